@@ -1,0 +1,1 @@
+executable('loopback-traffic', 'loopback-traffic.c')

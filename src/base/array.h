@@ -1,0 +1,38 @@
+/* Growable arrays, and the small arithmetic that goes with indexing. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdlib.h>
+
+#define DPS_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define DPS_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define DPS_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define DPS_CLAMP(x, low, high) DPS_MAX(low, DPS_MIN(x, high))
+#define DPS_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* All zeros is an empty array. */
+#define DPS_ARRAY(type) \
+    struct {            \
+        type *at;       \
+        size_t n, cap;  \
+    }
+
+/* Makes room for 'count' items in all.  False if memory ran out; the array is then unchanged. */
+#define dps_array_reserve(array, count) \
+    ((count) <= (array)->cap ||         \
+     dps_array_grow(&(array)->at, &(array)->cap, count, sizeof(__typeof__(*(array)->at))))
+
+/* Appends an item.  False if memory ran out. */
+#define dps_array_push(array, ...) \
+    (dps_array_reserve(array, (array)->n + 1) && ((array)->at[(array)->n++] = (__VA_ARGS__), true))
+
+#define dps_array_sort(array, compare)                                                 \
+    do {                                                                               \
+        if ((array)->n > 1)                                                            \
+            qsort((array)->at, (array)->n, sizeof(__typeof__(*(array)->at)), compare); \
+    } while (0)
+
+#define dps_array_free(array) (free((array)->at), (array)->at = NULL, (array)->n = (array)->cap = 0)
+
+bool dps_array_grow(void *itemsp, size_t *cap, size_t count, size_t item_size);

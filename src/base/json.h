@@ -1,0 +1,29 @@
+/* A streaming JSON writer.  It keeps no state: whether a comma is due follows from the last byte
+ * of the buffer, so a buffer may be drained only after a line has ended.
+ *
+ * 'key' is NULL for a value in an array or at the top. */
+#pragma once
+
+#include "base/buf.h"
+
+/* Appends the separator and key for a value that the caller writes itself. */
+void dps_json_key(struct dps_buf *buf, const char *key);
+
+void dps_json_open(struct dps_buf *buf, const char *key, char bracket);
+void dps_json_close(struct dps_buf *buf, char bracket);
+
+/* Puts the next element of an array on a line of its own. */
+void dps_json_next_line(struct dps_buf *buf);
+
+/* Bytes that are not UTF-8 become U+FFFD.  NULL is written as null. */
+void dps_json_string(struct dps_buf *buf, const char *key, const char *text);
+void dps_json_u64(struct dps_buf *buf, const char *key, uint64_t value);
+void dps_json_i64(struct dps_buf *buf, const char *key, int64_t value);
+void dps_json_bool(struct dps_buf *buf, const char *key, bool value);
+void dps_json_null(struct dps_buf *buf, const char *key);
+
+/* NaN and the infinities are written as null. */
+void dps_json_double(struct dps_buf *buf, const char *key, double value);
+
+/* The bare number, with as few digits as read back to the same value. */
+void dps_json_put_double(struct dps_buf *buf, double value);

@@ -1,0 +1,82 @@
+#include "base/names.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <string.h>
+
+#define SEPARATORS ", \t\r\n"
+#define LONGEST_GUESS 63
+
+static bool add(dps_names *names, const char *name, size_t len)
+{
+    if (!dps_array_reserve(names, names->n + 1))
+        return false;
+    names->at[names->n] = strndup(name, len);
+    if (!names->at[names->n])
+        return false;
+    names->n++;
+    return true;
+}
+
+bool dps_names_add(dps_names *names, const char *name)
+{
+    return add(names, name, strlen(name));
+}
+
+bool dps_names_split(dps_names *names, const char *list)
+{
+    while (*(list += strspn(list, SEPARATORS))) {
+        size_t len = strcspn(list, SEPARATORS);
+        if (!add(names, list, len))
+            return false;
+        list += len;
+    }
+    return true;
+}
+
+bool dps_names_match(const dps_names *patterns, const char *name)
+{
+    for (size_t i = 0; i < patterns->n; i++) {
+        if (!strcmp(patterns->at[i], name) || !fnmatch(patterns->at[i], name, 0))
+            return true;
+    }
+    return patterns->n == 0;
+}
+
+void dps_names_free(dps_names *names)
+{
+    for (size_t i = 0; i < names->n; i++)
+        free(names->at[i]);
+    dps_array_free(names);
+}
+
+static size_t edit_distance(const char *a, const char *b, size_t b_len)
+{
+    size_t row[LONGEST_GUESS + 1];
+    for (size_t j = 0; j <= b_len; j++)
+        row[j] = j;
+    for (; *a; a++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= b_len; j++) {
+            bool same = tolower((unsigned char)*a) == tolower((unsigned char)b[j - 1]);
+            size_t replaced = diagonal + !same;
+            diagonal = row[j];
+            row[j] = DPS_MIN(replaced, DPS_MIN(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[b_len];
+}
+
+void dps_guess_offer(struct dps_guess *guess, const char *name)
+{
+    size_t len = strlen(guess->typed);
+    if (len > LONGEST_GUESS)
+        return;
+    bool contained = len >= 3 && strstr(name, guess->typed);
+    size_t distance = edit_distance(name, guess->typed, len);
+    bool close = contained || distance <= (len + 2) / 3;
+    if (close && (!guess->best || distance < guess->distance)) {
+        guess->best = name;
+        guess->distance = distance;
+    }
+}

@@ -1,0 +1,28 @@
+/* Lists of names or patterns that a user typed, and guesses at what a mistyped one meant. */
+#pragma once
+
+#include "base/array.h"
+
+/* Owns its strings.  All zeros is an empty list. */
+typedef DPS_ARRAY(char *) dps_names;
+
+/* These return false if memory ran out. */
+bool dps_names_add(dps_names *names, const char *name);
+
+/* Adds the items of a list separated by commas or blanks. */
+bool dps_names_split(dps_names *names, const char *list);
+
+/* Whether any of the shell patterns matches 'name'.  An empty list matches everything. */
+bool dps_names_match(const dps_names *patterns, const char *name);
+
+void dps_names_free(dps_names *names);
+
+/* Start with { .typed = ... }, offer every valid name, then read 'best', which stays NULL if
+ * nothing came close. */
+struct dps_guess {
+    const char *typed;
+    const char *best;
+    size_t distance;
+};
+
+void dps_guess_offer(struct dps_guess *guess, const char *name);

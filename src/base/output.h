@@ -1,0 +1,29 @@
+/* Buffered output to stdout, or to a file that appears whole or not at all. */
+#pragma once
+
+#include "base/buf.h"
+
+struct dps_output {
+    struct dps_buf buf;    /* Append bytes here, */
+    struct dps_buf styled; /* or text with style marks here, but not both between two flushes. */
+    bool color;
+
+    int fd;
+    const char *name; /* For messages. */
+    char *target;     /* Where the finished file goes; NULL when we write in place. */
+    char *temporary;  /* Its name until then; NULL while it has none. */
+};
+
+/* 'path' is borrowed; NULL and "-" mean stdout.  Call dps_output_close() even after a failure. */
+int dps_output_open(struct dps_output *out, const char *path, struct dps_error *err);
+
+int dps_output_flush(struct dps_output *out, struct dps_error *err);
+
+/* Flushes if a good amount is waiting.  Call it between lines. */
+int dps_output_drain(struct dps_output *out, struct dps_error *err);
+
+/* Flushes, and gives a file its name. */
+int dps_output_commit(struct dps_output *out, struct dps_error *err);
+
+/* Discards a file that was not committed. */
+void dps_output_close(struct dps_output *out);

@@ -1,0 +1,47 @@
+/* Text for terminals.  Names come from outside and may hold anything, so they pass through
+ * dps_text_put() or dps_text_fit(), which leave no control character in them.  That frees one
+ * control byte to carry styles in line, for whoever paints the text to interpret. */
+#pragma once
+
+#include "base/buf.h"
+
+enum dps_style {
+    DPS_PLAIN,
+    DPS_BOLD,
+    DPS_DIM,
+    DPS_HEADING,
+    DPS_SELECTED,
+    DPS_ACCENT,
+    DPS_GRAPH,
+    DPS_ALERT,
+    DPS_N_STYLES,
+};
+
+/* Followed by 'A' + a style, which holds until the next mark or the end of the line. */
+#define DPS_STYLE_MARK '\x01'
+
+enum dps_align {
+    DPS_LEFT,
+    DPS_RIGHT,
+};
+
+/* Decodes one character of a string and returns its length in bytes, or 0 if it is not UTF-8. */
+size_t dps_utf8_decode(const char *text, uint32_t *code);
+
+/* Whether the locale lets us draw with more than ASCII. */
+bool dps_text_unicode(void);
+
+/* Appends 'text' with everything unprintable spelled as \xNN.  Returns its width in columns. */
+int dps_text_put(struct dps_buf *buf, const char *text);
+int dps_text_width(const char *text);
+
+/* Like dps_text_put(), but pads or visibly cuts the text to exactly 'width' columns. */
+void dps_text_fit(struct dps_buf *buf, const char *text, int width, enum dps_align align);
+
+void dps_text_style(struct dps_buf *buf, enum dps_style style);
+
+/* Ends a line, without trailing blanks. */
+void dps_text_end_line(struct dps_buf *buf);
+
+/* Appends 'styled' with its marks turned into ANSI sequences, or dropped. */
+void dps_text_paint(struct dps_buf *buf, const struct dps_buf *styled, bool color);

@@ -1,0 +1,139 @@
+#include "cli/child.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+static int check_program(const char *path)
+{
+    struct stat st;
+    if (stat(path, &st))
+        return errno == EACCES ? -EACCES : -ENOENT;
+    return S_ISREG(st.st_mode) && !access(path, X_OK) ? 0 : -EACCES;
+}
+
+/* What execvp() is going to find, so that a typing error is known before --force deletes anything.
+ */
+static int find_program(const char *name)
+{
+    if (strchr(name, '/'))
+        return check_program(name);
+    int outcome = -ENOENT;
+    for (const char *dir = getenv("PATH") ?: "/bin:/usr/bin"; *name && outcome; dir++) {
+        int len = (int)strcspn(dir, ":");
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%.*s%s%s", len, dir, len ? "/" : "", name);
+        int rc = check_program(path);
+        /* A directory on the path that we may not search says nothing about the name. */
+        if (!rc || (rc == -EACCES && !access(path, F_OK)))
+            outcome = rc;
+        dir += len;
+        if (!*dir)
+            break;
+    }
+    return outcome;
+}
+
+static int fail_to_run(struct cli_child *child, int rc, struct dps_error *err)
+{
+    child->status = rc == -ENOENT ? CLI_NOT_FOUND : CLI_NOT_EXECUTABLE;
+    if (rc == -ENOENT && !strchr(child->argv[0], '/'))
+        return dps_reject(err, rc, "cannot run %s: command not found", child->argv[0]);
+    return dps_fail(err, rc, "cannot run %s", child->argv[0]);
+}
+
+/* The gate closes on exec; before that, it carries the reason of a failure back. */
+static _Noreturn void wait_and_exec(char **argv, int gate_fd, const sigset_t *mask)
+{
+    char go;
+    if (read(gate_fd, &go, 1) == 1) {
+        sigprocmask(SIG_SETMASK, mask, NULL);
+        execvp(argv[0], argv);
+        int cause = errno;
+        send(gate_fd, &cause, sizeof cause, MSG_NOSIGNAL);
+    }
+    _exit(CLI_NOT_FOUND);
+}
+
+int cli_child_fork(struct cli_child *child, char **argv, const sigset_t *mask, bool stdout_taken,
+                   struct dps_error *err)
+{
+    *child = (struct cli_child){ .argv = argv, .gate_fd = -1 };
+    int rc = find_program(argv[0]);
+    if (rc)
+        return fail_to_run(child, rc, err);
+    int gate[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate))
+        return fail_to_run(child, -errno, err);
+
+    /* Descendants whose parents leave must stay recognisable, so they come to us. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    /* An inherited SIG_IGN would throw its status away; the child gets that back. */
+    sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
+    pid_t pid = fork();
+    if (pid == 0) {
+        signal(SIGCHLD, inherited);
+        close(gate[0]);
+        if (stdout_taken)
+            dup2(STDERR_FILENO, STDOUT_FILENO);
+        wait_and_exec(argv, gate[1], mask);
+    }
+    rc = pid < 0 ? fail_to_run(child, -errno, err) : 0;
+    close(gate[1]);
+    child->gate_fd = gate[0];
+    child->pid = pid < 0 ? 0 : pid;
+    return rc;
+}
+
+int cli_child_release(struct cli_child *child, struct dps_error *err)
+{
+    int cause = 0;
+    if (send(child->gate_fd, "", 1, MSG_NOSIGNAL) == 1)
+        recv(child->gate_fd, &cause, sizeof cause, MSG_WAITALL);
+    dps_close(&child->gate_fd);
+    if (!cause)
+        return 0;
+    cli_child_reap(child);
+    return fail_to_run(child, -cause, err);
+}
+
+void cli_child_forward(const struct cli_child *child, const struct signalfd_siginfo *info)
+{
+    /* A terminal sends its keys' signals to the whole process group. */
+    bool from_keyboard = info->ssi_code == SI_KERNEL && info->ssi_signo != SIGHUP;
+    bool from_itself = info->ssi_code != SI_KERNEL && (pid_t)info->ssi_pid == child->pid;
+    if (child->pid && !from_itself && !(from_keyboard && getpgid(child->pid) == getpgrp()))
+        kill(child->pid, (int)info->ssi_signo);
+}
+
+bool cli_child_ended(const struct cli_child *child)
+{
+    for (;;) {
+        siginfo_t info = { 0 };
+        if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) || !info.si_pid)
+            return false;
+        if (info.si_pid == child->pid)
+            return true;
+        waitpid(info.si_pid, NULL, 0);
+    }
+}
+
+void cli_child_reap(struct cli_child *child)
+{
+    if (child->argv)
+        dps_close(&child->gate_fd);
+    int status;
+    if (!child->pid || wait4(child->pid, &status, 0, &child->usage) < 0)
+        return;
+    child->pid = 0;
+    child->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    child->status = child->signal ? 128 + child->signal : WEXITSTATUS(status);
+}

@@ -1,0 +1,43 @@
+/* COMMAND: forked early, held at a gate until the first sample has been taken, and otherwise left
+ * to run as it would without us. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+
+#include "base/error.h"
+
+/* As a shell reports them. */
+enum {
+    CLI_NOT_EXECUTABLE = 126,
+    CLI_NOT_FOUND = 127,
+};
+
+struct cli_child {
+    char **argv;
+    pid_t pid; /* 0 if there is none, or once it has been reaped. */
+    int gate_fd;
+    int status; /* For our own exit: its status, or 128 and its signal. */
+    int signal;
+    struct rusage usage;
+};
+
+/* 'mask' is the signal mask that it is to run with.  With 'stdout_taken' its output goes to stderr.
+ * A failure sets the status. */
+int cli_child_fork(struct cli_child *child, char **argv, const sigset_t *mask, bool stdout_taken,
+                   struct dps_error *err);
+
+/* Opens the gate, and waits for the exec.  A failure reaps it, and sets the status. */
+int cli_child_release(struct cli_child *child, struct dps_error *err);
+
+/* Passes on a signal that we got, unless it has got that too. */
+void cli_child_forward(const struct cli_child *child, const struct signalfd_siginfo *info);
+
+/* Reaps orphans of its tree, and says whether it has ended.  It stays a zombie, so that its final
+ * counters can still be read. */
+bool cli_child_ended(const struct cli_child *child);
+
+/* Waits for it.  One that is still at the gate leaves without running. */
+void cli_child_reap(struct cli_child *child);

@@ -1,0 +1,77 @@
+/* The entry point: finds the command and runs it. */
+#include <fcntl.h>
+#include <locale.h>
+#include <unistd.h>
+
+#include "base/names.h"
+#include "cli/cli.h"
+#include "store/format.h"
+
+static const struct cli_command *const commands[] = { &cli_top, &cli_record, &cli_report,
+                                                      &cli_export, &cli_list };
+
+static void put_help(struct dps_buf *out)
+{
+    dps_buf_puts(out, "Usage: dpscope COMMAND [OPTIONS]\n\n"
+                      "Shows where packets go in this host's dataplane, and what they cost.\n\n"
+                      "Commands:\n");
+    for (size_t i = 0; i < DPS_COUNT(commands); i++)
+        dps_buf_printf(out, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+    dps_buf_puts(out,
+                 "\n'dpscope COMMAND --help' lists its options; --version gives the version.\n\n"
+                 "Example:\n  dpscope record -o run.dps -d 10s && dpscope report run.dps\n");
+}
+
+static void put_version(struct dps_buf *out)
+{
+    dps_buf_printf(out, "dpscope %s (recording format %d)\n", DPS_VERSION, DPS_FORMAT_VERSION);
+}
+
+static int print(void (*put)(struct dps_buf *out))
+{
+    struct dps_error err;
+    struct dps_output out;
+    int rc = dps_output_open(&out, NULL, &err);
+    put(&out.buf);
+    return cli_outcome(cli_finish_output(&out, rc, &err), &err);
+}
+
+static int dispatch(char **argv)
+{
+    struct dps_guess guess = { .typed = argv[0] };
+    for (size_t i = 0; i < DPS_COUNT(commands); i++) {
+        if (!strcmp(argv[0], commands[i]->name))
+            return commands[i]->run(commands[i], argv);
+        dps_guess_offer(&guess, commands[i]->name);
+    }
+    if (guess.best)
+        return cli_misuse(NULL, "unknown command '%s' (did you mean '%s'?)", argv[0], guess.best);
+    return cli_misuse(NULL, "unknown command '%s'", argv[0]);
+}
+
+/* Otherwise a recording could get the descriptor of a closed stderr, and our messages with it.
+ * Opened for reading, the stand-ins still fail every write. */
+static void reserve_standard_fds(void)
+{
+    int fd;
+    while ((fd = open("/dev/null", O_RDONLY | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO)
+        continue;
+    if (fd >= 0)
+        close(fd);
+}
+
+int main(int argc, char **argv)
+{
+    /* The character set only: numbers must not depend on the language. */
+    setlocale(LC_CTYPE, "");
+    reserve_standard_fds();
+
+    if (argc > 2 && !strcmp(argv[1], "help"))
+        return dispatch((char *[]){ argv[2], "--help", NULL });
+    if (argc < 2 || !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") ||
+        !strcmp(argv[1], "help"))
+        return print(put_help);
+    if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "version"))
+        return print(put_version);
+    return dispatch(argv + 1);
+}

@@ -1,0 +1,191 @@
+#include "cli/options.h"
+
+#include <stdio.h>
+
+#define HELP_COLUMN 26
+
+int cli_set_flag(void *field, const char *value, struct dps_error *err)
+{
+    *(bool *)field = true;
+    return 0;
+}
+
+static int refuse_empty(const char *value, struct dps_error *err)
+{
+    return *value ? 0 : dps_reject(err, -EINVAL, "the value is empty");
+}
+
+int cli_set_text(void *field, const char *value, struct dps_error *err)
+{
+    *(const char **)field = value;
+    return refuse_empty(value, err);
+}
+
+int cli_set_duration(void *field, const char *value, struct dps_error *err)
+{
+    int rc = dps_parse_duration(value, field, err);
+    if (!rc && !*(int64_t *)field)
+        return dps_reject(err, -EINVAL, "'%s' is no time at all", value);
+    return rc;
+}
+
+int cli_set_when(void *field, const char *value, struct dps_error *err)
+{
+    return dps_parse_when(value, field, err);
+}
+
+int cli_set_color(void *field, const char *value, struct dps_error *err)
+{
+    static const char *const names[] = { "auto", "always", "never" };
+    for (size_t i = 0; i < DPS_COUNT(names); i++) {
+        if (!strcmp(value, names[i])) {
+            *(enum cli_color *)field = (enum cli_color)i;
+            return 0;
+        }
+    }
+    return dps_reject(err, -EINVAL, "'%s' is not auto, always or never", value);
+}
+
+int cli_add_text(void *field, const char *value, struct dps_error *err)
+{
+    return dps_names_add(field, value) ? refuse_empty(value, err) : dps_no_memory(err);
+}
+
+int cli_add_list(void *field, const char *value, struct dps_error *err)
+{
+    dps_names *names = field;
+    size_t n_before = names->n;
+    if (!dps_names_split(names, value))
+        return dps_no_memory(err);
+    return names->n > n_before ? 0 : refuse_empty("", err);
+}
+
+static void put_option_help(struct dps_buf *out, const struct cli_option *option)
+{
+    size_t start = out->len;
+    if (option->letter)
+        dps_buf_printf(out, "  -%c, --%s", option->letter, option->name);
+    else
+        dps_buf_printf(out, "      --%s", option->name);
+    dps_buf_printf(out, " %s ", option->value ?: "");
+    dps_buf_repeat(out, " ", HELP_COLUMN - (int)(out->len - start));
+    dps_buf_printf(out, "%s\n", option->help);
+}
+
+static int print_help(const struct cli_parser *parser)
+{
+    const struct cli_command *command = parser->command;
+    struct dps_error err;
+    struct dps_output out;
+    int rc = dps_output_open(&out, NULL, &err);
+    dps_buf_printf(&out.buf, "Usage: dpscope %s %s\n\n%s\n", command->name, command->usage,
+                   command->about);
+    for (size_t i = 0; i < parser->n_groups; i++) {
+        if (parser->groups[i].title)
+            dps_buf_printf(&out.buf, "\n%s:\n", parser->groups[i].title);
+        for (const struct cli_option *option = parser->groups[i].options; option->name; option++)
+            put_option_help(&out.buf, option);
+    }
+    dps_buf_printf(&out.buf, "\nExample:\n  %s\n", command->example);
+    return cli_outcome(cli_finish_output(&out, rc, &err), &err);
+}
+
+struct match {
+    struct cli_group *group;
+    const struct cli_option *option;
+};
+
+/* By 'name', or if that is NULL by 'letter'.  Offers every name to 'guess'. */
+static struct match find_option(struct cli_parser *parser, const char *name, char letter,
+                                struct dps_guess *guess)
+{
+    for (struct cli_group *group = parser->groups; group < parser->groups + parser->n_groups;
+         group++) {
+        for (const struct cli_option *option = group->options; option->name; option++) {
+            if (name ? !strcmp(name, option->name) : letter == option->letter)
+                return (struct match){ group, option };
+            if (name)
+                dps_guess_offer(guess, option->name);
+        }
+    }
+    return (struct match){ 0 };
+}
+
+/* 'attached' is a value in the same word; otherwise one that is needed is taken from '*nextp'. */
+static int apply(struct cli_parser *parser, struct match match, const char *spelling,
+                 const char *attached, char ***nextp)
+{
+    const struct cli_option *option = match.option;
+    const char *value = attached;
+    if (!option->value && attached)
+        return cli_misuse(parser->command, "%s takes no value", spelling);
+    void *field = (char *)match.group->target + option->offset;
+    struct dps_error err;
+    if (option->implied && !attached && (!**nextp || option->set(field, **nextp, &err)))
+        value = option->implied;
+    if (option->value && !value) {
+        if (!**nextp || !strcmp(**nextp, "--"))
+            return cli_misuse(parser->command, "%s needs a value: %s", spelling, option->value);
+        value = *(*nextp)++;
+    }
+
+    if (option->set(field, value, &err))
+        return cli_misuse(parser->command, "%s: %s", spelling, err.text);
+    match.group->first_used = match.group->first_used ?: option->name;
+    return CLI_PROCEED;
+}
+
+static int parse_long(struct cli_parser *parser, const char *word, char ***nextp)
+{
+    const char *equals = strchrnul(word, '=');
+    char spelling[64];
+    snprintf(spelling, sizeof spelling, "%.*s", (int)(equals - word), word);
+    if (!strcmp(spelling, "--help"))
+        return print_help(parser);
+
+    struct dps_guess guess = { .typed = spelling + 2 };
+    struct match match = find_option(parser, spelling + 2, 0, &guess);
+    if (match.option)
+        return apply(parser, match, spelling, *equals ? equals + 1 : NULL, nextp);
+    if (guess.best)
+        return cli_misuse(parser->command, "unknown option %s (did you mean --%s?)", spelling,
+                          guess.best);
+    return cli_misuse(parser->command, "unknown option %s", spelling);
+}
+
+static int parse_letters(struct cli_parser *parser, const char *word, char ***nextp)
+{
+    for (const char *letter = word + 1; *letter; letter++) {
+        const char spelling[] = { '-', *letter, '\0' };
+        struct match match = find_option(parser, NULL, *letter, NULL);
+        if (!match.option)
+            return *letter == 'h' ? print_help(parser)
+                                  : cli_misuse(parser->command, "unknown option %s", spelling);
+        bool takes_rest = match.option->value && letter[1];
+        int status = apply(parser, match, spelling, takes_rest ? letter + 1 : NULL, nextp);
+        if (status != CLI_PROCEED || takes_rest)
+            return status;
+    }
+    return CLI_PROCEED;
+}
+
+int cli_parse(struct cli_parser *parser, char **argv)
+{
+    parser->operands = argv + 1;
+    bool options_ended = false;
+    int status = CLI_PROCEED;
+    for (char **next = argv + 1; *next && status == CLI_PROCEED;) {
+        char *word = *next++;
+        if (options_ended || word[0] != '-' || !word[1]) {
+            parser->operands[parser->n_operands++] = word;
+            options_ended |= parser->takes_command;
+        } else if (!strcmp(word, "--")) {
+            options_ended = true;
+        } else {
+            status = word[1] == '-' ? parse_long(parser, word, &next)
+                                    : parse_letters(parser, word, &next);
+        }
+    }
+    parser->operands[parser->n_operands] = NULL;
+    return status;
+}

@@ -1,0 +1,100 @@
+/* dpscope record: its command line.  recorder.c does the work. */
+#include "base/units.h"
+#include "cli/recorder.h"
+
+#define DEFAULT_INTERVAL_NS (100 * DPS_MS)
+
+/* Every key point repeats the command line. */
+#define MAX_COMMAND_LINE 4096
+
+#define FIELD(name) offsetof(struct cli_recorder_opts, name)
+
+static const struct cli_option options[] = {
+    { 'o', "output", "FILE", cli_set_text, FIELD(target.path),
+      "dpscope-DATE-TIME.dps by default; - for a pipe" },
+    { 'd', "duration", "TIME", cli_set_duration, FIELD(duration_ns),
+      "stop after this long: 30s, 5m" },
+    { 0, "keep", "TIME", cli_set_duration, FIELD(target.keep_ns),
+      "keep only the last TIME; FILE is then a directory" },
+    { 0, "force", NULL, cli_set_flag, FIELD(target.force), "replace FILE if it exists" },
+    { 'q', "quiet", NULL, cli_set_flag, FIELD(quiet), "print no summary" },
+    CLI_COLOR_OPTION(struct cli_recorder_opts),
+    { 0 },
+};
+
+static void put_shell_word(struct dps_buf *out, const char *word)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+,-./:=@_%";
+    if (*word && !word[strspn(word, plain)]) {
+        dps_buf_puts(out, word);
+        return;
+    }
+    dps_buf_putc(out, '\'');
+    for (; *word; word++) {
+        if (*word == '\'')
+            dps_buf_puts(out, "'\\'");
+        dps_buf_putc(out, *word);
+    }
+    dps_buf_putc(out, '\'');
+}
+
+static const char *quote_command_line(char **argv, struct dps_buf *out)
+{
+    dps_buf_puts(out, "dpscope");
+    for (; *argv && out->len <= MAX_COMMAND_LINE; argv++) {
+        dps_buf_putc(out, ' ');
+        put_shell_word(out, *argv);
+    }
+    if (out->len > MAX_COMMAND_LINE) {
+        out->len = MAX_COMMAND_LINE;
+        dps_buf_puts(out, "...");
+    }
+    return dps_buf_str(out);
+}
+
+static bool looks_like_recording(const char *word)
+{
+    const char *extension = word ? strrchr(word, '.') : NULL;
+    return extension && !strcmp(extension, ".dps");
+}
+
+static int run(const struct cli_command *command, char **argv)
+{
+    struct dps_buf command_line = { 0 };
+    struct dps_human name =
+        dps_human_time(dps_clock_ns(CLOCK_REALTIME), "dpscope-%Y%m%d-%H%M%S.dps");
+    struct cli_sources sources = { .interval_ns = DEFAULT_INTERVAL_NS };
+    struct cli_recorder_opts opts = {
+        .sources = &sources,
+        .target.path = name.text,
+        .command_line = quote_command_line(argv, &command_line),
+    };
+
+    struct cli_group groups[] = { { "Sources", cli_source_options, &sources },
+                                  { "Options", options, &opts } };
+    struct cli_parser parser = { command, groups, DPS_COUNT(groups), .takes_command = true };
+    int status = cli_parse(&parser, argv);
+    opts.command = parser.operands;
+    if (status == CLI_PROCEED && looks_like_recording(*opts.command))
+        status = cli_misuse(command, "'%s' would be run as COMMAND (did you mean -o %s?)",
+                            *opts.command, *opts.command);
+    if (status == CLI_PROCEED)
+        status = cli_sources_choose(&sources, command);
+    if (status == CLI_PROCEED)
+        status = cli_recorder_run(&opts);
+
+    cli_sources_free(&sources);
+    dps_buf_free(&command_line);
+    return status;
+}
+
+const struct cli_command cli_record = {
+    .name = "record",
+    .summary = "record this host, for a time or around a command",
+    .usage = "[SOURCE OPTIONS] [OPTIONS] [-- COMMAND...]",
+    .about = "Samples this host every 100 ms until COMMAND ends, the duration is over, or\n"
+             "Ctrl-C. It follows COMMAND and its descendants, and exits with its status.",
+    .example = "dpscope record -s +bpf -o run.dps -- ./benchmark",
+    .run = run,
+};

@@ -1,0 +1,306 @@
+#include "cli/recorder.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/child.h"
+#include "report/summary.h"
+#include "store/writer.h"
+
+/* A signal that comes this long into the final write says that it hangs, as on a stalled pipe. */
+#define PATIENCE_NS (2 * DPS_SECOND)
+
+struct recorder {
+    const struct cli_recorder_opts *opts;
+    struct cli_sources *sources;
+    int signal_fd;
+    struct cli_child child;
+    struct dps_writer *writer;
+    struct dps_digest digest;
+};
+
+enum news {
+    NO_NEWS,
+    SIGNALLED,
+    COMMAND_ENDED,
+    WRITER_DONE,
+    TIME_UP,
+};
+
+static void take_frame(void *context, const struct dps_frame *frame)
+{
+    struct recorder *recorder = context;
+    dps_writer_add(recorder->writer, frame);
+    if (!recorder->opts->quiet)
+        dps_digest_add(&recorder->digest, frame);
+    cli_say_warnings(frame);
+}
+
+static bool is_ignored(int number)
+{
+    struct sigaction action;
+    return !sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN;
+}
+
+/* Stores the mask that we were started with in 'original'. */
+static int catch_signals(struct recorder *recorder, sigset_t *original, struct dps_error *err)
+{
+    static const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD };
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < DPS_COUNT(numbers); i++) {
+        if (numbers[i] != SIGHUP || !is_ignored(SIGHUP))
+            sigaddset(&signals, numbers[i]);
+    }
+    recorder->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
+    if (recorder->signal_fd < 0)
+        return dps_fail(err, -errno, "cannot catch signals");
+
+    /* A failed write must be an error that we can tell, not our death and COMMAND's loss. */
+    sigaddset(&signals, SIGPIPE);
+    sigaddset(&signals, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &signals, original);
+    return 0;
+}
+
+/* With a COMMAND, it decides what a signal means, and we end when it does. */
+static enum news take_signal(struct recorder *recorder)
+{
+    struct signalfd_siginfo info;
+    if (read(recorder->signal_fd, &info, sizeof info) != sizeof info)
+        return NO_NEWS;
+    if (info.ssi_signo == SIGCHLD)
+        return cli_child_ended(&recorder->child) ? COMMAND_ENDED : NO_NEWS;
+    cli_child_forward(&recorder->child, &info);
+    bool asks_to_end = info.ssi_signo != SIGUSR1 && info.ssi_signo != SIGUSR2;
+    return asks_to_end && !recorder->child.pid ? SIGNALLED : NO_NEWS;
+}
+
+/* 'writer_fd' may be -1. */
+static enum news wait_for_news(struct recorder *recorder, int writer_fd, int64_t deadline_ns)
+{
+    for (;;) {
+        struct pollfd fds[] = { { recorder->signal_fd, POLLIN }, { writer_fd, POLLIN } };
+        int64_t left_ns = deadline_ns - dps_now_ns();
+        if (left_ns <= 0)
+            return TIME_UP;
+        /* The kernel lets a long poll run late by a thousandth, so aim a little short. */
+        struct timespec timeout =
+            dps_timespec(left_ns > 100 * DPS_MS ? left_ns - left_ns / 50 : left_ns);
+        ppoll(fds, DPS_COUNT(fds), deadline_ns == INT64_MAX ? NULL : &timeout, NULL);
+        enum news news = fds[0].revents ? take_signal(recorder) : NO_NEWS;
+        if (news || fds[1].revents)
+            return news ?: WRITER_DONE;
+    }
+}
+
+static int64_t ns_of(struct timeval time)
+{
+    return time.tv_sec * DPS_SECOND + time.tv_usec * 1000;
+}
+
+static void post_command_start(struct recorder *recorder, int64_t time_ns)
+{
+    size_t n_words = 0;
+    while (recorder->child.argv[n_words])
+        n_words++;
+    struct dps_buf events = { 0 };
+    size_t start = dps_event_begin(&events, "command.start", time_ns);
+    dps_event_int(&events, "pid", recorder->child.pid);
+    dps_event_texts(&events, "argv", (const char *const *)recorder->child.argv, n_words);
+    dps_event_end(&events, start);
+    dps_sampler_post(recorder->sources->sampler, &events);
+    dps_buf_free(&events);
+}
+
+static void post_command_exit(struct recorder *recorder, int64_t time_ns)
+{
+    const struct cli_child *child = &recorder->child;
+    struct dps_buf events = { 0 };
+    size_t start = dps_event_begin(&events, "command.exit", time_ns);
+    dps_event_int(&events, "pid", recorder->sources->opts.command_pid);
+    dps_event_int(&events, "status", child->status);
+    if (child->signal)
+        dps_event_int(&events, "signal", child->signal);
+    dps_event_int(&events, "user_ns", ns_of(child->usage.ru_utime));
+    dps_event_int(&events, "system_ns", ns_of(child->usage.ru_stime));
+    dps_event_end(&events, start);
+    dps_sampler_post(recorder->sources->sampler, &events);
+    dps_buf_free(&events);
+}
+
+/* The sources come before the file, so that a failure among them replaces nothing. */
+static int prepare(struct recorder *recorder, struct dps_error *err)
+{
+    const struct cli_recorder_opts *opts = recorder->opts;
+    struct cli_sources *sources = recorder->sources;
+    sigset_t mask;
+    int rc = catch_signals(recorder, &mask, err);
+    if (!rc && *opts->command)
+        rc = cli_child_fork(&recorder->child, opts->command, &mask,
+                            dps_target_is_stdout(&opts->target), err);
+    sources->opts.command_pid = recorder->child.pid;
+    sources->opts.command_path = *opts->command;
+    if (!rc)
+        rc = cli_sources_open(sources, take_frame, recorder, err);
+    if (rc)
+        return rc;
+
+    struct dps_origin origin = {
+        .host = sources->system.nodename,
+        .kernel = sources->system.release,
+        .writer = "dpscope " DPS_VERSION,
+        .command = opts->command_line,
+        .interval_ns = sources->interval_ns,
+    };
+    /* Opening a FIFO waits for its reader, and Ctrl-C must still work then. */
+    sigset_t blocked;
+    sigaddset(&mask, SIGPIPE);
+    sigaddset(&mask, SIGXFSZ);
+    sigaddset(&mask, SIGCHLD);
+    sigprocmask(SIG_SETMASK, &mask, &blocked);
+    rc = dps_writer_open(&opts->target, &origin, &recorder->writer, err);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+    return rc;
+}
+
+/* The first sample is on disk before COMMAND starts, so that it does not run for nothing. */
+static int begin(struct recorder *recorder, int64_t *end_ns, struct dps_error *err)
+{
+    const struct cli_recorder_opts *opts = recorder->opts;
+    int64_t start_ns = cli_sources_begin(recorder->sources);
+    *end_ns = opts->duration_ns ? start_ns + opts->duration_ns : INT64_MAX;
+    int rc = dps_writer_flush(recorder->writer, err);
+    if (rc)
+        return rc;
+
+    if (recorder->child.pid) {
+        int64_t release_ns = dps_now_ns();
+        rc = cli_child_release(&recorder->child, err);
+        if (!rc)
+            post_command_start(recorder, release_ns);
+    } else if (!opts->duration_ns && !opts->quiet) {
+        cli_say("recording to %s; Ctrl-C ends it", opts->target.path);
+    }
+    return rc;
+}
+
+static void wait_for_writer(struct recorder *recorder)
+{
+    dps_writer_finish(recorder->writer);
+    int64_t since_ns = dps_now_ns();
+    for (;;) {
+        enum news news = wait_for_news(recorder, dps_writer_done_fd(recorder->writer), INT64_MAX);
+        if (news == WRITER_DONE)
+            return;
+        if (news == COMMAND_ENDED)
+            cli_child_reap(&recorder->child);
+        if (news == SIGNALLED && dps_now_ns() - since_ns > PATIENCE_NS) {
+            cli_say("gave up waiting for %s: the end of the recording is lost",
+                    recorder->opts->target.path);
+            _exit(CLI_FAILED);
+        }
+    }
+}
+
+static void put_command_summary(const struct cli_child *child, struct dps_buf *out)
+{
+    dps_text_put(out, child->argv[0]);
+    if (child->signal)
+        dps_buf_printf(out, " was ended by signal %d (%s)", child->signal,
+                       strsignal(child->signal));
+    else
+        dps_buf_printf(out, " exited with status %d", child->status);
+    dps_buf_printf(out, "; CPU with its children: %s user, %s system\n",
+                   dps_human_ns((double)ns_of(child->usage.ru_utime)).text,
+                   dps_human_ns((double)ns_of(child->usage.ru_stime)).text);
+}
+
+static void print_summary(struct recorder *recorder)
+{
+    const struct cli_recorder_opts *opts = recorder->opts;
+    struct dps_error err;
+    struct dps_output out = { .fd = STDERR_FILENO,
+                              .color = cli_use_color(opts->color, STDERR_FILENO) };
+    dps_buf_puts(&out.styled, "\nWrote ");
+    dps_text_style(&out.styled, DPS_BOLD);
+    dps_text_put(&out.styled, opts->target.path);
+    dps_text_style(&out.styled, DPS_PLAIN);
+    dps_buf_printf(&out.styled, ", %s",
+                   dps_human_bytes((double)dps_writer_bytes(recorder->writer)).text);
+    if (opts->target.keep_ns)
+        dps_buf_printf(&out.styled, " in all, and kept the last %s",
+                       dps_human_ns((double)opts->target.keep_ns).text);
+    dps_buf_putc(&out.styled, '\n');
+
+    if (!dps_digest_finish(&recorder->digest, &err)) {
+        dps_summary_put_extent(&out.styled, &recorder->digest);
+        if (recorder->child.argv && !recorder->child.pid)
+            put_command_summary(&recorder->child, &out.styled);
+        dps_summary_put_rows(&out.styled, &recorder->digest);
+    }
+    dps_output_flush(&out, &err);
+    dps_output_close(&out);
+}
+
+/* From COMMAND's start to the end of the recording. */
+static int record(struct recorder *recorder, int64_t end_ns, struct dps_error *err)
+{
+    struct dps_sampler *sampler = recorder->sources->sampler;
+    int rc = dps_sampler_run(sampler, end_ns, err);
+    enum news news =
+        rc ? NO_NEWS : wait_for_news(recorder, dps_writer_done_fd(recorder->writer), end_ns);
+    int64_t news_ns = dps_now_ns();
+    dps_sampler_end(sampler);
+
+    if (news == COMMAND_ENDED) {
+        cli_child_reap(&recorder->child);
+        post_command_exit(recorder, news_ns);
+    }
+    wait_for_writer(recorder);
+    return rc ?: dps_writer_status(recorder->writer, err);
+}
+
+/* The recording is over; the sources and their side effects need not last as long as COMMAND. */
+static void outlast(struct recorder *recorder)
+{
+    dps_sampler_free(recorder->sources->sampler);
+    recorder->sources->sampler = NULL;
+    if (!recorder->child.pid)
+        return;
+    cli_say("no longer recording; waiting for %s to end", recorder->child.argv[0]);
+    while (!cli_child_ended(&recorder->child))
+        wait_for_news(recorder, -1, INT64_MAX);
+    cli_child_reap(&recorder->child);
+}
+
+int cli_recorder_run(const struct cli_recorder_opts *opts)
+{
+    struct recorder recorder = { .opts = opts, .sources = opts->sources, .signal_fd = -1 };
+    struct dps_error err;
+    int64_t end_ns = 0;
+    int rc = prepare(&recorder, &err) ?: begin(&recorder, &end_ns, &err);
+    bool started = !rc;
+    int status = recorder.child.status;
+    if (started)
+        rc = record(&recorder, end_ns, &err);
+
+    if (rc && started)
+        dps_error_remedy(&err, "what was recorded before can be read");
+    int own_status = cli_outcome(rc, &err);
+    if (!rc && !opts->quiet)
+        print_summary(&recorder);
+    dps_writer_close(recorder.writer, !started);
+    dps_digest_free(&recorder.digest);
+
+    if (started) {
+        outlast(&recorder);
+        status = recorder.child.status;
+    }
+    cli_child_reap(&recorder.child);
+    dps_close(&recorder.signal_fd);
+    return status ? status : own_status;
+}

@@ -1,0 +1,200 @@
+/* dpscope top: connects the sampler or a recording to the screen, or to stdout. */
+#include "top/top.h"
+
+#include <unistd.h>
+
+#include "cli/input.h"
+#include "cli/sources.h"
+#include "top/snapshot.h"
+
+/* A file or a pipe gets every field. */
+#define UNLIMITED_WIDTH 4096
+
+struct top {
+    struct cli_sources sources;
+    bool once, json;
+    struct dps_when at;
+    enum cli_color color;
+
+    bool full_screen;
+    struct dps_feed feed;
+    struct dps_output out;
+    struct dps_reader *reader;
+};
+
+#define FIELD(name) offsetof(struct top, name)
+
+static const struct cli_option options[] = {
+    { 0, "once", NULL, cli_set_flag, FIELD(once),
+      "print one interval, or the end of FILE, and exit" },
+    { 0, "json", NULL, cli_set_flag, FIELD(json),
+      "print every series, as a line for each interval" },
+    { 0, "at", "TIME", cli_set_when, FIELD(at), "where in FILE: 90s, -5m, 14:30:05" },
+    CLI_COLOR_OPTION(struct top),
+    { 0 },
+};
+
+static int print_snapshot(struct top *top, const char *host, struct dps_error *err)
+{
+    pthread_mutex_lock(&top->feed.lock);
+    if (top->json)
+        dps_snapshot_json(&top->out.buf, &top->feed.live, host);
+    else
+        dps_snapshot_text(&top->out.styled, &top->feed.live, host,
+                          cli_terminal_width(top->out.fd) ?: UNLIMITED_WIDTH);
+    top->out.buf.failed |= top->feed.live.out_of_memory;
+    pthread_mutex_unlock(&top->feed.lock);
+    return dps_output_flush(&top->out, err);
+}
+
+static void take_frame(void *context, const struct dps_frame *frame)
+{
+    struct top *top = context;
+    if (!top->full_screen)
+        cli_say_warnings(frame);
+    dps_feed_add(&top->feed, frame);
+}
+
+static int watch_host(struct top *top, struct dps_error *err)
+{
+    struct cli_sources *sources = &top->sources;
+    int rc = cli_sources_open(sources, take_frame, top, err);
+    if (rc)
+        return rc;
+    cli_sources_begin(sources);
+    dps_feed_wait(&top->feed);
+    rc = dps_sampler_run(sources->sampler, INT64_MAX, err);
+
+    const char *host = sources->system.nodename;
+    if (!rc && top->full_screen) {
+        struct dps_top_opts opts = { &top->feed, host, sources->interval_ns, top->out.color };
+        return dps_top_run(&opts, err);
+    }
+    for (bool done = false; !rc && !done; done = top->once) {
+        dps_feed_wait(&top->feed);
+        rc = print_snapshot(top, host, err);
+    }
+    return rc;
+}
+
+static int tape_next(void *reader, const struct dps_frame **framep, struct dps_error *err)
+{
+    return dps_reader_next(reader, framep, err);
+}
+
+static int tape_seek(void *reader, struct dps_instant target, struct dps_error *err)
+{
+    return dps_reader_seek(reader, target, err);
+}
+
+/* Replay runs on the screen's thread, which holds the feed's lock. */
+static void warn_of_damage(void *context, const char *message)
+{
+    struct top *top = context;
+    if (top->full_screen)
+        dps_live_warn(&top->feed.live, message);
+    else
+        cli_say("%s", message);
+}
+
+static int print_replay(struct top *top, const struct dps_tape *tape, struct dps_error *err)
+{
+    struct dps_replay replay = { tape, &top->feed.live };
+    int rc;
+    if (top->at.kind)
+        rc = dps_replay_seek(&replay, dps_replay_resolve(tape, top->at), err);
+    else if (top->once && dps_reader_seekable(top->reader))
+        rc = dps_replay_seek(&replay, (struct dps_instant){ .ns = tape->span.end_ns }, err);
+    else
+        rc = dps_replay_advance(&replay, (struct dps_instant){ .ns = INT64_MAX },
+                                top->once ? UINT64_MAX : 2, err);
+
+    for (uint64_t n_printed = 0; !rc && n_printed < top->feed.live.n_ticks;) {
+        n_printed = top->feed.live.n_ticks;
+        rc = print_snapshot(top, dps_reader_origin(top->reader)->host, err);
+        if (!rc && !top->once)
+            rc = dps_replay_step(&replay, err);
+    }
+    return rc;
+}
+
+static int replay_file(struct top *top, const char *path, struct dps_error *err)
+{
+    int rc = dps_reader_open(path, warn_of_damage, top, &top->reader, err);
+    if (rc)
+        return rc;
+    struct dps_tape tape = { tape_next, tape_seek, top->reader };
+    if (top->full_screen || top->at.kind || dps_reader_seekable(top->reader))
+        rc = dps_reader_span(top->reader, &tape.span, err);
+    if (rc)
+        return rc;
+
+    const struct dps_origin *origin = dps_reader_origin(top->reader);
+    tape.interval_ns = origin->interval_ns;
+    if (!top->full_screen) {
+        rc = print_replay(top, &tape, err);
+    } else if (tape.span.end_ns) {
+        struct dps_top_opts opts = { &top->feed,     origin->host, tape.interval_ns,
+                                     top->out.color, &tape,        top->at };
+        return dps_top_run(&opts, err);
+    }
+    return rc || top->feed.live.n_ticks ? rc
+                                        : dps_reject(err, -ENODATA, "%s holds no sample", path);
+}
+
+static int show(struct top *top, const char *path, struct dps_error *err)
+{
+    top->once |= !top->json && !isatty(STDOUT_FILENO);
+    top->full_screen = !top->once && !top->json;
+    int rc = dps_feed_open(&top->feed, err) ?: dps_output_open(&top->out, NULL, err);
+    top->out.color = cli_use_color(top->color, STDOUT_FILENO);
+    if (!rc)
+        rc = path ? replay_file(top, path, err) : watch_host(top, err);
+
+    dps_sampler_free(top->sources.sampler);
+    top->sources.sampler = NULL;
+    dps_feed_close(&top->feed);
+    dps_reader_close(top->reader);
+    dps_output_close(&top->out);
+    return rc;
+}
+
+static int check_usage(struct top *top, const struct cli_parser *parser, const char *source_option)
+{
+    if (parser->n_operands > 1)
+        return cli_misuse(parser->command, "one recording at a time: '%s' is a second",
+                          parser->operands[1]);
+    if (parser->n_operands && source_option)
+        return cli_misuse(parser->command, "--%s is for this host; FILE shows what was recorded",
+                          source_option);
+    if (!parser->n_operands && top->at.kind)
+        return cli_misuse(parser->command, "--at needs a FILE to replay");
+    return cli_sources_choose(&top->sources, parser->command);
+}
+
+static int run(const struct cli_command *command, char **argv)
+{
+    struct top top = { .sources = { .interval_ns = DPS_SECOND, .opts.all_processes = true } };
+    struct cli_group groups[] = { { "Sources", cli_source_options, &top.sources },
+                                  { "Options", options, &top } };
+    struct cli_parser parser = { command, groups, DPS_COUNT(groups) };
+    int status = cli_parse(&parser, argv);
+    if (status == CLI_PROCEED)
+        status = check_usage(&top, &parser, groups[0].first_used);
+
+    struct dps_error err;
+    if (status == CLI_PROCEED)
+        status = cli_outcome(show(&top, parser.operands[0], &err), &err);
+    cli_sources_free(&top.sources);
+    return status;
+}
+
+const struct cli_command cli_top = {
+    .name = "top",
+    .summary = "watch this host, or replay a recording",
+    .usage = "[SOURCE OPTIONS | FILE] [OPTIONS]",
+    .about = "Shows this host every second, or replays FILE. Press ? for the keys.\n"
+             "Into a pipe it prints once.",
+    .example = "dpscope top -s +bpf --interface 'eth*'",
+    .run = run,
+};

@@ -1,0 +1,78 @@
+#include "metric/block.h"
+
+#include <math.h>
+#include <string.h>
+
+void dps_block_free(struct dps_block *block)
+{
+    for (size_t i = 0; i < block->rows.n; i++)
+        dps_row_unref(block->rows.at[i]);
+    dps_array_free(&block->rows);
+    dps_array_free(&block->words);
+}
+
+bool dps_block_append(struct dps_block *block, struct dps_row *row)
+{
+    size_t stride = dps_table_stride(block->table);
+    if (!dps_array_reserve(&block->words, block->words.n + stride) ||
+        !dps_array_push(&block->rows, row)) {
+        dps_row_unref(row);
+        return false;
+    }
+    row->slot = (uint32_t)block->rows.n - 1;
+    memset(&block->words.at[block->words.n], 0, stride * sizeof(uint64_t));
+    block->words.n += stride;
+    block->generation++;
+    return true;
+}
+
+struct dps_row *dps_block_add(struct dps_block *block, const char *const *labels)
+{
+    struct dps_row *row = dps_row_from_labels(++block->last_id, labels, block->table->n_labels);
+    return row && dps_block_append(block, row) ? row : NULL;
+}
+
+void dps_block_retire(struct dps_block *block, struct dps_row *row)
+{
+    if (row) {
+        row->retired = true;
+        block->n_retired++;
+    }
+}
+
+void dps_values_set_float(struct dps_values *values, size_t metric, double value)
+{
+    uint64_t raw;
+    memcpy(&raw, &value, sizeof raw);
+    if (isfinite(value))
+        dps_values_set(values, metric, raw);
+}
+
+void dps_block_begin(struct dps_block *block)
+{
+    for (size_t i = 0; i < block->rows.n; i++)
+        dps_block_at(block, i)->present = 0;
+}
+
+void dps_block_end(struct dps_block *block)
+{
+    if (!block->n_retired)
+        return;
+
+    size_t stride = dps_table_stride(block->table);
+    size_t kept = 0;
+    for (size_t i = 0; i < block->rows.n; i++) {
+        struct dps_row *row = block->rows.at[i];
+        if (row->retired && !dps_block_at(block, i)->present) {
+            dps_row_unref(row);
+            block->n_retired--;
+            block->generation++;
+            continue;
+        }
+        memmove(dps_block_at(block, kept), dps_block_at(block, i), stride * sizeof(uint64_t));
+        row->slot = (uint32_t)kept;
+        block->rows.at[kept++] = row;
+    }
+    block->rows.n = kept;
+    block->words.n = kept * stride;
+}

@@ -1,0 +1,62 @@
+/* Events: timestamped records with a type and named fields.  They describe themselves, so a new
+ * type needs no change elsewhere.  A frame carries its events packed, in the form in which
+ * recordings store them. */
+#pragma once
+
+#include "base/wire.h"
+
+/* The numbers are stored in recordings. */
+enum dps_field_kind {
+    DPS_FIELD_UINT = 0,
+    DPS_FIELD_INT = 1,
+    DPS_FIELD_FLOAT = 2,
+    DPS_FIELD_TEXT = 3,
+    DPS_FIELD_UINTS = 4,
+    DPS_FIELD_TEXTS = 5,
+};
+
+/* Something that the user should be told, in the text field "message". */
+#define DPS_EVENT_WARNING "warning"
+
+/* Writing: begin an event, add its fields, end it with what begin returned. */
+size_t dps_event_begin(struct dps_buf *events, const char *type, int64_t time_ns);
+void dps_event_uint(struct dps_buf *events, const char *name, uint64_t value);
+void dps_event_int(struct dps_buf *events, const char *name, int64_t value);
+void dps_event_float(struct dps_buf *events, const char *name, double value);
+void dps_event_text(struct dps_buf *events, const char *name, const char *text);
+void dps_event_uints(struct dps_buf *events, const char *name, const uint64_t *values, size_t n);
+void dps_event_texts(struct dps_buf *events, const char *name, const char *const *texts, size_t n);
+void dps_event_end(struct dps_buf *events, size_t start);
+
+void dps_event_warn(struct dps_buf *events, const char *message);
+
+/* Reading.  Strings and cursors point into the packed events. */
+struct dps_event {
+    const char *type;
+    int64_t time_ns;
+    struct dps_cursor fields;
+};
+
+struct dps_field {
+    const char *name;
+    enum dps_field_kind kind;
+    union {
+        uint64_t uint;
+        int64_t sint;
+        double real;
+        const char *text;
+        struct dps_cursor list; /* Varints or strings, to its end. */
+    };
+};
+
+/* False at the end, and on malformed bytes, which also sets the cursor's 'bad'. */
+bool dps_event_next(struct dps_cursor *events, struct dps_event *event);
+
+/* Likewise.  Skips fields of kinds that it does not know. */
+bool dps_field_next(struct dps_cursor *fields, struct dps_field *field);
+
+/* The message of a warning, or NULL for any other event. */
+const char *dps_event_warning(const struct dps_event *event);
+
+/* Whether every event and field can be read. */
+bool dps_events_valid(struct dps_cursor events);

@@ -1,0 +1,30 @@
+#include "metric/frame.h"
+
+bool dps_frame_find(const struct dps_frame *frame, const char *name, uint64_t *raw)
+{
+    for (size_t i = 0; i < frame->n_blocks; i++) {
+        const struct dps_block *block = frame->blocks[i];
+        if (block->table->n_labels || !block->rows.n)
+            continue;
+        const struct dps_values *values = dps_block_at(block, 0);
+        DPS_EACH_BIT (metric, values->present) {
+            if (!strcmp(block->table->metrics[metric].name, name)) {
+                *raw = values->raw[metric];
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+void dps_span_include(struct dps_span *span, const struct dps_frame *frame)
+{
+    if (!span->end_ns || frame->time_ns < span->start_ns) {
+        span->start_ns = frame->time_ns;
+        span->start_unix_ns = dps_frame_unix_ns(frame);
+    }
+    if (frame->time_ns >= span->end_ns) {
+        span->end_ns = frame->time_ns;
+        span->end_unix_ns = dps_frame_unix_ns(frame);
+    }
+}

@@ -1,0 +1,92 @@
+/* Descriptors: what a source measures.  They travel with the data, into recordings too, and every
+ * view works from them alone.
+ *
+ * A table is a set of metrics that share their labels.  Each object that a source watches is a row
+ * of a table, and a series is one metric of one row. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A set of a table's metrics is a 64-bit mask. */
+#define DPS_MAX_METRICS 64
+#define DPS_MAX_LABELS 32
+#define DPS_MAX_COLUMNS 32
+#define DPS_BIT(index) (UINT64_C(1) << (index))
+
+/* Runs a statement with 'index' at each set bit of 'mask'. */
+#define DPS_EACH_BIT(index, mask)                                                        \
+    for (uint64_t rest_##index = (mask), index; /* NOLINT(bugprone-macro-parentheses) */ \
+         rest_##index && ((index) = (uint64_t)__builtin_ctzll(rest_##index), true);      \
+         rest_##index &= rest_##index - 1)
+
+/* How to read a value's 64 bits.  The numbers are stored in recordings. */
+enum dps_kind {
+    DPS_COUNTER = 0,     /* Unsigned and cumulative. */
+    DPS_GAUGE = 1,       /* A signed integer. */
+    DPS_FLOAT_GAUGE = 2, /* An IEEE double. */
+};
+
+struct dps_metric {
+    const char *name; /* "SOURCE.what_unit".  Scripts depend on it: never renamed. */
+    enum dps_kind kind;
+    const char *unit; /* "bytes", "ns", or what is counted: "packets". */
+    const char *help;
+    int64_t window_ns; /* A counter that moves in coarse steps gives rates over no less. */
+};
+
+enum {
+    DPS_COLUMN_ALERT = 1,     /* Anything but zero is bad news. */
+    DPS_COLUMN_RANK_ONLY = 2, /* Ranks rows and draws their history, but is not printed. */
+};
+
+/* A figure that stands for a row in a summary or on a screen. */
+struct dps_column {
+    const char *heading;
+    uint64_t sum; /* The metrics to add up, all of one kind and unit. */
+    uint64_t per; /* If not 0, the metrics whose sum divides it. */
+    uint64_t flags;
+};
+
+enum {
+    DPS_TABLE_MAIN = 1, /* The table that speaks for its source in an overview. */
+};
+
+struct dps_table {
+    const char *source;
+    const char *name; /* Unique among all sources' tables. */
+    uint64_t flags;
+
+    const char *const *labels;
+    size_t n_labels;
+    uint64_t minor_labels; /* Those that tell rows apart, but that a narrow screen can spare. */
+
+    const struct dps_metric *metrics;
+    size_t n_metrics;
+
+    /* Most telling first.  Rows are ranked by the first. */
+    const struct dps_column *columns;
+    size_t n_columns;
+
+    /* What can change during an object's life cannot be its label.  It goes into a table of notes:
+     * one whose labels are those of the table named here, followed by the text. */
+    const char *annotates;
+};
+
+/* Initialisers for the array members of a table. */
+#define DPS_LABELS(array) .labels = (array), .n_labels = sizeof(array) / sizeof *(array)
+#define DPS_METRICS(array) .metrics = (array), .n_metrics = sizeof(array) / sizeof *(array)
+#define DPS_COLUMNS(array) .columns = (array), .n_columns = sizeof(array) / sizeof *(array)
+
+/* "counter" or "gauge". */
+const char *dps_metric_kind_name(const struct dps_metric *metric);
+
+/* A raw value as a number, which rounds integers beyond 2^53. */
+double dps_metric_number(const struct dps_metric *metric, uint64_t raw);
+
+/* The mask of all of a table's metrics. */
+uint64_t dps_table_all(const struct dps_table *table);
+
+/* The metric that gives the set 'mask' its kind and unit. */
+const struct dps_metric *dps_table_first(const struct dps_table *table, uint64_t mask);

@@ -1,0 +1,197 @@
+#include "model/digest.h"
+
+#include <math.h>
+
+#include "model/counter.h"
+
+struct scope {
+    struct dps_digest *digest;
+    struct dps_digest_table *table;
+};
+
+static double sum_figures(const struct dps_table *table, const struct dps_digest_row *row,
+                          uint64_t mask)
+{
+    double sum = mask & row->known ? 0 : NAN;
+    DPS_EACH_BIT (metric, mask & row->known)
+        sum += dps_metric_number(&table->metrics[metric], row->words[table->n_metrics + metric]);
+    return sum;
+}
+
+double dps_digest_value(const struct dps_table *table, const struct dps_digest_row *row,
+                        const struct dps_column *column)
+{
+    double value = sum_figures(table, row, column->sum);
+    if (column->per)
+        value /= sum_figures(table, row, column->per);
+    return isfinite(value) ? value : NAN;
+}
+
+uint64_t dps_digest_total(const struct dps_table *table, const struct dps_digest_row *row,
+                          const struct dps_column *column)
+{
+    uint64_t total = 0;
+    DPS_EACH_BIT (metric, column->sum & row->known)
+        total += row->words[table->n_metrics + metric];
+    return total;
+}
+
+static double alerts(const struct dps_table *table, const struct dps_digest_row *row)
+{
+    double sum = 0;
+    for (size_t i = 0; i < table->n_columns; i++) {
+        double value = dps_digest_value(table, row, &table->columns[i]);
+        if (table->columns[i].flags & DPS_COLUMN_ALERT && value > 0)
+            sum += value;
+    }
+    return sum;
+}
+
+static double lead(const struct dps_table *table, const struct dps_digest_row *row)
+{
+    double value = dps_digest_value(table, row, &table->columns[0]);
+    return isnan(value) ? 0 : value;
+}
+
+static bool ranks_before(const struct dps_table *table, const struct dps_digest_row *a,
+                         const struct dps_digest_row *b)
+{
+    int order = dps_row_compare_totals(a->member.row, b->member.row);
+    order = order ?: DPS_COMPARE(alerts(table, b), alerts(table, a));
+    order = order ?: DPS_COMPARE(lead(table, b), lead(table, a));
+    return order < 0;
+}
+
+static void row_left(void *context, struct dps_member *member)
+{
+    struct dps_digest_table *state = ((const struct scope *)context)->table;
+    const struct dps_table *table = state->roster.table;
+    struct dps_digest_row *row = (struct dps_digest_row *)member;
+    if (lead(table, row) == 0 && alerts(table, row) == 0) {
+        dps_member_free(member);
+        return;
+    }
+
+    state->n_active++;
+    for (size_t i = 0; i < state->n_best; i++) {
+        if (ranks_before(table, row, state->best[i])) {
+            struct dps_digest_row *displaced = state->best[i];
+            state->best[i] = row;
+            row = displaced;
+        }
+    }
+    if (state->n_best < DPS_DIGEST_ROWS)
+        state->best[state->n_best++] = row;
+    else
+        dps_member_free(&row->member);
+}
+
+static void row_joined(void *context, struct dps_member *member)
+{
+    const struct scope *scope = context;
+    scope->table->n_rows++;
+    if (dps_row_born_since(member->row, scope->digest->span.start_ns))
+        ((struct dps_digest_row *)member)->seen = UINT64_MAX;
+}
+
+static void add_values(const struct dps_table *table, struct dps_digest_row *row,
+                       const struct dps_values *values)
+{
+    /* Most rows of a large table are idle. */
+    if (!(values->present & ~row->known) &&
+        !memcmp(row->words, values->raw, table->n_metrics * sizeof(uint64_t)))
+        return;
+
+    uint64_t *figures = &row->words[table->n_metrics];
+    DPS_EACH_BIT (index, values->present) {
+        const struct dps_metric *metric = &table->metrics[index];
+        uint64_t raw = values->raw[index];
+        uint64_t increase;
+        if (metric->kind != DPS_COUNTER) {
+            if (!(row->known & DPS_BIT(index)) ||
+                dps_metric_number(metric, raw) > dps_metric_number(metric, figures[index]))
+                figures[index] = raw;
+            row->known |= DPS_BIT(index);
+        } else if (row->seen & DPS_BIT(index) &&
+                   dps_counter_increase(row->words[index], raw, &increase)) {
+            figures[index] += increase;
+            row->known |= DPS_BIT(index);
+        }
+        row->words[index] = raw;
+    }
+    row->seen |= values->present;
+}
+
+static struct dps_digest_table *find_table(struct dps_digest *digest, const struct dps_table *table)
+{
+    for (size_t i = 0; i < digest->tables.n; i++) {
+        if (digest->tables.at[i].roster.table == table)
+            return &digest->tables.at[i];
+    }
+    struct dps_digest_table fresh = { .roster.table = table };
+    return dps_array_push(&digest->tables, fresh) ? &digest->tables.at[digest->tables.n - 1] : NULL;
+}
+
+static bool add_block(struct dps_digest *digest, const struct dps_block *block)
+{
+    struct dps_digest_table *table = find_table(digest, block->table);
+    struct scope scope = { digest, table };
+    size_t size = sizeof(struct dps_digest_row) + 2 * block->table->n_metrics * sizeof(uint64_t);
+    struct dps_roster_hooks hooks = { size, row_joined, row_left, &scope };
+    if (!table || !dps_roster_follow(&table->roster, block, &hooks))
+        return false;
+    for (size_t i = 0; i < block->rows.n; i++)
+        add_values(block->table, (struct dps_digest_row *)table->roster.members.at[i],
+                   dps_block_at(block, i));
+    return true;
+}
+
+static void add_own(const struct dps_frame *frame, const char *name, bool first, uint64_t *last,
+                    uint64_t *total)
+{
+    uint64_t raw;
+    uint64_t increase;
+    if (!dps_frame_find(frame, name, &raw))
+        return;
+    if (!first && dps_counter_increase(*last, raw, &increase))
+        *total += increase;
+    *last = raw;
+}
+
+void dps_digest_add(struct dps_digest *digest, const struct dps_frame *frame)
+{
+    dps_span_include(&digest->span, frame);
+    for (size_t i = 0; i < frame->n_blocks; i++) {
+        const struct dps_table *table = frame->blocks[i]->table;
+        if (table->flags & DPS_TABLE_MAIN && table->n_columns &&
+            !add_block(digest, frame->blocks[i]))
+            digest->out_of_memory = true;
+    }
+    if (frame->flags & DPS_FRAME_ENDS_TICK) {
+        bool first = digest->n_ticks++ == 0;
+        add_own(frame, DPS_METRIC_MISSED, first, &digest->last_missed, &digest->n_missed_ticks);
+        add_own(frame, DPS_METRIC_OWN_CPU, first, &digest->last_cpu_ns, &digest->own_cpu_ns);
+    }
+}
+
+int dps_digest_finish(struct dps_digest *digest, struct dps_error *err)
+{
+    for (size_t i = 0; i < digest->tables.n; i++) {
+        struct dps_digest_table *table = &digest->tables.at[i];
+        for (size_t j = 0; j < table->roster.members.n; j++)
+            row_left(&(struct scope){ digest, table }, table->roster.members.at[j]);
+        table->roster.members.n = 0;
+    }
+    return digest->out_of_memory ? dps_no_memory(err) : 0;
+}
+
+void dps_digest_free(struct dps_digest *digest)
+{
+    for (size_t i = 0; i < digest->tables.n; i++) {
+        struct dps_digest_table *table = &digest->tables.at[i];
+        dps_roster_free(&table->roster);
+        for (size_t j = 0; j < table->n_best; j++)
+            dps_member_free(&table->best[j]->member);
+    }
+    dps_array_free(&digest->tables);
+}

@@ -1,0 +1,53 @@
+/* What a stream amounts to: its extent, and the few rows of each source that stand out.  It is
+ * cheap enough to run beside the recorder, and its memory stays flat however many rows pass. */
+#pragma once
+
+#include "metric/frame.h"
+#include "model/roster.h"
+
+#define DPS_DIGEST_ROWS 4
+
+struct dps_digest_row {
+    struct dps_member member;
+    uint64_t known; /* The metrics that have a figure. */
+    uint64_t seen;
+
+    /* The latest raw value of each metric; then each one's figure, also raw: a counter's total or a
+     * gauge's peak. */
+    uint64_t words[];
+};
+
+struct dps_digest_table {
+    struct dps_roster roster;
+    uint64_t n_rows;   /* That ever were. */
+    uint64_t n_active; /* Of those, how many had anything to show. */
+
+    /* After dps_digest_finish(): a total first, then rows with an alert, then by the first column.
+     */
+    struct dps_digest_row *best[DPS_DIGEST_ROWS];
+    size_t n_best;
+};
+
+/* All zeros is a fresh digest. */
+struct dps_digest {
+    DPS_ARRAY(struct dps_digest_table) tables; /* Each source's main one. */
+    struct dps_span span;
+    uint64_t n_ticks;
+    uint64_t n_missed_ticks;
+    uint64_t own_cpu_ns; /* Between the first tick and the last. */
+    bool out_of_memory;
+
+    uint64_t last_missed, last_cpu_ns;
+};
+
+void dps_digest_add(struct dps_digest *digest, const struct dps_frame *frame);
+int dps_digest_finish(struct dps_digest *digest, struct dps_error *err);
+void dps_digest_free(struct dps_digest *digest);
+
+/* A column's total, its peak, or the ratio of two totals; NaN if unknown. */
+double dps_digest_value(const struct dps_table *table, const struct dps_digest_row *row,
+                        const struct dps_column *column);
+
+/* The exact total of a column that counts. */
+uint64_t dps_digest_total(const struct dps_table *table, const struct dps_digest_row *row,
+                          const struct dps_column *column);

@@ -1,0 +1,62 @@
+#include "model/format.h"
+
+#include <string.h>
+
+#define EXACT_LIMIT 1000000000
+
+static bool is_time(const struct dps_metric *metric)
+{
+    return !strcmp(metric->unit, "ns");
+}
+
+struct dps_human dps_format_amount(const struct dps_metric *metric, double value)
+{
+    if (is_time(metric))
+        return dps_human_ns(value);
+    return strcmp(metric->unit, "bytes") ? dps_human_count(value) : dps_human_bytes(value);
+}
+
+struct dps_human dps_format_total(const struct dps_metric *metric, uint64_t total)
+{
+    bool things = !is_time(metric) && strcmp(metric->unit, "bytes") != 0;
+    return things && total < EXACT_LIMIT ? dps_human_exact(total)
+                                         : dps_format_amount(metric, (double)total);
+}
+
+struct dps_human dps_format_rate(const struct dps_metric *metric, double rate, const char *suffix)
+{
+    if (is_time(metric))
+        return dps_human_share(rate / 1e9);
+    struct dps_human out = dps_format_amount(metric, rate);
+    strncat(out.text, suffix, sizeof out.text - strlen(out.text) - 1);
+    return out;
+}
+
+struct dps_human dps_format_level(const struct dps_metric *metric, double value)
+{
+    return metric->kind == DPS_COUNTER ? dps_format_rate(metric, value, "/s")
+                                       : dps_format_amount(metric, value);
+}
+
+bool dps_column_counts(const struct dps_table *table, const struct dps_column *column)
+{
+    return !column->per && dps_table_first(table, column->sum)->kind == DPS_COUNTER;
+}
+
+bool dps_column_is_share(const struct dps_table *table, const struct dps_column *column)
+{
+    const struct dps_metric *metric = dps_table_first(table, column->sum);
+    if (column->per)
+        return !strcmp(metric->unit, dps_table_first(table, column->per)->unit);
+    return metric->kind == DPS_COUNTER && is_time(metric);
+}
+
+struct dps_human dps_format_column(const struct dps_table *table, const struct dps_column *column,
+                                   double value, const char *suffix)
+{
+    const struct dps_metric *metric = dps_table_first(table, column->sum);
+    if (dps_column_counts(table, column))
+        return dps_format_rate(metric, value, suffix);
+    return dps_column_is_share(table, column) ? dps_human_share(value)
+                                              : dps_format_amount(metric, value);
+}

@@ -1,0 +1,135 @@
+#include "model/stats.h"
+
+#include "metric/select.h"
+#include "model/counter.h"
+
+struct live_row {
+    struct dps_member member;
+    struct dps_tally tallies[];
+};
+
+struct scope {
+    struct dps_stats *stats;
+    struct dps_stats_table *table;
+};
+
+static size_t count_chosen(const struct dps_stats_table *table)
+{
+    return (size_t)__builtin_popcountll(table->chosen);
+}
+
+static void row_joined(void *context, struct dps_member *member)
+{
+    const struct scope *scope = context;
+    struct live_row *live = (struct live_row *)member;
+    if (!dps_row_born_since(member->row, scope->stats->start_ns))
+        return;
+    for (size_t i = 0; i < count_chosen(scope->table); i++)
+        dps_tally_start_at_zero(&live->tallies[i], member->row->born_ns);
+}
+
+static void free_live_row(const struct dps_stats_table *table, struct dps_member *member)
+{
+    for (size_t i = 0; i < count_chosen(table); i++)
+        dps_sketch_free(&((struct live_row *)member)->tallies[i].sketch);
+    dps_member_free(member);
+}
+
+static void row_left(void *context, struct dps_member *member)
+{
+    const struct scope *scope = context;
+    struct dps_stats_table *table = scope->table;
+    struct dps_stats_row *row = malloc(sizeof *row + count_chosen(table) * sizeof *row->summaries);
+    if (row && dps_array_push(&table->rows, row)) {
+        row->member.row = dps_row_ref(member->row);
+        struct dps_tally *tally = ((struct live_row *)member)->tallies;
+        struct dps_summary *summary = row->summaries;
+        DPS_EACH_BIT (metric, table->chosen) {
+            if (!dps_tally_finish(tally++, &table->roster.table->metrics[metric], summary++))
+                scope->stats->out_of_memory = true;
+        }
+    } else {
+        free(row);
+        scope->stats->out_of_memory = true;
+    }
+    free_live_row(table, member);
+}
+
+static struct dps_stats_table *find_table(struct dps_stats *stats, const struct dps_table *table)
+{
+    for (size_t i = 0; i < stats->tables.n; i++) {
+        if (stats->tables.at[i].roster.table == table)
+            return &stats->tables.at[i];
+    }
+    struct dps_stats_table fresh = { { table }, dps_table_select(table, stats->metrics) };
+    return dps_array_push(&stats->tables, fresh) ? &stats->tables.at[stats->tables.n - 1] : NULL;
+}
+
+static bool add_block(struct dps_stats *stats, const struct dps_frame *frame,
+                      const struct dps_block *block)
+{
+    struct dps_stats_table *table = find_table(stats, block->table);
+    if (!table || !table->chosen)
+        return table != NULL;
+    struct scope scope = { stats, table };
+    size_t size = sizeof(struct live_row) + count_chosen(table) * sizeof(struct dps_tally);
+    struct dps_roster_hooks hooks = { size, row_joined, row_left, &scope };
+    if (!dps_roster_follow(&table->roster, block, &hooks))
+        return false;
+
+    bool ok = true;
+    for (size_t i = 0; i < block->rows.n; i++) {
+        const struct dps_values *values = dps_block_at(block, i);
+        struct dps_tally *tally = ((struct live_row *)table->roster.members.at[i])->tallies;
+        DPS_EACH_BIT (metric, table->chosen) {
+            if (dps_values_has(values, metric))
+                ok &= dps_tally_add(tally, &block->table->metrics[metric], values->raw[metric],
+                                    frame->time_ns, frame->period_ns);
+            tally++;
+        }
+    }
+    return ok;
+}
+
+void dps_stats_add(struct dps_stats *stats, const struct dps_frame *frame)
+{
+    if (!stats->start_ns)
+        stats->start_ns = frame->time_ns;
+    for (size_t i = 0; i < frame->n_blocks && !stats->out_of_memory; i++) {
+        if (!add_block(stats, frame, frame->blocks[i]))
+            stats->out_of_memory = true;
+    }
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+    const struct dps_row *left = (*(struct dps_stats_row *const *)a)->member.row;
+    const struct dps_row *right = (*(struct dps_stats_row *const *)b)->member.row;
+    return dps_row_compare_totals(left, right) ?: dps_row_compare(left, right);
+}
+
+int dps_stats_finish(struct dps_stats *stats, struct dps_error *err)
+{
+    for (size_t i = 0; i < stats->tables.n; i++) {
+        struct dps_stats_table *table = &stats->tables.at[i];
+        for (size_t j = 0; j < table->roster.members.n; j++)
+            row_left(&(struct scope){ stats, table }, table->roster.members.at[j]);
+        table->roster.members.n = 0;
+        dps_array_sort(&table->rows, compare_rows);
+    }
+    return stats->out_of_memory ? dps_no_memory(err) : 0;
+}
+
+void dps_stats_free(struct dps_stats *stats)
+{
+    for (size_t i = 0; i < stats->tables.n; i++) {
+        struct dps_stats_table *table = &stats->tables.at[i];
+        for (size_t j = 0; j < table->roster.members.n; j++)
+            free_live_row(table, table->roster.members.at[j]);
+        dps_array_free(&table->roster.members);
+        for (size_t j = 0; j < table->rows.n; j++)
+            dps_member_free(&table->rows.at[j]->member);
+        dps_array_free(&table->rows);
+    }
+    dps_array_free(&stats->tables);
+}

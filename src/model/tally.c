@@ -1,0 +1,112 @@
+#include "model/tally.h"
+
+#include <math.h>
+
+#include "model/counter.h"
+
+static double rate_of(struct dps_stretch stretch)
+{
+    return stretch.increase * 1e9 / (double)stretch.ns;
+}
+
+static void extend(struct dps_stretch *stretch, struct dps_stretch more)
+{
+    stretch->increase += more.increase;
+    stretch->ns = DPS_MIN(stretch->ns + more.ns, DPS_TIME_MAX);
+}
+
+/* At the end of the series, or at a reset.  A remainder that has no window to join counts only if
+ * it is all that there is. */
+static bool close_windows(struct dps_tally *tally, const struct dps_metric *metric, bool last)
+{
+    bool counts = tally->full.ns || (last && !tally->sketch.count);
+    extend(&tally->full, tally->filling);
+    struct dps_stretch window = tally->full;
+    tally->full = tally->filling = (struct dps_stretch){ 0 };
+    return !counts || !dps_rate_tells(metric, window.ns) ||
+           dps_sketch_add(&tally->sketch, rate_of(window));
+}
+
+static bool add_stretch(struct dps_tally *tally, struct dps_stretch stretch, int64_t window_ns)
+{
+    extend(&tally->all, stretch);
+    extend(&tally->filling, stretch);
+    if (tally->filling.ns < window_ns)
+        return true;
+    bool ok = !tally->full.ns || dps_sketch_add(&tally->sketch, rate_of(tally->full));
+    tally->full = tally->filling;
+    tally->filling = (struct dps_stretch){ 0 };
+    return ok;
+}
+
+void dps_tally_start_at_zero(struct dps_tally *tally, int64_t time_ns)
+{
+    tally->has_last = true;
+    tally->last_ns = time_ns;
+}
+
+static bool add_count(struct dps_tally *tally, const struct dps_metric *metric, uint64_t raw,
+                      int64_t time_ns, int64_t period_ns)
+{
+    uint64_t increase;
+    bool rose = dps_counter_increase(tally->last, raw, &increase);
+    bool had_last = tally->has_last;
+    int64_t elapsed_ns = time_ns - tally->last_ns;
+    tally->has_last = true;
+    tally->last = raw;
+    tally->last_ns = time_ns;
+    if (!had_last)
+        return true;
+    if (!rose) {
+        tally->n_resets++;
+        return close_windows(tally, metric, false);
+    }
+
+    tally->has_total = true;
+    if (__builtin_add_overflow(tally->total, increase, &tally->total))
+        tally->total = UINT64_MAX;
+    struct dps_stretch stretch = { (double)increase, elapsed_ns };
+    return elapsed_ns <= 0 || add_stretch(tally, stretch, dps_rate_window_ns(metric, period_ns));
+}
+
+bool dps_tally_add(struct dps_tally *tally, const struct dps_metric *metric, uint64_t raw,
+                   int64_t time_ns, int64_t period_ns)
+{
+    tally->n_samples++;
+    if (metric->kind == DPS_COUNTER)
+        return add_count(tally, metric, raw, time_ns, period_ns);
+    double value = dps_metric_number(metric, raw);
+    if (!isfinite(value))
+        return true;
+    tally->all.increase += value;
+    return dps_sketch_add(&tally->sketch, value);
+}
+
+bool dps_tally_finish(struct dps_tally *tally, const struct dps_metric *metric,
+                      struct dps_summary *summary)
+{
+    bool counter = metric->kind == DPS_COUNTER;
+    bool ok = !counter || close_windows(tally, metric, true);
+    *summary = (struct dps_summary){
+        .n_samples = tally->n_samples,
+        .n_resets = tally->n_resets,
+        .has_total = tally->has_total,
+        .total = tally->total,
+        .exact = tally->sketch.blur == 0,
+    };
+    summary->mean = summary->min = summary->p50 = summary->p95 = summary->p99 = summary->peak = NAN;
+    if (!tally->sketch.count)
+        return ok;
+
+    static const double shares[] = { 0.50, 0.95, 0.99 };
+    double quantiles[DPS_COUNT(shares)];
+    dps_sketch_finish(&tally->sketch, shares, quantiles, DPS_COUNT(shares));
+    summary->mean =
+        counter ? rate_of(tally->all) : tally->all.increase / (double)tally->sketch.count;
+    summary->min = tally->sketch.min;
+    summary->p50 = quantiles[0];
+    summary->p95 = quantiles[1];
+    summary->p99 = quantiles[2];
+    summary->peak = tally->sketch.max;
+    return ok;
+}

@@ -1,0 +1,44 @@
+/* The statistics of one series, gathered a reading at a time. */
+#pragma once
+
+#include "metric/table.h"
+#include "model/sketch.h"
+
+/* Of a counter's rates per second, or of a gauge's values.  What is unknown is NaN. */
+struct dps_summary {
+    uint64_t n_samples;
+    uint64_t n_resets;
+    bool has_total; /* A counter whose increase was measured. */
+    uint64_t total;
+    double mean, min, p50, p95, p99, peak;
+    bool exact; /* Else the percentiles are within 0.4%. */
+};
+
+struct dps_stretch {
+    double increase;
+    int64_t ns;
+};
+
+/* All zeros is an empty tally. */
+struct dps_tally {
+    uint64_t n_samples, n_resets;
+    bool has_last, has_total;
+    uint64_t last;
+    int64_t last_ns;
+    uint64_t total;
+
+    struct dps_stretch all; /* For a gauge, 'increase' is the sum of its values. */
+
+    /* A full window waits for the next to fill, because a remainder at the end joins it. */
+    struct dps_stretch full, filling;
+    struct dps_sketch sketch;
+};
+
+/* Says that a counter stood at zero at 'time_ns'. */
+void dps_tally_start_at_zero(struct dps_tally *tally, int64_t time_ns);
+
+/* These return false if memory ran out.  Finishing frees the tally's memory. */
+bool dps_tally_add(struct dps_tally *tally, const struct dps_metric *metric, uint64_t raw,
+                   int64_t time_ns, int64_t period_ns);
+bool dps_tally_finish(struct dps_tally *tally, const struct dps_metric *metric,
+                      struct dps_summary *summary);

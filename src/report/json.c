@@ -1,0 +1,79 @@
+/* The report as one JSON object, with a series on each line. */
+#include "metric/json.h"
+#include "report/report.h"
+
+static void put_facts(struct dps_buf *buf, const struct dps_report *report)
+{
+    const struct dps_digest *digest = &report->digest;
+    dps_json_string(buf, "host", report->origin->host);
+    dps_json_string(buf, "kernel", report->origin->kernel);
+    dps_json_string(buf, "command", report->origin->command);
+    if (digest->span.end_ns)
+        dps_json_i64(buf, "start_ns", digest->span.start_unix_ns);
+    else
+        dps_json_null(buf, "start_ns");
+    dps_json_i64(buf, "duration_ns", digest->span.end_ns - digest->span.start_ns);
+    dps_json_i64(buf, "interval_ns", report->origin->interval_ns);
+    dps_json_u64(buf, "samples", digest->n_ticks);
+    dps_json_u64(buf, "missed_ticks", digest->n_missed_ticks);
+    dps_json_bool(buf, "finished", report->finished);
+    dps_json_u64(buf, "damaged", report->n_damaged);
+
+    dps_json_open(buf, "warnings", '[');
+    for (size_t i = 0; i < report->warnings.n; i++)
+        dps_json_string(buf, NULL, report->warnings.at[i]);
+    dps_json_close(buf, ']');
+}
+
+static void put_summary(struct dps_buf *buf, const struct dps_summary *summary)
+{
+    dps_json_u64(buf, "samples", summary->n_samples);
+    if (summary->has_total)
+        dps_json_u64(buf, "total", summary->total);
+    else
+        dps_json_null(buf, "total");
+    dps_json_double(buf, "mean", summary->mean);
+    dps_json_double(buf, "min", summary->min);
+    dps_json_double(buf, "p50", summary->p50);
+    dps_json_double(buf, "p95", summary->p95);
+    dps_json_double(buf, "p99", summary->p99);
+    dps_json_double(buf, "peak", summary->peak);
+    dps_json_u64(buf, "resets", summary->n_resets);
+    dps_json_bool(buf, "exact", summary->exact);
+}
+
+static int put_row(struct dps_output *out, const struct dps_stats_table *table,
+                   const struct dps_stats_row *row, struct dps_error *err)
+{
+    const struct dps_summary *next = row->summaries;
+    DPS_EACH_BIT (metric, table->chosen) {
+        const struct dps_summary *summary = next++;
+        if (!summary->n_samples)
+            continue;
+        dps_json_next_line(&out->buf);
+        int rc = dps_output_drain(out, err);
+        if (rc)
+            return rc;
+        dps_json_open(&out->buf, NULL, '{');
+        dps_json_series(&out->buf, table->roster.table, row->member.row, metric);
+        put_summary(&out->buf, summary);
+        dps_json_close(&out->buf, '}');
+    }
+    return 0;
+}
+
+int dps_report_write_json(const struct dps_report *report, struct dps_output *out,
+                          struct dps_error *err)
+{
+    dps_json_open(&out->buf, NULL, '{');
+    put_facts(&out->buf, report);
+    dps_json_open(&out->buf, "series", '[');
+    int rc = 0;
+    for (size_t i = 0; i < report->stats.tables.n; i++) {
+        const struct dps_stats_table *table = &report->stats.tables.at[i];
+        for (size_t j = 0; j < table->rows.n && !rc; j++)
+            rc = put_row(out, table, table->rows.at[j], err);
+    }
+    dps_buf_puts(&out->buf, "\n]}\n");
+    return rc;
+}

@@ -1,0 +1,135 @@
+#include "report/summary.h"
+
+#include <ctype.h>
+#include <math.h>
+
+#include "base/text.h"
+#include "model/format.h"
+
+#define SOURCE_WIDTH 9
+#define MAX_NAME_WIDTH 32
+
+void dps_summary_put_extent(struct dps_buf *out, const struct dps_digest *digest)
+{
+    double duration_ns = (double)(digest->span.end_ns - digest->span.start_ns);
+    dps_buf_printf(out, "%s sample%s over %s; ", dps_human_exact(digest->n_ticks).text,
+                   dps_plural(digest->n_ticks), dps_human_ns(duration_ns).text);
+    if (digest->n_missed_ticks) {
+        dps_text_style(out, DPS_ALERT);
+        dps_buf_printf(out, "%s tick%s missed", dps_human_exact(digest->n_missed_ticks).text,
+                       dps_plural(digest->n_missed_ticks));
+        dps_text_style(out, DPS_PLAIN);
+    } else {
+        dps_buf_puts(out, "no tick missed");
+    }
+    if (digest->own_cpu_ns && duration_ns > 0)
+        dps_buf_printf(out, "; dpscope used %s of a core",
+                       dps_human_share((double)digest->own_cpu_ns / duration_ns).text);
+    dps_text_end_line(out);
+}
+
+static const char *name_row(const struct dps_table *table, const struct dps_row *row,
+                            struct dps_buf *name)
+{
+    dps_buf_clear(name);
+    for (size_t i = 0; i < table->n_labels; i++) {
+        const char *label = dps_row_label(row, i);
+        if (*label && !(table->minor_labels & DPS_BIT(i)))
+            dps_buf_printf(name, "%s%s", name->len ? " " : "", label);
+    }
+    return dps_buf_str(name);
+}
+
+static struct dps_human format_figure(const struct dps_table *table,
+                                      const struct dps_digest_row *row,
+                                      const struct dps_column *column)
+{
+    const struct dps_metric *metric = dps_table_first(table, column->sum);
+    double value = dps_digest_value(table, row, column);
+    if (!dps_column_counts(table, column))
+        return dps_format_column(table, column, value, "");
+    return dps_format_total(metric, dps_digest_total(table, row, column));
+}
+
+static void put_lower(struct dps_buf *out, const char *heading)
+{
+    size_t start = out->len;
+    dps_text_put(out, heading);
+    for (size_t i = start; i < out->len; i++)
+        out->data[i] = (char)tolower((unsigned char)out->data[i]);
+}
+
+/* Leaves out what is zero, and all levels but the first, of which a peak says little. */
+static void put_figures(struct dps_buf *out, const struct dps_table *table,
+                        const struct dps_digest_row *row)
+{
+    const char *separator = "";
+    bool had_level = false;
+    for (size_t i = 0; i < table->n_columns; i++) {
+        const struct dps_column *column = &table->columns[i];
+        bool level = dps_table_first(table, column->sum)->kind != DPS_COUNTER;
+        double value = dps_digest_value(table, row, column);
+        if (column->flags & DPS_COLUMN_RANK_ONLY || isnan(value) || value == 0 ||
+            (level && had_level))
+            continue;
+        had_level |= level;
+
+        dps_buf_puts(out, separator);
+        dps_text_style(out, column->flags & DPS_COLUMN_ALERT ? DPS_ALERT : DPS_PLAIN);
+        dps_buf_puts(out, level ? "peak " : "");
+        put_lower(out, column->heading);
+        dps_buf_printf(out, " %s", format_figure(table, row, column).text);
+        dps_text_style(out, DPS_PLAIN);
+        separator = ", ";
+    }
+}
+
+static void put_source(struct dps_buf *out, const char *source)
+{
+    dps_text_style(out, DPS_BOLD);
+    dps_text_fit(out, source, SOURCE_WIDTH, DPS_LEFT);
+    dps_text_style(out, DPS_PLAIN);
+}
+
+static void put_table(struct dps_buf *out, const struct dps_digest_table *state, int name_width,
+                      struct dps_buf *name)
+{
+    const struct dps_table *table = state->roster.table;
+    for (size_t i = 0; i < state->n_best; i++) {
+        put_source(out, i ? "" : table->source);
+        dps_text_fit(out, name_row(table, state->best[i]->member.row, name), name_width, DPS_LEFT);
+        dps_buf_puts(out, "  ");
+        put_figures(out, table, state->best[i]);
+        dps_text_end_line(out);
+    }
+    if (state->n_active == state->n_best && state->n_best)
+        return;
+
+    put_source(out, state->n_best ? "" : table->source);
+    dps_text_style(out, DPS_DIM);
+    if (state->n_best)
+        dps_buf_printf(out, "and %s more", dps_human_exact(state->n_active - state->n_best).text);
+    else if (state->n_rows)
+        dps_buf_printf(out, "no activity measured (%s watched)",
+                       dps_human_exact(state->n_rows).text);
+    else
+        dps_buf_puts(out, "none watched");
+    dps_text_end_line(out);
+}
+
+void dps_summary_put_rows(struct dps_buf *out, const struct dps_digest *digest)
+{
+    struct dps_buf name = { 0 };
+    int name_width = 0;
+    for (size_t i = 0; i < digest->tables.n; i++) {
+        const struct dps_digest_table *state = &digest->tables.at[i];
+        for (size_t j = 0; j < state->n_best; j++) {
+            int width =
+                dps_text_width(name_row(state->roster.table, state->best[j]->member.row, &name));
+            name_width = DPS_CLAMP(width, name_width, MAX_NAME_WIDTH);
+        }
+    }
+    for (size_t i = 0; i < digest->tables.n; i++)
+        put_table(out, &digest->tables.at[i], name_width, &name);
+    dps_buf_free(&name);
+}

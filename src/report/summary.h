@@ -1,0 +1,10 @@
+/* A digest in a few lines of text: the end of `record`, and the head of `report`. */
+#pragma once
+
+#include "model/digest.h"
+
+/* Appends, with style marks, a line on the samples and what they cost. */
+void dps_summary_put_extent(struct dps_buf *out, const struct dps_digest *digest);
+
+/* Likewise, a line for each row that stands out. */
+void dps_summary_put_rows(struct dps_buf *out, const struct dps_digest *digest);

@@ -1,0 +1,129 @@
+/* The bpf source: run time and runs of each program.  The kernel counts them only while someone
+ * holds the statistics switch, which we do from open to close. */
+#include <bpf/bpf.h>
+
+#include "base/file.h"
+#include "source/bpf/programs.h"
+#include "source/bpf/survey.h"
+
+enum {
+    RUN_NS,
+    RUNS,
+    MISSES
+};
+
+static const struct dps_metric metrics[] = {
+    [RUN_NS] = { "bpf.run_ns", DPS_COUNTER, "ns",
+                 "Time spent in the program, with some tens of ns a run for measuring it" },
+    [RUNS] = { "bpf.runs", DPS_COUNTER, "runs", "Runs of the program" },
+    [MISSES] = { "bpf.recursion_misses", DPS_COUNTER, "runs",
+                 "Runs skipped because a program was already running on that CPU" },
+};
+
+static const struct dps_column columns[] = {
+    { "CPU", DPS_BIT(RUN_NS) },
+    { "RUNS", DPS_BIT(RUNS) },
+    { "NS/RUN", DPS_BIT(RUN_NS), DPS_BIT(RUNS) },
+};
+
+static const char *const labels[] = { "id", "name", "type" };
+
+static const struct dps_table tables[] = {
+    { "bpf", "bpf.programs", DPS_TABLE_MAIN, DPS_LABELS(labels), DPS_METRICS(metrics),
+      DPS_COLUMNS(columns) },
+};
+
+struct bpf {
+    int stats_fd;
+    struct dps_programs programs;
+    struct dps_sample *sample;
+    bool out_of_memory;
+};
+
+static void program_seen(void *context, struct dps_program *program,
+                         const struct bpf_prog_info *info)
+{
+    struct bpf *bpf = context;
+    if (!program->row) {
+        const char *values[] = { program->id_label, program->name, program->type_label };
+        program->row = dps_block_add(bpf->sample->blocks, values);
+        if (!program->row) {
+            bpf->out_of_memory = true;
+            return;
+        }
+        /* It was not there in the frame before, if there was one. */
+        program->row->born_ns = bpf->sample->previous_ns;
+    }
+    struct dps_values *values = dps_block_values(bpf->sample->blocks, program->row);
+    dps_values_set(values, RUN_NS, info->run_time_ns);
+    dps_values_set(values, RUNS, info->run_cnt);
+    dps_values_set(values, MISSES, info->recursion_misses);
+}
+
+static void program_gone(void *context, struct dps_program *program)
+{
+    struct bpf *bpf = context;
+    dps_block_retire(bpf->sample->blocks, program->row);
+}
+
+static int bpf_read(void *state, struct dps_sample *sample, struct dps_error *err)
+{
+    struct bpf *bpf = state;
+    bpf->out_of_memory = false;
+    struct dps_program_visitor visitor = { program_seen, program_gone, bpf };
+    int rc = dps_programs_refresh(&bpf->programs, &visitor, err);
+    if (!sample->previous_ns && bpf->programs.patterns->n && !sample->blocks->rows.n)
+        dps_event_warn(&sample->events, "bpf: no program's name matches yet");
+    return bpf->out_of_memory ? dps_no_memory(err) : rc;
+}
+
+static int refuse(int rc, const char *what, struct dps_error *err)
+{
+    dps_fail(err, rc, "%s", what);
+    if (rc == -EPERM || rc == -EACCES)
+        dps_error_remedy(err, "run as root, or with CAP_SYS_ADMIN");
+    else if (rc == -EINVAL || rc == -ENOSYS)
+        dps_error_remedy(err, "needs Linux 5.8 or later, built with CONFIG_BPF_SYSCALL");
+    return rc;
+}
+
+static int bpf_open(void *state, const struct dps_source_opts *opts, struct dps_sample *sample,
+                    struct dps_error *err)
+{
+    struct bpf *bpf = state;
+    bpf->stats_fd = -1;
+    bpf->programs.patterns = &opts->programs;
+    bpf->sample = sample;
+
+    uint32_t id;
+    if (bpf_prog_get_next_id(0, &id) && errno != ENOENT)
+        return refuse(-errno, "cannot list the programs", err);
+    if (opts->probe)
+        return 0;
+    bpf->stats_fd = bpf_enable_stats(BPF_STATS_RUN_TIME);
+    return bpf->stats_fd < 0 ? refuse(-errno, "cannot switch statistics on", err) : 0;
+}
+
+static void bpf_close(void *state)
+{
+    struct bpf *bpf = state;
+    dps_close(&bpf->stats_fd);
+    dps_programs_free(&bpf->programs);
+}
+
+static bool bpf_wanted(const struct dps_source_opts *opts)
+{
+    return opts->programs.n > 0;
+}
+
+const struct dps_source_class dps_bpf_source = {
+    .name = "bpf",
+    .help = "run time and runs of eBPF programs; slows each run while it is on",
+    DPS_TABLES(tables),
+    .companion = &dps_bpf_survey,
+    .wanted = bpf_wanted,
+    .state_size = sizeof(struct bpf),
+    .open = bpf_open,
+    .read = bpf_read,
+    .close = bpf_close,
+};

@@ -1,0 +1,208 @@
+#include "source/bpf/hooks.h"
+
+#include <bpf/bpf.h>
+#include <fcntl.h>
+#include <linux/pkt_cls.h>
+#include <linux/pkt_sched.h>
+#include <net/if.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "source/netlink.h"
+#include "source/netns.h"
+#include "source/procfs.h"
+
+/* From Linux 6.6, which is newer than our headers. */
+#define ATTACH_TCX_INGRESS 46
+#define MAX_TCX_PROGRAMS 64
+
+struct interface {
+    int ifindex;
+    char name[IF_NAMESIZE];
+    int n_tc_directions; /* An ingress qdisc has one, clsact has two. */
+};
+
+struct search {
+    const char *netns; /* NULL for our own. */
+    dps_hook_fn *found;
+    void *context;
+    DPS_ARRAY(struct interface) interfaces;
+    bool out_of_memory;
+
+    /* What is being searched. */
+    const struct interface *interface;
+    const char *direction;
+};
+
+static const char *const directions[] = { " ingress", " egress" };
+
+static void report(const struct search *search, const char *hook, uint32_t id)
+{
+    char place[256];
+    snprintf(place, sizeof place, "%s %s%s%s%s", hook, search->interface->name, search->direction,
+             search->netns ? ", netns " : "", search->netns ?: "");
+    search->found(search->context, id, place);
+}
+
+static void handle_link(void *context, const struct nlmsghdr *message)
+{
+    static const struct {
+        uint16_t type;
+        const char *hook;
+    } modes[] = {
+        { IFLA_XDP_DRV_PROG_ID, "xdp" },
+        { IFLA_XDP_SKB_PROG_ID, "xdpgeneric" },
+        { IFLA_XDP_HW_PROG_ID, "xdpoffload" },
+    };
+    struct search *search = context;
+    const struct ifinfomsg *info = mnl_nlmsg_get_payload(message);
+    const struct nlattr *name = dps_netlink_attr(message, sizeof *info, IFLA_IFNAME);
+    const struct nlattr *xdp = dps_netlink_attr(message, sizeof *info, IFLA_XDP);
+    if (!name)
+        return;
+    struct interface interface = { .ifindex = info->ifi_index };
+    snprintf(interface.name, sizeof interface.name, "%s", mnl_attr_get_str(name));
+    if (!dps_array_push(&search->interfaces, interface)) {
+        search->out_of_memory = true;
+        return;
+    }
+
+    search->interface = &search->interfaces.at[search->interfaces.n - 1];
+    search->direction = "";
+    for (size_t i = 0; i < DPS_COUNT(modes); i++) {
+        const struct nlattr *id = dps_netlink_nested(xdp, modes[i].type);
+        if (id)
+            report(search, modes[i].hook, mnl_attr_get_u32(id));
+    }
+}
+
+static bool has_kind(const struct nlmsghdr *message, const char *kind)
+{
+    const struct nlattr *attr = dps_netlink_attr(message, sizeof(struct tcmsg), TCA_KIND);
+    return attr && !strcmp(mnl_attr_get_str(attr), kind);
+}
+
+static void handle_qdisc(void *context, const struct nlmsghdr *message)
+{
+    struct search *search = context;
+    const struct tcmsg *tc = mnl_nlmsg_get_payload(message);
+    for (size_t i = 0; tc->tcm_parent == TC_H_CLSACT && i < search->interfaces.n; i++) {
+        if (search->interfaces.at[i].ifindex == tc->tcm_ifindex)
+            search->interfaces.at[i].n_tc_directions = has_kind(message, "clsact") ? 2 : 1;
+    }
+}
+
+static void handle_filter(void *context, const struct nlmsghdr *message)
+{
+    const struct nlattr *options = dps_netlink_attr(message, sizeof(struct tcmsg), TCA_OPTIONS);
+    const struct nlattr *id =
+        has_kind(message, "bpf") ? dps_netlink_nested(options, TCA_BPF_ID) : NULL;
+    if (id)
+        report(context, "tc", mnl_attr_get_u32(id));
+}
+
+/* Failures mean that the interface has just gone, or that the kernel lacks the hook. */
+static void search_direction(struct search *search, struct dps_netlink *netlink, int egress)
+{
+    search->direction = directions[egress];
+    uint32_t ids[MAX_TCX_PROGRAMS];
+    uint32_t n_ids = MAX_TCX_PROGRAMS;
+    if (!bpf_prog_query(search->interface->ifindex, ATTACH_TCX_INGRESS + egress, 0, NULL, ids,
+                        &n_ids)) {
+        for (uint32_t i = 0; i < n_ids; i++)
+            report(search, "tcx", ids[i]);
+    }
+
+    if (egress >= search->interface->n_tc_directions)
+        return;
+    union dps_netlink_request request;
+    struct tcmsg *tc = dps_netlink_prepare(&request, RTM_GETTFILTER, true, sizeof *tc);
+    tc->tcm_ifindex = search->interface->ifindex;
+    tc->tcm_parent = TC_H_MAKE(TC_H_CLSACT, egress ? TC_H_MIN_EGRESS : TC_H_MIN_INGRESS);
+    dps_netlink_ask(netlink, &request, handle_filter, search);
+}
+
+static int search_namespace(void *context, struct dps_error *err)
+{
+    struct search *search = context;
+    struct dps_netlink netlink = { 0 };
+    int rc = dps_netlink_open(&netlink, 0, err);
+    if (rc)
+        return rc;
+
+    rc = dps_netlink_dump_links(&netlink, handle_link, search);
+    union dps_netlink_request request;
+    dps_netlink_prepare(&request, RTM_GETQDISC, true, sizeof(struct tcmsg));
+    dps_netlink_ask(&netlink, &request, handle_qdisc, search);
+    for (size_t i = 0; i < search->interfaces.n; i++) {
+        search->interface = &search->interfaces.at[i];
+        search_direction(search, &netlink, 0);
+        search_direction(search, &netlink, 1);
+    }
+    dps_netlink_close(&netlink);
+    if (search->out_of_memory)
+        return dps_no_memory(err);
+    return rc && rc != -EINTR ? dps_fail(err, rc, "cannot list the interfaces") : 0;
+}
+
+int dps_hooks_of_interfaces(const char *netns, dps_hook_fn *found, void *context,
+                            struct dps_error *err)
+{
+    bool own = dps_netns_identify(netns) == dps_netns_identify(DPS_NETNS_OWN);
+    struct search search = { .netns = own ? NULL : netns, .found = found, .context = context };
+    int rc = dps_netns_run(netns, search_namespace, &search, err);
+    dps_array_free(&search.interfaces);
+    return rc;
+}
+
+static void append_field(struct dps_buf *place, const char *fdinfo, const char *key,
+                         const char *prefix)
+{
+    const char *value = dps_find_line(fdinfo, key);
+    if (value) {
+        value += strspn(value, " \t");
+        dps_buf_printf(place, "%s%.*s", prefix, (int)strcspn(value, "\n"), value);
+    }
+}
+
+/* The text of fdinfo describes kinds of link that our headers do not know. */
+static void describe_link(const char *fdinfo, struct dps_buf *place)
+{
+    dps_buf_clear(place);
+    append_field(place, fdinfo, "link_type:", "");
+    append_field(place, fdinfo, "tp_name:", " ");
+    append_field(place, fdinfo, "name:", " ");
+    append_field(place, fdinfo, "path:", " ");
+    append_field(place, fdinfo, "target_name:", " ");
+    append_field(place, fdinfo, "ifindex:", " ifindex ");
+    append_field(place, fdinfo, "cgroup_id:", " id ");
+    append_field(place, fdinfo, "netns_ino:", " inode ");
+}
+
+void dps_hooks_of_links(dps_hook_fn *found, dps_hook_fn *found_somewhere, void *context)
+{
+    struct dps_buf text = { 0 };
+    struct dps_buf place = { 0 };
+    for (uint32_t id = 0; !bpf_link_get_next_id(id, &id);) {
+        int fd = bpf_link_get_fd_by_id(id);
+        if (fd < 0)
+            continue;
+        char path[48];
+        snprintf(path, sizeof path, "/proc/self/fdinfo/%d", fd);
+        int rc = dps_proc_read_at(AT_FDCWD, path, &text);
+        close(fd);
+
+        uint64_t program_id;
+        uint64_t ifindex = 0;
+        if (rc || !dps_find_u64(text.data, "prog_id:", &program_id))
+            continue;
+        describe_link(text.data, &place);
+        /* A link whose interface has gone shows ifindex 0. */
+        if (!dps_find_u64(text.data, "ifindex:", &ifindex))
+            found(context, (uint32_t)program_id, dps_buf_str(&place));
+        else if (ifindex)
+            found_somewhere(context, (uint32_t)program_id, dps_buf_str(&place));
+    }
+    dps_buf_free(&text);
+    dps_buf_free(&place);
+}

@@ -1,0 +1,106 @@
+#include "source/instance.h"
+
+void dps_source_opts_free(struct dps_source_opts *opts)
+{
+    dps_names_free(&opts->interfaces);
+    dps_names_free(&opts->namespaces);
+    dps_names_free(&opts->programs);
+    dps_names_free(&opts->matches);
+    dps_array_free(&opts->pids);
+}
+
+static int start(struct dps_source *source, const struct dps_source_opts *opts,
+                 struct dps_error *err)
+{
+    const struct dps_source_class *class = source->class;
+    source->sample.blocks = calloc(class->n_tables, sizeof(struct dps_block));
+    source->block_list = calloc(class->n_tables, sizeof(struct dps_block *));
+    if (!source->sample.blocks || !source->block_list)
+        return dps_no_memory(err);
+    for (size_t i = 0; i < class->n_tables; i++) {
+        source->sample.blocks[i].table = &class->tables[i];
+        source->block_list[i] = &source->sample.blocks[i];
+    }
+    source->frame.source = class->name;
+    source->frame.blocks = source->block_list;
+    source->frame.n_blocks = class->n_tables;
+
+    source->state = calloc(1, class->state_size);
+    if (!source->state)
+        return dps_no_memory(err);
+    return class->open(source->state, opts, &source->sample, err);
+}
+
+int dps_source_open(const struct dps_source_class *class, const struct dps_source_opts *opts,
+                    struct dps_source **sourcep, struct dps_error *err)
+{
+    struct dps_source *source = calloc(1, sizeof *source);
+    if (!source)
+        return dps_no_memory(err);
+    source->class = class;
+    int rc = start(source, opts, err);
+    if (rc) {
+        dps_source_close(source);
+        return rc;
+    }
+    *sourcep = source;
+    return 0;
+}
+
+void dps_source_close(struct dps_source *source)
+{
+    if (!source)
+        return;
+    if (source->state)
+        source->class->close(source->state);
+    for (size_t i = 0; source->sample.blocks && i < source->class->n_tables; i++)
+        dps_block_free(&source->sample.blocks[i]);
+    dps_buf_free(&source->sample.events);
+    free(source->sample.blocks);
+    free(source->block_list);
+    free(source->state);
+    free(source);
+}
+
+static void note_failure(struct dps_source *source, struct dps_error *err)
+{
+    dps_error_prefix(err, source->class->name);
+    if (strcmp(err->text, source->last_failure.text) != 0)
+        dps_event_warn(&source->sample.events, err->text);
+    source->last_failure = *err;
+}
+
+bool dps_source_read(struct dps_source *source)
+{
+    struct dps_sample *sample = &source->sample;
+    /* Events from open() go out with the first frame. */
+    if (source->frame.time_ns)
+        dps_buf_clear(&sample->events);
+    for (size_t i = 0; i < source->class->n_tables; i++)
+        dps_block_begin(&sample->blocks[i]);
+    sample->previous_ns = source->frame.time_ns;
+    sample->time_ns = dps_now_ns();
+
+    struct dps_error err;
+    int rc = source->class->read(source->state, sample, &err);
+    if (rc)
+        note_failure(source, &err);
+    else
+        source->last_failure.text[0] = '\0';
+
+    for (size_t i = 0; i < source->class->n_tables; i++)
+        dps_block_end(&sample->blocks[i]);
+    source->frame.time_ns = sample->time_ns;
+    source->frame.events =
+        dps_cursor_over(sample->events.data, sample->events.failed ? 0 : sample->events.len);
+    return !rc && !sample->events.failed;
+}
+
+int dps_source_probe(const struct dps_source_class *class, struct dps_error *err)
+{
+    const struct dps_source_opts opts = { .probe = true };
+    struct dps_source *source = NULL;
+    int rc = dps_source_open(class, &opts, &source, err);
+    dps_source_close(source);
+    return rc;
+}

@@ -1,0 +1,27 @@
+/* An open source: its state, its blocks, and the frame that they make. */
+#pragma once
+
+#include "source/source.h"
+
+struct dps_source {
+    const struct dps_source_class *class;
+    void *state;
+    struct dps_sample sample;
+    struct dps_block **block_list;
+
+    struct dps_frame
+        frame; /* Lacks the flags, the period and the clock, which are the sampler's. */
+    struct dps_error last_failure;
+};
+
+/* A failure's message does not name the source. */
+int dps_source_open(const struct dps_source_class *class, const struct dps_source_opts *opts,
+                    struct dps_source **sourcep, struct dps_error *err);
+void dps_source_close(struct dps_source *source);
+
+/* Fills 'source->frame'.  Returns false if the read failed, which the frame then tells in a
+ * warning, unless the read before failed in the same way. */
+bool dps_source_read(struct dps_source *source);
+
+/* Whether 'class' would open on this host, for this user. */
+int dps_source_probe(const struct dps_source_class *class, struct dps_error *err);

@@ -1,0 +1,49 @@
+/* Questions to the kernel's routing netlink, over libmnl. */
+#pragma once
+
+#include <libmnl/libmnl.h>
+#include <linux/rtnetlink.h>
+#include <stdbool.h>
+
+#include "base/error.h"
+
+/* The size up to which the kernel packs messages into one datagram. */
+#define DPS_NETLINK_BUFFER 32768
+
+/* All zeros is a closed socket. */
+struct dps_netlink {
+    struct mnl_socket *socket;
+    uint32_t sequence;
+};
+
+union dps_netlink_request {
+    struct nlmsghdr header;
+    char bytes[128];
+};
+
+/* Must not use the socket that it is called for. */
+typedef void dps_netlink_fn(void *context, const struct nlmsghdr *message);
+
+/* Opens a socket in the calling thread's network namespace, which it keeps alive until closed. */
+int dps_netlink_open(struct dps_netlink *netlink, unsigned groups, struct dps_error *err);
+void dps_netlink_close(struct dps_netlink *netlink);
+
+/* Starts a request, and returns its zeroed header of 'size' bytes. */
+void *dps_netlink_prepare(union dps_netlink_request *request, uint16_t type, bool dump,
+                          size_t size);
+
+/* Passes each reply to 'handle'.  Returns a negative errno; -EINTR says that a dump is complete but
+ * may have missed something, because things changed meanwhile. */
+int dps_netlink_ask(struct dps_netlink *netlink, union dps_netlink_request *request,
+                    dps_netlink_fn *handle, void *context);
+
+/* Asks for an RTM_NEWLINK message for every link. */
+int dps_netlink_dump_links(struct dps_netlink *netlink, dps_netlink_fn *handle, void *context);
+
+/* Passes on the notifications that are waiting.  -ENOBUFS says that some were lost. */
+int dps_netlink_drain(struct dps_netlink *netlink, dps_netlink_fn *handle, void *context);
+
+/* These find an attribute, or return NULL; the second also for a NULL 'nest'. */
+const struct nlattr *dps_netlink_attr(const struct nlmsghdr *message, size_t header_size,
+                                      uint16_t type);
+const struct nlattr *dps_netlink_nested(const struct nlattr *nest, uint16_t type);

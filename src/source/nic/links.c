@@ -1,0 +1,228 @@
+#include "source/nic/links.h"
+
+#include <stdio.h>
+
+#include "source/nic/metrics.h"
+
+static struct dps_block *link_block(const struct dps_links *links)
+{
+    return &links->sample->blocks[DPS_NIC_LINKS];
+}
+
+/* The index of the link, or of the place where it belongs. */
+static size_t position(const struct dps_links *links, int ifindex)
+{
+    size_t low = 0;
+    for (size_t high = links->links.n; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (links->links.at[middle].ifindex < ifindex)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct dps_link *dps_links_find(struct dps_links *links, int ifindex)
+{
+    size_t index = position(links, ifindex);
+    bool found = index < links->links.n && links->links.at[index].ifindex == ifindex;
+    return found ? &links->links.at[index] : NULL;
+}
+
+static size_t count_counters(const struct dps_block *block, const struct nlattr *stats)
+{
+    size_t n = stats ? mnl_attr_get_payload_len(stats) / sizeof(uint64_t) : 0;
+    return DPS_MIN(n, block->table->n_metrics);
+}
+
+static uint64_t counter_at(const struct nlattr *stats, size_t index)
+{
+    uint64_t value;
+    memcpy(&value, (const char *)mnl_attr_get_payload(stats) + index * sizeof value, sizeof value);
+    return value;
+}
+
+void dps_link_set_values(struct dps_block *block, const struct dps_row *row,
+                         const struct nlattr *stats)
+{
+    struct dps_values *values = dps_block_values(block, row);
+    size_t n = count_counters(block, stats);
+    memcpy(values->raw, mnl_attr_get_payload(stats), n * sizeof(uint64_t));
+    values->present = DPS_BIT(n) - 1;
+}
+
+static void announce(struct dps_links *links, const struct dps_link *link, const char *type,
+                     const char *old_name)
+{
+    if (!links->sample->previous_ns || (!link->row && !link->old))
+        return;
+    struct dps_buf *events = &links->sample->events;
+    size_t start = dps_event_begin(events, type, dps_now_ns());
+    dps_event_text(events, "interface", link->name);
+    dps_event_int(events, "ifindex", link->ifindex);
+    if (*links->netns)
+        dps_event_text(events, "netns", links->netns);
+    if (old_name)
+        dps_event_text(events, "old_name", old_name);
+    dps_event_end(events, start);
+}
+
+static void start_series(struct dps_links *links, struct dps_link *link, int64_t born_ns)
+{
+    link->row = NULL;
+    link->sampled = false;
+    if (!dps_names_match(links->patterns, link->name))
+        return;
+
+    char ifindex[16];
+    snprintf(ifindex, sizeof ifindex, "%d", link->ifindex);
+    link->row =
+        dps_block_add(link_block(links), (const char *[]){ link->name, ifindex, links->netns });
+    if (link->row)
+        link->row->born_ns = born_ns;
+    else
+        links->out_of_memory = true;
+}
+
+/* A link that was moved here brings its counts along; a new one shows only zeros. */
+static int64_t birth(const struct dps_links *links, const struct nlattr *stats)
+{
+    size_t n = count_counters(link_block(links), stats);
+    for (size_t i = 0; i < n; i++) {
+        if (counter_at(stats, i))
+            return 0;
+    }
+    return n ? links->sample->previous_ns : 0;
+}
+
+static void add_link(struct dps_links *links, int ifindex, const char *name,
+                     const struct nlattr *stats)
+{
+    if (!dps_array_reserve(&links->links, links->links.n + 1)) {
+        links->out_of_memory = true;
+        return;
+    }
+    size_t index = position(links, ifindex);
+    struct dps_link *link = &links->links.at[index];
+    memmove(link + 1, link, (links->links.n++ - index) * sizeof *link);
+    *link = (struct dps_link){ .ifindex = ifindex, .listed = true };
+    snprintf(link->name, sizeof link->name, "%s", name);
+    start_series(links, link, birth(links, stats));
+    announce(links, link, "nic.added", NULL);
+}
+
+/* The name is a label, so a new name is a new series.  Both get the next reading, and no packet
+ * falls between them. */
+static void rename_link(struct dps_links *links, struct dps_link *link, const char *name,
+                        const struct nlattr *stats)
+{
+    int64_t born_ns = 0;
+    if (link->sampled) {
+        link->old = link->row;
+    } else {
+        born_ns = link->old ? 0 : link->row ? link->row->born_ns : birth(links, stats);
+        dps_block_retire(link_block(links), link->row);
+    }
+
+    char old_name[IF_NAMESIZE];
+    memcpy(old_name, link->name, sizeof old_name);
+    snprintf(link->name, sizeof link->name, "%s", name);
+    start_series(links, link, born_ns);
+    announce(links, link, "nic.renamed", old_name);
+}
+
+/* The notice of a removal has the final counts, but a driver may have cleared some by then: veth
+ * keeps what it received in its peer.  Only a count that has risen can be believed. */
+static void set_last_values(struct dps_block *block, const struct dps_row *row,
+                            const struct nlattr *stats)
+{
+    struct dps_values *values = dps_block_values(block, row);
+    for (size_t i = 0; i < count_counters(block, stats); i++) {
+        if (counter_at(stats, i) > values->raw[i])
+            dps_values_set(values, i, counter_at(stats, i));
+    }
+}
+
+static void remove_link(struct dps_links *links, struct dps_link *link, const struct nlattr *stats)
+{
+    announce(links, link, "nic.removed", NULL);
+    if (link->old || link->row)
+        set_last_values(link_block(links), link->old ?: link->row, stats);
+    dps_block_retire(link_block(links), link->row);
+    dps_block_retire(link_block(links), link->old);
+    dps_driver_retire(&link->driver, &links->sample->blocks[DPS_NIC_DRIVER]);
+
+    size_t index = (size_t)(link - links->links.at);
+    memmove(link, link + 1, (--links->links.n - index) * sizeof *link);
+}
+
+static void handle_link(void *context, const struct nlmsghdr *message)
+{
+    struct dps_links *links = context;
+    const struct ifinfomsg *info = mnl_nlmsg_get_payload(message);
+    bool removed = message->nlmsg_type == RTM_DELLINK;
+    /* A bridge reports its ports with the same message types, in a family of its own. */
+    if ((!removed && message->nlmsg_type != RTM_NEWLINK) || info->ifi_family != AF_UNSPEC)
+        return;
+
+    const struct nlattr *name = dps_netlink_attr(message, sizeof *info, IFLA_IFNAME);
+    const struct nlattr *stats = dps_netlink_attr(message, sizeof *info, IFLA_STATS64);
+    struct dps_link *link = dps_links_find(links, info->ifi_index);
+    if (link)
+        link->listed = true;
+
+    if (removed && link)
+        remove_link(links, link, stats);
+    else if (!removed && name && !link)
+        add_link(links, info->ifi_index, mnl_attr_get_str(name), stats);
+    else if (!removed && name && strcmp(link->name, mnl_attr_get_str(name)) != 0)
+        rename_link(links, link, mnl_attr_get_str(name), stats);
+}
+
+static int synchronise(struct dps_links *links, struct dps_error *err)
+{
+    for (size_t i = 0; i < links->links.n; i++)
+        links->links.at[i].listed = false;
+    int rc = dps_netlink_dump_links(&links->requests, handle_link, links);
+    if (rc)
+        return rc == -EINTR ? 0 : dps_fail(err, rc, "cannot list the interfaces");
+
+    for (size_t i = links->links.n; i-- > 0;) {
+        if (!links->links.at[i].listed)
+            remove_link(links, &links->links.at[i], NULL);
+    }
+    links->synchronised = true;
+    return 0;
+}
+
+int dps_links_update(struct dps_links *links, struct dps_error *err)
+{
+    if (dps_netlink_drain(&links->notifications, handle_link, links))
+        links->synchronised = false;
+    int rc = links->synchronised ? 0 : synchronise(links, err);
+    return links->out_of_memory ? dps_no_memory(err) : rc;
+}
+
+int dps_links_open(struct dps_links *links, struct dps_error *err)
+{
+    /* Listening comes first, so that nothing happens unseen after the listing. */
+    int rc = dps_netlink_open(&links->notifications, RTMGRP_LINK, err);
+    if (!rc)
+        rc = dps_netlink_open(&links->requests, 0, err);
+    if (!rc)
+        rc = dps_links_update(links, err);
+    if (rc)
+        dps_links_close(links);
+    return rc;
+}
+
+void dps_links_close(struct dps_links *links)
+{
+    while (links->links.n)
+        remove_link(links, &links->links.at[links->links.n - 1], NULL);
+    dps_array_free(&links->links);
+    dps_netlink_close(&links->notifications);
+    dps_netlink_close(&links->requests);
+    links->synchronised = links->out_of_memory = false;
+}

@@ -1,0 +1,46 @@
+/* The interfaces of one network namespace.  RTM_GETSTATS carries no names, so this table is kept
+ * up to date from link notifications, and it starts and ends the series as links come and go. */
+#pragma once
+
+#include <net/if.h>
+
+#include "source/netlink.h"
+#include "source/nic/driver.h"
+#include "source/source.h"
+
+struct dps_link {
+    int ifindex;
+    char name[IF_NAMESIZE];
+    struct dps_row *row; /* NULL if it was not chosen. */
+    struct dps_row *old; /* The row of its former name, until that has had its last values. */
+    bool sampled;        /* 'row' has been in a frame. */
+    bool listed;         /* Scratch, for a resynchronisation. */
+    struct dps_driver driver;
+};
+
+struct dps_links {
+    const char *netns; /* The label: empty for our own. */
+    const dps_names *patterns;
+    struct dps_sample *sample;
+
+    struct dps_netlink requests, notifications;
+    DPS_ARRAY(struct dps_link) links; /* By ifindex. */
+    bool synchronised;
+    bool out_of_memory;
+};
+
+/* Opens the sockets in the calling thread's namespace and lists its links.  The first three
+ * members must be set. */
+int dps_links_open(struct dps_links *links, struct dps_error *err);
+
+/* Ends all series, and lets go of the namespace. */
+void dps_links_close(struct dps_links *links);
+
+/* Takes in what has changed. */
+int dps_links_update(struct dps_links *links, struct dps_error *err);
+
+struct dps_link *dps_links_find(struct dps_links *links, int ifindex);
+
+/* Copies the counters of an rtnl_link_stats64 attribute, of which older kernels have fewer. */
+void dps_link_set_values(struct dps_block *block, const struct dps_row *row,
+                         const struct nlattr *stats);

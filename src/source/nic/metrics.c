@@ -1,0 +1,74 @@
+#include "source/nic/metrics.h"
+
+#include <linux/if_link.h>
+
+#define PACKETS(name, help)                       \
+    {                                             \
+        "nic." name, DPS_COUNTER, "packets", help \
+    }
+#define BYTES(name, help)                       \
+    {                                           \
+        "nic." name, DPS_COUNTER, "bytes", help \
+    }
+#define FIELD(name) DPS_BIT(offsetof(struct rtnl_link_stats64, name) / sizeof(uint64_t))
+
+static const struct dps_metric link_metrics[] = {
+    PACKETS("rx_packets", "Packets received"),
+    PACKETS("tx_packets", "Packets sent"),
+    BYTES("rx_bytes", "Bytes received"),
+    BYTES("tx_bytes", "Bytes sent"),
+    PACKETS("rx_errors", "Bad packets received"),
+    PACKETS("tx_errors", "Packets that failed to be sent"),
+    PACKETS("rx_dropped", "Packets received but not processed"),
+    PACKETS("tx_dropped", "Packets dropped on their way out"),
+    PACKETS("rx_multicast", "Multicast packets received"),
+    PACKETS("tx_collisions", "Collisions while sending"),
+    PACKETS("rx_length_errors", "Packets with a bad length"),
+    PACKETS("rx_over_errors", "Packets lost to an overflow of the receiver"),
+    PACKETS("rx_crc_errors", "Packets with a bad checksum"),
+    PACKETS("rx_frame_errors", "Packets with bad alignment"),
+    PACKETS("rx_fifo_errors", "Packets lost in the receive FIFO"),
+    PACKETS("rx_missed_errors", "Packets that the device dropped for lack of host buffers"),
+    PACKETS("tx_aborted_errors", "Packets whose sending was aborted"),
+    PACKETS("tx_carrier_errors", "Packets not sent for lack of carrier"),
+    PACKETS("tx_fifo_errors", "Packets lost to an underrun of the transmit FIFO"),
+    PACKETS("tx_heartbeat_errors", "Failed heartbeat tests"),
+    PACKETS("tx_window_errors", "Late collisions"),
+    PACKETS("rx_compressed", "Compressed packets received"),
+    PACKETS("tx_compressed", "Compressed packets sent"),
+    PACKETS("rx_nohandler", "Packets dropped on an inactive device, such as a bond's backup"),
+    PACKETS("rx_otherhost_dropped", "Packets dropped as meant for another MAC address"),
+};
+
+static const struct dps_column link_columns[] = {
+    { "BYTES", FIELD(rx_bytes) | FIELD(tx_bytes), .flags = DPS_COLUMN_RANK_ONLY },
+    { "RX", FIELD(rx_bytes) },
+    { "TX", FIELD(tx_bytes) },
+    { "RX PKT", FIELD(rx_packets) },
+    { "TX PKT", FIELD(tx_packets) },
+    { "DROPS", FIELD(rx_dropped) | FIELD(tx_dropped) | FIELD(rx_missed_errors),
+      .flags = DPS_COLUMN_ALERT },
+    { "ERRORS", FIELD(rx_errors) | FIELD(tx_errors), .flags = DPS_COLUMN_ALERT },
+};
+
+static const struct dps_metric driver_metrics[] = {
+    { "nic.driver_count", DPS_COUNTER, "count",
+      "A driver's counter, as in ethtool -S; only for interfaces chosen with --interface" },
+};
+
+static const struct dps_column driver_columns[] = { { "COUNT", DPS_BIT(0) } };
+
+static const char *const labels[] = {
+    [DPS_NIC_INTERFACE] = "interface",
+    [DPS_NIC_IFINDEX] = "ifindex",
+    [DPS_NIC_NETNS] = "netns",
+    [DPS_NIC_COUNTER] = "counter",
+};
+
+const struct dps_table dps_nic_tables[] = {
+    [DPS_NIC_LINKS] = { "nic", "nic.links", DPS_TABLE_MAIN, labels, DPS_NIC_COUNTER,
+                        DPS_BIT(DPS_NIC_IFINDEX), DPS_METRICS(link_metrics),
+                        DPS_COLUMNS(link_columns) },
+    [DPS_NIC_DRIVER] = { "nic", "nic.driver", DPS_LABELS(labels), DPS_BIT(DPS_NIC_IFINDEX),
+                         DPS_METRICS(driver_metrics), DPS_COLUMNS(driver_columns) },
+};

@@ -1,0 +1,228 @@
+/* The nic source: link counters by RTM_GETSTATS, and driver counters for the chosen interfaces. */
+#include "source/netns.h"
+#include "source/nic/links.h"
+#include "source/nic/metrics.h"
+
+/* Asking for one link costs as much as ten links of a dump. */
+#define DUMP_ADVANTAGE 10
+#define NAMES_IN_WARNING 12
+
+struct namespace
+{
+    const char *name;
+    ino_t identity; /* Of the one that we have open, or 0. */
+    struct dps_links links;
+};
+
+struct nic {
+    const dps_names *patterns;
+    DPS_ARRAY(struct namespace) namespaces;
+    struct dps_ethtool_space ethtool;
+};
+
+static void handle_stats(void *context, const struct nlmsghdr *message)
+{
+    struct dps_links *links = context;
+    const struct if_stats_msg *header = mnl_nlmsg_get_payload(message);
+    const struct nlattr *stats = dps_netlink_attr(message, sizeof *header, IFLA_STATS_LINK_64);
+    const struct dps_link *link = stats ? dps_links_find(links, (int)header->ifindex) : NULL;
+    struct dps_block *block = &links->sample->blocks[DPS_NIC_LINKS];
+    if (link && link->row)
+        dps_link_set_values(block, link->row, stats);
+    if (link && link->old)
+        dps_link_set_values(block, link->old, stats);
+}
+
+/* 'ifindex' 0 asks for all. */
+static int ask_stats(struct dps_links *links, int ifindex, struct dps_error *err)
+{
+    union dps_netlink_request request;
+    struct if_stats_msg *header =
+        dps_netlink_prepare(&request, RTM_GETSTATS, !ifindex, sizeof *header);
+    header->ifindex = (uint32_t)ifindex;
+    header->filter_mask = IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64);
+    int rc = dps_netlink_ask(&links->requests, &request, handle_stats, links);
+
+    /* Links that come and go meanwhile are no failure. */
+    if (!rc || rc == -EINTR || rc == -ENODEV)
+        return 0;
+    return dps_fail(err, rc, "cannot read the link counters");
+}
+
+static bool watched(const struct dps_link *link)
+{
+    return link->row || link->old;
+}
+
+static int read_link_counters(struct dps_links *links, struct dps_error *err)
+{
+    size_t n_watched = 0;
+    for (size_t i = 0; i < links->links.n; i++)
+        n_watched += watched(&links->links.at[i]);
+    if (n_watched * DUMP_ADVANTAGE > links->links.n)
+        return ask_stats(links, 0, err);
+
+    int rc = 0;
+    for (size_t i = 0; i < links->links.n && !rc; i++) {
+        if (watched(&links->links.at[i]))
+            rc = ask_stats(links, links->links.at[i].ifindex, err);
+    }
+    return rc;
+}
+
+static int read_driver_counters(struct nic *nic, struct dps_links *links, struct dps_link *link,
+                                struct dps_error *err)
+{
+    struct dps_driver_query query = {
+        .socket = mnl_socket_get_fd(links->requests.socket),
+        .interface = link->name,
+        .link = link->row,
+        .space = &nic->ethtool,
+        .block = &links->sample->blocks[DPS_NIC_DRIVER],
+    };
+    int rc = dps_driver_read(&link->driver, &query);
+    if (!link->row)
+        dps_driver_retire(&link->driver, query.block);
+    if (!rc || rc == -EOPNOTSUPP || rc == -ENODEV || rc == -EAGAIN)
+        return 0;
+    return dps_fail(err, rc, "cannot read the driver counters of %s", link->name);
+}
+
+static int read_links(struct nic *nic, struct dps_links *links, struct dps_error *err)
+{
+    int rc = read_link_counters(links, err);
+    for (size_t i = 0; i < links->links.n; i++) {
+        struct dps_link *link = &links->links.at[i];
+        if (nic->patterns->n && watched(link))
+            rc = read_driver_counters(nic, links, link, err) ?: rc;
+        dps_block_retire(&links->sample->blocks[DPS_NIC_LINKS], link->old);
+        link->old = NULL;
+        link->sampled = link->row != NULL;
+    }
+    return rc;
+}
+
+static int open_links(void *links, struct dps_error *err)
+{
+    return dps_links_open(links, err);
+}
+
+static int enter_namespace(struct namespace *namespace, struct dps_error *err)
+{
+    ino_t identity = dps_netns_identify(namespace->name);
+    int rc = dps_netns_run(namespace->name, open_links, &namespace->links, err);
+    namespace->identity = rc ? 0 : identity;
+    return rc;
+}
+
+/* Our sockets would keep a deleted namespace alive, and with it the peers of its veth devices.  So
+ * let go when its name is gone, and come back if the name does. */
+static int update_namespace(struct namespace *namespace, struct dps_error *err)
+{
+    struct dps_links *links = &namespace->links;
+    ino_t identity = *links->netns ? dps_netns_identify(namespace->name) : namespace->identity;
+    if (links->requests.socket && identity == namespace->identity)
+        return dps_links_update(links, err);
+
+    if (links->requests.socket) {
+        struct dps_error ignored;
+        dps_links_update(links, &ignored);
+        read_link_counters(links, &ignored);
+        dps_links_close(links);
+    }
+    if (!identity)
+        return dps_reject(err, -ENOENT, "network namespace %s is gone", namespace->name);
+    return enter_namespace(namespace, err);
+}
+
+static int nic_read(void *state, struct dps_sample *sample, struct dps_error *err)
+{
+    struct nic *nic = state;
+    int rc = 0;
+    for (size_t i = 0; i < nic->namespaces.n; i++)
+        rc = update_namespace(&nic->namespaces.at[i], err) ?: rc;
+
+    sample->time_ns = dps_now_ns();
+    for (size_t i = 0; i < nic->namespaces.n; i++) {
+        if (nic->namespaces.at[i].links.requests.socket)
+            rc = read_links(nic, &nic->namespaces.at[i].links, err) ?: rc;
+    }
+    return rc;
+}
+
+/* It may be a typing error, or an interface that COMMAND is about to create. */
+static void warn_if_unmatched(const struct nic *nic, char *pattern, struct dps_sample *sample)
+{
+    const dps_names only = { .at = &pattern, .n = 1 };
+    struct dps_buf message = { 0 };
+    dps_buf_printf(&message, "nic: no interface matches '%s' yet; there are", pattern);
+    size_t n_seen = 0;
+    bool matched = false;
+    for (size_t i = 0; i < nic->namespaces.n; i++) {
+        const struct dps_links *links = &nic->namespaces.at[i].links;
+        for (size_t j = 0; j < links->links.n; j++, n_seen++) {
+            matched |= dps_names_match(&only, links->links.at[j].name);
+            if (n_seen < NAMES_IN_WARNING)
+                dps_buf_printf(&message, "%s %s", n_seen ? "," : "", links->links.at[j].name);
+        }
+    }
+    if (n_seen > NAMES_IN_WARNING)
+        dps_buf_printf(&message, " and %zu more", n_seen - NAMES_IN_WARNING);
+    if (!matched)
+        dps_event_warn(&sample->events, dps_buf_str(&message));
+    dps_buf_free(&message);
+}
+
+static int add_namespace(struct nic *nic, const char *name, struct dps_sample *sample,
+                         struct dps_error *err)
+{
+    ino_t identity = dps_netns_identify(name);
+    for (size_t i = 0; i < nic->namespaces.n; i++) {
+        if (nic->namespaces.at[i].identity == identity)
+            return 0;
+    }
+    const char *label = identity == dps_netns_identify(DPS_NETNS_OWN) ? "" : name;
+    struct namespace namespace = { name, .links = { label, nic->patterns, sample } };
+    if (!dps_array_push(&nic->namespaces, namespace))
+        return dps_no_memory(err);
+    return enter_namespace(&nic->namespaces.at[nic->namespaces.n - 1], err);
+}
+
+static int nic_open(void *state, const struct dps_source_opts *opts, struct dps_sample *sample,
+                    struct dps_error *err)
+{
+    struct nic *nic = state;
+    nic->patterns = &opts->interfaces;
+    int rc = opts->namespaces.n ? 0 : add_namespace(nic, DPS_NETNS_OWN, sample, err);
+    for (size_t i = 0; i < opts->namespaces.n && !rc; i++)
+        rc = add_namespace(nic, opts->namespaces.at[i], sample, err);
+    for (size_t i = 0; i < opts->interfaces.n && !rc; i++)
+        warn_if_unmatched(nic, opts->interfaces.at[i], sample);
+    return rc;
+}
+
+static void nic_close(void *state)
+{
+    struct nic *nic = state;
+    for (size_t i = 0; i < nic->namespaces.n; i++)
+        dps_links_close(&nic->namespaces.at[i].links);
+    dps_array_free(&nic->namespaces);
+    dps_ethtool_space_free(&nic->ethtool);
+}
+
+static bool nic_wanted(const struct dps_source_opts *opts)
+{
+    return opts->interfaces.n || opts->namespaces.n;
+}
+
+const struct dps_source_class dps_nic_source = {
+    .name = "nic",
+    .help = "packets, bytes, drops and errors by interface; driver counters",
+    .by_default = true,
+    DPS_TABLES(dps_nic_tables),
+    .wanted = nic_wanted,
+    .state_size = sizeof(struct nic),
+    .open = nic_open,
+    .read = nic_read,
+    .close = nic_close,
+};

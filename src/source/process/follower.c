@@ -1,0 +1,299 @@
+#include "source/process/follower.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "source/procfs.h"
+
+/* Four descriptors each stay well within the usual limit of 1024. */
+#define MAX_HOLDING 128
+#define MAX_CMDLINE 1024
+#define CHEAP_WALK 256
+
+enum {
+    CPU,
+    CHILDREN_CPU,
+    RSS,
+    VMS,
+    READ,
+    WRITE,
+    SYSCALL_READ,
+    SYSCALL_WRITE,
+    MINOR_FAULTS,
+    MAJOR_FAULTS,
+    FDS,
+    THREADS,
+};
+
+enum {
+    PID,
+    NAME,
+    STARTED,
+    CMDLINE
+};
+enum {
+    STAT_FILE,
+    STATM_FILE,
+    IO_FILE,
+    FD_DIR
+};
+
+static const struct dps_metric usage_metrics[] = {
+    [CPU] = { "process.cpu_ns", DPS_COUNTER, "ns", "CPU time of all its threads" },
+    [CHILDREN_CPU] = { "process.children_cpu_ns", DPS_COUNTER, "ns",
+                       "CPU time of the children that it has waited for, added as each ends",
+                       DPS_SECOND },
+    [RSS] = { "process.rss_bytes", DPS_GAUGE, "bytes", "Resident memory" },
+    [VMS] = { "process.vms_bytes", DPS_GAUGE, "bytes", "Virtual memory" },
+    [READ] = { "process.read_bytes", DPS_COUNTER, "bytes",
+               "Bytes read from storage, with those of children that it has waited for" },
+    [WRITE] = { "process.write_bytes", DPS_COUNTER, "bytes",
+                "Bytes written to storage, with those of children that it has waited for" },
+    [SYSCALL_READ] = { "process.syscall_read_bytes", DPS_COUNTER, "bytes",
+                       "Bytes through read() and its kin, but not recv(), from any file" },
+    [SYSCALL_WRITE] = { "process.syscall_write_bytes", DPS_COUNTER, "bytes",
+                        "Bytes through write() and its kin, but not send(), to any file" },
+    [MINOR_FAULTS] = { "process.minor_faults", DPS_COUNTER, "faults", "Page faults without I/O" },
+    [MAJOR_FAULTS] = { "process.major_faults", DPS_COUNTER, "faults", "Page faults with I/O" },
+    [FDS] = { "process.fds", DPS_GAUGE, "descriptors", "Open file descriptors" },
+    [THREADS] = { "process.threads", DPS_GAUGE, "threads", "Threads" },
+};
+
+static const struct dps_column usage_columns[] = {
+    { "CPU", DPS_BIT(CPU) }, { "RSS", DPS_BIT(RSS) },   { "THREADS", DPS_BIT(THREADS) },
+    { "FDS", DPS_BIT(FDS) }, { "READ", DPS_BIT(READ) }, { "WRITE", DPS_BIT(WRITE) },
+};
+
+static const struct dps_metric info_metrics[] = {
+    { "process.info", DPS_GAUGE, "info", "Always 1; the label has the command line's first KiB" },
+};
+
+static const char *const labels[] = { "pid", "name", "started", "cmdline" };
+
+const struct dps_table dps_process_tables[] = {
+    [DPS_PROCESS_USAGE] = { "process", "process.usage", DPS_TABLE_MAIN, labels, CMDLINE,
+                            DPS_BIT(STARTED), DPS_METRICS(usage_metrics),
+                            DPS_COLUMNS(usage_columns) },
+    [DPS_PROCESS_INFO] = { "process", "process.info", DPS_LABELS(labels), DPS_BIT(STARTED),
+                           DPS_METRICS(info_metrics), .annotates = "process.usage" },
+};
+
+static struct dps_block *block_of(struct dps_process_context *context, int table)
+{
+    return &context->sample->blocks[table];
+}
+
+static struct dps_row *add_row(const struct dps_process *process, const char *name,
+                               struct dps_process_context *context)
+{
+    int64_t start_ms = (int64_t)process->start_ticks * dps_proc_tick_ns() / DPS_MS;
+    char pid[16];
+    char started[32];
+    snprintf(pid, sizeof pid, "%d", process->pid);
+    snprintf(started, sizeof started, "%" PRId64 ".%02d", context->boot_unix_s + start_ms / 1000,
+             (int)(start_ms % 1000 / 10));
+    return dps_block_add(block_of(context, DPS_PROCESS_USAGE),
+                         (const char *[]){ pid, name, started });
+}
+
+bool dps_process_start(struct dps_process *process, pid_t pid, const struct dps_process_stat *stat,
+                       struct dps_process_context *context)
+{
+    *process = (struct dps_process){
+        .pid = pid,
+        .start_ticks = stat->start_ticks,
+        .holding = !stat->kernel_thread && context->n_holding < MAX_HOLDING,
+        .fds = { -1, -1, -1, -1 },
+    };
+    process->row = add_row(process, stat->name, context);
+    context->n_holding += process->row && process->holding;
+    return process->row != NULL;
+}
+
+static void close_files(struct dps_process *process)
+{
+    for (size_t i = 0; i < DPS_COUNT(process->fds); i++)
+        dps_close(&process->fds[i]);
+}
+
+void dps_process_stop(struct dps_process *process, struct dps_process_context *context)
+{
+    close_files(process);
+    context->n_holding -= process->holding;
+    dps_block_retire(block_of(context, DPS_PROCESS_USAGE), process->row);
+    dps_block_retire(block_of(context, DPS_PROCESS_INFO), process->info);
+}
+
+static int file_of(struct dps_process *process, int which)
+{
+    static const char *const names[] = { "stat", "statm", "io", "fd" };
+    if (process->fds[which] < 0) {
+        char path[48];
+        snprintf(path, sizeof path, "/proc/%d/%s", process->pid, names[which]);
+        process->fds[which] = open(path, (which == FD_DIR ? O_PATH : O_RDONLY) | O_CLOEXEC);
+    }
+    return process->fds[which];
+}
+
+static int read_file(struct dps_process *process, int which, struct dps_buf *text)
+{
+    int fd = file_of(process, which);
+    return fd < 0 ? -errno : dps_proc_read_fd(fd, false, text);
+}
+
+/* Not from stat, whose resident size is an estimate that gets worse with the number of cores. */
+static void read_memory(struct dps_process *process, struct dps_buf *text,
+                        struct dps_values *values)
+{
+    if (read_file(process, STATM_FILE, text))
+        return;
+    const char *at = text->data;
+    uint64_t size;
+    uint64_t resident;
+    /* A process that is on its way out has given up its memory, and shows zeros. */
+    if (dps_scan_u64(&at, &size) && size && dps_scan_u64(&at, &resident)) {
+        dps_values_set(values, VMS, size * (uint64_t)getpagesize());
+        dps_values_set(values, RSS, resident * (uint64_t)getpagesize());
+    }
+}
+
+static void read_io(struct dps_process *process, struct dps_buf *text, struct dps_values *values)
+{
+    static const char *const keys[] = { "read_bytes:", "write_bytes:", "rchar:", "wchar:" };
+    if (read_file(process, IO_FILE, text))
+        return;
+    for (size_t i = 0; i < DPS_COUNT(keys); i++) {
+        uint64_t value;
+        if (dps_find_u64(text->data, keys[i], &value))
+            dps_values_set(values, READ + i, value);
+    }
+}
+
+/* Before Linux 6.2 the descriptors must be counted one by one.  For a process with many, that is
+ * done only about once a second. */
+static void walk_descriptors(struct dps_process *process, int64_t now_ns, struct dps_values *values)
+{
+    if (now_ns < process->next_walk_ns)
+        return;
+    char path[48];
+    snprintf(path, sizeof path, "/proc/%d/fd", process->pid);
+    DIR *dir = opendir(path);
+    if (!dir)
+        return;
+    uint64_t n = 0;
+    while (dps_proc_next_number(dir) >= 0)
+        n++;
+    closedir(dir);
+    dps_values_set(values, FDS, n);
+    process->next_walk_ns = n > CHEAP_WALK ? now_ns + 900 * DPS_MS : 0;
+}
+
+static void read_descriptors(struct dps_process *process, int64_t now_ns, struct dps_values *values)
+{
+    struct stat st;
+    int fd = file_of(process, FD_DIR);
+    if (fd < 0 || fstat(fd, &st))
+        return;
+    if (st.st_size)
+        dps_values_set(values, FDS, (uint64_t)st.st_size);
+    else
+        walk_descriptors(process, now_ns, values);
+}
+
+/* The name is a label, so a new name is a new series.  Both get this reading, and no CPU time
+ * falls between them. */
+static void follow_rename(struct dps_process *process, const char *name,
+                          struct dps_process_context *context)
+{
+    struct dps_block *block = block_of(context, DPS_PROCESS_USAGE);
+    struct dps_row *row = add_row(process, name, context);
+    if (!row)
+        return;
+    memcpy(dps_block_values(block, row), dps_block_values(block, process->row),
+           dps_table_stride(block->table) * sizeof(uint64_t));
+    dps_block_retire(block, process->row);
+    process->row = row;
+}
+
+static void replace_info(struct dps_process *process, struct dps_process_context *context)
+{
+    struct dps_block *block = block_of(context, DPS_PROCESS_INFO);
+    dps_block_retire(block, process->info);
+    dps_process_cmdline(process->pid, &context->text);
+    context->text.len = DPS_MIN(context->text.len, MAX_CMDLINE);
+    const char *values[] = {
+        dps_row_label(process->row, PID),
+        dps_row_label(process->row, NAME),
+        dps_row_label(process->row, STARTED),
+        dps_buf_str(&context->text),
+    };
+    process->info = context->text.len ? dps_block_add(block, values) : NULL;
+}
+
+static void follow_exec(struct dps_process *process, const struct dps_process_stat *stat,
+                        struct dps_process_context *context)
+{
+    bool renamed = strcmp(stat->name, dps_row_label(process->row, NAME)) != 0;
+    if (renamed)
+        follow_rename(process, stat->name, context);
+    if (stat->exited || stat->kernel_thread)
+        return;
+
+    if (renamed || !process->info || stat->image != process->image)
+        replace_info(process, context);
+    process->image = stat->image;
+    if (process->info)
+        dps_values_set(dps_block_values(block_of(context, DPS_PROCESS_INFO), process->info), 0, 1);
+}
+
+static void read_values(struct dps_process *process, const struct dps_process_stat *stat,
+                        struct dps_process_context *context, struct dps_values *values)
+{
+    if (stat->kernel_thread)
+        return;
+    dps_values_set(values, CHILDREN_CPU, stat->children_ticks * (uint64_t)dps_proc_tick_ns());
+    dps_values_set(values, MINOR_FAULTS, stat->minor_faults);
+    dps_values_set(values, MAJOR_FAULTS, stat->major_faults);
+    read_io(process, &context->text, values);
+    if (stat->exited || process->gated)
+        return;
+    dps_values_set(values, THREADS, stat->n_threads);
+    read_memory(process, &context->text, values);
+    read_descriptors(process, context->sample->time_ns, values);
+}
+
+static bool read_process(struct dps_process *process, struct dps_process_context *context)
+{
+    /* The clock goes by pid, so only a look at the start time afterwards shows whose it was. */
+    int64_t cpu_ns = dps_process_cpu_ns(process->pid);
+    int rc = cpu_ns < 0 ? -ESRCH : read_file(process, STAT_FILE, &context->text);
+    struct dps_process_stat stat;
+    if (rc || !dps_process_stat_parse(context->text.data, &stat))
+        return rc != -ESRCH && rc != -ENOENT;
+    if (stat.start_ticks != process->start_ticks)
+        return false;
+
+    /* An exiting process may have run on since we read its clock. */
+    if (stat.exited)
+        cpu_ns = DPS_MAX(cpu_ns, dps_process_cpu_ns(process->pid));
+    struct dps_values *values =
+        dps_block_values(block_of(context, DPS_PROCESS_USAGE), process->row);
+    dps_values_set(values, CPU, (uint64_t)cpu_ns);
+    read_values(process, &stat, context, values);
+    if (!process->gated)
+        follow_exec(process, &stat, context);
+    process->gated = false;
+    return !stat.exited;
+}
+
+bool dps_process_read(struct dps_process *process, struct dps_process_context *context)
+{
+    bool alive = read_process(process, context);
+    if (!process->holding)
+        close_files(process);
+    return alive;
+}

@@ -1,0 +1,43 @@
+/* One followed process: its tables, its open files, and a reading of it. */
+#pragma once
+
+#include "source/process/stat.h"
+#include "source/source.h"
+
+enum {
+    DPS_PROCESS_USAGE,
+    DPS_PROCESS_INFO,
+    DPS_PROCESS_N_TABLES
+};
+
+extern const struct dps_table dps_process_tables[DPS_PROCESS_N_TABLES];
+
+/* What all followed processes share. */
+struct dps_process_context {
+    struct dps_sample *sample;
+    struct dps_buf text;
+    int64_t boot_unix_s;
+    size_t n_holding; /* How many of them keep their files open. */
+};
+
+struct dps_process {
+    pid_t pid;
+    uint64_t start_ticks;
+    bool descendant; /* COMMAND, or one of its descendants. */
+    bool gated;      /* COMMAND before its exec, when its memory is still a copy of ours. */
+    bool holding;
+    int fds[4];
+    uint64_t image;
+    int64_t next_walk_ns;
+    struct dps_row *row, *info;
+};
+
+/* Starts a series under the name in 'stat'.  False if memory ran out. */
+bool dps_process_start(struct dps_process *process, pid_t pid, const struct dps_process_stat *stat,
+                       struct dps_process_context *context);
+
+/* Returns false if the process has ended; its last values, if they could be had, are set. */
+bool dps_process_read(struct dps_process *process, struct dps_process_context *context);
+
+/* Retires its rows and closes its files. */
+void dps_process_stop(struct dps_process *process, struct dps_process_context *context);

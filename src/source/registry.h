@@ -1,0 +1,19 @@
+/* All sources, and the choice among them that -s makes. */
+#pragma once
+
+#include "source/source.h"
+
+/* Ends with NULL. */
+extern const struct dps_source_class *const dps_sources[];
+
+struct dps_choice {
+    const struct dps_source_class *class;
+    bool named; /* Asked for, by name or by an option, so that we must not go on without it. */
+};
+
+typedef DPS_ARRAY(struct dps_choice) dps_choices;
+
+/* 'words' are the items of -s: "nic", "+bpf", "all".  None means the default.  Naming the process
+ * source sets 'opts->all_processes'. */
+int dps_sources_choose(const dps_names *words, struct dps_source_opts *opts, dps_choices *choices,
+                       struct dps_error *err);

@@ -1,0 +1,71 @@
+/* What a source is.  A new one is a directory here and a row in registry.c. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/names.h"
+#include "metric/frame.h"
+
+/* What the user chose.  It outlives the sources that are opened with it. */
+struct dps_source_opts {
+    dps_names interfaces; /* Shell patterns. */
+    dps_names namespaces; /* Names under /run/netns, or paths. */
+    dps_names programs;   /* Shell patterns for BPF programs. */
+
+    DPS_ARRAY(pid_t) pids;
+    dps_names matches;
+    bool all_processes; /* Follow every process, unless some were chosen. */
+
+    /* Our child, which waits before its exec until the first sample has been taken. */
+    pid_t command_pid;
+    const char *command_path;
+
+    bool probe; /* Opened only to see whether it works: switch nothing on. */
+};
+
+/* Where a source puts what it reads.  It stays in place from open to close. */
+struct dps_sample {
+    struct dps_block *blocks; /* One for each of the class's tables. */
+    struct dps_buf events;
+
+    /* Set before each read.  A source that prepares for a while sets it again. */
+    int64_t time_ns;
+    int64_t previous_ns; /* The time of the frame before, or 0. */
+};
+
+/* One kind of source.  Calls on one instance never overlap, but may come from any thread. */
+struct dps_source_class {
+    const char *name; /* Typed by users and stored in recordings: never renamed. */
+    const char *help;
+    bool by_default; /* Only a source without side effects may be. */
+
+    const struct dps_table *tables;
+    size_t n_tables;
+
+    /* If not 0, the source is slow: it gets a thread of its own, is read no more often than this,
+     * and after each read rests 'rest_factor' times as long as that took. */
+    int64_t slow_period_ns;
+    unsigned rest_factor;
+
+    /* May be NULL.  A slow part of the same source, which is opened along with it. */
+    const struct dps_source_class *companion;
+
+    /* May be NULL.  Whether an option asks for this source, as --bpf does. */
+    bool (*wanted)(const struct dps_source_opts *opts);
+
+    /* 'state' is 'state_size' zeroed bytes.  A failure says why, and the remedy. */
+    size_t state_size;
+    int (*open)(void *state, const struct dps_source_opts *opts, struct dps_sample *sample,
+                struct dps_error *err);
+
+    /* Sets raw values, never rates; all are absent to begin with.  A failure becomes a warning,
+     * what was set is kept, and the next tick tries again. */
+    int (*read)(void *state, struct dps_sample *sample, struct dps_error *err);
+
+    /* Also follows a failed open.  The blocks own the rows. */
+    void (*close)(void *state);
+};
+
+#define DPS_TABLES(array) .tables = (array), .n_tables = DPS_COUNT(array)
+
+void dps_source_opts_free(struct dps_source_opts *opts);

@@ -1,0 +1,23 @@
+/* Turns the entries of uncompressed chunks back into frames.  The bytes are untrusted. */
+#pragma once
+
+#include "metric/frame.h"
+
+struct dps_decoder;
+
+/* Returns NULL if memory ran out. */
+struct dps_decoder *dps_decoder_new(void);
+void dps_decoder_free(struct dps_decoder *decoder);
+
+/* Starts on a chunk, whose bytes are borrowed until the next call of this. */
+void dps_decoder_load(struct dps_decoder *decoder, const char *bytes, size_t len);
+
+/* Returns 1 and the next frame, or 0 at the chunk's end.  -EBADMSG gives up the rest of the chunk,
+ * but later ones can be loaded.  -E2BIG means more than DPS_MAX_SERIES; -ENOMEM is the last. */
+int dps_decoder_next(struct dps_decoder *decoder, const struct dps_frame **framep);
+
+/* NULL until a chunk has told it. */
+const struct dps_origin *dps_decoder_origin(const struct dps_decoder *decoder);
+
+/* How many blocks were left out of their frames so far, because they build on something lost. */
+uint64_t dps_decoder_orphans(const struct dps_decoder *decoder);

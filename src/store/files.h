@@ -1,0 +1,29 @@
+/* The files of an existing recording: one, or the segments in a directory. */
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+#include "store/format.h"
+
+struct dps_file {
+    char *name; /* For messages. */
+    int fd;
+    bool seekable;
+};
+
+typedef DPS_ARRAY(struct dps_file) dps_files;
+
+/* Opens them all at once and in order, so that a recorder that deletes old segments cannot take one
+ * away from us.  "-" is stdin.  Call dps_files_close() even after a failure. */
+int dps_files_open(dps_files *files, const char *path, struct dps_error *err);
+void dps_files_close(dps_files *files);
+
+/* The current size, or 0 for a pipe. */
+uint64_t dps_file_size(const struct dps_file *file);
+
+/* Reads the header in a file's first 'len' bytes, or says what the file is instead. */
+int dps_file_identify(const char *name, const char *bytes, size_t len,
+                      struct dps_file_header *header, struct dps_error *err);
+
+/* Whether 'path' is a regular file that starts like a recording. */
+bool dps_is_recording(const char *path);

@@ -1,0 +1,295 @@
+#include "store/reader.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <zstd.h>
+
+#include "store/decoder.h"
+#include "store/scanner.h"
+
+struct dps_reader {
+    dps_files files;
+    struct dps_scanner scanner;
+    struct dps_file_header header; /* The latest seen; version 0 before the first. */
+
+    ZSTD_DCtx *zstd;
+    struct dps_buf chunk;
+    struct dps_find chunk_find;
+    struct dps_decoder *decoder;
+
+    dps_warn_fn *warn;
+    void *context;
+    struct dps_reader_health health;
+    bool orphans_reported; /* Since the latest damage. */
+};
+
+static DPS_PRINTF(2, 3) void warn(struct dps_reader *reader, const char *format, ...)
+{
+    char message[sizeof(struct dps_error)];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    if (reader->warn)
+        reader->warn(reader->context, message);
+}
+
+static void note_damage(struct dps_reader *reader, const struct dps_find *find)
+{
+    reader->health.n_damaged++;
+    reader->orphans_reported = false;
+    warn(reader, "%s is damaged: skipped %" PRIu64 " bytes at byte %" PRIu64,
+         reader->scanner.file->name, find->size, find->offset);
+}
+
+static bool in_last_file(const struct dps_reader *reader)
+{
+    return reader->scanner.file == &reader->files.at[reader->files.n - 1];
+}
+
+static int take_header(struct dps_reader *reader, const struct dps_find *find,
+                       struct dps_error *err)
+{
+    const char *name = reader->scanner.file->name;
+    struct dps_file_header header;
+    int rc = dps_file_identify(name, find->bytes, DPS_FILE_HEADER_BYTES, &header, err);
+    if (rc)
+        return rc;
+    if (reader->header.version && header.id != reader->header.id)
+        return dps_reject(err, -EMEDIUMTYPE,
+                          "%s: another recording starts at byte %" PRIu64 " (keep them apart)",
+                          name, find->offset);
+    if (reader->header.segment && header.segment != reader->header.segment + 1) {
+        reader->health.n_damaged++;
+        warn(reader, "%s: segment %u is missing", name, reader->header.segment + 1);
+    }
+    reader->header = header;
+    return 0;
+}
+
+/* Returns 1 if the decoder has a new chunk. */
+static int take_chunk(struct dps_reader *reader, const struct dps_find *find, struct dps_error *err)
+{
+    unsigned long long len = ZSTD_getFrameContentSize(find->bytes, find->record.length);
+    bool sized = len != ZSTD_CONTENTSIZE_UNKNOWN && len != ZSTD_CONTENTSIZE_ERROR;
+    if (sized && len > DPS_MAX_CHUNK_BYTES)
+        return dps_reject(err, -E2BIG, "%s: the chunk at byte %" PRIu64 " unpacks to over %zu MiB",
+                          reader->scanner.file->name, find->offset, DPS_MAX_CHUNK_BYTES >> 20);
+    if (sized && !dps_buf_reserve(&reader->chunk, len))
+        return dps_no_memory(err);
+    if (!sized || ZSTD_decompressDCtx(reader->zstd, reader->chunk.data, len, find->bytes,
+                                      find->record.length) != len) {
+        note_damage(reader, find);
+        return 0;
+    }
+    reader->chunk_find = *find;
+    dps_decoder_load(reader->decoder, reader->chunk.data, len);
+    return 1;
+}
+
+static int take(struct dps_reader *reader, const struct dps_find *find, struct dps_error *err)
+{
+    bool is_record = find->kind == DPS_FOUND_RECORD;
+    if (is_record && find->record.type != DPS_RECORD_CHUNK) {
+        reader->health.finished |= find->record.type == DPS_RECORD_END;
+        return 0;
+    }
+    if (find->kind != DPS_FOUND_DAMAGE)
+        reader->health.finished = false;
+
+    if (is_record)
+        return take_chunk(reader, find, err);
+    if (find->kind == DPS_FOUND_HEADER)
+        return take_header(reader, find, err);
+    if (find->kind == DPS_FOUND_DAMAGE || !in_last_file(reader))
+        note_damage(reader, find);
+    return 0;
+}
+
+/* Returns 1 if the decoder has a new chunk, or 0 at the end. */
+static int next_chunk(struct dps_reader *reader, struct dps_error *err)
+{
+    for (;;) {
+        struct dps_find find;
+        int rc = dps_scanner_next(&reader->scanner, &find, err);
+        if (!rc && find.kind != DPS_FOUND_END)
+            rc = take(reader, &find, err);
+        else if (rc || in_last_file(reader))
+            return rc;
+        else
+            dps_scanner_start(&reader->scanner, reader->scanner.file + 1, 0);
+        if (rc)
+            return rc;
+    }
+}
+
+static int next_in_chunk(struct dps_reader *reader, const struct dps_frame **framep,
+                         struct dps_error *err)
+{
+    uint64_t n_orphans = dps_decoder_orphans(reader->decoder);
+    int rc = dps_decoder_next(reader->decoder, framep);
+    const char *name = reader->scanner.file->name;
+    if (dps_decoder_orphans(reader->decoder) != n_orphans && !reader->orphans_reported) {
+        reader->orphans_reported = true;
+        reader->health.n_damaged = DPS_MAX(reader->health.n_damaged, 1);
+        warn(reader, "%s: skipped samples from byte %" PRIu64 " on that build on lost ones", name,
+             reader->chunk_find.offset);
+    }
+
+    if (rc == -E2BIG)
+        return dps_reject(err, rc, "%s: the chunk at byte %" PRIu64 " has over %zu series", name,
+                          reader->chunk_find.offset, DPS_MAX_SERIES);
+    if (rc == -ENOMEM)
+        return dps_no_memory(err);
+    if (rc < 0)
+        note_damage(reader, &reader->chunk_find);
+    return rc > 0;
+}
+
+int dps_reader_next(struct dps_reader *reader, const struct dps_frame **framep,
+                    struct dps_error *err)
+{
+    for (;;) {
+        int rc = next_in_chunk(reader, framep, err);
+        if (rc)
+            return rc;
+        rc = next_chunk(reader, err);
+        if (rc <= 0)
+            return rc;
+    }
+}
+
+int dps_reader_open(const char *path, dps_warn_fn *warn_fn, void *context,
+                    struct dps_reader **readerp, struct dps_error *err)
+{
+    struct dps_reader *reader = calloc(1, sizeof *reader);
+    if (!reader)
+        return dps_no_memory(err);
+    reader->warn = warn_fn;
+    reader->context = context;
+    reader->zstd = ZSTD_createDCtx();
+    reader->decoder = dps_decoder_new();
+
+    int rc = reader->zstd && reader->decoder ? dps_files_open(&reader->files, path, err)
+                                             : dps_no_memory(err);
+    if (!rc) {
+        dps_scanner_start(&reader->scanner, &reader->files.at[0], 0);
+        /* In a directory, one segment's bad header must not hide the others. */
+        rc = reader->files.n == 1 ? dps_scanner_identify(&reader->scanner, err) : 0;
+    }
+    if (rc) {
+        dps_reader_close(reader);
+        return rc;
+    }
+    *readerp = reader;
+    return 0;
+}
+
+void dps_reader_close(struct dps_reader *reader)
+{
+    if (!reader)
+        return;
+    dps_decoder_free(reader->decoder);
+    dps_buf_free(&reader->chunk);
+    ZSTD_freeDCtx(reader->zstd);
+    dps_scanner_free(&reader->scanner);
+    dps_files_close(&reader->files);
+    free(reader);
+}
+
+bool dps_reader_seekable(const struct dps_reader *reader)
+{
+    return reader->files.at[0].seekable;
+}
+
+/* Bisects 'file' for its last key point at or before 'target'; leaves '*offset' alone if there is
+ * none.  Records announce themselves, so this needs no index and works on any prefix. */
+static int find_key(struct dps_scanner *scanner, const struct dps_file *file,
+                    struct dps_instant target, uint64_t *offset, struct dps_error *err)
+{
+    for (uint64_t low = 0, high = dps_file_size(file); low < high;) {
+        uint64_t middle = low + (high - low) / 2;
+        dps_scanner_start(scanner, file, middle);
+        struct dps_find find;
+        int rc = dps_scanner_next_key(scanner, &find, err);
+        if (rc)
+            return rc;
+        int64_t key_ns = target.wall ? find.record.unix_ns : find.record.time_ns;
+        if (find.kind == DPS_FOUND_RECORD && key_ns <= target.ns) {
+            *offset = find.offset;
+            low = find.offset + find.size;
+        } else {
+            high = middle;
+        }
+    }
+    return 0;
+}
+
+int dps_reader_seek(struct dps_reader *reader, struct dps_instant target, struct dps_error *err)
+{
+    if (!dps_reader_seekable(reader))
+        return dps_reject(err, -ESPIPE, "cannot seek in %s (save it to a file first)",
+                          reader->files.at[0].name);
+
+    uint64_t offset = 0;
+    size_t index = reader->files.n;
+    while (index > 0 && !offset) {
+        int rc = find_key(&reader->scanner, &reader->files.at[--index], target, &offset, err);
+        if (rc)
+            return rc;
+    }
+    dps_scanner_start(&reader->scanner, &reader->files.at[index], offset);
+    dps_decoder_load(reader->decoder, NULL, 0);
+    reader->header.segment = 0;
+    reader->health = (struct dps_reader_health){ 0 };
+    reader->orphans_reported = false;
+    return 0;
+}
+
+/* Widens 'span' by up to 'n_frames' from the key point for 'time_ns'. */
+static int include_frames(struct dps_reader *reader, int64_t time_ns, uint64_t n_frames,
+                          struct dps_span *span, struct dps_error *err)
+{
+    int rc = dps_reader_seek(reader, (struct dps_instant){ .ns = time_ns }, err);
+    const struct dps_frame *frame;
+    while (rc >= 0 && n_frames-- && (rc = dps_reader_next(reader, &frame, err)) > 0)
+        dps_span_include(span, frame);
+    return DPS_MIN(rc, 0);
+}
+
+int dps_reader_span(struct dps_reader *reader, struct dps_span *span, struct dps_error *err)
+{
+    dps_warn_fn *warn_fn = reader->warn;
+    reader->warn = NULL;
+    *span = (struct dps_span){ 0 };
+    int rc = include_frames(reader, INT64_MIN, 1, span, err);
+    if (!rc)
+        rc = include_frames(reader, INT64_MAX, UINT64_MAX, span, err);
+    reader->warn = warn_fn;
+    return rc ? rc : dps_reader_seek(reader, (struct dps_instant){ .ns = INT64_MIN }, err);
+}
+
+const struct dps_origin *dps_reader_origin(const struct dps_reader *reader)
+{
+    static const struct dps_origin unknown = { "", "", "", "", 0 };
+    const struct dps_origin *origin = dps_decoder_origin(reader->decoder);
+    return origin ? origin : &unknown;
+}
+
+struct dps_reader_health dps_reader_health(const struct dps_reader *reader)
+{
+    return reader->health;
+}
+
+double dps_reader_progress(const struct dps_reader *reader)
+{
+    uint64_t done = 0;
+    uint64_t total = 0;
+    for (size_t i = 0; i < reader->files.n; i++) {
+        if (reader->scanner.file == &reader->files.at[i])
+            done = total + reader->scanner.offset;
+        total += dps_file_size(&reader->files.at[i]);
+    }
+    return total ? (double)DPS_MIN(done, total) / (double)total : 0;
+}

@@ -1,0 +1,12 @@
+/* The stored form of what describes the data: the origin and the tables. */
+#pragma once
+
+#include "metric/frame.h"
+
+void dps_origin_encode(struct dps_buf *out, const struct dps_origin *origin);
+void dps_table_encode(struct dps_buf *out, const struct dps_table *table);
+
+/* Each returns one allocation that holds all that it points to; free() it.  The errors are
+ * -EBADMSG and -ENOMEM. */
+int dps_origin_decode(struct dps_cursor in, struct dps_origin **originp);
+int dps_table_decode(struct dps_cursor in, struct dps_table **tablep);

@@ -1,0 +1,271 @@
+#include "store/writer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/eventfd.h>
+#include <zstd.h>
+
+#include "base/file.h"
+#include "base/thread.h"
+#include "store/encoder.h"
+
+/* Leaves a tenth of the promised second for the write itself. */
+#define FLUSH_INTERVAL_NS (900 * DPS_MS)
+#define EARLY_FLUSH_BYTES ((size_t)1 << 20)
+#define MAX_PENDING_BYTES ((size_t)64 << 20)
+#define ZSTD_LEVEL 1
+
+struct dps_writer {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    struct dps_encoder *encoder;
+    uint64_t n_dropped;
+    uint64_t flushes_asked, flushes_done;
+    uint64_t n_bytes;
+    bool finishing;
+    int status;
+    struct dps_error error;
+
+    /* The thread's own, while it runs. */
+    struct dps_target target;
+    struct dps_chunk chunk;
+    struct dps_buf record;
+    ZSTD_CCtx *zstd;
+    bool rotate_next;
+
+    pthread_t thread;
+    bool started;
+    int done_fd;
+};
+
+static int write_end(struct dps_writer *writer, struct dps_error *err)
+{
+    char bytes[DPS_RECORD_HEADER_BYTES];
+    dps_record_header_pack(&(struct dps_record_header){ .type = DPS_RECORD_END }, bytes);
+    return dps_target_write(&writer->target, bytes, sizeof bytes, err);
+}
+
+static int pack_chunk(struct dps_writer *writer, struct dps_error *err)
+{
+    const struct dps_buf *raw = &writer->chunk.bytes;
+    size_t bound = ZSTD_compressBound(raw->len);
+    if (bound > DPS_MAX_CHUNK_BYTES)
+        return dps_reject(err, -E2BIG, "one sample takes more than the limit of %zu MiB",
+                          DPS_MAX_CHUNK_BYTES >> 20);
+    dps_buf_clear(&writer->record);
+    if (raw->failed || !dps_buf_reserve(&writer->record, DPS_RECORD_HEADER_BYTES + bound))
+        return dps_no_memory(err);
+
+    char *payload = writer->record.data + DPS_RECORD_HEADER_BYTES;
+    size_t len = ZSTD_compressCCtx(writer->zstd, payload, bound, raw->data, raw->len, ZSTD_LEVEL);
+    if (ZSTD_isError(len))
+        return dps_reject(err, -ENOMEM, "cannot compress: %s", ZSTD_getErrorName(len));
+
+    struct dps_record_header *header = &writer->chunk.header;
+    header->length = (uint32_t)len;
+    header->payload_crc = dps_crc(payload, len);
+    dps_record_header_pack(header, writer->record.data);
+    writer->record.len = DPS_RECORD_HEADER_BYTES + len;
+    return 0;
+}
+
+static int write_chunk(struct dps_writer *writer, struct dps_error *err)
+{
+    int rc = pack_chunk(writer, err);
+    if (!rc && writer->rotate_next)
+        rc = write_end(writer, err);
+    if (!rc && writer->rotate_next)
+        rc = dps_target_rotate(&writer->target, writer->chunk.header.time_ns, err);
+    return rc ? rc
+              : dps_target_write(&writer->target, writer->record.data, writer->record.len, err);
+}
+
+/* Called with the lock, which it lets go of meanwhile. */
+static void flush(struct dps_writer *writer, bool last)
+{
+    uint64_t asked = writer->flushes_asked;
+    dps_encoder_cut(writer->encoder, &writer->chunk);
+    bool any = writer->chunk.bytes.len || writer->chunk.bytes.failed;
+
+    /* A segment must start with a key point, so rotation is decided one chunk ahead. */
+    bool rotate =
+        any && !writer->rotate_next && dps_target_rotation_due(&writer->target, dps_now_ns());
+    if (rotate)
+        dps_encoder_force_key(writer->encoder);
+    pthread_mutex_unlock(&writer->lock);
+
+    struct dps_error err;
+    int rc = any ? write_chunk(writer, &err) : 0;
+    if (any)
+        writer->rotate_next = rotate;
+    if (!rc && last)
+        rc = write_end(writer, &err);
+    if (!rc && last)
+        rc = dps_target_sync(&writer->target, &err);
+
+    pthread_mutex_lock(&writer->lock);
+    writer->status = rc;
+    if (rc)
+        writer->error = err;
+    writer->n_bytes = writer->target.total_bytes;
+    writer->flushes_done = asked;
+    pthread_cond_broadcast(&writer->changed);
+}
+
+static bool flush_wanted(const struct dps_writer *writer)
+{
+    return writer->finishing || writer->flushes_done != writer->flushes_asked ||
+           dps_encoder_pending(writer->encoder) >= EARLY_FLUSH_BYTES;
+}
+
+static void *run(void *arg)
+{
+    struct dps_writer *writer = arg;
+    pthread_mutex_lock(&writer->lock);
+    int64_t deadline_ns = dps_now_ns() + FLUSH_INTERVAL_NS;
+    for (bool last = false; !last && !writer->status;) {
+        while (!flush_wanted(writer) && dps_now_ns() < deadline_ns)
+            dps_cond_wait_until(&writer->changed, &writer->lock, deadline_ns);
+        deadline_ns = dps_now_ns() + FLUSH_INTERVAL_NS;
+        last = writer->finishing;
+        flush(writer, last);
+    }
+    pthread_mutex_unlock(&writer->lock);
+    eventfd_write(writer->done_fd, 1);
+    return NULL;
+}
+
+static int start(struct dps_writer *writer, const struct dps_target_opts *opts,
+                 const struct dps_origin *origin, struct dps_error *err)
+{
+    writer->done_fd = eventfd(0, EFD_CLOEXEC);
+    if (writer->done_fd < 0)
+        return dps_fail(err, -errno, "cannot create %s", opts->path);
+    writer->encoder = dps_encoder_new(origin);
+    writer->zstd = ZSTD_createCCtx();
+    if (!writer->encoder || !writer->zstd)
+        return dps_no_memory(err);
+
+    int rc = dps_target_open(&writer->target, opts, err);
+    if (!rc)
+        rc = dps_thread_start(&writer->thread, "dps-writer", run, writer, err);
+    writer->started = !rc;
+    return rc;
+}
+
+int dps_writer_open(const struct dps_target_opts *opts, const struct dps_origin *origin,
+                    struct dps_writer **writerp, struct dps_error *err)
+{
+    struct dps_writer *writer = calloc(1, sizeof *writer);
+    if (!writer)
+        return dps_no_memory(err);
+    pthread_mutex_init(&writer->lock, NULL);
+    pthread_cond_init(&writer->changed, NULL);
+    writer->target.fd = writer->target.dir_fd = -1;
+
+    int rc = start(writer, opts, origin, err);
+    if (rc) {
+        dps_writer_close(writer, true);
+        return rc;
+    }
+    *writerp = writer;
+    return 0;
+}
+
+static void confess_drops(struct dps_writer *writer, const struct dps_frame *next)
+{
+    char message[96];
+    snprintf(message, sizeof message, "lost %" PRIu64 " frames: the output could not keep up",
+             writer->n_dropped);
+    struct dps_buf events = { 0 };
+    dps_event_warn(&events, message);
+    if (!events.failed) {
+        struct dps_frame frame = {
+            .source = "store",
+            .time_ns = next->time_ns,
+            .clock = next->clock,
+            .events = dps_cursor_over(events.data, events.len),
+        };
+        dps_encoder_add(writer->encoder, &frame);
+        writer->n_dropped = 0;
+    }
+    dps_buf_free(&events);
+}
+
+void dps_writer_add(struct dps_writer *writer, const struct dps_frame *frame)
+{
+    pthread_mutex_lock(&writer->lock);
+    if (writer->status || dps_encoder_pending(writer->encoder) >= MAX_PENDING_BYTES) {
+        writer->n_dropped++;
+    } else {
+        if (writer->n_dropped)
+            confess_drops(writer, frame);
+        dps_encoder_add(writer->encoder, frame);
+        if (flush_wanted(writer))
+            pthread_cond_broadcast(&writer->changed);
+    }
+    pthread_mutex_unlock(&writer->lock);
+}
+
+int dps_writer_flush(struct dps_writer *writer, struct dps_error *err)
+{
+    pthread_mutex_lock(&writer->lock);
+    uint64_t asked = ++writer->flushes_asked;
+    pthread_cond_broadcast(&writer->changed);
+    while (writer->flushes_done < asked && !writer->status)
+        pthread_cond_wait(&writer->changed, &writer->lock);
+    pthread_mutex_unlock(&writer->lock);
+    return dps_writer_status(writer, err);
+}
+
+void dps_writer_finish(struct dps_writer *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    writer->finishing = true;
+    pthread_cond_broadcast(&writer->changed);
+    pthread_mutex_unlock(&writer->lock);
+}
+
+int dps_writer_done_fd(const struct dps_writer *writer)
+{
+    return writer->done_fd;
+}
+
+int dps_writer_status(struct dps_writer *writer, struct dps_error *err)
+{
+    pthread_mutex_lock(&writer->lock);
+    int rc = writer->status;
+    if (rc)
+        *err = writer->error;
+    pthread_mutex_unlock(&writer->lock);
+    return rc;
+}
+
+uint64_t dps_writer_bytes(struct dps_writer *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    uint64_t n_bytes = writer->n_bytes;
+    pthread_mutex_unlock(&writer->lock);
+    return n_bytes;
+}
+
+void dps_writer_close(struct dps_writer *writer, bool remove)
+{
+    if (!writer)
+        return;
+    if (writer->started) {
+        dps_writer_finish(writer);
+        pthread_join(writer->thread, NULL);
+    }
+    if (remove)
+        dps_target_remove(&writer->target);
+    dps_target_close(&writer->target);
+    dps_close(&writer->done_fd);
+    dps_encoder_free(writer->encoder);
+    dps_buf_free(&writer->chunk.bytes);
+    dps_buf_free(&writer->record);
+    ZSTD_freeCCtx(writer->zstd);
+    pthread_cond_destroy(&writer->changed);
+    pthread_mutex_destroy(&writer->lock);
+    free(writer);
+}

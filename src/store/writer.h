@@ -1,0 +1,34 @@
+/* Writes frames to a recording.  Compressing and writing happen on a thread of its own, a little
+ * more often than once a second, so that a slow disk never delays sampling. */
+#pragma once
+
+#include "metric/frame.h"
+#include "store/target.h"
+
+struct dps_writer;
+
+/* Creates the recording.  The caller must block or ignore SIGPIPE and SIGXFSZ. */
+int dps_writer_open(const struct dps_target_opts *opts, const struct dps_origin *origin,
+                    struct dps_writer **writerp, struct dps_error *err);
+
+/* Never waits for the disk.  If that falls far behind, frames are dropped, and a warning in the
+ * recording counts them.  After a failure it does nothing. */
+void dps_writer_add(struct dps_writer *writer, const struct dps_frame *frame);
+
+/* Writes all that has been added, and waits for that. */
+int dps_writer_flush(struct dps_writer *writer, struct dps_error *err);
+
+/* Asks for the rest and the end mark to be written, without waiting. */
+void dps_writer_finish(struct dps_writer *writer);
+
+/* Becomes readable when the writer has finished or failed. */
+int dps_writer_done_fd(const struct dps_writer *writer);
+
+/* The failure so far, if any.  The recording then holds all that came before it. */
+int dps_writer_status(struct dps_writer *writer, struct dps_error *err);
+
+/* The bytes written so far, those of deleted segments included. */
+uint64_t dps_writer_bytes(struct dps_writer *writer);
+
+/* Finishes, waits and frees.  With 'remove' it also deletes the recording. */
+void dps_writer_close(struct dps_writer *writer, bool remove);

@@ -1,0 +1,77 @@
+#include "top/cell.h"
+
+#include <math.h>
+
+#include "model/format.h"
+
+static const struct dps_cell absent = { { "-" }, DPS_DIM };
+
+static enum dps_style style_of(const struct dps_column *column, double value)
+{
+    if (value == 0)
+        return DPS_DIM;
+    return column->flags & DPS_COLUMN_ALERT ? DPS_ALERT : DPS_PLAIN;
+}
+
+struct dps_cell dps_cell_value(const struct dps_panel *panel, const struct dps_track *track,
+                               const struct dps_column *column, const char *suffix)
+{
+    double value = dps_panel_value(panel, track, column, 0);
+    if (!isnan(value))
+        return (struct dps_cell){ dps_format_column(panel->roster.table, column, value, suffix),
+                                  style_of(column, value) };
+    switch (dps_panel_state(panel, track, column)) {
+    case DPS_WARMING:
+        return (struct dps_cell){ { "..." }, DPS_DIM };
+    case DPS_RESET:
+        return (struct dps_cell){ { "reset" }, DPS_ALERT };
+    default:
+        return absent;
+    }
+}
+
+struct dps_cell dps_cell_total(const struct dps_panel *panel, const struct dps_track *track,
+                               const struct dps_column *column)
+{
+    double total = dps_panel_total(panel, track, column);
+    if (isnan(total))
+        return absent;
+    const struct dps_metric *metric = dps_table_first(panel->roster.table, column->sum);
+    return (struct dps_cell){ dps_format_amount(metric, total), style_of(column, total) };
+}
+
+struct dps_column dps_metric_column(const struct dps_table *table, size_t metric)
+{
+    struct dps_column column = { table->metrics[metric].name, DPS_BIT(metric) };
+    for (size_t i = 0; i < table->n_columns; i++) {
+        if (table->columns[i].sum & column.sum)
+            column.flags |= table->columns[i].flags & DPS_COLUMN_ALERT;
+    }
+    return column;
+}
+
+const char *dps_cell_notes(const struct dps_panel *notes, const struct dps_table *table,
+                           const struct dps_row *row, struct dps_buf *text)
+{
+    dps_buf_clear(text);
+    const struct dps_row *const *rows;
+    size_t n = dps_panel_notes(notes, row, &rows);
+    for (size_t i = 0; i < n; i++) {
+        dps_buf_printf(text, "%s%s", i ? "; " : "", dps_row_label(rows[i], table->n_labels));
+        for (size_t label = table->n_labels + 1; label < notes->roster.table->n_labels; label++)
+            dps_buf_printf(text, "(%s)", dps_row_label(rows[i], label));
+    }
+    return dps_buf_str(text);
+}
+
+const char *dps_notes_name(const struct dps_panel *notes, const struct dps_table *table)
+{
+    return notes->roster.table->labels[table->n_labels];
+}
+
+void dps_put_age(struct dps_buf *out, const struct dps_live *live, const struct dps_panel *panel)
+{
+    int64_t age_s = (live->span.end_ns - panel->time_ns) / DPS_SECOND;
+    if (panel->slow && age_s >= 2)
+        dps_buf_printf(out, " (%lld s old)", (long long)age_s);
+}

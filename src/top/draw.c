@@ -1,0 +1,318 @@
+/* Composes the screen: title, tabs, the page, a graph of the selection, a status line, the keys. */
+#include <math.h>
+
+#include "model/format.h"
+#include "top/cell.h"
+#include "top/graph.h"
+#include "top/session.h"
+
+#define MIN_GRAPH_LINES 5
+#define MAX_GRAPH_LINES 12
+#define ROOMY_BODY 32
+#define WARNING_SHOWN_NS (10 * DPS_SECOND)
+
+static const char *const help_text[] = {
+    "Keys",
+    "Tab, 1-9      choose a tab              Up, Down, PgUp, PgDn, g, G   move",
+    "Enter         all metrics of the row    Esc    go back, or clear the search",
+    "s, S          next, previous sort key   r      reverse the order",
+    "/             search                    t      totals instead of rates",
+    "Space, p      pause                     q      quit",
+    "",
+    "In a replay",
+    "Left, Right   one sample back, on       Home, End   the start, the end",
+    "[  ]          10 s back, on             {  }        5 min back, on",
+    ":             go to a time              -  +        slower, faster",
+    "",
+    "Signs",
+    "...           a rate needs one more sample",
+    "-             no value: unknown, which is not zero",
+    "reset         the counter went down, so this interval has no rate",
+    "Totals are the counters as the kernel has them. CPU time is a share of one core.",
+    "A trend has a bar for each sample, up to its own peak; _ is zero, blank a gap.",
+};
+
+static void put_own_cost(const struct dps_live *live, struct dps_buf *out)
+{
+    const struct dps_panel *panel;
+    size_t metric;
+    if (dps_live_find(live, DPS_METRIC_OWN_CPU, &panel, &metric)) {
+        struct dps_column column = dps_metric_column(panel->roster.table, metric);
+        double rate = dps_panel_value(panel, dps_panel_track(panel, 0), &column, 0);
+        dps_text_style(out, DPS_DIM);
+        if (!isnan(rate))
+            dps_buf_printf(out, "  own CPU %s", dps_human_share(rate / 1e9).text);
+    }
+    if (dps_live_find(live, DPS_METRIC_MISSED, &panel, &metric)) {
+        uint64_t n_missed = dps_panel_track(panel, 0)->last[metric].raw;
+        dps_text_style(out, DPS_ALERT);
+        if (n_missed)
+            dps_buf_printf(out, "  %s missed", dps_human_exact(n_missed).text);
+    }
+}
+
+static void put_position(const struct dps_session *session, struct dps_buf *out)
+{
+    const struct dps_span *span = &session->opts.tape->span;
+    dps_buf_printf(out, "  %s of %s",
+                   dps_human_ns((double)(session->live->tick_ns - span->start_ns)).text,
+                   dps_human_ns((double)(span->end_ns - span->start_ns)).text);
+    if (session->speed > 1)
+        dps_buf_printf(out, "  x%d", session->speed);
+}
+
+static void put_state(const struct dps_session *session, struct dps_buf *out)
+{
+    const struct dps_feed *feed = session->opts.feed;
+    int64_t silent_ns = dps_now_ns() - feed->last_tick_ns;
+    bool stale = !session->opts.tape && silent_ns > 2 * session->opts.interval_ns + DPS_SECOND;
+    const char *state = session->opts.tape ? "replay" : "live";
+    if (feed->paused)
+        state = session->replay.ended ? " END " : " PAUSED ";
+
+    dps_buf_puts(out, "  ");
+    dps_text_style(out, feed->paused ? DPS_SELECTED : stale ? DPS_ALERT : DPS_GRAPH);
+    if (stale && !feed->paused)
+        dps_buf_printf(out, "STALE for %s", dps_human_ns((double)silent_ns).text);
+    else
+        dps_buf_puts(out, state);
+    dps_text_style(out, DPS_PLAIN);
+}
+
+static void put_title(const struct dps_session *session, struct dps_buf *out)
+{
+    const char *host = session->opts.host;
+    dps_text_style(out, DPS_BOLD);
+    dps_buf_puts(out, "dpscope ");
+    dps_text_fit(out, host, DPS_MIN(dps_text_width(host), session->width / 5), DPS_LEFT);
+    dps_text_style(out, DPS_PLAIN);
+    put_state(session, out);
+
+    int64_t unix_ns = session->live->span.end_unix_ns;
+    if (session->opts.tape) {
+        dps_buf_printf(out, "  %s", dps_human_time(unix_ns, "%F %T").text);
+        if (session->opts.interval_ns < DPS_SECOND)
+            dps_buf_printf(out, ".%03d", (int)(llabs(unix_ns) % DPS_SECOND / DPS_MS));
+        put_position(session, out);
+    } else {
+        dps_buf_printf(out, "  %s  every %s", dps_human_time(unix_ns, "%T").text,
+                       dps_human_ns((double)session->opts.interval_ns).text);
+        put_own_cost(session->live, out);
+    }
+    dps_text_end_line(out);
+}
+
+static void put_tabs(const struct dps_session *session, struct dps_buf *out)
+{
+    const char *tabs[DPS_MAX_TABS];
+    size_t n_tabs = dps_view_tabs(session->live, tabs, DPS_MAX_TABS);
+    dps_text_style(out, DPS_PLAIN);
+    for (size_t i = 0; i < n_tabs; i++) {
+        bool current = dps_view_shows(&session->view, tabs[i]);
+        dps_text_style(out, current ? DPS_SELECTED : DPS_PLAIN);
+        dps_buf_printf(out, "%c%zu %s%c", current ? '[' : ' ', i + 1, tabs[i] ?: "overview",
+                       current ? ']' : ' ');
+    }
+    dps_text_end_line(out);
+}
+
+static void put_help(int height, struct dps_buf *out)
+{
+    for (int i = 0; i < height; i++) {
+        const char *line = i < (int)DPS_COUNT(help_text) ? help_text[i] : "";
+        bool heading = *line && (i == 0 || !*help_text[i - 1]);
+        dps_text_style(out, heading ? DPS_HEADING : DPS_PLAIN);
+        dps_buf_puts(out, line);
+        dps_text_end_line(out);
+    }
+}
+
+static const struct dps_line *selected_line(const struct dps_page *page)
+{
+    size_t cursor = page->view->cursor;
+    return cursor < page->lines.n && dps_line_selectable(&page->lines.at[cursor])
+               ? &page->lines.at[cursor]
+               : NULL;
+}
+
+/* The first line that is shown gives way to its heading, so the cursor stays below it. */
+static void scroll_to_cursor(struct dps_view *view, const struct dps_page *page, size_t height)
+{
+    size_t first_choice = 0;
+    while (first_choice < view->cursor && !dps_line_selectable(&page->lines.at[first_choice]))
+        first_choice++;
+    if (view->cursor <= view->scroll || view->cursor == first_choice)
+        view->scroll = view->cursor == first_choice ? 0 : view->cursor - 1;
+    if (view->cursor >= view->scroll + height)
+        view->scroll = view->cursor + 1 - height;
+    view->scroll = DPS_MIN(view->scroll, page->lines.n - DPS_MIN(page->lines.n, height));
+}
+
+static void put_lines(struct dps_view *view, const struct dps_page *page, size_t height,
+                      struct dps_buf *out)
+{
+    scroll_to_cursor(view, page, height);
+    for (size_t i = view->scroll; i < view->scroll + height; i++) {
+        struct dps_line line = i < page->lines.n ? page->lines.at[i] : (struct dps_line){ 0 };
+        if (i == view->cursor && dps_line_selectable(&line))
+            dps_text_style(out, DPS_SELECTED);
+        else if (i == view->scroll && dps_line_selectable(&line))
+            line.kind = line.kind == DPS_LINE_ROW ? DPS_LINE_GRID_HEADING : DPS_LINE_LIST_HEADING;
+        dps_page_put_line(page, &line, out);
+        dps_buf_putc(out, '\n');
+    }
+}
+
+static void put_graph(const struct dps_line *line, const struct dps_column *column, int width,
+                      int height, struct dps_buf *out)
+{
+    const struct dps_panel *panel = line->grid->panel;
+    const struct dps_table *table = panel->roster.table;
+    struct dps_trend trend;
+    dps_trend_read(&trend, panel, line->track, column, width);
+
+    dps_buf_putc(out, '\n');
+    dps_text_style(out, DPS_HEADING);
+    dps_text_put(out, column->heading);
+    dps_buf_printf(out, "  now %s", dps_cell_value(panel, line->track, column, "/s").text.text);
+    if (!isnan(trend.peak))
+        dps_buf_printf(out, "  peak %s", dps_format_column(table, column, trend.peak, "/s").text);
+    if (trend.top > trend.peak)
+        dps_buf_printf(out, "  scale %s", dps_format_column(table, column, trend.top, "/s").text);
+    dps_buf_printf(out, "  last %s\n", dps_human_ns((double)panel->period_ns * trend.n).text);
+    for (int level = height - 3; level >= 0; level--) {
+        dps_trend_draw(out, &trend, level, height - 2);
+        dps_buf_putc(out, '\n');
+    }
+}
+
+/* The graph takes what the page leaves, and on a tall screen a share in any case. */
+static int graph_height(const struct dps_page *page, int body_height)
+{
+    int spare = body_height - (int)DPS_MIN(page->lines.n, (size_t)body_height);
+    if (page->view->source && body_height >= ROOMY_BODY)
+        spare = DPS_MAX(spare, body_height / 4);
+    return spare >= MIN_GRAPH_LINES ? DPS_MIN(spare, MAX_GRAPH_LINES) : 0;
+}
+
+static void put_body(struct dps_session *session, const struct dps_page *page, struct dps_buf *out)
+{
+    int height = dps_session_body_height(session);
+    const struct dps_line *line = selected_line(page);
+    struct dps_column column;
+    int graph = line && dps_line_column(page, line, &column) ? graph_height(page, height) : 0;
+    put_lines(&session->view, page, (size_t)(height - graph), out);
+    if (graph)
+        put_graph(line, &column, session->width, graph, out);
+}
+
+/* What the selected line has no room for. */
+static void put_selection(const struct dps_page *page, const struct dps_line *line,
+                          struct dps_buf *out)
+{
+    const struct dps_table *table = line->grid->panel->roster.table;
+    dps_text_style(out, DPS_DIM);
+    dps_put_age(out, page->live, line->grid->panel);
+    if (line->kind == DPS_LINE_METRIC) {
+        dps_text_put(out, table->metrics[line->index].help);
+        return;
+    }
+    if (page->view->source)
+        dps_buf_printf(out, "%u/%zu  ", line->index + 1, line->grid->rows.n);
+
+    bool any_notes = false;
+    for (unsigned i = 0; i < page->live->panels.n; i++) {
+        if (dps_panel_annotates(page->live->panels.at[i], table)) {
+            dps_page_put_line(
+                page, &(struct dps_line){ DPS_LINE_NOTES, i, line->grid, line->track }, out);
+            any_notes = true;
+        }
+    }
+    if (!any_notes)
+        dps_page_put_line(page, &(struct dps_line){ DPS_LINE_LABELS, 0, line->grid, line->track },
+                          out);
+}
+
+static void put_status(const struct dps_session *session, const struct dps_page *page,
+                       struct dps_buf *out)
+{
+    const struct dps_live *live = session->live;
+    bool warn = *live->warning.text && live->span.end_ns - live->warning_ns < WARNING_SHOWN_NS;
+    if (*session->complaint.text || warn) {
+        dps_text_style(out, DPS_ALERT);
+        dps_text_put(out, *session->complaint.text ? session->complaint.text : live->warning.text);
+    } else if (!session->help && selected_line(page)) {
+        put_selection(page, selected_line(page), out);
+    }
+    dps_text_end_line(out);
+}
+
+static void put_key(struct dps_buf *out, const char *key, const char *action)
+{
+    dps_text_style(out, DPS_BOLD);
+    dps_buf_puts(out, key);
+    dps_text_style(out, DPS_DIM);
+    dps_buf_printf(out, " %s  ", action);
+}
+
+static void put_prompt(struct dps_buf *out, const char *label, const char *text, bool typing)
+{
+    dps_text_style(out, DPS_ACCENT);
+    dps_buf_puts(out, label);
+    dps_text_put(out, text);
+    dps_buf_puts(out, typing ? "_  " : "  ");
+}
+
+static void put_keys(const struct dps_session *session, struct dps_buf *out)
+{
+    const struct dps_view *view = &session->view;
+    put_key(out, "q", "quit");
+    put_key(out, "?", "help");
+    put_key(out, "Space", session->opts.feed->paused ? "go on" : "pause");
+    if (session->opts.tape) {
+        put_key(out, dps_text_unicode() ? "←→" : "Left/Right", "step");
+        put_key(out, "[]", "seek");
+    }
+    put_key(out, view->detail.table ? "Esc" : "Enter", view->detail.table ? "back" : "detail");
+    put_key(out, "s", "sort");
+    put_key(out, "/", "search");
+    if (!session->opts.tape || view->totals || session->width > 90)
+        put_key(out, "t", view->totals ? "rates" : "totals");
+}
+
+static void put_foot(const struct dps_session *session, struct dps_buf *out)
+{
+    if (session->help) {
+        put_key(out, "Any key", "closes the help");
+    } else if (session->prompt == DPS_PROMPT_TIME) {
+        put_prompt(out, "go to (90s, -5m, 14:30:05): ", session->typed_time, true);
+    } else if (session->prompt == DPS_PROMPT_SEARCH) {
+        put_prompt(out, "search: ", session->view.search, true);
+        put_key(out, "Enter", "keep");
+        put_key(out, "Esc", "clear");
+    } else {
+        if (*session->view.search)
+            put_prompt(out, "search: ", session->view.search, false);
+        put_keys(session, out);
+    }
+    dps_text_end_line(out);
+}
+
+void dps_session_draw(struct dps_session *session, struct dps_buf *out)
+{
+    dps_buf_clear(out);
+    struct dps_page page;
+    if (dps_session_page(session, &page)) {
+        put_title(session, out);
+        put_tabs(session, out);
+        if (session->help)
+            put_help(dps_session_body_height(session), out);
+        else
+            put_body(session, &page, out);
+        put_status(session, &page, out);
+        put_foot(session, out);
+    } else {
+        out->failed = true;
+    }
+    dps_page_free(&page);
+}

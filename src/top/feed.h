@@ -1,0 +1,25 @@
+/* The live model, shared between whoever delivers frames and the thread that shows them. */
+#pragma once
+
+#include <pthread.h>
+
+#include "model/live.h"
+
+struct dps_feed {
+    pthread_mutex_t lock; /* Guards the next three. */
+    struct dps_live live;
+    bool paused;          /* Frames are ignored meanwhile. */
+    int64_t last_tick_ns; /* By our own clock. */
+
+    int tick_fd; /* Readable once a tick has ended. */
+};
+
+/* Call dps_feed_close() even after a failure. */
+int dps_feed_open(struct dps_feed *feed, struct dps_error *err);
+void dps_feed_close(struct dps_feed *feed);
+
+/* A sink. */
+void dps_feed_add(void *feed, const struct dps_frame *frame);
+
+/* Waits until a tick has ended since the last call. */
+void dps_feed_wait(struct dps_feed *feed);

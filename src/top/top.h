@@ -1,0 +1,19 @@
+/* The full-screen view. */
+#pragma once
+
+#include "top/feed.h"
+#include "top/replay.h"
+
+struct dps_top_opts {
+    struct dps_feed *feed;
+    const char *host;
+    int64_t interval_ns;
+    bool color;
+
+    /* For a replay, which then fills the feed. */
+    const struct dps_tape *tape;
+    struct dps_when start; /* If set, begin there, paused. */
+};
+
+/* Returns when the user quits, or a signal asks us to. */
+int dps_top_run(const struct dps_top_opts *opts, struct dps_error *err);
