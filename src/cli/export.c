@@ -93,6 +93,6 @@ const struct cli_command cli_export = {
     .usage = "FILE [OPTIONS]",
     .about = "Writes a row for every sample of every series: time_ns, host, metric, labels\n"
              "and value. Counters are raw and cumulative. FILE may be - for standard input.",
-    .example = "dpscope export run.dps --format csv --metric 'nic.*_bytes' --from 10s -o nic.csv",
+    .example = "dpscope export run.dps --metric 'nic.*_bytes' --from 10s -o nic.csv",
     .run = run,
 };

@@ -262,9 +262,9 @@ int dps_sampler_add(struct dps_sampler *sampler, const struct dps_source_class *
                     const struct dps_source_opts *opts, struct dps_error *err)
 {
     size_t first = sampler->lanes.n;
-    int rc = 0;
-    for (const struct dps_source_class *part = class; part && !rc; part = part->companion)
-        rc = add_lane(sampler, part, opts, err);
+    int rc = add_lane(sampler, class, opts, err);
+    if (!rc && class->companion)
+        rc = add_lane(sampler, class->companion, opts, err);
 
     struct dps_source_cost *cost = rc ? NULL : dps_cost_add_source(&sampler->cost, class->name);
     if (!cost) {

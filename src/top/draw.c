@@ -7,7 +7,7 @@
 #include "top/session.h"
 
 #define MIN_GRAPH_LINES 5
-#define MAX_GRAPH_LINES 12
+#define MAX_GRAPH_LINES 18
 #define ROOMY_BODY 32
 #define WARNING_SHOWN_NS (10 * DPS_SECOND)
 
@@ -29,7 +29,7 @@ static const char *const help_text[] = {
     "-             no value: unknown, which is not zero",
     "reset         the counter went down, so this interval has no rate",
     "Totals are the counters as the kernel has them. CPU time is a share of one core.",
-    "A trend has a bar for each sample, up to its own peak; _ is zero, blank a gap.",
+    "A trend has a bar a sample and a scale of its own; _ is zero, blank is a gap.",
 };
 
 static void put_own_cost(const struct dps_live *live, struct dps_buf *out)
@@ -177,9 +177,11 @@ static void put_graph(const struct dps_line *line, const struct dps_column *colu
     dps_buf_printf(out, "  now %s", dps_cell_value(panel, line->track, column, "/s").text.text);
     if (!isnan(trend.peak))
         dps_buf_printf(out, "  peak %s", dps_format_column(table, column, trend.peak, "/s").text);
-    if (trend.top > trend.peak)
-        dps_buf_printf(out, "  scale %s", dps_format_column(table, column, trend.top, "/s").text);
-    dps_buf_printf(out, "  last %s\n", dps_human_ns((double)panel->period_ns * trend.n).text);
+    if (!isnan(trend.peak))
+        dps_buf_printf(out, "  scale %s to %s",
+                       dps_format_column(table, column, trend.bottom, "").text,
+                       dps_format_column(table, column, trend.top, "/s").text);
+    dps_buf_printf(out, "  over %s\n", dps_human_ns((double)panel->period_ns * trend.n).text);
     for (int level = height - 3; level >= 0; level--) {
         dps_trend_draw(out, &trend, level, height - 2);
         dps_buf_putc(out, '\n');

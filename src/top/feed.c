@@ -19,9 +19,8 @@ void dps_feed_close(struct dps_feed *feed)
     pthread_mutex_destroy(&feed->lock);
 }
 
-void dps_feed_add(void *context, const struct dps_frame *frame)
+void dps_feed_add(struct dps_feed *feed, const struct dps_frame *frame)
 {
-    struct dps_feed *feed = context;
     pthread_mutex_lock(&feed->lock);
     /* A pause that begins within a tick lets that tick end, so that it freezes one instant. */
     bool take = !feed->paused || feed->live.within_tick;

@@ -18,8 +18,7 @@ struct dps_feed {
 int dps_feed_open(struct dps_feed *feed, struct dps_error *err);
 void dps_feed_close(struct dps_feed *feed);
 
-/* A sink. */
-void dps_feed_add(void *feed, const struct dps_frame *frame);
+void dps_feed_add(struct dps_feed *feed, const struct dps_frame *frame);
 
 /* Waits until a tick has ended since the last call. */
 void dps_feed_wait(struct dps_feed *feed);

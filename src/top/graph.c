@@ -7,22 +7,28 @@
 
 #define STEPS 8
 
-/* So that the noise of an idle core does not fill the graph. */
+/* So that the noise of an idle core, or of a steady level, does not fill the graph. */
 #define LEAST_TOP_SHARE 0.1
+#define LEAST_SWING 0.05
 
 void dps_trend_read(struct dps_trend *trend, const struct dps_panel *panel,
                     const struct dps_track *track, const struct dps_column *column, int n)
 {
     trend->n = DPS_CLAMP(n, 0, DPS_HISTORY);
-    trend->peak = NAN;
+    trend->low = trend->peak = NAN;
     for (int age = 0; age < trend->n; age++) {
         double value = trend->values[age] = dps_panel_value(panel, track, column, (size_t)age);
         if (isnan(trend->peak) || value > trend->peak)
             trend->peak = value;
+        if (isnan(trend->low) || value < trend->low)
+            trend->low = value;
     }
 
-    double least = 0;
-    if (dps_column_is_share(panel->roster.table, column))
+    const struct dps_table *table = panel->roster.table;
+    bool level = dps_table_first(table, column->sum)->kind != DPS_COUNTER;
+    trend->bottom = level ? trend->low : 0;
+    double least = trend->bottom + LEAST_SWING * fabs(trend->bottom);
+    if (dps_column_is_share(table, column))
         least = LEAST_TOP_SHARE * (column->per ? 1 : 1e9);
     trend->top = trend->peak > least ? trend->peak : least;
 }
@@ -40,12 +46,14 @@ void dps_trend_draw(struct dps_buf *out, const struct dps_trend *trend, int leve
     dps_text_style(out, current);
     for (int age = trend->n - 1; age >= 0; age--) {
         double value = trend->values[age];
-        enum dps_style style = value > 0 ? DPS_GRAPH : DPS_DIM;
+        bool drawn = !isnan(value) && value != 0;
+        enum dps_style style = drawn ? DPS_GRAPH : DPS_DIM;
         if (style != current)
             dps_text_style(out, current = style);
 
-        if (value > 0) {
-            int steps = (int)(value / trend->top * height * STEPS + 0.5);
+        if (drawn) {
+            double share = (value - trend->bottom) / (trend->top - trend->bottom);
+            int steps = share > 0 ? (int)(DPS_MIN(share, 1) * height * STEPS + 0.5) : 0;
             dps_buf_puts(out, bar(DPS_MAX(steps, 1) - level * STEPS));
         } else {
             dps_buf_putc(out, isnan(value) || level ? ' ' : '_');

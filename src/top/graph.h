@@ -1,4 +1,5 @@
-/* A column's history as bars, newest at the right.  A gap stays blank; zero is a dim floor. */
+/* A column's history as bars, newest at the right.  A gap stays blank; zero is a dim floor.
+ * Rates are drawn from zero, and levels from their lowest, or every level would be a wall. */
 #pragma once
 
 #include "model/live.h"
@@ -6,8 +7,8 @@
 struct dps_trend {
     double values[DPS_HISTORY]; /* Newest first; NaN where unknown. */
     int n;
-    double peak; /* NaN if all are unknown. */
-    double top;  /* What a full bar stands for. */
+    double low, peak;   /* NaN if all are unknown. */
+    double bottom, top; /* What the lowest and the highest bar stand for. */
 };
 
 void dps_trend_read(struct dps_trend *trend, const struct dps_panel *panel,

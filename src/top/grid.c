@@ -7,10 +7,12 @@
 #include "top/cell.h"
 
 #define GAP 1
+#define FIGURE_WIDTH 8
+#define BYTES_WIDTH 9
 #define MAX_LABEL_WIDTH 32
 #define MIN_LABEL_WIDTH 6
 #define MIN_TREND_WIDTH 8
-#define MAX_TREND_WIDTH 60
+
 #define MIN_NOTES_WIDTH 14
 
 /* How many columns of values matter more than the trend, and than the notes. */
@@ -85,7 +87,8 @@ static void add_labels(struct dps_grid *grid, const char *mark, int name_width)
         struct dps_grid_field field = { DPS_ROLE_LABEL, index,
                                         .width = DPS_MIN(width, MAX_LABEL_WIDTH),
                                         .ideal_width = width, .priority = LABELS };
-        if (width || !index)
+        if (width || !index ||
+            (!grid->rows.n && index == 1 && !(table->minor_labels & DPS_BIT(index))))
             last = add_field(grid, field, table->n_labels ? table->labels[index] : table->source,
                              "", index ? "" : mark);
     }
@@ -103,8 +106,10 @@ static void add_column(struct dps_grid *grid, size_t index, bool total, int prio
     const struct dps_column *column = &table->columns[index];
     bool share = !total && dps_column_is_share(table, column);
     bool rate = !total && !share && dps_column_counts(table, column);
-    struct dps_grid_field field = { total ? DPS_ROLE_TOTAL : DPS_ROLE_VALUE, index, .width = 9,
-                                    .priority = priority };
+    struct dps_grid_field field = { total ? DPS_ROLE_TOTAL : DPS_ROLE_VALUE, index,
+                                    .width = FIGURE_WIDTH, .priority = priority };
+    if (!strcmp(dps_table_first(table, column->sum)->unit, "bytes"))
+        field.width = BYTES_WIDTH;
     const char *suffix = rate ? "/s" : "";
     if (priority == TOTALS)
         suffix = " TOTAL";
@@ -166,10 +171,10 @@ int dps_grid_name_width(const struct dps_grid *grid)
     return used_width(grid, LABELS);
 }
 
-/* Long names give way to the first values, but only so far. */
+/* Long names give way to the first values and the trend, but only so far. */
 static void squeeze_labels(struct dps_grid *grid, int width)
 {
-    while (used_width(grid, FIRST_VALUES) > width && dps_grid_name_width(grid) > width / 2) {
+    while (used_width(grid, TREND) > width && dps_grid_name_width(grid) > width / 3) {
         struct dps_grid_field *widest = grid->fields.at;
         for (struct dps_grid_field *field = widest; field < grid->fields.at + grid->fields.n;
              field++) {
@@ -242,15 +247,17 @@ bool dps_grid_fit(struct dps_grid *grid, const struct dps_view *view,
         size_t index = by_label ? 0 : order.key;
         const struct dps_column *column = &table->columns[index];
         bool stands_in = column->flags & DPS_COLUMN_RANK_ONLY && !by_label;
-        struct dps_grid_field field = { DPS_ROLE_TREND, index, .width = MIN_TREND_WIDTH,
-                                        .ideal_width = MAX_TREND_WIDTH, .priority = TREND };
-        add_field(grid, field, column->heading, "", stands_in ? mark : "");
+        struct dps_grid_field field = { DPS_ROLE_TREND, index,
+                                        .width = DPS_CLAMP(opts->width / 7, MIN_TREND_WIDTH,
+                                                           DPS_HISTORY),
+                                        .ideal_width = DPS_HISTORY, .priority = TREND };
+        add_field(grid, field, stands_in ? column->heading : "trend", "", stands_in ? mark : "");
     }
     for (size_t i = 0; i < grid->live->panels.n; i++) {
         if (dps_panel_annotates(grid->live->panels.at[i], table))
             add_notes(grid, i);
     }
-    squeeze_labels(grid, opts->width);
+    squeeze_labels(grid, opts->width + GAP);
     allot(grid, opts->width + GAP);
     return true;
 }

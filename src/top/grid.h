@@ -8,8 +8,8 @@ enum dps_field_role {
     DPS_ROLE_LABEL,
     DPS_ROLE_VALUE,
     DPS_ROLE_TOTAL,
-    DPS_ROLE_TREND,
     DPS_ROLE_NOTES,
+    DPS_ROLE_TREND,
 };
 
 struct dps_grid_field {

@@ -41,7 +41,7 @@ static const struct dps_metric link_metrics[] = {
 };
 
 static const struct dps_column link_columns[] = {
-    { "BYTES", FIELD(rx_bytes) | FIELD(tx_bytes), .flags = DPS_COLUMN_RANK_ONLY },
+    { "RX+TX", FIELD(rx_bytes) | FIELD(tx_bytes), .flags = DPS_COLUMN_RANK_ONLY },
     { "RX", FIELD(rx_bytes) },
     { "TX", FIELD(tx_bytes) },
     { "RX PKT", FIELD(rx_packets) },

@@ -108,7 +108,7 @@ static bool examine(void *context, pid_t pid)
     if (find(processes, pid))
         return false;
     struct dps_process_stat stat;
-    if (!dps_process_stat_read(pid, &processes->context.text, &stat) || stat.exited)
+    if (!dps_process_stat_read(pid, &processes->context.text, &stat) || stat.exited || stat.thread)
         return true;
     bool descendant = descends(processes, &stat);
     if (descendant || processes->all || matches(processes, pid, &stat))
@@ -183,7 +183,7 @@ static int refuse_pid(struct processes *processes, pid_t pid, struct dps_error *
 static int follow_pid(struct processes *processes, pid_t pid, struct dps_error *err)
 {
     struct dps_process_stat stat;
-    if (dps_process_cpu_ns(pid) < 0 || !dps_process_stat_read(pid, &processes->context.text, &stat))
+    if (!dps_process_stat_read(pid, &processes->context.text, &stat) || stat.thread)
         return refuse_pid(processes, pid, err);
     if (find(processes, pid))
         return 0;

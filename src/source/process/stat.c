@@ -18,6 +18,7 @@ enum {
     CSTIME = 17,
     NUM_THREADS = 20,
     STARTTIME = 22,
+    EXIT_SIGNAL = 38,
     ARG_START = 48,
     ARG_END = 49,
 };
@@ -33,12 +34,16 @@ bool dps_process_stat_parse(const char *text, struct dps_process_stat *stat)
         return false;
     snprintf(stat->name, sizeof stat->name, "%.*s", (int)(at - name - 1), name + 1);
     char state = at[2];
+    stat->thread = false;
     at += 3;
 
     uint64_t fields[ARG_END + 1] = { 0 };
     size_t n = STATE + 1;
     for (; n <= ARG_END && *at == ' '; n++) {
-        at += at[1] == '-' ? 2 : 1;
+        bool negative = at[1] == '-';
+        if (n == EXIT_SIGNAL)
+            stat->thread = negative;
+        at += 1 + negative;
         if (!dps_scan_u64(&at, &fields[n]))
             break;
     }

@@ -10,6 +10,7 @@ struct dps_process_stat {
     pid_t parent;
     bool exited; /* A zombie: its counters are final. */
     bool kernel_thread;
+    bool thread; /* Not a process, but one of its later threads. */
     uint64_t minor_faults, major_faults;
     uint64_t children_ticks;
     uint64_t n_threads;
@@ -26,5 +27,5 @@ bool dps_process_stat_read(pid_t pid, struct dps_buf *text, struct dps_process_s
 /* Leaves the command line in 'text', with blanks between the arguments; empty if there is none. */
 void dps_process_cmdline(pid_t pid, struct dps_buf *text);
 
-/* The CPU time of all its threads, past and present; -1 unless 'pid' is a process. */
+/* The CPU time of all its threads, past and present; -1 if there is no such process. */
 int64_t dps_process_cpu_ns(pid_t pid);

@@ -1,0 +1,100 @@
+"""The benchmarks.  Each prints a Markdown table for docs/performance.md."""
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from typing import Callable
+
+from rig import BENCH, DPSCOPE, MARK, Cost, host, measure
+
+ROUNDS = 3
+SECONDS = 10
+
+
+def table(*headings: str) -> None:
+    print()
+    row(*headings)
+    print("|---" * len(headings) + "|")
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def record(path: str, seconds: int, *options: str) -> list[str]:
+    return [DPSCOPE, "record", "--force", "-o", path, "-d", str(seconds), "--match", MARK, *options]
+
+
+def count_values(path: str) -> int:
+    """Also makes sure that the recorder did the work: every tick, and all three processes."""
+    report = json.loads(subprocess.check_output([DPSCOPE, "report", path, "--json"]))
+    watched = [entry for entry in report["series"] if entry["metric"] == "process.cpu_ns"]
+    if len(watched) != 3 or report["missed_ticks"] > report["samples"] / 10:
+        sys.exit(f"{path}: {len(watched)} processes, {report['missed_ticks']} missed ticks")
+    return sum(entry["samples"] for entry in report["series"])
+
+
+def median(costs: list[Cost]) -> Cost:
+    return Cost(statistics.median(cost.cpu_s for cost in costs),
+                max(cost.peak_mib for cost in costs))
+
+
+def cpu() -> None:
+    """dpscope and both modes of the psutil loop in turn, at 10 Hz."""
+    baseline = [str(BENCH / "psutil-baseline"), "--seconds", str(SECONDS), "--match", MARK]
+    commands = [record("cpu.dps", SECONDS), [*baseline, "--scan-once"], baseline]
+    table("Interfaces", "dpscope CPU", "psutil, one scan (goal 5x)",
+          "psutil, rescanning (goal 30x)", "dpscope peak memory (goal 8 MiB)", "psutil's")
+    for n_pairs in (1, 250):
+        with host(n_pairs) as namespace:
+            rounds = [[measure(command, namespace) for command in commands] for _ in range(ROUNDS)]
+        count_values("cpu.dps")
+        ours, once, rescan = (median(list(costs)) for costs in zip(*rounds))
+        row(2 * n_pairs + 1, f"{ours.cpu_s / SECONDS:.2%} of a core",
+            f"{once.cpu_s / ours.cpu_s:.1f}x that", f"{rescan.cpu_s / ours.cpu_s:.0f}x that",
+            f"{ours.peak_mib:.1f} MiB", f"{once.peak_mib:.0f} MiB")
+
+
+def size() -> None:
+    """A minute at 10 Hz with 501 interfaces."""
+    table("Interfaces", "Values", "File", "Bytes a value (goal 1)", "Peak memory (goal 8 MiB)")
+    for busy in (False, True):
+        with host(250, busy) as namespace:
+            cost = measure(record("size.dps", 60), namespace)
+        n_values, n_bytes = count_values("size.dps"), os.path.getsize("size.dps")
+        row("501, " + ("500 of them busy" if busy else "idle"), f"{n_values:,}",
+            f"{n_bytes / 1024:,.0f} KiB", f"{n_bytes / n_values:.3f}", f"{cost.peak_mib:.1f} MiB")
+
+
+def reading() -> None:
+    """The readers on two recordings of the same series, one ten times as long as the other."""
+    table("Command", "Values", "Million values a CPU second", "Peak memory")
+    with host(10, busy=True) as namespace:
+        for seconds in (6, 60):
+            measure(record(f"{seconds}.dps", seconds, "-i", "2ms"), namespace)
+    for command in (["export"], ["export", "--format", "csv"], ["report"]):
+        for path in ("6.dps", "60.dps"):
+            cost, n_values = measure([DPSCOPE, *command, path]), count_values(path)
+            row(f"`{' '.join(command)}`", f"{n_values:,}", f"{n_values / cost.cpu_s / 1e6:.0f}",
+                f"{cost.peak_mib:.1f} MiB")
+
+
+def main() -> None:
+    benchmarks: dict[str, Callable[[], None]] = {"cpu": cpu, "size": size, "reading": reading}
+    if set(sys.argv[1:]) - set(benchmarks):
+        sys.exit(f"usage: bench/run [{'|'.join(benchmarks)}]...")
+    if os.geteuid():
+        sys.exit("bench/run needs root, for network namespaces")
+    os.environ["PATH"] += ":/usr/sbin:/sbin"
+    n_processes = sum(name.isdigit() for name in os.listdir("/proc"))
+    print(f"Linux {os.uname().release}, {os.cpu_count()} CPUs, {n_processes} processes")
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        for name in sys.argv[1:] or benchmarks:
+            benchmarks[name]()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,77 @@
+"""What the benchmarks run in, and how they measure a command."""
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Iterator
+
+BENCH = Path(__file__).resolve().parent
+DPSCOPE = str(BENCH.parent / "build" / "dpscope")
+
+# In the command line of the watched processes, and of no other.
+MARK = f"watched-by-bench-{os.getpid()}"
+
+WORKER = """
+import time
+for _ in range(90000):
+    sum(range(2000))
+    time.sleep(0.01)
+"""
+
+
+@dataclass
+class Cost:
+    cpu_s: float
+    peak_mib: float
+
+
+def measure(command: list[str], namespace: str = "") -> Cost:
+    """The whole cost of a command, its start included.
+
+    A child's peak memory starts from its parent's, so the small GNU time stands between us.
+    """
+    enter = ["nsenter", f"--net=/run/netns/{namespace}"] if namespace else []
+    with tempfile.NamedTemporaryFile("r") as peak:
+        process = subprocess.Popen([*enter, "time", "-f", "%M", "-o", peak.name, *command],
+                                   stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        errors = process.stderr.read() if process.stderr else b""
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = status
+        if status:
+            sys.exit(f"{command} failed: {errors.decode()}")
+        return Cost(usage.ru_utime + usage.ru_stime, int(peak.read()) / 1024)
+
+
+@contextmanager
+def running(*commands: list[str]) -> Iterator[None]:
+    processes = [subprocess.Popen(command) for command in commands]
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+@contextmanager
+def host(n_pairs: int, busy: bool = False) -> Iterator[str]:
+    """A namespace with `lo` and veth pairs, and three working processes; yields its name."""
+    name = f"dps-bench-{os.getpid()}"
+    enter = ["ip", "netns", "exec", name]
+    subprocess.run(["ip", "netns", "add", name], check=True)
+    try:
+        subprocess.run([*enter, "sysctl", "-qew", "net.ipv6.conf.default.disable_ipv6=1"],
+                       check=True)
+        links = "".join(f"link add a{i} up type veth peer name b{i}\nlink set b{i} up\n"
+                        for i in range(n_pairs))
+        subprocess.run(["ip", "-n", name, "-batch", "-"], input=links, text=True, check=True)
+        commands = [[sys.executable, "-c", WORKER, MARK]] * 3
+        if busy:
+            commands.append([*enter, sys.executable, str(BENCH / "traffic.py")])
+        with running(*commands):
+            yield name
+    finally:
+        subprocess.run(["ip", "netns", "delete", name], check=True)

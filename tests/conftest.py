@@ -1,0 +1,74 @@
+"""Fixtures: processes, network namespaces and terminals of the tests' own."""
+import os
+import subprocess
+
+import pytest
+
+from harness import Lab, Terminal, need, need_root
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", os.environ["PATH"] + ":/usr/sbin:/sbin")
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
+    monkeypatch.setenv("TZ", "UTC")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    # A finding must not pass for the status 1 of a failure that a test expects.
+    monkeypatch.setenv("ASAN_OPTIONS", "exitcode=99")
+    monkeypatch.setenv("UBSAN_OPTIONS", "halt_on_error=1:exitcode=99:print_stacktrace=1")
+
+
+@pytest.fixture
+def spawn():
+    """Starts processes, and ends those that outlive the test."""
+    processes = []
+
+    def start(*argv, **options):
+        processes.append(subprocess.Popen([str(word) for word in argv], **options))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.wait()
+        for stream in filter(None, (process.stdin, process.stdout, process.stderr)):
+            stream.close()
+
+
+@pytest.fixture
+def make_lab():
+    need_root("network namespaces")
+    labs = []
+
+    def make():
+        labs.append(Lab())
+        return labs[-1]
+
+    yield make
+    for lab in labs:
+        lab.close()
+
+
+@pytest.fixture
+def lab(make_lab):
+    """A namespace with the silent veth pair `left` and `right`."""
+    lab = make_lab()
+    lab.add_pair("left", "right")
+    return lab
+
+
+@pytest.fixture
+def mount_namespace():
+    """A command prefix under which mounts are private, for any user who may have that."""
+    prefix = ["unshare", "--mount"] + (["--map-root-user"] if os.geteuid() else [])
+    works = subprocess.run(prefix + ["true"], capture_output=True).returncode == 0
+    need(works, "needs a mount namespace")
+    return prefix
+
+
+@pytest.fixture
+def terminal():
+    terminal = Terminal()
+    yield terminal
+    terminal.close()

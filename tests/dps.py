@@ -1,0 +1,160 @@
+"""A second writer of recordings, made from docs/recording-format.md alone.
+
+It lets a test state its data exactly, and checks the document against the real reader.  Whatever is
+in such a recording is made up.
+"""
+import struct
+import zlib
+from dataclasses import dataclass, field
+
+import zstandard
+
+MAGIC = b"\x89DPS\r\n\x1a\n"
+FILE_HEADER, RECORD_HEADER = 24, 36
+COUNTER, GAUGE, FLOAT = range(3)
+ENDS_TICK, SLOW = 1, 2
+SECOND = 10**9
+
+START = 1000 * SECOND
+UNIX_START = 1772375405 * SECOND  # 2026-03-01 14:30:05 UTC
+
+
+def varint(value):
+    out = bytearray()
+    while value >= 0x80:
+        out.append(value & 0x7f | 0x80)
+        value >>= 7
+    return bytes(out + bytes([value]))
+
+
+def signed(value):
+    value = (value + 2**63) % 2**64 - 2**63
+    return varint(value << 1 if value >= 0 else ~value << 1 | 1)
+
+
+def string(text):
+    return (text if isinstance(text, bytes) else text.encode()) + b"\0"
+
+
+def part(*pieces):
+    data = b"".join(pieces)
+    return varint(len(data)) + data
+
+
+def listed(items):
+    return varint(len(items)) + b"".join(items)
+
+
+def entry(kind, *pieces):
+    return varint(kind) + part(*pieces)
+
+
+def file_header(version=1, segment=0, identity=7):
+    return MAGIC + struct.pack("<IIQ", version, segment, identity)
+
+
+def record(kind, payload=b"", flags=0, time=0, unix=0, length=None):
+    length = len(payload) if length is None else length
+    head = b"\x89REC" + struct.pack("<HHIqqI", kind, flags, length, time, unix, zlib.crc32(payload))
+    return head + struct.pack("<I", zlib.crc32(head)) + payload
+
+
+def records(data):
+    """The (start, end) of each record in the bytes of an undamaged file."""
+    start, spans = FILE_HEADER, []
+    while start < len(data):
+        spans.append((start, start + RECORD_HEADER + struct.unpack_from("<I", data, start + 8)[0]))
+        start = spans[-1][1]
+    return spans
+
+
+def event(kind, time, **fields):
+    def encode(value):
+        if isinstance(value, int):
+            return varint(1) + part(signed(value))
+        if isinstance(value, list):
+            return varint(5) + part(*map(string, value))
+        return varint(3) + part(string(value))
+
+    return part(string(kind), varint(START + time),
+                *(string(name) + encode(value) for name, value in fields.items()))
+
+
+@dataclass
+class Metric:
+    name: str
+    kind: int = COUNTER
+    unit: str = "packets"
+    window: int = 0
+
+    def encode(self):
+        return part(string(self.name), varint(self.kind), string(self.unit), string("made up"),
+                    varint(self.window))
+
+    def word(self, value):
+        if self.kind == FLOAT:
+            return struct.unpack("<Q", struct.pack("<d", value))[0]
+        return value % 2**64
+
+
+@dataclass
+class Table:
+    source: str
+    labels: list
+    metrics: list
+    ids: dict = field(default_factory=dict)
+    born: dict = field(default_factory=dict)
+
+    def encode(self):
+        columns = [part(string(metric.name.split(".")[1].upper()), varint(1 << i), varint(0), varint(0))
+                   for i, metric in enumerate(self.metrics)]
+        return b"".join([string(self.source), string(self.source + ".rows"), varint(1), string(""),
+                         listed([string(label) for label in self.labels]), varint(0),
+                         listed([metric.encode() for metric in self.metrics]), listed(columns)])
+
+    def block(self, rows):
+        """A restart that describes every row.  `rows` maps labels to values, None where absent."""
+        for labels in rows:
+            self.ids.setdefault(labels, len(self.ids) + 1)
+        added, words, last = [], [], 0
+        for labels in sorted(rows, key=self.ids.get):
+            born = START + self.born[labels] if labels in self.born else 0
+            texts = labels if isinstance(labels, tuple) else [labels]
+            added += [varint(self.ids[labels] - last), varint(3), varint(0), varint(born), *map(string, texts)]
+            last = self.ids[labels]
+            words.append(sum(1 << i for i, value in enumerate(rows[labels]) if value is not None))
+            words += [metric.word(value or 0) for metric, value in zip(self.metrics, rows[labels])]
+        return b"".join([varint(1), varint(1), part(), part(*added), part(bytes(len(words))),
+                         part(*map(signed, words))])
+
+
+class Recording:
+    """Each frame is a chunk of its own, and a key point.  Times count from the start."""
+
+    def __init__(self, *tables, host="standin", interval=SECOND):
+        self.tables, self.interval = tables, interval
+        self.origin = entry(1, string(host), string("0.0"), string("dps.py"), string("made up"), varint(interval))
+        self.data = file_header()
+        self.wall = UNIX_START - START
+
+    def frame(self, time, rows, table=0, flags=ENDS_TICK, events=b"", extra=b""):
+        chosen = self.tables[table]
+        chunk = b"".join([
+            self.origin, extra, entry(2, signed(self.wall), signed(0)),
+            entry(3, varint(table), chosen.encode()),
+            entry(4, string(chosen.source), varint(flags), varint(self.interval), signed(START + time),
+                  part(events), listed([part(varint(table), chosen.block(rows))]))])
+        self.data += record(1, zstandard.compress(chunk), 1, START + time, START + time + self.wall)
+
+    def save(self, path="made.dps"):
+        with open(path, "wb") as file:
+            file.write(self.data + record(2))
+        return path
+
+
+def counter_recording(values, interval=SECOND, **metric):
+    """A recording of the one series standin.packets{port="p"}."""
+    recording = Recording(Table("standin", ["port"], [Metric("standin.packets", **metric)]), interval=interval)
+    for tick, value in enumerate(values):
+        recording.frame(tick * interval, {"p": [value]})
+    return recording

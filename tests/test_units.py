@@ -1,0 +1,26 @@
+"""Runs the cmocka programs, and the project's own checks against code that must fail them."""
+import shutil
+
+import pytest
+
+from harness import BUILD, TESTS, run
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in (TESTS / "unit").glob("*.c")))
+def test_unit(name):
+    assert "PASSED" in run(BUILD / "tests" / f"unit-{name}").stderr
+
+
+@pytest.mark.parametrize("file, line, complaint", [
+    ("model/live.c", '#include "source/source.h"', "model may not include source/source.h"),
+    ("base/buf.c", '#include "../cli/cli.h"', "base may not include ../cli/cli.h"),
+    ("source/cpu/cpu.c", '#include "source/nic/links.h"', "private to its source"),
+    ("store/reader.c", "void f(void) { exit(1); }", "only cli may print or exit"),
+])
+def test_layering_check_finds(tmp_path, file, line, complaint):
+    check = TESTS.parent / "scripts" / "check-layers"
+    copy = shutil.copytree(TESTS.parent / "src", tmp_path / "src")
+    run(check, copy)
+    with open(copy / file, "a") as source:
+        source.write(line + "\n")
+    assert complaint in run(check, copy, status=1).stderr
