@@ -7,7 +7,7 @@ import sys
 import tempfile
 from typing import Callable
 
-from rig import BENCH, DPSCOPE, MARK, Cost, host, measure
+from rig import BENCH, DPSCOPE, MARK, N_PROCESSES, Cost, count_processes, host, measure
 
 ROUNDS = 3
 SECONDS = 10
@@ -36,6 +36,14 @@ def count_values(path: str) -> int:
     return sum(entry["samples"] for entry in report["series"])
 
 
+def nic_share(path: str, cost: Cost) -> float:
+    """How much of a run went into reading the link counters, which is the kernel's work."""
+    report = json.loads(subprocess.check_output([DPSCOPE, "report", path, "--json"]))
+    read_ns, = (entry["total"] for entry in report["series"]
+                if entry["metric"] == "sampler.read_ns" and entry["labels"]["source"] == "nic")
+    return float(read_ns) / 1e9 / cost.cpu_s
+
+
 def median(costs: list[Cost]) -> Cost:
     return Cost(statistics.median(cost.cpu_s for cost in costs),
                 max(cost.peak_mib for cost in costs))
@@ -45,7 +53,7 @@ def cpu() -> None:
     """dpscope and both modes of the psutil loop in turn, at 10 Hz."""
     baseline = [str(BENCH / "psutil-baseline"), "--seconds", str(SECONDS), "--match", MARK]
     commands = [record("cpu.dps", SECONDS), [*baseline, "--scan-once"], baseline]
-    table("Interfaces", "dpscope CPU", "psutil, one scan (goal 5x)",
+    table("Interfaces", "dpscope CPU", "Of that, reading NICs", "psutil, one scan (goal 5x)",
           "psutil, rescanning (goal 30x)", "dpscope peak memory (goal 8 MiB)", "psutil's")
     for n_pairs in (1, 250):
         with host(n_pairs) as namespace:
@@ -53,6 +61,7 @@ def cpu() -> None:
         count_values("cpu.dps")
         ours, once, rescan = (median(list(costs)) for costs in zip(*rounds))
         row(2 * n_pairs + 1, f"{ours.cpu_s / SECONDS:.2%} of a core",
+            f"{nic_share('cpu.dps', rounds[-1][0]):.0%}",
             f"{once.cpu_s / ours.cpu_s:.1f}x that", f"{rescan.cpu_s / ours.cpu_s:.0f}x that",
             f"{ours.peak_mib:.1f} MiB", f"{once.peak_mib:.0f} MiB")
 
@@ -88,7 +97,7 @@ def main() -> None:
     if os.geteuid():
         sys.exit("bench/run needs root, for network namespaces")
     os.environ["PATH"] += ":/usr/sbin:/sbin"
-    n_processes = sum(name.isdigit() for name in os.listdir("/proc"))
+    n_processes = max(count_processes(), N_PROCESSES)
     print(f"Linux {os.uname().release}, {os.cpu_count()} CPUs, {n_processes} processes")
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)

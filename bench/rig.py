@@ -14,6 +14,9 @@ DPSCOPE = str(BENCH.parent / "build" / "dpscope")
 # In the command line of the watched processes, and of no other.
 MARK = f"watched-by-bench-{os.getpid()}"
 
+# The cost of rescanning goes with this, so a quieter host is filled up with sleepers.
+N_PROCESSES = 105
+
 WORKER = """
 import time
 for _ in range(90000):
@@ -31,18 +34,25 @@ class Cost:
 def measure(command: list[str], namespace: str = "") -> Cost:
     """The whole cost of a command, its start included.
 
-    A child's peak memory starts from its parent's, so the small GNU time stands between us.
+    A child's peak memory starts from its parent's, so the small GNU time stands between us; what
+    that uses itself is taken off.
     """
     enter = ["nsenter", f"--net=/run/netns/{namespace}"] if namespace else []
     with tempfile.NamedTemporaryFile("r") as peak:
         process = subprocess.Popen([*enter, "time", "-f", "%M", "-o", peak.name, *command],
                                    stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
         errors = process.stderr.read() if process.stderr else b""
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        wrapper_s = int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0]) / 1e9
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = status
         if status:
             sys.exit(f"{command} failed: {errors.decode()}")
-        return Cost(usage.ru_utime + usage.ru_stime, int(peak.read()) / 1024)
+        return Cost(usage.ru_utime + usage.ru_stime - wrapper_s, int(peak.read()) / 1024)
+
+
+def count_processes() -> int:
+    return sum(name.isdigit() for name in os.listdir("/proc"))
 
 
 @contextmanager
@@ -69,6 +79,7 @@ def host(n_pairs: int, busy: bool = False) -> Iterator[str]:
                         for i in range(n_pairs))
         subprocess.run(["ip", "-n", name, "-batch", "-"], input=links, text=True, check=True)
         commands = [[sys.executable, "-c", WORKER, MARK]] * 3
+        commands += [["sleep", "900"]] * (N_PROCESSES - len(commands) - count_processes())
         if busy:
             commands.append([*enter, sys.executable, str(BENCH / "traffic.py")])
         with running(*commands):

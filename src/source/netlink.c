@@ -80,14 +80,6 @@ int dps_netlink_ask(struct dps_netlink *netlink, union dps_netlink_request *requ
     }
 }
 
-int dps_netlink_dump_links(struct dps_netlink *netlink, dps_netlink_fn *handle, void *context)
-{
-    union dps_netlink_request request;
-    dps_netlink_prepare(&request, RTM_GETLINK, true, sizeof(struct ifinfomsg));
-    mnl_attr_put_u32(&request.header, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
-    return dps_netlink_ask(netlink, &request, handle, context);
-}
-
 int dps_netlink_drain(struct dps_netlink *netlink, dps_netlink_fn *handle, void *context)
 {
     int outcome = 0;

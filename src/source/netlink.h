@@ -37,9 +37,6 @@ void *dps_netlink_prepare(union dps_netlink_request *request, uint16_t type, boo
 int dps_netlink_ask(struct dps_netlink *netlink, union dps_netlink_request *request,
                     dps_netlink_fn *handle, void *context);
 
-/* Asks for an RTM_NEWLINK message for every link. */
-int dps_netlink_dump_links(struct dps_netlink *netlink, dps_netlink_fn *handle, void *context);
-
 /* Passes on the notifications that are waiting.  -ENOBUFS says that some were lost. */
 int dps_netlink_drain(struct dps_netlink *netlink, dps_netlink_fn *handle, void *context);
 

@@ -5,6 +5,9 @@
 
 #include "base/clock.h"
 
+/* A paged file ends a read at the last line that fits a page; a far shorter read was its last. */
+#define NEARLY_A_PAGE 3072
+
 int dps_proc_open(struct dps_proc_file *file, struct dps_error *err)
 {
     if (file->fd < 0)
@@ -29,7 +32,7 @@ int dps_proc_read_fd(int fd, bool paged, struct dps_buf *text)
             return -errno;
         text->len += (size_t)n;
         text->data[text->len] = '\0';
-        if (n == 0 || (!paged && (size_t)n < room))
+        if ((size_t)n < (paged ? NEARLY_A_PAGE : room))
             return 0;
     }
 }

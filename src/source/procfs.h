@@ -8,7 +8,7 @@
 /* A file that is read again and again.  Keeping it open saves most of the cost. */
 struct dps_proc_file {
     const char *path;
-    bool paged; /* The kernel hands it out a page at a time, so a short read is not its end. */
+    bool paged; /* The kernel hands it out a page at a time, in short lines. */
     int fd;
 };
 

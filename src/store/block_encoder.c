@@ -57,6 +57,21 @@ static void put_added(struct dps_block_encoder *encoder, const struct dps_block 
     encoder->ids.n = block->rows.n;
 }
 
+/* Most of a large table stands still, so pass over that a cache line at a time. */
+static size_t next_change(const uint64_t *now, const uint64_t *before, size_t index, size_t n_words)
+{
+    for (; index + 8 <= n_words; index += 8) {
+        uint64_t difference = 0;
+        for (size_t i = 0; i < 8; i++)
+            difference |= now[index + i] ^ before[index + i];
+        if (difference)
+            break;
+    }
+    while (index < n_words && now[index] == before[index])
+        index++;
+    return index;
+}
+
 /* Which words changed and by how much go into separate parts: the first tends to repeat from frame
  * to frame, and then compresses to nothing. */
 static void put_changes(struct dps_block_encoder *encoder, const struct dps_block *block,
@@ -68,13 +83,11 @@ static void put_changes(struct dps_block_encoder *encoder, const struct dps_bloc
     size_t start = out->len;
     size_t next = 0;
     dps_buf_clear(&encoder->deltas);
-    for (size_t i = 0; i < n_words; i++) {
-        if (now[i] == before[i])
-            continue;
+    for (size_t i = 0; (i = next_change(now, before, i, n_words)) < n_words;) {
         dps_put_varint(out, i - next);
         dps_put_varint(&encoder->deltas, dps_zigzag(now[i] - before[i]));
         before[i] = now[i];
-        next = i + 1;
+        next = ++i;
     }
     dps_close_part(out, start);
     dps_put_varint(out, encoder->deltas.len);

@@ -130,8 +130,10 @@ static int search_namespace(void *context, struct dps_error *err)
     if (rc)
         return rc;
 
-    rc = dps_netlink_dump_links(&netlink, handle_link, search);
     union dps_netlink_request request;
+    dps_netlink_prepare(&request, RTM_GETLINK, true, sizeof(struct ifinfomsg));
+    mnl_attr_put_u32(&request.header, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
+    rc = dps_netlink_ask(&netlink, &request, handle_link, search);
     dps_netlink_prepare(&request, RTM_GETQDISC, true, sizeof(struct tcmsg));
     dps_netlink_ask(&netlink, &request, handle_qdisc, search);
     for (size_t i = 0; i < search->interfaces.n; i++) {

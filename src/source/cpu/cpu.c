@@ -117,6 +117,7 @@ struct core {
 struct cpu {
     struct dps_proc_file stat, softirqs, softnet, loadavg;
     struct dps_buf text;
+    uint64_t tick_ns;
     struct dps_block *block;
     struct dps_row *system_row;
     struct core all;
@@ -142,10 +143,9 @@ static void publish(struct cpu *cpu, const struct core *core, size_t metric)
  * until they have caught up. */
 static void scan_times(struct cpu *cpu, struct core *core, const char *at)
 {
-    uint64_t tick_ns = (uint64_t)dps_proc_tick_ns();
     uint64_t ticks;
     for (size_t metric = USER; metric <= GUEST && dps_scan_u64(&at, &ticks); metric++) {
-        uint64_t ns = ticks * tick_ns;
+        uint64_t ns = ticks * cpu->tick_ns;
         bool slipped = (metric == IDLE || metric == IOWAIT) && ns < core->counts[metric] &&
                        core->counts[metric] - ns <= DPS_SECOND;
         if (!slipped)
@@ -320,6 +320,7 @@ static int cpu_open(void *state, const struct dps_source_opts *opts, struct dps_
     cpu->softnet.paged = true;
     cpu->loadavg = DPS_PROC_FILE("/proc/loadavg");
 
+    cpu->tick_ns = (uint64_t)dps_proc_tick_ns();
     cpu->block = &sample->blocks[CORES];
     cpu->all.row = dps_block_add(cpu->block, (const char *[]){ "all" });
     cpu->system_row = dps_block_add(&sample->blocks[SYSTEM], NULL);

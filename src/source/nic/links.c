@@ -1,6 +1,7 @@
 #include "source/nic/links.h"
 
 #include <stdio.h>
+#include <sys/ioctl.h>
 
 #include "source/nic/metrics.h"
 
@@ -25,7 +26,11 @@ static size_t position(const struct dps_links *links, int ifindex)
 
 struct dps_link *dps_links_find(struct dps_links *links, int ifindex)
 {
-    size_t index = position(links, ifindex);
+    /* A dump mostly comes in our order. */
+    size_t index = links->last_found + 1;
+    if (index >= links->links.n || links->links.at[index].ifindex != ifindex)
+        index = position(links, ifindex);
+    links->last_found = index;
     bool found = index < links->links.n && links->links.at[index].ifindex == ifindex;
     return found ? &links->links.at[index] : NULL;
 }
@@ -157,34 +162,62 @@ static void remove_link(struct dps_links *links, struct dps_link *link, const st
     memmove(link, link + 1, (--links->links.n - index) * sizeof *link);
 }
 
-static void handle_link(void *context, const struct nlmsghdr *message)
+static void note_link(struct dps_links *links, int ifindex, const char *name,
+                      const struct nlattr *stats)
+{
+    struct dps_link *link = dps_links_find(links, ifindex);
+    if (!link) {
+        add_link(links, ifindex, name, stats);
+        return;
+    }
+    link->listed = true;
+    if (strcmp(link->name, name) != 0)
+        rename_link(links, link, name, stats);
+}
+
+static void handle_notification(void *context, const struct nlmsghdr *message)
 {
     struct dps_links *links = context;
     const struct ifinfomsg *info = mnl_nlmsg_get_payload(message);
-    bool removed = message->nlmsg_type == RTM_DELLINK;
     /* A bridge reports its ports with the same message types, in a family of its own. */
-    if ((!removed && message->nlmsg_type != RTM_NEWLINK) || info->ifi_family != AF_UNSPEC)
+    if (info->ifi_family != AF_UNSPEC)
         return;
 
     const struct nlattr *name = dps_netlink_attr(message, sizeof *info, IFLA_IFNAME);
     const struct nlattr *stats = dps_netlink_attr(message, sizeof *info, IFLA_STATS64);
     struct dps_link *link = dps_links_find(links, info->ifi_index);
-    if (link)
-        link->listed = true;
-
-    if (removed && link)
+    if (message->nlmsg_type == RTM_DELLINK && link)
         remove_link(links, link, stats);
-    else if (!removed && name && !link)
-        add_link(links, info->ifi_index, mnl_attr_get_str(name), stats);
-    else if (!removed && name && strcmp(link->name, mnl_attr_get_str(name)) != 0)
-        rename_link(links, link, mnl_attr_get_str(name), stats);
+    else if (message->nlmsg_type == RTM_NEWLINK && name)
+        note_link(links, info->ifi_index, mnl_attr_get_str(name), stats);
+}
+
+/* A dump of the counters and an ioctl for each name cost a fifth of an RTM_GETLINK dump. */
+static void handle_listed(void *context, const struct nlmsghdr *message)
+{
+    struct dps_links *links = context;
+    const struct if_stats_msg *header = mnl_nlmsg_get_payload(message);
+    struct ifreq request = { .ifr_ifindex = (int)header->ifindex };
+    if (!ioctl(mnl_socket_get_fd(links->notifications.socket), SIOCGIFNAME, &request))
+        note_link(links, (int)header->ifindex, request.ifr_name,
+                  dps_netlink_attr(message, sizeof *header, IFLA_STATS_LINK_64));
+}
+
+int dps_links_ask_stats(struct dps_links *links, int ifindex, dps_netlink_fn *handle)
+{
+    union dps_netlink_request request;
+    struct if_stats_msg *header =
+        dps_netlink_prepare(&request, RTM_GETSTATS, !ifindex, sizeof *header);
+    header->ifindex = (uint32_t)ifindex;
+    header->filter_mask = IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64);
+    return dps_netlink_ask(&links->requests, &request, handle, links);
 }
 
 static int synchronise(struct dps_links *links, struct dps_error *err)
 {
     for (size_t i = 0; i < links->links.n; i++)
         links->links.at[i].listed = false;
-    int rc = dps_netlink_dump_links(&links->requests, handle_link, links);
+    int rc = dps_links_ask_stats(links, 0, handle_listed);
     if (rc)
         return rc == -EINTR ? 0 : dps_fail(err, rc, "cannot list the interfaces");
 
@@ -198,7 +231,7 @@ static int synchronise(struct dps_links *links, struct dps_error *err)
 
 int dps_links_update(struct dps_links *links, struct dps_error *err)
 {
-    if (dps_netlink_drain(&links->notifications, handle_link, links))
+    if (dps_netlink_drain(&links->notifications, handle_notification, links))
         links->synchronised = false;
     int rc = links->synchronised ? 0 : synchronise(links, err);
     return links->out_of_memory ? dps_no_memory(err) : rc;

@@ -25,6 +25,7 @@ struct dps_links {
 
     struct dps_netlink requests, notifications;
     DPS_ARRAY(struct dps_link) links; /* By ifindex. */
+    size_t last_found;
     bool synchronised;
     bool out_of_memory;
 };
@@ -40,6 +41,10 @@ void dps_links_close(struct dps_links *links);
 int dps_links_update(struct dps_links *links, struct dps_error *err);
 
 struct dps_link *dps_links_find(struct dps_links *links, int ifindex);
+
+/* Passes the counters of one link, or for 'ifindex' 0 of all, to 'handle', with 'links' as its
+ * context.  Returns what dps_netlink_ask() does. */
+int dps_links_ask_stats(struct dps_links *links, int ifindex, dps_netlink_fn *handle);
 
 /* Copies the counters of an rtnl_link_stats64 attribute, of which older kernels have fewer. */
 void dps_link_set_values(struct dps_block *block, const struct dps_row *row,

@@ -33,16 +33,9 @@ static void handle_stats(void *context, const struct nlmsghdr *message)
         dps_link_set_values(block, link->old, stats);
 }
 
-/* 'ifindex' 0 asks for all. */
 static int ask_stats(struct dps_links *links, int ifindex, struct dps_error *err)
 {
-    union dps_netlink_request request;
-    struct if_stats_msg *header =
-        dps_netlink_prepare(&request, RTM_GETSTATS, !ifindex, sizeof *header);
-    header->ifindex = (uint32_t)ifindex;
-    header->filter_mask = IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64);
-    int rc = dps_netlink_ask(&links->requests, &request, handle_stats, links);
-
+    int rc = dps_links_ask_stats(links, ifindex, handle_stats);
     /* Links that come and go meanwhile are no failure. */
     if (!rc || rc == -EINTR || rc == -ENODEV)
         return 0;

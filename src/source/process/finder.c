@@ -4,10 +4,14 @@
 #include "base/file.h"
 #include "source/process/stat.h"
 
-/* A little under a second, so that sampling once a second lists every time. */
-#define LISTING_INTERVAL_NS (950 * DPS_MS)
+/* A little under a second, so that sampling once a second makes a round every time. */
+#define ROUND_INTERVAL_NS (950 * DPS_MS)
+
+/* A last pid that stands still may have come full circle, or be a sandbox's invention. */
+#define LONGEST_WITHOUT_LISTING_NS (10 * DPS_SECOND)
+
 #define MAX_PROBES 4096
-#define RECHECKS_PER_LISTING 64
+#define RECHECKS_PER_ROUND 64
 
 int dps_finder_open(struct dps_finder *finder, struct dps_error *err)
 {
@@ -53,12 +57,14 @@ static void recheck(struct dps_finder *finder)
     while (first < n && finder->known.at[first].pid < finder->next_recheck)
         first++;
 
-    int budget = RECHECKS_PER_LISTING;
+    int budget = RECHECKS_PER_ROUND;
     for (size_t i = 0; i < n && budget; i++) {
         struct dps_known_pid *known = &finder->known.at[(first + i) % n];
+        if (known->settled)
+            continue;
         int64_t cpu_ns = dps_process_cpu_ns(known->pid);
         if (cpu_ns != known->cpu_ns && cpu_ns >= 0)
-            budget -= finder->examine(finder->context, known->pid);
+            budget -= finder->examine(finder->context, known->pid) != DPS_FOLLOWED;
         known->cpu_ns = cpu_ns;
         finder->next_recheck = known->pid + 1;
     }
@@ -74,11 +80,11 @@ static int list_all(struct dps_finder *finder, pid_t last_pid, struct dps_error 
             index++;
         struct dps_known_pid entry;
         if (index < finder->known.n && finder->known.at[index].pid == pid &&
-            !between(pid, finder->last_pids[1], last_pid)) {
+            !between(pid, finder->listed_last_pid, last_pid)) {
             entry = finder->known.at[index];
         } else {
-            entry = (struct dps_known_pid){ pid, dps_process_cpu_ns(pid) };
-            finder->examine(finder->context, pid);
+            entry = (struct dps_known_pid){ pid, .cpu_ns = dps_process_cpu_ns(pid) };
+            entry.settled = finder->examine(finder->context, pid) == DPS_NEVER;
         }
         if (!dps_array_push(&finder->listing, entry))
             return dps_no_memory(err);
@@ -87,8 +93,8 @@ static int list_all(struct dps_finder *finder, pid_t last_pid, struct dps_error 
     __typeof__(finder->known) spare = finder->known;
     finder->known = finder->listing;
     finder->listing = spare;
-    if (finder->watch_exec)
-        recheck(finder);
+    finder->listed_last_pid = last_pid;
+    finder->next_listing_ns = dps_now_ns() + LONGEST_WITHOUT_LISTING_NS;
     return 0;
 }
 
@@ -101,9 +107,11 @@ int dps_finder_poll(struct dps_finder *finder, struct dps_error *err)
     /* Going back two ticks gives a second look at those that we met between fork and exec. */
     pid_t from = finder->last_pids[1];
     int64_t now_ns = dps_now_ns();
+    bool round = now_ns >= finder->next_round_ns;
+    bool stirred = last_pid != finder->listed_last_pid || !last_pid;
     int rc = 0;
-    if (now_ns >= finder->next_listing_ns || last_pid < from || last_pid - from > MAX_PROBES) {
-        finder->next_listing_ns = now_ns + LISTING_INTERVAL_NS;
+    if (now_ns >= finder->next_listing_ns || (round && stirred) || last_pid < from ||
+        last_pid - from > MAX_PROBES) {
         rc = list_all(finder, last_pid, err);
     } else {
         for (pid_t pid = from + 1; pid <= last_pid; pid++) {
@@ -111,6 +119,10 @@ int dps_finder_poll(struct dps_finder *finder, struct dps_error *err)
                 finder->examine(finder->context, pid);
         }
     }
+    if (round && finder->watch_exec)
+        recheck(finder);
+    if (round)
+        finder->next_round_ns = now_ns + ROUND_INTERVAL_NS;
     finder->last_pids[1] = finder->last_pids[0];
     finder->last_pids[0] = last_pid;
     return rc;

@@ -1,7 +1,8 @@
 /* Finds the processes that deserve a look, at a small fraction of the cost of looking at all.
  *
  * Pids are handed out in order, so the new processes are those between the last pid of one tick
- * and that of the next.  A listing of /proc once a second catches what that misses. */
+ * and that of the next.  Once a second, if there were any, a listing of /proc catches what that
+ * missed. */
 #pragma once
 
 #include <sys/types.h>
@@ -9,11 +10,18 @@
 #include "base/array.h"
 #include "source/procfs.h"
 
-/* Returns whether the look cost anything.  It may be called for a process more than once. */
-typedef bool dps_examine_fn(void *context, pid_t pid);
+enum dps_verdict {
+    DPS_FOLLOWED,
+    DPS_NOT_NOW,
+    DPS_NEVER, /* A kernel thread, which cannot become anything else. */
+};
+
+/* May be called for a process more than once. */
+typedef enum dps_verdict dps_examine_fn(void *context, pid_t pid);
 
 struct dps_known_pid {
     pid_t pid;
+    bool settled;   /* It needs no further look. */
     int64_t cpu_ns; /* When it was last examined. */
 };
 
@@ -25,8 +33,9 @@ struct dps_finder {
     DIR *proc;
     struct dps_proc_file loadavg;
     struct dps_buf text;
-    pid_t last_pids[2]; /* At the previous tick and the one before. */
-    int64_t next_listing_ns;
+    pid_t last_pids[2];    /* At the previous tick and the one before. */
+    pid_t listed_last_pid; /* At the latest listing. */
+    int64_t next_listing_ns, next_round_ns;
     pid_t next_recheck;
     DPS_ARRAY(struct dps_known_pid) known, listing; /* By pid; the second is scratch. */
 };

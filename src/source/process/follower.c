@@ -90,7 +90,7 @@ static struct dps_block *block_of(struct dps_process_context *context, int table
 static struct dps_row *add_row(const struct dps_process *process, const char *name,
                                struct dps_process_context *context)
 {
-    int64_t start_ms = (int64_t)process->start_ticks * dps_proc_tick_ns() / DPS_MS;
+    int64_t start_ms = (int64_t)process->start_ticks * context->tick_ns / DPS_MS;
     char pid[16];
     char started[32];
     snprintf(pid, sizeof pid, "%d", process->pid);
@@ -106,6 +106,7 @@ bool dps_process_start(struct dps_process *process, pid_t pid, const struct dps_
     *process = (struct dps_process){
         .pid = pid,
         .start_ticks = stat->start_ticks,
+        .kernel_thread = stat->kernel_thread,
         .holding = !stat->kernel_thread && context->n_holding < MAX_HOLDING,
         .fds = { -1, -1, -1, -1 },
     };
@@ -146,19 +147,20 @@ static int read_file(struct dps_process *process, int which, struct dps_buf *tex
 }
 
 /* Not from stat, whose resident size is an estimate that gets worse with the number of cores. */
-static void read_memory(struct dps_process *process, struct dps_buf *text,
+static bool read_memory(struct dps_process *process, struct dps_buf *text,
                         struct dps_values *values)
 {
     if (read_file(process, STATM_FILE, text))
-        return;
+        return false;
     const char *at = text->data;
     uint64_t size;
     uint64_t resident;
     /* A process that is on its way out has given up its memory, and shows zeros. */
-    if (dps_scan_u64(&at, &size) && size && dps_scan_u64(&at, &resident)) {
-        dps_values_set(values, VMS, size * (uint64_t)getpagesize());
-        dps_values_set(values, RSS, resident * (uint64_t)getpagesize());
-    }
+    if (!dps_scan_u64(&at, &size) || !size || !dps_scan_u64(&at, &resident))
+        return false;
+    dps_values_set(values, VMS, size * (uint64_t)getpagesize());
+    dps_values_set(values, RSS, resident * (uint64_t)getpagesize());
+    return true;
 }
 
 static void read_io(struct dps_process *process, struct dps_buf *text, struct dps_values *values)
@@ -234,6 +236,12 @@ static void replace_info(struct dps_process *process, struct dps_process_context
     process->info = context->text.len ? dps_block_add(block, values) : NULL;
 }
 
+static void confirm_info(struct dps_process *process, struct dps_process_context *context)
+{
+    if (process->info)
+        dps_values_set(dps_block_values(block_of(context, DPS_PROCESS_INFO), process->info), 0, 1);
+}
+
 static void follow_exec(struct dps_process *process, const struct dps_process_stat *stat,
                         struct dps_process_context *context)
 {
@@ -246,8 +254,7 @@ static void follow_exec(struct dps_process *process, const struct dps_process_st
     if (renamed || !process->info || stat->image != process->image)
         replace_info(process, context);
     process->image = stat->image;
-    if (process->info)
-        dps_values_set(dps_block_values(block_of(context, DPS_PROCESS_INFO), process->info), 0, 1);
+    confirm_info(process, context);
 }
 
 static void read_values(struct dps_process *process, const struct dps_process_stat *stat,
@@ -255,7 +262,7 @@ static void read_values(struct dps_process *process, const struct dps_process_st
 {
     if (stat->kernel_thread)
         return;
-    dps_values_set(values, CHILDREN_CPU, stat->children_ticks * (uint64_t)dps_proc_tick_ns());
+    dps_values_set(values, CHILDREN_CPU, stat->children_ticks * (uint64_t)context->tick_ns);
     dps_values_set(values, MINOR_FAULTS, stat->minor_faults);
     dps_values_set(values, MAJOR_FAULTS, stat->major_faults);
     read_io(process, &context->text, values);
@@ -266,10 +273,34 @@ static void read_values(struct dps_process *process, const struct dps_process_st
     read_descriptors(process, context->sample->time_ns, values);
 }
 
-static bool read_process(struct dps_process *process, struct dps_process_context *context)
+static struct dps_values *values_of(const struct dps_process *process,
+                                    struct dps_process_context *context)
 {
-    /* The clock goes by pid, so only a look at the start time afterwards shows whose it was. */
-    int64_t cpu_ns = dps_process_cpu_ns(process->pid);
+    return dps_block_values(block_of(context, DPS_PROCESS_USAGE), process->row);
+}
+
+/* A process whose clock stands still has not run, so it has not opened, read or started anything.
+ * Only its memory can be taken from it meanwhile, and losing all of that means that it is exiting.
+ */
+static bool read_if_idle(struct dps_process *process, int64_t cpu_ns,
+                         struct dps_process_context *context)
+{
+    struct dps_values *values = values_of(process, context);
+    uint64_t needed =
+        process->kernel_thread ? DPS_BIT(CPU) : DPS_BIT(CPU) | DPS_BIT(RSS) | DPS_BIT(FDS);
+    if ((process->present & needed) != needed || (uint64_t)cpu_ns != values->raw[CPU])
+        return false;
+    if (!process->kernel_thread && !read_memory(process, &context->text, values))
+        return false;
+    values->present = process->present;
+    confirm_info(process, context);
+    return true;
+}
+
+/* The clock goes by pid, so only a look at the start time afterwards shows whose it was. */
+static bool read_in_full(struct dps_process *process, int64_t cpu_ns,
+                         struct dps_process_context *context)
+{
     int rc = cpu_ns < 0 ? -ESRCH : read_file(process, STAT_FILE, &context->text);
     struct dps_process_stat stat;
     if (rc || !dps_process_stat_parse(context->text.data, &stat))
@@ -280,10 +311,10 @@ static bool read_process(struct dps_process *process, struct dps_process_context
     /* An exiting process may have run on since we read its clock. */
     if (stat.exited)
         cpu_ns = DPS_MAX(cpu_ns, dps_process_cpu_ns(process->pid));
-    struct dps_values *values =
-        dps_block_values(block_of(context, DPS_PROCESS_USAGE), process->row);
+    struct dps_values *values = values_of(process, context);
     dps_values_set(values, CPU, (uint64_t)cpu_ns);
     read_values(process, &stat, context, values);
+    process->present = values->present;
     if (!process->gated)
         follow_exec(process, &stat, context);
     process->gated = false;
@@ -292,7 +323,8 @@ static bool read_process(struct dps_process *process, struct dps_process_context
 
 bool dps_process_read(struct dps_process *process, struct dps_process_context *context)
 {
-    bool alive = read_process(process, context);
+    int64_t cpu_ns = dps_process_cpu_ns(process->pid);
+    bool alive = read_if_idle(process, cpu_ns, context) || read_in_full(process, cpu_ns, context);
     if (!process->holding)
         close_files(process);
     return alive;

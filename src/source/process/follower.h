@@ -16,7 +16,7 @@ extern const struct dps_table dps_process_tables[DPS_PROCESS_N_TABLES];
 struct dps_process_context {
     struct dps_sample *sample;
     struct dps_buf text;
-    int64_t boot_unix_s;
+    int64_t boot_unix_s, tick_ns;
     size_t n_holding; /* How many of them keep their files open. */
 };
 
@@ -25,9 +25,11 @@ struct dps_process {
     uint64_t start_ticks;
     bool descendant; /* COMMAND, or one of its descendants. */
     bool gated;      /* COMMAND before its exec, when its memory is still a copy of ours. */
-    bool holding;
+    bool kernel_thread;
+    bool holding; /* Its files stay open. */
     int fds[4];
     uint64_t image;
+    uint64_t present; /* The metrics of its latest full reading. */
     int64_t next_walk_ns;
     struct dps_row *row, *info;
 };

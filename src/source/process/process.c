@@ -41,7 +41,7 @@ static int64_t birth(const struct processes *processes, const struct dps_process
     if (!processes->first_ns)
         return 0;
     int64_t start_ns =
-        (int64_t)stat->start_ticks * dps_proc_tick_ns() - dps_clock_offsets().boot_ns;
+        (int64_t)stat->start_ticks * processes->context.tick_ns - dps_clock_offsets().boot_ns;
     if (start_ns >= processes->first_ns)
         return start_ns;
     /* The start time is rounded down, perhaps to before COMMAND's own. */
@@ -102,18 +102,18 @@ static bool matches(struct processes *processes, pid_t pid, const struct dps_pro
            !(strstr(cmdline, "--match") && strstr(cmdline, "dpscope"));
 }
 
-static bool examine(void *context, pid_t pid)
+static enum dps_verdict examine(void *context, pid_t pid)
 {
     struct processes *processes = context;
     if (find(processes, pid))
-        return false;
+        return DPS_FOLLOWED;
     struct dps_process_stat stat;
     if (!dps_process_stat_read(pid, &processes->context.text, &stat) || stat.exited || stat.thread)
-        return true;
+        return DPS_NOT_NOW;
     bool descendant = descends(processes, &stat);
     if (descendant || processes->all || matches(processes, pid, &stat))
-        follow(processes, pid, &stat, descendant);
-    return true;
+        return follow(processes, pid, &stat, descendant) ? DPS_FOLLOWED : DPS_NOT_NOW;
+    return stat.kernel_thread ? DPS_NEVER : DPS_NOT_NOW;
 }
 
 static void announce_exit(const struct dps_process *process, struct dps_sample *sample)
@@ -231,6 +231,7 @@ static int process_open(void *state, const struct dps_source_opts *opts, struct 
     processes->self = getpid();
     processes->all = opts->all_processes && !process_wanted(opts) && !opts->command_pid;
     processes->context.sample = sample;
+    processes->context.tick_ns = dps_proc_tick_ns();
     processes->context.boot_unix_s = (clock.wall_ns - clock.boot_ns) / DPS_SECOND;
 
     int rc = check_proc(processes->self, err);

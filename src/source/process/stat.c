@@ -32,7 +32,9 @@ bool dps_process_stat_parse(const char *text, struct dps_process_stat *stat)
     const char *at = strrchr(text, ')');
     if (!name || !at || at < name || at[1] != ' ' || !at[2])
         return false;
-    snprintf(stat->name, sizeof stat->name, "%.*s", (int)(at - name - 1), name + 1);
+    size_t name_len = DPS_MIN((size_t)(at - name - 1), sizeof stat->name - 1);
+    memcpy(stat->name, name + 1, name_len);
+    stat->name[name_len] = '\0';
     char state = at[2];
     stat->thread = false;
     at += 3;
