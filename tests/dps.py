@@ -22,7 +22,7 @@ UNIX_START = 1772375405 * SECOND  # 2026-03-01 14:30:05 UTC
 def varint(value):
     out = bytearray()
     while value >= 0x80:
-        out.append(value & 0x7f | 0x80)
+        out.append(value & 0x7F | 0x80)
         value >>= 7
     return bytes(out + bytes([value]))
 
@@ -76,8 +76,11 @@ def event(kind, time, **fields):
             return varint(5) + part(*map(string, value))
         return varint(3) + part(string(value))
 
-    return part(string(kind), varint(START + time),
-                *(string(name) + encode(value) for name, value in fields.items()))
+    return part(
+        string(kind),
+        varint(START + time),
+        *(string(name) + encode(value) for name, value in fields.items())
+    )
 
 
 @dataclass
@@ -88,8 +91,13 @@ class Metric:
     window: int = 0
 
     def encode(self):
-        return part(string(self.name), varint(self.kind), string(self.unit), string("made up"),
-                    varint(self.window))
+        return part(
+            string(self.name),
+            varint(self.kind),
+            string(self.unit),
+            string("made up"),
+            varint(self.window),
+        )
 
     def word(self, value):
         if self.kind == FLOAT:
@@ -106,11 +114,22 @@ class Table:
     born: dict = field(default_factory=dict)
 
     def encode(self):
-        columns = [part(string(metric.name.split(".")[1].upper()), varint(1 << i), varint(0), varint(0))
-                   for i, metric in enumerate(self.metrics)]
-        return b"".join([string(self.source), string(self.source + ".rows"), varint(1), string(""),
-                         listed([string(label) for label in self.labels]), varint(0),
-                         listed([metric.encode() for metric in self.metrics]), listed(columns)])
+        columns = [
+            part(string(metric.name.split(".")[1].upper()), varint(1 << i), varint(0), varint(0))
+            for i, metric in enumerate(self.metrics)
+        ]
+        return b"".join(
+            [
+                string(self.source),
+                string(self.source + ".rows"),
+                varint(1),
+                string(""),
+                listed([string(label) for label in self.labels]),
+                varint(0),
+                listed([metric.encode() for metric in self.metrics]),
+                listed(columns),
+            ]
+        )
 
     def block(self, rows):
         """A restart that describes every row.  `rows` maps labels to values, None where absent."""
@@ -120,12 +139,26 @@ class Table:
         for labels in sorted(rows, key=self.ids.get):
             born = START + self.born[labels] if labels in self.born else 0
             texts = labels if isinstance(labels, tuple) else [labels]
-            added += [varint(self.ids[labels] - last), varint(3), varint(0), varint(born), *map(string, texts)]
+            added += [
+                varint(self.ids[labels] - last),
+                varint(3),
+                varint(0),
+                varint(born),
+                *map(string, texts),
+            ]
             last = self.ids[labels]
             words.append(sum(1 << i for i, value in enumerate(rows[labels]) if value is not None))
             words += [metric.word(value or 0) for metric, value in zip(self.metrics, rows[labels])]
-        return b"".join([varint(1), varint(1), part(), part(*added), part(bytes(len(words))),
-                         part(*map(signed, words))])
+        return b"".join(
+            [
+                varint(1),
+                varint(1),
+                part(),
+                part(*added),
+                part(bytes(len(words))),
+                part(*map(signed, words)),
+            ]
+        )
 
 
 class Recording:
@@ -133,17 +166,31 @@ class Recording:
 
     def __init__(self, *tables, host="standin", interval=SECOND):
         self.tables, self.interval = tables, interval
-        self.origin = entry(1, string(host), string("0.0"), string("dps.py"), string("made up"), varint(interval))
+        self.origin = entry(
+            1, string(host), string("0.0"), string("dps.py"), string("made up"), varint(interval)
+        )
         self.data = file_header()
         self.wall = UNIX_START - START
 
     def frame(self, time, rows, table=0, flags=ENDS_TICK, events=b"", extra=b""):
         chosen = self.tables[table]
-        chunk = b"".join([
-            self.origin, extra, entry(2, signed(self.wall), signed(0)),
-            entry(3, varint(table), chosen.encode()),
-            entry(4, string(chosen.source), varint(flags), varint(self.interval), signed(START + time),
-                  part(events), listed([part(varint(table), chosen.block(rows))]))])
+        chunk = b"".join(
+            [
+                self.origin,
+                extra,
+                entry(2, signed(self.wall), signed(0)),
+                entry(3, varint(table), chosen.encode()),
+                entry(
+                    4,
+                    string(chosen.source),
+                    varint(flags),
+                    varint(self.interval),
+                    signed(START + time),
+                    part(events),
+                    listed([part(varint(table), chosen.block(rows))]),
+                ),
+            ]
+        )
         self.data += record(1, zstandard.compress(chunk), 1, START + time, START + time + self.wall)
 
     def save(self, path="made.dps"):
@@ -154,7 +201,9 @@ class Recording:
 
 def counter_recording(values, interval=SECOND, **metric):
     """A recording of the one series standin.packets{port="p"}."""
-    recording = Recording(Table("standin", ["port"], [Metric("standin.packets", **metric)]), interval=interval)
+    recording = Recording(
+        Table("standin", ["port"], [Metric("standin.packets", **metric)]), interval=interval
+    )
     for tick, value in enumerate(values):
         recording.frame(tick * interval, {"p": [value]})
     return recording

@@ -34,8 +34,9 @@ def need_root(what):
 def run(*argv, status=0, **options):
     options.setdefault("text", True)
     options.setdefault("stdout", subprocess.PIPE)
-    done = subprocess.run([str(word) for word in argv], stderr=subprocess.PIPE, timeout=TIMEOUT,
-                          **options)
+    done = subprocess.run(
+        [str(word) for word in argv], stderr=subprocess.PIPE, timeout=TIMEOUT, **options
+    )
     assert done.returncode == status, done.stderr
     return done
 
@@ -47,7 +48,9 @@ def dpscope(*args, **options):
 def wait_for(condition, what, seconds=30):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what() if callable(what) else what}"
+        assert (
+            time.monotonic() < deadline
+        ), f"gave up waiting for {what() if callable(what) else what}"
         time.sleep(0.02)
     return result
 
@@ -66,12 +69,16 @@ def report(path, *args):
 
 def select(series, metric, **labels):
     """The entries of a report's or of top's series that have these labels."""
-    return [entry for entry in series if entry["metric"] == metric
-            and all(entry["labels"].get(key) == str(value) for key, value in labels.items())]
+    return [
+        entry
+        for entry in series
+        if entry["metric"] == metric
+        and all(entry["labels"].get(key) == str(value) for key, value in labels.items())
+    ]
 
 
 def one(series, metric, **labels):
-    entry, = select(series, metric, **labels)
+    (entry,) = select(series, metric, **labels)
     return entry
 
 
@@ -86,8 +93,9 @@ def readings(path, metric, *keys):
 
 def count_ticks(path):
     """How many samples a recording has, which may be under way or not there yet."""
-    done = subprocess.run([DPSCOPE, "export", path, "--metric", "sampler.ticks"],
-                          capture_output=True, text=True)
+    done = subprocess.run(
+        [DPSCOPE, "export", path, "--metric", "sampler.ticks"], capture_output=True, text=True
+    )
     return len(done.stdout.splitlines())
 
 
@@ -96,8 +104,17 @@ class Recorder:
 
     def __init__(self, spawn, *args, path="run.dps", prefix=(), **options):
         self.path = path
-        self.process = spawn(*prefix, DPSCOPE, "record", "-o", path, *args,
-                             stderr=subprocess.PIPE, text=True, **options)
+        self.process = spawn(
+            *prefix,
+            DPSCOPE,
+            "record",
+            "-o",
+            path,
+            *args,
+            stderr=subprocess.PIPE,
+            text=True,
+            **options,
+        )
         wait_for(lambda: count_ticks(path) or self.process.poll() is not None, "the first sample")
         assert self.process.poll() is None, self.process.stderr.read()
 
@@ -113,8 +130,10 @@ class Recorder:
     def settle(self):
         """Returns once a sample that was taken after this call is on disk."""
         now = time.time_ns()
-        wait_for(lambda: export(self.path, "-m", "sampler.ticks")[-1]["time_ns"] > now + SECOND // 5,
-                 "a new sample")
+        wait_for(
+            lambda: export(self.path, "-m", "sampler.ticks")[-1]["time_ns"] > now + SECOND // 5,
+            "a new sample",
+        )
 
 
 class Lab:
@@ -139,8 +158,11 @@ class Lab:
         return run("ip", "-n", self.name, "-batch", "-", input="\n".join(commands) + "\n")
 
     def add_pair(self, name, peer):
-        self.ip(f"link add {name} type veth peer name {peer}",
-                f"link set {name} up", f"link set {peer} up")
+        self.ip(
+            f"link add {name} type veth peer name {peer}",
+            f"link set {name} up",
+            f"link set {peer} up",
+        )
         self.await_carrier(name, peer)
 
     def await_carrier(self, *names):
@@ -148,10 +170,18 @@ class Lab:
         wait_for(lambda: all(self.link(name)["operstate"] == "UP" for name in names), "the carrier")
 
     def link(self, name):
-        return json.loads(run("ip", "-n", self.name, "-j", "-s", "-s", "link", "show", name).stdout)[0]
+        return json.loads(
+            run("ip", "-n", self.name, "-j", "-s", "-s", "link", "show", name).stdout
+        )[0]
 
     def sender(self, interface, count):
-        return [*self.prefix, PYTHON, str(TESTS / "tools" / "send-frames.py"), interface, str(count)]
+        return [
+            *self.prefix,
+            PYTHON,
+            str(TESTS / "tools" / "send-frames.py"),
+            interface,
+            str(count),
+        ]
 
     def send(self, interface, count):
         run(*self.sender(interface, count))

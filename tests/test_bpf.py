@@ -12,16 +12,26 @@ OBJECT = BUILD / "tests" / "programs.bpf.o"
 
 def bpftool(program_id):
     """What the kernel says about a program, or None if it is gone."""
-    done = subprocess.run(["bpftool", "-j", "prog", "show", "id", str(program_id)], capture_output=True)
+    done = subprocess.run(
+        ["bpftool", "-j", "prog", "show", "id", str(program_id)], capture_output=True
+    )
     return json.loads(done.stdout) if done.returncode == 0 else None
 
 
 @pytest.fixture
 def hold(lab, spawn):
     """Starts a process that holds a program on `right`; returns it and the program's id."""
+
     def start(name):
-        holder = spawn(*lab.prefix, BUILD / "tests" / "bpf-holder", OBJECT, name, "right",
-                       stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        holder = spawn(
+            *lab.prefix,
+            BUILD / "tests" / "bpf-holder",
+            OBJECT,
+            name,
+            "right",
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
         return holder, int(holder.stdout.readline())
 
     return start
@@ -34,31 +44,61 @@ def attach_xdp(lab, name):
 
 def attach_tc(lab, direction="ingress"):
     lab.run("tc", "qdisc", "add", "dev", "right", "clsact")
-    lab.run("tc", "filter", "add", "dev", "right", direction, "bpf", "da", "obj", OBJECT, "sec", "tc")
-    return int(re.search(r" id (\d+)", lab.run("tc", "filter", "show", "dev", "right", direction).stdout)[1])
+    lab.run(
+        "tc", "filter", "add", "dev", "right", direction, "bpf", "da", "obj", OBJECT, "sec", "tc"
+    )
+    return int(
+        re.search(r" id (\d+)", lab.run("tc", "filter", "show", "dev", "right", direction).stdout)[
+            1
+        ]
+    )
 
 
 def test_n_frames_are_exactly_n_runs_of_xdp_and_of_tc(lab):
     xdp, tc = attach_xdp(lab, "dps_xdp_pass"), attach_tc(lab)
-    done = lab.run(DPSCOPE, "record", "-o", "run.dps", "-s", "+bpf", "--", *lab.sender("left", 20000))
+    done = lab.run(
+        DPSCOPE, "record", "-o", "run.dps", "-s", "+bpf", "--", *lab.sender("left", 20000)
+    )
     series = report("run.dps")["series"]
     assert one(series, "nic.rx_packets", interface="right")["total"] == 20000
-    for program, name, kind, place in ((xdp, "dps_xdp_pass", "xdp", "xdp right"),
-                                       (tc, "dps_tc_pass", "sched_cls", "tc right ingress")):
+    for program, name, kind, place in (
+        (xdp, "dps_xdp_pass", "xdp", "xdp right"),
+        (tc, "dps_tc_pass", "sched_cls", "tc right ingress"),
+    ):
         assert one(series, "bpf.runs", id=program, name=name, type=kind)["total"] == 20000
-        assert readings("run.dps", "bpf.run_ns", "id")[str(program)][-1] == bpftool(program)["run_time_ns"] > 0
+        assert (
+            readings("run.dps", "bpf.run_ns", "id")[str(program)][-1]
+            == bpftool(program)["run_time_ns"]
+            > 0
+        )
         assert one(series, "bpf.attachment_info", id=program)["labels"]["attached"] == place
-    assert re.search(r"dps_tc_pass sched_cls +cpu .*, runs 20,000, ns/run [\d.]+ [nu]s", done.stderr)
+    assert re.search(
+        r"dps_tc_pass sched_cls +cpu .*, runs 20,000, ns/run [\d.]+ [nu]s", done.stderr
+    )
 
 
 def test_xdp_drops_show_in_the_driver_counters(lab):
     program = attach_xdp(lab, "dps_xdp_drop_everything")
-    dpscope("record", "-o", "run.dps", "--netns", lab.name, "--interface", "right", "--bpf", "*_everything",
-            "--", *lab.sender("left", 700))
+    dpscope(
+        "record",
+        "-o",
+        "run.dps",
+        "--netns",
+        lab.name,
+        "--interface",
+        "right",
+        "--bpf",
+        "*_everything",
+        "--",
+        *lab.sender("left", 700),
+    )
     series = report("run.dps")["series"]
     assert one(series, "nic.driver_count", counter="rx_queue_0_xdp_drops")["total"] == 700
     assert one(series, "bpf.runs", id=program, name="dps_xdp_drop_everything")["total"] == 700
-    assert one(series, "bpf.attachment_info", id=program)["labels"]["attached"] == f"xdp right, netns {lab.name}"
+    assert (
+        one(series, "bpf.attachment_info", id=program)["labels"]["attached"]
+        == f"xdp right, netns {lab.name}"
+    )
 
 
 def test_a_pattern_chooses_programs(lab):
@@ -90,14 +130,22 @@ def test_statistics_are_on_only_while_we_run(lab, spawn):
     assert counted() == 0
 
 
-@pytest.mark.parametrize("name, place", [("dps_xdp_pass", "xdp right"), ("dps_tc_pass", "tcx right ingress")])
+@pytest.mark.parametrize(
+    "name, place", [("dps_xdp_pass", "xdp right"), ("dps_tc_pass", "tcx right ingress")]
+)
 def test_holders_and_links_are_named(lab, hold, name, place):
     holder, program = hold(name)
     dpscope("record", "-o", "run.dps", "-s", "bpf", "--", "true")
     series = report("run.dps")["series"]
     assert one(series, "bpf.holder_info", id=program)["labels"]["pid"] == str(holder.pid)
-    assert one(series, "bpf.attachment_info", id=program)["labels"]["attached"] == f"{place}, netns {lab.name}"
-    assert re.search(rf"{name} .* {place}.* bpf-holder\({holder.pid}\)", dpscope("top", "run.dps", "--once").stdout)
+    assert (
+        one(series, "bpf.attachment_info", id=program)["labels"]["attached"]
+        == f"{place}, netns {lab.name}"
+    )
+    assert re.search(
+        rf"{name} .* {place}.* bpf-holder\({holder.pid}\)",
+        dpscope("top", "run.dps", "--once").stdout,
+    )
 
 
 def test_a_program_comes_and_goes_and_is_not_kept_alive(lab, hold, spawn):
@@ -112,18 +160,41 @@ def test_a_program_comes_and_goes_and_is_not_kept_alive(lab, hold, spawn):
     summary = report("run.dps")
     entry = one(summary["series"], "bpf.runs", id=program)
     assert entry["total"] == 50 and entry["samples"] < summary["samples"] - 1
-    assert select(json.loads(dpscope("top", "run.dps", "--once", "--json").stdout)["series"], "bpf.runs", id=program) == []
+    assert (
+        select(
+            json.loads(dpscope("top", "run.dps", "--once", "--json").stdout)["series"],
+            "bpf.runs",
+            id=program,
+        )
+        == []
+    )
 
 
 def test_top_shows_cost_per_run_and_cpu_share(lab, terminal, spawn):
     attach_xdp(lab, "dps_xdp_pass")
     terminal.start(*lab.prefix, DPSCOPE, "top", "-s", "bpf", "--bpf", "dps_*", "-i", "200ms")
-    assert re.search(r"ID +NAME +TYPE +CPU. +RUNS/s +NS/RUN .*ATTACHED", terminal.until("dps_xdp_pass"))
+    assert re.search(
+        r"ID +NAME +TYPE +CPU. +RUNS/s +NS/RUN .*ATTACHED", terminal.until("dps_xdp_pass")
+    )
     spawn(*lab.sender("left", 2000000))
-    terminal.until(lambda screen: re.search(r"dps_xdp_pass +xdp +[<\d.]+% +[\d.]+k +[\d.]+ [nu]s .*xdp right .*[▁-█]", screen))
+    terminal.until(
+        lambda screen: re.search(
+            r"dps_xdp_pass +xdp +[<\d.]+% +[\d.]+k +[\d.]+ [nu]s .*xdp right .*[▁-█]", screen
+        )
+    )
 
 
 def test_list_sources_switches_nothing_on(lab):
-    trace = run("strace", "-f", "-e", "trace=bpf", "-E", "ASAN_OPTIONS=detect_leaks=0", DPSCOPE, "list", "sources")
+    trace = run(
+        "strace",
+        "-f",
+        "-e",
+        "trace=bpf",
+        "-E",
+        "ASAN_OPTIONS=detect_leaks=0",
+        DPSCOPE,
+        "list",
+        "sources",
+    )
     assert re.search("bpf +available", trace.stdout)
     assert "BPF_PROG_GET_NEXT_ID" in trace.stderr and "BPF_ENABLE_STATS" not in trace.stderr

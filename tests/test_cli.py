@@ -28,29 +28,32 @@ def test_every_option_is_in_the_manual(command):
     assert options and [option for option in options if option not in manual] == []
 
 
-@pytest.mark.parametrize("args, message", [
-    (["recrod"], "did you mean 'record'"),
-    (["record", "--durration", "1"], "did you mean --duration"),
-    (["record", "--dur", "1"], "unknown option --dur"),
-    (["record", "-d"], "-d needs a value"),
-    (["record", "-d", "0"], "no time at all"),
-    (["record", "-d", "5 parsecs"], "'5 parsecs' is not a duration"),
-    (["record", "-i", "0,1"], "'0,1' is not a duration"),
-    (["record", "-i", "10us"], "between 1ms and 24h"),
-    (["record", "-i", "eth0"], "use --interface"),
-    (["record", "-s", "nics"], "did you mean 'nic'"),
-    (["record", "-s", ""], "empty"),
-    (["record", "-p", "nginx"], "use --match"),
-    (["record", "--force=yes"], "takes no value"),
-    (["record", "out.dps"], "did you mean -o out.dps"),
-    (["report"], "which recording"),
-    (["report", "a", "--format", "xml"], "'xml' is not text or json"),
-    (["export", "a", "--from", "5s", "--to", "1s"], "--from is after --to"),
-    (["export", "a", "--from", "yesterday"], "'yesterday' is not a time"),
-    (["export", "a", "--events", "--metric", "nic"], "does not go with --events"),
-    (["top", "a.dps", "-s", "nic"], "--sources is for this host"),
-    (["list", "things"], "only sources or metrics"),
-])
+@pytest.mark.parametrize(
+    "args, message",
+    [
+        (["recrod"], "did you mean 'record'"),
+        (["record", "--durration", "1"], "did you mean --duration"),
+        (["record", "--dur", "1"], "unknown option --dur"),
+        (["record", "-d"], "-d needs a value"),
+        (["record", "-d", "0"], "no time at all"),
+        (["record", "-d", "5 parsecs"], "'5 parsecs' is not a duration"),
+        (["record", "-i", "0,1"], "'0,1' is not a duration"),
+        (["record", "-i", "10us"], "between 1ms and 24h"),
+        (["record", "-i", "eth0"], "use --interface"),
+        (["record", "-s", "nics"], "did you mean 'nic'"),
+        (["record", "-s", ""], "empty"),
+        (["record", "-p", "nginx"], "use --match"),
+        (["record", "--force=yes"], "takes no value"),
+        (["record", "out.dps"], "did you mean -o out.dps"),
+        (["report"], "which recording"),
+        (["report", "a", "--format", "xml"], "'xml' is not text or json"),
+        (["export", "a", "--from", "5s", "--to", "1s"], "--from is after --to"),
+        (["export", "a", "--from", "yesterday"], "'yesterday' is not a time"),
+        (["export", "a", "--events", "--metric", "nic"], "does not go with --events"),
+        (["top", "a.dps", "-s", "nic"], "--sources is for this host"),
+        (["list", "things"], "only sources or metrics"),
+    ],
+)
 def test_misuse_says_why_and_leaves_nothing(args, message):
     done = dpscope(*args, status=2)
     assert message in done.stderr and "--help" in done.stderr
@@ -61,14 +64,17 @@ def sources_of(path):
     return {row["metric"].split(".")[0] for row in export(path)} - {"sampler"}
 
 
-@pytest.mark.parametrize("args, expected", [
-    ([], {"cpu", "memory", "nic", "process"}),
-    (["-s", "nic"], {"nic"}),
-    (["-s", "NIC, memory"], {"nic", "memory"}),
-    (["-scpu", "--sources=memory"], {"cpu", "memory"}),
-    (["-s", "+nic"], {"cpu", "memory", "nic", "process"}),
-    (["-s", "cpu", "--interface", "lo"], {"cpu", "nic"}),
-])
+@pytest.mark.parametrize(
+    "args, expected",
+    [
+        ([], {"cpu", "memory", "nic", "process"}),
+        (["-s", "nic"], {"nic"}),
+        (["-s", "NIC, memory"], {"nic", "memory"}),
+        (["-scpu", "--sources=memory"], {"cpu", "memory"}),
+        (["-s", "+nic"], {"cpu", "memory", "nic", "process"}),
+        (["-s", "cpu", "--interface", "lo"], {"cpu", "nic"}),
+    ],
+)
 def test_choice_of_sources(args, expected):
     dpscope("record", "-o", "run.dps", *args, "--", "true")
     assert sources_of("run.dps") == expected
@@ -80,7 +86,9 @@ def without_privilege(*args, **options):
 
 
 def test_a_named_source_that_cannot_run_is_an_error_with_a_remedy():
-    done = without_privilege("record", "-o", "run.dps", "-s", "+bpf", "--", "touch", "ran", status=1)
+    done = without_privilege(
+        "record", "-o", "run.dps", "-s", "+bpf", "--", "touch", "ran", status=1
+    )
     assert re.search("bpf: .*not permitted.*CAP_SYS_ADMIN", done.stderr)
     assert os.listdir() == []
 
@@ -93,45 +101,76 @@ def test_all_skips_a_source_that_cannot_run_and_says_why():
 
 
 def test_list_sources_gives_cause_and_remedy():
-    listed = {source["name"]: source for source in json.loads(without_privilege("list", "sources", "--json").stdout)}
+    listed = {
+        source["name"]: source
+        for source in json.loads(without_privilege("list", "sources", "--json").stdout)
+    }
     assert listed["nic"]["available"] and listed["nic"]["reason"] is None
     assert not listed["bpf"]["available"] and "CAP_SYS_ADMIN" in listed["bpf"]["reason"]
-    assert re.search(r"bpf +unavailable.*\n.*run as root", without_privilege("list", "sources").stdout)
+    assert re.search(
+        r"bpf +unavailable.*\n.*run as root", without_privilege("list", "sources").stdout
+    )
 
 
 def test_list_metrics_describes_all_that_is_recorded():
-    listed = {metric["name"]: metric for metric in json.loads(dpscope("list", "metrics", "--json").stdout)}
+    listed = {
+        metric["name"]: metric for metric in json.loads(dpscope("list", "metrics", "--json").stdout)
+    }
     dpscope("record", "-o", "run.dps", "--", "sleep", "0.15")
     for row in export("run.dps"):
         assert set(row["labels"]) <= set(listed[row["metric"]]["labels"])
     assert listed["nic.rx_bytes"]["labels"] == ["interface", "ifindex", "netns"]
     assert listed["process.cpu_ns"]["labels"] == ["pid", "name", "started"]
     assert listed["bpf.runs"]["labels"] == ["id", "name", "type"]
-    assert (listed["process.rss_bytes"]["kind"], listed["process.rss_bytes"]["unit"]) == ("gauge", "bytes")
+    assert (listed["process.rss_bytes"]["kind"], listed["process.rss_bytes"]["unit"]) == (
+        "gauge",
+        "bytes",
+    )
 
 
 def test_released_metrics_keep_their_names_kinds_units_and_labels():
-    listed = {" ".join([metric["name"], metric["kind"], metric["unit"], *metric["labels"]])
-              for metric in json.loads(dpscope("list", "metrics", "--json").stdout)}
+    listed = {
+        " ".join([metric["name"], metric["kind"], metric["unit"], *metric["labels"]])
+        for metric in json.loads(dpscope("list", "metrics", "--json").stdout)
+    }
     assert listed == set((TESTS / "data" / "metrics.txt").read_text().splitlines())
 
 
 def test_list_takes_a_pattern():
-    assert re.findall(r"^  (\S+)", dpscope("list", "metrics", "nic.?x_bytes").stdout, re.M) == ["nic.rx_bytes", "nic.tx_bytes"]
+    assert re.findall(r"^  (\S+)", dpscope("list", "metrics", "nic.?x_bytes").stdout, re.M) == [
+        "nic.rx_bytes",
+        "nic.tx_bytes",
+    ]
     assert "no metric matches 'zzz'" in dpscope("list", "metrics", "zzz", status=1).stderr
 
 
-@pytest.mark.parametrize("handler, status", [(signal.SIG_DFL, -signal.SIGPIPE), (signal.SIG_IGN, 0)])
+@pytest.mark.parametrize(
+    "handler, status", [(signal.SIG_DFL, -signal.SIGPIPE), (signal.SIG_IGN, 0)]
+)
 def test_a_closed_pipe_ends_the_program_quietly(handler, status):
     reader, writer = os.pipe()
     os.close(reader)
-    done = dpscope("export", dps.counter_recording([1, 2]).save(), stdout=writer, status=status,
-                   preexec_fn=lambda: signal.signal(signal.SIGPIPE, handler))
+    done = dpscope(
+        "export",
+        dps.counter_recording([1, 2]).save(),
+        stdout=writer,
+        status=status,
+        preexec_fn=lambda: signal.signal(signal.SIGPIPE, handler),
+    )
     os.close(writer)
     assert done.stderr == ""
 
 
-@pytest.mark.parametrize("args", [["--help"], ["list", "metrics"], ["report", "made.dps"], ["export", "made.dps"], ["top", "made.dps", "--once"]])
+@pytest.mark.parametrize(
+    "args",
+    [
+        ["--help"],
+        ["list", "metrics"],
+        ["report", "made.dps"],
+        ["export", "made.dps"],
+        ["top", "made.dps", "--once"],
+    ],
+)
 def test_a_failed_write_is_a_failure(args):
     dps.counter_recording([1, 2]).save()
     with open("/dev/full", "w") as full:
@@ -140,7 +179,9 @@ def test_a_failed_write_is_a_failure(args):
 
 def on_a_terminal(*args, **environment):
     outer, inner = os.openpty()
-    subprocess.run([DPSCOPE, *args], stdout=inner, env={**os.environ, "TERM": "xterm", **environment})
+    subprocess.run(
+        [DPSCOPE, *args], stdout=inner, env={**os.environ, "TERM": "xterm", **environment}
+    )
     text = os.read(outer, 65536)
     os.close(inner)
     os.close(outer)

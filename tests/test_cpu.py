@@ -10,12 +10,18 @@ from harness import DPSCOPE, PYTHON, SECOND, dpscope, export, one, readings, rep
 
 def by_psutil():
     times = {"all": psutil.cpu_times(), **{str(i): t for i, t in enumerate(psutil.cpu_times(True))}}
-    counts = {(f"cpu.{mode}_ns", cpu): round(getattr(own, mode) * 100) * SECOND // 100
-              for cpu, own in times.items()
-              for mode in ("user", "nice", "system", "idle", "irq", "softirq", "steal")}
+    counts = {
+        (f"cpu.{mode}_ns", cpu): round(getattr(own, mode) * 100) * SECOND // 100
+        for cpu, own in times.items()
+        for mode in ("user", "nice", "system", "idle", "irq", "softirq", "steal")
+    }
     stats = psutil.cpu_stats()
-    return {**counts, ("cpu.context_switches", None): stats.ctx_switches,
-            ("cpu.interrupts", None): stats.interrupts, ("cpu.softirqs", None): stats.soft_interrupts}
+    return {
+        **counts,
+        ("cpu.context_switches", None): stats.ctx_switches,
+        ("cpu.interrupts", None): stats.interrupts,
+        ("cpu.softirqs", None): stats.soft_interrupts,
+    }
 
 
 def test_counters_lie_between_two_readings_of_psutil():
@@ -25,7 +31,10 @@ def test_counters_lie_between_two_readings_of_psutil():
     ours = {(row["metric"], row["labels"].get("cpu")): row["value"] for row in export("run.dps")}
     for key in before:
         assert before[key] <= ours[key] <= after[key], key
-    assert ours["cpu.load15", None] in (pytest.approx(load[2], abs=0.011), pytest.approx(load_after[2], abs=0.011))
+    assert ours["cpu.load15", None] in (
+        pytest.approx(load[2], abs=0.011),
+        pytest.approx(load_after[2], abs=0.011),
+    )
 
 
 def test_a_pinned_loop_shows_on_its_core():
@@ -33,7 +42,10 @@ def test_a_pinned_loop_shows_on_its_core():
     loop = "import time\nwhile time.process_time() < 0.5: sum(range(10000))"
     dpscope("record", "-o", "run.dps", "-s", "cpu", "--", "taskset", "-c", core, PYTHON, "-c", loop)
     series = report("run.dps")["series"]
-    assert sum(one(series, f"cpu.{mode}_ns", cpu=core)["total"] for mode in ("user", "nice", "system")) >= 0.35 * SECOND
+    assert (
+        sum(one(series, f"cpu.{mode}_ns", cpu=core)["total"] for mode in ("user", "nice", "system"))
+        >= 0.35 * SECOND
+    )
 
 
 def test_frames_show_in_the_softirq_counters(lab):
@@ -59,25 +71,52 @@ def record_standins(mount_namespace, before, after):
         Path(folder, "net").mkdir(parents=True)
         for name, text in files.items():
             Path(folder, name).write_text(text)
-    mounts = ("mount --bind before/stat /proc/stat; mount --bind before/softirqs /proc/softirqs; "
-              "mount --bind before/net /proc/$$/net; ")
+    mounts = (
+        "mount --bind before/stat /proc/stat; mount --bind before/softirqs /proc/softirqs; "
+        "mount --bind before/net /proc/$$/net; "
+    )
     change = "cp -r after/. before"
-    run(*mount_namespace, "sh", "-ec", mounts + 'exec "$@"', "sh",
-        DPSCOPE, "record", "-o", "run.dps", "-s", "cpu", "-i", "1h", "--", "sh", "-c", change)
+    run(
+        *mount_namespace,
+        "sh",
+        "-ec",
+        mounts + 'exec "$@"',
+        "sh",
+        DPSCOPE,
+        "record",
+        "-o",
+        "run.dps",
+        "-s",
+        "cpu",
+        "-i",
+        "1h",
+        "--",
+        "sh",
+        "-c",
+        change,
+    )
 
 
 def test_wraps_hotplug_and_slipping_iowait(mount_namespace):
-    record_standins(mount_namespace, {
-        "stat": "cpu  9 0 0 50 20 0 0 0 0 0\ncpu0 4 0 0 25 20 0 0 0 0 0\ncpu1 5 0 0 25 0 0 0 0 0 0\nctxt 1\n",
-        "softirqs": "        CPU0       CPU1  CPU2\n  NET_TX:  0  0  0\n  NET_RX: 4294967290  7  0\n",
-        "net/softnet_stat": "fffffffe 00000001 00000002\n00000010 00000000 00000000\n",
-    }, {
-        "stat": "cpu  12 0 0 50 18 0 0 0 0 0\ncpu0 6 0 0 25 18 0 0 0 0 0\ncpu2 1 0 0 0 0 0 0 0 0 0\nctxt 2\n",
-        "softirqs": "        CPU0       CPU1  CPU2\n  NET_TX:  0  0  0\n  NET_RX: 4  7  1\n",
-        "net/softnet_stat": "00000003 00000004 00000002\n00000009 00000000 00000000\n",
-    })
+    record_standins(
+        mount_namespace,
+        {
+            "stat": "cpu  9 0 0 50 20 0 0 0 0 0\ncpu0 4 0 0 25 20 0 0 0 0 0\ncpu1 5 0 0 25 0 0 0 0 0 0\nctxt 1\n",
+            "softirqs": "        CPU0       CPU1  CPU2\n  NET_TX:  0  0  0\n  NET_RX: 4294967290  7  0\n",
+            "net/softnet_stat": "fffffffe 00000001 00000002\n00000010 00000000 00000000\n",
+        },
+        {
+            "stat": "cpu  12 0 0 50 18 0 0 0 0 0\ncpu0 6 0 0 25 18 0 0 0 0 0\ncpu2 1 0 0 0 0 0 0 0 0 0\nctxt 2\n",
+            "softirqs": "        CPU0       CPU1  CPU2\n  NET_TX:  0  0  0\n  NET_RX: 4  7  1\n",
+            "net/softnet_stat": "00000003 00000004 00000002\n00000009 00000000 00000000\n",
+        },
+    )
     assert readings("run.dps", "cpu.user_ns", "cpu") == {
-        "all": [90e6, 120e6], "0": [40e6, 60e6], "1": [50e6], "2": [10e6]}
+        "all": [90e6, 120e6],
+        "0": [40e6, 60e6],
+        "1": [50e6],
+        "2": [10e6],
+    }
     assert readings("run.dps", "cpu.softnet_packets", "cpu")["2"] == [9]
     series = report("run.dps")["series"]
     assert one(series, "cpu.net_rx_softirqs", cpu=0)["total"] == 10

@@ -30,8 +30,10 @@ def sample():
     lines = dpscope("export", SAMPLE).stdout.splitlines()
     spans = dps.records(data)[:-1]
     starts = [struct.unpack_from("<q", data, start + 20)[0] for start, _ in spans] + [2**63]
-    return data, [(span, [line for line in lines if first <= json.loads(line)["time_ns"] < end])
-                  for span, first, end in zip(spans, starts, starts[1:])]
+    return data, [
+        (span, [line for line in lines if first <= json.loads(line)["time_ns"] < end])
+        for span, first, end in zip(spans, starts, starts[1:])
+    ]
 
 
 def test_the_sample_of_format_1_reads_whole():
@@ -41,10 +43,19 @@ def test_the_sample_of_format_1_reads_whole():
     assert (summary["host"], summary["finished"], summary["damaged"]) == ("sample", True, 0)
     assert one(series, "nic.rx_packets", interface="right")["total"] == 1000
     assert one(series, "nic.tx_packets", interface="left")["total"] == 1000
-    assert one(series, "nic.driver_count", interface="right", counter="rx_queue_0_xdp_packets")["total"] == 1000
+    assert (
+        one(series, "nic.driver_count", interface="right", counter="rx_queue_0_xdp_packets")[
+            "total"
+        ]
+        == 1000
+    )
     assert one(series, "bpf.runs", name="dps_xdp_pass")["total"] == 1000
-    assert one(series, "bpf.attachment_info", name="dps_xdp_pass")["labels"]["attached"] == "xdp right"
-    assert {"command.start", "process.exit", "command.exit"} == {row["event"] for row in export(SAMPLE, "--events")}
+    assert (
+        one(series, "bpf.attachment_info", name="dps_xdp_pass")["labels"]["attached"] == "xdp right"
+    )
+    assert {"command.start", "process.exit", "command.exit"} == {
+        row["event"] for row in export(SAMPLE, "--events")
+    }
     assert len(export(SAMPLE)) == sum(entry["samples"] for entry in series)
 
 
@@ -68,7 +79,7 @@ def test_a_copy_of_a_growing_recording_is_its_beginning(spawn):
     recorder.settle()
     recorder.stop()
     early, whole = export("copy.dps"), export("run.dps")
-    assert 0 < len(early) < len(whole) and early == whole[:len(early)]
+    assert 0 < len(early) < len(whole) and early == whole[: len(early)]
     assert not report("copy.dps")["finished"]
 
 
@@ -83,14 +94,18 @@ def test_any_prefix_yields_all_its_chunks(sample):
 
 
 def flip(data, at):
-    return data[:at] + bytes([data[at] ^ 0x10]) + data[at + 1:]
+    return data[:at] + bytes([data[at] ^ 0x10]) + data[at + 1 :]
 
 
-@pytest.mark.parametrize("harm", [
-    flip,
-    lambda data, at: data[:at] + data[at + 1:],
-    lambda data, at: data[:at] + b"\x89REC and other rubbish" + data[at:],
-], ids=["flipped", "deleted", "inserted"])
+@pytest.mark.parametrize(
+    "harm",
+    [
+        flip,
+        lambda data, at: data[:at] + data[at + 1 :],
+        lambda data, at: data[:at] + b"\x89REC and other rubbish" + data[at:],
+    ],
+    ids=["flipped", "deleted", "inserted"],
+)
 def test_damage_costs_its_own_chunk_and_is_reported(sample, harm):
     data, chunks = sample
     dice = random.Random(2)
@@ -111,7 +126,7 @@ def test_totals_survive_damage_between_the_ends(sample):
 
 def test_zeros_after_a_power_cut_cost_nothing(sample):
     data, chunks = sample
-    lines, stderr = lines_of(data[:chunks[2][0][0]] + bytes(8192))
+    lines, stderr = lines_of(data[: chunks[2][0][0]] + bytes(8192))
     assert lines == chunks[0][1] + chunks[1][1] and "skipped 8192 bytes" in stderr
 
 
@@ -129,15 +144,42 @@ def check_failed_recording(done, path, cause):
 def test_a_full_disk_spares_the_command_and_the_file(mount_namespace):
     Path("small").mkdir()
     script = 'mount -t tmpfs -o size=16k none small; "$@" 2>errors; s=$?; cp small/run.dps kept.dps; exit $s'
-    done = run(*mount_namespace, "sh", "-c", script, "sh", DPSCOPE, "record", "-o", "small/run.dps",
-               "-i", "2ms", "--", *SURVIVOR, status=1)
+    done = run(
+        *mount_namespace,
+        "sh",
+        "-c",
+        script,
+        "sh",
+        DPSCOPE,
+        "record",
+        "-o",
+        "small/run.dps",
+        "-i",
+        "2ms",
+        "--",
+        *SURVIVOR,
+        status=1,
+    )
     check_failed_recording(done, "small/run.dps", "no space left on device")
 
 
 def test_so_does_a_limit_on_file_size():
-    done = run("sh", "-c", 'exec "$@" 2>errors', "sh", DPSCOPE, "record", "-o", "kept.dps", "-i", "2ms",
-               "--", *SURVIVOR, status=1,
-               preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (16384, 16384)))
+    done = run(
+        "sh",
+        "-c",
+        'exec "$@" 2>errors',
+        "sh",
+        DPSCOPE,
+        "record",
+        "-o",
+        "kept.dps",
+        "-i",
+        "2ms",
+        "--",
+        *SURVIVOR,
+        status=1,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (16384, 16384)),
+    )
     check_failed_recording(done, "kept.dps", "file too large")
 
 
@@ -146,17 +188,24 @@ def test_a_disk_that_is_full_already_starts_no_command():
     assert not Path("ran").exists()
 
 
-@pytest.mark.parametrize("data, message", [
-    (b"", "is empty"),
-    (b"hello\n", "is not a dpscope recording"),
-    (gzip.compress(dps.file_header()), "compressed with gzip"),
-    (dps.file_header().replace(b"\r\n", b"\n"), "copy it as binary"),
-    (dps.file_header()[:10], "cut short inside its header"),
-    (dps.file_header(version=2), "format version 2, newer than"),
-    (dps.file_header() + dps.file_header(identity=8), "another recording starts at byte 24"),
-    (dps.file_header() + dps.record(1, length=2**31), "over 512 MiB"),
-    (dps.file_header() + dps.record(1, b"\x28\xb5\x2f\xfd\xe0" + struct.pack("<Q", 2**40)), "unpacks to over 512 MiB"),
-], ids=range(9))
+@pytest.mark.parametrize(
+    "data, message",
+    [
+        (b"", "is empty"),
+        (b"hello\n", "is not a dpscope recording"),
+        (gzip.compress(dps.file_header()), "compressed with gzip"),
+        (dps.file_header().replace(b"\r\n", b"\n"), "copy it as binary"),
+        (dps.file_header()[:10], "cut short inside its header"),
+        (dps.file_header(version=2), "format version 2, newer than"),
+        (dps.file_header() + dps.file_header(identity=8), "another recording starts at byte 24"),
+        (dps.file_header() + dps.record(1, length=2**31), "over 512 MiB"),
+        (
+            dps.file_header() + dps.record(1, b"\x28\xb5\x2f\xfd\xe0" + struct.pack("<Q", 2**40)),
+            "unpacks to over 512 MiB",
+        ),
+    ],
+    ids=range(9),
+)
 @pytest.mark.parametrize("command", ["report", "export", "top"])
 def test_what_cannot_be_read_is_named(command, data, message):
     Path("odd.dps").write_bytes(data)
@@ -172,7 +221,13 @@ def test_a_header_alone_is_an_empty_recording():
 def test_what_a_later_release_adds_is_skipped():
     recording = dps.counter_recording([5])
     recording.data += dps.record(999, b"a record of the future")
-    new_field = dps.part(dps.string("mark"), dps.varint(dps.START), dps.string("new"), dps.varint(77), dps.part(b"??"))
+    new_field = dps.part(
+        dps.string("mark"),
+        dps.varint(dps.START),
+        dps.string("new"),
+        dps.varint(77),
+        dps.part(b"??"),
+    )
     recording.frame(SECOND, {"p": [8]}, extra=dps.entry(999, b"an entry"), events=new_field)
     done = dpscope("export", recording.save())
     assert [json.loads(line)["value"] for line in done.stdout.splitlines()] == [5, 8]
@@ -182,22 +237,31 @@ def test_what_a_later_release_adds_is_skipped():
 def test_a_missing_segment_is_reported():
     Path("ring").mkdir()
     for segment in (1, 3):
-        body = dps.counter_recording([segment]).data[dps.FILE_HEADER:]
+        body = dps.counter_recording([segment]).data[dps.FILE_HEADER :]
         Path(f"ring/{segment:08}.dps").write_bytes(dps.file_header(segment=segment) + body)
     done = dpscope("export", "ring")
     assert "segment 2 is missing" in done.stderr and len(done.stdout.splitlines()) == 2
 
 
-@pytest.mark.parametrize("args", [["report"], ["report", "--json"], ["export", "--from", "-1s"], ["top", "--once"], ["top", "--json"]])
+@pytest.mark.parametrize(
+    "args",
+    [
+        ["report"],
+        ["report", "--json"],
+        ["export", "--from", "-1s"],
+        ["top", "--once"],
+        ["top", "--json"],
+    ],
+)
 def test_nonsense_behind_good_checksums_does_no_harm(sample, args):
     data, chunks = sample
     dice = random.Random(str(args))
     for _ in range(25):
-        mangled = data[:dps.FILE_HEADER]
+        mangled = data[: dps.FILE_HEADER]
         for index, ((start, end), _) in enumerate(chunks):
-            raw = bytearray(zstandard.decompress(data[start + dps.RECORD_HEADER:end]))
+            raw = bytearray(zstandard.decompress(data[start + dps.RECORD_HEADER : end]))
             for _ in range(dice.randrange(4) if index else 0):
-                raw[dice.randrange(len(raw))] = dice.choice([0, 1, 0x7f, 0xff, dice.randrange(256)])
+                raw[dice.randrange(len(raw))] = dice.choice([0, 1, 0x7F, 0xFF, dice.randrange(256)])
             mangled += dps.record(1, zstandard.compress(bytes(raw)), flags=int(index == 0))
         Path("copy.dps").write_bytes(mangled)
         assert dpscope(args[0], "copy.dps", *args[1:]).stdout

@@ -4,13 +4,27 @@ import signal
 
 import pytest
 
-from harness import (DPSCOPE, Recorder, dpscope, events, export, one, readings, report, run, select,
-                     wait_for)
+from harness import (
+    DPSCOPE,
+    Recorder,
+    dpscope,
+    events,
+    export,
+    one,
+    readings,
+    report,
+    run,
+    select,
+    wait_for,
+)
 
 
 def totals(metric, path="run.dps"):
-    return sorted((entry["labels"]["interface"], entry["total"]) for entry in select(report(path)["series"], metric)
-                  if entry["total"])
+    return sorted(
+        (entry["labels"]["interface"], entry["total"])
+        for entry in select(report(path)["series"], metric)
+        if entry["total"]
+    )
 
 
 def test_n_frames_read_exactly_n(lab):
@@ -30,13 +44,18 @@ def test_every_counter_agrees_with_sysfs(lab):
     lab.ip("link set right down")
     lab.send("left", 5)
     lab.run(DPSCOPE, "record", "-o", "run.dps", "-s", "nic", "--", "true")
-    ours = {(row["labels"]["interface"], row["metric"]): row["value"] for row in export("run.dps", "-m", "nic")}
+    ours = {
+        (row["labels"]["interface"], row["metric"]): row["value"]
+        for row in export("run.dps", "-m", "nic")
+    }
     assert all("netns" not in row["labels"] for row in export("run.dps"))
 
     renamed = {"multicast": "rx_multicast", "collisions": "tx_collisions"}
     listing = lab.run("sh", "-c", "grep . /sys/class/net/*/statistics/*").stdout
-    theirs = {(interface, "nic." + renamed.get(name, name)): int(value)
-              for interface, name, value in re.findall(r"net/(\w+)/statistics/(\w+):(\d+)", listing)}
+    theirs = {
+        (interface, "nic." + renamed.get(name, name)): int(value)
+        for interface, name, value in re.findall(r"net/(\w+)/statistics/(\w+):(\d+)", listing)
+    }
     assert len(theirs) >= 3 * 24 and theirs["left", "nic.tx_dropped"] == 5
     assert {key: ours[key] for key in theirs} == theirs
 
@@ -47,11 +66,15 @@ def test_chosen_interfaces_get_the_counters_of_ethtool(lab):
     assert set(readings("run.dps", "nic", "interface")) == {"right"}
     theirs = re.findall(r"^ +(\w+): (\d+)$", lab.run("ethtool", "-S", "right").stdout, re.M)
     ours = readings("run.dps", "nic.driver_count", "counter")
-    assert len(theirs) > 5 and {name: values[-1] for name, values in ours.items()} == {name: int(value) for name, value in theirs}
+    assert len(theirs) > 5 and {name: values[-1] for name, values in ours.items()} == {
+        name: int(value) for name, value in theirs
+    }
 
 
 def test_driver_counters_follow_the_number_of_queues(lab, spawn):
-    lab.ip("link add wide numrxqueues 2 numtxqueues 2 type veth peer name far numrxqueues 2 numtxqueues 2")
+    lab.ip(
+        "link add wide numrxqueues 2 numtxqueues 2 type veth peer name far numrxqueues 2 numtxqueues 2"
+    )
     lab.run("ethtool", "-L", "wide", "rx", "1")
     recorder = Recorder(spawn, "--netns", lab.name, "--interface", "wide", "-i", "1h")
     lab.run("ethtool", "-L", "wide", "rx", "2")
@@ -89,14 +112,20 @@ def test_one_that_moves_in_brings_no_traffic_along(lab, make_lab, spawn):
 def test_a_rename_loses_no_frame(lab, spawn):
     recorder = Recorder(spawn, "--netns", lab.name, "--interface", "*", "-i", "50ms")
     lab.send("left", 100)
-    lab.ip("link set left down", "link set left name brief", "link set brief name port", "link set port up")
+    lab.ip(
+        "link set left down",
+        "link set left name brief",
+        "link set brief name port",
+        "link set port up",
+    )
     lab.await_carrier("port", "right")
     recorder.settle()
     lab.send("port", 30)
     recorder.stop()
     assert totals("nic.tx_packets") == [("left", 100), ("port", 30)]
-    assert [(fields["old_name"], fields["interface"]) for fields in events("run.dps", "nic.renamed")] == [
-        ("left", "brief"), ("brief", "port")]
+    assert [
+        (fields["old_name"], fields["interface"]) for fields in events("run.dps", "nic.renamed")
+    ] == [("left", "brief"), ("brief", "port")]
     assert {"left", "port"} <= set(readings("run.dps", "nic.driver_count", "interface"))
 
 
@@ -109,7 +138,9 @@ def test_a_reused_name_is_a_new_series_and_no_reset(lab, spawn):
     lab.send("left", 20)
     recorder.stop()
     assert totals("nic.rx_packets") == [("right", 20), ("right", 500)]
-    assert not any(entry["resets"] for entry in select(report("run.dps")["series"], "nic.rx_packets"))
+    assert not any(
+        entry["resets"] for entry in select(report("run.dps")["series"], "nic.rx_packets")
+    )
     assert len(events("run.dps", "nic.removed")) == 2
 
 
@@ -133,12 +164,23 @@ def test_leaving_a_bridge_is_no_removal(lab, spawn):
 def test_a_flood_of_changes_is_survived(lab, spawn):
     recorder = Recorder(spawn, "--netns", lab.name, "-i", "1h")
     recorder.process.send_signal(signal.SIGSTOP)
-    lab.ip(*(f"link add a{i} type veth peer name b{i}" for i in range(250)),
-           *(f"link set a{i % 250} mtu {1000 + i // 250}" for i in range(3000)), "link delete left")
+    lab.ip(
+        *(f"link add a{i} type veth peer name b{i}" for i in range(250)),
+        *(f"link set a{i % 250} mtu {1000 + i // 250}" for i in range(3000)),
+        "link delete left",
+    )
     recorder.process.send_signal(signal.SIGCONT)
     recorder.stop()
-    samples = {name: len(values) for name, values in readings("run.dps", "nic.rx_packets", "interface").items()}
-    assert samples == {"lo": 2, "left": 1, "right": 1, **{f"{end}{i}": 1 for end in "ab" for i in range(250)}}
+    samples = {
+        name: len(values)
+        for name, values in readings("run.dps", "nic.rx_packets", "interface").items()
+    }
+    assert samples == {
+        "lo": 2,
+        "left": 1,
+        "right": 1,
+        **{f"{end}{i}": 1 for end in "ab" for i in range(250)},
+    }
 
 
 def test_several_namespaces_on_one_clock(lab, make_lab):
@@ -146,8 +188,18 @@ def test_several_namespaces_on_one_clock(lab, make_lab):
     lab.ip(f"link set right netns {other.name}")
     other.ip("link set right up")
     lab.await_carrier("left")
-    lab.run(DPSCOPE, "record", "-o", "run.dps", "--netns", other.name, "--netns", "/proc/self/ns/net",
-            "--", *lab.sender("left", 40))
+    lab.run(
+        DPSCOPE,
+        "record",
+        "-o",
+        "run.dps",
+        "--netns",
+        other.name,
+        "--netns",
+        "/proc/self/ns/net",
+        "--",
+        *lab.sender("left", 40),
+    )
     series = report("run.dps")["series"]
     assert one(series, "nic.rx_packets", interface="right", netns=other.name)["total"] == 40
     assert "netns" not in one(series, "nic.tx_packets", interface="left")["labels"]
@@ -166,6 +218,8 @@ def test_a_deleted_namespace_is_not_kept_alive(lab, make_lab, spawn):
     assert "again" in readings("run.dps", "nic.rx_packets", "interface")
 
 
-@pytest.mark.parametrize("name, message", [("no-such-namespace", "ip netns list"), ("/dev/null", "/dev/null")])
+@pytest.mark.parametrize(
+    "name, message", [("no-such-namespace", "ip netns list"), ("/dev/null", "/dev/null")]
+)
 def test_a_wrong_namespace_is_an_error(name, message):
     assert message in dpscope("record", "-o", "run.dps", "--netns", name, "true", status=1).stderr

@@ -10,8 +10,22 @@ import uuid
 import psutil
 import pytest
 
-from harness import (DPSCOPE, PYTHON, SECOND, TESTS, Recorder, dpscope, events, export, need_root,
-                     one, readings, report, run, select)
+from harness import (
+    DPSCOPE,
+    PYTHON,
+    SECOND,
+    TESTS,
+    Recorder,
+    dpscope,
+    events,
+    export,
+    need_root,
+    one,
+    readings,
+    report,
+    run,
+    select,
+)
 
 BURN = """
 import os, resource, sys, threading, time
@@ -37,7 +51,9 @@ def cpu_total(series, pid):
 
 @pytest.mark.parametrize("interval", ["20ms", "1h"])
 def test_cpu_agrees_with_getrusage_ended_threads_included(interval):
-    script = BURN + """
+    script = (
+        BURN
+        + """
 thread = threading.Thread(target=burn, args=[0.2])
 thread.start()
 burn(0.1)
@@ -45,18 +61,25 @@ thread.join()
 tell()
 os._exit(0)
 """
+    )
     done = dpscope("record", "-o", "run.dps", "-i", interval, "--", PYTHON, "-c", script)
-    (pid, used), = told(done.stdout).items()
+    ((pid, used),) = told(done.stdout).items()
     entry = one(report("run.dps")["series"], "process.cpu_ns")
-    assert entry["labels"]["pid"] == str(pid) and entry["labels"]["name"] == os.path.basename(PYTHON)
+    assert entry["labels"]["pid"] == str(pid) and entry["labels"]["name"] == os.path.basename(
+        PYTHON
+    )
     assert 0.3 * SECOND < used <= entry["total"] <= used + 0.02 * SECOND
 
-    ending, = events("run.dps", "command.exit")
-    assert entry["total"] == pytest.approx(ending["user_ns"] + ending["system_ns"], abs=0.002 * SECOND)
+    (ending,) = events("run.dps", "command.exit")
+    assert entry["total"] == pytest.approx(
+        ending["user_ns"] + ending["system_ns"], abs=0.002 * SECOND
+    )
 
 
 def test_descendants_are_followed_orphans_too(spawn):
-    script = BURN + """
+    script = (
+        BURN
+        + """
 reader, writer = os.pipe()
 if os.fork() == 0:
     if os.fork() == 0:
@@ -68,6 +91,7 @@ if os.fork() == 0:
 os.close(writer)
 os.read(reader, 1)
 """
+    )
     stranger = spawn("sleep", "100")
     done = dpscope("record", "-o", "run.dps", "-i", "20ms", "--", PYTHON, "-c", script)
     series = report("run.dps")["series"]
@@ -84,8 +108,10 @@ def test_an_exec_starts_a_series_and_loses_no_time():
     series = report("run.dps")["series"]
     entries = select(series, "process.cpu_ns")
     assert {entry["labels"]["name"] for entry in entries} == {os.path.basename(PYTHON), "sleep"}
-    ending, = events("run.dps", "command.exit")
-    assert sum(entry["total"] for entry in entries) == pytest.approx(ending["user_ns"] + ending["system_ns"], abs=0.002 * SECOND)
+    (ending,) = events("run.dps", "command.exit")
+    assert sum(entry["total"] for entry in entries) == pytest.approx(
+        ending["user_ns"] + ending["system_ns"], abs=0.002 * SECOND
+    )
     assert one(series, "process.info", name="sleep")["labels"]["cmdline"] == "sleep 0.2"
 
 
@@ -112,7 +138,10 @@ time.sleep(100)
     assert (ours["rss_bytes"], ours["vms_bytes"]) == (memory.rss, memory.vms)
     assert (ours["fds"], ours["threads"]) == (theirs.num_fds(), 4)
     assert (ours["read_bytes"], ours["write_bytes"]) == (io.read_bytes, io.write_bytes)
-    assert (ours["syscall_read_bytes"], ours["syscall_write_bytes"]) == (io.read_chars, io.write_chars)
+    assert (ours["syscall_read_bytes"], ours["syscall_write_bytes"]) == (
+        io.read_chars,
+        io.write_chars,
+    )
     assert float(rows[0]["labels"]["started"]) == pytest.approx(theirs.create_time(), abs=0.001)
 
 
@@ -132,26 +161,53 @@ def test_match_finds_old_new_and_late_processes_but_not_our_shell(spawn):
     word = uuid.uuid4().hex[:12]
     shutil.copy(shutil.which("sleep"), word)
     by_name = spawn(f"./{word}", "100")
-    late = spawn("sh", "-c", 'read line; exec "./$WORD" 100', stdin=subprocess.PIPE, env={**os.environ, "WORD": word})
+    late = spawn(
+        "sh",
+        "-c",
+        'read line; exec "./$WORD" 100',
+        stdin=subprocess.PIPE,
+        env={**os.environ, "WORD": word},
+    )
     shell = ["sh", "-c", '"$@" & read line; kill $!; wait $!', "sh"]
     recorder = Recorder(spawn, "--match", word, "-i", "20ms", prefix=shell, stdin=subprocess.PIPE)
 
-    by_argument = spawn(PYTHON, "-c", BURN + "burn(0.05); tell(); time.sleep(100)", word, stdout=subprocess.PIPE)
-    (_, used), = told(by_argument.stdout.readline().decode()).items()
+    by_argument = spawn(
+        PYTHON, "-c", BURN + "burn(0.05); tell(); time.sleep(100)", word, stdout=subprocess.PIPE
+    )
+    ((_, used),) = told(by_argument.stdout.readline().decode()).items()
     late.stdin.close()
     recorder.settle()
     recorder.settle()
     recorder.wait()
 
-    assert set(readings("run.dps", "process.cpu_ns", "pid")) == {str(process.pid) for process in (by_name, late, by_argument)}
-    assert cpu_total(report("run.dps")["series"], by_argument.pid) == pytest.approx(used, abs=0.01 * SECOND)
+    assert set(readings("run.dps", "process.cpu_ns", "pid")) == {
+        str(process.pid) for process in (by_name, late, by_argument)
+    }
+    assert cpu_total(report("run.dps")["series"], by_argument.pid) == pytest.approx(
+        used, abs=0.01 * SECOND
+    )
 
 
 @pytest.mark.parametrize("follow, n_series", [("-p", 1), ("--match", 2)])
 def test_a_reused_pid_is_a_new_series(follow, n_series):
     need_root("a pid namespace")
-    run("unshare", "--pid", "--fork", "--mount-proc", "--kill-child", PYTHON, TESTS / "tools" / "reuse-pid.py",
-        DPSCOPE, "record", "-o", "run.dps", "-i", "50ms", follow, "500" if follow == "-p" else "sleep")
+    run(
+        "unshare",
+        "--pid",
+        "--fork",
+        "--mount-proc",
+        "--kill-child",
+        PYTHON,
+        TESTS / "tools" / "reuse-pid.py",
+        DPSCOPE,
+        "record",
+        "-o",
+        "run.dps",
+        "-i",
+        "50ms",
+        follow,
+        "500" if follow == "-p" else "sleep",
+    )
     entries = select(report("run.dps")["series"], "process.cpu_ns")
     assert [entry["labels"]["pid"] for entry in entries] == ["500"] * n_series
     assert len({entry["labels"]["started"] for entry in entries}) == n_series
@@ -160,8 +216,16 @@ def test_a_reused_pid_is_a_new_series(follow, n_series):
 
 def test_many_processes_need_no_more_than_the_usual_descriptors(spawn):
     pids = [spawn("sleep", "100").pid for _ in range(400)]
-    dpscope("record", "-o", "run.dps", "-p", "\n".join(map(str, pids)), "-d", "100ms",
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024)))
+    dpscope(
+        "record",
+        "-o",
+        "run.dps",
+        "-p",
+        "\n".join(map(str, pids)),
+        "-d",
+        "100ms",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024)),
+    )
     assert set(readings("run.dps", "process.rss_bytes", "pid")) == set(map(str, pids))
 
 
@@ -178,7 +242,10 @@ def test_a_wrong_pid_is_an_error():
     thread = threading.Thread(target=done.wait)
     thread.start()
     try:
-        assert f"is a thread (its process is -p {os.getpid()})" in dpscope("record", "-p", thread.native_id, status=1).stderr
+        assert (
+            f"is a thread (its process is -p {os.getpid()})"
+            in dpscope("record", "-p", thread.native_id, status=1).stderr
+        )
     finally:
         done.set()
 
@@ -188,5 +255,9 @@ def test_an_odd_name_stays_text():
     shutil.copy(shutil.which("sleep"), name)
     done = dpscope("record", "-o", "run.dps", "--", f"./{name}", "0.15")
     assert list(readings("run.dps", "process.cpu_ns", "name")) == [name]
-    for text in (done.stderr, dpscope("report", "run.dps").stdout, dpscope("top", "run.dps", "--at", "0.1").stdout):
+    for text in (
+        done.stderr,
+        dpscope("report", "run.dps").stdout,
+        dpscope("top", "run.dps", "--at", "0.1").stdout,
+    ):
         assert 'a) "\\x1b[2J\\x0a<é' in text and "\x1b" not in text

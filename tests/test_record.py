@@ -11,8 +11,20 @@ from pathlib import Path
 import psutil
 import pytest
 
-from harness import (DPSCOPE, PYTHON, SECOND, Recorder, count_ticks, dpscope, events, export, one,
-                     report, run, wait_for)
+from harness import (
+    DPSCOPE,
+    PYTHON,
+    SECOND,
+    Recorder,
+    count_ticks,
+    dpscope,
+    events,
+    export,
+    one,
+    report,
+    run,
+    wait_for,
+)
 
 
 def tick_times(path):
@@ -30,7 +42,7 @@ def test_ticks_stay_on_their_grid():
     def phase(some):
         return statistics.median((t - times[0] + interval // 4) % interval for t in some)
 
-    phases = [phase(times[i:i + 30]) for i in range(0, len(times) - 30, 30)]
+    phases = [phase(times[i : i + 30]) for i in range(0, len(times) - 30, 30)]
     assert max(phases) - min(phases) < interval / 4
 
 
@@ -46,7 +58,9 @@ def test_missed_ticks_and_own_cost_are_recorded(spawn):
     summary = report("run.dps")
     times = tick_times("run.dps")
     assert summary["missed_ticks"] >= 23
-    assert summary["samples"] + summary["missed_ticks"] == pytest.approx((times[-1] - times[0]) / 20e6 + 1, abs=1.5)
+    assert summary["samples"] + summary["missed_ticks"] == pytest.approx(
+        (times[-1] - times[0]) / 20e6 + 1, abs=1.5
+    )
     assert used * SECOND <= one(summary["series"], "sampler.cpu_ns")["total"] < (used + 1) * SECOND
 
 
@@ -65,11 +79,14 @@ def test_status_passes_through(script, status):
     assert report("run.dps")["finished"]
 
 
-@pytest.mark.parametrize("command, status, message", [
-    ("no-such-command", 127, "command not found"),
-    ("./plain", 126, "permission denied"),
-    ("./no-interpreter", 127, "no such file"),
-])
+@pytest.mark.parametrize(
+    "command, status, message",
+    [
+        ("no-such-command", 127, "command not found"),
+        ("./plain", 126, "permission denied"),
+        ("./no-interpreter", 127, "no such file"),
+    ],
+)
 def test_a_command_that_cannot_run_leaves_no_recording(command, status, message):
     Path("plain").write_text("")
     Path("no-interpreter").write_text("#!/nowhere\n")
@@ -79,13 +96,20 @@ def test_a_command_that_cannot_run_leaves_no_recording(command, status, message)
 
 
 def test_the_command_starts_as_it_would_without_us():
-    probe = ["sh", "-c", "cat; grep -E '^Sig(Blk|Ign)' /proc/self/status; ls /proc/self/fd; ulimit -n"]
+    probe = [
+        "sh",
+        "-c",
+        "cat; grep -E '^Sig(Blk|Ign)' /proc/self/status; ls /proc/self/fd; ulimit -n",
+    ]
 
     def ignore_some():
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
 
     options = dict(input="typed\n", preexec_fn=ignore_some)
-    assert dpscope("record", "-o", "run.dps", *probe, **options).stdout == run(*probe, **options).stdout
+    assert (
+        dpscope("record", "-o", "run.dps", *probe, **options).stdout
+        == run(*probe, **options).stdout
+    )
 
 
 LOG_SIGNALS = """
@@ -130,7 +154,9 @@ def test_a_signal_finishes_cleanly_with_a_last_sample(spawn, number):
 
 
 def test_the_duration_ends_the_recording_but_not_the_command(spawn):
-    recorder = Recorder(spawn, "-d", "200ms", "--", "sh", "-c", "read line; exit 4", stdin=subprocess.PIPE)
+    recorder = Recorder(
+        spawn, "-d", "200ms", "--", "sh", "-c", "read line; exit 4", stdin=subprocess.PIPE
+    )
     wait_for(lambda: report("run.dps")["finished"], "the end of the recording")
     assert recorder.process.poll() is None
     assert "waiting for sh to end" in recorder.wait(status=4)
@@ -152,13 +178,15 @@ def test_a_recording_is_private_and_replaced_only_by_force():
 
 def test_force_spares_a_recording_under_way(spawn):
     recorder = Recorder(spawn)
-    assert "another dpscope" in dpscope("record", "-o", "run.dps", "--force", "true", status=1).stderr
+    assert (
+        "another dpscope" in dpscope("record", "-o", "run.dps", "--force", "true", status=1).stderr
+    )
     recorder.stop()
 
 
 def test_the_default_name_has_the_time():
     done = dpscope("record", "--", "true")
-    name, = os.listdir()
+    (name,) = os.listdir()
     assert re.fullmatch(r"dpscope-\d{8}-\d{6}\.dps", name) and name in done.stderr
 
 

@@ -16,8 +16,12 @@ def only(recording, *args):
 
 def expect_statistics(entry, values, tolerance=1e-9):
     cuts = statistics.quantiles(values, n=100, method="inclusive")
-    assert [entry["p50"], entry["p95"], entry["p99"]] == pytest.approx([cuts[49], cuts[94], cuts[98]], rel=tolerance)
-    assert [entry["min"], entry["mean"], entry["peak"]] == pytest.approx([min(values), statistics.fmean(values), max(values)])
+    assert [entry["p50"], entry["p95"], entry["p99"]] == pytest.approx(
+        [cuts[49], cuts[94], cuts[98]], rel=tolerance
+    )
+    assert [entry["min"], entry["mean"], entry["peak"]] == pytest.approx(
+        [min(values), statistics.fmean(values), max(values)]
+    )
 
 
 @pytest.mark.parametrize("count, exact", [(2, True), (600, True), (5000, False)])
@@ -29,19 +33,25 @@ def test_a_counter_gives_statistics_of_its_rates(count, exact):
     expect_statistics(entry, [10 * step for step in steps], 1e-9 if exact else 0.004)
 
 
-@pytest.mark.parametrize("kind, values", [(dps.GAUGE, [-5, 7, 7, -2**40, 3]), (dps.FLOAT, [0.25, -1.5, 1e-9])])
+@pytest.mark.parametrize(
+    "kind, values", [(dps.GAUGE, [-5, 7, 7, -(2**40), 3]), (dps.FLOAT, [0.25, -1.5, 1e-9])]
+)
 def test_a_gauge_gives_statistics_of_its_levels(kind, values):
     entry = only(dps.counter_recording(values, kind=kind))
     assert (entry["kind"], entry["total"]) == ("gauge", None)
     expect_statistics(entry, values)
 
 
-@pytest.mark.parametrize("values", [
-    [10**12, 10**12 + 100, 0, 100],
-    [10**12, 10**12 + 100, 55, 155],
-    [2**32 - 150, 2**32 - 50, 50, 150],
-    [2**64 - 150, 2**64 - 50, 50, 150],
-], ids=["reset", "reset and counted on", "32-bit wrap", "64-bit wrap"])
+@pytest.mark.parametrize(
+    "values",
+    [
+        [10**12, 10**12 + 100, 0, 100],
+        [10**12, 10**12 + 100, 55, 155],
+        [2**32 - 150, 2**32 - 50, 50, 150],
+        [2**64 - 150, 2**64 - 50, 50, 150],
+    ],
+    ids=["reset", "reset and counted on", "32-bit wrap", "64-bit wrap"],
+)
 def test_a_reset_or_a_wrap_gives_no_spike_and_no_false_zero(values):
     entry = only(dps.counter_recording(values))
     assert (entry["total"], entry["resets"]) == (200, 1)
@@ -84,7 +94,9 @@ def test_a_step_of_the_wall_clock_changes_no_rate():
 
 
 def test_what_was_born_meanwhile_counts_from_zero():
-    table = dps.Table("standin", ["port"], [dps.Metric("standin.packets")], born={"new": SECOND // 2})
+    table = dps.Table(
+        "standin", ["port"], [dps.Metric("standin.packets")], born={"new": SECOND // 2}
+    )
     recording = dps.Recording(table)
     recording.frame(0, {})
     recording.frame(SECOND, {"new": [50], "found": [1000]})
@@ -102,7 +114,9 @@ def test_a_time_range_limits_the_statistics():
 
 
 def test_the_text_leads_with_the_busiest_and_leaves_out_the_idle():
-    recording = dps.Recording(dps.Table("standin", ["port"], [dps.Metric("standin.bytes", unit="bytes")]))
+    recording = dps.Recording(
+        dps.Table("standin", ["port"], [dps.Metric("standin.bytes", unit="bytes")])
+    )
     for tick in range(3):
         recording.frame(tick * SECOND, {f"p{i}": [tick * i * 2**20] for i in range(7)})
     text = dpscope("report", recording.save()).stdout

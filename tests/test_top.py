@@ -40,8 +40,13 @@ def test_the_live_screen_has_a_tab_for_each_source_and_fits_80x24(terminal):
     lines = screen.splitlines()
     assert len(lines) == 24 and "live" in lines[0] and "q quit" in lines[-1]
     assert lines[1].split() == "[1 overview] 2 cpu 3 memory 4 nic 5 process 6 sampler".split()
-    for key, text in (("2", "cpu.context_switches"), ("Tab", "memory.available_bytes"), ("Right", "RX PKT/s"),
-                      ("5", "THREADS"), ("BTab", "[4 nic]")):
+    for key, text in (
+        ("2", "cpu.context_switches"),
+        ("Tab", "memory.available_bytes"),
+        ("Right", "RX PKT/s"),
+        ("5", "THREADS"),
+        ("BTab", "[4 nic]"),
+    ):
         terminal.keys(key)
         terminal.until(text)
 
@@ -85,10 +90,16 @@ def test_rates_come_in_human_units_busiest_first(replay):
 
 
 def test_sort(replay):
-    for key, heading, first in (("s", "QUEUE▾", [0, 1, 2]), ("r", "QUEUE▴", [39, 38, 37]),
-                                ("s", "PORT▴", [0, 1, 2]), ("S", "QUEUE▾", [0, 1, 2])):
+    for key, heading, first in (
+        ("s", "QUEUE▾", [0, 1, 2]),
+        ("r", "QUEUE▴", [39, 38, 37]),
+        ("s", "PORT▴", [0, 1, 2]),
+        ("S", "QUEUE▾", [0, 1, 2]),
+    ):
         replay.keys(key)
-        replay.until(lambda screen: heading in screen and ports_on(screen)[:3] == [f"port{n}" for n in first])
+        replay.until(
+            lambda screen: heading in screen and ports_on(screen)[:3] == [f"port{n}" for n in first]
+        )
 
 
 def test_search(replay):
@@ -105,7 +116,10 @@ def test_scrolling_keeps_the_heading_and_enter_shows_the_row(replay):
     screen = replay.until("40/40")
     assert screen.splitlines()[2].startswith("PORT") and ports_on(screen)[-1] == "port0"
     replay.keys("Up", "Up", "Enter")
-    assert re.search(r"port port2\n.*\nstandin.packets +2.00k/s +40.0k .*\nstandin.queue +38 ", replay.until("METRIC"))
+    assert re.search(
+        r"port port2\n.*\nstandin.packets +2.00k/s +40.0k .*\nstandin.queue +38 ",
+        replay.until("METRIC"),
+    )
     replay.keys("Escape")
     replay.until("38/40")
 
@@ -118,9 +132,16 @@ def test_help(replay):
 
 
 def test_step_and_seek(replay):
-    for keys, position in ((["Right"], "21.0 s"), (["Left", "Left"], "19.0 s"), (["]"], "29.0 s"), (["}"], "5m29s"),
-                           (["["], "5m19s"), (["End"], "10m00s"), (["Home"], "0 ns"),
-                           ([":", "14:31:05", "Enter"], "60.0 s")):
+    for keys, position in (
+        (["Right"], "21.0 s"),
+        (["Left", "Left"], "19.0 s"),
+        (["]"], "29.0 s"),
+        (["}"], "5m29s"),
+        (["["], "5m19s"),
+        (["End"], "10m00s"),
+        (["Home"], "0 ns"),
+        ([":", "14:31:05", "Enter"], "60.0 s"),
+    ):
         replay.keys(*keys)
         replay.until(lambda screen: f" {position} of 10m00s" in title(screen))
     assert re.search(r"^port39 +39.0k +1 +2.34M ", replay.until("2026-03-01 14:31:05"), re.M)
@@ -149,14 +170,30 @@ def test_unknown_reset_and_stale_each_look_different(terminal):
     recording = dps.Recording(fast, slow)
     recording.frame(0, {"f": [1]}, table=1, flags=dps.SLOW)
     for tick in (0, 1, 2, 5):
-        recording.frame(tick * SECOND, {"port1": [tick], "port2": [7], "port3": [tick + 10], "port4": [5]})
-    recording.frame(6 * SECOND, {"port1": [6], "port2": [7], "port3": [2], "port4": [None], "port5": [9]})
+        recording.frame(
+            tick * SECOND, {"port1": [tick], "port2": [7], "port3": [tick + 10], "port4": [5]}
+        )
+    recording.frame(
+        6 * SECOND, {"port1": [6], "port2": [7], "port3": [2], "port4": [None], "port5": [9]}
+    )
     terminal.start("env", "LC_ALL=C", DPSCOPE, "top", recording.save(), "--at", "6")
     screen = terminal.until("port5")
-    for row in (r"port1 +1 +6 +##  ##$", r"port2 +0 +7 +__  __$", r"port3 +reset ", r"port4 +- +- ", r"port5 +\.\.\. "):
+    for row in (
+        r"port1 +1 +6 +##  ##$",
+        r"port2 +0 +7 +__  __$",
+        r"port3 +reset ",
+        r"port4 +- +- ",
+        r"port5 +\.\.\. ",
+    ):
         assert re.search("^" + row, screen, re.M), row
     assert screen.isascii() and "(6 s old)" in screen
-    assert one(json.loads(dpscope("top", "made.dps", "--once", "--json").stdout)["series"], "slow.packets")["age_ns"] == 6 * SECOND
+    assert (
+        one(
+            json.loads(dpscope("top", "made.dps", "--once", "--json").stdout)["series"],
+            "slow.packets",
+        )["age_ns"]
+        == 6 * SECOND
+    )
 
 
 def test_an_unusable_terminal_is_an_error_with_a_remedy(terminal):
@@ -167,21 +204,50 @@ def test_an_unusable_terminal_is_an_error_with_a_remedy(terminal):
 def test_a_pipe_gets_one_snapshot(made):
     assert dpscope("top", made).stdout == dpscope("top", made, "--once").stdout
     assert re.search(r"^port39 +39.0k +1 +23.4M$", dpscope("top", made).stdout, re.M)
-    assert re.search(r"^\[nic\]\nINTERFACE .*\n(.*\n)*lo ", dpscope("top", "-i", "50ms").stdout, re.M)
+    assert re.search(
+        r"^\[nic\]\nINTERFACE .*\n(.*\n)*lo ", dpscope("top", "-i", "50ms").stdout, re.M
+    )
 
 
 def test_json_has_a_line_for_each_interval(made):
-    lines = [json.loads(line) for line in dpscope("top", made, "--json", "--at", "-2s").stdout.splitlines()]
-    assert [line["time_ns"] - dps.UNIX_START for line in lines] == [598 * SECOND, 599 * SECOND, 600 * SECOND]
+    lines = [
+        json.loads(line)
+        for line in dpscope("top", made, "--json", "--at", "-2s").stdout.splitlines()
+    ]
+    assert [line["time_ns"] - dps.UNIX_START for line in lines] == [
+        598 * SECOND,
+        599 * SECOND,
+        600 * SECOND,
+    ]
     assert one(lines[0]["series"], "standin.packets", port="port3") == {
-        "metric": "standin.packets", "labels": {"port": "port3"}, "kind": "counter", "unit": "packets",
-        "value": 3000 * 598, "rate": 3000}
+        "metric": "standin.packets",
+        "labels": {"port": "port3"},
+        "kind": "counter",
+        "unit": "packets",
+        "value": 3000 * 598,
+        "rate": 3000,
+    }
 
 
 def test_live_json_streams_rates_that_add_up(lab, spawn):
-    top = spawn(DPSCOPE, "top", "--json", "-s", "nic", "--netns", lab.name, "-i", "100ms", stdout=subprocess.PIPE)
-    entries = [one(json.loads(top.stdout.readline())["series"], "nic.rx_packets", interface="right")]
+    top = spawn(
+        DPSCOPE,
+        "top",
+        "--json",
+        "-s",
+        "nic",
+        "--netns",
+        lab.name,
+        "-i",
+        "100ms",
+        stdout=subprocess.PIPE,
+    )
+    entries = [
+        one(json.loads(top.stdout.readline())["series"], "nic.rx_packets", interface="right")
+    ]
     spawn(*lab.sender("left", 500))
     while entries[-1]["value"] < 500 and len(entries) < 300:
-        entries.append(one(json.loads(top.stdout.readline())["series"], "nic.rx_packets", interface="right"))
+        entries.append(
+            one(json.loads(top.stdout.readline())["series"], "nic.rx_packets", interface="right")
+        )
     assert (entries[0]["rate"], entries[-1]["value"]) == (0, 500) and entries[-1]["rate"] > 0
