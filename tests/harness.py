@@ -195,7 +195,8 @@ class Terminal:
 
     def start(self, *argv, width=80, height=24):
         command = shlex.join(map(str, argv))
-        script = f"trap : INT; echo before; {command}; echo status $?; stty -a | grep -ow -e -echo -e echo; sleep 300"
+        script = f"""trap : INT; echo before; {command}; echo status $?
+                     stty -a | grep -ow -e -echo -e echo; sleep 300"""
         run(*self.tmux, "new-session", "-d", "-x", width, "-y", height, "sh", "-c", script)
 
     def close(self):

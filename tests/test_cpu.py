@@ -101,13 +101,13 @@ def test_wraps_hotplug_and_slipping_iowait(mount_namespace):
     record_standins(
         mount_namespace,
         {
-            "stat": "cpu  9 0 0 50 20 0 0 0 0 0\ncpu0 4 0 0 25 20 0 0 0 0 0\ncpu1 5 0 0 25 0 0 0 0 0 0\nctxt 1\n",
-            "softirqs": "        CPU0       CPU1  CPU2\n  NET_TX:  0  0  0\n  NET_RX: 4294967290  7  0\n",
+            "stat": "cpu  9 0 0 50 20\ncpu0 4 0 0 25 20\ncpu1 5 0 0 25 0\nctxt 1\n",
+            "softirqs": "  CPU0  CPU1  CPU2\n  NET_TX:  0  0  0\n  NET_RX: 4294967290  7  0\n",
             "net/softnet_stat": "fffffffe 00000001 00000002\n00000010 00000000 00000000\n",
         },
         {
-            "stat": "cpu  12 0 0 50 18 0 0 0 0 0\ncpu0 6 0 0 25 18 0 0 0 0 0\ncpu2 1 0 0 0 0 0 0 0 0 0\nctxt 2\n",
-            "softirqs": "        CPU0       CPU1  CPU2\n  NET_TX:  0  0  0\n  NET_RX: 4  7  1\n",
+            "stat": "cpu  12 0 0 50 18\ncpu0 6 0 0 25 18\ncpu2 1 0 0 0 0\nctxt 2\n",
+            "softirqs": "  CPU0  CPU1  CPU2\n  NET_TX:  0  0  0\n  NET_RX: 4  7  1\n",
             "net/softnet_stat": "00000003 00000004 00000002\n00000009 00000000 00000000\n",
         },
     )

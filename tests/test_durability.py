@@ -79,7 +79,7 @@ def test_a_copy_of_a_growing_recording_is_its_beginning(spawn):
     recorder.settle()
     recorder.stop()
     early, whole = export("copy.dps"), export("run.dps")
-    assert 0 < len(early) < len(whole) and early == whole[: len(early)]
+    assert 0 < len(early) < len(whole) and early == whole[:len(early)]
     assert not report("copy.dps")["finished"]
 
 
@@ -94,14 +94,14 @@ def test_any_prefix_yields_all_its_chunks(sample):
 
 
 def flip(data, at):
-    return data[:at] + bytes([data[at] ^ 0x10]) + data[at + 1 :]
+    return data[:at] + bytes([data[at] ^ 0x10]) + data[at + 1:]
 
 
 @pytest.mark.parametrize(
     "harm",
     [
         flip,
-        lambda data, at: data[:at] + data[at + 1 :],
+        lambda data, at: data[:at] + data[at + 1:],
         lambda data, at: data[:at] + b"\x89REC and other rubbish" + data[at:],
     ],
     ids=["flipped", "deleted", "inserted"],
@@ -126,7 +126,7 @@ def test_totals_survive_damage_between_the_ends(sample):
 
 def test_zeros_after_a_power_cut_cost_nothing(sample):
     data, chunks = sample
-    lines, stderr = lines_of(data[: chunks[2][0][0]] + bytes(8192))
+    lines, stderr = lines_of(data[:chunks[2][0][0]] + bytes(8192))
     assert lines == chunks[0][1] + chunks[1][1] and "skipped 8192 bytes" in stderr
 
 
@@ -143,7 +143,9 @@ def check_failed_recording(done, path, cause):
 
 def test_a_full_disk_spares_the_command_and_the_file(mount_namespace):
     Path("small").mkdir()
-    script = 'mount -t tmpfs -o size=16k none small; "$@" 2>errors; s=$?; cp small/run.dps kept.dps; exit $s'
+    script = """mount -t tmpfs -o size=16k none small
+                "$@" 2>errors; status=$?
+                cp small/run.dps kept.dps; exit $status"""
     done = run(
         *mount_namespace,
         "sh",
@@ -237,7 +239,7 @@ def test_what_a_later_release_adds_is_skipped():
 def test_a_missing_segment_is_reported():
     Path("ring").mkdir()
     for segment in (1, 3):
-        body = dps.counter_recording([segment]).data[dps.FILE_HEADER :]
+        body = dps.counter_recording([segment]).data[dps.FILE_HEADER:]
         Path(f"ring/{segment:08}.dps").write_bytes(dps.file_header(segment=segment) + body)
     done = dpscope("export", "ring")
     assert "segment 2 is missing" in done.stderr and len(done.stdout.splitlines()) == 2
@@ -257,9 +259,9 @@ def test_nonsense_behind_good_checksums_does_no_harm(sample, args):
     data, chunks = sample
     dice = random.Random(str(args))
     for _ in range(25):
-        mangled = data[: dps.FILE_HEADER]
+        mangled = data[:dps.FILE_HEADER]
         for index, ((start, end), _) in enumerate(chunks):
-            raw = bytearray(zstandard.decompress(data[start + dps.RECORD_HEADER : end]))
+            raw = bytearray(zstandard.decompress(data[start + dps.RECORD_HEADER:end]))
             for _ in range(dice.randrange(4) if index else 0):
                 raw[dice.randrange(len(raw))] = dice.choice([0, 1, 0x7F, 0xFF, dice.randrange(256)])
             mangled += dps.record(1, zstandard.compress(bytes(raw)), flags=int(index == 0))

@@ -72,9 +72,7 @@ def test_chosen_interfaces_get_the_counters_of_ethtool(lab):
 
 
 def test_driver_counters_follow_the_number_of_queues(lab, spawn):
-    lab.ip(
-        "link add wide numrxqueues 2 numtxqueues 2 type veth peer name far numrxqueues 2 numtxqueues 2"
-    )
+    lab.ip("link add wide numrxqueues 2 type veth peer name far numtxqueues 2")
     lab.run("ethtool", "-L", "wide", "rx", "1")
     recorder = Recorder(spawn, "--netns", lab.name, "--interface", "wide", "-i", "1h")
     lab.run("ethtool", "-L", "wide", "rx", "2")

@@ -42,7 +42,7 @@ def test_ticks_stay_on_their_grid():
     def phase(some):
         return statistics.median((t - times[0] + interval // 4) % interval for t in some)
 
-    phases = [phase(times[i : i + 30]) for i in range(0, len(times) - 30, 30)]
+    phases = [phase(times[i:i + 30]) for i in range(0, len(times) - 30, 30)]
     assert max(phases) - min(phases) < interval / 4
 
 
