@@ -179,7 +179,7 @@ def test_top_shows_cost_per_run_and_cpu_share(lab, terminal, spawn):
     spawn(*lab.sender("left", 2000000))
     terminal.until(
         lambda screen: re.search(
-            r"dps_xdp_pass +xdp +[<\d.]+% +[\d.]+k +[\d.]+ [nu]s .*xdp right .*[▁-█]", screen
+            r"dps_xdp_pass +xdp +[<\d.]+% +[\d.]+k +[\d.]+ [nu]s .*xdp right .*[▁-▇]", screen
         )
     )
 

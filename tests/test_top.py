@@ -63,7 +63,7 @@ def test_live_frames_show_as_rate_trend_and_total(lab, terminal):
     terminal.start(DPSCOPE, "top", "-s", "nic", "--netns", lab.name, "-i", "200ms", width=110)
     terminal.until(lambda screen: re.search(r"^right .* 0 B .*__$", screen, re.M))
     lab.send("left", 640)
-    terminal.until(lambda screen: re.search(r"^right .*_[▁-█]*█[▁-█]*_+$", screen, re.M))
+    terminal.until(lambda screen: re.search(r"^right .*_[▁-▇]*▇[▁-▇]*_+$", screen, re.M))
     terminal.keys("t")
     terminal.until(lambda screen: re.search(r"^right +\S+ +40.0 KiB +0 B +640 +0 ", screen, re.M))
 
@@ -86,7 +86,7 @@ def test_pause_freezes_the_live_screen_but_not_the_keys(terminal, spawn):
 def test_rates_come_in_human_units_busiest_first(replay):
     screen = replay.screen()
     assert ports_on(screen) == [f"port{n}" for n in range(39, 20, -1)]
-    assert re.search(r"^port39 +39.0k +1 +780k +█{20}$", screen, re.M)
+    assert re.search(r"^port39 +39.0k +1 +780k +▇{20}$", screen, re.M)
 
 
 def test_sort(replay):

@@ -53,7 +53,8 @@ void dps_trend_draw(struct dps_buf *out, const struct dps_trend *trend, int leve
 
         if (drawn) {
             double share = (value - trend->bottom) / (trend->top - trend->bottom);
-            int steps = share > 0 ? (int)(DPS_MIN(share, 1) * height * STEPS + 0.5) : 0;
+            /* The highest bar stays a step short, or it would run into the line above. */
+            int steps = share > 0 ? (int)(DPS_MIN(share, 1) * (height * STEPS - 1) + 0.5) : 0;
             dps_buf_puts(out, bar(DPS_MAX(steps, 1) - level * STEPS));
         } else {
             dps_buf_putc(out, isnan(value) || level ? ' ' : '_');

@@ -68,7 +68,9 @@ static struct dps_grid_field *add_field(struct dps_grid *grid, struct dps_grid_f
         upper[len] = (char)toupper((unsigned char)name[len]);
     snprintf(field.heading, sizeof field.heading, "%.*s%s%s", (int)len, upper, suffix, mark);
 
-    field.width = DPS_MAX(field.width, dps_text_width(field.heading));
+    /* Some headings have a blank in them, so two must stand between. */
+    bool figure = field.role == DPS_ROLE_VALUE || field.role == DPS_ROLE_TOTAL;
+    field.width = DPS_MAX(field.width, dps_text_width(field.heading) + figure);
     field.ideal_width = DPS_MAX(field.ideal_width, field.width);
     grid->fields.at[grid->fields.n] = field;
     return &grid->fields.at[grid->fields.n++];
