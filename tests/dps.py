@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import zstandard
 
 MAGIC = b"\x89DPS\r\n\x1a\n"
-FILE_HEADER, RECORD_HEADER = 24, 36
+FILE_HEADER, RECORD_HEADER = 28, 36
 COUNTER, GAUGE, FLOAT = range(3)
 ENDS_TICK, SLOW = 1, 2
 SECOND = 10**9
@@ -50,7 +50,8 @@ def entry(kind, *pieces):
 
 
 def file_header(version=1, segment=0, identity=7):
-    return MAGIC + struct.pack("<IIQ", version, segment, identity)
+    head = MAGIC + struct.pack("<IIQ", version, segment, identity)
+    return head + struct.pack("<I", zlib.crc32(head))
 
 
 def record(kind, payload=b"", flags=0, time=0, unix=0, length=None):
@@ -142,9 +143,7 @@ class Table:
             added += [
                 varint(self.ids[labels] - last),
                 varint(3),
-                varint(0),
-                varint(born),
-                *map(string, texts),
+                part(varint(0), varint(born), *map(string, texts)),
             ]
             last = self.ids[labels]
             words.append(sum(1 << i for i, value in enumerate(rows[labels]) if value is not None))

@@ -77,9 +77,9 @@ def test_n_frames_are_exactly_n_runs_of_xdp_and_of_tc(lab):
     )
 
 
-def test_xdp_drops_show_in_the_driver_counters(lab):
+def test_xdp_drops_show_in_the_driver_counters(lab, terminal):
     program = attach_xdp(lab, "dps_xdp_drop_everything")
-    dpscope(
+    done = dpscope(
         "record",
         "-o",
         "run.dps",
@@ -99,6 +99,13 @@ def test_xdp_drops_show_in_the_driver_counters(lab):
         one(series, "bpf.attachment_info", id=program)["labels"]["attached"]
         == f"xdp right, netns {lab.name}"
     )
+    assert re.search(r"nic +right \S+ rx_queue_0_xdp_drops +count 700", done.stderr)
+    assert "attached=xdp right" in dpscope("report", "run.dps").stdout
+
+    terminal.start(DPSCOPE, "top", "--netns", lab.name, "--interface", "right", "-i", "2s")
+    assert "xdp_drops" not in terminal.until("[1 overview]")
+    lab.send("left", 700)
+    terminal.until("xdp_drops")
 
 
 def test_a_pattern_chooses_programs(lab):
@@ -172,7 +179,7 @@ def test_a_program_comes_and_goes_and_is_not_kept_alive(lab, hold, spawn):
 
 def test_top_shows_cost_per_run_and_cpu_share(lab, terminal, spawn):
     attach_xdp(lab, "dps_xdp_pass")
-    terminal.start(*lab.prefix, DPSCOPE, "top", "-s", "bpf", "--bpf", "dps_*", "-i", "200ms")
+    terminal.start(*lab.prefix, DPSCOPE, "top", "-s", "bpf", "--bpf", "dps_xdp_pass", "-i", "200ms")
     assert re.search(
         r"ID +NAME +TYPE +CPU. +RUNS/s +NS/RUN .*ATTACHED", terminal.until("dps_xdp_pass")
     )

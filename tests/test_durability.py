@@ -87,7 +87,7 @@ def test_any_prefix_yields_all_its_chunks(sample):
     data, chunks = sample
     dice = random.Random(1)
     edges = [edge + near for (_, edge), _ in chunks for near in (-1, 0, 1, 4, 35)]
-    for cut in [24, 25, *edges, *(dice.randrange(24, len(data)) for _ in range(30))]:
+    for cut in [28, 29, *edges, *(dice.randrange(28, len(data)) for _ in range(30))]:
         lines, stderr = lines_of(data[:cut])
         assert lines == [line for (_, end), own in chunks if end <= cut for line in own], cut
         assert "cut short" in stderr and "damaged" not in stderr
@@ -116,6 +116,14 @@ def test_damage_costs_its_own_chunk_and_is_reported(sample, harm):
             assert lines == [line for span, own in chunks if span != (start, end) for line in own]
             assert "copy.dps is damaged" in stderr and f"at byte {start}\n" in stderr
     assert report("copy.dps")["damaged"] == 1
+
+
+@pytest.mark.parametrize("at", [0, 7, 9, 12, 16, 24])
+def test_a_damaged_file_header_costs_nothing(sample, at):
+    data, chunks = sample
+    lines, stderr = lines_of(flip(data, at))
+    assert lines == [line for _, own in chunks for line in own]
+    assert "skipped 28 bytes at byte 0" in stderr
 
 
 def test_totals_survive_damage_between_the_ends(sample):
@@ -199,7 +207,7 @@ def test_a_disk_that_is_full_already_starts_no_command():
         (dps.file_header().replace(b"\r\n", b"\n"), "copy it as binary"),
         (dps.file_header()[:10], "cut short inside its header"),
         (dps.file_header(version=2), "format version 2, newer than"),
-        (dps.file_header() + dps.file_header(identity=8), "another recording starts at byte 24"),
+        (dps.file_header() + dps.file_header(identity=8), "another recording starts at byte 28"),
         (dps.file_header() + dps.record(1, length=2**31), "over 512 MiB"),
         (
             dps.file_header() + dps.record(1, b"\x28\xb5\x2f\xfd\xe0" + struct.pack("<Q", 2**40)),
@@ -236,13 +244,37 @@ def test_what_a_later_release_adds_is_skipped():
     assert done.stderr == "" and export("made.dps", "--events")[0]["fields"] == {}
 
 
-def test_a_missing_segment_is_reported():
+def make_ring(*segments):
     Path("ring").mkdir()
-    for segment in (1, 3):
+    for segment in segments:
         body = dps.counter_recording([segment]).data[dps.FILE_HEADER:]
         Path(f"ring/{segment:08}.dps").write_bytes(dps.file_header(segment=segment) + body)
+
+
+def test_a_missing_segment_is_reported():
+    make_ring(1, 3)
     done = dpscope("export", "ring")
     assert "segment 2 is missing" in done.stderr and len(done.stdout.splitlines()) == 2
+
+
+@pytest.mark.parametrize("segment, at", [(1, 8), (1, 16), (2, 16), (3, 0)])
+def test_a_segment_with_a_damaged_header_hides_nothing(segment, at):
+    make_ring(1, 2, 3)
+    path = Path(f"ring/{segment:08}.dps")
+    path.write_bytes(flip(path.read_bytes(), at))
+    done = dpscope("export", "ring")
+    assert f"{path} is damaged" in done.stderr and "missing" not in done.stderr
+    assert len(done.stdout.splitlines()) == 3
+
+
+def test_a_table_with_a_new_kind_of_metric_is_skipped_alone():
+    known = dps.Table("standin", ["port"], [dps.Metric("standin.packets")])
+    new = dps.Table("future", ["port"], [dps.Metric("future.histogram", kind=9)])
+    recording = dps.Recording(known, new)
+    recording.frame(0, {"p": [1]}, table=1)
+    recording.frame(1, {"p": [2]})
+    done = dpscope("export", recording.save())
+    assert json.loads(done.stdout)["value"] == 2 and done.stderr == ""
 
 
 @pytest.mark.parametrize(

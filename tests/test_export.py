@@ -114,6 +114,15 @@ def test_selection_by_time(args, first, last):
     assert [row["value"] for row in export(path, *args)] == list(range(first, last + 1))
 
 
+def test_a_time_that_came_twice_is_found_twice():
+    recording = dps.counter_recording(range(50))
+    recording.wall -= 50 * SECOND
+    for tick in range(50, 200):
+        recording.frame(tick * SECOND, {"p": [tick]})
+    rows = export(recording.save(), "--from", "14:30:15", "--to", "14:30:16")
+    assert [row["value"] for row in rows] == [10, 11, 60, 61]
+
+
 def test_a_range_outside_the_recording_is_pointed_out():
     done = dpscope("export", dps.counter_recording(range(5)).save(), "--from", "1h")
     assert done.stdout == "" and "made.dps lasts 4.00 s from 2026-03-01 14:30:05" in done.stderr

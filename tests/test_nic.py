@@ -181,6 +181,20 @@ def test_a_flood_of_changes_is_survived(lab, spawn):
     }
 
 
+def test_a_reading_that_the_kernel_holds_up_is_no_spike(lab, spawn):
+    """The sender sleeps a millisecond after every hundred frames, which bounds its rate."""
+    lab.ip(*(f"link add a{i} group 5 type veth peer name b{i}" for i in range(300)))
+    recorder = Recorder(
+        spawn, "-s", "nic", "--netns", lab.name, "--interface", "left", "-i", "10ms"
+    )
+    sender = spawn(*lab.sender("left", 2000000))
+    recorder.settle()
+    lab.ip("link delete group 5")
+    sender.kill()
+    recorder.stop()
+    assert 0 < one(report("run.dps")["series"], "nic.tx_packets")["peak"] < 1.5 * 100 * 1000
+
+
 def test_several_namespaces_on_one_clock(lab, make_lab):
     other = make_lab()
     lab.ip(f"link set right netns {other.name}")

@@ -115,6 +115,61 @@ def test_an_exec_starts_a_series_and_loses_no_time():
     assert one(series, "process.info", name="sleep")["labels"]["cmdline"] == "sleep 0.2"
 
 
+def test_a_wrapper_is_not_charged_with_its_program():
+    script = BURN + "burn(0.1); tell(); os._exit(0)"
+    done = dpscope("record", "-o", "run.dps", "-i", "1h", "--", "env", PYTHON, "-c", script)
+    (used,) = told(done.stdout).values()
+    series = report("run.dps")["series"]
+    assert one(series, "process.cpu_ns", name=os.path.basename(PYTHON))["total"] >= used
+    assert one(series, "process.cpu_ns", name="env")["total"] < 0.001 * SECOND
+
+
+def test_what_no_tick_saw_is_in_the_last_event():
+    orphan = BURN + "ballast = b'x' * (100 << 20); burn(0.2); tell()"
+    script = '("$0" -c "$1" &) | cat; sleep 0.3'
+    done = dpscope("record", "-o", "run.dps", "-i", "1h", "--", "sh", "-c", script, PYTHON, orphan)
+    (used,) = told(done.stdout).values()
+    (ending,) = events("run.dps", "command.exit")
+    assert ending["user_ns"] + ending["system_ns"] >= used
+    assert 100 << 20 < ending["max_rss_bytes"] < 200 << 20
+
+
+def test_a_descendant_is_found_across_a_wrap_of_the_pids():
+    need_root("a pid namespace")
+    script = """echo $(($(cat /proc/sys/kernel/pid_max) - 2)) >/proc/sys/kernel/ns_last_pid
+                sh -c 'sleep 1.5; true'; true"""
+    run(
+        "unshare",
+        "--pid",
+        "--fork",
+        "--mount-proc",
+        DPSCOPE,
+        "record",
+        "-o",
+        "run.dps",
+        "-i",
+        "200ms",
+        "sh",
+        "-c",
+        script,
+    )
+    pids = {name: int(pid) for name, pid in readings("run.dps", "process.cpu_ns", "name", "pid")}
+    assert pids["sleep"] < pids["sh"]
+
+
+def test_an_idle_process_that_wakes_is_read_in_full(spawn):
+    script = "import os; print(flush=True); input(); os.pipe(); print(flush=True); input()"
+    process = spawn(PYTHON, "-c", script, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+    process.stdout.readline()
+    recorder = Recorder(spawn, "-p", process.pid, "-i", "20ms")
+    recorder.settle()
+    process.stdin.write(b"\n")
+    process.stdout.readline()
+    recorder.stop()
+    counts = readings("run.dps", "process.fds")[()]
+    assert len(counts) == report("run.dps")["samples"] and counts[-1] == counts[0] + 2
+
+
 def test_levels_and_io_agree_with_psutil(spawn):
     script = """
 import os, sys, threading, time
@@ -221,7 +276,8 @@ def test_many_processes_need_no_more_than_the_usual_descriptors(spawn):
         "-o",
         "run.dps",
         "-p",
-        "\n".join(map(str, pids)),
+        "\n".join(map(str, pids[:200])),
+        *pids[200:],
         "-d",
         "100ms",
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024)),

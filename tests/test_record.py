@@ -68,7 +68,7 @@ def test_samples_enclose_the_command():
     done = dpscope("record", "-o", "run.dps", "-i", "1h", "--", "date", "+%s%N")
     before, after = tick_times("run.dps")
     assert before < int(done.stdout) < after
-    assert "2 samples" in done.stderr and "date exited with status 0" in done.stderr
+    assert "2 samples" in done.stderr and "COMMAND exited with 0" in done.stderr
 
 
 @pytest.mark.parametrize("script, status", [("exit 0", 0), ("exit 3", 3), ("kill -KILL $$", 137)])
@@ -143,6 +143,15 @@ def test_ctrl_c_reaches_the_command_once(terminal):
     assert report("run.dps")["finished"]
 
 
+def test_ctrl_c_leaves_a_shell_loop(terminal):
+    loop = 'for i in 1 2; do "$0" record -o $i.dps sh -c "echo ready; exec sleep 99"; done'
+    terminal.start("bash", "-c", loop, DPSCOPE)
+    terminal.until("ready")
+    terminal.keys("C-c")
+    terminal.until("\nstatus 130")
+    assert os.listdir() == ["1.dps"] and report("1.dps")["finished"]
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_finishes_cleanly_with_a_last_sample(spawn, number):
     recorder = Recorder(spawn, "-i", "1h")
@@ -174,6 +183,15 @@ def test_a_recording_is_private_and_replaced_only_by_force():
 
     dpscope("record", "-o", "run.dps", "--force", "--", "true")
     assert Path("run.dps").read_bytes() != first
+
+
+def test_force_replaces_no_link_but_keep_may_follow_one():
+    Path("volume/lost+found").mkdir(parents=True)
+    os.symlink("volume", "link")
+    for force in ([], ["--force"]):
+        dpscope("record", "-o", "link", "--keep", "1m", *force, "true")
+    assert "is a link" in dpscope("record", "-o", "link", "--force", "true", status=1).stderr
+    assert os.path.islink("link") and sorted(os.listdir("volume")) == ["00000001.dps", "lost+found"]
 
 
 def test_force_spares_a_recording_under_way(spawn):

@@ -59,6 +59,12 @@ def test_a_reset_or_a_wrap_gives_no_spike_and_no_false_zero(values):
     assert "1 reset" in dpscope("report", "made.dps").stdout
 
 
+def test_a_counter_that_reads_zero_for_a_while_gives_no_spike():
+    entry = only(dps.counter_recording([10**9, 10**9 + 10, 0, 0, 10**9 + 40, 10**9 + 50]))
+    assert (entry["total"], entry["peak"], entry["resets"]) == (50, 10, 1)
+    assert "p  packets 50\n" in dpscope("report", "made.dps").stdout
+
+
 def test_an_absent_value_is_not_zero():
     entry = only(dps.counter_recording([None, 100, None, None, 400, None]))
     assert (entry["samples"], entry["total"], entry["min"], entry["peak"]) == (2, 300, 100, 100)

@@ -147,6 +147,17 @@ def test_step_and_seek(replay):
     assert re.search(r"^port39 +39.0k +1 +2.34M ", replay.until("2026-03-01 14:31:05"), re.M)
     replay.keys(":", "soon", "Enter")
     replay.until("'soon' is not a time")
+    replay.keys(":", "1h", "Enter")
+    replay.until("not in the recording: it lasts 10m00s")
+    assert "not in the recording" in dpscope("top", "made.dps", "--at", "15:00", status=1).stderr
+
+
+def test_bytes_can_be_shown_as_bits(terminal):
+    made = dps.counter_recording([0, 125_000_000], unit="bytes").save()
+    terminal.start(DPSCOPE, "top", made)
+    terminal.until(lambda screen: re.search(r"^p +119 MiB +119 MiB ", screen, re.M))
+    terminal.keys("b")
+    terminal.until(lambda screen: re.search(r"^p +1.00 Gb +119 MiB ", screen, re.M))
 
 
 def test_a_replay_plays_to_its_end(terminal, made):

@@ -42,6 +42,12 @@ struct dps_human dps_human_bytes(double bytes)
     return scaled(bytes, 1024, suffixes, DPS_COUNT(suffixes));
 }
 
+struct dps_human dps_human_bits(double bits)
+{
+    static const char *const suffixes[] = { " b", " kb", " Mb", " Gb", " Tb", " Pb", " Eb" };
+    return scaled(bits, 1000, suffixes, DPS_COUNT(suffixes));
+}
+
 struct dps_human dps_human_ns(double ns)
 {
     static const char *const suffixes[] = { " ns", " us", " ms", " s" };

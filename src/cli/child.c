@@ -5,11 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/array.h"
+#include "base/clock.h"
 #include "base/file.h"
 
 static int check_program(const char *path)
@@ -46,8 +49,12 @@ static int fail_to_run(struct cli_child *child, int rc, struct dps_error *err)
 {
     child->status = rc == -ENOENT ? CLI_NOT_FOUND : CLI_NOT_EXECUTABLE;
     if (rc == -ENOENT && !strchr(child->argv[0], '/'))
-        return dps_reject(err, rc, "cannot run %s: command not found", child->argv[0]);
-    return dps_fail(err, rc, "cannot run %s", child->argv[0]);
+        dps_reject(err, rc, "cannot run %s: command not found", child->argv[0]);
+    else
+        dps_fail(err, rc, "cannot run %s", child->argv[0]);
+    if (rc == -ENOENT && strchr(child->argv[0], ' '))
+        dps_error_remedy(err, "for a shell's command line, put sh -c in front");
+    return rc;
 }
 
 /* The gate closes on exec; before that, it carries the reason of a failure back. */
@@ -105,16 +112,33 @@ int cli_child_release(struct cli_child *child, struct dps_error *err)
     return fail_to_run(child, -cause, err);
 }
 
-void cli_child_forward(const struct cli_child *child, const struct signalfd_siginfo *info)
+void cli_child_forward(struct cli_child *child, const struct signalfd_siginfo *info)
 {
     /* A terminal sends its keys' signals to the whole process group. */
     bool from_keyboard = info->ssi_code == SI_KERNEL && info->ssi_signo != SIGHUP;
+    child->interrupted |= from_keyboard && info->ssi_signo == SIGINT;
     bool from_itself = info->ssi_code != SI_KERNEL && (pid_t)info->ssi_pid == child->pid;
     if (child->pid && !from_itself && !(from_keyboard && getpgid(child->pid) == getpgrp()))
         kill(child->pid, (int)info->ssi_signo);
 }
 
-bool cli_child_ended(const struct cli_child *child)
+static int64_t ns_of(struct timeval time)
+{
+    return time.tv_sec * DPS_SECOND + time.tv_usec * 1000;
+}
+
+static bool collect(struct cli_child *child, pid_t pid, int *status)
+{
+    struct rusage usage;
+    if (wait4(pid, status, 0, &usage) < 0)
+        return false;
+    child->user_ns += ns_of(usage.ru_utime);
+    child->system_ns += ns_of(usage.ru_stime);
+    child->max_rss_bytes = DPS_MAX(child->max_rss_bytes, usage.ru_maxrss * 1024);
+    return true;
+}
+
+bool cli_child_ended(struct cli_child *child)
 {
     for (;;) {
         siginfo_t info = { 0 };
@@ -122,7 +146,7 @@ bool cli_child_ended(const struct cli_child *child)
             return false;
         if (info.si_pid == child->pid)
             return true;
-        waitpid(info.si_pid, NULL, 0);
+        collect(child, info.si_pid, NULL);
     }
 }
 
@@ -131,9 +155,21 @@ void cli_child_reap(struct cli_child *child)
     if (child->argv)
         dps_close(&child->gate_fd);
     int status;
-    if (!child->pid || wait4(child->pid, &status, 0, &child->usage) < 0)
+    if (!child->pid || !collect(child, child->pid, &status))
         return;
     child->pid = 0;
     child->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     child->status = child->signal ? 128 + child->signal : WEXITSTATUS(status);
+}
+
+void cli_child_share_fate(const struct cli_child *child)
+{
+    if (!child->interrupted || child->signal != SIGINT)
+        return;
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    signal(SIGINT, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &signals, NULL);
+    raise(SIGINT);
 }

@@ -4,7 +4,7 @@
 
 #include <signal.h>
 #include <stdbool.h>
-#include <sys/resource.h>
+#include <stdint.h>
 #include <sys/signalfd.h>
 
 #include "base/error.h"
@@ -21,7 +21,9 @@ struct cli_child {
     int gate_fd;
     int status; /* For our own exit: its status, or 128 and its signal. */
     int signal;
-    struct rusage usage;
+    bool interrupted;           /* Ctrl-C was typed. */
+    int64_t user_ns, system_ns; /* With the descendants that it, or we, waited for. */
+    int64_t max_rss_bytes;      /* Of the largest among those. */
 };
 
 /* 'mask' is the signal mask that it is to run with.  With 'stdout_taken' its output goes to stderr.
@@ -33,11 +35,14 @@ int cli_child_fork(struct cli_child *child, char **argv, const sigset_t *mask, b
 int cli_child_release(struct cli_child *child, struct dps_error *err);
 
 /* Passes on a signal that we got, unless it has got that too. */
-void cli_child_forward(const struct cli_child *child, const struct signalfd_siginfo *info);
+void cli_child_forward(struct cli_child *child, const struct signalfd_siginfo *info);
 
 /* Reaps orphans of its tree, and says whether it has ended.  It stays a zombie, so that its final
  * counters can still be read. */
-bool cli_child_ended(const struct cli_child *child);
+bool cli_child_ended(struct cli_child *child);
 
 /* Waits for it.  One that is still at the gate leaves without running. */
 void cli_child_reap(struct cli_child *child);
+
+/* If Ctrl-C killed it, we die of that too: a shell leaves a loop only then. */
+void cli_child_share_fate(const struct cli_child *child);

@@ -111,6 +111,11 @@ static struct match find_option(struct cli_parser *parser, const char *name, cha
     return (struct match){ 0 };
 }
 
+static bool is_number(const char *word)
+{
+    return *word && !word[strspn(word, "0123456789")];
+}
+
 /* 'attached' is a value in the same word; otherwise one that is needed is taken from '*nextp'. */
 static int apply(struct cli_parser *parser, struct match match, const char *spelling,
                  const char *attached, char ***nextp)
@@ -129,7 +134,10 @@ static int apply(struct cli_parser *parser, struct match match, const char *spel
         value = *(*nextp)++;
     }
 
-    if (option->set(field, value, &err))
+    int rc = option->set(field, value, &err);
+    while (!rc && option->takes_numbers && **nextp && is_number(**nextp))
+        rc = option->set(field, *(*nextp)++, &err);
+    if (rc)
         return cli_misuse(parser->command, "%s: %s", spelling, err.text);
     match.group->first_used = match.group->first_used ?: option->name;
     return CLI_PROCEED;

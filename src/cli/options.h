@@ -16,6 +16,7 @@ struct cli_option {
     size_t offset; /* Of the field in the group's target. */
     const char *help;
     const char *implied; /* May be NULL.  The value if the next word is not a valid one. */
+    bool takes_numbers;  /* Numbers that follow are values too, as in -p $(pidof nginx). */
 };
 
 struct cli_group {

@@ -81,6 +81,9 @@ static int run(const struct cli_command *command, char **argv)
                             *opts.command, *opts.command);
     if (status == CLI_PROCEED)
         status = cli_sources_choose(&sources, command);
+    if (status == CLI_PROCEED && opts.duration_ns && sources.interval_ns > 10 * opts.duration_ns)
+        cli_say("the interval, %s, is far longer than the duration",
+                dps_human_ns((double)sources.interval_ns).text);
     if (status == CLI_PROCEED)
         status = cli_recorder_run(&opts);
 

@@ -97,11 +97,6 @@ static enum news wait_for_news(struct recorder *recorder, int writer_fd, int64_t
     }
 }
 
-static int64_t ns_of(struct timeval time)
-{
-    return time.tv_sec * DPS_SECOND + time.tv_usec * 1000;
-}
-
 static void post_command_start(struct recorder *recorder, int64_t time_ns)
 {
     size_t n_words = 0;
@@ -120,13 +115,14 @@ static void post_command_exit(struct recorder *recorder, int64_t time_ns)
 {
     const struct cli_child *child = &recorder->child;
     struct dps_buf events = { 0 };
-    size_t start = dps_event_begin(&events, "command.exit", time_ns);
+    size_t start = dps_event_begin(&events, DPS_EVENT_COMMAND_EXIT, time_ns);
     dps_event_int(&events, "pid", recorder->sources->opts.command_pid);
     dps_event_int(&events, "status", child->status);
     if (child->signal)
         dps_event_int(&events, "signal", child->signal);
-    dps_event_int(&events, "user_ns", ns_of(child->usage.ru_utime));
-    dps_event_int(&events, "system_ns", ns_of(child->usage.ru_stime));
+    dps_event_int(&events, "user_ns", child->user_ns);
+    dps_event_int(&events, "system_ns", child->system_ns);
+    dps_event_int(&events, "max_rss_bytes", child->max_rss_bytes);
     dps_event_end(&events, start);
     dps_sampler_post(recorder->sources->sampler, &events);
     dps_buf_free(&events);
@@ -183,7 +179,7 @@ static int begin(struct recorder *recorder, int64_t *end_ns, struct dps_error *e
         if (!rc)
             post_command_start(recorder, release_ns);
     } else if (!opts->duration_ns && !opts->quiet) {
-        cli_say("recording to %s; Ctrl-C ends it", opts->target.path);
+        cli_say("recording to %s; Ctrl-C ends it", dps_target_name(&opts->target));
     }
     return rc;
 }
@@ -206,19 +202,6 @@ static void wait_for_writer(struct recorder *recorder)
     }
 }
 
-static void put_command_summary(const struct cli_child *child, struct dps_buf *out)
-{
-    dps_text_put(out, child->argv[0]);
-    if (child->signal)
-        dps_buf_printf(out, " was ended by signal %d (%s)", child->signal,
-                       strsignal(child->signal));
-    else
-        dps_buf_printf(out, " exited with status %d", child->status);
-    dps_buf_printf(out, "; CPU with its children: %s user, %s system\n",
-                   dps_human_ns((double)ns_of(child->usage.ru_utime)).text,
-                   dps_human_ns((double)ns_of(child->usage.ru_stime)).text);
-}
-
 static void print_summary(struct recorder *recorder)
 {
     const struct cli_recorder_opts *opts = recorder->opts;
@@ -227,19 +210,18 @@ static void print_summary(struct recorder *recorder)
                               .color = cli_use_color(opts->color, STDERR_FILENO) };
     dps_buf_puts(&out.styled, "\nWrote ");
     dps_text_style(&out.styled, DPS_BOLD);
-    dps_text_put(&out.styled, opts->target.path);
+    dps_text_put(&out.styled, dps_target_name(&opts->target));
     dps_text_style(&out.styled, DPS_PLAIN);
     dps_buf_printf(&out.styled, ", %s",
-                   dps_human_bytes((double)dps_writer_bytes(recorder->writer)).text);
+                   dps_human_bytes((double)dps_writer_totals(recorder->writer).n_bytes).text);
     if (opts->target.keep_ns)
-        dps_buf_printf(&out.styled, " in all, and kept the last %s",
+        dps_buf_printf(&out.styled, " in all; what is older than %s is deleted",
                        dps_human_ns((double)opts->target.keep_ns).text);
     dps_buf_putc(&out.styled, '\n');
 
     if (!dps_digest_finish(&recorder->digest, &err)) {
         dps_summary_put_extent(&out.styled, &recorder->digest);
-        if (recorder->child.argv && !recorder->child.pid)
-            put_command_summary(&recorder->child, &out.styled);
+
         dps_summary_put_rows(&out.styled, &recorder->digest);
     }
     dps_output_flush(&out, &err);
@@ -261,7 +243,11 @@ static int record(struct recorder *recorder, int64_t end_ns, struct dps_error *e
         post_command_exit(recorder, news_ns);
     }
     wait_for_writer(recorder);
-    return rc ?: dps_writer_status(recorder->writer, err);
+    rc = rc ?: dps_writer_status(recorder->writer, err);
+    uint64_t n_lost = dps_writer_totals(recorder->writer).n_lost_frames;
+    if (!rc && n_lost)
+        cli_say("lost %s frames: the output could not keep up", dps_human_exact(n_lost).text);
+    return rc;
 }
 
 /* The recording is over; the sources and their side effects need not last as long as COMMAND. */
@@ -302,5 +288,6 @@ int cli_recorder_run(const struct cli_recorder_opts *opts)
     }
     cli_child_reap(&recorder.child);
     dps_close(&recorder.signal_fd);
+    cli_child_share_fate(&recorder.child);
     return status ? status : own_status;
 }

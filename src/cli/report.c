@@ -52,11 +52,9 @@ static int print(const struct args *args, const struct dps_report *report, struc
     int rc = dps_output_open(&out, NULL, err);
     out.color = cli_use_color(args->color, out.fd);
 
-    /* Whoever names a metric wants to see it, even at zero. */
-    bool all = args->all || args->input.metrics.n;
     if (!rc)
         rc = args->json ? dps_report_write_json(report, &out, err)
-                        : dps_report_write_text(report, all, &out, err);
+                        : dps_report_write_text(report, args->all, &out, err);
     return cli_finish_output(&out, rc, err);
 }
 

@@ -20,6 +20,7 @@ struct top {
     struct dps_feed feed;
     struct dps_output out;
     struct dps_reader *reader;
+    struct dps_instant start; /* What 'at' means in that recording. */
 };
 
 #define FIELD(name) offsetof(struct top, name)
@@ -102,7 +103,7 @@ static int print_replay(struct top *top, const struct dps_tape *tape, struct dps
     struct dps_replay replay = { tape, &top->feed.live };
     int rc;
     if (top->at.kind)
-        rc = dps_replay_seek(&replay, dps_replay_resolve(tape, top->at), err);
+        rc = dps_replay_seek(&replay, top->start, err);
     else if (top->once && dps_reader_seekable(top->reader))
         rc = dps_replay_seek(&replay, (struct dps_instant){ .ns = tape->span.end_ns }, err);
     else
@@ -131,11 +132,15 @@ static int replay_file(struct top *top, const char *path, struct dps_error *err)
 
     const struct dps_origin *origin = dps_reader_origin(top->reader);
     tape.interval_ns = origin->interval_ns;
+    if (top->at.kind && tape.span.end_ns && dps_replay_resolve(&tape, top->at, &top->start, err))
+        return -ERANGE;
     if (!top->full_screen) {
         rc = print_replay(top, &tape, err);
     } else if (tape.span.end_ns) {
-        struct dps_top_opts opts = { &top->feed,     origin->host, tape.interval_ns,
-                                     top->out.color, &tape,        top->at };
+        struct dps_top_opts opts = {
+            &top->feed,     origin->host, tape.interval_ns,
+            top->out.color, &tape,        top->at.kind ? &top->start : NULL
+        };
         return dps_top_run(&opts, err);
     }
     return rc || top->feed.live.n_ticks ? rc

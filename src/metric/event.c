@@ -134,17 +134,22 @@ bool dps_field_next(struct dps_cursor *fields, struct dps_field *field)
     return false;
 }
 
+bool dps_event_find(const struct dps_event *event, const char *name, enum dps_field_kind kind,
+                    struct dps_field *field)
+{
+    for (struct dps_cursor fields = event->fields; dps_field_next(&fields, field);) {
+        if (field->kind == kind && !strcmp(field->name, name))
+            return true;
+    }
+    return false;
+}
+
 const char *dps_event_warning(const struct dps_event *event)
 {
-    if (strcmp(event->type, DPS_EVENT_WARNING) != 0)
-        return NULL;
-    struct dps_cursor fields = event->fields;
     struct dps_field field;
-    while (dps_field_next(&fields, &field)) {
-        if (field.kind == DPS_FIELD_TEXT && !strcmp(field.name, "message"))
-            return field.text;
-    }
-    return NULL;
+    bool found = !strcmp(event->type, DPS_EVENT_WARNING) &&
+                 dps_event_find(event, "message", DPS_FIELD_TEXT, &field);
+    return found ? field.text : NULL;
 }
 
 bool dps_events_valid(struct dps_cursor events)

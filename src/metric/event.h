@@ -18,6 +18,9 @@ enum dps_field_kind {
 /* Something that the user should be told, in the text field "message". */
 #define DPS_EVENT_WARNING "warning"
 
+/* How COMMAND ended, which summaries tell. */
+#define DPS_EVENT_COMMAND_EXIT "command.exit"
+
 /* Writing: begin an event, add its fields, end it with what begin returned. */
 size_t dps_event_begin(struct dps_buf *events, const char *type, int64_t time_ns);
 void dps_event_uint(struct dps_buf *events, const char *name, uint64_t value);
@@ -54,6 +57,10 @@ bool dps_event_next(struct dps_cursor *events, struct dps_event *event);
 
 /* Likewise.  Skips fields of kinds that it does not know. */
 bool dps_field_next(struct dps_cursor *fields, struct dps_field *field);
+
+/* Finds a field by name and kind. */
+bool dps_event_find(const struct dps_event *event, const char *name, enum dps_field_kind kind,
+                    struct dps_field *field);
 
 /* The message of a warning, or NULL for any other event. */
 const char *dps_event_warning(const struct dps_event *event);

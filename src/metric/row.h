@@ -8,6 +8,7 @@
 
 enum {
     DPS_ROW_TOTAL = 1, /* Its values are the sum of the table's other rows. */
+    DPS_ROW_ALERT = 2, /* Anything but zero in it is bad news. */
 };
 
 struct dps_row {

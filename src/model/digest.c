@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "model/counter.h"
+#include "model/format.h"
 
 struct scope {
     struct dps_digest *digest;
@@ -41,7 +41,7 @@ static double alerts(const struct dps_table *table, const struct dps_digest_row 
     double sum = 0;
     for (size_t i = 0; i < table->n_columns; i++) {
         double value = dps_digest_value(table, row, &table->columns[i]);
-        if (table->columns[i].flags & DPS_COLUMN_ALERT && value > 0)
+        if (dps_column_alerts(&table->columns[i], row->member.row) && value > 0)
             sum += value;
     }
     return sum;
@@ -67,7 +67,8 @@ static void row_left(void *context, struct dps_member *member)
     struct dps_digest_table *state = ((const struct scope *)context)->table;
     const struct dps_table *table = state->roster.table;
     struct dps_digest_row *row = (struct dps_digest_row *)member;
-    if (lead(table, row) == 0 && alerts(table, row) == 0) {
+    bool active = table->flags & DPS_TABLE_MAIN && lead(table, row) != 0;
+    if (!active && alerts(table, row) == 0) {
         dps_member_free(member);
         return;
     }
@@ -94,6 +95,19 @@ static void row_joined(void *context, struct dps_member *member)
         ((struct dps_digest_row *)member)->seen = UINT64_MAX;
 }
 
+static void add_count(const struct dps_table *table, struct dps_digest_row *row, size_t index,
+                      uint64_t raw)
+{
+    uint64_t *fell_from = &row->words[2 * table->n_metrics + index];
+    struct dps_counter counter = { row->words[index], *fell_from };
+    uint64_t increase;
+    if (dps_counter_step(&counter, raw, &increase) != DPS_FELL && row->seen & DPS_BIT(index)) {
+        row->words[table->n_metrics + index] += increase;
+        row->known |= DPS_BIT(index);
+    }
+    *fell_from = counter.fell_from;
+}
+
 static void add_values(const struct dps_table *table, struct dps_digest_row *row,
                        const struct dps_values *values)
 {
@@ -106,15 +120,11 @@ static void add_values(const struct dps_table *table, struct dps_digest_row *row
     DPS_EACH_BIT (index, values->present) {
         const struct dps_metric *metric = &table->metrics[index];
         uint64_t raw = values->raw[index];
-        uint64_t increase;
-        if (metric->kind != DPS_COUNTER) {
-            if (!(row->known & DPS_BIT(index)) ||
-                dps_metric_number(metric, raw) > dps_metric_number(metric, figures[index]))
-                figures[index] = raw;
-            row->known |= DPS_BIT(index);
-        } else if (row->seen & DPS_BIT(index) &&
-                   dps_counter_increase(row->words[index], raw, &increase)) {
-            figures[index] += increase;
+        if (metric->kind == DPS_COUNTER) {
+            add_count(table, row, index, raw);
+        } else if (!(row->known & DPS_BIT(index)) ||
+                   dps_metric_number(metric, raw) > dps_metric_number(metric, figures[index])) {
+            figures[index] = raw;
             row->known |= DPS_BIT(index);
         }
         row->words[index] = raw;
@@ -136,7 +146,7 @@ static bool add_block(struct dps_digest *digest, const struct dps_block *block)
 {
     struct dps_digest_table *table = find_table(digest, block->table);
     struct scope scope = { digest, table };
-    size_t size = sizeof(struct dps_digest_row) + 2 * block->table->n_metrics * sizeof(uint64_t);
+    size_t size = sizeof(struct dps_digest_row) + 3 * block->table->n_metrics * sizeof(uint64_t);
     struct dps_roster_hooks hooks = { size, row_joined, row_left, &scope };
     if (!table || !dps_roster_follow(&table->roster, block, &hooks))
         return false;
@@ -146,31 +156,52 @@ static bool add_block(struct dps_digest *digest, const struct dps_block *block)
     return true;
 }
 
-static void add_own(const struct dps_frame *frame, const char *name, bool first, uint64_t *last,
-                    uint64_t *total)
+static void add_own(const struct dps_frame *frame, const char *name, bool first,
+                    struct dps_counter *counter, uint64_t *total)
 {
     uint64_t raw;
     uint64_t increase;
     if (!dps_frame_find(frame, name, &raw))
         return;
-    if (!first && dps_counter_increase(*last, raw, &increase))
-        *total += increase;
-    *last = raw;
+    dps_counter_step(counter, raw, &increase);
+    *total += first ? 0 : increase;
+}
+
+static int64_t number_in(const struct dps_event *event, const char *name)
+{
+    struct dps_field field;
+    return dps_event_find(event, name, DPS_FIELD_INT, &field) ? field.sint : 0;
+}
+
+static void add_events(struct dps_digest *digest, struct dps_cursor events)
+{
+    for (struct dps_event event; dps_event_next(&events, &event);) {
+        if (strcmp(event.type, DPS_EVENT_COMMAND_EXIT) != 0)
+            continue;
+        digest->command = (struct dps_command_end){
+            .seen = true,
+            .status = number_in(&event, "status"),
+            .signal = number_in(&event, "signal"),
+            .user_ns = number_in(&event, "user_ns"),
+            .system_ns = number_in(&event, "system_ns"),
+            .max_rss_bytes = number_in(&event, "max_rss_bytes"),
+        };
+    }
 }
 
 void dps_digest_add(struct dps_digest *digest, const struct dps_frame *frame)
 {
+    add_events(digest, frame->events);
     dps_span_include(&digest->span, frame);
     for (size_t i = 0; i < frame->n_blocks; i++) {
         const struct dps_table *table = frame->blocks[i]->table;
-        if (table->flags & DPS_TABLE_MAIN && table->n_columns &&
-            !add_block(digest, frame->blocks[i]))
+        if (table->n_columns && !add_block(digest, frame->blocks[i]))
             digest->out_of_memory = true;
     }
     if (frame->flags & DPS_FRAME_ENDS_TICK) {
         bool first = digest->n_ticks++ == 0;
-        add_own(frame, DPS_METRIC_MISSED, first, &digest->last_missed, &digest->n_missed_ticks);
-        add_own(frame, DPS_METRIC_OWN_CPU, first, &digest->last_cpu_ns, &digest->own_cpu_ns);
+        add_own(frame, DPS_METRIC_MISSED, first, &digest->missed, &digest->n_missed_ticks);
+        add_own(frame, DPS_METRIC_OWN_CPU, first, &digest->cpu, &digest->own_cpu_ns);
     }
 }
 

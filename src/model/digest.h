@@ -2,7 +2,7 @@
  * cheap enough to run beside the recorder, and its memory stays flat however many rows pass. */
 #pragma once
 
-#include "metric/frame.h"
+#include "model/counter.h"
 #include "model/roster.h"
 
 #define DPS_DIGEST_ROWS 4
@@ -13,14 +13,14 @@ struct dps_digest_row {
     uint64_t seen;
 
     /* The latest raw value of each metric; then each one's figure, also raw: a counter's total or a
-     * gauge's peak. */
+     * gauge's peak; then each counter's 'fell_from'. */
     uint64_t words[];
 };
 
 struct dps_digest_table {
     struct dps_roster roster;
     uint64_t n_rows;   /* That ever were. */
-    uint64_t n_active; /* Of those, how many had anything to show. */
+    uint64_t n_active; /* Of those, how many had an alert or, in a main table, anything. */
 
     /* After dps_digest_finish(): a total first, then rows with an alert, then by the first column.
      */
@@ -28,16 +28,23 @@ struct dps_digest_table {
     size_t n_best;
 };
 
+struct dps_command_end {
+    bool seen;
+    int64_t status, signal;
+    int64_t user_ns, system_ns, max_rss_bytes;
+};
+
 /* All zeros is a fresh digest. */
 struct dps_digest {
-    DPS_ARRAY(struct dps_digest_table) tables; /* Each source's main one. */
+    DPS_ARRAY(struct dps_digest_table) tables; /* Those that have columns. */
     struct dps_span span;
     uint64_t n_ticks;
     uint64_t n_missed_ticks;
     uint64_t own_cpu_ns; /* Between the first tick and the last. */
+    struct dps_command_end command;
     bool out_of_memory;
 
-    uint64_t last_missed, last_cpu_ns;
+    struct dps_counter missed, cpu;
 };
 
 void dps_digest_add(struct dps_digest *digest, const struct dps_frame *frame);

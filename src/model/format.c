@@ -23,18 +23,20 @@ struct dps_human dps_format_total(const struct dps_metric *metric, uint64_t tota
                                          : dps_format_amount(metric, (double)total);
 }
 
-struct dps_human dps_format_rate(const struct dps_metric *metric, double rate, const char *suffix)
+static struct dps_human format_rate(const struct dps_metric *metric, double rate, int notation)
 {
     if (is_time(metric))
         return dps_human_share(rate / 1e9);
-    struct dps_human out = dps_format_amount(metric, rate);
-    strncat(out.text, suffix, sizeof out.text - strlen(out.text) - 1);
+    bool bits = notation & DPS_RATE_BITS && !strcmp(metric->unit, "bytes");
+    struct dps_human out = bits ? dps_human_bits(8 * rate) : dps_format_amount(metric, rate);
+    if (notation & DPS_RATE_PER_SECOND)
+        strncat(out.text, "/s", sizeof out.text - strlen(out.text) - 1);
     return out;
 }
 
 struct dps_human dps_format_level(const struct dps_metric *metric, double value)
 {
-    return metric->kind == DPS_COUNTER ? dps_format_rate(metric, value, "/s")
+    return metric->kind == DPS_COUNTER ? format_rate(metric, value, DPS_RATE_PER_SECOND)
                                        : dps_format_amount(metric, value);
 }
 
@@ -52,11 +54,11 @@ bool dps_column_is_share(const struct dps_table *table, const struct dps_column 
 }
 
 struct dps_human dps_format_column(const struct dps_table *table, const struct dps_column *column,
-                                   double value, const char *suffix)
+                                   double value, int notation)
 {
     const struct dps_metric *metric = dps_table_first(table, column->sum);
     if (dps_column_counts(table, column))
-        return dps_format_rate(metric, value, suffix);
+        return format_rate(metric, value, notation);
     return dps_column_is_share(table, column) ? dps_human_share(value)
                                               : dps_format_amount(metric, value);
 }

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "model/counter.h"
+#include "model/format.h"
 
 /* The history of one table takes at most 16 MB, or two slots a series. */
 #define HISTORY_VALUES 2000000
@@ -38,18 +38,19 @@ static void track_joined(void *context, struct dps_member *member)
 }
 
 static double take_value(struct dps_track *track, const struct dps_metric *metric, size_t index,
-                         struct dps_last now)
+                         uint64_t raw, int64_t time_ns)
 {
-    struct dps_last before = track->last[index];
-    track->last[index] = now;
-    if (metric->kind != DPS_COUNTER)
-        return dps_metric_number(metric, now.raw);
-    if (!(track->seen & DPS_BIT(index)) || now.time_ns <= before.time_ns)
-        return NAN;
-
+    struct dps_last *last = &track->last[index];
+    int64_t elapsed_ns = time_ns - last->time_ns;
+    last->time_ns = time_ns;
     uint64_t increase;
-    if (dps_counter_increase(before.raw, now.raw, &increase))
-        return (double)increase * 1e9 / (double)(now.time_ns - before.time_ns);
+    enum dps_step step = dps_counter_step(&last->counter, raw, &increase);
+    if (metric->kind != DPS_COUNTER)
+        return dps_metric_number(metric, raw);
+    if (!(track->seen & DPS_BIT(index)) || elapsed_ns <= 0)
+        return NAN;
+    if (step == DPS_ROSE)
+        return (double)increase * 1e9 / (double)elapsed_ns;
     track->reset |= DPS_BIT(index);
     return NAN;
 }
@@ -64,8 +65,7 @@ static void fill_slot(struct dps_panel *panel, struct dps_track *track,
     for (size_t i = 0; i < table->n_metrics; i++) {
         slot[i] = NAN;
         if (values && dps_values_has(values, i))
-            slot[i] = take_value(track, &table->metrics[i], i,
-                                 (struct dps_last){ values->raw[i], panel->time_ns });
+            slot[i] = take_value(track, &table->metrics[i], i, values->raw[i], panel->time_ns);
     }
     track->seen |= track->present;
 }
@@ -260,6 +260,18 @@ double dps_panel_value(const struct dps_panel *panel, const struct dps_track *tr
     return isfinite(value) ? value : NAN;
 }
 
+bool dps_panel_alerts(const struct dps_panel *panel, const struct dps_track *track)
+{
+    const struct dps_table *table = panel->roster.table;
+    for (size_t i = 0; i < table->n_columns; i++) {
+        const struct dps_column *column = &table->columns[i];
+        if (dps_column_alerts(column, track->member.row) &&
+            dps_panel_value(panel, track, column, 0) > 0)
+            return true;
+    }
+    return false;
+}
+
 enum dps_state dps_panel_state(const struct dps_panel *panel, const struct dps_track *track,
                                const struct dps_column *column)
 {
@@ -280,7 +292,8 @@ double dps_panel_total(const struct dps_panel *panel, const struct dps_track *tr
     uint64_t mask = column->sum & track->seen;
     double sum = mask && !(mask & ~track->present) ? 0 : NAN;
     DPS_EACH_BIT (metric, mask)
-        sum += dps_metric_number(&panel->roster.table->metrics[metric], track->last[metric].raw);
+        sum += dps_metric_number(&panel->roster.table->metrics[metric],
+                                 track->last[metric].counter.last);
     return sum;
 }
 

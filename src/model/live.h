@@ -1,14 +1,14 @@
 /* The present and the recent past of every series: what `top` shows, live or replayed. */
 #pragma once
 
-#include "metric/frame.h"
+#include "model/counter.h"
 #include "model/roster.h"
 
 /* The most samples of history that a series has.  The rows of a very large table have fewer. */
 #define DPS_HISTORY 240
 
 struct dps_last {
-    uint64_t raw;
+    struct dps_counter counter; /* For a gauge too, its 'last' is the raw value. */
     int64_t time_ns;
 };
 
@@ -71,6 +71,9 @@ static inline const struct dps_track *dps_panel_track(const struct dps_panel *pa
  * unknown. */
 double dps_panel_value(const struct dps_panel *panel, const struct dps_track *track,
                        const struct dps_column *column, size_t age);
+
+/* Whether the row has bad news at present. */
+bool dps_panel_alerts(const struct dps_panel *panel, const struct dps_track *track);
 
 /* Says why the current value is NaN. */
 enum dps_state dps_panel_state(const struct dps_panel *panel, const struct dps_track *track,

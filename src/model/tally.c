@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "model/counter.h"
-
 static double rate_of(struct dps_stretch stretch)
 {
     return stretch.increase * 1e9 / (double)stretch.ns;
@@ -49,15 +47,14 @@ static bool add_count(struct dps_tally *tally, const struct dps_metric *metric, 
                       int64_t time_ns, int64_t period_ns)
 {
     uint64_t increase;
-    bool rose = dps_counter_increase(tally->last, raw, &increase);
+    enum dps_step step = dps_counter_step(&tally->counter, raw, &increase);
     bool had_last = tally->has_last;
     int64_t elapsed_ns = time_ns - tally->last_ns;
     tally->has_last = true;
-    tally->last = raw;
     tally->last_ns = time_ns;
     if (!had_last)
         return true;
-    if (!rose) {
+    if (step == DPS_FELL) {
         tally->n_resets++;
         return close_windows(tally, metric, false);
     }
@@ -66,7 +63,8 @@ static bool add_count(struct dps_tally *tally, const struct dps_metric *metric, 
     if (__builtin_add_overflow(tally->total, increase, &tally->total))
         tally->total = UINT64_MAX;
     struct dps_stretch stretch = { (double)increase, elapsed_ns };
-    return elapsed_ns <= 0 || add_stretch(tally, stretch, dps_rate_window_ns(metric, period_ns));
+    return step == DPS_RETURNED || elapsed_ns <= 0 ||
+           add_stretch(tally, stretch, dps_rate_window_ns(metric, period_ns));
 }
 
 bool dps_tally_add(struct dps_tally *tally, const struct dps_metric *metric, uint64_t raw,

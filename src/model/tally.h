@@ -1,7 +1,7 @@
 /* The statistics of one series, gathered a reading at a time. */
 #pragma once
 
-#include "metric/table.h"
+#include "model/counter.h"
 #include "model/sketch.h"
 
 /* Of a counter's rates per second, or of a gauge's values.  What is unknown is NaN. */
@@ -23,7 +23,7 @@ struct dps_stretch {
 struct dps_tally {
     uint64_t n_samples, n_resets;
     bool has_last, has_total;
-    uint64_t last;
+    struct dps_counter counter;
     int64_t last_ns;
     uint64_t total;
 

@@ -7,7 +7,21 @@
 #include "model/format.h"
 
 #define SOURCE_WIDTH 9
-#define MAX_NAME_WIDTH 32
+#define MAX_NAME_WIDTH 56
+
+static void put_command(struct dps_buf *out, const struct dps_command_end *command)
+{
+    dps_text_style(out, command->status ? DPS_ALERT : DPS_PLAIN);
+    if (command->signal)
+        dps_buf_printf(out, "COMMAND died of signal %lld", (long long)command->signal);
+    else
+        dps_buf_printf(out, "COMMAND exited with %lld", (long long)command->status);
+    dps_text_style(out, DPS_PLAIN);
+    dps_buf_printf(out, "; in all, user %s, system %s, max rss %s\n",
+                   dps_human_ns((double)command->user_ns).text,
+                   dps_human_ns((double)command->system_ns).text,
+                   dps_human_bytes((double)command->max_rss_bytes).text);
+}
 
 void dps_summary_put_extent(struct dps_buf *out, const struct dps_digest *digest)
 {
@@ -26,6 +40,8 @@ void dps_summary_put_extent(struct dps_buf *out, const struct dps_digest *digest
         dps_buf_printf(out, "; dpscope used %s of a core",
                        dps_human_share((double)digest->own_cpu_ns / duration_ns).text);
     dps_text_end_line(out);
+    if (digest->command.seen)
+        put_command(out, &digest->command);
 }
 
 static const char *name_row(const struct dps_table *table, const struct dps_row *row,
@@ -47,7 +63,7 @@ static struct dps_human format_figure(const struct dps_table *table,
     const struct dps_metric *metric = dps_table_first(table, column->sum);
     double value = dps_digest_value(table, row, column);
     if (!dps_column_counts(table, column))
-        return dps_format_column(table, column, value, "");
+        return dps_format_column(table, column, value, 0);
     return dps_format_total(metric, dps_digest_total(table, row, column));
 }
 
@@ -75,7 +91,7 @@ static void put_figures(struct dps_buf *out, const struct dps_table *table,
         had_level |= level;
 
         dps_buf_puts(out, separator);
-        dps_text_style(out, column->flags & DPS_COLUMN_ALERT ? DPS_ALERT : DPS_PLAIN);
+        dps_text_style(out, dps_column_alerts(column, row->member.row) ? DPS_ALERT : DPS_PLAIN);
         dps_buf_puts(out, level ? "peak " : "");
         put_lower(out, column->heading);
         dps_buf_printf(out, " %s", format_figure(table, row, column).text);
@@ -102,7 +118,7 @@ static void put_table(struct dps_buf *out, const struct dps_digest_table *state,
         put_figures(out, table, state->best[i]);
         dps_text_end_line(out);
     }
-    if (state->n_active == state->n_best && state->n_best)
+    if (state->n_active == state->n_best && (state->n_best || !(table->flags & DPS_TABLE_MAIN)))
         return;
 
     put_source(out, state->n_best ? "" : table->source);
@@ -117,19 +133,26 @@ static void put_table(struct dps_buf *out, const struct dps_digest_table *state,
     dps_text_end_line(out);
 }
 
+static int widest_name(const struct dps_digest_table *state, int width, struct dps_buf *name)
+{
+    for (size_t i = 0; i < state->n_best; i++) {
+        int own = dps_text_width(name_row(state->roster.table, state->best[i]->member.row, name));
+        width = DPS_CLAMP(own, width, MAX_NAME_WIDTH);
+    }
+    return width;
+}
+
+/* The rows of main tables line up.  Another's long names would push them all aside. */
 void dps_summary_put_rows(struct dps_buf *out, const struct dps_digest *digest)
 {
     struct dps_buf name = { 0 };
-    int name_width = 0;
+    int width = 0;
     for (size_t i = 0; i < digest->tables.n; i++) {
-        const struct dps_digest_table *state = &digest->tables.at[i];
-        for (size_t j = 0; j < state->n_best; j++) {
-            int width =
-                dps_text_width(name_row(state->roster.table, state->best[j]->member.row, &name));
-            name_width = DPS_CLAMP(width, name_width, MAX_NAME_WIDTH);
-        }
+        if (digest->tables.at[i].roster.table->flags & DPS_TABLE_MAIN)
+            width = widest_name(&digest->tables.at[i], width, &name);
     }
     for (size_t i = 0; i < digest->tables.n; i++)
-        put_table(out, &digest->tables.at[i], name_width, &name);
+        put_table(out, &digest->tables.at[i], widest_name(&digest->tables.at[i], width, &name),
+                  &name);
     dps_buf_free(&name);
 }

@@ -3,7 +3,7 @@
 
 #include "model/digest.h"
 
-/* Appends, with style marks, a line on the samples and what they cost. */
+/* Appends, with style marks, a line on the samples and what they cost, and one on COMMAND. */
 void dps_summary_put_extent(struct dps_buf *out, const struct dps_digest *digest);
 
 /* Likewise, a line for each row that stands out. */

@@ -134,6 +134,38 @@ static void put_row(struct page *page, const struct dps_stats_table *stats,
     }
 }
 
+/* A note has labels to show, but no figures. */
+static void put_note(struct page *page, const struct dps_table *table, const struct dps_row *row,
+                     bool first)
+{
+    if (first) {
+        dps_buf_putc(page->out, '\n');
+        dps_text_style(page->out, DPS_HEADING);
+        dps_buf_printf(page->out, "%s\n", table->metrics[0].name);
+    }
+    put_labels(page->out, table, row);
+}
+
+static int put_tables(struct page *page, const struct dps_report *report, bool notes,
+                      struct dps_output *out, struct dps_error *err)
+{
+    int rc = 0;
+    const char *headed = "";
+    for (size_t i = 0; i < report->stats.tables.n; i++) {
+        const struct dps_stats_table *stats = &report->stats.tables.at[i];
+        if (notes != (stats->roster.table->annotates != NULL))
+            continue;
+        for (size_t j = 0; j < stats->rows.n && !rc; j++) {
+            if (notes)
+                put_note(page, stats->roster.table, stats->rows.at[j]->member.row, j == 0);
+            else
+                put_row(page, stats, stats->rows.at[j], &headed);
+            rc = dps_output_drain(out, err);
+        }
+    }
+    return rc;
+}
+
 static void put_foot(const struct page *page)
 {
     struct dps_buf *out = page->out;
@@ -168,16 +200,8 @@ int dps_report_write_text(const struct dps_report *report, bool all, struct dps_
         dps_summary_put_rows(page.out, &report->digest);
     }
 
-    int rc = 0;
-    const char *headed = "";
-    for (size_t i = 0; i < report->stats.tables.n; i++) {
-        const struct dps_stats_table *table = &report->stats.tables.at[i];
-        for (size_t j = 0; j < table->rows.n && !rc; j++) {
-            if (!table->roster.table->annotates)
-                put_row(&page, table, table->rows.at[j], &headed);
-            rc = dps_output_drain(out, err);
-        }
-    }
+    int rc =
+        put_tables(&page, report, false, out, err) ?: put_tables(&page, report, true, out, err);
     put_foot(&page);
     return rc;
 }

@@ -39,31 +39,36 @@ static struct dps_row *find_known(struct adder *adder, uint64_t id)
     return NULL;
 }
 
-static int read_row(struct adder *adder, struct dps_cursor *in, uint64_t id, bool described,
-                    struct dps_row **rowp)
+static int new_row(const struct dps_table *table, struct dps_cursor in, uint64_t id,
+                   struct dps_row **rowp)
 {
-    uint64_t flags = described ? dps_get_varint(in) : 0;
-    uint64_t born_ns = described ? dps_get_bounded(in, DPS_TIME_MAX) : 0;
-    const char *labels = in->at;
-    for (size_t i = 0; described && i < adder->block->table->n_labels; i++)
-        dps_get_string(in);
-    if (in->bad)
+    uint64_t flags = dps_get_varint(&in);
+    uint64_t born_ns = dps_get_bounded(&in, DPS_TIME_MAX);
+    const char *labels = in.at;
+    for (size_t i = 0; i < table->n_labels; i++)
+        dps_get_string(&in);
+    if (in.bad)
         return -EBADMSG;
 
-    struct dps_row *row = find_known(adder, id);
-    if (row) {
-        *rowp = dps_row_ref(row);
-        return 0;
-    }
-    if (!described)
-        return -ENOENT;
-    row = dps_row_new(id, labels, (size_t)(in->at - labels));
+    struct dps_row *row = dps_row_new(id, labels, (size_t)(in.at - labels));
     if (!row)
         return -ENOMEM;
     row->flags = (uint8_t)flags;
     row->born_ns = (int64_t)born_ns;
     *rowp = row;
     return 0;
+}
+
+static int read_row(struct adder *adder, struct dps_cursor *in, uint64_t id, bool described,
+                    struct dps_row **rowp)
+{
+    struct dps_cursor description = described ? dps_get_part(in) : *in;
+    struct dps_row *known = find_known(adder, id);
+    if (known) {
+        *rowp = dps_row_ref(known);
+        return 0;
+    }
+    return described ? new_row(adder->block->table, description, id, rowp) : -ENOENT;
 }
 
 static int add_row(struct adder *adder, struct dps_cursor *in, uint64_t id, bool described)

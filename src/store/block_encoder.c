@@ -27,9 +27,11 @@ static void put_removed(struct dps_block_encoder *encoder, const struct dps_bloc
 
 static void describe(const struct dps_row *row, struct dps_buf *out)
 {
+    size_t start = out->len;
     dps_put_varint(out, row->flags);
     dps_put_varint(out, (uint64_t)row->born_ns);
     dps_buf_add(out, row->labels, row->labels_len);
+    dps_close_part(out, start);
 }
 
 /* Lists the rows that our copy lacks as runs of consecutive ids, and adds them to it. */

@@ -5,7 +5,7 @@
 #include "store/schema.h"
 
 struct table_state {
-    struct dps_table *table;
+    struct dps_table *table; /* NULL if it is beyond us: its blocks are then skipped. */
     struct dps_block_decoder blocks;
     uint64_t last_frame; /* The number of the frame that holds its latest block. */
 };
@@ -75,7 +75,7 @@ static int read_table(struct dps_decoder *decoder, struct dps_cursor in)
 
     struct table_state *state = calloc(1, sizeof *state);
     int rc = state ? dps_table_decode(in, &state->table) : -ENOMEM;
-    if (rc) {
+    if (rc && rc != -ENOTSUP) {
         free(state);
         return rc;
     }
@@ -103,6 +103,8 @@ static int read_block(struct dps_decoder *decoder, struct dps_cursor in)
     struct table_state *state = decoder->tables[dps_get_bounded(&in, DPS_MAX_TABLES - 1)];
     if (in.bad || (state && state->last_frame == decoder->frame_number))
         return -EBADMSG;
+    if (state && !state->table)
+        return 0;
     int rc = state ? decode_block(decoder, state, in) : -ENOENT;
     decoder->n_orphans += rc == -ENOENT;
     return rc == -ENOENT ? 0 : rc;

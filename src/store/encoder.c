@@ -31,7 +31,8 @@ struct dps_encoder {
     struct dps_chunk chunk;
     uint64_t chunk_number;
     int64_t next_key_ns;
-    int64_t last_frame_ns;
+    int64_t last_frame_ns; /* In this chunk. */
+    int64_t latest_ns;     /* Of any frame. */
     struct dps_clock_offsets clock;
 };
 
@@ -89,13 +90,15 @@ static void open_chunk(struct dps_encoder *encoder, const struct dps_frame *fram
 {
     encoder->chunk_number++;
     encoder->last_frame_ns = 0;
+    /* A slow source's frame may be older than those before it. */
+    int64_t time_ns = DPS_MAX(frame->time_ns, encoder->latest_ns);
     encoder->chunk.header = (struct dps_record_header){
         .type = DPS_RECORD_CHUNK,
-        .time_ns = frame->time_ns,
-        .unix_ns = dps_frame_unix_ns(frame),
+        .time_ns = time_ns,
+        .unix_ns = time_ns + frame->clock.wall_ns,
     };
-    if (frame->time_ns >= encoder->next_key_ns)
-        make_key(encoder, frame->time_ns);
+    if (time_ns >= encoder->next_key_ns)
+        make_key(encoder, time_ns);
 
     if (encoder->origin_copies_due) {
         struct dps_buf *out = &encoder->chunk.bytes;
@@ -163,6 +166,7 @@ static void put_frame(struct dps_encoder *encoder, const struct dps_frame *frame
     dps_put_varint(out, (uint64_t)frame->period_ns);
     dps_put_varint(out, dps_zigzag((uint64_t)(frame->time_ns - encoder->last_frame_ns)));
     encoder->last_frame_ns = frame->time_ns;
+    encoder->latest_ns = DPS_MAX(encoder->latest_ns, frame->time_ns);
 
     dps_put_varint(out, dps_cursor_left(&frame->events));
     dps_buf_add(out, frame->events.at, dps_cursor_left(&frame->events));

@@ -120,19 +120,25 @@ int dps_file_identify(const char *name, const char *bytes, size_t len,
 {
     if (!len)
         return dps_reject(err, -ENODATA, "%s is empty, not a dpscope recording", name);
-    if (memcmp(bytes, DPS_MAGIC, DPS_MIN(len, DPS_MAGIC_BYTES)) != 0)
+    struct dps_record_header record;
+    bool only_damaged = len >= DPS_FILE_HEADER_BYTES + DPS_RECORD_HEADER_BYTES &&
+                        dps_record_header_unpack(bytes + DPS_FILE_HEADER_BYTES, &record);
+    if (memcmp(bytes, DPS_MAGIC, DPS_MIN(len, DPS_MAGIC_BYTES)) != 0 && !only_damaged)
         return dps_reject(err, -EMEDIUMTYPE, "%s is not a dpscope recording%s", name,
                           guess_foreign(bytes, len));
     if (len < DPS_FILE_HEADER_BYTES)
         return dps_reject(err, -ENODATA, "%s is cut short inside its header, and holds no data",
                           name);
 
-    dps_file_header_unpack(bytes, header);
-    if (header->version > DPS_FORMAT_VERSION)
+    /* With a bad checksum, only a version that could be a real one is believed. */
+    bool intact = dps_file_header_unpack(bytes, header);
+    if (header->version > DPS_FORMAT_VERSION &&
+        (intact || !only_damaged || header->version <= UINT8_MAX))
         return dps_reject(err, -EPROTONOSUPPORT,
                           "%s is a recording in format version %u, newer than the version %d that "
-                          "this dpscope reads (upgrade dpscope)",
-                          name, header->version, DPS_FORMAT_VERSION);
+                          "this dpscope reads (%s)",
+                          name, header->version, DPS_FORMAT_VERSION,
+                          intact ? "upgrade dpscope" : "or its header is damaged");
     return 0;
 }
 

@@ -30,6 +30,7 @@ void dps_file_header_pack(const struct dps_file_header *header, char *bytes)
     put_le(bytes + 8, header->version, 4);
     put_le(bytes + 12, header->segment, 4);
     put_le(bytes + 16, header->id, 8);
+    put_le(bytes + 24, dps_crc(bytes, 24), 4);
 }
 
 bool dps_file_header_unpack(const char *bytes, struct dps_file_header *header)
@@ -37,7 +38,8 @@ bool dps_file_header_unpack(const char *bytes, struct dps_file_header *header)
     header->version = (uint32_t)get_le(bytes + 8, 4);
     header->segment = (uint32_t)get_le(bytes + 12, 4);
     header->id = get_le(bytes + 16, 8);
-    return !memcmp(bytes, DPS_MAGIC, DPS_MAGIC_BYTES);
+    return !memcmp(bytes, DPS_MAGIC, DPS_MAGIC_BYTES) &&
+           get_le(bytes + 24, 4) == dps_crc(bytes, 24);
 }
 
 void dps_record_header_pack(const struct dps_record_header *header, char *bytes)

@@ -10,7 +10,7 @@
 
 #define DPS_MAGIC "\211DPS\r\n\032\n"
 #define DPS_MAGIC_BYTES 8
-#define DPS_FILE_HEADER_BYTES 24
+#define DPS_FILE_HEADER_BYTES 28
 
 /* Starts like the magic, so that one search finds either after damage. */
 #define DPS_SYNC "\211REC"
@@ -51,7 +51,7 @@ struct dps_record_header {
     uint16_t type;
     uint16_t flags;
     uint32_t length; /* Of the payload. */
-    int64_t time_ns; /* Of a chunk's first frame, so that seeking needs to unpack nothing. */
+    int64_t time_ns; /* No frame in an earlier chunk is later than this. */
     int64_t unix_ns;
     uint32_t payload_crc;
 };
@@ -61,7 +61,7 @@ uint32_t dps_crc(const void *data, size_t len);
 void dps_file_header_pack(const struct dps_file_header *header, char *bytes);
 void dps_record_header_pack(const struct dps_record_header *header, char *bytes);
 
-/* These return false if 'bytes' is no such header. */
+/* These return false if 'bytes' is no intact header.  The first fills 'header' even so. */
 bool dps_file_header_unpack(const char *bytes, struct dps_file_header *header);
 bool dps_record_header_unpack(const char *bytes, struct dps_record_header *header);
 

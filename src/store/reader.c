@@ -21,7 +21,8 @@ struct dps_reader {
     dps_warn_fn *warn;
     void *context;
     struct dps_reader_health health;
-    bool orphans_reported; /* Since the latest damage. */
+    bool damaged_since_header; /* Then a missing segment may be only a missing header. */
+    bool orphans_reported;     /* Since the latest damage. */
 };
 
 static DPS_PRINTF(2, 3) void warn(struct dps_reader *reader, const char *format, ...)
@@ -39,6 +40,7 @@ static void note_damage(struct dps_reader *reader, const struct dps_find *find)
 {
     reader->health.n_damaged++;
     reader->orphans_reported = false;
+    reader->damaged_since_header = true;
     warn(reader, "%s is damaged: skipped %" PRIu64 " bytes at byte %" PRIu64,
          reader->scanner.file->name, find->size, find->offset);
 }
@@ -60,11 +62,13 @@ static int take_header(struct dps_reader *reader, const struct dps_find *find,
         return dps_reject(err, -EMEDIUMTYPE,
                           "%s: another recording starts at byte %" PRIu64 " (keep them apart)",
                           name, find->offset);
-    if (reader->header.segment && header.segment != reader->header.segment + 1) {
+    if (reader->header.segment && header.segment != reader->header.segment + 1 &&
+        !reader->damaged_since_header) {
         reader->health.n_damaged++;
         warn(reader, "%s: segment %u is missing", name, reader->header.segment + 1);
     }
     reader->header = header;
+    reader->damaged_since_header = false;
     return 0;
 }
 
@@ -203,24 +207,58 @@ bool dps_reader_seekable(const struct dps_reader *reader)
     return reader->files.at[0].seekable;
 }
 
-/* Bisects 'file' for its last key point at or before 'target'; leaves '*offset' alone if there is
- * none.  Records announce themselves, so this needs no index and works on any prefix. */
-static int find_key(struct dps_scanner *scanner, const struct dps_file *file,
-                    struct dps_instant target, uint64_t *offset, struct dps_error *err)
+struct place {
+    size_t file;
+    uint64_t offset; /* 0 until a key point has been found. */
+};
+
+/* Records announce themselves, so bisecting needs no index and works on any prefix. */
+static int bisect_file(struct dps_reader *reader, int64_t target_ns, struct place *place,
+                       struct dps_error *err)
 {
+    const struct dps_file *file = &reader->files.at[place->file];
     for (uint64_t low = 0, high = dps_file_size(file); low < high;) {
         uint64_t middle = low + (high - low) / 2;
-        dps_scanner_start(scanner, file, middle);
+        dps_scanner_start(&reader->scanner, file, middle);
         struct dps_find find;
-        int rc = dps_scanner_next_key(scanner, &find, err);
+        int rc = dps_scanner_next_key(&reader->scanner, &find, err);
         if (rc)
             return rc;
-        int64_t key_ns = target.wall ? find.record.unix_ns : find.record.time_ns;
-        if (find.kind == DPS_FOUND_RECORD && key_ns <= target.ns) {
-            *offset = find.offset;
+        if (find.kind == DPS_FOUND_RECORD && find.record.time_ns < target_ns) {
+            place->offset = find.offset;
             low = find.offset + find.size;
         } else {
             high = middle;
+        }
+    }
+    return 0;
+}
+
+static int find_by_monotonic(struct dps_reader *reader, int64_t target_ns, struct place *place,
+                             struct dps_error *err)
+{
+    int rc = 0;
+    for (place->file = reader->files.n; place->file > 0 && !place->offset && !rc;) {
+        place->file--;
+        rc = bisect_file(reader, target_ns, place, err);
+    }
+    return rc;
+}
+
+/* The wall clock may have been set back, so only a walk finds where it first reached the target. */
+static int find_by_wall(struct dps_reader *reader, int64_t target_ns, struct place *place,
+                        struct dps_error *err)
+{
+    for (size_t file = 0; file < reader->files.n; file++) {
+        dps_scanner_start(&reader->scanner, &reader->files.at[file], 0);
+        for (;;) {
+            struct dps_find find;
+            int rc = dps_scanner_next_key(&reader->scanner, &find, err);
+            if (!rc && find.kind == DPS_FOUND_END)
+                break;
+            if (rc || find.record.unix_ns >= target_ns)
+                return rc;
+            *place = (struct place){ file, find.offset };
         }
     }
     return 0;
@@ -232,14 +270,11 @@ int dps_reader_seek(struct dps_reader *reader, struct dps_instant target, struct
         return dps_reject(err, -ESPIPE, "cannot seek in %s (save it to a file first)",
                           reader->files.at[0].name);
 
-    uint64_t offset = 0;
-    size_t index = reader->files.n;
-    while (index > 0 && !offset) {
-        int rc = find_key(&reader->scanner, &reader->files.at[--index], target, &offset, err);
-        if (rc)
-            return rc;
-    }
-    dps_scanner_start(&reader->scanner, &reader->files.at[index], offset);
+    struct place place = { 0 };
+    int rc = (target.wall ? find_by_wall : find_by_monotonic)(reader, target.ns, &place, err);
+    if (rc)
+        return rc;
+    dps_scanner_start(&reader->scanner, &reader->files.at[place.file], place.offset);
     dps_decoder_load(reader->decoder, NULL, 0);
     reader->header.segment = 0;
     reader->health = (struct dps_reader_health){ 0 };

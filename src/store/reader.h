@@ -27,7 +27,7 @@ int dps_reader_next(struct dps_reader *reader, const struct dps_frame **framep,
 
 bool dps_reader_seekable(const struct dps_reader *reader);
 
-/* Goes to the last key point at or before 'target', or else to the beginning. */
+/* Goes to the last key point before 'target', or else to the beginning. */
 int dps_reader_seek(struct dps_reader *reader, struct dps_instant target, struct dps_error *err);
 
 /* Finds the first and the last instant of a seekable recording, which are all zeros if it has no

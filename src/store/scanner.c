@@ -77,7 +77,7 @@ static int check_reads(const struct dps_scanner *scanner, struct dps_error *err)
 
 int dps_scanner_identify(struct dps_scanner *scanner, struct dps_error *err)
 {
-    fill(scanner, DPS_FILE_HEADER_BYTES);
+    fill(scanner, DPS_FILE_HEADER_BYTES + DPS_RECORD_HEADER_BYTES);
     int rc = check_reads(scanner, err);
     if (rc)
         return rc;
@@ -87,8 +87,8 @@ int dps_scanner_identify(struct dps_scanner *scanner, struct dps_error *err)
 
 static bool at_file_header(struct dps_scanner *scanner)
 {
-    return fill(scanner, DPS_FILE_HEADER_BYTES) &&
-           !memcmp(here(scanner), DPS_MAGIC, DPS_MAGIC_BYTES);
+    struct dps_file_header header;
+    return fill(scanner, DPS_FILE_HEADER_BYTES) && dps_file_header_unpack(here(scanner), &header);
 }
 
 static bool at_record_header(struct dps_scanner *scanner, struct dps_record_header *header)

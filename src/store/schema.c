@@ -12,6 +12,7 @@ struct stored_table {
     const char *labels[DPS_MAX_LABELS];
     struct dps_metric metrics[DPS_MAX_METRICS];
     struct dps_column columns[DPS_MAX_COLUMNS];
+    bool foreign;
     char bytes[];
 };
 
@@ -104,10 +105,12 @@ static const char *decode_name(struct dps_cursor *in)
     return name;
 }
 
-static bool decode_metric(struct dps_cursor in, struct dps_metric *metric)
+static bool decode_metric(struct dps_cursor in, struct dps_metric *metric, bool *foreign)
 {
     metric->name = decode_name(&in);
-    metric->kind = (enum dps_kind)dps_get_bounded(&in, DPS_FLOAT_GAUGE);
+    uint64_t kind = dps_get_varint(&in);
+    *foreign |= kind > DPS_FLOAT_GAUGE;
+    metric->kind = (enum dps_kind)DPS_MIN(kind, DPS_FLOAT_GAUGE);
     metric->unit = dps_get_string(&in);
     metric->help = dps_get_string(&in);
     metric->window_ns = (int64_t)dps_get_bounded(&in, DPS_TIME_MAX);
@@ -140,7 +143,7 @@ static bool decode_table(struct dps_cursor *in, struct stored_table *stored)
     bool ok = true;
     table->n_metrics = dps_get_bounded(in, DPS_MAX_METRICS);
     for (size_t i = 0; i < table->n_metrics; i++)
-        ok &= decode_metric(dps_get_part(in), &stored->metrics[i]);
+        ok &= decode_metric(dps_get_part(in), &stored->metrics[i], &stored->foreign);
 
     table->n_columns = dps_get_bounded(in, DPS_MAX_COLUMNS);
     for (size_t i = 0; i < table->n_columns; i++)
@@ -155,9 +158,10 @@ int dps_table_decode(struct dps_cursor in, struct dps_table **tablep)
         return -ENOMEM;
     move_cursor(&in, stored->bytes);
 
-    if (!decode_table(&in, stored)) {
+    int rc = !decode_table(&in, stored) ? -EBADMSG : stored->foreign ? -ENOTSUP : 0;
+    if (rc) {
         free(stored);
-        return -EBADMSG;
+        return rc;
     }
     stored->table.labels = stored->labels;
     stored->table.metrics = stored->metrics;

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/random.h>
@@ -22,9 +23,9 @@ bool dps_target_is_stdout(const struct dps_target_opts *opts)
     return !strcmp(opts->path, "-") || !strcmp(opts->path, "/dev/stdout");
 }
 
-static const char *target_name(const struct dps_target *target)
+const char *dps_target_name(const struct dps_target_opts *opts)
 {
-    return dps_target_is_stdout(&target->opts) ? "standard output" : target->opts.path;
+    return dps_target_is_stdout(opts) ? "standard output" : opts->path;
 }
 
 /* A recorder holds a lock on its file or directory. */
@@ -36,9 +37,10 @@ static bool being_written(const char *path)
     return locked;
 }
 
-static bool is_dot(const char *name)
+/* What even an empty file system has. */
+static bool is_fixture(const char *name)
 {
-    return !strcmp(name, ".") || !strcmp(name, "..");
+    return !strcmp(name, ".") || !strcmp(name, "..") || !strcmp(name, "lost+found");
 }
 
 /* Deletes a directory of segments, but nothing if it holds anything else. */
@@ -50,13 +52,13 @@ static int remove_segments(const char *path, struct dps_error *err)
 
     int rc = 0;
     for (struct dirent *entry; !rc && (entry = readdir(dir));) {
-        if (!is_dot(entry->d_name) && !dps_segment_number(entry->d_name))
+        if (!is_fixture(entry->d_name) && !dps_segment_number(entry->d_name))
             rc = dps_reject(err, -EISDIR, "%s is a directory that holds more than a recording: %s",
                             path, entry->d_name);
     }
     rewinddir(dir);
     for (struct dirent *entry; !rc && (entry = readdir(dir));) {
-        if (!is_dot(entry->d_name) && unlinkat(dirfd(dir), entry->d_name, 0))
+        if (!is_fixture(entry->d_name) && unlinkat(dirfd(dir), entry->d_name, 0))
             rc = dps_fail(err, -errno, "cannot delete %s/%s", path, entry->d_name);
     }
     closedir(dir);
@@ -69,11 +71,17 @@ static bool is_empty_dir(const char *path)
     if (!dir)
         return false;
     struct dirent *entry;
-    while ((entry = readdir(dir)) && is_dot(entry->d_name))
+    while ((entry = readdir(dir)) && is_fixture(entry->d_name))
         continue;
     bool empty = !entry;
     closedir(dir);
     return empty;
+}
+
+static bool is_directory(const char *path)
+{
+    struct stat st;
+    return !stat(path, &st) && S_ISDIR(st.st_mode);
 }
 
 /* Clears the way.  A rotating recording may use an empty directory, such as a mount point. */
@@ -82,20 +90,23 @@ static int make_room(const struct dps_target_opts *opts, struct dps_error *err)
     struct stat st;
     if (lstat(opts->path, &st))
         return 0;
+    bool use_directory = opts->keep_ns && is_directory(opts->path);
+    if (!use_directory && !S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode))
+        return dps_reject(err, -EEXIST,
+                          "%s exists, and is a link or a special file (choose another name)",
+                          opts->path);
     if (being_written(opts->path))
         return dps_reject(err, -EBUSY, "another dpscope is recording to %s", opts->path);
-    if (opts->keep_ns && is_empty_dir(opts->path))
+    if (use_directory && is_empty_dir(opts->path))
         return 0;
     if (!opts->force)
         return dps_reject(err, -EEXIST, "%s exists (choose another name, or add --force)",
                           opts->path);
 
-    int rc = S_ISDIR(st.st_mode) ? remove_segments(opts->path, err) : 0;
-    if (rc || (opts->keep_ns && S_ISDIR(st.st_mode)))
-        return rc;
-    if (S_ISDIR(st.st_mode) ? rmdir(opts->path) : unlink(opts->path))
+    int rc = S_ISREG(st.st_mode) ? 0 : remove_segments(opts->path, err);
+    if (!rc && !use_directory && remove(opts->path))
         return dps_fail(err, -errno, "cannot replace %s", opts->path);
-    return 0;
+    return rc;
 }
 
 static int write_header(struct dps_target *target, struct dps_error *err)
@@ -141,14 +152,14 @@ static int open_stream(struct dps_target *target, struct dps_error *err)
     const char *path = target->opts.path;
     if (target->opts.keep_ns)
         return dps_reject(err, -ENOTDIR, "cannot rotate %s: --keep needs a name for a directory",
-                          target_name(target));
+                          dps_target_name(&target->opts));
     target->fd = dps_target_is_stdout(&target->opts) ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
                                                      : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
     if (target->fd < 0)
-        return dps_fail(err, -errno, "cannot open %s", target_name(target));
+        return dps_fail(err, -errno, "cannot open %s", dps_target_name(&target->opts));
     if (isatty(target->fd))
         return dps_reject(err, -EINVAL, "a recording is binary, and %s is a terminal",
-                          target_name(target));
+                          dps_target_name(&target->opts));
     return write_header(target, err);
 }
 
@@ -184,7 +195,7 @@ int dps_target_write(struct dps_target *target, const void *bytes, size_t len,
         if (target->created && ftruncate(target->fd, (off_t)target->file_bytes)) {
             /* Readers cope with half a record too. */
         }
-        return dps_fail(err, rc, "cannot write %s", target_name(target));
+        return dps_fail(err, rc, "cannot write %s", dps_target_name(&target->opts));
     }
     target->file_bytes += len;
     target->total_bytes += len;
@@ -194,7 +205,7 @@ int dps_target_write(struct dps_target *target, const void *bytes, size_t len,
 int dps_target_sync(struct dps_target *target, struct dps_error *err)
 {
     if (target->created && fdatasync(target->fd) && errno != EINVAL)
-        return dps_fail(err, -errno, "cannot write %s", target_name(target));
+        return dps_fail(err, -errno, "cannot write %s", dps_target_name(&target->opts));
     return 0;
 }
 

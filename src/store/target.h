@@ -13,6 +13,9 @@ struct dps_target_opts {
 
 bool dps_target_is_stdout(const struct dps_target_opts *opts);
 
+/* For messages. */
+const char *dps_target_name(const struct dps_target_opts *opts);
+
 struct dps_target {
     struct dps_target_opts opts;
     int fd;

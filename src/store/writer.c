@@ -19,7 +19,9 @@ struct dps_writer {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     struct dps_encoder *encoder;
-    uint64_t n_dropped;
+    uint64_t n_dropped;            /* Since the last that was taken. */
+    struct dps_frame last_dropped; /* Only its time and clock are valid. */
+    uint64_t n_lost;               /* In all. */
     uint64_t flushes_asked, flushes_done;
     uint64_t n_bytes;
     bool finishing;
@@ -172,8 +174,10 @@ int dps_writer_open(const struct dps_target_opts *opts, const struct dps_origin 
     return 0;
 }
 
-static void confess_drops(struct dps_writer *writer, const struct dps_frame *next)
+static void confess_drops(struct dps_writer *writer)
 {
+    if (!writer->n_dropped || writer->status)
+        return;
     char message[96];
     snprintf(message, sizeof message, "lost %" PRIu64 " frames: the output could not keep up",
              writer->n_dropped);
@@ -182,8 +186,8 @@ static void confess_drops(struct dps_writer *writer, const struct dps_frame *nex
     if (!events.failed) {
         struct dps_frame frame = {
             .source = "store",
-            .time_ns = next->time_ns,
-            .clock = next->clock,
+            .time_ns = writer->last_dropped.time_ns,
+            .clock = writer->last_dropped.clock,
             .events = dps_cursor_over(events.data, events.len),
         };
         dps_encoder_add(writer->encoder, &frame);
@@ -197,9 +201,10 @@ void dps_writer_add(struct dps_writer *writer, const struct dps_frame *frame)
     pthread_mutex_lock(&writer->lock);
     if (writer->status || dps_encoder_pending(writer->encoder) >= MAX_PENDING_BYTES) {
         writer->n_dropped++;
+        writer->n_lost++;
+        writer->last_dropped = *frame;
     } else {
-        if (writer->n_dropped)
-            confess_drops(writer, frame);
+        confess_drops(writer);
         dps_encoder_add(writer->encoder, frame);
         if (flush_wanted(writer))
             pthread_cond_broadcast(&writer->changed);
@@ -221,6 +226,7 @@ int dps_writer_flush(struct dps_writer *writer, struct dps_error *err)
 void dps_writer_finish(struct dps_writer *writer)
 {
     pthread_mutex_lock(&writer->lock);
+    confess_drops(writer);
     writer->finishing = true;
     pthread_cond_broadcast(&writer->changed);
     pthread_mutex_unlock(&writer->lock);
@@ -241,12 +247,12 @@ int dps_writer_status(struct dps_writer *writer, struct dps_error *err)
     return rc;
 }
 
-uint64_t dps_writer_bytes(struct dps_writer *writer)
+struct dps_writer_totals dps_writer_totals(struct dps_writer *writer)
 {
     pthread_mutex_lock(&writer->lock);
-    uint64_t n_bytes = writer->n_bytes;
+    struct dps_writer_totals totals = { writer->n_bytes, writer->n_lost };
     pthread_mutex_unlock(&writer->lock);
-    return n_bytes;
+    return totals;
 }
 
 void dps_writer_close(struct dps_writer *writer, bool remove)

@@ -27,8 +27,12 @@ int dps_writer_done_fd(const struct dps_writer *writer);
 /* The failure so far, if any.  The recording then holds all that came before it. */
 int dps_writer_status(struct dps_writer *writer, struct dps_error *err);
 
-/* The bytes written so far, those of deleted segments included. */
-uint64_t dps_writer_bytes(struct dps_writer *writer);
+struct dps_writer_totals {
+    uint64_t n_bytes; /* Those of deleted segments included. */
+    uint64_t n_lost_frames;
+};
+
+struct dps_writer_totals dps_writer_totals(struct dps_writer *writer);
 
 /* Finishes, waits and frees.  With 'remove' it also deletes the recording. */
 void dps_writer_close(struct dps_writer *writer, bool remove);

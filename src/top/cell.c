@@ -6,20 +6,21 @@
 
 static const struct dps_cell absent = { { "-" }, DPS_DIM };
 
-static enum dps_style style_of(const struct dps_column *column, double value)
+static enum dps_style style_of(const struct dps_track *track, const struct dps_column *column,
+                               double value)
 {
     if (value == 0)
         return DPS_DIM;
-    return column->flags & DPS_COLUMN_ALERT ? DPS_ALERT : DPS_PLAIN;
+    return dps_column_alerts(column, track->member.row) ? DPS_ALERT : DPS_PLAIN;
 }
 
 struct dps_cell dps_cell_value(const struct dps_panel *panel, const struct dps_track *track,
-                               const struct dps_column *column, const char *suffix)
+                               const struct dps_column *column, int notation)
 {
     double value = dps_panel_value(panel, track, column, 0);
     if (!isnan(value))
-        return (struct dps_cell){ dps_format_column(panel->roster.table, column, value, suffix),
-                                  style_of(column, value) };
+        return (struct dps_cell){ dps_format_column(panel->roster.table, column, value, notation),
+                                  style_of(track, column, value) };
     switch (dps_panel_state(panel, track, column)) {
     case DPS_WARMING:
         return (struct dps_cell){ { "..." }, DPS_DIM };
@@ -37,7 +38,7 @@ struct dps_cell dps_cell_total(const struct dps_panel *panel, const struct dps_t
     if (isnan(total))
         return absent;
     const struct dps_metric *metric = dps_table_first(panel->roster.table, column->sum);
-    return (struct dps_cell){ dps_format_amount(metric, total), style_of(column, total) };
+    return (struct dps_cell){ dps_format_amount(metric, total), style_of(track, column, total) };
 }
 
 struct dps_column dps_metric_column(const struct dps_table *table, size_t metric)

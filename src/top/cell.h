@@ -10,9 +10,9 @@ struct dps_cell {
     enum dps_style style;
 };
 
-/* The current value, or a sign of why there is none.  Rates end with 'suffix'. */
+/* The current value, or a sign of why there is none.  'notation' is as in format.h. */
 struct dps_cell dps_cell_value(const struct dps_panel *panel, const struct dps_track *track,
-                               const struct dps_column *column, const char *suffix);
+                               const struct dps_column *column, int notation);
 
 /* What a column's counters stand at. */
 struct dps_cell dps_cell_total(const struct dps_panel *panel, const struct dps_track *track,

@@ -16,7 +16,7 @@ static const char *const help_text[] = {
     "Tab, 1-9      choose a tab              Up, Down, PgUp, PgDn, g, G   move",
     "Enter         all metrics of the row    Esc    go back, or clear the search",
     "s, S          next, previous sort key   r      reverse the order",
-    "/             search                    t      totals instead of rates",
+    "/             search                    t, b   totals; bits instead of bytes",
     "Space, p      pause                     q      quit",
     "",
     "In a replay",
@@ -44,7 +44,7 @@ static void put_own_cost(const struct dps_live *live, struct dps_buf *out)
             dps_buf_printf(out, "  own CPU %s", dps_human_share(rate / 1e9).text);
     }
     if (dps_live_find(live, DPS_METRIC_MISSED, &panel, &metric)) {
-        uint64_t n_missed = dps_panel_track(panel, 0)->last[metric].raw;
+        uint64_t n_missed = dps_panel_track(panel, 0)->last[metric].counter.last;
         dps_text_style(out, DPS_ALERT);
         if (n_missed)
             dps_buf_printf(out, "  %s missed", dps_human_exact(n_missed).text);
@@ -163,25 +163,26 @@ static void put_lines(struct dps_view *view, const struct dps_page *page, size_t
     }
 }
 
-static void put_graph(const struct dps_line *line, const struct dps_column *column, int width,
-                      int height, struct dps_buf *out)
+static void put_graph(const struct dps_page *page, const struct dps_line *line,
+                      const struct dps_column *column, int height, struct dps_buf *out)
 {
     const struct dps_panel *panel = line->grid->panel;
     const struct dps_table *table = panel->roster.table;
+    int notation = page->view->notation | DPS_RATE_PER_SECOND;
     struct dps_trend trend;
-    dps_trend_read(&trend, panel, line->track, column, width);
+    dps_trend_read(&trend, panel, line->track, column, page->opts.width);
 
     dps_buf_putc(out, '\n');
     dps_text_style(out, DPS_HEADING);
     dps_text_put(out, column->heading);
-    dps_buf_printf(out, "  now %s", dps_cell_value(panel, line->track, column, "/s").text.text);
     if (!isnan(trend.peak))
-        dps_buf_printf(out, "  peak %s", dps_format_column(table, column, trend.peak, "/s").text);
-    if (!isnan(trend.peak))
-        dps_buf_printf(out, "  scale %s to %s",
-                       dps_format_column(table, column, trend.bottom, "").text,
-                       dps_format_column(table, column, trend.top, "/s").text);
-    dps_buf_printf(out, "  over %s\n", dps_human_ns((double)panel->period_ns * trend.n).text);
+        dps_buf_printf(out, "  %s to %s",
+                       dps_format_column(table, column, trend.bottom, notation).text,
+                       dps_format_column(table, column, trend.top, notation).text);
+    if (trend.top > trend.peak)
+        dps_buf_printf(out, ", peak %s",
+                       dps_format_column(table, column, trend.peak, notation).text);
+    dps_buf_printf(out, ", %s a bar\n", dps_human_ns((double)panel->period_ns).text);
     for (int level = height - 3; level >= 0; level--) {
         dps_trend_draw(out, &trend, level, height - 2);
         dps_buf_putc(out, '\n');
@@ -205,7 +206,7 @@ static void put_body(struct dps_session *session, const struct dps_page *page, s
     int graph = line && dps_line_column(page, line, &column) ? graph_height(page, height) : 0;
     put_lines(&session->view, page, (size_t)(height - graph), out);
     if (graph)
-        put_graph(line, &column, session->width, graph, out);
+        put_graph(page, line, &column, graph, out);
 }
 
 /* What the selected line has no room for. */
@@ -242,15 +243,29 @@ static void put_status(const struct dps_session *session, const struct dps_page 
     bool warn = *live->warning.text && live->span.end_ns - live->warning_ns < WARNING_SHOWN_NS;
     if (*session->complaint.text || warn) {
         dps_text_style(out, DPS_ALERT);
-        dps_text_put(out, *session->complaint.text ? session->complaint.text : live->warning.text);
+        dps_text_fit(out, *session->complaint.text ? session->complaint.text : live->warning.text,
+                     session->width, DPS_LEFT);
     } else if (!session->help && selected_line(page)) {
         put_selection(page, selected_line(page), out);
     }
     dps_text_end_line(out);
 }
 
-static void put_key(struct dps_buf *out, const char *key, const char *action)
+/* The characters in the last line of 'out', less its style marks. */
+static int width_so_far(const struct dps_buf *out)
 {
+    int width = 0;
+    for (size_t i = out->len; i > 0 && out->data[i - 1] != '\n'; i--)
+        width += out->data[i - 1] == DPS_STYLE_MARK ? -1 : (out->data[i - 1] & 0xc0) != 0x80;
+    return width;
+}
+
+/* Leaves out a key that would not fit whole. */
+static void put_key(const struct dps_session *session, struct dps_buf *out, const char *key,
+                    const char *action)
+{
+    if (width_so_far(out) + dps_text_width(key) + 1 + dps_text_width(action) > session->width)
+        return;
     dps_text_style(out, DPS_BOLD);
     dps_buf_puts(out, key);
     dps_text_style(out, DPS_DIM);
@@ -268,30 +283,31 @@ static void put_prompt(struct dps_buf *out, const char *label, const char *text,
 static void put_keys(const struct dps_session *session, struct dps_buf *out)
 {
     const struct dps_view *view = &session->view;
-    put_key(out, "q", "quit");
-    put_key(out, "?", "help");
-    put_key(out, "Space", session->opts.feed->paused ? "go on" : "pause");
+    put_key(session, out, "q", "quit");
+    put_key(session, out, "?", "help");
+    put_key(session, out, "Space", session->opts.feed->paused ? "go on" : "pause");
     if (session->opts.tape) {
-        put_key(out, dps_text_unicode() ? "←→" : "Left/Right", "step");
-        put_key(out, "[]", "seek");
+        put_key(session, out, dps_text_unicode() ? "←→" : "Left/Right", "step");
+        put_key(session, out, "[]", "seek");
     }
-    put_key(out, view->detail.table ? "Esc" : "Enter", view->detail.table ? "back" : "detail");
-    put_key(out, "s", "sort");
-    put_key(out, "/", "search");
-    if (!session->opts.tape || view->totals || session->width > 90)
-        put_key(out, "t", view->totals ? "rates" : "totals");
+    put_key(session, out, view->detail.table ? "Esc" : "Enter",
+            view->detail.table ? "back" : "detail");
+    put_key(session, out, "s", "sort");
+    put_key(session, out, "/", "search");
+    put_key(session, out, "t", view->totals ? "rates" : "totals");
+    put_key(session, out, "b", view->notation ? "bytes" : "bits");
 }
 
 static void put_foot(const struct dps_session *session, struct dps_buf *out)
 {
     if (session->help) {
-        put_key(out, "Any key", "closes the help");
+        put_key(session, out, "Any key", "closes the help");
     } else if (session->prompt == DPS_PROMPT_TIME) {
         put_prompt(out, "go to (90s, -5m, 14:30:05): ", session->typed_time, true);
     } else if (session->prompt == DPS_PROMPT_SEARCH) {
         put_prompt(out, "search: ", session->view.search, true);
-        put_key(out, "Enter", "keep");
-        put_key(out, "Esc", "clear");
+        put_key(session, out, "Enter", "keep");
+        put_key(session, out, "Esc", "clear");
     } else {
         if (*session->view.search)
             put_prompt(out, "search: ", session->view.search, false);

@@ -9,6 +9,7 @@
 
 /* So that the noise of an idle core, or of a steady level, does not fill the graph. */
 #define LEAST_TOP_SHARE 0.1
+#define LEAST_TOP_NS_PER_SECOND 1e7
 #define LEAST_SWING 0.05
 
 void dps_trend_read(struct dps_trend *trend, const struct dps_panel *panel,
@@ -29,7 +30,7 @@ void dps_trend_read(struct dps_trend *trend, const struct dps_panel *panel,
     trend->bottom = level ? trend->low : 0;
     double least = trend->bottom + LEAST_SWING * fabs(trend->bottom);
     if (dps_column_is_share(table, column))
-        least = LEAST_TOP_SHARE * (column->per ? 1 : 1e9);
+        least = column->per ? LEAST_TOP_SHARE : LEAST_TOP_NS_PER_SECOND;
     trend->top = trend->peak > least ? trend->peak : least;
 }
 

@@ -13,7 +13,7 @@
 #define MIN_LABEL_WIDTH 6
 #define MIN_TREND_WIDTH 8
 
-#define MIN_NOTES_WIDTH 14
+#define MIN_NOTES_WIDTH 10
 
 /* How many columns of values matter more than the trend, and than the notes. */
 #define VALUES_BEFORE_TREND 4
@@ -35,7 +35,7 @@ enum priority {
 bool dps_grid_open(struct dps_grid *grid, const struct dps_live *live,
                    const struct dps_panel *panel, const struct dps_view *view)
 {
-    *grid = (struct dps_grid){ .live = live, .panel = panel };
+    *grid = (struct dps_grid){ .live = live, .panel = panel, .notation = view->notation };
     return dps_rows_rank(&grid->rows, live, panel, view);
 }
 

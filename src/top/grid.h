@@ -24,6 +24,7 @@ struct dps_grid_field {
 struct dps_grid {
     const struct dps_live *live;
     const struct dps_panel *panel;
+    int notation;
     dps_ranking rows;
     DPS_ARRAY(struct dps_grid_field) fields;
 };

@@ -21,12 +21,8 @@ void dps_grid_put_heading(const struct dps_grid *grid, struct dps_buf *out)
 /* The name shows an alert, since the column that has it may not have fitted. */
 static enum dps_style label_style(const struct dps_panel *panel, const struct dps_track *track)
 {
-    const struct dps_table *table = panel->roster.table;
-    for (size_t i = 0; i < table->n_columns; i++) {
-        const struct dps_column *column = &table->columns[i];
-        if (column->flags & DPS_COLUMN_ALERT && dps_panel_value(panel, track, column, 0) > 0)
-            return DPS_ALERT;
-    }
+    if (dps_panel_alerts(panel, track))
+        return DPS_ALERT;
     return track->member.row->flags & DPS_ROW_TOTAL ? DPS_BOLD : DPS_PLAIN;
 }
 
@@ -56,7 +52,7 @@ static void put_figure(const struct dps_grid *grid, const struct dps_grid_field 
     const struct dps_column *column = &grid->panel->roster.table->columns[field->index];
     struct dps_cell cell = field->role == DPS_ROLE_TOTAL
                                ? dps_cell_total(grid->panel, track, column)
-                               : dps_cell_value(grid->panel, track, column, "");
+                               : dps_cell_value(grid->panel, track, column, grid->notation);
     dps_text_style(out, cell.style);
     dps_text_fit(out, cell.text.text, field->width, DPS_RIGHT);
 }

@@ -1,6 +1,7 @@
 /* What the keys do. */
 #include <limits.h>
 
+#include "model/format.h"
 #include "top/session.h"
 #include "top/terminal.h"
 
@@ -236,11 +237,13 @@ static int prompt_key(struct dps_session *session, int key, struct dps_error *er
         session->prompt = DPS_PROMPT_NONE;
 
     struct dps_when when;
+    struct dps_instant target;
     if (!for_time || key != DPS_KEY_ENTER ||
-        dps_parse_when(session->typed_time, &when, &session->complaint))
+        dps_parse_when(session->typed_time, &when, &session->complaint) ||
+        dps_replay_resolve(session->opts.tape, when, &target, &session->complaint))
         return 0;
     session->opts.feed->paused = true;
-    return seek(session, dps_replay_resolve(session->opts.tape, when), err);
+    return seek(session, target, err);
 }
 
 static int toggle_pause(struct dps_session *session, struct dps_error *err)
@@ -261,6 +264,8 @@ static int common_key(struct dps_session *session, int key, struct dps_error *er
         return toggle_pause(session, err);
     else if (key == 't')
         view->totals = !view->totals;
+    else if (key == 'b')
+        view->notation ^= DPS_RATE_BITS;
     else if (key == '/')
         session->prompt = DPS_PROMPT_SEARCH;
     else if ((key == DPS_KEY_ESCAPE || key == DPS_KEY_BACKSPACE) && view->detail.table)

@@ -95,11 +95,28 @@ static void share_height(struct dps_page *page, int n_lines)
     }
 }
 
+/* A table that is not its source's main one gets into the overview only with bad news. */
+static void add_alerts(struct dps_page *page, const struct dps_panel *panel)
+{
+    struct dps_grid *grid = add_grid(page, panel);
+    size_t kept = 0;
+    for (size_t i = 0; i < grid->rows.n; i++) {
+        if (dps_panel_alerts(panel, grid->rows.at[i].track))
+            grid->rows.at[kept++] = grid->rows.at[i];
+    }
+    grid->rows.n = kept;
+    if (!kept)
+        dps_grid_free(&page->grids.at[--page->grids.n]);
+}
+
 static void build_overview(struct dps_page *page)
 {
     for (size_t i = 0; i < page->live->panels.n; i++) {
-        if (page->live->panels.at[i]->roster.table->flags & DPS_TABLE_MAIN)
-            add_grid(page, page->live->panels.at[i]);
+        const struct dps_panel *panel = page->live->panels.at[i];
+        if (panel->roster.table->flags & DPS_TABLE_MAIN)
+            add_grid(page, panel);
+        else if (panel->roster.table->n_columns)
+            add_alerts(page, panel);
     }
     int n_grids = (int)page->grids.n;
     bool gaps = page->height >= 5 * n_grids;
@@ -188,7 +205,8 @@ static void put_metric(const struct dps_page *page, const struct dps_line *line,
     struct dps_column column = dps_metric_column(panel->roster.table, line->index);
     bool counts = dps_column_counts(panel->roster.table, &column);
     dps_text_fit(out, column.heading, METRIC_WIDTH, DPS_LEFT);
-    put_cell(out, dps_cell_value(panel, line->track, &column, "/s"));
+    put_cell(out, dps_cell_value(panel, line->track, &column,
+                                 page->view->notation | DPS_RATE_PER_SECOND));
     put_cell(out, counts ? dps_cell_total(panel, line->track, &column) : (struct dps_cell){ 0 });
     if (!page->opts.interactive)
         return;
@@ -205,7 +223,7 @@ static void put_pair(struct dps_buf *out, const char *name, const char *text)
     dps_text_style(out, DPS_DIM);
     dps_buf_printf(out, "%s ", name);
     dps_text_style(out, DPS_ACCENT);
-    dps_text_put(out, *text ? text : "-");
+    dps_text_put(out, text);
     dps_buf_puts(out, "  ");
 }
 
@@ -223,7 +241,8 @@ static void put_notes(const struct dps_page *page, const struct dps_line *line, 
     const struct dps_table *table = line->grid->panel->roster.table;
     const struct dps_panel *notes = page->live->panels.at[line->index];
     struct dps_buf text = { 0 };
-    dps_cell_notes(notes, table, line->track->member.row, &text);
+    if (!*dps_cell_notes(notes, table, line->track->member.row, &text))
+        dps_buf_putc(&text, '-');
     dps_put_age(&text, page->live, notes);
     put_pair(out, dps_notes_name(notes, table), dps_buf_str(&text));
     dps_buf_free(&text);

@@ -1,5 +1,7 @@
 #include "top/replay.h"
 
+#include "base/units.h"
+
 int dps_replay_advance(struct dps_replay *replay, struct dps_instant until, uint64_t max_ticks,
                        struct dps_error *err)
 {
@@ -31,7 +33,9 @@ int dps_replay_seek(struct dps_replay *replay, struct dps_instant target, struct
 {
     int64_t history_ns =
         DPS_MIN(replay->tape->interval_ns, DPS_TIME_MAX / DPS_HISTORY) * DPS_HISTORY;
-    struct dps_instant start = { target.wall, DPS_MAX(target.ns, 0) - history_ns };
+    const struct dps_span *span = &replay->tape->span;
+    int64_t end_ns = target.wall ? span->end_unix_ns : span->end_ns;
+    struct dps_instant start = { target.wall, DPS_CLAMP(target.ns, 0, end_ns) - history_ns };
     replay->pending = NULL;
     replay->ended = false;
     dps_live_free(replay->live);
@@ -39,9 +43,20 @@ int dps_replay_seek(struct dps_replay *replay, struct dps_instant target, struct
                ?: dps_replay_advance(replay, target, UINT64_MAX, err);
 }
 
-struct dps_instant dps_replay_resolve(const struct dps_tape *tape, struct dps_when when)
+int dps_replay_resolve(const struct dps_tape *tape, struct dps_when when,
+                       struct dps_instant *instant, struct dps_error *err)
 {
-    struct dps_instant instant = dps_when_resolve(when, &tape->span);
-    instant.ns = DPS_MIN(instant.ns, INT64_MAX - DPS_TIME_MAX) + tape->interval_ns / 4;
-    return instant;
+    const struct dps_span *span = &tape->span;
+    *instant = dps_when_resolve(when, span);
+    int64_t slack_ns = DPS_MAX(tape->interval_ns, DPS_SECOND);
+    int64_t first_ns =
+        instant->wall ? DPS_MIN(span->start_unix_ns, span->end_unix_ns) : span->start_ns;
+    int64_t last_ns =
+        instant->wall ? DPS_MAX(span->start_unix_ns, span->end_unix_ns) : span->end_ns;
+    if (instant->ns < first_ns - slack_ns || instant->ns > last_ns + slack_ns)
+        return dps_reject(err, -ERANGE, "that time is not in the recording: it lasts %s from %s",
+                          dps_human_ns((double)(span->end_ns - span->start_ns)).text,
+                          dps_human_time(span->start_unix_ns, "%F %T %Z").text);
+    instant->ns = DPS_MIN(instant->ns, last_ns) + tape->interval_ns / 4;
+    return 0;
 }

@@ -34,6 +34,7 @@ int dps_replay_seek(struct dps_replay *replay, struct dps_instant target, struct
 /* Plays one tick. */
 int dps_replay_step(struct dps_replay *replay, struct dps_error *err);
 
-/* The target for a time that a user named.  Ticks begin a little late, and 2 s means the one at
- * 2.0001 s. */
-struct dps_instant dps_replay_resolve(const struct dps_tape *tape, struct dps_when when);
+/* The target for a time that a user named, unless it lies outside the recording.  Ticks begin a
+ * little late, and 2 s means the one at 2.0001 s. */
+int dps_replay_resolve(const struct dps_tape *tape, struct dps_when when,
+                       struct dps_instant *instant, struct dps_error *err);

@@ -46,7 +46,7 @@ static void put_series(struct dps_buf *out, const struct dps_live *live,
     dps_json_open(out, NULL, '{');
     dps_json_series(out, table, track->member.row, index);
     dps_json_key(out, "value");
-    dps_json_put_value(out, &table->metrics[index], track->last[index].raw);
+    dps_json_put_value(out, &table->metrics[index], track->last[index].counter.last);
     if (table->metrics[index].kind == DPS_COUNTER) {
         struct dps_column column = { .sum = DPS_BIT(index) };
         dps_json_double(out, "rate", dps_panel_value(panel, track, &column, 0));

@@ -93,10 +93,10 @@ static int start_replay(struct dps_session *session, struct dps_error *err)
 {
     const struct dps_top_opts *opts = &session->opts;
     session->replay = (struct dps_replay){ .tape = opts->tape, .live = session->live };
-    opts->feed->paused = opts->start.kind != DPS_WHEN_UNSET;
+    opts->feed->paused = opts->start != NULL;
     int rc =
         opts->feed->paused
-            ? dps_replay_seek(&session->replay, dps_replay_resolve(opts->tape, opts->start), err)
+            ? dps_replay_seek(&session->replay, *opts->start, err)
             : dps_replay_advance(&session->replay, (struct dps_instant){ .ns = INT64_MAX }, 2, err);
     dps_session_resume(session);
     return rc;

@@ -12,7 +12,7 @@ struct dps_top_opts {
 
     /* For a replay, which then fills the feed. */
     const struct dps_tape *tape;
-    struct dps_when start; /* If set, begin there, paused. */
+    const struct dps_instant *start; /* If not NULL, begin there, paused. */
 };
 
 /* Returns when the user quits, or a signal asks us to. */

@@ -20,7 +20,8 @@ struct dps_view {
     const char *source;         /* Of the current tab; NULL for the overview. */
     struct dps_row_name detail; /* A row that is shown alone, with all its metrics. */
     char search[64];
-    bool totals; /* Counters show their values rather than their rates. */
+    bool totals;  /* Counters show their values rather than their rates. */
+    int notation; /* DPS_RATE_BITS or 0. */
     DPS_ARRAY(struct dps_order) orders;
 
     size_t cursor, scroll;      /* Lines of the page. */

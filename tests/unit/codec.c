@@ -188,6 +188,19 @@ static void a_large_table_admits_its_losses_and_recovers(void **state)
     free_stream(&stream);
 }
 
+static void a_chunk_is_never_dated_before_earlier_frames(void **state)
+{
+    struct dps_encoder *encoder = dps_encoder_new(&(struct dps_origin){ 0 });
+    struct dps_chunk chunk = { 0 };
+    dps_encoder_add(encoder, &(struct dps_frame){ "fast", .time_ns = 900 });
+    dps_encoder_cut(encoder, &chunk);
+    dps_encoder_add(encoder, &(struct dps_frame){ "slow", DPS_FRAME_SLOW, .time_ns = 100 });
+    dps_encoder_cut(encoder, &chunk);
+    assert_int_equal(chunk.header.time_ns, 900);
+    dps_buf_free(&chunk.bytes);
+    dps_encoder_free(encoder);
+}
+
 /* The checksums keep such bytes out of real files; a crafted one must still be safe to read. */
 static void mangled_chunks_are_refused_or_read_safely(void **state)
 {
@@ -216,6 +229,7 @@ int main(void)
         cmocka_unit_test(reading_can_start_at_any_key_point),
         cmocka_unit_test(a_lost_chunk_of_a_small_table_costs_no_other),
         cmocka_unit_test(a_large_table_admits_its_losses_and_recovers),
+        cmocka_unit_test(a_chunk_is_never_dated_before_earlier_frames),
         cmocka_unit_test(mangled_chunks_are_refused_or_read_safely),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -81,6 +81,17 @@ static struct dps_row *take_row(struct dps_driver *old, const char *name, size_t
     return NULL;
 }
 
+/* Drivers do not say what their counters mean, but they agree on some words. */
+static bool counts_losses(const char *name)
+{
+    static const char *const words[] = { "drop", "discard", "_err", "missed", "out_of_buffer" };
+    for (size_t i = 0; i < DPS_COUNT(words); i++) {
+        if (strcasestr(name, words[i]))
+            return true;
+    }
+    return false;
+}
+
 static struct dps_row *add_row(const struct dps_driver_query *query, const char *name, bool first)
 {
     const char *labels[] = {
@@ -90,8 +101,10 @@ static struct dps_row *add_row(const struct dps_driver_query *query, const char 
         name,
     };
     struct dps_row *row = dps_block_add(query->block, labels);
-    if (row && first)
-        row->born_ns = query->link->born_ns;
+    if (row) {
+        row->born_ns = first ? query->link->born_ns : 0;
+        row->flags = counts_losses(name) ? DPS_ROW_ALERT : 0;
+    }
     return row;
 }
 

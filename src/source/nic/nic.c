@@ -5,6 +5,7 @@
 
 /* Asking for one link costs as much as ten links of a dump. */
 #define DUMP_ADVANTAGE 10
+#define MAX_ATTEMPTS 3
 #define NAMES_IN_WARNING 12
 
 struct namespace
@@ -18,6 +19,7 @@ struct nic {
     const dps_names *patterns;
     DPS_ARRAY(struct namespace) namespaces;
     struct dps_ethtool_space ethtool;
+    int64_t usual_read_ns;
 };
 
 static void handle_stats(void *context, const struct nlmsghdr *message)
@@ -81,9 +83,31 @@ static int read_driver_counters(struct nic *nic, struct dps_links *links, struct
     return dps_fail(err, rc, "cannot read the driver counters of %s", link->name);
 }
 
-static int read_links(struct nic *nic, struct dps_links *links, struct dps_error *err)
+/* The kernel keeps us waiting while links are created or deleted.  Counts that are that much later
+ * than their time would show as a spike and a hole, so such a reading is taken again. */
+static int read_all_link_counters(struct nic *nic, struct dps_sample *sample, struct dps_error *err)
 {
-    int rc = read_link_counters(links, err);
+    int64_t limit_ns = 2 * nic->usual_read_ns + DPS_MS;
+    for (int attempt = 1;; attempt++) {
+        int rc = 0;
+        sample->time_ns = dps_now_ns();
+        for (size_t i = 0; i < nic->namespaces.n; i++) {
+            if (nic->namespaces.at[i].links.requests.socket)
+                rc = read_link_counters(&nic->namespaces.at[i].links, err) ?: rc;
+        }
+        int64_t spent_ns = dps_now_ns() - sample->time_ns;
+        if (spent_ns <= limit_ns || attempt == MAX_ATTEMPTS) {
+            nic->usual_read_ns = DPS_MIN(spent_ns, limit_ns);
+            /* A wait comes before the counts. */
+            sample->time_ns += spent_ns - nic->usual_read_ns;
+            return rc;
+        }
+    }
+}
+
+static int finish_links(struct nic *nic, struct dps_links *links, struct dps_error *err)
+{
+    int rc = 0;
     for (size_t i = 0; i < links->links.n; i++) {
         struct dps_link *link = &links->links.at[i];
         if (nic->patterns->n && watched(link))
@@ -135,11 +159,9 @@ static int nic_read(void *state, struct dps_sample *sample, struct dps_error *er
     for (size_t i = 0; i < nic->namespaces.n; i++)
         rc = update_namespace(&nic->namespaces.at[i], err) ?: rc;
 
-    sample->time_ns = dps_now_ns();
-    for (size_t i = 0; i < nic->namespaces.n; i++) {
-        if (nic->namespaces.at[i].links.requests.socket)
-            rc = read_links(nic, &nic->namespaces.at[i].links, err) ?: rc;
-    }
+    rc = read_all_link_counters(nic, sample, err) ?: rc;
+    for (size_t i = 0; i < nic->namespaces.n; i++)
+        rc = finish_links(nic, &nic->namespaces.at[i].links, err) ?: rc;
     return rc;
 }
 

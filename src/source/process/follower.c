@@ -13,6 +13,10 @@
 #define MAX_HOLDING 128
 #define MAX_CMDLINE 1024
 #define CHEAP_WALK 256
+#define NEGLIGIBLE_CPU_NS DPS_MS
+
+/* Seen from outside, a running process's clock moves at the timer tick, every 1 to 10 ms. */
+#define CLOCK_WINDOW_NS (100 * DPS_MS)
 
 enum {
     CPU,
@@ -29,6 +33,8 @@ enum {
     THREADS,
 };
 
+#define LEVELS (DPS_BIT(RSS) | DPS_BIT(VMS) | DPS_BIT(FDS) | DPS_BIT(THREADS))
+
 enum {
     PID,
     NAME,
@@ -43,20 +49,22 @@ enum {
 };
 
 static const struct dps_metric usage_metrics[] = {
-    [CPU] = { "process.cpu_ns", DPS_COUNTER, "ns", "CPU time of all its threads" },
+    [CPU] = { "process.cpu_ns", DPS_COUNTER, "ns", "CPU time of all its threads", CLOCK_WINDOW_NS },
     [CHILDREN_CPU] = { "process.children_cpu_ns", DPS_COUNTER, "ns",
                        "CPU time of the children that it has waited for, added as each ends",
                        DPS_SECOND },
     [RSS] = { "process.rss_bytes", DPS_GAUGE, "bytes", "Resident memory" },
     [VMS] = { "process.vms_bytes", DPS_GAUGE, "bytes", "Virtual memory" },
     [READ] = { "process.read_bytes", DPS_COUNTER, "bytes",
-               "Bytes read from storage, with those of children that it has waited for" },
+               "Bytes read from storage; a child's are added when it is waited for" },
     [WRITE] = { "process.write_bytes", DPS_COUNTER, "bytes",
-                "Bytes written to storage, with those of children that it has waited for" },
+                "Bytes written to storage; a child's are added when it is waited for" },
     [SYSCALL_READ] = { "process.syscall_read_bytes", DPS_COUNTER, "bytes",
-                       "Bytes through read() and its kin, but not recv(), from any file" },
+                       "Bytes through read() and its kin, not recv(); a child's are added "
+                       "likewise" },
     [SYSCALL_WRITE] = { "process.syscall_write_bytes", DPS_COUNTER, "bytes",
-                        "Bytes through write() and its kin, but not send(), to any file" },
+                        "Bytes through write() and its kin, not send(); a child's are added "
+                        "likewise" },
     [MINOR_FAULTS] = { "process.minor_faults", DPS_COUNTER, "faults", "Page faults without I/O" },
     [MAJOR_FAULTS] = { "process.major_faults", DPS_COUNTER, "faults", "Page faults with I/O" },
     [FDS] = { "process.fds", DPS_GAUGE, "descriptors", "Open file descriptors" },
@@ -206,8 +214,9 @@ static void read_descriptors(struct dps_process *process, int64_t now_ns, struct
         walk_descriptors(process, now_ns, values);
 }
 
-/* The name is a label, so a new name is a new series.  Both get this reading, and no CPU time
- * falls between them. */
+/* The name is a label, so a new name is a new series.  Both get this reading's counters, and no
+ * time falls between them.  But a wrapper such as env or taskset had done next to nothing, and must
+ * not be charged with its program's first interval: then the new series counts from the birth. */
 static void follow_rename(struct dps_process *process, const char *name,
                           struct dps_process_context *context)
 {
@@ -215,8 +224,13 @@ static void follow_rename(struct dps_process *process, const char *name,
     struct dps_row *row = add_row(process, name, context);
     if (!row)
         return;
-    memcpy(dps_block_values(block, row), dps_block_values(block, process->row),
-           dps_table_stride(block->table) * sizeof(uint64_t));
+    struct dps_values *old = dps_block_values(block, process->row);
+    memcpy(dps_block_values(block, row), old, dps_table_stride(block->table) * sizeof(uint64_t));
+    old->present &= ~LEVELS;
+    if (process->row->born_ns && process->cpu_ns < NEGLIGIBLE_CPU_NS) {
+        row->born_ns = process->row->born_ns;
+        old->present = 0;
+    }
     dps_block_retire(block, process->row);
     process->row = row;
 }
@@ -288,7 +302,7 @@ static bool read_if_idle(struct dps_process *process, int64_t cpu_ns,
     struct dps_values *values = values_of(process, context);
     uint64_t needed =
         process->kernel_thread ? DPS_BIT(CPU) : DPS_BIT(CPU) | DPS_BIT(RSS) | DPS_BIT(FDS);
-    if ((process->present & needed) != needed || (uint64_t)cpu_ns != values->raw[CPU])
+    if ((process->present & needed) != needed || cpu_ns != process->cpu_ns)
         return false;
     if (!process->kernel_thread && !read_memory(process, &context->text, values))
         return false;
@@ -318,6 +332,7 @@ static bool read_in_full(struct dps_process *process, int64_t cpu_ns,
     if (!process->gated)
         follow_exec(process, &stat, context);
     process->gated = false;
+    process->cpu_ns = cpu_ns;
     return !stat.exited;
 }
 

@@ -29,7 +29,8 @@ struct dps_process {
     bool holding; /* Its files stay open. */
     int fds[4];
     uint64_t image;
-    uint64_t present; /* The metrics of its latest full reading. */
+    int64_t cpu_ns;   /* At its latest full reading, */
+    uint64_t present; /* and the metrics that this gave. */
     int64_t next_walk_ns;
     struct dps_row *row, *info;
 };

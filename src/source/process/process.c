@@ -14,6 +14,7 @@ struct processes {
     bool all;
     pid_t self;
     int64_t first_ns; /* The time of the first frame. */
+    uint64_t command_start_ticks;
     bool out_of_memory;
 
     struct dps_process_context context;
@@ -67,13 +68,19 @@ static struct dps_process *follow(struct processes *processes, pid_t pid,
     return &processes->followed.at[index];
 }
 
-/* We are the subreaper of COMMAND's tree, so its orphans have become our children. */
-static bool descends(struct processes *processes, const struct dps_process_stat *stat)
+/* We are the subreaper of COMMAND's tree, so its orphans have become our children.  After the pids
+ * have wrapped we meet a child before its parent, so look further up, among those that are younger
+ * than COMMAND. */
+static bool descends(struct processes *processes, struct dps_process_stat stat)
 {
-    if (!processes->opts->command_pid)
-        return false;
-    const struct dps_process *parent = find(processes, stat->parent);
-    return stat->parent == processes->self || (parent && parent->descendant);
+    while (processes->opts->command_pid && stat.start_ticks >= processes->command_start_ticks) {
+        const struct dps_process *parent = find(processes, stat.parent);
+        if (parent || stat.parent == processes->self)
+            return !parent || parent->descendant;
+        if (!dps_process_stat_read(stat.parent, &processes->context.text, &stat))
+            break;
+    }
+    return false;
 }
 
 static bool holds_match(const dps_names *matches, const char *text)
@@ -110,7 +117,7 @@ static enum dps_verdict examine(void *context, pid_t pid)
     struct dps_process_stat stat;
     if (!dps_process_stat_read(pid, &processes->context.text, &stat) || stat.exited || stat.thread)
         return DPS_NOT_NOW;
-    bool descendant = descends(processes, &stat);
+    bool descendant = descends(processes, stat);
     if (descendant || processes->all || matches(processes, pid, &stat))
         return follow(processes, pid, &stat, descendant) ? DPS_FOLLOWED : DPS_NOT_NOW;
     return stat.kernel_thread ? DPS_NEVER : DPS_NOT_NOW;
@@ -189,8 +196,10 @@ static int follow_pid(struct processes *processes, pid_t pid, struct dps_error *
         return 0;
 
     bool is_command = pid == processes->opts->command_pid;
-    if (is_command)
+    if (is_command) {
         snprintf(stat.name, NAME_LEN + 1, "%s", basename(processes->opts->command_path));
+        processes->command_start_ticks = stat.start_ticks;
+    }
     struct dps_process *process = follow(processes, pid, &stat, is_command);
     if (!process)
         return dps_no_memory(err);
