@@ -93,10 +93,7 @@ class Metric:
 
     def encode(self):
         return part(
-            string(self.name),
-            varint(self.kind),
-            string(self.unit),
-            string("made up"),
+            string(self.name), varint(self.kind), string(self.unit), string("made up"),
             varint(self.window),
         )
 
@@ -180,12 +177,8 @@ class Recording:
                 entry(2, signed(self.wall), signed(0)),
                 entry(3, varint(table), chosen.encode()),
                 entry(
-                    4,
-                    string(chosen.source),
-                    varint(flags),
-                    varint(self.interval),
-                    signed(START + time),
-                    part(events),
+                    4, string(chosen.source), varint(flags), varint(self.interval),
+                    signed(START + time), part(events),
                     listed([part(varint(table), chosen.block(rows))]),
                 ),
             ]

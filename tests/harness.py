@@ -105,14 +105,7 @@ class Recorder:
     def __init__(self, spawn, *args, path="run.dps", prefix=(), **options):
         self.path = path
         self.process = spawn(
-            *prefix,
-            DPSCOPE,
-            "record",
-            "-o",
-            path,
-            *args,
-            stderr=subprocess.PIPE,
-            text=True,
+            *prefix, DPSCOPE, "record", "-o", path, *args, stderr=subprocess.PIPE, text=True,
             **options,
         )
         wait_for(lambda: count_ticks(path) or self.process.poll() is not None, "the first sample")

@@ -2,7 +2,7 @@
 cmocka = dependency('cmocka')
 math = cc.find_library('m')
 
-foreach name : ['codec', 'sketch', 'stat', 'text', 'when']
+foreach name : ['codec', 'sketch', 'stat', 'text', 'when', 'writer']
   executable('unit-' + name, 'unit' / name + '.c', dependencies: [core, cmocka, math])
 endforeach
 executable('unit-sampler', 'unit/sampler.c',

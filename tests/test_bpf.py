@@ -24,13 +24,8 @@ def hold(lab, spawn):
 
     def start(name):
         holder = spawn(
-            *lab.prefix,
-            BUILD / "tests" / "bpf-holder",
-            OBJECT,
-            name,
-            "right",
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
+            *lab.prefix, BUILD / "tests" / "bpf-holder", OBJECT, name, "right",
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE,
         )
         return holder, int(holder.stdout.readline())
 
@@ -80,17 +75,8 @@ def test_n_frames_are_exactly_n_runs_of_xdp_and_of_tc(lab):
 def test_xdp_drops_show_in_the_driver_counters(lab, terminal):
     program = attach_xdp(lab, "dps_xdp_drop_everything")
     done = dpscope(
-        "record",
-        "-o",
-        "run.dps",
-        "--netns",
-        lab.name,
-        "--interface",
-        "right",
-        "--bpf",
-        "*_everything",
-        "--",
-        *lab.sender("left", 700),
+        "record", "-o", "run.dps", "--netns", lab.name, "--interface", "right", "--bpf",
+        "*_everything", "--", *lab.sender("left", 700),
     )
     series = report("run.dps")["series"]
     assert one(series, "nic.driver_count", counter="rx_queue_0_xdp_drops")["total"] == 700
@@ -193,14 +179,7 @@ def test_top_shows_cost_per_run_and_cpu_share(lab, terminal, spawn):
 
 def test_list_sources_switches_nothing_on(lab):
     trace = run(
-        "strace",
-        "-f",
-        "-e",
-        "trace=bpf",
-        "-E",
-        "ASAN_OPTIONS=detect_leaks=0",
-        DPSCOPE,
-        "list",
+        "strace", "-f", "-e", "trace=bpf", "-E", "ASAN_OPTIONS=detect_leaks=0", DPSCOPE, "list",
         "sources",
     )
     assert re.search("bpf +available", trace.stdout)

@@ -151,10 +151,7 @@ def test_a_closed_pipe_ends_the_program_quietly(handler, status):
     reader, writer = os.pipe()
     os.close(reader)
     done = dpscope(
-        "export",
-        dps.counter_recording([1, 2]).save(),
-        stdout=writer,
-        status=status,
+        "export", dps.counter_recording([1, 2]).save(), stdout=writer, status=status,
         preexec_fn=lambda: signal.signal(signal.SIGPIPE, handler),
     )
     os.close(writer)

@@ -77,23 +77,8 @@ def record_standins(mount_namespace, before, after):
     )
     change = "cp -r after/. before"
     run(
-        *mount_namespace,
-        "sh",
-        "-ec",
-        mounts + 'exec "$@"',
-        "sh",
-        DPSCOPE,
-        "record",
-        "-o",
-        "run.dps",
-        "-s",
-        "cpu",
-        "-i",
-        "1h",
-        "--",
-        "sh",
-        "-c",
-        change,
+        *mount_namespace, "sh", "-ec", mounts + 'exec "$@"', "sh", DPSCOPE, "record", "-o",
+        "run.dps", "-s", "cpu", "-i", "1h", "--", "sh", "-c", change,
     )
 
 

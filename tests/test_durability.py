@@ -155,39 +155,16 @@ def test_a_full_disk_spares_the_command_and_the_file(mount_namespace):
                 "$@" 2>errors; status=$?
                 cp small/run.dps kept.dps; exit $status"""
     done = run(
-        *mount_namespace,
-        "sh",
-        "-c",
-        script,
-        "sh",
-        DPSCOPE,
-        "record",
-        "-o",
-        "small/run.dps",
-        "-i",
-        "2ms",
-        "--",
-        *SURVIVOR,
-        status=1,
+        *mount_namespace, "sh", "-c", script, "sh", DPSCOPE, "record", "-o", "small/run.dps", "-i",
+        "2ms", "--", *SURVIVOR, status=1,
     )
     check_failed_recording(done, "small/run.dps", "no space left on device")
 
 
 def test_so_does_a_limit_on_file_size():
     done = run(
-        "sh",
-        "-c",
-        'exec "$@" 2>errors',
-        "sh",
-        DPSCOPE,
-        "record",
-        "-o",
-        "kept.dps",
-        "-i",
-        "2ms",
-        "--",
-        *SURVIVOR,
-        status=1,
+        "sh", "-c", 'exec "$@" 2>errors', "sh", DPSCOPE, "record", "-o", "kept.dps", "-i", "2ms",
+        "--", *SURVIVOR, status=1,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (16384, 16384)),
     )
     check_failed_recording(done, "kept.dps", "file too large")
@@ -232,10 +209,7 @@ def test_what_a_later_release_adds_is_skipped():
     recording = dps.counter_recording([5])
     recording.data += dps.record(999, b"a record of the future")
     new_field = dps.part(
-        dps.string("mark"),
-        dps.varint(dps.START),
-        dps.string("new"),
-        dps.varint(77),
+        dps.string("mark"), dps.varint(dps.START), dps.string("new"), dps.varint(77),
         dps.part(b"??"),
     )
     recording.frame(SECOND, {"p": [8]}, extra=dps.entry(999, b"an entry"), events=new_field)

@@ -111,9 +111,7 @@ def test_a_rename_loses_no_frame(lab, spawn):
     recorder = Recorder(spawn, "--netns", lab.name, "--interface", "*", "-i", "50ms")
     lab.send("left", 100)
     lab.ip(
-        "link set left down",
-        "link set left name brief",
-        "link set brief name port",
+        "link set left down", "link set left name brief", "link set brief name port",
         "link set port up",
     )
     lab.await_carrier("port", "right")
@@ -201,16 +199,8 @@ def test_several_namespaces_on_one_clock(lab, make_lab):
     other.ip("link set right up")
     lab.await_carrier("left")
     lab.run(
-        DPSCOPE,
-        "record",
-        "-o",
-        "run.dps",
-        "--netns",
-        other.name,
-        "--netns",
-        "/proc/self/ns/net",
-        "--",
-        *lab.sender("left", 40),
+        DPSCOPE, "record", "-o", "run.dps", "--netns", other.name, "--netns", "/proc/self/ns/net",
+        "--", *lab.sender("left", 40),
     )
     series = report("run.dps")["series"]
     assert one(series, "nic.rx_packets", interface="right", netns=other.name)["total"] == 40

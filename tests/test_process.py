@@ -139,19 +139,8 @@ def test_a_descendant_is_found_across_a_wrap_of_the_pids():
     script = """echo $(($(cat /proc/sys/kernel/pid_max) - 2)) >/proc/sys/kernel/ns_last_pid
                 sh -c 'sleep 1.5; true'; true"""
     run(
-        "unshare",
-        "--pid",
-        "--fork",
-        "--mount-proc",
-        DPSCOPE,
-        "record",
-        "-o",
-        "run.dps",
-        "-i",
-        "200ms",
-        "sh",
-        "-c",
-        script,
+        "unshare", "--pid", "--fork", "--mount-proc", DPSCOPE, "record", "-o", "run.dps", "-i",
+        "200ms", "sh", "-c", script,
     )
     pids = {name: int(pid) for name, pid in readings("run.dps", "process.cpu_ns", "name", "pid")}
     assert pids["sleep"] < pids["sh"]
@@ -217,10 +206,7 @@ def test_match_finds_old_new_and_late_processes_but_not_our_shell(spawn):
     shutil.copy(shutil.which("sleep"), word)
     by_name = spawn(f"./{word}", "100")
     late = spawn(
-        "sh",
-        "-c",
-        'read line; exec "./$WORD" 100',
-        stdin=subprocess.PIPE,
+        "sh", "-c", 'read line; exec "./$WORD" 100', stdin=subprocess.PIPE,
         env={**os.environ, "WORD": word},
     )
     shell = ["sh", "-c", '"$@" & read line; kill $!; wait $!', "sh"]
@@ -247,20 +233,8 @@ def test_match_finds_old_new_and_late_processes_but_not_our_shell(spawn):
 def test_a_reused_pid_is_a_new_series(follow, n_series):
     need_root("a pid namespace")
     run(
-        "unshare",
-        "--pid",
-        "--fork",
-        "--mount-proc",
-        "--kill-child",
-        PYTHON,
-        TESTS / "tools" / "reuse-pid.py",
-        DPSCOPE,
-        "record",
-        "-o",
-        "run.dps",
-        "-i",
-        "50ms",
-        follow,
+        "unshare", "--pid", "--fork", "--mount-proc", "--kill-child", PYTHON,
+        TESTS / "tools" / "reuse-pid.py", DPSCOPE, "record", "-o", "run.dps", "-i", "50ms", follow,
         "500" if follow == "-p" else "sleep",
     )
     entries = select(report("run.dps")["series"], "process.cpu_ns")
@@ -272,15 +246,8 @@ def test_a_reused_pid_is_a_new_series(follow, n_series):
 def test_many_processes_need_no_more_than_the_usual_descriptors(spawn):
     pids = [spawn("sleep", "100").pid for _ in range(400)]
     dpscope(
-        "record",
-        "-o",
-        "run.dps",
-        "-p",
-        "\n".join(map(str, pids[:200])),
-        *pids[200:],
-        "-d",
-        "100ms",
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024)),
+        "record", "-o", "run.dps", "-p", "\n".join(map(str, pids[:200])), *pids[200:], "-d",
+        "100ms", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024)),
     )
     assert set(readings("run.dps", "process.rss_bytes", "pid")) == set(map(str, pids))
 

@@ -41,11 +41,8 @@ def test_the_live_screen_has_a_tab_for_each_source_and_fits_80x24(terminal):
     assert len(lines) == 24 and "live" in lines[0] and "q quit" in lines[-1]
     assert lines[1].split() == "[1 overview] 2 cpu 3 memory 4 nic 5 process 6 sampler".split()
     for key, text in (
-        ("2", "cpu.context_switches"),
-        ("Tab", "memory.available_bytes"),
-        ("Right", "RX PKT/s"),
-        ("5", "THREADS"),
-        ("BTab", "[4 nic]"),
+        ("2", "cpu.context_switches"), ("Tab", "memory.available_bytes"), ("Right", "RX PKT/s"),
+        ("5", "THREADS"), ("BTab", "[4 nic]"),
     ):
         terminal.keys(key)
         terminal.until(text)
@@ -91,9 +88,7 @@ def test_rates_come_in_human_units_busiest_first(replay):
 
 def test_sort(replay):
     for key, heading, first in (
-        ("s", "QUEUE▾", [0, 1, 2]),
-        ("r", "QUEUE▴", [39, 38, 37]),
-        ("s", "PORT▴", [0, 1, 2]),
+        ("s", "QUEUE▾", [0, 1, 2]), ("r", "QUEUE▴", [39, 38, 37]), ("s", "PORT▴", [0, 1, 2]),
         ("S", "QUEUE▾", [0, 1, 2]),
     ):
         replay.keys(key)
@@ -133,13 +128,8 @@ def test_help(replay):
 
 def test_step_and_seek(replay):
     for keys, position in (
-        (["Right"], "21.0 s"),
-        (["Left", "Left"], "19.0 s"),
-        (["]"], "29.0 s"),
-        (["}"], "5m29s"),
-        (["["], "5m19s"),
-        (["End"], "10m00s"),
-        (["Home"], "0 ns"),
+        (["Right"], "21.0 s"), (["Left", "Left"], "19.0 s"), (["]"], "29.0 s"), (["}"], "5m29s"),
+        (["["], "5m19s"), (["End"], "10m00s"), (["Home"], "0 ns"),
         ([":", "14:31:05", "Enter"], "60.0 s"),
     ):
         replay.keys(*keys)
@@ -190,10 +180,7 @@ def test_unknown_reset_and_stale_each_look_different(terminal):
     terminal.start("env", "LC_ALL=C", DPSCOPE, "top", recording.save(), "--at", "6")
     screen = terminal.until("port5")
     for row in (
-        r"port1 +1 +6 +##  ##$",
-        r"port2 +0 +7 +__  __$",
-        r"port3 +reset ",
-        r"port4 +- +- ",
+        r"port1 +1 +6 +##  ##$", r"port2 +0 +7 +__  __$", r"port3 +reset ", r"port4 +- +- ",
         r"port5 +\.\.\. ",
     ):
         assert re.search("^" + row, screen, re.M), row
@@ -242,15 +229,7 @@ def test_json_has_a_line_for_each_interval(made):
 
 def test_live_json_streams_rates_that_add_up(lab, spawn):
     top = spawn(
-        DPSCOPE,
-        "top",
-        "--json",
-        "-s",
-        "nic",
-        "--netns",
-        lab.name,
-        "-i",
-        "100ms",
+        DPSCOPE, "top", "--json", "-s", "nic", "--netns", lab.name, "-i", "100ms",
         stdout=subprocess.PIPE,
     )
     entries = [

@@ -23,8 +23,8 @@ static int check_program(const char *path)
     return S_ISREG(st.st_mode) && !access(path, X_OK) ? 0 : -EACCES;
 }
 
-/* What execvp() is going to find, so that a typing error is known before --force deletes anything.
- */
+/* What execvp() is going to find, so that a typing error is known before --force
+ * deletes anything. */
 static int find_program(const char *name)
 {
     if (strchr(name, '/'))

@@ -196,7 +196,7 @@ static void wait_for_writer(struct recorder *recorder)
             cli_child_reap(&recorder->child);
         if (news == SIGNALLED && dps_now_ns() - since_ns > PATIENCE_NS) {
             cli_say("gave up waiting for %s: the end of the recording is lost",
-                    recorder->opts->target.path);
+                    dps_target_name(&recorder->opts->target));
             _exit(CLI_FAILED);
         }
     }
@@ -221,7 +221,6 @@ static void print_summary(struct recorder *recorder)
 
     if (!dps_digest_finish(&recorder->digest, &err)) {
         dps_summary_put_extent(&out.styled, &recorder->digest);
-
         dps_summary_put_rows(&out.styled, &recorder->digest);
     }
     dps_output_flush(&out, &err);

@@ -22,8 +22,8 @@ struct dps_digest_table {
     uint64_t n_rows;   /* That ever were. */
     uint64_t n_active; /* Of those, how many had an alert or, in a main table, anything. */
 
-    /* After dps_digest_finish(): a total first, then rows with an alert, then by the first column.
-     */
+    /* After dps_digest_finish(): a total first, then rows with an alert, then by the
+     * first column. */
     struct dps_digest_row *best[DPS_DIGEST_ROWS];
     size_t n_best;
 };

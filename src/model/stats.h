@@ -1,5 +1,5 @@
-/* Statistics for every series of a stream.  Memory goes with the number of series, not of frames.
- */
+/* Statistics for every series of a stream.  Memory goes with the number of series, not
+ * of frames. */
 #pragma once
 
 #include "base/names.h"

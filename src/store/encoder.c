@@ -6,13 +6,13 @@
 #define KEY_INTERVAL_NS (30 * DPS_SECOND)
 
 /* Starting every chunk from absolute values confines damage to one chunk.  For a large table that
- * has few frames in a chunk it would also undo the delta coding, so that one restarts less often.
- */
+ * has few frames in a chunk it would also undo the delta coding, so that one restarts
+ * less often. */
 #define SMALL_TABLE_WORDS 2048
 #define BLOCKS_PER_RESTART 8
 
-/* Descriptions first appear in two chunks, so that no single damaged one makes others unreadable.
- */
+/* Descriptions first appear in two chunks, so that no single damaged one makes
+ * others unreadable. */
 #define FIRST_COPIES 2
 
 struct table_state {

@@ -1,5 +1,5 @@
-/* The cpu source: time by mode and network softirq work for each core, and the scheduler's totals.
- */
+/* The cpu source: time by mode and network softirq work for each core, and the
+ * scheduler's totals. */
 #include <stdio.h>
 
 #include "base/file.h"

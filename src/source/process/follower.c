@@ -294,8 +294,8 @@ static struct dps_values *values_of(const struct dps_process *process,
 }
 
 /* A process whose clock stands still has not run, so it has not opened, read or started anything.
- * Only its memory can be taken from it meanwhile, and losing all of that means that it is exiting.
- */
+ * Only its memory can be taken from it meanwhile, and losing all of that means that it
+ * is exiting. */
 static bool read_if_idle(struct dps_process *process, int64_t cpu_ns,
                          struct dps_process_context *context)
 {
