@@ -185,15 +185,25 @@ class Terminal:
 
     def __init__(self):
         self.tmux = ["tmux", "-u", "-f", "/dev/null", "-L", f"dps-{os.getpid()}-{next(_serial)}"]
+        self.started = False
 
     def start(self, *argv, width=80, height=24):
+        self.started = True
         command = shlex.join(map(str, argv))
         script = f"""trap : INT; echo before; {command}; echo status $?
                      stty -a | grep -ow -e -echo -e echo; sleep 300"""
         run(*self.tmux, "new-session", "-d", "-x", width, "-y", height, "sh", "-c", script)
 
     def close(self):
-        subprocess.run([*self.tmux, "kill-server"], capture_output=True)
+        """Ends the program first: its status tells of a sanitizer's finding, and LeakSanitizer can
+        spin for ever if the terminal goes away while it works."""
+        try:
+            if self.started:
+                if "status" not in self.screen():
+                    self.keys("C-c")
+                assert "status 99" not in self.until("status "), self.screen("-S", "-100")
+        finally:
+            subprocess.run([*self.tmux, "kill-server"], capture_output=True)
 
     def keys(self, *keys):
         for key in keys:

@@ -1,5 +1,6 @@
 """`top`: the screen through tmux, and its output for scripts."""
 import json
+import os
 import re
 import subprocess
 
@@ -54,6 +55,16 @@ def test_leaving_restores_the_terminal(terminal, key):
     terminal.until("overview")
     terminal.keys(key)
     assert terminal.until("echo").split() == ["before", "status", "0", "echo"]
+
+
+def test_top_ends_with_its_terminal(spawn):
+    outer, inner = os.openpty()
+    environment = {**os.environ, "TERM": "xterm"}
+    top = spawn(DPSCOPE, "top", stdin=inner, stdout=inner, env=environment)
+    os.close(inner)
+    os.read(outer, 1)
+    os.close(outer)
+    assert top.wait(timeout=30) == 0
 
 
 def test_live_frames_show_as_rate_trend_and_total(lab, terminal):
