@@ -5,7 +5,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from typing import Callable
+from typing import Any, Callable
 
 from rig import BENCH, DPSCOPE, MARK, N_PROCESSES, Cost, count_processes, host, measure
 
@@ -27,9 +27,13 @@ def record(path: str, seconds: int, *options: str) -> list[str]:
     return [DPSCOPE, "record", "--force", "-o", path, "-d", str(seconds), "--match", MARK, *options]
 
 
+def read_report(path: str) -> Any:
+    return json.loads(subprocess.check_output([DPSCOPE, "report", path, "--json"]))
+
+
 def count_values(path: str) -> int:
     """Also makes sure that the recorder did the work: every tick, and all three processes."""
-    report = json.loads(subprocess.check_output([DPSCOPE, "report", path, "--json"]))
+    report = read_report(path)
     watched = [entry for entry in report["series"] if entry["metric"] == "process.cpu_ns"]
     if len(watched) != 3 or report["missed_ticks"] > report["samples"] / 10:
         sys.exit(f"{path}: {len(watched)} processes, {report['missed_ticks']} missed ticks")
@@ -38,7 +42,7 @@ def count_values(path: str) -> int:
 
 def nic_share(path: str, cost: Cost) -> float:
     """How much of a run went into reading the link counters, which is the kernel's work."""
-    report = json.loads(subprocess.check_output([DPSCOPE, "report", path, "--json"]))
+    report = read_report(path)
     read_ns, = (entry["total"] for entry in report["series"]
                 if entry["metric"] == "sampler.read_ns" and entry["labels"]["source"] == "nic")
     return float(read_ns) / 1e9 / cost.cpu_s
@@ -83,9 +87,10 @@ def reading() -> None:
     with host(10, busy=True) as namespace:
         for seconds in (6, 60):
             measure(record(f"{seconds}.dps", seconds, "-i", "2ms"), namespace)
+    counts = {path: count_values(path) for path in ("6.dps", "60.dps")}
     for command in (["export"], ["export", "--format", "csv"], ["report"]):
-        for path in ("6.dps", "60.dps"):
-            cost, n_values = measure([DPSCOPE, *command, path]), count_values(path)
+        for path, n_values in counts.items():
+            cost = measure([DPSCOPE, *command, path])
             row(f"`{' '.join(command)}`", f"{n_values:,}", f"{n_values / cost.cpu_s / 1e6:.0f}",
                 f"{cost.peak_mib:.1f} MiB")
 

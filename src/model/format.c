@@ -9,16 +9,21 @@ static bool is_time(const struct dps_metric *metric)
     return !strcmp(metric->unit, "ns");
 }
 
+bool dps_metric_is_bytes(const struct dps_metric *metric)
+{
+    return !strcmp(metric->unit, "bytes");
+}
+
 struct dps_human dps_format_amount(const struct dps_metric *metric, double value)
 {
     if (is_time(metric))
         return dps_human_ns(value);
-    return strcmp(metric->unit, "bytes") ? dps_human_count(value) : dps_human_bytes(value);
+    return dps_metric_is_bytes(metric) ? dps_human_bytes(value) : dps_human_count(value);
 }
 
 struct dps_human dps_format_total(const struct dps_metric *metric, uint64_t total)
 {
-    bool things = !is_time(metric) && strcmp(metric->unit, "bytes") != 0;
+    bool things = !is_time(metric) && !dps_metric_is_bytes(metric);
     return things && total < EXACT_LIMIT ? dps_human_exact(total)
                                          : dps_format_amount(metric, (double)total);
 }
@@ -27,7 +32,7 @@ static struct dps_human format_rate(const struct dps_metric *metric, double rate
 {
     if (is_time(metric))
         return dps_human_share(rate / 1e9);
-    bool bits = notation & DPS_RATE_BITS && !strcmp(metric->unit, "bytes");
+    bool bits = notation & DPS_RATE_BITS && dps_metric_is_bytes(metric);
     struct dps_human out = bits ? dps_human_bits(8 * rate) : dps_format_amount(metric, rate);
     if (notation & DPS_RATE_PER_SECOND)
         strncat(out.text, "/s", sizeof out.text - strlen(out.text) - 1);

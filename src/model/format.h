@@ -5,6 +5,8 @@
 #include "metric/row.h"
 #include "metric/table.h"
 
+bool dps_metric_is_bytes(const struct dps_metric *metric);
+
 /* A level or a total: "1.20 MiB", "83 ms", "12.3k". */
 struct dps_human dps_format_amount(const struct dps_metric *metric, double value);
 

@@ -26,7 +26,8 @@ uint32_t dps_crc(const void *data, size_t len)
 
 void dps_file_header_pack(const struct dps_file_header *header, char *bytes)
 {
-    put_le(bytes, get_le(DPS_MAGIC, DPS_MAGIC_BYTES), DPS_MAGIC_BYTES);
+    /* NOLINTNEXTLINE(bugprone-not-null-terminated-result): bytes, not a string. */
+    memcpy(bytes, DPS_MAGIC, DPS_MAGIC_BYTES);
     put_le(bytes + 8, header->version, 4);
     put_le(bytes + 12, header->segment, 4);
     put_le(bytes + 16, header->id, 8);
@@ -44,7 +45,8 @@ bool dps_file_header_unpack(const char *bytes, struct dps_file_header *header)
 
 void dps_record_header_pack(const struct dps_record_header *header, char *bytes)
 {
-    put_le(bytes, get_le(DPS_SYNC, DPS_SYNC_BYTES), DPS_SYNC_BYTES);
+    /* NOLINTNEXTLINE(bugprone-not-null-terminated-result): bytes, not a string. */
+    memcpy(bytes, DPS_SYNC, DPS_SYNC_BYTES);
     put_le(bytes + 4, header->type, 2);
     put_le(bytes + 6, header->flags, 2);
     put_le(bytes + 8, header->length, 4);

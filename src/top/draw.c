@@ -127,14 +127,6 @@ static void put_help(int height, struct dps_buf *out)
     }
 }
 
-static const struct dps_line *selected_line(const struct dps_page *page)
-{
-    size_t cursor = page->view->cursor;
-    return cursor < page->lines.n && dps_line_selectable(&page->lines.at[cursor])
-               ? &page->lines.at[cursor]
-               : NULL;
-}
-
 /* The first line that is shown gives way to its heading, so the cursor stays below it. */
 static void scroll_to_cursor(struct dps_view *view, const struct dps_page *page, size_t height)
 {
@@ -201,7 +193,7 @@ static int graph_height(const struct dps_page *page, int body_height)
 static void put_body(struct dps_session *session, const struct dps_page *page, struct dps_buf *out)
 {
     int height = dps_session_body_height(session);
-    const struct dps_line *line = selected_line(page);
+    const struct dps_line *line = dps_page_selection(page);
     struct dps_column column;
     int graph = line && dps_line_column(page, line, &column) ? graph_height(page, height) : 0;
     put_lines(&session->view, page, (size_t)(height - graph), out);
@@ -245,8 +237,8 @@ static void put_status(const struct dps_session *session, const struct dps_page 
         dps_text_style(out, DPS_ALERT);
         dps_text_fit(out, *session->complaint.text ? session->complaint.text : live->warning.text,
                      session->width, DPS_LEFT);
-    } else if (!session->help && selected_line(page)) {
-        put_selection(page, selected_line(page), out);
+    } else if (!session->help && dps_page_selection(page)) {
+        put_selection(page, dps_page_selection(page), out);
     }
     dps_text_end_line(out);
 }

@@ -16,18 +16,19 @@ void dps_trend_read(struct dps_trend *trend, const struct dps_panel *panel,
                     const struct dps_track *track, const struct dps_column *column, int n)
 {
     trend->n = DPS_CLAMP(n, 0, DPS_HISTORY);
-    trend->low = trend->peak = NAN;
+    trend->peak = NAN;
+    double low = NAN;
     for (int age = 0; age < trend->n; age++) {
         double value = trend->values[age] = dps_panel_value(panel, track, column, (size_t)age);
         if (isnan(trend->peak) || value > trend->peak)
             trend->peak = value;
-        if (isnan(trend->low) || value < trend->low)
-            trend->low = value;
+        if (isnan(low) || value < low)
+            low = value;
     }
 
     const struct dps_table *table = panel->roster.table;
     bool level = dps_table_first(table, column->sum)->kind != DPS_COUNTER;
-    trend->bottom = level ? trend->low : 0;
+    trend->bottom = level ? low : 0;
     double least = trend->bottom + LEAST_SWING * fabs(trend->bottom);
     if (dps_column_is_share(table, column))
         least = column->per ? LEAST_TOP_SHARE : LEAST_TOP_NS_PER_SECOND;

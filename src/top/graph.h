@@ -7,7 +7,7 @@
 struct dps_trend {
     double values[DPS_HISTORY]; /* Newest first; NaN where unknown. */
     int n;
-    double low, peak;   /* NaN if all are unknown. */
+    double peak;        /* NaN if all are unknown. */
     double bottom, top; /* What the lowest and the highest bar stand for. */
 };
 

@@ -12,7 +12,6 @@
 #define MAX_LABEL_WIDTH 32
 #define MIN_LABEL_WIDTH 6
 #define MIN_TREND_WIDTH 8
-
 #define MIN_NOTES_WIDTH 10
 
 /* How many columns of values matter more than the trend, and than the notes. */
@@ -110,7 +109,7 @@ static void add_column(struct dps_grid *grid, size_t index, bool total, int prio
     bool rate = !total && !share && dps_column_counts(table, column);
     struct dps_grid_field field = { total ? DPS_ROLE_TOTAL : DPS_ROLE_VALUE, index,
                                     .width = FIGURE_WIDTH, .priority = priority };
-    if (!strcmp(dps_table_first(table, column->sum)->unit, "bytes"))
+    if (dps_metric_is_bytes(dps_table_first(table, column->sum)))
         field.width = BYTES_WIDTH;
     const char *suffix = rate ? "/s" : "";
     if (priority == TOTALS)

@@ -37,11 +37,6 @@ static void move_cursor(struct dps_view *view, const struct dps_page *page, int 
     }
 }
 
-static bool on_choice(const struct dps_view *view, const struct dps_page *page)
-{
-    return view->cursor < page->lines.n && dps_line_selectable(&page->lines.at[view->cursor]);
-}
-
 static size_t current_tab(const struct dps_view *view, const char *const *tabs, size_t n_tabs)
 {
     size_t index = 0;
@@ -66,9 +61,9 @@ bool dps_session_page(struct dps_session *session, struct dps_page *page)
         return false;
     view->cursor = DPS_MIN(view->cursor, page->lines.n - (page->lines.n > 0));
     follow_pinned(view, page);
-    if (!on_choice(view, page))
+    if (!dps_page_selection(page))
         move_cursor(view, page, 1);
-    if (!on_choice(view, page))
+    if (!dps_page_selection(page))
         move_cursor(view, page, -1);
     return true;
 }
@@ -134,8 +129,8 @@ static int page_key(struct dps_session *session, int key, struct dps_error *err)
     if (!rc)
         move_cursor(view, &page, distance);
 
-    if (!rc && on_choice(view, &page) && !view->detail.table) {
-        const struct dps_line *line = &page.lines.at[view->cursor];
+    const struct dps_line *line = rc ? NULL : dps_page_selection(&page);
+    if (line && !view->detail.table) {
         /* At the head of a grid the cursor stays with whichever row leads. */
         if (distance)
             view->pinned = line->kind == DPS_LINE_ROW && line->index ? name_of(line)

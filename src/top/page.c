@@ -286,6 +286,13 @@ void dps_page_put_line(const struct dps_page *page, const struct dps_line *line,
     }
 }
 
+const struct dps_line *dps_page_selection(const struct dps_page *page)
+{
+    size_t cursor = page->view->cursor;
+    bool selected = cursor < page->lines.n && dps_line_selectable(&page->lines.at[cursor]);
+    return selected ? &page->lines.at[cursor] : NULL;
+}
+
 bool dps_line_column(const struct dps_page *page, const struct dps_line *line,
                      struct dps_column *column)
 {

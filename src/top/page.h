@@ -48,6 +48,9 @@ static inline bool dps_line_selectable(const struct dps_line *line)
     return line->kind == DPS_LINE_ROW || line->kind == DPS_LINE_METRIC;
 }
 
+/* The line under the view's cursor, or NULL if that is not selectable. */
+const struct dps_line *dps_page_selection(const struct dps_page *page);
+
 /* The column whose history a selectable line shows.  False if it has none. */
 bool dps_line_column(const struct dps_page *page, const struct dps_line *line,
                      struct dps_column *column);

@@ -192,7 +192,7 @@ static void handle_notification(void *context, const struct nlmsghdr *message)
         note_link(links, info->ifi_index, mnl_attr_get_str(name), stats);
 }
 
-/* A dump of the counters and an ioctl for each name cost a fifth of an RTM_GETLINK dump. */
+/* A dump of the counters and an ioctl for each name cost less than an RTM_GETLINK dump. */
 static void handle_listed(void *context, const struct nlmsghdr *message)
 {
     struct dps_links *links = context;

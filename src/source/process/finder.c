@@ -119,10 +119,11 @@ int dps_finder_poll(struct dps_finder *finder, struct dps_error *err)
                 finder->examine(finder->context, pid);
         }
     }
-    if (round && finder->watch_exec)
-        recheck(finder);
-    if (round)
+    if (round) {
         finder->next_round_ns = now_ns + ROUND_INTERVAL_NS;
+        if (finder->watch_exec)
+            recheck(finder);
+    }
     finder->last_pids[1] = finder->last_pids[0];
     finder->last_pids[0] = last_pid;
     return rc;

@@ -95,6 +95,12 @@ static struct dps_block *block_of(struct dps_process_context *context, int table
     return &context->sample->blocks[table];
 }
 
+static struct dps_values *values_of(const struct dps_process *process,
+                                    struct dps_process_context *context)
+{
+    return dps_block_values(block_of(context, DPS_PROCESS_USAGE), process->row);
+}
+
 static struct dps_row *add_row(const struct dps_process *process, const char *name,
                                struct dps_process_context *context)
 {
@@ -224,7 +230,7 @@ static void follow_rename(struct dps_process *process, const char *name,
     struct dps_row *row = add_row(process, name, context);
     if (!row)
         return;
-    struct dps_values *old = dps_block_values(block, process->row);
+    struct dps_values *old = values_of(process, context);
     memcpy(dps_block_values(block, row), old, dps_table_stride(block->table) * sizeof(uint64_t));
     old->present &= ~LEVELS;
     if (process->row->born_ns && process->cpu_ns < NEGLIGIBLE_CPU_NS) {
@@ -285,12 +291,6 @@ static void read_values(struct dps_process *process, const struct dps_process_st
     dps_values_set(values, THREADS, stat->n_threads);
     read_memory(process, &context->text, values);
     read_descriptors(process, context->sample->time_ns, values);
-}
-
-static struct dps_values *values_of(const struct dps_process *process,
-                                    struct dps_process_context *context)
-{
-    return dps_block_values(block_of(context, DPS_PROCESS_USAGE), process->row);
 }
 
 /* A process whose clock stands still has not run, so it has not opened, read or started anything.
