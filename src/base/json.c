@@ -4,26 +4,44 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/sixteen.h"
 #include "base/text.h"
 
-static void put_quoted(struct dps_buf *buf, const char *text)
+/* Returns how many bytes it has dealt with. */
+static size_t put_special(struct dps_buf *buf, struct dps_slice text, bool ascii)
+{
+    uint32_t code;
+    size_t len = dps_utf8_decode(text.at, &code);
+    if (!len || len > text.len) {
+        dps_buf_puts(buf, "\\ufffd");
+        return 1;
+    }
+    /* Besides what JSON demands: terminal controls, and what some readers split lines at. */
+    bool control = code < 0x20 || (code >= 0x7f && code < 0xa0) || (code | 1) == 0x2029;
+    if (code == '"' || code == '\\')
+        dps_buf_add(buf, code == '"' ? "\\\"" : "\\\\", 2);
+    else if (!control && !ascii)
+        dps_buf_add(buf, text.at, len);
+    else if (code <= 0xffff)
+        dps_buf_printf(buf, "\\u%04x", code);
+    else
+        dps_buf_printf(buf, "\\u%04x\\u%04x", 0xd7c0 + (code >> 10), 0xdc00 + (code & 0x3ff));
+    return len;
+}
+
+void dps_json_escape(struct dps_buf *buf, struct dps_slice text, bool ascii)
+{
+    while (text.len) {
+        size_t len = dps_count_plain(text.at, text.len, '"', '\\', 0);
+        dps_buf_add(buf, text.at, len);
+        text = dps_slice_skip(text, len ?: put_special(buf, text, ascii));
+    }
+}
+
+static void put_quoted(struct dps_buf *buf, struct dps_slice text)
 {
     dps_buf_putc(buf, '"');
-    while (*text) {
-        uint32_t code;
-        size_t len = dps_utf8_decode(text, &code);
-        /* Besides what JSON demands: terminal controls, and what some readers split lines at. */
-        bool control = code < 0x20 || (code >= 0x7f && code < 0xa0) || (code | 1) == 0x2029;
-        if (!len)
-            dps_buf_puts(buf, "\\ufffd");
-        else if (code == '"' || code == '\\')
-            dps_buf_printf(buf, "\\%c", *text);
-        else if (control)
-            dps_buf_printf(buf, "\\u%04x", code);
-        else
-            dps_buf_add(buf, text, len);
-        text += len ? len : 1;
-    }
+    dps_json_escape(buf, text, false);
     dps_buf_putc(buf, '"');
 }
 
@@ -37,7 +55,7 @@ void dps_json_key(struct dps_buf *buf, const char *key)
 {
     separate(buf);
     if (key) {
-        put_quoted(buf, key);
+        put_quoted(buf, dps_slice_of(key));
         dps_buf_putc(buf, ':');
     }
 }
@@ -63,9 +81,15 @@ void dps_json_string(struct dps_buf *buf, const char *key, const char *text)
 {
     dps_json_key(buf, key);
     if (text)
-        put_quoted(buf, text);
+        put_quoted(buf, dps_slice_of(text));
     else
         dps_buf_puts(buf, "null");
+}
+
+void dps_json_slice(struct dps_buf *buf, const char *key, struct dps_slice text)
+{
+    dps_json_key(buf, key);
+    put_quoted(buf, text);
 }
 
 void dps_json_u64(struct dps_buf *buf, const char *key, uint64_t value)

@@ -4,7 +4,7 @@
  * 'key' is NULL for a value in an array or at the top. */
 #pragma once
 
-#include "base/buf.h"
+#include "base/slice.h"
 
 /* Appends the separator and key for a value that the caller writes itself. */
 void dps_json_key(struct dps_buf *buf, const char *key);
@@ -17,6 +17,7 @@ void dps_json_next_line(struct dps_buf *buf);
 
 /* Bytes that are not UTF-8 become U+FFFD.  NULL is written as null. */
 void dps_json_string(struct dps_buf *buf, const char *key, const char *text);
+void dps_json_slice(struct dps_buf *buf, const char *key, struct dps_slice text);
 void dps_json_u64(struct dps_buf *buf, const char *key, uint64_t value);
 void dps_json_i64(struct dps_buf *buf, const char *key, int64_t value);
 void dps_json_bool(struct dps_buf *buf, const char *key, bool value);
@@ -24,6 +25,9 @@ void dps_json_null(struct dps_buf *buf, const char *key);
 
 /* NaN and the infinities are written as null. */
 void dps_json_double(struct dps_buf *buf, const char *key, double value);
+
+/* What goes between a string's quotes; with 'ascii', nothing else is left in it. */
+void dps_json_escape(struct dps_buf *buf, struct dps_slice text, bool ascii);
 
 /* The bare number, with as few digits as read back to the same value. */
 void dps_json_put_double(struct dps_buf *buf, double value);

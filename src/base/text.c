@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <wchar.h>
 
+#include "base/sixteen.h"
+
 #define ESCAPE_WIDTH 4
 
 size_t dps_utf8_decode(const char *text, uint32_t *code)
@@ -32,8 +34,7 @@ bool dps_text_unicode(void)
     return !strcmp(nl_langinfo(CODESET), "UTF-8");
 }
 
-/* These would turn the rest of the line around. */
-static bool overrides_direction(uint32_t code)
+bool dps_overrides_direction(uint32_t code)
 {
     return (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
@@ -49,7 +50,7 @@ static size_t printable(const char *text, int *width)
     uint32_t code;
     size_t len = dps_utf8_decode(text, &code);
     *width = len > 1 && dps_text_unicode() ? wcwidth((wchar_t)code) : -1;
-    if (*width >= 0 && !overrides_direction(code))
+    if (*width >= 0 && !dps_overrides_direction(code))
         return len;
     *width = ESCAPE_WIDTH;
     return 0;
@@ -77,6 +78,20 @@ static int put_within(struct dps_buf *buf, const char *text, int limit)
 int dps_text_put(struct dps_buf *buf, const char *text)
 {
     return put_within(buf, text, INT_MAX);
+}
+
+void dps_text_put_slice(struct dps_buf *buf, struct dps_slice text)
+{
+    while (text.len) {
+        int width;
+        size_t len = dps_count_plain(text.at, text.len, 0, 0, 0) ?: printable(text.at, &width);
+        len = len <= text.len ? len : 0;
+        if (len)
+            dps_buf_add(buf, text.at, len);
+        else
+            dps_buf_printf(buf, "\\x%02x", (unsigned char)*text.at);
+        text = dps_slice_skip(text, len ? len : 1);
+    }
 }
 
 int dps_text_width(const char *text)

@@ -3,7 +3,7 @@
  * control byte to carry styles in line, for whoever paints the text to interpret. */
 #pragma once
 
-#include "base/buf.h"
+#include "base/slice.h"
 
 enum dps_style {
     DPS_PLAIN,
@@ -28,12 +28,18 @@ enum dps_align {
 /* Decodes one character of a string and returns its length in bytes, or 0 if it is not UTF-8. */
 size_t dps_utf8_decode(const char *text, uint32_t *code);
 
+/* Whether a character would turn the rest of its line around. */
+bool dps_overrides_direction(uint32_t code);
+
 /* Whether the locale lets us draw with more than ASCII. */
 bool dps_text_unicode(void);
 
 /* Appends 'text' with everything unprintable spelled as \xNN.  Returns its width in columns. */
 int dps_text_put(struct dps_buf *buf, const char *text);
 int dps_text_width(const char *text);
+
+/* The same for a slice, which must lie within a string. */
+void dps_text_put_slice(struct dps_buf *buf, struct dps_slice text);
 
 /* Like dps_text_put(), but pads or visibly cuts the text to exactly 'width' columns. */
 void dps_text_fit(struct dps_buf *buf, const char *text, int width, enum dps_align align);

@@ -7,8 +7,8 @@
 #include "cli/cli.h"
 #include "store/format.h"
 
-static const struct cli_command *const commands[] = { &cli_top, &cli_record, &cli_report,
-                                                      &cli_export, &cli_list };
+static const struct cli_command *const commands[] = { &cli_top,    &cli_record, &cli_report,
+                                                      &cli_export, &cli_list,   &cli_flows };
 
 static void put_help(struct dps_buf *out)
 {
@@ -66,6 +66,8 @@ int main(int argc, char **argv)
     setlocale(LC_CTYPE, "");
     reserve_standard_fds();
 
+    if (argc && !strcmp(basename(argv[0]), "ovs-flowviz"))
+        return cli_flows.run(&cli_flows, argv);
     if (argc > 2 && !strcmp(argv[1], "help"))
         return dispatch((char *[]){ argv[2], "--help", NULL });
     if (argc < 2 || !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") ||

@@ -1,0 +1,45 @@
+/* Sixteen bytes at a time, for skipping over text that needs no attention.  The compiler makes SSE2
+ * or NEON of this. */
+#pragma once
+
+#include <stdint.h>
+#include <string.h>
+
+/* Signed, so that "below a blank" also finds all that is not ASCII. */
+typedef signed char dps_sixteen __attribute__((vector_size(16)));
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the first byte is the lowest");
+
+static inline dps_sixteen dps_sixteen_load(const char *at)
+{
+    dps_sixteen bytes;
+    memcpy(&bytes, at, sizeof bytes);
+    return bytes;
+}
+
+/* The position of the first byte for which a comparison held, or 16. */
+static inline size_t dps_sixteen_first(dps_sixteen compared)
+{
+    uint64_t halves[2];
+    memcpy(halves, &compared, sizeof halves);
+    if (halves[0])
+        return (size_t)__builtin_ctzll(halves[0]) / 8;
+    return halves[1] ? 8 + (size_t)__builtin_ctzll(halves[1]) / 8 : 16;
+}
+
+/* How many of 'len' bytes, from the start, are printable ASCII other than 'a', 'b' and 'c'. */
+static inline size_t dps_count_plain(const char *at, size_t len, char a, char b, char c)
+{
+    size_t n = 0;
+    for (; n + 16 <= len; n += 16) {
+        dps_sixteen bytes = dps_sixteen_load(at + n);
+        size_t first =
+            dps_sixteen_first((bytes < ' ') | (bytes == 0x7f) | (bytes == (signed char)a) |
+                              (bytes == (signed char)b) | (bytes == (signed char)c));
+        if (first < 16)
+            return n + first;
+    }
+    while (n < len && at[n] >= ' ' && at[n] <= '~' && at[n] != a && at[n] != b && at[n] != c)
+        n++;
+    return n;
+}

@@ -1,0 +1,161 @@
+/* As in ovs-flowviz, a letter means what the view says once the view has been named: -c is
+ * --config before "logic", and --cookie after it. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cli/flows/flows.h"
+
+#define FIELD(name) offsetof(struct cli_flows_args, name)
+#define HEAT_MAP_OPTION                                            \
+    {                                                              \
+        'h', "heat-map", NULL, cli_set_flag, FIELD(view.heat_map), \
+            "colour counters from blue to red"                     \
+    }
+
+/* Scripts pass an empty one for none. */
+static int set_expression(void *field, const char *value, struct dps_error *err)
+{
+    *(const char **)field = *value ? value : NULL;
+    return 0;
+}
+
+static const struct cli_option global_options[] = {
+    { 'i', "input", "FILE", cli_add_text, FIELD(inputs),
+      "or ALIAS,FILE; repeats; the default is stdin" },
+    { 'f', "filter", "EXPR", set_expression, FIELD(filter),
+      "keep these flows; see 'dpscope flows filter'" },
+    { 'l', "highlight", "EXPR", set_expression, FIELD(highlight),
+      "mark what EXPR names in these flows" },
+    { 'c', "config", "FILE", cli_set_text, FIELD(config), "a style file" },
+    { 0, "style", "NAME", cli_set_text, FIELD(style), "dark, light, or one from the style file" },
+    CLI_COLOR_OPTION(struct cli_flows_args),
+    { 0, "strict", NULL, cli_set_flag, FIELD(strict), "exit with 1 if a flow is damaged" },
+    { 0, "json", NULL, cli_set_flag, FIELD(json), "the summary as JSON" },
+    { 0 },
+};
+
+static const struct cli_option heat_options[] = { HEAT_MAP_OPTION, { 0 } };
+
+static const struct cli_option logic_options[] = {
+    { 's', "show-flows", NULL, cli_set_flag, FIELD(view.show_flows), "list each group's flows" },
+    { 'c', "cookie", NULL, cli_set_flag, FIELD(view.by_cookie), "keep cookies apart" },
+    HEAT_MAP_OPTION,
+    { 0 },
+};
+
+static const struct cli_option graph_options[] = {
+    { 'h', "html", NULL, cli_set_flag, FIELD(html), "a page with the drawing; needs Graphviz" },
+    { 0 },
+};
+
+static const struct cli_flow_view views[] = {
+    { "summary", DPS_NO_KIND, CLI_FLOWS_DATA, dps_write_flow_summary, dps_write_flow_summary_json,
+      .about = "Says what is hit and what drops, and where the most flows are.",
+      .example = "dpscope flows -i dump.txt summary --json" },
+    { "console", DPS_NO_KIND, CLI_FLOWS_CONSOLE, dps_write_flow_console, .options = heat_options,
+      .about = "Prints the flows as they are, in colour.",
+      .example = "dpscope flows -i dump.txt -f 'drop and packets>0' console -h" },
+    { "json", DPS_NO_KIND, CLI_FLOWS_DATA, dps_write_flow_json, dps_write_flow_json,
+      .about = "Prints every flow, taken apart, in the JSON of ovs-flowviz.",
+      .example = "dpscope flows -i dump.txt json | jq '.[].match'" },
+    { "html", DPS_NO_KIND, CLI_FLOWS_PAGE, dps_write_flow_page,
+      .about = "Writes one page with search, folding, heat and links along jumps.",
+      .example = "dpscope flows -i dump.txt html > flows.html" },
+    { "logic", DPS_OPENFLOW, CLI_FLOWS_CONSOLE, dps_write_flow_logic, .options = logic_options,
+      .about = "Groups the OpenFlow flows that do the same thing to different values.",
+      .example = "dpscope flows -i dump.txt logic -s -h" },
+    { "cookie", DPS_OPENFLOW, CLI_FLOWS_CONSOLE, dps_write_flow_cookies,
+      .about = "Lists OpenFlow flows by cookie, and within that by table.",
+      .example = "dpscope flows -i dump.txt -f 'cookie!=0' cookie" },
+    { "tree", DPS_DATAPATH, CLI_FLOWS_CONSOLE, dps_write_flow_tree, .options = heat_options,
+      .about = "Follows packets through the datapath from one recirculation to the next.",
+      .example = "dpscope flows -i datapath.txt -f drop tree -h" },
+    { "graph", DPS_DATAPATH, CLI_FLOWS_DATA, dps_write_flow_graph,
+      .write_page = dps_write_flow_graph_page, .options = graph_options, .takes_one_input = true,
+      .about = "Writes the paths through the datapath as a graph for Graphviz.",
+      .example = "dpscope flows -i datapath.txt graph | dot -Tsvg > paths.svg" },
+};
+
+/* Parses options up to the next other word, which is then the first of the operands. */
+static int parse_options(struct cli_flows_args *args, char **argv, char ***restp)
+{
+    const struct cli_flow_view *view = args->chosen;
+    struct cli_command command = cli_flows;
+    struct cli_group groups[] = { { "Options of the view", view ? view->options : NULL, args },
+                                  { "Options", global_options, args } };
+    char usage[80];
+    if (view) {
+        snprintf(usage, sizeof usage, "[OPTIONS] %s%s", view->name,
+                 view->options ? " [OPTIONS OF THE VIEW]" : "");
+        command = (struct cli_command){ "flows", NULL, usage, view->about, view->example };
+    }
+    bool has_own = groups[0].options;
+    struct cli_parser parser = { &command, groups + !has_own, 1 + has_own, .takes_command = true };
+    int status = cli_parse(&parser, argv);
+    *restp = parser.operands;
+    return status;
+}
+
+static int take_file(struct cli_flows_args *args, const char *word, struct dps_guess *guess)
+{
+    if (strcmp(word, "-") != 0 && access(word, F_OK) && !strpbrk(word, "/.,")) {
+        if (guess->best)
+            return cli_misuse(&cli_flows, "'%s' is no view and no file (did you mean '%s'?)", word,
+                              guess->best);
+        return cli_misuse(&cli_flows, "'%s' is no view and no file", word);
+    }
+    struct dps_error err;
+    return cli_add_text(&args->inputs, word, &err) ? cli_outcome(-ENOMEM, &err) : CLI_PROCEED;
+}
+
+static int take_word(struct cli_flows_args *args, const char *word)
+{
+    struct dps_guess guess = { .typed = word };
+    for (enum dps_flow_kind kind = DPS_OPENFLOW; kind <= DPS_DATAPATH && !args->view.kind; kind++) {
+        dps_guess_offer(&guess, dps_flow_kind_name(kind));
+        if (!strcmp(word, dps_flow_kind_name(kind))) {
+            args->view.kind = kind;
+            return CLI_PROCEED;
+        }
+    }
+    for (size_t i = 0; i < DPS_COUNT(views) && !args->chosen; i++) {
+        dps_guess_offer(&guess, views[i].name);
+        if (!strcmp(word, views[i].name)) {
+            args->chosen = &views[i];
+            return CLI_PROCEED;
+        }
+    }
+    if (!args->chosen && !strcmp(word, "filter")) {
+        args->wants_filter_help = true;
+        return CLI_PROCEED;
+    }
+    return take_file(args, word, &guess);
+}
+
+static int check(struct cli_flows_args *args)
+{
+    const struct cli_flow_view *view = args->chosen = args->chosen ?: &views[0];
+    if (view->kind && args->view.kind && view->kind != args->view.kind)
+        return cli_misuse(&cli_flows, "%s is a view of %s flows", view->name,
+                          dps_flow_kind_name(view->kind));
+    args->view.kind = args->view.kind ?: view->kind;
+    if (args->json && !view->write_json)
+        return cli_misuse(&cli_flows, "--json does not go with %s; there is a view json",
+                          view->name);
+    if (view->takes_one_input && args->inputs.n > 1)
+        return cli_misuse(&cli_flows, "%s takes one input", view->name);
+    if (!args->inputs.n && !args->wants_filter_help && isatty(STDIN_FILENO))
+        cli_say("paste a dump and press Ctrl-D, or name one with -i FILE");
+    return CLI_PROCEED;
+}
+
+int cli_flows_parse(struct cli_flows_args *args, char **argv)
+{
+    int status;
+    while ((status = parse_options(args, argv, &argv)) == CLI_PROCEED && *argv) {
+        status = take_word(args, *argv);
+        if (status != CLI_PROCEED)
+            return status;
+    }
+    return status == CLI_PROCEED ? check(args) : status;
+}

@@ -1,0 +1,8 @@
+/* The mask of a datapath flow: which bits of which fields it matches.  The datapath keeps a table
+ * for each mask and may have to try all of them, so their number is what a lookup costs. */
+#pragma once
+
+#include "flow/analysis/groups.h"
+
+/* Readable, and the same with and without -m: "in_port,eth(src),ipv4(dst/24,frag)". */
+dps_key_maker dps_key_mask;

@@ -1,0 +1,92 @@
+/* A flow of Open vSwitch: its text, where the parts of that are, and the few numbers that every
+ * view needs.  All else is decoded from the text on demand (parse/dissect.h). */
+#pragma once
+
+#include "base/array.h"
+#include "base/slice.h"
+
+#define DPS_MAX_FLOW_BYTES ((size_t)1 << 20)
+#define DPS_MAX_NESTING 128 /* Open vSwitch itself stops at 100. */
+
+#define DPS_DEFAULT_PRIORITY 32768
+
+/* Tables from this number on are those that the dump calls by name. */
+#define DPS_FIRST_NAMED_TABLE 65536
+
+enum dps_flow_kind {
+    DPS_NO_KIND,
+    DPS_OPENFLOW,
+    DPS_DATAPATH,
+};
+
+/* 64 bytes: a dump's flows must take much less memory than its text. */
+struct dps_flow {
+    /* Free of decoration, on one line, and not ended by a NUL:
+     *
+     *   OpenFlow   INFO   MATCH actions=ACTIONS
+     *   datapath   UFID   MATCH, INFO, actions:ACTIONS, EXTRA */
+    const char *text;
+
+    uint64_t packets, bytes; /* 0 if unknown. */
+    union {
+        uint64_t cookie;
+        uint64_t recirc_id;
+    };
+
+    uint32_t len;
+    uint32_t match, match_end, actions, actions_end; /* Offsets in 'text'. */
+    uint32_t line;                                   /* Where it starts in its input. */
+    union {
+        uint32_t table;
+        uint32_t thread; /* 1 + an index of its dump's threads, or 0 before any header. */
+    };
+    uint16_t priority;
+    uint8_t indent; /* The blanks before it. */
+
+    uint8_t kind : 2;
+    bool has_packets : 1;
+    bool has_bytes : 1;
+    bool dumped : 1;      /* It has counters, an age or a ufid, so a program wrote it. */
+    bool names_table : 1; /* While it is being read, 'table' is then the offset of that name. */
+    bool mentioned : 1;   /* It stands in a command, a comment or a sentence. */
+    bool headless : 1;    /* It starts as the tail of a dumped flow would. */
+};
+
+typedef DPS_ARRAY(const struct dps_flow *) dps_flow_list;
+
+static inline const char *dps_flow_kind_name(enum dps_flow_kind kind)
+{
+    return kind == DPS_OPENFLOW ? "openflow" : kind == DPS_DATAPATH ? "datapath" : NULL;
+}
+
+static inline struct dps_slice dps_flow_text(const struct dps_flow *flow)
+{
+    return (struct dps_slice){ flow->text, flow->len };
+}
+
+static inline struct dps_slice dps_flow_match(const struct dps_flow *flow)
+{
+    return dps_slice_span(flow->text + flow->match, flow->text + flow->match_end);
+}
+
+static inline struct dps_slice dps_flow_actions(const struct dps_flow *flow)
+{
+    return dps_slice_span(flow->text + flow->actions, flow->text + flow->actions_end);
+}
+
+/* All that precedes the word "actions", without the separators before that. */
+static inline struct dps_slice dps_flow_head(const struct dps_flow *flow)
+{
+    struct dps_slice head = { flow->text, flow->match_end };
+    if (flow->kind == DPS_DATAPATH)
+        head.len = flow->actions - strlen("actions:");
+    while (dps_is_one_of(dps_slice_last(head), ", \t"))
+        head.len--;
+    return head;
+}
+
+/* The busier one first; equals stay in the order of their input. */
+static inline int dps_flow_compare_busy(const struct dps_flow *a, const struct dps_flow *b)
+{
+    return DPS_COMPARE(b->packets, a->packets) ?: DPS_COMPARE(a, b);
+}

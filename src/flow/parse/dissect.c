@@ -1,0 +1,136 @@
+#include "flow/parse/dissect.h"
+
+#include "flow/parse/forms.h"
+
+void dps_dissector_start(struct dps_dissector *dissector, const struct dps_flow *flow)
+{
+    dissector->flow = flow;
+    dissector->head.n = dissector->tail.n = 0;
+    dissector->has_head = dissector->has_tail = false;
+    dps_arena_clear(&dissector->values);
+}
+
+void dps_dissector_free(struct dps_dissector *dissector)
+{
+    dps_array_free(&dissector->head);
+    dps_array_free(&dissector->tail);
+    dps_arena_free(&dissector->values);
+}
+
+static enum dps_section section_in_head(const struct dps_flow *flow, const struct dps_item *item)
+{
+    size_t offset = (size_t)(item->pair.text.at - flow->text);
+    if (flow->kind == DPS_DATAPATH && offset < flow->match)
+        return DPS_SECTION_UFID;
+    /* The syntax of add-flow mixes the two. */
+    bool info = offset < flow->match || offset >= flow->match_end ||
+                (flow->kind == DPS_OPENFLOW && dps_role_is_info(dps_role_of(item->name)));
+    return info ? DPS_SECTION_INFO : DPS_SECTION_MATCH;
+}
+
+/* NULL if memory ran out.  The item counts once 'items->n' has been raised. */
+static struct dps_item *blank_item(struct dps_dissector *dissector, dps_items *items)
+{
+    if (!dps_array_reserve(items, items->n + 1)) {
+        dissector->failed = true;
+        return NULL;
+    }
+    items->at[items->n].highlighted = false;
+    items->at[items->n].value = NULL;
+    return &items->at[items->n];
+}
+
+dps_items *dps_dissect_head(struct dps_dissector *dissector)
+{
+    const struct dps_flow *flow = dissector->flow;
+    dps_items *items = &dissector->head;
+    if (dissector->has_head)
+        return items;
+    dissector->has_head = true;
+
+    struct dps_slice rest = dps_flow_head(flow);
+    for (struct dps_item *item; (item = blank_item(dissector, items)); items->n++) {
+        if (!(flow->kind == DPS_OPENFLOW ? dps_pair_next(&rest, &item->pair)
+                                         : dps_pair_next_datapath_key(&rest, &item->pair)))
+            break;
+        item->name = dps_name_find(dps_fields_of(flow->kind), item->pair.key);
+        item->section = section_in_head(flow, item);
+    }
+    return items;
+}
+
+dps_items *dps_dissect_tail(struct dps_dissector *dissector)
+{
+    const struct dps_flow *flow = dissector->flow;
+    dps_items *items = &dissector->tail;
+    if (dissector->has_tail)
+        return items;
+    dissector->has_tail = true;
+
+    struct dps_slice actions = dps_flow_actions(flow);
+    struct dps_slice extra = dps_slice_skip(dps_flow_text(flow), flow->actions_end);
+    for (struct dps_item *item; (item = blank_item(dissector, items)); items->n++) {
+        if (dps_next_action(flow->kind, &actions, &item->pair)) {
+            item->name = dps_name_find(dps_actions_of(flow->kind), item->pair.key);
+            item->section = DPS_SECTION_ACTIONS;
+            continue;
+        }
+        dps_skip_separators(&extra);
+        dps_slice_eat(&extra, "dp-extra-info:");
+        if (!dps_pair_next(&extra, &item->pair))
+            break;
+        item->name = NULL;
+        item->section = DPS_SECTION_EXTRA;
+    }
+    return items;
+}
+
+const struct dps_value *dps_item_value(struct dps_dissector *dissector, struct dps_item *item)
+{
+    if (item->value)
+        return item->value;
+    if (item->section == DPS_SECTION_ACTIONS)
+        return item->value = dps_form_action(dissector, NULL, &item->pair, item->name);
+
+    item->value = dps_form_pair(dissector, NULL, &item->pair, item->name ? item->name->key : NULL);
+    if (dps_role_of(item->name) == DPS_ROLE_TABLE)
+        item->value->name = DPS_SLICE("table");
+    return item->value;
+}
+
+struct dps_item *dps_dissect_find(struct dps_dissector *dissector, const char *key)
+{
+    dps_items *head = dps_dissect_head(dissector);
+    for (size_t i = 0; i < head->n; i++) {
+        if (dps_slice_is(head->at[i].pair.key, key))
+            return &head->at[i];
+    }
+    return NULL;
+}
+
+void dps_dissect_each_action(struct dps_dissector *dissector,
+                             void (*visit)(void *arg, const struct dps_value *action), void *arg)
+{
+    dps_items *tail = dps_dissect_tail(dissector);
+    for (size_t i = 0; i < tail->n; i++)
+        dps_value_each_action(dps_item_value(dissector, &tail->at[i]), visit, arg);
+}
+
+bool dps_is_bare_port(const struct dps_flow *flow, const struct dps_pair *action,
+                      const struct dps_name *name)
+{
+    if (action->delimiter)
+        return false;
+    if (name)
+        return name->key->role == DPS_ROLE_RESERVED_PORT || name->key->type == DPS_FORM_CONTROLLER;
+    if (flow->kind == DPS_DATAPATH || !dps_is_letter(*action->key.at))
+        return true;
+
+    /* ovs-ofctl writes output:NAME, so in a dump any other word is an action that we do not know.
+     * People leave the "output:" out, and their ports have digits or dashes in their names. */
+    for (size_t i = 0; !flow->dumped && i < action->key.len; i++) {
+        if (!dps_is_letter(action->key.at[i]) && action->key.at[i] != '_')
+            return true;
+    }
+    return false;
+}

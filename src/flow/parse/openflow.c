@@ -1,0 +1,107 @@
+/* What precedes an OpenFlow flow's actions, in a dump or in the syntax of add-flow. */
+#include "flow/parse/parse.h"
+
+#define COUNTERS (DPS_ROLE_BIT(DPS_ROLE_PACKETS) | DPS_ROLE_BIT(DPS_ROLE_BYTES))
+
+static bool read_table(struct dps_parsed *parsed, const struct dps_pair *pair)
+{
+    struct dps_flow *flow = &parsed->flow;
+    uint64_t number;
+    if (dps_read_u64(pair->value, &number)) {
+        flow->table = (uint32_t)number;
+        return number < DPS_FIRST_NAMED_TABLE;
+    }
+    flow->names_table = true;
+    flow->table = (uint32_t)(pair->text.at - flow->text);
+    return *pair->value.at == '"' ||
+           (!dps_is_digit(*pair->value.at) && !dps_slice_chr(pair->value, '='));
+}
+
+static bool read_value(struct dps_parsed *parsed, const struct dps_pair *pair,
+                       const struct dps_key *key)
+{
+    struct dps_slice rest = pair->value;
+    uint64_t priority = 0;
+    bool valid;
+    switch (key->role) {
+    case DPS_ROLE_COOKIE:
+        return dps_read_u64(dps_slice_cut(&rest, '/'), &parsed->flow.cookie);
+    case DPS_ROLE_TABLE:
+        return read_table(parsed, pair);
+    case DPS_ROLE_PRIORITY:
+        valid = dps_read_u64(pair->value, &priority) && priority <= UINT16_MAX;
+        parsed->flow.priority = (uint16_t)priority;
+        return valid;
+    case DPS_ROLE_DURATION:
+    case DPS_ROLE_PACKETS:
+    case DPS_ROLE_BYTES:
+        return true;
+    default:
+        return !dps_is_garbled(key->type, pair->value);
+    }
+}
+
+/* A word that we do not know may be a vendor's flag, the stump of a key, or prose. */
+static bool check_bare_word(struct dps_parsed *parsed, const struct dps_pair *pair,
+                            struct dps_slice rest)
+{
+    if (pair->key.len > 2 && dps_name_starts_with(DPS_OPENFLOW_FIELDS, pair->key))
+        return dps_parse_fail(parsed, DPS_STRAY, "this is cut short", pair->text);
+    bool attached = dps_slice_first(rest) == ',' ||
+                    (pair->text.at > parsed->flow.text && pair->text.at[-1] == ',');
+    return attached || parsed->roles & COUNTERS ||
+           dps_parse_fail(parsed, DPS_STRAY, "this is no field", pair->text);
+}
+
+static bool read_pair(struct dps_parsed *parsed, const struct dps_pair *pair,
+                      const struct dps_name *name, struct dps_slice rest)
+{
+    struct dps_slice from_here = dps_slice_span(pair->text.at, dps_slice_end(rest));
+    if (dps_role_of(name) == DPS_ROLE_COOKIE && parsed->n_known && dps_is_anchor(from_here))
+        return dps_parse_fail(parsed, DPS_STRAY, "another flow starts within it",
+                              dps_slice_take(from_here, 0));
+    if (!dps_parse_head_pair(parsed, pair, name))
+        return false;
+    if (!name)
+        return pair->delimiter || check_bare_word(parsed, pair, rest);
+    return read_value(parsed, pair, name->key) ||
+           dps_parse_fail(parsed, DPS_DAMAGED, "this value is not valid", pair->text);
+}
+
+/* In a dump, what is not part of the match is followed by a blank. */
+static bool starts_match(const struct dps_name *name, struct dps_slice rest)
+{
+    if (name)
+        return !dps_role_is_info(name->key->role);
+    if (dps_slice_starts(rest, ", "))
+        return false;
+    return !dps_slice_eat(&rest, " ") || dps_marker_len(DPS_OPENFLOW, rest);
+}
+
+static bool starts_like_tail(const struct dps_pair *first)
+{
+    return dps_slice_is(first->key, "n_bytes") || dps_slice_ends(first->key, "_age");
+}
+
+bool dps_parse_openflow_head(struct dps_parsed *parsed, struct dps_slice *rest)
+{
+    struct dps_flow *flow = &parsed->flow;
+    flow->priority = DPS_DEFAULT_PRIORITY;
+    flow->headless = true;
+    const char *match = NULL, *end = rest->at;
+    for (struct dps_pair pair; dps_skip_separators(rest), !dps_marker_len(DPS_OPENFLOW, *rest);) {
+        if (!dps_pair_next(rest, &pair))
+            return dps_parse_fail(parsed, DPS_NO_ACTIONS, "it ends before its actions", *rest);
+        const struct dps_name *name = dps_name_find(DPS_OPENFLOW_FIELDS, pair.key);
+        if (!read_pair(parsed, &pair, name, *rest))
+            return false;
+        if (end == flow->text)
+            flow->headless = starts_like_tail(&pair);
+        if (!match && starts_match(name, *rest))
+            match = pair.text.at;
+        end = rest->at;
+    }
+    flow->match = (uint32_t)((match ?: end) - flow->text);
+    flow->match_end = (uint32_t)(end - flow->text);
+    return true;
+}

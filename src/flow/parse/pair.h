@@ -1,0 +1,61 @@
+/* Splits a list at its commas and blanks into k=v, k:v, k(v) and bare k.  Brackets and quoted names
+ * hold together. */
+#pragma once
+
+#include "base/slice.h"
+
+struct dps_pair {
+    struct dps_slice text; /* All of it. */
+    struct dps_slice key, value;
+    char delimiter; /* '=', ':' or '('; 0 after a bare key. */
+    bool broken;    /* Its brackets or quotes do not close, or nest too deeply. */
+};
+
+/* These take the next pair off 'rest', and return false if there is none. */
+bool dps_pair_next(struct dps_slice *rest, struct dps_pair *pair);
+
+/* The datapath does not quote port names, whatever they contain. */
+bool dps_pair_next_datapath_key(struct dps_slice *rest, struct dps_pair *pair);
+bool dps_pair_next_datapath_action(struct dps_slice *rest, struct dps_pair *pair);
+
+static inline void dps_skip_separators(struct dps_slice *rest)
+{
+    while (rest->len && (*rest->at == ',' || dps_is_blank(*rest->at)))
+        rest->at++, rest->len--;
+}
+
+/* What follows the closing bracket, as in check_pkt_larger(1500)->reg0[0]. */
+static inline struct dps_slice dps_pair_tail(const struct dps_pair *pair)
+{
+    size_t skipped = pair->delimiter == '(' ? pair->key.len + pair->value.len + 2 : SIZE_MAX;
+    return dps_slice_skip(pair->text, skipped);
+}
+
+/* The length of the quoted name at the start of 'text', or 0 if there is none. */
+size_t dps_quoted_len(struct dps_slice text);
+
+static inline struct dps_slice dps_unquote(struct dps_slice text)
+{
+    bool quoted = text.len >= 2 && *text.at == '"' && dps_slice_last(text) == '"';
+    return quoted ? (struct dps_slice){ text.at + 1, text.len - 2 } : text;
+}
+
+static inline bool dps_is_word_char(char c)
+{
+    return dps_is_alnum(c) || c == '_';
+}
+
+/* The letters, digits and underscores at the start of 'text'. */
+static inline struct dps_slice dps_first_word(struct dps_slice text)
+{
+    size_t len = 0;
+    while (len < text.len && dps_is_word_char(text.at[len]))
+        len++;
+    return (struct dps_slice){ text.at, len };
+}
+
+/* Whether 'text' could be the name of a field or an action that we do not know. */
+bool dps_is_identifier(struct dps_slice text);
+
+/* If 'text' starts with two words that could be one port's name, their length; or else 0. */
+size_t dps_spaced_name_len(struct dps_slice text);

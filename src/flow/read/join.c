@@ -1,0 +1,307 @@
+/* A line can be wrapped at a blank, which is lost, or anywhere, and a blank at that place may be
+ * lost too.  So the blanks at a seam say nothing, and everything is decided by the words. */
+#include "flow/read/join.h"
+
+#include "flow/read/locate.h"
+
+#define MOST_BLANK_LINES 2
+#define LONGEST_SEAM 256
+
+/* Without counters or actions, so many lines are not one flow. */
+#define MOST_WEAK_LINES 64
+
+/* What has been joined so far.  Each byte is looked at once, however many pieces there are. */
+struct joint {
+    struct dps_joiner *joiner;
+    struct dps_flow flow; /* Only its kind, and whether it was dumped. */
+    size_t n_scanned;
+    size_t last;    /* Where the last top-level pair starts. */
+    size_t actions; /* Where they start; 0 before the marker. */
+    int depth;
+    bool quoted;
+    unsigned landmarks;
+    size_t width; /* Of the last line. */
+};
+
+static const char *const landmarks[] = { "cookie=",  "duration=", "n_packets=", "priority=",
+                                         "table=",   "ufid:",     "packets:",   "recirc_id(",
+                                         "in_port(", "table_id=" };
+
+/* The bits of those that only a program writes. */
+#define DUMPED_LANDMARKS 0x66U
+
+static unsigned landmark_at(struct dps_slice text)
+{
+    for (size_t i = 0; i < DPS_COUNT(landmarks); i++) {
+        if (dps_slice_starts(text, landmarks[i]))
+            return 1U << i;
+    }
+    return 0;
+}
+
+static void scan(struct joint *joint)
+{
+    struct dps_slice text = dps_buf_slice(&joint->joiner->text);
+    for (; joint->n_scanned < text.len; joint->n_scanned++) {
+        size_t i = joint->n_scanned;
+        char c = text.at[i];
+        joint->quoted ^= c == '"';
+        if (joint->quoted)
+            continue;
+        joint->depth += (c == '(') - (c == ')');
+        if (joint->depth <= 0 && (c == ',' || dps_is_blank(c)))
+            joint->last = i + 1;
+        if (joint->actions || !dps_is_one_of(c, "=:("))
+            continue;
+        struct dps_slice key = dps_slice_span(text.at + joint->last, text.at + i + 1);
+        joint->landmarks |= landmark_at(key);
+        if (dps_marker_len(joint->flow.kind, key))
+            joint->last = joint->actions = i + 1;
+    }
+    joint->flow.dumped = joint->landmarks & DUMPED_LANDMARKS;
+}
+
+static struct dps_slice last_pair(const struct joint *joint)
+{
+    return dps_slice_skip(dps_buf_slice(&joint->joiner->text), joint->last);
+}
+
+/* Whether 'piece' has what the flow has already, or what only the start of a flow has. */
+static bool starts_anew(const struct joint *joint, struct dps_slice piece)
+{
+    enum dps_flow_kind kind = joint->flow.kind;
+    unsigned taken =
+        joint->actions ? DUMPED_LANDMARKS : joint->landmarks | landmark_at(DPS_SLICE("cookie="));
+    if (dps_slice_find(piece, " reply ") || dps_slice_starts(piece, "flow-dump from"))
+        return true;
+    for (struct dps_slice rest = piece; rest.len;) {
+        struct dps_slice word = dps_first_word(rest);
+        if (word.len && dps_marker_len(kind, rest))
+            return joint->actions;
+        unsigned landmark = word.len ? landmark_at(rest) : 0;
+        /* Within actions, as in learn(), no comma is followed by a blank. */
+        struct dps_slice after = dps_slice_skip(rest, word.len + 1);
+        bool spaced = dps_slice_starts(dps_slice_skip(after, dps_first_word(after).len), ", ");
+        if (landmark & taken || (landmark && joint->actions && spaced && joint->flow.dumped))
+            return true;
+        rest = dps_slice_skip(rest, word.len ?: 1);
+    }
+    return false;
+}
+
+static bool is_sound(const struct joint *joint, struct dps_slice text)
+{
+    struct dps_pair action;
+    return text.len <= LONGEST_SEAM && dps_pair_next(&text, &action) &&
+           dps_action_is_sound(&joint->flow, &action);
+}
+
+/* Whether the action that would span the seam is sound, or at least begins so. */
+static bool seam_is_sound(const struct joint *joint, struct dps_slice piece)
+{
+    char bytes[LONGEST_SEAM];
+    struct dps_slice last = last_pair(joint);
+    if (last.len > sizeof bytes / 2)
+        return true;
+    piece = dps_slice_take(piece, sizeof bytes - last.len);
+    struct dps_slice seam = { bytes, last.len + piece.len }, rest = seam;
+    memcpy(mempcpy(bytes, last.at, last.len), piece.at, piece.len);
+
+    struct dps_pair action;
+    if (!dps_pair_next(&rest, &action) || dps_action_is_sound(&joint->flow, &action))
+        return true;
+    /* A piece that is as wide as the last one may end anywhere in its turn. */
+    bool known = dps_name_find(dps_actions_of(joint->flow.kind), action.key);
+    return (known && !rest.len && (action.broken || piece.len + 8 >= joint->width)) ||
+           (dps_slice_first(rest) == ',' && rest.len > 1 && !dps_is_blank(rest.at[1]));
+}
+
+static bool has_action_syntax(struct dps_slice word)
+{
+    const char *comma = dps_slice_chr(dps_slice_take(word, word.len - 1), ',');
+    return dps_is_one_of(*word.at, ",(") || comma || dps_slice_chr(word, ')') ||
+           dps_slice_find(word, "->") || dps_slice_last(word) == ']';
+}
+
+/* The hard case: the flow is whole as it is, but "output:1" could go on with "2". */
+static bool extends_whole(const struct joint *joint, struct dps_slice piece, bool after_gap)
+{
+    struct dps_slice remark = piece, word = dps_slice_cut(&remark, ' '), last = last_pair(joint);
+    remark = dps_slice_trim_left(remark);
+    bool extra = dps_slice_last(word) == ',' && dps_slice_starts(remark, "d");
+    if (dps_is_alnum(dps_slice_first(remark)) && !extra)
+        return false;
+    if (*word.at == ',')
+        return true;
+    if (!dps_is_word_char(*word.at) && *word.at != '(' && joint->width != joint->joiner->wrap_width)
+        return false;
+    if (dps_slice_only(word, "-=_*`~.#") || !seam_is_sound(joint, piece))
+        return false;
+    if (joint->width == joint->joiner->wrap_width || (last.len && !is_sound(joint, last)))
+        return true;
+    if (after_gap)
+        return false;
+    bool digits = dps_is_digit(dps_slice_last(last)) && dps_slice_only(word, "0123456789");
+    return extra || !last.len || has_action_syntax(word) || (digits && !joint->joiner->wrap_width);
+}
+
+static bool continues(const struct joint *joint, struct dps_slice piece, bool after_gap)
+{
+    struct dps_slice last = last_pair(joint), text = dps_buf_slice(&joint->joiner->text);
+    if (starts_anew(joint, piece))
+        return false;
+    bool is_prose = dps_slice_chr(piece, ' ') && !dps_slice_chr(piece, '=') &&
+                    !dps_slice_chr(piece, ',') && !dps_slice_chr(piece, ')');
+    if (!joint->actions || joint->depth > 0 || joint->quoted)
+        return !is_prose && !dps_slice_only(piece, "-`~") && !dps_slice_starts(piece, "$ ");
+    if (dps_slice_starts(last, "dp-") || (!last.len && dps_slice_starts(piece, "dp-")) ||
+        dps_slice_ends(text, ", d") || dps_slice_ends(text, ", dp"))
+        return dps_slice_last(last) != ')';
+    if (dps_slice_last(text) == ',')
+        return !is_prose && seam_is_sound(joint, piece);
+    return extends_whole(joint, piece, after_gap);
+}
+
+/* Whether Open vSwitch would have written a blank between the text so far and 'piece'. */
+static bool needs_blank(const struct joint *joint, struct dps_slice piece)
+{
+    struct dps_slice text = dps_buf_slice(&joint->joiner->text), last = last_pair(joint);
+    enum dps_vocabulary fields = dps_fields_of(joint->flow.kind);
+    if (joint->depth > 0 || joint->quoted)
+        return false;
+    if (joint->actions)
+        return dps_slice_last(text) == ',' && dps_slice_starts(piece, "dp-");
+
+    const struct dps_name *next = dps_name_find(fields, dps_first_word(piece));
+    bool marker = dps_marker_len(joint->flow.kind, piece);
+    if (dps_slice_last(text) == ',') {
+        const char *blank =
+            memrchr(text.at + text.len - DPS_MIN(text.len, 64), ' ', DPS_MIN(text.len, 64));
+        struct dps_slice word = dps_slice_span(blank ? blank + 1 : text.at, dps_slice_end(text));
+        bool only_pair = word.len < 64 && dps_slice_chr(word, ',') == dps_slice_end(word) - 1;
+        if (only_pair && dps_role_is_info(dps_role_of(dps_name_find(fields, dps_first_word(word)))))
+            return true;
+        return joint->flow.kind == DPS_DATAPATH && (marker || dps_role_is_info(dps_role_of(next)));
+    }
+    const struct dps_name *previous = dps_name_find(fields, dps_first_word(last));
+    bool complete = previous && (previous->key->type == DPS_FLAG || last.len > previous->len + 1U);
+    bool valued = dps_is_one_of(dps_slice_first(dps_slice_skip(piece, next ? next->len : 0)), "=(");
+    bool certain = previous && dps_role_is_info(previous->key->role) &&
+                   previous->key->type == DPS_FLAG && last.len == previous->len;
+    return marker || (certain && *piece.at != ',') || (complete && next && valued) ||
+           (previous && previous->key->role == DPS_ROLE_UFID && next);
+}
+
+static struct dps_slice without_backslash(struct dps_slice piece, bool *continued)
+{
+    *continued = dps_slice_last(piece) == '\\';
+    piece.len -= *continued;
+    return dps_slice_trim_right(piece);
+}
+
+/* The next line that has more than decoration, unless it is too far away. */
+static bool next_piece(struct dps_lines *lines, struct dps_slice prefix, struct dps_slice *line,
+                       struct dps_slice *piece, bool *after_gap)
+{
+    for (int i = 0; i <= MOST_BLANK_LINES && dps_lines_next(lines, line); i++) {
+        *piece = dps_strip_like(*line, prefix);
+        *after_gap = i > 0;
+        if (piece->len && !dps_slice_is(*piece, "\\"))
+            return true;
+    }
+    return false;
+}
+
+/* Returns how many lines it has added.  '*last' is where the last of them starts. */
+static size_t gather(struct joint *joint, struct dps_lines *lines, struct dps_slice prefix,
+                     bool continued, struct dps_lines *last)
+{
+    struct dps_buf *text = &joint->joiner->text;
+    size_t n_added = 0;
+    struct dps_slice line, piece;
+    bool after_gap;
+    for (struct dps_lines ahead = *lines; next_piece(&ahead, prefix, &line, &piece, &after_gap);) {
+        scan(joint);
+        bool hopeless = !joint->flow.dumped && !joint->actions && n_added == MOST_WEAK_LINES;
+        if (hopeless || text->failed || !(continued || continues(joint, piece, after_gap)))
+            break;
+        if (needs_blank(joint, piece))
+            dps_buf_putc(text, ' ');
+        else if (!continued && dps_is_word_char(dps_slice_last(dps_buf_slice(text))) &&
+                 (!joint->actions || joint->depth > 0))
+            joint->joiner->wrap_width = joint->width;
+        if (!joint->actions)
+            *last = *lines;
+        if (text->len <= DPS_MAX_FLOW_BYTES)
+            dps_buf_put_slice(text, without_backslash(piece, &continued));
+        else
+            continued = false;
+        joint->width = line.len;
+        *lines = ahead;
+        n_added++;
+    }
+    return n_added;
+}
+
+/* Whether a line that we took for the rest of a damaged flow is a dumped flow of its own. */
+static bool stands_alone(struct dps_lines lines, struct dps_slice prefix,
+                         struct dps_dissector *dissector)
+{
+    struct dps_slice line, piece;
+    struct dps_start start;
+    struct dps_parsed parsed;
+    bool after_gap;
+    if (!next_piece(&lines, prefix, &line, &piece, &after_gap) ||
+        !dps_locate(piece, piece.at, &start) || start.cut)
+        return false;
+    dps_parse_flow(start.kind, dps_slice_span(start.at, dps_slice_end(piece)), dissector, &parsed);
+    return !parsed.verdict && parsed.flow.dumped && !parsed.flow.headless;
+}
+
+/* Most lines are followed by another flow, and that shows at once. */
+static bool may_go_on(const struct dps_lines *lines, const struct dps_parsed *parsed)
+{
+    struct dps_slice next = dps_slice_span(DPS_MIN(lines->next, lines->end), lines->end);
+    next = dps_slice_trim_left(next);
+    return next.len &&
+           (parsed->verdict || !(dps_is_anchor(next) || dps_slice_starts(next, "recirc_id(")));
+}
+
+void dps_join(struct dps_joiner *joiner, struct dps_lines *lines, struct dps_slice line,
+              struct dps_dissector *dissector, struct dps_parsed *parsed)
+{
+    if (!may_go_on(lines, parsed))
+        return;
+    char *start = (char *)parsed->flow.text;
+    struct dps_slice prefix = dps_slice_span(line.at, start);
+    struct dps_slice first = dps_slice_trim_right(dps_slice_skip(line, prefix.len));
+    bool continued;
+    dps_buf_clear(&joiner->text);
+    dps_buf_put_slice(&joiner->text,
+                      dps_slice_take(without_backslash(first, &continued), DPS_MAX_FLOW_BYTES + 1));
+
+    struct joint joint = { joiner, { .kind = parsed->flow.kind }, .width = line.len };
+    struct dps_lines after = *lines, last = *lines;
+    size_t n_added = gather(&joint, &after, prefix, continued, &last);
+    dissector->failed |= joiner->text.failed;
+    if (!n_added)
+        return;
+
+    struct dps_parsed joined;
+    dps_parse_flow(joint.flow.kind, dps_buf_slice(&joiner->text), dissector, &joined);
+    bool worse = !parsed->verdict && joint.width != joiner->wrap_width && n_added == 1;
+    if (joined.verdict && (worse || (!joined.flow.dumped && joined.verdict != DPS_DAMAGED)))
+        return;
+    if (joined.verdict && !parsed->flow.actions && stands_alone(last, prefix, dissector)) {
+        *lines = last;
+        return;
+    }
+    /* Each seam has lost a line's end and gained at most a blank, so there is room. */
+    memcpy(start, joiner->text.data, joiner->text.len);
+    joined.flow.text = start;
+    joined.culprit.at = joined.verdict ? start + (joined.culprit.at - joiner->text.data) : NULL;
+    joined.after = dps_slice_end(line);
+    joined.ends_early = false;
+    *parsed = joined;
+    *lines = after;
+}

@@ -1,0 +1,22 @@
+/* Walks over cleaned text line by line. */
+#pragma once
+
+#include "base/slice.h"
+
+struct dps_lines {
+    char *next, *end;
+    uint32_t n_passed; /* The newlines before 'next'; soft breaks do not count. */
+};
+
+/* False at the end. */
+static inline bool dps_lines_next(struct dps_lines *lines, struct dps_slice *line)
+{
+    if (lines->next >= lines->end)
+        return false;
+    /* This also stops at a soft break, and at the padding. */
+    char *stop = strchrnul(lines->next, '\n');
+    *line = dps_slice_span(lines->next, stop);
+    lines->n_passed += *stop == '\n';
+    lines->next = stop + 1;
+    return true;
+}

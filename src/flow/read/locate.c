@@ -1,0 +1,176 @@
+#include "flow/read/locate.h"
+
+#include "flow/parse/parse.h"
+
+/* More than this before a flow tells nothing more about it. */
+#define LONGEST_PREFIX 512
+
+static enum dps_flow_kind kind_starting(struct dps_slice text, struct dps_slice word)
+{
+    char next = dps_slice_first(dps_slice_skip(text, word.len));
+    char value = dps_slice_first(dps_slice_skip(text, word.len + 1));
+    if (next == '(' || next == ':') {
+        enum dps_role role = dps_role_of(dps_name_find(DPS_DATAPATH_FIELDS, word));
+        if (next == ':' && (role == DPS_ROLE_UFID || role == DPS_ROLE_PACKETS))
+            return dps_is_alnum(value) ? DPS_DATAPATH : DPS_NO_KIND;
+        if (next == '(')
+            return dps_name_find(DPS_DATAPATH_FIELDS, word) && !dps_role_is_info(role)
+                       ? DPS_DATAPATH
+                       : DPS_NO_KIND;
+    }
+    const struct dps_name *name = dps_name_find(DPS_OPENFLOW_FIELDS, word);
+    if (!name)
+        return dps_marker_len(DPS_OPENFLOW, text) ? DPS_OPENFLOW : DPS_NO_KIND;
+    if (name->key->type == DPS_FLAG)
+        return next == ',' || dps_is_blank(next) ? DPS_OPENFLOW : DPS_NO_KIND;
+    bool valued = dps_is_one_of(next, "=[") || (next == ':' && dps_is_digit(value));
+    return valued ? DPS_OPENFLOW : DPS_NO_KIND;
+}
+
+static bool is_stump(struct dps_slice key)
+{
+    static const char *const firsts[] = { "cookie",    "duration",  "table",
+                                          "n_packets", "priority",  "ufid",
+                                          "ct_state",  "recirc_id", "skb_priority" };
+    for (size_t i = 0; i < DPS_COUNT(firsts); i++) {
+        struct dps_slice whole = dps_slice_of(firsts[i]);
+        if (key.len < whole.len && dps_slice_equal(dps_slice_skip(whole, whole.len - key.len), key))
+            return true;
+    }
+    return false;
+}
+
+/* What a comma ties to the first key that we know is a field that we do not know, what is left of
+ * one after a careless copy, or a column of a table. */
+static void look_behind(struct dps_slice line, struct dps_start *start)
+{
+    struct dps_slice word = dps_slice_trim_right(dps_slice_span(line.at, start->at));
+    struct dps_slice rest = dps_slice_span(start->at, dps_slice_end(line));
+    if (dps_slice_last(word) != ',' || dps_slice_starts(rest, "cookie=") || dps_is_anchor(rest))
+        return;
+    const char *at = dps_slice_end(word);
+    while (at > line.at && start->at - at < LONGEST_PREFIX && !dps_is_one_of(at[-1], " \t\"'`"))
+        at--;
+    word = dps_slice_span(at, dps_slice_end(word));
+
+    struct dps_slice key = dps_first_word(word);
+    char delimiter = word.at[key.len];
+    bool is_field = dps_is_identifier(key) &&
+                    dps_is_one_of(delimiter, start->kind == DPS_OPENFLOW ? "=," : "(:");
+    if (is_field && !(delimiter != ',' && is_stump(key)))
+        start->at = word.at;
+    else
+        start->cut = is_field || dps_slice_ends(word, "),") || dps_slice_chr(word, '=') ||
+                     (start->at[-1] == ' ' && dps_is_alnum(*word.at));
+}
+
+bool dps_locate(struct dps_slice line, const char *from, struct dps_start *start)
+{
+    for (struct dps_slice rest = dps_slice_span(from, dps_slice_end(line)); rest.len;) {
+        struct dps_slice word = dps_first_word(rest);
+        /* A line's number may stick to it. */
+        size_t n_digits = 0;
+        while (n_digits < word.len && dps_is_digit(word.at[n_digits]))
+            n_digits++;
+        if (n_digits && dps_is_anchor(dps_slice_skip(rest, n_digits)))
+            word.len = n_digits;
+
+        enum dps_flow_kind kind = word.len ? kind_starting(rest, word) : DPS_NO_KIND;
+        if (kind) {
+            *start = (struct dps_start){ rest.at, kind };
+            look_behind(dps_slice_span(from, dps_slice_end(line)), start);
+            return true;
+        }
+        rest = dps_slice_skip(rest, word.len ?: 1);
+    }
+    return false;
+}
+
+static bool has_any(struct dps_slice text, const char *const *phrases)
+{
+    while (*phrases && !dps_slice_find(text, *phrases))
+        phrases++;
+    return *phrases;
+}
+
+static bool ends_with_prose(struct dps_slice prefix)
+{
+    while (dps_is_one_of(dps_slice_last(prefix), " \t\"'`*("))
+        prefix.len--;
+    size_t len = 0;
+    while (len < prefix.len && dps_is_letter(prefix.at[prefix.len - 1 - len]))
+        len++;
+    bool alone = len == prefix.len || dps_is_blank(prefix.at[prefix.len - 1 - len]);
+    return len && alone && dps_slice_last(prefix) >= 'a';
+}
+
+enum dps_setting dps_judge_prefix(struct dps_slice prefix)
+{
+    static const char *const adding[] = { "add-flow", "mod-flow", "add_flow", NULL };
+    static const char *const foreign[] = { "grep ",     "awk ",      "sed ",       "del-flow",
+                                           "dump-flow", "/trace",    "packet-out", "PACKET_OUT",
+                                           " DEL",      "group_id=", "bucket=",    "flowviz",
+                                           "dpscope ",  "OpenFlow ", NULL };
+    prefix = dps_slice_trim(prefix);
+    if (!prefix.len)
+        return DPS_LISTED;
+    if (prefix.len > LONGEST_PREFIX)
+        prefix = dps_slice_skip(prefix, prefix.len - LONGEST_PREFIX);
+    if (has_any(prefix, adding))
+        return DPS_MENTIONED;
+
+    /* A colon ends the name of a file or of a log's source, whatever words those have. */
+    if (dps_slice_last(prefix) != ':' && has_any(prefix, foreign))
+        return DPS_FOREIGN;
+    bool comment = dps_slice_only(prefix, "#/ \t");
+    return comment || ends_with_prose(prefix) ? DPS_MENTIONED : DPS_LISTED;
+}
+
+static struct dps_slice take_digits(struct dps_slice *text)
+{
+    size_t len = 0;
+    while (len < text->len && dps_is_digit(text->at[len]))
+        len++;
+    struct dps_slice digits = { text->at, len };
+    *text = dps_slice_skip(*text, len);
+    return digits;
+}
+
+static bool is_later(struct dps_slice number, struct dps_slice earlier)
+{
+    uint64_t a, b;
+    return dps_read_u64(number, &a) && dps_read_u64(earlier, &b) && a > b && a - b < 32;
+}
+
+/* Takes the same text off 'line', but for its numbers and the width of its blanks. */
+static bool eat_alike(struct dps_slice *line, struct dps_slice prefix)
+{
+    /* Without letters or a blank at its end, "12:" could be a piece of an address. */
+    bool distinct = dps_slice_only(prefix, ">| \t") || !dps_slice_only(prefix, "0123456789:-. \t");
+    bool spaced = dps_is_blank(dps_slice_last(prefix));
+    struct dps_slice rest = *line;
+    while ((prefix = dps_slice_trim_left(prefix)).len) {
+        rest = dps_slice_trim_left(rest);
+        struct dps_slice expected = take_digits(&prefix), found = take_digits(&rest);
+        distinct |= is_later(found, expected);
+        if (!expected.len != !found.len)
+            return false;
+        if (expected.len)
+            continue;
+        if (dps_slice_first(rest) != *prefix.at)
+            return false;
+        prefix = dps_slice_skip(prefix, 1);
+        rest = dps_slice_skip(rest, 1);
+    }
+    if (!distinct && !(spaced && (!rest.len || dps_is_blank(*rest.at))))
+        return false;
+    *line = rest;
+    return true;
+}
+
+struct dps_slice dps_strip_like(struct dps_slice line, struct dps_slice prefix)
+{
+    if (prefix.len <= LONGEST_PREFIX)
+        eat_alike(&line, prefix);
+    return dps_slice_trim(line);
+}

@@ -1,0 +1,25 @@
+/* Finds where on a line a flow may start, and judges by what precedes it whether it is one. */
+#pragma once
+
+#include "flow/flow.h"
+
+struct dps_start {
+    const char *at;
+    enum dps_flow_kind kind;
+    bool cut; /* It is preceded by a remnant of itself. */
+};
+
+/* The first place at or after 'from' where a key that we know begins.  False if there is none. */
+bool dps_locate(struct dps_slice line, const char *from, struct dps_start *start);
+
+enum dps_setting {
+    DPS_LISTED,    /* After nothing, or after decoration: a number, a time, a file's name. */
+    DPS_MENTIONED, /* In a sentence, a comment, or a command that adds it. */
+    DPS_FOREIGN,   /* In a group, a pattern for grep or the like, which is no flow at all. */
+};
+
+/* For a flow without counters; one with counters is a flow wherever it stands. */
+enum dps_setting dps_judge_prefix(struct dps_slice prefix);
+
+/* What is left of 'line' without the decoration that 'prefix' was on an earlier line. */
+struct dps_slice dps_strip_like(struct dps_slice line, struct dps_slice prefix);

@@ -1,0 +1,235 @@
+#include "flow/read/reader.h"
+
+#include "flow/read/locate.h"
+
+/* Each try may look at the whole rest of the line, so their number must not grow with it. */
+#define MOST_FALSE_STARTS 16
+
+#define PROGRESS_LINES 8192
+
+/* One line, and how far we have got in it. */
+struct place {
+    struct dps_slice line;
+    uint32_t number;
+    const char *prefix; /* Where the last flow on it has ended. */
+    const char *from;
+    int n_false_starts;
+};
+
+static void add_damage(struct dps_flow_reader *reader, uint32_t line, const char *problem,
+                       struct dps_slice culprit)
+{
+    reader->dissector.failed |=
+        !dps_array_push(&reader->damages, (struct dps_damage){ line, problem, culprit });
+}
+
+static void add_thread(struct dps_flow_reader *reader, struct dps_slice rest)
+{
+    struct dps_slice name = rest;
+    if (dps_slice_eat(&rest, "pmd on cpu core:")) {
+        name.len -= dps_slice_trim_left(rest).len - dps_first_word(dps_slice_trim_left(rest)).len;
+    } else if (dps_slice_starts(rest, "the main") || dps_slice_starts(rest, "non-dpdk")) {
+        name = DPS_SLICE("main");
+    } else {
+        name = dps_slice_trim(dps_slice_cut(&rest, ':'));
+    }
+    reader->header = reader->header ?: DPS_DATAPATH;
+    struct dps_thread_header header = { name, reader->flows.n };
+    reader->dissector.failed |= name.len && !dps_array_push(&reader->threads, header);
+}
+
+/* Looks at what is no flow. */
+static void read_other(struct dps_flow_reader *reader, const struct place *place,
+                       struct dps_slice text)
+{
+    text = dps_slice_trim(text);
+    reader->has_text |= text.len > 0;
+    if (text.len < strlen("stats_reply"))
+        return;
+    const char *found;
+    if ((found = dps_slice_find(text, "flow-dump from ")))
+        add_thread(reader, dps_slice_span(found + strlen("flow-dump from "), dps_slice_end(text)));
+    else if (dps_slice_find(text, "ST_FLOW reply") || dps_slice_find(text, "type=1(flow)"))
+        reader->header = reader->header ?: DPS_OPENFLOW;
+    else if ((found = dps_slice_find(text, "decode error: ")))
+        add_damage(
+            reader, place->number, "ovs-ofctl could not decode the rest of a reply",
+            dps_first_word(dps_slice_span(found + strlen("decode error: "), dps_slice_end(text))));
+}
+
+static uint8_t indent_of(const struct place *place, const struct dps_flow *flow)
+{
+    struct dps_slice prefix = dps_slice_span(place->line.at, flow->text);
+    if (prefix.len <= UINT8_MAX && dps_slice_only(prefix, " "))
+        return (uint8_t)prefix.len;
+    return dps_slice_starts(dps_flow_text(flow), "cookie=") && dps_slice_last(prefix) == ' ';
+}
+
+static void add_flow(struct dps_flow_reader *reader, const struct place *place,
+                     struct dps_flow *flow)
+{
+    flow->line = place->number;
+    flow->indent = indent_of(place, flow);
+    /* A dump without counters has a blank before "actions=NORMAL", and a file's name is no blank.
+     */
+    flow->headless &= flow->dumped || flow->text == place->line.at;
+    reader->dissector.failed |= !dps_array_push(&reader->flows, *flow);
+}
+
+/* Where the next flow on a line could start, after one that is damaged. */
+static const char *skip_damaged(const struct place *place, const struct dps_parsed *parsed)
+{
+    struct dps_slice rest = dps_slice_span(parsed->after, dps_slice_end(place->line));
+    for (bool passed_actions = parsed->flow.actions; rest.len;) {
+        struct dps_slice word = dps_first_word(rest);
+        if (dps_is_anchor(rest) || (passed_actions && dps_slice_starts(rest, " recirc_id(")))
+            break;
+        passed_actions |= word.len && dps_marker_len(parsed->flow.kind, rest);
+        rest = dps_slice_skip(rest, word.len ?: 1);
+    }
+    return rest.at;
+}
+
+/* Logs and traces label many a match that never had actions, as in "Flow: ...". */
+static bool is_labelled(struct dps_slice prefix)
+{
+    prefix = dps_slice_trim_right(prefix);
+    return prefix.len > 1 && dps_slice_last(prefix) == ':' &&
+           dps_is_letter(prefix.at[prefix.len - 2]);
+}
+
+/* Whether what could not be read was meant as a flow. */
+static bool is_damaged(const struct place *place, const struct dps_parsed *parsed,
+                       enum dps_setting setting)
+{
+    const struct dps_flow *flow = &parsed->flow;
+    const unsigned cookie = DPS_ROLE_BIT(DPS_ROLE_COOKIE);
+    const unsigned opening = cookie | DPS_ROLE_BIT(DPS_ROLE_RECIRC_ID) |
+                             DPS_ROLE_BIT(DPS_ROLE_UFID) | DPS_ROLE_BIT(DPS_ROLE_PRIORITY);
+    struct dps_slice rest = dps_slice_span(parsed->after, dps_slice_end(place->line));
+    if (!parsed->problem || (!flow->dumped && !flow->actions && dps_is_anchor(rest)))
+        return false;
+
+    bool counted = parsed->roles & DPS_ROLE_BIT(DPS_ROLE_PACKETS);
+    if (flow->kind == DPS_DATAPATH && counted && !flow->match_end)
+        return parsed->roles & DPS_ROLE_BIT(DPS_ROLE_DURATION); /* Ports have packets too. */
+    if (counted || (flow->dumped && parsed->roles & cookie))
+        return true;
+    if (setting != DPS_LISTED || flow->actions)
+        return setting == DPS_LISTED;
+
+    const char *marker = flow->kind == DPS_OPENFLOW ? "actions=" : " actions:";
+    bool tied = parsed->culprit.at > flow->text && parsed->culprit.at[-1] == ',';
+    if (dps_slice_find(dps_slice_take(rest, DPS_MAX_FLOW_BYTES), marker))
+        return parsed->verdict == DPS_DAMAGED || parsed->n_known > 1 || tied;
+    return (parsed->roles & opening || (flow->kind == DPS_DATAPATH && parsed->n_known > 1)) &&
+           !is_labelled(dps_slice_span(place->prefix, flow->text)) &&
+           !dps_slice_find(rest, "action=(");
+}
+
+static bool reaches_end(const struct place *place, const struct dps_parsed *parsed)
+{
+    struct dps_slice rest = dps_slice_span(parsed->after, dps_slice_end(place->line));
+    if (!parsed->verdict)
+        return dps_slice_only(rest, " \t,.\\") || dps_slice_starts(rest, ", d");
+    return parsed->ends_early || dps_slice_only(rest, " \t\\") ||
+           dps_slice_is(parsed->culprit, "\\");
+}
+
+static enum dps_setting setting_of(const struct dps_flow_reader *reader, const struct place *place,
+                                   const struct dps_parsed *parsed)
+{
+    enum dps_setting setting = dps_judge_prefix(dps_slice_span(place->prefix, parsed->flow.text));
+    if (setting == DPS_MENTIONED && !parsed->n_known)
+        return DPS_FOREIGN;
+    return setting == DPS_LISTED && reader->in_command ? DPS_MENTIONED : setting;
+}
+
+/* Returns false if the rest of the line is not worth looking at. */
+static bool read_at(struct dps_flow_reader *reader, struct place *place,
+                    const struct dps_start *start)
+{
+    struct dps_parsed parsed;
+    const char *end = dps_slice_end(place->line);
+    dps_parse_flow(start->kind, dps_slice_span(start->at, end), &reader->dissector, &parsed);
+    bool counted = parsed.flow.has_packets || dps_is_anchor(dps_slice_span(start->at, end));
+    enum dps_setting setting =
+        counted && !parsed.verdict ? DPS_LISTED : setting_of(reader, place, &parsed);
+    if (reaches_end(place, &parsed) && (setting != DPS_FOREIGN || counted))
+        dps_join(&reader->joiner, &reader->lines, place->line, &reader->dissector, &parsed);
+
+    if (!parsed.verdict && parsed.flow.dumped)
+        setting = DPS_LISTED;
+    if (!parsed.verdict && start->cut && setting == DPS_LISTED)
+        dps_parse_fail(&parsed, DPS_DAMAGED, DPS_HEADLESS,
+                       dps_slice_span(place->prefix, start->at));
+    if (!parsed.verdict) {
+        parsed.flow.mentioned = setting == DPS_MENTIONED;
+        read_other(reader, place, dps_slice_span(place->prefix, start->at));
+        if (setting != DPS_FOREIGN)
+            add_flow(reader, place, &parsed.flow);
+        /* Another bucket follows a bucket. */
+        place->prefix = place->from = setting == DPS_FOREIGN ? end : parsed.after;
+        return true;
+    }
+    if (is_damaged(place, &parsed, setting)) {
+        read_other(reader, place, dps_slice_span(place->prefix, start->at));
+        add_damage(reader, place->number, parsed.problem, parsed.culprit);
+        place->prefix = place->from = DPS_MAX(skip_damaged(place, &parsed), start->at + 1);
+        return true;
+    }
+    /* A string may have been taken for a value. */
+    const char *quote = dps_slice_chr(dps_slice_span(start->at, parsed.after), '"');
+    place->from = quote ?: DPS_MAX(parsed.after, start->at + 1);
+    return ++place->n_false_starts < MOST_FALSE_STARTS;
+}
+
+static void read_line(struct dps_flow_reader *reader, struct dps_slice line, uint32_t number)
+{
+    struct place place = { line, number, line.at, line.at };
+    const char *next_line = reader->lines.next;
+    for (struct dps_start start; dps_locate(line, place.from, &start);) {
+        if (!read_at(reader, &place, &start))
+            break;
+    }
+    /* Joining has written over the end of the line. */
+    bool joined = reader->lines.next != next_line;
+    struct dps_slice rest = dps_slice_span(place.prefix, dps_slice_end(line));
+    if (rest.len && !joined)
+        read_other(reader, &place, rest);
+    reader->in_command = !joined && dps_slice_last(dps_slice_trim_right(rest)) == '\\' &&
+                         (reader->in_command || dps_judge_prefix(rest) != DPS_LISTED);
+}
+
+void dps_flow_reader_run(struct dps_flow_reader *reader)
+{
+    const char *start = reader->lines.next;
+    struct dps_slice line;
+    for (size_t i = 1; !reader->dissector.failed; i++) {
+        uint32_t number = reader->lines.n_passed + 1;
+        if (!dps_lines_next(&reader->lines, &line))
+            break;
+        read_line(reader, line, number);
+        if (reader->progress && i % PROGRESS_LINES == 0)
+            reader->progress((double)(line.at - start) / (double)(reader->lines.end - start));
+    }
+}
+
+void dps_flow_reader_free(struct dps_flow_reader *reader)
+{
+    dps_array_free(&reader->flows);
+    dps_array_free(&reader->damages);
+    dps_array_free(&reader->threads);
+    dps_dissector_free(&reader->dissector);
+    dps_buf_free(&reader->joiner.text);
+}
+
+bool dps_line_is_flow(struct dps_slice line, struct dps_dissector *dissector)
+{
+    struct dps_start start;
+    struct dps_parsed parsed;
+    if (!dps_locate(line, line.at, &start) || start.cut)
+        return false;
+    dps_parse_flow(start.kind, dps_slice_span(start.at, dps_slice_end(line)), dissector, &parsed);
+    return !parsed.verdict && dps_slice_last(dps_slice_trim_right(line)) != '\\';
+}

@@ -1,0 +1,233 @@
+#include "flow/view/page.h"
+
+#include "base/markup.h"
+#include "base/units.h"
+#include "flow/assets.h"
+#include "flow/view/tree.h"
+
+/* A browser takes in so many flows at once without a pause. */
+#define MOST_UNPACKED 5000
+
+struct page {
+    const struct dps_flow_view *view;
+    struct dps_output *out;
+    struct dps_page_section section;
+    struct dps_intern anchors;
+    struct dps_buf nav;
+};
+
+static void put_looks(struct dps_buf *buf, const struct dps_theme *theme)
+{
+    for (size_t i = 0; i < theme->looks.n; i++) {
+        const char *color = theme->looks.at[i].css;
+        if (color)
+            dps_buf_printf(buf, ".s%zu { color: %s; }\n", i + 1, color);
+        if (color && i + 1 == theme->background)
+            dps_buf_printf(buf, "body { --paper: %s; }\n", color);
+        if (color && i + 1 == theme->plain)
+            dps_buf_printf(buf, "body { --ink: %s; }\n", color);
+    }
+}
+
+static void put_head(struct dps_buf *buf, const struct dps_flow_view *view)
+{
+    dps_buf_printf(buf, "<!DOCTYPE html>\n<html lang=\"en\" data-theme=\"%s\">\n",
+                   view->theme->built_in ?: "own");
+    dps_buf_puts(buf, "<head>\n<meta charset=\"utf-8\">\n"
+                      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+                      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+                      "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n<title>");
+    dps_markup_put(buf, dps_slice_of(dps_dump_short_name(view->dumps)));
+    dps_buf_printf(buf, " - dpscope flows</title>\n<style>\n%s", dps_asset_page_css);
+    put_looks(buf, view->theme);
+    dps_buf_printf(buf, "</style>\n</head>\n<body class=\"heat\">\n%s<main>\n",
+                   dps_asset_toolbar_html);
+}
+
+static void put_totals(struct dps_buf *buf, const struct dps_totals *totals)
+{
+    dps_buf_printf(buf, "%s flow%s", dps_human_exact(totals->n_flows).text,
+                   dps_plural(totals->n_flows));
+    if (totals->n_counted)
+        dps_buf_printf(buf, ", %s hit, %s packet%s", dps_human_exact(totals->n_hit).text,
+                       dps_human_count((double)totals->packets).text,
+                       totals->packets == 1 ? "" : "s");
+}
+
+void dps_paint_table_heading(struct dps_painter *painter, const struct dps_outline *outline,
+                             const struct dps_outline_row *row)
+{
+    const struct dps_group *table = row->subject;
+    struct dps_totals totals = dps_totals_of(table->flows, table->n_flows);
+    struct dps_table_digits digits;
+    struct dps_buf *buf = painter->pen.buf;
+    dps_buf_puts(buf, "Table ");
+    dps_markup_put(buf, dps_dump_table_name(outline->dump, table->flows[0]->table, &digits));
+    dps_buf_puts(buf, " <small>");
+    put_totals(buf, &totals);
+    dps_buf_puts(buf, "</small>");
+}
+
+static void put_title(struct page *page, const struct dps_dump *dump)
+{
+    struct dps_buf *buf = &page->out->buf;
+    struct dps_totals totals = dps_totals_of(dump->selected.at, dump->selected.n);
+    dps_buf_puts(buf, "<h1>");
+    dps_markup_put(buf, dps_slice_of(dump->name));
+    dps_buf_puts(buf, "</h1>\n<p class=\"totals\">");
+    put_totals(buf, &totals);
+    if (page->view->filtered)
+        dps_buf_printf(buf, "; chosen by a filter from %s", dps_human_exact(dump->flows.n).text);
+    if (dump->damages.n)
+        dps_buf_printf(buf, "; <strong>%s damaged and skipped</strong>",
+                       dps_human_exact(dump->damages.n).text);
+    dps_buf_puts(buf, "</p>\n");
+}
+
+static void put_nav_title(struct page *page, struct dps_slice title)
+{
+    dps_buf_puts(&page->nav, "<p>");
+    dps_markup_put(&page->nav, title);
+    dps_buf_puts(&page->nav, "</p>\n");
+}
+
+/* Goes on from the end of the link's address. */
+static void put_nav_link(struct page *page, const char *noun, struct dps_slice name,
+                         const struct dps_totals *totals, unsigned __int128 most)
+{
+    dps_buf_putc(&page->nav, '"');
+    dps_page_put_heat(&page->nav, totals->packets, most);
+    dps_buf_printf(&page->nav, ">%s ", noun);
+    dps_markup_put(&page->nav, name);
+    dps_buf_printf(&page->nav, " <small>%s</small></a>\n", dps_human_exact(totals->n_flows).text);
+}
+
+static int write_tables(struct page *page, struct dps_outline *outline,
+                        const struct dps_groups *tables, struct dps_error *err)
+{
+    const struct dps_dump *dump = outline->dump;
+    struct dps_page_section *section = &page->section;
+    section->n_tables = DPS_FIRST_NAMED_TABLE + dump->tables.keys.n;
+    bool *has_table = calloc(section->n_tables, sizeof *has_table);
+    if (!has_table)
+        return dps_no_memory(err);
+    section->has_table = has_table;
+
+    unsigned __int128 all_packets = dps_totals_of(dump->selected.at, dump->selected.n).packets;
+    put_nav_title(page, dps_slice_of(dps_dump_short_name(dump)));
+    for (size_t i = 0; i < tables->list.n; i++) {
+        const struct dps_group *group = &tables->list.at[i];
+        struct dps_totals totals = dps_totals_of(group->flows, group->n_flows);
+        struct dps_table_digits digits;
+        uint32_t table = group->flows[0]->table;
+        has_table[table] = true;
+        dps_outline_add(outline,
+                        (struct dps_outline_row){ dps_paint_table_heading, group, table, 1 });
+        dps_outline_add_flows(outline, 2, group->flows, group->n_flows);
+        dps_buf_puts(&page->nav, "<a href=\"#");
+        dps_page_put_table_id(&page->nav, section, table);
+        put_nav_link(page, "Table", dps_dump_table_name(dump, table, &digits), &totals,
+                     all_packets);
+    }
+    int rc = dps_page_write_rows(section, page->out, err);
+    free(has_table);
+    return rc;
+}
+
+static int write_thread(void *arg, struct dps_outline *outline, struct dps_slice thread,
+                        struct dps_error *err)
+{
+    struct page *page = arg;
+    const struct dps_recirc *recirc = outline->context;
+    page->section.number++;
+    put_nav_title(page, thread.len ? thread : dps_slice_of(dps_dump_short_name(outline->dump)));
+    if (thread.len) {
+        dps_buf_puts(&page->out->buf, "<h2 class=\"thread\">");
+        dps_markup_put(&page->out->buf, thread);
+        dps_buf_puts(&page->out->buf, "</h2>\n");
+    }
+
+    const struct dps_outline_row *rows = outline->rows.at;
+    for (size_t i = 1, end; i < outline->rows.n; i = end) {
+        const struct dps_recirc_node *root = rows[i].subject;
+        struct dps_totals totals = { .packets = root->packets };
+        for (end = i + 1; end < outline->rows.n && rows[end].depth > 1; end++)
+            totals.n_flows += rows[end].paint == dps_paint_match_row;
+        dps_buf_puts(&page->nav, "<a href=\"#");
+        dps_page_put_node_id(&page->nav, &page->section, (size_t)(root - recirc->nodes.at));
+        put_nav_link(page, root->recirc_id ? "Apart, port" : "Port", root->port, &totals,
+                     page->section.most_packets);
+    }
+    return dps_page_write_rows(&page->section, page->out, err);
+}
+
+/* Names that differ only in what an id cannot have must still give different ids. */
+static bool choose_anchor(struct page *page, const struct dps_dump *dump, struct dps_buf *anchor)
+{
+    dps_page_put_id_part(anchor, dps_slice_of(dump->name));
+    while (!anchor->failed && dps_intern_find(&page->anchors, dps_buf_slice(anchor)) != DPS_NO_ID)
+        dps_buf_putc(anchor, '-');
+    page->section.anchor = dps_buf_str(anchor);
+    return !anchor->failed && dps_intern(&page->anchors, dps_buf_slice(anchor)) != DPS_NO_ID;
+}
+
+static int write_dump(struct page *page, const struct dps_dump *dump, bool merged,
+                      struct dps_error *err)
+{
+    const dps_flow_list *flows = &dump->selected;
+    struct dps_outline outline = { page->view, dump };
+    struct dps_buf anchor = { 0 };
+    struct dps_groups tables = { 0 };
+    page->section.outline = &outline;
+    page->section.most_packets = dps_heat_of(flows).packets.most;
+    put_title(page, dump);
+
+    int rc = choose_anchor(page, dump, &anchor) ? 0 : dps_no_memory(err);
+    if (!rc && page->view->kind == DPS_DATAPATH)
+        rc = dps_tree_each(&outline, merged, write_thread, page, err);
+    else if (!rc)
+        rc = dps_groups_make(&tables, flows->at, flows->n, dps_key_table, NULL, err)
+                 ?: write_tables(page, &outline, &tables, err);
+    dps_groups_free(&tables);
+    dps_buf_free(&anchor);
+    dps_array_free(&outline.rows);
+    page->section =
+        (struct dps_page_section){ .number = page->section.number, .packed = page->section.packed };
+    return rc;
+}
+
+int dps_page_write(const struct dps_flow_view *view, struct dps_slice drawing,
+                   struct dps_output *out, struct dps_error *err)
+{
+    struct page page = { view, out };
+    size_t n_flows = 0;
+    for (size_t i = 0; i < view->n_dumps; i++)
+        n_flows += view->dumps[i].selected.n;
+    page.section.packed = n_flows > MOST_UNPACKED;
+
+    put_head(&out->buf, view);
+    if (page.section.packed)
+        dps_buf_puts(&out->buf,
+                     "<noscript>A page with so many flows needs JavaScript.</noscript>\n");
+    if (drawing.len) {
+        dps_buf_puts(&out->buf, "<figure>\n");
+        dps_buf_put_slice(&out->buf, drawing);
+        dps_buf_puts(&out->buf, "</figure>\n");
+    }
+    int rc = 0;
+    for (size_t i = 0; !rc && i < view->n_dumps; i++)
+        rc = write_dump(&page, &view->dumps[i], drawing.len, err);
+    dps_buf_puts(&out->buf, "</main>\n<nav>\n");
+    dps_buf_append(&out->buf, &page.nav);
+    dps_buf_printf(&out->buf, "</nav>\n<script>\n%s</script>\n</body>\n</html>\n",
+                   dps_asset_page_js);
+    dps_buf_free(&page.nav);
+    dps_intern_free(&page.anchors);
+    return rc;
+}
+
+int dps_write_flow_page(const struct dps_flow_view *view, struct dps_output *out,
+                        struct dps_error *err)
+{
+    return dps_page_write(view, DPS_SLICE(""), out, err);
+}

@@ -1,0 +1,308 @@
+/* An outline as nested elements.  A row at an odd depth opens a fold; in the datapath, one at an
+ * even depth opens a block, whose actions open another fold. */
+#include <zlib.h>
+
+#include "base/markup.h"
+#include "flow/analysis/jumps.h"
+#include "flow/view/page.h"
+#include "flow/view/tree.h"
+
+#define CHUNK_ROWS 200
+#define LEAST_PACKED_ROWS 8
+#define BATCH 4
+
+/* A heading, or a run of flows. */
+struct piece {
+    uint32_t first, n_rows;
+    uint8_t depth_before; /* Of the innermost element that is open. */
+};
+
+struct worker {
+    struct dps_painter painter; /* First, so that a linker finds the rest. */
+    const struct dps_page_section *section;
+    struct dps_buf rows, packed, key;
+
+    /* Of the action that is being linked. */
+    const char *written;
+    struct dps_ink ink;
+};
+
+struct job {
+    const struct dps_page_section *section;
+    DPS_ARRAY(struct piece) pieces;
+    struct worker workers[DPS_MAX_WORKERS];
+};
+
+void dps_page_put_id_part(struct dps_buf *buf, struct dps_slice name)
+{
+    for (size_t i = 0; i < name.len; i++) {
+        if (dps_is_alnum(name.at[i]) || dps_is_one_of(name.at[i], " _-.:/"))
+            dps_buf_putc(buf, name.at[i] == ' ' ? '_' : name.at[i]);
+        else
+            dps_buf_printf(buf, "~%02x", (unsigned char)name.at[i]);
+    }
+}
+
+void dps_page_put_table_id(struct dps_buf *buf, const struct dps_page_section *section,
+                           uint32_t table)
+{
+    struct dps_table_digits digits;
+    dps_buf_puts(buf, "table_");
+    dps_buf_puts(buf, section->anchor);
+    dps_buf_putc(buf, '_');
+    dps_page_put_id_part(buf, dps_dump_table_name(section->outline->dump, table, &digits));
+}
+
+void dps_page_put_node_id(struct dps_buf *buf, const struct dps_page_section *section, size_t node)
+{
+    dps_buf_printf(buf, "node_%zu_%zu", section->number, node);
+}
+
+/* Near enough for a colour: exact at each power of two, and straight in between. */
+static double logarithm(double number)
+{
+    int whole = 0;
+    for (; number >= 2; number /= 2)
+        whole++;
+    return whole + number - 1;
+}
+
+/* Counters span many orders of magnitude, so the scale does too. */
+void dps_page_put_heat(struct dps_buf *buf, unsigned __int128 packets, unsigned __int128 most)
+{
+    if (packets)
+        dps_buf_printf(buf, " class=\"hit\" style=\"--heat:%d\"",
+                       (int)(100 * logarithm(1 + (double)packets) /
+                             logarithm(1 + (double)DPS_MAX(packets, most))));
+}
+
+/* Appends the id of where 'text' leads, and returns false if that is not on the page. */
+static bool put_target(struct worker *worker, struct dps_slice text, struct dps_buf *buf)
+{
+    const struct dps_page_section *section = worker->section;
+    if (section->has_table) {
+        uint32_t table = dps_dump_find_table(section->outline->dump, text);
+        if (table >= section->n_tables || !section->has_table[table])
+            return false;
+        dps_page_put_table_id(buf, section, table);
+        return true;
+    }
+    const struct dps_recirc *recirc = section->outline->context;
+    uint32_t node = dps_recirc_follow(recirc, &worker->painter.dissector, text, &worker->key);
+    if (node == DPS_NO_ID || !recirc->nodes.at[node].n_blocks)
+        return false;
+    dps_page_put_node_id(buf, section, node);
+    return true;
+}
+
+static void link_action(void *arg, const struct dps_value *action)
+{
+    struct worker *worker = arg;
+    struct dps_pen *pen = &worker->painter.pen;
+    enum dps_role role = dps_value_role(action);
+    struct dps_slice target = role == DPS_ROLE_RECIRC ? action->text : dps_jump_table(action);
+    struct dps_slice text = role == DPS_ROLE_RESUBMIT ? action->text : target;
+    if (!target.len || text.at < worker->written)
+        return;
+    dps_pen_write(pen, worker->ink, dps_slice_span(worker->written, text.at));
+    dps_pen_lift(pen);
+
+    size_t start = pen->buf->len;
+    dps_buf_puts(pen->buf, "<a href=\"#");
+    if (!put_target(worker, target, pen->buf)) {
+        pen->buf->len = start;
+        dps_buf_puts(pen->buf, "<a title=\"No flow on this page is there");
+    }
+    dps_buf_puts(pen->buf, "\">");
+    dps_pen_write(pen, worker->ink, text);
+    dps_pen_lift(pen);
+    dps_buf_puts(pen->buf, "</a>");
+    worker->written = dps_slice_end(text);
+}
+
+static void link_value(struct dps_painter *painter, struct dps_item *item, struct dps_ink ink)
+{
+    struct worker *worker = (struct worker *)painter;
+    worker->written = item->pair.value.at;
+    worker->ink = ink;
+    if (item->pair.delimiter == '(' || dps_role_of(item->name) == DPS_ROLE_GOTO)
+        dps_value_each_action(dps_item_value(&painter->dissector, item), link_action, worker);
+    dps_pen_write(&painter->pen, ink,
+                  dps_slice_span(worker->written, dps_slice_end(item->pair.value)));
+}
+
+static bool is_flow(const struct dps_outline_row *row)
+{
+    return row->paint == dps_paint_flow_row || row->paint == dps_paint_match_row;
+}
+
+static void paint(struct worker *worker, const struct dps_outline_row *row, struct dps_buf *buf)
+{
+    worker->painter.pen.buf = buf;
+    row->paint(&worker->painter, worker->section->outline, row);
+    dps_pen_lift(&worker->painter.pen);
+}
+
+static void put_serial(struct dps_buf *buf, const char *before, const struct dps_outline *outline,
+                       const struct dps_flow *flow)
+{
+    dps_buf_puts(buf, before);
+    dps_buf_put_u64(buf, dps_flow_serial(outline->view, outline->dump, flow));
+    dps_buf_putc(buf, '"');
+}
+
+static void put_flows(struct worker *worker, const struct dps_outline_row *rows, size_t n_rows,
+                      struct dps_buf *buf)
+{
+    for (const struct dps_outline_row *row = rows; row < rows + n_rows; row++) {
+        const struct dps_flow *flow = row->subject;
+        put_serial(buf, "<li id=\"flow_", worker->section->outline, flow);
+        dps_page_put_heat(buf, flow->packets, worker->section->most_packets);
+        dps_buf_putc(buf, '>');
+        paint(worker, row, buf);
+        dps_buf_puts(buf, "</li>\n");
+    }
+}
+
+static void put_packed(struct worker *worker, struct dps_buf *buf)
+{
+    uLongf len = compressBound(worker->rows.len);
+    if (worker->rows.failed || !dps_buf_reserve(&worker->packed, len) ||
+        compress2((Bytef *)worker->packed.data, &len, (Bytef *)worker->rows.data, worker->rows.len,
+                  Z_BEST_SPEED) != Z_OK)
+        buf->failed = true;
+    else
+        dps_base64_put(buf, (struct dps_slice){ worker->packed.data, len });
+    dps_buf_clear(&worker->rows);
+}
+
+static void put_chunk(struct worker *worker, const struct dps_outline_row *rows, size_t n_rows,
+                      struct dps_buf *buf)
+{
+    if (rows->paint == dps_paint_match_row && !rows->continues) {
+        put_serial(buf, "<div class=\"block\" id=\"block_", worker->section->outline,
+                   rows->subject);
+        dps_buf_puts(buf, ">\n");
+    }
+    dps_buf_printf(buf, "<ul style=\"--rows:%zu\"", n_rows);
+    if (worker->section->packed && n_rows >= LEAST_PACKED_ROWS) {
+        put_flows(worker, rows, n_rows, &worker->rows);
+        dps_buf_puts(buf, " data-packed=\"");
+        put_packed(worker, buf);
+        dps_buf_puts(buf, "\">");
+    } else {
+        dps_buf_puts(buf, ">\n");
+        put_flows(worker, rows, n_rows, buf);
+    }
+    dps_buf_puts(buf, "</ul>\n");
+}
+
+static void put_node(struct worker *worker, const struct dps_outline_row *row, struct dps_buf *buf)
+{
+    const struct dps_recirc *recirc = worker->section->outline->context;
+    const struct dps_recirc_node *node = row->subject;
+    bool expanded = row->detail < DPS_FIRST_REFERENCE;
+    dps_buf_puts(buf, expanded ? "<details class=\"node\" open><summary id=\""
+                               : "<p class=\"node\"><a ");
+    if (!node->missing) {
+        dps_buf_puts(buf, expanded ? "" : "href=\"#");
+        dps_page_put_node_id(buf, worker->section, (size_t)(node - recirc->nodes.at));
+        dps_buf_putc(buf, '"');
+    }
+    dps_buf_putc(buf, '>');
+    paint(worker, row, buf);
+    dps_buf_puts(buf, expanded ? "</summary>\n" : "</a></p>\n");
+}
+
+static void put_heading(struct worker *worker, const struct dps_outline_row *row,
+                        struct dps_buf *buf)
+{
+    bool is_table = row->paint == dps_paint_table_heading;
+    if (is_table) {
+        dps_buf_puts(buf, "<details class=\"table\" open><summary><h2 id=\"");
+        dps_page_put_table_id(buf, worker->section, (uint32_t)row->detail);
+        dps_buf_puts(buf, "\">");
+    } else {
+        dps_buf_puts(buf, "<details class=\"actions\" open><summary>");
+    }
+    paint(worker, row, buf);
+    dps_buf_puts(buf, is_table ? "</h2></summary>\n" : "</summary>\n");
+}
+
+/* The depth of the innermost element that stays open for a row. */
+static uint8_t depth_around(const struct dps_outline_row *row)
+{
+    return row->depth - !row->continues;
+}
+
+static uint8_t depth_after(const struct dps_outline_row *row)
+{
+    bool is_leaf = row->paint == dps_paint_flow_row ||
+                   (row->paint == dps_paint_node_row && row->detail >= DPS_FIRST_REFERENCE);
+    return row->depth - is_leaf;
+}
+
+static void close_down(struct dps_buf *buf, int from, int to)
+{
+    for (; from > to; from--)
+        dps_buf_puts(buf, from % 2 ? "</details>\n" : "</details></div>\n");
+}
+
+static void put_piece(void *arg, size_t number, size_t index, struct dps_buf *buf)
+{
+    struct job *job = arg;
+    struct worker *worker = &job->workers[number];
+    const struct piece *piece = &job->pieces.at[index];
+    const struct dps_outline_row *row = &job->section->outline->rows.at[piece->first];
+    close_down(buf, piece->depth_before, depth_around(row));
+    if (is_flow(row))
+        put_chunk(worker, row, piece->n_rows, buf);
+    else if (row->paint == dps_paint_node_row)
+        put_node(worker, row, buf);
+    else
+        put_heading(worker, row, buf);
+    buf->failed |= worker->painter.dissector.failed;
+}
+
+/* Returns the depth that is open at the end, or -1 if memory ran out. */
+static int cut_into_pieces(struct job *job)
+{
+    const struct dps_outline *outline = job->section->outline;
+    uint8_t depth = 0;
+    for (uint32_t i = 0; i < outline->rows.n; i++) {
+        const struct dps_outline_row *row = &outline->rows.at[i];
+        if (!row->depth)
+            continue;
+        struct piece *last = job->pieces.n ? &job->pieces.at[job->pieces.n - 1] : NULL;
+        if (last && is_flow(row) && is_flow(row - 1) && last->n_rows < CHUNK_ROWS)
+            last->n_rows++;
+        else if (!dps_array_push(&job->pieces, (struct piece){ i, 1, depth }))
+            return -1;
+        depth = depth_after(row);
+    }
+    return outline->failed ? -1 : depth;
+}
+
+int dps_page_write_rows(const struct dps_page_section *section, struct dps_output *out,
+                        struct dps_error *err)
+{
+    const struct dps_flow_view *view = section->outline->view;
+    struct job job = { section };
+    for (size_t i = 0; i < DPS_MAX_WORKERS; i++)
+        job.workers[i] =
+            (struct worker){ { { .theme = view->theme }, view->highlight, NULL, link_value },
+                             section };
+
+    int depth = cut_into_pieces(&job);
+    int rc = depth < 0 ? dps_no_memory(err)
+                       : dps_parallel_write(out, job.pieces.n, BATCH, put_piece, &job, err);
+    close_down(&out->buf, depth, 0);
+    for (struct worker *worker = job.workers; worker < job.workers + DPS_MAX_WORKERS; worker++) {
+        dps_dissector_free(&worker->painter.dissector);
+        dps_buf_free(&worker->rows);
+        dps_buf_free(&worker->packed);
+        dps_buf_free(&worker->key);
+    }
+    dps_array_free(&job.pieces);
+    return rc;
+}

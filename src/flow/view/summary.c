@@ -1,0 +1,277 @@
+/* The first answer about a dump, for people. */
+#include "flow/view/summary.h"
+
+#include "base/text.h"
+#include "base/units.h"
+
+#define LABEL_WIDTH 11
+#define MOST_DROPS 5
+#define MOST_PARTS 5
+
+struct page {
+    const struct dps_flow_view *view;
+    const struct dps_dump *dump;
+    const struct dps_flow_summary *summary;
+    struct dps_buf *out;
+    struct dps_buf scratch;
+};
+
+void dps_put_part_name(struct dps_buf *buf, const struct dps_dump *dump, enum dps_aspect aspect,
+                       const struct dps_part *part)
+{
+    struct dps_table_digits digits;
+    if (aspect == DPS_BY_TABLE) {
+        dps_buf_put_slice(buf, dps_dump_table_name(dump, part->first->table, &digits));
+    } else if (aspect == DPS_BY_COOKIE) {
+        dps_buf_puts(buf, "0x");
+        dps_put_hex(buf, part->first->cookie);
+    } else if (aspect == DPS_BY_THREAD) {
+        dps_buf_put_slice(buf, dps_dump_thread_name(dump, part->first->thread));
+    } else {
+        dps_buf_put_slice(buf, part->key);
+    }
+}
+
+static struct dps_human count_of(unsigned __int128 count)
+{
+    return count >> 64 ? dps_human_count((double)count) : dps_human_exact((uint64_t)count);
+}
+
+static void put_count(struct dps_buf *out, unsigned __int128 count, const char *noun)
+{
+    dps_buf_printf(out, "%s %s%s", count_of(count).text, noun, count == 1 ? "" : "s");
+}
+
+static void put_label(struct dps_buf *out, const char *label, enum dps_style style)
+{
+    dps_text_style(out, DPS_ACCENT);
+    dps_buf_printf(out, "  %-*s", LABEL_WIDTH, label);
+    dps_text_style(out, style);
+}
+
+static void put_traffic(struct dps_buf *out, const struct dps_totals *totals)
+{
+    put_count(out, totals->packets, "packet");
+    if (totals->n_weighed)
+        dps_buf_printf(out, ", %s", dps_human_bytes((double)totals->bytes).text);
+}
+
+static void put_title(struct page *page)
+{
+    static const char *const nouns[] = { "flow", "OpenFlow flow", "datapath flow" };
+    static const char *const parts[DPS_N_ASPECTS] = { "table", "cookie", "mask", "thread",
+                                                      "input port" };
+    struct dps_buf *out = page->out;
+    dps_text_style(out, DPS_BOLD);
+    dps_text_put(out, dps_dump_short_name(page->dump));
+    dps_buf_puts(out, ": ");
+    if (page->view->filtered)
+        dps_buf_printf(out, "%s of ", count_of(page->summary->totals.n_flows).text);
+    put_count(out, page->dump->flows.n, nouns[page->view->kind]);
+    dps_text_style(out, DPS_PLAIN);
+    for (size_t i = 0; i < DPS_N_ASPECTS; i++) {
+        if (parts[i] && page->summary->parts[i].n_all) {
+            dps_buf_puts(out, ", ");
+            put_count(out, page->summary->parts[i].n_all, parts[i]);
+        }
+    }
+    dps_text_end_line(out);
+}
+
+static void put_hits(struct page *page)
+{
+    const struct dps_totals *totals = &page->summary->totals;
+    struct dps_buf *out = page->out;
+    put_label(out, "Hit", DPS_PLAIN);
+    if (!totals->n_counted) {
+        dps_buf_puts(out, "unknown: the flows have no counters\n");
+        return;
+    }
+    put_count(out, totals->n_hit, "flow");
+    dps_buf_printf(out, " (%s); %s never hit",
+                   dps_human_share((double)totals->n_hit / (double)totals->n_counted).text,
+                   count_of(totals->n_counted - totals->n_hit).text);
+    if (totals->n_counted < totals->n_flows)
+        dps_buf_printf(out, "; %s without counters",
+                       count_of(totals->n_flows - totals->n_counted).text);
+    dps_text_end_line(out);
+    put_label(out, "Counted", DPS_PLAIN);
+    put_traffic(out, totals);
+    dps_text_style(out, DPS_DIM);
+    dps_buf_puts(out, " (a packet counts in each flow that it passes)\n");
+}
+
+static void put_drops(struct page *page)
+{
+    const struct dps_totals *drops = &page->summary->drops;
+    struct dps_buf *out = page->out;
+    put_label(out, "Dropped", drops->packets ? DPS_ALERT : DPS_PLAIN);
+    if (drops->n_counted) {
+        put_traffic(out, drops);
+        dps_text_style(out, DPS_PLAIN);
+        dps_buf_printf(out, ", by %s of ", count_of(drops->n_hit).text);
+    } else if (drops->n_flows) {
+        dps_buf_puts(out, "unknown, by ");
+    }
+    if (drops->n_flows)
+        put_count(out, drops->n_flows, "drop flow");
+    else
+        dps_buf_puts(out, "no flow has drop for its action");
+    dps_text_end_line(out);
+}
+
+static void put_offload(struct page *page)
+{
+    const struct dps_parts *parts = &page->summary->parts[DPS_BY_OFFLOAD];
+    const struct dps_totals *all = &page->summary->totals;
+    struct dps_totals fully = { 0 }, partly = { 0 };
+    for (const struct dps_part *part = parts->largest.at;
+         part < parts->largest.at + parts->largest.n; part++) {
+        fully = dps_slice_is(part->key, "yes") ? part->totals : fully;
+        partly = dps_slice_is(part->key, "partial") ? part->totals : partly;
+    }
+    put_label(page->out, "Offloaded", DPS_PLAIN);
+    if (!parts->n_all) {
+        dps_buf_puts(page->out, "unknown: only a dump made with -m tells\n");
+        return;
+    }
+    put_count(page->out, fully.n_flows, "flow");
+    dps_buf_printf(page->out, " (%s)",
+                   dps_human_share((double)fully.n_flows / (double)all->n_flows).text);
+    if (all->packets)
+        dps_buf_printf(page->out, " with %s of the packets",
+                       dps_human_share((double)fully.packets / (double)all->packets).text);
+    if (partly.n_flows)
+        dps_buf_printf(page->out, "; %s more in part", count_of(partly.n_flows).text);
+    dps_text_end_line(page->out);
+}
+
+static void put_heading(struct dps_buf *out, const char *heading, const char *columns)
+{
+    dps_buf_putc(out, '\n');
+    dps_text_style(out, DPS_HEADING);
+    dps_buf_printf(out, "%s\n", heading);
+    dps_text_style(out, DPS_DIM);
+    dps_buf_printf(out, "%s\n", columns);
+}
+
+static void put_counters(struct dps_buf *out, const struct dps_totals *totals)
+{
+    dps_buf_printf(out, "%15s %10s", totals->n_counted ? count_of(totals->packets).text : "-",
+                   totals->n_weighed ? dps_human_bytes((double)totals->bytes).text : "-");
+}
+
+/* Ends a line of which 'used' columns are taken with the scratch text. */
+static void put_rest(struct page *page, int used)
+{
+    const char *text = dps_buf_str(&page->scratch);
+    int room = page->view->width - used;
+    if (room > 0 && dps_text_width(text) > room)
+        dps_text_fit(page->out, text, room, DPS_LEFT);
+    else
+        dps_text_put(page->out, text);
+    dps_text_end_line(page->out);
+    page->out->failed |= page->scratch.failed;
+    dps_buf_clear(&page->scratch);
+}
+
+static void describe(struct dps_buf *buf, const struct dps_dump *dump, const struct dps_flow *flow)
+{
+    struct dps_table_digits digits;
+    if (flow->kind == DPS_OPENFLOW)
+        dps_buf_printf(buf, "table=%.*s%s",
+                       DPS_SLICE_ARGS(dps_dump_table_name(dump, flow->table, &digits)),
+                       flow->match < flow->match_end ? " " : "");
+    dps_buf_put_slice(buf, dps_flow_match(flow));
+    dps_buf_puts(buf, flow->kind == DPS_OPENFLOW ? " actions=" : " actions:");
+    dps_buf_put_slice(buf, dps_flow_actions(flow));
+}
+
+static void put_flows(struct page *page, const char *heading, const struct dps_busiest *busiest,
+                      size_t most)
+{
+    if (busiest->n)
+        put_heading(page->out, heading, "        packets      bytes    line  flow");
+    for (size_t i = 0; i < DPS_MIN(busiest->n, most); i++) {
+        const struct dps_flow *flow = busiest->flows[i];
+        struct dps_totals totals = dps_totals_of(&flow, 1);
+        size_t start = page->out->len;
+        put_counters(page->out, &totals);
+        dps_buf_printf(page->out, " %7u  ", flow->line);
+        describe(&page->scratch, page->dump, flow);
+        put_rest(page, (int)(page->out->len - start));
+    }
+}
+
+static void put_parts(struct page *page, enum dps_aspect aspect)
+{
+    static const struct {
+        const char *heading, *noun;
+    } words[DPS_N_ASPECTS] = {
+        [DPS_BY_TABLE] = { "Tables with the most flows", "table" },
+        [DPS_BY_COOKIE] = { "Cookies with the most flows", "cookie" },
+        [DPS_BY_MASK] = { "Masks with the most flows", "mask" },
+        [DPS_BY_THREAD] = { "Threads", "thread" },
+        [DPS_BY_PORT] = { "Input ports with the most flows", "port" },
+        [DPS_BY_DP] = { "Where the flows are", "dp" },
+    };
+    const struct dps_parts *parts = &page->summary->parts[aspect];
+    if (!words[aspect].heading || !parts->n_all)
+        return;
+    dps_buf_printf(&page->scratch, "    flows       hit        packets      bytes  %s",
+                   words[aspect].noun);
+    put_heading(page->out, words[aspect].heading, dps_buf_str(&page->scratch));
+    dps_buf_clear(&page->scratch);
+
+    size_t n_shown =
+        aspect == DPS_BY_THREAD ? parts->largest.n : DPS_MIN(parts->largest.n, MOST_PARTS);
+    for (const struct dps_part *part = parts->largest.at; part < parts->largest.at + n_shown;
+         part++) {
+        size_t start = page->out->len;
+        dps_buf_printf(page->out, "%9s %9s", count_of(part->totals.n_flows).text,
+                       part->totals.n_counted ? count_of(part->totals.n_hit).text : "-");
+        put_counters(page->out, &part->totals);
+        dps_buf_puts(page->out, "  ");
+        dps_put_part_name(&page->scratch, page->dump, aspect, part);
+        if (!page->scratch.len)
+            dps_buf_puts(&page->scratch, "(none)");
+        put_rest(page, (int)(page->out->len - start));
+    }
+}
+
+static void put_page(struct page *page)
+{
+    put_title(page);
+    if (page->dump->damages.n) {
+        put_label(page->out, "Skipped", DPS_ALERT);
+        put_count(page->out, page->dump->damages.n, "damaged flow");
+        dps_text_end_line(page->out);
+    }
+    if (!page->summary->totals.n_flows)
+        return;
+    put_hits(page);
+    put_drops(page);
+    if (page->view->kind == DPS_DATAPATH)
+        put_offload(page);
+    put_flows(page, "Busiest flows", &page->summary->busiest, DPS_N_RANKED);
+    put_flows(page, "Busiest drops", &page->summary->busiest_drops, MOST_DROPS);
+    for (size_t i = 0; i < DPS_N_ASPECTS; i++)
+        put_parts(page, i);
+}
+
+int dps_write_flow_summary(const struct dps_flow_view *view, struct dps_output *out,
+                           struct dps_error *err)
+{
+    int rc = 0;
+    for (size_t i = 0; !rc && i < view->n_dumps; i++) {
+        struct dps_flow_summary summary;
+        struct page page = { view, &view->dumps[i], &summary, &out->styled };
+        rc = dps_flow_summary_make(&summary, page.dump, err);
+        dps_buf_puts(page.out, i ? "\n" : "");
+        if (!rc)
+            put_page(&page);
+        dps_buf_free(&page.scratch);
+        dps_flow_summary_free(&summary);
+    }
+    return rc;
+}

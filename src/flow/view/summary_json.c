@@ -1,0 +1,118 @@
+/* The first answer about a dump, for programs. */
+#include "base/json.h"
+#include "flow/view/summary.h"
+
+static void put_sum(struct dps_buf *out, const char *key, unsigned __int128 sum, bool known)
+{
+    dps_json_key(out, key);
+    if (known)
+        dps_put_u128(out, sum);
+    else
+        dps_buf_puts(out, "null");
+}
+
+static void put_totals(struct dps_buf *out, const struct dps_totals *totals)
+{
+    /* No flows have seen no packets. */
+    bool counted = totals->n_counted || !totals->n_flows;
+    dps_json_u64(out, "flows", totals->n_flows);
+    put_sum(out, "packets", totals->packets, counted);
+    put_sum(out, "bytes", totals->bytes, totals->n_weighed || !totals->n_flows);
+    put_sum(out, "hit", totals->n_hit, counted);
+    put_sum(out, "never_hit", totals->n_counted - totals->n_hit, counted);
+}
+
+static void put_busiest(struct dps_buf *out, const struct dps_busiest *busiest)
+{
+    dps_json_open(out, "busiest", '[');
+    for (size_t i = 0; i < busiest->n; i++) {
+        const struct dps_flow *flow = busiest->flows[i];
+        dps_json_open(out, NULL, '{');
+        dps_json_u64(out, "line", flow->line);
+        dps_json_u64(out, "packets", flow->packets);
+        put_sum(out, "bytes", flow->bytes, flow->has_bytes);
+        dps_json_slice(out, "flow", dps_flow_text(flow));
+        dps_json_close(out, '}');
+    }
+    dps_json_close(out, ']');
+}
+
+static void put_parts(struct dps_buf *out, const struct dps_dump *dump, enum dps_aspect aspect,
+                      const struct dps_parts *parts)
+{
+    struct dps_buf name = { 0 };
+    dps_buf_putc(out, '{');
+    dps_json_u64(out, "count", parts->n_all);
+    dps_json_open(out, "largest", '[');
+    for (size_t i = 0; i < parts->largest.n; i++) {
+        dps_buf_clear(&name);
+        dps_put_part_name(&name, dump, aspect, &parts->largest.at[i]);
+        dps_json_open(out, NULL, '{');
+        dps_json_string(out, "name", dps_buf_str(&name));
+        put_totals(out, &parts->largest.at[i].totals);
+        dps_json_close(out, '}');
+        out->failed |= name.failed;
+    }
+    dps_buf_puts(out, "]}");
+    dps_buf_free(&name);
+}
+
+static void put_details(struct dps_buf *out, const struct dps_dump *dump, enum dps_flow_kind kind,
+                        const struct dps_flow_summary *summary)
+{
+    static const char *const keys[DPS_N_ASPECTS] = { "tables", "cookies", "masks", "threads",
+                                                     "ports",  "offload", "dp" };
+    dps_json_string(out, "name", dump->name);
+    put_busiest(out, &summary->busiest);
+    dps_json_open(out, "drops", '{');
+    put_totals(out, &summary->drops);
+    put_busiest(out, &summary->busiest_drops);
+    dps_json_close(out, '}');
+    for (size_t i = 0; kind && i < DPS_N_ASPECTS; i++) {
+        if ((i >= DPS_BY_MASK) != (kind == DPS_DATAPATH))
+            continue;
+        dps_json_key(out, keys[i]);
+        if (summary->parts[i].n_all || !summary->totals.n_flows)
+            put_parts(out, dump, i, &summary->parts[i]);
+        else
+            dps_buf_puts(out, "null");
+    }
+}
+
+static void open_sums(struct dps_buf *out, enum dps_flow_kind kind, const struct dps_dump *dumps,
+                      size_t n_dumps)
+{
+    struct dps_totals totals = { 0 };
+    size_t n_skipped = 0;
+    for (const struct dps_dump *dump = dumps; dump < dumps + n_dumps; dump++) {
+        n_skipped += dump->damages.n;
+        for (size_t i = 0; i < dump->selected.n; i++)
+            dps_totals_add(&totals, dump->selected.at[i]);
+    }
+    dps_json_open(out, NULL, '{');
+    dps_json_string(out, "kind", dps_flow_kind_name(kind));
+    put_totals(out, &totals);
+    dps_json_u64(out, "skipped", n_skipped);
+}
+
+int dps_write_flow_summary_json(const struct dps_flow_view *view, struct dps_output *out,
+                                struct dps_error *err)
+{
+    struct dps_buf *buf = &out->buf;
+    bool several = view->n_dumps > 1;
+    if (several) {
+        open_sums(buf, view->kind, view->dumps, view->n_dumps);
+        dps_json_open(buf, "inputs", '[');
+    }
+    int rc = 0;
+    for (size_t i = 0; !rc && i < view->n_dumps; i++) {
+        struct dps_flow_summary summary;
+        rc = dps_flow_summary_make(&summary, &view->dumps[i], err);
+        open_sums(buf, view->kind, &view->dumps[i], 1);
+        put_details(buf, &view->dumps[i], view->kind, &summary);
+        dps_json_close(buf, '}');
+        dps_flow_summary_free(&summary);
+    }
+    dps_buf_puts(buf, several ? "]}\n" : "\n");
+    return rc;
+}

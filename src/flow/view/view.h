@@ -1,0 +1,37 @@
+/* The views of flows.  Each writes the selected flows of all dumps, which are of one kind. */
+#pragma once
+
+#include "base/output.h"
+#include "flow/filter/filter.h"
+#include "flow/style/file.h"
+
+struct dps_flow_view {
+    const struct dps_dump *dumps;
+    size_t n_dumps;
+    enum dps_flow_kind kind; /* DPS_NO_KIND only if there is nothing at all. */
+    bool filtered;
+
+    struct dps_filter *highlight;  /* May be NULL. */
+    const struct dps_theme *theme; /* NULL for plain text. */
+    int width;                     /* Of the terminal, or 0. */
+    dps_warner *warn;
+
+    bool heat_map, show_flows, by_cookie;
+};
+
+typedef int dps_flow_writer(const struct dps_flow_view *view, struct dps_output *out,
+                            struct dps_error *err);
+
+dps_flow_writer dps_write_flow_summary, dps_write_flow_summary_json, dps_write_flow_json,
+    dps_write_flow_console, dps_write_flow_logic, dps_write_flow_cookies, dps_write_flow_tree,
+    dps_write_flow_page, dps_write_flow_graph, dps_write_flow_graph_page;
+
+/* A number for a flow that no other in the view has. */
+static inline size_t dps_flow_serial(const struct dps_flow_view *view, const struct dps_dump *dump,
+                                     const struct dps_flow *flow)
+{
+    size_t serial = (size_t)(flow - dump->flows.at);
+    while (dump > view->dumps)
+        serial += (--dump)->flows.n;
+    return serial;
+}
