@@ -14,6 +14,8 @@ add_project_arguments(
     '-Wformat=2',
     '-Wvla',
     '-Wno-format-nonliteral',
+    # It reads a slice whole just after its halves were written, which stalls the parsers.
+    '-fno-tree-slp-vectorize',
     # Callbacks share a signature, and tables leave their defaults out.
     '-Wno-unused-parameter',
     '-Wno-missing-field-initializers'),

@@ -21,6 +21,15 @@ void *dps_arena_grow(struct dps_arena *arena, size_t size)
     return block->bytes;
 }
 
+void dps_arena_adopt(struct dps_arena *arena, struct dps_arena *other)
+{
+    struct dps_arena_block **oldest = &arena->block;
+    while (*oldest)
+        oldest = &(*oldest)->older;
+    *oldest = other->block;
+    *other = (struct dps_arena){ 0 };
+}
+
 void dps_arena_clear(struct dps_arena *arena)
 {
     struct dps_arena_block *kept = arena->block;

@@ -23,6 +23,9 @@ static inline void *dps_arena_alloc(struct dps_arena *arena, size_t size)
     return arena->next - size;
 }
 
+/* Makes all that 'other' has handed out live as long as 'arena', and leaves 'other' empty. */
+void dps_arena_adopt(struct dps_arena *arena, struct dps_arena *other);
+
 /* Takes everything back, but keeps some memory for the next round. */
 void dps_arena_clear(struct dps_arena *arena);
 void dps_arena_free(struct dps_arena *arena);

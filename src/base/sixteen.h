@@ -20,11 +20,16 @@ static inline dps_sixteen dps_sixteen_load(const char *at)
 /* The position of the first byte for which a comparison held, or 16. */
 static inline size_t dps_sixteen_first(dps_sixteen compared)
 {
+#ifdef __SSE2__
+    typedef char plain __attribute__((vector_size(16)));
+    return (size_t)__builtin_ctz((unsigned)__builtin_ia32_pmovmskb128((plain)compared) | 1U << 16);
+#else
     uint64_t halves[2];
     memcpy(halves, &compared, sizeof halves);
     if (halves[0])
         return (size_t)__builtin_ctzll(halves[0]) / 8;
     return halves[1] ? 8 + (size_t)__builtin_ctzll(halves[1]) / 8 : 16;
+#endif
 }
 
 /* How many of 'len' bytes, from the start, are printable ASCII other than 'a', 'b' and 'c'. */

@@ -121,11 +121,12 @@ static int compare_damages(const void *a_, const void *b_)
 /* Some lines can be judged only by the company that they keep. */
 static bool weed(struct dps_dump *dump)
 {
-    bool has_listed = false, has_whole_dumped[3] = { 0 };
+    bool has_listed = false, has_counted[3] = { 0 }, has_uncounted[3] = { 0 };
     for (size_t i = 0; i < dump->flows.n; i++) {
         const struct dps_flow *flow = &dump->flows.at[i];
         has_listed |= !flow->mentioned;
-        has_whole_dumped[flow->kind] |= flow->has_packets && !flow->headless;
+        if (!flow->headless && !flow->mentioned)
+            (flow->has_packets ? has_counted : has_uncounted)[flow->kind] = true;
     }
 
     size_t n_kept = 0, n_damages = dump->damages.n;
@@ -133,7 +134,7 @@ static bool weed(struct dps_dump *dump)
         const struct dps_flow *flow = &dump->flows.at[i];
         if (flow->mentioned && (has_listed || dump->header)) {
             dump->n_mentioned++;
-        } else if (flow->headless && has_whole_dumped[flow->kind]) {
+        } else if (flow->headless && has_counted[flow->kind] && !has_uncounted[flow->kind]) {
             struct dps_damage damage = { flow->line, DPS_HEADLESS, dps_flow_text(flow) };
             if (!dps_array_push(&dump->damages, damage))
                 return false;

@@ -39,7 +39,10 @@ static void make_keys(void *arg, size_t worker)
 /* Renumbers a worker's keys as those of the first. */
 static bool merge_keys(struct job *job, size_t worker)
 {
-    const struct dps_intern *own = &job->shares[worker].keys;
+    struct dps_intern *own = &job->shares[worker].keys;
+    /* The first takes the copies over, rather than make its own. */
+    dps_arena_adopt(&job->shares[0].keys.copies, &own->copies);
+    job->shares[0].keys.borrows = true;
     uint32_t *common = calloc(own->keys.n + 1, sizeof *common);
     bool ok = common && !job->shares[worker].failed;
     for (size_t i = 0; ok && i < own->keys.n; i++)

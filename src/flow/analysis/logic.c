@@ -11,7 +11,7 @@ struct shaper {
 
 void dps_shape_match(struct dps_dissector *dissector, dps_shape_sink *sink, void *arg)
 {
-    dps_items *head = dps_dissect_head(dissector);
+    dps_items *head = dps_dissect_match(dissector);
     bool first = true;
     for (struct dps_item *item = head->at; item < head->at + head->n; item++) {
         if (item->section != DPS_SECTION_MATCH)

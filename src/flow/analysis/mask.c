@@ -63,3 +63,20 @@ void dps_key_mask(const void *arg, struct dps_dissector *dissector, struct dps_b
             put_mask(key, dps_item_value(dissector, item));
     }
 }
+
+void dps_put_short_match(struct dps_buf *buf, struct dps_dissector *dissector)
+{
+    dps_items *head = dps_dissect_head(dissector);
+    size_t start = buf->len;
+    for (struct dps_item *item = head->at; item < head->at + head->n; item++) {
+        size_t len = buf->len;
+        if (item->section == DPS_SECTION_MATCH)
+            put_mask(buf, dps_item_value(dissector, item));
+        if (buf->len == len)
+            continue;
+        buf->len = len;
+        dps_buf_puts(buf, len > start ? "," : "");
+        dps_buf_put_slice(buf, item->pair.text);
+    }
+    buf->failed |= dissector->failed;
+}

@@ -6,3 +6,6 @@
 
 /* Readable, and the same with and without -m: "in_port,eth(src),ipv4(dst/24,frag)". */
 dps_key_maker dps_key_mask;
+
+/* Appends the match of the dissector's flow, without the fields that -m shows as wildcards. */
+void dps_put_short_match(struct dps_buf *buf, struct dps_dissector *dissector);

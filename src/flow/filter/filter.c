@@ -42,6 +42,7 @@ bool dps_filter_highlight(struct dps_filter *filter, struct dps_dissector *disse
 {
     if (!filter || !dps_filter_holds(filter, dissector))
         return false;
+    dps_dissect_head(dissector);
     for (struct dps_clause *clause = filter->clauses; clause; clause = clause->next)
         search(clause, dissector, true);
     return true;

@@ -112,7 +112,8 @@ static void search_encap(struct search *search, const struct dps_value *encap,
 
 static void search_head(struct search *search, const struct dps_path *path)
 {
-    dps_items *head = dps_dissect_head(search->dissector);
+    bool in_match = path->field && !dps_role_is_info(path->field->key->role);
+    dps_items *head = (in_match ? dps_dissect_match : dps_dissect_head)(search->dissector);
     for (struct dps_item *item = head->at; item < head->at + head->n; item++) {
         size_t n_before = search->n_found;
         if (item->name ? path->field && item->name->usual == path->field->usual
@@ -155,7 +156,7 @@ static bool learn_protocol(const struct dps_value *value, struct protocol *proto
 static struct protocol protocol_of(struct dps_dissector *dissector, bool highlight)
 {
     struct protocol protocol = { 0 };
-    dps_items *head = dps_dissect_head(dissector);
+    dps_items *head = dps_dissect_match(dissector);
     for (struct dps_item *item = head->at; item < head->at + head->n; item++) {
         enum dps_role role = dps_role_of(item->name);
         bool may_tell = (role >= DPS_ROLE_PROTOCOL && role <= DPS_ROLE_IP_PROTO) ||

@@ -64,6 +64,9 @@ static bool is_cut(const struct dps_flow *flow, const struct dps_pair *action)
 {
     enum dps_vocabulary actions = dps_actions_of(flow->kind);
     const struct dps_name *name = dps_name_find(actions, action->key);
+    /* People write an empty note so, but no dump does. */
+    if (!flow->dumped && dps_slice_is(action->text, "note"))
+        return false;
     if (name || action->broken)
         return action->broken || !has_arguments(name->key, action);
     if (action->delimiter)

@@ -6,7 +6,7 @@ void dps_dissector_start(struct dps_dissector *dissector, const struct dps_flow 
 {
     dissector->flow = flow;
     dissector->head.n = dissector->tail.n = 0;
-    dissector->has_head = dissector->has_tail = false;
+    dissector->has_match = dissector->has_head = dissector->has_tail = false;
     dps_arena_clear(&dissector->values);
 }
 
@@ -40,15 +40,11 @@ static struct dps_item *blank_item(struct dps_dissector *dissector, dps_items *i
     return &items->at[items->n];
 }
 
-dps_items *dps_dissect_head(struct dps_dissector *dissector)
+static void split_head(struct dps_dissector *dissector, struct dps_slice rest)
 {
     const struct dps_flow *flow = dissector->flow;
     dps_items *items = &dissector->head;
-    if (dissector->has_head)
-        return items;
-    dissector->has_head = true;
-
-    struct dps_slice rest = dps_flow_head(flow);
+    items->n = 0;
     for (struct dps_item *item; (item = blank_item(dissector, items)); items->n++) {
         if (!(flow->kind == DPS_OPENFLOW ? dps_pair_next(&rest, &item->pair)
                                          : dps_pair_next_datapath_key(&rest, &item->pair)))
@@ -56,7 +52,24 @@ dps_items *dps_dissect_head(struct dps_dissector *dissector)
         item->name = dps_name_find(dps_fields_of(flow->kind), item->pair.key);
         item->section = section_in_head(flow, item);
     }
-    return items;
+}
+
+dps_items *dps_dissect_head(struct dps_dissector *dissector)
+{
+    if (!dissector->has_head)
+        split_head(dissector, dps_flow_head(dissector->flow));
+    dissector->has_head = dissector->has_match = true;
+    return &dissector->head;
+}
+
+dps_items *dps_dissect_match(struct dps_dissector *dissector)
+{
+    if (dissector->flow->kind == DPS_DATAPATH)
+        return dps_dissect_head(dissector);
+    if (!dissector->has_match)
+        split_head(dissector, dps_flow_match(dissector->flow));
+    dissector->has_match = true;
+    return &dissector->head;
 }
 
 dps_items *dps_dissect_tail(struct dps_dissector *dissector)

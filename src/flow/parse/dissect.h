@@ -31,7 +31,7 @@ struct dps_dissector {
     bool failed; /* Memory ran out, and items or values are missing.  It stays set. */
 
     dps_items head, tail;
-    bool has_head, has_tail;
+    bool has_match, has_head, has_tail;
     struct dps_arena values;
     struct dps_value spare;
 };
@@ -43,6 +43,9 @@ void dps_dissector_free(struct dps_dissector *dissector);
 /* The pairs before the word "actions" and after it, in the order of the text. */
 dps_items *dps_dissect_head(struct dps_dissector *dissector);
 dps_items *dps_dissect_tail(struct dps_dissector *dissector);
+
+/* At least the match.  Less work than the whole head, which replaces these items if it follows. */
+dps_items *dps_dissect_match(struct dps_dissector *dissector);
 
 const struct dps_value *dps_item_value(struct dps_dissector *dissector, struct dps_item *item);
 

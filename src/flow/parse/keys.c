@@ -19,11 +19,11 @@ static struct index {
 static atomic_bool built;
 
 /* Blind to case.  Names differ mostly at their ends, so it need not look at more. */
-static size_t slot_of(struct dps_slice word)
+static inline size_t slot_of(struct dps_slice word)
 {
     const unsigned char *at = (const unsigned char *)word.at;
-    uint32_t sample = at[0] | at[word.len / 2] << 8 | at[word.len - 1 - (word.len > 1)] << 16 |
-                      (uint32_t)at[word.len - 1] << 24;
+    uint32_t sample =
+        at[0] | at[word.len / 2] << 8 | at[word.len - 2] << 16 | (uint32_t)at[word.len - 1] << 24;
     return (((sample | 0x20202020) + (uint32_t)word.len * 0x3d4d51) * 0x9e3779b1) >>
            (32 - SLOT_BITS);
 }
@@ -73,11 +73,26 @@ static const struct index *index_of(enum dps_vocabulary vocabulary)
     return &indexes[vocabulary];
 }
 
-const struct dps_name *dps_name_find(enum dps_vocabulary vocabulary, struct dps_slice word)
+static inline bool agree(const char *a, const char *b, size_t len, size_t stride)
+{
+    return !memcmp(a, b, stride) && !memcmp(a + len - stride, b + len - stride, stride);
+}
+
+/* For short words only: fixed lengths need no call to the library. */
+static inline bool is_spelled(const struct dps_name *name, struct dps_slice word)
+{
+    if (name->len != word.len || word.len > 16)
+        return false;
+    return word.len >= 8   ? agree(name->text, word.at, word.len, 8)
+           : word.len >= 4 ? agree(name->text, word.at, word.len, 4)
+                           : agree(name->text, word.at, word.len, 2);
+}
+
+/* All but the most frequent case, kept apart so that this one need not save registers. */
+static __attribute__((noinline)) const struct dps_name *search(enum dps_vocabulary vocabulary,
+                                                               struct dps_slice word)
 {
     const struct index *index = index_of(vocabulary);
-    if (!word.len)
-        return NULL;
     for (size_t slot = slot_of(word); index->slots[slot]; slot = (slot + 1) % N_SLOTS) {
         const struct dps_name *name = &index->names[index->slots[slot] - 1];
         struct dps_slice text = { name->text, name->len };
@@ -86,6 +101,18 @@ const struct dps_name *dps_name_find(enum dps_vocabulary vocabulary, struct dps_
             return name;
     }
     return NULL;
+}
+
+const struct dps_name *dps_name_find(enum dps_vocabulary vocabulary, struct dps_slice word)
+{
+    if (word.len < 2)
+        return NULL;
+    const struct index *index = &indexes[vocabulary];
+    size_t number =
+        atomic_load_explicit(&built, memory_order_acquire) ? index->slots[slot_of(word)] : 0;
+    if (number && is_spelled(&index->names[number - 1], word))
+        return &index->names[number - 1];
+    return search(vocabulary, word);
 }
 
 const struct dps_name *dps_names_of(enum dps_vocabulary vocabulary)

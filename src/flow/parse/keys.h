@@ -93,6 +93,8 @@ struct dps_key {
         }                               \
     }
 
+#define DPS_TUNNEL_OPTION_BITS 992
+
 #define DPS_CT_STATES "new est rel rpl inv trk snat dnat"
 #define DPS_TCP_FLAGS "fin syn rst psh ack urg ece cwr ns"
 

@@ -215,6 +215,13 @@ int dps_masked_prefix(const struct dps_masked *masked)
 void dps_put_wide(struct dps_buf *buf, const struct dps_wide *wide)
 {
     const uint64_t ten_to_19 = UINT64_C(10000000000000000000);
+    uint64_t high = 0;
+    for (size_t i = 1; i < DPS_WIDE_LIMBS; i++)
+        high |= wide->limbs[i];
+    if (!high) {
+        dps_buf_put_u64(buf, wide->limbs[0]);
+        return;
+    }
     struct dps_wide rest = *wide;
     uint64_t groups[DPS_WIDE_LIMBS + 1];
     size_t n_groups = 0, n_limbs = DPS_WIDE_LIMBS;

@@ -1,4 +1,5 @@
 /* What precedes an OpenFlow flow's actions, in a dump or in the syntax of add-flow. */
+#include "base/sixteen.h"
 #include "flow/parse/parse.h"
 
 #define COUNTERS (DPS_ROLE_BIT(DPS_ROLE_PACKETS) | DPS_ROLE_BIT(DPS_ROLE_BYTES))
@@ -83,12 +84,50 @@ static bool starts_like_tail(const struct dps_pair *first)
     return dps_slice_is(first->key, "n_bytes") || dps_slice_ends(first->key, "_age");
 }
 
+/* Takes "KEY=VALUE, " off the front. */
+static inline __attribute__((always_inline)) bool eat_usual(struct dps_slice *rest, const char *key,
+                                                            struct dps_slice *value)
+{
+    if (!dps_slice_eat(rest, key))
+        return false;
+    *value = dps_slice_take(*rest, dps_count_plain(rest->at, rest->len, ',', ' ', 0));
+    *rest = dps_slice_skip(*rest, value->len);
+    return dps_slice_eat(rest, ", ");
+}
+
+/* Nearly every flow of a dump starts alike, and that is half of its pairs.  Returns the end of the
+ * last pair that it has taken, which are all five or none. */
+static const char *read_usual_start(struct dps_parsed *parsed, struct dps_slice *text)
+{
+    struct dps_slice rest = *text, value;
+    uint64_t cookie, table, packets, bytes;
+    if (!(eat_usual(&rest, "cookie=", &value) && dps_read_u64(value, &cookie) &&
+          eat_usual(&rest, "duration=", &value) && dps_read_decimal(value, &value) &&
+          eat_usual(&rest, "table=", &value) && dps_read_u64(value, &table) &&
+          eat_usual(&rest, "n_packets=", &value) && dps_read_u64(value, &packets) &&
+          eat_usual(&rest, "n_bytes=", &value) && dps_read_u64(value, &bytes)) ||
+        table >= DPS_FIRST_NAMED_TABLE)
+        return text->at;
+
+    struct dps_flow *flow = &parsed->flow;
+    flow->cookie = cookie;
+    flow->table = (uint32_t)table;
+    flow->packets = packets;
+    flow->bytes = bytes;
+    flow->dumped = flow->has_packets = flow->has_bytes = true;
+    parsed->roles = DPS_ROLE_BIT(DPS_ROLE_COOKIE) | DPS_ROLE_BIT(DPS_ROLE_DURATION) |
+                    DPS_ROLE_BIT(DPS_ROLE_TABLE) | COUNTERS;
+    parsed->n_known = 5;
+    *text = rest;
+    return dps_slice_end(value);
+}
+
 bool dps_parse_openflow_head(struct dps_parsed *parsed, struct dps_slice *rest)
 {
     struct dps_flow *flow = &parsed->flow;
     flow->priority = DPS_DEFAULT_PRIORITY;
-    flow->headless = true;
-    const char *match = NULL, *end = rest->at;
+    const char *match = NULL, *end = read_usual_start(parsed, rest);
+    flow->headless = !flow->dumped;
     for (struct dps_pair pair; dps_skip_separators(rest), !dps_marker_len(DPS_OPENFLOW, *rest);) {
         if (!dps_pair_next(rest, &pair))
             return dps_parse_fail(parsed, DPS_NO_ACTIONS, "it ends before its actions", *rest);

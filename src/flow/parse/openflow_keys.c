@@ -77,7 +77,7 @@ const struct dps_key dps_openflow_fields[] = {
     { "tun_erspan_hwid NXOXM_ET_ERSPAN_HWID", DPS_MASKED, 6 },
     { "tun_gtpu_flags NXOXM_ET_GTPU_FLAGS", DPS_MASKED, 8 },
     { "tun_gtpu_msgtype NXOXM_ET_GTPU_MSGTYPE", DPS_MASKED, 8 },
-    { "tun_metadata# NXM_NX_TUN_METADATA#", DPS_MASKED, 992, .count = 64 },
+    { "tun_metadata# NXM_NX_TUN_METADATA#", DPS_MASKED, DPS_TUNNEL_OPTION_BITS, .count = 64 },
 
     { "ct_state NXM_NX_CT_STATE", DPS_FLAGS, 32, .flags = DPS_CT_STATES },
     { "ct_zone NXM_NX_CT_ZONE", DPS_INT, 16 },

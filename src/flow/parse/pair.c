@@ -1,5 +1,6 @@
 #include "flow/parse/pair.h"
 
+#include "base/sixteen.h"
 #include "flow/flow.h"
 #include "flow/parse/keys.h"
 #include "flow/parse/number.h"
@@ -25,8 +26,21 @@ static const uint8_t classes[256] = {
     ['"'] = ENDS_KEY | NESTS,
 };
 
-static const char *skip_until(const char *at, const char *end, unsigned class)
+/* Words are of any length, so a loop over their bytes would mostly end in a wrong guess of the
+ * processor's. */
+static inline __attribute__((always_inline)) const char *skip_until(const char *at, const char *end,
+                                                                    unsigned class)
 {
+    for (; end - at >= 16; at += 16) {
+        dps_sixteen c = dps_sixteen_load(at), stops = ((c | 1) == ')') | (c == '"');
+        if (class != NESTS)
+            stops |= (c == ',') | (c == ' ') | (c == '\t');
+        if (class == ENDS_KEY)
+            stops |= (c == '=') | (c == ':');
+        size_t first = dps_sixteen_first(stops);
+        if (first < 16)
+            return at + first;
+    }
     while (at < end && !(classes[(unsigned char)*at] & class))
         at++;
     return at;
@@ -59,7 +73,7 @@ static const char *skip_nested(const char *at, const char *end, bool *broken)
     return at;
 }
 
-static const char *skip_value(const char *at, const char *end, bool *broken)
+static inline const char *skip_value(const char *at, const char *end, bool *broken)
 {
     while ((at = skip_until(at, end, ENDS_VALUE | NESTS)) < end &&
            classes[(unsigned char)*at] & NESTS)

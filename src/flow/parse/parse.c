@@ -96,7 +96,10 @@ bool dps_parse_head_pair(struct dps_parsed *parsed, const struct dps_pair *pair,
         return dps_parse_fail(parsed, DPS_DAMAGED, "this comes twice", pair->text);
     parsed->roles |= DPS_ROLE_BIT(role);
     parsed->n_known++;
-    if (!pair->value.len && name->key->type != DPS_FLAG && pair->delimiter != '(')
+    /* A tunnel's option can be matched for being there. */
+    bool may_be_bare = name->key->type == DPS_FLAG ||
+                       (!pair->delimiter && name->key->bits == DPS_TUNNEL_OPTION_BITS);
+    if (!pair->value.len && !may_be_bare && pair->delimiter != '(')
         return dps_parse_fail(parsed, DPS_DAMAGED, "the value is missing", pair->text);
 
     /* A switch may decline to count. */

@@ -2,18 +2,15 @@
 #include "flow/view/outline.h"
 #include "flow/view/threads.h"
 
-/* So many rows are drawn at a time, so that they take no memory to speak of. */
-#define MOST_ROWS 32768
-
 static int write_flows(struct dps_outline *outline, const dps_flow_list *flows,
                        struct dps_output *out, struct dps_error *err)
 {
     int rc = 0;
-    for (size_t i = 0; !rc && i < flows->n; i += MOST_ROWS) {
-        dps_outline_add_flows(outline, 0, flows->at + i, DPS_MIN(flows->n - i, MOST_ROWS));
-        rc = dps_outline_write(outline, out, err);
+    for (size_t i = 0; !rc && i < flows->n; i++) {
+        dps_outline_add_flows(outline, 0, flows->at + i, 1);
+        rc = dps_outline_drain(outline, out, err);
     }
-    return rc;
+    return rc ?: dps_outline_write(outline, out, err);
 }
 
 static int write_dump(struct dps_outline *outline, struct dps_output *out, struct dps_error *err)

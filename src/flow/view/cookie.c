@@ -50,7 +50,7 @@ static int write_dump(struct dps_outline *outline, struct dps_output *out, struc
     dps_outline_put_heading(outline, DPS_SLICE(""), out);
     dps_outline_add_title(outline, "Ofproto Cookie Tree");
     for (size_t i = 0; !rc && i < cookies.list.n; i++)
-        rc = add_cookie(outline, &cookies.list.at[i], err);
+        rc = dps_outline_drain(outline, out, err) ?: add_cookie(outline, &cookies.list.at[i], err);
     dps_groups_free(&cookies);
     return rc ?: dps_outline_write(outline, out, err);
 }

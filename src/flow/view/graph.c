@@ -84,6 +84,7 @@ static void put_cluster(struct graph *graph, const struct dps_recirc_node *node)
         graph->block = serial_of(graph, block);
         dps_buf_printf(out,
                        "flow_block_%zu [shape=plain label=<<TABLE BORDER=\"0\" CELLBORDER=\"1\" "
+                       "CELLPADDING=\"5\" "
                        "CELLSPACING=\"0\">\n",
                        graph->block);
         for (size_t j = 0; j < block->n_flows; j++) {

@@ -30,9 +30,19 @@ void dps_pretty_next(struct dps_pretty *pretty)
 
 void dps_pretty_string(struct dps_pretty *pretty, struct dps_slice text)
 {
-    dps_buf_putc(pretty->buf, '"');
-    dps_json_escape(pretty->buf, text, true);
-    dps_buf_putc(pretty->buf, '"');
+    struct dps_buf *buf = pretty->buf;
+    if (!dps_buf_reserve(buf, text.len + 2))
+        return;
+    /* Most are a short word, for which copying is checking enough. */
+    char *at = buf->data + buf->len;
+    size_t n = 0;
+    for (*at++ = '"'; n < text.len && text.at[n] > '"' && text.at[n] != '\\' && text.at[n] < 0x7f;
+         n++)
+        at[n] = text.at[n];
+    buf->len += 1 + n;
+    if (n < text.len)
+        dps_json_escape(buf, dps_slice_skip(text, n), true);
+    dps_buf_putc(buf, '"');
 }
 
 void dps_pretty_key(struct dps_pretty *pretty, struct dps_slice key)

@@ -66,8 +66,10 @@ static int write_dump(struct dps_outline *outline, struct dps_output *out, struc
     for (size_t i = 0; !rc && i < groups.list.n; i++) {
         const struct dps_group *group = &groups.list.at[i];
         uint32_t table = group->flows[0]->table;
-        if (!i || table != group[-1].flows[0]->table)
+        if (!i || table != group[-1].flows[0]->table) {
+            rc = dps_outline_drain(outline, out, err);
             dps_outline_add(outline, (struct dps_outline_row){ paint_table, NULL, table, 1 });
+        }
         dps_outline_add(outline, (struct dps_outline_row){ paint_group, group, .depth = 2 });
         if (view->show_flows)
             dps_outline_add_flows(outline, 3, group->flows, group->n_flows);

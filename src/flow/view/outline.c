@@ -4,6 +4,7 @@
 #include "flow/view/wrap.h"
 
 #define BATCH 512
+#define DRAIN_ROWS 16384
 #define GUIDE_WIDTH 4
 #define HANGING_WIDTH 2
 
@@ -64,9 +65,8 @@ void dps_outline_put_heading(const struct dps_outline *outline, struct dps_slice
     dps_buf_putc(&out->buf, '\n');
 }
 
-static void find_open_depths(struct dps_outline *outline)
+static void find_open_depths(struct dps_outline *outline, uint32_t open)
 {
-    uint32_t open = 0;
     for (size_t i = outline->rows.n; i--;) {
         struct dps_outline_row *row = &outline->rows.at[i];
         uint32_t own = UINT32_C(1) << row->depth;
@@ -119,7 +119,8 @@ static void put_row(void *arg, size_t number, size_t index, struct dps_buf *buf)
     buf->failed |= worker->painter.dissector.failed;
 }
 
-int dps_outline_write(struct dps_outline *outline, struct dps_output *out, struct dps_error *err)
+static int draw(struct dps_outline *outline, uint32_t open_after, struct dps_output *out,
+                struct dps_error *err)
 {
     static const struct guides unicode = { "├── ", "└── ", "│   ", "│ " };
     static const struct guides ascii = { "|-- ", "`-- ", "|   ", "| " };
@@ -131,7 +132,7 @@ int dps_outline_write(struct dps_outline *outline, struct dps_output *out, struc
         job.workers[i].painter =
             (struct dps_painter){ { .theme = view->theme }, view->highlight, outline->heat };
 
-    find_open_depths(outline);
+    find_open_depths(outline, open_after);
     int rc = dps_parallel_write(out, outline->rows.n, BATCH, put_row, &job, err);
     for (size_t i = 0; i < DPS_MAX_WORKERS; i++) {
         dps_dissector_free(&job.workers[i].painter.dissector);
@@ -140,6 +141,16 @@ int dps_outline_write(struct dps_outline *outline, struct dps_output *out, struc
     }
     outline->rows.n = 0;
     return rc;
+}
+
+int dps_outline_write(struct dps_outline *outline, struct dps_output *out, struct dps_error *err)
+{
+    return draw(outline, 0, out, err);
+}
+
+int dps_outline_drain(struct dps_outline *outline, struct dps_output *out, struct dps_error *err)
+{
+    return outline->rows.n < DRAIN_ROWS ? 0 : draw(outline, 1U << 1, out, err);
 }
 
 int dps_outline_each(const struct dps_flow_view *view,

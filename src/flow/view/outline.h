@@ -50,6 +50,9 @@ void dps_outline_put_heading(const struct dps_outline *outline, struct dps_slice
 /* Draws the rows for a terminal, and empties the outline. */
 int dps_outline_write(struct dps_outline *outline, struct dps_output *out, struct dps_error *err);
 
+/* The same, if there are many.  The next row must be at depth 1, unless all are at 0. */
+int dps_outline_drain(struct dps_outline *outline, struct dps_output *out, struct dps_error *err);
+
 /* Calls 'write' with an empty outline for each dump of the view. */
 int dps_outline_each(const struct dps_flow_view *view,
                      int (*write)(struct dps_outline *outline, struct dps_output *out,

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "flow/analysis/mask.h"
 
 #define LABEL_WIDTH 11
 #define MOST_DROPS 5
@@ -177,12 +178,17 @@ static void put_rest(struct page *page, int used)
 
 static void describe(struct dps_buf *buf, const struct dps_dump *dump, const struct dps_flow *flow)
 {
-    struct dps_table_digits digits;
-    if (flow->kind == DPS_OPENFLOW)
-        dps_buf_printf(buf, "table=%.*s%s",
-                       DPS_SLICE_ARGS(dps_dump_table_name(dump, flow->table, &digits)),
-                       flow->match < flow->match_end ? " " : "");
-    dps_buf_put_slice(buf, dps_flow_match(flow));
+    if (flow->kind == DPS_OPENFLOW) {
+        struct dps_table_digits digits;
+        dps_buf_puts(buf, "table=");
+        dps_buf_put_slice(buf, dps_dump_table_name(dump, flow->table, &digits));
+        dps_buf_puts(buf, flow->match < flow->match_end ? " " : "");
+        dps_buf_put_slice(buf, dps_flow_match(flow));
+    } else {
+        struct dps_dissector dissector = { flow };
+        dps_put_short_match(buf, &dissector);
+        dps_dissector_free(&dissector);
+    }
     dps_buf_puts(buf, flow->kind == DPS_OPENFLOW ? " actions=" : " actions:");
     dps_buf_put_slice(buf, dps_flow_actions(flow));
 }

@@ -174,8 +174,7 @@ static void warn_of_missing(const struct dps_outline *outline)
     }
     char more[80] = "";
     if (n_more)
-        snprintf(more, sizeof more, " (%s more such places are marked)",
-                 dps_human_exact(n_more).text);
+        snprintf(more, sizeof more, " (such places: %s)", dps_human_exact(n_more + 1).text);
     if (first)
         outline->view->warn("%s: recirc(0x%llx) from port %.*s leads to no flow%s",
                             dps_dump_place(outline->dump), (unsigned long long)first->recirc_id,
