@@ -29,4 +29,6 @@ executable('dpscope', program_sources,
 subdir('examples')
 if get_option('tests')
   subdir('tests')
+elif get_option('fuzz')
+  subdir('tests/fuzz')
 endif

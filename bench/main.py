@@ -1,26 +1,17 @@
 """The benchmarks.  Each prints a Markdown table for docs/performance.md."""
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 from typing import Any, Callable
 
-from rig import BENCH, DPSCOPE, MARK, N_PROCESSES, Cost, count_processes, host, measure
+from flows import flows
+from rig import (BENCH, DPSCOPE, MARK, N_PROCESSES, Cost, count_processes, host, measure, median,
+                 row, table)
 
 ROUNDS = 3
 SECONDS = 10
-
-
-def table(*headings: str) -> None:
-    print()
-    row(*headings)
-    print("|---" * len(headings) + "|")
-
-
-def row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
 def record(path: str, seconds: int, *options: str) -> list[str]:
@@ -46,11 +37,6 @@ def nic_share(path: str, cost: Cost) -> float:
     read_ns, = (entry["total"] for entry in report["series"]
                 if entry["metric"] == "sampler.read_ns" and entry["labels"]["source"] == "nic")
     return float(read_ns) / 1e9 / cost.cpu_s
-
-
-def median(costs: list[Cost]) -> Cost:
-    return Cost(statistics.median(cost.cpu_s for cost in costs),
-                max(cost.peak_mib for cost in costs))
 
 
 def cpu() -> None:
@@ -96,7 +82,8 @@ def reading() -> None:
 
 
 def main() -> None:
-    benchmarks: dict[str, Callable[[], None]] = {"cpu": cpu, "size": size, "reading": reading}
+    benchmarks: dict[str, Callable[[], None]] = {"cpu": cpu, "size": size, "reading": reading,
+                                                 "flows": flows}
     if set(sys.argv[1:]) - set(benchmarks):
         sys.exit(f"usage: bench/run [{'|'.join(benchmarks)}]...")
     if os.geteuid():

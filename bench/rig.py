@@ -1,8 +1,10 @@
 """What the benchmarks run in, and how they measure a command."""
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +31,23 @@ for _ in range(90000):
 class Cost:
     cpu_s: float
     peak_mib: float
+    wall_s: float
+
+
+def table(*headings: str) -> None:
+    print()
+    row(*headings)
+    print("|---" * len(headings) + "|")
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def median(costs: list[Cost]) -> Cost:
+    return Cost(statistics.median(cost.cpu_s for cost in costs),
+                max(cost.peak_mib for cost in costs),
+                statistics.median(cost.wall_s for cost in costs))
 
 
 def measure(command: list[str], namespace: str = "") -> Cost:
@@ -39,16 +58,18 @@ def measure(command: list[str], namespace: str = "") -> Cost:
     """
     enter = ["nsenter", f"--net=/run/netns/{namespace}"] if namespace else []
     with tempfile.NamedTemporaryFile("r") as peak:
+        start = time.monotonic()
         process = subprocess.Popen([*enter, "time", "-f", "%M", "-o", peak.name, *command],
                                    stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
         errors = process.stderr.read() if process.stderr else b""
         os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        wall_s = time.monotonic() - start
         wrapper_s = int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0]) / 1e9
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = status
         if status:
             sys.exit(f"{command} failed: {errors.decode()}")
-        return Cost(usage.ru_utime + usage.ru_stime - wrapper_s, int(peak.read()) / 1024)
+        return Cost(usage.ru_utime + usage.ru_stime - wrapper_s, int(peak.read()) / 1024, wall_s)
 
 
 def count_processes() -> int:

@@ -19,3 +19,5 @@ custom_target('programs.bpf.o',
   command: [find_program('clang'), '-target', 'bpf', '-O2', '-g', '-Wall', '-Werror',
             '-I/usr/include' / multiarch, '-c', '@INPUT@', '-o', '@OUTPUT@'],
   build_by_default: true)
+
+subdir('fuzz')

@@ -10,7 +10,7 @@ import pytest
 import dps
 from harness import DPSCOPE, TESTS, dpscope, export, run
 
-COMMANDS = ["top", "record", "report", "export", "list"]
+COMMANDS = ["top", "record", "report", "export", "list", "flows"]
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -51,6 +51,11 @@ def test_every_option_is_in_the_manual(command):
         (["export", "a", "--from", "yesterday"], "'yesterday' is not a time"),
         (["export", "a", "--events", "--metric", "nic"], "does not go with --events"),
         (["top", "a.dps", "-s", "nic"], "--sources is for this host"),
+        (["flows", "lgoic"], "did you mean 'logic'"),
+        (["flows", "openflow", "tree"], "tree is a view of datapath flows"),
+        (["flows", "tree", "-s"], "unknown option -s"),
+        (["flows", "logic", "--json"], "does not go with logic"),
+        (["flows", "-i", "a", "-i", "b", "graph"], "graph takes one input"),
         (["list", "things"], "only sources or metrics"),
     ],
 )
@@ -166,6 +171,7 @@ def test_a_closed_pipe_ends_the_program_quietly(handler, status):
         ["report", "made.dps"],
         ["export", "made.dps"],
         ["top", "made.dps", "--once"],
+        ["flows", TESTS / "data" / "flows" / "ovn" / "of-default.txt.zst", "json"],
     ],
 )
 def test_a_failed_write_is_a_failure(args):

@@ -24,3 +24,10 @@ def test_layering_check_finds(tmp_path, file, line, complaint):
     with open(copy / file, "a") as source:
         source.write(line + "\n")
     assert complaint in run(check, copy, status=1).stderr
+
+
+@pytest.mark.parametrize("target", ["dump", "filter"])
+def test_what_the_fuzzer_has_found(target):
+    inputs = [*(TESTS / "fuzz" / "finds" / target).glob("*"), *TESTS.glob("data/flows/*/*.txt")]
+    done = run(BUILD / "tests" / "fuzz" / f"fuzz-{target}", *inputs)
+    assert done.stdout == f"replayed {len(inputs)}\n"

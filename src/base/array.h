@@ -27,6 +27,11 @@
 #define dps_array_push(array, ...) \
     (dps_array_reserve(array, (array)->n + 1) && ((array)->at[(array)->n++] = (__VA_ARGS__), true))
 
+/* Declares 'item', and points it at each item in turn. */
+#define DPS_EACH(item, array)                            \
+    for (__typeof__(*(array)->at) *(item) = (array)->at; \
+         (item) && (item) < (array)->at + (array)->n; (item)++)
+
 #define dps_array_sort(array, compare)                                                 \
     do {                                                                               \
         if ((array)->n > 1)                                                            \

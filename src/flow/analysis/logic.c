@@ -13,7 +13,7 @@ void dps_shape_match(struct dps_dissector *dissector, dps_shape_sink *sink, void
 {
     dps_items *head = dps_dissect_match(dissector);
     bool first = true;
-    for (struct dps_item *item = head->at; item < head->at + head->n; item++) {
+    DPS_EACH (item, head) {
         if (item->section != DPS_SECTION_MATCH)
             continue;
         if (!first)

@@ -58,7 +58,7 @@ static void put_mask(struct dps_buf *key, const struct dps_value *value)
 void dps_key_mask(const void *arg, struct dps_dissector *dissector, struct dps_buf *key)
 {
     dps_items *head = dps_dissect_head(dissector);
-    for (struct dps_item *item = head->at; item < head->at + head->n; item++) {
+    DPS_EACH (item, head) {
         if (item->section == DPS_SECTION_MATCH)
             put_mask(key, dps_item_value(dissector, item));
     }
@@ -68,7 +68,7 @@ void dps_put_short_match(struct dps_buf *buf, struct dps_dissector *dissector)
 {
     dps_items *head = dps_dissect_head(dissector);
     size_t start = buf->len;
-    for (struct dps_item *item = head->at; item < head->at + head->n; item++) {
+    DPS_EACH (item, head) {
         size_t len = buf->len;
         if (item->section == DPS_SECTION_MATCH)
             put_mask(buf, dps_item_value(dissector, item));

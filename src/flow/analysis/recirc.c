@@ -225,8 +225,7 @@ static void arrange_edges(struct dps_recirc *recirc, struct dps_recirc_block *bl
 
 static bool arrange(struct dps_recirc *recirc)
 {
-    for (struct dps_recirc_block *block = recirc->blocks.at;
-         block < recirc->blocks.at + recirc->blocks.n; block++) {
+    DPS_EACH (block, &recirc->blocks) {
         qsort(block->flows, block->n_flows, sizeof(const struct dps_flow *), compare_flows);
         block->packets = dps_totals_of(block->flows, block->n_flows).packets;
         recirc->nodes.at[block->node].packets += block->packets;

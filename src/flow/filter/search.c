@@ -87,7 +87,7 @@ static void search_within(struct search *search, const struct dps_value *value,
 static void search_tail(struct search *search, const struct dps_path *path)
 {
     dps_items *tail = dps_dissect_tail(search->dissector);
-    for (struct dps_item *item = tail->at; item < tail->at + tail->n; item++) {
+    DPS_EACH (item, tail) {
         /* These are most of a dump, and can neither be the action nor hold it. */
         if (path->action && item->pair.delimiter == ':' && item->name &&
             item->name->key != path->action->key && item->name->key->role != DPS_ROLE_OUTPUT)
@@ -114,7 +114,7 @@ static void search_head(struct search *search, const struct dps_path *path)
 {
     bool in_match = path->field && !dps_role_is_info(path->field->key->role);
     dps_items *head = (in_match ? dps_dissect_match : dps_dissect_head)(search->dissector);
-    for (struct dps_item *item = head->at; item < head->at + head->n; item++) {
+    DPS_EACH (item, head) {
         size_t n_before = search->n_found;
         if (item->name ? path->field && item->name->usual == path->field->usual
                        : dps_slice_equal(item->pair.key, path->parts[0]))
@@ -157,7 +157,7 @@ static struct protocol protocol_of(struct dps_dissector *dissector, bool highlig
 {
     struct protocol protocol = { 0 };
     dps_items *head = dps_dissect_match(dissector);
-    for (struct dps_item *item = head->at; item < head->at + head->n; item++) {
+    DPS_EACH (item, head) {
         enum dps_role role = dps_role_of(item->name);
         bool may_tell = (role >= DPS_ROLE_PROTOCOL && role <= DPS_ROLE_IP_PROTO) ||
                         (item->name && item->name->key->type >= DPS_OBJECT);

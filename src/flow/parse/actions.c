@@ -185,15 +185,15 @@ static bool scan_actions(struct dps_parsed *parsed, struct scan *scan)
     struct dps_slice rest = dps_slice_span(scan->at, scan->end);
     if (scan->depth > DPS_MAX_NESTING)
         return dps_parse_fail(parsed, DPS_DAMAGED, DPS_TOO_DEEP, last);
+    if (dps_slice_first(rest) == '"' && dps_is_one_of(rest.at[-1], scan->depth ? ":=,(" : ":"))
+        return dps_parse_fail(parsed, DPS_DAMAGED, "a quote is not closed",
+                              dps_slice_span(last.at, scan->end));
     if (scan->depth && !(scan->flow->kind == DPS_DATAPATH && find_last_action(scan)))
         return dps_parse_fail(parsed, DPS_DAMAGED, "a bracket is not closed", last);
 
     if (dps_slice_first(rest) == ')')
         return dps_parse_fail(parsed, DPS_DAMAGED, "a bracket is not opened",
                               dps_slice_span(last.at, rest.at + 1));
-    if (dps_slice_first(rest) == '"' && rest.at[-1] == ':')
-        return dps_parse_fail(parsed, DPS_DAMAGED, "a quote is not closed",
-                              dps_slice_span(last.at, scan->end));
     return true;
 }
 

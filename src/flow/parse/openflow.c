@@ -38,7 +38,7 @@ static bool read_value(struct dps_parsed *parsed, const struct dps_pair *pair,
     case DPS_ROLE_BYTES:
         return true;
     default:
-        return !dps_is_garbled(key->type, pair->value);
+        return !pair->delimiter || !dps_is_garbled(key->type, pair->value);
     }
 }
 

@@ -20,15 +20,21 @@ struct joint {
     int depth;
     bool quoted;
     unsigned landmarks;
-    size_t width; /* Of the last line. */
+    size_t width, widest; /* Of the last line, and of all. */
+    bool fell_short;      /* The last line was wrapped at a blank. */
 };
 
-static const char *const landmarks[] = { "cookie=",  "duration=", "n_packets=", "priority=",
-                                         "table=",   "ufid:",     "packets:",   "recirc_id(",
-                                         "in_port(", "table_id=" };
+/* Keys that a flow has once.  A set of them has a bit for each. */
+static const char *const landmarks[] = {
+    "duration=", "n_packets=", "ufid:",     "packets:", "recirc_id(",
+    "in_port(",  "cookie=",    "priority=", "table=",   "table_id="
+};
 
-/* The bits of those that only a program writes. */
-#define DUMPED_LANDMARKS 0x66U
+enum {
+    ONLY_IN_DUMPS = 0x0f,
+    NEVER_IN_ACTIONS = 0x3f,
+    ONLY_FIRST = 0x40,
+};
 
 static unsigned landmark_at(struct dps_slice text)
 {
@@ -58,7 +64,7 @@ static void scan(struct joint *joint)
         if (dps_marker_len(joint->flow.kind, key))
             joint->last = joint->actions = i + 1;
     }
-    joint->flow.dumped = joint->landmarks & DUMPED_LANDMARKS;
+    joint->flow.dumped = joint->landmarks & ONLY_IN_DUMPS;
 }
 
 static struct dps_slice last_pair(const struct joint *joint)
@@ -66,14 +72,27 @@ static struct dps_slice last_pair(const struct joint *joint)
     return dps_slice_skip(dps_buf_slice(&joint->joiner->text), joint->last);
 }
 
+/* The last pair so far and the start of 'piece', put together in 'room'; empty if that is long. */
+static struct dps_slice seam_with(const struct joint *joint, struct dps_slice piece,
+                                  char room[LONGEST_SEAM])
+{
+    struct dps_slice last = last_pair(joint);
+    if (last.len > LONGEST_SEAM / 2)
+        return DPS_SLICE("");
+    piece = dps_slice_take(piece, LONGEST_SEAM - last.len);
+    memcpy(mempcpy(room, last.at, last.len), piece.at, piece.len);
+    return (struct dps_slice){ room, last.len + piece.len };
+}
+
 /* Whether 'piece' has what the flow has already, or what only the start of a flow has. */
 static bool starts_anew(const struct joint *joint, struct dps_slice piece)
 {
     enum dps_flow_kind kind = joint->flow.kind;
-    unsigned taken =
-        joint->actions ? DUMPED_LANDMARKS : joint->landmarks | landmark_at(DPS_SLICE("cookie="));
+    unsigned taken = joint->actions ? NEVER_IN_ACTIONS : joint->landmarks | ONLY_FIRST;
     if (dps_slice_find(piece, " reply ") || dps_slice_starts(piece, "flow-dump from"))
         return true;
+    if (!joint->actions && dps_marker_len(kind, seam_with(joint, piece, (char[LONGEST_SEAM]){ 0 })))
+        return false;
     for (struct dps_slice rest = piece; rest.len;) {
         struct dps_slice word = dps_first_word(rest);
         if (word.len && dps_marker_len(kind, rest))
@@ -99,20 +118,15 @@ static bool is_sound(const struct joint *joint, struct dps_slice text)
 /* Whether the action that would span the seam is sound, or at least begins so. */
 static bool seam_is_sound(const struct joint *joint, struct dps_slice piece)
 {
-    char bytes[LONGEST_SEAM];
-    struct dps_slice last = last_pair(joint);
-    if (last.len > sizeof bytes / 2)
-        return true;
-    piece = dps_slice_take(piece, sizeof bytes - last.len);
-    struct dps_slice seam = { bytes, last.len + piece.len }, rest = seam;
-    memcpy(mempcpy(bytes, last.at, last.len), piece.at, piece.len);
-
+    char room[LONGEST_SEAM];
+    struct dps_slice rest = seam_with(joint, piece, room);
     struct dps_pair action;
     if (!dps_pair_next(&rest, &action) || dps_action_is_sound(&joint->flow, &action))
         return true;
     /* A piece that is as wide as the last one may end anywhere in its turn. */
     bool known = dps_name_find(dps_actions_of(joint->flow.kind), action.key);
-    return (known && !rest.len && (action.broken || piece.len + 8 >= joint->width)) ||
+    bool wrapped = piece.len + 8 >= joint->width || dps_slice_last(piece) == '-';
+    return (known && !rest.len && (action.broken || wrapped)) ||
            (dps_slice_first(rest) == ',' && rest.len > 1 && !dps_is_blank(rest.at[1]));
 }
 
@@ -121,6 +135,28 @@ static bool has_action_syntax(struct dps_slice word)
     const char *comma = dps_slice_chr(dps_slice_take(word, word.len - 1), ',');
     return dps_is_one_of(*word.at, ",(") || comma || dps_slice_chr(word, ')') ||
            dps_slice_find(word, "->") || dps_slice_last(word) == ']';
+}
+
+/* More of a word, arguments, a range of bits, or more of a note. */
+static bool may_follow_word(struct dps_slice text)
+{
+    char second = dps_slice_first(dps_slice_skip(text, 1));
+    return dps_is_word_char(*text.at) || *text.at == '(' || dps_slice_starts(text, "[]") ||
+           (dps_is_one_of(*text.at, "[.") && dps_is_digit(second));
+}
+
+/* Whether 'piece' starts with a field, which does not make the name of an action whole. */
+static bool starts_with_field(const struct joint *joint, struct dps_slice piece)
+{
+    char room[LONGEST_SEAM];
+    enum dps_flow_kind kind = joint->flow.kind;
+    struct dps_slice word = dps_first_word(piece);
+    char delimiter = dps_slice_first(dps_slice_skip(piece, word.len));
+    return dps_name_find(dps_fields_of(kind), word) &&
+           delimiter == (kind == DPS_OPENFLOW ? '=' : '(') &&
+           !(last_pair(joint).len && !dps_slice_chr(last_pair(joint), '(') &&
+             !dps_slice_chr(last_pair(joint), ':') &&
+             dps_name_find(dps_actions_of(kind), dps_first_word(seam_with(joint, piece, room))));
 }
 
 /* The hard case: the flow is whole as it is, but "output:1" could go on with "2". */
@@ -133,16 +169,31 @@ static bool extends_whole(const struct joint *joint, struct dps_slice piece, boo
         return false;
     if (*word.at == ',')
         return true;
-    if (!dps_is_word_char(*word.at) && *word.at != '(' && joint->width != joint->joiner->wrap_width)
+    if (starts_with_field(joint, piece))
+        return false;
+    bool expected =
+        joint->width == joint->joiner->wrap_width || (last.len && !is_sound(joint, last));
+    if (!expected && !may_follow_word(word))
         return false;
     if (dps_slice_only(word, "-=_*`~.#") || !seam_is_sound(joint, piece))
         return false;
-    if (joint->width == joint->joiner->wrap_width || (last.len && !is_sound(joint, last)))
+    if (expected)
         return true;
     if (after_gap)
         return false;
-    bool digits = dps_is_digit(dps_slice_last(last)) && dps_slice_only(word, "0123456789");
+    bool digits = dps_is_digit(dps_slice_last(last)) && dps_slice_only(word, "0123456789.");
     return extra || !last.len || has_action_syntax(word) || (digits && !joint->joiner->wrap_width);
+}
+
+static bool is_prose(struct dps_slice piece)
+{
+    const char *blank = dps_slice_chr(piece, ' ');
+    for (const char *at = piece.at; blank && at < dps_slice_end(piece); at++) {
+        /* A colon within the first word is that of an address. */
+        if (dps_is_one_of(*at, "=,)") || (*at == ':' && at + 1 < blank))
+            return false;
+    }
+    return blank;
 }
 
 static bool continues(const struct joint *joint, struct dps_slice piece, bool after_gap)
@@ -150,15 +201,13 @@ static bool continues(const struct joint *joint, struct dps_slice piece, bool af
     struct dps_slice last = last_pair(joint), text = dps_buf_slice(&joint->joiner->text);
     if (starts_anew(joint, piece))
         return false;
-    bool is_prose = dps_slice_chr(piece, ' ') && !dps_slice_chr(piece, '=') &&
-                    !dps_slice_chr(piece, ',') && !dps_slice_chr(piece, ')');
     if (!joint->actions || joint->depth > 0 || joint->quoted)
-        return !is_prose && !dps_slice_only(piece, "-`~") && !dps_slice_starts(piece, "$ ");
+        return !is_prose(piece) && !dps_slice_only(piece, "-`~") && !dps_slice_starts(piece, "$ ");
     if (dps_slice_starts(last, "dp-") || (!last.len && dps_slice_starts(piece, "dp-")) ||
         dps_slice_ends(text, ", d") || dps_slice_ends(text, ", dp"))
         return dps_slice_last(last) != ')';
     if (dps_slice_last(text) == ',')
-        return !is_prose && seam_is_sound(joint, piece);
+        return !is_prose(piece) && seam_is_sound(joint, piece);
     return extends_whole(joint, piece, after_gap);
 }
 
@@ -168,7 +217,7 @@ static bool needs_blank(const struct joint *joint, struct dps_slice piece)
     struct dps_slice text = dps_buf_slice(&joint->joiner->text), last = last_pair(joint);
     enum dps_vocabulary fields = dps_fields_of(joint->flow.kind);
     if (joint->depth > 0 || joint->quoted)
-        return false;
+        return joint->quoted && joint->fell_short;
     if (joint->actions)
         return dps_slice_last(text) == ',' && dps_slice_starts(piece, "dp-");
 
@@ -212,6 +261,14 @@ static bool next_piece(struct dps_lines *lines, struct dps_slice prefix, struct 
     return false;
 }
 
+static void note_width(struct joint *joint, struct dps_slice line)
+{
+    joint->width = line.len;
+    joint->widest = DPS_MAX(joint->widest, line.len);
+    joint->fell_short =
+        dps_slice_trim_right(line).len < joint->widest && dps_slice_last(line) != '-';
+}
+
 /* Returns how many lines it has added.  '*last' is where the last of them starts. */
 static size_t gather(struct joint *joint, struct dps_lines *lines, struct dps_slice prefix,
                      bool continued, struct dps_lines *last)
@@ -236,7 +293,7 @@ static size_t gather(struct joint *joint, struct dps_lines *lines, struct dps_sl
             dps_buf_put_slice(text, without_backslash(piece, &continued));
         else
             continued = false;
-        joint->width = line.len;
+        note_width(joint, line);
         *lines = ahead;
         n_added++;
     }
@@ -280,7 +337,8 @@ void dps_join(struct dps_joiner *joiner, struct dps_lines *lines, struct dps_sli
     dps_buf_put_slice(&joiner->text,
                       dps_slice_take(without_backslash(first, &continued), DPS_MAX_FLOW_BYTES + 1));
 
-    struct joint joint = { joiner, { .kind = parsed->flow.kind }, .width = line.len };
+    struct joint joint = { joiner, { .kind = parsed->flow.kind } };
+    note_width(&joint, line);
     struct dps_lines after = *lines, last = *lines;
     size_t n_added = gather(&joint, &after, prefix, continued, &last);
     dissector->failed |= joiner->text.failed;

@@ -122,7 +122,8 @@ static bool is_damaged(const struct place *place, const struct dps_parsed *parse
     bool tied = parsed->culprit.at > flow->text && parsed->culprit.at[-1] == ',';
     if (dps_slice_find(dps_slice_take(rest, DPS_MAX_FLOW_BYTES), marker))
         return parsed->verdict == DPS_DAMAGED || parsed->n_known > 1 || tied;
-    return (parsed->roles & opening || (flow->kind == DPS_DATAPATH && parsed->n_known > 1)) &&
+    bool begun = parsed->n_known > 1 || tied || !strncmp(flow->text, "ct_state(", 9);
+    return (parsed->roles & opening || (flow->kind == DPS_DATAPATH && begun)) &&
            !is_labelled(dps_slice_span(place->prefix, flow->text)) &&
            !dps_slice_find(rest, "action=(");
 }
@@ -132,7 +133,7 @@ static bool reaches_end(const struct place *place, const struct dps_parsed *pars
     struct dps_slice rest = dps_slice_span(parsed->after, dps_slice_end(place->line));
     if (!parsed->verdict)
         return dps_slice_only(rest, " \t,.\\") || dps_slice_starts(rest, ", d");
-    return parsed->ends_early || dps_slice_only(rest, " \t\\") ||
+    return parsed->ends_early || dps_slice_only(rest, " \t.\\") ||
            dps_slice_is(parsed->culprit, "\\");
 }
 

@@ -126,8 +126,7 @@ static void put_offload(struct page *page)
     const struct dps_parts *parts = &page->summary->parts[DPS_BY_OFFLOAD];
     const struct dps_totals *all = &page->summary->totals;
     struct dps_totals fully = { 0 }, partly = { 0 };
-    for (const struct dps_part *part = parts->largest.at;
-         part < parts->largest.at + parts->largest.n; part++) {
+    DPS_EACH (part, &parts->largest) {
         fully = dps_slice_is(part->key, "yes") ? part->totals : fully;
         partly = dps_slice_is(part->key, "partial") ? part->totals : partly;
     }

@@ -1,0 +1,154 @@
+"""The HTML page, in Chromium."""
+import os
+import shutil
+
+import pytest
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+
+from flows import dp, edge, flow_lines, of, ovn, show
+from harness import need, wait_for
+
+
+class Page:
+    def __init__(self, driver, path):
+        self.driver, self.path = driver, path
+
+    def open(self, text, *args):
+        self.path.write_text(show(text, *args))
+        self.driver.get(self.path.as_uri())
+
+    def find(self, selector):
+        return self.driver.find_element(By.CSS_SELECTOR, selector)
+
+    def ask(self, expression):
+        return self.driver.execute_script(f"return {expression}")
+
+    def texts(self, selector):
+        """Of the elements that are neither hidden nor folded away."""
+        return self.ask(f"[...document.querySelectorAll('{selector}')]"
+                        ".filter(e => e.checkVisibility()).map(e => e.textContent)")
+
+    def in_sight(self, selector):
+        return self.ask(f"[...document.querySelectorAll('{selector}')].filter(e => {{"
+                        "const box = e.getBoundingClientRect();"
+                        "return box.height && box.top >= 0 && box.top < innerHeight;"
+                        "}).map(e => e.textContent)")
+
+    def search(self, words, result):
+        self.find("#search").clear()
+        self.find("#search").send_keys(words)
+        wait_for(lambda: self.find("#found").text == result, lambda: self.find("#found").text)
+
+    def color(self, selector, part="color"):
+        return self.ask(f"getComputedStyle(document.querySelector('{selector}'))['{part}']")
+
+
+@pytest.fixture(scope="module")
+def driver():
+    need(shutil.which("chromium") and shutil.which("chromedriver"), "needs Chromium")
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in ("headless", "disable-gpu", "disable-quic", "disable-background-networking",
+                 "disable-component-update", "disable-dev-shm-usage", "window-size=1200,800"):
+        options.add_argument(f"--{flag}")
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+        yield driver
+
+
+@pytest.fixture
+def page(driver, tmp_path):
+    page = Page(driver, tmp_path / "page.html")
+    yield page
+    assert driver.get_log("browser") == []
+    assert page.ask("performance.getEntriesByType('resource').length") == 0
+
+
+def test_all_flows_are_there_and_can_be_searched_and_folded(page):
+    lines = flow_lines(ovn("of-default"))
+    page.open(ovn("of-default"), "openflow", "html")
+    assert page.texts("li") == lines
+    wanted = [line for line in lines if "10.0.1.2" in line and "arp" not in line.lower()]
+    page.search("10.0.1.2 -ARP", f"{len(wanted)} of 2,027 flows")
+    assert page.texts("li") == wanted
+    page.find("#only-hit").click()
+    wait_for(lambda: page.texts("li") == [line for line in wanted if "n_packets=0" not in line],
+             "the flows that were hit")
+    page.find("#fold").click()
+    assert page.texts("li") == []
+
+
+def test_links_lead_along_jumps_even_into_what_is_hidden(page):
+    jumps = "resubmit(,1),clone(ct(table=Egress)),resubmit:4,resubmit(,99),goto_table:3"
+    page.open(of("ip", jumps) + "".join(of("arp", table=table) * 80 for table in (1, "Egress", 3)),
+              "html")
+    assert page.texts("li a[href]") == [",1", "Egress", "3"]
+    for index, table in enumerate((1, "Egress", 3)):
+        page.search("clone", "1 of 241 flows")
+        page.driver.find_elements(By.CSS_SELECTOR, "li a[href]")[index].click()
+        wait_for(lambda: page.in_sight(f"#table_stdin_{table}"), f"table {table}")
+
+
+def test_a_large_page_has_elements_only_for_what_is_near(page):
+    text = "".join(of(f"priority=1,reg0={i:#x}", f"resubmit(,{i // 3000 + 1})", i // 3000, i % 2)
+                   for i in range(60000))
+    page.open(text, "html")
+    wait_for(lambda: page.in_sight("li"), "the first flows")
+    page.find("nav a:last-child").click()
+    wait_for(lambda: flow_lines(text)[57000] in page.in_sight("li"), "the last table")
+    assert page.ask("document.querySelectorAll('li').length") < 2000
+    page.search("reg0=0xabc", "17 of 60,000 flows")
+    wanted = [line for line in flow_lines(text) if "reg0=0xabc" in line]
+    wait_for(lambda: page.texts("li") == wanted, "the matches")
+
+
+def test_the_tree_folds_links_and_keeps_the_path_to_a_match(page):
+    page.open(dp(0, 1, "recirc(0x1)") + dp(1, 1, "ct(zone=5),2") + dp(0, 3, "drop"), "html")
+    page.find("#block_0 > details > summary").send_keys(" ")
+    assert len(page.texts("li")) == 2
+    page.find("#block_0 a").click()
+    wait_for(lambda: len(page.texts("li")) == 3, "the link to unfold")
+    page.search("zone=5", "1 of 3 flows")
+    assert [text[:25] for text in page.texts("li")] == ["recirc_id(0x0),in_port(1)",
+                                                        "recirc_id(0x1),in_port(1)"]
+
+
+@pytest.mark.parametrize("text", [edge("dp-diamond-20"), edge("dp-loop"), ovn("dp-default")],
+                         ids=["diamond", "loop", "ovn"])
+def test_the_drawing_links_to_the_tree_and_no_link_is_dead(page, text):
+    page.open(text, "graph", "--html")
+    links = page.ask("[...document.querySelectorAll('a')].map(a => a.getAttribute('href') ?? "
+                     "a.getAttribute('xlink:href')).filter(Boolean)")
+    ids = page.ask("[...document.querySelectorAll('[id]')].map(e => '#' + e.id)")
+    assert "#block_0" in links and set(links) <= set(ids)
+    assert len(page.texts("li")) == len(flow_lines(text))
+
+
+def test_names_stay_text(page, tmp_path):
+    name = "<img src=x onerror=alert(1)>&amp;"
+    text = of(f'in_port="{name}"', 'resubmit(,"<b>")', '"<b>"')
+    (tmp_path / "dump").write_text(text)
+    page.open("", "-i", '"></title><b>,dump', "html")
+    assert page.texts("li") == flow_lines(text) and page.texts("h1") == ['"></title><b>']
+    page.open(edge("dp-odd-names"), "graph", "-h")
+    assert page.texts("img, b") == [] and "output_<b>x" in page.texts("text")
+
+
+def test_heat_themes_and_highlights(page, tmp_path):
+    page.open(of() + of(packets=1) + of("ip", packets=10**6), "--style", "dark", "-l", "ip", "html")
+    borders = [page.color(f"#flow_{i}", "border-left-color") for i in range(3)]
+    assert len(set(borders)) == 3 and page.texts("mark") == ["ip"]
+    page.find("#heat").click()
+    assert page.color("#flow_2", "border-left-color") == borders[0]
+    dark = page.color("body", "background-color")
+    page.find("#theme").click()
+    assert dark.startswith("rgb(22,") and page.color("body", "background-color") > "rgb(25"
+
+    (tmp_path / "my.conf").write_text(
+        "[styles.a]\nhtml.background.color = navy\nhtml.key.color = #00ff00\n")
+    page.open(of(), "-c", "my.conf", "--style", "a", "html")
+    assert page.color("body", "background-color") == "rgb(0, 0, 128)"
+    assert page.color("li i") == "rgb(0, 255, 0)"

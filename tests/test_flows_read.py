@@ -1,0 +1,209 @@
+"""Reading dumps in the forms in which people have them."""
+import csv
+import gzip
+import html
+import json
+import os
+import quopri
+import random
+import textwrap
+
+import pytest
+import zstandard
+
+from flows import (DATA, EDGE, OUTSIDE, counted, dp, edge, flow_lines, flows, listed, of, ovn,
+                   parsed, summary, totals)
+from harness import DPSCOPE, dpscope, run
+
+with open(DATA / "pasted" / "expected.tsv") as table:
+    PASTED = list(csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def sample(name, n_flows=60):
+    lines = [line for line in ovn(name).splitlines(True) if "actions" in line]
+    return "".join(random.Random(1).sample(lines, n_flows))
+
+
+@pytest.mark.parametrize("name, n_flows", [
+    ("of-default", 2027), ("of-15", 2027), ("of-names", 2027), ("of-bridge", 2031),
+    ("dp-default", 219), ("dp-m", 219), ("dp-names", 219), ("dp-dpif", 207), ("dp-dpif-m", 207),
+])
+def test_every_spelling(name, n_flows):
+    assert totals(ovn(name)) == (n_flows, *counted(ovn(name))[1:])
+    assert listed(ovn(name)) == flow_lines(ovn(name))
+    assert summary(ovn(name))["kind"] == {"of": "openflow", "dp": "datapath"}[name[:2]]
+
+
+def test_colours_and_missing_counters():
+    assert totals(ovn("of-color")) == counted(ovn("of-default"))
+    assert totals(ovn("of-no-stats")) == (2027, None, None, 0)
+
+
+@pytest.mark.parametrize("row", PASTED, ids=lambda row: row["file"])
+def test_pastes(row):
+    result = summary((DATA / "pasted" / row["file"]).read_bytes())
+    assert (result["kind"], result["flows"]) == (row["kind"], int(row["flows"]))
+    assert [result[key] for key in ("packets", "bytes")] == [
+        int(row[key]) or None for key in ("packets", "bytes")]
+    assert result["skipped"] == (2 if "cut-by-terminal" in row["file"] else 0)
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in EDGE.iterdir()))
+def test_edge_cases_are_read_and_shown_in_every_view(name):
+    text = edge(name)
+    assert listed(text) == flow_lines(text)
+    own = [["tree", "-h"], ["graph"]] if name.startswith("dp") else [["logic", "-sh"], ["cookie"]]
+    for view in own + [["summary"], ["html"], ["console", "-h"]]:
+        assert flows(text, "--color", *view).stdout
+    assert len(parsed(text)) == len(flow_lines(text))
+
+
+@pytest.mark.skipif(not OUTSIDE.exists(), reason="Open vSwitch's own test flows are not here")
+@pytest.mark.parametrize("kind", ["openflow", "datapath"])
+def test_the_flows_of_open_vswitchs_own_tests(kind):
+    text = (OUTSIDE / "ovs-suite" / f"{kind}.txt").read_text()
+    assert len(parsed(text, "--strict", kind)) == len(text.splitlines())
+
+
+def each_line(pattern):
+    return lambda text: "".join(
+        pattern.format(line=line, n=n) + "\n" for n, line in enumerate(text.splitlines(), 1))
+
+
+DECORATIONS = {
+    "grep": each_line("node-1/br-int.txt:{n}:{line}"),
+    "cat -n": each_line("{n:6}\t{line}"),
+    "mail": each_line("> > {line}"),
+    "diff": each_line("+{line}"),
+    "journal": each_line("Dec 25 10:00:01 node-1 collect.sh[812]: {line}"),
+    "kubectl": each_line("[pod/ovs-node-x7/ovs] 2026-12-25T10:00:01.{n:03}Z {line}"),
+    "list": each_line("- `{line}`"),
+    "table": each_line("| {n} | {line} |"),
+    "remark": each_line("{line}   <--- this one"),
+    "bold": each_line("**{line}**"),
+    "colour": each_line("\x1b[01;31m\x1b[K{line}\x1b[m\x1b[K"),
+    "double spacing": each_line("{line}\n"),
+    "prompt": lambda text: f"$ sudo ovs-ofctl dump-flows br0 table=0\n```\n{text}```\n$ exit\n",
+    "string": lambda text: json.dumps({"stdout": text}),
+    "strings": lambda text: json.dumps({"stdout_lines": text.splitlines()}, indent=2),
+    "repr": lambda text: repr(text.encode()),
+    "html": lambda text: f"<pre>{html.escape(text)}</pre>",
+    "quoted-printable": lambda text: quopri.encodestring(text.encode()),
+    "hard spaces": lambda text: text.replace(" ", "\xa0"),
+    "one line": lambda text: text.replace("\n", " "),
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "no last newline": str.rstrip,
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16-be": lambda text: text.encode("utf-16-be"),
+    "gzip": lambda text: gzip.compress(text[:999].encode()) + gzip.compress(text[999:].encode()),
+    "zstd": lambda text: zstandard.compress(text.encode("utf-16")),
+}
+
+
+@pytest.mark.parametrize("name", ["of-names", "dp-default", "dp-m"])
+@pytest.mark.parametrize("decoration", DECORATIONS)
+def test_decoration_changes_nothing(name, decoration):
+    text = sample(name)
+    assert listed(DECORATIONS[decoration](text), "--strict") == flow_lines(text)
+
+
+WRAPPERS = {
+    "terminal": lambda line, width: [line[i:i + width] for i in range(0, len(line), width)],
+    "mail": lambda line, width: textwrap.wrap(line, width, break_long_words=False,
+                                              break_on_hyphens=False),
+    "browser": textwrap.wrap,
+    "quoted mail": lambda line, width: ["> " + piece for piece in textwrap.wrap(line, width)],
+}
+
+
+@pytest.mark.parametrize("name", ["of-default", "of-15", "of-no-stats", "of-bridge", "dp-default",
+                                  "dp-m"])
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+def test_wrapped_lines_are_joined(name, wrapper):
+    text = sample(name, 200)
+    for width in [72, 80] + random.Random(name + wrapper).sample(range(45, 200), 6):
+        lines = [piece for line in text.splitlines() for piece in WRAPPERS[wrapper](line, width)]
+        assert listed("\n".join(lines), "--strict") == flow_lines(text), width
+
+
+def test_a_large_dump_is_the_same_on_several_threads():
+    text = ovn("of-default") * 4 + of()[:40] + "\n" + ovn("of-default")
+    done = flows(text, "console")
+    assert flow_lines(done.stdout) == flow_lines(text)
+    assert f"stdin:{4 * len(ovn('of-default').splitlines()) + 1}: " in done.stderr
+
+
+@pytest.mark.parametrize("name", ["of-default", "dp-default"])
+def test_a_flow_that_is_cut_anywhere_before_its_actions_is_not_counted(name):
+    first, victim, last = sample(name, 3).splitlines(True)
+    for length in range(40, victim.index("actions") + len("actions")):
+        assert totals(first + victim[:length] + "\n" + last) == (*counted(first + last)[:3], 1)
+
+
+@pytest.mark.parametrize("line, problem", [
+    (of("ip", "ct(commit,zone=1"), "a bracket is not closed"),
+    (of("ip", "resubmit(,1))"), "a bracket is not opened"),
+    (of("ip", "load:0x1->NXM_NX_RE"), "cut short"),
+    (of("ip", "output:"), "cut short"),
+    (of("ip,nw_dst=10.0.0"), "not valid: nw_dst=10.0.0"),
+    (of("priority=70000"), "not valid: priority=70000"),
+    (of("ip,...,tp_dst=80"), "..."),
+    (of(packets=2**64), "no 64-bit count"),
+    (of("ip")[20:], "start is missing"),
+    (of("ip", "clone(" * 200 + ")" * 200), "limit of 128"),
+    pytest.param(of("ip", "output:1," * 2**17 + "drop"), "limit of 1 MiB", id="long"),
+])
+def test_a_damaged_flow_is_reported_skipped_and_counted(line, problem, tmp_path):
+    (tmp_path / "dump.txt").write_text(of(packets=1) + line + of(packets=2))
+    done = dpscope("flows", "-i", "dump.txt", "--json")
+    result = json.loads(done.stdout)
+    assert (result["flows"], result["packets"], result["skipped"]) == (2, 3, 1)
+    assert "dump.txt:2: " in done.stderr and problem in done.stderr
+    assert dpscope("flows", "--strict", "-i", "dump.txt", "--json", status=1).stdout == done.stdout
+
+
+def test_a_reply_that_could_not_be_decoded_counts_as_damage():
+    assert "OFPBAC_UNSUPPORTED_ORDER" in flows(edge("of-decode-error"), "--strict", status=1).stderr
+
+
+def test_text_without_a_flow_is_an_error_but_an_empty_dump_is_not():
+    assert "no flow" in flows("ovs-ofctl: br0 is not a bridge or a socket\n", status=1).stderr
+    assert "no flow" in flows(random.Random(1).randbytes(99999), status=1).stderr
+    assert totals("NXST_FLOW reply (xid=0x4):\n") == totals("") == (0, 0, 0, 0)
+    assert summary("flow-dump from the main thread:\n")["kind"] == "datapath"
+    assert "Datapath Flows" in flows("", "datapath", "tree").stdout
+
+
+def test_damaged_compression_and_a_missing_file_are_errors():
+    assert "damaged gzip" in flows(gzip.compress(ovn("dp-m").encode())[:999], status=1).stderr
+    assert "cannot open nowhere.txt" in dpscope("flows", "-i", "a,nowhere.txt", status=1).stderr
+
+
+def test_the_kind_is_checked_and_a_mixture_is_told():
+    assert "these are datapath flows" in flows(dp(), "logic", status=1).stderr
+    done = flows(of() + of("ip") + dp(), "console")
+    assert len(flow_lines(done.stdout)) == 2 and "left out 1 datapath flow" in done.stderr
+    assert listed(of() + dp(), "datapath") == flow_lines(dp())
+
+
+def test_commands_beside_a_dump_are_not_its_flows():
+    text = '$ ovs-ofctl add-flow br0 "priority=5,ip,actions=drop"\n$ ovs-ofctl dump-flows br0\n'
+    assert totals(text + of("priority=5,ip", packets=3)) == (1, 3, 180, 0)
+
+
+def test_inputs_may_be_pipes_and_have_any_name(tmp_path):
+    (tmp_path / "a,b").write_text(of())
+    script = f"echo '{of().strip()}' | {DPSCOPE} flows -i a,b -i x,a,b -i x,<(cat a,b) -i - json"
+    inputs = json.loads(run("bash", "-c", script).stdout)
+    assert [entry["name"] for entry in inputs] == ["Filename: a,b", "x", "x (2)", "stdin"]
+    assert [len(entry["flows"]) for entry in inputs] == [1] * 4
+
+
+def test_a_link_named_ovs_flowviz_takes_its_command_lines(tmp_path):
+    os.symlink(DPSCOPE, "ovs-flowviz")
+    done = run("./ovs-flowviz", "--style", "dark", "openflow", "logic", "-s", "-h", "-c",
+               input=of(cookie=5), env={})
+    assert "** TABLE 0 **" in done.stdout and "cookie=0x5" in done.stdout
+    assert "KEY~=VALUE" in run("./ovs-flowviz", "filter").stdout

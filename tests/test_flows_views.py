@@ -1,0 +1,203 @@
+"""The views for a terminal, the summary and the graph."""
+import json
+import re
+from collections import Counter
+
+import pytest
+
+from flows import (DATA, counted, dp, edge, flow_lines, flows, of, ovn, show, summary,
+                   without_color)
+from harness import DPSCOPE, dpscope, run
+
+
+def rows(text, *args):
+    """The rows of an outline below its title, as (depth, text)."""
+    found = re.findall(r"^((?:[│├└ ][─ ]{2} )+)(.*)", show(text, *args), re.M)
+    return [(len(guides) // 4, row.strip()) for guides, row in found]
+
+
+def groups(text, *args):
+    return [row for depth, row in rows(text, "logic", *args) if depth == 2]
+
+
+def nodes(text, *args):
+    return [(depth, row) for depth, row in rows(text, *args, "tree") if row.startswith("[")]
+
+
+def test_logic_groups_by_shape_and_sorts_by_table_and_priority():
+    text = (of("priority=5,ip,nw_dst=1.1.1.1", "mod_nw_ttl:1,resubmit(,9)", 10)
+            + of("priority=1", table=2)
+            + of("priority=5,ip,nw_dst=2.2.2.2", "mod_nw_ttl:2,resubmit(,9)", 10, cookie=0xab)
+            + of("arp", "NORMAL", 10))
+    assert show(text, "openflow", "logic") == """
+### stdin ###
+Ofproto Flows (logical)
+├── ** TABLE 2 **
+│   └── priority=1 priority  --->  drop, ( x 1 )
+└── ** TABLE 10 **
+    ├── priority=32768 arp  --->  NORMAL, ( x 1 )
+    └── priority=5 priority,ip,nw_dst  --->  mod_nw_ttl resubmit(,9), ( x 2 )
+"""
+    assert groups(text, "-c")[-1].startswith("cookie=0xab       priority=5 ")
+
+
+def test_logic_keeps_apart_what_goes_elsewhere():
+    assert len(set(groups(edge("of-logic-merge")))) == 10
+    jumps = ["clone(resubmit(,1))", "clone(resubmit(,2))", "group:1", "group:2"]
+    assert len(groups("".join(of("ip", actions) for actions in jumps))) == 4
+
+
+@pytest.mark.parametrize("view, depth", [(["logic", "-s"], 3), (["cookie"], 4)])
+def test_every_flow_is_shown_once_in_a_long_outline(view, depth):
+    text = ovn("of-default") * 12
+    outline = rows(text, *view)
+    assert Counter(row for at, row in outline if at == depth) == Counter(flow_lines(text))
+    assert len(re.findall("^└", show(text, *view), re.M)) == 1
+
+
+def test_cookie_keeps_the_order_of_appearance():
+    lines = [of(table=5, cookie=0x1f), " ip actions=drop\n", of(table=1, cookie=0x1f)]
+    assert rows("".join(lines), "cookie") == [
+        (1, "** Cookie 0x1f **"), (2, "Tables"), (3, "* Table 5 *"), (4, lines[0].strip()),
+        (3, "* Table 1 *"), (4, lines[2].strip()),
+        (1, "** Cookie 0x0 **"), (2, "Tables"), (3, "* Table 0 *"), (4, lines[1].strip())]
+
+
+def test_tree_has_blocks_by_packets_with_dots_for_common_values():
+    text = (dp(0, 2, "recirc(0x1)", 1, "eth_type(0x0800),tcp(dst=1)") + dp(1, 2, "3")
+            + dp(0, 2, "recirc(0x1)", 9, "eth_type(0x0800),tcp(dst=2)") + dp(0, 2, "drop", 50))
+    assert [(depth, row.split(", ")[0]) for depth, row in rows(text, "datapath", "tree")] == [
+        (1, "[recirc_id(0x0) in_port(2)]"),
+        (2, "recirc_id(0x0),in_port(2),eth_type(0x0800)"), (2, "actions: drop"),
+        (2, "recirc_id(0x0),in_port(2),eth_type(0x0800),tcp(dst=2)"),
+        (2, "recirc_id(0x0),in_port(2),eth_type(......),tcp(dst=1)"), (2, "actions: recirc(0x1)"),
+        (3, "[recirc_id(0x1) in_port(2)]"),
+        (4, "recirc_id(0x1),in_port(2),eth_type(0x0800)"), (4, "actions: 3")]
+
+
+@pytest.mark.parametrize("name, last", [
+    ("dp-loop", "cycle"), ("dp-orphan", "orphan"), ("dp-no-root", "orphan"),
+    ("dp-check-pkt-len", "[recirc_id(0x1) in_port(1)]"), ("dp-no-recirc-id", "recirc_id(0x0)"),
+])
+def test_tree_marks_what_is_odd(name, last):
+    assert last in nodes(edge(name))[-1][1]
+
+
+def test_tree_sorts_numbered_ports_before_named_ones():
+    text = "".join(dp(port=port) for port in ("eth0", 10, 9))
+    assert re.findall(r"in_port\((\w+)\)\]", show(text, "tree")) == ["9", "10", "eth0"]
+
+
+@pytest.mark.parametrize("text", [
+    edge("dp-diamond-20"), ovn("dp-default"),
+    "".join(dp(i, 1, f"recirc({(i + 1) % 30000:#x})") for i in range(30000)),
+    dp(1, 1, "recirc(0x2)") + dp(2, 1, "recirc(0x1)"),
+], ids=["diamond", "ovn", "chain", "ring"])
+def test_tree_shows_each_flow_once_whatever_the_shape(text):
+    assert show(text, "tree").count("packets:") == len(flow_lines(text))
+
+
+def test_tree_refers_back_and_warns_of_a_missing_node():
+    done = flows(edge("dp-diamond-20"), "tree")
+    assert "(see above)" in done.stdout and "(missing" in done.stdout
+    assert "recirc(0x14) from port 1 leads to no flow" in done.stderr
+
+
+def test_a_filter_keeps_the_path_to_a_match_but_not_what_follows():
+    text = (dp(0, 1, "recirc(0x1)") + dp(0, 1, "9") + dp(0, 2, "9")
+            + dp(1, 1, "ct(zone=5),recirc(0x2)") + dp(2, 1, "3"))
+    done = flows(text, "-f", "ct.zone=5", "tree")
+    assert re.findall("actions: (.*)", done.stdout) == ["recirc(0x1)", "ct(zone=5),recirc(0x2)"]
+    assert done.stderr == ""
+
+
+def test_threads_are_shown_apart():
+    for view in ("console", "tree"):
+        assert re.findall("###.*", show(edge("dp-two-pmds"), view)) == [
+            "### stdin (pmd on cpu core: 1) ###", "### stdin (pmd on cpu core: 3) ###"]
+
+
+def test_guides_are_ascii_outside_utf8_and_controls_never_reach_a_terminal():
+    text = of('in_port="a\x07\u202eé"')
+    assert flows(text, "logic", "-s", env={"LC_ALL": "C"}).stdout.isascii()
+    assert 'in_port="a\\x07\\xe2\\x80\\xaeé"' in without_color(show(text, "--color", "console"))
+
+
+def test_a_tree_wraps_within_its_guides_on_a_terminal(terminal):
+    terminal.start(DPSCOPE, "flows", "-f", "table=0", DATA / "ovn" / "of-default.txt.zst", "logic",
+                   "-sh", width=70, height=200)
+    lines = terminal.until("status 0").split("** TABLE 0 **\n")[1].split("status")[0].splitlines()
+    assert all(line[:4] == "    " and line[4] in "│├└ " for line in lines)
+    joined = re.sub(r"[\s│├└─]", "", "".join(lines))
+    wanted = [line.replace(" ", "") for line in flow_lines(ovn("of-default")) if " table=0," in line]
+    assert len(wanted) == 18 and all(line in joined for line in wanted)
+
+
+def test_summary_of_openflow():
+    lines = flow_lines(ovn("of-default"))
+    result = summary(ovn("of-default"))
+    packets = [int(re.search(r"n_packets=(\d+)", line)[1]) for line in lines]
+    assert (result["hit"], result["never_hit"]) == (len(lines) - packets.count(0), packets.count(0))
+    assert [flow["packets"] for flow in result["busiest"]] == sorted(packets, reverse=True)[:10]
+    drops = "\n".join(line for line in lines if line.endswith("actions=drop"))
+    assert (result["drops"]["flows"], result["drops"]["packets"]) == counted(drops)[:2]
+    for key, pattern in (("tables", r" table=(\d+),"), ("cookies", r"^cookie=(\w+),")):
+        sizes = Counter(re.search(pattern, line)[1] for line in lines)
+        assert result[key]["count"] == len(sizes)
+        assert [(part["name"], part["flows"]) for part in result[key]["largest"][:5]
+                ] == sizes.most_common(5)
+    text = show(ovn("of-default"))
+    assert f"2,027 OpenFlow flows, {result['tables']['count']} tables" in text
+    assert f"{packets.count(0):,} never hit" in text and f"{max(packets):,} " in text
+
+
+def test_summary_tells_what_is_offloaded_only_if_the_dump_does():
+    text = "".join(dp(port=port, packets=packets).replace(" actions", f" {more} actions")
+                   for port, packets, more in [(1, 90, "offloaded:yes, dp:tc,"), (2, 10, "dp:ovs,")])
+    assert "1 flow (50.0%) with 90.0% of the packets" in show(text)
+    assert summary(dp())["offload"] is None and "Offloaded  unknown" in show(dp())
+    assert summary(edge("dp-two-pmds"))["threads"]["count"] == 2
+
+
+def test_summary_counts_masks_alike_with_and_without_wildcards():
+    matches = ["ipv4(dst=10.0.0.1/255.0.0.0)", "ipv4(src=1.1.1.1/0.0.0.0,dst=11.0.0.1/255.0.0.0)",
+               "ipv4(dst=10.0.0.1)"]
+    masks = summary("".join(dp(match=match) for match in matches))["masks"]["largest"]
+    assert [(mask["name"], mask["flows"]) for mask in masks] == [
+        ("recirc_id,in_port,ipv4(dst/8)", 2), ("recirc_id,in_port,ipv4(dst)", 1)]
+
+
+def test_summary_never_shows_unknown_as_zero_and_adds_beyond_64_bits(tmp_path):
+    assert summary(ovn("of-no-stats"))["hit"] is None and "unknown" in show(ovn("of-no-stats"))
+    (tmp_path / "a").write_text(f"n_packets={2**64 - 1}, n_bytes=1, ip actions=drop\n")
+    result = json.loads(dpscope("flows", "a", "a", "--json").stdout)
+    assert (result["packets"], len(result["inputs"])) == (2**65 - 2, 2)
+
+
+def edges_of(text):
+    """As Graphviz understands them."""
+    graph = json.loads(run("dot", "-Tdot_json", input=show(text, "datapath", "graph")).stdout)
+    names = [node["name"] for node in graph["objects"]]
+    return {(names[edge["tail"]], names[edge["head"]]) for edge in graph["edges"]}, names
+
+
+def test_graph_leads_from_inputs_through_blocks_to_ends():
+    edges, names = edges_of(dp(0, 1, "clone(ct(zone=5),recirc(0x1)),2") + dp(1, 1, "drop")
+                            + dp(0, 3, "userspace(pid=1)") + dp(0, 3, "pop_vlan"))
+    assert edges == {
+        ("input_1", "flow_block_0"), ("flow_block_0", "CT zone 5"), ("flow_block_0", "output_2"),
+        ("flow_block_0", "flow_block_1"), ("flow_block_1", "drop"), ("input_3", "flow_block_2"),
+        ("flow_block_2", "userspace"), ("flow_block_3", "end")}
+    assert "cluster_recirc_0x1_1" in names
+
+
+@pytest.mark.parametrize("text", [edge("dp-odd-names"), edge("dp-loop"), ovn("dp-m"),
+                                  dp(port='a"\\', actions="1," * 9999 + "2")],
+                         ids=["names", "loop", "ovn", "long"])
+def test_graphviz_draws_any_graph_without_complaint(text):
+    done = run("dot", "-Tsvg", input=show(text, "graph"))
+    assert done.stderr == "" and "<b>" not in done.stdout
+
+
+def test_a_drawing_without_graphviz_names_the_remedy():
+    assert "install Graphviz" in flows(dp(), "graph", "-h", env={"PATH": "/none"}, status=1).stderr
