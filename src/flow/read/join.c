@@ -26,8 +26,8 @@ struct joint {
 
 /* Keys that a flow has once.  A set of them has a bit for each. */
 static const char *const landmarks[] = {
-    "duration=", "n_packets=", "ufid:",     "packets:", "recirc_id(",
-    "in_port(",  "cookie=",    "priority=", "table=",   "table_id="
+    "duration=", "n_packets=", "ufid:",  "packets:",  "recirc_id(", "in_port(",
+    "cookie=",   "priority=",  "table=", "table_id=", "ct_state("
 };
 
 enum {
@@ -196,10 +196,24 @@ static bool is_prose(struct dps_slice piece)
     return blank;
 }
 
+/* Whether 'piece' starts with a datapath field where none can follow: without a comma, or glued to
+ * the stump of another. */
+static bool has_misplaced_field(const struct joint *joint, struct dps_slice piece)
+{
+    char room[LONGEST_SEAM];
+    struct dps_slice last = last_pair(joint);
+    if (joint->flow.kind != DPS_DATAPATH || joint->actions || joint->depth > 0 || !last.len ||
+        dps_slice_starts(last, "ufid:") || dps_slice_starts(last, "mega_ufid:"))
+        return false;
+    struct dps_slice seam = dps_first_word(seam_with(joint, piece, room));
+    bool completes_name = seam.len > last.len && dps_name_find(DPS_DATAPATH_FIELDS, seam);
+    return starts_with_field(joint, piece) && !completes_name;
+}
+
 static bool continues(const struct joint *joint, struct dps_slice piece, bool after_gap)
 {
     struct dps_slice last = last_pair(joint), text = dps_buf_slice(&joint->joiner->text);
-    if (starts_anew(joint, piece))
+    if (starts_anew(joint, piece) || has_misplaced_field(joint, piece))
         return false;
     if (!joint->actions || joint->depth > 0 || joint->quoted)
         return !is_prose(piece) && !dps_slice_only(piece, "-`~") && !dps_slice_starts(piece, "$ ");
