@@ -10,14 +10,16 @@
 #define ESC '\x1b'
 #define NOTHING (-1)
 #define LONGEST_NAME 66
+#define LONGEST_PLACEHOLDER 32
 #define LONGEST_SEQUENCE 512
+#define LONGEST_EMPHASIS 4096
 
 struct cleaner {
     const char *start, *end;
-    const char *in;
+    char *in;
     char *out; /* Never ahead of 'in'. */
     const char *name_end;
-    bool in_bold;
+    const char *emphasis; /* Where stars have opened one that is not closed yet, or NULL. */
 };
 
 /* A character and how long its spelling is; 0 if the text is not such a spelling. */
@@ -81,7 +83,7 @@ static struct spelling read_tag(const char *at)
 {
     bool closing = at[1] == '/';
     struct dps_slice name = dps_first_word((struct dps_slice){ at + 1 + closing, 8 });
-    int index = dps_slice_index(name, "br p div tr li pre span code font strong em wbr");
+    int index = dps_slice_index(name, "br p div tr li pre span code font strong em wbr mark");
     size_t len = index < 0 ? 0 : strnlen(at, LONGEST_SEQUENCE);
     const char *end = dps_slice_chr((struct dps_slice){ at, len }, '>');
     if (!end || dps_slice_chr(dps_slice_span(at, end), '\n'))
@@ -89,16 +91,52 @@ static struct spelling read_tag(const char *at)
     return (struct spelling){ (size_t)(end - at) + 1, index < 6 ? DPS_SOFT_BREAK : NOTHING };
 }
 
-/* Stars also stand for digits that someone has blanked out; those stay. */
+/* Mail programs repeat an address as a link: "10.0.0.0/8 <http://10.0.0.0/8>". */
+static struct spelling read_link(struct cleaner *cleaner, char before)
+{
+    struct dps_slice link = { cleaner->in, strnlen(cleaner->in, LONGEST_NAME) };
+    if (!dps_slice_eat(&link, "<http://") || !dps_slice_chr(link, '>'))
+        return (struct spelling){ 0 };
+    struct dps_slice address = dps_slice_cut(&link, '>');
+    if (!dps_slice_only(address, "0123456789./:"))
+        return (struct spelling){ 0 };
+    cleaner->out -= before == ' ';
+    return (struct spelling){ (size_t)(link.at - cleaner->in), NOTHING };
+}
+
+/* Makes one word of what stands for a secret value, as in "nw_dst=<public ip>". */
+static void tie_placeholder(char *at)
+{
+    size_t len = 1;
+    while (len < LONGEST_PLACEHOLDER && (dps_is_word_char(at[len]) || dps_is_one_of(at[len], " -")))
+        len++;
+    for (size_t i = 1; at[len] == '>' && i < len; i++)
+        at[i] = at[i] == ' ' ? '_' : at[i];
+}
+
+static struct spelling read_angle(struct cleaner *cleaner, char before)
+{
+    struct spelling spelling = read_tag(cleaner->in);
+    if (spelling.len)
+        return spelling;
+    if (dps_is_one_of(before, "=:"))
+        tie_placeholder(cleaner->in);
+    return read_link(cleaner, before);
+}
+
+/* Markdown stresses with two stars and mail with one, also across lines.  Stars that stand for
+ * digits which someone has blanked out stay. */
 static struct spelling read_stars(struct cleaner *cleaner, char before)
 {
     const char *at = cleaner->in;
-    bool opens = at[1] == '*' && !cleaner->in_bold && dps_is_alnum(at[2]) && before != '*';
-    bool closes = at[1] == '*' && cleaner->in_bold && !dps_is_one_of(before, ":.*");
+    size_t len = at[1] == '*' ? 2 : 1;
+    bool opens = dps_is_alnum(at[len]) && !dps_is_alnum(before) && !dps_is_one_of(before, ".*");
+    bool closes = cleaner->emphasis && at - cleaner->emphasis < LONGEST_EMPHASIS &&
+                  !dps_is_one_of(before, ":.*") && at[len] != '*';
     if (!opens && !closes)
         return (struct spelling){ 0 };
-    cleaner->in_bold = opens;
-    return (struct spelling){ 2, NOTHING };
+    cleaner->emphasis = opens ? at : NULL;
+    return (struct spelling){ len, NOTHING };
 }
 
 /* Spellings in plain ASCII. */
@@ -111,7 +149,7 @@ static struct spelling read_escape(struct cleaner *cleaner, char before)
     case '&':
         return read_entity(at);
     case '<':
-        return read_tag(at);
+        return read_angle(cleaner, before);
     case '*':
         return read_stars(cleaner, before);
     case '^': /* cat -v */
@@ -137,7 +175,8 @@ static int plain_form(int code)
 {
     if (code == 0xa0 || (code >= 0x2000 && code <= 0x200a) || code == 0x202f || code == 0x3000)
         return ' ';
-    if (code == 0xad || (code >= 0x200b && code <= 0x200f) || code == 0x2060 || code == 0xfeff)
+    if (code == '\a' || code == 0xad || (code >= 0x200b && code <= 0x200f) || code == 0x2060 ||
+        code == 0xfeff)
         return NOTHING;
     if ((code >= 0x2010 && code <= 0x2015) || code == 0x2212 || code == 0x96)
         return '-';
@@ -197,30 +236,43 @@ static struct spelling read_special(struct cleaner *cleaner)
     return (struct spelling){ len ?: 1, len ? (int)code : (unsigned char)*at };
 }
 
+/* Arrows and the borders of boxes.  None of these is longer than its UTF-8. */
+static const char *plain_drawing(int code)
+{
+    if (code == 0x2502 || code == 0x2503 || code == 0x2551)
+        return " |";
+    if (code == 0x2190 || code == 0x21d0 || code == 0x2b05 || code == 0x1f448)
+        return " <-";
+    return code == 0x2192 ? "->" : NULL;
+}
+
 static void clean_special(struct cleaner *cleaner)
 {
     struct spelling spelling = read_special(cleaner);
     int code = plain_form(spelling.code);
     size_t len = spelling.len ?: 1;
-    if (spelling.len && code == ESC) {
+    const char *drawing = plain_drawing(code);
+    if (code == ESC) {
         len += sequence_len(cleaner->in + len);
-    } else if (spelling.len && code == 0x2192 && len >= 2) {
-        cleaner->out = mempcpy(cleaner->out, "->", 2);
+    } else if (code == '\b') {
+        /* A pager erases its prompt so, and overstrikes what is bold. */
+        cleaner->out -= cleaner->out > cleaner->start && cleaner->out[-1] != '\n';
+    } else if (drawing) {
+        cleaner->out = mempcpy(cleaner->out, drawing, strlen(drawing));
     } else if (!spelling.len || code >= 0x80) {
         cleaner->out = (char *)memmove(cleaner->out, cleaner->in, len) + len;
     } else if (code != NOTHING) {
         *cleaner->out++ = (char)code;
     }
-    cleaner->in_bold &= !spelling.len || code != '\n';
-    cleaner->in = DPS_MIN(cleaner->in + len, cleaner->end);
+    cleaner->in += DPS_MIN(len, (size_t)(cleaner->end - cleaner->in));
 }
 
 /* The padding ends this at the latest. */
-static size_t count_ordinary(const char *at, bool in_bold)
+static size_t count_ordinary(const char *at)
 {
     for (size_t n = 0;; n += 16) {
         dps_sixteen c = dps_sixteen_load(at + n);
-        dps_sixteen control = (c < ' ') & (c != '\t') & (c != (signed char)(in_bold ? ' ' : '\n'));
+        dps_sixteen control = (c < ' ') & (c != '\t') & (c != '\n');
         size_t first = dps_sixteen_first(control | ((c | 1) == '#') | (c == '&') | (c == '*') |
                                          (c == '<') | ((c | 2) == '^'));
         if (first < 16)
@@ -263,7 +315,7 @@ size_t dps_clean(char *text, size_t len)
         len = decode_quoted_printable(text, len);
     struct cleaner cleaner = { text, text + len, text, text, text };
     while (cleaner.in < cleaner.end) {
-        size_t n = count_ordinary(cleaner.in, cleaner.in_bold);
+        size_t n = count_ordinary(cleaner.in);
         if (cleaner.out != cleaner.in)
             memmove(cleaner.out, cleaner.in, n);
         cleaner.in += n;
