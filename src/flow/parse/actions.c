@@ -145,6 +145,22 @@ static bool step(struct scan *scan)
     return len > 0;
 }
 
+/* Takes off what follows without a blank: a prompt, "{code}", "[/code]" or "-->". */
+static struct dps_slice cut_markup(struct dps_slice action)
+{
+    const char *closing = memrchr(action.at, ')', action.len);
+    for (size_t i = closing ? (size_t)(closing - action.at) + 1 : 1; i + 1 < action.len; i++) {
+        char before = action.at[i - 1], c = action.at[i], next = action.at[i + 1];
+        if (c == '"')
+            break;
+        bool tag = (c == '[' || c == '{') && (dps_is_letter(next) || next == '/');
+        if ((tag || (c == '-' && dps_slice_starts(dps_slice_skip(action, i), "-->"))) &&
+            !dps_is_one_of(before, ":=$>{"))
+            return dps_slice_take(action, i);
+    }
+    return action;
+}
+
 /* Takes off the end of emphasis, of a list or of a sentence. */
 static struct dps_slice trim_action(struct dps_slice action)
 {
@@ -227,7 +243,11 @@ bool dps_parse_actions(struct dps_parsed *parsed, struct dps_slice rest)
     if (!scan_actions(parsed, &scan))
         return false;
 
-    struct dps_slice last = trim_action(dps_slice_span(scan.action, scan.at));
+    struct dps_slice last = dps_slice_span(scan.action, scan.at);
+    if (dps_is_blank(dps_slice_first(dps_slice_span(scan.at, scan.end))) ||
+        dps_slice_last(last) == ']' || dps_slice_last(last) == '}')
+        last = cut_markup(last);
+    last = trim_action(last);
     const char *end = dps_slice_end(last);
     struct dps_slice after = dps_slice_trim_left(dps_slice_span(scan.at, scan.end));
     struct dps_pair action;
@@ -237,6 +257,8 @@ bool dps_parse_actions(struct dps_parsed *parsed, struct dps_slice rest)
     } else if (end > rest.at) {
         if (starts_with_info(flow, after) && !dps_is_anchor(after))
             return dps_parse_fail(parsed, DPS_DAMAGED, "another flow starts within it", after);
+        if (dps_slice_starts(after, "...") || dps_slice_starts(after, "…"))
+            return dps_parse_fail(parsed, DPS_DAMAGED, DPS_ELIDED, after);
         if (flow->dumped && !after.len)
             return dps_parse_fail(parsed, DPS_DAMAGED, "it ends with a comma",
                                   dps_slice_span(end, end));

@@ -122,8 +122,7 @@ static bool check_elisions(struct dps_parsed *parsed)
         struct dps_slice plain = dps_slice_span(rest.at, quote);
         const char *dots = find_ellipsis(plain);
         if (dots)
-            return dps_parse_fail(parsed, DPS_DAMAGED, "something is left out",
-                                  dps_slice_span(dots, quote));
+            return dps_parse_fail(parsed, DPS_DAMAGED, DPS_ELIDED, dps_slice_span(dots, quote));
         rest = dps_slice_skip(rest, plain.len);
         rest = dps_slice_skip(rest, dps_quoted_len(rest) ?: 1);
     }

@@ -5,6 +5,7 @@
 
 #define DPS_TOO_LONG "it is longer than the limit of 1 MiB"
 #define DPS_TOO_DEEP "brackets nest deeper than the limit of 128"
+#define DPS_ELIDED "something is left out"
 #define DPS_HEADLESS "its start is missing"
 
 enum dps_flow_verdict {

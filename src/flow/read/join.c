@@ -175,7 +175,7 @@ static bool extends_whole(const struct joint *joint, struct dps_slice piece, boo
         joint->width == joint->joiner->wrap_width || (last.len && !is_sound(joint, last));
     if (!expected && !may_follow_word(word))
         return false;
-    if (dps_slice_only(word, "-=_*`~.#") || !seam_is_sound(joint, piece))
+    if (dps_slice_only(word, "-=_*`~.#+|") || !seam_is_sound(joint, piece))
         return false;
     if (expected)
         return true;

@@ -16,6 +16,8 @@ static inline bool dps_lines_next(struct dps_lines *lines, struct dps_slice *lin
     /* This also stops at a soft break, and at the padding. */
     char *stop = strchrnul(lines->next, '\n');
     *line = dps_slice_span(lines->next, stop);
+    /* The right border of a table or a pane would stand in the middle of a wrapped flow. */
+    line->len -= dps_slice_ends(*line, " |");
     lines->n_passed += *stop == '\n';
     lines->next = stop + 1;
     return true;

@@ -170,7 +170,16 @@ static bool eat_alike(struct dps_slice *line, struct dps_slice prefix)
 
 struct dps_slice dps_strip_like(struct dps_slice line, struct dps_slice prefix)
 {
-    if (prefix.len <= LONGEST_PREFIX)
+    /* What has counters was an earlier flow on the same line. */
+    if (prefix.len <= LONGEST_PREFIX && !dps_slice_find(prefix, "packets"))
         eat_alike(&line, prefix);
+
+    /* A mail that is quoted and wrapped again has other marks on each line. */
+    line = dps_slice_trim_left(line);
+    for (struct dps_slice rest = line; dps_is_one_of(dps_slice_first(rest), ">*");) {
+        if (!dps_slice_only(dps_slice_cut(&rest, ' '), ">*"))
+            break;
+        line = rest = dps_slice_trim_left(rest);
+    }
     return dps_slice_trim(line);
 }
