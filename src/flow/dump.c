@@ -118,9 +118,20 @@ static int compare_damages(const void *a_, const void *b_)
     return DPS_COMPARE(a->line, b->line) ?: DPS_COMPARE(a->culprit.at, b->culprit.at);
 }
 
+/* A terminal's history may begin anywhere in a match. */
+static void suspect_first_flow(struct dps_dump *dump)
+{
+    struct dps_flow *flow = dump->flows.at;
+    if (!dump->flows.n || flow->dumped || flow->kind != DPS_OPENFLOW || flow->line != 1)
+        return;
+    struct dps_slice key = dps_first_word(dps_flow_text(flow));
+    flow->headless |= dps_slice_index(key, "cookie table priority") < 0;
+}
+
 /* Some lines can be judged only by the company that they keep. */
 static bool weed(struct dps_dump *dump)
 {
+    suspect_first_flow(dump);
     bool has_listed = false, has_counted[3] = { 0 }, has_uncounted[3] = { 0 };
     for (size_t i = 0; i < dump->flows.n; i++) {
         const struct dps_flow *flow = &dump->flows.at[i];

@@ -40,7 +40,9 @@ static bool check_complete(struct dps_parsed *parsed, struct dps_slice marker)
     if (flow->has_packets != flow->has_bytes)
         return dps_parse_fail(parsed, DPS_DAMAGED, "one of its counters is missing",
                               dps_slice_skip(head, flow->match_end + 2));
-    flow->headless = !(parsed->roles & DPS_ROLE_BIT(DPS_ROLE_IN_PORT));
+    flow->headless =
+        !(parsed->roles & (DPS_ROLE_BIT(DPS_ROLE_IN_PORT) | DPS_ROLE_BIT(DPS_ROLE_RECIRC_ID) |
+                           DPS_ROLE_BIT(DPS_ROLE_UFID)));
     return true;
 }
 

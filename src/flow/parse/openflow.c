@@ -18,6 +18,14 @@ static bool read_table(struct dps_parsed *parsed, const struct dps_pair *pair)
            (!dps_is_digit(*pair->value.at) && !dps_slice_chr(pair->value, '='));
 }
 
+static bool is_blanked_out(struct dps_slice value)
+{
+    dps_slice_eat(&value, "0x");
+    return (dps_slice_first(value) == '<' && dps_slice_last(value) == '>') ||
+           (dps_is_one_of(dps_slice_last(value), "xX*") &&
+            dps_slice_only(value, "0123456789abcdefxX*"));
+}
+
 static bool read_value(struct dps_parsed *parsed, const struct dps_pair *pair,
                        const struct dps_key *key)
 {
@@ -26,7 +34,8 @@ static bool read_value(struct dps_parsed *parsed, const struct dps_pair *pair,
     bool valid;
     switch (key->role) {
     case DPS_ROLE_COOKIE:
-        return dps_read_u64(dps_slice_cut(&rest, '/'), &parsed->flow.cookie);
+        return dps_read_u64(dps_slice_cut(&rest, '/'), &parsed->flow.cookie) ||
+               is_blanked_out(pair->value);
     case DPS_ROLE_TABLE:
         return read_table(parsed, pair);
     case DPS_ROLE_PRIORITY:

@@ -5,6 +5,16 @@
 /* More than this before a flow tells nothing more about it. */
 #define LONGEST_PREFIX 512
 
+/* A sentence or a label may have "tcp" in it too. */
+static bool follows_flag(struct dps_slice text)
+{
+    text = dps_slice_trim_left(text);
+    struct dps_slice word = dps_first_word(text);
+    char next = dps_slice_first(dps_slice_skip(text, word.len));
+    return !next || next == '=' || next == '\\' || dps_marker_len(DPS_OPENFLOW, text) ||
+           (next != '(' && dps_name_find(DPS_OPENFLOW_FIELDS, word));
+}
+
 static enum dps_flow_kind kind_starting(struct dps_slice text, struct dps_slice word)
 {
     char next = dps_slice_first(dps_slice_skip(text, word.len));
@@ -21,17 +31,29 @@ static enum dps_flow_kind kind_starting(struct dps_slice text, struct dps_slice 
     const struct dps_name *name = dps_name_find(DPS_OPENFLOW_FIELDS, word);
     if (!name)
         return dps_marker_len(DPS_OPENFLOW, text) ? DPS_OPENFLOW : DPS_NO_KIND;
+    if (name->key->type == DPS_FLAG && dps_is_blank(next))
+        return follows_flag(dps_slice_skip(text, word.len)) ? DPS_OPENFLOW : DPS_NO_KIND;
     if (name->key->type == DPS_FLAG)
-        return next == ',' || dps_is_blank(next) ? DPS_OPENFLOW : DPS_NO_KIND;
+        return next == ',' ? DPS_OPENFLOW : DPS_NO_KIND;
     bool valued = dps_is_one_of(next, "=[") || (next == ':' && dps_is_digit(value));
     return valued ? DPS_OPENFLOW : DPS_NO_KIND;
 }
 
+/* Whether 'text' starts with what a program prints first in a flow. */
+static bool is_opening(struct dps_slice text)
+{
+    return dps_slice_index(dps_first_word(text), "cookie duration table table_id ufid recirc_id") >=
+           0;
+}
+
 static bool is_stump(struct dps_slice key)
 {
-    static const char *const firsts[] = { "cookie",    "duration",  "table",
-                                          "n_packets", "priority",  "ufid",
-                                          "ct_state",  "recirc_id", "skb_priority" };
+    static const char *const firsts[] = { "cookie",  "duration", "table",     "n_packets",
+                                          "n_bytes", "idle_age", "hard_age",  "priority",
+                                          "ufid",    "ct_state", "recirc_id", "skb_priority" };
+    /* Old datapaths called skb_priority so. */
+    if (dps_slice_is(key, "priority"))
+        return false;
     for (size_t i = 0; i < DPS_COUNT(firsts); i++) {
         struct dps_slice whole = dps_slice_of(firsts[i]);
         if (key.len < whole.len && dps_slice_equal(dps_slice_skip(whole, whole.len - key.len), key))
@@ -52,6 +74,9 @@ static void look_behind(struct dps_slice line, struct dps_start *start)
     while (at > line.at && start->at - at < LONGEST_PREFIX && !dps_is_one_of(at[-1], " \t\"'`"))
         at--;
     word = dps_slice_span(at, dps_slice_end(word));
+    bool columns = start->at[-1] == ',' && !dps_slice_chr(word, '=') && !dps_slice_chr(word, ')');
+    if (columns && is_opening(rest))
+        return;
 
     struct dps_slice key = dps_first_word(word);
     char delimiter = word.at[key.len];
@@ -72,7 +97,7 @@ bool dps_locate(struct dps_slice line, const char *from, struct dps_start *start
         size_t n_digits = 0;
         while (n_digits < word.len && dps_is_digit(word.at[n_digits]))
             n_digits++;
-        if (n_digits && dps_is_anchor(dps_slice_skip(rest, n_digits)))
+        if (n_digits && is_opening(dps_slice_skip(rest, n_digits)))
             word.len = n_digits;
 
         enum dps_flow_kind kind = word.len ? kind_starting(rest, word) : DPS_NO_KIND;
