@@ -59,7 +59,7 @@ static bool check_bare_word(struct dps_parsed *parsed, const struct dps_pair *pa
         return dps_parse_fail(parsed, DPS_STRAY, "this is cut short", pair->text);
     bool attached = dps_slice_first(rest) == ',' ||
                     (pair->text.at > parsed->flow.text && pair->text.at[-1] == ',');
-    return attached || parsed->roles & COUNTERS ||
+    return attached || (parsed->roles & COUNTERS) == COUNTERS ||
            dps_parse_fail(parsed, DPS_STRAY, "this is no field", pair->text);
 }
 
@@ -70,6 +70,10 @@ static bool read_pair(struct dps_parsed *parsed, const struct dps_pair *pair,
     if (dps_role_of(name) == DPS_ROLE_COOKIE && parsed->n_known && dps_is_anchor(from_here))
         return dps_parse_fail(parsed, DPS_STRAY, "another flow starts within it",
                               dps_slice_take(from_here, 0));
+    /* ofproto/trace lists the rules that it passes as "MATCH, priority 100". */
+    if (!pair->delimiter && dps_role_of(name) == DPS_ROLE_PRIORITY && !parsed->flow.dumped &&
+        dps_is_digit(dps_slice_first(dps_slice_trim_left(rest))))
+        return dps_parse_fail(parsed, DPS_STRAY, NULL, pair->text);
     if (!dps_parse_head_pair(parsed, pair, name))
         return false;
     if (!name)

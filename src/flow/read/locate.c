@@ -113,9 +113,14 @@ bool dps_locate(struct dps_slice line, const char *from, struct dps_start *start
 
 static bool has_any(struct dps_slice text, const char *const *phrases)
 {
-    while (*phrases && !dps_slice_find(text, *phrases))
-        phrases++;
-    return *phrases;
+    for (; *phrases; phrases++) {
+        /* "sed " is also the end of many a word. */
+        const char *found = dps_slice_find(text, *phrases);
+        if (found &&
+            (strcmp(*phrases, "sed ") != 0 || found == text.at || !dps_is_letter(found[-1])))
+            return true;
+    }
+    return false;
 }
 
 static bool ends_with_prose(struct dps_slice prefix)
@@ -131,7 +136,10 @@ static bool ends_with_prose(struct dps_slice prefix)
 
 enum dps_setting dps_judge_prefix(struct dps_slice prefix)
 {
-    static const char *const adding[] = { "add-flow", "mod-flow", "add_flow", NULL };
+    static const char *const adding[] = { "add-flow", "mod-flow", "add_flow",
+                                          "): ADD",   "): MOD",   NULL };
+    static const char *const messages[] = { "Rule:",       "FLOW_REMOVED", "PACKET_IN",
+                                            "to flow_del", "to flow_get",  NULL };
     static const char *const foreign[] = { "grep ",     "awk ",      "sed ",       "del-flow",
                                            "dump-flow", "/trace",    "packet-out", "PACKET_OUT",
                                            " DEL",      "group_id=", "bucket=",    "flowviz",
@@ -143,6 +151,8 @@ enum dps_setting dps_judge_prefix(struct dps_slice prefix)
         prefix = dps_slice_skip(prefix, prefix.len - LONGEST_PREFIX);
     if (has_any(prefix, adding))
         return DPS_MENTIONED;
+    if (has_any(prefix, messages))
+        return DPS_FOREIGN;
 
     /* A colon ends the name of a file or of a log's source, whatever words those have. */
     if (dps_slice_last(prefix) != ':' && has_any(prefix, foreign))

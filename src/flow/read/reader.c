@@ -98,34 +98,67 @@ static bool is_labelled(struct dps_slice prefix)
            dps_is_letter(prefix.at[prefix.len - 2]);
 }
 
+static bool has_role(const struct dps_parsed *parsed, enum dps_role role)
+{
+    return parsed->roles & DPS_ROLE_BIT(role);
+}
+
+/* Whether it has enough of what only a dump has to be a flow wherever it stands. */
+static bool looks_dumped(const struct dps_parsed *parsed)
+{
+    bool counted = has_role(parsed, DPS_ROLE_PACKETS);
+    /* Ports have packets too. */
+    if (parsed->flow.kind == DPS_DATAPATH)
+        return counted && (parsed->flow.match_end || has_role(parsed, DPS_ROLE_DURATION));
+    return (counted && parsed->n_known > 1) ||
+           (parsed->flow.dumped && has_role(parsed, DPS_ROLE_COOKIE));
+}
+
+/* Whether a comma ties the culprit to what precedes it. */
+static bool is_tied(const struct dps_parsed *parsed)
+{
+    return parsed->culprit.at > parsed->flow.text && parsed->culprit.at[-1] == ',';
+}
+
+/* Whether a match without counters or actions is the start of a flow. */
+static bool looks_cut(const struct place *place, const struct dps_parsed *parsed)
+{
+    const struct dps_flow *flow = &parsed->flow;
+    struct dps_slice rest = dps_slice_span(parsed->after, dps_slice_end(place->line));
+    bool several = parsed->n_known > 1 || is_tied(parsed);
+    bool sentence = !several && parsed->verdict == DPS_STRAY && rest.len;
+    if (sentence || is_labelled(dps_slice_span(place->prefix, flow->text)) ||
+        dps_slice_find(rest, "action=("))
+        return false;
+    if (flow->kind == DPS_OPENFLOW)
+        return has_role(parsed, DPS_ROLE_COOKIE) || has_role(parsed, DPS_ROLE_PRIORITY);
+    if (has_role(parsed, DPS_ROLE_PACKETS))
+        return false;
+    return several || has_role(parsed, DPS_ROLE_RECIRC_ID) || has_role(parsed, DPS_ROLE_UFID) ||
+           !strncmp(flow->text, "ct_state(", strlen("ct_state("));
+}
+
 /* Whether what could not be read was meant as a flow. */
 static bool is_damaged(const struct place *place, const struct dps_parsed *parsed,
                        enum dps_setting setting)
 {
     const struct dps_flow *flow = &parsed->flow;
-    const unsigned cookie = DPS_ROLE_BIT(DPS_ROLE_COOKIE);
-    const unsigned opening = cookie | DPS_ROLE_BIT(DPS_ROLE_RECIRC_ID) |
-                             DPS_ROLE_BIT(DPS_ROLE_UFID) | DPS_ROLE_BIT(DPS_ROLE_PRIORITY);
     struct dps_slice rest = dps_slice_span(parsed->after, dps_slice_end(place->line));
-    if (!parsed->problem || (!flow->dumped && !flow->actions && dps_is_anchor(rest)))
+    bool was_prefix = !flow->dumped && !flow->actions && dps_is_anchor(dps_slice_trim_left(rest));
+    if (!parsed->problem || was_prefix)
+        return false;
+    if (looks_dumped(parsed) && setting != DPS_FOREIGN)
+        return true;
+    if (flow->actions)
+        return setting == DPS_LISTED || looks_dumped(parsed);
+    if (setting != DPS_LISTED)
         return false;
 
-    bool counted = parsed->roles & DPS_ROLE_BIT(DPS_ROLE_PACKETS);
-    if (flow->kind == DPS_DATAPATH && counted && !flow->match_end)
-        return parsed->roles & DPS_ROLE_BIT(DPS_ROLE_DURATION); /* Ports have packets too. */
-    if (counted || (flow->dumped && parsed->roles & cookie))
-        return true;
-    if (setting != DPS_LISTED || flow->actions)
-        return setting == DPS_LISTED;
-
     const char *marker = flow->kind == DPS_OPENFLOW ? "actions=" : " actions:";
-    bool tied = parsed->culprit.at > flow->text && parsed->culprit.at[-1] == ',';
     if (dps_slice_find(dps_slice_take(rest, DPS_MAX_FLOW_BYTES), marker))
-        return parsed->verdict == DPS_DAMAGED || parsed->n_known > 1 || tied;
-    bool begun = parsed->n_known > 1 || tied || !strncmp(flow->text, "ct_state(", 9);
-    return (parsed->roles & opening || (flow->kind == DPS_DATAPATH && begun)) &&
-           !is_labelled(dps_slice_span(place->prefix, flow->text)) &&
-           !dps_slice_find(rest, "action=(");
+        return parsed->verdict == DPS_DAMAGED || parsed->n_known > 1 || is_tied(parsed) ||
+               has_role(parsed, DPS_ROLE_PACKETS);
+    return looks_cut(place, parsed);
 }
 
 static bool reaches_end(const struct place *place, const struct dps_parsed *parsed)
@@ -137,13 +170,34 @@ static bool reaches_end(const struct place *place, const struct dps_parsed *pars
            dps_slice_is(parsed->culprit, "\\");
 }
 
+/* A group's buckets have actions too. */
+static bool is_group(const struct dps_parsed *parsed)
+{
+    struct dps_slice text = dps_slice_span(parsed->flow.text, parsed->after);
+    return !parsed->flow.dumped && dps_slice_find(text, "bucket=");
+}
+
 static enum dps_setting setting_of(const struct dps_flow_reader *reader, const struct place *place,
                                    const struct dps_parsed *parsed)
 {
     enum dps_setting setting = dps_judge_prefix(dps_slice_span(place->prefix, parsed->flow.text));
-    if (setting == DPS_MENTIONED && !parsed->n_known)
+    struct dps_slice rest = dps_slice_span(parsed->after, dps_slice_end(place->line));
+    bool words_follow = dps_slice_eat(&rest, " ") && dps_is_letter(dps_slice_first(rest));
+    if (!parsed->n_known && (setting == DPS_MENTIONED || words_follow))
         return DPS_FOREIGN;
     return setting == DPS_LISTED && reader->in_command ? DPS_MENTIONED : setting;
+}
+
+static void parse_at(struct dps_flow_reader *reader, struct dps_slice line,
+                     const struct dps_start *start, struct dps_parsed *parsed)
+{
+    struct dps_slice text = dps_slice_span(start->at, dps_slice_end(line));
+    dps_parse_flow(start->kind, text, &reader->dissector, parsed);
+    /* The bracket that was not opened may be one around the flow. */
+    if (parsed->verdict == DPS_DAMAGED && parsed->flow.actions && start->at > line.at &&
+        start->at[-1] == '(' && parsed->after[-1] == ')')
+        dps_parse_flow(start->kind, dps_slice_span(start->at, parsed->after - 1),
+                       &reader->dissector, parsed);
 }
 
 /* Returns false if the rest of the line is not worth looking at. */
@@ -152,13 +206,16 @@ static bool read_at(struct dps_flow_reader *reader, struct place *place,
 {
     struct dps_parsed parsed;
     const char *end = dps_slice_end(place->line);
-    dps_parse_flow(start->kind, dps_slice_span(start->at, end), &reader->dissector, &parsed);
+    parse_at(reader, place->line, start, &parsed);
     bool counted = parsed.flow.has_packets || dps_is_anchor(dps_slice_span(start->at, end));
     enum dps_setting setting =
         counted && !parsed.verdict ? DPS_LISTED : setting_of(reader, place, &parsed);
-    if (reaches_end(place, &parsed) && (setting != DPS_FOREIGN || counted))
+    bool group = !counted && is_group(&parsed);
+    if (reaches_end(place, &parsed) && (setting != DPS_FOREIGN || counted || group))
         dps_join(&reader->joiner, &reader->lines, place->line, &reader->dissector, &parsed);
 
+    if (group)
+        setting = DPS_FOREIGN;
     if (!parsed.verdict && parsed.flow.dumped)
         setting = DPS_LISTED;
     if (!parsed.verdict && start->cut && setting == DPS_LISTED)
