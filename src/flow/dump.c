@@ -125,7 +125,8 @@ static void suspect_first_flow(struct dps_dump *dump)
     if (!dump->flows.n || flow->dumped || flow->kind != DPS_OPENFLOW || flow->line != 1)
         return;
     struct dps_slice key = dps_first_word(dps_flow_text(flow));
-    flow->headless |= dps_slice_index(key, "cookie table priority") < 0;
+    flow->headless |=
+        *dump->loaded.text == ',' || dps_slice_index(key, "cookie table priority") < 0;
 }
 
 /* Some lines can be judged only by the company that they keep. */

@@ -21,7 +21,8 @@ static enum dps_flow_kind kind_starting(struct dps_slice text, struct dps_slice 
     char value = dps_slice_first(dps_slice_skip(text, word.len + 1));
     if (next == '(' || next == ':') {
         enum dps_role role = dps_role_of(dps_name_find(DPS_DATAPATH_FIELDS, word));
-        if (next == ':' && (role == DPS_ROLE_UFID || role == DPS_ROLE_PACKETS))
+        if (next == ':' &&
+            (role == DPS_ROLE_UFID || role == DPS_ROLE_PACKETS || role == DPS_ROLE_BYTES))
             return dps_is_alnum(value) ? DPS_DATAPATH : DPS_NO_KIND;
         if (next == '(')
             return dps_name_find(DPS_DATAPATH_FIELDS, word) && !dps_role_is_info(role)
@@ -80,8 +81,10 @@ static void look_behind(struct dps_slice line, struct dps_start *start)
 
     struct dps_slice key = dps_first_word(word);
     char delimiter = word.at[key.len];
-    bool is_field = dps_is_identifier(key) &&
-                    dps_is_one_of(delimiter, start->kind == DPS_OPENFLOW ? "=," : "(:");
+    const char *delimiters = start->kind == DPS_DATAPATH               ? "(:"
+                             : dps_name_find(DPS_OPENFLOW_FIELDS, key) ? "=,:"
+                                                                       : "=,";
+    bool is_field = dps_is_identifier(key) && dps_is_one_of(delimiter, delimiters);
     if (is_field && !(delimiter != ',' && is_stump(key)))
         start->at = word.at;
     else
@@ -113,14 +116,9 @@ bool dps_locate(struct dps_slice line, const char *from, struct dps_start *start
 
 static bool has_any(struct dps_slice text, const char *const *phrases)
 {
-    for (; *phrases; phrases++) {
-        /* "sed " is also the end of many a word. */
-        const char *found = dps_slice_find(text, *phrases);
-        if (found &&
-            (strcmp(*phrases, "sed ") != 0 || found == text.at || !dps_is_letter(found[-1])))
-            return true;
-    }
-    return false;
+    while (*phrases && !dps_slice_find(text, *phrases))
+        phrases++;
+    return *phrases;
 }
 
 static bool ends_with_prose(struct dps_slice prefix)
@@ -140,7 +138,7 @@ enum dps_setting dps_judge_prefix(struct dps_slice prefix)
                                           "): ADD",   "): MOD",   NULL };
     static const char *const messages[] = { "Rule:",       "FLOW_REMOVED", "PACKET_IN",
                                             "to flow_del", "to flow_get",  NULL };
-    static const char *const foreign[] = { "grep ",     "awk ",      "sed ",       "del-flow",
+    static const char *const foreign[] = { "grep ",     "awk ",      " sed ",      "del-flow",
                                            "dump-flow", "/trace",    "packet-out", "PACKET_OUT",
                                            " DEL",      "group_id=", "bucket=",    "flowviz",
                                            "dpscope ",  "OpenFlow ", NULL };

@@ -103,15 +103,22 @@ static bool has_role(const struct dps_parsed *parsed, enum dps_role role)
     return parsed->roles & DPS_ROLE_BIT(role);
 }
 
+static bool has_counter(const struct dps_parsed *parsed)
+{
+    return has_role(parsed, DPS_ROLE_PACKETS) || has_role(parsed, DPS_ROLE_BYTES);
+}
+
 /* Whether it has enough of what only a dump has to be a flow wherever it stands. */
 static bool looks_dumped(const struct dps_parsed *parsed)
 {
-    bool counted = has_role(parsed, DPS_ROLE_PACKETS);
-    /* Ports have packets too. */
+    /* Ports have packets and bytes too. */
     if (parsed->flow.kind == DPS_DATAPATH)
-        return counted && (parsed->flow.match_end || has_role(parsed, DPS_ROLE_DURATION));
-    return (counted && parsed->n_known > 1) ||
-           (parsed->flow.dumped && has_role(parsed, DPS_ROLE_COOKIE));
+        return has_counter(parsed) &&
+               (parsed->flow.match_end || has_role(parsed, DPS_ROLE_DURATION));
+    if (has_role(parsed, DPS_ROLE_PACKETS))
+        return parsed->n_known > 1;
+    return parsed->flow.dumped &&
+           (has_role(parsed, DPS_ROLE_COOKIE) || has_role(parsed, DPS_ROLE_TABLE));
 }
 
 /* Whether a comma ties the culprit to what precedes it. */
@@ -132,7 +139,7 @@ static bool looks_cut(const struct place *place, const struct dps_parsed *parsed
         return false;
     if (flow->kind == DPS_OPENFLOW)
         return has_role(parsed, DPS_ROLE_COOKIE) || has_role(parsed, DPS_ROLE_PRIORITY);
-    if (has_role(parsed, DPS_ROLE_PACKETS))
+    if (has_counter(parsed))
         return false;
     return several || has_role(parsed, DPS_ROLE_RECIRC_ID) || has_role(parsed, DPS_ROLE_UFID) ||
            !strncmp(flow->text, "ct_state(", strlen("ct_state("));
