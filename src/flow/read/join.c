@@ -21,6 +21,7 @@ struct joint {
     bool quoted;
     unsigned landmarks;
     size_t width, widest; /* Of the last line, and of all. */
+    bool padded;          /* The last line was filled up with blanks, so its width says nothing. */
     bool fell_short;      /* The last line was wrapped at a blank. */
 };
 
@@ -159,20 +160,32 @@ static bool starts_with_field(const struct joint *joint, struct dps_slice piece)
              dps_name_find(dps_actions_of(kind), dps_first_word(seam_with(joint, piece, room))));
 }
 
+/* Whether the last action is such that 'word' cannot be more of it. */
+static bool is_closed_to(const struct joint *joint, struct dps_slice word)
+{
+    struct dps_slice last = last_pair(joint);
+    if (dps_slice_last(last) == ')')
+        return !dps_slice_starts(last, "check_pkt_larger");
+    /* Few actions are whole both with and without brackets. */
+    return *word.at == '(' && is_sound(joint, last) &&
+           dps_slice_index(last, "ct controller dec_ttl decap") < 0;
+}
+
 /* The hard case: the flow is whole as it is, but "output:1" could go on with "2". */
 static bool extends_whole(const struct joint *joint, struct dps_slice piece, bool after_gap)
 {
     struct dps_slice remark = piece, word = dps_slice_cut(&remark, ' '), last = last_pair(joint);
     remark = dps_slice_trim_left(remark);
-    bool extra = dps_slice_last(word) == ',' && dps_slice_starts(remark, "d");
-    if (dps_is_alnum(dps_slice_first(remark)) && !extra)
+    bool has_extra_info = dps_slice_last(word) == ',' && dps_slice_starts(remark, "d");
+    if (dps_is_alnum(dps_slice_first(remark)) && !has_extra_info)
         return false;
     if (*word.at == ',')
         return true;
-    if (starts_with_field(joint, piece))
+    if (starts_with_field(joint, piece) || is_closed_to(joint, word))
         return false;
-    bool expected =
-        joint->width == joint->joiner->wrap_width || (last.len && !is_sound(joint, last));
+
+    bool line_is_full = joint->width == joint->joiner->wrap_width && !joint->padded;
+    bool expected = line_is_full || (last.len && !is_sound(joint, last));
     if (!expected && !may_follow_word(word))
         return false;
     if (dps_slice_only(word, "-=_*`~.#+|") || !seam_is_sound(joint, piece))
@@ -180,9 +193,10 @@ static bool extends_whole(const struct joint *joint, struct dps_slice piece, boo
     if (expected)
         return true;
     if (after_gap)
-        return false;
+        return !last.len && dps_name_find(dps_actions_of(joint->flow.kind), dps_first_word(word));
     bool digits = dps_is_digit(dps_slice_last(last)) && dps_slice_only(word, "0123456789.");
-    return extra || !last.len || has_action_syntax(word) || (digits && !joint->joiner->wrap_width);
+    return has_extra_info || !last.len || has_action_syntax(word) ||
+           (digits && !joint->joiner->wrap_width);
 }
 
 static bool is_prose(struct dps_slice piece)
@@ -236,7 +250,9 @@ static bool needs_blank(const struct joint *joint, struct dps_slice piece)
         return dps_slice_last(text) == ',' && dps_slice_starts(piece, "dp-");
 
     const struct dps_name *next = dps_name_find(fields, dps_first_word(piece));
-    bool marker = dps_marker_len(joint->flow.kind, piece);
+    /* The marker may be wrapped in its turn; fewer letters of it could be hexadecimal. */
+    bool marker = dps_marker_len(joint->flow.kind, piece) ||
+                  dps_slice_index(piece, "act acti actio action actions") >= 0;
     if (dps_slice_last(text) == ',') {
         const char *blank =
             memrchr(text.at + text.len - DPS_MIN(text.len, 64), ' ', DPS_MIN(text.len, 64));
@@ -278,6 +294,7 @@ static bool next_piece(struct dps_lines *lines, struct dps_slice prefix, struct 
 static void note_width(struct joint *joint, struct dps_slice line)
 {
     joint->width = line.len;
+    joint->padded = dps_slice_ends(line, "   ");
     joint->widest = DPS_MAX(joint->widest, line.len);
     joint->fell_short =
         dps_slice_trim_right(line).len < joint->widest && dps_slice_last(line) != '-';
@@ -289,12 +306,19 @@ static size_t gather(struct joint *joint, struct dps_lines *lines, struct dps_sl
 {
     struct dps_buf *text = &joint->joiner->text;
     size_t n_added = 0;
+    const char *halfway = NULL;
     struct dps_slice line, piece;
     bool after_gap;
     for (struct dps_lines ahead = *lines; next_piece(&ahead, prefix, &line, &piece, &after_gap);) {
         scan(joint);
-        bool hopeless = !joint->flow.dumped && !joint->actions && n_added == MOST_WEAK_LINES;
-        if (hopeless || text->failed || !(continued || continues(joint, piece, after_gap)))
+        if (n_added == MOST_WEAK_LINES / 2)
+            halfway = line.at;
+        if (!joint->flow.dumped && !joint->actions && n_added == MOST_WEAK_LINES) {
+            joint->joiner->barren_end = halfway;
+            break;
+        }
+        continued &= !after_gap || !starts_anew(joint, piece);
+        if (text->failed || !(continued || continues(joint, piece, after_gap)))
             break;
         if (needs_blank(joint, piece))
             dps_buf_putc(text, ' ');
@@ -341,7 +365,7 @@ static bool may_go_on(const struct dps_lines *lines, const struct dps_parsed *pa
 void dps_join(struct dps_joiner *joiner, struct dps_lines *lines, struct dps_slice line,
               struct dps_dissector *dissector, struct dps_parsed *parsed)
 {
-    if (!may_go_on(lines, parsed))
+    if (!may_go_on(lines, parsed) || (joiner->barren_end && line.at < joiner->barren_end))
         return;
     char *start = (char *)parsed->flow.text;
     struct dps_slice prefix = dps_slice_span(line.at, start);

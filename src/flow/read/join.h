@@ -7,7 +7,8 @@
 /* All zeros is a fresh one. */
 struct dps_joiner {
     struct dps_buf text;
-    size_t wrap_width; /* Of the latest line that was certainly wrapped within a word. */
+    size_t wrap_width;      /* Of the latest line that was certainly wrapped within a word. */
+    const char *barren_end; /* Lines before this have been joined in vain; may be NULL. */
 };
 
 /* 'parsed' is what was made of the end of 'line', which 'lines' has just passed; 'prefix' is the
