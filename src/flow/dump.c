@@ -129,25 +129,53 @@ static void suspect_first_flow(struct dps_dump *dump)
         *dump->loaded.text == ',' || dps_slice_index(key, "cookie table priority") < 0;
 }
 
+/* What sorts of flow an input has. */
+struct company {
+    bool listed;
+    bool counted[3], uncounted[3]; /* By kind. */
+};
+
+static struct company survey(const struct dps_dump *dump)
+{
+    struct company company = { 0 };
+    for (size_t i = 0; i < dump->flows.n; i++) {
+        const struct dps_flow *flow = &dump->flows.at[i];
+        company.listed |= !flow->mentioned;
+        if (!flow->headless && !flow->mentioned) {
+            company.counted[flow->kind] |= flow->has_packets && flow->has_bytes;
+            company.uncounted[flow->kind] |= !flow->has_packets;
+        }
+    }
+    return company;
+}
+
+/* What is wrong with a flow that would be sound if it stood alone, or NULL. */
+static const char *problem_among(const struct dps_flow *flow, const struct company *company)
+{
+    if (!company->counted[flow->kind])
+        return NULL;
+    if (flow->headless && !company->uncounted[flow->kind])
+        return DPS_HEADLESS;
+    if (flow->kind != DPS_OPENFLOW || (flow->has_packets && flow->has_bytes))
+        return NULL;
+    /* A switch that declines to count says so with a question mark. */
+    struct dps_slice head = dps_flow_head(flow);
+    return dps_is_anchor(head) && !dps_slice_find(head, "=?") ? "a counter is missing" : NULL;
+}
+
 /* Some lines can be judged only by the company that they keep. */
 static bool weed(struct dps_dump *dump)
 {
     suspect_first_flow(dump);
-    bool has_listed = false, has_counted[3] = { 0 }, has_uncounted[3] = { 0 };
-    for (size_t i = 0; i < dump->flows.n; i++) {
-        const struct dps_flow *flow = &dump->flows.at[i];
-        has_listed |= !flow->mentioned;
-        if (!flow->headless && !flow->mentioned)
-            (flow->has_packets ? has_counted : has_uncounted)[flow->kind] = true;
-    }
-
+    struct company company = survey(dump);
     size_t n_kept = 0, n_damages = dump->damages.n;
     for (size_t i = 0; i < dump->flows.n; i++) {
         const struct dps_flow *flow = &dump->flows.at[i];
-        if (flow->mentioned && (has_listed || dump->header)) {
+        const char *problem = problem_among(flow, &company);
+        if (flow->mentioned && (company.listed || dump->header)) {
             dump->n_mentioned++;
-        } else if (flow->headless && has_counted[flow->kind] && !has_uncounted[flow->kind]) {
-            struct dps_damage damage = { flow->line, DPS_HEADLESS, dps_flow_text(flow) };
+        } else if (problem) {
+            struct dps_damage damage = { flow->line, problem, dps_flow_text(flow) };
             if (!dps_array_push(&dump->damages, damage))
                 return false;
         } else {

@@ -154,7 +154,9 @@ static bool is_damaged(const struct place *place, const struct dps_parsed *parse
     bool was_prefix = !flow->dumped && !flow->actions && dps_is_anchor(dps_slice_trim_left(rest));
     if (!parsed->problem || was_prefix)
         return false;
-    if (looks_dumped(parsed) && setting != DPS_FOREIGN)
+    /* A sentence may well quote both counters. */
+    if (looks_dumped(parsed) &&
+        (setting == DPS_LISTED || (setting == DPS_MENTIONED && parsed->n_known > 2)))
         return true;
     if (flow->actions)
         return setting == DPS_LISTED || looks_dumped(parsed);
