@@ -6,6 +6,7 @@ import json
 import os
 import quopri
 import random
+import re
 import textwrap
 
 import pytest
@@ -65,6 +66,10 @@ def test_the_flows_of_open_vswitchs_own_tests(kind):
     assert len(parsed(text, "--strict", kind)) == len(text.splitlines())
 
 
+def test_a_first_field_may_have_a_colon():
+    assert listed("in_port:LOCAL,actions=2") == ["in_port:LOCAL,actions=2"]
+
+
 def each_line(pattern):
     return lambda text: "".join(
         pattern.format(line=line, n=n) + "\n" for n, line in enumerate(text.splitlines(), 1))
@@ -82,6 +87,19 @@ DECORATIONS = {
     "remark": each_line("{line}   <--- this one"),
     "bold": each_line("**{line}**"),
     "colour": each_line("\x1b[01;31m\x1b[K{line}\x1b[m\x1b[K"),
+    "number without a blank": each_line("{n}{line}"),
+    "label": each_line("icmp request: {line}"),
+    "csv": each_line("node1,{n},{line}"),
+    "box": each_line("│{line}│"),
+    "brackets": each_line("({line})"),
+    "jira": each_line("{{code}}{line}{{code}}"),
+    "forum": each_line("[code]{line}[/code]"),
+    "arrow": each_line("{line}←这条"),
+    "prompt without a newline": each_line("{line}[root@node-1 ~]# "),
+    "pager": each_line("--More--" + "\b" * 8 + "{line}\a"),
+    "stars in a mail": lambda text: re.sub(r"\w*packets.\d+|actions.*", r"*\g<0>*", text),
+    "links in a mail": lambda text: re.sub(r"(\d+\.){3}\d+/\d\d\b(?!\.)", r"\g<0> <http://\g<0>>",
+                                           text),
     "double spacing": each_line("{line}\n"),
     "prompt": lambda text: f"$ sudo ovs-ofctl dump-flows br0 table=0\n```\n{text}```\n$ exit\n",
     "string": lambda text: json.dumps({"stdout": text}),
@@ -115,6 +133,11 @@ WRAPPERS = {
                                               break_on_hyphens=False),
     "browser": textwrap.wrap,
     "quoted mail": lambda line, width: ["> " + piece for piece in textwrap.wrap(line, width)],
+    "requoted mail": lambda line, width: [
+        ("> " if i else ">> ") + piece
+        for i, piece in enumerate(textwrap.wrap(line, width, break_long_words=False))],
+    "box": lambda line, width: [f"| {line[i:i + width]:{width}} |"
+                                for i in range(0, len(line), width)],
 }
 
 
@@ -128,6 +151,65 @@ def test_wrapped_lines_are_joined(name, wrapper):
         assert listed("\n".join(lines), "--strict") == flow_lines(text), width
 
 
+def test_actions_may_follow_an_empty_line():
+    assert listed(of("ip", "\n\nresubmit(,4)")) == flow_lines(of("ip", "resubmit(,4)"))
+
+
+NEIGHBOURS = {
+    "group": " group_id=1,type=select,selection_method=dp_hash,bucket=weight:9,actions=output:3",
+    "buckets": " group_id=1,type=all,\n   bucket=weight:9,actions=1,\n   bucket=weight:9,actions=3",
+    "meter": "meter=1 pktps stats bands=\ntype=drop rate=20",
+    "ports": "  port 1: rx pkts=0, bytes=0, drop=0\n           duration=55.1s",
+    "datapath ports": "    RX packets:5 errors:0 dropped:0\n    RX bytes:300  TX bytes:0",
+    "trace": "Flow: tcp,in_port=1\n 0. ip,in_port=1, priority 100, cookie 0x5\n    output:2\n"
+             "Megaflow: recirc_id=0,eth,ip,in_port=1\nDatapath actions: 2",
+    "old trace": "Rule: table=0 cookie=0 priority=0\nOpenFlow actions=resubmit(,1)",
+    "logical flow": "  table=0 (ls_in_acl  ), priority=100  , match=(ip4), action=(drop;)",
+    "packet in": "NXT_PACKET_IN2 (xid=0x0): table_id=3 cookie=0x5 in_port=1 (via action)",
+    "flow mod": "OFPT_FLOW_MOD (OF1.3) (xid=0x5): ADD table:3 priority=5,ip actions=drop",
+    "flow removed": "OFPT_FLOW_REMOVED (xid=0x0): priority=5,ip reason=idle duration5.1s pkts3",
+    "flow_del": "dpif|WARN|system@ovs-system: failed to flow_del (No such file or directory) "
+                "ufid:0a1b-2c recirc_id(0),in_port(2)",
+    "watch": "Every 2.0s: ovs-ofctl dump-flows br0 | grep -v n_packets=0,    node: Fri Dec 25",
+    "grep": "$ ovs-appctl dpctl/dump-flows | grep -v 'packets:0, bytes:0, used:never'",
+    "sentences": "priority=100 is the one that I added.\nn_packets=0 means that it is not hit\n"
+                 "Note: actions=drop is the default\nIt had n_packets=5, n_bytes=300 before.",
+    "less": "(END)",
+    "prompt": "mininet>",
+    "signature": "Thanks,\nBob",
+    "omission": "...",
+}
+
+
+@pytest.mark.parametrize("neighbour", NEIGHBOURS)
+@pytest.mark.parametrize("text", [of("ip"), dp(), of("ip", f"controller(userdata={'00.' * 60}00)")],
+                         ids=["openflow", "datapath", "long action"])
+def test_what_stands_beside_a_dump_changes_nothing(neighbour, text):
+    other = NEIGHBOURS[neighbour] + "\n"
+    assert listed(other + text + other + text + other, "--strict") == flow_lines(text * 2)
+
+
+@pytest.mark.parametrize("line", [
+    of("ip,nw_dst=10.0.x.x/24"), of("ip,nw_dst=10.*.*.1,dl_src=fa:16:3e:**:**:**"),
+    of("ip").replace("0x0", "0xXXXX"), of("ip").replace("0x0", "<cookie>"),
+    of("ip").replace("n_packets=0", "n_packets=?"),
+    dp().replace("recirc_id", "priority"), dp().replace("in_port(1),", ""),
+])
+def test_blanked_out_values_and_old_fields_are_kept(line):
+    text = (of() if "actions=" in line else dp()) + line
+    assert listed(text, "--strict") == flow_lines(text)
+
+
+def test_a_placeholder_may_have_blanks():
+    assert listed(of("ip,nw_dst=<public ip>")) == flow_lines(of("ip,nw_dst=<public_ip>"))
+
+
+@pytest.mark.parametrize("tail", ["nw_dst=10.0.0.1 actions=drop", ", priority=5,ip actions=drop"])
+def test_the_tail_of_a_first_line_is_a_flow_only_if_it_is_alone(tail):
+    assert totals(tail + "\n" + of(packets=1)) == (1, 1, 60, 1)
+    assert totals(tail) == (1, None, None, 0)
+
+
 def test_a_large_dump_is_the_same_on_several_threads():
     text = ovn("of-default") * 4 + of()[:40] + "\n" + ovn("of-default")
     done = flows(text, "console")
@@ -135,7 +217,7 @@ def test_a_large_dump_is_the_same_on_several_threads():
     assert f"stdin:{4 * len(ovn('of-default').splitlines()) + 1}: " in done.stderr
 
 
-@pytest.mark.parametrize("name", ["of-default", "dp-default"])
+@pytest.mark.parametrize("name", ["of-default", "of-bridge", "dp-default"])
 def test_a_flow_that_is_cut_anywhere_before_its_actions_is_not_counted(name):
     first, victim, last = sample(name, 3).splitlines(True)
     for length in range(40, victim.index("actions") + len("actions")):
@@ -150,6 +232,10 @@ def test_a_flow_that_is_cut_anywhere_before_its_actions_is_not_counted(name):
     (of("ip,nw_dst=10.0.0"), "not valid: nw_dst=10.0.0"),
     (of("priority=70000"), "not valid: priority=70000"),
     (of("ip,...,tp_dst=80"), "..."),
+    (of("ip", "output:1, ..."), "something is left out"),
+    (of("ip", packets=7).replace("n_bytes=420, ", ""), "a counter is missing"),
+    ("es=240, ip actions=drop\n", "start is missing"),
+    ("ets:7, bytes:378, used:1.4s, actions:4\n", "it has no match"),
     (of(packets=2**64), "no 64-bit count"),
     (of("ip")[20:], "start is missing"),
     (of("ip", "clone(" * 200 + ")" * 200), "limit of 128"),

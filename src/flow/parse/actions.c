@@ -145,6 +145,13 @@ static bool step(struct scan *scan)
     return len > 0;
 }
 
+static bool ends_like_tag(struct dps_slice action)
+{
+    char last = dps_slice_last(action);
+    return (last == ']' || last == '}') && action.len > 1 &&
+           dps_is_letter(action.at[action.len - 2]);
+}
+
 /* Takes off what follows without a blank: a prompt, "{code}", "[/code]" or "-->". */
 static struct dps_slice cut_markup(struct dps_slice action)
 {
@@ -221,7 +228,7 @@ static const char *skip_extras(struct dps_parsed *parsed, struct dps_slice rest)
         bool ours = dps_slice_starts(pair.text, "dp-");
         if (!ours && (pair.delimiter != ':' || !dps_is_identifier(pair.key)))
             break;
-        const char *closing = memrchr(pair.text.at, ')', pair.text.len);
+        const char *closing = dps_slice_chr(pair.text, ')');
         if (ours && !closing) {
             dps_parse_fail(parsed, DPS_DAMAGED, "this is cut short", pair.text);
             return NULL;
@@ -244,8 +251,7 @@ bool dps_parse_actions(struct dps_parsed *parsed, struct dps_slice rest)
         return false;
 
     struct dps_slice last = dps_slice_span(scan.action, scan.at);
-    if (dps_is_blank(dps_slice_first(dps_slice_span(scan.at, scan.end))) ||
-        dps_slice_last(last) == ']' || dps_slice_last(last) == '}')
+    if (dps_is_blank(dps_slice_first(dps_slice_span(scan.at, scan.end))) || ends_like_tag(last))
         last = cut_markup(last);
     last = trim_action(last);
     const char *end = dps_slice_end(last);

@@ -34,6 +34,8 @@ static const char *const landmarks[] = {
 enum {
     ONLY_IN_DUMPS = 0x0f,
     NEVER_IN_ACTIONS = 0x3f,
+    NEVER_IN_DATAPATH = 0x03,
+    NEVER_IN_OPENFLOW = 0x3c,
     ONLY_FIRST = 0x40,
 };
 
@@ -90,6 +92,9 @@ static bool starts_anew(const struct joint *joint, struct dps_slice piece)
 {
     enum dps_flow_kind kind = joint->flow.kind;
     unsigned taken = joint->actions ? NEVER_IN_ACTIONS : joint->landmarks | ONLY_FIRST;
+    taken |= kind == DPS_OPENFLOW ? NEVER_IN_OPENFLOW : NEVER_IN_DATAPATH;
+    if (kind == DPS_DATAPATH && dps_slice_find(piece, "actions="))
+        return true;
     if (dps_slice_find(piece, " reply ") || dps_slice_starts(piece, "flow-dump from"))
         return true;
     if (!joint->actions && dps_marker_len(kind, seam_with(joint, piece, (char[LONGEST_SEAM]){ 0 })))

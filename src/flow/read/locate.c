@@ -43,8 +43,8 @@ static enum dps_flow_kind kind_starting(struct dps_slice text, struct dps_slice 
 /* Whether 'text' starts with what a program prints first in a flow. */
 static bool is_opening(struct dps_slice text)
 {
-    return dps_slice_index(dps_first_word(text), "cookie duration table table_id ufid recirc_id") >=
-           0;
+    return dps_slice_index(dps_first_word(text),
+                           "cookie duration table table_id ufid recirc_id ct_state") >= 0;
 }
 
 static bool is_stump(struct dps_slice key)

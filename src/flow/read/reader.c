@@ -183,7 +183,7 @@ static bool reaches_end(const struct place *place, const struct dps_parsed *pars
 static bool is_group(const struct dps_parsed *parsed)
 {
     struct dps_slice text = dps_slice_span(parsed->flow.text, parsed->after);
-    return !parsed->flow.dumped && dps_slice_find(text, "bucket=");
+    return dps_slice_starts(text, "group_id=") || dps_slice_starts(text, "bucket=");
 }
 
 static enum dps_setting setting_of(const struct dps_flow_reader *reader, const struct place *place,
@@ -203,8 +203,8 @@ static void parse_at(struct dps_flow_reader *reader, struct dps_slice line,
     struct dps_slice text = dps_slice_span(start->at, dps_slice_end(line));
     dps_parse_flow(start->kind, text, &reader->dissector, parsed);
     /* The bracket that was not opened may be one around the flow. */
-    if (parsed->verdict == DPS_DAMAGED && parsed->flow.actions && start->at > line.at &&
-        start->at[-1] == '(' && parsed->after[-1] == ')')
+    if (parsed->verdict == DPS_DAMAGED && parsed->flow.actions && parsed->after[-1] == ')' &&
+        dps_slice_last(dps_slice_trim_right(dps_slice_span(line.at, start->at))) == '(')
         dps_parse_flow(start->kind, dps_slice_span(start->at, parsed->after - 1),
                        &reader->dissector, parsed);
 }
