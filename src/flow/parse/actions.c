@@ -171,6 +171,8 @@ static struct dps_slice cut_markup(struct dps_slice action)
 /* Takes off the end of emphasis, of a list or of a sentence. */
 static struct dps_slice trim_action(struct dps_slice action)
 {
+    if (dps_is_alnum(dps_slice_last(action)) || dps_slice_last(action) == ')')
+        return action;
     const char *endings = dps_slice_chr(action, '[') ? "*$~}." : "*$~}.]";
     while (action.len > 1 && dps_is_one_of(dps_slice_last(action), endings) &&
            !dps_slice_ends(action, "..") && !dps_slice_ends(action, ":**") &&

@@ -359,18 +359,27 @@ static bool stands_alone(struct dps_lines lines, struct dps_slice prefix,
 }
 
 /* Most lines are followed by another flow, and that shows at once. */
-static bool may_go_on(const struct dps_lines *lines, const struct dps_parsed *parsed)
+static bool may_go_on(struct dps_lines lines, struct dps_slice line,
+                      const struct dps_parsed *parsed)
 {
-    struct dps_slice next = dps_slice_span(DPS_MIN(lines->next, lines->end), lines->end);
+    struct dps_slice next = dps_slice_span(DPS_MIN(lines.next, lines.end), lines.end);
     next = dps_slice_trim_left(next);
-    return next.len &&
-           (parsed->verdict || !(dps_is_anchor(next) || dps_slice_starts(next, "recirc_id(")));
+    if (!next.len || parsed->verdict)
+        return next.len;
+    if (dps_is_anchor(next) || dps_slice_starts(next, "recirc_id("))
+        return false;
+
+    dps_lines_next(&lines, &next);
+    const char *marker =
+        dps_slice_find(next, parsed->flow.kind == DPS_OPENFLOW ? "actions=" : "actions:");
+    bool has_actions = marker && marker > next.at && dps_is_one_of(marker[-1], " ,");
+    return !has_actions || dps_slice_last(dps_slice_trim_right(line)) == '\\';
 }
 
 void dps_join(struct dps_joiner *joiner, struct dps_lines *lines, struct dps_slice line,
               struct dps_dissector *dissector, struct dps_parsed *parsed)
 {
-    if (!may_go_on(lines, parsed) || (joiner->barren_end && line.at < joiner->barren_end))
+    if (!may_go_on(*lines, line, parsed) || (joiner->barren_end && line.at < joiner->barren_end))
         return;
     char *start = (char *)parsed->flow.text;
     struct dps_slice prefix = dps_slice_span(line.at, start);
