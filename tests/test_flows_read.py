@@ -174,6 +174,7 @@ NEIGHBOURS = {
     "grep": "$ ovs-appctl dpctl/dump-flows | grep -v 'packets:0, bytes:0, used:never'",
     "sentences": "priority=100 is the one that I added.\nn_packets=0 means that it is not hit\n"
                  "Note: actions=drop is the default\nIt had n_packets=5, n_bytes=300 before.",
+    "here-document": "$ ovs-ofctl add-flows br0 - <<EOF\ntable=0,priority=5,ip,actions=drop\nEOF",
     "less": "(END)",
     "prompt": "mininet>",
     "signature": "Thanks,\nBob",

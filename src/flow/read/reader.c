@@ -5,6 +5,9 @@
 /* Each try may look at the whole rest of the line, so their number must not grow with it. */
 #define MOST_FALSE_STARTS 16
 
+/* A longer one is a saved dump rather than something that a person has typed. */
+#define LONGEST_HERE_DOCUMENT 4096
+
 #define PROGRESS_LINES 8192
 
 /* One line, and how far we have got in it. */
@@ -38,6 +41,17 @@ static void add_thread(struct dps_flow_reader *reader, struct dps_slice rest)
     reader->dissector.failed |= name.len && !dps_array_push(&reader->threads, header);
 }
 
+/* What a shell is given between "<<EOF" and "EOF" is part of a command. */
+static void note_here_document(struct dps_flow_reader *reader, struct dps_slice text)
+{
+    const char *arrows = dps_slice_find(text, "<<");
+    if (!arrows || !dps_slice_find(dps_slice_span(arrows, dps_slice_end(text)), "EOF") ||
+        reader->lines.next >= reader->lines.end)
+        return;
+    struct dps_slice body = dps_slice_span(reader->lines.next, reader->lines.end);
+    reader->command_end = dps_slice_find(dps_slice_take(body, LONGEST_HERE_DOCUMENT), "EOF\n");
+}
+
 /* Looks at what is no flow. */
 static void read_other(struct dps_flow_reader *reader, const struct place *place,
                        struct dps_slice text)
@@ -46,6 +60,7 @@ static void read_other(struct dps_flow_reader *reader, const struct place *place
     reader->has_text |= text.len > 0;
     if (text.len < strlen("stats_reply"))
         return;
+    note_here_document(reader, text);
     const char *found;
     if ((found = dps_slice_find(text, "flow-dump from ")))
         add_thread(reader, dps_slice_span(found + strlen("flow-dump from "), dps_slice_end(text)));
@@ -194,7 +209,9 @@ static enum dps_setting setting_of(const struct dps_flow_reader *reader, const s
     bool words_follow = dps_slice_eat(&rest, " ") && dps_is_letter(dps_slice_first(rest));
     if (!parsed->n_known && (setting == DPS_MENTIONED || words_follow))
         return DPS_FOREIGN;
-    return setting == DPS_LISTED && reader->in_command ? DPS_MENTIONED : setting;
+    bool in_command =
+        reader->in_command || (reader->command_end && place->line.at < reader->command_end);
+    return setting == DPS_LISTED && in_command ? DPS_MENTIONED : setting;
 }
 
 static void parse_at(struct dps_flow_reader *reader, struct dps_slice line,

@@ -24,7 +24,8 @@ struct DPS_PER_WORKER dps_flow_reader {
 
     struct dps_dissector dissector; /* Its 'failed' stands for the whole reader. */
     struct dps_joiner joiner;
-    bool in_command; /* The line before has ended with a backslash. */
+    bool in_command;         /* The line before has ended with a backslash. */
+    const char *command_end; /* Of the latest here-document, or NULL. */
 };
 
 void dps_flow_reader_run(struct dps_flow_reader *reader);
