@@ -49,7 +49,8 @@ static void note_here_document(struct dps_flow_reader *reader, struct dps_slice 
         reader->lines.next >= reader->lines.end)
         return;
     struct dps_slice body = dps_slice_span(reader->lines.next, reader->lines.end);
-    reader->command_end = dps_slice_find(dps_slice_take(body, LONGEST_HERE_DOCUMENT), "EOF\n");
+    const char *end = dps_slice_find(dps_slice_take(body, LONGEST_HERE_DOCUMENT), "EOF");
+    reader->command_end = end && end[strlen("EOF")] == '\n' ? end : NULL;
 }
 
 /* Looks at what is no flow. */
