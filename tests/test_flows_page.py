@@ -10,6 +10,8 @@ from selenium.webdriver.common.by import By
 from flows import dp, edge, flow_lines, of, ovn, show
 from harness import need, wait_for
 
+FLOWS = "li[id^=flow_]"
+
 
 class Page:
     def __init__(self, driver, path):
@@ -107,13 +109,36 @@ def test_a_large_page_has_elements_only_for_what_is_near(page):
 
 def test_the_tree_folds_links_and_keeps_the_path_to_a_match(page):
     page.open(dp(0, 1, "recirc(0x1)") + dp(1, 1, "ct(zone=5),2") + dp(0, 3, "drop"), "html")
-    page.find("#block_0 > details > summary").send_keys(" ")
-    assert len(page.texts("li")) == 2
-    page.find("#block_0 a").click()
-    wait_for(lambda: len(page.texts("li")) == 3, "the link to unfold")
+    page.find(".actions").send_keys(" ")
+    wait_for(lambda: len(page.texts(FLOWS)) == 2, "the fold")
+    page.find(".actions a").click()
+    wait_for(lambda: len(page.texts(FLOWS)) == 3, "the link to unfold")
     page.search("zone=5", "1 of 3 flows")
-    assert [text[:25] for text in page.texts("li")] == ["recirc_id(0x0),in_port(1)",
-                                                        "recirc_id(0x1),in_port(1)"]
+    assert [text[:25] for text in page.texts(FLOWS)] == ["recirc_id(0x0),in_port(1)",
+                                                         "recirc_id(0x1),in_port(1)"]
+
+
+def test_a_large_tree_has_elements_only_for_what_is_near(page):
+    text = "".join(dp(0, 1, f"recirc({i:#x})") + dp(i, 1, f"ct(zone={i}),recirc(0xffff)")
+                   + dp(i, 2, "drop") for i in range(1, 5001)) + dp(0xffff, 1, "9")
+    page.open(text, "html")
+    wait_for(lambda: page.in_sight(FLOWS), "the first flows")
+    assert page.ask("document.querySelectorAll('*').length") < 20000
+    assert page.texts("nav a") == ["Port 1 10,001", "Orphans  5,000"]
+    page.search("zone=4321", "1 of 15,001 flows")
+    wait_for(lambda: page.texts(".actions") == [
+        "actions: recirc(0x10e1)", "actions: ct(zone=4321),recirc(0xffff)"], "the path")
+    page.driver.find_element(By.LINK_TEXT, "0xffff").click()
+    wait_for(lambda: "actions: 9" in page.in_sight(".actions"), "the shared node")
+    page.ask("document.querySelector('.node').click()")
+    wait_for(lambda: "recirc_id(0x1),in_port(2)" in "".join(page.in_sight(FLOWS)), "the fold")
+    page.ask("location.hash = 'flow_9000'")
+    wait_for(lambda: "actions: recirc(0xbb9)" in page.in_sight(".actions"), "a flow by its id")
+
+
+def test_the_paths_to_a_few_flows_are_packed_if_they_are_many():
+    text = dp(0, 1, "recirc(0x1)") * 20000 + dp(1, 1, "drop")
+    assert show(text, "-f", "drop", "html").count("<li id") < 100
 
 
 @pytest.mark.parametrize("text", [edge("dp-diamond-20"), edge("dp-loop"), ovn("dp-default")],
@@ -124,7 +149,7 @@ def test_the_drawing_links_to_the_tree_and_no_link_is_dead(page, text):
                      "a.getAttribute('xlink:href')).filter(Boolean)")
     ids = page.ask("[...document.querySelectorAll('[id]')].map(e => '#' + e.id)")
     assert "#block_0" in links and set(links) <= set(ids)
-    assert len(page.texts("li")) == len(flow_lines(text))
+    assert len(page.texts(FLOWS)) == len(flow_lines(text))
 
 
 def test_names_stay_text(page, tmp_path):

@@ -1,76 +1,76 @@
-// Search, folding and the theme.  Flows come in chunks, one <ul> each.  On a large page a chunk is
-// compressed in its data-packed attribute, and has elements only while it is near the window.
+// Search, folding and the theme.  A fold is a table, or the tree of a port.  Its rows come in chunks,
+// one <ul> each.  On a large page a chunk is compressed in its data-packed attribute, and has
+// elements only while it is near the window.
 "use strict";
 const byId = (id) => document.getElementById(id);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
-const ENTITIES = { "&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"' };
+const ENTITIES = { "&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&nbsp;": "\xa0" };
 const MOST_MARKS = 2000;
 
 let words = [];
 let searches = 0;
 
+async function unpack(packed) {
+  const text = atob(packed);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
+  return new Response(stream).text();
+}
+
+class Row {
+  constructor(html) {
+    const tag = html.slice(0, html.indexOf(">"));
+    this.kind = /class="(node|actions)/.exec(tag)?.[1] ?? "flow";
+    this.depth = Number(/--depth:(\d+)/.exec(tag)?.[1] ?? 1);
+    this.hit = tag.includes('class="hit');
+    this.text = html.replace(/<[^>]*>/g, "").replace(/&\w+;/g, (name) => ENTITIES[name]).toLowerCase();
+    this.parent = null; // In a tree, the node or the actions that it is under.
+    this.actions = null; // In a tree, the row that the flows of a block share.
+    this.wanted = true; // By the search.
+    this.folded = false;
+    this.shown = true;
+  }
+
+  unfoldParents() {
+    for (let row = this.parent; row; row = row.parent) row.folded = false;
+  }
+}
+
 class Chunk {
-  constructor(list) {
+  constructor(list, fold) {
     this.list = list;
-    this.size = Number(list.style.getPropertyValue("--rows"));
+    this.fold = fold;
     this.packed = list.dataset.packed;
     delete list.dataset.packed;
-    this.matches = null; // By row, or null for all.
+    this.rows = null; // Until its fold is read.
     this.near = false;
     this.drawings = 0;
-    // The flows of a datapath block share their actions.
-    this.actions = list.closest(".block")?.lastElementChild.firstElementChild;
   }
 
-  async unpack() {
-    const text = atob(this.packed);
-    const bytes = new Uint8Array(text.length);
-    for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-    const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
-    return (await new Response(stream).text()).trimEnd();
-  }
-
-  async readPacked() {
-    const html = await this.unpack();
-    const text = html.replace(/<[^>]*>/g, "").replace(/&\w+;/g, (entity) => ENTITIES[entity]);
-    const hit = html.split("\n").map((row) => /^<li [^>]*class="hit"/.test(row));
-    return { texts: text.toLowerCase().split("\n"), hit };
-  }
-
-  readElements() {
-    const rows = [...this.list.children];
-    const texts = rows.map((row) => row.textContent.toLowerCase());
-    return { texts, hit: rows.map((row) => row.classList.contains("hit")) };
-  }
-
-  index() {
-    return (this.indexed ??= this.packed ? this.readPacked() : this.readElements());
-  }
-
-  // Returns how many rows stay.
-  narrow(matches) {
-    const count = matches ? matches.filter(Boolean).length : this.size;
-    if (!matches && !this.matches) return count;
-    this.matches = matches;
-    this.list.hidden = !count;
-    this.list.style.setProperty("--rows", count);
-    this.list.style.height = "";
-    if (!this.packed) {
-      [...this.list.children].forEach((row, i) => (row.hidden = matches && !matches[i]));
-    } else {
-      this.list.replaceChildren();
-      if (this.near && count) this.draw();
-    }
-    return count;
+  // The markup of each row.
+  async lines() {
+    return (this.packed ? await unpack(this.packed) : this.list.innerHTML).trim().split("\n");
   }
 
   async draw() {
-    const drawing = ++this.drawings;
-    const rows = (await this.unpack()).split("\n");
-    if (drawing !== this.drawings || !this.near) return;
-    this.list.innerHTML = rows.filter((row, i) => !this.matches || this.matches[i]).join("");
-    this.list.style.height = "";
+    if (this.packed) {
+      const drawing = ++this.drawings;
+      const lines = await this.lines();
+      if (drawing !== this.drawings || !this.near) return;
+      const markup = (line, i) => (!this.rows || this.rows[i].shown ? line : "<li hidden></li>");
+      this.list.innerHTML = lines.map(markup).join("");
+      this.list.style.height = "";
+    }
+    this.showState();
     markSoon();
+  }
+
+  showState() {
+    [...this.list.children].forEach((element, i) => {
+      element.hidden = this.rows && !this.rows[i].shown;
+      element.classList.toggle("folded", Boolean(this.rows?.[i].folded));
+    });
   }
 
   // It keeps its height, so that nothing moves.
@@ -79,10 +79,90 @@ class Chunk {
     if (height) this.list.style.height = `${height}px`;
     this.list.replaceChildren();
   }
+
+  // The parents of its rows must be up to date.
+  update() {
+    let count = 0;
+    let changed = false;
+    for (const row of this.rows) {
+      const shown = row.wanted && (!row.parent || (row.parent.shown && !row.parent.folded));
+      changed ||= shown !== row.shown;
+      row.shown = shown;
+      count += shown;
+    }
+    if (!changed) return this.showState();
+    this.list.hidden = !count;
+    this.list.style.setProperty("--rows", count);
+    this.list.style.height = "";
+    if (!this.packed || (this.near && count)) this.draw();
+    else this.erase();
+  }
 }
 
-const chunks = new Map(all("main ul").map((list) => [list, new Chunk(list)]));
-const folds = all("main details");
+class Fold {
+  constructor(element) {
+    this.element = element;
+    this.chunks = all("ul", element).map((list) => new Chunk(list, this));
+    this.link = links.get(`#${element.querySelector("h2").id}`);
+    this.rows = null;
+  }
+
+  read() {
+    return (this.reading ??= this.readRows());
+  }
+
+  async readRows() {
+    for (const chunk of this.chunks) chunk.rows = (await chunk.lines()).map((line) => new Row(line));
+    this.rows = this.chunks.flatMap((chunk) => chunk.rows);
+    const lastAt = [];
+    let block = [];
+    for (const row of this.rows) {
+      row.parent = lastAt[row.depth - 1] ?? null;
+      lastAt[row.depth] = row;
+      if (row.kind === "flow") block.push(row);
+      if (row.kind !== "actions") continue;
+      for (const flow of block) flow.actions = row;
+      block = [];
+    }
+  }
+
+  update() {
+    for (const chunk of this.chunks) chunk.update();
+  }
+
+  setHidden(hidden) {
+    this.element.hidden = this.link.hidden = hidden;
+  }
+
+  showAll() {
+    this.setHidden(false);
+    if (!this.rows) return;
+    for (const row of this.rows) row.wanted = true;
+    this.update();
+  }
+
+  // Keeps the flows that fit and the paths to them.  Returns how many fit.
+  narrow(fits) {
+    const found = this.rows.filter((row) => row.kind === "flow" && fits(row));
+    const withMatch = new Set(found.map((flow) => flow.actions));
+    for (const row of this.rows) row.wanted = false;
+    for (const flow of found) {
+      flow.wanted = true;
+      flow.unfoldParents();
+      for (let row = flow.actions; row; row = row.parent) row.wanted = true;
+    }
+    // A block that only leads to a match shows all its flows.
+    for (const row of this.rows) row.wanted ||= !!row.actions?.wanted && !withMatch.has(row.actions);
+    this.setHidden(!found.length);
+    this.element.open ||= found.length > 0;
+    this.update();
+    return found.length;
+  }
+}
+
+const links = new Map(all("nav a").map((link) => [link.getAttribute("href"), link]));
+const folds = all("main details").map((element) => new Fold(element));
+const chunks = new Map(folds.flatMap((fold) => fold.chunks).map((chunk) => [chunk.list, chunk]));
 
 const watcher = new IntersectionObserver((entries) => {
   for (const { target, isIntersecting, boundingClientRect } of entries) {
@@ -123,9 +203,9 @@ function mark() {
   const wanted = words.filter((word) => !word.excluded).map((word) => word.text);
   const found = new Highlight();
   for (const chunk of wanted.length ? chunks.values() : []) {
-    const rows = chunk.near ? [...chunk.list.children, chunk.actions] : [];
+    const rows = chunk.near ? chunk.list.children : [];
     for (const row of rows) {
-      if (!row || row.hidden || found.size > MOST_MARKS) continue;
+      if (row.hidden || found.size > MOST_MARKS) continue;
       for (const range of rangesOf(row, wanted)) found.add(range);
     }
   }
@@ -138,32 +218,9 @@ function markSoon() {
   if (CSS.highlights) marking = setTimeout(mark, 30);
 }
 
-// A fold stays if a flow in it does; a block on the way to one shows its own flows too.
-function showPaths(matches) {
-  const wanted = new Set();
-  for (const [chunk, rows] of matches) {
-    let element = rows?.includes(true) ? chunk.list.parentElement : null;
-    for (; element && !wanted.has(element); element = element.parentElement) wanted.add(element);
-  }
-  const searching = words.length || byId("only-hit").checked;
-  for (const element of all("main .table, main .node, main .block")) {
-    element.hidden = searching && !wanted.has(element);
-  }
-  for (const fold of folds) fold.open ||= wanted.has(fold);
-  for (const link of all("nav a")) link.hidden = byId(link.hash.slice(1)).closest("[hidden]");
-  for (const [chunk, rows] of matches) {
-    const onPath = wanted.has(chunk.actions?.parentElement) && !rows.includes(true);
-    chunk.narrow(onPath ? null : rows);
-  }
-}
-
-async function match(chunk, onlyHit) {
-  if (!words.length && !onlyHit) return null;
-  const { texts, hit } = await chunk.index();
-  const shared = chunk.actions?.textContent.toLowerCase() ?? "";
-  const fits = (text) =>
-    words.every((word) => (text.includes(word.text) || shared.includes(word.text)) !== word.excluded);
-  return texts.map((text, i) => (hit[i] || !onlyHit) && fits(text));
+function fits(flow) {
+  const has = (text) => flow.text.includes(text) || Boolean(flow.actions?.text.includes(text));
+  return words.every((word) => has(word.text) !== word.excluded);
 }
 
 async function search() {
@@ -173,35 +230,84 @@ async function search() {
     const excluded = text.length > 1 && text[0] === "-";
     return { text: excluded ? text.slice(1) : text, excluded };
   });
-  const matches = new Map();
+  markSoon();
+  if (!words.length && !onlyHit) {
+    for (const fold of folds) fold.showAll();
+    byId("found").value = "";
+    return;
+  }
+  for (const [i, fold] of folds.entries()) {
+    if (!fold.rows) byId("found").value = `Searching: ${Math.floor((100 * i) / folds.length)}%`;
+    await fold.read();
+    if (number !== searches) return;
+  }
   let count = 0;
   let total = 0;
-  for (const chunk of chunks.values()) {
-    const slow = chunk.packed && !chunk.indexed;
-    const rows = await match(chunk, onlyHit);
-    if (number !== searches) return;
-    if (slow) byId("found").value = `Searching: ${Math.floor((100 * matches.size) / chunks.size)}%`;
-    matches.set(chunk, rows);
-    count += rows?.filter(Boolean).length ?? 0;
-    total += chunk.size;
+  for (const fold of folds) {
+    count += fold.narrow((flow) => (flow.hit || !onlyHit) && fits(flow));
+    total += fold.rows.filter((row) => row.kind === "flow").length;
   }
-  showPaths(matches);
-  const counts = `${count.toLocaleString("en")} of ${total.toLocaleString("en")} flows`;
-  byId("found").value = words.length || onlyHit ? counts : "";
-  markSoon();
+  byId("found").value = `${count.toLocaleString("en")} of ${total.toLocaleString("en")} flows`;
+}
+
+function clearSearch() {
+  byId("search").value = "";
+  byId("only-hit").checked = false;
+  return search();
+}
+
+function placeOf(element) {
+  const list = element.parentElement;
+  return { chunk: chunks.get(list), index: [...list.children].indexOf(element) };
+}
+
+async function toggle(element) {
+  const { chunk, index } = placeOf(element);
+  await chunk.fold.read();
+  chunk.rows[index].folded = !chunk.rows[index].folded;
+  chunk.fold.update();
+}
+
+// The row with that id may have no element now.
+async function findRow(id) {
+  const element = byId(id)?.closest("li");
+  if (element) return placeOf(element);
+  const nearFirst = [...chunks.values()].sort((a, b) => b.near - a.near);
+  for (const chunk of nearFirst.filter((chunk) => chunk.packed)) {
+    const index = (await chunk.lines()).findIndex((line) => line.includes(` id="${id}"`));
+    if (index >= 0) return { chunk, index };
+  }
+  return null;
+}
+
+async function uncoverRow({ chunk, index }) {
+  if (chunk.fold.rows) {
+    if (!chunk.rows[index].wanted) await clearSearch();
+    chunk.rows[index].unfoldParents();
+    chunk.fold.update();
+  }
+  chunk.fold.element.open = true;
+  chunk.list.scrollIntoView();
+  chunk.near = true;
+  await chunk.draw();
+  return chunk.list.children[index];
 }
 
 // A link must arrive, also where the search has hidden or someone has folded.
 async function reveal(id) {
-  const target = byId(id);
-  if (!target) return;
-  if (target.closest("[hidden]")) {
-    byId("search").value = "";
-    byId("only-hit").checked = false;
-    await search();
+  let target = byId(id);
+  if (target?.matches("summary h2")) {
+    if (target.closest("[hidden]")) await clearSearch();
+    target.closest("details").open = true;
+    target.closest("details").scrollIntoView();
+  } else {
+    const place = id && (await findRow(id));
+    target = place && (await uncoverRow(place));
+    if (!target) return;
+    target.scrollIntoView();
   }
-  for (let at = target; (at = at.closest("details")); at = at.parentElement) at.open = true;
-  (target.closest(".table") ?? target).scrollIntoView();
+  for (const old of all(".target")) old.classList.remove("target");
+  target.classList.add("target");
 }
 
 function setDark(dark) {
@@ -222,23 +328,31 @@ byId("search").oninput = () => {
   clearTimeout(typing);
   typing = setTimeout(search, 120);
 };
+// Unpacking can start while the words are typed.
+byId("search").onfocus = async () => {
+  for (const fold of folds) await fold.read();
+};
 byId("only-hit").onchange = search;
 byId("heat").onchange = (event) => document.body.classList.toggle("heat", event.target.checked);
 byId("theme").onclick = () => setDark(!document.documentElement.classList.contains("dark"));
 byId("fold").onclick = (event) => {
   const open = event.target.textContent !== "Fold all";
-  for (const fold of folds) fold.open = open;
+  for (const fold of folds) fold.element.open = open;
   event.target.textContent = open ? "Fold all" : "Unfold all";
 };
 document.onkeydown = (event) => {
-  if (event.key !== "/" || event.target === byId("search")) return;
+  if (event.key === "/" && event.target !== byId("search")) byId("search").focus();
+  else if ([" ", "Enter"].includes(event.key) && event.target.matches("li")) toggle(event.target);
+  else return;
   event.preventDefault();
-  byId("search").focus();
 };
 document.onclick = (event) => {
   const link = event.target.closest("a");
   const address = link?.getAttribute("href") ?? link?.getAttribute("xlink:href");
-  if (address) setTimeout(reveal, 0, address.slice(1));
+  const branch = event.target.closest("li[tabindex]");
+  // A link to another address is followed by onhashchange.
+  if (address === location.hash) setTimeout(reveal, 0, address.slice(1));
+  else if (!address && branch && getSelection().isCollapsed) toggle(branch);
 };
 window.onhashchange = () => reveal(location.hash.slice(1));
 

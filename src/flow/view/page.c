@@ -7,13 +7,16 @@
 
 /* A browser takes in so many flows at once without a pause. */
 #define MOST_UNPACKED 5000
+#define MOST_UNPACKED_TREE_ROWS 15000
 
 struct page {
     const struct dps_flow_view *view;
     struct dps_output *out;
     struct dps_page_section section;
     struct dps_intern anchors;
-    struct dps_buf nav;
+    struct dps_buf nav, headings;
+    struct dps_buf id; /* Of the fold that is being added. */
+    unsigned __int128 all_packets;
 };
 
 static void put_looks(struct dps_buf *buf, const struct dps_theme *theme)
@@ -54,20 +57,6 @@ static void put_totals(struct dps_buf *buf, const struct dps_totals *totals)
                        totals->packets == 1 ? "" : "s");
 }
 
-void dps_paint_table_heading(struct dps_painter *painter, const struct dps_outline *outline,
-                             const struct dps_outline_row *row)
-{
-    const struct dps_group *table = row->subject;
-    struct dps_totals totals = dps_totals_of(table->flows, table->n_flows);
-    struct dps_table_digits digits;
-    struct dps_buf *buf = painter->pen.buf;
-    dps_buf_puts(buf, "Table ");
-    dps_markup_put(buf, dps_dump_table_name(outline->dump, table->flows[0]->table, &digits));
-    dps_buf_puts(buf, " <small>");
-    put_totals(buf, &totals);
-    dps_buf_puts(buf, "</small>");
-}
-
 static void put_title(struct page *page, const struct dps_dump *dump)
 {
     struct dps_buf *buf = &page->out->buf;
@@ -76,6 +65,7 @@ static void put_title(struct page *page, const struct dps_dump *dump)
     dps_markup_put(buf, dps_slice_of(dump->name));
     dps_buf_puts(buf, "</h1>\n<p class=\"totals\">");
     put_totals(buf, &totals);
+    page->all_packets = totals.packets;
     if (page->view->filtered)
         dps_buf_printf(buf, "; chosen by a filter from %s", dps_human_exact(dump->flows.n).text);
     if (dump->damages.n)
@@ -91,15 +81,37 @@ static void put_nav_title(struct page *page, struct dps_slice title)
     dps_buf_puts(&page->nav, "</p>\n");
 }
 
-/* Goes on from the end of the link's address. */
-static void put_nav_link(struct page *page, const char *noun, struct dps_slice name,
-                         const struct dps_totals *totals, unsigned __int128 most)
+/* Adds a fold with 'page->id', and a link to it. */
+static void add_fold(struct page *page, struct dps_outline *outline, const char *noun,
+                     struct dps_slice name, const struct dps_totals *totals)
 {
-    dps_buf_putc(&page->nav, '"');
-    dps_page_put_heat(&page->nav, totals->packets, most);
-    dps_buf_printf(&page->nav, ">%s ", noun);
-    dps_markup_put(&page->nav, name);
-    dps_buf_printf(&page->nav, " <small>%s</small></a>\n", dps_human_exact(totals->n_flows).text);
+    struct dps_buf *heading = &page->headings, *nav = &page->nav;
+    const char *id = dps_buf_str(&page->id);
+    dps_outline_add(outline, (struct dps_outline_row){ .detail = heading->len });
+    dps_buf_printf(heading, "<h2 id=\"%s\">%s ", id, noun);
+    dps_markup_put(heading, name);
+    dps_buf_puts(heading, " <small>");
+    put_totals(heading, totals);
+    dps_buf_puts(heading, "</small></h2>");
+    dps_buf_putc(heading, '\0');
+
+    dps_buf_printf(nav, "<a href=\"#%s\"", id);
+    if (totals->packets)
+        dps_buf_printf(nav, " class=\"hit\" style=\"--heat:%d\"",
+                       dps_page_heat(totals->packets, page->all_packets));
+    dps_buf_printf(nav, ">%s ", noun);
+    dps_markup_put(nav, name);
+    dps_buf_printf(nav, " <small>%s</small></a>\n", dps_human_exact(totals->n_flows).text);
+    outline->failed |= page->id.failed;
+    dps_buf_clear(&page->id);
+}
+
+static void start_packing(struct page *page)
+{
+    if (!page->section.packed)
+        dps_buf_puts(&page->out->buf,
+                     "<noscript>A page with so many flows needs JavaScript.</noscript>\n");
+    page->section.packed = true;
 }
 
 static int write_tables(struct page *page, struct dps_outline *outline,
@@ -113,7 +125,6 @@ static int write_tables(struct page *page, struct dps_outline *outline,
         return dps_no_memory(err);
     section->has_table = has_table;
 
-    unsigned __int128 all_packets = dps_totals_of(dump->selected.at, dump->selected.n).packets;
     put_nav_title(page, dps_slice_of(dps_dump_short_name(dump)));
     for (size_t i = 0; i < tables->list.n; i++) {
         const struct dps_group *group = &tables->list.at[i];
@@ -121,44 +132,69 @@ static int write_tables(struct page *page, struct dps_outline *outline,
         struct dps_table_digits digits;
         uint32_t table = group->flows[0]->table;
         has_table[table] = true;
-        dps_outline_add(outline,
-                        (struct dps_outline_row){ dps_paint_table_heading, group, table, 1 });
-        dps_outline_add_flows(outline, 2, group->flows, group->n_flows);
-        dps_buf_puts(&page->nav, "<a href=\"#");
-        dps_page_put_table_id(&page->nav, section, table);
-        put_nav_link(page, "Table", dps_dump_table_name(dump, table, &digits), &totals,
-                     all_packets);
+        dps_page_put_table_id(&page->id, section, table);
+        add_fold(page, outline, "Table", dps_dump_table_name(dump, table, &digits), &totals);
+        dps_outline_add_flows(outline, 1, group->flows, group->n_flows);
     }
     int rc = dps_page_write_rows(section, page->out, err);
     free(has_table);
     return rc;
 }
 
-static int write_thread(void *arg, struct dps_outline *outline, struct dps_slice thread,
+/* Each root has a fold.  The orphans follow them and share one, because they can be very many. */
+static size_t end_of_fold(const struct dps_outline *tree, size_t first)
+{
+    const struct dps_outline_row *rows = tree->rows.at;
+    size_t end = first + 1;
+    while (end < tree->rows.n && (rows[first].detail == DPS_ORPHAN || rows[end].depth > 1 ||
+                                  rows[end].detail == DPS_CONTINUED))
+        end++;
+    return end;
+}
+
+static void add_tree_fold(struct page *page, struct dps_outline *outline,
+                          const struct dps_outline_row *rows, size_t n_rows)
+{
+    struct dps_totals totals = { 0 };
+    for (size_t i = 0; i < n_rows; i++) {
+        if (rows[i].paint == dps_paint_match_row)
+            dps_totals_add(&totals, rows[i].subject);
+    }
+    const struct dps_recirc_node *root = rows->subject;
+    dps_buf_printf(&page->id, "paths_%zu_%zu", page->section.number, outline->rows.n);
+    if (rows->detail == DPS_ORPHAN)
+        add_fold(page, outline, "Orphans", DPS_SLICE(""), &totals);
+    else
+        add_fold(page, outline, "Port", root->port.len ? root->port : DPS_SLICE("any"), &totals);
+    for (size_t i = 0; i < n_rows; i++)
+        dps_outline_add(outline, rows[i]);
+}
+
+static int write_thread(void *arg, struct dps_outline *tree, struct dps_slice thread,
                         struct dps_error *err)
 {
     struct page *page = arg;
-    const struct dps_recirc *recirc = outline->context;
     page->section.number++;
-    put_nav_title(page, thread.len ? thread : dps_slice_of(dps_dump_short_name(outline->dump)));
+    put_nav_title(page, thread.len ? thread : dps_slice_of(dps_dump_short_name(tree->dump)));
     if (thread.len) {
         dps_buf_puts(&page->out->buf, "<h2 class=\"thread\">");
         dps_markup_put(&page->out->buf, thread);
         dps_buf_puts(&page->out->buf, "</h2>\n");
     }
+    /* A filter that chooses few flows still keeps all that lead to them. */
+    if (tree->rows.n > MOST_UNPACKED_TREE_ROWS)
+        start_packing(page);
 
-    const struct dps_outline_row *rows = outline->rows.at;
-    for (size_t i = 1, end; i < outline->rows.n; i = end) {
-        const struct dps_recirc_node *root = rows[i].subject;
-        struct dps_totals totals = { .packets = root->packets };
-        for (end = i + 1; end < outline->rows.n && rows[end].depth > 1; end++)
-            totals.n_flows += rows[end].paint == dps_paint_match_row;
-        dps_buf_puts(&page->nav, "<a href=\"#");
-        dps_page_put_node_id(&page->nav, &page->section, (size_t)(root - recirc->nodes.at));
-        put_nav_link(page, root->recirc_id ? "Apart, port" : "Port", root->port, &totals,
-                     page->section.most_packets);
+    struct dps_outline outline = { tree->view, tree->dump, .context = tree->context };
+    for (size_t first = 1, end; first < tree->rows.n; first = end) {
+        end = end_of_fold(tree, first);
+        add_tree_fold(page, &outline, tree->rows.at + first, end - first);
     }
-    return dps_page_write_rows(&page->section, page->out, err);
+    struct dps_page_section section = page->section;
+    section.outline = &outline;
+    int rc = dps_page_write_rows(&section, page->out, err);
+    dps_array_free(&outline.rows);
+    return rc;
 }
 
 /* Names that differ only in what an id cannot have must still give different ids. */
@@ -179,6 +215,7 @@ static int write_dump(struct page *page, const struct dps_dump *dump, bool merge
     struct dps_buf anchor = { 0 };
     struct dps_groups tables = { 0 };
     page->section.outline = &outline;
+    page->section.headings = &page->headings;
     page->section.most_packets = dps_heat_of(flows).packets.most;
     put_title(page, dump);
 
@@ -203,12 +240,10 @@ int dps_page_write(const struct dps_flow_view *view, struct dps_slice drawing,
     size_t n_flows = 0;
     for (size_t i = 0; i < view->n_dumps; i++)
         n_flows += view->dumps[i].selected.n;
-    page.section.packed = n_flows > MOST_UNPACKED;
 
     put_head(&out->buf, view);
-    if (page.section.packed)
-        dps_buf_puts(&out->buf,
-                     "<noscript>A page with so many flows needs JavaScript.</noscript>\n");
+    if (n_flows > MOST_UNPACKED)
+        start_packing(&page);
     if (drawing.len) {
         dps_buf_puts(&out->buf, "<figure>\n");
         dps_buf_put_slice(&out->buf, drawing);
@@ -222,6 +257,8 @@ int dps_page_write(const struct dps_flow_view *view, struct dps_slice drawing,
     dps_buf_printf(&out->buf, "</nav>\n<script>\n%s</script>\n</body>\n</html>\n",
                    dps_asset_page_js);
     dps_buf_free(&page.nav);
+    dps_buf_free(&page.headings);
+    dps_buf_free(&page.id);
     dps_intern_free(&page.anchors);
     return rc;
 }

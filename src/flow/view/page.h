@@ -5,25 +5,23 @@
 
 /* One dump or thread on the page. */
 struct dps_page_section {
+    /* A row at depth 0 opens a fold, and its detail is the offset of its markup in 'headings'. */
     const struct dps_outline *outline;
+    const struct dps_buf *headings;
     size_t number;         /* Unique on the page. */
     const char *anchor;    /* The dump's name, as ids have it. */
     const bool *has_table; /* By table, up to 'n_tables'; NULL for a datapath. */
     size_t n_tables;
     uint64_t most_packets;
-    bool packed; /* Long runs of flows are compressed, and the script unpacks those in sight. */
+    bool packed; /* Long runs of rows are compressed, and the script unpacks those in sight. */
 };
-
-/* A row whose subject is the struct dps_group of a table's flows. */
-dps_row_painter dps_paint_table_heading;
 
 void dps_page_put_id_part(struct dps_buf *buf, struct dps_slice name);
 void dps_page_put_table_id(struct dps_buf *buf, const struct dps_page_section *section,
                            uint32_t table);
-void dps_page_put_node_id(struct dps_buf *buf, const struct dps_page_section *section, size_t node);
 
-/* Appends a style that says how hot 'packets' are, if there are any. */
-void dps_page_put_heat(struct dps_buf *buf, unsigned __int128 packets, unsigned __int128 most);
+/* From 0 to 100. */
+int dps_page_heat(unsigned __int128 packets, unsigned __int128 most);
 
 int dps_page_write_rows(const struct dps_page_section *section, struct dps_output *out,
                         struct dps_error *err);

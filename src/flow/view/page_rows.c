@@ -1,5 +1,5 @@
-/* An outline as nested elements.  A row at an odd depth opens a fold; in the datapath, one at an
- * even depth opens a block, whose actions open another fold. */
+/* An outline as folds with lists in them.  A tree is flat too, and its rows say how deep they are:
+ * a list can be cut into chunks anywhere, which nested elements cannot. */
 #include <zlib.h>
 
 #include "base/markup.h"
@@ -11,10 +11,9 @@
 #define LEAST_PACKED_ROWS 8
 #define BATCH 4
 
-/* A heading, or a run of flows. */
+/* A heading, or a run of other rows. */
 struct piece {
     uint32_t first, n_rows;
-    uint8_t depth_before; /* Of the innermost element that is open. */
 };
 
 struct worker {
@@ -53,7 +52,7 @@ void dps_page_put_table_id(struct dps_buf *buf, const struct dps_page_section *s
     dps_page_put_id_part(buf, dps_dump_table_name(section->outline->dump, table, &digits));
 }
 
-void dps_page_put_node_id(struct dps_buf *buf, const struct dps_page_section *section, size_t node)
+static void put_node_id(struct dps_buf *buf, const struct dps_page_section *section, size_t node)
 {
     dps_buf_printf(buf, "node_%zu_%zu", section->number, node);
 }
@@ -68,12 +67,10 @@ static double logarithm(double number)
 }
 
 /* Counters span many orders of magnitude, so the scale does too. */
-void dps_page_put_heat(struct dps_buf *buf, unsigned __int128 packets, unsigned __int128 most)
+int dps_page_heat(unsigned __int128 packets, unsigned __int128 most)
 {
-    if (packets)
-        dps_buf_printf(buf, " class=\"hit\" style=\"--heat:%d\"",
-                       (int)(100 * logarithm(1 + (double)packets) /
-                             logarithm(1 + (double)DPS_MAX(packets, most))));
+    return (int)(100 * logarithm(1 + (double)packets) /
+                 logarithm(1 + (double)DPS_MAX(packets, most)));
 }
 
 /* Appends the id of where 'text' leads, and returns false if that is not on the page. */
@@ -91,7 +88,7 @@ static bool put_target(struct worker *worker, struct dps_slice text, struct dps_
     uint32_t node = dps_recirc_follow(recirc, &worker->painter.dissector, text, &worker->key);
     if (node == DPS_NO_ID || !recirc->nodes.at[node].n_blocks)
         return false;
-    dps_page_put_node_id(buf, section, node);
+    put_node_id(buf, section, node);
     return true;
 }
 
@@ -131,11 +128,6 @@ static void link_value(struct dps_painter *painter, struct dps_item *item, struc
                   dps_slice_span(worker->written, dps_slice_end(item->pair.value)));
 }
 
-static bool is_flow(const struct dps_outline_row *row)
-{
-    return row->paint == dps_paint_flow_row || row->paint == dps_paint_match_row;
-}
-
 static void paint(struct worker *worker, const struct dps_outline_row *row, struct dps_buf *buf)
 {
     worker->painter.pen.buf = buf;
@@ -143,23 +135,74 @@ static void paint(struct worker *worker, const struct dps_outline_row *row, stru
     dps_pen_lift(&worker->painter.pen);
 }
 
-static void put_serial(struct dps_buf *buf, const char *before, const struct dps_outline *outline,
-                       const struct dps_flow *flow)
+static void put_number(struct dps_buf *buf, const char *before, uint64_t number, const char *after)
 {
     dps_buf_puts(buf, before);
-    dps_buf_put_u64(buf, dps_flow_serial(outline->view, outline->dump, flow));
-    dps_buf_putc(buf, '"');
+    dps_buf_put_u64(buf, number);
+    dps_buf_puts(buf, after);
 }
 
-static void put_flows(struct worker *worker, const struct dps_outline_row *rows, size_t n_rows,
-                      struct dps_buf *buf)
+static void put_flow(struct worker *worker, const struct dps_outline_row *row, struct dps_buf *buf)
+{
+    const struct dps_page_section *section = worker->section;
+    const struct dps_flow *flow = row->subject;
+    size_t serial = dps_flow_serial(section->outline->view, section->outline->dump, flow);
+    bool in_tree = row->paint == dps_paint_match_row;
+    put_number(buf, "<li id=\"flow_", serial, flow->packets ? "\" class=\"hit\"" : "\"");
+    if (flow->packets || in_tree) {
+        dps_buf_puts(buf, " style=\"");
+        if (flow->packets)
+            put_number(buf, "--heat:", dps_page_heat(flow->packets, section->most_packets), ";");
+        if (in_tree)
+            put_number(buf, "--depth:", row->depth, "");
+        dps_buf_putc(buf, '"');
+    }
+    dps_buf_putc(buf, '>');
+    if (in_tree && !row->continues)
+        put_number(buf, "<span id=\"block_", serial, "\"></span>");
+    paint(worker, row, buf);
+}
+
+/* Leaves the tag open for more attributes. */
+static void open_branch(struct dps_buf *buf, const struct dps_outline *outline,
+                        const struct dps_outline_row *row, const char *class)
+{
+    bool folds = row + 1 < outline->rows.at + outline->rows.n && row[1].depth > row->depth;
+    dps_buf_puts(buf, "<li class=\"");
+    dps_buf_puts(buf, class);
+    put_number(buf, "\" style=\"--depth:", row->depth, folds ? "\" tabindex=\"0\"" : "\"");
+}
+
+static void put_node(struct worker *worker, const struct dps_outline_row *row, struct dps_buf *buf)
+{
+    const struct dps_recirc *recirc = worker->section->outline->context;
+    const struct dps_recirc_node *node = row->subject;
+    bool is_link = row->detail >= DPS_FIRST_REFERENCE && !node->missing;
+    open_branch(buf, worker->section->outline, row, "node");
+    if (!node->missing) {
+        dps_buf_puts(buf, is_link ? "><a href=\"#" : " id=\"");
+        put_node_id(buf, worker->section, (size_t)(node - recirc->nodes.at));
+        dps_buf_putc(buf, '"');
+    }
+    dps_buf_putc(buf, '>');
+    paint(worker, row, buf);
+    dps_buf_puts(buf, is_link ? "</a>" : "");
+}
+
+/* One line each, which the script relies on. */
+static void put_rows(struct worker *worker, const struct dps_outline_row *rows, size_t n_rows,
+                     struct dps_buf *buf)
 {
     for (const struct dps_outline_row *row = rows; row < rows + n_rows; row++) {
-        const struct dps_flow *flow = row->subject;
-        put_serial(buf, "<li id=\"flow_", worker->section->outline, flow);
-        dps_page_put_heat(buf, flow->packets, worker->section->most_packets);
-        dps_buf_putc(buf, '>');
-        paint(worker, row, buf);
+        if (row->paint == dps_paint_node_row) {
+            put_node(worker, row, buf);
+        } else if (row->paint == dps_paint_actions_row) {
+            open_branch(buf, worker->section->outline, row, "actions");
+            dps_buf_putc(buf, '>');
+            paint(worker, row, buf);
+        } else {
+            put_flow(worker, row, buf);
+        }
         dps_buf_puts(buf, "</li>\n");
     }
 }
@@ -179,73 +222,17 @@ static void put_packed(struct worker *worker, struct dps_buf *buf)
 static void put_chunk(struct worker *worker, const struct dps_outline_row *rows, size_t n_rows,
                       struct dps_buf *buf)
 {
-    if (rows->paint == dps_paint_match_row && !rows->continues) {
-        put_serial(buf, "<div class=\"block\" id=\"block_", worker->section->outline,
-                   rows->subject);
-        dps_buf_puts(buf, ">\n");
-    }
     dps_buf_printf(buf, "<ul style=\"--rows:%zu\"", n_rows);
     if (worker->section->packed && n_rows >= LEAST_PACKED_ROWS) {
-        put_flows(worker, rows, n_rows, &worker->rows);
+        put_rows(worker, rows, n_rows, &worker->rows);
         dps_buf_puts(buf, " data-packed=\"");
         put_packed(worker, buf);
         dps_buf_puts(buf, "\">");
     } else {
         dps_buf_puts(buf, ">\n");
-        put_flows(worker, rows, n_rows, buf);
+        put_rows(worker, rows, n_rows, buf);
     }
     dps_buf_puts(buf, "</ul>\n");
-}
-
-static void put_node(struct worker *worker, const struct dps_outline_row *row, struct dps_buf *buf)
-{
-    const struct dps_recirc *recirc = worker->section->outline->context;
-    const struct dps_recirc_node *node = row->subject;
-    bool expanded = row->detail < DPS_FIRST_REFERENCE;
-    dps_buf_puts(buf, expanded ? "<details class=\"node\" open><summary id=\""
-                               : "<p class=\"node\"><a ");
-    if (!node->missing) {
-        dps_buf_puts(buf, expanded ? "" : "href=\"#");
-        dps_page_put_node_id(buf, worker->section, (size_t)(node - recirc->nodes.at));
-        dps_buf_putc(buf, '"');
-    }
-    dps_buf_putc(buf, '>');
-    paint(worker, row, buf);
-    dps_buf_puts(buf, expanded ? "</summary>\n" : "</a></p>\n");
-}
-
-static void put_heading(struct worker *worker, const struct dps_outline_row *row,
-                        struct dps_buf *buf)
-{
-    bool is_table = row->paint == dps_paint_table_heading;
-    if (is_table) {
-        dps_buf_puts(buf, "<details class=\"table\" open><summary><h2 id=\"");
-        dps_page_put_table_id(buf, worker->section, (uint32_t)row->detail);
-        dps_buf_puts(buf, "\">");
-    } else {
-        dps_buf_puts(buf, "<details class=\"actions\" open><summary>");
-    }
-    paint(worker, row, buf);
-    dps_buf_puts(buf, is_table ? "</h2></summary>\n" : "</summary>\n");
-}
-
-/* The depth of the innermost element that stays open for a row. */
-static uint8_t depth_around(const struct dps_outline_row *row)
-{
-    return row->depth - !row->continues;
-}
-
-static uint8_t depth_after(const struct dps_outline_row *row)
-{
-    bool is_leaf = row->paint == dps_paint_flow_row ||
-                   (row->paint == dps_paint_node_row && row->detail >= DPS_FIRST_REFERENCE);
-    return row->depth - is_leaf;
-}
-
-static void close_down(struct dps_buf *buf, int from, int to)
-{
-    for (; from > to; from--)
-        dps_buf_puts(buf, from % 2 ? "</details>\n" : "</details></div>\n");
 }
 
 static void put_piece(void *arg, size_t number, size_t index, struct dps_buf *buf)
@@ -254,33 +241,27 @@ static void put_piece(void *arg, size_t number, size_t index, struct dps_buf *bu
     struct worker *worker = &job->workers[number];
     const struct piece *piece = &job->pieces.at[index];
     const struct dps_outline_row *row = &job->section->outline->rows.at[piece->first];
-    close_down(buf, piece->depth_before, depth_around(row));
-    if (is_flow(row))
+    if (row->depth)
         put_chunk(worker, row, piece->n_rows, buf);
-    else if (row->paint == dps_paint_node_row)
-        put_node(worker, row, buf);
     else
-        put_heading(worker, row, buf);
+        dps_buf_printf(buf, "%s<details open><summary>%s</summary>\n", index ? "</details>\n" : "",
+                       job->section->headings->data + row->detail);
     buf->failed |= worker->painter.dissector.failed;
 }
 
-/* Returns the depth that is open at the end, or -1 if memory ran out. */
-static int cut_into_pieces(struct job *job)
+/* False if memory ran out. */
+static bool cut_into_pieces(struct job *job)
 {
     const struct dps_outline *outline = job->section->outline;
-    uint8_t depth = 0;
     for (uint32_t i = 0; i < outline->rows.n; i++) {
         const struct dps_outline_row *row = &outline->rows.at[i];
-        if (!row->depth)
-            continue;
         struct piece *last = job->pieces.n ? &job->pieces.at[job->pieces.n - 1] : NULL;
-        if (last && is_flow(row) && is_flow(row - 1) && last->n_rows < CHUNK_ROWS)
+        if (last && row->depth && row[-1].depth && last->n_rows < CHUNK_ROWS)
             last->n_rows++;
-        else if (!dps_array_push(&job->pieces, (struct piece){ i, 1, depth }))
-            return -1;
-        depth = depth_after(row);
+        else if (!dps_array_push(&job->pieces, (struct piece){ i, 1 }))
+            return false;
     }
-    return outline->failed ? -1 : depth;
+    return !outline->failed && !job->section->headings->failed;
 }
 
 int dps_page_write_rows(const struct dps_page_section *section, struct dps_output *out,
@@ -293,10 +274,10 @@ int dps_page_write_rows(const struct dps_page_section *section, struct dps_outpu
             (struct worker){ { { .theme = view->theme }, view->highlight, NULL, link_value },
                              section };
 
-    int depth = cut_into_pieces(&job);
-    int rc = depth < 0 ? dps_no_memory(err)
-                       : dps_parallel_write(out, job.pieces.n, BATCH, put_piece, &job, err);
-    close_down(&out->buf, depth, 0);
+    int rc = cut_into_pieces(&job)
+                 ? dps_parallel_write(out, job.pieces.n, BATCH, put_piece, &job, err)
+                 : dps_no_memory(err);
+    dps_buf_puts(&out->buf, job.pieces.n ? "</details>\n" : "");
     for (struct worker *worker = job.workers; worker < job.workers + DPS_MAX_WORKERS; worker++) {
         dps_dissector_free(&worker->painter.dissector);
         dps_buf_free(&worker->rows);
