@@ -9,7 +9,7 @@ from ovs.flow.filter import OFFilter
 from ovs.flow.kv import KVDecoders
 from ovs.flow.ofp import OFPFlow
 
-from flows import dp, flow_lines, flows, listed, of, ovn
+from flows import dp, flow_lines, flows, listed, of, ovn, totals
 
 KVDecoders.strict = False
 pyparsing.ParserElement.enable_packrat()  # Or brackets take it seconds.
@@ -53,6 +53,9 @@ def chosen(samples, expression):
     ("reg0~=0x1f", "new"), ("reg0=0x10", ""), ("reg0=0x10/0xf0", "new"),
     ("eth_src=2:0:0:0:0:1", "new"),
     ("tcp or udp and table=9", "web"), ("(tcp||udp)&&!table=1", "dns"), ("not not drop", "tap"),
+    ("not priority", "tap"), ("nw_proto", "web dns"), ("cookie=0x10/0xf0", "web"),
+    ("cookie!=0x10/0xf0", "dns est new tap"), ("load=ct_mark", "est"),
+    ("tcp=0", "dns est new tap"), ("drop=1", "tap"),
 ])
 def test_openflow(expression, expected):
     assert chosen(OPENFLOW, expression) == expected
@@ -68,6 +71,33 @@ def test_datapath(expression, expected):
     assert chosen(DATAPATH, expression) == expected
 
 
+def test_no_action_is_a_drop_and_a_port_stands_for_its_action():
+    samples = {"none": "ip actions=\n", "port": "ip actions=resubmit:4,enqueue:3:1\n"}
+    assert chosen(samples, "drop") == "none"
+    assert chosen(samples, "resubmit=4 and enqueue=3") == "port"
+
+
+@pytest.mark.parametrize("expression, expected", [
+    ("dl_type=0x0800", "udp"), ("tp_dst=6081", ""), ("ipv6_dst=fd00::1", ""), ("tp_dst=80", ""),
+    ("set.tunnel.tp_dst=6081", "arp"), ("proto=17", "udp"), ("dst=53", "udp"), ("frag=no", "udp"),
+    ("nw_frag=no", "udp"), ("ct_nw_src=10.0.0.9 and ct_tp_dst=80", "udp"),
+])
+def test_the_name_of_a_field_does_not_find_a_tunnels(expression, expected):
+    samples = {
+        "arp": dp(actions="set(tunnel(ipv6_dst=fd00::1,tp_dst=6081)),"
+                  "tnl_push(header(eth(dl_type=0x0800)))", match="eth_type(0x0806)"),
+        "udp": dp(match="ct_tuple4(src=10.0.0.9,tp_dst=80),eth_type(0x0800),"
+                  "ipv4(proto=17,frag=no),udp(dst=53)")}
+    assert chosen(samples, expression) == expected
+
+
+@pytest.mark.parametrize("expression", [
+    "nw_proto=6 and ct_state=+est-new", "nw_dst in 10.0.1.0/24", "tp_dst=80", "udp_src>=32768", "arp",
+    "ct_state=+trk and not ip", "ct.commit and ct.nat", "dl_src=02:00:00:00:01:01", "nw_proto=1"])
+def test_both_spellings_of_a_datapath_dump_give_the_same(expression):
+    assert totals(ovn("dp-m"), "-f", expression) == totals(ovn("dp-default"), "-f", expression)
+
+
 @pytest.mark.parametrize("expression, rest, message", [
     ("tcp udp", "udp", "expected && or ||"),
     ("tcp && (udp", "(udp", "not closed"),
@@ -78,6 +108,7 @@ def test_datapath(expression, expected):
     ('in_port="x', '"x', "not closed"),
     ("table= && ip", "&& ip", "expected a value"),
     ("ip and", "", "ends without"),
+    ("tcp=80", "80", "true or false"),
     ("output:2", ":2", "output.port=2"),
 ])
 def test_a_bad_filter_gets_a_caret(expression, rest, message):
@@ -93,7 +124,7 @@ def test_nesting_has_a_limit():
 @pytest.mark.parametrize("expression, warning", [
     ("n_pakets>0", "'n_pakets' (did you mean 'n_packets'?)"),
     ("ip or ouput.port=1", "'ouput.port' (did you mean 'output.port'?)"),
-    ("sctp", "no flow has 'sctp'"),
+    ("sctp", "no flow has 'sctp'\n"), ("tp_src", "no flow has 'tp_src'\n"),
 ])
 def test_a_key_that_no_flow_has_gets_a_warning(expression, warning):
     assert warning in flows("".join(OPENFLOW.values()), "-f", expression).stderr

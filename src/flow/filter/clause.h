@@ -26,6 +26,7 @@ struct dps_operand {
     bool quoted;
     bool is_number, is_decimal, is_ip, is_mac;
     bool has_mask;
+    bool is_true, is_false;   /* It asks whether the flow has the key. */
     struct dps_masked masked; /* The number or the address. */
     double decimal;
 };
@@ -36,6 +37,8 @@ struct dps_path {
     size_t n_parts;
     const struct dps_name *field, *action; /* What the first part is, if we know it. */
     unsigned ip_proto;                     /* If set, the path counts only in flows of it. */
+    bool in_actions;                       /* It may be an action, or a part of one. */
+    bool in_fields;                        /* It may be a part of a field. */
 };
 
 struct dps_paths {

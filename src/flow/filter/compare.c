@@ -5,6 +5,8 @@ void dps_operand_read(struct dps_operand *operand, struct dps_slice text, bool q
 {
     struct dps_slice digits;
     *operand = (struct dps_operand){ text, quoted, .has_mask = dps_slice_chr(text, '/') };
+    operand->is_true = !quoted && dps_slice_equal_nocase(text, DPS_SLICE("true"));
+    operand->is_false = !quoted && dps_slice_equal_nocase(text, DPS_SLICE("false"));
     operand->is_decimal = dps_read_decimal(text, &digits);
     operand->decimal = operand->is_decimal ? dps_decimal_value(digits) : 0;
     operand->is_number = dps_read_masked(text, DPS_WIDE_BITS, &operand->masked);
@@ -65,7 +67,8 @@ static bool compare_sets(enum dps_operator op, const struct dps_masked *ours,
     }
 }
 
-static bool compare_numbers(const struct dps_clause *clause, const struct dps_masked *ours)
+static bool compare_numbers(const struct dps_clause *clause, const struct dps_value *value,
+                            const struct dps_masked *ours)
 {
     struct dps_masked theirs = clause->operand.masked;
     struct dps_wide low, high, most;
@@ -80,7 +83,10 @@ static bool compare_numbers(const struct dps_clause *clause, const struct dps_ma
         return dps_wide_compare(&theirs.value, &ours->value) == 0;
     for (size_t i = 0; i < DPS_WIDE_LIMBS; i++)
         theirs.mask.limbs[i] &= most.limbs[i] | ours->mask.limbs[i];
-    return compare_sets(clause->op, ours, &theirs);
+    /* What never has a mask is chosen by one, as by cookie=0x10/0xf0 in ovs-ofctl. */
+    bool chooses =
+        clause->operand.has_mask && value->type != DPS_MASKED && !dps_slice_chr(value->text, '/');
+    return compare_sets(chooses ? DPS_INSIDE : clause->op, ours, &theirs);
 }
 
 static bool are_same_field(struct dps_slice a, struct dps_slice b)
@@ -126,16 +132,22 @@ static bool compare_flags(const struct dps_clause *clause, const struct dps_valu
     return !(theirs.mask & (differing | ~ours.mask));
 }
 
-/* output=2 is output.port=2, and load.dst=reg0 is load.dst.field=reg0. */
+/* output=2 is output.port=2, and load=reg0 is load.dst.field=reg0. */
+static bool stands_for(const struct dps_value *member, const struct dps_value *value)
+{
+    return !member->name.len || dps_slice_is(member->name, "field") ||
+           dps_slice_is(member->name, "port") ||
+           (dps_slice_is(member->name, "dst") && member->type == DPS_OBJECT) ||
+           (dps_value_role(value) == DPS_ROLE_OUTPUT && member == value->first);
+}
+
 static bool compare_members(const struct dps_clause *clause, const struct dps_value *value)
 {
     for (const struct dps_value *member = value->first; member; member = member->next) {
-        bool stands_for_it = !member->name.len || dps_slice_is(member->name, "field") ||
-                             (dps_value_role(value) == DPS_ROLE_OUTPUT && member == value->first);
         if (clause->op == DPS_WOULD_MATCH &&
             dps_slice_equal_nocase(member->name, clause->operand.text))
             return true;
-        if (stands_for_it && dps_clause_compare(clause, member))
+        if (stands_for(member, value) && dps_clause_compare(clause, member))
             return true;
     }
     return false;
@@ -158,7 +170,7 @@ bool dps_clause_compare(const struct dps_clause *clause, const struct dps_value 
             return (operand->is_ip || operand->is_mac) && ours.bits == operand->masked.bits &&
                    compare_sets(clause->op, &ours, &operand->masked);
         if (operand->is_number)
-            return compare_numbers(clause, &ours);
+            return compare_numbers(clause, value, &ours);
     }
     if (operand->is_decimal && value->type != DPS_STRING && dps_read_decimal(value->text, &digits))
         return order_holds(clause->op, DPS_COMPARE(dps_decimal_value(digits), operand->decimal));

@@ -138,8 +138,24 @@ static void sample_keys(struct survey *survey, const struct dps_dump *dump)
     }
 }
 
+/* Then it is no slip of the hand, and tp_dst is no advice to one who asks for nw_dst. */
+static bool is_known(const struct survey *survey, const struct dps_clause *clause)
+{
+    for (size_t i = 0; i < survey->n_dumps; i++) {
+        if (!survey->dumps[i].flows.n)
+            continue;
+        const struct dps_paths *paths = &clause->paths[survey->dumps[i].flows.at->kind];
+        const struct dps_path *own = paths->at;
+        return paths->n > 1 || clause->protocol ||
+               (own->n_parts == 1 && (own->field || own->action));
+    }
+    return false;
+}
+
 static const char *nearest_key(struct survey *survey, const struct dps_clause *clause)
 {
+    if (is_known(survey, clause))
+        return NULL;
     for (size_t i = 0, n = survey->keys.keys.n ? 0 : survey->n_dumps; i < n; i++)
         sample_keys(survey, &survey->dumps[i]);
 

@@ -87,6 +87,9 @@ static void search_within(struct search *search, const struct dps_value *value,
 static void search_tail(struct search *search, const struct dps_path *path)
 {
     dps_items *tail = dps_dissect_tail(search->dissector);
+    /* No action is a drop, as ovs-ofctl would print it. */
+    if (!tail->n && dps_role_of(path->action) == DPS_ROLE_DROP)
+        descend(search, &(struct dps_value){ .type = DPS_FLAG }, path, 1);
     DPS_EACH (item, tail) {
         /* These are most of a dump, and can neither be the action nor hold it. */
         if (path->action && item->pair.delimiter == ':' && item->name &&
@@ -119,6 +122,8 @@ static void search_head(struct search *search, const struct dps_path *path)
         if (item->name ? path->field && item->name->usual == path->field->usual
                        : dps_slice_equal(item->pair.key, path->parts[0]))
             descend(search, dps_item_value(search->dissector, item), path, 1);
+        else if (path->in_fields)
+            search_within(search, dps_item_value(search->dissector, item), path);
         else if (item->name && item->name->key->type == DPS_FORM_KEYS)
             search_encap(search, dps_item_value(search->dissector, item), path);
         item->highlighted |= search->highlight && search->n_found > n_before;
@@ -187,11 +192,15 @@ static void search_implied(struct search *search, const struct dps_path *path)
 {
     enum dps_role role = path->n_parts == 1 ? dps_role_of(path->field) : DPS_ROLE_NONE;
     unsigned number = role == DPS_ROLE_PRIORITY ? DPS_DEFAULT_PRIORITY : 0;
-    if (role == DPS_ROLE_ETH_TYPE || role == DPS_ROLE_IP_PROTO) {
+    bool tells_protocol = role == DPS_ROLE_ETH_TYPE || role == DPS_ROLE_IP_PROTO;
+    if (tells_protocol) {
         struct protocol protocol = protocol_of(search->dissector, search->highlight);
         number = role == DPS_ROLE_ETH_TYPE ? protocol.eth_type : protocol.ip_proto;
     }
     if (!number && role != DPS_ROLE_COOKIE && role != DPS_ROLE_TABLE && role != DPS_ROLE_RECIRC_ID)
+        return;
+    /* All flows have the defaults, so "not priority" can only mean that none is written. */
+    if (search->clause->op == DPS_IS_PRESENT && !tells_protocol)
         return;
     char text[16];
     snprintf(text, sizeof text, "%u", number);
@@ -205,7 +214,7 @@ static void search_path(struct search *search, const struct dps_path *path)
     size_t n_before = search->n_found;
     if (!path->action)
         search_head(search, path);
-    if (!path->field)
+    if (path->in_actions)
         search_tail(search, path);
     else if (search->n_found == n_before)
         search_implied(search, path);
@@ -224,10 +233,7 @@ struct dps_finding dps_clause_search(const struct dps_clause *clause,
     bool found = search.n_found > 0, negated = clause->op == DPS_DIFFERS;
     if (clause->op == DPS_IS_PRESENT)
         return (struct dps_finding){ found, found };
-    int truth = dps_is_letter(dps_slice_first(clause->operand.text)) && !clause->operand.quoted
-                    ? dps_slice_index(clause->operand.text, "false true")
-                    : -1;
-    if (truth >= 0)
-        return (struct dps_finding){ found, (found == truth) != negated };
+    if (clause->operand.is_true || clause->operand.is_false)
+        return (struct dps_finding){ found, (found == clause->operand.is_true) != negated };
     return (struct dps_finding){ found, found && search.compared != negated };
 }

@@ -76,6 +76,9 @@ static enum dps_operator eat_operator(struct parser *parser)
 /* The operand is wrong if it fits no kind of flow. */
 static int check_operand(struct parser *parser, const struct dps_clause *clause)
 {
+    /* The datapath's tcp() would take any, and tcp=80 would silently find nothing. */
+    if (clause->protocol && clause->op != DPS_WOULD_MATCH)
+        return dps_clause_check(clause, clause->protocol, parser->err);
     int rc = 0;
     for (size_t kind = DPS_DATAPATH; kind >= DPS_OPENFLOW; kind--) {
         for (size_t i = clause->paths[kind].n; i--;) {
@@ -101,6 +104,11 @@ static int parse_operand(struct parser *parser, struct dps_clause *clause)
         return expected(parser, "a value");
     }
     dps_operand_read(&clause->operand, text, quoted);
+    const struct dps_key *key = dps_path_key(clause->paths[DPS_OPENFLOW].at);
+    if (key && key->type == DPS_FLAG && key->role != DPS_ROLE_RESERVED_PORT) {
+        clause->operand.is_true |= dps_slice_is(text, "1");
+        clause->operand.is_false |= dps_slice_is(text, "0");
+    }
     int rc = check_operand(parser, clause);
     if (!rc)
         parser->rest = after;
