@@ -151,6 +151,14 @@ def test_summary_of_openflow():
     assert f"{packets.count(0):,} never hit" in text and f"{max(packets):,} " in text
 
 
+@pytest.mark.parametrize("actions, drops", [
+    ("ct(commit,mark=0x1/0x1),drop", 1), ("userspace(pid=1,sFlow(vid=0,pcp=0,output=1)),drop", 1),
+    ("meter(1),drop", 1), ("2,drop", 0), ("userspace(pid=1,controller(reason=1)),drop", 0),
+    ("check_pkt_len(size=9,gt(drop),le(2))", 0)])
+def test_a_drop_flow_sends_the_packet_nowhere(actions, drops):
+    assert summary(dp(actions=actions))["drops"]["flows"] == drops
+
+
 def test_summary_tells_what_is_offloaded_only_if_the_dump_does():
     text = "".join(dp(port=port, packets=packets).replace(" actions", f" {more} actions")
                    for port, packets, more in [(1, 90, "offloaded:yes, dp:tc,"), (2, 10, "dp:ovs,")])

@@ -11,6 +11,12 @@ static bool keeps_packet(const struct dps_flow *flow, const struct dps_pair *act
     if (dps_slice_is(action->key, "sample"))
         return flow->kind == DPS_OPENFLOW || dps_slice_find(action->value, "actions(psample(") ||
                dps_slice_find(action->value, "actions(userspace(");
+    /* A sample of every packet is not wrapped in sample(). */
+    if (dps_slice_is(action->key, "userspace"))
+        return dps_slice_find(action->value, "sFlow(") || dps_slice_find(action->value, "ipfix(") ||
+               dps_slice_find(action->value, "flow_sample(");
+    if (flow->kind == DPS_DATAPATH && dps_slice_index(action->key, "ct ct_clear set") >= 0)
+        return true;
     return name->key->role == DPS_ROLE_DROP || dps_slice_index(action->key, "psample meter") >= 0;
 }
 
