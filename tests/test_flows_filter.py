@@ -92,7 +92,8 @@ def test_the_name_of_a_field_does_not_find_a_tunnels(expression, expected):
 
 
 @pytest.mark.parametrize("expression", [
-    "nw_proto=6 and ct_state=+est-new", "nw_dst in 10.0.1.0/24", "tp_dst=80", "udp_src>=32768", "arp",
+    "nw_proto=6 and ct_state=+est-new", "nw_dst in 10.0.1.0/24", "tp_dst=80",
+    "udp_src>=32768", "arp",
     "ct_state=+trk and not ip", "ct.commit and ct.nat", "dl_src=02:00:00:00:01:01", "nw_proto=1"])
 def test_both_spellings_of_a_datapath_dump_give_the_same(expression):
     assert totals(ovn("dp-m"), "-f", expression) == totals(ovn("dp-default"), "-f", expression)

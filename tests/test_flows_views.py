@@ -111,6 +111,11 @@ def test_a_filter_keeps_the_path_to_a_match_but_not_what_follows():
     assert done.stderr == ""
 
 
+@pytest.mark.parametrize("view", [["tree"], ["html"], ["graph"], ["graph", "-h"]])
+def test_an_empty_datapath_is_no_error(view):
+    assert flows("", "datapath", *view).stderr == ""
+
+
 def test_threads_are_shown_apart():
     for view in ("console", "tree"):
         assert re.findall("###.*", show(edge("dp-two-pmds"), view)) == [
@@ -129,8 +134,16 @@ def test_a_tree_wraps_within_its_guides_on_a_terminal(terminal):
     lines = terminal.until("status 0").split("** TABLE 0 **\n")[1].split("status")[0].splitlines()
     assert all(line[:4] == "    " and line[4] in "│├└ " for line in lines)
     joined = re.sub(r"[\s│├└─]", "", "".join(lines))
-    wanted = [line.replace(" ", "") for line in flow_lines(ovn("of-default")) if " table=0," in line]
+    wanted = [line.replace(" ", "") for line in flow_lines(ovn("of-default"))
+              if " table=0," in line]
     assert len(wanted) == 18 and all(line in joined for line in wanted)
+
+
+def test_the_summary_shows_actions_however_long_the_match(terminal, tmp_path):
+    (tmp_path / "dump").write_text(dp(match="eth_type(0x0800)," + "x(1)," * 40 + "y(1)"))
+    terminal.start(DPSCOPE, "flows", tmp_path / "dump", width=80, height=50)
+    lines = [line for line in terminal.until("status 0").splitlines() if "in_port(1)" in line]
+    assert [(len(line), line[-14:]) for line in lines] == [(80, "… actions:drop")] * 2
 
 
 def test_summary_of_openflow():
@@ -161,7 +174,8 @@ def test_a_drop_flow_sends_the_packet_nowhere(actions, drops):
 
 def test_summary_tells_what_is_offloaded_only_if_the_dump_does():
     text = "".join(dp(port=port, packets=packets).replace(" actions", f" {more} actions")
-                   for port, packets, more in [(1, 90, "offloaded:yes, dp:tc,"), (2, 10, "dp:ovs,")])
+                   for port, packets, more in [(1, 90, "offloaded:yes, dp:tc,"),
+                                               (2, 10, "dp:ovs,")])
     assert "1 flow (50.0%) with 90.0% of the packets" in show(text)
     assert summary(dp())["offload"] is None and "Offloaded  unknown" in show(dp())
     assert summary(edge("dp-two-pmds"))["threads"]["count"] == 2

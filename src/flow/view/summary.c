@@ -161,21 +161,26 @@ static void put_counters(struct dps_buf *out, const struct dps_totals *totals)
                    totals->n_weighed ? dps_human_bytes((double)totals->bytes).text : "-");
 }
 
-/* Ends a line of which 'used' columns are taken with the scratch text. */
-static void put_rest(struct page *page, int used)
+/* Moves the scratch text out, cut to 'room' columns if that is above 0. */
+static void put_scratch(struct page *page, int room)
 {
     const char *text = dps_buf_str(&page->scratch);
-    int room = page->view->width - used;
     if (room > 0 && dps_text_width(text) > room)
         dps_text_fit(page->out, text, room, DPS_LEFT);
     else
         dps_text_put(page->out, text);
-    dps_text_end_line(page->out);
     page->out->failed |= page->scratch.failed;
     dps_buf_clear(&page->scratch);
 }
 
-static void describe(struct dps_buf *buf, const struct dps_dump *dump, const struct dps_flow *flow)
+/* What is left of the line that begins at 'start' and has only ASCII so far. */
+static int room_after(const struct page *page, size_t start)
+{
+    return page->view->width - (int)(page->out->len - start);
+}
+
+static void describe_match(struct dps_buf *buf, const struct dps_dump *dump,
+                           const struct dps_flow *flow)
 {
     if (flow->kind == DPS_OPENFLOW) {
         struct dps_table_digits digits;
@@ -188,8 +193,20 @@ static void describe(struct dps_buf *buf, const struct dps_dump *dump, const str
         dps_put_short_match(buf, &dissector);
         dps_dissector_free(&dissector);
     }
-    dps_buf_puts(buf, flow->kind == DPS_OPENFLOW ? " actions=" : " actions:");
-    dps_buf_put_slice(buf, dps_flow_actions(flow));
+}
+
+/* A long match must not push the actions off the screen. */
+static void put_flow(struct page *page, const struct dps_flow *flow, int room)
+{
+    const char *marker = flow->kind == DPS_OPENFLOW ? " actions=" : " actions:";
+    struct dps_slice actions = dps_flow_actions(flow);
+    int for_match = room - DPS_MIN((int)(strlen(marker) + actions.len), room * 2 / 5);
+    describe_match(&page->scratch, page->dump, flow);
+    room -= DPS_MIN(dps_text_width(dps_buf_str(&page->scratch)), for_match);
+    put_scratch(page, for_match);
+    dps_buf_puts(&page->scratch, marker);
+    dps_buf_put_slice(&page->scratch, actions);
+    put_scratch(page, room);
 }
 
 static void put_flows(struct page *page, const char *heading, const struct dps_busiest *busiest,
@@ -203,8 +220,8 @@ static void put_flows(struct page *page, const char *heading, const struct dps_b
         size_t start = page->out->len;
         put_counters(page->out, &totals);
         dps_buf_printf(page->out, " %7u  ", flow->line);
-        describe(&page->scratch, page->dump, flow);
-        put_rest(page, (int)(page->out->len - start));
+        put_flow(page, flow, room_after(page, start));
+        dps_text_end_line(page->out);
     }
 }
 
@@ -240,7 +257,8 @@ static void put_parts(struct page *page, enum dps_aspect aspect)
         dps_put_part_name(&page->scratch, page->dump, aspect, part);
         if (!page->scratch.len)
             dps_buf_puts(&page->scratch, "(none)");
-        put_rest(page, (int)(page->out->len - start));
+        put_scratch(page, room_after(page, start));
+        dps_text_end_line(page->out);
     }
 }
 
