@@ -136,6 +136,13 @@ def test_a_large_tree_has_elements_only_for_what_is_near(page):
     wait_for(lambda: "actions: recirc(0xbb9)" in page.in_sight(".actions"), "a flow by its id")
 
 
+def test_each_recirculation_links_to_the_node_of_its_own_port(page):
+    page.open("".join(dp(0, port, "recirc(0x1)") + dp(1, port) for port in (1, 2)), "html")
+    assert page.ask("[...document.querySelectorAll('.actions a')].map(a => "
+                    "document.querySelector(a.hash).textContent)") == [
+        "[recirc_id(0x1) in_port(1)]", "[recirc_id(0x1) in_port(2)]"]
+
+
 def test_the_paths_to_a_few_flows_are_packed_if_they_are_many():
     text = dp(0, 1, "recirc(0x1)") * 20000 + dp(1, 1, "drop")
     assert show(text, "-f", "drop", "html").count("<li id") < 100

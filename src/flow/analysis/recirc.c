@@ -29,13 +29,14 @@ static struct dps_slice node_key(struct dps_buf *key, uint64_t recirc_id, struct
     return dps_buf_slice(key);
 }
 
-uint32_t dps_recirc_follow(const struct dps_recirc *recirc, struct dps_dissector *dissector,
+uint32_t dps_recirc_follow(const struct dps_recirc *recirc, const struct dps_recirc_block *block,
                            struct dps_slice id, struct dps_buf *key)
 {
     uint64_t recirc_id;
     if (!dps_read_u64(id, &recirc_id))
         return DPS_NO_ID;
-    return dps_intern_find(&recirc->node_ids, node_key(key, recirc_id, port_of(dissector)));
+    struct dps_slice port = recirc->nodes.at[block->node].port;
+    return dps_intern_find(&recirc->node_ids, node_key(key, recirc_id, port));
 }
 
 /* DPS_NO_ID if memory ran out. */

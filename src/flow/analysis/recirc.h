@@ -41,6 +41,6 @@ int dps_recirc_make(struct dps_recirc *recirc, const struct dps_flow *const *flo
                     const dps_flow_list *wanted, struct dps_error *err);
 void dps_recirc_free(struct dps_recirc *recirc);
 
-/* The node that the dissector's flow reaches by recirc('id'), or DPS_NO_ID.  'key' is scratch. */
-uint32_t dps_recirc_follow(const struct dps_recirc *recirc, struct dps_dissector *dissector,
+/* The node that 'block' reaches by recirc('id'), or DPS_NO_ID.  'key' is scratch. */
+uint32_t dps_recirc_follow(const struct dps_recirc *recirc, const struct dps_recirc_block *block,
                            struct dps_slice id, struct dps_buf *key);

@@ -22,6 +22,7 @@ struct worker {
     struct dps_buf rows, packed, key;
 
     /* Of the action that is being linked. */
+    const struct dps_recirc_block *block; /* Only in a tree. */
     const char *written;
     struct dps_ink ink;
 };
@@ -85,7 +86,7 @@ static bool put_target(struct worker *worker, struct dps_slice text, struct dps_
         return true;
     }
     const struct dps_recirc *recirc = section->outline->context;
-    uint32_t node = dps_recirc_follow(recirc, &worker->painter.dissector, text, &worker->key);
+    uint32_t node = dps_recirc_follow(recirc, worker->block, text, &worker->key);
     if (node == DPS_NO_ID || !recirc->nodes.at[node].n_blocks)
         return false;
     put_node_id(buf, section, node);
@@ -197,6 +198,7 @@ static void put_rows(struct worker *worker, const struct dps_outline_row *rows, 
         if (row->paint == dps_paint_node_row) {
             put_node(worker, row, buf);
         } else if (row->paint == dps_paint_actions_row) {
+            worker->block = row->subject;
             open_branch(buf, worker->section->outline, row, "actions");
             dps_buf_putc(buf, '>');
             paint(worker, row, buf);
