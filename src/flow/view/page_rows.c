@@ -59,19 +59,18 @@ static void put_node_id(struct dps_buf *buf, const struct dps_page_section *sect
 }
 
 /* Near enough for a colour: exact at each power of two, and straight in between. */
-static double logarithm(double number)
+static double logarithm(unsigned __int128 number)
 {
     int whole = 0;
-    for (; number >= 2; number /= 2)
+    while (number >> whole > 1)
         whole++;
-    return whole + number - 1;
+    return whole + (double)number / (double)((unsigned __int128)1 << whole) - 1;
 }
 
 /* Counters span many orders of magnitude, so the scale does too. */
 int dps_page_heat(unsigned __int128 packets, unsigned __int128 most)
 {
-    return (int)(100 * logarithm(1 + (double)packets) /
-                 logarithm(1 + (double)DPS_MAX(packets, most)));
+    return (int)(100 * logarithm(1 + packets) / logarithm(1 + DPS_MAX(packets, most)));
 }
 
 /* Appends the id of where 'text' leads, and returns false if that is not on the page. */
@@ -255,12 +254,13 @@ static void put_piece(void *arg, size_t number, size_t index, struct dps_buf *bu
 static bool cut_into_pieces(struct job *job)
 {
     const struct dps_outline *outline = job->section->outline;
-    for (uint32_t i = 0; i < outline->rows.n; i++) {
-        const struct dps_outline_row *row = &outline->rows.at[i];
-        struct piece *last = job->pieces.n ? &job->pieces.at[job->pieces.n - 1] : NULL;
-        if (last && row->depth && row[-1].depth && last->n_rows < CHUNK_ROWS)
-            last->n_rows++;
-        else if (!dps_array_push(&job->pieces, (struct piece){ i, 1 }))
+    const struct dps_outline_row *rows = outline->rows.at;
+    for (uint32_t first = 0, end; first < outline->rows.n; first = end) {
+        size_t limit = rows[first].depth ? DPS_MIN(first + CHUNK_ROWS, outline->rows.n) : 0;
+        end = first + 1;
+        while (end < limit && rows[end].depth)
+            end++;
+        if (!dps_array_push(&job->pieces, (struct piece){ first, end - first }))
             return false;
     }
     return !outline->failed && !job->section->headings->failed;
