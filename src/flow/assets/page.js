@@ -237,7 +237,9 @@ async function search() {
     return;
   }
   for (const [i, fold] of folds.entries()) {
-    if (!fold.rows) byId("found").value = `Searching: ${Math.floor((100 * i) / folds.length)}%`;
+    // In tenths, because each change makes the browser draw the page again.
+    const progress = `Searching: ${10 * Math.floor((10 * i) / folds.length)}%`;
+    if (!fold.rows && byId("found").value !== progress) byId("found").value = progress;
     await fold.read();
     if (number !== searches) return;
   }
