@@ -25,16 +25,21 @@ static void skip_space(struct parser *parser)
         parser->rest = dps_slice_skip(parser->rest, 1);
 }
 
-/* A single bar joins flags, as in new|trk. */
-static struct dps_slice peek_word(struct parser *parser)
+/* In a value, a single bar joins flags, as in new|trk. */
+static struct dps_slice peek(struct parser *parser, bool is_value)
 {
     skip_space(parser);
     const char *at = parser->rest.at;
     size_t len = 0;
     while (is_word_char(at[len]) ||
-           (len && at[len] == '|' && dps_is_letter(at[len + 1]) && parser->rest.at[-1] == '='))
+           (is_value && len && at[len] == '|' && dps_is_letter(at[len + 1])))
         len++;
     return (struct dps_slice){ at, len };
+}
+
+static struct dps_slice peek_word(struct parser *parser)
+{
+    return peek(parser, false);
 }
 
 static bool eat_symbol(struct parser *parser, const char *symbol)
@@ -92,7 +97,7 @@ static int check_operand(struct parser *parser, const struct dps_clause *clause)
 
 static int parse_operand(struct parser *parser, struct dps_clause *clause)
 {
-    struct dps_slice text = peek_word(parser), after = dps_slice_skip(parser->rest, text.len);
+    struct dps_slice text = peek(parser, true), after = dps_slice_skip(parser->rest, text.len);
     char quote = dps_slice_first(parser->rest);
     bool quoted = quote == '"' || quote == '\'';
     if (quoted) {
