@@ -4,9 +4,19 @@ project('dpscope', 'c',
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'])
 
 cc = meson.get_compiler('c')
+
+# The installed parts find each other by relative paths, so that the whole may be moved.
+bin_dir = get_option('prefix') / get_option('bindir')
+lib_dir = get_option('prefix') / get_option('libdir')
+relative = [find_program('realpath'), '-ms', '--relative-to']
+bin_to_modules = run_command(relative, bin_dir, lib_dir / 'dpscope', check: true).stdout().strip()
+lib_to_bin = run_command(relative, lib_dir, bin_dir, check: true).stdout().strip()
+
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DDPS_VERSION="@0@"'.format(meson.project_version()),
+  '-DDPS_BIN_TO_MODULES="@0@"'.format(bin_to_modules),
+  '-DDPS_LIB_TO_BIN="@0@"'.format(lib_to_bin),
   cc.get_supported_arguments(
     '-Wshadow',
     '-Wstrict-prototypes',
@@ -26,7 +36,29 @@ executable('dpscope', program_sources,
   dependencies: [core, dependency('ncursesw')],
   install: true)
 
+rpc_dependencies = []
+foreach name : ['libnghttp2', 'libprotobuf-c', 'libevent_core']
+  rpc_dependencies += dependency(name, required: get_option('grpc'))
+endforeach
+if rpc_dependencies[0].found() and rpc_dependencies[1].found() and rpc_dependencies[2].found()
+  subdir('proto')
+  shared_module('dpscope-grpc', rpc_sources,
+    name_prefix: '',
+    dependencies: [core, protos, rpc_dependencies],
+    gnu_symbol_visibility: 'hidden',
+    install: true,
+    install_dir: lib_dir / 'dpscope')
+endif
+
+shared_library('dpscope-doca', preload_sources,
+  include_directories: 'src',
+  link_args: preload_link_args,
+  gnu_symbol_visibility: 'hidden',
+  install: true)
+install_symlink('libdoca-counter-spy.so', pointing_to: 'libdpscope-doca.so', install_dir: lib_dir)
+
 subdir('examples')
+subdir('bench')
 if get_option('tests')
   subdir('tests')
 elif get_option('fuzz')

@@ -1,1 +1,2 @@
 executable('loopback-traffic', 'loopback-traffic.c')
+subdir('doca')

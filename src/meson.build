@@ -10,6 +10,7 @@ core_sources = files(
   'base/json.c',
   'base/load.c',
   'base/markup.c',
+  'base/module.c',
   'base/names.c',
   'base/output.c',
   'base/parallel.c',
@@ -19,6 +20,7 @@ core_sources = files(
   'base/when.c',
   'base/wire.c',
   'metric/block.c',
+  'metric/doca.c',
   'metric/event.c',
   'metric/frame.c',
   'metric/json.c',
@@ -30,6 +32,9 @@ core_sources = files(
   'source/bpf/programs.c',
   'source/bpf/survey.c',
   'source/cpu/cpu.c',
+  'source/doca/doca.c',
+  'source/doca/link.c',
+  'source/doca/rows.c',
   'source/instance.c',
   'source/memory/memory.c',
   'source/netlink.c',
@@ -49,6 +54,7 @@ core_sources = files(
   'sampler/sampler.c',
   'store/block_decoder.c',
   'store/block_encoder.c',
+  'store/chunk.c',
   'store/decoder.c',
   'store/encoder.c',
   'store/files.c',
@@ -61,6 +67,8 @@ core_sources = files(
   'model/digest.c',
   'model/format.c',
   'model/live.c',
+  'model/pipes.c',
+  'model/rank.c',
   'model/roster.c',
   'model/sketch.c',
   'model/stats.c',
@@ -142,6 +150,8 @@ program_sources = files(
   'top/grid_draw.c',
   'top/keys.c',
   'top/page.c',
+  'top/ports.c',
+  'top/ports_draw.c',
   'top/replay.c',
   'top/rows.c',
   'top/snapshot.c',
@@ -162,12 +172,31 @@ program_sources = files(
   'cli/record.c',
   'cli/recorder.c',
   'cli/report.c',
+  'cli/serve.c',
   'cli/sources.c',
   'cli/top.c',
 )
 
+rpc_sources = files(
+  'rpc/client.c',
+  'rpc/connection.c',
+  'rpc/counts_client.c',
+  'rpc/counts_service.c',
+  'rpc/grpc.c',
+  'rpc/module.c',
+  'rpc/readings.c',
+  'rpc/remote.c',
+  'rpc/reply.c',
+  'rpc/server.c',
+  'rpc/watch_client.c',
+  'rpc/watch_service.c',
+)
+
+subdir('preload')
+
 core_dependencies = [
   dependency('threads'),
+  dependency('dl'),
   dependency('libzstd'),
   dependency('zlib'),
   dependency('inih'),
@@ -176,6 +205,8 @@ core_dependencies = [
 ]
 
 core = declare_dependency(
-  link_with: static_library('core', core_sources, dependencies: core_dependencies),
+  link_with: static_library('core', core_sources,
+    dependencies: core_dependencies,
+    gnu_symbol_visibility: 'hidden'),
   include_directories: '.',
   dependencies: core_dependencies)

@@ -21,3 +21,11 @@ custom_target('programs.bpf.o',
   build_by_default: true)
 
 subdir('fuzz')
+
+foreach release, library : standin
+  executable('doca-driver-' + release, 'tools/doca-driver.c', dependencies: library)
+endforeach
+shared_module('doca-plugin', 'tools/doca-driver.c', dependencies: standin['303'])
+executable('plugin-host', 'tools/plugin-host.c')
+executable('doca-future', 'tools/doca-future.c',
+  link_with: shared_library('future_flow', 'tools/doca-future.c', c_args: '-DAS_LIBRARY'))

@@ -56,6 +56,14 @@ void dps_buf_append(struct dps_buf *buf, const struct dps_buf *other);
 /* The contents as a string, valid until the next change. */
 const char *dps_buf_str(struct dps_buf *buf);
 
+/* Takes the first 'len' bytes out, which must be there. */
+static inline void dps_buf_drop(struct dps_buf *buf, size_t len)
+{
+    buf->len -= len;
+    if (len && buf->len)
+        memmove(buf->data, buf->data + len, buf->len);
+}
+
 /* Empties the buffer and forgets a failure, but keeps the memory. */
 void dps_buf_clear(struct dps_buf *buf);
 void dps_buf_free(struct dps_buf *buf);

@@ -8,7 +8,8 @@
 #include "store/format.h"
 
 static const struct cli_command *const commands[] = { &cli_top,    &cli_record, &cli_report,
-                                                      &cli_export, &cli_list,   &cli_flows };
+                                                      &cli_export, &cli_serve,  &cli_list,
+                                                      &cli_flows };
 
 static void put_help(struct dps_buf *out)
 {

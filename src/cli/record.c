@@ -72,6 +72,7 @@ static int run(const struct cli_command *command, char **argv)
     };
 
     struct cli_group groups[] = { { "Sources", cli_source_options, &sources },
+                                  { NULL, cli_remote_options, &sources },
                                   { "Options", options, &opts } };
     struct cli_parser parser = { command, groups, DPS_COUNT(groups), .takes_command = true };
     int status = cli_parse(&parser, argv);
@@ -79,6 +80,8 @@ static int run(const struct cli_command *command, char **argv)
     if (status == CLI_PROCEED && looks_like_recording(*opts.command))
         status = cli_misuse(command, "'%s' would be run as COMMAND (did you mean -o %s?)",
                             *opts.command, *opts.command);
+    if (status == CLI_PROCEED)
+        status = cli_sources_check_remote(&sources, &groups[0], command);
     if (status == CLI_PROCEED)
         status = cli_sources_choose(&sources, command);
     if (status == CLI_PROCEED && opts.duration_ns && sources.interval_ns > 10 * opts.duration_ns)

@@ -107,7 +107,7 @@ static void post_command_start(struct recorder *recorder, int64_t time_ns)
     dps_event_int(&events, "pid", recorder->child.pid);
     dps_event_texts(&events, "argv", (const char *const *)recorder->child.argv, n_words);
     dps_event_end(&events, start);
-    dps_sampler_post(recorder->sources->sampler, &events);
+    cli_sources_post(recorder->sources, &events);
     dps_buf_free(&events);
 }
 
@@ -124,7 +124,7 @@ static void post_command_exit(struct recorder *recorder, int64_t time_ns)
     dps_event_int(&events, "system_ns", child->system_ns);
     dps_event_int(&events, "max_rss_bytes", child->max_rss_bytes);
     dps_event_end(&events, start);
-    dps_sampler_post(recorder->sources->sampler, &events);
+    cli_sources_post(recorder->sources, &events);
     dps_buf_free(&events);
 }
 
@@ -145,13 +145,9 @@ static int prepare(struct recorder *recorder, struct dps_error *err)
     if (rc)
         return rc;
 
-    struct dps_origin origin = {
-        .host = sources->system.nodename,
-        .kernel = sources->system.release,
-        .writer = "dpscope " DPS_VERSION,
-        .command = opts->command_line,
-        .interval_ns = sources->interval_ns,
-    };
+    struct dps_origin origin = sources->origin;
+    origin.writer = "dpscope " DPS_VERSION;
+    origin.command = opts->command_line;
     /* Opening a FIFO waits for its reader, and Ctrl-C must still work then. */
     sigset_t blocked;
     sigaddset(&mask, SIGPIPE);
@@ -230,12 +226,11 @@ static void print_summary(struct recorder *recorder)
 /* From COMMAND's start to the end of the recording. */
 static int record(struct recorder *recorder, int64_t end_ns, struct dps_error *err)
 {
-    struct dps_sampler *sampler = recorder->sources->sampler;
-    int rc = dps_sampler_run(sampler, end_ns, err);
+    int rc = cli_sources_run(recorder->sources, end_ns, err);
     enum news news =
         rc ? NO_NEWS : wait_for_news(recorder, dps_writer_done_fd(recorder->writer), end_ns);
     int64_t news_ns = dps_now_ns();
-    dps_sampler_end(sampler);
+    cli_sources_end(recorder->sources);
 
     if (news == COMMAND_ENDED) {
         cli_child_reap(&recorder->child);
@@ -252,8 +247,7 @@ static int record(struct recorder *recorder, int64_t end_ns, struct dps_error *e
 /* The recording is over; the sources and their side effects need not last as long as COMMAND. */
 static void outlast(struct recorder *recorder)
 {
-    dps_sampler_free(recorder->sources->sampler);
-    recorder->sources->sampler = NULL;
+    cli_sources_close(recorder->sources);
     if (!recorder->child.pid)
         return;
     cli_say("no longer recording; waiting for %s to end", recorder->child.argv[0]);

@@ -55,18 +55,58 @@ const struct cli_option cli_source_options[] = {
     { 0 },
 };
 
+const struct cli_option cli_remote_options[] = {
+    { 'r', "remote", "HOST", cli_set_text, FIELD(remote_address),
+      "or HOST:PORT; the sources of a server instead" },
+    { 0 },
+};
+
+int cli_sources_check_remote(const struct cli_sources *sources, const struct cli_group *local,
+                             const struct cli_command *command)
+{
+    if (sources->remote_address && local->first_used)
+        return cli_misuse(command, "--%s is for this host; give it to the server instead",
+                          local->first_used);
+    return CLI_PROCEED;
+}
+
 int cli_sources_choose(struct cli_sources *sources, const struct cli_command *command)
 {
     struct dps_error err;
     if (dps_sources_choose(&sources->names, &sources->opts, &sources->choices, &err))
         return cli_misuse(command, "%s", err.text);
     uname(&sources->system);
+    sources->origin = (struct dps_origin){ sources->remote_address ?: sources->system.nodename,
+                                           sources->system.release, "dpscope " DPS_VERSION,
+                                           "dpscope serve", sources->interval_ns };
     return CLI_PROCEED;
+}
+
+int cli_sources_load_rpc(struct cli_sources *sources, struct dps_error *err)
+{
+    const struct dps_module *module = NULL;
+    int rc = dps_module_load("grpc", &module, err);
+    sources->rpc = (const struct dps_rpc *)module;
+    return rc;
+}
+
+static int open_remote(struct cli_sources *sources, struct dps_error *err)
+{
+    int rc = cli_sources_load_rpc(sources, err)
+                 ?: sources->rpc->remote_new(sources->remote_address, &sources->remote, err);
+    if (rc)
+        return rc;
+    rc = sources->rpc->remote_connect(sources->remote, &sources->origin, err);
+    return sources->is_patient && rc == -ECONNREFUSED ? 0 : rc;
 }
 
 int cli_sources_open(struct cli_sources *sources, dps_sink_fn *sink, void *context,
                      struct dps_error *err)
 {
+    sources->sink = sink;
+    sources->context = context;
+    if (sources->remote_address)
+        return open_remote(sources, err);
     int rc = dps_sampler_new(sources->interval_ns, sink, context, &sources->sampler, err);
     if (rc)
         return rc;
@@ -92,15 +132,48 @@ int cli_sources_open(struct cli_sources *sources, dps_sink_fn *sink, void *conte
 
 int64_t cli_sources_begin(struct cli_sources *sources)
 {
+    if (sources->remote)
+        return dps_now_ns();
     int64_t start_ns = dps_sampler_begin(sources->sampler);
     if (sources->skipped.len)
         dps_sampler_post(sources->sampler, &sources->skipped);
     return start_ns;
 }
 
+int cli_sources_run(struct cli_sources *sources, int64_t end_ns, struct dps_error *err)
+{
+    if (sources->remote)
+        return sources->rpc->remote_run(sources->remote, sources->sink, sources->context, err);
+    return dps_sampler_run(sources->sampler, end_ns, err);
+}
+
+void cli_sources_end(struct cli_sources *sources)
+{
+    if (sources->remote)
+        sources->rpc->remote_end(sources->remote);
+    else
+        dps_sampler_end(sources->sampler);
+}
+
+void cli_sources_post(struct cli_sources *sources, const struct dps_buf *events)
+{
+    if (sources->sampler)
+        dps_sampler_post(sources->sampler, events);
+}
+
+void cli_sources_close(struct cli_sources *sources)
+{
+    if (sources->remote)
+        sources->rpc->remote_free(sources->remote);
+    dps_sampler_free(sources->sampler);
+    sources->remote = NULL;
+    sources->sampler = NULL;
+    dps_buf_clear(&sources->skipped);
+}
+
 void cli_sources_free(struct cli_sources *sources)
 {
-    dps_sampler_free(sources->sampler);
+    cli_sources_close(sources);
     dps_names_free(&sources->names);
     dps_source_opts_free(&sources->opts);
     dps_array_free(&sources->choices);

@@ -10,6 +10,9 @@
 /* A file or a pipe gets every field. */
 #define UNLIMITED_WIDTH 4096
 
+/* A script that asks once must get an answer, even if the server is lost. */
+#define REMOTE_PATIENCE_NS (10 * DPS_SECOND)
+
 struct top {
     struct cli_sources sources;
     bool once, json;
@@ -59,22 +62,25 @@ static void take_frame(void *context, const struct dps_frame *frame)
 static int watch_host(struct top *top, struct dps_error *err)
 {
     struct cli_sources *sources = &top->sources;
+    sources->is_patient = top->full_screen;
     int rc = cli_sources_open(sources, take_frame, top, err);
     if (rc)
         return rc;
     cli_sources_begin(sources);
-    dps_feed_wait(&top->feed);
-    rc = dps_sampler_run(sources->sampler, INT64_MAX, err);
+    rc = cli_sources_run(sources, INT64_MAX, err);
 
-    const char *host = sources->system.nodename;
+    const struct dps_origin *origin = &sources->origin;
     if (!rc && top->full_screen) {
-        struct dps_top_opts opts = { &top->feed, host, sources->interval_ns, top->out.color };
+        struct dps_top_opts opts = { &top->feed, origin->host, origin->interval_ns,
+                                     top->out.color };
         return dps_top_run(&opts, err);
     }
-    for (bool done = false; !rc && !done; done = top->once) {
+    int64_t patience_ns =
+        top->once && sources->remote ? 3 * origin->interval_ns + REMOTE_PATIENCE_NS : 0;
+    if (!rc && !dps_feed_wait_for_rates(&top->feed, patience_ns))
+        return dps_reject(err, -ETIMEDOUT, "%s has not sent two samples", sources->remote_address);
+    while (!rc && !(rc = print_snapshot(top, origin->host, err)) && !top->once)
         dps_feed_wait(&top->feed);
-        rc = print_snapshot(top, host, err);
-    }
     return rc;
 }
 
@@ -156,8 +162,7 @@ static int show(struct top *top, const char *path, struct dps_error *err)
     if (!rc)
         rc = path ? replay_file(top, path, err) : watch_host(top, err);
 
-    dps_sampler_free(top->sources.sampler);
-    top->sources.sampler = NULL;
+    cli_sources_close(&top->sources);
     dps_feed_close(&top->feed);
     dps_reader_close(top->reader);
     dps_output_close(&top->out);
@@ -172,6 +177,8 @@ static int check_usage(struct top *top, const struct cli_parser *parser, const c
     if (parser->n_operands && source_option)
         return cli_misuse(parser->command, "--%s is for this host; FILE shows what was recorded",
                           source_option);
+    if (parser->n_operands && top->sources.remote_address)
+        return cli_misuse(parser->command, "--remote does not go with a FILE");
     if (!parser->n_operands && top->at.kind)
         return cli_misuse(parser->command, "--at needs a FILE to replay");
     return cli_sources_choose(&top->sources, parser->command);
@@ -181,9 +188,12 @@ static int run(const struct cli_command *command, char **argv)
 {
     struct top top = { .sources = { .interval_ns = DPS_SECOND, .opts.all_processes = true } };
     struct cli_group groups[] = { { "Sources", cli_source_options, &top.sources },
+                                  { NULL, cli_remote_options, &top.sources },
                                   { "Options", options, &top } };
     struct cli_parser parser = { command, groups, DPS_COUNT(groups) };
     int status = cli_parse(&parser, argv);
+    if (status == CLI_PROCEED)
+        status = cli_sources_check_remote(&top.sources, &groups[0], command);
     if (status == CLI_PROCEED)
         status = check_usage(&top, &parser, groups[0].first_used);
 
@@ -197,7 +207,7 @@ static int run(const struct cli_command *command, char **argv)
 const struct cli_command cli_top = {
     .name = "top",
     .summary = "watch this host, or replay a recording",
-    .usage = "[SOURCE OPTIONS | FILE] [OPTIONS]",
+    .usage = "[SOURCE OPTIONS | -r HOST | FILE] [OPTIONS]",
     .about = "Shows this host every second, or replays FILE. Press ? for the keys.\n"
              "Into a pipe it prints once.",
     .example = "dpscope top -s +bpf --interface 'eth*'",

@@ -28,3 +28,14 @@ void dps_span_include(struct dps_span *span, const struct dps_frame *frame)
         span->end_unix_ns = dps_frame_unix_ns(frame);
     }
 }
+
+bool dps_frame_has_values(const struct dps_frame *frame)
+{
+    for (size_t i = 0; i < frame->n_blocks; i++) {
+        for (size_t row = 0; row < frame->blocks[i]->rows.n; row++) {
+            if (dps_block_at(frame->blocks[i], row)->present)
+                return true;
+        }
+    }
+    return false;
+}

@@ -57,5 +57,7 @@ static inline int64_t dps_frame_time_as(const struct dps_frame *frame, struct dp
 /* Finds the value of a metric that has no labels. */
 bool dps_frame_find(const struct dps_frame *frame, const char *name, uint64_t *raw);
 
+bool dps_frame_has_values(const struct dps_frame *frame);
+
 /* Widens 'span', which starts as all zeros, to include the frame. */
 void dps_span_include(struct dps_span *span, const struct dps_frame *frame);

@@ -43,14 +43,13 @@ static double take_value(struct dps_track *track, const struct dps_metric *metri
     struct dps_last *last = &track->last[index];
     int64_t elapsed_ns = time_ns - last->time_ns;
     last->time_ns = time_ns;
-    uint64_t increase;
-    enum dps_step step = dps_counter_step(&last->counter, raw, &increase);
+    enum dps_step step = dps_counter_step(&last->counter, raw, &last->increase);
     if (metric->kind != DPS_COUNTER)
         return dps_metric_number(metric, raw);
     if (!(track->seen & DPS_BIT(index)) || elapsed_ns <= 0)
         return NAN;
     if (step == DPS_ROSE)
-        return (double)increase * 1e9 / (double)elapsed_ns;
+        return (double)last->increase * 1e9 / (double)elapsed_ns;
     track->reset |= DPS_BIT(index);
     return NAN;
 }
@@ -175,7 +174,9 @@ static void count_tick(struct dps_live *live, const struct dps_frame *frame)
 
 void dps_live_add(struct dps_live *live, const struct dps_frame *frame)
 {
-    dps_span_include(&live->span, frame);
+    /* A warning may come before any time is known. */
+    if (frame->time_ns)
+        dps_span_include(&live->span, frame);
     for (size_t i = 0; i < frame->n_blocks; i++) {
         struct dps_panel *panel = find_panel(live, frame->blocks[i]->table);
         if (!panel || !add_block(live, panel, frame, frame->blocks[i]))
@@ -218,6 +219,13 @@ static double history(const struct dps_panel *panel, const struct dps_track *tra
     if (age >= track->depth || age >= panel->n_slots - track->first_slot)
         return NAN;
     return slot_of(panel->roster.table, track, panel->n_slots - 1 - age)[metric];
+}
+
+bool dps_panel_increase(const struct dps_panel *panel, const struct dps_track *track, size_t metric,
+                        uint64_t *increase)
+{
+    *increase = track->last[metric].increase;
+    return !isnan(history(panel, track, metric, 0));
 }
 
 /* Takes in as many earlier slots as the metric's window needs. */

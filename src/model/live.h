@@ -10,6 +10,7 @@
 struct dps_last {
     struct dps_counter counter; /* For a gauge too, its 'last' is the raw value. */
     int64_t time_ns;
+    uint64_t increase; /* Of a counter, at that time. */
 };
 
 /* One row. */
@@ -71,6 +72,10 @@ static inline const struct dps_track *dps_panel_track(const struct dps_panel *pa
  * unknown. */
 double dps_panel_value(const struct dps_panel *panel, const struct dps_track *track,
                        const struct dps_column *column, size_t age);
+
+/* What a counter has risen by since its sample before the latest; false if that is unknown. */
+bool dps_panel_increase(const struct dps_panel *panel, const struct dps_track *track, size_t metric,
+                        uint64_t *increase);
 
 /* Whether the row has bad news at present. */
 bool dps_panel_alerts(const struct dps_panel *panel, const struct dps_track *track);

@@ -3,12 +3,25 @@
 #include <strings.h>
 
 extern const struct dps_source_class dps_cpu_source, dps_memory_source, dps_nic_source,
-    dps_process_source, dps_bpf_source;
+    dps_process_source, dps_bpf_source, dps_doca_source;
 
 const struct dps_source_class *const dps_sources[] = {
-    &dps_cpu_source,     &dps_memory_source, &dps_nic_source,
-    &dps_process_source, &dps_bpf_source,    NULL,
+    &dps_cpu_source,
+    &dps_memory_source,
+    &dps_nic_source,
+    &dps_process_source,
+    &dps_bpf_source,
+    &dps_doca_source,
+    NULL,
 };
+
+const struct dps_source_class *dps_source_named(const char *name)
+{
+    size_t i = 0;
+    while (dps_sources[i] && strcmp(dps_sources[i]->name, name) != 0)
+        i++;
+    return dps_sources[i];
+}
 
 static const char *without_plus(const char *word)
 {

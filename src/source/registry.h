@@ -6,6 +6,9 @@
 /* Ends with NULL. */
 extern const struct dps_source_class *const dps_sources[];
 
+/* NULL if there is none. */
+const struct dps_source_class *dps_source_named(const char *name);
+
 struct dps_choice {
     const struct dps_source_class *class;
     bool named; /* Asked for, by name or by an option, so that we must not go on without it. */

@@ -20,6 +20,8 @@ struct dps_source_opts {
     pid_t command_pid;
     const char *command_path;
 
+    pid_t doca_pid; /* If not 0, the only DOCA Flow program that counts. */
+
     bool probe; /* Opened only to see whether it works: switch nothing on. */
 };
 

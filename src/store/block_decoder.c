@@ -11,10 +11,10 @@ struct adder {
     size_t max_rows;
 };
 
-static int remove_rows(struct dps_block *block, struct dps_cursor in)
+static int remove_rows(struct dps_block *block, struct dps_cursor in, uint64_t id_base)
 {
     size_t index = 0;
-    for (uint64_t id = 0; dps_cursor_left(&in); index++) {
+    for (uint64_t id = id_base; dps_cursor_left(&in); index++) {
         id += dps_get_varint(&in);
         while (index < block->rows.n && block->rows.at[index]->id < id)
             index++;
@@ -86,9 +86,9 @@ static int add_row(struct adder *adder, struct dps_cursor *in, uint64_t id, bool
     return dps_block_append(block, row) ? 0 : -ENOMEM;
 }
 
-static int add_rows(struct adder *adder, struct dps_cursor in)
+static int add_rows(struct adder *adder, struct dps_cursor in, uint64_t id_base)
 {
-    for (uint64_t last_id = 0; dps_cursor_left(&in);) {
+    for (uint64_t last_id = id_base; dps_cursor_left(&in);) {
         uint64_t first_id = last_id + dps_get_varint(&in);
         uint64_t run = dps_get_varint(&in);
         for (uint64_t i = 0; i < run >> 1; i++) {
@@ -108,11 +108,12 @@ static bool same_rows(const struct dps_block *a, const struct dps_block *b)
 }
 
 /* On failure the old rows stay, for a later restart to refer to. */
-static int replace_rows(struct dps_block *block, struct dps_cursor added, size_t max_rows)
+static int replace_rows(struct dps_block_decoder *decoder, struct dps_cursor added, size_t max_rows)
 {
+    struct dps_block *block = &decoder->block;
     struct dps_block fresh = { .table = block->table };
     struct adder adder = { .block = &fresh, .known = block, .max_rows = max_rows };
-    int rc = add_rows(&adder, added);
+    int rc = add_rows(&adder, added, decoder->id_base);
     if (rc) {
         dps_block_free(&fresh);
         return rc;
@@ -123,11 +124,12 @@ static int replace_rows(struct dps_block *block, struct dps_cursor added, size_t
     return 0;
 }
 
-static int update_rows(struct dps_block *block, struct dps_cursor removed, struct dps_cursor added,
-                       size_t max_rows)
+static int update_rows(struct dps_block_decoder *decoder, struct dps_cursor removed,
+                       struct dps_cursor added, size_t max_rows)
 {
-    int rc = remove_rows(block, removed);
-    return rc ? rc : add_rows(&(struct adder){ .block = block, .max_rows = max_rows }, added);
+    struct adder adder = { .block = &decoder->block, .max_rows = max_rows };
+    return remove_rows(adder.block, removed, decoder->id_base)
+               ?: add_rows(&adder, added, decoder->id_base);
 }
 
 static int apply_changes(struct dps_block *block, struct dps_cursor skips, struct dps_cursor deltas)
@@ -159,9 +161,9 @@ int dps_block_decode(struct dps_block_decoder *decoder, struct dps_cursor in, si
     if (in.bad)
         rc = -EBADMSG;
     else if (restart)
-        rc = replace_rows(&decoder->block, added, max_rows);
+        rc = replace_rows(decoder, added, max_rows);
     else if (decoder->intact && serial == decoder->serial + 1)
-        rc = update_rows(&decoder->block, removed, added, max_rows);
+        rc = update_rows(decoder, removed, added, max_rows);
     else
         rc = -ENOENT;
     if (!rc)

@@ -8,7 +8,8 @@
 struct dps_block_decoder {
     struct dps_block block;
     uint64_t serial;
-    bool intact; /* The next block may be coded against 'block'. */
+    uint64_t id_base; /* Is added to the ids of rows. */
+    bool intact;      /* The next block may be coded against 'block'. */
 };
 
 /* Updates the decoder's block.  Fails with -ENOENT if that needs something that was lost, -E2BIG

@@ -1,8 +1,12 @@
 #include "store/decoder.h"
 
+#include "base/slice.h"
 #include "store/block_decoder.h"
 #include "store/format.h"
 #include "store/schema.h"
+
+/* More rows than one stream will ever have. */
+#define IDS_PER_STREAM (UINT64_C(1) << 44)
 
 struct table_state {
     struct dps_table *table; /* NULL if it is beyond us: its blocks are then skipped. */
@@ -14,6 +18,7 @@ struct dps_decoder {
     struct dps_cursor chunk;
     struct dps_origin *origin;
     struct table_state *tables[DPS_MAX_TABLES];
+    DPS_ARRAY(struct table_state *) former; /* Those of earlier streams that this one lacks. */
     size_t n_series;
     uint64_t n_orphans;
 
@@ -27,17 +32,46 @@ struct dps_decoder *dps_decoder_new(void)
     return calloc(1, sizeof(struct dps_decoder));
 }
 
+static void free_table(struct table_state *state)
+{
+    if (!state)
+        return;
+    dps_block_free(&state->blocks.block);
+    free(state->table);
+    free(state);
+}
+
+bool dps_decoder_renew(struct dps_decoder *decoder)
+{
+    if (!dps_array_reserve(&decoder->former, decoder->former.n + DPS_MAX_TABLES))
+        return false;
+    for (size_t id = 0; id < DPS_MAX_TABLES; id++) {
+        struct table_state *state = decoder->tables[id];
+        decoder->tables[id] = NULL;
+        if (!state || !state->table) {
+            free_table(state);
+            continue;
+        }
+        dps_block_free(&state->blocks.block);
+        state->blocks.block.generation++;
+        state->blocks.id_base += IDS_PER_STREAM;
+        state->blocks.intact = false;
+        decoder->former.at[decoder->former.n++] = state;
+    }
+    decoder->n_series = 0;
+    dps_decoder_load(decoder, NULL, 0);
+    return true;
+}
+
 void dps_decoder_free(struct dps_decoder *decoder)
 {
     if (!decoder)
         return;
-    for (size_t id = 0; id < DPS_MAX_TABLES; id++) {
-        if (decoder->tables[id]) {
-            dps_block_free(&decoder->tables[id]->blocks.block);
-            free(decoder->tables[id]->table);
-            free(decoder->tables[id]);
-        }
-    }
+    for (size_t id = 0; id < DPS_MAX_TABLES; id++)
+        free_table(decoder->tables[id]);
+    DPS_EACH (state, &decoder->former)
+        free_table(*state);
+    dps_array_free(&decoder->former);
     dps_array_free(&decoder->blocks);
     free(decoder->origin);
     free(decoder);
@@ -65,6 +99,31 @@ static int read_clock(struct dps_decoder *decoder, struct dps_cursor in)
     return 0;
 }
 
+static bool are_alike(const struct dps_table *a, const struct dps_table *b)
+{
+    struct dps_buf first = { 0 }, second = { 0 };
+    dps_table_encode(&first, a);
+    dps_table_encode(&second, b);
+    bool alike = !first.failed && !second.failed &&
+                 dps_slice_equal(dps_buf_slice(&first), dps_buf_slice(&second));
+    dps_buf_free(&first);
+    dps_buf_free(&second);
+    return alike;
+}
+
+static struct table_state *prefer_former(struct dps_decoder *decoder, struct table_state *fresh)
+{
+    DPS_EACH (place, &decoder->former) {
+        struct table_state *former = *place;
+        if (are_alike(former->table, fresh->table)) {
+            *place = decoder->former.at[--decoder->former.n];
+            free_table(fresh);
+            return former;
+        }
+    }
+    return fresh;
+}
+
 static int read_table(struct dps_decoder *decoder, struct dps_cursor in)
 {
     uint64_t id = dps_get_bounded(&in, DPS_MAX_TABLES - 1);
@@ -80,7 +139,7 @@ static int read_table(struct dps_decoder *decoder, struct dps_cursor in)
         return rc;
     }
     state->blocks.block.table = state->table;
-    decoder->tables[id] = state;
+    decoder->tables[id] = state->table ? prefer_former(decoder, state) : state;
     return 0;
 }
 

@@ -9,6 +9,10 @@ struct dps_decoder;
 struct dps_decoder *dps_decoder_new(void);
 void dps_decoder_free(struct dps_decoder *decoder);
 
+/* Gets ready for another stream, as after a new connection.  A table that comes again keeps its
+ * address, and its rows are all new.  False if memory ran out. */
+bool dps_decoder_renew(struct dps_decoder *decoder);
+
 /* Starts on a chunk, whose bytes are borrowed until the next call of this. */
 void dps_decoder_load(struct dps_decoder *decoder, const char *bytes, size_t len);
 

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <zstd.h>
 
+#include "store/chunk.h"
 #include "store/decoder.h"
 #include "store/scanner.h"
 
@@ -75,20 +75,18 @@ static int take_header(struct dps_reader *reader, const struct dps_find *find,
 /* Returns 1 if the decoder has a new chunk. */
 static int take_chunk(struct dps_reader *reader, const struct dps_find *find, struct dps_error *err)
 {
-    unsigned long long len = ZSTD_getFrameContentSize(find->bytes, find->record.length);
-    bool sized = len != ZSTD_CONTENTSIZE_UNKNOWN && len != ZSTD_CONTENTSIZE_ERROR;
-    if (sized && len > DPS_MAX_CHUNK_BYTES)
-        return dps_reject(err, -E2BIG, "%s: the chunk at byte %" PRIu64 " unpacks to over %zu MiB",
+    int rc = dps_chunk_unpack(find->bytes, find->record.length, reader->zstd, &reader->chunk);
+    if (rc == -E2BIG)
+        return dps_reject(err, rc, "%s: the chunk at byte %" PRIu64 " unpacks to over %zu MiB",
                           reader->scanner.file->name, find->offset, DPS_MAX_CHUNK_BYTES >> 20);
-    if (sized && !dps_buf_reserve(&reader->chunk, len))
+    if (rc == -ENOMEM)
         return dps_no_memory(err);
-    if (!sized || ZSTD_decompressDCtx(reader->zstd, reader->chunk.data, len, find->bytes,
-                                      find->record.length) != len) {
+    if (rc) {
         note_damage(reader, find);
         return 0;
     }
     reader->chunk_find = *find;
-    dps_decoder_load(reader->decoder, reader->chunk.data, len);
+    dps_decoder_load(reader->decoder, reader->chunk.data, reader->chunk.len);
     return 1;
 }
 

@@ -3,17 +3,15 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
-#include <zstd.h>
 
 #include "base/file.h"
 #include "base/thread.h"
-#include "store/encoder.h"
+#include "store/chunk.h"
 
 /* Leaves a tenth of the promised second for the write itself. */
 #define FLUSH_INTERVAL_NS (900 * DPS_MS)
 #define EARLY_FLUSH_BYTES ((size_t)1 << 20)
 #define MAX_PENDING_BYTES ((size_t)64 << 20)
-#define ZSTD_LEVEL 1
 
 struct dps_writer {
     pthread_mutex_t lock;
@@ -47,33 +45,9 @@ static int write_end(struct dps_writer *writer, struct dps_error *err)
     return dps_target_write(&writer->target, bytes, sizeof bytes, err);
 }
 
-static int pack_chunk(struct dps_writer *writer, struct dps_error *err)
-{
-    const struct dps_buf *raw = &writer->chunk.bytes;
-    size_t bound = ZSTD_compressBound(raw->len);
-    if (bound > DPS_MAX_CHUNK_BYTES)
-        return dps_reject(err, -E2BIG, "one sample takes more than the limit of %zu MiB",
-                          DPS_MAX_CHUNK_BYTES >> 20);
-    dps_buf_clear(&writer->record);
-    if (raw->failed || !dps_buf_reserve(&writer->record, DPS_RECORD_HEADER_BYTES + bound))
-        return dps_no_memory(err);
-
-    char *payload = writer->record.data + DPS_RECORD_HEADER_BYTES;
-    size_t len = ZSTD_compressCCtx(writer->zstd, payload, bound, raw->data, raw->len, ZSTD_LEVEL);
-    if (ZSTD_isError(len))
-        return dps_reject(err, -ENOMEM, "cannot compress: %s", ZSTD_getErrorName(len));
-
-    struct dps_record_header *header = &writer->chunk.header;
-    header->length = (uint32_t)len;
-    header->payload_crc = dps_crc(payload, len);
-    dps_record_header_pack(header, writer->record.data);
-    writer->record.len = DPS_RECORD_HEADER_BYTES + len;
-    return 0;
-}
-
 static int write_chunk(struct dps_writer *writer, struct dps_error *err)
 {
-    int rc = pack_chunk(writer, err);
+    int rc = dps_chunk_pack(&writer->chunk, writer->zstd, &writer->record, err);
     if (!rc && writer->rotate_next)
         rc = write_end(writer, err);
     if (!rc && writer->rotate_next)

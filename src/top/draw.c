@@ -18,6 +18,7 @@ static const char *const help_text[] = {
     "s, S          next, previous sort key   r      reverse the order",
     "/             search                    t, b   totals; bits instead of bytes",
     "Space, p      pause                     q      quit",
+    "<  >          in doca: another port     n, N   next, previous pipe",
     "",
     "In a replay",
     "Left, Right   one sample back, on       Home, End   the start, the end",
@@ -72,7 +73,9 @@ static void put_state(const struct dps_session *session, struct dps_buf *out)
 
     dps_buf_puts(out, "  ");
     dps_text_style(out, feed->paused ? DPS_SELECTED : stale ? DPS_ALERT : DPS_GRAPH);
-    if (stale && !feed->paused)
+    if (!feed->last_tick_ns && !session->opts.tape)
+        dps_buf_puts(out, "NO DATA");
+    else if (stale && !feed->paused)
         dps_buf_printf(out, "STALE for %s", dps_human_ns((double)silent_ns).text);
     else
         dps_buf_puts(out, state);
@@ -94,7 +97,7 @@ static void put_title(const struct dps_session *session, struct dps_buf *out)
         if (session->opts.interval_ns < DPS_SECOND)
             dps_buf_printf(out, ".%03d", (int)(llabs(unix_ns) % DPS_SECOND / DPS_MS));
         put_position(session, out);
-    } else {
+    } else if (unix_ns) {
         dps_buf_printf(out, "  %s  every %s", dps_human_time(unix_ns, "%T").text,
                        dps_human_ns((double)session->opts.interval_ns).text);
         put_own_cost(session->live, out);
@@ -237,6 +240,9 @@ static void put_status(const struct dps_session *session, const struct dps_page 
         dps_text_style(out, DPS_ALERT);
         dps_text_fit(out, *session->complaint.text ? session->complaint.text : live->warning.text,
                      session->width, DPS_LEFT);
+    } else if (!session->help && dps_session_shows_ports(session)) {
+        dps_ports_put_status(&session->ports, out);
+        dps_put_age(out, live, session->ports.panel);
     } else if (!session->help && dps_page_selection(page)) {
         put_selection(page, dps_page_selection(page), out);
     }
@@ -282,6 +288,14 @@ static void put_keys(const struct dps_session *session, struct dps_buf *out)
         put_key(session, out, dps_text_unicode() ? "←→" : "Left/Right", "step");
         put_key(session, out, "[]", "seek");
     }
+    if (dps_session_shows_ports(session)) {
+        put_key(session, out, "<>", "port");
+        put_key(session, out, "n", "pipe");
+        put_key(session, out, "Enter", session->ports.zoomed ? "back" : "zoom");
+        put_key(session, out, "s", "sort");
+        put_key(session, out, "/", "search");
+        return;
+    }
     put_key(session, out, view->detail.table ? "Esc" : "Enter",
             view->detail.table ? "back" : "detail");
     put_key(session, out, "s", "sort");
@@ -317,6 +331,9 @@ void dps_session_draw(struct dps_session *session, struct dps_buf *out)
         put_tabs(session, out);
         if (session->help)
             put_help(dps_session_body_height(session), out);
+        else if (dps_session_shows_ports(session))
+            dps_ports_draw(&session->ports, session->width,
+                           (size_t)dps_session_body_height(session), out);
         else
             put_body(session, &page, out);
         put_status(session, &page, out);

@@ -1,8 +1,12 @@
 #include "top/feed.h"
 
+#include <poll.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 #include "base/file.h"
+
+#define SLOW_WAIT_NS (2 * DPS_SECOND)
 
 int dps_feed_open(struct dps_feed *feed, struct dps_error *err)
 {
@@ -39,4 +43,48 @@ void dps_feed_wait(struct dps_feed *feed)
     eventfd_t n_ticks;
     while (eventfd_read(feed->tick_fd, &n_ticks) && errno == EINTR)
         continue;
+}
+
+/* Those that are due with the tick, and still at their first sample. */
+static bool lacks_slow_rates(const struct dps_live *live)
+{
+    DPS_EACH (panel, &live->panels) {
+        bool is_due =
+            (*panel)->time_ns + (*panel)->period_ns <= live->span.end_ns + SLOW_WAIT_NS / 2;
+        if ((*panel)->slow && (*panel)->n_slots < 2 && is_due && (*panel)->roster.members.n &&
+            !(*panel)->roster.table->annotates)
+            return true;
+    }
+    return false;
+}
+
+static bool holds(struct dps_feed *feed, bool (*test)(const struct dps_live *live))
+{
+    pthread_mutex_lock(&feed->lock);
+    bool result = test(&feed->live);
+    pthread_mutex_unlock(&feed->lock);
+    return result;
+}
+
+static bool lacks_ticks(const struct dps_live *live)
+{
+    return live->n_ticks < 2;
+}
+
+bool dps_feed_wait_for_rates(struct dps_feed *feed, int64_t patience_ns)
+{
+    while (holds(feed, lacks_ticks)) {
+        struct timespec timeout = dps_timespec(patience_ns);
+        if (!ppoll(&(struct pollfd){ feed->tick_fd, POLLIN }, 1, patience_ns ? &timeout : NULL,
+                   NULL))
+            return false;
+        dps_feed_wait(feed);
+    }
+    for (int64_t until_ns = dps_now_ns() + SLOW_WAIT_NS;
+         holds(feed, lacks_slow_rates) && dps_now_ns() < until_ns;)
+        usleep(5000);
+    /* The next wait is for a tick after this. */
+    eventfd_write(feed->tick_fd, 1);
+    dps_feed_wait(feed);
+    return true;
 }

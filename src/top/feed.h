@@ -22,3 +22,7 @@ void dps_feed_add(struct dps_feed *feed, const struct dps_frame *frame);
 
 /* Waits until a tick has ended since the last call. */
 void dps_feed_wait(struct dps_feed *feed);
+
+/* Waits until there are rates: after the second tick, and briefly for the slow sources' turn.
+ * False if that tick has not come within 'patience_ns', where 0 is no limit. */
+bool dps_feed_wait_for_rates(struct dps_feed *feed, int64_t patience_ns);

@@ -1,6 +1,4 @@
 /* What the keys do. */
-#include <limits.h>
-
 #include "model/format.h"
 #include "top/session.h"
 #include "top/terminal.h"
@@ -57,6 +55,8 @@ bool dps_session_page(struct dps_session *session, struct dps_page *page)
                                view,
                                { .width = session->width, .interactive = true },
                                dps_session_body_height(session) };
+    if (dps_session_shows_ports(session))
+        return dps_ports_follow(&session->ports, session->live, view->search);
     if (!dps_page_build(page))
         return false;
     view->cursor = DPS_MIN(view->cursor, page->lines.n - (page->lines.n > 0));
@@ -83,30 +83,6 @@ static void switch_tab(struct dps_session *session, int key)
         dps_view_open_tab(&session->view, tabs[index]);
 }
 
-static int distance_of(int key, int page_height)
-{
-    switch (key) {
-    case DPS_KEY_UP:
-    case 'k':
-        return -1;
-    case DPS_KEY_DOWN:
-    case 'j':
-        return 1;
-    case DPS_KEY_PAGE_UP:
-        return -page_height;
-    case DPS_KEY_PAGE_DOWN:
-        return page_height;
-    case DPS_KEY_HOME:
-    case 'g':
-        return -INT_MAX;
-    case DPS_KEY_END:
-    case 'G':
-        return INT_MAX;
-    default:
-        return 0;
-    }
-}
-
 static void row_key(struct dps_view *view, const struct dps_line *line, int key)
 {
     struct dps_row_name name = name_of(line);
@@ -125,7 +101,7 @@ static int page_key(struct dps_session *session, int key, struct dps_error *err)
     struct dps_view *view = &session->view;
     struct dps_page page;
     int rc = dps_session_page(session, &page) ? 0 : dps_no_memory(err);
-    int distance = distance_of(key, DPS_MAX(page.height - 2, 1));
+    int distance = dps_key_distance(key, DPS_MAX(page.height - 2, 1));
     if (!rc)
         move_cursor(view, &page, distance);
 
@@ -287,5 +263,10 @@ int dps_session_key(struct dps_session *session, int key, struct dps_error *err)
     if (session->prompt)
         return prompt_key(session, key, err);
     int rc = session->opts.tape ? replay_key(session, key, err) : 1;
+    if (rc == 1 && dps_session_shows_ports(session)) {
+        if (!dps_ports_follow(&session->ports, session->live, session->view.search))
+            return dps_no_memory(err);
+        rc = !dps_ports_key(&session->ports, key);
+    }
     return rc == 1 ? common_key(session, key, err) : rc;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "top/page.h"
+#include "top/ports.h"
 #include "top/top.h"
 
 enum dps_prompt {
@@ -14,6 +15,7 @@ struct dps_session {
     struct dps_top_opts opts;
     struct dps_live *live;
     struct dps_view view;
+    struct dps_ports ports;
     int width, height;
 
     bool help;
@@ -40,6 +42,12 @@ int dps_session_key(struct dps_session *session, int key, struct dps_error *err)
 
 /* Goes on playing from the tick that is shown. */
 void dps_session_resume(struct dps_session *session);
+
+/* That tab has a layout of its own, and its page is empty. */
+static inline bool dps_session_shows_ports(const struct dps_session *session)
+{
+    return !session->view.detail.table && dps_ports_is_tab(session->live, session->view.source);
+}
 
 /* The lines between the tabs and the two at the foot. */
 static inline int dps_session_body_height(const struct dps_session *session)

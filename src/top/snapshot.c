@@ -3,19 +3,25 @@
 #include "metric/json.h"
 #include "top/cell.h"
 #include "top/page.h"
+#include "top/ports.h"
 
 static void put_tab(struct dps_buf *out, const struct dps_live *live, const char *source, int width)
 {
     struct dps_view view = { .source = source };
     struct dps_page page = { live, &view, { .width = width } };
-    out->failed |= !dps_page_build(&page);
+    bool shows_ports = dps_ports_is_tab(live, source);
+    struct dps_ports ports = { 0 };
+    out->failed |= shows_ports ? !dps_ports_follow(&ports, live, "") : !dps_page_build(&page);
 
     dps_buf_putc(out, '\n');
     dps_text_style(out, DPS_ACCENT);
     dps_buf_printf(out, "[%s]", source);
-    if (page.grids.n)
-        dps_put_age(out, live, page.grids.at[0].panel);
+    if (page.grids.n || ports.panel)
+        dps_put_age(out, live, ports.panel ?: page.grids.at[0].panel);
     dps_text_end_line(out);
+    if (ports.panel)
+        dps_ports_draw(&ports, width, 0, out);
+    dps_ports_free(&ports);
     for (size_t i = 0; i < page.lines.n; i++) {
         dps_page_put_line(&page, &page.lines.at[i], out);
         dps_text_end_line(out);

@@ -1,6 +1,7 @@
 #include "top/terminal.h"
 
 #include <curses.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <wchar.h>
@@ -181,4 +182,28 @@ void dps_terminal_paint(const struct dps_terminal *terminal, const struct dps_bu
         at = end + 1;
     }
     refresh();
+}
+
+int dps_key_distance(int key, int page_height)
+{
+    switch (key) {
+    case DPS_KEY_UP:
+    case 'k':
+        return -1;
+    case DPS_KEY_DOWN:
+    case 'j':
+        return 1;
+    case DPS_KEY_PAGE_UP:
+        return -page_height;
+    case DPS_KEY_PAGE_DOWN:
+        return page_height;
+    case DPS_KEY_HOME:
+    case 'g':
+        return -INT_MAX;
+    case DPS_KEY_END:
+    case 'G':
+        return INT_MAX;
+    default:
+        return 0;
+    }
 }

@@ -21,6 +21,9 @@ enum {
     DPS_KEY_RESIZE,
 };
 
+/* How many lines a key moves down by, or up; INT_MAX is all the way. */
+int dps_key_distance(int key, int page_height);
+
 struct dps_terminal;
 
 /* Takes over the terminal on stdout.  There can be only one. */

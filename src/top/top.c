@@ -11,7 +11,7 @@
 #define FASTEST_DRAW_NS (50 * DPS_MS)
 
 /* Often enough to notice that the data has gone stale. */
-#define IDLE_DRAW_MS 2000
+#define IDLE_DRAW_MS 1000
 
 struct loop {
     struct dps_session session;
@@ -138,5 +138,6 @@ int dps_top_run(const struct dps_top_opts *opts, struct dps_error *err)
     close(loop.signal_fd);
     dps_buf_free(&loop.screen);
     dps_view_free(&loop.session.view);
+    dps_ports_free(&loop.session.ports);
     return rc;
 }

@@ -1,0 +1,1 @@
+executable('doca-load', 'doca-load.c', dependencies: standin['303'])

@@ -1,0 +1,43 @@
+/* The calls of a DOCA Flow program, spelled for whichever release it is built against. */
+#pragma once
+
+#include "standin/doca_flow.h"
+
+/* How an entry, or all of a pipe's, are counted. */
+struct app_counting {
+    uint32_t type; /* COUNTER_NONE passes no monitor at all. */
+    uint32_t shared_id;
+    bool ages;
+};
+
+struct app_pipe {
+    const char *name;
+    uint32_t type;
+    bool is_root, counts_misses;
+    struct app_counting counting;
+    pipe_t on_miss;
+};
+
+struct app_entry {
+    uint16_t queue;
+    uint32_t type; /* Of its pipe. */
+    uint32_t dst_port;
+    struct app_counting counting;
+    pipe_t next;
+    void *context;
+};
+
+/* These abort if the library fails. */
+void app_init(entry_callback *callback);
+port_t app_start_port(uint16_t id);
+pipe_t app_create_pipe(port_t port, const struct app_pipe *pipe);
+
+/* 'out' may be NULL. */
+void app_add(pipe_t pipe, const struct app_entry *entry, entry_t *out);
+void app_update(pipe_t pipe, uint32_t type, struct app_counting counting, entry_t entry);
+
+/* 'flags' are CT_ORIGIN and the like. */
+entry_t app_add_connection(port_t port, pipe_t pipe, uint32_t flags, uint32_t origin_port,
+                           uint32_t reply_port);
+void app_query_connection(port_t port, pipe_t pipe, entry_t entry);
+void app_remove_connection(port_t port, pipe_t pipe, entry_t entry);

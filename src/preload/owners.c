@@ -1,0 +1,199 @@
+#include "preload/owners.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "preload/system.h"
+
+#define OWN_LINE _Alignas(128)
+
+struct spy_owner *_Atomic spy_owner_chunks[DPS_SPY_MAX_OWNERS / SPY_OWNERS_PER_CHUNK];
+struct spy_table spy_entries, spy_shared, spy_connections = { .n_extra = 3 };
+
+static struct spy_table handles;
+static struct spy_owner *_Atomic program;
+static _Atomic uint32_t n_owners;
+static atomic_bool stopped, any_gone;
+
+/* For making and ending owners, which no queue does for an entry.  It is never held across a call
+ * of the library. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static uint32_t first_free; /* 1 + its number. */
+static uint64_t last_serial;
+
+/* Odd during a query. */
+static struct {
+    OWN_LINE _Atomic uint64_t count;
+} queries;
+
+void spy_note_loss(void)
+{
+    static atomic_bool told;
+    if (!atomic_exchange(&told, true))
+        spy_say("out of room: some pipes or entries are not shown");
+}
+
+uint32_t spy_count_owners(void)
+{
+    return n_owners;
+}
+
+static struct spy_owner *take_record(void)
+{
+    if (first_free) {
+        struct spy_owner *owner = spy_owner_at(first_free - 1);
+        first_free = owner->next_free;
+        return owner;
+    }
+    uint32_t number = n_owners;
+    if (number == DPS_SPY_MAX_OWNERS)
+        return NULL;
+    if (number % SPY_OWNERS_PER_CHUNK == 0) {
+        struct spy_owner *chunk = calloc(SPY_OWNERS_PER_CHUNK, sizeof *chunk);
+        if (!chunk)
+            return NULL;
+        spy_owner_chunks[number / SPY_OWNERS_PER_CHUNK] = chunk;
+    }
+    spy_owner_at(number)->number = number;
+    n_owners++;
+    return spy_owner_at(number);
+}
+
+void spy_owner_alias(const struct spy_owner *owner, spy_word handle)
+{
+    spy_table_add(&handles, handle, spy_make_state(owner->serial, owner->number, false), NULL);
+}
+
+struct spy_owner *spy_owner_add(const struct spy_facts *facts)
+{
+    pthread_mutex_lock(&lock);
+    struct spy_owner *owner = take_record();
+    if (owner) {
+        owner->serial = ++last_serial;
+        owner->facts = *facts;
+        owner->facts.port = facts->kind == SPY_PIPE ? facts->port : owner->number;
+        owner->counts_misses = facts->counts_misses;
+        owner->n_holds = 0;
+        owner->ct_pipe = 0;
+        owner->is_gone = false;
+        owner->is_used = true;
+    }
+    pthread_mutex_unlock(&lock);
+    if (!owner)
+        spy_note_loss();
+    else if (facts->handle)
+        spy_owner_alias(owner, facts->handle);
+    if (facts->kind == SPY_PROGRAM)
+        program = owner;
+    return owner;
+}
+
+struct spy_owner *spy_owner_find(spy_word handle)
+{
+    struct spy_found found = handle ? spy_table_find(&handles, handle) : (struct spy_found){ 0 };
+    return found.slot ? spy_owner_at(spy_state_owner(found.state)) : NULL;
+}
+
+struct spy_owner *spy_owner_program(void)
+{
+    return program;
+}
+
+bool spy_query_begin(const struct spy_owner *owner)
+{
+    queries.count++;
+    return !stopped && !owner->n_holds && !owner->is_gone;
+}
+
+void spy_query_end(void)
+{
+    atomic_store_explicit(&queries.count, queries.count + 1, memory_order_release);
+}
+
+/* A query that begins after this sees whatever the caller has set before. */
+static void wait_out_query(void)
+{
+    uint64_t count = queries.count;
+    for (unsigned round = 0; count % 2 && queries.count == count; round++)
+        spy_pause(round);
+}
+
+void spy_stop_querying(void)
+{
+    stopped = true;
+    wait_out_query();
+}
+
+/* The owners that a call frees. */
+struct scope {
+    struct spy_owner *top;
+    enum spy_owner_kind kind;
+    bool spares_top;
+    uint64_t last_serial;
+};
+
+static bool is_within(const struct scope *scope, const struct spy_owner *owner)
+{
+    if (!owner->is_used || owner->is_gone || owner->serial > scope->last_serial)
+        return false;
+    if (scope->spares_top && owner->facts.kind != SPY_PIPE)
+        return false;
+    return scope->kind != SPY_PORT || owner->facts.port == scope->top->number || owner->facts.stray;
+}
+
+static void change_scope(const struct scope *scope, int holds, bool gone)
+{
+    bool alone = scope->kind == SPY_PIPE;
+    for (uint32_t i = alone ? scope->top->number : 0, end = alone ? i + 1 : n_owners; i < end;
+         i++) {
+        struct spy_owner *owner = spy_owner_at(i);
+        if (!is_within(scope, owner))
+            continue;
+        owner->is_gone = gone;
+        owner->n_holds += (unsigned)holds;
+    }
+}
+
+void spy_forward_freeing(struct spy_call *call, struct spy_owner *owner, enum spy_freeing freeing)
+{
+    if (!owner) {
+        spy_forward(call);
+        return;
+    }
+    pthread_mutex_lock(&lock);
+    struct scope scope = { owner, owner->facts.kind, freeing == SPY_FREES_PIPES, last_serial };
+    change_scope(&scope, 1, false);
+    pthread_mutex_unlock(&lock);
+    wait_out_query();
+
+    bool gone = spy_forward(call) || freeing != SPY_FREES_ALL_IF_OK;
+    pthread_mutex_lock(&lock);
+    if (scope.kind == SPY_PROGRAM)
+        program = NULL;
+    change_scope(&scope, -1, gone);
+    pthread_mutex_unlock(&lock);
+    any_gone = true;
+}
+
+void spy_sweep(void)
+{
+    if (!atomic_exchange(&any_gone, false))
+        return;
+    uint32_t count = n_owners;
+    for (uint32_t i = 0; i < count; i++)
+        spy_owner_at(i)->is_swept = spy_owner_at(i)->is_used && spy_owner_at(i)->is_gone;
+
+    struct spy_table *tables[] = { &handles, &spy_entries, &spy_shared, &spy_connections };
+    for (size_t i = 0; i < SPY_COUNT(tables); i++)
+        spy_table_sweep(tables[i]);
+    for (uint32_t i = 0; i < count; i++) {
+        struct spy_owner *owner = spy_owner_at(i);
+        if (!owner->is_swept)
+            continue;
+        pthread_mutex_lock(&lock);
+        owner->is_used = false;
+        owner->next_free = first_free;
+        first_free = i + 1;
+        pthread_mutex_unlock(&lock);
+    }
+}

@@ -1,0 +1,123 @@
+/* Decides, at the first call of each export, where its stub jumps from then on. */
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "preload/owners.h"
+#include "preload/release.h"
+#include "preload/route.h"
+#include "preload/system.h"
+
+#define DOCA_ERROR_NOT_SUPPORTED 4
+
+#ifdef __aarch64__
+#define N_REGISTERS 8
+#else
+#define N_REGISTERS 6
+#endif
+
+#define NAME(name) "doca_flow_" #name,
+#define FIRST_CALL(name) spy_first_call,
+
+static const char *const names[] = { DPS_EXPORTS(NAME) };
+static void *_Atomic reals[SPY_N_EXPORTS];
+static const struct spy_signature *_Atomic signatures[SPY_N_EXPORTS];
+static atomic_bool withdrawn;
+
+void *_Atomic spy_routes[SPY_N_EXPORTS] = { DPS_EXPORTS(FIRST_CALL) };
+struct spy_release spy_release;
+
+/* The loader is asked outside of the lock: a constructor may call us while it holds its own. */
+static void know_release(const void *fallback)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static atomic_bool known;
+    if (known)
+        return;
+    struct spy_release release;
+    spy_detect_release(&release, spy_find_real(names[FN_init]) ?: fallback);
+    pthread_mutex_lock(&lock);
+    bool first = !known;
+    if (first)
+        spy_release = release;
+    known = true;
+    pthread_mutex_unlock(&lock);
+    if (first && !release.family)
+        spy_say("DOCA %s is not a release that we know; its calls pass untouched, and no counter "
+                "is read",
+                release.version);
+}
+
+/* For a program that has looked a function up, and found only ours. */
+static int refuse(void)
+{
+    return DOCA_ERROR_NOT_SUPPORTED;
+}
+
+static void *do_nothing(void)
+{
+    return NULL;
+}
+
+static void tell_unknown(enum spy_export export)
+{
+    static atomic_bool told[SPY_N_EXPORTS];
+    bool frees = spy_export_frees(export);
+    if (frees)
+        spy_stop_querying();
+    if (!atomic_exchange(&told[export], true))
+        spy_say("the arguments of %s in DOCA %s are not known; it passes untouched, and %s",
+                names[export], spy_release.version,
+                frees ? "no counter is read any more" : "what it does is not seen");
+}
+
+static void *choose(enum spy_export export)
+{
+    void *real = spy_find_real(names[export]);
+    if (!real)
+        return export == FN_port_switch_get ? (void *)do_nothing : (void *)refuse;
+    know_release(real);
+    bool watching = spy_release.family && !withdrawn;
+    reals[export] = real;
+    signatures[export] = watching ? spy_find_signature(export, spy_release.family) : NULL;
+    if (watching && !signatures[export])
+        tell_unknown(export);
+    return spy_routes[export] = signatures[export] ? (void *)spy_known_call : real;
+}
+
+void *spy_choose_route(unsigned export)
+{
+    int error = errno;
+    void *route = choose(export);
+    errno = error;
+    return route;
+}
+
+spy_word spy_intercept(unsigned export, const spy_word *registers, const spy_word *stack)
+{
+    struct spy_call call;
+    call.signature = signatures[export];
+    call.real = reals[export];
+    call.error = errno;
+    call.args[0] = 0;
+    memcpy(&call.args[1], registers, N_REGISTERS * sizeof *registers);
+    for (size_t i = N_REGISTERS; i < SPY_MAX_ARGS; i++)
+        call.args[1 + i] = i < call.signature->n_args ? stack[i - N_REGISTERS] : 0;
+    call.signature->handle(&call);
+    errno = call.error;
+    return call.result;
+}
+
+void spy_withdraw(void)
+{
+    withdrawn = true;
+    for (size_t i = 0; i < SPY_N_EXPORTS; i++) {
+        if (reals[i])
+            spy_routes[i] = reals[i];
+    }
+}
+
+bool spy_has_withdrawn(void)
+{
+    return withdrawn;
+}

@@ -1,0 +1,158 @@
+/* Starts "dpscope serve" as a process that has nothing of the program's, and is not its child. */
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "preload/protocol.h"
+#include "preload/release.h"
+#include "preload/service.h"
+#include "preload/system.h"
+
+#define DEFAULT_ADDRESS "127.0.0.1:50051"
+#define STACK_BYTES (32 * 1024)
+#define START_SECONDS 2
+
+/* These run in our memory, but as other processes. */
+#define BEFORE_EXEC __attribute__((no_sanitize("address", "thread", "undefined")))
+
+/* clone() under a name that the sanitizers do not take for a fork. */
+int __clone(int (*run)(void *), void *stack, int flags, void *arg, ...);
+
+static struct {
+    char path[PATH_MAX];
+    char *address; /* NULL if there is to be no server. */
+    char **environment;
+    int lifeline[2], messages[2];
+    int error;
+    _Alignas(16) char stacks[2][STACK_BYTES];
+} server;
+
+static bool try_directory(const char *directory, int len, const char *below)
+{
+    int written =
+        snprintf(server.path, sizeof server.path, "%.*s/%s/dpscope", len, directory, below);
+    return *directory == '/' && written < PATH_MAX && !access(server.path, X_OK);
+}
+
+/* Where it is installed along with us, beside us as in a build, or on the path. */
+static bool find_program(void)
+{
+    char ours[PATH_MAX];
+    spy_library_path(&server, ours);
+    int len = (int)(basename(ours) - ours);
+    if (try_directory(ours, len, ".") || try_directory(ours, len, DPS_LIB_TO_BIN))
+        return true;
+    for (const char *path = secure_getenv("PATH") ?: ""; *path; path += len + (path[len] == ':')) {
+        len = (int)strcspn(path, ":");
+        if (try_directory(path, len, "."))
+            return true;
+    }
+    return false;
+}
+
+static bool copy_environment(void)
+{
+    size_t n = 0, n_kept = 1;
+    while (environ && environ[n])
+        n++;
+    char **copy = server.environment = calloc(n + 2, sizeof *copy);
+    if (!copy || asprintf(&copy[0], DPS_SPY_HOST_VARIABLE "=%d", getpid()) < 0)
+        return false;
+    for (size_t i = 0; i < n; i++) {
+        bool for_loader =
+            !strncmp(environ[i], "LD_", 3) && strncmp(environ[i], "LD_LIBRARY_PATH=", 16) != 0;
+        if (!for_loader && !(copy[n_kept++] = strdup(environ[i])))
+            return false;
+    }
+    return true;
+}
+
+void spy_prepare_server(void)
+{
+    const char *address = secure_getenv("DPSCOPE_DOCA_LISTEN") ?: "";
+    if (!strcasecmp(address, "off"))
+        return;
+    if (!find_program())
+        spy_say("no gRPC server: the program dpscope is not beside this library or on the PATH");
+    else if (!copy_environment() ||
+             !(server.address = strdup(*address ? address : DEFAULT_ADDRESS)))
+        spy_say("no gRPC server: out of memory");
+}
+
+static BEFORE_EXEC int become_server(void *arg)
+{
+    /* Out of the way first, in case the program has closed one of the standard three. */
+    long lifeline = SPY_SYSCALL(fcntl, server.lifeline[0], F_DUPFD, 3);
+    long messages = SPY_SYSCALL(fcntl, server.messages[1], F_DUPFD, 3);
+    SPY_SYSCALL(dup3, lifeline, STDIN_FILENO, 0);
+    SPY_SYSCALL(dup3, messages, STDOUT_FILENO, 0);
+    SPY_SYSCALL(dup3, messages, STDERR_FILENO, 0);
+    spy_close_from(3, false);
+    SPY_SYSCALL(setsid, 0);
+    SPY_SYSCALL(chdir, "/");
+
+    static const uint64_t nothing[4];
+    for (int number = 1; number < NSIG; number++)
+        SPY_SYSCALL(rt_sigaction, number, nothing, NULL, sizeof *nothing);
+    SPY_SYSCALL(rt_sigprocmask, SIG_SETMASK, nothing, NULL, sizeof *nothing);
+    char *argv[] = { "dpscope", "serve", "-s", "doca", "--grpc", server.address, NULL };
+    SPY_SYSCALL(execve, server.path, argv, server.environment);
+    server.error = errno;
+    return 1;
+}
+
+/* An exec makes a process an ordinary child again, so one that never does stands in between. */
+static BEFORE_EXEC int start_and_leave(void *arg)
+{
+    if (__clone(become_server, server.stacks[1] + STACK_BYTES, CLONE_VM | CLONE_VFORK | SIGCHLD,
+                NULL) < 0)
+        server.error = errno;
+    return 0;
+}
+
+/* It closes its stderr once it listens, or else says there why it does not. */
+static void pass_on_complaint(int fd)
+{
+    char text[400] = { 0 };
+    struct timespec timeout = { START_SECONDS };
+    if (SPY_SYSCALL(ppoll, &(struct pollfd){ fd, POLLIN }, 1, &timeout, NULL, 0) != 1 ||
+        SPY_SYSCALL(read, fd, text, sizeof text - 1) <= 0)
+        return;
+    text[strcspn(text, "\n")] = '\0';
+    spy_say("no gRPC server (set DPSCOPE_DOCA_LISTEN to ADDR:PORT or off): %s",
+            text + (strncmp(text, "dpscope: ", 9) ? 0 : 9));
+}
+
+void spy_start_server(void)
+{
+    if (!server.address)
+        return;
+    if (SPY_SYSCALL(pipe2, server.lifeline, O_CLOEXEC) ||
+        SPY_SYSCALL(pipe2, server.messages, O_CLOEXEC)) {
+        spy_say("no gRPC server: %m");
+        return;
+    }
+    /* Without a signal at its end, it is a child that only this wait sees. */
+    pid_t between =
+        __clone(start_and_leave, server.stacks[0] + STACK_BYTES, CLONE_VM | CLONE_VFORK, NULL);
+    if (between < 0)
+        server.error = errno;
+    else
+        SPY_SYSCALL(wait4, between, NULL, __WCLONE, NULL);
+
+    /* The other end of the lifeline stays open as long as the program lives. */
+    SPY_SYSCALL(close, server.lifeline[0]);
+    SPY_SYSCALL(close, server.messages[1]);
+    errno = server.error;
+    if (errno)
+        spy_say("no gRPC server: cannot run %s: %m", server.path);
+    else
+        pass_on_complaint(server.messages[0]);
+    SPY_SYSCALL(close, server.messages[0]);
+}

@@ -1,0 +1,71 @@
+/* A table of handles that any number of threads use without a lock.  Nothing in it ever moves: it
+ * grows by another level, twice as large as the last, so no call has to wait for a rehash. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "preload/call.h"
+
+#define SPY_MAX_LEVELS 18
+#define SPY_FIRST_LEVEL_SLOTS 1024U
+
+/* A slot's state is 0 if it is free, or else these flags, its owner's number and its serial.  The
+ * serial makes each state unique, so that a compare-and-swap cannot mistake a slot's next use. */
+enum {
+    SPY_COUNTED = 1,
+    SPY_IN_QUERY = 2, /* The handle must not be freed now. */
+    SPY_RETIRED = 4,  /* It is being freed, or the slot filled. */
+    SPY_OWNER_SHIFT = 3,
+    SPY_SERIAL_SHIFT = 21,
+};
+
+struct spy_slot {
+    _Atomic spy_word handle;
+    _Atomic uint64_t state;
+    _Atomic uint64_t extra[];
+};
+
+/* Set 'n_extra' and leave the rest zero. */
+struct spy_table {
+    size_t n_extra;
+    _Atomic unsigned n_levels;
+    char *_Atomic levels[SPY_MAX_LEVELS];
+};
+
+/* A slot and its state, without SPY_IN_QUERY, at some time.  'slot' is NULL for none. */
+struct spy_found {
+    struct spy_slot *slot;
+    uint64_t state;
+};
+
+static inline uint32_t spy_state_owner(uint64_t state)
+{
+    return (uint32_t)(state & ((1U << SPY_SERIAL_SHIFT) - 1)) >> SPY_OWNER_SHIFT;
+}
+
+static inline uint64_t spy_make_state(uint64_t serial, uint32_t owner, bool counted)
+{
+    return serial << SPY_SERIAL_SHIFT | (uint64_t)owner << SPY_OWNER_SHIFT | counted;
+}
+
+/* 'extra' has the table's number of words.  Without memory the handle goes unwatched. */
+void spy_table_add(struct spy_table *table, spy_word handle, uint64_t state, const uint64_t *extra);
+
+/* Passes over what is retired, and what belongs to an owner that is gone. */
+struct spy_found spy_table_find(struct spy_table *table, spy_word handle);
+
+/* Waits out a query of the slot.  False if the slot has another state by now. */
+bool spy_slot_change(struct spy_found *found, uint64_t state);
+
+/* Finds a handle and retires it, so that it is not queried. */
+struct spy_found spy_table_retire(struct spy_table *table, spy_word handle);
+
+/* Frees a retired slot, or if its handle is 'kept' after all, brings it back.  Takes none. */
+void spy_slot_settle(struct spy_found found, bool kept);
+
+/* Calls 'visit' for each slot that is not free, in the order of their places. */
+typedef void spy_visitor(void *arg, struct spy_found found, uint32_t place);
+void spy_table_each(struct spy_table *table, spy_visitor *visit, void *arg);
+
+/* Frees the slots of the owners that are gone. */
+void spy_table_sweep(struct spy_table *table);

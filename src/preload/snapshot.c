@@ -1,0 +1,155 @@
+/* Nothing of a snapshot is kept: it goes out as it is read, and so takes no memory for an entry. */
+#include <string.h>
+
+#include "preload/entries.h"
+#include "preload/release.h"
+#include "preload/service.h"
+#include "preload/system.h"
+
+/* Slow queries must not look like silence. */
+#define FLUSH_NS 200000000
+
+struct snapshot {
+    spy_sender *send;
+    void *arg;
+    bool wanted;
+    uint64_t number;
+    enum dps_spy_type type; /* Of the table at hand. */
+    long flush_ns;
+    size_t len;
+    char bytes[64 * 1024];
+};
+
+static void flush(struct snapshot *snapshot)
+{
+    snapshot->wanted =
+        snapshot->wanted && snapshot->send(snapshot->arg, snapshot->bytes, snapshot->len);
+    snapshot->len = 0;
+    snapshot->flush_ns = spy_coarse_ns() + FLUSH_NS;
+}
+
+static void put(struct snapshot *snapshot, const void *bytes, size_t len)
+{
+    if (snapshot->len + len > sizeof snapshot->bytes || spy_coarse_ns() > snapshot->flush_ns)
+        flush(snapshot);
+    memcpy(snapshot->bytes + snapshot->len, bytes, len);
+    snapshot->len += len;
+}
+
+static void put_owner(struct snapshot *snapshot, struct spy_owner *owner)
+{
+    const struct spy_facts *facts = &owner->facts;
+    struct dps_spy_record record = { facts->kind == SPY_PORT ? DPS_SPY_PORT : DPS_SPY_PIPE,
+                                     facts->is_root ? DPS_SPY_ROOT : 0,
+                                     (uint16_t)facts->type,
+                                     1 + owner->number,
+                                     .id = facts->port_id,
+                                     .serial = owner->serial };
+    owner->listing = snapshot->number;
+    if (facts->kind != SPY_PROGRAM)
+        put(snapshot, &record, sizeof record);
+    if (facts->kind == SPY_PIPE)
+        put(snapshot, facts->name, sizeof facts->name);
+}
+
+static void put_counter(struct snapshot *snapshot, struct dps_spy_record record,
+                        const struct spy_owner *owner, const struct spy_counts *counts)
+{
+    record.owner = owner->facts.kind == SPY_PROGRAM ? 0 : 1 + owner->number;
+    if (counts) {
+        record.flags = DPS_SPY_READ;
+        record.packets = counts->packets;
+        record.bytes = counts->bytes;
+    }
+    put(snapshot, &record, sizeof record);
+}
+
+static void put_misses(struct snapshot *snapshot, const struct spy_owner *owner)
+{
+    int (*query)(spy_word, struct spy_counts *) =
+        owner->facts.kind == SPY_PIPE ? spy_release.query_miss : spy_release.query_port_miss;
+    if (!query || !owner->facts.handle || !owner->counts_misses)
+        return;
+    struct spy_counts counts = { 0 };
+    bool read = spy_query_begin(owner) && !query(owner->facts.handle, &counts);
+    spy_query_end();
+    put_counter(
+        snapshot,
+        (struct dps_spy_record){ DPS_SPY_MISS, .place = owner->number, .serial = owner->serial },
+        owner, read ? &counts : NULL);
+}
+
+static bool query_shared(spy_word key, struct spy_counts *counts)
+{
+    uint32_t id = (uint32_t)key, port = (uint32_t)(key >> 32);
+    if (port)
+        return spy_release.query_port_shared &&
+               !spy_release.query_port_shared(spy_owner_at(port - 1)->facts.handle,
+                                              SPY_SHARED_COUNTER, &id, counts, 1);
+    return spy_release.query_shared &&
+           !spy_release.query_shared(SPY_SHARED_COUNTER, &id, counts, 1);
+}
+
+static bool query(enum dps_spy_type type, const struct spy_slot *slot, struct spy_counts *counts)
+{
+    if (type == DPS_SPY_SHARED)
+        return query_shared(slot->handle, counts);
+    if (type == DPS_SPY_ENTRY)
+        return spy_release.query_entry && !spy_release.query_entry(slot->handle, counts);
+    *counts = (struct spy_counts){ slot->extra[SPY_CT_BYTES], slot->extra[SPY_CT_PACKETS] };
+    return true;
+}
+
+/* A counter that cannot be read just now is still listed, so that it stays the same series. */
+static void put_slot(void *arg, struct spy_found found, uint32_t place)
+{
+    struct snapshot *snapshot = arg;
+    const struct spy_owner *owner = spy_owner_at(spy_state_owner(found.state));
+    if (!snapshot->wanted || !(found.state & SPY_COUNTED) || owner->listing != snapshot->number)
+        return;
+    uint64_t state = found.state;
+    struct dps_spy_record record = { snapshot->type, .place = place,
+                                     .serial = state >> SPY_SERIAL_SHIFT };
+    record.id = snapshot->type == DPS_SPY_SHARED ? (uint32_t)found.slot->handle : 0;
+
+    struct spy_counts counts = { 0 };
+    bool read = false;
+    if (!(state & SPY_RETIRED) && spy_slot_change(&found, state | SPY_IN_QUERY)) {
+        read = spy_query_begin(owner) && query(snapshot->type, found.slot, &counts);
+        spy_query_end();
+        atomic_store_explicit(&found.slot->state, state, memory_order_release);
+    }
+    put_counter(snapshot, record, owner, read ? &counts : NULL);
+}
+
+static void put_table(struct snapshot *snapshot, enum dps_spy_type type, struct spy_table *table)
+{
+    snapshot->type = type;
+    spy_table_each(table, put_slot, snapshot);
+}
+
+void spy_take_snapshot(spy_sender *send, void *arg)
+{
+    static struct snapshot snapshot;
+    snapshot.send = send;
+    snapshot.arg = arg;
+    snapshot.wanted = true;
+    snapshot.number++;
+    put(&snapshot, &(struct dps_spy_record){ DPS_SPY_BEGIN, .id = DPS_SPY_VERSION },
+        sizeof(struct dps_spy_record));
+
+    uint32_t n_owners = spy_count_owners();
+    for (uint32_t i = 0; i < n_owners; i++) {
+        if (spy_owner_at(i)->is_used && !spy_owner_at(i)->is_gone)
+            put_owner(&snapshot, spy_owner_at(i));
+    }
+    for (uint32_t i = 0; i < n_owners && snapshot.wanted; i++) {
+        if (spy_owner_at(i)->listing == snapshot.number)
+            put_misses(&snapshot, spy_owner_at(i));
+    }
+    put_table(&snapshot, DPS_SPY_SHARED, &spy_shared);
+    put_table(&snapshot, DPS_SPY_ENTRY, &spy_entries);
+    put_table(&snapshot, DPS_SPY_CONNECTION, &spy_connections);
+    put(&snapshot, &(struct dps_spy_record){ DPS_SPY_END }, sizeof(struct dps_spy_record));
+    flush(&snapshot);
+}

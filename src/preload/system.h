@@ -1,0 +1,28 @@
+/* Dealings with the kernel that leave the program alone. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Our thread has descriptors of its own, whose numbers the program uses too.  A sanitizer or
+ * another preloaded library would mix them up, so they never pass through libc's functions. */
+#define SPY_SYSCALL(name, ...) syscall(SYS_##name, __VA_ARGS__)
+
+/* A line on stderr, unless that would block. */
+void spy_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The monotonic clock, to a few milliseconds. */
+long spy_coarse_ns(void);
+
+/* For each round of waiting for our thread to end a query. */
+void spy_pause(unsigned round);
+
+/* Closes all descriptors from 'first' on; with 'unshare', in a table that is this thread's own. */
+bool spy_close_from(int first, bool unshare);
+
+/* Moves the calling thread off the cores to which others of the process are pinned. */
+void spy_avoid_pinned_cores(void);
+
+/* Whether all of the program's threads have ended, and only ours keeps it alive. */
+bool spy_is_alone(void);

@@ -1,0 +1,33 @@
+/* What both ends of gRPC need: addresses, statuses, and the framing of messages. */
+#pragma once
+
+#include <netdb.h>
+#include <nghttp2/nghttp2.h>
+#include <protobuf-c/protobuf-c.h>
+
+#include "base/buf.h"
+
+#define DPS_PATH_COUNTS "/doca_flow_counter_spy.CounterSpy/getFlowCounts"
+#define DPS_PATH_WATCH "/dpscope.v1.Frames/Watch"
+
+/* A byte that says whether it is compressed, and its length. */
+#define DPS_GRPC_PREFIX_BYTES 5
+
+enum dps_grpc_status {
+    DPS_GRPC_OK = 0,
+    DPS_GRPC_RESOURCE_EXHAUSTED = 8,
+    DPS_GRPC_FAILED_PRECONDITION = 9,
+    DPS_GRPC_UNIMPLEMENTED = 12,
+    DPS_GRPC_INTERNAL = 13,
+    DPS_GRPC_UNAVAILABLE = 14,
+};
+
+/* HOST, HOST:PORT, [IPV6]:PORT, :PORT or PORT, where a missing host is 127.0.0.1. */
+int dps_grpc_resolve(const char *address, struct addrinfo **listp, struct dps_error *err);
+
+void dps_grpc_put_message(struct dps_buf *buf, const ProtobufCMessage *message);
+
+static inline nghttp2_nv dps_grpc_header(const char *name, const char *value)
+{
+    return (nghttp2_nv){ (uint8_t *)name, (uint8_t *)value, strlen(name), strlen(value) };
+}

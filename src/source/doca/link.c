@@ -1,0 +1,104 @@
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "source/doca/program.h"
+
+#define SILENCE_MS 3000
+#define READ_BYTES ((size_t)256 * 1024)
+
+/* Eight million counters, which is as many as a recording can hold. */
+#define MAX_SNAPSHOT_BYTES (8000000 * sizeof(struct dps_spy_record))
+
+static int connect_to(struct dps_doca_program *program, struct dps_error *err)
+{
+    struct sockaddr_un address = { AF_UNIX };
+    size_t len = strlen(program->socket);
+    memcpy(address.sun_path + 1, program->socket, len);
+    struct ucred peer;
+    program->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (program->fd < 0 ||
+        connect(program->fd, (struct sockaddr *)&address,
+                offsetof(struct sockaddr_un, sun_path) + 1 + len) ||
+        getsockopt(program->fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof peer }))
+        return errno == ECONNREFUSED
+                   ? -ESRCH
+                   : dps_fail(err, -errno, "cannot reach process %d", program->pid);
+
+    /* The name could claim anything, and a container numbers its processes by itself. */
+    program->pid = peer.pid ?: program->pid;
+    program->is_refused = geteuid() && peer.uid != geteuid();
+    if (program->is_refused)
+        return dps_reject(err, -EACCES,
+                          "process %d is another user's (run as that user, or as root)",
+                          program->pid);
+    return 0;
+}
+
+/* Passes over the records that have come whole.  Returns 1 after the last. */
+static int check_records(const struct dps_buf *snapshot, size_t *n_checked)
+{
+    while (*n_checked + sizeof(struct dps_spy_record) <= snapshot->len) {
+        const struct dps_spy_record *record = (const void *)(snapshot->data + *n_checked);
+        if ((record->type == DPS_SPY_BEGIN) != !*n_checked || !record->type ||
+            record->type > DPS_SPY_CONNECTION || record->owner > DPS_SPY_MAX_OWNERS)
+            return -EPROTO;
+        if (record->type == DPS_SPY_BEGIN && record->id != DPS_SPY_VERSION)
+            return -EPROTONOSUPPORT;
+        *n_checked += dps_spy_record_bytes(record);
+        if (record->type == DPS_SPY_END)
+            return *n_checked == snapshot->len ? 1 : -EPROTO;
+    }
+    return snapshot->len > MAX_SNAPSHOT_BYTES ? -E2BIG : 0;
+}
+
+static int exchange(int fd, struct dps_buf *snapshot)
+{
+    dps_buf_clear(snapshot);
+    if (send(fd, "", 1, MSG_NOSIGNAL) < 0)
+        return -ECONNRESET;
+    int rc = 0;
+    for (size_t n_checked = 0; !rc; rc = check_records(snapshot, &n_checked)) {
+        if (!dps_buf_reserve(snapshot, READ_BYTES))
+            return -ENOMEM;
+        if (!poll(&(struct pollfd){ fd, POLLIN }, 1, SILENCE_MS))
+            return -ETIMEDOUT;
+        ssize_t n = read(fd, snapshot->data + snapshot->len, READ_BYTES);
+        if (!n || (n < 0 && errno != EAGAIN && errno != EINTR))
+            return -ECONNRESET;
+        snapshot->len += (size_t)DPS_MAX(n, 0);
+    }
+    return DPS_MIN(rc, 0);
+}
+
+static int explain(const struct dps_doca_program *program, int rc, struct dps_error *err)
+{
+    switch (rc) {
+    case -ETIMEDOUT:
+        return dps_reject(err, rc, "process %d does not answer", program->pid);
+    case -EPROTONOSUPPORT:
+        return dps_reject(err, rc, "process %d has the library of another release of dpscope",
+                          program->pid);
+    case -E2BIG:
+        return dps_reject(err, rc, "process %d has over the limit of 8 million counters",
+                          program->pid);
+    default:
+        return dps_fail(err, rc, "cannot read process %d", program->pid);
+    }
+}
+
+int dps_doca_fetch(struct dps_doca_program *program, struct dps_buf *snapshot,
+                   struct dps_error *err)
+{
+    int rc = -ECONNRESET;
+    /* It hangs up on a slow watcher too, so only a new try tells whether it has ended. */
+    for (int i = 0; i < 3 && rc == -ECONNRESET; i++) {
+        rc = program->fd < 0 ? connect_to(program, err) : 0;
+        if (!rc && (rc = exchange(program->fd, snapshot)))
+            explain(program, rc, err);
+        if (rc)
+            dps_close(&program->fd);
+    }
+    return rc;
+}

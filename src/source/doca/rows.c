@@ -1,0 +1,216 @@
+/* Two snapshots list what they share in the same order, so one merge matches them. */
+#include "metric/doca.h"
+#include "source/doca/program.h"
+
+/* An object that is to get a row. */
+struct newcomer {
+    const struct dps_spy_record *record;
+    uint32_t index;
+    bool is_new; /* It was not in the snapshot before. */
+};
+
+struct owner {
+    const struct dps_spy_record *record;
+    uint32_t index;
+    uint64_t n_entries;
+};
+
+struct merge {
+    struct dps_doca_program *program;
+    struct dps_block *blocks;
+    size_t n_passed; /* Of the program's former objects. */
+    dps_doca_objects objects;
+    DPS_ARRAY(struct newcomer) newcomers;
+    DPS_ARRAY(struct owner) owners; /* By number. */
+};
+
+static bool is_counter(const struct dps_spy_record *record)
+{
+    return record->type >= DPS_SPY_MISS;
+}
+
+static enum dps_doca_table table_of(const struct dps_spy_record *record)
+{
+    return is_counter(record)             ? DPS_DOCA_COUNTERS
+           : record->type == DPS_SPY_PIPE ? DPS_DOCA_PIPES
+                                          : DPS_DOCA_PORTS;
+}
+
+/* A key's lowest two bits are its table. */
+static uint64_t key_of(const struct dps_spy_record *record)
+{
+    uint64_t place =
+        is_counter(record) ? (uint64_t)record->type << 32 | record->place : record->owner;
+    return place << 2 | table_of(record);
+}
+
+static void retire(struct merge *merge, const struct dps_doca_object *object)
+{
+    dps_block_retire(&merge->blocks[object->key & 3], object->row);
+}
+
+/* Retires the former objects that come before 'object', and returns its own former self. */
+static const struct dps_doca_object *catch_up(struct merge *merge,
+                                              const struct dps_doca_object *object)
+{
+    const dps_doca_objects *former = &merge->program->objects;
+    while (merge->n_passed < former->n && former->at[merge->n_passed].key <= object->key) {
+        const struct dps_doca_object *next = &former->at[merge->n_passed++];
+        if (next->key == object->key && next->serial == object->serial)
+            return next;
+        retire(merge, next);
+    }
+    return NULL;
+}
+
+static void set_counts(struct merge *merge, struct dps_row *row,
+                       const struct dps_spy_record *record)
+{
+    struct dps_values *values = dps_block_values(&merge->blocks[DPS_DOCA_COUNTERS], row);
+    dps_values_set(values, DPS_DOCA_PACKETS, record->packets);
+    dps_values_set(values, DPS_DOCA_BYTES, record->bytes);
+}
+
+static bool note_owner(struct merge *merge, const struct dps_spy_record *record)
+{
+    while (merge->owners.n < record->owner) {
+        if (!dps_array_push(&merge->owners, (struct owner){ 0 }))
+            return false;
+    }
+    return dps_array_push(&merge->owners, (struct owner){ record, (uint32_t)merge->objects.n - 1 });
+}
+
+static struct owner *owner_of(struct merge *merge, const struct dps_spy_record *record)
+{
+    struct owner *owner = record->owner < merge->owners.n ? &merge->owners.at[record->owner] : NULL;
+    return owner && owner->record ? owner : NULL;
+}
+
+static int take_record(struct merge *merge, const struct dps_spy_record *record)
+{
+    struct dps_doca_object object = { key_of(record), record->serial };
+    struct owner *owner = is_counter(record) ? owner_of(merge, record) : NULL;
+    if ((merge->objects.n && object.key >> 2 <= merge->objects.at[merge->objects.n - 1].key >> 2) ||
+        (is_counter(record) && record->owner && !owner))
+        return -EPROTO;
+    if (!dps_array_reserve(&merge->objects, merge->objects.n + 1))
+        return -ENOMEM;
+    const struct dps_doca_object *former = catch_up(merge, &object);
+    object.row = former ? former->row : NULL;
+    merge->objects.at[merge->objects.n++] = object;
+
+    bool has_value = !is_counter(record) || record->flags & DPS_SPY_READ;
+    if (owner && record->type >= DPS_SPY_ENTRY)
+        owner->n_entries += has_value || object.row;
+    if (object.row && has_value && is_counter(record))
+        set_counts(merge, object.row, record);
+    struct newcomer newcomer = { record, (uint32_t)merge->objects.n - 1, !former };
+    bool ok = object.row || !has_value || dps_array_push(&merge->newcomers, newcomer);
+    return ok && (is_counter(record) || note_owner(merge, record)) ? 0 : -ENOMEM;
+}
+
+static int compare_newcomers(const void *a_, const void *b_)
+{
+    const struct dps_spy_record *a = ((const struct newcomer *)a_)->record;
+    const struct dps_spy_record *b = ((const struct newcomer *)b_)->record;
+    return DPS_COMPARE(a->type, b->type) ?: DPS_COMPARE(a->serial, b->serial);
+}
+
+static bool add_row(struct merge *merge, const struct newcomer *newcomer)
+{
+    const struct dps_spy_record *record = newcomer->record;
+    const struct owner *owner = owner_of(merge, record);
+    const struct dps_spy_record *home = owner ? owner->record : NULL;
+    char pipe[DPS_SPY_NAME_BYTES + 1] = { 0 };
+    struct dps_doca_name name = { merge->program->pid, home ? (int64_t)home->id : -1, -1, pipe };
+    if (home && home->type == DPS_SPY_PIPE) {
+        memcpy(pipe, home + 1, DPS_SPY_NAME_BYTES);
+        name.pipe_id = (int64_t)(home->serial & INT64_MAX);
+        name.type = home->pipe_type;
+        name.is_root = home->flags & DPS_SPY_ROOT;
+    }
+    name.kind = record->type == DPS_SPY_MISS     ? DPS_DOCA_MISS
+                : record->type == DPS_SPY_SHARED ? DPS_DOCA_SHARED
+                                                 : DPS_DOCA_OF_ENTRY;
+    name.entry = record->type == DPS_SPY_SHARED ? record->id : record->serial;
+
+    struct dps_row *row = dps_doca_add(merge->blocks, table_of(record), &name);
+    merge->objects.at[newcomer->index].row = row;
+    if (!row || !is_counter(record))
+        return row;
+    set_counts(merge, row, record);
+    /* Other kinds may have counted for long before we hear of them. */
+    if (newcomer->is_new && (record->type == DPS_SPY_ENTRY || merge->program->objects.n == 0))
+        row->born_ns = merge->program->known_ns;
+    return true;
+}
+
+static void set_gauge(struct merge *merge, const struct owner *owner, uint64_t value)
+{
+    struct dps_row *row = merge->objects.at[owner->index].row;
+    dps_values_set(dps_block_values(&merge->blocks[table_of(owner->record)], row), 0, value);
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    return DPS_COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static size_t count_below(const uint32_t *ids, size_t n_ids, uint64_t id)
+{
+    size_t low = 0;
+    for (size_t high = n_ids; low < high;) {
+        if (ids[(low + high) / 2] < id)
+            low = (low + high) / 2 + 1;
+        else
+            high = (low + high) / 2;
+    }
+    return low;
+}
+
+static int set_gauges(struct merge *merge)
+{
+    DPS_ARRAY(uint32_t) ports = { 0 }; /* Of each pipe. */
+    if (!dps_array_reserve(&ports, merge->owners.n))
+        return -ENOMEM;
+    DPS_EACH (owner, &merge->owners) {
+        if (owner->record && owner->record->type == DPS_SPY_PIPE) {
+            ports.at[ports.n++] = owner->record->id;
+            set_gauge(merge, owner, owner->n_entries);
+        }
+    }
+    dps_array_sort(&ports, compare_ids);
+    DPS_EACH (owner, &merge->owners) {
+        if (owner->record && owner->record->type == DPS_SPY_PORT)
+            set_gauge(merge, owner,
+                      count_below(ports.at, ports.n, owner->record->id + UINT64_C(1)) -
+                          count_below(ports.at, ports.n, owner->record->id));
+    }
+    dps_array_free(&ports);
+    return 0;
+}
+
+int dps_doca_apply(struct dps_doca_program *program, const struct dps_buf *snapshot,
+                   struct dps_block *blocks, struct dps_error *err)
+{
+    struct merge merge = { program, blocks };
+    int rc = 0;
+    for (size_t at = 0; !rc && at < snapshot->len;) {
+        const struct dps_spy_record *record = (const void *)(snapshot->data + at);
+        rc = record->type > DPS_SPY_END ? take_record(&merge, record) : 0;
+        at += dps_spy_record_bytes(record);
+    }
+    catch_up(&merge, &(struct dps_doca_object){ UINT64_MAX });
+
+    /* So that rows are in the order in which the program has made them. */
+    dps_array_sort(&merge.newcomers, compare_newcomers);
+    for (size_t i = 0; !rc && i < merge.newcomers.n; i++)
+        rc = add_row(&merge, &merge.newcomers.at[i]) ? 0 : -ENOMEM;
+    rc = rc ?: set_gauges(&merge);
+
+    dps_array_free(&program->objects);
+    program->objects = merge.objects;
+    dps_array_free(&merge.newcomers);
+    dps_array_free(&merge.owners);
+    return rc ? dps_fail(err, rc, "cannot read process %d", program->pid) : 0;
+}
