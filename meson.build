@@ -52,7 +52,8 @@ endif
 
 shared_library('dpscope-doca', preload_sources,
   include_directories: 'src',
-  link_args: preload_link_args,
+  c_args: '-flto',
+  link_args: preload_link_args + ['-flto', '-O2'],
   gnu_symbol_visibility: 'hidden',
   install: true)
 install_symlink('libdoca-counter-spy.so', pointing_to: 'libdpscope-doca.so', install_dir: lib_dir)

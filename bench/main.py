@@ -6,6 +6,7 @@ import sys
 import tempfile
 from typing import Any, Callable
 
+from doca import doca
 from flows import flows
 from rig import (BENCH, DPSCOPE, MARK, N_PROCESSES, Cost, count_processes, host, measure, median,
                  row, table)
@@ -83,7 +84,7 @@ def reading() -> None:
 
 def main() -> None:
     benchmarks: dict[str, Callable[[], None]] = {"cpu": cpu, "size": size, "reading": reading,
-                                                 "flows": flows}
+                                                 "flows": flows, "doca": doca}
     if set(sys.argv[1:]) - set(benchmarks):
         sys.exit(f"usage: bench/run [{'|'.join(benchmarks)}]...")
     if os.geteuid():

@@ -10,7 +10,7 @@ import pytest
 import dps
 from harness import DPSCOPE, TESTS, dpscope, export, run
 
-COMMANDS = ["top", "record", "report", "export", "list", "flows"]
+COMMANDS = ["top", "record", "report", "export", "list", "flows", "serve"]
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -51,6 +51,9 @@ def test_every_option_is_in_the_manual(command):
         (["export", "a", "--from", "yesterday"], "'yesterday' is not a time"),
         (["export", "a", "--events", "--metric", "nic"], "does not go with --events"),
         (["top", "a.dps", "-s", "nic"], "--sources is for this host"),
+        (["top", "-r", "host", "-s", "nic"], "give it to the server"),
+        (["top", "-r", "host", "a.dps"], "does not go with a FILE"),
+        (["serve", ":5"], "did you mean --grpc :5"),
         (["flows", "lgoic"], "did you mean 'logic'"),
         (["flows", "openflow", "tree"], "tree is a view of datapath flows"),
         (["flows", "tree", "-s"], "unknown option -s"),

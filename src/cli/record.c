@@ -99,8 +99,7 @@ const struct cli_command cli_record = {
     .name = "record",
     .summary = "record this host, for a time or around a command",
     .usage = "[SOURCE OPTIONS] [OPTIONS] [-- COMMAND...]",
-    .about = "Samples this host every 100 ms until COMMAND ends, the duration is over, or\n"
-             "Ctrl-C. It follows COMMAND and its descendants, and exits with its status.",
+    .about = "Samples every 100 ms until COMMAND ends, the duration is over, or Ctrl-C.",
     .example = "dpscope record -s +bpf -o run.dps -- ./benchmark",
     .run = run,
 };

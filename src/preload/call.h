@@ -12,6 +12,9 @@
 #define SPY_MAX_ARGS 13
 #define SPY_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
+/* We are loaded with the program, so this needs no call and no allocation. */
+#define SPY_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
 typedef uintptr_t spy_word;
 
 #define SPY_NUMBER(name) FN_##name,
@@ -38,7 +41,8 @@ struct spy_call {
     void *real;
     spy_word args[1 + SPY_MAX_ARGS]; /* By position.  The first is always 0. */
     spy_word result;
-    int error; /* The errno that the program is to see. */
+    int error;        /* The errno that the program is to see, */
+    int *errno_place; /* and this thread's own. */
 };
 
 /* NULL if we do not know it for that family. */
@@ -57,10 +61,10 @@ static inline bool spy_forward(struct spy_call *call)
 {
     typedef spy_word w;
     const w *a = call->args;
-    errno = call->error;
+    *call->errno_place = call->error;
     call->result = ((w(*)(w, w, w, w, w, w, w, w, w, w, w, w, w))call->real)(
         a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13]);
-    call->error = errno;
+    call->error = *call->errno_place;
     return !(uint32_t)call->result;
 }
 

@@ -9,13 +9,10 @@
 #define OPERATION_ADD 0
 #define OPERATION_DELETE 1
 
-/* We are loaded with the program, so this needs no call and no allocation. */
-#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
-
 /* An add may complete, and its entry fail or be removed, before it returns and we have heard of
  * that entry.  So each thread remembers the last handles that it has seen go without knowing them.
  */
-static THREAD_LOCAL struct {
+static SPY_THREAD_LOCAL struct {
     uint64_t count;
     spy_word handles[16];
 } strangers;
@@ -25,7 +22,7 @@ static _Atomic spy_word program_callback;
 uint64_t spy_next_serial(void)
 {
     static _Atomic uint64_t n_taken;
-    static THREAD_LOCAL uint64_t last;
+    static SPY_THREAD_LOCAL uint64_t last;
     if (last % SERIALS_PER_BATCH == 0)
         last = atomic_fetch_add(&n_taken, SERIALS_PER_BATCH);
     /* A state holds 43 bits of it, and they must not all be 0. */
@@ -135,5 +132,8 @@ void spy_on_update(struct spy_call *call)
 
 void spy_on_remove(struct spy_call *call)
 {
-    spy_forward_remove(call, &spy_entries, call->args[call->signature->entry]);
+    spy_word entry = call->args[call->signature->entry];
+    /* The library will want it next, and so its cache miss and ours are one wait. */
+    __builtin_prefetch(spy_pointer(entry), 1);
+    spy_forward_remove(call, &spy_entries, entry);
 }

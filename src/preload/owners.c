@@ -188,6 +188,8 @@ void spy_sweep(void)
         spy_table_sweep(tables[i]);
     for (uint32_t i = 0; i < count; i++) {
         struct spy_owner *owner = spy_owner_at(i);
+        if (!owner->is_swept && owner->is_used && owner->is_gone)
+            any_gone = true;
         if (!owner->is_swept)
             continue;
         pthread_mutex_lock(&lock);

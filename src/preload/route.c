@@ -1,7 +1,6 @@
 /* Decides, at the first call of each export, where its stub jumps from then on. */
 #include <pthread.h>
 #include <stdatomic.h>
-#include <string.h>
 
 #include "preload/owners.h"
 #include "preload/release.h"
@@ -95,16 +94,30 @@ void *spy_choose_route(unsigned export)
 
 spy_word spy_intercept(unsigned export, const spy_word *registers, const spy_word *stack)
 {
+    /* Each indirect jump is dear where the processor may not predict them, as in many guests.  So
+     * libc is asked for errno only once, and the two frequent handlers are called by name. */
+    static SPY_THREAD_LOCAL int *errno_place;
+    errno_place = errno_place ?: &errno;
     struct spy_call call;
     call.signature = signatures[export];
     call.real = reals[export];
-    call.error = errno;
+    call.errno_place = errno_place;
+    call.error = *errno_place;
     call.args[0] = 0;
-    memcpy(&call.args[1], registers, N_REGISTERS * sizeof *registers);
+    /* Word by word: a wider load would have to wait until the stub's stores are done. */
+#pragma GCC unroll 8
+    for (size_t i = 0; i < N_REGISTERS; i++)
+        call.args[1 + i] = ((const volatile spy_word *)registers)[i];
+#pragma GCC unroll 8
     for (size_t i = N_REGISTERS; i < SPY_MAX_ARGS; i++)
         call.args[1 + i] = i < call.signature->n_args ? stack[i - N_REGISTERS] : 0;
-    call.signature->handle(&call);
-    errno = call.error;
+    if (call.signature->handle == spy_on_add)
+        spy_on_add(&call);
+    else if (call.signature->handle == spy_on_remove)
+        spy_on_remove(&call);
+    else
+        call.signature->handle(&call);
+    *call.errno_place = call.error;
     return call.result;
 }
 

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "preload/protocol.h"
@@ -37,7 +38,9 @@ static bool try_directory(const char *directory, int len, const char *below)
 {
     int written =
         snprintf(server.path, sizeof server.path, "%.*s/%s/dpscope", len, directory, below);
-    return *directory == '/' && written < PATH_MAX && !access(server.path, X_OK);
+    struct stat file;
+    return *directory == '/' && written < PATH_MAX && !stat(server.path, &file) &&
+           S_ISREG(file.st_mode);
 }
 
 /* Where it is installed along with us, beside us as in a build, or on the path. */

@@ -6,7 +6,10 @@
 #include "preload/system.h"
 
 /* A handle lies within so many slots of its home in one of the levels. */
-#define WINDOW 16
+#define WINDOW 8
+
+/* So many levels stay in a core's own cache. */
+#define CACHED_LEVELS 5
 
 static size_t slot_bytes(const struct spy_table *table)
 {
@@ -27,25 +30,39 @@ static size_t level_bytes(const struct spy_table *table, unsigned level)
 /* Handles are mostly handed out and freed in the order of their addresses.  So those of one page
  * get neighbouring homes, which saves a cache miss and a page walk for each; pages are scattered,
  * in another way in each level. */
-static char *home_of(const struct spy_table *table, unsigned level, spy_word handle)
+static inline char *home_of(const struct spy_table *table, unsigned level, spy_word handle)
 {
     uint64_t page = (handle & ~(spy_word)0xff0) + level * UINT64_C(0x632be59bd9b4e019);
     page *= UINT64_C(0x9e3779b97f4a7c15);
     page = (page ^ page >> 32) * UINT64_C(0xd6e8feb86659fd93) >> 32;
     size_t index = (page + (handle >> 4 & 0xff)) & (level_slots(level) - 1);
-    return table->levels[level] + index * slot_bytes(table);
+    char *home = table->levels[level] + index * slot_bytes(table);
+    /* All of the window at once, rather than one miss after the other. */
+    __builtin_prefetch(home + 64, 1);
+    __builtin_prefetch(home + WINDOW * sizeof(struct spy_slot) - 1, 1);
+    return home;
 }
 
-static bool is_abandoned(uint64_t state)
+/* One that is retired or in a query belongs to whoever has made it so. */
+static inline bool is_abandoned(uint64_t state)
 {
-    return state >> SPY_SERIAL_SHIFT && !(state & SPY_IN_QUERY) &&
+    return state && !(state & (SPY_IN_QUERY | SPY_RETIRED)) &&
            spy_owner_at(spy_state_owner(state))->is_gone;
 }
 
-/* Returns a slot that is retired, and the caller's. */
-static struct spy_slot *claim(struct spy_table *table, unsigned n_levels, spy_word handle,
-                              bool takes_abandoned)
+/* Most of what the newest level lacks is in the one before. */
+static inline void prefetch_second(const struct spy_table *table, unsigned n_levels,
+                                   spy_word handle)
 {
+    if (n_levels > CACHED_LEVELS)
+        __builtin_prefetch(home_of(table, n_levels - 2, handle), 1);
+}
+
+/* Returns a slot that is retired, and the caller's. */
+static inline __attribute__((always_inline)) struct spy_slot *
+claim(struct spy_table *table, unsigned n_levels, spy_word handle, bool takes_abandoned)
+{
+    prefetch_second(table, n_levels, handle);
     for (unsigned level = n_levels; level--;) {
         char *at = home_of(table, level, handle);
         for (int i = 0; i < WINDOW; i++, at += slot_bytes(table)) {
@@ -94,7 +111,9 @@ void spy_table_add(struct spy_table *table, spy_word handle, uint64_t state, con
 
 struct spy_found spy_table_find(struct spy_table *table, spy_word handle)
 {
-    for (unsigned level = table->n_levels; level--;) {
+    unsigned n_levels = table->n_levels;
+    prefetch_second(table, n_levels, handle);
+    for (unsigned level = n_levels; level--;) {
         char *at = home_of(table, level, handle);
         for (int i = 0; i < WINDOW; i++, at += slot_bytes(table)) {
             struct spy_slot *slot = (struct spy_slot *)at;
@@ -135,7 +154,8 @@ struct spy_found spy_table_retire(struct spy_table *table, spy_word handle)
 void spy_slot_settle(struct spy_found found, bool kept)
 {
     if (found.slot)
-        spy_slot_change(&found, kept ? found.state & ~(uint64_t)SPY_RETIRED : 0);
+        atomic_store_explicit(&found.slot->state, kept ? found.state & ~(uint64_t)SPY_RETIRED : 0,
+                              memory_order_release);
 }
 
 void spy_table_each(struct spy_table *table, spy_visitor *visit, void *arg)
@@ -153,9 +173,10 @@ void spy_table_each(struct spy_table *table, spy_visitor *visit, void *arg)
 
 static void free_if_abandoned(void *arg, struct spy_found found, uint32_t place)
 {
-    /* The program may settle or change it at the same time. */
-    while (is_abandoned(found.state) && !spy_slot_change(&found, 0))
-        found.state = found.slot->state;
+    if (is_abandoned(found.state) && spy_slot_change(&found, 0))
+        return;
+    /* The program is busy with it, so its owner's number must not be used again yet. */
+    spy_owner_at(spy_state_owner(found.state))->is_swept = false;
 }
 
 void spy_table_sweep(struct spy_table *table)

@@ -67,5 +67,5 @@ void spy_slot_settle(struct spy_found found, bool kept);
 typedef void spy_visitor(void *arg, struct spy_found found, uint32_t place);
 void spy_table_each(struct spy_table *table, spy_visitor *visit, void *arg);
 
-/* Frees the slots of the owners that are gone. */
+/* Frees the slots of the owners that are gone.  Clears 'is_swept' of each owner that keeps one. */
 void spy_table_sweep(struct spy_table *table);

@@ -178,7 +178,7 @@ static long obey_library(const char *command, const long *args)
        app_update(ARG(0), objects[args[0]].type, (struct app_counting){ args[2], args[3] }, ARG(1)),
        0);
     ON("remove", doca_flow_pipe_rm_entry(args[1], NO_WAIT, ARG(0)) ? errno : 0);
-    ON("process", doca_flow_entries_process(ARG(0), 0, 0, 0), n_completions);
+    ON("complete", doca_flow_entries_process(ARG(0), 0, 0, 0), n_completions);
     ON("age", doca_flow_aging_handle(ARG(0), 0, 0, 0));
     ON("bind", doca_flow_shared_resources_bind(args[2], &(uint32_t){ args[1] }, 1, ARG(0)));
     ON("connect",

@@ -38,11 +38,10 @@ static bool note_socket(struct doca *doca, const char *name, size_t len)
     return !wanted || dps_array_push(&doca->programs, program);
 }
 
-static int search(struct doca *doca, struct dps_error *err)
+static int search(struct doca *doca, int64_t start_ns, struct dps_error *err)
 {
-    int64_t start_ns = dps_now_ns();
-    int rc = start_ns < doca->next_search_ns ? 0 : dps_proc_read(&doca->sockets, &doca->text, err);
-    if (rc || start_ns < doca->next_search_ns)
+    int rc = dps_proc_read(&doca->sockets, &doca->text, err);
+    if (rc)
         return rc;
     DPS_EACH (program, &doca->programs)
         program->is_listed = false;
@@ -80,8 +79,7 @@ static int read_program(struct doca *doca, struct dps_doca_program *program,
 static int doca_read(void *state, struct dps_sample *sample, struct dps_error *err)
 {
     struct doca *doca = state;
-    int rc = search(doca, err);
-    sample->time_ns = dps_now_ns();
+    int rc = sample->time_ns < doca->next_search_ns ? 0 : search(doca, sample->time_ns, err);
     size_t n_kept = 0;
     DPS_EACH (program, &doca->programs) {
         struct dps_error failure;
