@@ -134,8 +134,9 @@ def test_a_slow_query_holds_up_only_the_removal_of_its_own_entry(spawn):
     app.remove(app.add(pipe, 9))
     assert app.queries() == 1
     for entry in entries:
+        n_begun = app.queries()
         app.remove(entry)
-    assert app.queries() < 6
+        assert app.queries() <= n_begun + 1
     reader.join()
     app.finish()
 

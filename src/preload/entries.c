@@ -74,7 +74,7 @@ static void on_completion(spy_word entry, spy_word queue, spy_word status, spy_w
     if (spy_has_withdrawn()) {
         /* In the child of a fork, nobody would end a query that was under way. */
     } else if (added && failed) {
-        if (!forget(&spy_entries, entry) && !forget(&spy_connections, entry))
+        if (!forget(spy_table_of(entry), entry) && !forget(&spy_connections, entry))
             note_stranger(entry);
     } else if ((uint32_t)operation == OPERATION_DELETE && !failed) {
         /* The library removes some connections by itself. */
@@ -110,15 +110,15 @@ void spy_on_add(struct spy_call *call)
     bool counted = own ? own == SPY_COUNTS_OWN : by_pipe;
     /* Those without a counter are kept too: an update may give them one, and to find a handle is
      * much quicker than to make sure that it is not there. */
-    spy_table_add(&spy_entries, entry, spy_make_state(spy_next_serial(), pipe->number, counted),
-                  NULL);
+    spy_table_add(spy_table_of(entry), entry,
+                  spy_make_state(spy_next_serial(), pipe->number, counted), NULL);
 }
 
 static void set_counted(spy_word entry, bool counted)
 {
     struct spy_found found;
     do {
-        found = spy_table_find(&spy_entries, entry);
+        found = spy_table_find(spy_table_of(entry), entry);
     } while (found.slot &&
              !spy_slot_change(&found, (found.state & ~(uint64_t)SPY_COUNTED) | counted));
 }
@@ -135,5 +135,5 @@ void spy_on_remove(struct spy_call *call)
     spy_word entry = call->args[call->signature->entry];
     /* The library will want it next, and so its cache miss and ours are one wait. */
     __builtin_prefetch(spy_pointer(entry), 1);
-    spy_forward_remove(call, &spy_entries, entry);
+    spy_forward_remove(call, spy_table_of(entry), entry);
 }

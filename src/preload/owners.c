@@ -8,7 +8,7 @@
 #define OWN_LINE _Alignas(128)
 
 struct spy_owner *_Atomic spy_owner_chunks[DPS_SPY_MAX_OWNERS / SPY_OWNERS_PER_CHUNK];
-struct spy_table spy_entries, spy_shared, spy_connections = { .n_extra = 3 };
+struct spy_table spy_entries[SPY_ENTRY_TABLES], spy_shared, spy_connections = { .n_extra = 3 };
 
 static struct spy_table handles;
 static struct spy_owner *_Atomic program;
@@ -183,9 +183,11 @@ void spy_sweep(void)
     for (uint32_t i = 0; i < count; i++)
         spy_owner_at(i)->is_swept = spy_owner_at(i)->is_used && spy_owner_at(i)->is_gone;
 
-    struct spy_table *tables[] = { &handles, &spy_entries, &spy_shared, &spy_connections };
+    struct spy_table *tables[] = { &handles, &spy_shared, &spy_connections };
     for (size_t i = 0; i < SPY_COUNT(tables); i++)
         spy_table_sweep(tables[i]);
+    for (size_t i = 0; i < SPY_ENTRY_TABLES; i++)
+        spy_table_sweep(&spy_entries[i]);
     for (uint32_t i = 0; i < count; i++) {
         struct spy_owner *owner = spy_owner_at(i);
         if (!owner->is_swept && owner->is_used && owner->is_gone)

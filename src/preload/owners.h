@@ -50,7 +50,16 @@ struct spy_owner {
 
 #define SPY_OWNERS_PER_CHUNK 128
 extern struct spy_owner *_Atomic spy_owner_chunks[DPS_SPY_MAX_OWNERS / SPY_OWNERS_PER_CHUNK];
-extern struct spy_table spy_entries, spy_shared, spy_connections;
+
+#define SPY_ENTRY_TABLES 16
+extern struct spy_table spy_entries[SPY_ENTRY_TABLES], spy_shared, spy_connections;
+
+/* Queues mostly have their entries in regions of their own, and so keep to cache lines of their own
+ * here too.  64 MiB is the size of an arena of malloc(). */
+static inline struct spy_table *spy_table_of(spy_word entry)
+{
+    return &spy_entries[(entry >> 26) % SPY_ENTRY_TABLES];
+}
 
 /* The numbers below this are valid. */
 uint32_t spy_count_owners(void);

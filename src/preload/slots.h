@@ -6,7 +6,8 @@
 
 #include "preload/call.h"
 
-#define SPY_MAX_LEVELS 18
+#define SPY_MAX_LEVELS 17
+#define SPY_PLACE_BITS 28
 #define SPY_FIRST_LEVEL_SLOTS 1024U
 
 /* A slot's state is 0 if it is free, or else these flags, its owner's number and its serial.  The

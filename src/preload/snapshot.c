@@ -14,7 +14,8 @@ struct snapshot {
     void *arg;
     bool wanted;
     uint64_t number;
-    enum dps_spy_type type; /* Of the table at hand. */
+    enum dps_spy_type type; /* These two are of the table at hand. */
+    uint32_t first_place;
     long flush_ns;
     size_t len;
     char bytes[64 * 1024];
@@ -108,7 +109,7 @@ static void put_slot(void *arg, struct spy_found found, uint32_t place)
     if (!snapshot->wanted || !(found.state & SPY_COUNTED) || owner->listing != snapshot->number)
         return;
     uint64_t state = found.state;
-    struct dps_spy_record record = { snapshot->type, .place = place,
+    struct dps_spy_record record = { snapshot->type, .place = snapshot->first_place + place,
                                      .serial = state >> SPY_SERIAL_SHIFT };
     record.id = snapshot->type == DPS_SPY_SHARED ? (uint32_t)found.slot->handle : 0;
 
@@ -122,9 +123,11 @@ static void put_slot(void *arg, struct spy_found found, uint32_t place)
     put_counter(snapshot, record, owner, read ? &counts : NULL);
 }
 
-static void put_table(struct snapshot *snapshot, enum dps_spy_type type, struct spy_table *table)
+static void put_table(struct snapshot *snapshot, enum dps_spy_type type, struct spy_table *table,
+                      uint32_t number)
 {
     snapshot->type = type;
+    snapshot->first_place = number << SPY_PLACE_BITS;
     spy_table_each(table, put_slot, snapshot);
 }
 
@@ -147,9 +150,10 @@ void spy_take_snapshot(spy_sender *send, void *arg)
         if (spy_owner_at(i)->listing == snapshot.number)
             put_misses(&snapshot, spy_owner_at(i));
     }
-    put_table(&snapshot, DPS_SPY_SHARED, &spy_shared);
-    put_table(&snapshot, DPS_SPY_ENTRY, &spy_entries);
-    put_table(&snapshot, DPS_SPY_CONNECTION, &spy_connections);
+    put_table(&snapshot, DPS_SPY_SHARED, &spy_shared, 0);
+    for (uint32_t i = 0; i < SPY_ENTRY_TABLES; i++)
+        put_table(&snapshot, DPS_SPY_ENTRY, &spy_entries[i], i);
+    put_table(&snapshot, DPS_SPY_CONNECTION, &spy_connections, 0);
     put(&snapshot, &(struct dps_spy_record){ DPS_SPY_END }, sizeof(struct dps_spy_record));
     flush(&snapshot);
 }
