@@ -48,6 +48,12 @@ static const struct cli_option graph_options[] = {
     { 0 },
 };
 
+static const struct cli_option diff_options[] = {
+    { 0, "ignore-cookie", NULL, cli_set_flag, FIELD(view.ignore_cookie),
+      "another cookie is no change" },
+    { 0 },
+};
+
 static const struct cli_flow_view views[] = {
     { "summary", DPS_NO_KIND, CLI_FLOWS_DATA, dps_write_flow_summary, dps_write_flow_summary_json,
       .about = "Says what is hit and what drops, and where the most flows are.",
@@ -74,6 +80,10 @@ static const struct cli_flow_view views[] = {
       .write_page = dps_write_flow_graph_page, .options = graph_options, .takes_one_input = true,
       .about = "Writes the paths through the datapath as a graph for Graphviz.",
       .example = "dpscope flows -i datapath.txt graph | dot -Tsvg > paths.svg" },
+    { "diff", DPS_NO_KIND, CLI_FLOWS_CONSOLE, dps_write_flow_diff, dps_write_flow_diff_json,
+      .options = diff_options, .takes_two_inputs = true,
+      .about = "Lists the flows that were added, removed or changed, and those that were hit.",
+      .example = "dpscope flows -i before.txt -i after.txt diff" },
 };
 
 /* Parses options up to the next other word, which is then the first of the operands. */
@@ -144,6 +154,8 @@ static int check(struct cli_flows_args *args)
                           view->name);
     if (view->takes_one_input && args->inputs.n > 1)
         return cli_misuse(&cli_flows, "%s takes one input", view->name);
+    if (view->takes_two_inputs && args->inputs.n != 2)
+        return cli_misuse(&cli_flows, "%s takes two inputs: -i OLD -i NEW", view->name);
     if (!args->inputs.n && !args->wants_filter_help && isatty(STDIN_FILENO))
         cli_say("paste a dump and press Ctrl-D, or name one with -i FILE");
     return CLI_PROCEED;

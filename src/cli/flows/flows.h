@@ -19,7 +19,7 @@ struct cli_flow_view {
     dps_flow_writer *write_json, *write_page; /* For --json and --html; may be NULL. */
     const struct cli_option *options;         /* May be NULL. */
     const char *about, *example;
-    bool takes_one_input;
+    bool takes_one_input, takes_two_inputs;
 };
 
 struct cli_flows_args {

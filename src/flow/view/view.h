@@ -17,6 +17,7 @@ struct dps_flow_view {
     dps_warner *warn;
 
     bool heat_map, show_flows, by_cookie;
+    bool ignore_cookie;
 };
 
 typedef int dps_flow_writer(const struct dps_flow_view *view, struct dps_output *out,
@@ -25,6 +26,9 @@ typedef int dps_flow_writer(const struct dps_flow_view *view, struct dps_output 
 dps_flow_writer dps_write_flow_summary, dps_write_flow_summary_json, dps_write_flow_json,
     dps_write_flow_console, dps_write_flow_logic, dps_write_flow_cookies, dps_write_flow_tree,
     dps_write_flow_page, dps_write_flow_graph, dps_write_flow_graph_page;
+
+/* These need exactly two dumps. */
+dps_flow_writer dps_write_flow_diff, dps_write_flow_diff_json;
 
 /* A number for a flow that no other in the view has. */
 static inline size_t dps_flow_serial(const struct dps_flow_view *view, const struct dps_dump *dump,

@@ -1,0 +1,49 @@
+/* Where the bits of an OpenFlow field lie, so that all names for the same bits compare equal. */
+#pragma once
+
+#include "flow/parse/keys.h"
+
+typedef unsigned __int128 dps_u128;
+
+/* A stretch of a field.  reg1 is bits 64 to 95 of xxreg0, and tcp_dst is tp_dst. */
+struct dps_place {
+    uint16_t field;
+    uint8_t offset, bits;
+};
+
+/* A value for some of the bits of a field.  It has none outside the mask. */
+struct dps_bits {
+    dps_u128 value, mask;
+    uint16_t field;
+};
+
+/* The fields that code has to tell from the others, which have higher numbers. */
+enum dps_field {
+    DPS_FIELD_IN_PORT,
+    DPS_FIELD_PACKET_TYPE,
+    DPS_FIELD_ETH_TYPE,
+    DPS_FIELD_VLAN_TCI,
+    DPS_FIELD_IP_PROTO,
+    DPS_FIELD_IP_TOS,
+    DPS_FIELD_IP_FRAG,
+    DPS_FIELD_TP_SRC,
+    DPS_FIELD_TP_DST,
+    DPS_FIELD_TCP_FLAGS,
+    DPS_FIELD_CONJ_ID,
+    DPS_FIELD_CT_STATE,
+    DPS_N_SPECIAL_FIELDS,
+};
+
+#define DPS_VLAN_PRESENT 0x1000
+
+/* Reads FIELD, FIELD[], FIELD[BIT] or FIELD[FIRST..LAST]. */
+bool dps_read_place(struct dps_slice text, struct dps_place *place);
+
+/* Reads VALUE[/MASK] for the field of that name.  False if it is not understood in full. */
+bool dps_read_field(const struct dps_name *name, struct dps_slice text, struct dps_bits *bits);
+
+/* Reads the number that a load puts in a place. */
+bool dps_read_load(struct dps_place place, struct dps_slice text, struct dps_bits *bits);
+
+/* Reads a port's number, or a reserved name such as LOCAL. */
+bool dps_read_port(struct dps_slice text, uint64_t *port);

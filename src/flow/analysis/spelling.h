@@ -1,0 +1,23 @@
+/* Actions in one spelling, whichever version of OpenFlow they were dumped in. */
+#pragma once
+
+#include "flow/analysis/match.h"
+
+/* How actions refer to ports and tables.  A name and a number may mean the same one. */
+enum dps_references {
+    DPS_NAMED_PORT = 1,
+    DPS_NAMED_TABLE = 2,
+    DPS_NUMBERED_PORT = 4,
+    DPS_NUMBERED_TABLE = 8,
+};
+
+/* Appends bytes that are the same for flows that have the same actions, and returns their
+ * references.  Datapath actions have only one spelling, and stay as they are. */
+unsigned dps_put_actions_key(struct dps_dissector *dissector, const struct dps_port_reader *ports,
+                             struct dps_buf *key);
+
+/* Whether actions with different keys could yet be the same. */
+static inline bool dps_references_may_agree(unsigned a, unsigned b)
+{
+    return (a & b >> 2) || (b & a >> 2);
+}
