@@ -84,6 +84,10 @@ static const struct cli_flow_view views[] = {
       .options = diff_options, .takes_two_inputs = true,
       .about = "Lists the flows that were added, removed or changed, and those that were hit.",
       .example = "dpscope flows -i before.txt -i after.txt diff" },
+    { "check", DPS_OPENFLOW, CLI_FLOWS_CONSOLE, dps_write_flow_check, dps_write_flow_check_json,
+      .takes_one_input = true,
+      .about = "Finds shadowed and overlapping flows, empty tables and broken conjunctions.",
+      .example = "ovs-ofctl dump-flows br0 | dpscope flows check" },
 };
 
 /* Parses options up to the next other word, which is then the first of the operands. */

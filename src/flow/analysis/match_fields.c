@@ -211,3 +211,9 @@ bool dps_read_load(struct dps_place place, struct dps_slice text, struct dps_bit
     bits->mask = ones(place.bits);
     return dps_read_wide(text, &value) && narrow(&value, &bits->value) && move_to(place, bits);
 }
+
+struct dps_slice dps_field_name(uint16_t field)
+{
+    return dps_slice_of(field < DPS_N_SPECIAL_FIELDS ? ""
+                                                     : names[field - DPS_N_SPECIAL_FIELDS].text);
+}

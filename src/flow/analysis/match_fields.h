@@ -47,3 +47,6 @@ bool dps_read_load(struct dps_place place, struct dps_slice text, struct dps_bit
 
 /* Reads a port's number, or a reserved name such as LOCAL. */
 bool dps_read_port(struct dps_slice text, uint64_t *port);
+
+/* The usual name of a field that was read; empty for those of enum dps_field. */
+struct dps_slice dps_field_name(uint16_t field);

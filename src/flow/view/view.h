@@ -30,6 +30,9 @@ dps_flow_writer dps_write_flow_summary, dps_write_flow_summary_json, dps_write_f
 /* These need exactly two dumps. */
 dps_flow_writer dps_write_flow_diff, dps_write_flow_diff_json;
 
+/* These need exactly one dump, of OpenFlow flows. */
+dps_flow_writer dps_write_flow_check, dps_write_flow_check_json;
+
 /* A number for a flow that no other in the view has. */
 static inline size_t dps_flow_serial(const struct dps_flow_view *view, const struct dps_dump *dump,
                                      const struct dps_flow *flow)

@@ -1,0 +1,36 @@
+/* Mistakes in the OpenFlow flows of one bridge.  Only what is certain is reported.  All flows of
+ * the dump count as evidence, but only the selected ones get a finding. */
+#pragma once
+
+#include "flow/dump.h"
+
+enum dps_fault {
+    DPS_SHADOWED,
+    DPS_OVERLAP,
+    DPS_EMPTY_TABLE,
+    DPS_INCOMPLETE_CONJUNCTION,
+    DPS_N_FAULTS,
+};
+
+struct dps_finding {
+    const struct dps_flow *flow;
+    const struct dps_flow *other; /* One that shadows or overlaps it. */
+    struct dps_slice table;       /* The empty one, as the action calls it. */
+
+    /* Of a conjunction. */
+    uint32_t id;
+    uint64_t missing_clauses; /* The lowest bit is clause 1. */
+    bool lacks_clauses;       /* It has none at all, so their number is unknown. */
+    bool lacks_conj_id;       /* No flow matches its id. */
+};
+
+typedef DPS_ARRAY(struct dps_finding) dps_findings;
+
+struct dps_check {
+    dps_findings findings[DPS_N_FAULTS]; /* Each in the order of the input. */
+    bool skipped[DPS_N_FAULTS];          /* What seems to be missing may be a damaged flow. */
+};
+
+/* Call dps_check_free() even after a failure. */
+int dps_check_make(struct dps_check *check, const struct dps_dump *dump, struct dps_error *err);
+void dps_check_free(struct dps_check *check);

@@ -1,0 +1,169 @@
+"""`dpscope flows check`."""
+import json
+import random
+
+import pytest
+
+from flows import dp, flows, of, ovn, show
+from harness import dpscope
+
+
+def check(text, *args):
+    return json.loads(show(text, *args, "check", "--json"))
+
+
+def pairs(findings):
+    return [(finding["line"], finding["other"]["line"]) for finding in findings]
+
+
+def targets(text):
+    return [finding["target"] for finding in check(text)["empty_tables"]]
+
+
+def conjunctions(*lines):
+    return [(f["line"], f["id"], f["missing_clauses"], f["missing_conj_id"])
+            for f in check("".join(lines))["conjunctions"]]
+
+
+@pytest.mark.parametrize("high, low, shadowed", [
+    ("ip", "tcp,tp_dst=80", True),
+    ("tcp", "ip", False),
+    ("ip,nw_dst=10.0.0.0/8", "ip,nw_dst=10.1.0.0/16", True),
+    ("ip,nw_dst=10.0.0.0/8", "ip,nw_dst=11.1.0.0/16", False),
+    ("reg1=2", "xxreg0=0x1000000020000000300000004", True),
+    ("reg0=2", "xreg0=2", False),
+    ("ct_state=+trk", "ct_state=+trk+new", True),
+    ("vlan_tci=0x1000/0x1000", "dl_vlan=5", True),
+    ("ip", "ip,novel=1", True),
+    ("ip,novel=1", "ip", False),
+    ("ip,nw_src=10.x.x.1", "ip,nw_src=10.x.x.1", False),
+    ("in_port=eth0", 'in_port="eth0",ip', True),
+    ("in_port=eth0", "in_port=1", False),
+    ("in_port=<port>", "in_port=<port>", False),
+    ("tun_metadata0", "ip", False),
+    ("eth", "packet_type=(1,0x800)", False),
+    ("conj_id=1,ip", "ip", False),
+])
+def test_shadows(high, low, shadowed):
+    result = check(of(f"priority=1,{low}") + of(f"priority=2,{high}"))
+    assert pairs(result["shadowed"]) == ([(1, 2)] if shadowed else [])
+
+
+def test_clauses_and_other_tables_do_not_shadow():
+    text = of("priority=9,ip", "conjunction(1,1/2)") + of("priority=9", table=1)
+    assert check(text + of("priority=1,ip"))["shadowed"] == []
+
+
+@pytest.mark.parametrize("one, other, overlap", [
+    ("ip,nw_src=1.1.1.1", "tcp,tp_dst=80", True),
+    ("tcp", "udp", False),
+    ("reg0=1", "xreg0=0x200000000", False),
+    ("in_port=eth0", "in_port=1", False),
+    ("ip,novel=1", "ip", False),
+    ("ct_state=+new", "ct_state=+est", False),
+    ("ct_state=-trk", "ct_mark=1", False),
+    ("ct_state=+inv", "ct_state=+rel", False),
+    ("ct_state=+est", "ct_state=+rpl", True),
+    ("ip,nw_frag=later", "tcp,tp_dst=80", False),
+    ("tun_src=1.1.1.1", "tun_ipv6_src=fd00::1", False),
+    ("vlan_tci=0/0x1000", "vlan_tci=5/0xfff", False),
+    ("conj_id=1", "ip", False),
+])
+def test_overlaps(one, other, overlap):
+    result = check(of(one, "output:1") + of(other, "output:2"))
+    assert pairs(result["overlaps"]) == ([(1, 2)] if overlap else [])
+
+
+@pytest.mark.parametrize("one, other", [
+    ("load:0x1->NXM_NX_REG0[]", "set_field:0x1->reg0"),
+    ("output:1", "output:eth0"),
+    ("conjunction(1,1/2)", "conjunction(1,2/2)"),
+])
+def test_actions_that_do_not_conflict(one, other):
+    assert check(of("ip", one) + of("tcp", other))["overlaps"] == []
+
+
+def test_a_higher_flow_settles_an_overlap():
+    text = of("priority=1,reg0=1", "output:1") + of("priority=1,reg1=1", "output:2")
+    assert check(text + of("priority=2,reg0=1,reg1=1"))["overlaps"] == []
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_random_tables_against_sets_of_packets(seed):
+    chance = random.Random(seed)
+    rules = []
+    masks = [chance.randrange(256) | chance.randrange(256) | 0x81 for _ in range(4)]
+    for line in range(1, 101):
+        mask = chance.choice(masks)
+        value = chance.randrange(256) & mask
+        packets = {packet for packet in range(256) if packet & mask == value}
+        rules.append((line, chance.randrange(3), packets, chance.randrange(1, 4), value, mask))
+    result = check("".join(of(f"priority={priority},reg0={value}/{mask}", f"output:{port}")
+                           for _, priority, _, port, value, mask in rules))
+
+    def covering(packets, priority):
+        return [rule[0] for rule in rules if rule[1] > priority and packets <= rule[2]]
+
+    shadows = {rule[0]: covering(rule[2], rule[1]) for rule in rules}
+    assert [line for line, _ in pairs(result["shadowed"])] == [n for n in shadows if shadows[n]]
+    assert all(other in shadows[line] for line, other in pairs(result["shadowed"]))
+    overlaps = {(a[0], b[0]) for a in rules for b in rules if a[1] == b[1] and a[3] != b[3]
+                and a[2] & b[2] and not covering(a[2] & b[2], a[1])}
+    assert overlaps and set(pairs(result["overlaps"])) <= overlaps
+    assert set(sum(pairs(result["overlaps"]), ())) == set(sum(overlaps, ()))
+
+
+def test_jumps_to_empty_tables():
+    actions = "resubmit(,1),clone(resubmit(,2)),resubmit(,2),resubmit:7,ct(table=3),goto_table:4"
+    assert targets(of("ip", actions) + of(table=1)) == ["2", "3", "4"]
+    assert targets(of("ip", "resubmit(,5),resubmit(,1),resubmit(,254)")
+                   + of("arp", "clone(learn(table=5,eth_type=0x800)),learn(priority=1)")) == []
+    assert targets(of("ip", "resubmit(,Acl),resubmit(,Out),resubmit(,3)", table="Acl")) == ["Out"]
+    assert targets(of("ip", "resubmit(,Out)")) == []
+
+
+def test_conjunctions():
+    first, second = (of(f"priority=5,reg{k}=1", f"conjunction(7,{k}/2)") for k in (1, 2))
+    target = of("priority=3,conj_id=7")
+    assert conjunctions(first, second, target) == []
+    assert conjunctions(first, target) == [(1, 7, [2], False)]
+    assert conjunctions(first, second) == [(1, 7, [], True)]
+    assert conjunctions(target) == [(1, 7, None, False)]
+    assert conjunctions(first, second.replace("priority=5", "priority=6"), target) == [
+        (1, 7, [2], False), (2, 7, [1], False)]
+    assert conjunctions(first, second, of("conj_id=<id>")) == []
+
+
+def test_a_filter_chooses_findings_but_not_evidence():
+    text = (of("priority=9,ip", "resubmit(,1)", cookie=1) + of("priority=1,tcp", cookie=2)
+            + of("reg0=1", "output:1", 1, cookie=3) + of("reg1=1", "output:2", 1, cookie=4))
+    assert not any(check(text, "-f", "cookie=1").values())
+    assert pairs(check(text, "-f", "cookie=2")["shadowed"]) == [(2, 1)]
+    assert pairs(check(text, "-f", "cookie=4")["overlaps"]) == [(4, 3)]
+
+
+def test_a_damaged_flow_may_be_what_is_missing():
+    text = of("ip", "resubmit(,1)") + of("ip", "ct(commit", table=1) + of("arp")
+    assert check(text) == dict(shadowed=[], overlaps=[], empty_tables=None, conjunctions=None)
+    assert "unknown" in show(text, "check")
+
+
+def test_a_real_dump_has_the_same_findings_in_each_spelling():
+    results = [check(ovn(name)) for name in ("of-default", "of-15", "of-names")]
+    sizes = [[len(findings) for findings in result.values()] for result in results]
+    assert sizes[0] == sizes[1] == sizes[2]
+    assert all("n_packets=0," in finding["flow"] for finding in results[0]["shadowed"])
+
+
+def test_terminal():
+    text = show(of("priority=2,ip", "resubmit(,9)") + of("priority=1,tcp", 'output:"a\u009bb"')
+                + of("arp", "conjunction(4,1/3)"), "check")
+    assert "line 2 is shadowed by line 1" in text and "line 1 goes to table 9" in text
+    assert "conjunction 4, which lacks clause 2, clause 3, a flow with conj_id=4" in text
+    assert "\u009b" not in text
+    assert [line.split()[-1] for line in show("", "check").splitlines()] == ["0"] * 4
+
+
+def test_it_takes_one_dump_of_openflow_flows():
+    assert "not openflow flows" in flows(dp(), "check", status=1).stderr
+    assert "one input" in dpscope("flows", "-i", "a", "-i", "b", "check", status=2).stderr
