@@ -13,7 +13,8 @@ ROUNDS = 7
 
 # With the goal for each, as a multiple of the speed of parse-flows.
 VIEWS = [("summary", 15), ("logic", 15), ("-f nw_dst=10.0.3.1 console", 15), ("console", 6),
-         ("--color console", 6), ("json", 6), ("logic -s -c", 0), ("html", 0)]
+         ("--color console", 6), ("json", 6), ("logic -s -c", 0), ("html", 0),
+         ("graph", 0), ("check", 0)]
 
 
 def make_dump() -> str:

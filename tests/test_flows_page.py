@@ -159,6 +159,13 @@ def test_the_drawing_links_to_the_tree_and_no_link_is_dead(page, text):
     assert len(page.texts(FLOWS)) == len(flow_lines(text))
 
 
+def test_the_graph_of_tables_links_to_their_folds(page):
+    page.open(of("ip", 'resubmit(,"a b"),resubmit(,9)') + of(table='"a b"'), "graph", "--html")
+    folds = page.ask("[...document.querySelectorAll('svg a')].map(a => "
+                     "document.querySelector(a.href.baseVal).firstChild.textContent.trim())")
+    assert folds == ["Table 0", "Table a b"]
+
+
 def test_names_stay_text(page, tmp_path):
     name = "<img src=x onerror=alert(1)>&amp;"
     text = of(f'in_port="{name}"', 'resubmit(,"<b>")', '"<b>"')

@@ -30,7 +30,7 @@ static const struct cli_option global_options[] = {
     { 0, "style", "NAME", cli_set_text, FIELD(style), "dark, light, or one from the style file" },
     CLI_COLOR_OPTION(struct cli_flows_args),
     { 0, "strict", NULL, cli_set_flag, FIELD(strict), "exit with 1 if a flow is damaged" },
-    { 0, "json", NULL, cli_set_flag, FIELD(json), "the summary as JSON" },
+    { 0, "json", NULL, cli_set_flag, FIELD(json), "summary, graph, diff or check as JSON" },
     { 0 },
 };
 
@@ -45,6 +45,7 @@ static const struct cli_option logic_options[] = {
 
 static const struct cli_option graph_options[] = {
     { 'h', "html", NULL, cli_set_flag, FIELD(html), "a page with the drawing; needs Graphviz" },
+    { 0, "svg", NULL, cli_set_flag, FIELD(view.as_svg), "the drawing alone; needs Graphviz" },
     { 0 },
 };
 
@@ -76,10 +77,10 @@ static const struct cli_flow_view views[] = {
     { "tree", DPS_DATAPATH, CLI_FLOWS_CONSOLE, dps_write_flow_tree, .options = heat_options,
       .about = "Follows packets through the datapath from one recirculation to the next.",
       .example = "dpscope flows -i datapath.txt -f drop tree -h" },
-    { "graph", DPS_DATAPATH, CLI_FLOWS_DATA, dps_write_flow_graph,
+    { "graph", DPS_NO_KIND, CLI_FLOWS_DATA, dps_write_flow_graph, dps_write_flow_graph_json,
       .write_page = dps_write_flow_graph_page, .options = graph_options, .takes_one_input = true,
-      .about = "Writes the paths through the datapath as a graph for Graphviz.",
-      .example = "dpscope flows -i datapath.txt graph | dot -Tsvg > paths.svg" },
+      .about = "Draws the jumps between OpenFlow tables, or the paths through the datapath.",
+      .example = "dpscope flows -i dump.txt -f 'packets>0' graph --svg > busy.svg" },
     { "diff", DPS_NO_KIND, CLI_FLOWS_CONSOLE, dps_write_flow_diff, dps_write_flow_diff_json,
       .options = diff_options, .takes_two_inputs = true,
       .about = "Lists the flows that were added, removed or changed, and those that were hit.",
@@ -156,6 +157,8 @@ static int check(struct cli_flows_args *args)
     if (args->json && !view->write_json)
         return cli_misuse(&cli_flows, "--json does not go with %s; there is a view json",
                           view->name);
+    if (args->json + args->html + args->view.as_svg > 1)
+        return cli_misuse(&cli_flows, "choose one of --json, --html and --svg");
     if (view->takes_one_input && args->inputs.n > 1)
         return cli_misuse(&cli_flows, "%s takes one input", view->name);
     if (view->takes_two_inputs && args->inputs.n != 2)

@@ -145,9 +145,9 @@ const struct cli_command cli_flows = {
     .usage = "[-i FILE]... [OPTIONS] [openflow|datapath] [VIEW]",
     .about = "Reads dumps of Open vSwitch flows, also pasted, wrapped or compressed ones.\n\n"
              "Views ('dpscope flows VIEW --help' tells more):\n"
-             "  summary, console, json, html    of any flows; the default is summary\n"
-             "  logic, cookie                   of OpenFlow flows\n"
-             "  tree, graph                     of datapath flows",
+             "  summary (the default), console, json, html, graph, diff    of any flows\n"
+             "  logic, cookie, check                                       of OpenFlow flows\n"
+             "  tree                                                       of datapath flows",
     .example = "dpscope flows -i br-int.txt -f 'drop and packets>0' logic -s",
     .run = run_flows,
 };

@@ -42,7 +42,7 @@ static int run_dot(int input, int output, struct dps_error *err)
     posix_spawn_file_actions_destroy(&actions);
     if (rc) {
         dps_fail(err, -rc, "cannot run dot");
-        dps_error_remedy(err, "install Graphviz, or leave out --html");
+        dps_error_remedy(err, "install Graphviz, or leave out --html and --svg");
         return -rc;
     }
     int status = 0;

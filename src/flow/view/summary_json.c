@@ -1,26 +1,7 @@
 /* The first answer about a dump, for programs. */
 #include "base/json.h"
+#include "flow/view/json_totals.h"
 #include "flow/view/summary.h"
-
-static void put_sum(struct dps_buf *out, const char *key, unsigned __int128 sum, bool known)
-{
-    dps_json_key(out, key);
-    if (known)
-        dps_put_u128(out, sum);
-    else
-        dps_buf_puts(out, "null");
-}
-
-static void put_totals(struct dps_buf *out, const struct dps_totals *totals)
-{
-    /* No flows have seen no packets. */
-    bool counted = totals->n_counted || !totals->n_flows;
-    dps_json_u64(out, "flows", totals->n_flows);
-    put_sum(out, "packets", totals->packets, counted);
-    put_sum(out, "bytes", totals->bytes, totals->n_weighed || !totals->n_flows);
-    put_sum(out, "hit", totals->n_hit, counted);
-    put_sum(out, "never_hit", totals->n_counted - totals->n_hit, counted);
-}
 
 static void put_busiest(struct dps_buf *out, const struct dps_busiest *busiest)
 {
@@ -30,7 +11,7 @@ static void put_busiest(struct dps_buf *out, const struct dps_busiest *busiest)
         dps_json_open(out, NULL, '{');
         dps_json_u64(out, "line", flow->line);
         dps_json_u64(out, "packets", flow->packets);
-        put_sum(out, "bytes", flow->bytes, flow->has_bytes);
+        dps_json_sum(out, "bytes", flow->bytes, flow->has_bytes);
         dps_json_slice(out, "flow", dps_flow_text(flow));
         dps_json_close(out, '}');
     }
@@ -49,7 +30,7 @@ static void put_parts(struct dps_buf *out, const struct dps_dump *dump, enum dps
         dps_put_part_name(&name, dump, aspect, &parts->largest.at[i]);
         dps_json_open(out, NULL, '{');
         dps_json_string(out, "name", dps_buf_str(&name));
-        put_totals(out, &parts->largest.at[i].totals);
+        dps_json_totals(out, &parts->largest.at[i].totals);
         dps_json_close(out, '}');
         out->failed |= name.failed;
     }
@@ -65,7 +46,7 @@ static void put_details(struct dps_buf *out, const struct dps_dump *dump, enum d
     dps_json_string(out, "name", dump->name);
     put_busiest(out, &summary->busiest);
     dps_json_open(out, "drops", '{');
-    put_totals(out, &summary->drops);
+    dps_json_totals(out, &summary->drops);
     put_busiest(out, &summary->busiest_drops);
     dps_json_close(out, '}');
     for (size_t i = 0; kind && i < DPS_N_ASPECTS; i++) {
@@ -91,7 +72,7 @@ static void open_sums(struct dps_buf *out, enum dps_flow_kind kind, const struct
     }
     dps_json_open(out, NULL, '{');
     dps_json_string(out, "kind", dps_flow_kind_name(kind));
-    put_totals(out, &totals);
+    dps_json_totals(out, &totals);
     dps_json_u64(out, "skipped", n_skipped);
 }
 

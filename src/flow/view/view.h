@@ -17,7 +17,7 @@ struct dps_flow_view {
     dps_warner *warn;
 
     bool heat_map, show_flows, by_cookie;
-    bool ignore_cookie;
+    bool ignore_cookie, as_svg;
 };
 
 typedef int dps_flow_writer(const struct dps_flow_view *view, struct dps_output *out,
@@ -25,7 +25,10 @@ typedef int dps_flow_writer(const struct dps_flow_view *view, struct dps_output 
 
 dps_flow_writer dps_write_flow_summary, dps_write_flow_summary_json, dps_write_flow_json,
     dps_write_flow_console, dps_write_flow_logic, dps_write_flow_cookies, dps_write_flow_tree,
-    dps_write_flow_page, dps_write_flow_graph, dps_write_flow_graph_page;
+    dps_write_flow_page;
+
+/* These need exactly one dump. */
+dps_flow_writer dps_write_flow_graph, dps_write_flow_graph_json, dps_write_flow_graph_page;
 
 /* These need exactly two dumps. */
 dps_flow_writer dps_write_flow_diff, dps_write_flow_diff_json;

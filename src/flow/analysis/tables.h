@@ -1,0 +1,30 @@
+/* The OpenFlow tables of a dump, and the jumps between them. */
+#pragma once
+
+#include "flow/analysis/groups.h"
+#include "flow/dump.h"
+
+struct dps_table {
+    struct dps_slice name;           /* Or its number. */
+    struct dps_totals totals, drops; /* Of the selected flows. */
+    bool missing;                    /* A flow jumps to it, but the dump has no flow of it. */
+};
+
+struct dps_table_jump {
+    uint32_t from, to;        /* Indexes of tables. */
+    struct dps_totals totals; /* A flow counts once, however often it jumps there. */
+    const struct dps_flow *last;
+};
+
+/* All zeros is empty. */
+struct dps_tables {
+    DPS_ARRAY(struct dps_table) list;
+    DPS_ARRAY(struct dps_table_jump) jumps;
+
+    struct dps_intern names, pairs;
+};
+
+/* The tables that the selected flows are in or jump to, those with flows first.  Call
+ * dps_tables_free() even after a failure. */
+int dps_tables_make(struct dps_tables *tables, const struct dps_dump *dump, struct dps_error *err);
+void dps_tables_free(struct dps_tables *tables);

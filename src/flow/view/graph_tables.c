@@ -1,0 +1,94 @@
+/* The jumps between OpenFlow tables, for Graphviz. */
+#include "base/units.h"
+#include "flow/analysis/tables.h"
+#include "flow/view/graph.h"
+#include "flow/view/graphviz.h"
+#include "flow/view/page.h"
+
+#define WIDEST_PEN 5
+
+static const char *style_of(const struct dps_table *table)
+{
+    if (!table->totals.n_flows)
+        return "style=\"rounded,dotted\"";
+    if (table->drops.packets)
+        return "fillcolor=\"#ffd2cc\"";
+    return table->totals.packets ? "fillcolor=\"#cfe3ff\"" : "fillcolor=white";
+}
+
+static void put_table(struct dps_buf *out, const struct dps_table *table)
+{
+    const struct dps_totals *totals = &table->totals;
+    dps_buf_printf(out, "%s label=\"table ", style_of(table));
+    dps_dot_put(out, table->name);
+    if (table->missing)
+        dps_buf_puts(out, "\\nnot in the dump");
+    if (totals->n_flows)
+        dps_buf_printf(out, "\\n%s flow%s", dps_human_exact(totals->n_flows).text,
+                       dps_plural(totals->n_flows));
+    if (totals->n_counted)
+        dps_buf_printf(out, ", %s packet%s", dps_human_count((double)totals->packets).text,
+                       totals->packets == 1 ? "" : "s");
+    if (table->drops.packets)
+        dps_buf_printf(out, "\\n%s dropped", dps_human_count((double)table->drops.packets).text);
+    dps_buf_putc(out, '"');
+}
+
+static void put_link(struct dps_buf *out, const struct dps_dump *dump,
+                     const struct dps_table *table)
+{
+    dps_buf_puts(out, " href=\"#table_");
+    dps_page_put_id_part(out, dps_slice_of(dump->name));
+    dps_buf_putc(out, '_');
+    dps_page_put_id_part(out, table->name);
+    dps_buf_putc(out, '"');
+}
+
+/* Graphviz keeps heavy edges short and straight, so the busy path reads from top to bottom. */
+static void put_jump(struct dps_buf *out, const struct dps_table_jump *jump, unsigned __int128 most)
+{
+    const struct dps_totals *totals = &jump->totals;
+    dps_buf_printf(out, "n%u -> n%u", jump->from, jump->to);
+    if (totals->packets) {
+        int heat = dps_page_heat(totals->packets, most);
+        dps_buf_printf(out, " [label=\" %s\" penwidth=%d weight=%d]",
+                       dps_human_count((double)totals->packets).text,
+                       1 + heat * (WIDEST_PEN - 1) / 100, 2 + heat);
+    } else if (totals->n_counted) {
+        dps_buf_puts(out, " [style=dashed color=gray70]");
+    }
+    dps_buf_putc(out, '\n');
+}
+
+static void put_graph(struct dps_buf *out, const struct dps_tables *tables,
+                      const struct dps_dump *linked_dump)
+{
+    dps_buf_puts(out, "digraph \"OpenFlow tables\" {\n"
+                      "graph [ranksep=0.2]\n"
+                      "node [shape=box style=\"rounded,filled\" fontname=Helvetica fontsize=10]\n"
+                      "edge [color=gray30 fontname=Helvetica fontsize=10]\n");
+    for (size_t i = 0; i < tables->list.n; i++) {
+        dps_buf_printf(out, "n%zu [", i);
+        put_table(out, &tables->list.at[i]);
+        if (linked_dump && tables->list.at[i].totals.n_flows)
+            put_link(out, linked_dump, &tables->list.at[i]);
+        dps_buf_puts(out, "]\n");
+    }
+    unsigned __int128 most = 0;
+    DPS_EACH (jump, &tables->jumps)
+        most = DPS_MAX(most, jump->totals.packets);
+    DPS_EACH (jump, &tables->jumps)
+        put_jump(out, jump, most);
+    dps_buf_puts(out, "}\n");
+}
+
+int dps_put_table_graph(const struct dps_flow_view *view, bool linked, struct dps_buf *out,
+                        struct dps_error *err)
+{
+    struct dps_tables tables;
+    int rc = dps_tables_make(&tables, view->dumps, err);
+    if (!rc)
+        put_graph(out, &tables, linked ? view->dumps : NULL);
+    dps_tables_free(&tables);
+    return !rc && out->failed ? dps_no_memory(err) : rc;
+}
