@@ -155,14 +155,32 @@ def test_the_host_may_end_or_fork_during_a_query(spawn, ending):
     assert app.finish() == ""
 
 
-def test_its_thread_and_server_keep_off_a_pinned_core(spawn):
+def test_a_query_has_the_programs_descriptors(spawn):
+    app = App(spawn)
+    app.counted_pipe(app.start(), "p", 1, 2)
+    app.log_queries()
+    assert Client(app.address).totals() == {"p": [1, 2]}
+    assert app.finish() == "query\n" * 2
+
+
+def test_output_is_flushed_when_the_programs_last_thread_ends(spawn):
+    app = App(spawn)
+    app.start()
+    app.buffer_stderr(name="last words")
+    app.tell("end_thread")
+    assert app.finish() == "last words"
+
+
+def test_its_threads_and_server_keep_off_a_pinned_core(spawn):
     need(len(os.sched_getaffinity(0)) > 1, "needs two cores")
     core = min(os.sched_getaffinity(0))
     app = App(spawn)
     app.pin(core)
     app.start()
-    ours, = set(map(int, os.listdir(f"/proc/{app.process.pid}/task"))) - {app.process.pid}
-    assert core not in os.sched_getaffinity(ours) | os.sched_getaffinity(app.server_pid())
+    Client(app.address).query()
+    ours = set(map(int, os.listdir(f"/proc/{app.process.pid}/task"))) - {app.process.pid}
+    assert len(ours) == 2
+    assert all(core not in os.sched_getaffinity(task) for task in [*ours, app.server_pid()])
     assert os.sched_getaffinity(app.process.pid) == {core}
 
 

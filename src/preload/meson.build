@@ -44,6 +44,7 @@ preload_sources = files(
   'library.c',
   'life.c',
   'owners.c',
+  'reader.c',
   'release.c',
   'route.c',
   'server.c',

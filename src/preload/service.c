@@ -28,6 +28,7 @@ struct service {
     struct pollfd fds[1 + MAX_WATCHERS]; /* The listener, then the watchers or -1. */
     bool waits[1 + MAX_WATCHERS];
     long delay_ns[1 + MAX_WATCHERS];
+    pid_t reader;
 };
 
 static long wait_for(struct pollfd *fds, size_t n_fds, long ns)
@@ -133,8 +134,8 @@ static bool take_requests(struct service *service)
 static void answer(struct service *service)
 {
     long start_ns = spy_coarse_ns();
-    spy_avoid_pinned_cores();
-    spy_take_snapshot(send_to_watchers, service);
+    spy_avoid_pinned_cores(service->reader);
+    spy_reader_ask(send_to_watchers, service);
     long spent_ns = spy_coarse_ns() - start_ns;
     for (size_t i = 1; i <= MAX_WATCHERS; i++)
         spent_ns -= service->delay_ns[i];
@@ -142,11 +143,11 @@ static void answer(struct service *service)
     wait_for(NULL, 0, spent_ns > LEAST_REST_NS ? spent_ns : LEAST_REST_NS);
 }
 
-static void *serve(void *arg)
+static void *serve(void *reader)
 {
     static struct service service;
-    pthread_setname_np(pthread_self(), "dpscope-doca");
-    spy_avoid_pinned_cores();
+    service.reader = *(pid_t *)reader;
+    spy_avoid_pinned_cores(service.reader);
     /* With descriptors of our own, the program can neither close them nor pass them on. */
     bool is_apart = spy_close_from(STDERR_FILENO + 1, true);
     for (size_t i = 0; i <= MAX_WATCHERS; i++)
@@ -165,10 +166,29 @@ static void *serve(void *arg)
         if (spy_coarse_ns() < tidy_ns)
             continue;
         if (spy_is_alone())
-            return NULL;
+            break;
         spy_sweep();
         tidy_ns = spy_coarse_ns() + TIDY_NS;
     }
+    spy_reader_end();
+    return NULL;
+}
+
+/* It outlives the service: the last thread runs exit(), and needs the program's descriptors. */
+static void *be_reader(void *arg)
+{
+    pthread_t service;
+    pid_t reader = gettid();
+    pthread_setname_np(pthread_self(), "dpscope-doca");
+    spy_reader_prepare();
+    errno = pthread_create(&service, NULL, serve, &reader);
+    if (errno) {
+        spy_say("cannot start a thread to offer the counters: %m");
+        return NULL;
+    }
+    spy_reader_run();
+    pthread_join(service, NULL);
+    return NULL;
 }
 
 static void stop_at_exit(void)
@@ -191,7 +211,7 @@ static int start_thread(void)
     pthread_t thread;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    rc = pthread_create(&thread, &attributes, serve, NULL);
+    rc = pthread_create(&thread, &attributes, be_reader, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
     return rc;

@@ -83,39 +83,51 @@ bool spy_close_from(int first, bool unshare)
     return true;
 }
 
-static void note_pinned(int thread, void *pinned)
+struct pinning {
+    pid_t twin;
+    cpu_set_t pinned;
+};
+
+static void note_pinned(int thread, void *arg)
 {
+    struct pinning *pinning = arg;
     cpu_set_t cpus;
-    if (thread != gettid() && !sched_getaffinity(thread, sizeof cpus, &cpus) &&
-        CPU_COUNT(&cpus) == 1)
-        CPU_OR((cpu_set_t *)pinned, (cpu_set_t *)pinned, &cpus);
+    if (thread != gettid() && thread != pinning->twin &&
+        !sched_getaffinity(thread, sizeof cpus, &cpus) && CPU_COUNT(&cpus) == 1)
+        CPU_OR(&pinning->pinned, &pinning->pinned, &cpus);
 }
 
-static bool move_to(cpu_set_t *cpus, const cpu_set_t *pinned)
+static bool move_both(const cpu_set_t *cpus, pid_t twin)
 {
-    CPU_OR(cpus, cpus, pinned);
-    CPU_XOR(cpus, cpus, pinned);
-    return CPU_COUNT(cpus) && !sched_setaffinity(0, sizeof *cpus, cpus);
+    return !sched_setaffinity(twin, sizeof *cpus, cpus) &&
+           !sched_setaffinity(0, sizeof *cpus, cpus);
 }
 
-void spy_avoid_pinned_cores(void)
+static bool move_to(cpu_set_t *cpus, const struct pinning *pinning)
 {
-    cpu_set_t pinned, cpus;
-    CPU_ZERO(&pinned);
-    each_number_in("/proc/self/task", note_pinned, &pinned);
+    CPU_OR(cpus, cpus, &pinning->pinned);
+    CPU_XOR(cpus, cpus, &pinning->pinned);
+    return CPU_COUNT(cpus) && move_both(cpus, pinning->twin);
+}
+
+void spy_avoid_pinned_cores(pid_t twin)
+{
+    struct pinning pinning = { twin };
+    each_number_in("/proc/self/task", note_pinned, &pinning);
 
     /* The main thread's cores, or else those of its parent, leave out the isolated ones. */
+    cpu_set_t cpus;
     const pid_t models[] = { getpid(), getppid() };
     for (size_t i = 0; i < 2; i++) {
         if (models[i] && !sched_getaffinity(models[i], sizeof cpus, &cpus) &&
-            move_to(&cpus, &pinned))
+            move_to(&cpus, &pinning))
             return;
     }
     memset(&cpus, 0xff, sizeof cpus);
-    if (move_to(&cpus, &pinned))
+    if (move_to(&cpus, &pinning))
         return;
     /* Every core is taken, and the scheduler may as well choose. */
-    sched_setaffinity(0, sizeof pinned, &pinned);
+    move_both(&pinning.pinned, twin);
 }
 
 static void count(int thread, void *n_threads)
@@ -130,5 +142,5 @@ bool spy_is_alone(void)
     int n_threads = 0;
     if (readlink("/proc/self/exe", &target, 1) < 0 && errno == ENOENT)
         each_number_in("/proc/self/task", count, &n_threads);
-    return n_threads == 2;
+    return n_threads == 3;
 }

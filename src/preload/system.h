@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Our thread has descriptors of its own, whose numbers the program uses too.  A sanitizer or
+/* The service has descriptors of its own, whose numbers the program uses too.  A sanitizer or
  * another preloaded library would mix them up, so they never pass through libc's functions. */
 #define SPY_SYSCALL(name, ...) syscall(SYS_##name, __VA_ARGS__)
 
@@ -21,8 +21,8 @@ void spy_pause(unsigned round);
 /* Closes all descriptors from 'first' on; with 'unshare', in a table that is this thread's own. */
 bool spy_close_from(int first, bool unshare);
 
-/* Moves the calling thread off the cores to which others of the process are pinned. */
-void spy_avoid_pinned_cores(void);
+/* Moves the calling thread and its 'twin' off the cores to which the others are pinned. */
+void spy_avoid_pinned_cores(pid_t twin);
 
-/* Whether all of the program's threads have ended, and only ours keeps it alive. */
+/* Whether all of the program's threads have ended, and only our two keep it alive. */
 bool spy_is_alone(void);

@@ -205,12 +205,14 @@ static long obey(const char *command, const long *args)
     ON("at_once", controls->completes_at_once = true);
     ON("remove_when_added", removes_when_added = true);
     ON("slow", controls->query_us = args[0]);
+    ON("log_queries", controls->log_fd = dup(STDERR_FILENO));
     ON("queries", (long)controls->n_queries);
     ON("fork", do_fork(args));
     ON("pin", do_pin(args));
     ON("children", waitpid(-1, NULL, WNOHANG | __WALL) >= 0 || n_child_signals);
     ON("close_all", close_range(3, ~0U, 0));
     ON("next_fd", dup(0));
+    ON("buffer_stderr", setvbuf(stderr, NULL, _IOFBF, BUFSIZ), fputs(name, stderr));
     if (!strcmp(command, "end_thread"))
         pthread_exit(NULL);
     return obey_library(command, args);

@@ -68,6 +68,8 @@ static int query(const enum magic *object, const struct counter *counter,
 {
     CHECK(object && *object != FREED && standin_library.magic);
     standin_controls()->n_queries++;
+    int log_fd = standin_controls()->log_fd;
+    CHECK(!log_fd || write(log_fd, "query\n", 6) == 6);
     if (standin_controls()->query_us)
         usleep(standin_controls()->query_us);
     CHECK(*object != FREED && standin_library.magic);

@@ -317,6 +317,7 @@ void standin_receive(port_t port, pipe_t pipe, uint32_t dst_port, uint64_t n_byt
 
 /* For tests. */
 struct standin_controls {
+    _Atomic int log_fd; /* If not 0, each query writes a line to it. */
     _Atomic bool refuses;           /* The next removal or stop fails. */
     _Atomic bool completes_at_once; /* The callback of an add runs within that call. */
     _Atomic unsigned query_us;      /* How long a query takes. */
