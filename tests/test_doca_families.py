@@ -130,6 +130,18 @@ def test_what_is_freed_is_never_queried_again(spawn, release):
     assert app.finish() == ""
 
 
+@pytest.mark.parametrize("ending", ["destroy_pipe", "stop"])
+def test_an_address_may_be_used_again_before_its_freeing_has_returned(spawn, ending):
+    app = App(spawn)
+    port = app.start()
+    doomed, entries = app.counted_pipe(port, "doomed", 1)
+    other, _ = app.counted_pipe(app.port(1), "other", 2)
+    app.reuse(entries[0], other)
+    getattr(app, ending)(port if ending == "stop" else doomed)
+    assert Client(app.address).totals() == {"other": [2]}
+    app.finish()
+
+
 @since_2_2
 @pytest.mark.parametrize("has_callback", [True, False])
 def test_a_failed_completion_drops_the_entry(spawn, release, has_callback):

@@ -112,6 +112,7 @@ void spy_table_add(struct spy_table *table, spy_word handle, uint64_t state, con
 struct spy_found spy_table_find(struct spy_table *table, spy_word handle)
 {
     unsigned n_levels = table->n_levels;
+    struct spy_found doubtful = { 0 };
     prefetch_second(table, n_levels, handle);
     for (unsigned level = n_levels; level--;) {
         char *at = home_of(table, level, handle);
@@ -121,11 +122,19 @@ struct spy_found spy_table_find(struct spy_table *table, spy_word handle)
                 continue;
             /* A free slot keeps its last handle, and may be filled just now. */
             uint64_t state = slot->state & ~(uint64_t)SPY_IN_QUERY;
-            if (state && !(state & SPY_RETIRED) && slot->handle == handle && !is_abandoned(state))
+            if (!state || state & SPY_RETIRED || slot->handle != handle)
+                continue;
+            /* In this order, because an owner is gone before its last hold is. */
+            const struct spy_owner *owner = spy_owner_at(spy_state_owner(state));
+            bool is_held = owner->n_holds;
+            if (owner->is_gone)
+                continue;
+            if (!is_held)
                 return (struct spy_found){ slot, state };
+            doubtful = (struct spy_found){ slot, state };
         }
     }
-    return (struct spy_found){ 0 };
+    return doubtful;
 }
 
 bool spy_slot_change(struct spy_found *found, uint64_t state)

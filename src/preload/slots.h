@@ -52,7 +52,8 @@ static inline uint64_t spy_make_state(uint64_t serial, uint32_t owner, bool coun
 /* 'extra' has the table's number of words.  Without memory the handle goes unwatched. */
 void spy_table_add(struct spy_table *table, spy_word handle, uint64_t state, const uint64_t *extra);
 
-/* Passes over what is retired, and what belongs to an owner that is gone. */
+/* Passes over what is retired, and what belongs to an owner that is gone.  While an owner is being
+ * freed, the library may hand its addresses out again: then the new use of a handle is found. */
 struct spy_found spy_table_find(struct spy_table *table, spy_word handle);
 
 /* Waits out a query of the slot.  False if the slot has another state by now. */

@@ -141,6 +141,25 @@ static long do_fork(const long *args)
     return WEXITSTATUS(status);
 }
 
+static entry_t reused_entry;
+static pipe_t reusing_pipe;
+
+static void add_and_remove_at_reused_address(void)
+{
+    entry_t entry;
+    standin_controls()->next_entry = reused_entry;
+    app_add(reusing_pipe, &(struct app_entry){ 0, PIPE_BASIC, 1 }, &entry);
+    doca_flow_pipe_rm_entry(0, NO_WAIT, entry);
+}
+
+static long do_reuse(const long *args)
+{
+    reused_entry = objects[args[0]].handle;
+    reusing_pipe = objects[args[1]].handle;
+    standin_controls()->after_freeing = add_and_remove_at_reused_address;
+    return 0;
+}
+
 static long do_pin(const long *args)
 {
     cpu_set_t cpus;
@@ -208,6 +227,7 @@ static long obey(const char *command, const long *args)
     ON("log_queries", controls->log_fd = dup(STDERR_FILENO));
     ON("queries", (long)controls->n_queries);
     ON("fork", do_fork(args));
+    ON("reuse", do_reuse(args));
     ON("pin", do_pin(args));
     ON("children", waitpid(-1, NULL, WNOHANG | __WALL) >= 0 || n_child_signals);
     ON("close_all", close_range(3, ~0U, 0));

@@ -317,11 +317,13 @@ void standin_receive(port_t port, pipe_t pipe, uint32_t dst_port, uint64_t n_byt
 
 /* For tests. */
 struct standin_controls {
-    _Atomic int log_fd; /* If not 0, each query writes a line to it. */
+    _Atomic int log_fd;             /* If not 0, each query writes a line to it. */
     _Atomic bool refuses;           /* The next removal or stop fails. */
     _Atomic bool completes_at_once; /* The callback of an add runs within that call. */
     _Atomic unsigned query_us;      /* How long a query takes. */
     _Atomic uint64_t n_queries;
+    entry_t next_entry;          /* A freed one, whose address the next add takes. */
+    void (*after_freeing)(void); /* Runs within the next destroy of a pipe, or stop of a port. */
 };
 
 struct standin_controls *standin_controls(void);

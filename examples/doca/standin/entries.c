@@ -25,8 +25,11 @@ static entry_t new_entry(uint16_t queue, pipe_t pipe, uint32_t type)
     CHECK(queue < STANDIN_QUEUES && pipe && pipe->magic == A_PIPE && pipe->type == type);
     struct lane *lane = &pipe->lanes[queue];
     pthread_mutex_lock(&lane->lock);
-    entry_t entry =
-        lane->n_freed > QUARANTINE ? lane->oldest_freed : standin_allocate(sizeof *entry);
+    entry_t entry = standin_controls()->next_entry;
+    if (entry)
+        standin_controls()->next_entry = NULL;
+    else
+        entry = lane->n_freed > QUARANTINE ? lane->oldest_freed : standin_allocate(sizeof *entry);
     if (entry == lane->oldest_freed) {
         lane->oldest_freed = entry->next;
         lane->n_freed--;

@@ -159,10 +159,21 @@ static void flush(port_t port)
         destroy_pipe(pipe);
 }
 
+/* Plays another thread that gets its turn just then. */
+static void after_freeing(void)
+{
+    void (*run)(void) = standin_controls()->after_freeing;
+    if (!run)
+        return;
+    standin_controls()->after_freeing = NULL;
+    run();
+}
+
 void doca_flow_pipe_destroy(pipe_t pipe)
 {
     CHECK(pipe && pipe->magic == A_PIPE);
     destroy_pipe(pipe);
+    after_freeing();
 }
 
 void doca_flow_port_pipes_flush(port_t port)
@@ -177,6 +188,7 @@ int doca_flow_port_stop(port_t port)
         return DOCA_ERROR_IN_USE;
     flush(port);
     port->magic = FREED;
+    after_freeing();
     return DOCA_SUCCESS;
 }
 
