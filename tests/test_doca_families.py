@@ -142,6 +142,18 @@ def test_an_address_may_be_used_again_before_its_freeing_has_returned(spawn, end
     app.finish()
 
 
+def test_the_library_may_add_through_its_own_export(spawn):
+    app = App(spawn)
+    port = app.start()
+    app.reenter()
+    _, entries = app.counted_pipe(port, "p", 1, 2)
+    client = Client(app.address)
+    assert client.totals() == {"p": [1, 2]}
+    app.remove(entries[0])
+    assert client.totals() == {"p": [2]}
+    app.finish()
+
+
 @since_2_2
 @pytest.mark.parametrize("has_callback", [True, False])
 def test_a_failed_completion_drops_the_entry(spawn, release, has_callback):

@@ -34,13 +34,26 @@ static void note_stranger(spy_word handle)
     strangers.handles[strangers.count++ % SPY_COUNT(strangers.handles)] = handle;
 }
 
+static bool forget(struct spy_table *table, spy_word entry)
+{
+    struct spy_found found = spy_table_retire(table, entry);
+    spy_slot_settle(found, false);
+    return found.slot;
+}
+
 spy_word spy_forward_add(struct spy_call *call)
 {
+    static SPY_THREAD_LOCAL spy_word last_added;
+    last_added = 0;
     uint64_t first = strangers.count;
     spy_word given = call->args[call->signature->entry];
     spy_word entry = call->signature->out ? spy_forward_for_handle(call)
                      : spy_forward(call)  ? given
                                           : 0;
+    /* The library has made it through another of its exports, and so we have it already. */
+    if (entry == last_added && entry)
+        forget(spy_table_of(entry), entry);
+    last_added = entry;
     if (strangers.count - first > SPY_COUNT(strangers.handles))
         return 0;
     for (uint64_t i = first; i < strangers.count; i++) {
@@ -57,13 +70,6 @@ void spy_forward_remove(struct spy_call *call, struct spy_table *table, spy_word
     spy_slot_settle(found, !removed);
     if (removed && !found.slot)
         note_stranger(key);
-}
-
-static bool forget(struct spy_table *table, spy_word entry)
-{
-    struct spy_found found = spy_table_retire(table, entry);
-    spy_slot_settle(found, false);
-    return found.slot;
 }
 
 static void on_completion(spy_word entry, spy_word queue, spy_word status, spy_word operation,

@@ -221,6 +221,7 @@ static long obey(const char *command, const long *args)
     ON("churn", do_churn(args));
     ON("credit", standin_credit(ARG(0), args[1]), 0);
     ON("refuse", controls->refuses = true);
+    ON("reenter", controls->reenters = true);
     ON("at_once", controls->completes_at_once = true);
     ON("remove_when_added", removes_when_added = true);
     ON("slow", controls->query_us = args[0]);

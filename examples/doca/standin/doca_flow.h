@@ -320,6 +320,7 @@ struct standin_controls {
     _Atomic int log_fd;             /* If not 0, each query writes a line to it. */
     _Atomic bool refuses;           /* The next removal or stop fails. */
     _Atomic bool completes_at_once; /* The callback of an add runs within that call. */
+    _Atomic bool reenters;          /* The next basic add calls its own export. */
     _Atomic unsigned query_us;      /* How long a query takes. */
     _Atomic uint64_t n_queries;
     entry_t next_entry;          /* A freed one, whose address the next add takes. */

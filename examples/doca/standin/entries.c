@@ -91,6 +91,13 @@ int doca_flow_pipe_add_entry(uint16_t queue, pipe_t pipe, part_t match,
 {
     CHECK_ACTIONS();
     CHECK(is_part(match, TAG_MATCH) && flags == NO_WAIT);
+    if (standin_controls()->reenters) {
+        /* The compiler would make a direct call of it. */
+        __typeof__(doca_flow_pipe_add_entry) *volatile export = doca_flow_pipe_add_entry;
+        standin_controls()->reenters = false;
+        return export(queue, pipe, match, IF_F(action_index) actions, monitor, fwd, flags, context,
+                      out);
+    }
     entry_t entry = new_entry(queue, pipe, PIPE_BASIC);
     entry->ages = monitor && monitor->aging_sec;
     return add(entry, match->dst_port, standin_counting(monitor), fwd, context, out);
