@@ -39,13 +39,33 @@ def test_an_unknown_release_gets_every_argument_untouched():
     assert len(done.stderr.splitlines()) == 1 and "DOCA 9.1.0001" in done.stderr
 
 
-@pytest.mark.parametrize("release, claimed", [(205, "2.6.0001"), (302, "3.1.0001"), (303, "x")])
-def test_a_version_that_is_unknown_or_against_the_symbols_is_not_watched(spawn, release, claimed):
+@pytest.mark.parametrize("release, claimed, why", [(205, "2.6.0001", "is not a release"),
+                                                   (302, "3.1.0001", "has the symbols of another"),
+                                                   (303, "x", "has no MAJOR.MINOR")])
+def test_a_version_that_is_unknown_or_against_the_symbols_is_not_watched(spawn, release, claimed,
+                                                                         why):
     app = App(spawn, release, STANDIN_VERSION=claimed)
     app.init()
     app.counted_pipe(app.port(0), "p", 1)
     assert len(os.listdir(f"/proc/{app.process.pid}/task")) == 1
-    assert app.finish().count(claimed) == 1
+    assert app.finish().count(f"DOCA {claimed} {why}") == 1
+
+
+@pytest.mark.parametrize("release, claimed", [(209, "2.10.0087"), (300, "3.1.0105"), (303, "3.6.0")])
+def test_a_family_has_several_versions(spawn, release, claimed):
+    app = App(spawn, release, STANDIN_VERSION=claimed)
+    app.counted_pipe(app.start(), "p", 4)
+    assert Client(app.address).totals() == {"p": [4]} and app.finish() == ""
+
+
+def test_the_version_may_be_only_in_the_file_name(spawn, tmp_path):
+    name = "libstandin_flow_200.so"
+    code = (BUILD / "examples" / "doca" / name).read_bytes()
+    Path(f"{name}.2.0.2027").write_bytes(code.replace(b"_version_runtime", b"_version_unknown"))
+    Path(name).symlink_to(f"{name}.2.0.2027")
+    app = App(spawn, 200, library=f"{PRELOAD} {tmp_path / name}", STANDIN_VERSION="9.9")
+    app.counted_pipe(app.start(), "p", 4)
+    assert Client(app.address).totals() == {"p": [4]} and app.finish() == ""
 
 
 def test_doca_may_come_with_a_plugin(spawn):

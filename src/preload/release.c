@@ -91,7 +91,7 @@ static void read_version(struct spy_release *release, const void *init)
     if (!text) {
         spy_library_path(init, path);
         text = strstr(basename(path), ".so.");
-        text = text ? text + strlen(".so.") : "(no version)";
+        text = text ? text + strlen(".so.") : "(unnamed)";
     }
     snprintf(release->version, sizeof release->version, "%s", text);
 }
@@ -139,9 +139,14 @@ void spy_detect_release(struct spy_release *release, const void *init)
     read_version(release, init);
     long number = number_of(release->version);
     const char *allowed = families_by_symbol();
+    release->doubt = number < 0 ? "has no MAJOR.MINOR in doca_version_runtime() or its file name"
+                                : "is not a release that we know";
     for (size_t i = 0; i < SPY_COUNT(known); i++) {
-        if (number < known[i].first || number > known[i].last || !strchr(allowed, known[i].family))
+        if (number < known[i].first || number > known[i].last)
             continue;
+        release->doubt = "has the symbols of another release";
+        if (!strchr(allowed, known[i].family))
+            return;
         release->family = known[i].family;
         release->layout = *known[i].layout;
         release->ct_origin_flag = release->family == 'C' ? 16 : 32;

@@ -24,7 +24,8 @@ struct spy_counts {
 
 struct spy_release {
     char version[32];
-    char family; /* 0 if we must not rely on anything. */
+    char family;       /* 0 if we must not rely on anything. */
+    const char *doubt; /* Then why, to follow the version in a sentence. */
     struct spy_layout layout;
     unsigned ct_origin_flag; /* Those for the reply and for a shared counter follow it. */
 

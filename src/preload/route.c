@@ -42,9 +42,8 @@ static void know_release(const void *fallback)
     known = true;
     pthread_mutex_unlock(&lock);
     if (first && !release.family)
-        spy_say("DOCA %s is not a release that we know; its calls pass untouched, and no counter "
-                "is read",
-                release.version);
+        spy_say("DOCA %s %s; its calls pass untouched, and no counter is read", release.version,
+                release.doubt);
 }
 
 /* For a program that has looked a function up, and found only ours. */
