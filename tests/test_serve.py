@@ -226,6 +226,7 @@ def test_top_reads_an_original_server(original):
 def test_what_cannot_listen_or_connect_says_why(spawn):
     address = free_address()
     assert "connection refused" in dpscope("record", "-r", address, status=1).stderr
+    assert "not HOST" in dpscope("record", "-r", address.replace(":", ":0000000"), status=1).stderr
     assert os.listdir() == []
     server = serve(spawn, address=address)
     assert "already in use" in dpscope("serve", "--grpc", address, status=1).stderr

@@ -28,7 +28,8 @@ int dps_grpc_resolve(const char *address, struct addrinfo **listp, struct dps_er
     char name[NI_MAXHOST], number[8];
     snprintf(name, sizeof name, "%.*s", DPS_SLICE_ARGS(host));
     snprintf(number, sizeof number, "%.*s", DPS_SLICE_ARGS(port));
-    if (!dps_slice_only(port, "0123456789") || strtoul(number, NULL, 10) > UINT16_MAX)
+    if (!dps_slice_only(port, "0123456789") || port.len > 5 ||
+        strtoul(number, NULL, 10) > UINT16_MAX)
         return dps_reject(err, -EINVAL, "'%s' is not HOST or HOST:PORT, with a port up to 65535",
                           address);
     int rc = getaddrinfo(name, number, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, listp);
