@@ -257,13 +257,22 @@ def test_top_shows_ports_side_by_side_and_what_is_stale(spawn, terminal):
     assert "LEFT" not in terminal.until(lambda screen: "BACK" in screen and "STALE" not in screen)
 
 
+def test_top_fits_two_ports_and_any_name_in_80_columns(spawn, terminal):
+    app = App(spawn, address="off")
+    app.counted_pipe(app.start(), "a\x1b[2Jb", 1)
+    app.pipe(app.port(1), 99, False, False, OWN, name="x" * 200)
+    terminal.start(DPSCOPE, "top", "-s", "doca", width=80)
+    screen = terminal.until("xxx")
+    assert screen.count("D.Pkts D.Bytes T.Pkts T.Bytes") == 2 and "[2Jb" in screen
+
+
 def test_top_scrolls_through_a_large_pipe(spawn, terminal):
     app = App(spawn, address="off")
     port = app.start()
     app.fill(app.pipe(port, BASIC, False, False, OWN, name="big"), 100_000)
     app.counted_pipe(port, "small", 1)
     terminal.start(DPSCOPE, "top", "-s", "doca")
-    assert "small" in terminal.until("row 1/100,000  99,999 packets")
+    assert "small" in terminal.until("row 1/100,000  99,999 packets  9,999,900 bytes  entry 100000")
     terminal.keys("Down", "Down")
     terminal.until("row 3/100,000  99,997 packets")
     terminal.keys("G", "Up")

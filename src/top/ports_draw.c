@@ -10,12 +10,14 @@
 #define GUIDE_WIDTH 2
 #define LEAST_ROWS 3
 
+static const char *const headings[] = { "D.Pkts", "D.Bytes", "T.Pkts", "T.Bytes" };
+
 /* One port as it is drawn: lines of exactly 'width' columns. */
 struct column {
     struct dps_ports *ports;
     const struct dps_port_column *port;
     bool has_cursor;
-    int width, figure_width, name_width;
+    int width, name_width, figure_widths[DPS_N_PORTS_FIGURES];
     size_t n_lines;
     struct dps_buf text;
 };
@@ -36,7 +38,6 @@ static void end_line(struct column *column)
 
 static void put_title(struct column *column)
 {
-    static const char *const headings[] = { "D.Pkts", "D.Bytes", "T.Pkts", "T.Bytes" };
     const struct dps_ports *ports = column->ports;
     const char *port = dps_pipe_label(column->port->own, DPS_DOCA_PORT);
     const char *pid = dps_pipe_label(column->port->own, DPS_DOCA_PID);
@@ -51,7 +52,7 @@ static void put_title(struct column *column)
     dps_text_fit(&column->text, "  Entry", GUIDE_WIDTH + column->name_width, DPS_LEFT);
     for (size_t i = 0; i < DPS_N_PORTS_FIGURES; i++) {
         dps_text_style(&column->text, i == ports->key ? DPS_BOLD : DPS_DIM);
-        dps_text_fit(&column->text, headings[i], column->figure_width, DPS_RIGHT);
+        dps_text_fit(&column->text, headings[i], column->figure_widths[i], DPS_RIGHT);
     }
     end_line(column);
 }
@@ -89,11 +90,11 @@ static void put_figure(struct column *column, const struct dps_track *track,
     uint64_t value;
     bool known = dps_ports_figure(column->ports, track, figure, &value);
     struct dps_human text = dps_human_exact(value);
-    if (dps_text_width(text.text) >= column->figure_width)
+    if (dps_text_width(text.text) >= column->figure_widths[figure])
         text = dps_human_count((double)value);
     const char *sign = !track->present ? "-" : track->reset ? "reset" : "...";
     dps_text_style(&column->text, selected ? DPS_SELECTED : known && value ? DPS_PLAIN : DPS_DIM);
-    dps_text_fit(&column->text, known ? text.text : sign, column->figure_width, DPS_RIGHT);
+    dps_text_fit(&column->text, known ? text.text : sign, column->figure_widths[figure], DPS_RIGHT);
 }
 
 static void name_counter(const struct dps_row *row, int width, char *name, size_t size)
@@ -181,11 +182,19 @@ static void put_pipes(struct column *column, size_t height)
         put_pipe(column, i, quota);
 }
 
+static void divide_width(struct column *column)
+{
+    column->name_width = column->width - GUIDE_WIDTH;
+    int each = (column->name_width - DPS_CLAMP(column->width / 5, 7, 12)) / DPS_N_PORTS_FIGURES;
+    for (size_t i = 0; i < DPS_N_PORTS_FIGURES; i++) {
+        column->figure_widths[i] = DPS_MAX(each, (int)strlen(headings[i]) + 1);
+        column->name_width -= column->figure_widths[i];
+    }
+}
+
 static void fill(struct column *column, size_t height)
 {
-    column->figure_width =
-        (column->width - GUIDE_WIDTH - DPS_CLAMP(column->width / 5, 7, 12)) / DPS_N_PORTS_FIGURES;
-    column->name_width = column->width - GUIDE_WIDTH - DPS_N_PORTS_FIGURES * column->figure_width;
+    divide_width(column);
     put_title(column);
     for (size_t i = 0; !height && i < column->port->end - column->port->first; i++)
         put_pipe(column, i, SIZE_MAX);
@@ -269,4 +278,8 @@ void dps_ports_put_status(const struct dps_ports *ports, struct dps_buf *out)
         dps_ports_figure(ports, track, DPS_TOTAL_BYTES, &bytes))
         dps_buf_printf(out, "  %s packets  %s bytes", dps_human_exact(packets).text,
                        dps_human_exact(bytes).text);
+    char name[48];
+    name_counter(track->member.row, MOST_WIDTH, name, sizeof name);
+    dps_buf_puts(out, dps_doca_kind_of(track->member.row) == DPS_DOCA_OF_ENTRY ? "  entry " : "  ");
+    dps_text_fit(out, name, dps_text_width(name), DPS_LEFT);
 }
