@@ -38,25 +38,29 @@ def load(arguments: str, listen: Optional[str]) -> Iterator[Load]:
     """Without `listen` it runs without the interposer."""
     environment = dict(os.environ)
     if listen:
-        environment.update(LD_PRELOAD=str(BUILD / "libdpscope-doca.so"), DPSCOPE_DOCA_LISTEN=listen)
-    with subprocess.Popen([str(BUILD / "bench" / "doca-load"), *arguments.split()], text=True,
-                          env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        environment.update(LD_PRELOAD=str(BUILD / "libdpscope-doca.so"),
+                           DPSCOPE_DOCA_LISTEN=listen)
+    with subprocess.Popen([str(BUILD / "bench" / "doca-load"), *arguments.split()], env=environment,
+                          text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         yield Load(process)
 
 
-def time_calls(arguments: str, listen: Optional[str], n_programs: int, watched: bool) -> list[float]:
+def time_calls(arguments: str, listen: Optional[str], n_programs: int,
+               watched: bool) -> list[float]:
     with ExitStack() as stack:
         loads = [stack.enter_context(load(arguments, listen)) for _ in range(n_programs)]
         if watched and listen:
-            stack.enter_context(running([DPSCOPE, "record", "-s", "doca", "-i", "1s", "-q", "--force",
-                                         "-o", "doca.dps"]))
+            stack.enter_context(running([DPSCOPE, "record", "-s", "doca", "-i", "1s", "-q",
+                                         "--force", "-o", "doca.dps"]))
         for each in loads:
             each.go()
-        return [each.times() for each in loads][0]
+        times = [each.times() for each in loads]
+    return times[0]
 
 
 def calls() -> None:
-    table("Load", "Added to an add (goal 100 ns)", "To a removal", "The stand-in's own add, removal")
+    table("Load", "Added to an add (goal 100 ns)", "To a removal",
+          "The stand-in's own add, removal")
     for name, arguments, n_programs, watched in [
         ("10,000 entries, removed in any order", "1 10000 300 shuffled", 1, False),
         ("1,000,000, removed in order", f"1 {MILLION} 10 ordered", 1, False),
@@ -67,7 +71,8 @@ def calls() -> None:
     ]:
         rounds = [time_calls(arguments, None, n_programs, watched)
                   + time_calls(arguments, "off", n_programs, watched) for _ in range(ROUNDS)]
-        bare_add, bare_remove, add, remove = map(statistics.median, zip(*rounds))
+        bare_add, bare_remove, add, remove = (float(statistics.median(each))
+                                              for each in zip(*rounds))
         row(name, f"{add - bare_add:.0f} ns", f"{remove - bare_remove:.0f} ns",
             f"{bare_add:.0f} ns, {bare_remove:.0f} ns")
 
@@ -86,8 +91,8 @@ def time_replies(address: str) -> list[float]:
 
 def time_between_samples(address: str) -> float:
     """As `top -r` gets them.  Also makes sure that each has all entries."""
-    subprocess.run([DPSCOPE, "record", "-r", address, "-d", "10", "-q", "--force", "-o", "doca.dps"],
-                   check=True)
+    subprocess.run([DPSCOPE, "record", "-r", address, "-d", "10", "-q", "--force",
+                    "-o", "doca.dps"], check=True)
     rows = [json.loads(line) for line in subprocess.check_output(
         [DPSCOPE, "export", "doca.dps", "-m", "doca.pipe_entries"]).splitlines()]
     if {entry["value"] for entry in rows} != {MILLION}:
@@ -107,8 +112,8 @@ def million() -> None:
         first, *later = time_replies(address)
         period = time_between_samples(address)
         sizes = [psutil.Process(each.pid).memory_info().rss for each in (bare, watched)]
-    table("Entries", "Bytes each in the program (goal 64)", "`getFlowCounts`: first, later (goal 1 s)",
-          "Between samples of `-r` (goal 1 s)")
+    table("Entries", "Bytes each in the program (goal 64)",
+          "`getFlowCounts`: first, later (goal 1 s)", "Between samples of `-r` (goal 1 s)")
     row(f"{MILLION:,}", f"{(sizes[1] - sizes[0]) / MILLION:.0f}",
         f"{first:.2f} s, {statistics.median(later):.2f} s", f"{period:.2f} s")
 

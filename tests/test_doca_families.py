@@ -1,5 +1,5 @@
-"""What the interposer sees in each release, read by a grpcio client.  Every count is of packets that
-the test has sent through the stand-in, which aborts if a freed handle is queried."""
+"""What the interposer sees in each release, read by a grpcio client.  Every count is of packets
+that the test has sent through the stand-in, which aborts if a freed handle is queried."""
 import errno
 
 import pytest

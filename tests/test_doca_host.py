@@ -51,7 +51,8 @@ def test_a_version_that_is_unknown_or_against_the_symbols_is_not_watched(spawn, 
     assert app.finish().count(f"DOCA {claimed} {why}") == 1
 
 
-@pytest.mark.parametrize("release, claimed", [(209, "2.10.0087"), (300, "3.1.0105"), (303, "3.6.0")])
+@pytest.mark.parametrize("release, claimed",
+                         [(209, "2.10.0087"), (300, "3.1.0105"), (303, "3.6.0")])
 def test_a_family_has_several_versions(spawn, release, claimed):
     app = App(spawn, release, STANDIN_VERSION=claimed)
     app.counted_pipe(app.start(), "p", 4)
@@ -249,7 +250,8 @@ def test_churn(spawn):
 
 def test_churn_under_tsan(spawn, tmp_path):
     compiler = ["gcc", "-fsanitize=thread", "-O1", "-g", "-D_GNU_SOURCE", "-DSTANDIN_RELEASE=303",
-                '-DDPS_LIB_TO_BIN="."', f"-I{ROOT}/src", f"-I{BUILD}/src", f"-I{ROOT}/examples/doca"]
+                '-DDPS_LIB_TO_BIN="."', f"-I{ROOT}/src", f"-I{BUILD}/src",
+                f"-I{ROOT}/examples/doca"]
     library = [*compiler, "-shared", "-fPIC", "-o"]
     run(*library, "spy.so", "-fvisibility=hidden", *(ROOT / "src" / "preload").glob("*.[cS]"),
         f"-I{ROOT}/src/preload")
@@ -257,5 +259,6 @@ def test_churn_under_tsan(spawn, tmp_path):
     run(*compiler, "-o", "driver", TESTS / "tools" / "doca-driver.c",
         ROOT / "examples" / "doca" / "app.c", tmp_path / "flow.so")
     # TSan cannot live with all of a recent kernel's randomness of addresses.
-    argv = [shutil.which("setarch"), "-R", "/usr/bin/env", f"LD_PRELOAD={tmp_path}/spy.so", "./driver"]
+    argv = [shutil.which("setarch"), "-R", "/usr/bin/env", f"LD_PRELOAD={tmp_path}/spy.so",
+            "./driver"]
     churn_while_two_clients_poll(App(spawn, argv=argv, library="", PATH=str(BUILD)))

@@ -52,7 +52,8 @@ def original():
 def test_the_wire_format_is_counter_spys(spawn):
     entry = dict(id=4096, total_packets=5, total_bytes=320, delta_packets=5)
     pipe = dict(name="P", is_root=True, type=LPM, entries=[entry])
-    assert messages().QueryResult(ports=[dict(port_id=1, pipes=[pipe])]).SerializeToString() == VECTOR
+    result = messages().QueryResult(ports=[dict(port_id=1, pipes=[pipe])])
+    assert result.SerializeToString() == VECTOR
 
     app = App(spawn)
     pipe = app.pipe(app.start(1), LPM, True, False, OWN, name="P")
@@ -245,9 +246,9 @@ def test_top_shows_ports_side_by_side_and_what_is_stale(spawn, terminal):
     pipe, _ = app.counted_pipe(ports[0], "LEFT", 500, 20)
     root = app.pipe(ports[1], LPM, True, True, SHARED, name="RIGHT")
     app.send(root, 1, 4)
-    terminal.until(lambda screen: re.search(r"Port 0 .* Port 1 (.*\n){2}.*LEFT \(basic\) +└ RIGHT "
-                                            r"\(root, lpm\)\n +1 +0 +0 +500 +50,000 +miss +0 +0 +4 ",
-                                            screen))
+    both = (r"Port 0 .* Port 1 (.*\n){2}.*LEFT \(basic\) +└ RIGHT \(root, lpm\)\n"
+            r" +1 +0 +0 +500 +50,000 +miss +0 +0 +4 ")
+    terminal.until(lambda screen: re.search(both, screen))
     app.send(pipe, 2, 3)
     terminal.until(lambda screen: re.search(r" 2 +3 +300 +23 +2,300 .*\n +1 +0 +0 +500", screen))
     app.finish()

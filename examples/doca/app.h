@@ -30,7 +30,7 @@ struct app_entry {
 /* These abort if the library fails. */
 void app_init(entry_callback *callback);
 port_t app_start_port(uint16_t id);
-pipe_t app_create_pipe(port_t port, const struct app_pipe *pipe);
+pipe_t app_create_pipe(port_t port, const struct app_pipe *wanted);
 
 /* 'out' may be NULL. */
 void app_add(pipe_t pipe, const struct app_entry *entry, entry_t *out);

@@ -16,7 +16,7 @@
 #endif
 
 #define NAME(name) "doca_flow_" #name,
-#define FIRST_CALL(name) spy_first_call,
+#define FIRST_CALL(name) (void *)spy_first_call,
 
 static const char *const names[] = { DPS_EXPORTS(NAME) };
 static void *_Atomic reals[SPY_N_EXPORTS];
@@ -80,7 +80,9 @@ static void *choose(enum spy_export export)
     signatures[export] = watching ? spy_find_signature(export, spy_release.family) : NULL;
     if (watching && !signatures[export])
         tell_unknown(export);
-    return spy_routes[export] = signatures[export] ? (void *)spy_known_call : real;
+    void *route = signatures[export] ? (void *)spy_known_call : real;
+    spy_routes[export] = route;
+    return route;
 }
 
 void *spy_choose_route(unsigned export)

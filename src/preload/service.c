@@ -174,7 +174,8 @@ static void *serve(void *reader)
     return NULL;
 }
 
-/* It outlives the service: the last thread runs exit(), and needs the program's descriptors. */
+/* It outlives the service: the last thread runs the exit handlers, which need the program's
+ * descriptors. */
 static void *be_reader(void *arg)
 {
     pthread_t service;

@@ -213,32 +213,31 @@ int doca_flow_port_stop(port_t port);
 void doca_flow_port_pipes_flush(port_t port);
 port_t doca_flow_port_switch_get(port_t port);
 int doca_flow_pipe_create(const struct doca_flow_pipe_cfg *cfg, part_t fwd, part_t fwd_miss,
-                          pipe_t *pipe);
+                          pipe_t *pipep);
 void doca_flow_pipe_destroy(pipe_t pipe);
 int doca_flow_entries_process(port_t port, uint16_t queue, uint64_t timeout_us, uint32_t most);
 int doca_flow_aging_handle(port_t port, uint16_t queue, uint64_t quota, uint64_t most);
 
 int doca_flow_pipe_add_entry(uint16_t queue, pipe_t pipe, part_t match,
                              IF_F(uint8_t action_index) part_t actions, monitor_t monitor,
-                             part_t fwd, uint32_t flags, void *context, entry_t *entry);
+                             part_t fwd, uint32_t flags, void *context, entry_t *out);
 int doca_flow_pipe_control_add_entry(uint16_t queue, UNLESS_G(uint32_t priority) pipe_t pipe,
                                      part_t match, part_t mask,
                                      IF_D(part_t condition) part_t actions,
                                      IF_B(part_t actions_mask) part_t descs, monitor_t monitor,
                                      IF_G(uint32_t priority) part_t fwd,
-                                     IF_B(void *context) entry_t *entry);
+                                     IF_B(void *context) entry_t *out);
 int doca_flow_pipe_lpm_add_entry(uint16_t queue, pipe_t pipe, part_t match, part_t mask,
                                  IF_F(uint8_t action_index) part_t actions, monitor_t monitor,
-                                 part_t fwd, uint32_t flags, void *context, entry_t *entry);
+                                 part_t fwd, uint32_t flags, void *context, entry_t *out);
 int doca_flow_pipe_acl_add_entry(uint16_t queue, pipe_t pipe, part_t match, part_t mask,
                                  IF_F(uint8_t action_index, part_t actions) uint32_t priority,
-                                 part_t fwd, uint32_t flags, void *context, entry_t *entry);
+                                 part_t fwd, uint32_t flags, void *context, entry_t *out);
 int doca_flow_pipe_hash_add_entry(uint16_t queue, pipe_t pipe, uint32_t index,
                                   IF_F(uint8_t action_index) part_t actions, monitor_t monitor,
-                                  part_t fwd, uint32_t flags, void *context, entry_t *entry);
+                                  part_t fwd, uint32_t flags, void *context, entry_t *out);
 int doca_flow_pipe_ordered_list_add_entry(uint16_t queue, pipe_t pipe, uint32_t index, list_t list,
-                                          part_t fwd, uint32_t flags, void *context,
-                                          entry_t *entry);
+                                          part_t fwd, uint32_t flags, void *context, entry_t *out);
 int doca_flow_pipe_update_entry(uint16_t queue, pipe_t pipe,
                                 IF_F(uint8_t action_index) part_t actions, monitor_t monitor,
                                 part_t fwd, uint32_t flags, entry_t entry);
@@ -260,18 +259,18 @@ int doca_flow_pipe_resize(pipe_t pipe);
 #if STANDIN_D
 int doca_flow_cfg_create(struct doca_flow_cfg **cfg);
 int doca_flow_cfg_destroy(struct doca_flow_cfg *cfg);
-int doca_flow_cfg_set_cb_entry_process(struct doca_flow_cfg *cfg, entry_callback *callback);
+int doca_flow_cfg_set_cb_entry_process(struct doca_flow_cfg *cfg, entry_callback *value);
 int doca_flow_port_cfg_create(struct doca_flow_port_cfg **cfg);
 int doca_flow_port_cfg_destroy(struct doca_flow_port_cfg *cfg);
-int doca_flow_port_cfg_set_devargs(struct doca_flow_port_cfg *cfg, const char *devargs);
-int doca_flow_port_cfg_set_port_id(struct doca_flow_port_cfg *cfg, uint16_t id);
+int doca_flow_port_cfg_set_devargs(struct doca_flow_port_cfg *cfg, const char *value);
+int doca_flow_port_cfg_set_port_id(struct doca_flow_port_cfg *cfg, uint16_t value);
 int doca_flow_pipe_cfg_create(struct doca_flow_pipe_cfg **cfg, port_t port);
 int doca_flow_pipe_cfg_destroy(struct doca_flow_pipe_cfg *cfg);
-int doca_flow_pipe_cfg_set_name(struct doca_flow_pipe_cfg *cfg, const char *name);
-int doca_flow_pipe_cfg_set_type(struct doca_flow_pipe_cfg *cfg, uint32_t type);
-int doca_flow_pipe_cfg_set_is_root(struct doca_flow_pipe_cfg *cfg, bool is_root);
-int doca_flow_pipe_cfg_set_miss_counter(struct doca_flow_pipe_cfg *cfg, bool counts);
-int doca_flow_pipe_cfg_set_monitor(struct doca_flow_pipe_cfg *cfg, monitor_t monitor);
+int doca_flow_pipe_cfg_set_name(struct doca_flow_pipe_cfg *cfg, const char *value);
+int doca_flow_pipe_cfg_set_type(struct doca_flow_pipe_cfg *cfg, uint32_t value);
+int doca_flow_pipe_cfg_set_is_root(struct doca_flow_pipe_cfg *cfg, bool value);
+int doca_flow_pipe_cfg_set_miss_counter(struct doca_flow_pipe_cfg *cfg, bool value);
+int doca_flow_pipe_cfg_set_monitor(struct doca_flow_pipe_cfg *cfg, monitor_t value);
 int doca_flow_pipe_cfg_set_ordered_lists(struct doca_flow_pipe_cfg *cfg, const list_t *lists,
                                          size_t n_lists);
 #endif

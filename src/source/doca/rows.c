@@ -171,12 +171,13 @@ static size_t count_below(const uint32_t *ids, size_t n_ids, uint64_t id)
 static int set_gauges(struct merge *merge)
 {
     DPS_ARRAY(uint32_t) ports = { 0 }; /* Of each pipe. */
-    if (!dps_array_reserve(&ports, merge->owners.n))
-        return -ENOMEM;
     DPS_EACH (owner, &merge->owners) {
-        if (owner->record && owner->record->type == DPS_SPY_PIPE) {
-            ports.at[ports.n++] = owner->record->id;
-            set_gauge(merge, owner, owner->n_entries);
+        if (!owner->record || owner->record->type != DPS_SPY_PIPE)
+            continue;
+        set_gauge(merge, owner, owner->n_entries);
+        if (!dps_array_push(&ports, owner->record->id)) {
+            dps_array_free(&ports);
+            return -ENOMEM;
         }
     }
     dps_array_sort(&ports, compare_ids);
