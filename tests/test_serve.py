@@ -112,6 +112,9 @@ def test_bad_and_stalled_clients_keep_no_one_waiting(spawn):
     with pytest.raises(grpc.RpcError):
         Client(app.address).channel.unary_unary(COUNTS)(bytes(99999), timeout=20)
     calls = [client.channel.unary_unary(COUNTS).future(b"") for _ in range(20)]
+    # grpcio resets even a stream that it has not yet opened, which HTTP/2 forbids.
+    for call in calls:
+        call.initial_metadata()
     for call in calls[::2]:
         call.cancel()
     assert all(call.result(20) for call in calls[1::2]) and app.finish() == ""
