@@ -1,5 +1,6 @@
 /* What counters belong to: pipes, ports and the program.  When one goes, its counters go with it,
- * but their slots are freed only later, by our thread.  Until then its number is not used again. */
+ * but their slots are freed only later, by the service.  Until then its number is not used again.
+ */
 #pragma once
 
 #include "preload/protocol.h"
@@ -44,7 +45,7 @@ struct spy_owner {
     struct spy_facts facts;
 
     uint32_t next_free;
-    bool is_swept;    /* These two are our thread's own. */
+    bool is_swept;    /* These two are our threads' own. */
     uint64_t listing; /* The last snapshot that has listed it. */
 };
 
@@ -95,10 +96,10 @@ void spy_stop_querying(void);
 /* Says, once, that something goes unwatched for lack of memory. */
 void spy_note_loss(void);
 
-/* For our thread.  It may query an owner's handles if the first returns true, and calls the second
+/* For the reader.  It may query an owner's handles if the first returns true, and calls the second
  * in any case. */
 bool spy_query_begin(const struct spy_owner *owner);
 void spy_query_end(void);
 
-/* For our thread: frees what the owners that are gone have left. */
+/* For the service, between snapshots: frees what the owners that are gone have left. */
 void spy_sweep(void);

@@ -15,7 +15,7 @@ void spy_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* The monotonic clock, to a few milliseconds. */
 long spy_coarse_ns(void);
 
-/* For each round of waiting for our thread to end a query. */
+/* For each round of waiting for the reader to end a query. */
 void spy_pause(unsigned round);
 
 /* Closes all descriptors from 'first' on; with 'unshare', in a table that is this thread's own. */
