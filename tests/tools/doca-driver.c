@@ -220,12 +220,12 @@ static long obey(const char *command, const long *args)
     ON("fill", do_fill(args));
     ON("churn", do_churn(args));
     ON("credit", standin_credit(ARG(0), args[1]), 0);
-    ON("refuse", controls->refuses = true);
-    ON("reenter", controls->reenters = true);
-    ON("at_once", controls->completes_at_once = true);
-    ON("remove_when_added", removes_when_added = true);
-    ON("slow", controls->query_us = args[0]);
-    ON("log_queries", controls->log_fd = dup(STDERR_FILENO));
+    ON("refuse", atomic_store(&controls->refuses, true), 0);
+    ON("reenter", atomic_store(&controls->reenters, true), 0);
+    ON("at_once", atomic_store(&controls->completes_at_once, true), 0);
+    ON("remove_when_added", atomic_store(&removes_when_added, true), 0);
+    ON("slow", atomic_store(&controls->query_us, args[0]), 0);
+    ON("log_queries", atomic_store(&controls->log_fd, dup(STDERR_FILENO)), 0);
     ON("queries", (long)controls->n_queries);
     ON("fork", do_fork(args));
     ON("reuse", do_reuse(args));
