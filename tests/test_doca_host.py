@@ -1,10 +1,12 @@
 """The interposer must leave its host alone."""
 import json
+import multiprocessing.connection
 import os
 import re
 import shutil
 import signal
 import socket
+import subprocess
 import threading
 import time
 from pathlib import Path
@@ -12,7 +14,8 @@ from pathlib import Path
 import pytest
 
 from doca import PRELOAD, App, Client, free_address, is_listening, preloaded
-from harness import BUILD, DPSCOPE, PYTHON, TESTS, dpscope, need, need_root, run, select, wait_for
+from harness import (BUILD, DPSCOPE, PYTHON, TESTS, TIMEOUT, dpscope, need, need_root, run, select,
+                     wait_for)
 
 ROOT = TESTS.parent
 
@@ -160,6 +163,19 @@ def test_a_slow_query_holds_up_only_the_removal_of_its_own_entry(spawn):
         assert app.queries() <= n_begun + 1
     reader.join()
     app.finish()
+
+
+def test_a_slow_query_does_not_hold_up_the_end_of_another_pipe(spawn):
+    app = App(spawn, address="off")
+    port = app.start()
+    app.counted_pipe(port, "slow", 1)
+    other, _ = app.counted_pipe(port, "other")
+    app.slow(600_000_000)
+    spawn(DPSCOPE, "top", "-s", "doca", "--json", stdout=subprocess.DEVNULL)
+    wait_for(app.queries, "a query")
+    app.tell("destroy_pipe", other)
+    assert multiprocessing.connection.wait([app.process.stdout], TIMEOUT)
+    app.process.kill()
 
 
 @pytest.mark.parametrize("ending", ["destroy", "exit", "end_thread", "fork"])

@@ -21,9 +21,9 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t first_free; /* 1 + its number. */
 static uint64_t last_serial;
 
-/* Odd during a query. */
 static struct {
-    OWN_LINE _Atomic uint64_t count;
+    OWN_LINE _Atomic uint64_t count; /* Odd during a query. */
+    const struct spy_owner *_Atomic owner;
 } queries;
 
 void spy_note_loss(void)
@@ -101,6 +101,7 @@ struct spy_owner *spy_owner_program(void)
 
 bool spy_query_begin(const struct spy_owner *owner)
 {
+    atomic_store_explicit(&queries.owner, owner, memory_order_release);
     queries.count++;
     return !stopped && !owner->n_holds && !owner->is_gone;
 }
@@ -110,11 +111,14 @@ void spy_query_end(void)
     atomic_store_explicit(&queries.count, queries.count + 1, memory_order_release);
 }
 
-/* A query that begins after this sees whatever the caller has set before. */
+/* A query that begins after this sees whatever the caller has set before.  One of an owner
+ * that stays is not waited for: it may be waiting for a lock of the library that the caller has. */
 static void wait_out_query(void)
 {
     uint64_t count = queries.count;
-    for (unsigned round = 0; count % 2 && queries.count == count; round++)
+    if (count % 2 == 0 || (!stopped && !queries.owner->n_holds))
+        return;
+    for (unsigned round = 0; queries.count == count; round++)
         spy_pause(round);
 }
 
