@@ -160,7 +160,8 @@ def test_a_slow_query_holds_up_only_the_removal_of_its_own_entry(spawn):
     for entry in entries:
         n_begun = app.queries()
         app.remove(entry)
-        assert app.queries() <= n_begun + 1
+        # One may begin just before the removal, and the next just after it.
+        assert app.queries() <= n_begun + 2
     reader.join()
     app.finish()
 
