@@ -50,6 +50,16 @@ if rpc_dependencies[0].found() and rpc_dependencies[1].found() and rpc_dependenc
     install_dir: lib_dir / 'dpscope')
 endif
 
+openssl = dependency('openssl', version: '>= 3.0', required: get_option('tls'))
+if openssl.found()
+  shared_module('dpscope-tls', 'src/ovsdb/tls.c',
+    name_prefix: '',
+    dependencies: [core, openssl],
+    gnu_symbol_visibility: 'hidden',
+    install: true,
+    install_dir: lib_dir / 'dpscope')
+endif
+
 shared_library('dpscope-doca', preload_sources,
   include_directories: 'src',
   c_args: '-flto',

@@ -13,17 +13,22 @@ ROUNDS = 7
 
 # With the goal for each, as a multiple of the speed of parse-flows.
 VIEWS = [("summary", 15), ("logic", 15), ("-f nw_dst=10.0.3.1 console", 15), ("console", 6),
-         ("--color console", 6), ("json", 6), ("logic -s -c", 0), ("html", 0),
-         ("graph", 0), ("check", 0)]
+         ("--color console", 6), ("json", 6), ("logic -s -c", 0), ("html", 0), ("graph", 0)]
+
+# Each should take less time than parse-flows.
+DATABASES = "--ovnsb-db sb.db --ovnnb-db nb.db"
+QUESTIONS = [f"logic {DATABASES}", f"drops {DATABASES}", "drops", "diff dump", "check"]
 
 
 def make_dump() -> str:
+    """Also leaves backups of both databases."""
     with tempfile.TemporaryDirectory(prefix="lab", dir="/tmp") as directory:
         try:
             subprocess.run([LAB, "start", directory, "40", "45"], check=True,
                            stdout=subprocess.DEVNULL)
-            return subprocess.check_output(
-                ["bash", "-c", f". {directory}/env; ovs-ofctl dump-flows br-int"], text=True)
+            script = (f". {directory}/env; ovsdb-client backup $OVN_SB_DB >sb.db;"
+                      "ovsdb-client backup $OVN_NB_DB >nb.db; ovs-ofctl dump-flows br-int")
+            return subprocess.check_output(["bash", "-ec", script], text=True)
         finally:
             subprocess.run([LAB, "stop", directory], check=True)
 
@@ -46,6 +51,7 @@ def flows() -> None:
     size_mib = Path("dump").stat().st_size / 2**20
     commands = [["ovs-ofctl", "parse-flows", "headless"]]
     commands += [[DPSCOPE, "flows", "-i", "dump", *view.split()] for view, _ in VIEWS]
+    commands += [[DPSCOPE, "flows", "-i", "dump", *view.split()] for view in QUESTIONS]
     rounds = [[measure(command) for command in commands] for _ in range(ROUNDS)]
     peer, *ours = (median(list(costs)) for costs in zip(*rounds))
     python = measure([str(BENCH / "ovs-flow-baseline"), "dump"])
@@ -60,3 +66,8 @@ def flows() -> None:
         row(f"`{view}`", f"{cost.wall_s * 1000:.0f} ms", f"{peer.wall_s / cost.wall_s:.1f}x",
             f"{goal}x" if goal else "", f"{python.wall_s / cost.wall_s:.0f}x",
             f"{cost.peak_mib / size_mib:.2f}", f"{tenfold.wall_s / cost.wall_s:.1f}x")
+
+    table("View", "Time", "Faster than `parse-flows` (goal 1x)", "Peak memory")
+    for view, cost in zip(QUESTIONS, ours[len(VIEWS):]):
+        row(f"`{view}`", f"{cost.wall_s * 1000:.0f} ms", f"{peer.wall_s / cost.wall_s:.1f}x",
+            f"{cost.peak_mib:.0f} MiB")

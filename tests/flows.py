@@ -1,6 +1,7 @@
 """Sample dumps, and ways to run `dpscope flows` on them."""
 import json
 import re
+from pathlib import Path
 
 import zstandard
 
@@ -15,6 +16,20 @@ OUTSIDE = TESTS.parent.parent / "shared" / "flows"
 
 def ovn(name):
     return zstandard.decompress((DATA / "ovn" / f"{name}.txt.zst").read_bytes()).decode()
+
+
+def database(name):
+    """Unpacks a database of the deployment that `ovn` has dumps of, and returns its path."""
+    path = Path(f"{name}.db")
+    path.write_bytes(zstandard.decompress((DATA / "ovn" / f"{name}.db.zst").read_bytes()))
+    return str(path)
+
+
+def records(*args):
+    """What dpscope says of each cookie of that deployment."""
+    cookies = "".join(re.findall(r"^0\. x.*\n", ovn("cookies-detrace"), re.M))
+    return {entry["cookie"]: entry["records"]
+            for entry in json.loads(show(cookies, "detrace", "--json", *args))}
 
 
 def edge(name):

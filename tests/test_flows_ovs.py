@@ -1,4 +1,5 @@
 """Dumps straight from a running Open vSwitch."""
+import json
 import shutil
 import subprocess
 import tempfile
@@ -6,7 +7,7 @@ import tempfile
 import pytest
 
 from flows import summary
-from harness import TESTS, need, run
+from harness import DPSCOPE, TESTS, need, run
 
 LAB = TESTS / "tools" / "ovn-lab"
 
@@ -42,3 +43,15 @@ def test_totals_are_the_switchs_own_and_sent_packets_are_found(ovs):
     for options in ("", "-m"):
         result = summary(ovs(f"ovs-appctl dpctl/dump-flows {options}"), "--strict")
         assert f"flows: {result['flows']}\n" in ovs("ovs-appctl dpctl/show")
+
+
+def test_packets_to_a_denied_port_are_found_under_its_acl(ovs):
+    ovs("ovn-nbctl --wait=hv acl-add sw1 from-lport 3000 'udp.dst == 7777' drop")
+    packet = ("'eth(src=02:00:00:00:01:01,dst=02:00:00:00:01:02),eth_type(0x0800),ipv4(src=10.0.1.1,"
+              "dst=10.0.1.2,proto=17,tos=0,ttl=64,frag=no),udp(src=1,dst=7777)' ")
+    ovs(f"ovs-appctl netdev-dummy/receive s1p1 {packet * 17};"
+        "ovs-appctl revalidator/wait; ovs-appctl revalidator/wait")
+    result = json.loads(ovs(f"ovs-ofctl dump-flows br-int | {DPSCOPE} flows drops -d --json"))
+    assert [(cause["packets"], cause["stage"], cause["flows"][0]["datapath"])
+            for cause in result["causes"] if "udp.dst == 7777" in (cause["acl"] or "")] == [
+                (17, "ls_in_acl", "sw1")]

@@ -26,8 +26,9 @@ def test_layering_check_finds(tmp_path, file, line, complaint):
     assert complaint in run(check, copy, status=1).stderr
 
 
-@pytest.mark.parametrize("target", ["dump", "filter"])
+@pytest.mark.parametrize("target", ["dump", "filter", "ovsdb"])
 def test_what_the_fuzzer_has_found(target):
-    inputs = [*(TESTS / "fuzz" / "finds" / target).glob("*"), *TESTS.glob("data/flows/*/*.txt")]
+    samples = "data/flows/ovsdb/*.db" if target == "ovsdb" else "data/flows/*/*.txt"
+    inputs = [*(TESTS / "fuzz" / "finds" / target).glob("*"), *TESTS.glob(samples)]
     done = run(BUILD / "tests" / "fuzz" / f"fuzz-{target}", *inputs)
     assert done.stdout == f"replayed {len(inputs)}\n"

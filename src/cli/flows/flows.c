@@ -80,20 +80,37 @@ static int load_theme(struct run *run, bool color, struct dps_error *err)
     return dps_theme_load(&run->theme, args->config, args->style, cli_say, err);
 }
 
+static int find_names(struct run *run, struct dps_error *err)
+{
+    struct cli_flows_args *args = &run->args;
+    if (!cli_ovn_is_wanted(&args->ovn))
+        return 0;
+    if (args->view.kind == DPS_DATAPATH)
+        return dps_reject(err, -EINVAL, "OVN names go by cookies, which datapath flows lack");
+    int rc = cli_ovn_resolve(&args->ovn, run->dumps.at, run->dumps.n, err);
+    args->view.owners = args->ovn.owners.at;
+    args->view.by_cookie = true;
+    return rc;
+}
+
 static int show(struct run *run, struct dps_output *out, struct dps_error *err)
 {
     struct cli_flows_args *args = &run->args;
     struct dps_flow_view *view = &args->view;
+    if (args->chosen->reads_trace)
+        return cli_ovn_detrace(&args->ovn, args->inputs.n ? args->inputs.at[0] : "-", args->json,
+                               out, err);
     out->color = cli_use_color(args->color, out->fd);
     int rc = load_theme(run, out->color, err);
     rc = rc ?: cli_flows_read(&args->inputs, &view->kind, &run->dumps, err);
     rc = rc ?: select_flows(run, err);
+    rc = rc ?: find_names(run, err);
     if (rc)
         return rc;
 
     view->dumps = run->dumps.at;
     view->n_dumps = run->dumps.n;
-    view->filtered = run->filter;
+    view->filtered = run->filter || args->ovn.regex;
     view->width =
         args->chosen->medium == CLI_FLOWS_PAGE || args->html ? 0 : cli_terminal_width(out->fd);
     view->warn = cli_say;
@@ -132,6 +149,7 @@ static int run_flows(const struct cli_command *command, char **argv)
     for (size_t i = 0; i < run.dumps.n; i++)
         dps_dump_free(&run.dumps.at[i]);
     dps_array_free(&run.dumps);
+    cli_ovn_free(&run.args.ovn);
     dps_theme_free(&run.theme);
     dps_filter_free(run.filter);
     dps_filter_free(run.args.view.highlight);
@@ -145,9 +163,10 @@ const struct cli_command cli_flows = {
     .usage = "[-i FILE]... [OPTIONS] [openflow|datapath] [VIEW]",
     .about = "Reads dumps of Open vSwitch flows, also pasted, wrapped or compressed ones.\n\n"
              "Views ('dpscope flows VIEW --help' tells more):\n"
-             "  summary (the default), console, json, html, graph, diff    of any flows\n"
-             "  logic, cookie, check                                       of OpenFlow flows\n"
-             "  tree                                                       of datapath flows",
+             "  of any flows        summary (default), drops, diff, graph, console, json, html\n"
+             "  of OpenFlow flows   logic, cookie, check\n"
+             "  of datapath flows   tree\n"
+             "  of an OVN trace     detrace",
     .example = "dpscope flows -i br-int.txt -f 'drop and packets>0' logic -s",
     .run = run_flows,
 };

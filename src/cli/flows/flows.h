@@ -1,7 +1,7 @@
 /* dpscope flows: args.c reads its command line, inputs.c its dumps, and flows.c runs it. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/flows/ovn.h"
 #include "flow/view/view.h"
 
 /* What a view is written for, which says whether and how it is styled. */
@@ -20,6 +20,8 @@ struct cli_flow_view {
     const struct cli_option *options;         /* May be NULL. */
     const char *about, *example;
     bool takes_one_input, takes_two_inputs;
+    bool shows_names; /* Those of OVN. */
+    bool reads_trace; /* Instead of dumps; it then has no writers. */
 };
 
 struct cli_flows_args {
@@ -28,6 +30,7 @@ struct cli_flows_args {
     enum cli_color color;
     bool strict, json, html;
     bool wants_filter_help;
+    struct cli_ovn ovn;
     const struct cli_flow_view *chosen;
     struct dps_flow_view view; /* Its kind and its flags. */
 };

@@ -16,11 +16,15 @@ static const char *style_of(const struct dps_table *table)
     return table->totals.packets ? "fillcolor=\"#cfe3ff\"" : "fillcolor=white";
 }
 
-static void put_table(struct dps_buf *out, const struct dps_table *table)
+static void put_table(struct dps_buf *out, const struct dps_table *table, struct dps_stages stages)
 {
     const struct dps_totals *totals = &table->totals;
     dps_buf_printf(out, "%s label=\"table ", style_of(table));
     dps_dot_put(out, table->name);
+    for (size_t i = 0; i < stages.n; i++) {
+        dps_buf_puts(out, i ? ", " : "\\n");
+        dps_dot_put(out, dps_slice_of(stages.names[i]));
+    }
     if (table->missing)
         dps_buf_puts(out, "\\nnot in the dump");
     if (totals->n_flows)
@@ -61,7 +65,7 @@ static void put_jump(struct dps_buf *out, const struct dps_table_jump *jump, uns
 }
 
 static void put_graph(struct dps_buf *out, const struct dps_tables *tables,
-                      const struct dps_dump *linked_dump)
+                      const struct dps_flow_view *view, bool linked)
 {
     dps_buf_puts(out, "digraph \"OpenFlow tables\" {\n"
                       "graph [ranksep=0.2]\n"
@@ -69,9 +73,10 @@ static void put_graph(struct dps_buf *out, const struct dps_tables *tables,
                       "edge [color=gray30 fontname=Helvetica fontsize=10]\n");
     for (size_t i = 0; i < tables->list.n; i++) {
         dps_buf_printf(out, "n%zu [", i);
-        put_table(out, &tables->list.at[i]);
-        if (linked_dump && tables->list.at[i].totals.n_flows)
-            put_link(out, linked_dump, &tables->list.at[i]);
+        const struct dps_table *table = &tables->list.at[i];
+        put_table(out, table, dps_owners_stages(view->owners, table->name));
+        if (linked && table->totals.n_flows)
+            put_link(out, view->dumps, table);
         dps_buf_puts(out, "]\n");
     }
     unsigned __int128 most = 0;
@@ -88,7 +93,7 @@ int dps_put_table_graph(const struct dps_flow_view *view, bool linked, struct dp
     struct dps_tables tables;
     int rc = dps_tables_make(&tables, view->dumps, err);
     if (!rc)
-        put_graph(out, &tables, linked ? view->dumps : NULL);
+        put_graph(out, &tables, view, linked);
     dps_tables_free(&tables);
     return !rc && out->failed ? dps_no_memory(err) : rc;
 }

@@ -21,3 +21,11 @@ void dps_json_totals(struct dps_buf *out, const struct dps_totals *totals)
     dps_json_sum(out, "hit", totals->n_hit, counted);
     dps_json_sum(out, "never_hit", totals->n_counted - totals->n_hit, counted);
 }
+
+void dps_json_flow(struct dps_buf *out, const struct dps_flow *flow)
+{
+    dps_json_u64(out, "line", flow->line);
+    dps_json_sum(out, "packets", flow->packets, flow->has_packets);
+    dps_json_sum(out, "bytes", flow->bytes, flow->has_bytes);
+    dps_json_slice(out, "flow", dps_flow_text(flow));
+}

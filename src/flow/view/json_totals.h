@@ -5,3 +5,6 @@
 
 void dps_json_sum(struct dps_buf *out, const char *key, unsigned __int128 sum, bool known);
 void dps_json_totals(struct dps_buf *out, const struct dps_totals *totals);
+
+/* Its line, counters and text. */
+void dps_json_flow(struct dps_buf *out, const struct dps_flow *flow);

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "flow/view/outline.h"
+#include "flow/view/names.h"
 
 #define COOKIE_WIDTH 18
 
@@ -16,6 +16,7 @@ static void paint_table(struct dps_painter *painter, const struct dps_outline *o
     dps_pen_write(&painter->pen, bold,
                   dps_dump_table_name(outline->dump, (uint32_t)row->detail, &digits));
     dps_pen_write(&painter->pen, bold, DPS_SLICE(" **"));
+    dps_paint_stages(painter, outline, (uint32_t)row->detail);
 }
 
 static void paint_piece(void *painter, struct dps_slice piece, struct dps_item *item, bool whole)
@@ -71,6 +72,7 @@ static int write_dump(struct dps_outline *outline, struct dps_output *out, struc
             dps_outline_add(outline, (struct dps_outline_row){ paint_table, NULL, table, 1 });
         }
         dps_outline_add(outline, (struct dps_outline_row){ paint_group, group, .depth = 2 });
+        dps_outline_add_owners(outline, 3, group->flows, group->n_flows);
         if (view->show_flows)
             dps_outline_add_flows(outline, 3, group->flows, group->n_flows);
     }

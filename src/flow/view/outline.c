@@ -1,6 +1,7 @@
 #include "flow/view/outline.h"
 
 #include "base/text.h"
+#include "flow/view/names.h"
 #include "flow/view/wrap.h"
 
 #define BATCH 512
@@ -36,11 +37,26 @@ void dps_paint_flow_row(struct dps_painter *painter, const struct dps_outline *o
         dps_buf_repeat(painter->pen.buf, " ", flow->indent);
     dps_painter_start(painter, flow);
     dps_paint_flow(painter);
+    dps_paint_names(painter, outline);
 }
 
 void dps_outline_add_title(struct dps_outline *outline, const char *title)
 {
     dps_outline_add(outline, (struct dps_outline_row){ dps_paint_text_row, title });
+}
+
+void dps_outline_add_text(struct dps_outline *outline, uint8_t depth, struct dps_slice text)
+{
+    struct dps_buf string = { 0 };
+    dps_buf_put_slice(&string, text);
+    dps_buf_putc(&string, '\0');
+    uint32_t id = string.failed ? DPS_NO_ID : dps_intern(&outline->texts, dps_buf_slice(&string));
+    outline->failed |= id == DPS_NO_ID;
+    if (id != DPS_NO_ID)
+        dps_outline_add(outline,
+                        (struct dps_outline_row){ dps_paint_text_row, outline->texts.keys.at[id].at,
+                                                  .depth = depth });
+    dps_buf_free(&string);
 }
 
 void dps_outline_add_flows(struct dps_outline *outline, uint8_t depth,
@@ -168,6 +184,7 @@ int dps_outline_each(const struct dps_flow_view *view,
         }
         rc = write(&outline, out, err);
         dps_array_free(&outline.rows);
+        dps_intern_free(&outline.texts);
     }
     return rc;
 }

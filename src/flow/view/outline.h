@@ -28,6 +28,7 @@ struct dps_outline {
     const struct dps_heat *heat; /* May be NULL. */
     const void *context;         /* For the rows' painters. */
     DPS_ARRAY(struct dps_outline_row) rows;
+    struct dps_intern texts;
     bool failed; /* Memory ran out. */
 };
 
@@ -37,6 +38,8 @@ static inline void dps_outline_add(struct dps_outline *outline, struct dps_outli
 }
 
 void dps_outline_add_title(struct dps_outline *outline, const char *title);
+/* Copies 'text', for as long as dps_outline_each() lets the outline live. */
+void dps_outline_add_text(struct dps_outline *outline, uint8_t depth, struct dps_slice text);
 void dps_outline_add_flows(struct dps_outline *outline, uint8_t depth,
                            const struct dps_flow *const *flows, size_t n_flows);
 

@@ -9,10 +9,7 @@ static void put_busiest(struct dps_buf *out, const struct dps_busiest *busiest)
     for (size_t i = 0; i < busiest->n; i++) {
         const struct dps_flow *flow = busiest->flows[i];
         dps_json_open(out, NULL, '{');
-        dps_json_u64(out, "line", flow->line);
-        dps_json_u64(out, "packets", flow->packets);
-        dps_json_sum(out, "bytes", flow->bytes, flow->has_bytes);
-        dps_json_slice(out, "flow", dps_flow_text(flow));
+        dps_json_flow(out, flow);
         dps_json_close(out, '}');
     }
     dps_json_close(out, ']');

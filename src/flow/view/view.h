@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/output.h"
+#include "flow/analysis/owners.h"
 #include "flow/filter/filter.h"
 #include "flow/style/file.h"
 
@@ -10,6 +11,7 @@ struct dps_flow_view {
     size_t n_dumps;
     enum dps_flow_kind kind; /* DPS_NO_KIND only if there is nothing at all. */
     bool filtered;
+    const struct dps_owners *owners; /* By dump; NULL without OVN's databases. */
 
     struct dps_filter *highlight;  /* May be NULL. */
     const struct dps_theme *theme; /* NULL for plain text. */
@@ -28,13 +30,21 @@ dps_flow_writer dps_write_flow_summary, dps_write_flow_summary_json, dps_write_f
     dps_write_flow_page;
 
 /* These need exactly one dump. */
-dps_flow_writer dps_write_flow_graph, dps_write_flow_graph_json, dps_write_flow_graph_page;
+dps_flow_writer dps_write_flow_graph, dps_write_flow_graph_json, dps_write_flow_graph_page,
+    dps_write_flow_drops, dps_write_flow_drops_json;
 
 /* These need exactly two dumps. */
 dps_flow_writer dps_write_flow_diff, dps_write_flow_diff_json;
 
 /* These need exactly one dump, of OpenFlow flows. */
 dps_flow_writer dps_write_flow_check, dps_write_flow_check_json;
+
+/* May be NULL. */
+static inline const struct dps_owners *dps_owners_of(const struct dps_flow_view *view,
+                                                     const struct dps_dump *dump)
+{
+    return view->owners ? &view->owners[dump - view->dumps] : NULL;
+}
 
 /* A number for a flow that no other in the view has. */
 static inline size_t dps_flow_serial(const struct dps_flow_view *view, const struct dps_dump *dump,

@@ -1,0 +1,128 @@
+#include "flow/analysis/drops.h"
+
+#include "flow/analysis/summary.h"
+
+static int compare_flows(const void *a, const void *b)
+{
+    return dps_flow_compare_busy(*(const struct dps_flow *const *)a,
+                                 *(const struct dps_flow *const *)b);
+}
+
+static int compare_causes(const void *left, const void *right)
+{
+    const struct dps_drop_cause *a = left, *b = right;
+    return DPS_COMPARE(b->totals.packets, a->totals.packets)
+               ?: DPS_COMPARE(a->flows[0], b->flows[0]);
+}
+
+static void key_cause(const void *arg, struct dps_dissector *dissector, struct dps_buf *key)
+{
+    const struct dps_flow *flow = dissector->flow;
+    const uint64_t parts[] = { flow->table, flow->priority, flow->cookie };
+    dps_buf_add(key, parts, sizeof parts);
+}
+
+static int group_rules(struct dps_drops *drops, const dps_flow_list *hit, struct dps_error *err)
+{
+    int rc = dps_groups_make(&drops->groups, hit->at, hit->n, key_cause, NULL, err);
+    for (size_t i = 0; !rc && i < drops->groups.list.n; i++) {
+        const struct dps_group *group = &drops->groups.list.at[i];
+        qsort(group->flows, group->n_flows, sizeof(void *), compare_flows);
+        struct dps_drop_cause cause = { group->flows, dps_totals_of(group->flows, group->n_flows) };
+        rc = dps_array_push(&drops->causes, cause) ? 0 : dps_no_memory(err);
+    }
+    return rc;
+}
+
+/* Sets each node's entry to 1 + the busiest block that leads to it from another node. */
+static void find_entries(const struct dps_recirc *recirc, uint32_t *entries)
+{
+    for (uint32_t i = 0; i < recirc->blocks.n; i++) {
+        const struct dps_recirc_block *block = &recirc->blocks.at[i];
+        for (uint32_t j = 0; j < block->n_edges; j++) {
+            uint32_t node = recirc->edges.at[block->first_edge + j];
+            if (node != block->node &&
+                (!entries[node] || block->packets > recirc->blocks.at[entries[node] - 1].packets))
+                entries[node] = i + 1;
+        }
+    }
+}
+
+static bool has_passed(const struct dps_drop_cause *cause, const struct dps_flow *flow)
+{
+    for (size_t i = 0; i < cause->n_path; i++) {
+        if (cause->path[i] == flow)
+            return true;
+    }
+    return false;
+}
+
+static void trace_back(struct dps_drop_cause *cause, const struct dps_recirc *recirc,
+                       const uint32_t *entries, uint32_t node)
+{
+    while (recirc->nodes.at[node].recirc_id && entries[node] &&
+           cause->n_path < DPS_LONGEST_DROP_PATH) {
+        const struct dps_recirc_block *block = &recirc->blocks.at[entries[node] - 1];
+        if (has_passed(cause, block->flows[0]))
+            return;
+        cause->path[cause->n_path++] = block->flows[0];
+        node = block->node;
+    }
+}
+
+static bool add_blocks(struct dps_drops *drops)
+{
+    const struct dps_recirc *recirc = &drops->recirc;
+    uint32_t *entries = calloc(recirc->nodes.n + 1, sizeof *entries);
+    bool ok = entries;
+    if (ok)
+        find_entries(recirc, entries);
+    for (size_t i = 0; ok && i < recirc->blocks.n; i++) {
+        const struct dps_recirc_block *block = &recirc->blocks.at[i];
+        if (!dps_flow_drops(block->flows[0]))
+            continue;
+        struct dps_drop_cause cause = { block->flows, dps_totals_of(block->flows, block->n_flows) };
+        trace_back(&cause, recirc, entries, block->node);
+        ok = dps_array_push(&drops->causes, cause);
+    }
+    free(entries);
+    return ok;
+}
+
+static int group_paths(struct dps_drops *drops, const struct dps_dump *dump,
+                       const dps_flow_list *hit, struct dps_error *err)
+{
+    dps_flow_list all = { 0 };
+    int rc = dps_dump_list_all(dump, &all, err);
+    rc = rc ?: dps_recirc_make(&drops->recirc, all.at, all.n, hit, err);
+    dps_array_free(&all);
+    return rc ?: add_blocks(drops) ? 0 : dps_no_memory(err);
+}
+
+int dps_drops_make(struct dps_drops *drops, const struct dps_dump *dump, struct dps_error *err)
+{
+    *drops = (struct dps_drops){ 0 };
+    dps_flow_list hit = { 0 };
+    int rc = 0;
+    for (size_t i = 0; !rc && i < dump->selected.n; i++) {
+        const struct dps_flow *flow = dump->selected.at[i];
+        if (!dps_flow_drops(flow))
+            continue;
+        dps_totals_add(&drops->totals, flow);
+        if (flow->packets && !dps_array_push(&hit, flow))
+            rc = dps_no_memory(err);
+    }
+    if (!rc && hit.n)
+        rc = hit.at[0]->kind == DPS_OPENFLOW ? group_rules(drops, &hit, err)
+                                             : group_paths(drops, dump, &hit, err);
+    dps_array_sort(&drops->causes, compare_causes);
+    dps_array_free(&hit);
+    return rc;
+}
+
+void dps_drops_free(struct dps_drops *drops)
+{
+    dps_array_free(&drops->causes);
+    dps_groups_free(&drops->groups);
+    dps_recirc_free(&drops->recirc);
+}

@@ -1,0 +1,15 @@
+/* Copies the output of ofproto/trace, and adds what OVN says of each cookie after its block. */
+#pragma once
+
+#include "base/output.h"
+#include "ovsdb/ovn.h"
+
+struct dps_trace {
+    struct dps_slice text;       /* Within a string. */
+    size_t n_cookies, n_unknown; /* Set by writing; other than 0, with repeats. */
+};
+
+int dps_write_detrace(struct dps_trace *trace, const struct dps_ovn *ovn, struct dps_output *out,
+                      struct dps_error *err);
+int dps_write_detrace_json(struct dps_trace *trace, const struct dps_ovn *ovn,
+                           struct dps_output *out, struct dps_error *err);

@@ -1,0 +1,74 @@
+#include "ovsdb/db.h"
+
+#include <stdlib.h>
+
+#include "base/load.h"
+
+static bool has_method(struct dps_slice remote)
+{
+    return dps_slice_chr(remote, ':') &&
+           dps_slice_index(dps_slice_cut(&remote, ':'), "unix tcp ssl cid") >= 0;
+}
+
+bool dps_ovsdb_is_remote(const char *place)
+{
+    return has_method(dps_slice_of(place));
+}
+
+static int load_file(struct dps_ovsdb *db, const char *path, struct dps_error *err)
+{
+    struct dps_loaded loaded = { 0 };
+    int rc = dps_load_path(&loaded, path, DPS_MAX_OVSDB_BYTES, err);
+    if (rc == -ENXIO)
+        dps_error_remedy(err, "a socket is written unix:PATH");
+    if (!rc && (rc = dps_ovsdb_read_text(db, (struct dps_slice){ loaded.text, loaded.len }, err)))
+        dps_error_prefix(err, path);
+    dps_loaded_free(&loaded);
+    return rc;
+}
+
+static int ask_one(struct dps_ovsdb *db, struct dps_slice item, struct dps_error *err)
+{
+    char *remote = strndup(item.at, item.len);
+    if (!remote)
+        return dps_no_memory(err);
+    dps_ovsdb_free(db);
+    int rc = dps_ovsdb_ask(db, remote, err);
+    if (rc)
+        dps_error_prefix(err, remote);
+    free(remote);
+    return rc;
+}
+
+/* Any member of a cluster can serve a reader. */
+static int ask_in_turn(struct dps_ovsdb *db, const char *list, struct dps_error *err)
+{
+    struct dps_buf failures = { 0 };
+    int rc = -EINVAL;
+    for (struct dps_slice rest = dps_slice_of(list); rc && rest.len;) {
+        struct dps_slice item = dps_slice_trim(dps_slice_cut(&rest, ','));
+        if (!item.len || dps_slice_starts(item, "cid:"))
+            continue;
+        rc = ask_one(db, item, err);
+        if (rc)
+            dps_buf_printf(&failures, "%s%s", failures.len ? "; " : "", err->text);
+    }
+    if (rc)
+        dps_reject(err, rc, "%s", failures.len ? dps_buf_str(&failures) : "no server is named");
+    dps_buf_free(&failures);
+    return rc;
+}
+
+int dps_ovsdb_load(struct dps_ovsdb *db, const char *place, struct dps_error *err)
+{
+    int rc = dps_ovsdb_is_remote(place) ? ask_in_turn(db, place, err) : load_file(db, place, err);
+    if (rc)
+        dps_error_prefix(err, db->name);
+    return rc;
+}
+
+void dps_ovsdb_free(struct dps_ovsdb *db)
+{
+    json_decref(db->tables);
+    db->tables = NULL;
+}
