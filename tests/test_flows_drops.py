@@ -27,7 +27,7 @@ def test_every_drop_of_a_real_dump_is_listed_once():
 
 
 def test_a_datapath_drop_has_the_busiest_path_to_it():
-    text = (dp(0, 1, "ct,recirc(0x1)", 2) + dp(0, 1, "ct(zone=2),recirc(0x1)", 9, "eth_type(0x86dd)")
+    text = (dp(0, 1, "ct,recirc(0x1)", 2) + dp(0, 1, "ct(zone=2),recirc(0x1)", 9, "tcp(dst=1)")
             + dp(1, 1, "recirc(0x2)", 11) + dp(2, 1, "drop", 11) + dp(7, 1, "drop", 1))
     assert [(cause["recirc_id"], [flow["line"] for flow in cause["path"]])
             for cause in drops(text)["causes"]] == [("0x2", [2, 3]), ("0x7", [])]
@@ -35,7 +35,7 @@ def test_a_datapath_drop_has_the_busiest_path_to_it():
 
 
 def test_a_cycle_ends_the_path():
-    text = dp(1, 1, "recirc(0x2)") + dp(2, 1, "recirc(0x1)") + dp(2, 1, "drop", 1, "eth_type(0x86dd)")
+    text = dp(1, 1, "recirc(0x2)") + dp(2, 1, "recirc(0x1)") + dp(2, 1, "drop", 1, "tcp(dst=1)")
     assert [flow["line"] for flow in drops(text)["causes"][0]["path"]] == [2, 1]
 
 

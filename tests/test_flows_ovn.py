@@ -56,7 +56,8 @@ def test_a_regular_expression_chooses_by_the_records(both):
     text = show(ovn("of-default"), "cookie", *args)
     assert len(wanted) > 2 and set(re.findall(r"\*\* Cookie (\w+)", text)) == wanted
     assert show(ovn("of-default"), "logic", *args).count("** TABLE") == 1
-    assert "--ovn-filter: missing closing" in flows(of(), "logic", "-o", "(", *both, status=1).stderr
+    refused = flows(of(), "logic", "-o", "(", *both, status=1)
+    assert "--ovn-filter: missing closing" in refused.stderr
 
 
 def test_a_flow_is_followed_by_its_switch_and_ports(both):

@@ -47,8 +47,8 @@ def test_totals_are_the_switchs_own_and_sent_packets_are_found(ovs):
 
 def test_packets_to_a_denied_port_are_found_under_its_acl(ovs):
     ovs("ovn-nbctl --wait=hv acl-add sw1 from-lport 3000 'udp.dst == 7777' drop")
-    packet = ("'eth(src=02:00:00:00:01:01,dst=02:00:00:00:01:02),eth_type(0x0800),ipv4(src=10.0.1.1,"
-              "dst=10.0.1.2,proto=17,tos=0,ttl=64,frag=no),udp(src=1,dst=7777)' ")
+    packet = ("'eth(src=02:00:00:00:01:01,dst=02:00:00:00:01:02),eth_type(0x0800),"
+              "ipv4(src=10.0.1.1,dst=10.0.1.2,proto=17,tos=0,ttl=64,frag=no),udp(src=1,dst=7777)' ")
     ovs(f"ovs-appctl netdev-dummy/receive s1p1 {packet * 17};"
         "ovs-appctl revalidator/wait; ovs-appctl revalidator/wait")
     result = json.loads(ovs(f"ovs-ofctl dump-flows br-int | {DPSCOPE} flows drops -d --json"))
