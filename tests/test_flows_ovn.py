@@ -67,6 +67,15 @@ def test_a_flow_is_followed_by_its_switch_and_ports(both):
     assert remarks == ["in sw1 from s1p1 to _MC_flood", "in sw1", ""]
 
 
+def test_options_may_precede_any_view(both):
+    text = of("reg14=0x1,metadata=0x2", table=8, cookie=0x12bd188e)
+    assert "  8 (ls_in_check_port_sec)\n" in show(text, *both)
+    page = show(text, *both, "html")
+    assert "Table 8 (ls_in_check_port_sec)" in page and "s1p1" in page
+    assert json.loads(show(text, *both, "json"))[0]["ovn"] == {
+        "stage": "ls_in_check_port_sec", "datapath": "sw1", "inport": "s1p1"}
+
+
 def test_the_graph_has_stage_names(both):
     tables = json.loads(show(ovn("of-default"), "graph", "--json", *both))["tables"]
     stages = {table["name"]: table["stages"] for table in tables}

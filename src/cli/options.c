@@ -81,6 +81,8 @@ static int print_help(const struct cli_parser *parser)
     dps_buf_printf(&out.buf, "Usage: dpscope %s %s\n\n%s\n", command->name, command->usage,
                    command->about);
     for (size_t i = 0; i < parser->n_groups; i++) {
+        if (parser->groups[i].unlisted)
+            continue;
         if (parser->groups[i].title)
             dps_buf_printf(&out.buf, "\n%s:\n", parser->groups[i].title);
         for (const struct cli_option *option = parser->groups[i].options; option->name; option++)

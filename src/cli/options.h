@@ -24,6 +24,7 @@ struct cli_group {
     const struct cli_option *options; /* Ends with an empty one. */
     void *target;
     const char *first_used; /* Set by parsing: the name of an option that was given. */
+    bool unlisted;          /* Help leaves it out. */
 };
 
 struct cli_parser {

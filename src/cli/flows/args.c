@@ -60,7 +60,7 @@ static const struct cli_flow_view views[] = {
       .about = "Says what is hit and what drops, and where the most flows are.",
       .example = "dpscope flows -i dump.txt summary --json" },
     { "console", DPS_NO_KIND, CLI_FLOWS_CONSOLE, dps_write_flow_console, .options = heat_options,
-      .shows_names = true, .about = "Prints the flows as they are, in colour.",
+      .about = "Prints the flows as they are, in colour.",
       .example = "dpscope flows -i dump.txt -f 'drop and packets>0' console -h" },
     { "json", DPS_NO_KIND, CLI_FLOWS_DATA, dps_write_flow_json, dps_write_flow_json,
       .about = "Prints every flow, taken apart, in the JSON of ovs-flowviz.",
@@ -69,10 +69,9 @@ static const struct cli_flow_view views[] = {
       .about = "Writes one page with search, folding, heat and links along jumps.",
       .example = "dpscope flows -i dump.txt html > flows.html" },
     { "logic", DPS_OPENFLOW, CLI_FLOWS_CONSOLE, dps_write_flow_logic, .options = logic_options,
-      .shows_names = true,
       .about = "Groups the OpenFlow flows that do the same thing to different values.",
       .example = "dpscope flows -i dump.txt logic -s -h" },
-    { "cookie", DPS_OPENFLOW, CLI_FLOWS_CONSOLE, dps_write_flow_cookies, .shows_names = true,
+    { "cookie", DPS_OPENFLOW, CLI_FLOWS_CONSOLE, dps_write_flow_cookies,
       .about = "Lists OpenFlow flows by cookie, and within that by table.",
       .example = "dpscope flows -i dump.txt -f 'cookie!=0' cookie" },
     { "tree", DPS_DATAPATH, CLI_FLOWS_CONSOLE, dps_write_flow_tree, .options = heat_options,
@@ -80,22 +79,20 @@ static const struct cli_flow_view views[] = {
       .example = "dpscope flows -i datapath.txt -f drop tree -h" },
     { "graph", DPS_NO_KIND, CLI_FLOWS_DATA, dps_write_flow_graph, dps_write_flow_graph_json,
       .write_page = dps_write_flow_graph_page, .options = graph_options, .takes_one_input = true,
-      .shows_names = true,
       .about = "Draws the jumps between OpenFlow tables, or the paths through the datapath.",
       .example = "dpscope flows -i dump.txt -f 'packets>0' graph --svg > busy.svg" },
     { "drops", DPS_NO_KIND, CLI_FLOWS_CONSOLE, dps_write_flow_drops, dps_write_flow_drops_json,
-      .takes_one_input = true, .shows_names = true,
-      .about = "Ranks the flows that have dropped packets, by cause.",
+      .takes_one_input = true, .about = "Ranks the flows that have dropped packets, by cause.",
       .example = "ovs-ofctl dump-flows br-int | dpscope flows drops -d" },
-    { "detrace", DPS_NO_KIND, CLI_FLOWS_DATA, .takes_one_input = true, .shows_names = true,
-      .reads_trace = true, .about = "Adds OVN's records to the output of ofproto/trace.",
+    { "detrace", DPS_NO_KIND, CLI_FLOWS_DATA, .takes_one_input = true, .reads_trace = true,
+      .about = "Adds OVN's records to the output of ofproto/trace.",
       .example = "ovs-appctl ofproto/trace br-int in_port=3 | dpscope flows detrace" },
     { "diff", DPS_NO_KIND, CLI_FLOWS_CONSOLE, dps_write_flow_diff, dps_write_flow_diff_json,
-      .options = diff_options, .takes_two_inputs = true, .shows_names = true,
+      .options = diff_options, .takes_two_inputs = true,
       .about = "Lists the flows that were added, removed or changed, and those that were hit.",
       .example = "dpscope flows -i before.txt -i after.txt diff" },
     { "check", DPS_OPENFLOW, CLI_FLOWS_CONSOLE, dps_write_flow_check, dps_write_flow_check_json,
-      .takes_one_input = true, .shows_names = true,
+      .takes_one_input = true,
       .about = "Finds shadowed and overlapping flows, empty tables and broken conjunctions.",
       .example = "ovs-ofctl dump-flows br0 | dpscope flows check" },
 };
@@ -105,20 +102,19 @@ static int parse_options(struct cli_flows_args *args, char **argv, char ***restp
 {
     const struct cli_flow_view *view = args->chosen;
     struct cli_command command = cli_flows;
-    struct cli_group groups[3];
-    size_t n_groups = 0;
-    if (view && view->options)
-        groups[n_groups++] = (struct cli_group){ "Options of the view", view->options, args };
-    if (view && view->shows_names)
-        groups[n_groups++] = (struct cli_group){ "OVN names", cli_ovn_options, &args->ovn };
-    groups[n_groups++] = (struct cli_group){ "Options", global_options, args };
+    bool lists_ovn = view && view->kind != DPS_DATAPATH;
+    struct cli_group groups[] = { { "Options of the view", view ? view->options : NULL, args },
+                                  { "Options", global_options, args },
+                                  { "OVN names", cli_ovn_options, &args->ovn,
+                                    .unlisted = !lists_ovn } };
     char usage[80];
     if (view) {
         snprintf(usage, sizeof usage, "[OPTIONS] %s%s", view->name,
-                 n_groups > 1 ? " [OPTIONS OF THE VIEW]" : "");
+                 view->options ? " [OPTIONS OF THE VIEW]" : "");
         command = (struct cli_command){ "flows", NULL, usage, view->about, view->example };
     }
-    struct cli_parser parser = { &command, groups, n_groups, .takes_command = true };
+    bool has_own = groups[0].options;
+    struct cli_parser parser = { &command, groups + !has_own, 2 + has_own, .takes_command = true };
     int status = cli_parse(&parser, argv);
     *restp = parser.operands;
     return status;

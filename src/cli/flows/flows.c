@@ -162,7 +162,7 @@ const struct cli_command cli_flows = {
     .summary = "make sense of a dump of Open vSwitch flows",
     .usage = "[-i FILE]... [OPTIONS] [openflow|datapath] [VIEW]",
     .about = "Reads dumps of Open vSwitch flows, also pasted, wrapped or compressed ones.\n\n"
-             "Views ('dpscope flows VIEW --help' tells more):\n"
+             "Views ('dpscope flows VIEW --help' has more options, such as -d for OVN):\n"
              "  of any flows        summary (default), drops, diff, graph, console, json, html\n"
              "  of OpenFlow flows   logic, cookie, check\n"
              "  of datapath flows   tree\n"

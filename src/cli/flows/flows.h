@@ -20,7 +20,6 @@ struct cli_flow_view {
     const struct cli_option *options;         /* May be NULL. */
     const char *about, *example;
     bool takes_one_input, takes_two_inputs;
-    bool shows_names; /* Those of OVN. */
     bool reads_trace; /* Instead of dumps; it then has no writers. */
 };
 

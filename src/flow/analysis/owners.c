@@ -105,6 +105,14 @@ struct dps_stages dps_owners_stages(const struct dps_owners *owners, struct dps_
     return id == DPS_NO_ID ? (struct dps_stages){ 0 } : owners->stages.at[id];
 }
 
+void dps_put_stages(struct dps_buf *buf, const struct dps_owners *owners, struct dps_slice table)
+{
+    struct dps_stages stages = dps_owners_stages(owners, table);
+    for (size_t i = 0; i < stages.n; i++)
+        dps_buf_printf(buf, "%s%s", i ? ", " : " (", stages.names[i]);
+    dps_buf_puts(buf, stages.n ? ")" : "");
+}
+
 /* 0 unless the flow matches the whole field. */
 static uint64_t matched_key(struct dps_dissector *dissector, const char *field)
 {

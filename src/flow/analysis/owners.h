@@ -41,3 +41,6 @@ struct dps_flow_names {
 
 struct dps_flow_names dps_owners_names(const struct dps_owners *owners,
                                        struct dps_dissector *dissector);
+
+/* Appends " (STAGE, STAGE)", or nothing.  'owners' may be NULL. */
+void dps_put_stages(struct dps_buf *buf, const struct dps_owners *owners, struct dps_slice table);

@@ -3,13 +3,7 @@
 
 #include "base/units.h"
 #include "flow/view/outline.h"
-
-static void put_packets(struct dps_buf *text, unsigned __int128 packets)
-{
-    struct dps_human count = packets > UINT64_MAX ? dps_human_count((double)packets)
-                                                  : dps_human_exact((uint64_t)packets);
-    dps_buf_printf(text, "%s packet%s", count.text, packets == 1 ? "" : "s");
-}
+#include "flow/view/summary.h"
 
 static void put_title(struct dps_buf *text, const struct dps_totals *totals)
 {
@@ -19,7 +13,7 @@ static void put_title(struct dps_buf *text, const struct dps_totals *totals)
         dps_buf_printf(text, "The dump has no counters for its %s drop flow%s",
                        dps_human_exact(totals->n_flows).text, dps_plural(totals->n_flows));
     } else {
-        put_packets(text, totals->packets);
+        dps_put_count(text, totals->packets, "packet");
         dps_buf_printf(text, " dropped, by %s of %s drop flow%s",
                        dps_human_exact(totals->n_hit).text, dps_human_exact(totals->n_flows).text,
                        dps_plural(totals->n_flows));
@@ -50,7 +44,7 @@ static void paint_cause(struct dps_painter *painter, const struct dps_outline *o
 {
     const struct dps_drop_cause *cause = row->subject;
     struct dps_buf text = { 0 };
-    put_packets(&text, cause->totals.packets);
+    dps_put_count(&text, cause->totals.packets, "packet");
     put_place(&text, outline, cause->flows[0]);
     dps_buf_str(&text);
     dps_pen_write(&painter->pen, (struct dps_ink){ .bold = true }, dps_buf_slice(&text));

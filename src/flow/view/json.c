@@ -11,6 +11,7 @@
 struct job {
     struct dps_output *out;
     struct dps_pretty pretty; /* For all but the flows. */
+    const struct dps_flow_view *view;
     const struct dps_dump *dump;
     const dps_flow_list *flows;
     struct DPS_PER_WORKER {
@@ -55,6 +56,23 @@ static void put_original(struct dps_pretty *pretty, const struct dps_flow *flow,
     dps_buf_puts(pretty->buf, trimmed ? "\"" : "\\n\"");
 }
 
+static void put_names(struct dps_pretty *pretty, struct dps_flow_names names)
+{
+    const char *members[][2] = { { "stage", names.stage },
+                                 { "datapath", names.datapath },
+                                 { "inport", names.in_port },
+                                 { "outport", names.out_port } };
+    dps_pretty_key(pretty, DPS_SLICE("ovn"));
+    dps_pretty_open(pretty, '{');
+    for (size_t i = 0; i < DPS_COUNT(members); i++) {
+        if (members[i][1]) {
+            dps_pretty_key(pretty, dps_slice_of(members[i][0]));
+            dps_pretty_string(pretty, dps_slice_of(members[i][1]));
+        }
+    }
+    dps_pretty_close(pretty, '}');
+}
+
 static void put_flow(void *arg, size_t worker, size_t index, struct dps_buf *buf)
 {
     struct job *job = arg;
@@ -73,6 +91,8 @@ static void put_flow(void *arg, size_t worker, size_t index, struct dps_buf *buf
     put_section(&pretty, dissector, tail, DPS_SECTION_ACTIONS);
     if (has_section(tail, DPS_SECTION_EXTRA))
         put_section(&pretty, dissector, tail, DPS_SECTION_EXTRA);
+    if (job->view->owners)
+        put_names(&pretty, dps_owners_names(dps_owners_of(job->view, job->dump), dissector));
     dps_pretty_close(&pretty, '}');
     buf->failed |= dissector->failed;
 }
@@ -137,7 +157,7 @@ static int write_several(struct job *job, const struct dps_flow_view *view, stru
 int dps_write_flow_json(const struct dps_flow_view *view, struct dps_output *out,
                         struct dps_error *err)
 {
-    struct job job = { out, { &out->buf } };
+    struct job job = { out, { &out->buf }, view };
     int rc =
         view->n_dumps == 1 ? write_dump(&job, view->dumps, err) : write_several(&job, view, err);
     dps_buf_putc(&out->buf, '\n');

@@ -9,15 +9,12 @@ void dps_paint_stages(struct dps_painter *painter, const struct dps_outline *out
                       uint32_t table)
 {
     struct dps_table_digits digits;
-    struct dps_stages stages =
-        dps_owners_stages(dps_owners_of(outline->view, outline->dump),
-                          dps_dump_table_name(outline->dump, table, &digits));
-    for (size_t i = 0; i < stages.n; i++) {
-        paint_text(painter, i ? ", " : " (");
-        paint_text(painter, stages.names[i]);
-    }
-    if (stages.n)
-        paint_text(painter, ")");
+    struct dps_buf text = { 0 };
+    dps_put_stages(&text, dps_owners_of(outline->view, outline->dump),
+                   dps_dump_table_name(outline->dump, table, &digits));
+    paint_text(painter, dps_buf_str(&text));
+    painter->pen.buf->failed |= text.failed;
+    dps_buf_free(&text);
 }
 
 void dps_paint_names(struct dps_painter *painter, const struct dps_outline *outline)

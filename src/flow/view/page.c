@@ -125,6 +125,7 @@ static int write_tables(struct page *page, struct dps_outline *outline,
         return dps_no_memory(err);
     section->has_table = has_table;
 
+    struct dps_buf title = { 0 };
     put_nav_title(page, dps_slice_of(dps_dump_short_name(dump)));
     for (size_t i = 0; i < tables->list.n; i++) {
         const struct dps_group *group = &tables->list.at[i];
@@ -133,9 +134,15 @@ static int write_tables(struct page *page, struct dps_outline *outline,
         uint32_t table = group->flows[0]->table;
         has_table[table] = true;
         dps_page_put_table_id(&page->id, section, table);
-        add_fold(page, outline, "Table", dps_dump_table_name(dump, table, &digits), &totals);
+        struct dps_slice name = dps_dump_table_name(dump, table, &digits);
+        title.len = 0;
+        dps_buf_put_slice(&title, name);
+        dps_put_stages(&title, dps_owners_of(page->view, dump), name);
+        add_fold(page, outline, "Table", dps_slice_of(dps_buf_str(&title)), &totals);
         dps_outline_add_flows(outline, 1, group->flows, group->n_flows);
     }
+    outline->failed |= title.failed;
+    dps_buf_free(&title);
     int rc = dps_page_write_rows(section, page->out, err);
     free(has_table);
     return rc;

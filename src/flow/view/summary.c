@@ -38,7 +38,7 @@ static struct dps_human count_of(unsigned __int128 count)
     return count >> 64 ? dps_human_count((double)count) : dps_human_exact((uint64_t)count);
 }
 
-static void put_count(struct dps_buf *out, unsigned __int128 count, const char *noun)
+void dps_put_count(struct dps_buf *out, unsigned __int128 count, const char *noun)
 {
     dps_buf_printf(out, "%s %s%s", count_of(count).text, noun, count == 1 ? "" : "s");
 }
@@ -52,7 +52,7 @@ static void put_label(struct dps_buf *out, const char *label, enum dps_style sty
 
 static void put_traffic(struct dps_buf *out, const struct dps_totals *totals)
 {
-    put_count(out, totals->packets, "packet");
+    dps_put_count(out, totals->packets, "packet");
     if (totals->n_weighed)
         dps_buf_printf(out, ", %s", dps_human_bytes((double)totals->bytes).text);
 }
@@ -68,12 +68,12 @@ static void put_title(struct page *page)
     dps_buf_puts(out, ": ");
     if (page->view->filtered)
         dps_buf_printf(out, "%s of ", count_of(page->summary->totals.n_flows).text);
-    put_count(out, page->dump->flows.n, nouns[page->view->kind]);
+    dps_put_count(out, page->dump->flows.n, nouns[page->view->kind]);
     dps_text_style(out, DPS_PLAIN);
     for (size_t i = 0; i < DPS_N_ASPECTS; i++) {
         if (parts[i] && page->summary->parts[i].n_all) {
             dps_buf_puts(out, ", ");
-            put_count(out, page->summary->parts[i].n_all, parts[i]);
+            dps_put_count(out, page->summary->parts[i].n_all, parts[i]);
         }
     }
     dps_text_end_line(out);
@@ -88,7 +88,7 @@ static void put_hits(struct page *page)
         dps_buf_puts(out, "unknown: the flows have no counters\n");
         return;
     }
-    put_count(out, totals->n_hit, "flow");
+    dps_put_count(out, totals->n_hit, "flow");
     dps_buf_printf(out, " (%s); %s never hit",
                    dps_human_share((double)totals->n_hit / (double)totals->n_counted).text,
                    count_of(totals->n_counted - totals->n_hit).text);
@@ -115,7 +115,7 @@ static void put_drops(struct page *page)
         dps_buf_puts(out, "unknown, by ");
     }
     if (drops->n_flows)
-        put_count(out, drops->n_flows, "drop flow");
+        dps_put_count(out, drops->n_flows, "drop flow");
     else
         dps_buf_puts(out, "no flow has drop for its action");
     dps_text_end_line(out);
@@ -135,7 +135,7 @@ static void put_offload(struct page *page)
         dps_buf_puts(page->out, "unknown: only a dump made with -m tells\n");
         return;
     }
-    put_count(page->out, fully.n_flows, "flow");
+    dps_put_count(page->out, fully.n_flows, "flow");
     dps_buf_printf(page->out, " (%s)",
                    dps_human_share((double)fully.n_flows / (double)all->n_flows).text);
     if (all->packets)
@@ -225,6 +225,19 @@ static void put_flows(struct page *page, const char *heading, const struct dps_b
     }
 }
 
+static void add_stages(struct page *page, enum dps_aspect aspect, const struct dps_flow *flow)
+{
+    const struct dps_owners *owners = dps_owners_of(page->view, page->dump);
+    struct dps_table_digits digits;
+    if (aspect == DPS_BY_TABLE)
+        dps_put_stages(&page->scratch, owners,
+                       dps_dump_table_name(page->dump, flow->table, &digits));
+    const char *stage =
+        owners && aspect == DPS_BY_COOKIE ? dps_ovn_stage(owners->ovn, flow->cookie) : NULL;
+    if (stage)
+        dps_buf_printf(&page->scratch, " (%s)", stage);
+}
+
 static void put_parts(struct page *page, enum dps_aspect aspect)
 {
     static const struct {
@@ -255,6 +268,7 @@ static void put_parts(struct page *page, enum dps_aspect aspect)
         put_counters(page->out, &part->totals);
         dps_buf_puts(page->out, "  ");
         dps_put_part_name(&page->scratch, page->dump, aspect, part);
+        add_stages(page, aspect, part->first);
         if (!page->scratch.len)
             dps_buf_puts(&page->scratch, "(none)");
         put_scratch(page, room_after(page, start));
@@ -267,7 +281,7 @@ static void put_page(struct page *page)
     put_title(page);
     if (page->dump->damages.n) {
         put_label(page->out, "Skipped", DPS_ALERT);
-        put_count(page->out, page->dump->damages.n, "damaged flow");
+        dps_put_count(page->out, page->dump->damages.n, "damaged flow");
         dps_text_end_line(page->out);
     }
     if (!page->summary->totals.n_flows)
