@@ -108,6 +108,7 @@ core_sources = files(
   'flow/analysis/spelling.c',
   'flow/analysis/summary.c',
   'flow/analysis/tables.c',
+  'flow/analysis/ways.c',
   'flow/dump.c',
   'flow/filter/compare.c',
   'flow/filter/filter.c',

@@ -27,7 +27,7 @@ def test_every_drop_of_a_real_dump_is_listed_once():
 
 
 def test_a_datapath_drop_has_the_busiest_path_to_it():
-    text = (dp(0, 1, "ct,recirc(0x1)", 2) + dp(0, 1, "ct(zone=2),recirc(0x1)", 9, "tcp(dst=1)")
+    text = (dp(0, 1, "ct,recirc(0x1)", 2) + dp(0, 1, "ct(zone=2),recirc(0x1)", 9)
             + dp(1, 1, "recirc(0x2)", 11) + dp(2, 1, "drop", 11) + dp(7, 1, "drop", 1))
     assert [(cause["recirc_id"], [flow["line"] for flow in cause["path"]])
             for cause in drops(text)["causes"]] == [("0x2", [2, 3]), ("0x7", [])]
@@ -43,3 +43,10 @@ def test_without_counters_no_zero_is_claimed():
     assert drops("ip,actions=drop\n")["packets"] is None
     assert "no counters for its 1 drop flow" in show("ip,actions=drop\n", "drops")
     assert "There is no drop flow" in show("", "drops")
+
+
+def test_the_path_is_one_that_the_protocol_can_take():
+    tcp, udp = (f"eth_type(0x0800),ipv4(proto={number},frag=no)" for number in (6, 17))
+    text = dp(0, 1, "recirc(0x1)", 99, tcp) + dp(0, 1, "recirc(0x1)", 2, udp)
+    assert drops(text + dp(1, 1, "drop", 2, udp))["causes"][0]["path"][0]["line"] == 2
+    assert drops(text + dp(1, 1, "drop", 2))["causes"][0]["path"][0]["line"] == 1

@@ -95,3 +95,22 @@ def test_half_of_what_is_needed_is_named(both):
     assert "add --ovnsb-db" in flows(of(), "logic", *both[2:], status=1).stderr
     assert "without --ovnnb-db" in flows(of(), "logic", *both[:2]).stderr
     assert "datapath flows lack" in flows(dp(), "drops", *both, status=1).stderr
+
+
+def test_a_drop_acl_that_logs_has_dropped(both):
+    cookies = [cookie for cookie, lines in records(*both).items()
+               if any(line.endswith(", drop (log)") for line in lines)]
+    expected = sum(int(re.search(r"n_packets=(\d+)", line)[1])
+                   for line in flow_lines(ovn("of-default"))
+                   if line.split(",")[0].removeprefix("cookie=") in cookies)
+    result = show(ovn("of-default"), "drops", "--json", "-o", r"drop \(log\)", *both)
+    assert json.loads(result)["packets"] == expected > 0
+
+
+def test_detrace_reads_colours_and_counts_a_cookie_once(both):
+    plain, coloured = (json.loads(show(ovn(name), "detrace", "--json", *both))
+                       for name in ("of-default", "of-color"))
+    known = [sorted(entry["cookie"] for entry in each if entry["records"])
+             for each in (plain, coloured)]
+    assert known[0] == known[1] != []
+    assert "1 of 1 cookies" in flows("cookie 0x1\n" * 3, "detrace", *both).stderr

@@ -142,6 +142,18 @@ const struct dps_ovn_record *dps_ovn_logical_flow(const struct dps_ovn *ovn, uin
     return found.n == 1 && !strcmp(found.at->kind->table, "Logical_Flow") ? found.at : NULL;
 }
 
+const struct dps_ovn_record *dps_ovn_acl(const struct dps_ovn *ovn, uint64_t cookie)
+{
+    struct dps_ovn_records causes = dps_ovn_causes(ovn, dps_ovn_logical_flow(ovn, cookie));
+    return causes.n == 1 && !strcmp(causes.at->kind->table, "ACL") ? causes.at : NULL;
+}
+
+const char *dps_ovn_verdict(const struct dps_ovn *ovn, uint64_t cookie)
+{
+    const struct dps_ovn_record *acl = dps_ovn_acl(ovn, cookie);
+    return acl ? dps_datum_text(json_object_get(acl->row, "action")) : NULL;
+}
+
 const char *dps_ovn_stage(const struct dps_ovn *ovn, uint64_t cookie)
 {
     return external_id(dps_ovn_logical_flow(ovn, cookie), "stage-name");

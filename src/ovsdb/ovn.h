@@ -48,6 +48,8 @@ struct dps_ovn_records dps_ovn_causes(const struct dps_ovn *ovn,
 const struct dps_ovn_record *dps_ovn_logical_flow(const struct dps_ovn *ovn, uint64_t cookie);
 
 /* These return NULL for what is not known.  Port 0 is the switch or router itself. */
+const struct dps_ovn_record *dps_ovn_acl(const struct dps_ovn *ovn, uint64_t cookie);
+const char *dps_ovn_verdict(const struct dps_ovn *ovn, uint64_t cookie); /* Its ACL's action. */
 const char *dps_ovn_stage(const struct dps_ovn *ovn, uint64_t cookie);
 const char *dps_ovn_name(const struct dps_ovn *ovn, uint64_t datapath, uint64_t port);
 

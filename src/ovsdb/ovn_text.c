@@ -196,7 +196,7 @@ void dps_ovn_describe(const struct dps_ovn *ovn, uint64_t cookie, struct dps_buf
 
 void dps_ovn_describe_acl(const struct dps_ovn *ovn, uint64_t cookie, struct dps_buf *out)
 {
-    struct dps_ovn_records causes = dps_ovn_causes(ovn, dps_ovn_logical_flow(ovn, cookie));
-    if (causes.n == 1 && !strcmp(causes.at->kind->table, "ACL"))
-        put_record(ovn, causes.at, out);
+    const struct dps_ovn_record *acl = dps_ovn_acl(ovn, cookie);
+    if (acl)
+        put_record(ovn, acl, out);
 }

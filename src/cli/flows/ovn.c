@@ -27,11 +27,14 @@ const struct cli_option cli_ovn_options[] = {
     { 0 },
 };
 
-static int load(struct dps_ovsdb *db, const char *place, const char *variable, const char *socket,
-                struct dps_error *err)
+static const char *from_environment(const char *variable)
 {
-    const char *from_environment = getenv(variable);
-    place = place ?: from_environment && *from_environment ? from_environment : socket;
+    const char *value = getenv(variable);
+    return value && *value ? value : NULL;
+}
+
+static int load(struct dps_ovsdb *db, const char *place, struct dps_error *err)
+{
     int rc = dps_ovsdb_load(db, place, err);
     if (!rc && db->cut_short)
         cli_say("warning: %s ends within a record, which is left out", place);
@@ -45,9 +48,15 @@ static int load_both(struct cli_ovn *ovn, struct dps_error *err)
     dps_ovn_init(databases, &ovn->keys);
     if (!ovn->south && ovn->north && !dps_ovsdb_is_remote(ovn->north))
         return dps_reject(err, -EINVAL, "cookies are in the Southbound database: add --ovnsb-db");
-    int rc = load(&databases->south, ovn->south, "OVN_SB_DB", "unix:ovnsb_db.sock", err);
-    if (!rc && (ovn->north || !ovn->south || dps_ovsdb_is_remote(ovn->south)))
-        rc = load(&databases->north, ovn->north, "OVN_NB_DB", "unix:ovnnb_db.sock", err);
+    const char *south = ovn->south ?: from_environment("OVN_SB_DB") ?: "unix:ovnsb_db.sock";
+    const char *north = ovn->north;
+    if (dps_ovsdb_is_remote(south))
+        north = north ?: from_environment("OVN_NB_DB") ?: "unix:ovnnb_db.sock";
+    else if (!ovn->south)
+        north = north ?: from_environment("OVN_NB_DB");
+    int rc = load(&databases->south, south, err);
+    if (!rc && north)
+        rc = load(&databases->north, north, err);
     else if (!rc)
         cli_say("without --ovnnb-db, ACLs and other Northbound records are not shown");
     return rc ?: dps_ovn_index_all(databases, err);
@@ -98,7 +107,8 @@ int cli_ovn_detrace(struct cli_ovn *ovn, const char *input, bool json, struct dp
     rc = rc
              ?: (json ? dps_write_detrace_json : dps_write_detrace)(&trace, &ovn->databases, out,
                                                                     err);
-    tell_unknown(place, trace.n_unknown, trace.n_cookies);
+    tell_unknown(place, trace.n_unknown, trace.cookies.keys.n);
+    dps_intern_free(&trace.cookies);
     dps_loaded_free(&loaded);
     return rc;
 }

@@ -1,6 +1,7 @@
 #include "flow/analysis/drops.h"
 
 #include "flow/analysis/summary.h"
+#include "flow/analysis/ways.h"
 
 static int compare_flows(const void *a, const void *b)
 {
@@ -34,20 +35,6 @@ static int group_rules(struct dps_drops *drops, const dps_flow_list *hit, struct
     return rc;
 }
 
-/* Sets each node's entry to 1 + the busiest block that leads to it from another node. */
-static void find_entries(const struct dps_recirc *recirc, uint32_t *entries)
-{
-    for (uint32_t i = 0; i < recirc->blocks.n; i++) {
-        const struct dps_recirc_block *block = &recirc->blocks.at[i];
-        for (uint32_t j = 0; j < block->n_edges; j++) {
-            uint32_t node = recirc->edges.at[block->first_edge + j];
-            if (node != block->node &&
-                (!entries[node] || block->packets > recirc->blocks.at[entries[node] - 1].packets))
-                entries[node] = i + 1;
-        }
-    }
-}
-
 static bool has_passed(const struct dps_drop_cause *cause, const struct dps_flow *flow)
 {
     for (size_t i = 0; i < cause->n_path; i++) {
@@ -58,34 +45,31 @@ static bool has_passed(const struct dps_drop_cause *cause, const struct dps_flow
 }
 
 static void trace_back(struct dps_drop_cause *cause, const struct dps_recirc *recirc,
-                       const uint32_t *entries, uint32_t node)
+                       const struct dps_ways *ways, uint32_t node)
 {
-    while (recirc->nodes.at[node].recirc_id && entries[node] &&
-           cause->n_path < DPS_LONGEST_DROP_PATH) {
-        const struct dps_recirc_block *block = &recirc->blocks.at[entries[node] - 1];
-        if (has_passed(cause, block->flows[0]))
+    while (recirc->nodes.at[node].recirc_id && cause->n_path < DPS_LONGEST_DROP_PATH) {
+        struct dps_way way = dps_ways_into(ways, node, cause->flows[0]);
+        if (!way.flow || has_passed(cause, way.flow))
             return;
-        cause->path[cause->n_path++] = block->flows[0];
-        node = block->node;
+        cause->path[cause->n_path++] = way.flow;
+        node = way.node;
     }
 }
 
 static bool add_blocks(struct dps_drops *drops)
 {
     const struct dps_recirc *recirc = &drops->recirc;
-    uint32_t *entries = calloc(recirc->nodes.n + 1, sizeof *entries);
-    bool ok = entries;
-    if (ok)
-        find_entries(recirc, entries);
+    struct dps_ways ways;
+    bool ok = dps_ways_make(&ways, recirc);
     for (size_t i = 0; ok && i < recirc->blocks.n; i++) {
         const struct dps_recirc_block *block = &recirc->blocks.at[i];
         if (!dps_flow_drops(block->flows[0]))
             continue;
         struct dps_drop_cause cause = { block->flows, dps_totals_of(block->flows, block->n_flows) };
-        trace_back(&cause, recirc, entries, block->node);
+        trace_back(&cause, recirc, &ways, block->node);
         ok = dps_array_push(&drops->causes, cause);
     }
-    free(entries);
+    dps_ways_free(&ways);
     return ok;
 }
 
@@ -99,14 +83,26 @@ static int group_paths(struct dps_drops *drops, const struct dps_dump *dump,
     return rc ?: add_blocks(drops) ? 0 : dps_no_memory(err);
 }
 
-int dps_drops_make(struct dps_drops *drops, const struct dps_dump *dump, struct dps_error *err)
+/* A drop ACL that logs, or marks the connection, does that and then goes nowhere. */
+static bool ends_in_acl(const struct dps_flow *flow, const struct dps_owners *owners)
+{
+    static const char *const onward[] = { "resubmit", "table", "conjunction", "output", "group" };
+    const char *verdict = owners ? dps_ovn_verdict(owners->ovn, flow->cookie) : NULL;
+    bool ends = verdict && !strcmp(verdict, "drop");
+    for (size_t i = 0; ends && i < DPS_COUNT(onward); i++)
+        ends = !dps_slice_find(dps_flow_actions(flow), onward[i]);
+    return ends;
+}
+
+int dps_drops_make(struct dps_drops *drops, const struct dps_dump *dump,
+                   const struct dps_owners *owners, struct dps_error *err)
 {
     *drops = (struct dps_drops){ 0 };
     dps_flow_list hit = { 0 };
     int rc = 0;
     for (size_t i = 0; !rc && i < dump->selected.n; i++) {
         const struct dps_flow *flow = dump->selected.at[i];
-        if (!dps_flow_drops(flow))
+        if (!dps_flow_drops(flow) && !ends_in_acl(flow, owners))
             continue;
         dps_totals_add(&drops->totals, flow);
         if (flow->packets && !dps_array_push(&hit, flow))

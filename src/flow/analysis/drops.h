@@ -1,8 +1,8 @@
 /* The flows that have dropped packets, by cause. */
 #pragma once
 
+#include "flow/analysis/owners.h"
 #include "flow/analysis/recirc.h"
-#include "flow/dump.h"
 
 #define DPS_LONGEST_DROP_PATH 8
 
@@ -25,6 +25,7 @@ struct dps_drops {
     struct dps_recirc recirc;
 };
 
-/* Call dps_drops_free() even after a failure. */
-int dps_drops_make(struct dps_drops *drops, const struct dps_dump *dump, struct dps_error *err);
+/* 'owners' may be NULL.  Call dps_drops_free() even after a failure. */
+int dps_drops_make(struct dps_drops *drops, const struct dps_dump *dump,
+                   const struct dps_owners *owners, struct dps_error *err);
 void dps_drops_free(struct dps_drops *drops);

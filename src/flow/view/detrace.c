@@ -14,14 +14,26 @@ static struct dps_slice next_line(struct dps_slice *rest)
     return dps_slice_take(line, line.len - (dps_slice_last(line) == '\r'));
 }
 
+static const char *skip_colors(const char *at)
+{
+    while (at[0] == '\x1b' && at[1] == '[') {
+        at += 2 + strspn(at + 2, "0123456789;");
+        at += dps_is_letter(*at);
+    }
+    return at;
+}
+
 /* Empty if the line has none. */
 static struct dps_slice find_cookie(struct dps_slice line)
 {
-    const char *found = dps_slice_find(line, "cookie 0x") ?: dps_slice_find(line, "cookie=0x");
-    if (!found)
-        return DPS_SLICE("");
-    const char *start = found + strlen("cookie ");
-    return (struct dps_slice){ start, 2 + strspn(start + 2, "0123456789abcdefABCDEF") };
+    for (const char *at; (at = dps_slice_find(line, "cookie"));) {
+        at += strlen("cookie");
+        line = dps_slice_span(at, dps_slice_end(line));
+        at = dps_is_one_of(*at, " =") ? skip_colors(at + 1) : "";
+        if (!strncmp(at, "0x", 2))
+            return (struct dps_slice){ at, 2 + strspn(at + 2, "0123456789abcdefABCDEF") };
+    }
+    return DPS_SLICE("");
 }
 
 static void look_up(struct dps_trace *trace, const struct dps_ovn *ovn, struct dps_slice cookie,
@@ -32,8 +44,10 @@ static void look_up(struct dps_trace *trace, const struct dps_ovn *ovn, struct d
     if (!dps_read_u64(cookie, &number) || !number)
         return;
     dps_ovn_describe(ovn, number, records);
-    trace->n_cookies++;
-    trace->n_unknown += !records->len;
+    size_t n_seen = trace->cookies.keys.n;
+    uint32_t id = dps_intern(&trace->cookies, DPS_BYTES_OF(number));
+    records->failed |= id == DPS_NO_ID;
+    trace->n_unknown += id == n_seen && !records->len;
 }
 
 /* An empty line, or one that starts with a table's number. */

@@ -5,8 +5,11 @@
 #include "ovsdb/ovn.h"
 
 struct dps_trace {
-    struct dps_slice text;       /* Within a string. */
-    size_t n_cookies, n_unknown; /* Set by writing; other than 0, with repeats. */
+    struct dps_slice text; /* Within a string. */
+
+    /* Set by writing.  The caller frees 'cookies', which are those other than 0. */
+    struct dps_intern cookies;
+    size_t n_unknown;
 };
 
 int dps_write_detrace(struct dps_trace *trace, const struct dps_ovn *ovn, struct dps_output *out,

@@ -5,10 +5,10 @@
 #include "flow/view/outline.h"
 #include "flow/view/summary.h"
 
-static void put_title(struct dps_buf *text, const struct dps_totals *totals)
+static void put_title(struct dps_buf *text, const struct dps_totals *totals, bool filtered)
 {
     if (!totals->n_flows) {
-        dps_buf_puts(text, "There is no drop flow");
+        dps_buf_puts(text, filtered ? "The filter keeps no drop flow" : "There is no drop flow");
     } else if (!totals->n_counted) {
         dps_buf_printf(text, "The dump has no counters for its %s drop flow%s",
                        dps_human_exact(totals->n_flows).text, dps_plural(totals->n_flows));
@@ -73,9 +73,10 @@ static int write_dump(struct dps_outline *outline, struct dps_output *out, struc
 {
     struct dps_drops drops;
     struct dps_buf text = { 0 };
-    int rc = dps_drops_make(&drops, outline->dump, err);
+    int rc =
+        dps_drops_make(&drops, outline->dump, dps_owners_of(outline->view, outline->dump), err);
     dps_outline_put_heading(outline, DPS_SLICE(""), out);
-    put_title(&text, &drops.totals);
+    put_title(&text, &drops.totals, outline->view->filtered);
     dps_outline_add_text(outline, 0, dps_buf_slice(&text));
     for (size_t i = 0; !rc && i < drops.causes.n; i++)
         add_cause(outline, &drops.causes.at[i], &text);

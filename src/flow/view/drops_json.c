@@ -81,7 +81,7 @@ int dps_write_flow_drops_json(const struct dps_flow_view *view, struct dps_outpu
 {
     struct writer writer = { view->dumps, dps_owners_of(view, view->dumps), &out->buf };
     struct dps_drops drops;
-    int rc = dps_drops_make(&drops, view->dumps, err);
+    int rc = dps_drops_make(&drops, view->dumps, writer.owners, err);
     dps_json_open(&out->buf, NULL, '{');
     dps_json_totals(&out->buf, &drops.totals);
     dps_json_open(&out->buf, "causes", '[');
