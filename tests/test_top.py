@@ -253,3 +253,21 @@ def test_live_json_streams_rates_that_add_up(lab, spawn):
             one(json.loads(top.stdout.readline())["series"], "nic.rx_packets", interface="right")
         )
     assert (entries[0]["rate"], entries[-1]["value"]) == (0, 500) and entries[-1]["rate"] > 0
+
+
+def test_the_tab_bar_scrolls_and_a_digit_reaches_every_tab(terminal):
+    names = [f"source{letter}" for letter in "abcdefghijkl"]
+    recording = dps.Recording(*(dps.Table(name, ["port"], [dps.Metric(f"{name}.packets")])
+                                for name in names))
+    for tick in range(2):
+        for index in range(len(names)):
+            recording.frame(tick * SECOND, {"p": [tick]}, index,
+                            dps.ENDS_TICK * (index == len(names) - 1))
+    terminal.start(DPSCOPE, "top", recording.save(), "--at", "1s")
+    assert terminal.until("[1 overview]").splitlines()[1].endswith(">")
+    for key, name in zip("234567890000", names):
+        terminal.keys(key)
+        bar = terminal.until(f"[{key} {name}]").splitlines()[1]
+    assert bar.startswith("<") and not bar.endswith(">")
+    terminal.keys("0")
+    terminal.until(f"[0 {names[8]}]")

@@ -11,11 +11,12 @@
 #define MIN_GRAPH_LINES 5
 #define MAX_GRAPH_LINES 18
 #define ROOMY_BODY 32
+#define OVERVIEW "overview"
 #define WARNING_SHOWN_NS (10 * DPS_SECOND)
 
 static const char *const help_text[] = {
     "Keys",
-    "Tab, 1-9      choose a tab              Up, Down, PgUp, PgDn, g, G   move",
+    "Tab, 0-9      choose a tab              Up, Down, PgUp, PgDn, g, G   move",
     "Enter         all metrics of the row    Esc    go back, or clear the search",
     "s, S          next, previous sort key   r      reverse the order",
     "/             search                    t, b   totals; bits instead of bytes",
@@ -108,17 +109,47 @@ static void put_title(const struct dps_session *session, struct dps_buf *out)
     dps_text_end_line(out);
 }
 
+static void put_tab(struct dps_buf *out, const char *tab, size_t index, bool is_current)
+{
+    dps_text_style(out, is_current ? DPS_SELECTED : DPS_PLAIN);
+    dps_buf_printf(out, "%c%zu ", is_current ? '[' : ' ',
+                   index < DPS_NUMBERED_TABS ? index + 1 : 0);
+    dps_text_put(out, tab ?: OVERVIEW);
+    dps_buf_putc(out, is_current ? ']' : ' ');
+    dps_text_style(out, DPS_PLAIN);
+}
+
+static int tab_width(const char *tab)
+{
+    return dps_text_width(tab ?: OVERVIEW) + (int)strlen("[1 ]");
+}
+
+/* Returns the end of the tabs from 'first' on that fit into 'width', beside the signs for more. */
+static size_t fit_tabs(const char **tabs, size_t n_tabs, size_t first, int width)
+{
+    int used = (first > 0) + tab_width(tabs[first]);
+    size_t end = first + 1;
+    for (; end < n_tabs && used + tab_width(tabs[end]) + (end + 1 < n_tabs) <= width; end++)
+        used += tab_width(tabs[end]);
+    return end;
+}
+
+/* A bar that is too long scrolls, so that it shows the current tab and the one after it. */
 static void put_tabs(const struct dps_session *session, struct dps_buf *out)
 {
     const char *tabs[DPS_MAX_TABS];
     size_t n_tabs = dps_view_tabs(session->live, tabs, DPS_MAX_TABS);
+    size_t current = dps_view_current_tab(&session->view, tabs, n_tabs), first = 0;
+    current = current < n_tabs ? current : 0;
+    while (first < current &&
+           fit_tabs(tabs, n_tabs, first, session->width) < DPS_MIN(current + 2, n_tabs))
+        first++;
+    size_t end = fit_tabs(tabs, n_tabs, first, session->width);
     dps_text_style(out, DPS_PLAIN);
-    for (size_t i = 0; i < n_tabs; i++) {
-        bool current = dps_view_shows(&session->view, tabs[i]);
-        dps_text_style(out, current ? DPS_SELECTED : DPS_PLAIN);
-        dps_buf_printf(out, "%c%zu %s%c", current ? '[' : ' ', i + 1, tabs[i] ?: "overview",
-                       current ? ']' : ' ');
-    }
+    dps_buf_puts(out, first ? "<" : "");
+    for (size_t i = first; i < end; i++)
+        put_tab(out, tabs[i], i, dps_view_shows(&session->view, tabs[i]));
+    dps_buf_puts(out, end < n_tabs ? ">" : "");
     dps_text_end_line(out);
 }
 

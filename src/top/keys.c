@@ -50,20 +50,12 @@ static void move_to_grid(struct dps_view *view, const struct dps_page *page, boo
     }
 }
 
-static size_t current_tab(const struct dps_view *view, const char *const *tabs, size_t n_tabs)
-{
-    size_t index = 0;
-    while (index < n_tabs && !dps_view_shows(view, tabs[index]))
-        index++;
-    return index;
-}
-
 bool dps_session_page(struct dps_session *session, struct dps_page *page)
 {
     struct dps_view *view = &session->view;
     const char *tabs[DPS_MAX_TABS];
     size_t n_tabs = dps_view_tabs(session->live, tabs, DPS_MAX_TABS);
-    if (!view->source && current_tab(view, tabs, n_tabs) == n_tabs)
+    if (!view->source && dps_view_current_tab(view, tabs, n_tabs) == n_tabs)
         dps_view_open_tab(view, tabs[0]);
 
     *page = (struct dps_page){ session->live,
@@ -87,11 +79,13 @@ static void switch_tab(struct dps_session *session, int key)
 {
     const char *tabs[DPS_MAX_TABS];
     size_t n_tabs = dps_view_tabs(session->live, tabs, DPS_MAX_TABS);
-    size_t index = current_tab(&session->view, tabs, n_tabs);
+    size_t index = dps_view_current_tab(&session->view, tabs, n_tabs);
     if (key == '\t' || key == DPS_KEY_RIGHT)
         index = (index + 1) % n_tabs;
     else if (key == DPS_KEY_BACK_TAB || key == DPS_KEY_LEFT)
         index = (index + n_tabs - 1) % n_tabs;
+    else if (key == '0')
+        index = index >= DPS_NUMBERED_TABS && index + 1 < n_tabs ? index + 1 : DPS_NUMBERED_TABS;
     else
         index = (size_t)(key - '1');
     if (index < n_tabs)
@@ -261,7 +255,7 @@ static int common_key(struct dps_session *session, int key, struct dps_error *er
     else if (key == DPS_KEY_ESCAPE)
         view->search[0] = '\0';
     else if (key == '\t' || key == DPS_KEY_BACK_TAB || key == DPS_KEY_LEFT ||
-             key == DPS_KEY_RIGHT || (key >= '1' && key <= '9'))
+             key == DPS_KEY_RIGHT || (key >= '0' && key <= '9'))
         switch_tab(session, key);
     else
         return page_key(session, key, err);

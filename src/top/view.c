@@ -58,6 +58,14 @@ size_t dps_view_tabs(const struct dps_live *live, const char **tabs, size_t max)
     return n - 1;
 }
 
+size_t dps_view_current_tab(const struct dps_view *view, const char *const *tabs, size_t n_tabs)
+{
+    size_t index = 0;
+    while (index < n_tabs && !dps_view_shows(view, tabs[index]))
+        index++;
+    return index;
+}
+
 void dps_view_open_tab(struct dps_view *view, const char *tab)
 {
     view->source = tab;

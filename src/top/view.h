@@ -44,5 +44,11 @@ static inline bool dps_view_shows(const struct dps_view *view, const char *tab)
     return tab && view->source ? !strcmp(tab, view->source) : tab == view->source;
 }
 
+/* The keys 1 to 9 choose a tab each, and 0 goes through those after them. */
+#define DPS_NUMBERED_TABS 9
+
+/* The index of the tab that is shown; 'n_tabs' if it is none of these. */
+size_t dps_view_current_tab(const struct dps_view *view, const char *const *tabs, size_t n_tabs);
+
 void dps_view_open_tab(struct dps_view *view, const char *tab);
 void dps_view_free(struct dps_view *view);
