@@ -323,3 +323,50 @@ def test_real_runs_line_up_across_namespaces(make_lab):
     (sender,) = select(found["series"], "process.cpu_ns", name=PYTHON.rsplit("/", 1)[1])
     assert sender["before"] > 0 and sender["after"] > 0
     assert all(entry["background"] for entry in select(found["series"], "cpu.busy_ns", cpu=0))
+
+
+def levels(before, after, metric="standin.rss_bytes"):
+    for name, values in (("a.dps", before), ("b.dps", after)):
+        save(name, {"p": [round(value) for value in values]}, metric=metric, kind=GAUGE)
+    (series,) = compare()["series"]
+    return series["verdict"], series["margin_percent"]
+
+
+@pytest.mark.parametrize("shape", [
+    [1] * 40,
+    [0.1, 0.5] + [1] * 38,                    # It starts up.
+    [1] * 20 + [1.002] * 20,                  # It gains a page.
+    list(noise(1, 40, spread=0.003)),
+], ids=["constant", "start", "step", "jitter"])
+def test_a_level_that_holds_still_has_an_unknown_variation_between_runs(shape):
+    def run(level):
+        return [level * factor for factor in shape]
+
+    assert levels(run(10**6), run(1.06 * 10**6)) == ("undecided", None)
+    assert "±0.0" not in dpscope("compare", "a.dps", "b.dps", "--all").stdout
+    assert "between runs" in gate("standin.rss_bytes>+5%", "undecided")["reason"]
+    gate("standin.rss_bytes>+10%", "passed")
+
+    assert levels(run(10**6), run(10**6)) == ("same", None)
+    assert levels(run(10**6), run(2 * 10**6)) == ("changed", None)
+    gate("standin.rss_bytes>+5%", "failed")
+
+
+def test_a_level_that_moves_is_judged_by_its_own_variation():
+    verdict, margin = levels([1000 * factor for factor in noise(1, 200)],
+                             [1100 * factor for factor in noise(2, 200)], "standin.queue")
+    assert verdict == "changed" and 0 < margin < 5
+
+
+def test_what_a_counter_gained_while_it_read_zero_counts_but_is_no_variation():
+    values = steady(1e5, 1)
+    save("a.dps", {"p": values})
+    save("b.dps", {"p": values[:100] + [0] + values[101:]})
+    (series,) = compare()["series"]
+    # Only the interval of the fall is unknown, and the return makes up for its packets.
+    assert series["after"] == pytest.approx((values[-1] - values[0]) / 19.9)
+
+    save("a.dps", {"p": [50] * 200})
+    save("b.dps", {"p": [50] * 100 + [0] * 20 + [5050] * 80})
+    (series,) = compare()["series"]
+    assert series["verdict"] == "changed" and series["after"] == pytest.approx(5000 / 19.8)

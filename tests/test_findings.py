@@ -187,6 +187,7 @@ CASES = {
     "warm-up": ([process(CALM, [5, 50, 200] + [400] * 7)], []),
     "bpf": ([bpf("p", 3 * 10**8, 10**6)], [("bpf_share", "p")]),
     "our own": ([bpf("dpscope_drops", 3 * 10**8, 10**6)], []),
+    "our profiler": ([bpf("dpscope_calls", 3 * 10**8, 10**6, "kprobe")], []),
     "xdp": ([bpf("p", 10**6, 10**4), steady(["cpu.softnet_packets"], ["cpu"], {"all": [3]})],
             [("xdp_consumed", "p")]),
     "misses": ([pipe(5000)], [("doca_misses", "ACL")]),
@@ -370,7 +371,7 @@ def test_names_stay_text_in_markdown():
 
 def test_an_idle_table_is_named_if_its_source_has_several():
     made(reason("XDP", [0] * 10), steady(["drop.udp_no_ports"], [], {(): [0]}))
-    assert "udp_no_ports: no activity measured" in dpscope("report", "made.dps").stdout
+    assert "udp_no_ports: measured zero (1 watched)" in dpscope("report", "made.dps").stdout
 
 
 def test_thinned_timelines_keep_totals_and_regions():
@@ -380,3 +381,25 @@ def test_thinned_timelines_keep_totals_and_regions():
                    events=region(1, "middle", 100, 700))
     assert (summary["packets"], summary["packets_of"]) == (900 * 1600, "eth600 rx")
     assert rows(summary, "regions")["middle"]["packets"] == pytest.approx(600 * 1600)
+
+
+def test_our_own_programs_are_no_part_of_a_packets_cost():
+    programs = steady(["bpf.run_ns", "bpf.runs"], ["id", "name", "type"], {
+        ("1", "theirs", "xdp"): [5000, 100], ("2", "dpscope_calls", "kprobe"): [10**6, 100],
+        ("3", "dpscope_drops", "raw_tracepoint"): [10**6, 100]})
+    assert rows(made(programs, link([100] * 10)), "cost_per_packet")["bpf_ns"]["per_packet"] == 50
+
+
+def flapping(values):
+    """A link whose driver reads zeros while it is down."""
+    described, _ = table(["nic.rx_dropped"], ["interface"], {})
+    return described, {"eth0": [values]}
+
+
+def test_what_a_counter_gained_while_it_read_zero_is_no_burst():
+    summary = made(flapping([1000, 1002, 1004] + [0] * 19 + [1044, 1046]))
+    assert kinds(summary) == [] and "too slow for a finding: 46." in " ".join(summary["remarks"])
+
+    (finding,) = made(flapping([1000, 1000, 1000] + [0] * 19 + [5000, 5000]))["findings"]
+    assert finding["title"].startswith("4,000 packets") and seconds(finding) == [2, 22]
+    assert "Up to 200 in a second" in finding["evidence"]

@@ -196,3 +196,12 @@ def test_recordings_with_nothing_to_draw(page):
     page.open(counter_recording([]), counter_recording([5]), counter_recording([5, 5]))
     text = page.find("main").text
     assert "No samples" in text and text.count("Nothing to chart") == 3
+
+
+def test_under_from_the_axis_counts_from_the_recordings_start(page):
+    page.path.write_text(dpscope("report", counter_recording(range(0, 1010, 10)).save(),
+                                 "--from", "40s", "--to", "50s", "--format", "html").stdout)
+    page.driver.get(page.path.as_uri())
+    assert page.find("output").text.startswith("40") and " to 50" in page.find("output").text
+    page.hover(0.5)
+    assert float(page.find("output").text.split()[0].rstrip("s")) == pytest.approx(45, abs=0.1)

@@ -115,6 +115,7 @@ static int gather(struct reading *reading, bool with_charts, struct dps_error *e
     report->origin = dps_reader_origin(input->reader);
     report->finished = health.finished || input->stopped_early;
     report->n_damaged = health.n_damaged;
+    report->cost.skipped_ns = report->cost.span.start_ns - input->span.start_ns;
     return dps_report_finish(report, err) ?: dps_gallery_finish(&reading->gallery, err);
 }
 

@@ -13,6 +13,12 @@
 #define FAR 6
 #define MIN_TO_TRIM 16
 
+/* A level holds still unless a quarter of its samples differ from the one before by this share. */
+#define LEAST_MOVE 0.01
+
+/* So many moves are also no sign of variation in a short run. */
+#define START_AND_STOP 5
+
 struct estimate {
     double mean;
     double variance; /* Of the mean; NaN with too few batches. */
@@ -28,6 +34,9 @@ struct dps_batch_list {
     size_t open;
     double open_sum, open_weight; /* A float would lose the small additions to a long batch. */
     struct batch at[DPS_BATCHES];
+
+    float sample, sample_before; /* The sums at the last two positions. */
+    uint64_t n_moves;
 };
 
 static void close_batch(struct dps_batch_list *list)
@@ -74,19 +83,44 @@ static bool start_list(struct dps_batches *batches)
     return batches->list;
 }
 
+/* Several rows may add to one sample, which is complete only when the next one begins. */
+static void note_sample(struct dps_batch_list *list, bool is_new, double sum)
+{
+    if (is_new) {
+        list->n_moves +=
+            fabsf(list->sample - list->sample_before) > LEAST_MOVE * fabsf(list->sample);
+        list->sample_before = list->sample;
+        list->sample = 0;
+    }
+    list->sample += (float)sum;
+}
+
 bool dps_batches_add(struct dps_batches *batches, int64_t position, double sum, double weight)
 {
     if (sum != 0 && !batches->list && !start_list(batches))
         return false;
     if (!batches->n_samples)
         batches->first = batches->last = position;
-    batches->n_samples += !batches->n_samples || position > batches->last;
+    bool is_new = !batches->n_samples || position > batches->last;
+    batches->n_samples += is_new;
     batches->last = DPS_MAX(batches->last, position);
     batches->sum += sum;
     batches->weight += weight;
-    if (batches->list)
+    if (batches->list) {
         add_to_list(batches->list, (uint64_t)(batches->last - batches->first), sum, weight);
+        note_sample(batches->list, is_new, sum);
+    }
     return true;
+}
+
+bool dps_batches_add_unplaced(struct dps_batches *batches, int64_t position, double sum,
+                              double weight)
+{
+    if (sum != 0 && !batches->list && !start_list(batches))
+        return false;
+    batches->sum += sum;
+    batches->weight += weight;
+    return dps_batches_add(batches, position, 0, 0);
 }
 
 void dps_batches_free(struct dps_batches *batches)
@@ -176,6 +210,12 @@ static struct estimate estimate(const struct dps_batches *batches, bool steady)
             list.at[n++] = list.at[i];
     }
     return steady ? estimate_steady(list.at, n) : estimate_of(list.at, n);
+}
+
+bool dps_batches_hold_still(const struct dps_batches *batches)
+{
+    return !batches->list ||
+           batches->list->n_moves < DPS_MAX(batches->n_samples / 4, START_AND_STOP);
 }
 
 /* The chance of |T| > t for 2 * 'half' degrees of freedom, where 'sine' is t / sqrt(t^2 + those).

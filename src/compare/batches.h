@@ -21,6 +21,12 @@ struct dps_batches {
 
 /* Returns false if memory ran out.  A position before the last counts as that. */
 bool dps_batches_add(struct dps_batches *batches, int64_t position, double sum, double weight);
+
+/* The same, for a sum that came about at an unknown time.  It counts in the mean, but in no batch,
+ * where it would pass for variation. */
+bool dps_batches_add_unplaced(struct dps_batches *batches, int64_t position, double sum,
+                              double weight);
+
 void dps_batches_free(struct dps_batches *batches);
 
 /* NaN if nothing was measured. */
@@ -28,6 +34,9 @@ static inline double dps_batches_mean(const struct dps_batches *batches)
 {
     return batches->weight > 0 ? batches->sum / batches->weight : __builtin_nan("");
 }
+
+/* Whether most of its samples are about the same as the one before. */
+bool dps_batches_hold_still(const struct dps_batches *batches);
 
 /* Student's t for one risk, by degrees of freedom.  Start with { .risk = ... }. */
 struct dps_student {

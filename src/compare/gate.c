@@ -134,6 +134,10 @@ static const char *weigh(const struct dps_gate *gate, const struct dps_series *s
     double worse = gate->direction * dps_series_difference(series);
     double limit = fabs(series->means[DPS_BEFORE]) * gate->limit_percent / 100;
     *fails = worse > limit && worse > margin;
+    if (*fails && dps_series_may_be_offset(series)) {
+        *fails = false;
+        return "it holds still within a run, so two runs cannot show how it varies between runs";
+    }
     /* To pass, the runs must be steady enough that a change of the limit's size would have shown.
      * What has fallen to nothing has not risen, however it varied before. */
     bool is_gone = !series->sides[gate->direction > 0 ? DPS_AFTER : DPS_BEFORE].list && worse <= 0;
@@ -205,7 +209,7 @@ void dps_gate_judge(struct dps_gate *gate, const struct dps_pairing *pairing)
             (result == gate->result && badness(gate, series) > badness(gate, gate->series))) {
             gate->result = result;
             gate->series = series;
-            gate->margin = margin;
+            gate->margin = dps_series_known_margin(series, margin);
             snprintf(gate->reason, sizeof gate->reason, "%s", reason ?: "");
         }
     }

@@ -96,7 +96,8 @@ int dps_comparison_write_json(const struct dps_comparison *comparison, struct dp
         dps_json_next_line(buf);
         rc = dps_output_drain(out, err);
         dps_json_open(buf, NULL, '{');
-        put_figures(buf, &comparison->pairing, series, series->margin);
+        put_figures(buf, &comparison->pairing, series,
+                    dps_series_known_margin(series, series->margin));
         dps_json_string(buf, "verdict", verdicts[series->verdict]);
         dps_json_bool(buf, "background", !dps_comparison_features(comparison, series));
         dps_json_close(buf, '}');

@@ -89,6 +89,8 @@ static bool add_measure(struct dps_compare_table *state, const struct dps_metric
     if (metric->kind == DPS_COUNTER)
         subject.step = DPS_MAX((double)metric->window_ns / 100, 1);
     subject.starts_at_first = state->roster.table->flags & DPS_TABLE_SPARSE;
+    subject.is_host_wide = dps_table_is_host_wide(state->roster.table);
+    subject.is_level = measure.is_level;
     measure.subject = dps_pairing_subject(state->rows->pairing, &subject);
     return measure.subject != DPS_NO_ID && dps_array_push(&state->measures, measure);
 }
@@ -172,6 +174,7 @@ static void row_joined(void *context, struct dps_member *member)
 /* What a row's metrics did since their readings before. */
 struct moves {
     uint64_t known;
+    uint64_t returned;          /* The counters that have come back from reading zero. */
     double by[DPS_MAX_METRICS]; /* A counter's increase, or a gauge's level. */
     int64_t from_ns[DPS_MAX_METRICS];
 };
@@ -179,17 +182,18 @@ struct moves {
 static void find_moves(const struct dps_table *table, struct row *row,
                        const struct dps_values *values, int64_t time_ns, struct moves *moves)
 {
-    moves->known = 0;
+    moves->known = moves->returned = 0;
     DPS_EACH_BIT (i, values->present) {
         struct reading *reading = &row->readings[i];
-        uint64_t increase;
         if (table->metrics[i].kind != DPS_COUNTER) {
             moves->by[i] = dps_metric_number(&table->metrics[i], values->raw[i]);
             moves->known |= isfinite(moves->by[i]) ? DPS_BIT(i) : 0;
-        } else if (dps_counter_step(&reading->counter, values->raw[i], &increase) != DPS_FELL &&
-                   reading->last_ns) {
+        } else {
+            uint64_t increase;
+            enum dps_step how = dps_counter_step(&reading->counter, values->raw[i], &increase);
             moves->by[i] = (double)increase;
-            moves->known |= DPS_BIT(i);
+            moves->known |= how != DPS_FELL && reading->last_ns ? DPS_BIT(i) : 0;
+            moves->returned |= how == DPS_RETURNED ? DPS_BIT(i) : 0;
         }
         moves->from_ns[i] = reading->last_ns;
         reading->last_ns = time_ns;
@@ -232,9 +236,12 @@ static void add_row(const struct dps_compare_table *state, struct row *row,
         uint32_t series = row->readings[i].series;
         if ((measure->sum | measure->per) & ~moves.known || series == DPS_NO_ID)
             continue;
-        const struct dps_batches *batches = &rows->pairing->series.at[series].sides[rows->side];
-        dps_pairing_add(rows->pairing, series, rows->side, time_ns, sum_moves(&moves, measure->sum),
-                        weight_of(measure, &moves, batches, time_ns));
+        struct dps_batches *batches = &rows->pairing->series.at[series].sides[rows->side];
+        double sum = sum_moves(&moves, measure->sum);
+        double weight = weight_of(measure, &moves, batches, time_ns);
+        rows->pairing->failed |= measure->sum & moves.returned
+                                     ? !dps_batches_add_unplaced(batches, time_ns, sum, weight)
+                                     : !dps_batches_add(batches, time_ns, sum, weight);
     }
 }
 

@@ -1,5 +1,10 @@
 #include "compare/series.h"
 
+#include <math.h>
+
+/* Between equal runs, the resident memory of a small program differs by up to about a tenth. */
+#define MOST_OFFSET_RATIO 1.25
+
 static uint32_t note_failure(struct dps_pairing *pairing, uint32_t id)
 {
     pairing->failed |= id == DPS_NO_ID;
@@ -75,4 +80,11 @@ double dps_series_margin(const struct dps_pairing *pairing, const struct dps_ser
     double step = pairing->subjects.at[series->subject].step;
     return dps_batches_margin(before, after, student) +
            step / DPS_MIN(before->weight, after->weight);
+}
+
+bool dps_series_may_be_offset(const struct dps_series *series)
+{
+    double before = fabs(series->means[DPS_BEFORE]), after = fabs(series->means[DPS_AFTER]);
+    return series->holds_still &&
+           fabs(dps_series_difference(series)) < (MOST_OFFSET_RATIO - 1) * DPS_MIN(before, after);
 }

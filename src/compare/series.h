@@ -40,7 +40,9 @@ struct dps_subject {
     struct dps_metric metric;
     double step;          /* The least by which its sum can be off. */
     bool starts_at_first; /* A row appears with its first count, and without one it is zero. */
-    struct dps_batches zeros[DPS_N_SIDES]; /* If so: those of a row that has not appeared. */
+    bool is_host_wide;    /* As its table. */
+    bool is_level;        /* A gauge of a source, as opposed to a figure that we work out. */
+    struct dps_batches zeros[DPS_N_SIDES]; /* Of a row that has not had its first count. */
 };
 
 struct dps_series {
@@ -51,7 +53,11 @@ struct dps_series {
     /* Once both runs are in. */
     enum dps_verdict verdict;
     double means[DPS_N_SIDES]; /* NaN if not measured. */
-    double margin;             /* Of their difference; NaN if unknown. */
+    double margin;             /* Of their difference, by the variation within the runs; or NaN. */
+
+    /* It is a level that holds still within a run, as resident memory does.  Another run of the
+     * same program holds still somewhere else, and 'margin' says nothing of how far away. */
+    bool holds_still;
 };
 
 /* All zeros is empty. */
@@ -113,3 +119,13 @@ static inline double dps_series_percent(const struct dps_series *series, double 
 {
     return amount == 0 ? 0 : 100 * amount / __builtin_fabs(series->means[DPS_BEFORE]);
 }
+
+/* The margin to show for one that was worked out: NaN if it leaves the main variation out. */
+static inline double dps_series_known_margin(const struct dps_series *series, double margin)
+{
+    return series->holds_still ? __builtin_nan("") : margin;
+}
+
+/* Whether it is a level that holds still, and so near in the two runs that equal ones may do that.
+ */
+bool dps_series_may_be_offset(const struct dps_series *series);

@@ -47,6 +47,8 @@ static const char *name_of(struct page *page, const struct dps_series *series)
         dps_buf_printf(&page->name, "%c%s=%s%s%s", separator, name, quote, value, quote);
     }
     dps_buf_puts(&page->name, separator == ',' ? "}" : "");
+    if (page->pairing->subjects.at[series->subject].is_host_wide)
+        dps_buf_puts(&page->name, " " DPS_HOST_WIDE_NOTE);
     return dps_buf_str(&page->name);
 }
 
@@ -129,7 +131,7 @@ static void put_finding(struct page *page)
     DPS_EACH (series, &page->comparison->shown) {
         if (counts[DPS_CHANGED] && (*series)->verdict == DPS_CHANGED) {
             dps_buf_puts(page->buf, "  ");
-            put_move(page, *series, (*series)->margin);
+            put_move(page, *series, dps_series_known_margin(*series, (*series)->margin));
             end_line(page);
             break;
         }
@@ -170,7 +172,8 @@ static void put_row(struct page *page, const struct dps_series *series)
     put_cells(page, name_of(page, series), value_of(page, series, DPS_BEFORE).text,
               value_of(page, series, DPS_AFTER).text);
     bool has_changed = series->verdict == DPS_CHANGED;
-    put_styled(page, has_changed ? DPS_BOLD : DPS_DIM, change_of(series, series->margin).text);
+    put_styled(page, has_changed ? DPS_BOLD : DPS_DIM,
+               change_of(series, dps_series_known_margin(series, series->margin)).text);
     dps_buf_puts(page->buf, has_changed ? " *" : series->verdict == DPS_UNDECIDED ? " ?" : "");
     end_line(page);
 }

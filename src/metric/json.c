@@ -27,6 +27,8 @@ void dps_json_series(struct dps_buf *buf, const struct dps_table *table, const s
 {
     dps_json_string(buf, "metric", table->metrics[metric].name);
     dps_json_labels(buf, "labels", table, row);
+    if (dps_table_is_host_wide(table))
+        dps_json_bool(buf, "whole_host", true);
     dps_json_string(buf, "kind", dps_metric_kind_name(&table->metrics[metric]));
     dps_json_string(buf, "unit", table->metrics[metric].unit);
 }

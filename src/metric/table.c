@@ -27,3 +27,9 @@ const struct dps_metric *dps_table_first(const struct dps_table *table, uint64_t
 {
     return &table->metrics[__builtin_ctzll(mask)];
 }
+
+bool dps_table_is_host_wide(const struct dps_table *table)
+{
+    const char *first = table->n_metrics ? table->metrics->name : "";
+    return !strcmp(first, "drop.packets") || !strcmp(first, "drop.missed_packets");
+}

@@ -101,5 +101,11 @@ double dps_metric_number(const struct dps_metric *metric, uint64_t raw);
 /* The mask of all of a table's metrics. */
 uint64_t dps_table_all(const struct dps_table *table);
 
+/* Whether its rows count for all network namespaces together, and could be taken for those of the
+ * ones that were chosen.  Whatever shows them adds DPS_HOST_WIDE_NOTE. */
+bool dps_table_is_host_wide(const struct dps_table *table);
+
+#define DPS_HOST_WIDE_NOTE "(whole host)"
+
 /* The metric that gives the set 'mask' its kind and unit. */
 const struct dps_metric *dps_table_first(const struct dps_table *table, uint64_t mask);

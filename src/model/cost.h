@@ -34,6 +34,9 @@ struct dps_wall_offset {
 struct dps_cost {
     const char *interface; /* NULL, or the choice of dps_traffic_start(). */
 
+    /* The caller's to set: how much of the recording lies before the first frame that was added. */
+    int64_t skipped_ns;
+
     /* After dps_cost_finish(). */
     struct dps_traffic traffic; /* Has 'packets' and 'where'. */
     const char *where;          /* Whose packets, as in "eth0 rx+tx"; empty if there were none. */
@@ -58,6 +61,12 @@ void dps_cost_free(struct dps_cost *cost);
 
 /* The Unix time of a monotonic one, as the wall clock was set then. */
 int64_t dps_cost_unix_ns(const struct dps_cost *cost, int64_t time_ns);
+
+/* The time since the recording's start, whichever part of it was chosen.  --from counts so too. */
+static inline int64_t dps_cost_offset_ns(const struct dps_cost *cost, int64_t time_ns)
+{
+    return time_ns - cost->span.start_ns + cost->skipped_ns;
+}
 
 /* An item's total for each packet; NaN without either. */
 double dps_cost_per_packet(const struct dps_cost *cost, const struct dps_cost_item *item);

@@ -53,6 +53,17 @@ static double lead(const struct dps_table *table, const struct dps_digest_row *r
     return isnan(value) ? 0 : value;
 }
 
+/* Whether the first column, or any other that counts, has a figure but zero. */
+static bool is_active(const struct dps_table *table, const struct dps_digest_row *row)
+{
+    for (size_t i = 1; i < table->n_columns; i++) {
+        const struct dps_column *column = &table->columns[i];
+        if (dps_column_counts(table, column) && dps_digest_value(table, row, column) > 0)
+            return true;
+    }
+    return lead(table, row) != 0;
+}
+
 static bool ranks_before(const struct dps_table *table, const struct dps_digest_row *a,
                          const struct dps_digest_row *b)
 {
@@ -89,8 +100,9 @@ static void row_left(void *context, struct dps_member *member)
         add_to_sum(context, row);
         return;
     }
-    bool active = table->flags & DPS_TABLE_MAIN && lead(table, row) != 0;
-    if (!active && alerts(table, row) == 0) {
+    bool is_main = table->flags & DPS_TABLE_MAIN;
+    if (!(is_main && is_active(table, row)) && alerts(table, row) == 0) {
+        state->n_unmeasured += is_main && isnan(dps_digest_value(table, row, &table->columns[0]));
         dps_member_free(member);
         return;
     }
@@ -182,7 +194,17 @@ static struct dps_digest_table *find_table(struct dps_digest *digest, const stru
     return dps_array_push(&digest->tables, fresh) ? &digest->tables.at[digest->tables.n - 1] : NULL;
 }
 
-static bool add_block(struct dps_digest *digest, const struct dps_block *block)
+static bool has_warning(struct dps_cursor events)
+{
+    for (struct dps_event event; dps_event_next(&events, &event);) {
+        if (!strcmp(event.type, DPS_EVENT_WARNING))
+            return true;
+    }
+    return false;
+}
+
+static bool add_block(struct dps_digest *digest, const struct dps_block *block,
+                      const struct dps_frame *frame)
 {
     struct dps_digest_table *table = find_table(digest, block->table);
     struct scope scope = { digest, table };
@@ -193,6 +215,8 @@ static bool add_block(struct dps_digest *digest, const struct dps_block *block)
                                       is_scaled ? NULL : row_resumed };
     if (!table || !dps_roster_follow(&table->roster, block, &hooks))
         return false;
+    table->n_readings++;
+    table->has_warned |= block->table->flags & DPS_TABLE_SPARSE && has_warning(frame->events);
     for (size_t i = 0; i < block->rows.n; i++) {
         struct dps_digest_row *row = (struct dps_digest_row *)table->roster.members.at[i];
         const struct dps_values *values = dps_block_at(block, i);
@@ -258,7 +282,7 @@ void dps_digest_add(struct dps_digest *digest, const struct dps_frame *frame)
     dps_span_include(&digest->span, frame);
     for (size_t i = 0; i < frame->n_blocks; i++) {
         const struct dps_table *table = frame->blocks[i]->table;
-        if (table->n_columns && !add_block(digest, frame->blocks[i]))
+        if (table->n_columns && !add_block(digest, frame->blocks[i], frame))
             digest->out_of_memory = true;
         for (size_t j = 0; table->annotates && j < digest->tables.n; j++)
             digest->out_of_memory |= !add_notes(&digest->tables.at[j], frame->blocks[i]);

@@ -23,6 +23,11 @@ struct dps_digest_table {
     uint64_t n_rows;   /* That ever were. */
     uint64_t n_active; /* Of those, how many had an alert or, in a main table, anything. */
 
+    /* Of the others, in a main table: how many have no figure, as a counter that was read once. */
+    uint64_t n_unmeasured;
+    uint64_t n_readings; /* Of the table, with rows or without. */
+    bool has_warned;     /* The source of a sparse table has, so rows may be missing. */
+
     /* After dps_digest_finish(): a total first, then rows with an alert, then by the
      * first column. */
     struct dps_digest_row *best[DPS_DIGEST_ROWS];

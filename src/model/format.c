@@ -48,6 +48,8 @@ const char *dps_format_row(const struct dps_table *table, const struct dps_row *
         bool is_table = !strcmp(table->labels[i], "table");
         dps_buf_printf(name, "%s%s%s", name->len ? " " : "", is_table ? "table " : "", label);
     }
+    if (dps_table_is_host_wide(table))
+        dps_buf_printf(name, "%s" DPS_HOST_WIDE_NOTE, name->len ? " " : "");
     return dps_buf_str(name);
 }
 

@@ -1,5 +1,6 @@
 #include "model/watch.h"
 
+#include "base/slice.h"
 #include "model/scaler.h"
 
 /* One watch on one table.  After its own state, each row has a counter for each of the watch's
@@ -30,7 +31,7 @@ const char *dps_label_of(const struct dps_table *table, const struct dps_row *ro
 
 bool dps_program_is_theirs(const struct dps_watched *program)
 {
-    return strcmp(dps_watched_label(program, "name"), "dpscope_drops") != 0;
+    return !dps_slice_starts(dps_slice_of(dps_watched_label(program, "name")), "dpscope_");
 }
 
 bool dps_watch_all_cpus(void *context, const struct dps_watch *watch, void *state)
@@ -149,20 +150,27 @@ static void step(const struct follower *follower, struct dps_watched *watched,
     }
 
     bool rose = false;
+    int64_t previous_ns = move.from_ns;
     DPS_EACH_BIT (slot, follower->found) {
         size_t index = follower->index[slot];
-        uint64_t increase;
         if (!dps_values_has(values, index))
             continue;
         if (follower->gauges & DPS_BIT(slot)) {
             double level = dps_metric_number(&watched->table->metrics[index], values->raw[index]);
             move.by[slot] = __builtin_isfinite(level) ? level : 0;
             move.known |= __builtin_isfinite(level) ? DPS_BIT(slot) : 0;
-        } else if (dps_counter_step(&counters[slot], values->raw[index], &increase) != DPS_FELL &&
-                   watched->seen & DPS_BIT(slot)) {
-            move.by[slot] = (double)increase;
-            move.known |= DPS_BIT(slot);
-            rose |= increase > 0;
+        } else {
+            uint64_t increase;
+            enum dps_step how = dps_counter_step(&counters[slot], values->raw[index], &increase);
+            if (how == DPS_FELL) {
+                watched->before_fall_ns = previous_ns;
+            } else if (watched->seen & DPS_BIT(slot)) {
+                move.by[slot] = (double)increase;
+                move.known |= DPS_BIT(slot);
+                rose |= increase > 0;
+            }
+            if (how == DPS_RETURNED && increase)
+                move.from_ns = watched->before_fall_ns;
         }
         watched->seen |= DPS_BIT(slot);
         watched->last_ns = frame->time_ns;

@@ -8,7 +8,8 @@
 
 #define DPS_WATCH_METRICS 8
 
-/* What a row did between two readings. */
+/* What a row did between two readings.  If a counter has come back from reading zero, the first of
+ * them is the last before it fell: the increase may be from any time since. */
 struct dps_move {
     int64_t from_ns, to_ns, period_ns;
     uint64_t known;               /* Of the watch's metrics. */
@@ -21,6 +22,7 @@ struct dps_watched {
     struct dps_member member;
     const struct dps_table *table;
     int64_t last_ns;
+    int64_t before_fall_ns; /* The last reading before a counter went down. */
     uint8_t seen;
     bool ignored;
 };
@@ -68,7 +70,7 @@ static inline const char *dps_watched_label(const struct dps_watched *watched, c
     return dps_label_of(watched->table, watched->member.row, name);
 }
 
-/* False for the program with which dpscope itself counts drops. */
+/* False for dpscope's own BPF programs, whose names all begin with "dpscope_". */
 bool dps_program_is_theirs(const struct dps_watched *program);
 
 /* As a watch's 'joined': chooses the row that sums up all CPUs. */

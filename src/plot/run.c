@@ -33,14 +33,17 @@ void dps_runs_arrange(struct dps_run *runs, size_t n_runs)
     for (struct dps_run *run = runs; run < runs + n_runs; run++) {
         int64_t start_ns = start_of(run);
         int64_t end_ns = end_of(run);
+        int64_t zero_ns = start_ns;
         for (size_t j = 0; j < n_runs; j++) {
             if (runs[j].axis == run->axis) {
                 start_ns = DPS_MIN(start_ns, start_of(&runs[j]));
                 end_ns = DPS_MAX(end_ns, end_of(&runs[j]));
+                zero_ns = DPS_MIN(zero_ns, start_of(&runs[j]) - runs[j].report->cost.skipped_ns);
             }
         }
         run->axis_start_unix_ns = start_ns;
         run->axis_ns = DPS_MAX(end_ns - start_ns, DPS_MS);
+        run->axis_skipped_ns = start_ns - zero_ns;
         run->offset_ns = start_of(run) - start_ns;
     }
 }

@@ -13,6 +13,10 @@ struct dps_run {
     size_t axis;   /* The index of the first of the runs that share its axis. */
     int64_t axis_start_unix_ns, axis_ns;
     int64_t offset_ns; /* Where on the axis it starts. */
+
+    /* The label of the axis' left edge, which is not zero under --from: the time since the earliest
+     * of the recordings on the axis began. */
+    int64_t axis_skipped_ns;
 };
 
 /* Runs that overlap on the wall clock, also by way of others, get one axis. */

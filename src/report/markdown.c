@@ -47,8 +47,9 @@ static void put_head(struct dps_buf *out, const struct dps_report *report)
 {
     put_line(out, "\n- Host: ", report->origin->host, "");
     put_line(out, ", Linux ", report->origin->kernel, "\n");
-    dps_buf_printf(out, "- Start: %s, every %s\n",
+    dps_buf_printf(out, "- Start: %s%s, every %s\n",
                    dps_human_time(report->digest.span.start_unix_ns, "%F %T %Z").text,
+                   dps_prose_skipped(report).text,
                    dps_human_ns((double)report->origin->interval_ns).text);
     put_line(out, "- Command: ", report->origin->command, "\n");
 
@@ -87,7 +88,9 @@ static void put_findings(struct dps_buf *out, const struct dps_report *report)
 
 static void put_series_head(struct dps_buf *out, const struct dps_table *table)
 {
-    put_line(out, "\n## Series of ", table->name, "\n\n| metric | labels |");
+    put_line(out, "\n## Series of ", table->name,
+             dps_table_is_host_wide(table) ? " " DPS_HOST_WIDE_NOTE : "");
+    dps_buf_puts(out, "\n\n| metric | labels |");
     for (size_t i = 0; i < DPS_N_FIGURES; i++)
         dps_buf_printf(out, " %s |", dps_figure_headings[i]);
     dps_buf_puts(out, "\n|---|---|");
@@ -126,7 +129,7 @@ static int put_table(const struct dps_stats_table *stats, bool all, struct dps_o
         DPS_EACH_BIT (index, stats->chosen) {
             const struct dps_summary *summary = next++;
             const struct dps_metric *metric = &table->metrics[index];
-            if (!summary->n_samples || (!all && dps_series_stayed_zero(metric, summary)))
+            if (!summary->n_samples || (!all && dps_series_is_blank(metric, summary)))
                 continue;
             if (!n_written++)
                 put_series_head(&out->buf, table);

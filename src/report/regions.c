@@ -264,7 +264,7 @@ static void describe_visits(struct dps_sheets *sheets, const struct dps_analysis
         if (n < 2 || n > VISITS_LISTED || n_listed++ >= VISITS_LISTED)
             continue;
         dps_sheet_text(sheets, dps_regions_name(regions, visit->name));
-        dps_sheet_number(sheets, (double)(visit->start_ns - analysis->scene.cost->span.start_ns));
+        dps_sheet_number(sheets, (double)dps_cost_offset_ns(analysis->scene.cost, visit->start_ns));
         put_figures(sheets, &(struct stay){ analysis, visit, 1 });
     }
     dps_sheet_end(sheets, false, n_listed > VISITS_LISTED ? "The rest are left out." : NULL);
@@ -282,7 +282,7 @@ static void describe_marks(struct dps_sheets *sheets, const struct dps_analysis 
     dps_sheet_begin(sheets, "marks", "Marks", columns, DPS_COUNT(columns));
     DPS_EACH (mark, &regions->marks) {
         dps_sheet_text(sheets, dps_regions_name(regions, mark->name));
-        dps_sheet_number(sheets, (double)(mark->start_ns - cost->span.start_ns));
+        dps_sheet_number(sheets, (double)dps_cost_offset_ns(cost, mark->start_ns));
         put_instant(sheets, cost, mark->start_ns);
     }
     dps_sheet_end(sheets, false,

@@ -163,6 +163,28 @@ static bool has_sibling(const struct dps_digest *digest, const struct dps_table 
     return false;
 }
 
+/* What there is to say of a table in which no row stands out. */
+static void put_absence(struct dps_buf *out, const struct dps_digest_table *state)
+{
+    uint64_t n_zero = state->n_rows - state->n_unmeasured;
+    if (n_zero && state->n_unmeasured)
+        dps_buf_printf(out, "measured zero in %s; not measured in %s", dps_human_exact(n_zero).text,
+                       dps_human_exact(state->n_unmeasured).text);
+    else if (n_zero)
+        dps_buf_printf(out, "measured zero (%s watched)", dps_human_exact(n_zero).text);
+    else if (state->n_rows)
+        dps_buf_printf(out, "not measured: %s (%s watched)",
+                       state->n_readings < 2 ? "one sample only" : "too few values",
+                       dps_human_exact(state->n_rows).text);
+    else if (!(state->roster.table->flags & DPS_TABLE_SPARSE))
+        dps_buf_puts(out, "none watched");
+    else if (state->has_warned)
+        dps_buf_puts(out, "not measured: see the warning");
+    else
+        dps_buf_puts(out,
+                     state->n_readings < 2 ? "not measured: one sample only" : "measured zero");
+}
+
 static void put_table(struct dps_buf *out, const struct dps_digest *digest,
                       const struct dps_digest_table *state, int name_width, struct dps_buf *name)
 {
@@ -194,11 +216,8 @@ static void put_table(struct dps_buf *out, const struct dps_digest *digest,
     }
     if (state->n_best)
         dps_buf_printf(out, "and %s more", dps_human_exact(state->n_active - state->n_best).text);
-    else if (state->n_rows)
-        dps_buf_printf(out, "no activity measured (%s watched)",
-                       dps_human_exact(state->n_rows).text);
     else
-        dps_buf_puts(out, "none watched");
+        put_absence(out, state);
     dps_text_end_line(out);
 }
 

@@ -12,7 +12,7 @@ struct page {
     bool all;
     const char *headed; /* The source whose headings were printed last, */
     int cell_width;     /* and their width. */
-    uint64_t n_zero;
+    struct dps_left_out left_out;
     bool any_approximate, any_estimate;
 };
 
@@ -23,9 +23,9 @@ static void put_head(struct dps_buf *out, const struct dps_report *report)
     dps_text_style(out, DPS_PLAIN);
     dps_buf_puts(out, ": host ");
     dps_text_put(out, report->origin->host);
-    dps_buf_printf(out, ", %s, every %s",
-                   dps_human_time(report->digest.span.start_unix_ns, "%F %T %Z").text,
-                   dps_human_ns((double)report->origin->interval_ns).text);
+    dps_buf_printf(
+        out, ", %s%s, every %s", dps_human_time(report->digest.span.start_unix_ns, "%F %T %Z").text,
+        dps_prose_skipped(report).text, dps_human_ns((double)report->origin->interval_ns).text);
     dps_text_end_line(out);
     dps_text_style(out, DPS_DIM);
     dps_text_put(out, report->origin->command);
@@ -128,6 +128,8 @@ static void put_labels(struct dps_buf *out, const struct dps_table *table,
             dps_buf_putc(out, ' ');
         }
     }
+    if (dps_table_is_host_wide(table))
+        dps_buf_puts(out, DPS_HOST_WIDE_NOTE);
     dps_text_end_line(out);
     dps_layout_wrap(out, start, 4);
 }
@@ -160,8 +162,8 @@ static void put_row(struct page *page, const struct dps_stats_table *stats,
         const struct dps_summary *summary = next++;
         if (!summary->n_samples)
             continue;
-        if (!page->all && dps_series_stayed_zero(&table->metrics[index], summary)) {
-            page->n_zero++;
+        if (!page->all && dps_series_is_blank(&table->metrics[index], summary)) {
+            dps_left_out_add(&page->left_out, &table->metrics[index], summary);
             continue;
         }
 
@@ -221,12 +223,10 @@ static void put_foot(const struct page *page)
         dps_text_style(out, DPS_DIM);
         dps_buf_puts(out, "An estimate is scaled up from the time that the event had a counter.\n");
     }
-    if (page->n_zero) {
-        dps_text_style(out, DPS_DIM);
-        dps_buf_printf(out,
-                       "%s series that showed only zero, or no increase, %s left out: see --all.\n",
-                       dps_human_exact(page->n_zero).text, page->n_zero == 1 ? "is" : "are");
-    }
+    dps_text_style(out, DPS_DIM);
+    if (dps_prose_left_out(out, &page->left_out))
+        dps_buf_puts(out, ". See --all.\n");
+    dps_text_style(out, DPS_PLAIN);
 }
 
 int dps_report_write_text(const struct dps_report *report, bool all, struct dps_output *out,

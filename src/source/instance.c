@@ -19,18 +19,20 @@ static int start(struct dps_source *source, const struct dps_source_opts *opts,
     source->block_list = calloc(class->n_tables, sizeof(struct dps_block *));
     if (!source->sample.blocks || !source->block_list)
         return dps_no_memory(err);
-    for (size_t i = 0; i < class->n_tables; i++) {
+    for (size_t i = 0; i < class->n_tables; i++)
         source->sample.blocks[i].table = &class->tables[i];
-        source->block_list[i] = &source->sample.blocks[i];
-    }
     source->frame.source = class->name;
     source->frame.blocks = source->block_list;
-    source->frame.n_blocks = class->n_tables;
 
     source->state = calloc(1, class->state_size);
     if (!source->state)
         return dps_no_memory(err);
-    return class->open(source->state, opts, &source->sample, err);
+    int rc = class->open(source->state, opts, &source->sample, err);
+    for (size_t i = 0; i < class->n_tables; i++) {
+        if (!(source->sample.unread_tables & DPS_BIT(i)))
+            source->block_list[source->frame.n_blocks++] = &source->sample.blocks[i];
+    }
+    return rc;
 }
 
 int dps_source_open(const struct dps_source_class *class, const struct dps_source_opts *opts,

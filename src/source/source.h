@@ -60,6 +60,10 @@ struct dps_sample {
     struct dps_block *blocks; /* One for each of the class's tables. */
     struct dps_buf events;
 
+    /* open() may set a bit for each table that it cannot read.  Frames then lack that table, for an
+     * empty one would say that there was nothing to count. */
+    uint64_t unread_tables;
+
     /* Set before each read.  A source that prepares for a while sets it again. */
     int64_t time_ns;
     int64_t previous_ns; /* The time of the frame before, or 0. */

@@ -107,7 +107,8 @@ static void add_labels(struct dps_grid *grid, const char *mark, int name_width)
         if (width || !index ||
             (!grid->rows.n && index == 1 && !(table->minor_labels & DPS_BIT(index))))
             last = add_field(grid, field, table->n_labels ? table->labels[index] : table->source,
-                             "", index ? "" : mark);
+                             dps_table_is_host_wide(table) ? " " DPS_HOST_WIDE_NOTE : "",
+                             index ? "" : mark);
     }
     int missing = name_width - dps_grid_name_width(grid);
     if (last && missing > 0) {

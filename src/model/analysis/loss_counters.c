@@ -136,7 +136,7 @@ static void refine_port_tx(struct dps_loss_role *role, const struct dps_watched 
 }
 
 const struct dps_loss_counter dps_loss_counters[] = {
-    { "drop.packets", .refine = refine_reason },
+    { "drop.packets", .is_host_wide = true, .refine = refine_reason },
     { "nic.driver_count", .refine = refine_driver_counter },
     { DPS_QDISC_DROPS, "qdisc", .refine = refine_qdisc },
     { "drop.conntrack_drops", "conntrack", .part_of = DPS_OVERLAP_CONNTRACK },
@@ -151,7 +151,7 @@ const struct dps_loss_counter dps_loss_counters[] = {
     { "drop.tcp_errors", "malformed", "protocols" },
     { "drop.ip_discards", "ip_discards",
       .includes = DPS_BIT(DPS_OVERLAP_QDISC) | DPS_BIT(DPS_OVERLAP_CONNTRACK) },
-    { "cpu.softnet_drops", "backlog", .refine = refine_cpu },
+    { "cpu.softnet_drops", "backlog", .is_host_wide = true, .refine = refine_cpu },
     { "nic.rx_missed_errors", "ring", "devices", .refine = refine_rx_missed },
     { "dpdk.rx_missed", "ring", "devices" },
     { "dpdk.rx_no_mbuf", "memory" },
@@ -177,6 +177,7 @@ struct dps_loss_role dps_loss_role_of(const struct dps_loss_counter *counter,
     struct dps_loss_role role = {
         .cause = counter->cause ? dps_cause_by_key(counter->cause) : NULL,
         .witness = counter->witness ?: counter->metric,
+        .is_host_wide = counter->is_host_wide,
         .part_of = counter->part_of,
         .includes = counter->includes,
     };

@@ -34,6 +34,8 @@ struct dps_loss_role {
     /* It counts hits on flows that say "drop", whether or not they lose the packet. */
     bool counts_hits;
 
+    bool is_host_wide;
+
     enum dps_overlap part_of;
     uint64_t includes; /* A bit for each overlap that may be among its packets. */
 };
@@ -44,6 +46,7 @@ struct dps_loss_counter {
     const char *witness; /* NULL stands for the metric. */
     enum dps_overlap part_of;
     uint64_t includes;
+    bool is_host_wide; /* It counts the packets of all network namespaces together. */
 
     /* May be NULL.  Amends the role by the row's labels. */
     void (*refine)(struct dps_loss_role *role, const struct dps_watched *row,

@@ -27,7 +27,8 @@ struct dps_loss {
 
     /* At the end. */
     const struct dps_witness *best;
-    bool is_echo; /* Of another cause's packets. */
+    double n_host_wide; /* The most that a witness of the whole host saw, if that is set aside. */
+    bool is_echo;       /* Of another cause's packets. */
 };
 
 struct dps_witness {
@@ -38,6 +39,7 @@ struct dps_witness {
     double n_explained; /* Taken out of 'line', since another cause has them. */
     bool is_unsure;     /* Its packets need not be lost. */
     const char *doubt;  /* As in its role. */
+    bool is_host_wide;
 };
 
 struct live {
@@ -48,6 +50,24 @@ struct live {
     double total;
 };
 
+static void note_netns(struct dps_losses *losses, const struct dps_watched *row)
+{
+    for (size_t i = 0; i < row->table->n_labels; i++) {
+        if (strcmp(row->table->labels[i], "netns") != 0)
+            continue;
+        bool is_own = !*dps_row_label(row->member.row, i);
+        losses->has_own_netns |= is_own;
+        losses->has_other_netns |= !is_own;
+    }
+}
+
+/* With --netns the recording is about those namespaces, and a count of the whole host says nothing
+ * of them. */
+static bool sets_host_aside(const struct dps_losses *losses)
+{
+    return losses->has_other_netns && !losses->has_own_netns;
+}
+
 static bool row_joined(void *context, const struct dps_watch *watch, void *state)
 {
     struct dps_losses *losses = context;
@@ -55,6 +75,7 @@ static bool row_joined(void *context, const struct dps_watch *watch, void *state
     live->counter = ((const struct dps_loss_watch *)watch)->counter;
     live->loss = live->witness = DPS_NO_ID;
     losses->has_protocols |= !strcmp(live->watched.table->source, "drop");
+    note_netns(losses, &live->watched);
     return true;
 }
 
@@ -81,7 +102,7 @@ static uint32_t find_witness(struct dps_losses *losses, uint32_t loss,
     if (id == losses->witnesses.n)
         losses->witnesses.at[losses->witnesses.n++] =
             (struct dps_witness){ loss, .includes = role->includes, .is_unsure = is_unsure,
-                                  .doubt = role->doubt };
+                                  .doubt = role->doubt, .is_host_wide = role->is_host_wide };
     return id;
 }
 
@@ -153,13 +174,16 @@ static void row_left(void *context, void *state)
 {
     struct dps_losses *losses = context;
     const struct live *live = state;
-    if (live->loss == DPS_NO_ID)
+    if (live->loss == DPS_NO_ID || (live->counter->is_host_wide && sets_host_aside(losses)))
         return;
     struct dps_loss *loss = &losses->causes.at[live->loss];
     struct series series = { live->total, live->counter->metric };
     if (is_ovs_cause(series.metric)) {
         name_ovs_drop(&live->watched, &losses->text);
         snprintf(series.name, sizeof series.name, "%s", dps_buf_str(&losses->text));
+    } else if (dps_table_is_host_wide(live->watched.table)) {
+        snprintf(series.name, sizeof series.name, "%s, whole host",
+                 dps_watched_label(&live->watched, "reason"));
     } else if (strcmp(series.metric, DPS_QDISC_DROPS) != 0) {
         snprintf(series.name, sizeof series.name, "%s",
                  dps_format_row(live->watched.table, live->watched.member.row, &losses->text));
@@ -364,21 +388,27 @@ static void find_drops(struct dps_losses *losses, const struct dps_loss *loss)
     dps_buf_add(&out->subject, subject.at, subject.len);
     dps_buf_printf(&out->title, "%s packets were dropped ", dps_human_tally(total_of(loss)).text);
     put_cause(losses, loss);
+    if (loss->best->is_host_wide)
+        dps_buf_puts(&out->title, " on the whole host");
     put_evidence(&out->evidence, loss, &finding);
     if (loss == loss_by_key(losses, "conntrack") && losses->conntrack.limit > 0)
         dps_buf_printf(&out->evidence, " The table then had up to %s of %s entries.",
                        dps_human_tally(losses->conntrack.entries).text,
                        dps_human_tally(losses->conntrack.limit).text);
-    if (share <= 1)
+    if (share <= 1 && !loss->best->is_host_wide)
         dps_buf_printf(&out->evidence, " That is %s of the packets of %s.",
                        dps_human_share(share).text, cost->where);
     dps_scene_find(losses->scene, span_of(loss), finding);
 }
 
-/* Of two that counted about as many, the one that is sure speaks. */
+/* Of two witnesses that counted about as many packets, the one that is sure of their loss wins.  Of
+ * two that counted the very same, the one that knows their namespace does. */
 static double weight_of(const struct dps_witness *witness)
 {
-    return witness ? dps_line_total(witness->line) * (witness->is_unsure ? 0.9 : 1) : 0;
+    if (!witness)
+        return 0;
+    return dps_line_total(witness->line) * (witness->is_unsure ? 0.9 : 1) -
+           (witness->is_host_wide ? 0.5 : 0);
 }
 
 /* A witness in doubt speaks only if no other has a finding to give, however much it counted. */
@@ -416,7 +446,10 @@ static void choose_witnesses(struct dps_losses *losses)
         dps_spell_finish(&witness->spell, &burst);
         if (witness->doubt)
             confirm_by_drop_flows(losses, witness);
-        if (speaks_before(witness, loss->best))
+        if (witness->is_host_wide && sets_host_aside(losses))
+            loss->n_host_wide =
+                DPS_MAX(loss->n_host_wide, witness->is_unsure ? 0 : dps_line_total(witness->line));
+        else if (speaks_before(witness, loss->best))
             loss->best = witness;
     }
 }
@@ -430,6 +463,29 @@ static void name_qdiscs(struct dps_losses *losses)
         memcpy(series.name, qdisc->name, sizeof series.name);
         if (series.total > 0)
             dps_best_offer(&loss->series, &series);
+    }
+}
+
+/* What the whole host has lost beyond the counts of the chosen namespaces may be theirs or not. */
+static void remark_on_whole_host(const struct dps_losses *losses)
+{
+    struct dps_findings *out = losses->scene->findings;
+    DPS_EACH (loss, &losses->causes) {
+        double n_more = loss->n_host_wide - total_of(loss);
+        if (n_more < MIN_DROPS)
+            continue;
+        dps_buf_printf(&out->evidence, "%s%s%s %s",
+                       out->evidence.len ? "; "
+                                         : "Dropped on the whole host, in the chosen namespaces or "
+                                           "in others: ",
+                       dps_human_tally(n_more).text, loss->best ? " more" : "", loss->cause->words);
+        struct dps_slice reason = losses->subjects.keys.at[loss - losses->causes.at];
+        if (!loss->cause->key)
+            dps_buf_printf(&out->evidence, " as %.*s", (int)reason.len, reason.at);
+    }
+    if (out->evidence.len) {
+        dps_buf_putc(&out->evidence, '.');
+        dps_findings_remark(out);
     }
 }
 
@@ -460,6 +516,7 @@ void dps_losses_judge(struct dps_losses *losses)
                        dps_human_tally(n_stray).text);
         dps_findings_remark(losses->scene->findings);
     }
+    remark_on_whole_host(losses);
 }
 
 double dps_losses_between(const struct dps_losses *losses, dps_line_measure *measure,

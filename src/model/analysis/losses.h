@@ -21,6 +21,9 @@ struct dps_losses {
     bool has_protocols; /* The stream has the counters of the drop source. */
     bool has_offload;   /* Open vSwitch has had flows in tc or in a NIC. */
 
+    /* Which network namespaces have rows: the recorder's own, and those that --netns named. */
+    bool has_own_netns, has_other_netns;
+
     struct dps_loss_watch watches[DPS_N_LOSS_COUNTERS];
     struct dps_line *overlaps[DPS_N_OVERLAPS];
     dps_qdiscs qdiscs;

@@ -44,9 +44,9 @@ struct dps_axis dps_axis_of_values(enum dps_scale scale, double low, double high
     return axis;
 }
 
-struct dps_axis dps_axis_of_time(double seconds)
+struct dps_axis dps_axis_of_time(double skipped, double seconds)
 {
-    struct dps_axis axis = { 0, seconds, .unit = 1, "", "seconds since the start" };
+    struct dps_axis axis = { skipped, skipped + seconds, .unit = 1, "", "seconds since the start" };
     if (seconds > 5 * 3600) {
         axis.unit = 3600;
         axis.title = "hours since the start";
@@ -61,12 +61,12 @@ struct dps_axis dps_axis_of_time(double seconds)
 /* False beyond the last tick. */
 static bool tick_at(const struct dps_axis *axis, int index, double *value, struct dps_human *label)
 {
-    double steps = round(axis->low / axis->step) + index;
+    double steps = ceil(axis->low / axis->step - 0.001) + index;
     *value = steps * axis->step;
     if (steps == 0)
         snprintf(label->text, sizeof label->text, "0");
     else
-        snprintf(label->text, sizeof label->text, "%g%s", *value / axis->unit, axis->suffix);
+        snprintf(label->text, sizeof label->text, "%.10g%s", *value / axis->unit, axis->suffix);
     return *value <= axis->high + axis->step / 1000;
 }
 

@@ -20,7 +20,9 @@ struct dps_axes {
 /* One that takes in zero, 'low' and 'high', and ends at ticks. */
 struct dps_axis dps_axis_of_values(enum dps_scale scale, double low, double high,
                                    const char *title);
-struct dps_axis dps_axis_of_time(double seconds);
+
+/* One that begins 'skipped' seconds after the start, and is 'seconds' long. */
+struct dps_axis dps_axis_of_time(double skipped, double seconds);
 
 static inline double dps_axes_x(const struct dps_axes *axes, double value)
 {

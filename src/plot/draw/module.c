@@ -41,7 +41,7 @@ static void draw_head(cairo_t *cr, const struct dps_figure *figure, double width
     struct dps_buf text = { 0 };
     dps_buf_printf(&text, "%s; host %s; start %s", basename(run->report->path),
                    run->report->origin->host,
-                   dps_human_time(run->axis_start_unix_ns, "%F %T %Z").text);
+                   dps_human_time(run->axis_start_unix_ns - run->axis_skipped_ns, "%F %T %Z").text);
     dps_ink_text(cr, 16, 20, (struct dps_type){ 16, DPS_INK, 0, width - 32, true }, figure->title);
     dps_ink_text(cr, 16, 38, (struct dps_type){ 10, DPS_FAINT_INK, 0, width - 32 },
                  dps_buf_str(&text));

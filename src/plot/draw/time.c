@@ -48,7 +48,7 @@ struct stroke {
 
 static double x_of(const struct stroke *stroke, int64_t time_ns)
 {
-    return dps_axes_x(stroke->axes, dps_run_seconds(stroke->run, time_ns));
+    return dps_axes_x(stroke->axes, stroke->axes->x.low + dps_run_seconds(stroke->run, time_ns));
 }
 
 /* In a dense curve, a step that is too narrow to be seen as one is a single vertex.  Those are what
@@ -242,9 +242,10 @@ bool dps_panel_draw_time(cairo_t *cr, const struct dps_run *run, const struct dp
     const struct dps_plot_curve *curves = panel->curve ?: chart->curves.at;
     size_t n_curves = panel->curve ? 1 : chart->curves.n;
     box.width -= panel->other ? TREND_WIDTH : 0;
-    struct dps_axes axes = { box, dps_axis_of_time((double)run->axis_ns / 1e9),
-                             axis_for(curves, n_curves, chart->measure.scale,
-                                      chart->measure.unit) };
+    struct dps_axes axes = {
+        box, dps_axis_of_time((double)run->axis_skipped_ns / 1e9, (double)run->axis_ns / 1e9),
+        axis_for(curves, n_curves, chart->measure.scale, chart->measure.unit)
+    };
     struct stroke stroke = { cr, run, &axes, chart->measure.shape };
     dps_axes_draw_x(cr, &axes);
     dps_axes_draw_y(cr, &axes);

@@ -140,8 +140,8 @@ static void put_axis_head(const struct writer *writer, const struct dps_run *fir
     localtime_r(&(time_t){ first->axis_start_unix_ns / DPS_SECOND }, &local);
     dps_buf_printf(buf,
                    "<section class=\"axis\" id=\"axis%zu\" data-seconds=\"%.9f\" "
-                   "data-clock=\"%.3f\"",
-                   first->axis, (double)first->axis_ns / 1e9,
+                   "data-skipped=\"%.9f\" data-clock=\"%.3f\"",
+                   first->axis, (double)first->axis_ns / 1e9, (double)first->axis_skipped_ns / 1e9,
                    (double)first->axis_start_unix_ns / 1e9 + (double)local.tm_gmtoff);
     dps_html_put(buf, " data-zone=\"", local.tm_zone ?: "", "\">\n<h2>Charts");
     for (const struct dps_run *run = first; run < writer->end; run++) {

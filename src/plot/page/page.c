@@ -1,6 +1,7 @@
 #include "plot/page/page.h"
 
 #include "plot/page/parts.h"
+#include "report/prose.h"
 
 static const char *short_name(const struct dps_run *run)
 {
@@ -55,8 +56,8 @@ static void put_facts(struct dps_buf *buf, const struct dps_report *report)
     dps_html_put(buf, "<p class=\"facts\"><span>host <b>", report->origin->host, "</b></span> ");
     if (*report->origin->kernel)
         dps_html_put(buf, "<span>Linux ", report->origin->kernel, "</span> ");
-    dps_html_put(buf, "<span>", dps_human_time(digest->span.start_unix_ns, "%F %T %Z").text,
-                 "</span> ");
+    dps_html_put(buf, "<span>", dps_human_time(digest->span.start_unix_ns, "%F %T %Z").text, "");
+    dps_buf_printf(buf, "%s</span> ", dps_prose_skipped(report).text);
     dps_buf_printf(buf, "<span><b>%s</b>, %s sample%s, every %s</span> ",
                    dps_human_ns((double)(digest->span.end_ns - digest->span.start_ns)).text,
                    dps_human_exact(digest->n_ticks).text, dps_plural(digest->n_ticks),
@@ -105,8 +106,7 @@ static void put_finding(struct dps_buf *buf, const struct dps_run *run,
                    run->axis, run->number, from, to);
     for (size_t i = 0; i < DPS_FINDING_METRICS && finding->metrics[i]; i++)
         dps_html_put(buf, i ? " " : "", finding->metrics[i], "");
-    dps_buf_printf(buf, "\">Show %s to %s</a>\n", from > 0 ? dps_human_ns(from * 1e9).text : "0 s",
-                   dps_human_ns(to * 1e9).text);
+    dps_buf_printf(buf, "\">Show %s</a>\n", dps_prose_span(run->report, finding).text);
     dps_html_put(buf, "<p>", finding->evidence, "</p>\n");
     if (finding->advice)
         dps_html_put(buf, "<p class=\"advice\"><b>Try:</b> ", finding->advice, "</p>");

@@ -53,7 +53,8 @@ void dps_html_put_sheets(struct dps_buf *buf, const struct dps_report *report, b
 struct listing {
     struct dps_buf lines;
     bool all;
-    uint64_t n_lines, n_zero;
+    uint64_t n_lines;
+    struct dps_left_out left_out;
 };
 
 static void put_labels(struct dps_buf *buf, const struct dps_table *table,
@@ -81,12 +82,6 @@ static void put_figures(struct dps_buf *buf, const struct dps_metric *metric,
     dps_buf_putc(buf, '\n');
 }
 
-static bool shows_something(const struct dps_summary *summary)
-{
-    return summary->total || summary->n_resets || summary->is_estimate || summary->min < 0 ||
-           summary->peak > 0;
-}
-
 static void list_row(struct listing *listing, const struct dps_stats_table *stats,
                      const struct dps_stats_row *row)
 {
@@ -95,9 +90,11 @@ static void list_row(struct listing *listing, const struct dps_stats_table *stat
     bool is_named = false;
     DPS_EACH_BIT (index, stats->chosen) {
         const struct dps_summary *summary = next++;
-        if (!listing->all && !shows_something(summary)) {
-            listing->n_zero += summary->n_samples > 0;
-        } else if (summary->n_samples && listing->n_lines++ < MAX_LINES) {
+        if (!summary->n_samples)
+            continue;
+        if (!listing->all && dps_series_is_blank(&table->metrics[index], summary)) {
+            dps_left_out_add(&listing->left_out, &table->metrics[index], summary);
+        } else if (listing->n_lines++ < MAX_LINES) {
             dps_buf_puts(&listing->lines,
                          is_named ? "<tr class=\"same\"><td>" : "<tr><td class=\"text\">");
             if (!is_named)
@@ -141,9 +138,8 @@ void dps_html_put_series(struct dps_buf *buf, const struct dps_report *report, b
     }
     dps_buf_free(&listing.lines);
     dps_buf_puts(buf, "<p class=\"note\">Counters show rates, time as a share of one core; gauges "
-                      "show levels. Percentiles of over 1,024 distinct values are within 0.4%.");
-    if (listing.n_zero)
-        dps_buf_printf(buf, " Left out for showing only zero: %s series.",
-                       dps_human_exact(listing.n_zero).text);
+                      "show levels. Percentiles of over 1,024 distinct values are within 0.4%. ");
+    if (dps_prose_left_out(buf, &listing.left_out))
+        dps_buf_putc(buf, '.');
     dps_buf_puts(buf, "</p>\n");
 }

@@ -100,6 +100,7 @@ static int drop_open(void *state, const struct dps_source_opts *opts, struct dps
     struct dps_error why;
     drop->has_reasons = !dps_drop_reasons_open(&drop->reasons, opts->probe, &why);
     if (!drop->has_reasons) {
+        sample->unread_tables = DPS_BIT(REASONS) | DPS_BIT(MISSED);
         dps_error_prefix(&why, "drop: only the protocols' counters are read");
         dps_event_warn(&sample->events, why.text);
     }

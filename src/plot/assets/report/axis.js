@@ -8,6 +8,8 @@ class Axis {
     const find = selector => section.querySelector(selector);
     Object.assign(this, { section, from: 0, cursor: null, focus: null, width: 1 });
     this.to = this.seconds = Number(section.dataset.seconds);
+    // Under --from the axis begins later than the recording, from whose start its labels count.
+    this.skipped = Number(section.dataset.skipped);
     this.bar = find(".bar");
     this.lanes = find(".lanes");
     this.readout = find("output");
@@ -35,7 +37,7 @@ class Axis {
       name, run: dataset.run, isRegion: "to" in dataset,
       from: Number(dataset.from), to: Number(dataset.to ?? dataset.from),
     }));
-    [...options.children].forEach((option, i) => option.append(`, at ${elapsed(this.marks[i].from, 1)}`));
+    [...options.children].forEach((option, i) => option.append(`, at ${this.label(this.marks[i].from, 1)}`));
     menu.append(options);
     menu.hidden = this.lanes.hidden = !this.marks.length;
     menu.onchange = () => menu.selectedIndex && this.visit(this.marks[menu.selectedIndex - 1]);
@@ -56,6 +58,8 @@ class Axis {
     };
   }
 
+  label(time, decimals) { return elapsed(this.skipped + time, decimals); }
+
   xOf(time) {
     return clamp(LEFT + (time - this.from) / (this.to - this.from) * this.width, -1e6, 1e6);
   }
@@ -75,8 +79,8 @@ class Axis {
     const least = (this.to - this.from) / this.width * 80, ticks = [];
     const step = least < 1 ? roundUp(least)
       : TIME_STEPS.find(step => step >= least) ?? 43200 * roundUp(Math.max(least / 43200, 1));
-    for (let i = Math.ceil(this.from / step); i * step <= this.to; i++)
-      ticks.push([i * step, elapsed(i * step, decimalsFor(step))]);
+    for (let i = Math.ceil((this.skipped + this.from) / step); i * step <= this.skipped + this.to; i++)
+      ticks.push([i * step - this.skipped, elapsed(i * step, decimalsFor(step))]);
     return ticks;
   }
 
@@ -142,10 +146,10 @@ class Axis {
     const decimals = Math.min(decimalsFor((this.to - this.from) / 200), 3);
     const { clock, zone } = this.section.dataset;
     if (cursor === null) {
-      this.readout.value = `${elapsed(this.from, decimals)} to ${elapsed(this.to, decimals)}`;
+      this.readout.value = `${this.label(this.from, decimals)} to ${this.label(this.to, decimals)}`;
     } else {
       const wall = new Date(Math.round((Number(clock) + cursor) * 1000)).toISOString().slice(11, 23);
-      this.readout.value = [`${elapsed(cursor, decimals)} (${wall} ${zone})`,
+      this.readout.value = [`${this.label(cursor, decimals)} (${wall} ${zone})`,
         ...new Set(this.marksAt(cursor).map(mark => mark.name))].join(" · ");
     }
     this.charts.forEach(chart => chart.tell());
