@@ -163,3 +163,15 @@ def test_guests_at_low_priority_are_guests(mount_namespace):
                      for times in ("9 9 0 0 0 0 0 0 2 3", "19 29 0 0 0 0 0 0 6 10"))
     record_standins(mount_namespace, before, after)
     assert readings("run.dps", "cpu.guest_ns", "cpu") == {"all": [50e6, 160e6], "0": [50e6, 160e6]}
+
+
+@pytest.mark.parametrize("cores, window_ns", [("(null)", 10**8), ("", 10**8), ("2-7", 5 * 10**9)])
+def test_a_process_on_a_tickless_core_gets_its_rates_over_several_ticks(mount_namespace, cores,
+                                                                        window_ns):
+    """With a stand-in for sysfs.  A rate's window shows in how many distinct ones a run has."""
+    mounts = f"""mount -t tmpfs none /sys/devices/system/cpu
+                 echo '{cores}' > /sys/devices/system/cpu/nohz_full; exec "$@" """
+    run(*mount_namespace, "sh", "-ec", mounts, "sh", DPSCOPE, "record", "-o", "run.dps", "-s",
+        "process", "--", PYTHON, "-c", "import time; sum(range(10**7)); time.sleep(0.6)")
+    series = max(select(report("run.dps")["series"], "process.cpu_ns"), key=lambda s: s["samples"])
+    assert (series["min"] == series["peak"]) == (window_ns > SECOND)

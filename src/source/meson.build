@@ -38,6 +38,7 @@ core_sources += files(
   'qdisc/tracker.c',
   'registry.c',
   'retake.c',
+  'task_clock.c',
 )
 
 subdir('ovs')

@@ -6,15 +6,15 @@
 
 #include "cli/profile/job.h"
 #include "source/procfs.h"
+#include "source/task_clock.h"
 
 enum {
     CPU,
     SWITCHES
 };
 
-static const struct dps_metric metrics[] = {
-    /* Seen from outside, a running thread's clock moves at the timer tick. */
-    [CPU] = { "thread.cpu_ns", DPS_COUNTER, "ns", "CPU time", 100 * DPS_MS },
+static struct dps_metric metrics[] = {
+    [CPU] = { "thread.cpu_ns", DPS_COUNTER, "ns", "CPU time", DPS_TASK_CLOCK_WINDOW_NS },
     [SWITCHES] = { "thread.context_switches", DPS_COUNTER, "switches", "Times that it got a CPU" },
 };
 static const struct dps_column columns[] = { { "CPU", DPS_BIT(CPU) },
@@ -157,6 +157,7 @@ static int threads_open(void *state, const struct dps_source_opts *opts, struct 
 {
     struct threads *threads = state;
     threads->command_pid = opts->command_pid;
+    dps_task_clock_fit_window(&metrics[CPU]);
     if (!read_file(threads, getpid(), getpid(), "schedstat"))
         return dps_reject(err, -ENOTSUP, "this kernel was built without CONFIG_SCHED_INFO");
     return 0;

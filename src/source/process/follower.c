@@ -8,15 +8,13 @@
 
 #include "base/file.h"
 #include "source/procfs.h"
+#include "source/task_clock.h"
 
 /* Four descriptors each stay well within the usual limit of 1024. */
 #define MAX_HOLDING 128
 #define MAX_CMDLINE 1024
 #define CHEAP_WALK 256
 #define NEGLIGIBLE_CPU_NS DPS_MS
-
-/* Seen from outside, a running process's clock moves at the timer tick, every 1 to 10 ms. */
-#define CLOCK_WINDOW_NS (100 * DPS_MS)
 
 enum {
     CPU,
@@ -49,8 +47,9 @@ enum {
     FD_DIR
 };
 
-static const struct dps_metric usage_metrics[] = {
-    [CPU] = { "process.cpu_ns", DPS_COUNTER, "ns", "CPU time of all its threads", CLOCK_WINDOW_NS },
+static struct dps_metric usage_metrics[] = {
+    [CPU] = { "process.cpu_ns", DPS_COUNTER, "ns", "CPU time of all its threads",
+              DPS_TASK_CLOCK_WINDOW_NS },
     [CHILDREN_CPU] = { "process.children_cpu_ns", DPS_COUNTER, "ns",
                        "CPU time of the children that it has waited for, added as each ends",
                        DPS_SECOND },
@@ -93,6 +92,11 @@ const struct dps_table dps_process_tables[] = {
     [DPS_PROCESS_INFO] = { "process", "process.info", DPS_LABELS(labels), DPS_BIT(STARTED),
                            DPS_METRICS(info_metrics), .annotates = "process.usage" },
 };
+
+void dps_process_tables_fit_host(void)
+{
+    dps_task_clock_fit_window(&usage_metrics[CPU]);
+}
 
 static struct dps_block *block_of(struct dps_process_context *context, int table)
 {

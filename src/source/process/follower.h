@@ -43,6 +43,9 @@ struct dps_process {
     struct dps_row *row, *info;
 };
 
+/* Before the first frame: sets the window of CPU time, which depends on the host. */
+void dps_process_tables_fit_host(void);
+
 /* Starts a series under the name in 'stat'.  False if memory ran out. */
 bool dps_process_start(struct dps_process *process, pid_t pid, const struct dps_process_stat *stat,
                        struct dps_process_context *context);

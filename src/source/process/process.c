@@ -284,6 +284,8 @@ static int process_open(void *state, const struct dps_source_opts *opts, struct 
     processes->context.tick_ns = dps_proc_tick_ns();
     processes->context.boot_unix_s = (clock.wall_ns - clock.boot_ns) / DPS_SECOND;
 
+    dps_process_tables_fit_host();
+
     int rc = check_proc(processes->self, err);
     if (!rc && processes->root)
         rc = follow_pid(processes, processes->root, err);
