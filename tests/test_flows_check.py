@@ -1,6 +1,7 @@
 """`dpscope flows check`."""
 import json
 import random
+import re
 
 import pytest
 
@@ -115,7 +116,43 @@ def test_every_other_flow_is_tried_or_else_that_is_said():
     done = flows(crossed(100, higher), "check", "--json")
     found = pairs(json.loads(done.stdout)["overlaps"])
     assert set(sum(found, ())) == {200, *range(1, 200, 2)} and not done.stderr
-    assert "overlaps may be missing" in flows(crossed(1100, of("tcp,in_port=1")), "check").stderr
+
+
+def test_a_search_that_reaches_the_limit_says_what_it_has_not_checked():
+    """Each of 18 million pairs in table 0 overlaps only where a higher flow takes the packets."""
+    text = crossed(3000, of("tcp,in_port=1"))
+    done = flows(text, "check")
+    assert re.search(r"Shadowed flows +0\nOverlaps +unknown: [\d,]+ flows in table 0 were not "
+                     r"checked\n", done.stdout)
+    assert "overlaps may be missing" in done.stderr and "limit" in done.stderr
+
+    result = check(text + of("ip", "output:1", 1) + of("tcp", "output:2", 1))
+    assert pairs(result["overlaps"]) == [(6002, 6003)]
+    assert [(entry["list"], entry["table"]) for entry in result["unchecked"]] == [("overlaps", "0")]
+    assert check(text)["overlaps"] is None
+    assert check(text, "-f", "nw_src=10.0.0.7") == dict(shadowed=[], overlaps=[], empty_tables=[],
+                                                        conjunctions=[])
+
+
+def random_masked(chance, bits):
+    mask = chance.getrandbits(bits) | 1
+    return f"{chance.getrandbits(bits) & mask:#x}/{mask:#x}"
+
+
+@pytest.mark.parametrize("flow", [
+    lambda i, chance: of(f"priority={i},tun_id={random_masked(chance, 64)}", f"output:{i % 9}"),
+    lambda i, chance: of(f"reg1={i},reg0={random_masked(chance, 32)}", f"output:{i % 9}"),
+    lambda i, chance: of(f"tun_id={random_masked(chance, 64)}", f"output:{int(i == 77)}"),
+    lambda i, chance: of(f"reg0={1 + i % 2}/{1 + i % 2},{('tun_id', 'pkt_mark')[i % 2]}={i}",
+                         f"output:{i % 2}"),
+    lambda i, chance: of(("tun_id={0},pkt_mark={0}", "pkt_mark={0},in_port={0}",
+                          "in_port={0},tun_id={0}")[i % 3].format(i + 1), f"output:{i % 7}"),
+], ids=["priorities", "one key", "one action", "two ACLs", "three pairs of fields"])
+def test_large_tables_are_checked_within_the_limit(flow):
+    """To compare all pairs would take nine times the limit."""
+    chance = random.Random(1)
+    done = flows("".join(flow(i, chance) for i in range(35000)), "check", "--possible", "--json")
+    assert "unchecked" not in json.loads(done.stdout) and not done.stderr
 
 
 def test_what_repeats_is_folded():
@@ -177,6 +214,52 @@ def test_random_tables_against_sets_of_packets(seed):
     assert set(sum(found, ())) == set(sum(expected, ()))
     for a, b in ((rules[a - 1], rules[b - 1]) for a, b in pairs(result["overlaps"])):
         assert any(not covering({packet}, a[1]) for packet in a[2] & b[2])
+
+
+def prefix_mask(chance):
+    return sum((0xffff0000 >> chance.randint(6, 16) & 0xffff) << shift for shift in (0, 16, 32))
+
+
+@pytest.mark.parametrize("n_priorities", [1, 4, 500])
+@pytest.mark.parametrize("make_mask", [
+    lambda chance: chance.getrandbits(48), prefix_mask,
+    lambda chance: chance.getrandbits(48) & chance.getrandbits(48) | 0x1f,
+    lambda chance: chance.choice([0xffffffff, 0xffffffff0000, 0xffff0000ffff])],
+    ids=["any", "prefixes", "sparse", "few"])
+def test_tables_of_many_masks_against_a_comparison_of_all_pairs(make_mask, n_priorities):
+    """A match is 48 bits, of which each of three fields has 16.  Some are narrower copies."""
+    chance = random.Random(n_priorities)
+    rules = {}
+    for line in range(1, 601):
+        mask, value = make_mask(chance), chance.getrandbits(48)
+        if line > 1 and chance.random() < 0.2:
+            _, old_value, old_mask, _ = rules[chance.randrange(1, line)]
+            mask, value = mask | old_mask, value & ~old_mask | old_value
+        rules[line] = (chance.randrange(n_priorities), value & mask, mask, chance.randrange(4))
+    result = check("".join(
+        of(f"priority={priority},tcp," + ",".join(
+            f"{field}={value >> shift & 0xffff:#x}/{mask >> shift & 0xffff:#x}"
+            for field, shift in (("tp_dst", 0), ("pkt_mark", 16), ("tun_id", 32))),
+           f"output:{port + 1}") for priority, value, mask, port in rules.values()), "--possible")
+
+    def covering(priority, value, mask):
+        return (line for line, (higher, wanted, bits, _) in rules.items()
+                if higher > priority and not bits & ~mask and value & bits == wanted)
+
+    def overlap(a, b):
+        return (a[0] == b[0] and a[3] != b[3] and not (a[1] ^ b[1]) & a[2] & b[2]
+                and not any(covering(a[0], a[1] | b[1], a[2] | b[2])))
+
+    shadows = {line: list(covering(*rule[:3])) for line, rule in rules.items()}
+    assert [line for line, _ in pairs(result["shadowed"])] == [n for n in shadows if shadows[n]]
+    for line, other in pairs(result["shadowed"]):
+        assert other in shadows[line]
+        assert rules[other][0] == max(rules[each][0] for each in shadows[line])
+    found = pairs(result["overlaps"] + result["possible_overlaps"])
+    assert all(overlap(rules[a], rules[b]) for a, b in found)
+    assert set(sum(found, ())) == {line for line, a in rules.items() if not shadows[line]
+                                   and any(overlap(a, b) for b in rules.values())}
+    assert found or result["shadowed"]
 
 
 def test_jumps_to_empty_tables():

@@ -1,10 +1,12 @@
 core_sources += files(
   'analysis/check.c',
+  'analysis/check_bits.c',
   'analysis/check_conjunctions.c',
   'analysis/check_cover.c',
   'analysis/check_fold.c',
   'analysis/check_jumps.c',
   'analysis/check_overlap.c',
+  'analysis/check_rivals.c',
   'analysis/diff.c',
   'analysis/diff_ports.c',
   'analysis/drops.c',

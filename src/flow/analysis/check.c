@@ -4,20 +4,18 @@
 #include "flow/analysis/groups.h"
 #include "flow/analysis/spelling.h"
 
-/* To compare every flow with every other would take hours in a large table. */
-#define SPARE_TRIES 2000000
-
 struct job {
     struct dps_check *check;
     const struct dps_dump *dump;
     bool *selected; /* By the index of a flow. */
     struct dps_dissector dissector;
     struct dps_buf key;
-    size_t spare_tries;
+    struct dps_check_budget budget;
 
     /* Of the table at hand. */
     struct dps_arena terms;
-    struct dps_intern actions;
+    struct dps_intern actions, shapes, state_shapes;
+    DPS_ARRAY(uint32_t) state_shape_of; /* By shape. */
 };
 
 static bool is_clause(const struct dps_flow *flow)
@@ -30,6 +28,33 @@ static bool is_clause(const struct dps_flow *flow)
             return dps_slice_equal_nocase(pair.key, DPS_SLICE("conjunction"));
     }
     return false;
+}
+
+/* Numbers the bits that a match has in all fields, or in those that hold state. */
+static uint32_t number_masks(struct dps_intern *ids, struct dps_terms match, bool only_state)
+{
+    uint64_t key[2 * DPS_MAX_TERMS + 1];
+    size_t n = 0;
+    key[n++] = 0;
+    for (const struct dps_term *term = match.at; term < match.at + match.n; term++) {
+        if (!only_state || dps_slot_is_state(term->slot)) {
+            key[n++] = term->slot;
+            key[n++] = term->mask;
+        }
+    }
+    return dps_intern(ids, (struct dps_slice){ (const char *)key, n * sizeof *key });
+}
+
+static bool find_shapes(struct job *job, struct dps_check_rule *rule)
+{
+    rule->shape = number_masks(&job->shapes, rule->match, false);
+    if (rule->shape == DPS_NO_ID ||
+        (rule->shape == job->state_shape_of.n &&
+         !dps_array_push(&job->state_shape_of,
+                         number_masks(&job->state_shapes, rule->match, true))))
+        return false;
+    rule->state_shape = job->state_shape_of.at[rule->shape];
+    return rule->state_shape != DPS_NO_ID;
 }
 
 static bool read_rule(struct job *job, const struct dps_flow *flow, struct dps_check_rule *rule)
@@ -51,17 +76,48 @@ static bool read_rule(struct job *job, const struct dps_flow *flow, struct dps_c
     dps_buf_clear(&job->key);
     rule->references = (uint8_t)dps_put_effect_key(&job->dissector, &job->key);
     rule->actions = dps_intern(&job->actions, dps_buf_slice(&job->key));
-    return rule->actions != DPS_NO_ID && !job->key.failed && !job->dissector.failed;
+    return rule->actions != DPS_NO_ID && !job->key.failed && !job->dissector.failed &&
+           find_shapes(job, rule);
+}
+
+static void find_shadow(const struct dps_cover *cover, struct dps_check_rule *rule)
+{
+    if (!rule->selected)
+        return;
+    dps_budget_grant(cover->budget, 1);
+    rule->shadow = dps_cover_find(cover, rule->match, rule->flow->priority);
+    rule->shadow_unchecked = !rule->shadow && dps_budget_is_spent(cover->budget);
+}
+
+/* Tables are reported one after the other. */
+static bool add_unchecked(dps_unchecked_tables *tables, const struct dps_flow *flow)
+{
+    if ((!tables->n || tables->at[tables->n - 1].table != flow->table) &&
+        !dps_array_push(tables, (struct dps_unchecked){ flow->table }))
+        return false;
+    tables->at[tables->n - 1].n_flows++;
+    return true;
+}
+
+static bool report_unchecked(struct dps_check *check, const struct dps_check_rule *rule)
+{
+    const bool is_unchecked[DPS_N_FAULTS] = {
+        [DPS_SHADOWED] = rule->shadow_unchecked,
+        [DPS_OVERLAP] = rule->rival_unchecked,
+        [DPS_POSSIBLE_OVERLAP] = rule->rival_unchecked && !rule->rival,
+    };
+    for (enum dps_fault fault = 0; fault < DPS_N_FAULTS; fault++) {
+        if (is_unchecked[fault] && !add_unchecked(&check->unchecked[fault], rule->flow))
+            return false;
+    }
+    return true;
 }
 
 static bool report(struct dps_check *check, const struct dps_check_rule *rule)
 {
-    if (!rule->selected)
-        return true;
-    check->n_unfinished += rule->unfinished && !rule->rival_is_certain;
     const struct dps_check_rule *other = rule->shadow ?: rule->rival;
     /* Two flows that name each other are one finding. */
-    if (!other || (other->rival == rule && other->selected && other < rule))
+    if (!other || (other->rival == rule && other < rule))
         return true;
     enum dps_fault fault = rule->shadow             ? DPS_SHADOWED
                            : rule->rival_is_certain ? DPS_OVERLAP
@@ -82,12 +138,13 @@ static bool check_table(struct job *job, const struct dps_group *table)
     struct dps_check_rule *rules = calloc(n_rules, sizeof *rules);
     bool ok = rules;
     for (size_t i = 0; ok && i < n_rules; i++)
-        ok = read_rule(job, table->flows[i], &rules[i]) && dps_cover_add(&cover, &rules[i]);
+        ok = read_rule(job, table->flows[i], &rules[i]);
+    ok = ok && dps_cover_make(&cover, rules, n_rules, &job->budget);
     for (size_t i = 0; ok && i < n_rules; i++)
-        rules[i].shadow = dps_cover_find(&cover, rules[i].match, rules[i].flow->priority);
-    ok = ok && dps_find_rivals(rules, n_rules, &cover, &job->spare_tries);
+        find_shadow(&cover, &rules[i]);
+    ok = ok && dps_find_rivals(rules, n_rules, &cover);
     for (size_t i = 0; ok && i < n_rules; i++)
-        ok = report(check, &rules[i]);
+        ok = report(check, &rules[i]) && report_unchecked(check, &rules[i]);
     if (ok && !check->skipped[DPS_INCOMPLETE_CONJUNCTION])
         ok = dps_check_conjunctions(rules, n_rules, &check->findings[DPS_INCOMPLETE_CONJUNCTION]);
 
@@ -95,7 +152,10 @@ static bool check_table(struct job *job, const struct dps_group *table)
     dps_cover_free(&cover);
     dps_arena_clear(&job->terms);
     dps_intern_free(&job->actions);
-    job->actions = (struct dps_intern){ 0 };
+    dps_intern_free(&job->shapes);
+    dps_intern_free(&job->state_shapes);
+    job->actions = job->shapes = job->state_shapes = (struct dps_intern){ 0 };
+    dps_array_free(&job->state_shape_of);
     return ok;
 }
 
@@ -118,7 +178,7 @@ int dps_check_make(struct dps_check *check, const struct dps_dump *dump, struct 
     check->skipped[DPS_EMPTY_TABLE] = dump->damages.n;
     check->skipped[DPS_INCOMPLETE_CONJUNCTION] = dump->damages.n;
     struct job job = { check, dump, calloc(dump->flows.n + 1, sizeof *job.selected),
-                       .spare_tries = SPARE_TRIES };
+                       .budget = { DPS_CHECK_SPARE_STEPS } };
     if (!job.selected)
         return dps_no_memory(err);
     DPS_EACH (flow, &dump->selected)
@@ -141,6 +201,8 @@ int dps_check_make(struct dps_check *check, const struct dps_dump *dump, struct 
 
 void dps_check_free(struct dps_check *check)
 {
-    for (size_t i = 0; i < DPS_N_FAULTS; i++)
+    for (size_t i = 0; i < DPS_N_FAULTS; i++) {
         dps_array_free(&check->findings[i]);
+        dps_array_free(&check->unchecked[i]);
+    }
 }

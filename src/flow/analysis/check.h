@@ -4,6 +4,11 @@
 
 #include "flow/dump.h"
 
+/* Some tables of arbitrary masks need nearly every flow compared with every other.  The searches
+ * for shadows and for overlaps each have so many steps for a flow, and share the spare ones. */
+#define DPS_CHECK_STEPS_PER_FLOW 1000
+#define DPS_CHECK_SPARE_STEPS 100000000
+
 enum dps_fault {
     DPS_SHADOWED,
     DPS_OVERLAP,
@@ -33,11 +38,19 @@ struct dps_finding {
 
 typedef DPS_ARRAY(struct dps_finding) dps_findings;
 
+/* The flows of a table for which a search ran out of steps. */
+struct dps_unchecked {
+    uint32_t table;
+    size_t n_flows;
+};
+
+typedef DPS_ARRAY(struct dps_unchecked) dps_unchecked_tables;
+
 struct dps_check {
     dps_findings findings[DPS_N_FAULTS]; /* Each in the order of its first ones in the input. */
     size_t n_folded[DPS_N_FAULTS];       /* The first ones. */
-    size_t n_unfinished;                 /* Flows whose search for an overlap was cut short. */
     bool skipped[DPS_N_FAULTS];          /* What seems to be missing may be a damaged flow. */
+    dps_unchecked_tables unchecked[DPS_N_FAULTS];
 };
 
 /* Call dps_check_free() even after a failure. */

@@ -1,96 +1,133 @@
-/* Which rule takes all the packets of a match. */
-#include "flow/analysis/check_rules.h"
+/* Which rule takes all the packets of a match.  The rules are in a decision tree, each node of
+ * which divides its own by what they ask of one bit.  A search follows the rules that leave the bit
+ * open, and those that agree with the match, so it reaches at most one leaf for each mask of the
+ * table, and mostly far fewer. */
+#include "flow/analysis/check_bits.h"
 
 /* The packets that are tried in a search for a gap. */
 #define N_SAMPLES 6
+#define NO_SAMPLE N_SAMPLES
 
-struct dps_cover_shape {
-    struct dps_terms masks;
-    uint16_t priority; /* The highest of the rules that can cover; 0 if there is none. */
-    uint16_t top;      /* The highest of all its rules. */
+#define MOST_RULES_OF_LEAF 16
+#define STEPS_OF_NODE 4
+
+struct dps_cover_node {
+    struct dps_match_bit bit;             /* None in a leaf. */
+    uint32_t children[DPS_N_BIT_DEMANDS]; /* Indexes of nodes; 0 for none. */
+    uint32_t first_rule, n_rules;
+    uint64_t rank; /* The highest of its rules. */
 };
 
-struct dps_cover_match {
-    const struct dps_check_rule *highest; /* That can cover; may be NULL. */
-    uint16_t top;
+struct search {
+    const struct dps_cover *cover;
+    struct dps_terms match;
+    unsigned sample; /* With NO_SAMPLE, it is for all packets of the match. */
+    uint64_t rank;   /* Only a higher one is of interest. */
+    const struct dps_check_rule *found;
 };
 
-bool dps_terms_project(struct dps_terms match, struct dps_terms shape, uint64_t *values)
+/* Of two rules of one priority, that with the earlier shape wins, so that findings fold well. */
+static uint64_t rank_of(const struct dps_check_rule *rule)
 {
-    size_t at = 0;
-    for (size_t i = 0; i < shape.n; i++) {
-        while (at < match.n && match.at[at].slot < shape.at[i].slot)
-            at++;
-        if (at == match.n || match.at[at].slot != shape.at[i].slot ||
-            shape.at[i].mask & ~match.at[at].mask)
-            return false;
-        values[i] = match.at[at].value & shape.at[i].mask;
+    return (uint64_t)rule->flow->priority << 32 | ~rule->shape;
+}
+
+static bool can_cover(const struct dps_check_rule *rule)
+{
+    return !rule->partial && !rule->is_clause;
+}
+
+/* Keeps the highest rule of each match that can cover, and the highest that cannot: no bit would
+ * divide the others from these. */
+static bool list_distinct(struct dps_check_rules *list, struct dps_check_rule *rules,
+                          size_t n_rules)
+{
+    struct dps_intern ids = { 0 };
+    bool ok = true;
+    for (struct dps_check_rule *rule = rules; ok && rule < rules + n_rules; rule++) {
+        uint64_t key[DPS_MAX_TERMS + 1];
+        key[0] = (uint64_t)rule->shape << 1 | can_cover(rule);
+        for (size_t i = 0; i < rule->match.n; i++)
+            key[i + 1] = rule->match.at[i].value;
+        uint32_t id = dps_intern(
+            &ids, (struct dps_slice){ (const char *)key, (rule->match.n + 1) * sizeof *key });
+        ok = id != DPS_NO_ID;
+        if (id == list->n)
+            list->at[list->n++] = rule;
+        else if (ok && rank_of(rule) > rank_of(list->at[id]))
+            list->at[id] = rule;
     }
-    return true;
+    dps_intern_free(&ids);
+    return ok;
 }
 
-static struct dps_slice bytes_of(const uint64_t *words, size_t n_words)
+/* The pairs in which the second cannot cover the first because of the bit. */
+static unsigned rate_bit(const unsigned *matches, const unsigned *rules)
 {
-    return (struct dps_slice){ (const char *)words, n_words * sizeof *words };
+    return rules[DPS_BIT_CLEAR] * (matches[DPS_BIT_SET] + matches[DPS_BIT_OPEN]) +
+           rules[DPS_BIT_SET] * (matches[DPS_BIT_CLEAR] + matches[DPS_BIT_OPEN]);
 }
 
-static bool find_shape(struct dps_cover *cover, struct dps_check_rule *rule)
+static bool add_node(struct dps_cover *cover, struct dps_check_rules rules)
 {
-    uint64_t key[2 * DPS_MAX_TERMS + 1];
-    key[0] = rule->match.n;
-    for (size_t i = 0; i < rule->match.n; i++) {
-        key[2 * i + 1] = rule->match.at[i].slot;
-        key[2 * i + 2] = rule->match.at[i].mask;
-    }
-    rule->shape = dps_intern(&cover->shape_ids, bytes_of(key, 2 * rule->match.n + 1));
-    return rule->shape != DPS_NO_ID &&
-           (rule->shape < cover->shapes.n ||
-            dps_array_push(&cover->shapes, (struct dps_cover_shape){ rule->match }));
-}
-
-bool dps_cover_add(struct dps_cover *cover, struct dps_check_rule *rule)
-{
-    if (!find_shape(cover, rule))
-        return false;
-    uint64_t key[DPS_MAX_TERMS + 1];
-    key[0] = rule->shape;
-    dps_terms_project(rule->match, rule->match, key + 1);
-    uint32_t id = dps_intern(&cover->match_ids, bytes_of(key, rule->match.n + 1));
-    if (id == DPS_NO_ID ||
-        (id == cover->matches.n && !dps_array_push(&cover->matches, (struct dps_cover_match){ 0 })))
+    size_t index = cover->nodes.n;
+    struct dps_cover_node node = { .first_rule = (uint32_t)(rules.at - cover->rules.at),
+                                   .n_rules = (uint32_t)rules.n };
+    if (!dps_array_push(&cover->nodes, node))
         return false;
 
-    struct dps_cover_shape *shape = &cover->shapes.at[rule->shape];
-    struct dps_cover_match *match = &cover->matches.at[id];
-    uint16_t priority = rule->flow->priority;
-    shape->top = DPS_MAX(shape->top, priority);
-    match->top = DPS_MAX(match->top, priority);
-    if (rule->partial || rule->is_clause)
-        return true;
-    shape->priority = DPS_MAX(shape->priority, priority);
-    if (!match->highest || priority > match->highest->flow->priority)
-        match->highest = rule;
-    return true;
-}
-
-const struct dps_check_rule *dps_cover_find(const struct dps_cover *cover, struct dps_terms match,
-                                            uint16_t priority)
-{
-    const struct dps_check_rule *found = NULL;
-    uint64_t key[DPS_MAX_TERMS + 1];
-    for (size_t i = 0; i < cover->shapes.n; i++) {
-        const struct dps_cover_shape *shape = &cover->shapes.at[i];
-        if (shape->priority <= priority || !dps_terms_project(match, shape->masks, key + 1))
+    struct dps_rule_sample sample;
+    struct dps_check_rules parts[DPS_N_BIT_DEMANDS] = { 0 };
+    dps_sample_rules(&sample, rules);
+    if (rules.n > MOST_RULES_OF_LEAF && dps_choose_bit(&sample, &sample, rate_bit, &node.bit))
+        dps_divide_rules(rules, node.bit, parts);
+    for (size_t i = 0; !node.bit.mask && i < rules.n; i++)
+        node.rank = DPS_MAX(node.rank, rank_of(rules.at[i]));
+    for (size_t i = 0; i < DPS_N_BIT_DEMANDS; i++) {
+        if (!parts[i].n)
             continue;
-        key[0] = i;
-        uint32_t id = dps_intern_find(&cover->match_ids, bytes_of(key, shape->masks.n + 1));
-        const struct dps_check_rule *rule = id == DPS_NO_ID ? NULL : cover->matches.at[id].highest;
-        if (rule && rule->flow->priority > priority) {
-            found = rule;
-            priority = found->flow->priority;
-        }
+        node.children[i] = (uint32_t)cover->nodes.n;
+        if (!add_node(cover, parts[i]))
+            return false;
+        node.rank = DPS_MAX(node.rank, cover->nodes.at[node.children[i]].rank);
     }
-    return found;
+    cover->nodes.at[index] = node;
+    return true;
+}
+
+/* A search reads the matches of a leaf one after the other, which is several times faster if they
+ * lie together. */
+static bool gather_matches(struct dps_cover *cover)
+{
+    size_t n_terms = 0;
+    for (size_t i = 0; i < cover->rules.n; i++)
+        n_terms += cover->rules.at[i]->match.n;
+    cover->terms = calloc(n_terms + 1, sizeof *cover->terms);
+    cover->matches = calloc(cover->rules.n + 1, sizeof *cover->matches);
+    if (!cover->terms || !cover->matches)
+        return false;
+    for (size_t i = 0, at = 0; i < cover->rules.n; at += cover->matches[i++].n) {
+        struct dps_terms match = cover->rules.at[i]->match;
+        memcpy(cover->terms + at, match.at, match.n * sizeof *match.at);
+        cover->matches[i] = (struct dps_terms){ cover->terms + at, match.n };
+    }
+    return true;
+}
+
+bool dps_cover_make(struct dps_cover *cover, struct dps_check_rule *rules, size_t n_rules,
+                    struct dps_check_budget *budget)
+{
+    *cover = (struct dps_cover){ budget, .rules.at = calloc(n_rules, sizeof(void *)) };
+    return cover->rules.at && list_distinct(&cover->rules, rules, n_rules) &&
+           add_node(cover, cover->rules) && gather_matches(cover);
+}
+
+void dps_cover_free(struct dps_cover *cover)
+{
+    dps_array_free(&cover->nodes);
+    free(cover->rules.at);
+    free(cover->matches);
+    free(cover->terms);
 }
 
 /* What a sample packet has where a match leaves it open.  Not every value of a field exists. */
@@ -110,49 +147,82 @@ static uint64_t sample_bits(unsigned sample, uint64_t slot)
     }
 }
 
-static void project_sample(struct dps_terms match, unsigned sample, struct dps_terms shape,
-                           uint64_t *values)
+/* The bits that all packets of the search have in a slot. */
+static struct dps_term known_bits(const struct search *search, uint64_t slot)
 {
-    for (size_t i = 0, at = 0; i < shape.n; i++) {
-        while (at < match.n && match.at[at].slot < shape.at[i].slot)
-            at++;
-        bool has_term = at < match.n && match.at[at].slot == shape.at[i].slot;
-        struct dps_term term = has_term ? match.at[at] : (struct dps_term){ 0 };
-        uint64_t open = sample_bits(sample, shape.at[i].slot) & ~term.mask;
-        values[i] = (term.value | open) & shape.at[i].mask;
+    struct dps_term term = dps_terms_at(search->match, slot);
+    if (search->sample == NO_SAMPLE)
+        return term;
+    return (struct dps_term){ slot, term.value | (sample_bits(search->sample, slot) & ~term.mask),
+                              UINT64_MAX };
+}
+
+/* The last terms are the likeliest to differ: the first are the protocols. */
+static bool takes(const struct search *search, struct dps_terms match)
+{
+    for (size_t i = match.n; i--;) {
+        struct dps_term wanted = match.at[i], known = known_bits(search, wanted.slot);
+        if (wanted.mask & (~known.mask | (known.value ^ wanted.value)))
+            return false;
+    }
+    return true;
+}
+
+static void search_leaf(struct search *search, const struct dps_cover_node *leaf)
+{
+    dps_budget_spend(search->cover->budget, leaf->n_rules);
+    for (size_t i = leaf->first_rule; i < leaf->first_rule + leaf->n_rules; i++) {
+        const struct dps_check_rule *rule = search->cover->rules.at[i];
+        if (takes(search, search->cover->matches[i]) && rank_of(rule) > search->rank &&
+            (search->sample != NO_SAMPLE || can_cover(rule))) {
+            search->found = rule;
+            /* For a sample, any rule will do. */
+            search->rank = search->sample == NO_SAMPLE ? rank_of(rule) : UINT64_MAX;
+        }
     }
 }
 
-static bool may_take(const struct dps_cover *cover, struct dps_terms match, unsigned sample,
-                     uint16_t priority)
+static void search_node(struct search *search, const struct dps_cover_node *node)
 {
-    uint64_t key[DPS_MAX_TERMS + 1];
-    for (size_t i = 0; i < cover->shapes.n; i++) {
-        const struct dps_cover_shape *shape = &cover->shapes.at[i];
-        if (shape->top <= priority)
-            continue;
-        key[0] = i;
-        project_sample(match, sample, shape->masks, key + 1);
-        uint32_t id = dps_intern_find(&cover->match_ids, bytes_of(key, shape->masks.n + 1));
-        if (id != DPS_NO_ID && cover->matches.at[id].top > priority)
-            return true;
+    if (node->rank <= search->rank || !dps_budget_spend(search->cover->budget, STEPS_OF_NODE))
+        return;
+    if (!node->bit.mask) {
+        search_leaf(search, node);
+        return;
     }
-    return false;
+    const struct dps_cover_node *nodes = search->cover->nodes.at;
+    enum dps_bit_demand demand = dps_term_demand(known_bits(search, node->bit.slot), node->bit);
+    uint32_t open = node->children[DPS_BIT_OPEN];
+    uint32_t agreeing = demand == DPS_BIT_OPEN ? 0 : node->children[demand];
+
+    /* What is found in the higher one may spare the search of the other. */
+    bool open_first = nodes[open].rank >= nodes[agreeing].rank;
+    uint32_t first = open_first ? open : agreeing, second = open_first ? agreeing : open;
+    if (first)
+        search_node(search, &nodes[first]);
+    if (second)
+        search_node(search, &nodes[second]);
+}
+
+static const struct dps_check_rule *find(const struct dps_cover *cover, struct dps_terms match,
+                                         unsigned sample, uint16_t priority)
+{
+    struct search search = { cover, match, sample, (uint64_t)priority << 32 | UINT32_MAX };
+    search_node(&search, cover->nodes.at);
+    return search.found;
+}
+
+const struct dps_check_rule *dps_cover_find(const struct dps_cover *cover, struct dps_terms match,
+                                            uint16_t priority)
+{
+    return find(cover, match, NO_SAMPLE, priority);
 }
 
 bool dps_cover_has_gap(const struct dps_cover *cover, struct dps_terms match, uint16_t priority)
 {
     for (unsigned sample = 0; sample < N_SAMPLES; sample++) {
-        if (!may_take(cover, match, sample, priority))
+        if (!find(cover, match, sample, priority))
             return true;
     }
     return false;
-}
-
-void dps_cover_free(struct dps_cover *cover)
-{
-    dps_intern_free(&cover->shape_ids);
-    dps_intern_free(&cover->match_ids);
-    dps_array_free(&cover->shapes);
-    dps_array_free(&cover->matches);
 }

@@ -11,6 +11,7 @@ struct job {
     bool has_numbers;
 
     const struct dps_flow *flow;
+    struct dps_intern targets; /* The empty tables that it goes to. */
     dps_findings *findings;
     bool failed;
 };
@@ -50,11 +51,9 @@ static void check_jump(void *arg, const struct dps_value *action)
     struct dps_finding finding = { job->flow, .table = dps_unquote(dps_jump_table(action)) };
     if (!finding.table.len || !is_empty(job, finding.table))
         return;
-    for (size_t i = job->findings->n; i-- && job->findings->at[i].flow == job->flow;) {
-        if (dps_slice_equal(job->findings->at[i].table, finding.table))
-            return;
-    }
-    job->failed |= !dps_array_push(job->findings, finding);
+    size_t n_targets = job->targets.keys.n;
+    uint32_t id = dps_intern(&job->targets, finding.table);
+    job->failed |= id == DPS_NO_ID || (id == n_targets && !dps_array_push(job->findings, finding));
 }
 
 bool dps_check_jumps(const struct dps_dump *dump, dps_findings *findings)
@@ -71,8 +70,10 @@ bool dps_check_jumps(const struct dps_dump *dump, dps_findings *findings)
     }
     DPS_EACH (flow, &dump->selected) {
         job.flow = *flow;
+        job.targets = (struct dps_intern){ .borrows = true };
         dps_dissector_start(&dissector, *flow);
         dps_dissect_each_action(&dissector, check_jump, &job);
+        dps_intern_free(&job.targets);
     }
     bool ok = !job.failed && !dissector.failed;
     dps_dissector_free(&dissector);

@@ -9,30 +9,81 @@ struct dps_terms {
     size_t n;
 };
 
+/* Its mask is 0 if the slot is not matched. */
+static inline struct dps_term dps_terms_at(struct dps_terms terms, uint64_t slot)
+{
+    for (size_t i = 0; i < terms.n; i++) {
+        if (terms.at[i].slot == slot)
+            return terms.at[i];
+    }
+    return (struct dps_term){ 0 };
+}
+
 struct dps_check_rule {
     const struct dps_flow *flow;
     struct dps_terms match;
-    uint32_t shape;   /* The same for rules of one table that match the same bits. */
-    uint32_t actions; /* The same for the same actions. */
-    uint32_t conj_id; /* 0 if it matches none. */
+    uint32_t shape;       /* The same for rules of one table that match the same bits. */
+    uint32_t state_shape; /* The same if that holds of the fields that earlier tables set. */
+    uint32_t actions;     /* The same for the same actions. */
+    uint32_t conj_id;     /* 0 if it matches none. */
     uint8_t references;
     bool selected;
     bool partial;   /* It matches less than 'match' says. */
     bool is_clause; /* Of a conjunction: a packet that matches it goes on to other flows. */
-    bool rival_is_certain, unfinished;
+    bool rival_is_certain;
+    bool shadow_unchecked, rival_unchecked; /* That search ran out of steps. */
     const struct dps_check_rule *shadow, *rival;
 };
 
-/* Finds, among the rules of one table, those that take every packet of a match.  As in the
- * classifier of Open vSwitch, that is one look-up for each shape.  All zeros is an empty one. */
-struct dps_cover {
-    struct dps_intern shape_ids, match_ids;
-    DPS_ARRAY(struct dps_cover_shape) shapes;
-    DPS_ARRAY(struct dps_cover_match) matches;
+struct dps_check_rules {
+    struct dps_check_rule **at;
+    size_t n;
 };
 
-/* Sets the rule's shape.  The rule is borrowed.  False if memory ran out. */
-bool dps_cover_add(struct dps_cover *cover, struct dps_check_rule *rule);
+static inline void dps_swap_rules(struct dps_check_rules rules, size_t a, size_t b)
+{
+    struct dps_check_rule *rule = rules.at[a];
+    rules.at[a] = rules.at[b];
+    rules.at[b] = rule;
+}
+
+/* The steps that the searches may still take.  A step is the time to compare two matches. */
+struct dps_check_budget {
+    int64_t steps; /* Negative once a search has had to stop. */
+};
+
+/* Precedes a search for so many flows, which thus suffers from no earlier one. */
+static inline void dps_budget_grant(struct dps_check_budget *budget, size_t n_flows)
+{
+    budget->steps = DPS_MAX(budget->steps, 0) + (int64_t)n_flows * DPS_CHECK_STEPS_PER_FLOW;
+}
+
+static inline bool dps_budget_is_spent(const struct dps_check_budget *budget)
+{
+    return budget->steps < 0;
+}
+
+/* False if the search must stop. */
+static inline bool dps_budget_spend(struct dps_check_budget *budget, size_t steps)
+{
+    budget->steps -= (int64_t)steps;
+    return !dps_budget_is_spent(budget);
+}
+
+/* Finds, among the rules of one table, those that take every packet of a match.  The answer of a
+ * search that has spent the budget means nothing. */
+struct dps_cover {
+    struct dps_check_budget *budget;
+    DPS_ARRAY(struct dps_cover_node) nodes;
+    struct dps_check_rules rules; /* Those of a leaf follow each other. */
+    struct dps_terms *matches;    /* Copies of theirs, with the terms in 'terms'. */
+    struct dps_term *terms;
+};
+
+/* The rules are borrowed.  False if memory ran out.  Call dps_cover_free() even then. */
+bool dps_cover_make(struct dps_cover *cover, struct dps_check_rule *rules, size_t n_rules,
+                    struct dps_check_budget *budget);
+void dps_cover_free(struct dps_cover *cover);
 
 /* The highest such rule above 'priority', or NULL. */
 const struct dps_check_rule *dps_cover_find(const struct dps_cover *cover, struct dps_terms match,
@@ -41,16 +92,20 @@ const struct dps_check_rule *dps_cover_find(const struct dps_cover *cover, struc
 /* Whether it finds a packet of 'match' that no rule above 'priority' can take, be it a partial
  * one or a clause.  It tries only a few. */
 bool dps_cover_has_gap(const struct dps_cover *cover, struct dps_terms match, uint16_t priority);
-void dps_cover_free(struct dps_cover *cover);
 
-/* Stores a value for each term of 'shape': the bits of 'match' under its mask.  False if 'match'
- * leaves one of them open. */
-bool dps_terms_project(struct dps_terms match, struct dps_terms shape, uint64_t *values);
+/* Whether it is the pipeline that sets a field, and not the sender of a packet. */
+bool dps_slot_is_state(uint64_t slot);
 
-/* Each of these returns false if memory ran out.  The first two take the rules of one table.
- * '*spare_tries' is what is left for comparisons beyond a few for each rule. */
-bool dps_find_rivals(struct dps_check_rule *rules, size_t n_rules, const struct dps_cover *cover,
-                     size_t *spare_tries);
+/* Whether an overlap of the two would not hang on what earlier tables do.  Their shapes decide. */
+bool dps_overlap_is_conclusive(const struct dps_check_rule *a, const struct dps_check_rule *b);
+
+/* Makes 'other' the rival of 'rule' if they overlap, unless that has as good a one.  They have the
+ * same priority and other actions. */
+void dps_try_rival(const struct dps_cover *cover, struct dps_check_rule *rule,
+                   const struct dps_check_rule *other);
+
+/* Each of these returns false if memory ran out.  The first two take the rules of one table. */
+bool dps_find_rivals(struct dps_check_rule *rules, size_t n_rules, const struct dps_cover *cover);
 bool dps_check_conjunctions(const struct dps_check_rule *rules, size_t n_rules,
                             dps_findings *findings);
 bool dps_check_jumps(const struct dps_dump *dump, dps_findings *findings);

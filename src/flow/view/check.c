@@ -1,6 +1,7 @@
 /* The mistakes in a dump, for people. */
 #include "flow/view/check.h"
 
+#include "base/text.h"
 #include "base/units.h"
 #include "flow/view/outline.h"
 
@@ -9,14 +10,54 @@ static const char *const titles[DPS_N_FAULTS] = { "Shadowed flows", "Overlaps",
                                                   "Incomplete conjunctions", "Possible overlaps" };
 
 #define MOST_LINES_NAMED 3
+#define MOST_TABLES_NAMED 5
+
+static size_t count_unchecked(const dps_unchecked_tables *tables)
+{
+    size_t n_flows = 0;
+    DPS_EACH (table, tables)
+        n_flows += table->n_flows;
+    return n_flows;
+}
+
+/* "12 flows in tables 3, 4 were not checked" */
+static void put_unchecked(struct dps_buf *out, const struct dps_dump *dump,
+                          const dps_unchecked_tables *tables)
+{
+    size_t n_flows = count_unchecked(tables);
+    dps_buf_printf(out, "%s flow%s in table%s", dps_human_exact(n_flows).text, dps_plural(n_flows),
+                   dps_plural(tables->n));
+    for (size_t i = 0; i < DPS_MIN(tables->n, MOST_TABLES_NAMED); i++) {
+        struct dps_table_digits digits;
+        dps_buf_puts(out, i ? ", " : " ");
+        dps_text_put_slice(out, dps_dump_table_name(dump, tables->at[i].table, &digits));
+    }
+    if (tables->n > MOST_TABLES_NAMED)
+        dps_buf_printf(out, " and %zu more", tables->n - MOST_TABLES_NAMED);
+    dps_buf_printf(out, " %s not checked", n_flows == 1 ? "was" : "were");
+}
+
+static void warn_of_unchecked(const struct dps_flow_view *view, const char *findings,
+                              const dps_unchecked_tables *tables)
+{
+    if (!tables->n)
+        return;
+    struct dps_buf text = { 0 };
+    put_unchecked(&text, view->dumps, tables);
+    view->warn("warning: %s may be missing: %s, because the search reached its limit of %s "
+               "comparisons a flow and %d million more (check them in parts, with -f)",
+               findings, dps_buf_str(&text), dps_human_exact(DPS_CHECK_STEPS_PER_FLOW).text,
+               DPS_CHECK_SPARE_STEPS / 1000000);
+    dps_buf_free(&text);
+}
 
 int dps_check_view(struct dps_check *check, const struct dps_flow_view *view, struct dps_error *err)
 {
     int rc = dps_check_make(check, view->dumps, err);
-    if (!rc && check->n_unfinished)
-        view->warn(
-            "warning: overlaps may be missing: %s flow%s had too many others to compare with",
-            dps_human_exact(check->n_unfinished).text, dps_plural(check->n_unfinished));
+    if (!rc) {
+        warn_of_unchecked(view, "shadowed flows", &check->unchecked[DPS_SHADOWED]);
+        warn_of_unchecked(view, "overlaps", &check->unchecked[DPS_OVERLAP]);
+    }
     return rc;
 }
 
@@ -81,13 +122,24 @@ static void add_findings(struct dps_outline *outline, enum dps_fault fault,
     }
 }
 
-static void put_count(struct dps_buf *out, const struct dps_check *check, enum dps_fault fault)
+static void put_count(struct dps_buf *out, const struct dps_dump *dump,
+                      const struct dps_check *check, enum dps_fault fault)
 {
     size_t n = check->findings[fault].n, n_folded = check->n_folded[fault];
-    dps_buf_printf(out, "%-24s %s", titles[fault],
-                   check->skipped[fault] ? "unknown: a flow is damaged" : dps_human_exact(n).text);
+    const dps_unchecked_tables *unchecked = &check->unchecked[fault];
+    dps_buf_printf(out, "%-24s ", titles[fault]);
+    if (dps_check_is_unknown(check, fault))
+        dps_buf_puts(out, "unknown");
+    else
+        dps_buf_printf(out, "%s%s", unchecked->n ? "at least " : "", dps_human_exact(n).text);
     if (n_folded < n)
         dps_buf_printf(out, ", of %s kind%s", dps_human_exact(n_folded).text, dps_plural(n_folded));
+    if (check->skipped[fault]) {
+        dps_buf_puts(out, ": a flow is damaged");
+    } else if (unchecked->n) {
+        dps_buf_puts(out, ": ");
+        put_unchecked(out, dump, unchecked);
+    }
     dps_buf_putc(out, '\n');
 }
 
@@ -96,7 +148,7 @@ static int write_dump(struct dps_outline *outline, struct dps_output *out, struc
     struct dps_check check;
     int rc = dps_check_view(&check, outline->view, err);
     for (enum dps_fault fault = 0; !rc && fault < dps_faults_shown(outline->view); fault++) {
-        put_count(&out->buf, &check, fault);
+        put_count(&out->buf, outline->dump, &check, fault);
         add_findings(outline, fault, &check.findings[fault]);
     }
     if (!rc && !outline->view->show_possible && check.findings[DPS_POSSIBLE_OVERLAP].n)

@@ -8,6 +8,12 @@
 int dps_check_view(struct dps_check *check, const struct dps_flow_view *view,
                    struct dps_error *err);
 
+/* Whether nothing was found, but not everything could be looked at. */
+static inline bool dps_check_is_unknown(const struct dps_check *check, enum dps_fault fault)
+{
+    return check->skipped[fault] || (check->unchecked[fault].n && !check->findings[fault].n);
+}
+
 static inline enum dps_fault dps_faults_shown(const struct dps_flow_view *view)
 {
     return view->show_possible ? DPS_N_FAULTS : DPS_POSSIBLE_OVERLAP;

@@ -3,6 +3,9 @@
 #include "flow/view/check.h"
 #include "flow/view/json_totals.h"
 
+static const char *const keys[DPS_N_FAULTS] = { "shadowed", "overlaps", "empty_tables",
+                                                "conjunctions", "possible_overlaps" };
+
 static void put_conjunction(struct dps_buf *buf, const struct dps_finding *finding)
 {
     dps_json_u64(buf, "id", finding->id);
@@ -54,9 +57,7 @@ static void put_finding(struct dps_buf *buf, const struct dps_finding *finding,
 static int put_findings(struct dps_output *out, const struct dps_check *check, enum dps_fault fault,
                         const struct dps_owners *owners, struct dps_error *err)
 {
-    static const char *const keys[DPS_N_FAULTS] = { "shadowed", "overlaps", "empty_tables",
-                                                    "conjunctions", "possible_overlaps" };
-    if (check->skipped[fault]) {
+    if (dps_check_is_unknown(check, fault)) {
         dps_json_null(&out->buf, keys[fault]);
         return 0;
     }
@@ -73,6 +74,27 @@ static int put_findings(struct dps_output *out, const struct dps_check *check, e
     return 0;
 }
 
+/* Leaves the key out if all flows were checked. */
+static void put_unchecked(struct dps_buf *buf, const struct dps_check *check,
+                          const struct dps_flow_view *view)
+{
+    if (!check->unchecked[DPS_SHADOWED].n && !check->unchecked[DPS_OVERLAP].n)
+        return;
+    dps_json_open(buf, "unchecked", '[');
+    for (enum dps_fault fault = 0; fault < dps_faults_shown(view); fault++) {
+        DPS_EACH (unchecked, &check->unchecked[fault]) {
+            struct dps_table_digits digits;
+            dps_json_open(buf, NULL, '{');
+            dps_json_slice(buf, "list", dps_slice_of(keys[fault]));
+            dps_json_slice(buf, "table",
+                           dps_dump_table_name(view->dumps, unchecked->table, &digits));
+            dps_json_u64(buf, "flows", unchecked->n_flows);
+            dps_json_close(buf, '}');
+        }
+    }
+    dps_json_close(buf, ']');
+}
+
 int dps_write_flow_check_json(const struct dps_flow_view *view, struct dps_output *out,
                               struct dps_error *err)
 {
@@ -82,8 +104,10 @@ int dps_write_flow_check_json(const struct dps_flow_view *view, struct dps_outpu
         dps_json_open_view(&out->buf, view);
     for (enum dps_fault fault = 0; !rc && fault < dps_faults_shown(view); fault++)
         rc = put_findings(out, &check, fault, view->owners, err);
-    if (!rc)
+    if (!rc) {
+        put_unchecked(&out->buf, &check, view);
         dps_buf_puts(&out->buf, "}\n");
+    }
     dps_check_free(&check);
     return rc;
 }
