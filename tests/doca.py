@@ -19,6 +19,8 @@ RELEASES = [200, 202, 205, 207, 209, 300, 302, 303]
 BASIC, CONTROL, LPM, CT, ACL, ORDERED_LIST, HASH = range(7)
 NONE, SHARED, OWN = range(3)
 METER, COUNTER = range(2)
+AGES, SECONDS_ONLY = 1, 2
+ID_OF_ENTRY = 0xffffffff
 BAD_PORT = 0xdead
 
 
@@ -53,6 +55,10 @@ def preloaded(address, library=PRELOAD, **more):
     options = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
     return {**os.environ, "LD_PRELOAD": str(library), "DPSCOPE_DOCA_LISTEN": address,
             "ASAN_OPTIONS": options, **more}
+
+
+def shared(owner):
+    return {entry.shared_counter_id: entry.total_packets for entry in owner.shared_counters}
 
 
 class Client:

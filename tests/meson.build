@@ -5,6 +5,8 @@ math = cc.find_library('m')
 foreach name : ['codec', 'prometheus', 'sketch', 'stat', 'text', 'when', 'writer']
   executable('unit-' + name, 'unit' / name + '.c', dependencies: [core, cmocka, math])
 endforeach
+executable('unit-backoff', 'unit/backoff.c', '../src/preload/backoff.c',
+  dependencies: [core, cmocka])
 executable('unit-sampler', 'unit/sampler.c',
   dependencies: [core, cmocka],
   link_args: '-Wl,--wrap=clock_gettime')

@@ -4,23 +4,20 @@ import errno
 
 import pytest
 
-from doca import (ACL, BAD_PORT, BASIC, CONTROL, COUNTER, CT, HASH, LPM, METER, NONE, ORDERED_LIST,
-                  OWN, RELEASES, SHARED, App, Client)
+from doca import (AGES, BAD_PORT, BASIC, CONTROL, COUNTER, CT, HASH, ID_OF_ENTRY, LPM, METER, NONE,
+                  ORDERED_LIST, OWN, RELEASES, SHARED, App, Client, shared)
 from harness import BUILD, TESTS, run
 
 every_release = pytest.mark.parametrize("release", RELEASES)
 since_2_2 = pytest.mark.parametrize("release", RELEASES[1:])
 
 
-def shared(owner):
-    return {entry.shared_counter_id: entry.total_packets for entry in owner.shared_counters}
-
-
 @every_release
 def test_every_kind_of_add_has_exact_counts(spawn, release):
     app = App(spawn, release)
     ports = {3: app.start(3), 1: app.port(1)}
-    types = [BASIC, CONTROL] + ([LPM, ACL, ORDERED_LIST, HASH] if release > 200 else [])
+    types = [BASIC, CONTROL] + ([LPM, ORDERED_LIST, HASH] if release > 200 else [])
+    with_own_monitors = [CONTROL, ORDERED_LIST] if release > 200 else []
     for port_id, port in ports.items():
         for kind in types:
             by_pipe = app.pipe(port, kind, kind == CONTROL, False, OWN, name=f"a{kind}")
@@ -28,6 +25,7 @@ def test_every_kind_of_add_has_exact_counts(spawn, release):
             app.add(by_pipe, 2, NONE, 0, False, True)  # With a null OUT.
             app.send(by_pipe, 1, 10 * port_id + kind)
             app.send(by_pipe, 2, 5)
+        for kind in with_own_monitors:
             by_entry = app.pipe(port, kind, False, False, NONE, name=f"b{kind}")
             app.add(by_entry, 1)
             app.add(by_entry, 2, OWN)
@@ -39,8 +37,7 @@ def test_every_kind_of_add_has_exact_counts(spawn, release):
         assert [(pipe.name, pipe.type, [(entry.total_packets, entry.total_bytes)
                                         for entry in pipe.entries]) for pipe in port.pipes] == [
             (f"a{kind}", kind, [(n, 100 * n) for n in (10 * port.port_id + kind, 5)])
-            for kind in types] + [(f"b{kind}", kind, [] if kind == ACL else [(7, 700)])
-                                  for kind in types]
+            for kind in types] + [(f"b{kind}", kind, [(7, 700)]) for kind in with_own_monitors]
         roots = [pipe.name for pipe in port.pipes if pipe.is_root]
         assert roots == (["a1"] if release > 200 else [])
     ids = [entry.id for port in result.ports for pipe in port.pipes for entry in pipe.entries]
@@ -52,7 +49,7 @@ def test_every_kind_of_add_has_exact_counts(spawn, release):
 def test_shared_and_miss_counters(spawn, release):
     app = App(spawn, release)
     port = app.start()
-    pipe = app.pipe(port, BASIC, False, True, NONE, name="p")
+    pipe = app.pipe(port, BASIC, False, True, SHARED, ID_OF_ENTRY, name="p")
     app.pipe(port, BASIC, False, False, NONE, name="quiet")
     app.bind(port, 9, METER)
     # 2.0 and 2.2 cannot tell the id 0 from none.
@@ -84,7 +81,7 @@ def test_counters_of_a_port(spawn, release):
     app = App(spawn, release)
     ports = [app.start(0), app.port(1)]
     for i, port in enumerate(ports):
-        pipe = app.pipe(port, BASIC, False, False, NONE, name="p")
+        pipe = app.pipe(port, BASIC, False, False, SHARED, ID_OF_ENTRY, name="p")
         app.add(pipe, 1, SHARED, app.get(port))
         app.default_miss(port)
         app.send(pipe, 1, 5 + i)
@@ -175,8 +172,9 @@ def test_a_failed_completion_drops_the_entry(spawn, release, has_callback):
 def test_a_callback_may_remove_its_entry(spawn, release):
     app = App(spawn, release)
     port = app.start()
-    pipe, _ = app.counted_pipe(port, "p", 1)
-    app.add(pipe, 2, OWN, 0, True)
+    pipe = app.pipe(port, BASIC, False, False, OWN, 0, AGES, name="p")
+    app.credit(app.add(pipe, 1), 1)
+    app.add(pipe, 2, OWN, 0, AGES)
     assert app.age(port) == 1
     app.at_once()
     app.remove_when_added()
@@ -186,15 +184,15 @@ def test_a_callback_may_remove_its_entry(spawn, release):
 
 
 @every_release
-def test_an_update_can_give_an_entry_a_counter(spawn, release):
+def test_an_update_leaves_an_entry_its_pipes_counter(spawn, release):
     app = App(spawn, release)
     port = app.start()
     for kind in (BASIC, LPM) if release > 200 else (BASIC,):
-        pipe = app.pipe(port, kind, False, False, NONE, name=str(kind))
-        app.update(pipe, app.add(pipe, 1), OWN)
+        pipe = app.pipe(port, kind, False, False, OWN, name=str(kind))
+        app.update(pipe, app.add(pipe, 1), SHARED, 7)
         app.send(pipe, 1, 3)
     totals, said = Client(app.address).totals(), app.finish()
-    assert all(counts == ([] if release == 302 else [3]) for counts in totals.values()) and totals
+    assert all(counts == [3] for counts in totals.values()) and totals
     assert said.count("doca_flow_pipe_update_entry") == (release in (200, 302))
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from doca import PRELOAD, App, Client, free_address, is_listening, preloaded
+from doca import CONTROL, OWN, PRELOAD, App, Client, free_address, is_listening, preloaded
 from harness import (BUILD, DPSCOPE, PYTHON, TESTS, TIMEOUT, dpscope, need, need_root,
                      of_the_sources, run, select, wait_for)
 
@@ -42,7 +42,7 @@ def test_an_unknown_release_gets_every_argument_untouched():
     assert len(done.stderr.splitlines()) == 1 and "DOCA 9.1.0001" in done.stderr
 
 
-@pytest.mark.parametrize("release, claimed, why", [(205, "2.6.0001", "is not a release"),
+@pytest.mark.parametrize("release, claimed, why", [(206, "2.6.0001", "is not a release"),
                                                    (302, "3.1.0001", "has the symbols of another"),
                                                    (303, "x", "has no MAJOR.MINOR")])
 def test_a_version_that_is_unknown_or_against_the_symbols_is_not_watched(spawn, release, claimed,
@@ -70,6 +70,22 @@ def test_the_version_may_be_only_in_the_file_name(spawn, tmp_path):
     app = App(spawn, 200, library=f"{PRELOAD} {tmp_path / name}", STANDIN_VERSION="9.9")
     app.counted_pipe(app.start(), "p", 4)
     assert Client(app.address).totals() == {"p": [4]} and app.finish() == ""
+
+
+@pytest.mark.parametrize("suffix, runtime", [(".2.6.0058", None), (".2", None), ("", None),
+                                             (".2.6.0058", "2.5.0108")])
+def test_2_6_is_not_taken_for_2_5_whose_symbols_it_has(spawn, tmp_path, suffix, runtime):
+    """As 2.5, its control entries would reach the stand-in without their last argument."""
+    name = "libstandin_flow_206.so"
+    code = (BUILD / "examples" / "doca" / name).read_bytes()
+    Path(name + suffix).write_bytes(
+        code if runtime else code.replace(b"_version_runtime", b"_version_unknown"))
+    app = App(spawn, 206, library=f"{PRELOAD} {tmp_path / name}{suffix}",
+              STANDIN_VERSION=runtime or "")
+    app.init()
+    assert app.query(app.add(app.pipe(app.port(0), CONTROL), 1, OWN)) == 0
+    assert len(os.listdir(f"/proc/{app.process.pid}/task")) == 1
+    assert app.finish().count("its calls pass untouched") == 1
 
 
 def test_doca_may_come_with_a_plugin(spawn):

@@ -27,13 +27,17 @@ static void describe(struct monitoring *monitoring, struct app_counting counting
     struct doca_flow_monitor *monitor = &monitoring->monitor;
     *monitor = (struct doca_flow_monitor){ .tag = TAG_MONITOR,
                                            .shared_counter_id = counting.shared_id,
-                                           .aging_sec = counting.ages };
-#if STANDIN_C
+                                           .aging_sec = counting.aging ? STANDIN_TIMEOUT : 0 };
+#if STANDIN_D
     monitor->counter_type = counting.type;
+#elif STANDIN_C
+    monitor->counter_type = counting.type;
+    monitor->aging_enabled = counting.aging == AGING_ON;
 #else
-    monitor->flags = counting.type == COUNTER_OWN ? MONITOR_COUNT : 0;
+    monitor->flags = (counting.type == COUNTER_OWN ? MONITOR_COUNT : 0) |
+                     (counting.aging == AGING_ON ? MONITOR_AGING : 0);
 #endif
-    monitoring->given = counting.type ? monitor : NULL;
+    monitoring->given = counting.type || counting.shared_id || counting.aging ? monitor : NULL;
     monitoring->list = (struct doca_flow_ordered_list){ 0, counting.type ? 2 : 1 };
 #if STANDIN_SINCE(300)
     monitoring->tagged[0] = (struct doca_flow_ordered_list_element){ LIST_ACTIONS, &actions };
@@ -90,6 +94,7 @@ pipe_t app_create_pipe(port_t port, const struct app_pipe *wanted)
     describe(&monitoring, wanted->counting);
     const list_t lists[] = { &monitoring.list };
     bool has_lists = wanted->type == PIPE_ORDERED_LIST;
+    part_t fwd_miss = wanted->lacks_fwd_miss ? NULL : PART(TAG_FWD, 0, wanted->on_miss);
     pipe_t pipe;
 #if STANDIN_D
     struct doca_flow_pipe_cfg *cfg;
@@ -101,7 +106,7 @@ pipe_t app_create_pipe(port_t port, const struct app_pipe *wanted)
     must(doca_flow_pipe_cfg_set_miss_counter(cfg, wanted->counts_misses));
     must(has_lists ? doca_flow_pipe_cfg_set_ordered_lists(cfg, lists, 1)
                    : doca_flow_pipe_cfg_set_monitor(cfg, monitoring.given));
-    must(doca_flow_pipe_create(cfg, PART(TAG_FWD), PART(TAG_FWD, 0, wanted->on_miss), &pipe));
+    int error = doca_flow_pipe_create(cfg, PART(TAG_FWD), fwd_miss, &pipe);
     must(doca_flow_pipe_cfg_destroy(cfg));
 #else
     struct doca_flow_pipe_cfg cfg = {
@@ -114,12 +119,12 @@ pipe_t app_create_pipe(port_t port, const struct app_pipe *wanted)
 #if STANDIN_C
     cfg.attr.miss_counter = wanted->counts_misses;
 #endif
-    must(doca_flow_pipe_create(&cfg, PART(TAG_FWD), PART(TAG_FWD, 0, wanted->on_miss), &pipe));
+    int error = doca_flow_pipe_create(&cfg, PART(TAG_FWD), fwd_miss, &pipe);
 #endif
-    return pipe;
+    return error ? NULL : pipe;
 }
 
-void app_add(pipe_t pipe, const struct app_entry *entry, entry_t *out)
+int app_add(pipe_t pipe, const struct app_entry *entry, entry_t *out)
 {
     struct monitoring monitoring;
     describe(&monitoring, entry->counting);
@@ -127,28 +132,31 @@ void app_add(pipe_t pipe, const struct app_entry *entry, entry_t *out)
     part_t match = PART(TAG_MATCH, entry->dst_port), fwd = PART(TAG_FWD, 0, entry->next);
     uint16_t queue = entry->queue;
     void *context = entry->context;
-    if (entry->type == PIPE_BASIC)
-        must(doca_flow_pipe_add_entry(queue, pipe, match, ACTIONS, monitor, fwd, NO_WAIT, context,
-                                      out));
-    else if (entry->type == PIPE_CONTROL)
-        must(doca_flow_pipe_control_add_entry(queue, UNLESS_G(STANDIN_PRIORITY) pipe, match,
-                                              PART(TAG_MASK),
-                                              IF_D(PART(TAG_CONDITION)) PART(TAG_ACTIONS),
-                                              IF_B(PART(TAG_ACTIONS_MASK)) PART(TAG_DESCS), monitor,
-                                              IF_G(STANDIN_PRIORITY) fwd, IF_B(context) out));
-    else if (entry->type == PIPE_LPM)
-        must(doca_flow_pipe_lpm_add_entry(queue, pipe, match, PART(TAG_MASK), ACTIONS, monitor, fwd,
-                                          NO_WAIT, context, out));
-    else if (entry->type == PIPE_ACL)
-        must(doca_flow_pipe_acl_add_entry(queue, pipe, match, PART(TAG_MASK),
-                                          IF_F(ACTIONS) STANDIN_PRIORITY, fwd, NO_WAIT, context,
-                                          out));
-    else if (entry->type == PIPE_HASH)
-        must(doca_flow_pipe_hash_add_entry(queue, pipe, entry->dst_port, ACTIONS, monitor, fwd,
-                                           NO_WAIT, context, out));
-    else
-        must(doca_flow_pipe_ordered_list_add_entry(queue, pipe, entry->dst_port, &monitoring.list,
-                                                   fwd, NO_WAIT, context, out));
+    uint32_t flags = entry->is_batched ? WAIT_FOR_BATCH : NO_WAIT;
+    switch (entry->type) {
+    case PIPE_BASIC:
+        return doca_flow_pipe_add_entry(queue, pipe, match, ACTIONS, monitor, fwd, flags, context,
+                                        out);
+    case PIPE_CONTROL:
+        return doca_flow_pipe_control_add_entry(
+            queue, UNLESS_G(STANDIN_PRIORITY) pipe, match, PART(TAG_MASK),
+            IF_CONDITIONS(PART(TAG_CONDITION)) PART(TAG_ACTIONS),
+            IF_B(PART(TAG_ACTIONS_MASK)) PART(TAG_DESCS), monitor, IF_G(STANDIN_PRIORITY) fwd,
+            IF_B(context) out);
+    case PIPE_LPM:
+        return doca_flow_pipe_lpm_add_entry(queue, pipe, match, PART(TAG_MASK), ACTIONS, monitor,
+                                            fwd, flags, context, out);
+    case PIPE_ACL:
+        return doca_flow_pipe_acl_add_entry(queue, pipe, match, PART(TAG_MASK),
+                                            IF_F(ACTIONS) STANDIN_PRIORITY, fwd, flags, context,
+                                            out);
+    case PIPE_HASH:
+        return doca_flow_pipe_hash_add_entry(queue, pipe, entry->dst_port, ACTIONS, monitor, fwd,
+                                             flags, context, out);
+    default:
+        return doca_flow_pipe_ordered_list_add_entry(queue, pipe, entry->dst_port, &monitoring.list,
+                                                     fwd, flags, context, out);
+    }
 }
 
 void app_update(pipe_t pipe, uint32_t type, struct app_counting counting, entry_t entry)

@@ -27,34 +27,34 @@ struct link {
     unsigned long sent[N_SERVICES];
 };
 
-static void add(pipe_t pipe, uint32_t type, uint32_t dst_port, struct app_counting counting,
-                pipe_t next)
+static void add(pipe_t pipe, uint32_t dst_port, pipe_t next)
 {
-    app_add(pipe, &(struct app_entry){ 0, type, dst_port, counting, next }, NULL);
+    app_add(pipe, &(struct app_entry){ 0, PIPE_BASIC, dst_port, .next = next }, NULL);
 }
 
-/* CLASSIFY sends the web to WEB, and what it does not know to DENY.  DNS and NTP share a counter.
- * The names say on every screen that no SmartNIC has counted this. */
+/* CLASSIFY sends the web to WEB, and what it does not know to DENY.  DNS and NTP share a counter in
+ * INFRA.  The names say on every screen that no SmartNIC has counted this. */
 static port_t build_pipes(uint16_t id)
 {
-    const struct app_counting own = { COUNTER_OWN }, by_pipe = { COUNTER_NONE };
+    const struct app_counting own = { COUNTER_OWN };
     struct app_counting shared = { COUNTER_SHARED, 10 + id };
     port_t port = app_start_port(id);
     doca_flow_shared_resources_bind(RESOURCE_COUNTER, &shared.shared_id, 1, port);
     pipe_t web =
         app_create_pipe(port, &(struct app_pipe){ "STANDIN_WEB", PIPE_BASIC, .counting = own });
+    pipe_t infra = app_create_pipe(
+        port, &(struct app_pipe){ "STANDIN_INFRA", PIPE_BASIC, .counting = shared });
     pipe_t deny =
-        app_create_pipe(port, &(struct app_pipe){ "STANDIN_DENY", PIPE_ACL, false, true, own });
+        app_create_pipe(port, &(struct app_pipe){ "STANDIN_DENY", PIPE_BASIC, false, true, own });
     pipe_t root = app_create_pipe(
-        port, &(struct app_pipe){ "STANDIN_CLASSIFY", PIPE_CONTROL, true, true, .on_miss = deny });
-    for (size_t i = 0; i < 3; i++) {
-        add(root, PIPE_CONTROL, services[i].port, by_pipe, web);
-        add(web, PIPE_BASIC, services[i].port, by_pipe, NULL);
+        port, &(struct app_pipe){ "STANDIN_CLASSIFY", PIPE_BASIC, true, true, own, deny });
+    for (size_t i = 0; i < 5; i++) {
+        pipe_t next = i < 3 ? web : infra;
+        add(root, services[i].port, next);
+        add(next, services[i].port, NULL);
     }
-    add(root, PIPE_CONTROL, 53, shared, NULL);
-    add(root, PIPE_CONTROL, 123, shared, NULL);
-    add(root, PIPE_CONTROL, 22, own, NULL);
-    add(deny, PIPE_ACL, 23, by_pipe, NULL);
+    add(root, 22, NULL);
+    add(deny, 23, NULL);
     doca_flow_entries_process(port, 0, 0, 0);
     return port;
 }

@@ -1,5 +1,6 @@
-# One release of each family, and 3.0 for its ordered lists.  Only the tests need all of them.
-standin_releases = get_option('tests') ? [200, 202, 205, 207, 209, 300, 302, 303] : [303]
+# One release of each family, 3.0 for its ordered lists, and 2.6, which is of no family.  Only the
+# tests need all of them.
+standin_releases = get_option('tests') ? [200, 202, 205, 206, 207, 209, 300, 302, 303] : [303]
 standin_sources = files('standin/counters.c', 'standin/entries.c', 'standin/library.c')
 standin = {}
 foreach release : standin_releases

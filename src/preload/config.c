@@ -8,6 +8,7 @@
 #include "preload/release.h"
 
 #define MONITOR_COUNT_FLAG 4
+#define MONITOR_AGING_FLAG 8
 #define CONFIG_MISS_FLAG 1
 
 /* An opaque config that exists at present.  There are few at a time. */
@@ -32,10 +33,21 @@ static uint64_t member(spy_word base, unsigned at, size_t size)
 enum spy_counting spy_monitor_counting(spy_word monitor)
 {
     const struct spy_layout *layout = &spy_release.layout;
-    if (member(monitor, layout->monitor_flags, 1) & MONITOR_COUNT_FLAG)
-        return SPY_COUNTS_OWN;
+    /* Before C, any id but 0 makes the counter a shared one, whatever the flags are. */
+    if (layout->monitor_flags) {
+        if (member(monitor, layout->monitor_shared_id, 4))
+            return SPY_COUNTS_SHARED;
+        uint64_t flags = member(monitor, layout->monitor_flags, 1);
+        return flags & (MONITOR_COUNT_FLAG | MONITOR_AGING_FLAG) ? SPY_COUNTS_OWN : SPY_COUNTS_NOT;
+    }
     uint64_t type = member(monitor, layout->monitor_type, 4);
-    return type <= SPY_COUNTS_OWN ? type : SPY_COUNTS_NOT;
+    if (type == SPY_COUNTS_SHARED || type == SPY_COUNTS_OWN)
+        return type;
+    /* Where aging has a switch, seconds alone do nothing. */
+    bool ages = layout->monitor_aging ? member(monitor, layout->monitor_aging, 1)
+                                      : member(monitor, layout->monitor_seconds, 4) ||
+                                            member(monitor, layout->monitor_other_seconds, 4);
+    return ages ? SPY_COUNTS_OWN : SPY_COUNTS_NOT;
 }
 
 enum spy_counting spy_list_counting(spy_word list)
@@ -99,10 +111,9 @@ static void read_pipe(spy_word address, struct spy_config *config)
     facts->counting_lists = counting_lists(member(address, layout->pipe_lists, 8),
                                            member(address, layout->pipe_n_lists, 1));
     config->port = layout->pipe_port ? member(address, layout->pipe_port, 8) : guess_port(address);
-    /* Without the monitor, only a query tells whether an entry has a counter. */
     facts->counting = layout->pipe_monitor
                           ? spy_monitor_counting(member(address, layout->pipe_monitor, 8))
-                          : SPY_COUNTS_OWN;
+                          : SPY_COUNTS_UNKNOWN;
 }
 
 static void read_struct(enum spy_owner_kind kind, spy_word address, struct spy_config *config)

@@ -38,7 +38,7 @@ void spy_on_ct_add(struct spy_call *call)
                           spy_release.ct_origin_flag % 8 };
     if (pipe)
         spy_table_add(&spy_connections, entry,
-                      spy_make_state(spy_next_serial(), pipe->number, false), extra);
+                      spy_make_state(spy_next_serial(), pipe->number, SPY_UNCOUNTED), extra);
 }
 
 void spy_on_ct_remove(struct spy_call *call)
@@ -67,5 +67,5 @@ void spy_on_ct_query(struct spy_call *call)
     }
     found.slot->extra[SPY_CT_PACKETS] = sum.packets;
     found.slot->extra[SPY_CT_BYTES] = sum.bytes;
-    spy_slot_change(&found, found.state | SPY_COUNTED);
+    spy_slot_change(&found, spy_state_with(found.state, SPY_READABLE));
 }

@@ -2,6 +2,8 @@
 #include "preload/entries.h"
 
 #include "preload/config.h"
+#include "preload/counting.h"
+#include "preload/release.h"
 #include "preload/route.h"
 
 #define SERIALS_PER_BATCH 1024
@@ -19,13 +21,16 @@ static SPY_THREAD_LOCAL struct {
 
 static _Atomic spy_word program_callback;
 
+/* Most programs have no entry that waits for its completion, and are spared looking each up. */
+static atomic_bool heeds_completions;
+
 uint64_t spy_next_serial(void)
 {
     static _Atomic uint64_t n_taken;
     static SPY_THREAD_LOCAL uint64_t last;
     if (last % SERIALS_PER_BATCH == 0)
         last = atomic_fetch_add(&n_taken, SERIALS_PER_BATCH);
-    /* A state holds 43 bits of it, and they must not all be 0. */
+    /* A state holds 41 bits of it, and they must not all be 0. */
     return last++ % ((UINT64_C(1) << (64 - SPY_SERIAL_SHIFT)) - 1) + 1;
 }
 
@@ -72,6 +77,23 @@ void spy_forward_remove(struct spy_call *call, struct spy_table *table, spy_word
         note_stranger(key);
 }
 
+/* Gives an entry the outlook 'to', if the one that it has is among the bits of 'from'. */
+static void change_outlook(spy_word entry, unsigned from, enum spy_outlook to)
+{
+    struct spy_found found;
+    do {
+        found = spy_table_find(spy_table_of(entry), entry);
+    } while (found.slot && from >> spy_state_outlook(found.state) & 1 &&
+             !spy_slot_change(&found, spy_state_with(found.state, to)));
+}
+
+void spy_heed_completions(void)
+{
+    /* A store each time would have all queues fight over the cache line. */
+    if (!heeds_completions)
+        heeds_completions = true;
+}
+
 static void on_completion(spy_word entry, spy_word queue, spy_word status, spy_word operation,
                           spy_word context)
 {
@@ -82,6 +104,8 @@ static void on_completion(spy_word entry, spy_word queue, spy_word status, spy_w
     } else if (added && failed) {
         if (!forget(spy_table_of(entry), entry) && !forget(&spy_connections, entry))
             note_stranger(entry);
+    } else if (added && heeds_completions) {
+        change_outlook(entry, 1U << SPY_BATCHED | 1U << SPY_FAILED, SPY_NEW);
     } else if ((uint32_t)operation == OPERATION_DELETE && !failed) {
         /* The library removes some connections by itself. */
         forget(&spy_connections, entry);
@@ -99,6 +123,13 @@ spy_word spy_chain_callback(spy_word callback)
     return (spy_word)on_completion;
 }
 
+/* Only the signatures of LPM adds name their flags. */
+static bool waits_for_batch(const struct spy_call *call)
+{
+    uint32_t batch_flag = spy_release.family == 'G' ? 2 : 1;
+    return (uint32_t)call->args[call->signature->flags] & batch_flag;
+}
+
 void spy_on_add(struct spy_call *call)
 {
     const struct spy_signature *signature = call->signature;
@@ -112,28 +143,27 @@ void spy_on_add(struct spy_call *call)
     const struct spy_owner *pipe = entry ? spy_owner_find(call->args[signature->pipe]) : NULL;
     if (!pipe)
         return;
-    bool by_pipe = pipe->facts.counting == SPY_COUNTS_OWN || pipe->facts.counting_lists & list_bit;
-    bool counted = own ? own == SPY_COUNTS_OWN : by_pipe;
+    enum spy_outlook outlook = spy_entry_outlook(&pipe->facts, own, list_bit);
+    if (outlook == SPY_NEW && waits_for_batch(call)) {
+        outlook = SPY_BATCHED;
+        spy_heed_completions();
+    }
     /* Those without a counter are kept too: an update may give them one, and to find a handle is
      * much quicker than to make sure that it is not there. */
     spy_table_add(spy_table_of(entry), entry,
-                  spy_make_state(spy_next_serial(), pipe->number, counted), NULL);
-}
-
-static void set_counted(spy_word entry, bool counted)
-{
-    struct spy_found found;
-    do {
-        found = spy_table_find(spy_table_of(entry), entry);
-    } while (found.slot &&
-             !spy_slot_change(&found, (found.state & ~(uint64_t)SPY_COUNTED) | counted));
+                  spy_make_state(spy_next_serial(), pipe->number, outlook), NULL);
 }
 
 void spy_on_update(struct spy_call *call)
 {
-    enum spy_counting counting = spy_monitor_counting(call->args[call->signature->monitor]);
-    if (spy_forward(call) && counting)
-        set_counted(call->args[call->signature->entry], counting == SPY_COUNTS_OWN);
+    const struct spy_signature *signature = call->signature;
+    enum spy_counting own = spy_monitor_counting(call->args[signature->monitor]);
+    if (!spy_forward(call) || own != SPY_COUNTS_OWN)
+        return;
+    const struct spy_owner *pipe = spy_owner_find(call->args[signature->pipe]);
+    if (pipe)
+        change_outlook(call->args[signature->entry], 1U << SPY_UNCOUNTED,
+                       spy_entry_outlook(&pipe->facts, own, 0));
 }
 
 void spy_on_remove(struct spy_call *call)

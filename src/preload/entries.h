@@ -18,6 +18,9 @@ uint64_t spy_next_serial(void);
 /* Returns the completion callback to give the library in place of the program's, which may be 0. */
 spy_word spy_chain_callback(spy_word callback);
 
+/* From now on, an entry whose query has failed is queried afresh when its add completes. */
+void spy_heed_completions(void);
+
 /* Forwards a call that makes an entry.  Returns it, or 0 if it has failed or gone by then. */
 spy_word spy_forward_add(struct spy_call *call);
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "preload/config.h"
+#include "preload/counting.h"
 #include "preload/entries.h"
 #include "preload/release.h"
 #include "preload/service.h"
@@ -122,6 +123,7 @@ void spy_on_pipe_create(struct spy_call *call)
     facts->port_id = port->facts.port_id;
     facts->stray = port->facts.stray;
     facts->counts_misses |= program->facts.counts_misses;
+    facts->miss_outlook = spy_miss_outlook(facts, call->args[3], program->facts.counts_misses);
     if (spy_owner_add(facts) && facts->type == SPY_PIPE_CT)
         port->ct_pipe = program->ct_pipe = facts->handle;
 }

@@ -13,6 +13,9 @@ sdk_members = {
   'pipe_lists': ['pipe_cfg', 'ordered_lists'],
   'monitor_flags': ['monitor', 'flags'],
   'monitor_type': ['monitor', 'counter_type'],
+  'monitor_shared_id': ['monitor', 'shared_counter_id'],
+  'monitor_aging': ['monitor', 'aging_enabled'],
+  'monitor_seconds': ['monitor', 'aging_sec'],
 }
 
 sdk = {'version': -2, 'layout': ''}
@@ -33,13 +36,16 @@ if get_option('doca_include') != ''
       layout += '.@0@ = SPY_AT(@1@), '.format(ours, offset)
     endif
   endforeach
-  assert(layout.contains('.monitor_'), 'these DOCA headers have no monitor that we know')
+  assert(layout.contains('.monitor_flags') or layout.contains('.monitor_type'),
+         'these DOCA headers have no monitor that we know')
   sdk = {'version': version, 'layout': layout}
 endif
 
 preload_sources = files(
+  'backoff.c',
   'config.c',
   'connections.c',
+  'counting.c',
   'entries.c',
   'library.c',
   'life.c',

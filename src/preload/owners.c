@@ -61,7 +61,8 @@ static struct spy_owner *take_record(void)
 
 void spy_owner_alias(const struct spy_owner *owner, spy_word handle)
 {
-    spy_table_add(&handles, handle, spy_make_state(owner->serial, owner->number, false), NULL);
+    spy_table_add(&handles, handle, spy_make_state(owner->serial, owner->number, SPY_UNCOUNTED),
+                  NULL);
 }
 
 struct spy_owner *spy_owner_add(const struct spy_facts *facts)
@@ -73,6 +74,9 @@ struct spy_owner *spy_owner_add(const struct spy_facts *facts)
         owner->facts = *facts;
         owner->facts.port = facts->kind == SPY_PIPE ? facts->port : owner->number;
         owner->counts_misses = facts->counts_misses;
+        owner->miss_outlook = facts->kind == SPY_PIPE ? facts->miss_outlook : SPY_NEW;
+        owner->miss_backoff = owner->shared_backoff = owner->entry_backoff =
+            (struct spy_backoff){ 0 };
         owner->n_holds = 0;
         owner->ct_pipe = 0;
         owner->is_gone = false;

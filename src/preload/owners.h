@@ -6,7 +6,14 @@
 #include "preload/protocol.h"
 #include "preload/slots.h"
 
-#define SPY_PIPE_CT 3
+/* DOCA's types of pipe. */
+enum {
+    SPY_PIPE_CONTROL = 1,
+    SPY_PIPE_LPM,
+    SPY_PIPE_CT,
+    SPY_PIPE_ACL,
+    SPY_PIPE_ORDERED_LIST,
+};
 
 enum spy_owner_kind {
     SPY_PROGRAM,
@@ -18,7 +25,8 @@ enum spy_owner_kind {
 enum spy_counting {
     SPY_COUNTS_NOT,
     SPY_COUNTS_SHARED,
-    SPY_COUNTS_OWN,
+    SPY_COUNTS_OWN,     /* Also for aging, to which DOCA adds a counter by itself. */
+    SPY_COUNTS_UNKNOWN, /* The place of a pipe's monitor is not known. */
 };
 
 /* Constant for an owner's life. */
@@ -31,6 +39,7 @@ struct spy_facts {
     char name[DPS_SPY_NAME_BYTES];
     uint32_t type;
     bool is_root, counts_misses;
+    enum spy_outlook miss_outlook; /* At the start. */
     enum spy_counting counting;
     uint64_t counting_lists; /* A bit for each ordered list that has a counter. */
 };
@@ -45,8 +54,10 @@ struct spy_owner {
     struct spy_facts facts;
 
     uint32_t next_free;
-    bool is_swept;    /* These two are our threads' own. */
+    bool is_swept;    /* From here on all is our threads' own. */
     uint64_t listing; /* The last snapshot that has listed it. */
+    enum spy_outlook miss_outlook;
+    struct spy_backoff miss_backoff, shared_backoff, entry_backoff;
 };
 
 #define SPY_OWNERS_PER_CHUNK 128

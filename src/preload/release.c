@@ -30,6 +30,7 @@ static const struct spy_layout layout_b = {
     .pipe_n_lists = SPY_AT(25),
     .pipe_lists = SPY_AT(88),
     .monitor_flags = SPY_AT(0),
+    .monitor_shared_id = SPY_AT(40),
 };
 
 static const struct spy_layout layout_c = {
@@ -45,11 +46,36 @@ static const struct spy_layout layout_c = {
     .pipe_n_lists = SPY_AT(27),
     .pipe_lists = SPY_AT(104),
     .monitor_type = SPY_AT(32),
+    .monitor_aging = SPY_AT(44),
 };
 
-static const struct spy_layout layout_d = { .monitor_type = SPY_AT(32) };
-static const struct spy_layout layout_3 = { .monitor_type = SPY_AT(32), .tagged_lists = true };
+static const struct spy_layout layout_d = {
+    .monitor_type = SPY_AT(32),
+    .monitor_seconds = SPY_AT(44),
+};
 
+static const struct spy_layout layout_3_0 = {
+    .monitor_type = SPY_AT(32),
+    .monitor_seconds = SPY_AT(44),
+    .tagged_lists = true,
+};
+
+/* Its neighbours differ in the place of the seconds.  To take something else for them costs only a
+ * query that fails. */
+static const struct spy_layout layout_f = {
+    .monitor_type = SPY_AT(32),
+    .monitor_seconds = SPY_AT(44),
+    .monitor_other_seconds = SPY_AT(40),
+    .tagged_lists = true,
+};
+
+static const struct spy_layout layout_g = {
+    .monitor_type = SPY_AT(32),
+    .monitor_seconds = SPY_AT(40),
+    .tagged_lists = true,
+};
+
+/* 2.6 must not be added to C, whose symbols it has: its control entries have the arguments of D. */
 static const struct known {
     long first, last;
     char family;
@@ -60,9 +86,9 @@ static const struct known {
     { VERSION(2, 5), VERSION(2, 5), 'C', &layout_c },
     { VERSION(2, 7), VERSION(2, 7), 'D', &layout_d },
     { VERSION(2, 9), VERSION(2, 10), 'E', &layout_d },
-    { VERSION(3, 0), VERSION(3, 1), 'E', &layout_3 },
-    { VERSION(3, 2), VERSION(3, 2), 'F', &layout_3 },
-    { VERSION(3, 3), VERSION(3, 6), 'G', &layout_3 },
+    { VERSION(3, 0), VERSION(3, 1), 'E', &layout_3_0 },
+    { VERSION(3, 2), VERSION(3, 2), 'F', &layout_f },
+    { VERSION(3, 3), VERSION(3, 6), 'G', &layout_g },
 };
 
 /* The families that the library's symbols allow. */
@@ -82,20 +108,6 @@ static const char *families_by_symbol(void)
     return "AB";
 }
 
-/* The SONAME has only the major number, but the file behind it has all three. */
-static void read_version(struct spy_release *release, const void *init)
-{
-    const char *(*runtime)(void) = spy_find_real("doca_version_runtime");
-    const char *text = runtime ? runtime() : NULL;
-    char path[PATH_MAX];
-    if (!text) {
-        spy_library_path(init, path);
-        text = strstr(basename(path), ".so.");
-        text = text ? text + strlen(".so.") : "(unnamed)";
-    }
-    snprintf(release->version, sizeof release->version, "%s", text);
-}
-
 /* -1 if it is no MAJOR.MINOR. */
 static long number_of(const char *version)
 {
@@ -105,6 +117,24 @@ static long number_of(const char *version)
         return -1;
     unsigned long minor = strtoul(dot + 1, &end, 10);
     return end > dot + 1 && major < 100 && minor < 100 ? (long)VERSION(major, minor) : -1;
+}
+
+/* The SONAME has only the major number, but the file behind it has all three.  The function is in
+ * libdoca_common, and so the name of libdoca_flow's own file wins if it has another minor number.
+ */
+static void read_version(struct spy_release *release, const void *init)
+{
+    char path[PATH_MAX];
+    spy_library_path(init, path);
+    const char *of_file = strstr(basename(path), ".so.");
+    of_file = of_file ? of_file + strlen(".so.") : "(unnamed)";
+
+    const char *(*runtime)(void) = spy_find_real("doca_version_runtime");
+    const char *text = (runtime ? runtime() : NULL) ?: of_file;
+    long said = number_of(text), named = number_of(of_file);
+    if (said >= 0 && named >= 0 && named != said && named / 100 == said / 100)
+        text = of_file;
+    snprintf(release->version, sizeof release->version, "%s", text);
 }
 
 static void find_queries(struct spy_release *release)

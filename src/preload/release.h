@@ -13,7 +13,9 @@ struct spy_layout {
     uint16_t pipe_name, pipe_type, pipe_root, pipe_miss, pipe_port, pipe_monitor;
     uint16_t pipe_n_lists, pipe_lists;
 
-    uint16_t monitor_flags, monitor_type;
+    uint16_t monitor_flags, monitor_type, monitor_shared_id, monitor_aging;
+    uint16_t monitor_seconds,
+        monitor_other_seconds; /* The second where it has one of two places. */
     bool tagged_lists; /* An ordered list is one array of typed elements, rather than two arrays. */
 };
 

@@ -7,7 +7,8 @@ static void watch(spy_word key, const struct spy_owner *owner)
     if (found.slot && spy_state_owner(found.state) == owner->number)
         return;
     spy_slot_settle(spy_table_retire(&spy_shared, key), false);
-    spy_table_add(&spy_shared, key, spy_make_state(spy_next_serial(), owner->number, true), NULL);
+    spy_table_add(&spy_shared, key, spy_make_state(spy_next_serial(), owner->number, SPY_NEW),
+                  NULL);
 }
 
 void spy_on_bind(struct spy_call *call)

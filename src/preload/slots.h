@@ -4,20 +4,22 @@
 
 #include <stdatomic.h>
 
+#include "preload/backoff.h"
 #include "preload/call.h"
 
 #define SPY_MAX_LEVELS 17
 #define SPY_PLACE_BITS 28
 #define SPY_FIRST_LEVEL_SLOTS 1024U
 
-/* A slot's state is 0 if it is free, or else these flags, its owner's number and its serial.  The
- * serial makes each state unique, so that a compare-and-swap cannot mistake a slot's next use. */
+/* A slot's state is 0 if it is free, or else its outlook, these flags, its owner's number and its
+ * serial.  The serial makes each state unique, so that a compare-and-swap cannot mistake a slot's
+ * next use. */
 enum {
-    SPY_COUNTED = 1,
-    SPY_IN_QUERY = 2, /* The handle must not be freed now. */
-    SPY_RETIRED = 4,  /* It is being freed, or the slot filled. */
-    SPY_OWNER_SHIFT = 3,
-    SPY_SERIAL_SHIFT = 21,
+    SPY_OUTLOOK_MASK = 7,
+    SPY_IN_QUERY = 8, /* The handle must not be freed now. */
+    SPY_RETIRED = 16, /* It is being freed, or the slot filled. */
+    SPY_OWNER_SHIFT = 5,
+    SPY_SERIAL_SHIFT = 23,
 };
 
 struct spy_slot {
@@ -44,9 +46,19 @@ static inline uint32_t spy_state_owner(uint64_t state)
     return (uint32_t)(state & ((1U << SPY_SERIAL_SHIFT) - 1)) >> SPY_OWNER_SHIFT;
 }
 
-static inline uint64_t spy_make_state(uint64_t serial, uint32_t owner, bool counted)
+static inline enum spy_outlook spy_state_outlook(uint64_t state)
 {
-    return serial << SPY_SERIAL_SHIFT | (uint64_t)owner << SPY_OWNER_SHIFT | counted;
+    return state & SPY_OUTLOOK_MASK;
+}
+
+static inline uint64_t spy_state_with(uint64_t state, enum spy_outlook outlook)
+{
+    return (state & ~(uint64_t)SPY_OUTLOOK_MASK) | outlook;
+}
+
+static inline uint64_t spy_make_state(uint64_t serial, uint32_t owner, enum spy_outlook outlook)
+{
+    return serial << SPY_SERIAL_SHIFT | (uint64_t)owner << SPY_OWNER_SHIFT | outlook;
 }
 
 /* 'extra' has the table's number of words.  Without memory the handle goes unwatched. */

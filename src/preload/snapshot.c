@@ -16,7 +16,7 @@ struct snapshot {
     uint64_t number;
     enum dps_spy_type type; /* These two are of the table at hand. */
     uint32_t first_place;
-    long flush_ns;
+    long now_ns, flush_ns; /* The first is of the last record. */
     size_t len;
     char bytes[64 * 1024];
 };
@@ -31,7 +31,8 @@ static void flush(struct snapshot *snapshot)
 
 static void put(struct snapshot *snapshot, const void *bytes, size_t len)
 {
-    if (snapshot->len + len > sizeof snapshot->bytes || spy_coarse_ns() > snapshot->flush_ns)
+    snapshot->now_ns = spy_coarse_ns();
+    if (snapshot->len + len > sizeof snapshot->bytes || snapshot->now_ns > snapshot->flush_ns)
         flush(snapshot);
     memcpy(snapshot->bytes + snapshot->len, bytes, len);
     snapshot->len += len;
@@ -65,15 +66,23 @@ static void put_counter(struct snapshot *snapshot, struct dps_spy_record record,
     put(snapshot, &record, sizeof record);
 }
 
-static void put_misses(struct snapshot *snapshot, const struct spy_owner *owner)
+static void put_misses(struct snapshot *snapshot, struct spy_owner *owner)
 {
     int (*query)(spy_word, struct spy_counts *) =
         owner->facts.kind == SPY_PIPE ? spy_release.query_miss : spy_release.query_port_miss;
-    if (!query || !owner->facts.handle || !owner->counts_misses)
+    if (!query || !owner->facts.handle || !owner->counts_misses ||
+        owner->miss_outlook == SPY_UNCOUNTED)
         return;
     struct spy_counts counts = { 0 };
-    bool read = spy_query_begin(owner) && !query(owner->facts.handle, &counts);
-    spy_query_end();
+    struct spy_attempt attempt = { owner->miss_outlook, 0, snapshot->number, snapshot->now_ns };
+    bool read = false;
+    if (spy_backoff_allows(&owner->miss_backoff, &attempt)) {
+        if (spy_query_begin(owner)) {
+            read = !query(owner->facts.handle, &counts);
+            owner->miss_outlook = spy_backoff_note(&owner->miss_backoff, &attempt, read);
+        }
+        spy_query_end();
+    }
     put_counter(
         snapshot,
         (struct dps_spy_record){ DPS_SPY_MISS, .place = owner->number, .serial = owner->serial },
@@ -101,25 +110,51 @@ static bool query(enum dps_spy_type type, const struct spy_slot *slot, struct sp
     return true;
 }
 
+/* Queries a slot, unless it is being freed or has to wait after a failure. */
+static bool read_slot(const struct snapshot *snapshot, struct spy_found found, uint32_t place,
+                      struct spy_counts *counts)
+{
+    uint64_t state = found.state;
+    struct spy_owner *owner = spy_owner_at(spy_state_owner(state));
+    struct spy_backoff *backoff =
+        snapshot->type == DPS_SPY_SHARED ? &owner->shared_backoff : &owner->entry_backoff;
+    struct spy_attempt attempt = { spy_state_outlook(state), place, snapshot->number,
+                                   snapshot->now_ns };
+    if (state & SPY_RETIRED || !spy_backoff_allows(backoff, &attempt) ||
+        !spy_slot_change(&found, state | SPY_IN_QUERY))
+        return false;
+    bool read = false;
+    if (spy_query_begin(owner)) {
+        read = query(snapshot->type, found.slot, counts);
+        state = spy_state_with(state, spy_backoff_note(backoff, &attempt, read));
+        if (!read && attempt.outlook == SPY_NEW)
+            spy_heed_completions();
+    }
+    spy_query_end();
+    atomic_store_explicit(&found.slot->state, state, memory_order_release);
+    return read;
+}
+
 /* A counter that cannot be read just now is still listed, so that it stays the same series. */
 static void put_slot(void *arg, struct spy_found found, uint32_t place)
 {
     struct snapshot *snapshot = arg;
     const struct spy_owner *owner = spy_owner_at(spy_state_owner(found.state));
-    if (!snapshot->wanted || !(found.state & SPY_COUNTED) || owner->listing != snapshot->number)
+    enum spy_outlook outlook = spy_state_outlook(found.state);
+    if (!snapshot->wanted || outlook == SPY_UNCOUNTED || owner->listing != snapshot->number)
         return;
-    uint64_t state = found.state;
-    struct dps_spy_record record = { snapshot->type, .place = snapshot->first_place + place,
-                                     .serial = state >> SPY_SERIAL_SHIFT };
-    record.id = snapshot->type == DPS_SPY_SHARED ? (uint32_t)found.slot->handle : 0;
-
-    struct spy_counts counts = { 0 };
-    bool read = false;
-    if (!(state & SPY_RETIRED) && spy_slot_change(&found, state | SPY_IN_QUERY)) {
-        read = spy_query_begin(owner) && query(snapshot->type, found.slot, &counts);
-        spy_query_end();
-        atomic_store_explicit(&found.slot->state, state, memory_order_release);
+    /* A batch has until the next snapshot to complete.  After that its entries are retried like
+     * those that have failed, because a program need never ask for its completions. */
+    if (outlook == SPY_BATCHED) {
+        if (!(found.state & SPY_RETIRED))
+            spy_slot_change(&found, spy_state_with(found.state, SPY_FAILED));
+        return;
     }
+    struct dps_spy_record record = { snapshot->type, .place = snapshot->first_place + place,
+                                     .serial = found.state >> SPY_SERIAL_SHIFT };
+    record.id = snapshot->type == DPS_SPY_SHARED ? (uint32_t)found.slot->handle : 0;
+    struct spy_counts counts = { 0 };
+    bool read = read_slot(snapshot, found, record.place, &counts);
     put_counter(snapshot, record, owner, read ? &counts : NULL);
 }
 

@@ -57,7 +57,9 @@ static void *churn(void *arg)
     static atomic_uint n_started;
     static pthread_mutex_t ports_lock = PTHREAD_MUTEX_INITIALIZER;
     uint16_t queue = (uint16_t)(n_started++ % STANDIN_QUEUES);
-    const struct app_pipe wanted = { "churn", PIPE_BASIC, false, true, { COUNTER_OWN } };
+    const struct app_pipe wanted = {
+        "churn", PIPE_BASIC, false, true, { COUNTER_OWN, 0, AGING_ON }
+    };
     for (unsigned round = 0, seed = queue; now_us() < *(long *)arg; round++) {
         pthread_mutex_lock(&ports_lock);
         port_t port = app_start_port(100 + queue);
@@ -71,7 +73,8 @@ static void *churn(void *arg)
             app_add(pipe, &(struct app_entry){ queue, PIPE_BASIC, 1 }, entry);
         }
         app_add(pipe, &(struct app_entry){ queue, PIPE_BASIC, STANDIN_BAD_PORT }, NULL);
-        app_add(pipe, &(struct app_entry){ queue, PIPE_BASIC, 2, { COUNTER_OWN, 0, true } }, NULL);
+        app_add(pipe, &(struct app_entry){ queue, PIPE_BASIC, 2, { COUNTER_OWN, 0, AGING_ON } },
+                NULL);
         usleep(5000);
         doca_flow_entries_process(port, queue, 0, 0);
         doca_flow_aging_handle(port, queue, 0, 0);
@@ -95,29 +98,43 @@ static long do_churn(const long *args)
     return 0;
 }
 
-/* Entry i of them, from 0, gets i packets. */
+/* Takes a pipe, a number of entries, and whether they wait for a batch.  Entry i of them, from 0,
+ * gets i packets. */
 static long do_fill(const long *args)
 {
+    const struct object *pipe = &objects[args[0]];
     for (long i = 0; i < args[1]; i++) {
         entry_t entry;
-        app_add(objects[args[0]].handle, &(struct app_entry){ 0, PIPE_BASIC, 1 }, &entry);
+        app_add(pipe->handle, &(struct app_entry){ 0, pipe->type, 1, .is_batched = args[2] },
+                &entry);
         standin_credit(entry, (uint64_t)i);
     }
     return 0;
 }
 
+/* Takes a port, the type, whether it is a root and counts misses, the three members of struct
+ * app_counting, and whether its fwd_miss is null.  Answers 0 for a refusal. */
+static long do_pipe(const long *args)
+{
+    struct app_pipe wanted = { *name ? name : NULL,           args[1], args[2], args[3],
+                               { args[4], args[5], args[6] }, NULL,    args[7] };
+    pipe_t pipe = app_create_pipe(objects[args[0]].handle, &wanted);
+    return pipe ? keep(pipe, wanted.type) : 0;
+}
+
+/* Takes a pipe, a destination port, the three members of struct app_counting, whether OUT is null,
+ * and whether it waits for a batch.  Answers a refusal with DOCA's error, negated. */
 static long do_add(const long *args)
 {
     const struct object *pipe = &objects[args[0]];
-    struct app_entry wanted = {
-        0, pipe->type, args[1], { args[2], args[3], args[4] }, NULL, objects
-    };
+    struct app_entry wanted = { 0,    pipe->type, args[1], { args[2], args[3], args[4] },
+                                NULL, objects,    args[6] };
     entry_t entry = NULL;
     errno = ENOTTY;
-    app_add(pipe->handle, &wanted, args[5] ? NULL : &entry);
-    if (errno != ENOTTY)
+    int error = app_add(pipe->handle, &wanted, args[5] ? NULL : &entry);
+    if (error ? entry != NULL : errno != ENOTTY)
         abort();
-    return keep(entry, 0);
+    return error ? -error : keep(entry, 0);
 }
 
 static long do_send(const long *args)
@@ -186,11 +203,7 @@ static long obey_library(const char *command, const long *args)
     ON("switch", keep(doca_flow_port_switch_get(ARG(0)), 0));
     ON("stop", doca_flow_port_stop(ARG(0)));
     ON("flush", doca_flow_port_pipes_flush(ARG(0)), 0);
-    ON("pipe",
-       keep(app_create_pipe(
-                ARG(0),
-                &(struct app_pipe){ *name ? name : NULL, args[1], args[2], args[3], { args[4] } }),
-            args[1]));
+    ON("pipe", do_pipe(args));
     ON("destroy_pipe", doca_flow_pipe_destroy(ARG(0)), 0);
     ON("add", do_add(args));
     ON("update",
@@ -199,6 +212,8 @@ static long obey_library(const char *command, const long *args)
     ON("remove", doca_flow_pipe_rm_entry(args[1], NO_WAIT, ARG(0)) ? errno : 0);
     ON("complete", doca_flow_entries_process(ARG(0), 0, 0, 0), n_completions);
     ON("age", doca_flow_aging_handle(ARG(0), 0, 0, 0));
+    ON("query", doca_flow_query_entry(ARG(0), &(struct doca_flow_query){ 0 }));
+    ON("query_miss", doca_flow_query_pipe_miss(ARG(0), &(struct doca_flow_query){ 0 }));
     ON("bind", doca_flow_shared_resources_bind(args[2], &(uint32_t){ args[1] }, 1, ARG(0)));
     ON("connect",
        keep(app_add_connection(ARG(0), ARG(1), args[2] * CT_ORIGIN, args[3], args[4]), 0));
@@ -224,6 +239,9 @@ static long obey(const char *command, const long *args)
     ON("reenter", atomic_store(&controls->reenters, true), 0);
     ON("at_once", atomic_store(&controls->completes_at_once, true), 0);
     ON("remove_when_added", atomic_store(&removes_when_added, true), 0);
+    ON("lenient", atomic_store(&controls->is_lenient, true), 0);
+    ON("fail_port", atomic_store(&controls->failing_port, args[0]), 0);
+    ON("down", atomic_store(&controls->is_down, args[0]), 0);
     ON("slow", atomic_store(&controls->query_us, args[0]), 0);
     ON("log_queries", atomic_store(&controls->log_fd, dup(STDERR_FILENO)), 0);
     ON("queries", (long)controls->n_queries);

@@ -25,6 +25,12 @@ static void count_hit(entry_t entry, uint32_t dst_port, uint64_t n_bytes)
         count(is_reply ? &entry->reply_counter : &entry->counter, 1, n_bytes);
 }
 
+static bool matches(entry_t entry, uint32_t dst_port)
+{
+    return entry->dst_port != STANDIN_BAD_PORT && !(entry->is_batched && entry->is_pending) &&
+           (entry->dst_port == dst_port || entry->reply_port == dst_port);
+}
+
 /* Returns the pipe that the packet goes on to. */
 static pipe_t pass(pipe_t pipe, uint32_t dst_port, uint64_t n_bytes)
 {
@@ -32,7 +38,7 @@ static pipe_t pass(pipe_t pipe, uint32_t dst_port, uint64_t n_bytes)
     for (struct lane *lane = pipe->lanes; lane < pipe->lanes + STANDIN_QUEUES; lane++) {
         pthread_mutex_lock(&lane->lock);
         entry_t entry = lane->first;
-        while (entry && entry->dst_port != dst_port && entry->reply_port != dst_port)
+        while (entry && !matches(entry, dst_port))
             entry = entry->next;
         pipe_t next = entry ? entry->next_pipe : NULL;
         if (entry)
@@ -73,22 +79,44 @@ static int query(const enum magic *object, const struct counter *counter,
     if (standin_controls()->query_us)
         usleep(standin_controls()->query_us);
     CHECK(*object != FREED && standin_library.magic);
+    if (standin_controls()->is_down)
+        return standin_fail(DOCA_ERROR_DRIVER, "query rc=-5");
     copy(counter, result);
     return DOCA_SUCCESS;
 }
 
+static int refuse_query(int error, const char *message)
+{
+    standin_controls()->n_queries++;
+    return standin_fail(error, message);
+}
+
+/* The query of an entry whose add has failed succeeds like any other. */
 int doca_flow_query_entry(entry_t entry, struct doca_flow_query *result)
 {
     CHECK(entry && entry->magic == AN_ENTRY && entry->pipe->type != PIPE_CT);
-    /* In 2.0 the interposer has no other way to find that out. */
-    CHECK(!STANDIN_B || entry->counter_type != COUNTER_NONE);
-    return entry->counter_type == COUNTER_OWN ? query(&entry->magic, &entry->counter, result)
-                                              : DOCA_ERROR_INVALID_VALUE;
+    uint32_t type = entry->pipe->type, failing_port = standin_controls()->failing_port;
+    if (type == PIPE_ACL && !standin_controls()->is_lenient)
+        return refuse_query(DOCA_ERROR_NOT_SUPPORTED, "query entry rc=-95");
+    if (type == PIPE_LPM && entry->is_batched && entry->is_pending)
+        return refuse_query(DOCA_ERROR_INVALID_VALUE, "failed querying lpm entry");
+    if (entry->counter_type != COUNTER_OWN || (failing_port && entry->dst_port == failing_port))
+        return refuse_query(DOCA_ERROR_INVALID_VALUE,
+                            type == PIPE_LPM ? "lpm query entry failed" : "query entry rc=-22");
+    return query(&entry->magic, &entry->counter, result);
 }
 
 int doca_flow_query_pipe_miss(pipe_t pipe, struct doca_flow_query *result)
 {
     CHECK(pipe && pipe->magic == A_PIPE && pipe->counts_misses);
+    if (standin_controls()->is_lenient)
+        return query(&pipe->magic, &pipe->misses, result);
+    if (pipe->type == PIPE_ACL)
+        return refuse_query(DOCA_ERROR_NOT_SUPPORTED, "query miss rc=-95");
+    if (pipe->type == PIPE_CONTROL || !pipe->has_fwd_miss)
+        return refuse_query(DOCA_ERROR_INVALID_VALUE, "pipe_core is null; query miss rc=-22");
+    if (pipe->is_root && standin_library.counts_misses)
+        return refuse_query(DOCA_ERROR_INVALID_VALUE, "query miss rc=-22");
     return query(&pipe->magic, &pipe->misses, result);
 }
 
@@ -107,7 +135,9 @@ static int query_shared(struct shared *all, int type, const uint32_t *ids,
 {
     for (uint32_t i = 0; i < n_ids; i++) {
         CHECK(type == RESOURCE_COUNTER && ids[i] < STANDIN_SHARED_COUNTERS);
-        query(all[ids[i]].owner, &all[ids[i]].counter, &results[i]);
+        int error = query(all[ids[i]].owner, &all[ids[i]].counter, &results[i]);
+        if (error)
+            return error;
     }
     return DOCA_SUCCESS;
 }

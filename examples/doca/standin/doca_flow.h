@@ -1,6 +1,9 @@
 /* A software stand-in for libdoca_flow.  It is not NVIDIA's: only the names, the order of arguments
  * and the places of the members that dpscope reads are theirs, and for 2.0 those places are made
- * up. It matches nothing but a packet's destination port, and aborts on any misuse. */
+ * up.  It matches nothing but a packet's destination port, and aborts on any misuse.
+ *
+ * Which entries have a counter, what is refused and which queries log an error on stderr follows
+ * NVIDIA's 2.2 and 2.5 over a software driver.  The other releases are assumed to do the same. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,10 +18,10 @@
 #else
 #define IF_B(...)
 #endif
-#if STANDIN_D
-#define IF_D(...) __VA_ARGS__,
+#if STANDIN_CONDITIONS
+#define IF_CONDITIONS(...) __VA_ARGS__,
 #else
-#define IF_D(...)
+#define IF_CONDITIONS(...)
 #endif
 #if STANDIN_F
 #define IF_F(...) __VA_ARGS__,
@@ -46,8 +49,11 @@
 
 enum {
     DOCA_SUCCESS = 0,
+    DOCA_ERROR_NOT_PERMITTED = 2,
     DOCA_ERROR_IN_USE = 3,
-    DOCA_ERROR_INVALID_VALUE = 6
+    DOCA_ERROR_NOT_SUPPORTED = 4,
+    DOCA_ERROR_INVALID_VALUE = 6,
+    DOCA_ERROR_DRIVER = 21
 };
 enum {
     PIPE_BASIC,
@@ -78,11 +84,16 @@ enum {
     RESOURCE_COUNTER
 };
 enum {
-    MONITOR_COUNT = 4
+    MONITOR_COUNT = 4,
+    MONITOR_AGING = 8
 };
 enum {
-    NO_WAIT = STANDIN_G
+    NO_WAIT = STANDIN_G,
+    WAIT_FOR_BATCH
 };
+
+/* As the shared id in a pipe's monitor: each entry names its own. */
+#define SHARED_ID_OF_ENTRY UINT32_MAX
 enum {
     CT_ORIGIN = STANDIN_RELEASE == 205 ? 16 : 32,
     CT_REPLY = 2 * CT_ORIGIN,
@@ -118,7 +129,7 @@ enum {
 };
 enum {
     STANDIN_BAD_PORT = 0xdead
-}; /* An entry for it fails to complete, and is then freed. */
+}; /* An entry for it fails to complete, but its handle stays valid. */
 
 struct doca_flow_port;
 struct doca_flow_pipe;
@@ -140,10 +151,11 @@ typedef const struct standin_part {
 typedef const struct doca_flow_monitor {
 #if STANDIN_C
     uint32_t tag, unused[7], counter_type, shared_counter_id;
-    uint32_t before_aging[STANDIN_G   ? 0
-                          : STANDIN_D ? 1
-                                      : 2],
-        aging_sec, end[STANDIN_D && !STANDIN_G ? 0 : 1];
+    uint32_t before_aging[STANDIN_G ? 0 : 1];
+#if !STANDIN_D
+    bool aging_enabled;
+#endif
+    uint32_t aging_sec, end[STANDIN_D && !STANDIN_G ? 0 : 1];
 #else
     uint8_t flags;
     uint32_t tag, unused[8], shared_counter_id, before_aging, aging_sec, end;
@@ -223,7 +235,7 @@ int doca_flow_pipe_add_entry(uint16_t queue, pipe_t pipe, part_t match,
                              part_t fwd, uint32_t flags, void *context, entry_t *out);
 int doca_flow_pipe_control_add_entry(uint16_t queue, UNLESS_G(uint32_t priority) pipe_t pipe,
                                      part_t match, part_t mask,
-                                     IF_D(part_t condition) part_t actions,
+                                     IF_CONDITIONS(part_t condition) part_t actions,
                                      IF_B(part_t actions_mask) part_t descs, monitor_t monitor,
                                      IF_G(uint32_t priority) part_t fwd,
                                      IF_B(void *context) entry_t *out);
@@ -320,10 +332,14 @@ struct standin_controls {
     _Atomic bool refuses;           /* The next removal or stop fails. */
     _Atomic bool completes_at_once; /* The callback of an add runs within that call. */
     _Atomic bool reenters;          /* The next basic add calls its own export. */
-    _Atomic unsigned query_us;      /* How long a query takes. */
-    _Atomic uint64_t n_queries;
-    entry_t next_entry;          /* A freed one, whose address the next add takes. */
-    void (*after_freeing)(void); /* Runs within the next destroy of a pipe, or stop of a port. */
+    _Atomic bool
+        is_lenient; /* Plays a later release that counts and answers all that is asked for. */
+    _Atomic uint32_t failing_port; /* If not 0, the queries of the entries for it fail. */
+    _Atomic bool is_down;          /* Every query fails. */
+    _Atomic unsigned query_us;     /* How long a query takes. */
+    _Atomic uint64_t n_queries;    /* Also those that have failed. */
+    entry_t next_entry;            /* A freed one, whose address the next add takes. */
+    void (*after_freeing)(void);   /* Runs within the next destroy of a pipe, or stop of a port. */
 };
 
 struct standin_controls *standin_controls(void);

@@ -16,4 +16,7 @@
 #define STANDIN_F STANDIN_SINCE(302)
 #define STANDIN_G STANDIN_SINCE(303)
 
+/* 2.6 has the symbols of C, but already takes the condition of D in a control entry. */
+#define STANDIN_CONDITIONS STANDIN_SINCE(206)
+
 const char *doca_version_runtime(void);

@@ -50,31 +50,56 @@ static void tell(entry_t entry, int status, int operation)
 
 static void complete(entry_t entry)
 {
-    bool fails = entry->dst_port == STANDIN_BAD_PORT;
     entry->is_pending = false;
-    tell(entry, fails ? STATUS_ERROR : STATUS_SUCCESS, OP_ADD);
-    if (fails)
-        free_entry(entry);
+    tell(entry, entry->dst_port == STANDIN_BAD_PORT ? STATUS_ERROR : STATUS_SUCCESS, OP_ADD);
 }
 
+/* The pipe is a template that decides how all its entries count, but a control pipe is none, and an
+ * ordered list brings its monitor along. */
 static void set_counting(entry_t entry, struct counting own)
 {
-    entry->counter_type = own.type ?: entry->pipe->counting.type;
-    entry->shared_id = own.type ? own.shared_id : entry->pipe->counting.shared_id;
+    pipe_t pipe = entry->pipe;
+    bool own_applies = pipe->type == PIPE_CONTROL || pipe->type == PIPE_ORDERED_LIST ||
+                       standin_controls()->is_lenient;
+    struct counting counting = own_applies && (own.type || own.ages) ? own : pipe->counting;
+    entry->counter_type = counting.ages ? COUNTER_OWN : counting.type;
+    entry->shared_id =
+        counting.shared_id == SHARED_ID_OF_ENTRY ? own.shared_id : counting.shared_id;
 }
 
-static int add(entry_t entry, uint32_t dst_port, struct counting counting, part_t fwd,
-               void *context, entry_t *out)
+/* What an add call asks for, whatever its kind of pipe. */
+struct request {
+    uint16_t queue;
+    pipe_t pipe;
+    uint32_t type, dst_port;
+    struct counting counting;
+    part_t fwd;
+    uint32_t flags;
+    void *context;
+};
+
+/* A refusal leaves 'out' untouched, and runs no callback. */
+static int add(const struct request *request, entry_t *out)
 {
-    CHECK(is_part(fwd, TAG_FWD));
-    entry->dst_port = dst_port;
-    entry->next_pipe = fwd->next;
-    entry->context = context;
+    CHECK(is_part(request->fwd, TAG_FWD) &&
+          (request->flags == NO_WAIT || request->flags == WAIT_FOR_BATCH));
+    struct counting counting = request->counting;
+    if (counting.ages && counting.type == COUNTER_SHARED)
+        return standin_refuse_config(DOCA_ERROR_INVALID_VALUE, "aging with a shared counter");
+    if (counting.ages && request->type != PIPE_CONTROL && !request->pipe->counting.ages)
+        return standin_refuse_config(DOCA_ERROR_NOT_PERMITTED, "aging in a pipe without it");
+
+    entry_t entry = new_entry(request->queue, request->pipe, request->type);
+    entry->dst_port = request->dst_port;
+    entry->next_pipe = request->fwd->next;
+    entry->context = request->context;
+    entry->ages = counting.ages;
+    entry->is_batched = request->flags == WAIT_FOR_BATCH;
     entry->is_pending = true;
     set_counting(entry, counting);
     if (out)
         *out = entry;
-    if (standin_controls()->completes_at_once)
+    if (request->type == PIPE_CONTROL || standin_controls()->completes_at_once)
         complete(entry);
     return DOCA_SUCCESS;
 }
@@ -90,7 +115,7 @@ int doca_flow_pipe_add_entry(uint16_t queue, pipe_t pipe, part_t match,
                              part_t fwd, uint32_t flags, void *context, entry_t *out)
 {
     CHECK_ACTIONS();
-    CHECK(is_part(match, TAG_MATCH) && flags == NO_WAIT);
+    CHECK(is_part(match, TAG_MATCH));
     if (standin_controls()->reenters) {
         /* The compiler would make a direct call of it. */
         __typeof__(doca_flow_pipe_add_entry) *volatile export = doca_flow_pipe_add_entry;
@@ -98,21 +123,21 @@ int doca_flow_pipe_add_entry(uint16_t queue, pipe_t pipe, part_t match,
         return export(queue, pipe, match, IF_F(action_index) actions, monitor, fwd, flags, context,
                       out);
     }
-    entry_t entry = new_entry(queue, pipe, PIPE_BASIC);
-    entry->ages = monitor && monitor->aging_sec;
-    return add(entry, match->dst_port, standin_counting(monitor), fwd, context, out);
+    return add(&(struct request){ queue, pipe, PIPE_BASIC, match->dst_port,
+                                  standin_counting(monitor), fwd, flags, context },
+               out);
 }
 
 int doca_flow_pipe_control_add_entry(uint16_t queue, UNLESS_G(uint32_t priority) pipe_t pipe,
                                      part_t match, part_t mask,
-                                     IF_D(part_t condition) part_t actions,
+                                     IF_CONDITIONS(part_t condition) part_t actions,
                                      IF_B(part_t actions_mask) part_t descs, monitor_t monitor,
                                      IF_G(uint32_t priority) part_t fwd,
                                      IF_B(void *context) entry_t *out)
 {
     CHECK(priority == STANDIN_PRIORITY && is_part(match, TAG_MATCH) && is_part(mask, TAG_MASK));
     CHECK(is_part(actions, TAG_ACTIONS) && is_part(descs, TAG_DESCS));
-#if STANDIN_D
+#if STANDIN_CONDITIONS
     CHECK(is_part(condition, TAG_CONDITION));
 #endif
 #if STANDIN_B
@@ -120,8 +145,9 @@ int doca_flow_pipe_control_add_entry(uint16_t queue, UNLESS_G(uint32_t priority)
 #else
     void *context = NULL;
 #endif
-    return add(new_entry(queue, pipe, PIPE_CONTROL), match->dst_port, standin_counting(monitor),
-               fwd, context, out);
+    return add(&(struct request){ queue, pipe, PIPE_CONTROL, match->dst_port,
+                                  standin_counting(monitor), fwd, NO_WAIT, context },
+               out);
 }
 
 int doca_flow_pipe_lpm_add_entry(uint16_t queue, pipe_t pipe, part_t match, part_t mask,
@@ -129,9 +155,10 @@ int doca_flow_pipe_lpm_add_entry(uint16_t queue, pipe_t pipe, part_t match, part
                                  part_t fwd, uint32_t flags, void *context, entry_t *out)
 {
     CHECK_ACTIONS();
-    CHECK(is_part(match, TAG_MATCH) && is_part(mask, TAG_MASK) && flags == NO_WAIT);
-    return add(new_entry(queue, pipe, PIPE_LPM), match->dst_port, standin_counting(monitor), fwd,
-               context, out);
+    CHECK(is_part(match, TAG_MATCH) && is_part(mask, TAG_MASK));
+    return add(&(struct request){ queue, pipe, PIPE_LPM, match->dst_port, standin_counting(monitor),
+                                  fwd, flags, context },
+               out);
 }
 
 int doca_flow_pipe_acl_add_entry(uint16_t queue, pipe_t pipe, part_t match, part_t mask,
@@ -141,10 +168,10 @@ int doca_flow_pipe_acl_add_entry(uint16_t queue, pipe_t pipe, part_t match, part
 #if STANDIN_F
     CHECK_ACTIONS();
 #endif
-    CHECK(is_part(match, TAG_MATCH) && is_part(mask, TAG_MASK) && priority == STANDIN_PRIORITY &&
-          flags == NO_WAIT);
-    return add(new_entry(queue, pipe, PIPE_ACL), match->dst_port, standin_counting(NULL), fwd,
-               context, out);
+    CHECK(is_part(match, TAG_MATCH) && is_part(mask, TAG_MASK) && priority == STANDIN_PRIORITY);
+    return add(&(struct request){ queue, pipe, PIPE_ACL, match->dst_port, standin_counting(NULL),
+                                  fwd, flags, context },
+               out);
 }
 
 int doca_flow_pipe_hash_add_entry(uint16_t queue, pipe_t pipe, uint32_t index,
@@ -152,17 +179,18 @@ int doca_flow_pipe_hash_add_entry(uint16_t queue, pipe_t pipe, uint32_t index,
                                   part_t fwd, uint32_t flags, void *context, entry_t *out)
 {
     CHECK_ACTIONS();
-    CHECK(flags == NO_WAIT);
-    return add(new_entry(queue, pipe, PIPE_HASH), index, standin_counting(monitor), fwd, context,
+    return add(&(struct request){ queue, pipe, PIPE_HASH, index, standin_counting(monitor), fwd,
+                                  flags, context },
                out);
 }
 
 int doca_flow_pipe_ordered_list_add_entry(uint16_t queue, pipe_t pipe, uint32_t index, list_t list,
                                           part_t fwd, uint32_t flags, void *context, entry_t *out)
 {
-    CHECK(list && flags == NO_WAIT);
-    return add(new_entry(queue, pipe, PIPE_ORDERED_LIST), index, standin_list_counting(list), fwd,
-               context, out);
+    CHECK(list);
+    return add(&(struct request){ queue, pipe, PIPE_ORDERED_LIST, index,
+                                  standin_list_counting(list), fwd, flags, context },
+               out);
 }
 
 static int update(pipe_t pipe, monitor_t monitor, part_t fwd, uint32_t flags, entry_t entry)

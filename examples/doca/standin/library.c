@@ -1,6 +1,7 @@
 /* The library, its ports and pipes, and their configs. */
 #include <stdatomic.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "objects.h"
 
@@ -16,11 +17,13 @@ _Static_assert(sizeof(struct doca_flow_cfg) == 96 && offsetof(struct doca_flow_c
                    sizeof(struct doca_flow_pipe_cfg) == 112 &&
                    offsetof(struct doca_flow_pipe_cfg, port) == 48 &&
                    sizeof(struct doca_flow_monitor) == 56 &&
+                   offsetof(struct doca_flow_monitor, aging_enabled) == 44 &&
                    offsetof(struct doca_flow_monitor, aging_sec) == 48,
                "2.5");
 #elif STANDIN_D
 _Static_assert(sizeof(struct doca_flow_monitor) == 48 &&
-                   offsetof(struct doca_flow_monitor, counter_type) == 32,
+                   offsetof(struct doca_flow_monitor, counter_type) == 32 &&
+                   offsetof(struct doca_flow_monitor, aging_sec) == (STANDIN_G ? 40 : 44),
                "2.7 and later");
 #endif
 
@@ -53,6 +56,18 @@ bool standin_refuses(void)
     return refuses;
 }
 
+int standin_fail(int error, const char *message)
+{
+    dprintf(STDERR_FILENO, "[DOCA stand-in][ERR] %s\n", message);
+    return error;
+}
+
+/* 2.2 has one error for whatever it refuses. */
+int standin_refuse_config(int error, const char *message)
+{
+    return standin_fail(STANDIN_C ? error : DOCA_ERROR_DRIVER, message);
+}
+
 /* STANDIN_VERSION lets a test claim another. */
 const char *doca_version_runtime(void)
 {
@@ -66,12 +81,14 @@ struct counting standin_counting(monitor_t monitor)
     if (!monitor)
         return (struct counting){ COUNTER_NONE };
     CHECK(monitor->tag == TAG_MONITOR);
-#if STANDIN_C
-    return (struct counting){ monitor->counter_type, monitor->shared_counter_id };
+    uint32_t id = monitor->shared_counter_id;
+#if STANDIN_D
+    return (struct counting){ monitor->counter_type, id, monitor->aging_sec };
+#elif STANDIN_C
+    return (struct counting){ monitor->counter_type, id, monitor->aging_enabled };
 #else
-    uint32_t other = monitor->shared_counter_id ? COUNTER_SHARED : COUNTER_NONE;
-    return (struct counting){ monitor->flags & MONITOR_COUNT ? COUNTER_OWN : other,
-                              monitor->shared_counter_id };
+    uint32_t unshared = monitor->flags & MONITOR_COUNT ? COUNTER_OWN : COUNTER_NONE;
+    return (struct counting){ id ? COUNTER_SHARED : unshared, id, monitor->flags & MONITOR_AGING };
 #endif
 }
 
@@ -122,7 +139,12 @@ port_t doca_flow_port_switch_get(port_t port)
 int doca_flow_pipe_create(const struct doca_flow_pipe_cfg *cfg, part_t fwd, part_t fwd_miss,
                           pipe_t *pipep)
 {
-    CHECK(cfg && is_part(fwd, TAG_FWD) && is_part(fwd_miss, TAG_FWD) && pipep);
+    CHECK(cfg && is_part(fwd, TAG_FWD) && (!fwd_miss || is_part(fwd_miss, TAG_FWD)) && pipep);
+    struct counting counting = cfg->attr.nb_ordered_lists
+                                   ? standin_list_counting(cfg->ordered_lists[0])
+                                   : standin_counting(cfg->monitor);
+    if (counting.ages && (cfg->attr.type == PIPE_LPM || counting.type == COUNTER_SHARED))
+        return standin_refuse_config(DOCA_ERROR_INVALID_VALUE, "this pipe cannot age");
     pipe_t pipe = *pipep = standin_allocate(sizeof *pipe);
     pipe->magic = A_PIPE;
     pipe->port = real_port(cfg->port);
@@ -132,9 +154,9 @@ int doca_flow_pipe_create(const struct doca_flow_pipe_cfg *cfg, part_t fwd, part
 #if STANDIN_C
     pipe->counts_misses = cfg->attr.miss_counter;
 #endif
-    pipe->counting = cfg->attr.nb_ordered_lists ? standin_list_counting(cfg->ordered_lists[0])
-                                                : standin_counting(cfg->monitor);
-    pipe->on_miss = fwd_miss->next;
+    pipe->counting = counting;
+    pipe->has_fwd_miss = fwd_miss;
+    pipe->on_miss = fwd_miss ? fwd_miss->next : NULL;
     for (size_t i = 0; i < STANDIN_QUEUES; i++)
         pthread_mutex_init(&pipe->lanes[i].lock, NULL);
     pipe->older = pipe->port->newest_pipe;

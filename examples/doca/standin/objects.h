@@ -25,12 +25,14 @@ struct counter {
 
 struct counting {
     uint32_t type, shared_id;
+    bool ages;
 };
 
 struct doca_flow_pipe_entry {
     enum magic magic;
     uint16_t queue;
-    bool ages, is_pending;
+    bool ages, is_batched;
+    _Atomic bool is_pending;
     uint32_t dst_port, reply_port, ct_flags;
     _Atomic uint32_t counter_type, shared_id;
     pipe_t pipe, next_pipe;
@@ -51,7 +53,7 @@ struct doca_flow_pipe {
     enum magic magic;
     port_t port;
     uint32_t type;
-    bool is_root, counts_misses;
+    bool is_root, counts_misses, has_fwd_miss;
     struct counting counting;
     struct counter misses;
     pipe_t on_miss, older;
@@ -84,6 +86,11 @@ extern struct library standin_library;
 
 void *standin_allocate(size_t size);
 bool standin_refuses(void);
+
+/* Write a line at the level ERR on stderr, as the library's log would, and return the error. */
+int standin_fail(int error, const char *message);
+int standin_refuse_config(int error, const char *message);
+
 struct counting standin_counting(monitor_t monitor);
 struct counting standin_list_counting(list_t list);
 
