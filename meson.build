@@ -43,7 +43,12 @@ if rpc_dependencies[1].found()
 endif
 
 subdir('src')
+relay = executable('signal-relay', relay_sources,
+  dependencies: core,
+  install: true,
+  install_dir: lib_dir / 'dpscope')
 program = executable('dpscope', program_sources,
+  link_depends: relay,
   dependencies: [core, dependency('ncursesw')],
   install: true)
 

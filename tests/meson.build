@@ -12,6 +12,7 @@ executable('unit-sampler', 'unit/sampler.c',
   link_args: '-Wl,--wrap=clock_gettime')
 
 executable('standin-record', 'tools/standin-record.c', dependencies: core)
+executable('count-signals', 'tools/count-signals.c', override_options: 'b_sanitize=none')
 executable('mistakes', 'tools/mistakes.c')
 executable('prometheus-page', 'tools/prometheus-page.c', dependencies: core)
 executable('bpf-holder', 'tools/bpf-holder.c', dependencies: dependency('libbpf'))

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <libgen.h>
-#include <limits.h>
 #include <link.h>
 #include <stdio.h>
 #include <string.h>
@@ -30,8 +29,7 @@ static int find_home(char *home, bool *is_library, struct dps_error *err)
     return 0;
 }
 
-/* Beside the program in a build, or else where it is installed along with us. */
-static int find_file(const char *name, char *path, size_t size, struct dps_error *err)
+int dps_module_locate(const char *file, char path[DPS_MODULE_PATH_BYTES], struct dps_error *err)
 {
     char home[PATH_MAX] = { 0 };
     bool is_library;
@@ -39,23 +37,24 @@ static int find_file(const char *name, char *path, size_t size, struct dps_error
     if (rc)
         return rc;
     bool in_build = is_library && dps_slice_ends(dps_slice_of(home), LIBRARY_IN_BUILD);
-    snprintf(path, size, "%s%s/dpscope-%s.so", home, in_build ? "/../.." : "", name);
+    snprintf(path, DPS_MODULE_PATH_BYTES, "%s%s/%s", home, in_build ? "/../.." : "", file);
     if (access(path, F_OK))
-        snprintf(path, size, "%s/%s/dpscope-%s.so", home,
-                 is_library ? "dpscope" : DPS_BIN_TO_MODULES, name);
-    if (access(path, F_OK))
-        return dps_reject(err, -ENOENT,
-                          "the feature '%s' is missing: there is no %s (build with -D%s=enabled)",
-                          name, path, name);
+        snprintf(path, DPS_MODULE_PATH_BYTES, "%s/%s/%s", home,
+                 is_library ? "dpscope" : DPS_BIN_TO_MODULES, file);
     return 0;
 }
 
 int dps_module_load(const char *name, const struct dps_module **modulep, struct dps_error *err)
 {
-    char path[2 * PATH_MAX];
-    int rc = find_file(name, path, sizeof path, err);
+    char file[NAME_MAX], path[DPS_MODULE_PATH_BYTES];
+    snprintf(file, sizeof file, "dpscope-%s.so", name);
+    int rc = dps_module_locate(file, path, err);
     if (rc)
         return rc;
+    if (access(path, F_OK))
+        return dps_reject(err, -ENOENT,
+                          "the feature '%s' is missing: there is no %s (build with -D%s=enabled)",
+                          name, path, name);
     void *library = dlopen(path, RTLD_NOW);
     const struct dps_module *module = library ? dlsym(library, "dps_module") : NULL;
     if (!module)

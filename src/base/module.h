@@ -1,7 +1,12 @@
 /* Parts of the program that need large libraries are loaded when a command asks for them. */
 #pragma once
 
+#include <limits.h>
+#include <stddef.h>
+
 #include "base/error.h"
+
+#define DPS_MODULE_PATH_BYTES ((size_t)2 * PATH_MAX)
 
 /* The first member of what a module exports as "dps_module". */
 struct dps_module {
@@ -12,6 +17,10 @@ struct dps_module {
     {                   \
         DPS_VERSION     \
     }
+
+/* Where a module or another private file of ours belongs: beside the program in a build, or else
+ * where it is installed along with us.  It may be missing there. */
+int dps_module_locate(const char *file, char path[DPS_MODULE_PATH_BYTES], struct dps_error *err);
 
 /* 'name' is that of its Meson feature.  It stays loaded. */
 int dps_module_load(const char *name, const struct dps_module **modulep, struct dps_error *err);

@@ -16,6 +16,7 @@
 #include "base/command.h"
 #include "base/file.h"
 #include "base/helper.h"
+#include "cli/cli.h"
 
 static int fail_to_run(struct cli_child *child, int rc, struct dps_error *err)
 {
@@ -71,6 +72,8 @@ int cli_child_fork(struct cli_child *child, char **argv, const sigset_t *mask, b
     close(gate[1]);
     child->gate_fd = gate[0];
     child->pid = pid < 0 ? 0 : pid;
+    if (child->pid)
+        cli_relay_start(&child->relay, child->pid);
     return rc;
 }
 
@@ -92,8 +95,13 @@ void cli_child_forward(struct cli_child *child, const struct signalfd_siginfo *i
     bool from_keyboard = info->ssi_code == SI_KERNEL && info->ssi_signo != SIGHUP;
     child->interrupted |= from_keyboard && info->ssi_signo == SIGINT;
     bool from_itself = info->ssi_code != SI_KERNEL && (pid_t)info->ssi_pid == child->pid;
-    if (child->pid && !from_itself && !(from_keyboard && getpgid(child->pid) == getpgrp()))
-        kill(child->pid, (int)info->ssi_signo);
+    if (!child->pid || from_itself || (from_keyboard && getpgid(child->pid) == getpgrp()))
+        return;
+    if (cli_relay_report(&child->relay, info) || (int)info->ssi_signo == CLI_RELAY_FENCE)
+        return;
+    cli_say("our " CLI_RELAY_NAME " is missing or has ended, so %s may get a signal twice",
+            child->argv[0]);
+    kill(child->pid, (int)info->ssi_signo);
 }
 
 static int64_t ns_of(struct timeval time)
@@ -123,6 +131,8 @@ bool cli_child_ended(struct cli_child *child)
         /* The thread that has started a helper is about to take it. */
         if (dps_helper_has_pid(info.si_pid))
             sched_yield();
+        else if (info.si_pid == child->relay.pid)
+            cli_relay_stop(&child->relay);
         else
             collect(child, info.si_pid, NULL);
     }
@@ -132,6 +142,7 @@ void cli_child_reap(struct cli_child *child)
 {
     if (child->argv)
         dps_close(&child->gate_fd);
+    cli_relay_stop(&child->relay);
     int status;
     if (!child->pid || !collect(child, child->pid, &status))
         return;

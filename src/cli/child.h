@@ -8,6 +8,7 @@
 #include <sys/signalfd.h>
 
 #include "base/error.h"
+#include "cli/relay/relay.h"
 
 /* As a shell reports them. */
 enum {
@@ -19,6 +20,7 @@ struct cli_child {
     char **argv;
     pid_t pid; /* 0 if there is none, or once it has been reaped. */
     int gate_fd;
+    struct cli_relay relay;
     int status; /* For our own exit: its status, or 128 and its signal. */
     int signal;
     bool interrupted;           /* Ctrl-C was typed. */
@@ -34,7 +36,7 @@ int cli_child_fork(struct cli_child *child, char **argv, const sigset_t *mask, b
 /* Opens the gate, and waits for the exec.  A failure reaps it, and sets the status. */
 int cli_child_release(struct cli_child *child, struct dps_error *err);
 
-/* Passes on a signal that we got, unless it has got that too. */
+/* Passes on a signal that we got, unless it has got that too.  Also takes CLI_RELAY_FENCE. */
 void cli_child_forward(struct cli_child *child, const struct signalfd_siginfo *info);
 
 /* Reaps orphans of its tree, and says whether it has ended.  It stays a zombie, so that its final

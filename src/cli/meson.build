@@ -14,11 +14,14 @@ program_sources += files(
   'progress.c',
   'record.c',
   'recorder.c',
+  'relay/relay.c',
   'remote.c',
   'report.c',
   'serve.c',
   'sources.c',
   'top.c',
 )
+
+relay_sources = files('relay/main.c')
 
 subdir('profile')

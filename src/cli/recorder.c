@@ -64,6 +64,7 @@ static int catch_signals(struct recorder *recorder, sigset_t *original, struct d
         if (numbers[i] != SIGHUP || !is_ignored(SIGHUP))
             sigaddset(&signals, numbers[i]);
     }
+    sigaddset(&signals, CLI_RELAY_FENCE);
     recorder->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
     if (recorder->signal_fd < 0)
         return dps_fail(err, -errno, "cannot catch signals");
@@ -84,7 +85,8 @@ static enum news take_signal(struct recorder *recorder)
     if (info.ssi_signo == SIGCHLD)
         return cli_child_ended(&recorder->child) ? COMMAND_ENDED : NO_NEWS;
     cli_child_forward(&recorder->child, &info);
-    bool asks_to_end = info.ssi_signo != SIGUSR1 && info.ssi_signo != SIGUSR2;
+    bool asks_to_end = info.ssi_signo != SIGUSR1 && info.ssi_signo != SIGUSR2 &&
+                       (int)info.ssi_signo != CLI_RELAY_FENCE;
     return asks_to_end && !recorder->child.pid ? SIGNALLED : NO_NEWS;
 }
 
@@ -149,6 +151,7 @@ static int prepare(struct recorder *recorder, struct dps_error *err)
                             opts->stdout_taken || dps_target_is_stdout(&opts->target), err);
     sources->opts.command_pid = recorder->child.pid;
     sources->opts.command_path = *opts->command;
+    sources->opts.relay_pid = recorder->child.relay.pid;
     if (!rc)
         rc = cli_sources_open(sources, take_frame, recorder, err);
     if (rc)
@@ -162,6 +165,7 @@ static int prepare(struct recorder *recorder, struct dps_error *err)
     sigaddset(&mask, SIGPIPE);
     sigaddset(&mask, SIGXFSZ);
     sigaddset(&mask, SIGCHLD);
+    sigaddset(&mask, CLI_RELAY_FENCE);
     sigprocmask(SIG_SETMASK, &mask, &blocked);
     rc = opts->beforehand ? opts->beforehand(opts->context, err) : 0;
     rc = rc ?: dps_writer_open(&opts->target, &origin, &recorder->writer, err);

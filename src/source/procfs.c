@@ -1,6 +1,7 @@
 #include "source/procfs.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -54,6 +55,13 @@ int dps_proc_read_at(int dir_fd, const char *path, struct dps_buf *text)
     int rc = dps_proc_read_fd(fd, false, text);
     close(fd);
     return rc;
+}
+
+int dps_proc_read_of(pid_t pid, const char *name, struct dps_buf *text)
+{
+    char path[48];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    return dps_proc_read_at(AT_FDCWD, path, text);
 }
 
 int dps_proc_next_number(DIR *dir)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dirent.h>
+#include <sys/types.h>
 
 #include "base/buf.h"
 
@@ -22,6 +23,9 @@ int dps_proc_read(struct dps_proc_file *file, struct dps_buf *text, struct dps_e
 /* The same for a descriptor, and for a file that is read once.  They return a negative errno. */
 int dps_proc_read_fd(int fd, bool paged, struct dps_buf *text);
 int dps_proc_read_at(int dir_fd, const char *path, struct dps_buf *text);
+
+/* The same for /proc/PID/NAME. */
+int dps_proc_read_of(pid_t pid, const char *name, struct dps_buf *text);
 
 /* The next entry of 'dir' whose name is a number, as those of processes and descriptors are; or
  * -1 at the end. */

@@ -35,6 +35,7 @@ struct dps_source_opts {
     /* Our child, which waits before its exec until the first sample has been taken. */
     pid_t command_pid;
     const char *command_path;
+    pid_t relay_pid; /* Our other child, which passes signals on and is no part of COMMAND. */
 
     dps_names events;         /* Each a name, or a list of them. */
     bool events_are_optional; /* One that cannot be counted is left out with a warning. */

@@ -1,5 +1,4 @@
 /* The process source: decides which processes to follow, and reads them each tick. */
-#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -122,7 +121,8 @@ static enum dps_verdict examine(void *context, pid_t pid)
     struct dps_process_stat stat;
     if (!dps_process_stat_read(pid, &processes->context.text, &stat) || stat.exited || stat.thread)
         return DPS_NOT_NOW;
-    bool descendant = descends(processes, stat) && !dps_helper_has_pid(pid);
+    bool descendant =
+        descends(processes, stat) && !dps_helper_has_pid(pid) && pid != processes->opts->relay_pid;
     if (descendant || processes->all || matches(processes, pid, &stat))
         return follow(processes, pid, &stat, descendant) ? DPS_FOLLOWED : DPS_NOT_NOW;
     return stat.kernel_thread ? DPS_NEVER : DPS_NOT_NOW;
@@ -216,11 +216,9 @@ static int process_read(void *state, struct dps_sample *sample, struct dps_error
 
 static int refuse_pid(struct processes *processes, pid_t pid, struct dps_error *err)
 {
-    char path[48];
-    snprintf(path, sizeof path, "/proc/%d/status", pid);
     struct dps_buf *text = &processes->context.text;
     uint64_t leader;
-    if (!dps_proc_read_at(AT_FDCWD, path, text) && dps_find_u64(text->data, "Tgid:", &leader) &&
+    if (!dps_proc_read_of(pid, "status", text) && dps_find_u64(text->data, "Tgid:", &leader) &&
         leader != (uint64_t)pid)
         return dps_reject(err, -ESRCH, "%d is a thread (its process is -p %d)", pid, (int)leader);
     return dps_reject(err, -ESRCH, "there is no process %d", pid);

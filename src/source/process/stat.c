@@ -1,8 +1,5 @@
 #include "source/process/stat.h"
 
-#include <fcntl.h>
-#include <stdio.h>
-
 #include "base/array.h"
 #include "base/clock.h"
 #include "source/procfs.h"
@@ -66,21 +63,14 @@ bool dps_process_stat_parse(const char *text, struct dps_process_stat *stat)
     return n > STARTTIME;
 }
 
-static int read_file(pid_t pid, const char *name, struct dps_buf *text)
-{
-    char path[48];
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    return dps_proc_read_at(AT_FDCWD, path, text);
-}
-
 bool dps_process_stat_read(pid_t pid, struct dps_buf *text, struct dps_process_stat *stat)
 {
-    return !read_file(pid, "stat", text) && dps_process_stat_parse(text->data, stat);
+    return !dps_proc_read_of(pid, "stat", text) && dps_process_stat_parse(text->data, stat);
 }
 
 void dps_process_cmdline(pid_t pid, struct dps_buf *text)
 {
-    if (read_file(pid, "cmdline", text))
+    if (dps_proc_read_of(pid, "cmdline", text))
         dps_buf_clear(text);
     while (text->len && !text->data[text->len - 1])
         text->len--;
