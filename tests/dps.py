@@ -75,6 +75,10 @@ def unpack(data, span):
     return zstandard.decompress(data[span[0] + RECORD_HEADER:span[1]])
 
 
+def flip(data, at):
+    return data[:at] + bytes([data[at] ^ 0x10]) + data[at + 1:]
+
+
 class Unsigned(int):
     """An event's field that is not to be written as a signed number."""
 

@@ -70,6 +70,14 @@ def wait_for(condition, what, seconds=30):
     return result
 
 
+def snapshot():
+    """Every entry below the current directory, with its inode and a regular file's bytes."""
+    return {
+        str(path): (path.lstat().st_ino, path.is_file() and path.read_bytes())
+        for path in Path().rglob("*")
+    }
+
+
 def export(path, *args):
     return [json.loads(line) for line in dpscope("export", path, *args).stdout.splitlines()]
 

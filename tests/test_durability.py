@@ -12,6 +12,7 @@ import pytest
 import zstandard
 
 import dps
+from dps import flip
 from harness import DPSCOPE, SECOND, TESTS, Recorder, dpscope, export, one, report, run
 
 SAMPLE = TESTS / "data" / "v1.dps"
@@ -88,13 +89,9 @@ def test_any_prefix_yields_all_its_chunks(sample):
     dice = random.Random(1)
     edges = [edge + near for (_, edge), _ in chunks for near in (-1, 0, 1, 4, 35)]
     for cut in [28, 29, *edges, *(dice.randrange(28, len(data)) for _ in range(30))]:
-        lines, stderr = lines_of(data[:cut])
+        lines, stderr = lines_of(data[:cut], status=int(cut < chunks[0][0][1]))
         assert lines == [line for (_, end), own in chunks if end <= cut for line in own], cut
         assert "cut short" in stderr and "damaged" not in stderr
-
-
-def flip(data, at):
-    return data[:at] + bytes([data[at] ^ 0x10]) + data[at + 1:]
 
 
 @pytest.mark.parametrize(
@@ -199,11 +196,6 @@ def test_what_cannot_be_read_is_named(command, data, message):
     Path("odd.dps").write_bytes(data)
     done = dpscope(command, "odd.dps", status=1)
     assert "odd.dps" in done.stderr and message in done.stderr and done.stdout == ""
-
-
-def test_a_header_alone_is_an_empty_recording():
-    Path("bare.dps").write_bytes(dps.file_header())
-    assert export("bare.dps") == [] and report("bare.dps")["samples"] == 0
 
 
 def test_what_a_later_release_adds_is_skipped():

@@ -83,7 +83,7 @@ def test_a_wall_clock_that_went_back_keeps_the_order():
     summary = report("ring")
     assert "unknown length" in summary["warnings"][0]
     assert SECOND < summary["duration_ns"] < 60 * SECOND
-    assert export("ring", "--from", "-1ms")[-1]["time_ns"] < time.time_ns() - 9999 * HOUR
+    assert export("ring", "--from", "-500ms")[-1]["time_ns"] < time.time_ns() - 9999 * HOUR
 
 
 def make_segment(number, start, length):

@@ -129,7 +129,8 @@ int dpscope_reader_open(const char *path, const char *names, struct dpscope_read
                         struct dpscope_error *err);
 
 /* Returns 1 and an item, which is valid until the next call of this; or 0 at the end.  Events of
- * the type "warning" come whatever was chosen: their "message" tells what was lost or damaged. */
+ * the type "warning" come whatever was chosen: their "message" tells what was lost or damaged.
+ * A recording of which nothing can be read ends in -ENODATA. */
 int dpscope_reader_next(struct dpscope_reader *reader, const struct dpscope_item **itemp,
                         struct dpscope_error *err);
 

@@ -29,6 +29,20 @@ def _suffixes() -> Iterator[str]:
     return itertools.chain([""], (f"_{serial}" for serial in itertools.count(2)))
 
 
+def _reserve(names: list[str], folder: int) -> bool:
+    """Takes all the names or none.  Another process may end a run in the same second."""
+    for n_taken, name in enumerate(names):
+        try:
+            os.close(os.open(name, os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder))
+        except OSError as error:
+            for taken in names[:n_taken]:
+                os.unlink(taken, dir_fd=folder)
+            if error.errno == errno.EEXIST:
+                return False
+            raise
+    return True
+
+
 class Run:
     """What a monitor leaves: `recording` from its start, and the JSON `files` once it has ended.
 
@@ -100,7 +114,7 @@ class Run:
     def _publish(self, made: list[str], scratch: int, folder: int) -> None:
         for suffix in _suffixes():
             paths = [self.recording.with_name(f"{Path(name).stem}{suffix}.json") for name in made]
-            if not any(map(os.path.lexists, paths)):
+            if _reserve([path.name for path in paths], folder):
                 break
         for name, path in zip(made, paths):
             os.rename(name, path.name, src_dir_fd=scratch, dst_dir_fd=folder)

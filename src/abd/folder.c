@@ -1,5 +1,6 @@
 #include "abd/folder.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -61,7 +62,7 @@ int dps_abd_folder_next(struct dps_abd_folder *folder, enum dps_abd_file file,
     return rc;
 }
 
-static int name_file(struct dps_abd_folder *folder, size_t file, struct dps_error *err)
+static int choose_name(struct dps_abd_folder *folder, size_t file, struct dps_error *err)
 {
     struct dps_human stamp = dps_human_time(folder->span.end_unix_ns, "%Y%m%d_%H%M%S");
     if (file < DPS_ABD_FILE_SYSTEM)
@@ -70,7 +71,19 @@ static int name_file(struct dps_abd_folder *folder, size_t file, struct dps_erro
     struct dps_output *out = &folder->files[file];
     free(out->target);
     out->name = out->target = path_of(folder, file, stamp.text);
-    int rc = out->target ? dps_output_commit(out, err) : dps_no_memory(err);
+    if (!out->target)
+        return dps_no_memory(err);
+    return folder->check_path ? folder->check_path(out->target, err) : 0;
+}
+
+static int name_file(struct dps_abd_folder *folder, struct dps_output *out, struct dps_error *err)
+{
+    const char *name = basename(out->target);
+    struct stat st;
+    int rc = 0;
+    if (!fstatat(out->dir_fd, name, &st, AT_SYMLINK_NOFOLLOW) && !S_ISDIR(st.st_mode))
+        rc = dps_aside_add(&folder->replaced, out->dir_fd, name);
+    rc = rc ? dps_fail(err, rc, "cannot write %s", out->name) : dps_output_commit(out, err);
     if (!rc && !dps_names_add(&folder->paths, out->target)) {
         dps_paths_remove(out->target);
         rc = dps_no_memory(err);
@@ -85,26 +98,30 @@ int dps_abd_folder_publish(struct dps_abd_folder *folder, struct dps_error *err)
     for (size_t i = 0; i < DPS_ABD_N_FILES && !rc; i++) {
         if (folder->names[i]) {
             dps_buf_puts(&folder->files[i].buf, "}\n");
-            rc = dps_output_flush(&folder->files[i], err);
+            rc = choose_name(folder, i, err) ?: dps_output_flush(&folder->files[i], err);
         }
     }
     for (size_t i = 0; i < DPS_ABD_N_FILES && !rc; i++)
-        rc = folder->names[i] ? name_file(folder, i, err) : 0;
+        rc = folder->names[i] ? name_file(folder, &folder->files[i], err) : 0;
     folder->is_published = !rc;
     return rc;
 }
 
 void dps_abd_folder_close(struct dps_abd_folder *folder)
 {
+    if (folder->is_published) {
+        dps_asides_delete(&folder->replaced);
+    } else {
+        dps_paths_take_back(&folder->paths);
+        dps_asides_restore(&folder->replaced);
+    }
     for (size_t i = 0; i < DPS_ABD_N_FILES; i++) {
         if (folder->names[i])
             dps_output_close(&folder->files[i]);
         free(folder->names[i]);
     }
-    if (!folder->is_published) {
-        dps_paths_take_back(&folder->paths);
+    if (!folder->is_published)
         dps_paths_take_back(&folder->made);
-    }
     dps_names_free(&folder->paths);
     dps_names_free(&folder->made);
 }

@@ -1,6 +1,7 @@
 /* The files of one export.  They have no name until all are whole. */
 #pragma once
 
+#include "base/aside.h"
 #include "base/names.h"
 #include "base/output.h"
 #include "metric/frame.h"
@@ -16,15 +17,17 @@ enum dps_abd_file {
     DPS_ABD_N_FILES,
 };
 
-/* All zeros but for the directory. */
+/* All zeros but for the first two. */
 struct dps_abd_folder {
     const char *directory;
-    struct dps_span span; /* Of the frames so far. */
+    int (*check_path)(const char *path, struct dps_error *err); /* May be NULL. */
+    struct dps_span span;                                       /* Of the frames so far. */
 
     struct dps_output files[DPS_ABD_N_FILES];
     char *names[DPS_ABD_N_FILES]; /* For messages; NULL while the file is not open. */
     dps_names made;               /* The directories to take back after a failure. */
     dps_names paths;              /* The files that have their names. */
+    dps_asides replaced;          /* Those that had the names before. */
     bool is_published;
 };
 
@@ -43,5 +46,5 @@ int dps_abd_folder_next(struct dps_abd_folder *folder, enum dps_abd_file file,
 /* Closes the object of each file, and names it. */
 int dps_abd_folder_publish(struct dps_abd_folder *folder, struct dps_error *err);
 
-/* Removes all that was made, unless it was published. */
+/* Removes all that was made and puts back what that replaced, unless it was published. */
 void dps_abd_folder_close(struct dps_abd_folder *folder);

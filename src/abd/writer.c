@@ -9,12 +9,15 @@ struct dps_abd_writer {
     struct dps_abd_ebpf *ebpf;
 };
 
-struct dps_abd_writer *dps_abd_writer_new(const char *directory)
+struct dps_abd_writer *dps_abd_writer_new(const char *directory,
+                                          int (*check_path)(const char *path,
+                                                            struct dps_error *err))
 {
     struct dps_abd_writer *writer = calloc(1, sizeof *writer);
     if (!writer)
         return NULL;
     writer->folder.directory = *directory ? directory : ".";
+    writer->folder.check_path = check_path;
     writer->cpu = dps_abd_cpu_new(&writer->folder);
     writer->ebpf = dps_abd_ebpf_new(&writer->folder);
     if (writer->cpu && writer->ebpf)

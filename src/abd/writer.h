@@ -13,8 +13,11 @@ enum {
 
 struct dps_abd_writer;
 
-/* 'directory' is borrowed, and made if need be.  Returns NULL if memory ran out. */
-struct dps_abd_writer *dps_abd_writer_new(const char *directory);
+/* 'directory' is borrowed, and made if need be.  'check_path', unless NULL, may refuse the path of
+ * a file before any has its name.  Returns NULL if memory ran out. */
+struct dps_abd_writer *dps_abd_writer_new(const char *directory,
+                                          int (*check_path)(const char *path,
+                                                            struct dps_error *err));
 
 /* Takes back all that an unfinished writer made.  Takes NULL. */
 void dps_abd_writer_free(struct dps_abd_writer *writer);

@@ -124,6 +124,8 @@ static int begin(struct dpscope_recorder *recorder, struct dps_error *err)
         rc = dps_writer_flush(recorder->writer, err)
                  ?: dps_sampler_run(recorder->sampler, INT64_MAX, err);
     }
+    if (!rc)
+        dps_writer_confirm(recorder->writer);
     dps_buf_free(&skipped);
     return rc;
 }

@@ -214,8 +214,7 @@ static int reopen(const struct dps_dirent *entry, int pinned, const struct stat 
     if (fd < 0)
         return -errno;
     struct stat now;
-    if (!fstat(fd, &now) && now.st_dev == st->st_dev && now.st_ino == st->st_ino &&
-        !fcntl(fd, F_SETFL, flags))
+    if (!fstat(fd, &now) && dps_is_same_file(&now, st) && !fcntl(fd, F_SETFL, flags))
         return fd;
     close(fd);
     return -ESTALE;

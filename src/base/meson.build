@@ -2,6 +2,7 @@ core_sources += files(
   'address.c',
   'arena.c',
   'array.c',
+  'aside.c',
   'buf.c',
   'clock.c',
   'command.c',

@@ -5,22 +5,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/guard.h"
+#include "base/paths.h"
 #include "base/text.h"
 
 #define DRAIN_BYTES ((size_t)128 * 1024)
 
 /* Each file is made from a recording, and tells what that does. */
 #define FILE_MODE 0600
-
-static char *temporary_name(const char *target)
-{
-    char *name;
-    unsigned unique = (unsigned)dps_now_ns();
-    return asprintf(&name, "%.200s.%x.part", basename(target), unique) < 0 ? NULL : name;
-}
 
 /* A file without a name leaves nothing behind however we die; not every file system has them. */
 static int open_temporary(struct dps_output *out)
@@ -29,7 +22,7 @@ static int open_temporary(struct dps_output *out)
     if (fd >= 0)
         return fd;
 
-    char *name = temporary_name(out->target);
+    char *name = dps_path_temporary_name(out->target, "part");
     fd = name ? openat(out->dir_fd, name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, FILE_MODE) : -1;
     if (fd >= 0)
         out->temporary = name;
@@ -41,7 +34,7 @@ static int open_temporary(struct dps_output *out)
 static bool is_stdout(const struct stat *st)
 {
     struct stat ours;
-    return !fstat(STDOUT_FILENO, &ours) && ours.st_dev == st->st_dev && ours.st_ino == st->st_ino;
+    return !fstat(STDOUT_FILENO, &ours) && dps_is_same_file(&ours, st);
 }
 
 /* A device, a FIFO, or a descriptor that we were given. */
@@ -55,8 +48,8 @@ static int open_in_place(struct dps_output *out, bool is_descriptor, struct dps_
     if (!fstat(fd, &st) && !S_ISREG(st.st_mode))
         return 0;
     /* What has taken a device's place since we looked may be a hard link to any file. */
-    int rc = !is_descriptor ? -ESTALE : ftruncate(fd, 0) ? -errno : 0;
-    return rc ? dps_fail(err, rc, "cannot write %s", out->name) : 0;
+    out->must_truncate = is_descriptor;
+    return is_descriptor ? 0 : dps_fail(err, -ESTALE, "cannot write %s", out->name);
 }
 
 int dps_output_open(struct dps_output *out, const char *path, struct dps_error *err)
@@ -92,7 +85,9 @@ int dps_output_flush(struct dps_output *out, struct dps_error *err)
     dps_buf_clear(&out->styled);
     if (out->buf.failed)
         return dps_no_memory(err);
-    int rc = dps_write_all(out->fd, out->buf.data, out->buf.len);
+    int rc = out->must_truncate && ftruncate(out->fd, 0) ? -errno : 0;
+    out->must_truncate = false;
+    rc = rc ?: dps_write_all(out->fd, out->buf.data, out->buf.len);
     dps_buf_clear(&out->buf);
     return rc ? dps_fail(err, rc, "cannot write %s", out->name) : 0;
 }
@@ -108,7 +103,7 @@ static int name_temporary(struct dps_output *out)
 {
     char link[32];
     snprintf(link, sizeof link, "/proc/self/fd/%d", out->fd);
-    char *name = temporary_name(out->target);
+    char *name = dps_path_temporary_name(out->target, "part");
     if (!name || linkat(AT_FDCWD, link, out->dir_fd, name, AT_SYMLINK_FOLLOW)) {
         free(name);
         return -1;

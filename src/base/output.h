@@ -10,10 +10,11 @@ struct dps_output {
     bool color;
 
     int fd;
-    const char *name; /* For messages. */
-    int dir_fd;       /* Where the finished file goes, */
-    char *target;     /* under the last component of this; NULL when we write in place. */
-    char *temporary;  /* Its name until then; NULL while it has none. */
+    const char *name;   /* For messages. */
+    int dir_fd;         /* Where the finished file goes, */
+    char *target;       /* under the last component of this; NULL when we write in place. */
+    char *temporary;    /* Its name until then; NULL while it has none. */
+    bool must_truncate; /* A file that we write in place keeps its bytes until the first flush. */
 };
 
 /* 'path' is borrowed; NULL and "-" mean stdout.  Call dps_output_close() even after a failure. */

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/guard.h"
 #include "base/slice.h"
 
@@ -26,6 +27,13 @@ bool dps_path_has_ending(const char *path, const char *endings)
 {
     const char *dot = strrchr(path, '.');
     return dot && dps_slice_index(dps_slice_of(dot + 1), endings) >= 0;
+}
+
+char *dps_path_temporary_name(const char *path, const char *ending)
+{
+    char *name;
+    unsigned unique = (unsigned)dps_now_ns();
+    return asprintf(&name, "%.200s.%x.%s", basename(path), unique, ending) < 0 ? NULL : name;
 }
 
 int dps_paths_make_parents(dps_names *made, const char *path, struct dps_error *err)

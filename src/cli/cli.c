@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/progress.h"
+#include "cli/same_file.h"
 #include "store/files.h"
 
 bool cli_use_color(enum cli_color color, int fd)
@@ -86,7 +87,7 @@ int cli_outcome(int rc, const struct dps_error *err)
     if (!rc || rc == -EPIPE)
         return CLI_OK;
     cli_say("%s", err->text);
-    return CLI_FAILED;
+    return rc == CLI_SAME_OUTPUT ? CLI_MISUSED : CLI_FAILED;
 }
 
 int cli_open_output(struct dps_output *out, const char *path, bool force, struct dps_error *err)

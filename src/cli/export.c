@@ -5,6 +5,7 @@
 
 #include "base/paths.h"
 #include "cli/input.h"
+#include "cli/same_file.h"
 
 #define FORMATS "jsonl, csv, parquet, perfetto, kernmlops or abd"
 
@@ -58,16 +59,23 @@ static const char *default_directory(const struct dps_export_format *format)
     return format == &dps_export_kernmlops ? "data/curated" : NULL;
 }
 
+static int declare_file(const char *path, struct dps_error *err)
+{
+    return cli_declare_output(path, "a file of the export", err);
+}
+
 static int export(struct args *args, struct dps_error *err)
 {
     const struct dps_export_format *format = args->export.format;
     if (default_directory(format)) {
         args->export.directory = args->output ?: default_directory(format);
+        args->export.check_path = declare_file;
         args->output = NULL;
     }
     args->input.show_progress = args->output || args->export.directory || !isatty(STDOUT_FILENO);
 
-    int rc = cli_input_open(&args->input, err);
+    int rc = cli_declare_output(args->export.directory ?: args->output, "the export", err)
+                 ?: cli_input_open(&args->input, err);
     if (rc)
         return rc;
     if (format == &dps_export_abd && args->input.is_abd)

@@ -132,6 +132,8 @@ static bool check_pattern(const struct cli_input *input, const char *pattern, st
 static int conclude(const struct cli_input *input, struct dps_error *err)
 {
     cli_progress_clear();
+    if (!input->has_samples && !input->events_suffice && !input->stopped_early)
+        return dps_reader_fail_empty(input->reader, err);
     if (!input->stopped_early && !dps_reader_health(input->reader).finished)
         cli_say("%s is still being written, or was cut short: read all that is there", input->path);
     if (input->n_frames && !input->n_chosen)
@@ -148,6 +150,12 @@ static int conclude(const struct cli_input *input, struct dps_error *err)
         cli_say("%s", err->text);
     }
     return 0;
+}
+
+/* ABD's records give blocks even if each of their values is null. */
+static bool is_sample(const struct cli_input *input, const struct dps_frame *frame)
+{
+    return input->is_abd ? dps_frame_has_values(frame) : frame->n_blocks > 0;
 }
 
 static bool in_range(const struct cli_input *input, const struct dps_frame *frame)
@@ -201,6 +209,7 @@ int cli_input_next(struct cli_input *input, const struct dps_frame **framep, str
     int rc;
     while ((rc = dps_reader_next(input->reader, framep, err)) > 0) {
         input->n_frames++;
+        input->has_samples = input->has_samples || is_sample(input, *framep);
         dps_span_include(&input->span, *framep);
         if (!input->resolved)
             resolve_range(input);
@@ -227,13 +236,15 @@ int cli_input_export(struct cli_input *input, struct dps_export_opts opts, struc
 {
     opts.metrics = &input->metrics;
     opts.notice = cli_notice;
+    input->events_suffice = !input->is_abd && (opts.events || opts.format == &dps_export_perfetto);
     struct dps_exporter *exporter = dps_exporter_new(&opts, out);
     int rc = exporter ? 0 : dps_no_memory(err);
     const struct dps_frame *frame;
     while (!rc && (rc = cli_input_next(input, &frame, err)) > 0) {
         rc = dps_exporter_add(exporter, dps_reader_origin(input->reader)->host, frame, err);
         /* A pipe may be a recorder at work, and someone may be waiting for its rows. */
-        if (!rc && frame->flags & DPS_FRAME_ENDS_TICK && !dps_reader_seekable(input->reader))
+        if (!rc && frame->flags & DPS_FRAME_ENDS_TICK && !dps_reader_seekable(input->reader) &&
+            input->has_samples)
             rc = dps_output_flush(out, err);
     }
     if (!rc)
@@ -241,7 +252,7 @@ int cli_input_export(struct cli_input *input, struct dps_export_opts opts, struc
     dps_exporter_free(exporter);
 
     /* What came before a failure is good, and on a stream some of it has gone out already. */
-    if (rc && !out->target && input->n_chosen && rc != -ENOENT)
+    if (rc && !out->target && input->n_chosen && rc != -ENOENT && rc != -ENODATA)
         dps_output_flush(out, &(struct dps_error){ 0 });
     return rc;
 }

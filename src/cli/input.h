@@ -24,6 +24,8 @@ struct cli_input {
     bool resolved;
     struct dps_instant first, last; /* The range. */
     bool stopped_early;
+    bool has_samples;
+    bool events_suffice; /* The output is worth having even if damage has left only events. */
     uint64_t n_frames, n_chosen;
     int64_t memory_due_ns;                      /* When to look at how much we use. */
     DPS_ARRAY(const struct dps_table *) tables; /* Those seen, to check the patterns against. */
@@ -37,7 +39,8 @@ int cli_input_take_operand(struct cli_input *input, const struct cli_parser *par
 int cli_input_open(struct cli_input *input, struct dps_error *err);
 
 /* Like dps_reader_next(), but only frames in the range.  At the end it tells the user of a
- * recording that was cut short, and fails if the choice of metrics matched none. */
+ * recording that was cut short, and fails if it had no sample or the choice of metrics matched
+ * none. */
 int cli_input_next(struct cli_input *input, const struct dps_frame **framep, struct dps_error *err);
 
 /* Writes all of an open input to 'out', which the caller then commits.  Of 'opts' it sets the

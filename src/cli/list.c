@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/list_events.h"
 #include "cli/profile/job.h"
+#include "cli/same_file.h"
 #include "cli/sources.h"
 #include "export/prometheus/names.h"
 #include "metric/app.h"
@@ -180,6 +181,7 @@ static int list(struct args *args, enum subject subject, const char *pattern, st
     dps_buf_puts(&listing.out.buf, args->json ? "[" : "");
     if (subject == EVENTS) {
         args->events.pattern = pattern;
+        rc = rc ?: cli_declare_inputs(&args->events.counter_files, "a file of counters", err);
         rc = rc ?: cli_list_events(&args->events, args->json, &listing.out, err);
     } else {
         (subject == SOURCES ? list_sources : list_metrics)(&listing);

@@ -8,6 +8,7 @@
 #include "cli/compare.h"
 #include "cli/options.h"
 #include "cli/profile/profile.h"
+#include "cli/same_file.h"
 #include "store/format.h"
 
 static const struct cli_command *const commands[] = { &cli_top,    &cli_record,  &cli_profile,
@@ -75,6 +76,10 @@ int main(int argc, char **argv)
     /* The character set only: numbers must not depend on the language. */
     setlocale(LC_CTYPE, "");
     reserve_standard_fds();
+    struct dps_error err;
+    int rc = cli_declare_streams(&err);
+    if (rc)
+        return cli_outcome(rc, &err);
 
     if (argc && !strcmp(basename(argv[0]), "ovs-flowviz"))
         return cli_flows.run(&cli_flows, argv);

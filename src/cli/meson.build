@@ -17,6 +17,7 @@ program_sources += files(
   'relay/relay.c',
   'remote.c',
   'report.c',
+  'same_file.c',
   'serve.c',
   'sources.c',
   'top.c',

@@ -1,6 +1,7 @@
 /* dpscope record: its command line.  recorder.c does the work. */
 #include "base/units.h"
 #include "cli/recorder.h"
+#include "cli/same_file.h"
 
 #define DEFAULT_INTERVAL_NS (100 * DPS_MS)
 
@@ -23,6 +24,14 @@ static bool looks_like_recording(const char *word)
 {
     const char *extension = word ? strrchr(word, '.') : NULL;
     return extension && !strcmp(extension, ".dps");
+}
+
+static int record(const struct cli_recorder_opts *opts)
+{
+    struct dps_error err;
+    int rc = cli_declare_command(opts->command, &err)
+                 ?: cli_declare_output(opts->target.path, "the recording", &err);
+    return rc ? cli_outcome(rc, &err) : cli_recorder_run(opts);
 }
 
 static int run(const struct cli_command *command, char **argv)
@@ -54,7 +63,7 @@ static int run(const struct cli_command *command, char **argv)
         cli_say("the interval, %s, is far longer than the duration",
                 dps_human_ns((double)sources.interval_ns).text);
     if (status == CLI_PROCEED)
-        status = cli_recorder_run(&opts);
+        status = record(&opts);
 
     cli_sources_free(&sources);
     dps_buf_free(&command_line);

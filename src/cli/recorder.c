@@ -278,8 +278,10 @@ int cli_recorder_run(const struct cli_recorder_opts *opts)
     int rc = prepare(&recorder, &err) ?: begin(&recorder, &end_ns, &err);
     bool started = !rc;
     int status = recorder.child.status;
-    if (started)
+    if (started) {
+        dps_writer_confirm(recorder.writer);
         rc = record(&recorder, end_ns, &err);
+    }
 
     if (rc && started)
         dps_error_remedy(&err, "what was recorded before can be read");

@@ -8,6 +8,7 @@
 
 #include "base/parallel.h"
 #include "base/paths.h"
+#include "cli/same_file.h"
 #include "plot/figure.h"
 #include "plot/page/page.h"
 #include "store/files.h"
@@ -88,7 +89,7 @@ int cli_report_files_probe(const struct cli_report_files *files, struct dps_erro
     if (files->directory && !stat(files->directory, &st) && !S_ISDIR(st.st_mode))
         return dps_reject(err, -ENOTDIR, "%s is %s (-o takes a directory)", files->directory,
                           dps_is_recording(files->directory) ? "a recording" : "a file");
-    return 0;
+    return cli_declare_output(files->directory, "the report's directory", err);
 }
 
 static int write_one_run(const struct job *job, enum cli_report_format format,
@@ -158,9 +159,6 @@ static int plan_piece(struct job *job, enum cli_report_format format,
         free(piece.path);
         return dps_no_memory(job->err);
     }
-    if (dps_is_recording(piece.path))
-        return dps_reject(job->err, -EEXIST, "%s is a recording (choose another directory)",
-                          piece.path);
     return 0;
 }
 
@@ -178,12 +176,25 @@ static int plan(struct job *job)
     return rc;
 }
 
-static int make_directory(const char *path, struct dps_error *err)
+static int check_piece(const struct piece *piece, struct dps_error *err)
+{
+    int rc = cli_declare_output(piece->path, "a file of the report", err);
+    if (!rc && dps_is_recording(piece->path))
+        return dps_reject(err, -EEXIST, "%s is a recording (choose another directory)",
+                          piece->path);
+    return rc;
+}
+
+static int prepare_directory(struct job *job)
 {
     char inside[PATH_MAX + 1];
-    snprintf(inside, sizeof inside, "%s/", path);
+    snprintf(inside, sizeof inside, "%s/", job->files->directory);
     dps_names made = { 0 };
-    int rc = dps_paths_make_parents(&made, inside, err);
+    int rc = dps_paths_make_parents(&made, inside, job->err);
+    DPS_EACH (piece, &job->pieces)
+        rc = rc ?: check_piece(piece, job->err);
+    if (rc)
+        dps_paths_take_back(&made);
     dps_names_free(&made);
     return rc;
 }
@@ -216,7 +227,7 @@ static int fill_directory(struct job *job)
         job->files->formats & CLI_REPORT_PLOTS ? dps_module_load("plots", &module, &absence) : 0;
     job->plots = (const struct dps_plots_module *)module;
 
-    int rc = plan(job) ?: make_directory(job->files->directory, job->err);
+    int rc = plan(job) ?: prepare_directory(job);
     if (rc)
         return rc;
     dps_parallel(dps_count_workers(job->pieces.n, 1), work, job);

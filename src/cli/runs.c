@@ -8,7 +8,8 @@
 #include "base/names.h"
 #include "cli/abd_input.h"
 #include "cli/cli.h"
-#include "store/format.h"
+#include "cli/same_file.h"
+#include "store/segments.h"
 
 struct grouper {
     cli_runs *runs;
@@ -20,6 +21,9 @@ struct grouper {
 
 static int add_run(struct grouper *grouper, const char *path, bool has_samples)
 {
+    int rc = has_samples ? 0 : cli_declare_input(path, CLI_RECORDING_READ, grouper->err);
+    if (rc)
+        return rc;
     struct cli_run run = { strdup(path), has_samples ? calloc(1, sizeof *run.samples) : NULL };
     if (run.path && (run.samples || !has_samples) && dps_array_push(grouper->runs, run))
         return 0;
@@ -56,7 +60,7 @@ static int add_file(struct grouper *grouper, const char *path)
     struct dps_abd_document document = { 0 };
     int rc = cli_abd_load(path, &document, grouper->err);
     if (rc > 0)
-        rc = add_document(grouper, path, &document) ?: 1;
+        rc = cli_declare_input(path, "one of ABD's files to be read", grouper->err) ?: add_document(grouper, path, &document) ?: 1;
     dps_abd_samples_free(&document.samples);
     return rc;
 }
@@ -92,17 +96,15 @@ static bool list_directory(const char *path, const char *below, dps_names *recor
                    below);
     size_t prefix_len = name.len;
     struct dirent **entries = NULL;
-    int n = *path ? scan_directory(dps_buf_str(&name), &entries) : 0;
-    bool has_segments = false;
-    for (int i = 0; i < n; i++)
-        has_segments |= dps_segment_number(entries[i]->d_name) != 0;
+    bool is_folder = *path && !dps_is_rotation(dps_buf_str(&name));
+    int n = is_folder ? scan_directory(dps_buf_str(&name), &entries) : 0;
 
     bool ok = true;
     for (int i = 0; i < n; i++) {
         name.len = prefix_len;
         dps_buf_puts(&name, entries[i]->d_name);
         dps_names *list = is_recording_name(entries[i]->d_name) ? recordings : others;
-        ok &= has_segments || dps_names_add(list, dps_buf_str(&name));
+        ok &= dps_names_add(list, dps_buf_str(&name));
         free(entries[i]);
     }
     free(entries);

@@ -12,7 +12,8 @@ struct cli_run {
 
 typedef DPS_ARRAY(struct cli_run) cli_runs;
 
-/* On success there is at least one run, in the order of the operands.  To read one, set 'run' in a
- * struct cli_input.  Call cli_runs_free() even after a failure. */
+/* On success there is at least one run, in the order of the operands, and their files are declared
+ * as inputs.  To read one, set 'run' in a struct cli_input.  Call cli_runs_free() even after a
+ * failure. */
 int cli_runs_group(cli_runs *runs, char *const *operands, size_t n_operands, struct dps_error *err);
 void cli_runs_free(cli_runs *runs);

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "cli/same_file.h"
 #include "cli/sources.h"
 #include "export/prometheus/prometheus.h"
 #include "preload/protocol.h"
@@ -134,7 +135,9 @@ static int serve_sources(struct serve *serve, struct dps_error *err)
     struct cli_sources *sources = &serve->sources;
     struct dps_serve_opts *opts = &serve->opts;
     const struct dps_serve_module *module;
-    int rc = opts->metrics_address ? 0 : try_sources(sources, err);
+    int rc = cli_declare_tls_files(opts->tls.cert, opts->tls.key, opts->tls.ca, err);
+    if (!rc && !opts->metrics_address)
+        rc = try_sources(sources, err);
     rc = rc ?: cli_load_serve_module(&module, err);
     if (rc)
         return rc;

@@ -1,4 +1,5 @@
 #include "cli/sources.h"
+#include "cli/same_file.h"
 
 #include <limits.h>
 #include <strings.h>
@@ -98,6 +99,16 @@ const struct cli_option cli_source_options[] = {
     { 0 },
 };
 
+static int declare_files(const struct cli_sources *sources, struct dps_error *err)
+{
+    const struct dps_source_opts *opts = &sources->opts;
+    const struct dps_tls_files *tls = &sources->server.tls;
+    int rc = cli_declare_inputs(&opts->counter_files, "a file of counters", err);
+    rc = rc ?: cli_declare_ovn_databases(opts->ovn_south, opts->ovn_north, err);
+    rc = rc ?: cli_declare_tls_files(opts->certificate, opts->private_key, opts->ca_cert, err);
+    return rc ?: cli_declare_tls_files(tls->cert, tls->key, tls->ca, err);
+}
+
 int cli_sources_choose(struct cli_sources *sources, const struct cli_command *command)
 {
     if (sources->opts.sample_hz > MAX_SAMPLE_HZ)
@@ -105,6 +116,9 @@ int cli_sources_choose(struct cli_sources *sources, const struct cli_command *co
     struct dps_error err;
     if (dps_sources_choose(&sources->names, &sources->opts, &sources->choices, &err))
         return cli_misuse(command, "%s", err.text);
+    int rc = declare_files(sources, &err);
+    if (rc)
+        return cli_outcome(rc, &err);
     uname(&sources->system);
     sources->origin = (struct dps_origin){ sources->server.address ?: sources->system.nodename,
                                            sources->system.release, "dpscope " DPS_VERSION,

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/input.h"
+#include "cli/same_file.h"
 #include "cli/sources.h"
 #include "top/snapshot.h"
 
@@ -127,7 +128,8 @@ static int print_replay(struct top *top, const struct dps_tape *tape, struct dps
 
 static int replay_file(struct top *top, const char *path, struct dps_error *err)
 {
-    int rc = dps_reader_open(path, warn_of_damage, top, &top->reader, err);
+    int rc = cli_declare_input(path, CLI_RECORDING_READ, err)
+                 ?: dps_reader_open(path, warn_of_damage, top, &top->reader, err);
     if (rc)
         return rc;
     struct dps_tape tape = { tape_next, tape_seek, top->reader };
@@ -149,8 +151,7 @@ static int replay_file(struct top *top, const char *path, struct dps_error *err)
         };
         return dps_top_run(&opts, err);
     }
-    return rc || top->feed.live.n_ticks ? rc
-                                        : dps_reject(err, -ENODATA, "%s holds no sample", path);
+    return rc || top->feed.live.n_ticks ? rc : dps_reader_fail_empty(top->reader, err);
 }
 
 static int show(struct top *top, const char *path, struct dps_error *err)

@@ -11,7 +11,7 @@ struct abd {
 static bool start(struct dps_exporter *exporter)
 {
     struct abd *abd = (struct abd *)exporter;
-    abd->writer = dps_abd_writer_new(exporter->opts.directory);
+    abd->writer = dps_abd_writer_new(exporter->opts.directory, exporter->opts.check_path);
     return abd->writer;
 }
 

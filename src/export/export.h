@@ -39,6 +39,10 @@ struct dps_export_opts {
     /* For abd and kernmlops, whose output only says what they have written there. */
     const char *directory;
 
+    /* For abd, whose names are known only at the end: may refuse one before any file gets its name.
+     * May be NULL. */
+    int (*check_path)(const char *path, struct dps_error *err);
+
     /* For kernmlops. */
     enum dps_export_layout layout;
     const char *benchmark; /* May be NULL. */

@@ -1,6 +1,5 @@
 #include "store/files.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -9,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/guard.h"
+#include "store/segments.h"
 
 /* Takes over 'fd' and 'name', which is NULL if memory ran out. */
 static int add_file(dps_files *files, int fd, char *name, struct dps_error *err)
@@ -36,27 +36,27 @@ int dps_files_add_segment(dps_files *files, int dir_fd, const char *dir, const c
 
 #define FLOW_DUMP ": it is a flow dump, for 'dpscope flows'"
 
-static int is_segment(const struct dirent *entry)
+static int open_segments(dps_files *files, int dir_fd, const char *dir, dps_warn_fn *warn,
+                         void *context, struct dps_error *err)
 {
-    return dps_segment_number(entry->d_name) != 0;
-}
-
-static int open_segments(dps_files *files, int dir_fd, const char *dir, struct dps_error *err)
-{
-    struct dirent **entries;
-    int n = scandirat(dir_fd, ".", &entries, is_segment, versionsort);
-    if (n < 0)
-        return dps_fail(err, -errno, "cannot open %s", dir);
-
-    int rc = 0;
-    for (int i = 0; i < n; i++) {
-        if (!rc)
-            rc = dps_files_add_segment(files, dir_fd, dir, entries[i]->d_name, err);
+    struct dps_segments segments;
+    int rc = dps_segments_list(&segments, dir_fd, dir, err);
+    for (size_t i = 0; !rc && i < segments.list.n; i++) {
+        const struct dps_segment *segment = &segments.list.at[i];
+        char name[DPS_SEGMENT_NAME_BYTES];
+        dps_segment_name(segment->number, name);
+        if (segment->kind != DPS_SEGMENT_FOREIGN) {
+            rc = dps_files_add_segment(files, dir_fd, dir, name, err);
+        } else if (warn) {
+            struct dps_error notice;
+            dps_reject(&notice, 0, "left out %s/%s, which is not a segment of this recording", dir,
+                       name);
+            warn(context, notice.text);
+        }
         if (rc == -ENOENT) /* It has just been rotated out. */
             rc = 0;
-        free(entries[i]);
     }
-    free(entries);
+    dps_array_free(&segments.list);
     if (!rc && !files->n)
         return dps_reject(
             err, -EISDIR,
@@ -64,7 +64,8 @@ static int open_segments(dps_files *files, int dir_fd, const char *dir, struct d
     return rc;
 }
 
-int dps_files_open(dps_files *files, const char *path, struct dps_error *err)
+int dps_files_open(dps_files *files, const char *path, dps_warn_fn *warn, void *context,
+                   struct dps_error *err)
 {
     if (!strcmp(path, "-")) {
         int fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
@@ -77,7 +78,7 @@ int dps_files_open(dps_files *files, const char *path, struct dps_error *err)
     struct stat st;
     if (fstat(fd, &st) || !S_ISDIR(st.st_mode))
         return add_file(files, fd, strdup(path), err);
-    int rc = open_segments(files, fd, path, err);
+    int rc = open_segments(files, fd, path, warn, context, err);
     close(fd);
     return rc;
 }
@@ -131,11 +132,8 @@ static const char *guess_foreign(const char *bytes, size_t len)
 /* Whether the header's checksum is the one that it would have with our version. */
 static bool was_ours(const char *bytes, struct dps_file_header header)
 {
-    char mended[DPS_FILE_HEADER_BYTES];
     header.version = DPS_FORMAT_VERSION;
-    dps_file_header_pack(&header, mended);
-    size_t checksum = sizeof mended - sizeof(uint32_t);
-    return !memcmp(mended + checksum, bytes + checksum, sizeof(uint32_t));
+    return dps_file_header_has_checksum(bytes, &header);
 }
 
 int dps_file_identify(const char *name, const char *bytes, size_t len,

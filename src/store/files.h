@@ -13,9 +13,13 @@ struct dps_file {
 
 typedef DPS_ARRAY(struct dps_file) dps_files;
 
+typedef void dps_warn_fn(void *context, const char *message);
+
 /* Opens them all at once and in order, so that a recorder that deletes old segments cannot take one
- * away from us.  "-" is stdin.  Call dps_files_close() even after a failure. */
-int dps_files_open(dps_files *files, const char *path, struct dps_error *err);
+ * away from us.  "-" is stdin.  'warn', unless NULL, is told of each file that only has a segment's
+ * name.  Call dps_files_close() even after a failure. */
+int dps_files_open(dps_files *files, const char *path, dps_warn_fn *warn, void *context,
+                   struct dps_error *err);
 void dps_files_close(dps_files *files);
 
 /* Opens the segment 'entry' of the directory 'dir', which is open as 'dir_fd'. */

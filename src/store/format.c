@@ -43,6 +43,13 @@ bool dps_file_header_unpack(const char *bytes, struct dps_file_header *header)
            get_le(bytes + 24, 4) == dps_crc(bytes, 24);
 }
 
+bool dps_file_header_has_checksum(const char *bytes, const struct dps_file_header *header)
+{
+    char packed[DPS_FILE_HEADER_BYTES];
+    dps_file_header_pack(header, packed);
+    return get_le(bytes + 24, 4) == get_le(packed + 24, 4);
+}
+
 void dps_record_header_pack(const struct dps_record_header *header, char *bytes)
 {
     /* NOLINTNEXTLINE(bugprone-not-null-terminated-result): bytes, not a string. */

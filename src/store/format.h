@@ -30,6 +30,8 @@
 enum dps_record_type {
     DPS_RECORD_CHUNK = 1,
     DPS_RECORD_END = 2,
+    DPS_RECORD_FOLLOWS =
+        3, /* Names the segment before, where other files had the numbers between. */
 };
 
 enum {
@@ -71,6 +73,9 @@ void dps_record_header_pack(const struct dps_record_header *header, char *bytes)
 /* These return false if 'bytes' is no intact header.  The first fills 'header' even so. */
 bool dps_file_header_unpack(const char *bytes, struct dps_file_header *header);
 bool dps_record_header_unpack(const char *bytes, struct dps_record_header *header);
+
+/* Whether the checksum in 'bytes' is the one of 'header', whatever their other fields say. */
+bool dps_file_header_has_checksum(const char *bytes, const struct dps_file_header *header);
 
 /* A segment's file name within the directory of a rotating recording. */
 #define DPS_SEGMENT_NAME_BYTES 16

@@ -10,6 +10,7 @@ core_sources += files(
   'ring.c',
   'scanner.c',
   'schema.c',
+  'segments.c',
   'target.c',
   'writer.c',
 )

@@ -24,6 +24,11 @@ struct dps_reader {
     struct dps_reader_health health;
     bool damaged_since_header; /* Then a missing segment may be only a missing header. */
     bool orphans_reported;     /* Since the latest damage. */
+    uint32_t segment_before;   /* If the latest header's number does not follow it; else 0. */
+
+    char *directory;  /* NULL for a single file. */
+    bool has_content; /* It has given a sample or an event, or a seek has passed over some. */
+    bool has_frames;
 };
 
 static DPS_PRINTF(2, 3) void warn(struct dps_reader *reader, const char *format, ...)
@@ -63,16 +68,27 @@ static int take_header(struct dps_reader *reader, const struct dps_find *find,
         return dps_reject(err, -EMEDIUMTYPE,
                           "%s: another recording starts at byte %" PRIu64 " (keep them apart)",
                           name, find->offset);
-    if (reader->header.segment && header.segment != reader->header.segment + 1 &&
-        !reader->damaged_since_header) {
-        reader->health.n_damaged++;
-        warn(reader, "%s: segment %u is missing", name, reader->header.segment + 1);
-    }
+    if (header.segment != reader->header.segment + 1 && !reader->damaged_since_header)
+        reader->segment_before = reader->header.segment;
     if (header.segment > reader->header.segment)
         reader->chunk_find.size = 0;
     reader->header = header;
     reader->damaged_since_header = false;
     return 0;
+}
+
+/* 'find' is what comes after the header.  It may say that the recorder passed over the numbers. */
+static void check_sequence(struct dps_reader *reader, const struct dps_find *find)
+{
+    uint32_t before = reader->segment_before;
+    reader->segment_before = 0;
+    if (find->kind == DPS_FOUND_RECORD && find->record.type == DPS_RECORD_FOLLOWS) {
+        struct dps_cursor payload = dps_cursor_over(find->bytes, find->record.length);
+        if (dps_get_varint(&payload) == before)
+            return;
+    }
+    reader->health.n_damaged++;
+    warn(reader, "%s: segment %u is missing", reader->scanner.file->name, before + 1);
 }
 
 /* A copy that was resumed at the wrong place has a stretch twice, which must not count twice. */
@@ -136,6 +152,8 @@ static int next_chunk(struct dps_reader *reader, struct dps_error *err)
     for (;;) {
         struct dps_find find;
         int rc = dps_scanner_next(&reader->scanner, &find, err);
+        if (!rc && reader->segment_before)
+            check_sequence(reader, &find);
         if (!rc && find.kind != DPS_FOUND_END)
             rc = take(reader, &find, err);
         else if (rc || in_last_file(reader))
@@ -174,17 +192,43 @@ static int next_in_chunk(struct dps_reader *reader, const struct dps_frame **fra
     return rc > 0;
 }
 
+/* A warning tells of the recorder, and stands for nothing that it has measured. */
+static bool has_content(const struct dps_frame *frame)
+{
+    bool has_some = frame->n_blocks;
+    struct dps_cursor events = frame->events;
+    for (struct dps_event event; !has_some && dps_event_next(&events, &event);)
+        has_some = !dps_event_warning(&event);
+    return has_some;
+}
+
+int dps_reader_fail_empty(const struct dps_reader *reader, struct dps_error *err)
+{
+    const char *cause = "the recorder ended before it had one";
+    if (reader->health.n_damaged)
+        cause = "it is too damaged";
+    else if (!reader->health.finished)
+        cause = "it is cut short before the first, or has only just been started";
+    else if (reader->has_frames)
+        cause = "it holds no value of a kind that this dpscope knows";
+    return dps_reject(err, -ENODATA, "%s has no samples that can be read: %s",
+                      reader->directory ?: reader->files.at->name, cause);
+}
+
 int dps_reader_next(struct dps_reader *reader, const struct dps_frame **framep,
                     struct dps_error *err)
 {
-    for (;;) {
-        int rc = next_in_chunk(reader, framep, err);
-        if (rc)
-            return rc;
+    int rc;
+    while (!(rc = next_in_chunk(reader, framep, err))) {
         rc = next_chunk(reader, err);
         if (rc <= 0)
-            return rc;
+            return rc || reader->has_content ? rc : dps_reader_fail_empty(reader, err);
     }
+    if (rc > 0 && !reader->has_content) {
+        reader->has_frames = true;
+        reader->has_content = has_content(*framep);
+    }
+    return rc;
 }
 
 int dps_reader_adopt(dps_files *files, dps_warn_fn *warn_fn, void *context,
@@ -202,6 +246,11 @@ int dps_reader_adopt(dps_files *files, dps_warn_fn *warn_fn, void *context,
     reader->decoder = dps_decoder_new();
 
     int rc = reader->zstd && reader->decoder ? 0 : dps_no_memory(err);
+    if (!rc && files->n > 1) {
+        const char *first = files->at->name;
+        reader->directory = strndup(first, (size_t)(strrchr(first, '/') - first));
+        rc = reader->directory ? 0 : dps_no_memory(err);
+    }
     if (!rc) {
         dps_scanner_start(&reader->scanner, &reader->files.at[0], 0);
         /* In a directory, one segment's bad header must not hide the others. */
@@ -219,7 +268,7 @@ int dps_reader_open(const char *path, dps_warn_fn *warn_fn, void *context,
                     struct dps_reader **readerp, struct dps_error *err)
 {
     dps_files files = { 0 };
-    int rc = dps_files_open(&files, path, err);
+    int rc = dps_files_open(&files, path, warn_fn, context, err);
     if (!rc)
         return dps_reader_adopt(&files, warn_fn, context, readerp, err);
     dps_files_close(&files);
@@ -235,6 +284,7 @@ void dps_reader_close(struct dps_reader *reader)
     ZSTD_freeDCtx(reader->zstd);
     dps_scanner_free(&reader->scanner);
     dps_files_close(&reader->files);
+    free(reader->directory);
     free(reader);
 }
 
@@ -312,7 +362,8 @@ int dps_reader_seek(struct dps_reader *reader, struct dps_instant target, struct
         return rc;
     dps_scanner_start(&reader->scanner, &reader->files.at[place.file], place.offset);
     dps_decoder_load(reader->decoder, NULL, 0);
-    reader->header.segment = 0;
+    reader->header.segment = reader->segment_before = 0;
+    reader->has_content |= place.file || place.offset > DPS_FILE_HEADER_BYTES;
     reader->chunk_find.size = 0;
     reader->health = (struct dps_reader_health){ 0 };
     reader->orphans_reported = false;

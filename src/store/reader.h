@@ -13,8 +13,6 @@ struct dps_reader_health {
     bool finished;      /* It ends with the mark of a recorder that stopped cleanly. */
 };
 
-typedef void dps_warn_fn(void *context, const char *message);
-
 /* 'path' is a file, the directory of a rotating recording, or "-" for stdin.  'warn' is told of
  * each damaged stretch, every time that it is passed. */
 int dps_reader_open(const char *path, dps_warn_fn *warn, void *context, struct dps_reader **readerp,
@@ -25,17 +23,21 @@ int dps_reader_adopt(dps_files *files, dps_warn_fn *warn, void *context,
 void dps_reader_close(struct dps_reader *reader);
 
 /* Returns 1 and the next frame, which is valid until the next call; or 0 at the end.  Frames come
- * in order of time, except that a slow source's may come late. */
+ * in order of time, except that a slow source's may come late.  The end is -ENODATA if the whole
+ * recording has given neither a sample nor an event. */
 int dps_reader_next(struct dps_reader *reader, const struct dps_frame **framep,
                     struct dps_error *err);
+
+/* Fails with -ENODATA, and says why what has been read holds no sample. */
+int dps_reader_fail_empty(const struct dps_reader *reader, struct dps_error *err);
 
 bool dps_reader_seekable(const struct dps_reader *reader);
 
 /* Goes to the last key point before 'target', or else to the beginning. */
 int dps_reader_seek(struct dps_reader *reader, struct dps_instant target, struct dps_error *err);
 
-/* Finds the first and the last instant of a seekable recording, which are all zeros if it has no
- * frame, and goes to the beginning.  Warns of nothing. */
+/* Finds the first and the last instant of a seekable recording, and goes to the beginning.  Warns
+ * of nothing, and fails as dps_reader_next() does. */
 int dps_reader_span(struct dps_reader *reader, struct dps_span *span, struct dps_error *err);
 
 /* That of the run of the latest frame.  Before one, and if it was lost, its strings are empty. */

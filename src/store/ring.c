@@ -7,8 +7,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/guard.h"
-#include "base/paths.h"
 #include "store/reader.h"
 #include "store/scanner.h"
 
@@ -19,17 +17,15 @@
 
 static int open_directory(struct dps_ring *ring, struct dps_error *err)
 {
-    struct dps_dirent entry;
-    int rc = dps_guard_find(&entry, AT_FDCWD, ring->path, O_WRONLY, err);
+    const struct dps_dirent *entry = &ring->entry;
+    int rc = dps_guard_find(&ring->entry, AT_FDCWD, ring->path, O_WRONLY, err);
     if (rc)
         return rc;
-    ring->made = !mkdirat(entry.dir_fd, entry.name, DPS_DIRECTORY_MODE);
+    ring->made = !mkdirat(entry->dir_fd, entry->name, DPS_DIRECTORY_MODE);
     if (ring->made || errno == EEXIST)
         ring->fd =
-            openat(entry.dir_fd, entry.name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    rc = ring->fd < 0 ? dps_fail(err, -errno, "cannot create %s", ring->path) : 0;
-    close(entry.dir_fd);
-    return rc;
+            openat(entry->dir_fd, entry->name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    return ring->fd < 0 ? dps_fail(err, -errno, "cannot create %s", ring->path) : 0;
 }
 
 static int lock(struct dps_ring *ring, struct dps_error *err)
@@ -47,47 +43,62 @@ static int lock(struct dps_ring *ring, struct dps_error *err)
     return 0;
 }
 
-/* What even an empty file system has. */
-static bool is_fixture(const char *name)
+static bool is_ours(const struct dps_segment *segment)
 {
-    return !strcmp(name, ".") || !strcmp(name, "..") || !strcmp(name, "lost+found");
+    return segment->kind == DPS_SEGMENT_PROVEN && !segment->is_link;
+}
+
+static bool may_be_there(const struct dps_ring *ring, const char *name,
+                         enum dps_ring_purpose purpose)
+{
+    if (!strcmp(name, ".") || !strcmp(name, ".."))
+        return true;
+    bool stays = purpose != DPS_RING_REMOVE;
+    uint32_t number = dps_segment_number(name);
+    DPS_EACH (segment, &ring->segments.list) {
+        if (segment->number != number)
+            continue;
+        /* Records that have lost their header would be read as the new recording's. */
+        return is_ours(segment) || (stays && segment->kind == DPS_SEGMENT_BLANK) ||
+               (purpose == DPS_RING_CONTINUE && segment->kind == DPS_SEGMENT_DAMAGED);
+    }
+    /* Even an empty file system has this one. */
+    return stays && !strcmp(name, "lost+found");
 }
 
 /* Other files may lie beside a recording that goes on, but not in what is to be a new one. */
-static int list_segments(struct dps_ring *ring, bool replace, struct dps_error *err)
+static int refuse_other_files(const struct dps_ring *ring, enum dps_ring_purpose purpose,
+                              struct dps_error *err)
 {
+    DPS_EACH (segment, &ring->segments.list) {
+        if (purpose == DPS_RING_CONTINUE && is_ours(segment))
+            return 0;
+    }
     struct dirent **entries;
     int n = scandirat(ring->fd, ".", &entries, NULL, versionsort);
     if (n < 0)
         return dps_fail(err, -errno, "cannot read %s", ring->path);
-
     int rc = 0;
-    const char *other = NULL;
-    for (int i = 0; i < n && !rc; i++) {
-        struct dps_segment segment = { dps_segment_number(entries[i]->d_name) };
-        if (segment.number)
-            rc = dps_array_push(&ring->segments, segment) ? 0 : dps_no_memory(err);
-        else if (!is_fixture(entries[i]->d_name))
-            other = entries[i]->d_name;
+    for (int i = 0; i < n; i++) {
+        if (!rc && !may_be_there(ring, entries[i]->d_name, purpose))
+            rc = dps_reject(err, -EISDIR,
+                            "%s holds %s, which is not a segment of a rotating recording there "
+                            "(move that away, or name a new directory)",
+                            ring->path, entries[i]->d_name);
+        free(entries[i]);
     }
-    if (!rc && other && (replace || !ring->segments.n))
-        rc = dps_reject(err, -EISDIR, "%s is a directory that holds more than a recording: %s",
-                        ring->path, other);
-    while (n)
-        free(entries[--n]);
     free(entries);
     return rc;
 }
 
-static int delete_segment(struct dps_ring *ring, size_t index, struct dps_error *err)
+static void forget_foreign_files(struct dps_ring *ring)
 {
-    char name[DPS_SEGMENT_NAME_BYTES];
-    struct dps_segment *segment = &ring->segments.at[index];
-    dps_segment_name(segment->number, name);
-    if (unlinkat(ring->fd, name, 0) && errno != ENOENT)
-        return dps_fail(err, -errno, "cannot delete %s/%s", ring->path, name);
-    memmove(segment, segment + 1, (--ring->segments.n - index) * sizeof *segment);
-    return 0;
+    size_t n = 0;
+    DPS_EACH (segment, &ring->segments.list) {
+        if (segment->kind != DPS_SEGMENT_FOREIGN)
+            ring->segments.list.at[n++] = *segment;
+    }
+    ring->segments.list.n = n;
 }
 
 /* '*file' lasts as the reader does. */
@@ -98,18 +109,8 @@ static int open_segment(struct dps_ring *ring, uint32_t number, struct dps_reade
     dps_segment_name(number, name);
     dps_files files = { 0 };
     int rc = dps_files_add_segment(&files, ring->fd, ring->path, name, err);
-    if (rc)
-        return rc;
-
-    char bytes[DPS_FILE_HEADER_BYTES];
-    struct dps_file_header header;
-    if (pread(files.at->fd, bytes, sizeof bytes, 0) == sizeof bytes &&
-        dps_file_header_unpack(bytes, &header)) {
-        ring->has_id = true;
-        ring->id = header.id;
-    }
     *file = files.at;
-    return dps_reader_adopt(&files, NULL, NULL, readerp, err);
+    return rc ?: dps_reader_adopt(&files, NULL, NULL, readerp, err);
 }
 
 /* Chunks that lie further apart have a gap between them: a server was away, or we were stopped. */
@@ -147,7 +148,6 @@ static int measure(struct dps_ring *ring, struct dps_segment *segment, struct dp
     int rc = open_segment(ring, segment->number, &reader, &file, err);
     rc = rc ?: dps_reader_span(reader, &span, err);
     segment->length_ns = span.end_ns - span.start_ns;
-    segment->is_bare = !rc && dps_file_size(file) == DPS_FILE_HEADER_BYTES;
     /* Only one that is far too long is worth reading whole. */
     if (!rc && segment->length_ns / 2 > ring->keep_ns / SEGMENTS_PER_KEEP)
         rc = leave_gaps_out(segment, file, dps_reader_origin(reader)->interval_ns, err);
@@ -157,72 +157,126 @@ static int measure(struct dps_ring *ring, struct dps_segment *segment, struct dp
     return rc == -ENODATA || rc == -EMEDIUMTYPE ? 0 : rc;
 }
 
-int dps_ring_open(struct dps_ring *ring, const char *path, int64_t keep_ns, bool replace,
-                  struct dps_error *err)
+int dps_ring_open(struct dps_ring *ring, const char *path, int64_t keep_ns,
+                  enum dps_ring_purpose purpose, struct dps_error *err)
 {
-    *ring = (struct dps_ring){ path, keep_ns, -1 };
-    int rc = open_directory(ring, err) ?: lock(ring, err) ?: list_segments(ring, replace, err);
-    while (!rc && replace && ring->segments.n)
-        rc = delete_segment(ring, ring->segments.n - 1, err);
-    for (size_t i = 0; !rc && i < ring->segments.n; i++)
-        rc = measure(ring, &ring->segments.at[i], err);
-    /* Or a recorder that keeps dying before its first chunk would push out all that is there. */
-    size_t n = ring->segments.n;
-    if (!rc && n && ring->segments.at[n - 1].is_bare)
-        rc = delete_segment(ring, n - 1, err);
+    *ring = DPS_RING_CLOSED;
+    ring->path = path;
+    ring->keep_ns = keep_ns;
+    int rc = open_directory(ring, err) ?: lock(ring, err);
+    rc = rc ?: dps_segments_list(&ring->segments, ring->fd, path, err);
+    rc = rc ?: refuse_other_files(ring, purpose, err);
+    if (rc || purpose != DPS_RING_CONTINUE)
+        return rc;
+    forget_foreign_files(ring);
+    DPS_EACH (segment, &ring->segments.list)
+        rc = rc ?: measure(ring, segment, err);
     return rc;
 }
 
 void dps_ring_close(struct dps_ring *ring)
 {
     dps_close(&ring->fd);
-    dps_array_free(&ring->segments);
+    dps_close(&ring->entry.dir_fd);
+    dps_array_free(&ring->segments.list);
+}
+
+int dps_ring_set_aside(struct dps_ring *ring, dps_asides *asides, struct dps_error *err)
+{
+    DPS_EACH (segment, &ring->segments.list) {
+        char name[DPS_SEGMENT_NAME_BYTES];
+        dps_segment_name(segment->number, name);
+        int rc = is_ours(segment) ? dps_aside_add(asides, ring->fd, name) : 0;
+        if (rc)
+            return dps_fail(err, rc, "cannot replace %s/%s", ring->path, name);
+    }
+    ring->segments.list.n = 0;
+    ring->segments.has_id = false;
+    return 0;
+}
+
+static struct dps_segment *last_segment(const struct dps_ring *ring)
+{
+    size_t n = ring->segments.list.n;
+    return n ? &ring->segments.list.at[n - 1] : NULL;
+}
+
+uint32_t dps_ring_last_number(const struct dps_ring *ring)
+{
+    const struct dps_segment *last = last_segment(ring);
+    return last ? last->number : 0;
 }
 
 void dps_ring_count(struct dps_ring *ring, int64_t chunk_ns, int64_t interval_ns)
 {
-    size_t n = ring->segments.n;
-    if (n)
-        ring->segments.at[n - 1].length_ns += time_between(ring->chunk_ns, chunk_ns, interval_ns);
+    struct dps_segment *last = last_segment(ring);
+    if (last)
+        last->length_ns += time_between(ring->chunk_ns, chunk_ns, interval_ns);
     ring->chunk_ns = chunk_ns;
 }
 
 bool dps_ring_is_due(const struct dps_ring *ring)
 {
-    size_t n = ring->segments.n;
-    return n && ring->segments.at[n - 1].length_ns >= ring->keep_ns / SEGMENTS_PER_KEEP;
+    const struct dps_segment *last = last_segment(ring);
+    return last && last->length_ns >= ring->keep_ns / SEGMENTS_PER_KEEP;
+}
+
+int dps_ring_resume(const struct dps_ring *ring)
+{
+    const struct dps_segment *last = last_segment(ring);
+    if (!last || !last->is_bare || !is_ours(last))
+        return -1;
+    char name[DPS_SEGMENT_NAME_BYTES];
+    dps_segment_name(last->number, name);
+    return openat(ring->fd, name, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
+}
+
+static bool is_taken(const struct dps_ring *ring, uint32_t number)
+{
+    char name[DPS_SEGMENT_NAME_BYTES];
+    dps_segment_name(number, name);
+    struct stat st;
+    return !fstatat(ring->fd, name, &st, AT_SYMLINK_NOFOLLOW);
+}
+
+int dps_ring_advance(struct dps_ring *ring, struct dps_error *err)
+{
+    uint32_t number = dps_ring_last_number(ring) + 1;
+    while (number && is_taken(ring, number))
+        number++;
+    if (!number)
+        return dps_reject(err, -EOVERFLOW, "%s has run out of numbers for segments (add --force)",
+                          ring->path);
+    return dps_array_push(&ring->segments.list, (struct dps_segment){ number })
+               ? 0
+               : dps_no_memory(err);
 }
 
 static bool can_spare_oldest(const struct dps_ring *ring)
 {
     int64_t missing_ns = ring->keep_ns;
-    for (size_t i = 1; i < ring->segments.n && missing_ns > 0; i++)
-        missing_ns -= ring->segments.at[i].length_ns;
-    return missing_ns <= 0 || ring->segments.n >= MAX_SEGMENTS;
+    for (size_t i = 1; i < ring->segments.list.n && missing_ns > 0; i++)
+        missing_ns -= ring->segments.list.at[i].length_ns;
+    return missing_ns <= 0 || ring->segments.list.n > MAX_SEGMENTS;
 }
 
-int dps_ring_advance(struct dps_ring *ring, uint32_t *number, struct dps_error *err)
+/* Another file may have taken the name of a segment since we listed or wrote it. */
+int dps_ring_trim(struct dps_ring *ring, uint64_t id, struct dps_error *err)
 {
-    size_t n = ring->segments.n;
-    *number = n ? ring->segments.at[n - 1].number + 1 : 1;
-    if (!*number)
-        return dps_reject(err, -EOVERFLOW, "%s has run out of numbers for segments (add --force)",
-                          ring->path);
-
-    /* Deleting first makes room on a disk that is nearly full. */
     while (can_spare_oldest(ring)) {
-        int rc = delete_segment(ring, 0, err);
-        if (rc)
-            return rc;
+        struct dps_segment *oldest = ring->segments.list.at;
+        char name[DPS_SEGMENT_NAME_BYTES];
+        dps_segment_name(oldest->number, name);
+        if (dps_segment_is_proven(ring->fd, oldest->number, id) && unlinkat(ring->fd, name, 0) &&
+            errno != ENOENT)
+            return dps_fail(err, -errno, "cannot delete %s/%s", ring->path, name);
+        memmove(oldest, oldest + 1, --ring->segments.list.n * sizeof *oldest);
     }
-    return dps_array_push(&ring->segments, (struct dps_segment){ *number }) ? 0
-                                                                            : dps_no_memory(err);
+    return 0;
 }
 
-void dps_ring_take_back(struct dps_ring *ring, bool created)
+void dps_ring_take_back(struct dps_ring *ring)
 {
-    if (created)
-        delete_segment(ring, ring->segments.n - 1, &(struct dps_error){ 0 });
     if (ring->made)
-        dps_paths_remove(ring->path);
+        unlinkat(ring->entry.dir_fd, ring->entry.name, AT_REMOVEDIR);
 }

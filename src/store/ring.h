@@ -1,38 +1,45 @@
-/* The directory of a rotating recording: which segments it has, and when the oldest may go.  Runs
- * of the recorder follow each other in it, and time in which nothing was recorded does not count.
- */
+/* The directory of a rotating recording, as its recorder sees it: which segment comes next, and
+ * when the oldest may go.  Runs of the recorder follow each other in it, and time in which nothing
+ * was recorded does not count.  segments.h says which files are segments. */
 #pragma once
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/aside.h"
+#include "base/guard.h"
 #include "base/when.h"
-#include "store/format.h"
-
-struct dps_segment {
-    uint32_t number;
-    int64_t length_ns; /* Less its gaps. */
-    bool is_bare;      /* An earlier run has written only its header. */
-};
+#include "store/segments.h"
 
 struct dps_ring {
     const char *path;
     int64_t keep_ns;
     int fd;
-    bool made;                              /* By us. */
-    DPS_ARRAY(struct dps_segment) segments; /* Oldest first. */
-    int64_t chunk_ns;                       /* When our latest chunk began, or 0. */
+    struct dps_dirent entry;      /* Its own. */
+    bool made;                    /* By us. */
+    struct dps_segments segments; /* Without the foreign ones. */
+    int64_t chunk_ns;             /* When our latest chunk began, or 0. */
 
-    /* What earlier runs have left. */
-    bool has_id;
-    uint64_t id;
-    struct dps_span past; /* Of the segment that ends last; all zeros without one. */
+    /* Of the segment that ends last among those of earlier runs; all zeros without one. */
+    struct dps_span past;
 };
 
-/* Makes or opens the directory, and locks it.  With 'replace' it deletes the segments.  Call
+#define DPS_RING_CLOSED ((struct dps_ring){ .fd = -1, .entry.dir_fd = -1 })
+
+enum dps_ring_purpose {
+    DPS_RING_CONTINUE,
+    DPS_RING_RESTART, /* A new recording is to take the place of the segments. */
+    DPS_RING_REMOVE,  /* A file is to take the place of the directory. */
+};
+
+/* Makes or opens the directory, and locks it.  Changes nothing in it.  Call
  * dps_ring_close() even after a failure. */
-int dps_ring_open(struct dps_ring *ring, const char *path, int64_t keep_ns, bool replace,
-                  struct dps_error *err);
+int dps_ring_open(struct dps_ring *ring, const char *path, int64_t keep_ns,
+                  enum dps_ring_purpose purpose, struct dps_error *err);
 void dps_ring_close(struct dps_ring *ring);
+
+/* Sets all segments aside, which leaves the ring as if it were new. */
+int dps_ring_set_aside(struct dps_ring *ring, dps_asides *asides, struct dps_error *err);
+
+/* 0 if there is no segment. */
+uint32_t dps_ring_last_number(const struct dps_ring *ring);
 
 /* Lengthens the last segment, if there is one, up to the start of our next chunk. */
 void dps_ring_count(struct dps_ring *ring, int64_t chunk_ns, int64_t interval_ns);
@@ -40,8 +47,15 @@ void dps_ring_count(struct dps_ring *ring, int64_t chunk_ns, int64_t interval_ns
 /* Whether the last segment is long enough. */
 bool dps_ring_is_due(const struct dps_ring *ring);
 
-/* Deletes the segments that are not needed, and gives the number of the one to create now. */
-int dps_ring_advance(struct dps_ring *ring, uint32_t *number, struct dps_error *err);
+/* If an earlier run has left the last segment as a bare header, returns a descriptor that appends
+ * to it; else -1.  A recorder that keeps dying before its first chunk thus pushes nothing out. */
+int dps_ring_resume(const struct dps_ring *ring);
 
-/* After a failed start: deletes the directory if we made it, and the last segment if 'created'. */
-void dps_ring_take_back(struct dps_ring *ring, bool created);
+/* Adds a segment, under the next number whose name is free. */
+int dps_ring_advance(struct dps_ring *ring, struct dps_error *err);
+
+/* Deletes the oldest segments of the recording 'id' while they are not needed. */
+int dps_ring_trim(struct dps_ring *ring, uint64_t id, struct dps_error *err);
+
+/* After a failed start: removes the directory if we made it. */
+void dps_ring_take_back(struct dps_ring *ring);

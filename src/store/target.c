@@ -10,8 +10,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/guard.h"
-#include "base/paths.h"
+#include "base/wire.h"
 
 bool dps_target_is_stdout(const struct dps_target_opts *opts)
 {
@@ -32,9 +31,10 @@ static bool being_written(const struct dps_dirent *entry)
     return locked;
 }
 
-static int make_room(const struct dps_target_opts *opts, const struct dps_dirent *entry,
-                     struct dps_error *err)
+static int make_room(struct dps_target *target, struct dps_error *err)
 {
+    const struct dps_target_opts *opts = &target->opts;
+    const struct dps_dirent *entry = &target->entry;
     struct stat st;
     if (fstatat(entry->dir_fd, entry->name, &st, AT_SYMLINK_NOFOLLOW))
         return 0;
@@ -51,15 +51,14 @@ static int make_room(const struct dps_target_opts *opts, const struct dps_dirent
         return dps_reject(err, -EEXIST, "%s exists (choose another name, or add %s)", opts->path,
                           is_directory ? "--keep to continue it" : "--force");
 
-    int rc = 0;
     if (is_directory) {
-        struct dps_ring ring;
-        rc = dps_ring_open(&ring, opts->path, 0, true, err);
-        dps_ring_close(&ring);
+        int rc = dps_ring_open(&target->ring, opts->path, 0, DPS_RING_REMOVE, err)
+                     ?: dps_ring_set_aside(&target->ring, &target->replaced, err);
+        if (rc)
+            return rc;
     }
-    if (!rc && unlinkat(entry->dir_fd, entry->name, is_directory ? AT_REMOVEDIR : 0))
-        return dps_fail(err, -errno, "cannot replace %s", opts->path);
-    return rc;
+    int rc = dps_aside_add(&target->replaced, entry->dir_fd, entry->name);
+    return rc ? dps_fail(err, rc, "cannot replace %s", opts->path) : 0;
 }
 
 static int write_header(struct dps_target *target, struct dps_error *err)
@@ -70,39 +69,112 @@ static int write_header(struct dps_target *target, struct dps_error *err)
     return dps_target_write(target, bytes, sizeof bytes, err);
 }
 
-static int create_file(struct dps_target *target, int dir_fd, const char *name,
-                       struct dps_error *err)
+/* The name of the current file, and the directory that it is in. */
+static int locate_file(const struct dps_target *target, char name[NAME_MAX + 1])
 {
+    if (!target->opts.keep_ns) {
+        memcpy(name, target->entry.name, sizeof target->entry.name);
+        return target->entry.dir_fd;
+    }
+    dps_segment_name(target->header.segment, name);
+    return target->ring.fd;
+}
+
+/* Unless another file has taken its name. */
+static void remove_file(struct dps_target *target)
+{
+    char name[NAME_MAX + 1];
+    int dir_fd = locate_file(target, name);
+    struct stat ours, named;
+    if (!fstat(target->fd, &ours) && !fstatat(dir_fd, name, &named, AT_SYMLINK_NOFOLLOW) &&
+        dps_is_same_file(&ours, &named))
+        unlinkat(dir_fd, name, 0);
+    dps_close(&target->fd);
+}
+
+static int create_file(struct dps_target *target, struct dps_error *err)
+{
+    char name[NAME_MAX + 1];
+    int dir_fd = locate_file(target, name);
     target->fd = openat(dir_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DPS_FILE_MODE);
     if (target->fd < 0)
         return dps_fail(err, -errno, "cannot create %s", target->opts.path);
-    target->created = true;
+    target->is_file = true;
+    target->is_resumed = false;
     flock(target->fd, LOCK_EX | LOCK_NB);
-    return write_header(target, err);
+    int rc = write_header(target, err);
+    /* Without its header, nothing could later prove that the file is ours to delete. */
+    if (rc)
+        remove_file(target);
+    return rc;
+}
+
+/* Tells readers that no segment is missing between 'before' and this one. */
+static int write_follows(struct dps_target *target, uint32_t before, struct dps_error *err)
+{
+    struct dps_buf record = { 0 };
+    dps_buf_add(&record, (char[DPS_RECORD_HEADER_BYTES]){ 0 }, DPS_RECORD_HEADER_BYTES);
+    dps_put_varint(&record, before);
+    int rc = record.failed ? dps_no_memory(err) : 0;
+    if (!rc) {
+        struct dps_record_header header = { .type = DPS_RECORD_FOLLOWS };
+        header.length = (uint32_t)(record.len - DPS_RECORD_HEADER_BYTES);
+        header.payload_crc = dps_crc(record.data + DPS_RECORD_HEADER_BYTES, header.length);
+        dps_record_header_pack(&header, record.data);
+        rc = dps_target_write(target, record.data, record.len, err);
+    }
+    dps_buf_free(&record);
+    return rc;
+}
+
+/* Trimming before we create makes room on a disk that is nearly full. */
+static int start_segment(struct dps_target *target, bool trim, struct dps_error *err)
+{
+    struct dps_ring *ring = &target->ring;
+    uint32_t before = dps_ring_last_number(ring);
+    int rc = dps_ring_advance(ring, err);
+    if (!rc && trim)
+        rc = dps_ring_trim(ring, target->header.id, err);
+    if (rc)
+        return rc;
+    target->header.segment = dps_ring_last_number(ring);
+    rc = create_file(target, err);
+    if (!rc && before && target->header.segment != before + 1)
+        rc = write_follows(target, before, err);
+    return rc;
 }
 
 static int open_ring(struct dps_target *target, struct dps_error *err)
 {
     const struct dps_target_opts *opts = &target->opts;
-    int rc = dps_ring_open(&target->ring, opts->path, opts->keep_ns, opts->force, err);
-    if (target->ring.has_id)
-        target->header.id = target->ring.id;
-    return rc ?: dps_target_rotate(target, err);
+    struct dps_ring *ring = &target->ring;
+    int rc = dps_ring_open(ring, opts->path, opts->keep_ns,
+                           opts->force ? DPS_RING_RESTART : DPS_RING_CONTINUE, err);
+    if (!rc && opts->force)
+        rc = dps_ring_set_aside(ring, &target->replaced, err);
+    if (rc)
+        return rc;
+    if (ring->segments.has_id)
+        target->header.id = ring->segments.id;
+
+    target->fd = dps_ring_resume(ring);
+    if (target->fd < 0)
+        return start_segment(target, false, err);
+    flock(target->fd, LOCK_EX | LOCK_NB);
+    target->is_file = target->is_resumed = true;
+    target->header.segment = dps_ring_last_number(ring);
+    target->file_bytes = DPS_FILE_HEADER_BYTES;
+    return 0;
 }
 
 static int open_path(struct dps_target *target, struct dps_error *err)
 {
     const struct dps_target_opts *opts = &target->opts;
-    struct dps_dirent entry;
-    int rc = dps_guard_find(&entry, AT_FDCWD, opts->path, O_WRONLY | O_NOFOLLOW, err);
-    if (!rc && entry.ends_in_slash && !opts->keep_ns)
+    int rc = dps_guard_find(&target->entry, AT_FDCWD, opts->path, O_WRONLY | O_NOFOLLOW, err);
+    if (!rc && target->entry.ends_in_slash && !opts->keep_ns)
         rc = dps_fail(err, -EISDIR, "cannot create %s", opts->path);
-    rc = rc ?: make_room(opts, &entry, err);
-    if (!rc)
-        rc = opts->keep_ns ? open_ring(target, err)
-                           : create_file(target, entry.dir_fd, entry.name, err);
-    dps_close(&entry.dir_fd);
-    return rc;
+    rc = rc ?: make_room(target, err);
+    return rc ?: opts->keep_ns ? open_ring(target, err) : create_file(target, err);
 }
 
 static bool flows(int fd)
@@ -144,7 +216,8 @@ static int open_stream(struct dps_target *target, struct dps_error *err)
 int dps_target_open(struct dps_target *target, const struct dps_target_opts *opts,
                     struct dps_error *err)
 {
-    *target = (struct dps_target){ .opts = *opts, .fd = -1, .ring.fd = -1 };
+    *target = DPS_TARGET_CLOSED;
+    target->opts = *opts;
     target->header.version = DPS_FORMAT_VERSION;
     if (getrandom(&target->header.id, sizeof target->header.id, GRND_NONBLOCK) < 0)
         target->header.id = (uint64_t)dps_now_ns();
@@ -152,9 +225,32 @@ int dps_target_open(struct dps_target *target, const struct dps_target_opts *opt
     return is_stream(opts) ? open_stream(target, err) : open_path(target, err);
 }
 
+int dps_target_confirm(struct dps_target *target, struct dps_error *err)
+{
+    int rc = dps_asides_delete(&target->replaced);
+    if (rc)
+        return dps_fail(err, rc, "cannot delete what was in %s before", target->opts.path);
+    if (target->opts.keep_ns)
+        return dps_ring_trim(&target->ring, target->header.id, err);
+    dps_ring_close(&target->ring);
+    return 0;
+}
+
+void dps_target_take_back(struct dps_target *target)
+{
+    if (target->is_resumed && ftruncate(target->fd, DPS_FILE_HEADER_BYTES)) {
+        /* The sample that it has gained does no harm. */
+    }
+    if (target->is_file && !target->is_resumed)
+        remove_file(target);
+    dps_ring_take_back(&target->ring);
+    dps_asides_restore(&target->replaced);
+}
+
 void dps_target_close(struct dps_target *target)
 {
     dps_close(&target->fd);
+    dps_close(&target->entry.dir_fd);
     dps_ring_close(&target->ring);
 }
 
@@ -163,7 +259,7 @@ int dps_target_write(struct dps_target *target, const void *bytes, size_t len,
 {
     int rc = dps_write_all(target->fd, bytes, len);
     if (rc) {
-        if (target->created && ftruncate(target->fd, (off_t)target->file_bytes)) {
+        if (target->is_file && ftruncate(target->fd, (off_t)target->file_bytes)) {
             /* Readers cope with half a record too. */
         }
         return dps_fail(err, rc, "cannot write %s", dps_target_name(&target->opts));
@@ -175,7 +271,7 @@ int dps_target_write(struct dps_target *target, const void *bytes, size_t len,
 
 int dps_target_end_file(struct dps_target *target, struct dps_error *err)
 {
-    int rc = target->created && fdatasync(target->fd) && errno != EINVAL ? -errno : 0;
+    int rc = target->is_file && fdatasync(target->fd) && errno != EINVAL ? -errno : 0;
     /* NFS tells of a failed write as late as this.  The descriptor is gone in any case. */
     if (close(target->fd) && errno != EINTR)
         rc = rc ?: -errno;
@@ -185,18 +281,5 @@ int dps_target_end_file(struct dps_target *target, struct dps_error *err)
 
 int dps_target_rotate(struct dps_target *target, struct dps_error *err)
 {
-    int rc = dps_ring_advance(&target->ring, &target->header.segment, err);
-    if (rc)
-        return rc;
-    char name[DPS_SEGMENT_NAME_BYTES];
-    dps_segment_name(target->header.segment, name);
-    return create_file(target, target->ring.fd, name, err);
-}
-
-void dps_target_remove(struct dps_target *target)
-{
-    if (target->opts.keep_ns)
-        dps_ring_take_back(&target->ring, target->created);
-    else if (target->created)
-        dps_paths_remove(target->opts.path);
+    return start_segment(target, true, err);
 }

@@ -16,17 +16,30 @@ const char *dps_target_name(const struct dps_target_opts *opts);
 
 struct dps_target {
     struct dps_target_opts opts;
+    struct dps_dirent entry; /* That of its path. */
     int fd;
-    bool created; /* The file is ours, rather than a pipe or a device. */
+    bool is_file;    /* Rather than a pipe or a device. */
+    bool is_resumed; /* The file's header is from an earlier run. */
     struct dps_file_header header;
     uint64_t file_bytes;  /* Of whole records in the current file. */
     uint64_t total_bytes; /* Written in all, deleted segments included. */
-    struct dps_ring ring; /* If it rotates. */
+    struct dps_ring ring; /* If it rotates, or takes the place of one that did. */
+    dps_asides replaced;  /* By 'force', until the start is known to have succeeded. */
 };
 
-/* Call dps_target_close() even after a failure. */
+#define DPS_TARGET_CLOSED \
+    ((struct dps_target){ .entry.dir_fd = -1, .fd = -1, .ring = DPS_RING_CLOSED })
+
+/* Deletes nothing yet.  Call dps_target_close() even after a failure. */
 int dps_target_open(struct dps_target *target, const struct dps_target_opts *opts,
                     struct dps_error *err);
+
+/* The start has succeeded: deletes what 'force' replaces, and the segments that are too old. */
+int dps_target_confirm(struct dps_target *target, struct dps_error *err);
+
+/* The start has failed: leaves all as dps_target_open() found it. */
+void dps_target_take_back(struct dps_target *target);
+
 void dps_target_close(struct dps_target *target);
 
 /* Appends whole records.  After a failure a file ends with those that came before. */
@@ -38,6 +51,3 @@ int dps_target_end_file(struct dps_target *target, struct dps_error *err);
 
 /* After dps_target_end_file(): starts the next segment. */
 int dps_target_rotate(struct dps_target *target, struct dps_error *err);
-
-/* Deletes what we created. */
-void dps_target_remove(struct dps_target *target);

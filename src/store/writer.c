@@ -22,7 +22,9 @@ struct dps_writer {
     uint64_t n_lost;               /* In all. */
     uint64_t flushes_asked, flushes_done;
     uint64_t n_bytes;
+    bool confirm_asked; /* And not yet done. */
     bool finishing;
+    bool taking_back; /* The start has failed, and nothing more is to be written. */
     int status;
     struct dps_error error;
 
@@ -71,10 +73,14 @@ static void flush(struct dps_writer *writer, bool last)
     bool rotate = any && !writer->rotate_next && dps_ring_is_due(&writer->target.ring);
     if (rotate)
         dps_encoder_force_key(writer->encoder);
+    bool confirm = writer->confirm_asked;
+    writer->confirm_asked = false;
     pthread_mutex_unlock(&writer->lock);
 
     struct dps_error err;
-    int rc = any ? write_chunk(writer, &err) : 0;
+    int rc = confirm ? dps_target_confirm(&writer->target, &err) : 0;
+    if (!rc && any)
+        rc = write_chunk(writer, &err);
     if (any)
         writer->rotate_next = rotate;
     if (!rc && last)
@@ -91,7 +97,8 @@ static void flush(struct dps_writer *writer, bool last)
 
 static bool flush_wanted(const struct dps_writer *writer)
 {
-    return writer->finishing || writer->flushes_done != writer->flushes_asked ||
+    return writer->finishing || writer->confirm_asked ||
+           writer->flushes_done != writer->flushes_asked ||
            dps_encoder_pending(writer->encoder) >= EARLY_FLUSH_BYTES;
 }
 
@@ -105,7 +112,8 @@ static void *run(void *arg)
             dps_cond_wait_until(&writer->changed, &writer->lock, deadline_ns);
         deadline_ns = dps_now_ns() + FLUSH_INTERVAL_NS;
         last = writer->finishing;
-        flush(writer, last);
+        if (!writer->taking_back)
+            flush(writer, last);
     }
     pthread_mutex_unlock(&writer->lock);
     eventfd_write(writer->done_fd, 1);
@@ -126,7 +134,7 @@ static int start(struct dps_writer *writer, const struct dps_target_opts *opts,
 
     int rc = dps_target_open(&writer->target, opts, err);
     const struct dps_ring *ring = &writer->target.ring;
-    if (!rc && ring->segments.n > 1)
+    if (!rc && ring->segments.list.n > 1)
         dps_encoder_continue(writer->encoder, writer->target.header.segment, &ring->past);
     if (!rc)
         rc = dps_thread_start(&writer->thread, "dps-writer", run, writer, err);
@@ -142,7 +150,7 @@ int dps_writer_open(const struct dps_target_opts *opts, const struct dps_origin 
         return dps_no_memory(err);
     pthread_mutex_init(&writer->lock, NULL);
     pthread_cond_init(&writer->changed, NULL);
-    writer->target.fd = writer->target.ring.fd = -1;
+    writer->target = DPS_TARGET_CLOSED;
 
     int rc = start(writer, opts, origin, err);
     if (rc) {
@@ -202,6 +210,14 @@ int dps_writer_flush(struct dps_writer *writer, struct dps_error *err)
     return dps_writer_status(writer, err);
 }
 
+void dps_writer_confirm(struct dps_writer *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    writer->confirm_asked = true;
+    pthread_cond_broadcast(&writer->changed);
+    pthread_mutex_unlock(&writer->lock);
+}
+
 void dps_writer_finish(struct dps_writer *writer)
 {
     pthread_mutex_lock(&writer->lock);
@@ -242,16 +258,21 @@ struct dps_writer_totals dps_writer_totals(struct dps_writer *writer)
     return totals;
 }
 
-void dps_writer_close(struct dps_writer *writer, bool remove)
+void dps_writer_close(struct dps_writer *writer, bool take_back)
 {
     if (!writer)
         return;
     if (writer->started) {
+        pthread_mutex_lock(&writer->lock);
+        writer->taking_back = take_back;
+        pthread_mutex_unlock(&writer->lock);
         dps_writer_finish(writer);
         pthread_join(writer->thread, NULL);
     }
-    if (remove)
-        dps_target_remove(&writer->target);
+    if (take_back)
+        dps_target_take_back(&writer->target);
+    else
+        dps_asides_delete(&writer->target.replaced);
     dps_target_close(&writer->target);
     dps_close(&writer->done_fd);
     dps_encoder_free(writer->encoder);

@@ -7,7 +7,8 @@
 
 struct dps_writer;
 
-/* Creates the recording.  The caller must block or ignore SIGPIPE and SIGXFSZ. */
+/* Creates the recording, but deletes nothing yet.  The caller must block or ignore SIGPIPE and
+ * SIGXFSZ. */
 int dps_writer_open(const struct dps_target_opts *opts, const struct dps_origin *origin,
                     struct dps_writer **writerp, struct dps_error *err);
 
@@ -17,6 +18,10 @@ void dps_writer_add(struct dps_writer *writer, const struct dps_frame *frame);
 
 /* Writes all that has been added, and waits for that. */
 int dps_writer_flush(struct dps_writer *writer, struct dps_error *err);
+
+/* Says that the start has succeeded.  The thread then deletes what 'force' replaces, and the old
+ * segments that are not needed. */
+void dps_writer_confirm(struct dps_writer *writer);
 
 /* Asks for the rest and the end mark to be written, without waiting. */
 void dps_writer_finish(struct dps_writer *writer);
@@ -37,5 +42,6 @@ struct dps_writer_totals {
 
 struct dps_writer_totals dps_writer_totals(struct dps_writer *writer);
 
-/* Finishes, waits and frees.  With 'remove' it also deletes the recording. */
-void dps_writer_close(struct dps_writer *writer, bool remove);
+/* Finishes, waits and frees.  'take_back' is for a start that has failed: it removes what was
+ * written, and puts back what was to be replaced. */
+void dps_writer_close(struct dps_writer *writer, bool take_back);

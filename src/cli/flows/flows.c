@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/same_file.h"
 #include "flow/assets.h"
 
 /* So much of a long filter is shown before the place that is wrong, and after it. */
@@ -73,12 +74,15 @@ static int select_flows(struct run *run, struct dps_error *err)
 static int load_theme(struct run *run, bool color, struct dps_error *err)
 {
     struct cli_flows_args *args = &run->args;
+    char usual[PATH_MAX];
+    const char *path = args->config ?: args->style ? dps_theme_usual_file(usual) : NULL;
+    int rc = cli_declare_input(path, "a style file", err);
     enum cli_flow_medium medium = args->html ? CLI_FLOWS_PAGE : args->chosen->medium;
-    if (medium == CLI_FLOWS_DATA)
-        return 0;
+    if (rc || medium == CLI_FLOWS_DATA)
+        return rc;
     run->theme.medium = medium == CLI_FLOWS_PAGE ? DPS_HTML : DPS_CONSOLE;
     args->view.theme = color || medium == CLI_FLOWS_PAGE ? &run->theme : NULL;
-    return dps_theme_load(&run->theme, args->config, args->style, cli_say, err);
+    return dps_theme_load(&run->theme, path, args->style, cli_say, err);
 }
 
 /* A datapath's flows have no cookies, but those that drop may carry one in their actions. */

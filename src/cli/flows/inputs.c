@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "cli/flows/flows.h"
 #include "cli/progress.h"
+#include "cli/same_file.h"
 #include "store/files.h"
 
 #define MOST_DAMAGES_TOLD 50
@@ -73,7 +74,9 @@ static int read_input(cli_dumps *dumps, const char *input, struct dps_error *err
         return dps_no_memory(err);
 
     const char *place = dps_dump_place(dump);
-    int rc = dump->path ? dps_load_path(&dump->loaded, place, DPS_MAX_INPUT_BYTES, err)
+    int rc = cli_declare_input(dump->path ?: "-", "a dump to be read", err);
+    if (!rc)
+        rc = dump->path ? dps_load_path(&dump->loaded, place, DPS_MAX_INPUT_BYTES, err)
                         : dps_load_fd(&dump->loaded, STDIN_FILENO, place, DPS_MAX_INPUT_BYTES, err);
     rc = rc ?: dps_dump_parse(dump, show_progress, err);
     cli_progress_clear();

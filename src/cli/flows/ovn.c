@@ -5,6 +5,7 @@
 #include "base/paths.h"
 #include "base/plain.h"
 #include "base/units.h"
+#include "cli/same_file.h"
 #include "flow/analysis/owner_filter.h"
 #include "flow/view/detrace.h"
 #include "ovsdb/ovn_load.h"
@@ -49,7 +50,10 @@ int cli_ovn_load(struct cli_ovn *ovn, struct dps_error *err)
 {
     const struct dps_ovn_places places = { ovn->south, ovn->north, ovn->keys };
     dps_names notices = { 0 };
-    int rc = dps_ovn_load(&ovn->databases, &places, &notices, err);
+    const struct dps_ovsdb_keys *keys = &ovn->keys;
+    int rc = cli_declare_ovn_databases(ovn->south, ovn->north, err);
+    rc = rc ?: cli_declare_tls_files(keys->certificate, keys->private_key, keys->ca_cert, err);
+    rc = rc ?: dps_ovn_load(&ovn->databases, &places, &notices, err);
     tell(&notices);
     return rc;
 }
@@ -107,7 +111,9 @@ int cli_ovn_detrace(struct cli_ovn *ovn, const char *input, bool json, struct dp
     const char *place = is_stdin ? "stdin" : input;
     struct dps_loaded loaded = { 0 };
     struct dps_interfaces interfaces = { 0 };
-    int rc = cli_ovn_load(ovn, err) ?: load_interfaces(ovn, &interfaces, err);
+    int rc = cli_declare_input(input, "a trace to be read", err);
+    rc = rc ?: cli_declare_input(ovn->vswitch, "the switch's database", err);
+    rc = rc ?: cli_ovn_load(ovn, err) ?: load_interfaces(ovn, &interfaces, err);
     if (!rc)
         rc = is_stdin ? dps_load_fd(&loaded, STDIN_FILENO, place, DPS_MAX_INPUT_BYTES, err)
                       : dps_load_path(&loaded, place, DPS_MAX_INPUT_BYTES, err);

@@ -85,8 +85,6 @@ static int check_usage(const struct cli_job *job, const struct cli_command *comm
     if (recording && (dps_target_is_stdout(&job->recorder.target) ||
                       (!stat(recording, &st) && !S_ISREG(st.st_mode))))
         return cli_misuse(command, "--recording needs a file, which it reads back");
-    if (recording && job->trace_path && !strcmp(recording, job->trace_path))
-        return cli_misuse(command, "%s cannot be both the trace and the recording", recording);
     return CLI_PROCEED;
 }
 

@@ -13,6 +13,7 @@
 #include "cli/profile/interrupt.h"
 #include "cli/profile/job.h"
 #include "cli/progress.h"
+#include "cli/same_file.h"
 #include "export/export.h"
 #include "profile/naming.h"
 #include "profile/summary.h"
@@ -27,6 +28,7 @@ enum {
 struct file {
     struct dps_buf path; /* Empty if it is not wanted. */
     struct dps_output out;
+    struct stat before; /* What had its name when COMMAND started; all zeros for nothing. */
 };
 
 struct results {
@@ -70,6 +72,42 @@ static void name_after(struct results *results, const char *trace, const bool *w
     }
 }
 
+/* A configured name may hold COMMAND's pid, so this waits until COMMAND stands at its gate. */
+static int declare_files(struct results *results, bool make_parents, struct dps_error *err)
+{
+    static const char *const whats[N_FILES] = { "the trace", "the summary", "the JSON summary" };
+    int rc = 0;
+    for (size_t i = 0; i < N_FILES && !rc; i++) {
+        const char *path = dps_buf_str(&results->files[i].path);
+        if (results->files[i].path.failed)
+            return dps_no_memory(err);
+        if (*path && make_parents)
+            rc = dps_paths_make_parents(&results->directories, path, err);
+        if (*path && !rc)
+            rc = cli_declare_output(path, whats[i], err);
+    }
+    return rc ?: cli_declare_output(results->job->recorder.target.path, "the recording", err);
+}
+
+static struct stat look_at_name(const struct file *file)
+{
+    struct stat st;
+    bool exists =
+        file->out.target && !fstatat(file->out.dir_fd, file->out.target, &st, AT_SYMLINK_NOFOLLOW);
+    return exists ? st : (struct stat){ 0 };
+}
+
+/* As in "profile -o prog -- make", no look at the command line can tell what COMMAND will write. */
+static int spare_what_command_wrote(const struct file *file, struct dps_error *err)
+{
+    struct stat now = look_at_name(file);
+    if (!now.st_mode || (dps_is_same_file(&now, &file->before) &&
+                         !memcmp(&now.st_mtim, &file->before.st_mtim, sizeof now.st_mtim)))
+        return 0;
+    return dps_reject(err, -EEXIST, "%s was written while COMMAND ran, and is left as it is",
+                      file->out.name);
+}
+
 static int open_files(void *context, struct dps_error *err)
 {
     struct results *results = context;
@@ -83,15 +121,13 @@ static int open_files(void *context, struct dps_error *err)
     else
         name_after(results, job->trace_path ?: name.text, wanted);
 
-    int rc = 0;
+    int rc = declare_files(results, is_configured, err);
     for (struct file *file = results->files; file < results->files + N_FILES && !rc; file++) {
-        const char *path = dps_buf_str(&file->path);
-        if (file->path.failed)
-            return dps_no_memory(err);
-        if (*path && is_configured)
-            rc = dps_paths_make_parents(&results->directories, path, err);
-        if (*path && !rc)
-            rc = cli_open_output(&file->out, path, job->recorder.target.force, err);
+        if (file->path.len)
+            rc = cli_open_output(&file->out, dps_buf_str(&file->path), job->recorder.target.force,
+                                 err);
+        if (!rc)
+            file->before = look_at_name(file);
     }
     if (!rc && results->files[TRACE].path.len && isatty(results->files[TRACE].out.fd))
         return dps_reject(err, -EINVAL, "a trace is not for a terminal (give -o a file)");
@@ -101,7 +137,8 @@ static int open_files(void *context, struct dps_error *err)
 static int read_recording(struct results *results, struct dps_error *err)
 {
     struct file *trace = &results->files[TRACE];
-    struct cli_input input = { .path = results->job->recorder.target.path, .show_progress = true };
+    struct cli_run run = { (char *)results->job->recorder.target.path };
+    struct cli_input input = { .run = &run, .show_progress = true };
     struct dps_export_opts opts = { &dps_export_perfetto, &results->job->metrics,
                                     .notice = cli_notice };
     struct dps_exporter *exporter = trace->path.len ? dps_exporter_new(&opts, &trace->out) : NULL;
@@ -124,6 +161,8 @@ static int read_recording(struct results *results, struct dps_error *err)
 static int write_files(struct results *results, struct dps_error *err)
 {
     int rc = read_recording(results, err);
+    for (size_t i = 0; i < N_FILES && !rc; i++)
+        rc = spare_what_command_wrote(&results->files[i], err);
     for (size_t i = 0; i < N_FILES && !rc; i++) {
         struct file *file = &results->files[i];
         if (!file->path.len)

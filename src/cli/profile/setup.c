@@ -2,6 +2,7 @@
 #include <net/if.h>
 
 #include "cli/profile/job.h"
+#include "cli/same_file.h"
 #include "source/net_event.h"
 #include "source/netns.h"
 
@@ -100,6 +101,8 @@ int cli_job_configure(struct cli_job *job, struct dps_error *err)
     const struct dps_plan *plan = &job->plan;
     int rc = dps_config_load(&job->config, &job->config_paths, err)
                  ?: dps_plan_make(&job->plan, &job->config, err);
+    rc = rc ?: cli_declare_inputs(&job->config.files, "a configuration", err);
+    rc = rc ?: cli_declare_command(job->recorder.command, err);
     if (rc)
         return rc;
     job->quiet |= plan->verbosity < 0;

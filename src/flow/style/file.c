@@ -152,19 +152,18 @@ static int read_file(struct reading *reading, const char *path, struct dps_error
     return rc == -ENOENT ? 0 : rc;
 }
 
-static int read_usual_file(struct reading *reading, struct dps_error *err)
+const char *dps_theme_usual_file(char path[PATH_MAX])
 {
     const struct {
         const char *root, *below;
     } places[] = { { getenv("HOME"), "/.config/ovs" },
                    { getenv("OVS_PKGDATADIR") ?: "/usr/share/openvswitch", "" } };
     for (size_t i = 0; i < DPS_COUNT(places); i++) {
-        char path[4096];
-        snprintf(path, sizeof path, "%s%s/" FILE_NAME, places[i].root ?: "", places[i].below);
+        snprintf(path, PATH_MAX, "%s%s/" FILE_NAME, places[i].root ?: "", places[i].below);
         if (places[i].root && !access(path, R_OK))
-            return read_file(reading, path, err);
+            return path;
     }
-    return 0;
+    return NULL;
 }
 
 static void read_built_in(struct reading *reading, const char *name)
@@ -190,8 +189,8 @@ int dps_theme_load(struct dps_theme *theme, const char *path, const char *name, 
 {
     struct reading reading = { theme, .name = name, .warn = warn };
     int rc = 0;
-    if (name)
-        rc = path ? read_file(&reading, path, err) : read_usual_file(&reading, err);
+    if (name && path)
+        rc = read_file(&reading, path, err);
     else if (path)
         warn("%s is not used without --style NAME", path);
     if (!rc && name && !reading.found)

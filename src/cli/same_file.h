@@ -1,0 +1,38 @@
+/* The one check that no output is the same file as an input or as another output, by any path or
+ * link.  A command declares each file before it opens any output, and in any order; the second of
+ * two that clash is refused.  The list is the whole process's, and is for the main thread.
+ *
+ * Only regular files, the directories of rotating recordings, and outputs that do not exist yet are
+ * compared: devices, terminals and pipes can be shared.  A path that cannot be looked at is left
+ * for its opening to complain of.  'what' is a constant that names the file's role in the message.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/names.h"
+
+/* The error for two outputs, which is a mistake in the command line. */
+#define CLI_SAME_OUTPUT (-ENOTUNIQ)
+
+#define CLI_RECORDING_READ "a recording to be read"
+
+/* Standard output and error.  They may be one file, and an output such as /dev/stdout may be too.
+ */
+int cli_declare_streams(struct dps_error *err);
+
+/* "-" is standard input, and NULL is no file.  A rotating recording includes its segments. */
+int cli_declare_input(const char *path, const char *what, struct dps_error *err);
+int cli_declare_inputs(const dps_names *paths, const char *what, struct dps_error *err);
+
+/* Likewise, with "-" for standard output.  Make its directory first. */
+int cli_declare_output(const char *path, const char *what, struct dps_error *err);
+
+/* Each may be NULL. */
+int cli_declare_tls_files(const char *certificate, const char *key, const char *ca,
+                          struct dps_error *err);
+
+/* Each may be a remote, or NULL for that of the environment. */
+int cli_declare_ovn_databases(const char *south, const char *north, struct dps_error *err);
+
+/* COMMAND's program, its interpreters, the files among its arguments, and its standard input. */
+int cli_declare_command(char *const *argv, struct dps_error *err);

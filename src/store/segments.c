@@ -1,0 +1,193 @@
+#include "store/segments.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/guard.h"
+#include "store/scanner.h"
+
+/* One damaged field leaves proof enough: either the number and the id, or their checksum. */
+static bool proves(const char *head, uint32_t number, uint64_t id)
+{
+    struct dps_file_header found, expected = { DPS_FORMAT_VERSION, number, id };
+    bool is_intact = dps_file_header_unpack(head, &found);
+    if (found.segment == number && found.id == id)
+        return !is_intact || found.version <= DPS_FORMAT_VERSION;
+    return dps_file_header_has_checksum(head, &expected);
+}
+
+bool dps_segment_is_proven(int dir_fd, uint32_t number, uint64_t id)
+{
+    char name[DPS_SEGMENT_NAME_BYTES], head[DPS_FILE_HEADER_BYTES];
+    dps_segment_name(number, name);
+    struct stat st;
+    if (fstatat(dir_fd, name, &st, AT_SYMLINK_NOFOLLOW) || !S_ISREG(st.st_mode))
+        return false;
+    int fd = dps_guard_open_regular(dir_fd, name, &(struct dps_error){ 0 });
+    bool is_proven =
+        fd >= 0 && read(fd, head, sizeof head) == sizeof head && proves(head, number, id);
+    dps_close(&fd);
+    return is_proven;
+}
+
+static bool holds_a_record(const struct dps_file *file)
+{
+    struct dps_scanner scanner = { 0 };
+    dps_scanner_start(&scanner, file, 0);
+    struct dps_find find;
+    int rc;
+    do
+        rc = dps_scanner_next(&scanner, &find, &(struct dps_error){ 0 });
+    while (!rc && find.kind != DPS_FOUND_END && find.kind != DPS_FOUND_RECORD);
+    dps_scanner_free(&scanner);
+    return !rc && find.kind == DPS_FOUND_RECORD;
+}
+
+static bool is_blank(const char *head, size_t len)
+{
+    static const char zeros[DPS_FILE_HEADER_BYTES];
+    return !memcmp(head, zeros, sizeof zeros) ||
+           (len < DPS_FILE_HEADER_BYTES && !memcmp(head, DPS_MAGIC, DPS_MIN(len, DPS_MAGIC_BYTES)));
+}
+
+/* Gives the kind that the file can be at best.  settle_kind() then looks at the others too. */
+static int examine(struct dps_segment *segment, const struct dps_file *file, struct dps_error *err)
+{
+    ssize_t len = pread(file->fd, segment->head, sizeof segment->head, 0);
+    if (len < 0)
+        return dps_fail(err, -errno, "cannot read %s", file->name);
+    struct dps_file_header header;
+    if (len == DPS_FILE_HEADER_BYTES && dps_file_header_unpack(segment->head, &header)) {
+        segment->is_bare = dps_file_size(file) == DPS_FILE_HEADER_BYTES;
+        segment->kind = header.segment == segment->number ? DPS_SEGMENT_PROVEN
+                        : header.segment                  ? DPS_SEGMENT_FOREIGN
+                                                          : DPS_SEGMENT_CONTINUED;
+        return dps_file_identify(file->name, segment->head, (size_t)len, &header, err);
+    }
+    segment->kind = holds_a_record(file)                   ? DPS_SEGMENT_DAMAGED
+                    : is_blank(segment->head, (size_t)len) ? DPS_SEGMENT_BLANK
+                                                           : DPS_SEGMENT_FOREIGN;
+    return 0;
+}
+
+static int add_entry(struct dps_segments *segments, int dir_fd, const char *dir, const char *name,
+                     struct dps_error *err)
+{
+    struct stat st;
+    struct dps_segment segment = {
+        .number = dps_segment_number(name),
+        .is_link = !fstatat(dir_fd, name, &st, AT_SYMLINK_NOFOLLOW) && S_ISLNK(st.st_mode),
+    };
+    dps_files files = { 0 };
+    int rc =
+        dps_files_add_segment(&files, dir_fd, dir, name, err) ?: examine(&segment, files.at, err);
+    dps_files_close(&files);
+    if (rc == -ENOENT) /* It has just been rotated out, or is a link that leads nowhere. */
+        return 0;
+    return rc ?: dps_array_push(&segments->list, segment) ? 0 : dps_no_memory(err);
+}
+
+/* Neither the greater number of segments nor the later one tells which of two recordings is at home
+ * in the directory, and a wrong guess would delete the other. */
+static int find_id(struct dps_segments *segments, const char *dir, struct dps_error *err)
+{
+    uint32_t first = 0;
+    DPS_EACH (segment, &segments->list) {
+        struct dps_file_header header;
+        if (segment->kind != DPS_SEGMENT_PROVEN || !dps_file_header_unpack(segment->head, &header))
+            continue;
+        if (first && header.id != segments->id) {
+            char names[2][DPS_SEGMENT_NAME_BYTES];
+            dps_segment_name(first, names[0]);
+            dps_segment_name(segment->number, names[1]);
+            return dps_reject(err, -EMEDIUMTYPE,
+                              "%s holds segments of more than one recording: %s is of one, and %s "
+                              "of another (move away those that do not belong there)",
+                              dir, names[0], names[1]);
+        }
+        first = first ?: segment->number;
+        segments->has_id = true;
+        segments->id = header.id;
+    }
+    return 0;
+}
+
+/* 'is_adjacent' says that its number lies among those of the proven segments, or next to them. */
+static enum dps_segment_kind settle_kind(const struct dps_segments *segments,
+                                         const struct dps_segment *segment, bool is_adjacent)
+{
+    if (segments->has_id && proves(segment->head, segment->number, segments->id))
+        return DPS_SEGMENT_PROVEN;
+    struct dps_file_header header;
+    dps_file_header_unpack(segment->head, &header);
+    bool has_our_id = segments->has_id && header.id == segments->id;
+    bool is_anothers = !memcmp(segment->head, DPS_MAGIC, DPS_MAGIC_BYTES) && !has_our_id &&
+                       header.segment != segment->number && segment->kind != DPS_SEGMENT_BLANK;
+    return is_adjacent && !is_anothers ? segment->kind : DPS_SEGMENT_FOREIGN;
+}
+
+static void settle_kinds(struct dps_segments *segments)
+{
+    struct dps_segment *at = segments->list.at;
+    size_t n = segments->list.n, first = 0, end = n;
+    while (segments->has_id && at[first].kind != DPS_SEGMENT_PROVEN)
+        first++;
+    while (segments->has_id && at[end - 1].kind != DPS_SEGMENT_PROVEN)
+        end--;
+    while (first && at[first - 1].number == at[first].number - 1)
+        first--;
+    while (end < n && at[end].number == at[end - 1].number + 1)
+        end++;
+    for (size_t i = 0; i < n; i++)
+        at[i].kind = settle_kind(segments, &at[i], i >= first && i < end);
+}
+
+static int has_segment_name(const struct dirent *entry)
+{
+    return dps_segment_number(entry->d_name) != 0;
+}
+
+static int by_number(const struct dirent **a, const struct dirent **b)
+{
+    return DPS_COMPARE(dps_segment_number((*a)->d_name), dps_segment_number((*b)->d_name));
+}
+
+int dps_segments_list(struct dps_segments *segments, int dir_fd, const char *dir,
+                      struct dps_error *err)
+{
+    *segments = (struct dps_segments){ 0 };
+    struct dirent **entries;
+    int n = scandirat(dir_fd, ".", &entries, has_segment_name, by_number);
+    if (n < 0)
+        return dps_fail(err, -errno, "cannot read %s", dir);
+    int rc = 0;
+    for (int i = 0; i < n; i++) {
+        rc = rc ?: add_entry(segments, dir_fd, dir, entries[i]->d_name, err);
+        free(entries[i]);
+    }
+    free(entries);
+    rc = rc ?: find_id(segments, dir, err);
+    if (!rc)
+        settle_kinds(segments);
+    return rc;
+}
+
+/* If it cannot be listed, the reader of recordings says why. */
+bool dps_is_rotation(const char *path)
+{
+    struct dps_error ignored;
+    int fd = dps_guard_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0, &ignored);
+    if (fd < 0)
+        return false;
+    struct dps_segments segments;
+    bool is_one = dps_segments_list(&segments, fd, path, &ignored) || segments.has_id;
+    bool has_foreign = false;
+    DPS_EACH (segment, &segments.list)
+        has_foreign |= segment->kind == DPS_SEGMENT_FOREIGN;
+    is_one |= segments.list.n && !has_foreign;
+    dps_array_free(&segments.list);
+    close(fd);
+    return is_one;
+}

@@ -1,0 +1,47 @@
+/* Which files of a directory make up its rotating recording.  A name such as 00000001.dps proves
+ * nothing, since anyone's file can have it: the file's header decides.  The reader and the recorder
+ * both go by this. */
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+#include "store/format.h"
+
+enum dps_segment_kind {
+    DPS_SEGMENT_PROVEN,    /* Its header has the rotation's id and the number in its name. */
+    DPS_SEGMENT_CONTINUED, /* A plain recording with that id, which the first segment went on from.
+                            */
+    DPS_SEGMENT_DAMAGED,   /* It has no header, but has records, and a number next to the others. */
+    DPS_SEGMENT_BLANK,     /* Likewise without records: the zeros or the stump of a power cut. */
+    DPS_SEGMENT_FOREIGN,   /* No part of the recording. */
+};
+
+/* A file with a segment's name. */
+struct dps_segment {
+    uint32_t number;
+    enum dps_segment_kind kind;
+    bool is_link;
+    bool is_bare; /* It is a header and no more. */
+
+    char head[DPS_FILE_HEADER_BYTES]; /* Its first bytes, filled up with zeros. */
+    int64_t length_ns;                /* For the recorder to fill in: less its gaps. */
+};
+
+struct dps_segments {
+    DPS_ARRAY(struct dps_segment) list; /* By number. */
+    bool has_id;
+    uint64_t id;
+};
+
+/* Lists the directory 'dir', which is open as 'dir_fd'.  Fails if it holds segments of two
+ * recordings, one of a newer format, or something under a segment's name that is not a regular
+ * file.  Free the list even after a failure. */
+int dps_segments_list(struct dps_segments *segments, int dir_fd, const char *dir,
+                      struct dps_error *err);
+
+/* Whether the entry for that number is, right now, a regular file that proves to be that segment of
+ * the recording 'id'.  Nothing else may be deleted. */
+bool dps_segment_is_proven(int dir_fd, uint32_t number, uint64_t id);
+
+/* Whether 'path' is a directory to be read as one recording, rather than one that holds several. */
+bool dps_is_rotation(const char *path);
