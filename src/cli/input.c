@@ -60,11 +60,9 @@ static int open_run(struct cli_input *input, const struct cli_run *run, struct d
     int fd = cli_abd_record(run->samples, err);
     if (fd < 0)
         return fd;
-    char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    int rc = dps_reader_open(path, cli_warn, NULL, &input->reader, err);
-    close(fd);
-    return rc;
+    dps_files files = { 0 };
+    return dps_files_add(&files, fd, strdup(run->path), err)
+               ?: dps_reader_adopt(&files, cli_warn, NULL, &input->reader, err);
 }
 
 static int open_path(struct cli_input *input, struct dps_error *err)

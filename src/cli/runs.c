@@ -193,6 +193,18 @@ static int follow_summary(struct grouper *grouper, const char *path)
     return 0;
 }
 
+/* One of a run's monitors may have had nothing to write.  Without the others, the run is lost. */
+static int judge_empty(const struct grouper *grouper, const char *path)
+{
+    DPS_EACH (run, grouper->runs) {
+        if (run->samples) {
+            cli_say("%s has no samples: left out", path);
+            return 0;
+        }
+    }
+    return dps_reject(grouper->err, -ENODATA, "%s has no samples", path);
+}
+
 int cli_runs_group(cli_runs *runs, char *const *operands, size_t n_operands, struct dps_error *err)
 {
     struct grouper grouper = { runs, .err = err };
@@ -201,8 +213,8 @@ int cli_runs_group(cli_runs *runs, char *const *operands, size_t n_operands, str
         rc = add_operand(&grouper, operands[i]);
     for (size_t i = 0, n = grouper.summaries.n; i < n && !rc; i++)
         rc = follow_summary(&grouper, grouper.summaries.at[i]);
-    if (!rc && !runs->n)
-        rc = dps_reject(err, -ENODATA, "%s has no samples", grouper.empty ?: operands[0]);
+    if (!rc && (!runs->n || grouper.empty))
+        rc = judge_empty(&grouper, grouper.empty ?: operands[0]);
     dps_names_free(&grouper.summaries);
     dps_names_free(&grouper.read);
     return rc;

@@ -10,8 +10,7 @@
 #include "base/guard.h"
 #include "store/segments.h"
 
-/* Takes over 'fd' and 'name', which is NULL if memory ran out. */
-static int add_file(dps_files *files, int fd, char *name, struct dps_error *err)
+int dps_files_add(dps_files *files, int fd, char *name, struct dps_error *err)
 {
     struct stat st;
     bool seekable = !fstat(fd, &st) && S_ISREG(st.st_mode);
@@ -31,7 +30,7 @@ int dps_files_add_segment(dps_files *files, int dir_fd, const char *dir, const c
         return fd;
     }
     char *name;
-    return add_file(files, fd, asprintf(&name, "%s/%s", dir, entry) < 0 ? NULL : name, err);
+    return dps_files_add(files, fd, asprintf(&name, "%s/%s", dir, entry) < 0 ? NULL : name, err);
 }
 
 #define FLOW_DUMP ": it is a flow dump, for 'dpscope flows'"
@@ -70,14 +69,14 @@ int dps_files_open(dps_files *files, const char *path, dps_warn_fn *warn, void *
     if (!strcmp(path, "-")) {
         int fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
         return fd < 0 ? dps_fail(err, -errno, "cannot read standard input")
-                      : add_file(files, fd, strdup("standard input"), err);
+                      : dps_files_add(files, fd, strdup("standard input"), err);
     }
     int fd = dps_guard_open(AT_FDCWD, path, O_RDONLY, 0, err);
     if (fd < 0)
         return fd;
     struct stat st;
     if (fstat(fd, &st) || !S_ISDIR(st.st_mode))
-        return add_file(files, fd, strdup(path), err);
+        return dps_files_add(files, fd, strdup(path), err);
     int rc = open_segments(files, fd, path, warn, context, err);
     close(fd);
     return rc;

@@ -22,6 +22,9 @@ int dps_files_open(dps_files *files, const char *path, dps_warn_fn *warn, void *
                    struct dps_error *err);
 void dps_files_close(dps_files *files);
 
+/* Takes over 'fd' and 'name', which is NULL if memory ran out. */
+int dps_files_add(dps_files *files, int fd, char *name, struct dps_error *err);
+
 /* Opens the segment 'entry' of the directory 'dir', which is open as 'dir_fd'. */
 int dps_files_add_segment(dps_files *files, int dir_fd, const char *dir, const char *entry,
                           struct dps_error *err);
