@@ -24,9 +24,12 @@ def harness_run(start):
     for tick in range(4):
         at = start + tick * dps.SECOND
         names = dict(name="phase", pid=7, tid=7)
+        risen = dict(counters=["requests"], increases=(100,), totals=(tick * 100,))
         events = dps.unsigned_event(
-            "region.end" if tick % 2 else "region.begin", at, id=tick // 2 + 1, **names
+            "region.end" if tick % 2 else "region.begin", at, id=tick // 2 + 1, **names,
+            **risen if tick % 2 else {}
         )
+        events += dps.unsigned_event("region.lost", at, name="flood", count=1, last_id=tick)
         events += dps.unsigned_event("mark", at, **names)
         events += dps.event("other", at, level=-1, share=0.5, numbers=(1, 2), words=["a", "b"])
         recording.frame(at, {"requests": [tick * 100, -tick, tick / 4]}, events=events)

@@ -74,7 +74,8 @@ struct dpscope_region *dpscope_region_begin(const char *name);
 /* Frees the region, which may be NULL, or another thread's, or have outlasted its recorder. */
 void dpscope_region_end(struct dpscope_region *region);
 
-/* The program's own counters.  Every recorder samples them as the metric "app.count". */
+/* The program's own counters.  Every recorder samples them as the metric "app.count".  The first
+ * 256 are also read at both ends of each region. */
 
 struct dpscope_counter;
 

@@ -8,12 +8,13 @@
 #include "metric/app.h"
 
 #define MAX_COUNTERS 4096
-#define N_STRIPES 60
+#define N_STRIPES 59
 #define CACHE_LINE 64
 
 /* One page, which forked children share.  Each thread adds to a stripe that it seldom shares, so
  * that the cores do not fight over a cache line. */
 struct dpscope_counter {
+    _Atomic uint64_t used_stripes; /* A bit for each, so that reading skips the others. */
     struct {
         _Alignas(CACHE_LINE) _Atomic uint64_t count;
     } stripes[N_STRIPES];
@@ -35,7 +36,44 @@ void dpscope_counter_add(struct dpscope_counter *counter, uint64_t amount)
     unsigned own = stripe;
     if (!own)
         own = stripe = 1 + (unsigned)gettid() % N_STRIPES;
+    uint64_t bit = UINT64_C(1) << (own - 1);
+    if (!(atomic_load_explicit(&counter->used_stripes, memory_order_relaxed) & bit))
+        counter->used_stripes |= bit;
     atomic_fetch_add_explicit(&counter->stripes[own - 1].count, amount, memory_order_relaxed);
+}
+
+static uint64_t read_counter(const struct dpscope_counter *counter)
+{
+    uint64_t sum = 0;
+    for (uint64_t bits = counter->used_stripes; bits; bits &= bits - 1)
+        sum += atomic_load_explicit(&counter->stripes[__builtin_ctzll(bits)].count,
+                                    memory_order_relaxed);
+    return sum;
+}
+
+size_t dps_counters_in_regions(void)
+{
+    size_t n = n_counters;
+    return DPS_MIN(n, DPS_REGION_COUNTERS);
+}
+
+void dps_counters_read(uint64_t *values, size_t n_values)
+{
+    for (size_t i = 0; i < n_values; i++)
+        values[i] = read_counter(counters[i]);
+}
+
+void dps_counters_compare(const uint64_t *values, size_t n_values, struct dps_increases *increases)
+{
+    increases->n = 0;
+    for (size_t i = 0, n = dps_counters_in_regions(); i < n; i++) {
+        uint64_t total = read_counter(counters[i]), amount = total - (i < n_values ? values[i] : 0);
+        if (!amount)
+            continue;
+        increases->names[increases->n] = counters[i]->name;
+        increases->amounts[increases->n] = amount;
+        increases->totals[increases->n++] = total;
+    }
 }
 
 static int find_or_make(const char *name, struct dpscope_counter **counterp, struct dps_error *err)
@@ -105,10 +143,7 @@ static int app_read(void *state, struct dps_sample *sample, struct dps_error *er
                 return dps_no_memory(err);
             row->born_ns = sample->previous_ns;
         }
-        uint64_t sum = 0;
-        for (size_t j = 0; j < N_STRIPES; j++)
-            sum += atomic_load_explicit(&counters[i]->stripes[j].count, memory_order_relaxed);
-        dps_values_set(dps_block_at(block, i), 0, sum);
+        dps_values_set(dps_block_at(block, i), 0, read_counter(counters[i]));
     }
     return 0;
 }

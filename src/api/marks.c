@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "api/api.h"
+#include "api/counters.h"
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/units.h"
@@ -14,11 +14,22 @@
 
 #define FILLING_BYTES ((size_t)256 << 10)
 #define FULL_BYTES ((size_t)16 << 20)
-#define LONGEST_EVENT_BYTES (DPSCOPE_MAX_NAME + 128)
+
+/* Beyond that there is room for the ends of regions, so that a flood does not cut those around it:
+ * first with their counters, and then without. */
+#define FULL_FOR_COUNTERS_BYTES ((size_t)20 << 20)
+#define FULL_FOR_ENDS_BYTES ((size_t)24 << 20)
+
+/* An event without its counters, and each of those. */
+#define LONGEST_EVENT_BYTES (DPSCOPE_MAX_NAME + 192)
+#define LONGEST_INCREASE_BYTES (DPSCOPE_MAX_NAME + 21)
 
 struct dpscope_region {
     uint64_t id;
     char name[DPSCOPE_MAX_NAME + 1];
+    bool is_lost; /* A recorder had no room for its beginning. */
+    size_t n_values;
+    uint64_t values[]; /* Of the counters, at its beginning. */
 };
 
 /* Guards the list, the inboxes and what follows.  The list's head is also read without it. */
@@ -52,10 +63,27 @@ void dps_inbox_close(struct dps_inbox *inbox)
     pthread_mutex_unlock(&lock);
 }
 
+/* 'name' may be NULL. */
+static void put_loss(struct dps_buf *events, const char *name, uint64_t count)
+{
+    if (!count || !dps_buf_reserve(events, LONGEST_EVENT_BYTES))
+        return;
+    size_t start = dps_event_begin(events, DPS_EVENT_REGION_LOST, dps_now_ns());
+    if (name)
+        dps_event_text(events, "name", name);
+    dps_event_uint(events, "count", count);
+    dps_event_uint(events, "last_id", last_region);
+    dps_event_end(events, start);
+}
+
 void dps_inbox_take(struct dps_inbox *inbox, struct dps_buf *events)
 {
     dps_buf_clear(events);
     pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < inbox->n_lost_names; i++)
+        put_loss(&inbox->events, inbox->lost_regions[i].name, inbox->lost_regions[i].count);
+    put_loss(&inbox->events, NULL, inbox->n_other_lost_regions);
+    inbox->n_lost_names = inbox->n_other_lost_regions = 0;
     struct dps_buf arrived = inbox->events;
     uint64_t n_lost = inbox->n_lost;
     inbox->events = *events;
@@ -72,44 +100,78 @@ void dps_inbox_take(struct dps_inbox *inbox, struct dps_buf *events)
     }
 }
 
-/* 'region' is 0 for a mark. */
-static void deliver(struct dps_inbox *inbox, const char *type, int64_t time_ns, const char *name,
-                    uint64_t region)
+static void note_lost_region(struct dps_inbox *inbox, const char *name)
+{
+    for (size_t i = 0; i < DPS_LOST_NAMES; i++) {
+        if (i == inbox->n_lost_names) {
+            memcpy(inbox->lost_regions[i].name, name, strlen(name) + 1);
+            inbox->lost_regions[inbox->n_lost_names++].count = 0;
+        }
+        if (!strcmp(inbox->lost_regions[i].name, name)) {
+            inbox->lost_regions[i].count++;
+            return;
+        }
+    }
+    inbox->n_other_lost_regions++;
+}
+
+/* A mark, or one end of a region. */
+struct notice {
+    const char *type, *name;
+    struct dpscope_region *region;         /* NULL for a mark. */
+    const struct dps_increases *increases; /* NULL but for a region's end. */
+};
+
+/* False if there was no room. */
+static bool deliver(struct dps_inbox *inbox, const struct notice *notice, int64_t time_ns)
 {
     struct dps_buf *events = &inbox->events;
+    const struct dps_increases *increases = notice->increases;
     size_t before = events->len;
+    size_t limit = increases && !notice->region->is_lost ? FULL_FOR_ENDS_BYTES : FULL_BYTES;
+    if (before >= FULL_FOR_COUNTERS_BYTES)
+        increases = NULL;
+    size_t longest = LONGEST_EVENT_BYTES + (increases ? increases->n : 0) * LONGEST_INCREASE_BYTES;
     /* With the room made first, there is never half an event. */
-    if (before >= FULL_BYTES || !dps_buf_reserve(events, LONGEST_EVENT_BYTES)) {
+    if (before >= limit || !dps_buf_reserve(events, longest)) {
         events->failed = false;
         inbox->n_lost++;
-        return;
+        return false;
     }
-    size_t start = dps_event_begin(events, type, time_ns);
-    dps_event_text(events, "name", name);
+    size_t start = dps_event_begin(events, notice->type, time_ns);
+    dps_event_text(events, "name", notice->name);
     dps_event_uint(events, "pid", (uint64_t)pid);
     dps_event_uint(events, "tid", (uint64_t)tid);
-    if (region)
-        dps_event_uint(events, "id", region);
+    if (notice->region)
+        dps_event_uint(events, "id", notice->region->id);
+    if (increases)
+        dps_increases_put(events, increases);
     dps_event_end(events, start);
     if (before < FILLING_BYTES && events->len >= FILLING_BYTES)
         sem_post(inbox->filling);
+    return true;
 }
 
-/* The clock is read under the lock, so that the events are in order of time.  Returns the id of
- * the region, which is a new one if 'begins'. */
-static uint64_t announce(const char *type, const char *name, bool begins, uint64_t region)
+/* The clock is read under the lock, so that the events are in order of time.  A region that begins
+ * gets its id. */
+static void announce(const struct notice *notice)
 {
+    struct dpscope_region *region = notice->region;
+    bool begins = region && !notice->increases;
     tid = tid ?: gettid();
     pthread_mutex_lock(&lock);
     int64_t time_ns = dps_now_ns();
     if (begins)
-        region = ++last_region;
+        region->id = ++last_region;
     for (struct dps_inbox *inbox = inboxes; inbox; inbox = inbox->next) {
-        if (!region || region >= inbox->first_region)
-            deliver(inbox, type, time_ns, name, region);
+        if (region && region->id < inbox->first_region)
+            continue;
+        if (!deliver(inbox, notice, time_ns) && begins) {
+            note_lost_region(inbox, notice->name);
+            region->is_lost = true;
+        }
     }
     pthread_mutex_unlock(&lock);
-    return region;
 }
 
 /* Does not cut a character of UTF-8 in two. */
@@ -129,35 +191,49 @@ void dpscope_mark(const char *name)
         return;
     char copy[DPSCOPE_MAX_NAME + 1];
     copy_name(copy, name);
-    announce(DPS_EVENT_MARK, copy, false, 0);
+    announce(&(struct notice){ DPS_EVENT_MARK, copy });
 }
 
-static void count_loss(void)
+static void lose_region(const char *name)
 {
+    char copy[DPSCOPE_MAX_NAME + 1];
+    copy_name(copy, name);
     pthread_mutex_lock(&lock);
-    for (struct dps_inbox *inbox = inboxes; inbox; inbox = inbox->next)
+    last_region++;
+    for (struct dps_inbox *inbox = inboxes; inbox; inbox = inbox->next) {
         inbox->n_lost++;
+        note_lost_region(inbox, copy);
+    }
     pthread_mutex_unlock(&lock);
 }
 
+/* At both ends the counters are read outside of the lock, so that no other thread waits for that.
+ */
 struct dpscope_region *dpscope_region_begin(const char *name)
 {
     if (!inboxes)
         return NULL;
-    struct dpscope_region *region = malloc(sizeof *region);
+    size_t n_values = dps_counters_in_regions();
+    struct dpscope_region *region = malloc(sizeof *region + n_values * sizeof *region->values);
     if (!region) {
-        count_loss();
+        lose_region(name);
         return NULL;
     }
     copy_name(region->name, name);
-    region->id = announce(DPS_EVENT_REGION_BEGIN, region->name, true, 0);
+    region->is_lost = false;
+    region->n_values = n_values;
+    dps_counters_read(region->values, n_values);
+    announce(&(struct notice){ DPS_EVENT_REGION_BEGIN, region->name, region });
     return region;
 }
 
 void dpscope_region_end(struct dpscope_region *region)
 {
-    if (region)
-        announce(DPS_EVENT_REGION_END, region->name, false, region->id);
+    if (!region)
+        return;
+    struct dps_increases increases;
+    dps_counters_compare(region->values, region->n_values, &increases);
+    announce(&(struct notice){ DPS_EVENT_REGION_END, region->name, region, &increases });
     free(region);
 }
 

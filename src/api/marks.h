@@ -3,7 +3,10 @@
 
 #include <semaphore.h>
 
+#include "api/api.h"
 #include "base/buf.h"
+
+#define DPS_LOST_NAMES 16
 
 /* All zeros, but for 'filling', is ready to be opened. */
 struct dps_inbox {
@@ -13,6 +16,14 @@ struct dps_inbox {
     uint64_t first_region;
     struct dps_buf events;
     uint64_t n_lost;
+
+    /* The regions whose beginnings are among those, by name and beyond that many names. */
+    struct {
+        char name[DPSCOPE_MAX_NAME + 1];
+        uint64_t count;
+    } lost_regions[DPS_LOST_NAMES];
+    size_t n_lost_names;
+    uint64_t n_other_lost_regions;
 };
 
 void dps_inbox_open(struct dps_inbox *inbox);

@@ -6,6 +6,7 @@ core_sources += files(
   'event.c',
   'frame.c',
   'json.c',
+  'marks.c',
   'row.c',
   'select.c',
   'table.c',

@@ -12,6 +12,7 @@ core_sources += files(
   'analysis/overlap.c',
   'analysis/qdiscs.c',
   'analysis/queues.c',
+  'analysis/region_counts.c',
   'analysis/regions.c',
   'cost.c',
   'digest.c',

@@ -24,6 +24,8 @@ enum quantity {
 /* Nobody knows when between two samples a counter rose. */
 struct figure {
     double least, estimate, most;
+    bool is_rough;  /* It is an estimate, however close those are. */
+    uint64_t exact; /* If not 0, it was read at the ends of the regions. */
 };
 
 static double between(const struct dps_analysis *analysis, enum quantity quantity,
@@ -66,7 +68,7 @@ static struct figure total_in(const struct stay *stay, enum quantity quantity,
 
 static bool is_estimate(struct figure figure)
 {
-    return figure.least < 0.995 * figure.most;
+    return figure.is_rough || figure.least < 0.995 * figure.most;
 }
 
 /* If most of it may have fallen outside, only the upper bound is known. */
@@ -90,12 +92,17 @@ static void put_figure(struct dps_sheets *sheets, struct dps_human (*format)(dou
 {
     double number = number_of(figure);
     const char *text = "-";
-    if (isfinite(number))
+    if (figure.exact)
+        text = dps_sheets_printf(sheets, "%s", dps_human_exact(figure.exact).text);
+    else if (isfinite(number))
         text =
             dps_sheets_printf(sheets, "%s%s", is_estimate(figure) ? "~" : "", format(number).text);
     else if (isfinite(figure.most))
         text = dps_sheets_printf(sheets, "<=%s", format(figure.most).text);
-    dps_sheet_cell_as_is(sheets, (struct dps_sheet_cell){ text, number });
+    else if (figure.least > 0)
+        text = dps_sheets_printf(sheets, ">=%s", format(figure.least).text);
+    int64_t exact = figure.exact <= INT64_MAX ? (int64_t)figure.exact : 0;
+    dps_sheet_cell_as_is(sheets, (struct dps_sheet_cell){ text, number, exact });
 }
 
 static struct stay stay_in(const struct dps_analysis *analysis, const struct dps_region *region)
@@ -179,6 +186,9 @@ static void describe_names(struct dps_sheets *sheets, const struct dps_analysis 
     if (regions->n_left_out)
         note = dps_sheets_printf(sheets, "%s Left out, as too many: %s.", note,
                                  dps_human_exact(regions->n_left_out).text);
+    if (regions->n_lost)
+        note = dps_sheets_printf(sheets, "%s Lost, as they came too fast: %s.", note,
+                                 dps_human_exact(regions->n_lost).text);
     dps_sheet_end(sheets, true, note);
 }
 
@@ -205,21 +215,81 @@ static void describe_durations(struct dps_sheets *sheets, const struct dps_regio
     dps_sheet_end(sheets, false, NULL);
 }
 
-static void put_total(struct dps_sheets *sheets, const struct stay *stay, struct figure packets,
-                      const struct dps_cost_item *item)
+/* What one of the program's counters has risen by in the stretches that the recording's edges cut,
+ * which only the samples tell. */
+static struct figure total_in_cut_stretches(const struct dps_analysis *analysis,
+                                            const struct dps_region_counts *counts,
+                                            const struct dps_line *line)
 {
-    struct figure total = total_in(stay, LINE, item->line), seconds = total_in(stay, TIME, NULL);
-    seconds.least = seconds.most = seconds.estimate /= 1e9;
-    struct dps_human (*format)(double) = item->is_time ? dps_human_ns : dps_human_count;
+    const struct dps_span *span = &analysis->scene.cost->span;
+    struct dps_visit cut[2];
+    size_t n_cut = 0;
+    if (counts->cut_until_ns)
+        cut[n_cut++] =
+            (struct dps_visit){ 0, span->start_ns,
+                                DPS_CLAMP(counts->cut_until_ns, span->start_ns, span->end_ns) };
+    if (counts->n_open)
+        cut[n_cut++] =
+            (struct dps_visit){ 0, DPS_CLAMP(counts->open_since_ns, span->start_ns, span->end_ns),
+                                span->end_ns };
+    return n_cut ? total_in(&(struct stay){ analysis, cut, n_cut }, LINE, line)
+                 : (struct figure){ 0 };
+}
+
+static struct figure own_total_in(const struct stay *stay, const struct dps_region_counts *counts,
+                                  uint32_t counter)
+{
+    const struct dps_line *line = stay->analysis->own_lines[counter];
+    uint64_t sum = counts->lacks_readings ? 0 : dps_region_counts_sum(counts, counter);
+    struct figure sampled = counts->lacks_readings
+                                ? total_in(stay, LINE, line)
+                                : total_in_cut_stretches(stay->analysis, counts, line);
+    double read = (double)sum;
+    if (counts->lacks_regions && !counts->lacks_readings)
+        return (struct figure){ read, NAN, INFINITY };
+    if (isnan(sampled.most))
+        return sum ? (struct figure){ read, NAN, INFINITY } : sampled;
+    bool is_rough = sampled.most > 0 || counts->lacks_regions;
+    return (struct figure){ read + sampled.least, read + sampled.estimate, read + sampled.most,
+                            is_rough, is_rough ? 0 : sum };
+}
+
+/* What the totals of one region are divided by. */
+struct divisors {
+    struct figure seconds, packets;
+};
+
+static void put_total(struct dps_sheets *sheets, const char *region, const char *name,
+                      struct dps_human (*format)(double), struct figure total,
+                      const struct divisors *divisors)
+{
     if (isnan(total.most))
         return;
-    dps_sheet_text(sheets, dps_regions_name(&stay->analysis->regions, stay->visits->name));
-    dps_sheet_text(sheets, item->name);
-    struct figure each = divide(total, packets, DPS_COST_MIN_PACKETS);
+    dps_sheet_text(sheets, region);
+    dps_sheet_text(sheets, name);
+    struct figure each = divide(total, divisors->packets, DPS_COST_MIN_PACKETS);
     put_figure(sheets, format, total);
-    put_figure(sheets, format, divide(total, seconds, 1e-9));
+    put_figure(sheets, format, divide(total, divisors->seconds, 1e-9));
     put_figure(sheets, format, each);
-    dps_sheet_number(sheets, is_estimate(total) || is_estimate(each));
+    dps_sheet_number(sheets, is_estimate(total) || (!total.exact && is_estimate(each)));
+    dps_sheet_number(sheets, is_estimate(each));
+}
+
+static void put_totals(struct dps_sheets *sheets, const struct dps_analysis *analysis,
+                       const struct dps_region *region)
+{
+    const struct dps_regions *regions = &analysis->regions;
+    struct stay stay = stay_in(analysis, region);
+    const char *name = dps_regions_name(regions, stay.visits->name);
+    double seconds = total_in(&stay, TIME, NULL).estimate / 1e9;
+    struct divisors divisors = { { seconds, seconds, seconds }, total_in(&stay, PACKETS, NULL) };
+    for (uint32_t i = 0; i < regions->counters.keys.n; i++)
+        put_total(sheets, name,
+                  dps_sheets_printf(sheets, "app:%s", regions->counters.keys.at[i].at),
+                  dps_human_count, own_total_in(&stay, &region->counts, i), &divisors);
+    DPS_EACH (item, &analysis->scene.cost->items)
+        put_total(sheets, name, item->name, item->is_time ? dps_human_ns : dps_human_count,
+                  total_in(&stay, LINE, item->line), &divisors);
 }
 
 static void describe_totals(struct dps_sheets *sheets, const struct dps_analysis *analysis)
@@ -231,21 +301,19 @@ static void describe_totals(struct dps_sheets *sheets, const struct dps_analysis
         { "per_second", "per second", dps_human_count },
         { "per_packet", "per packet", dps_human_count },
         { "estimated", NULL, dps_sheet_flag },
+        { "per_packet_estimated", NULL, dps_sheet_flag },
     };
     dps_sheet_begin(sheets, "region_totals", "Within the regions", columns, DPS_COUNT(columns));
     DPS_EACH (region, &analysis->regions.list) {
-        if (!region->n_visits)
-            continue;
-        struct stay stay = stay_in(analysis, region);
-        struct figure packets = total_in(&stay, PACKETS, NULL);
-        for (size_t i = 0; i < analysis->n_own; i++)
-            put_total(
-                sheets, &stay, packets,
-                &(struct dps_cost_item){ analysis->own[i].name, .line = analysis->own[i].line });
-        DPS_EACH (item, &analysis->scene.cost->items)
-            put_total(sheets, &stay, packets, item);
+        if (region->n_visits)
+            put_totals(sheets, analysis, region);
     }
-    dps_sheet_end(sheets, false, NULL);
+    const char *note = NULL;
+    if (analysis->n_own > DPS_REGION_COUNTERS)
+        note = dps_sheets_printf(sheets,
+                                 "Regions have only the first %d of the program's %s counters.",
+                                 DPS_REGION_COUNTERS, dps_human_exact(analysis->n_own).text);
+    dps_sheet_end(sheets, false, note);
 }
 
 static void describe_visits(struct dps_sheets *sheets, const struct dps_analysis *analysis)

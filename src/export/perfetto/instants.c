@@ -16,6 +16,13 @@ void dps_pf_instant_put_text(struct dps_buf *out, const char *name, const char *
     dps_pb_close(out, start);
 }
 
+void dps_pf_instant_put_uint(struct dps_buf *out, const char *name, uint64_t number)
+{
+    size_t start = open_argument(out, name);
+    dps_pb_uint(out, ANNOTATION_UINT, number);
+    dps_pb_close(out, start);
+}
+
 static void put_items(struct dps_buf *out, struct dps_field *field)
 {
     while (dps_cursor_left(&field->list)) {

@@ -97,25 +97,40 @@ static bool begin(struct dps_pf_regions *regions, struct dps_pf_trace *trace,
     return true;
 }
 
-/* 'how' may be NULL. */
-static void put_end(struct dps_pf_trace *trace, struct lane *lane, int64_t time_ns, const char *how)
+/* Each counter that has risen becomes an argument of the slice, named as in a report. */
+static void put_increases(struct dps_buf *out, const struct dps_event *event)
 {
-    lane->last_ns = DPS_MAX(lane->last_ns, time_ns);
+    struct dps_increases increases;
+    if (!dps_increases_get(event, &increases))
+        return;
+    for (size_t i = 0; i < increases.n; i++) {
+        char name[512];
+        snprintf(name, sizeof name, "app:%s", increases.names[i]);
+        dps_pf_instant_put_uint(out, name, increases.amounts[i]);
+    }
+}
+
+/* 'event' is NULL for a region that lacks its end. */
+static void put_end(struct dps_pf_trace *trace, struct lane *lane, const struct dps_event *event)
+{
+    lane->last_ns = DPS_MAX(lane->last_ns, event ? event->time_ns : trace->end_ns);
     struct dps_packet packet = dps_pf_open_event(trace, TYPE_END, lane->track, lane->last_ns);
-    if (how)
-        dps_pf_instant_put_text(trace->out, "how", how);
+    if (event)
+        put_increases(trace->out, event);
+    else
+        dps_pf_instant_put_text(trace->out, "how", "unfinished");
     dps_pf_close(trace, packet);
 }
 
 /* A time range or damage may have taken the beginning. */
 static bool end(struct dps_pf_regions *regions, struct dps_pf_trace *trace, uint64_t id,
-                int64_t time_ns)
+                const struct dps_event *event)
 {
     uint32_t index = dps_intern_find(&regions->ids, DPS_BYTES_OF(id));
     if (index == DPS_NO_ID || !regions->known.at[index].is_open)
         return false;
     struct dps_pf_region *region = &regions->known.at[index];
-    put_end(trace, &region->lane, time_ns, NULL);
+    put_end(trace, &region->lane, event);
     region->is_open = false;
     regions->n_open--;
     trace->out->failed |= !dps_array_push(&regions->idle.at[region->thread].all, region->lane);
@@ -141,14 +156,14 @@ bool dps_pf_regions_add(struct dps_pf_regions *regions, struct dps_pf_trace *tra
     if (!dps_event_find(event, "id", DPS_FIELD_UINT, &id))
         return false;
     return begins ? begin(regions, trace, &whose, id.uint, event->time_ns)
-                  : end(regions, trace, id.uint, event->time_ns);
+                  : end(regions, trace, id.uint, event);
 }
 
 void dps_pf_regions_finish(struct dps_pf_regions *regions, struct dps_pf_trace *trace)
 {
     DPS_EACH (region, &regions->known) {
         if (region->is_open)
-            put_end(trace, &region->lane, trace->end_ns, "unfinished");
+            put_end(trace, &region->lane, NULL);
     }
 }
 

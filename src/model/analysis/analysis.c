@@ -1,7 +1,5 @@
 #include "model/analysis/analysis.h"
 
-#include <stdio.h>
-
 #include "model/format.h"
 
 #define MIN_XDP_RUNS 1000
@@ -17,11 +15,13 @@ struct own_counter {
 static bool own_joined(void *context, const struct dps_watch *watch, void *state)
 {
     struct dps_analysis *analysis = context;
-    if (analysis->n_own == DPS_OWN_COUNTERS)
+    /* The rows are in the order in which the program has made its counters. */
+    if (analysis->n_own++ >= DPS_REGION_COUNTERS)
         return false;
-    snprintf(analysis->own[analysis->n_own].name, DPS_NAME_BYTES, "app:%s",
-             dps_watched_label(state, "name"));
-    ((struct own_counter *)state)->line = &analysis->own[analysis->n_own++].line;
+    uint32_t number = dps_regions_counter(&analysis->regions, dps_watched_label(state, "name"));
+    if (number == DPS_NO_ID)
+        return false;
+    ((struct own_counter *)state)->line = &analysis->own_lines[number];
     return true;
 }
 

@@ -8,8 +8,6 @@
 #include "model/analysis/queues.h"
 #include "model/analysis/regions.h"
 
-#define DPS_OWN_COUNTERS 32
-
 struct dps_analysis {
     struct dps_scene scene;
     struct dps_link_catalog links;
@@ -20,12 +18,9 @@ struct dps_analysis {
     struct dps_queues queues;
     struct dps_regions regions;
 
-    /* The first of a program's own counters, for its regions. */
-    struct {
-        char name[DPS_NAME_BYTES];
-        struct dps_line *line;
-    } own[DPS_OWN_COUNTERS];
-    size_t n_own;
+    /* The samples of a program's own counters, by the numbers that 'regions' gives them. */
+    struct dps_line *own_lines[DPS_REGION_COUNTERS];
+    size_t n_own; /* Also those that regions do not read. */
 };
 
 /* NULL if memory ran out. */

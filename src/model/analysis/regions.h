@@ -2,7 +2,9 @@
 #pragma once
 
 #include "base/intern.h"
+#include "metric/marks.h"
 #include "model/analysis/measures.h"
+#include "model/analysis/region_counts.h"
 
 struct dps_visit {
     uint32_t name;
@@ -15,6 +17,7 @@ struct dps_region {
     uint64_t n_cut;               /* The others, which count from or to the recording's edge. */
     bool is_partial;              /* Not all are in 'visits'. */
     size_t first, n_visits;       /* In the end. */
+    struct dps_region_counts counts;
 };
 
 /* All zeros is empty. */
@@ -25,13 +28,24 @@ struct dps_regions {
     DPS_ARRAY(struct dps_visit) marks;  /* In the end by time. */
     uint64_t n_marks;                   /* Also those that were not kept. */
     uint64_t n_left_out;                /* Regions beyond the limits of names and of open ones. */
+    uint64_t n_lost;                    /* Those that the program has said it could not record. */
+    struct dps_intern counters;         /* The names of the program's own; terminated. */
     bool failed;
+
+    /* Ids count up, so those that are skipped are of regions that were lost.  Unless the program
+     * has named all of them, the regions of any name may lack some. */
+    uint64_t first_id, last_id, n_skipped_ids, n_named_lost;
+    bool has_unnamed_lost;
 
     void *open; /* A tree of tsearch(). */
     size_t n_open;
 };
 
 void dps_regions_add(struct dps_regions *regions, struct dps_cursor events);
+
+/* The number of one of the program's counters, which is below DPS_REGION_COUNTERS, or DPS_NO_ID. */
+uint32_t dps_regions_counter(struct dps_regions *regions, const char *name);
+
 void dps_regions_finish(struct dps_regions *regions, const struct dps_span *span);
 void dps_regions_free(struct dps_regions *regions);
 
