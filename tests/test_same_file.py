@@ -1,5 +1,6 @@
 """No output is the same file as an input, as COMMAND or as another output, by any path or link."""
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -11,6 +12,7 @@ import dps
 from harness import DPSCOPE, TESTS, TIMEOUT, dpscope, report, snapshot
 
 FULL = TESTS / "data" / "v1-full.dps"
+CLASH = "cannot also be|cannot be both standard input and"
 
 
 @pytest.fixture(autouse=True)
@@ -76,7 +78,7 @@ def test_an_output_is_no_input(spared, line):
     os.link(spared, "hard")
     os.symlink(".", "here")
     for name in (spared, f"out/../here/{spared}", "soft", "hard"):
-        assert "cannot also be" in refuse(line.replace("OUT", name))
+        assert re.search(CLASH, refuse(line.replace("OUT", name)))
 
 
 @pytest.mark.parametrize("line", [
@@ -103,7 +105,7 @@ def test_an_output_is_no_input(spared, line):
     "export ring --format abd -o ring",
 ])
 def test_nor_is_standard_output_or_a_directory(line):
-    assert "cannot also be" in refuse(line)
+    assert re.search(CLASH, refuse(line))
 
 
 def test_the_refusal_is_not_appended_to_the_input_either():

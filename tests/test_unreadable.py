@@ -23,7 +23,8 @@ def without_tables(**more):
 
 def of_a_later_kind():
     recording = dps.Recording(dps.Table("future", ["port"], [dps.Metric("future.shape", kind=9)]))
-    recording.frame(0, {"p": [1]})
+    for tick in range(4):
+        recording.frame(tick * SECOND, {"p": [1]})
     return recording.data + END
 
 

@@ -69,7 +69,7 @@ static int refuse(const struct use *a, const struct use *b, struct dps_error *er
 {
     const char *name = a->path ?: b->path ?: "one file";
     bool has_alias = b->path && strcmp(name, b->path) != 0;
-    if (is_input(a))
+    if (is_input(a) && a->path)
         dps_reject(err, 0, "%s is %s, and cannot also be %s", name, a->what, b->what);
     else
         dps_reject(err, 0, "%s cannot be both %s and %s", name, a->what, b->what);

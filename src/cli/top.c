@@ -25,6 +25,8 @@ struct top {
     struct dps_output out;
     struct dps_reader *reader;
     struct dps_instant start; /* What 'at' means in that recording. */
+    bool has_sample;          /* It has given one. */
+    bool is_probing;          /* What is read now will be read again. */
 };
 
 #define FIELD(name) offsetof(struct top, name)
@@ -85,20 +87,36 @@ static int watch_host(struct top *top, struct dps_error *err)
     return rc;
 }
 
-static int tape_next(void *reader, const struct dps_frame **framep, struct dps_error *err)
+static int tape_next(void *context, const struct dps_frame **framep, struct dps_error *err)
 {
-    return dps_reader_next(reader, framep, err);
+    struct top *top = context;
+    int rc = dps_reader_next(top->reader, framep, err);
+    top->has_sample |= rc > 0 && (*framep)->n_blocks;
+    return rc || top->has_sample ? rc : dps_reader_fail_empty(top->reader, err);
 }
 
-static int tape_seek(void *reader, struct dps_instant target, struct dps_error *err)
+static int tape_seek(void *context, struct dps_instant target, struct dps_error *err)
 {
-    return dps_reader_seek(reader, target, err);
+    return dps_reader_seek(((struct top *)context)->reader, target, err);
+}
+
+/* A replay may start anywhere, and must not open a screen that will stay empty. */
+static int find_first_sample(struct top *top, struct dps_error *err)
+{
+    int rc = 0;
+    top->is_probing = true;
+    for (const struct dps_frame *frame; rc >= 0 && !top->has_sample;)
+        rc = tape_next(top, &frame, err);
+    top->is_probing = false;
+    return DPS_MIN(rc, 0);
 }
 
 /* Replay runs on the screen's thread, which holds the feed's lock. */
 static void warn_of_damage(void *context, const char *message)
 {
     struct top *top = context;
+    if (top->is_probing)
+        return;
     if (top->full_screen)
         dps_live_warn(&top->feed.live, message);
     else
@@ -119,7 +137,8 @@ static int print_replay(struct top *top, const struct dps_tape *tape, struct dps
 
     for (uint64_t n_printed = 0; !rc && n_printed < top->feed.live.n_ticks;) {
         n_printed = top->feed.live.n_ticks;
-        rc = print_snapshot(top, dps_reader_origin(top->reader)->host, err);
+        if (top->has_sample)
+            rc = print_snapshot(top, dps_reader_origin(top->reader)->host, err);
         if (!rc && !top->once)
             rc = dps_replay_step(&replay, err);
     }
@@ -132,8 +151,10 @@ static int replay_file(struct top *top, const char *path, struct dps_error *err)
                  ?: dps_reader_open(path, warn_of_damage, top, &top->reader, err);
     if (rc)
         return rc;
-    struct dps_tape tape = { tape_next, tape_seek, top->reader };
-    if (top->full_screen || top->at.kind || dps_reader_seekable(top->reader))
+    struct dps_tape tape = { tape_next, tape_seek, top };
+    bool is_seekable = dps_reader_seekable(top->reader);
+    rc = is_seekable ? find_first_sample(top, err) : 0;
+    if (!rc && (top->full_screen || top->at.kind || is_seekable))
         rc = dps_reader_span(top->reader, &tape.span, err);
     if (rc)
         return rc;
