@@ -56,6 +56,7 @@ _dpscope_value() {
     report--format) names=(text json md html png pdf svg) ;;
     export--format) _dpscope_offer jsonl csv parquet perfetto kernmlops abd ;;
     export--layout) _dpscope_offer tables parts ;;
+    flows--bridge) mapfile -t names < <(ovs-vsctl --timeout=1 list-br 2>/dev/null) ;;
     flows--style) _dpscope_offer dark light ;;
     *--sources) _dpscope_sources ;;
     *--metric) mapfile -t names < <(_dpscope_list name metrics) ;;

@@ -214,6 +214,6 @@ def test_terminal(run):
     assert run("", "") == "0 added, 0 removed, 0 changed; counters moved in 0\n"
 
 
-@pytest.mark.parametrize("inputs", [[], ["-i", "a"], ["-i", "a", "-i", "b", "-i", "c"]])
+@pytest.mark.parametrize("inputs", [[], ["-i", "/dev/null"], ["-i", "a", "-i", "b", "-i", "c"]])
 def test_it_needs_two_inputs(inputs):
     assert "takes two inputs" in dpscope("flows", *inputs, "diff", status=2).stderr

@@ -187,7 +187,8 @@ NEIGHBOURS = {
                          ids=["openflow", "datapath", "long action"])
 def test_what_stands_beside_a_dump_changes_nothing(neighbour, text):
     other = NEIGHBOURS[neighbour] + "\n"
-    assert listed(other + text + other + text + other, "--strict") == flow_lines(text * 2)
+    n_dumps = 1 if "dump-flows" in other else 2
+    assert listed((other + text) * n_dumps + other, "--strict") == flow_lines(text * n_dumps)
 
 
 @pytest.mark.parametrize("line", [

@@ -49,7 +49,7 @@ def test_logic_keeps_apart_what_goes_elsewhere():
 
 @pytest.mark.parametrize("view, depth", [(["logic", "-s"], 3), (["cookie"], 4)])
 def test_every_flow_is_shown_once_in_a_long_outline(view, depth):
-    text = ovn("of-default") * 12
+    text = "\n".join(flow_lines(ovn("of-default")) * 12)
     outline = rows(text, *view)
     assert Counter(row for at, row in outline if at == depth) == Counter(flow_lines(text))
     assert len(re.findall("^└", show(text, *view), re.M)) == 1

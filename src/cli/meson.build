@@ -3,6 +3,7 @@ program_sources += files(
   'cli.c',
   'export.c',
   'flows/args.c',
+  'flows/bridges.c',
   'flows/flows.c',
   'flows/inputs.c',
   'flows/ovn.c',

@@ -1,8 +1,10 @@
 #include "flow/dump.h"
 
+#include <math.h>
+
+#include "flow/parse/number.h"
 #include "flow/read/clean.h"
 #include "flow/read/reader.h"
-#include "flow/read/statistics.h"
 
 #define LEAST_SHARE_BYTES ((size_t)512 * 1024)
 #define MOST_LINES_TO_A_BORDER 64
@@ -108,6 +110,11 @@ static bool merge(struct merger *merger, struct dps_flow_reader *reader)
         if (!dps_array_push(&dump->damages, reader->damages.at[i]))
             return false;
     }
+    DPS_EACH (boundary, &reader->boundaries.list) {
+        boundary->line += merger->n_lines;
+        if (!dps_array_push(&dump->boundaries.list, *boundary))
+            return false;
+    }
     dump->header = dump->header ?: reader->header;
     dump->has_text |= reader->has_text || n_flows || reader->damages.n;
     merger->n_lines += reader->lines.n_passed;
@@ -206,7 +213,7 @@ int dps_dump_parse(struct dps_dump *dump, dps_progress *progress, struct dps_err
         ok = ok && merge(&merger, &readers[i]);
         dps_flow_reader_free(&readers[i]);
     }
-    return ok && weed(dump) && dps_read_statistics(dump) ? 0 : dps_no_memory(err);
+    return ok && weed(dump) ? 0 : dps_no_memory(err);
 }
 
 void dps_dump_keep_kind(struct dps_dump *dump, enum dps_flow_kind kind)
@@ -224,6 +231,9 @@ void dps_dump_keep_kind(struct dps_dump *dump, enum dps_flow_kind kind)
 void dps_dump_free(struct dps_dump *dump)
 {
     free(dump->name);
+    free(dump->bridge);
+    free(dump->label);
+    dps_array_free(&dump->boundaries.list);
     dps_loaded_free(&dump->loaded);
     dps_array_free(&dump->flows);
     dps_array_free(&dump->selected);
@@ -231,6 +241,16 @@ void dps_dump_free(struct dps_dump *dump)
     dps_switch_statistics_free(&dump->statistics);
     dps_intern_free(&dump->tables);
     dps_intern_free(&dump->threads);
+}
+
+double dps_flow_duration(const struct dps_flow *flow)
+{
+    struct dps_slice rest = { flow->text, flow->match }, digits;
+    for (struct dps_pair pair; dps_pair_next(&rest, &pair);) {
+        if (dps_slice_is(pair.key, "duration") && dps_read_decimal(pair.value, &digits))
+            return dps_decimal_value(digits);
+    }
+    return NAN;
 }
 
 int dps_dump_list_all(const struct dps_dump *dump, dps_flow_list *list, struct dps_error *err)

@@ -1,8 +1,10 @@
-/* The flows of one input, read from whatever form people have them in. */
+/* The flows of one input, read from whatever form people have them in.  bridge/bridges.h makes of
+ * that a dump for each bridge, which borrows the input's text; the views show those. */
 #pragma once
 
 #include "base/intern.h"
 #include "base/load.h"
+#include "flow/bridge/boundary.h"
 #include "flow/flow.h"
 #include "flow/statistics.h"
 
@@ -25,13 +27,23 @@ typedef DPS_ARRAY(struct dps_damage) dps_damages;
 struct dps_dump {
     char *name;       /* What views call it; owned. */
     const char *path; /* NULL for the standard input. */
+
+    /* Only in the dump of a bridge. */
+    char *bridge;           /* Its plain name, such as "br-int"; owned.  NULL if that is unknown. */
+    char *label;            /* Its name among the input's other bridges; owned.  NULL if alone. */
+    const char *input_name; /* The 'name' of its input. */
+    size_t n_flows_before;  /* In the earlier dumps of the view. */
+    bool is_absent;         /* It is the empty side of a diff, whose input lacks the bridge. */
+
+    /* Only in that of an input. */
     struct dps_loaded loaded;
+    struct dps_boundaries boundaries;
 
     dps_flows flows;        /* In the order of the input. */
     dps_flow_list selected; /* Those that the filter has let through. */
     dps_damages damages;    /* By line. */
 
-    struct dps_switch_statistics statistics; /* What stands between the flows. */
+    struct dps_switch_statistics statistics; /* A bridge's, from between the flows. */
 
     struct dps_intern tables;  /* The names of those from DPS_FIRST_NAMED_TABLE on. */
     struct dps_intern threads; /* Of the datapath. */
@@ -60,7 +72,7 @@ static inline const char *dps_dump_place(const struct dps_dump *dump)
     return dump->path ?: "stdin";
 }
 
-/* Its alias, or else its path. */
+/* Its name without DPS_FILE_LABEL. */
 static inline const char *dps_dump_short_name(const struct dps_dump *dump)
 {
     struct dps_slice name = dps_slice_of(dump->name);
@@ -72,6 +84,9 @@ static inline bool dps_dump_holds(const struct dps_dump *dump, const struct dps_
 {
     return (uintptr_t)flow - (uintptr_t)dump->flows.at < dump->flows.n * sizeof *flow;
 }
+
+/* The age of an OpenFlow flow in seconds; NaN if it has none. */
+double dps_flow_duration(const struct dps_flow *flow);
 
 /* Fills 'list', which is empty, with all flows, selected or not. */
 int dps_dump_list_all(const struct dps_dump *dump, dps_flow_list *list, struct dps_error *err);

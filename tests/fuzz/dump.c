@@ -1,4 +1,5 @@
 /* Reads any bytes as a dump, and shows what it has found in every view. */
+#include "flow/bridge/bridges.h"
 #include "flow/view/view.h"
 #include "fuzz.h"
 
@@ -27,16 +28,13 @@ static void show(struct dps_flow_view *view, dps_flow_writer *write, enum dps_me
     dps_output_close(&out);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static void show_bridge(struct dps_bridges *bridges, const struct dps_bridge *bridge,
+                        enum dps_flow_kind kind)
 {
     struct dps_error err;
-    struct dps_dump dump;
-    fuzz_dump_read(&dump, (struct dps_slice){ (const char *)data, size });
-    for (size_t i = 0; i < dump.flows.n; i++)
-        check_parts(&dump, &dump.flows.at[i]);
-
-    enum dps_flow_kind kind = dump.flows.n ? dump.flows.at[0].kind : DPS_OPENFLOW;
-    dps_dump_keep_kind(&dump, kind);
+    struct dps_dump dump = { strdup(bridge->label) };
+    struct dps_repeats repeats;
+    REQUIRE(dump.name && !dps_bridge_make_dump(bridges, bridge, DPS_LATEST, &dump, &repeats, &err));
     struct dps_drop_list drops;
     REQUIRE(!dps_find_drops(&drops, &dump, &(struct dps_drop_opts){ 0 }, &err));
     DPS_EACH (drop, &drops.all)
@@ -59,6 +57,30 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     show(&view, kind == DPS_OPENFLOW ? dps_write_flow_cookies : dps_write_flow_graph, DPS_CONSOLE);
     show(&view, dps_write_flow_page, DPS_HTML);
     dps_drop_list_free(&drops);
-    fuzz_dump_free(&dump);
+    dps_dump_free(&dump);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct dps_error err;
+    struct dps_dump input;
+    fuzz_dump_read(&input, (struct dps_slice){ (const char *)data, size });
+    for (size_t i = 0; i < input.flows.n; i++)
+        check_parts(&input, &input.flows.at[i]);
+
+    enum dps_flow_kind kind = input.flows.n ? input.flows.at[0].kind : DPS_OPENFLOW;
+    dps_dump_keep_kind(&input, kind);
+    struct dps_bridges bridges;
+    REQUIRE(!dps_bridges_find(&bridges, &input, kind, &err));
+    size_t n_flows = 0;
+    DPS_EACH (bridge, &bridges.list) {
+        DPS_EACH (section, &bridge->dumps)
+            n_flows += (*section)->n_flows;
+    }
+    REQUIRE(n_flows == input.flows.n);
+    DPS_EACH (bridge, &bridges.list)
+        show_bridge(&bridges, bridge, kind);
+    dps_bridges_free(&bridges);
+    fuzz_dump_free(&input);
     return 0;
 }

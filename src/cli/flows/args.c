@@ -28,10 +28,12 @@ static const struct cli_option any_inputs[] = {
     INPUT_OPTION("or ALIAS,FILE; repeats; the default is stdin"), { 0 }
 };
 static const struct cli_option one_input[] = { INPUT_OPTION("the default is stdin"), { 0 } };
-static const struct cli_option two_inputs[] = { INPUT_OPTION("twice, the older first; - is stdin"),
-                                                { 0 } };
+static const struct cli_option two_inputs[] = {
+    INPUT_OPTION("twice, the older first; or one with both dumps"), { 0 }
+};
 
 static const struct cli_option dump_options[] = {
+    { 0, "bridge", "BR", cli_set_text_or_none, FIELD(bridge), "only this bridge of the input" },
     { 'f', "filter", "EXPR", set_expression, FIELD(filter),
       "keep these flows; see 'dpscope flows filter'" },
     { 'l', "highlight", "EXPR", set_expression, FIELD(highlight),
@@ -126,7 +128,7 @@ static const struct cli_flow_view views[] = {
       .options = detrace_options, .about = "Adds OVN's records to the output of ofproto/trace.",
       .example = "ovs-appctl ofproto/trace br-int in_port=3 | dpscope flows detrace" },
     { "diff", DPS_NO_KIND, CLI_FLOWS_CONSOLE, dps_write_flow_diff, dps_write_flow_diff_json,
-      .options = diff_options, .takes_two_inputs = true,
+      .options = diff_options, .compares = true,
       .about = "Lists the flows that were added, removed or changed, and those that were hit.",
       .example = "dpscope flows -i before.txt -i after.txt diff" },
     { "check", DPS_OPENFLOW, CLI_FLOWS_CONSOLE, dps_write_flow_check, dps_write_flow_check_json,
@@ -139,7 +141,7 @@ static const struct cli_option *input_options(const struct cli_flow_view *view)
 {
     if (view && view->takes_one_input)
         return one_input;
-    return view && view->takes_two_inputs ? two_inputs : any_inputs;
+    return view && view->compares ? two_inputs : any_inputs;
 }
 
 /* Parses options up to the next other word, which is then the first of the operands. */
@@ -217,11 +219,11 @@ static int check(struct cli_flows_args *args)
                           view->name);
     if (args->json + args->html + args->view.as_svg > 1)
         return cli_misuse(&cli_flows, "choose one of --json, --html and --svg");
-    if (view->reads_trace && (args->filter || args->highlight || args->ovn.regex))
+    if (view->reads_trace && (args->bridge || args->filter || args->highlight || args->ovn.regex))
         return cli_misuse(&cli_flows, "%s takes no filter", view->name);
     if (view->takes_one_input && args->inputs.n > 1)
         return cli_misuse(&cli_flows, "%s takes one input", view->name);
-    if (view->takes_two_inputs && args->inputs.n != 2)
+    if (view->compares && args->inputs.n > 2)
         return cli_misuse(&cli_flows, "%s takes two inputs: -i BEFORE -i AFTER", view->name);
     if (!args->inputs.n && !args->wants_filter_help && isatty(STDIN_FILENO))
         cli_say("paste a dump and press Ctrl-D, or name one with -i FILE");

@@ -14,8 +14,9 @@ struct run {
     struct cli_flows_args args;
     struct dps_filter *filter;
     struct dps_theme theme;
-    cli_dumps dumps;
+    cli_dumps inputs, dumps;
     DPS_ARRAY(struct dps_drop_list) drops; /* By dump, if anything asks for them. */
+    bool lacks_second_dump;
 };
 
 static void point_at(const char *text, size_t place)
@@ -133,7 +134,12 @@ static int show(struct run *run, struct dps_output *out, struct dps_error *err)
                                out, err);
     out->color = cli_use_color(args->color, out->fd);
     int rc = load_theme(run, out->color, err);
-    rc = rc ?: cli_flows_read(&args->inputs, &view->kind, &run->dumps, err);
+    rc = rc ?: cli_flows_read(&args->inputs, &view->kind, &run->inputs, err);
+    rc = rc ?: cli_flows_divide(args, &run->inputs, &run->dumps, err);
+    if (!rc && !run->dumps.n) {
+        run->lacks_second_dump = true;
+        return 0;
+    }
     rc = rc ?: load_names(run, err);
     rc = rc ?: find_drops(run, err);
     rc = rc ?: select_flows(run, err);
@@ -143,6 +149,7 @@ static int show(struct run *run, struct dps_output *out, struct dps_error *err)
 
     view->dumps = run->dumps.at;
     view->n_dumps = run->dumps.n;
+    view->is_in_pairs = args->chosen->compares;
     view->filtered = run->filter || args->ovn.regex;
     view->width =
         args->chosen->medium == CLI_FLOWS_PAGE || args->html ? 0 : cli_terminal_width(out->fd);
@@ -163,9 +170,19 @@ static int execute(struct run *run)
     else if (!rc)
         rc = show(run, &out, &err);
     int status = cli_outcome(cli_finish_output(&out, rc, &err), &err);
-    for (size_t i = 0; run->args.strict && i < run->dumps.n; i++)
-        status = run->dumps.at[i].damages.n ? CLI_FAILED : status;
+    if (run->lacks_second_dump)
+        return cli_misuse(&cli_flows, "diff takes two inputs, -i BEFORE -i AFTER, or one that "
+                                      "dumps a bridge twice");
+    for (size_t i = 0; run->args.strict && i < run->inputs.n; i++)
+        status = run->inputs.at[i].damages.n ? CLI_FAILED : status;
     return status;
+}
+
+static void free_dumps(cli_dumps *dumps)
+{
+    DPS_EACH (dump, dumps)
+        dps_dump_free(dump);
+    dps_array_free(dumps);
 }
 
 static int run_flows(const struct cli_command *command, char **argv)
@@ -179,9 +196,8 @@ static int run_flows(const struct cli_command *command, char **argv)
     if (status == CLI_PROCEED)
         status = execute(&run);
 
-    for (size_t i = 0; i < run.dumps.n; i++)
-        dps_dump_free(&run.dumps.at[i]);
-    dps_array_free(&run.dumps);
+    free_dumps(&run.dumps);
+    free_dumps(&run.inputs);
     DPS_EACH (list, &run.drops)
         dps_drop_list_free(list);
     dps_array_free(&run.drops);

@@ -1,4 +1,5 @@
-/* dpscope flows: args.c reads its command line, inputs.c its dumps, and flows.c runs it. */
+/* dpscope flows: args.c reads its command line, inputs.c its inputs, bridges.c divides those, and
+ * flows.c runs it. */
 #pragma once
 
 #include "cli/flows/ovn.h"
@@ -19,14 +20,15 @@ struct cli_flow_view {
     dps_flow_writer *write_json, *write_page; /* For --json and --html; may be NULL. */
     const struct cli_option *options;         /* May be NULL. */
     const char *about, *example;
-    bool takes_one_input, takes_two_inputs;
+    bool takes_one_input;
+    bool compares; /* It takes one input or two, and gets its dumps in pairs. */
     bool shows_drops;
     bool reads_trace; /* Instead of dumps; it then has no writers. */
 };
 
 struct cli_flows_args {
     dps_names inputs; /* [ALIAS,]FILE */
-    const char *filter, *highlight, *config, *style;
+    const char *bridge, *filter, *highlight, *config, *style;
     enum cli_color color;
     bool strict, json, html;
     bool wants_filter_help;
@@ -44,3 +46,9 @@ typedef DPS_ARRAY(struct dps_dump) cli_dumps;
  * if that is DPS_NO_KIND.  The caller frees the dumps even after a failure. */
 int cli_flows_read(const dps_names *inputs, enum dps_flow_kind *kind, cli_dumps *dumps,
                    struct dps_error *err);
+
+/* Fills 'dumps' with one for each bridge that is asked for; for diff, with the older and the newer
+ * of each, and with none if a single input has nothing to compare.  They borrow from 'inputs'.  The
+ * caller frees them even after a failure. */
+int cli_flows_divide(const struct cli_flows_args *args, cli_dumps *inputs, cli_dumps *dumps,
+                     struct dps_error *err);

@@ -73,13 +73,14 @@ static int resolve_dump(struct cli_ovn *ovn, struct dps_dump *dump, struct dps_e
         return dps_no_memory(err);
     struct dps_owners *owners = &ovn->owners.at[ovn->owners.n - 1];
     size_t n_before = dump->selected.n;
+    const char *place = dump->label ? dump->name : dps_dump_place(dump);
     int rc = dps_owners_make(owners, &ovn->databases, dump, err);
     if (!rc)
-        tell_unknown(dps_dump_place(dump), owners->n_unknown, owners->n_cookies);
+        tell_unknown(place, owners->n_unknown, owners->n_cookies);
     if (!rc && ovn->regex && (rc = dps_select_by_owner(dump, owners, ovn->regex, err)))
         dps_error_prefix(err, "--ovn-filter");
     else if (!rc && ovn->regex && n_before && !dump->selected.n)
-        cli_say("%s: no flow's records match '%s'", dps_dump_place(dump), ovn->regex);
+        cli_say("%s: no flow's records match '%s'", place, ovn->regex);
     return rc;
 }
 

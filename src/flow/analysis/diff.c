@@ -87,8 +87,8 @@ static int pair_by(struct job *job, dps_flow_list *flows, dps_key_maker *make_ke
     return rc;
 }
 
-/* An identity can occur several times: in each thread of a datapath, or in each of the bridges of
- * one file.  Those that are alike in all else are then paired first. */
+/* An identity can occur several times: in each thread of a datapath, or where values are
+ * blanked out.  Those that are alike in all else are then paired first. */
 static int pair_all(struct job *job, struct dps_error *err)
 {
     dps_flow_list flows = { 0 };
@@ -107,24 +107,13 @@ static int pair_all(struct job *job, struct dps_error *err)
     return rc;
 }
 
-/* NaN if it has none. */
-static double duration_of(const struct dps_flow *flow)
-{
-    struct dps_slice rest = { flow->text, flow->match }, digits;
-    for (struct dps_pair pair; dps_pair_next(&rest, &pair);) {
-        if (dps_slice_is(pair.key, "duration") && dps_read_decimal(pair.value, &digits))
-            return dps_decimal_value(digits);
-    }
-    return NAN;
-}
-
 /* A flow that was added anew has aged less than the others, so the greatest gain is the truth. */
 static double find_interval(const struct job *job)
 {
     double interval = 0;
     DPS_EACH (flow, &job->new->flows) {
         const struct dps_flow *old = state_of(job, flow)->partner;
-        double gain = old ? duration_of(flow) - duration_of(old) : 0;
+        double gain = old ? dps_flow_duration(flow) - dps_flow_duration(old) : 0;
         if (gain > interval)
             interval = gain;
     }
@@ -161,7 +150,7 @@ static bool find_movement(const struct job *job, struct dps_flow_pair pair,
         return false;
 
     *movement = (struct dps_movement){ pair, .seconds = NAN };
-    double age = duration_of(new), gain = age - duration_of(old);
+    double age = dps_flow_duration(new), gain = age - dps_flow_duration(old);
     if (gain < 0 || age < job->interval || (counted && new->packets < old->packets) ||
         (weighed && new->bytes < old->bytes))
         return true;

@@ -15,6 +15,8 @@ struct dps_drop_sums {
 /* Adds to 'totals' as if the drop were a flow.  Bytes are known only if they are of all packets. */
 void dps_totals_add_drop(struct dps_totals *totals, const struct dps_drop *drop);
 
+void dps_drop_sums_add(struct dps_drop_sums *sums, const struct dps_drop_sums *more);
+
 /* The drops of one name in OpenFlow flows of one table, priority and cookie; or a block of datapath
  * flows; or a meter; or the misses of a table. */
 struct dps_drop_cause {

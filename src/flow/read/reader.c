@@ -73,8 +73,12 @@ static void note_listing(struct dps_flow_reader *reader, struct dps_slice text)
 static void read_other(struct dps_flow_reader *reader, const struct place *place,
                        struct dps_slice text)
 {
+    const char *line_end = dps_slice_end(place->line);
+    bool precedes_flow = dps_slice_end(text) < line_end;
     text = dps_slice_trim(text);
     reader->has_text |= text.len > 0;
+    reader->dissector.failed |=
+        !dps_boundaries_scan(&reader->boundaries, text, line_end, place->number, precedes_flow);
     note_listing(reader, text);
     if (text.len < strlen("stats_reply"))
         return;
@@ -322,6 +326,7 @@ void dps_flow_reader_free(struct dps_flow_reader *reader)
     dps_array_free(&reader->flows);
     dps_array_free(&reader->damages);
     dps_array_free(&reader->threads);
+    dps_array_free(&reader->boundaries.list);
     dps_dissector_free(&reader->dissector);
     dps_buf_free(&reader->joiner.text);
 }

@@ -19,6 +19,7 @@ struct DPS_PER_WORKER dps_flow_reader {
     dps_flows flows;
     dps_damages damages;
     DPS_ARRAY(struct dps_thread_header) threads;
+    struct dps_boundaries boundaries;
     enum dps_flow_kind header;
     bool has_text;
 

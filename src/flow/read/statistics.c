@@ -154,19 +154,22 @@ static void read_between_flows(struct statistics_reader *reader, struct dps_slic
     }
 }
 
-bool dps_read_statistics(struct dps_dump *dump)
+bool dps_read_statistics(struct dps_dump *dump, const dps_excerpts *excerpts)
 {
     struct dps_switch_statistics *statistics = &dump->statistics;
     struct statistics_reader reader = { statistics, &dump->tables, .table = N_TABLES,
                                         .meter = DPS_NO_ID };
-    const char *from = dump->loaded.text ?: "";
-    const char *end = from + dump->loaded.len;
-    DPS_EACH (flow, &dump->flows) {
-        if (flow->text > from)
-            read_between_flows(&reader, dps_slice_span(from, flow->text));
-        from = flow->text + flow->len;
+    DPS_EACH (excerpt, excerpts) {
+        const char *from = excerpt->text.at, *end = dps_slice_end(excerpt->text);
+        for (size_t i = 0; i < excerpt->n_flows; i++) {
+            const struct dps_flow *flow = &excerpt->flows[i];
+            if (flow->text > from)
+                read_between_flows(&reader, dps_slice_span(from, flow->text));
+            from = flow->text + flow->len;
+        }
+        if (end > from)
+            read_between_flows(&reader, dps_slice_span(from, end));
     }
-    read_between_flows(&reader, dps_slice_span(from, end));
 
     for (uint32_t i = 0; i < N_TABLES; i++) {
         struct dps_table_misses misses = { i, reader.misses[i] };

@@ -4,6 +4,15 @@
 
 #include "flow/dump.h"
 
+/* A piece of an input, and the flows in it. */
+struct dps_excerpt {
+    struct dps_slice text;
+    const struct dps_flow *flows;
+    size_t n_flows;
+};
+
+typedef DPS_ARRAY(struct dps_excerpt) dps_excerpts;
+
 /* Fills 'dump->statistics'.  Of a table, meter or group that is listed twice, the later counts.
  * False if memory ran out. */
-bool dps_read_statistics(struct dps_dump *dump);
+bool dps_read_statistics(struct dps_dump *dump, const dps_excerpts *excerpts);

@@ -37,13 +37,15 @@ static void put_unchecked(struct dps_buf *out, const struct dps_dump *dump,
     dps_buf_printf(out, " %s not checked", n_flows == 1 ? "was" : "were");
 }
 
-static void warn_of_unchecked(const struct dps_flow_view *view, const char *findings,
-                              const dps_unchecked_tables *tables)
+static void warn_of_unchecked(const struct dps_flow_view *view, const struct dps_dump *dump,
+                              const char *findings, const dps_unchecked_tables *tables)
 {
     if (!tables->n)
         return;
     struct dps_buf text = { 0 };
-    put_unchecked(&text, view->dumps, tables);
+    put_unchecked(&text, dump, tables);
+    if (dump->label)
+        dps_buf_printf(&text, " in %s", dump->label);
     view->warn("warning: %s may be missing: %s, because the search reached its limit of %s "
                "comparisons a flow and %d million more (check them in parts, with -f)",
                findings, dps_buf_str(&text), dps_human_exact(DPS_CHECK_STEPS_PER_FLOW).text,
@@ -51,12 +53,13 @@ static void warn_of_unchecked(const struct dps_flow_view *view, const char *find
     dps_buf_free(&text);
 }
 
-int dps_check_view(struct dps_check *check, const struct dps_flow_view *view, struct dps_error *err)
+int dps_check_view(struct dps_check *check, const struct dps_flow_view *view,
+                   const struct dps_dump *dump, struct dps_error *err)
 {
-    int rc = dps_check_make(check, view->dumps, err);
+    int rc = dps_check_make(check, dump, err);
     if (!rc) {
-        warn_of_unchecked(view, "shadowed flows", &check->unchecked[DPS_SHADOWED]);
-        warn_of_unchecked(view, "overlaps", &check->unchecked[DPS_OVERLAP]);
+        warn_of_unchecked(view, dump, "shadowed flows", &check->unchecked[DPS_SHADOWED]);
+        warn_of_unchecked(view, dump, "overlaps", &check->unchecked[DPS_OVERLAP]);
     }
     return rc;
 }
@@ -146,7 +149,9 @@ static void put_count(struct dps_buf *out, const struct dps_dump *dump,
 static int write_dump(struct dps_outline *outline, struct dps_output *out, struct dps_error *err)
 {
     struct dps_check check;
-    int rc = dps_check_view(&check, outline->view, err);
+    int rc = dps_check_view(&check, outline->view, outline->dump, err);
+    if (outline->dump->label)
+        dps_outline_put_heading(outline, DPS_SLICE(""), out);
     for (enum dps_fault fault = 0; !rc && fault < dps_faults_shown(outline->view); fault++) {
         put_count(&out->buf, outline->dump, &check, fault);
         add_findings(outline, fault, &check.findings[fault]);

@@ -6,7 +6,7 @@
 
 /* Like dps_check_make(), and warns if the search was cut short. */
 int dps_check_view(struct dps_check *check, const struct dps_flow_view *view,
-                   struct dps_error *err);
+                   const struct dps_dump *dump, struct dps_error *err);
 
 /* Whether nothing was found, but not everything could be looked at. */
 static inline bool dps_check_is_unknown(const struct dps_check *check, enum dps_fault fault)

@@ -37,9 +37,11 @@ static void put_alike(struct dps_buf *buf, const struct dps_finding *first)
 }
 
 static void put_finding(struct dps_buf *buf, const struct dps_finding *finding,
-                        const struct dps_owners *owners)
+                        const struct dps_flow_view *view, const struct dps_dump *dump)
 {
+    const struct dps_owners *owners = dps_owners_of(view, dump);
     dps_json_open(buf, NULL, '{');
+    dps_json_bridge(buf, dump);
     dps_json_flow(buf, finding->flow, owners);
     if (finding->other) {
         dps_json_open(buf, "other", '{');
@@ -54,43 +56,61 @@ static void put_finding(struct dps_buf *buf, const struct dps_finding *finding,
     dps_json_close(buf, '}');
 }
 
-static int put_findings(struct dps_output *out, const struct dps_check *check, enum dps_fault fault,
-                        const struct dps_owners *owners, struct dps_error *err)
+/* 'checks' is by dump.  A list is unknown if that of a bridge is, and no other has a finding. */
+static int put_findings(struct dps_output *out, const struct dps_check *checks,
+                        enum dps_fault fault, const struct dps_flow_view *view,
+                        struct dps_error *err)
 {
-    if (dps_check_is_unknown(check, fault)) {
+    bool is_unknown = false, has_findings = false;
+    for (size_t i = 0; i < view->n_dumps; i++) {
+        is_unknown |= dps_check_is_unknown(&checks[i], fault);
+        has_findings |= checks[i].findings[fault].n > 0;
+    }
+    if (is_unknown && !has_findings) {
         dps_json_null(&out->buf, keys[fault]);
         return 0;
     }
-    const dps_findings *findings = &check->findings[fault];
+    int rc = 0;
     dps_json_open(&out->buf, keys[fault], '[');
-    for (size_t i = 0; i < findings->n; i += findings->at[i].n_alike) {
-        dps_json_next_line(&out->buf);
-        int rc = dps_output_drain(out, err);
-        if (rc)
-            return rc;
-        put_finding(&out->buf, &findings->at[i], owners);
+    for (size_t k = 0; k < view->n_dumps; k++) {
+        const dps_findings *findings = &checks[k].findings[fault];
+        for (size_t i = 0; !rc && i < findings->n; i += findings->at[i].n_alike) {
+            dps_json_next_line(&out->buf);
+            rc = dps_output_drain(out, err);
+            put_finding(&out->buf, &findings->at[i], view, &view->dumps[k]);
+        }
     }
     dps_json_close(&out->buf, ']');
-    return 0;
+    return rc;
+}
+
+static void put_unchecked_tables(struct dps_buf *buf, const dps_unchecked_tables *tables,
+                                 enum dps_fault fault, const struct dps_dump *dump)
+{
+    DPS_EACH (unchecked, tables) {
+        struct dps_table_digits digits;
+        dps_json_open(buf, NULL, '{');
+        dps_json_bridge(buf, dump);
+        dps_json_slice(buf, "list", dps_slice_of(keys[fault]));
+        dps_json_slice(buf, "table", dps_dump_table_name(dump, unchecked->table, &digits));
+        dps_json_u64(buf, "flows", unchecked->n_flows);
+        dps_json_close(buf, '}');
+    }
 }
 
 /* Leaves the key out if all flows were checked. */
-static void put_unchecked(struct dps_buf *buf, const struct dps_check *check,
+static void put_unchecked(struct dps_buf *buf, const struct dps_check *checks,
                           const struct dps_flow_view *view)
 {
-    if (!check->unchecked[DPS_SHADOWED].n && !check->unchecked[DPS_OVERLAP].n)
+    size_t n_tables = 0;
+    for (size_t i = 0; i < view->n_dumps; i++)
+        n_tables += checks[i].unchecked[DPS_SHADOWED].n + checks[i].unchecked[DPS_OVERLAP].n;
+    if (!n_tables)
         return;
     dps_json_open(buf, "unchecked", '[');
     for (enum dps_fault fault = 0; fault < dps_faults_shown(view); fault++) {
-        DPS_EACH (unchecked, &check->unchecked[fault]) {
-            struct dps_table_digits digits;
-            dps_json_open(buf, NULL, '{');
-            dps_json_slice(buf, "list", dps_slice_of(keys[fault]));
-            dps_json_slice(buf, "table",
-                           dps_dump_table_name(view->dumps, unchecked->table, &digits));
-            dps_json_u64(buf, "flows", unchecked->n_flows);
-            dps_json_close(buf, '}');
-        }
+        for (size_t i = 0; i < view->n_dumps; i++)
+            put_unchecked_tables(buf, &checks[i].unchecked[fault], fault, &view->dumps[i]);
     }
     dps_json_close(buf, ']');
 }
@@ -98,16 +118,22 @@ static void put_unchecked(struct dps_buf *buf, const struct dps_check *check,
 int dps_write_flow_check_json(const struct dps_flow_view *view, struct dps_output *out,
                               struct dps_error *err)
 {
-    struct dps_check check;
-    int rc = dps_check_view(&check, view, err);
+    struct dps_check *checks = calloc(view->n_dumps, sizeof *checks);
+    if (!checks)
+        return dps_no_memory(err);
+    int rc = 0;
+    for (size_t i = 0; !rc && i < view->n_dumps; i++)
+        rc = dps_check_view(&checks[i], view, &view->dumps[i], err);
     if (!rc)
         dps_json_open_view(&out->buf, view);
     for (enum dps_fault fault = 0; !rc && fault < dps_faults_shown(view); fault++)
-        rc = put_findings(out, &check, fault, view->owners, err);
+        rc = put_findings(out, checks, fault, view, err);
     if (!rc) {
-        put_unchecked(&out->buf, &check, view);
+        put_unchecked(&out->buf, checks, view);
         dps_buf_puts(&out->buf, "}\n");
     }
-    dps_check_free(&check);
+    for (size_t i = 0; i < view->n_dumps; i++)
+        dps_check_free(&checks[i]);
+    free(checks);
     return rc;
 }

@@ -74,13 +74,32 @@ static void add_rows(struct dps_outline *outline, const struct dps_diff *diff)
     }
 }
 
-int dps_write_flow_diff(const struct dps_flow_view *view, struct dps_output *out,
-                        struct dps_error *err)
+static void put_heading(const struct dps_outline *outline, const struct dps_dump *pair,
+                        struct dps_output *out)
 {
+    const char *old = pair[0].label, *new = pair[1].label;
+    struct dps_buf title = { 0 };
+    if (old && new &&strcmp(old, new) != 0)
+        dps_buf_printf(&title, "%s -> %s", old, new);
+    else
+        dps_buf_puts(&title, new ?: old);
+    if (pair[0].is_absent || pair[1].is_absent)
+        dps_buf_printf(&title, " (only in %s)", dps_dump_place(&pair[pair[0].is_absent]));
+    dps_outline_put_title(outline, dps_buf_slice(&title), DPS_SLICE(""), out);
+    out->buf.failed |= title.failed;
+    dps_buf_free(&title);
+}
+
+static int write_pair(const struct dps_flow_view *view, size_t index, struct dps_output *out,
+                      struct dps_error *err)
+{
+    const struct dps_dump *pair = &view->dumps[index];
     struct dps_diff diff;
-    int rc = dps_diff_make(&diff, &view->dumps[0], &view->dumps[1], view->ignore_cookie, err);
+    int rc = dps_diff_make(&diff, &pair[0], &pair[1], view->ignore_cookie, err);
     if (!rc) {
-        struct dps_outline outline = { view, &view->dumps[1] };
+        struct dps_outline outline = { view, &pair[!pair[1].is_absent] };
+        if (dps_view_label(view, index))
+            put_heading(&outline, pair, out);
         dps_buf_printf(&out->buf, "%s added, %s removed, %s changed; counters moved in %s\n",
                        dps_human_exact(diff.added.n).text, dps_human_exact(diff.removed.n).text,
                        dps_human_exact(diff.changed.n).text, dps_human_exact(diff.moved.n).text);
@@ -95,5 +114,14 @@ int dps_write_flow_diff(const struct dps_flow_view *view, struct dps_output *out
         dps_array_free(&outline.rows);
     }
     dps_diff_free(&diff);
+    return rc;
+}
+
+int dps_write_flow_diff(const struct dps_flow_view *view, struct dps_output *out,
+                        struct dps_error *err)
+{
+    int rc = 0;
+    for (size_t i = 0; !rc && i < view->n_dumps; i += 2)
+        rc = write_pair(view, i, out, err);
     return rc;
 }

@@ -6,90 +6,108 @@
 #include "flow/view/json_totals.h"
 #include "flow/view/view.h"
 
+/* One bridge. */
 struct writer {
     const struct dps_flow_view *view;
-    const struct dps_diff *diff;
-    struct dps_output *out;
+    size_t index; /* Of its older dump. */
+    struct dps_diff diff;
+    struct dps_buf *buf;
 };
 
-typedef void entry_writer(const struct writer *writer, size_t index);
+enum list {
+    ADDED,
+    REMOVED,
+    CHANGED,
+    MOVED,
+    N_LISTS
+};
 
-static void put_flow(const struct writer *writer, const char *key, const struct dps_flow *flow)
+static void put_flow(const struct writer *writer, const struct dps_flow *flow)
 {
-    const struct dps_dump *dumps = writer->view->dumps;
-    struct dps_buf *buf = &writer->out->buf;
-    dps_json_open(buf, key, '{');
-    dps_json_flow(buf, flow, dps_owners_of(writer->view, &dumps[!dps_dump_holds(dumps, flow)]));
-    dps_json_close(buf, '}');
+    const struct dps_dump *pair = &writer->view->dumps[writer->index];
+    dps_json_flow(writer->buf, flow,
+                  dps_owners_of(writer->view, &pair[!dps_dump_holds(pair, flow)]));
 }
 
-static void open_pair(const struct writer *writer, struct dps_flow_pair pair)
+static void put_pair(const struct writer *writer, struct dps_flow_pair pair)
 {
-    dps_json_open(&writer->out->buf, NULL, '{');
-    put_flow(writer, "before", pair.old);
-    put_flow(writer, "after", pair.new);
+    dps_json_open(writer->buf, "before", '{');
+    put_flow(writer, pair.old);
+    dps_json_close(writer->buf, '}');
+    dps_json_open(writer->buf, "after", '{');
+    put_flow(writer, pair.new);
+    dps_json_close(writer->buf, '}');
 }
 
-static void put_added(const struct writer *writer, size_t index)
+static void put_moved(const struct writer *writer, const struct dps_movement *moved)
 {
-    put_flow(writer, NULL, writer->diff->added.at[index]);
-}
-
-static void put_removed(const struct writer *writer, size_t index)
-{
-    put_flow(writer, NULL, writer->diff->removed.at[index]);
-}
-
-static void put_changed(const struct writer *writer, size_t index)
-{
-    open_pair(writer, writer->diff->changed.at[index]);
-    dps_json_close(&writer->out->buf, '}');
-}
-
-static void put_moved(const struct writer *writer, size_t index)
-{
-    const struct dps_movement *moved = &writer->diff->moved.at[index];
-    struct dps_buf *buf = &writer->out->buf;
-    open_pair(writer, moved->flows);
+    struct dps_buf *buf = writer->buf;
+    put_pair(writer, moved->flows);
     dps_json_sum(buf, "packets", moved->packets, moved->has_packets);
     dps_json_sum(buf, "bytes", moved->bytes, moved->has_bytes);
     dps_json_double(buf, "packets_per_second",
                     moved->has_packets ? (double)moved->packets / moved->seconds : NAN);
     dps_json_double(buf, "bytes_per_second",
                     moved->has_bytes ? (double)moved->bytes / moved->seconds : NAN);
-    dps_json_close(buf, '}');
 }
 
-static int put_list(const struct writer *writer, const char *key, size_t n_entries,
-                    entry_writer *put, struct dps_error *err)
+static void put_entry(const struct writer *writer, enum list list, size_t index)
 {
-    struct dps_output *out = writer->out;
-    dps_json_open(&out->buf, key, '[');
-    for (size_t i = 0; i < n_entries; i++) {
-        dps_json_next_line(&out->buf);
-        int rc = dps_output_drain(out, err);
-        if (rc)
-            return rc;
-        put(writer, i);
+    const struct dps_diff *diff = &writer->diff;
+    const char *label = dps_view_label(writer->view, writer->index);
+    dps_json_open(writer->buf, NULL, '{');
+    if (label)
+        dps_json_string(writer->buf, "bridge", label);
+    if (list == MOVED)
+        put_moved(writer, &diff->moved.at[index]);
+    else if (list == CHANGED)
+        put_pair(writer, diff->changed.at[index]);
+    else
+        put_flow(writer, (list == ADDED ? &diff->added : &diff->removed)->at[index]);
+    dps_json_close(writer->buf, '}');
+}
+
+static int put_list(const struct writer *writers, size_t n_writers, enum list list,
+                    struct dps_output *out, struct dps_error *err)
+{
+    static const char *const keys[N_LISTS] = { "added", "removed", "changed", "moved" };
+    int rc = 0;
+    dps_json_open(&out->buf, keys[list], '[');
+    for (const struct writer *writer = writers; writer < writers + n_writers; writer++) {
+        const struct dps_diff *diff = &writer->diff;
+        const size_t sizes[N_LISTS] = { diff->added.n, diff->removed.n, diff->changed.n,
+                                        diff->moved.n };
+        for (size_t i = 0; !rc && i < sizes[list]; i++) {
+            dps_json_next_line(&out->buf);
+            rc = dps_output_drain(out, err);
+            put_entry(writer, list, i);
+        }
     }
     dps_json_close(&out->buf, ']');
-    return 0;
+    return rc;
 }
 
 int dps_write_flow_diff_json(const struct dps_flow_view *view, struct dps_output *out,
                              struct dps_error *err)
 {
-    struct dps_diff diff;
-    const struct writer writer = { view, &diff, out };
-    int rc = dps_diff_make(&diff, &view->dumps[0], &view->dumps[1], view->ignore_cookie, err);
+    size_t n_writers = view->n_dumps / 2;
+    struct writer *writers = calloc(n_writers, sizeof *writers);
+    if (!writers)
+        return dps_no_memory(err);
+    int rc = 0;
+    for (size_t i = 0; !rc && i < n_writers; i++) {
+        const struct dps_dump *pair = &view->dumps[2 * i];
+        writers[i] = (struct writer){ view, 2 * i, .buf = &out->buf };
+        rc = dps_diff_make(&writers[i].diff, &pair[0], &pair[1], view->ignore_cookie, err);
+    }
     if (!rc)
         dps_json_open_view(&out->buf, view);
-    rc = rc ?: put_list(&writer, "added", diff.added.n, put_added, err);
-    rc = rc ?: put_list(&writer, "removed", diff.removed.n, put_removed, err);
-    rc = rc ?: put_list(&writer, "changed", diff.changed.n, put_changed, err);
-    rc = rc ?: put_list(&writer, "moved", diff.moved.n, put_moved, err);
+    for (enum list list = 0; !rc && list < N_LISTS; list++)
+        rc = put_list(writers, n_writers, list, out, err);
     if (!rc)
         dps_buf_puts(&out->buf, "}\n");
-    dps_diff_free(&diff);
+    for (size_t i = 0; i < n_writers; i++)
+        dps_diff_free(&writers[i].diff);
+    free(writers);
     return rc;
 }

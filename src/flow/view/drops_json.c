@@ -94,6 +94,7 @@ static void put_cause(struct writer *writer, const struct dps_drop_cause *cause)
     struct dps_buf *out = writer->out;
     const struct dps_drop *drop = cause->drop;
     dps_json_open(out, NULL, '{');
+    dps_json_bridge(out, writer->context.dump);
     dps_json_sum(out, "packets", cause->totals.packets, true);
     dps_json_sum(out, "bytes", cause->totals.bytes, cause->totals.n_weighed);
     dps_json_string(out, "kind", dps_drop_kind_key(drop->kind));
@@ -112,31 +113,77 @@ static void put_cause(struct writer *writer, const struct dps_drop_cause *cause)
     dps_buf_puts(out, "]}");
 }
 
-int dps_write_flow_drops_json(const struct dps_flow_view *view, struct dps_output *out,
-                              struct dps_error *err)
+/* A cause, and the dump that it is of. */
+struct entry {
+    const struct dps_drop_cause *cause;
+    const struct dps_dump *dump;
+};
+
+typedef DPS_ARRAY(struct entry) entries;
+
+static int compare_entries(const void *left, const void *right)
+{
+    const struct entry *a = left, *b = right;
+    if (a->dump == b->dump)
+        return DPS_COMPARE(a->cause, b->cause);
+    return DPS_COMPARE(a->cause->drop->fate, b->cause->drop->fate)
+               ?: DPS_COMPARE(b->cause->totals.packets, a->cause->totals.packets)
+                      ?: DPS_COMPARE(a->dump, b->dump);
+}
+
+static int put_lists(const struct dps_flow_view *view, const entries *all, struct dps_output *out,
+                     struct dps_error *err)
 {
     static const char *const lists[DPS_N_FATES] = {
         [DPS_LOST] = "causes",         [DPS_REJECTED] = "rejected", [DPS_NOT_LOST] = "not_lost",
         [DPS_UNDECIDED] = "undecided", [DPS_OLDER] = "older",
     };
-    struct writer writer = { dps_drop_context_of(view, view->dumps),
-                             dps_owners_of(view, view->dumps), &out->buf };
-    struct dps_drops drops;
-    int rc = dps_drops_make(&drops, &writer.context, err) ?: dps_drops_find_paths(&drops, err);
-    dps_json_open_view(&out->buf, view);
-    dps_json_drop_sums(&out->buf, &drops.sums);
+    struct writer writer = { .out = &out->buf };
     size_t i = 0;
+    int rc = 0;
     for (enum dps_fate fate = 0; fate < DPS_N_FATES; fate++) {
         dps_json_open(&out->buf, lists[fate], '[');
-        for (; !rc && i < drops.causes.n && drops.causes.at[i].drop->fate == fate; i++) {
+        for (; !rc && i < all->n && all->at[i].cause->drop->fate == fate; i++) {
+            writer.context = dps_drop_context_of(view, all->at[i].dump);
+            writer.owners = dps_owners_of(view, all->at[i].dump);
             dps_json_next_line(&out->buf);
             rc = dps_output_drain(out, err);
-            put_cause(&writer, &drops.causes.at[i]);
+            put_cause(&writer, all->at[i].cause);
         }
         dps_json_close(&out->buf, ']');
     }
-    dps_buf_puts(&out->buf, "}\n");
     dps_buf_free(&writer.text);
-    dps_drops_free(&drops);
+    return rc;
+}
+
+int dps_write_flow_drops_json(const struct dps_flow_view *view, struct dps_output *out,
+                              struct dps_error *err)
+{
+    struct dps_drops *drops = calloc(view->n_dumps, sizeof *drops);
+    if (!drops)
+        return dps_no_memory(err);
+    struct dps_drop_sums sums = { 0 };
+    entries all = { 0 };
+    int rc = 0;
+    for (size_t i = 0; !rc && i < view->n_dumps; i++) {
+        struct dps_drop_context context = dps_drop_context_of(view, &view->dumps[i]);
+        rc = dps_drops_make(&drops[i], &context, err) ?: dps_drops_find_paths(&drops[i], err);
+        dps_drop_sums_add(&sums, &drops[i].sums);
+        DPS_EACH (cause, &drops[i].causes) {
+            if (!rc && !dps_array_push(&all, (struct entry){ cause, context.dump }))
+                rc = dps_no_memory(err);
+        }
+    }
+    if (!rc) {
+        dps_array_sort(&all, compare_entries);
+        dps_json_open_view(&out->buf, view);
+        dps_json_drop_sums(&out->buf, &sums);
+        rc = put_lists(view, &all, out, err);
+        dps_buf_puts(&out->buf, "}\n");
+    }
+    for (size_t i = 0; i < view->n_dumps; i++)
+        dps_drops_free(&drops[i]);
+    free(drops);
+    dps_array_free(&all);
     return rc;
 }

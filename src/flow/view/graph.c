@@ -6,6 +6,8 @@
 static int put_graph(const struct dps_flow_view *view, bool for_page, struct dps_buf *out,
                      struct dps_error *err)
 {
+    if (view->kind == DPS_DATAPATH && view->n_dumps > 1)
+        return dps_reject(err, -EINVAL, "graph draws one datapath; choose it with --bridge");
     return view->kind == DPS_OPENFLOW ? dps_put_table_graph(view, for_page, SIZE_MAX, out, err)
                                       : dps_put_path_graph(view, out, err);
 }

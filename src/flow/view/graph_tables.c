@@ -49,10 +49,11 @@ static void put_link(struct dps_buf *out, const struct dps_dump *dump,
 }
 
 /* Graphviz keeps heavy edges short and straight, so the busy path reads from top to bottom. */
-static void put_jump(struct dps_buf *out, const struct dps_table_jump *jump, unsigned __int128 most)
+static void put_jump(struct dps_buf *out, const struct dps_table_jump *jump, size_t first_node,
+                     unsigned __int128 most)
 {
     const struct dps_totals *totals = &jump->totals;
-    dps_buf_printf(out, "n%u -> n%u", jump->from, jump->to);
+    dps_buf_printf(out, "n%zu -> n%zu", first_node + jump->from, first_node + jump->to);
     if (totals->packets) {
         int heat = dps_page_heat(totals->packets, most);
         dps_buf_printf(out, " [label=\" %s\" penwidth=%d weight=%d]",
@@ -64,39 +65,53 @@ static void put_jump(struct dps_buf *out, const struct dps_table_jump *jump, uns
     dps_buf_putc(out, '\n');
 }
 
-static void put_graph(struct dps_buf *out, const struct dps_tables *tables,
-                      const struct dps_flow_view *view, bool linked)
+/* The nodes of all bridges are numbered in one series. */
+static void put_bridge(struct dps_buf *out, const struct dps_tables *tables, size_t first_node,
+                       const struct dps_flow_view *view, const struct dps_dump *dump, bool linked)
 {
-    dps_buf_puts(out, "digraph \"OpenFlow tables\" {\n"
-                      "graph [ranksep=0.2]\n"
-                      "node [shape=box style=\"rounded,filled\" fontname=Helvetica fontsize=10]\n"
-                      "edge [color=gray30 fontname=Helvetica fontsize=10]\n");
+    if (dump->label) {
+        dps_buf_printf(out,
+                       "subgraph cluster_%zu {\ngraph [fontname=Helvetica color=gray70 label=\"",
+                       (size_t)(dump - view->dumps));
+        dps_dot_put(out, dps_slice_of(dump->label));
+        dps_buf_puts(out, "\"]\n");
+    }
     for (size_t i = 0; i < tables->list.n; i++) {
-        dps_buf_printf(out, "n%zu [", i);
+        dps_buf_printf(out, "n%zu [", first_node + i);
         const struct dps_table *table = &tables->list.at[i];
-        put_table(out, table, dps_owners_stages(view->owners, table->name));
+        put_table(out, table, dps_owners_stages(dps_owners_of(view, dump), table->name));
         if (linked && table->totals.n_flows)
-            put_link(out, view->dumps, table);
+            put_link(out, dump, table);
         dps_buf_puts(out, "]\n");
     }
     unsigned __int128 most = 0;
     DPS_EACH (jump, &tables->jumps)
         most = DPS_MAX(most, jump->totals.packets);
     DPS_EACH (jump, &tables->jumps)
-        put_jump(out, jump, most);
-    dps_buf_puts(out, "}\n");
+        put_jump(out, jump, first_node, most);
+    dps_buf_puts(out, dump->label ? "}\n" : "");
 }
 
 int dps_put_table_graph(const struct dps_flow_view *view, bool linked, size_t most_jumps,
                         struct dps_buf *out, struct dps_error *err)
 {
-    struct dps_tables tables;
-    int rc = dps_tables_make(&tables, view->dumps, view->drops, err);
-    if (!rc && tables.jumps.n > most_jumps)
-        rc = dps_reject(err, -E2BIG, "it has more than %zu jumps ('graph --html' draws any number)",
-                        most_jumps);
-    if (!rc)
-        put_graph(out, &tables, view, linked);
-    dps_tables_free(&tables);
+    dps_buf_puts(out, "digraph \"OpenFlow tables\" {\n"
+                      "graph [ranksep=0.2]\n"
+                      "node [shape=box style=\"rounded,filled\" fontname=Helvetica fontsize=10]\n"
+                      "edge [color=gray30 fontname=Helvetica fontsize=10]\n");
+    int rc = 0;
+    for (size_t i = 0, n_nodes = 0; !rc && i < view->n_dumps; i++) {
+        struct dps_tables tables;
+        rc = dps_tables_make(&tables, &view->dumps[i], &view->drops[i], err);
+        if (!rc && tables.jumps.n > most_jumps)
+            rc = dps_reject(err, -E2BIG,
+                            "it has more than %zu jumps ('graph --html' draws any number)",
+                            most_jumps);
+        if (!rc)
+            put_bridge(out, &tables, n_nodes, view, &view->dumps[i], linked);
+        n_nodes += tables.list.n;
+        dps_tables_free(&tables);
+    }
+    dps_buf_puts(out, "}\n");
     return !rc && out->failed ? dps_no_memory(err) : rc;
 }

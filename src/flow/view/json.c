@@ -77,7 +77,7 @@ static void put_flow(void *arg, size_t worker, size_t index, struct dps_buf *buf
 {
     struct job *job = arg;
     struct dps_dissector *dissector = &job->workers[worker].dissector;
-    struct dps_pretty pretty = { buf, job->pretty.depth, !index };
+    struct dps_pretty pretty = { buf, job->pretty.depth, !index && job->pretty.first };
     dps_dissector_start(dissector, job->flows->at[index]);
     dps_items *head = dps_dissect_head(dissector), *tail = dps_dissect_tail(dissector);
 
@@ -91,52 +91,114 @@ static void put_flow(void *arg, size_t worker, size_t index, struct dps_buf *buf
     put_section(&pretty, dissector, tail, DPS_SECTION_ACTIONS);
     if (has_section(tail, DPS_SECTION_EXTRA))
         put_section(&pretty, dissector, tail, DPS_SECTION_EXTRA);
+    if (job->dump->label) {
+        dps_pretty_key(&pretty, DPS_SLICE("bridge"));
+        dps_pretty_string(&pretty, dps_slice_of(job->dump->label));
+    }
     if (job->view->owners)
         put_names(&pretty, dps_owners_names(dps_owners_of(job->view, job->dump), dissector));
     dps_pretty_close(&pretty, '}');
     buf->failed |= dissector->failed;
 }
 
-static int write_flows(struct job *job, const dps_flow_list *flows, struct dps_error *err)
+/* The flows of one bridge in one thread. */
+struct piece {
+    uint32_t thread;
+    const struct dps_dump *dump;
+    dps_flow_list flows;
+};
+
+/* The flows of one input.  Its bridges share its lists, so that scripts find the layout that they
+ * know; each flow names its own. */
+struct pieces {
+    DPS_ARRAY(struct piece) list; /* By thread, and then by bridge. */
+    DPS_ARRAY(struct dps_threads) divided;
+    struct dps_intern threads;
+};
+
+static int compare_pieces(const void *left, const void *right)
 {
-    job->flows = flows;
-    dps_pretty_open(&job->pretty, '[');
-    int rc = dps_parallel_write(job->out, flows->n, BATCH, put_flow, job, err);
-    job->pretty.first = !flows->n;
-    dps_pretty_close(&job->pretty, ']');
+    const struct piece *a = left, *b = right;
+    return DPS_COMPARE(a->thread, b->thread) ?: DPS_COMPARE(a->dump, b->dump);
+}
+
+static int find_pieces(struct pieces *pieces, const struct dps_dump *dumps, size_t n_dumps,
+                       struct dps_error *err)
+{
+    int rc = dps_array_reserve(&pieces->divided, n_dumps) ? 0 : dps_no_memory(err);
+    for (const struct dps_dump *dump = dumps; !rc && dump < dumps + n_dumps; dump++) {
+        struct dps_threads *threads = &pieces->divided.at[pieces->divided.n++];
+        rc = dps_threads_divide(threads, dump, &dump->selected, err);
+        for (size_t i = 0; !rc && i < threads->list.n; i++) {
+            struct piece piece = { dps_intern(&pieces->threads, threads->list.at[i].name), dump,
+                                   threads->list.at[i].flows };
+            if (piece.thread == DPS_NO_ID || !dps_array_push(&pieces->list, piece))
+                rc = dps_no_memory(err);
+        }
+    }
+    dps_array_sort(&pieces->list, compare_pieces);
     return rc;
 }
 
-static int write_dump(struct job *job, const struct dps_dump *dump, struct dps_error *err)
+static int write_pieces(struct job *job, const struct pieces *pieces, struct dps_error *err)
 {
-    job->dump = dump;
-    struct dps_threads threads;
-    int rc = dps_threads_divide(&threads, dump, &dump->selected, err);
-    bool named = !rc && threads.list.at[threads.list.n - 1].name.len;
+    const struct dps_slice *names = pieces->threads.keys.at;
+    bool named = pieces->threads.keys.n > 1 || names->len;
+    int rc = 0;
     if (named)
         dps_pretty_open(&job->pretty, '{');
-    for (size_t i = 0; !rc && i < threads.list.n; i++) {
+    for (size_t i = 0; !rc && i < pieces->list.n;) {
+        uint32_t thread = pieces->list.at[i].thread;
         if (named)
-            dps_pretty_key(&job->pretty, threads.list.at[i].name);
-        rc = write_flows(job, &threads.list.at[i].flows, err);
+            dps_pretty_key(&job->pretty, names[thread]);
+        dps_pretty_open(&job->pretty, '[');
+        for (; !rc && i < pieces->list.n && pieces->list.at[i].thread == thread; i++) {
+            job->dump = pieces->list.at[i].dump;
+            job->flows = &pieces->list.at[i].flows;
+            rc = dps_parallel_write(job->out, job->flows->n, BATCH, put_flow, job, err);
+            job->pretty.first &= !job->flows->n;
+        }
+        dps_pretty_close(&job->pretty, ']');
     }
     if (named)
         dps_pretty_close(&job->pretty, '}');
-    dps_threads_free(&threads);
     return rc;
 }
 
-static int write_listed(struct job *job, const struct dps_dump *dump, struct dps_error *err)
+static int write_input(struct job *job, const struct dps_dump *dumps, size_t n_dumps,
+                       struct dps_error *err)
+{
+    struct pieces pieces = { .threads.borrows = true };
+    int rc = find_pieces(&pieces, dumps, n_dumps, err) ?: write_pieces(job, &pieces, err);
+    DPS_EACH (threads, &pieces.divided)
+        dps_threads_free(threads);
+    dps_array_free(&pieces.divided);
+    dps_array_free(&pieces.list);
+    dps_intern_free(&pieces.threads);
+    return rc;
+}
+
+static int write_listed(struct job *job, const struct dps_dump *dumps, size_t n_dumps,
+                        struct dps_error *err)
 {
     struct dps_pretty *pretty = &job->pretty;
     dps_pretty_next(pretty);
     dps_pretty_open(pretty, '{');
     dps_pretty_key(pretty, DPS_SLICE("name"));
-    dps_pretty_string(pretty, dps_slice_of(dump->name));
+    dps_pretty_string(pretty, dps_slice_of(dumps->input_name));
     dps_pretty_key(pretty, DPS_SLICE("flows"));
-    int rc = write_dump(job, dump, err);
+    int rc = write_input(job, dumps, n_dumps, err);
     dps_pretty_close(pretty, '}');
     return rc;
+}
+
+/* The number of dumps, from 'first' on, that are of one input. */
+static size_t count_bridges(const struct dps_flow_view *view, size_t first)
+{
+    size_t end = first + 1;
+    while (end < view->n_dumps && view->dumps[end].input_name == view->dumps[first].input_name)
+        end++;
+    return end - first;
 }
 
 static int write_several(struct job *job, const struct dps_flow_view *view, struct dps_error *err)
@@ -144,11 +206,11 @@ static int write_several(struct job *job, const struct dps_flow_view *view, stru
     bool keyed = view->kind == DPS_DATAPATH;
     int rc = 0;
     dps_pretty_open(&job->pretty, keyed ? '{' : '[');
-    for (const struct dps_dump *dump = view->dumps; !rc && dump < view->dumps + view->n_dumps;
-         dump++) {
+    for (size_t i = 0, n; !rc && i < view->n_dumps; i += n) {
+        n = count_bridges(view, i);
         if (keyed)
-            dps_pretty_key(&job->pretty, dps_slice_of(dump->name));
-        rc = keyed ? write_dump(job, dump, err) : write_listed(job, dump, err);
+            dps_pretty_key(&job->pretty, dps_slice_of(view->dumps[i].input_name));
+        rc = (keyed ? write_input : write_listed)(job, &view->dumps[i], n, err);
     }
     dps_pretty_close(&job->pretty, keyed ? '}' : ']');
     return rc;
@@ -158,8 +220,9 @@ int dps_write_flow_json(const struct dps_flow_view *view, struct dps_output *out
                         struct dps_error *err)
 {
     struct job job = { out, { &out->buf }, view };
-    int rc =
-        view->n_dumps == 1 ? write_dump(&job, view->dumps, err) : write_several(&job, view, err);
+    int rc = count_bridges(view, 0) == view->n_dumps
+                 ? write_input(&job, view->dumps, view->n_dumps, err)
+                 : write_several(&job, view, err);
     dps_buf_putc(&out->buf, '\n');
     for (size_t i = 0; i < DPS_MAX_WORKERS; i++)
         dps_dissector_free(&job.workers[i].dissector);

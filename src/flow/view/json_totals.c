@@ -9,6 +9,18 @@ void dps_json_open_view(struct dps_buf *out, const struct dps_flow_view *view)
         n_skipped += view->dumps[i].damages.n;
     dps_json_open(out, NULL, '{');
     dps_json_u64(out, "skipped", n_skipped);
+    if (!dps_view_label(view, 0))
+        return;
+    dps_json_open(out, "bridges", '[');
+    for (size_t i = 0; i < view->n_dumps; i += 1 + view->is_in_pairs)
+        dps_json_string(out, NULL, dps_view_label(view, i));
+    dps_json_close(out, ']');
+}
+
+void dps_json_bridge(struct dps_buf *out, const struct dps_dump *dump)
+{
+    if (dump->label)
+        dps_json_string(out, "bridge", dump->label);
 }
 
 void dps_json_sum(struct dps_buf *out, const char *key, unsigned __int128 sum, bool known)

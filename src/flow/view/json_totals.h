@@ -4,8 +4,12 @@
 #include "flow/analysis/drops.h"
 #include "flow/view/view.h"
 
-/* Opens a view's object, with the number of damaged flows in its inputs. */
+/* Opens a view's object, with the number of damaged flows in its inputs, and the names of their
+ * bridges if they have several. */
 void dps_json_open_view(struct dps_buf *out, const struct dps_flow_view *view);
+
+/* The key "bridge", if the dump's input has several. */
+void dps_json_bridge(struct dps_buf *out, const struct dps_dump *dump);
 
 void dps_json_sum(struct dps_buf *out, const char *key, unsigned __int128 sum, bool known);
 void dps_json_totals(struct dps_buf *out, const struct dps_totals *totals);

@@ -70,8 +70,14 @@ void dps_outline_add_flows(struct dps_outline *outline, uint8_t depth,
 void dps_outline_put_heading(const struct dps_outline *outline, struct dps_slice thread,
                              struct dps_output *out)
 {
+    dps_outline_put_title(outline, dps_slice_of(outline->dump->name), thread, out);
+}
+
+void dps_outline_put_title(const struct dps_outline *outline, struct dps_slice name,
+                           struct dps_slice thread, struct dps_output *out)
+{
     struct dps_pen pen = { &out->buf, outline->view->theme };
-    const struct dps_slice parts[] = { DPS_SLICE("### "), dps_slice_of(outline->dump->name),
+    const struct dps_slice parts[] = { DPS_SLICE("### "), name,
                                        thread.len ? DPS_SLICE(" (") : thread, thread,
                                        thread.len ? DPS_SLICE(") ###") : DPS_SLICE(" ###") };
     dps_buf_putc(&out->buf, '\n');

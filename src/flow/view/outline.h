@@ -50,6 +50,10 @@ dps_row_painter dps_paint_text_row, dps_paint_flow_row;
 void dps_outline_put_heading(const struct dps_outline *outline, struct dps_slice thread,
                              struct dps_output *out);
 
+/* The same with another name than the dump's. */
+void dps_outline_put_title(const struct dps_outline *outline, struct dps_slice name,
+                           struct dps_slice thread, struct dps_output *out);
+
 /* Draws the rows for a terminal, and empties the outline. */
 int dps_outline_write(struct dps_outline *outline, struct dps_output *out, struct dps_error *err);
 

@@ -14,6 +14,9 @@
 /* Graphviz can take minutes for more. */
 #define MOST_JUMPS_DRAWN 300
 
+/* Each takes a run of Graphviz. */
+#define MOST_GRAPHS 32
+
 struct page {
     const struct dps_flow_view *view;
     struct dps_output *out;
@@ -22,6 +25,7 @@ struct page {
     struct dps_buf nav, headings;
     struct dps_buf id; /* Of the fold that is being added. */
     unsigned __int128 all_packets;
+    size_t n_graphs;
 };
 
 static void put_looks(struct dps_buf *buf, const struct dps_theme *theme)
@@ -45,7 +49,9 @@ static void put_head(struct dps_buf *buf, const struct dps_flow_view *view)
                       "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
                       "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
                       "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n<title>");
-    dps_markup_put(buf, dps_slice_of(dps_dump_short_name(view->dumps)));
+    struct dps_slice title = dps_slice_of(view->dumps->input_name);
+    dps_slice_eat(&title, DPS_FILE_LABEL);
+    dps_markup_put(buf, title);
     dps_buf_printf(buf, " - dpscope flows</title>\n<style>\n%s", dps_asset_page_css);
     put_looks(buf, view->theme);
     dps_buf_printf(buf, "</style>\n</head>\n<body class=\"heat%s\">\n%s<main>\n",
@@ -231,6 +237,11 @@ static void put_figure(struct page *page, struct dps_slice svg)
 /* The page is worth having without it. */
 static void draw_tables(struct page *page, const struct dps_dump *dump)
 {
+    if (++page->n_graphs > MOST_GRAPHS) {
+        if (page->n_graphs == MOST_GRAPHS + 1)
+            page->view->warn("the page has the graphs of only the first %d bridges", MOST_GRAPHS);
+        return;
+    }
     const struct dps_flow_view alone = { dump, 1, .owners = dps_owners_of(page->view, dump),
                                          .drops = dps_drop_context_of(page->view, dump).list };
     struct dps_buf graph = { 0 };
@@ -258,9 +269,9 @@ static int write_dump(struct page *page, const struct dps_dump *dump, struct dps
     page->section.most_packets = dps_heat_of(flows).packets.most;
     put_title(page, dump);
     int rc = dps_page_put_drops(page->view, dump, &page->out->buf, err);
-    if (drawing.len)
+    if (drawing.len && page->view->n_dumps == 1)
         put_figure(page, drawing);
-    else if (page->view->kind == DPS_OPENFLOW && flows->n)
+    else if (!drawing.len && page->view->kind == DPS_OPENFLOW && flows->n)
         draw_tables(page, dump);
 
     if (!rc && !choose_anchor(page, dump, &anchor))
@@ -289,6 +300,8 @@ int dps_page_write(const struct dps_flow_view *view, struct dps_slice drawing,
     put_head(&out->buf, view);
     if (n_flows > MOST_UNPACKED)
         start_packing(&page);
+    if (drawing.len && view->n_dumps > 1)
+        put_figure(&page, drawing);
     int rc = 0;
     for (size_t i = 0; !rc && i < view->n_dumps; i++)
         rc = write_dump(&page, &view->dumps[i], drawing, err);

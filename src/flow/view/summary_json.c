@@ -48,6 +48,7 @@ static void put_details(struct dps_buf *out, const struct dps_flow_view *view,
                                                      "ports",  "offload", "dp" };
     const struct dps_owners *owners = dps_owners_of(view, dump);
     dps_json_string(out, "name", dps_dump_short_name(dump));
+    dps_json_bridge(out, dump);
     put_busiest(out, &summary->busiest, owners);
     dps_json_open(out, "drops", '{');
     dps_json_drop_sums(out, &summary->drops.sums);
@@ -89,6 +90,7 @@ int dps_write_flow_summary_json(const struct dps_flow_view *view, struct dps_out
         open_sums(buf, view->kind, view->dumps, view->n_dumps);
         dps_json_open(buf, "inputs", '[');
     }
+    struct dps_drop_sums drops = { 0 };
     int rc = 0;
     for (size_t i = 0; !rc && i < view->n_dumps; i++) {
         struct dps_flow_summary summary;
@@ -97,8 +99,15 @@ int dps_write_flow_summary_json(const struct dps_flow_view *view, struct dps_out
         open_sums(buf, view->kind, &view->dumps[i], 1);
         put_details(buf, view, &view->dumps[i], &summary);
         dps_json_close(buf, '}');
+        dps_drop_sums_add(&drops, &summary.drops.sums);
         dps_flow_summary_free(&summary);
     }
-    dps_buf_puts(buf, several ? "]}\n" : "\n");
+    if (several) {
+        dps_json_close(buf, ']');
+        dps_json_open(buf, "drops", '{');
+        dps_json_drop_sums(buf, &drops);
+        dps_buf_puts(buf, "}}");
+    }
+    dps_buf_putc(buf, '\n');
     return rc;
 }

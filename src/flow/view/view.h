@@ -12,6 +12,7 @@ struct dps_flow_view {
     size_t n_dumps;
     enum dps_flow_kind kind; /* DPS_NO_KIND only if there is nothing at all. */
     bool filtered;
+    bool is_in_pairs;                  /* For diff. */
     const struct dps_ovn *ovn;         /* NULL without OVN's databases. */
     const struct dps_owners *owners;   /* By dump; NULL then too, and for a datapath. */
     const struct dps_drop_list *drops; /* By dump; only for the views that show drops. */
@@ -32,21 +33,27 @@ dps_flow_writer dps_write_flow_summary, dps_write_flow_summary_json, dps_write_f
     dps_write_flow_console, dps_write_flow_logic, dps_write_flow_cookies, dps_write_flow_tree,
     dps_write_flow_page;
 
-/* These need exactly one dump. */
+/* These need the dumps of one input, and check those of OpenFlow flows. */
 dps_flow_writer dps_write_flow_graph, dps_write_flow_graph_json, dps_write_flow_graph_page,
-    dps_write_flow_drops, dps_write_flow_drops_json;
+    dps_write_flow_drops, dps_write_flow_drops_json, dps_write_flow_check,
+    dps_write_flow_check_json;
 
-/* These need exactly two dumps. */
+/* These need the dumps in pairs, each the older first. */
 dps_flow_writer dps_write_flow_diff, dps_write_flow_diff_json;
-
-/* These need exactly one dump, of OpenFlow flows. */
-dps_flow_writer dps_write_flow_check, dps_write_flow_check_json;
 
 /* May be NULL. */
 static inline const struct dps_owners *dps_owners_of(const struct dps_flow_view *view,
                                                      const struct dps_dump *dump)
 {
     return view->owners ? &view->owners[dump - view->dumps] : NULL;
+}
+
+/* What to call the bridge of a dump, or of the pair that starts with it.  NULL if no input has
+ * several bridges. */
+static inline const char *dps_view_label(const struct dps_flow_view *view, size_t index)
+{
+    const struct dps_dump *dump = &view->dumps[index];
+    return (view->is_in_pairs ? dump[1].label : NULL) ?: dump->label;
 }
 
 static inline struct dps_drop_context dps_drop_context_of(const struct dps_flow_view *view,
@@ -59,8 +66,5 @@ static inline struct dps_drop_context dps_drop_context_of(const struct dps_flow_
 static inline size_t dps_flow_serial(const struct dps_flow_view *view, const struct dps_dump *dump,
                                      const struct dps_flow *flow)
 {
-    size_t serial = (size_t)(flow - dump->flows.at);
-    while (dump > view->dumps)
-        serial += (--dump)->flows.n;
-    return serial;
+    return dump->n_flows_before + (size_t)(flow - dump->flows.at);
 }
