@@ -59,8 +59,10 @@ static int add_file(struct grouper *grouper, const char *path)
 {
     struct dps_abd_document document = { 0 };
     int rc = cli_abd_load(path, &document, grouper->err);
-    if (rc > 0)
-        rc = cli_declare_input(path, "one of ABD's files to be read", grouper->err) ?: add_document(grouper, path, &document) ?: 1;
+    if (rc > 0) {
+        rc = cli_declare_input(path, "one of ABD's files to be read", grouper->err);
+        rc = rc ?: add_document(grouper, path, &document) ?: 1;
+    }
     dps_abd_samples_free(&document.samples);
     return rc;
 }

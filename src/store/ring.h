@@ -29,8 +29,8 @@ enum dps_ring_purpose {
     DPS_RING_REMOVE,  /* A file is to take the place of the directory. */
 };
 
-/* Makes or opens the directory, and locks it.  Changes nothing in it.  Call
- * dps_ring_close() even after a failure. */
+/* Makes or opens the directory, and locks it.  Changes nothing in it.  Call dps_ring_close() even
+ * after a failure. */
 int dps_ring_open(struct dps_ring *ring, const char *path, int64_t keep_ns,
                   enum dps_ring_purpose purpose, struct dps_error *err);
 void dps_ring_close(struct dps_ring *ring);
