@@ -116,7 +116,7 @@ def test_a_real_recording_gives_the_cpu_time_that_its_process_used():
     files = written("run.dps")
     assert not any(name.startswith("ebpf") for name in files)
     records = files["cpu_monitor_processes"]["data"]
-    assert "process_time" in records[-2]["cmdline"] and records[-2]["num_threads"] == 1
+    assert records[-2]["cmdline"] == PYTHON and records[-2]["num_threads"] == 1
     seconds = sum(
         (now["cpu_percent"] or 0) / 100 * (now["relative_time"] - before["relative_time"])
         for before, now in zip(records, records[1:])

@@ -112,7 +112,7 @@ def test_an_exec_starts_a_series_and_loses_no_time():
     assert sum(entry["total"] for entry in entries) == pytest.approx(
         ending["user_ns"] + ending["system_ns"], abs=0.002 * SECOND
     )
-    assert one(series, "process.info", name="sleep")["labels"]["cmdline"] == "sleep 0.2"
+    assert one(series, "process.info", name="sleep")["labels"]["cmdline"] == "sleep"
 
 
 def test_a_wrapper_is_not_charged_with_its_program():

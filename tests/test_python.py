@@ -51,7 +51,7 @@ def test_an_abd_harness_changes_its_import_and_names_its_processes(lab, spawn):
     assert len(list(Path("out").glob("*.dps"))) == 2 and len(os.listdir("out")) == 9
 
     tracked = load("out/cpu_monitor_processes_*.json")["metadata"]["tracked_processes"]
-    assert tracked == {str(node.pid): {"name": name, "cmdline": f"./{name} 300"}}
+    assert tracked == {str(node.pid): {"name": name, "cmdline": f"./{name}"}}
     summaries = load("out/ebpf_summary_*.json")["program_summaries"]
     assert all(summary["name"].startswith("dps_xdp_") for summary in summaries.values())
     summary, live = summaries[str(program)], json.loads(done.stdout)["programs"][str(program)]
@@ -117,7 +117,6 @@ def test_by_default_it_follows_the_harness_and_its_descendants(spawn):
     assert [event["name"] for event in events(path, "mark")] == ["é"]
     assert one(report(path)["series"], "app.count", name="calls")["total"] == 2**40 + 2
     assert report("logs") == report(os.path.relpath(path))
-    assert " -c 'if True:" in report(path)["cmdline"]
     assert stems(Path("logs").glob("*.json")) == CPU_FILES
 
 

@@ -75,7 +75,7 @@ def test_samples_enclose_the_command():
 @pytest.mark.parametrize("script, status", [("exit 0", 0), ("exit 3", 3), ("kill -KILL $$", 137)])
 def test_status_passes_through(script, status):
     dpscope("record", "-o", "run.dps", "--", "sh", "-c", script, status=status)
-    assert events("run.dps", "command.start")[0]["argv"] == ["sh", "-c", script]
+    assert events("run.dps", "command.start")[0]["argv"] == ["sh"]
     assert events("run.dps", "command.exit")[0]["status"] == status
     assert report("run.dps")["finished"]
 

@@ -31,6 +31,10 @@ struct dpscope_recorder;
 
 #define DPSCOPE_RECORDER_FORCE UINT64_C(1) /* The file may exist. */
 
+/* As --arguments: keep the arguments of the caller and of followed processes, with any password in
+ * them.  Without it, a recording has only the programs' paths. */
+#define DPSCOPE_RECORDER_ARGUMENTS UINT64_C(2)
+
 /* Set 'size', and leave at zero what is to have its default.  The lists in strings are separated
  * by commas, and mean what they do to `dpscope record`. */
 struct dpscope_recorder_opts {

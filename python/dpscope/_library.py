@@ -8,6 +8,8 @@ from ctypes import POINTER, byref, c_char_p, c_int, c_int64, c_size_t, c_uint64,
 from pathlib import Path
 from typing import Any, Iterator, NamedTuple, Sequence
 
+_RECORDER_ARGUMENTS = 2
+
 
 class _Error(ctypes.Structure):
     _fields_ = [("text", ctypes.c_char * 1024)]
@@ -99,10 +101,11 @@ def _call(function: Any, *arguments: Any) -> int:
     return result
 
 
-def start(path: Path, interval_ns: int, processes: Sequence[str],
+def start(path: Path, interval_ns: int, processes: Sequence[str], arguments: bool,
           **lists: Sequence[str]) -> c_void_p:
     opts = _RecorderOpts(
         size=ctypes.sizeof(_RecorderOpts),
+        flags=_RECORDER_ARGUMENTS if arguments else 0,
         interval_ns=interval_ns,
         processes=(c_char_p * (len(processes) + 1))(*map(encode, processes)),
         **{name: encode(",".join(words)) for name, words in lists.items()},

@@ -50,7 +50,7 @@ class Run:
     """
 
     def __init__(self, stem: str, interval: float, directory: Directory, processes: Names = None,
-                 **lists: Names) -> None:
+                 arguments: bool = False, **lists: Names) -> None:
         if not 0.001 <= interval <= 86400:
             raise ValueError(f"sample_interval is {interval!r}, not from 0.001 to 86400 seconds")
         folder = Path(directory or "logs").absolute()
@@ -65,7 +65,7 @@ class Run:
             self.recording = folder / f"{stem}_{int(time.time())}{suffix}.dps"
             try:
                 self._recorder = _library.start(self.recording, round(interval * 1e9), texts,
-                                                **words)
+                                                arguments, **words)
                 return
             except OSError as error:
                 is_taken = error.errno in (errno.EEXIST, errno.EBUSY)

@@ -60,13 +60,15 @@ def _stop(kind: str) -> Run | None:
 
 
 def start_cpu_monitoring(sample_interval: float = 0.1, output_dir: Directory = None, *,
-                         processes: Names = None) -> Run | None:
+                         processes: Names = None, arguments: bool = False) -> Run | None:
     """Records CPUs, memory, NICs and processes in `output_dir`, which is "logs" by default.
 
     `processes` are texts to find in a name or a command line.  Without any, this process and its
-    descendants are followed.  Returns None if it did not start.
+    descendants are followed.  With `arguments` their whole command lines are kept, with any
+    password in them.  Returns None if it did not start.
     """
-    return _start("CPU", lambda: Run("cpu_monitoring", sample_interval, output_dir, processes))
+    return _start("CPU", lambda: Run("cpu_monitoring", sample_interval, output_dir, processes,
+                                     arguments))
 
 
 def stop_cpu_monitoring() -> Run | None:
@@ -75,13 +77,14 @@ def stop_cpu_monitoring() -> Run | None:
 
 
 def start_ebpf_monitoring(sample_interval: float = 1.0, output_dir: Directory = None, *,
-                          programs: Names = None) -> Run | None:
+                          programs: Names = None, arguments: bool = False) -> Run | None:
     """Records the runs and run time of eBPF programs, which needs CAP_SYS_ADMIN, and the NICs.
 
-    `programs` are names or shell patterns; by default all.  Returns None if it did not start.
+    `programs` are names or shell patterns; by default all.  With `arguments` the recording has this
+    process's whole command line.  Returns None if it did not start.
     """
     return _start("eBPF", lambda: Run("ebpf_monitoring", sample_interval, output_dir,
-                                      sources="bpf,nic", programs=programs))
+                                      arguments=arguments, sources="bpf,nic", programs=programs))
 
 
 def stop_ebpf_monitoring() -> Run | None:
@@ -118,11 +121,11 @@ def get_ebpf_monitor_stats() -> dict[str, Any]:
 def monitor(sample_interval: float = 0.1, output_dir: Directory = None, *,
             processes: Names = None, programs: Names = None, ebpf: bool = True,
             sources: Names = None, interfaces: Names = None, namespaces: Names = None,
-            perf_events: Names = None) -> Iterator[Run]:
+            perf_events: Names = None, arguments: bool = False) -> Iterator[Run]:
     """Both monitors in one recording, for the length of a `with` block.  Raises OSError.
 
     Without the privilege for eBPF it warns and records the rest, unless `programs` are named.
-    `sources` adds others, such as "drop"; the last three are as in `dpscope record -a`.
+    `sources` adds others, such as "drop"; the keywords after it are as in `dpscope record -a`.
     """
     if programs and not ebpf:
         raise ValueError("programs are named, but ebpf is False")
@@ -132,8 +135,8 @@ def monitor(sample_interval: float = 0.1, output_dir: Directory = None, *,
              "namespaces": listed(namespaces), "perf_events": listed(perf_events)}
 
     def start(*extra: str) -> Run:
-        return Run("monitoring", sample_interval, output_dir, texts, sources=[*more, *extra],
-                   **lists)
+        return Run("monitoring", sample_interval, output_dir, texts, arguments,
+                   sources=[*more, *extra], **lists)
 
     try:
         run = start("+bpf") if ebpf else start()

@@ -1,6 +1,7 @@
 /* A recorder in another's process.  One thread, the keeper, opens, runs and closes everything, so
  * that no signal, descriptor or CPU time of ours falls to a thread of the program. */
 #include <fcntl.h>
+#include <sys/auxv.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -83,11 +84,12 @@ static int open_sources(struct dpscope_recorder *recorder, struct dps_buf *skipp
     return rc ?: dps_sampler_add(recorder->sampler, &dps_app_source, opts, err);
 }
 
-static const char *quote_command_line(struct dps_buf *line)
+/* The path that was given to exec is safe from a title that the program writes over its argv. */
+static const char *quote_command_line(bool arguments, struct dps_buf *line)
 {
     struct dps_buf words = { 0 };
-    if (dps_proc_read_at(AT_FDCWD, "/proc/self/cmdline", &words) || !words.len)
-        dps_buf_puts(&words, program_invocation_name);
+    if (!arguments || dps_proc_read_at(AT_FDCWD, "/proc/self/cmdline", &words) || !words.len)
+        dps_buf_puts(&words, (const char *)getauxval(AT_EXECFN) ?: ""); /* NOLINT(*-int-to-ptr) */
     const char *all = dps_buf_str(&words);
     for (size_t at = 0; !words.failed && at < words.len && dps_shell_add_word(line, all + at);)
         at += strlen(all + at) + 1;
@@ -102,7 +104,8 @@ static int open_file(struct dpscope_recorder *recorder, struct dps_error *err)
     uname(&system);
     struct dps_buf line = { 0 };
     struct dps_origin origin = { system.nodename, system.release, "libdpscope " DPS_VERSION,
-                                 quote_command_line(&line), recorder->settings.opts.interval_ns };
+                                 quote_command_line(recorder->settings.opts.arguments, &line),
+                                 recorder->settings.opts.interval_ns };
     int rc = dps_writer_open(target, &origin, &recorder->writer, err);
     dps_buf_free(&line);
     if (rc == -EEXIST && !target->force)

@@ -18,7 +18,7 @@ static int copy_opts(struct dpscope_recorder_opts *copy, const struct dpscope_re
         return dps_reject(err, -EINVAL, "the options' size is %" PRIu64 " (set it to their sizeof)",
                           given->size);
     memcpy(copy, given, DPS_MIN(given->size, sizeof *copy));
-    bool unknown = copy->flags & ~DPSCOPE_RECORDER_FORCE;
+    bool unknown = copy->flags & ~(DPSCOPE_RECORDER_FORCE | DPSCOPE_RECORDER_ARGUMENTS);
     for (size_t i = sizeof *copy; i < given->size; i++)
         unknown |= ((const char *)given)[i] != 0;
     if (unknown)
@@ -69,6 +69,7 @@ int dps_settings_take(struct dps_settings *settings, const char *path,
         return dps_reject(err, -ERANGE, "an interval of %" PRIu64 " ns is not between 1ms and 24h",
                           opts.interval_ns);
     settings->opts.interval_ns = (int64_t)opts.interval_ns ?: DEFAULT_INTERVAL_NS;
+    settings->opts.arguments = opts.flags & DPSCOPE_RECORDER_ARGUMENTS;
     settings->opts.own_use = dps_guest_use;
 
     if (!path || !*path)

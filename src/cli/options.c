@@ -106,6 +106,8 @@ static void put_options_help(struct dps_buf *out, const struct cli_parser *parse
             column = find_help_column(group, end);
         }
         for (const struct cli_option *option = group->options; option->name; option++) {
+            if (!option->help)
+                continue;
             size_t start = out->len;
             put_spelling(out, option);
             dps_buf_repeat(out, " ", (int)(start + column - out->len));
@@ -252,6 +254,9 @@ int cli_parse(struct cli_parser *parser, char **argv)
             status = word[1] == '-' ? parse_long(parser, word, &next)
                                     : parse_letters(parser, word, &next);
         }
+        /* A COMMAND is all that follows the options, so it can stay where it is. */
+        if (parser->takes_command && !parser->n_operands)
+            parser->operands = next;
     }
     parser->operands[parser->n_operands] = NULL;
     return status;

@@ -13,8 +13,8 @@ struct cli_option {
     const char *name;
     const char *value; /* What help calls it; NULL for a flag. */
     cli_setter *set;
-    size_t offset; /* Of the field in the group's target. */
-    const char *help;
+    size_t offset;       /* Of the field in the group's target. */
+    const char *help;    /* NULL if that of another option names it. */
     const char *implied; /* May be NULL.  The value if the next word is not a valid one. */
     bool takes_numbers;  /* Numbers that follow are values too, as in -p $(pidof nginx). */
 };
@@ -31,7 +31,7 @@ struct cli_parser {
     const struct cli_command *command;
     struct cli_group *groups;
     size_t n_groups;
-    bool takes_command; /* Options end at the first operand. */
+    bool takes_command; /* Options end at the first operand, and 'argv' is left as it is. */
 
     /* The result: ends with NULL, and lies within the 'argv' that was parsed. */
     char **operands;

@@ -36,14 +36,13 @@ static int record(const struct cli_recorder_opts *opts)
 
 static int run(const struct cli_command *command, char **argv)
 {
-    struct dps_buf command_line = { 0 };
     struct dps_human name =
         dps_human_time(dps_clock_ns(CLOCK_REALTIME), "dpscope-%Y%m%d-%H%M%S.dps");
     struct cli_sources sources = { .interval_ns = DEFAULT_INTERVAL_NS };
     struct cli_recorder_opts opts = {
         .sources = &sources,
         .target.path = name.text,
-        .command_line = cli_quote_command_line(argv, &command_line),
+        .argv = argv,
     };
 
     struct cli_group groups[] = { CLI_SOURCE_GROUPS(&sources),
@@ -66,7 +65,6 @@ static int run(const struct cli_command *command, char **argv)
         status = record(&opts);
 
     cli_sources_free(&sources);
-    dps_buf_free(&command_line);
     return status;
 }
 

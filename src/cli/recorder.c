@@ -21,6 +21,7 @@ struct recorder {
     struct cli_child child;
     struct dps_writer *writer;
     struct dps_digest digest;
+    struct dps_buf command_line;
 };
 
 enum news {
@@ -31,11 +32,21 @@ enum news {
     TIME_UP,
 };
 
-const char *cli_quote_command_line(char **argv, struct dps_buf *out)
+/* How many words of COMMAND are recorded: its arguments may hold passwords. */
+static size_t count_kept_words(const struct cli_recorder_opts *opts)
+{
+    size_t n_words = 0;
+    while (opts->command[n_words] && (!n_words || opts->sources->opts.arguments))
+        n_words++;
+    return n_words;
+}
+
+static const char *quote_command_line(const struct cli_recorder_opts *opts, struct dps_buf *out)
 {
     dps_shell_add_word(out, "dpscope");
-    while (*argv && dps_shell_add_word(out, *argv))
-        argv++;
+    char **end = opts->command + count_kept_words(opts);
+    for (char **word = opts->argv; word < end && dps_shell_add_word(out, *word);)
+        word++;
     return dps_buf_str(out);
 }
 
@@ -110,9 +121,7 @@ static enum news wait_for_news(struct recorder *recorder, int writer_fd, int64_t
 
 static void post_command_start(struct recorder *recorder, int64_t time_ns)
 {
-    size_t n_words = 0;
-    while (recorder->child.argv[n_words])
-        n_words++;
+    size_t n_words = count_kept_words(recorder->opts);
     struct dps_buf events = { 0 };
     size_t start = dps_event_begin(&events, "command.start", time_ns);
     dps_event_int(&events, "pid", recorder->child.pid);
@@ -159,7 +168,7 @@ static int prepare(struct recorder *recorder, struct dps_error *err)
 
     struct dps_origin origin = sources->origin;
     origin.writer = "dpscope " DPS_VERSION;
-    origin.command = opts->command_line;
+    origin.command = quote_command_line(opts, &recorder->command_line);
     /* Opening a FIFO waits for its reader, and Ctrl-C must still work then. */
     sigset_t blocked;
     sigaddset(&mask, SIGPIPE);
@@ -290,6 +299,7 @@ int cli_recorder_run(const struct cli_recorder_opts *opts)
         print_summary(&recorder);
     dps_writer_close(recorder.writer, !started);
     dps_digest_free(&recorder.digest);
+    dps_buf_free(&recorder.command_line);
 
     if (started) {
         outlast(&recorder);

@@ -7,10 +7,10 @@
 struct cli_recorder_opts {
     struct cli_sources *sources;
     struct dps_target_opts target;
-    int64_t duration_ns;      /* 0 for no limit. */
-    char **command;           /* Empty for none. */
-    const char *command_line; /* Our own. */
-    bool stdout_taken;        /* By something other than the recording. */
+    int64_t duration_ns; /* 0 for no limit. */
+    char **command;      /* Empty for none. */
+    char **argv;         /* Our own, which ends with 'command'. */
+    bool stdout_taken;   /* By something other than the recording. */
     bool quiet;
     enum cli_color color;
 
@@ -23,9 +23,6 @@ struct cli_recorder_opts {
     int (*afterwards)(void *context, bool recorded);
     void *context;
 };
-
-/* Our own command line for a shell, kept in 'out'.  Call it before parsing changes 'argv'. */
-const char *cli_quote_command_line(char **argv, struct dps_buf *out);
 
 /* Returns the exit status. */
 int cli_recorder_run(const struct cli_recorder_opts *opts);

@@ -68,6 +68,8 @@ static int set_sample_rate(void *field, const char *value, struct dps_error *err
     { 'i', "interval", "TIME", set_interval, FIELD(interval_ns), \
       "between samples: 100ms, 0.1, 2s" }, \
     { 'p', "pid", "PID", add_pids, FIELD(opts), "follow these processes", .takes_numbers = true }, \
+    { 0, "arguments", NULL, cli_set_flag, FIELD(opts.arguments), \
+      "keep programs' arguments, with any password in them" }, \
     { 0, "interface", "GLOB", cli_add_list, FIELD(opts.interfaces), \
       "only these NICs, with their driver counters" }, \
     { 'e', "event", "EVENT", add_events, FIELD(opts.events), \
@@ -93,9 +95,10 @@ const struct cli_option cli_source_options[] = {
       "OVN's names for ovs: a file, unix:, tcp: or ssl:" },
     { 0, "ovnnb-db", "DB", cli_set_text_or_none, FIELD(opts.ovn_north),
       "the same for the Northbound" },
-    { 0, "private-key", "FILE", cli_set_text, FIELD(opts.private_key), "for ssl:" },
-    { 0, "certificate", "FILE", cli_set_text, FIELD(opts.certificate), "for ssl:" },
-    { 0, "ca-cert", "FILE", cli_set_text, FIELD(opts.ca_cert), "for ssl:" },
+    { 0, "private-key", "FILE", cli_set_text, FIELD(opts.private_key),
+      "for ssl:, with --certificate and --ca-cert" },
+    { 0, "certificate", "FILE", cli_set_text, FIELD(opts.certificate) },
+    { 0, "ca-cert", "FILE", cli_set_text, FIELD(opts.ca_cert) },
     { 0 },
 };
 

@@ -33,6 +33,7 @@ core_sources += files(
   'process/stat.c',
   'perf_event.c',
   'procfs.c',
+  'program.c',
   'qdisc/message.c',
   'qdisc/qdisc.c',
   'qdisc/tracker.c',

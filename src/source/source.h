@@ -27,6 +27,8 @@ struct dps_source_opts {
     DPS_ARRAY(pid_t) pids;
     dps_names matches;
     bool all_processes; /* Follow every process, unless some were chosen. */
+    bool arguments;     /* Keep whole command lines, and not just the programs' paths. */
+    bool public_paths;  /* Take those paths only from what every user can read. */
 
     /* For the library, which shares its process with a program. */
     dps_own_use_fn *own_use;

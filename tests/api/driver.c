@@ -277,7 +277,7 @@ static void options(char **args)
 
     newer.future = 1;
     refuse("no.dps", &newer.known, ENOTSUP);
-    refuse("no.dps", OPTS(.flags = 2), ENOTSUP);
+    refuse("no.dps", OPTS(.flags = UINT64_C(1) << 63), ENOTSUP);
     refuse("no.dps", &(struct dpscope_recorder_opts){ 0 }, EINVAL);
     refuse("no.dps", OPTS(.interval_ns = 100), ERANGE);
     refuse("no.dps", OPTS(.interval_ns = UINT64_MAX), ERANGE);

@@ -108,12 +108,10 @@ static int profile(struct cli_job *job, const struct cli_command *command)
 
 static int run(const struct cli_command *command, char **argv)
 {
-    struct dps_buf command_line = { 0 };
     struct cli_job job = {
         .stack_hz = CLI_NOT_GIVEN,
         .min_instructions = CLI_NOT_GIVEN,
-        .recorder = { &job.sources, .command_line = cli_quote_command_line(argv, &command_line),
-                      .quiet = true },
+        .recorder = { &job.sources, .argv = argv, .quiet = true },
     };
     struct cli_group groups[] = {
         { "Options", options, &job },
@@ -136,7 +134,6 @@ static int run(const struct cli_command *command, char **argv)
     dps_names_free(&job.metrics);
     dps_names_free(&job.trace.instrument);
     dps_names_free(&job.trace.caller_include);
-    dps_buf_free(&command_line);
     return status;
 }
 
@@ -145,7 +142,7 @@ const struct cli_command cli_profile = {
     .summary = "trace a program's functions beside its NIC traffic, for Perfetto",
     .usage = "[SOURCE OPTIONS] [OPTIONS] -- COMMAND...",
     .about = "Writes a trace of COMMAND's stacks and calls, the NICs and counters, and a\n"
-             "summary by function. -s, -i (10ms), -e, --interface and so on are as in record.",
+             "summary by function. -s, -i (10ms), -e, --arguments and so on are as in record.",
     .example = "dpscope profile --instrument '^send_' --interface eth0 -- ./prog",
     .run = run,
 };

@@ -8,6 +8,7 @@
 #include "source/netns.h"
 #include "source/notes.h"
 #include "source/procfs.h"
+#include "source/program.h"
 
 enum {
     ATTACHED,
@@ -35,6 +36,7 @@ static const struct dps_table tables[] = {
 
 struct survey {
     const dps_names *namespaces;
+    bool arguments;
     struct dps_programs programs;
     struct dps_notes attached, held;
     DPS_ARRAY(uint32_t) located; /* Programs found on an interface that we could name. */
@@ -142,8 +144,12 @@ static void search_process(struct survey *survey, int pid)
         if (!program || dps_proc_read_at(dirfd(dir), "../comm", &survey->text))
             continue;
         survey->text.len -= survey->text.len > 0;
-        const char *labels[] = { program->id_label, program->name, program->type_label,
-                                 dps_buf_str(&survey->text), pid_label };
+        char name[DPS_PROCESS_NAME_LEN + 1];
+        snprintf(name, sizeof name, "%s", dps_buf_str(&survey->text));
+        if (!survey->arguments)
+            dps_program_cut_title(pid, name, &survey->text);
+        const char *labels[] = { program->id_label, program->name, program->type_label, name,
+                                 pid_label };
         dps_notes_add(&survey->held, labels, DPS_COUNT(labels));
     }
     closedir(dir);
@@ -180,6 +186,7 @@ static int survey_open(void *state, const struct dps_source_opts *opts, struct d
 {
     struct survey *survey = state;
     survey->namespaces = &opts->namespaces;
+    survey->arguments = opts->arguments;
     survey->programs.patterns = &opts->programs;
     return 0;
 }

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "source/procfs.h"
+#include "source/program.h"
 #include "source/task_clock.h"
 
 /* Four descriptors each stay well within the usual limit of 1024. */
@@ -80,7 +81,8 @@ static const struct dps_column usage_columns[] = {
 };
 
 static const struct dps_metric info_metrics[] = {
-    { "process.info", DPS_GAUGE, "info", "Always 1; the label has the command line's first KiB" },
+    { "process.info", DPS_GAUGE, "info",
+      "Always 1; the label has the program's path, or with --arguments its command line" },
 };
 
 static const char *const labels[] = { "pid", "name", "started", "cmdline" };
@@ -254,7 +256,11 @@ static void replace_info(struct dps_process *process, struct dps_process_context
 {
     struct dps_block *block = block_of(context, DPS_PROCESS_INFO);
     dps_block_retire(block, process->info);
-    dps_process_cmdline(process->pid, &context->text);
+    if (context->opts->arguments)
+        dps_process_cmdline(process->pid, &context->text);
+    else
+        dps_program_path(process->pid, dps_row_label(process->row, NAME),
+                         !context->opts->public_paths, &context->text);
     context->text.len = DPS_MIN(context->text.len, MAX_CMDLINE);
     const char *values[] = {
         dps_row_label(process->row, PID),
@@ -271,9 +277,18 @@ static void confirm_info(struct dps_process *process, struct dps_process_context
         dps_values_set(dps_block_values(block_of(context, DPS_PROCESS_INFO), process->info), 0, 1);
 }
 
-static void follow_exec(struct dps_process *process, const struct dps_process_stat *stat,
+void dps_process_cut_title(pid_t pid, struct dps_process_stat *stat,
+                           struct dps_process_context *context)
+{
+    if (!context->opts->arguments && !stat->kernel_thread)
+        dps_program_cut_title(pid, stat->name, &context->text);
+}
+
+static void follow_exec(struct dps_process *process, struct dps_process_stat *stat,
                         struct dps_process_context *context)
 {
+    if (strcmp(stat->name, dps_row_label(process->row, NAME)) != 0)
+        dps_process_cut_title(process->pid, stat, context);
     bool renamed = strcmp(stat->name, dps_row_label(process->row, NAME)) != 0;
     if (renamed)
         follow_rename(process, stat->name, context);

@@ -14,6 +14,7 @@ extern const struct dps_table dps_process_tables[DPS_PROCESS_N_TABLES];
 
 /* What all followed processes share. */
 struct dps_process_context {
+    const struct dps_source_opts *opts;
     struct dps_sample *sample;
     struct dps_buf text;
     int64_t boot_unix_s, tick_ns;
@@ -45,6 +46,10 @@ struct dps_process {
 
 /* Before the first frame: sets the window of CPU time, which depends on the host. */
 void dps_process_tables_fit_host(void);
+
+/* Takes the arguments out of the name in 'stat', unless they were asked for. */
+void dps_process_cut_title(pid_t pid, struct dps_process_stat *stat,
+                           struct dps_process_context *context);
 
 /* Starts a series under the name in 'stat'.  False if memory ran out. */
 bool dps_process_start(struct dps_process *process, pid_t pid, const struct dps_process_stat *stat,

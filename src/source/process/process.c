@@ -5,9 +5,7 @@
 #include "base/helper.h"
 #include "source/process/finder.h"
 #include "source/process/follower.h"
-
-/* The kernel's limit on a process name. */
-#define NAME_LEN 15
+#include "source/program.h"
 
 /* Parents that were noted at different times could make a circle. */
 #define MAX_DEPTH 64
@@ -123,9 +121,10 @@ static enum dps_verdict examine(void *context, pid_t pid)
         return DPS_NOT_NOW;
     bool descendant =
         descends(processes, stat) && !dps_helper_has_pid(pid) && pid != processes->opts->relay_pid;
-    if (descendant || processes->all || matches(processes, pid, &stat))
-        return follow(processes, pid, &stat, descendant) ? DPS_FOLLOWED : DPS_NOT_NOW;
-    return stat.kernel_thread ? DPS_NEVER : DPS_NOT_NOW;
+    if (!descendant && !processes->all && !matches(processes, pid, &stat))
+        return stat.kernel_thread ? DPS_NEVER : DPS_NOT_NOW;
+    dps_process_cut_title(pid, &stat, &processes->context);
+    return follow(processes, pid, &stat, descendant) ? DPS_FOLLOWED : DPS_NOT_NOW;
 }
 
 static void announce_exit(const struct dps_process *process, struct dps_sample *sample)
@@ -234,7 +233,10 @@ static int follow_pid(struct processes *processes, pid_t pid, struct dps_error *
 
     bool is_command = pid == processes->opts->command_pid;
     if (is_command)
-        snprintf(stat.name, NAME_LEN + 1, "%s", basename(processes->opts->command_path));
+        snprintf(stat.name, DPS_PROCESS_NAME_LEN + 1, "%s",
+                 basename(processes->opts->command_path));
+    else
+        dps_process_cut_title(pid, &stat, &processes->context);
     if (pid == processes->root)
         processes->root_start_ticks = stat.start_ticks;
     struct dps_process *process = follow(processes, pid, &stat, pid == processes->root);
@@ -273,7 +275,7 @@ static int process_open(void *state, const struct dps_source_opts *opts, struct 
 {
     struct processes *processes = state;
     struct dps_clock_offsets clock = dps_clock_offsets();
-    processes->opts = opts;
+    processes->opts = processes->context.opts = opts;
     processes->self = getpid();
     processes->root = opts->follow_self ? processes->self : opts->command_pid;
     processes->all = opts->all_processes && !process_wanted(opts) && !processes->root;

@@ -165,10 +165,14 @@ static void take_name(struct dps_tasks *tasks, const struct name_record *record,
     struct dps_task *thread = dps_tasks_thread(tasks, record->pid, record->tid);
     if (!thread)
         return;
-    if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC)
+    bool is_exec = record->header.misc & PERF_RECORD_MISC_COMM_EXEC;
+    if (is_exec)
         take_exec(tasks, thread, time_ns);
     thread->name_is_told &= !strcmp(thread->name, record->name);
     snprintf(thread->name, sizeof thread->name, "%s", record->name);
+    /* A process that renames itself may use the start of a title that has its arguments. */
+    if (!is_exec && record->pid == record->tid && !tasks->keeps_titles)
+        *strchrnul(thread->name, ' ') = '\0';
 }
 
 /* No record tells of munmap(), so a mapping lasts until another takes its place. */

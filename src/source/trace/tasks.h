@@ -47,6 +47,7 @@ struct dps_task_hooks {
 
 struct dps_tasks {
     struct dps_task_hooks hooks;
+    bool keeps_titles; /* As --arguments asks. */
     struct dps_intern tids;
     DPS_ARRAY(struct dps_task *) all;
     dps_files files;

@@ -240,6 +240,7 @@ static int open_tracer(void *state, const struct dps_source_opts *opts, struct d
     *tracer = (struct tracer){
         .pid = opts->command_pid,
         .tasks.hooks = { tracer, thread_ends, process_changes },
+        .tasks.keeps_titles = opts->arguments,
         .stacks = { opts->trace, &tracer->tasks, &tracer->events },
         .probes = DPS_PROBES,
         .calls = { &tracer->plan, &tracer->tasks, &tracer->events },
