@@ -31,7 +31,7 @@ struct thread {
 };
 
 struct threads {
-    pid_t command_pid;
+    pid_t command_pid, relay_pid;
     DPS_ARRAY(struct thread) known, found; /* By the read before, in order; and by this one. */
     DPS_ARRAY(pid_t) processes;            /* Those to visit. */
     struct dps_buf text;
@@ -55,7 +55,7 @@ static bool note_children(struct threads *threads, pid_t pid, pid_t tid)
         return true;
     const char *at = threads->text.data;
     for (uint64_t child; dps_scan_u64(&at, &child);) {
-        if ((pid_t)child != threads->command_pid &&
+        if ((pid_t)child != threads->command_pid && (pid_t)child != threads->relay_pid &&
             !dps_array_push(&threads->processes, (pid_t)child))
             return false;
     }
@@ -157,6 +157,7 @@ static int threads_open(void *state, const struct dps_source_opts *opts, struct 
 {
     struct threads *threads = state;
     threads->command_pid = opts->command_pid;
+    threads->relay_pid = opts->relay_pid;
     dps_task_clock_fit_window(&metrics[CPU]);
     if (!read_file(threads, getpid(), getpid(), "schedstat"))
         return dps_reject(err, -ENOTSUP, "this kernel was built without CONFIG_SCHED_INFO");
