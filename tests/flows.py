@@ -1,4 +1,5 @@
 """Sample dumps, and ways to run `dpscope flows` on them."""
+import functools
 import json
 import re
 from collections import Counter
@@ -15,6 +16,7 @@ EDGE = DATA / "edge"
 OUTSIDE = TESTS.parent.parent / "shared" / "flows"
 
 
+@functools.cache
 def ovn(name, lab="ovn"):
     return zstandard.decompress((DATA / lab / f"{name}.txt.zst").read_bytes()).decode()
 
@@ -35,6 +37,11 @@ def records(*args):
 
 def edge(name):
     return (EDGE / f"{name}.txt").read_text()
+
+
+def misread(name):
+    """An input that is easy to read wrongly."""
+    return (DATA / "misread" / f"{name}.txt").read_text()
 
 
 def of(match="", actions="drop", table=0, packets=0, cookie=0):

@@ -112,7 +112,6 @@ def test_a_later_dump_against_a_comparison_of_the_text(diff):
     ("priority=32768,in_port=LOCAL", "in_port=65534", True),
     ('in_port="eth0"', "in_port=eth0", True),
     ("new_a=1,new_b=2", "new_b=2,new_a=1", True),
-    ("new_a=1", "new_a=2", False),
     ("reg0=1", "xreg0=1/0xffffffff", False),
     ("reg0=1", "reg0=1/1", False),
     ("in_port=eth0", "in_port=eth1", False),

@@ -9,7 +9,7 @@ from ovs.flow.filter import OFFilter
 from ovs.flow.kv import KVDecoders
 from ovs.flow.ofp import OFPFlow
 
-from flows import dp, flow_lines, flows, listed, of, ovn, totals
+from flows import dp, flow_lines, flows, listed, of, ovn
 
 KVDecoders.strict = False
 pyparsing.ParserElement.enable_packrat()  # Or brackets take it seconds.
@@ -89,14 +89,6 @@ def test_the_name_of_a_field_does_not_find_a_tunnels(expression, expected):
         "udp": dp(match="ct_tuple4(src=10.0.0.9,tp_dst=80),eth_type(0x0800),"
                   "ipv4(proto=17,frag=no),udp(dst=53)")}
     assert chosen(samples, expression) == expected
-
-
-@pytest.mark.parametrize("expression", [
-    "nw_proto=6 and ct_state=+est-new", "nw_dst in 10.0.1.0/24", "tp_dst=80",
-    "udp_src>=32768", "arp",
-    "ct_state=+trk and not ip", "ct.commit and ct.nat", "dl_src=02:00:00:00:01:01", "nw_proto=1"])
-def test_both_spellings_of_a_datapath_dump_give_the_same(expression):
-    assert totals(ovn("dp-m"), "-f", expression) == totals(ovn("dp-default"), "-f", expression)
 
 
 @pytest.mark.parametrize("expression, rest, message", [

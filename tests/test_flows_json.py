@@ -56,7 +56,7 @@ def test_rare_actions_agree_too(action):
 @pytest.mark.parametrize("line, section, expected", [
     (of("", "NORMAL"), "match", {}),
     (of("packet_type=(1,0x800)"), "match", {"packet_type": "(1,0x800)"}),
-    (of("ip,vendor=x:1,vendor_flag"), "match", {"ip": True, "vendor": "x:1", "vendor_flag": True}),
+    (of("ip,vendor=x:1,vendor_flag"), "unknown", {"vendor": "x:1", "vendor_flag": True}),
     (of('in_port="a,b(c"'), "match", {"in_port": '"a,b(c"'}),
     ("send_flow_rem importance=5, ip actions=drop", "info",
      {"send_flow_rem": True, "importance": 5}),

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from flows import (DATA, counted, dp, edge, flow_lines, flows, listed, of, ovn, show,
+from flows import (DATA, counted, dp, edge, flow_lines, flows, listed, misread, of, ovn, show,
                    summary, without_color)
 from harness import DPSCOPE, dpscope, run
 
@@ -45,6 +45,32 @@ def test_logic_keeps_apart_what_goes_elsewhere():
     assert len(set(groups(edge("of-logic-merge")))) == 10
     jumps = ["clone(resubmit(,1))", "clone(resubmit(,2))", "group:1", "group:2"]
     assert len(groups("".join(of("ip", actions) for actions in jumps))) == 4
+
+
+def test_logic_shows_what_a_ct_does():
+    assert [row.split("--->  ")[1] for row in groups(misread("ct-exec"))[:4]] == [
+        "ct(commit,exec(load->ct_mark[0])) ( x 1 )", "ct(commit,exec(load->ct_label[0])) ( x 1 )",
+        "ct ( x 1 )", "ct(commit,nat(dst)) ( x 1 )"]
+
+
+def test_logic_keeps_apart_what_arguments_change_but_not_their_values():
+    # Each "#" is a value.
+    shapes = [
+        "ct(zone=#)", "ct(zone=NXM_NX_REG11[0..15])", "ct(zone=NXM_NX_REG12[0..15])", "ct(commit)",
+        "ct(commit,force)", "ct(commit,alg=ftp)", "ct(nat)", "ct(commit,nat(src=10.0.0.#))",
+        "ct(commit,nat(dst=10.0.0.#:#))", "ct(commit,nat(src=10.0.0.#,random))",
+        "ct(commit,exec(set_field:#->ct_mark))", "clone(ct(commit,zone=#))", "clone(ct(zone=#))",
+        "learn(table=1,priority=#,eth_dst=eth_src)", "learn(table=1,ip_dst=10.0.0.#)",
+        "learn(table=1,eth_dst=eth_src,load:#->reg0[])", "learn(table=1,eth_dst,output:reg0[])",
+        "controller(max_len=#)", "controller(reason=no_match)", "controller(id=7)",
+        "controller(userdata=0#,pause)", "controller(userdata=00.00.00.07.00.0#)",
+        "controller(userdata=00.00.00.16.00.0#)", "conjunction(#,1/2)", "conjunction(#,2/2)",
+        "check_pkt_larger(#)->reg0[0]", "check_pkt_larger(#)->reg0[1]", "push_vlan:0x8100",
+        "push_vlan:0x88a8", "pop_mpls:0x0800", "pop_mpls:0x8847", "encap(nsh(md_type=#))",
+        "encap(ethernet)", "write_metadata:#/0xf", "write_metadata:#/0xff",
+        "multipath(eth_src,#,hrw,#,0,reg0[0..3])", "multipath(eth_src,#,hrw,#,0,reg1[0..3])"]
+    found = groups("".join(of("ip", shape.replace("#", n)) for shape in shapes for n in "12"))
+    assert len(set(found)) == len(shapes) and all(row.endswith("( x 2 )") for row in found)
 
 
 @pytest.mark.parametrize("view, depth", [(["logic", "-s"], 3), (["cookie"], 4)])
@@ -140,7 +166,7 @@ def test_a_tree_wraps_within_its_guides_on_a_terminal(terminal):
 
 
 def test_the_summary_shows_actions_however_long_the_match(terminal, tmp_path):
-    (tmp_path / "dump").write_text(dp(match="eth_type(0x0800)," + "x(1)," * 40 + "y(1)"))
+    (tmp_path / "dump").write_text(dp(match="eth_type(0x0800)," + "key40(1)," * 40 + "key41(1)"))
     terminal.start(DPSCOPE, "flows", tmp_path / "dump", width=80, height=50)
     lines = [line for line in terminal.until("status 0").splitlines() if "in_port(1)" in line]
     assert [(len(line), line[-14:]) for line in lines] == [(80, "… actions:drop")] * 2

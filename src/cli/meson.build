@@ -6,6 +6,7 @@ program_sources += files(
   'flows/bridges.c',
   'flows/flows.c',
   'flows/inputs.c',
+  'flows/odd_keys.c',
   'flows/ovn.c',
   'input.c',
   'list.c',

@@ -8,6 +8,8 @@
 #define DPS_MAX_FLOW_BYTES ((size_t)1 << 20)
 #define DPS_MAX_NESTING 128 /* Open vSwitch itself stops at 100. */
 
+#define DPS_MAX_INDENT 63
+
 #define DPS_DEFAULT_PRIORITY 32768
 
 /* Tables from this number on are those that the dump calls by name. */
@@ -41,8 +43,9 @@ struct dps_flow {
         uint32_t thread; /* 1 + an index of its dump's threads, or 0 before any header. */
     };
     uint16_t priority;
-    uint8_t indent : 7; /* The blanks before it. */
-    bool drops : 1;     /* It loses packets, or would: dps_find_drops() sets this. */
+    uint8_t indent : 6;    /* The blanks before it, up to DPS_MAX_INDENT. */
+    bool has_odd_keys : 1; /* Unknown, misplaced or in another case: see parse/odd_keys.h. */
+    bool drops : 1;        /* It loses packets, or would: dps_find_drops() sets this. */
 
     uint8_t kind : 2;
     bool has_packets : 1;

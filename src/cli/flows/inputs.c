@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "cli/flows/flows.h"
+#include "cli/flows/odd_keys.h"
 #include "cli/progress.h"
 #include "cli/same_file.h"
 #include "store/files.h"
@@ -83,6 +84,8 @@ static int read_input(cli_dumps *dumps, const char *input, struct dps_error *err
     if (rc)
         return rc;
     tell_damages(dump);
+    if (!cli_flows_tell_odd_keys(dump))
+        return dps_no_memory(err);
     if (dump->flows.n || dump->header || !dump->has_text)
         return 0;
     dps_reject(err, -EBADMSG, "%s: there is no %sflow in it", place,

@@ -3,6 +3,7 @@
 #include "flow/analysis/check_rules.h"
 #include "flow/analysis/groups.h"
 #include "flow/analysis/spelling.h"
+#include "flow/parse/odd_keys.h"
 
 struct job {
     struct dps_check *check;
@@ -175,7 +176,8 @@ static int check_tables(struct job *job, struct dps_error *err)
 int dps_check_make(struct dps_check *check, const struct dps_dump *dump, struct dps_error *err)
 {
     *check = (struct dps_check){ 0 };
-    check->skipped[DPS_EMPTY_TABLE] = dump->damages.n;
+    check->skipped[DPS_EMPTY_TABLE] =
+        dump->damages.n || dps_may_hide_tables(dump->flows.at, dump->flows.n);
     check->skipped[DPS_INCOMPLETE_CONJUNCTION] = dump->damages.n;
     struct job job = { check, dump, calloc(dump->flows.n + 1, sizeof *job.selected),
                        .budget = { DPS_CHECK_SPARE_STEPS } };

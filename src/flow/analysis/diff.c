@@ -131,7 +131,8 @@ static bool is_changed(struct job *job, struct dps_flow_pair pair)
     if (pair.old->kind == DPS_OPENFLOW && !job->ignore_cookie &&
         pair.old->cookie != pair.new->cookie &&has_cookie(pair.old) && has_cookie(pair.new))
         return true;
-    if (dps_slice_equal(dps_flow_actions(pair.old), dps_flow_actions(pair.new)))
+    if (!pair.old->has_odd_keys && !pair.new->has_odd_keys &&
+        dps_slice_equal(dps_flow_actions(pair.old), dps_flow_actions(pair.new)))
         return false;
     for (size_t i = 0; i < DPS_COUNT(job->keys); i++) {
         job->keys[i].len = 0;

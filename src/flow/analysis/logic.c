@@ -1,6 +1,7 @@
 #include "flow/analysis/logic.h"
 
 #include "flow/parse/forms.h"
+#include "flow/parse/wildcards.h"
 
 struct shaper {
     struct dps_dissector *dissector;
@@ -14,7 +15,7 @@ void dps_shape_match(struct dps_dissector *dissector, dps_shape_sink *sink, void
     dps_items *head = dps_dissect_match(dissector);
     bool first = true;
     DPS_EACH (item, head) {
-        if (item->section != DPS_SECTION_MATCH)
+        if (item->section != DPS_SECTION_MATCH || dps_item_is_wildcard(dissector, item))
             continue;
         if (!first)
             sink(arg, DPS_SLICE(","), NULL, false);
@@ -48,6 +49,13 @@ static void put_field(const struct shaper *shaper, struct dps_slice subfield)
         put(shaper, range);
 }
 
+static void put_mask(const struct shaper *shaper, struct dps_slice value)
+{
+    const char *mask = dps_slice_chr(value, '/');
+    if (mask)
+        put(shaper, dps_slice_span(mask, dps_slice_end(value)));
+}
+
 /* load->reg0[0..3], set_field/0xf->reg0, move:reg1->reg0: what is written, but not with what. */
 static void put_assignment(const struct shaper *shaper, const struct dps_pair *action,
                            const struct dps_key *key)
@@ -55,45 +63,133 @@ static void put_assignment(const struct shaper *shaper, const struct dps_pair *a
     struct dps_slice from, to;
     if (!dps_split_arrow(action->value, &from, &to))
         return;
-    const char *mask = dps_slice_chr(from, '/');
     if (key->role == DPS_ROLE_MOVE) {
         put(shaper, DPS_SLICE(":"));
         put_field(shaper, from);
-    } else if (mask) {
-        put(shaper, dps_slice_span(mask, dps_slice_end(from)));
+    } else {
+        put_mask(shaper, from);
     }
     put(shaper, DPS_SLICE("->"));
     put_field(shaper, to);
 }
 
-static void put_table(const struct shaper *shaper, struct dps_slice arguments)
-{
-    for (struct dps_pair argument; dps_pair_next(&arguments, &argument);) {
-        if (dps_slice_is(argument.key, "table")) {
-            put(shaper, DPS_SLICE("("));
-            put(shaper, argument.text);
-            put(shaper, DPS_SLICE(")"));
-        }
-    }
-}
-
 static void put_shape(const struct shaper *shaper, const struct dps_pair *action,
                       const struct dps_name *name);
 
-static void put_nested(const struct shaper *shaper, struct dps_slice actions)
+/* The arguments of an action that are part of its shape, in brackets if there are any. */
+struct arguments {
+    const struct shaper *shaper;
+    bool opened;
+};
+
+static void add_argument(struct arguments *arguments, struct dps_slice text)
 {
-    struct dps_slice separator = DPS_SLICE("(");
-    for (struct dps_pair action; dps_pair_next(&actions, &action); separator = DPS_SLICE(",")) {
-        const struct dps_name *name = dps_name_find(DPS_OPENFLOW_ACTIONS, action.key);
-        put(shaper, separator);
-        if (is_destination(shaper->dissector->flow, &action, name))
-            put(shaper, action.text);
-        else
-            put_shape(shaper, &action, name);
-    }
-    if (*separator.at == ',')
+    put(arguments->shaper, arguments->opened ? DPS_SLICE(",") : DPS_SLICE("("));
+    put(arguments->shaper, text);
+    arguments->opened = true;
+}
+
+typedef void argument_shaper(struct arguments *arguments, const struct dps_pair *argument);
+
+static void put_arguments(const struct shaper *shaper, const struct dps_pair *action,
+                          argument_shaper *shape)
+{
+    struct arguments arguments = { shaper };
+    struct dps_slice rest = action->value;
+    /* Only brackets may nest, because only their depth has been checked. */
+    for (struct dps_pair argument; action->delimiter == '(' && dps_pair_next(&rest, &argument);)
+        shape(&arguments, &argument);
+    if (arguments.opened)
         put(shaper, DPS_SLICE(")"));
 }
+
+static void shape_action(struct arguments *arguments, const struct dps_pair *action)
+{
+    const struct dps_name *name = dps_name_find(DPS_OPENFLOW_ACTIONS, action->key);
+    bool whole = is_destination(arguments->shaper->dissector->flow, action, name);
+    add_argument(arguments, whole ? action->text : DPS_SLICE(""));
+    if (!whole)
+        put_shape(arguments->shaper, action, name);
+}
+
+static void shape_name(struct arguments *arguments, const struct dps_pair *argument)
+{
+    add_argument(arguments, argument->key);
+}
+
+static bool is_field(struct dps_slice text)
+{
+    return dps_name_find(DPS_OPENFLOW_FIELDS, dps_subfield_name(text));
+}
+
+static void shape_ct(struct arguments *arguments, const struct dps_pair *argument)
+{
+    if (dps_slice_index(argument->key, "nat exec") >= 0) {
+        add_argument(arguments, argument->key);
+        put_arguments(arguments->shaper, argument,
+                      dps_slice_index(argument->key, "nat") ? shape_action : shape_name);
+    } else if (!dps_slice_is(argument->key, "zone")) {
+        add_argument(arguments, argument->text);
+    } else if (is_field(argument->value)) {
+        add_argument(arguments, DPS_SLICE("zone="));
+        put_field(arguments->shaper, argument->value);
+    }
+}
+
+/* The table of the flow that is learned, the fields that it matches, and its actions. */
+static void shape_learn(struct arguments *arguments, const struct dps_pair *argument)
+{
+    if (dps_slice_index(argument->key, "load output") >= 0) {
+        shape_action(arguments, argument);
+    } else if (dps_slice_index(argument->key, "table delete_learned") >= 0) {
+        add_argument(arguments, argument->text);
+    } else if (is_field(argument->key) &&
+               dps_slice_index(argument->key,
+                               "priority cookie idle_timeout hard_timeout send_flow_rem") < 0) {
+        add_argument(arguments, DPS_SLICE(""));
+        put_field(arguments->shaper, argument->key);
+    }
+}
+
+static void shape_controller(struct arguments *arguments, const struct dps_pair *argument)
+{
+    if (dps_slice_index(argument->key, "reason id pause") >= 0) {
+        add_argument(arguments, argument->text);
+    } else if (dps_slice_starts(argument->text, "userdata=00.00.00.")) {
+        /* OVN's first four bytes say what the controller is to do, such as to log or to reject. */
+        add_argument(arguments, dps_slice_take(argument->text, strlen("userdata=00.00.00.00")));
+    }
+}
+
+/* conjunction(ID,K/N): which clause it is. */
+static void shape_clause(struct arguments *arguments, const struct dps_pair *argument)
+{
+    if (dps_slice_chr(argument->text, '/'))
+        add_argument(arguments, argument->text);
+}
+
+/* The field that gets the result. */
+static void shape_multipath(struct arguments *arguments, const struct dps_pair *argument)
+{
+    if (arguments->opened && !is_field(argument->text))
+        return;
+    add_argument(arguments, DPS_SLICE(""));
+    put_field(arguments->shaper, argument->text);
+}
+
+static const struct {
+    const char *action;
+    argument_shaper *shape;
+} argument_shapers[] = {
+    { "ct", shape_ct },
+    { "clone", shape_action },
+    { "write_actions", shape_action },
+    { "learn", shape_learn },
+    { "controller", shape_controller },
+    { "conjunction", shape_clause },
+    { "multipath", shape_multipath },
+    { "encap", shape_name },
+};
 
 static void put_shape(const struct shaper *shaper, const struct dps_pair *action,
                       const struct dps_name *name)
@@ -102,15 +198,26 @@ static void put_shape(const struct shaper *shaper, const struct dps_pair *action
     if (!name || action->broken)
         return;
     const struct dps_key *key = name->key;
+    struct dps_slice usual = { name->usual->text, name->usual->len },
+                     result = dps_pair_tail(action);
     if (key->type == DPS_FORM_LOAD || key->type == DPS_FORM_SET_FIELD) {
         put_assignment(shaper, action, key);
     } else if (key->role == DPS_ROLE_MOVE) {
         put(shaper, DPS_SLICE(":"));
         put_field(shaper, action->value);
-    } else if (key->role == DPS_ROLE_CT || key->type == DPS_FORM_LEARN) {
-        put_table(shaper, action->value);
-    } else if (key->type == DPS_FORM_ACTIONS && action->delimiter == '(') {
-        put_nested(shaper, action->value);
+    } else if (dps_slice_eat(&result, "->")) {
+        put(shaper, DPS_SLICE("->"));
+        put_field(shaper, result);
+    } else if (key->type == DPS_MASKED) {
+        put_mask(shaper, action->value);
+    } else if (dps_slice_index(usual, "push_vlan push_mpls pop_mpls decap") >= 0) {
+        /* The argument is the type of a header. */
+        put(shaper, dps_slice_skip(action->text, action->key.len));
+    } else {
+        for (size_t i = 0; i < DPS_COUNT(argument_shapers); i++) {
+            if (dps_slice_is(usual, argument_shapers[i].action))
+                put_arguments(shaper, action, argument_shapers[i].shape);
+        }
     }
 }
 

@@ -139,6 +139,8 @@ static void read_openflow(struct dps_match *match, struct dps_dissector *dissect
     match->partial = false;
     const dps_items *items = dps_dissect_match(dissector);
     DPS_EACH (item, items) {
+        /* It may stand for a condition, so the flow must not seem to match more than it does. */
+        match->partial |= item->section == DPS_SECTION_UNKNOWN;
         if (item->section != DPS_SECTION_MATCH || dps_role_of(item->name) == DPS_ROLE_PRIORITY ||
             add_item(match, item, ports))
             continue;

@@ -34,8 +34,6 @@ enum dps_field {
     DPS_N_SPECIAL_FIELDS,
 };
 
-#define DPS_VLAN_PRESENT 0x1000
-
 enum dps_ct_state {
     DPS_CT_NEW = 1,
     DPS_CT_EST = 2,

@@ -279,11 +279,24 @@ static void put_actions(struct speller *speller, struct dps_slice rest)
     flush(speller);
 }
 
+/* Their order makes no difference. */
+static void put_unknown_keys(struct dps_dissector *dissector, struct dps_buf *key)
+{
+    uint64_t sum = 0;
+    const dps_items *head = dps_dissect_head(dissector);
+    DPS_EACH (item, head)
+        sum += item->section == DPS_SECTION_UNKNOWN ? dps_hash_name(item->pair.text) : 0;
+    if (sum)
+        dps_buf_put_slice(key, DPS_BYTES_OF(sum));
+}
+
 static unsigned put_key(struct dps_dissector *dissector, const struct dps_port_reader *ports,
                         bool by_effect, struct dps_buf *key)
 {
     const struct dps_flow *flow = dissector->flow;
     struct dps_slice actions = dps_flow_actions(flow);
+    if (flow->has_odd_keys && !by_effect)
+        put_unknown_keys(dissector, key);
     if (flow->kind == DPS_DATAPATH) {
         dps_buf_put_slice(key, actions);
         return 0;

@@ -12,11 +12,13 @@ enum dps_references {
 };
 
 /* Appends bytes that are the same for flows that have the same actions, and returns their
- * references.  Datapath actions have only one spelling, and stay as they are. */
+ * references.  Datapath actions have only one spelling, and stay as they are.  Unknown keys
+ * count here, so that a flow in which only they differ is the same flow, changed. */
 unsigned dps_put_actions_key(struct dps_dissector *dissector, const struct dps_port_reader *ports,
                              struct dps_buf *key);
 
-/* The same, but notes and the order of outputs that follow each other make no difference. */
+/* The same, but unknown keys, notes and the order of outputs that follow each other make no
+ * difference. */
 unsigned dps_put_effect_key(struct dps_dissector *dissector, struct dps_buf *key);
 
 /* Whether actions with different keys could yet be the same. */

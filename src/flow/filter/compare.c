@@ -67,10 +67,21 @@ static bool compare_sets(enum dps_operator op, const struct dps_masked *ours,
     }
 }
 
+/* Each version of OpenFlow says "no tag" with another mask. */
+static void unify_untagged(struct dps_masked *tci)
+{
+    if (tci->mask.limbs[0] & DPS_VLAN_PRESENT && !(tci->value.limbs[0] & tci->mask.limbs[0]))
+        tci->mask.limbs[0] = UINT16_MAX;
+}
+
 static bool compare_numbers(const struct dps_clause *clause, const struct dps_value *value,
-                            const struct dps_masked *ours)
+                            struct dps_masked *ours)
 {
     struct dps_masked theirs = clause->operand.masked;
+    if (dps_slice_is(value->name, "vlan_tci")) {
+        unify_untagged(ours);
+        unify_untagged(&theirs);
+    }
     struct dps_wide low, high, most;
     if (is_ordering(clause->op)) {
         /* A masked value is in order if all that it matches is. */

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "flow/filter/clause.h"
+#include "flow/parse/wildcards.h"
 
 struct search {
     const struct dps_clause *clause;
@@ -136,14 +137,21 @@ static void search_head(struct search *search, const struct dps_path *path)
     bool in_match = path->field && !dps_role_is_info(path->field->key->role);
     dps_items *head = (in_match ? dps_dissect_match : dps_dissect_head)(search->dissector);
     DPS_EACH (item, head) {
+        bool is_key = item->name ? path->field && item->name->usual == path->field->usual
+                                 : dps_slice_equal(item->pair.key, path->parts[0]);
+        bool is_encap = item->name && item->name->key->type == DPS_FORM_KEYS;
+        if (!(is_key || path->in_fields || is_encap) || item->section == DPS_SECTION_UNKNOWN)
+            continue;
+        const struct dps_value *value = dps_item_without_wildcards(search->dissector, item);
+        if (!value)
+            continue;
         size_t n_before = search->n_found;
-        if (item->name ? path->field && item->name->usual == path->field->usual
-                       : dps_slice_equal(item->pair.key, path->parts[0]))
-            descend(search, dps_item_value(search->dissector, item), path, 1);
+        if (is_key)
+            descend(search, value, path, 1);
         else if (path->in_fields)
-            search_within(search, dps_item_value(search->dissector, item), path);
-        else if (item->name && item->name->key->type == DPS_FORM_KEYS)
-            search_encap(search, dps_item_value(search->dissector, item), path);
+            search_within(search, value, path);
+        else
+            search_encap(search, value, path);
         item->highlighted |= search->highlight && search->n_found > n_before;
     }
 }
@@ -217,8 +225,8 @@ static void search_implied(struct search *search, const struct dps_path *path)
     }
     if (!number && role != DPS_ROLE_COOKIE && role != DPS_ROLE_TABLE && role != DPS_ROLE_RECIRC_ID)
         return;
-    /* All flows have the defaults, so "not priority" can only mean that none is written. */
-    if (search->clause->op == DPS_IS_PRESENT && !tells_protocol)
+    /* No dump writes the default priority, so "not priority" can ask for it. */
+    if (search->clause->op == DPS_IS_PRESENT && role == DPS_ROLE_PRIORITY)
         return;
     char text[16];
     snprintf(text, sizeof text, "%u", number);

@@ -1,6 +1,8 @@
 /* Where a flow's actions end and whatever else is on the line begins, and whether the last of them
  * is whole. */
+#include "flow/parse/extras.h"
 #include "flow/parse/forms.h"
+#include "flow/parse/odd_keys.h"
 #include "flow/parse/parse.h"
 
 /* What the scan must stop at, outside of brackets and within them. */
@@ -41,7 +43,7 @@ static bool has_arguments(const struct dps_key *key, const struct dps_pair *acti
     if (key->type == DPS_FORM_PKT_LARGER)
         return dps_slice_eat(&to, "->") && !is_cut_field(to);
     if (action->delimiter == '(')
-        return !to.len;
+        return !to.len && !(key->role == DPS_ROLE_RESUBMIT && dps_slice_only(action->value, ", "));
     if (!action->delimiter)
         return key->type == DPS_FLAG || key->type == DPS_FORM_NUMBERS || key->role == DPS_ROLE_CT ||
                key->type == DPS_FORM_CONTROLLER;
@@ -64,6 +66,8 @@ static bool is_cut(const struct dps_flow *flow, const struct dps_pair *action)
 {
     enum dps_vocabulary actions = dps_actions_of(flow->kind);
     const struct dps_name *name = dps_name_find(actions, action->key);
+    if (dps_ends_with_chop_mark(action->text))
+        return true;
     /* People write an empty note so, but no dump does. */
     if (!flow->dumped && dps_slice_is(action->text, "note"))
         return false;
@@ -185,7 +189,7 @@ static struct dps_slice trim_action(struct dps_slice action)
 static bool find_last_action(struct scan *scan)
 {
     struct dps_slice rest = dps_slice_span(scan->action, scan->at);
-    const char *extra = dps_slice_find(rest, ", dp-extra-info:");
+    const char *extra = dps_slice_find(rest, ", dp-");
     if (extra)
         rest = dps_slice_span(rest.at, scan->at = extra);
     for (struct dps_pair action; dps_pair_next_datapath_action(&rest, &action);) {
@@ -222,23 +226,45 @@ static bool scan_actions(struct dps_parsed *parsed, struct scan *scan)
     return true;
 }
 
-/* ", dp-extra-info:miniflow_bits(5,1)" and any more of its shape.  Returns their end. */
+/* Returns the end of what a datapath adds after the actions, or NULL if that is cut short. */
 static const char *skip_extras(struct dps_parsed *parsed, struct dps_slice rest)
 {
     const char *end = rest.at;
-    for (struct dps_pair pair; dps_slice_starts(rest, ", ") && dps_pair_next(&rest, &pair);) {
-        bool ours = dps_slice_starts(pair.text, "dp-");
-        if (!ours && (pair.delimiter != ':' || !dps_is_identifier(pair.key)))
-            break;
-        const char *closing = dps_slice_chr(pair.text, ')');
-        if (ours && !closing) {
-            dps_parse_fail(parsed, DPS_DAMAGED, "this is cut short", pair.text);
+    for (struct dps_pair extra; dps_extra_next(&rest, &extra); end = rest.at) {
+        if (extra.broken) {
+            dps_parse_fail(parsed, DPS_DAMAGED, "this is cut short", extra.text);
             return NULL;
         }
-        end = closing ? closing + 1 : dps_slice_end(pair.text);
-        rest = dps_slice_span(end, dps_slice_end(rest));
     }
     return end;
+}
+
+/* A dump ties its actions together with commas.  If those have become blanks, all actions but the
+ * first would pass for a remark, and resubmit(,8) for resubmit(8). */
+static bool check_commas(struct dps_parsed *parsed, struct dps_slice after)
+{
+    const struct dps_flow *flow = &parsed->flow;
+    struct dps_slice text = { flow->text, flow->actions_end }, rest = after;
+    struct dps_pair next;
+    bool has_word = dps_is_alnum(dps_slice_first(after)) && !starts_with_info(flow, after) &&
+                    dps_pair_next(&rest, &next);
+    bool has_action =
+        has_word && next.delimiter && !dps_slice_trim(rest).len && dps_action_is_sound(flow, &next);
+    bool has_blank =
+        !dps_slice_chr(text, ',') && (has_word || dps_slice_chr(dps_flow_actions(flow), ' '));
+    return !(has_action || has_blank) ||
+           dps_parse_fail(parsed, DPS_DAMAGED, "its actions have lost their commas",
+                          dps_slice_span(flow->text + flow->actions, dps_slice_end(after)));
+}
+
+/* Counters that follow the actions are not read, and must not pass for an action. */
+static bool check_late_counters(struct dps_parsed *parsed, struct dps_slice rest)
+{
+    struct dps_flow *flow = &parsed->flow;
+    struct dps_slice counter = dps_find_late_counter(flow->kind, rest);
+    flow->has_odd_keys |= counter.len > 0;
+    return !counter.len || counter.at >= flow->text + flow->actions_end ||
+           dps_parse_fail(parsed, DPS_DAMAGED, "a counter stands among its actions", counter);
 }
 
 bool dps_parse_actions(struct dps_parsed *parsed, struct dps_slice rest)
@@ -274,6 +300,8 @@ bool dps_parse_actions(struct dps_parsed *parsed, struct dps_slice rest)
             end--;
     }
     flow->actions_end = (uint32_t)(end - flow->text);
+    if (!(flow->has_packets ? check_commas(parsed, after) : check_late_counters(parsed, rest)))
+        return false;
     if (flow->kind == DPS_DATAPATH && !(end = skip_extras(parsed, dps_slice_span(end, scan.end))))
         return false;
     flow->len = (uint32_t)(end - flow->text);

@@ -55,7 +55,7 @@ bool dps_parse_datapath_head(struct dps_parsed *parsed, struct dps_slice *rest,
                                   dps_slice_take(*rest, 0));
         if (!dps_pair_next_datapath_key(rest, &pair))
             return dps_parse_fail(parsed, DPS_NO_ACTIONS, "it ends before its actions", *rest);
-        const struct dps_name *name = dps_name_find(DPS_DATAPATH_FIELDS, pair.key);
+        const struct dps_name *name = dps_parse_key(parsed, DPS_DATAPATH_FIELDS, pair.key);
         parsed->flow.dumped |= dps_role_of(name) == DPS_ROLE_UFID;
         if (!dps_parse_head_pair(parsed, &pair, name))
             return false;

@@ -1,5 +1,6 @@
 #include "flow/parse/dissect.h"
 
+#include "flow/parse/extras.h"
 #include "flow/parse/forms.h"
 
 void dps_dissector_start(struct dps_dissector *dissector, const struct dps_flow *flow)
@@ -18,9 +19,22 @@ void dps_dissector_free(struct dps_dissector *dissector)
     dps_buf_free(&dissector->memo);
 }
 
+/* Whether a pair whose key is in no table is a match field all the same: a part of one, as
+ * reg0[0..3], or key32(...), which is one that the kernel knows and ovs-vswitchd does not. */
+static bool is_unlisted_field(const struct dps_flow *flow, struct dps_slice key)
+{
+    if (flow->kind == DPS_DATAPATH)
+        return dps_slice_eat(&key, "key") && key.len && dps_slice_only(key, "0123456789");
+    return dps_name_find(DPS_OPENFLOW_FIELDS, dps_subfield_name(key));
+}
+
 static enum dps_section section_in_head(const struct dps_flow *flow, const struct dps_item *item)
 {
     size_t offset = (size_t)(item->pair.text.at - flow->text);
+    /* Vendors add figures of their own to a datapath flow's counters. */
+    bool is_figure = flow->kind == DPS_DATAPATH && flow->has_packets && offset >= flow->match_end;
+    if (!item->name && !is_figure && !is_unlisted_field(flow, item->pair.key))
+        return DPS_SECTION_UNKNOWN;
     if (flow->kind == DPS_DATAPATH && offset < flow->match)
         return DPS_SECTION_UFID;
     /* The syntax of add-flow mixes the two. */
@@ -65,7 +79,7 @@ dps_items *dps_dissect_head(struct dps_dissector *dissector)
 
 dps_items *dps_dissect_match(struct dps_dissector *dissector)
 {
-    if (dissector->flow->kind == DPS_DATAPATH)
+    if (dissector->flow->kind == DPS_DATAPATH || dissector->flow->has_odd_keys)
         return dps_dissect_head(dissector);
     if (!dissector->has_match)
         split_head(dissector, dps_flow_match(dissector->flow));
@@ -89,14 +103,26 @@ dps_items *dps_dissect_tail(struct dps_dissector *dissector)
             item->section = DPS_SECTION_ACTIONS;
             continue;
         }
-        dps_skip_separators(&extra);
-        dps_slice_eat(&extra, "dp-extra-info:");
-        if (!dps_pair_next(&extra, &item->pair))
+        if (!dps_extra_next(&extra, &item->pair))
             break;
         item->name = NULL;
         item->section = DPS_SECTION_EXTRA;
     }
     return items;
+}
+
+/* The reader has decided on the base of a cookie that has no 0x. */
+static void respell_cookie(struct dps_dissector *dissector, struct dps_value *value)
+{
+    uint64_t cookie = dissector->flow->cookie, hex;
+    if (!dps_read_hex(value->text, &hex) || hex != cookie)
+        return;
+    char *text = dps_arena_alloc(&dissector->values, value->text.len + 2);
+    dissector->failed |= !text;
+    if (!text)
+        return;
+    memcpy(mempcpy(text, "0x", 2), value->text.at, value->text.len);
+    value->text = (struct dps_slice){ text, value->text.len + 2 };
 }
 
 const struct dps_value *dps_item_value(struct dps_dissector *dissector, struct dps_item *item)
@@ -107,8 +133,11 @@ const struct dps_value *dps_item_value(struct dps_dissector *dissector, struct d
         return item->value = dps_form_action(dissector, NULL, &item->pair, item->name);
 
     item->value = dps_form_pair(dissector, NULL, &item->pair, item->name ? item->name->key : NULL);
-    if (dps_role_of(item->name) == DPS_ROLE_TABLE)
-        item->value->name = DPS_SLICE("table");
+    enum dps_role role = dps_role_of(item->name);
+    if (role == DPS_ROLE_TABLE || role == DPS_ROLE_PRIORITY || role == DPS_ROLE_INFO)
+        item->value->name = (struct dps_slice){ item->name->usual->text, item->name->usual->len };
+    else if (role == DPS_ROLE_COOKIE)
+        respell_cookie(dissector, item->value);
     return item->value;
 }
 

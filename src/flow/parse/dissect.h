@@ -14,6 +14,7 @@ enum dps_section {
     DPS_SECTION_MATCH,
     DPS_SECTION_ACTIONS,
     DPS_SECTION_EXTRA,
+    DPS_SECTION_UNKNOWN, /* Before the actions, but no flow can match on it. */
 };
 
 struct dps_item {

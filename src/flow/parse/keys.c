@@ -90,14 +90,13 @@ static inline bool is_spelled(const struct dps_name *name, struct dps_slice word
 
 /* All but the most frequent case, kept apart so that this one need not save registers. */
 static __attribute__((noinline)) const struct dps_name *search(enum dps_vocabulary vocabulary,
-                                                               struct dps_slice word)
+                                                               struct dps_slice word, bool any_case)
 {
     const struct index *index = index_of(vocabulary);
     for (size_t slot = slot_of(word); index->slots[slot]; slot = (slot + 1) % N_SLOTS) {
         const struct dps_name *name = &index->names[index->slots[slot] - 1];
         struct dps_slice text = { name->text, name->len };
-        if (dps_slice_equal(text, word) ||
-            (vocabulary == DPS_OPENFLOW_ACTIONS && dps_slice_equal_nocase(text, word)))
+        if (dps_slice_equal(text, word) || (any_case && dps_slice_equal_nocase(text, word)))
             return name;
     }
     return NULL;
@@ -112,7 +111,12 @@ const struct dps_name *dps_name_find(enum dps_vocabulary vocabulary, struct dps_
         atomic_load_explicit(&built, memory_order_acquire) ? index->slots[slot_of(word)] : 0;
     if (number && is_spelled(&index->names[number - 1], word))
         return &index->names[number - 1];
-    return search(vocabulary, word);
+    return search(vocabulary, word, vocabulary == DPS_OPENFLOW_ACTIONS);
+}
+
+const struct dps_name *dps_name_find_any_case(enum dps_vocabulary vocabulary, struct dps_slice word)
+{
+    return word.len < 2 ? NULL : search(vocabulary, word, true);
 }
 
 const struct dps_name *dps_names_of(enum dps_vocabulary vocabulary)

@@ -94,6 +94,7 @@ struct dps_key {
     }
 
 #define DPS_TUNNEL_OPTION_BITS 992
+#define DPS_VLAN_PRESENT 0x1000
 
 #define DPS_CT_STATES "new est rel rpl inv trk snat dnat"
 #define DPS_TCP_FLAGS "fin syn rst psh ack urg ece cwr ns"
@@ -114,11 +115,13 @@ struct dps_name {
     const struct dps_key *key;
     const struct dps_name *usual; /* The same for all spellings of one field. */
     uint8_t len;
-    char text[31];
+    char text[39];
 };
 
 /* NULL for a word that we do not know. */
 const struct dps_name *dps_name_find(enum dps_vocabulary vocabulary, struct dps_slice word);
+const struct dps_name *dps_name_find_any_case(enum dps_vocabulary vocabulary,
+                                              struct dps_slice word);
 
 /* All names of a vocabulary; the list ends with one that has no key. */
 const struct dps_name *dps_names_of(enum dps_vocabulary vocabulary);

@@ -19,9 +19,8 @@ static unsigned take_base(struct dps_slice *text)
     return 16;
 }
 
-bool dps_read_u64(struct dps_slice text, uint64_t *value)
+static inline bool read_digits(struct dps_slice text, unsigned base, uint64_t *value)
 {
-    unsigned base = take_base(&text);
     uint64_t sum = 0;
     for (size_t i = 0; i < text.len; i++) {
         unsigned digit = digit_value(text.at[i]);
@@ -31,6 +30,17 @@ bool dps_read_u64(struct dps_slice text, uint64_t *value)
     }
     *value = sum;
     return text.len > 0;
+}
+
+bool dps_read_u64(struct dps_slice text, uint64_t *value)
+{
+    unsigned base = take_base(&text);
+    return read_digits(text, base, value);
+}
+
+bool dps_read_hex(struct dps_slice text, uint64_t *value)
+{
+    return read_digits(text, 16, value);
 }
 
 bool dps_read_wide(struct dps_slice text, struct dps_wide *value)

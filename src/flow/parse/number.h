@@ -26,6 +26,9 @@ struct dps_masked {
 bool dps_read_u64(struct dps_slice text, uint64_t *value);
 bool dps_read_wide(struct dps_slice text, struct dps_wide *value);
 
+/* Hexadecimal digits without 0x. */
+bool dps_read_hex(struct dps_slice text, uint64_t *value);
+
 /* Digits with perhaps a point, and perhaps the unit s or %.  '*digits' is without the unit. */
 bool dps_read_decimal(struct dps_slice text, struct dps_slice *digits);
 double dps_decimal_value(struct dps_slice digits);

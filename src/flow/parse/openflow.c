@@ -3,6 +3,9 @@
 #include "flow/parse/parse.h"
 
 #define COUNTERS (DPS_ROLE_BIT(DPS_ROLE_PACKETS) | DPS_ROLE_BIT(DPS_ROLE_BYTES))
+#define MATCH_ROLES                                                  \
+    (DPS_ROLE_BIT(DPS_ROLE_NONE) | DPS_ROLE_BIT(DPS_ROLE_PROTOCOL) | \
+     DPS_ROLE_BIT(DPS_ROLE_ETH_TYPE) | DPS_ROLE_BIT(DPS_ROLE_IP_PROTO))
 
 static bool read_table(struct dps_parsed *parsed, const struct dps_pair *pair)
 {
@@ -26,16 +29,24 @@ static bool is_blanked_out(struct dps_slice value)
             dps_slice_only(value, "0123456789abcdefxX*"));
 }
 
-static bool read_value(struct dps_parsed *parsed, const struct dps_pair *pair,
-                       const struct dps_key *key)
+/* ovn-controller logs "cookie=7be04a19, table_id=44": in hexadecimal, but without 0x. */
+static bool read_cookie(struct dps_slice value, struct dps_slice after, uint64_t *cookie)
 {
-    struct dps_slice rest = pair->value;
+    struct dps_slice digits = dps_slice_cut(&value, '/');
+    dps_skip_separators(&after);
+    if (dps_slice_starts(after, "table_id=") && dps_read_hex(digits, cookie))
+        return true;
+    return dps_read_u64(digits, cookie) || dps_read_hex(digits, cookie);
+}
+
+static bool read_value(struct dps_parsed *parsed, const struct dps_pair *pair,
+                       const struct dps_key *key, struct dps_slice rest)
+{
     uint64_t priority = 0;
     bool valid;
     switch (key->role) {
     case DPS_ROLE_COOKIE:
-        return dps_read_u64(dps_slice_cut(&rest, '/'), &parsed->flow.cookie) ||
-               is_blanked_out(pair->value);
+        return read_cookie(pair->value, rest, &parsed->flow.cookie) || is_blanked_out(pair->value);
     case DPS_ROLE_TABLE:
         return read_table(parsed, pair);
     case DPS_ROLE_PRIORITY:
@@ -43,10 +54,15 @@ static bool read_value(struct dps_parsed *parsed, const struct dps_pair *pair,
         parsed->flow.priority = (uint16_t)priority;
         return valid;
     case DPS_ROLE_DURATION:
+        return true;
     case DPS_ROLE_PACKETS:
     case DPS_ROLE_BYTES:
+        parsed->flow.has_odd_keys |= parsed->roles & MATCH_ROLES;
         return true;
     default:
+        /* A log at the highest verbosity has the raw match, as NXM_OF_IN_PORT(0010). */
+        if (pair->delimiter == '(' && dps_slice_find(pair->key, "XM_"))
+            return false;
         return !pair->delimiter || !dps_is_garbled(key->type, pair->value);
     }
 }
@@ -78,7 +94,7 @@ static bool read_pair(struct dps_parsed *parsed, const struct dps_pair *pair,
         return false;
     if (!name)
         return pair->delimiter || check_bare_word(parsed, pair, rest);
-    return read_value(parsed, pair, name->key) ||
+    return read_value(parsed, pair, name->key, rest) ||
            dps_parse_fail(parsed, DPS_DAMAGED, "this value is not valid", pair->text);
 }
 
@@ -144,7 +160,7 @@ bool dps_parse_openflow_head(struct dps_parsed *parsed, struct dps_slice *rest)
     for (struct dps_pair pair; dps_skip_separators(rest), !dps_marker_len(DPS_OPENFLOW, *rest);) {
         if (!dps_pair_next(rest, &pair))
             return dps_parse_fail(parsed, DPS_NO_ACTIONS, "it ends before its actions", *rest);
-        const struct dps_name *name = dps_name_find(DPS_OPENFLOW_FIELDS, pair.key);
+        const struct dps_name *name = dps_parse_key(parsed, DPS_OPENFLOW_FIELDS, pair.key);
         if (!read_pair(parsed, &pair, name, *rest))
             return false;
         if (end == flow->text)

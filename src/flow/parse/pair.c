@@ -119,10 +119,24 @@ static bool follows_key(struct dps_slice text)
     return !text.len || dps_is_blank(*text.at) || dps_is_one_of(dps_slice_first(after), "(:");
 }
 
+/* The log of a flow that is changed has "old_actions:1,2, actions:3". */
+static void take_old_actions(struct dps_slice *rest, struct dps_slice value, struct dps_pair *pair)
+{
+    const char *end = dps_slice_find(value, ", actions:") ?: dps_slice_end(value);
+    *pair =
+        (struct dps_pair){ dps_slice_span(rest->at, end), dps_slice_span(rest->at, value.at - 1),
+                           dps_slice_span(value.at, end), ':' };
+    *rest = dps_slice_skip(*rest, pair->text.len);
+}
+
 bool dps_pair_next_datapath_key(struct dps_slice *rest, struct dps_pair *pair)
 {
     dps_skip_separators(rest);
     struct dps_slice name = *rest;
+    if (dps_slice_eat(&name, "old_actions:")) {
+        take_old_actions(rest, name, pair);
+        return true;
+    }
     if (!dps_slice_eat(&name, "in_port("))
         return dps_pair_next(rest, pair);
 

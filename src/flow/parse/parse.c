@@ -14,11 +14,12 @@ bool dps_parse_fail(struct dps_parsed *parsed, enum dps_flow_verdict verdict, co
 size_t dps_marker_len(enum dps_flow_kind kind, struct dps_slice text)
 {
     struct dps_slice rest = text;
-    if (!dps_slice_eat(&rest, "action"))
+    if (!dps_slice_eat(&rest, "action") && !dps_slice_eat(&rest, "Action") &&
+        !dps_slice_eat(&rest, "ACTION"))
         return 0;
+    bool plural = dps_slice_eat(&rest, "s") || dps_slice_eat(&rest, "S");
     if (kind == DPS_DATAPATH)
-        return dps_slice_eat(&rest, "s:") ? text.len - rest.len : 0;
-    dps_slice_eat(&rest, "s");
+        return plural && dps_slice_eat(&rest, ":") ? text.len - rest.len : 0;
     dps_slice_eat(&rest, " ");
     return dps_slice_eat(&rest, "=") ? text.len - rest.len : 0;
 }
@@ -114,7 +115,7 @@ bool dps_parse_head_pair(struct dps_parsed *parsed, const struct dps_pair *pair,
 /* Outside of quoted names, three dots say that someone has left something out. */
 static bool check_elisions(struct dps_parsed *parsed)
 {
-    struct dps_slice rest = dps_flow_text(&parsed->flow);
+    struct dps_slice rest = { parsed->flow.text, parsed->flow.actions_end };
     if (!may_have_ellipsis(rest))
         return true;
     while (rest.len) {

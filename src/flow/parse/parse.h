@@ -48,6 +48,17 @@ bool dps_action_is_sound(const struct dps_flow *flow, const struct dps_pair *act
 bool dps_parse_fail(struct dps_parsed *parsed, enum dps_flow_verdict verdict, const char *problem,
                     struct dps_slice culprit);
 
+/* The name of a key before the actions, or NULL.  It notes a key that is odd. */
+static inline const struct dps_name *dps_parse_key(struct dps_parsed *parsed,
+                                                   enum dps_vocabulary fields, struct dps_slice key)
+{
+    const struct dps_name *name = dps_name_find(fields, key);
+    if (name)
+        return name;
+    parsed->flow.has_odd_keys = true;
+    return dps_name_find_any_case(fields, key);
+}
+
 /* Checks what holds for any pair before the actions, and takes the counters. */
 bool dps_parse_head_pair(struct dps_parsed *parsed, const struct dps_pair *pair,
                          const struct dps_name *name);

@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "flow/parse/number.h"
 #include "flow/parse/pair.h"
+#include "flow/read/cells.h"
+#include "flow/read/pager.h"
 
 #define ESC '\x1b'
 #define NOTHING DPS_INVISIBLE
@@ -318,5 +320,8 @@ size_t dps_clean(char *text, size_t len)
             clean_special(&cleaner);
     }
     memset(cleaner.out, 0, DPS_LOAD_PADDING);
-    return (size_t)(cleaner.out - text);
+    len = (size_t)(cleaner.out - text);
+    dps_restore_commas(text, len);
+    dps_unify_chop_marks(text, len);
+    return len;
 }

@@ -3,6 +3,7 @@
 
 #include "flow/read/joint.h"
 #include "flow/read/locate.h"
+#include "flow/read/pager.h"
 
 #define MOST_BLANK_LINES 2
 
@@ -34,13 +35,17 @@ static bool ends_word(const struct dps_joint *joint, enum ending ending, struct 
            !dps_is_one_of(*piece.at, ",(=") && !dps_slice_starts(piece, "->");
 }
 
-/* The next line that has more than decoration, unless it is too far away. */
-static bool next_piece(struct dps_lines *lines, struct dps_slice prefix, struct dps_slice *line,
-                       struct dps_slice *piece, bool *after_gap)
+/* The next line that has more than decoration, unless it is too far away.  '*line' lacks the
+ * margin. */
+static bool next_piece(struct dps_lines *lines, const struct dps_margin *margin,
+                       struct dps_slice *line, struct dps_slice *piece, bool *after_gap)
 {
-    for (int i = 0; i <= MOST_BLANK_LINES && dps_lines_next(lines, line); i++) {
-        *piece = dps_strip_like(*line, prefix);
-        *after_gap = i > 0;
+    for (int n_blank = 0; n_blank <= MOST_BLANK_LINES && dps_lines_next_unpaged(lines, line);
+         n_blank++) {
+        if (!dps_margin_skip(margin, line, lines->n_passed))
+            return false;
+        *piece = dps_strip_quoting(*line);
+        *after_gap = n_blank > 0;
         if (piece->len && !dps_slice_is(*piece, "\\"))
             return true;
     }
@@ -57,16 +62,18 @@ static void note_width(struct dps_joint *joint, struct dps_slice line)
 }
 
 /* Returns how many lines it has added.  '*last' is where the last of them starts. */
-static size_t gather(struct dps_joint *joint, struct dps_lines *lines, struct dps_slice prefix,
-                     enum ending ending, struct dps_lines *last)
+static size_t gather(struct dps_joint *joint, struct dps_lines *lines,
+                     const struct dps_margin *margin, enum ending ending, struct dps_lines *last)
 {
     struct dps_buf *text = &joint->joiner->text;
     size_t n_added = 0;
     const char *halfway = NULL;
     struct dps_slice line, piece;
     bool after_gap;
-    for (struct dps_lines ahead = *lines; next_piece(&ahead, prefix, &line, &piece, &after_gap);) {
+    for (struct dps_lines ahead = *lines; next_piece(&ahead, margin, &line, &piece, &after_gap);) {
         dps_joint_scan(joint);
+        if (dps_joint_is_chopped(joint))
+            break;
         if (n_added == MOST_WEAK_LINES / 2)
             halfway = line.at;
         if (!joint->flow.dumped && !joint->actions && n_added == MOST_WEAK_LINES) {
@@ -96,14 +103,14 @@ static size_t gather(struct dps_joint *joint, struct dps_lines *lines, struct dp
 }
 
 /* Whether a line that we took for the rest of a damaged flow is a dumped flow of its own. */
-static bool stands_alone(struct dps_lines lines, struct dps_slice prefix,
+static bool stands_alone(struct dps_lines lines, const struct dps_margin *margin,
                          struct dps_dissector *dissector)
 {
     struct dps_slice line, piece;
     struct dps_start start;
     struct dps_parsed parsed;
     bool after_gap;
-    if (!next_piece(&lines, prefix, &line, &piece, &after_gap) ||
+    if (!next_piece(&lines, margin, &line, &piece, &after_gap) ||
         !dps_locate(piece, piece.at, &start) || start.cut)
         return false;
     dps_parse_flow(start.kind, dps_slice_span(start.at, dps_slice_end(piece)), dissector, &parsed);
@@ -128,36 +135,51 @@ static bool may_go_on(struct dps_lines lines, struct dps_slice line,
     return !has_actions || dps_slice_last(dps_slice_trim_right(line)) == '\\';
 }
 
+/* A flow that fills the last line above a pager's last prompt may go on below it. */
+static void check_end_of_screen(const struct dps_joint *joint, struct dps_lines after,
+                                struct dps_parsed *parsed)
+{
+    if (!parsed->verdict && joint->width == joint->joiner->wrap_width && !joint->padded &&
+        dps_pager_has_more(after))
+        dps_parse_fail(parsed, DPS_DAMAGED, "it may go on below the pager's prompt",
+                       dps_slice_take(dps_flow_text(&parsed->flow), 0));
+}
+
 void dps_join(struct dps_joiner *joiner, struct dps_lines *lines, struct dps_slice line,
               struct dps_dissector *dissector, struct dps_parsed *parsed)
 {
     if (!may_go_on(*lines, line, parsed) || (joiner->barren_end && line.at < joiner->barren_end))
         return;
     char *start = (char *)parsed->flow.text;
-    struct dps_slice prefix = dps_slice_span(line.at, start);
-    struct dps_slice first = dps_slice_trim_right(dps_slice_skip(line, prefix.len));
+    struct dps_slice prefix = dps_skip_pager_prompt(dps_slice_span(line.at, start));
+    struct dps_slice first = dps_slice_trim_right(dps_slice_span(start, dps_slice_end(line)));
     enum ending ending;
     dps_buf_clear(&joiner->text);
     dps_buf_put_slice(&joiner->text,
                       dps_slice_take(without_backslash(first, &ending), DPS_MAX_FLOW_BYTES + 1));
 
+    struct dps_margin margin = dps_margin_of(prefix, *lines, joiner->habit);
     struct dps_joint joint = { joiner, { .kind = parsed->flow.kind } };
-    note_width(&joint, line);
+    const char *left = margin.repeats ? dps_slice_end(dps_slice_trim_right(prefix)) : prefix.at;
+    note_width(&joint, dps_slice_span(left, dps_slice_end(line)));
     struct dps_lines after = *lines, last = *lines;
-    size_t n_added = gather(&joint, &after, prefix, ending, &last);
+    size_t n_added = gather(&joint, &after, &margin, ending, &last);
     dissector->failed |= joiner->text.failed;
-    if (!n_added)
+    if (!n_added) {
+        check_end_of_screen(&joint, after, parsed);
         return;
+    }
 
     struct dps_parsed joined;
     dps_parse_flow(joint.flow.kind, dps_buf_slice(&joiner->text), dissector, &joined);
     bool worse = !parsed->verdict && joint.width != joiner->wrap_width && n_added == 1;
     if (joined.verdict && (worse || (!joined.flow.dumped && joined.verdict != DPS_DAMAGED)))
         return;
-    if (joined.verdict && !parsed->flow.actions && stands_alone(last, prefix, dissector)) {
+    if (joined.verdict && !parsed->flow.actions && stands_alone(last, &margin, dissector)) {
         *lines = last;
         return;
     }
+    joiner->habit = margin.repeats ? DPS_MARGIN_ON_EACH_LINE : DPS_MARGIN_ON_FIRST_LINE;
     /* Each seam has lost a line's end and gained at most a blank, so there is room. */
     memcpy(start, joiner->text.data, joiner->text.len);
     joined.flow.text = start;
@@ -166,4 +188,5 @@ void dps_join(struct dps_joiner *joiner, struct dps_lines *lines, struct dps_sli
     joined.ends_early = false;
     *parsed = joined;
     *lines = after;
+    check_end_of_screen(&joint, after, parsed);
 }

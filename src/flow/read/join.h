@@ -2,13 +2,14 @@
 #pragma once
 
 #include "flow/parse/parse.h"
-#include "flow/read/lines.h"
+#include "flow/read/margin.h"
 
 /* All zeros is a fresh one. */
 struct dps_joiner {
     struct dps_buf text;
     size_t wrap_width;      /* Of the latest line that was certainly wrapped within a word. */
     const char *barren_end; /* Lines before this have been joined in vain; may be NULL. */
+    enum dps_margin_habit habit;
 };
 
 /* 'parsed' is what was made of the end of 'line', which 'lines' has just passed.  If the following

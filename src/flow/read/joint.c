@@ -2,7 +2,10 @@
  * lost too.  So the blanks at a seam say nothing, and everything is decided by the words. */
 #include "flow/read/joint.h"
 
+#include "flow/parse/extras.h"
+
 #define LONGEST_SEAM 256
+#define LONGEST_EXTRAS 4096
 
 /* Keys that a flow has once.  A set of them has a bit for each. */
 static const char *const landmarks[] = {
@@ -33,6 +36,10 @@ void dps_joint_scan(struct dps_joint *joint)
     for (; joint->n_scanned < text.len; joint->n_scanned++) {
         size_t i = joint->n_scanned;
         char c = text.at[i];
+        if (joint->extras)
+            continue;
+        if (c == '-' && joint->actions && dps_slice_ends(dps_slice_take(text, i), ", dp"))
+            joint->extras = i - strlen(", dp");
         joint->quoted ^= c == '"';
         if (joint->quoted)
             continue;
@@ -52,6 +59,14 @@ void dps_joint_scan(struct dps_joint *joint)
 static struct dps_slice last_pair(const struct dps_joint *joint)
 {
     return dps_slice_skip(dps_buf_slice(&joint->joiner->text), joint->last);
+}
+
+bool dps_joint_is_chopped(const struct dps_joint *joint)
+{
+    struct dps_slice last = last_pair(joint);
+    if (dps_slice_ends(last, "->"))
+        return !joint->actions;
+    return !joint->extras && (dps_ends_with_chop_mark(last) || dps_slice_ends(last, "…"));
 }
 
 /* The last pair so far and the start of 'piece', put together in 'room'; empty if that is long. */
@@ -77,7 +92,12 @@ bool dps_joint_is_ended_by(const struct dps_joint *joint, struct dps_slice piece
         return true;
     if (!joint->actions && dps_marker_len(kind, seam_with(joint, piece, (char[LONGEST_SEAM]){ 0 })))
         return false;
+    int depth = joint->depth;
     for (struct dps_slice rest = piece; rest.len;) {
+        depth += (*rest.at == '(') - (*rest.at == ')');
+        /* A line's number may stick to the start of a flow. */
+        while (rest.at == piece.at && rest.len > 1 && dps_is_digit(*rest.at))
+            piece = rest = dps_slice_skip(rest, 1);
         struct dps_slice word = dps_first_word(rest);
         if (word.len && dps_marker_len(kind, rest))
             return joint->actions;
@@ -85,7 +105,8 @@ bool dps_joint_is_ended_by(const struct dps_joint *joint, struct dps_slice piece
         /* Within actions, as in learn(), no comma is followed by a blank. */
         struct dps_slice after = dps_slice_skip(rest, word.len + 1);
         bool spaced = dps_slice_starts(dps_slice_skip(after, dps_first_word(after).len), ", ");
-        if (landmark & taken || (landmark && joint->actions && spaced && joint->flow.dumped))
+        if (landmark & taken ||
+            (landmark && joint->actions && (depth <= 0 || (spaced && joint->flow.dumped))))
             return true;
         rest = dps_slice_skip(rest, word.len ?: 1);
     }
@@ -154,6 +175,14 @@ static bool is_closed_to(const struct dps_joint *joint, struct dps_slice word)
            dps_slice_index(last, "ct controller dec_ttl decap") < 0;
 }
 
+/* Whether the seam makes the name of an action of what would pass for a port, as "dr" and "op". */
+static bool completes_action(const struct dps_joint *joint, struct dps_slice piece)
+{
+    char room[LONGEST_SEAM];
+    struct dps_slice word = dps_first_word(seam_with(joint, piece, room));
+    return word.len > last_pair(joint).len && dps_name_find(dps_actions_of(joint->flow.kind), word);
+}
+
 /* The hard case: the flow is whole as it is, but "output:1" could go on with "2". */
 static bool extends_whole(const struct dps_joint *joint, struct dps_slice piece, bool after_gap)
 {
@@ -168,7 +197,8 @@ static bool extends_whole(const struct dps_joint *joint, struct dps_slice piece,
         return false;
 
     bool line_is_full = joint->width == joint->joiner->wrap_width && !joint->padded;
-    bool expected = line_is_full || (last.len && !is_sound(joint, last));
+    bool expected =
+        line_is_full || (last.len && (!is_sound(joint, last) || completes_action(joint, piece)));
     if (!expected && !may_follow_word(word))
         return false;
     if (dps_slice_only(word, "-=_*`~.#+|") || !seam_is_sound(joint, piece))
@@ -207,17 +237,32 @@ static bool has_misplaced_field(const struct dps_joint *joint, struct dps_slice 
     return starts_with_field(joint, piece) && !completes_name;
 }
 
+static bool extends_extras(const struct dps_joint *joint, struct dps_slice piece)
+{
+    struct dps_slice rest = dps_slice_skip(dps_buf_slice(&joint->joiner->text), joint->extras);
+    if (rest.len > LONGEST_EXTRAS)
+        return false;
+    for (struct dps_pair extra; dps_extra_next(&rest, &extra);) {
+        if (extra.broken)
+            return true;
+    }
+    /* What is left is nothing, or the start of the next one's ", dp-". */
+    return rest.len > 1 || *piece.at == (rest.len ? 'd' : ',');
+}
+
 bool dps_joint_is_continued_by(const struct dps_joint *joint, struct dps_slice piece,
                                bool after_gap)
 {
     struct dps_slice last = last_pair(joint), text = dps_buf_slice(&joint->joiner->text);
     if (dps_joint_is_ended_by(joint, piece) || has_misplaced_field(joint, piece))
         return false;
+    if (joint->extras)
+        return extends_extras(joint, piece);
     if (!joint->actions || joint->depth > 0 || joint->quoted)
         return !is_prose(piece) && !dps_slice_only(piece, "-`~") && !dps_slice_starts(piece, "$ ");
-    if (dps_slice_starts(last, "dp-") || (!last.len && dps_slice_starts(piece, "dp-")) ||
-        dps_slice_ends(text, ", d") || dps_slice_ends(text, ", dp"))
-        return dps_slice_last(last) != ')';
+    if ((!last.len && dps_slice_starts(piece, "dp-")) || dps_slice_ends(text, ", d") ||
+        dps_slice_ends(text, ", dp"))
+        return true;
     if (dps_slice_last(text) == ',')
         return !is_prose(piece) && seam_is_sound(joint, piece);
     return extends_whole(joint, piece, after_gap);
@@ -227,6 +272,10 @@ bool dps_joint_needs_blank(const struct dps_joint *joint, struct dps_slice piece
 {
     struct dps_slice text = dps_buf_slice(&joint->joiner->text), last = last_pair(joint);
     enum dps_vocabulary fields = dps_fields_of(joint->flow.kind);
+    if (joint->extras)
+        return dps_slice_last(text) == ','
+                   ? !dps_is_digit(*piece.at)
+                   : joint->fell_short && dps_slice_chr(dps_slice_skip(text, joint->extras), '\'');
     if (joint->depth > 0 || joint->quoted)
         return joint->quoted && joint->fell_short;
     if (joint->actions)

@@ -10,6 +10,7 @@ struct dps_joint {
     size_t n_scanned;
     size_t last;    /* Where the last top-level pair starts. */
     size_t actions; /* Where they start; 0 before the marker. */
+    size_t extras;  /* Where those of parse/extras.h start, or 0. */
     int depth;
     bool quoted;
     unsigned landmarks;
@@ -20,6 +21,9 @@ struct dps_joint {
 
 /* Takes in what was added to the joiner's text.  Call it before any of the questions below. */
 void dps_joint_scan(struct dps_joint *joint);
+
+/* Whether a pager has chopped the last line off, so that the rest is nowhere. */
+bool dps_joint_is_chopped(const struct dps_joint *joint);
 
 /* Whether 'piece' has what the flow has already, or what only the start of a flow has. */
 bool dps_joint_is_ended_by(const struct dps_joint *joint, struct dps_slice piece);

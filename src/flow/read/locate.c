@@ -4,11 +4,11 @@
 
 /* More than this before a flow tells nothing more about it. */
 #define LONGEST_PREFIX 512
+#define LONGEST_FIRST_KEY 16
 
 /* A sentence or a label may have "tcp" in it too. */
 static bool follows_flag(struct dps_slice text)
 {
-    text = dps_slice_trim_left(text);
     struct dps_slice word = dps_first_word(text);
     char next = dps_slice_first(dps_slice_skip(text, word.len));
     return !next || next == '=' || next == '\\' || dps_marker_len(DPS_OPENFLOW, text) ||
@@ -20,28 +20,35 @@ static enum dps_flow_kind kind_starting(struct dps_slice text, struct dps_slice 
     char next = dps_slice_first(dps_slice_skip(text, word.len));
     char value = dps_slice_first(dps_slice_skip(text, word.len + 1));
     if (next == '(' || next == ':') {
-        enum dps_role role = dps_role_of(dps_name_find(DPS_DATAPATH_FIELDS, word));
+        const struct dps_name *name = dps_name_find_any_case(DPS_DATAPATH_FIELDS, word);
+        enum dps_role role = dps_role_of(name);
         if (next == ':' &&
             (role == DPS_ROLE_UFID || role == DPS_ROLE_PACKETS || role == DPS_ROLE_BYTES))
             return dps_is_alnum(value) ? DPS_DATAPATH : DPS_NO_KIND;
-        if (next == '(')
-            return dps_name_find(DPS_DATAPATH_FIELDS, word) && !dps_role_is_info(role)
-                       ? DPS_DATAPATH
-                       : DPS_NO_KIND;
+        if (next == '(' && name)
+            return dps_role_is_info(role) ? DPS_NO_KIND : DPS_DATAPATH;
     }
-    const struct dps_name *name = dps_name_find(DPS_OPENFLOW_FIELDS, word);
+    const struct dps_name *exact = dps_name_find(DPS_OPENFLOW_FIELDS, word);
+    const struct dps_name *name = exact ?: dps_name_find_any_case(DPS_OPENFLOW_FIELDS, word);
     if (!name)
         return dps_marker_len(DPS_OPENFLOW, text) ? DPS_OPENFLOW : DPS_NO_KIND;
-    if (name->key->type == DPS_FLAG && dps_is_blank(next))
-        return follows_flag(dps_slice_skip(text, word.len)) ? DPS_OPENFLOW : DPS_NO_KIND;
+    if (name->key->type == DPS_FLAG && dps_is_blank(next)) {
+        /* In "ARP table=0,...", capitals make it a label. */
+        struct dps_slice rest = dps_slice_trim_left(dps_slice_skip(text, word.len));
+        return (exact ? follows_flag(rest) : dps_marker_len(DPS_OPENFLOW, rest)) ? DPS_OPENFLOW
+                                                                                 : DPS_NO_KIND;
+    }
     if (name->key->type == DPS_FLAG)
         return next == ',' ? DPS_OPENFLOW : DPS_NO_KIND;
-    bool valued = dps_is_one_of(next, "=[") || (next == ':' && dps_is_digit(value));
+    bool names_table =
+        exact && exact->key->role == DPS_ROLE_TABLE && (dps_is_letter(value) || value == '"');
+    bool valued = dps_is_one_of(next, "=[") ||
+                  (next == ':' && (dps_is_digit(value) || names_table)) ||
+                  (next == '(' && dps_slice_find(word, "XM_"));
     return valued ? DPS_OPENFLOW : DPS_NO_KIND;
 }
 
-/* Whether 'text' starts with what a program prints first in a flow. */
-static bool is_opening(struct dps_slice text)
+bool dps_is_opening(struct dps_slice text)
 {
     return dps_slice_index(dps_first_word(text),
                            "cookie duration table table_id ufid recirc_id ct_state") >= 0;
@@ -63,12 +70,29 @@ static bool is_stump(struct dps_slice key)
     return false;
 }
 
+/* The syntax of add-flow lets blanks part the fields, so pairs that start a line, as "tbl=6" in
+ * "tbl=6 priority=5", belong to the flow. */
+static void take_leading_pairs(struct dps_slice before, struct dps_start *start)
+{
+    before = dps_slice_trim_left(before);
+    struct dps_slice rest = before;
+    for (struct dps_pair pair; dps_pair_next(&rest, &pair);) {
+        if (pair.delimiter != '=' || pair.broken || !pair.value.len ||
+            !dps_is_identifier(pair.key) || is_stump(pair.key))
+            return;
+    }
+    start->at = before.at;
+}
+
 /* What a comma ties to the first key that we know is a field that we do not know, what is left of
  * one after a careless copy, or a column of a table. */
 static void look_behind(struct dps_slice line, struct dps_start *start)
 {
     struct dps_slice word = dps_slice_trim_right(dps_slice_span(line.at, start->at));
     struct dps_slice rest = dps_slice_span(start->at, dps_slice_end(line));
+    if (word.len && word.len < LONGEST_PREFIX && dps_is_blank(start->at[-1]) &&
+        dps_is_alnum(dps_slice_last(word)) && start->kind == DPS_OPENFLOW && !dps_is_opening(rest))
+        take_leading_pairs(dps_slice_span(line.at, start->at), start);
     if (dps_slice_last(word) != ',' || dps_slice_starts(rest, "cookie=") || dps_is_anchor(rest))
         return;
     const char *at = dps_slice_end(word);
@@ -76,7 +100,7 @@ static void look_behind(struct dps_slice line, struct dps_start *start)
         at--;
     word = dps_slice_span(at, dps_slice_end(word));
     bool columns = start->at[-1] == ',' && !dps_slice_chr(word, '=') && !dps_slice_chr(word, ')');
-    if (columns && is_opening(rest))
+    if (columns && dps_is_opening(rest))
         return;
 
     struct dps_slice key = dps_first_word(word);
@@ -92,6 +116,27 @@ static void look_behind(struct dps_slice line, struct dps_start *start)
                      (start->at[-1] == ' ' && dps_is_alnum(*word.at));
 }
 
+/* After a long prefix, a line may be wrapped within the first key: "cook", then "ie=0x1". */
+static bool locate_wrapped_key(struct dps_slice text, struct dps_start *start)
+{
+    const char *end = dps_slice_end(text), *at = end - (end[-1] == ':');
+    while (at > text.at && end - at < LONGEST_FIRST_KEY && (dps_is_letter(at[-1]) || at[-1] == '_'))
+        at--;
+    if (at == end || *end != '\n')
+        return false;
+    char room[2 * LONGEST_FIRST_KEY];
+    size_t len = (size_t)(end - at), n_more = strnlen(end + 1, LONGEST_FIRST_KEY);
+    memcpy(mempcpy(room, at, len), end + 1, n_more);
+    struct dps_slice seam = { room, len + n_more }, key = dps_first_word(seam);
+    bool is_first =
+        dps_is_opening(key) || dps_slice_index(key, "priority skb_priority in_port") >= 0;
+    if (!is_first || dps_slice_first(dps_slice_skip(seam, key.len + 1)) == '=' ||
+        key.len == seam.len || (room[key.len] == ':' && !dps_slice_is(key, "ufid")))
+        return false;
+    *start = (struct dps_start){ at, kind_starting(seam, key) };
+    return start->kind;
+}
+
 bool dps_locate(struct dps_slice line, const char *from, struct dps_start *start)
 {
     for (struct dps_slice rest = dps_slice_span(from, dps_slice_end(line)); rest.len;) {
@@ -100,7 +145,7 @@ bool dps_locate(struct dps_slice line, const char *from, struct dps_start *start
         size_t n_digits = 0;
         while (n_digits < word.len && dps_is_digit(word.at[n_digits]))
             n_digits++;
-        if (n_digits && is_opening(dps_slice_skip(rest, n_digits)))
+        if (n_digits && dps_is_opening(dps_slice_skip(rest, n_digits)))
             word.len = n_digits;
 
         enum dps_flow_kind kind = word.len ? kind_starting(rest, word) : DPS_NO_KIND;
@@ -111,7 +156,8 @@ bool dps_locate(struct dps_slice line, const char *from, struct dps_start *start
         }
         rest = dps_slice_skip(rest, word.len ?: 1);
     }
-    return false;
+    return from < dps_slice_end(line) &&
+           locate_wrapped_key(dps_slice_span(from, dps_slice_end(line)), start);
 }
 
 static bool has_any(struct dps_slice text, const char *const *phrases)
@@ -134,10 +180,11 @@ static bool ends_with_prose(struct dps_slice prefix)
 
 enum dps_setting dps_judge_prefix(struct dps_slice prefix)
 {
-    static const char *const adding[] = { "add-flow", "mod-flow", "add_flow",
-                                          "): ADD",   "): MOD",   NULL };
+    static const char *const adding[] = { "add-flow", "mod-flow", "add_flow", "): ADD",
+                                          "): MOD",   "|ofctrl|", NULL };
     static const char *const messages[] = { "Rule:",       "FLOW_REMOVED", "PACKET_IN",
-                                            "to flow_del", "to flow_get",  NULL };
+                                            "to flow_del", "to flow_get",  "event=DELETED",
+                                            NULL };
     static const char *const foreign[] = { "grep ",     "awk ",      " sed ",      "del-flow",
                                            "dump-flow", "/trace",    "packet-out", "PACKET_OUT",
                                            " DEL",      "group_id=", "bucket=",    "flowviz",
@@ -157,62 +204,4 @@ enum dps_setting dps_judge_prefix(struct dps_slice prefix)
         return DPS_FOREIGN;
     bool comment = dps_slice_only(prefix, "#/ \t");
     return comment || ends_with_prose(prefix) ? DPS_MENTIONED : DPS_LISTED;
-}
-
-static struct dps_slice take_digits(struct dps_slice *text)
-{
-    size_t len = 0;
-    while (len < text->len && dps_is_digit(text->at[len]))
-        len++;
-    struct dps_slice digits = { text->at, len };
-    *text = dps_slice_skip(*text, len);
-    return digits;
-}
-
-static bool is_later(struct dps_slice number, struct dps_slice earlier)
-{
-    uint64_t a, b;
-    return dps_read_u64(number, &a) && dps_read_u64(earlier, &b) && a > b && a - b < 32;
-}
-
-/* Takes the same text off 'line', but for its numbers and the width of its blanks. */
-static bool eat_alike(struct dps_slice *line, struct dps_slice prefix)
-{
-    /* Without letters or a blank at its end, "12:" could be a piece of an address. */
-    bool distinct = dps_slice_only(prefix, ">| \t") || !dps_slice_only(prefix, "0123456789:-. \t");
-    bool spaced = dps_is_blank(dps_slice_last(prefix));
-    struct dps_slice rest = *line;
-    while ((prefix = dps_slice_trim_left(prefix)).len) {
-        rest = dps_slice_trim_left(rest);
-        struct dps_slice expected = take_digits(&prefix), found = take_digits(&rest);
-        distinct |= is_later(found, expected);
-        if (!expected.len != !found.len)
-            return false;
-        if (expected.len)
-            continue;
-        if (dps_slice_first(rest) != *prefix.at)
-            return false;
-        prefix = dps_slice_skip(prefix, 1);
-        rest = dps_slice_skip(rest, 1);
-    }
-    if (!distinct && !(spaced && (!rest.len || dps_is_blank(*rest.at))))
-        return false;
-    *line = rest;
-    return true;
-}
-
-struct dps_slice dps_strip_like(struct dps_slice line, struct dps_slice prefix)
-{
-    /* What has counters was an earlier flow on the same line. */
-    if (prefix.len <= LONGEST_PREFIX && !dps_slice_find(prefix, "packets"))
-        eat_alike(&line, prefix);
-
-    /* A mail that is quoted and wrapped again has other marks on each line. */
-    line = dps_slice_trim_left(line);
-    for (struct dps_slice rest = line; dps_is_one_of(dps_slice_first(rest), ">*");) {
-        if (!dps_slice_only(dps_slice_cut(&rest, ' '), ">*"))
-            break;
-        line = rest = dps_slice_trim_left(rest);
-    }
-    return dps_slice_trim(line);
 }

@@ -9,8 +9,12 @@ struct dps_start {
     bool cut; /* It is preceded by a remnant of itself. */
 };
 
-/* The first place at or after 'from' where a key that we know begins.  False if there is none. */
+/* The first place at or after 'from' where a key that we know begins.  False if there is none.
+ * 'line' lies in cleaned text, of which this may look at the next few bytes. */
 bool dps_locate(struct dps_slice line, const char *from, struct dps_start *start);
+
+/* Whether 'text' starts with what a program prints first in a flow. */
+bool dps_is_opening(struct dps_slice text);
 
 enum dps_setting {
     DPS_LISTED,    /* After nothing, or after decoration: a number, a time, a file's name. */
@@ -20,6 +24,3 @@ enum dps_setting {
 
 /* For a flow without counters; one with counters is a flow wherever it stands. */
 enum dps_setting dps_judge_prefix(struct dps_slice prefix);
-
-/* What is left of 'line' without the decoration that 'prefix' was on an earlier line. */
-struct dps_slice dps_strip_like(struct dps_slice line, struct dps_slice prefix);

@@ -1,5 +1,6 @@
 #include "flow/read/reader.h"
 
+#include "flow/parse/odd_keys.h"
 #include "flow/read/locate.h"
 
 /* Each try may look at the whole rest of the line, so their number must not grow with it. */
@@ -97,7 +98,7 @@ static void read_other(struct dps_flow_reader *reader, const struct place *place
 static uint8_t indent_of(const struct place *place, const struct dps_flow *flow)
 {
     struct dps_slice prefix = dps_slice_span(place->line.at, flow->text);
-    if (prefix.len <= INT8_MAX && dps_slice_only(prefix, " "))
+    if (prefix.len <= DPS_MAX_INDENT && dps_slice_only(prefix, " "))
         return (uint8_t)prefix.len;
     return dps_slice_starts(dps_flow_text(flow), "cookie=") && dps_slice_last(prefix) == ' ';
 }
@@ -107,6 +108,8 @@ static void add_flow(struct dps_flow_reader *reader, const struct place *place,
 {
     flow->line = place->number;
     flow->indent = indent_of(place, flow);
+    if (flow->has_odd_keys)
+        dps_respell_keys(flow, &reader->dissector);
     /* A dump without counters has a blank before "actions=NORMAL", and a file's name is no blank.
      */
     flow->headless &= flow->dumped || flow->text == place->line.at;
@@ -197,11 +200,13 @@ static bool is_damaged(const struct place *place, const struct dps_parsed *parse
         return true;
     if (flow->actions)
         return setting == DPS_LISTED || looks_dumped(parsed);
-    if (setting != DPS_LISTED)
-        return false;
 
     const char *marker = flow->kind == DPS_OPENFLOW ? "actions=" : " actions:";
-    if (dps_slice_find(dps_slice_take(rest, DPS_MAX_FLOW_BYTES), marker))
+    bool has_marker = dps_slice_find(dps_slice_take(rest, DPS_MAX_FLOW_BYTES), marker);
+    /* Or else what follows the bad value would be read as a whole flow. */
+    if (setting != DPS_LISTED)
+        return setting == DPS_MENTIONED && has_marker && parsed->verdict == DPS_DAMAGED;
+    if (has_marker)
         return parsed->verdict == DPS_DAMAGED || parsed->n_known > 1 || is_tied(parsed) ||
                has_role(parsed, DPS_ROLE_PACKETS);
     return looks_cut(place, parsed);

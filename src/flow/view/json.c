@@ -21,14 +21,18 @@ struct job {
 
 static bool has_section(const dps_items *items, enum dps_section section)
 {
-    return items->n &&
-           (items->at[0].section == section || items->at[items->n - 1].section == section);
+    DPS_EACH (item, items) {
+        if (item->section == section)
+            return true;
+    }
+    return false;
 }
 
 static void put_section(struct dps_pretty *pretty, struct dps_dissector *dissector,
                         dps_items *items, enum dps_section section)
 {
-    static const char *const names[] = { "ufid", "info", "match", "actions", "dp_extra_info" };
+    static const char *const names[] = { "ufid",    "info",          "match",
+                                         "actions", "dp_extra_info", "unknown" };
     bool is_list = section == DPS_SECTION_ACTIONS;
     dps_pretty_key(pretty, dps_slice_of(names[section]));
     dps_pretty_open(pretty, is_list ? '[' : '{');
@@ -88,6 +92,8 @@ static void put_flow(void *arg, size_t worker, size_t index, struct dps_buf *buf
         put_section(&pretty, dissector, head, DPS_SECTION_UFID);
     put_section(&pretty, dissector, head, DPS_SECTION_INFO);
     put_section(&pretty, dissector, head, DPS_SECTION_MATCH);
+    if (has_section(head, DPS_SECTION_UNKNOWN))
+        put_section(&pretty, dissector, head, DPS_SECTION_UNKNOWN);
     put_section(&pretty, dissector, tail, DPS_SECTION_ACTIONS);
     if (has_section(tail, DPS_SECTION_EXTRA))
         put_section(&pretty, dissector, tail, DPS_SECTION_EXTRA);

@@ -48,6 +48,7 @@ static uint16_t tint_of(struct dps_painter *painter, const struct dps_item *item
     case DPS_ROLE_BYTES:
         return painter->heat && flow->has_bytes ? heat_tint(&painter->heat->bytes, flow->bytes) : 0;
     case DPS_ROLE_COOKIE:
+        return flow->cookie ? dps_pen_ink_of_id(&painter->pen, flow->cookie).tint : 0;
     case DPS_ROLE_RECIRC_ID:
     case DPS_ROLE_RECIRC:
         return dps_read_u64(item->pair.value, &id) && id ? dps_pen_ink_of_id(&painter->pen, id).tint
