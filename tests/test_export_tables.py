@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 import dps
-from harness import BUILD, PYTHON, SECOND, TESTS, dpscope, export, need_root, run
+from harness import (BUILD, PYTHON, SECOND, TESTS, dpscope, events, export, need_root, readings,
+                     run)
 from readers import duckdb
 
 TEXTS = ["", "", "eth0", 'a,"b"\r\n', "\\ \x1b[31m \u2028", "日本", b"cut \xe6\x97", "x" * 300]
@@ -229,8 +230,62 @@ def test_counts_without_samples_have_no_task():
     rows = duckdb("SELECT * EXCLUDE collection_id FROM 'cycles/*.parquet'")
     rows += duckdb(f"SELECT * EXCLUDE collection_id FROM 'faults/{collection}.faux.parquet'")
     assert [list(row.values()) for row in rows] == [
-        [1, None, None, 10**9, 5, 2, 1], [None, None, None, 10**9, 7, 0, 0],
-        [None, None, None, 10**9 + 10**6, 9, 3, 3]]
+        [1, None, None, 10**9, 5, 2, 1], [None, None, None, 10**9 + 10**6, 9, 3, 3]]
+
+
+def kernmlops_increases(table):
+    """For each CPU, the increases from which KernMLOps' graphs are made: of the count, the time
+    enabled and the time running.  It takes the first row's from zero, and divides by both times."""
+    increases = {}
+    query = f"""
+        SELECT cpu, COLUMNS('cumulative|pmu') - lag(COLUMNS('cumulative|pmu'), 1, 0) OVER series
+        FROM '{table}/*.parquet' WINDOW series AS (PARTITION BY cpu ORDER BY ts_uptime_us)
+        ORDER BY ts_uptime_us"""
+    for row in duckdb(query):
+        cpu, *columns = row.values()
+        increases.setdefault(cpu, []).append(tuple(columns))
+    return increases
+
+
+@pytest.mark.parametrize("as_samples", [False, True])
+def test_time_rises_in_every_row_and_no_count_is_lost(as_samples):
+    counters = {
+        "sleeps": [(0, 0, 0), (5, 2000, 2000), (5, 2000, 2000), (9, 7000, 7000), (9, 7000, 7000)],
+        "waits_its_turn": [(0, 1000, 0), (4, 3000, 1000), (4, 5000, 1000), (6, 9000, 3000)],
+        "within_a_microsecond": [(1, 900, 900), (2, 1100, 1100), (3, 1900, 1900)],
+        "starts_again": [(50, 4000, 4000), (0, 0, 0), (7, 1000, 1000)],
+        "never_runs": [(0, 1000, 0), (0, 2000, 0)],
+    }
+    recording = dps.Recording(dps.perf_table())
+    for tick in range(5):
+        rows = {(name, cpu): values[tick] for name, values in counters.items()
+                for cpu in "01" if tick < len(values)}
+        samples = [dps.unsigned_event("perf.sample", tick * SECOND, cpu=int(cpu), pid=1, tid=1,
+                                      event=name, count=count, enabled_ns=enabled, running_ns=ran)
+                   for (name, cpu), (count, enabled, ran) in rows.items() if as_samples]
+        recording.frame(tick * SECOND, rows, events=b"".join(samples))
+    stderr = kernmlops(recording.save(), "-o", ".")[1]
+    assert "never_runs has no table" in stderr and not os.path.exists("never_runs")
+    for name, expected in {
+        "sleeps": [(5, 2, 2), (4, 5, 5)], "waits_its_turn": [(4, 3, 1), (2, 6, 2)],
+        "within_a_microsecond": [(2, 1, 1), (1, 1, 1)], "starts_again": [(50, 4, 4), (7, 1, 1)],
+    }.items():
+        assert kernmlops_increases(name) == {0: expected, 1: expected}
+
+
+@pytest.mark.parametrize("options", [[], ["-a"], ["--sample"]], ids=str)
+def test_kernmlops_can_divide_by_the_times_of_a_command_that_sleeps(options):
+    need_root("counting on every CPU")
+    dpscope("record", "-o", "run.dps", "-s", "perf", "-e", "page-faults", "-i", "20ms", *options,
+            "--", PYTHON, "-c", "import time; time.sleep(0.1); b'x' * 2**24; time.sleep(0.1)")
+    kernmlops("run.dps", "-o", ".")
+    increases = sum(kernmlops_increases("page_faults").values(), [])
+    assert all(count >= 0 and enabled > 0 and running > 0 for count, enabled, running in increases)
+    if "--sample" in options:
+        last = {fields["cpu"]: fields["count"] for fields in events("run.dps", "perf.sample")}
+    else:
+        last = {cpu: values[-1] for cpu, values in readings("run.dps", "perf.count", "cpu").items()}
+    assert sum(count for count, _, _ in increases) == sum(last.values()) > 0
 
 
 def test_a_counter_that_cannot_be_sampled_gets_no_advice_to_sample_it():

@@ -6,6 +6,7 @@ core_sources += files(
   'jsonl.c',
   'kernmlops/collection.c',
   'kernmlops/kernmlops.c',
+  'kernmlops/series.c',
   'lines.c',
   'parquet/column.c',
   'parquet/metadata.c',

@@ -3,12 +3,11 @@
 
 #include "base/units.h"
 #include "export/class.h"
-#include "export/fields.h"
 #include "export/kernmlops/collection.h"
+#include "export/kernmlops/series.h"
 
 #define SYSTEM_INFO "system_info"
 #define PART_NS (60 * DPS_SECOND)
-#define NS_PER_US 1000
 
 /* Each holds two files open, and their pages. */
 #define MAX_COUNTERS 256
@@ -21,6 +20,8 @@ struct stream {
     struct dps_part_file file;
     int64_t minute;
     DPS_ARRAY(size_t) parts;
+    struct dps_intern cpus;
+    DPS_ARRAY(struct dps_kernmlops_series) series; /* As those. */
 };
 
 /* The values of perf.count stand in for samples, but whether there are any is known only later. */
@@ -134,6 +135,25 @@ static void put_id(struct dps_parquet_column *column, uint64_t id)
         dps_parquet_put_int(column, (int64_t)id);
 }
 
+/* Takes NULL for no row. */
+static int put_row(struct kernmlops *tables, const struct counter *counter, struct stream *stream,
+                   const struct dps_kernmlops_row *row, struct dps_error *err)
+{
+    int rc = row ? open_part(tables, counter, stream, row->time_ns, err) : 0;
+    if (rc || !row)
+        return rc;
+    struct dps_parquet_column *column = stream->file.writer.columns;
+    put_id(column++, row->cpu);
+    put_id(column++, row->tid);
+    put_id(column++, row->pid);
+    dps_parquet_put_int(column++, row->time_ns / DPS_NS_PER_US);
+    dps_parquet_put_word(column, dps_parquet_word(column, tables->collection.id));
+    dps_parquet_put_int(++column, (int64_t)row->count);
+    dps_parquet_put_int(++column, (int64_t)(row->enabled_ns / DPS_NS_PER_US));
+    dps_parquet_put_int(++column, (int64_t)(row->running_ns / DPS_NS_PER_US));
+    return dps_parquet_end_rows(&stream->file.writer, 1, err);
+}
+
 static int add_reading(struct kernmlops *tables, const struct dps_perf_reading *reading,
                        int64_t time_ns, bool is_sample, struct dps_error *err)
 {
@@ -147,20 +167,12 @@ static int add_reading(struct kernmlops *tables, const struct dps_perf_reading *
         return 0;
     tables->has_samples |= is_sample;
     struct stream *stream = is_sample ? &counter->samples : &counter->ticks;
-    rc = open_part(tables, counter, stream, time_ns, err);
-    if (rc)
-        return rc;
-
-    struct dps_parquet_column *column = stream->file.writer.columns;
-    put_id(column++, reading->cpu);
-    put_id(column++, reading->tid);
-    put_id(column++, reading->pid);
-    dps_parquet_put_int(column++, time_ns / NS_PER_US);
-    dps_parquet_put_word(column, dps_parquet_word(column, tables->collection.id));
-    dps_parquet_put_int(++column, (int64_t)reading->count);
-    dps_parquet_put_int(++column, (int64_t)(reading->enabled_ns / NS_PER_US));
-    dps_parquet_put_int(++column, (int64_t)(reading->running_ns / NS_PER_US));
-    return dps_parquet_end_rows(&stream->file.writer, 1, err);
+    uint32_t id = dps_intern(&stream->cpus, DPS_BYTES_OF(reading->cpu));
+    if (id == DPS_NO_ID || (id == stream->series.n &&
+                            !dps_array_push(&stream->series, (struct dps_kernmlops_series){ 0 })))
+        return dps_no_memory(err);
+    return put_row(tables, counter, stream,
+                   dps_kernmlops_series_add(&stream->series.at[id], reading, time_ns), err);
 }
 
 static bool holds_counts(const struct dps_table *table)
@@ -269,19 +281,42 @@ static int write_system_info(struct kernmlops *tables, const char *benchmark, st
     return rc;
 }
 
+static int finish_stream(struct kernmlops *tables, const struct counter *counter,
+                         struct stream *stream, struct dps_error *err)
+{
+    int rc = 0;
+    DPS_EACH (series, &stream->series)
+        rc = rc ?: put_row(tables, counter, stream, dps_kernmlops_series_end(series), err);
+    return rc ?: dps_part_finish(&stream->file, err);
+}
+
+static int finish_ticks(struct kernmlops *tables, struct counter *counter, struct dps_error *err)
+{
+    int rc = finish_stream(tables, counter, &counter->ticks, err);
+    if (rc)
+        return rc;
+    /* KernMLOps fails on a table without rows. */
+    if (!counter->ticks.parts.n)
+        dps_export_notice(&tables->base, "%s has no table: it never ran", counter->table.text);
+    else
+        dps_export_notice(
+            &tables->base,
+            "%s has a row for each interval in which it ran, without pid or tgid (%s)",
+            counter->table.text,
+            tables->has_samples ? "unlike others, it has no samples"
+                                : "for those, record with --sample");
+    return 0;
+}
+
 static int finish_counter(struct kernmlops *tables, struct counter *counter, struct dps_error *err)
 {
-    if (!counter->samples.parts.n) {
-        dps_export_notice(&tables->base, "%s has a row for each interval, without pid or tgid (%s)",
-                          counter->table.text,
-                          tables->has_samples ? "unlike others, it has no samples"
-                                              : "for those, record with --sample");
-        return dps_part_finish(&counter->ticks.file, err);
-    }
+    int rc = finish_stream(tables, counter, &counter->samples, err);
+    if (rc || !counter->samples.parts.n)
+        return rc ?: finish_ticks(tables, counter, err);
     dps_part_discard(&counter->ticks.file);
     DPS_EACH (part, &counter->ticks.parts)
         tables->collection.parts.at[*part].is_dropped = true;
-    return dps_part_finish(&counter->samples.file, err);
+    return 0;
 }
 
 static int finish(struct dps_exporter *exporter, struct dps_error *err)
@@ -312,6 +347,8 @@ static void free_stream(struct stream *stream)
 {
     dps_part_discard(&stream->file);
     dps_array_free(&stream->parts);
+    dps_intern_free(&stream->cpus);
+    dps_array_free(&stream->series);
 }
 
 static void release(struct dps_exporter *exporter)
