@@ -30,7 +30,7 @@ def test_cpu_files_have_abds_keys_and_null_for_what_was_not_measured(made):
     assert sorted(os.listdir("out/abd")) == [
         *(f"cpu_monitor_{part}_20260301_143008.json" for part in ("cores", "processes", "system")),
         *(f"{stem}_{START}.json"
-          for stem in ("cpu_monitoring", "cpu_summary", "ebpf_monitoring", "ebpf_summary")),
+          for stem in ("cpu_monitoring", "cpu_summary", "ebpf_monitor", "ebpf_summary")),
     ]
     system, cores, processes = (files[f"cpu_monitor_{x}"] for x in ("system", "cores", "processes"))
     assert system["metadata"] == {
@@ -67,12 +67,12 @@ def test_cpu_files_have_abds_keys_and_null_for_what_was_not_measured(made):
 
 def test_ebpf_files_count_time_and_runs_from_the_same_baseline(made):
     files = written(made)
-    samples, summary = files["ebpf_monitoring"]["samples"], files["ebpf_summary"]
+    samples, summary = files["ebpf_monitor"]["samples"], files["ebpf_summary"]
     assert samples[2]["programs"][0] == {
         "id": 5, "name": "fw", "type": "xdp", "run_time_ns": 1002000000, "run_cnt": 1020000,
         "delta_run_time_ns": 2000000, "avg_time_per_run_ns": 1002000000 / 1020000, "pids": None,
     }
-    assert summary["metadata"] == files["ebpf_monitoring"]["metadata"] == {
+    assert summary["metadata"] == files["ebpf_monitor"]["metadata"] == {
         "start_time": START, "end_time": START + 3.01, "sample_interval": 1, "total_samples": 5,
         "target_programs": ["fw", "idle"], "program_baselines": {"5": 10**9, "9": 0, "6": 0},
     }
@@ -137,5 +137,5 @@ def test_a_real_program_has_its_runs_and_its_holder(lab, spawn):
     lab.run(DPSCOPE, "record", "-o", "run.dps", "-s", "bpf", "--", *lab.sender("left", 500))
     files = written("run.dps")
     assert files["ebpf_summary"]["program_summaries"][str(program)]["total_run_count"] == 500
-    (last,) = (p for p in files["ebpf_monitoring"]["samples"][-1]["programs"] if p["id"] == program)
+    (last,) = (p for p in files["ebpf_monitor"]["samples"][-1]["programs"] if p["id"] == program)
     assert last["pids"] == [{"pid": holder.pid, "comm": "bpf-holder"}]

@@ -6,6 +6,7 @@ import gzip
 import json
 import os
 import random
+import shutil
 import statistics
 from pathlib import Path
 
@@ -153,8 +154,13 @@ def test_abds_files_compare():
 
 def test_a_summary_leads_to_its_samples_or_says_that_it_has_none(made):
     written(made)
-    for kind, metric in (("cpu", "cpu.busy_percent"), ("ebpf", "bpf.runs")):
-        summary, samples = (f"out/abd/{kind}_{x}_{START}.json" for x in ("summary", "monitoring"))
+    # Older files, ABD's and ours, have the longer name.
+    shutil.copy(f"out/abd/ebpf_monitor_{START}.json", "older.json")
+    for kind, word, metric in (("cpu", "monitoring", "cpu.busy_percent"),
+                               ("ebpf", "monitor", "bpf.runs"), ("ebpf", "monitoring", "bpf.runs")):
+        summary, samples = (f"out/abd/{kind}_{x}_{START}.json" for x in ("summary", word))
+        if not os.path.exists(samples):
+            os.rename("older.json", samples)
         done = dpscope("export", summary)
         assert metric in done.stdout and f"read {samples} instead" in done.stderr
         os.remove(samples)
@@ -214,7 +220,7 @@ def test_a_file_over_the_limit_is_refused():
 def test_damage_anywhere_is_an_error_or_a_report_and_never_a_crash(made):
     written(made)
     rng = random.Random(7)
-    for stem in ("cpu_monitoring", "ebpf_monitoring") * 20:
+    for stem in ("cpu_monitoring", "ebpf_monitor") * 20:
         data = bytearray(Path(f"out/abd/{stem}_{START}.json").read_bytes())
         at = rng.randrange(len(data))
         data[at:at + rng.choice([0, 1, 9, 10**6])] = rng.choice(

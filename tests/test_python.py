@@ -10,7 +10,7 @@ from harness import BUILD, dpscope, events, export, need_root, one, readings, re
 
 CPU_FILES = ["cpu_monitor_cores", "cpu_monitor_processes", "cpu_monitor_system", "cpu_monitoring",
              "cpu_summary"]
-EBPF_FILES = ["ebpf_monitoring", "ebpf_summary"]
+EBPF_FILES = ["ebpf_monitor", "ebpf_summary"]
 WITHOUT_BPF = ["setpriv", "--bounding-set=-sys_admin,-bpf"] if os.geteuid() == 0 else []
 
 

@@ -6,6 +6,7 @@
 #include "base/intern.h"
 #include "base/json.h"
 #include "model/counter.h"
+#include "model/zeros.h"
 
 /* A counter's increase since the baseline. */
 struct growth {
@@ -23,6 +24,7 @@ struct program {
 struct dps_abd_ebpf {
     struct dps_abd_folder *folder;
     struct dps_abd_notes holders;
+    struct dps_zeros zeros;
     struct dps_intern ids, names;
     DPS_ARRAY(struct program) programs; /* As the ids. */
     struct dps_span span;               /* Of the samples. */
@@ -48,6 +50,7 @@ void dps_abd_ebpf_free(struct dps_abd_ebpf *ebpf)
     dps_intern_free(&ebpf->ids);
     dps_intern_free(&ebpf->names);
     dps_abd_notes_free(&ebpf->holders);
+    dps_zeros_free(&ebpf->zeros);
     free(ebpf);
 }
 
@@ -114,31 +117,52 @@ static void put_holders(const struct dps_abd_notes *holders, const struct dps_ro
     dps_json_close(buf, ']');
 }
 
-static bool put_programs(struct dps_abd_ebpf *ebpf, const struct dps_block *block,
-                         struct dps_buf *buf)
+static bool put_program(struct dps_abd_ebpf *ebpf, const struct dps_table *table,
+                        struct dps_row *row, const struct dps_values *values)
 {
-    uint64_t ns_mask = dps_abd_mask(block->table, "bpf.run_ns");
-    uint64_t runs_mask = dps_abd_mask(block->table, "bpf.runs");
+    struct program *program = find_program(ebpf, table, row);
+    if (!program)
+        return false;
+    uint64_t ns_mask = dps_abd_mask(table, "bpf.run_ns");
+    uint64_t runs_mask = dps_abd_mask(table, "bpf.runs");
+    double ns = grow(&program->ns, values, ns_mask);
+    double runs = grow(&program->runs, values, runs_mask);
+    struct dps_buf *buf = &ebpf->folder->files[DPS_ABD_FILE_EBPF].buf;
+    dps_json_open(buf, NULL, '{');
+    dps_abd_put_id(buf, "id", label_of(program, "id"));
+    dps_json_string(buf, "name", label_of(program, "name"));
+    dps_json_string(buf, "type", label_of(program, "type"));
+    dps_abd_put_count(buf, "run_time_ns", values, ns_mask);
+    dps_abd_put_count(buf, "run_cnt", values, runs_mask);
+    put_total(buf, "delta_run_time_ns", program->ns.total, !isnan(ns));
+    dps_json_double(buf, "avg_time_per_run_ns", ns / runs);
+    put_holders(&ebpf->holders, program->row, buf);
+    dps_json_close(buf, '}');
+    return true;
+}
+
+static bool put_programs(struct dps_abd_ebpf *ebpf, const struct dps_block *block)
+{
     for (size_t i = 0; i < block->rows.n; i++) {
         const struct dps_values *values = dps_block_at(block, i);
-        if (!values->present)
-            continue;
-        struct program *program = find_program(ebpf, block->table, block->rows.at[i]);
-        if (!program)
+        if (values->present && !put_program(ebpf, block->table, block->rows.at[i], values))
             return false;
-        double ns = grow(&program->ns, values, ns_mask);
-        double runs = grow(&program->runs, values, runs_mask);
-        dps_json_open(buf, NULL, '{');
-        dps_abd_put_id(buf, "id", label_of(program, "id"));
-        dps_json_string(buf, "name", label_of(program, "name"));
-        dps_json_string(buf, "type", label_of(program, "type"));
-        dps_abd_put_count(buf, "run_time_ns", values, ns_mask);
-        dps_abd_put_count(buf, "run_cnt", values, runs_mask);
-        put_total(buf, "delta_run_time_ns", program->ns.total, !isnan(ns));
-        dps_json_double(buf, "avg_time_per_run_ns", ns / runs);
-        put_holders(&ebpf->holders, program->row, buf);
-        dps_json_close(buf, '}');
     }
+    return true;
+}
+
+/* ABD's analyser takes a program's largest reading minus its smallest.  So a sample is left open
+ * until the next, and ends with the zeros of the programs that were loaded in between. */
+static bool end_sample(struct dps_abd_ebpf *ebpf, const struct dps_block *next)
+{
+    DPS_EACH (zero, &ebpf->zeros.found) {
+        struct dps_row *row = dps_zero_row(zero);
+        uint64_t words[1 + DPS_MAX_METRICS] = { zero->counters };
+        if (zero->block == next && dps_row_born_since(row, ebpf->span.end_ns) &&
+            !put_program(ebpf, next->table, row, (const struct dps_values *)words))
+            return false;
+    }
+    dps_buf_puts(&ebpf->folder->files[DPS_ABD_FILE_EBPF].buf, "]}");
     return true;
 }
 
@@ -152,6 +176,8 @@ int dps_abd_ebpf_add(struct dps_abd_ebpf *ebpf, const struct dps_frame *frame,
     const struct dps_block *block = dps_abd_block(frame, "bpf.run_ns");
     if (!block)
         return 0;
+    if (!dps_zeros_find(&ebpf->zeros, frame) || (ebpf->n_samples && !end_sample(ebpf, block)))
+        return dps_no_memory(err);
     struct dps_abd_folder *folder = ebpf->folder;
     int rc =
         ebpf->n_samples++ ? 0 : dps_abd_folder_open_list(folder, DPS_ABD_FILE_EBPF, "samples", err);
@@ -164,10 +190,7 @@ int dps_abd_ebpf_add(struct dps_abd_ebpf *ebpf, const struct dps_frame *frame,
     dps_abd_put_seconds(buf, "timestamp", dps_frame_unix_ns(frame));
     dps_abd_put_seconds(buf, "relative_time", frame->time_ns - folder->span.start_ns);
     dps_json_open(buf, "programs", '[');
-    if (!put_programs(ebpf, block, buf))
-        return dps_no_memory(err);
-    dps_buf_puts(buf, "]}");
-    return 0;
+    return put_programs(ebpf, block) ? 0 : dps_no_memory(err);
 }
 
 static void put_id_key(struct dps_buf *buf, const struct program *program)
@@ -220,7 +243,7 @@ int dps_abd_ebpf_finish(struct dps_abd_ebpf *ebpf, struct dps_error *err)
     if (!ebpf->n_samples)
         return 0;
     struct dps_buf *buf = &ebpf->folder->files[DPS_ABD_FILE_EBPF].buf;
-    dps_buf_puts(buf, "\n]");
+    dps_buf_puts(buf, "]}\n]");
     put_metadata(ebpf, buf);
 
     int rc = dps_abd_folder_open(ebpf->folder, DPS_ABD_FILE_EBPF_SUMMARY, err);

@@ -11,7 +11,8 @@
 static const char *const stems[] = {
     [DPS_ABD_FILE_CPU] = "cpu_monitoring",
     [DPS_ABD_FILE_CPU_SUMMARY] = "cpu_summary",
-    [DPS_ABD_FILE_EBPF] = "ebpf_monitoring",
+    /* ABD's README says ebpf_monitoring, but its analyser looks for this. */
+    [DPS_ABD_FILE_EBPF] = "ebpf_monitor",
     [DPS_ABD_FILE_EBPF_SUMMARY] = "ebpf_summary",
     [DPS_ABD_FILE_SYSTEM] = "cpu_monitor_system",
     [DPS_ABD_FILE_CORES] = "cpu_monitor_cores",

@@ -8,7 +8,7 @@
 /* Sets of files. */
 enum {
     DPS_ABD_CPU = 1,  /* cpu_monitoring_<ts>.json, cpu_summary_<ts>.json and cpu_monitor_*.json */
-    DPS_ABD_EBPF = 2, /* ebpf_monitoring_<ts>.json and ebpf_summary_<ts>.json */
+    DPS_ABD_EBPF = 2, /* ebpf_monitor_<ts>.json and ebpf_summary_<ts>.json */
 };
 
 struct dps_abd_writer;

@@ -5,6 +5,7 @@
 
 #include "api/api.h"
 #include "metric/select.h"
+#include "model/zeros.h"
 
 struct dpscope_reader {
     struct dps_reader *frames;
@@ -18,6 +19,9 @@ struct dpscope_reader {
     size_t block, next_row;
     uint64_t chosen, left; /* Metrics of that block, and of the row before 'next_row'. */
     struct dps_cursor events;
+    struct dps_zeros zeros; /* The frame's zeros come before its values. */
+    size_t next_zero;
+    const struct dps_zero *zero; /* NULL unless 'left' is of one. */
 
     struct dpscope_item item;
     DPS_ARRAY(struct dpscope_label) labels;
@@ -61,10 +65,11 @@ static bool next_damage(struct dpscope_reader *reader)
     return true;
 }
 
-static void enter_row(struct dpscope_reader *reader, const struct dps_block *block)
+static void enter_row(struct dpscope_reader *reader, const struct dps_block *block, size_t index,
+                      uint64_t metrics)
 {
-    const char *label = block->rows.at[reader->next_row]->labels;
-    reader->left = dps_block_at(block, reader->next_row++)->present & reader->chosen;
+    const char *label = block->rows.at[index]->labels;
+    reader->left = metrics;
     reader->labels.n = 0;
     for (size_t i = 0; reader->left && i < block->table->n_labels; i++) {
         if (*label)
@@ -75,12 +80,20 @@ static void enter_row(struct dpscope_reader *reader, const struct dps_block *blo
 
 static bool find_row(struct dpscope_reader *reader)
 {
+    while (!reader->left && reader->next_zero < reader->zeros.found.n) {
+        const struct dps_zero *zero = reader->zero = &reader->zeros.found.at[reader->next_zero++];
+        enter_row(reader, zero->block, zero->index,
+                  zero->counters & dps_table_select(zero->block->table, &reader->patterns));
+    }
+    if (!reader->left)
+        reader->zero = NULL;
     while (!reader->left && reader->block < reader->frame->n_blocks) {
         const struct dps_block *block = reader->frame->blocks[reader->block];
         if (!reader->next_row)
             reader->chosen = dps_table_select(block->table, &reader->patterns);
         if (reader->chosen && reader->next_row < block->rows.n) {
-            enter_row(reader, block);
+            size_t index = reader->next_row++;
+            enter_row(reader, block, index, dps_block_at(block, index)->present & reader->chosen);
         } else {
             reader->block++;
             reader->next_row = 0;
@@ -98,13 +111,14 @@ static bool next_value(struct dpscope_reader *reader)
     };
     if (!find_row(reader))
         return false;
-    const struct dps_block *block = reader->frame->blocks[reader->block];
+    const struct dps_zero *zero = reader->zero;
+    const struct dps_block *block = zero ? zero->block : reader->frame->blocks[reader->block];
     int index = __builtin_ctzll(reader->left);
     reader->left &= reader->left - 1;
     const struct dps_metric *metric = &block->table->metrics[index];
-    uint64_t raw = dps_block_at(block, reader->next_row - 1)->raw[index];
+    uint64_t raw = zero ? 0 : dps_block_at(block, reader->next_row - 1)->raw[index];
 
-    begin_item(reader, metric->name, reader->frame->time_ns);
+    begin_item(reader, metric->name, zero ? zero->time_ns : reader->frame->time_ns);
     reader->item.kind = kinds[metric->kind];
     reader->item.unit = metric->unit;
     reader->item.value = dps_metric_number(metric, raw);
@@ -193,11 +207,12 @@ static int next_item(struct dpscope_reader *reader, struct dps_error *err)
         if (reader->frame && (next_value(reader) || next_event(reader)))
             break;
         dps_names_free(&reader->damage);
-        reader->n_told = reader->block = reader->next_row = 0;
+        reader->n_told = reader->block = reader->next_row = reader->next_zero = 0;
 
         const struct dps_frame *frame = NULL;
         int rc = dps_reader_next(reader->frames, &frame, err);
         reader->frame = rc > 0 ? frame : NULL;
+        reader->out_of_memory |= rc > 0 && !dps_zeros_find(&reader->zeros, frame);
         if (rc > 0)
             reader->events = frame->events;
         else if (rc < 0 || !reader->damage.n)
@@ -248,6 +263,7 @@ void dpscope_reader_close(struct dpscope_reader *reader)
     if (!reader)
         return;
     dps_reader_close(reader->frames);
+    dps_zeros_free(&reader->zeros);
     dps_names_free(&reader->patterns);
     dps_names_free(&reader->damage);
     dps_array_free(&reader->labels);

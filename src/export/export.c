@@ -43,8 +43,10 @@ struct dps_exporter *dps_exporter_new(const struct dps_export_opts *opts, struct
 
 void dps_exporter_free(struct dps_exporter *exporter)
 {
-    if (exporter)
-        exporter->opts.format->class->release(exporter);
+    if (!exporter)
+        return;
+    exporter->opts.format->class->release(exporter);
+    dps_zeros_free(&exporter->zeros);
     free(exporter);
 }
 
@@ -58,6 +60,25 @@ int dps_exporter_finish(struct dps_exporter *exporter, struct dps_error *err)
 {
     const struct dps_export_class *class = exporter->opts.format->class;
     return class->finish ? class->finish(exporter, err) : 0;
+}
+
+int dps_export_raw_values(struct dps_exporter *exporter, const char *host,
+                          const struct dps_frame *frame, dps_export_add_fn *add_values,
+                          struct dps_error *err)
+{
+    if (!dps_zeros_find(&exporter->zeros, frame))
+        return dps_no_memory(err);
+    DPS_EACH (zero, &exporter->zeros.found) {
+        struct dps_row *row = dps_zero_row(zero);
+        uint64_t words[1 + DPS_MAX_METRICS] = { zero->counters };
+        struct dps_block block = { zero->block->table, { &row, 1 }, { words, DPS_COUNT(words) } };
+        struct dps_frame birth = { frame->source, .time_ns = zero->time_ns, .clock = frame->clock,
+                                   .blocks = (struct dps_block *[]){ &block }, .n_blocks = 1 };
+        int rc = add_values(exporter, host, &birth, err);
+        if (rc)
+            return rc;
+    }
+    return add_values(exporter, host, frame, err);
 }
 
 void dps_export_notice(const struct dps_exporter *exporter, const char *format, ...)

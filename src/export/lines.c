@@ -85,7 +85,8 @@ static struct table_text *find_table(struct lines *lines, const struct dps_table
 static bool update_labels(struct lines *lines, struct table_text *text,
                           const struct dps_block *block)
 {
-    if (text->generation != block->generation) {
+    /* The block of a zero has no generation. */
+    if (!block->generation || text->generation != block->generation) {
         text->generation = block->generation;
         text->labels.text.len = text->labels.ends.n = 0;
         for (size_t i = 0; i < block->rows.n; i++) {
@@ -135,19 +136,23 @@ static int put_events(struct lines *lines, const char *host, const struct dps_fr
     return rc;
 }
 
-static int add_frame(struct dps_exporter *exporter, const char *host, const struct dps_frame *frame,
-                     struct dps_error *err)
+static int add_values(struct dps_exporter *exporter, const char *host,
+                      const struct dps_frame *frame, struct dps_error *err)
 {
     struct lines *lines = (struct lines *)exporter;
-    if (exporter->opts.events)
-        return put_events(lines, host, frame, err);
-
     dps_buf_clear(&lines->start);
     lines->format->start(&lines->start, dps_frame_unix_ns(frame), host);
     int rc = 0;
     for (size_t i = 0; i < frame->n_blocks && !rc; i++)
         rc = put_block(lines, frame->blocks[i], err);
     return rc;
+}
+
+static int add_frame(struct dps_exporter *exporter, const char *host, const struct dps_frame *frame,
+                     struct dps_error *err)
+{
+    return exporter->opts.events ? put_events((struct lines *)exporter, host, frame, err)
+                                 : dps_export_raw_values(exporter, host, frame, add_values, err);
 }
 
 static const struct dps_export_class class = { sizeof(struct lines), start_lines, add_frame, NULL,

@@ -3,6 +3,19 @@
 #include <math.h>
 #include <string.h>
 
+size_t dps_block_position(const struct dps_block *block, uint64_t id)
+{
+    size_t low = 0;
+    for (size_t high = block->rows.n; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (block->rows.at[middle]->id < id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 void dps_block_free(struct dps_block *block)
 {
     for (size_t i = 0; i < block->rows.n; i++)

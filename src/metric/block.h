@@ -22,6 +22,12 @@ struct dps_block {
      * What counters did between two runs is unknown. */
     uint64_t run;
 
+    bool follows_loss; /* The table's block before this one is missing from the recording. */
+
+    /* May be NULL.  Rows that stand at zero, and that the block will have once they count.  They
+     * are for /metrics, and are not recorded. */
+    const struct dps_block *expected;
+
     uint64_t last_id;
     size_t n_retired;
 };
@@ -40,6 +46,16 @@ static inline struct dps_values *dps_block_at(const struct dps_block *block, siz
 static inline bool dps_values_has(const struct dps_values *values, size_t metric)
 {
     return values->present >> metric & 1;
+}
+
+/* The index of the first row whose id is at least 'id', or the number of rows if there is none. */
+size_t dps_block_position(const struct dps_block *block, uint64_t id);
+
+/* The index of the row with this id, or the number of rows. */
+static inline size_t dps_block_find(const struct dps_block *block, uint64_t id)
+{
+    size_t index = dps_block_position(block, id);
+    return index < block->rows.n && block->rows.at[index]->id == id ? index : block->rows.n;
 }
 
 void dps_block_free(struct dps_block *block);

@@ -23,6 +23,14 @@ uint64_t dps_table_all(const struct dps_table *table)
     return table->n_metrics < DPS_MAX_METRICS ? DPS_BIT(table->n_metrics) - 1 : UINT64_MAX;
 }
 
+uint64_t dps_table_counters(const struct dps_table *table)
+{
+    uint64_t counters = 0;
+    for (size_t i = 0; i < table->n_metrics; i++)
+        counters |= table->metrics[i].kind == DPS_COUNTER ? DPS_BIT(i) : 0;
+    return counters;
+}
+
 const struct dps_metric *dps_table_first(const struct dps_table *table, uint64_t mask)
 {
     return &table->metrics[__builtin_ctzll(mask)];

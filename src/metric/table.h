@@ -107,5 +107,8 @@ bool dps_table_is_host_wide(const struct dps_table *table);
 
 #define DPS_HOST_WIDE_NOTE "(whole host)"
 
+/* The mask of those that are counters. */
+uint64_t dps_table_counters(const struct dps_table *table);
+
 /* The metric that gives the set 'mask' its kind and unit. */
 const struct dps_metric *dps_table_first(const struct dps_table *table, uint64_t mask);

@@ -30,4 +30,5 @@ core_sources += files(
   'timeline.c',
   'traffic.c',
   'watch.c',
+  'zeros.c',
 )

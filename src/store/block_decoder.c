@@ -192,6 +192,7 @@ int dps_block_decode(struct dps_block_decoder *decoder, struct dps_cursor in, si
 
     if (decoder->block.generation != generation)
         decoder->n_label_bytes = count_label_bytes(&decoder->block);
+    decoder->block.follows_loss = serial > decoder->serial + 1;
     decoder->serial = serial;
     decoder->intact = !rc;
     return rc;

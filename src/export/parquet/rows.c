@@ -243,16 +243,21 @@ static int put_events(struct rows *rows, const char *host, const struct dps_fram
     return rc;
 }
 
-static int add(struct dps_exporter *exporter, const char *host, const struct dps_frame *frame,
-               struct dps_error *err)
+static int add_values(struct dps_exporter *exporter, const char *host,
+                      const struct dps_frame *frame, struct dps_error *err)
 {
     struct rows *rows = (struct rows *)exporter;
-    if (exporter->opts.events)
-        return put_events(rows, host, frame, err);
     int rc = 0;
     for (size_t i = 0; i < frame->n_blocks && !rc; i++)
         rc = put_block(rows, host, dps_frame_unix_ns(frame), frame->blocks[i], err);
     return rc;
+}
+
+static int add(struct dps_exporter *exporter, const char *host, const struct dps_frame *frame,
+               struct dps_error *err)
+{
+    return exporter->opts.events ? put_events((struct rows *)exporter, host, frame, err)
+                                 : dps_export_raw_values(exporter, host, frame, add_values, err);
 }
 
 static int finish(struct dps_exporter *exporter, struct dps_error *err)
