@@ -154,11 +154,14 @@ def test_bpf(serve, lab, make_lab):
 
 def test_drop(serve, lab):
     server = serve("drop", "-s drop")
-    server.until(bool)
+    before = server.until(lambda series: select(series, "dpscope_drop_packets_total"))
+    reasons = {row["labels"]["reason"] for row in select(before, "dpscope_drop_packets_total")}
+    assert {"NO_SOCKET", "IP_CSUM"} <= reasons and not {"MAX", "SKB_CONSUMED"} & reasons
     lab.run(PYTHON, "-c", "import socket; s = socket.socket(type=socket.SOCK_DGRAM)\n"
             "for _ in range(56): s.sendto(b'x', ('127.0.0.1', 9))")
     series = server.until(has("dpscope_drop_udp_no_ports_total", 56))
-    assert one(series, "dpscope_drop_packets_total", reason="NO_SOCKET")["value"] > 0
+    assert one(series, "dpscope_drop_packets_total", reason="NO_SOCKET")["value"] >= (
+        one(before, "dpscope_drop_packets_total", reason="NO_SOCKET")["value"] + 56)
 
 
 def test_perf(serve):

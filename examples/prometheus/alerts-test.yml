@@ -86,6 +86,33 @@ tests:
             exp_annotations:
               summary: Full UDP sockets drop 5 packets/s
 
+  # A reason's first burst fires, though nothing follows it.  A few drops and routine ones do not.
+  - interval: 1m
+    input_series:
+      - {series: 'dpscope_drop_packets_total{reason="NO_SOCKET"}', values: 0x33 4000x6}
+      - {series: 'dpscope_drop_packets_total{reason="TCP_CSUM"}', values: 0x33 20x6}
+      - {series: 'dpscope_drop_packets_total{reason="TCP_OLD_DATA"}', values: 0+9000x40}
+    alert_rule_test:
+      - alertname: KernelDropsPackets
+        eval_time: 35m30s
+        exp_alerts:
+          - exp_labels: {severity: warning, reason: NO_SOCKET}
+            exp_annotations:
+              summary: The kernel has dropped about 4k packets as NO_SOCKET
+
+  # A new cause has no series until its first burst, and is then scraped as zero first.
+  - interval: 1m
+    input_series:
+      - {series: 'dpscope_ovs_drop_packets_total{bridge="new"}', values: _x33 0 4000x6}
+      - {series: 'dpscope_ovs_drop_packets_total{bridge="old"}', values: 4000x40}
+    alert_rule_test:
+      - alertname: OvsDropsPackets
+        eval_time: 35m30s
+        exp_alerts:
+          - exp_labels: {severity: info, bridge: new}
+            exp_annotations:
+              summary: new has dropped about 4k packets
+
   - interval: 1m
     input_series:
       - {series: 'dpscope_ovs_datapath_lost_total{datapath="system@ovs-system"}', values: 0+240x40}

@@ -45,6 +45,25 @@ groups:
         annotations:
           summary: 'Full UDP sockets drop {{ humanize $value }} packets/s'
 
+      # Needs -s +drop.  One burst is enough.  A healthy host has the reasons that are left out.
+      - alert: KernelDropsPackets
+        expr: |
+          increase(dpscope_drop_packets_total{
+            reason!~"NOT_SPECIFIED|SOCKET_CLOSE|QUEUE_PURGE|UNIX_(DISCONNECT|SKIP_OOB)|OTHERHOST",
+            reason!~"UNHANDLED_PROTO|LOCAL_MAC|IPV6DISABLED|IPV6_NDISC_NS_OTHERHOST",
+            reason!~"TCP_(OLD_(DATA|ACK|SEQUENCE)|INVALID_SEQUENCE|OFOMERGE|RESET|CLOSE|ABORT_ON_DATA)",
+            reason!~"TCP_(FLAGS|RFC7323_PAWS_ACK|RFC7323_TW_PAWS)"}[5m]) > 100
+        labels: {severity: warning}
+        annotations:
+          summary: 'The kernel has dropped about {{ humanize $value }} packets as {{ $labels.reason }}'
+
+      # Needs -s +ovs.  One burst is enough.
+      - alert: OvsDropsPackets
+        expr: increase(dpscope_ovs_drop_packets_total[5m]) > 100
+        labels: {severity: info}
+        annotations:
+          summary: '{{ $labels.bridge }} has dropped about {{ humanize $value }} packets'
+
       # Needs -s +ovs.
       - alert: OvsLosesUpcalls
         expr: rate(dpscope_ovs_datapath_lost_total[5m]) > 1

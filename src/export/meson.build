@@ -23,6 +23,7 @@ core_sources += files(
   'perfetto/trace.c',
   'prometheus/excerpt.c',
   'prometheus/names.c',
+  'prometheus/newcomers.c',
   'prometheus/page.c',
   'prometheus/prometheus.c',
   'prometheus/seats.c',

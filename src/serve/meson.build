@@ -1,4 +1,4 @@
-serve_sources = [files('http.c', 'scrape.c'), listener_sources, rpc_sources]
+serve_sources = [files('http.c', 'scrape.c', 'scrapers.c'), listener_sources, rpc_sources]
 
 modules += {'grpc': {'sources': [files('module.c', 'serve.c'), serve_sources],
                      'dependencies': rpc_dependencies}}

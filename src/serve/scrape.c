@@ -13,10 +13,11 @@
 
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 
-struct scraper {
+struct client {
     struct dps_scrapes *scrapes;
     struct dps_link *link;
     int64_t request_ns; /* When the request that is due began; 0 if none is. */
+    char host[NI_MAXHOST];
 };
 
 void dps_scrapes_add(struct dps_scrapes *scrapes, const struct dps_frame *frame)
@@ -45,6 +46,7 @@ static bool render(struct dps_scrapes *scrapes)
     scrapes->has_news = false;
     scrapes->rendered_ns = dps_now_ns();
     scrapes->cost_ns = 0;
+    scrapes->page_serial = dps_prometheus_serial(scrapes->prometheus);
     scrapes->page = dps_reply_new();
     return scrapes->page && !dps_prometheus_render(scrapes->prometheus, scrapes->rendered_ns,
                                                    &scrapes->page->bytes, &err);
@@ -85,11 +87,26 @@ static struct dps_reply *current_page(struct dps_scrapes *scrapes, bool packed)
     return packed ? scrapes->packed : scrapes->page;
 }
 
-static bool respond(struct scraper *scraper, struct dps_http_request *request)
+/* NULL without memory.  HEAD gets no values, so it is no scrape. */
+static struct dps_reply *page_for(struct client *client, const struct dps_http_request *request)
 {
-    struct dps_link *link = scraper->link;
-    struct dps_reply *page =
-        request->status == 200 ? current_page(scraper->scrapes, request->takes_gzip) : NULL;
+    struct dps_scrapes *scrapes = client->scrapes;
+    if (request->is_head)
+        return current_page(scrapes, request->takes_gzip);
+    struct dps_scrape scrape = { client, client->host, dps_now_ns() };
+    if (dps_prometheus_settle(scrapes->prometheus,
+                              dps_scrapers_oldest_page(&scrapes->scrapers, &scrape)))
+        scrapes->has_news = true;
+    struct dps_reply *page = current_page(scrapes, request->takes_gzip);
+    if (page)
+        dps_scrapers_note(&scrapes->scrapers, &scrape, scrapes->page_serial);
+    return page;
+}
+
+static bool respond(struct client *client, struct dps_http_request *request)
+{
+    struct dps_link *link = client->link;
+    struct dps_reply *page = request->status == 200 ? page_for(client, request) : NULL;
     struct dps_buf head = { 0 };
     if (page) {
         dps_http_put_head(&head, request, DPS_PROMETHEUS_CONTENT_TYPE, page->bytes.len);
@@ -99,6 +116,9 @@ static bool respond(struct scraper *scraper, struct dps_http_request *request)
     }
     link->is_known |= !!page;
     link->is_ending = request->is_last;
+    /* Its next connection may come before this one is closed. */
+    if (link->is_ending)
+        dps_scrapers_disconnect(&client->scrapes->scrapers, client);
     bool ok = !head.failed && !evbuffer_add(link->output, head.data, head.len);
     dps_buf_free(&head);
     if (!ok || !page || request->is_head)
@@ -110,8 +130,8 @@ static bool respond(struct scraper *scraper, struct dps_http_request *request)
 /* One request at a time, so that a client holds one page at most. */
 static bool advance(void *state)
 {
-    struct scraper *scraper = state;
-    struct dps_link *link = scraper->link;
+    struct client *client = state;
+    struct dps_link *link = client->link;
     if (evbuffer_get_length(link->output))
         return true;
     dps_link_hold(link, NULL);
@@ -123,29 +143,38 @@ static bool advance(void *state)
         return false;
     struct dps_http_request request;
     size_t n_taken = dps_http_parse(input, DPS_MAX_HEADER_BYTES, &request);
-    scraper->request_ns = n_taken ? 0 : scraper->request_ns ?: dps_now_ns();
+    client->request_ns = n_taken ? 0 : client->request_ns ?: dps_now_ns();
     evbuffer_drain(link->input, n_taken);
-    return !n_taken || respond(scraper, &request);
+    return !n_taken || respond(client, &request);
 }
 
 static struct dps_wait wait_of(const void *state)
 {
-    const struct scraper *scraper = state;
-    return scraper->request_ns ? (struct dps_wait){ DPS_AWAIT_REST, scraper->request_ns }
-                               : (struct dps_wait){ DPS_AWAIT_REQUEST, scraper->link->sent_ns };
+    const struct client *client = state;
+    return client->request_ns ? (struct dps_wait){ DPS_AWAIT_REST, client->request_ns }
+                              : (struct dps_wait){ DPS_AWAIT_REQUEST, client->link->sent_ns };
 }
 
-static void *open_scraper(void *scrapes, struct dps_link *link)
+static void *open_client(void *scrapes, struct dps_link *link)
 {
-    struct scraper *scraper = malloc(sizeof *scraper);
-    if (scraper)
-        *scraper = (struct scraper){ scrapes, link, link->opened_ns };
-    return scraper;
+    struct client *client = malloc(sizeof *client);
+    if (!client)
+        return NULL;
+    *client = (struct client){ scrapes, link, link->opened_ns };
+    dps_address_host(dps_endpoint_of(link->socket.fd, true).text, "", client->host);
+    return client;
+}
+
+static void close_client(void *state)
+{
+    struct client *client = state;
+    dps_scrapers_disconnect(&client->scrapes->scrapers, client);
+    free(client);
 }
 
 static const char needs_tls[] = "HTTP/1.1 400 Bad Request\r\nContent-Type: text/plain\r\n"
                                 "Connection: close\r\n\r\nThis port needs TLS: use https://.\n";
 
 const struct dps_protocol dps_scrape_protocol = {
-    "http/1.1", { needs_tls, sizeof needs_tls - 1 }, open_scraper, free, advance, wait_of,
+    "http/1.1", { needs_tls, sizeof needs_tls - 1 }, open_client, close_client, advance, wait_of,
 };

@@ -5,6 +5,7 @@
 
 #include "export/prometheus/prometheus.h"
 #include "net/listener.h"
+#include "serve/scrapers.h"
 
 /* Set the first, and leave the rest zero. */
 struct dps_scrapes {
@@ -12,6 +13,8 @@ struct dps_scrapes {
     atomic_bool has_news; /* Since the page was rendered. */
     struct dps_reply *page, *packed;
     int64_t rendered_ns, cost_ns;
+    uint64_t page_serial;
+    dps_scrapers scrapers;
 };
 
 /* Its server is a struct dps_scrapes. */

@@ -277,12 +277,135 @@ static void the_busiest_of_a_million_are_found(void **state)
     finish(&rig);
 }
 
+/* A scrape by the only scraper there is. */
+static void scrape_again(struct rig *rig, uint64_t *had)
+{
+    dps_prometheus_settle(rig->prometheus, *had);
+    *had = dps_prometheus_serial(rig->prometheus);
+    scrape(rig, rig->now_ns);
+}
+
+static struct rig start_scraped(size_t max_series, size_t n_rows, uint64_t *had)
+{
+    struct rig rig = start(max_series, n_rows);
+    tick(&rig);
+    *had = UINT64_MAX;
+    scrape_again(&rig, had);
+    return rig;
+}
+
+static void add_burst(struct rig *rig, size_t id, uint64_t n_packets)
+{
+    add_row(rig, id)->born_ns = rig->now_ns;
+    *packets(rig, rig->rows.rows.n - 1) = n_packets;
+}
+
+static void end_row(struct rig *rig, size_t index)
+{
+    dps_block_at(&rig->rows, index)->present = 0;
+    dps_block_retire(&rig->rows, rig->rows.rows.at[index]);
+}
+
+static void a_new_series_is_scraped_at_its_start_first(void **state)
+{
+    uint64_t had;
+    struct rig rig = start_scraped(10, 0, &had);
+    add_burst(&rig, 0, 4908);
+    dps_values_set(dps_block_at(&rig.rows, 0), SKEW, 7);
+    add_row(&rig, 1); /* Of unknown age. */
+    *packets(&rig, 1) = 300;
+    tick(&rig);
+    *packets(&rig, 1) = 350;
+    for (int second = 0; second < 600; second++)
+        tick(&rig);
+    scrape_again(&rig, &had);
+    assert_line(&rig, "dpscope_t_packets_total{id=\"0\"} 0");
+    assert_line(&rig, "dpscope_t_skew_seconds{id=\"0\"} 0.000000007");
+    assert_line(&rig, "dpscope_t_packets_total{id=\"1\"} 300");
+    assert_int_equal(count(&rig, "busy"), 0);
+    scrape_again(&rig, &had);
+    assert_line(&rig, "dpscope_t_packets_total{id=\"0\"} 4908");
+    assert_line(&rig, "dpscope_t_packets_total{id=\"1\"} 350");
+    finish(&rig);
+}
+
+static void an_expected_row_has_its_zero_already(void **state)
+{
+    uint64_t had;
+    struct rig rig = start_scraped(2, 1, &had);
+    struct dps_block expected = { &rows_table };
+    for (const char *const *id = (const char *[]){ "1", "2", NULL }; *id; id++)
+        dps_values_set(dps_block_values(&expected, dps_block_add(&expected, id)), PACKETS, 0);
+    rig.rows.expected = &expected;
+    tick(&rig);
+    scrape_again(&rig, &had);
+    assert_line(&rig, "dpscope_t_packets_total{id=\"1\"} 0");
+    assert_int_equal(shows(&rig, 2) + count(&rig, "omitted"), 0);
+    add_burst(&rig, 1, 4908);
+    tick(&rig);
+    scrape_again(&rig, &had);
+    assert_line(&rig, "dpscope_t_packets_total{id=\"1\"} 4908");
+    dps_block_free(&expected);
+    finish(&rig);
+}
+
+/* The value after 'name' on the page, or -1. */
+static long long value_of(struct rig *rig, const char *name)
+{
+    const char *at = strstr(dps_buf_str(&rig->page), name);
+    return at ? strtoll(at + strlen(name), NULL, 10) : -1;
+}
+
+/* Each row has one burst, and most end before the next scrape.  Added up as Prometheus does it, the
+ * series' increases and that of the omitted ones are all packets, with few seats or with many. */
+static void no_burst_is_lost(void **state)
+{
+    enum {
+        N_ROWS = 120
+    };
+    for (uint64_t round = 1; round <= 12; round++) {
+        uint64_t seed = round, had, n_sent = 0, n_seen = 0, bursts[N_ROWS];
+        long long last[N_ROWS + 1];
+        memset(last, -1, sizeof last);
+        size_t n_rows = 0, n_seats = round % 2 ? 6 : 1000;
+        struct rig rig = start_scraped(n_seats, 0, &had);
+        for (int second = 0; second < 500; second++) {
+            if (rig.rows.rows.n && (rig.rows.rows.n == 6 || !random_below(&seed, 3)))
+                end_row(&rig, random_below(&seed, rig.rows.rows.n));
+            if (n_rows < N_ROWS && random_below(&seed, 2)) {
+                n_sent += bursts[n_rows] = 1 + random_below(&seed, 5000);
+                add_burst(&rig, n_rows, bursts[n_rows]);
+                n_rows++;
+            }
+            tick(&rig);
+            if (random_below(&seed, 2 * round) && second < 490)
+                continue;
+            scrape_again(&rig, &had);
+            assert_in_range(count(&rig, "\ndpscope_t_packets_total"), 0, n_seats);
+            for (size_t i = 0; i <= N_ROWS; i++) {
+                char name[64] = "\ndpscope_omitted_t_packets_total ";
+                if (i < N_ROWS)
+                    snprintf(name, sizeof name, "\ndpscope_t_packets_total{id=\"%zu\"} ", i);
+                long long value = value_of(&rig, name);
+                if (value < 0)
+                    continue;
+                assert_true(value >= last[i] &&
+                            (i == N_ROWS || !value || (uint64_t)value == bursts[i]));
+                n_seen += last[i] < 0 ? 0 : (uint64_t)(value - last[i]);
+                last[i] = value;
+            }
+        }
+        assert_int_equal(n_seen, n_sent);
+        assert_int_equal(count(&rig, "\ndpscope_t_packets_total"), 0);
+        finish(&rig);
+    }
+}
+
 static void *churn(void *arg)
 {
     struct rig *rig = arg;
     for (size_t i = 10; i < 2000; i++) {
-        dps_block_at(&rig->rows, 0)->present = 0;
-        dps_block_retire(&rig->rows, rig->rows.rows.at[0]);
+        end_row(rig, 0);
         add_row(rig, i);
         tick(rig);
     }
@@ -317,6 +440,9 @@ int main(void)
         cmocka_unit_test(what_is_left_out_is_counted),
         cmocka_unit_test(notes_go_with_their_rows),
         cmocka_unit_test(the_busiest_of_a_million_are_found),
+        cmocka_unit_test(a_new_series_is_scraped_at_its_start_first),
+        cmocka_unit_test(an_expected_row_has_its_zero_already),
+        cmocka_unit_test(no_burst_is_lost),
         cmocka_unit_test(pages_are_whole_while_rows_come_and_go),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -23,12 +23,14 @@
 
 struct page {
     struct dps_buf *out;
+    uint64_t settled;
     struct dps_buf name, text;
     struct dps_buf omitted; /* The lines of OMITTED_SERIES, which must stand together. */
 
     /* Of the table at hand: each set of labels as it is written, and the row that has it. */
     struct dps_intern labels;
     DPS_ARRAY(size_t) rows;
+    DPS_ARRAY(const struct dps_values *) values; /* What each row of the block shows. */
 };
 
 static void put_escaped(struct dps_buf *out, const char *text, bool is_label)
@@ -103,12 +105,27 @@ static bool label_rows(struct page *page, const struct dps_block *block)
     for (size_t i = 0; i < block->rows.n; i++) {
         dps_buf_clear(&page->text);
         put_labels(&page->text, block->table, block->rows.at[i]);
+        size_t n_before = page->labels.keys.n;
         uint32_t id = dps_intern(&page->labels, dps_slice_of(dps_buf_str(&page->text)));
         if (id == DPS_NO_ID || page->text.failed)
             return false;
-        page->rows.at[id] = i;
+        if (id == n_before || block->rows.at[i]->id > block->rows.at[page->rows.at[id]]->id)
+            page->rows.at[id] = i;
     }
     page->rows.n = page->labels.keys.n;
+    return true;
+}
+
+static bool choose_values(struct page *page, const struct dps_excerpt *excerpt)
+{
+    if (!dps_array_reserve(&page->values, excerpt->block.rows.n))
+        return false;
+    for (size_t i = 0; i < excerpt->block.rows.n; i++)
+        page->values.at[i] = dps_block_at(&excerpt->block, i);
+    for (size_t i = 0; i < excerpt->holds.n; i++) {
+        if (excerpt->holds.at[i].serial > page->settled)
+            page->values.at[excerpt->holds.at[i].index] = dps_excerpt_held(excerpt, i);
+    }
     return true;
 }
 
@@ -131,7 +148,7 @@ static void put_metric(struct page *page, const struct dps_excerpt *excerpt, siz
 
     uint64_t n_written = 0;
     for (size_t id = 0; id < page->rows.n; id++) {
-        const struct dps_values *values = dps_block_at(block, page->rows.at[id]);
+        const struct dps_values *values = page->values.at[page->rows.at[id]];
         if (!dps_values_has(values, index))
             continue;
         if (!n_written++)
@@ -140,15 +157,17 @@ static void put_metric(struct page *page, const struct dps_excerpt *excerpt, siz
         dps_buf_add(page->out, page->labels.keys.at[id].at, page->labels.keys.at[id].len);
         put_value(page->out, metric, values->raw[index]);
     }
-    if (excerpt->was_capped || n_series > n_written)
+    if (excerpt->capped_serial || n_series > n_written)
         dps_buf_printf(&page->omitted, OMITTED_SERIES "{metric=\"%s\"} %" PRIu64 "\n", name,
                        n_series - n_written);
-    if (excerpt->was_capped && n_series && metric->kind == DPS_COUNTER) {
+    if (excerpt->capped_serial && n_series && metric->kind == DPS_COUNTER) {
         name = name_of(page, OMITTED_PREFIX, block->table, index);
         put_heading(page->out, name, "counter",
                     "What this counter's series rose by while --max-series left them out");
         dps_buf_puts(page->out, name);
-        put_value(page->out, metric, excerpt->omitted_increase[index]);
+        /* This series is new too when the cap is first passed. */
+        put_value(page->out, metric,
+                  excerpt->capped_serial > page->settled ? 0 : excerpt->omitted_increase[index]);
     }
 }
 
@@ -197,16 +216,17 @@ static void put_health(struct dps_buf *out, const dps_excerpts *excerpts, int64_
     dps_buf_free(&flags);
 }
 
-void dps_prometheus_put_page(struct dps_buf *out, const dps_excerpts *excerpts, int64_t now_ns)
+void dps_prometheus_put_page(struct dps_buf *out, const dps_excerpts *excerpts, int64_t now_ns,
+                             uint64_t settled)
 {
-    struct page page = { out };
+    struct page page = { out, settled };
     put_heading(out, BUILD_INFO, "gauge", "Always 1; the label gives dpscope's version");
     dps_buf_puts(out, BUILD_INFO "{version=\"" DPS_VERSION "\"} 1\n");
     put_health(out, excerpts, now_ns);
     DPS_EACH (excerpt, excerpts) {
         if (is_stale(*excerpt, now_ns))
             continue;
-        out->failed |= !label_rows(&page, &(*excerpt)->block);
+        out->failed |= !label_rows(&page, &(*excerpt)->block) || !choose_values(&page, *excerpt);
         for (size_t i = 0; i < (*excerpt)->block.table->n_metrics && !out->failed; i++)
             put_metric(&page, *excerpt, i);
     }
@@ -220,4 +240,5 @@ void dps_prometheus_put_page(struct dps_buf *out, const dps_excerpts *excerpts, 
     dps_buf_free(&page.omitted);
     dps_intern_free(&page.labels);
     dps_array_free(&page.rows);
+    dps_array_free(&page.values);
 }

@@ -6,5 +6,6 @@
 
 typedef DPS_ARRAY(struct dps_excerpt *) dps_excerpts;
 
-/* Running out of memory sets 'failed' in 'out'. */
-void dps_prometheus_put_page(struct dps_buf *out, const dps_excerpts *excerpts, int64_t now_ns);
+/* Holds up to the serial 'settled' are over.  Running out of memory sets 'failed' in 'out'. */
+void dps_prometheus_put_page(struct dps_buf *out, const dps_excerpts *excerpts, int64_t now_ns,
+                             uint64_t settled);

@@ -5,12 +5,20 @@
 #include <pthread.h>
 
 #include "export/prometheus/names.h"
+#include "export/prometheus/newcomers.h"
 #include "export/prometheus/page.h"
-#include "export/prometheus/seats.h"
+
+struct served_table {
+    struct dps_seats seats;
+    struct dps_newcomers newcomers;
+    uint64_t capped_serial;
+};
 
 struct dps_prometheus {
     size_t max_series;
-    DPS_ARRAY(struct dps_seats) tables; /* For the sampler's threads alone. */
+    DPS_ARRAY(struct served_table) tables; /* For the sampler's threads alone. */
+    _Atomic uint64_t serial;               /* Of the latest excerpt that is published. */
+    _Atomic uint64_t settled;
 
     pthread_mutex_t lock; /* Those hold it to change 'latest', and others to read it. */
     dps_excerpts latest;
@@ -23,6 +31,7 @@ int dps_prometheus_new(size_t max_series, struct dps_prometheus **prometheusp,
     if (!prometheus)
         return dps_no_memory(err);
     prometheus->max_series = max_series;
+    prometheus->serial = 1;
     pthread_mutex_init(&prometheus->lock, NULL);
     *prometheusp = prometheus;
     return 0;
@@ -39,21 +48,25 @@ void dps_prometheus_free(struct dps_prometheus *prometheus)
 {
     if (!prometheus)
         return;
-    DPS_EACH (seats, &prometheus->tables)
-        dps_seats_free(seats);
+    DPS_EACH (served, &prometheus->tables) {
+        dps_seats_free(&served->seats);
+        dps_newcomers_free(&served->newcomers);
+    }
     dps_array_free(&prometheus->tables);
     free_excerpts(&prometheus->latest);
     pthread_mutex_destroy(&prometheus->lock);
     free(prometheus);
 }
 
-static struct dps_seats *seats_of(struct dps_prometheus *prometheus, const struct dps_table *table)
+static struct served_table *find_table(struct dps_prometheus *prometheus,
+                                       const struct dps_table *table)
 {
-    DPS_EACH (seats, &prometheus->tables) {
-        if (seats->table == table)
-            return seats;
+    DPS_EACH (served, &prometheus->tables) {
+        if (served->seats.table == table)
+            return served;
     }
-    if (!dps_array_push(&prometheus->tables, (struct dps_seats){ table, prometheus->max_series }))
+    if (!dps_array_push(&prometheus->tables,
+                        (struct served_table){ { table, prometheus->max_series } }))
         return NULL;
     return &prometheus->tables.at[prometheus->tables.n - 1];
 }
@@ -72,6 +85,7 @@ static void publish(struct dps_prometheus *prometheus, struct dps_excerpt *excer
     struct dps_excerpt **place = find_latest(prometheus, excerpt->block.table->name);
     struct dps_excerpt *spare = place ? *place : NULL;
     pthread_mutex_lock(&prometheus->lock);
+    prometheus->serial = excerpt->serial;
     if (place)
         *place = excerpt;
     else if (!dps_array_push(&prometheus->latest, excerpt))
@@ -80,19 +94,51 @@ static void publish(struct dps_prometheus *prometheus, struct dps_excerpt *excer
     dps_excerpt_unref(spare);
 }
 
+static void add_block(struct dps_prometheus *prometheus, const struct dps_frame *frame,
+                      const struct dps_block *block)
+{
+    struct served_table *served = find_table(prometheus, block->table);
+    struct dps_excerpt **subject = find_latest(prometheus, block->table->annotates);
+    struct dps_excerpt *excerpt =
+        served ? dps_seats_take(&served->seats, frame, block, subject ? *subject : NULL) : NULL;
+    if (!excerpt)
+        return;
+    excerpt->serial = prometheus->serial + 1;
+    struct dps_excerpt **before = find_latest(prometheus, block->table->name);
+    struct dps_admission admission = { block, &served->seats, excerpt, before ? *before : NULL,
+                                       prometheus->settled };
+    if (!dps_newcomers_admit(&served->newcomers, &admission)) {
+        dps_excerpt_unref(excerpt);
+        return;
+    }
+    if (served->seats.was_capped && !served->capped_serial)
+        served->capped_serial = excerpt->serial;
+    excerpt->capped_serial = served->capped_serial;
+    memcpy(excerpt->omitted_increase, served->seats.omitted_increase,
+           sizeof excerpt->omitted_increase);
+    publish(prometheus, excerpt);
+}
+
 void dps_prometheus_add(void *prometheus, const struct dps_frame *frame)
 {
     for (size_t i = 0; i < frame->n_blocks; i++) {
-        const struct dps_table *table = frame->blocks[i]->table;
-        struct dps_seats *seats =
-            dps_prometheus_exposes(table) ? seats_of(prometheus, table) : NULL;
-        struct dps_excerpt **subject = find_latest(prometheus, table->annotates);
-        struct dps_excerpt *excerpt =
-            seats ? dps_seats_take(seats, frame, frame->blocks[i], subject ? *subject : NULL)
-                  : NULL;
-        if (excerpt)
-            publish(prometheus, excerpt);
+        if (dps_prometheus_exposes(frame->blocks[i]->table))
+            add_block(prometheus, frame, frame->blocks[i]);
     }
+}
+
+uint64_t dps_prometheus_serial(struct dps_prometheus *prometheus)
+{
+    return prometheus->serial;
+}
+
+bool dps_prometheus_settle(struct dps_prometheus *prometheus, uint64_t serial)
+{
+    serial = DPS_MIN(serial, dps_prometheus_serial(prometheus));
+    if (serial <= prometheus->settled)
+        return false;
+    prometheus->settled = serial;
+    return true;
 }
 
 int dps_prometheus_render(struct dps_prometheus *prometheus, int64_t now_ns, struct dps_buf *out,
@@ -105,7 +151,7 @@ int dps_prometheus_render(struct dps_prometheus *prometheus, int64_t now_ns, str
         held.at[held.n] = dps_excerpt_ref(prometheus->latest.at[held.n]);
     pthread_mutex_unlock(&prometheus->lock);
 
-    dps_prometheus_put_page(out, &held, now_ns);
+    dps_prometheus_put_page(out, &held, now_ns, prometheus->settled ?: UINT64_MAX);
     free_excerpts(&held);
     return has_room && !out->failed ? 0 : dps_no_memory(err);
 }

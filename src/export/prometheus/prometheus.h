@@ -11,6 +11,9 @@
 #define DPS_PROMETHEUS_DEFAULT_SERIES 1000
 #define DPS_PROMETHEUS_MAX_SERIES 1000000
 
+/* A scraper that is silent for longer is forgotten, and so is what was kept for it. */
+#define DPS_LONGEST_SCRAPE_INTERVAL_NS (900 * DPS_SECOND)
+
 struct dps_prometheus;
 
 /* 'max_series' is at least 1.  The object follows one sampler, which must run all the time. */
@@ -23,6 +26,14 @@ void dps_prometheus_free(struct dps_prometheus *prometheus);
 /* A dps_sink_fn, whose context is the object.  It passes over the frame's rows without I/O, and
  * never waits for a rendering.  If memory runs out, the source turns stale. */
 void dps_prometheus_add(void *prometheus, const struct dps_frame *frame);
+
+/* A number that rises with each frame.  A page that is rendered later has that frame in it. */
+uint64_t dps_prometheus_serial(struct dps_prometheus *prometheus);
+
+/* Says that every scraper has had a page of 'serial' or later, which releases the series that were
+ * new by then (see newcomers.h).  Until the first call, nothing is held back.  Returns whether the
+ * next page may differ for that.  It is for the thread that renders. */
+bool dps_prometheus_settle(struct dps_prometheus *prometheus, uint64_t serial);
 
 /* Appends a whole page as of 'now_ns', which is dps_now_ns().  Its size and its cost grow with
  * 'max_series', and not with the number of rows.  Fails only for lack of memory. */

@@ -17,6 +17,7 @@ struct state {
     float score;   /* How busy it has been. */
     bool is_seated;
     bool is_total;
+    bool is_newborn; /* It was born since the block before, and has not yet stood for a seat. */
     struct dps_counter counters[]; /* For each metric. */
 };
 
@@ -37,14 +38,6 @@ static size_t state_words(const struct dps_table *table)
 static struct state *state_at(const struct dps_seats *seats, size_t index)
 {
     return (struct state *)&seats->words.at[index * state_words(seats->table)];
-}
-
-static uint64_t counters_of(const struct dps_table *table)
-{
-    uint64_t counters = 0;
-    for (size_t i = 0; i < table->n_metrics; i++)
-        counters |= table->metrics[i].kind == DPS_COUNTER ? DPS_BIT(i) : 0;
-    return counters;
 }
 
 /* New rows come last, so those that stay are the first of the block. */
@@ -69,7 +62,8 @@ static bool follow(struct dps_seats *seats, const struct dps_block *block)
         struct state *state = memset(state_at(seats, i), 0, n_words * sizeof(uint64_t));
         state->id = row->id;
         state->is_total = row->flags & DPS_ROW_TOTAL;
-        state->seen = seats->time_ns && dps_row_born_since(row, seats->time_ns) ? UINT64_MAX : 0;
+        state->is_newborn = seats->time_ns && dps_row_born_since(row, seats->time_ns);
+        state->seen = state->is_newborn ? UINT64_MAX : 0;
     }
     seats->n_rows = block->rows.n;
     seats->generation = block->generation;
@@ -87,7 +81,7 @@ static void step_row(const struct round *round, struct state *state,
         if (!increase || !(state->seen & DPS_BIT(i)))
             continue;
         score += round->ranking & DPS_BIT(i) ? (float)increase : 0;
-        seats->omitted_increase[i] += state->is_seated ? 0 : increase;
+        seats->omitted_increase[i] += state->is_seated || state->is_newborn ? 0 : increase;
     }
     DPS_EACH_BIT (i, values->present & round->ranking & ~round->counters) {
         double level = dps_metric_number(&seats->table->metrics[i], values->raw[i]);
@@ -179,7 +173,7 @@ static void fill(const struct round *round, struct dps_excerpt *excerpt)
 {
     struct dps_seats *seats = round->seats;
     for (size_t i = 0; i < seats->n_rows; i++) {
-        const struct state *state = state_at(seats, i);
+        struct state *state = state_at(seats, i);
         const struct dps_values *values = dps_block_at(round->block, i);
         if (state->is_seated) {
             hide_fallen(round, state, dps_excerpt_add(excerpt, round->block->rows.at[i], values));
@@ -187,17 +181,20 @@ static void fill(const struct round *round, struct dps_excerpt *excerpt)
             seats->was_capped = true;
             DPS_EACH_BIT (metric, values->present)
                 excerpt->n_omitted[metric]++;
+            DPS_EACH_BIT (metric, state->is_newborn ? values->present & round->counters : 0)
+                seats->omitted_increase[metric] += values->raw[metric];
         }
+        if (state->is_newborn)
+            state->is_newborn = false;
     }
-    excerpt->was_capped = seats->was_capped;
-    memcpy(excerpt->omitted_increase, seats->omitted_increase, sizeof seats->omitted_increase);
+    excerpt->n_live = excerpt->block.rows.n;
 }
 
 struct dps_excerpt *dps_seats_take(struct dps_seats *seats, const struct dps_frame *frame,
                                    const struct dps_block *block, const struct dps_excerpt *subject)
 {
     const struct dps_table *table = seats->table;
-    struct round round = { seats, block, counters_of(table),
+    struct round round = { seats, block, dps_table_counters(table),
                            table->n_columns ? table->columns->sum : DPS_BIT(0),
                            (float)MEMORY_NS /
                                (float)(MEMORY_NS + frame->time_ns - seats->time_ns) };

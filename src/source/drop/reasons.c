@@ -13,7 +13,8 @@
 
 struct dps_drop_reason {
     char name[64];
-    struct dps_row *row;
+    struct dps_row *row, *expected;
+    bool is_named;
 };
 
 /* What a healthy host drops all the time: duplicates, leftovers of closed sockets, and frames that
@@ -23,6 +24,10 @@ static const char routine[] =
     "UNHANDLED_PROTO LOCAL_MAC IPV6DISABLED IPV6_NDISC_NS_OTHERHOST TCP_OLD_DATA TCP_OLD_ACK "
     "TCP_OLD_SEQUENCE TCP_INVALID_SEQUENCE TCP_OFOMERGE TCP_RESET TCP_CLOSE TCP_ABORT_ON_DATA "
     "TCP_FLAGS TCP_RFC7323_PAWS_ACK TCP_RFC7323_TW_PAWS";
+
+/* Members of the kernel's enums for which no packet is dropped, besides those that start with _. */
+static const char markers[] = "SKB_NOT_DROPPED_YET SKB_CONSUMED MAX SUBSYS_MASK QDISC_DROP_MAX "
+                              "OVS_DROP_MAX RX_CONTINUE RX_QUEUED";
 
 static struct dps_drop_reason *add_reason(struct dps_drop_reasons *reasons, uint32_t number,
                                           const char *name)
@@ -35,7 +40,7 @@ static struct dps_drop_reason *add_reason(struct dps_drop_reasons *reasons, uint
     struct dps_drop_reason *reason = &reasons->known.at[id];
     if (id == reasons->known.n) {
         reasons->known.n++;
-        reason->row = NULL;
+        *reason = (struct dps_drop_reason){ .is_named = name };
         if (name)
             snprintf(reason->name, sizeof reason->name, "%s", name);
         else
@@ -174,6 +179,7 @@ void dps_drop_reasons_close(struct dps_drop_reasons *reasons)
     dps_array_free(&reasons->per_cpu);
     dps_intern_free(&reasons->numbers);
     dps_array_free(&reasons->known);
+    dps_block_free(&reasons->expected);
 }
 
 static struct dps_row *row_of(struct dps_drop_reason *reason, struct dps_block *block,
@@ -187,8 +193,8 @@ static struct dps_row *row_of(struct dps_drop_reason *reason, struct dps_block *
     return reason->row;
 }
 
-int dps_drop_reasons_read(struct dps_drop_reasons *reasons, struct dps_block *block,
-                          int64_t previous_ns, struct dps_error *err)
+static int read_counts(struct dps_drop_reasons *reasons, struct dps_block *block,
+                       int64_t previous_ns, struct dps_error *err)
 {
     uint32_t number;
     for (const uint32_t *last = NULL; !bpf_map_get_next_key(reasons->map_fd, last, &number);
@@ -204,6 +210,45 @@ int dps_drop_reasons_read(struct dps_drop_reasons *reasons, struct dps_block *bl
         dps_values_set(dps_block_values(block, reason->row), 0, sum);
     }
     return 0;
+}
+
+static bool can_occur(const struct dps_drop_reason *reason)
+{
+    return reason->is_named && *reason->name != '_' &&
+           dps_slice_index(dps_slice_of(reason->name), markers) < 0;
+}
+
+/* With these, /metrics has a series at zero for each reason before its first drop. */
+static bool list_expected(struct dps_drop_reasons *reasons, struct dps_block *block)
+{
+    struct dps_block *expected = &reasons->expected;
+    expected->table = block->table;
+    block->expected = expected;
+    dps_block_begin(expected);
+    bool ok = true;
+    DPS_EACH (reason, &reasons->known) {
+        if (reason->row) {
+            dps_block_retire(expected, reason->expected);
+            reason->expected = NULL;
+        } else if (reason->expected || can_occur(reason)) {
+            const char *name = reason->name;
+            reason->expected = reason->expected ?: dps_block_add(expected, &name);
+            ok &= !!reason->expected;
+        }
+        if (reason->expected)
+            dps_values_set(dps_block_values(expected, reason->expected), 0, 0);
+    }
+    dps_block_end(expected);
+    return ok;
+}
+
+int dps_drop_reasons_read(struct dps_drop_reasons *reasons, struct dps_block *block,
+                          int64_t previous_ns, struct dps_error *err)
+{
+    block->expected = NULL;
+    return read_counts(reasons, block, previous_ns, err)
+               ?: list_expected(reasons, block) ? 0
+                                                : dps_no_memory(err);
 }
 
 uint64_t dps_drop_reasons_missed(const struct dps_drop_reasons *reasons)

@@ -11,6 +11,7 @@ struct dps_drop_reasons {
 
     struct dps_intern numbers;
     DPS_ARRAY(struct dps_drop_reason) known; /* By those. */
+    struct dps_block expected;               /* The named reasons that have not occurred yet. */
 };
 
 /* With 'probe' it attaches nothing.  Call dps_drop_reasons_close() even after a failure. */

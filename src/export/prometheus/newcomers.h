@@ -1,0 +1,30 @@
+/* Gives each new series a start that every scraper sees.  Prometheus computes increases between the
+ * values that it has scraped, so what a series has counted before its first scrape would be lost.
+ *
+ * A row that is new on the page therefore keeps showing its first counts, which are zeros if it has
+ * a birth, until all scrapers have had them.  If it ends meanwhile, it stays until they have had
+ * its last counts too.  All scrapers get the same page, so none can see a counter go back. */
+#pragma once
+
+#include "export/prometheus/seats.h"
+
+/* Of one table.  All zeros is a fresh one. */
+struct dps_newcomers {
+    DPS_ARRAY(struct dps_newcomer *) all;
+    uint64_t next_id; /* Rows from this one on are new to the table. */
+};
+
+/* What is known when a table has a new block. */
+struct dps_admission {
+    const struct dps_block *block;
+    struct dps_seats *seats;
+    struct dps_excerpt *excerpt;      /* What the seats have made of the block. */
+    const struct dps_excerpt *before; /* The table's excerpt before, or NULL. */
+    uint64_t settled;                 /* As for dps_prometheus_settle(); 0 before any scrape. */
+};
+
+/* Adds holds to the excerpt.  Its free seats go to newcomers that have ended, and then to the
+ * block's expected rows.  False if memory ran out. */
+bool dps_newcomers_admit(struct dps_newcomers *newcomers, const struct dps_admission *admission);
+
+void dps_newcomers_free(struct dps_newcomers *newcomers);
