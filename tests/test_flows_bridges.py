@@ -75,6 +75,9 @@ def test_the_later_dump_counts_and_diff_takes_the_two():
     "Dec 25 10:00:01 n1 collect.sh[812]: + ovs-ofctl dump-flows {}",
     "This is the output of `ovs-ofctl dump-flows {}`:\n\n```",
     "$ flows {}",
+    "     7\t$ ovs-ofctl dump-flows {}",
+    "➜  ~ timeout 5 ovs-ofctl dump-flows {}",
+    "$ kubectl exec $POD -- ovs-ofctl dump-flows {}",
     "$ cat {}.txt",
     "*** {} " + "-" * 70,
     "*** {}\n" + "-" * 70,
@@ -105,6 +108,10 @@ def test_a_line_names_the_bridge_below_it(line, header):
     "ovs-ofctl dump-flows uplink\n{A}ovs-ofctl dump-flows core\n{B}",
     "uplink\n{R}{A}core\n{R}{B}",
     "=== uplink ===\n{A}=== core ===\n{B}",
+    "Dumping flows for bridge uplink\n{A}Flows for core:\n{B}",
+    "└─# ovs-ofctl dump-flows uplink\n{A}/tmp # time ovs-ofctl dump-flows core\n{B}",
+    "--- uplink ---\n+ ovs-ofctl dump-flows uplink\n{A}"
+    "--- core ---\n+ ovs-ofctl dump-flows core\n{B}",
     "Switch uplink\n{A}Switch core\n{B}",
     "mininet> dpctl dump-flows\n*** uplink -----\n{A}*** core -----\n{B}mininet> ",
     "$ head -99 uplink core\n==> uplink <==\n{A}\n==> core <==\n{B}",
@@ -123,6 +130,11 @@ def test_a_bridge_may_have_any_name(template):
     "$ oc rsh -n ovn pod/{}\nsh-4.4# ovs-ofctl dump-flows br-int",
     "$ ssh {}\nLast login: today\n$ ovs-ofctl dump-flows br-int",
     "$ ovs-ofctl dump-flows unix:{}/br-int.mgmt",
+    "root@{}:~#ovs-ofctl dump-flows br-int",
+    "op@{} ~> ovs-ofctl dump-flows br-int",
+    "{}# ovs-ofctl dump-flows br-int",
+    "$ ip netns exec {} ovs-ofctl dump-flows br-int",
+    "OVS_RUNDIR={} ovs-ofctl dump-flows br-int",
     "On {}:\n$ ovs-ofctl dump-flows br-int",
     "=== {} ===\n# ovs-ofctl dump-flows br-int",
     "=== {} br-int ===",
@@ -157,6 +169,22 @@ def test_labelled_lines_may_be_mixed(prefix, name):
     text = ("$ on-all ovs-ofctl dump-flows br0\n"
             f"{first}{REPLY}{first}{lines[0]}{second}{REPLY}{second}{B}{first}{lines[1]}")
     assert bridges(text) == {name.format("node1"): 3, name.format("node2"): 40}
+
+
+def test_a_session_that_is_searched_or_wrapped_keeps_its_names():
+    text = "".join(f"op@lab:~$ sudo ovs-ofctl -O OpenFlow13 --names dump-flows br-{name}\n{dump}"
+                   for name, dump in [("core", A), ("uplink", B)])
+    assert bridges(re.sub("(?m)^(?=.)", "session.log:", text)) == {"br-core": 3, "br-uplink": 40}
+    for width in range(40, 80):
+        wrapped = "".join(line[i:i + width] + "\n" for line in text.splitlines()
+                          for i in range(0, len(line), width))
+        assert bridges(wrapped) == {"br-core": 3, "br-uplink": 40}, width
+
+
+def test_a_loop_may_count_its_switches():
+    text = f"$ for i in 1 2; do ovs-ofctl dump-flows s$i; done\n{REPLY}{A}{REPLY}{B}"
+    assert bridges(text) == {"s1": 3, "s2": 40}
+    assert bridges(f"Switch 1:\n{A}Switch 2:\n{B}") == {"Switch 1": 3, "Switch 2": 40}
 
 
 def test_switches_by_address_and_datapaths_by_name():
@@ -194,9 +222,9 @@ def test_the_commands_of_a_script_and_the_messages_of_a_log_name_their_bridges()
     "Table 2:", "**ARP**", "=== egress ===", "root@n1:~# ", "(ovs-ofctl dump-flows is slow)",
     "I ran ovs-ofctl dump-flows and got more:"])
 def test_remarks_within_a_dump_do_not_part_it(between):
-    first, second = A.splitlines(True)
     for start in ("", "$ ovs-ofctl dump-flows br0\n"):
-        assert bridges(f"{start}{MORE}{first}{between.rstrip()}\n{second}") == {None: 3}
+        done = flows(f"{start}{MORE}{A}{between.rstrip()}\n{of('arp', table=2)}", "--json")
+        assert (json.loads(done.stdout)["tables"]["count"], done.stderr) == (2, "")
 
 
 def test_comments_in_a_file_of_flows_do_not_part_it():
@@ -229,6 +257,8 @@ def test_names_are_not_dealt_out_to_dumps_that_cannot_be_told_apart():
     "Every 10s: ovs-ofctl dump-flows br0    n1: Fri\n{A}"
     "Every 10s: ovs-ofctl dump-flows br0    n1: Sat\n{L}",
     "mininet> dpctl dump-flows\n*** s1 ---\n{A}mininet> dpctl dump-flows\n*** s1 ---\n{L}",
+    "$ ovs-ofctl dump-flows br0\n{A}$ docker exec h1 ping -c5 h2\n$ ovs-ofctl dump-flows br0\n{L}",
+    "$ ovs-ofctl dump-flows br0\n{A}$ ip netns exec h1 ping h2\n$ ovs-ofctl dump-flows br0\n{L}",
     "Before:\n$ ovs-ofctl dump-flows br0\n{A}After:\n$ ovs-ofctl dump-flows br0\n{L}",
     "=== before ===\n{R}{A}=== after ===\n{R}{L}",
     "{R}{A}$ ovs-ofctl dump-flows br0\n{R}{L}",
@@ -259,6 +289,7 @@ def test_a_later_dump_takes_away_what_it_lacks_but_a_mere_command_does_not():
     assert bridges(f"{command}\n{A}{command}\n{B}") == {None: 40}
     assert bridges(f"{command}\n{A}{command}\n{REPLY}") == {None: 0}
     assert bridges(f"{command}\n{A}{command}\n$ exit\n") == {None: 0}
+    assert bridges(f"{command}\n{A}Here {command[2:]} shows:\n{A.splitlines(True)[0]}") == {None: 3}
     for after in (" > saved.txt\n$ exit", " | grep arp\n$ exit", " | wc -l\n2", "\nno socket", ""):
         assert bridges(f"{command}\n{A}{command}{after}\n") == {None: 3}
 

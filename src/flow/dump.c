@@ -115,6 +115,7 @@ static bool merge(struct merger *merger, struct dps_flow_reader *reader)
         if (!dps_array_push(&dump->boundaries.list, *boundary))
             return false;
     }
+    dump->wrap_width = DPS_MAX(dump->wrap_width, reader->wrap_width);
     dump->header = dump->header ?: reader->header;
     dump->has_text |= reader->has_text || n_flows || reader->damages.n;
     merger->n_lines += reader->lines.n_passed;

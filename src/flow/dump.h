@@ -38,6 +38,7 @@ struct dps_dump {
     /* Only in that of an input. */
     struct dps_loaded loaded;
     struct dps_boundaries boundaries;
+    size_t wrap_width; /* The longest first line of a wrapped flow, or 0. */
 
     dps_flows flows;        /* In the order of the input. */
     dps_flow_list selected; /* Those that the filter has let through. */

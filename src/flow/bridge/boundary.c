@@ -79,6 +79,7 @@ static const char *find_header(struct dps_boundary *boundary, struct dps_slice t
 struct heading {
     struct dps_slice bridge, host, other;
     size_t n_bridges, n_others;
+    bool has_subject; /* As "Flows of uplink" and "Bridge uplink" have. */
 };
 
 static struct dps_slice take_heading_word(struct dps_slice *text)
@@ -103,14 +104,19 @@ static bool read_heading_words(struct heading *heading, struct dps_slice text)
     for (size_t i = 0; (word = take_heading_word(&text)).len; i++, previous = word) {
         if (i == MOST_HEADING_WORDS || dps_slice_chr(word, '='))
             return false;
-        bool is_announced = dps_slice_index(previous, "bridge switch") >= 0 && i <= 3 &&
-                            !heading->n_others && !heading->n_bridges && dps_is_plain_name(word) &&
+        bool is_announced = dps_slice_index(previous, "bridge switch") >= 0 &&
                             !take_heading_word(&(struct dps_slice){ text.at, text.len }).len;
+        heading->has_subject |=
+            is_announced || dps_slice_is(word, "flows") || dps_slice_is(word, "Flows");
+        if (is_announced && dps_slice_only(word, "0123456789")) {
+            heading->other = dps_slice_span(previous.at, dps_slice_end(word));
+            heading->n_others++;
+        }
         /* "Traffic to br-ex:" is a remark within the dump of another bridge. */
         bool is_remark = dps_slice_index(previous, "to from via into towards") >= 0;
         if (dps_slice_index(word, fillers) >= 0 || dps_slice_only(word, "0123456789"))
             continue;
-        if (!is_remark && (is_announced || dps_looks_like_bridge(word))) {
+        if (!is_remark && dps_looks_like_bridge(word)) {
             heading->bridge = word;
             heading->n_bridges++;
         } else if (dps_looks_like_host(word)) {
@@ -128,7 +134,8 @@ static bool is_common_word(struct dps_slice word)
 {
     return dps_slice_index(word, "before after first second later now then again old new output "
                                  "result results code console text shell bash log example snip "
-                                 "cut start begin end done stdout more") >= 0;
+                                 "cut start begin end done stdout more tables meters groups "
+                                 "ports stats statistics afterwards next finally") >= 0;
 }
 
 static bool read_heading(struct dps_boundary *boundary, struct dps_slice text)
@@ -165,9 +172,10 @@ static bool read_heading(struct dps_boundary *boundary, struct dps_slice text)
         if (dps_slice_starts(text, "*** ") && !dps_slice_ends(text, "*"))
             boundary->type = DPS_AT_BRIDGE; /* Mininet's switches may have any name. */
         else if (!dps_looks_like_file(heading.other))
-            boundary->type = is_ruled ? DPS_AT_TITLE : DPS_AT_WORD;
+            boundary->type = is_ruled || heading.has_subject ? DPS_AT_TITLE : DPS_AT_WORD;
         return boundary->type == DPS_AT_FILE ||
-               (dps_is_plain_name(heading.other) && !is_common_word(heading.other));
+               ((dps_is_plain_name(heading.other) || dps_slice_chr(heading.other, ' ')) &&
+                !is_common_word(heading.other));
     }
     return true;
 }
@@ -214,6 +222,12 @@ static bool scan_text(struct dps_boundaries *boundaries, struct dps_boundary bou
 bool dps_boundaries_scan(struct dps_boundaries *boundaries, struct dps_slice text,
                          const char *line_end, uint32_t line, bool precedes_flow)
 {
+    /* Nearly all lines are a flow without a label, after another. */
+    size_t n = boundaries->list.n;
+    if (!text.len && precedes_flow && n && !boundaries->list.at[n - 1].label.len) {
+        boundaries->follows_flow = true;
+        return true;
+    }
     struct dps_boundary boundary = { .line = line };
     if (text.len)
         boundary.label = take_label(&text, precedes_flow);
@@ -223,7 +237,7 @@ bool dps_boundaries_scan(struct dps_boundaries *boundaries, struct dps_slice tex
     if (!precedes_flow)
         return true;
 
-    size_t n = boundaries->list.n;
+    n = boundaries->list.n;
     boundary.text = dps_slice_skip(text, text.len);
     bool ok = (n && dps_slice_equal(boundaries->list.at[n - 1].label, boundary.label)) ||
               add(boundaries, &boundary);

@@ -12,7 +12,7 @@ enum dps_boundary_type {
     DPS_AT_HOST,        /* One that names a host. */
     DPS_AT_FILE,        /* "==> FILE <==" */
     DPS_AT_WORD,        /* A word alone on its line, which may be a name or anything else. */
-    DPS_AT_TITLE,       /* The same between rules: "=== uplink ===". */
+    DPS_AT_TITLE,       /* The same in a heading: "=== uplink ===", "Bridge uplink". */
     DPS_AT_FLOW_REPLY,  /* "NXST_FLOW reply" */
     DPS_AT_OTHER_REPLY, /* One with tables, meters or groups; its name is its type. */
     DPS_AT_THREAD,      /* "flow-dump from ..." */

@@ -1,9 +1,9 @@
 #include "flow/bridge/command.h"
 
+#include "flow/bridge/prompt.h"
 #include "flow/parse/keys.h"
 #include "flow/parse/pair.h"
 
-#define LONGEST_PROMPT 160
 #define LONGEST_COMMAND_LINE 4096
 
 /* The words of one command, up to a separator or a pipe. */
@@ -12,47 +12,6 @@ struct words {
     struct dps_slice separator; /* Set once the command has ended; empty at the line's end. */
     bool has_ended, is_redirected;
 };
-
-/* The host of "user@host:~", "[user@host dir]" or "host:~". */
-static struct dps_slice host_in_prompt(struct dps_slice prompt)
-{
-    const char *sign = dps_slice_chr(prompt, '@');
-    struct dps_slice host = sign ? dps_slice_span(sign + 1, dps_slice_end(prompt)) : prompt;
-    size_t len = 0;
-    while (len < host.len && (dps_is_alnum(host.at[len]) || dps_is_one_of(host.at[len], "-_.")))
-        len++;
-    bool has_directory = dps_slice_starts(dps_slice_skip(host, len), ":~") ||
-                         dps_slice_starts(dps_slice_skip(host, len), ":/");
-    host.len = len;
-    return sign || has_directory || dps_looks_like_host(host) ? host : DPS_SLICE("");
-}
-
-/* Takes a prompt off the front of 'text'.  A lone '#' or '>' is left, since it may start a comment
- * or a quotation. */
-static bool take_prompt(struct dps_slice *text, struct dps_slice *host)
-{
-    while (dps_slice_starts(*text, "> ") || dps_slice_starts(*text, ">>"))
-        *text = dps_slice_trim_left(dps_slice_skip(*text, 1));
-    for (size_t i = 0, n_blanks = 0; i < DPS_MIN(text->len, LONGEST_PROMPT); i++) {
-        char c = text->at[i];
-        n_blanks += c == ' ';
-        if (c != '$' && c != '#' && c != '%' && c != '>')
-            continue;
-        struct dps_slice prompt = dps_slice_take(*text, i), rest = dps_slice_skip(*text, i + 1);
-        bool is_windows = c == '>' && dps_slice_find(prompt, ":\\");
-        if (rest.len && *rest.at != ' ' && !is_windows)
-            return false;
-        *host = host_in_prompt(prompt);
-        bool is_bare = dps_is_letter(dps_slice_first(prompt)) ? !n_blanks : c != '#' && !i;
-        bool has_marks = host->len || dps_slice_last(prompt) == ']' || dps_slice_chr(prompt, '~');
-        bool is_prompt = c == '>' ? is_windows || dps_slice_index(prompt, "mininet containernet "
-                                                                          "mininet-wifi") >= 0
-                                  : is_bare || (has_marks && n_blanks <= 4);
-        *text = is_prompt ? rest : *text;
-        return is_prompt;
-    }
-    return false;
-}
 
 /* The type of a call with this word, or DPS_CALL_OTHER. */
 static enum dps_call_type type_of_verb(struct dps_slice word)
@@ -86,7 +45,7 @@ bool dps_is_command_line(struct dps_slice text)
     struct dps_slice host;
     return has_verb(text) || dps_slice_starts(text, "# cat ") ||
            (dps_slice_starts(text, "for ") && dps_slice_ends(text, "do")) ||
-           take_prompt(&text, &host);
+           dps_take_prompt(&text, &host);
 }
 
 static size_t separator_len(struct dps_slice text)
@@ -151,8 +110,9 @@ static struct dps_slice next_operand(struct words *words, const char *with_value
     return word;
 }
 
-/* Reads where ssh, docker, kubectl and their like run the rest of the command. */
-static void read_remote(struct words *words, struct dps_slice program,
+/* Reads where ssh, docker, kubectl and their like run the rest of the command.  False if
+ * 'program' is none of them. */
+static bool read_remote(struct words *words, struct dps_slice program,
                         struct dps_location *location)
 {
     static const char exec_options[] = "-n -c -u -e -w --namespace --container --context "
@@ -162,20 +122,26 @@ static void read_remote(struct words *words, struct dps_slice program,
         if (dps_slice_chr(host, '@'))
             dps_slice_cut(&host, '@');
         *location = (struct dps_location){ host };
-        return;
+        return true;
+    }
+    /* This chooses among several instances of Open vSwitch on one host. */
+    if (dps_slice_eat(&program, "OVS_RUNDIR=")) {
+        location->container = program;
+        return true;
     }
     bool is_cluster = dps_slice_index(program, "kubectl oc k") >= 0;
-    if (!is_cluster && dps_slice_index(program, "docker podman nerdctl crictl lxc incus") < 0)
-        return;
+    if (!is_cluster && dps_slice_index(program, "docker podman nerdctl crictl lxc incus netns") < 0)
+        return false;
     struct dps_slice verb = next_operand(words, exec_options);
     if (dps_slice_index(verb, "ko compose container") >= 0)
         verb = next_operand(words, exec_options);
     if (dps_slice_index(verb, "exec rsh debug ofctl appctl dpctl") < 0)
-        return;
+        return false;
     struct dps_slice place = next_operand(words, exec_options);
     if (!dps_slice_eat(&place, "pod/"))
         dps_slice_eat(&place, "node/");
     *(is_cluster ? &location->host : &location->container) = place;
+    return true;
 }
 
 static void extend(struct dps_slice *filter, struct dps_slice more)
@@ -190,8 +156,9 @@ static bool is_target(struct dps_slice word, bool in_prose)
         return false;
     if (in_prose)
         return dps_looks_like_bridge(word);
-    return dps_slice_index(word, "and as command for gives in is of on output prints returns says "
-                                 "shows with") < 0;
+    return dps_slice_index(word,
+                           "again and as command for gives in is of on output prints returns says "
+                           "shows with") < 0;
 }
 
 static void read_arguments(struct words *words, bool in_prose, struct dps_shell_call *call)
@@ -201,7 +168,8 @@ static void read_arguments(struct words *words, bool in_prose, struct dps_shell_
     struct dps_slice word = next_operand(words, options);
     while (dps_is_one_of(dps_slice_last(word), ":,.*"))
         word.len--;
-    if (is_target(word, in_prose)) {
+    bool ends_quote = !words->rest.len || dps_is_one_of(*words->rest.at, "\"'`");
+    if (is_target(word, in_prose && !ends_quote)) {
         dps_location_set_target(&call->location, word);
         word = next_operand(words, options);
     }
@@ -254,11 +222,24 @@ static bool read_other_call(struct dps_command_line *line, struct words words)
                   add_call(line, &call));
 }
 
-static bool starts_command(struct dps_slice word)
+/* Whether a line without a prompt has a word that sentences have and commands lack. */
+static bool is_sentence(struct dps_slice text)
 {
-    return dps_slice_find(word, "ctl") || dps_slice_first(word) == '$' ||
-           type_of_verb(word) != DPS_CALL_OTHER ||
-           dps_slice_index(word, "sudo ssh docker podman oc k watch for while do sh Every") >= 0;
+    static const char common[] = "I the this that here and of is was with by when using use see "
+                                 "run ran try check load shows gives says output";
+    struct words words = { text };
+    for (struct dps_slice word; (word = next_word(&words)).len;) {
+        if (dps_slice_index(word, common) >= 0)
+            return true;
+    }
+    return false;
+}
+
+/* After these, ssh or exec leaves the user in a shell on the other side. */
+static bool opens_shell(struct words words)
+{
+    struct dps_slice word = next_operand(&words, "-n -c");
+    return !word.len || dps_slice_ends(word, "sh");
 }
 
 /* Reads one command.  '*location' is where it runs, which lasts through the commands that ssh is
@@ -275,8 +256,8 @@ static bool read_command(struct dps_command_line *line, struct words *words,
         is_datapath |= dps_slice_ends(word, "ovs-dpctl");
         if (dps_slice_is(word, "for") && !line->is_prose)
             read_loop(line, words);
-        else if (!line->is_prose)
-            read_remote(words, word, location);
+        else if (read_remote(words, word, location) && opens_shell(*words))
+            line->login = *location;
     }
     if (!word.len)
         return !line->has_prompt || line->is_loop || location->host.len ||
@@ -303,15 +284,35 @@ static void read_pipe(struct dps_command_line *line, struct words *words, size_t
     }
 }
 
-static void substitute(struct dps_slice *word, struct dps_slice variable, struct dps_slice value)
+bool dps_join_slices(struct dps_arena *arena, const struct dps_slice *parts, size_t n_parts,
+                     struct dps_slice *whole)
 {
-    struct dps_slice name = *word;
-    if (dps_slice_eat(&name, "${"))
-        name.len -= dps_slice_last(name) == '}';
-    else if (!dps_slice_eat(&name, "$"))
-        return;
-    if (dps_slice_equal(name, variable))
-        *word = value;
+    size_t len = 0;
+    for (size_t i = 0; i < n_parts; i++)
+        len += parts[i].len;
+    char *text = dps_arena_alloc(arena, len);
+    if (!text)
+        return false;
+    *whole = (struct dps_slice){ text, len };
+    for (size_t i = 0; i < n_parts; i++)
+        text = mempcpy(text, parts[i].at, parts[i].len);
+    return true;
+}
+
+/* Puts 'value' in the place of the loop's variable, as in "s$i" or "${b}". */
+static bool substitute(struct dps_command_line *line, struct dps_slice *word,
+                       struct dps_slice value)
+{
+    struct dps_slice tail = *word, head = dps_slice_cut(&tail, '$');
+    bool has_braces = dps_slice_eat(&tail, "{");
+    if (!tail.len || !line->loop_variable.len ||
+        !dps_slice_equal(dps_slice_take(tail, line->loop_variable.len), line->loop_variable))
+        return true;
+    tail = dps_slice_skip(tail, line->loop_variable.len);
+    if (has_braces ? !dps_slice_eat(&tail, "}") : dps_is_alnum(dps_slice_first(tail)))
+        return true;
+    const struct dps_slice parts[] = { head, value, tail };
+    return dps_join_slices(&line->texts, parts, DPS_COUNT(parts), word);
 }
 
 static bool unroll_loop(struct dps_command_line *line)
@@ -319,13 +320,13 @@ static bool unroll_loop(struct dps_command_line *line)
     size_t n_calls = line->calls.n;
     struct words values = { line->loop_values };
     bool ok = true;
-    for (struct dps_slice value; (value = next_word(&values)).len;) {
+    for (struct dps_slice value;
+         line->calls.n < DPS_MAX_CALLS && (value = next_word(&values)).len;) {
         for (size_t i = 0; i < n_calls; i++) {
             struct dps_shell_call call = line->calls.at[i];
-            substitute(&call.location.host, line->loop_variable, value);
-            substitute(&call.location.container, line->loop_variable, value);
-            substitute(&call.location.bridge, line->loop_variable, value);
-            ok &= add_call(line, &call);
+            ok &= substitute(line, &call.location.host, value) &&
+                  substitute(line, &call.location.container, value) &&
+                  substitute(line, &call.location.bridge, value) && add_call(line, &call);
         }
     }
     if (n_calls && line->calls.n > n_calls) {
@@ -353,13 +354,15 @@ static struct dps_slice start_line(struct dps_command_line *line, struct dps_sli
     line->login = (struct dps_location){ 0 };
     line->logs_out = false;
     text = dps_slice_take(text, LONGEST_COMMAND_LINE);
-    line->has_prompt = take_prompt(&text, &line->prompt_host) || dps_slice_starts(text, "# cat ");
+    line->has_prompt =
+        dps_take_prompt(&text, &line->prompt_host) || dps_slice_starts(text, "# cat ");
     if (!line->has_prompt)
         line->prompt_host = DPS_SLICE("");
     while (dps_is_one_of(dps_slice_first(text), "#+>*- \t"))
         text = dps_slice_skip(text, 1);
     read_watch_title(&text, &line->prompt_host);
-    line->is_prose = !line->has_prompt && !starts_command(next_word(&(struct words){ text }));
+    line->is_empty = !text.len;
+    line->is_prose = !line->has_prompt && is_sentence(text);
     return text;
 }
 
@@ -387,7 +390,6 @@ bool dps_command_line_read(struct dps_command_line *line, struct dps_slice text)
         first_piped = ends_group ? 0 : line->calls.n;
         const char *start = words.rest.at;
         ok &= read_command(line, &words, &location);
-        line->login = location;
         for (; start < words.rest.at; start++)
             in_quotes ^= *start == '"' || *start == '\'';
         if (!in_quotes)

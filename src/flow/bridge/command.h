@@ -1,6 +1,7 @@
 /* Reads a line of a shell's session, for the bridges that its commands ask about. */
 #pragma once
 
+#include "base/arena.h"
 #include "flow/bridge/names.h"
 #include "flow/flow.h"
 
@@ -30,11 +31,14 @@ struct dps_command_line {
     struct dps_location login; /* Where an ssh or an exec without a command has gone. */
     bool has_prompt;
     bool is_prose; /* A sentence or a comment that quotes the command. */
+    bool is_empty; /* It has nothing but a prompt. */
     bool logs_out;
 
     /* These last from line to line, up to the loop's first call or the next prompt. */
     bool is_loop;
     struct dps_slice loop_variable, loop_values;
+
+    struct dps_arena texts; /* The names, of all lines so far, that are not in the input as such. */
 };
 
 /* Whether a line is worth dps_command_line_read(): it has a prompt, a loop or a command of Open
@@ -44,6 +48,10 @@ bool dps_is_command_line(struct dps_slice text);
 /* Replaces the contents of 'line'.  The calls in a loop over a list are there once for each of its
  * values.  False if memory ran out. */
 bool dps_command_line_read(struct dps_command_line *line, struct dps_slice text);
+
+/* Makes one text of several, in 'arena'.  False if memory ran out. */
+bool dps_join_slices(struct dps_arena *arena, const struct dps_slice *parts, size_t n_parts,
+                     struct dps_slice *whole);
 
 static inline bool dps_is_shell_variable(struct dps_slice word)
 {

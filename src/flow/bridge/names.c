@@ -33,7 +33,7 @@ bool dps_looks_like_bridge(struct dps_slice word)
         (dps_slice_starts(stem, "br") ||
          dps_slice_index(stem, "s sw switch bridge ovs leaf spine") >= 0))
         return true;
-    return dps_slice_ends(stem, "br") || dps_slice_ends(word, "-br") ||
+    return dps_slice_is(stem, "BR") || dps_slice_ends(stem, "br") || dps_slice_ends(word, "-br") ||
            dps_slice_find(word, "-br-") || dps_slice_starts(word, "ovs-br");
 }
 

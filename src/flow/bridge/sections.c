@@ -2,6 +2,11 @@
 
 #include <math.h>
 
+#include "flow/bridge/connections.h"
+#include "flow/bridge/prompt.h"
+
+#define MOST_WRAPPED_LINES 4
+
 /* The lines that have one label, or none.  Those of several may be mixed, as pdsh mixes them. */
 struct stream {
     struct dps_slice label;
@@ -22,17 +27,18 @@ struct splitter {
     DPS_ARRAY(struct stream) streams; /* By those. */
     struct stream *stream;
 
-    struct dps_intern connections;       /* Of a log. */
-    DPS_ARRAY(struct dps_slice) bridges; /* By those; empty if several bridges have used one. */
+    struct dps_connections connections;
 
     struct dps_command_line command;
-    uint32_t generation;         /* Counts the commands. */
-    size_t next_call;            /* The first of the command's that has had no output yet. */
-    size_t first_section;        /* The first since the command. */
-    bool has_headings;           /* They name the command's output, so its order need not. */
-    bool has_seen_host;          /* In a prompt. */
-    struct dps_location shell;   /* Where the commands run. */
-    struct dps_location heading; /* What the headings since the command have named. */
+    uint32_t generation;           /* Counts the commands. */
+    size_t next_call;              /* The first of the command's that has had no output yet. */
+    size_t first_section;          /* The first since the command. */
+    bool has_headings;             /* They name the command's output, so its order need not. */
+    bool has_seen_host;            /* In a prompt. */
+    struct dps_location shell;     /* Where the commands run. */
+    struct dps_location heading;   /* What the headings since the command have named. */
+    struct dps_slice naming_label; /* That of the latest command or heading. */
+    uint32_t joined_line; /* The last that has been read as the rest of a wrapped command. */
 
     const char *position; /* All before this has been given to a section. */
     size_t n_flows, n_damages;
@@ -55,7 +61,8 @@ static void set_label(struct dps_location *location, struct dps_slice label)
         dps_location_set_file(location, label);
 }
 
-/* A variable without a value leaves the section without a name, unless a heading gives one. */
+/* A loop's variable without a value leaves the section without a name, unless a heading gives one.
+ */
 static struct dps_location location_of(const struct splitter *splitter,
                                        const struct dps_shell_call *call)
 {
@@ -68,8 +75,12 @@ static struct dps_location location_of(const struct splitter *splitter,
     location.host = location.host.len ? location.host : splitter->shell.host;
     location.container = heading.container.len ? heading.container : location.container;
     location.bridge = heading.bridge.len ? heading.bridge : location.bridge;
-    set_label(&location, splitter->stream->label);
-    if (call->type != DPS_CALL_ADD &&
+    /* A file that grep has read may be a session, whose own lines name its bridges. */
+    struct dps_slice label = splitter->stream->label, named = location.bridge;
+    set_label(&location, label);
+    if (named.len && dps_looks_like_file(label) && dps_slice_equal(label, splitter->naming_label))
+        location = (struct dps_location){ location.host, label, named };
+    if (call->type != DPS_CALL_ADD && splitter->command.is_loop &&
         (dps_is_shell_variable(location.host) || dps_is_shell_variable(location.container) ||
          dps_is_shell_variable(location.bridge)))
         return (struct dps_location){ 0 };
@@ -83,7 +94,8 @@ static struct dps_input_section *start_section(struct splitter *splitter,
                                          call->filter, line,       .first_span = DPS_NO_ID };
     section.is_named_by_command =
         call->kind && call->location.bridge.len && section.location.bridge.len;
-    section.is_whole = call->kind && call->type == DPS_CALL_DUMP && !call->filter.len;
+    section.is_whole = call->kind && call->type == DPS_CALL_DUMP && !call->filter.len &&
+                       !splitter->command.is_prose;
     section.is_default_datapath = call->kind == DPS_DATAPATH && !call->location.bridge.len &&
                                   !section.location.bridge.len &&
                                   !dps_is_shell_variable(call->location.host) &&
@@ -131,7 +143,8 @@ static size_t count_dump_calls(const struct dps_command_line *command)
 static bool dumps_several(const struct dps_command_line *command)
 {
     size_t n = count_dump_calls(command);
-    return n > 1 || (n && dps_is_shell_variable(command->calls.at->location.bridge));
+    return n > 1 ||
+           (n && command->is_loop && dps_is_shell_variable(command->calls.at->location.bridge));
 }
 
 /* The order of a line's commands names their output only if each has had one of its own. */
@@ -186,22 +199,61 @@ static void follow_shell(struct splitter *splitter)
         splitter->shell.container = command->login.container;
 }
 
-/* A comment in a file of flows may quote a command, and so may a remark within a dump. */
-static bool is_mere_mention(const struct splitter *splitter, struct dps_slice text)
+/* A comment in a file of flows may quote a command, and so may a remark within a dump.  A prompt
+ * alone ends no dump either. */
+static bool is_no_command(const struct splitter *splitter, struct dps_slice text)
 {
     struct dps_command_line line = { 0 };
     const struct dps_flow *flow = next_flow(splitter);
-    bool is_mention = dps_command_line_read(&line, text) && line.is_prose &&
-                      (!line.calls.n || !line.calls.at->location.bridge.len ||
-                       (flow && !flow->dumped && !flow->mentioned));
-    is_mention &= !line.calls.n || line.calls.at->kind != DPS_DATAPATH;
+    const struct dps_input_section *section = open_section(splitter);
+    bool ok = dps_command_line_read(&line, text);
+    bool has_subject =
+        line.calls.n && (line.calls.at->location.bridge.len || line.calls.at->kind == DPS_DATAPATH);
+    bool is_comment = flow && !flow->dumped && !flow->mentioned;
     dps_array_free(&line.calls);
-    return is_mention;
+    dps_arena_free(&line.texts);
+    if (line.is_empty)
+        return ok && section && section->n_flows;
+    return ok && line.is_prose && (!has_subject || is_comment);
+}
+
+/* A terminal that has wrapped the flows has wrapped a long command at the same column. */
+static struct dps_slice unwrap_command(struct splitter *splitter,
+                                       const struct dps_boundary *boundary)
+{
+    const struct dps_dump *input = splitter->input;
+    const struct dps_flow *flow = next_flow(splitter);
+    const char *end = input->loaded.text + input->loaded.len, *start = boundary->text.at;
+    struct dps_slice text = boundary->text, parts[MOST_WRAPPED_LINES];
+    size_t width = input->wrap_width, n_parts = 1;
+    if (!width)
+        return text;
+    while (start > input->loaded.text && start[-1] != '\n' && (size_t)(text.at - start) <= width)
+        start--;
+    struct dps_slice rest =
+        dps_slice_take(dps_slice_span(start, end), MOST_WRAPPED_LINES * (width + 1));
+    struct dps_slice line = dps_slice_cut(&rest, '\n');
+    if (line.len != width || dps_slice_end(line) <= text.at)
+        return text;
+    parts[0] = dps_slice_span(text.at, dps_slice_end(line));
+    while (line.len == width && n_parts < MOST_WRAPPED_LINES) {
+        line = dps_slice_cut(&rest, '\n');
+        struct dps_slice host;
+        if ((flow && flow->text < dps_slice_end(line)) || dps_slice_find(line, " reply") ||
+            dps_slice_find(line, "flow-dump") ||
+            dps_take_prompt(&(struct dps_slice){ line.at, line.len }, &host))
+            break;
+        parts[n_parts++] = line;
+    }
+    splitter->joined_line = boundary->line + (uint32_t)n_parts - 1;
+    splitter->failed |= !dps_join_slices(&splitter->command.texts, parts, n_parts, &text);
+    return text;
 }
 
 static void take_command(struct splitter *splitter, const struct dps_boundary *boundary)
 {
-    if (is_mere_mention(splitter, boundary->text))
+    struct dps_slice text = unwrap_command(splitter, boundary);
+    if (is_no_command(splitter, text))
         return;
     const struct dps_command_line *command = &splitter->command;
     struct dps_input_section *before = open_section(splitter);
@@ -209,16 +261,19 @@ static void take_command(struct splitter *splitter, const struct dps_boundary *b
                         count_dump_calls(command) && !before->filter.len &&
                         !splitter->has_headings && boundary->line == before->line + 1;
     finish_command(splitter);
-    splitter->failed |= !dps_command_line_read(&splitter->command, boundary->text);
+    splitter->failed |= !dps_command_line_read(&splitter->command, text);
     /* On a terminal, ovs-ofctl prints nothing at all for a bridge without flows. */
     if (may_be_empty && command->has_prompt)
         before->is_answered = true;
 
     follow_shell(splitter);
-    bool keeps_host =
-        !command->prompt_host.len && !(command->calls.n && command->calls.at->location.host.len);
-    splitter->heading =
-        (struct dps_location){ keeps_host ? splitter->heading.host : DPS_SLICE("") };
+    /* A heading's host holds for the commands below it, unless they know better. */
+    struct dps_slice host = splitter->heading.host;
+    const struct dps_location *own = command->calls.n ? &command->calls.at->location : NULL;
+    if (command->prompt_host.len || (own && (own->host.len || dps_slice_equal(own->bridge, host))))
+        host.len = 0;
+    splitter->heading = (struct dps_location){ host };
+    splitter->naming_label = boundary->label;
     splitter->generation++;
     splitter->next_call = 0;
     splitter->first_section = splitter->sections->list.n;
@@ -243,7 +298,7 @@ static bool awaits_named_output(const struct splitter *splitter)
 /* Whether the command in force runs on one host or container after another. */
 static bool varies_by_host(const struct dps_command_line *command)
 {
-    if (!command->calls.n)
+    if (!command->calls.n || !(command->is_loop || command->calls.n > 1))
         return false;
     const struct dps_location *first = &command->calls.at->location;
     const struct dps_location *last = &command->calls.at[command->calls.n - 1].location;
@@ -270,7 +325,18 @@ static bool is_name(const struct splitter *splitter, const struct dps_boundary *
                        (flow->kind == DPS_DATAPATH || !flow->table || flow->names_table);
     if (command->is_loop && command->calls.n && !awaits_named_output(splitter))
         return dumps_several(command) || varies_by_host(command);
-    return before_header || (word->type == DPS_AT_TITLE && before_dump && !command->calls.n);
+    return before_header ||
+           (word->type == DPS_AT_TITLE && before_dump && !count_dump_calls(command));
+}
+
+/* As in "alpha:" above one session and "beta:" above another.  They may be two moments of one host,
+ * but to keep them apart loses nothing. */
+static bool is_title_of_command(const struct dps_boundary *word, const struct dps_boundary *next)
+{
+    return next && next->type == DPS_AT_COMMAND && next->line <= word->line + 2 &&
+           *word->name.at >= 'a' &&
+           (word->type == DPS_AT_TITLE ||
+            (dps_slice_last(word->text) == ':' && word->text.len == word->name.len + 1));
 }
 
 static void take_heading(struct splitter *splitter, const struct dps_boundary *boundary)
@@ -287,6 +353,7 @@ static void take_heading(struct splitter *splitter, const struct dps_boundary *b
     if (!splitter->has_headings && before && !before->n_flows && !before->is_answered)
         splitter->next_call = 0;
     splitter->has_headings = true;
+    splitter->naming_label = boundary->label;
 
     struct dps_location *heading = &splitter->heading;
     if (names_host)
@@ -366,35 +433,10 @@ static void take_statistics(struct splitter *splitter, const struct dps_boundary
     stream->goes_on = dps_slice_find(boundary->text, "more]");
 }
 
-/* A log may say whose a connection is only after its messages. */
-static void note_connection(struct splitter *splitter, struct dps_slice name)
-{
-    const char *arrow = dps_slice_find(name, "<->");
-    if (!arrow)
-        return;
-    struct dps_slice bridge = dps_slice_span(name.at, arrow);
-    uint32_t id = dps_intern(&splitter->connections, dps_slice_skip(name, bridge.len + 3));
-    if (id == splitter->bridges.n)
-        splitter->failed |= !dps_array_push(&splitter->bridges, bridge);
-    else if (id > splitter->bridges.n)
-        splitter->failed = true;
-    else if (!dps_slice_equal(splitter->bridges.at[id], bridge))
-        splitter->bridges.at[id].len = 0;
-}
-
 static void take_message(struct splitter *splitter, const struct dps_boundary *boundary)
 {
-    struct dps_shell_call call = { DPS_CALL_ADD };
-    struct dps_slice name = boundary->name;
-    uint32_t id = dps_intern_find(&splitter->connections, name);
-    const char *arrow = dps_slice_find(name, "<->");
-    if (arrow)
-        call.location.bridge = dps_slice_span(name.at, arrow);
-    else if (dps_slice_ends(name, ".mgmt"))
-        dps_location_set_target(&call.location, name);
-    else if (id < splitter->bridges.n)
-        call.location.bridge = splitter->bridges.at[id];
-
+    struct dps_shell_call call = { DPS_CALL_ADD, .location = dps_connections_locate(
+                                                     &splitter->connections, boundary->name) };
     /* ovs-ofctl logs its messages among its output, if it is verbose. */
     const struct dps_flow *flow = next_flow(splitter);
     const struct dps_input_section *section = open_section(splitter);
@@ -502,6 +544,8 @@ static bool choose_stream(struct splitter *splitter, struct dps_slice label)
 static void take_boundary(struct splitter *splitter, const struct dps_boundary *boundary,
                           const struct dps_boundary *next)
 {
+    if (boundary->line <= splitter->joined_line && boundary->type <= DPS_AT_TITLE)
+        return;
     switch (boundary->type) {
     case DPS_AT_FLOW:
         break;
@@ -510,7 +554,9 @@ static void take_boundary(struct splitter *splitter, const struct dps_boundary *
         break;
     case DPS_AT_WORD:
     case DPS_AT_TITLE:
-        if (is_name(splitter, boundary, next))
+        if (is_title_of_command(boundary, next))
+            splitter->heading.host = boundary->name;
+        else if (is_name(splitter, boundary, next))
             take_heading(splitter, boundary);
         break;
     case DPS_AT_BRIDGE:
@@ -550,18 +596,11 @@ bool dps_sections_find(struct dps_sections *sections, const struct dps_dump *inp
 {
     *sections = (struct dps_sections){ 0 };
     const char *text = input->loaded.text ?: "";
-    struct splitter splitter = { sections,
-                                 input,
-                                 is_one_reply_reordered(input),
-                                 .position = text,
-                                 .labels.borrows = true,
-                                 .connections.borrows = true };
+    struct splitter splitter = { sections, input, is_one_reply_reordered(input), .position = text,
+                                 .labels.borrows = true };
     const struct dps_boundary *boundaries = input->boundaries.list.at;
     size_t n = input->boundaries.list.n;
-    for (size_t i = 0; i < n; i++) {
-        if (boundaries[i].type == DPS_AT_CONNECTION)
-            note_connection(&splitter, boundaries[i].name);
-    }
+    splitter.failed = !dps_connections_find(&splitter.connections, &input->boundaries);
     choose_stream(&splitter, DPS_SLICE(""));
     for (size_t i = 0; i < n && !splitter.failed; i++) {
         advance(&splitter, boundaries[i].text.at, boundaries[i].line);
@@ -574,8 +613,8 @@ bool dps_sections_find(struct dps_sections *sections, const struct dps_dump *inp
 
     dps_intern_free(&splitter.labels);
     dps_array_free(&splitter.streams);
-    dps_intern_free(&splitter.connections);
-    dps_array_free(&splitter.bridges);
+    dps_connections_free(&splitter.connections);
+    sections->texts = splitter.command.texts;
     dps_array_free(&splitter.command.calls);
     return !splitter.failed;
 }
@@ -584,4 +623,5 @@ void dps_sections_free(struct dps_sections *sections)
 {
     dps_array_free(&sections->list);
     dps_array_free(&sections->spans);
+    dps_arena_free(&sections->texts);
 }

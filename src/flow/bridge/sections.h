@@ -39,6 +39,7 @@ struct dps_input_span {
 struct dps_sections {
     DPS_ARRAY(struct dps_input_section) list;
     DPS_ARRAY(struct dps_input_span) spans;
+    struct dps_arena texts; /* Names that had to be put together. */
 };
 
 #define DPS_EACH_SPAN(span, sections, section)                                                   \

@@ -306,7 +306,9 @@ static void read_line(struct dps_flow_reader *reader, struct dps_slice line, uin
     /* Joining has written over the end of the line. */
     bool joined = reader->lines.next != next_line;
     struct dps_slice rest = dps_slice_span(place.prefix, dps_slice_end(line));
-    if (rest.len && !joined)
+    if (joined)
+        reader->wrap_width = DPS_MAX(reader->wrap_width, line.len);
+    else if (rest.len)
         read_other(reader, &place, rest);
     reader->in_command = !joined && dps_slice_last(dps_slice_trim_right(rest)) == '\\' &&
                          (reader->in_command || dps_judge_prefix(rest) != DPS_LISTED);

@@ -20,6 +20,7 @@ struct DPS_PER_WORKER dps_flow_reader {
     dps_damages damages;
     DPS_ARRAY(struct dps_thread_header) threads;
     struct dps_boundaries boundaries;
+    size_t wrap_width;
     enum dps_flow_kind header;
     bool has_text;
 
