@@ -364,7 +364,7 @@ static void no_burst_is_lost(void **state)
         N_ROWS = 120
     };
     for (uint64_t round = 1; round <= 12; round++) {
-        uint64_t seed = round, had, n_sent = 0, n_seen = 0, bursts[N_ROWS];
+        uint64_t seed = round, had, n_sent = 0, n_seen = 0, bursts[N_ROWS] = { 0 };
         long long last[N_ROWS + 1];
         memset(last, -1, sizeof last);
         size_t n_rows = 0, n_seats = round % 2 ? 6 : 1000;
