@@ -2,10 +2,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/guard.h"
 #include "cli/same_file.h"
 #include "cli/sources.h"
 #include "export/prometheus/prometheus.h"
 #include "preload/protocol.h"
+#include "source/client.h"
 #include "source/instance.h"
 
 #define GRPC_ADDRESS DPS_LOOPBACK ":" DPS_GRPC_PORT
@@ -16,6 +18,7 @@ struct serve {
     struct dps_serve_opts opts;
     const struct dps_source_class *doca_class;
     struct dps_source *doca;
+    bool has_told[DPS_N_CLEARANCES];
 };
 
 static int set_address(void *field, const char *value, struct dps_error *err)
@@ -111,13 +114,39 @@ static int read_doca(void *context, const struct dps_frame **framep, struct dps_
     return dps_reject(err, -EIO, "%s", serve->doca->last_failure.text);
 }
 
+static bool is_chosen(const struct cli_sources *sources, const char *name)
+{
+    DPS_EACH (choice, &sources->choices) {
+        if (choice->class == dps_source_named(name))
+            return true;
+    }
+    return false;
+}
+
 /* Counter-Spy's clients are answered unless the sources were named, and doca left out. */
 static const struct dps_source_class *find_doca(const struct cli_sources *sources)
 {
-    bool is_chosen = !sources->names.n;
-    DPS_EACH (choice, &sources->choices)
-        is_chosen |= choice->class == dps_source_named("doca");
-    return is_chosen ? dps_source_named("doca") : NULL;
+    return !sources->names.n || is_chosen(sources, "doca") ? dps_source_named("doca") : NULL;
+}
+
+/* If not, there is nothing to keep from any client, and we spare ourselves the search for it. */
+static bool tells_of_processes(const struct cli_sources *sources)
+{
+    const struct dps_source_opts *opts = &sources->opts;
+    return opts->pids.n || opts->matches.n || opts->sample_hz || is_chosen(sources, "bpf") ||
+           (opts->all_processes && is_chosen(sources, "process"));
+}
+
+static struct dps_audience identify(void *context, int socket_fd)
+{
+    struct serve *serve = context;
+    const struct dps_source_opts *opts = &serve->sources.opts;
+    struct dps_audience audience = { dps_client_clearance(socket_fd), !dps_perf_counts_cpus(opts) };
+    /* A scrape has no place for the notice, and its operator must learn why series are missing. */
+    if (dps_audience_notice(audience) && !serve->has_told[audience.clearance])
+        cli_say("%s: %s", dps_endpoint_of(socket_fd, true).text, dps_audience_notice(audience));
+    serve->has_told[audience.clearance] = true;
+    return audience;
 }
 
 /* A source that cannot run is to be told of now, not to the first client. */
@@ -145,6 +174,11 @@ static int serve_sources(struct serve *serve, struct dps_error *err)
     serve->doca_class = find_doca(sources);
     opts->host = (struct dps_host){ &sources->origin, serve, start, stop,
                                     serve->doca_class ? read_doca : NULL };
+    /* With a CA, every client that gets as far as a request has shown a certificate of it. */
+    if (!opts->tls.ca && tells_of_processes(sources)) {
+        opts->host.identify = identify;
+        sources->opts.public_paths = dps_is_privileged();
+    }
     opts->listening = listening;
     opts->warn = cli_notice;
     opts->tell_warnings = cli_say_warnings;

@@ -74,13 +74,18 @@ void dps_event_warn(struct dps_buf *events, const char *message)
     dps_event_end(events, start);
 }
 
+void dps_event_copy(struct dps_buf *events, const struct dps_event *event)
+{
+    size_t start = dps_event_begin(events, event->type, event->time_ns);
+    dps_buf_add(events, event->fields.at, dps_cursor_left(&event->fields));
+    dps_event_end(events, start);
+}
+
 void dps_events_shift(struct dps_buf *events, struct dps_cursor from, int64_t shift_ns)
 {
     for (struct dps_event event; dps_event_next(&from, &event);) {
-        int64_t time_ns = DPS_CLAMP(event.time_ns + shift_ns, 0, DPS_TIME_MAX);
-        size_t start = dps_event_begin(events, event.type, time_ns);
-        dps_buf_add(events, event.fields.at, dps_cursor_left(&event.fields));
-        dps_event_end(events, start);
+        event.time_ns = DPS_CLAMP(event.time_ns + shift_ns, 0, DPS_TIME_MAX);
+        dps_event_copy(events, &event);
     }
 }
 

@@ -60,6 +60,9 @@ bool dps_event_next(struct dps_cursor *events, struct dps_event *event);
 /* Likewise.  Skips fields of kinds that it does not know. */
 bool dps_field_next(struct dps_cursor *fields, struct dps_field *field);
 
+/* Appends an event that was read from elsewhere. */
+void dps_event_copy(struct dps_buf *events, const struct dps_event *event);
+
 /* Finds a field by name and kind. */
 bool dps_event_find(const struct dps_event *event, const char *name, enum dps_field_kind kind,
                     struct dps_field *field);

@@ -1,5 +1,6 @@
 core_sources += files(
   'app.c',
+  'audience.c',
   'block.c',
   'doca.c',
   'driver_counters.c',

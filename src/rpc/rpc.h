@@ -1,7 +1,7 @@
 /* What gRPC's server needs of the command line, and what its client offers it. */
 #pragma once
 
-#include "metric/frame.h"
+#include "metric/audience.h"
 #include "net/tls.h"
 
 #define DPS_GRPC_PORT "50051"
@@ -18,6 +18,9 @@ struct dps_host {
     /* May be NULL.  Reads the doca source now, on any thread; the frame lasts until the next call.
      */
     int (*read_doca)(void *context, const struct dps_frame **framep, struct dps_error *err);
+
+    /* Called once for a connection that asks for samples.  NULL if every client may see all. */
+    dps_identify_fn *identify;
 };
 
 struct dps_remote_opts {

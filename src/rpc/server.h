@@ -22,6 +22,7 @@ struct dps_connection {
     TAILQ_HEAD(, dps_call) calls;  /* The oldest first. */
     int64_t idle_ns;               /* Since when; 0 until it has sent its settings. */
     struct dps_readings *readings; /* What its last reply of getFlowCounts was made of. */
+    struct dps_stream *watched;    /* What its calls of Watch get; NULL before the first. */
 };
 
 enum dps_method {

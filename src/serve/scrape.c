@@ -18,48 +18,59 @@ struct client {
     struct dps_link *link;
     int64_t request_ns; /* When the request that is due began; 0 if none is. */
     char host[NI_MAXHOST];
+    struct dps_audience audience;
+    bool is_identified;
 };
+
+static void note_news(struct dps_scrapes *scrapes)
+{
+    for (size_t i = 0; i < DPS_N_CLEARANCES; i++)
+        scrapes->renderings[i].has_news = true;
+}
 
 void dps_scrapes_add(struct dps_scrapes *scrapes, const struct dps_frame *frame)
 {
     dps_prometheus_add(scrapes->prometheus, frame);
-    scrapes->has_news = true;
+    note_news(scrapes);
 }
 
-static void forget_page(struct dps_scrapes *scrapes)
+static void forget_page(struct dps_rendering *rendering)
 {
-    dps_reply_unref(scrapes->page);
-    dps_reply_unref(scrapes->packed);
-    scrapes->page = scrapes->packed = NULL;
+    dps_reply_unref(rendering->page);
+    dps_reply_unref(rendering->packed);
+    rendering->page = rendering->packed = NULL;
 }
 
 void dps_scrapes_free(struct dps_scrapes *scrapes)
 {
-    forget_page(scrapes);
+    for (size_t i = 0; i < DPS_N_CLEARANCES; i++)
+        forget_page(&scrapes->renderings[i]);
     dps_prometheus_free(scrapes->prometheus);
 }
 
-static bool render(struct dps_scrapes *scrapes)
+static bool render(struct dps_scrapes *scrapes, struct dps_audience audience)
 {
+    struct dps_rendering *rendering = &scrapes->renderings[audience.clearance];
     struct dps_error err;
-    forget_page(scrapes);
-    scrapes->has_news = false;
-    scrapes->rendered_ns = dps_now_ns();
-    scrapes->cost_ns = 0;
-    scrapes->page_serial = dps_prometheus_serial(scrapes->prometheus);
-    scrapes->page = dps_reply_new();
-    return scrapes->page && !dps_prometheus_render(scrapes->prometheus, scrapes->rendered_ns,
-                                                   &scrapes->page->bytes, &err);
+    forget_page(rendering);
+    rendering->has_news = false;
+    rendering->rendered_ns = dps_now_ns();
+    rendering->cost_ns = 0;
+    rendering->page_serial = dps_prometheus_serial(scrapes->prometheus);
+    rendering->page = dps_reply_new();
+    return rendering->page &&
+           !dps_prometheus_render_for(scrapes->prometheus, audience, rendering->rendered_ns,
+                                      &rendering->page->bytes, &err);
 }
 
-static bool pack(struct dps_scrapes *scrapes)
+static bool pack(struct dps_rendering *rendering)
 {
-    const struct dps_buf *text = &scrapes->page->bytes;
+    const struct dps_buf *text = &rendering->page->bytes;
     z_stream stream = { (Bytef *)text->data, (uInt)text->len };
-    if (text->len > INT_MAX || !(scrapes->packed = dps_reply_new()) ||
+    if (text->len > INT_MAX || !(rendering->packed = dps_reply_new()) ||
         deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, 8, Z_DEFAULT_STRATEGY))
         return false;
-    struct dps_buf *out = &scrapes->packed->bytes;
+    struct dps_buf *out = &rendering->packed->bytes;
     int rc = Z_OK;
     while (rc == Z_OK && dps_buf_reserve(out, DPS_LINK_FULL_BYTES)) {
         stream.next_out = (Bytef *)out->data + out->len;
@@ -72,34 +83,49 @@ static bool pack(struct dps_scrapes *scrapes)
 }
 
 /* NULL without memory. */
-static struct dps_reply *current_page(struct dps_scrapes *scrapes, bool packed)
+static struct dps_reply *current_page(struct dps_scrapes *scrapes, struct dps_audience audience,
+                                      bool packed)
 {
-    int64_t age_ns = dps_now_ns() - scrapes->rendered_ns;
-    int64_t rest_ns = DPS_MIN(REST_FACTOR * scrapes->cost_ns, MAX_REST_NS);
-    bool is_due = !scrapes->page || ((scrapes->has_news || age_ns > MAX_PAGE_AGE_NS) &&
-                                     age_ns > scrapes->cost_ns + rest_ns);
-    if (is_due || (packed && !scrapes->packed)) {
+    struct dps_rendering *rendering = &scrapes->renderings[audience.clearance];
+    int64_t age_ns = dps_now_ns() - rendering->rendered_ns;
+    int64_t rest_ns = DPS_MIN(REST_FACTOR * rendering->cost_ns, MAX_REST_NS);
+    bool is_due = !rendering->page || ((rendering->has_news || age_ns > MAX_PAGE_AGE_NS) &&
+                                       age_ns > rendering->cost_ns + rest_ns);
+    if (is_due || (packed && !rendering->packed)) {
         int64_t start_ns = dps_now_ns();
-        if ((is_due && !render(scrapes)) || (packed && !pack(scrapes)))
-            forget_page(scrapes);
-        scrapes->cost_ns += dps_now_ns() - start_ns;
+        if ((is_due && !render(scrapes, audience)) || (packed && !pack(rendering)))
+            forget_page(rendering);
+        rendering->cost_ns += dps_now_ns() - start_ns;
     }
-    return packed ? scrapes->packed : scrapes->page;
+    return packed ? rendering->packed : rendering->page;
+}
+
+static struct dps_audience audience_of(struct client *client)
+{
+    const struct dps_scrapes *scrapes = client->scrapes;
+    if (!client->is_identified)
+        client->audience = scrapes->identify
+                               ? scrapes->identify(scrapes->context, client->link->socket.fd)
+                               : DPS_FULL_AUDIENCE;
+    client->is_identified = true;
+    return client->audience;
 }
 
 /* NULL without memory.  HEAD gets no values, so it is no scrape. */
 static struct dps_reply *page_for(struct client *client, const struct dps_http_request *request)
 {
     struct dps_scrapes *scrapes = client->scrapes;
+    struct dps_audience audience = audience_of(client);
     if (request->is_head)
-        return current_page(scrapes, request->takes_gzip);
+        return current_page(scrapes, audience, request->takes_gzip);
     struct dps_scrape scrape = { client, client->host, dps_now_ns() };
     if (dps_prometheus_settle(scrapes->prometheus,
                               dps_scrapers_oldest_page(&scrapes->scrapers, &scrape)))
-        scrapes->has_news = true;
-    struct dps_reply *page = current_page(scrapes, request->takes_gzip);
+        note_news(scrapes);
+    struct dps_reply *page = current_page(scrapes, audience, request->takes_gzip);
     if (page)
-        dps_scrapers_note(&scrapes->scrapers, &scrape, scrapes->page_serial);
+        dps_scrapers_note(&scrapes->scrapers, &scrape,
+                          scrapes->renderings[audience.clearance].page_serial);
     return page;
 }
 

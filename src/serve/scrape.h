@@ -7,13 +7,20 @@
 #include "net/listener.h"
 #include "serve/scrapers.h"
 
-/* Set the first, and leave the rest zero. */
-struct dps_scrapes {
-    struct dps_prometheus *prometheus;
+/* The latest page for the clients of one clearance. */
+struct dps_rendering {
     atomic_bool has_news; /* Since the page was rendered. */
     struct dps_reply *page, *packed;
     int64_t rendered_ns, cost_ns;
     uint64_t page_serial;
+};
+
+/* Set the first three, and leave the rest zero. */
+struct dps_scrapes {
+    struct dps_prometheus *prometheus;
+    dps_identify_fn *identify; /* NULL if every client may see all. */
+    void *context;
+    struct dps_rendering renderings[DPS_N_CLEARANCES];
     dps_scrapers scrapers;
 };
 

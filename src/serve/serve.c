@@ -61,11 +61,21 @@ static int read_doca(void *arg, const struct dps_frame **framep, struct dps_erro
     return host->read_doca(host->context, framep, err);
 }
 
+static struct dps_audience identify(void *arg, int socket_fd)
+{
+    const struct dps_host *host = &((struct serve *)arg)->opts->host;
+    return host->identify(host->context, socket_fd);
+}
+
 static int open_grpc(struct serve *serve, struct dps_error *err)
 {
     const struct dps_serve_opts *opts = serve->opts;
-    serve->shared = (struct dps_host){ opts->host.origin, serve, join_watchers, part_watchers,
-                                       opts->host.read_doca ? read_doca : NULL };
+    serve->shared = (struct dps_host){ opts->host.origin,
+                                       serve,
+                                       join_watchers,
+                                       part_watchers,
+                                       opts->host.read_doca ? read_doca : NULL,
+                                       opts->host.identify ? identify : NULL };
     serve->grpc = dps_server_new(serve->base, opts->metrics_address ? &serve->shared : &opts->host);
     if (!serve->grpc)
         return dps_no_memory(err);
@@ -81,6 +91,8 @@ static int open_metrics(struct serve *serve, struct dps_error *err)
                                                      &serve->scrapes, opts->warn };
     int rc =
         dps_listener_open(&serve->metrics_listener, opts->metrics_address, DPS_METRICS_PORT, err);
+    serve->scrapes.identify = opts->host.identify;
+    serve->scrapes.context = opts->host.context;
     rc = rc ?: dps_prometheus_new(opts->max_series, &serve->scrapes.prometheus, err);
     return rc ?: opts->host.start(opts->host.context, take_frame, serve, err);
 }

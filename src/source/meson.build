@@ -3,6 +3,7 @@ core_sources += files(
   'bpf/hooks.c',
   'bpf/programs.c',
   'bpf/survey.c',
+  'client.c',
   'cpu/cpu.c',
   'doca/doca.c',
   'doca/link.c',

@@ -58,6 +58,12 @@ struct dps_source_opts {
     bool probe; /* Opened only to see whether it works: switch nothing on. */
 };
 
+/* Whether perf events are counted on each CPU, and not in COMMAND and 'pids'. */
+static inline bool dps_perf_counts_cpus(const struct dps_source_opts *opts)
+{
+    return opts->all_cpus || opts->sample_hz || (!opts->command_pid && !opts->pids.n);
+}
+
 /* Where a source puts what it reads.  It stays in place from open to close. */
 struct dps_sample {
     struct dps_block *blocks; /* One for each of the class's tables. */

@@ -217,7 +217,7 @@ static void put_health(struct dps_buf *out, const dps_excerpts *excerpts, int64_
 }
 
 void dps_prometheus_put_page(struct dps_buf *out, const dps_excerpts *excerpts, int64_t now_ns,
-                             uint64_t settled)
+                             uint64_t settled, struct dps_audience audience)
 {
     struct page page = { out, settled };
     put_heading(out, BUILD_INFO, "gauge", "Always 1; the label gives dpscope's version");
@@ -227,8 +227,10 @@ void dps_prometheus_put_page(struct dps_buf *out, const dps_excerpts *excerpts, 
         if (is_stale(*excerpt, now_ns))
             continue;
         out->failed |= !label_rows(&page, &(*excerpt)->block) || !choose_values(&page, *excerpt);
-        for (size_t i = 0; i < (*excerpt)->block.table->n_metrics && !out->failed; i++)
-            put_metric(&page, *excerpt, i);
+        DPS_EACH_BIT (i, dps_audience_metrics(audience, (*excerpt)->block.table)) {
+            if (!out->failed)
+                put_metric(&page, *excerpt, i);
+        }
     }
     if (page.omitted.len)
         put_heading(out, OMITTED_SERIES, "gauge", "Series of that metric that are left out");

@@ -3,9 +3,10 @@
 
 #include "base/buf.h"
 #include "export/prometheus/excerpt.h"
+#include "metric/audience.h"
 
 typedef DPS_ARRAY(struct dps_excerpt *) dps_excerpts;
 
 /* Holds up to the serial 'settled' are over.  Running out of memory sets 'failed' in 'out'. */
 void dps_prometheus_put_page(struct dps_buf *out, const dps_excerpts *excerpts, int64_t now_ns,
-                             uint64_t settled);
+                             uint64_t settled, struct dps_audience audience);

@@ -141,8 +141,8 @@ bool dps_prometheus_settle(struct dps_prometheus *prometheus, uint64_t serial)
     return true;
 }
 
-int dps_prometheus_render(struct dps_prometheus *prometheus, int64_t now_ns, struct dps_buf *out,
-                          struct dps_error *err)
+int dps_prometheus_render_for(struct dps_prometheus *prometheus, struct dps_audience audience,
+                              int64_t now_ns, struct dps_buf *out, struct dps_error *err)
 {
     dps_excerpts held = { 0 };
     pthread_mutex_lock(&prometheus->lock);
@@ -151,7 +151,7 @@ int dps_prometheus_render(struct dps_prometheus *prometheus, int64_t now_ns, str
         held.at[held.n] = dps_excerpt_ref(prometheus->latest.at[held.n]);
     pthread_mutex_unlock(&prometheus->lock);
 
-    dps_prometheus_put_page(out, &held, now_ns, prometheus->settled ?: UINT64_MAX);
+    dps_prometheus_put_page(out, &held, now_ns, prometheus->settled ?: UINT64_MAX, audience);
     free_excerpts(&held);
     return has_room && !out->failed ? 0 : dps_no_memory(err);
 }

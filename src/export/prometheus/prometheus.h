@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "metric/frame.h"
+#include "metric/audience.h"
 
 #define DPS_PROMETHEUS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
@@ -37,5 +37,11 @@ bool dps_prometheus_settle(struct dps_prometheus *prometheus, uint64_t serial);
 
 /* Appends a whole page as of 'now_ns', which is dps_now_ns().  Its size and its cost grow with
  * 'max_series', and not with the number of rows.  Fails only for lack of memory. */
-int dps_prometheus_render(struct dps_prometheus *prometheus, int64_t now_ns, struct dps_buf *out,
-                          struct dps_error *err);
+int dps_prometheus_render_for(struct dps_prometheus *prometheus, struct dps_audience audience,
+                              int64_t now_ns, struct dps_buf *out, struct dps_error *err);
+
+static inline int dps_prometheus_render(struct dps_prometheus *prometheus, int64_t now_ns,
+                                        struct dps_buf *out, struct dps_error *err)
+{
+    return dps_prometheus_render_for(prometheus, DPS_FULL_AUDIENCE, now_ns, out, err);
+}

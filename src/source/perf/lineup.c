@@ -269,7 +269,7 @@ static void tell_limits(struct opening *opening)
 static int choose_tasks(struct dps_scope *scope, const struct dps_source_opts *opts,
                         struct dps_error *err)
 {
-    scope->per_cpu = opts->all_cpus || opts->sample_hz || (!opts->command_pid && !opts->pids.n);
+    scope->per_cpu = dps_perf_counts_cpus(opts);
     if (scope->per_cpu)
         return 0;
     scope->command_pid = opts->command_pid;

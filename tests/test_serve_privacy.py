@@ -1,0 +1,219 @@
+"""A server tells a client without a certificate no more of processes than that could read."""
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, PYTHON, count_ticks, events, export, need_root, run, wait_for
+from scraping import parse
+from serving import Keys
+
+SECRET = "hunter2"
+OWNER, STRANGER = 64101, 64102
+FETCH = """import sys, urllib.request as u
+print(u.build_opener(u.ProxyHandler({})).open(sys.argv[1]).read().decode(), end="")"""
+PUBLIC = {"process." + name for name in
+          "cpu_ns children_cpu_ns rss_bytes vms_bytes minor_faults major_faults threads".split()}
+ALL = PUBLIC | {"process." + name for name in
+                "read_bytes write_bytes syscall_read_bytes syscall_write_bytes fds".split()}
+NONE = set()
+
+
+def user(uid, capabilities="-all"):
+    return ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups",
+            f"--inh-caps={capabilities}", f"--ambient-caps={capabilities}"]
+
+
+def with_proc(options):
+    return ["unshare", "--mount", "sh", "-c",
+            f'mount -t proc -o {options} proc /proc && exec "$@"', "sh"]
+
+
+@pytest.fixture(scope="module")
+def program():
+    """The build may be where other users cannot go."""
+    need_root("other users and namespaces")
+    with tempfile.TemporaryDirectory(dir="/tmp") as directory:
+        os.chmod(directory, 0o755)
+        for path in [BUILD / "dpscope", *BUILD.glob("dpscope-*.so")]:
+            shutil.copy(path, directory)
+        yield Path(directory, "dpscope")
+
+
+@pytest.fixture
+def watched(spawn):
+    process = spawn(*user(OWNER), "perl", "-e", "$| = 1; print qq(ready\\n); <STDIN>", SECRET,
+                    stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    process.stdout.readline()
+    return process
+
+
+class Host:
+    """A server on the fixed ports of a network namespace, and its clients."""
+
+    def __init__(self, spawn, lab, program, *options, prefix=(), address="127.0.0.1"):
+        lab.ip("link set lo up")
+        self.lab, self.program = lab, program
+        self.process = spawn(*lab.prefix, *prefix, program, "serve", "-i", "20ms", "--grpc",
+                             address, "--metrics", address, *options, stderr=subprocess.PIPE,
+                             text=True)
+        assert any("for /metrics" in line for line in self.process.stderr)
+
+    def watch(self, client, *options, address="127.0.0.1", lab=None):
+        """Leaves run.dps, and returns its rows."""
+        done = (lab or self.lab).run(*client, self.program, "record", "-r", address, "-d", "40ms",
+                                     "-o", "-", *options, text=False)
+        Path("run.dps").write_bytes(done.stdout)
+        return export("run.dps")
+
+    def scrape(self, client, address="127.0.0.1", lab=None):
+        return parse((lab or self.lab).run(*client, PYTHON, "-S", "-c", FETCH,
+                                           f"http://{address}:19377/metrics").stdout)
+
+    def shows(self, client, **where):
+        """The metrics of processes that it gets, on which both listeners must agree."""
+        watched = {row["metric"] for row in self.watch(client, **where)}
+        scraped = {row["metric"] for row in self.scrape(client, **where)}
+        assert "memory.used_bytes" in watched and "dpscope_memory_used_bytes" in scraped
+        shown = {name for name in watched if name.startswith("process.")}
+        assert ("process.info" in shown) == bool(shown)
+        shown -= {"process.info"}
+        assert {name.removesuffix("_total") for name in scraped if "_process_" in name} == {
+            "dpscope_" + name.replace(".", "_").replace("_ns", "_seconds") for name in shown}
+        return shown
+
+    def stop(self):
+        self.process.terminate()
+        said = self.process.stderr.read()
+        assert self.process.wait() == 0, said
+        return said
+
+
+@pytest.fixture
+def serve(spawn, lab, program, watched):
+    def start(*options, **more):
+        return Host(spawn, lab, program, "-s", "memory", "-p", watched.pid, *options, **more)
+    return start
+
+
+def readable(client, pid):
+    """What the kernel itself lets that client read."""
+    script = f"for f in stat io; do cat /proc/{pid}/$f >/dev/null && echo $f; done; true"
+    return {"": NONE, "stat": PUBLIC, "stat io": ALL}[
+        " ".join(run(*client, "sh", "-c", script).stdout.split())]
+
+
+CLIENTS = {
+    "root": ([], ALL),
+    "another user": (user(STRANGER), PUBLIC),
+    "root without capabilities": (["setpriv", "--bounding-set=-all"], PUBLIC),
+    "with a /proc of its own": (with_proc("nosuid") + user(STRANGER), PUBLIC),
+    "under hidepid": (with_proc("hidepid=2") + user(STRANGER), NONE),
+    "root of a container": (["unshare", "--pid", "--fork", "--mount-proc"], NONE),
+}
+
+
+def test_each_client_gets_what_the_kernel_would_show_it(serve, watched):
+    host = serve("--arguments")
+    for who, (client, expected) in CLIENTS.items():
+        assert readable(client, watched.pid) == expected, who
+        assert host.shows(client) == expected, who
+        assert (SECRET in str(export("run.dps"))) == bool(expected), who
+        assert len(events("run.dps", "warning")) == (expected != ALL), who
+    assert host.stop().count("left out for a client") == 2
+
+
+def test_root_of_a_user_namespace_is_not_root(serve):
+    assert serve().shows(["unshare", "--user", "--map-root-user"]) == NONE
+
+
+@pytest.mark.parametrize("options", ["hidepid=1", "hidepid=2", "hidepid=ptraceable"])
+def test_hidepid(serve, watched, options):
+    host = serve(prefix=with_proc(options))
+    inside = ["nsenter", "--mount", "--target", host.process.pid]
+    assert readable(inside + user(STRANGER), watched.pid) == NONE
+    assert host.shows(inside + user(STRANGER)) == NONE
+    assert host.shows(inside) == ALL
+
+
+def test_the_group_that_is_exempt_from_hidepid_is_a_privilege(serve):
+    host = serve(prefix=with_proc(f"hidepid=2,gid={STRANGER}") + user(STRANGER))
+    inside = ["nsenter", "--mount", "--target", host.process.pid]
+    assert host.shows(inside + user(STRANGER + 1)) == NONE
+    assert host.shows(inside + user(STRANGER)) >= PUBLIC
+
+
+@pytest.mark.parametrize("capabilities, expected", [
+    ("-all", ALL), ("+bpf", NONE), ("+sys_ptrace,+dac_read_search", PUBLIC)])
+def test_a_server_that_is_not_root(serve, capabilities, expected):
+    assert serve(prefix=user(OWNER, capabilities)).shows(user(STRANGER)) == expected
+
+
+def test_another_host_gets_no_process_unless_it_has_a_certificate(serve, lab, make_lab):
+    far = make_lab()
+    lab.ip(f"link set right netns {far.name}", "address add 192.0.2.1/24 dev left")
+    far.ip("address add 192.0.2.2/24 dev right", "link set right up")
+    far.await_carrier("right")
+    host = serve(address="[::]")
+    assert host.shows([], address="192.0.2.1", lab=far) == NONE
+    assert host.shows([], address="192.0.2.1") == ALL
+    lab.run("sysctl", "-qw", "net.ipv6.conf.lo.disable_ipv6=0")
+    assert host.shows(user(STRANGER), address="[::1]") == PUBLIC
+    host.stop()
+
+    keys = Keys()
+    rows = serve(*keys.serving, address="0.0.0.0").watch(
+        [], *keys.asking, "--tls-name", "node1.test", address="192.0.2.1", lab=far)
+    assert {row["metric"] for row in rows} >= ALL
+
+
+def test_clients_of_each_kind_watch_at_once(spawn, lab, program, watched):
+    host = Host(spawn, lab, program, "-s", "memory", "--match", SECRET)
+    kinds = ["under hidepid", "root", "another user"]
+    watchers = []
+    for who in kinds:
+        with open(who, "wb") as output:
+            watchers.append(spawn(*lab.prefix, *CLIENTS[who][0], program, "record", "-q", "-r",
+                                  "127.0.0.1", "-o", "-", stdout=output, stderr=subprocess.DEVNULL))
+        wait_for(lambda: count_ticks(who), "its first sample")
+    watched.kill()
+    watched.wait()
+    wait_for(lambda: all(events(who, "process.exit") for who in kinds[1:]), "the exit")
+    for who, watcher in zip(kinds, watchers):
+        watcher.terminate()
+        assert watcher.wait() == 0
+        shown = {row["metric"] for row in export(who) if row["metric"].startswith("process.")}
+        assert shown - {"process.info"} == CLIENTS[who][1]
+    assert {row["event"] for row in export(kinds[0], "--events")} == {"warning"}
+    host.stop()
+
+
+def test_a_path_that_only_root_can_read_is_not_served(spawn, lab, program):
+    titled = spawn("perl", "-e", "$0 = 'db: shop'; $| = 1; print qq(ready\\n); <STDIN>",
+                   stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    titled.stdout.readline()
+    rows = Host(spawn, lab, program, "-p", titled.pid).watch(user(STRANGER))
+    assert {row["labels"]["cmdline"] for row in rows if row["metric"] == "process.info"} == {"db:"}
+
+
+@pytest.mark.parametrize("options", [[], ["--sample"]], ids=["of a process", "with their tasks"])
+def test_perf_counts(serve, options):
+    host = serve("-e", "context-switches", *options)
+    for client, is_root in ([], True), (user(STRANGER), False):
+        has_counts = is_root or bool(options)
+        assert any(row["metric"] == "perf.count" for row in host.watch(client)) == has_counts
+        assert any("_perf_" in row["metric"] for row in host.scrape(client)) == has_counts
+        assert bool(events("run.dps", "perf.sample")) == (is_root and bool(options))
+
+
+def test_the_holders_of_bpf_programs(spawn, lab, program):
+    holder = spawn(*lab.prefix, BUILD / "tests" / "bpf-holder", BUILD / "tests" / "programs.bpf.o",
+                   "dps_xdp_pass", "right", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    host = Host(spawn, lab, program, "-s", "bpf")
+    wait_for(lambda: any(row["labels"].get("pid") == str(holder.pid) for row in host.scrape([])),
+             "the holder")
+    scraped = {row["metric"] for row in host.scrape(user(STRANGER))}
+    assert "dpscope_bpf_runs_total" in scraped and "dpscope_bpf_holder_info" not in scraped
