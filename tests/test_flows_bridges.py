@@ -219,7 +219,7 @@ def test_the_commands_of_a_script_and_the_messages_of_a_log_name_their_bridges()
 
 @pytest.mark.parametrize("between", [
     MORE, "...", "--- snip ---", "# to br-ex", "Traffic to br-ex:", "br-ex is fine.", "Bob",
-    "Table 2:", "**ARP**", "=== egress ===", "root@n1:~# ", "(ovs-ofctl dump-flows is slow)",
+    "vm1:", "TCP/IP", "Table 2:", "**ARP**", "=== egress ===", "root@n1:~# ", "(ovs-ofctl dump-flows is slow)",
     "I ran ovs-ofctl dump-flows and got more:"])
 def test_remarks_within_a_dump_do_not_part_it(between):
     for start in ("", "$ ovs-ofctl dump-flows br0\n"):
@@ -229,7 +229,8 @@ def test_remarks_within_a_dump_do_not_part_it(between):
 
 def test_comments_in_a_file_of_flows_do_not_part_it():
     text = ("# load with ovs-ofctl add-flows br0\nip,actions=goto_table:1\n# ssh traffic\n"
-            "# from br-ex\n## ingress\n# see ovs-ofctl dump-flows br0\ntable=1,actions=1\n")
+            "# from br-ex\n## ingress\n# see ovs-ofctl dump-flows br0\n# host1\n"
+            "table=1,actions=1\n")
     assert json.loads(show(text, "check", "--json"))["empty_tables"] == []
 
 

@@ -8,6 +8,7 @@ program_sources += files(
   'flows/inputs.c',
   'flows/odd_keys.c',
   'flows/ovn.c',
+  'flows/pairs.c',
   'input.c',
   'list.c',
   'list_events.c',

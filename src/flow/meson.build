@@ -33,6 +33,8 @@ core_sources += files(
   'bridge/prompt.c',
   'bridge/repeats.c',
   'bridge/sections.c',
+  'bridge/sections_commands.c',
+  'bridge/sections_headings.c',
   'drop/acl.c',
   'drop/datapath.c',
   'drop/drop.c',

@@ -72,7 +72,7 @@ static const char *find_header(struct dps_boundary *boundary, struct dps_slice t
     struct dps_slice rest = dps_slice_span(found + strlen("OFPST_"), dps_slice_end(text));
     boundary->type = DPS_AT_OTHER_REPLY;
     boundary->name = dps_slice_cut(&rest, ' ');
-    return dps_slice_index(boundary->name, "TABLE METER GROUP GROUP_DESC") >= 0 ? found : NULL;
+    return dps_slice_index(boundary->name, DPS_STATISTICS_REPLIES) >= 0 ? found : NULL;
 }
 
 /* What the words of a line say, if it is a heading. */
@@ -85,7 +85,7 @@ struct heading {
 static struct dps_slice take_heading_word(struct dps_slice *text)
 {
     static const char rules[] = " \t=-*#:[](){}<>_~+|\"'`,.";
-    struct dps_slice word = { 0 };
+    struct dps_slice word = DPS_SLICE("");
     while (!word.len && text->len) {
         word = dps_slice_cut(text, ' ');
         while (dps_is_one_of(dps_slice_first(word), rules))
@@ -100,7 +100,7 @@ static bool read_heading_words(struct heading *heading, struct dps_slice text)
 {
     static const char fillers[] = "flows flow openflow dump dumping rules of for on in the and "
                                   "bridge switch ovs table";
-    struct dps_slice previous = { 0 }, word;
+    struct dps_slice previous = DPS_SLICE(""), word;
     for (size_t i = 0; (word = take_heading_word(&text)).len; i++, previous = word) {
         if (i == MOST_HEADING_WORDS || dps_slice_chr(word, '='))
             return false;
@@ -171,7 +171,7 @@ static bool read_heading(struct dps_boundary *boundary, struct dps_slice text)
         boundary->name = heading.other;
         if (dps_slice_starts(text, "*** ") && !dps_slice_ends(text, "*"))
             boundary->type = DPS_AT_BRIDGE; /* Mininet's switches may have any name. */
-        else if (!dps_looks_like_file(heading.other))
+        else if (!dps_has_text_extension(heading.other))
             boundary->type = is_ruled || heading.has_subject ? DPS_AT_TITLE : DPS_AT_WORD;
         return boundary->type == DPS_AT_FILE ||
                ((dps_is_plain_name(heading.other) || dps_slice_chr(heading.other, ' ')) &&

@@ -5,6 +5,9 @@
 #include "flow/bridge/names.h"
 #include "flow/flow.h"
 
+/* What follows "OFPST_" in the replies that read/statistics.h reads. */
+#define DPS_STATISTICS_REPLIES "TABLE METER GROUP GROUP_DESC"
+
 enum dps_boundary_type {
     DPS_AT_FLOW,        /* A flow has another label than the line before it. */
     DPS_AT_COMMAND,     /* See command.h. */

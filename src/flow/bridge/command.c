@@ -397,3 +397,31 @@ bool dps_command_line_read(struct dps_command_line *line, struct dps_slice text)
     }
     return ok && unroll_loop(line);
 }
+
+size_t dps_count_dump_calls(const struct dps_command_line *command)
+{
+    size_t n = 0;
+    DPS_EACH (call, &command->calls)
+        n += call->type == DPS_CALL_DUMP && !call->is_redirected;
+    return n;
+}
+
+bool dps_dumps_several_bridges(const struct dps_command_line *command)
+{
+    size_t n = dps_count_dump_calls(command);
+    return n > 1 ||
+           (n && command->is_loop && dps_is_shell_variable(command->calls.at->location.bridge));
+}
+
+bool dps_varies_by_host(const struct dps_command_line *command)
+{
+    if (!command->calls.n || !(command->is_loop || command->calls.n > 1))
+        return false;
+    const struct dps_location *first = &command->calls.at->location;
+    const struct dps_location *last = &command->calls.at[command->calls.n - 1].location;
+    return first->bridge.len && !dps_is_shell_variable(first->bridge) &&
+           dps_slice_equal(first->bridge, last->bridge) &&
+           (dps_is_shell_variable(first->host) || dps_is_shell_variable(first->container) ||
+            !dps_slice_equal(first->host, last->host) ||
+            !dps_slice_equal(first->container, last->container));
+}

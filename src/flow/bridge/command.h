@@ -49,6 +49,14 @@ bool dps_is_command_line(struct dps_slice text);
  * values.  False if memory ran out. */
 bool dps_command_line_read(struct dps_command_line *line, struct dps_slice text);
 
+/* Those of dump-flows whose output is not sent to a file. */
+size_t dps_count_dump_calls(const struct dps_command_line *command);
+
+bool dps_dumps_several_bridges(const struct dps_command_line *command);
+
+/* Whether it dumps one bridge on one host or container after another. */
+bool dps_varies_by_host(const struct dps_command_line *command);
+
 /* Makes one text of several, in 'arena'.  False if memory ran out. */
 bool dps_join_slices(struct dps_arena *arena, const struct dps_slice *parts, size_t n_parts,
                      struct dps_slice *whole);

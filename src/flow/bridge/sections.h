@@ -42,8 +42,8 @@ struct dps_sections {
     struct dps_arena texts; /* Names that had to be put together. */
 };
 
-#define DPS_EACH_SPAN(span, sections, section)                                                   \
-    for (const struct dps_input_span *span = dps_input_span_at(sections, (section)->first_span); \
+#define DPS_EACH_SPAN(span, sections, section)                                                     \
+    for (const struct dps_input_span *(span) = dps_input_span_at(sections, (section)->first_span); \
          (span); (span) = dps_input_span_at(sections, (span)->next))
 
 static inline const struct dps_input_span *dps_input_span_at(const struct dps_sections *sections,
