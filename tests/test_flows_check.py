@@ -141,13 +141,14 @@ def random_masked(chance, bits):
 
 @pytest.mark.parametrize("flow", [
     lambda i, chance: of(f"priority={i},tun_id={random_masked(chance, 64)}", f"output:{i % 9}"),
+    lambda i, chance: of(f"priority={i},tun_id=0/{i + 1}"),
     lambda i, chance: of(f"reg1={i},reg0={random_masked(chance, 32)}", f"output:{i % 9}"),
     lambda i, chance: of(f"tun_id={random_masked(chance, 64)}", f"output:{int(i == 77)}"),
     lambda i, chance: of(f"reg0={1 + i % 2}/{1 + i % 2},{('tun_id', 'pkt_mark')[i % 2]}={i}",
                          f"output:{i % 2}"),
     lambda i, chance: of(("tun_id={0},pkt_mark={0}", "pkt_mark={0},in_port={0}",
                           "in_port={0},tun_id={0}")[i % 3].format(i + 1), f"output:{i % 7}"),
-], ids=["priorities", "one key", "one action", "two ACLs", "three pairs of fields"])
+], ids=["priorities", "nested masks", "one key", "one action", "two ACLs", "three pairs of fields"])
 def test_large_tables_are_checked_within_the_limit(flow):
     """To compare all pairs would take nine times the limit."""
     chance = random.Random(1)

@@ -1,5 +1,6 @@
 """The graph of OpenFlow tables."""
 import json
+import random
 import re
 from collections import Counter
 from xml.etree import ElementTree
@@ -86,9 +87,34 @@ def test_the_graph_heads_the_page_where_it_can_be_drawn(monkeypatch):
     text = of("ip", "resubmit(,1)") + of(table=1)
     page = show(text, "html")
     assert page.index("<h1>") < page.index("<svg") < page.index("<h2")
-    tangle = "".join(of(f"reg0={i}", f"resubmit(,{i % 20})", i // 20) for i in range(400))
-    assert "more than 300 jumps" in flows(tangle, "html").stderr
     monkeypatch.setenv("PATH", "/nowhere")
     done = flows(text, "html")
     assert "<svg" not in done.stdout and "Table 1" in done.stdout
     assert "install Graphviz" in done.stderr
+
+
+def test_many_tables_and_jumps_are_merged_and_still_counted():
+    chance = random.Random(1)
+    lines = [(chance.randrange(900), chance.randrange(900), chance.randrange(2))
+             for _ in range(999)]
+    text = "".join(of(f"reg0={i}", f"resubmit(,t{to})", f"t{table}", packets)
+                   for i, (table, to, packets) in enumerate(lines)) + of(table="t899", packets=1)
+    labels, edges = drawn(text)
+    assert len(labels) == 255 and len(edges) <= 300
+    n_tables = len({899, *(line[0] for line in lines), *(line[1] for line in lines)})
+    assert labels[-1][0] == f"{n_tables - 254} more tables" and "table t899" in labels[0]
+    flows_drawn = [int(label[1].split()[0]) for label in labels if "flow" in label[1]]
+    assert sum(flows_drawn) == 1000
+    assert len(graph(text)[0]) == n_tables
+
+
+def test_the_jumps_beyond_the_busiest_are_summed_up():
+    text = "".join(of(f"reg0={i}", f"resubmit(,{i % 20})", i // 20, i) for i in range(400))
+    assert len(drawn(text)[1]) == 300
+    assert f"100 more jumps, with {sum(range(100)):,} packets, not drawn" in show(text, "html")
+
+
+def test_the_bridges_beyond_the_first_are_summed_up():
+    text = "".join(f"$ ovs-ofctl dump-flows br{i}\n" + of(packets=2) for i in range(100))
+    words = list(ElementTree.fromstring(show(text, "graph", "--svg")).itertext())
+    assert words.count("table 0") == 16 and "84 more bridges, with 168 packets, not drawn" in words

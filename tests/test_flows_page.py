@@ -122,6 +122,7 @@ def test_a_large_tree_has_elements_only_for_what_is_near(page):
     text = "".join(dp(0, 1, f"recirc({i:#x})") + dp(i, 1, f"ct(zone={i}),recirc(0xffff)")
                    + dp(i, 2, "drop") for i in range(1, 5001)) + dp(0xffff, 1, "9")
     page.open(text, "html")
+    page.find("nav a").click()
     wait_for(lambda: page.in_sight(FLOWS), "the first flows")
     assert page.ask("document.querySelectorAll('*').length") < 20000
     assert page.texts("nav a") == ["Port 1 10,001", "Orphans  5,000"]
@@ -130,7 +131,7 @@ def test_a_large_tree_has_elements_only_for_what_is_near(page):
         "actions: recirc(0x10e1)", "actions: ct(zone=4321),recirc(0xffff)"], "the path")
     page.driver.find_element(By.LINK_TEXT, "0xffff").click()
     wait_for(lambda: "actions: 9" in page.in_sight(".actions"), "the shared node")
-    page.ask("document.querySelector('.node').click()")
+    page.ask("document.querySelector('li.node').click()")
     wait_for(lambda: "recirc_id(0x1),in_port(2)" in "".join(page.in_sight(FLOWS)), "the fold")
     page.ask("location.hash = 'flow_9000'")
     wait_for(lambda: "actions: recirc(0xbb9)" in page.in_sight(".actions"), "a flow by its id")
@@ -155,8 +156,34 @@ def test_the_drawing_links_to_the_tree_and_no_link_is_dead(page, text):
     links = page.ask("[...document.querySelectorAll('a')].map(a => a.getAttribute('href') ?? "
                      "a.getAttribute('xlink:href')).filter(Boolean)")
     ids = page.ask("[...document.querySelectorAll('[id]')].map(e => '#' + e.id)")
-    assert "#block_0" in links and set(links) <= set(ids)
+    assert "#flows_0_0" in links and set(links) <= set(ids)
     assert len(page.texts(FLOWS)) == len(flow_lines(text))
+
+
+@pytest.mark.parametrize("n_others", [0, 6000], ids=["plain", "packed"])
+def test_a_click_in_the_drawing_shows_its_flows(page, n_others):
+    lost = [dp(1, port, "drop", 5, "ct_state(+inv+trk)") for port in range(1, 10)]
+    text = (dp(0, 1, "recirc(0x1)") * n_others + "".join(lost) + dp(0, 1, "drop")
+            + "".join(dp(0, port, "recirc(0x1)") + dp(1, port, "2") for port in range(1, 10)))
+    page.open(text, "graph", "--html")
+    n_flows = f"{len(flow_lines(text)):,}"
+
+    def click(words, found):
+        texts = page.driver.find_elements(By.XPATH, f"//*[name()='text'][contains(., '{words}')]")
+        texts[-1].click()
+        wait_for(lambda: page.find("#found").text == f"{found} of {n_flows} flows",
+                 lambda: page.find("#found").text)
+
+    click("+inv: drop", 9)
+    wait_for(lambda: lost[0].split(", actions")[0] in page.in_sight(".chosen"), "the first of them")
+    assert page.find("#chosen").text == "Dropped: +inv: drop"
+    page.search("in_port(4)", f"1 of {n_flows} flows")
+    page.find("#chosen").click()
+    click("Dropped", 10)
+    page.find("#chosen").click()
+    click("3 more ports", 9)
+    page.find("#chosen").click()
+    wait_for(lambda: page.find("#found").text == "" and page.in_sight("svg"), "all flows")
 
 
 def test_the_graph_of_tables_links_to_their_folds(page):
@@ -173,7 +200,7 @@ def test_names_stay_text(page, tmp_path):
     page.open("", "-i", '"></title><b>,dump', "html")
     assert page.texts("li") == flow_lines(text) and page.texts("h1") == ['"></title><b>']
     page.open(edge("dp-odd-names"), "graph", "-h")
-    assert page.texts("img, b") == [] and "output_<b>x" in page.texts("text")
+    assert page.texts("img, b") == [] and "<b>x" in map(str.strip, page.texts("text"))
 
 
 def test_heat_themes_and_highlights(page, tmp_path):

@@ -1,4 +1,4 @@
-"""The views for a terminal, the summary and the graph."""
+"""The views for a terminal, and the summary."""
 import json
 import re
 from collections import Counter
@@ -7,7 +7,7 @@ import pytest
 
 from flows import (DATA, counted, dp, edge, flow_lines, flows, listed, misread, of, ovn, show,
                    summary, without_color)
-from harness import DPSCOPE, dpscope, run
+from harness import DPSCOPE, dpscope
 
 
 def rows(text, *args):
@@ -220,33 +220,3 @@ def test_summary_never_shows_unknown_as_zero_and_adds_beyond_64_bits(tmp_path):
     (tmp_path / "a").write_text(f"n_packets={2**64 - 1}, n_bytes=1, ip actions=drop\n")
     result = json.loads(dpscope("flows", "a", "a", "--json").stdout)
     assert (result["packets"], len(result["inputs"])) == (2**65 - 2, 2)
-
-
-def edges_of(text):
-    """As Graphviz understands them."""
-    graph = json.loads(run("dot", "-Tdot_json", input=show(text, "datapath", "graph")).stdout)
-    names = [node["name"] for node in graph["objects"]]
-    return {(names[edge["tail"]], names[edge["head"]]) for edge in graph["edges"]}, names
-
-
-def test_graph_leads_from_inputs_through_blocks_to_ends():
-    edges, names = edges_of(dp(0, 1, "clone(ct(zone=5),recirc(0x1)),2") + dp(1, 1, "drop")
-                            + dp(0, 3, "userspace(pid=1)") + dp(0, 3, "pop_vlan")
-                            + dp(0, 3, "frob(1)"))
-    assert edges == {
-        ("input_1", "flow_block_0"), ("flow_block_0", "CT zone 5"), ("flow_block_0", "output_2"),
-        ("flow_block_0", "flow_block_1"), ("flow_block_1", "drop"), ("input_3", "flow_block_2"),
-        ("flow_block_2", "userspace"), ("flow_block_3", "drop"), ("flow_block_4", "end")}
-    assert "cluster_recirc_0x1_1" in names
-
-
-@pytest.mark.parametrize("text", [edge("dp-odd-names"), edge("dp-loop"), ovn("dp-m"),
-                                  dp(port='a"\\', actions="1," * 9999 + "2")],
-                         ids=["names", "loop", "ovn", "long"])
-def test_graphviz_draws_any_graph_without_complaint(text):
-    done = run("dot", "-Tsvg", input=show(text, "graph"))
-    assert done.stderr == "" and "<b>" not in done.stdout
-
-
-def test_a_drawing_without_graphviz_names_the_remedy():
-    assert "install Graphviz" in flows(dp(), "graph", "-h", env={"PATH": "/none"}, status=1).stderr

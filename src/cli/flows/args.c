@@ -118,7 +118,7 @@ static const struct cli_flow_view views[] = {
     { "graph", DPS_NO_KIND, CLI_FLOWS_DATA, dps_write_flow_graph, dps_write_flow_graph_json,
       .write_page = dps_write_flow_graph_page, .options = graph_options, .takes_one_input = true,
       .shows_drops = true,
-      .about = "Draws the jumps between OpenFlow tables, or the paths through the datapath.",
+      .about = "Draws the jumps between OpenFlow tables, or the passes through the datapath.",
       .example = "dpscope flows -i dump.txt -f 'packets>0' graph --svg > busy.svg" },
     { "drops", DPS_NO_KIND, CLI_FLOWS_CONSOLE, dps_write_flow_drops, dps_write_flow_drops_json,
       .takes_one_input = true, .shows_drops = true,

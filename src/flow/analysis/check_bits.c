@@ -1,5 +1,6 @@
 #include "flow/analysis/check_bits.h"
 
+#define LEAST_SAMPLE 24
 #define MOST_SLOTS (2 * DPS_MAX_TERMS)
 #define LOWEST_BIT_OF_EACH_BYTE UINT64_C(0x0101010101010101)
 
@@ -20,7 +21,9 @@ struct tally {
 
 void dps_sample_rules(struct dps_rule_sample *sample, struct dps_check_rules rules)
 {
-    sample->n = DPS_MIN(rules.n, DPS_COUNT(sample->at));
+    /* A poor choice costs the more, the more rules it divides. */
+    sample->n =
+        DPS_MIN(rules.n, DPS_CLAMP(rules.n / 8, (size_t)LEAST_SAMPLE, DPS_COUNT(sample->at)));
     for (size_t i = 0; i < sample->n; i++) {
         /* Even steps would meet only one kind of rule where kinds take turns. */
         size_t start = rules.n * i / sample->n, end = rules.n * (i + 1) / sample->n;

@@ -31,7 +31,7 @@ static inline enum dps_bit_demand dps_rule_demand(const struct dps_check_rule *r
 
 /* A few rules that stand for a set.  The same set always gives the same. */
 struct dps_rule_sample {
-    const struct dps_check_rule *at[24];
+    const struct dps_check_rule *at[120];
     size_t n;
 };
 

@@ -68,6 +68,31 @@ static unsigned rate_bit(const unsigned *matches, const unsigned *rules)
            rules[DPS_BIT_SET] * (matches[DPS_BIT_CLEAR] + matches[DPS_BIT_OPEN]);
 }
 
+static int compare_ranks(const void *a, const void *b)
+{
+    return DPS_COMPARE(rank_of(*(const struct dps_check_rule *const *)b),
+                       rank_of(*(const struct dps_check_rule *const *)a));
+}
+
+/* Searches look only for higher rules, so a bit that goes with the priority spares them the most.
+ * Half of a sample says less than all of it, and must therefore speak clearly for such a bit. */
+static bool choose_bit(struct dps_check_rules rules, struct dps_match_bit *bit)
+{
+    struct dps_rule_sample all;
+    dps_sample_rules(&all, rules);
+    unsigned rating = dps_choose_bit(&all, &all, rate_bit, bit);
+    if (rules.n < DPS_COUNT(all.at))
+        return rating;
+
+    struct dps_rule_sample higher = all;
+    struct dps_match_bit other;
+    dps_array_sort(&higher, compare_ranks);
+    higher.n /= 2;
+    if (2 * dps_choose_bit(&all, &higher, rate_bit, &other) > rating + rating / 3)
+        *bit = other;
+    return rating;
+}
+
 static bool add_node(struct dps_cover *cover, struct dps_check_rules rules)
 {
     size_t index = cover->nodes.n;
@@ -76,10 +101,8 @@ static bool add_node(struct dps_cover *cover, struct dps_check_rules rules)
     if (!dps_array_push(&cover->nodes, node))
         return false;
 
-    struct dps_rule_sample sample;
     struct dps_check_rules parts[DPS_N_BIT_DEMANDS] = { 0 };
-    dps_sample_rules(&sample, rules);
-    if (rules.n > MOST_RULES_OF_LEAF && dps_choose_bit(&sample, &sample, rate_bit, &node.bit))
+    if (rules.n > MOST_RULES_OF_LEAF && choose_bit(rules, &node.bit))
         dps_divide_rules(rules, node.bit, parts);
     for (size_t i = 0; !node.bit.mask && i < rules.n; i++)
         node.rank = DPS_MAX(node.rank, rank_of(rules.at[i]));

@@ -40,20 +40,28 @@ static uint32_t add_target(struct job *job, const struct dps_value *action)
     return table == DPS_NO_ID ? add_table(job, dps_unquote(name)) : add_own_table(job, table);
 }
 
+/* Adds it if it is new.  NULL if memory ran out. */
+static struct dps_table_jump *find_jump(struct dps_tables *tables, uint32_t from, uint32_t to)
+{
+    const uint32_t pair[] = { from, to };
+    uint32_t id = dps_intern(&tables->pairs, DPS_BYTES_OF(pair));
+    if (id == DPS_NO_ID || (id == tables->jumps.n &&
+                            !dps_array_push(&tables->jumps, (struct dps_table_jump){ from, to })))
+        return NULL;
+    return &tables->jumps.at[id];
+}
+
 static void add_jump(void *arg, const struct dps_value *action)
 {
     struct job *job = arg;
-    struct dps_tables *tables = job->tables;
-    uint32_t pair[] = { job->from, add_target(job, action) };
-    if (pair[1] == DPS_NO_ID || job->dissector.failed)
+    uint32_t to = add_target(job, action);
+    if (to == DPS_NO_ID || job->dissector.failed)
         return;
-    uint32_t id = dps_intern(&tables->pairs, DPS_BYTES_OF(pair));
-    struct dps_table_jump fresh = { pair[0], pair[1] };
-    if (id == DPS_NO_ID || (id == tables->jumps.n && !dps_array_push(&tables->jumps, fresh))) {
+    struct dps_table_jump *jump = find_jump(job->tables, job->from, to);
+    if (!jump) {
         job->dissector.failed = true;
         return;
     }
-    struct dps_table_jump *jump = &tables->jumps.at[id];
     if (jump->last != job->dissector.flow)
         dps_totals_add(&jump->totals, job->dissector.flow);
     jump->last = job->dissector.flow;
@@ -111,6 +119,85 @@ int dps_tables_make(struct dps_tables *tables, const struct dps_dump *dump,
     bool failed = job.dissector.failed;
     dps_dissector_free(&job.dissector);
     return failed ? dps_no_memory(err) : 0;
+}
+
+static void add_totals(struct dps_totals *sum, const struct dps_totals *part)
+{
+    sum->packets += part->packets;
+    sum->bytes += part->bytes;
+    sum->n_flows += part->n_flows;
+    sum->n_counted += part->n_counted;
+    sum->n_weighed += part->n_weighed;
+    sum->n_hit += part->n_hit;
+}
+
+static int compare_tables(const void *left, const void *right, void *list)
+{
+    const struct dps_table *a = (const struct dps_table *)list + *(const uint32_t *)left;
+    const struct dps_table *b = (const struct dps_table *)list + *(const uint32_t *)right;
+    return DPS_COMPARE(b->drops.packets, a->drops.packets)
+               ?: DPS_COMPARE(b->totals.packets, a->totals.packets) ?: DPS_COMPARE(a, b);
+}
+
+/* Fills 'kept', which is empty.  'ids' has room for two numbers for each table. */
+static bool merge_tables(struct dps_tables *kept, const struct dps_tables *all, size_t most_tables,
+                         uint32_t *ids)
+{
+    uint32_t *order = ids + all->list.n, last = (uint32_t)most_tables - 1;
+    for (uint32_t i = 0; i < all->list.n; i++)
+        order[i] = i;
+    qsort_r(order, all->list.n, sizeof *order, compare_tables, all->list.at);
+
+    struct dps_table rest = { .n_merged = all->list.n - last };
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < all->list.n; i++) {
+        const struct dps_table *table = &all->list.at[order[i]];
+        ids[order[i]] = DPS_MIN(i, last);
+        if (i < last) {
+            ok = dps_array_push(&kept->list, *table);
+        } else {
+            add_totals(&rest.totals, &table->totals);
+            add_totals(&rest.drops, &table->drops);
+        }
+    }
+    ok = ok && dps_array_push(&kept->list, rest);
+    for (size_t i = 0; ok && i < all->jumps.n; i++) {
+        const struct dps_table_jump *jump = &all->jumps.at[i];
+        struct dps_table_jump *merged = find_jump(kept, ids[jump->from], ids[jump->to]);
+        ok = merged;
+        if (ok)
+            add_totals(&merged->totals, &jump->totals);
+    }
+    return ok;
+}
+
+static int compare_jumps(const void *left, const void *right)
+{
+    const struct dps_table_jump *a = left, *b = right;
+    return DPS_COMPARE(b->totals.packets, a->totals.packets)
+               ?: DPS_COMPARE(a->from, b->from) ?: DPS_COMPARE(a->to, b->to);
+}
+
+bool dps_tables_condense(struct dps_tables *tables, size_t most_tables, size_t most_jumps)
+{
+    if (tables->list.n > most_tables) {
+        struct dps_tables all = *tables;
+        *tables = (struct dps_tables){ .names = all.names };
+        all.names = (struct dps_intern){ 0 };
+        uint32_t *ids = calloc(all.list.n, 2 * sizeof *ids);
+        bool ok = ids && merge_tables(tables, &all, most_tables, ids);
+        free(ids);
+        dps_tables_free(&all);
+        if (!ok)
+            return false;
+    }
+    if (tables->jumps.n > most_jumps) {
+        dps_array_sort(&tables->jumps, compare_jumps);
+        tables->n_more_jumps = tables->jumps.n - most_jumps;
+        while (tables->jumps.n > most_jumps)
+            add_totals(&tables->more_jumps, &tables->jumps.at[--tables->jumps.n].totals);
+    }
+    return true;
 }
 
 void dps_tables_free(struct dps_tables *tables)

@@ -8,6 +8,7 @@ struct dps_table {
     struct dps_slice name;           /* Or its number. */
     struct dps_totals totals, drops; /* Of the selected flows. */
     bool missing;                    /* A flow jumps to it, but the dump has no flow of it. */
+    size_t n_merged; /* The tables that this one stands for, if it is the one for the rest. */
 };
 
 struct dps_table_jump {
@@ -21,6 +22,10 @@ struct dps_tables {
     DPS_ARRAY(struct dps_table) list;
     DPS_ARRAY(struct dps_table_jump) jumps;
 
+    /* The jumps that dps_tables_condense() has left out. */
+    size_t n_more_jumps;
+    struct dps_totals more_jumps;
+
     struct dps_intern names, pairs;
 };
 
@@ -29,3 +34,7 @@ struct dps_tables {
 int dps_tables_make(struct dps_tables *tables, const struct dps_dump *dump,
                     const struct dps_drop_list *drops, struct dps_error *err);
 void dps_tables_free(struct dps_tables *tables);
+
+/* Keeps the tables that drop the most or else are the busiest, and merges the rest into the last.
+ * Then it keeps the busiest jumps.  False if memory ran out. */
+bool dps_tables_condense(struct dps_tables *tables, size_t most_tables, size_t most_jumps);

@@ -6,9 +6,11 @@ const byId = (id) => document.getElementById(id);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const ENTITIES = { "&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&nbsp;": "\xa0" };
 const MOST_MARKS = 2000;
+const MOST_ROWS_ABOVE_CHOSEN = 10;
 
 let words = [];
 let searches = 0;
+let chosen = null; // The numbers of the flows behind what was clicked in the graph.
 
 async function unpack(packed) {
   const text = atob(packed);
@@ -23,6 +25,7 @@ class Row {
     const tag = html.slice(0, html.indexOf(">"));
     this.kind = /class="(node|actions)/.exec(tag)?.[1] ?? "flow";
     this.depth = Number(/--depth:(\d+)/.exec(tag)?.[1] ?? 1);
+    this.number = /id="flow_(\d+)/.exec(tag)?.[1];
     this.hit = tag.includes('class="hit');
     this.text = html.replace(/<[^>]*>/g, "").replace(/&\w+;/g, (name) => ENTITIES[name]).toLowerCase();
     this.parent = null; // In a tree, the node or the actions that it is under.
@@ -70,6 +73,7 @@ class Chunk {
     [...this.list.children].forEach((element, i) => {
       element.hidden = this.rows && !this.rows[i].shown;
       element.classList.toggle("folded", Boolean(this.rows?.[i].folded));
+      element.classList.toggle("chosen", Boolean(chosen?.has(this.rows?.[i].number)));
     });
   }
 
@@ -231,7 +235,7 @@ async function search() {
     return { text: excluded ? text.slice(1) : text, excluded };
   });
   markSoon();
-  if (!words.length && !onlyHit) {
+  if (!words.length && !onlyHit && !chosen) {
     for (const fold of folds) fold.showAll();
     byId("found").value = "";
     return;
@@ -246,16 +250,40 @@ async function search() {
   let count = 0;
   let total = 0;
   for (const fold of folds) {
-    count += fold.narrow((flow) => (flow.hit || !onlyHit) && fits(flow));
+    count += fold.narrow((flow) => (flow.hit || !onlyHit) && (!chosen || chosen.has(flow.number)) && fits(flow));
     total += fold.rows.filter((row) => row.kind === "flow").length;
   }
   byId("found").value = `${count.toLocaleString("en")} of ${total.toLocaleString("en")} flows`;
 }
 
-function clearSearch() {
+// 'target' is what a row or a box of the graph links to, or null for all flows.
+function choose(target) {
+  const rows = target ? [target, ...target.children] : [];
+  chosen = target && new Set(rows.flatMap((row) => row.dataset.flows?.split(" ") ?? []));
+  const names = target ? [target.parentElement, target].map((part) => part.dataset.name) : [];
+  byId("chosen").textContent = names.filter(Boolean).join(": ");
+  byId("chosen").hidden = !target;
+  document.body.classList.toggle("choosing", Boolean(target));
+}
+
+function clearSearch(target = null) {
   byId("search").value = "";
   byId("only-hit").checked = false;
+  choose(target);
   return search();
+}
+
+async function showChosen(target) {
+  await clearSearch(target);
+  for (const chunk of chosen ? chunks.values() : []) {
+    const index = chunk.rows?.findIndex((row) => chosen.has(row.number)) ?? -1;
+    if (index < 0) continue;
+    const element = await uncoverRow({ chunk, index });
+    // The way to the first of them is worth seeing, unless it would push that out of the window.
+    const above = chunk.fold.rows.filter((row) => row.shown).indexOf(chunk.rows[index]);
+    (above < MOST_ROWS_ABOVE_CHOSEN ? chunk.fold.element : element).scrollIntoView();
+    return;
+  }
 }
 
 function placeOf(element) {
@@ -298,6 +326,8 @@ async function uncoverRow({ chunk, index }) {
 // A link must arrive, also where the search has hidden or someone has folded.
 async function reveal(id) {
   let target = byId(id);
+  if (target?.matches("[data-name]")) return showChosen(target);
+  if (!id && chosen) return clearSearch();
   if (target?.matches("summary h2")) {
     if (target.closest("[hidden]")) await clearSearch();
     target.closest("details").open = true;
@@ -333,6 +363,11 @@ byId("search").oninput = () => {
 // Unpacking can start while the words are typed.
 byId("search").onfocus = async () => {
   for (const fold of folds) await fold.read();
+};
+byId("chosen").onclick = () => {
+  choose(null);
+  search();
+  scrollTo(0, 0);
 };
 byId("only-hit").onchange = search;
 byId("heat").onchange = (event) => document.body.classList.toggle("heat", event.target.checked);

@@ -1,11 +1,17 @@
-/* The graph view: graph.c writes it in each form, from the DOT that these make of the one dump. */
+/* The graph view: graph.c writes it in each form, from the DOT that the others make. */
 #pragma once
 
 #include "flow/view/view.h"
 
+/* Of the only dump.  Unless 'targets' is NULL, the graph has links into the page, and 'targets'
+ * gets the markup that they lead to. */
 int dps_put_path_graph(const struct dps_flow_view *view, struct dps_buf *out,
-                       struct dps_error *err);
+                       struct dps_buf *targets, struct dps_error *err);
 
-/* With 'linked', each table leads to its fold on the page.  Refuses more than 'most_jumps'. */
-int dps_put_table_graph(const struct dps_flow_view *view, bool linked, size_t most_jumps,
-                        struct dps_buf *out, struct dps_error *err);
+/* With 'linked', each table leads to its fold on the page. */
+int dps_put_table_graph(const struct dps_flow_view *view, struct dps_buf *out, bool linked,
+                        struct dps_error *err);
+
+/* Appends an <svg> element, and for a page what its links need. */
+int dps_draw_graph(const struct dps_flow_view *view, bool for_page, struct dps_buf *out,
+                   struct dps_error *err);

@@ -1,247 +1,338 @@
-/* The paths through the datapath, for Graphviz. */
-#include "flow/analysis/recirc.h"
-#include "flow/style/color.h"
+/* The diagram of the datapath's passes, for Graphviz. */
+#include "base/markup.h"
+#include "flow/analysis/passes.h"
 #include "flow/view/graph.h"
 #include "flow/view/graphviz.h"
+#include "flow/view/summary.h"
 
-#define STATE_COLOR "#cfe3ff"
-#define CT_COLOR "#ffd2cc"
+#define LOSS_COLOR "#c0201c"
+#define PASS_COLOR "#1f5f99"
+#define FAINT_COLOR "#666d78"
+#define WIDEST_PEN 5
+#define LONGEST_NAME 60
+
+/* SVG leaves out plain blanks at either end of a text. */
+#define BLANK "&#160;"
+
+static const struct box_style {
+    const char *node;  /* Its name in DOT. */
+    const char *title; /* A pass has its own. */
+    const char *noun;  /* For its rows. */
+    const char *color, *arrow_color;
+} styles[DPS_N_BOX_KINDS] = {
+    [DPS_BOX_INPUT] = { "input", "In at port", "port", "#fff2c2" },
+    [DPS_BOX_PASS] = { "pass", "", "kind", "#cfe3ff", PASS_COLOR },
+    [DPS_BOX_OUTPUT] = { "output", "Out at port", "port", "#d5f0d0", "#1b7030" },
+    [DPS_BOX_TUNNEL] = { "tunnel", "Into a tunnel to", "tunnel", "#d5f0d0", "#1b7030" },
+    [DPS_BOX_DECAP] = { "decap", "Decapsulated, and in again at", "port", "#fff2c2" },
+    [DPS_BOX_USERSPACE] = { "userspace", "To userspace", "reason", "#e8dcf5" },
+    [DPS_BOX_REJECTED] = { "rejected", "Rejected", "cause", "#ffe2c2" },
+    [DPS_BOX_UNDECIDED] = { "undecided", "Perhaps lost", "cause", "#ffe2c2" },
+    [DPS_BOX_LOST] = { "drop", "Dropped", "cause", "#ffd2cc", LOSS_COLOR },
+    [DPS_BOX_UNKNOWN] = { "unknown", "Not followed further", "kind", "#e6e8eb" },
+};
 
 struct graph {
     const struct dps_flow_view *view;
+    struct dps_diagram diagram;
     struct dps_buf *out;
-    struct dps_recirc recirc;
-    struct dps_dissector dissector; /* Its 'failed' stands for the whole graph. */
-
-    struct dps_intern ends;        /* Ports and the like, which are declared once. */
-    DPS_ARRAY(size_t) last_source; /* By end: 1 + the block that has last led to it. */
+    bool is_linked;
+    bool input_is_on_top; /* Of the passes, which is narrower than a column of its own. */
     struct dps_buf name;
-    size_t block; /* The serial of the one at hand. */
-    size_t n_edges;
 };
 
-static size_t serial_of(const struct graph *graph, const struct dps_recirc_block *block)
+static const struct dps_diagram_box *box_at(const struct graph *graph, uint32_t box)
 {
-    return dps_flow_serial(graph->view, graph->view->dumps, block->flows[0]);
+    return &graph->diagram.boxes.at[box];
 }
 
-static void put_cluster_name(struct dps_buf *out, const struct dps_recirc_node *node)
+/* That of a row, or a box's title.  It lasts until the next call. */
+static struct dps_slice name_of(struct graph *graph, struct dps_diagram_place place)
 {
-    dps_buf_printf(out, "\"cluster_recirc_0x%llx_", (unsigned long long)node->recirc_id);
-    dps_dot_put(out, node->port);
-    dps_buf_putc(out, '"');
-}
-
-static bool is_notable(const struct dps_item *item)
-{
-    enum dps_role role = dps_role_of(item->name);
-    return role == DPS_ROLE_CT || role == DPS_ROLE_CT_CLEAR ||
-           (item->section == DPS_SECTION_MATCH && dps_slice_is(item->pair.key, "ct_state") &&
-            !dps_slice_ends(item->pair.value, "/0"));
-}
-
-/* The keys of a flow's match, or the names of its actions. */
-static void put_row(struct graph *graph, enum dps_section section)
-{
-    struct dps_dissector *dissector = &graph->dissector;
-    bool is_match = section == DPS_SECTION_MATCH, notable = false;
-    const dps_items *items = is_match ? dps_dissect_head(dissector) : dps_dissect_tail(dissector);
-    dps_buf_clear(&graph->name);
-    dps_buf_puts(&graph->name, is_match ? "" : "actions: ");
-    size_t start = graph->name.len;
-    for (size_t i = 0; i < items->n; i++) {
-        if (items->at[i].section != section)
-            continue;
-        dps_buf_puts(&graph->name, graph->name.len > start ? "," : "");
-        dps_buf_put_slice(&graph->name, items->at[i].pair.key);
-        notable |= is_notable(&items->at[i]);
+    const struct dps_diagram_box *box = box_at(graph, place.box);
+    const struct box_style *style = &styles[box->kind];
+    const struct dps_diagram_row *row =
+        place.row == DPS_NO_ID ? NULL : &graph->diagram.rows.at[place.row];
+    struct dps_buf *text = &graph->name;
+    text->len = 0;
+    if (row && row->n_merged) {
+        dps_buf_printf(text, "%s more %ss", dps_human_exact(row->n_merged).text, style->noun);
+    } else {
+        struct dps_slice name = row              ? row->name
+                                : box->title.len ? box->title
+                                                 : dps_slice_of(style->title);
+        size_t len = DPS_MIN(name.len, (size_t)LONGEST_NAME);
+        while (len && len < name.len && (name.at[len] & 0xc0) == 0x80)
+            len--;
+        dps_buf_put_slice(text, dps_slice_take(name, len));
+        dps_buf_puts(text, len < name.len ? "..." : "");
     }
-    dps_buf_printf(graph->out,
-                   "<TR><TD ALIGN=\"LEFT\" BGCOLOR=\"%s\" HREF=\"#block_%zu\" TOOLTIP=\"",
-                   !notable   ? "white"
-                   : is_match ? STATE_COLOR
-                              : CT_COLOR,
-                   graph->block);
-    dps_dot_put(graph->out,
-                is_match ? dps_flow_head(dissector->flow) : dps_flow_actions(dissector->flow));
-    dps_buf_puts(graph->out, "\">");
-    dps_dot_put(graph->out, dps_slice_of(dps_buf_str(&graph->name)));
-    dps_buf_puts(graph->out, "</TD></TR>\n");
-    dissector->failed |= graph->name.failed;
+    return dps_slice_of(dps_buf_str(text));
 }
 
-static void put_cluster(struct graph *graph, const struct dps_recirc_node *node)
+static void put_anchor(struct dps_buf *out, const struct graph *graph,
+                       struct dps_diagram_place place)
+{
+    dps_buf_printf(out, "flows_%zu_%u", graph->view->dumps->n_flows_before, place.box);
+    if (place.row != DPS_NO_ID)
+        dps_buf_printf(out, "_%u", place.row);
+}
+
+/* Nothing for flows without counters. */
+static void put_packets(struct dps_buf *out, const struct dps_traffic *traffic)
+{
+    if (traffic->is_counted)
+        dps_buf_printf(out, "%s%s", traffic->is_upper_bound ? "up to " : "",
+                       dps_human_sum(traffic->packets).text);
+}
+
+/* Leaves the tag open.  Graphviz makes no link of a row, only of each cell. */
+static void open_cell(struct graph *graph, struct dps_diagram_place place, const char *align)
+{
+    dps_buf_printf(graph->out, "<TD ALIGN=\"%s\"", align);
+    if (place.row == DPS_NO_ID)
+        dps_buf_printf(graph->out, " BGCOLOR=\"%s\"", styles[box_at(graph, place.box)->kind].color);
+    if (graph->is_linked) {
+        dps_buf_puts(graph->out, " TOOLTIP=\"Show these flows\" HREF=\"#");
+        put_anchor(graph->out, graph, place);
+        dps_buf_putc(graph->out, '"');
+    }
+}
+
+/* A line of a box: its title or a row, then flows, packets and losses.  Arrows end at its first
+ * cell and start at its last. */
+static void put_line(struct graph *graph, struct dps_diagram_place place,
+                     const struct dps_traffic *traffic)
 {
     struct dps_buf *out = graph->out;
-    dps_buf_puts(out, "subgraph ");
-    put_cluster_name(out, node);
-    dps_buf_printf(out, " {\nlabel=<recirc_id(0x%llx) in_port(",
-                   (unsigned long long)node->recirc_id);
-    dps_dot_put(out, node->port);
-    dps_buf_puts(out, ")>\n");
-    for (uint32_t i = 0; i < node->n_blocks; i++) {
-        const struct dps_recirc_block *block = &graph->recirc.blocks.at[node->first_block + i];
-        graph->block = serial_of(graph, block);
-        dps_buf_printf(out,
-                       "flow_block_%zu [shape=plain label=<<TABLE BORDER=\"0\" CELLBORDER=\"1\" "
-                       "CELLPADDING=\"5\" "
-                       "CELLSPACING=\"0\">\n",
-                       graph->block);
-        for (size_t j = 0; j < block->n_flows; j++) {
-            dps_dissector_start(&graph->dissector, block->flows[j]);
-            put_row(graph, DPS_SECTION_MATCH);
-        }
-        put_row(graph, DPS_SECTION_ACTIONS);
-        dps_buf_puts(out, "</TABLE>>]\n");
+    bool is_title = place.row == DPS_NO_ID;
+    dps_buf_puts(out, "<TR>");
+    open_cell(graph, place, "LEFT");
+    dps_buf_printf(out, " PORT=\"to%u\">%s", place.row + 1, is_title ? "<B>" : "");
+    dps_dot_put(out, name_of(graph, place));
+    /* A browser's letters can be a little wider than those that Graphviz has measured. */
+    dps_buf_repeat(out, BLANK, 1 + (int)graph->name.len / 15);
+    dps_buf_puts(out, is_title ? "</B></TD>" : "</TD>");
+
+    open_cell(graph, place, "RIGHT");
+    dps_buf_puts(out, "><FONT COLOR=\"" FAINT_COLOR "\">");
+    dps_put_count(out, traffic->n_flows, "flow");
+    dps_buf_puts(out, "</FONT></TD>");
+
+    bool has_losses = box_at(graph, place.box)->traffic.lost;
+    open_cell(graph, place, "RIGHT");
+    dps_buf_printf(out, " PORT=\"%s%u\">%s" BLANK, has_losses ? "packets" : "from", place.row + 1,
+                   is_title ? "<B>" : "");
+    put_packets(out, traffic);
+    dps_buf_puts(out, is_title ? "</B></TD>" : "</TD>");
+
+    if (has_losses) {
+        open_cell(graph, place, "RIGHT");
+        dps_buf_printf(out, " PORT=\"from%u\"><FONT COLOR=\"" LOSS_COLOR "\">" BLANK,
+                       place.row + 1);
+        if (traffic->lost)
+            dps_buf_printf(out, "%s dropped" BLANK, dps_human_sum(traffic->lost).text);
+        dps_buf_puts(out, "</FONT></TD>");
     }
-    dps_buf_puts(out, "}\n");
+    dps_buf_puts(out, "</TR>\n");
 }
 
-static void put_end_name(struct graph *graph)
+static void put_node_name(struct graph *graph, uint32_t box)
 {
+    enum dps_box_kind kind = box_at(graph, box)->kind;
+    dps_buf_printf(graph->out, "\"%s", styles[kind].node);
+    if (kind == DPS_BOX_PASS)
+        dps_buf_put_u64(graph->out, box);
     dps_buf_putc(graph->out, '"');
-    dps_dot_put(graph->out, dps_buf_slice(&graph->name));
-    dps_buf_putc(graph->out, '"');
 }
 
-/* Makes 'name' that of an end, and declares it if it is new.  DPS_NO_ID if memory ran out. */
-static uint32_t choose_end(struct graph *graph, const char *prefix, struct dps_slice rest,
-                           const char *attributes)
+/* Passes have consecutive numbers.  Graphviz draws other arrows within a column badly, or crashes
+ * on them, so those are written at the foot of their box. */
+static bool leads_back(const struct graph *graph, const struct dps_diagram_arrow *arrow)
 {
-    dps_buf_clear(&graph->name);
-    dps_buf_puts(&graph->name, prefix);
-    dps_buf_put_slice(&graph->name, rest);
-    dps_buf_str(&graph->name);
-    uint32_t id = dps_intern(&graph->ends, dps_buf_slice(&graph->name));
-    if (id == graph->last_source.n) {
-        id = dps_array_push(&graph->last_source, 0) ? id : DPS_NO_ID;
-        put_end_name(graph);
-        dps_buf_printf(graph->out, " [%s]\n", attributes);
+    return box_at(graph, arrow->from.box)->kind == DPS_BOX_PASS &&
+           box_at(graph, arrow->to.box)->kind == DPS_BOX_PASS &&
+           arrow->to.box != arrow->from.box + 1;
+}
+
+static void put_way_back(struct graph *graph, const struct dps_diagram_arrow *arrow)
+{
+    struct dps_buf *out = graph->out;
+    dps_buf_puts(out, "<TR><TD ALIGN=\"LEFT\" COLSPAN=\"2\"><FONT COLOR=\"" PASS_COLOR
+                      "\">of these, back to ");
+    dps_dot_put(out, name_of(graph, arrow->to));
+    dps_buf_puts(out, "</FONT></TD><TD ALIGN=\"RIGHT\"><FONT COLOR=\"" PASS_COLOR "\">" BLANK);
+    put_packets(out, &arrow->traffic);
+    dps_buf_puts(out, "</FONT></TD></TR>\n");
+}
+
+static void put_box(struct graph *graph, uint32_t id)
+{
+    const struct dps_diagram_box *box = box_at(graph, id);
+    put_node_name(graph, id);
+    dps_buf_puts(graph->out, " [label=<<TABLE BGCOLOR=\"white\" COLOR=\"gray55\" CELLBORDER=\"0\" "
+                             "CELLSPACING=\"0\" CELLPADDING=\"2\">\n");
+    put_line(graph, (struct dps_diagram_place){ id, DPS_NO_ID }, &box->traffic);
+    for (uint32_t i = 0; i < box->n_rows; i++)
+        put_line(graph, (struct dps_diagram_place){ id, box->rows[i] },
+                 &graph->diagram.rows.at[box->rows[i]].traffic);
+    DPS_EACH (arrow, &graph->diagram.arrows) {
+        if (arrow->from.box == id && leads_back(graph, arrow))
+            put_way_back(graph, arrow);
     }
-    graph->dissector.failed |= graph->name.failed || id == DPS_NO_ID;
-    return graph->dissector.failed ? DPS_NO_ID : id;
+    dps_buf_puts(graph->out, "</TABLE>>]\n");
 }
 
-/* Returns false if the block has that edge already. */
-static bool lead_to(struct graph *graph, const char *prefix, struct dps_slice rest,
-                    const char *attributes)
+static const char *color_of(const struct graph *graph, const struct dps_diagram_arrow *arrow)
 {
-    uint32_t id = choose_end(graph, prefix, rest, attributes);
-    if (id == DPS_NO_ID || graph->last_source.at[id] == graph->block + 1)
-        return false;
-    graph->last_source.at[id] = graph->block + 1;
-    dps_buf_printf(graph->out, "flow_block_%zu -> ", graph->block);
-    put_end_name(graph);
-    return true;
+    if (arrow->traffic.is_counted && !arrow->traffic.packets)
+        return "gray60";
+    return styles[box_at(graph, arrow->to.box)->kind].arrow_color ?: "gray35";
 }
 
-static void lead_to_zone(struct graph *graph, const struct dps_value *ct)
+static bool is_in_middle(const struct graph *graph, uint32_t box)
 {
-    const struct dps_value *zone = dps_value_member(ct, "zone");
-    struct dps_slice name = zone ? zone->text : DPS_SLICE("0");
-    uint64_t number = 0;
-    dps_read_u64(name, &number);
-    if (lead_to(graph, "CT zone ", name, "shape=box style=dashed"))
-        dps_buf_printf(graph->out, " [style=dashed color=\"0.%03d 0.8 0.7\"]\n",
-                       dps_hue_of_id(number) * 1000 / 360);
+    enum dps_box_kind kind = box_at(graph, box)->kind;
+    return kind == DPS_BOX_PASS || (kind == DPS_BOX_INPUT && graph->input_is_on_top);
 }
 
-static bool lead_to_drop(struct graph *graph)
+static void put_arrow(struct graph *graph, const struct dps_diagram_arrow *arrow,
+                      unsigned __int128 most)
 {
-    return lead_to(graph, "drop", DPS_SLICE(""),
-                   "shape=octagon style=filled fillcolor=\"" CT_COLOR "\"");
+    struct dps_buf *out = graph->out;
+    const struct dps_traffic *traffic = &arrow->traffic;
+    /* Between columns, an arrow of a whole box is at its title, lest it seem to be that of a row.
+     */
+    bool is_upright = is_in_middle(graph, arrow->from.box) && is_in_middle(graph, arrow->to.box);
+    put_node_name(graph, arrow->from.box);
+    if (!is_upright)
+        dps_buf_printf(out, ":from%u:e", arrow->from.row + 1);
+    dps_buf_puts(out, " -> ");
+    put_node_name(graph, arrow->to.box);
+    if (!is_upright)
+        dps_buf_printf(out, ":to%u:w", arrow->to.row + 1);
+
+    const char *color = color_of(graph, arrow);
+    int width = 1 + (int)((WIDEST_PEN - 1) * traffic->packets / most);
+    dps_buf_printf(out, " [color=\"%s\" fontcolor=\"%s\" penwidth=%d", color, color, width);
+    /* Graphviz makes the head grow with the line. */
+    dps_buf_puts(out, width > WIDEST_PEN / 2 ? " arrowsize=0.4" : "");
+    dps_buf_puts(out, traffic->is_counted && !traffic->packets ? " style=dashed" : "");
+    dps_buf_puts(out, " label=\"");
+    size_t start = out->len;
+    put_packets(out, traffic);
+    /* Graphviz 2.43 centres the label of an upright arrow almost on it. */
+    if (is_upright)
+        dps_buf_repeat(out, BLANK, 2 * (int)(out->len - start));
+    dps_buf_puts(out, "\"]\n");
 }
 
-static void follow_action(void *arg, const struct dps_value *action)
+static bool has_arrow(const struct graph *graph, uint32_t from, uint32_t to)
 {
-    struct graph *graph = arg;
-    enum dps_role role = dps_value_role(action);
-    bool leads = false;
-    if (role == DPS_ROLE_CT)
-        lead_to_zone(graph, action);
-    else if (role == DPS_ROLE_OUTPUT)
-        leads = lead_to(graph, "output_", action->text,
-                        "shape=box style=\"rounded,filled\" fillcolor=\"#d5f0d0\"");
-    else if (role == DPS_ROLE_DROP)
-        leads = lead_to_drop(graph);
-    else if (role == DPS_ROLE_UPCALL)
-        leads = lead_to(graph, "userspace", DPS_SLICE(""), "shape=box");
-    dps_buf_puts(graph->out, leads ? "\n" : "");
-    graph->n_edges += leads;
+    DPS_EACH (arrow, &graph->diagram.arrows) {
+        if (arrow->from.box == from && arrow->to.box == to)
+            return true;
+    }
+    return false;
 }
 
-static void put_edge_into(struct graph *graph, const struct dps_recirc_node *node)
+/* Puts the boxes of these kinds into one column.  Only an edge keeps two of them in order. */
+static void put_column(struct graph *graph, enum dps_box_kind first, enum dps_box_kind last)
 {
-    dps_buf_printf(graph->out, " -> flow_block_%zu [lhead=",
-                   serial_of(graph, &graph->recirc.blocks.at[node->first_block]));
-    put_cluster_name(graph->out, node);
-    dps_buf_puts(graph->out, "]\n");
-}
-
-static void put_edges(struct graph *graph, const struct dps_recirc_block *block)
-{
-    graph->block = serial_of(graph, block);
-    graph->n_edges = block->n_edges;
-    for (uint32_t i = 0; i < block->n_edges; i++) {
-        uint32_t id = graph->recirc.edges.at[block->first_edge + i];
-        const struct dps_recirc_node *node = &graph->recirc.nodes.at[id];
-        if (node->missing) {
-            dps_buf_puts(graph->out,
-                         lead_to(graph, "missing", DPS_SLICE(""), "style=dotted") ? "\n" : "");
-            continue;
+    uint32_t above = DPS_NO_ID;
+    dps_buf_puts(graph->out, "{ rank=same\n");
+    for (enum dps_box_kind kind = first; kind <= last; kind++) {
+        for (uint32_t i = 0; i < graph->diagram.boxes.n; i++) {
+            if (box_at(graph, i)->kind != kind)
+                continue;
+            put_box(graph, i);
+            if (kind == DPS_BOX_PASS && above != DPS_NO_ID && !has_arrow(graph, above, i)) {
+                put_node_name(graph, above);
+                dps_buf_puts(graph->out, " -> ");
+                put_node_name(graph, i);
+                dps_buf_puts(graph->out, " [style=invis]\n");
+            }
+            above = i;
         }
-        dps_buf_printf(graph->out, "flow_block_%zu", graph->block);
-        /* An edge cannot end at the cluster in which it starts. */
-        if (id == block->node)
-            dps_buf_printf(graph->out, " -> flow_block_%zu\n", graph->block);
-        else
-            put_edge_into(graph, node);
     }
-    dps_dissector_start(&graph->dissector, block->flows[0]);
-    dps_dissect_each_action(&graph->dissector, follow_action, graph);
-    if (block->flows[0]->drops
-            ? lead_to_drop(graph)
-            : !graph->n_edges && lead_to(graph, "end", DPS_SLICE(""), "shape=circle"))
-        dps_buf_putc(graph->out, '\n');
+    dps_buf_puts(graph->out, "}\n");
 }
 
 static void put_graph(struct graph *graph)
 {
-    const struct dps_recirc *recirc = &graph->recirc;
-    dps_buf_puts(graph->out, "digraph \"DP flows\" {\n"
-                             "graph [rankdir=LR compound=true fontname=Helvetica fontsize=11 "
-                             "style=rounded color=gray60]\n"
-                             "node [fontname=Helvetica fontsize=10]\n");
-    for (size_t i = 0; i < recirc->order.n; i++) {
-        const struct dps_recirc_node *node = &recirc->nodes.at[recirc->order.at[i]];
-        put_cluster(graph, node);
-        if (node->recirc_id)
-            continue;
-        choose_end(graph, "input_", node->port,
-                   "shape=box style=\"rounded,filled\" fillcolor=\"#fff2c2\"");
-        put_end_name(graph);
-        put_edge_into(graph, node);
+    unsigned __int128 most = 1;
+    size_t n_inputs = 0;
+    bool is_counted = false;
+    DPS_EACH (arrow, &graph->diagram.arrows) {
+        most = DPS_MAX(most, arrow->traffic.packets);
+        n_inputs += box_at(graph, arrow->from.box)->kind == DPS_BOX_INPUT;
+        is_counted |= arrow->traffic.is_counted;
     }
-    for (size_t i = 0; i < recirc->blocks.n; i++)
-        put_edges(graph, &recirc->blocks.at[i]);
+    graph->input_is_on_top = n_inputs <= 1;
+
+    dps_buf_printf(graph->out,
+                   "digraph \"DP flows\" {\n"
+                   "graph [rankdir=LR ranksep=0.5 nodesep=0.2 pad=0.15 fontname=Helvetica "
+                   "fontsize=10 fontcolor=\"" FAINT_COLOR "\" label=\"%s\"]\n"
+                   "node [shape=plain fontname=Helvetica fontsize=10]\n"
+                   "edge [fontname=Helvetica fontsize=10 arrowsize=0.7]\n",
+                   is_counted ? "\\nFigures without a unit are packets." : "");
+    if (!graph->input_is_on_top)
+        put_column(graph, DPS_BOX_INPUT, DPS_BOX_INPUT);
+    put_column(graph, graph->input_is_on_top ? DPS_BOX_INPUT : DPS_BOX_PASS, DPS_BOX_PASS);
+    put_column(graph, DPS_BOX_PASS + 1, DPS_N_BOX_KINDS - 1);
+    DPS_EACH (arrow, &graph->diagram.arrows) {
+        if (!leads_back(graph, arrow))
+            put_arrow(graph, arrow, most);
+    }
     dps_buf_puts(graph->out, "}\n");
 }
 
-int dps_put_path_graph(const struct dps_flow_view *view, struct dps_buf *out, struct dps_error *err)
+/* Leaves the tag open. */
+static void open_target(struct dps_buf *out, struct graph *graph, struct dps_diagram_place place)
 {
-    struct graph graph = { view, out };
-    dps_flow_list all = { 0 };
-    int rc = dps_dump_list_all(view->dumps, &all, err);
-    rc = rc ?: dps_recirc_make(&graph.recirc, all.at, all.n, &view->dumps->selected, err);
+    dps_buf_puts(out, "<span id=\"");
+    put_anchor(out, graph, place);
+    dps_buf_puts(out, "\" data-name=\"");
+    dps_markup_put(out, name_of(graph, place));
+    dps_buf_putc(out, '"');
+}
+
+/* Each row's element lists its flows for the script, and lies within that of its box. */
+static void put_targets(struct dps_buf *out, struct graph *graph, uint32_t id)
+{
+    const struct dps_diagram_box *box = box_at(graph, id);
+    open_target(out, graph, (struct dps_diagram_place){ id, DPS_NO_ID });
+    dps_buf_putc(out, '>');
+    for (uint32_t i = 0; i < box->n_rows; i++) {
+        open_target(out, graph, (struct dps_diagram_place){ id, box->rows[i] });
+        dps_buf_puts(out, " data-flows=\"");
+        const struct dps_flow *last = NULL;
+        DPS_EACH (member, &graph->diagram.members) {
+            if (member->row != box->rows[i] || member->share.flow == last)
+                continue;
+            dps_buf_puts(out, last ? " " : "");
+            last = member->share.flow;
+            dps_buf_put_u64(out, dps_flow_serial(graph->view, graph->view->dumps, last));
+        }
+        dps_buf_puts(out, "\"></span>");
+    }
+    dps_buf_puts(out, "</span>\n");
+}
+
+int dps_put_path_graph(const struct dps_flow_view *view, struct dps_buf *out,
+                       struct dps_buf *targets, struct dps_error *err)
+{
+    struct graph graph = { view, .out = out, .is_linked = targets };
+    const struct dps_drop_context context = dps_drop_context_of(view, view->dumps);
+    int rc = dps_passes_make(&graph.diagram, &context, err);
     if (!rc)
         put_graph(&graph);
-    if (!rc && (graph.dissector.failed || out->failed))
+    for (uint32_t i = 0; !rc && targets && i < graph.diagram.boxes.n; i++)
+        put_targets(targets, &graph, i);
+    if (!rc && (graph.name.failed || out->failed))
         rc = dps_no_memory(err);
-    dps_recirc_free(&graph.recirc);
-    dps_dissector_free(&graph.dissector);
-    dps_intern_free(&graph.ends);
-    dps_array_free(&graph.last_source);
+    dps_diagram_free(&graph.diagram);
     dps_buf_free(&graph.name);
-    dps_array_free(&all);
     return rc;
 }

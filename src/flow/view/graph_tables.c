@@ -4,8 +4,20 @@
 #include "flow/view/graph.h"
 #include "flow/view/graphviz.h"
 #include "flow/view/page.h"
+#include "flow/view/summary.h"
 
 #define WIDEST_PEN 5
+
+/* All tables that one bridge can have. */
+#define MOST_TABLES 255
+#define MOST_JUMPS 300
+
+/* Several bridges share so many tables, and as many jumps. */
+#define MOST_BRIDGES 16
+#define MOST_OF_ALL_BRIDGES 1200
+
+/* Graphviz can take minutes to bend more arrows around the tables. */
+#define MOST_CURVED_JUMPS 110
 
 static const char *style_of(const struct dps_table *table)
 {
@@ -19,7 +31,11 @@ static const char *style_of(const struct dps_table *table)
 static void put_table(struct dps_buf *out, const struct dps_table *table, struct dps_stages stages)
 {
     const struct dps_totals *totals = &table->totals;
-    dps_buf_printf(out, "%s label=\"table ", style_of(table));
+    dps_buf_printf(out, "%s label=\"", style_of(table));
+    if (table->n_merged)
+        dps_buf_printf(out, "%s more tables", dps_human_exact(table->n_merged).text);
+    else
+        dps_buf_puts(out, "table ");
     dps_dot_put(out, table->name);
     for (size_t i = 0; i < stages.n; i++) {
         dps_buf_puts(out, i ? ", " : "\\n");
@@ -65,22 +81,36 @@ static void put_jump(struct dps_buf *out, const struct dps_table_jump *jump, siz
     dps_buf_putc(out, '\n');
 }
 
+static void put_not_drawn(struct dps_buf *out, size_t count, const char *noun,
+                          const struct dps_totals *totals)
+{
+    dps_buf_printf(out, "%s more %s%s", dps_human_exact(count).text, noun, dps_plural(count));
+    if (totals->n_counted) {
+        dps_buf_puts(out, ", with ");
+        dps_put_count(out, totals->packets, "packet");
+        dps_buf_putc(out, ',');
+    }
+    dps_buf_puts(out, " not drawn");
+}
+
 /* The nodes of all bridges are numbered in one series. */
 static void put_bridge(struct dps_buf *out, const struct dps_tables *tables, size_t first_node,
                        const struct dps_flow_view *view, const struct dps_dump *dump, bool linked)
 {
-    if (dump->label) {
-        dps_buf_printf(out,
-                       "subgraph cluster_%zu {\ngraph [fontname=Helvetica color=gray70 label=\"",
-                       (size_t)(dump - view->dumps));
-        dps_dot_put(out, dps_slice_of(dump->label));
-        dps_buf_puts(out, "\"]\n");
+    if (dump->label)
+        dps_buf_printf(out, "subgraph cluster_%zu {\n", (size_t)(dump - view->dumps));
+    dps_buf_puts(out, "graph [label=\"");
+    dps_dot_put(out, dps_slice_of(dump->label ?: ""));
+    if (tables->n_more_jumps) {
+        dps_buf_puts(out, dump->label ? "\\n" : "");
+        put_not_drawn(out, tables->n_more_jumps, "jump", &tables->more_jumps);
     }
+    dps_buf_puts(out, "\"]\n");
     for (size_t i = 0; i < tables->list.n; i++) {
         dps_buf_printf(out, "n%zu [", first_node + i);
         const struct dps_table *table = &tables->list.at[i];
         put_table(out, table, dps_owners_stages(dps_owners_of(view, dump), table->name));
-        if (linked && table->totals.n_flows)
+        if (linked && table->totals.n_flows && !table->n_merged)
             put_link(out, dump, table);
         dps_buf_puts(out, "]\n");
     }
@@ -92,26 +122,44 @@ static void put_bridge(struct dps_buf *out, const struct dps_tables *tables, siz
     dps_buf_puts(out, dump->label ? "}\n" : "");
 }
 
-int dps_put_table_graph(const struct dps_flow_view *view, bool linked, size_t most_jumps,
-                        struct dps_buf *out, struct dps_error *err)
+static void put_more_bridges(struct dps_buf *out, const struct dps_flow_view *view)
+{
+    struct dps_totals totals = { 0 };
+    for (size_t i = MOST_BRIDGES; i < view->n_dumps; i++) {
+        DPS_EACH (flow, &view->dumps[i].selected)
+            dps_totals_add(&totals, *flow);
+    }
+    dps_buf_puts(out, "graph [label=\"");
+    put_not_drawn(out, view->n_dumps - MOST_BRIDGES, "bridge", &totals);
+    dps_buf_puts(out, "\"]\n");
+}
+
+int dps_put_table_graph(const struct dps_flow_view *view, struct dps_buf *out, bool linked,
+                        struct dps_error *err)
 {
     dps_buf_puts(out, "digraph \"OpenFlow tables\" {\n"
-                      "graph [ranksep=0.2]\n"
+                      "graph [ranksep=0.2 fontname=Helvetica color=gray70 labelloc=t]\n"
                       "node [shape=box style=\"rounded,filled\" fontname=Helvetica fontsize=10]\n"
                       "edge [color=gray30 fontname=Helvetica fontsize=10]\n");
+    size_t n_bridges = DPS_MIN(view->n_dumps, (size_t)MOST_BRIDGES), n_nodes = 0, n_jumps = 0;
     int rc = 0;
-    for (size_t i = 0, n_nodes = 0; !rc && i < view->n_dumps; i++) {
+    for (size_t i = 0; !rc && i < n_bridges; i++) {
+        size_t share = MOST_OF_ALL_BRIDGES / n_bridges;
         struct dps_tables tables;
         rc = dps_tables_make(&tables, &view->dumps[i], &view->drops[i], err);
-        if (!rc && tables.jumps.n > most_jumps)
-            rc = dps_reject(err, -E2BIG,
-                            "it has more than %zu jumps ('graph --html' draws any number)",
-                            most_jumps);
+        if (!rc && !dps_tables_condense(&tables, DPS_MIN(share, (size_t)MOST_TABLES),
+                                        DPS_MIN(share, (size_t)MOST_JUMPS)))
+            rc = dps_no_memory(err);
         if (!rc)
             put_bridge(out, &tables, n_nodes, view, &view->dumps[i], linked);
         n_nodes += tables.list.n;
+        n_jumps += tables.jumps.n;
         dps_tables_free(&tables);
     }
+    if (n_bridges < view->n_dumps)
+        put_more_bridges(out, view);
+    if (n_jumps > MOST_CURVED_JUMPS)
+        dps_buf_puts(out, "graph [splines=line outputorder=edgesfirst nslimit=0.2 mclimit=0.1]\n");
     dps_buf_puts(out, "}\n");
     return !rc && out->failed ? dps_no_memory(err) : rc;
 }

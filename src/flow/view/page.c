@@ -4,15 +4,11 @@
 #include "base/units.h"
 #include "flow/assets.h"
 #include "flow/view/graph.h"
-#include "flow/view/graphviz.h"
 #include "flow/view/tree.h"
 
 /* A browser takes in so many flows at once without a pause. */
 #define MOST_UNPACKED 5000
 #define MOST_UNPACKED_TREE_ROWS 15000
-
-/* Graphviz can take minutes for more. */
-#define MOST_JUMPS_DRAWN 300
 
 /* Each takes a run of Graphviz. */
 #define MOST_GRAPHS 32
@@ -235,26 +231,25 @@ static void put_figure(struct page *page, struct dps_slice svg)
 }
 
 /* The page is worth having without it. */
-static void draw_tables(struct page *page, const struct dps_dump *dump)
+static void draw_graph(struct page *page, const struct dps_dump *dump)
 {
     if (++page->n_graphs > MOST_GRAPHS) {
         if (page->n_graphs == MOST_GRAPHS + 1)
             page->view->warn("the page has the graphs of only the first %d bridges", MOST_GRAPHS);
         return;
     }
-    const struct dps_flow_view alone = { dump, 1, .owners = dps_owners_of(page->view, dump),
-                                         .drops = dps_drop_context_of(page->view, dump).list };
-    struct dps_buf graph = { 0 };
-    struct dps_loaded drawn = { 0 };
-    struct dps_slice svg;
+    struct dps_flow_view alone = *page->view;
+    alone.dumps = dump;
+    alone.n_dumps = 1;
+    alone.owners = dps_owners_of(page->view, dump);
+    alone.drops = dps_drop_context_of(page->view, dump).list;
+    struct dps_buf drawing = { 0 };
     struct dps_error err;
-    if (dps_put_table_graph(&alone, true, MOST_JUMPS_DRAWN, &graph, &err) ||
-        dps_dot_draw(dps_buf_slice(&graph), &drawn, &svg, &err))
-        page->view->warn("the page has no graph of the tables: %s", err.text);
+    if (dps_draw_graph(&alone, true, &drawing, &err))
+        page->view->warn("the page has no graph: %s", err.text);
     else
-        put_figure(page, svg);
-    dps_loaded_free(&drawn);
-    dps_buf_free(&graph);
+        put_figure(page, dps_buf_slice(&drawing));
+    dps_buf_free(&drawing);
 }
 
 static int write_dump(struct page *page, const struct dps_dump *dump, struct dps_slice drawing,
@@ -268,11 +263,15 @@ static int write_dump(struct page *page, const struct dps_dump *dump, struct dps
     page->section.headings = &page->headings;
     page->section.most_packets = dps_heat_of(flows).packets.most;
     put_title(page, dump);
-    int rc = dps_page_put_drops(page->view, dump, &page->out->buf, err);
+    /* The picture of a datapath says more at a glance than its drops, which have no names. */
+    bool starts_with_drops = page->view->kind == DPS_OPENFLOW;
+    int rc = starts_with_drops ? dps_page_put_drops(page->view, dump, &page->out->buf, err) : 0;
     if (drawing.len && page->view->n_dumps == 1)
         put_figure(page, drawing);
-    else if (!drawing.len && page->view->kind == DPS_OPENFLOW && flows->n)
-        draw_tables(page, dump);
+    else if (!drawing.len && flows->n)
+        draw_graph(page, dump);
+    if (!starts_with_drops)
+        rc = dps_page_put_drops(page->view, dump, &page->out->buf, err);
 
     if (!rc && !choose_anchor(page, dump, &anchor))
         rc = dps_no_memory(err);

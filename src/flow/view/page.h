@@ -30,8 +30,8 @@ int dps_page_write_rows(const struct dps_page_section *section, struct dps_outpu
 int dps_page_put_drops(const struct dps_flow_view *view, const struct dps_dump *dump,
                        struct dps_buf *out, struct dps_error *err);
 
-/* Has a drawing of its tables, where Graphviz can make one, before each dump of OpenFlow flows.
- * 'drawing' is SVG to have in its place, or empty; with it, the threads of a datapath are merged as
+/* Has the graph of each dump before its flows, where Graphviz can draw it.  'drawing' is that of
+ * the only dump, or empty; with it, the threads of a datapath are merged as
  * they are in that. */
 int dps_page_write(const struct dps_flow_view *view, struct dps_slice drawing,
                    struct dps_output *out, struct dps_error *err);

@@ -160,8 +160,6 @@ static void put_flow(struct worker *worker, const struct dps_outline_row *row, s
         dps_buf_putc(buf, '"');
     }
     dps_buf_putc(buf, '>');
-    if (in_tree && !row->continues)
-        put_number(buf, "<span id=\"block_", serial, "\"></span>");
     paint(worker, row, buf);
 }
 
