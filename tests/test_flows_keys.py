@@ -62,8 +62,8 @@ def test_a_cookie_for_add_flow_is_decimal():
 
 
 def test_a_bad_value_in_a_log_does_not_leave_the_rest_as_a_flow():
-    text = misread("ovn-controller-log").replace("c2d9f0e3", "c2d9_0e3")
-    assert totals(text) == (2, None, None, 1)
+    for good, bad in (("c2d9f0e3", "c2d9_0e3"), ("2001, ip", "2001, ?p")):
+        assert totals(misread("ovn-controller-log").replace(good, bad)) == (2, None, None, 1)
     raw = "OFPT_FLOW_MOD (xid=0x1): ADD NXM_OF_IN_PORT(0010) pri:5 actions=drop\n"
     assert totals(misread("flow-mod-log") + raw) == (2, None, None, 1)
 
@@ -124,6 +124,7 @@ def test_capitals():
     (of("priority=9,ip,reg32=1"), "reg32"), (of("priority=9,foo[0..3]=1,ip"), "foo[0..3]"),
     (of("priority=9,ip").replace("n_bytes=0,", "n_bytes=0, age=5,"), "age"),
     (dp(match="eth_type(0x0800),inet(dst=10.0.0.1)"), "inet"),
+    (dp(match="eth_type(0x0800),hard:45"), "hard"),
     (dp().replace("packets:1, bytes:60", "pkts:1"), "pkts"),
 ])
 def test_a_key_that_no_flow_can_match_on_is_named_and_is_no_field(line, key):
@@ -139,6 +140,11 @@ def test_a_key_that_no_flow_can_match_on_is_named_and_is_no_field(line, key):
             "recirc_id,in_port,eth_type"]
     if "[" not in key:
         assert listed(line, "-f", key) == []
+
+
+@pytest.mark.parametrize("field", ["ipv4(dts=10.0.0.1,frag=no)", "encap(tcp(port=80))"])
+def test_a_header_has_no_other_parts_than_its_own(field):
+    assert f"not valid: {field}" in flows(dp() + dp(match=field), "--strict", status=1).stderr
 
 
 def test_those_warnings_are_few():

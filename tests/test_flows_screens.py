@@ -39,10 +39,10 @@ def read_each(texts):
         Path(f"{i}.txt").write_text(text)
     done = dpscope("flows", *(f"{i}.txt" for i in range(len(texts))), "console")
     damages = Counter(re.findall(r"(\d+)\.txt:\d+: skipped", done.stderr))
-    parts = re.split(r"^### .*\n", done.stdout, flags=re.M)[1:]
-    assert len(parts) == len(texts)
-    return [([line.strip() for line in part.splitlines() if line], damages[str(i)])
-            for i, part in enumerate(parts)]
+    read = [[] for _ in texts]
+    for i, part in re.findall(r"^### .*?(\d+)\.txt.*\n([^#]*)", done.stdout, re.M):
+        read[int(i)] += [line.strip() for line in part.splitlines() if line]
+    return [(lines, damages[str(i)]) for i, lines in enumerate(read)]
 
 
 MARGINS = {
@@ -146,6 +146,8 @@ def test_a_line_that_is_chopped_off_is_damaged(mark, name):
 
 def test_what_less_chops_is_no_port():
     assert flows(misread("less-S"), status=1).stderr.count("this is cut short") == 2
+    for prompt in ("--More--", "--More--(5%)"):
+        assert totals(of() + of("ip", "output:1" + prompt)) == (1, 0, 0, 1)
     assert listed(of("ip", "output:<port>"), "--strict") == flow_lines(of("ip", "output:<port>"))
 
 

@@ -106,9 +106,6 @@ static bool split(struct dps_slice key, struct dps_path *path)
 
 static bool is_part_of_a_field(enum dps_flow_kind kind, struct dps_slice word)
 {
-    /* The table of fields lists only the parts that have a type. */
-    if (kind == DPS_DATAPATH && dps_slice_is(word, "frag"))
-        return true;
     for (const struct dps_name *name = dps_names_of(dps_fields_of(kind)); name->key; name++) {
         if (name->key->members && dps_member_find(name->key->members, word))
             return true;

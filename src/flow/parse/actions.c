@@ -43,7 +43,7 @@ static bool has_arguments(const struct dps_key *key, const struct dps_pair *acti
     if (key->type == DPS_FORM_PKT_LARGER)
         return dps_slice_eat(&to, "->") && !is_cut_field(to);
     if (action->delimiter == '(')
-        return !to.len && !(key->role == DPS_ROLE_RESUBMIT && dps_slice_only(action->value, ", "));
+        return !to.len && !(key->role == DPS_ROLE_RESUBMIT && dps_slice_is(action->value, ","));
     if (!action->delimiter)
         return key->type == DPS_FLAG || key->type == DPS_FORM_NUMBERS || key->role == DPS_ROLE_CT ||
                key->type == DPS_FORM_CONTROLLER;
@@ -244,6 +244,8 @@ static const char *skip_extras(struct dps_parsed *parsed, struct dps_slice rest)
 static bool check_commas(struct dps_parsed *parsed, struct dps_slice after)
 {
     const struct dps_flow *flow = &parsed->flow;
+    if (!after.len && flow->match > 1 && flow->text[flow->match - 2] == ',')
+        return true;
     struct dps_slice text = { flow->text, flow->actions_end }, rest = after;
     struct dps_pair next;
     bool has_word = dps_is_alnum(dps_slice_first(after)) && !starts_with_info(flow, after) &&
@@ -261,6 +263,9 @@ static bool check_commas(struct dps_parsed *parsed, struct dps_slice after)
 static bool check_late_counters(struct dps_parsed *parsed, struct dps_slice rest)
 {
     struct dps_flow *flow = &parsed->flow;
+    /* No counter ends with a bracket, and most lines do. */
+    if (dps_slice_last(rest) == ')' && dps_slice_end(rest) == flow->text + flow->actions_end)
+        return true;
     struct dps_slice counter = dps_find_late_counter(flow->kind, rest);
     flow->has_odd_keys |= counter.len > 0;
     return !counter.len || counter.at >= flow->text + flow->actions_end ||

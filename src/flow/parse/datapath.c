@@ -2,6 +2,19 @@
 #include "flow/parse/forms.h"
 #include "flow/parse/parse.h"
 
+/* The parts of these headers are fixed by the kernel's interface, so any other is a slip. */
+static bool has_foreign_part(const struct dps_value *field)
+{
+    for (const struct dps_value *part = field->first; part; part = part->next) {
+        if (part->first ? has_foreign_part(part)
+                        : !part->key && part->type != DPS_FLAG &&
+                              dps_slice_index(field->name,
+                                              "eth ipv4 ipv6 tcp udp sctp icmp icmpv6 arp") >= 0)
+            return true;
+    }
+    return false;
+}
+
 static bool read_key(struct dps_parsed *parsed, const struct dps_pair *pair,
                      const struct dps_key *key, struct dps_dissector *dissector)
 {
@@ -9,8 +22,8 @@ static bool read_key(struct dps_parsed *parsed, const struct dps_pair *pair,
     if (key->role == DPS_ROLE_RECIRC_ID)
         return dps_read_u64(dps_slice_cut(&rest, '/'), &parsed->flow.recirc_id);
     dps_dissector_start(dissector, &parsed->flow);
-    return pair->delimiter == '(' &&
-           !dps_value_find_garbled(dps_form_pair(dissector, NULL, pair, key));
+    const struct dps_value *field = dps_form_pair(dissector, NULL, pair, key);
+    return pair->delimiter == '(' && !dps_value_find_garbled(field) && !has_foreign_part(field);
 }
 
 static bool read_match_pair(struct dps_parsed *parsed, const struct dps_pair *pair,

@@ -11,6 +11,7 @@ static const struct dps_key ip[] = {
     { "src dst", DPS_IP },
     { "proto tos ttl tclass hlimit", DPS_MASKED, 8 },
     { "label", DPS_MASKED, 20 },
+    { "frag", DPS_WORD },
     { 0 },
 };
 

@@ -28,12 +28,17 @@ static bool is_unlisted_field(const struct dps_flow *flow, struct dps_slice key)
     return dps_name_find(DPS_OPENFLOW_FIELDS, dps_subfield_name(key));
 }
 
+/* Vendors add figures of their own to a datapath flow's counters, which blanks set off. */
+static bool is_figure(const struct dps_flow *flow, size_t offset)
+{
+    return flow->kind == DPS_DATAPATH && flow->has_packets && offset > flow->match_end &&
+           dps_is_blank(flow->text[offset - 1]);
+}
+
 static enum dps_section section_in_head(const struct dps_flow *flow, const struct dps_item *item)
 {
     size_t offset = (size_t)(item->pair.text.at - flow->text);
-    /* Vendors add figures of their own to a datapath flow's counters. */
-    bool is_figure = flow->kind == DPS_DATAPATH && flow->has_packets && offset >= flow->match_end;
-    if (!item->name && !is_figure && !is_unlisted_field(flow, item->pair.key))
+    if (!item->name && !is_figure(flow, offset) && !is_unlisted_field(flow, item->pair.key))
         return DPS_SECTION_UNKNOWN;
     if (flow->kind == DPS_DATAPATH && offset < flow->match)
         return DPS_SECTION_UFID;

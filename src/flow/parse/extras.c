@@ -6,9 +6,8 @@ static const char *find_closing_quote(struct dps_slice text, char quote)
     const char *last = NULL;
     for (const char *at; (at = dps_slice_chr(text, quote)); last = at) {
         text = dps_slice_span(at + 1, dps_slice_end(text));
-        if (!text.len || dps_slice_starts(text, ", dp-"))
-            return at;
-        if (dps_slice_starts(dps_slice_trim_left(text), "ufid:"))
+        if (!text.len || dps_slice_starts(text, ", dp-") ||
+            dps_slice_starts(dps_slice_trim_left(text), "ufid:"))
             return at;
     }
     return last && !dps_is_alnum(last[1]) ? last : NULL;
@@ -25,6 +24,7 @@ static void read_message(struct dps_slice rest, struct dps_pair *extra)
         extra->value = dps_slice_span(rest.at + 1, closing ?: dps_slice_end(rest));
         end = closing ? closing + 1 : dps_slice_end(rest);
     } else {
+        rest = dps_slice_span(rest.at, dps_slice_find(rest, " ufid:") ?: dps_slice_end(rest));
         end = dps_slice_find(rest, ", dp-") ?: dps_slice_end(rest);
         extra->value = dps_slice_span(rest.at, end);
         extra->broken = !rest.len;

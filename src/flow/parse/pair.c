@@ -133,7 +133,7 @@ bool dps_pair_next_datapath_key(struct dps_slice *rest, struct dps_pair *pair)
 {
     dps_skip_separators(rest);
     struct dps_slice name = *rest;
-    if (dps_slice_eat(&name, "old_actions:")) {
+    if (dps_slice_first(name) == 'o' && dps_slice_eat(&name, "old_actions:")) {
         take_old_actions(rest, name, pair);
         return true;
     }

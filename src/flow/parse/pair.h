@@ -57,11 +57,15 @@ static inline struct dps_slice dps_first_word(struct dps_slice text)
 /* Whether 'text' could be the name of a field or an action that we do not know. */
 bool dps_is_identifier(struct dps_slice text);
 
-/* Whether 'text' ends with the mark that less -S, vim or nano put where they chop a line off. */
+/* Whether 'text' ends with the mark that less -S, vim or nano put where they chop a line off, or
+ * with a prompt that more has written over its end. */
 static inline bool dps_ends_with_chop_mark(struct dps_slice text)
 {
     /* A value that someone has blanked out looks like <port>. */
-    return (dps_slice_last(text) == '>' && !dps_slice_chr(text, '<')) || dps_slice_ends(text, "»");
+    if (dps_slice_last(text) == '>')
+        return !dps_slice_chr(text, '<');
+    return dps_slice_ends(text, "»") || dps_slice_ends(text, "--More--") ||
+           (dps_slice_ends(text, "%)") && dps_slice_find(text, "--More--"));
 }
 
 /* If 'text' starts with two words that could be one port's name, their length; or else 0. */

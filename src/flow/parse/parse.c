@@ -11,7 +11,7 @@ bool dps_parse_fail(struct dps_parsed *parsed, enum dps_flow_verdict verdict, co
     return false;
 }
 
-size_t dps_marker_len(enum dps_flow_kind kind, struct dps_slice text)
+size_t dps_measure_marker(enum dps_flow_kind kind, struct dps_slice text)
 {
     struct dps_slice rest = text;
     if (!dps_slice_eat(&rest, "action") && !dps_slice_eat(&rest, "Action") &&

@@ -32,7 +32,13 @@ void dps_parse_flow(enum dps_flow_kind kind, struct dps_slice text, struct dps_d
                     struct dps_parsed *parsed);
 
 /* The length of the "actions=" or "actions:" that 'text' starts with, or 0. */
-size_t dps_marker_len(enum dps_flow_kind kind, struct dps_slice text);
+size_t dps_measure_marker(enum dps_flow_kind kind, struct dps_slice text);
+
+/* The same, without a call for most texts: it is asked before each pair of a flow. */
+static inline size_t dps_marker_len(enum dps_flow_kind kind, struct dps_slice text)
+{
+    return (dps_slice_first(text) | 0x20) == 'a' ? dps_measure_marker(kind, text) : 0;
+}
 
 /* Whether 'text' starts as only a dumped flow does: with its cookie and duration, or its ufid. */
 bool dps_is_anchor(struct dps_slice text);

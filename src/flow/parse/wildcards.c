@@ -10,13 +10,10 @@ static bool is_wildcard(const struct dps_value *leaf)
     /* Even with an empty mask, a tunnel option must be present. */
     if (leaf->key && leaf->key->bits == DPS_TUNNEL_OPTION_BITS)
         return false;
-    struct dps_slice mask = leaf->text;
-    dps_slice_cut(&mask, '/');
-    dps_slice_eat(&mask, "0x");
     /* The name of a port may have a slash. */
     bool is_port =
         leaf->key && leaf->key->type == DPS_WORD && !dps_is_digit(dps_slice_first(leaf->text));
-    return mask.len && dps_slice_only(mask, "0.:") && !is_port;
+    return dps_has_zero_mask(leaf->text) && !is_port;
 }
 
 static bool is_all_wildcards(const struct dps_value *value)
@@ -52,6 +49,6 @@ const struct dps_value *dps_item_without_wildcards(struct dps_dissector *dissect
         return value;
     if (value->type < DPS_OBJECT)
         return is_wildcard(value) ? NULL : value;
-    bool is_whole = !dps_slice_chr(value->text, '/') && !dps_slice_find(value->text, "()");
+    bool is_whole = !dps_slice_chr(value->text, '/') && value->key->type != DPS_FORM_KEYS;
     return is_whole ? value : copy_matched(dissector, NULL, value);
 }

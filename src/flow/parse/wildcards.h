@@ -8,10 +8,19 @@
 const struct dps_value *dps_item_without_wildcards(struct dps_dissector *dissector,
                                                    struct dps_item *item);
 
-/* For an OpenFlow field.  It decodes only a value whose mask could be 0. */
+/* Whether 'text' ends in /0, /0x0, /0.0.0.0, /:: or the like. */
+static inline bool dps_has_zero_mask(struct dps_slice text)
+{
+    size_t start = text.len;
+    while (start &&
+           (text.at[start - 1] == '0' || text.at[start - 1] == '.' || text.at[start - 1] == ':'))
+        start--;
+    struct dps_slice before = dps_slice_take(text, start);
+    return start < text.len && (dps_slice_ends(before, "/") || dps_slice_ends(before, "/0x"));
+}
+
+/* For an OpenFlow field.  It decodes only a value whose mask is 0. */
 static inline bool dps_item_is_wildcard(struct dps_dissector *dissector, struct dps_item *item)
 {
-    struct dps_slice text = item->pair.value;
-    return dps_is_one_of(dps_slice_last(text), "0:") && dps_slice_chr(text, '/') &&
-           !dps_item_without_wildcards(dissector, item);
+    return dps_has_zero_mask(item->pair.value) && !dps_item_without_wildcards(dissector, item);
 }

@@ -33,13 +33,8 @@ static unsigned landmark_at(struct dps_slice text)
 void dps_joint_scan(struct dps_joint *joint)
 {
     struct dps_slice text = dps_buf_slice(&joint->joiner->text);
-    for (; joint->n_scanned < text.len; joint->n_scanned++) {
-        size_t i = joint->n_scanned;
+    for (size_t i = joint->n_scanned; i < text.len; i++) {
         char c = text.at[i];
-        if (joint->extras)
-            continue;
-        if (c == '-' && joint->actions && dps_slice_ends(dps_slice_take(text, i), ", dp"))
-            joint->extras = i - strlen(", dp");
         joint->quoted ^= c == '"';
         if (joint->quoted)
             continue;
@@ -53,6 +48,13 @@ void dps_joint_scan(struct dps_joint *joint)
         if (dps_marker_len(joint->flow.kind, key))
             joint->last = joint->actions = i + 1;
     }
+    if (joint->flow.kind == DPS_DATAPATH && joint->actions && !joint->extras) {
+        /* Its label may span the latest seam. */
+        size_t from = DPS_MAX(joint->actions + strlen(", dp-"), joint->n_scanned) - strlen(", dp-");
+        const char *label = dps_slice_find(dps_slice_skip(text, from), ", dp-");
+        joint->extras = label ? (size_t)(label - text.at) : 0;
+    }
+    joint->n_scanned = text.len;
     joint->flow.dumped = joint->landmarks & ONLY_IN_DUMPS;
 }
 
@@ -93,20 +95,23 @@ bool dps_joint_is_ended_by(const struct dps_joint *joint, struct dps_slice piece
     if (!joint->actions && dps_marker_len(kind, seam_with(joint, piece, (char[LONGEST_SEAM]){ 0 })))
         return false;
     int depth = joint->depth;
+    /* A line's number may stick to the start of a flow. */
+    while (dps_is_digit(dps_slice_first(piece)))
+        piece = dps_slice_skip(piece, 1);
     for (struct dps_slice rest = piece; rest.len;) {
         depth += (*rest.at == '(') - (*rest.at == ')');
-        /* A line's number may stick to the start of a flow. */
-        while (rest.at == piece.at && rest.len > 1 && dps_is_digit(*rest.at))
-            piece = rest = dps_slice_skip(rest, 1);
         struct dps_slice word = dps_first_word(rest);
         if (word.len && dps_marker_len(kind, rest))
             return joint->actions;
         unsigned landmark = word.len ? landmark_at(rest) : 0;
+        if (!landmark) {
+            rest = dps_slice_skip(rest, word.len ?: 1);
+            continue;
+        }
         /* Within actions, as in learn(), no comma is followed by a blank. */
         struct dps_slice after = dps_slice_skip(rest, word.len + 1);
         bool spaced = dps_slice_starts(dps_slice_skip(after, dps_first_word(after).len), ", ");
-        if (landmark & taken ||
-            (landmark && joint->actions && (depth <= 0 || (spaced && joint->flow.dumped))))
+        if (landmark & taken || (joint->actions && (depth <= 0 || (spaced && joint->flow.dumped))))
             return true;
         rest = dps_slice_skip(rest, word.len ?: 1);
     }

@@ -17,6 +17,8 @@ static bool follows_flag(struct dps_slice text)
 
 static enum dps_flow_kind kind_starting(struct dps_slice text, struct dps_slice word)
 {
+    if (dps_slice_starts(text, "cookie="))
+        return DPS_OPENFLOW;
     char next = dps_slice_first(dps_slice_skip(text, word.len));
     char value = dps_slice_first(dps_slice_skip(text, word.len + 1));
     if (next == '(' || next == ':') {
@@ -178,10 +180,15 @@ static bool ends_with_prose(struct dps_slice prefix)
     return len && alone && dps_slice_last(prefix) >= 'a';
 }
 
+bool dps_is_log_of_flow(struct dps_slice prefix)
+{
+    static const char *const logs[] = { "): ADD", "): MOD", "|ofctrl|", NULL };
+    return has_any(dps_slice_skip(prefix, prefix.len - DPS_MIN(prefix.len, LONGEST_PREFIX)), logs);
+}
+
 enum dps_setting dps_judge_prefix(struct dps_slice prefix)
 {
-    static const char *const adding[] = { "add-flow", "mod-flow", "add_flow", "): ADD",
-                                          "): MOD",   "|ofctrl|", NULL };
+    static const char *const adding[] = { "add-flow", "mod-flow", "add_flow", NULL };
     static const char *const messages[] = { "Rule:",       "FLOW_REMOVED", "PACKET_IN",
                                             "to flow_del", "to flow_get",  "event=DELETED",
                                             NULL };
@@ -194,7 +201,7 @@ enum dps_setting dps_judge_prefix(struct dps_slice prefix)
         return DPS_LISTED;
     if (prefix.len > LONGEST_PREFIX)
         prefix = dps_slice_skip(prefix, prefix.len - LONGEST_PREFIX);
-    if (has_any(prefix, adding))
+    if (has_any(prefix, adding) || dps_is_log_of_flow(prefix))
         return DPS_MENTIONED;
     if (has_any(prefix, messages))
         return DPS_FOREIGN;

@@ -24,3 +24,6 @@ enum dps_setting {
 
 /* For a flow without counters; one with counters is a flow wherever it stands. */
 enum dps_setting dps_judge_prefix(struct dps_slice prefix);
+
+/* Whether 'prefix' is that of a flow_mod, or of a flow in the log of ovn-controller. */
+bool dps_is_log_of_flow(struct dps_slice prefix);

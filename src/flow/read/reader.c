@@ -205,7 +205,9 @@ static bool is_damaged(const struct place *place, const struct dps_parsed *parse
     bool has_marker = dps_slice_find(dps_slice_take(rest, DPS_MAX_FLOW_BYTES), marker);
     /* Or else what follows the bad value would be read as a whole flow. */
     if (setting != DPS_LISTED)
-        return setting == DPS_MENTIONED && has_marker && parsed->verdict == DPS_DAMAGED;
+        return setting == DPS_MENTIONED && has_marker &&
+               (parsed->verdict == DPS_DAMAGED ||
+                dps_is_log_of_flow(dps_slice_span(place->prefix, flow->text)));
     if (has_marker)
         return parsed->verdict == DPS_DAMAGED || parsed->n_known > 1 || is_tied(parsed) ||
                has_role(parsed, DPS_ROLE_PACKETS);
