@@ -150,6 +150,15 @@ def test_actions(diff, one, other, same):
     assert counts(diff(of("tcp", one), of("tcp", other))) == (0, 0, 0 if same else 1)
 
 
+def test_another_timeout_is_a_change(diff):
+    plain, idle = of("ip"), of("idle_timeout=10, ip")
+    for old, new in [(plain, idle), (idle, idle.replace("=10", "=20")),
+                     (idle, idle.replace("idle", "hard"))]:
+        assert counts(diff(old, new)) == (0, 0, 1)
+    assert edits(diff(idle, of("idle_timeout=10, idle_age=3, ip"))) == SAME
+    assert edits(diff(idle, "duration=5s, n_packets=0, n_bytes=0, ip,actions=drop\n")) == SAME
+
+
 def test_cookies(diff):
     old, new = of("ip", cookie=1), of("ip", cookie=2)
     assert counts(diff(old, new)) == (0, 0, 1)

@@ -116,6 +116,14 @@ def test_unknown_cookies_are_counted_with_a_hint_if_they_are_most(both):
     assert "same deployment" in flows(of(cookie=1), "logic", *both).stderr
 
 
+def test_the_database_of_another_deployment_gives_no_names(both):
+    own = ovn("of-default")
+    foreign = re.sub(r"cookie=0x(?!0,)", "cookie=0x7777", own)
+    for view in ("console", "drops", "json", "logic", "html"):
+        assert "s2p3" in flows(own, view, *both).stdout
+        assert "s2p3" not in flows(foreign, view, *both).stdout
+
+
 def test_half_of_what_is_needed_is_named(both):
     assert "add --ovnsb-db" in flows(of(), "logic", *both[2:], status=1).stderr
     assert "without --ovnnb-db" in flows(of(), "logic", *both[:2]).stderr

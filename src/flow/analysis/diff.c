@@ -126,8 +126,39 @@ static bool has_cookie(const struct dps_flow *flow)
     return flow->cookie || !flow->has_packets || dps_slice_find(dps_flow_head(flow), "cookie=");
 }
 
+/* 0, as in OpenFlow, if the flow has none. */
+static uint64_t timeout_of(const struct dps_flow *flow, const char *keys)
+{
+    struct dps_slice rest = dps_flow_head(flow);
+    uint64_t seconds;
+    /* Few flows have one, and to take the others apart would be slow. */
+    if (!dps_slice_find(rest, "_timeout") && !dps_slice_find(rest, "idle:") &&
+        !dps_slice_find(rest, "hard:"))
+        return 0;
+    for (struct dps_pair pair; dps_pair_next(&rest, &pair);) {
+        if (dps_slice_index(pair.key, keys) >= 0 && dps_read_u64(pair.value, &seconds))
+            return seconds;
+    }
+    return 0;
+}
+
+/* The dumps that lack cookies lack timeouts too. */
+static bool timeouts_differ(struct dps_flow_pair pair)
+{
+    static const char *const keys[] = { "idle_timeout idle", "hard_timeout hard" };
+    if (pair.old->kind != DPS_OPENFLOW || !has_cookie(pair.old) || !has_cookie(pair.new))
+        return false;
+    for (size_t i = 0; i < DPS_COUNT(keys); i++) {
+        if (timeout_of(pair.old, keys[i]) != timeout_of(pair.new, keys[i]))
+            return true;
+    }
+    return false;
+}
+
 static bool is_changed(struct job *job, struct dps_flow_pair pair)
 {
+    if (timeouts_differ(pair))
+        return true;
     if (pair.old->kind == DPS_OPENFLOW && !job->ignore_cookie &&
         pair.old->cookie != pair.new->cookie &&has_cookie(pair.old) && has_cookie(pair.new))
         return true;

@@ -72,6 +72,10 @@ int dps_owners_make(struct dps_owners *owners, const struct dps_ovn *ovn,
             ok = add_cookie(owners, &seen, dump, flow) && add_conjunction(owners, flow);
     }
     dps_intern_free(&seen);
+    /* Switches and ports go by their numbers, which another deployment uses for others. */
+    static const struct dps_ovn empty;
+    if (owners->n_cookies && owners->n_unknown == owners->n_cookies)
+        owners->ovn = &empty;
     return ok ? 0 : dps_no_memory(err);
 }
 

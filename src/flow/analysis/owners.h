@@ -13,7 +13,7 @@ struct dps_stages {
 
 /* All zeros is empty. */
 struct dps_owners {
-    const struct dps_ovn *ovn;
+    const struct dps_ovn *ovn; /* An empty one, if the one given has none of the dump's cookies. */
     size_t n_cookies, n_unknown; /* Different cookies other than 0. */
 
     struct dps_intern tables; /* Their names. */

@@ -59,7 +59,9 @@ static inline const char *dps_view_label(const struct dps_flow_view *view, size_
 static inline struct dps_drop_context dps_drop_context_of(const struct dps_flow_view *view,
                                                           const struct dps_dump *dump)
 {
-    return (struct dps_drop_context){ dump, &view->drops[dump - view->dumps], view->ovn };
+    const struct dps_owners *owners = dps_owners_of(view, dump);
+    return (struct dps_drop_context){ dump, &view->drops[dump - view->dumps],
+                                      owners ? owners->ovn : view->ovn };
 }
 
 /* A number for a flow that no other in the view has. */
