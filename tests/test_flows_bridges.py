@@ -264,6 +264,7 @@ def test_names_are_not_dealt_out_to_dumps_that_cannot_be_told_apart():
     "=== before ===\n{R}{A}=== after ===\n{R}{L}",
     "{R}{A}$ ovs-ofctl dump-flows br0\n{R}{L}",
     "{R}{A}{R}{L}",
+    "T|01|vconn|DBG|unix#3: sent (Success): {R}{A}T|02|vconn|DBG|unix#4: sent (Success): {R}{L}",
     "{A}{L}",
 ])
 def test_the_ways_to_dump_a_bridge_twice(template):

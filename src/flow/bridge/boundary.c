@@ -196,10 +196,10 @@ static bool scan_text(struct dps_boundaries *boundaries, struct dps_boundary bou
                       const char *line_end, bool precedes_flow)
 {
     struct dps_slice text = boundary.text;
-    if (read_log(&boundary, text))
-        return add(boundaries, &boundary);
     struct dps_boundary header = boundary;
     const char *header_start = find_header(&header, text);
+    if (!header_start && read_log(&boundary, text))
+        return add(boundaries, &boundary);
     if (header_start) {
         header.text = dps_slice_span(header_start, dps_slice_end(text));
         while (header_start > text.at && header_start[-1] != ' ')
