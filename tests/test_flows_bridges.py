@@ -2,6 +2,7 @@
 import json
 import random
 import re
+from xml.etree import ElementTree
 
 import pytest
 
@@ -219,8 +220,8 @@ def test_the_commands_of_a_script_and_the_messages_of_a_log_name_their_bridges()
 
 @pytest.mark.parametrize("between", [
     MORE, "...", "--- snip ---", "# to br-ex", "Traffic to br-ex:", "br-ex is fine.", "Bob",
-    "vm1:", "TCP/IP", "Table 2:", "**ARP**", "=== egress ===", "root@n1:~# ", "(ovs-ofctl dump-flows is slow)",
-    "I ran ovs-ofctl dump-flows and got more:"])
+    "vm1:", "TCP/IP", "Table 2:", "**ARP**", "=== egress ===", "root@n1:~# ",
+    "(ovs-ofctl dump-flows is slow)", "I ran ovs-ofctl dump-flows and got more:"])
 def test_remarks_within_a_dump_do_not_part_it(between):
     for start in ("", "$ ovs-ofctl dump-flows br0\n"):
         done = flows(f"{start}{MORE}{A}{between.rstrip()}\n{of('arp', table=2)}", "--json")
@@ -356,6 +357,18 @@ def test_every_view_names_the_bridges_and_takes_one(view):
                  for args in ([], ["--bridge", "br-b"]))
     assert "br-a" in both and "br-b" in both
     assert "br-a" not in one and "br-b" in one
+
+
+def test_each_datapath_has_a_graph_of_its_own():
+    text = "".join(f"$ ovs-appctl dpif/dump-flows br{i}\n{dp(port=i, packets=70 + i)}"
+                   for i in (1, 2))
+    first, second = show(text, "graph").split("digraph")[1:]
+    assert "br1" in first and "71" in first and "72" not in first
+    assert "br2" in second and "72" in second and "71" not in second
+    stack = ElementTree.fromstring(show(text, "graph", "--svg"))
+    assert [re.findall(r"br\d", "".join(drawing.itertext())) for drawing in stack] == [
+        ["br1"], ["br2"]]
+    assert show(text, "graph", "--html").count("<figure") == 2
 
 
 def test_json_says_whose_each_entry_is():

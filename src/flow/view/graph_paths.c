@@ -277,6 +277,11 @@ static void put_graph(struct graph *graph)
                    "node [shape=plain fontname=Helvetica fontsize=10]\n"
                    "edge [fontname=Helvetica fontsize=10 arrowsize=0.7]\n",
                    is_counted ? "\\nFigures without a unit are packets." : "");
+    if (graph->view->dumps->label) {
+        dps_buf_puts(graph->out, "graph [labelloc=t fontsize=14 fontcolor=black label=\"");
+        dps_dot_put(graph->out, dps_slice_of(graph->view->dumps->label));
+        dps_buf_puts(graph->out, is_counted ? " (figures are packets)\"]\n" : "\"]\n");
+    }
     if (!graph->input_is_on_top)
         put_column(graph, DPS_BOX_INPUT, DPS_BOX_INPUT);
     put_column(graph, graph->input_is_on_top ? DPS_BOX_INPUT : DPS_BOX_PASS, DPS_BOX_PASS);

@@ -238,11 +238,7 @@ static void draw_graph(struct page *page, const struct dps_dump *dump)
             page->view->warn("the page has the graphs of only the first %d bridges", MOST_GRAPHS);
         return;
     }
-    struct dps_flow_view alone = *page->view;
-    alone.dumps = dump;
-    alone.n_dumps = 1;
-    alone.owners = dps_owners_of(page->view, dump);
-    alone.drops = dps_drop_context_of(page->view, dump).list;
+    const struct dps_flow_view alone = dps_view_of_dump(page->view, dump);
     struct dps_buf drawing = { 0 };
     struct dps_error err;
     if (dps_draw_graph(&alone, true, &drawing, &err))

@@ -56,6 +56,18 @@ static inline const char *dps_view_label(const struct dps_flow_view *view, size_
     return (view->is_in_pairs ? dump[1].label : NULL) ?: dump->label;
 }
 
+/* A view of just one of the dumps. */
+static inline struct dps_flow_view dps_view_of_dump(const struct dps_flow_view *view,
+                                                    const struct dps_dump *dump)
+{
+    struct dps_flow_view alone = *view;
+    alone.dumps = dump;
+    alone.n_dumps = 1;
+    alone.owners = dps_owners_of(view, dump);
+    alone.drops = &view->drops[dump - view->dumps];
+    return alone;
+}
+
 static inline struct dps_drop_context dps_drop_context_of(const struct dps_flow_view *view,
                                                           const struct dps_dump *dump)
 {
