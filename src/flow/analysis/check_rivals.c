@@ -45,9 +45,17 @@ static size_t last_of_shape(struct dps_check_rules candidates, size_t at)
     return at;
 }
 
+/* A file of flows may repeat a match many times, and one try then tells the outcome of all. */
+static bool is_same_try(const struct dps_check_rule *a, const struct dps_check_rule *b)
+{
+    return a->shape == b->shape && a->references == b->references &&
+           !memcmp(a->match.at, b->match.at, a->match.n * sizeof *a->match.at);
+}
+
 static void try_each(const struct dps_cover *cover, struct dps_check_rule *rule,
                      struct dps_check_rules candidates)
 {
+    const struct dps_check_rule *last = NULL;
     size_t steps = 0;
     for (size_t i = 0; i < candidates.n && !dps_budget_is_spent(cover->budget); i++) {
         const struct dps_check_rule *other = candidates.at[i];
@@ -58,8 +66,9 @@ static void try_each(const struct dps_cover *cover, struct dps_check_rule *rule,
         /* Only a certain overlap is better than the possible one that it has. */
         if (rule->rival && !dps_overlap_is_conclusive(rule, other))
             i = last_of_shape(candidates, i);
-        else
+        else if (!last || !is_same_try(last, other))
             dps_try_rival(cover, rule, other);
+        last = other;
         if (rule->rival_is_certain)
             break;
     }
@@ -105,7 +114,7 @@ static bool choose_division(struct dps_check_budget *budget, struct dps_check_ru
             *division = (struct division){ .actions = actions };
         }
     }
-    return n_pairs * best / (some_seekers.n * some_candidates.n) > steps &&
+    return n_pairs * best > steps * some_seekers.n * some_candidates.n &&
            dps_budget_spend(budget, steps);
 }
 

@@ -12,9 +12,12 @@
 #define MOST_TABLES 255
 #define MOST_JUMPS 300
 
-/* Several bridges share so many tables, and as many jumps. */
+/* Graphviz is several times slower with a frame around each bridge.  So each then has at most so
+ * many tables, and as many jumps, and once the first have had their total, the others have few. */
 #define MOST_BRIDGES 16
-#define MOST_OF_ALL_BRIDGES 1200
+#define MOST_OF_EACH_BRIDGE 130
+#define TOTAL_OF_FIRST_BRIDGES 500
+#define MOST_OF_LATER_BRIDGES 20
 
 /* Graphviz can take minutes to bend more arrows around the tables. */
 #define MOST_CURVED_JUMPS 110
@@ -144,7 +147,9 @@ int dps_put_table_graph(const struct dps_flow_view *view, struct dps_buf *out, b
     size_t n_bridges = DPS_MIN(view->n_dumps, (size_t)MOST_BRIDGES), n_nodes = 0, n_jumps = 0;
     int rc = 0;
     for (size_t i = 0; !rc && i < n_bridges; i++) {
-        size_t share = MOST_OF_ALL_BRIDGES / n_bridges;
+        size_t share = n_bridges == 1                                       ? SIZE_MAX
+                       : DPS_MAX(n_nodes, n_jumps) < TOTAL_OF_FIRST_BRIDGES ? MOST_OF_EACH_BRIDGE
+                                                                            : MOST_OF_LATER_BRIDGES;
         struct dps_tables tables;
         rc = dps_tables_make(&tables, &view->dumps[i], &view->drops[i], err);
         if (!rc && !dps_tables_condense(&tables, DPS_MIN(share, (size_t)MOST_TABLES),
