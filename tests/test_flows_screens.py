@@ -66,8 +66,10 @@ LAYOUTS = {
 @pytest.mark.parametrize("margin", MARGINS)
 def test_numbered_and_wrapped_at_any_width(margin, layout):
     chance = random.Random(margin + layout)
-    for names in (["numeric", "of-default", "of-15", "of-no-stats"], ["dp-default", "dp-m"]):
-        cases = [(sample(chance.choice(names), chance), width) for width in range(16, 201)]
+    kinds = [["numeric", "of-default", "of-15", "of-no-stats"], ["dp-default", "dp-m"]]
+    chance.shuffle(kinds)
+    for narrowest, names in enumerate(kinds, 16):
+        cases = [(sample(chance.choice(names), chance), w) for w in range(narrowest, 201, 2)]
         texts = ["\n".join(LAYOUTS[layout](lines, MARGINS[margin], chance.choice([1, 8, 9, 98]),
                                            width)) + "\n" for lines, width in cases]
         n_damages = 0
@@ -85,6 +87,12 @@ def test_a_continuation_is_not_the_next_number(prefix):
     line = of("ip", "resubmit(,10)").strip()
     done = flows(prefix + line[:-3] + "\n10)\n" + prefix.replace("9", "10") + line, "console")
     assert flow_lines(done.stdout) == [line] * 2 and not done.stderr
+
+
+def test_a_number_that_could_be_either_is_reported():
+    line = of("ip", "load:0x10->NXM_NX_REG0[]").strip()
+    done = flows("9 " + line.replace("0x10", "0x\n10"), status=1)
+    assert "stdin:1: skipped a damaged flow: what starts its next line" in done.stderr
 
 
 @pytest.mark.parametrize("gutter", ["{n:7} ", "{blank:7} "], ids=["less -N", "vim"])

@@ -179,7 +179,8 @@ void dps_join(struct dps_joiner *joiner, struct dps_lines *lines, struct dps_sli
         *lines = last;
         return;
     }
-    joiner->habit = margin.repeats ? DPS_MARGIN_ON_EACH_LINE : DPS_MARGIN_ON_FIRST_LINE;
+    if (!margin.is_ambiguous)
+        joiner->habit = margin.repeats ? DPS_MARGIN_ON_EACH_LINE : DPS_MARGIN_ON_FIRST_LINE;
     /* Each seam has lost a line's end and gained at most a blank, so there is room. */
     memcpy(start, joiner->text.data, joiner->text.len);
     joined.flow.text = start;
@@ -188,5 +189,9 @@ void dps_join(struct dps_joiner *joiner, struct dps_lines *lines, struct dps_sli
     joined.ends_early = false;
     *parsed = joined;
     *lines = after;
+    if (margin.is_ambiguous && !parsed->verdict)
+        dps_parse_fail(parsed, DPS_DAMAGED,
+                       "what starts its next line may or may not be decoration",
+                       dps_slice_take(dps_flow_text(&parsed->flow), 0));
     check_end_of_screen(&joint, after, parsed);
 }

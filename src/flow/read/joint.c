@@ -98,6 +98,8 @@ bool dps_joint_is_ended_by(const struct dps_joint *joint, struct dps_slice piece
     /* A line's number may stick to the start of a flow. */
     while (dps_is_digit(dps_slice_first(piece)))
         piece = dps_slice_skip(piece, 1);
+    if (dps_slice_first(piece) == '\t' && joint->actions)
+        return true;
     for (struct dps_slice rest = piece; rest.len;) {
         depth += (*rest.at == '(') - (*rest.at == ')');
         struct dps_slice word = dps_first_word(rest);

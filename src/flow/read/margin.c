@@ -91,15 +91,32 @@ static bool is_unmistakable(const struct dps_margin *margin, struct dps_slice li
     return indent_of(line) && eaten.len == dps_slice_trim_right(margin->text).len;
 }
 
-/* Whether the line reads better with its seeming margin as a part of the flow. */
-static bool looks_like_piece(const struct dps_margin *margin, char last, struct dps_slice line,
-                             struct dps_slice rest)
+/* A number that has grown by a digit moves by one column at most. */
+static bool is_misaligned(const struct dps_margin *margin, struct dps_slice line)
+{
+    size_t expected = indent_of(margin->text), found = indent_of(line);
+    return dps_slice_chr(margin->text, '\t') || found > expected + 1 ||
+           (margin->digits.len && found + 1 < expected);
+}
+
+/* Whether the seeming margin completes what the line before, which ends in 'last', has left open:
+ * an arrow, a bracket, or a number. */
+static bool completes_flow(const struct dps_margin *margin, char last, struct dps_slice line,
+                           struct dps_slice rest)
 {
     if (!margin->digits.len)
-        return (last == '-' && *line.at == '>' && dps_slice_first(rest) != '>') ||
-               (*line.at == '+' &&
-                dps_slice_index(dps_first_word(rest), DPS_CT_STATES " " DPS_TCP_FLAGS) >= 0);
-    return !rest.len || (!margin->after.len && dps_is_one_of(*rest.at, "),"));
+        return last == '-' && *line.at == '>' && dps_slice_first(rest) != '>';
+    return !rest.len || (!margin->after.len && *rest.at == ')');
+}
+
+/* Whether the line makes sense both with and without its seeming margin. */
+static bool reads_either_way(const struct dps_margin *margin, struct dps_slice line,
+                             struct dps_slice rest)
+{
+    if (margin->digits.len)
+        return !margin->after.len && !dps_is_blank(dps_slice_first(rest));
+    return *line.at == '+' &&
+           dps_slice_index(dps_first_word(rest), DPS_CT_STATES " " DPS_TCP_FLAGS) >= 0;
 }
 
 static bool starts_dumped_flow(const struct dps_margin *margin, struct dps_slice line)
@@ -109,12 +126,12 @@ static bool starts_dumped_flow(const struct dps_margin *margin, struct dps_slice
 
 /* One line that starts with the next number may do so by chance; several in a row do not.  Blank
  * lines may or may not be counted. */
-static bool find_whether_it_repeats(const struct dps_margin *margin, struct dps_lines lines,
+static bool find_whether_it_repeats(struct dps_margin *margin, struct dps_lines lines,
                                     enum dps_margin_habit habit)
 {
     char last = lines.next[-2];
     size_t n_alike = 0;
-    bool is_doubtful = false;
+    bool is_doubtful = false, is_either = false, completes = false;
     struct dps_slice line;
     for (uint64_t i = 0; i < N_WITNESSES && dps_lines_next_unpaged(&lines, &line); i++) {
         struct dps_slice rest = line;
@@ -125,8 +142,7 @@ static bool find_whether_it_repeats(const struct dps_margin *margin, struct dps_
         bool has_margin = eat_terse(margin, &rest, margin->number, most);
         if (!n_alike && has_margin && is_unmistakable(margin, line, rest))
             return true;
-        if (!n_alike && (!has_margin || dps_slice_chr(margin->text, '\t') ||
-                         indent_of(line) > indent_of(margin->text) + 1))
+        if (!n_alike && (!has_margin || is_misaligned(margin, line)))
             return false;
         rest = line;
         if (!eat_terse(margin, &rest, margin->number + n_alike + 1, most)) {
@@ -135,12 +151,15 @@ static bool find_whether_it_repeats(const struct dps_margin *margin, struct dps_
                 has_margin || !(starts_dumped_flow(margin, line) || dps_slice_is(line, "--"));
             break;
         }
-        is_doubtful |= !n_alike && looks_like_piece(margin, last, line, rest);
+        completes |= !n_alike && completes_flow(margin, last, line, rest);
+        is_either |= !n_alike && reads_either_way(margin, line, rest);
         /* Each flow starts with the margin anyway, so only its number can tell something. */
         n_alike += !n_alike || margin->digits.len || !starts_dumped_flow(margin, line);
     }
     if (!n_alike || n_alike >= N_WITNESSES / 2)
         return n_alike;
+    is_doubtful |= completes && n_alike == 1;
+    margin->is_ambiguous = !habit && !is_doubtful && is_either && n_alike == 1;
     return habit ? habit == DPS_MARGIN_ON_EACH_LINE : !is_doubtful;
 }
 

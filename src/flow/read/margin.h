@@ -14,7 +14,8 @@ enum dps_margin_habit {
 
 struct dps_margin {
     struct dps_slice text;
-    bool repeats; /* The lines that continue the flow have it too. */
+    bool repeats;      /* The lines that continue the flow have it too. */
+    bool is_ambiguous; /* Only one line goes on, and its margin may as well be the flow's. */
 
     /* A margin without letters could be imitated by a piece of a flow.  It has these parts: */
     bool is_terse;
