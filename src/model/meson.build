@@ -7,6 +7,8 @@ core_sources += files(
   'analysis/host_findings.c',
   'analysis/links.c',
   'analysis/loss_counters.c',
+  'analysis/loss_findings.c',
+  'analysis/loss_witnesses.c',
   'analysis/losses.c',
   'analysis/measures.c',
   'analysis/overlap.c',
