@@ -1,6 +1,7 @@
 """What a report may claim: when something happened, in which namespace, and that nothing did."""
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -96,6 +97,37 @@ def test_a_count_of_the_whole_host_says_so_wherever_it_shows():
         for i in shown:
             # A table of Markdown has its heading in the block before.
             assert "whole host" in blocks[i] + blocks[i - 1] * ("md" in command), command
+
+
+def test_json_and_traces_say_so_too():
+    made(reason("NO_SOCKET", [50] * 10), in_namespaces("web"))
+    series = json.loads(dpscope("compare", "made.dps", "made.dps", "--json").stdout)["series"]
+    assert one(series, "drop.packets")["whole_host"] is True
+    dpscope("export", "made.dps", "-o", "made.pftrace")
+    assert b"drop.packets NO_SOCKET (packets/s) (whole host)" in Path("made.pftrace").read_bytes()
+
+
+def test_stray_drops_of_the_whole_host_say_so():
+    assert "20 on the whole host." in " ".join(made(reason("NO_SOCKET", [2] * 10))["remarks"])
+    own = steady(["drop.udp_no_ports"], ["netns"], {"": [2]})
+    assert "finding: 20." in " ".join(made(own)["remarks"])
+
+
+@pytest.mark.parametrize("netns, own, drops, is_marked", [
+    ("", 0, 100, True), ("", 50, 100, False), ("web", 0, 0, False), ("web", 20, 40, False)])
+def test_a_regions_drops_say_when_they_are_the_whole_hosts(netns, own, drops, is_marked):
+    """The host drops 50 a second for 5 s, and `own` of them in the recorded namespace."""
+    events = region(1, "loud", 1, 2) + region(2, "loud", 3, 4) + region(3, "quiet", 7, 8)
+    summary = made(reason("NO_SOCKET", [50] * 5 + [0] * 5),
+                   table(["drop.udp_no_ports"], ["netns"], {netns: [[own] * 5 + [0] * 5]}),
+                   events=events)
+    assert [(row["drops"], row["drops_whole_host"]) for row in summary["tables"]["regions"]] == [
+        (drops, is_marked), (0, False)]
+    assert {row["drops_whole_host"] for row in summary["tables"]["region_repeats"]} == {is_marked}
+    text = text_of("made.dps")
+    assert text.count("* has drops of the whole host") == 2 * is_marked
+    assert ("100*" in text) == is_marked
+    assert ("only for the whole host are left out" in text) == (netns == "web")
 
 
 def test_zero_and_unknown_are_told_apart():

@@ -6,6 +6,8 @@
 
 #define VISITS_LISTED 200
 
+#define HOST_WIDE_LEGEND "* has drops of the whole host, in any network namespace."
+
 /* Some visits to one region, by start. */
 struct stay {
     const struct dps_analysis *analysis;
@@ -24,8 +26,9 @@ enum quantity {
 /* Nobody knows when between two samples a counter rose. */
 struct figure {
     double least, estimate, most;
-    bool is_rough;  /* It is an estimate, however close those are. */
-    uint64_t exact; /* If not 0, it was read at the ends of the regions. */
+    bool is_rough;     /* It is an estimate, however close those are. */
+    uint64_t exact;    /* If not 0, it was read at the ends of the regions. */
+    bool is_host_wide; /* It has the drops of all network namespaces. */
 };
 
 static double between(const struct dps_analysis *analysis, enum quantity quantity,
@@ -58,6 +61,9 @@ static struct figure total_in(const struct stay *stay, enum quantity quantity,
         total.least += between(stay->analysis, quantity, line, dps_line_least, &visit);
         total.estimate += between(stay->analysis, quantity, line, dps_line_between, &visit);
         total.most += between(stay->analysis, quantity, line, dps_line_most, &visit);
+        total.is_host_wide |=
+            quantity == DROPS &&
+            dps_losses_are_host_wide(&stay->analysis->losses, visit.start_ns, visit.end_ns);
         whole.end_ns = visit.end_ns;
     }
     double most = between(stay->analysis, quantity, line, dps_line_most, &whole);
@@ -101,6 +107,8 @@ static void put_figure(struct dps_sheets *sheets, struct dps_human (*format)(dou
         text = dps_sheets_printf(sheets, "<=%s", format(figure.most).text);
     else if (figure.least > 0)
         text = dps_sheets_printf(sheets, ">=%s", format(figure.least).text);
+    if (figure.is_host_wide)
+        text = dps_sheets_printf(sheets, "%s*", text);
     int64_t exact = figure.exact <= INT64_MAX ? (int64_t)figure.exact : 0;
     dps_sheet_cell_as_is(sheets, (struct dps_sheet_cell){ text, number, exact });
 }
@@ -123,15 +131,17 @@ static void put_instant(struct dps_sheets *sheets, const struct dps_cost *cost, 
         { "drops", "drops", dps_human_tally }, { "host_cpu_ns", "host CPU", dps_human_ns },     \
         { "host_cpu_ns_per_packet", "per packet", dps_human_ns },                               \
         { "process_cpu_ns", "processes", dps_human_ns }, { "estimated", NULL, dps_sheet_flag }, \
-        { "start_ns", NULL, dps_human_count },                                                  \
+        { "drops_whole_host", NULL, dps_sheet_flag }, { "start_ns", NULL, dps_human_count },    \
     {                                                                                           \
         "end_ns", NULL, dps_human_count                                                         \
     }
 
-static void put_figures(struct dps_sheets *sheets, const struct stay *stay)
+/* Returns whether the drops are marked as the whole host's. */
+static bool put_figures(struct dps_sheets *sheets, const struct stay *stay)
 {
     const struct dps_cost *cost = stay->analysis->scene.cost;
     struct figure packets = total_in(stay, PACKETS, NULL);
+    struct figure drops = total_in(stay, DROPS, NULL);
     struct figure cpu = total_in(stay, LINE, cost->items.at[DPS_COST_HOST].line);
     const struct {
         struct dps_human (*format)(double);
@@ -139,7 +149,7 @@ static void put_figures(struct dps_sheets *sheets, const struct stay *stay)
     } cells[] = {
         { dps_human_ns, total_in(stay, TIME, NULL) },
         { dps_human_tally, packets },
-        { dps_human_tally, total_in(stay, DROPS, NULL) },
+        { dps_human_tally, drops },
         { dps_human_ns, cpu },
         { dps_human_ns, divide(cpu, packets, DPS_COST_MIN_PACKETS) },
         { dps_human_ns, total_in(stay, LINE, cost->items.at[DPS_COST_PROCESS].line) },
@@ -150,11 +160,13 @@ static void put_figures(struct dps_sheets *sheets, const struct stay *stay)
         any_estimate |= is_estimate(cells[i].figure);
     }
     dps_sheet_number(sheets, any_estimate);
+    dps_sheet_number(sheets, drops.is_host_wide);
     int64_t end_ns = 0;
     for (size_t i = 0; i < stay->n_visits; i++)
         end_ns = DPS_MAX(end_ns, stay->visits[i].end_ns);
     put_instant(sheets, cost, stay->visits->start_ns);
     put_instant(sheets, cost, end_ns);
+    return drops.is_host_wide;
 }
 
 static void describe_names(struct dps_sheets *sheets, const struct dps_analysis *analysis)
@@ -167,6 +179,7 @@ static void describe_names(struct dps_sheets *sheets, const struct dps_analysis 
     };
     const struct dps_regions *regions = &analysis->regions;
     uint64_t n_cut = 0;
+    bool any_host_wide = false;
     dps_sheet_begin(sheets, "regions", "Regions", columns, DPS_COUNT(columns));
     DPS_EACH (region, &regions->list) {
         if (!region->n_visits)
@@ -174,12 +187,17 @@ static void describe_names(struct dps_sheets *sheets, const struct dps_analysis 
         struct stay stay = stay_in(analysis, region);
         dps_sheet_text(sheets, dps_regions_name(regions, stay.visits->name));
         dps_sheet_number(sheets, region->durations.n + (double)region->n_cut);
-        put_figures(sheets, &stay);
+        any_host_wide |= put_figures(sheets, &stay);
         dps_sheet_number(sheets, (double)region->n_cut);
         n_cut += region->n_cut;
     }
     const char *note =
         "~ is interpolated between the samples at a region's ends; <= is all that they tell.";
+    if (any_host_wide)
+        note = dps_sheets_printf(sheets, "%s " HOST_WIDE_LEGEND, note);
+    if (analysis->losses.has_drops_aside)
+        note = dps_sheets_printf(
+            sheets, "%s Drops that were counted only for the whole host are left out.", note);
     if (n_cut)
         note = dps_sheets_printf(sheets, "%s Cut off by the recording's edge: %s.", note,
                                  dps_human_exact(n_cut).text);
@@ -327,15 +345,20 @@ static void describe_visits(struct dps_sheets *sheets, const struct dps_analysis
     dps_sheet_begin(sheets, "region_repeats", "Each time in a region that repeats", columns,
                     DPS_COUNT(columns));
     size_t n_listed = 0;
+    bool any_host_wide = false;
     DPS_EACH (visit, &regions->visits) {
         size_t n = regions->list.at[visit->name].n_visits;
         if (n < 2 || n > VISITS_LISTED || n_listed++ >= VISITS_LISTED)
             continue;
         dps_sheet_text(sheets, dps_regions_name(regions, visit->name));
         dps_sheet_number(sheets, (double)dps_cost_offset_ns(analysis->scene.cost, visit->start_ns));
-        put_figures(sheets, &(struct stay){ analysis, visit, 1 });
+        any_host_wide |= put_figures(sheets, &(struct stay){ analysis, visit, 1 });
     }
-    dps_sheet_end(sheets, false, n_listed > VISITS_LISTED ? "The rest are left out." : NULL);
+    const char *note = any_host_wide ? HOST_WIDE_LEGEND : NULL;
+    if (n_listed > VISITS_LISTED)
+        note =
+            any_host_wide ? "The rest are left out. " HOST_WIDE_LEGEND : "The rest are left out.";
+    dps_sheet_end(sheets, false, note);
 }
 
 static void describe_marks(struct dps_sheets *sheets, const struct dps_analysis *analysis)

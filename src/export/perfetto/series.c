@@ -106,6 +106,8 @@ static uint64_t make_track(const struct dps_pen *pen)
         put_after(name, ' ', label);
     }
     dps_curve_put_unit(name, pen->metric);
+    if (dps_table_is_host_wide(table))
+        put_after(name, ' ', DPS_HOST_WIDE_NOTE);
     pen->trace->out->failed |= name->failed;
     return dps_pf_counter(pen->trace, traced->row->group, dps_buf_str(name));
 }

@@ -8,6 +8,8 @@
  */
 #define CONNTRACK_FULL 0.9
 
+#define ON_WHOLE_HOST " on the whole host"
+
 static void put_evidence(struct dps_buf *out, const struct dps_loss *loss,
                          struct dps_finding *finding)
 {
@@ -45,7 +47,8 @@ static void find_hint(struct dps_losses *losses, const struct dps_loss *loss)
     dps_buf_puts(&out->subject, loss->cause->key);
     put_evidence(&out->evidence, loss, &finding);
     if (loss->best->doubt) {
-        dps_buf_printf(&out->title, "%s packets %s", total.text, loss->best->doubt);
+        dps_buf_printf(&out->title, "%s packets%s %s", total.text,
+                       loss->best->is_host_wide ? ON_WHOLE_HOST : "", loss->best->doubt);
     } else {
         dps_buf_printf(&out->title, "Open vSwitch's drop flows were hit %s times", total.text);
         dps_buf_puts(&out->evidence,
@@ -97,7 +100,7 @@ static void find_drops(struct dps_losses *losses, const struct dps_loss *loss)
                    dps_human_tally(dps_loss_total(loss)).text);
     put_cause(losses, loss);
     if (loss->best->is_host_wide)
-        dps_buf_puts(&out->title, " on the whole host");
+        dps_buf_puts(&out->title, ON_WHOLE_HOST);
     put_evidence(&out->evidence, loss, &finding);
     if (loss == dps_loss_by_key(losses, "conntrack") && losses->conntrack.limit > 0)
         dps_buf_printf(&out->evidence, " The table then had up to %s of %s entries.",
@@ -110,11 +113,12 @@ static void find_drops(struct dps_losses *losses, const struct dps_loss *loss)
 }
 
 /* What the whole host has lost beyond the counts of the chosen namespaces may be theirs or not. */
-static void remark_on_whole_host(const struct dps_losses *losses)
+static void remark_on_whole_host(struct dps_losses *losses)
 {
     struct dps_findings *out = losses->scene->findings;
     DPS_EACH (loss, &losses->causes) {
         double n_more = loss->n_host_wide - dps_loss_total(loss);
+        losses->has_drops_aside |= n_more >= 1;
         if (n_more < DPS_MIN_DROPS)
             continue;
         dps_buf_printf(&out->evidence, "%s%s%s %s",
@@ -136,21 +140,24 @@ void dps_losses_judge(struct dps_losses *losses)
 {
     dps_losses_reconcile(losses);
     double n_stray = 0;
+    bool are_host_wide = false;
     DPS_EACH (loss, &losses->causes) {
         if (!loss->best || loss->is_echo)
             continue;
-        if (loss->best->is_unsure && loss->best->spell.held.end_ns)
+        if (loss->best->is_unsure && loss->best->spell.held.end_ns) {
             find_hint(losses, loss);
-        else if (loss->best->spell.held.end_ns ||
-                 (loss->cause->flags & DPS_CAUSE_OVERFLOW && dps_loss_total(loss) >= DPS_MIN_DROPS))
+        } else if (loss->best->spell.held.end_ns || (loss->cause->flags & DPS_CAUSE_OVERFLOW &&
+                                                     dps_loss_total(loss) >= DPS_MIN_DROPS)) {
             find_drops(losses, loss);
-        else if (!loss->best->is_unsure)
+        } else if (!loss->best->is_unsure) {
             n_stray += dps_loss_total(loss);
+            are_host_wide |= loss->best->is_host_wide && dps_loss_total(loss) > 0;
+        }
     }
     if (n_stray > 0) {
         dps_buf_printf(&losses->scene->findings->evidence,
-                       "Stray drops, too few or too slow for a finding: %s.",
-                       dps_human_tally(n_stray).text);
+                       "Stray drops, too few or too slow for a finding: %s%s.",
+                       dps_human_tally(n_stray).text, are_host_wide ? ON_WHOLE_HOST : "");
         dps_findings_remark(losses->scene->findings);
     }
     remark_on_whole_host(losses);

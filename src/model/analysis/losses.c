@@ -198,15 +198,30 @@ void dps_losses_start(struct dps_losses *losses, struct dps_scene *scene,
     dps_watcher_order(&scene->watcher, &offload_watch, losses);
 }
 
+static bool is_counted(const struct dps_loss *loss)
+{
+    return loss->best && !loss->is_echo && !loss->best->is_unsure;
+}
+
 double dps_losses_between(const struct dps_losses *losses, dps_line_measure *measure,
                           int64_t from_ns, int64_t to_ns)
 {
     double drops = 0;
     DPS_EACH (loss, &losses->causes) {
-        if (loss->best && !loss->is_echo && !loss->best->is_unsure)
+        if (is_counted(loss))
             drops += measure(loss->best->line, from_ns, to_ns);
     }
     return drops > 0 || losses->has_protocols ? drops : NAN;
+}
+
+bool dps_losses_are_host_wide(const struct dps_losses *losses, int64_t from_ns, int64_t to_ns)
+{
+    DPS_EACH (loss, &losses->causes) {
+        if (is_counted(loss) && loss->best->is_host_wide &&
+            dps_line_most(loss->best->line, from_ns, to_ns) > 0)
+            return true;
+    }
+    return false;
 }
 
 bool dps_losses_have(const struct dps_losses *losses, const char *cause)

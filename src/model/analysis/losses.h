@@ -24,6 +24,9 @@ struct dps_losses {
     /* Which network namespaces have rows: the recorder's own, and those that --netns named. */
     bool has_own_netns, has_other_netns;
 
+    /* After the judging: the whole host has lost packets that count for none of those. */
+    bool has_drops_aside;
+
     struct dps_loss_watch watches[DPS_N_LOSS_COUNTERS];
     struct dps_line *overlaps[DPS_N_OVERLAPS];
     dps_qdiscs qdiscs;
@@ -46,5 +49,8 @@ void dps_losses_free(struct dps_losses *losses);
  * links counted none says too little, and gives NaN. */
 double dps_losses_between(const struct dps_losses *losses, dps_line_measure *measure,
                           int64_t from_ns, int64_t to_ns);
+
+/* Whether some of those may come from a count of all network namespaces together. */
+bool dps_losses_are_host_wide(const struct dps_losses *losses, int64_t from_ns, int64_t to_ns);
 
 bool dps_losses_have(const struct dps_losses *losses, const char *cause);
