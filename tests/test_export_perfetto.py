@@ -13,7 +13,7 @@ import pytest
 
 import dps
 import readers
-from harness import BUILD, SECOND, TESTS, dpscope, export, run
+from harness import BUILD, DPSCOPE, SECOND, TESTS, dpscope, export, run
 
 MS = SECOND // 1000
 PID = 4000
@@ -289,6 +289,23 @@ def test_an_event_that_cannot_have_its_shape_is_still_there(trace):
 
 def test_the_trace_knows_the_wall_clock(trace):
     assert trace.clock == [(dps.UNIX_START,)]
+
+
+def test_threads_keep_the_names_that_they_got_before_the_range():
+    def name(tick, tid, text):
+        return dps.unsigned_event("thread.name", tick * SECOND, pid=PID, tid=tid, name=text)
+
+    events = {0: name(0, 1, "first") + name(0, 2, "old") + name(0, 3, "gone"),
+              2: name(2, 1, "second"), 7: name(7, 2, "new"),
+              8: b"".join(call(8 * SECOND, tid, "f") for tid in (1, 2))}
+    recording = dps.counter_recording([])
+    for tick in range(10):
+        recording.frame(tick * SECOND, {"p": [tick]}, events=events.get(tick, b""))
+    dpscope("export", recording.save(), "--from", "6s", "-o", "file.pftrace")
+    run("sh", "-c", f"cat made.dps | {DPSCOPE} export - --from 6s -o pipe.pftrace")
+    query = "SELECT tid, name FROM thread WHERE tid IN (1, 2, 3) ORDER BY tid"
+    for path in ("file.pftrace", "pipe.pftrace"):
+        assert readers.perfetto(path, query) == [[(1, "second"), (2, "new")]]
 
 
 def test_rates_of_a_real_recording_add_up_to_its_counters():

@@ -156,10 +156,14 @@ static bool is_sample(const struct cli_input *input, const struct dps_frame *fra
     return input->is_abd ? dps_frame_has_values(frame) : frame->n_blocks > 0;
 }
 
+static bool before_range(const struct cli_input *input, const struct dps_frame *frame)
+{
+    return dps_frame_time_as(frame, input->first) < input->first.ns;
+}
+
 static bool in_range(const struct cli_input *input, const struct dps_frame *frame)
 {
-    return dps_frame_time_as(frame, input->first) >= input->first.ns &&
-           dps_frame_time_as(frame, input->last) <= input->last.ns;
+    return !before_range(input, frame) && dps_frame_time_as(frame, input->last) <= input->last.ns;
 }
 
 /* A wall clock may be set back, so only the monotonic one says that nothing more can come. */
@@ -222,11 +226,28 @@ int cli_input_next(struct cli_input *input, const struct dps_frame **framep, str
             input->n_chosen++;
             return 1;
         }
+        if (input->exporter && before_range(input, *framep))
+            dps_exporter_recall(input->exporter, *framep);
         input->stopped_early = past_range(input, *framep);
         if (input->stopped_early)
             break;
     }
     return rc < 0 ? rc : conclude(input, err);
+}
+
+/* Reads the part that the seek to the range has passed over, if the exporter has use for it. */
+static int recall_past(struct cli_input *input, struct dps_error *err)
+{
+    if (!input->from.kind || !dps_reader_seekable(input->reader) ||
+        !dps_exporter_lacks_past(input->exporter))
+        return 0;
+    int rc = dps_reader_seek(input->reader, (struct dps_instant){ .ns = INT64_MIN }, err);
+    if (rc)
+        return rc;
+    const struct dps_frame *frame;
+    while ((rc = dps_reader_next(input->reader, &frame, err)) > 0 && before_range(input, frame))
+        dps_exporter_recall(input->exporter, frame);
+    return DPS_MIN(rc, 0);
 }
 
 int cli_input_export(struct cli_input *input, struct dps_export_opts opts, struct dps_output *out,
@@ -235,7 +256,7 @@ int cli_input_export(struct cli_input *input, struct dps_export_opts opts, struc
     opts.metrics = &input->metrics;
     opts.notice = cli_notice;
     input->events_suffice = !input->is_abd && (opts.events || opts.format == &dps_export_perfetto);
-    struct dps_exporter *exporter = dps_exporter_new(&opts, out);
+    struct dps_exporter *exporter = input->exporter = dps_exporter_new(&opts, out);
     int rc = exporter ? 0 : dps_no_memory(err);
     const struct dps_frame *frame;
     while (!rc && (rc = cli_input_next(input, &frame, err)) > 0) {
@@ -246,8 +267,9 @@ int cli_input_export(struct cli_input *input, struct dps_export_opts opts, struc
             rc = dps_output_flush(out, err);
     }
     if (!rc)
-        rc = dps_exporter_finish(exporter, err);
+        rc = recall_past(input, err) ?: dps_exporter_finish(exporter, err);
     dps_exporter_free(exporter);
+    input->exporter = NULL;
 
     /* What came before a failure is good, and on a stream some of it has gone out already. */
     if (rc && !out->target && input->n_chosen && rc != -ENOENT && rc != -ENODATA)

@@ -19,6 +19,7 @@ struct cli_input {
     const char *path;
 
     struct dps_reader *reader;
+    struct dps_exporter *exporter; /* During cli_input_export(). */
     bool is_abd;
     struct dps_span span;
     bool resolved;

@@ -22,6 +22,10 @@ struct dps_export_class {
     dps_export_add_fn *add;
     int (*finish)(struct dps_exporter *, struct dps_error *); /* May be NULL. */
     void (*release)(struct dps_exporter *);                   /* All but the state itself. */
+
+    /* As dps_exporter_recall() and dps_exporter_lacks_past().  Both may be NULL. */
+    void (*recall)(struct dps_exporter *, const struct dps_frame *);
+    bool (*lacks_past)(const struct dps_exporter *);
 };
 
 void dps_export_notice(const struct dps_exporter *exporter, const char *format, ...)

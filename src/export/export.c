@@ -56,6 +56,18 @@ int dps_exporter_add(struct dps_exporter *exporter, const char *host, const stru
     return exporter->opts.format->class->add(exporter, host, frame, err);
 }
 
+void dps_exporter_recall(struct dps_exporter *exporter, const struct dps_frame *frame)
+{
+    if (exporter->opts.format->class->recall)
+        exporter->opts.format->class->recall(exporter, frame);
+}
+
+bool dps_exporter_lacks_past(const struct dps_exporter *exporter)
+{
+    const struct dps_export_class *class = exporter->opts.format->class;
+    return class->lacks_past && class->lacks_past(exporter);
+}
+
 int dps_exporter_finish(struct dps_exporter *exporter, struct dps_error *err)
 {
     const struct dps_export_class *class = exporter->opts.format->class;

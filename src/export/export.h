@@ -57,5 +57,12 @@ void dps_exporter_free(struct dps_exporter *exporter);
 int dps_exporter_add(struct dps_exporter *exporter, const char *host, const struct dps_frame *frame,
                      struct dps_error *err);
 
+/* Shows it a frame from before the range that is exported.  A thread's name, for one, is recorded
+ * only once.  Such frames come in order, at any time before the finish. */
+void dps_exporter_recall(struct dps_exporter *exporter, const struct dps_frame *frame);
+
+/* After the last frame: whether it is worth reading those that a seek has passed over. */
+bool dps_exporter_lacks_past(const struct dps_exporter *exporter);
+
 /* Writes what was held back.  Call it once, after the last frame; then commit the output. */
 int dps_exporter_finish(struct dps_exporter *exporter, struct dps_error *err);

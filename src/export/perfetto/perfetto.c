@@ -87,6 +87,19 @@ static int add(struct dps_exporter *exporter, const char *host, const struct dps
     return rc;
 }
 
+static void recall(struct dps_exporter *exporter, const struct dps_frame *frame)
+{
+    struct perfetto *perfetto = (struct perfetto *)exporter;
+    struct dps_cursor events = frame->events;
+    for (struct dps_event event; dps_event_next(&events, &event);)
+        dps_pf_threads_recall(&perfetto->threads, &perfetto->trace, &event);
+}
+
+static bool lacks_past(const struct dps_exporter *exporter)
+{
+    return dps_pf_threads_lack_names(&((const struct perfetto *)exporter)->threads);
+}
+
 static int finish(struct dps_exporter *exporter, struct dps_error *err)
 {
     struct perfetto *perfetto = (struct perfetto *)exporter;
@@ -122,8 +135,9 @@ static void release(struct dps_exporter *exporter)
     dps_pf_free(&perfetto->trace);
 }
 
-static const struct dps_export_class class = { sizeof(struct perfetto), start, add, finish,
-                                               release };
+static const struct dps_export_class class = {
+    sizeof(struct perfetto), start, add, finish, release, recall, lacks_past
+};
 
 const struct dps_export_format dps_export_perfetto = {
     .name = "perfetto",

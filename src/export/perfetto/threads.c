@@ -15,11 +15,14 @@ struct lane {
 };
 
 struct dps_traced_thread {
-    struct lane calls, sampled;
-    uint64_t n_hidden; /* Open calls below the deepest slice. */
+    uint32_t pid, tid;
+    struct lane calls, sampled; /* The first has no track until the thread is in the trace. */
+    uint64_t n_hidden;          /* Open calls below the deepest slice. */
+    bool is_named;              /* Within the trace. */
+    char *earlier_name;         /* The last that it was given before the trace begins, or NULL. */
 };
 
-static struct dps_traced_thread *find_thread(struct dps_pf_threads *threads,
+static struct dps_traced_thread *know_thread(struct dps_pf_threads *threads,
                                              struct dps_pf_trace *trace, uint64_t pid, uint64_t tid)
 {
     if (!dps_pf_is_task(pid) || !dps_pf_is_task(tid))
@@ -27,12 +30,20 @@ static struct dps_traced_thread *find_thread(struct dps_pf_threads *threads,
     uint64_t key = pid << 32 | tid;
     bool is_new;
     uint32_t id = dps_pf_intern(trace, &threads->ids, DPS_BYTES_OF(key), &is_new);
-    if (is_new) {
-        uint64_t track = dps_pf_thread(trace, (uint32_t)pid, (uint32_t)tid, NULL);
-        if (!dps_array_push(&threads->all, (struct dps_traced_thread){ .calls.track = track }))
-            trace->out->failed = true;
-    }
+    if (is_new &&
+        !dps_array_push(&threads->all, (struct dps_traced_thread){ (uint32_t)pid, (uint32_t)tid }))
+        trace->out->failed = true;
     return trace->out->failed ? NULL : &threads->all.at[id - 1];
+}
+
+/* Like know_thread(), but it also puts the thread into the trace. */
+static struct dps_traced_thread *find_thread(struct dps_pf_threads *threads,
+                                             struct dps_pf_trace *trace, uint64_t pid, uint64_t tid)
+{
+    struct dps_traced_thread *thread = know_thread(threads, trace, pid, tid);
+    if (thread && !thread->calls.track)
+        thread->calls.track = dps_pf_thread(trace, thread->pid, thread->tid, NULL);
+    return thread;
 }
 
 static uint32_t intern_name(struct dps_pf_threads *threads, struct dps_pf_trace *trace,
@@ -115,14 +126,42 @@ static bool add_call(struct dps_pf_threads *threads, struct dps_pf_trace *trace,
     return true;
 }
 
-static bool add_name(struct dps_pf_trace *trace, const struct dps_event *event)
+static bool add_name(struct dps_pf_threads *threads, struct dps_pf_trace *trace,
+                     const struct dps_event *event)
 {
     struct dps_thread_event name;
-    if (!dps_thread_event_of(event, "name", &name) || !dps_pf_is_task(name.pid) ||
-        !dps_pf_is_task(name.tid))
+    if (!dps_thread_event_of(event, "name", &name))
         return false;
-    dps_pf_thread(trace, (uint32_t)name.pid, (uint32_t)name.tid, name.text);
+    struct dps_traced_thread *thread = know_thread(threads, trace, name.pid, name.tid);
+    if (!thread)
+        return false;
+    dps_pf_thread(trace, thread->pid, thread->tid, name.text);
+    thread->is_named = true;
     return true;
+}
+
+void dps_pf_threads_recall(struct dps_pf_threads *threads, struct dps_pf_trace *trace,
+                           const struct dps_event *event)
+{
+    struct dps_thread_event name;
+    if (strcmp(event->type, DPS_EVENT_THREAD_NAME) != 0 ||
+        !dps_thread_event_of(event, "name", &name))
+        return;
+    struct dps_traced_thread *thread = know_thread(threads, trace, name.pid, name.tid);
+    if (!thread)
+        return;
+    free(thread->earlier_name);
+    thread->earlier_name = strdup(name.text);
+    trace->out->failed |= !thread->earlier_name;
+}
+
+bool dps_pf_threads_lack_names(const struct dps_pf_threads *threads)
+{
+    DPS_EACH (thread, &threads->all) {
+        if (thread->calls.track && !thread->is_named && !thread->earlier_name)
+            return true;
+    }
+    return false;
 }
 
 /* A sample stands for the period before it.  It continues the slices of the one before only if it
@@ -195,12 +234,14 @@ bool dps_pf_threads_add(struct dps_pf_threads *threads, struct dps_pf_trace *tra
         return add_call(threads, trace, event, false);
     if (!strcmp(event->type, DPS_EVENT_STACK_SAMPLE))
         return add_stack(threads, trace, event);
-    return !strcmp(event->type, DPS_EVENT_THREAD_NAME) && add_name(trace, event);
+    return !strcmp(event->type, DPS_EVENT_THREAD_NAME) && add_name(threads, trace, event);
 }
 
 void dps_pf_threads_finish(struct dps_pf_threads *threads, struct dps_pf_trace *trace)
 {
     DPS_EACH (thread, &threads->all) {
+        if (thread->calls.track && !thread->is_named && thread->earlier_name)
+            dps_pf_thread(trace, thread->pid, thread->tid, thread->earlier_name);
         advance(&thread->calls, trace->end_ns);
         end_slices(&thread->calls, trace, 0, "unfinished");
         end_slices(&thread->sampled, trace, 0, NULL);
@@ -212,6 +253,7 @@ void dps_pf_threads_free(struct dps_pf_threads *threads)
     DPS_EACH (thread, &threads->all) {
         dps_array_free(&thread->calls.names);
         dps_array_free(&thread->sampled.names);
+        free(thread->earlier_name);
     }
     dps_array_free(&threads->all);
     dps_intern_free(&threads->ids);

@@ -21,7 +21,14 @@ struct dps_pf_threads {
 bool dps_pf_threads_add(struct dps_pf_threads *threads, struct dps_pf_trace *trace,
                         const struct dps_event *event);
 
-/* Ends the slices that are open. */
+/* Takes an event from before the trace begins, in case it names a thread. */
+void dps_pf_threads_recall(struct dps_pf_threads *threads, struct dps_pf_trace *trace,
+                           const struct dps_event *event);
+
+/* Whether the trace has a thread whose name has not come in either way. */
+bool dps_pf_threads_lack_names(const struct dps_pf_threads *threads);
+
+/* Ends the slices that are open, and gives out the names that were recalled. */
 void dps_pf_threads_finish(struct dps_pf_threads *threads, struct dps_pf_trace *trace);
 
 void dps_pf_threads_free(struct dps_pf_threads *threads);
