@@ -61,6 +61,11 @@ OUTPUTS = [
     ("data", "profile -F0 -o OUT -- prog data"),
     ("data", "record --force -o OUT -- prog --input=data"),
     ("data", "profile -F0 -o OUT -- prog <data"),
+    ("data", "profile -F0 -o OUT -- prog -fdata"),
+    ("data", "profile -F0 -o OUT -- prog @data"),
+    ("data", "profile -F0 -o OUT -- prog --inputs=p.cfg,data"),
+    ("data", "record --force -o OUT -- sh -c 'prog <data|cat'"),
+    ("bin/prog", "profile -F0 --force -o OUT -- sh -c 'true;prog -v'"),
     ("p.cfg", "profile -F0 --force -c p.cfg -o OUT -- prog"),
     ("c.ini", "record --force --counters c.ini -o OUT -- prog"),
     ("sb.db", "record --force --ovnsb-db sb.db -o OUT -- prog"),
@@ -142,7 +147,7 @@ def test_two_outputs_are_two_files(line):
     os.symlink("new.pftrace", "new.summary.txt")
     os.symlink("report.json", "out/report.md")
     os.link("data", "twin")
-    assert "cannot be both" in refuse(line, status=2)
+    assert re.search("cannot be (both|a file of the report twice)", refuse(line, status=2))
 
 
 @pytest.mark.parametrize("line", [
@@ -154,6 +159,10 @@ def test_two_outputs_are_two_files(line):
     "record -o /dev/null -- prog /dev/null",
     "record -o new.dps -- prog new.dps data >>data 2>&1",
     "record -o ring --keep 1h -- prog ring",
+    "record -o - -- prog --log=/dev/stdout /dev/fd/1 >new.dps",
+    "record -o new.dps -- prog <data >>data",
+    "record -o new.dps -- sh -c 'prog >>data' >>data 2>&1",
+    "record --force -o run.dps -- sh -c 'test -s run.dps'",
     "profile -F0 -o /dev/null -c /dev/null -- prog /dev/null",
 ])
 def test_what_harms_nothing_works(line):
@@ -163,10 +172,36 @@ def test_what_harms_nothing_works(line):
 
 @pytest.mark.parametrize("name", ["new", "data"])
 def test_a_trace_does_not_replace_what_the_command_has_written(name):
-    done = dpscope("profile", "-F0", "-o", name, "--recording", "kept.dps", "sh", "-c",
-                   f"echo result >{name}", status=1)
+    Path("job").write_text(f"echo result >{name}")
+    done = dpscope("profile", "-F0", "-o", name, "--recording", "kept.dps", "sh", "job", status=1)
     assert "written while COMMAND ran" in done.stderr and Path(name).read_text() == "result\n"
     assert report("kept.dps")["finished"]
+
+
+KEPT = {
+    "recording": FULL.read_bytes(),
+    "recording without its magic": dps.flip(FULL.read_bytes(), 1),
+    "library": b"\x7fELF and the rest",
+    "script": b"#!/bin/sh\n",
+}
+
+
+@pytest.mark.parametrize("kind", KEPT)
+def test_only_force_replaces_a_recording_or_a_program(kind):
+    abd = f"export {FULL} --format abd -o logs"
+    for name, line in [
+        ("out.csv", "export run.dps -o out.csv"),
+        (shell(abd).stdout.split()[-1], abd),
+        ("t.pftrace", "profile -F0 -o t.pftrace true"),
+        ("t.summary.json", "profile -F0 -o t.pftrace true"),
+    ]:
+        Path(name).write_bytes(KEPT[kind])
+        assert re.search(f"{name} is a .*add --force", refuse(line))
+        assert shell(line.replace(" -o", " --force -o")).returncode == 0
+        assert Path(name).read_bytes() != KEPT[kind]
+    if "recording" in kind:
+        Path("out/report.md").write_bytes(KEPT[kind])
+        assert "is a recording" in refuse("report run.dps -o out --format json,md")
 
 
 def test_a_failed_export_leaves_the_earlier_one():

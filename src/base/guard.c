@@ -268,3 +268,11 @@ int dps_guard_open_regular(int at, const char *path, struct dps_error *err)
 {
     return open_path(at, path, O_RDONLY, 0, true, err);
 }
+
+size_t dps_guard_peek(int at, const char *path, void *bytes, size_t size)
+{
+    int fd = dps_guard_open_regular(at, path, &(struct dps_error){ 0 });
+    ssize_t len = fd < 0 ? 0 : read(fd, bytes, size);
+    dps_close(&fd);
+    return len < 0 ? 0 : (size_t)len;
+}

@@ -39,3 +39,6 @@ int dps_guard_open(int at, const char *path, int flags, mode_t mode, struct dps_
 
 /* Opens for reading what must be a regular file, because we found it rather than were given it. */
 int dps_guard_open_regular(int at, const char *path, struct dps_error *err);
+
+/* Reads the first bytes of a regular file, and returns how many it got: 0 after any failure. */
+size_t dps_guard_peek(int at, const char *path, void *bytes, size_t size);

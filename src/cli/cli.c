@@ -1,11 +1,13 @@
 #include "cli/cli.h"
 
+#include <elf.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/guard.h"
 #include "base/text.h"
 #include "cli/progress.h"
 #include "cli/same_file.h"
@@ -90,14 +92,29 @@ int cli_outcome(int rc, const struct dps_error *err)
     return rc == CLI_SAME_OUTPUT ? CLI_MISUSED : CLI_FAILED;
 }
 
+static bool is_program(const char *path)
+{
+    char head[SELFMAG] = { 0 };
+    dps_guard_peek(AT_FDCWD, path, head, sizeof head);
+    return !memcmp(head, ELFMAG, SELFMAG) || !memcmp(head, "#!", 2);
+}
+
+/* The command line does not show which programs and libraries a COMMAND such as make will use. */
+int cli_check_replaceable(const char *path, struct dps_error *err)
+{
+    const char *what = dps_is_recording(path) ? "a recording"
+                       : is_program(path)     ? "a program or a library"
+                                              : NULL;
+    return what ? dps_reject(err, -EEXIST, "%s is %s (choose another name, or add --force)", path,
+                             what)
+                : 0;
+}
+
 int cli_open_output(struct dps_output *out, const char *path, bool force, struct dps_error *err)
 {
-    if (path && !force && dps_is_recording(path)) {
-        *out = (struct dps_output){ .fd = -1 };
-        return dps_reject(err, -EEXIST, "%s is a recording (choose another name, or add --force)",
-                          path);
-    }
-    return dps_output_open(out, path, err);
+    *out = (struct dps_output){ .fd = -1 };
+    int rc = path && !force && strcmp(path, "-") != 0 ? cli_check_replaceable(path, err) : 0;
+    return rc ?: dps_output_open(out, path, err);
 }
 
 int cli_finish_output(struct dps_output *out, int rc, struct dps_error *err)

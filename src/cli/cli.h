@@ -51,7 +51,10 @@ int cli_misuse(const struct cli_command *command, const char *format, ...) DPS_P
 /* The exit status for 'rc', after printing the error if there is one. */
 int cli_outcome(int rc, const struct dps_error *err);
 
-/* Opens 'path', or stdout for NULL, but not a recording unless 'force' is set. */
+/* Fails if 'path' is a recording or a program, which an output replaces only with --force. */
+int cli_check_replaceable(const char *path, struct dps_error *err);
+
+/* Opens 'path', or stdout for NULL.  Makes that check first, unless 'force' is set. */
 int cli_open_output(struct dps_output *out, const char *path, bool force, struct dps_error *err);
 
 /* Commits the output if 'rc' is 0, closes it, and returns the first error. */

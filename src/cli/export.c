@@ -39,7 +39,7 @@ static const struct cli_option options[] = {
     { 0, "events", NULL, cli_set_flag, FIELD(export.events), "the events instead of the values" },
     { 'o', "output", "PATH", cli_set_text, FIELD(output),
       "write a file, whose ending may choose the format" },
-    { 0, "force", NULL, cli_set_flag, FIELD(force), "even if PATH is a recording" },
+    { 0, "force", NULL, cli_set_flag, FIELD(force), "even if PATH is a recording or a program" },
     { 0 },
 };
 
@@ -64,12 +64,17 @@ static int declare_file(const char *path, struct dps_error *err)
     return cli_declare_output(path, "a file of the export", err);
 }
 
+static int declare_replaceable_file(const char *path, struct dps_error *err)
+{
+    return declare_file(path, err) ?: cli_check_replaceable(path, err);
+}
+
 static int export(struct args *args, struct dps_error *err)
 {
     const struct dps_export_format *format = args->export.format;
     if (default_directory(format)) {
         args->export.directory = args->output ?: default_directory(format);
-        args->export.check_path = declare_file;
+        args->export.check_path = args->force ? declare_file : declare_replaceable_file;
         args->output = NULL;
     }
     args->input.show_progress = args->output || args->export.directory || !isatty(STDOUT_FILENO);

@@ -1,5 +1,6 @@
 #include "cli/same_file.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -17,7 +18,8 @@
 
 enum role {
     INPUT,
-    ARGUMENT, /* COMMAND may read it, or write it. */
+    ARGUMENT,   /* COMMAND may read it, or write it. */
+    INNER_WORD, /* Likewise, but it is only a part of an argument. */
     OUTPUT,
     STREAM,
 };
@@ -25,8 +27,8 @@ enum role {
 struct use {
     enum role role;
     const char *what;
-    char *path; /* NULL for a standard stream. */
-    bool is_descriptor;
+    char *path;         /* NULL for a standard stream. */
+    bool is_descriptor; /* An output that is already open, such as "-" or /dev/fd/3. */
 
     /* The file; or while it does not exist, its directory and its name in that. */
     dev_t device;
@@ -36,21 +38,25 @@ struct use {
 
 typedef DPS_ARRAY(struct use) uses;
 
-/* Apart, since there may be thousands of inputs, and they need not be compared with each other. */
+/* There are two lists because inputs, which may be thousands, need no comparing with each other. */
 static uses inputs, outputs;
 
 static const char STANDARD_ERROR[] = "standard error";
 
 static bool is_input(const struct use *use)
 {
-    return use->role == INPUT || use->role == ARGUMENT;
+    return use->role < OUTPUT;
 }
 
-/* Expects an input before an output, and a stream last. */
+/* 'a' has the role that comes first in the enum.  A stream may share its file with the other
+ * stream, with an argument of COMMAND such as its log, and with an output such as /dev/stdout. */
 static bool clash(const struct use *a, const struct use *b)
 {
     if (a->device != b->device || a->inode != b->inode ||
         strcmp(a->new_name ?: "", b->new_name ?: "") != 0)
+        return false;
+    /* A script may well name the recording that --force is about to renew, in order to watch it. */
+    if (a->role == INNER_WORD && dps_is_recording(a->path))
         return false;
     return b->role != STREAM || a->role == INPUT || (a->role == OUTPUT && !a->is_descriptor);
 }
@@ -71,6 +77,8 @@ static int refuse(const struct use *a, const struct use *b, struct dps_error *er
     bool has_alias = b->path && strcmp(name, b->path) != 0;
     if (is_input(a) && a->path)
         dps_reject(err, 0, "%s is %s, and cannot also be %s", name, a->what, b->what);
+    else if (a->what == b->what)
+        dps_reject(err, 0, "%s cannot be %s twice", name, a->what);
     else
         dps_reject(err, 0, "%s cannot be both %s and %s", name, a->what, b->what);
     if (has_alias)
@@ -121,7 +129,8 @@ static int add_existing(struct use use, const struct stat *st, struct dps_error 
 {
     if (S_ISREG(st->st_mode))
         return add(use, st, err);
-    if (use.role == ARGUMENT || !S_ISDIR(st->st_mode) || !dps_is_rotation(use.path))
+    if (use.role == ARGUMENT || use.role == INNER_WORD || !S_ISDIR(st->st_mode) ||
+        !dps_is_rotation(use.path))
         return 0;
     int rc = add(use, st, err);
     dps_files segments = { 0 };
@@ -209,23 +218,52 @@ static int add_program(enum role role, const char *name, const char *what, struc
 }
 
 /* A file that does not exist yet is left alone: the word may be no name, or COMMAND may be meant to
- * watch the recording.  Nor is a shell's script taken apart. */
-static int add_argument(const char *word, bool may_be_program, struct dps_error *err)
+ * watch the recording.  Where our standard output is an output, COMMAND gets another. */
+static int add_word(enum role role, const char *word, bool may_be_program, struct dps_error *err)
 {
-    static const char what[] = "an argument of COMMAND";
-    const char *equals = strchr(word, '=');
-    int rc = add_input(ARGUMENT, word, what, err);
+    if (!strcmp(word, "/dev/stdout") || !strcmp(word, "/dev/fd/1") ||
+        !strcmp(word, "/proc/self/fd/1"))
+        return 0;
+    const char *what = role == ARGUMENT ? "an argument of COMMAND" : "named in COMMAND";
+    int rc = add_input(role, word, what, err);
+    return rc || !may_be_program ? rc : add_program(role, word, what, err);
+}
+
+/* Finds the names in such arguments as the script of "sh -c", "-fFILE", "@FILE" and "A,B". */
+static int add_inner_words(const char *argument, size_t *n_words, struct dps_error *err)
+{
+    static const char separators[] = " \t\n;&|<>()`'\"=,:@";
+    char *copy = strdup(argument), *rest = NULL;
+    if (!copy)
+        return dps_no_memory(err);
+    int rc = 0;
+    for (char *word = strtok_r(copy, separators, &rest); word && !rc;
+         word = strtok_r(NULL, separators, &rest), ++*n_words) {
+        if (word[0] == '-' && isalpha((unsigned char)word[1]))
+            rc = add_word(INNER_WORD, word + 2, false, err);
+        else if (strcmp(word, argument) != 0)
+            rc = add_word(INNER_WORD, word, *n_words < WRAPPER_WORDS, err);
+    }
+    free(copy);
+    return rc;
+}
+
+static int add_argument(const char *argument, size_t *n_words, struct dps_error *err)
+{
+    const char *equals = strchr(argument, '=');
+    int rc = add_word(ARGUMENT, argument, *n_words < WRAPPER_WORDS, err);
     if (!rc && equals)
-        rc = add_input(ARGUMENT, equals + 1, what, err);
-    return rc || !may_be_program ? rc : add_program(ARGUMENT, word, what, err);
+        rc = add_word(ARGUMENT, equals + 1, false, err);
+    return rc ?: add_inner_words(argument, n_words, err);
 }
 
 int cli_declare_command(char *const *argv, struct dps_error *err)
 {
     if (!*argv)
         return 0;
-    int rc = add_program(INPUT, *argv, "COMMAND", err) ?: cli_declare_input("-", NULL, err);
-    for (size_t i = 1; argv[i] && !rc; i++)
-        rc = add_argument(argv[i], i < WRAPPER_WORDS, err);
+    int rc = add_program(INPUT, *argv, "COMMAND", err)
+                 ?: add_descriptor((struct use){ ARGUMENT, "standard input" }, STDIN_FILENO, err);
+    for (size_t i = 1, n_words = 1; argv[i] && !rc; i++)
+        rc = add_argument(argv[i], &n_words, err);
     return rc;
 }

@@ -34,5 +34,6 @@ int cli_declare_tls_files(const char *certificate, const char *key, const char *
 /* Each may be a remote, or NULL for that of the environment. */
 int cli_declare_ovn_databases(const char *south, const char *north, struct dps_error *err);
 
-/* COMMAND's program, its interpreters, the files among its arguments, and its standard input. */
+/* COMMAND's program, its interpreters, the files that its arguments name, and its standard input.
+ */
 int cli_declare_command(char *const *argv, struct dps_error *err);

@@ -135,14 +135,20 @@ static bool was_ours(const char *bytes, struct dps_file_header header)
     return dps_file_header_has_checksum(bytes, &header);
 }
 
+/* Whether an intact record follows the place of the file's header, which is then only damaged. */
+static bool has_first_record(const char *bytes, size_t len)
+{
+    struct dps_record_header record;
+    return len >= DPS_FILE_HEADER_BYTES + DPS_RECORD_HEADER_BYTES &&
+           dps_record_header_unpack(bytes + DPS_FILE_HEADER_BYTES, &record);
+}
+
 int dps_file_identify(const char *name, const char *bytes, size_t len,
                       struct dps_file_header *header, struct dps_error *err)
 {
     if (!len)
         return dps_reject(err, -ENODATA, "%s is empty, not a dpscope recording", name);
-    struct dps_record_header record;
-    bool only_damaged = len >= DPS_FILE_HEADER_BYTES + DPS_RECORD_HEADER_BYTES &&
-                        dps_record_header_unpack(bytes + DPS_FILE_HEADER_BYTES, &record);
+    bool only_damaged = has_first_record(bytes, len);
     if (memcmp(bytes, DPS_MAGIC, DPS_MIN(len, DPS_MAGIC_BYTES)) != 0 && !only_damaged)
         return dps_reject(err, -EMEDIUMTYPE, "%s is not a dpscope recording%s", name,
                           guess_foreign(bytes, len));
@@ -164,10 +170,8 @@ int dps_file_identify(const char *name, const char *bytes, size_t len,
 
 bool dps_is_recording(const char *path)
 {
-    char bytes[DPS_MAGIC_BYTES];
-    int fd = dps_guard_open_regular(AT_FDCWD, path, &(struct dps_error){ 0 });
-    bool match = fd >= 0 && read(fd, bytes, sizeof bytes) == sizeof bytes &&
-                 !memcmp(bytes, DPS_MAGIC, sizeof bytes);
-    dps_close(&fd);
-    return match;
+    char bytes[DPS_FILE_HEADER_BYTES + DPS_RECORD_HEADER_BYTES];
+    size_t len = dps_guard_peek(AT_FDCWD, path, bytes, sizeof bytes);
+    return (len >= DPS_MAGIC_BYTES && !memcmp(bytes, DPS_MAGIC, DPS_MAGIC_BYTES)) ||
+           has_first_record(bytes, len);
 }

@@ -36,5 +36,5 @@ uint64_t dps_file_size(const struct dps_file *file);
 int dps_file_identify(const char *name, const char *bytes, size_t len,
                       struct dps_file_header *header, struct dps_error *err);
 
-/* Whether 'path' is a regular file that starts like a recording. */
+/* Whether 'path' is a regular file that starts like a recording, even a damaged one. */
 bool dps_is_recording(const char *path);

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/guard.h"
 #include "store/scanner.h"
 
@@ -25,11 +24,8 @@ bool dps_segment_is_proven(int dir_fd, uint32_t number, uint64_t id)
     struct stat st;
     if (fstatat(dir_fd, name, &st, AT_SYMLINK_NOFOLLOW) || !S_ISREG(st.st_mode))
         return false;
-    int fd = dps_guard_open_regular(dir_fd, name, &(struct dps_error){ 0 });
-    bool is_proven =
-        fd >= 0 && read(fd, head, sizeof head) == sizeof head && proves(head, number, id);
-    dps_close(&fd);
-    return is_proven;
+    return dps_guard_peek(dir_fd, name, head, sizeof head) == sizeof head &&
+           proves(head, number, id);
 }
 
 static bool holds_a_record(const struct dps_file *file)

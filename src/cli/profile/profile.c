@@ -39,7 +39,8 @@ static const struct cli_option options[] = {
       "profile only this much of the run" },
     { 0, "recording", "FILE", cli_set_text, FIELD(recorder.target.path),
       "also keep the recording, for report and export" },
-    { 0, "force", NULL, cli_set_flag, FIELD(recorder.target.force), "replace a recording" },
+    { 0, "force", NULL, cli_set_flag, FIELD(recorder.target.force),
+      "replace a recording or a program" },
     { 'q', "quiet", NULL, cli_set_flag, FIELD(quiet), "print no summary" },
     { 0 },
 };
