@@ -78,7 +78,7 @@ def test_each_write_of_a_recording_fails(keep):
 def test_each_write_around_a_rotation_fails():
     """The header, two chunks, the end, the next header and its first chunk."""
     args = ["record", "-o", "out", "-s", "memory", "--keep", "2s", "-d", "2.2s"]
-    cases = [(FATAL[0], nth) for nth in range(3, 7)] + [(FATAL[2], 1), (CLOSE, 1)]
+    cases = [(FATAL[0], nth) for nth in range(3, 7)] + [(FATAL[2], 2), (FATAL[2], 3), (CLOSE, 1)]
     with ThreadPoolExecutor(len(cases)) as pool:
         for done in filter(None, pool.map(lambda case: strike(*case, *args), cases)):
             assert done.returncode == 1

@@ -264,13 +264,10 @@ def test_no_link_of_another_user_leads_to_a_recording(target, command):
     assert [path.read_bytes() for path in Path("vault").iterdir()] == [before]
 
 
-def test_segments_are_private_regular_files():
+def test_segments_are_private():
     need_root("files of another user")
     dpscope("record", "-o", "ring", "--keep", "1h", "true", umask=0)
     modes = [stat.S_IMODE(os.stat(path).st_mode) for path in ("ring", "ring/00000001.dps")]
     assert modes == [0o700, 0o600]
-    os.mkfifo("ring/00000002.dps")
-    for command in ("export ring", "record -o ring --keep 1h true"):
-        assert "not a regular file" in dpscope(*command.split(), status=1).stderr
     os.chown("ring", 54321, 54321)
     assert "other users" in dpscope("record", "-o", "ring", "--keep", "1h", "true", status=1).stderr

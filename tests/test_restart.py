@@ -103,11 +103,50 @@ def test_old_segments_age_out_by_recorded_time():
     assert report("ring")["damaged"] == 0
 
 
-def test_a_crash_loop_leaves_a_bounded_number_of_segments():
-    for number in range(1, 300):
-        make_segment(number, number * SECOND, 1)
+def make_crash_loop(n_runs):
+    """Half an hour that led up to it, and runs that died at once."""
+    make_segment(1, 0, HOUR // 2)
+    for number in range(2, n_runs + 2):
+        make_segment(number, HOUR + number * SECOND, 1)
+
+
+@pytest.mark.parametrize("n_runs", [127, 299])
+def test_a_crash_loop_neither_adds_files_nor_deletes_what_led_up_to_it(n_runs):
+    make_crash_loop(n_runs)
+    last = Path(f"ring/{n_runs + 1:08}.dps")
+    for status in (1, 2, 3):
+        dpscope("record", "-o", "ring", *KEEP, "sh", "-c", f"exit {status}", status=status)
+    assert segments() == list(range(1, n_runs + 2))
+    assert [event["status"] for event in events("ring", "command.exit")] == [1, 2, 3]
+    assert report("ring")["damaged"] == 0
+
+    before = last.read_bytes()
+    Path("plain").write_text("#!/nowhere\n")
+    Path("plain").chmod(0o755)
+    dpscope("record", "-o", "ring", *KEEP, "./plain", status=127)
+    assert last.read_bytes() == before
+
+    os.link(last, "saved.dps")
     dpscope("record", "-o", "ring", *KEEP, "true")
-    assert segments() == list(range(45, 301))
+    assert last.read_bytes() == before and segments()[-2:] == [n_runs + 1, n_runs + 5]
+    assert report("ring")["damaged"] == 0
+
+
+def test_a_run_can_share_a_file_that_is_cut_short():
+    make_crash_loop(127)
+    dpscope("record", "-o", "ring", *KEEP, "false", status=1)
+    last = Path("ring/00000128.dps")
+    last.write_bytes(last.read_bytes() + dps.record(1, b"cut", length=10**6))
+    dpscope("record", "-o", "ring", *KEEP, "true")
+    assert [event["status"] for event in events("ring", "command.exit")] == [1, 0]
+    assert len(segments()) == 128 and report("ring")["damaged"] == 1
+
+
+def test_a_shared_file_is_left_when_it_is_long_enough():
+    make_crash_loop(127)
+    make_segment(129, 2 * HOUR, HOUR // 4)
+    dpscope("record", "-o", "ring", *KEEP, "true")
+    assert segments() == list(range(1, 131))
 
 
 def test_a_run_that_died_before_its_first_chunk_takes_no_place():

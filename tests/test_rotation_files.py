@@ -101,7 +101,7 @@ def test_a_segment_of_another_recording_is_neither_deleted_nor_read(number):
         assert done.stdout == "" and snapshot() == before
 
 
-def test_links_stay_and_special_files_are_refused():
+def test_links_stay():
     make_ring(10, 11, 12)
     path_of(10).rename("moved.dps")
     path_of(10).symlink_to("../moved.dps")
@@ -113,12 +113,26 @@ def test_links_stay_and_special_files_are_refused():
     assert [Path(name).read_bytes() for name in ("moved.dps", "saved.dps")] == [
         segment(10), segment(11)
     ]
-    for make, remove in ((os.mkfifo, os.unlink), (os.mkdir, os.rmdir)):
-        make(path_of(1))
-        before = snapshot()
-        assert "00000001.dps" in dpscope(*RECORD, "--keep", "2s", "true", status=1).stderr
-        assert snapshot() == before
-        remove(path_of(1))
+
+
+@pytest.mark.parametrize("make", [os.mkfifo, os.mkdir, lambda path: path.symlink_to("/dev/zero")],
+                         ids=["FIFO", "directory", "device"])
+def test_what_is_no_regular_file_is_passed_over(make):
+    make_ring(10, 11)
+    make(path_of(9))
+    make(path_of(12))
+    dpscope(*RECORD, "--keep", "30m", "true")
+    assert numbers() == [9, 11, 12, 13] and values() == [11] and report("ring")["damaged"] == 0
+    assert "left out ring/00000012.dps" in dpscope("export", "ring").stderr
+
+
+@pytest.mark.parametrize("force", [[], ["--force"]])
+def test_what_a_killed_start_had_set_aside_stays_and_stops_nothing(force):
+    make_ring()
+    aside = RING / "00000005.dps.1f3a9c07.old"
+    aside.write_bytes(segment(5))
+    dpscope(*RECORD, "--keep", "1h", *force, "true")
+    assert aside.read_bytes() == segment(5) and report("ring")["samples"] == 2
 
 
 @pytest.mark.parametrize("at", [0, 8, 12, 16, 24])

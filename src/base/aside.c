@@ -17,7 +17,8 @@ static void forget(struct dps_aside *aside)
 
 int dps_aside_add(dps_asides *asides, int dir_fd, const char *name)
 {
-    struct dps_aside aside = { dir_fd, strdup(name), dps_path_temporary_name(name, "old") };
+    struct dps_aside aside = { dir_fd, strdup(name),
+                               dps_path_temporary_name(name, DPS_ASIDE_ENDING) };
     int rc =
         aside.name && aside.temporary && dps_array_reserve(asides, asides->n + 1) ? 0 : -ENOMEM;
     if (!rc && renameat(dir_fd, name, dir_fd, aside.temporary))

@@ -4,6 +4,8 @@
 
 #include "base/array.h"
 
+#define DPS_ASIDE_ENDING "old"
+
 struct dps_aside {
     int dir_fd; /* Borrowed until the list is emptied. */
     char *name, *temporary;

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,8 +13,9 @@
 
 #define SEGMENTS_PER_KEEP 8
 
-/* Each run starts a segment, and a reader opens them all. */
-#define MAX_SEGMENTS 256
+/* A reader opens all files at once.  From this many on, short runs therefore share a file, so that
+ * a recorder that keeps restarting neither makes too many nor has to delete any early. */
+#define MANY_FILES 128
 
 static int open_directory(struct dps_ring *ring, struct dps_error *err)
 {
@@ -43,9 +45,21 @@ static int lock(struct dps_ring *ring, struct dps_error *err)
     return 0;
 }
 
+static struct dps_segment *last_segment(const struct dps_ring *ring)
+{
+    size_t n = ring->segments.list.n;
+    return n ? &ring->segments.list.at[n - 1] : NULL;
+}
+
 static bool is_ours(const struct dps_segment *segment)
 {
     return segment->kind == DPS_SEGMENT_PROVEN && !segment->is_link;
+}
+
+/* Whether it is named as a segment that was set aside, by a recorder that was then killed. */
+static bool is_left_aside(const char *name)
+{
+    return !fnmatch("[0-9]*.dps.*." DPS_ASIDE_ENDING, name, 0);
 }
 
 static bool may_be_there(const struct dps_ring *ring, const char *name,
@@ -54,6 +68,8 @@ static bool may_be_there(const struct dps_ring *ring, const char *name,
     if (!strcmp(name, ".") || !strcmp(name, ".."))
         return true;
     bool stays = purpose != DPS_RING_REMOVE;
+    if (stays && is_left_aside(name))
+        return true;
     uint32_t number = dps_segment_number(name);
     DPS_EACH (segment, &ring->segments.list) {
         if (segment->number != number)
@@ -120,8 +136,9 @@ static int64_t time_between(int64_t from_ns, int64_t to_ns, int64_t interval_ns)
     return from_ns > 0 && to_ns > from_ns ? DPS_MIN(to_ns - from_ns, most_ns) : 0;
 }
 
-static int leave_gaps_out(struct dps_segment *segment, const struct dps_file *file,
-                          int64_t interval_ns, struct dps_error *err)
+/* Reads the whole file, to take the gaps off its length and to find its last number. */
+static int scan_whole(struct dps_segment *segment, const struct dps_file *file, uint64_t id,
+                      int64_t interval_ns, struct dps_error *err)
 {
     struct dps_scanner scanner = { 0 };
     dps_scanner_start(&scanner, file, 0);
@@ -133,6 +150,10 @@ static int leave_gaps_out(struct dps_segment *segment, const struct dps_file *fi
             length_ns += time_between(chunk_ns, find.record.time_ns, interval_ns);
             chunk_ns = DPS_MAX(chunk_ns, find.record.time_ns);
         }
+        struct dps_file_header header;
+        if (find.kind == DPS_FOUND_HEADER && dps_file_header_unpack(find.bytes, &header) &&
+            header.id == id)
+            segment->last_number = DPS_MAX(segment->last_number, header.segment);
     }
     dps_scanner_free(&scanner);
     segment->length_ns = DPS_MIN(segment->length_ns, length_ns);
@@ -148,9 +169,14 @@ static int measure(struct dps_ring *ring, struct dps_segment *segment, struct dp
     int rc = open_segment(ring, segment->number, &reader, &file, err);
     rc = rc ?: dps_reader_span(reader, &span, err);
     segment->length_ns = span.end_ns - span.start_ns;
-    /* Only one that is far too long is worth reading whole. */
-    if (!rc && segment->length_ns / 2 > ring->keep_ns / SEGMENTS_PER_KEEP)
-        rc = leave_gaps_out(segment, file, dps_reader_origin(reader)->interval_ns, err);
+    segment->last_number = segment->number;
+    /* To read all files whole would delay the start, and most have neither gaps nor several runs.
+     */
+    bool may_be_shared = segment == last_segment(ring) || segment[1].number != segment->number + 1;
+    bool is_far_too_long = segment->length_ns / 2 > ring->keep_ns / SEGMENTS_PER_KEEP;
+    if (reader && (!rc || rc == -ENODATA) && (may_be_shared || is_far_too_long))
+        rc = scan_whole(segment, file, ring->segments.id, dps_reader_origin(reader)->interval_ns,
+                        err);
     dps_reader_close(reader);
     if (span.end_ns > ring->past.end_ns)
         ring->past = span;
@@ -195,16 +221,10 @@ int dps_ring_set_aside(struct dps_ring *ring, dps_asides *asides, struct dps_err
     return 0;
 }
 
-static struct dps_segment *last_segment(const struct dps_ring *ring)
-{
-    size_t n = ring->segments.list.n;
-    return n ? &ring->segments.list.at[n - 1] : NULL;
-}
-
 uint32_t dps_ring_last_number(const struct dps_ring *ring)
 {
     const struct dps_segment *last = last_segment(ring);
-    return last ? last->number : 0;
+    return last ? last->last_number : 0;
 }
 
 void dps_ring_count(struct dps_ring *ring, int64_t chunk_ns, int64_t interval_ns)
@@ -221,14 +241,30 @@ bool dps_ring_is_due(const struct dps_ring *ring)
     return last && last->length_ns >= ring->keep_ns / SEGMENTS_PER_KEEP;
 }
 
-int dps_ring_resume(const struct dps_ring *ring)
+/* To append to a file that has another name too would change the copy that someone has saved. */
+static bool may_share(const struct dps_ring *ring, int fd)
 {
-    const struct dps_segment *last = last_segment(ring);
-    if (!last || !last->is_bare || !is_ours(last))
+    struct stat st;
+    return ring->segments.list.n >= MANY_FILES && !dps_ring_is_due(ring) &&
+           dps_ring_last_number(ring) < UINT32_MAX && !fstat(fd, &st) && st.st_nlink == 1;
+}
+
+int dps_ring_resume(struct dps_ring *ring, bool *needs_header)
+{
+    struct dps_segment *last = last_segment(ring);
+    if (!last || !is_ours(last))
         return -1;
     char name[DPS_SEGMENT_NAME_BYTES];
     dps_segment_name(last->number, name);
-    return openat(ring->fd, name, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
+    int fd = openat(ring->fd, name, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
+    *needs_header = !last->is_bare;
+    if (fd < 0 || last->is_bare)
+        return fd;
+    if (may_share(ring, fd))
+        last->last_number++;
+    else
+        dps_close(&fd);
+    return fd;
 }
 
 static bool is_taken(const struct dps_ring *ring, uint32_t number)
@@ -247,9 +283,8 @@ int dps_ring_advance(struct dps_ring *ring, struct dps_error *err)
     if (!number)
         return dps_reject(err, -EOVERFLOW, "%s has run out of numbers for segments (add --force)",
                           ring->path);
-    return dps_array_push(&ring->segments.list, (struct dps_segment){ number })
-               ? 0
-               : dps_no_memory(err);
+    struct dps_segment segment = { .number = number, .last_number = number };
+    return dps_array_push(&ring->segments.list, segment) ? 0 : dps_no_memory(err);
 }
 
 static bool can_spare_oldest(const struct dps_ring *ring)
@@ -257,7 +292,7 @@ static bool can_spare_oldest(const struct dps_ring *ring)
     int64_t missing_ns = ring->keep_ns;
     for (size_t i = 1; i < ring->segments.list.n && missing_ns > 0; i++)
         missing_ns -= ring->segments.list.at[i].length_ns;
-    return missing_ns <= 0 || ring->segments.list.n > MAX_SEGMENTS;
+    return missing_ns <= 0;
 }
 
 /* Another file may have taken the name of a segment since we listed or wrote it. */

@@ -47,9 +47,10 @@ void dps_ring_count(struct dps_ring *ring, int64_t chunk_ns, int64_t interval_ns
 /* Whether the last segment is long enough. */
 bool dps_ring_is_due(const struct dps_ring *ring);
 
-/* If an earlier run has left the last segment as a bare header, returns a descriptor that appends
- * to it; else -1.  A recorder that keeps dying before its first chunk thus pushes nothing out. */
-int dps_ring_resume(const struct dps_ring *ring);
+/* Returns a descriptor that appends to the last file, or -1 if the run is to have a file of its
+ * own. Either the file is a bare header, whose segment the run takes over; or it is short and there
+ * are many, and then a segment is added whose header the caller must write. */
+int dps_ring_resume(struct dps_ring *ring, bool *needs_header);
 
 /* Adds a segment, under the next number whose name is free. */
 int dps_ring_advance(struct dps_ring *ring, struct dps_error *err);

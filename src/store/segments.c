@@ -48,7 +48,7 @@ static bool is_blank(const char *head, size_t len)
            (len < DPS_FILE_HEADER_BYTES && !memcmp(head, DPS_MAGIC, DPS_MIN(len, DPS_MAGIC_BYTES)));
 }
 
-/* Gives the kind that the file can be at best.  settle_kind() then looks at the others too. */
+/* Sets the kind that the file has if it belongs here.  settle_kind() decides whether it does. */
 static int examine(struct dps_segment *segment, const struct dps_file *file, struct dps_error *err)
 {
     ssize_t len = pread(file->fd, segment->head, sizeof segment->head, 0);
@@ -74,11 +74,14 @@ static int add_entry(struct dps_segments *segments, int dir_fd, const char *dir,
     struct stat st;
     struct dps_segment segment = {
         .number = dps_segment_number(name),
+        .kind = DPS_SEGMENT_FOREIGN,
         .is_link = !fstatat(dir_fd, name, &st, AT_SYMLINK_NOFOLLOW) && S_ISLNK(st.st_mode),
     };
     dps_files files = { 0 };
-    int rc =
-        dps_files_add_segment(&files, dir_fd, dir, name, err) ?: examine(&segment, files.at, err);
+    int rc = 0;
+    if (fstatat(dir_fd, name, &st, 0) || S_ISREG(st.st_mode))
+        rc = dps_files_add_segment(&files, dir_fd, dir, name, err)
+                 ?: examine(&segment, files.at, err);
     dps_files_close(&files);
     if (rc == -ENOENT) /* It has just been rotated out, or is a link that leads nowhere. */
         return 0;
@@ -170,7 +173,7 @@ int dps_segments_list(struct dps_segments *segments, int dir_fd, const char *dir
     return rc;
 }
 
-/* If it cannot be listed, the reader of recordings says why. */
+/* A directory that cannot be listed counts as one, so that the reader gets to report the cause. */
 bool dps_is_rotation(const char *path)
 {
     struct dps_error ignored;

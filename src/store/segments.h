@@ -9,8 +9,7 @@
 
 enum dps_segment_kind {
     DPS_SEGMENT_PROVEN,    /* Its header has the rotation's id and the number in its name. */
-    DPS_SEGMENT_CONTINUED, /* A plain recording with that id, which the first segment went on from.
-                            */
+    DPS_SEGMENT_CONTINUED, /* A plain recording with that id, which a recorder has continued. */
     DPS_SEGMENT_DAMAGED,   /* It has no header, but has records, and a number next to the others. */
     DPS_SEGMENT_BLANK,     /* Likewise without records: the zeros or the stump of a power cut. */
     DPS_SEGMENT_FOREIGN,   /* No part of the recording. */
@@ -24,7 +23,10 @@ struct dps_segment {
     bool is_bare; /* It is a header and no more. */
 
     char head[DPS_FILE_HEADER_BYTES]; /* Its first bytes, filled up with zeros. */
-    int64_t length_ns;                /* For the recorder to fill in: less its gaps. */
+
+    /* The recorder fills these in. */
+    int64_t length_ns;    /* The time that the file covers, less its gaps. */
+    uint32_t last_number; /* Above 'number' if later segments are joined to it in the file. */
 };
 
 struct dps_segments {
@@ -34,8 +36,7 @@ struct dps_segments {
 };
 
 /* Lists the directory 'dir', which is open as 'dir_fd'.  Fails if it holds segments of two
- * recordings, one of a newer format, or something under a segment's name that is not a regular
- * file.  Free the list even after a failure. */
+ * recordings, or one of a newer format.  Free the list even after a failure. */
 int dps_segments_list(struct dps_segments *segments, int dir_fd, const char *dir,
                       struct dps_error *err);
 

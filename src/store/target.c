@@ -65,7 +65,6 @@ static int write_header(struct dps_target *target, struct dps_error *err)
 {
     char bytes[DPS_FILE_HEADER_BYTES];
     dps_file_header_pack(&target->header, bytes);
-    target->file_bytes = 0;
     return dps_target_write(target, bytes, sizeof bytes, err);
 }
 
@@ -100,10 +99,12 @@ static int create_file(struct dps_target *target, struct dps_error *err)
     if (target->fd < 0)
         return dps_fail(err, -errno, "cannot create %s", target->opts.path);
     target->is_file = true;
-    target->is_resumed = false;
+    target->file_bytes = target->earlier_bytes = 0;
     flock(target->fd, LOCK_EX | LOCK_NB);
     int rc = write_header(target, err);
-    /* Without its header, nothing could later prove that the file is ours to delete. */
+    /* Only its header proves that a segment is ours to delete, so that must outlast a power cut. */
+    if (!rc && target->opts.keep_ns && fdatasync(target->fd) && errno != EINVAL)
+        rc = dps_fail(err, -errno, "cannot write %s", target->opts.path);
     if (rc)
         remove_file(target);
     return rc;
@@ -157,14 +158,18 @@ static int open_ring(struct dps_target *target, struct dps_error *err)
     if (ring->segments.has_id)
         target->header.id = ring->segments.id;
 
-    target->fd = dps_ring_resume(ring);
+    bool needs_header = false;
+    target->fd = dps_ring_resume(ring, &needs_header);
     if (target->fd < 0)
         return start_segment(target, false, err);
     flock(target->fd, LOCK_EX | LOCK_NB);
-    target->is_file = target->is_resumed = true;
+    off_t size = lseek(target->fd, 0, SEEK_END);
+    if (size < 0)
+        return dps_fail(err, -errno, "cannot write %s", opts->path);
+    target->is_file = true;
     target->header.segment = dps_ring_last_number(ring);
-    target->file_bytes = DPS_FILE_HEADER_BYTES;
-    return 0;
+    target->file_bytes = target->earlier_bytes = (uint64_t)size;
+    return needs_header ? write_header(target, err) : 0;
 }
 
 static int open_path(struct dps_target *target, struct dps_error *err)
@@ -238,10 +243,10 @@ int dps_target_confirm(struct dps_target *target, struct dps_error *err)
 
 void dps_target_take_back(struct dps_target *target)
 {
-    if (target->is_resumed && ftruncate(target->fd, DPS_FILE_HEADER_BYTES)) {
+    if (target->earlier_bytes && ftruncate(target->fd, (off_t)target->earlier_bytes)) {
         /* The sample that it has gained does no harm. */
     }
-    if (target->is_file && !target->is_resumed)
+    if (target->is_file && !target->earlier_bytes)
         remove_file(target);
     dps_ring_take_back(&target->ring);
     dps_asides_restore(&target->replaced);

@@ -18,13 +18,13 @@ struct dps_target {
     struct dps_target_opts opts;
     struct dps_dirent entry; /* That of its path. */
     int fd;
-    bool is_file;    /* Rather than a pipe or a device. */
-    bool is_resumed; /* The file's header is from an earlier run. */
+    bool is_file; /* Rather than a pipe or a device. */
     struct dps_file_header header;
-    uint64_t file_bytes;  /* Of whole records in the current file. */
-    uint64_t total_bytes; /* Written in all, deleted segments included. */
-    struct dps_ring ring; /* If it rotates, or takes the place of one that did. */
-    dps_asides replaced;  /* By 'force', until the start is known to have succeeded. */
+    uint64_t file_bytes;    /* Of whole records in the current file. */
+    uint64_t earlier_bytes; /* Those among them that earlier runs wrote. */
+    uint64_t total_bytes;   /* Written in all, deleted segments included. */
+    struct dps_ring ring;   /* If it rotates, or takes the place of one that did. */
+    dps_asides replaced;    /* By 'force', until the start is known to have succeeded. */
 };
 
 #define DPS_TARGET_CLOSED \
