@@ -352,6 +352,15 @@ def test_a_level_that_holds_still_has_an_unknown_variation_between_runs(shape):
     gate("standin.rss_bytes>+5%", "failed")
 
 
+def test_a_few_pages_are_no_change_in_a_tiny_program():
+    """Equal runs of a static program without a C library have 8 KiB or 12 KiB."""
+    assert levels([8192] * 40, [12288] * 40, "process.rss_bytes") == ("undecided", None)
+    assert levels([8192] * 40, [16384] * 40, "process.rss_bytes") == ("changed", None)
+    assert levels([2**20] * 40, [1.4 * 2**20] * 40, "process.rss_bytes") == ("undecided", None)
+    assert levels([2**20] * 40, [1.6 * 2**20] * 40, "process.rss_bytes") == ("changed", None)
+    assert levels([8192] * 40, [12288] * 40, "standin.backlog_bytes") == ("changed", None)
+
+
 def test_a_level_that_moves_is_judged_by_its_own_variation():
     verdict, margin = levels([1000 * factor for factor in noise(1, 200)],
                              [1100 * factor for factor in noise(2, 200)], "standin.queue")

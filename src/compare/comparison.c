@@ -117,11 +117,11 @@ static enum dps_verdict sort_out(const struct dps_pairing *pairing, struct dps_s
                                                                            : DPS_IDLE;
 }
 
-static enum dps_verdict judge(const struct dps_series *series)
+static enum dps_verdict judge(const struct dps_pairing *pairing, const struct dps_series *series)
 {
     double size = fabs(dps_series_difference(series));
     if (size > series->margin && dps_series_percent(series, size) >= DPS_COMPARE_MIN_PERCENT)
-        return dps_series_may_be_offset(series) ? DPS_UNDECIDED : DPS_CHANGED;
+        return dps_series_may_be_offset(pairing, series) ? DPS_UNDECIDED : DPS_CHANGED;
 
     /* One burst of drops proves nothing of the next run, but to call it no change would hide it. */
     bool is_in_both = series->sides[DPS_BEFORE].list && series->sides[DPS_AFTER].list;
@@ -174,7 +174,7 @@ static bool judge_all(struct dps_comparison *comparison)
             series->holds_still = pairing->subjects.at[series->subject].is_level &&
                                   (dps_batches_hold_still(&series->sides[DPS_BEFORE]) ||
                                    dps_batches_hold_still(&series->sides[DPS_AFTER]));
-            series->verdict = judge(series);
+            series->verdict = judge(pairing, series);
         }
         if (!is_chosen(comparison, series))
             continue;

@@ -118,8 +118,8 @@ static bool matches(const struct dps_gate *gate, const struct dps_pairing *pairi
 }
 
 /* Returns why it is undecided, or else NULL. */
-static const char *weigh(const struct dps_gate *gate, const struct dps_series *series,
-                         double margin, bool *fails)
+static const char *weigh(const struct dps_gate *gate, const struct dps_pairing *pairing,
+                         const struct dps_series *series, double margin, bool *fails)
 {
     *fails = false;
     if (series->verdict == DPS_IDLE)
@@ -134,7 +134,7 @@ static const char *weigh(const struct dps_gate *gate, const struct dps_series *s
     double worse = gate->direction * dps_series_difference(series);
     double limit = fabs(series->means[DPS_BEFORE]) * gate->limit_percent / 100;
     *fails = worse > limit && worse > margin;
-    if (*fails && dps_series_may_be_offset(series)) {
+    if (*fails && dps_series_may_be_offset(pairing, series)) {
         *fails = false;
         return "it holds still within a run, so two runs cannot show how it varies between runs";
     }
@@ -201,7 +201,7 @@ void dps_gate_judge(struct dps_gate *gate, const struct dps_pairing *pairing)
             continue;
         double margin = isnan(series->margin) ? NAN : dps_series_margin(pairing, series, &student);
         bool fails;
-        const char *reason = weigh(gate, series, margin, &fails);
+        const char *reason = weigh(gate, pairing, series, margin, &fails);
         enum dps_gate_result result = fails    ? DPS_GATE_FAILED
                                       : reason ? DPS_GATE_UNDECIDED
                                                : DPS_GATE_PASSED;

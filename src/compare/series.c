@@ -2,8 +2,12 @@
 
 #include <math.h>
 
-/* Between equal runs, the resident memory of a small program differs by up to about a tenth. */
+/* Between equal runs, resident memory differs by where the program was loaded: the kernel maps the
+ * pages around each fault.  That is up to about 200 KiB, which is a seventh of a small program, and
+ * may be half of a tiny one. */
 #define MOST_OFFSET_RATIO 1.25
+#define MOST_OFFSET_PAGES 128
+#define PAGE_BYTES 4096
 
 static uint32_t note_failure(struct dps_pairing *pairing, uint32_t id)
 {
@@ -82,9 +86,11 @@ double dps_series_margin(const struct dps_pairing *pairing, const struct dps_ser
            step / DPS_MIN(before->weight, after->weight);
 }
 
-bool dps_series_may_be_offset(const struct dps_series *series)
+bool dps_series_may_be_offset(const struct dps_pairing *pairing, const struct dps_series *series)
 {
-    double before = fabs(series->means[DPS_BEFORE]), after = fabs(series->means[DPS_AFTER]);
-    return series->holds_still &&
-           fabs(dps_series_difference(series)) < (MOST_OFFSET_RATIO - 1) * DPS_MIN(before, after);
+    double smaller = DPS_MIN(fabs(series->means[DPS_BEFORE]), fabs(series->means[DPS_AFTER]));
+    double most = (MOST_OFFSET_RATIO - 1) * smaller;
+    if (!strcmp(dps_series_metric(pairing, series)->name, "process.rss_bytes"))
+        most = DPS_MAX(most, DPS_MIN(floor(smaller / PAGE_BYTES), MOST_OFFSET_PAGES) * PAGE_BYTES);
+    return series->holds_still && fabs(dps_series_difference(series)) < most;
 }

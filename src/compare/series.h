@@ -126,6 +126,5 @@ static inline double dps_series_known_margin(const struct dps_series *series, do
     return series->holds_still ? __builtin_nan("") : margin;
 }
 
-/* Whether it is a level that holds still, and so near in the two runs that equal ones may do that.
- */
-bool dps_series_may_be_offset(const struct dps_series *series);
+/* Whether it is a level that holds still, and differs no more than it may between equal runs. */
+bool dps_series_may_be_offset(const struct dps_pairing *pairing, const struct dps_series *series);
