@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, DPSCOPE, PATIENCE, TIMEOUT, dpscope, readings, run, wait_for
+from harness import BUILD, DPSCOPE, PATIENCE, SANITIZED, TIMEOUT, dpscope, readings, run, wait_for
 
 COUNTER = BUILD / "tests" / "count-signals"
 PASSED_ON = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1,
@@ -154,11 +154,14 @@ def test_a_stopped_dpscope_does_not_repeat_a_signal_later(spawn):
     job.end()
 
 
+def found_by_name(job):
+    return {int(pid) for options in [[], ["-f"]] for pid in
+            run("pgrep", "-g", job.pid, *options, "^[^ ]*dpscope( |$)").stdout.split()}
+
+
 def test_a_signal_by_name_or_by_file_is_not_taken_for_one_to_the_group(spawn):
     job = Job(spawn)
-    for options in [[], ["-f"]]:
-        found = run("pgrep", "-g", job.pid, *options, "^[^ ]*dpscope( |$)").stdout.split()
-        assert found == [str(job.pid)]
+    assert found_by_name(job) == {job.pid}
     assert not any(os.path.samefile(f"/proc/{pid}/exe", DPSCOPE) for pid in children(job.pid))
     job.end()
 
@@ -198,10 +201,31 @@ def test_the_relay_is_not_recorded_as_part_of_the_command():
     assert set(readings("run.dps", "process.cpu_ns", "name")) == {"sleep"}
 
 
-def test_without_the_relay_signals_are_still_passed_on(spawn):
+def test_a_dpscope_that_was_copied_alone_needs_no_other_file(spawn):
     job = Job(spawn, program=[shutil.copy(DPSCOPE, "./dpscope")])
+    for send in WAYS:
+        assert job.count(send, signal.SIGTERM) == [signal.SIGTERM], send.__name__
+    assert found_by_name(job) == {job.pid}
+    assert job.end() == ""
+
+
+def test_without_proc_a_signal_comes_once_too(spawn, mount_namespace):
+    if SANITIZED:
+        pytest.skip("the sanitizers need /proc")
+    hidden = [*mount_namespace, "sh", "-c", 'mount -t tmpfs none /proc && exec "$@"', "sh", DPSCOPE]
+    job = Job(spawn, ["record", "-q", "-s", "qdisc", "-o", "run.dps", "--"], program=hidden)
+    for send in Job.to_dpscope, Job.to_group:
+        assert job.count(send, signal.SIGTERM) == [signal.SIGTERM], send.__name__
+    job.end()
+
+
+def test_signals_are_still_passed_on_after_the_relay_was_killed(spawn):
+    job = Job(spawn)
+    (relay,) = set(children(job.pid)) - {job.counter}
+    os.kill(relay, signal.SIGKILL)
+    wait_for(lambda: state(relay) == "Z", "the relay's end")
     assert job.count(Job.to_dpscope, signal.SIGTERM) == [signal.SIGTERM]
-    assert "signal-relay is missing" in job.end()
+    assert "signal-relay is not running" in job.end()
 
 
 @pytest.fixture

@@ -73,7 +73,7 @@ int cli_child_fork(struct cli_child *child, char **argv, const sigset_t *mask, b
     child->gate_fd = gate[0];
     child->pid = pid < 0 ? 0 : pid;
     if (child->pid)
-        cli_relay_start(&child->relay, child->pid);
+        cli_relay_start(&child->relay, child->pid, argv);
     return rc;
 }
 
@@ -99,7 +99,7 @@ void cli_child_forward(struct cli_child *child, const struct signalfd_siginfo *i
         return;
     if (cli_relay_report(&child->relay, info) || (int)info->ssi_signo == CLI_RELAY_FENCE)
         return;
-    cli_say("our " CLI_RELAY_NAME " is missing or has ended, so %s may get a signal twice",
+    cli_say("our " CLI_RELAY_NAME " is not running, so %s may get a signal twice",
             child->argv[0]);
     kill(child->pid, (int)info->ssi_signo);
 }

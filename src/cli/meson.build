@@ -17,6 +17,7 @@ program_sources += files(
   'progress.c',
   'record.c',
   'recorder.c',
+  'relay/loop.c',
   'relay/relay.c',
   'remote.c',
   'report.c',
@@ -26,6 +27,6 @@ program_sources += files(
   'top.c',
 )
 
-relay_sources = files('relay/main.c')
+relay_sources = files('relay/loop.c', 'relay/main.c')
 
 subdir('profile')

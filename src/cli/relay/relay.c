@@ -2,16 +2,23 @@
 
 #include <spawn.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/module.h"
+#include "cli/relay/loop.h"
 
 /* It gets none of our other descriptors and no environment, so it holds no pipe open and loads
  * nothing that LD_PRELOAD names for COMMAND.  Returns 0 after a failure. */
-static pid_t spawn(const char *path, pid_t command, int socket_fd)
+static pid_t spawn(pid_t command, int socket_fd)
 {
+    char path[DPS_MODULE_PATH_BYTES];
+    struct dps_error ignored;
+    if (dps_module_locate(CLI_RELAY_NAME, path, &ignored))
+        return 0;
     char number[16];
     snprintf(number, sizeof number, "%d", command);
     sigset_t all;
@@ -32,15 +39,39 @@ static pid_t spawn(const char *path, pid_t command, int socket_fd)
     return failed ? 0 : pid;
 }
 
-void cli_relay_start(struct cli_relay *relay, pid_t command)
+/* A search for dpscope by name or command line must not find the relay. */
+static void rename_process(char **argv)
 {
-    char path[DPS_MODULE_PATH_BYTES];
-    struct dps_error ignored;
+    while (argv[1])
+        argv++;
+    size_t size = (size_t)(strchr(*argv, '\0') - program_invocation_name);
+    strncpy(program_invocation_name, CLI_RELAY_NAME, size);
+    prctl(PR_SET_NAME, CLI_RELAY_NAME);
+}
+
+/* For a dpscope that was copied without the relay's file, or has no /proc by which to find it.
+ * Returns 0 after a failure. */
+static pid_t fork_relay(pid_t command, char **argv, int socket_fd)
+{
+    pid_t pid = fork();
+    if (pid)
+        return pid < 0 ? 0 : pid;
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    rename_process(argv);
+    dup2(socket_fd, STDIN_FILENO);
+    closefrom(STDOUT_FILENO);
+    _exit(cli_relay_loop(command));
+}
+
+void cli_relay_start(struct cli_relay *relay, pid_t command, char **argv)
+{
     int ends[2];
-    if (dps_module_locate(CLI_RELAY_NAME, path, &ignored) ||
-        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
         return;
-    *relay = (struct cli_relay){ spawn(path, command, ends[1]), ends[0] };
+    pid_t pid = spawn(command, ends[1]) ?: fork_relay(command, argv, ends[1]);
+    *relay = (struct cli_relay){ pid, ends[0] };
     close(ends[1]);
     if (!relay->pid)
         close(ends[0]);

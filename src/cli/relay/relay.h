@@ -1,4 +1,4 @@
-/* dpscope's end of the signal relay, whose program is main.c. */
+/* dpscope's end of the signal relay, whose own work is in loop.c. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,8 +13,9 @@ struct cli_relay {
     int fd;
 };
 
-/* Call it on the main thread, with CLI_RELAY_FENCE blocked.  After a failure there is none. */
-void cli_relay_start(struct cli_relay *relay, pid_t command);
+/* Call it on the main thread, with CLI_RELAY_FENCE blocked.  'argv' is COMMAND's, and the end of
+ * our own.  After a failure there is none. */
+void cli_relay_start(struct cli_relay *relay, pid_t command, char **argv);
 
 /* Hands over a signal that we have got.  False if there is no relay to take it. */
 bool cli_relay_report(const struct cli_relay *relay, const struct signalfd_siginfo *info);
