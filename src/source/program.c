@@ -59,17 +59,23 @@ void dps_program_path(pid_t pid, const char *name, bool reads_exe, struct dps_bu
     dps_buf_free(&words);
 }
 
+size_t dps_title_word_len(const char *title)
+{
+    size_t len = strcspn(title, " \t\n:=");
+    return len + (title[len] == ':');
+}
+
 void dps_program_cut_title(pid_t pid, char *name, struct dps_buf *text)
 {
-    char *blank = strchr(name, ' ');
-    if (!blank)
+    size_t len = dps_title_word_len(name);
+    if (!name[len])
         return;
     /* The title may have changed since the name was read, or have gone with the process. */
     bool has_title = !dps_proc_read_of(pid, "cmdline", text) && text->len;
-    if (has_title && strncmp(text->data, name, (size_t)(blank + 1 - name)) != 0)
+    if (has_title && strncmp(text->data, name, len + 1) != 0)
         return;
     char exe[PATH_MAX];
     read_exe(pid, exe);
     if (strncmp(basename(exe), name, DPS_PROCESS_NAME_LEN) != 0)
-        *blank = '\0';
+        name[len] = '\0';
 }

@@ -16,6 +16,9 @@
  * read. */
 void dps_program_path(pid_t pid, const char *name, bool reads_exe, struct dps_buf *path);
 
+/* The length of a title's first word, which ends before a blank or "=", or after ":". */
+size_t dps_title_word_len(const char *title);
+
 /* Perl, Node.js and others give a process the start of its title as its name.  This cuts such a
  * 'name' to its first word, and leaves any other whole.  'text' is scratch. */
 void dps_program_cut_title(pid_t pid, char *name, struct dps_buf *text);

@@ -4,6 +4,7 @@
 
 #include "metric/event.h"
 #include "metric/trace.h"
+#include "source/program.h"
 
 struct name_record {
     struct perf_event_header header;
@@ -172,7 +173,7 @@ static void take_name(struct dps_tasks *tasks, const struct name_record *record,
     snprintf(thread->name, sizeof thread->name, "%s", record->name);
     /* A process that renames itself may use the start of a title that has its arguments. */
     if (!is_exec && record->pid == record->tid && !tasks->keeps_titles)
-        *strchrnul(thread->name, ' ') = '\0';
+        thread->name[dps_title_word_len(thread->name)] = '\0';
 }
 
 /* No record tells of munmap(), so a mapping lasts until another takes its place. */
