@@ -1,5 +1,6 @@
 """A server tells a client without a certificate no more of processes than that could read."""
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -7,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, PYTHON, count_ticks, events, export, need_root, run, wait_for
+from harness import (BUILD, PYTHON, TIMEOUT, count_ticks, events, export, need, need_root, run,
+                     wait_for)
 from scraping import parse
 from serving import Keys
 
@@ -30,6 +32,12 @@ def user(uid, capabilities="-all"):
 def with_proc(options):
     return ["unshare", "--mount", "sh", "-c",
             f'mount -t proc -o {options} proc /proc && exec "$@"', "sh"]
+
+
+def with_cgroups(file_system):
+    return ["unshare", "--mount", "sh", "-c",
+            'mount -t tmpfs none /sys/fs && mkdir /sys/fs/cgroup && '
+            f'mount -t {file_system} none /sys/fs/cgroup && exec "$@"', "sh"]
 
 
 @pytest.fixture(scope="module")
@@ -111,6 +119,8 @@ CLIENTS = {
     "another user": (user(STRANGER), PUBLIC),
     "root without capabilities": (["setpriv", "--bounding-set=-all"], PUBLIC),
     "with a /proc of its own": (with_proc("nosuid") + user(STRANGER), PUBLIC),
+    # Debian's unit for Prometheus has PrivateUsers=true.
+    "root of a user namespace": (["unshare", "--user", "--map-root-user"], PUBLIC),
     "under hidepid": (with_proc("hidepid=2") + user(STRANGER), NONE),
     "root of a container": (["unshare", "--pid", "--fork", "--mount-proc"], NONE),
 }
@@ -124,10 +134,6 @@ def test_each_client_gets_what_the_kernel_would_show_it(serve, watched):
         assert (SECRET in str(export("run.dps"))) == bool(expected), who
         assert len(events("run.dps", "warning")) == (expected != ALL), who
     assert host.stop().count("left out for a client") == 2
-
-
-def test_root_of_a_user_namespace_is_not_root(serve):
-    assert serve().shows(["unshare", "--user", "--map-root-user"]) == NONE
 
 
 @pytest.mark.parametrize("options", ["hidepid=1", "hidepid=2", "hidepid=ptraceable"])
@@ -148,8 +154,54 @@ def test_the_group_that_is_exempt_from_hidepid_is_a_privilege(serve):
 
 @pytest.mark.parametrize("capabilities, expected", [
     ("-all", ALL), ("+bpf", NONE), ("+sys_ptrace,+dac_read_search", PUBLIC)])
-def test_a_server_that_is_not_root(serve, capabilities, expected):
-    assert serve(prefix=user(OWNER, capabilities)).shows(user(STRANGER)) == expected
+def test_a_server_that_is_not_root_on_a_host_without_cgroups(serve, capabilities, expected):
+    host = serve(prefix=with_cgroups("tmpfs") + user(OWNER, capabilities))
+    assert host.shows(user(STRANGER)) == expected
+
+
+@pytest.fixture
+def in_cgroup():
+    """A prefix that runs a command in a new cgroup below ours."""
+    ours = re.search("^0::(.*)", Path("/proc/self/cgroup").read_text(), re.M)
+    path = f"/sys/fs/cgroup{ours[1] if ours else ''}/dpscope-test-{os.getpid()}"
+    made = subprocess.run([*with_cgroups("cgroup2"), "mkdir", path], capture_output=True)
+    need(made.returncode == 0, "needs a cgroup of its own")
+    yield [*with_cgroups("cgroup2"), "sh", "-c", f'echo $$ >{path}/cgroup.procs && exec "$@"', "sh"]
+    run(*with_cgroups("cgroup2"), "rmdir", path)
+
+
+def test_a_server_that_may_not_trace_its_client_goes_by_the_cgroup(in_cgroup, serve, spawn):
+    host = serve(prefix=with_cgroups("cgroup2") + user(OWNER, "+bpf"))
+    for who in "root", "another user", "under hidepid", "root of a container":
+        client, expected = CLIENTS[who]
+        assert host.shows(in_cgroup + client) == expected, who
+
+    confined = spawn(*in_cgroup, *CLIENTS["under hidepid"][0], "sh", "-c", "echo; read line",
+                     stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    confined.stdout.readline()
+    assert host.shows(in_cgroup + user(STRANGER)) == NONE
+    confined.communicate(b"\n")
+
+
+def test_a_user_with_very_many_descriptors_shuts_out_nobody_else(serve, spawn):
+    """Each search for this client is cut short, and the first uses up the reserve."""
+    hoard = f"""if True:
+        import os, resource, sys
+        resource.setrlimit(resource.RLIMIT_NOFILE, (4096, 4096))
+        held = [os.dup(0) for _ in range(4000)]
+        for _ in range(30):
+            if not os.fork():
+                os.read(0, 1)
+                os._exit(0)
+        exec({FETCH!r})"""
+    host = serve()
+    hoarder = spawn(*host.lab.prefix, *user(STRANGER), PYTHON, "-S", "-u", "-c", hoard,
+                    "http://127.0.0.1:19377/metrics", stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE, text=True)
+    hoarder.wait(TIMEOUT)
+    assert host.shows(user(STRANGER + 1)) == PUBLIC
+    page = hoarder.communicate(timeout=TIMEOUT)[0]
+    assert "dpscope_memory_" in page and "dpscope_process_" not in page
 
 
 def test_another_host_gets_no_process_unless_it_has_a_certificate(serve, lab, make_lab):

@@ -18,6 +18,7 @@ struct serve {
     struct dps_serve_opts opts;
     const struct dps_source_class *doca_class;
     struct dps_source *doca;
+    struct dps_search_reserve reserve;
     bool has_told[DPS_N_CLEARANCES];
 };
 
@@ -141,7 +142,8 @@ static struct dps_audience identify(void *context, int socket_fd)
 {
     struct serve *serve = context;
     const struct dps_source_opts *opts = &serve->sources.opts;
-    struct dps_audience audience = { dps_client_clearance(socket_fd), !dps_perf_counts_cpus(opts) };
+    struct dps_audience audience = { dps_client_clearance(socket_fd, &serve->reserve),
+                                     !dps_perf_counts_cpus(opts) };
     /* A scrape has no place for the notice, and its operator must learn why series are missing. */
     if (dps_audience_notice(audience) && !serve->has_told[audience.clearance])
         cli_say("%s: %s", dps_endpoint_of(socket_fd, true).text, dps_audience_notice(audience));

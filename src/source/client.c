@@ -1,182 +1,239 @@
-/* TCP has no SO_PEERCRED.  So the kernel's socket diagnostics give the owner and the inode of the
- * client's socket, and a search of that user's descriptors gives its process. */
+/* The client is the process that holds the other end's socket.  Without the right to look at its
+ * descriptors, we know only that it is one of the processes with the socket's user and cgroup, and
+ * grant what all of those could read.  The rest is judged from files that everyone may read.
+ *
+ * A 'process' here is a descriptor of its directory in /proc. */
 #include "source/client.h"
 
 #include <inttypes.h>
-#include <linux/inet_diag.h>
-#include <linux/sock_diag.h>
-#include <netinet/in.h>
+#include <limits.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/guard.h"
 #include "base/slice.h"
-#include "source/netlink.h"
 #include "source/procfs.h"
+#include "source/tcp_peer.h"
 
-/* The server waits for the search, so a user with very many descriptors must not prolong it. */
-#define MAX_DESCRIPTORS 100000
+/* A step is a look at one process, descriptor or mount, and takes a few microseconds.  Every search
+ * has the free ones, so a user who drains the reserve does not shut out ordinary clients. */
+#define FREE_STEPS 4000
+#define RESERVE_STEPS 100000
+#define REFILL_NS_PER_STEP (DPS_SECOND / 10000)
 
-union address {
-    struct sockaddr any;
-    struct sockaddr_in v4;
-    struct sockaddr_in6 v6;
+#define CGROUP_MOUNT "/sys/fs/cgroup"
+#define ROOT_CGROUP_ID 1
+
+enum answer {
+    NO,
+    YES,
+    UNKNOWN,
 };
 
-static void take_socket(void *found, const struct nlmsghdr *message)
+struct search {
+    struct dps_tcp_peer peer;
+    int64_t n_steps_left;
+    struct dps_buf text;
+
+    /* Our own. */
+    bool has_open_proc;
+    uint64_t capabilities;
+    struct dps_buf uid_map;
+};
+
+static bool take_step(struct search *search)
 {
-    if (mnl_nlmsg_get_payload_len(message) >= sizeof(struct inet_diag_msg))
-        memcpy(found, mnl_nlmsg_get_payload(message), sizeof(struct inet_diag_msg));
+    return search->n_steps_left-- > 0;
 }
 
-static uint16_t split_address(const union address *address, uint32_t ip[4])
-{
-    if (address->any.sa_family == AF_INET) {
-        ip[0] = address->v4.sin_addr.s_addr;
-        return address->v4.sin_port;
-    }
-    memcpy(ip, &address->v6.sin6_addr, sizeof address->v6.sin6_addr);
-    return address->v6.sin6_port;
-}
-
-/* False unless the other end is in our network namespace, and still open. */
-static bool find_other_end(int fd, struct inet_diag_msg *found)
-{
-    union address ours = { 0 }, theirs = { 0 };
-    if (getsockname(fd, &ours.any, &(socklen_t){ sizeof ours }) ||
-        getpeername(fd, &theirs.any, &(socklen_t){ sizeof theirs }))
-        return false;
-    union dps_netlink_request request;
-    struct inet_diag_req_v2 *query =
-        dps_netlink_prepare(&request, SOCK_DIAG_BY_FAMILY, false, sizeof *query);
-    query->sdiag_family = (uint8_t)theirs.any.sa_family;
-    query->sdiag_protocol = IPPROTO_TCP;
-    query->id.idiag_sport = split_address(&theirs, query->id.idiag_src);
-    query->id.idiag_dport = split_address(&ours, query->id.idiag_dst);
-    query->id.idiag_if = theirs.any.sa_family == AF_INET6 ? theirs.v6.sin6_scope_id : 0;
-    query->id.idiag_cookie[0] = query->id.idiag_cookie[1] = INET_DIAG_NOCOOKIE;
-
-    struct dps_netlink netlink = { mnl_socket_open2(NETLINK_SOCK_DIAG, SOCK_CLOEXEC) };
-    *found = (struct inet_diag_msg){ 0 };
-    if (netlink.socket)
-        dps_netlink_ask(&netlink, &request, take_socket, found);
-    dps_netlink_close(&netlink);
-    /* Where there is no such connection, the kernel answers with a listener on that port. */
-    return found->idiag_inode && found->id.idiag_dport == query->id.idiag_dport;
-}
-
-/* Here and below, a 'process' is a descriptor of its directory in /proc. */
-static bool holds_socket(int process, uint32_t inode, size_t *budget)
+static enum answer holds_socket(struct search *search, int process)
 {
     char wanted[32];
-    size_t len = (size_t)snprintf(wanted, sizeof wanted, "socket:[%" PRIu32 "]", inode);
+    ssize_t wanted_len =
+        snprintf(wanted, sizeof wanted, "socket:[%" PRIu32 "]", search->peer.inode);
     int dir_fd = openat(process, "fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *dir = dir_fd < 0 ? NULL : fdopendir(dir_fd);
     if (!dir) {
         dps_close(&dir_fd);
-        return false;
+        return UNKNOWN;
     }
-    bool found = false;
-    for (struct dirent *entry; !found && *budget && (entry = readdir(dir)); --*budget) {
+    enum answer answer = NO;
+    for (struct dirent *entry; answer == NO && take_step(search) && (entry = readdir(dir));) {
         char target[sizeof wanted];
-        found = readlinkat(dir_fd, entry->d_name, target, sizeof target) == (ssize_t)len &&
-                !memcmp(target, wanted, len);
+        ssize_t len = readlinkat(dir_fd, entry->d_name, target, sizeof target);
+        if (len < 0 && errno == EACCES)
+            answer = UNKNOWN;
+        else if (len == wanted_len && !memcmp(target, wanted, (size_t)len))
+            answer = YES;
     }
     closedir(dir);
-    return found;
+    return answer;
 }
 
-/* Returns the process, or -1.  Most clients are young, so the highest pids come first. */
-static int find_holder(const struct inet_diag_msg *socket)
+/* Before Linux 5.15, every socket seems to be in the root cgroup once net_cls is in use. */
+static bool is_cgroup_known(const struct dps_tcp_peer *peer)
 {
-    DIR *proc = opendir("/proc");
-    if (!proc)
-        return -1;
-    DPS_ARRAY(int) pids = { 0 };
-    for (int pid; (pid = dps_proc_next_number(proc)) >= 0 && dps_array_push(&pids, pid);)
-        continue;
-
-    int process = -1;
-    for (size_t budget = MAX_DESCRIPTORS; process < 0 && budget && pids.n;) {
-        char name[16];
-        snprintf(name, sizeof name, "%d", pids.at[--pids.n]);
-        process = openat(dirfd(proc), name, O_PATH | O_CLOEXEC);
-        struct stat st;
-        if (process >= 0 && (fstat(process, &st) || st.st_uid != socket->idiag_uid ||
-                             !holds_socket(process, socket->idiag_inode, &budget)))
-            dps_close(&process);
-    }
-    dps_array_free(&pids);
-    closedir(proc);
-    return process;
+    struct statfs mount;
+    return peer->cgroup_id > ROOT_CGROUP_ID && !statfs(CGROUP_MOUNT, &mount) &&
+           mount.f_type == CGROUP2_SUPER_MAGIC;
 }
 
-static bool share_namespace(int one, int other, const char *name)
+static enum answer is_in_sockets_cgroup(struct search *search, int process)
 {
-    struct stat a, b;
-    if (fstatat(one, name, &a, 0))
-        return errno == ENOENT; /* The kernel was built without that kind. */
-    return !fstatat(other, name, &b, 0) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+    const char *name = !search->peer.cgroup_id || dps_proc_read_at(process, "cgroup", &search->text)
+                           ? NULL
+                           : dps_find_line(search->text.data, "0::");
+    /* A cgroup outside our cgroup namespace starts with "/..". */
+    if (!name || !strncmp(name, "/..", 3))
+        return UNKNOWN;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, CGROUP_MOUNT "%.*s", (int)strcspn(name, "\n"), name);
+    struct stat st;
+    return stat(path, &st) ? UNKNOWN : st.st_ino == search->peer.cgroup_id ? YES : NO;
 }
 
-/* Whether it has a /proc, and that is not mounted with hidepid.  The last mount there is on top. */
-static bool has_open_proc(int process)
+/* Whether it has a /proc, and that is not mounted with hidepid; UNKNOWN if it has exited.  The last
+ * mount there is on top. */
+static enum answer has_open_proc(struct search *search, int process)
 {
-    struct dps_buf text = { 0 };
     int fd = openat(process, "mountinfo", O_RDONLY | O_CLOEXEC);
-    bool is_read = fd >= 0 && !dps_proc_read_fd(fd, true, &text), is_open = false;
-    dps_close(&fd);
-    for (char *rest = is_read ? text.data : NULL, *line; (line = strsep(&rest, "\n"));) {
+    FILE *mounts = fd < 0 ? NULL : fdopen(fd, "r");
+    if (!mounts) {
+        bool has_exited = errno == ENOENT || errno == ESRCH || errno == EINVAL;
+        dps_close(&fd);
+        return has_exited ? UNKNOWN : NO;
+    }
+    bool is_open = false;
+    char *line = NULL;
+    for (size_t size = 0; take_step(search) && getline(&line, &size, mounts) > 0;) {
         struct dps_slice fields = dps_slice_of(line);
         for (int skipped = 0; skipped < 4; skipped++)
             dps_slice_cut(&fields, ' ');
         if (dps_slice_starts(fields, "/proc "))
             is_open = strstr(line, " - proc ") && !strstr(line, "hidepid=");
     }
-    dps_buf_free(&text);
-    return is_open;
+    is_open &= feof(mounts) != 0;
+    free(line);
+    fclose(mounts);
+    return is_open ? YES : NO;
 }
 
-static bool read_capabilities(int process, uint64_t *capabilities)
+static uint64_t capabilities_in(const char *status)
 {
-    struct dps_buf text = { 0 };
-    const char *value =
-        dps_proc_read_at(process, "status", &text) ? NULL : dps_find_line(text.data, "CapEff:");
-    *capabilities = value ? strtoull(value, NULL, 16) : 0;
-    dps_buf_free(&text);
-    return value;
+    return strtoull(dps_find_line(status, "CapEff:") ?: "", NULL, 16);
 }
 
-static bool has_our_privilege(int self, int client, uid_t uid)
+/* NSpid has a number for each pid namespace from that of our /proc down to the process's own. */
+static bool is_in_our_pid_namespace(const char *status)
 {
-    uint64_t ours, theirs;
-    return (!uid || uid == geteuid()) && read_capabilities(self, &ours) &&
-           read_capabilities(client, &theirs) && !(ours & ~theirs);
+    const char *pids = dps_find_line(status, "NSpid:");
+    uint64_t pid;
+    return !pids || (dps_scan_u64(&pids, &pid) && !dps_scan_u64(&pids, &pid));
 }
 
-static enum dps_clearance judge(int self, int client, uid_t uid)
+/* Capabilities count only in our user namespace, which its uid_map tells from others. */
+static bool has_our_privilege(struct search *search, int process, uint64_t capabilities)
 {
-    if (!share_namespace(self, client, "ns/pid") || !share_namespace(self, client, "ns/user"))
+    if ((search->peer.uid && search->peer.uid != geteuid()) || search->capabilities & ~capabilities)
+        return false;
+    if (dps_proc_read_at(process, "uid_map", &search->text))
+        dps_buf_clear(&search->text);
+    return !strcmp(dps_buf_str(&search->text), dps_buf_str(&search->uid_map));
+}
+
+/* Returns DPS_N_CLEARANCES for a process that has exited. */
+static enum dps_clearance judge(struct search *search, int process)
+{
+    int rc = dps_proc_read_at(process, "status", &search->text);
+    if (rc)
+        return rc == -ENOENT || rc == -ESRCH ? DPS_N_CLEARANCES : DPS_CLEARED_FOR_NONE;
+    if (!is_in_our_pid_namespace(search->text.data))
         return DPS_CLEARED_FOR_NONE;
-    if (has_our_privilege(self, client, uid))
+    if (has_our_privilege(search, process, capabilities_in(search->text.data)))
         return DPS_CLEARED_FOR_ALL;
-    return has_open_proc(self) && has_open_proc(client) ? DPS_CLEARED_FOR_PUBLIC
-                                                        : DPS_CLEARED_FOR_NONE;
+    enum answer is_open = search->has_open_proc ? has_open_proc(search, process) : NO;
+    return is_open == UNKNOWN ? DPS_N_CLEARANCES
+           : is_open == YES   ? DPS_CLEARED_FOR_PUBLIC
+                              : DPS_CLEARED_FOR_NONE;
 }
 
-enum dps_clearance dps_client_clearance(int socket_fd)
+/* Lowers 'least' if the process may be the client.  If it is the client, sets 'least' and returns
+ * true. */
+static bool examine(struct search *search, int process, enum dps_clearance *least)
 {
-    int self = open("/proc/self", O_PATH | O_CLOEXEC), client = -1;
-    struct inet_diag_msg socket;
-    enum dps_clearance clearance = DPS_CLEARED_FOR_NONE;
-    if (!dps_is_privileged() && has_open_proc(self))
-        clearance = DPS_CLEARED_FOR_ALL;
-    else if (self >= 0 && find_other_end(socket_fd, &socket) &&
-             (client = find_holder(&socket)) >= 0)
-        clearance = judge(self, client, socket.idiag_uid);
-    dps_close(&client);
+    struct stat st;
+    if (fstat(process, &st) || st.st_uid != search->peer.uid)
+        return false;
+    enum answer is_in_cgroup = is_in_sockets_cgroup(search, process);
+    enum answer holds = is_in_cgroup == NO ? NO : holds_socket(search, process);
+    if (holds == YES || (holds == UNKNOWN && is_in_cgroup == YES)) {
+        enum dps_clearance clearance = judge(search, process);
+        *least = holds == YES ? clearance : DPS_MIN(*least, clearance);
+    }
+    return holds == YES;
+}
+
+/* Most clients are young, so the highest pids come first. */
+static enum dps_clearance search_processes(struct search *search)
+{
+    DIR *proc = opendir("/proc");
+    if (!proc)
+        return DPS_CLEARED_FOR_NONE;
+    DPS_ARRAY(int) pids = { 0 };
+    int pid;
+    while ((pid = dps_proc_next_number(proc)) >= 0 && dps_array_push(&pids, pid))
+        continue;
+
+    enum dps_clearance least = DPS_N_CLEARANCES;
+    bool is_found = false;
+    while (!is_found && pids.n && take_step(search)) {
+        char name[16];
+        snprintf(name, sizeof name, "%d", pids.at[--pids.n]);
+        int process = openat(dirfd(proc), name, O_PATH | O_CLOEXEC);
+        is_found = process >= 0 && examine(search, process, &least);
+        dps_close(&process);
+    }
+    dps_array_free(&pids);
+    closedir(proc);
+    bool is_complete = is_found || (pid < 0 && search->n_steps_left >= 0);
+    return is_complete && least < DPS_N_CLEARANCES ? least : DPS_CLEARED_FOR_NONE;
+}
+
+static enum dps_clearance find_clearance(struct search *search, int self, int socket_fd)
+{
+    search->has_open_proc = has_open_proc(search, self) == YES;
+    if (!dps_is_privileged() && search->has_open_proc)
+        return DPS_CLEARED_FOR_ALL;
+    if (!dps_tcp_peer_find(socket_fd, &search->peer) ||
+        dps_proc_read_at(self, "status", &search->text))
+        return DPS_CLEARED_FOR_NONE;
+    search->capabilities = capabilities_in(search->text.data);
+    /* A kernel without user namespaces has no such file, for the client either. */
+    dps_proc_read_at(self, "uid_map", &search->uid_map);
+    if (!is_cgroup_known(&search->peer))
+        search->peer.cgroup_id = 0;
+    return search_processes(search);
+}
+
+enum dps_clearance dps_client_clearance(int socket_fd, struct dps_search_reserve *reserve)
+{
+    int64_t now_ns = dps_now_ns();
+    reserve->full_at_ns = DPS_MAX(reserve->full_at_ns, now_ns);
+    int64_t n_in_reserve = RESERVE_STEPS - (reserve->full_at_ns - now_ns) / REFILL_NS_PER_STEP;
+    struct search search = { .n_steps_left = FREE_STEPS + n_in_reserve };
+
+    int self = open("/proc/self", O_PATH | O_CLOEXEC);
+    enum dps_clearance clearance = find_clearance(&search, self, socket_fd);
     dps_close(&self);
+    dps_buf_free(&search.text);
+    dps_buf_free(&search.uid_map);
+
+    int64_t n_drawn = n_in_reserve - DPS_CLAMP(search.n_steps_left, 0, n_in_reserve);
+    reserve->full_at_ns += n_drawn * REFILL_NS_PER_STEP;
     return clearance;
 }

@@ -41,6 +41,7 @@ core_sources += files(
   'registry.c',
   'retake.c',
   'task_clock.c',
+  'tcp_peer.c',
 )
 
 subdir('ovs')
