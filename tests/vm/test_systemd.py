@@ -2,15 +2,18 @@
 import http.client
 import os
 import shutil
+import signal
 import socket
 import subprocess
+import tempfile
 from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
 
 from doca import App
-from harness import BUILD, TESTS, count_ticks, export, need_paranoid, one, run, select, wait_for
+from harness import (BUILD, PYTHON, TESTS, count_ticks, export, need_paranoid, one, run, select,
+                     wait_for)
 from scraping import PORT, drop_ins, has, parse
 from serving import Keys, tls_context
 from switch import PlainSwitch, udp
@@ -59,7 +62,7 @@ class Unit:
 
 @pytest.fixture(scope="module", autouse=True)
 def installed():
-    for path in BUILD / "dpscope", *BUILD.glob("dpscope-*.so"):
+    for path in BUILD / "dpscope", BUILD / "signal-relay", *BUILD.glob("dpscope-*.so"):
         shutil.copy(path, "/usr/bin")
     for path in TESTS.parent.glob("systemd/*.service"):
         shutil.copy(path, UNITS)
@@ -134,6 +137,25 @@ def test_the_recording_is_private_and_goes_on_after_a_restart(start, cable):
     assert RECORDING.parent.stat().st_mode & 0o777 == 0o700
 
 
+@pytest.mark.parametrize("kill_mode", ["control-group", "mixed"])
+def test_a_stop_gives_the_command_one_sigterm(start, kill_mode):
+    """systemd signals every process of the unit, or with `mixed` only dpscope."""
+    counter = shutil.copy(BUILD / "tests" / "count-signals", "/usr/bin")
+    with tempfile.TemporaryDirectory(dir="/run") as directory:
+        os.mkfifo(f"{directory}/input")
+        with open(f"{directory}/input", "r+b", buffering=0):
+            lines = f"KillMode={kill_mode}\nStandardInput=file:{directory}/input\n"
+            unit = start("record", lines + "StandardOutput=journal\n", f"-- {counter}")
+            wait_for(lambda: "ready" in unit.log(), unit.log)
+            unit.systemctl("stop", "--no-block")
+            wait_for(lambda: "signal" in unit.log(), unit.log)
+            # Signals are passed on in order, so this one brings out any that is still held.
+            unit.systemctl("kill", "--kill-whom=main", "--signal=USR2")
+            wait_for(lambda: f"signal {signal.SIGUSR2:d}" in unit.log(), unit.log)
+            assert unit.log().splitlines()[1:] == [f"signal {signal.SIGTERM:d}",
+                                                   f"signal {signal.SIGUSR2:d}"]
+
+
 def test_the_recorder_takes_all_drop_ins_at_once(start):
     lines = "".join(drop_ins()[needs] for needs in ("drop", "bpf", "perf", "process"))
     unit = start("record", lines, "-s +drop,bpf,perf -a -e cpu-clock -p 1")
@@ -174,6 +196,18 @@ def test_a_unit_that_is_refused_gives_up_and_says_why(start):
 def test_process(serve):
     series = serve("process", f"-p {os.getpid()}").until(bool)
     assert one(series, "dpscope_process_syscall_read_bytes_total", pid=os.getpid())["value"] > 0
+
+
+@pytest.mark.parametrize("needs", ["drop", "ovs"])
+def test_a_unit_with_privilege_shows_processes_to_those_who_see_them(serve, needs):
+    """Debian's unit for Prometheus has PrivateUsers=true."""
+    serve(needs, "-p 1").until(lambda series: select(series, "dpscope_process_rss_bytes", pid=1))
+    url = f"http://127.0.0.1:{PORT}/metrics"
+    fetch = f"from urllib.request import urlopen; print(urlopen('{url}').read())"
+    for setting, sees in ("PrivateUsers=true", True), ("ProtectProc=invisible", False):
+        page = run("systemd-run", "--quiet", "--pipe", "--property", "User=nobody", "--property",
+                   setting, PYTHON, "-S", "-c", fetch).stdout
+        assert "dpscope_memory_" in page and ("dpscope_process_rss" in page) == sees, setting
 
 
 def test_netns(serve, lab):
