@@ -2,6 +2,7 @@
 import gzip
 import json
 import random
+import re
 import resource
 import shutil
 import struct
@@ -18,17 +19,22 @@ from harness import DPSCOPE, SECOND, TESTS, Recorder, dpscope, export, one, repo
 SAMPLE = TESTS / "data" / "v1.dps"
 
 
+def readings_among(lines):
+    """Leaves out the zeros of processes: a new one's are dated before the chunk that has them."""
+    return [line for line in lines if not re.search(r'"metric":"process\..*"value":0}', line)]
+
+
 def lines_of(data, status=0):
     Path("copy.dps").write_bytes(data)
     done = dpscope("export", "copy.dps", status=status)
-    return done.stdout.splitlines(), done.stderr
+    return readings_among(done.stdout.splitlines()), done.stderr
 
 
 @pytest.fixture(scope="module")
 def sample():
     """The bytes of a real recording, and the exported lines of each of its chunks."""
     data = SAMPLE.read_bytes()
-    lines = dpscope("export", SAMPLE).stdout.splitlines()
+    lines = readings_among(dpscope("export", SAMPLE).stdout.splitlines())
     spans = dps.records(data)[:-1]
     starts = [struct.unpack_from("<q", data, start + 20)[0] for start, _ in spans] + [2**63]
     return data, [
@@ -57,7 +63,8 @@ def test_the_sample_of_format_1_reads_whole():
     assert {"command.start", "process.exit", "command.exit"} == {
         row["event"] for row in export(SAMPLE, "--events")
     }
-    assert len(export(SAMPLE)) == sum(entry["samples"] for entry in series)
+    # Two processes start in it, and each of their eight counters gets its zero.
+    assert len(export(SAMPLE)) == sum(entry["samples"] for entry in series) + 2 * 8
 
 
 def test_kill_9_costs_at_most_the_last_second(spawn):
