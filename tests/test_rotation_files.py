@@ -213,6 +213,15 @@ def test_a_start_that_fails_changes_nothing(before, options):
         assert report("ring")["host"] != "standin" and report("ring")["samples"] == 2
 
 
+def test_a_segments_header_is_on_disk_before_the_run_starts():
+    """After a power cut, a file without one could never be deleted."""
+    make_ring(1)
+    before = snapshot()
+    dpscope(*RECORD, "--keep", "1h", "touch", "ran", status=1,
+            env=environment(STANDIN_FAULT=f"sync {errno.EIO} 1 1"))
+    assert snapshot() == before
+
+
 def test_a_failed_start_leaves_the_link_through_which_it_made_a_directory():
     RING.symlink_to("volume")
     before = snapshot()

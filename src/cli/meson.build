@@ -1,6 +1,7 @@
 program_sources += files(
   'child.c',
   'cli.c',
+  'command_files.c',
   'export.c',
   'flows/args.c',
   'flows/bridges.c',

@@ -1,5 +1,6 @@
 /* dpscope record: its command line.  recorder.c does the work. */
 #include "base/units.h"
+#include "cli/command_files.h"
 #include "cli/recorder.h"
 #include "cli/same_file.h"
 

@@ -195,7 +195,8 @@ static int follow_summary(struct grouper *grouper, const char *path)
     return 0;
 }
 
-/* One of a run's monitors may have had nothing to write.  Without the others, the run is lost. */
+/* One of ABD's monitors may have had nothing to write, so its file without samples is an error only
+ * if no other file of ABD's has any. */
 static int judge_empty(const struct grouper *grouper, const char *path)
 {
     DPS_EACH (run, grouper->runs) {

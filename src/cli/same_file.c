@@ -1,31 +1,15 @@
 #include "cli/same_file.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/command.h"
 #include "base/file.h"
 #include "base/guard.h"
 #include "store/files.h"
 #include "store/segments.h"
 
-/* An interpreter may be a script in its turn, and the kernel follows so many. */
-#define MOST_INTERPRETERS 5
-
-/* A wrapper such as nice or taskset names the real program among so many first words. */
-#define WRAPPER_WORDS 32
-
-enum role {
-    INPUT,
-    ARGUMENT,   /* COMMAND may read it, or write it. */
-    INNER_WORD, /* Likewise, but it is only a part of an argument. */
-    OUTPUT,
-    STREAM,
-};
-
 struct use {
-    enum role role;
+    enum cli_role role;
     const char *what;
     char *path;         /* NULL for a standard stream. */
     bool is_descriptor; /* An output that is already open, such as "-" or /dev/fd/3. */
@@ -45,7 +29,7 @@ static const char STANDARD_ERROR[] = "standard error";
 
 static bool is_input(const struct use *use)
 {
-    return use->role < OUTPUT;
+    return use->role < CLI_OUTPUT;
 }
 
 /* 'a' has the role that comes first in the enum.  A stream may share its file with the other
@@ -56,9 +40,10 @@ static bool clash(const struct use *a, const struct use *b)
         strcmp(a->new_name ?: "", b->new_name ?: "") != 0)
         return false;
     /* A script may well name the recording that --force is about to renew, in order to watch it. */
-    if (a->role == INNER_WORD && dps_is_recording(a->path))
+    if (a->role == CLI_INNER_WORD && dps_is_recording(a->path))
         return false;
-    return b->role != STREAM || a->role == INPUT || (a->role == OUTPUT && !a->is_descriptor);
+    return b->role != CLI_STREAM || a->role == CLI_INPUT ||
+           (a->role == CLI_OUTPUT && !a->is_descriptor);
 }
 
 /* The refusal must not itself be appended to the input. */
@@ -129,7 +114,7 @@ static int add_existing(struct use use, const struct stat *st, struct dps_error 
 {
     if (S_ISREG(st->st_mode))
         return add(use, st, err);
-    if (use.role == ARGUMENT || use.role == INNER_WORD || !S_ISDIR(st->st_mode) ||
+    if (use.role == CLI_ARGUMENT || use.role == CLI_INNER_WORD || !S_ISDIR(st->st_mode) ||
         !dps_is_rotation(use.path))
         return 0;
     int rc = add(use, st, err);
@@ -143,23 +128,28 @@ static int add_existing(struct use use, const struct stat *st, struct dps_error 
     return rc;
 }
 
-static int add_input(enum role role, const char *path, const char *what, struct dps_error *err)
+int cli_declare_path(enum cli_role role, const char *path, const char *what, struct dps_error *err)
 {
     struct stat st;
     return stat(path, &st) ? 0 : add_existing((struct use){ role, what, (char *)path }, &st, err);
 }
 
+int cli_declare_stdin(enum cli_role role, struct dps_error *err)
+{
+    return add_descriptor((struct use){ role, "standard input" }, STDIN_FILENO, err);
+}
+
 int cli_declare_streams(struct dps_error *err)
 {
-    return add_descriptor((struct use){ STREAM, STANDARD_ERROR }, STDERR_FILENO, err)
-               ?: add_descriptor((struct use){ STREAM, "standard output" }, STDOUT_FILENO, err);
+    return add_descriptor((struct use){ CLI_STREAM, STANDARD_ERROR }, STDERR_FILENO, err)
+               ?: add_descriptor((struct use){ CLI_STREAM, "standard output" }, STDOUT_FILENO, err);
 }
 
 int cli_declare_input(const char *path, const char *what, struct dps_error *err)
 {
     if (path && !strcmp(path, "-"))
-        return add_descriptor((struct use){ INPUT, "standard input" }, STDIN_FILENO, err);
-    return path ? add_input(INPUT, path, what, err) : 0;
+        return cli_declare_stdin(CLI_INPUT, err);
+    return path ? cli_declare_path(CLI_INPUT, path, what, err) : 0;
 }
 
 int cli_declare_inputs(const dps_names *paths, const char *what, struct dps_error *err)
@@ -173,13 +163,13 @@ int cli_declare_inputs(const dps_names *paths, const char *what, struct dps_erro
 int cli_declare_output(const char *path, const char *what, struct dps_error *err)
 {
     if (path && !strcmp(path, "-"))
-        return add_descriptor((struct use){ OUTPUT, what, NULL, true }, STDOUT_FILENO, err);
+        return add_descriptor((struct use){ CLI_OUTPUT, what, NULL, true }, STDOUT_FILENO, err);
 
     /* The walk follows a link whose target does not exist yet, as the writing will. */
     struct dps_dirent entry;
     if (!path || dps_guard_find(&entry, AT_FDCWD, path, O_WRONLY, &(struct dps_error){ 0 }))
         return 0;
-    struct use use = { OUTPUT, what, (char *)path, entry.is_proc_link };
+    struct use use = { CLI_OUTPUT, what, (char *)path, entry.is_proc_link };
     struct stat st;
     int rc = 0;
     if (!fstatat(entry.dir_fd, entry.name, &st, 0)) {
@@ -204,66 +194,4 @@ int cli_declare_ovn_databases(const char *south, const char *north, struct dps_e
 {
     return cli_declare_input(south ?: getenv("OVN_SB_DB"), "the Southbound database", err)
                ?: cli_declare_input(north ?: getenv("OVN_NB_DB"), "the Northbound database", err);
-}
-
-static int add_program(enum role role, const char *name, const char *what, struct dps_error *err)
-{
-    char path[PATH_MAX];
-    if (dps_command_find(name, path))
-        return 0;
-    int rc = add_input(role, path, what, err);
-    for (int i = 0; !rc && i < MOST_INTERPRETERS && dps_command_find_interpreter(path); i++)
-        rc = add_input(role, path, "COMMAND's interpreter", err);
-    return rc;
-}
-
-/* A file that does not exist yet is left alone: the word may be no name, or COMMAND may be meant to
- * watch the recording.  Where our standard output is an output, COMMAND gets another. */
-static int add_word(enum role role, const char *word, bool may_be_program, struct dps_error *err)
-{
-    if (!strcmp(word, "/dev/stdout") || !strcmp(word, "/dev/fd/1") ||
-        !strcmp(word, "/proc/self/fd/1"))
-        return 0;
-    const char *what = role == ARGUMENT ? "an argument of COMMAND" : "named in COMMAND";
-    int rc = add_input(role, word, what, err);
-    return rc || !may_be_program ? rc : add_program(role, word, what, err);
-}
-
-/* Finds the names in such arguments as the script of "sh -c", "-fFILE", "@FILE" and "A,B". */
-static int add_inner_words(const char *argument, size_t *n_words, struct dps_error *err)
-{
-    static const char separators[] = " \t\n;&|<>()`'\"=,:@";
-    char *copy = strdup(argument), *rest = NULL;
-    if (!copy)
-        return dps_no_memory(err);
-    int rc = 0;
-    for (char *word = strtok_r(copy, separators, &rest); word && !rc;
-         word = strtok_r(NULL, separators, &rest), ++*n_words) {
-        if (word[0] == '-' && isalpha((unsigned char)word[1]))
-            rc = add_word(INNER_WORD, word + 2, false, err);
-        else if (strcmp(word, argument) != 0)
-            rc = add_word(INNER_WORD, word, *n_words < WRAPPER_WORDS, err);
-    }
-    free(copy);
-    return rc;
-}
-
-static int add_argument(const char *argument, size_t *n_words, struct dps_error *err)
-{
-    const char *equals = strchr(argument, '=');
-    int rc = add_word(ARGUMENT, argument, *n_words < WRAPPER_WORDS, err);
-    if (!rc && equals)
-        rc = add_word(ARGUMENT, equals + 1, false, err);
-    return rc ?: add_inner_words(argument, n_words, err);
-}
-
-int cli_declare_command(char *const *argv, struct dps_error *err)
-{
-    if (!*argv)
-        return 0;
-    int rc = add_program(INPUT, *argv, "COMMAND", err)
-                 ?: add_descriptor((struct use){ ARGUMENT, "standard input" }, STDIN_FILENO, err);
-    for (size_t i = 1, n_words = 1; argv[i] && !rc; i++)
-        rc = add_argument(argv[i], &n_words, err);
-    return rc;
 }

@@ -16,8 +16,19 @@
 
 #define CLI_RECORDING_READ "a recording to be read"
 
-/* Standard output and error.  They may be one file, and an output such as /dev/stdout may be too.
- */
+enum cli_role {
+    CLI_INPUT,
+    CLI_ARGUMENT,   /* COMMAND may read it or write it, so our standard output may go there too. */
+    CLI_INNER_WORD, /* Likewise, but its name is only a part of an argument. */
+    CLI_OUTPUT,
+    CLI_STREAM, /* Our standard output or error. */
+};
+
+/* These two take one of the roles before CLI_OUTPUT.  Here "-" is a name like any other. */
+int cli_declare_path(enum cli_role role, const char *path, const char *what, struct dps_error *err);
+int cli_declare_stdin(enum cli_role role, struct dps_error *err);
+
+/* Declares standard output and error, which may be one file. */
 int cli_declare_streams(struct dps_error *err);
 
 /* "-" is standard input, and NULL is no file.  A rotating recording includes its segments. */
@@ -33,7 +44,3 @@ int cli_declare_tls_files(const char *certificate, const char *key, const char *
 
 /* Each may be a remote, or NULL for that of the environment. */
 int cli_declare_ovn_databases(const char *south, const char *north, struct dps_error *err);
-
-/* COMMAND's program, its interpreters, the files that its arguments name, and its standard input.
- */
-int cli_declare_command(char *const *argv, struct dps_error *err);

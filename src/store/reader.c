@@ -24,7 +24,7 @@ struct dps_reader {
     struct dps_reader_health health;
     bool damaged_since_header; /* Then a missing segment may be only a missing header. */
     bool orphans_reported;     /* Since the latest damage. */
-    uint32_t segment_before;   /* If the latest header's number does not follow it; else 0. */
+    uint32_t segment_before;   /* The number before a jump that is yet to be explained, or 0. */
 
     char *directory;  /* NULL for a single file. */
     bool has_content; /* It has given a sample or an event, or a seek has passed over some. */
@@ -77,7 +77,8 @@ static int take_header(struct dps_reader *reader, const struct dps_find *find,
     return 0;
 }
 
-/* 'find' is what comes after the header.  It may say that the recorder passed over the numbers. */
+/* Reports a jump in the segments' numbers, unless 'find', which comes right after the new header,
+ * says that the recorder passed over them. */
 static void check_sequence(struct dps_reader *reader, const struct dps_find *find)
 {
     uint32_t before = reader->segment_before;
@@ -192,7 +193,7 @@ static int next_in_chunk(struct dps_reader *reader, const struct dps_frame **fra
     return rc > 0;
 }
 
-/* A warning tells of the recorder, and stands for nothing that it has measured. */
+/* Whether the frame has a sample or an event.  Warnings do not count: they measure nothing. */
 static bool has_content(const struct dps_frame *frame)
 {
     bool has_some = frame->n_blocks;

@@ -12,8 +12,8 @@ struct dps_ring {
     const char *path;
     int64_t keep_ns;
     int fd;
-    struct dps_dirent entry;      /* Its own. */
-    bool made;                    /* By us. */
+    struct dps_dirent entry;      /* The directory's name in its parent. */
+    bool made;                    /* We made the directory. */
     struct dps_segments segments; /* Without the foreign ones. */
     int64_t chunk_ns;             /* When our latest chunk began, or 0. */
 

@@ -7,7 +7,8 @@
 #include "base/guard.h"
 #include "store/scanner.h"
 
-/* One damaged field leaves proof enough: either the number and the id, or their checksum. */
+/* Whether 'head' is the header of that segment of the recording 'id'.  If one field is damaged,
+ * either the number and the id still match, or the checksum does. */
 static bool proves(const char *head, uint32_t number, uint64_t id)
 {
     struct dps_file_header found, expected = { DPS_FORMAT_VERSION, number, id };
@@ -113,7 +114,9 @@ static int find_id(struct dps_segments *segments, const char *dir, struct dps_er
     return 0;
 }
 
-/* 'is_adjacent' says that its number lies among those of the proven segments, or next to them. */
+/* A file without proof is read as a part of the recording only if it lies beside the segments, and
+ * has nothing of another recording's header.  'is_adjacent' says that its number lies among those
+ * of the proven segments, or next to them. */
 static enum dps_segment_kind settle_kind(const struct dps_segments *segments,
                                          const struct dps_segment *segment, bool is_adjacent)
 {

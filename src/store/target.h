@@ -16,7 +16,7 @@ const char *dps_target_name(const struct dps_target_opts *opts);
 
 struct dps_target {
     struct dps_target_opts opts;
-    struct dps_dirent entry; /* That of its path. */
+    struct dps_dirent entry; /* Its path's last name, and the directory of that. */
     int fd;
     bool is_file; /* Rather than a pipe or a device. */
     struct dps_file_header header;
@@ -24,7 +24,7 @@ struct dps_target {
     uint64_t earlier_bytes; /* Those among them that earlier runs wrote. */
     uint64_t total_bytes;   /* Written in all, deleted segments included. */
     struct dps_ring ring;   /* If it rotates, or takes the place of one that did. */
-    dps_asides replaced;    /* By 'force', until the start is known to have succeeded. */
+    dps_asides replaced;    /* What 'force' replaces, kept until the start has succeeded. */
 };
 
 #define DPS_TARGET_CLOSED \

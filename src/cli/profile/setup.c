@@ -1,6 +1,7 @@
 /* Joins the configuration and the command line, which wins, into the options of the sources. */
 #include <net/if.h>
 
+#include "cli/command_files.h"
 #include "cli/profile/job.h"
 #include "cli/same_file.h"
 #include "source/net_event.h"
