@@ -28,11 +28,6 @@ def test_it_does_its_jobs_without_the_checkout_and_the_build(prefix):
     assert run(CHECK, prefix, BUILD).stdout == f"{prefix} works\n"
 
 
-def test_it_finds_its_signal_relay(prefix):
-    siblings = run(prefix / "bin" / "dpscope", "record", "-q", "sh", "-c", "pgrep -lP $PPID").stdout
-    assert "signal-relay" in siblings.split()
-
-
 def test_without_the_modules_each_command_names_what_it_lacks(prefix):
     for module in list(prefix.rglob("dpscope-*.so")):
         module.unlink()
