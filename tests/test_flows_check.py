@@ -2,6 +2,7 @@
 import json
 import random
 import re
+from ipaddress import IPv4Address
 
 import pytest
 
@@ -103,6 +104,17 @@ def test_an_overlap_that_other_flows_may_keep_empty_is_only_possible(one, other,
 def test_a_higher_flow_for_untracked_packets_leaves_the_others():
     text = of("priority=1,ip", "output:1") + of("priority=1,tcp", "output:2")
     assert overlaps(text + of("ct_state=-trk")) == ([(1, 2)], [])
+
+
+@pytest.mark.parametrize("field", ["nw_src", "nw_dst", "tun_src", "tun_dst"])
+@pytest.mark.parametrize("address", [0, 0x0a010203, 0xffffffff])
+def test_one_packet_that_passes_the_higher_flows_makes_an_overlap_certain(field, address):
+    """Each higher flow takes the addresses that first differ from that one in some bit."""
+    text = of("priority=1,ip", "output:1") + of("priority=1,tcp", "output:2")
+    for bit in range(32):
+        text += of(f"ip,{field}={IPv4Address((address >> bit ^ 1) << bit)}/{32 - bit}")
+    assert overlaps(text) == ([(1, 2)], [])
+    assert overlaps(text + of(f"ip,{field}={IPv4Address(address)}")) == ([], [(1, 2)])
 
 
 def crossed(n, higher):
@@ -213,8 +225,10 @@ def test_random_tables_against_sets_of_packets(seed):
     found = pairs(result["overlaps"] + result["possible_overlaps"])
     assert result["overlaps"] and set(found) <= expected
     assert set(sum(found, ())) == set(sum(expected, ()))
-    for a, b in ((rules[a - 1], rules[b - 1]) for a, b in pairs(result["overlaps"])):
-        assert any(not covering({packet}, a[1]) for packet in a[2] & b[2])
+    certain = {(a, b) for a, b in expected if any(
+        not covering({packet}, rules[a - 1][1]) for packet in rules[a - 1][2] & rules[b - 1][2])}
+    assert set(pairs(result["overlaps"])) <= certain
+    assert set(sum(pairs(result["overlaps"]), ())) == set(sum(certain, ()))
 
 
 def prefix_mask(chance):

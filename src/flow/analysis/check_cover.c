@@ -4,10 +4,6 @@
  * table, and mostly far fewer. */
 #include "flow/analysis/check_bits.h"
 
-/* The packets that are tried in a search for a gap. */
-#define N_SAMPLES 6
-#define NO_SAMPLE N_SAMPLES
-
 #define MOST_RULES_OF_LEAF 16
 #define STEPS_OF_NODE 4
 
@@ -21,8 +17,8 @@ struct dps_cover_node {
 struct search {
     const struct dps_cover *cover;
     struct dps_terms match;
-    unsigned sample; /* With NO_SAMPLE, it is for all packets of the match. */
-    uint64_t rank;   /* Only a higher one is of interest. */
+    bool is_for_one_packet; /* That which has 0 wherever the match is open. */
+    uint64_t rank;          /* Only a higher one is of interest. */
     const struct dps_check_rule *found;
 };
 
@@ -153,31 +149,13 @@ void dps_cover_free(struct dps_cover *cover)
     free(cover->terms);
 }
 
-/* What a sample packet has where a match leaves it open.  Not every value of a field exists. */
-static uint64_t sample_bits(unsigned sample, uint64_t slot)
-{
-    static const uint8_t states[] = { 0, DPS_CT_TRK | DPS_CT_NEW, DPS_CT_TRK | DPS_CT_EST };
-    switch (slot / 2) {
-    case DPS_FIELD_CT_STATE:
-        return states[sample % DPS_COUNT(states)];
-    case DPS_FIELD_PACKET_TYPE:
-    case DPS_FIELD_VLAN_TCI:
-    case DPS_FIELD_IP_FRAG:
-    case DPS_FIELD_CONJ_ID:
-        return 0;
-    default:
-        return sample * (slot + 1) * UINT64_C(0x9e3779b97f4a7c15);
-    }
-}
-
 /* The bits that all packets of the search have in a slot. */
 static struct dps_term known_bits(const struct search *search, uint64_t slot)
 {
     struct dps_term term = dps_terms_at(search->match, slot);
-    if (search->sample == NO_SAMPLE)
-        return term;
-    return (struct dps_term){ slot, term.value | (sample_bits(search->sample, slot) & ~term.mask),
-                              UINT64_MAX };
+    if (search->is_for_one_packet)
+        term.mask = UINT64_MAX;
+    return term;
 }
 
 /* The last terms are the likeliest to differ: the first are the protocols. */
@@ -197,10 +175,9 @@ static void search_leaf(struct search *search, const struct dps_cover_node *leaf
     for (size_t i = leaf->first_rule; i < leaf->first_rule + leaf->n_rules; i++) {
         const struct dps_check_rule *rule = search->cover->rules.at[i];
         if (takes(search, search->cover->matches[i]) && rank_of(rule) > search->rank &&
-            (search->sample != NO_SAMPLE || can_cover(rule))) {
+            (search->is_for_one_packet || can_cover(rule))) {
             search->found = rule;
-            /* For a sample, any rule will do. */
-            search->rank = search->sample == NO_SAMPLE ? rank_of(rule) : UINT64_MAX;
+            search->rank = rank_of(rule);
         }
     }
 }
@@ -228,9 +205,10 @@ static void search_node(struct search *search, const struct dps_cover_node *node
 }
 
 static const struct dps_check_rule *find(const struct dps_cover *cover, struct dps_terms match,
-                                         unsigned sample, uint16_t priority)
+                                         bool is_for_one_packet, uint16_t priority)
 {
-    struct search search = { cover, match, sample, (uint64_t)priority << 32 | UINT32_MAX };
+    struct search search = { cover, match, is_for_one_packet,
+                             (uint64_t)priority << 32 | UINT32_MAX };
     search_node(&search, cover->nodes.at);
     return search.found;
 }
@@ -238,14 +216,11 @@ static const struct dps_check_rule *find(const struct dps_cover *cover, struct d
 const struct dps_check_rule *dps_cover_find(const struct dps_cover *cover, struct dps_terms match,
                                             uint16_t priority)
 {
-    return find(cover, match, NO_SAMPLE, priority);
+    return find(cover, match, false, priority);
 }
 
-bool dps_cover_has_gap(const struct dps_cover *cover, struct dps_terms match, uint16_t priority)
+const struct dps_check_rule *dps_cover_look_up(const struct dps_cover *cover,
+                                               struct dps_terms packet, uint16_t priority)
 {
-    for (unsigned sample = 0; sample < N_SAMPLES; sample++) {
-        if (!find(cover, match, sample, priority))
-            return true;
-    }
-    return false;
+    return find(cover, packet, true, priority);
 }

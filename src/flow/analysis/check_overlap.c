@@ -6,6 +6,17 @@
 /* Besides those of the searches among the higher rules. */
 #define STEPS_OF_TRY 20
 
+/* To prove that rules of arbitrary masks leave no gap can take exponential time.  After so many
+ * packets, an overlap counts as only possible. */
+#define MOST_PACKETS_TRIED 100
+
+/* The search for a packet of an overlap that passes all higher rules. */
+struct gap_search {
+    const struct dps_cover *cover;
+    uint16_t priority;
+    unsigned n_tried;
+};
+
 /* The packets that both match.  False if there are none. */
 static bool intersect(struct dps_terms a, struct dps_terms b, struct dps_match *both)
 {
@@ -23,12 +34,16 @@ static bool intersect(struct dps_terms a, struct dps_terms b, struct dps_match *
     return true;
 }
 
+static struct dps_slice name_of(uint64_t slot)
+{
+    return dps_field_name((uint16_t)(slot / 2));
+}
+
 /* Whether a field whose name starts so must be other than 0. */
 static bool needs(const struct dps_match *match, const char *prefix)
 {
     for (size_t i = 0; i < match->n; i++) {
-        if (match->terms[i].value &&
-            dps_slice_starts(dps_field_name((uint16_t)(match->terms[i].slot / 2)), prefix))
+        if (match->terms[i].value && dps_slice_starts(name_of(match->terms[i].slot), prefix))
             return true;
     }
     return false;
@@ -60,9 +75,74 @@ static bool is_possible(const struct dps_match *match)
     return is_possible_state(match);
 }
 
+/* One of the bits that 'rule' matches and 'packets' leave open, with the value that the rule wants.
+ * Its mask is 0 if there is none.  Fields go by their names, so that the choice does not depend on
+ * how they are numbered. */
+static struct dps_term choose_open_bit(struct dps_terms packets, struct dps_terms rule)
+{
+    struct dps_term bit = { 0 };
+    for (const struct dps_term *term = rule.at; term < rule.at + rule.n; term++) {
+        uint64_t open = term->mask & ~dps_terms_at(packets, term->slot).mask;
+        if (!open || (bit.mask && dps_slice_compare(name_of(term->slot), name_of(bit.slot)) < 0))
+            continue;
+        uint64_t highest = UINT64_C(1) << (63 - __builtin_clzll(open));
+        bit = (struct dps_term){ term->slot, term->value & highest, highest };
+    }
+    return bit;
+}
+
+/* Tries one of the packets.  If a rule takes it, they are halved by a bit of that rule, and the
+ * half that escapes the rule is searched first. */
+static bool has_gap(struct gap_search *search, struct dps_match packets)
+{
+    while (search->n_tried++ < MOST_PACKETS_TRIED) {
+        struct dps_terms terms = { packets.terms, packets.n };
+        const struct dps_check_rule *rule =
+            dps_cover_look_up(search->cover, terms, search->priority);
+        if (!rule)
+            return is_possible(&packets);
+        struct dps_term bit = choose_open_bit(terms, rule->match);
+        if (!bit.mask ||
+            !dps_match_set_term(&packets,
+                                (struct dps_term){ bit.slot, bit.value ^ bit.mask, bit.mask }))
+            return false;
+        if (has_gap(search, packets))
+            return true;
+        dps_match_set_term(&packets, bit);
+    }
+    return false;
+}
+
+/* Gives a field the bits of 'value' where it is open.  False if there is no room. */
+static bool fill_field(struct dps_match *packets, enum dps_field field, uint64_t value)
+{
+    uint64_t open = ~dps_match_get(packets, field).mask;
+    return dps_match_set_term(packets, (struct dps_term){ DPS_SLOT_OF(field), value & open, open });
+}
+
+/* Whether a packet of 'overlap' passes all rules above 'priority'.  In the fields of which not
+ * every value exists, only the usual ones are tried. */
+static bool is_reached(const struct dps_cover *cover, const struct dps_match *overlap,
+                       uint16_t priority)
+{
+    static const uint8_t states[] = { 0, DPS_CT_TRK | DPS_CT_NEW, DPS_CT_TRK | DPS_CT_EST,
+                                      DPS_CT_TRK | DPS_CT_INV };
+    struct gap_search search = { cover, priority };
+    for (size_t i = 0; i < DPS_COUNT(states); i++) {
+        struct dps_match packets = *overlap;
+        if (fill_field(&packets, DPS_FIELD_CT_STATE, states[i]) && is_possible_state(&packets) &&
+            fill_field(&packets, DPS_FIELD_PACKET_TYPE, 0) &&
+            fill_field(&packets, DPS_FIELD_VLAN_TCI, 0) &&
+            fill_field(&packets, DPS_FIELD_IP_FRAG, 0) &&
+            fill_field(&packets, DPS_FIELD_CONJ_ID, 0) && has_gap(&search, packets))
+            return true;
+    }
+    return false;
+}
+
 bool dps_slot_is_state(uint64_t slot)
 {
-    struct dps_slice name = dps_field_name((uint16_t)(slot / 2));
+    struct dps_slice name = name_of(slot);
     return slot == DPS_SLOT_OF(DPS_FIELD_CT_STATE) || dps_slice_starts(name, "xxreg") ||
            dps_slice_starts(name, "ct_") || dps_slice_is(name, "metadata");
 }
@@ -96,8 +176,7 @@ void dps_try_rival(const struct dps_cover *cover, struct dps_check_rule *rule,
     uint16_t priority = rule->flow->priority;
     if (dps_cover_find(cover, shared, priority))
         return;
-    bool is_certain =
-        dps_overlap_is_conclusive(rule, other) && dps_cover_has_gap(cover, shared, priority);
+    bool is_certain = dps_overlap_is_conclusive(rule, other) && is_reached(cover, &both, priority);
     if (dps_budget_is_spent(cover->budget) || (rule->rival && !is_certain))
         return;
     rule->rival = other;

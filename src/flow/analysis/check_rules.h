@@ -89,9 +89,10 @@ void dps_cover_free(struct dps_cover *cover);
 const struct dps_check_rule *dps_cover_find(const struct dps_cover *cover, struct dps_terms match,
                                             uint16_t priority);
 
-/* Whether it finds a packet of 'match' that no rule above 'priority' can take, be it a partial
- * one or a clause.  It tries only a few. */
-bool dps_cover_has_gap(const struct dps_cover *cover, struct dps_terms match, uint16_t priority);
+/* The highest rule above 'priority' that may take one packet, be it a partial one or a clause; or
+ * NULL.  The packet has 0 in the bits that its terms leave open. */
+const struct dps_check_rule *dps_cover_look_up(const struct dps_cover *cover,
+                                               struct dps_terms packet, uint16_t priority);
 
 /* Whether it is the pipeline that sets a field, and not the sender of a packet. */
 bool dps_slot_is_state(uint64_t slot);
