@@ -133,15 +133,16 @@ def test_every_other_flow_is_tried_or_else_that_is_said():
 def test_a_search_that_reaches_the_limit_says_what_it_has_not_checked():
     """Each of 18 million pairs in table 0 overlaps only where a higher flow takes the packets."""
     text = crossed(3000, of("tcp,in_port=1"))
-    done = flows(text, "check")
+    done = flows(text, "check", status=1)
     assert re.search(r"Shadowed flows +0\nOverlaps +unknown: [\d,]+ flows in table 0 were not "
                      r"checked\n", done.stdout)
-    assert "overlaps may be missing" in done.stderr and "limit" in done.stderr
+    assert "findings may be missing" in done.stderr and "limit" in done.stderr
 
-    result = check(text + of("ip", "output:1", 1) + of("tcp", "output:2", 1))
+    more = of("ip", "output:1", 1) + of("tcp", "output:2", 1)
+    result = json.loads(flows(text + more, "check", "--json", status=1).stdout)
     assert pairs(result["overlaps"]) == [(6002, 6003)]
     assert [(entry["list"], entry["table"]) for entry in result["unchecked"]] == [("overlaps", "0")]
-    assert check(text)["overlaps"] is None
+    assert result["shadowed"] == []
     assert check(text, "-f", "nw_src=10.0.0.7") == dict(shadowed=[], overlaps=[], empty_tables=[],
                                                         conjunctions=[])
 
@@ -309,7 +310,12 @@ def test_a_filter_chooses_findings_but_not_evidence():
 def test_a_damaged_flow_may_be_what_is_missing():
     text = of("ip", "resubmit(,1)") + of("ip", "ct(commit", table=1) + of("arp")
     assert check(text) == dict(shadowed=[], overlaps=[], empty_tables=None, conjunctions=None)
-    assert "unknown" in show(text, "check")
+    assert "unknown: a flow is damaged" in show(text, "check")
+
+
+def test_an_unknown_key_may_be_the_table_that_is_missing():
+    shown = show("ip actions=resubmit(,1)\ntbl=1,ip actions=drop\n", "check")
+    assert "unknown: a flow with an unknown key" in shown and "damaged" not in shown
 
 
 def test_a_real_dump_has_the_same_findings_in_each_spelling():

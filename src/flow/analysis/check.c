@@ -107,6 +107,7 @@ static bool report_unchecked(struct dps_check *check, const struct dps_check_rul
         [DPS_OVERLAP] = rule->rival_unchecked,
         [DPS_POSSIBLE_OVERLAP] = rule->rival_unchecked && !rule->rival,
     };
+    check->n_unchecked += rule->shadow_unchecked || rule->rival_unchecked;
     for (enum dps_fault fault = 0; fault < DPS_N_FAULTS; fault++) {
         if (is_unchecked[fault] && !add_unchecked(&check->unchecked[fault], rule->flow))
             return false;

@@ -51,6 +51,7 @@ struct dps_check {
     size_t n_folded[DPS_N_FAULTS];       /* The first ones. */
     bool skipped[DPS_N_FAULTS];          /* What seems to be missing may be a damaged flow. */
     dps_unchecked_tables unchecked[DPS_N_FAULTS];
+    size_t n_unchecked; /* The flows that are in any of those. */
 };
 
 /* Call dps_check_free() even after a failure. */

@@ -37,31 +37,19 @@ static void put_unchecked(struct dps_buf *out, const struct dps_dump *dump,
     dps_buf_printf(out, " %s not checked", n_flows == 1 ? "was" : "were");
 }
 
-static void warn_of_unchecked(const struct dps_flow_view *view, const struct dps_dump *dump,
-                              const char *findings, const dps_unchecked_tables *tables)
+int dps_check_fail_unfinished(struct dps_output *out, size_t n_unchecked, struct dps_error *err)
 {
-    if (!tables->n)
-        return;
-    struct dps_buf text = { 0 };
-    put_unchecked(&text, dump, tables);
-    if (dump->label)
-        dps_buf_printf(&text, " in %s", dump->label);
-    view->warn("warning: %s may be missing: %s, because the search reached its limit of %s "
-               "comparisons a flow and %d million more (check them in parts, with -f)",
-               findings, dps_buf_str(&text), dps_human_exact(DPS_CHECK_STEPS_PER_FLOW).text,
-               DPS_CHECK_SPARE_STEPS / 1000000);
-    dps_buf_free(&text);
-}
-
-int dps_check_view(struct dps_check *check, const struct dps_flow_view *view,
-                   const struct dps_dump *dump, struct dps_error *err)
-{
-    int rc = dps_check_make(check, dump, err);
-    if (!rc) {
-        warn_of_unchecked(view, dump, "shadowed flows", &check->unchecked[DPS_SHADOWED]);
-        warn_of_unchecked(view, dump, "overlaps", &check->unchecked[DPS_OVERLAP]);
-    }
-    return rc;
+    if (!n_unchecked)
+        return 0;
+    return dps_output_commit(out, err)
+               ?: dps_reject(
+                      err, -E2BIG,
+                      "findings may be missing: %s flow%s not checked, because the search reached "
+                      "its limit of %s comparisons a flow and %d million more (check them in "
+                      "parts, with -f)",
+                      dps_human_exact(n_unchecked).text, n_unchecked == 1 ? " was" : "s were",
+                      dps_human_exact(DPS_CHECK_STEPS_PER_FLOW).text,
+                      DPS_CHECK_SPARE_STEPS / 1000000);
 }
 
 static void describe_conjunction(struct dps_buf *text, const struct dps_finding *finding)
@@ -131,14 +119,15 @@ static void put_count(struct dps_buf *out, const struct dps_dump *dump,
     size_t n = check->findings[fault].n, n_folded = check->n_folded[fault];
     const dps_unchecked_tables *unchecked = &check->unchecked[fault];
     dps_buf_printf(out, "%-24s ", titles[fault]);
-    if (dps_check_is_unknown(check, fault))
+    if (check->skipped[fault] || (unchecked->n && !n))
         dps_buf_puts(out, "unknown");
     else
         dps_buf_printf(out, "%s%s", unchecked->n ? "at least " : "", dps_human_exact(n).text);
     if (n_folded < n)
         dps_buf_printf(out, ", of %s kind%s", dps_human_exact(n_folded).text, dps_plural(n_folded));
     if (check->skipped[fault]) {
-        dps_buf_puts(out, ": a flow is damaged");
+        dps_buf_puts(out, dump->damages.n ? ": a flow is damaged"
+                                          : ": a flow with an unknown key may be in any table");
     } else if (unchecked->n) {
         dps_buf_puts(out, ": ");
         put_unchecked(out, dump, unchecked);
@@ -146,10 +135,12 @@ static void put_count(struct dps_buf *out, const struct dps_dump *dump,
     dps_buf_putc(out, '\n');
 }
 
-static int write_dump(struct dps_outline *outline, struct dps_output *out, struct dps_error *err)
+static int write_dump(struct dps_outline *outline, size_t *n_unchecked, struct dps_output *out,
+                      struct dps_error *err)
 {
     struct dps_check check;
-    int rc = dps_check_view(&check, outline->view, outline->dump, err);
+    int rc = dps_check_make(&check, outline->dump, err);
+    *n_unchecked += check.n_unchecked;
     if (outline->dump->label)
         dps_outline_put_heading(outline, DPS_SLICE(""), out);
     for (enum dps_fault fault = 0; !rc && fault < dps_faults_shown(outline->view); fault++) {
@@ -169,5 +160,12 @@ static int write_dump(struct dps_outline *outline, struct dps_output *out, struc
 int dps_write_flow_check(const struct dps_flow_view *view, struct dps_output *out,
                          struct dps_error *err)
 {
-    return dps_outline_each(view, write_dump, out, err);
+    size_t n_unchecked = 0;
+    int rc = 0;
+    for (size_t i = 0; !rc && i < view->n_dumps; i++) {
+        struct dps_outline outline = { view, &view->dumps[i] };
+        rc = write_dump(&outline, &n_unchecked, out, err);
+        dps_outline_free(&outline);
+    }
+    return rc ?: dps_check_fail_unfinished(out, n_unchecked, err);
 }

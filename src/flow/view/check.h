@@ -4,15 +4,9 @@
 #include "flow/analysis/check.h"
 #include "flow/view/view.h"
 
-/* Like dps_check_make(), and warns if the search was cut short. */
-int dps_check_view(struct dps_check *check, const struct dps_flow_view *view,
-                   const struct dps_dump *dump, struct dps_error *err);
-
-/* Whether nothing was found, but not everything could be looked at. */
-static inline bool dps_check_is_unknown(const struct dps_check *check, enum dps_fault fault)
-{
-    return check->skipped[fault] || (check->unchecked[fault].n && !check->findings[fault].n);
-}
+/* Follows the output.  If flows were left unchecked, it commits that and fails, so that no script
+ * takes a part of the findings for all. */
+int dps_check_fail_unfinished(struct dps_output *out, size_t n_unchecked, struct dps_error *err);
 
 static inline enum dps_fault dps_faults_shown(const struct dps_flow_view *view)
 {

@@ -63,7 +63,7 @@ static int put_findings(struct dps_output *out, const struct dps_check *checks,
 {
     bool is_unknown = false, has_findings = false;
     for (size_t i = 0; i < view->n_dumps; i++) {
-        is_unknown |= dps_check_is_unknown(&checks[i], fault);
+        is_unknown |= checks[i].skipped[fault];
         has_findings |= checks[i].findings[fault].n > 0;
     }
     if (is_unknown && !has_findings) {
@@ -98,15 +98,9 @@ static void put_unchecked_tables(struct dps_buf *buf, const dps_unchecked_tables
     }
 }
 
-/* Leaves the key out if all flows were checked. */
 static void put_unchecked(struct dps_buf *buf, const struct dps_check *checks,
                           const struct dps_flow_view *view)
 {
-    size_t n_tables = 0;
-    for (size_t i = 0; i < view->n_dumps; i++)
-        n_tables += checks[i].unchecked[DPS_SHADOWED].n + checks[i].unchecked[DPS_OVERLAP].n;
-    if (!n_tables)
-        return;
     dps_json_open(buf, "unchecked", '[');
     for (enum dps_fault fault = 0; fault < dps_faults_shown(view); fault++) {
         for (size_t i = 0; i < view->n_dumps; i++)
@@ -121,19 +115,22 @@ int dps_write_flow_check_json(const struct dps_flow_view *view, struct dps_outpu
     struct dps_check *checks = calloc(view->n_dumps, sizeof *checks);
     if (!checks)
         return dps_no_memory(err);
+    size_t n_unchecked = 0;
     int rc = 0;
-    for (size_t i = 0; !rc && i < view->n_dumps; i++)
-        rc = dps_check_view(&checks[i], view, &view->dumps[i], err);
+    for (size_t i = 0; !rc && i < view->n_dumps; i++) {
+        rc = dps_check_make(&checks[i], &view->dumps[i], err);
+        n_unchecked += checks[i].n_unchecked;
+    }
     if (!rc)
         dps_json_open_view(&out->buf, view);
     for (enum dps_fault fault = 0; !rc && fault < dps_faults_shown(view); fault++)
         rc = put_findings(out, checks, fault, view, err);
-    if (!rc) {
+    if (!rc && n_unchecked)
         put_unchecked(&out->buf, checks, view);
+    if (!rc)
         dps_buf_puts(&out->buf, "}\n");
-    }
     for (size_t i = 0; i < view->n_dumps; i++)
         dps_check_free(&checks[i]);
     free(checks);
-    return rc;
+    return rc ?: dps_check_fail_unfinished(out, n_unchecked, err);
 }

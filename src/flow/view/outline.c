@@ -175,6 +175,12 @@ int dps_outline_drain(struct dps_outline *outline, struct dps_output *out, struc
     return outline->rows.n < DRAIN_ROWS ? 0 : draw(outline, 1U << 1, out, err);
 }
 
+void dps_outline_free(struct dps_outline *outline)
+{
+    dps_array_free(&outline->rows);
+    dps_intern_free(&outline->texts);
+}
+
 int dps_outline_each(const struct dps_flow_view *view,
                      int (*write)(struct dps_outline *outline, struct dps_output *out,
                                   struct dps_error *err),
@@ -189,8 +195,7 @@ int dps_outline_each(const struct dps_flow_view *view,
             outline.heat = &heat;
         }
         rc = write(&outline, out, err);
-        dps_array_free(&outline.rows);
-        dps_intern_free(&outline.texts);
+        dps_outline_free(&outline);
     }
     return rc;
 }

@@ -38,7 +38,7 @@ static inline void dps_outline_add(struct dps_outline *outline, struct dps_outli
 }
 
 void dps_outline_add_title(struct dps_outline *outline, const char *title);
-/* Copies 'text', for as long as dps_outline_each() lets the outline live. */
+/* Copies 'text', until dps_outline_free(). */
 void dps_outline_add_text(struct dps_outline *outline, uint8_t depth, struct dps_slice text);
 void dps_outline_add_flows(struct dps_outline *outline, uint8_t depth,
                            const struct dps_flow *const *flows, size_t n_flows);
@@ -59,6 +59,8 @@ int dps_outline_write(struct dps_outline *outline, struct dps_output *out, struc
 
 /* The same, if there are many.  The next row must be at depth 1, unless all are at 0. */
 int dps_outline_drain(struct dps_outline *outline, struct dps_output *out, struct dps_error *err);
+
+void dps_outline_free(struct dps_outline *outline);
 
 /* Calls 'write' with an empty outline for each dump of the view. */
 int dps_outline_each(const struct dps_flow_view *view,
