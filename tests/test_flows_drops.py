@@ -22,6 +22,16 @@ def test_a_datapath_drop_has_the_busiest_path_to_it():
     assert "11 packets at recirc_id(0x2)" in show(text, "drops")
 
 
+def test_a_flood_on_the_way_to_many_drops_is_written_once():
+    flood = dp(0, 1, ",".join(f"ct(zone={i}),recirc({i:#x})" for i in range(1, 3001)))
+    text = flood + "".join(dp(i, 1, "drop") for i in range(1, 3001))
+    shown = show(text, "drops")
+    assert shown.count(flood.strip()) == 1 and shown.count("line 1, as above") == 2999
+    paths = [(flow["line"], flow["packets"], flow["flow"])
+             for cause in drops(text)["causes"] for flow in cause["path"]]
+    assert paths == [(1, 1, flood.strip())] + [(1, 1, flood[:200] + "...")] * 2999
+
+
 def test_a_cycle_ends_the_path():
     text = dp(1, 1, "recirc(0x2)") + dp(2, 1, "recirc(0x1)") + dp(2, 1, "drop", 1, "tcp(dst=1)")
     assert [flow["line"] for flow in drops(text)["causes"][0]["path"]] == [2, 1]

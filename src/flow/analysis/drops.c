@@ -182,16 +182,33 @@ static void trace_back(struct dps_drop_cause *cause, const struct dps_recirc *re
     }
 }
 
+static bool mark_long_repeats(struct dps_drop_cause *cause, struct dps_intern *long_flows)
+{
+    for (size_t i = 0; i < cause->n_path; i++) {
+        if (cause->path[i]->len <= DPS_LONGEST_REPEATED_FLOW)
+            continue;
+        uintptr_t address = (uintptr_t)cause->path[i];
+        size_t n_seen = long_flows->keys.n;
+        uint32_t id = dps_intern(long_flows, DPS_BYTES_OF(address));
+        if (id == DPS_NO_ID)
+            return false;
+        cause->is_long_repeat[i] = id < n_seen;
+    }
+    return true;
+}
+
 int dps_drops_find_paths(struct dps_drops *drops, struct dps_error *err)
 {
     if (!drops->recirc.blocks.n)
         return 0;
     struct dps_ways ways;
+    struct dps_intern long_flows = { 0 };
     bool ok = dps_ways_make(&ways, &drops->recirc);
     for (size_t i = 0; ok && i < drops->causes.n; i++) {
         trace_back(&drops->causes.at[i], &drops->recirc, &ways);
-        ok = !ways.dissector.failed;
+        ok = !ways.dissector.failed && mark_long_repeats(&drops->causes.at[i], &long_flows);
     }
+    dps_intern_free(&long_flows);
     dps_ways_free(&ways);
     return ok ? 0 : dps_no_memory(err);
 }

@@ -6,6 +6,11 @@
 
 #define DPS_LONGEST_DROP_PATH 8
 
+/* A flow that floods can lie on the way to thousands of drops.  If its text is longer than this,
+ * only the first path has all of it, so that the output does not grow as the square of the input.
+ */
+#define DPS_LONGEST_REPEATED_FLOW 2000
+
 /* All zeros is none. */
 struct dps_drop_sums {
     struct dps_totals fates[DPS_N_FATES]; /* Idle flows are in them too. */
@@ -27,6 +32,7 @@ struct dps_drop_cause {
 
     /* A flow of each earlier pass through the datapath, the latest first. */
     const struct dps_flow *path[DPS_LONGEST_DROP_PATH];
+    bool is_long_repeat[DPS_LONGEST_DROP_PATH]; /* See DPS_LONGEST_REPEATED_FLOW. */
     size_t n_path;
     uint32_t node; /* That of its block. */
 };

@@ -58,35 +58,61 @@ void dps_headers_learn(struct dps_match *headers, struct dps_dissector *dissecto
     }
 }
 
+/* What dps_header_changes_read() gathers.  A term stands for the slots that equal its own in the
+ * bits of its mask. */
+struct change_list {
+    struct dps_match slots;
+    bool has_all, joins_fragments;
+};
+
 /* An empty 'member' stands for all. */
-static void forget(struct dps_match *headers, struct dps_slice key, struct dps_slice member)
+static void add_change(struct change_list *list, struct dps_slice key, struct dps_slice member)
 {
-    uint64_t slot = slot_of(key, member), bits = member.len ? ~LIMB_BITS : KEY_BITS;
-    size_t n_kept = 0;
-    for (size_t i = 0; i < headers->n; i++) {
-        if ((headers->terms[i].slot ^ slot) & bits)
-            headers->terms[n_kept++] = headers->terms[i];
-    }
-    headers->n = n_kept;
+    struct dps_term term = { slot_of(key, member), .mask = member.len ? ~LIMB_BITS : KEY_BITS };
+    list->has_all |= !dps_match_set_term(&list->slots, term);
 }
 
 /* "KEY.MEMBER KEY ..." */
-static void forget_each(struct dps_match *headers, const char *list)
+static void add_changes(struct change_list *list, const char *names)
 {
-    for (struct dps_slice rest = dps_slice_of(list); rest.len;) {
+    for (struct dps_slice rest = dps_slice_of(names); rest.len;) {
         struct dps_slice member = dps_slice_cut(&rest, ' '), key = dps_slice_cut(&member, '.');
-        forget(headers, key, member);
+        add_change(list, key, member);
     }
 }
 
-static void forget_set(struct dps_match *headers, const struct dps_value *set)
+static void add_set(struct change_list *list, const struct dps_value *set)
 {
     for (const struct dps_value *key = set->first; key; key = key->next) {
         if (!key->first || dps_slice_is(key->name, "tunnel"))
-            forget(headers, key->name, DPS_SLICE(""));
+            add_change(list, key->name, DPS_SLICE(""));
         for (const struct dps_value *member = key->first; member; member = member->next)
-            forget(headers, key->name, member->name);
+            add_change(list, key->name, member->name);
     }
+}
+
+static void add_action(void *arg, const struct dps_value *action)
+{
+    struct change_list *list = arg;
+    if (dps_slice_is(action->name, "set")) {
+        add_set(list, action);
+    } else if (dps_value_role(action) == DPS_ROLE_CT) {
+        list->joins_fragments = true;
+        if (dps_value_member(action, "nat"))
+            add_changes(list, "ipv4.src ipv4.dst ipv6.src ipv6.dst tcp udp sctp");
+    } else if (dps_slice_index(action->name, HARMLESS_ACTIONS) < 0) {
+        list->has_all = true;
+    }
+}
+
+bool dps_header_changes_read(struct dps_header_changes *changes, struct dps_dissector *dissector,
+                             struct dps_arena *arena)
+{
+    struct change_list list = { 0 };
+    dps_dissect_each_action(dissector, add_action, &list);
+    *changes = (struct dps_header_changes){ dps_match_copy(&list.slots, arena), list.slots.n,
+                                            list.has_all, list.joins_fragments };
+    return changes->terms;
 }
 
 static bool is_fragment(const struct dps_match *headers)
@@ -100,25 +126,28 @@ static bool is_fragment(const struct dps_match *headers)
     return false;
 }
 
-static void forget_changed(void *arg, const struct dps_value *action)
+static void forget(struct dps_match *headers, const struct dps_term *changes, size_t n_changes)
 {
-    struct dps_match *headers = arg;
-    if (dps_slice_is(action->name, "set")) {
-        forget_set(headers, action);
-    } else if (dps_value_role(action) == DPS_ROLE_CT) {
-        /* The tracker joins fragments. */
-        if (is_fragment(headers))
-            forget_each(headers, "ipv4.frag ipv6 tcp udp sctp tcp_flags icmp icmpv6");
-        if (dps_value_member(action, "nat"))
-            forget_each(headers, "ipv4.src ipv4.dst ipv6.src ipv6.dst tcp udp sctp");
-    } else if (dps_slice_index(action->name, HARMLESS_ACTIONS) < 0) {
-        headers->n = 0;
+    for (const struct dps_term *change = changes; change < changes + n_changes; change++) {
+        size_t n_kept = 0;
+        for (size_t i = 0; i < headers->n; i++) {
+            if ((headers->terms[i].slot ^ change->slot) & change->mask)
+                headers->terms[n_kept++] = headers->terms[i];
+        }
+        headers->n = n_kept;
     }
 }
 
-void dps_headers_forget(struct dps_match *headers, struct dps_dissector *dissector)
+void dps_headers_forget(struct dps_match *headers, const struct dps_header_changes *changes)
 {
-    dps_dissect_each_action(dissector, forget_changed, headers);
+    if (changes->has_all)
+        headers->n = 0;
+    if (changes->joins_fragments && is_fragment(headers)) {
+        struct change_list joined = { 0 };
+        add_changes(&joined, "ipv4.frag ipv6 tcp udp sctp tcp_flags icmp icmpv6");
+        forget(headers, joined.slots.terms, joined.slots.n);
+    }
+    forget(headers, changes->terms, changes->n_terms);
 }
 
 bool dps_headers_contradict(const struct dps_match *headers, const struct dps_term *terms,

@@ -15,11 +15,13 @@ bool dps_ways_make(struct dps_ways *ways, const struct dps_recirc *recirc)
 {
     *ways = (struct dps_ways){ .spare_tries = SPARE_TRIES };
     DPS_EACH (block, &recirc->blocks) {
-        for (uint32_t i = 0; i < block->n_edges; i++) {
-            uint32_t node = recirc->edges.at[block->first_edge + i];
-            for (size_t j = 0; node != block->node && j < block->n_flows; j++) {
-                if (!dps_array_push(&ways->list,
-                                    (struct dps_way){ block->flows[j], block->node, node }))
+        for (size_t i = 0; block->n_edges && i < block->n_flows; i++) {
+            struct dps_way way = { block->flows[i], block->node, .flow_index = ways->flows.n };
+            if (!dps_array_push(&ways->flows, (struct dps_way_flow){ 0 }))
+                return false;
+            for (uint32_t edge = 0; edge < block->n_edges; edge++) {
+                way.to = recirc->edges.at[block->first_edge + edge];
+                if (way.to != way.from && !dps_array_push(&ways->list, way))
                     return false;
             }
         }
@@ -31,6 +33,7 @@ bool dps_ways_make(struct dps_ways *ways, const struct dps_recirc *recirc)
 void dps_ways_free(struct dps_ways *ways)
 {
     dps_array_free(&ways->list);
+    dps_array_free(&ways->flows);
     dps_arena_free(&ways->terms);
     dps_dissector_free(&ways->dissector);
 }
@@ -42,18 +45,24 @@ void dps_ways_start(struct dps_ways *ways, const struct dps_flow *goal)
     dps_headers_learn(&ways->headers, &ways->dissector);
 }
 
-static bool fits(struct dps_ways *ways, struct dps_way *way)
+/* NULL if memory ran out. */
+static const struct dps_way_flow *read_flow(struct dps_ways *ways, const struct dps_way *way)
 {
-    if (!way->terms) {
-        struct dps_match after = { 0 };
-        dps_dissector_start(&ways->dissector, way->flow);
-        dps_headers_learn(&after, &ways->dissector);
-        dps_headers_forget(&after, &ways->dissector);
-        way->terms = dps_match_copy(&after, &ways->terms);
-        way->n_terms = after.n;
-        ways->dissector.failed |= !way->terms;
+    struct dps_way_flow *flow = &ways->flows.at[way->flow_index];
+    if (flow->left)
+        return flow;
+    struct dps_match headers = { 0 };
+    dps_dissector_start(&ways->dissector, way->flow);
+    dps_headers_learn(&headers, &ways->dissector);
+    flow->matched = dps_match_copy(&headers, &ways->terms);
+    flow->n_matched = headers.n;
+    if (flow->matched && dps_header_changes_read(&flow->changes, &ways->dissector, &ways->terms)) {
+        dps_headers_forget(&headers, &flow->changes);
+        flow->left = dps_match_copy(&headers, &ways->terms);
+        flow->n_left = headers.n;
     }
-    return way->terms && !dps_headers_contradict(&ways->headers, way->terms, way->n_terms);
+    ways->dissector.failed |= !flow->left;
+    return flow->left ? flow : NULL;
 }
 
 static size_t find_first(const struct dps_ways *ways, uint32_t node)
@@ -75,11 +84,12 @@ const struct dps_way *dps_ways_step_back(struct dps_ways *ways, uint32_t node)
                 return NULL;
             ways->spare_tries--;
         }
-        struct dps_way *way = &ways->list.at[i];
-        if (fits(ways, way)) {
-            dps_dissector_start(&ways->dissector, way->flow);
-            dps_headers_forget(&ways->headers, &ways->dissector);
-            dps_headers_learn(&ways->headers, &ways->dissector);
+        const struct dps_way *way = &ways->list.at[i];
+        const struct dps_way_flow *flow = read_flow(ways, way);
+        if (flow && !dps_headers_contradict(&ways->headers, flow->left, flow->n_left)) {
+            dps_headers_forget(&ways->headers, &flow->changes);
+            for (size_t k = 0; k < flow->n_matched; k++)
+                dps_match_set_term(&ways->headers, flow->matched[k]);
             return way;
         }
     }

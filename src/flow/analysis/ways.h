@@ -4,17 +4,25 @@
 #include "flow/analysis/headers.h"
 #include "flow/analysis/recirc.h"
 
-/* A flow that leads from one node to another. */
+/* What a flow that recirculates does to headers.  It is read once, when it is first needed, since
+ * it may lead to thousands of nodes. */
+struct dps_way_flow {
+    const struct dps_term *matched, *left; /* The headers before its actions, and after them. */
+    size_t n_matched, n_left;
+    struct dps_header_changes changes;
+};
+
+/* From one node to another. */
 struct dps_way {
     const struct dps_flow *flow;
     uint32_t from, to;
-    const struct dps_term *terms; /* The headers that it leaves; NULL until they are needed. */
-    size_t n_terms;
+    size_t flow_index; /* In 'flows' of struct dps_ways. */
 };
 
 /* All zeros is empty. */
 struct dps_ways {
     DPS_ARRAY(struct dps_way) list; /* By where they lead, and then the busiest first. */
+    DPS_ARRAY(struct dps_way_flow) flows;
     size_t spare_tries;
     struct dps_arena terms;
     struct dps_dissector dissector; /* Its 'failed' stands for all. */

@@ -58,6 +58,20 @@ static void add_ports(struct drops_writer *writer, const struct dps_drop_cause *
     }
 }
 
+static void add_path(struct drops_writer *writer, const struct dps_drop_cause *cause)
+{
+    if (cause->n_path)
+        dps_outline_add_text(writer->outline, 2, DPS_SLICE("The busiest way there"));
+    for (size_t i = cause->n_path; i--;) {
+        if (cause->is_long_repeat[i]) {
+            dps_buf_printf(&writer->text, "The flow of line %u, as above", cause->path[i]->line);
+            add_row(writer, 3, false);
+        } else {
+            dps_outline_add_flows(writer->outline, 3, &cause->path[i], 1);
+        }
+    }
+}
+
 static void add_cause(struct drops_writer *writer, const struct dps_drop_cause *cause)
 {
     struct dps_outline *outline = writer->outline;
@@ -80,10 +94,7 @@ static void add_cause(struct drops_writer *writer, const struct dps_drop_cause *
     }
     add_ports(writer, cause);
     dps_outline_add_flows(outline, 2, cause->flows, cause->totals.n_flows);
-    if (cause->n_path)
-        dps_outline_add_text(outline, 2, DPS_SLICE("The busiest way there"));
-    for (size_t i = cause->n_path; i--;)
-        dps_outline_add_flows(outline, 3, &cause->path[i], 1);
+    add_path(writer, cause);
 }
 
 static int write_dump(struct dps_outline *outline, struct dps_output *out, struct dps_error *err)

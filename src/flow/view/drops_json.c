@@ -6,6 +6,8 @@
 #include "flow/view/json_totals.h"
 #include "flow/view/view.h"
 
+#define SHORTENED_FLOW 200
+
 struct writer {
     struct dps_drop_context context;
     const struct dps_owners *owners; /* May be NULL. */
@@ -80,12 +82,26 @@ static void put_ports(struct writer *writer, const struct dps_drop *drop)
     dps_json_close(out, ']');
 }
 
+static void put_shortened_flow(struct writer *writer, const struct dps_flow *flow)
+{
+    dps_json_open(writer->out, NULL, '{');
+    dps_json_line_and_counters(writer->out, flow);
+    dps_buf_put_slice(&writer->text, dps_slice_take(dps_flow_text(flow), SHORTENED_FLOW));
+    dps_buf_puts(&writer->text, "...");
+    put_text(writer, "flow");
+    dps_json_close(writer->out, '}');
+}
+
 static void put_path(struct writer *writer, const struct dps_drop_cause *cause)
 {
     put_hex(writer->out, "recirc_id", cause->flows[0]->recirc_id);
     dps_json_open(writer->out, "path", '[');
-    for (size_t i = cause->n_path; i--;)
-        put_flow(writer, cause->path[i]);
+    for (size_t i = cause->n_path; i--;) {
+        if (cause->is_long_repeat[i])
+            put_shortened_flow(writer, cause->path[i]);
+        else
+            put_flow(writer, cause->path[i]);
+    }
     dps_json_close(writer->out, ']');
 }
 

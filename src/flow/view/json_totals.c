@@ -69,12 +69,17 @@ void dps_json_drop_sums(struct dps_buf *out, const struct dps_drop_sums *sums)
     dps_json_close(out, '}');
 }
 
-void dps_json_flow(struct dps_buf *out, const struct dps_flow *flow,
-                   const struct dps_owners *owners)
+void dps_json_line_and_counters(struct dps_buf *out, const struct dps_flow *flow)
 {
     dps_json_u64(out, "line", flow->line);
     dps_json_sum(out, "packets", flow->packets, flow->has_packets);
     dps_json_sum(out, "bytes", flow->bytes, flow->has_bytes);
+}
+
+void dps_json_flow(struct dps_buf *out, const struct dps_flow *flow,
+                   const struct dps_owners *owners)
+{
+    dps_json_line_and_counters(out, flow);
     dps_json_slice(out, "flow", dps_flow_text(flow));
     if (!owners)
         return;

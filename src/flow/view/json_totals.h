@@ -17,6 +17,8 @@ void dps_json_totals(struct dps_buf *out, const struct dps_totals *totals);
 /* The totals of what is lost, those by kind, and the packets of the other fates that have any. */
 void dps_json_drop_sums(struct dps_buf *out, const struct dps_drop_sums *sums);
 
+void dps_json_line_and_counters(struct dps_buf *out, const struct dps_flow *flow);
+
 /* Its line, counters and text; and its names in OVN, unless 'owners' is NULL. */
 void dps_json_flow(struct dps_buf *out, const struct dps_flow *flow,
                    const struct dps_owners *owners);
