@@ -4,6 +4,7 @@
 #include "flow/analysis/groups.h"
 #include "flow/analysis/spelling.h"
 #include "flow/parse/odd_keys.h"
+#include "flow/recent_actions.h"
 
 struct job {
     struct dps_check *check;
@@ -17,6 +18,9 @@ struct job {
     struct dps_arena terms;
     struct dps_intern actions, shapes, state_shapes;
     DPS_ARRAY(uint32_t) state_shape_of; /* By shape. */
+    struct dps_recent_actions recent;
+    const struct dps_check_rule
+        *recent_rules[DPS_RECENT_ACTIONS]; /* NULL if of no use to another. */
 };
 
 static bool is_clause(const struct dps_flow *flow)
@@ -58,6 +62,23 @@ static bool find_shapes(struct job *job, struct dps_check_rule *rule)
     return rule->state_shape != DPS_NO_ID;
 }
 
+static void read_actions(struct job *job, struct dps_check_rule *rule)
+{
+    const struct dps_flow *flow = rule->flow;
+    const struct dps_check_rule **recent = &job->recent_rules[dps_recent_actions_index(flow)];
+    if (dps_recent_actions_repeat(&job->recent, flow) && *recent) {
+        rule->is_clause = (*recent)->is_clause;
+        rule->references = (*recent)->references;
+        rule->actions = (*recent)->actions;
+        return;
+    }
+    dps_buf_clear(&job->key);
+    rule->is_clause = is_clause(flow);
+    rule->references = (uint8_t)dps_put_effect_key(&job->dissector, &job->key);
+    rule->actions = dps_intern(&job->actions, dps_buf_slice(&job->key));
+    *recent = dps_actions_depend_on_match(flow) ? NULL : rule;
+}
+
 static bool read_rule(struct job *job, const struct dps_flow *flow, struct dps_check_rule *rule)
 {
     struct dps_match match;
@@ -72,11 +93,8 @@ static bool read_rule(struct job *job, const struct dps_flow *flow, struct dps_c
         .conj_id = (uint32_t)dps_match_get(&match, DPS_FIELD_CONJ_ID).value,
         .selected = job->selected[flow - job->dump->flows.at],
         .partial = match.partial,
-        .is_clause = is_clause(flow),
     };
-    dps_buf_clear(&job->key);
-    rule->references = (uint8_t)dps_put_effect_key(&job->dissector, &job->key);
-    rule->actions = dps_intern(&job->actions, dps_buf_slice(&job->key));
+    read_actions(job, rule);
     return rule->actions != DPS_NO_ID && !job->key.failed && !job->dissector.failed &&
            find_shapes(job, rule);
 }
@@ -151,6 +169,7 @@ static bool check_table(struct job *job, const struct dps_group *table)
         ok = dps_check_conjunctions(rules, n_rules, &check->findings[DPS_INCOMPLETE_CONJUNCTION]);
 
     free(rules);
+    job->recent = (struct dps_recent_actions){ 0 };
     dps_cover_free(&cover);
     dps_arena_clear(&job->terms);
     dps_intern_free(&job->actions);

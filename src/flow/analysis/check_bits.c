@@ -4,13 +4,16 @@
 #define MOST_SLOTS (2 * DPS_MAX_TERMS)
 #define LOWEST_BIT_OF_EACH_BYTE UINT64_C(0x0101010101010101)
 
+/* A word for each value of a bit, by enum dps_bit_demand, so that one addition serves both. */
+typedef uint64_t word_pair __attribute__((vector_size(16)));
+
 /* The demands on the bits of one slot.  Byte B of word K counts bit 8 * B + K, so that eight
  * additions count all 64 bits. */
 struct slot_tally {
     uint64_t slot;
-    uint64_t counts[2][2][8]; /* By sample, and by the bit's value. */
-    uint64_t clear, set;      /* The bits that any rule wants so. */
-    uint64_t always;          /* The bits that all rules with this slot match. */
+    word_pair counts[2][8]; /* By sample. */
+    uint64_t clear, set;    /* The bits that any rule wants so. */
+    uint64_t always;        /* The bits that all rules with this slot match. */
     size_t n_rules;
 };
 
@@ -43,10 +46,10 @@ static void count_term(struct tally *tally, size_t side, const struct dps_term *
         tally->slots[tally->n_slots++] = (struct slot_tally){ term->slot, .always = UINT64_MAX };
 
     uint64_t clear = term->mask & ~term->value;
-    for (unsigned k = 0; k < 8; k++) {
-        slot->counts[side][DPS_BIT_CLEAR][k] += clear >> k & LOWEST_BIT_OF_EACH_BYTE;
-        slot->counts[side][DPS_BIT_SET][k] += term->value >> k & LOWEST_BIT_OF_EACH_BYTE;
-    }
+    word_pair wanted = { clear, term->value };
+#pragma GCC unroll 8
+    for (unsigned k = 0; k < 8; k++)
+        slot->counts[side][k] += wanted >> k & LOWEST_BIT_OF_EACH_BYTE;
     slot->clear |= clear;
     slot->set |= term->value;
     slot->always &= term->mask;
@@ -65,8 +68,8 @@ static void count_sample(struct tally *tally, size_t side, const struct dps_rule
 static void read_counts(const struct slot_tally *slot, size_t side, unsigned bit, size_t n_rules,
                         unsigned *counts)
 {
-    counts[DPS_BIT_CLEAR] = slot->counts[side][DPS_BIT_CLEAR][bit % 8] >> (bit & ~7U) & UINT8_MAX;
-    counts[DPS_BIT_SET] = slot->counts[side][DPS_BIT_SET][bit % 8] >> (bit & ~7U) & UINT8_MAX;
+    counts[DPS_BIT_CLEAR] = slot->counts[side][bit % 8][DPS_BIT_CLEAR] >> (bit & ~7U) & UINT8_MAX;
+    counts[DPS_BIT_SET] = slot->counts[side][bit % 8][DPS_BIT_SET] >> (bit & ~7U) & UINT8_MAX;
     counts[DPS_BIT_OPEN] = (unsigned)n_rules - counts[DPS_BIT_CLEAR] - counts[DPS_BIT_SET];
 }
 
@@ -94,7 +97,8 @@ unsigned dps_choose_bit(const struct dps_rule_sample *first, const struct dps_ru
             read_counts(slot, 0, number, first->n, counts[0]);
             read_counts(slot, second_side, number, second->n, counts[1]);
             unsigned rating = rate(counts[0], counts[1]);
-            if (rating > best) {
+            if (rating > best || (rating == best && best && slot->slot != bit->slot &&
+                                  dps_slots_compare(slot->slot, bit->slot) < 0)) {
                 best = rating;
                 *bit = (struct dps_match_bit){ slot->slot, UINT64_C(1) << number };
             }

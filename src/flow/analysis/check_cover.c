@@ -177,7 +177,8 @@ static void search_leaf(struct search *search, const struct dps_cover_node *leaf
         if (takes(search, search->cover->matches[i]) && rank_of(rule) > search->rank &&
             (search->is_for_one_packet || can_cover(rule))) {
             search->found = rule;
-            search->rank = rank_of(rule);
+            /* For one packet, any rule will do. */
+            search->rank = search->is_for_one_packet ? UINT64_MAX : rank_of(rule);
         }
     }
 }

@@ -1,6 +1,7 @@
 /* Jumps to tables that have no flow, and that no learn() fills. */
 #include "flow/analysis/check_rules.h"
 #include "flow/analysis/jumps.h"
+#include "flow/recent_actions.h"
 
 /* The flows of table 254 are hidden, and 255 stands for the current table. */
 #define N_TABLES 254
@@ -56,23 +57,39 @@ static void check_jump(void *arg, const struct dps_value *action)
     job->failed |= id == DPS_NO_ID || (id == n_targets && !dps_array_push(job->findings, finding));
 }
 
+static void find_filled(struct job *job, const struct dps_dump *dump,
+                        struct dps_dissector *dissector)
+{
+    struct dps_recent_actions recent = { 0 };
+    DPS_EACH (flow, &dump->flows) {
+        if (dps_recent_actions_repeat(&recent, flow))
+            continue;
+        struct dps_table_digits digits;
+        fill(job, dps_dump_table_name(dump, flow->table, &digits));
+        if (!dps_slice_find(dps_flow_actions(flow), "learn"))
+            continue;
+        dps_dissector_start(dissector, flow);
+        dps_dissect_each_action(dissector, fill_learned, job);
+    }
+}
+
 bool dps_check_jumps(const struct dps_dump *dump, dps_findings *findings)
 {
     struct job job = { .findings = findings };
     struct dps_dissector dissector = { 0 };
-    DPS_EACH (flow, &dump->flows) {
-        struct dps_table_digits digits;
-        fill(&job, dps_dump_table_name(dump, flow->table, &digits));
-        if (!dps_slice_find(dps_flow_actions(flow), "learn"))
-            continue;
-        dps_dissector_start(&dissector, flow);
-        dps_dissect_each_action(&dissector, fill_learned, &job);
-    }
+    find_filled(&job, dump, &dissector);
+
+    struct dps_recent_actions recent = { 0 };
+    bool has_finding[DPS_RECENT_ACTIONS] = { 0 };
     DPS_EACH (flow, &dump->selected) {
+        size_t index = dps_recent_actions_index(*flow);
+        if (dps_recent_actions_repeat(&recent, *flow) && !has_finding[index])
+            continue;
         job.flow = *flow;
         job.targets = (struct dps_intern){ .borrows = true };
         dps_dissector_start(&dissector, *flow);
         dps_dissect_each_action(&dissector, check_jump, &job);
+        has_finding[index] = job.targets.keys.n;
         dps_intern_free(&job.targets);
     }
     bool ok = !job.failed && !dissector.failed;

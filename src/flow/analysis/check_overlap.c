@@ -8,7 +8,7 @@
 
 /* To prove that rules of arbitrary masks leave no gap can take exponential time.  After so many
  * packets, an overlap counts as only possible. */
-#define MOST_PACKETS_TRIED 100
+#define MOST_PACKETS_TRIED 40
 
 /* The search for a packet of an overlap that passes all higher rules. */
 struct gap_search {
@@ -34,16 +34,11 @@ static bool intersect(struct dps_terms a, struct dps_terms b, struct dps_match *
     return true;
 }
 
-static struct dps_slice name_of(uint64_t slot)
-{
-    return dps_field_name((uint16_t)(slot / 2));
-}
-
 /* Whether a field whose name starts so must be other than 0. */
 static bool needs(const struct dps_match *match, const char *prefix)
 {
     for (size_t i = 0; i < match->n; i++) {
-        if (match->terms[i].value && dps_slice_starts(name_of(match->terms[i].slot), prefix))
+        if (match->terms[i].value && dps_slice_starts(dps_slot_name(match->terms[i].slot), prefix))
             return true;
     }
     return false;
@@ -75,39 +70,38 @@ static bool is_possible(const struct dps_match *match)
     return is_possible_state(match);
 }
 
-/* One of the bits that 'rule' matches and 'packets' leave open, with the value that the rule wants.
- * Its mask is 0 if there is none.  Fields go by their names, so that the choice does not depend on
- * how they are numbered. */
+/* One of the bits that 'rule' matches and 'packets' leave open, set to 1.  Its mask is 0 if there
+ * is none. */
 static struct dps_term choose_open_bit(struct dps_terms packets, struct dps_terms rule)
 {
     struct dps_term bit = { 0 };
     for (const struct dps_term *term = rule.at; term < rule.at + rule.n; term++) {
         uint64_t open = term->mask & ~dps_terms_at(packets, term->slot).mask;
-        if (!open || (bit.mask && dps_slice_compare(name_of(term->slot), name_of(bit.slot)) < 0))
+        if (!open || (bit.mask && dps_slots_compare(term->slot, bit.slot) < 0))
             continue;
         uint64_t highest = UINT64_C(1) << (63 - __builtin_clzll(open));
-        bit = (struct dps_term){ term->slot, term->value & highest, highest };
+        bit = (struct dps_term){ term->slot, highest, highest };
     }
     return bit;
 }
 
-/* Tries one of the packets.  If a rule takes it, they are halved by a bit of that rule, and the
- * half that escapes the rule is searched first. */
+/* Tries the packet that has 0 in all open bits.  If a rule takes that one, only a 1 in a bit of
+ * that rule can escape it, so the search goes on with each such bit in turn. */
 static bool has_gap(struct gap_search *search, struct dps_match packets)
 {
-    while (search->n_tried++ < MOST_PACKETS_TRIED) {
-        struct dps_terms terms = { packets.terms, packets.n };
-        const struct dps_check_rule *rule =
-            dps_cover_look_up(search->cover, terms, search->priority);
-        if (!rule)
-            return is_possible(&packets);
-        struct dps_term bit = choose_open_bit(terms, rule->match);
-        if (!bit.mask ||
-            !dps_match_set_term(&packets,
-                                (struct dps_term){ bit.slot, bit.value ^ bit.mask, bit.mask }))
+    search->n_tried++;
+    const struct dps_check_rule *rule = dps_cover_look_up(
+        search->cover, (struct dps_terms){ packets.terms, packets.n }, search->priority);
+    if (!rule)
+        return is_possible(&packets);
+    while (search->n_tried < MOST_PACKETS_TRIED) {
+        struct dps_term bit =
+            choose_open_bit((struct dps_terms){ packets.terms, packets.n }, rule->match);
+        if (!bit.mask || !dps_match_set_term(&packets, bit))
             return false;
         if (has_gap(search, packets))
             return true;
+        bit.value = 0;
         dps_match_set_term(&packets, bit);
     }
     return false;
@@ -128,7 +122,7 @@ static bool is_reached(const struct dps_cover *cover, const struct dps_match *ov
     static const uint8_t states[] = { 0, DPS_CT_TRK | DPS_CT_NEW, DPS_CT_TRK | DPS_CT_EST,
                                       DPS_CT_TRK | DPS_CT_INV };
     struct gap_search search = { cover, priority };
-    for (size_t i = 0; i < DPS_COUNT(states); i++) {
+    for (size_t i = 0; i < DPS_COUNT(states) && search.n_tried < MOST_PACKETS_TRIED; i++) {
         struct dps_match packets = *overlap;
         if (fill_field(&packets, DPS_FIELD_CT_STATE, states[i]) && is_possible_state(&packets) &&
             fill_field(&packets, DPS_FIELD_PACKET_TYPE, 0) &&
@@ -142,7 +136,7 @@ static bool is_reached(const struct dps_cover *cover, const struct dps_match *ov
 
 bool dps_slot_is_state(uint64_t slot)
 {
-    struct dps_slice name = name_of(slot);
+    struct dps_slice name = dps_slot_name(slot);
     return slot == DPS_SLOT_OF(DPS_FIELD_CT_STATE) || dps_slice_starts(name, "xxreg") ||
            dps_slice_starts(name, "ct_") || dps_slice_is(name, "metadata");
 }

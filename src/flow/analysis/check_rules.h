@@ -19,6 +19,18 @@ static inline struct dps_term dps_terms_at(struct dps_terms terms, uint64_t slot
     return (struct dps_term){ 0 };
 }
 
+static inline struct dps_slice dps_slot_name(uint64_t slot)
+{
+    return dps_field_name((uint16_t)(slot / 2));
+}
+
+/* For choices among equals.  It goes by names, so that no finding depends on the order of the rows
+ * in the table of keys. */
+static inline int dps_slots_compare(uint64_t a, uint64_t b)
+{
+    return dps_slice_compare(dps_slot_name(a), dps_slot_name(b)) ?: DPS_COMPARE(a, b);
+}
+
 struct dps_check_rule {
     const struct dps_flow *flow;
     struct dps_terms match;
@@ -89,7 +101,7 @@ void dps_cover_free(struct dps_cover *cover);
 const struct dps_check_rule *dps_cover_find(const struct dps_cover *cover, struct dps_terms match,
                                             uint16_t priority);
 
-/* The highest rule above 'priority' that may take one packet, be it a partial one or a clause; or
+/* Any rule above 'priority' that may take one packet, be it a partial one or a clause; or
  * NULL.  The packet has 0 in the bits that its terms leave open. */
 const struct dps_check_rule *dps_cover_look_up(const struct dps_cover *cover,
                                                struct dps_terms packet, uint16_t priority);

@@ -302,7 +302,7 @@ static unsigned put_key(struct dps_dissector *dissector, const struct dps_port_r
         return 0;
     }
     struct speller speller = { flow, ports, key, .by_effect = by_effect };
-    if (dps_slice_find(actions, "_vlan_")) {
+    if (dps_actions_depend_on_match(flow)) {
         struct dps_match match;
         dps_match_read(&match, dissector);
         speller.has_tag = dps_match_get(&match, DPS_FIELD_VLAN_TCI).value & DPS_VLAN_PRESENT;

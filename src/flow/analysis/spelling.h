@@ -26,3 +26,10 @@ static inline bool dps_references_may_agree(unsigned a, unsigned b)
 {
     return (a & b >> 2) || (b & a >> 2);
 }
+
+/* Whether flows with the same text of actions may have different keys: what a change of the VLAN
+ * does depends on whether the flow matches a tag. */
+static inline bool dps_actions_depend_on_match(const struct dps_flow *flow)
+{
+    return dps_slice_find(dps_flow_actions(flow), "_vlan_");
+}

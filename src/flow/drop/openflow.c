@@ -1,5 +1,6 @@
 /* The drops of an OpenFlow pipeline: its flows that lead nowhere, its misses and its meters. */
 #include "flow/drop/survey.h"
+#include "flow/recent_actions.h"
 
 /* Open vSwitch keeps the rules for misses and fragments here.  Only bridge/dump-flows shows them.
  */
@@ -15,11 +16,6 @@ struct dead_end {
     bool is_final; /* Even a subroutine ends the packet by it. */
 };
 
-struct recent_outcome {
-    const struct dps_flow *flow;
-    struct dps_outcome outcome;
-};
-
 struct openflow_job {
     struct dps_drop_survey *survey;
     DPS_ARRAY(struct dead_end) dead_ends;
@@ -28,7 +24,8 @@ struct openflow_job {
     struct dps_table_calls hit_calls; /* Those of the flows that have had packets. */
     const struct dps_flow *internal_miss;
     uint64_t misses_to_controller;
-    struct recent_outcome recent[64]; /* By the length of their actions. */
+    struct dps_recent_actions recent;
+    struct dps_outcome recent_outcomes[DPS_RECENT_ACTIONS];
 };
 
 static void suspect(struct openflow_job *job, dps_suspects *suspects, const struct dps_flow *flow,
@@ -105,20 +102,16 @@ static void sort_flow(struct openflow_job *job, const struct dps_flow *flow,
         suspect(job, &survey->defaults, flow, outcome);
 }
 
-/* Most flows of a table differ only in their matches, so recent outcomes are used again. */
 static const struct dps_outcome *outcome_of(struct openflow_job *job, const struct dps_flow *flow)
 {
-    struct dps_slice actions = dps_flow_actions(flow);
-    struct recent_outcome *recent = &job->recent[actions.len % DPS_COUNT(job->recent)];
-    if (!recent->flow || recent->flow->table != flow->table ||
-        !dps_slice_equal(dps_flow_actions(recent->flow), actions)) {
-        recent->flow = flow;
-        dps_outcome_read(&recent->outcome, job->survey->dump, flow);
-        dps_table_calls_add(&job->survey->calls, &recent->outcome);
-        if (recent->outcome.has_meter)
-            note_meter(job, &recent->outcome);
+    struct dps_outcome *outcome = &job->recent_outcomes[dps_recent_actions_index(flow)];
+    if (!dps_recent_actions_repeat(&job->recent, flow)) {
+        dps_outcome_read(outcome, job->survey->dump, flow);
+        dps_table_calls_add(&job->survey->calls, outcome);
+        if (outcome->has_meter)
+            note_meter(job, outcome);
     }
-    return &recent->outcome;
+    return outcome;
 }
 
 static void survey_flows(struct openflow_job *job)
