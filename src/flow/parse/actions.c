@@ -1,26 +1,10 @@
 /* Where a flow's actions end and whatever else is on the line begins, and whether the last of them
  * is whole. */
+#include "base/sixteen.h"
 #include "flow/parse/extras.h"
 #include "flow/parse/forms.h"
 #include "flow/parse/odd_keys.h"
 #include "flow/parse/parse.h"
-
-/* What the scan must stop at, outside of brackets and within them. */
-static const bool notable[2][256] = {
-    { ['('] = 1,
-      [')'] = 1,
-      ['"'] = 1,
-      [' '] = 1,
-      ['\t'] = 1,
-      [','] = 1,
-      ['`'] = 1,
-      ['\''] = 1,
-      ['|'] = 1,
-      ['<'] = 1,
-      ['\\'] = 1,
-      [';'] = 1 },
-    { ['('] = 1, [')'] = 1, ['"'] = 1, [' '] = 1 },
-};
 
 struct scan {
     const struct dps_flow *flow;
@@ -200,14 +184,30 @@ static bool find_last_action(struct scan *scan)
     return true;
 }
 
+/* Finds the next byte that step() must see, or the end.  Within brackets those are fewer. */
+static const char *skip_to_notable(const char *at, const char *end, int depth)
+{
+    for (; at < end; at += 16) {
+        dps_sixteen c = { 0 };
+        if (end - at >= 16)
+            c = dps_sixteen_load(at);
+        else
+            memcpy(&c, at, (size_t)(end - at));
+        dps_sixteen stops = (c == '(') | (c == ')') | (c == '"') | (c == ' ');
+        if (!depth)
+            stops |= (c == '\t') | (c == ',') | (c == '`') | (c == '\'') | (c == '|') | (c == '<') |
+                     (c == '\\') | (c == ';');
+        size_t first = dps_sixteen_first(stops);
+        if (first < 16)
+            return at + first;
+    }
+    return end;
+}
+
 static bool scan_actions(struct dps_parsed *parsed, struct scan *scan)
 {
     do {
-        const bool *stops = notable[scan->depth > 0];
-        const char *at = scan->at;
-        while (at < scan->end && !stops[(unsigned char)*at])
-            at++;
-        scan->at = at;
+        scan->at = skip_to_notable(scan->at, scan->end, scan->depth);
     } while (scan->at < scan->end && step(scan) && scan->depth <= DPS_MAX_NESTING);
 
     struct dps_slice last = dps_slice_span(scan->action, scan->at);
