@@ -56,15 +56,16 @@ static const char *find_ellipsis(struct dps_slice text)
 /* Much faster than searching, and right for nearly all flows. */
 static bool may_have_ellipsis(struct dps_slice text)
 {
+    if (text.len < 18)
+        return true;
     dps_sixteen found = { 0 };
-    for (; text.len >= 18; text = dps_slice_skip(text, 16)) {
-        dps_sixteen here = dps_sixteen_load(text.at);
-        found |= (here < 0) | ((here == '.') & (dps_sixteen_load(text.at + 1) == '.') &
-                               (dps_sixteen_load(text.at + 2) == '.'));
-    }
-    for (size_t i = 0; i < text.len; i++) {
-        if (text.at[i] & 0x80 || dps_slice_starts(dps_slice_skip(text, i), "..."))
-            return true;
+    const char *last = dps_slice_end(text) - 18;
+    for (const char *at = text.at;; at = DPS_MIN(at + 16, last)) {
+        dps_sixteen here = dps_sixteen_load(at);
+        found |= (here < 0) | ((here == '.') & (dps_sixteen_load(at + 1) == '.') &
+                               (dps_sixteen_load(at + 2) == '.'));
+        if (at == last)
+            break;
     }
     return dps_sixteen_first(found) < 16;
 }
