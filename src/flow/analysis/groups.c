@@ -24,13 +24,17 @@ static void make_keys(void *arg, size_t piece)
     struct share *share = &job->shares[piece];
     struct dps_dissector dissector = { 0 };
     struct dps_buf key = { 0 };
+    uint32_t id = DPS_NO_ID;
     size_t end = dps_piece_start(job->n_flows, piece + 1, job->n_workers);
     for (size_t i = dps_piece_start(job->n_flows, piece, job->n_workers); i < end; i++) {
         dps_dissector_start(&dissector, job->flows[i]);
         dps_buf_clear(&key);
         job->make_key(job->arg, &dissector, &key);
-        job->ids[i] = dps_intern(&share->keys, dps_buf_slice(&key));
-        share->failed |= job->ids[i] == DPS_NO_ID || key.failed || dissector.failed;
+        /* Neighbours mostly have the same key, and a comparison is less work than a look-up. */
+        if (id == DPS_NO_ID || !dps_slice_equal(share->keys.keys.at[id], dps_buf_slice(&key)))
+            id = dps_intern(&share->keys, dps_buf_slice(&key));
+        job->ids[i] = id;
+        share->failed |= id == DPS_NO_ID || key.failed || dissector.failed;
     }
     dps_dissector_free(&dissector);
     dps_buf_free(&key);
