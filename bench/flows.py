@@ -76,7 +76,7 @@ def write_inputs(dump: str) -> int:
     """Also makes sure that dpscope does the work.  Returns the number of flows."""
     lines = [line for line in dump.splitlines(True) if " reply " not in line]
     Path("dump").write_text(dump)
-    Path("tenfold").write_text(dump * 10)
+    Path("tenfold").write_text("".join(f"br{i}:\n{dump}" for i in range(10)))
     Path("headless").write_text("".join(lines))  # parse-flows stops at a header.
     found = json.loads(subprocess.check_output([DPSCOPE, "flows", "--json", "dump"]))["flows"]
     if found != len(lines) or found < LEAST_FLOWS:

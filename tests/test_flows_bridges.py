@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from flows import DATA, dp, drops, flows, listed, of, ovn, parsed, show, summary
+from flows import DATA, dp, drops, flow_lines, flows, listed, of, ovn, parsed, show, summary
 from harness import dpscope, run
 from switch import udp
 
@@ -84,6 +84,8 @@ def test_the_later_dump_counts_and_diff_takes_the_two():
     "*** {}\n" + "-" * 70,
     "{}", "{}:", "=== {} ===", "--- Bridge {} ---", "## {}", "[{}]", "**{}**", "Bridge: {}",
     'Bridge "{}"', "Flows of {}:", "And this is what I have on {}:",
+    "bridge={}", "switch={}:", "Here are the flows for {}", "<details><summary>{}</summary>\n",
+    "Dec 25 10:00:01 node-1 collect.sh[812]: === {} ===",
     "\n==> {}.txt <==", "==> ./{}-flows.log <==", "::::::::::::::\n{}.txt\n::::::::::::::",
     "==> sos_commands/openvswitch/ovs-ofctl_-O_OpenFlow13_dump-flows_{} <==",
 ])
@@ -139,6 +141,9 @@ def test_a_bridge_may_have_any_name(template):
     "On {}:\n$ ovs-ofctl dump-flows br-int",
     "=== {} ===\n# ovs-ofctl dump-flows br-int",
     "=== {} br-int ===",
+    "host={} bridge=br-int",
+    "as {}\novs-ofctl dump-flows br-int",
+    "ovn.at:12: as {} ovs-ofctl dump-flows br-int",
     "==> {}/br-int.txt <==",
 ])
 def test_one_name_on_two_hosts_is_two_bridges(line):
@@ -180,6 +185,26 @@ def test_a_session_that_is_searched_or_wrapped_keeps_its_names():
         wrapped = "".join(line[i:i + width] + "\n" for line in text.splitlines()
                           for i in range(0, len(line), width))
         assert bridges(wrapped) == {"br-core": 3, "br-uplink": 40}, width
+
+
+@pytest.mark.parametrize("label", ["{} ", "[{}]", "bridge={}, "])
+def test_a_bridge_may_be_named_on_each_line(label):
+    text = "".join(re.sub("(?m)^(?=.)", label.format(name), dump)
+                   for name, dump in [("br0", A), ("br1", B)])
+    assert bridges(text) == {"br0": 3, "br1": 40}
+
+
+def test_a_host_may_go_by_its_role_or_number():
+    text = f"On the compute node:\n$ ovs-ofctl dump-flows br0\n{A}Node 2:\n" \
+           f"$ ovs-ofctl dump-flows br0\n{B}"
+    assert bridges(text) == {"compute/br0": 3, "Node 2/br0": 40}
+
+
+@pytest.mark.parametrize("prefix", ["Dec 25 10:00:01 node-1 collect.sh[8]:",
+                                    "2026-12-25T10:00:01+00:00 compute-0 root:",
+                                    "2026-12-25T10:00:01+00:00\ncompute-0 root:"])
+def test_a_logs_prefix_alone_on_its_line_is_no_heading(prefix):
+    assert bridges(re.sub("(?m)^(?=.)", prefix + "\n", B + A)) == {None: 43}
 
 
 def test_a_loop_may_count_its_switches():
@@ -279,6 +304,45 @@ def test_a_datapath_dumped_twice():
     first, second = dp(packets=3) + dp(port=2), dp(packets=8) + dp(port=2)
     for before in ("$ ovs-appctl dpctl/dump-flows\n", "flow-dump from the main thread:\n"):
         assert bridges(before + first + before + second) == {None: 9}
+    assert bridges(f"{first}\n{dp(port=2)}{dp(packets=8)}") == {None: 9}
+    assert bridges(f"$ while sleep 1; do ovs-dpctl dump-flows; done\n{first}{second}") == {None: 9}
+
+
+@pytest.mark.parametrize("template", [
+    "{R}{A}{R}{A}", "{A}{A}", "{A}\n{A}", "$ ovs-ofctl dump-flows br0\n{A}Once more:\n{A}",
+    "{R}{A}This one drops:\n{two}", "{A}Both\n{two}and\n{zero}are hit.",
+    "Why is this hit?\n{two}$ ovs-ofctl dump-flows br0\n{A}", "{zero}--More--\n{A}",
+])
+def test_a_copy_or_a_quotation_counts_once(template):
+    zero, two = A.splitlines(True)
+    text = template.format(A=A, R=REPLY, zero=zero, two=two)
+    done = flows(text, "console")
+    assert sorted(flow_lines(done.stdout)) == sorted(flow_lines(A))
+    assert bridges(text) == {None: 3} and "the later dump counts" in done.stderr
+
+
+def test_a_remark_may_be_all_that_parts_two_dumps():
+    added = aged(1, "priority=30,arp", packets=100)
+    assert bridges(f"Before:\n{A}After I add a flow:\n{added}{A_LATER}") == {None: 118}
+    default = [aged(age, "priority=0", "NORMAL", packets=age) for age in (9, 5)]
+    assert bridges(f"{A}{default[0]}On the other side I have\n{B}{default[1]}") == {
+        "line 1": 12, "line 5": 45}
+
+
+def test_the_last_message_of_a_log_about_a_flow_counts():
+    text = "".join(f"T|001|vconn|DBG|unix#{i}: received: OFPT_FLOW_MOD (xid=0x6): {message}\n"
+                   for i, message in enumerate([
+                       "ADD priority=5,ip actions=drop", "ADD priority=6,arp actions=drop",
+                       "DEL priority=7,udp actions=drop", "ADD priority=6,arp actions=drop",
+                       "MOD_STRICT priority=5,ip actions=NORMAL"]))
+    assert listed(text) == ["priority=6,arp actions=drop", "priority=5,ip actions=NORMAL"]
+    done = flows(text, "check", "--json")
+    assert json.loads(done.stdout)["shadowed"] == [] and "repeats a flow 2 times" in done.stderr
+    # Two logical flows may ask ovn-controller for one match, and a script's duplicate is a mistake.
+    line = "T|002|ofctrl|DBG|{} flow: cookie={}, table_id=4, priority=5, ip, actions=drop\n"
+    assert len(listed(line.format("ofctrl_add_flow", "a1") + line.format("ofctrl_add_flow", "b2")
+                      + line.format("adding installed", "a1"))) == 2
+    assert len(listed("ovs-ofctl add-flow br0 ip,actions=drop\n" * 2)) == 2
 
 
 def test_nameless_dumps_with_the_same_flows_are_two_bridges_unless_they_have_aged():

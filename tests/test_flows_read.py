@@ -187,8 +187,8 @@ NEIGHBOURS = {
                          ids=["openflow", "datapath", "long action"])
 def test_what_stands_beside_a_dump_changes_nothing(neighbour, text):
     other = NEIGHBOURS[neighbour] + "\n"
-    n_dumps = 1 if "dump-flows" in other else 2
-    assert listed((other + text) * n_dumps + other, "--strict") == flow_lines(text * n_dumps)
+    second = "" if "dump-flows" in other else text.replace("in_port(1)", "in_port(2)")
+    assert listed(other + text + other + second + other, "--strict") == flow_lines(text + second)
 
 
 @pytest.mark.parametrize("line", [
@@ -213,7 +213,8 @@ def test_the_tail_of_a_first_line_is_a_flow_only_if_it_is_alone(tail):
 
 
 def test_a_large_dump_is_the_same_on_several_threads():
-    text = ovn("of-default") * 4 + of()[:40] + "\n" + ovn("of-default")
+    *first, last = (ovn("of-default").replace("cookie=0x", f"cookie=0x{i}") for i in range(1, 6))
+    text = "".join(first) + of()[:40] + "\n" + last
     done = flows(text, "console")
     assert flow_lines(done.stdout) == flow_lines(text)
     assert f"stdin:{4 * len(ovn('of-default').splitlines()) + 1}: " in done.stderr

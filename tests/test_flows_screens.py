@@ -17,11 +17,12 @@ NUMERIC = [
     of("ct_state=-new+est+trk,ip,nw_dst=10.11.12.13", "load:0x10->NXM_NX_REG10[10..11]"),
     of("dl_dst=10:11:12:13:14:15", "conjunction(10,1/2),conjunction(11,2/2)"),
 ]
+NUMERIC_TABLES = [line.replace("table=0", f"table={n}") for n in range(3) for line in NUMERIC]
 
 
 @functools.cache
 def lines_of(name):
-    text = "".join(NUMERIC * 3) if name == "numeric" else ovn(name)
+    text = "".join(NUMERIC_TABLES) if name == "numeric" else ovn(name)
     return [line for line in text.splitlines() if "actions" in line]
 
 

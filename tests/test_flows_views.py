@@ -75,7 +75,8 @@ def test_logic_keeps_apart_what_arguments_change_but_not_their_values():
 
 @pytest.mark.parametrize("view, depth", [(["logic", "-s"], 3), (["cookie"], 4)])
 def test_every_flow_is_shown_once_in_a_long_outline(view, depth):
-    text = "\n".join(flow_lines(ovn("of-default")) * 12)
+    text = "\n".join(line.replace("n_bytes=", f"n_bytes={i}") for i in range(1, 13)
+                     for line in flow_lines(ovn("of-default")))
     outline = rows(text, *view)
     assert Counter(row for at, row in outline if at == depth) == Counter(flow_lines(text))
     assert len(re.findall("^└", show(text, *view), re.M)) == 1

@@ -53,6 +53,10 @@ static void tell_repeats(struct cli_chooser *chooser, struct cli_choice choice,
         cli_say("%s: the dumps of %s repeat %s flow%s; the later dump counts",
                 cli_choice_place(choice), cli_choice_title(choice),
                 dps_human_exact(repeats->n_flows).text, dps_plural(repeats->n_flows));
+    if (repeats->n_messages && cli_chooser_may_tell(chooser))
+        cli_say("%s: the log repeats a flow %s time%s; the last message about each counts",
+                cli_choice_place(choice), dps_human_exact(repeats->n_messages).text,
+                dps_plural(repeats->n_messages));
 }
 
 /* An input that names no bridge goes by its alias, or by the name of its file. */

@@ -1,14 +1,14 @@
 #include "flow/bridge/boundary.h"
 
 #include "flow/bridge/command.h"
+#include "flow/bridge/heading.h"
 
-#define LONGEST_HEADING 160
-#define MOST_HEADING_WORDS 16
+#define LONGEST_LABEL 160
 
 /* grep writes "FILE-12-" or "FILE-" before the lines around a match.  Empty for other words. */
 static struct dps_slice file_before_context(struct dps_slice word)
 {
-    word = dps_slice_take(word, LONGEST_HEADING);
+    word = dps_slice_take(word, LONGEST_LABEL);
     for (size_t i = 0; i < word.len && word.at[i] != ':'; i++) {
         size_t end = i + 1;
         while (word.at[i] == '-' && end < word.len && dps_is_digit(word.at[end]))
@@ -22,13 +22,29 @@ static struct dps_slice file_before_context(struct dps_slice word)
     return DPS_SLICE("");
 }
 
-/* Takes "FILE:", "FILE:12:", "FILE-12-", "HOST: " or "[pod/NAME/CONTAINER] " off a line. */
+/* As a loop writes it before each flow: "br0", "[br0]" or "bridge=br0".  Empty for other text. */
+static struct dps_slice bridge_before_flow(struct dps_slice text)
+{
+    dps_slice_eat(&text, "[");
+    dps_slice_eat(&text, "bridge=");
+    while (dps_is_one_of(dps_slice_last(text), "]|, "))
+        text.len--;
+    return dps_looks_like_bridge(text) ? text : DPS_SLICE("");
+}
+
+/* Takes "FILE:", "FILE:12:", "FILE-12-", "HOST: ", "[pod/NAME/CONTAINER] " or a bridge's name off
+ * the start of a line. */
 static struct dps_slice take_label(struct dps_slice *text, bool precedes_flow)
 {
     struct dps_slice rest = *text, word = dps_slice_cut(&rest, ' '), label = word;
     if (dps_slice_eat(&label, "[pod/")) {
         *text = dps_slice_trim_left(rest);
         return dps_slice_take(word, strlen("[pod/") + dps_slice_cut(&label, '/').len);
+    }
+    label = precedes_flow ? bridge_before_flow(*text) : DPS_SLICE("");
+    if (label.len) {
+        *text = dps_slice_skip(*text, text->len);
+        return label;
     }
     label = file_before_context(word);
     if (!label.len && !dps_slice_chr(word, ':'))
@@ -75,111 +91,6 @@ static const char *find_header(struct dps_boundary *boundary, struct dps_slice t
     return dps_slice_index(boundary->name, DPS_STATISTICS_REPLIES) >= 0 ? found : NULL;
 }
 
-/* What the words of a line say, if it is a heading. */
-struct heading {
-    struct dps_slice bridge, host, other;
-    size_t n_bridges, n_others;
-    bool has_subject; /* As "Flows of uplink" and "Bridge uplink" have. */
-};
-
-static struct dps_slice take_heading_word(struct dps_slice *text)
-{
-    static const char rules[] = " \t=-*#:[](){}<>_~+|\"'`,.";
-    struct dps_slice word = DPS_SLICE("");
-    while (!word.len && text->len) {
-        word = dps_slice_cut(text, ' ');
-        while (dps_is_one_of(dps_slice_first(word), rules))
-            word = dps_slice_skip(word, 1);
-        while (dps_is_one_of(dps_slice_last(word), rules))
-            word.len--;
-    }
-    return word;
-}
-
-static bool read_heading_words(struct heading *heading, struct dps_slice text)
-{
-    static const char fillers[] = "flows flow openflow dump dumping rules of for on in the and "
-                                  "bridge switch ovs table";
-    struct dps_slice previous = DPS_SLICE(""), word;
-    for (size_t i = 0; (word = take_heading_word(&text)).len; i++, previous = word) {
-        if (i == MOST_HEADING_WORDS || dps_slice_chr(word, '='))
-            return false;
-        bool is_announced = dps_slice_index(previous, "bridge switch") >= 0 &&
-                            !take_heading_word(&(struct dps_slice){ text.at, text.len }).len;
-        heading->has_subject |=
-            is_announced || dps_slice_is(word, "flows") || dps_slice_is(word, "Flows");
-        if (is_announced && dps_slice_only(word, "0123456789")) {
-            heading->other = dps_slice_span(previous.at, dps_slice_end(word));
-            heading->n_others++;
-        }
-        /* "Traffic to br-ex:" is a remark within the dump of another bridge. */
-        bool is_remark = dps_slice_index(previous, "to from via into towards") >= 0;
-        if (dps_slice_index(word, fillers) >= 0 || dps_slice_only(word, "0123456789"))
-            continue;
-        if (!is_remark && dps_looks_like_bridge(word)) {
-            heading->bridge = word;
-            heading->n_bridges++;
-        } else if (dps_looks_like_host(word)) {
-            heading->host = word;
-        } else {
-            heading->other = word;
-            heading->n_others++;
-        }
-    }
-    return true;
-}
-
-/* Words that people put above a dump, and that name no bridge. */
-static bool is_common_word(struct dps_slice word)
-{
-    return dps_slice_index(word, "before after first second later now then again old new output "
-                                 "result results code console text shell bash log example snip "
-                                 "cut start begin end done stdout more tables meters groups "
-                                 "ports stats statistics afterwards next finally") >= 0;
-}
-
-static bool read_heading(struct dps_boundary *boundary, struct dps_slice text)
-{
-    struct dps_slice rest = text;
-    boundary->type = DPS_AT_FILE;
-    if (dps_slice_eat(&rest, "==> ") && dps_slice_ends(rest, " <==")) {
-        boundary->name = dps_slice_take(rest, rest.len - strlen(" <=="));
-        return true;
-    }
-    /* Ansible has "HOST | CHANGED | rc=0 >>". */
-    if (dps_slice_ends(text, " >>") && dps_slice_find(text, " | rc=")) {
-        boundary->type = DPS_AT_HOST;
-        boundary->name = dps_slice_cut(&text, ' ');
-        return true;
-    }
-    struct heading heading = { 0 };
-    if (text.len > LONGEST_HEADING || !read_heading_words(&heading, text))
-        return false;
-    bool is_ruled = dps_is_one_of(*text.at, "=*-[") || dps_slice_starts(text, "##");
-    bool introduces = !heading.n_others || (is_ruled && heading.n_others <= 2) ||
-                      (dps_slice_last(text) == ':' && *text.at != '#');
-    if (heading.n_bridges == 1 && introduces) {
-        boundary->type = DPS_AT_BRIDGE;
-        boundary->name = heading.bridge;
-        boundary->host = heading.host;
-    } else if (heading.host.len && introduces) {
-        boundary->type = DPS_AT_HOST;
-        boundary->name = heading.host;
-    } else if (heading.n_bridges || heading.n_others != 1) {
-        return false;
-    } else {
-        boundary->name = heading.other;
-        if (dps_slice_starts(text, "*** ") && !dps_slice_ends(text, "*"))
-            boundary->type = DPS_AT_BRIDGE; /* Mininet's switches may have any name. */
-        else if (!dps_has_text_extension(heading.other))
-            boundary->type = is_ruled || heading.has_subject ? DPS_AT_TITLE : DPS_AT_WORD;
-        return boundary->type == DPS_AT_FILE ||
-               ((dps_is_plain_name(heading.other) || dps_slice_chr(heading.other, ' ')) &&
-                !is_common_word(heading.other));
-    }
-    return true;
-}
-
 static bool add(struct dps_boundaries *boundaries, const struct dps_boundary *boundary)
 {
     /* Of many lines of one word each, only the last can be a heading. */
@@ -213,7 +124,7 @@ static bool scan_text(struct dps_boundaries *boundaries, struct dps_boundary bou
             boundary.text = dps_slice_span(text.at, line_end);
         boundary.type = DPS_AT_COMMAND;
         ok = add(boundaries, &boundary);
-    } else if (text.len && !precedes_flow && read_heading(&boundary, text)) {
+    } else if (text.len && !precedes_flow && dps_read_heading(&boundary, text)) {
         ok = add(boundaries, &boundary);
     }
     return ok && (!header_start || add(boundaries, &header));

@@ -50,9 +50,16 @@ static uint32_t infer_bridge(struct sorter *sorter, struct dps_input_section *se
         if ((bridge->location.bridge.len && section->location.bridge.len) ||
             !dps_slice_equal(bridge->location.host, section->location.host))
             continue;
-        if (dps_is_later_dump(bridges, last, section, &sorter->failed))
+        /* To hold each of many small dumps against one large one would take quadratic time. */
+        bool is_latest = i + 1 == sorter->n_recent;
+        if (!is_latest && last->n_flows > 2 * section->n_flows)
+            continue;
+        enum dps_relation relation = dps_relate_dumps(bridges, last, section, &sorter->failed);
+        if (relation == DPS_SAME_FLOWS)
             section->is_whole = !section->filter.len;
-        else if (i + 1 == sorter->n_recent && !section->location.bridge.len &&
+        else if (relation == DPS_EXCERPT)
+            section->is_whole &= section->n_flows > last->n_flows;
+        else if (is_latest && !section->location.bridge.len &&
                  dps_is_next_table(bridges, last, section))
             last->is_whole = section->is_whole = false;
         else

@@ -38,9 +38,10 @@ enum dps_moment {
 
 /* How the dumps of a bridge have made one. */
 struct dps_repeats {
-    size_t n_dumps; /* Left out, since another covers them. */
-    size_t n_flows; /* Left out of the remaining ones, since another has them too. */
-    uint32_t line;  /* Of the dump that wins. */
+    size_t n_dumps;    /* Left out, since another covers them. */
+    size_t n_flows;    /* Left out of the remaining ones, since another has them too. */
+    size_t n_messages; /* Left out of a log, since a later one is about the same flow. */
+    uint32_t line;     /* Of the dump that wins. */
 };
 
 /* Fills 'dump', which is empty, with the flows and statistics of a bridge, and all but its name.

@@ -124,6 +124,16 @@ static bool read_remote(struct words *words, struct dps_slice program,
         *location = (struct dps_location){ host };
         return true;
     }
+    /* OVN's tests run a command on one of their hypervisors with "as hv1 COMMAND". */
+    if (dps_slice_is(program, "as")) {
+        struct words after = *words;
+        struct dps_slice host = next_word(&after);
+        if (!dps_looks_like_host(host) && !dps_slice_is(host, "main"))
+            return false;
+        *location = (struct dps_location){ host };
+        *words = after;
+        return true;
+    }
     /* This chooses among several instances of Open vSwitch on one host. */
     if (dps_slice_eat(&program, "OVS_RUNDIR=")) {
         location->container = program;

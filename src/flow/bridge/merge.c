@@ -2,6 +2,7 @@
 #include "flow/analysis/diff_ports.h"
 #include "flow/analysis/groups.h"
 #include "flow/bridge/bridges.h"
+#include "flow/read/locate.h"
 #include "flow/read/statistics.h"
 
 struct merger {
@@ -81,6 +82,18 @@ static int find_ports(const struct merger *merger, struct dps_port_numbers *port
     return dps_port_numbers_find(ports, &first, &others, err);
 }
 
+/* Removes the flows whose text has been set to NULL, and returns their number. */
+static size_t remove_marked(dps_flows *flows)
+{
+    size_t n_before = flows->n;
+    flows->n = 0;
+    for (size_t i = 0; i < n_before; i++) {
+        if (flows->at[i].text)
+            flows->at[flows->n++] = flows->at[i];
+    }
+    return n_before - flows->n;
+}
+
 /* Of a flow that is in several parts, keeps that of the part that wins. */
 static int drop_repeated_flows(struct merger *merger, struct dps_error *err)
 {
@@ -90,25 +103,64 @@ static int drop_repeated_flows(struct merger *merger, struct dps_error *err)
     struct dps_port_numbers ports;
     int rc = find_ports(merger, &ports, err) ?: dps_dump_list_all(merger->dump, &list, err);
     rc = rc ?: dps_groups_make(&groups, list.at, list.n, key_identity, &ports.reader, err);
-    uint32_t *ranks = merger->ranks.at;
+    const uint32_t *ranks = merger->ranks.at;
     for (size_t i = 0; !rc && i < groups.list.n; i++) {
         const struct dps_group *group = &groups.list.at[i];
         size_t winner = merger->moment == DPS_LATEST ? group->n_flows - 1 : 0;
         uint32_t rank = ranks[group->flows[winner] - flows->at];
         for (size_t k = 0; k < group->n_flows; k++) {
             if (ranks[group->flows[k] - flows->at] != rank)
-                ranks[group->flows[k] - flows->at] = DPS_NO_ID;
+                flows->at[group->flows[k] - flows->at].text = NULL;
         }
     }
-    size_t n_kept = 0;
-    for (size_t i = 0; i < flows->n; i++) {
-        if (ranks[i] != DPS_NO_ID)
-            flows->at[n_kept++] = flows->at[i];
-    }
-    merger->repeats->n_flows = flows->n - n_kept;
-    flows->n = n_kept;
+    merger->repeats->n_flows = remove_marked(flows);
     dps_groups_free(&groups);
     dps_port_numbers_free(&ports);
+    dps_array_free(&list);
+    return rc;
+}
+
+static enum dps_log log_of(const struct dps_dump *input, const struct dps_flow *flow)
+{
+    return flow->mentioned ? dps_log_before(dps_slice_span(input->loaded.text, flow->text))
+                           : DPS_NO_LOG;
+}
+
+static void key_logged(const void *input, struct dps_dissector *dissector, struct dps_buf *key)
+{
+    const struct dps_flow *flow = dissector->flow;
+    enum dps_log log = log_of(input, flow);
+    dps_buf_putc(key, (int)log);
+    if (log == DPS_FLOW_MOD_LOG)
+        key_identity(NULL, dissector, key);
+    else if (log == DPS_OVN_LOG)
+        dps_buf_put_slice(key, dps_flow_text(flow));
+    else
+        dps_buf_put_slice(key, DPS_BYTES_OF(flow->text));
+}
+
+/* A flow_mod replaces the flow that has its match, and ovn-controller logs a flow at each step of
+ * its life.  Of the messages about one flow, this keeps the last. */
+static int drop_relogged_flows(struct merger *merger, struct dps_error *err)
+{
+    const struct dps_dump *input = merger->bridges->input;
+    dps_flows *flows = &merger->dump->flows;
+    size_t n_logged = 0;
+    DPS_EACH (flow, flows)
+        n_logged += log_of(input, flow) != DPS_NO_LOG;
+    if (n_logged < 2)
+        return 0;
+    dps_flow_list list = { 0 };
+    struct dps_groups groups = { 0 };
+    int rc = dps_dump_list_all(merger->dump, &list, err);
+    rc = rc ?: dps_groups_make(&groups, list.at, list.n, key_logged, input, err);
+    for (size_t i = 0; !rc && i < groups.list.n; i++) {
+        const struct dps_group *group = &groups.list.at[i];
+        for (size_t k = 0; k + 1 < group->n_flows; k++)
+            flows->at[group->flows[k] - flows->at].text = NULL;
+    }
+    merger->repeats->n_messages = remove_marked(flows);
+    dps_groups_free(&groups);
     dps_array_free(&list);
     return rc;
 }
@@ -135,7 +187,7 @@ static int merge_flows(struct merger *merger, struct dps_error *err)
 {
     if (!copy_flows(merger))
         return dps_no_memory(err);
-    /* The commands of a script and the messages of a log are listed as they come. */
+    /* The commands of a script are listed as they come, so that check can tell of duplicates. */
     bool has_dump = false;
     DPS_EACH (section, &merger->kept)
         has_dump |= (*section)->type != DPS_CALL_ADD;
@@ -213,6 +265,7 @@ int dps_bridge_make_dump(struct dps_bridges *bridges, const struct dps_bridge *b
         rc = merge_flows(&merger, err);
     if (!rc && !read_other_text(&merger, bridge, flows))
         rc = dps_no_memory(err);
+    rc = rc ?: drop_relogged_flows(&merger, err);
     dps_array_free(&merger.kept);
     dps_array_free(&merger.ranks);
     return rc;

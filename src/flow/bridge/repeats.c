@@ -61,22 +61,50 @@ static size_t count_aged(const struct dps_groups *groups, const struct dps_flow 
     return n_telling ? n_aged : 0;
 }
 
-bool dps_is_later_dump(const struct dps_bridges *bridges, const struct dps_input_section *earlier,
-                       const struct dps_input_section *later, bool *failed)
+/* No two bridges have flows with the same ages and counters.  One line without packets, though, is
+ * too little to judge by. */
+static size_t count_copies(const struct dps_groups *groups, const struct dps_flow *first_later)
 {
-    size_t half = DPS_MAX(earlier->n_flows, later->n_flows) / 2;
-    if (DPS_MIN(earlier->n_flows, later->n_flows) <= half)
-        return false;
+    size_t n_copies = 0, n_telling = 0;
+    DPS_EACH (group, &groups->list) {
+        const struct dps_flow *old = group->flows[0];
+        size_t n_before = n_copies;
+        for (size_t i = 1; old < first_later && i < group->n_flows; i++) {
+            const struct dps_flow *new = group->flows[i];
+            n_copies +=
+                new >= first_later &&dps_slice_equal(dps_flow_text(old), dps_flow_text(new));
+        }
+        n_telling +=
+            n_copies > n_before && (old->packets || (n_before && dps_flow_duration(old) > 0));
+    }
+    return n_telling ? n_copies : 0;
+}
+
+enum dps_relation dps_relate_dumps(const struct dps_bridges *bridges,
+                                   const struct dps_input_section *earlier,
+                                   const struct dps_input_section *later, bool *failed)
+{
+    size_t fewer = DPS_MIN(earlier->n_flows, later->n_flows);
+    size_t more = DPS_MAX(earlier->n_flows, later->n_flows);
+    if (!fewer)
+        return DPS_UNRELATED;
     dps_flow_list flows = { 0 };
     struct dps_groups groups = { 0 };
     struct dps_error err;
     *failed |= !list_flows(bridges, earlier, &flows) || !list_flows(bridges, later, &flows) ||
                dps_groups_make(&groups, flows.at, flows.n, key_rule, NULL, &err);
-    bool is_later =
-        !*failed && count_aged(&groups, &bridges->input->flows.at[later->first_flow]) > half;
+    const struct dps_flow *first_later = &bridges->input->flows.at[later->first_flow];
+    size_t n_aged = *failed ? 0 : count_aged(&groups, first_later);
+    size_t n_copies = *failed ? 0 : count_copies(&groups, first_later);
     dps_groups_free(&groups);
     dps_array_free(&flows);
-    return is_later;
+
+    if (n_aged > more / 2 || n_copies >= more)
+        return DPS_SAME_FLOWS;
+    /* Lines that follow a dump without a header of their own are often quoted from it. */
+    bool is_quoted = !later->is_answered && !later->location.bridge.len &&
+                     (n_copies || n_aged == later->n_flows);
+    return is_quoted || n_copies >= fewer ? DPS_EXCERPT : DPS_UNRELATED;
 }
 
 /* DPS_NO_ID unless all its flows are in one OpenFlow table. */

@@ -3,10 +3,16 @@
 
 #include "flow/bridge/bridges.h"
 
-/* Whether most flows are in both, have aged alike, and have no lower counter in 'later'.  Sets
- * '*failed' if memory ran out. */
-bool dps_is_later_dump(const struct dps_bridges *bridges, const struct dps_input_section *earlier,
-                       const struct dps_input_section *later, bool *failed);
+enum dps_relation {
+    DPS_UNRELATED,
+    DPS_SAME_FLOWS, /* Most flows are in both and have aged alike, or all are copies. */
+    DPS_EXCERPT,    /* They are of one bridge, but one has only a part of the other's flows. */
+};
+
+/* Sets '*failed' if memory ran out. */
+enum dps_relation dps_relate_dumps(const struct dps_bridges *bridges,
+                                   const struct dps_input_section *earlier,
+                                   const struct dps_input_section *later, bool *failed);
 
 /* Whether each has one table, and 'later' a higher one, as from "table=0" and then "table=1". */
 bool dps_is_next_table(const struct dps_bridges *bridges, const struct dps_input_section *earlier,

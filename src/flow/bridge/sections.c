@@ -1,7 +1,5 @@
 #include "flow/bridge/sections.h"
 
-#include <math.h>
-
 #include "flow/bridge/splitter.h"
 
 struct dps_input_section *dps_splitter_section(const struct dps_splitter *splitter)
@@ -27,8 +25,7 @@ static void set_label(struct dps_location *location, struct dps_slice label)
         dps_location_set_file(location, label);
 }
 
-/* A loop's variable without a value leaves the section without a name, unless a heading gives one.
- */
+/* A loop's variable without a value leaves the section nameless, unless a heading names it. */
 static struct dps_location location_of(const struct dps_splitter *splitter,
                                        const struct dps_shell_call *call)
 {
@@ -126,6 +123,7 @@ static void take_header(struct dps_splitter *splitter, const struct dps_boundary
         section = start_next_dump(splitter, boundary->line);
     if (!section)
         return;
+    splitter->header_line = boundary->line;
     section->is_answered = true;
     section->is_whole = !section->filter.len;
     section->has_threads |= is_thread;
@@ -168,29 +166,6 @@ static void take_message(struct dps_splitter *splitter, const struct dps_boundar
         dps_splitter_start(splitter, &call, boundary->line);
 }
 
-static bool has_blanked_out_value(struct dps_slice match)
-{
-    return dps_slice_find(match, ".x") || dps_slice_find(match, ":x") ||
-           dps_slice_chr(match, 'X') || dps_slice_chr(match, '*') || dps_slice_chr(match, '<');
-}
-
-/* Dumps without headers may follow each other with nothing between them.  A table cannot hold a
- * flow twice, and a dump lists its tables in order. */
-static bool starts_dump(const struct dps_input_section *section, const struct dps_flow *first,
-                        const struct dps_flow *flow, bool by_order)
-{
-    if (section->type == DPS_CALL_STATISTICS || section->type == DPS_CALL_ADD)
-        return section->type == DPS_CALL_STATISTICS || flow->dumped;
-    if (!first || flow->kind != DPS_OPENFLOW || !flow->dumped)
-        return false;
-    if (by_order && !flow->names_table && flow->table < flow[-1].table)
-        return true;
-    return flow->table == first->table && flow->priority == first->priority &&
-           dps_slice_equal(dps_flow_match(flow), dps_flow_match(first)) &&
-           fabs(dps_flow_duration(flow) - dps_flow_duration(first)) > 0 &&
-           !has_blanked_out_value(dps_flow_match(flow));
-}
-
 /* Gives the open section the text up to 'end', which has the next 'n_flows' flows. */
 static void add_span(struct dps_splitter *splitter, struct dps_input_section *section,
                      size_t n_flows, const char *end, uint32_t end_line)
@@ -228,14 +203,13 @@ static void advance(struct dps_splitter *splitter, const char *end, uint32_t end
     const dps_flows *flows = &splitter->input->flows;
     struct dps_input_section *section =
         dps_splitter_section(splitter) ?: start_dump(splitter, end_line);
-    bool by_order = dps_dumps_several_bridges(&splitter->command) && !splitter->has_headings;
     const struct dps_flow *first = NULL;
     if (section && section->n_flows)
         first = &flows->at[section->first_flow];
     size_t i = splitter->n_flows;
     for (; section && i < flows->n && flows->at[i].text < end; i++) {
         const struct dps_flow *flow = &flows->at[i];
-        if (starts_dump(section, first, flow, by_order && !section->is_answered)) {
+        if (dps_splitter_starts_dump(splitter, section, first, flow, end)) {
             add_span(splitter, section, i - splitter->n_flows, flow->text, flow->line);
             section = start_next_dump(splitter, flow->line);
             first = NULL;
@@ -330,6 +304,9 @@ bool dps_sections_find(struct dps_sections *sections, const struct dps_dump *inp
     dps_splitter_finish_command(&splitter);
 
     dps_intern_free(&splitter.labels);
+    dps_intern_free(&splitter.seen.matches);
+    dps_array_free(&splitter.seen.flows);
+    dps_buf_free(&splitter.seen.key);
     dps_array_free(&splitter.streams);
     dps_connections_free(&splitter.connections);
     sections->texts = splitter.command.texts;

@@ -49,6 +49,9 @@ static bool is_host_heading(const struct dps_splitter *splitter, const struct dp
     const struct dps_flow *flow = dps_splitter_next_flow(splitter);
     if (!flow || (next && next->line < flow->line) || dps_slice_ends(host->text, ">>"))
         return true;
+    /* A wrapped prefix of a log names its host above every flow. */
+    if (dps_slice_equal(host->name, splitter->heading.host) && dps_splitter_section(splitter))
+        return false;
     return splitter->command.is_loop ||
            (precedes_first_flow(splitter, host) && !dps_count_dump_calls(&splitter->command));
 }

@@ -14,6 +14,14 @@ struct dps_line_stream {
     unsigned other_replies; /* A bit for each type that its section has. */
 };
 
+/* The tables and matches of the flows from 'first' up to 'end', which are of one section. */
+struct dps_seen_flows {
+    const struct dps_flow *first, *end;
+    struct dps_intern matches;
+    dps_flow_list flows; /* By those: the first that has it. */
+    struct dps_buf key;
+};
+
 struct dps_splitter {
     struct dps_sections *sections;
     const struct dps_dump *input;
@@ -36,6 +44,8 @@ struct dps_splitter {
     struct dps_location heading;   /* What the headings since the command have named. */
     struct dps_slice naming_label; /* That of the latest command or heading. */
     uint32_t joined_line; /* The last that has been read as the rest of a wrapped command. */
+    uint32_t header_line; /* That of the latest header. */
+    struct dps_seen_flows seen;
 
     const char *position; /* All before this has been given to a section. */
     size_t n_flows, n_damages;
@@ -61,3 +71,9 @@ void dps_splitter_finish_command(struct dps_splitter *splitter);
 /* sections_headings.c.  'next' may be NULL. */
 void dps_splitter_take_heading(struct dps_splitter *splitter, const struct dps_boundary *boundary,
                                const struct dps_boundary *next);
+
+/* sections_unmarked.c.  Whether 'flow' begins another dump than that of the open 'section', whose
+ * first flow is 'first' or NULL.  The next boundary is at 'end'. */
+bool dps_splitter_starts_dump(struct dps_splitter *splitter,
+                              const struct dps_input_section *section, const struct dps_flow *first,
+                              const struct dps_flow *flow, const char *end);

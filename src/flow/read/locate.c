@@ -118,6 +118,20 @@ static void look_behind(struct dps_slice line, struct dps_start *start)
                      (start->at[-1] == ' ' && dps_is_alnum(*word.at));
 }
 
+/* A flow may start with several keys that we do not know, as in "tbl=6, pkts=4, priority=9". */
+static void take_unknown_keys(struct dps_slice line, struct dps_start *start)
+{
+    const char *known = start->at, *before = known;
+    look_behind(line, start);
+    while (start->at < before && known - start->at < LONGEST_PREFIX) {
+        struct dps_start earlier = *start;
+        before = start->at;
+        look_behind(line, &earlier);
+        if (!earlier.cut)
+            *start = earlier;
+    }
+}
+
 /* After a long prefix, a line may be wrapped within the first key: "cook", then "ie=0x1". */
 static bool locate_wrapped_key(struct dps_slice text, struct dps_start *start)
 {
@@ -153,7 +167,7 @@ bool dps_locate(struct dps_slice line, const char *from, struct dps_start *start
         enum dps_flow_kind kind = word.len ? kind_starting(rest, word) : DPS_NO_KIND;
         if (kind) {
             *start = (struct dps_start){ rest.at, kind };
-            look_behind(dps_slice_span(from, dps_slice_end(line)), start);
+            take_unknown_keys(dps_slice_span(from, dps_slice_end(line)), start);
             return true;
         }
         rest = dps_slice_skip(rest, word.len ?: 1);
@@ -180,17 +194,21 @@ static bool ends_with_prose(struct dps_slice prefix)
     return len && alone && dps_slice_last(prefix) >= 'a';
 }
 
-bool dps_is_log_of_flow(struct dps_slice prefix)
+enum dps_log dps_log_before(struct dps_slice prefix)
 {
-    static const char *const logs[] = { "): ADD", "): MOD", "|ofctrl|", NULL };
-    return has_any(dps_slice_skip(prefix, prefix.len - DPS_MIN(prefix.len, LONGEST_PREFIX)), logs);
+    prefix = dps_slice_skip(prefix, prefix.len - DPS_MIN(prefix.len, LONGEST_PREFIX));
+    const char *newline = prefix.len ? memrchr(prefix.at, '\n', prefix.len) : NULL;
+    prefix = newline ? dps_slice_span(newline, dps_slice_end(prefix)) : prefix;
+    if (dps_slice_find(prefix, "): ADD") || dps_slice_find(prefix, "): MOD"))
+        return DPS_FLOW_MOD_LOG;
+    return dps_slice_find(prefix, "|ofctrl|") ? DPS_OVN_LOG : DPS_NO_LOG;
 }
 
 enum dps_setting dps_judge_prefix(struct dps_slice prefix)
 {
     static const char *const adding[] = { "add-flow", "mod-flow", "add_flow", NULL };
-    static const char *const messages[] = { "Rule:",       "FLOW_REMOVED", "PACKET_IN",
-                                            "to flow_del", "to flow_get",  "event=DELETED",
+    static const char *const messages[] = { "Rule:",     "FLOW_REMOVED", "PACKET_IN",
+                                            " flow_del", "to flow_get",  "event=DELETED",
                                             NULL };
     static const char *const foreign[] = { "grep ",     "awk ",      " sed ",      "del-flow",
                                            "dump-flow", "/trace",    "packet-out", "PACKET_OUT",
@@ -201,7 +219,7 @@ enum dps_setting dps_judge_prefix(struct dps_slice prefix)
         return DPS_LISTED;
     if (prefix.len > LONGEST_PREFIX)
         prefix = dps_slice_skip(prefix, prefix.len - LONGEST_PREFIX);
-    if (has_any(prefix, adding) || dps_is_log_of_flow(prefix))
+    if (has_any(prefix, adding) || dps_log_before(prefix))
         return DPS_MENTIONED;
     if (has_any(prefix, messages))
         return DPS_FOREIGN;

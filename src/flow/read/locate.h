@@ -25,5 +25,11 @@ enum dps_setting {
 /* For a flow without counters; one with counters is a flow wherever it stands. */
 enum dps_setting dps_judge_prefix(struct dps_slice prefix);
 
-/* Whether 'prefix' is that of a flow_mod, or of a flow in the log of ovn-controller. */
-bool dps_is_log_of_flow(struct dps_slice prefix);
+enum dps_log {
+    DPS_NO_LOG,
+    DPS_FLOW_MOD_LOG,
+    DPS_OVN_LOG, /* That of ovn-controller. */
+};
+
+/* The log that a flow is in, by the last line of the text before it. */
+enum dps_log dps_log_before(struct dps_slice prefix);

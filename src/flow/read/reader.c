@@ -207,7 +207,7 @@ static bool is_damaged(const struct place *place, const struct dps_parsed *parse
     if (setting != DPS_LISTED)
         return setting == DPS_MENTIONED && has_marker &&
                (parsed->verdict == DPS_DAMAGED ||
-                dps_is_log_of_flow(dps_slice_span(place->prefix, flow->text)));
+                dps_log_before(dps_slice_span(place->prefix, flow->text)));
     if (has_marker)
         return parsed->verdict == DPS_DAMAGED || parsed->n_known > 1 || is_tied(parsed) ||
                has_role(parsed, DPS_ROLE_PACKETS);
