@@ -147,6 +147,22 @@ def test_a_header_has_no_other_parts_than_its_own(field):
     assert f"not valid: {field}" in flows(dp() + dp(match=field), "--strict", status=1).stderr
 
 
+@pytest.mark.parametrize("field, key", [
+    ("tunnel(tun_id=0x5,scr=10.0.0.1)", "scr"), ("tunnel(vxlan(gbp(di=5)))", "di"),
+    ("vlan(vdi=5)", "vdi"), ("vlan(vid=5),encap(ipv5(frag=no))", "ipv5")])
+def test_an_unknown_part_of_another_field_gets_a_warning(field, key):
+    done = flows(dp(match=field), "--json")
+    assert f"stdin:1: '{key}' is no key that a flow can match on" in done.stderr
+    assert json.loads(done.stdout)["flows"] == 1
+    assert listed(dp(match=field), "-f", f"{field.split('(')[0]}.{key} or encap.{key}") == []
+
+
+def test_each_of_several_unknown_keys_at_the_start_gets_a_warning():
+    done = flows(" tbl=6, pkts=4, prio=9,ip actions=drop\n", "json")
+    assert json.loads(done.stdout)[0]["unknown"] == {"tbl": 6, "pkts": 4, "prio": 9}
+    assert re.findall(r"'(\w+)' is no key", done.stderr) == ["tbl", "pkts", "prio"]
+
+
 def test_those_warnings_are_few():
     done = flows(misread("table-key-shortened"))
     assert done.stderr.count("\n") == 1 and re.search(r"stdin:2: 'tbl' .*\(4 flows\)", done.stderr)

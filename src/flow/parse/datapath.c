@@ -1,5 +1,6 @@
 /* What precedes a datapath flow's actions: its ufid, its match and its counters. */
 #include "flow/parse/forms.h"
+#include "flow/parse/odd_keys.h"
 #include "flow/parse/parse.h"
 
 /* The parts of these headers are fixed by the kernel's interface, so any other is a slip. */
@@ -23,6 +24,7 @@ static bool read_key(struct dps_parsed *parsed, const struct dps_pair *pair,
         return dps_read_u64(dps_slice_cut(&rest, '/'), &parsed->flow.recirc_id);
     dps_dissector_start(dissector, &parsed->flow);
     const struct dps_value *field = dps_form_pair(dissector, NULL, pair, key);
+    parsed->flow.has_odd_keys |= dps_has_unknown_part(field);
     return pair->delimiter == '(' && !dps_value_find_garbled(field) && !has_foreign_part(field);
 }
 

@@ -1,5 +1,5 @@
-/* The fields and actions of the datapath, as dpctl/dump-flows spells them.  Members that are not
- * listed are words, or flags if they have no value. */
+/* The fields and actions of the datapath, as dpctl/dump-flows spells them.  Every member of a
+ * field is listed.  An unlisted member of an action is a word, or a flag if it has no value. */
 #include "flow/parse/keys.h"
 
 static const struct dps_key ethernet[] = { { "src dst", DPS_MAC }, { 0 } };
@@ -35,7 +35,8 @@ static const struct dps_key tunnel[] = {
       DPS_MEMBERS({ "ver dir hwid", DPS_MASKED, 8 }, { "idx", DPS_MASKED, 32 }) },
     { "gtpu", DPS_OBJECT, DPS_MEMBERS({ "flags msgtype", DPS_MASKED, 8 }) },
     { "vxlan", DPS_OBJECT,
-      DPS_MEMBERS({ "gbp", DPS_OBJECT,
+      DPS_MEMBERS({ "flags vni", DPS_MASKED, 32 },
+                  { "gbp", DPS_OBJECT,
                     DPS_MEMBERS({ "id", DPS_MASKED, 16 }, { "flags", DPS_MASKED, 8 }) }) },
     { 0 },
 };
@@ -71,7 +72,7 @@ const struct dps_key dps_datapath_fields[] = {
     { "eth_type", DPS_MASKED, 16, DPS_ROLE_ETH_TYPE },
     { "vlan", DPS_OBJECT, DPS_MEMBERS({ "vid pcp cfi", DPS_MASKED, 16 }) },
     { "encap", DPS_FORM_KEYS },
-    { "mpls", DPS_OBJECT, DPS_MEMBERS({ "label tc ttl bos", DPS_MASKED, 32 }) },
+    { "mpls", DPS_OBJECT, DPS_MEMBERS({ "label tc ttl bos lse0 lse1 lse2", DPS_MASKED, 32 }) },
     { "ipv4", DPS_OBJECT, .members = ip },
     { "ipv6", DPS_OBJECT, .members = ip },
     { "tcp", DPS_OBJECT, .members = ports },
@@ -86,7 +87,8 @@ const struct dps_key dps_datapath_fields[] = {
     { "nd_ext", DPS_OBJECT,
       DPS_MEMBERS({ "nd_reserved", DPS_MASKED, 32 }, { "nd_options_type", DPS_MASKED, 8 }) },
     { "nsh", DPS_OBJECT,
-      DPS_MEMBERS({ "flags mdtype np si", DPS_MASKED, 8 }, { "spi c1 c2 c3 c4", DPS_MASKED, 32 }) },
+      DPS_MEMBERS({ "flags ttl mdtype np si", DPS_MASKED, 8 },
+                  { "spi c1 c2 c3 c4", DPS_MASKED, 32 }) },
     { 0 },
 };
 

@@ -20,11 +20,11 @@ void dps_dissector_free(struct dps_dissector *dissector)
 }
 
 /* Whether a pair whose key is in no table is a match field all the same: a part of one, as
- * reg0[0..3], or key32(...), which is one that the kernel knows and ovs-vswitchd does not. */
+ * reg0[0..3], or one that only the kernel knows. */
 static bool is_unlisted_field(const struct dps_flow *flow, struct dps_slice key)
 {
     if (flow->kind == DPS_DATAPATH)
-        return dps_slice_eat(&key, "key") && key.len && dps_slice_only(key, "0123456789");
+        return dps_is_kernel_key(key);
     return dps_name_find(DPS_OPENFLOW_FIELDS, dps_subfield_name(key));
 }
 

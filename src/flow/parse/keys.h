@@ -140,3 +140,9 @@ static inline bool dps_role_is_info(enum dps_role role)
 {
     return (role >= DPS_ROLE_COOKIE && role <= DPS_ROLE_UFID) || role == DPS_ROLE_INFO;
 }
+
+/* ovs-vswitchd prints a datapath field that only the kernel knows by its number, as key32(...). */
+static inline bool dps_is_kernel_key(struct dps_slice key)
+{
+    return dps_slice_eat(&key, "key") && key.len && dps_slice_only(key, "0123456789");
+}

@@ -27,15 +27,35 @@ struct dps_slice dps_find_late_counter(enum dps_flow_kind kind, struct dps_slice
     return (struct dps_slice){ found, strlen(key) - 1 };
 }
 
+bool dps_has_unknown_part(const struct dps_value *field)
+{
+    for (const struct dps_value *part = field->first; part; part = part->next) {
+        if (dps_is_unknown_part(field, part) || (part->first && dps_has_unknown_part(part)))
+            return true;
+    }
+    return false;
+}
+
+static void each_unknown_part(const struct dps_value *field, dps_oddity_visitor *visit, void *arg)
+{
+    for (const struct dps_value *part = field->first; part; part = part->next) {
+        if (dps_is_unknown_part(field, part))
+            visit(arg, DPS_UNKNOWN_KEY, part->name);
+        each_unknown_part(part, visit, arg);
+    }
+}
+
 void dps_each_oddity(struct dps_dissector *dissector, dps_oddity_visitor *visit, void *arg)
 {
     const struct dps_flow *flow = dissector->flow;
-    const dps_items *head = dps_dissect_head(dissector);
+    dps_items *head = dps_dissect_head(dissector);
     bool in_match = false;
     DPS_EACH (item, head) {
         enum dps_role role = dps_role_of(item->name);
         if (item->section == DPS_SECTION_UNKNOWN)
             visit(arg, DPS_UNKNOWN_KEY, item->pair.key);
+        else if (item->section == DPS_SECTION_MATCH && flow->kind == DPS_DATAPATH)
+            each_unknown_part(dps_item_value(dissector, item), visit, arg);
         else if (in_match && flow->kind == DPS_OPENFLOW &&
                  (role == DPS_ROLE_PACKETS || role == DPS_ROLE_BYTES))
             visit(arg, DPS_COUNTER_IN_MATCH, item->pair.key);

@@ -8,6 +8,15 @@
  * has to think of case. */
 void dps_respell_keys(const struct dps_flow *flow, struct dps_dissector *dissector);
 
+/* Whether a field in the match of a datapath flow can have no such part. */
+static inline bool dps_is_unknown_part(const struct dps_value *field, const struct dps_value *part)
+{
+    return !part->key && field->key && field->type == DPS_OBJECT && !dps_is_kernel_key(part->name);
+}
+
+/* Whether there is one at any depth. */
+bool dps_has_unknown_part(const struct dps_value *field);
+
 enum dps_oddity {
     DPS_UNKNOWN_KEY,
     DPS_COUNTER_IN_MATCH,

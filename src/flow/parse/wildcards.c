@@ -1,6 +1,7 @@
 #include "flow/parse/wildcards.h"
 
 #include "flow/parse/forms.h"
+#include "flow/parse/odd_keys.h"
 
 static bool is_wildcard(const struct dps_value *leaf)
 {
@@ -36,8 +37,10 @@ static const struct dps_value *copy_matched(struct dps_dissector *dissector,
     struct dps_value *copy =
         dps_form_leaf(dissector, parent, value->name, value->type, value->text);
     copy->key = value->key;
-    for (const struct dps_value *member = value->first; member; member = member->next)
-        copy_matched(dissector, copy, member);
+    for (const struct dps_value *member = value->first; member; member = member->next) {
+        if (!dps_is_unknown_part(value, member))
+            copy_matched(dissector, copy, member);
+    }
     return copy;
 }
 
@@ -49,6 +52,7 @@ const struct dps_value *dps_item_without_wildcards(struct dps_dissector *dissect
         return value;
     if (value->type < DPS_OBJECT)
         return is_wildcard(value) ? NULL : value;
-    bool is_whole = !dps_slice_chr(value->text, '/') && value->key->type != DPS_FORM_KEYS;
+    bool is_whole = !dps_slice_chr(value->text, '/') && value->key->type != DPS_FORM_KEYS &&
+                    !dissector->flow->has_odd_keys;
     return is_whole ? value : copy_matched(dissector, NULL, value);
 }
