@@ -81,8 +81,8 @@ def test_a_wildcarded_protocol_is_not_matched(protocol, number):
 
 
 def test_filters_on_openflow_flows():
-    """Actions keep the names of the dump's version: "load" in 1.0 is "set_field" in 1.5."""
-    others = ["table", "table=0", "not priority", "resubmit.table=8", "ct.nat", "controller"]
+    others = ["table", "table=0", "not priority", "resubmit.table=8", "ct.nat", "controller",
+              "load", "load=reg14", "load.value=1", "set_field", "set_field.value.reg14=2"]
     write(OPENFLOW, tables=[0, 11, 15, 16, 21, 74])
     expressions = expressions_on(Path("of-15").read_text(), PROTOCOLS + others)
     assert len(expressions) > 100
@@ -94,6 +94,36 @@ def test_filters_on_openflow_flows():
     # bridge/dump-flows has no cookies.
     for expression in ("cookie", "cookie=0", "cookie>0"):
         assert len({n_flows for n_flows, _ in kept(OPENFLOW[:-1], expression)}) == 1, expression
+
+
+def test_an_address_of_arp_is_not_one_of_ip():
+    assert listed(of("arp", "set_field:10.0.0.7->arp_spa"), "-f", "mod_nw_src") == []
+
+
+def test_filters_on_actions_that_each_version_names_differently(switch):
+    cases = [
+        ("set_field:02:00:00:00:00:07->eth_src",
+         ["mod_dl_src=02:00:00:00:00:07", "set_field.value.eth_src=02:00:00:00:00:07"]),
+        ("mod_nw_dst:10.0.0.7", ["mod_nw_dst in 10.0.0.0/8", "set_field=ip_dst", "load=nw_dst"]),
+        ("mod_tp_dst:80", ["mod_tp_dst=80", "set_field=tcp_dst", "set_field.value.tcp_dst=80"]),
+        ("mod_nw_tos:16", ["mod_nw_tos=16", "set_field.value.ip_dscp=4"]),
+        ("load:5->NXM_NX_REG3[4..7]",
+         ["load.value=5 and load.dst.start=4", "set_field.value.reg3=0x50/0xf0"]),
+        ("set_field:9->tun_id", ["set_tunnel=9", "load=tun_id"]),
+        ("ct(commit,exec(set_field:6->ct_mark))", ["load.value=6", "set_field=ct_mark"]),
+        ("goto_table:9", ["goto_table", "resubmit.table=9"]),
+        ("resubmit(,8),output:1", ["resubmit.table=8"]),
+    ]
+    switch.add_bridge("br0")
+    Path("flows").write_text("".join(f"priority={i},tcp,actions={actions}\n"
+                                     for i, (actions, _) in enumerate(cases)))
+    switch(f"ovs-ofctl -O OpenFlow13 add-flows br0 {Path('flows').resolve()}")
+    for version in (10, 13, 15):
+        text = switch(f"ovs-ofctl -O OpenFlow{version} dump-flows br0")
+        for i, (_, expressions) in enumerate(cases):
+            for expression in expressions:
+                found = [flow["match"]["priority"] for flow in parsed(text, "-f", expression)]
+                assert found == [i], (version, expression)
 
 
 @pytest.mark.parametrize("short, long, expressions", [

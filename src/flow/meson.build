@@ -55,6 +55,7 @@ core_sources += files(
   'filter/compare.c',
   'filter/filter.c',
   'filter/paths.c',
+  'filter/respell.c',
   'filter/search.c',
   'filter/syntax.c',
   'parse/actions.c',

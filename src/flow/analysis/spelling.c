@@ -139,8 +139,17 @@ static bool read_set_field(struct dps_slice field, struct dps_slice value, struc
     return name && dps_read_field(name, value, bits);
 }
 
-static bool read_write(const struct speller *speller, const char *action, struct dps_slice text,
-                       struct dps_bits *bits)
+const char *dps_field_set_by(const char *action)
+{
+    for (size_t i = 0; i < DPS_COUNT(setters); i++) {
+        if (!strcmp(action, setters[i].action))
+            return setters[i].field;
+    }
+    return NULL;
+}
+
+bool dps_read_write(const char *action, struct dps_slice text, const struct dps_port_reader *ports,
+                    struct dps_bits *bits)
 {
     if (!strcmp(action, "load")) {
         struct dps_slice value = cut_arrow(&text);
@@ -150,20 +159,17 @@ static bool read_write(const struct speller *speller, const char *action, struct
     if (!strcmp(action, "set_field")) {
         struct dps_slice value = cut_arrow(&text);
         if (dps_field_is_port(text))
-            value = dps_port_text(speller->ports, value);
+            value = dps_port_text(ports, value);
         return read_set_field(text, value, bits);
     }
-    for (size_t i = 0; i < DPS_COUNT(setters); i++) {
-        if (!strcmp(action, setters[i].action))
-            return read_set_field(dps_slice_of(setters[i].field), text, bits);
-    }
-    return false;
+    const char *field = dps_field_set_by(action);
+    return field && read_set_field(dps_slice_of(field), text, bits);
 }
 
 static bool add_write(struct speller *speller, const char *action, struct dps_slice text)
 {
     struct dps_bits bits;
-    if (!read_write(speller, action, text, &bits))
+    if (!dps_read_write(action, text, speller->ports, &bits))
         return false;
     /* In OpenFlow 1.0, to change a tag that is not there is to push one. */
     if (!speller->has_tag && dps_slice_starts(dps_slice_of(action), "mod_vlan")) {

@@ -21,6 +21,13 @@ unsigned dps_put_actions_key(struct dps_dissector *dissector, const struct dps_p
  * difference. */
 unsigned dps_put_effect_key(struct dps_dissector *dissector, struct dps_buf *key);
 
+/* The field that an action such as mod_dl_src sets, or NULL.  'action' is its usual name. */
+const char *dps_field_set_by(const char *action);
+
+/* Reads the constant that load, set_field or such an action writes; 'text' is its argument. */
+bool dps_read_write(const char *action, struct dps_slice text, const struct dps_port_reader *ports,
+                    struct dps_bits *bits);
+
 /* Whether actions with different keys could yet be the same. */
 static inline bool dps_references_may_agree(unsigned a, unsigned b)
 {

@@ -39,6 +39,7 @@ struct dps_path {
     unsigned ip_proto;                     /* If set, the path counts only in flows of it. */
     bool in_actions;                       /* It may be an action, or a part of one. */
     bool in_fields;                        /* It may be a part of a field. */
+    bool has_other_spellings;              /* The action may be dumped as another: see respell.h. */
 };
 
 static inline bool dps_path_is_drop(const struct dps_path *path)

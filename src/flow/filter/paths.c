@@ -1,5 +1,6 @@
 /* Where a clause's key may be: under its own name, or under another that means the same. */
 #include "flow/filter/clause.h"
+#include "flow/filter/respell.h"
 
 #define TCP 6
 #define UDP 17
@@ -117,6 +118,8 @@ static void look_up(struct dps_path *path, enum dps_flow_kind kind)
 {
     path->field = dps_name_find(dps_fields_of(kind), path->parts[0]);
     path->action = path->field ? NULL : dps_name_find(dps_actions_of(kind), path->parts[0]);
+    path->has_other_spellings =
+        kind == DPS_OPENFLOW && path->action && dps_has_other_spellings(path->action);
     path->in_actions = !path->field;
     path->in_fields = !path->field && !path->action && is_part_of_a_field(kind, path->parts[0]);
 }

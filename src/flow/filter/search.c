@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "flow/filter/clause.h"
+#include "flow/filter/respell.h"
 #include "flow/parse/wildcards.h"
 
 struct search {
@@ -79,8 +80,13 @@ static void search_within(struct search *search, const struct dps_value *value,
                           const struct dps_path *path)
 {
     if (path->action ? is_wanted_action(value, path)
-                     : dps_slice_equal_nocase(value->name, path->parts[0]))
+                     : dps_slice_equal_nocase(value->name, path->parts[0])) {
         descend(search, value, path, 1);
+    } else if (path->has_other_spellings && value->is_action) {
+        const struct dps_value *list = dps_respell_action(search->dissector, value, path->action);
+        for (const struct dps_value *action = list->first; action; action = action->next)
+            descend(search, action, path, 1);
+    }
     for (const struct dps_value *member = value->first; member; member = member->next)
         search_within(search, member, path);
 }
@@ -106,13 +112,22 @@ static void search_drop(struct search *search, const struct dps_path *path)
     }
 }
 
+/* Most actions of a dump, such as load:..., are not worth taking apart: they hold no others. */
+static bool may_hold(const struct dps_item *item, const struct dps_path *path)
+{
+    if (!path->action || item->pair.delimiter != ':' || !item->name)
+        return true;
+    enum dps_role role = item->name->key->role;
+    return item->name->key == path->action->key || role == DPS_ROLE_OUTPUT ||
+           (path->has_other_spellings &&
+            (role == DPS_ROLE_GOTO || role == path->action->key->role));
+}
+
 static void search_tail(struct search *search, const struct dps_path *path)
 {
     dps_items *tail = dps_dissect_tail(search->dissector);
     DPS_EACH (item, tail) {
-        /* These are most of a dump, and can neither be the action nor hold it. */
-        if (path->action && item->pair.delimiter == ':' && item->name &&
-            item->name->key != path->action->key && item->name->key->role != DPS_ROLE_OUTPUT)
+        if (!may_hold(item, path))
             continue;
         size_t n_before = search->n_found;
         search_within(search, dps_item_value(search->dissector, item), path);
