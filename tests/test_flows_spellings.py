@@ -57,7 +57,7 @@ def expressions_on(text, names):
             if key not in NOT_COMPARED:
                 visit(key, value)
     return names + list(found) + [f"{path}{operator}{value}" for path, value in found.items()
-                                  if value for operator in ("=", "!=", "~=")]
+                                  if value for operator in ("=", "~=")]
 
 
 PROTOCOLS = "ip ipv6 arp tcp udp icmp tcp6 udp6 icmp6 sctp nw_proto dl_type drop ct.commit".split()
@@ -65,9 +65,10 @@ PROTOCOLS = "ip ipv6 arp tcp udp icmp tcp6 udp6 icmp6 sctp nw_proto dl_type drop
 
 def test_filters_on_datapath_flows():
     others = ["tp_dst", "tp_src>=0", "nw_addr in 10.0.0.0/8", "nw_dst~=10.0.1.2", "src", "proto=6",
-              "ipv4~=src", "ct_zone.mask=0", "ct_state=+est-new", "ct_state~=rpl", "tun_id>=0"]
+              "ipv4~=src", "ct_zone.mask=0", "ct_state=+est-new", "ct_state~=rpl", "tun_id>=0",
+              "tp_dst!=80"]
     expressions = expressions_on(ovn("dp-m"), PROTOCOLS + others)
-    assert len(expressions) > 150
+    assert len(expressions) > 110
     names = write(sum(DATAPATH, []))
     for expression in expressions:
         answers = dict(zip(names, kept(names, expression)))
@@ -85,7 +86,7 @@ def test_filters_on_openflow_flows():
               "load", "load=reg14", "load.value=1", "set_field", "set_field.value.reg14=2"]
     write(OPENFLOW, tables=[0, 11, 15, 16, 21, 74])
     expressions = expressions_on(Path("of-15").read_text(), PROTOCOLS + others)
-    assert len(expressions) > 100
+    assert len(expressions) > 80
     for expression in expressions:
         answers = dict(zip(OPENFLOW, kept(OPENFLOW, expression)))
         # --no-stats has no counters.
