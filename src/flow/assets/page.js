@@ -274,11 +274,16 @@ function clearSearch(target = null) {
 }
 
 async function showChosen(target) {
-  await clearSearch(target);
-  for (const chunk of chosen ? chunks.values() : []) {
+  const searching = clearSearch(target);
+  const number = searches;
+  await searching;
+  // On a large page, another click or a key may have started a new search by now.
+  if (number !== searches) return;
+  for (const chunk of chunks.values()) {
     const index = chunk.rows?.findIndex((row) => chosen.has(row.number)) ?? -1;
     if (index < 0) continue;
     const element = await uncoverRow({ chunk, index });
+    if (number !== searches) return;
     // The way to the first of them is worth seeing, unless it would push that out of the window.
     const above = chunk.fold.rows.filter((row) => row.shown).indexOf(chunk.rows[index]);
     (above < MOST_ROWS_ABOVE_CHOSEN ? chunk.fold.element : element).scrollIntoView();
