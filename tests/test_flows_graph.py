@@ -118,3 +118,12 @@ def test_the_bridges_beyond_the_first_are_summed_up():
     text = "".join(f"$ ovs-ofctl dump-flows br{i}\n" + of(packets=2) for i in range(100))
     words = list(ElementTree.fromstring(show(text, "graph", "--svg")).itertext())
     assert words.count("table 0") == 16 and "84 more bridges, with 168 packets, not drawn" in words
+
+
+def test_a_graph_without_flows_says_so():
+    assert "No flows" in show("", "graph", "--svg")
+    for text in (of(), dp()):
+        assert "The filter keeps no flow" in show(text, "-f", "packets>9", "graph", "--svg")
+    drawing = show(f"$ ovs-ofctl dump-flows br0\n{of()}$ ovs-ofctl dump-flows br1\n"
+                   "NXST_FLOW reply (xid=0x4):\n", "graph", "--svg")
+    assert ">br1<" in drawing and drawing.count("No flows") == 1

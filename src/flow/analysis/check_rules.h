@@ -64,7 +64,8 @@ struct dps_check_budget {
     int64_t steps; /* Negative once a search has had to stop. */
 };
 
-/* Precedes a search for so many flows, which thus suffers from no earlier one. */
+/* Adds the steps for a search among so many flows.  An earlier search's debt is forgiven, so that
+ * one hard table does not stop the check of the others. */
 static inline void dps_budget_grant(struct dps_check_budget *budget, size_t n_flows)
 {
     budget->steps = DPS_MAX(budget->steps, 0) + (int64_t)n_flows * DPS_CHECK_STEPS_PER_FLOW;

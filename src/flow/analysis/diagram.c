@@ -3,7 +3,7 @@
 /* The rows that lose the most are shown, however few packets they have. */
 #define LOSING_ROWS_OF_BOX 3
 
-/* With more, they cannot be followed, and so join whole boxes. */
+/* The eye cannot follow more arrows than this, so they then join whole boxes and not rows. */
 #define MOST_ARROWS_TO_ROWS 12
 
 static void add_share(struct dps_traffic *traffic, struct dps_share share)

@@ -51,8 +51,8 @@ struct dps_diagram_box {
     enum dps_box_kind kind;
     struct dps_slice title;
     struct dps_traffic traffic;
-    uint32_t rows[DPS_MOST_ROWS_OF_BOX],
-        n_rows; /* Those shown: the busiest first, the rest last. */
+    uint32_t rows[DPS_MOST_ROWS_OF_BOX]; /* Those shown: the busiest first, the rest last. */
+    uint32_t n_rows;
 };
 
 /* The end of an arrow: a row, or the whole box if 'row' is DPS_NO_ID. */

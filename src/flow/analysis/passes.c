@@ -4,13 +4,13 @@
 #include "flow/analysis/match.h"
 #include "flow/analysis/recirc.h"
 
-/* The last of these also stands for all later ones. */
+/* The box of the last pass also holds all later ones. */
 #define MOST_PASSES 6
 
 /* In place of the pass, for the flows that none with recirc_id(0) leads to. */
 #define ORPHANS (MOST_PASSES + 1)
 
-/* If that takes no more boxes, each input port has passes of its own. */
+/* Each input port has passes of its own, if that takes at most so many boxes. */
 #define MOST_PASSES_OF_PORTS 6
 
 #define MOST_ACTIONS_NAMED 6

@@ -37,7 +37,7 @@ struct graph {
     struct dps_diagram diagram;
     struct dps_buf *out;
     bool is_linked;
-    bool input_is_on_top; /* Of the passes, which is narrower than a column of its own. */
+    bool input_is_on_top; /* Above the passes: a column of its own makes the picture wider. */
     struct dps_buf name;
 };
 
@@ -201,8 +201,7 @@ static void put_arrow(struct graph *graph, const struct dps_diagram_arrow *arrow
 {
     struct dps_buf *out = graph->out;
     const struct dps_traffic *traffic = &arrow->traffic;
-    /* Between columns, an arrow of a whole box is at its title, lest it seem to be that of a row.
-     */
+    /* Between columns, the arrow of a whole box is at its title, so as not to seem a row's. */
     bool is_upright = is_in_middle(graph, arrow->from.box) && is_in_middle(graph, arrow->to.box);
     put_node_name(graph, arrow->from.box);
     if (!is_upright)
@@ -282,6 +281,8 @@ static void put_graph(struct graph *graph)
         dps_dot_put(graph->out, dps_slice_of(graph->view->dumps->label));
         dps_buf_puts(graph->out, is_counted ? " (figures are packets)\"]\n" : "\"]\n");
     }
+    if (!graph->diagram.boxes.n)
+        dps_buf_printf(graph->out, "empty %s\n", dps_dot_no_flows(graph->view));
     if (!graph->input_is_on_top)
         put_column(graph, DPS_BOX_INPUT, DPS_BOX_INPUT);
     put_column(graph, graph->input_is_on_top ? DPS_BOX_INPUT : DPS_BOX_PASS, DPS_BOX_PASS);

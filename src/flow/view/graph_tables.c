@@ -75,9 +75,11 @@ static void put_jump(struct dps_buf *out, const struct dps_table_jump *jump, siz
     dps_buf_printf(out, "n%zu -> n%zu", first_node + jump->from, first_node + jump->to);
     if (totals->packets) {
         int heat = dps_page_heat(totals->packets, most);
-        dps_buf_printf(out, " [label=\" %s\" penwidth=%d weight=%d]",
-                       dps_human_count((double)totals->packets).text,
-                       1 + heat * (WIDEST_PEN - 1) / 100, 2 + heat);
+        int width = 1 + heat * (WIDEST_PEN - 1) / 100;
+        /* The head grows with the line, and would cover the label. */
+        dps_buf_printf(out, " [label=\"  %s\" penwidth=%d weight=%d%s]",
+                       dps_human_count((double)totals->packets).text, width, 2 + heat,
+                       width > WIDEST_PEN / 2 ? " arrowsize=0.5" : "");
     } else if (totals->n_counted) {
         dps_buf_puts(out, " [style=dashed color=gray70]");
     }
@@ -109,6 +111,8 @@ static void put_bridge(struct dps_buf *out, const struct dps_tables *tables, siz
         put_not_drawn(out, tables->n_more_jumps, "jump", &tables->more_jumps);
     }
     dps_buf_puts(out, "\"]\n");
+    if (!tables->list.n)
+        dps_buf_printf(out, "empty%zu %s\n", (size_t)(dump - view->dumps), dps_dot_no_flows(view));
     for (size_t i = 0; i < tables->list.n; i++) {
         dps_buf_printf(out, "n%zu [", first_node + i);
         const struct dps_table *table = &tables->list.at[i];

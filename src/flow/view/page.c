@@ -133,7 +133,6 @@ static int write_tables(struct page *page, struct dps_outline *outline,
     section->has_table = has_table;
 
     struct dps_buf title = { 0 };
-    put_nav_title(page, dps_slice_of(dps_dump_short_name(dump)));
     for (size_t i = 0; i < tables->list.n; i++) {
         const struct dps_group *group = &tables->list.at[i];
         struct dps_totals totals = dps_totals_of(group->flows, group->n_flows);
@@ -189,8 +188,8 @@ static int write_thread(void *arg, struct dps_outline *tree, struct dps_slice th
 {
     struct page *page = arg;
     page->section.number++;
-    put_nav_title(page, thread.len ? thread : dps_slice_of(dps_dump_short_name(tree->dump)));
     if (thread.len) {
+        put_nav_title(page, thread);
         dps_buf_puts(&page->out->buf, "<h2 class=\"thread\">");
         dps_markup_put(&page->out->buf, thread);
         dps_buf_puts(&page->out->buf, "</h2>\n");
@@ -259,6 +258,7 @@ static int write_dump(struct page *page, const struct dps_dump *dump, struct dps
     page->section.headings = &page->headings;
     page->section.most_packets = dps_heat_of(flows).packets.most;
     put_title(page, dump);
+    put_nav_title(page, dps_slice_of(dps_dump_short_name(dump)));
     /* The picture of a datapath says more at a glance than its drops, which have no names. */
     bool starts_with_drops = page->view->kind == DPS_OPENFLOW;
     int rc = starts_with_drops ? dps_page_put_drops(page->view, dump, &page->out->buf, err) : 0;
