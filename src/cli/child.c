@@ -99,8 +99,7 @@ void cli_child_forward(struct cli_child *child, const struct signalfd_siginfo *i
         return;
     if (cli_relay_report(&child->relay, info) || (int)info->ssi_signo == CLI_RELAY_FENCE)
         return;
-    cli_say("our " CLI_RELAY_NAME " is not running, so %s may get a signal twice",
-            child->argv[0]);
+    cli_say("our " CLI_RELAY_NAME " is not running, so %s may get a signal twice", child->argv[0]);
     kill(child->pid, (int)info->ssi_signo);
 }
 
