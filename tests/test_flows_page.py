@@ -189,20 +189,24 @@ def test_a_click_in_the_drawing_shows_its_flows(page, n_others):
 def test_a_second_click_overtakes_the_search_of_the_first(page):
     page.open("".join(dp(0, i % 200, "drop" if i % 3 else "1", match=f"tcp(src={i})")
                       for i in range(6000)), "html")
-    page.ask("""(async () => {
+    scrolled_by_first = page.ask("""(async () => {
         const rows = [...document.querySelectorAll('[data-flows]')];
         const named = name => rows.find(row => row.dataset.name === name).id;
         const first = reveal(named('drop'));
         await folds[0].read();
-        await Promise.all([first, reveal(named('output'))]);
+        const second = reveal(named('output'));
+        await first;
+        const scrolled = scrollY;
+        await second;
+        return scrolled;
     })()""")
-    assert page.find("#found").text == "2,000 of 6,000 flows"
+    assert scrolled_by_first == 0 and page.find("#found").text == "2,000 of 6,000 flows"
 
 
 def test_threads_are_listed_under_their_datapath(page):
     page.open(f"$ ovs-appctl dpctl/dump-flows system@one\n{dp()}"
-              f"$ ovs-appctl dpctl/dump-flows netdev@two\nflow-dump from pmd on cpu core: 3\n{dp()}",
-              "html")
+              f"$ ovs-appctl dpctl/dump-flows netdev@two\n"
+              f"flow-dump from pmd on cpu core: 3\n{dp()}", "html")
     assert page.texts("nav p") == ["one", "two", "pmd on cpu core: 3"]
 
 
