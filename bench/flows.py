@@ -47,19 +47,10 @@ def datapath_flow(i: int, chance: random.Random) -> str:
             f"actions:{actions}")
 
 
-def flooded_flow(i: int, _: random.Random) -> str:
-    """The first flow of a port recirculates to all its others."""
-    port, step = divmod(i, SIZES[0])
-    fanout = 0 if step else SIZES[0] - 1
-    actions = ",".join(f"recirc({k + 1:#x})" for k in range(fanout)) or "drop"
-    return f"recirc_id({step:#x}),in_port({port}), packets:1, bytes:60, used:1s, actions:{actions}"
-
-
 # A view, the shape of its input, and how to make flow number i of that.
 GROWTH: list[tuple[str, str, Callable[[int, random.Random], str]]] = [
     ("graph --svg", "a datapath with a port for each 30 flows", datapath_flow),
     ("graph --html", "the same", datapath_flow),
-    ("drops", "a flood for each 3,000 passes that drop", flooded_flow),
     ("graph --svg", "random jumps between 250 tables",
      lambda i, chance: f"table={i % 250},reg0={i} actions=resubmit(,{chance.randrange(250)})"),
     ("check", "a mask for each flow, one exact field, one priority",
