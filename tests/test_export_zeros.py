@@ -7,8 +7,9 @@ import pytest
 
 import dps
 from abd_files import made_up_recording, written
+from api.library import python
 from dps import GAUGE, SECOND, Metric, Recording, Table
-from harness import BUILD, DPSCOPE, PYTHON, dpscope, readings, run
+from harness import DPSCOPE, dpscope, readings
 from readers import duckdb
 
 MS = SECOND // 1000
@@ -55,7 +56,7 @@ def from_library(path):
     code = ("import json, pathlib, sys; from dpscope import _library\n"
             "for item in _library.read(pathlib.Path(sys.argv[1]), 't.*'):\n"
             "    print(json.dumps([item.labels['row'], item.name, item.monotonic_ns, item.raw]))")
-    done = run(PYTHON, "-B", "-c", code, path, env=os.environ | {"PYTHONPATH": BUILD / "python"})
+    done = python(code, path)
     return [(row, metric, time - dps.START, value)
             for row, metric, time, value in map(json.loads, done.stdout.splitlines())]
 

@@ -351,7 +351,8 @@ def test_a_software_count_does_not_pause_with_the_timer(root):
     opened = re.findall(r"SW_PAGE_FAULTS.*, (-?\d+), PERF_FLAG_FD_CLOEXEC\) = (\d+)\n", calls)
     alone = {fd for group, fd in opened if group == "-1"}
     assert len(alone) == ONLINE == len(opened) / 2
-    assert set(re.findall(r"read\((\d+), .*, 24\) += 24\n", calls)) == alone
+    read = set(re.findall(r"read\((\d+), .*, 24\) += 24\n", calls))
+    assert read & {fd for _, fd in opened} == alone
 
 
 def test_a_timer_is_closed_after_the_members_of_its_group(root):

@@ -76,7 +76,8 @@ def test_a_full_conntrack_table_and_a_firewall_are_two_findings(lab, spawn):
     lab.run("conntrack", "--load-file", "-", input="".join(
         f"-I -p udp -s 10.9.0.1 -d {PEER} --sport 1 --dport {port} -t 600 -u SEEN_REPLY,ASSURED\n"
         for port in range(1, 17)))
-    recorder = Recorder(spawn, "-s", "drop", "--netns", lab.name)
+    # The kernel's reasons give findings only if the recording is about the whole host.
+    recorder = Recorder(spawn, "-s", "drop", "--netns", f"{lab.name},/proc/self/ns/net")
     try:
         CONNTRACK_MAX.write_text("16")
         lab.run(*udp_sender((1000, 400, 1), (9, 1, 150)))
