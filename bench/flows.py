@@ -123,7 +123,7 @@ def growth() -> None:
             Path("made").write_text("".join(make_flow(i, chance) + "\n" for i in range(size)))
             command = [DPSCOPE, "flows", "-i", "made", *view.split()]
             stopped = b"not checked" in subprocess.run(command, capture_output=True).stderr
-            cpu_s = median([measure(command) for _ in range(3)]).cpu_s
+            cpu_s = median([measure(command, expected_status=stopped) for _ in range(3)]).cpu_s
             cells.append((f"{cpu_s / last_s:.1f}x" if last_s else f"{cpu_s * 1000:.0f} ms")
                          + ", stops at its limit" * stopped)
             last_s = cpu_s

@@ -51,7 +51,7 @@ def median(costs: list[Cost]) -> Cost:
                 statistics.median(cost.wall_s for cost in costs))
 
 
-def measure(command: list[str], namespace: str = "") -> Cost:
+def measure(command: list[str], namespace: str = "", expected_status: int = 0) -> Cost:
     """The whole cost of a command, its start included.
 
     A child's peak memory starts from its parent's, so the small GNU time stands between us; what
@@ -60,7 +60,7 @@ def measure(command: list[str], namespace: str = "") -> Cost:
     enter = ["nsenter", f"--net=/run/netns/{namespace}"] if namespace else []
     with tempfile.NamedTemporaryFile("r") as peak:
         start = time.monotonic()
-        process = subprocess.Popen([*enter, "time", "-f", "%M", "-o", peak.name, *command],
+        process = subprocess.Popen([*enter, "time", "-q", "-f", "%M", "-o", peak.name, *command],
                                    stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
         errors = process.stderr.read() if process.stderr else b""
         os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
@@ -68,7 +68,7 @@ def measure(command: list[str], namespace: str = "") -> Cost:
         wrapper_s = int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0]) / 1e9
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = status
-        if status:
+        if os.waitstatus_to_exitcode(status) != expected_status:
             sys.exit(f"{command} failed: {errors.decode()}")
         return Cost(usage.ru_utime + usage.ru_stime - wrapper_s, int(peak.read()) / 1024, wall_s)
 
