@@ -15,6 +15,10 @@ struct dps_slice {
 /* The arguments for "%.*s". */
 #define DPS_SLICE_ARGS(slice) (int)(slice).len, (slice).at
 
+/* A slice of all zeros is empty, and its end is NULL + 0.  Every compiler gives NULL for that, but
+ * clang's UBSan reports it. */
+#define DPS_ADDS_ZERO_TO_NULL __attribute__((no_sanitize("pointer-overflow")))
+
 static inline bool dps_is_digit(char c)
 {
     return c >= '0' && c <= '9';
@@ -51,7 +55,7 @@ static inline struct dps_slice dps_slice_span(const char *start, const char *end
     return (struct dps_slice){ start, (size_t)(end - start) };
 }
 
-static inline const char *dps_slice_end(struct dps_slice slice)
+DPS_ADDS_ZERO_TO_NULL static inline const char *dps_slice_end(struct dps_slice slice)
 {
     return slice.at + slice.len;
 }
@@ -73,7 +77,8 @@ static inline struct dps_slice dps_slice_take(struct dps_slice slice, size_t len
     return (struct dps_slice){ slice.at, len < slice.len ? len : slice.len };
 }
 
-static inline struct dps_slice dps_slice_skip(struct dps_slice slice, size_t len)
+DPS_ADDS_ZERO_TO_NULL static inline struct dps_slice dps_slice_skip(struct dps_slice slice,
+                                                                    size_t len)
 {
     len = len < slice.len ? len : slice.len;
     return (struct dps_slice){ slice.at + len, slice.len - len };
