@@ -57,6 +57,13 @@ def test_ovn_controller_logs_cookies_in_hex(cookie, event):
     assert listed(text, "-f", f"cookie=0x{cookie} and drop") != []
 
 
+@pytest.mark.parametrize("event", ["ofctrl_remove_flow", "removing installed", "flood remove",
+                                   "removing installed (tracked)", "remove_flows_from_sb_to_flow"])
+def test_a_flow_that_ovn_controller_removes_is_no_flow(event):
+    text = misread("ovn-controller-log").replace("ofctrl_add_flow", event, 2)
+    assert [flow["info"]["cookie"] for flow in parsed(text)] == [0xc2d9f0e3]
+
+
 def test_a_cookie_for_add_flow_is_decimal():
     assert parsed("cookie=10,table=1,actions=drop")[0]["info"]["cookie"] == 10
 

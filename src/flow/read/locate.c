@@ -207,6 +207,7 @@ enum dps_log dps_log_before(struct dps_slice prefix)
 enum dps_setting dps_judge_prefix(struct dps_slice prefix)
 {
     static const char *const adding[] = { "add-flow", "mod-flow", "add_flow", NULL };
+    static const char *const ovn_removals[] = { "|removing ", "remove_flow", "flood remove", NULL };
     static const char *const messages[] = { "Rule:",     "FLOW_REMOVED", "PACKET_IN",
                                             " flow_del", "to flow_get",  "event=DELETED",
                                             NULL };
@@ -219,7 +220,10 @@ enum dps_setting dps_judge_prefix(struct dps_slice prefix)
         return DPS_LISTED;
     if (prefix.len > LONGEST_PREFIX)
         prefix = dps_slice_skip(prefix, prefix.len - LONGEST_PREFIX);
-    if (has_any(prefix, adding) || dps_log_before(prefix))
+    enum dps_log log = dps_log_before(prefix);
+    if (log == DPS_OVN_LOG && has_any(prefix, ovn_removals))
+        return DPS_FOREIGN;
+    if (has_any(prefix, adding) || log)
         return DPS_MENTIONED;
     if (has_any(prefix, messages))
         return DPS_FOREIGN;
