@@ -139,6 +139,17 @@ static inline struct dps_slice dps_slice_cut(struct dps_slice *rest, char c)
     return head;
 }
 
+/* Returns the characters at the front that are of one kind, and leaves what follows them. */
+static inline struct dps_slice dps_slice_cut_while(struct dps_slice *rest, bool (*is_kind)(char))
+{
+    size_t len = 0;
+    while (len < rest->len && is_kind(rest->at[len]))
+        len++;
+    struct dps_slice head = { rest->at, len };
+    *rest = dps_slice_skip(*rest, len);
+    return head;
+}
+
 static inline struct dps_slice dps_slice_trim_left(struct dps_slice slice)
 {
     while (slice.len && dps_is_blank(*slice.at))

@@ -29,6 +29,6 @@ struct dps_increases {
 
 void dps_increases_put(struct dps_buf *events, const struct dps_increases *increases);
 
-/* False if the event lacks them, as in a flood or a recording of 0.1.0.  The names point into the
+/* False if the event lacks them, as in a flood or an older recording.  The names point into the
  * event. */
 bool dps_increases_get(const struct dps_event *event, struct dps_increases *increases);

@@ -59,8 +59,8 @@ static bool render(struct dps_scrapes *scrapes, struct dps_audience audience)
     rendering->page_serial = dps_prometheus_serial(scrapes->prometheus);
     rendering->page = dps_reply_new();
     return rendering->page &&
-           !dps_prometheus_render_for(scrapes->prometheus, audience, rendering->rendered_ns,
-                                      &rendering->page->bytes, &err);
+           !dps_prometheus_render(scrapes->prometheus, audience, rendering->rendered_ns,
+                                  &rendering->page->bytes, &err);
 }
 
 static bool pack(struct dps_rendering *rendering)

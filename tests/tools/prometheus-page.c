@@ -43,7 +43,7 @@ int main(int argc, char **argv)
     add_tables(prometheus, dps_cost_tables, DPS_COST_N_TABLES, argv[1]);
 
     struct dps_buf page = { 0 };
-    int rc = dps_prometheus_render(prometheus, 0, &page, &err);
+    int rc = dps_prometheus_render(prometheus, DPS_FULL_AUDIENCE, 0, &page, &err);
     fputs(dps_buf_str(&page), stdout);
     dps_buf_free(&page);
     dps_prometheus_free(prometheus);

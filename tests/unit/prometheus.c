@@ -68,7 +68,8 @@ static void scrape(struct rig *rig, int64_t now_ns)
 {
     struct dps_error err;
     dps_buf_clear(&rig->page);
-    assert_int_equal(dps_prometheus_render(rig->prometheus, now_ns, &rig->page, &err), 0);
+    assert_int_equal(
+        dps_prometheus_render(rig->prometheus, DPS_FULL_AUDIENCE, now_ns, &rig->page, &err), 0);
 }
 
 static void tick(struct rig *rig)

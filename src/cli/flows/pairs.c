@@ -2,6 +2,12 @@
 #include "base/units.h"
 #include "cli/flows/bridges.h"
 
+static int add_pair(struct cli_chooser *chooser, struct cli_choice old, struct cli_choice new,
+                    struct dps_error *err)
+{
+    return cli_chooser_add_latest(chooser, old, err) ?: cli_chooser_add_latest(chooser, new, err);
+}
+
 static void drop_last_dump(cli_dumps *dumps)
 {
     dps_dump_free(&dumps->at[--dumps->n]);
@@ -46,8 +52,7 @@ static int pair_in_one_input(struct cli_chooser *chooser, struct dps_error *err)
     cli_say("%s: no bridge is dumped twice, so '%s' is compared with '%s'",
             cli_choice_place(chosen->at[0]), chosen->at[0].bridge->label,
             chosen->at[1].bridge->label);
-    return cli_chooser_add_latest(chooser, chosen->at[0], err)
-               ?: cli_chooser_add_latest(chooser, chosen->at[1], err);
+    return add_pair(chooser, chosen->at[0], chosen->at[1], err);
 }
 
 /* Pairs those of the first 'n_old' choices with those of the others that have the same label, or
@@ -90,8 +95,7 @@ static int pair_two_inputs(struct cli_chooser *chooser, struct dps_error *err)
 {
     const cli_choices *chosen = &chooser->chosen;
     if (chosen->n == 2)
-        return cli_chooser_add_latest(chooser, chosen->at[0], err)
-                   ?: cli_chooser_add_latest(chooser, chosen->at[1], err);
+        return add_pair(chooser, chosen->at[0], chosen->at[1], err);
     size_t n_old = 0, n_paired = 0, *partners = malloc(chosen->n * sizeof *partners);
     for (size_t i = 0; partners && i < chosen->n; i++) {
         n_old += chosen->at[i].bridges == chooser->inputs.at;
@@ -113,13 +117,10 @@ static int pair_two_inputs(struct cli_chooser *chooser, struct dps_error *err)
     for (size_t i = 0; !rc && i < chosen->n; i++) {
         struct cli_choice other = { &chooser->inputs.at[i < n_old] };
         if (i < n_old)
-            rc =
-                cli_chooser_add_latest(chooser, chosen->at[i], err)
-                    ?: cli_chooser_add_latest(
-                           chooser, partners[i] == SIZE_MAX ? other : chosen->at[partners[i]], err);
+            rc = add_pair(chooser, chosen->at[i],
+                          partners[i] == SIZE_MAX ? other : chosen->at[partners[i]], err);
         else if (partners[i] == SIZE_MAX)
-            rc = cli_chooser_add_latest(chooser, other, err)
-                     ?: cli_chooser_add_latest(chooser, chosen->at[i], err);
+            rc = add_pair(chooser, other, chosen->at[i], err);
     }
     free(partners);
     return rc;

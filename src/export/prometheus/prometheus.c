@@ -141,8 +141,8 @@ bool dps_prometheus_settle(struct dps_prometheus *prometheus, uint64_t serial)
     return true;
 }
 
-int dps_prometheus_render_for(struct dps_prometheus *prometheus, struct dps_audience audience,
-                              int64_t now_ns, struct dps_buf *out, struct dps_error *err)
+int dps_prometheus_render(struct dps_prometheus *prometheus, struct dps_audience audience,
+                          int64_t now_ns, struct dps_buf *out, struct dps_error *err)
 {
     dps_excerpts held = { 0 };
     pthread_mutex_lock(&prometheus->lock);

@@ -37,11 +37,5 @@ bool dps_prometheus_settle(struct dps_prometheus *prometheus, uint64_t serial);
 
 /* Appends a whole page as of 'now_ns', which is dps_now_ns().  Its size and its cost grow with
  * 'max_series', and not with the number of rows.  Fails only for lack of memory. */
-int dps_prometheus_render_for(struct dps_prometheus *prometheus, struct dps_audience audience,
-                              int64_t now_ns, struct dps_buf *out, struct dps_error *err);
-
-static inline int dps_prometheus_render(struct dps_prometheus *prometheus, int64_t now_ns,
-                                        struct dps_buf *out, struct dps_error *err)
-{
-    return dps_prometheus_render_for(prometheus, DPS_FULL_AUDIENCE, now_ns, out, err);
-}
+int dps_prometheus_render(struct dps_prometheus *prometheus, struct dps_audience audience,
+                          int64_t now_ns, struct dps_buf *out, struct dps_error *err);

@@ -31,12 +31,9 @@ void dps_drop_sums_add(struct dps_drop_sums *sums, const struct dps_drop_sums *m
         struct dps_totals *a = &sums->fates[fate];
         const struct dps_totals *b = &more->fates[fate];
         bool lacks_bytes = (a->packets && !a->n_weighed) || (b->packets && !b->n_weighed);
-        *a = (struct dps_totals){ a->packets + b->packets,
-                                  a->bytes + b->bytes,
-                                  a->n_flows + b->n_flows,
-                                  a->n_counted + b->n_counted,
-                                  lacks_bytes ? 0 : a->n_weighed + b->n_weighed,
-                                  a->n_hit + b->n_hit };
+        dps_totals_merge(a, b);
+        if (lacks_bytes)
+            a->n_weighed = 0;
         for (enum dps_drop_kind kind = 0; kind < DPS_N_DROP_KINDS; kind++)
             sums->packets[fate][kind] += more->packets[fate][kind];
     }

@@ -48,4 +48,14 @@ static inline void dps_totals_add(struct dps_totals *totals, const struct dps_fl
     totals->n_hit += flow->packets > 0;
 }
 
+static inline void dps_totals_merge(struct dps_totals *sum, const struct dps_totals *part)
+{
+    sum->packets += part->packets;
+    sum->bytes += part->bytes;
+    sum->n_flows += part->n_flows;
+    sum->n_counted += part->n_counted;
+    sum->n_weighed += part->n_weighed;
+    sum->n_hit += part->n_hit;
+}
+
 struct dps_totals dps_totals_of(const struct dps_flow *const *flows, size_t n_flows);

@@ -121,16 +121,6 @@ int dps_tables_make(struct dps_tables *tables, const struct dps_dump *dump,
     return failed ? dps_no_memory(err) : 0;
 }
 
-static void add_totals(struct dps_totals *sum, const struct dps_totals *part)
-{
-    sum->packets += part->packets;
-    sum->bytes += part->bytes;
-    sum->n_flows += part->n_flows;
-    sum->n_counted += part->n_counted;
-    sum->n_weighed += part->n_weighed;
-    sum->n_hit += part->n_hit;
-}
-
 static int compare_tables(const void *left, const void *right, void *list)
 {
     const struct dps_table *a = (const struct dps_table *)list + *(const uint32_t *)left;
@@ -156,8 +146,8 @@ static bool merge_tables(struct dps_tables *kept, const struct dps_tables *all, 
         if (i < last) {
             ok = dps_array_push(&kept->list, *table);
         } else {
-            add_totals(&rest.totals, &table->totals);
-            add_totals(&rest.drops, &table->drops);
+            dps_totals_merge(&rest.totals, &table->totals);
+            dps_totals_merge(&rest.drops, &table->drops);
         }
     }
     ok = ok && dps_array_push(&kept->list, rest);
@@ -166,7 +156,7 @@ static bool merge_tables(struct dps_tables *kept, const struct dps_tables *all, 
         struct dps_table_jump *merged = find_jump(kept, ids[jump->from], ids[jump->to]);
         ok = merged;
         if (ok)
-            add_totals(&merged->totals, &jump->totals);
+            dps_totals_merge(&merged->totals, &jump->totals);
     }
     return ok;
 }
@@ -195,7 +185,7 @@ bool dps_tables_condense(struct dps_tables *tables, size_t most_tables, size_t m
         dps_array_sort(&tables->jumps, compare_jumps);
         tables->n_more_jumps = tables->jumps.n - most_jumps;
         while (tables->jumps.n > most_jumps)
-            add_totals(&tables->more_jumps, &tables->jumps.at[--tables->jumps.n].totals);
+            dps_totals_merge(&tables->more_jumps, &tables->jumps.at[--tables->jumps.n].totals);
     }
     return true;
 }

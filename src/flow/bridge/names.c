@@ -14,21 +14,11 @@ bool dps_is_plain_name(struct dps_slice word)
            dps_is_alnum(dps_slice_last(word));
 }
 
-static struct dps_slice take_letters(struct dps_slice *text)
-{
-    size_t len = 0;
-    while (len < text->len && dps_is_letter(text->at[len]))
-        len++;
-    struct dps_slice letters = { text->at, len };
-    *text = dps_slice_skip(*text, len);
-    return letters;
-}
-
 bool dps_looks_like_bridge(struct dps_slice word)
 {
     if (!dps_is_plain_name(word) || dps_slice_chr(word, '.'))
         return false;
-    struct dps_slice rest = word, stem = take_letters(&rest);
+    struct dps_slice rest = word, stem = dps_slice_cut_while(&rest, dps_is_letter);
     if (rest.len && dps_slice_only(rest, "0123456789") &&
         (dps_slice_starts(stem, "br") ||
          dps_slice_index(stem, "s sw switch bridge ovs leaf spine") >= 0))
@@ -44,7 +34,7 @@ bool dps_looks_like_host(struct dps_slice word)
     if (!dps_is_plain_name(word))
         return false;
     for (struct dps_slice rest = word; rest.len;) {
-        struct dps_slice stem = take_letters(&rest);
+        struct dps_slice stem = dps_slice_cut_while(&rest, dps_is_letter);
         if (stem.len < word.len && dps_slice_index(stem, stems) >= 0)
             return true;
         rest = dps_slice_skip(rest, 1);

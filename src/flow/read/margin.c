@@ -12,23 +12,14 @@
 /* How many lines are asked whether the margin repeats. */
 #define N_WITNESSES 8
 
-static struct dps_slice take_digits(struct dps_slice *text)
-{
-    size_t len = 0;
-    while (len < text->len && dps_is_digit(text->at[len]))
-        len++;
-    struct dps_slice digits = { text->at, len };
-    *text = dps_slice_skip(*text, len);
-    return digits;
-}
-
 /* Takes the same text off 'line', but for its numbers and the width of its blanks. */
 static bool eat_alike(struct dps_slice *line, struct dps_slice text)
 {
     struct dps_slice rest = *line;
     while ((text = dps_slice_trim_left(text)).len) {
         rest = dps_slice_trim_left(rest);
-        struct dps_slice expected = take_digits(&text), found = take_digits(&rest);
+        struct dps_slice expected = dps_slice_cut_while(&text, dps_is_digit),
+                         found = dps_slice_cut_while(&rest, dps_is_digit);
         if (!expected.len != !found.len)
             return false;
         if (expected.len)
@@ -48,8 +39,9 @@ static bool eat_number(struct dps_slice *line, uint64_t least, uint64_t most)
 {
     struct dps_slice rest = dps_slice_trim_left(*line);
     uint64_t number;
-    for (struct dps_slice digits = dps_slice_take(take_digits(&rest), LONGEST_NUMBER); digits.len;
-         digits.len--) {
+    for (struct dps_slice digits =
+             dps_slice_take(dps_slice_cut_while(&rest, dps_is_digit), LONGEST_NUMBER);
+         digits.len; digits.len--) {
         if (dps_read_u64(digits, &number) && number >= least && number <= most) {
             *line = dps_slice_span(dps_slice_end(digits), dps_slice_end(*line));
             return true;
@@ -171,7 +163,7 @@ static bool eat_wordy(const struct dps_margin *margin, struct dps_slice *line)
     if (!eat_alike(&rest, margin->text))
         return false;
     uint64_t hour = 0;
-    dps_read_u64(take_digits(&start), &hour);
+    dps_read_u64(dps_slice_cut_while(&start, dps_is_digit), &hour);
     bool is_next = hour - margin->number <= 1 || (margin->number == 23 && !hour);
     bool is_set_off =
         !dps_is_blank(dps_slice_last(margin->text)) || !rest.len || dps_is_blank(*rest.at);
@@ -205,7 +197,7 @@ struct dps_margin dps_margin_of(struct dps_slice prefix, struct dps_lines lines,
     while (margin.before.len < rest.len && !dps_is_alnum(rest.at[margin.before.len]))
         margin.before.len++;
     rest = dps_slice_skip(rest, margin.before.len);
-    margin.digits = take_digits(&rest);
+    margin.digits = dps_slice_cut_while(&rest, dps_is_digit);
     margin.after = dps_slice_trim_left(rest);
     margin.is_terse = !margin.digits.len || dps_read_u64(margin.digits, &margin.number);
     for (size_t i = 0; i < rest.len; i++)

@@ -25,7 +25,7 @@ struct dps_region_counts {
     int64_t cut_until_ns, open_since_ns;
     size_t n_open;
 
-    bool lacks_readings; /* An end has none, as in a flood or a recording of 0.1.0. */
+    bool lacks_readings; /* An end has none, as in a flood or an older recording. */
     bool lacks_regions;  /* Some were lost, and the rises are only of the others. */
 };
 
