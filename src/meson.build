@@ -6,15 +6,19 @@ program_sources = []
 # built if all of those are found.
 modules = {}
 
-foreach layer : ['base', 'metric', 'source', 'sampler', 'store', 'model', 'net', 'ovsdb', 'flow',
-                 'top', 'report', 'plot', 'compare', 'export', 'abd', 'profile',
-                 'rpc', 'serve', 'cli', 'preload']
+embed = find_program('../scripts/embed')
+embed_digests = find_program('../scripts/embed-digests')
+
+foreach layer : ['base', 'render', 'input', 'metric', 'store', 'series', 'analysis', 'net', 'ovs',
+                 'source', 'view', 'export', 'compat', 'serve', 'cli', 'preload']
   subdir(layer)
 endforeach
 
 core_dependencies = [
   dependency('threads'),
   dependency('dl'),
+  cc.find_library('m'),
+  dependency('libmd'),
   dependency('libzstd'),
   dependency('zlib'),
   dependency('inih'),

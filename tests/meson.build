@@ -1,15 +1,9 @@
-# pytest runs all of these: see test_units.py and conftest.py.
+# pytest runs all of these: see project/test_checks.py and conftest.py.
 cmocka = dependency('cmocka')
-math = cc.find_library('m')
 
-foreach name : ['codec', 'prometheus', 'sketch', 'stat', 'text', 'when', 'writer']
-  executable('unit-' + name, 'unit' / name + '.c', dependencies: [core, cmocka, math])
+foreach layer : ['base', 'export', 'preload', 'render', 'series', 'source', 'store']
+  subdir(layer)
 endforeach
-executable('unit-backoff', 'unit/backoff.c', '../src/preload/backoff.c',
-  dependencies: [core, cmocka])
-executable('unit-sampler', 'unit/sampler.c',
-  dependencies: [core, cmocka],
-  link_args: '-Wl,--wrap=clock_gettime')
 
 executable('standin-record', 'tools/standin-record.c', dependencies: core)
 executable('count-signals', 'tools/count-signals.c', override_options: 'b_sanitize=none')

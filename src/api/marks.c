@@ -8,9 +8,9 @@
 #include "api/counters.h"
 #include "base/array.h"
 #include "base/clock.h"
-#include "base/units.h"
 #include "metric/event.h"
 #include "metric/marks.h"
+#include "render/units.h"
 
 #define FILLING_BYTES ((size_t)256 << 10)
 #define FULL_BYTES ((size_t)16 << 20)

@@ -3,7 +3,7 @@ public_headers = include_directories('../../include')
 libdpscope = shared_library('dpscope',
   'api.c',
   'counters.c',
-  'guest.c',
+  'in_process.c',
   'marks.c',
   'reader.c',
   'recorder.c',
@@ -15,7 +15,7 @@ libdpscope = shared_library('dpscope',
     '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
     # Its threads and its handlers of fork() would outlive dlclose().
     '-Wl,-z,nodelete',
-    # See guest.c.
+    # See in_process.c.
     '-Wl,--wrap=pthread_create,--wrap=setrlimit,--wrap=setrlimit64',
   ],
   link_depends: 'exports.map',

@@ -5,7 +5,7 @@
 
 #include "api/api.h"
 #include "metric/select.h"
-#include "model/zeros.h"
+#include "series/zeros.h"
 
 struct dpscope_reader {
     struct dps_reader *frames;

@@ -7,14 +7,14 @@
 
 #include "api/api.h"
 #include "api/counters.h"
-#include "api/guest.h"
+#include "api/in_process.h"
 #include "api/marks.h"
 #include "api/settings.h"
 #include "base/shell.h"
 #include "base/thread.h"
-#include "base/units.h"
-#include "sampler/sampler.h"
-#include "source/procfs.h"
+#include "render/units.h"
+#include "source/common/procfs.h"
+#include "source/sampler/sampler.h"
 #include "store/writer.h"
 
 /* However long the interval, marks wait no longer than this for the writer. */
@@ -118,7 +118,7 @@ static int open_file(struct dpscope_recorder *recorder, struct dps_error *err)
 static int begin(struct dpscope_recorder *recorder, struct dps_error *err)
 {
     struct dps_buf skipped = { 0 };
-    int rc = dps_guest_leave_descriptors(err) ?: open_sources(recorder, &skipped, err);
+    int rc = dps_in_process_leave_descriptors(err) ?: open_sources(recorder, &skipped, err);
     rc = rc ?: open_file(recorder, err);
     if (!rc) {
         dps_sampler_begin(recorder->sampler);

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "api/guest.h"
+#include "api/in_process.h"
 
 #define DEFAULT_INTERVAL_NS (100 * DPS_MS)
 #define MAX_INTERVAL_NS (24 * 3600 * DPS_SECOND)
@@ -70,7 +70,7 @@ int dps_settings_take(struct dps_settings *settings, const char *path,
                           opts.interval_ns);
     settings->opts.interval_ns = (int64_t)opts.interval_ns ?: DEFAULT_INTERVAL_NS;
     settings->opts.arguments = opts.flags & DPSCOPE_RECORDER_ARGUMENTS;
-    settings->opts.own_use = dps_guest_use;
+    settings->opts.own_use = dps_in_process_use;
 
     if (!path || !*path)
         return dps_reject(err, -EINVAL, "a recording needs a path");

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
-#include "base/plain.h"
+#include "base/ascii_punct.h"
 
 #define SEPARATORS ", \t\r\n"
 #define LONGEST_GUESS 63
@@ -29,14 +29,14 @@ bool dps_names_split_outside(dps_names *names, const char *list, char bracket)
     char *copy = strdup(list);
     if (!copy)
         return false;
-    struct dps_slice rest = dps_plain_unquote(dps_plain_value(copy));
+    struct dps_slice rest = dps_ascii_punct_unquote(dps_ascii_punct_value(copy));
     bool ok = true;
     while (ok && rest.len) {
         size_t len = 0;
         for (bool inside = false; len < rest.len && (inside || !strchr(SEPARATORS, rest.at[len]));
              len++)
             inside ^= rest.at[len] == bracket;
-        struct dps_slice item = dps_plain_unquote(dps_slice_take(rest, len));
+        struct dps_slice item = dps_ascii_punct_unquote(dps_slice_take(rest, len));
         ok = !item.len || dps_names_add_slice(names, item);
         rest = dps_slice_skip(rest, len + 1);
     }

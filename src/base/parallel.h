@@ -2,7 +2,7 @@
  * that cannot be started. */
 #pragma once
 
-#include "base/output.h"
+#include <stddef.h>
 
 /* More would gain little, and take cores from the dataplane. */
 #define DPS_MAX_WORKERS 4
@@ -38,11 +38,3 @@ static inline size_t dps_share_start(size_t amount, size_t worker, size_t n_work
 {
     return amount * worker / n_workers;
 }
-
-/* Appends item 'index' to 'buf', and marks that as failed if memory ran out. */
-typedef void dps_renderer(void *job, size_t worker, size_t index, struct dps_buf *buf);
-
-/* Writes items 0 to 'n_items' - 1 in order, after what is waiting in 'out'.  A worker takes
- * 'batch' of them at a time. */
-int dps_parallel_write(struct dps_output *out, size_t n_items, size_t batch, dps_renderer *render,
-                       void *job, struct dps_error *err);

@@ -6,13 +6,13 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/guard.h"
+#include "base/safe_open.h"
 #include "base/slice.h"
 
 static int make_directory(dps_names *made, const char *path, struct dps_error *err)
 {
     struct dps_dirent entry;
-    int rc = dps_guard_find(&entry, AT_FDCWD, path, O_WRONLY | O_NOFOLLOW, err);
+    int rc = dps_safe_find(&entry, AT_FDCWD, path, O_WRONLY | O_NOFOLLOW, err);
     if (rc)
         return rc == -EPERM ? rc : dps_fail(err, rc, "cannot make the directory %s", path);
     if (!mkdirat(entry.dir_fd, entry.name, 0777))
@@ -51,10 +51,10 @@ int dps_paths_make_parents(dps_names *made, const char *path, struct dps_error *
 int dps_paths_rename(const char *from, const char *to, struct dps_error *err)
 {
     struct dps_dirent source, target;
-    int rc = dps_guard_find(&source, AT_FDCWD, from, O_WRONLY | O_NOFOLLOW, err);
+    int rc = dps_safe_find(&source, AT_FDCWD, from, O_WRONLY | O_NOFOLLOW, err);
     if (rc)
         return rc;
-    rc = dps_guard_find(&target, AT_FDCWD, to, O_WRONLY | O_NOFOLLOW, err);
+    rc = dps_safe_find(&target, AT_FDCWD, to, O_WRONLY | O_NOFOLLOW, err);
     if (!rc) {
         if (renameat(source.dir_fd, source.name, target.dir_fd, target.name))
             rc = dps_fail(err, -errno, "cannot write %s", to);
@@ -68,7 +68,7 @@ void dps_paths_remove(const char *path)
 {
     struct dps_dirent entry;
     struct dps_error ignored;
-    if (dps_guard_find(&entry, AT_FDCWD, path, O_NOFOLLOW, &ignored))
+    if (dps_safe_find(&entry, AT_FDCWD, path, O_NOFOLLOW, &ignored))
         return;
     if (unlinkat(entry.dir_fd, entry.name, 0) && errno == EISDIR)
         unlinkat(entry.dir_fd, entry.name, AT_REMOVEDIR);

@@ -1,5 +1,5 @@
 /* The paths of outputs.  Directories are made, and taken back if an output fails, by the rules of
- * guard.h. */
+ * safe_open.h. */
 #pragma once
 
 #include "base/error.h"

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/guard.h"
+#include "base/safe_open.h"
 
 /* Through a descriptor, so that it is the socket that we have looked at.  That also lifts the
  * limit on the length of its path. */
@@ -33,7 +33,7 @@ static bool belongs_there(uid_t uid, const struct stat *socket, const struct sta
 int dps_peer_connect(int fd, const char *path, struct ucred *peer, struct dps_error *err)
 {
     struct dps_dirent entry;
-    int rc = dps_guard_find(&entry, AT_FDCWD, path, O_RDONLY, err);
+    int rc = dps_safe_find(&entry, AT_FDCWD, path, O_RDONLY, err);
     if (rc)
         return rc == -EPERM ? rc : dps_fail(err, rc, "cannot connect");
     struct stat socket = { 0 }, directory = { 0 };

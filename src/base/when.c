@@ -7,8 +7,8 @@
 #include <strings.h>
 
 #include "base/array.h"
+#include "base/ascii_punct.h"
 #include "base/clock.h"
-#include "base/plain.h"
 
 #define MINUTE (60 * DPS_SECOND)
 #define HOUR (60 * MINUTE)
@@ -106,7 +106,7 @@ static const char *copy_plain(const char *text, char room[LONGEST_TEXT + 1])
 {
     if (snprintf(room, LONGEST_TEXT + 1, "%s", text) > LONGEST_TEXT)
         return "";
-    struct dps_slice value = dps_plain_unquote(dps_plain_value(room));
+    struct dps_slice value = dps_ascii_punct_unquote(dps_ascii_punct_value(room));
     room[dps_slice_end(value) - room] = '\0';
     return skip_blanks(value.at);
 }

@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "abd/replay.h"
 #include "base/file.h"
-#include "base/guard.h"
-#include "base/load.h"
+#include "base/safe_open.h"
+#include "compat/abd/replay.h"
+#include "input/load.h"
 #include "store/chunk.h"
 
 #define PEEK_BYTES 512
@@ -79,7 +79,7 @@ int cli_abd_load(const char *path, struct dps_abd_document *document, struct dps
 
     /* If it is refused, the reader of recordings says why. */
     struct dps_error ignored;
-    int fd = dps_guard_open(AT_FDCWD, path, O_RDONLY, 0, &ignored);
+    int fd = dps_safe_open(AT_FDCWD, path, O_RDONLY, 0, &ignored);
     if (fd < 0)
         return 0;
     int rc = load_fd(fd, path, document, err);
@@ -87,7 +87,7 @@ int cli_abd_load(const char *path, struct dps_abd_document *document, struct dps
     return rc;
 }
 
-struct recorder {
+struct abd_recorder {
     struct dps_encoder *encoder;
     ZSTD_CCtx *zstd;
     struct dps_chunk chunk;
@@ -96,14 +96,14 @@ struct recorder {
     struct dps_error *err;
 };
 
-static void put_bytes(struct recorder *recorder, const char *bytes, size_t len)
+static void put_bytes(struct abd_recorder *recorder, const char *bytes, size_t len)
 {
     int rc = recorder->rc ? 0 : dps_write_all(recorder->fd, bytes, len);
     if (rc)
         recorder->rc = dps_fail(recorder->err, rc, "cannot hold ABD's samples in memory");
 }
 
-static void put_chunk(struct recorder *recorder)
+static void put_chunk(struct abd_recorder *recorder)
 {
     dps_encoder_cut(recorder->encoder, &recorder->chunk);
     if (recorder->rc || (!recorder->chunk.bytes.len && !recorder->chunk.bytes.failed))
@@ -115,13 +115,13 @@ static void put_chunk(struct recorder *recorder)
 
 static void put_frame(void *context, const struct dps_frame *frame)
 {
-    struct recorder *recorder = context;
+    struct abd_recorder *recorder = context;
     dps_encoder_add(recorder->encoder, frame);
     if (dps_encoder_pending(recorder->encoder) >= CHUNK_BYTES)
         put_chunk(recorder);
 }
 
-static int record(struct recorder *recorder, const struct dps_abd_samples *samples)
+static int record(struct abd_recorder *recorder, const struct dps_abd_samples *samples)
 {
     char header[DPS_FILE_HEADER_BYTES], end[DPS_RECORD_HEADER_BYTES];
     dps_file_header_pack(&(struct dps_file_header){ .version = DPS_FORMAT_VERSION }, header);
@@ -138,7 +138,7 @@ int cli_abd_record(const struct dps_abd_samples *samples, struct dps_error *err)
 {
     const struct dps_origin origin = { "unknown", "", "ABD's monitor", "",
                                        dps_abd_interval_ns(samples) };
-    struct recorder recorder = { .fd = memfd_create("abd", MFD_CLOEXEC), .err = err };
+    struct abd_recorder recorder = { .fd = memfd_create("abd", MFD_CLOEXEC), .err = err };
     if (recorder.fd < 0)
         return dps_fail(err, -errno, "cannot hold ABD's samples in memory");
     recorder.encoder = dps_encoder_new(&origin);

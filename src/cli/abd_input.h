@@ -1,7 +1,7 @@
 /* ABD's JSON files where a recording is expected. */
 #pragma once
 
-#include "abd/parse.h"
+#include "compat/abd/parse.h"
 
 /* Returns 1 if 'path' is one of ABD's files, or 0 if it is for the reader of recordings to judge.
  * The caller frees the samples in any case. */

@@ -15,8 +15,8 @@
 #include "base/clock.h"
 #include "base/command.h"
 #include "base/file.h"
-#include "base/helper.h"
 #include "cli/cli.h"
+#include "input/subprocess.h"
 
 static int fail_to_run(struct cli_child *child, int rc, struct dps_error *err)
 {
@@ -128,7 +128,7 @@ bool cli_child_ended(struct cli_child *child)
         if (info.si_pid == child->pid)
             return true;
         /* The thread that has started a helper is about to take it. */
-        if (dps_helper_has_pid(info.si_pid))
+        if (dps_subprocess_has_pid(info.si_pid))
             sched_yield();
         else if (info.si_pid == child->relay.pid)
             cli_relay_stop(&child->relay);

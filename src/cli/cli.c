@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/guard.h"
-#include "base/text.h"
+#include "base/safe_open.h"
 #include "cli/progress.h"
 #include "cli/same_file.h"
+#include "render/text.h"
 #include "store/files.h"
 
 bool cli_use_color(enum cli_color color, int fd)
@@ -95,7 +95,7 @@ int cli_outcome(int rc, const struct dps_error *err)
 static bool is_program(const char *path)
 {
     char head[SELFMAG] = { 0 };
-    dps_guard_peek(AT_FDCWD, path, head, sizeof head);
+    dps_safe_peek(AT_FDCWD, path, head, sizeof head);
     return !memcmp(head, ELFMAG, SELFMAG) || !memcmp(head, "#!", 2);
 }
 

@@ -1,8 +1,8 @@
 /* What all commands share.  This layer alone prints errors and chooses exit statuses. */
 #pragma once
 
-#include "base/output.h"
 #include "metric/frame.h"
+#include "render/output.h"
 
 enum {
     CLI_OK = 0,

@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
+#include "analysis/compare/comparison.h"
 #include "cli/input.h"
-#include "compare/comparison.h"
 
-struct args {
+struct compare_args {
     struct dps_comparison comparison;
     struct cli_input inputs[DPS_N_SIDES]; /* The options go to the first. */
     struct dps_buf interfaces;
@@ -29,7 +29,7 @@ static int add_interface(void *field, const char *value, struct dps_error *err)
     return list->failed ? dps_no_memory(err) : 0;
 }
 
-#define FIELD(name) offsetof(struct args, name)
+#define FIELD(name) offsetof(struct compare_args, name)
 
 static const struct cli_option options[] = {
     { 0, "fail-if", "GATE", add_gate, FIELD(comparison.gates),
@@ -39,11 +39,11 @@ static const struct cli_option options[] = {
     { 0, "json", NULL, cli_set_flag, FIELD(json), "JSON instead of text" },
     { 0, "all", NULL, cli_set_flag, FIELD(all),
       "in text too, what has not changed, and each core" },
-    CLI_COLOR_OPTION(struct args),
+    CLI_COLOR_OPTION(struct compare_args),
     { 0 },
 };
 
-static int take_operands(struct args *args, const struct cli_parser *parser)
+static int take_operands(struct compare_args *args, const struct cli_parser *parser)
 {
     if (parser->n_operands != DPS_N_SIDES)
         return cli_misuse(parser->command, "give two recordings, BEFORE and AFTER");
@@ -62,7 +62,7 @@ static int take_operands(struct args *args, const struct cli_parser *parser)
     return status;
 }
 
-static int gather(struct args *args, struct dps_error *err)
+static int gather(struct compare_args *args, struct dps_error *err)
 {
     int rc = cli_input_open(&args->inputs[DPS_BEFORE], err)
                  ?: cli_input_open(&args->inputs[DPS_AFTER], err);
@@ -77,7 +77,7 @@ static int gather(struct args *args, struct dps_error *err)
     return rc ?: dps_comparison_finish(&args->comparison, err);
 }
 
-static int print(const struct args *args, struct dps_error *err)
+static int print(const struct compare_args *args, struct dps_error *err)
 {
     struct dps_output out;
     int rc = dps_output_open(&out, NULL, err);
@@ -104,7 +104,7 @@ static bool tell_gates(const dps_gates *gates, bool are_on_screen)
     return have_passed;
 }
 
-static int compare(struct args *args)
+static int compare(struct compare_args *args)
 {
     struct dps_error err;
     args->comparison.interface = args->interfaces.len ? dps_buf_str(&args->interfaces) : NULL;
@@ -118,7 +118,7 @@ static int compare(struct args *args)
 
 static int run(const struct cli_command *command, char **argv)
 {
-    struct args args = { .inputs[DPS_BEFORE].show_progress = true };
+    struct compare_args args = { .inputs[DPS_BEFORE].show_progress = true };
     struct cli_group groups[] = { { "Options", options, &args },
                                   { "Selection, in both", cli_input_options, args.inputs } };
     struct cli_parser parser = { command, groups, DPS_COUNT(groups) };

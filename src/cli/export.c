@@ -9,7 +9,7 @@
 
 #define FORMATS "jsonl, csv, parquet, perfetto, kernmlops or abd"
 
-struct args {
+struct export_args {
     struct cli_input input;
     struct dps_export_opts export;
     const char *output;
@@ -32,7 +32,7 @@ static int set_layout(void *field, const char *value, struct dps_error *err)
     return 0;
 }
 
-#define FIELD(name) offsetof(struct args, name)
+#define FIELD(name) offsetof(struct export_args, name)
 
 static const struct cli_option options[] = {
     { 0, "format", "FORMAT", set_format, FIELD(export.format), FORMATS },
@@ -69,7 +69,7 @@ static int declare_replaceable_file(const char *path, struct dps_error *err)
     return declare_file(path, err) ?: cli_check_replaceable(path, err);
 }
 
-static int export(struct args *args, struct dps_error *err)
+static int export(struct export_args *args, struct dps_error *err)
 {
     const struct dps_export_format *format = args->export.format;
     if (default_directory(format)) {
@@ -95,7 +95,7 @@ static int export(struct args *args, struct dps_error *err)
 }
 
 /* 'kernmlops_option' is the name of one of those that was given, or NULL. */
-static int settle_format(const struct cli_command *command, struct args *args,
+static int settle_format(const struct cli_command *command, struct export_args *args,
                          const char *kernmlops_option)
 {
     struct dps_export_opts *opts = &args->export;
@@ -125,7 +125,7 @@ static int settle_format(const struct cli_command *command, struct args *args,
 
 static int run(const struct cli_command *command, char **argv)
 {
-    struct args args = { 0 };
+    struct export_args args = { 0 };
     struct cli_group groups[] = { { "Options", options, &args },
                                   { NULL, kernmlops_options, &args },
                                   { "Selection", cli_input_options, &args.input } };

@@ -4,10 +4,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/units.h"
 #include "cli/abd_input.h"
 #include "cli/progress.h"
 #include "metric/select.h"
+#include "render/units.h"
 
 /* A slow source's frame bears the time at which its reading began, and may come this much later. */
 #define LATEST_FRAME_NS (60 * DPS_SECOND)

@@ -1,6 +1,4 @@
 /* dpscope list */
-#include "base/json.h"
-#include "base/text.h"
 #include "cli/list_events.h"
 #include "cli/profile/job.h"
 #include "cli/same_file.h"
@@ -8,16 +6,18 @@
 #include "export/prometheus/names.h"
 #include "metric/app.h"
 #include "metric/select.h"
-#include "sampler/cost.h"
+#include "render/json.h"
+#include "render/text.h"
 #include "source/instance.h"
+#include "source/sampler/cost.h"
 
-enum subject {
+enum list_topic {
     SOURCES,
     METRICS,
     EVENTS,
 };
 
-struct args {
+struct list_args {
     struct cli_event_args events;
     bool json;
     enum cli_color color;
@@ -32,8 +32,8 @@ struct listing {
 };
 
 static const struct cli_option options[] = {
-    { 0, "json", NULL, cli_set_flag, offsetof(struct args, json), "a JSON array" },
-    CLI_COLOR_OPTION(struct args),
+    { 0, "json", NULL, cli_set_flag, offsetof(struct list_args, json), "a JSON array" },
+    CLI_COLOR_OPTION(struct list_args),
     { 0 },
 };
 
@@ -169,11 +169,12 @@ static void list_metrics(struct listing *listing)
     list_tables(listing, dps_cost_tables, DPS_COST_N_TABLES);
 
     listing->is_served = false;
-    list_tables(listing, cli_thread_source.tables, cli_thread_source.n_tables);
+    list_tables(listing, dps_thread_source.tables, dps_thread_source.n_tables);
     list_tables(listing, dps_app_tables, DPS_COUNT(dps_app_tables));
 }
 
-static int list(struct args *args, enum subject subject, const char *pattern, struct dps_error *err)
+static int list(struct list_args *args, enum list_topic subject, const char *pattern,
+                struct dps_error *err)
 {
     struct listing listing = { .json = args->json, .pattern = pattern };
     int rc = dps_output_open(&listing.out, NULL, err);
@@ -208,7 +209,8 @@ static int explain_sources(void)
                      (char *[]){ "list", "--help", NULL });
 }
 
-static int list_chosen(struct args *args, const struct cli_parser *parser, const char *event_option)
+static int list_chosen(struct list_args *args, const struct cli_parser *parser,
+                       const char *event_option)
 {
     const struct cli_command *command = parser->command;
     const char *what = parser->operands[0];
@@ -222,7 +224,7 @@ static int list_chosen(struct args *args, const struct cli_parser *parser, const
     if (event_option && subject != EVENTS)
         return cli_misuse(command, "--%s is for events", event_option);
     struct dps_error err;
-    return cli_outcome(list(args, (enum subject)subject, parser->operands[1], &err), &err);
+    return cli_outcome(list(args, (enum list_topic)subject, parser->operands[1], &err), &err);
 }
 
 static int run(const struct cli_command *command, char **argv)
@@ -231,7 +233,7 @@ static int run(const struct cli_command *command, char **argv)
         (!strcmp(argv[2], "--help") || !strcmp(argv[2], "-h")))
         return explain_sources();
 
-    struct args args = { 0 };
+    struct list_args args = { 0 };
     struct cli_group groups[] = { { "Options", options, &args },
                                   { "For events", event_options, &args.events } };
     struct cli_parser parser = { command, groups, DPS_COUNT(groups) };

@@ -3,15 +3,15 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/json.h"
-#include "base/text.h"
+#include "render/json.h"
+#include "render/text.h"
 #include "source/event_catalog.h"
 
 #define NAME_WIDTH 44
 #define OPENS_WIDTH 6
 #define MAX_REASONS 9
 
-struct listing {
+struct event_listing {
     struct dps_buf *out;
     bool verbose;
     int width; /* 0 for no limit. */
@@ -64,7 +64,7 @@ static void put_record_json(struct dps_buf *out, const struct dps_pfm_record *re
 
 static void take_json(void *context, const struct dps_catalog_entry *entry)
 {
-    const struct listing *listing = context;
+    const struct event_listing *listing = context;
     struct dps_buf *out = listing->out;
     dps_json_next_line(out);
     dps_json_open(out, NULL, '{');
@@ -96,7 +96,7 @@ static void take_json(void *context, const struct dps_catalog_entry *entry)
 }
 
 /* Counts from 1; 0 if there is no room for another. */
-static size_t number_reason(struct listing *listing, const char *reason)
+static size_t number_reason(struct event_listing *listing, const char *reason)
 {
     dps_names *reasons = &listing->reasons;
     ptrdiff_t known = dps_names_index(reasons, reason);
@@ -105,7 +105,7 @@ static size_t number_reason(struct listing *listing, const char *reason)
     return reasons->n < MAX_REASONS && dps_names_add(reasons, reason) ? reasons->n : 0;
 }
 
-static void put_opens(struct listing *listing, const struct dps_catalog_entry *entry)
+static void put_opens(struct event_listing *listing, const struct dps_catalog_entry *entry)
 {
     char text[24];
     size_t number = entry->obstacle ? number_reason(listing, entry->obstacle) : 0;
@@ -122,7 +122,7 @@ static void put_opens(struct listing *listing, const struct dps_catalog_entry *e
 
 static void take_line(void *context, const struct dps_catalog_entry *entry)
 {
-    struct listing *listing = context;
+    struct event_listing *listing = context;
     struct dps_buf *out = listing->out;
     if (!listing->kind || strcmp(listing->kind, entry->kind) != 0) {
         dps_buf_puts(out, listing->kind ? "\n" : "");
@@ -215,7 +215,7 @@ static void put_description(struct dps_buf *out, const struct dps_catalog_entry 
 /* The entries of one record stand together, and each adds a line to it. */
 static void take_verbose(void *context, const struct dps_catalog_entry *entry)
 {
-    struct listing *listing = context;
+    struct event_listing *listing = context;
     struct dps_buf *out = listing->out;
     if (!entry->record || entry->record->index != listing->index) {
         dps_buf_puts(out, "#-----------------------------\n");
@@ -240,7 +240,7 @@ static void take_verbose(void *context, const struct dps_catalog_entry *entry)
     dps_text_end_line(out);
 }
 
-static void put_footnotes(const struct listing *listing)
+static void put_footnotes(const struct event_listing *listing)
 {
     struct dps_buf *out = listing->out;
     if (listing->reasons.n || listing->any_user_only || listing->any_untried)
@@ -259,8 +259,8 @@ static void put_footnotes(const struct listing *listing)
 int cli_list_events(const struct cli_event_args *args, bool json, struct dps_output *out,
                     struct dps_error *err)
 {
-    struct listing listing = { json ? &out->buf : &out->styled, args->verbose,
-                               cli_terminal_width(out->fd), .index = -1 };
+    struct event_listing listing = { json ? &out->buf : &out->styled, args->verbose,
+                                     cli_terminal_width(out->fd), .index = -1 };
     struct dps_catalog_query query = { args->pattern, args->pmu, &args->counter_files,
                                        take_json,     cli_warn,  &listing };
     if (!json)

@@ -1,20 +1,19 @@
 program_sources += files(
+  'abd_input.c',
   'child.c',
   'cli.c',
   'command_files.c',
+  'compare.c',
   'export.c',
-  'flows/args.c',
-  'flows/bridges.c',
-  'flows/flows.c',
-  'flows/inputs.c',
-  'flows/odd_keys.c',
-  'flows/ovn.c',
-  'flows/pairs.c',
   'input.c',
   'list.c',
   'list_events.c',
   'main.c',
   'options.c',
+  'profile/interrupt.c',
+  'profile/profile.c',
+  'profile/results.c',
+  'profile/setup.c',
   'progress.c',
   'record.c',
   'recorder.c',
@@ -22,6 +21,8 @@ program_sources += files(
   'relay/relay.c',
   'remote.c',
   'report.c',
+  'report_files.c',
+  'runs.c',
   'same_file.c',
   'serve.c',
   'sources.c',
@@ -30,4 +31,4 @@ program_sources += files(
 
 relay_sources = files('relay/loop.c', 'relay/main.c')
 
-subdir('profile')
+subdir('flows')

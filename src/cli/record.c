@@ -1,8 +1,8 @@
 /* dpscope record: its command line.  recorder.c does the work. */
-#include "base/units.h"
 #include "cli/command_files.h"
 #include "cli/recorder.h"
 #include "cli/same_file.h"
+#include "render/units.h"
 
 #define DEFAULT_INTERVAL_NS (100 * DPS_MS)
 

@@ -5,11 +5,11 @@
 
 #include "base/file.h"
 #include "base/shell.h"
-#include "base/text.h"
-#include "base/units.h"
 #include "cli/child.h"
-#include "report/summary.h"
+#include "render/text.h"
+#include "render/units.h"
 #include "store/writer.h"
+#include "view/report/summary.h"
 
 /* A signal that comes this long into the final write says that it hangs, as on a stalled pipe. */
 #define PATIENCE_NS (2 * DPS_SECOND)
@@ -20,7 +20,7 @@ struct recorder {
     int signal_fd;
     struct cli_child child;
     struct dps_writer *writer;
-    struct dps_digest digest;
+    struct dps_run_summary digest;
     struct dps_buf command_line;
 };
 
@@ -55,7 +55,7 @@ static void take_frame(void *context, const struct dps_frame *frame)
     struct recorder *recorder = context;
     dps_writer_add(recorder->writer, frame);
     if (!recorder->opts->quiet)
-        dps_digest_add(&recorder->digest, frame);
+        dps_run_summary_add(&recorder->digest, frame);
     cli_say_warnings(frame);
 }
 
@@ -238,7 +238,7 @@ static void print_summary(struct recorder *recorder)
                        dps_human_ns((double)opts->target.keep_ns).text);
     dps_buf_putc(&out.styled, '\n');
 
-    if (!dps_digest_finish(&recorder->digest, &err)) {
+    if (!dps_run_summary_finish(&recorder->digest, &err)) {
         dps_summary_put_extent(&out.styled, &recorder->digest);
         dps_summary_put_rows(&out.styled, &recorder->digest);
     }
@@ -298,7 +298,7 @@ int cli_recorder_run(const struct cli_recorder_opts *opts)
     if (!rc && !opts->quiet)
         print_summary(&recorder);
     dps_writer_close(recorder.writer, !started);
-    dps_digest_free(&recorder.digest);
+    dps_run_summary_free(&recorder.digest);
     dps_buf_free(&recorder.command_line);
 
     if (started) {

@@ -2,22 +2,22 @@
 #include "base/parallel.h"
 #include "cli/input.h"
 #include "cli/report_files.h"
-#include "plot/batch.h"
+#include "metric/frame_batch.h"
 
 /* More would only wait for the slowest model. */
 #define MAX_THREADS 4
 
-struct args {
+struct report_args {
     struct cli_input input; /* The selection, which holds for every run. */
     struct cli_report_files files;
     dps_names interfaces;
 };
 
 /* A run while it is read.  Its reader stays open, for the report borrows the tables. */
-struct reading {
+struct report_input {
     struct cli_input input;
     struct dps_report report;
-    struct dps_gallery gallery;
+    struct dps_chart_set chart_set;
 };
 
 static int add_json(void *formats, const char *value, struct dps_error *err)
@@ -25,7 +25,7 @@ static int add_json(void *formats, const char *value, struct dps_error *err)
     return cli_add_report_formats(formats, "json", err);
 }
 
-#define FIELD(name) offsetof(struct args, name)
+#define FIELD(name) offsetof(struct report_args, name)
 
 static const struct cli_option options[] = {
     { 'o', "output", "DIR", cli_set_text, FIELD(files.directory),
@@ -42,8 +42,8 @@ static const struct cli_option options[] = {
 
 /* With charts, one thread reads a batch and then joins the others, which work on the batch before.
  * Each takes the whole of it through one model at a time, whose state so stays in the cache. */
-struct relay {
-    struct reading *reading;
+struct batch_relay {
+    struct report_input *reading;
     bool with_charts;
     struct dps_batch filling, full;
     atomic_size_t n_taken;
@@ -51,7 +51,7 @@ struct relay {
     struct dps_error *err;
 };
 
-static void read_batch(struct relay *relay)
+static void read_batch(struct batch_relay *relay)
 {
     while (relay->rc > 0 && !dps_batch_is_full(&relay->filling)) {
         const struct dps_frame *frame;
@@ -67,8 +67,8 @@ static void read_batch(struct relay *relay)
 
 static void take_turn(void *context, size_t worker)
 {
-    struct relay *relay = context;
-    struct reading *reading = relay->reading;
+    struct batch_relay *relay = context;
+    struct report_input *reading = relay->reading;
     if (!worker)
         read_batch(relay);
     for (size_t task; (task = relay->n_taken++) <= DPS_COUNT(dps_report_parts);) {
@@ -76,14 +76,14 @@ static void take_turn(void *context, size_t worker)
             if (task)
                 dps_report_parts[task - 1](&reading->report, frame);
             else
-                dps_gallery_add(&reading->gallery, frame);
+                dps_chart_set_add(&reading->chart_set, frame);
         }
     }
 }
 
-static int read_frames(struct reading *reading, bool with_charts, struct dps_error *err)
+static int read_frames(struct report_input *reading, bool with_charts, struct dps_error *err)
 {
-    struct relay relay = { reading, with_charts, .rc = 1, .err = err };
+    struct batch_relay relay = { reading, with_charts, .rc = 1, .err = err };
     while (relay.rc > 0 || (!relay.rc && relay.full.frames.n)) {
         relay.n_taken = 0;
         dps_parallel(relay.full.frames.n ? dps_count_workers(MAX_THREADS, 1) : 1, take_turn,
@@ -98,12 +98,12 @@ static int read_frames(struct reading *reading, bool with_charts, struct dps_err
     return relay.rc;
 }
 
-static int gather(struct reading *reading, bool with_charts, struct dps_error *err)
+static int gather(struct report_input *reading, bool with_charts, struct dps_error *err)
 {
     struct cli_input *input = &reading->input;
     struct dps_report *report = &reading->report;
     report->path = input->run->path;
-    report->stats.metrics = reading->gallery.metrics = &input->metrics;
+    report->stats.metrics = reading->chart_set.metrics = &input->metrics;
 
     int rc = cli_input_open(input, err) ?: read_frames(reading, with_charts, err);
     if (rc)
@@ -116,20 +116,20 @@ static int gather(struct reading *reading, bool with_charts, struct dps_error *e
     report->finished = health.finished || input->stopped_early;
     report->n_damaged = health.n_damaged;
     report->cost.skipped_ns = report->cost.span.start_ns - input->span.start_ns;
-    return dps_report_finish(report, err) ?: dps_gallery_finish(&reading->gallery, err);
+    return dps_report_finish(report, err) ?: dps_chart_set_finish(&reading->chart_set, err);
 }
 
-static int read_and_write(const struct args *args, const cli_runs *inputs, const char *interface,
-                          struct dps_error *err)
+static int read_and_write(const struct report_args *args, const cli_runs *inputs,
+                          const char *interface, struct dps_error *err)
 {
-    struct reading *readings = calloc(inputs->n, sizeof *readings);
+    struct report_input *readings = calloc(inputs->n, sizeof *readings);
     struct dps_run *runs = calloc(inputs->n, sizeof *runs);
     int rc = readings && runs ? 0 : dps_no_memory(err);
     for (size_t i = 0; i < inputs->n && !rc; i++) {
         readings[i].input = args->input;
         readings[i].input.run = &inputs->at[i];
         readings[i].report.interface = interface;
-        runs[i] = (struct dps_run){ &readings[i].report, &readings[i].gallery };
+        runs[i] = (struct dps_run){ &readings[i].report, &readings[i].chart_set };
         rc = gather(&readings[i], cli_report_files_have_charts(&args->files), err);
     }
     if (!rc) {
@@ -137,7 +137,7 @@ static int read_and_write(const struct args *args, const cli_runs *inputs, const
         rc = cli_report_files_write(&args->files, runs, inputs->n, err);
     }
     for (size_t i = 0; readings && i < inputs->n; i++) {
-        dps_gallery_free(&readings[i].gallery);
+        dps_chart_set_free(&readings[i].chart_set);
         dps_report_free(&readings[i].report);
         cli_input_reset(&readings[i].input);
     }
@@ -146,7 +146,7 @@ static int read_and_write(const struct args *args, const cli_runs *inputs, const
     return rc;
 }
 
-static int report_on(const struct args *args, const struct cli_parser *parser,
+static int report_on(const struct report_args *args, const struct cli_parser *parser,
                      struct dps_error *err)
 {
     struct dps_buf interfaces = { 0 };
@@ -177,7 +177,7 @@ static int check_operands(struct cli_input *input, const struct cli_parser *pars
 
 static int run(const struct cli_command *command, char **argv)
 {
-    struct args args = { .input.show_progress = true };
+    struct report_args args = { .input.show_progress = true };
     struct cli_group groups[] = { { "Options", options, &args },
                                   { "Selection", cli_input_options, &args.input } };
     struct cli_parser parser = { command, groups, DPS_COUNT(groups) };

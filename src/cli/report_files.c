@@ -9,28 +9,28 @@
 #include "base/parallel.h"
 #include "base/paths.h"
 #include "cli/same_file.h"
-#include "plot/figure.h"
-#include "plot/page/page.h"
 #include "store/files.h"
+#include "view/chart/figure.h"
+#include "view/report/page/page.h"
 
 static const char *const format_names[] = { "text", "json", "md", "html", "png", "pdf", "svg" };
 
 /* A file of the directory: a document, or a figure in one format. */
-struct piece {
+struct report_file {
     enum cli_report_format format;
     const struct dps_figure *figure;
     char *path;
     bool is_written;
 };
 
-struct job {
+struct report_files_job {
     const struct cli_report_files *files;
     const struct dps_run *runs;
     size_t n_runs;
     const struct dps_plots_module *plots;
     dps_figures figures;
 
-    DPS_ARRAY(struct piece) pieces;
+    DPS_ARRAY(struct report_file) pieces;
     atomic_size_t n_taken;
     atomic_int rc; /* Whoever sets it fills in 'err'. */
     struct dps_error *err;
@@ -92,7 +92,7 @@ int cli_report_files_probe(const struct cli_report_files *files, struct dps_erro
     return cli_declare_output(files->directory, "the report's directory", err);
 }
 
-static int write_one_run(const struct job *job, enum cli_report_format format,
+static int write_one_run(const struct report_files_job *job, enum cli_report_format format,
                          const struct dps_report *report, struct dps_output *out,
                          struct dps_error *err)
 {
@@ -103,7 +103,7 @@ static int write_one_run(const struct job *job, enum cli_report_format format,
 }
 
 /* Each run starts on an empty buffer, as if it were the only one. */
-static int write_document(const struct job *job, enum cli_report_format format,
+static int write_document(const struct report_files_job *job, enum cli_report_format format,
                           struct dps_output *out, struct dps_error *err)
 {
     if (format == CLI_REPORT_HTML)
@@ -120,7 +120,8 @@ static int write_document(const struct job *job, enum cli_report_format format,
     return rc;
 }
 
-static int write_piece(const struct job *job, const struct piece *piece, struct dps_error *err)
+static int write_piece(const struct report_files_job *job, const struct report_file *piece,
+                       struct dps_error *err)
 {
     struct dps_output out;
     int rc = dps_output_open(&out, piece->path, err);
@@ -135,7 +136,7 @@ static int write_piece(const struct job *job, const struct piece *piece, struct 
 
 static void work(void *context, size_t worker)
 {
-    struct job *job = context;
+    struct report_files_job *job = context;
     for (size_t i; !job->rc && (i = job->n_taken++) < job->pieces.n;) {
         struct dps_error err;
         int rc = write_piece(job, &job->pieces.at[i], &err);
@@ -145,11 +146,11 @@ static void work(void *context, size_t worker)
     }
 }
 
-static int plan_piece(struct job *job, enum cli_report_format format,
+static int plan_piece(struct report_files_job *job, enum cli_report_format format,
                       const struct dps_figure *figure)
 {
     const char *directory = job->files->directory;
-    struct piece piece = { format, figure };
+    struct report_file piece = { format, figure };
     if (asprintf(&piece.path, "%s%s%s.%s", directory,
                  directory[strlen(directory) - 1] == '/' ? "" : "/",
                  figure ? figure->name : "report",
@@ -162,7 +163,7 @@ static int plan_piece(struct job *job, enum cli_report_format format,
     return 0;
 }
 
-static int plan(struct job *job)
+static int plan(struct report_files_job *job)
 {
     int rc = 0;
     for (size_t i = 0; job->plots && i < job->n_runs && !rc; i++)
@@ -176,7 +177,7 @@ static int plan(struct job *job)
     return rc;
 }
 
-static int check_piece(const struct piece *piece, struct dps_error *err)
+static int check_piece(const struct report_file *piece, struct dps_error *err)
 {
     int rc = cli_declare_output(piece->path, "a file of the report", err);
     if (!rc && dps_is_recording(piece->path))
@@ -185,7 +186,7 @@ static int check_piece(const struct piece *piece, struct dps_error *err)
     return rc;
 }
 
-static int prepare_directory(struct job *job)
+static int prepare_directory(struct report_files_job *job)
 {
     char inside[PATH_MAX + 1];
     snprintf(inside, sizeof inside, "%s/", job->files->directory);
@@ -199,7 +200,7 @@ static int prepare_directory(struct job *job)
     return rc;
 }
 
-static void say_written(const struct job *job)
+static void say_written(const struct report_files_job *job)
 {
     size_t n_plots[CLI_REPORT_N_FORMATS] = { 0 };
     DPS_EACH (piece, &job->pieces) {
@@ -219,7 +220,7 @@ static void say_written(const struct job *job)
     dps_buf_free(&list);
 }
 
-static int fill_directory(struct job *job)
+static int fill_directory(struct report_files_job *job)
 {
     const struct dps_module *module = NULL;
     struct dps_error absence;
@@ -247,7 +248,7 @@ static int fill_directory(struct job *job)
 int cli_report_files_write(const struct cli_report_files *files, const struct dps_run *runs,
                            size_t n_runs, struct dps_error *err)
 {
-    struct job job = { files, runs, n_runs, .err = err };
+    struct report_files_job job = { files, runs, n_runs, .err = err };
     if (!files->directory) {
         struct dps_output out;
         int rc = dps_output_open(&out, NULL, err);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "plot/run.h"
+#include "view/chart/run.h"
 
 /* A set of them is a mask. */
 enum cli_report_format {

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/guard.h"
 #include "base/names.h"
+#include "base/safe_open.h"
 #include "cli/abd_input.h"
 #include "cli/cli.h"
 #include "cli/same_file.h"
@@ -81,7 +81,7 @@ static int is_json_or_recording(const struct dirent *entry)
 static int scan_directory(const char *path, struct dirent ***entries)
 {
     struct dps_error ignored;
-    int fd = dps_guard_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0, &ignored);
+    int fd = dps_safe_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0, &ignored);
     if (fd < 0)
         return 0;
     int n = scandirat(fd, ".", entries, is_json_or_recording, versionsort);

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/guard.h"
+#include "base/safe_open.h"
 #include "store/files.h"
 #include "store/segments.h"
 
@@ -167,7 +167,7 @@ int cli_declare_output(const char *path, const char *what, struct dps_error *err
 
     /* The walk follows a link whose target does not exist yet, as the writing will. */
     struct dps_dirent entry;
-    if (!path || dps_guard_find(&entry, AT_FDCWD, path, O_WRONLY, &(struct dps_error){ 0 }))
+    if (!path || dps_safe_find(&entry, AT_FDCWD, path, O_WRONLY, &(struct dps_error){ 0 }))
         return 0;
     struct use use = { CLI_OUTPUT, what, (char *)path, entry.is_proc_link };
     struct stat st;

@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/guard.h"
+#include "base/safe_open.h"
 #include "cli/same_file.h"
 #include "cli/sources.h"
 #include "export/prometheus/prometheus.h"
@@ -13,7 +13,7 @@
 #define GRPC_ADDRESS DPS_LOOPBACK ":" DPS_GRPC_PORT
 #define METRICS_ADDRESS DPS_LOOPBACK ":" DPS_METRICS_PORT
 
-struct serve {
+struct serve_args {
     struct cli_sources sources;
     struct dps_serve_opts opts;
     const struct dps_source_class *doca_class;
@@ -67,7 +67,7 @@ static void warn_if_exposed(const struct dps_endpoint *endpoint, const struct dp
 static void listening(void *context, const struct dps_endpoint *grpc,
                       const struct dps_endpoint *metrics)
 {
-    struct serve *serve = context;
+    struct serve_args *serve = context;
     const struct dps_tls_files *tls = &serve->opts.tls;
     if (serve->sources.opts.doca_pid) {
         /* The interposer waits for the end of our output, and takes any for a complaint. */
@@ -87,7 +87,7 @@ static void listening(void *context, const struct dps_endpoint *grpc,
 
 static int start(void *context, dps_sink_fn *sink, void *sink_context, struct dps_error *err)
 {
-    struct cli_sources *sources = &((struct serve *)context)->sources;
+    struct cli_sources *sources = &((struct serve_args *)context)->sources;
     int rc = cli_sources_open(sources, sink, sink_context, err);
     if (rc)
         return rc;
@@ -97,12 +97,12 @@ static int start(void *context, dps_sink_fn *sink, void *sink_context, struct dp
 
 static void stop(void *context)
 {
-    cli_sources_close(&((struct serve *)context)->sources);
+    cli_sources_close(&((struct serve_args *)context)->sources);
 }
 
 static int read_doca(void *context, const struct dps_frame **framep, struct dps_error *err)
 {
-    struct serve *serve = context;
+    struct serve_args *serve = context;
     int rc = serve->doca
                  ? 0
                  : dps_source_open(serve->doca_class, &serve->sources.opts, &serve->doca, err);
@@ -140,7 +140,7 @@ static bool tells_of_processes(const struct cli_sources *sources)
 
 static struct dps_audience identify(void *context, int socket_fd)
 {
-    struct serve *serve = context;
+    struct serve_args *serve = context;
     const struct dps_source_opts *opts = &serve->sources.opts;
     struct dps_audience audience = { dps_client_clearance(socket_fd, &serve->reserve),
                                      !dps_perf_counts_cpus(opts) };
@@ -161,7 +161,7 @@ static int try_sources(struct cli_sources *sources, struct dps_error *err)
     return rc;
 }
 
-static int serve_sources(struct serve *serve, struct dps_error *err)
+static int serve_sources(struct serve_args *serve, struct dps_error *err)
 {
     struct cli_sources *sources = &serve->sources;
     struct dps_serve_opts *opts = &serve->opts;
@@ -174,8 +174,8 @@ static int serve_sources(struct serve *serve, struct dps_error *err)
         return rc;
 
     serve->doca_class = find_doca(sources);
-    opts->host = (struct dps_host){ &sources->origin, serve, start, stop,
-                                    serve->doca_class ? read_doca : NULL };
+    opts->host = (struct dps_served_host){ &sources->origin, serve, start, stop,
+                                           serve->doca_class ? read_doca : NULL };
     /* With a CA, every client that gets as far as a request has shown a certificate of it. */
     if (!opts->tls.ca && tells_of_processes(sources)) {
         opts->host.identify = identify;
@@ -211,7 +211,7 @@ static int check_usage(const struct dps_serve_opts *opts, const struct cli_parse
 
 static int run(const struct cli_command *command, char **argv)
 {
-    struct serve serve = { { .interval_ns = DPS_SECOND } };
+    struct serve_args serve = { { .interval_ns = DPS_SECOND } };
     struct dps_serve_opts *opts = &serve.opts;
     serve.sources.opts.doca_pid = (pid_t)strtol(getenv(DPS_SPY_HOST_VARIABLE) ?: "0", NULL, 10);
     struct cli_group groups[] = { CLI_SOURCE_GROUPS(&serve.sources), { "Options", options, opts } };

@@ -5,8 +5,8 @@
 #include <sys/utsname.h>
 
 #include "cli/remote.h"
-#include "sampler/sampler.h"
 #include "source/registry.h"
+#include "source/sampler/sampler.h"
 
 /* All zeros, but for the default interval, before parsing. */
 struct cli_sources {

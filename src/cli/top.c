@@ -1,12 +1,12 @@
 /* dpscope top: connects the sampler or a recording to the screen, or to stdout. */
-#include "top/top.h"
+#include "view/top/top.h"
 
 #include <unistd.h>
 
 #include "cli/input.h"
 #include "cli/same_file.h"
 #include "cli/sources.h"
-#include "top/snapshot.h"
+#include "view/top/snapshot.h"
 
 /* A file or a pipe gets every field. */
 #define UNLIMITED_WIDTH 4096

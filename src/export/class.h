@@ -2,7 +2,7 @@
 #pragma once
 
 #include "export/export.h"
-#include "model/zeros.h"
+#include "series/zeros.h"
 
 /* The first member of a format's state, of which the rest starts as zeros. */
 struct dps_exporter {

@@ -1,6 +1,6 @@
 /* CSV as in RFC 4180, with a JSON object in the one column whose keys vary. */
-#include "base/text.h"
 #include "export/lines.h"
+#include "render/text.h"
 
 static void put_quoted(struct dps_buf *out, const char *prefix, const char *text)
 {

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "base/paths.h"
-#include "base/text.h"
 #include "export/class.h"
+#include "render/text.h"
 
 static const struct dps_export_format *const formats[] = {
     &dps_export_jsonl,    &dps_export_csv,       &dps_export_parquet,

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/names.h"
-#include "base/output.h"
 #include "metric/frame.h"
+#include "render/output.h"
 
 struct dps_export_format {
     const char *name;

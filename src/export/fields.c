@@ -37,7 +37,7 @@ static bool pick(const struct dps_event *event, const struct wanted *wanted, siz
     return !(~found & ((1U << n_needed) - 1));
 }
 
-bool dps_perf_reading_of(const struct dps_event *event, struct dps_perf_reading *reading)
+bool dps_perf_reading_of(const struct dps_event *event, struct dps_perf_sample_event *reading)
 {
     const struct wanted wanted[] = {
         { "cpu", DPS_FIELD_UINT, &reading->cpu },

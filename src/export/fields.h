@@ -5,13 +5,13 @@
 #include "metric/event.h"
 #include "metric/trace.h"
 
-struct dps_perf_reading {
+struct dps_perf_sample_event {
     uint64_t cpu, pid, tid;
     const char *event;
     uint64_t count, enabled_ns, running_ns;
 };
 
-bool dps_perf_reading_of(const struct dps_event *event, struct dps_perf_reading *reading);
+bool dps_perf_reading_of(const struct dps_event *event, struct dps_perf_sample_event *reading);
 
 /* An event with a thread and one or two texts: an entry, an exit or a name. */
 struct dps_thread_event {

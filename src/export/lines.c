@@ -3,7 +3,7 @@
 #include "metric/select.h"
 
 /* Pieces of text, end to end. */
-struct pieces {
+struct line_pieces {
     struct dps_buf text;
     DPS_ARRAY(size_t) ends;
 };
@@ -13,10 +13,10 @@ struct table_text {
     const struct dps_table *table;
     uint64_t chosen;
     uint64_t generation;
-    struct pieces metrics, labels;
+    struct line_pieces metrics, labels;
 };
 
-struct lines {
+struct line_exporter {
     struct dps_exporter base;
     const struct dps_line_format *format;
     DPS_ARRAY(struct table_text) tables;
@@ -25,14 +25,14 @@ struct lines {
 
 static bool start_lines(struct dps_exporter *exporter)
 {
-    struct lines *lines = (struct lines *)exporter;
+    struct line_exporter *lines = (struct line_exporter *)exporter;
     lines->format = exporter->opts.format == &dps_export_csv ? &dps_csv_lines : &dps_jsonl_lines;
     dps_buf_puts(&exporter->out->buf, exporter->opts.events ? lines->format->events_heading
                                                             : lines->format->values_heading);
     return true;
 }
 
-static void free_pieces(struct pieces *pieces)
+static void free_pieces(struct line_pieces *pieces)
 {
     dps_buf_free(&pieces->text);
     dps_array_free(&pieces->ends);
@@ -40,7 +40,7 @@ static void free_pieces(struct pieces *pieces)
 
 static void release(struct dps_exporter *exporter)
 {
-    struct lines *lines = (struct lines *)exporter;
+    struct line_exporter *lines = (struct line_exporter *)exporter;
     for (size_t i = 0; i < lines->tables.n; i++) {
         free_pieces(&lines->tables.at[i].metrics);
         free_pieces(&lines->tables.at[i].labels);
@@ -51,7 +51,7 @@ static void release(struct dps_exporter *exporter)
 }
 
 /* Moves 'piece' to the end of 'pieces'. */
-static void add_piece(struct pieces *pieces, struct dps_buf *piece)
+static void add_piece(struct line_pieces *pieces, struct dps_buf *piece)
 {
     dps_buf_append(&pieces->text, piece);
     dps_buf_clear(piece);
@@ -59,13 +59,13 @@ static void add_piece(struct pieces *pieces, struct dps_buf *piece)
         pieces->text.failed = true;
 }
 
-static void put_piece(struct dps_buf *out, const struct pieces *pieces, size_t index)
+static void put_piece(struct dps_buf *out, const struct line_pieces *pieces, size_t index)
 {
     size_t start = index ? pieces->ends.at[index - 1] : 0;
     dps_buf_add(out, pieces->text.data + start, pieces->ends.at[index] - start);
 }
 
-static struct table_text *find_table(struct lines *lines, const struct dps_table *table)
+static struct table_text *find_table(struct line_exporter *lines, const struct dps_table *table)
 {
     for (size_t i = 0; i < lines->tables.n; i++) {
         if (lines->tables.at[i].table == table)
@@ -82,7 +82,7 @@ static struct table_text *find_table(struct lines *lines, const struct dps_table
     return text;
 }
 
-static bool update_labels(struct lines *lines, struct table_text *text,
+static bool update_labels(struct line_exporter *lines, struct table_text *text,
                           const struct dps_block *block)
 {
     /* The block of a zero has no generation. */
@@ -97,7 +97,8 @@ static bool update_labels(struct lines *lines, struct table_text *text,
     return !text->labels.text.failed && !text->metrics.text.failed;
 }
 
-static int put_block(struct lines *lines, const struct dps_block *block, struct dps_error *err)
+static int put_block(struct line_exporter *lines, const struct dps_block *block,
+                     struct dps_error *err)
 {
     struct table_text *text = find_table(lines, block->table);
     if (text && !text->chosen)
@@ -122,7 +123,7 @@ static int put_block(struct lines *lines, const struct dps_block *block, struct 
     return rc;
 }
 
-static int put_events(struct lines *lines, const char *host, const struct dps_frame *frame,
+static int put_events(struct line_exporter *lines, const char *host, const struct dps_frame *frame,
                       struct dps_error *err)
 {
     const struct dps_line_format *format = lines->format;
@@ -139,7 +140,7 @@ static int put_events(struct lines *lines, const char *host, const struct dps_fr
 static int add_values(struct dps_exporter *exporter, const char *host,
                       const struct dps_frame *frame, struct dps_error *err)
 {
-    struct lines *lines = (struct lines *)exporter;
+    struct line_exporter *lines = (struct line_exporter *)exporter;
     dps_buf_clear(&lines->start);
     lines->format->start(&lines->start, dps_frame_unix_ns(frame), host);
     int rc = 0;
@@ -151,12 +152,12 @@ static int add_values(struct dps_exporter *exporter, const char *host,
 static int add_frame(struct dps_exporter *exporter, const char *host, const struct dps_frame *frame,
                      struct dps_error *err)
 {
-    return exporter->opts.events ? put_events((struct lines *)exporter, host, frame, err)
+    return exporter->opts.events ? put_events((struct line_exporter *)exporter, host, frame, err)
                                  : dps_export_raw_values(exporter, host, frame, add_values, err);
 }
 
-static const struct dps_export_class class = { sizeof(struct lines), start_lines, add_frame, NULL,
-                                               release };
+static const struct dps_export_class class = { sizeof(struct line_exporter), start_lines, add_frame,
+                                               NULL, release };
 
 const struct dps_export_format dps_export_jsonl = { "jsonl", "jsonl", .class = &class };
 const struct dps_export_format dps_export_csv = { "csv", "csv", .class = &class };

@@ -1,30 +1,14 @@
 core_sources += files(
-  'abd.c',
   'csv.c',
   'export.c',
   'fields.c',
   'jsonl.c',
-  'kernmlops/collection.c',
-  'kernmlops/kernmlops.c',
-  'kernmlops/series.c',
   'lines.c',
   'parquet/column.c',
   'parquet/metadata.c',
   'parquet/rows.c',
   'parquet/writer.c',
-  'perfetto/curve.c',
-  'perfetto/instants.c',
-  'perfetto/perfetto.c',
-  'perfetto/readings.c',
-  'perfetto/regions.c',
-  'perfetto/samples.c',
-  'perfetto/series.c',
-  'perfetto/threads.c',
-  'perfetto/trace.c',
-  'prometheus/excerpt.c',
-  'prometheus/names.c',
-  'prometheus/newcomers.c',
-  'prometheus/page.c',
-  'prometheus/prometheus.c',
-  'prometheus/seats.c',
 )
+
+subdir('perfetto')
+subdir('prometheus')

@@ -1,10 +1,10 @@
 /* The one JSON spelling of labels, values and event fields, shared by all outputs. */
 #pragma once
 
-#include "base/json.h"
 #include "metric/event.h"
 #include "metric/row.h"
 #include "metric/table.h"
+#include "render/json.h"
 
 /* An object of the labels that apply to 'row'. */
 void dps_json_labels(struct dps_buf *buf, const char *key, const struct dps_table *table,

@@ -28,12 +28,28 @@ enum dps_kind {
     DPS_FLOAT_GAUGE = 2, /* An IEEE double. */
 };
 
+/* What a metric means to the analyses and views.  The numbers are stored in recordings, and a
+ * reader takes one that it does not know for DPS_METRIC_PLAIN. */
+enum dps_metric_role {
+    DPS_METRIC_PLAIN = 0,
+    DPS_METRIC_PACKETS_IN = 1,  /* Packets that the row's interface or port received. */
+    DPS_METRIC_PACKETS_OUT = 2, /* Packets that it sent. */
+    DPS_METRIC_LOSS = 3,        /* Packets that were lost, for the metric's 'cause'. */
+    DPS_METRIC_BACKGROUND = 4,  /* Describes the circumstances of a run rather than its work. */
+};
+
 struct dps_metric {
     const char *name; /* "SOURCE.what_unit".  Scripts depend on it: never renamed. */
     enum dps_kind kind;
     const char *unit; /* "bytes", "ns", or what is counted: "packets". */
     const char *help;
     int64_t window_ns; /* A counter that moves in coarse steps gives rates over no less. */
+
+    enum dps_metric_role role;
+
+    /* Why the packets of DPS_METRIC_LOSS were lost: a key of analysis/causes.c, or a word of the
+     * source's own.  It is NULL if only a row's labels can tell. */
+    const char *cause;
 };
 
 enum {
@@ -47,6 +63,7 @@ struct dps_column {
     uint64_t sum; /* The metrics to add up, all of one kind and unit. */
     uint64_t per; /* If not 0, the metrics whose sum divides it. */
     uint64_t flags;
+    const char *title; /* The heading in plain words, for charts.  NULL if the heading will do. */
 };
 
 enum {
@@ -57,6 +74,15 @@ enum {
 
     /* A row appears with its first count, and has stood at zero until then. */
     DPS_TABLE_SPARSE = 4,
+
+    /* Its rows count for all network namespaces together, whichever ones were chosen. */
+    DPS_TABLE_HOST_WIDE = 8,
+
+    /* It describes dpscope itself, so views leave it out unless they are asked for it. */
+    DPS_TABLE_OWN = 16,
+
+    /* Each row is a bucket of a histogram: see series/histogram.h. */
+    DPS_TABLE_HISTOGRAM = 32,
 };
 
 /* The metrics of such a table. */
@@ -85,6 +111,8 @@ struct dps_table {
     /* What can change during an object's life cannot be its label.  It goes into a table of notes:
      * one whose labels are those of the table named here, followed by the text. */
     const char *annotates;
+
+    const char *title; /* What people call its rows, such as "Interfaces". */
 };
 
 /* Initialisers for the array members of a table. */

@@ -10,19 +10,19 @@
 #define TLS_HANDSHAKE_RECORD 22
 #define MAX_BYTES_A_TURN (4 * DPS_LINK_FULL_BYTES)
 
-void dps_link_wake(struct dps_link *link)
+void dps_link_wake(struct dps_net_link *link)
 {
     event_active(link->readable, EV_TIMEOUT, 0);
 }
 
-static bool watch(struct dps_link *link, bool reads, bool writes)
+static bool watch(struct dps_net_link *link, bool reads, bool writes)
 {
     return !(reads ? event_add(link->readable, NULL) : event_del(link->readable)) &&
            !(writes ? event_add(link->writable, NULL) : event_del(link->writable));
 }
 
 /* Closing with input unread would reset the connection, and might destroy our last words. */
-static bool linger(struct dps_link *link)
+static bool linger(struct dps_net_link *link)
 {
     dps_socket_end_tls(&link->socket);
     link->phase = DPS_LINK_LINGERING;
@@ -31,18 +31,18 @@ static bool linger(struct dps_link *link)
     return !shutdown(link->socket.fd, SHUT_WR) && watch(link, true, false);
 }
 
-static bool discard(struct dps_link *link)
+static bool discard(struct dps_net_link *link)
 {
     ssize_t n = recv(link->socket.fd, NULL, DPS_SOCKET_READ_BYTES, MSG_TRUNC);
     return n > 0 || (n < 0 && errno == EAGAIN);
 }
 
-static bool wants_input(const struct dps_link *link)
+static bool wants_input(const struct dps_net_link *link)
 {
     return !link->has_hung_up && evbuffer_get_length(link->input) <= DPS_MAX_HEADER_BYTES;
 }
 
-static bool receive(struct dps_link *link)
+static bool receive(struct dps_net_link *link)
 {
     struct dps_error err;
     char bytes[DPS_SOCKET_READ_BYTES];
@@ -52,7 +52,7 @@ static bool receive(struct dps_link *link)
 }
 
 /* Returns how much it has sent, or -1. */
-static ssize_t flush(struct dps_link *link)
+static ssize_t flush(struct dps_net_link *link)
 {
     struct dps_error err;
     size_t n_sent = 0;
@@ -71,7 +71,7 @@ static ssize_t flush(struct dps_link *link)
     return (ssize_t)n_sent;
 }
 
-static bool converse(struct dps_link *link, bool is_readable)
+static bool converse(struct dps_net_link *link, bool is_readable)
 {
     bool had_output = evbuffer_get_length(link->output);
     if (is_readable && wants_input(link) && !receive(link))
@@ -93,14 +93,14 @@ static bool converse(struct dps_link *link, bool is_readable)
 
 /* It speaks first if it has anything to say: that tells a client of another protocol its mistake.
  */
-static bool open_protocol(struct dps_link *link)
+static bool open_protocol(struct dps_net_link *link)
 {
     link->phase = DPS_LINK_OPEN;
     link->state = link->listener->protocol->open(link->listener->server, link);
     return link->state && converse(link, false);
 }
 
-static bool shake_hands(struct dps_link *link)
+static bool shake_hands(struct dps_net_link *link)
 {
     struct dps_error err;
     bool wants_write;
@@ -115,7 +115,7 @@ static bool shake_hands(struct dps_link *link)
 }
 
 /* Until its first byte, a client costs nothing of TLS. */
-static bool greet(struct dps_link *link)
+static bool greet(struct dps_net_link *link)
 {
     const struct dps_listener *listener = link->listener;
     if (!listener->tls->context)
@@ -135,7 +135,7 @@ static bool greet(struct dps_link *link)
            shake_hands(link);
 }
 
-static bool step(struct dps_link *link, bool is_readable)
+static bool step(struct dps_net_link *link, bool is_readable)
 {
     switch (link->phase) {
     case DPS_LINK_NEW:
@@ -151,12 +151,12 @@ static bool step(struct dps_link *link, bool is_readable)
 
 static void on_ready(int fd, short what, void *arg)
 {
-    struct dps_link *link = arg;
+    struct dps_net_link *link = arg;
     if (link->is_dropped || !step(link, what & EV_READ))
         dps_link_close(link);
 }
 
-void dps_link_close(struct dps_link *link)
+void dps_link_close(struct dps_net_link *link)
 {
     TAILQ_REMOVE(&link->listener->links, link, entry);
     link->listener->n_links--;
@@ -181,7 +181,7 @@ void dps_link_close(struct dps_link *link)
 
 void dps_link_open(struct dps_listener *listener, int fd)
 {
-    struct dps_link *link = calloc(1, sizeof *link);
+    struct dps_net_link *link = calloc(1, sizeof *link);
     if (!link) {
         close(fd);
         return;

@@ -36,7 +36,7 @@ void dps_reply_unref(struct dps_reply *reply)
     free(reply);
 }
 
-static struct dps_wait wait_of(const struct dps_link *link)
+static struct dps_wait wait_of(const struct dps_net_link *link)
 {
     if (link->phase == DPS_LINK_LINGERING || !link->state)
         return (struct dps_wait){ DPS_AWAIT_REST, link->sent_ns };
@@ -47,13 +47,13 @@ static struct dps_wait wait_of(const struct dps_link *link)
 }
 
 /* A link that is dropped no longer counts, though its reply lasts until it is closed. */
-static void stop_counting(struct dps_link *link)
+static void stop_counting(struct dps_net_link *link)
 {
     if (link->held && !link->is_dropped && !--link->held->n_holders)
         link->listener->held_bytes -= link->held->bytes.len;
 }
 
-void dps_link_drop(struct dps_link *link)
+void dps_link_drop(struct dps_net_link *link)
 {
     stop_counting(link);
     link->is_dropped = true;
@@ -62,7 +62,7 @@ void dps_link_drop(struct dps_link *link)
 
 static bool drop_a_holder(struct dps_listener *listener, const struct dps_reply *spared)
 {
-    struct dps_link *link, *slowest = NULL;
+    struct dps_net_link *link, *slowest = NULL;
     int64_t oldest_ns = INT64_MAX;
     TAILQ_FOREACH (link, &listener->links, entry) {
         if (!link->held || link->held == spared || link->is_dropped)
@@ -76,7 +76,7 @@ static bool drop_a_holder(struct dps_listener *listener, const struct dps_reply 
     return slowest;
 }
 
-void dps_link_hold(struct dps_link *link, struct dps_reply *reply)
+void dps_link_hold(struct dps_net_link *link, struct dps_reply *reply)
 {
     struct dps_listener *listener = link->listener;
     if (reply)
@@ -91,7 +91,7 @@ void dps_link_hold(struct dps_link *link, struct dps_reply *reply)
         ;
 }
 
-void dps_listener_warn(struct dps_link *link, struct dps_error *err)
+void dps_listener_warn(struct dps_net_link *link, struct dps_error *err)
 {
     struct dps_listener *listener = link->listener;
     if (dps_now_ns() < listener->next_warning_ns)
@@ -106,9 +106,9 @@ void dps_listener_warn(struct dps_link *link, struct dps_error *err)
 /* Strangers, who have made no request, push out each other once they have a quarter of the room.
  * Until then they may replace whoever has kept us waiting for longest, so that idle and stalled
  * clients cannot keep a newcomer from finishing its handshake. */
-static struct dps_link *least_deserving(const struct dps_listener *listener)
+static struct dps_net_link *least_deserving(const struct dps_listener *listener)
 {
-    struct dps_link *link, *stranger = NULL, *slowest = NULL;
+    struct dps_net_link *link, *stranger = NULL, *slowest = NULL;
     size_t n_strangers = 0;
     int64_t oldest_ns = INT64_MAX;
     TAILQ_FOREACH (link, &listener->links, entry) {
@@ -128,7 +128,7 @@ static void on_accept(struct evconnlistener *port, int fd, struct sockaddr *peer
                       void *arg)
 {
     struct dps_listener *listener = arg;
-    struct dps_link *victim =
+    struct dps_net_link *victim =
         listener->n_links == listener->max_links ? least_deserving(listener) : NULL;
     if (victim)
         dps_link_close(victim);
@@ -152,7 +152,7 @@ static void on_sweep(int fd, short what, void *arg)
 {
     struct dps_listener *listener = arg;
     int64_t now_ns = dps_now_ns();
-    struct dps_link *link;
+    struct dps_net_link *link;
     TAILQ_FOREACH (link, &listener->links, entry) {
         struct dps_wait wait = wait_of(link);
         if (now_ns - wait.since_ns > patience_ns[wait.what])
@@ -198,7 +198,7 @@ int dps_listener_open(struct dps_listener *listener, const char *address, const 
 
 void dps_listener_close(struct dps_listener *listener)
 {
-    for (struct dps_link *next, *link = TAILQ_FIRST(&listener->links); link; link = next) {
+    for (struct dps_net_link *next, *link = TAILQ_FIRST(&listener->links); link; link = next) {
         next = TAILQ_NEXT(link, entry);
         dps_link_close(link);
     }

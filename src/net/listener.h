@@ -38,7 +38,7 @@ struct dps_reply {
 struct dps_reply *dps_reply_new(void);
 void dps_reply_unref(struct dps_reply *reply); /* Takes NULL. */
 
-struct dps_link {
+struct dps_net_link {
     /* For the protocol. */
     struct evbuffer *input, *output;
     void *state;
@@ -47,7 +47,7 @@ struct dps_link {
     int64_t opened_ns;
     int64_t sent_ns; /* When it last took output, or was given some after it had taken all. */
 
-    TAILQ_ENTRY(dps_link) entry;
+    TAILQ_ENTRY(dps_net_link) entry;
     struct dps_listener *listener;
     struct dps_socket socket;
     struct event *readable, *writable;
@@ -66,7 +66,7 @@ struct dps_protocol {
     struct dps_slice needs_tls; /* What a client is told that comes without. */
 
     /* After the handshake.  Returns the link's 'state', or NULL without memory. */
-    void *(*open)(void *server, struct dps_link *link);
+    void *(*open)(void *server, struct dps_net_link *link);
     void (*close)(void *state);
 
     /* Takes input and adds output, as far as it can and likes.  False closes the link. */
@@ -87,7 +87,7 @@ struct dps_listener {
     struct dps_endpoint bound;
     struct evconnlistener *port;
     struct event *sweep;
-    TAILQ_HEAD(, dps_link) links; /* The oldest first. */
+    TAILQ_HEAD(, dps_net_link) links; /* The oldest first. */
     size_t n_links, max_links;
     size_t held_bytes;
     int64_t next_warning_ns;
@@ -99,16 +99,16 @@ int dps_listener_open(struct dps_listener *listener, const char *address, const 
 void dps_listener_close(struct dps_listener *listener);
 
 /* Has the protocol's 'advance' called soon. */
-void dps_link_wake(struct dps_link *link);
+void dps_link_wake(struct dps_net_link *link);
 
 /* Closes it soon, whatever it has to send. */
-void dps_link_drop(struct dps_link *link);
+void dps_link_drop(struct dps_net_link *link);
 
 /* Keeps 'reply', which may be NULL, in place of the one before.  If the links of a listener then
  * hold too much, those that have been stalled for longest are dropped. */
-void dps_link_hold(struct dps_link *link, struct dps_reply *reply);
+void dps_link_hold(struct dps_net_link *link, struct dps_reply *reply);
 
 /* Between listener.c and link.c.  The first takes 'fd' over, whatever happens. */
 void dps_link_open(struct dps_listener *listener, int fd);
-void dps_link_close(struct dps_link *link);
-void dps_listener_warn(struct dps_link *link, struct dps_error *err);
+void dps_link_close(struct dps_net_link *link);
+void dps_listener_warn(struct dps_net_link *link, struct dps_error *err);

@@ -1,7 +1,14 @@
 core_sources += files('socket.c')
 
 # These need libevent, and are part of the module of serve.
-listener_sources = files('link.c', 'listener.c')
+net_module_sources = files(
+  'grpc/client.c',
+  'grpc/connection.c',
+  'grpc/grpc.c',
+  'grpc/server.c',
+  'link.c',
+  'listener.c',
+)
 
 openssl = dependency('openssl', version: '>= 3.0', required: get_option('tls'))
 modules += {'tls': {'sources': files('tls.c', 'tls_errors.c', 'tls_files.c'),

@@ -2,8 +2,8 @@
 
 #include <openssl/err.h>
 
-#include "base/load.h"
 #include "base/slice.h"
+#include "input/load.h"
 
 /* Ample for the bundle of all public authorities. */
 #define MAX_FILE_BYTES ((size_t)4 << 20)

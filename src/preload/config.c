@@ -12,14 +12,14 @@
 #define CONFIG_MISS_FLAG 1
 
 /* An opaque config that exists at present.  There are few at a time. */
-struct pending {
+struct pending_config {
     spy_word address;
     struct spy_config config;
-    struct pending *next;
+    struct pending_config *next;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct pending *pendings;
+static struct pending_config *pendings;
 
 /* 0 if the struct has no such member. */
 static uint64_t member(spy_word base, unsigned at, size_t size)
@@ -131,9 +131,9 @@ static void read_struct(enum spy_owner_kind kind, spy_word address, struct spy_c
     }
 }
 
-static struct pending **link_to(spy_word address)
+static struct pending_config **link_to(spy_word address)
 {
-    struct pending **link = &pendings;
+    struct pending_config **link = &pendings;
     while (*link && (*link)->address != address)
         link = &(*link)->next;
     return link;
@@ -156,9 +156,9 @@ void spy_config_read(enum spy_owner_kind kind, spy_word address, struct spy_conf
 static bool store(spy_word address, const struct spy_config *config)
 {
     pthread_mutex_lock(&lock);
-    struct pending *pending = *link_to(address);
+    struct pending_config *pending = *link_to(address);
     if (!pending && (pending = malloc(sizeof *pending))) {
-        *pending = (struct pending){ address, .next = pendings };
+        *pending = (struct pending_config){ address, .next = pendings };
         pendings = pending;
     }
     if (pending)
@@ -237,7 +237,7 @@ void spy_on_pipe_config(struct spy_call *call)
 void spy_on_config_destroy(struct spy_call *call)
 {
     pthread_mutex_lock(&lock);
-    struct pending **link = link_to(call->args[1]), *pending = *link;
+    struct pending_config **link = link_to(call->args[1]), *pending = *link;
     if (pending)
         *link = pending->next;
     pthread_mutex_unlock(&lock);

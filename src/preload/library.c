@@ -7,7 +7,7 @@
 
 #include "preload/release.h"
 
-struct choice {
+struct library_choice {
     size_t n_skipped;
     char path[PATH_MAX];
 };
@@ -15,7 +15,7 @@ struct choice {
 /* dlopen() must not be called from here: it takes the loader's locks in the other order. */
 static int choose_object(struct dl_phdr_info *info, size_t size, void *arg)
 {
-    struct choice *choice = arg;
+    struct library_choice *choice = arg;
     if (choice->n_skipped--)
         return 0;
     snprintf(choice->path, sizeof choice->path, "%s", info->dlpi_name);
@@ -32,7 +32,7 @@ static bool is_ours(const void *address)
 /* What a plugin has brought along is not in the global scope, where RTLD_NEXT looks. */
 static void *search_all_objects(const char *name)
 {
-    struct choice choice = { 0 };
+    struct library_choice choice = { 0 };
     for (size_t i = 1; dl_iterate_phdr(choose_object, &choice); choice.n_skipped = i++) {
         void *object = *choice.path ? dlopen(choice.path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
         void *found = object ? dlsym(object, name) : NULL;

@@ -133,14 +133,14 @@ void spy_stop_querying(void)
 }
 
 /* The owners that a call frees. */
-struct scope {
+struct owner_scope {
     struct spy_owner *top;
     enum spy_owner_kind kind;
     bool spares_top;
     uint64_t last_serial;
 };
 
-static bool is_within(const struct scope *scope, const struct spy_owner *owner)
+static bool is_within(const struct owner_scope *scope, const struct spy_owner *owner)
 {
     if (!owner->is_used || owner->is_gone || owner->serial > scope->last_serial)
         return false;
@@ -149,7 +149,7 @@ static bool is_within(const struct scope *scope, const struct spy_owner *owner)
     return scope->kind != SPY_PORT || owner->facts.port == scope->top->number || owner->facts.stray;
 }
 
-static void change_scope(const struct scope *scope, int holds, bool gone)
+static void change_scope(const struct owner_scope *scope, int holds, bool gone)
 {
     bool alone = scope->kind == SPY_PIPE;
     for (uint32_t i = alone ? scope->top->number : 0, end = alone ? i + 1 : n_owners; i < end;
@@ -169,7 +169,8 @@ void spy_forward_freeing(struct spy_call *call, struct spy_owner *owner, enum sp
         return;
     }
     pthread_mutex_lock(&lock);
-    struct scope scope = { owner, owner->facts.kind, freeing == SPY_FREES_PIPES, last_serial };
+    struct owner_scope scope = { owner, owner->facts.kind, freeing == SPY_FREES_PIPES,
+                                 last_serial };
     change_scope(&scope, 1, false);
     pthread_mutex_unlock(&lock);
     wait_out_query();

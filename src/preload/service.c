@@ -24,7 +24,7 @@
 /* All that a watcher may delay one snapshot by, and with it the other watchers. */
 #define PATIENCE_NS (2000 * MS)
 
-struct service {
+struct query_service {
     struct pollfd fds[1 + MAX_WATCHERS]; /* The listener, then the watchers or -1. */
     bool waits[1 + MAX_WATCHERS];
     long delay_ns[1 + MAX_WATCHERS];
@@ -56,7 +56,7 @@ static int listen_for_watchers(void)
     return -1;
 }
 
-static void admit(struct service *service)
+static void admit(struct query_service *service)
 {
     int fd =
         (int)SPY_SYSCALL(accept4, service->fds[0].fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
@@ -77,7 +77,7 @@ static void admit(struct service *service)
     wait_for(NULL, 0, MS);
 }
 
-static void dismiss(struct service *service, size_t i)
+static void dismiss(struct query_service *service, size_t i)
 {
     SPY_SYSCALL(close, service->fds[i].fd);
     service->fds[i].fd = -1;
@@ -104,7 +104,7 @@ static bool send_all(int fd, const char *bytes, size_t len, long *delay_ns)
 
 static bool send_to_watchers(void *arg, const void *bytes, size_t len)
 {
-    struct service *service = arg;
+    struct query_service *service = arg;
     bool any = false;
     for (size_t i = 1; i <= MAX_WATCHERS; i++) {
         if (service->waits[i] && !send_all(service->fds[i].fd, bytes, len, &service->delay_ns[i]))
@@ -115,7 +115,7 @@ static bool send_to_watchers(void *arg, const void *bytes, size_t len)
 }
 
 /* Returns whether any has asked for a snapshot. */
-static bool take_requests(struct service *service)
+static bool take_requests(struct query_service *service)
 {
     bool any = false;
     for (size_t i = 1; i <= MAX_WATCHERS; i++) {
@@ -133,7 +133,7 @@ static bool take_requests(struct service *service)
 
 /* All who have asked by now share one reading.  The rest after it keeps them from having the
  * library queried without a pause. */
-static void answer(struct service *service)
+static void answer(struct query_service *service)
 {
     long start_ns = spy_coarse_ns();
     spy_avoid_pinned_cores(service->reader);
@@ -147,7 +147,7 @@ static void answer(struct service *service)
 
 static void *serve(void *reader)
 {
-    static struct service service;
+    static struct query_service service;
     service.reader = *(pid_t *)reader;
     spy_avoid_pinned_cores(service.reader);
     /* With descriptors of our own, the program can neither close them nor pass them on. */

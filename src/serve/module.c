@@ -1,6 +1,6 @@
 #include "serve/module.h"
 
-#include "rpc/remote.h"
+#include "serve/grpc/remote.h"
 
 __attribute__((visibility("default"))) const struct dps_serve_module dps_module = {
     DPS_MODULE_HEAD,

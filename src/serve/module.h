@@ -4,7 +4,7 @@
 
 #include "base/address.h"
 #include "base/module.h"
-#include "rpc/rpc.h"
+#include "serve/grpc/rpc.h"
 
 /* Prometheus' exporters have used up 9100 to 9999, and go on from there. */
 #define DPS_METRICS_PORT "19377"
@@ -16,7 +16,7 @@ struct dps_serve_opts {
     bool ends_with_stdin;
 
     /* With metrics it is sampled all the time, and otherwise while someone is watching. */
-    struct dps_host host;
+    struct dps_served_host host;
 
     /* Called once, with the host's context and the addresses that it has got, or NULL. */
     void (*listening)(void *context, const struct dps_endpoint *grpc,

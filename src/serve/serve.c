@@ -3,9 +3,9 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "rpc/server.h"
+#include "net/grpc/server.h"
+#include "serve/http/scrape.h"
 #include "serve/module.h"
-#include "serve/scrape.h"
 
 struct serve {
     const struct dps_serve_opts *opts;
@@ -16,7 +16,7 @@ struct serve {
     struct dps_scrapes scrapes;
 
     /* While the sampler runs for the scrapes, watchers get its frames through this. */
-    struct dps_host shared;
+    struct dps_served_host shared;
     pthread_mutex_t lock; /* The sampler's threads use what follows. */
     dps_sink_fn *watchers;
     void *watchers_context;
@@ -57,25 +57,25 @@ static void part_watchers(void *serve)
 
 static int read_doca(void *arg, const struct dps_frame **framep, struct dps_error *err)
 {
-    const struct dps_host *host = &((struct serve *)arg)->opts->host;
+    const struct dps_served_host *host = &((struct serve *)arg)->opts->host;
     return host->read_doca(host->context, framep, err);
 }
 
 static struct dps_audience identify(void *arg, int socket_fd)
 {
-    const struct dps_host *host = &((struct serve *)arg)->opts->host;
+    const struct dps_served_host *host = &((struct serve *)arg)->opts->host;
     return host->identify(host->context, socket_fd);
 }
 
 static int open_grpc(struct serve *serve, struct dps_error *err)
 {
     const struct dps_serve_opts *opts = serve->opts;
-    serve->shared = (struct dps_host){ opts->host.origin,
-                                       serve,
-                                       join_watchers,
-                                       part_watchers,
-                                       opts->host.read_doca ? read_doca : NULL,
-                                       opts->host.identify ? identify : NULL };
+    serve->shared = (struct dps_served_host){ opts->host.origin,
+                                              serve,
+                                              join_watchers,
+                                              part_watchers,
+                                              opts->host.read_doca ? read_doca : NULL,
+                                              opts->host.identify ? identify : NULL };
     serve->grpc = dps_server_new(serve->base, opts->metrics_address ? &serve->shared : &opts->host);
     if (!serve->grpc)
         return dps_no_memory(err);

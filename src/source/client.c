@@ -15,9 +15,9 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/guard.h"
+#include "base/safe_open.h"
 #include "base/slice.h"
-#include "source/procfs.h"
+#include "source/common/procfs.h"
 #include "source/tcp_peer.h"
 
 /* A step is a look at one process, descriptor or mount, and takes a few microseconds.  Every search
@@ -35,7 +35,7 @@ enum answer {
     UNKNOWN,
 };
 
-struct search {
+struct client_search {
     struct dps_tcp_peer peer;
     int64_t n_steps_left;
     struct dps_buf text;
@@ -46,12 +46,12 @@ struct search {
     struct dps_buf uid_map;
 };
 
-static bool take_step(struct search *search)
+static bool take_step(struct client_search *search)
 {
     return search->n_steps_left-- > 0;
 }
 
-static enum answer holds_socket(struct search *search, int process)
+static enum answer holds_socket(struct client_search *search, int process)
 {
     char wanted[32];
     ssize_t wanted_len =
@@ -83,7 +83,7 @@ static bool is_cgroup_known(const struct dps_tcp_peer *peer)
            mount.f_type == CGROUP2_SUPER_MAGIC;
 }
 
-static enum answer is_in_sockets_cgroup(struct search *search, int process)
+static enum answer is_in_sockets_cgroup(struct client_search *search, int process)
 {
     const char *name = !search->peer.cgroup_id || dps_proc_read_at(process, "cgroup", &search->text)
                            ? NULL
@@ -99,7 +99,7 @@ static enum answer is_in_sockets_cgroup(struct search *search, int process)
 
 /* Whether it has a /proc, and that is not mounted with hidepid; UNKNOWN if it has exited.  The last
  * mount there is on top. */
-static enum answer has_open_proc(struct search *search, int process)
+static enum answer has_open_proc(struct client_search *search, int process)
 {
     int fd = openat(process, "mountinfo", O_RDONLY | O_CLOEXEC);
     FILE *mounts = fd < 0 ? NULL : fdopen(fd, "r");
@@ -137,7 +137,7 @@ static bool is_in_our_pid_namespace(const char *status)
 }
 
 /* Capabilities count only in our user namespace, which its uid_map tells from others. */
-static bool has_our_privilege(struct search *search, int process, uint64_t capabilities)
+static bool has_our_privilege(struct client_search *search, int process, uint64_t capabilities)
 {
     if ((search->peer.uid && search->peer.uid != geteuid()) || search->capabilities & ~capabilities)
         return false;
@@ -147,7 +147,7 @@ static bool has_our_privilege(struct search *search, int process, uint64_t capab
 }
 
 /* Returns DPS_N_CLEARANCES for a process that has exited. */
-static enum dps_clearance judge(struct search *search, int process)
+static enum dps_clearance judge(struct client_search *search, int process)
 {
     int rc = dps_proc_read_at(process, "status", &search->text);
     if (rc)
@@ -164,7 +164,7 @@ static enum dps_clearance judge(struct search *search, int process)
 
 /* Lowers 'least' if the process may be the client.  If it is the client, sets 'least' and returns
  * true. */
-static bool examine(struct search *search, int process, enum dps_clearance *least)
+static bool examine(struct client_search *search, int process, enum dps_clearance *least)
 {
     struct stat st;
     if (fstat(process, &st) || st.st_uid != search->peer.uid)
@@ -179,7 +179,7 @@ static bool examine(struct search *search, int process, enum dps_clearance *leas
 }
 
 /* Most clients are young, so the highest pids come first. */
-static enum dps_clearance search_processes(struct search *search)
+static enum dps_clearance search_processes(struct client_search *search)
 {
     DIR *proc = opendir("/proc");
     if (!proc)
@@ -204,7 +204,7 @@ static enum dps_clearance search_processes(struct search *search)
     return is_complete && least < DPS_N_CLEARANCES ? least : DPS_CLEARED_FOR_NONE;
 }
 
-static enum dps_clearance find_clearance(struct search *search, int self, int socket_fd)
+static enum dps_clearance find_clearance(struct client_search *search, int self, int socket_fd)
 {
     search->has_open_proc = has_open_proc(search, self) == YES;
     if (!dps_is_privileged() && search->has_open_proc)
@@ -225,7 +225,7 @@ enum dps_clearance dps_client_clearance(int socket_fd, struct dps_search_reserve
     int64_t now_ns = dps_now_ns();
     reserve->full_at_ns = DPS_MAX(reserve->full_at_ns, now_ns);
     int64_t n_in_reserve = RESERVE_STEPS - (reserve->full_at_ns - now_ns) / REFILL_NS_PER_STEP;
-    struct search search = { .n_steps_left = FREE_STEPS + n_in_reserve };
+    struct client_search search = { .n_steps_left = FREE_STEPS + n_in_reserve };
 
     int self = open("/proc/self", O_PATH | O_CLOEXEC);
     enum dps_clearance clearance = find_clearance(&search, self, socket_fd);

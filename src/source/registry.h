@@ -20,3 +20,6 @@ typedef DPS_ARRAY(struct dps_choice) dps_choices;
  * source sets 'opts->all_processes'. */
 int dps_sources_choose(const dps_names *words, struct dps_source_opts *opts, dps_choices *choices,
                        struct dps_error *err);
+
+/* The CPU time of each of COMMAND's threads.  Only profile reads it, so -s does not offer it. */
+extern const struct dps_source_class dps_thread_source;

@@ -5,7 +5,7 @@
 #include <netinet/in.h>
 #include <string.h>
 
-#include "source/netlink.h"
+#include "source/common/netlink.h"
 
 union address {
     struct sockaddr any;
@@ -13,7 +13,7 @@ union address {
     struct sockaddr_in6 v6;
 };
 
-struct answer {
+struct diag_answer {
     struct dps_tcp_peer peer;
     uint16_t remote_port;
 };
@@ -24,7 +24,7 @@ static void take_answer(void *context, const struct nlmsghdr *message)
     if (mnl_nlmsg_get_payload_len(message) < sizeof *socket)
         return;
     const struct nlattr *cgroup = dps_netlink_attr(message, sizeof *socket, INET_DIAG_CGROUP_ID);
-    *(struct answer *)context = (struct answer){
+    *(struct diag_answer *)context = (struct diag_answer){
         { socket->idiag_uid, socket->idiag_inode, cgroup ? mnl_attr_get_u64(cgroup) : 0 },
         socket->id.idiag_dport,
     };
@@ -57,7 +57,7 @@ bool dps_tcp_peer_find(int fd, struct dps_tcp_peer *peer)
     query->id.idiag_cookie[0] = query->id.idiag_cookie[1] = INET_DIAG_NOCOOKIE;
 
     struct dps_netlink netlink = { mnl_socket_open2(NETLINK_SOCK_DIAG, SOCK_CLOEXEC) };
-    struct answer answer = { 0 };
+    struct diag_answer answer = { 0 };
     if (netlink.socket)
         dps_netlink_ask(&netlink, &request, take_answer, &answer);
     dps_netlink_close(&netlink);

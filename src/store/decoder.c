@@ -5,7 +5,7 @@
 #include "store/format.h"
 #include "store/schema.h"
 
-struct table_state {
+struct decoded_table {
     struct dps_table *table; /* NULL if it is beyond us: its blocks are then skipped. */
     struct dps_block_decoder blocks;
     uint64_t last_frame; /* The number of the frame that holds its latest block. */
@@ -22,9 +22,9 @@ struct dps_decoder {
     bool origin_is_current;
     struct dps_intern origins; /* The bytes of each. */
 
-    struct table_state *tables[DPS_MAX_TABLES]; /* Of this run, by their ids in it. */
-    struct dps_intern schemas;                  /* The bytes of the tables of all runs, */
-    DPS_ARRAY(struct table_state *) states;     /* and their states. */
+    struct decoded_table *tables[DPS_MAX_TABLES]; /* Of this run, by their ids in it. */
+    struct dps_intern schemas;                    /* The bytes of the tables of all runs, */
+    DPS_ARRAY(struct decoded_table *) states;     /* and their states. */
     size_t n_schema_bytes, n_series, n_label_bytes;
     uint64_t n_orphans;
 
@@ -38,7 +38,7 @@ struct dps_decoder *dps_decoder_new(void)
     return calloc(1, sizeof(struct dps_decoder));
 }
 
-static void free_table(struct table_state *state)
+static void free_table(struct decoded_table *state)
 {
     if (!state)
         return;
@@ -138,11 +138,12 @@ static int follow_run(struct dps_decoder *decoder, uint64_t type, struct dps_cur
     return 0;
 }
 
-static int add_table(struct dps_decoder *decoder, struct dps_cursor in, struct table_state **statep)
+static int add_table(struct dps_decoder *decoder, struct dps_cursor in,
+                     struct decoded_table **statep)
 {
     if (decoder->states.n == DPS_MAX_TABLES || !afford(decoder, dps_cursor_left(&in)))
         return -E2BIG;
-    struct table_state *state = calloc(1, sizeof *state);
+    struct decoded_table *state = calloc(1, sizeof *state);
     int rc = state ? dps_table_decode(in, &state->table) : -ENOMEM;
     if (!rc || rc == -ENOTSUP) {
         state->schema = dps_intern(&decoder->schemas, dps_slice_span(in.at, in.end));
@@ -177,7 +178,7 @@ static int read_table(struct dps_decoder *decoder, struct dps_cursor in)
     return add_table(decoder, in, &decoder->tables[id]);
 }
 
-static int decode_block(struct dps_decoder *decoder, struct table_state *state,
+static int decode_block(struct dps_decoder *decoder, struct decoded_table *state,
                         struct dps_cursor in)
 {
     struct dps_block *block = &state->blocks.block;
@@ -196,7 +197,7 @@ static int decode_block(struct dps_decoder *decoder, struct table_state *state,
 
 static int read_block(struct dps_decoder *decoder, struct dps_cursor in)
 {
-    struct table_state *state = decoder->tables[dps_get_bounded(&in, DPS_MAX_TABLES - 1)];
+    struct decoded_table *state = decoder->tables[dps_get_bounded(&in, DPS_MAX_TABLES - 1)];
     if (in.bad || (state && state->last_frame == decoder->frame_number))
         return -EBADMSG;
     if (state && !state->table)

@@ -1,6 +1,6 @@
 #include "store/encoder.h"
 
-#include "base/units.h"
+#include "render/units.h"
 #include "store/block_encoder.h"
 #include "store/schema.h"
 
@@ -19,7 +19,7 @@
 /* Between two runs, a wall clock that went back or jumped further than this was set. */
 #define LONGEST_GAP_NS (DPS_SECOND * 3600 * 24 * 366)
 
-struct table_state {
+struct encoded_table {
     const struct dps_table *table;
     struct dps_block_encoder blocks;
     uint64_t last_chunk; /* The number of the chunk that holds its latest block. */
@@ -30,7 +30,7 @@ struct table_state {
 struct dps_encoder {
     struct dps_buf origin;
     unsigned origin_copies_due;
-    DPS_ARRAY(struct table_state) tables; /* A table's index is its id in the recording. */
+    DPS_ARRAY(struct encoded_table) tables; /* A table's index is its id in the recording. */
 
     struct dps_chunk chunk;
     uint64_t chunk_number;
@@ -90,7 +90,7 @@ static void make_key(struct dps_encoder *encoder, int64_t time_ns)
     encoder->next_key_ns = time_ns + KEY_INTERVAL_NS;
     encoder->origin_copies_due = DPS_MAX(encoder->origin_copies_due, 1);
     for (size_t i = 0; i < encoder->tables.n; i++) {
-        struct table_state *state = &encoder->tables.at[i];
+        struct encoded_table *state = &encoder->tables.at[i];
         state->copies_due = DPS_MAX(state->copies_due, 1);
         state->blocks.safe_id = 0;
     }
@@ -125,13 +125,13 @@ static void open_chunk(struct dps_encoder *encoder, const struct dps_frame *fram
     put_clock(encoder, frame->clock);
 }
 
-static struct table_state *find_table(struct dps_encoder *encoder, const struct dps_table *table)
+static struct encoded_table *find_table(struct dps_encoder *encoder, const struct dps_table *table)
 {
     for (size_t i = 0; i < encoder->tables.n; i++) {
         if (encoder->tables.at[i].table == table)
             return &encoder->tables.at[i];
     }
-    struct table_state state = { .table = table, .copies_due = FIRST_COPIES };
+    struct encoded_table state = { .table = table, .copies_due = FIRST_COPIES };
     state.blocks.shift_ns = encoder->shift_ns;
     state.blocks.past_ns = encoder->past.end_ns;
     if (!dps_array_push(&encoder->tables, state)) {
@@ -144,7 +144,7 @@ static struct table_state *find_table(struct dps_encoder *encoder, const struct 
 /* Describes the block's table if that is due, and decides whether the block restarts. */
 static void prepare_block(struct dps_encoder *encoder, const struct dps_block *block)
 {
-    struct table_state *state = find_table(encoder, block->table);
+    struct encoded_table *state = find_table(encoder, block->table);
     if (!state || state->last_chunk == encoder->chunk_number)
         return;
     state->last_chunk = encoder->chunk_number;
@@ -165,7 +165,7 @@ static void prepare_block(struct dps_encoder *encoder, const struct dps_block *b
 static void put_block(struct dps_encoder *encoder, const struct dps_block *block)
 {
     struct dps_buf *out = &encoder->chunk.bytes;
-    struct table_state *state = find_table(encoder, block->table);
+    struct encoded_table *state = find_table(encoder, block->table);
     if (!state)
         return;
     size_t start = out->len;

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/guard.h"
+#include "base/safe_open.h"
 #include "store/segments.h"
 
 int dps_files_add(dps_files *files, int fd, char *name, struct dps_error *err)
@@ -24,7 +24,7 @@ int dps_files_add(dps_files *files, int fd, char *name, struct dps_error *err)
 int dps_files_add_segment(dps_files *files, int dir_fd, const char *dir, const char *entry,
                           struct dps_error *err)
 {
-    int fd = dps_guard_open_regular(dir_fd, entry, err);
+    int fd = dps_safe_open_regular(dir_fd, entry, err);
     if (fd < 0) {
         dps_error_prefix(err, dir);
         return fd;
@@ -71,7 +71,7 @@ int dps_files_open(dps_files *files, const char *path, dps_warn_fn *warn, void *
         return fd < 0 ? dps_fail(err, -errno, "cannot read standard input")
                       : dps_files_add(files, fd, strdup("standard input"), err);
     }
-    int fd = dps_guard_open(AT_FDCWD, path, O_RDONLY, 0, err);
+    int fd = dps_safe_open(AT_FDCWD, path, O_RDONLY, 0, err);
     if (fd < 0)
         return fd;
     struct stat st;
@@ -171,7 +171,7 @@ int dps_file_identify(const char *name, const char *bytes, size_t len,
 bool dps_is_recording(const char *path)
 {
     char bytes[DPS_FILE_HEADER_BYTES + DPS_RECORD_HEADER_BYTES];
-    size_t len = dps_guard_peek(AT_FDCWD, path, bytes, sizeof bytes);
+    size_t len = dps_safe_peek(AT_FDCWD, path, bytes, sizeof bytes);
     return (len >= DPS_MAGIC_BYTES && !memcmp(bytes, DPS_MAGIC, DPS_MAGIC_BYTES)) ||
            has_first_record(bytes, len);
 }

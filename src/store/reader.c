@@ -294,13 +294,13 @@ bool dps_reader_seekable(const struct dps_reader *reader)
     return reader->files.at[0].seekable;
 }
 
-struct place {
+struct chunk_position {
     size_t file;
     uint64_t offset; /* 0 until a key point has been found. */
 };
 
 /* Records announce themselves, so bisecting needs no index and works on any prefix. */
-static int bisect_file(struct dps_reader *reader, int64_t target_ns, struct place *place,
+static int bisect_file(struct dps_reader *reader, int64_t target_ns, struct chunk_position *place,
                        struct dps_error *err)
 {
     const struct dps_file *file = &reader->files.at[place->file];
@@ -321,8 +321,8 @@ static int bisect_file(struct dps_reader *reader, int64_t target_ns, struct plac
     return 0;
 }
 
-static int find_by_monotonic(struct dps_reader *reader, int64_t target_ns, struct place *place,
-                             struct dps_error *err)
+static int find_by_monotonic(struct dps_reader *reader, int64_t target_ns,
+                             struct chunk_position *place, struct dps_error *err)
 {
     int rc = 0;
     for (place->file = reader->files.n; place->file > 0 && !place->offset && !rc;) {
@@ -333,7 +333,7 @@ static int find_by_monotonic(struct dps_reader *reader, int64_t target_ns, struc
 }
 
 /* The wall clock may have been set back, so only a walk finds where it first reached the target. */
-static int find_by_wall(struct dps_reader *reader, int64_t target_ns, struct place *place,
+static int find_by_wall(struct dps_reader *reader, int64_t target_ns, struct chunk_position *place,
                         struct dps_error *err)
 {
     for (size_t file = 0; file < reader->files.n; file++) {
@@ -345,7 +345,7 @@ static int find_by_wall(struct dps_reader *reader, int64_t target_ns, struct pla
                 break;
             if (rc || find.record.unix_ns >= target_ns)
                 return rc;
-            *place = (struct place){ file, find.offset };
+            *place = (struct chunk_position){ file, find.offset };
         }
     }
     return 0;
@@ -357,7 +357,7 @@ int dps_reader_seek(struct dps_reader *reader, struct dps_instant target, struct
         return dps_reject(err, -ESPIPE, "cannot seek in %s (save it to a file first)",
                           reader->files.at[0].name);
 
-    struct place place = { 0 };
+    struct chunk_position place = { 0 };
     int rc = (target.wall ? find_by_wall : find_by_monotonic)(reader, target.ns, &place, err);
     if (rc)
         return rc;

@@ -20,7 +20,7 @@
 static int open_directory(struct dps_ring *ring, struct dps_error *err)
 {
     const struct dps_dirent *entry = &ring->entry;
-    int rc = dps_guard_find(&ring->entry, AT_FDCWD, ring->path, O_WRONLY, err);
+    int rc = dps_safe_find(&ring->entry, AT_FDCWD, ring->path, O_WRONLY, err);
     if (rc)
         return rc;
     ring->made = !mkdirat(entry->dir_fd, entry->name, DPS_DIRECTORY_MODE);

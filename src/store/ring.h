@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/aside.h"
-#include "base/guard.h"
+#include "base/safe_open.h"
 #include "base/when.h"
 #include "store/segments.h"
 

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/guard.h"
+#include "base/safe_open.h"
 #include "store/scanner.h"
 
 /* Whether 'head' is the header of that segment of the recording 'id'.  If one field is damaged,
@@ -25,7 +25,7 @@ bool dps_segment_is_proven(int dir_fd, uint32_t number, uint64_t id)
     struct stat st;
     if (fstatat(dir_fd, name, &st, AT_SYMLINK_NOFOLLOW) || !S_ISREG(st.st_mode))
         return false;
-    return dps_guard_peek(dir_fd, name, head, sizeof head) == sizeof head &&
+    return dps_safe_peek(dir_fd, name, head, sizeof head) == sizeof head &&
            proves(head, number, id);
 }
 
@@ -180,7 +180,7 @@ int dps_segments_list(struct dps_segments *segments, int dir_fd, const char *dir
 bool dps_is_rotation(const char *path)
 {
     struct dps_error ignored;
-    int fd = dps_guard_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0, &ignored);
+    int fd = dps_safe_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0, &ignored);
     if (fd < 0)
         return false;
     struct dps_segments segments;

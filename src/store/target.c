@@ -175,7 +175,7 @@ static int open_ring(struct dps_target *target, struct dps_error *err)
 static int open_path(struct dps_target *target, struct dps_error *err)
 {
     const struct dps_target_opts *opts = &target->opts;
-    int rc = dps_guard_find(&target->entry, AT_FDCWD, opts->path, O_WRONLY | O_NOFOLLOW, err);
+    int rc = dps_safe_find(&target->entry, AT_FDCWD, opts->path, O_WRONLY | O_NOFOLLOW, err);
     if (!rc && target->entry.ends_in_slash && !opts->keep_ns)
         rc = dps_fail(err, -EISDIR, "cannot create %s", opts->path);
     rc = rc ?: make_room(target, err);
@@ -192,7 +192,7 @@ static bool is_stream(const struct dps_target_opts *opts)
 {
     if (dps_target_is_stdout(opts))
         return true;
-    int fd = dps_guard_open(AT_FDCWD, opts->path, O_PATH, 0, &(struct dps_error){ 0 });
+    int fd = dps_safe_open(AT_FDCWD, opts->path, O_PATH, 0, &(struct dps_error){ 0 });
     bool is_one = fd >= 0 && flows(fd);
     dps_close(&fd);
     return is_one;
@@ -204,7 +204,7 @@ static int open_stream(struct dps_target *target, struct dps_error *err)
         return dps_reject(err, -ENOTDIR, "cannot rotate %s: --keep needs a name for a directory",
                           dps_target_name(&target->opts));
     if (!dps_target_is_stdout(&target->opts))
-        target->fd = dps_guard_open(AT_FDCWD, target->opts.path, O_WRONLY, 0, err);
+        target->fd = dps_safe_open(AT_FDCWD, target->opts.path, O_WRONLY, 0, err);
     else if ((target->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)) < 0)
         target->fd = dps_fail(err, -errno, "cannot write standard output");
     if (target->fd < 0)

@@ -3,16 +3,16 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "abd/parse.h"
-#include "abd/replay.h"
+#include "analysis/compare/gate.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/when.h"
-#include "compare/gate.h"
-#include "flow/style/file.h"
+#include "compat/abd/parse.h"
+#include "compat/abd/replay.h"
+#include "compat/rocm/naming.h"
 #include "fuzz.h"
-#include "profile/naming.h"
-#include "source/net_event.h"
+#include "ovs/flow/style/file.h"
+#include "source/common/net_event.h"
 #include "source/perf/resolver.h"
 
 /* The readers of files take a path. */

@@ -1,7 +1,7 @@
 /* Reads any bytes as a dump, and shows what it has found in every view. */
-#include "flow/bridge/bridges.h"
-#include "flow/view/view.h"
 #include "fuzz.h"
+#include "ovs/flow/bridge/bridges.h"
+#include "ovs/flow/view/view.h"
 
 static void ignore(const char *format, ...)
 {

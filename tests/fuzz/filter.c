@@ -1,5 +1,5 @@
 /* Takes the first line as a filter, and applies it to the rest as a dump. */
-#include "flow/filter/filter.h"
+#include "ovs/flow/filter/filter.h"
 
 #include <stdio.h>
 

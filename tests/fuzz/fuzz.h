@@ -1,7 +1,7 @@
 /* What the fuzz targets share. */
 #pragma once
 
-#include "flow/dump.h"
+#include "ovs/flow/dump.h"
 
 #define REQUIRE(condition) ((condition) ? (void)0 : abort())
 

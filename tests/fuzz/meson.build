@@ -19,7 +19,7 @@ endif
 
 # These take the input as what a peer sends: see replies.h.
 foreach name : ['doca', 'dpdk', 'ovs']
-  wrapped = name == 'doca' ? ['connect'] : ['dps_peer_connect', 'dps_helper_run', 'send', 'recv']
+  wrapped = name == 'doca' ? ['connect'] : ['dps_peer_connect', 'dps_subprocess_run', 'send', 'recv']
   executable('fuzz-' + name, name == 'doca' ? 'doca.c' : 'replies.c',
     get_option('fuzz') ? [] : 'replay.c',
     c_args: '-DFUZZ_SOURCE="@0@"'.format(name),

@@ -1,6 +1,6 @@
 /* Takes the input as a database file, and describes every row in it. */
 #include "fuzz.h"
-#include "ovsdb/ovn.h"
+#include "ovs/db/ovn.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "rpc/remote.h"
+#include "serve/grpc/remote.h"
 
 struct fuzz_peer {
     struct dps_client client;

@@ -7,14 +7,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "analysis/compare/comparison.h"
 #include "base/file.h"
-#include "compare/comparison.h"
 #include "export/export.h"
 #include "fuzz.h"
-#include "plot/page/page.h"
 #include "store/chunk.h"
 #include "store/reader.h"
-#include "top/snapshot.h"
+#include "view/report/page/page.h"
+#include "view/top/snapshot.h"
 
 #define SEPARATOR "\xff--\xff"
 
@@ -53,20 +53,20 @@ static void rewind_reader(struct dps_reader *reader)
 static void run_report(struct dps_reader *reader, struct dps_output *out)
 {
     struct dps_report report = { "fuzz", .stats.metrics = &all };
-    struct dps_gallery gallery = { &all };
+    struct dps_chart_set gallery = { &all };
     for (const struct dps_frame *frame; dps_reader_next(reader, &frame, &err) > 0;) {
         dps_report_add(&report, frame);
-        dps_gallery_add(&gallery, frame);
+        dps_chart_set_add(&gallery, frame);
     }
     report.origin = dps_reader_origin(reader);
-    REQUIRE(!dps_report_finish(&report, &err) && !dps_gallery_finish(&gallery, &err));
+    REQUIRE(!dps_report_finish(&report, &err) && !dps_chart_set_finish(&gallery, &err));
     struct dps_run run = { &report, &gallery };
     dps_runs_arrange(&run, 1);
     REQUIRE(!dps_report_write_text(&report, true, out, &err));
     REQUIRE(!dps_report_write_markdown(&report, true, out, &err));
     REQUIRE(!dps_report_write_json(&report, out, &err));
     REQUIRE(!dps_page_write_report(&run, 1, true, out, &err));
-    dps_gallery_free(&gallery);
+    dps_chart_set_free(&gallery);
     dps_report_free(&report);
 }
 

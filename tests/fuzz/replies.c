@@ -17,8 +17,8 @@
 int __wrap_dps_peer_connect(int fd, const char *path, struct ucred *peer, struct dps_error *err);
 ssize_t __wrap_send(int fd, const void *bytes, size_t len, int flags);
 ssize_t __wrap_recv(int fd, void *bytes, size_t len, int flags);
-int __wrap_dps_helper_run(char *const *argv, struct dps_slice input, struct dps_loaded *output,
-                          struct dps_error *err);
+int __wrap_dps_subprocess_run(char *const *argv, struct dps_slice input, struct dps_loaded *output,
+                              struct dps_error *err);
 
 static struct dps_slice script;
 static dps_names made;
@@ -42,8 +42,8 @@ ssize_t __wrap_recv(int fd, void *bytes, size_t len, int flags)
     return (ssize_t)reply.len;
 }
 
-int __wrap_dps_helper_run(char *const *argv, struct dps_slice input, struct dps_loaded *output,
-                          struct dps_error *err)
+int __wrap_dps_subprocess_run(char *const *argv, struct dps_slice input, struct dps_loaded *output,
+                              struct dps_error *err)
 {
     struct dps_slice text = input.len ? fuzz_next_reply(&script) : input;
     int fd = memfd_create("text", 0);

@@ -4,8 +4,8 @@
 
 #include "fuzz.h"
 #include "metric/doca.h"
-#include "rpc/server.h"
-#include "serve/scrape.h"
+#include "net/grpc/server.h"
+#include "serve/http/scrape.h"
 
 static int start(void *context, dps_sink_fn *sink, void *sink_context, struct dps_error *err)
 {
@@ -52,7 +52,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     int n_started = 0;
     const struct dps_origin origin = { "", "", "", "", DPS_SECOND };
-    const struct dps_host host = { &origin, &n_started, start, stop, read_doca };
+    const struct dps_served_host host = { &origin, &n_started, start, stop, read_doca };
     const struct dps_tls no_tls = { 0 };
     struct dps_slice input = { (const char *)data + 1, size - 1 };
     struct event_base *base = event_base_new();

@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "export/prometheus/prometheus.h"
-#include "sampler/cost.h"
 #include "source/registry.h"
+#include "source/sampler/cost.h"
 
 static void add_row(struct dps_block *block, const char *text)
 {

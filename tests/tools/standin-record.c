@@ -7,7 +7,7 @@
 #include <err.h>
 #include <stdio.h>
 
-#include "sampler/sampler.h"
+#include "source/sampler/sampler.h"
 #include "store/writer.h"
 
 static const char *const labels[] = { "entry" };

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from harness import BUILD, PARANOID, need_paranoid
-from test_privileges import ROOTS, User, programs  # noqa: F401
-from test_trace_calls import HAS_UPROBE_MULTI
+from cli.test_privileges import ROOTS, User, programs  # noqa: F401
+from source.test_trace_calls import HAS_UPROBE_MULTI
 
 pytestmark = pytest.mark.vm_ci
 

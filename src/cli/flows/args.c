@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/plain.h"
+#include "base/ascii_punct.h"
 #include "cli/flows/flows.h"
 
 #define FIELD(name) offsetof(struct cli_flows_args, name)
@@ -21,7 +21,7 @@
 /* Changes the argument itself, which a compiled filter and an error's caret point into. */
 static int set_expression(void *field, const char *value, struct dps_error *err)
 {
-    return cli_set_text_or_none(field, dps_plain_value((char *)value).at, err);
+    return cli_set_text_or_none(field, dps_ascii_punct_value((char *)value).at, err);
 }
 
 static const struct cli_option any_inputs[] = {

@@ -1,7 +1,7 @@
 /* Turns the inputs into the dumps that a view shows: one for each bridge, or for diff two. */
 #include "cli/flows/bridges.h"
 
-#include "base/units.h"
+#include "render/units.h"
 
 #define MOST_NOTICES 10
 #define MOST_NAMES_LISTED 50

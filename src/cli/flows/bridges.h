@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/flows/flows.h"
-#include "flow/bridge/bridges.h"
+#include "ovs/flow/bridge/bridges.h"
 
 /* A bridge of one of the inputs. */
 struct cli_choice {

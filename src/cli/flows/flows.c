@@ -3,14 +3,14 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "cli/same_file.h"
-#include "flow/assets.h"
+#include "ovs/flow/assets.h"
+#include "render/text.h"
 
 /* So much of a long filter is shown before the place that is wrong, and after it. */
 #define CONTEXT_BYTES 60
 
-struct run {
+struct flows_run {
     struct cli_flows_args args;
     struct dps_filter *filter;
     struct dps_theme theme;
@@ -57,7 +57,7 @@ static void tell_unknown_key(struct dps_slice key, const char *nearest)
         cli_say("warning: no flow has '%.*s'", DPS_SLICE_ARGS(key));
 }
 
-static int select_flows(struct run *run, struct dps_error *err)
+static int select_flows(struct flows_run *run, struct dps_error *err)
 {
     const cli_dumps *dumps = &run->dumps;
     size_t n_flows = 0;
@@ -72,7 +72,7 @@ static int select_flows(struct run *run, struct dps_error *err)
     return rc;
 }
 
-static int load_theme(struct run *run, bool color, struct dps_error *err)
+static int load_theme(struct flows_run *run, bool color, struct dps_error *err)
 {
     struct cli_flows_args *args = &run->args;
     char usual[PATH_MAX];
@@ -87,7 +87,7 @@ static int load_theme(struct run *run, bool color, struct dps_error *err)
 }
 
 /* A datapath's flows have no cookies, but those that drop may carry one in their actions. */
-static int load_names(struct run *run, struct dps_error *err)
+static int load_names(struct flows_run *run, struct dps_error *err)
 {
     struct cli_flows_args *args = &run->args;
     if (!cli_ovn_is_wanted(&args->ovn))
@@ -98,7 +98,7 @@ static int load_names(struct run *run, struct dps_error *err)
     return cli_ovn_load(&args->ovn, err);
 }
 
-static int find_drops(struct run *run, struct dps_error *err)
+static int find_drops(struct flows_run *run, struct dps_error *err)
 {
     struct cli_flows_args *args = &run->args;
     if (!args->chosen->shows_drops && !dps_filter_asks_for_drops(run->filter) &&
@@ -114,7 +114,7 @@ static int find_drops(struct run *run, struct dps_error *err)
     return rc;
 }
 
-static int find_owners(struct run *run, struct dps_error *err)
+static int find_owners(struct flows_run *run, struct dps_error *err)
 {
     struct cli_flows_args *args = &run->args;
     if (!args->view.ovn || args->view.kind == DPS_DATAPATH)
@@ -125,7 +125,7 @@ static int find_owners(struct run *run, struct dps_error *err)
     return rc;
 }
 
-static int show(struct run *run, struct dps_output *out, struct dps_error *err)
+static int show(struct flows_run *run, struct dps_output *out, struct dps_error *err)
 {
     struct cli_flows_args *args = &run->args;
     struct dps_flow_view *view = &args->view;
@@ -160,7 +160,7 @@ static int show(struct run *run, struct dps_output *out, struct dps_error *err)
                          : chosen->write)(view, out, err);
 }
 
-static int execute(struct run *run)
+static int execute(struct flows_run *run)
 {
     struct dps_error err;
     struct dps_output out;
@@ -187,7 +187,7 @@ static void free_dumps(cli_dumps *dumps)
 
 static int run_flows(const struct cli_command *command, char **argv)
 {
-    struct run run = { 0 };
+    struct flows_run run = { 0 };
     int status = cli_flows_parse(&run.args, argv);
     if (status == CLI_PROCEED)
         status = compile("--filter", run.args.filter, &run.filter);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/flows/ovn.h"
-#include "flow/view/view.h"
+#include "ovs/flow/view/view.h"
 
 /* What a view is written for, which says whether and how it is styled. */
 enum cli_flow_medium {

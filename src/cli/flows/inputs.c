@@ -1,11 +1,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/units.h"
 #include "cli/flows/flows.h"
 #include "cli/flows/odd_keys.h"
 #include "cli/progress.h"
 #include "cli/same_file.h"
+#include "render/units.h"
 #include "store/files.h"
 
 #define MOST_DAMAGES_TOLD 50

@@ -1,8 +1,8 @@
 #include "cli/flows/odd_keys.h"
 
-#include "base/units.h"
 #include "cli/flows/flows.h"
-#include "flow/parse/odd_keys.h"
+#include "ovs/flow/parse/odd_keys.h"
+#include "render/units.h"
 
 #define MOST_KEYS_TOLD 20
 #define LONGEST_KEY_TOLD 60
@@ -14,7 +14,7 @@ struct odd_key {
     size_t n_flows;
 };
 
-struct tally {
+struct odd_key_counts {
     struct dps_dissector dissector;
     struct odd_key keys[MOST_KEYS_TOLD];
     size_t n_keys;
@@ -23,7 +23,7 @@ struct tally {
 
 static void count(void *arg, enum dps_oddity oddity, struct dps_slice key)
 {
-    struct tally *tally = arg;
+    struct odd_key_counts *tally = arg;
     size_t i = 0;
     while (i < tally->n_keys &&
            !(tally->keys[i].oddity == oddity && dps_slice_equal(tally->keys[i].key, key)))
@@ -42,7 +42,7 @@ bool cli_flows_tell_odd_keys(const struct dps_dump *dump)
         [DPS_COUNTER_IN_MATCH] = "stands within the match, and is taken as the flow's counter",
         [DPS_COUNTER_AFTER_ACTIONS] = "stands after the actions, and is not counted",
     };
-    struct tally tally = { 0 };
+    struct odd_key_counts tally = { 0 };
     DPS_EACH (flow, &dump->flows) {
         if (!flow->has_odd_keys)
             continue;

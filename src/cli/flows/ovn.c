@@ -2,20 +2,20 @@
 
 #include <unistd.h>
 
+#include "base/ascii_punct.h"
 #include "base/paths.h"
-#include "base/plain.h"
-#include "base/units.h"
 #include "cli/same_file.h"
-#include "flow/analysis/owner_filter.h"
-#include "flow/view/detrace.h"
-#include "ovsdb/ovn_load.h"
+#include "ovs/db/ovn_load.h"
+#include "ovs/flow/analysis/owner_filter.h"
+#include "ovs/flow/view/detrace.h"
+#include "render/units.h"
 
 #define FIELD(name) offsetof(struct cli_ovn, name)
 
 /* Blanks at its ends are part of it, so it is not trimmed as other values are. */
 static int set_regex(void *field, const char *value, struct dps_error *err)
 {
-    dps_plain_file((char *)value, strlen(value));
+    dps_ascii_punct_file((char *)value, strlen(value));
     if (dps_path_has_ending(value, "html json svg dot txt"))
         return dps_reject(err, -EINVAL, "this is --ovn-filter, not the output (write > %s)", value);
     return cli_set_text_or_none(field, value, err);
@@ -119,7 +119,7 @@ int cli_ovn_detrace(struct cli_ovn *ovn, const char *input, bool json, struct dp
         rc = is_stdin ? dps_load_fd(&loaded, STDIN_FILENO, place, DPS_MAX_INPUT_BYTES, err)
                       : dps_load_path(&loaded, place, DPS_MAX_INPUT_BYTES, err);
     if (!rc)
-        loaded.len = dps_plain_file(loaded.text, loaded.len);
+        loaded.len = dps_ascii_punct_file(loaded.text, loaded.len);
     struct dps_trace trace = { { loaded.text, loaded.len }, &interfaces };
     rc = rc
              ?: (json ? dps_write_detrace_json : dps_write_detrace)(&trace, &ovn->databases, out,

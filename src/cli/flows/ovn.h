@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "flow/analysis/owners.h"
+#include "ovs/flow/analysis/owners.h"
 
 struct cli_ovn {
     bool wanted;

@@ -1,6 +1,6 @@
 /* Decides what diff compares with what. */
-#include "base/units.h"
 #include "cli/flows/bridges.h"
+#include "render/units.h"
 
 static int add_pair(struct cli_chooser *chooser, struct cli_choice old, struct cli_choice new,
                     struct dps_error *err)

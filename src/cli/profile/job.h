@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/recorder.h"
-#include "profile/plan.h"
+#include "compat/rocm/plan.h"
 #include "source/tracing.h"
 
 /* For a number that the command line left to the plan. */
@@ -33,6 +33,3 @@ int cli_job_adjust_sources(struct cli_job *job, struct dps_error *err);
 
 /* results.c: returns the exit status. */
 int cli_job_run(struct cli_job *job);
-
-/* threads.c */
-extern const struct dps_source_class cli_thread_source;

@@ -3,8 +3,8 @@
 
 #include <sys/stat.h>
 
-#include "base/text.h"
 #include "cli/profile/job.h"
+#include "render/text.h"
 
 static int set_frequency(void *field, const char *value, struct dps_error *err)
 {

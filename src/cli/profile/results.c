@@ -4,19 +4,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/profile/summary.h"
 #include "base/file.h"
-#include "base/guard.h"
 #include "base/paths.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "base/safe_open.h"
 #include "cli/input.h"
 #include "cli/profile/interrupt.h"
 #include "cli/profile/job.h"
 #include "cli/progress.h"
 #include "cli/same_file.h"
+#include "compat/rocm/naming.h"
 #include "export/export.h"
-#include "profile/naming.h"
-#include "profile/summary.h"
+#include "render/text.h"
+#include "render/units.h"
 
 enum {
     TRACE,
@@ -280,8 +280,8 @@ static int make_room_for_recording(struct results *results, struct dps_error *er
         return dps_fail(err, -errno, "cannot name a directory in %s", parent);
     dps_buf_printf(&results->recording, "%s/dpscope-%012" PRIx64, parent, serial >> 16);
     struct dps_dirent entry;
-    int rc = dps_guard_find(&entry, AT_FDCWD, dps_buf_str(&results->recording),
-                            O_WRONLY | O_NOFOLLOW, err);
+    int rc = dps_safe_find(&entry, AT_FDCWD, dps_buf_str(&results->recording),
+                           O_WRONLY | O_NOFOLLOW, err);
     if (!rc && mkdirat(entry.dir_fd, entry.name, 0700))
         rc = dps_fail(err, -errno, "cannot write %s", parent);
     dps_close(&entry.dir_fd);

@@ -4,8 +4,8 @@
 #include "cli/command_files.h"
 #include "cli/profile/job.h"
 #include "cli/same_file.h"
-#include "source/net_event.h"
-#include "source/netns.h"
+#include "source/common/net_event.h"
+#include "source/common/netns.h"
 
 #define NAMES_IN_ERROR 24
 
@@ -204,7 +204,7 @@ int cli_job_adjust_sources(struct cli_job *job, struct dps_error *err)
     choices->n = n_kept;
     /* The threads go with the processes, or stand in where there would be no source at all. */
     if (((has_processes || !n_kept) &&
-         !dps_array_push(choices, (struct dps_choice){ &cli_thread_source })) ||
+         !dps_array_push(choices, (struct dps_choice){ &dps_thread_source })) ||
         (job->tracing &&
          !dps_array_push(choices, (struct dps_choice){ job->tracing->source, true })))
         return dps_no_memory(err);

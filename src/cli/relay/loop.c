@@ -14,7 +14,7 @@
 
 #include "base/clock.h"
 #include "cli/relay/protocol.h"
-#include "source/procfs.h"
+#include "source/common/procfs.h"
 
 /* timeout(1) signals its child and then the group, and systemd one process after the other.  A
  * signal is held for the first time, and up to the second while its sender has yet to pause, which

@@ -43,7 +43,7 @@ static const struct dps_parquet_field event_fields[] = {
     [FIELDS] = { "fields", DPS_PARQUET_TEXT },
 };
 
-struct choice {
+struct chosen_metrics {
     const struct dps_table *table;
     uint64_t chosen;
 };
@@ -51,12 +51,12 @@ struct choice {
 struct rows {
     struct dps_exporter base;
     struct dps_parquet writer;
-    DPS_ARRAY(struct choice) choices;
+    DPS_ARRAY(struct chosen_metrics) choices;
     struct dps_buf json;
 };
 
 /* The words that a block has used in the current page, to spare looking them up again. */
-struct words {
+struct dictionary_state {
     uint64_t n_pages;
     uint64_t known_metrics;
     uint32_t metrics[DPS_MAX_METRICS];
@@ -67,7 +67,7 @@ struct words {
 };
 
 /* The rows since the latest change of shape.  Their keys go into the column together. */
-struct run {
+struct row_run {
     uint32_t label_mask;
     size_t n_rows;
 };
@@ -82,7 +82,8 @@ static bool start(struct dps_exporter *exporter)
     return true;
 }
 
-static void end_run(struct dps_parquet_column *columns, const struct words *words, struct run *run)
+static void end_run(struct dps_parquet_column *columns, const struct dictionary_state *words,
+                    struct row_run *run)
 {
     uint32_t keys[DPS_MAX_LABELS];
     size_t n = 0;
@@ -108,7 +109,7 @@ static bool skip_same(const char **text, const char *before)
 
 /* Puts the values of the row's labels 'n_rows' times, and returns the mask of those that it has. */
 static uint32_t put_labels(struct dps_parquet_column *columns, const struct dps_table *table,
-                           const struct dps_row *row, size_t n_rows, struct words *words)
+                           const struct dps_row *row, size_t n_rows, struct dictionary_state *words)
 {
     uint32_t mask = 0;
     size_t n = 0;
@@ -147,7 +148,7 @@ static void put_value(struct dps_parquet_column *columns, const struct dps_metri
 
 /* Returns their number. */
 static size_t put_values(struct dps_parquet_column *columns, const struct dps_block *block,
-                         size_t index, uint64_t wanted, struct words *words)
+                         size_t index, uint64_t wanted, struct dictionary_state *words)
 {
     const struct dps_metric *metrics = block->table->metrics;
     DPS_EACH_BIT (metric, wanted & ~words->known_metrics)
@@ -166,9 +167,9 @@ static size_t put_values(struct dps_parquet_column *columns, const struct dps_bl
 
 /* Fills all columns but time and host from the row '*index' on.  Returns the number of values. */
 static size_t put_batch(struct dps_parquet_column *columns, const struct dps_block *block,
-                        size_t *index, uint64_t chosen, struct words *words)
+                        size_t *index, uint64_t chosen, struct dictionary_state *words)
 {
-    struct run run = { 0 };
+    struct row_run run = { 0 };
     size_t n = 0, label_bytes = 0, i = *index;
     for (; i < block->rows.n && n < BATCH_ROWS && label_bytes < BATCH_LABEL_BYTES; i++) {
         uint64_t wanted = dps_block_at(block, i)->present & chosen;
@@ -181,7 +182,7 @@ static size_t put_batch(struct dps_parquet_column *columns, const struct dps_blo
         uint32_t label_mask = put_labels(columns, block->table, row, n_values, words);
         if (label_mask != run.label_mask)
             end_run(columns, words, &run);
-        run = (struct run){ label_mask, run.n_rows + n_values };
+        run = (struct row_run){ label_mask, run.n_rows + n_values };
         n += n_values;
         label_bytes += row->labels_len;
     }
@@ -190,29 +191,29 @@ static size_t put_batch(struct dps_parquet_column *columns, const struct dps_blo
     return n;
 }
 
-static const struct choice *find_choice(struct rows *rows, const struct dps_table *table)
+static const struct chosen_metrics *find_choice(struct rows *rows, const struct dps_table *table)
 {
     DPS_EACH (choice, &rows->choices) {
         if (choice->table == table)
             return choice;
     }
-    struct choice fresh = { table, dps_table_select(table, rows->base.opts.metrics) };
+    struct chosen_metrics fresh = { table, dps_table_select(table, rows->base.opts.metrics) };
     return dps_array_push(&rows->choices, fresh) ? &rows->choices.at[rows->choices.n - 1] : NULL;
 }
 
 static int put_block(struct rows *rows, const char *host, int64_t unix_ns,
                      const struct dps_block *block, struct dps_error *err)
 {
-    const struct choice *choice = find_choice(rows, block->table);
+    const struct chosen_metrics *choice = find_choice(rows, block->table);
     if (!choice)
         return dps_no_memory(err);
     struct dps_parquet *writer = &rows->writer;
     struct dps_parquet_column *columns = writer->columns;
-    struct words words = { .n_pages = UINT64_MAX };
+    struct dictionary_state words = { .n_pages = UINT64_MAX };
     int rc = 0;
     for (size_t i = 0; choice->chosen && i < block->rows.n && !rc;) {
         if (words.n_pages != writer->n_pages)
-            words = (struct words){ writer->n_pages };
+            words = (struct dictionary_state){ writer->n_pages };
         size_t n = put_batch(columns, block, &i, choice->chosen, &words);
         if (!n)
             break;

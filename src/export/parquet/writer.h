@@ -1,8 +1,8 @@
 /* A streaming Parquet writer.  It holds one row group, compressed, and the footer. */
 #pragma once
 
-#include "base/output.h"
 #include "export/parquet/column.h"
+#include "render/output.h"
 
 #define DPS_PARQUET_MAX_COLUMNS 8
 

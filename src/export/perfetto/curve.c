@@ -24,7 +24,8 @@ static void put_point(struct dps_curve *curve, struct dps_pf_trace *trace, int64
     curve->shown = value;
 }
 
-static void draw(struct dps_curve *curve, const struct dps_pen *pen, int64_t time_ns, double value)
+static void draw(struct dps_curve *curve, const struct dps_pf_pen *pen, int64_t time_ns,
+                 double value)
 {
     if (curve->track) {
         if (value != curve->shown)
@@ -42,7 +43,7 @@ static void draw(struct dps_curve *curve, const struct dps_pen *pen, int64_t tim
     }
 }
 
-static void draw_rate(struct dps_curve *curve, const struct dps_pen *pen, double increase,
+static void draw_rate(struct dps_curve *curve, const struct dps_pf_pen *pen, double increase,
                       int64_t until_ns)
 {
     double scale = increase != 0 && is_share(pen->metric) ? 100 : 1e9;
@@ -50,7 +51,7 @@ static void draw_rate(struct dps_curve *curve, const struct dps_pen *pen, double
 }
 
 /* A remainder that has no window to join counts only if it is all that there is. */
-static void end_rates(struct dps_curve *curve, const struct dps_pen *pen)
+static void end_rates(struct dps_curve *curve, const struct dps_pf_pen *pen)
 {
     bool counts = curve->filling_ns > curve->full_ns || !curve->had_window;
     if (counts && dps_rate_tells(pen->metric, curve->last_ns - curve->full_ns)) {
@@ -59,7 +60,7 @@ static void end_rates(struct dps_curve *curve, const struct dps_pen *pen)
     }
 }
 
-void dps_curve_end(struct dps_curve *curve, const struct dps_pen *pen, int64_t time_ns)
+void dps_curve_end(struct dps_curve *curve, const struct dps_pf_pen *pen, int64_t time_ns)
 {
     if (!curve->begun)
         return;
@@ -80,7 +81,7 @@ void dps_curve_begin(struct dps_curve *curve, int64_t time_ns)
     curve->full = curve->filling = 0;
 }
 
-void dps_curve_count(struct dps_curve *curve, const struct dps_pen *pen, int64_t time_ns,
+void dps_curve_count(struct dps_curve *curve, const struct dps_pf_pen *pen, int64_t time_ns,
                      uint64_t raw)
 {
     uint64_t increase;
@@ -106,7 +107,7 @@ void dps_curve_count(struct dps_curve *curve, const struct dps_pen *pen, int64_t
     curve->filling = 0;
 }
 
-void dps_curve_scaled(struct dps_curve *curve, const struct dps_pen *pen, int64_t time_ns,
+void dps_curve_scaled(struct dps_curve *curve, const struct dps_pf_pen *pen, int64_t time_ns,
                       struct dps_scaler *scaler, const struct dps_values *values)
 {
     static const struct dps_table three = { .n_metrics = DPS_SCALED_RUNNING + 1 };
@@ -122,7 +123,7 @@ void dps_curve_scaled(struct dps_curve *curve, const struct dps_pen *pen, int64_
         dps_curve_count(curve, pen, time_ns, scaled->raw[DPS_SCALED_COUNT]);
 }
 
-void dps_curve_level(struct dps_curve *curve, const struct dps_pen *pen, int64_t time_ns,
+void dps_curve_level(struct dps_curve *curve, const struct dps_pf_pen *pen, int64_t time_ns,
                      double value)
 {
     if (!isfinite(value)) {

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "export/perfetto/trace.h"
-#include "model/counter.h"
-#include "model/scaler.h"
+#include "series/counter.h"
+#include "series/scaler.h"
 
 /* All zeros is a curve that has not begun. */
 struct dps_curve {
@@ -25,12 +25,12 @@ struct dps_curve {
 };
 
 /* What a curve is drawn with. */
-struct dps_pen {
+struct dps_pf_pen {
     struct dps_pf_trace *trace;
     const struct dps_metric *metric;
     int64_t period_ns;
     bool shows_zeros;
-    uint64_t (*make_track)(const struct dps_pen *pen);
+    uint64_t (*make_track)(const struct dps_pf_pen *pen);
 };
 
 /* Appends what a curve of 'metric' is measured in, in brackets. */
@@ -39,15 +39,15 @@ void dps_curve_put_unit(struct dps_buf *name, const struct dps_metric *metric);
 /* Says that a counter's last reading, which is zero if it has had none, held at 'time_ns'. */
 void dps_curve_begin(struct dps_curve *curve, int64_t time_ns);
 
-void dps_curve_count(struct dps_curve *curve, const struct dps_pen *pen, int64_t time_ns,
+void dps_curve_count(struct dps_curve *curve, const struct dps_pf_pen *pen, int64_t time_ns,
                      uint64_t raw);
 
 /* Likewise for the count among the 'values' of a scaled table. */
-void dps_curve_scaled(struct dps_curve *curve, const struct dps_pen *pen, int64_t time_ns,
+void dps_curve_scaled(struct dps_curve *curve, const struct dps_pf_pen *pen, int64_t time_ns,
                       struct dps_scaler *scaler, const struct dps_values *values);
 
-void dps_curve_level(struct dps_curve *curve, const struct dps_pen *pen, int64_t time_ns,
+void dps_curve_level(struct dps_curve *curve, const struct dps_pf_pen *pen, int64_t time_ns,
                      double value);
 
 /* There is no value at 'time_ns'.  The curve may begin again later. */
-void dps_curve_end(struct dps_curve *curve, const struct dps_pen *pen, int64_t time_ns);
+void dps_curve_end(struct dps_curve *curve, const struct dps_pf_pen *pen, int64_t time_ns);

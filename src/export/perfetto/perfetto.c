@@ -1,11 +1,11 @@
 /* The format "perfetto": hands each part of a frame to whoever gives it its shape. */
-#include "base/units.h"
 #include "export/perfetto/instants.h"
 #include "export/perfetto/readings.h"
 #include "export/perfetto/regions.h"
 #include "export/perfetto/series.h"
 #include "export/perfetto/threads.h"
 #include "metric/select.h"
+#include "render/units.h"
 
 /* The viewer is slow to open this many, and may stop responding. */
 #define MANY_COUNTERS 10000

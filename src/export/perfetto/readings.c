@@ -11,11 +11,11 @@ struct dps_sampled_counter {
 };
 
 struct reading_pen {
-    struct dps_pen pen;
+    struct dps_pf_pen pen;
     struct dps_cursor key; /* The CPU and the event. */
 };
 
-static uint64_t make_track(const struct dps_pen *pen)
+static uint64_t make_track(const struct dps_pf_pen *pen)
 {
     struct dps_cursor key = ((const struct reading_pen *)pen)->key;
     unsigned long long cpu = dps_get_varint(&key);
@@ -37,7 +37,7 @@ static struct reading_pen pen_for(const struct dps_pf_readings *readings,
 bool dps_pf_readings_add(struct dps_pf_readings *readings, struct dps_pf_trace *trace,
                          const struct dps_event *event)
 {
-    struct dps_perf_reading reading;
+    struct dps_perf_sample_event reading;
     if (!dps_perf_reading_of(event, &reading))
         return false;
     dps_buf_clear(&trace->key);

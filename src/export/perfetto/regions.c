@@ -11,20 +11,20 @@
 
 #define FORGET_AFTER 1024
 
-struct lane {
+struct region_lane {
     uint64_t track;
     int64_t last_ns;
 };
 
 struct dps_pf_lanes {
-    DPS_ARRAY(struct lane) all;
+    DPS_ARRAY(struct region_lane) all;
 };
 
 struct dps_pf_region {
     uint64_t id;
     uint32_t thread;
     bool is_open;
-    struct lane lane;
+    struct region_lane lane;
 };
 
 /* Returns false if memory ran out. */
@@ -111,7 +111,8 @@ static void put_increases(struct dps_buf *out, const struct dps_event *event)
 }
 
 /* 'event' is NULL for a region that lacks its end. */
-static void put_end(struct dps_pf_trace *trace, struct lane *lane, const struct dps_event *event)
+static void put_end(struct dps_pf_trace *trace, struct region_lane *lane,
+                    const struct dps_event *event)
 {
     lane->last_ns = DPS_MAX(lane->last_ns, event ? event->time_ns : trace->end_ns);
     struct dps_packet packet = dps_pf_open_event(trace, TYPE_END, lane->track, lane->last_ns);

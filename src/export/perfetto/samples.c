@@ -48,22 +48,22 @@ static void restart(struct dps_pf_samples *samples, struct dps_pf_trace *trace)
 }
 
 /* An interned message that is being written. */
-struct entry {
+struct interned_entry {
     struct dps_packet packet;
     size_t start;
 };
 
-static struct entry open_entry(struct dps_pf_trace *trace, unsigned field, uint32_t iid)
+static struct interned_entry open_entry(struct dps_pf_trace *trace, unsigned field, uint32_t iid)
 {
-    struct entry entry = { dps_pf_open(trace, DPS_SEQUENCE_SAMPLES, NEEDS_STATE, trace->start_ns,
-                                       PACKET_INTERNED_DATA) };
+    struct interned_entry entry = { dps_pf_open(trace, DPS_SEQUENCE_SAMPLES, NEEDS_STATE,
+                                                trace->start_ns, PACKET_INTERNED_DATA) };
     entry.start = dps_pb_open(trace->out, field);
     dps_pb_uint(trace->out, ENTRY_IID, iid);
     return entry;
 }
 
 static void close_entry(struct dps_pf_samples *samples, struct dps_pf_trace *trace,
-                        struct entry entry)
+                        struct interned_entry entry)
 {
     samples->n_bytes += ENTRY_BYTES + 2 * (trace->out->len - entry.start);
     dps_pb_close(trace->out, entry.start);
@@ -80,7 +80,7 @@ static uint32_t intern_mapping(struct dps_pf_samples *samples, struct dps_pf_tra
     /* Perfetto puts a slash before each part of a path. */
     uint32_t path_iid = dps_pf_intern_text(trace, &samples->paths, DPS_SEQUENCE_SAMPLES,
                                            INTERNED_MAPPING_PATH, path + (*path == '/'));
-    struct entry entry = open_entry(trace, INTERNED_MAPPING, iid);
+    struct interned_entry entry = open_entry(trace, INTERNED_MAPPING, iid);
     dps_pb_uint(trace->out, MAPPING_PATH_IID, path_iid);
     close_entry(samples, trace, entry);
     return iid;
@@ -100,7 +100,7 @@ static uint32_t intern_frame(struct dps_pf_samples *samples, struct dps_pf_trace
     uint32_t iid = dps_pf_intern(trace, &samples->frames, DPS_BYTES_OF(key), &is_new);
     if (!is_new)
         return iid;
-    struct entry entry = open_entry(trace, INTERNED_FRAME, iid);
+    struct interned_entry entry = open_entry(trace, INTERNED_FRAME, iid);
     dps_pb_uint(trace->out, FRAME_FUNCTION_IID, key.function);
     dps_pb_uint(trace->out, FRAME_MAPPING_IID, key.mapping);
     dps_pb_uint(trace->out, FRAME_OFFSET, key.offset);
@@ -123,7 +123,7 @@ static uint32_t intern_stack(struct dps_pf_samples *samples, struct dps_pf_trace
     uint32_t iid = dps_pf_intern(trace, &samples->stacks, key, &is_new);
     if (!is_new)
         return iid;
-    struct entry entry = open_entry(trace, INTERNED_CALLSTACK, iid);
+    struct interned_entry entry = open_entry(trace, INTERNED_CALLSTACK, iid);
     for (size_t i = 0; i < n_frames; i++)
         dps_pb_uint(trace->out, CALLSTACK_FRAME_IID, iids[i]);
     close_entry(samples, trace, entry);

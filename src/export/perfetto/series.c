@@ -3,23 +3,23 @@
 #include "export/perfetto/curve.h"
 #include "export/perfetto/instants.h"
 #include "metric/select.h"
-#include "model/roster.h"
+#include "series/row_map.h"
 
 /* A silence is a gap if it outlasts both of these.  A shorter one is a late reading. */
 #define GAP_PERIODS 3
 #define GAP_NS (2 * DPS_SECOND)
 
 struct traced_row {
-    struct dps_member member;
+    struct dps_row_state member;
     uint64_t group;            /* The parent of its tracks, once it has one. */
     struct dps_curve curves[]; /* For each chosen metric.  A scaler follows, if one is needed. */
 };
 
 struct dps_traced_table {
-    struct dps_pen pen;     /* First, for make_track(). */
+    struct dps_pf_pen pen;  /* First, for make_track(). */
     struct traced_row *row; /* The one that is being drawn. */
 
-    struct dps_roster roster;
+    struct dps_row_map row_map;
     uint64_t chosen, named;
     bool is_scaled;
     size_t pid_label, name_label; /* n_labels if there is none. */
@@ -41,7 +41,7 @@ static size_t find_label(const struct dps_table *table, const char *name)
 /* 0 if the row is of no process. */
 static uint32_t pid_of(const struct dps_traced_table *traced, const struct dps_row *row)
 {
-    if (traced->pid_label == traced->roster.table->n_labels)
+    if (traced->pid_label == traced->row_map.table->n_labels)
         return 0;
     char *end;
     uint64_t pid = strtoull(dps_row_label(row, traced->pid_label), &end, 10);
@@ -51,7 +51,7 @@ static uint32_t pid_of(const struct dps_traced_table *traced, const struct dps_r
 /* The source's group, or the process. */
 static uint64_t find_owner(const struct dps_traced_table *traced, const struct dps_row *row)
 {
-    const struct dps_table *table = traced->roster.table;
+    const struct dps_table *table = traced->row_map.table;
     uint32_t pid = pid_of(traced, row);
     if (!pid)
         return dps_pf_group(traced->pen.trace, 0, table->source);
@@ -69,7 +69,7 @@ static void put_after(struct dps_buf *name, char separator, const char *text)
 /* A row's group is named by all of its labels. */
 static uint64_t make_group(const struct dps_traced_table *traced, const struct dps_row *row)
 {
-    const struct dps_table *table = traced->roster.table;
+    const struct dps_table *table = traced->row_map.table;
     struct dps_pf_trace *trace = traced->pen.trace;
     uint64_t owner = find_owner(traced, row);
     dps_buf_clear(&trace->name);
@@ -84,10 +84,10 @@ static uint64_t make_group(const struct dps_traced_table *traced, const struct d
 }
 
 /* Older viewers show no groups but processes, so a track's name says which row it is of. */
-static uint64_t make_track(const struct dps_pen *pen)
+static uint64_t make_track(const struct dps_pf_pen *pen)
 {
     const struct dps_traced_table *traced = (const struct dps_traced_table *)pen;
-    const struct dps_table *table = traced->roster.table;
+    const struct dps_table *table = traced->row_map.table;
     const struct dps_row *row = traced->row->member.row;
     if (!traced->row->group)
         traced->row->group = make_group(traced, row);
@@ -112,11 +112,11 @@ static uint64_t make_track(const struct dps_pen *pen)
     return dps_pf_counter(pen->trace, traced->row->group, dps_buf_str(name));
 }
 
-static const struct dps_pen *pen_for(struct dps_traced_table *traced, struct traced_row *row,
-                                     size_t metric)
+static const struct dps_pf_pen *pen_for(struct dps_traced_table *traced, struct traced_row *row,
+                                        size_t metric)
 {
     traced->row = row;
-    traced->pen.metric = &traced->roster.table->metrics[metric];
+    traced->pen.metric = &traced->row_map.table->metrics[metric];
     traced->pen.shows_zeros = traced->named >> metric & 1;
     return &traced->pen;
 }
@@ -139,17 +139,17 @@ static void end_row(struct dps_traced_table *traced, struct traced_row *row)
 
 static void end_rows(struct dps_traced_table *traced)
 {
-    DPS_EACH (member, &traced->roster.members)
+    DPS_EACH (member, &traced->row_map.members)
         end_row(traced, (struct traced_row *)*member);
 }
 
-static void row_left(void *context, struct dps_member *member)
+static void row_left(void *context, struct dps_row_state *member)
 {
     end_row(context, (struct traced_row *)member);
-    dps_member_free(member);
+    dps_row_state_free(member);
 }
 
-static void row_joined(void *context, struct dps_member *member)
+static void row_joined(void *context, struct dps_row_state *member)
 {
     struct dps_traced_table *traced = context;
     struct traced_row *row = (struct traced_row *)member;
@@ -157,16 +157,16 @@ static void row_joined(void *context, struct dps_member *member)
         return;
     struct dps_curve *curve = row->curves;
     DPS_EACH_BIT (metric, traced->chosen) {
-        if (traced->roster.table->metrics[metric].kind == DPS_COUNTER)
+        if (traced->row_map.table->metrics[metric].kind == DPS_COUNTER)
             dps_curve_begin(curve, member->row->born_ns);
         curve++;
     }
 }
 
-static void note_joined(void *context, struct dps_member *member)
+static void note_joined(void *context, struct dps_row_state *member)
 {
     struct dps_traced_table *traced = context;
-    const struct dps_table *table = traced->roster.table;
+    const struct dps_table *table = traced->row_map.table;
     dps_pf_instant_note(traced->pen.trace, pid_of(traced, member->row), traced->time_ns,
                         dps_table_first(table, traced->chosen)->name, table, member->row);
     drain(traced);
@@ -182,7 +182,7 @@ static void draw_row(struct dps_traced_table *traced, struct traced_row *row,
 {
     struct dps_curve *curve = row->curves;
     DPS_EACH_BIT (metric, traced->chosen) {
-        const struct dps_pen *pen = pen_for(traced, row, metric);
+        const struct dps_pf_pen *pen = pen_for(traced, row, metric);
         uint64_t raw = values->raw[metric];
         if (traced->is_scaled && metric == DPS_SCALED_COUNT)
             dps_curve_scaled(curve, pen, traced->time_ns,
@@ -201,9 +201,9 @@ static void draw_row(struct dps_traced_table *traced, struct traced_row *row,
 static bool follow_notes(struct dps_traced_table *traced, const struct dps_frame *frame,
                          const struct dps_block *block)
 {
-    struct dps_roster_hooks hooks = { sizeof(struct dps_member), note_joined, NULL, traced };
+    struct dps_row_map_hooks hooks = { sizeof(struct dps_row_state), note_joined, NULL, traced };
     traced->time_ns = frame->time_ns;
-    return dps_roster_follow(&traced->roster, block, &hooks);
+    return dps_row_map_follow(&traced->row_map, block, &hooks);
 }
 
 static bool draw_block(struct dps_traced_table *traced, const struct dps_frame *frame,
@@ -217,12 +217,13 @@ static bool draw_block(struct dps_traced_table *traced, const struct dps_frame *
 
     size_t size = sizeof(struct traced_row) + count_chosen(traced) * sizeof(struct dps_curve) +
                   (traced->is_scaled ? sizeof(struct dps_scaler) : 0);
-    struct dps_roster_hooks hooks = { size, row_joined, row_left, traced };
-    if (!dps_roster_follow(&traced->roster, block, &hooks))
+    struct dps_row_map_hooks hooks = { size, row_joined, row_left, traced };
+    if (!dps_row_map_follow(&traced->row_map, block, &hooks))
         return false;
     traced->pen.period_ns = frame->period_ns;
     for (size_t i = 0; i < block->rows.n && !traced->rc; i++)
-        draw_row(traced, (struct traced_row *)traced->roster.members.at[i], dps_block_at(block, i));
+        draw_row(traced, (struct traced_row *)traced->row_map.members.at[i],
+                 dps_block_at(block, i));
     return true;
 }
 
@@ -242,7 +243,7 @@ static struct dps_traced_table *find_table(dps_traced_tables *tables, struct dps
                                            const struct dps_table *table)
 {
     DPS_EACH (known, tables) {
-        if ((*known)->roster.table == table)
+        if ((*known)->row_map.table == table)
             return *known;
     }
     struct dps_traced_table *traced = malloc(sizeof *traced);
@@ -252,7 +253,7 @@ static struct dps_traced_table *find_table(dps_traced_tables *tables, struct dps
     }
     *traced = (struct dps_traced_table){
         .pen = { trace, .make_track = make_track },
-        .roster = { table },
+        .row_map = { table },
         .chosen = dps_table_select(table, exporter->opts.metrics),
         .named = find_named(table, exporter->opts.metrics),
         .is_scaled = dps_table_is_scaled(table),
@@ -289,7 +290,7 @@ int dps_pf_series_finish(dps_traced_tables *tables, struct dps_error *err)
         struct dps_traced_table *traced = *place;
         traced->err = err;
         traced->time_ns = traced->pen.trace->end_ns;
-        if (!traced->roster.table->annotates)
+        if (!traced->row_map.table->annotates)
             end_rows(traced);
         if (traced->rc)
             return traced->rc;
@@ -300,7 +301,7 @@ int dps_pf_series_finish(dps_traced_tables *tables, struct dps_error *err)
 void dps_pf_series_free(dps_traced_tables *tables)
 {
     DPS_EACH (traced, tables) {
-        dps_roster_free(&(*traced)->roster);
+        dps_row_map_free(&(*traced)->row_map);
         free(*traced);
     }
     dps_array_free(tables);

@@ -8,7 +8,7 @@
 #define MAX_CPU 65535
 
 /* The slices that are open on a track. */
-struct lane {
+struct thread_lane {
     uint64_t track;
     DPS_ARRAY(uint32_t) names; /* Outermost first. */
     int64_t last_ns;
@@ -16,10 +16,11 @@ struct lane {
 
 struct dps_traced_thread {
     uint32_t pid, tid;
-    struct lane calls, sampled; /* The first has no track until the thread is in the trace. */
-    uint64_t n_hidden;          /* Open calls below the deepest slice. */
-    bool is_named;              /* Within the trace. */
-    char *earlier_name;         /* The last that it was given before the trace begins, or NULL. */
+    struct thread_lane calls,
+        sampled;        /* The first has no track until the thread is in the trace. */
+    uint64_t n_hidden;  /* Open calls below the deepest slice. */
+    bool is_named;      /* Within the trace. */
+    char *earlier_name; /* The last that it was given before the trace begins, or NULL. */
 };
 
 static struct dps_traced_thread *know_thread(struct dps_pf_threads *threads,
@@ -54,12 +55,12 @@ static uint32_t intern_name(struct dps_pf_threads *threads, struct dps_pf_trace 
 }
 
 /* Slices nest only if their track's time never goes back. */
-static void advance(struct lane *lane, int64_t time_ns)
+static void advance(struct thread_lane *lane, int64_t time_ns)
 {
     lane->last_ns = DPS_MAX(lane->last_ns, time_ns);
 }
 
-static void begin_slice(struct lane *lane, struct dps_pf_trace *trace, uint32_t name)
+static void begin_slice(struct thread_lane *lane, struct dps_pf_trace *trace, uint32_t name)
 {
     struct dps_packet packet = dps_pf_open_event(trace, TYPE_BEGIN, lane->track, lane->last_ns);
     dps_pb_uint(trace->out, EVENT_NAME_IID, name);
@@ -69,7 +70,8 @@ static void begin_slice(struct lane *lane, struct dps_pf_trace *trace, uint32_t 
 }
 
 /* Leaves 'depth' of them open.  'how' may be NULL. */
-static void end_slices(struct lane *lane, struct dps_pf_trace *trace, size_t depth, const char *how)
+static void end_slices(struct thread_lane *lane, struct dps_pf_trace *trace, size_t depth,
+                       const char *how)
 {
     for (; lane->names.n > depth; lane->names.n--) {
         struct dps_packet packet = dps_pf_open_event(trace, TYPE_END, lane->track, lane->last_ns);
@@ -98,7 +100,7 @@ static bool leave(struct dps_pf_trace *trace, struct dps_traced_thread *thread, 
         thread->n_hidden--;
         return true;
     }
-    struct lane *calls = &thread->calls;
+    struct thread_lane *calls = &thread->calls;
     size_t depth = calls->names.n;
     while (depth && calls->names.at[depth - 1] != name)
         depth--;
@@ -167,7 +169,7 @@ bool dps_pf_threads_lack_names(const struct dps_pf_threads *threads)
 /* A sample stands for the period before it.  It continues the slices of the one before only if it
  * came on time: otherwise the thread was off the CPU meanwhile, or samples were lost. */
 static void slice_stack(struct dps_pf_threads *threads, struct dps_pf_trace *trace,
-                        struct lane *lane, int64_t time_ns, int64_t period_ns)
+                        struct thread_lane *lane, int64_t time_ns, int64_t period_ns)
 {
     if (time_ns - lane->last_ns > period_ns + period_ns / 2) {
         end_slices(lane, trace, 0, NULL);

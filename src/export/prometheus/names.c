@@ -1,7 +1,7 @@
 #include "export/prometheus/names.h"
 
 #include "base/slice.h"
-#include "model/scaler.h"
+#include "series/scaler.h"
 
 bool dps_prometheus_exposes(const struct dps_table *table)
 {

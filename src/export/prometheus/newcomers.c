@@ -6,7 +6,7 @@ struct dps_newcomer {
     struct dps_row *row;
     int64_t seen_ns; /* When it last had a seat. */
 
-    /* The serials of the first excerpt that had it, and of the first whose counts were sure not to
+    /* The serials of the first snapshot that had it, and of the first whose counts were sure not to
      * be held back.  Each is 0 until then. */
     uint64_t first_serial, released_serial;
 
@@ -30,15 +30,15 @@ static void free_newcomer(struct dps_newcomer *newcomer)
     free(newcomer);
 }
 
-/* The index of the row among the excerpt's live ones, or their number. */
-static size_t find_live(const struct dps_excerpt *excerpt, const struct dps_row *row)
+/* The index of the row among the snapshot's live ones, or their number. */
+static size_t find_live(const struct dps_snapshot *snapshot, const struct dps_row *row)
 {
-    struct dps_block live = excerpt->block;
-    live.rows.n = excerpt->n_live;
+    struct dps_block live = snapshot->block;
+    live.rows.n = snapshot->n_live;
     return dps_block_find(&live, row->id);
 }
 
-static bool was_expected(const struct dps_excerpt *before, const struct dps_row *row)
+static bool was_expected(const struct dps_snapshot *before, const struct dps_row *row)
 {
     for (size_t i = before->block.rows.n - before->n_expected; i < before->block.rows.n; i++) {
         if (!dps_row_compare_bytes(before->block.rows.at[i], row))
@@ -49,10 +49,10 @@ static bool was_expected(const struct dps_excerpt *before, const struct dps_row 
 
 /* A row that gets its seat later in life starts at what it shows then: the rest is in the count of
  * what was omitted. */
-static bool add_newcomer(struct dps_newcomers *newcomers, const struct dps_excerpt *excerpt,
+static bool add_newcomer(struct dps_newcomers *newcomers, const struct dps_snapshot *snapshot,
                          struct dps_row *row)
 {
-    const struct dps_table *table = excerpt->block.table;
+    const struct dps_table *table = snapshot->block.table;
     struct dps_newcomer *newcomer =
         calloc(1, sizeof *newcomer + 2 * dps_table_stride(table) * sizeof(uint64_t));
     if (!newcomer || !dps_array_push(&newcomers->all, newcomer)) {
@@ -60,34 +60,34 @@ static bool add_newcomer(struct dps_newcomers *newcomers, const struct dps_excer
         return false;
     }
     newcomer->row = dps_row_ref(row);
-    if (row->id >= newcomers->next_id && row->born_ns && row->born_ns < excerpt->time_ns)
+    if (row->id >= newcomers->next_id && row->born_ns && row->born_ns < snapshot->time_ns)
         first_values(newcomer)->present = dps_table_counters(table);
     return true;
 }
 
 static bool add_newcomers(struct dps_newcomers *newcomers, const struct dps_admission *admission)
 {
-    const struct dps_excerpt *excerpt = admission->excerpt, *before = admission->before;
+    const struct dps_snapshot *snapshot = admission->snapshot, *before = admission->before;
     size_t n_before = before ? before->n_live : 0, known = 0;
-    DPS_EACH (row, &excerpt->block.rows) {
+    DPS_EACH (row, &snapshot->block.rows) {
         while (known < n_before && before->block.rows.at[known]->id < (*row)->id)
             known++;
         bool was_served = (known < n_before && before->block.rows.at[known] == *row) ||
                           (before && was_expected(before, *row));
-        if (!was_served && !add_newcomer(newcomers, excerpt, *row))
+        if (!was_served && !add_newcomer(newcomers, snapshot, *row))
             return false;
     }
     return true;
 }
 
-static void note_values(struct dps_newcomer *newcomer, const struct dps_excerpt *excerpt,
+static void note_values(struct dps_newcomer *newcomer, const struct dps_snapshot *snapshot,
                         size_t index, uint64_t counters)
 {
-    const struct dps_values *values = dps_block_at(&excerpt->block, index);
-    newcomer->seen_ns = excerpt->time_ns;
+    const struct dps_values *values = dps_block_at(&snapshot->block, index);
+    newcomer->seen_ns = snapshot->time_ns;
     DPS_EACH_BIT (metric, values->present & counters) {
-        newcomer->first_serial = newcomer->first_serial ?: excerpt->serial;
-        dps_values_set(latest_values(newcomer, excerpt->block.table), metric, values->raw[metric]);
+        newcomer->first_serial = newcomer->first_serial ?: snapshot->serial;
+        dps_values_set(latest_values(newcomer, snapshot->block.table), metric, values->raw[metric]);
         if (!dps_values_has(first_values(newcomer), metric))
             dps_values_set(first_values(newcomer), metric, values->raw[metric]);
     }
@@ -97,49 +97,50 @@ static void note_values(struct dps_newcomer *newcomer, const struct dps_excerpt 
 static bool is_done(const struct dps_newcomer *newcomer, const struct dps_admission *admission)
 {
     return (newcomer->released_serial && newcomer->released_serial <= admission->settled) ||
-           admission->excerpt->time_ns - newcomer->seen_ns > DPS_LONGEST_SCRAPE_INTERVAL_NS;
+           admission->snapshot->time_ns - newcomer->seen_ns > DPS_LONGEST_SCRAPE_INTERVAL_NS;
 }
 
 /* For one that has lost its seat before any scraper saw it count. */
-static void omit(struct dps_newcomer *newcomer, struct dps_seats *seats)
+static void omit(struct dps_newcomer *newcomer, struct dps_series_limit *limit)
 {
-    const struct dps_values *latest = latest_values(newcomer, seats->table);
+    const struct dps_values *latest = latest_values(newcomer, limit->table);
     DPS_EACH_BIT (metric, latest->present) {
         uint64_t first = first_values(newcomer)->raw[metric];
-        seats->omitted_increase[metric] += DPS_MAX(latest->raw[metric], first) - first;
+        limit->omitted_increase[metric] += DPS_MAX(latest->raw[metric], first) - first;
     }
-    seats->was_capped = true;
+    limit->was_capped = true;
 }
 
 /* Returns 1 if it stays a newcomer, 0 if not, or -ENOMEM. */
 static int follow(struct dps_newcomer *newcomer, const struct dps_admission *admission,
                   uint64_t counters)
 {
-    struct dps_excerpt *excerpt = admission->excerpt;
-    size_t index = find_live(excerpt, newcomer->row);
-    bool is_live = index < excerpt->n_live;
+    struct dps_snapshot *snapshot = admission->snapshot;
+    size_t index = find_live(snapshot, newcomer->row);
+    bool is_live = index < snapshot->n_live;
     if (is_live)
-        note_values(newcomer, excerpt, index, counters);
+        note_values(newcomer, snapshot, index, counters);
     if (!newcomer->first_serial)
         return is_live;
     bool is_held = newcomer->first_serial > admission->settled;
     if (!is_held && !newcomer->released_serial)
-        newcomer->released_serial = excerpt->serial;
+        newcomer->released_serial = snapshot->serial;
     if (is_done(newcomer, admission))
         return 0;
 
     if (!is_live) {
-        index = excerpt->block.rows.n;
-        if (index == admission->seats->n_seats) {
+        index = snapshot->block.rows.n;
+        if (index == admission->limit->max_rows) {
             if (is_held)
-                omit(newcomer, admission->seats);
+                omit(newcomer, admission->limit);
             return 0;
         }
-        if (!dps_excerpt_add(excerpt, newcomer->row, latest_values(newcomer, excerpt->block.table)))
+        if (!dps_snapshot_add(snapshot, newcomer->row,
+                              latest_values(newcomer, snapshot->block.table)))
             return -ENOMEM;
     }
     bool ok = !is_held ||
-              dps_excerpt_hold(excerpt, index, first_values(newcomer), newcomer->first_serial);
+              dps_snapshot_hold(snapshot, index, first_values(newcomer), newcomer->first_serial);
     return ok ? 1 : -ENOMEM;
 }
 
@@ -163,12 +164,12 @@ static bool follow_all(struct dps_newcomers *newcomers, const struct dps_admissi
 static bool add_expected(const struct dps_admission *admission)
 {
     const struct dps_block *expected = admission->block->expected;
-    struct dps_excerpt *excerpt = admission->excerpt;
-    size_t n_free = admission->seats->n_seats - excerpt->block.rows.n;
+    struct dps_snapshot *snapshot = admission->snapshot;
+    size_t n_free = admission->limit->max_rows - snapshot->block.rows.n;
     for (size_t i = 0; expected && i < DPS_MIN(expected->rows.n, n_free); i++) {
-        if (!dps_excerpt_add(excerpt, expected->rows.at[i], dps_block_at(expected, i)))
+        if (!dps_snapshot_add(snapshot, expected->rows.at[i], dps_block_at(expected, i)))
             return false;
-        excerpt->n_expected++;
+        snapshot->n_expected++;
     }
     return true;
 }

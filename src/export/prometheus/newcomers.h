@@ -6,7 +6,7 @@
  * its last counts too.  All scrapers get the same page, so none can see a counter go back. */
 #pragma once
 
-#include "export/prometheus/seats.h"
+#include "export/prometheus/series_limit.h"
 
 /* Of one table.  All zeros is a fresh one. */
 struct dps_newcomers {
@@ -17,13 +17,13 @@ struct dps_newcomers {
 /* What is known when a table has a new block. */
 struct dps_admission {
     const struct dps_block *block;
-    struct dps_seats *seats;
-    struct dps_excerpt *excerpt;      /* What the seats have made of the block. */
-    const struct dps_excerpt *before; /* The table's excerpt before, or NULL. */
-    uint64_t settled;                 /* As for dps_prometheus_settle(); 0 before any scrape. */
+    struct dps_series_limit *limit;
+    struct dps_snapshot *snapshot;     /* What the seats have made of the block. */
+    const struct dps_snapshot *before; /* The table's snapshot before, or NULL. */
+    uint64_t settled;                  /* As for dps_prometheus_settle(); 0 before any scrape. */
 };
 
-/* Adds holds to the excerpt.  Its free seats go to newcomers that have ended, and then to the
+/* Adds holds to the snapshot.  Its free seats go to newcomers that have ended, and then to the
  * block's expected rows.  False if memory ran out. */
 bool dps_newcomers_admit(struct dps_newcomers *newcomers, const struct dps_admission *admission);
 

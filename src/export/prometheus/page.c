@@ -4,9 +4,9 @@
 
 #include "base/clock.h"
 #include "base/intern.h"
-#include "base/json.h"
-#include "base/text.h"
 #include "export/prometheus/names.h"
+#include "render/json.h"
+#include "render/text.h"
 
 #define OMITTED_PREFIX DPS_PROMETHEUS_PREFIX "omitted_"
 #define OMITTED_SERIES OMITTED_PREFIX "series"
@@ -21,7 +21,7 @@
 #define STALE_PERIODS 3
 #define STALE_GRACE_NS (5 * DPS_SECOND)
 
-struct page {
+struct metrics_page {
     struct dps_buf *out;
     uint64_t settled;
     struct dps_buf name, text;
@@ -96,7 +96,7 @@ static void put_labels(struct dps_buf *out, const struct dps_table *table,
 
 /* Of rows whose labels read the same, the newest stands.  An object and its successor share a
  * frame, and labels may differ only in what is cut off or is not UTF-8. */
-static bool label_rows(struct page *page, const struct dps_block *block)
+static bool label_rows(struct metrics_page *page, const struct dps_block *block)
 {
     dps_intern_free(&page->labels);
     page->rows.n = 0;
@@ -116,33 +116,33 @@ static bool label_rows(struct page *page, const struct dps_block *block)
     return true;
 }
 
-static bool choose_values(struct page *page, const struct dps_excerpt *excerpt)
+static bool choose_values(struct metrics_page *page, const struct dps_snapshot *snapshot)
 {
-    if (!dps_array_reserve(&page->values, excerpt->block.rows.n))
+    if (!dps_array_reserve(&page->values, snapshot->block.rows.n))
         return false;
-    for (size_t i = 0; i < excerpt->block.rows.n; i++)
-        page->values.at[i] = dps_block_at(&excerpt->block, i);
-    for (size_t i = 0; i < excerpt->holds.n; i++) {
-        if (excerpt->holds.at[i].serial > page->settled)
-            page->values.at[excerpt->holds.at[i].index] = dps_excerpt_held(excerpt, i);
+    for (size_t i = 0; i < snapshot->block.rows.n; i++)
+        page->values.at[i] = dps_block_at(&snapshot->block, i);
+    for (size_t i = 0; i < snapshot->holds.n; i++) {
+        if (snapshot->holds.at[i].serial > page->settled)
+            page->values.at[snapshot->holds.at[i].index] = dps_snapshot_held(snapshot, i);
     }
     return true;
 }
 
-static const char *name_of(struct page *page, const char *prefix, const struct dps_table *table,
-                           size_t metric)
+static const char *name_of(struct metrics_page *page, const char *prefix,
+                           const struct dps_table *table, size_t metric)
 {
     page->name.len = 0;
     dps_prometheus_put_name(&page->name, prefix, table, metric);
     return dps_buf_str(&page->name);
 }
 
-static void put_metric(struct page *page, const struct dps_excerpt *excerpt, size_t index)
+static void put_metric(struct metrics_page *page, const struct dps_snapshot *snapshot, size_t index)
 {
-    const struct dps_block *block = &excerpt->block;
+    const struct dps_block *block = &snapshot->block;
     const struct dps_metric *metric = &block->table->metrics[index];
     const char *name = name_of(page, DPS_PROMETHEUS_PREFIX, block->table, index);
-    uint64_t n_series = excerpt->n_omitted[index];
+    uint64_t n_series = snapshot->n_omitted[index];
     for (size_t i = 0; i < block->rows.n; i++)
         n_series += dps_values_has(dps_block_at(block, i), index);
 
@@ -157,55 +157,55 @@ static void put_metric(struct page *page, const struct dps_excerpt *excerpt, siz
         dps_buf_add(page->out, page->labels.keys.at[id].at, page->labels.keys.at[id].len);
         put_value(page->out, metric, values->raw[index]);
     }
-    if (excerpt->capped_serial || n_series > n_written)
+    if (snapshot->capped_serial || n_series > n_written)
         dps_buf_printf(&page->omitted, OMITTED_SERIES "{metric=\"%s\"} %" PRIu64 "\n", name,
                        n_series - n_written);
-    if (excerpt->capped_serial && n_series && metric->kind == DPS_COUNTER) {
+    if (snapshot->capped_serial && n_series && metric->kind == DPS_COUNTER) {
         name = name_of(page, OMITTED_PREFIX, block->table, index);
         put_heading(page->out, name, "counter",
                     "What this counter's series rose by while --max-series left them out");
         dps_buf_puts(page->out, name);
         /* This series is new too when the cap is first passed. */
         put_value(page->out, metric,
-                  excerpt->capped_serial > page->settled ? 0 : excerpt->omitted_increase[index]);
+                  snapshot->capped_serial > page->settled ? 0 : snapshot->omitted_increase[index]);
     }
 }
 
-static bool is_stale(const struct dps_excerpt *excerpt, int64_t now_ns)
+static bool is_stale(const struct dps_snapshot *snapshot, int64_t now_ns)
 {
-    return now_ns - excerpt->time_ns > STALE_PERIODS * excerpt->period_ns + STALE_GRACE_NS;
+    return now_ns - snapshot->time_ns > STALE_PERIODS * snapshot->period_ns + STALE_GRACE_NS;
 }
 
 /* A source's tables may be read at different times; the worst speaks for it.  Returns false unless
  * the table at 'index' is its source's first. */
-static bool judge_source(const dps_excerpts *excerpts, size_t index, int64_t now_ns,
+static bool judge_source(const dps_snapshots *snapshots, size_t index, int64_t now_ns,
                          int64_t *age_ns, bool *stale)
 {
     *age_ns = 0;
     *stale = false;
-    for (size_t i = 0; i < excerpts->n; i++) {
-        const struct dps_excerpt *excerpt = excerpts->at[i];
-        if (strcmp(excerpt->block.table->source, excerpts->at[index]->block.table->source) != 0)
+    for (size_t i = 0; i < snapshots->n; i++) {
+        const struct dps_snapshot *snapshot = snapshots->at[i];
+        if (strcmp(snapshot->block.table->source, snapshots->at[index]->block.table->source) != 0)
             continue;
         if (i < index)
             return false;
-        *age_ns = DPS_MAX(*age_ns, now_ns - excerpt->time_ns);
-        *stale |= is_stale(excerpt, now_ns);
+        *age_ns = DPS_MAX(*age_ns, now_ns - snapshot->time_ns);
+        *stale |= is_stale(snapshot, now_ns);
     }
     return true;
 }
 
-static void put_health(struct dps_buf *out, const dps_excerpts *excerpts, int64_t now_ns)
+static void put_health(struct dps_buf *out, const dps_snapshots *snapshots, int64_t now_ns)
 {
     struct dps_buf flags = { 0 };
     put_heading(out, SOURCE_AGE, "gauge", "Time since the source was last read");
     put_heading(&flags, SOURCE_STALE, "gauge",
                 "1 if a reading of the source is overdue, and its old values are withheld");
-    for (size_t i = 0; i < excerpts->n; i++) {
-        const char *source = excerpts->at[i]->block.table->source;
+    for (size_t i = 0; i < snapshots->n; i++) {
+        const char *source = snapshots->at[i]->block.table->source;
         int64_t age_ns;
         bool stale;
-        if (!judge_source(excerpts, i, now_ns, &age_ns, &stale))
+        if (!judge_source(snapshots, i, now_ns, &age_ns, &stale))
             continue;
         dps_buf_printf(out, SOURCE_AGE "{source=\"%s\"} ", source);
         put_seconds(out, (uint64_t)age_ns);
@@ -216,20 +216,20 @@ static void put_health(struct dps_buf *out, const dps_excerpts *excerpts, int64_
     dps_buf_free(&flags);
 }
 
-void dps_prometheus_put_page(struct dps_buf *out, const dps_excerpts *excerpts, int64_t now_ns,
+void dps_prometheus_put_page(struct dps_buf *out, const dps_snapshots *snapshots, int64_t now_ns,
                              uint64_t settled, struct dps_audience audience)
 {
-    struct page page = { out, settled };
+    struct metrics_page page = { out, settled };
     put_heading(out, BUILD_INFO, "gauge", "Always 1; the label gives dpscope's version");
     dps_buf_puts(out, BUILD_INFO "{version=\"" DPS_VERSION "\"} 1\n");
-    put_health(out, excerpts, now_ns);
-    DPS_EACH (excerpt, excerpts) {
-        if (is_stale(*excerpt, now_ns))
+    put_health(out, snapshots, now_ns);
+    DPS_EACH (snapshot, snapshots) {
+        if (is_stale(*snapshot, now_ns))
             continue;
-        out->failed |= !label_rows(&page, &(*excerpt)->block) || !choose_values(&page, *excerpt);
-        DPS_EACH_BIT (i, dps_audience_metrics(audience, (*excerpt)->block.table)) {
+        out->failed |= !label_rows(&page, &(*snapshot)->block) || !choose_values(&page, *snapshot);
+        DPS_EACH_BIT (i, dps_audience_metrics(audience, (*snapshot)->block.table)) {
             if (!out->failed)
-                put_metric(&page, *excerpt, i);
+                put_metric(&page, *snapshot, i);
         }
     }
     if (page.omitted.len)

@@ -1,4 +1,4 @@
-/* The sampler's threads make an excerpt of each block, and the server's thread renders the latest.
+/* The sampler's threads make a snapshot of each block, and the server's thread renders the latest.
  * They meet only to exchange pointers. */
 #include "export/prometheus/prometheus.h"
 
@@ -9,7 +9,7 @@
 #include "export/prometheus/page.h"
 
 struct served_table {
-    struct dps_seats seats;
+    struct dps_series_limit limit;
     struct dps_newcomers newcomers;
     uint64_t capped_serial;
 };
@@ -17,11 +17,11 @@ struct served_table {
 struct dps_prometheus {
     size_t max_series;
     DPS_ARRAY(struct served_table) tables; /* For the sampler's threads alone. */
-    _Atomic uint64_t serial;               /* Of the latest excerpt that is published. */
+    _Atomic uint64_t serial;               /* Of the latest snapshot that is published. */
     _Atomic uint64_t settled;
 
     pthread_mutex_t lock; /* Those hold it to change 'latest', and others to read it. */
-    dps_excerpts latest;
+    dps_snapshots latest;
 };
 
 int dps_prometheus_new(size_t max_series, struct dps_prometheus **prometheusp,
@@ -37,11 +37,11 @@ int dps_prometheus_new(size_t max_series, struct dps_prometheus **prometheusp,
     return 0;
 }
 
-static void free_excerpts(dps_excerpts *excerpts)
+static void free_snapshots(dps_snapshots *snapshots)
 {
-    DPS_EACH (excerpt, excerpts)
-        dps_excerpt_unref(*excerpt);
-    dps_array_free(excerpts);
+    DPS_EACH (snapshot, snapshots)
+        dps_snapshot_unref(*snapshot);
+    dps_array_free(snapshots);
 }
 
 void dps_prometheus_free(struct dps_prometheus *prometheus)
@@ -49,11 +49,11 @@ void dps_prometheus_free(struct dps_prometheus *prometheus)
     if (!prometheus)
         return;
     DPS_EACH (served, &prometheus->tables) {
-        dps_seats_free(&served->seats);
+        dps_series_limit_free(&served->limit);
         dps_newcomers_free(&served->newcomers);
     }
     dps_array_free(&prometheus->tables);
-    free_excerpts(&prometheus->latest);
+    free_snapshots(&prometheus->latest);
     pthread_mutex_destroy(&prometheus->lock);
     free(prometheus);
 }
@@ -62,7 +62,7 @@ static struct served_table *find_table(struct dps_prometheus *prometheus,
                                        const struct dps_table *table)
 {
     DPS_EACH (served, &prometheus->tables) {
-        if (served->seats.table == table)
+        if (served->limit.table == table)
             return served;
     }
     if (!dps_array_push(&prometheus->tables,
@@ -71,52 +71,53 @@ static struct served_table *find_table(struct dps_prometheus *prometheus,
     return &prometheus->tables.at[prometheus->tables.n - 1];
 }
 
-static struct dps_excerpt **find_latest(struct dps_prometheus *prometheus, const char *table)
+static struct dps_snapshot **find_latest(struct dps_prometheus *prometheus, const char *table)
 {
-    DPS_EACH (excerpt, &prometheus->latest) {
-        if (table && !strcmp((*excerpt)->block.table->name, table))
-            return excerpt;
+    DPS_EACH (snapshot, &prometheus->latest) {
+        if (table && !strcmp((*snapshot)->block.table->name, table))
+            return snapshot;
     }
     return NULL;
 }
 
-static void publish(struct dps_prometheus *prometheus, struct dps_excerpt *excerpt)
+static void publish(struct dps_prometheus *prometheus, struct dps_snapshot *snapshot)
 {
-    struct dps_excerpt **place = find_latest(prometheus, excerpt->block.table->name);
-    struct dps_excerpt *spare = place ? *place : NULL;
+    struct dps_snapshot **place = find_latest(prometheus, snapshot->block.table->name);
+    struct dps_snapshot *spare = place ? *place : NULL;
     pthread_mutex_lock(&prometheus->lock);
-    prometheus->serial = excerpt->serial;
+    prometheus->serial = snapshot->serial;
     if (place)
-        *place = excerpt;
-    else if (!dps_array_push(&prometheus->latest, excerpt))
-        spare = excerpt;
+        *place = snapshot;
+    else if (!dps_array_push(&prometheus->latest, snapshot))
+        spare = snapshot;
     pthread_mutex_unlock(&prometheus->lock);
-    dps_excerpt_unref(spare);
+    dps_snapshot_unref(spare);
 }
 
 static void add_block(struct dps_prometheus *prometheus, const struct dps_frame *frame,
                       const struct dps_block *block)
 {
     struct served_table *served = find_table(prometheus, block->table);
-    struct dps_excerpt **subject = find_latest(prometheus, block->table->annotates);
-    struct dps_excerpt *excerpt =
-        served ? dps_seats_take(&served->seats, frame, block, subject ? *subject : NULL) : NULL;
-    if (!excerpt)
+    struct dps_snapshot **subject = find_latest(prometheus, block->table->annotates);
+    struct dps_snapshot *snapshot =
+        served ? dps_series_limit_take(&served->limit, frame, block, subject ? *subject : NULL)
+               : NULL;
+    if (!snapshot)
         return;
-    excerpt->serial = prometheus->serial + 1;
-    struct dps_excerpt **before = find_latest(prometheus, block->table->name);
-    struct dps_admission admission = { block, &served->seats, excerpt, before ? *before : NULL,
+    snapshot->serial = prometheus->serial + 1;
+    struct dps_snapshot **before = find_latest(prometheus, block->table->name);
+    struct dps_admission admission = { block, &served->limit, snapshot, before ? *before : NULL,
                                        prometheus->settled };
     if (!dps_newcomers_admit(&served->newcomers, &admission)) {
-        dps_excerpt_unref(excerpt);
+        dps_snapshot_unref(snapshot);
         return;
     }
-    if (served->seats.was_capped && !served->capped_serial)
-        served->capped_serial = excerpt->serial;
-    excerpt->capped_serial = served->capped_serial;
-    memcpy(excerpt->omitted_increase, served->seats.omitted_increase,
-           sizeof excerpt->omitted_increase);
-    publish(prometheus, excerpt);
+    if (served->limit.was_capped && !served->capped_serial)
+        served->capped_serial = snapshot->serial;
+    snapshot->capped_serial = served->capped_serial;
+    memcpy(snapshot->omitted_increase, served->limit.omitted_increase,
+           sizeof snapshot->omitted_increase);
+    publish(prometheus, snapshot);
 }
 
 void dps_prometheus_add(void *prometheus, const struct dps_frame *frame)
@@ -144,14 +145,14 @@ bool dps_prometheus_settle(struct dps_prometheus *prometheus, uint64_t serial)
 int dps_prometheus_render(struct dps_prometheus *prometheus, struct dps_audience audience,
                           int64_t now_ns, struct dps_buf *out, struct dps_error *err)
 {
-    dps_excerpts held = { 0 };
+    dps_snapshots held = { 0 };
     pthread_mutex_lock(&prometheus->lock);
     bool has_room = dps_array_reserve(&held, prometheus->latest.n);
     for (; has_room && held.n < prometheus->latest.n; held.n++)
-        held.at[held.n] = dps_excerpt_ref(prometheus->latest.at[held.n]);
+        held.at[held.n] = dps_snapshot_ref(prometheus->latest.at[held.n]);
     pthread_mutex_unlock(&prometheus->lock);
 
     dps_prometheus_put_page(out, &held, now_ns, prometheus->settled ?: UINT64_MAX, audience);
-    free_excerpts(&held);
+    free_snapshots(&held);
     return has_room && !out->failed ? 0 : dps_no_memory(err);
 }

@@ -8,9 +8,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "source/netlink.h"
-#include "source/netns.h"
-#include "source/procfs.h"
+#include "source/common/netlink.h"
+#include "source/common/netns.h"
+#include "source/common/procfs.h"
 
 /* From Linux 6.6, which is newer than our headers. */
 #define ATTACH_TCX_INGRESS 46
@@ -22,7 +22,7 @@ struct interface {
     int n_tc_directions; /* An ingress qdisc has one, clsact has two. */
 };
 
-struct search {
+struct hook_search {
     const char *netns; /* NULL for our own. */
     dps_hook_fn *found;
     void *context;
@@ -36,7 +36,7 @@ struct search {
 
 static const char *const directions[] = { " ingress", " egress" };
 
-static void report(const struct search *search, const char *hook, uint32_t id)
+static void report(const struct hook_search *search, const char *hook, uint32_t id)
 {
     char place[256];
     snprintf(place, sizeof place, "%s %s%s%s%s", hook, search->interface->name, search->direction,
@@ -54,7 +54,7 @@ static void handle_link(void *context, const struct nlmsghdr *message)
         { IFLA_XDP_SKB_PROG_ID, "xdpgeneric" },
         { IFLA_XDP_HW_PROG_ID, "xdpoffload" },
     };
-    struct search *search = context;
+    struct hook_search *search = context;
     const struct ifinfomsg *info = mnl_nlmsg_get_payload(message);
     const struct nlattr *name = dps_netlink_attr(message, sizeof *info, IFLA_IFNAME);
     const struct nlattr *xdp = dps_netlink_attr(message, sizeof *info, IFLA_XDP);
@@ -84,7 +84,7 @@ static bool has_kind(const struct nlmsghdr *message, const char *kind)
 
 static void handle_qdisc(void *context, const struct nlmsghdr *message)
 {
-    struct search *search = context;
+    struct hook_search *search = context;
     const struct tcmsg *tc = mnl_nlmsg_get_payload(message);
     for (size_t i = 0; tc->tcm_parent == TC_H_CLSACT && i < search->interfaces.n; i++) {
         if (search->interfaces.at[i].ifindex == tc->tcm_ifindex)
@@ -102,7 +102,7 @@ static void handle_filter(void *context, const struct nlmsghdr *message)
 }
 
 /* Failures mean that the interface has just gone, or that the kernel lacks the hook. */
-static void search_direction(struct search *search, struct dps_netlink *netlink, int egress)
+static void search_direction(struct hook_search *search, struct dps_netlink *netlink, int egress)
 {
     search->direction = directions[egress];
     uint32_t ids[MAX_TCX_PROGRAMS];
@@ -124,7 +124,7 @@ static void search_direction(struct search *search, struct dps_netlink *netlink,
 
 static int search_namespace(void *context, struct dps_error *err)
 {
-    struct search *search = context;
+    struct hook_search *search = context;
     struct dps_netlink netlink = { 0 };
     int rc = dps_netlink_open(&netlink, 0, err);
     if (rc)
@@ -151,7 +151,7 @@ int dps_hooks_of_interfaces(const char *netns, dps_hook_fn *found, void *context
                             struct dps_error *err)
 {
     bool own = dps_netns_identify(netns) == dps_netns_identify(DPS_NETNS_OWN);
-    struct search search = { .netns = own ? NULL : netns, .found = found, .context = context };
+    struct hook_search search = { .netns = own ? NULL : netns, .found = found, .context = context };
     int rc = dps_netns_run(netns, search_namespace, &search, err);
     dps_array_free(&search.interfaces);
     return rc;

@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "source/bpf/hooks.h"
-#include "source/netns.h"
-#include "source/notes.h"
-#include "source/procfs.h"
-#include "source/program.h"
+#include "source/common/netns.h"
+#include "source/common/notes.h"
+#include "source/common/procfs.h"
+#include "source/common/program.h"
 
 enum {
     ATTACHED,
@@ -34,7 +34,7 @@ static const struct dps_table tables[] = {
                .annotates = "bpf.programs" },
 };
 
-struct survey {
+struct bpf_survey {
     const dps_names *namespaces;
     bool arguments;
     struct dps_programs programs;
@@ -45,7 +45,7 @@ struct survey {
 
 static void note_hook(void *context, uint32_t id, const char *place)
 {
-    struct survey *survey = context;
+    struct bpf_survey *survey = context;
     const struct dps_program *program = dps_programs_find(&survey->programs, id);
     if (program) {
         const char *labels[] = { program->id_label, program->name, program->type_label, place };
@@ -55,7 +55,7 @@ static void note_hook(void *context, uint32_t id, const char *place)
 
 static void note_interface_hook(void *context, uint32_t id, const char *place)
 {
-    struct survey *survey = context;
+    struct bpf_survey *survey = context;
     note_hook(survey, id, place);
     if (!dps_array_push(&survey->located, id))
         survey->attached.failed = true;
@@ -63,7 +63,7 @@ static void note_interface_hook(void *context, uint32_t id, const char *place)
 
 static void note_hook_unless_located(void *context, uint32_t id, const char *place)
 {
-    struct survey *survey = context;
+    struct bpf_survey *survey = context;
     for (size_t i = 0; i < survey->located.n; i++) {
         if (survey->located.at[i] == id)
             return;
@@ -72,7 +72,7 @@ static void note_hook_unless_located(void *context, uint32_t id, const char *pla
 }
 
 /* Namespaces come and go, so failing to search another one is not worth a warning. */
-static void search_other_namespaces(struct survey *survey)
+static void search_other_namespaces(struct bpf_survey *survey)
 {
     struct dps_error ignored;
     for (size_t i = 0; i < survey->namespaces->n; i++)
@@ -99,7 +99,7 @@ static bool any_chosen(const struct dps_programs *programs, bool for_interfaces)
     return false;
 }
 
-static int find_hooks(struct survey *survey, struct dps_error *err)
+static int find_hooks(struct bpf_survey *survey, struct dps_error *err)
 {
     int rc = 0;
     survey->located.n = 0;
@@ -112,7 +112,7 @@ static int find_hooks(struct survey *survey, struct dps_error *err)
 }
 
 /* The chosen program that a process's descriptor holds, directly or through a link. */
-static const struct dps_program *held_by(struct survey *survey, int fd_dir, int fd)
+static const struct dps_program *held_by(struct bpf_survey *survey, int fd_dir, int fd)
 {
     static const char prefix[] = "anon_inode:bpf";
     char name[32];
@@ -130,7 +130,7 @@ static const struct dps_program *held_by(struct survey *survey, int fd_dir, int 
     return dps_programs_find(&survey->programs, (uint32_t)id);
 }
 
-static void search_process(struct survey *survey, int pid)
+static void search_process(struct bpf_survey *survey, int pid)
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/fd", pid);
@@ -155,7 +155,7 @@ static void search_process(struct survey *survey, int pid)
     closedir(dir);
 }
 
-static int find_holders(struct survey *survey, struct dps_error *err)
+static int find_holders(struct bpf_survey *survey, struct dps_error *err)
 {
     DIR *proc = opendir("/proc");
     if (!proc)
@@ -171,7 +171,7 @@ static int find_holders(struct survey *survey, struct dps_error *err)
 
 static int survey_read(void *state, struct dps_sample *sample, struct dps_error *err)
 {
-    struct survey *survey = state;
+    struct bpf_survey *survey = state;
     int rc = dps_programs_refresh(&survey->programs, NULL, err);
     if (!rc && any_chosen(&survey->programs, false)) {
         rc = find_hooks(survey, err);
@@ -184,7 +184,7 @@ static int survey_read(void *state, struct dps_sample *sample, struct dps_error 
 static int survey_open(void *state, const struct dps_source_opts *opts, struct dps_sample *sample,
                        struct dps_error *err)
 {
-    struct survey *survey = state;
+    struct bpf_survey *survey = state;
     survey->namespaces = &opts->namespaces;
     survey->arguments = opts->arguments;
     survey->programs.patterns = &opts->programs;
@@ -193,7 +193,7 @@ static int survey_open(void *state, const struct dps_source_opts *opts, struct d
 
 static void survey_close(void *state)
 {
-    struct survey *survey = state;
+    struct bpf_survey *survey = state;
     dps_programs_free(&survey->programs);
     dps_array_free(&survey->located);
     dps_buf_free(&survey->text);
@@ -205,7 +205,7 @@ const struct dps_source_class dps_bpf_survey = {
     DPS_TABLES(tables),
     .slow_period_ns = DPS_SECOND,
     .rest_factor = 50,
-    .state_size = sizeof(struct survey),
+    .state_size = sizeof(struct bpf_survey),
     .open = survey_open,
     .read = survey_read,
     .close = survey_close,

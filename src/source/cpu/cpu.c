@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "source/procfs.h"
+#include "source/common/procfs.h"
 #include "source/source.h"
 
 #define MAX_CPUS 65536

@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "source/common/procfs.h"
 #include "source/doca/program.h"
-#include "source/procfs.h"
 
 /* The kernel takes a while to list the sockets of a busy host. */
 #define SEARCH_REST_FACTOR 50

@@ -15,7 +15,7 @@ struct owner {
     uint64_t n_entries;
 };
 
-struct merge {
+struct row_merge {
     struct dps_doca_program *program;
     struct dps_block *blocks;
     size_t n_passed; /* Of the program's former objects. */
@@ -44,13 +44,13 @@ static uint64_t key_of(const struct dps_spy_record *record)
     return place << 2 | table_of(record);
 }
 
-static void retire(struct merge *merge, const struct dps_doca_object *object)
+static void retire(struct row_merge *merge, const struct dps_doca_object *object)
 {
     dps_block_retire(&merge->blocks[object->key & 3], object->row);
 }
 
 /* Retires the former objects that come before 'object', and returns its own former self. */
-static const struct dps_doca_object *catch_up(struct merge *merge,
+static const struct dps_doca_object *catch_up(struct row_merge *merge,
                                               const struct dps_doca_object *object)
 {
     const dps_doca_objects *former = &merge->program->objects;
@@ -63,7 +63,7 @@ static const struct dps_doca_object *catch_up(struct merge *merge,
     return NULL;
 }
 
-static void set_counts(struct merge *merge, struct dps_row *row,
+static void set_counts(struct row_merge *merge, struct dps_row *row,
                        const struct dps_spy_record *record)
 {
     struct dps_values *values = dps_block_values(&merge->blocks[DPS_DOCA_COUNTERS], row);
@@ -71,7 +71,7 @@ static void set_counts(struct merge *merge, struct dps_row *row,
     dps_values_set(values, DPS_DOCA_BYTES, record->bytes);
 }
 
-static bool note_owner(struct merge *merge, const struct dps_spy_record *record)
+static bool note_owner(struct row_merge *merge, const struct dps_spy_record *record)
 {
     while (merge->owners.n < record->owner) {
         if (!dps_array_push(&merge->owners, (struct owner){ 0 }))
@@ -80,13 +80,13 @@ static bool note_owner(struct merge *merge, const struct dps_spy_record *record)
     return dps_array_push(&merge->owners, (struct owner){ record, (uint32_t)merge->objects.n - 1 });
 }
 
-static struct owner *owner_of(struct merge *merge, const struct dps_spy_record *record)
+static struct owner *owner_of(struct row_merge *merge, const struct dps_spy_record *record)
 {
     struct owner *owner = record->owner < merge->owners.n ? &merge->owners.at[record->owner] : NULL;
     return owner && owner->record ? owner : NULL;
 }
 
-static int take_record(struct merge *merge, const struct dps_spy_record *record)
+static int take_record(struct row_merge *merge, const struct dps_spy_record *record)
 {
     struct dps_doca_object object = { key_of(record), record->serial };
     struct owner *owner = is_counter(record) ? owner_of(merge, record) : NULL;
@@ -116,7 +116,7 @@ static int compare_newcomers(const void *a_, const void *b_)
     return DPS_COMPARE(a->type, b->type) ?: DPS_COMPARE(a->serial, b->serial);
 }
 
-static bool add_row(struct merge *merge, const struct newcomer *newcomer)
+static bool add_row(struct row_merge *merge, const struct newcomer *newcomer)
 {
     const struct dps_spy_record *record = newcomer->record;
     const struct owner *owner = owner_of(merge, record);
@@ -145,7 +145,7 @@ static bool add_row(struct merge *merge, const struct newcomer *newcomer)
     return true;
 }
 
-static void set_gauge(struct merge *merge, const struct owner *owner, uint64_t value)
+static void set_gauge(struct row_merge *merge, const struct owner *owner, uint64_t value)
 {
     struct dps_row *row = merge->objects.at[owner->index].row;
     dps_values_set(dps_block_values(&merge->blocks[table_of(owner->record)], row), 0, value);
@@ -168,7 +168,7 @@ static size_t count_below(const uint32_t *ids, size_t n_ids, uint64_t id)
     return low;
 }
 
-static int set_gauges(struct merge *merge)
+static int set_gauges(struct row_merge *merge)
 {
     DPS_ARRAY(uint32_t) ports = { 0 }; /* Of each pipe. */
     DPS_EACH (owner, &merge->owners) {
@@ -194,7 +194,7 @@ static int set_gauges(struct merge *merge)
 int dps_doca_apply(struct dps_doca_program *program, const struct dps_buf *snapshot,
                    struct dps_block *blocks, struct dps_error *err)
 {
-    struct merge merge = { program, blocks };
+    struct row_merge merge = { program, blocks };
     int rc = 0;
     for (size_t at = 0; !rc && at < snapshot->len;) {
         const struct dps_spy_record *record = (const void *)(snapshot->data + at);

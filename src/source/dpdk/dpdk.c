@@ -4,9 +4,9 @@
 
 #include "base/file.h"
 #include "base/slice.h"
+#include "source/common/keyed.h"
+#include "source/common/reread.h"
 #include "source/dpdk/port.h"
-#include "source/keyed.h"
-#include "source/retake.h"
 
 #define SEARCH_PERIOD_NS (500 * DPS_MS)
 
@@ -70,7 +70,7 @@ static const struct dps_table tables[] = {
 
 typedef DPS_ARRAY(struct dps_dpdk_port) port_list;
 
-struct program {
+struct dpdk_program {
     char *path;
     struct dps_telemetry telemetry;
     port_list ports; /* Those of the last reading. */
@@ -80,10 +80,10 @@ struct program {
 };
 
 struct dpdk {
-    DPS_ARRAY(struct program) programs;
+    DPS_ARRAY(struct dpdk_program) programs;
     struct dps_keyed ports, queues;
     struct dps_buf *events;
-    struct dps_retake retake;
+    struct dps_reread reread;
     int64_t next_search_ns;
     bool expects_some;
 };
@@ -96,7 +96,8 @@ static void set_counter(struct dps_keyed *rows, const char *const *labels, size_
         dps_values_set(values, metric, counter->value);
 }
 
-static void set_port(struct dpdk *dpdk, struct program *program, const struct dps_dpdk_port *port)
+static void set_port(struct dpdk *dpdk, struct dpdk_program *program,
+                     const struct dps_dpdk_port *port)
 {
     char pid[12] = "", number[12], prefix[NAME_MAX + 1], queue[24];
     if (program->telemetry.pid)
@@ -118,7 +119,7 @@ static void set_port(struct dpdk *dpdk, struct program *program, const struct dp
     }
 }
 
-static void warn_of_missing_queues(struct dpdk *dpdk, struct program *program,
+static void warn_of_missing_queues(struct dpdk *dpdk, struct dpdk_program *program,
                                    const struct dps_dpdk_port *port)
 {
     for (size_t direction = 0; direction < DPS_DPDK_N_DIRECTIONS; direction++) {
@@ -157,7 +158,7 @@ static void free_ports(port_list *ports)
     dps_array_free(ports);
 }
 
-static int read_port(struct dpdk *dpdk, struct program *program, struct dps_dpdk_port *port,
+static int read_port(struct dpdk *dpdk, struct dpdk_program *program, struct dps_dpdk_port *port,
                      struct dps_error *err)
 {
     /* One more than the limit shows that it is exceeded. */
@@ -175,7 +176,7 @@ static bool is_past(int64_t start_ns, int seconds)
     return dps_now_ns() - start_ns > seconds * DPS_SECOND;
 }
 
-static int read_program(struct dpdk *dpdk, struct program *program, struct dps_error *err)
+static int read_program(struct dpdk *dpdk, struct dpdk_program *program, struct dps_error *err)
 {
     json_t *numbers = NULL;
     port_list ports = { 0 };
@@ -202,7 +203,7 @@ static int read_program(struct dpdk *dpdk, struct program *program, struct dps_e
     return rc;
 }
 
-static void free_program(struct program *program)
+static void free_program(struct dpdk_program *program)
 {
     free(program->path);
     dps_close(&program->telemetry.fd);
@@ -229,7 +230,7 @@ static int add_program(struct dpdk *dpdk, const char *path, struct dps_error *er
     }
     if (dpdk->programs.n == DPS_MOST_DPDK_PROGRAMS)
         return refuse_more(err);
-    struct program program = { strdup(path) };
+    struct dpdk_program program = { strdup(path) };
     struct dps_error failure;
     int rc = dps_telemetry_open(&program.telemetry, path, &failure);
     if (!rc && program.path && dps_array_push(&dpdk->programs, program))
@@ -258,7 +259,8 @@ static int search(struct dpdk *dpdk, struct dps_error *err)
 /* The quick ones go first, so that it is the slow ones that find no time left. */
 static int compare_programs(const void *a, const void *b)
 {
-    return DPS_COMPARE(((const struct program *)a)->took_ns, ((const struct program *)b)->took_ns);
+    return DPS_COMPARE(((const struct dpdk_program *)a)->took_ns,
+                       ((const struct dpdk_program *)b)->took_ns);
 }
 
 static int read_programs(void *state, struct dps_error *err)
@@ -287,13 +289,13 @@ static int dpdk_read(void *state, struct dps_sample *sample, struct dps_error *e
 {
     struct dpdk *dpdk = state;
     int rc = sample->time_ns < dpdk->next_search_ns ? 0 : search(dpdk, err);
-    rc = dps_retake_read(&dpdk->retake, dpdk, sample, err) ?: rc;
+    rc = dps_reread_read(&dpdk->reread, dpdk, sample, err) ?: rc;
     if (!dpdk->programs.n && !rc && dpdk->expects_some)
         dps_event_warn(&sample->events, "dpdk: no program's telemetry socket is there yet "
                                         "(DPSCOPE_DPDK_DIRS names other runtime directories)");
     dpdk->expects_some = false;
     /* Waiting for a stopped program has cost nothing that the others should rest for. */
-    sample->cost_ns = DPS_MAX(dpdk->retake.took_ns, 1);
+    sample->cost_ns = DPS_MAX(dpdk->reread.took_ns, 1);
     rc = dps_keyed_sweep(&dpdk->ports, err) ?: rc;
     return dps_keyed_sweep(&dpdk->queues, err) ?: rc;
 }
@@ -305,7 +307,7 @@ static int dpdk_open(void *state, const struct dps_source_opts *opts, struct dps
     dpdk->ports.block = &sample->blocks[0];
     dpdk->queues.block = &sample->blocks[1];
     dpdk->events = &sample->events;
-    dpdk->retake = (struct dps_retake){ DPS_COUNT(tables), read_programs };
+    dpdk->reread = (struct dps_reread){ DPS_COUNT(tables), read_programs };
     dpdk->expects_some = !opts->command_pid;
     return 0;
 }

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "source/netns.h"
+#include "source/common/netns.h"
 
 #define STATS_PATH "/proc/thread-self/net/stat/nf_conntrack"
 #define LIMIT_PATH "/proc/sys/net/netfilter/nf_conntrack_max"

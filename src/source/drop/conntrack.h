@@ -2,7 +2,7 @@
  * files of /proc are read, since a question over netlink would load the kernel's modules. */
 #pragma once
 
-#include "source/procfs.h"
+#include "source/common/procfs.h"
 #include "source/source.h"
 
 #define DPS_N_CONNTRACK_METRICS 5

@@ -1,8 +1,8 @@
 /* The drop source: why the kernel drops packets, and the protocols' own counts of what fails. */
+#include "source/common/netns.h"
 #include "source/drop/conntrack.h"
 #include "source/drop/protocols.h"
 #include "source/drop/reasons.h"
-#include "source/netns.h"
 #include "source/source.h"
 
 enum {

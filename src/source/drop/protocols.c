@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/slice.h"
-#include "source/netns.h"
+#include "source/common/netns.h"
 
 enum {
     IP_MALFORMED,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "metric/block.h"
-#include "source/procfs.h"
+#include "source/common/procfs.h"
 
 #define DPS_N_PROTOCOL_FILES 3
 #define DPS_N_PROTOCOL_METRICS 16

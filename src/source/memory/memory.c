@@ -1,6 +1,6 @@
 /* The memory source: the host's totals, from /proc/meminfo. */
 #include "base/file.h"
-#include "source/procfs.h"
+#include "source/common/procfs.h"
 #include "source/source.h"
 
 enum {

@@ -24,7 +24,7 @@ static size_t position(const struct dps_links *links, int ifindex)
     return low;
 }
 
-struct dps_link *dps_links_find(struct dps_links *links, int ifindex)
+struct dps_nic_link *dps_links_find(struct dps_links *links, int ifindex)
 {
     /* A dump mostly comes in our order. */
     size_t index = links->last_found + 1;
@@ -57,7 +57,7 @@ void dps_link_set_values(struct dps_block *block, const struct dps_row *row,
     values->present = DPS_BIT(n) - 1;
 }
 
-static void announce(struct dps_links *links, const struct dps_link *link, const char *type,
+static void announce(struct dps_links *links, const struct dps_nic_link *link, const char *type,
                      const char *old_name)
 {
     if (!links->sample->previous_ns || (!link->row && !link->old))
@@ -73,11 +73,11 @@ static void announce(struct dps_links *links, const struct dps_link *link, const
     dps_event_end(events, start);
 }
 
-static void start_series(struct dps_links *links, struct dps_link *link, int64_t born_ns)
+static void start_series(struct dps_links *links, struct dps_nic_link *link, int64_t born_ns)
 {
     link->row = NULL;
     link->sampled = false;
-    link->ties.changed = true;
+    link->topology.changed = true;
     if (!dps_names_match(links->patterns, link->name))
         return;
 
@@ -110,9 +110,9 @@ static void add_link(struct dps_links *links, int ifindex, const char *name,
         return;
     }
     size_t index = position(links, ifindex);
-    struct dps_link *link = &links->links.at[index];
+    struct dps_nic_link *link = &links->links.at[index];
     memmove(link + 1, link, (links->links.n++ - index) * sizeof *link);
-    *link = (struct dps_link){ .ifindex = ifindex, .listed = true };
+    *link = (struct dps_nic_link){ .ifindex = ifindex, .listed = true };
     snprintf(link->name, sizeof link->name, "%s", name);
     start_series(links, link, birth(links, stats));
     announce(links, link, "nic.added", NULL);
@@ -120,7 +120,7 @@ static void add_link(struct dps_links *links, int ifindex, const char *name,
 
 /* The name is a label, so a new name is a new series.  Both get the next reading, and no packet
  * falls between them. */
-static void rename_link(struct dps_links *links, struct dps_link *link, const char *name,
+static void rename_link(struct dps_links *links, struct dps_nic_link *link, const char *name,
                         const struct nlattr *stats)
 {
     int64_t born_ns = 0;
@@ -150,14 +150,15 @@ static void set_last_values(struct dps_block *block, const struct dps_row *row,
     }
 }
 
-static void remove_link(struct dps_links *links, struct dps_link *link, const struct nlattr *stats)
+static void remove_link(struct dps_links *links, struct dps_nic_link *link,
+                        const struct nlattr *stats)
 {
     announce(links, link, "nic.removed", NULL);
     if (link->old || link->row)
         set_last_values(link_block(links), link->old ?: link->row, stats);
     struct dps_block *notes = &links->sample->blocks[DPS_NIC_NOTES];
-    links->out_of_memory |= !dps_ties_note(&link->ties, link->row, notes);
-    dps_block_retire(notes, link->ties.note);
+    links->out_of_memory |= !dps_topology_note(&link->topology, link->row, notes);
+    dps_block_retire(notes, link->topology.note);
     dps_block_retire(&links->sample->blocks[DPS_NIC_DRIVER_NOTES], link->driver_info.note);
     dps_block_retire(link_block(links), link->row);
     dps_block_retire(link_block(links), link->old);
@@ -170,7 +171,7 @@ static void remove_link(struct dps_links *links, struct dps_link *link, const st
 static void note_link(struct dps_links *links, int ifindex, const char *name,
                       const struct nlattr *stats)
 {
-    struct dps_link *link = dps_links_find(links, ifindex);
+    struct dps_nic_link *link = dps_links_find(links, ifindex);
     if (!link) {
         add_link(links, ifindex, name, stats);
         return;
@@ -180,12 +181,12 @@ static void note_link(struct dps_links *links, int ifindex, const char *name,
         rename_link(links, link, name, stats);
 }
 
-static void handle_ties(void *context, const struct nlmsghdr *message)
+static void handle_topology(void *context, const struct nlmsghdr *message)
 {
     const struct ifinfomsg *info = mnl_nlmsg_get_payload(message);
-    struct dps_link *link = dps_links_find(context, info->ifi_index);
+    struct dps_nic_link *link = dps_links_find(context, info->ifi_index);
     if (link && message->nlmsg_type == RTM_NEWLINK)
-        dps_ties_learn(&link->ties, message);
+        dps_topology_learn(&link->topology, message);
 }
 
 static void handle_notification(void *context, const struct nlmsghdr *message)
@@ -198,12 +199,12 @@ static void handle_notification(void *context, const struct nlmsghdr *message)
 
     const struct nlattr *name = dps_netlink_attr(message, sizeof *info, IFLA_IFNAME);
     const struct nlattr *stats = dps_netlink_attr(message, sizeof *info, IFLA_STATS64);
-    struct dps_link *link = dps_links_find(links, info->ifi_index);
+    struct dps_nic_link *link = dps_links_find(links, info->ifi_index);
     if (message->nlmsg_type == RTM_DELLINK && link)
         remove_link(links, link, stats);
     else if (message->nlmsg_type == RTM_NEWLINK && name)
         note_link(links, info->ifi_index, mnl_attr_get_str(name), stats);
-    handle_ties(links, message);
+    handle_topology(links, message);
 }
 
 /* A dump of the counters and an ioctl for each name are quick, and so seldom interrupted. */
@@ -228,12 +229,12 @@ int dps_links_ask_stats(struct dps_links *links, int ifindex, dps_netlink_fn *ha
 }
 
 /* The one dear question.  Notifications tell of all later changes. */
-static int ask_ties(struct dps_links *links)
+static int ask_topology(struct dps_links *links)
 {
     union dps_netlink_request request;
     dps_netlink_prepare(&request, RTM_GETLINK, true, sizeof(struct ifinfomsg));
     mnl_attr_put_u32(&request.header, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
-    return dps_netlink_ask(&links->requests, &request, handle_ties, links);
+    return dps_netlink_ask(&links->requests, &request, handle_topology, links);
 }
 
 static int synchronise(struct dps_links *links, struct dps_error *err)
@@ -248,7 +249,7 @@ static int synchronise(struct dps_links *links, struct dps_error *err)
         if (!links->links.at[i].listed)
             remove_link(links, &links->links.at[i], NULL);
     }
-    rc = ask_ties(links);
+    rc = ask_topology(links);
     links->synchronised = !rc;
     return rc && rc != -EINTR ? dps_fail(err, rc, "cannot list the interfaces' ties") : 0;
 }

@@ -4,13 +4,13 @@
 
 #include <net/if.h>
 
-#include "source/netlink.h"
+#include "source/common/netlink.h"
 #include "source/nic/driver.h"
 #include "source/nic/driver_info.h"
-#include "source/nic/ties.h"
+#include "source/nic/topology.h"
 #include "source/source.h"
 
-struct dps_link {
+struct dps_nic_link {
     int ifindex;
     char name[IF_NAMESIZE];
     struct dps_row *row; /* NULL if it was not chosen. */
@@ -19,7 +19,7 @@ struct dps_link {
     bool listed;         /* Scratch, for a resynchronisation. */
     struct dps_driver driver;
     struct dps_driver_info driver_info;
-    struct dps_ties ties;
+    struct dps_topology topology;
 };
 
 struct dps_links {
@@ -28,7 +28,7 @@ struct dps_links {
     struct dps_sample *sample;
 
     struct dps_netlink requests, notifications;
-    DPS_ARRAY(struct dps_link) links; /* By ifindex. */
+    DPS_ARRAY(struct dps_nic_link) links; /* By ifindex. */
     size_t last_found;
     bool synchronised;
     bool out_of_memory;
@@ -44,7 +44,7 @@ void dps_links_close(struct dps_links *links);
 /* Takes in what has changed. */
 int dps_links_update(struct dps_links *links, struct dps_error *err);
 
-struct dps_link *dps_links_find(struct dps_links *links, int ifindex);
+struct dps_nic_link *dps_links_find(struct dps_links *links, int ifindex);
 
 /* Passes the counters of one link, or for 'ifindex' 0 of all, to 'handle', with 'links' as its
  * context.  Returns what dps_netlink_ask() does. */

@@ -1,5 +1,5 @@
 /* The nic source: link counters by RTM_GETSTATS, and driver counters for the chosen interfaces. */
-#include "source/netns.h"
+#include "source/common/netns.h"
 #include "source/nic/links.h"
 #include "source/nic/metrics.h"
 
@@ -28,7 +28,7 @@ static void handle_stats(void *context, const struct nlmsghdr *message)
     struct dps_links *links = context;
     const struct if_stats_msg *header = mnl_nlmsg_get_payload(message);
     const struct nlattr *stats = dps_netlink_attr(message, sizeof *header, IFLA_STATS_LINK_64);
-    const struct dps_link *link = stats ? dps_links_find(links, (int)header->ifindex) : NULL;
+    const struct dps_nic_link *link = stats ? dps_links_find(links, (int)header->ifindex) : NULL;
     struct dps_block *block = &links->sample->blocks[DPS_NIC_LINKS];
     if (link && link->row)
         dps_link_set_values(block, link->row, stats);
@@ -45,7 +45,7 @@ static int ask_stats(struct dps_links *links, int ifindex, struct dps_error *err
     return dps_fail(err, rc, "cannot read the link counters");
 }
 
-static bool watched(const struct dps_link *link)
+static bool watched(const struct dps_nic_link *link)
 {
     return link->row || link->old;
 }
@@ -66,7 +66,7 @@ static int read_link_counters(struct dps_links *links, struct dps_error *err)
     return rc;
 }
 
-static int read_driver_counters(struct nic *nic, struct dps_links *links, struct dps_link *link,
+static int read_driver_counters(struct nic *nic, struct dps_links *links, struct dps_nic_link *link,
                                 struct dps_error *err)
 {
     struct dps_driver_query query = {
@@ -111,16 +111,16 @@ static int finish_links(struct nic *nic, struct dps_links *links, struct dps_err
 {
     int rc = 0;
     for (size_t i = 0; i < links->links.n; i++) {
-        struct dps_link *link = &links->links.at[i];
+        struct dps_nic_link *link = &links->links.at[i];
         /* A virtual link's kind says enough, which spares a host with many of them the question. */
-        if (link->row && (nic->reads_drivers || !*link->ties.kind))
+        if (link->row && (nic->reads_drivers || !*link->topology.kind))
             dps_driver_info_ask(&link->driver_info, mnl_socket_get_fd(links->requests.socket),
                                 link->name);
         if (nic->reads_drivers && watched(link))
             rc = read_driver_counters(nic, links, link, err) ?: rc;
         dps_block_retire(&links->sample->blocks[DPS_NIC_LINKS], link->old);
         link->old = NULL;
-        if (!dps_ties_note(&link->ties, link->row, &links->sample->blocks[DPS_NIC_NOTES]) ||
+        if (!dps_topology_note(&link->topology, link->row, &links->sample->blocks[DPS_NIC_NOTES]) ||
             !dps_driver_info_note(&link->driver_info, link->row,
                                   &links->sample->blocks[DPS_NIC_DRIVER_NOTES]))
             rc = dps_no_memory(err);

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "flow/drop/words.h"
+#include "ovs/flow/drop/words.h"
 
 struct dps_ovs_account {
     struct dps_ovs_cause *cause; /* NULL until it has a packet. */
@@ -17,7 +17,7 @@ struct dps_ovs_account {
 };
 
 /* The state of an account's counter in this dump. */
-struct entry {
+struct account_entry {
     const struct dps_drop *drop;
     const struct dps_port_violation *violation; /* If it is one port's part of the drop. */
     const struct dps_ovs_hit *hit;              /* NULL if the drop has no flow. */
@@ -68,7 +68,7 @@ static bool make_dump(struct booking *booking)
     return true;
 }
 
-static struct dps_ovs_cause *join_cause(struct booking *booking, const struct entry *entry)
+static struct dps_ovs_cause *join_cause(struct booking *booking, const struct account_entry *entry)
 {
     const struct dps_drop *drop = entry->drop;
     const char *labels[DPS_OVS_ACTIONS];
@@ -102,7 +102,8 @@ static struct dps_ovs_cause *join_cause(struct booking *booking, const struct en
 }
 
 /* NULL if memory ran out. */
-static struct dps_ovs_account *find_account(struct booking *booking, const struct entry *entry)
+static struct dps_ovs_account *find_account(struct booking *booking,
+                                            const struct account_entry *entry)
 {
     struct dps_ovs_accounts *old = booking->old, *new = &booking->new;
     if (!dps_array_reserve(&new->all, new->all.n + 1))
@@ -122,7 +123,7 @@ static struct dps_ovs_account *find_account(struct booking *booking, const struc
 }
 
 /* Only an increase that the skew cannot explain is charged, so no packet is ever made up. */
-static bool book(struct booking *booking, const struct entry *entry)
+static bool book(struct booking *booking, const struct account_entry *entry)
 {
     struct dps_ovs_account *account = find_account(booking, entry);
     if (!account)
@@ -166,7 +167,8 @@ static bool book(struct booking *booking, const struct entry *entry)
 }
 
 /* A table or a meter may have counted long before it came to matter. */
-static void recall_statistics(const struct dps_switch_statistics *before, struct entry *entry)
+static void recall_statistics(const struct dps_switch_statistics *before,
+                              struct account_entry *entry)
 {
     const struct dps_drop *drop = entry->drop;
     DPS_EACH (misses, &before->misses) {
@@ -181,7 +183,7 @@ static void recall_statistics(const struct dps_switch_statistics *before, struct
     }
 }
 
-static bool book_violations(struct booking *booking, struct entry entry,
+static bool book_violations(struct booking *booking, struct account_entry entry,
                             struct dps_port_violations ports)
 {
     for (entry.violation = ports.at; entry.violation < ports.at + ports.n; entry.violation++) {
@@ -202,7 +204,7 @@ static bool book_drop(struct booking *booking, const struct dps_drop *drop)
     const struct dps_ovs_hit *hit =
         drop->flow ? booking->hit_of.at[drop->flow - booking->dump.flows.at] : NULL;
     bool is_meter = drop->kind == DPS_BY_METER;
-    struct entry entry = {
+    struct account_entry entry = {
         drop,
         .hit = hit,
         .key = { hit ? hit->serial : 0, drop->fate, is_meter,

@@ -1,8 +1,8 @@
-/* Turns the drops of one bridge, which flow/drop/drop.h finds in each dump, into increases of their
- * causes.  An account follows one counter, or one part of a counter, from dump to dump. */
+/* Turns the drops of one bridge, which ovs/flow/drop/drop.h finds in each dump, into increases of
+ * their causes.  An account follows one counter, or one part of a counter, from dump to dump. */
 #pragma once
 
-#include "flow/statistics.h"
+#include "ovs/flow/statistics.h"
 #include "source/ovs/hits.h"
 
 struct dps_ovs_account;

@@ -2,12 +2,12 @@
  * so they keep their pace when the flows (flows.c) have to slow down. */
 #include <stdio.h>
 
+#include "ovs/client/openflow.h"
+#include "source/common/procfs.h"
+#include "source/common/reread.h"
 #include "source/ovs/datapaths.h"
 #include "source/ovs/flows.h"
 #include "source/ovs/ingress.h"
-#include "source/ovs/openflow.h"
-#include "source/procfs.h"
-#include "source/retake.h"
 
 static const struct dps_column datapath_columns[] = {
     /* A datapath without hits is not idle if tc has all its flows, or if it may install none. */
@@ -72,7 +72,7 @@ struct counters {
     struct dps_keyed ports;
     struct dps_ingress ingress; /* Of the kernel's datapath. */
     struct dps_vswitchd vswitchd;
-    struct dps_retake retake;
+    struct dps_reread reread;
     bool is_silent;        /* In this visit. */
     struct dps_buf layout; /* The reply to dpif/show. */
 
@@ -217,7 +217,7 @@ static int counters_read(void *state, struct dps_sample *sample, struct dps_erro
     struct dps_vswitchd *vswitchd = &counters->vswitchd;
     counters->is_silent = false;
     int rc = dps_vswitchd_visit(vswitchd, sample->is_last, err)
-                 ?: dps_retake_read(&counters->retake, counters, sample, err);
+                 ?: dps_reread_read(&counters->reread, counters, sample, err);
     rc = dps_vswitchd_leave(vswitchd, rc, &sample->cost_ns, err);
     /* A series that outlasts a gap keeps the packets of that gap. */
     if (rc != -ETIMEDOUT && rc != -ENODEV) {
@@ -234,7 +234,7 @@ static int counters_open(void *state, const struct dps_source_opts *opts, struct
     counters->datapaths.rows.block = &sample->blocks[0];
     counters->datapaths.vswitchd = &counters->vswitchd;
     counters->ports.block = &sample->blocks[1];
-    counters->retake = (struct dps_retake){ DPS_COUNT(tables), read_all };
+    counters->reread = (struct dps_reread){ DPS_COUNT(tables), read_all };
     int rc = dps_vswitchd_visit(&counters->vswitchd, false, err)
                  ?: dps_datapaths_identify(&counters->datapaths, err);
     return dps_vswitchd_leave(&counters->vswitchd, rc, &sample->cost_ns, err);

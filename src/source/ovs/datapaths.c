@@ -1,7 +1,7 @@
 #include "source/ovs/datapaths.h"
 
 #include "base/clock.h"
-#include "source/procfs.h"
+#include "source/common/procfs.h"
 
 /* From 3.7 on, upcall/show leaves out a count of zero offloaded flows. */
 #define OMITS_ZERO_OFFLOADED 307

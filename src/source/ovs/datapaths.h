@@ -2,8 +2,8 @@
  * every release of Open vSwitch.  counters.c finds the datapaths, and reads their ports. */
 #pragma once
 
-#include "source/keyed.h"
-#include "source/ovs/vswitchd.h"
+#include "ovs/client/vswitchd.h"
+#include "source/common/keyed.h"
 
 enum {
     DPS_DP_HITS,

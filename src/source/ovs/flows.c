@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "source/keyed.h"
-#include "source/notes.h"
+#include "source/common/keyed.h"
+#include "source/common/notes.h"
 #include "source/ovs/accounts.h"
 
 struct bridge {
@@ -246,9 +246,9 @@ static int flows_open(void *state, const struct dps_source_opts *opts, struct dp
     flows->rows.fates[DPS_NOT_LOST].block = &sample->blocks[DPS_OVS_NOT_LOST];
     flows->tables.block = &sample->blocks[DPS_OVS_TABLES];
 
-    struct dps_spelling trial = { 0 };
-    int rc = dps_spelling_run(&trial, err);
-    dps_spelling_free(&trial);
+    struct dps_flow_texts trial = { 0 };
+    int rc = dps_flow_texts_run(&trial, err);
+    dps_flow_texts_free(&trial);
     return rc || opts->probe ? rc
                              : dps_ovs_names_open(&flows->rows.names, opts, &sample->events, err);
 }

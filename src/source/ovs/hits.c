@@ -3,7 +3,7 @@
 #include <zlib.h>
 
 /* A flow that needs labels: it is new, has changed, or may have got its names. */
-struct pending {
+struct pending_hit {
     uint32_t id;
     bool is_fresh; /* Its counters have started since the dump before. */
 };
@@ -14,8 +14,8 @@ struct update {
     const char *bridge;
 
     struct dps_buf key;
-    struct dps_spelling spelling;
-    DPS_ARRAY(struct pending) pending; /* In the order of the spelling. */
+    struct dps_flow_texts texts;
+    DPS_ARRAY(struct pending_hit) pending; /* In the order of the spelling. */
     bool failed;
 };
 
@@ -78,8 +78,8 @@ static bool take_flow(struct update *update, const struct dps_of_flow *flow)
         count(update->rows, hit, flow);
         return true;
     }
-    return dps_array_push(&update->pending, (struct pending){ id, !hit->packets }) &&
-           dps_spelling_add(&update->spelling, flow);
+    return dps_array_push(&update->pending, (struct pending_hit){ id, !hit->packets }) &&
+           dps_flow_texts_add(&update->texts, flow);
 }
 
 static bool has_labels(const struct dps_row *row, const struct dps_ovs_labels *labels)
@@ -106,7 +106,7 @@ static bool keep_text(struct dps_ovs_hit *hit, const struct dps_flow *text)
 /* Counters outlast a change of actions.  The old row then gets the interval of the change, and it
  * counts as dropped only if the flow dropped both before and after. */
 static bool relabel(struct update *update, struct dps_ovs_hit *hit,
-                    const struct dps_spelled_flow *spelled, const struct dps_ovs_labels *labels,
+                    const struct dps_flow_text *spelled, const struct dps_ovs_labels *labels,
                     bool is_fresh)
 {
     const struct dps_of_flow *flow = &spelled->bytes;
@@ -140,9 +140,9 @@ static bool wants_snapshot(struct update *update)
     for (size_t i = 0; names->generation && update->old->complete_ns && i < update->pending.n;
          i++) {
         const struct dps_ovs_hit *hit = &update->new.all.at[update->pending.at[i].id];
-        bool is_known = hit->row && hit->cookie == update->spelling.flows.at[i].bytes.cookie;
+        bool is_known = hit->row && hit->cookie == update->texts.flows.at[i].bytes.cookie;
         struct dps_ovs_labels labels;
-        if (!is_known && dps_spelling_labels(&update->spelling, i, "", names, &labels) &&
+        if (!is_known && dps_flow_texts_labels(&update->texts, i, "", names, &labels) &&
             labels.lacks_names)
             return true;
     }
@@ -152,16 +152,16 @@ static bool wants_snapshot(struct update *update)
 static int label_pending(struct update *update, struct dps_error *err)
 {
     struct dps_ovs_names *names = &update->rows->names;
-    int rc = dps_spelling_run(&update->spelling, err);
+    int rc = dps_flow_texts_run(&update->texts, err);
     names->is_outdated |= wants_snapshot(update);
     rc = dps_ovs_names_refresh(names, err) ?: rc;
-    for (size_t i = 0; i < update->spelling.flows.n; i++) {
-        const struct pending *pending = &update->pending.at[i];
-        const struct dps_spelled_flow *flow = &update->spelling.flows.at[i];
+    for (size_t i = 0; i < update->texts.flows.n; i++) {
+        const struct pending_hit *pending = &update->pending.at[i];
+        const struct dps_flow_text *flow = &update->texts.flows.at[i];
         struct dps_ovs_hit *hit = &update->new.all.at[pending->id];
         struct dps_ovs_labels labels;
         update->failed |=
-            !dps_spelling_labels(&update->spelling, i, update->bridge, names, &labels) ||
+            !dps_flow_texts_labels(&update->texts, i, update->bridge, names, &labels) ||
             !relabel(update, hit, flow, &labels, pending->is_fresh);
         /* So that it is tried again. */
         if (rc && !flow->text)
@@ -182,7 +182,7 @@ int dps_ovs_hits_update(struct dps_ovs_hits *hits, struct dps_ovs_rows *rows, co
     hits->keys = update.new.keys;
     hits->all = update.new.all;
     dps_buf_free(&update.key);
-    dps_spelling_free(&update.spelling);
+    dps_flow_texts_free(&update.texts);
     dps_array_free(&update.pending);
     return update.failed ? dps_no_memory(err) : rc;
 }

@@ -2,9 +2,9 @@
  * row: most of a large pipeline is never hit. */
 #pragma once
 
-#include "flow/drop/drop.h"
+#include "ovs/flow/drop/drop.h"
 #include "source/ovs/drops.h"
-#include "source/ovs/spell.h"
+#include "source/ovs/flow_text.h"
 
 /* What all bridges share. */
 struct dps_ovs_rows {

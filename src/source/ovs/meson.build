@@ -3,12 +3,10 @@ core_sources += files(
   'counters.c',
   'datapaths.c',
   'drops.c',
+  'flow_text.c',
   'flows.c',
   'hits.c',
   'ingress.c',
   'names.c',
-  'openflow.c',
-  'spell.c',
   'tables.c',
-  'vswitchd.c',
 )

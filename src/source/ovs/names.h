@@ -1,7 +1,7 @@
 /* OVN's names for a source that runs on: a snapshot of the databases, taken again on demand. */
 #pragma once
 
-#include "ovsdb/ovn_load.h"
+#include "ovs/db/ovn_load.h"
 #include "source/source.h"
 
 /* All zeros is one without databases. */

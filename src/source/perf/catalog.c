@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "source/net_event.h"
+#include "source/common/net_event.h"
 #include "source/perf/generic.h"
 #include "source/perf/suggest.h"
 
@@ -41,7 +41,7 @@ static bool is_wanted(const struct catalog *catalog, const struct dps_catalog_en
 
 static int open_briefly(struct dps_encoding *encoding, struct dps_error *err)
 {
-    struct dps_place place = { 0, -1, -1 };
+    struct dps_perf_target place = { 0, -1, -1 };
     struct dps_cpus cpus;
     dps_encoding_narrow(encoding);
     if (encoding->is_uncore && dps_pmu_cpus(encoding->codes.at, &cpus) &&

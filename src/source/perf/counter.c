@@ -4,9 +4,9 @@
 
 #include "source/perf/pmu.h"
 
-static struct dps_tap *add_tap(struct dps_perf_counter *counter, int cpu)
+static struct dps_perf_tap *add_tap(struct dps_perf_counter *counter, int cpu)
 {
-    struct dps_tap tap = { .cpu = cpu };
+    struct dps_perf_tap tap = { .cpu = cpu };
     return dps_array_push(&counter->taps, tap) ? &counter->taps.at[counter->taps.n - 1] : NULL;
 }
 
@@ -16,7 +16,7 @@ static void close_from(dps_fds *fds, size_t first)
         close(fds->at[--fds->n]);
 }
 
-static void close_tap(struct dps_tap *tap)
+static void close_tap(struct dps_perf_tap *tap)
 {
     close_from(&tap->fds, 0);
     close_from(&tap->sampled_fds, 0);
@@ -31,14 +31,14 @@ static void close_taps(struct dps_perf_counter *counter)
     counter->taps.n = 0;
 }
 
-void dps_counter_drop_tap(struct dps_perf_counter *counter, struct dps_tap *tap)
+void dps_counter_drop_tap(struct dps_perf_counter *counter, struct dps_perf_tap *tap)
 {
     close_tap(tap);
     *tap = counter->taps.at[--counter->taps.n];
 }
 
 static int add_fd(struct dps_perf_counter *counter, dps_fds *fds, const struct dps_code *code,
-                  struct dps_place place, struct dps_error *err)
+                  struct dps_perf_target place, struct dps_error *err)
 {
     if (!dps_array_reserve(fds, fds->n + 1))
         return dps_no_memory(err);
@@ -49,41 +49,42 @@ static int add_fd(struct dps_perf_counter *counter, dps_fds *fds, const struct d
     return 0;
 }
 
-static int add_on_cpu(struct dps_perf_counter *counter, struct dps_tap *tap,
-                      const struct dps_code *code, struct dps_pulses *pulses, struct dps_error *err)
+static int add_on_cpu(struct dps_perf_counter *counter, struct dps_perf_tap *tap,
+                      const struct dps_code *code, struct dps_sampling *sampling,
+                      struct dps_error *err)
 {
-    struct dps_place place = { -1, tap->cpu, -1 };
-    if (!pulses || counter->encoding.is_uncore)
+    struct dps_perf_target place = { -1, tap->cpu, -1 };
+    if (!sampling || counter->encoding.is_uncore)
         return add_fd(counter, &tap->fds, code, place, err);
 
     /* Since Linux 6.16 a group stops counting while its timer is throttled, which also happens on
      * a CPU that has long been idle.  So the row has its own, where that takes no hardware. */
     bool is_software = dps_code_is_software(code);
-    struct dps_pulse *pulse = NULL;
+    struct dps_sample_timer *timer = NULL;
     int rc = is_software ? add_fd(counter, &tap->fds, code, place, err) : 0;
-    rc = rc ?: dps_pulses_get(pulses, tap->cpu, is_software, &pulse, err);
+    rc = rc ?: dps_sampling_get(sampling, tap->cpu, is_software, &timer, err);
     if (rc)
         return rc;
-    if (!dps_array_reserve(&pulse->members, pulse->members.n + 1))
+    if (!dps_array_reserve(&timer->members, timer->members.n + 1))
         return dps_no_memory(err);
-    place.group_fd = pulse->fd;
+    place.group_fd = timer->fd;
     rc = add_fd(counter, is_software ? &tap->sampled_fds : &tap->fds, code, place, err);
     if (!rc)
-        pulse->members.at[pulse->members.n++] = counter->label;
+        timer->members.at[timer->members.n++] = counter->label;
     return rc;
 }
 
 int dps_counter_add_cpu(struct dps_perf_counter *counter, const struct dps_scope *scope, int cpu,
                         struct dps_error *err)
 {
-    struct dps_tap *tap = add_tap(counter, cpu);
+    struct dps_perf_tap *tap = add_tap(counter, cpu);
     if (!tap)
         return dps_no_memory(err);
     int rc = 0;
     DPS_EACH (code, &counter->encoding.codes) {
         struct dps_cpus served;
         if (!rc && (!dps_pmu_cpus(code, &served) || dps_cpus_has(&served, cpu)))
-            rc = add_on_cpu(counter, tap, code, scope->pulses, err);
+            rc = add_on_cpu(counter, tap, code, scope->sampling, err);
     }
     if (rc || !tap->fds.n)
         dps_counter_drop_tap(counter, tap);
@@ -102,8 +103,8 @@ static int open_cpus(struct dps_perf_counter *counter, const struct dps_scope *s
 }
 
 /* A task has a descriptor for each code, or none. */
-static int add_task(struct dps_perf_counter *counter, struct dps_tap *tap, struct dps_place place,
-                    struct dps_error *err)
+static int add_task(struct dps_perf_counter *counter, struct dps_perf_tap *tap,
+                    struct dps_perf_target place, struct dps_error *err)
 {
     size_t first = tap->fds.n;
     int rc = 0;
@@ -117,14 +118,15 @@ static int add_task(struct dps_perf_counter *counter, struct dps_tap *tap, struc
 static int open_tasks(struct dps_perf_counter *counter, const struct dps_scope *scope,
                       struct dps_error *err)
 {
-    struct dps_tap *tap = add_tap(counter, -1);
+    struct dps_perf_tap *tap = add_tap(counter, -1);
     if (!tap)
         return dps_no_memory(err);
     int rc = scope->command_pid ? dps_tasks_check_command(scope->command_path, err) : 0;
     if (!rc && scope->command_pid)
-        rc = add_task(counter, tap, (struct dps_place){ scope->command_pid, -1, -1, true }, err);
+        rc = add_task(counter, tap, (struct dps_perf_target){ scope->command_pid, -1, -1, true },
+                      err);
     for (size_t i = 0; i < scope->tids.n && !rc; i++)
-        rc = add_task(counter, tap, (struct dps_place){ scope->tids.at[i], -1, -1 }, err);
+        rc = add_task(counter, tap, (struct dps_perf_target){ scope->tids.at[i], -1, -1 }, err);
     return rc || tap->fds.n ? rc : dps_reject(err, -ESRCH, "the process has ended");
 }
 
@@ -137,19 +139,19 @@ int dps_counter_open(struct dps_perf_counter *counter, const struct dps_scope *s
                                                            : open_tasks(counter, scope, err);
     if (rc)
         close_taps(counter);
-    if (rc && scope->pulses)
-        dps_pulses_forget(scope->pulses, counter->label);
+    if (rc && scope->sampling)
+        dps_sampling_forget(scope->sampling, counter->label);
     return rc;
 }
 
-bool dps_counter_read(const struct dps_perf_counter *counter, const struct dps_tap *tap,
-                      struct dps_reading *sum)
+bool dps_counter_read(const struct dps_perf_counter *counter, const struct dps_perf_tap *tap,
+                      struct dps_perf_reading *sum)
 {
     /* A task's events for each kind of core are enabled together, and take turns at running. */
     size_t n_together = tap->cpu < 0 ? counter->encoding.codes.n : 1;
-    *sum = (struct dps_reading){ 0 };
+    *sum = (struct dps_perf_reading){ 0 };
     for (size_t i = 0; i < tap->fds.n; i++) {
-        struct dps_reading part;
+        struct dps_perf_reading part;
         if (read(tap->fds.at[i], &part, sizeof part) != sizeof part)
             return false;
         sum->count += part.count;

@@ -1,18 +1,18 @@
 /* One event that is being counted: its descriptors, and the rows that they add up to. */
 #pragma once
 
-#include "source/net_event.h"
+#include "source/common/net_event.h"
 #include "source/perf/cpus.h"
 #include "source/perf/definitions.h"
 #include "source/perf/encoding.h"
-#include "source/perf/pulse.h"
+#include "source/perf/sampling.h"
 #include "source/perf/tasks.h"
 
 /* What is to be counted in. */
 struct dps_scope {
     bool per_cpu;
-    struct dps_cpus cpus;      /* Those that are online. */
-    struct dps_pulses *pulses; /* NULL unless we sample. */
+    struct dps_cpus cpus;          /* Those that are online. */
+    struct dps_sampling *sampling; /* NULL unless we sample. */
     pid_t command_pid;
     const char *command_path;
     dps_tids tids;
@@ -21,7 +21,7 @@ struct dps_scope {
 typedef DPS_ARRAY(int) dps_fds;
 
 /* The descriptors behind one row. */
-struct dps_tap {
+struct dps_perf_tap {
     int cpu; /* -1 for tasks. */
     dps_fds fds;
     dps_fds sampled_fds; /* Members of a pulse that are not read for the row. */
@@ -35,7 +35,7 @@ struct dps_perf_counter {
     char *event;                             /* The one that was opened. */
     struct dps_encoding encoding;
     struct dps_net_event net; /* If it has a field, this is no event of the kernel's. */
-    DPS_ARRAY(struct dps_tap) taps;
+    DPS_ARRAY(struct dps_perf_tap) taps;
 };
 
 /* Opens the counter's encoding in all of 'scope'.  A failure leaves it without taps. */
@@ -47,10 +47,10 @@ int dps_counter_add_cpu(struct dps_perf_counter *counter, const struct dps_scope
                         struct dps_error *err);
 
 /* False if a descriptor gave no reading. */
-bool dps_counter_read(const struct dps_perf_counter *counter, const struct dps_tap *tap,
-                      struct dps_reading *sum);
+bool dps_counter_read(const struct dps_perf_counter *counter, const struct dps_perf_tap *tap,
+                      struct dps_perf_reading *sum);
 
-void dps_counter_drop_tap(struct dps_perf_counter *counter, struct dps_tap *tap);
+void dps_counter_drop_tap(struct dps_perf_counter *counter, struct dps_perf_tap *tap);
 
 /* The last descriptor of a tracepoint takes tens of milliseconds to close. */
 void dps_counter_free(struct dps_perf_counter *counter);

@@ -1,6 +1,6 @@
 #include "source/perf/cpus.h"
 
-#include "source/procfs.h"
+#include "source/common/procfs.h"
 
 struct dps_cpus dps_cpus_parse(const char *list)
 {

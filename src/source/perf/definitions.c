@@ -4,8 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/load.h"
-#include "base/plain.h"
+#include "base/ascii_punct.h"
+#include "input/load.h"
 
 #define MAX_FILE_BYTES (1 << 20)
 #define MAX_DEFINITIONS 1024
@@ -37,7 +37,7 @@ void dps_definitions_free(dps_definitions *definitions)
     dps_array_free(definitions);
 }
 
-struct parser {
+struct definition_parser {
     dps_definitions found;
     const char *path;
     struct dps_slice rest;
@@ -46,7 +46,8 @@ struct parser {
     struct dps_error *err;
 };
 
-static DPS_PRINTF(3, 4) void refuse(struct parser *parser, unsigned line, const char *format, ...)
+static DPS_PRINTF(3, 4) void refuse(struct definition_parser *parser, unsigned line,
+                                    const char *format, ...)
 {
     char problem[sizeof parser->err->text];
     va_list args;
@@ -57,18 +58,18 @@ static DPS_PRINTF(3, 4) void refuse(struct parser *parser, unsigned line, const 
         parser->rc = dps_reject(parser->err, -EINVAL, "%s:%u: %s", parser->path, line, problem);
 }
 
-static struct dps_definition *current(const struct parser *parser)
+static struct dps_definition *current(const struct definition_parser *parser)
 {
     return parser->found.n ? &parser->found.at[parser->found.n - 1] : NULL;
 }
 
-static void end_stanza(struct parser *parser)
+static void end_stanza(struct definition_parser *parser)
 {
     if (current(parser) && !current(parser)->events.n)
         refuse(parser, parser->stanza_line, "[%s] has no events", current(parser)->name);
 }
 
-static void begin_stanza(struct parser *parser, struct dps_slice heading)
+static void begin_stanza(struct definition_parser *parser, struct dps_slice heading)
 {
     end_stanza(parser);
     struct dps_definition fresh = { 0 };
@@ -90,7 +91,7 @@ static void begin_stanza(struct parser *parser, struct dps_slice heading)
  * the value above.  Here only one without a key is, and goes to the handler as "events". */
 static char *feed_line(char *room, int size, void *arg)
 {
-    struct parser *parser = arg;
+    struct definition_parser *parser = arg;
     if (!parser->rest.len || parser->rc)
         return NULL;
     struct dps_slice whole = dps_slice_cut(&parser->rest, '\n'), line = dps_slice_trim(whole);
@@ -117,10 +118,10 @@ static char *feed_line(char *room, int size, void *arg)
 static struct dps_slice strip_value(const char *text)
 {
     const char *remark = strstr(text, " #") ?: strstr(text, "\t#") ?: strchr(text, '\0');
-    return dps_plain_unquote(dps_slice_trim(dps_slice_span(text, remark)));
+    return dps_ascii_punct_unquote(dps_slice_trim(dps_slice_span(text, remark)));
 }
 
-static void add_events(struct parser *parser, struct dps_slice value)
+static void add_events(struct definition_parser *parser, struct dps_slice value)
 {
     char list[INI_MAX_LINE];
     snprintf(list, sizeof list, "%.*s", DPS_SLICE_ARGS(value));
@@ -135,7 +136,7 @@ static void add_events(struct parser *parser, struct dps_slice value)
 
 static int take_key(void *arg, const char *section, const char *key, const char *text)
 {
-    struct parser *parser = arg;
+    struct definition_parser *parser = arg;
     struct dps_definition *definition = current(parser);
     struct dps_slice value = strip_value(text);
     int which = dps_slice_index(dps_slice_of(key), "component label events");
@@ -173,9 +174,9 @@ static bool adopt(dps_definitions *definitions, struct dps_definition *fresh)
 static int parse(dps_definitions *definitions, const char *path, const char *text,
                  struct dps_error *err)
 {
-    struct parser parser = { .path = path ?: "counters.ini",
-                             .rest = dps_slice_of(text),
-                             .err = err };
+    struct definition_parser parser = { .path = path ?: "counters.ini",
+                                        .rest = dps_slice_of(text),
+                                        .err = err };
     int bad_line = ini_parse_stream(feed_line, &parser, take_key, &parser);
     if (bad_line > 0) {
         parser.rc = 0;
@@ -200,7 +201,7 @@ static int load_file(dps_definitions *definitions, const char *path, struct dps_
     if (!rc && strlen(loaded.text) < loaded.len)
         rc = dps_reject(err, -EINVAL, "%s is not text", path);
     if (!rc) {
-        dps_plain_file(loaded.text, loaded.len);
+        dps_ascii_punct_file(loaded.text, loaded.len);
         rc = parse(definitions, path, loaded.text, err);
     }
     dps_loaded_free(&loaded);

@@ -5,8 +5,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "source/common/perf_event.h"
 #include "source/perf/pmu.h"
-#include "source/perf_event.h"
 
 /* PERF_COUNT_SW_CGROUP_SWITCHES, which headers before 5.13 lack. */
 #define CGROUP_SWITCHES 11
@@ -57,7 +57,7 @@ static bool is_clock(const struct dps_code *code)
     return code->type == PERF_TYPE_SOFTWARE && code->config[0] <= PERF_COUNT_SW_TASK_CLOCK;
 }
 
-static int open_code(const struct dps_code *code, unsigned modes, struct dps_place place)
+static int open_code(const struct dps_code *code, unsigned modes, struct dps_perf_target place)
 {
     struct perf_event_attr attr = {
         .type = code->type,
@@ -94,7 +94,7 @@ void dps_encoding_narrow(struct dps_encoding *encoding)
     unsigned modes = encoding->modes | DPS_SKIP_KERNEL | DPS_SKIP_HYPERVISOR;
     size_t kept = 0;
     DPS_EACH (code, &encoding->codes) {
-        int fd = open_code(code, modes, (struct dps_place){ 0, -1, -1 });
+        int fd = open_code(code, modes, (struct dps_perf_target){ 0, -1, -1 });
         if (!is_lack(fd))
             encoding->codes.at[kept++] = *code;
         if (fd >= 0)
@@ -111,14 +111,14 @@ static bool is_anothers(pid_t tid)
     return tid > 0 && !stat(path, &st) && st.st_uid != geteuid();
 }
 
-static enum dps_perf_access access_for(struct dps_place place)
+static enum dps_perf_access access_for(struct dps_perf_target place)
 {
     if (place.tid < 0)
         return DPS_PERF_WHOLE_CPU;
     return is_anothers(place.tid) ? DPS_PERF_OTHER_USER : DPS_PERF_OWN_KERNEL_TIME;
 }
 
-int dps_perf_refusal(int rc, struct dps_place place, struct dps_error *err)
+int dps_perf_refusal(int rc, struct dps_perf_target place, struct dps_error *err)
 {
     if (place.tid < 0)
         dps_fail(err, rc, "on CPU %d", place.cpu);
@@ -140,7 +140,7 @@ int dps_perf_refusal(int rc, struct dps_place place, struct dps_error *err)
 }
 
 static int explain(int rc, const struct dps_encoding *encoding, const struct dps_code *code,
-                   struct dps_place place, struct dps_error *err)
+                   struct dps_perf_target place, struct dps_error *err)
 {
     bool is_lacking = is_lack(rc);
     bool is_of_core = code->type <= PERF_TYPE_RAW && !dps_code_is_software(code);
@@ -155,7 +155,8 @@ static int explain(int rc, const struct dps_encoding *encoding, const struct dps
 }
 
 /* Why the count would not be what the modifiers say, or NULL. */
-static const char *find_misfit(const struct dps_code *code, unsigned modes, struct dps_place place)
+static const char *find_misfit(const struct dps_code *code, unsigned modes,
+                               struct dps_perf_target place)
 {
     if (modes & DPS_SKIP_KERNEL && happens_in_kernel(code))
         return "it happens in the kernel, so it would always read 0";
@@ -169,7 +170,7 @@ static const char *find_misfit(const struct dps_code *code, unsigned modes, stru
 }
 
 int dps_encoding_open(struct dps_encoding *encoding, const struct dps_code *code,
-                      struct dps_place place, struct dps_error *err)
+                      struct dps_perf_target place, struct dps_error *err)
 {
     const char *misfit = find_misfit(code, encoding->modes, place);
     if (misfit)

@@ -1,6 +1,6 @@
 #include "source/perf/net.h"
 
-#include "source/procfs.h"
+#include "source/common/procfs.h"
 
 bool dps_net_find(const char *text, const struct dps_net_event *event, uint64_t *count)
 {

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "source/net_event.h"
+#include "source/common/net_event.h"
 
 #define DPS_NET_DEV "/proc/self/net/dev"
 

@@ -1,10 +1,11 @@
-/* The perf source: the counts of perf events, for tasks or for each CPU.  lineup.c opens them. */
+/* The perf source: the counts of perf events, for tasks or for each CPU.  open_counters.c opens
+ * them. */
 #include <stdio.h>
 
 #include "base/file.h"
-#include "source/perf/lineup.h"
+#include "source/common/procfs.h"
 #include "source/perf/net.h"
-#include "source/procfs.h"
+#include "source/perf/open_counters.h"
 
 enum {
     COUNTS,
@@ -41,15 +42,16 @@ static const struct dps_table tables[] = {
 };
 
 struct perf {
-    struct dps_lineup lineup;
-    struct dps_pulses pulses;
+    struct dps_open_counters opened;
+    struct dps_sampling sampling;
     struct dps_sample *sample;
     int64_t opened_ns;
     struct dps_proc_file online, net_dev;
     struct dps_buf text;
 };
 
-static bool add_rows(struct perf *perf, const struct dps_perf_counter *counter, struct dps_tap *tap)
+static bool add_rows(struct perf *perf, const struct dps_perf_counter *counter,
+                     struct dps_perf_tap *tap)
 {
     char cpu[16] = "", opened[DPS_MAX_EVENT_NAME + 3];
     if (tap->cpu >= 0)
@@ -69,7 +71,8 @@ static bool add_rows(struct perf *perf, const struct dps_perf_counter *counter, 
     return tap->row;
 }
 
-static void set_values(struct perf *perf, const struct dps_tap *tap, struct dps_reading reading)
+static void set_values(struct perf *perf, const struct dps_perf_tap *tap,
+                       struct dps_perf_reading reading)
 {
     struct dps_values *values = dps_block_values(&perf->sample->blocks[COUNTS], tap->row);
     dps_values_set(values, DPS_SCALED_COUNT, reading.count);
@@ -80,14 +83,14 @@ static void set_values(struct perf *perf, const struct dps_tap *tap, struct dps_
 static bool follows_cpus(const struct perf *perf, const struct dps_perf_counter *counter)
 {
     /* The kernel moves an uncore event to another CPU by itself. */
-    return perf->lineup.scope.per_cpu && !counter->encoding.is_uncore && !counter->net.field;
+    return perf->opened.scope.per_cpu && !counter->encoding.is_uncore && !counter->net.field;
 }
 
 /* The other CPUs keep the events in use, so closing these is quick. */
 static void drop_cpu(struct perf *perf, int cpu)
 {
-    dps_cpus_set(&perf->lineup.scope.cpus, cpu, false);
-    DPS_EACH (counter, &perf->lineup.counters) {
+    dps_cpus_set(&perf->opened.scope.cpus, cpu, false);
+    DPS_EACH (counter, &perf->opened.counters) {
         DPS_EACH (tap, &counter->taps) {
             if (tap->cpu != cpu || !follows_cpus(perf, counter))
                 continue;
@@ -97,18 +100,18 @@ static void drop_cpu(struct perf *perf, int cpu)
             break;
         }
     }
-    dps_pulses_drop_cpu(&perf->pulses, cpu);
+    dps_sampling_drop_cpu(&perf->sampling, cpu);
 }
 
 static int add_cpu(struct perf *perf, int cpu, struct dps_error *err)
 {
     int rc = 0;
-    dps_cpus_set(&perf->lineup.scope.cpus, cpu, true);
-    DPS_EACH (counter, &perf->lineup.counters) {
+    dps_cpus_set(&perf->opened.scope.cpus, cpu, true);
+    DPS_EACH (counter, &perf->opened.counters) {
         if (follows_cpus(perf, counter))
-            rc = dps_counter_add_cpu(counter, &perf->lineup.scope, cpu, err) ?: rc;
+            rc = dps_counter_add_cpu(counter, &perf->opened.scope, cpu, err) ?: rc;
     }
-    return dps_pulses_start(&perf->pulses, err) ?: rc;
+    return dps_sampling_start(&perf->sampling, err) ?: rc;
 }
 
 static int follow_cpus(struct perf *perf, struct dps_error *err)
@@ -116,7 +119,7 @@ static int follow_cpus(struct perf *perf, struct dps_error *err)
     int rc = dps_proc_read(&perf->online, &perf->text, err);
     if (rc)
         return rc;
-    struct dps_cpus online = dps_cpus_parse(perf->text.data), known = perf->lineup.scope.cpus;
+    struct dps_cpus online = dps_cpus_parse(perf->text.data), known = perf->opened.scope.cpus;
     for (int cpu = -1; dps_cpus_next(&known, &cpu);) {
         if (!dps_cpus_has(&online, cpu))
             drop_cpu(perf, cpu);
@@ -130,10 +133,10 @@ static int follow_cpus(struct perf *perf, struct dps_error *err)
 
 /* A CPU that was offline between two ticks, as in a suspend, leaves its events standing still for
  * good.  Such are added to 'stopped'. */
-static int read_tap(struct perf *perf, const struct dps_perf_counter *counter, struct dps_tap *tap,
-                    struct dps_cpus *stopped, struct dps_error *err)
+static int read_tap(struct perf *perf, const struct dps_perf_counter *counter,
+                    struct dps_perf_tap *tap, struct dps_cpus *stopped, struct dps_error *err)
 {
-    struct dps_reading reading;
+    struct dps_perf_reading reading;
     if (!dps_counter_read(counter, tap, &reading))
         return dps_reject(err, -EIO, "%s has lost its counter", counter->label);
     if (follows_cpus(perf, counter) && reading.enabled_ns && reading.enabled_ns == tap->enabled_ns)
@@ -152,7 +155,7 @@ static int read_net(struct perf *perf, const struct dps_perf_counter *counter,
     if (rc)
         return rc;
     uint64_t elapsed_ns = (uint64_t)(perf->sample->time_ns - perf->opened_ns);
-    struct dps_reading reading = { 0, elapsed_ns, elapsed_ns };
+    struct dps_perf_reading reading = { 0, elapsed_ns, elapsed_ns };
     if (!dps_net_find(perf->text.data, &counter->net, &reading.count))
         return dps_reject(err, -ENODEV, "interface %s is gone", counter->net.interface);
     set_values(perf, counter->taps.at, reading);
@@ -162,13 +165,13 @@ static int read_net(struct perf *perf, const struct dps_perf_counter *counter,
 static int perf_read(void *state, struct dps_sample *sample, struct dps_error *err)
 {
     struct perf *perf = state;
-    dps_pulses_drain(&perf->pulses, &sample->events);
-    int rc = perf->lineup.scope.per_cpu ? follow_cpus(perf, err) : 0;
+    dps_sampling_drain(&perf->sampling, &sample->events);
+    int rc = perf->opened.scope.per_cpu ? follow_cpus(perf, err) : 0;
 
     struct dps_cpus stopped = { 0 };
     dps_buf_clear(&perf->text);
     sample->time_ns = dps_now_ns();
-    DPS_EACH (counter, &perf->lineup.counters) {
+    DPS_EACH (counter, &perf->opened.counters) {
         DPS_EACH (tap, &counter->taps) {
             if (!tap->row && !add_rows(perf, counter, tap))
                 return dps_no_memory(err);
@@ -187,7 +190,7 @@ static int probe(struct dps_error *err)
 {
     struct dps_encoding encoding = { 0 };
     struct dps_code code = { PERF_TYPE_SOFTWARE, { PERF_COUNT_SW_TASK_CLOCK } };
-    int fd = dps_encoding_open(&encoding, &code, (struct dps_place){ 0, -1, -1 }, err);
+    int fd = dps_encoding_open(&encoding, &code, (struct dps_perf_target){ 0, -1, -1 }, err);
     int rc = DPS_MIN(fd, 0);
     dps_close(&fd);
     return rc;
@@ -208,18 +211,18 @@ static int perf_open(void *state, const struct dps_source_opts *opts, struct dps
     int rc = dps_proc_read(&perf->online, &perf->text, err);
     if (rc)
         return rc;
-    perf->pulses = (struct dps_pulses){ opts->sample_hz, opts->interval_ns };
-    perf->lineup.scope.cpus = dps_cpus_parse(perf->text.data);
-    perf->lineup.scope.pulses = opts->sample_hz ? &perf->pulses : NULL;
-    return dps_lineup_open(&perf->lineup, opts, &sample->events, err)
-               ?: dps_pulses_start(&perf->pulses, err);
+    perf->sampling = (struct dps_sampling){ opts->sample_hz, opts->interval_ns };
+    perf->opened.scope.cpus = dps_cpus_parse(perf->text.data);
+    perf->opened.scope.sampling = opts->sample_hz ? &perf->sampling : NULL;
+    return dps_open_counters_start(&perf->opened, opts, &sample->events, err)
+               ?: dps_sampling_start(&perf->sampling, err);
 }
 
 static void perf_close(void *state)
 {
     struct perf *perf = state;
-    dps_lineup_free(&perf->lineup);
-    dps_pulses_free(&perf->pulses);
+    dps_open_counters_free(&perf->opened);
+    dps_sampling_free(&perf->sampling);
     dps_close(&perf->online.fd);
     dps_close(&perf->net_dev.fd);
     dps_buf_free(&perf->text);

@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/plain.h"
-#include "source/procfs.h"
+#include "base/ascii_punct.h"
+#include "source/common/procfs.h"
 
 #define DEVICES "/sys/bus/event_source/devices"
 
@@ -346,7 +346,7 @@ static int apply_terms(struct draft *draft, struct dps_slice terms, bool typed,
         struct dps_slice term = dps_slice_cut(&terms, ',');
         bool has_value = dps_slice_chr(term, '=');
         struct dps_slice name = dps_slice_trim(dps_slice_cut(&term, '='));
-        term = dps_plain_unquote(dps_slice_trim(term));
+        term = dps_ascii_punct_unquote(dps_slice_trim(term));
         snprintf(key, sizeof key, "%.*s", DPS_SLICE_ARGS(name));
         snprintf(value, sizeof value, "%.*s", DPS_SLICE_ARGS(term));
         if (!has_value)

@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "source/common/procfs.h"
+#include "source/common/tracefs.h"
 #include "source/perf/generic.h"
-#include "source/procfs.h"
-#include "source/tracefs.h"
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 #define TRACEPOINT_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_-:"

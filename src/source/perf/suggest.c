@@ -9,7 +9,7 @@
 struct nearest {
     const char *typed;
     size_t n;
-    struct candidate {
+    struct suggestion {
         char name[DPS_MAX_EVENT_NAME + 1];
         size_t distance;
     } best[N_NEAREST + 1];

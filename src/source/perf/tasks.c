@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/command.h"
-#include "source/procfs.h"
+#include "source/common/procfs.h"
 
 static int compare_tids(const void *a, const void *b)
 {

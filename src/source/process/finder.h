@@ -8,16 +8,16 @@
 #include <sys/types.h>
 
 #include "base/array.h"
-#include "source/procfs.h"
+#include "source/common/procfs.h"
 
-enum dps_verdict {
+enum dps_follow_verdict {
     DPS_FOLLOWED,
     DPS_NOT_NOW,
     DPS_NEVER, /* A kernel thread, which cannot become anything else. */
 };
 
 /* May be called for a process more than once. */
-typedef enum dps_verdict dps_examine_fn(void *context, pid_t pid);
+typedef enum dps_follow_verdict dps_examine_fn(void *context, pid_t pid);
 
 struct dps_known_pid {
     pid_t pid;

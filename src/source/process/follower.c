@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "source/procfs.h"
-#include "source/program.h"
-#include "source/task_clock.h"
+#include "source/common/procfs.h"
+#include "source/common/program.h"
+#include "source/common/task_clock.h"
 
 /* Four descriptors each stay well within the usual limit of 1024. */
 #define MAX_HOLDING 128

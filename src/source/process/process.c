@@ -2,10 +2,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/helper.h"
+#include "input/subprocess.h"
+#include "source/common/program.h"
 #include "source/process/finder.h"
 #include "source/process/follower.h"
-#include "source/program.h"
 
 /* Parents that were noted at different times could make a circle. */
 #define MAX_DEPTH 64
@@ -111,7 +111,7 @@ static bool matches(struct processes *processes, pid_t pid, const struct dps_pro
            !(strstr(cmdline, "--match") && strstr(cmdline, "dpscope"));
 }
 
-static enum dps_verdict examine(void *context, pid_t pid)
+static enum dps_follow_verdict examine(void *context, pid_t pid)
 {
     struct processes *processes = context;
     if (find(processes, pid))
@@ -119,8 +119,8 @@ static enum dps_verdict examine(void *context, pid_t pid)
     struct dps_process_stat stat;
     if (!dps_process_stat_read(pid, &processes->context.text, &stat) || stat.exited || stat.thread)
         return DPS_NOT_NOW;
-    bool descendant =
-        descends(processes, stat) && !dps_helper_has_pid(pid) && pid != processes->opts->relay_pid;
+    bool descendant = descends(processes, stat) && !dps_subprocess_has_pid(pid) &&
+                      pid != processes->opts->relay_pid;
     if (!descendant && !processes->all && !matches(processes, pid, &stat))
         return stat.kernel_thread ? DPS_NEVER : DPS_NOT_NOW;
     dps_process_cut_title(pid, &stat, &processes->context);

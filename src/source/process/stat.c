@@ -2,7 +2,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
-#include "source/procfs.h"
+#include "source/common/procfs.h"
 
 /* Fields, numbered as in proc(5). */
 enum {

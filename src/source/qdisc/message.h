@@ -2,7 +2,7 @@
 #pragma once
 
 #include "metric/table.h"
-#include "source/netlink.h"
+#include "source/common/netlink.h"
 
 /* Those before DPS_QDISC_BYTES are counters of 32 bits in the kernel, but for the packets from
  * Linux 5.5 on. */

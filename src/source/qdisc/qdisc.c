@@ -1,5 +1,5 @@
 /* The qdisc source: what `tc -s qdisc` shows.  A qdisc's drops are in no counter of its link. */
-#include "source/netns.h"
+#include "source/common/netns.h"
 #include "source/qdisc/tracker.h"
 
 static const struct dps_metric metrics[] = {

@@ -1,25 +1,25 @@
 #include "source/trace/callees.h"
 
-struct search {
+struct callee_search {
     struct dps_body *body;
     struct dps_patterns *names;
     struct dps_intern *set;
     dps_sites *landings;
 };
 
-static void add(struct search *search, uint64_t address)
+static void add(struct callee_search *search, uint64_t address)
 {
     search->body->out_of_memory |= dps_intern(search->set, DPS_BYTES_OF(address)) == DPS_NO_ID;
 }
 
-static void add_landing(struct search *search, const struct dps_insn *insn)
+static void add_landing(struct callee_search *search, const struct dps_insn *insn)
 {
     if (search->landings && insn->takes_probe)
         search->body->out_of_memory |=
             !dps_array_push(search->landings, (struct dps_site){ insn->address, .lands = true });
 }
 
-static void add_function(struct search *search, const struct dps_symbol *symbol)
+static void add_function(struct callee_search *search, const struct dps_symbol *symbol)
 {
     struct dps_body *body = search->body;
     add(search, symbol->start);
@@ -32,7 +32,7 @@ static void add_function(struct search *search, const struct dps_symbol *symbol)
 }
 
 /* A relocation names a function of a library, or gives the address of one of the program's own. */
-static void add_slots(struct search *search, Elf_Scn *section, const GElf_Shdr *header)
+static void add_slots(struct callee_search *search, Elf_Scn *section, const GElf_Shdr *header)
 {
     Elf *elf = search->body->image->main.elf;
     Elf_Scn *table = elf_getscn(elf, header->sh_link);
@@ -54,7 +54,7 @@ static void add_slots(struct search *search, Elf_Scn *section, const GElf_Shdr *
 
 /* A stub runs up to a jump through its slot, and may begin with an instruction that does nothing.
  */
-static void add_stubs(struct search *search, const char *section)
+static void add_stubs(struct callee_search *search, const char *section)
 {
     struct dps_body *body = search->body;
     GElf_Shdr header;
@@ -78,7 +78,7 @@ static void add_stubs(struct search *search, const char *section)
 void dps_callees_find(struct dps_body *body, struct dps_patterns *names, struct dps_intern *set,
                       dps_sites *landings)
 {
-    struct search search = { body, names, set, landings };
+    struct callee_search search = { body, names, set, landings };
     if (!names->codes.n)
         return;
     DPS_EACH (symbol, &body->image->symbols) {

@@ -36,7 +36,7 @@ void dps_calls_end(struct dps_calls *calls, struct dps_task *thread, const char 
 
 static bool is_innermost(const struct dps_task *thread, uint32_t function, uint64_t sp)
 {
-    const struct dps_call *calls = thread->calls.at;
+    const struct dps_trace_call *calls = thread->calls.at;
     size_t n = thread->calls.n;
     return n && calls[n - 1].sp == sp && calls[n - 1].function == function;
 }
@@ -63,12 +63,12 @@ static void take_hit(struct dps_calls *calls, struct dps_task *thread, const str
                      int64_t time_ns)
 {
     const struct dps_site *site = &calls->plan->sites.at[hit->cookie & DPS_COOKIE_SITE];
-    const struct dps_function *function = &calls->plan->functions.at[site->function];
+    const struct dps_trace_function *function = &calls->plan->functions.at[site->function];
     end_from(calls, thread, site->lands ? hit->sp : hit->sp - 1, "unwound", time_ns);
 
     if (site->enters && !(function->loops && is_innermost(thread, site->function, hit->sp))) {
         end_from(calls, thread, hit->sp, "unwound", time_ns);
-        if (dps_array_push(&thread->calls, (struct dps_call){ hit->sp, site->function }))
+        if (dps_array_push(&thread->calls, (struct dps_trace_call){ hit->sp, site->function }))
             tell(calls, thread, NULL, time_ns);
         else
             calls->tasks->out_of_memory = true;
@@ -78,7 +78,7 @@ static void take_hit(struct dps_calls *calls, struct dps_task *thread, const str
                  time_ns);
 }
 
-void dps_calls_take(struct dps_calls *calls, const struct dps_item *item)
+void dps_calls_take(struct dps_calls *calls, const struct dps_trace_item *item)
 {
     const struct hit_record *record = (const void *)item->record;
     /* Before its exec, and once the kernel shields it, a process is none of ours. */

@@ -11,7 +11,7 @@ struct dps_calls {
     struct dps_buf *events;
 };
 
-void dps_calls_take(struct dps_calls *calls, const struct dps_item *item);
+void dps_calls_take(struct dps_calls *calls, const struct dps_trace_item *item);
 
 /* Ends the calls that a thread is in.  'how' is as in the event. */
 void dps_calls_end(struct dps_calls *calls, struct dps_task *thread, const char *how,

@@ -6,14 +6,14 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "base/guard.h"
+#include "base/safe_open.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
 /* A sparse file costs its maker nothing, and us the time to read it. */
 #define MOST_CRC_BYTES ((off_t)4 << 30)
 
-struct search {
+struct debug_file_search {
     const unsigned char *id;
     ssize_t id_len;
     GElf_Word crc;
@@ -24,7 +24,7 @@ struct search {
 int dps_open_regular(int at, const char *path)
 {
     struct dps_error ignored;
-    int fd = dps_guard_open_regular(at, path, &ignored);
+    int fd = dps_safe_open_regular(at, path, &ignored);
     return fd == -EINVAL ? -ENOEXEC : fd;
 }
 
@@ -49,7 +49,7 @@ static uLong crc_of(int fd)
     return crc;
 }
 
-static bool belongs(const struct search *search, int fd, Elf *elf)
+static bool belongs(const struct debug_file_search *search, int fd, Elf *elf)
 {
     if (!dps_elf_section(elf, ".symtab", NULL))
         return false;
@@ -61,7 +61,7 @@ static bool belongs(const struct search *search, int fd, Elf *elf)
            !memcmp(id, search->id, (size_t)search->id_len);
 }
 
-static bool try_path(struct search *search)
+static bool try_path(struct debug_file_search *search)
 {
     int fd = dps_open_regular(AT_FDCWD, dps_buf_str(&search->path));
     dps_buf_clear(&search->path);
@@ -77,7 +77,7 @@ static bool try_path(struct search *search)
     return false;
 }
 
-static bool try_build_id(struct search *search)
+static bool try_build_id(struct debug_file_search *search)
 {
     dps_buf_puts(&search->path, DEBUG_ROOT "/.build-id/");
     for (ssize_t i = 0; i < search->id_len; i++)
@@ -86,7 +86,7 @@ static bool try_build_id(struct search *search)
     return try_path(search);
 }
 
-static void try_link(struct search *search, const char *path, const char *link)
+static void try_link(struct debug_file_search *search, const char *path, const char *link)
 {
     static const char *const places[][2] = { { "", "" }, { "", ".debug/" }, { DEBUG_ROOT, "" } };
     const char *slash = strrchr(path, '/');
@@ -100,7 +100,7 @@ static void try_link(struct search *search, const char *path, const char *link)
 
 void dps_debug_file_find(Elf *elf, const char *path, struct dps_elf *found)
 {
-    struct search search = { .found = found };
+    struct debug_file_search search = { .found = found };
     const void *id = NULL;
     search.id_len = dwelf_elf_gnu_build_id(elf, &id);
     search.id = id;

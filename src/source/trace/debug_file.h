@@ -7,7 +7,7 @@
  * unless a file is proven to belong to it. */
 void dps_debug_file_find(Elf *elf, const char *path, struct dps_elf *found);
 
-/* Opens a regular file for reading, by the rules of base/guard.h, and nothing else: opening a
+/* Opens a regular file for reading, by the rules of base/safe_open.h, and nothing else: opening a
  * device may have effects.  Returns a descriptor or a negative errno. */
 int dps_open_regular(int at, const char *path);
 

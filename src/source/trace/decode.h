@@ -6,7 +6,7 @@
 #include "base/array.h"
 #include "base/buf.h"
 
-enum dps_flow {
+enum dps_control_flow {
     DPS_FLOW_PLAIN,
     DPS_FLOW_CALL,
     DPS_FLOW_JUMP,
@@ -21,7 +21,7 @@ enum dps_flow {
 
 /* Where an indirect jump leads: to base + (index << shift) + displacement, or to the pointer that
  * is stored there.  Registers are numbers of words in the kernel's struct pt_regs. */
-struct dps_operand {
+struct dps_trace_operand {
     int32_t displacement;
     int8_t base, index, shift;
     bool is_pointer;
@@ -29,7 +29,7 @@ struct dps_operand {
 
 struct dps_insn {
     uint64_t address;
-    enum dps_flow flow;
+    enum dps_control_flow flow;
     uint8_t size;
     int8_t condition;
 
@@ -37,7 +37,7 @@ struct dps_insn {
     uint64_t target;
     uint64_t slot; /* The address of a pointer, as in the GOT. */
     bool has_operand;
-    struct dps_operand operand;
+    struct dps_trace_operand operand;
 
     uint64_t data;     /* An address that it names and may read. */
     bool stays_inside; /* An indirect jump that is marked as that of a switch. */

@@ -17,8 +17,8 @@ static uint64_t signed_bits(uint32_t word, int lowest, int n)
 
 static void describe_indirect(uint32_t word, const struct held *held, struct dps_insn *insn)
 {
-    static const enum dps_flow flows[] = { DPS_FLOW_JUMP, DPS_FLOW_CALL, DPS_FLOW_RETURN,
-                                           DPS_FLOW_UNKNOWN };
+    static const enum dps_control_flow flows[] = { DPS_FLOW_JUMP, DPS_FLOW_CALL, DPS_FLOW_RETURN,
+                                                   DPS_FLOW_UNKNOWN };
     int number = (int)(word >> 5 & 31);
     insn->flow = flows[DPS_MIN(word >> 21 & 7, 3)];
     /* Those that also check a signature are refused. */
@@ -27,7 +27,7 @@ static void describe_indirect(uint32_t word, const struct held *held, struct dps
         return;
     insn->slot = held[number].slot;
     insn->has_operand = !insn->slot;
-    insn->operand = (struct dps_operand){ .base = (int8_t)number, .index = DPS_NO_REGISTER };
+    insn->operand = (struct dps_trace_operand){ .base = (int8_t)number, .index = DPS_NO_REGISTER };
 }
 
 static void describe(uint32_t word, const struct held *held, struct dps_insn *insn)

@@ -79,7 +79,7 @@ static bool takes_probe(const struct encoding *parts, const struct dps_insn *ins
            (first == 0xc7 && parts->n_left > 1 && parts->opcode[1] != 0xf8);
 }
 
-static enum dps_flow flow_of(const struct encoding *parts, int8_t *condition)
+static enum dps_control_flow flow_of(const struct encoding *parts, int8_t *condition)
 {
     uint8_t first = parts->opcode[0], second = parts->n_left > 1 ? parts->opcode[1] : 0;
     int extension = first == 0xff ? second >> 3 & 7 : 0;
@@ -118,7 +118,7 @@ static bool find_register(x86_reg name, int8_t *number)
 
 static void read_destination(const cs_x86_op *op, struct dps_insn *insn)
 {
-    struct dps_operand *operand = &insn->operand;
+    struct dps_trace_operand *operand = &insn->operand;
     operand->index = DPS_NO_REGISTER;
     if (op->type == X86_OP_IMM) {
         insn->target = (uint64_t)op->imm;

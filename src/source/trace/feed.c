@@ -27,13 +27,13 @@ struct lost_record {
 static void close_taps_from(struct dps_perf_feed *feed, size_t first)
 {
     while (feed->taps.n > first) {
-        struct dps_tap *tap = &feed->taps.at[--feed->taps.n];
+        struct dps_trace_tap *tap = &feed->taps.at[--feed->taps.n];
         dps_perf_ring_unmap(&tap->ring);
         dps_close(&tap->fd);
     }
 }
 
-static int open_taps(struct dps_perf_feed *feed, enum dps_stream stream,
+static int open_taps(struct dps_perf_feed *feed, enum dps_trace_stream stream,
                      struct perf_event_attr *attr, pid_t pid, size_t bytes, struct dps_error *err)
 {
     /* A file must be opened before it is deleted, so news of tasks cannot wait. */
@@ -51,8 +51,8 @@ static int open_taps(struct dps_perf_feed *feed, enum dps_stream stream,
             continue; /* The CPU is offline. */
         if (fd < 0)
             return dps_fail(err, fd, "cannot open a perf event");
-        struct dps_tap *tap = &feed->taps.at[feed->taps.n++];
-        *tap = (struct dps_tap){ stream, cpu, fd };
+        struct dps_trace_tap *tap = &feed->taps.at[feed->taps.n++];
+        *tap = (struct dps_trace_tap){ stream, cpu, fd };
         int rc = dps_perf_ring_map(&tap->ring, fd, bytes, err);
         if (bytes > 64 * KIB && (rc || tap->ring.page->data_size < bytes))
             return -ENOSPC;
@@ -62,7 +62,7 @@ static int open_taps(struct dps_perf_feed *feed, enum dps_stream stream,
     return 0;
 }
 
-int dps_perf_feed_add(struct dps_perf_feed *feed, enum dps_stream stream,
+int dps_perf_feed_add(struct dps_perf_feed *feed, enum dps_trace_stream stream,
                       struct perf_event_attr attr, pid_t pid, struct dps_error *err)
 {
     attr.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
@@ -84,7 +84,7 @@ int dps_perf_feed_add(struct dps_perf_feed *feed, enum dps_stream stream,
     }
 }
 
-void dps_perf_feed_switch(struct dps_perf_feed *feed, enum dps_stream stream, bool on)
+void dps_perf_feed_switch(struct dps_perf_feed *feed, enum dps_trace_stream stream, bool on)
 {
     DPS_EACH (tap, &feed->taps) {
         if (tap->stream == stream)
@@ -104,7 +104,7 @@ void dps_perf_feed_close(struct dps_perf_feed *feed)
 
 void dps_perf_feed_wait(struct dps_perf_feed *feed, int fd, int64_t timeout_ns)
 {
-    struct dps_tap *taps = feed->taps.at;
+    struct dps_trace_tap *taps = feed->taps.at;
     struct pollfd *polled = feed->polled.at;
     for (size_t i = 0; i < feed->taps.n; i++)
         polled[i] = (struct pollfd){ taps[i].has_hung_up ? -1 : taps[i].fd, POLLIN };
@@ -117,7 +117,7 @@ void dps_perf_feed_wait(struct dps_perf_feed *feed, int fd, int64_t timeout_ns)
 
 struct drain {
     struct dps_perf_feed *feed;
-    struct dps_tap *tap;
+    struct dps_trace_tap *tap;
     size_t n_bytes;
 };
 
@@ -126,14 +126,14 @@ static void enqueue(struct drain *drain, int64_t time_ns, uint64_t n_lost, const
                     size_t size)
 {
     struct dps_perf_feed *feed = drain->feed;
-    struct dps_item item = { drain->tap, time_ns, bytes, n_lost, feed->bytes.len };
+    struct dps_trace_item item = { drain->tap, time_ns, bytes, n_lost, feed->bytes.len };
     dps_buf_add(&feed->bytes, bytes, size);
     feed->out_of_memory |= feed->bytes.failed || !dps_array_push(&feed->queue, item);
 }
 
 static void note_losses(struct drain *drain, uint64_t total, int64_t until_ns)
 {
-    struct dps_tap *tap = drain->tap;
+    struct dps_trace_tap *tap = drain->tap;
     if (total <= tap->n_lost)
         return;
     enqueue(drain, tap->latest_ns ?: until_ns, total - tap->n_lost, NULL, 0);
@@ -144,7 +144,7 @@ static void note_losses(struct drain *drain, uint64_t total, int64_t until_ns)
 static void take_record(void *context, const struct perf_event_header *record)
 {
     struct drain *drain = context;
-    struct dps_tap *tap = drain->tap;
+    struct dps_trace_tap *tap = drain->tap;
     const uint64_t *end = (const uint64_t *)((const char *)record + record->size);
     bool is_sample = record->type == PERF_RECORD_SAMPLE;
     int64_t time_ns =
@@ -161,7 +161,7 @@ static void take_record(void *context, const struct perf_event_header *record)
 
 /* The kernel tells of a loss with the ring's next record, which may never come; and meanwhile the
  * threads go on elsewhere.  So we ask, whenever the ring may have been full. */
-static void drain_tap(struct dps_perf_feed *feed, struct dps_tap *tap, bool is_last)
+static void drain_tap(struct dps_perf_feed *feed, struct dps_trace_tap *tap, bool is_last)
 {
     struct drain drain = { feed, tap };
     dps_perf_ring_drain(&tap->ring, take_record, &drain);
@@ -173,7 +173,7 @@ static void drain_tap(struct dps_perf_feed *feed, struct dps_tap *tap, bool is_l
 
 static int compare_items(const void *left, const void *right)
 {
-    const struct dps_item *a = left, *b = right;
+    const struct dps_trace_item *a = left, *b = right;
     return DPS_COMPARE(a->time_ns, b->time_ns)
                ?: DPS_COMPARE(a->position, b->position) ?: DPS_COMPARE(!b->record, !a->record);
 }
@@ -189,7 +189,7 @@ void dps_perf_feed_pump(struct dps_perf_feed *feed, bool is_last, dps_item_fn *t
 
     size_t n_kept = 0;
     for (size_t i = 0; i < feed->queue.n && !feed->out_of_memory; i++) {
-        struct dps_item item = feed->queue.at[i];
+        struct dps_trace_item item = feed->queue.at[i];
         if (item.record)
             item.record = (const void *)(feed->bytes.data + item.position);
         if (item.time_ns <= horizon_ns || (is_last && !item.record)) {

@@ -4,18 +4,18 @@
 #include <poll.h>
 
 #include "base/array.h"
-#include "source/perf_event.h"
+#include "source/common/perf_event.h"
 
 /* Each has rings of its own, so that a flood of one kind loses nothing of the others. */
-enum dps_stream {
+enum dps_trace_stream {
     DPS_STREAM_TASKS,
     DPS_STREAM_STACKS,
     DPS_STREAM_CALLS,
 };
 
 /* One stream on one CPU. */
-struct dps_tap {
-    enum dps_stream stream;
+struct dps_trace_tap {
+    enum dps_trace_stream stream;
     int cpu, fd;
     struct dps_perf_ring ring;
     bool has_hung_up;
@@ -23,8 +23,8 @@ struct dps_tap {
     uint64_t n_lost_in_records, n_lost;
 };
 
-struct dps_item {
-    const struct dps_tap *tap;
+struct dps_trace_item {
+    const struct dps_trace_tap *tap;
     int64_t time_ns;
 
     /* NULL at each end of a time in which records were lost.  The first end has their number. */
@@ -43,17 +43,17 @@ struct dps_sample_head {
 
 /* All zeros is a feed without streams. */
 struct dps_perf_feed {
-    DPS_ARRAY(struct dps_tap) taps;
+    DPS_ARRAY(struct dps_trace_tap) taps;
     DPS_ARRAY(struct pollfd) polled;
-    DPS_ARRAY(struct dps_item) queue;
+    DPS_ARRAY(struct dps_trace_item) queue;
     struct dps_buf bytes, spare;
     bool out_of_memory;
 };
 
 /* Opens 'attr' on every CPU, for 'pid' or, with -1, for all tasks.  A failure adds nothing. */
-int dps_perf_feed_add(struct dps_perf_feed *feed, enum dps_stream stream,
+int dps_perf_feed_add(struct dps_perf_feed *feed, enum dps_trace_stream stream,
                       struct perf_event_attr attr, pid_t pid, struct dps_error *err);
-void dps_perf_feed_switch(struct dps_perf_feed *feed, enum dps_stream stream, bool on);
+void dps_perf_feed_switch(struct dps_perf_feed *feed, enum dps_trace_stream stream, bool on);
 void dps_perf_feed_close(struct dps_perf_feed *feed);
 
 /* Until a ring asks to be drained, 'fd' is readable or the time is up. */
@@ -61,5 +61,5 @@ void dps_perf_feed_wait(struct dps_perf_feed *feed, int fd, int64_t timeout_ns);
 
 /* Hands on all that happened before this call.  The last call also looks for losses that no record
  * has told of. */
-typedef void dps_item_fn(void *context, const struct dps_item *item);
+typedef void dps_item_fn(void *context, const struct dps_trace_item *item);
 void dps_perf_feed_pump(struct dps_perf_feed *feed, bool is_last, dps_item_fn *take, void *context);

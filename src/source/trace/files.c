@@ -25,7 +25,7 @@ static int64_t modified_ns(const struct stat *st)
 }
 
 /* Whether its contents were overwritten since we opened it. */
-static bool has_changed(const struct dps_file *file)
+static bool has_changed(const struct dps_trace_file *file)
 {
     struct stat now;
     return file->fd >= 0 && (fstat(file->fd, &now) || now.st_size != file->opened.st_size ||
@@ -46,7 +46,7 @@ static bool is_mapped_file(int fd, const struct dps_mapped *mapped, struct stat 
     return written_ns <= mapped->time_ns || written_ns > dps_now_ns();
 }
 
-enum way {
+enum file_lookup {
     BY_PATH,
     BELOW_ITS_ROOT,
     AS_ITS_PROGRAM,
@@ -55,7 +55,7 @@ enum way {
 };
 
 /* The process may have another root, and it still holds a file that has lost its name. */
-static int open_mapped(const struct dps_mapped *mapped, enum way way)
+static int open_mapped(const struct dps_mapped *mapped, enum file_lookup way)
 {
     if (way == BY_PATH)
         return dps_open_regular(AT_FDCWD, mapped->path);
@@ -74,10 +74,10 @@ static int open_mapped(const struct dps_mapped *mapped, enum way way)
     return fd;
 }
 
-static void open_file(struct dps_file *file, const struct dps_mapped *mapped)
+static void open_file(struct dps_trace_file *file, const struct dps_mapped *mapped)
 {
     file->trouble = CHANGED;
-    for (enum way way = BY_PATH; way < N_WAYS; way++) {
+    for (enum file_lookup way = BY_PATH; way < N_WAYS; way++) {
         int fd = open_mapped(mapped, way);
         if (way == BY_PATH && fd < 0 && fd != -ENOENT)
             file->trouble = strerror(-fd);
@@ -90,7 +90,7 @@ static void open_file(struct dps_file *file, const struct dps_mapped *mapped)
     }
 }
 
-static void free_file(struct dps_file *file)
+static void free_file(struct dps_trace_file *file)
 {
     DPS_EACH (place, &file->places)
         free(place->frame);
@@ -120,10 +120,10 @@ static void forget_idle(dps_files *files)
     files->n = n_kept;
 }
 
-struct dps_file *dps_files_get(dps_files *files, const struct dps_mapped *mapped)
+struct dps_trace_file *dps_files_get(dps_files *files, const struct dps_mapped *mapped)
 {
     for (size_t i = files->n; i--;) {
-        struct dps_file *file = files->at[i];
+        struct dps_trace_file *file = files->at[i];
         if (memcmp(&file->id, &mapped->id, sizeof file->id) != 0 ||
             strcmp(file->path, mapped->path) != 0)
             continue;
@@ -133,10 +133,10 @@ struct dps_file *dps_files_get(dps_files *files, const struct dps_mapped *mapped
     }
     forget_idle(files);
 
-    struct dps_file *file = malloc(sizeof *file);
+    struct dps_trace_file *file = malloc(sizeof *file);
     if (!file)
         return NULL;
-    *file = (struct dps_file){ strdup(mapped->path), mapped->id, .fd = -1 };
+    *file = (struct dps_trace_file){ strdup(mapped->path), mapped->id, .fd = -1 };
     if (!file->path || !dps_array_push(files, file)) {
         free_file(file);
         return NULL;
@@ -153,7 +153,7 @@ void dps_files_free(dps_files *files)
     dps_array_free(files);
 }
 
-static void read_file(struct dps_file *file)
+static void read_file(struct dps_trace_file *file)
 {
     struct dps_error ignored;
     file->is_read = true;
@@ -168,9 +168,9 @@ static void read_file(struct dps_file *file)
     file->is_missing = file->trouble;
 }
 
-struct dps_place dps_file_place(struct dps_file *file, uint64_t offset)
+struct dps_code_location dps_file_place(struct dps_trace_file *file, uint64_t offset)
 {
-    struct dps_place place = { "" };
+    struct dps_code_location place = { "" };
     if (!file->is_read)
         read_file(file);
     uint64_t address;

@@ -8,7 +8,7 @@
 #include "source/trace/image.h"
 
 /* What is known of one address. */
-struct dps_place {
+struct dps_code_location {
     const char *function; /* Empty if unknown. */
     Dwarf_Frame *frame;   /* May be NULL. */
     bool is_start;        /* In the code where a process begins, which nothing called. */
@@ -18,7 +18,7 @@ struct dps_file_id {
     uint64_t device, inode, generation;
 };
 
-struct dps_file {
+struct dps_trace_file {
     char *path;
     struct dps_file_id id;
     size_t n_users;
@@ -30,10 +30,10 @@ struct dps_file {
     struct dps_image *image;
 
     struct dps_intern offsets;
-    DPS_ARRAY(struct dps_place) places;
+    DPS_ARRAY(struct dps_code_location) places;
 };
 
-typedef DPS_ARRAY(struct dps_file *) dps_files;
+typedef DPS_ARRAY(struct dps_trace_file *) dps_files;
 
 /* That 'pid' mapped a file from 'start' to 'end' at 'time_ns'. */
 struct dps_mapped {
@@ -45,7 +45,7 @@ struct dps_mapped {
 };
 
 /* The file lasts until the next call, and then while it has users.  NULL if memory ran out. */
-struct dps_file *dps_files_get(dps_files *files, const struct dps_mapped *mapped);
+struct dps_trace_file *dps_files_get(dps_files *files, const struct dps_mapped *mapped);
 void dps_files_free(dps_files *files);
 
-struct dps_place dps_file_place(struct dps_file *file, uint64_t offset);
+struct dps_code_location dps_file_place(struct dps_trace_file *file, uint64_t offset);

@@ -3,7 +3,7 @@
 #include <dwarf.h>
 
 /* .eh_frame_hdr as linkers write it.  libdw does not tell where an entry's code ends. */
-struct index {
+struct eh_frame_index {
     uint8_t version, pointer_form, count_form, row_form;
     int32_t pointer;
     uint32_t n_rows;
@@ -33,7 +33,7 @@ bool dps_frame_extent(const struct dps_image *image, uint64_t address, struct dp
     GElf_Shdr header;
     Elf_Scn *section = dps_elf_section(image->main.elf, ".eh_frame_hdr", &header);
     Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-    const struct index *index = data && data->d_size > sizeof *index ? data->d_buf : NULL;
+    const struct eh_frame_index *index = data && data->d_size > sizeof *index ? data->d_buf : NULL;
     if (!index || index->version != 1 ||
         index->pointer_form != (DW_EH_PE_pcrel | DW_EH_PE_sdata4) ||
         index->count_form != DW_EH_PE_udata4 ||

@@ -109,7 +109,7 @@ static void begin_program(struct assembly *out)
     }
 }
 
-static void find_destination(struct assembly *out, const struct dps_operand *operand)
+static void find_destination(struct assembly *out, const struct dps_trace_operand *operand)
 {
     load_saved(out, BPF_REG_3, operand->index);
     with_number(out, BPF_LSH, BPF_REG_3, operand->shift);

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "base/file.h"
-#include "source/procfs.h"
+#include "source/common/procfs.h"
 
 /* Symbols have no sizes.  An address further on is taken to be in code that was loaded later. */
 #define MAX_FUNCTION_BYTES (64 << 10)

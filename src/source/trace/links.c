@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "source/procfs.h"
+#include "source/common/procfs.h"
 
 /* The part of union bpf_attr that makes a link with many uprobes. */
 struct multi_attr {

@@ -96,7 +96,7 @@ static bool calls_any(const struct dps_body *body, const struct dps_intern *call
     return false;
 }
 
-static void leave_out(struct chooser *chooser, const char *name, enum dps_verdict verdict)
+static void leave_out(struct chooser *chooser, const char *name, enum dps_probe_verdict verdict)
 {
     size_t n_before = chooser->left_out[verdict].n++;
     if (n_before < N_NAMED)
@@ -119,8 +119,8 @@ static void consider(struct chooser *chooser, struct dps_symbol *symbol)
         (!name && !calls_any(body, &chooser->callees)))
         return;
 
-    struct dps_function function = { dps_symbol_name(name ?: symbol) };
-    enum dps_verdict verdict =
+    struct dps_trace_function function = { dps_symbol_name(name ?: symbol) };
+    enum dps_probe_verdict verdict =
         dps_sites_add(&plan->sites, body, (uint32_t)plan->functions.n, &function.loops);
     if (verdict)
         return leave_out(chooser, function.name, verdict);

@@ -6,7 +6,7 @@
 
 #define DPS_MAX_SITES 16384
 
-struct dps_function {
+struct dps_trace_function {
     const char *name;
     dps_parts parts;
     bool loops; /* It may come to the site of its entry again within a call. */
@@ -16,7 +16,7 @@ struct dps_function {
 struct dps_probe_plan {
     char *path;
     struct dps_image *image;
-    DPS_ARRAY(struct dps_function) functions;
+    DPS_ARRAY(struct dps_trace_function) functions;
     dps_sites sites; /* At most one at an address. */
     dps_names warnings;
 };

@@ -165,7 +165,7 @@ static void process_changes(void *context, uint32_t pid, uint32_t parent_pid,
         want(probes, pid);
 }
 
-static void take_item(void *context, const struct dps_item *item)
+static void take_item(void *context, const struct dps_trace_item *item)
 {
     struct dps_probes *probes = context;
     if (item->record)

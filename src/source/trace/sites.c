@@ -6,7 +6,7 @@ enum {
 };
 
 /* What following a function's jumps has shown. */
-struct survey {
+struct site_survey {
     struct dps_body *body;
     uint8_t *marks; /* For each instruction. */
     DPS_ARRAY(const struct dps_insn *) todo;
@@ -18,7 +18,7 @@ static bool is_jump(const struct dps_insn *insn)
     return insn->flow == DPS_FLOW_JUMP || insn->flow == DPS_FLOW_BRANCH;
 }
 
-static uint8_t *marks_of(const struct survey *survey, const struct dps_insn *insn)
+static uint8_t *marks_of(const struct site_survey *survey, const struct dps_insn *insn)
 {
     return &survey->marks[insn - survey->body->insns.at];
 }
@@ -31,7 +31,7 @@ static const struct dps_insn *next_of(const struct dps_body *body, const struct 
 
 /* Hand-written code may have several entries, or keep data between its instructions.  A probe in
  * data, or in the middle of an instruction, would corrupt the program. */
-static bool looks_like_plain_code(struct survey *survey)
+static bool looks_like_plain_code(struct site_survey *survey)
 {
     const struct dps_body *body = survey->body;
     uint64_t start = body->parts.at[0].start;
@@ -53,7 +53,7 @@ static bool looks_like_plain_code(struct survey *survey)
     return true;
 }
 
-static void reach(struct survey *survey, const struct dps_insn *insn)
+static void reach(struct site_survey *survey, const struct dps_insn *insn)
 {
     if (!insn || (*marks_of(survey, insn) & REACHED))
         return;
@@ -61,7 +61,7 @@ static void reach(struct survey *survey, const struct dps_insn *insn)
     survey->todo.at[survey->todo.n++] = insn;
 }
 
-static void follow_jumps(struct survey *survey)
+static void follow_jumps(struct site_survey *survey)
 {
     const struct dps_body *body = survey->body;
     reach(survey, dps_body_insn(body, body->parts.at[0].start));
@@ -79,7 +79,7 @@ static void follow_jumps(struct survey *survey)
 
 /* No jump names the cases of a switch or the handlers of exceptions.  Where a function may have
  * such, we take the word of its call frame information that they are code. */
-static bool is_certain(const struct survey *survey, const struct dps_insn *insn)
+static bool is_certain(const struct site_survey *survey, const struct dps_insn *insn)
 {
     struct dps_image *image = survey->body->image;
     if (*marks_of(survey, insn) & REACHED)
@@ -89,7 +89,7 @@ static bool is_certain(const struct survey *survey, const struct dps_insn *insn)
            dps_frame_state(image, insn->address) == DPS_STATE_BARE;
 }
 
-static enum dps_exit exit_of(const struct dps_body *body, const struct dps_insn *insn)
+static enum dps_trace_exit exit_of(const struct dps_body *body, const struct dps_insn *insn)
 {
     if (insn->flow == DPS_FLOW_RETURN)
         return DPS_EXIT_RETURN;
@@ -104,7 +104,7 @@ static enum dps_exit exit_of(const struct dps_body *body, const struct dps_insn 
 
 /* The probe may come after instructions that refuse one, if they leave the stack alone.  It also
  * comes after endbr64, which the kernel would have to single-step, unless a loop starts there. */
-static const struct dps_insn *find_entry(const struct survey *survey, bool *loops)
+static const struct dps_insn *find_entry(const struct site_survey *survey, bool *loops)
 {
     const struct dps_body *body = survey->body;
     *loops = false;
@@ -123,8 +123,8 @@ static const struct dps_insn *find_entry(const struct survey *survey, bool *loop
     return NULL;
 }
 
-static enum dps_verdict add_sites(dps_sites *sites, const struct survey *survey, uint32_t function,
-                                  bool *loops)
+static enum dps_probe_verdict add_sites(dps_sites *sites, const struct site_survey *survey,
+                                        uint32_t function, bool *loops)
 {
     struct dps_body *body = survey->body;
     const struct dps_insn *entry = find_entry(survey, loops);
@@ -146,9 +146,9 @@ static enum dps_verdict add_sites(dps_sites *sites, const struct survey *survey,
 }
 
 /* False if the function must be left alone. */
-static bool begin_survey(struct survey *survey, struct dps_body *body)
+static bool begin_survey(struct site_survey *survey, struct dps_body *body)
 {
-    *survey = (struct survey){ body, calloc(body->insns.n, 1) };
+    *survey = (struct site_survey){ body, calloc(body->insns.n, 1) };
     if (!survey->marks || !dps_array_reserve(&survey->todo, body->insns.n)) {
         body->out_of_memory = true;
         return false;
@@ -159,18 +159,18 @@ static bool begin_survey(struct survey *survey, struct dps_body *body)
     return true;
 }
 
-static void end_survey(struct survey *survey)
+static void end_survey(struct site_survey *survey)
 {
     free(survey->marks);
     dps_array_free(&survey->todo);
 }
 
-enum dps_verdict dps_sites_add(dps_sites *sites, struct dps_body *body, uint32_t function,
-                               bool *loops)
+enum dps_probe_verdict dps_sites_add(dps_sites *sites, struct dps_body *body, uint32_t function,
+                                     bool *loops)
 {
     size_t n_before = sites->n;
-    struct survey survey;
-    enum dps_verdict verdict =
+    struct site_survey survey;
+    enum dps_probe_verdict verdict =
         begin_survey(&survey, body) ? add_sites(sites, &survey, function, loops) : DPS_UNCERTAIN;
     end_survey(&survey);
     if (verdict)
@@ -187,7 +187,7 @@ bool dps_insn_leads_to(const struct dps_insn *insn, const struct dps_intern *set
 void dps_sites_add_landings(dps_sites *sites, struct dps_body *body,
                             const struct dps_intern *returns_twice)
 {
-    struct survey survey;
+    struct site_survey survey;
     bool is_safe = begin_survey(&survey, body);
     DPS_EACH (call, &body->insns) {
         if (!is_safe || call->flow != DPS_FLOW_CALL || !dps_insn_leads_to(call, returns_twice) ||

@@ -3,7 +3,7 @@
 
 #include "source/trace/body.h"
 
-enum dps_exit {
+enum dps_trace_exit {
     DPS_EXIT_NONE,
     DPS_EXIT_RETURN,
     DPS_EXIT_JUMP,
@@ -17,14 +17,14 @@ struct dps_site {
     uint32_t function;
     bool enters;
     bool lands; /* An exception or a longjmp may just have ended here. */
-    enum dps_exit exit;
+    enum dps_trace_exit exit;
     int8_t condition;
-    struct dps_operand operand;
+    struct dps_trace_operand operand;
 };
 
 typedef DPS_ARRAY(struct dps_site) dps_sites;
 
-enum dps_verdict {
+enum dps_probe_verdict {
     DPS_SAFE,
     DPS_NO_EXTENT,
     DPS_UNCERTAIN,
@@ -34,8 +34,8 @@ enum dps_verdict {
 
 /* If the loaded function is safe, adds its sites, and says whether it may come to the one that
  * 'enters' again within a call.  Running out of memory is noted in 'body'. */
-enum dps_verdict dps_sites_add(dps_sites *sites, struct dps_body *body, uint32_t function,
-                               bool *loops);
+enum dps_probe_verdict dps_sites_add(dps_sites *sites, struct dps_body *body, uint32_t function,
+                                     bool *loops);
 
 /* Likewise, a site after each call that 'returns_twice'. */
 void dps_sites_add_landings(dps_sites *sites, struct dps_body *body,

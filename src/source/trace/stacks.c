@@ -127,7 +127,7 @@ static void add_kernel_frames(struct dps_stacks *stacks, const uint64_t *address
     }
 }
 
-static void tell_trouble(struct dps_stacks *stacks, struct dps_file *file)
+static void tell_trouble(struct dps_stacks *stacks, struct dps_trace_file *file)
 {
     struct dps_error text;
     dps_reject(&text, -EIO, "trace: no names or callers in %s: %s", file->path, file->trouble);
@@ -148,7 +148,7 @@ static bool add_user_frames(struct dps_stacks *stacks, const struct dps_task *pr
         if (!mapping)
             return false;
         uint64_t offset = address - mapping->start + mapping->offset;
-        struct dps_place place = dps_file_place(mapping->file, offset);
+        struct dps_code_location place = dps_file_place(mapping->file, offset);
         if (mapping->file->trouble)
             tell_trouble(stacks, mapping->file);
         add_frame(stacks, place.function, mapping->file->path, offset);
@@ -157,7 +157,7 @@ static bool add_user_frames(struct dps_stacks *stacks, const struct dps_task *pr
         /* A frame pointer is only worth a try in code that is known to come without tables. */
         if (mapping->file->is_missing)
             return false;
-        enum dps_step step = dps_unwind_step(unwinder, place.frame);
+        enum dps_unwind_step step = dps_unwind_step(unwinder, place.frame);
         if (step != DPS_STEP_CALLER)
             return step == DPS_STEP_OUTERMOST;
     }
@@ -177,7 +177,7 @@ static bool add_user_stack(struct dps_stacks *stacks, uint32_t pid, const uint64
     return add_user_frames(stacks, dps_tasks_process(stacks->tasks, pid), &unwinder);
 }
 
-static void take_sample(struct dps_stacks *stacks, const struct dps_item *item)
+static void take_sample(struct dps_stacks *stacks, const struct dps_trace_item *item)
 {
     const struct dps_sample_head *head = (const void *)item->record;
     struct dps_task *thread = dps_tasks_thread(stacks->tasks, head->pid, head->tid);
@@ -199,7 +199,7 @@ static void take_sample(struct dps_stacks *stacks, const struct dps_item *item)
     dps_event_end(events, start);
 }
 
-void dps_stacks_take(struct dps_stacks *stacks, const struct dps_item *item)
+void dps_stacks_take(struct dps_stacks *stacks, const struct dps_trace_item *item)
 {
     if (item->record->type == PERF_RECORD_THROTTLE && !stacks->told_of_throttling) {
         dps_event_warn(stacks->events, "trace: the kernel took fewer stacks than were asked for "

@@ -33,4 +33,4 @@ void dps_stacks_close(struct dps_stacks *stacks);
 /* Starts or stops the sampling if that is due, and returns when to call again. */
 int64_t dps_stacks_schedule(struct dps_stacks *stacks, struct dps_perf_feed *feed);
 
-void dps_stacks_take(struct dps_stacks *stacks, const struct dps_item *item);
+void dps_stacks_take(struct dps_stacks *stacks, const struct dps_trace_item *item);

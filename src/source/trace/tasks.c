@@ -4,7 +4,7 @@
 
 #include "metric/event.h"
 #include "metric/trace.h"
-#include "source/program.h"
+#include "source/common/program.h"
 
 struct name_record {
     struct perf_event_header header;

@@ -1,18 +1,18 @@
 /* COMMAND's processes and threads, and their code, as the kernel's records tell of them. */
 #pragma once
 
-#include "source/perf_event.h"
+#include "source/common/perf_event.h"
 #include "source/trace/files.h"
 
 struct dps_mapping {
     uint64_t start, end, offset;
-    struct dps_file *file;
+    struct dps_trace_file *file;
 };
 
 typedef DPS_ARRAY(struct dps_mapping) dps_mappings;
 
 /* A call that has not ended. */
-struct dps_call {
+struct dps_trace_call {
     uint64_t sp;
     uint32_t function;
 };
@@ -24,7 +24,7 @@ struct dps_task {
     char name[16];
     bool name_is_told;
 
-    DPS_ARRAY(struct dps_call) calls;
+    DPS_ARRAY(struct dps_trace_call) calls;
 
     size_t n_threads;
     dps_mappings mappings; /* By address, without overlaps. */

@@ -55,9 +55,9 @@ static void end_all_calls(struct tracer *tracer, const char *how)
 }
 
 /* Nothing says whose hits are missing, so no thread's calls can be trusted to go on. */
-static void take_loss(struct tracer *tracer, const struct dps_item *item)
+static void take_loss(struct tracer *tracer, const struct dps_trace_item *item)
 {
-    enum dps_stream stream = item->tap->stream;
+    enum dps_trace_stream stream = item->tap->stream;
     if (stream == DPS_STREAM_TASKS) {
         if (!tracer->told_of_lost_tasks)
             warn(tracer, "",
@@ -75,11 +75,11 @@ static void take_loss(struct tracer *tracer, const struct dps_item *item)
         end_all_calls(tracer, "lost");
 }
 
-static void take_item(void *context, const struct dps_item *taken)
+static void take_item(void *context, const struct dps_trace_item *taken)
 {
     /* A record that was slow to arrive must not turn time back. */
     struct tracer *tracer = context;
-    struct dps_item item = *taken;
+    struct dps_trace_item item = *taken;
     item.time_ns = tracer->time_ns = DPS_MAX(item.time_ns, tracer->time_ns);
     if (!item.record)
         take_loss(tracer, &item);

@@ -164,8 +164,8 @@ static bool restore(const struct dps_unwinder *callee, Dwarf_Frame *frame, uint6
     return true;
 }
 
-static enum dps_step step_by_table(const struct dps_unwinder *callee, Dwarf_Frame *frame,
-                                   struct dps_unwinder *caller)
+static enum dps_unwind_step step_by_table(const struct dps_unwinder *callee, Dwarf_Frame *frame,
+                                          struct dps_unwinder *caller)
 {
     int link = dwarf_frame_info(frame, NULL, NULL, &caller->was_interrupted);
     struct machine machine = { callee };
@@ -187,7 +187,8 @@ static enum dps_step step_by_table(const struct dps_unwinder *callee, Dwarf_Fram
     return DPS_STEP_CALLER;
 }
 
-static enum dps_step step_by_pointer(const struct dps_unwinder *callee, struct dps_unwinder *caller)
+static enum dps_unwind_step step_by_pointer(const struct dps_unwinder *callee,
+                                            struct dps_unwinder *caller)
 {
     uint64_t record = callee->regs[DPS_REG_FP];
     if (!(callee->known & BIT(DPS_REG_FP)) || !load(callee, record, &caller->regs[DPS_REG_FP]) ||
@@ -198,10 +199,10 @@ static enum dps_step step_by_pointer(const struct dps_unwinder *callee, struct d
     return DPS_STEP_CALLER;
 }
 
-enum dps_step dps_unwind_step(struct dps_unwinder *unwinder, Dwarf_Frame *frame)
+enum dps_unwind_step dps_unwind_step(struct dps_unwinder *unwinder, Dwarf_Frame *frame)
 {
     struct dps_unwinder caller = *unwinder;
-    enum dps_step step =
+    enum dps_unwind_step step =
         frame ? step_by_table(unwinder, frame, &caller) : step_by_pointer(unwinder, &caller);
     if (step != DPS_STEP_CALLER)
         return step;

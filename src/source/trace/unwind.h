@@ -34,7 +34,7 @@ struct dps_unwinder {
     uint64_t stack_start, stack_size;
 };
 
-enum dps_step {
+enum dps_unwind_step {
     DPS_STEP_CALLER,
     DPS_STEP_OUTERMOST,
     DPS_STEP_FAILED,
@@ -48,4 +48,4 @@ void dps_unwind_begin(struct dps_unwinder *unwinder, const uint64_t *sampled, co
 uint64_t dps_unwind_address(const struct dps_unwinder *unwinder);
 
 /* Without 'frame', it follows the frame pointer. */
-enum dps_step dps_unwind_step(struct dps_unwinder *unwinder, Dwarf_Frame *frame);
+enum dps_unwind_step dps_unwind_step(struct dps_unwinder *unwinder, Dwarf_Frame *frame);

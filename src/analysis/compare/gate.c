@@ -1,0 +1,216 @@
+#include "analysis/compare/gate.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "base/ascii_punct.h"
+#include "metric/select.h"
+
+static int refuse(const struct dps_gate *gate, const char *cause, struct dps_error *err)
+{
+    return dps_reject(err, -EINVAL, "'%s' %s", gate->text, cause);
+}
+
+static int parse_limit(struct dps_gate *gate, const char *sign, struct dps_error *err)
+{
+    gate->direction = *sign == '>' ? 1 : -1;
+    struct dps_slice limit = dps_slice_trim(dps_slice_of(sign + 1));
+    bool falls = dps_slice_eat(&limit, "-");
+    if (!falls)
+        dps_slice_eat(&limit, "+");
+    char *end;
+    gate->limit_percent = strtod(limit.at, &end);
+    struct dps_slice number = dps_slice_span(limit.at, end);
+    if (!number.len || !dps_slice_only(number, "0123456789.") ||
+        !dps_slice_is(dps_slice_trim(dps_slice_skip(limit, number.len)), "%"))
+        return refuse(gate, "does not end with a percentage, such as >+10% or <-2.5%", err);
+    if (falls != (gate->direction < 0) && gate->limit_percent > 0)
+        return refuse(gate, "is ambiguous: write >+N% for a rise, and <-N% for a fall", err);
+    if (falls && gate->limit_percent >= 100)
+        return refuse(gate, "could never fail: nothing falls by more than 100%", err);
+    return 0;
+}
+
+static int parse_labels(struct dps_gate *gate, struct dps_slice rest, struct dps_error *err)
+{
+    while ((rest = dps_slice_trim(rest)).len) {
+        bool has_value = dps_slice_chr(rest, '=');
+        struct dps_slice name = dps_slice_trim(dps_slice_cut(&rest, '='));
+        rest = dps_slice_trim(rest);
+        char quote = dps_slice_first(rest);
+        if (dps_is_one_of(quote, "=~"))
+            return refuse(gate, "compares a label with more than = (write NAME=GLOB)", err);
+        bool is_quoted = dps_is_one_of(quote, "\"'");
+        rest = dps_slice_skip(rest, is_quoted);
+        bool is_closed = !is_quoted || dps_slice_chr(rest, quote);
+        struct dps_slice value =
+            is_quoted ? dps_slice_cut(&rest, quote) : dps_slice_trim(dps_slice_cut(&rest, ','));
+        if (is_quoted && dps_slice_trim(dps_slice_cut(&rest, ',')).len)
+            is_closed = false;
+        if (!has_value || !is_closed || !name.len ||
+            !dps_slice_only(name, "abcdefghijklmnopqrstuvwxyz0123456789_"))
+            return refuse(gate, "has labels that are not {NAME=GLOB,NAME=\"GLOB\"}", err);
+        if (!dps_names_add_slice(&gate->labels, name) || !dps_names_add_slice(&gate->labels, value))
+            return dps_no_memory(err);
+    }
+    return 0;
+}
+
+static int parse_plain(struct dps_gate *gate, const char *text, struct dps_error *err)
+{
+    const char *sign = strpbrk(strrchr(text, '}') ?: text, "<>");
+    if (!sign)
+        return refuse(gate, "has no limit (add >+10% or <-10%, in quotes for the shell)", err);
+    struct dps_slice labels = dps_slice_trim(dps_slice_span(text, sign));
+    bool has_labels = dps_slice_chr(labels, '{');
+    struct dps_slice metric = dps_slice_trim(dps_slice_cut(&labels, '{'));
+    if (!metric.len)
+        return refuse(gate, "names no metric", err);
+    if (has_labels && dps_slice_last(labels) != '}')
+        return refuse(gate, "lacks a '}' before its limit", err);
+    gate->metric = strndup(metric.at, metric.len);
+    if (!gate->metric)
+        return dps_no_memory(err);
+    return parse_labels(gate, dps_slice_take(labels, labels.len - has_labels), err)
+               ?: parse_limit(gate, sign, err);
+}
+
+int dps_gate_parse(struct dps_gate *gate, const char *text, struct dps_error *err)
+{
+    *gate = (struct dps_gate){ text };
+    char *copy = strdup(text);
+    int rc = copy ? parse_plain(gate, dps_ascii_punct_value(copy).at, err) : dps_no_memory(err);
+    free(copy);
+    return rc;
+}
+
+void dps_gate_free(struct dps_gate *gate)
+{
+    free(gate->metric);
+    dps_names_free(&gate->labels);
+}
+
+static const char *label_in(struct dps_slice labels, const char *wanted)
+{
+    for (const char *name, *value; dps_labels_next(&labels, &name, &value);) {
+        if (!strcmp(name, wanted))
+            return value;
+    }
+    return NULL;
+}
+
+static bool matches(const struct dps_gate *gate, const struct dps_pairing *pairing,
+                    const struct dps_series *series)
+{
+    if (series->verdict == DPS_UNMEASURED ||
+        !dps_metric_matches(gate->metric, dps_series_metric(pairing, series)->name))
+        return false;
+    bool names_cpu = false;
+    for (size_t i = 0; i < gate->labels.n; i += 2) {
+        const char *pattern = gate->labels.at[i + 1];
+        const char *value = label_in(dps_series_labels(pairing, series), gate->labels.at[i]);
+        if (value ? strcmp(pattern, value) != 0 && fnmatch(pattern, value, 0) : *pattern)
+            return false;
+        names_cpu |= !strcmp(gate->labels.at[i], "cpu");
+    }
+    return series->topic != DPS_TOPIC_CORE || names_cpu;
+}
+
+/* Returns why it is undecided, or else NULL. */
+static const char *weigh(const struct dps_gate *gate, const struct dps_pairing *pairing,
+                         const struct dps_series *series, double margin, bool *fails)
+{
+    *fails = false;
+    if (series->verdict == DPS_IDLE)
+        return NULL;
+    if (series->verdict == DPS_ONLY_BEFORE || series->verdict == DPS_ONLY_AFTER)
+        return series->verdict == DPS_ONLY_BEFORE ? "it is only in BEFORE" : "it is only in AFTER";
+    if (isnan(margin))
+        return series->topic == DPS_TOPIC_REGION
+                   ? "the region ran too few times to show its variation"
+                   : "there are too few samples to show its variation";
+
+    double worse = gate->direction * dps_series_difference(series);
+    double limit = fabs(series->means[DPS_BEFORE]) * gate->limit_percent / 100;
+    *fails = worse > limit && worse > margin;
+    if (*fails && dps_series_may_be_offset(pairing, series)) {
+        *fails = false;
+        return "it holds still within a run, so two runs cannot show how it varies between runs";
+    }
+    /* To pass, the runs must be steady enough that a change of the limit's size would have shown.
+     * What has fallen to nothing has not risen, however it varied before. */
+    bool is_gone = !series->sides[gate->direction > 0 ? DPS_AFTER : DPS_BEFORE].list && worse <= 0;
+    if (*fails || is_gone || gate->limit_percent == 0 || worse + margin <= limit ||
+        (worse <= limit && margin <= limit))
+        return NULL;
+    return "the runs vary too much to tell (record for longer, or raise the limit)";
+}
+
+static void explain_absence(struct dps_gate *gate, const struct dps_pairing *pairing)
+{
+    struct dps_guess guess = { .typed = gate->metric };
+    bool is_known = false;
+    DPS_EACH (subject, &pairing->subjects) {
+        is_known |= dps_metric_matches(gate->metric, subject->metric.name);
+        dps_guess_offer(&guess, subject->metric.name);
+    }
+    const char *reason = "neither run has that metric";
+    if (is_known)
+        reason = gate->labels.n ? "no series has those labels (pids and ids do not count as any)"
+                                : "neither run has a value of it";
+    else if (dps_slice_starts(dps_slice_of(gate->metric), "per_packet") && !guess.best)
+        reason = "neither run has that cost: it takes its source, and 100 packets";
+    gate->result = DPS_GATE_UNDECIDED;
+    if (!is_known && guess.best)
+        snprintf(gate->reason, sizeof gate->reason, "%s (did you mean %s?)", reason, guess.best);
+    else
+        snprintf(gate->reason, sizeof gate->reason, "%s", reason);
+}
+
+/* Such as an interface that came and carried nothing. */
+static bool is_idle_stray(const struct dps_series *series)
+{
+    return series->verdict != DPS_IDLE && !series->sides[DPS_BEFORE].list &&
+           !series->sides[DPS_AFTER].list;
+}
+
+static double badness(const struct dps_gate *gate, const struct dps_series *series)
+{
+    return series->verdict == DPS_IDLE
+               ? -INFINITY
+               : gate->direction * dps_series_percent(series, dps_series_difference(series));
+}
+
+void dps_gate_judge(struct dps_gate *gate, const struct dps_pairing *pairing)
+{
+    size_t n_tested = 0, n_strays = 0;
+    DPS_EACH (series, &pairing->series) {
+        if (matches(gate, pairing, series)) {
+            gate->n_series++;
+            n_strays += is_idle_stray(series);
+            n_tested += !isnan(series->margin);
+        }
+    }
+    if (!gate->n_series)
+        explain_absence(gate, pairing);
+
+    struct dps_student student = { DPS_GATE_RISK / (double)DPS_MAX(n_tested, 1) };
+    DPS_EACH (series, &pairing->series) {
+        if (!matches(gate, pairing, series) || (is_idle_stray(series) && n_strays < gate->n_series))
+            continue;
+        double margin = isnan(series->margin) ? NAN : dps_series_margin(pairing, series, &student);
+        bool fails;
+        const char *reason = weigh(gate, pairing, series, margin, &fails);
+        enum dps_gate_result result = fails    ? DPS_GATE_FAILED
+                                      : reason ? DPS_GATE_UNDECIDED
+                                               : DPS_GATE_PASSED;
+        if (!gate->series || result > gate->result ||
+            (result == gate->result && badness(gate, series) > badness(gate, gate->series))) {
+            gate->result = result;
+            gate->series = series;
+            gate->margin = dps_series_known_margin(series, margin);
+            snprintf(gate->reason, sizeof gate->reason, "%s", reason ?: "");
+        }
+    }
+}

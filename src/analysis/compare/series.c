@@ -1,0 +1,96 @@
+#include "analysis/compare/series.h"
+
+#include <math.h>
+
+/* Between equal runs, resident memory differs by where the program was loaded: the kernel maps the
+ * pages around each fault.  That is up to about 200 KiB, which is a seventh of a small program, and
+ * may be half of a tiny one. */
+#define MOST_OFFSET_RATIO 1.25
+#define MOST_OFFSET_PAGES 128
+#define PAGE_BYTES 4096
+
+static uint32_t note_failure(struct dps_pairing *pairing, uint32_t id)
+{
+    pairing->failed |= id == DPS_NO_ID;
+    return id;
+}
+
+uint32_t dps_pairing_subject(struct dps_pairing *pairing, const struct dps_compared_metric *subject)
+{
+    struct dps_slice name = { subject->metric.name, strlen(subject->metric.name) + 1 };
+    uint32_t id = dps_array_reserve(&pairing->subjects, pairing->subjects.n + 1)
+                      ? dps_intern(&pairing->names, name)
+                      : DPS_NO_ID;
+    if (id == pairing->subjects.n) {
+        pairing->subjects.at[pairing->subjects.n++] = *subject;
+        pairing->subjects.at[id].metric.name = pairing->names.keys.at[id].at;
+    }
+    return note_failure(pairing, id);
+}
+
+uint32_t dps_pairing_labels(struct dps_pairing *pairing, struct dps_slice labels)
+{
+    return note_failure(pairing, dps_intern(&pairing->labels, labels));
+}
+
+uint32_t dps_pairing_series(struct dps_pairing *pairing, uint32_t subject, uint32_t labels,
+                            enum dps_topic topic)
+{
+    uint32_t pair[] = { subject, labels };
+    bool ok = subject != DPS_NO_ID && labels != DPS_NO_ID &&
+              dps_array_reserve(&pairing->series, pairing->series.n + 1);
+    uint32_t id = ok ? dps_intern(&pairing->pairs, (struct dps_slice){ (char *)pair, sizeof pair })
+                     : DPS_NO_ID;
+    if (id == pairing->series.n)
+        pairing->series.at[pairing->series.n++] = (struct dps_series){ subject, labels, topic };
+    return note_failure(pairing, id);
+}
+
+void dps_pairing_add(struct dps_pairing *pairing, uint32_t series, enum dps_side side,
+                     int64_t position, double sum, double weight)
+{
+    if (series != DPS_NO_ID &&
+        !dps_batches_add(&pairing->series.at[series].sides[side], position, sum, weight))
+        pairing->failed = true;
+}
+
+void dps_pairing_free(struct dps_pairing *pairing)
+{
+    DPS_EACH (series, &pairing->series) {
+        dps_batches_free(&series->sides[DPS_BEFORE]);
+        dps_batches_free(&series->sides[DPS_AFTER]);
+    }
+    dps_array_free(&pairing->series);
+    dps_array_free(&pairing->subjects);
+    dps_intern_free(&pairing->names);
+    dps_intern_free(&pairing->labels);
+    dps_intern_free(&pairing->pairs);
+}
+
+bool dps_labels_next(struct dps_slice *labels, const char **name, const char **value)
+{
+    if (!labels->len)
+        return false;
+    *name = dps_slice_cut(labels, '\0').at;
+    *value = dps_slice_cut(labels, '\0').at;
+    return true;
+}
+
+double dps_series_margin(const struct dps_pairing *pairing, const struct dps_series *series,
+                         struct dps_student *student)
+{
+    const struct dps_batches *before = &series->sides[DPS_BEFORE];
+    const struct dps_batches *after = &series->sides[DPS_AFTER];
+    double step = pairing->subjects.at[series->subject].step;
+    return dps_batches_margin(before, after, student) +
+           step / DPS_MIN(before->weight, after->weight);
+}
+
+bool dps_series_may_be_offset(const struct dps_pairing *pairing, const struct dps_series *series)
+{
+    double smaller = DPS_MIN(fabs(series->means[DPS_BEFORE]), fabs(series->means[DPS_AFTER]));
+    double most = (MOST_OFFSET_RATIO - 1) * smaller;
+    if (!strcmp(dps_series_metric(pairing, series)->name, "process.rss_bytes"))
+        most = DPS_MAX(most, DPS_MIN(floor(smaller / PAGE_BYTES), MOST_OFFSET_PAGES) * PAGE_BYTES);
+    return series->holds_still && fabs(dps_series_difference(series)) < most;
+}

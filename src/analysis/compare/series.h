@@ -1,0 +1,131 @@
+/* The series of two runs, lined up by metric and by the labels that are names. */
+#pragma once
+
+#include "analysis/compare/batches.h"
+#include "base/intern.h"
+#include "metric/table.h"
+
+enum dps_side {
+    DPS_BEFORE,
+    DPS_AFTER,
+    DPS_N_SIDES,
+};
+
+/* In the order in which people care. */
+enum dps_topic {
+    DPS_TOPIC_COST,
+    DPS_TOPIC_REGION,
+    DPS_TOPIC_LOSS,
+    DPS_TOPIC_MAIN,
+    DPS_TOPIC_OTHER,
+
+    /* These differ between any two runs, and are shown only to whoever asks. */
+    DPS_TOPIC_BACKGROUND,
+    DPS_TOPIC_CORE,
+};
+
+enum dps_verdict {
+    DPS_IDLE, /* Zero throughout, in both. */
+    DPS_SAME,
+    DPS_CHANGED,
+    DPS_UNDECIDED,
+    DPS_ONLY_BEFORE,
+    DPS_ONLY_AFTER,
+    DPS_UNMEASURED,
+    DPS_N_VERDICTS,
+};
+
+/* What is compared.  For a counter that is its rate, and otherwise its mean. */
+struct dps_compared_metric {
+    struct dps_metric metric;
+    double step;          /* The least by which its sum can be off. */
+    bool starts_at_first; /* A row appears with its first count, and without one it is zero. */
+    bool is_host_wide;    /* As its table. */
+    bool is_level;        /* A gauge of a source, as opposed to a figure that we work out. */
+    struct dps_batches zeros[DPS_N_SIDES]; /* Of a row that has not had its first count. */
+};
+
+struct dps_series {
+    uint32_t subject, labels;
+    enum dps_topic topic;
+    struct dps_batches sides[DPS_N_SIDES];
+
+    /* Once both runs are in. */
+    enum dps_verdict verdict;
+    double means[DPS_N_SIDES]; /* NaN if not measured. */
+    double margin;             /* Of their difference, by the variation within the runs; or NaN. */
+
+    /* It is a level that holds still within a run, as resident memory does.  Another run of the
+     * same program holds still somewhere else, and 'margin' says nothing of how far away. */
+    bool holds_still;
+};
+
+/* All zeros is empty. */
+struct dps_pairing {
+    DPS_ARRAY(struct dps_compared_metric) subjects;
+    DPS_ARRAY(struct dps_series) series;
+    struct dps_intern names, labels, pairs;
+    bool failed; /* Memory ran out. */
+};
+
+/* These find or add one, and return its index; or DPS_NO_ID, also if they are given that.  The
+ * metric's name is copied, and its unit borrowed.  Labels are names and values in turn, each with
+ * its NUL. */
+uint32_t dps_pairing_subject(struct dps_pairing *pairing,
+                             const struct dps_compared_metric *subject);
+uint32_t dps_pairing_labels(struct dps_pairing *pairing, struct dps_slice labels);
+uint32_t dps_pairing_series(struct dps_pairing *pairing, uint32_t subject, uint32_t labels,
+                            enum dps_topic topic);
+
+/* Takes DPS_NO_ID. */
+void dps_pairing_add(struct dps_pairing *pairing, uint32_t series, enum dps_side side,
+                     int64_t position, double sum, double weight);
+
+void dps_pairing_free(struct dps_pairing *pairing);
+
+static inline const struct dps_metric *dps_series_metric(const struct dps_pairing *pairing,
+                                                         const struct dps_series *series)
+{
+    return &pairing->subjects.at[series->subject].metric;
+}
+
+static inline struct dps_slice dps_series_labels(const struct dps_pairing *pairing,
+                                                 const struct dps_series *series)
+{
+    return pairing->labels.keys.at[series->labels];
+}
+
+/* Gives a side that has no samples the zeros that its subject was watched to be, if any. */
+static inline void dps_series_start(const struct dps_pairing *pairing, struct dps_series *series,
+                                    enum dps_side side)
+{
+    if (!series->sides[side].n_samples)
+        series->sides[side] = pairing->subjects.at[series->subject].zeros[side];
+}
+
+/* Takes the next label off packed ones.  False at the end. */
+bool dps_labels_next(struct dps_slice *labels, const char **name, const char **value);
+
+/* How far the difference of the means may be from the truth, by the runs' own variation. */
+double dps_series_margin(const struct dps_pairing *pairing, const struct dps_series *series,
+                         struct dps_student *student);
+
+static inline double dps_series_difference(const struct dps_series *series)
+{
+    return series->means[DPS_AFTER] - series->means[DPS_BEFORE];
+}
+
+/* An amount in percent of the mean before, which is infinite if that is 0. */
+static inline double dps_series_percent(const struct dps_series *series, double amount)
+{
+    return amount == 0 ? 0 : 100 * amount / __builtin_fabs(series->means[DPS_BEFORE]);
+}
+
+/* The margin to show for one that was worked out: NaN if it leaves the main variation out. */
+static inline double dps_series_known_margin(const struct dps_series *series, double margin)
+{
+    return series->holds_still ? __builtin_nan("") : margin;
+}
+
+/* Whether it is a level that holds still, and differs no more than it may between equal runs. */
+bool dps_series_may_be_offset(const struct dps_pairing *pairing, const struct dps_series *series);

@@ -1,0 +1,29 @@
+core_sources += files(
+  'accumulators.c',
+  'analysis.c',
+  'causes.c',
+  'consumers.c',
+  'cost.c',
+  'doca_pipes.c',
+  'host.c',
+  'host_findings.c',
+  'links.c',
+  'loss_counters.c',
+  'loss_evidence.c',
+  'loss_findings.c',
+  'losses.c',
+  'overlap.c',
+  'packet_tables.c',
+  'qdiscs.c',
+  'queues.c',
+  'rate_tables.c',
+  'region_counts.c',
+  'region_tables.c',
+  'regions.c',
+  'slow_path.c',
+  'traffic.c',
+  'usage_tables.c',
+)
+
+subdir('compare')
+subdir('profile')

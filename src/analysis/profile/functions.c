@@ -1,0 +1,190 @@
+#include "analysis/profile/functions.h"
+
+#include "metric/trace.h"
+
+const char *const dps_unseen_names[DPS_N_UNSEEN] = { "unwound", "lost", "unfinished" };
+
+struct open_call {
+    uint32_t function, depth_id;
+    int64_t start_ns, callees_ns;
+};
+
+struct dps_call_stack {
+    DPS_ARRAY(struct open_call) calls;
+};
+
+/* Gives 'key' an item of 'array', which starts as zeros.  Is DPS_NO_ID if memory ran out. */
+#define INTERN_INTO(array, table, key)                                                     \
+    ({                                                                                     \
+        uint32_t id_ =                                                                     \
+            dps_array_reserve(array, (array)->n + 1) ? dps_intern(table, key) : DPS_NO_ID; \
+        if (id_ == (array)->n)                                                             \
+            memset(&(array)->at[(array)->n++], 0, sizeof *(array)->at);                    \
+        id_;                                                                               \
+    })
+
+static struct dps_function *function_named(struct dps_functions *functions, const char *name)
+{
+    uint32_t id = INTERN_INTO(&functions->list, &functions->names, dps_slice_of(name));
+    if (id == DPS_NO_ID)
+        return NULL;
+    struct dps_function *function = &functions->list.at[id];
+    function->name = function->name ?: strdup(name);
+    return function->name ? function : NULL;
+}
+
+static uint32_t thread_of(struct dps_functions *functions, const struct dps_event *event)
+{
+    struct dps_field field;
+    uint64_t tid = dps_event_find(event, "tid", DPS_FIELD_UINT, &field) ? field.uint : 0;
+    return INTERN_INTO(&functions->threads, &functions->thread_ids, DPS_BYTES_OF(tid));
+}
+
+static bool enter(struct dps_functions *functions, const struct dps_event *event)
+{
+    const struct dps_function *function =
+        function_named(functions, dps_event_text_of(event, "function"));
+    uint32_t thread = thread_of(functions, event);
+    if (!function || thread == DPS_NO_ID)
+        return false;
+    uint32_t pair[] = { thread, (uint32_t)(function - functions->list.at) };
+    uint32_t depth_id = INTERN_INTO(&functions->depths, &functions->depth_ids, DPS_BYTES_OF(pair));
+    if (depth_id == DPS_NO_ID)
+        return false;
+    functions->depths.at[depth_id]++;
+    return dps_array_push(&functions->threads.at[thread].calls,
+                          (struct open_call){ pair[1], depth_id, event->time_ns });
+}
+
+/* Ends a thread's innermost call.  'unseen' is DPS_N_UNSEEN if its end was seen. */
+static bool leave(struct dps_functions *functions, struct dps_call_stack *stack, int64_t time_ns,
+                  size_t unseen)
+{
+    struct open_call call = stack->calls.at[--stack->calls.n];
+    struct dps_function *function = &functions->list.at[call.function];
+    int64_t spent_ns = DPS_MAX(time_ns - call.start_ns, 0);
+    if (stack->calls.n)
+        stack->calls.at[stack->calls.n - 1].callees_ns += spent_ns;
+    function->n_calls++;
+    function->self_ns += spent_ns - call.callees_ns;
+    if (unseen < DPS_N_UNSEEN) {
+        function->n_unseen[unseen]++;
+    } else {
+        bool is_first = function->n_calls - dps_function_unseen(function) == 1;
+        function->seen_ns += spent_ns;
+        function->shortest_ns = is_first ? spent_ns : DPS_MIN(function->shortest_ns, spent_ns);
+        function->longest_ns = DPS_MAX(function->longest_ns, spent_ns);
+    }
+    if (--functions->depths.at[call.depth_id])
+        return true;
+    function->total_ns += spent_ns;
+    dps_stretches *stretches = unseen < DPS_N_UNSEEN ? &function->possible : &function->certain;
+    return dps_array_push(stretches,
+                          (struct dps_time_range){ call.start_ns, call.start_ns + spent_ns });
+}
+
+static bool take_exit(struct dps_functions *functions, const struct dps_event *event)
+{
+    uint32_t thread = thread_of(functions, event);
+    if (thread == DPS_NO_ID)
+        return false;
+    const char *how = dps_event_text_of(event, "how");
+    size_t unseen = 0;
+    while (unseen < DPS_N_UNSEEN && strcmp(how, dps_unseen_names[unseen]) != 0)
+        unseen++;
+
+    /* Where the recorder had to drop frames, an entry or the exits of callees may be missing. */
+    uint32_t function =
+        dps_intern_find(&functions->names, dps_slice_of(dps_event_text_of(event, "function")));
+    uint32_t pair[] = { thread, function };
+    uint32_t depth_id = dps_intern_find(&functions->depth_ids, DPS_BYTES_OF(pair));
+    if (depth_id == DPS_NO_ID || !functions->depths.at[depth_id])
+        return true;
+    functions->list.at[function].n_tail_calls += !strcmp(how, "tail call");
+    struct dps_call_stack *stack = &functions->threads.at[thread];
+    bool ok = true;
+    while (ok && stack->calls.at[stack->calls.n - 1].function != function)
+        ok = leave(functions, stack, event->time_ns, DPS_LOST);
+    return ok && leave(functions, stack, event->time_ns, unseen);
+}
+
+/* Code without a symbol goes by its file: "[libc.so.6]". */
+static const char *name_frame(struct dps_buf *name, const char *function, const char *module)
+{
+    if (*function || *module == '[')
+        return *function ? function : module;
+    dps_buf_clear(name);
+    dps_buf_printf(name, "[%s]", *module ? basename(module) : "unknown");
+    return dps_buf_str(name);
+}
+
+static bool take_stack(struct dps_functions *functions, const struct dps_event *event)
+{
+    struct dps_field names;
+    struct dps_field modules;
+    if (!dps_event_find(event, "functions", DPS_FIELD_TEXTS, &names) ||
+        !dps_event_find(event, "modules", DPS_FIELD_TEXTS, &modules))
+        return true;
+    functions->n_stacks++;
+    for (bool is_top = true; dps_cursor_left(&names.list) && !names.list.bad; is_top = false) {
+        const char *name = dps_get_string(&names.list);
+        struct dps_function *function = function_named(
+            functions, name_frame(&functions->name, name, dps_get_string(&modules.list)));
+        if (!function)
+            return false;
+        function->n_own_stacks += is_top;
+        function->n_stacks += function->latest_stack != functions->n_stacks;
+        function->latest_stack = functions->n_stacks;
+    }
+    return true;
+}
+
+bool dps_functions_add(struct dps_functions *functions, const struct dps_event *event)
+{
+    if (!strcmp(event->type, DPS_EVENT_FUNCTION_ENTER))
+        return enter(functions, event);
+    if (!strcmp(event->type, DPS_EVENT_FUNCTION_EXIT))
+        return take_exit(functions, event);
+    return strcmp(event->type, DPS_EVENT_STACK_SAMPLE) != 0 || take_stack(functions, event);
+}
+
+bool dps_functions_finish(struct dps_functions *functions, int64_t end_ns)
+{
+    bool ok = true;
+    DPS_EACH (stack, &functions->threads) {
+        while (ok && stack->calls.n)
+            ok = leave(functions, stack, end_ns, DPS_UNFINISHED);
+    }
+    DPS_EACH (function, &functions->list) {
+        dps_stretches_unite(&function->certain);
+        for (size_t i = 0; i < function->certain.n && function->possible.n; i++)
+            ok = ok && dps_array_push(&function->possible, function->certain.at[i]);
+        dps_stretches_unite(&function->possible);
+    }
+    return ok;
+}
+
+struct dps_amount dps_function_amount(const struct dps_function *function,
+                                      const struct dps_counter_history *meter)
+{
+    return dps_counter_history_during(
+        meter, &function->certain, function->possible.n ? &function->possible : &function->certain);
+}
+
+void dps_functions_free(struct dps_functions *functions)
+{
+    DPS_EACH (function, &functions->list) {
+        free(function->name);
+        dps_array_free(&function->certain);
+        dps_array_free(&function->possible);
+    }
+    DPS_EACH (stack, &functions->threads)
+        dps_array_free(&stack->calls);
+    dps_array_free(&functions->list);
+    dps_array_free(&functions->threads);
+    dps_array_free(&functions->depths);
+    dps_intern_free(&functions->names);
+    dps_intern_free(&functions->thread_ids);
+    dps_intern_free(&functions->depth_ids);
+    dps_buf_free(&functions->name);
+}

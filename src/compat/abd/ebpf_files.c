@@ -1,0 +1,259 @@
+#include "compat/abd/ebpf_files.h"
+
+#include <math.h>
+
+#include "base/intern.h"
+#include "compat/abd/pick.h"
+#include "render/json.h"
+#include "series/counter.h"
+#include "series/zeros.h"
+
+/* A counter's increase since the baseline. */
+struct growth {
+    struct dps_counter counter;
+    bool has_base, is_known;
+    uint64_t base, total;
+};
+
+struct abd_program {
+    struct dps_row *row;
+    const struct dps_table *table;
+    struct growth ns, runs;
+};
+
+struct dps_abd_ebpf {
+    struct dps_abd_folder *folder;
+    struct dps_abd_notes holders;
+    struct dps_zeros zeros;
+    struct dps_intern ids, names;
+    DPS_ARRAY(struct abd_program) programs; /* As the ids. */
+    struct dps_span span;                   /* Of the samples. */
+    int64_t interval_ns;
+    uint64_t n_samples;
+};
+
+struct dps_abd_ebpf *dps_abd_ebpf_new(struct dps_abd_folder *folder)
+{
+    struct dps_abd_ebpf *ebpf = calloc(1, sizeof *ebpf);
+    if (ebpf)
+        ebpf->folder = folder;
+    return ebpf;
+}
+
+void dps_abd_ebpf_free(struct dps_abd_ebpf *ebpf)
+{
+    if (!ebpf)
+        return;
+    DPS_EACH (program, &ebpf->programs)
+        dps_row_unref(program->row);
+    dps_array_free(&ebpf->programs);
+    dps_intern_free(&ebpf->ids);
+    dps_intern_free(&ebpf->names);
+    dps_abd_notes_free(&ebpf->holders);
+    dps_zeros_free(&ebpf->zeros);
+    free(ebpf);
+}
+
+static const char *label_of(const struct abd_program *program, const char *name)
+{
+    return dps_label_of(program->table, program->row, name);
+}
+
+static struct abd_program *find_program(struct dps_abd_ebpf *ebpf, const struct dps_table *table,
+                                        struct dps_row *row)
+{
+    uint32_t id = dps_intern(&ebpf->ids, dps_slice_of(dps_label_of(table, row, "id")));
+    if (id < ebpf->programs.n)
+        return &ebpf->programs.at[id];
+    struct growth start = { .has_base = dps_row_born_since(row, ebpf->span.start_ns) };
+    struct abd_program program = { row, table, start, start };
+    if (id == DPS_NO_ID ||
+        dps_intern(&ebpf->names, dps_slice_of(label_of(&program, "name"))) == DPS_NO_ID ||
+        !dps_array_push(&ebpf->programs, program))
+        return NULL;
+    dps_row_ref(row);
+    return &ebpf->programs.at[id];
+}
+
+/* Returns the reading, or NaN. */
+static double grow(struct growth *growth, const struct dps_values *values, uint64_t mask)
+{
+    uint64_t now, increase;
+    if (!dps_abd_count(values, mask, &now))
+        return NAN;
+    enum dps_step step = dps_counter_step(&growth->counter, now, &increase);
+    if (!growth->has_base) {
+        growth->has_base = true;
+        growth->base = now;
+    } else if (step != DPS_FELL) {
+        growth->is_known = true;
+        growth->total += increase;
+    }
+    return (double)now;
+}
+
+static void put_total(struct dps_buf *buf, const char *key, uint64_t total, bool is_known)
+{
+    if (is_known)
+        dps_json_u64(buf, key, total);
+    else
+        dps_json_null(buf, key);
+}
+
+static void put_holders(const struct dps_abd_notes *holders, const struct dps_row *row,
+                        struct dps_buf *buf)
+{
+    if (!holders->table) {
+        dps_json_null(buf, "pids");
+        return;
+    }
+    dps_json_open(buf, "pids", '[');
+    for (size_t i, n = dps_abd_notes_find(holders, row, &i); n; n--, i++) {
+        dps_json_open(buf, NULL, '{');
+        dps_abd_put_id(buf, "pid", dps_label_of(holders->table, holders->rows.at[i], "pid"));
+        dps_json_string(buf, "comm", dps_label_of(holders->table, holders->rows.at[i], "holder"));
+        dps_json_close(buf, '}');
+    }
+    dps_json_close(buf, ']');
+}
+
+static bool put_program(struct dps_abd_ebpf *ebpf, const struct dps_table *table,
+                        struct dps_row *row, const struct dps_values *values)
+{
+    struct abd_program *program = find_program(ebpf, table, row);
+    if (!program)
+        return false;
+    uint64_t ns_mask = dps_abd_mask(table, "bpf.run_ns");
+    uint64_t runs_mask = dps_abd_mask(table, "bpf.runs");
+    double ns = grow(&program->ns, values, ns_mask);
+    double runs = grow(&program->runs, values, runs_mask);
+    struct dps_buf *buf = &ebpf->folder->files[DPS_ABD_FILE_EBPF].buf;
+    dps_json_open(buf, NULL, '{');
+    dps_abd_put_id(buf, "id", label_of(program, "id"));
+    dps_json_string(buf, "name", label_of(program, "name"));
+    dps_json_string(buf, "type", label_of(program, "type"));
+    dps_abd_put_count(buf, "run_time_ns", values, ns_mask);
+    dps_abd_put_count(buf, "run_cnt", values, runs_mask);
+    put_total(buf, "delta_run_time_ns", program->ns.total, !isnan(ns));
+    dps_json_double(buf, "avg_time_per_run_ns", ns / runs);
+    put_holders(&ebpf->holders, program->row, buf);
+    dps_json_close(buf, '}');
+    return true;
+}
+
+static bool put_programs(struct dps_abd_ebpf *ebpf, const struct dps_block *block)
+{
+    for (size_t i = 0; i < block->rows.n; i++) {
+        const struct dps_values *values = dps_block_at(block, i);
+        if (values->present && !put_program(ebpf, block->table, block->rows.at[i], values))
+            return false;
+    }
+    return true;
+}
+
+/* ABD's analyser takes a program's largest reading minus its smallest.  So a sample is left open
+ * until the next, and ends with the zeros of the programs that were loaded in between. */
+static bool end_sample(struct dps_abd_ebpf *ebpf, const struct dps_block *next)
+{
+    DPS_EACH (zero, &ebpf->zeros.found) {
+        struct dps_row *row = dps_zero_row(zero);
+        uint64_t words[1 + DPS_MAX_METRICS] = { zero->counters };
+        if (zero->block == next && dps_row_born_since(row, ebpf->span.end_ns) &&
+            !put_program(ebpf, next->table, row, (const struct dps_values *)words))
+            return false;
+    }
+    dps_buf_puts(&ebpf->folder->files[DPS_ABD_FILE_EBPF].buf, "]}");
+    return true;
+}
+
+int dps_abd_ebpf_add(struct dps_abd_ebpf *ebpf, const struct dps_frame *frame,
+                     struct dps_error *err)
+{
+    if (!dps_slice_starts(dps_slice_of(frame->source), "bpf"))
+        return 0;
+    if (!dps_abd_notes_follow(&ebpf->holders, dps_abd_block(frame, "bpf.holder_info")))
+        return dps_no_memory(err);
+    const struct dps_block *block = dps_abd_block(frame, "bpf.run_ns");
+    if (!block)
+        return 0;
+    if (!dps_zeros_find(&ebpf->zeros, frame) || (ebpf->n_samples && !end_sample(ebpf, block)))
+        return dps_no_memory(err);
+    struct dps_abd_folder *folder = ebpf->folder;
+    int rc =
+        ebpf->n_samples++ ? 0 : dps_abd_folder_open_list(folder, DPS_ABD_FILE_EBPF, "samples", err);
+    if (rc || (rc = dps_abd_folder_next(folder, DPS_ABD_FILE_EBPF, err)))
+        return rc;
+    dps_span_include(&ebpf->span, frame);
+    ebpf->interval_ns = frame->period_ns;
+
+    struct dps_buf *buf = &folder->files[DPS_ABD_FILE_EBPF].buf;
+    dps_abd_put_seconds(buf, "timestamp", dps_frame_unix_ns(frame));
+    dps_abd_put_seconds(buf, "relative_time", frame->time_ns - folder->span.start_ns);
+    dps_json_open(buf, "programs", '[');
+    return put_programs(ebpf, block) ? 0 : dps_no_memory(err);
+}
+
+static void put_id_key(struct dps_buf *buf, const struct abd_program *program)
+{
+    dps_json_string(buf, NULL, label_of(program, "id"));
+    dps_buf_putc(buf, ':');
+}
+
+static void put_metadata(const struct dps_abd_ebpf *ebpf, struct dps_buf *buf)
+{
+    const struct dps_span *span = &ebpf->folder->span;
+    dps_json_open(buf, "metadata", '{');
+    dps_abd_put_seconds(buf, "start_time", span->start_unix_ns);
+    dps_abd_put_seconds(buf, "end_time", span->end_unix_ns);
+    dps_abd_put_seconds(buf, "sample_interval", ebpf->interval_ns);
+    dps_json_u64(buf, "total_samples", ebpf->n_samples);
+    dps_json_open(buf, "target_programs", '[');
+    DPS_EACH (name, &ebpf->names.keys)
+        dps_json_slice(buf, NULL, *name);
+    dps_json_close(buf, ']');
+    dps_json_open(buf, "program_baselines", '{');
+    DPS_EACH (program, &ebpf->programs) {
+        if (program->ns.has_base) {
+            put_id_key(buf, program);
+            dps_buf_put_u64(buf, program->ns.base);
+        }
+    }
+    dps_buf_puts(buf, "}}");
+}
+
+static void put_summary(const struct dps_abd_ebpf *ebpf, const struct abd_program *program,
+                        struct dps_buf *buf)
+{
+    double ns = program->ns.is_known ? (double)program->ns.total : NAN;
+    double ns_per_second = ns * 1e9 / (double)(ebpf->span.end_ns - ebpf->span.start_ns);
+    put_id_key(buf, program);
+    dps_buf_putc(buf, '{');
+    dps_json_string(buf, "name", label_of(program, "name"));
+    dps_json_string(buf, "type", label_of(program, "type"));
+    put_total(buf, "total_cpu_time_ns", program->ns.total, program->ns.is_known);
+    put_total(buf, "total_run_count", program->runs.total, program->runs.is_known);
+    dps_json_double(buf, "avg_time_per_run_ns", ns / (double)program->runs.total);
+    dps_json_double(buf, "cpu_time_rate_ns_per_sec", ns_per_second);
+    dps_json_double(buf, "cpu_utilization_percent", ns_per_second / 1e7);
+    dps_json_close(buf, '}');
+}
+
+int dps_abd_ebpf_finish(struct dps_abd_ebpf *ebpf, struct dps_error *err)
+{
+    if (!ebpf->n_samples)
+        return 0;
+    struct dps_buf *buf = &ebpf->folder->files[DPS_ABD_FILE_EBPF].buf;
+    dps_buf_puts(buf, "]}\n]");
+    put_metadata(ebpf, buf);
+
+    int rc = dps_abd_folder_open(ebpf->folder, DPS_ABD_FILE_EBPF_SUMMARY, err);
+    if (rc)
+        return rc;
+    buf = &ebpf->folder->files[DPS_ABD_FILE_EBPF_SUMMARY].buf;
+    put_metadata(ebpf, buf);
+    dps_json_open(buf, "program_summaries", '{');
+    DPS_EACH (program, &ebpf->programs)
+        put_summary(ebpf, program, buf);
+    dps_json_close(buf, '}');
+    return 0;
+}

@@ -1,0 +1,15 @@
+core_sources += files(
+  'cpu_files.c',
+  'ebpf_files.c',
+  'export.c',
+  'folder.c',
+  'parse.c',
+  'pick.c',
+  'processes.c',
+  'replay.c',
+  'samples.c',
+  'scan.c',
+  'tables.c',
+  'usage.c',
+  'writer.c',
+)

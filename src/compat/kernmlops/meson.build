@@ -1,0 +1,5 @@
+core_sources += files(
+  'collection.c',
+  'kernmlops.c',
+  'series.c',
+)

@@ -1,0 +1,4 @@
+subdir('abd')
+subdir('counter_spy')
+subdir('kernmlops')
+subdir('rocm')

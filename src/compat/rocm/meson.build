@@ -1,0 +1,9 @@
+core_sources += files(
+  'config.c',
+  'config_json.c',
+  'config_text.c',
+  'keys.c',
+  'naming.c',
+  'notices.c',
+  'plan.c',
+)

@@ -1,0 +1,11 @@
+core_sources += files(
+  'curve.c',
+  'instants.c',
+  'perfetto.c',
+  'readings.c',
+  'regions.c',
+  'samples.c',
+  'series.c',
+  'threads.c',
+  'trace.c',
+)

@@ -1,0 +1,62 @@
+#include "export/prometheus/snapshot.h"
+
+#include <string.h>
+
+struct dps_snapshot *dps_snapshot_new(const struct dps_table *table, size_t n_rows)
+{
+    struct dps_snapshot *snapshot = calloc(1, sizeof *snapshot);
+    if (!snapshot)
+        return NULL;
+    atomic_init(&snapshot->refs, 1);
+    snapshot->block.table = table;
+    if (dps_array_reserve(&snapshot->block.rows, n_rows) &&
+        dps_array_reserve(&snapshot->block.words, n_rows * dps_table_stride(table)))
+        return snapshot;
+    dps_snapshot_unref(snapshot);
+    return NULL;
+}
+
+/* dps_block_append() would take the row's slot from the source's block. */
+struct dps_values *dps_snapshot_add(struct dps_snapshot *snapshot, struct dps_row *row,
+                                    const struct dps_values *values)
+{
+    struct dps_block *block = &snapshot->block;
+    size_t stride = dps_table_stride(block->table);
+    if (!dps_array_reserve(&block->rows, block->rows.n + 1) ||
+        !dps_array_reserve(&block->words, block->words.n + stride))
+        return NULL;
+    block->rows.at[block->rows.n] = dps_row_ref(row);
+    block->words.n += stride;
+    return memcpy(dps_block_at(block, block->rows.n++), values, stride * sizeof(uint64_t));
+}
+
+bool dps_snapshot_hold(struct dps_snapshot *snapshot, size_t index, const struct dps_values *older,
+                       uint64_t serial)
+{
+    size_t stride = dps_table_stride(snapshot->block.table);
+    if (!dps_array_reserve(&snapshot->held_words, snapshot->held_words.n + stride) ||
+        !dps_array_push(&snapshot->holds, (struct dps_hold){ index, serial }))
+        return false;
+    snapshot->held_words.n += stride;
+    struct dps_values *held = dps_snapshot_held(snapshot, snapshot->holds.n - 1);
+    memcpy(held, dps_block_at(&snapshot->block, index), stride * sizeof(uint64_t));
+    DPS_EACH_BIT (metric, older->present)
+        held->raw[metric] = older->raw[metric];
+    return true;
+}
+
+struct dps_snapshot *dps_snapshot_ref(struct dps_snapshot *snapshot)
+{
+    snapshot->refs++;
+    return snapshot;
+}
+
+void dps_snapshot_unref(struct dps_snapshot *snapshot)
+{
+    if (snapshot && !--snapshot->refs) {
+        dps_block_free(&snapshot->block);
+        dps_array_free(&snapshot->holds);
+        dps_array_free(&snapshot->held_words);
+        free(snapshot);
+    }
+}

@@ -1,0 +1,4 @@
+core_sources += files(
+  'load.c',
+  'subprocess.c',
+)

@@ -1,0 +1,5 @@
+core_sources += files(
+  'openflow.c',
+  'stream.c',
+  'vswitchd.c',
+)

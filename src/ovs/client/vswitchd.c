@@ -1,0 +1,259 @@
+#include "ovs/client/vswitchd.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/safe_open.h"
+#include "source/common/procfs.h"
+
+#define LONGEST_VISIT_S 60
+#define MOST_CONTROL_BYTES ((size_t)16 << 20)
+
+/* The kernel adds to the time of a running thread once a tick, and the slowest tick is 10 ms. */
+#define CPU_TIME_LAG_NS (10 * DPS_MS)
+
+/* When a wait for it last came to nothing.  The lanes share this, or at the end of a run each would
+ * wait for a silent switch in turn. */
+static _Atomic int64_t silent_ns;
+
+/* All exchanges of a visit share its time. */
+static void allow(const struct dps_vswitchd *vswitchd, struct dps_stream *stream, size_t bytes)
+{
+    dps_stream_allow(stream, LONGEST_VISIT_S, bytes);
+    stream->allowance.since_ns = vswitchd->since_ns;
+}
+
+static int connect_to(const struct dps_vswitchd *vswitchd, const char *name, const char *suffix,
+                      struct dps_stream *stream, struct dps_error *err)
+{
+    char remote[2 * PATH_MAX];
+    snprintf(remote, sizeof remote, "unix:%s/%s%s", vswitchd->directory, name, suffix);
+    int rc = dps_stream_open(stream, remote, NULL, err);
+    if (rc)
+        dps_error_prefix(err, remote + strlen("unix:"));
+    if (rc == -EACCES)
+        dps_error_remedy(err, "run as root, or as the user of ovs-vswitchd");
+    return rc;
+}
+
+int dps_vswitchd_connect(const struct dps_vswitchd *vswitchd, const char *bridge,
+                         struct dps_stream *stream, struct dps_error *err)
+{
+    *stream = (struct dps_stream){ .socket.fd = -1 };
+    /* The name is the peer's word, and must not lead us to any other socket of the host. */
+    if (strchr(bridge, '/'))
+        return dps_reject(err, -EPROTO, "that is not the name of a bridge");
+    int rc = connect_to(vswitchd, bridge, ".mgmt", stream, err);
+    allow(vswitchd, stream, DPS_MOST_OPENFLOW_BYTES);
+    return rc;
+}
+
+static int not_running(const char *directory, struct dps_error *err)
+{
+    dps_reject(err, -ENODEV, "no ovs-vswitchd is running in %s", directory);
+    dps_error_remedy(err, "OVS_RUNDIR names another directory");
+    return -ENODEV;
+}
+
+/* One that was killed has left its socket, which refuses.  Nor does a stranger's hide the real one.
+ */
+static int find_control(struct dps_vswitchd *vswitchd, DIR *dir, struct dps_error *err)
+{
+    int outcome = not_running(vswitchd->directory, err);
+    for (struct dirent *entry; (entry = readdir(dir));) {
+        struct stat st;
+        if (fnmatch("ovs-vswitchd*.ctl", entry->d_name, 0) ||
+            fstatat(dirfd(dir), entry->d_name, &st, AT_SYMLINK_NOFOLLOW))
+            continue;
+        vswitchd->instance = st.st_mtim.tv_sec * DPS_SECOND + st.st_mtim.tv_nsec;
+        struct dps_error failure;
+        int rc = connect_to(vswitchd, entry->d_name, "", &vswitchd->control, &failure);
+        if (!rc)
+            return 0;
+        dps_stream_close(&vswitchd->control);
+        if (rc != -ECONNREFUSED && rc != -ENOENT)
+            outcome = dps_reject(err, rc, "%s", failure.text);
+        if (rc == -ETIMEDOUT)
+            break;
+    }
+    return outcome;
+}
+
+/* That of the main thread, which does all that we ask; the others may spin.  0 if unknown. */
+static int64_t cpu_time_ns(pid_t pid)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/schedstat", pid);
+    struct dps_buf text = { 0 };
+    uint64_t ns = 0;
+    if (pid && !dps_proc_read_at(AT_FDCWD, path, &text))
+        dps_find_u64(text.data, "", &ns);
+    dps_buf_free(&text);
+    return (int64_t)ns;
+}
+
+struct reply_reader {
+    struct dps_stream *stream;
+    struct dps_buf input;
+    size_t n_taken;
+    int rc;
+    struct dps_error *err;
+};
+
+static size_t read_more(void *bytes, size_t room, void *context)
+{
+    struct reply_reader *reader = context;
+    if (reader->n_taken == reader->input.len)
+        reader->rc = dps_stream_receive(reader->stream, &reader->input, reader->err);
+    if (reader->rc)
+        return (size_t)-1;
+    size_t len = DPS_MIN(room, reader->input.len - reader->n_taken);
+    memcpy(bytes, reader->input.data + reader->n_taken, len);
+    reader->n_taken += len;
+    return len;
+}
+
+static int receive(struct dps_stream *stream, struct dps_buf *reply, struct dps_error *err)
+{
+    struct reply_reader reader = { stream, .err = err };
+    json_t *message = json_load_callback(read_more, &reader, JSON_DISABLE_EOF_CHECK, NULL);
+    const char *result = json_string_value(json_object_get(message, "result"));
+    const char *error = json_string_value(json_object_get(message, "error"));
+    int rc = reader.rc;
+    if (!rc && error)
+        rc = dps_reject(err, -EREMOTEIO, "%.*s", (int)strcspn(error, "\n"), error);
+    else if (!rc && !result)
+        rc = dps_reject(err, -EPROTO, "the reply makes no sense");
+    dps_buf_clear(reply);
+    dps_buf_puts(reply, result ?: "");
+    dps_buf_str(reply);
+    json_decref(message);
+    dps_buf_free(&reader.input);
+    return rc ?: reply->failed ? dps_no_memory(err) : 0;
+}
+
+static int send_question(struct dps_vswitchd *vswitchd, const char *command, const char *option,
+                         const char *argument, struct dps_error *err)
+{
+    json_t *request =
+        json_pack("{sisss[s*s*]}", "id", 1, "method", command, "params", option, argument);
+    char *text = json_dumps(request, JSON_COMPACT);
+    allow(vswitchd, &vswitchd->control, MOST_CONTROL_BYTES);
+    int rc =
+        text ? dps_stream_send(&vswitchd->control, dps_slice_of(text), err) : dps_no_memory(err);
+    free(text);
+    json_decref(request);
+    vswitchd->owes_answer = !rc;
+    return rc;
+}
+
+int dps_vswitchd_ask(struct dps_vswitchd *vswitchd, const char *command, const char *argument,
+                     struct dps_buf *reply, struct dps_error *err)
+{
+    return dps_vswitchd_ask_with(vswitchd, command, NULL, argument, reply, err);
+}
+
+int dps_vswitchd_ask_with(struct dps_vswitchd *vswitchd, const char *command, const char *option,
+                          const char *argument, struct dps_buf *reply, struct dps_error *err)
+{
+    int rc = send_question(vswitchd, command, option, argument, err)
+                 ?: receive(&vswitchd->control, reply, err);
+    vswitchd->owes_answer &= rc == -ETIMEDOUT;
+    if (rc)
+        dps_error_prefix(err, command);
+    return rc;
+}
+
+/* The answer is read, or it would log a reset. */
+static bool stays_silent(struct dps_vswitchd *vswitchd)
+{
+    if (!poll(&(struct pollfd){ vswitchd->control.socket.fd, POLLIN }, 1, 0))
+        return true;
+    struct dps_buf answer = { 0 };
+    struct dps_error ignored;
+    dps_stream_allow(&vswitchd->control, DPS_STREAM_PATIENCE_S, MOST_CONTROL_BYTES);
+    receive(&vswitchd->control, &answer, &ignored);
+    dps_buf_free(&answer);
+    dps_stream_close(&vswitchd->control);
+    return false;
+}
+
+static int open_directory(struct dps_vswitchd *vswitchd, DIR **dirp, struct dps_error *err)
+{
+    const char *path = dps_vswitch_directory(vswitchd->directory);
+    int fd = dps_safe_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0, err);
+    if (fd < 0)
+        return fd == -ENOENT ? not_running(path, err) : fd;
+    *dirp = fdopendir(fd);
+    if (!*dirp)
+        close(fd);
+    return *dirp ? 0 : dps_no_memory(err);
+}
+
+int dps_vswitchd_visit(struct dps_vswitchd *vswitchd, bool is_last, struct dps_error *err)
+{
+    bool is_hopeless = is_last && silent_ns && dps_now_ns() - silent_ns < DPS_SECOND;
+    if (vswitchd->owes_answer ? stays_silent(vswitchd) : is_hopeless) {
+        vswitchd->since_ns = 0;
+        return -ETIMEDOUT;
+    }
+    *vswitchd = (struct dps_vswitchd){ .control.socket.fd = -1,
+                                       .since_ns = dps_now_ns(),
+                                       .last_cost_ns = vswitchd->last_cost_ns,
+                                       .last_went_well = vswitchd->last_went_well };
+    DIR *dir = NULL;
+    int rc = open_directory(vswitchd, &dir, err);
+    if (!dir)
+        return rc;
+    rc = find_control(vswitchd, dir, err);
+    closedir(dir);
+    vswitchd->cpu_ns = rc ? 0 : cpu_time_ns(vswitchd->control.pid);
+    return rc;
+}
+
+/* The bound includes what else it did meanwhile.  So one costly visit does not count, or a burst of
+ * its own work would be followed by minutes without a sample. */
+static int64_t assess_cost(struct dps_vswitchd *vswitchd)
+{
+    int64_t cost_ns = DPS_MAX(dps_now_ns() - vswitchd->since_ns, 1);
+    if (vswitchd->cpu_ns && cost_ns > CPU_TIME_LAG_NS) {
+        int64_t used_ns = DPS_MAX(cpu_time_ns(vswitchd->control.pid) - vswitchd->cpu_ns, 0);
+        cost_ns = DPS_MIN(cost_ns, used_ns + CPU_TIME_LAG_NS);
+    }
+    int64_t before_ns = vswitchd->last_cost_ns ?: cost_ns;
+    vswitchd->last_cost_ns = cost_ns;
+    return DPS_MIN(cost_ns, before_ns);
+}
+
+int dps_vswitchd_leave(struct dps_vswitchd *vswitchd, int rc, int64_t *cost_ns,
+                       struct dps_error *err)
+{
+    struct dps_error ignored;
+    if (rc == -ETIMEDOUT && vswitchd->since_ns)
+        silent_ns = dps_now_ns();
+    if (rc == -ETIMEDOUT && vswitchd->since_ns && !vswitchd->owes_answer)
+        send_question(vswitchd, "version", NULL, NULL, &ignored);
+    if (!vswitchd->owes_answer)
+        dps_stream_close(&vswitchd->control);
+    *cost_ns = vswitchd->since_ns ? assess_cost(vswitchd) : 1;
+    if (rc == -ETIMEDOUT)
+        dps_reject(err, rc, "ovs-vswitchd has not answered within %d s", DPS_STREAM_PATIENCE_S);
+
+    /* A bridge may be deleted under us.  Anything worse is still there at the next visit. */
+    bool is_excused = vswitchd->last_went_well &&
+                      (rc == -ENOENT || rc == -ECONNREFUSED || rc == -ECONNRESET || rc == -EPIPE);
+    vswitchd->last_went_well = !rc;
+    return is_excused ? 0 : rc;
+}
+
+void dps_vswitchd_close(struct dps_vswitchd *vswitchd)
+{
+    if (vswitchd->owes_answer)
+        dps_stream_close(&vswitchd->control);
+}

@@ -1,0 +1,78 @@
+/* What OVN's databases say of a cookie or a tunnel key.  Once indexed, any thread may ask. */
+#pragma once
+
+#include "base/array.h"
+#include "base/intern.h"
+#include "ovs/db/db.h"
+
+/* A table whose rows a cookie or a hint can stand for, and how such a row reads. */
+struct dps_ovn_kind {
+    const char *table, *form;
+};
+
+/* Each ends with one that is all zeros. */
+extern const struct dps_ovn_kind dps_ovn_south_kinds[], dps_ovn_north_kinds[];
+
+struct dps_ovn_record {
+    uint32_t prefix; /* Of its UUID. */
+    const struct dps_ovn_kind *kind;
+    const char *uuid;
+    const json_t *row;
+};
+
+struct dps_ovn_records {
+    const struct dps_ovn_record *at;
+    size_t n;
+};
+
+/* A column that holds a string or a UUID; "" if the row lacks it. */
+static inline const char *dps_ovn_text(const struct dps_ovn_record *record, const char *column)
+{
+    return dps_datum_text(json_object_get(record->row, column));
+}
+
+/* A column that holds an integer; 0 if the row lacks it. */
+static inline long long dps_ovn_integer(const struct dps_ovn_record *record, const char *column)
+{
+    return dps_datum_integer(json_object_get(record->row, column));
+}
+
+typedef DPS_ARRAY(struct dps_ovn_record) dps_ovn_index;
+
+struct dps_ovn {
+    struct dps_ovsdb south, north; /* The second may stay empty. */
+    dps_ovn_index cookies, hints;
+    struct dps_intern keys;        /* Pairs of tunnel keys: a datapath's, and a port's or 0. */
+    DPS_ARRAY(const char *) names; /* By those. */
+
+    /* Only for ACLs that have an equal elsewhere: see ovn_acls.h. */
+    struct dps_intern acl_places;
+    DPS_ARRAY(const struct dps_ovn_record *) acls;
+};
+
+/* First this, then load the databases, and then index them. */
+void dps_ovn_init(struct dps_ovn *ovn, const struct dps_ovsdb_keys *keys);
+int dps_ovn_index_all(struct dps_ovn *ovn, struct dps_error *err);
+void dps_ovn_free(struct dps_ovn *ovn);
+
+/* The Southbound rows of a cookie, and the Northbound rows behind one of those. */
+struct dps_ovn_records dps_ovn_find(const struct dps_ovn *ovn, uint64_t cookie);
+struct dps_ovn_records dps_ovn_causes(const struct dps_ovn *ovn,
+                                      const struct dps_ovn_record *record);
+
+/* The cookie's logical flow.  NULL if it has none, or several. */
+const struct dps_ovn_record *dps_ovn_logical_flow(const struct dps_ovn *ovn, uint64_t cookie);
+
+/* These return NULL for what is not known.  Port 0 is the switch or router itself. */
+const char *dps_ovn_stage(const struct dps_ovn *ovn, uint64_t cookie);
+const char *dps_ovn_name(const struct dps_ovn *ovn, uint64_t datapath, uint64_t port);
+
+/* Appends the lines of ovn-detrace, free of control characters, or nothing. */
+void dps_ovn_describe(const struct dps_ovn *ovn, uint64_t cookie, struct dps_buf *out);
+
+/* The same, not for a terminal: strings stay as they are, and so a NUL ends each line. */
+void dps_ovn_quote(const struct dps_ovn *ovn, uint64_t cookie, struct dps_buf *out);
+
+/* Appends the line of an ACL, without its marks and its end.  Strings stay as they are. */
+void dps_ovn_quote_acl(const struct dps_ovn *ovn, const struct dps_ovn_record *acl,
+                       struct dps_buf *out);

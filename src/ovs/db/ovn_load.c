@@ -1,0 +1,69 @@
+#include "ovs/db/ovn_load.h"
+
+#include "render/units.h"
+
+#define DEFAULT_NORTH "unix:ovnnb_db.sock"
+
+static const char *from_environment(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && *value ? value : NULL;
+}
+
+bool dps_ovn_is_named(const struct dps_ovn_places *places)
+{
+    return places->south || places->north || from_environment("OVN_SB_DB");
+}
+
+int dps_ovsdb_load_noting(struct dps_ovsdb *db, const char *place, dps_names *notices,
+                          struct dps_error *err)
+{
+    int rc = dps_ovsdb_load(db, place, err);
+    struct dps_error notice;
+    if (!rc && db->cut_short) {
+        dps_reject(&notice, 0, "warning: %s ends within a record, which is left out", place);
+        dps_names_add(notices, notice.text);
+    }
+    if (!rc && db->n_altered) {
+        dps_reject(
+            &notice, 0,
+            "warning: %s is damaged or edited: the checksum of record %zu is wrong (%s in all)",
+            place, db->first_altered, dps_human_exact(db->n_altered).text);
+        dps_names_add(notices, notice.text);
+    }
+    return rc;
+}
+
+/* Nobody has asked for it, and most hosts that reach a Southbound have no Northbound. */
+static bool try_default_north(struct dps_ovsdb *north, dps_names *notices)
+{
+    struct dps_error err;
+    if (!dps_ovsdb_load(north, DEFAULT_NORTH, &err))
+        return true;
+    dps_names_add(notices, err.text);
+    dps_ovsdb_free(north);
+    return false;
+}
+
+/* A file may come from anywhere, so this host's servers do not stand in for its other half. */
+int dps_ovn_load(struct dps_ovn *ovn, const struct dps_ovn_places *places, dps_names *notices,
+                 struct dps_error *err)
+{
+    dps_ovn_init(ovn, &places->keys);
+    if (!places->south && places->north && !dps_ovsdb_is_remote(places->north))
+        return dps_reject(err, -EINVAL, "cookies are in the Southbound database: add --ovnsb-db");
+    const char *south = places->south ?: from_environment("OVN_SB_DB");
+    bool is_file = south && !dps_ovsdb_is_remote(south);
+    const char *north = places->north
+                            ?: is_file && places->south ? NULL
+                                                        : from_environment("OVN_NB_DB");
+    int rc = dps_ovsdb_load_noting(&ovn->south, south ?: DPS_OVN_DEFAULT_SOUTH, notices, err);
+    if (rc)
+        return rc;
+    if (north || !south)
+        rc = dps_ovsdb_load_noting(&ovn->north, north ?: DEFAULT_NORTH, notices, err);
+    else if (is_file || !try_default_north(&ovn->north, notices))
+        dps_names_add(notices,
+                      "without --ovnnb-db, ACLs and other Northbound records are not shown");
+    return rc ?: dps_ovn_index_all(ovn, err);
+}

@@ -1,0 +1,237 @@
+/* Fills the forms of ovn_kinds.c in. */
+#include "ovs/db/ovn.h"
+#include "render/text.h"
+
+#define SOUTH_MARK "  * "
+#define NORTH_MARK "   * "
+
+struct ovn_text_writer {
+    const struct dps_ovn *ovn;
+    struct dps_buf *out;
+    bool verbatim;
+    const json_t *row;
+};
+
+static void put_string(const struct ovn_text_writer *writer, const char *text)
+{
+    if (writer->verbatim)
+        dps_buf_puts(writer->out, text);
+    else
+        dps_text_put(writer->out, text);
+}
+
+static void end_line(const struct ovn_text_writer *writer)
+{
+    dps_buf_putc(writer->out, writer->verbatim ? '\0' : '\n');
+}
+
+static void put_text(const struct ovn_text_writer *writer, const json_t *datum)
+{
+    put_string(writer, dps_datum_text(datum));
+}
+
+static void put_integer(const struct ovn_text_writer *writer, const json_t *datum)
+{
+    dps_buf_put_i64(writer->out, dps_datum_integer(datum));
+}
+
+static void put_bool(const struct ovn_text_writer *writer, const json_t *datum)
+{
+    dps_buf_puts(writer->out, json_is_true(datum) ? "True" : "False");
+}
+
+static void put_log(const struct ovn_text_writer *writer, const json_t *datum)
+{
+    dps_buf_puts(writer->out, json_is_true(datum) ? " (log)" : "");
+}
+
+/* Tier 0 is the default, and releases before 23.06 have no other. */
+static void put_tier(const struct ovn_text_writer *writer, const json_t *datum)
+{
+    if (dps_datum_integer(datum))
+        dps_buf_printf(writer->out, ", tier=%lld", dps_datum_integer(datum));
+}
+
+static void put_atom(const struct ovn_text_writer *writer, const json_t *atom)
+{
+    if (json_is_integer(atom)) {
+        put_integer(writer, atom);
+        return;
+    }
+    dps_buf_putc(writer->out, '\'');
+    put_text(writer, atom);
+    dps_buf_putc(writer->out, '\'');
+}
+
+static void put_pair(const struct ovn_text_writer *writer, const json_t *pair)
+{
+    put_atom(writer, json_array_get(pair, 0));
+    dps_buf_puts(writer->out, ": ");
+    put_atom(writer, json_array_get(pair, 1));
+}
+
+static void put_each(const struct ovn_text_writer *writer, const json_t *datum,
+                     void (*put)(const struct ovn_text_writer *writer, const json_t *element))
+{
+    for (size_t i = 0; i < dps_datum_size(datum); i++) {
+        dps_buf_puts(writer->out, i ? ", " : "");
+        put(writer, dps_datum_at(datum, i));
+    }
+}
+
+static void put_set(const struct ovn_text_writer *writer, const json_t *datum)
+{
+    dps_buf_putc(writer->out, '[');
+    put_each(writer, datum, put_atom);
+    dps_buf_putc(writer->out, ']');
+}
+
+static void put_map(const struct ovn_text_writer *writer, const json_t *datum)
+{
+    dps_buf_putc(writer->out, '{');
+    put_each(writer, datum, put_pair);
+    dps_buf_putc(writer->out, '}');
+}
+
+static void put_name(const struct ovn_text_writer *writer, const json_t *external_ids)
+{
+    put_string(writer, dps_datum_lookup(external_ids, "name") ?: "None");
+}
+
+static void put_stage(const struct ovn_text_writer *writer, const json_t *external_ids)
+{
+    put_string(writer, dps_datum_lookup(external_ids, "stage-name") ?: "None");
+}
+
+/* A column of the row that 'uuid' refers to. */
+static const json_t *follow(const struct ovn_text_writer *writer, const json_t *uuid,
+                            const char *table, const char *column)
+{
+    return json_object_get(dps_ovsdb_row(&writer->ovn->south, table, dps_datum_text(uuid)), column);
+}
+
+static void put_datapath(const struct ovn_text_writer *writer, const json_t *uuid)
+{
+    dps_buf_putc(writer->out, '"');
+    put_name(writer, follow(writer, uuid, "Datapath_Binding", "external_ids"));
+    dps_buf_puts(writer->out, "\" (");
+    put_text(writer, uuid);
+    dps_buf_putc(writer->out, ')');
+}
+
+static void put_datapath_lines(const struct ovn_text_writer *writer, const json_t *uuids)
+{
+    for (size_t i = 0; i < dps_datum_size(uuids); i++) {
+        dps_buf_puts(writer->out, "    ");
+        put_datapath(writer, dps_datum_at(uuids, i));
+        dps_buf_puts(writer->out, " [");
+        put_text(writer, json_object_get(writer->row, "pipeline"));
+        dps_buf_putc(writer->out, ']');
+        end_line(writer);
+        dps_buf_puts(writer->out, SOUTH_MARK);
+    }
+}
+
+static void put_datapaths(const struct ovn_text_writer *writer, const json_t *unused)
+{
+    const json_t *group = json_object_get(writer->row, "logical_dp_group");
+    put_datapath_lines(writer, json_object_get(writer->row, "logical_datapath"));
+    put_datapath_lines(writer, follow(writer, group, "Logical_DP_Group", "datapaths"));
+}
+
+static void put_chassis(const struct ovn_text_writer *writer, const json_t *uuid)
+{
+    if (!follow(writer, uuid, "Chassis", "name"))
+        return;
+    dps_buf_puts(writer->out, "chassis-name \"");
+    put_text(writer, follow(writer, uuid, "Chassis", "name"));
+    dps_buf_puts(writer->out, "\", chassis-str \"");
+    put_text(writer, follow(writer, uuid, "Chassis", "hostname"));
+    dps_buf_putc(writer->out, '"');
+}
+
+static void put_port(const struct ovn_text_writer *writer, const json_t *uuid)
+{
+    put_text(writer, follow(writer, uuid, "Port_Binding", "logical_port"));
+}
+
+static void put_ports(const struct ovn_text_writer *writer, const json_t *uuids)
+{
+    put_each(writer, uuids, put_port);
+}
+
+static const struct {
+    const char *name;
+    void (*put)(const struct ovn_text_writer *writer, const json_t *datum);
+} styles[] = {
+    { "", put_text },       { "int", put_integer },     { "bool", put_bool },
+    { "log", put_log },     { "set", put_set },         { "map", put_map },
+    { "name", put_name },   { "stage", put_stage },     { "datapath", put_datapath },
+    { "ports", put_ports }, { "chassis", put_chassis }, { "datapaths", put_datapaths },
+    { "tier", put_tier },
+};
+
+static void put_blank(const struct ovn_text_writer *writer, struct dps_slice blank)
+{
+    struct dps_slice column = dps_slice_cut(&blank, ':');
+    for (size_t i = 0; i < DPS_COUNT(styles); i++) {
+        if (dps_slice_is(blank, styles[i].name))
+            styles[i].put(writer, json_object_getn(writer->row, column.at, column.len));
+    }
+}
+
+static void put_record(struct ovn_text_writer *writer, const struct dps_ovn_record *record)
+{
+    writer->row = record->row;
+    for (struct dps_slice form = dps_slice_of(record->kind->form); form.len;) {
+        if (dps_slice_eat(&form, "{")) {
+            put_blank(writer, dps_slice_cut(&form, '}'));
+        } else if (dps_slice_eat(&form, "\n")) {
+            end_line(writer);
+            dps_buf_puts(writer->out, SOUTH_MARK);
+        } else {
+            size_t len = strcspn(form.at, "{\n");
+            dps_buf_put_slice(writer->out, dps_slice_take(form, len));
+            form = dps_slice_skip(form, len);
+        }
+    }
+}
+
+static void put_found(struct ovn_text_writer *writer, struct dps_ovn_records found, size_t i,
+                      bool is_hint)
+{
+    if (i && found.at[i].kind == found.at[i - 1].kind) {
+        dps_buf_printf(writer->out, NORTH_MARK "[Duplicate uuid %s]", is_hint ? "hint" : "cookie");
+        end_line(writer);
+    }
+    dps_buf_puts(writer->out, is_hint ? NORTH_MARK : SOUTH_MARK);
+    put_record(writer, &found.at[i]);
+    end_line(writer);
+}
+
+static void put_cookie(struct ovn_text_writer *writer, uint64_t cookie)
+{
+    struct dps_ovn_records found = dps_ovn_find(writer->ovn, cookie);
+    for (size_t i = 0; i < found.n; i++) {
+        put_found(writer, found, i, false);
+        struct dps_ovn_records causes = dps_ovn_causes(writer->ovn, &found.at[i]);
+        for (size_t j = 0; j < causes.n; j++)
+            put_found(writer, causes, j, true);
+    }
+}
+
+void dps_ovn_describe(const struct dps_ovn *ovn, uint64_t cookie, struct dps_buf *out)
+{
+    put_cookie(&(struct ovn_text_writer){ ovn, out }, cookie);
+}
+
+void dps_ovn_quote(const struct dps_ovn *ovn, uint64_t cookie, struct dps_buf *out)
+{
+    put_cookie(&(struct ovn_text_writer){ ovn, out, .verbatim = true }, cookie);
+}
+
+void dps_ovn_quote_acl(const struct dps_ovn *ovn, const struct dps_ovn_record *acl,
+                       struct dps_buf *out)
+{
+    put_record(&(struct ovn_text_writer){ ovn, out, .verbatim = true }, acl);
+}

@@ -1,0 +1,42 @@
+/* Actions in one spelling, whichever version of OpenFlow they were dumped in. */
+#pragma once
+
+#include "ovs/flow/analysis/match.h"
+
+/* How actions refer to ports and tables.  A name and a number may mean the same one. */
+enum dps_references {
+    DPS_NAMED_PORT = 1,
+    DPS_NAMED_TABLE = 2,
+    DPS_NUMBERED_PORT = 4,
+    DPS_NUMBERED_TABLE = 8,
+};
+
+/* Appends bytes that are the same for flows that have the same actions, and returns their
+ * references.  Datapath actions have only one spelling, and stay as they are.  Unknown keys
+ * count here, so that a flow in which only they differ is the same flow, changed. */
+unsigned dps_put_actions_key(struct dps_dissector *dissector, const struct dps_port_reader *ports,
+                             struct dps_buf *key);
+
+/* The same, but unknown keys, notes and the order of outputs that follow each other make no
+ * difference. */
+unsigned dps_put_effect_key(struct dps_dissector *dissector, struct dps_buf *key);
+
+/* The field that an action such as mod_dl_src sets, or NULL.  'action' is its usual name. */
+const char *dps_field_set_by(const char *action);
+
+/* Reads the constant that load, set_field or such an action writes; 'text' is its argument. */
+bool dps_read_write(const char *action, struct dps_slice text, const struct dps_port_reader *ports,
+                    struct dps_bits *bits);
+
+/* Whether actions with different keys could yet be the same. */
+static inline bool dps_references_may_agree(unsigned a, unsigned b)
+{
+    return (a & b >> 2) || (b & a >> 2);
+}
+
+/* Whether flows with the same text of actions may have different keys: what a change of the VLAN
+ * does depends on whether the flow matches a tag. */
+static inline bool dps_actions_depend_on_match(const struct dps_flow *flow)
+{
+    return dps_slice_find(dps_flow_actions(flow), "_vlan_");
+}

@@ -1,0 +1,99 @@
+/* Jumps to tables that have no flow, and that no learn() fills. */
+#include "ovs/flow/analysis/check_rules.h"
+#include "ovs/flow/analysis/jumps.h"
+#include "ovs/flow/recent_actions.h"
+
+/* The flows of table 254 are hidden, and 255 stands for the current table. */
+#define N_TABLES 254
+
+struct jump_job {
+    bool filled[N_TABLES];
+    struct dps_intern filled_names;
+    bool has_numbers;
+
+    const struct dps_flow *flow;
+    struct dps_intern targets; /* The empty tables that it goes to. */
+    dps_findings *findings;
+    bool failed;
+};
+
+static void fill(struct jump_job *job, struct dps_slice table)
+{
+    uint64_t number;
+    if (!dps_read_u64(table, &number)) {
+        job->failed |= dps_intern(&job->filled_names, dps_unquote(table)) == DPS_NO_ID;
+    } else if (number < N_TABLES) {
+        job->filled[number] = true;
+        job->has_numbers = true;
+    }
+}
+
+static void fill_learned(void *arg, const struct dps_value *action)
+{
+    if (!action->key || action->key->type != DPS_FORM_LEARN)
+        return;
+    const struct dps_value *table = dps_value_member(action, "table");
+    fill(arg, table ? table->text : DPS_SLICE("1"));
+}
+
+/* A name may stand for any number, and a number for any name. */
+static bool is_empty(const struct jump_job *job, struct dps_slice table)
+{
+    uint64_t number;
+    if (dps_read_u64(table, &number))
+        return number < N_TABLES && !job->filled[number] && !job->filled_names.keys.n;
+    return !job->has_numbers && dps_is_identifier(table) &&
+           dps_intern_find(&job->filled_names, table) == DPS_NO_ID;
+}
+
+static void check_jump(void *arg, const struct dps_value *action)
+{
+    struct jump_job *job = arg;
+    struct dps_check_problem finding = { job->flow, .table = dps_unquote(dps_jump_table(action)) };
+    if (!finding.table.len || !is_empty(job, finding.table))
+        return;
+    size_t n_targets = job->targets.keys.n;
+    uint32_t id = dps_intern(&job->targets, finding.table);
+    job->failed |= id == DPS_NO_ID || (id == n_targets && !dps_array_push(job->findings, finding));
+}
+
+static void find_filled(struct jump_job *job, const struct dps_dump *dump,
+                        struct dps_dissector *dissector)
+{
+    struct dps_recent_actions recent = { 0 };
+    DPS_EACH (flow, &dump->flows) {
+        if (dps_recent_actions_repeat(&recent, flow))
+            continue;
+        struct dps_table_digits digits;
+        fill(job, dps_dump_table_name(dump, flow->table, &digits));
+        if (!dps_slice_find(dps_flow_actions(flow), "learn"))
+            continue;
+        dps_dissector_start(dissector, flow);
+        dps_dissect_each_action(dissector, fill_learned, job);
+    }
+}
+
+bool dps_check_jumps(const struct dps_dump *dump, dps_findings *findings)
+{
+    struct jump_job job = { .findings = findings };
+    struct dps_dissector dissector = { 0 };
+    find_filled(&job, dump, &dissector);
+
+    struct dps_recent_actions recent = { 0 };
+    bool has_finding[DPS_RECENT_ACTIONS] = { 0 };
+    DPS_EACH (flow, &dump->selected) {
+        size_t index = dps_recent_actions_index(*flow);
+        if (dps_recent_actions_repeat(&recent, *flow) && !has_finding[index])
+            continue;
+        job.flow = *flow;
+        job.targets = (struct dps_intern){ .borrows = true };
+        dps_dissector_start(&dissector, *flow);
+        dps_dissect_each_action(&dissector, check_jump, &job);
+        has_finding[index] = job.targets.keys.n;
+        dps_intern_free(&job.targets);
+    }
+    bool ok = !job.failed && !dissector.failed;
+    dps_dissector_free(&dissector);
+    dps_intern_free(&job.filled_names);
+    return ok;
+}

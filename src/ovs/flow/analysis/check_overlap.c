@@ -1,0 +1,179 @@
+/* Whether two rules of one priority share packets but not actions.  check_overlapping.c finds the
+ * pairs that are worth asking about. */
+#include "ovs/flow/analysis/canonical_actions.h"
+#include "ovs/flow/analysis/check_rules.h"
+
+/* Besides those of the searches among the higher rules. */
+#define STEPS_OF_TRY 20
+
+/* To prove that rules of arbitrary masks leave no gap can take exponential time.  After so many
+ * packets, an overlap counts as only possible. */
+#define MOST_PACKETS_TRIED 40
+
+/* The search for a packet of an overlap that passes all higher rules. */
+struct gap_search {
+    const struct dps_cover *cover;
+    uint16_t priority;
+    unsigned n_tried;
+};
+
+/* The packets that both match.  False if there are none. */
+static bool intersect(struct dps_terms a, struct dps_terms b, struct dps_match *both)
+{
+    both->n = 0;
+    for (size_t i = 0, k = 0; i < a.n || k < b.n;) {
+        int order = i == a.n ? 1 : k == b.n ? -1 : DPS_COMPARE(a.at[i].slot, b.at[k].slot);
+        struct dps_match_term left = order <= 0 ? a.at[i++] : (struct dps_match_term){ 0 };
+        struct dps_match_term right = order >= 0 ? b.at[k++] : (struct dps_match_term){ 0 };
+        if ((left.value ^ right.value) & left.mask & right.mask || both->n == DPS_MAX_TERMS)
+            return false;
+        both->terms[both->n++] =
+            (struct dps_match_term){ left.slot | right.slot, left.value | right.value,
+                                     left.mask | right.mask };
+    }
+    return true;
+}
+
+/* Whether a field whose name starts so must be other than 0. */
+static bool needs(const struct dps_match *match, const char *prefix)
+{
+    for (size_t i = 0; i < match->n; i++) {
+        if (match->terms[i].value && dps_slice_starts(dps_slot_name(match->terms[i].slot), prefix))
+            return true;
+    }
+    return false;
+}
+
+/* The constraints on ct_state are those of ovs-fields(7). */
+static bool is_possible_state(const struct dps_match *match)
+{
+    struct dps_match_term state = dps_match_get(match, DPS_FIELD_CT_STATE);
+    if (state.mask & ~state.value & DPS_CT_TRK)
+        return !state.value && !needs(match, "ct_");
+    if (state.value & DPS_CT_INV)
+        return !(state.value & ~(uint64_t)(DPS_CT_INV | DPS_CT_TRK)) && !needs(match, "ct_mark") &&
+               !needs(match, "ct_label");
+    return !(state.value & DPS_CT_NEW && state.value & (DPS_CT_EST | DPS_CT_RPL));
+}
+
+/* Some fields exclude each other, though they share no bits. */
+static bool is_possible(const struct dps_match *match)
+{
+    /* Unless told otherwise, a bridge hides the ports of a first fragment too. */
+    if (dps_match_get(match, DPS_FIELD_IP_FRAG).value &&
+        (dps_match_get(match, DPS_FIELD_TP_SRC).value ||
+         dps_match_get(match, DPS_FIELD_TP_DST).value ||
+         dps_match_get(match, DPS_FIELD_TCP_FLAGS).value))
+        return false;
+    if (needs(match, "tun_ipv6") && (needs(match, "tun_src") || needs(match, "tun_dst")))
+        return false;
+    return is_possible_state(match);
+}
+
+/* One of the bits that 'rule' matches and 'packets' leave open, set to 1.  Its mask is 0 if there
+ * is none. */
+static struct dps_match_term choose_open_bit(struct dps_terms packets, struct dps_terms rule)
+{
+    struct dps_match_term bit = { 0 };
+    for (const struct dps_match_term *term = rule.at; term < rule.at + rule.n; term++) {
+        uint64_t open = term->mask & ~dps_terms_at(packets, term->slot).mask;
+        if (!open || (bit.mask && dps_slots_compare(term->slot, bit.slot) < 0))
+            continue;
+        uint64_t highest = UINT64_C(1) << (63 - __builtin_clzll(open));
+        bit = (struct dps_match_term){ term->slot, highest, highest };
+    }
+    return bit;
+}
+
+/* Tries the packet that has 0 in all open bits.  If a rule takes that one, only a 1 in a bit of
+ * that rule can escape it, so the search goes on with each such bit in turn. */
+static bool has_gap(struct gap_search *search, struct dps_match packets)
+{
+    search->n_tried++;
+    const struct dps_check_rule *rule = dps_cover_look_up(
+        search->cover, (struct dps_terms){ packets.terms, packets.n }, search->priority);
+    if (!rule)
+        return is_possible(&packets);
+    while (search->n_tried < MOST_PACKETS_TRIED) {
+        struct dps_match_term bit =
+            choose_open_bit((struct dps_terms){ packets.terms, packets.n }, rule->match);
+        if (!bit.mask || !dps_match_set_term(&packets, bit))
+            return false;
+        if (has_gap(search, packets))
+            return true;
+        bit.value = 0;
+        dps_match_set_term(&packets, bit);
+    }
+    return false;
+}
+
+/* Gives a field the bits of 'value' where it is open.  False if there is no room. */
+static bool fill_field(struct dps_match *packets, enum dps_flow_field field, uint64_t value)
+{
+    uint64_t open = ~dps_match_get(packets, field).mask;
+    return dps_match_set_term(packets,
+                              (struct dps_match_term){ DPS_SLOT_OF(field), value & open, open });
+}
+
+/* Whether a packet of 'overlap' passes all rules above 'priority'.  In the fields of which not
+ * every value exists, only the usual ones are tried. */
+static bool is_reached(const struct dps_cover *cover, const struct dps_match *overlap,
+                       uint16_t priority)
+{
+    static const uint8_t states[] = { 0, DPS_CT_TRK | DPS_CT_NEW, DPS_CT_TRK | DPS_CT_EST,
+                                      DPS_CT_TRK | DPS_CT_INV };
+    struct gap_search search = { cover, priority };
+    for (size_t i = 0; i < DPS_COUNT(states) && search.n_tried < MOST_PACKETS_TRIED; i++) {
+        struct dps_match packets = *overlap;
+        if (fill_field(&packets, DPS_FIELD_CT_STATE, states[i]) && is_possible_state(&packets) &&
+            fill_field(&packets, DPS_FIELD_PACKET_TYPE, 0) &&
+            fill_field(&packets, DPS_FIELD_VLAN_TCI, 0) &&
+            fill_field(&packets, DPS_FIELD_IP_FRAG, 0) &&
+            fill_field(&packets, DPS_FIELD_CONJ_ID, 0) && has_gap(&search, packets))
+            return true;
+    }
+    return false;
+}
+
+bool dps_slot_is_state(uint64_t slot)
+{
+    struct dps_slice name = dps_slot_name(slot);
+    return slot == DPS_SLOT_OF(DPS_FIELD_CT_STATE) || dps_slice_starts(name, "xxreg") ||
+           dps_slice_starts(name, "ct_") || dps_slice_is(name, "metadata");
+}
+
+static bool matches_all_bits_of(struct dps_terms match, struct dps_terms other)
+{
+    for (size_t i = 0; i < other.n; i++) {
+        if (other.at[i].mask & ~dps_terms_at(match, other.at[i].slot).mask)
+            return false;
+    }
+    return true;
+}
+
+/* Earlier tables may see to it that some state never comes with another, or with some header, as
+ * OVN's do with the bits of reg0.  That cannot help if one match holds all of the other. */
+bool dps_overlap_is_conclusive(const struct dps_check_rule *a, const struct dps_check_rule *b)
+{
+    return a->state_shape == b->state_shape || matches_all_bits_of(a->match, b->match) ||
+           matches_all_bits_of(b->match, a->match);
+}
+
+void dps_try_rival(const struct dps_cover *cover, struct dps_check_rule *rule,
+                   const struct dps_check_rule *other)
+{
+    struct dps_match both;
+    if (dps_references_may_agree(rule->references, other->references) ||
+        !dps_budget_spend(cover->budget, STEPS_OF_TRY) ||
+        !intersect(rule->match, other->match, &both) || !is_possible(&both))
+        return;
+    struct dps_terms shared = { both.terms, both.n };
+    uint16_t priority = rule->flow->priority;
+    if (dps_cover_find(cover, shared, priority))
+        return;
+    bool is_certain = dps_overlap_is_conclusive(rule, other) && is_reached(cover, &both, priority);
+    if (dps_budget_is_spent(cover->budget) || (rule->rival && !is_certain))
+        return;
+    rule->rival = other;
+    rule->rival_is_certain = is_certain;
+}

@@ -1,0 +1,212 @@
+#include "ovs/flow/analysis/diagram.h"
+
+/* The rows that lose the most are shown, however few packets they have. */
+#define LOSING_ROWS_OF_BOX 3
+
+/* The eye cannot follow more arrows than this, so they then join whole boxes and not rows. */
+#define MOST_ARROWS_TO_ROWS 12
+
+static void add_share(struct dps_flow_traffic *traffic, struct dps_share share)
+{
+    traffic->packets += share.packets;
+    traffic->lost += share.lost;
+    traffic->n_flows += traffic->last != share.flow;
+    traffic->is_counted |= share.flow->has_packets;
+    traffic->is_upper_bound |= share.is_upper_bound && share.packets;
+    traffic->last = share.flow;
+}
+
+/* Numbers a name within its owner, and points '*name' at the copy. */
+static uint32_t find_named(struct dps_diagram *diagram, struct dps_intern *ids, uint32_t owner,
+                           struct dps_slice *name)
+{
+    dps_buf_clear(&diagram->key);
+    dps_buf_put_slice(&diagram->key, DPS_BYTES_OF(owner));
+    dps_buf_put_slice(&diagram->key, *name);
+    uint32_t id = dps_intern(ids, dps_buf_slice(&diagram->key));
+    diagram->failed |= diagram->key.failed || id == DPS_NO_ID;
+    if (!diagram->failed)
+        *name = dps_slice_skip(ids->keys.at[id], sizeof owner);
+    return id;
+}
+
+struct dps_diagram_place dps_diagram_box(struct dps_diagram *diagram, enum dps_box_kind kind,
+                                         struct dps_slice title)
+{
+    uint32_t id = find_named(diagram, &diagram->box_ids, kind, &title);
+    if (!diagram->failed && id == diagram->boxes.n)
+        diagram->failed = !dps_array_push(&diagram->boxes, (struct dps_diagram_box){ kind, title });
+    return (struct dps_diagram_place){ id, DPS_NO_ID };
+}
+
+struct dps_diagram_place dps_diagram_row(struct dps_diagram *diagram, struct dps_diagram_place box,
+                                         struct dps_slice name)
+{
+    uint32_t id = find_named(diagram, &diagram->row_ids, box.box, &name);
+    struct dps_diagram_row row = { name, .box = box.box, .shown_as = DPS_NO_ID };
+    if (!diagram->failed && id == diagram->rows.n)
+        diagram->failed = !dps_array_push(&diagram->rows, row);
+    return (struct dps_diagram_place){ box.box, id };
+}
+
+void dps_diagram_add_to_row(struct dps_diagram *diagram, struct dps_diagram_place row,
+                            struct dps_share share)
+{
+    if (diagram->failed)
+        return;
+    add_share(&diagram->rows.at[row.row].traffic, share);
+    add_share(&diagram->boxes.at[row.box].traffic, share);
+    diagram->failed =
+        !dps_array_push(&diagram->members, (struct dps_diagram_member){ share, row.row });
+}
+
+/* NULL if memory ran out. */
+static struct dps_flow_traffic *
+find_arrow(struct dps_diagram *diagram, struct dps_diagram_place from, struct dps_diagram_place to)
+{
+    const struct dps_diagram_place ends[] = { from, to };
+    uint32_t id = dps_intern(&diagram->arrow_ids, DPS_BYTES_OF(ends));
+    diagram->failed |= id == DPS_NO_ID;
+    if (!diagram->failed && id == diagram->arrows.n)
+        diagram->failed = !dps_array_push(&diagram->arrows, (struct dps_diagram_arrow){ from, to });
+    return diagram->failed ? NULL : &diagram->arrows.at[id].traffic;
+}
+
+void dps_diagram_add_to_arrow(struct dps_diagram *diagram, struct dps_diagram_place from,
+                              struct dps_diagram_place to, struct dps_share share)
+{
+    struct dps_flow_traffic *traffic = find_arrow(diagram, from, to);
+    if (traffic)
+        add_share(traffic, share);
+}
+
+static int compare_busy(const struct dps_diagram_row *a, const struct dps_diagram_row *b)
+{
+    return DPS_COMPARE(b->traffic.packets, a->traffic.packets)
+               ?: DPS_COMPARE(b->traffic.n_flows, a->traffic.n_flows)
+                      ?: dps_slice_compare(a->name, b->name);
+}
+
+static int compare_by_packets(const void *left, const void *right, void *arg)
+{
+    const struct dps_diagram_row *rows = arg;
+    const struct dps_diagram_row *a = &rows[*(const uint32_t *)left];
+    const struct dps_diagram_row *b = &rows[*(const uint32_t *)right];
+    return DPS_COMPARE(a->box, b->box) ?: compare_busy(a, b);
+}
+
+/* Marks the row that loses the most among those not yet shown.  False if none loses any. */
+static bool show_worst(struct dps_diagram_row *rows, const uint32_t *ids, size_t n_ids)
+{
+    uint32_t worst = DPS_NO_ID;
+    for (size_t i = 0; i < n_ids; i++) {
+        if (rows[ids[i]].shown_as == DPS_NO_ID &&
+            rows[ids[i]].traffic.lost > (worst == DPS_NO_ID ? 0 : rows[worst].traffic.lost))
+            worst = ids[i];
+    }
+    if (worst != DPS_NO_ID)
+        rows[worst].shown_as = worst;
+    return worst != DPS_NO_ID;
+}
+
+/* 'ids' are all rows of one box, the busiest first.  There is room for one more row. */
+static void choose_rows(struct dps_diagram *diagram, const uint32_t *ids, size_t n_ids)
+{
+    struct dps_diagram_row *rows = diagram->rows.at;
+    struct dps_diagram_box *box = &diagram->boxes.at[rows[*ids].box];
+    size_t n_shown = n_ids <= DPS_MOST_ROWS_OF_BOX ? n_ids : DPS_MOST_ROWS_OF_BOX - 1, n_chosen = 0;
+    while (n_chosen < LOSING_ROWS_OF_BOX && show_worst(rows, ids, n_ids))
+        n_chosen++;
+
+    uint32_t rest = (uint32_t)diagram->rows.n;
+    for (size_t i = 0; i < n_ids; i++) {
+        struct dps_diagram_row *row = &rows[ids[i]];
+        if (row->shown_as == DPS_NO_ID)
+            row->shown_as = n_chosen++ < n_shown ? ids[i] : rest;
+        if (row->shown_as != rest)
+            box->rows[box->n_rows++] = ids[i];
+    }
+    if (n_shown < n_ids) {
+        rows[diagram->rows.n++] = (struct dps_diagram_row){ .n_merged = n_ids - n_shown,
+                                                            .box = rows[*ids].box,
+                                                            .shown_as = rest };
+        box->rows[box->n_rows++] = rest;
+    }
+}
+
+static void merge_rows(struct dps_diagram *diagram)
+{
+    size_t n_rows = diagram->rows.n;
+    uint32_t *ids = calloc(n_rows + 1, sizeof *ids);
+    diagram->failed = !ids || !dps_array_reserve(&diagram->rows, n_rows + diagram->boxes.n);
+    if (diagram->failed) {
+        free(ids);
+        return;
+    }
+    struct dps_diagram_row *rows = diagram->rows.at;
+    for (uint32_t i = 0; i < n_rows; i++)
+        ids[i] = i;
+    qsort_r(ids, n_rows, sizeof *ids, compare_by_packets, rows);
+    for (size_t first = 0, end = 0; first < n_rows; first = end) {
+        while (end < n_rows && rows[ids[end]].box == rows[ids[first]].box)
+            end++;
+        choose_rows(diagram, ids + first, end - first);
+    }
+    free(ids);
+
+    DPS_EACH (member, &diagram->members) {
+        member->row = rows[member->row].shown_as;
+        if (rows[member->row].n_merged)
+            add_share(&rows[member->row].traffic, member->share);
+    }
+}
+
+static struct dps_diagram_place shown_place(const struct dps_diagram *diagram,
+                                            struct dps_diagram_place place, bool keeps_rows)
+{
+    place.row =
+        keeps_rows && place.row != DPS_NO_ID ? diagram->rows.at[place.row].shown_as : DPS_NO_ID;
+    return place;
+}
+
+/* An arrow's flows are no longer counted after this, since two arrows may have the same. */
+static void merge_arrows(struct dps_diagram *diagram, bool keeps_rows)
+{
+    __typeof__(diagram->arrows) old = diagram->arrows;
+    diagram->arrows = (__typeof__(old)){ 0 };
+    dps_intern_free(&diagram->arrow_ids);
+    diagram->arrow_ids = (struct dps_intern){ 0 };
+    DPS_EACH (arrow, &old) {
+        struct dps_flow_traffic *sum =
+            find_arrow(diagram, shown_place(diagram, arrow->from, keeps_rows),
+                       shown_place(diagram, arrow->to, keeps_rows));
+        if (!sum)
+            break;
+        sum->packets += arrow->traffic.packets;
+        sum->is_counted |= arrow->traffic.is_counted;
+        sum->is_upper_bound |= arrow->traffic.is_upper_bound;
+    }
+    dps_array_free(&old);
+}
+
+void dps_diagram_condense(struct dps_diagram *diagram)
+{
+    if (!diagram->failed)
+        merge_rows(diagram);
+    if (!diagram->failed)
+        merge_arrows(diagram, true);
+    if (diagram->arrows.n > MOST_ARROWS_TO_ROWS)
+        merge_arrows(diagram, false);
+}
+
+void dps_diagram_free(struct dps_diagram *diagram)
+{
+    dps_array_free(&diagram->boxes);
+    dps_array_free(&diagram->rows);
+    dps_array_free(&diagram->arrows);
+    dps_array_free(&diagram->members);
+    dps_intern_free(&diagram->box_ids);
+    dps_intern_free(&diagram->row_ids);
+    dps_intern_free(&diagram->arrow_ids);
+    dps_buf_free(&diagram->key);
+}

@@ -1,0 +1,262 @@
+#include "ovs/flow/analysis/diff.h"
+
+#include <math.h>
+
+#include "ovs/flow/analysis/canonical_actions.h"
+#include "ovs/flow/analysis/diff_ports.h"
+#include "ovs/flow/analysis/groups.h"
+
+/* What is known of a flow of either dump. */
+struct diff_state {
+    const struct dps_flow *partner;
+    bool selected;
+};
+
+struct diff_job {
+    const struct dps_dump *old, *new;
+    bool ignore_cookie;
+    struct diff_state *states; /* The old flows, then the new. */
+    struct dps_port_numbers ports;
+    struct dps_dissector dissector;
+    struct dps_buf keys[2];
+    double interval; /* Seconds between the dumps; 0 if unknown. */
+};
+
+static const struct dps_dump *dump_of(const struct diff_job *job, const struct dps_flow *flow)
+{
+    return dps_dump_holds(job->old, flow) ? job->old : job->new;
+}
+
+static struct diff_state *state_of(const struct diff_job *job, const struct dps_flow *flow)
+{
+    size_t first = dps_dump_holds(job->old, flow) ? 0 : job->old->flows.n;
+    return &job->states[first + (size_t)(flow - dump_of(job, flow)->flows.at)];
+}
+
+static void key_identity(const void *arg, struct dps_dissector *dissector, struct dps_buf *key)
+{
+    const struct diff_job *job = arg;
+    const struct dps_flow *flow = dissector->flow;
+    if (flow->kind == DPS_OPENFLOW) {
+        struct dps_table_digits digits;
+        dps_buf_put_slice(key, dps_dump_table_name(dump_of(job, flow), flow->table, &digits));
+        dps_buf_putc(key, '\n');
+        dps_buf_put_slice(key, DPS_BYTES_OF(flow->priority));
+    }
+    dps_put_match_key(dissector, &job->ports.reader, key);
+}
+
+static void key_everything(const void *arg, struct dps_dissector *dissector, struct dps_buf *key)
+{
+    const struct diff_job *job = arg;
+    const struct dps_flow *flow = dissector->flow;
+    key_identity(job, dissector, key);
+    if (flow->kind == DPS_DATAPATH)
+        dps_buf_put_slice(key, dps_dump_thread_name(dump_of(job, flow), flow->thread));
+    else if (!job->ignore_cookie)
+        dps_buf_put_slice(key, DPS_BYTES_OF(flow->cookie));
+    dps_put_actions_key(dissector, &job->ports.reader, key);
+}
+
+/* Pairs old flows with new ones that have the same key, and leaves the others in 'flows'. */
+static int pair_by(struct diff_job *job, dps_flow_list *flows, dps_key_maker *make_key,
+                   bool only_unique, struct dps_error *err)
+{
+    struct dps_groups groups;
+    int rc = dps_groups_make(&groups, flows->at, flows->n, make_key, job, err);
+    for (size_t i = 0; !rc && i < groups.list.n; i++) {
+        const struct dps_group *group = &groups.list.at[i];
+        if (only_unique && group->n_flows > 2)
+            continue;
+        size_t n_old = 0;
+        while (n_old < group->n_flows && dps_dump_holds(job->old, group->flows[n_old]))
+            n_old++;
+        for (size_t k = 0; k < DPS_MIN(n_old, group->n_flows - n_old); k++) {
+            state_of(job, group->flows[k])->partner = group->flows[n_old + k];
+            state_of(job, group->flows[n_old + k])->partner = group->flows[k];
+        }
+    }
+    dps_groups_free(&groups);
+
+    size_t n_left = 0;
+    for (size_t i = 0; i < flows->n; i++) {
+        if (!state_of(job, flows->at[i])->partner)
+            flows->at[n_left++] = flows->at[i];
+    }
+    flows->n = n_left;
+    return rc;
+}
+
+/* An identity can occur several times: in each thread of a datapath, or where values are
+ * blanked out.  Those that are alike in all else are then paired first. */
+static int pair_all(struct diff_job *job, struct dps_error *err)
+{
+    dps_flow_list flows = { 0 };
+    bool ok = true;
+    const struct dps_dump *dumps[] = { job->old, job->new };
+    for (size_t i = 0; i < DPS_COUNT(dumps); i++) {
+        DPS_EACH (flow, &dumps[i]->flows)
+            ok &= dps_array_push(&flows, flow);
+        DPS_EACH (flow, &dumps[i]->selected)
+            state_of(job, *flow)->selected = true;
+    }
+    int rc = ok ? pair_by(job, &flows, key_identity, true, err) : dps_no_memory(err);
+    rc = rc ?: pair_by(job, &flows, key_everything, false, err);
+    rc = rc ?: pair_by(job, &flows, key_identity, false, err);
+    dps_array_free(&flows);
+    return rc;
+}
+
+/* A flow that was added anew has aged less than the others, so the greatest gain is the truth. */
+static double find_interval(const struct diff_job *job)
+{
+    double interval = 0;
+    DPS_EACH (flow, &job->new->flows) {
+        const struct dps_flow *old = state_of(job, flow)->partner;
+        double gain = old ? dps_flow_duration(flow) - dps_flow_duration(old) : 0;
+        if (gain > interval)
+            interval = gain;
+    }
+    return interval;
+}
+
+/* bridge/dump-flows shows counters but no cookies; --no-stats leaves out only cookie 0. */
+static bool has_cookie(const struct dps_flow *flow)
+{
+    return flow->cookie || !flow->has_packets || dps_slice_find(dps_flow_head(flow), "cookie=");
+}
+
+/* 0, as in OpenFlow, if the flow has none. */
+static uint64_t timeout_of(const struct dps_flow *flow, const char *keys)
+{
+    struct dps_slice rest = dps_flow_head(flow);
+    uint64_t seconds;
+    /* Few flows have one, and to take the others apart would be slow. */
+    if (!dps_slice_find(rest, "_timeout") && !dps_slice_find(rest, "idle:") &&
+        !dps_slice_find(rest, "hard:"))
+        return 0;
+    for (struct dps_pair pair; dps_pair_next(&rest, &pair);) {
+        if (dps_slice_index(pair.key, keys) >= 0 && dps_read_u64(pair.value, &seconds))
+            return seconds;
+    }
+    return 0;
+}
+
+/* The dumps that lack cookies lack timeouts too. */
+static bool timeouts_differ(struct dps_flow_pair pair)
+{
+    static const char *const keys[] = { "idle_timeout idle", "hard_timeout hard" };
+    if (pair.old->kind != DPS_OPENFLOW || !has_cookie(pair.old) || !has_cookie(pair.new))
+        return false;
+    for (size_t i = 0; i < DPS_COUNT(keys); i++) {
+        if (timeout_of(pair.old, keys[i]) != timeout_of(pair.new, keys[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool is_changed(struct diff_job *job, struct dps_flow_pair pair)
+{
+    if (timeouts_differ(pair))
+        return true;
+    if (pair.old->kind == DPS_OPENFLOW && !job->ignore_cookie &&
+        pair.old->cookie != pair.new->cookie &&has_cookie(pair.old) && has_cookie(pair.new))
+        return true;
+    if (!pair.old->has_odd_keys && !pair.new->has_odd_keys &&
+        dps_slice_equal(dps_flow_actions(pair.old), dps_flow_actions(pair.new)))
+        return false;
+    for (size_t i = 0; i < DPS_COUNT(job->keys); i++) {
+        job->keys[i].len = 0;
+        dps_dissector_start(&job->dissector, i ? pair.new : pair.old);
+        dps_put_actions_key(&job->dissector, &job->ports.reader, &job->keys[i]);
+    }
+    return !dps_slice_equal(dps_buf_slice(&job->keys[0]), dps_buf_slice(&job->keys[1]));
+}
+
+static bool find_movement(const struct diff_job *job, struct dps_flow_pair pair,
+                          struct dps_movement *movement)
+{
+    const struct dps_flow *old = pair.old, *new = pair.new;
+    bool counted = old->has_packets && new->has_packets, weighed = old->has_bytes &&new->has_bytes;
+    if (!(counted && old->packets != new->packets) && !(weighed && old->bytes != new->bytes))
+        return false;
+
+    *movement = (struct dps_movement){ pair, .seconds = NAN };
+    double age = dps_flow_duration(new), gain = age - dps_flow_duration(old);
+    if (gain < 0 || age < job->interval || (counted && new->packets < old->packets) ||
+        (weighed && new->bytes < old->bytes))
+        return true;
+    movement->has_packets = counted;
+    movement->has_bytes = weighed;
+    movement->packets = counted ? new->packets - old->packets : 0;
+    movement->bytes = weighed ? new->bytes - old->bytes : 0;
+    movement->seconds = gain > 0 ? gain : NAN;
+    return true;
+}
+
+static int compare_movements(const void *left, const void *right)
+{
+    const struct dps_movement *a = left, *b = right;
+    return DPS_COMPARE(b->packets, a->packets) ?: DPS_COMPARE(a->flows.new, b->flows.new);
+}
+
+static bool collect(struct diff_job *job, struct dps_diff *diff)
+{
+    bool ok = true;
+    DPS_EACH (flow, &job->old->selected)
+        ok &= state_of(job, *flow)->partner || dps_array_push(&diff->removed, *flow);
+    DPS_EACH (flow, &job->new->selected)
+        ok &= state_of(job, *flow)->partner || dps_array_push(&diff->added, *flow);
+    DPS_EACH (flow, &job->new->flows) {
+        struct dps_flow_pair pair = { state_of(job, flow)->partner, flow };
+        if (!pair.old || !(state_of(job, flow)->selected || state_of(job, pair.old)->selected))
+            continue;
+        struct dps_movement movement;
+        if (is_changed(job, pair))
+            ok &= dps_array_push(&diff->changed, pair);
+        if (find_movement(job, pair, &movement))
+            ok &= dps_array_push(&diff->moved, movement);
+    }
+    dps_array_sort(&diff->moved, compare_movements);
+    return ok && !job->dissector.failed && !job->keys[0].failed && !job->keys[1].failed;
+}
+
+static bool names_ports(struct diff_job *job, const struct dps_dump *dump)
+{
+    dps_dissector_start(&job->dissector, dump->flows.at);
+    const struct dps_flow_item *port = dps_dissect_find(&job->dissector, "in_port");
+    return port && !dps_is_digit(dps_slice_first(port->pair.value));
+}
+
+int dps_diff_make(struct dps_diff *diff, const struct dps_dump *old, const struct dps_dump *new,
+                  bool ignore_cookie, struct dps_error *err)
+{
+    *diff = (struct dps_diff){ 0 };
+    struct diff_job job = { old, new, ignore_cookie,
+                            calloc(old->flows.n + new->flows.n + 1, sizeof *job.states) };
+    if (!job.states)
+        return dps_no_memory(err);
+    int rc = dps_port_numbers_find(&job.ports, old, new, err) ?: pair_all(&job, err);
+    diff->n_inferred_ports = job.ports.n_found;
+    diff->ports_differ =
+        old->flows.n && new->flows.n &&
+        old->flows.at->kind == DPS_DATAPATH &&names_ports(&job, old) != names_ports(&job, new);
+    if (!rc) {
+        job.interval = find_interval(&job);
+        rc = collect(&job, diff) ? 0 : dps_no_memory(err);
+    }
+    free(job.states);
+    dps_port_numbers_free(&job.ports);
+    dps_dissector_free(&job.dissector);
+    dps_buf_free(&job.keys[0]);
+    dps_buf_free(&job.keys[1]);
+    return rc;
+}
+
+void dps_diff_free(struct dps_diff *diff)
+{
+    dps_array_free(&diff->added);
+    dps_array_free(&diff->removed);
+    dps_array_free(&diff->changed);
+    dps_array_free(&diff->moved);
+}

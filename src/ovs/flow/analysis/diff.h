@@ -1,0 +1,30 @@
+/* What differs between two dumps.  All their flows are paired, so that a filter cannot make one
+ * look added or removed; a pair is reported if either of its flows is selected. */
+#pragma once
+
+#include "ovs/flow/dump.h"
+
+struct dps_flow_pair {
+    const struct dps_flow *old, *new;
+};
+
+/* A pair whose counters differ. */
+struct dps_movement {
+    struct dps_flow_pair flows;
+    bool has_packets, has_bytes; /* Neither, if the flow was added anew in between. */
+    uint64_t packets, bytes;     /* The increase; 0 if unknown. */
+    double seconds;              /* Between the two; NaN if unknown. */
+};
+
+struct dps_diff {
+    dps_flow_list added, removed; /* These and 'changed' are in the order of their input. */
+    DPS_ARRAY(struct dps_flow_pair) changed;
+    DPS_ARRAY(struct dps_movement) moved; /* The most packets first. */
+    size_t n_inferred_ports; /* Names in one dump that were taken for numbers in the other. */
+    bool ports_differ;       /* Only one dump of a datapath names its ports. */
+};
+
+/* Call dps_diff_free() even after a failure. */
+int dps_diff_make(struct dps_diff *diff, const struct dps_dump *old, const struct dps_dump *new,
+                  bool ignore_cookie, struct dps_error *err);
+void dps_diff_free(struct dps_diff *diff);

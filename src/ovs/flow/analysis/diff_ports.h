@@ -1,0 +1,19 @@
+/* Finds the numbers of the ports that one OpenFlow dump names and the other does not, from the
+ * flows that are alike in all else.  ovs-ofctl uses names whenever it writes to a terminal. */
+#pragma once
+
+#include "ovs/flow/analysis/match.h"
+#include "ovs/flow/dump.h"
+
+struct dps_port_numbers {
+    struct dps_port_reader reader; /* Gives the number for a name that has one. */
+    size_t n_found;
+
+    struct dps_intern names;
+    struct dps_slice *numbers; /* By the id of a name; empty if unknown. */
+};
+
+/* Call dps_port_numbers_free() even after a failure.  '*ports' must not move. */
+int dps_port_numbers_find(struct dps_port_numbers *ports, const struct dps_dump *one,
+                          const struct dps_dump *other, struct dps_error *err);
+void dps_port_numbers_free(struct dps_port_numbers *ports);

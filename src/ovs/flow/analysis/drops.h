@@ -1,0 +1,56 @@
+/* The drops of the selected flows, summed and grouped by cause. */
+#pragma once
+
+#include "ovs/flow/analysis/recirc.h"
+#include "ovs/flow/drop/words.h"
+
+#define DPS_LONGEST_DROP_PATH 8
+
+/* A flow that floods can lie on the way to thousands of drops.  If its text is longer than this,
+ * only the first path has all of it, so that the output does not grow as the square of the input.
+ */
+#define DPS_LONGEST_REPEATED_FLOW 2000
+
+/* All zeros is none. */
+struct dps_drop_sums {
+    struct dps_totals fates[DPS_N_FATES]; /* Idle flows are in them too. */
+    unsigned __int128 packets[DPS_N_FATES][DPS_N_DROP_KINDS];
+};
+
+/* Adds to 'totals' as if the drop were a flow.  Bytes are known only if they are of all packets. */
+void dps_totals_add_drop(struct dps_totals *totals, const struct dps_drop *drop);
+
+void dps_drop_sums_add(struct dps_drop_sums *sums, const struct dps_drop_sums *more);
+
+/* The drops of one name in OpenFlow flows of one table, priority and cookie; or a block of datapath
+ * flows; or a meter; or the misses of a table. */
+struct dps_drop_cause {
+    const struct dps_drop *drop;   /* The largest. */
+    const char *name;              /* Empty if the flows say all. */
+    const struct dps_flow **flows; /* The busiest first; as many as 'totals' says, perhaps none. */
+    struct dps_totals totals;
+
+    /* A flow of each earlier pass through the datapath, the latest first. */
+    const struct dps_flow *path[DPS_LONGEST_DROP_PATH];
+    bool is_long_repeat[DPS_LONGEST_DROP_PATH]; /* See DPS_LONGEST_REPEATED_FLOW. */
+    size_t n_path;
+    uint32_t node; /* That of its block. */
+};
+
+/* All zeros is empty. */
+struct dps_drops {
+    struct dps_drop_sums sums;
+    DPS_ARRAY(struct dps_drop_cause) causes; /* By fate, and then the most packets first. */
+
+    struct dps_intern names;
+    dps_flow_list flows;
+    struct dps_recirc recirc;
+};
+
+/* Call dps_drops_free() even after a failure. */
+int dps_drops_make(struct dps_drops *drops, const struct dps_drop_context *context,
+                   struct dps_error *err);
+void dps_drops_free(struct dps_drops *drops);
+
+/* Fills the paths of a datapath's causes. */
+int dps_drops_find_paths(struct dps_drops *drops, struct dps_error *err);

@@ -1,0 +1,123 @@
+#include "ovs/flow/analysis/exits.h"
+
+/* What earlier actions have done.  Those in a clone() or a sample() work on a copy of it. */
+struct packet {
+    struct dps_slice remote;      /* Of its tunnel; empty if it has none. */
+    struct dps_slice tunnel_port; /* The first port that it was sent to with that. */
+    bool is_pushed;               /* The outer header is on it, whichever port it leaves by. */
+    bool is_conditional;
+};
+
+struct exit_reader {
+    dps_exits *exits;
+    bool failed;
+};
+
+struct dps_slice dps_upcall_reason(const struct dps_value *action)
+{
+    for (const struct dps_value *member = action->first; member; member = member->next) {
+        if (dps_slice_index(member->name, "controller sFlow flow_sample ipfix slow_path") >= 0)
+            return member->name;
+    }
+    return action->name;
+}
+
+static void add_exit(struct exit_reader *reader, const struct packet *packet,
+                     enum dps_exit_kind kind, struct dps_slice name)
+{
+    reader->failed |= !dps_array_push(reader->exits,
+                                      (struct dps_flow_exit){ kind, name, packet->is_conditional });
+}
+
+/* The kernel's set(tunnel()) has no effect on an ordinary port.  A dump does not tell a port's
+ * type, but ovs-vswitchd outputs to the tunnel's right after it. */
+static void add_output(struct exit_reader *reader, struct packet *packet, struct dps_slice port)
+{
+    if (!packet->tunnel_port.len)
+        packet->tunnel_port = port;
+    if (packet->remote.len && (packet->is_pushed || dps_slice_equal(port, packet->tunnel_port)))
+        add_exit(reader, packet, DPS_EXIT_TUNNEL, packet->remote);
+    else
+        add_exit(reader, packet, DPS_EXIT_PORT, port);
+}
+
+static const struct dps_value *either_member(const struct dps_value *value, const char *name,
+                                             const char *other_name)
+{
+    return value ? dps_value_member(value, name) ?: dps_value_member(value, other_name) : NULL;
+}
+
+static void note_tunnel(struct packet *packet, const struct dps_value *action)
+{
+    bool is_pushed = dps_slice_is(action->name, "tnl_push");
+    const struct dps_value *outer =
+        is_pushed ? either_member(dps_value_member(action, "header"), "ipv4", "ipv6")
+                  : dps_value_member(action, "tunnel");
+    const struct dps_value *remote = either_member(outer, "ipv6_dst", "dst");
+    if (remote)
+        *packet = (struct packet){ remote->text, .is_pushed = is_pushed,
+                                   .is_conditional = packet->is_conditional };
+}
+
+static bool samples_all(const struct dps_value *action)
+{
+    const struct dps_value *share = dps_value_member(action, "sample");
+    return share && dps_slice_starts(share->text, "100");
+}
+
+static void read_value(struct exit_reader *reader, struct packet *packet,
+                       const struct dps_value *value);
+
+static void read_members(struct exit_reader *reader, struct packet packet,
+                         const struct dps_value *value)
+{
+    for (const struct dps_value *member = value->first; member; member = member->next)
+        read_value(reader, &packet, member);
+}
+
+static void read_action(struct exit_reader *reader, struct packet *packet,
+                        const struct dps_value *action)
+{
+    enum dps_role role = dps_value_role(action);
+    if (role == DPS_ROLE_OUTPUT) {
+        add_output(reader, packet, action->text);
+    } else if (role == DPS_ROLE_RECIRC) {
+        add_exit(reader, packet, DPS_EXIT_RECIRC, action->text);
+    } else if (role == DPS_ROLE_UPCALL) {
+        add_exit(reader, packet, DPS_EXIT_USERSPACE, dps_upcall_reason(action));
+    } else if (dps_slice_is(action->name, "tnl_pop")) {
+        add_exit(reader, packet, DPS_EXIT_DECAP, action->text);
+    } else if (role == DPS_ROLE_GROUP) {
+        add_exit(reader, packet, DPS_EXIT_BOND, action->text);
+    } else if (dps_slice_index(action->name, "set tnl_push") >= 0) {
+        note_tunnel(packet, action);
+    } else if (dps_slice_is(action->name, "meter")) {
+        packet->is_conditional = true;
+    } else {
+        struct packet copy = *packet;
+        copy.is_conditional |= !dps_slice_is(action->name, "clone") && !samples_all(action);
+        read_members(reader, copy, action);
+        /* A packet whose TTL has run out takes the inner actions in place of the rest. */
+        packet->is_conditional |= dps_slice_is(action->name, "dec_ttl");
+    }
+}
+
+static void read_value(struct exit_reader *reader, struct packet *packet,
+                       const struct dps_value *value)
+{
+    if (value->is_action)
+        read_action(reader, packet, value);
+    else
+        read_members(reader, *packet, value);
+}
+
+void dps_exits_read(dps_exits *exits, struct dps_dissector *dissector)
+{
+    struct exit_reader reader = { exits };
+    struct packet packet = { 0 };
+    exits->n = 0;
+    dps_items *tail = dps_dissect_tail(dissector);
+    DPS_EACH (item, tail)
+        read_value(&reader, &packet, dps_item_value(dissector, item));
+    dissector->failed |= reader.failed;
+}

@@ -1,0 +1,61 @@
+/* Sorts flows into groups by a key, on several threads.  Most views start from this. */
+#pragma once
+
+#include "base/intern.h"
+#include "ovs/flow/parse/dissect.h"
+
+/* Appends the key of the dissector's flow.  It is called on several threads at once. */
+typedef void dps_key_maker(const void *arg, struct dps_dissector *dissector, struct dps_buf *key);
+
+struct dps_group {
+    struct dps_slice key;
+    const struct dps_flow **flows; /* In the order of the list; at least one. */
+    size_t n_flows;
+};
+
+/* All zeros is empty. */
+struct dps_groups {
+    DPS_ARRAY(struct dps_group) list; /* In the order of their first flows; may be sorted. */
+
+    const struct dps_flow **flows;
+    struct dps_intern keys;
+};
+
+/* Call dps_groups_free() even after a failure. */
+int dps_groups_make(struct dps_groups *groups, const struct dps_flow *const *flows, size_t n_flows,
+                    dps_key_maker *make_key, const void *arg, struct dps_error *err);
+void dps_groups_free(struct dps_groups *groups);
+
+dps_key_maker dps_key_table;  /* Or, in the datapath, the thread. */
+dps_key_maker dps_key_cookie; /* Or the recirculation id. */
+
+/* A sum of counters, which need not fit 64 bits. */
+struct dps_totals {
+    unsigned __int128 packets, bytes;
+    size_t n_flows;
+    size_t n_counted; /* Those that have a packet counter. */
+    size_t n_weighed; /* Those that have a byte counter. */
+    size_t n_hit;
+};
+
+static inline void dps_totals_add(struct dps_totals *totals, const struct dps_flow *flow)
+{
+    totals->packets += flow->packets;
+    totals->bytes += flow->bytes;
+    totals->n_flows++;
+    totals->n_counted += flow->has_packets;
+    totals->n_weighed += flow->has_bytes;
+    totals->n_hit += flow->packets > 0;
+}
+
+static inline void dps_totals_merge(struct dps_totals *sum, const struct dps_totals *part)
+{
+    sum->packets += part->packets;
+    sum->bytes += part->bytes;
+    sum->n_flows += part->n_flows;
+    sum->n_counted += part->n_counted;
+    sum->n_weighed += part->n_weighed;
+    sum->n_hit += part->n_hit;
+}
+
+struct dps_totals dps_totals_of(const struct dps_flow *const *flows, size_t n_flows);

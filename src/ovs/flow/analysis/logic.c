@@ -1,0 +1,286 @@
+#include "ovs/flow/analysis/logic.h"
+
+#include "ovs/flow/parse/forms.h"
+#include "ovs/flow/parse/wildcards.h"
+
+struct shaper {
+    struct dps_dissector *dissector;
+    dps_shape_sink *sink;
+    void *arg;
+    struct dps_flow_item *item; /* The top-level action at hand. */
+};
+
+void dps_shape_match(struct dps_dissector *dissector, dps_shape_sink *sink, void *arg)
+{
+    dps_items *head = dps_dissect_match(dissector);
+    bool first = true;
+    DPS_EACH (item, head) {
+        if (item->section != DPS_SECTION_MATCH || dps_item_is_wildcard(dissector, item))
+            continue;
+        if (!first)
+            sink(arg, DPS_SLICE(","), NULL, false);
+        sink(arg, item->pair.key, item, false);
+        first = false;
+    }
+}
+
+static void put(const struct shaper *shaper, struct dps_slice piece)
+{
+    shaper->sink(shaper->arg, piece, shaper->item, false);
+}
+
+/* Whether an action says where the packet goes, so that its arguments tell flows apart. */
+static bool is_destination(const struct dps_flow *flow, const struct dps_pair *action,
+                           const struct dps_name *name)
+{
+    enum dps_role role = dps_role_of(name);
+    return (role >= DPS_ROLE_OUTPUT && role <= DPS_ROLE_GOTO && role != DPS_ROLE_UPCALL) ||
+           dps_is_bare_port(flow, action, name);
+}
+
+/* NXM_NX_REG13[] is reg13, which is easier to read. */
+static void put_field(const struct shaper *shaper, struct dps_slice subfield)
+{
+    struct dps_slice field = dps_subfield_name(subfield);
+    struct dps_slice range = dps_slice_skip(subfield, field.len);
+    const struct dps_name *name = dps_name_find(DPS_OPENFLOW_FIELDS, field);
+    put(shaper, name ? (struct dps_slice){ name->usual->text, name->usual->len } : field);
+    if (range.len > 2)
+        put(shaper, range);
+}
+
+static void put_mask(const struct shaper *shaper, struct dps_slice value)
+{
+    const char *mask = dps_slice_chr(value, '/');
+    if (mask)
+        put(shaper, dps_slice_span(mask, dps_slice_end(value)));
+}
+
+/* load->reg0[0..3], set_field/0xf->reg0, move:reg1->reg0: what is written, but not with what. */
+static void put_assignment(const struct shaper *shaper, const struct dps_pair *action,
+                           const struct dps_key *key)
+{
+    struct dps_slice from, to;
+    if (!dps_split_arrow(action->value, &from, &to))
+        return;
+    if (key->role == DPS_ROLE_MOVE) {
+        put(shaper, DPS_SLICE(":"));
+        put_field(shaper, from);
+    } else {
+        put_mask(shaper, from);
+    }
+    put(shaper, DPS_SLICE("->"));
+    put_field(shaper, to);
+}
+
+static void put_shape(const struct shaper *shaper, const struct dps_pair *action,
+                      const struct dps_name *name);
+
+/* The arguments of an action that are part of its shape, in brackets if there are any. */
+struct arguments {
+    const struct shaper *shaper;
+    bool opened;
+};
+
+static void add_argument(struct arguments *arguments, struct dps_slice text)
+{
+    put(arguments->shaper, arguments->opened ? DPS_SLICE(",") : DPS_SLICE("("));
+    put(arguments->shaper, text);
+    arguments->opened = true;
+}
+
+typedef void argument_shaper(struct arguments *arguments, const struct dps_pair *argument);
+
+static void put_arguments(const struct shaper *shaper, const struct dps_pair *action,
+                          argument_shaper *shape)
+{
+    struct arguments arguments = { shaper };
+    struct dps_slice rest = action->value;
+    /* Only brackets may nest, because only their depth has been checked. */
+    for (struct dps_pair argument; action->delimiter == '(' && dps_pair_next(&rest, &argument);)
+        shape(&arguments, &argument);
+    if (arguments.opened)
+        put(shaper, DPS_SLICE(")"));
+}
+
+static void shape_action(struct arguments *arguments, const struct dps_pair *action)
+{
+    const struct dps_name *name = dps_name_find(DPS_OPENFLOW_ACTIONS, action->key);
+    bool whole = is_destination(arguments->shaper->dissector->flow, action, name);
+    add_argument(arguments, whole ? action->text : DPS_SLICE(""));
+    if (!whole)
+        put_shape(arguments->shaper, action, name);
+}
+
+static void shape_name(struct arguments *arguments, const struct dps_pair *argument)
+{
+    add_argument(arguments, argument->key);
+}
+
+static bool is_field(struct dps_slice text)
+{
+    return dps_name_find(DPS_OPENFLOW_FIELDS, dps_subfield_name(text));
+}
+
+static void shape_ct(struct arguments *arguments, const struct dps_pair *argument)
+{
+    if (dps_slice_index(argument->key, "nat exec") >= 0) {
+        add_argument(arguments, argument->key);
+        put_arguments(arguments->shaper, argument,
+                      dps_slice_index(argument->key, "nat") ? shape_action : shape_name);
+    } else if (!dps_slice_is(argument->key, "zone")) {
+        add_argument(arguments, argument->text);
+    } else if (is_field(argument->value)) {
+        add_argument(arguments, DPS_SLICE("zone="));
+        put_field(arguments->shaper, argument->value);
+    }
+}
+
+/* The table of the flow that is learned, the fields that it matches, and its actions. */
+static void shape_learn(struct arguments *arguments, const struct dps_pair *argument)
+{
+    if (dps_slice_index(argument->key, "load output") >= 0) {
+        shape_action(arguments, argument);
+    } else if (dps_slice_index(argument->key, "table delete_learned") >= 0) {
+        add_argument(arguments, argument->text);
+    } else if (is_field(argument->key) &&
+               dps_slice_index(argument->key,
+                               "priority cookie idle_timeout hard_timeout send_flow_rem") < 0) {
+        add_argument(arguments, DPS_SLICE(""));
+        put_field(arguments->shaper, argument->key);
+    }
+}
+
+static void shape_controller(struct arguments *arguments, const struct dps_pair *argument)
+{
+    if (dps_slice_index(argument->key, "reason id pause") >= 0) {
+        add_argument(arguments, argument->text);
+    } else if (dps_slice_starts(argument->text, "userdata=00.00.00.")) {
+        /* OVN's first four bytes say what the controller is to do, such as to log or to reject. */
+        add_argument(arguments, dps_slice_take(argument->text, strlen("userdata=00.00.00.00")));
+    }
+}
+
+/* conjunction(ID,K/N): which clause it is. */
+static void shape_clause(struct arguments *arguments, const struct dps_pair *argument)
+{
+    if (dps_slice_chr(argument->text, '/'))
+        add_argument(arguments, argument->text);
+}
+
+/* The field that gets the result. */
+static void shape_multipath(struct arguments *arguments, const struct dps_pair *argument)
+{
+    if (arguments->opened && !is_field(argument->text))
+        return;
+    add_argument(arguments, DPS_SLICE(""));
+    put_field(arguments->shaper, argument->text);
+}
+
+static const struct {
+    const char *action;
+    argument_shaper *shape;
+} argument_shapers[] = {
+    { "ct", shape_ct },
+    { "clone", shape_action },
+    { "write_actions", shape_action },
+    { "learn", shape_learn },
+    { "controller", shape_controller },
+    { "conjunction", shape_clause },
+    { "multipath", shape_multipath },
+    { "encap", shape_name },
+};
+
+static void put_shape(const struct shaper *shaper, const struct dps_pair *action,
+                      const struct dps_name *name)
+{
+    put(shaper, action->key);
+    if (!name || action->broken)
+        return;
+    const struct dps_key *key = name->key;
+    struct dps_slice usual = { name->usual->text, name->usual->len },
+                     result = dps_pair_tail(action);
+    if (key->type == DPS_FORM_LOAD || key->type == DPS_FORM_SET_FIELD) {
+        put_assignment(shaper, action, key);
+    } else if (key->role == DPS_ROLE_MOVE) {
+        put(shaper, DPS_SLICE(":"));
+        put_field(shaper, action->value);
+    } else if (dps_slice_eat(&result, "->")) {
+        put(shaper, DPS_SLICE("->"));
+        put_field(shaper, result);
+    } else if (key->type == DPS_MASKED) {
+        put_mask(shaper, action->value);
+    } else if (dps_slice_index(usual, "push_vlan push_mpls pop_mpls decap") >= 0) {
+        /* The argument is the type of a header. */
+        put(shaper, dps_slice_skip(action->text, action->key.len));
+    } else {
+        for (size_t i = 0; i < DPS_COUNT(argument_shapers); i++) {
+            if (dps_slice_is(usual, argument_shapers[i].action))
+                put_arguments(shaper, action, argument_shapers[i].shape);
+        }
+    }
+}
+
+void dps_shape_actions(struct dps_dissector *dissector, dps_shape_sink *sink, void *arg)
+{
+    struct shaper shaper = { dissector, sink, arg };
+    dps_items *tail = dps_dissect_tail(dissector);
+    bool after_change = false;
+    for (size_t i = 0; i < tail->n; i++) {
+        struct dps_flow_item *item = shaper.item = &tail->at[i];
+        bool destination = is_destination(dissector->flow, &item->pair, item->name);
+        /* The punctuation is that of ovs-flowviz: "load,load resubmit(,8),". */
+        if (after_change)
+            sink(arg, destination ? DPS_SLICE(" ") : DPS_SLICE(","), NULL, false);
+        if (destination) {
+            sink(arg, item->pair.text, item, true);
+            sink(arg, DPS_SLICE(","), NULL, false);
+        } else {
+            put_shape(&shaper, &item->pair, item->name);
+        }
+        after_change = !destination;
+    }
+}
+
+static void add_to_key(void *key, struct dps_slice piece, struct dps_flow_item *item, bool whole)
+{
+    dps_buf_put_slice(key, piece);
+}
+
+static void make_key(const void *by_cookie, struct dps_dissector *dissector, struct dps_buf *key)
+{
+    const struct dps_flow *flow = dissector->flow;
+    dps_buf_put_slice(key, DPS_BYTES_OF(flow->table));
+    dps_buf_put_slice(key, DPS_BYTES_OF(flow->priority));
+    if (*(const bool *)by_cookie)
+        dps_buf_put_slice(key, DPS_BYTES_OF(flow->cookie));
+    dps_shape_match(dissector, add_to_key, key);
+    dps_buf_putc(key, '\n');
+
+    const struct dps_flow *last = dissector->memo_of;
+    if (!last || last->dumped != flow->dumped ||
+        !dps_slice_equal(dps_flow_actions(last), dps_flow_actions(flow))) {
+        dissector->memo_of = flow;
+        dissector->memo.len = 0;
+        dps_shape_actions(dissector, add_to_key, &dissector->memo);
+    }
+    dps_buf_put_slice(key, dps_buf_slice(&dissector->memo));
+    key->failed |= dissector->memo.failed;
+}
+
+static int compare_groups(const void *a_, const void *b_)
+{
+    const struct dps_flow *a = *((const struct dps_group *)a_)->flows;
+    const struct dps_flow *b = *((const struct dps_group *)b_)->flows;
+    int order = DPS_COMPARE(a->table, b->table) ?: DPS_COMPARE(b->priority, a->priority);
+    return order ?: DPS_COMPARE(a, b);
+}
+
+int dps_logic_group(struct dps_groups *groups, const dps_flow_list *flows, bool by_cookie,
+                    struct dps_error *err)
+{
+    int rc = dps_groups_make(groups, flows->at, flows->n, make_key, &by_cookie, err);
+    if (!rc)
+        dps_array_sort(&groups->list, compare_groups);
+    return rc;
+}

@@ -1,0 +1,27 @@
+#include "ovs/flow/analysis/offload.h"
+
+const char *dps_offload_name(enum dps_offload offload)
+{
+    static const char *const names[DPS_N_OFFLOADS] = {
+        [DPS_OFFLOAD_HARDWARE] = "yes",
+        [DPS_OFFLOAD_PARTIAL] = "partial",
+        [DPS_OFFLOAD_TC_SOFTWARE] = "tc_software",
+        [DPS_OFFLOAD_NONE] = "no",
+    };
+    return names[offload];
+}
+
+/* -m shows "dp" with every flow, but "offloaded" only with those that a NIC has taken. */
+void dps_key_offload(const void *arg, struct dps_dissector *dissector, struct dps_buf *key)
+{
+    const struct dps_flow_item *item = dps_dissect_find(dissector, "offloaded");
+    if (item && !dps_slice_is(item->pair.value, "no")) {
+        dps_buf_put_slice(key, item->pair.value);
+        return;
+    }
+    const struct dps_flow_item *layer = dps_dissect_find(dissector, "dp");
+    if (layer && dps_slice_is(layer->pair.value, "tc"))
+        dps_buf_puts(key, dps_offload_name(DPS_OFFLOAD_TC_SOFTWARE));
+    else if (layer || item)
+        dps_buf_puts(key, dps_offload_name(DPS_OFFLOAD_NONE));
+}

@@ -1,0 +1,46 @@
+/* Whom the OpenFlow flows of one dump belong to in OVN. */
+#pragma once
+
+#include "ovs/db/ovn.h"
+#include "ovs/flow/dump.h"
+#include "ovs/flow/parse/dissect.h"
+
+/* Switches and routers share tables, so a table has a stage of each. */
+struct dps_stages {
+    const char *names[4];
+    size_t n;
+};
+
+/* All zeros is empty. */
+struct dps_owners {
+    const struct dps_ovn *ovn; /* An empty one, if the one given has none of the dump's cookies. */
+    size_t n_cookies, n_unknown; /* Different cookies other than 0. */
+
+    struct dps_intern tables; /* Their names. */
+    DPS_ARRAY(struct dps_stages) stages;
+    struct dps_intern conjunctions; /* Table, priority and id. */
+    DPS_ARRAY(uint64_t) conjunction_cookies;
+};
+
+/* Call dps_owners_free() even after a failure. */
+int dps_owners_make(struct dps_owners *owners, const struct dps_ovn *ovn,
+                    const struct dps_dump *dump, struct dps_error *err);
+void dps_owners_free(struct dps_owners *owners);
+
+/* Visits the flow's cookie or, for a clause that has none, those of its conjunctions. */
+void dps_owners_each(const struct dps_owners *owners, const struct dps_flow *flow,
+                     void (*visit)(void *arg, uint64_t cookie), void *arg);
+
+/* None if 'owners' is NULL. */
+struct dps_stages dps_owners_stages(const struct dps_owners *owners, struct dps_slice table);
+
+/* Each is NULL if the flow does not match on it, or the database does not know it. */
+struct dps_flow_names {
+    const char *stage, *datapath, *in_port, *out_port;
+};
+
+struct dps_flow_names dps_owners_names(const struct dps_owners *owners,
+                                       struct dps_dissector *dissector);
+
+/* Appends " (STAGE, STAGE)", or nothing.  'owners' may be NULL. */
+void dps_put_stages(struct dps_buf *buf, const struct dps_owners *owners, struct dps_slice table);

@@ -1,0 +1,272 @@
+#include "ovs/flow/analysis/recirc.h"
+
+struct recirc_builder {
+    struct dps_recirc *recirc;
+    struct dps_dissector dissector; /* Its 'failed' stands for the whole builder. */
+    struct dps_buf key;
+    struct dps_slice port; /* Of the block at hand. */
+};
+
+static struct dps_slice port_of(struct dps_dissector *dissector)
+{
+    const struct dps_flow_item *item = dps_dissect_find(dissector, "in_port");
+    return item ? item->pair.value : DPS_SLICE("");
+}
+
+static void make_block_key(const void *arg, struct dps_dissector *dissector, struct dps_buf *key)
+{
+    dps_key_cookie(arg, dissector, key);
+    dps_buf_put_slice(key, port_of(dissector));
+    dps_buf_putc(key, '\n');
+    dps_buf_put_slice(key, dps_slice_trim(dps_flow_actions(dissector->flow)));
+}
+
+static struct dps_slice node_key(struct dps_buf *key, uint64_t recirc_id, struct dps_slice port)
+{
+    dps_buf_clear(key);
+    dps_buf_put_slice(key, DPS_BYTES_OF(recirc_id));
+    dps_buf_put_slice(key, port);
+    return dps_buf_slice(key);
+}
+
+uint32_t dps_recirc_follow(const struct dps_recirc *recirc, const struct dps_recirc_block *block,
+                           struct dps_slice id, struct dps_buf *key)
+{
+    uint64_t recirc_id;
+    if (!dps_read_u64(id, &recirc_id))
+        return DPS_NO_ID;
+    struct dps_slice port = recirc->nodes.at[block->node].port;
+    return dps_intern_find(&recirc->node_ids, node_key(key, recirc_id, port));
+}
+
+/* DPS_NO_ID if memory ran out. */
+static uint32_t find_node(struct recirc_builder *builder, uint64_t recirc_id)
+{
+    struct dps_recirc *recirc = builder->recirc;
+    uint32_t id = dps_intern(&recirc->node_ids, node_key(&builder->key, recirc_id, builder->port));
+    struct dps_recirc_node node = { recirc_id, builder->port, .missing = true };
+    if (builder->key.failed || id == DPS_NO_ID ||
+        (id == recirc->nodes.n && !dps_array_push(&recirc->nodes, node)))
+        builder->dissector.failed = true;
+    return builder->dissector.failed ? DPS_NO_ID : id;
+}
+
+static void add_edge(void *arg, const struct dps_value *action)
+{
+    struct recirc_builder *builder = arg;
+    uint64_t recirc_id;
+    if (dps_value_role(action) != DPS_ROLE_RECIRC || !dps_read_u64(action->text, &recirc_id))
+        return;
+    uint32_t node = find_node(builder, recirc_id);
+    builder->dissector.failed |=
+        node == DPS_NO_ID || !dps_array_push(&builder->recirc->edges, node);
+}
+
+static void add_block(struct recirc_builder *builder, const struct dps_group *group)
+{
+    struct dps_recirc *recirc = builder->recirc;
+    dps_dissector_start(&builder->dissector, group->flows[0]);
+    builder->port = port_of(&builder->dissector);
+    struct dps_recirc_block block = { group->flows, group->n_flows,
+                                      .node = find_node(builder, group->flows[0]->recirc_id),
+                                      .first_edge = (uint32_t)recirc->edges.n };
+    dps_dissect_each_action(&builder->dissector, add_edge, builder);
+    block.n_edges = (uint32_t)recirc->edges.n - block.first_edge;
+    builder->dissector.failed |= !dps_array_push(&recirc->blocks, block);
+    if (!builder->dissector.failed)
+        recirc->nodes.at[block.node].missing = false;
+}
+
+static bool is_wanted(const dps_flow_list *wanted, const struct dps_flow *flow)
+{
+    size_t low = 0, high = wanted->n;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (wanted->at[middle] < flow)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < wanted->n && wanted->at[low] == flow;
+}
+
+/* Walks backwards from the nodes with a wanted flow, each edge once. */
+struct sweep {
+    uint32_t *first_in; /* By node: 1 + an edge that leads to it. */
+    struct incoming {
+        uint32_t next, block;
+    } * edges;
+    uint32_t *queue;
+    size_t n_queued;
+    bool *reached; /* By node. */
+    bool *leads;   /* By block: it leads to a wanted flow. */
+};
+
+static void reach(struct sweep *sweep, uint32_t node)
+{
+    if (!sweep->reached[node])
+        sweep->queue[sweep->n_queued++] = node;
+    sweep->reached[node] = true;
+}
+
+static void run_sweep(struct sweep *sweep, const struct dps_recirc *recirc,
+                      const dps_flow_list *wanted)
+{
+    for (uint32_t i = 0; i < recirc->blocks.n; i++) {
+        const struct dps_recirc_block *block = &recirc->blocks.at[i];
+        for (uint32_t edge = block->first_edge; edge < block->first_edge + block->n_edges; edge++) {
+            sweep->edges[edge] = (struct incoming){ sweep->first_in[recirc->edges.at[edge]], i };
+            sweep->first_in[recirc->edges.at[edge]] = edge + 1;
+        }
+        for (size_t j = 0; j < block->n_flows && !sweep->reached[block->node]; j++) {
+            if (is_wanted(wanted, block->flows[j]))
+                reach(sweep, block->node);
+        }
+    }
+    for (size_t i = 0; i < sweep->n_queued; i++) {
+        for (uint32_t in = sweep->first_in[sweep->queue[i]]; in; in = sweep->edges[in - 1].next) {
+            sweep->leads[sweep->edges[in - 1].block] = true;
+            reach(sweep, recirc->blocks.at[sweep->edges[in - 1].block].node);
+        }
+    }
+}
+
+static void drop_unwanted(struct dps_recirc *recirc, const bool *leads, const dps_flow_list *wanted)
+{
+    size_t n_blocks = 0;
+    for (size_t i = 0; i < recirc->blocks.n; i++) {
+        struct dps_recirc_block block = recirc->blocks.at[i];
+        size_t n_flows = block.n_flows;
+        block.n_flows = 0;
+        for (size_t j = 0; j < n_flows; j++) {
+            if (leads[i] || is_wanted(wanted, block.flows[j]))
+                block.flows[block.n_flows++] = block.flows[j];
+        }
+        if (block.n_flows)
+            recirc->blocks.at[n_blocks++] = block;
+    }
+    recirc->blocks.n = n_blocks;
+}
+
+static bool prune(struct dps_recirc *recirc, const dps_flow_list *wanted)
+{
+    size_t n_nodes = recirc->nodes.n + 1;
+    struct sweep sweep = { .first_in = calloc(n_nodes, sizeof *sweep.first_in),
+                           .edges = calloc(recirc->edges.n + 1, sizeof *sweep.edges),
+                           .queue = calloc(n_nodes, sizeof *sweep.queue),
+                           .reached = calloc(n_nodes, sizeof *sweep.reached),
+                           .leads = calloc(recirc->blocks.n + 1, sizeof *sweep.leads) };
+    bool ok = sweep.first_in && sweep.edges && sweep.queue && sweep.reached && sweep.leads;
+    if (ok) {
+        run_sweep(&sweep, recirc, wanted);
+        drop_unwanted(recirc, sweep.leads, wanted);
+    }
+    free(sweep.first_in);
+    free(sweep.edges);
+    free(sweep.queue);
+    free(sweep.reached);
+    free(sweep.leads);
+    return ok;
+}
+
+static int compare_blocks(const void *a_, const void *b_)
+{
+    const struct dps_recirc_block *a = a_, *b = b_;
+    int order = DPS_COMPARE(a->node, b->node) ?: DPS_COMPARE(b->packets, a->packets);
+    return order ?: DPS_COMPARE(a->flows, b->flows);
+}
+
+static int compare_targets(const void *a_, const void *b_, void *nodes_)
+{
+    const struct dps_recirc_node *nodes = nodes_;
+    uint32_t a = *(const uint32_t *)a_, b = *(const uint32_t *)b_;
+    return DPS_COMPARE(nodes[b].packets, nodes[a].packets) ?: DPS_COMPARE(a, b);
+}
+
+/* Numbers come before names. */
+static int compare_ports(struct dps_slice a, struct dps_slice b)
+{
+    uint64_t first, second;
+    bool a_numbered = dps_read_u64(a, &first), b_numbered = dps_read_u64(b, &second);
+    if (a_numbered && b_numbered && first != second)
+        return DPS_COMPARE(first, second);
+    return DPS_COMPARE(b_numbered, a_numbered) ?: dps_slice_compare(a, b);
+}
+
+static int compare_starts(const void *a_, const void *b_, void *nodes)
+{
+    const struct dps_recirc_node *a = (const struct dps_recirc_node *)nodes + *(const uint32_t *)a_;
+    const struct dps_recirc_node *b = (const struct dps_recirc_node *)nodes + *(const uint32_t *)b_;
+    int a_rank = a->recirc_id ? 1 + a->entered : 0, b_rank = b->recirc_id ? 1 + b->entered : 0;
+    int order = DPS_COMPARE(a_rank, b_rank) ?: compare_ports(a->port, b->port);
+    return order ?: DPS_COMPARE(a->recirc_id, b->recirc_id);
+}
+
+/* Leaves each target once, and none that the filter has emptied. */
+static void arrange_edges(struct dps_recirc *recirc, struct dps_recirc_block *block)
+{
+    if (!block->n_edges)
+        return;
+    uint32_t *edges = recirc->edges.at + block->first_edge, n_edges = block->n_edges;
+    qsort_r(edges, n_edges, sizeof *edges, compare_targets, recirc->nodes.at);
+    block->n_edges = 0;
+    for (uint32_t i = 0, previous = DPS_NO_ID; i < n_edges; i++) {
+        uint32_t id = edges[i];
+        struct dps_recirc_node *target = &recirc->nodes.at[id];
+        if (id != previous && (target->n_blocks || target->missing))
+            edges[block->n_edges++] = id;
+        target->entered |= id != block->node;
+        previous = id;
+    }
+}
+
+static bool arrange(struct dps_recirc *recirc)
+{
+    DPS_EACH (block, &recirc->blocks) {
+        qsort(block->flows, block->n_flows, sizeof(const struct dps_flow *),
+              dps_flow_pointers_compare_busy);
+        block->packets = dps_totals_of(block->flows, block->n_flows).packets;
+        recirc->nodes.at[block->node].packets += block->packets;
+    }
+    dps_array_sort(&recirc->blocks, compare_blocks);
+    for (uint32_t i = 0; i < recirc->blocks.n; i++) {
+        uint32_t id = recirc->blocks.at[i].node;
+        if (recirc->nodes.at[id].n_blocks++)
+            continue;
+        recirc->nodes.at[id].first_block = i;
+        if (!dps_array_push(&recirc->order, id))
+            return false;
+    }
+    for (size_t i = 0; i < recirc->blocks.n; i++)
+        arrange_edges(recirc, &recirc->blocks.at[i]);
+    if (recirc->order.n)
+        qsort_r(recirc->order.at, recirc->order.n, sizeof(uint32_t), compare_starts,
+                recirc->nodes.at);
+    return true;
+}
+
+int dps_recirc_make(struct dps_recirc *recirc, const struct dps_flow *const *flows, size_t n_flows,
+                    const dps_flow_list *wanted, struct dps_error *err)
+{
+    *recirc = (struct dps_recirc){ 0 };
+    int rc = dps_groups_make(&recirc->groups, flows, n_flows, make_block_key, NULL, err);
+    if (rc || !n_flows)
+        return rc;
+    struct recirc_builder builder = { recirc };
+    for (size_t i = 0; i < recirc->groups.list.n && !builder.dissector.failed; i++)
+        add_block(&builder, &recirc->groups.list.at[i]);
+    bool ok = !builder.dissector.failed && prune(recirc, wanted) && arrange(recirc);
+    dps_dissector_free(&builder.dissector);
+    dps_buf_free(&builder.key);
+    return ok ? 0 : dps_no_memory(err);
+}
+
+void dps_recirc_free(struct dps_recirc *recirc)
+{
+    dps_array_free(&recirc->nodes);
+    dps_array_free(&recirc->blocks);
+    dps_array_free(&recirc->edges);
+    dps_array_free(&recirc->order);
+    dps_groups_free(&recirc->groups);
+    dps_intern_free(&recirc->node_ids);
+}

@@ -1,0 +1,46 @@
+/* The paths of packets through the datapath.  A node is the flows with one recirculation id and
+ * input port; a block is those of a node with the same actions, and leads to the nodes that it
+ * recirculates to.  Nodes may be shared, missing, out of reach or in a cycle. */
+#pragma once
+
+#include "ovs/flow/analysis/groups.h"
+
+struct dps_recirc_block {
+    const struct dps_flow **flows; /* The busiest first. */
+    size_t n_flows;
+    unsigned __int128 packets;
+    uint32_t node;
+    uint32_t first_edge, n_edges; /* In 'edges', the busiest node first. */
+};
+
+struct dps_recirc_node {
+    uint64_t recirc_id;
+    struct dps_slice port; /* Empty if the flows match any. */
+    unsigned __int128 packets;
+    uint32_t first_block, n_blocks; /* In 'blocks', the busiest first.  None in a missing node. */
+    bool missing;                   /* A block leads to it, but the dump has no flow of it. */
+    bool entered;                   /* Another node leads to it. */
+};
+
+/* All zeros is empty. */
+struct dps_recirc {
+    DPS_ARRAY(struct dps_recirc_node) nodes;
+    DPS_ARRAY(struct dps_recirc_block) blocks;
+    DPS_ARRAY(uint32_t) edges; /* Indexes of nodes. */
+
+    /* The nodes that have blocks: roots by port, then those that nothing leads to, then all. */
+    DPS_ARRAY(uint32_t) order;
+
+    struct dps_groups groups;
+    struct dps_intern node_ids;
+};
+
+/* Keeps the flows that are 'wanted', and those that lead to one.  'wanted' is sorted by address.
+ * Call dps_recirc_free() even after a failure. */
+int dps_recirc_make(struct dps_recirc *recirc, const struct dps_flow *const *flows, size_t n_flows,
+                    const dps_flow_list *wanted, struct dps_error *err);
+void dps_recirc_free(struct dps_recirc *recirc);
+
+/* The node that 'block' reaches by recirc('id'), or DPS_NO_ID.  'key' is scratch. */
+uint32_t dps_recirc_follow(const struct dps_recirc *recirc, const struct dps_recirc_block *block,
+                           struct dps_slice id, struct dps_buf *key);

@@ -1,0 +1,199 @@
+#include "ovs/flow/analysis/tables.h"
+
+#include "ovs/flow/analysis/drops.h"
+#include "ovs/flow/analysis/jumps.h"
+
+struct table_graph_job {
+    struct dps_tables *tables;
+    const struct dps_dump *dump;
+    struct dps_dissector dissector; /* Its 'failed' stands for the whole job. */
+    uint32_t from;
+};
+
+/* DPS_NO_ID if memory ran out. */
+static uint32_t add_table(struct table_graph_job *job, struct dps_slice name)
+{
+    struct dps_tables *tables = job->tables;
+    uint32_t id = dps_intern(&tables->names, name);
+    if (id == tables->list.n) {
+        struct dps_flow_table table = { tables->names.keys.at[id], .missing = true };
+        id = dps_array_push(&tables->list, table) ? id : DPS_NO_ID;
+    }
+    job->dissector.failed |= id == DPS_NO_ID;
+    return id;
+}
+
+static uint32_t add_own_table(struct table_graph_job *job, uint32_t table)
+{
+    struct dps_table_digits digits;
+    return add_table(job, dps_dump_table_name(job->dump, table, &digits));
+}
+
+/* DPS_NO_ID if the action is no jump. */
+static uint32_t add_target(struct table_graph_job *job, const struct dps_value *action)
+{
+    struct dps_slice name = dps_jump_table(action);
+    /* resubmit:PORT searches its own table again. */
+    if (!name.len)
+        return dps_value_role(action) == DPS_ROLE_RESUBMIT ? job->from : DPS_NO_ID;
+    uint32_t table = dps_dump_find_table(job->dump, name);
+    return table == DPS_NO_ID ? add_table(job, dps_unquote(name)) : add_own_table(job, table);
+}
+
+/* Adds it if it is new.  NULL if memory ran out. */
+static struct dps_table_jump *find_jump(struct dps_tables *tables, uint32_t from, uint32_t to)
+{
+    const uint32_t pair[] = { from, to };
+    uint32_t id = dps_intern(&tables->pairs, DPS_BYTES_OF(pair));
+    if (id == DPS_NO_ID || (id == tables->jumps.n &&
+                            !dps_array_push(&tables->jumps, (struct dps_table_jump){ from, to })))
+        return NULL;
+    return &tables->jumps.at[id];
+}
+
+static void add_jump(void *arg, const struct dps_value *action)
+{
+    struct table_graph_job *job = arg;
+    uint32_t to = add_target(job, action);
+    if (to == DPS_NO_ID || job->dissector.failed)
+        return;
+    struct dps_table_jump *jump = find_jump(job->tables, job->from, to);
+    if (!jump) {
+        job->dissector.failed = true;
+        return;
+    }
+    if (jump->last != job->dissector.flow)
+        dps_totals_add(&jump->totals, job->dissector.flow);
+    jump->last = job->dissector.flow;
+}
+
+static void count_flow(struct table_graph_job *job, const struct dps_flow *flow)
+{
+    uint32_t id = add_own_table(job, flow->table);
+    if (job->dissector.failed)
+        return;
+    dps_totals_add(&job->tables->list.at[id].totals, flow);
+}
+
+static void count_drop(struct table_graph_job *job, const struct dps_drop *drop)
+{
+    if (drop->fate != DPS_LOST || drop->table == DPS_NO_ID ||
+        !dps_drop_is_selected(drop, job->dump))
+        return;
+    uint32_t id = add_own_table(job, drop->table);
+    if (!job->dissector.failed)
+        dps_totals_add_drop(&job->tables->list.at[id].drops, drop);
+}
+
+static void follow_flow(struct table_graph_job *job, const struct dps_flow *flow)
+{
+    job->from = add_own_table(job, flow->table);
+    dps_dissector_start(&job->dissector, flow);
+    dps_dissect_each_action(&job->dissector, add_jump, job);
+}
+
+/* A table whose flows the filter has left out is not missing. */
+static void mark_present(struct dps_tables *tables, const struct dps_dump *dump)
+{
+    DPS_EACH (flow, &dump->flows) {
+        struct dps_table_digits digits;
+        uint32_t id =
+            dps_intern_find(&tables->names, dps_dump_table_name(dump, flow->table, &digits));
+        if (id < tables->list.n)
+            tables->list.at[id].missing = false;
+    }
+}
+
+int dps_tables_make(struct dps_tables *tables, const struct dps_dump *dump,
+                    const struct dps_drop_list *drops, struct dps_error *err)
+{
+    *tables = (struct dps_tables){ 0 };
+    struct table_graph_job job = { tables, dump };
+    for (size_t i = 0; i < dump->selected.n && !job.dissector.failed; i++)
+        count_flow(&job, dump->selected.at[i]);
+    for (size_t i = 0; i < dump->selected.n && !job.dissector.failed; i++)
+        follow_flow(&job, dump->selected.at[i]);
+    DPS_EACH (drop, &drops->all)
+        count_drop(&job, drop);
+    mark_present(tables, dump);
+    bool failed = job.dissector.failed;
+    dps_dissector_free(&job.dissector);
+    return failed ? dps_no_memory(err) : 0;
+}
+
+static int compare_tables(const void *left, const void *right, void *list)
+{
+    const struct dps_flow_table *a = (const struct dps_flow_table *)list + *(const uint32_t *)left;
+    const struct dps_flow_table *b = (const struct dps_flow_table *)list + *(const uint32_t *)right;
+    return DPS_COMPARE(b->drops.packets, a->drops.packets)
+               ?: DPS_COMPARE(b->totals.packets, a->totals.packets) ?: DPS_COMPARE(a, b);
+}
+
+/* Fills 'kept', which is empty.  'ids' has room for two numbers for each table. */
+static bool merge_tables(struct dps_tables *kept, const struct dps_tables *all, size_t most_tables,
+                         uint32_t *ids)
+{
+    uint32_t *order = ids + all->list.n, last = (uint32_t)most_tables - 1;
+    for (uint32_t i = 0; i < all->list.n; i++)
+        order[i] = i;
+    qsort_r(order, all->list.n, sizeof *order, compare_tables, all->list.at);
+
+    struct dps_flow_table rest = { .n_merged = all->list.n - last };
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < all->list.n; i++) {
+        const struct dps_flow_table *table = &all->list.at[order[i]];
+        ids[order[i]] = DPS_MIN(i, last);
+        if (i < last) {
+            ok = dps_array_push(&kept->list, *table);
+        } else {
+            dps_totals_merge(&rest.totals, &table->totals);
+            dps_totals_merge(&rest.drops, &table->drops);
+        }
+    }
+    ok = ok && dps_array_push(&kept->list, rest);
+    for (size_t i = 0; ok && i < all->jumps.n; i++) {
+        const struct dps_table_jump *jump = &all->jumps.at[i];
+        struct dps_table_jump *merged = find_jump(kept, ids[jump->from], ids[jump->to]);
+        ok = merged;
+        if (ok)
+            dps_totals_merge(&merged->totals, &jump->totals);
+    }
+    return ok;
+}
+
+static int compare_jumps(const void *left, const void *right)
+{
+    const struct dps_table_jump *a = left, *b = right;
+    return DPS_COMPARE(b->totals.packets, a->totals.packets)
+               ?: DPS_COMPARE(a->from, b->from) ?: DPS_COMPARE(a->to, b->to);
+}
+
+bool dps_tables_condense(struct dps_tables *tables, size_t most_tables, size_t most_jumps)
+{
+    if (tables->list.n > most_tables) {
+        struct dps_tables all = *tables;
+        *tables = (struct dps_tables){ .names = all.names };
+        all.names = (struct dps_intern){ 0 };
+        uint32_t *ids = calloc(all.list.n, 2 * sizeof *ids);
+        bool ok = ids && merge_tables(tables, &all, most_tables, ids);
+        free(ids);
+        dps_tables_free(&all);
+        if (!ok)
+            return false;
+    }
+    if (tables->jumps.n > most_jumps) {
+        dps_array_sort(&tables->jumps, compare_jumps);
+        tables->n_more_jumps = tables->jumps.n - most_jumps;
+        while (tables->jumps.n > most_jumps)
+            dps_totals_merge(&tables->more_jumps, &tables->jumps.at[--tables->jumps.n].totals);
+    }
+    return true;
+}
+
+void dps_tables_free(struct dps_tables *tables)
+{
+    dps_array_free(&tables->list);
+    dps_array_free(&tables->jumps);
+    dps_intern_free(&tables->names);
+    dps_intern_free(&tables->pairs);
+}

@@ -1,0 +1,137 @@
+/* The commands of an input: where each runs, and which sections are its output. */
+#include "ovs/flow/bridge/prompt.h"
+#include "ovs/flow/bridge/splitter.h"
+
+#define MOST_WRAPPED_LINES 4
+
+/* The order of a line's commands names their output only if each has had one of its own. */
+void dps_splitter_finish_command(struct dps_splitter *splitter)
+{
+    struct dps_sections *sections = splitter->sections;
+    size_t n_calls = dps_count_dump_calls(&splitter->command), n_dumps = 0;
+    bool are_answered = true;
+    for (size_t i = splitter->first_section; i < sections->list.n; i++) {
+        const struct dps_input_section *section = &sections->list.at[i];
+        if (section->type == DPS_CALL_DUMP && (section->n_flows || section->is_answered)) {
+            n_dumps++;
+            are_answered &= section->is_answered;
+        }
+    }
+    bool is_doubtful = n_calls > 1 && n_dumps % n_calls && !splitter->has_headings;
+    const struct dps_shell_call *calls = splitter->command.calls.at;
+    bool differ = false;
+    for (size_t i = 1; is_doubtful && i < splitter->command.calls.n; i++)
+        differ |= !dps_slice_equal(calls[i].location.bridge, calls->location.bridge) ||
+                  !dps_slice_equal(calls[i].location.host, calls->location.host) ||
+                  !dps_slice_equal(calls[i].location.container, calls->location.container);
+    for (size_t i = splitter->first_section; differ && i < sections->list.n; i++) {
+        sections->list.at[i].location = (struct dps_location){ 0 };
+        sections->list.at[i].is_unparted = !are_answered;
+    }
+}
+
+static void follow_shell(struct dps_splitter *splitter)
+{
+    const struct dps_command_line *command = &splitter->command;
+    /* A selection with the mouse often starts after the first prompt. */
+    if (command->prompt_host.len && !splitter->has_seen_host) {
+        DPS_EACH (section, &splitter->sections->list)
+            section->location.host =
+                section->location.host.len ? section->location.host : command->prompt_host;
+        splitter->has_seen_host = true;
+    }
+    if (command->prompt_host.len)
+        splitter->shell = (struct dps_location){ command->prompt_host };
+    if (command->logs_out)
+        splitter->shell = (struct dps_location){ 0 };
+    if (!command->calls.n && command->login.host.len)
+        splitter->shell = command->login;
+    else if (!command->calls.n && command->login.container.len)
+        splitter->shell.container = command->login.container;
+}
+
+/* A comment in a file of flows may quote a command, and so may a remark within a dump.  A prompt
+ * alone ends no dump either. */
+static bool is_no_command(const struct dps_splitter *splitter, struct dps_slice text)
+{
+    struct dps_command_line line = { 0 };
+    const struct dps_flow *flow = dps_splitter_next_flow(splitter);
+    const struct dps_input_section *section = dps_splitter_section(splitter);
+    bool ok = dps_command_line_read(&line, text);
+    bool has_subject =
+        line.calls.n && (line.calls.at->location.bridge.len || line.calls.at->kind == DPS_DATAPATH);
+    bool is_comment = flow && !flow->dumped && !flow->mentioned;
+    dps_array_free(&line.calls);
+    dps_arena_free(&line.texts);
+    if (line.is_empty)
+        return ok && section && section->n_flows;
+    return ok && line.is_prose && (!has_subject || is_comment);
+}
+
+/* A terminal that has wrapped the flows has wrapped a long command at the same column. */
+static struct dps_slice unwrap_command(struct dps_splitter *splitter,
+                                       const struct dps_boundary *boundary)
+{
+    const struct dps_dump *input = splitter->input;
+    const struct dps_flow *flow = dps_splitter_next_flow(splitter);
+    const char *end = input->loaded.text + input->loaded.len, *start = boundary->text.at;
+    struct dps_slice text = boundary->text, parts[MOST_WRAPPED_LINES];
+    size_t width = input->wrap_width, n_parts = 1;
+    if (!width)
+        return text;
+    while (start > input->loaded.text && start[-1] != '\n' && (size_t)(text.at - start) <= width)
+        start--;
+    struct dps_slice rest =
+        dps_slice_take(dps_slice_span(start, end), MOST_WRAPPED_LINES * (width + 1));
+    struct dps_slice line = dps_slice_cut(&rest, '\n');
+    if (line.len != width || dps_slice_end(line) <= text.at)
+        return text;
+    parts[0] = dps_slice_span(text.at, dps_slice_end(line));
+    while (line.len == width && n_parts < MOST_WRAPPED_LINES) {
+        line = dps_slice_cut(&rest, '\n');
+        struct dps_slice host;
+        if ((flow && flow->text < dps_slice_end(line)) || dps_slice_find(line, " reply") ||
+            dps_slice_find(line, "flow-dump") ||
+            dps_take_prompt(&(struct dps_slice){ line.at, line.len }, &host))
+            break;
+        parts[n_parts++] = line;
+    }
+    splitter->joined_line = boundary->line + (uint32_t)n_parts - 1;
+    splitter->failed |= !dps_join_slices(&splitter->command.texts, parts, n_parts, &text);
+    return text;
+}
+
+void dps_splitter_take_command(struct dps_splitter *splitter, const struct dps_boundary *boundary)
+{
+    struct dps_slice text = unwrap_command(splitter, boundary);
+    if (is_no_command(splitter, text))
+        return;
+    const struct dps_command_line *command = &splitter->command;
+    struct dps_input_section *before = dps_splitter_section(splitter);
+    bool may_be_empty = before && command->has_prompt && command->calls.n == 1 &&
+                        dps_count_dump_calls(command) && !before->filter.len &&
+                        !splitter->has_headings && boundary->line == before->line + 1;
+    dps_splitter_finish_command(splitter);
+    splitter->failed |= !dps_command_line_read(&splitter->command, text);
+    /* On a terminal, ovs-ofctl prints nothing at all for a bridge without flows. */
+    if (may_be_empty && command->has_prompt)
+        before->is_answered = true;
+
+    follow_shell(splitter);
+    /* A heading's host holds for the commands below it, unless they know better. */
+    struct dps_slice host = splitter->heading.host;
+    const struct dps_location *own = command->calls.n ? &command->calls.at->location : NULL;
+    if (command->prompt_host.len || (own && (own->host.len || dps_slice_equal(own->bridge, host))))
+        host.len = 0;
+    splitter->heading = (struct dps_location){ host };
+    splitter->naming_label = boundary->label;
+    splitter->generation++;
+    splitter->next_call = 0;
+    splitter->first_section = splitter->sections->list.n;
+    splitter->has_headings = false;
+    if (own) {
+        struct dps_shell_call call =
+            dps_splitter_next_call(splitter, command->calls.at->type == DPS_CALL_STATISTICS);
+        dps_splitter_start(splitter, &call, boundary->line);
+    }
+}

@@ -1,0 +1,46 @@
+/* What the actions of one flow do with a packet, taken by themselves.  Whether that loses the
+ * packet depends on the other flows too, and is decided by dps_find_drops(). */
+#pragma once
+
+#include "ovs/flow/dump.h"
+#include "ovs/flow/parse/pair.h"
+
+#define DPS_MOST_JUMPS 6
+
+/* The different tables that a flow jumps to.  It has no padding, so its bytes can be a key. */
+struct dps_jumps {
+    uint32_t from;
+    uint32_t n_all; /* Counts a table each time. */
+    uint32_t n, to[DPS_MOST_JUMPS];
+    uint32_t last;
+};
+
+/* The slices lie in the flow's text. */
+struct dps_outcome {
+    bool outputs;           /* To a port or a group; in the datapath also to another pass. */
+    bool is_unknown;        /* It has an action that may do anything. */
+    bool to_controller;     /* Other than for OVN's log. */
+    bool changes;           /* It does more than to watch the packet, or to meter it. */
+    bool writes_output;     /* Into the action set, which runs wherever the pipeline ends. */
+    bool clears_action_set; /* Any output that an earlier flow has written is void. */
+    struct dps_jumps jumps;
+
+    unsigned ovn_marks;                  /* See ovn_flows.h. */
+    struct dps_slice controller, sample; /* The arguments of the last of each. */
+    bool has_meter;
+    uint32_t meter;
+    const struct dps_dead_group *dead_group; /* One that it sends to, or NULL. */
+};
+
+/* 'dump' tells the names of tables, and which groups lead nowhere. */
+void dps_outcome_read(struct dps_outcome *outcome, const struct dps_dump *dump,
+                      const struct dps_flow *flow);
+
+/* Whether the packet reaches neither a port nor another flow from here. */
+static inline bool dps_outcome_ends_packet(const struct dps_outcome *outcome)
+{
+    return !outcome->outputs && !outcome->is_unknown && !outcome->jumps.n_all;
+}
+
+/* The value of 'key' in a list of arguments.  Its 'at' is NULL if the list lacks the key. */
+struct dps_slice dps_argument(struct dps_slice arguments, const char *key);

@@ -1,0 +1,66 @@
+/* Knows OVN's flows by their registers and controller actions, without a database.  Those have
+ * kept their meaning from release to release, while the numbers of the tables have not. */
+#pragma once
+
+#include "ovs/flow/flow.h"
+
+/* An ACL's flows have its priority plus this. */
+#define DPS_OVN_ACL_PRIORITY 1000
+
+/* From here on, the flows of an ACL stage judge by the state of the connection alone. */
+#define DPS_OVN_CONNECTION_PRIORITY 65532
+
+/* What a flow's actions may show. */
+enum {
+    /* From 23.06 on an ACL only sets a bit of reg8.  A flow of a later table, which all ACLs of
+     * the switch share, clears the bits and acts on them. */
+    DPS_OVN_SETS_DROP = 1 << 0,
+    DPS_OVN_SETS_REJECT = 1 << 1,
+    DPS_OVN_CLEARS_VERDICT = 1 << 2,
+
+    DPS_OVN_LOGS = 1 << 3,
+    DPS_OVN_LOGS_DROP = 1 << 4,
+    DPS_OVN_REJECTS = 1 << 5,
+    DPS_OVN_BLOCKS_CONNECTION = 1 << 6,
+    DPS_OVN_FAILS_PORT_SECURITY = 1 << 7,
+    DPS_OVN_PORT_IS_DISABLED = 1 << 8, /* All its packets fail port security. */
+
+    DPS_OVN_SETS_TUNNEL = 1 << 9,
+    DPS_OVN_GOES_ON_AFTER_TUNNEL = 1 << 10,
+};
+
+/* These take the argument of a load or set_field, of a controller(), and of the exec() of a ct().
+ */
+unsigned dps_ovn_marks_of_write(struct dps_slice write);
+unsigned dps_ovn_marks_of_controller(struct dps_slice arguments);
+unsigned dps_ovn_marks_of_commit(struct dps_slice exec);
+
+/* Appends the name that a controller() gives its ACL in the log, if it is a log and has one. */
+void dps_ovn_put_logged_name(struct dps_buf *out, struct dps_slice arguments);
+
+enum dps_ovn_traffic {
+    DPS_OVN_ANY_TRAFFIC,
+    DPS_OVN_DISCOVERY, /* ARP, or IPv6's discovery of neighbours and routers. */
+    DPS_OVN_BROADCAST,
+    DPS_OVN_MULTICAST,
+};
+
+/* A number is 0 and a flag false where the flow does not match on it. */
+struct dps_ovn_match {
+    uint64_t datapath, in_port, out_port; /* Tunnel keys. */
+    bool is_empty;
+    bool has_drop_verdict, has_reject_verdict;
+    bool has_deny_hint; /* An ACL that drops or rejects applies in this state of a connection. */
+    bool has_failed_port_security;
+    bool forbids_loopback;
+    bool has_ct_state, is_invalid;
+    enum dps_ovn_traffic traffic;
+};
+
+struct dps_ovn_match dps_ovn_match_read(const struct dps_flow *flow);
+
+/* Whether it is one of those that ovn-controller puts at the bottom of its own tables. */
+static inline bool dps_ovn_is_default_flow(const struct dps_flow *flow)
+{
+    return !flow->priority && !flow->cookie && dps_ovn_match_read(flow).is_empty;
+}

@@ -1,0 +1,153 @@
+#include "ovs/flow/drop/subroutines.h"
+
+/* A switch has no more tables, so no way through it needs more steps. */
+#define MOST_ROUNDS 255
+
+/* Beside a table's enum dps_table_use. */
+enum {
+    HAS_FLOWS = 4,
+    IS_CALLED = 8,
+    REACHES_PORT = 16,
+};
+
+struct subroutine_call {
+    struct dps_jumps jumps;
+    uint16_t outputs, writes_output;
+};
+
+void dps_table_calls_init(struct dps_table_calls *calls, const struct dps_dump *dump)
+{
+    *calls = (struct dps_table_calls){ .n_tables = DPS_FIRST_NAMED_TABLE + dump->tables.keys.n };
+    calls->flags = calloc(calls->n_tables, sizeof *calls->flags);
+    calls->failed = !calls->flags;
+    DPS_EACH (table, &dump->statistics.bucket_tables) {
+        if (calls->flags && *table < calls->n_tables)
+            calls->flags[*table] |= DPS_TABLE_MIXED | IS_CALLED;
+    }
+    /* A whole dump starts with table 0, whatever that is called. */
+    if (dump->flows.n && dump->flows.at->dumped && dump->flows.at->table >= DPS_FIRST_NAMED_TABLE)
+        calls->entry = dump->flows.at->table;
+}
+
+void dps_table_calls_add(struct dps_table_calls *calls, const struct dps_outcome *outcome)
+{
+    if (calls->failed)
+        return;
+    const struct dps_jumps *jumps = &outcome->jumps;
+    calls->flags[jumps->from] |= HAS_FLOWS | (outcome->outputs ? REACHES_PORT : 0);
+    if (!jumps->n)
+        return;
+    struct subroutine_call call = { *jumps, outcome->outputs, outcome->writes_output };
+    /* An unknown action may be a second way on. */
+    call.jumps.n_all = DPS_MIN(jumps->n_all + outcome->is_unknown, 2U);
+    calls->failed = dps_intern(&calls->calls, DPS_BYTES_OF(call)) == DPS_NO_ID;
+}
+
+static bool set_flags(struct dps_table_calls *calls, uint32_t table, unsigned flags)
+{
+    bool is_new = flags & ~calls->flags[table];
+    calls->flags[table] |= flags;
+    return is_new;
+}
+
+static bool any_reaches_port(const struct dps_table_calls *calls, const struct dps_jumps *jumps)
+{
+    for (uint32_t i = 0; i < jumps->n; i++) {
+        if (calls->flags[jumps->to[i]] & REACHES_PORT)
+            return true;
+    }
+    return false;
+}
+
+static bool spread_ports(struct dps_table_calls *calls, const struct subroutine_call *call)
+{
+    bool changed =
+        any_reaches_port(calls, &call->jumps) && set_flags(calls, call->jumps.from, REACHES_PORT);
+    for (uint32_t i = 0; i < call->jumps.n; i++)
+        set_flags(calls, call->jumps.to[i], IS_CALLED);
+    return changed;
+}
+
+/* Beside an output or another jump, a table that leads to no port only looks something up or
+ * counts.  One that does lead to ports gets a copy of the packet, as in a flood or after a tap. */
+static unsigned use_by(const struct dps_table_calls *calls, const struct subroutine_call *call,
+                       uint32_t table)
+{
+    const struct dps_jumps *jumps = &call->jumps;
+    unsigned own = dps_table_use(calls, jumps->from);
+    bool reaches_port = calls->flags[table] & REACHES_PORT;
+    if (call->outputs)
+        return reaches_port && !call->writes_output ? own | DPS_TABLE_SUBROUTINE
+                                                    : DPS_TABLE_SUBROUTINE;
+    if (jumps->n_all == 1)
+        return own;
+    if (reaches_port)
+        return jumps->n == 1 || table != jumps->last ? own | DPS_TABLE_SUBROUTINE : own;
+    return table == jumps->last && !any_reaches_port(calls, jumps) ? own : DPS_TABLE_SUBROUTINE;
+}
+
+static bool spread_use(struct dps_table_calls *calls, const struct subroutine_call *call)
+{
+    unsigned from = calls->flags[call->jumps.from];
+    bool waits_for_callers = from & IS_CALLED && !(from & DPS_TABLE_MIXED), changed = false;
+    for (uint32_t i = 0; !waits_for_callers && i < call->jumps.n; i++) {
+        unsigned use = use_by(calls, call, call->jumps.to[i]);
+        calls->has_subroutine |= use == DPS_TABLE_SUBROUTINE;
+        changed |= set_flags(calls, call->jumps.to[i], use);
+    }
+    return changed;
+}
+
+static void repeat(struct dps_table_calls *calls,
+                   bool (*spread)(struct dps_table_calls *calls,
+                                  const struct subroutine_call *call))
+{
+    bool changed = true;
+    for (int round = 0; changed && round < MOST_ROUNDS; round++) {
+        changed = false;
+        DPS_EACH (key, &calls->calls.keys) {
+            struct subroutine_call call;
+            memcpy(&call, key->at, sizeof call);
+            changed |= spread(calls, &call);
+        }
+    }
+}
+
+void dps_table_calls_solve(struct dps_table_calls *calls)
+{
+    if (calls->failed)
+        return;
+    repeat(calls, spread_ports);
+    if (calls->flags[0] & HAS_FLOWS || calls->flags[calls->entry] & IS_CALLED ||
+        !calls->calls.keys.n)
+        calls->entry = 0;
+    calls->flags[0] |= DPS_TABLE_DECIDES | IS_CALLED;
+    calls->flags[calls->entry] |= DPS_TABLE_DECIDES | IS_CALLED;
+    repeat(calls, spread_use);
+}
+
+void dps_table_calls_free(struct dps_table_calls *calls)
+{
+    dps_intern_free(&calls->calls);
+    free(calls->flags);
+}
+
+static unsigned flags_of(const struct dps_table_calls *calls, uint32_t table)
+{
+    return calls->flags && table < calls->n_tables ? calls->flags[table] : 0;
+}
+
+enum dps_table_use dps_table_use(const struct dps_table_calls *calls, uint32_t table)
+{
+    return flags_of(calls, table) & DPS_TABLE_MIXED ?: DPS_TABLE_MIXED;
+}
+
+bool dps_table_has_flows(const struct dps_table_calls *calls, uint32_t table)
+{
+    return flags_of(calls, table) & HAS_FLOWS;
+}
+
+bool dps_table_is_entered(const struct dps_table_calls *calls, uint32_t table)
+{
+    return flags_of(calls, table) & IS_CALLED;
+}

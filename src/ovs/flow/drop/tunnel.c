@@ -1,0 +1,221 @@
+/* The default flows that drop.  OVN sends a packet for another chassis into a tunnel, and then on
+ * to the table of local ports, whose default flow ends it.  So does a packet for a port that is
+ * bound nowhere, and only the counters of the flows into the tunnels tell the two apart. */
+#include "ovs/flow/drop/survey.h"
+#include "ovs/flow/parse/number.h"
+
+#define N_TABLES 255
+
+/* ovn-controller's tables for output come after those of the ingress pipeline. */
+#define FIRST_OUTPUT_TABLE 32
+
+/* A busy switch counts on while it is dumped, so a difference between two counters says nothing
+ * unless it is above this share of them. */
+#define SKEW_DIVISOR 10000
+
+/* The tunnel keys of multicast groups start here. */
+#define FIRST_GROUP_KEY 0x8000
+
+/* ovn-controller takes some time to put in flows that belong together. */
+#define SAME_AGE_S 1
+
+struct output_table {
+    const struct dps_flow *drop; /* Its default flow, if that drops. */
+    bool passes_on;              /* Its default flow only resubmits, to 'next'. */
+    uint32_t next;
+    bool follows_default;
+
+    uint64_t entered; /* The packets that default flows have passed to it. */
+    uint64_t matched; /* The packets of all its flows. */
+
+    bool ends_tunnelled;
+    uint64_t tunnelled; /* Packets that have ended here after a tunnel. */
+    uint64_t vanished;  /* Packets that came by flows which are gone, and may have done the same. */
+
+    /* A flood ends here only while its switch has no local port. */
+    uint64_t floods;      /* The part of 'tunnelled' that is of switches which have none now. */
+    uint64_t flood_keys;  /* A sum that tells which those are. */
+    uint64_t past_floods; /* Those of the others, which may have had none before. */
+};
+
+struct tunnel_job {
+    struct dps_drop_survey *survey;
+    struct output_table tables[N_TABLES];
+    struct dps_intern local_ports; /* Table, datapath and port. */
+    dps_flow_list local_flows;     /* By those. */
+    bool is_ovn;
+};
+
+/* From 25.09 on, a table for VTEP gateways lies in between. */
+static uint32_t skip_passing_tables(const struct tunnel_job *job, uint32_t table)
+{
+    for (int i = 0; i < N_TABLES && table < N_TABLES && job->tables[table].passes_on; i++)
+        table = job->tables[table].next;
+    return table;
+}
+
+static void note_default(struct tunnel_job *job, const struct dps_suspect *suspect)
+{
+    struct output_table *table = &job->tables[suspect->flow->table];
+    if (suspect->next_table == DPS_NO_ID) {
+        table->drop = suspect->flow;
+    } else if (suspect->next_table < N_TABLES) {
+        struct output_table *next = &job->tables[suspect->next_table];
+        table->passes_on = true;
+        table->next = suspect->next_table;
+        next->follows_default = true;
+        next->entered = dps_add_saturating(next->entered, suspect->flow->packets);
+    }
+}
+
+static void note_flow(struct tunnel_job *job, const struct dps_flow *flow)
+{
+    struct output_table *table = &job->tables[flow->table];
+    table->matched = dps_add_saturating(table->matched, flow->packets);
+    job->is_ovn = job->is_ovn || (dps_slice_find(dps_flow_match(flow), "metadata=") &&
+                                  (dps_slice_find(dps_flow_text(flow), "reg15") ||
+                                   dps_slice_find(dps_flow_actions(flow), "REG15")));
+    if (!table->ends_tunnelled)
+        return;
+    struct dps_ovn_match match = dps_ovn_match_read(flow);
+    uint64_t key[] = { flow->table, match.datapath, match.out_port };
+    uint32_t id = match.out_port ? dps_intern(&job->local_ports, DPS_BYTES_OF(key)) : 0;
+    if (match.out_port && id >= job->local_flows.n)
+        job->survey->failed |= id != job->local_flows.n || !dps_array_push(&job->local_flows, flow);
+}
+
+/* In seconds; negative if the dump does not tell. */
+static double age_of(const struct dps_flow *flow)
+{
+    struct dps_slice digits;
+    return dps_read_decimal(dps_argument(dps_flow_head(flow), "duration"), &digits)
+               ? dps_decimal_value(digits)
+               : -1;
+}
+
+/* How many packets may have gone into the tunnel before there was a flow for local ports. */
+static uint64_t packets_before_local_flow(const struct dps_flow *tunnel,
+                                          const struct dps_flow *local)
+{
+    bool is_younger = age_of(local) >= 0 && age_of(local) + SAME_AGE_S < age_of(tunnel);
+    return is_younger ? tunnel->packets
+                      : tunnel->packets - DPS_MIN(local->packets, tunnel->packets);
+}
+
+/* A packet that goes into a tunnel and to local ports too does not meet the default flow. */
+static void count_tunnelled(struct tunnel_job *job, const struct dps_suspect *tunnel)
+{
+    const struct dps_flow *flow = tunnel->flow;
+    uint32_t end = skip_passing_tables(job, tunnel->next_table);
+    if (end >= N_TABLES || !flow->packets)
+        return;
+    struct dps_ovn_match match = dps_ovn_match_read(flow);
+    uint64_t key[] = { end, match.datapath, match.out_port };
+    struct output_table *table = &job->tables[end];
+    uint32_t local = dps_intern_find(&job->local_ports, DPS_BYTES_OF(key));
+    if (local < job->local_flows.n) {
+        table->past_floods = dps_add_saturating(
+            table->past_floods, packets_before_local_flow(flow, job->local_flows.at[local]));
+        return;
+    }
+    table->tunnelled = dps_add_saturating(table->tunnelled, flow->packets);
+    if (match.out_port >= FIRST_GROUP_KEY) {
+        table->floods = dps_add_saturating(table->floods, flow->packets);
+        table->flood_keys += match.datapath << 16 | match.out_port;
+    }
+}
+
+/* A port that leaves takes its flow's counter along, while the default flows keep theirs.  What
+ * entered the tables on the way and is in none of their flows has gone by such flows. */
+static void count_vanished(struct tunnel_job *job)
+{
+    for (uint32_t i = FIRST_OUTPUT_TABLE; i < N_TABLES; i++) {
+        const struct output_table *table = &job->tables[i];
+        uint32_t end = skip_passing_tables(job, i);
+        if (table->passes_on && end < N_TABLES && table->entered > table->matched)
+            job->tables[end].vanished =
+                dps_add_saturating(job->tables[end].vanished, table->entered - table->matched);
+    }
+}
+
+/* The tunnel's header may be in the bytes of the default flow, so bytes cannot be shared out. */
+static struct dps_drop part_of(struct dps_drop whole, enum dps_fate fate, enum dps_drop_kind kind,
+                               uint64_t packets)
+{
+    struct dps_drop part = whole;
+    part.fate = fate;
+    part.kind = kind;
+    part.packets = packets;
+    part.has_bytes &= packets == whole.packets || !packets;
+    part.bytes = packets == whole.packets ? whole.bytes : 0;
+    return part;
+}
+
+static void share_out(struct tunnel_job *job, struct dps_drop whole,
+                      const struct output_table *table)
+{
+    struct dps_drop_survey *survey = job->survey;
+    /* More cannot have come than have ended, so some floods are from a time with local ports. */
+    uint64_t doubtful_floods = table->tunnelled > whole.packets ? table->floods : 0;
+    uint64_t tunnelled = DPS_MIN(table->tunnelled - doubtful_floods, whole.packets);
+    uint64_t doubtful = dps_add_saturating(dps_add_saturating(table->vanished, table->past_floods),
+                                           doubtful_floods);
+    uint64_t rest = whole.packets - tunnelled;
+    uint64_t undecided = rest < tunnelled / SKEW_DIVISOR ? rest : DPS_MIN(doubtful, rest);
+    whole.reckoning = table->flood_keys;
+    if (tunnelled)
+        dps_survey_add(survey, part_of(whole, DPS_NOT_LOST, DPS_BY_TUNNEL, tunnelled));
+    if (undecided)
+        dps_survey_add(survey, part_of(whole, DPS_UNDECIDED, DPS_BY_TUNNEL, undecided));
+
+    struct dps_drop lost = part_of(whole, DPS_LOST, DPS_BY_UNBOUND_PORT, rest - undecided);
+    lost.n_ended = whole.packets;
+    lost.n_explained = dps_add_saturating(table->tunnelled, table->vanished);
+    if (lost.packets || survey->opts->is_live || (!table->ends_tunnelled && !undecided))
+        dps_survey_add(survey, lost);
+}
+
+/* Before 22.12 the tables have no default flows, and the same packets are misses. */
+static void share_out_all(struct tunnel_job *job)
+{
+    struct dps_drop_list *list = job->survey->list;
+    dps_drop_array others = list->all;
+    list->all = (dps_drop_array){ 0 };
+    DPS_EACH (drop, &others) {
+        uint32_t number = drop->table;
+        const struct output_table *table = number < N_TABLES ? &job->tables[number] : NULL;
+        bool is_default =
+            table && (drop->flow ? drop->flow == table->drop : drop->kind == DPS_BY_TABLE_MISS);
+        if (is_default &&
+            (table->ends_tunnelled || (job->is_ovn && table->follows_default &&
+                                       number >= FIRST_OUTPUT_TABLE && drop->fate == DPS_LOST)))
+            share_out(job, *drop, table);
+        else
+            dps_survey_add(job->survey, *drop);
+    }
+    dps_array_free(&others);
+}
+
+void dps_survey_tunnels(struct dps_drop_survey *survey)
+{
+    struct tunnel_job job = { survey };
+    DPS_EACH (suspect, &survey->defaults) {
+        if (suspect->flow->table < N_TABLES)
+            note_default(&job, suspect);
+    }
+    DPS_EACH (tunnel, &survey->tunnels) {
+        uint32_t end = skip_passing_tables(&job, tunnel->next_table);
+        if (end < N_TABLES)
+            job.tables[end].ends_tunnelled = true;
+    }
+    DPS_EACH (flow, &survey->dump->flows) {
+        if (flow->table < N_TABLES)
+            note_flow(&job, flow);
+    }
+    DPS_EACH (tunnel, &survey->tunnels)
+        count_tunnelled(&job, tunnel);
+    count_vanished(&job);
+    share_out_all(&job);
+    dps_intern_free(&job.local_ports);
+    dps_array_free(&job.local_flows);
+}

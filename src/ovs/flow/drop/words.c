@@ -1,0 +1,338 @@
+#include "ovs/flow/drop/words.h"
+
+#include <inttypes.h>
+
+#include "ovs/db/ovn_acls.h"
+#include "ovs/flow/drop/outcome.h"
+#include "ovs/flow/drop/ovn_flows.h"
+
+#define MOST_PORTS_NAMED 3
+
+static const struct {
+    const char *key, *phrase;
+} kinds[DPS_N_DROP_KINDS] = {
+    [DPS_BY_FLOW] = { "flow", "by other flows" },
+    [DPS_BY_ACL] = { "acl", "by ACLs" },
+    [DPS_BY_DEFAULT_DENY] = { "default_acl_drop", "by default_acl_drop" },
+    [DPS_BY_CONNECTION_STATE] = { "connection_state", "as invalid or blocked connections" },
+    [DPS_BY_PORT_SECURITY] = { "port_security", "by port security" },
+    [DPS_BY_ROUTER_POLICY] = { "router_policy", "by router policies" },
+    [DPS_BY_NO_ROUTE] = { "no_route", "for lack of a route" },
+    [DPS_BY_UNBOUND_PORT] = { "unbound_port", "to ports that are bound nowhere" },
+    [DPS_BY_TABLE_MISS] = { "table_miss", "by table misses" },
+    [DPS_BY_METER] = { "meter", "by meters" },
+    [DPS_BY_EMPTY_GROUP] = { "empty_group", "by empty groups" },
+    [DPS_BY_CONTROLLER] = { "controller", "sent only to the controller" },
+    [DPS_BY_TUNNEL] = { "tunnel", "sent into a tunnel" },
+    [DPS_BY_LOOPBACK] = { "loopback", "as a broadcast's copy to its sender" },
+    [DPS_BY_ROUTER_INPUT] = { "router_input", "as ARP, ND or a flood's copy at a router" },
+    [DPS_BY_SUBROUTINE] = { "subroutine", "sent on by the flow that resubmitted" },
+};
+
+/* OVN's own drops, for the logical flows that have no description.  The first row that fits counts.
+ */
+static const struct {
+    const char *stage, *part_of_match, *words;
+    bool shows_match;
+} built_in_drops[] = {
+    { "ls_in_l2_unknown", "", "unknown destination MAC address" },
+    { "ls_in_l2_lkup", "eth.dst == ", "disabled port", true },
+    { "ls_in_lb", "ct.new", "load balancer without a backend", true },
+    { "lr_in_dnat", "ct.new", "load balancer without a backend", true },
+    { "lr_in_ip_routing", ".dst == ", "discard route", true },
+    { "ls_in_check_port_sec", "vlan.present", "VLAN tag" },
+    { "ls_in_check_port_sec", "eth.src[40]", "multicast source address" },
+    { "lr_in_admission", "vlan.present", "VLAN tag or multicast source address" },
+    { "lr_in_ip_input", "ip.ttl", "TTL exceeded" },
+    { "lr_in_ip_input", "ip4.src_mcast", "martian address" },
+    { "lr_in_ip_input", "ip4.src ==", "the router's own address as the source" },
+    { "lr_in_ip_input", ".dst ==", "addressed to the router itself" },
+};
+
+struct drop_wording {
+    struct dps_buf *out;
+    const struct dps_drop_context *context;
+    const struct dps_drop *drop;
+    struct dps_ovn_match match;           /* All zeros unless it is an OpenFlow flow's. */
+    const struct dps_ovn_record *logical; /* May be NULL. */
+};
+
+const char *dps_drop_kind_key(enum dps_drop_kind kind)
+{
+    return kinds[kind].key;
+}
+
+const char *dps_drop_kind_phrase(enum dps_drop_kind kind)
+{
+    return kinds[kind].phrase;
+}
+
+static struct dps_ovn_match match_of(const struct dps_drop *drop)
+{
+    return drop->flow && drop->flow->kind == DPS_OPENFLOW ? dps_ovn_match_read(drop->flow)
+                                                          : (struct dps_ovn_match){ 0 };
+}
+
+const struct dps_ovn_record *dps_drop_acl(const struct dps_drop_context *context,
+                                          const struct dps_drop *drop)
+{
+    return context->ovn ? dps_ovn_acl(context->ovn, drop->cookie, match_of(drop).datapath) : NULL;
+}
+
+/* Appends the switch or router after a word such as " in ", or nothing if it is not known. */
+static void put_datapath_key(struct dps_buf *out, const struct dps_ovn *ovn, const char *before,
+                             uint64_t key)
+{
+    const char *name = ovn && key ? dps_ovn_name(ovn, key, 0) : NULL;
+    if (name)
+        dps_buf_printf(out, "%s%s", before, name);
+    else if (key)
+        dps_buf_printf(out, "%sdatapath %" PRIu64, before, key);
+}
+
+static void put_datapath(const struct drop_wording *wording, const char *before)
+{
+    put_datapath_key(wording->out, wording->context->ovn, before, wording->match.datapath);
+}
+
+/* ovn-northd puts conditions on the tier and on the connection's state before the ACL's match. */
+static struct dps_slice without_conditions(struct dps_slice match)
+{
+    while (dps_slice_starts(match, "reg") && dps_slice_find(match, " && ")) {
+        match =
+            dps_slice_span(dps_slice_find(match, " && ") + strlen(" && "), dps_slice_end(match));
+        if (dps_slice_last(match) == ')' && dps_slice_eat(&match, "("))
+            match.len--;
+    }
+    return match;
+}
+
+static void put_logged_name(const struct drop_wording *wording)
+{
+    struct dps_buf *out = wording->out;
+    size_t start = out->len;
+    dps_buf_putc(out, ' ');
+    const char *name =
+        wording->logical ? strstr(dps_ovn_text(wording->logical, "actions"), "log(name=\"") : NULL;
+    if (name) {
+        name += strlen("log(name=\"");
+        dps_buf_add(out, name, strcspn(name, "\""));
+    } else {
+        struct dps_outcome outcome;
+        dps_outcome_read(&outcome, wording->context->dump, wording->drop->flow);
+        dps_ovn_put_logged_name(out, outcome.controller);
+    }
+    out->len = out->len == start + 1 ? start : out->len;
+}
+
+static void put_acl(const struct drop_wording *wording)
+{
+    struct dps_buf *out = wording->out;
+    if (wording->drop->is_shared) {
+        dps_buf_puts(out, "an ACL");
+        put_datapath(wording, " of ");
+        dps_buf_puts(out, "; the counters do not tell which");
+        return;
+    }
+    dps_buf_puts(out, "ACL");
+    const struct dps_ovn_record *acl = dps_drop_acl(wording->context, wording->drop);
+    if (acl) {
+        const char *name = dps_ovn_text(acl, "name");
+        long long tier = dps_ovn_integer(acl, "tier");
+        dps_buf_printf(out, "%s%s", *name ? " " : "", name);
+        if (tier)
+            dps_buf_printf(out, " (tier %lld)", tier);
+        dps_buf_printf(out, ": %s", dps_ovn_text(acl, "match"));
+        return;
+    }
+    put_logged_name(wording);
+    if (wording->logical) {
+        dps_buf_puts(out, ": ");
+        dps_buf_put_slice(
+            out, without_conditions(dps_slice_of(dps_ovn_text(wording->logical, "match"))));
+    } else {
+        dps_buf_printf(out, " of priority %d",
+                       wording->drop->flow->priority - DPS_OVN_ACL_PRIORITY);
+    }
+}
+
+struct dps_port_violations dps_drop_violations(const struct dps_drop_list *list,
+                                               const struct dps_drop *drop)
+{
+    size_t first = 0, n = 0;
+    for (size_t end = list->violations.n; first < end;) {
+        size_t middle = first + (end - first) / 2;
+        if ((uintptr_t)list->violations.at[middle].dropped_by < (uintptr_t)drop->flow)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    unsigned __int128 packets = 0;
+    while (first + n < list->violations.n &&
+           list->violations.at[first + n].dropped_by == drop->flow)
+        packets += list->violations.at[first + n++].packets;
+    return (struct dps_port_violations){ n ? &list->violations.at[first] : NULL, n,
+                                         packets <= drop->packets, packets < drop->packets };
+}
+
+void dps_put_violating_port(struct dps_buf *out, const struct dps_ovn *ovn,
+                            const struct dps_port_violation *violation)
+{
+    const char *name = ovn ? dps_ovn_name(ovn, violation->datapath, violation->port) : NULL;
+    if (name)
+        dps_buf_puts(out, name);
+    else
+        dps_buf_printf(out, "port %" PRIu64, violation->port);
+}
+
+void dps_put_port_security(struct dps_buf *out, const struct dps_ovn *ovn,
+                           const struct dps_port_violation *violation)
+{
+    dps_buf_puts(out, "port security of ");
+    dps_put_violating_port(out, ovn, violation);
+    /* A port's number means nothing without its switch. */
+    if (!ovn || !dps_ovn_name(ovn, violation->datapath, violation->port))
+        put_datapath_key(out, ovn, " in ", violation->datapath);
+}
+
+static void put_port_security(const struct drop_wording *wording)
+{
+    struct dps_buf *out = wording->out;
+    struct dps_port_violations ports = dps_drop_violations(wording->context->list, wording->drop);
+    if (ports.n == 1 && !ports.has_rest) {
+        dps_put_port_security(out, wording->context->ovn, ports.at);
+        return;
+    }
+    size_t n_named = DPS_MIN(ports.n, MOST_PORTS_NAMED);
+    dps_buf_puts(out, "port security");
+    for (size_t i = 0; i < n_named; i++) {
+        dps_buf_puts(out, !i ? " of " : i + 1 == ports.n && !ports.has_rest ? " and " : ", ");
+        dps_put_violating_port(out, wording->context->ovn, &ports.at[i]);
+    }
+    if (ports.n && ports.has_rest)
+        dps_buf_puts(out, " and others");
+    else if (ports.n > n_named)
+        dps_buf_printf(out, " and %zu more", ports.n - n_named);
+    put_datapath(wording, " in ");
+}
+
+/* Leaves out the conditions on registers and on conntrack, which no user has written.  A match with
+ * alternatives or brackets stays whole. */
+static void put_match(struct dps_buf *out, const char *match)
+{
+    bool is_simple = !strpbrk(match, "|(");
+    size_t start = out->len;
+    for (const char *term = match; is_simple && term;) {
+        const char *end = strstr(term, " && ");
+        struct dps_slice text = dps_slice_span(term, end ?: strchr(term, '\0')), field = text;
+        dps_slice_eat(&field, "!");
+        if (!dps_slice_starts(field, "reg") && !dps_slice_starts(field, "ct."))
+            dps_buf_printf(out, "%s%.*s", out->len > start ? " && " : "", DPS_SLICE_ARGS(text));
+        term = end ? end + strlen(" && ") : NULL;
+    }
+    if (out->len == start)
+        dps_buf_puts(out, match);
+}
+
+static void put_logical_flow(const struct drop_wording *wording)
+{
+    if (!wording->logical)
+        return;
+    const char *stage = dps_ovn_stage(wording->context->ovn, wording->drop->cookie) ?: "";
+    const char *match = dps_ovn_text(wording->logical, "match");
+    const char *words = dps_ovn_text(wording->logical, "flow_desc");
+    bool shows_match = false;
+    for (size_t i = 0; !*words && i < DPS_COUNT(built_in_drops); i++) {
+        if (!strcmp(stage, built_in_drops[i].stage) &&
+            strstr(match, built_in_drops[i].part_of_match)) {
+            words = built_in_drops[i].words;
+            shows_match = built_in_drops[i].shows_match;
+        }
+    }
+    bool is_default = !strcmp(match, "1");
+    dps_buf_printf(wording->out, "%s%s", !*words && is_default ? "no rule of " : "",
+                   *words ? words : stage);
+    put_datapath(wording, " in ");
+    if (shows_match || (!*words && !is_default)) {
+        dps_buf_puts(wording->out, ": ");
+        put_match(wording->out, match);
+    }
+}
+
+static void put_group(const struct drop_wording *wording)
+{
+    struct dps_outcome outcome;
+    dps_outcome_read(&outcome, wording->context->dump, wording->drop->flow);
+    dps_buf_printf(wording->out, "group %" PRIu32 " has no bucket%s", wording->drop->id,
+                   outcome.dead_group && outcome.dead_group->has_buckets ? " that outputs" : "");
+}
+
+static void put_router_policy(const struct drop_wording *wording)
+{
+    dps_buf_printf(wording->out, "router policy %lld",
+                   dps_ovn_integer(wording->logical, "priority"));
+    put_datapath(wording, " of ");
+    dps_buf_printf(wording->out, ": %s", dps_ovn_text(wording->logical, "match"));
+}
+
+/* The kinds that one phrase names, with the switch or router after it if the flow has one. */
+static const char *phrase_of(const struct drop_wording *wording)
+{
+    bool is_undecided = wording->drop->fate == DPS_UNDECIDED;
+    switch (wording->drop->kind) {
+    case DPS_BY_DEFAULT_DENY:
+        return "default_acl_drop: no ACL allows it";
+    case DPS_BY_CONNECTION_STATE:
+        return wording->match.is_invalid     ? "invalid connection"
+               : wording->match.has_ct_state ? "reply in a connection that an ACL has blocked"
+                                             : "invalid or blocked connection";
+    case DPS_BY_NO_ROUTE:
+        return "no route";
+    case DPS_BY_UNBOUND_PORT:
+        return "to a port that is bound nowhere";
+    case DPS_BY_TABLE_MISS:
+        return is_undecided ? "table misses, which lose nothing if the table is a subroutine"
+                            : "table miss";
+    case DPS_BY_CONTROLLER:
+        return is_undecided ? "sent only to the controller, which may have dealt with them"
+                            : "sent only to the controller, as by an ACL that logs";
+    case DPS_BY_TUNNEL:
+        return is_undecided ? "sent into a tunnel before the flows changed, or to a port that is "
+                              "bound nowhere"
+                            : "sent into a tunnel";
+    case DPS_BY_LOOPBACK:
+        return "a broadcast's copy to its sender";
+    case DPS_BY_ROUTER_INPUT:
+        return "ARP, ND or a flood's copy that ends";
+    case DPS_BY_SUBROUTINE:
+        return "sent on by the flow that resubmitted them";
+    default:
+        return NULL;
+    }
+}
+
+void dps_put_drop_cause(struct dps_buf *out, const struct dps_drop_context *context,
+                        const struct dps_drop *drop)
+{
+    const struct drop_wording wording = { out, context, drop, match_of(drop),
+                                          context->ovn
+                                              ? dps_ovn_logical_flow(context->ovn, drop->cookie)
+                                              : NULL };
+    const char *phrase = phrase_of(&wording);
+    if (phrase) {
+        dps_buf_puts(out, phrase);
+        put_datapath(&wording, " in ");
+    } else if (drop->kind == DPS_BY_ACL) {
+        put_acl(&wording);
+    } else if (drop->kind == DPS_BY_PORT_SECURITY) {
+        put_port_security(&wording);
+    } else if (drop->kind == DPS_BY_ROUTER_POLICY && wording.logical) {
+        put_router_policy(&wording);
+    } else if (drop->kind == DPS_BY_EMPTY_GROUP) {
+        put_group(&wording);
+    } else if (drop->kind == DPS_BY_METER) {
+        dps_buf_printf(out, "meter %" PRIu32, drop->id);
+    } else {
+        put_logical_flow(&wording);
+    }
+}

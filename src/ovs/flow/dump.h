@@ -1,0 +1,110 @@
+/* The flows of one input, read from whatever form people have them in.  bridge/bridges.h makes of
+ * that a dump for each bridge, which borrows the input's text; the views show those. */
+#pragma once
+
+#include "base/intern.h"
+#include "input/load.h"
+#include "ovs/flow/bridge/boundary.h"
+#include "ovs/flow/flow.h"
+#include "ovs/flow/statistics.h"
+
+#define DPS_MAX_INPUT_BYTES ((size_t)2 << 30)
+
+/* Precedes the path in the name of an input that has no alias. */
+#define DPS_FILE_LABEL "Filename: "
+
+/* A place where a flow was lost. */
+struct dps_damage {
+    uint32_t line;
+    const char *problem;
+    struct dps_slice culprit; /* May be empty. */
+};
+
+typedef DPS_ARRAY(struct dps_flow) dps_flows;
+typedef DPS_ARRAY(struct dps_damage) dps_damages;
+
+/* All zeros is an empty one. */
+struct dps_dump {
+    char *name;       /* What views call it; owned. */
+    const char *path; /* NULL for the standard input. */
+
+    /* Only in the dump of a bridge. */
+    char *bridge;           /* Its plain name, such as "br-int"; owned.  NULL if that is unknown. */
+    char *label;            /* Its name among the input's other bridges; owned.  NULL if alone. */
+    const char *input_name; /* The 'name' of its input. */
+    size_t n_flows_before;  /* In the earlier dumps of the view. */
+    bool is_absent;         /* It is the empty side of a diff, whose input lacks the bridge. */
+
+    /* Only in that of an input. */
+    struct dps_loaded loaded;
+    struct dps_boundaries boundaries;
+    size_t wrap_width; /* The longest first line of a wrapped flow, or 0. */
+
+    dps_flows flows;        /* In the order of the input. */
+    dps_flow_list selected; /* Those that the filter has let through. */
+    dps_damages damages;    /* By line. */
+
+    struct dps_switch_statistics statistics; /* A bridge's, from between the flows. */
+
+    struct dps_intern tables;  /* The names of those from DPS_FIRST_NAMED_TABLE on. */
+    struct dps_intern threads; /* Of the datapath. */
+
+    size_t n_of_kind[3]; /* By kind, before dps_dump_keep_kind(). */
+    size_t n_mentioned;  /* Flows in commands and sentences beside a dump, which are left out. */
+    enum dps_flow_kind header; /* Of the first dump header, if there is one. */
+    bool has_text;
+};
+
+/* Called now and then by the thread that reads. */
+typedef void dps_progress(double share);
+
+/* Finds the flows in 'dump->loaded', whose text it changes.  Fails only for lack of memory.
+ * 'progress' may be NULL. */
+int dps_dump_parse(struct dps_dump *dump, dps_progress *progress, struct dps_error *err);
+
+/* Drops the flows of the other kind. */
+void dps_dump_keep_kind(struct dps_dump *dump, enum dps_flow_kind kind);
+
+void dps_dump_free(struct dps_dump *dump);
+
+/* What messages call it. */
+static inline const char *dps_dump_place(const struct dps_dump *dump)
+{
+    return dump->path ?: "stdin";
+}
+
+/* Its name without DPS_FILE_LABEL. */
+static inline const char *dps_dump_short_name(const struct dps_dump *dump)
+{
+    struct dps_slice name = dps_slice_of(dump->name);
+    dps_slice_eat(&name, DPS_FILE_LABEL);
+    return name.at;
+}
+
+static inline bool dps_dump_holds(const struct dps_dump *dump, const struct dps_flow *flow)
+{
+    return (uintptr_t)flow - (uintptr_t)dump->flows.at < dump->flows.n * sizeof *flow;
+}
+
+/* The age of an OpenFlow flow in seconds; NaN if it has none. */
+double dps_flow_duration(const struct dps_flow *flow);
+
+/* Fills 'list', which is empty, with all flows, selected or not. */
+int dps_dump_list_all(const struct dps_dump *dump, dps_flow_list *list, struct dps_error *err);
+
+/* Room for the digits of a table that has no name. */
+struct dps_table_digits {
+    char text[12];
+};
+
+struct dps_slice dps_dump_table_name(const struct dps_dump *dump, uint32_t table,
+                                     struct dps_table_digits *digits);
+
+/* The table that an action calls by this name or number; DPS_NO_ID if the name is not known. */
+uint32_t dps_dump_find_table(const struct dps_dump *dump, struct dps_slice name);
+
+/* Empty for the flows before the first thread's header. */
+static inline struct dps_slice dps_dump_thread_name(const struct dps_dump *dump, uint32_t thread)
+{
+    return thread ? dump->threads.keys.at[thread - 1] : DPS_SLICE("");
+}

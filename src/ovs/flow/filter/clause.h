@@ -1,0 +1,107 @@
+/* A compiled filter: a tree of terms with clauses for leaves. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "ovs/flow/filter/filter.h"
+
+#define DPS_MAX_PATH_PARTS 12
+#define DPS_MAX_PATHS 8
+
+enum dps_operator {
+    DPS_IS_PRESENT,
+    DPS_EQUALS,
+    DPS_DIFFERS,
+    DPS_BELOW,
+    DPS_AT_MOST,
+    DPS_ABOVE,
+    DPS_AT_LEAST,
+    DPS_WOULD_MATCH,
+    DPS_INSIDE,
+};
+
+/* Read in every way that it can be; the value in the flow decides which applies. */
+struct dps_filter_operand {
+    struct dps_slice text;
+    bool quoted;
+    bool is_number, is_decimal, is_ip, is_mac;
+    bool has_mask;
+    bool is_true, is_false;   /* It asks whether the flow has the key. */
+    struct dps_masked masked; /* The number or the address. */
+    double decimal;
+};
+
+/* One place in a flow where a clause's key may be. */
+struct dps_path {
+    struct dps_slice parts[DPS_MAX_PATH_PARTS];
+    size_t n_parts;
+    const struct dps_name *field, *action; /* What the first part is, if we know it. */
+    unsigned ip_proto;                     /* If set, the path counts only in flows of it. */
+    bool in_actions;                       /* It may be an action, or a part of one. */
+    bool in_fields;                        /* It may be a part of a field. */
+    bool has_other_spellings;              /* The action may be dumped as another: see respell.h. */
+};
+
+static inline bool dps_path_is_drop(const struct dps_path *path)
+{
+    return path->n_parts == 1 && dps_role_of(path->action) == DPS_ROLE_DROP;
+}
+
+struct dps_paths {
+    struct dps_path at[DPS_MAX_PATHS];
+    size_t n;
+};
+
+struct dps_clause {
+    struct dps_slice key;
+    enum dps_operator op;
+    struct dps_filter_operand operand;
+    const struct dps_key *protocol; /* If the key is the name of one. */
+    struct dps_paths paths[3];      /* By the kind of flow. */
+    atomic_bool found;              /* In any flow so far. */
+    struct dps_clause *next;
+};
+
+enum dps_term_type {
+    DPS_TERM_CLAUSE,
+    DPS_TERM_NOT,
+    DPS_TERM_ALL,
+    DPS_TERM_ANY,
+};
+
+struct dps_filter_term {
+    enum dps_term_type type;
+    struct dps_clause *clause;
+    struct dps_filter_term *first, *next;
+};
+
+struct dps_filter {
+    struct dps_filter_term *root;
+    struct dps_clause *clauses;
+    struct dps_arena arena;
+};
+
+/* paths.c: sets 'paths' and 'protocol' from 'key'.  False if the key has too many parts. */
+bool dps_clause_resolve(struct dps_clause *clause);
+
+/* The key at the end of a path, if the tables alone tell. */
+const struct dps_key *dps_path_key(const struct dps_path *path);
+
+/* compare.c */
+void dps_operand_read(struct dps_filter_operand *operand, struct dps_slice text, bool quoted);
+
+/* Fails if the clause cannot hold for any value of 'key'. */
+int dps_clause_check(const struct dps_clause *clause, const struct dps_key *key,
+                     struct dps_error *err);
+
+/* DPS_DIFFERS compares like DPS_EQUALS: it holds if no value does. */
+bool dps_clause_compare(const struct dps_clause *clause, const struct dps_value *value);
+
+/* search.c */
+struct dps_filter_result {
+    bool found; /* The flow has the key. */
+    bool holds;
+};
+
+struct dps_filter_result dps_clause_search(const struct dps_clause *clause,
+                                           struct dps_dissector *dissector, bool highlight);

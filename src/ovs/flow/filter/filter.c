@@ -1,0 +1,207 @@
+/* Applies a filter to flows, and tells of the keys that none of them has. */
+#include <stdio.h>
+
+#include "base/names.h"
+#include "base/parallel.h"
+#include "ovs/flow/filter/clause.h"
+
+#define LEAST_SHARE 2048
+
+/* Enough flows to see which keys a dump has, if they are spread over it. */
+#define MOST_SAMPLED 20000
+#define LONGEST_KEY 64
+
+static bool search(struct dps_clause *clause, struct dps_dissector *dissector, bool highlight)
+{
+    struct dps_filter_result finding = dps_clause_search(clause, dissector, highlight);
+    if (finding.found && !atomic_load_explicit(&clause->found, memory_order_relaxed))
+        atomic_store(&clause->found, true);
+    return finding.holds;
+}
+
+static bool holds(const struct dps_filter_term *term, struct dps_dissector *dissector)
+{
+    if (term->type == DPS_TERM_CLAUSE)
+        return search(term->clause, dissector, false);
+    if (term->type == DPS_TERM_NOT)
+        return !holds(term->first, dissector);
+    bool decisive = term->type == DPS_TERM_ANY;
+    for (const struct dps_filter_term *part = term->first; part; part = part->next) {
+        if (holds(part, dissector) == decisive)
+            return decisive;
+    }
+    return !decisive;
+}
+
+bool dps_filter_asks_for_drops(const struct dps_filter *filter)
+{
+    for (const struct dps_clause *clause = filter ? filter->clauses : NULL; clause;
+         clause = clause->next) {
+        if (dps_path_is_drop(clause->paths[DPS_OPENFLOW].at))
+            return true;
+    }
+    return false;
+}
+
+bool dps_filter_highlight(struct dps_filter *filter, struct dps_dissector *dissector)
+{
+    if (!filter || !holds(filter->root, dissector))
+        return false;
+    dps_dissect_head(dissector);
+    for (struct dps_clause *clause = filter->clauses; clause; clause = clause->next)
+        search(clause, dissector, true);
+    return true;
+}
+
+struct selection {
+    struct dps_filter *filter;
+    struct dps_dump *dump;
+    size_t n_workers;
+    atomic_bool failed;
+};
+
+static void select_share(void *job, size_t worker)
+{
+    struct selection *selection = job;
+    struct dps_dump *dump = selection->dump;
+    struct dps_dissector dissector = { 0 };
+    size_t end = dps_share_start(dump->flows.n, worker + 1, selection->n_workers);
+    for (size_t i = dps_share_start(dump->flows.n, worker, selection->n_workers); i < end; i++) {
+        dps_dissector_start(&dissector, &dump->flows.at[i]);
+        bool passes = !selection->filter || holds(selection->filter->root, &dissector);
+        dump->selected.at[i] = passes ? dissector.flow : NULL;
+    }
+    if (dissector.failed)
+        selection->failed = true;
+    dps_dissector_free(&dissector);
+}
+
+int dps_filter_select(struct dps_filter *filter, struct dps_dump *dump, struct dps_error *err)
+{
+    if (!dps_array_reserve(&dump->selected, dump->flows.n))
+        return dps_no_memory(err);
+    struct selection selection = { filter, dump,
+                                   filter ? dps_count_workers(dump->flows.n, LEAST_SHARE) : 1 };
+    dps_parallel(selection.n_workers, select_share, &selection);
+    dump->selected.n = 0;
+    for (size_t i = 0; i < dump->flows.n; i++) {
+        if (dump->selected.at[i])
+            dump->selected.at[dump->selected.n++] = dump->selected.at[i];
+    }
+    return selection.failed ? dps_no_memory(err) : 0;
+}
+
+struct filter_survey {
+    const struct dps_dump *dumps;
+    size_t n_dumps;
+    struct dps_dissector dissector;
+    struct dps_intern keys; /* Each with its NUL. */
+};
+
+/* A clause is not tried on a flow that the clauses before it have decided on. */
+static void look_everywhere(struct filter_survey *survey, struct dps_clause *clause)
+{
+    for (const struct dps_dump *dump = survey->dumps; dump < survey->dumps + survey->n_dumps;
+         dump++) {
+        for (size_t i = 0; i < dump->flows.n && !clause->found; i++) {
+            dps_dissector_start(&survey->dissector, &dump->flows.at[i]);
+            search(clause, &survey->dissector, false);
+        }
+    }
+}
+
+static void note_keys(struct filter_survey *survey, const struct dps_value *value, char *path,
+                      size_t len)
+{
+    len = value->is_action ? 0 : len;
+    if (len + value->name.len + 2 > LONGEST_KEY)
+        return;
+    if (value->name.len) {
+        if (len)
+            path[len++] = '.';
+        *(char *)mempcpy(path + len, value->name.at, value->name.len) = '\0';
+        len += value->name.len;
+        struct dps_slice key = { path, len + 1 };
+        survey->dissector.failed |= dps_intern(&survey->keys, key) == DPS_NO_ID;
+    }
+    for (const struct dps_value *member = value->first; member; member = member->next) {
+        char inner[LONGEST_KEY];
+        note_keys(survey, member, memcpy(inner, path, len), len);
+    }
+}
+
+static void sample_keys(struct filter_survey *survey, const struct dps_dump *dump)
+{
+    struct dps_dissector *dissector = &survey->dissector;
+    for (size_t i = 0; i < dump->flows.n; i += 1 + dump->flows.n / MOST_SAMPLED) {
+        dps_dissector_start(dissector, &dump->flows.at[i]);
+        dps_items *parts[] = { dps_dissect_head(dissector), dps_dissect_tail(dissector) };
+        for (size_t part = 0; part < DPS_COUNT(parts); part++) {
+            for (size_t j = 0; j < parts[part]->n; j++)
+                note_keys(survey, dps_item_value(dissector, &parts[part]->at[j]),
+                          (char[LONGEST_KEY]){ 0 }, 0);
+        }
+    }
+}
+
+/* Then it is no slip of the hand, and tp_dst is no advice to one who asks for nw_dst. */
+static bool is_known(const struct filter_survey *survey, const struct dps_clause *clause)
+{
+    for (size_t i = 0; i < survey->n_dumps; i++) {
+        if (!survey->dumps[i].flows.n)
+            continue;
+        const struct dps_paths *paths = &clause->paths[survey->dumps[i].flows.at->kind];
+        const struct dps_path *own = paths->at;
+        return paths->n > 1 || clause->protocol ||
+               (own->n_parts == 1 && (own->field || own->action));
+    }
+    return false;
+}
+
+static const char *nearest_key(struct filter_survey *survey, const struct dps_clause *clause)
+{
+    if (is_known(survey, clause))
+        return NULL;
+    for (size_t i = 0, n = survey->keys.keys.n ? 0 : survey->n_dumps; i < n; i++)
+        sample_keys(survey, &survey->dumps[i]);
+
+    char typed[LONGEST_KEY];
+    snprintf(typed, sizeof typed, "%.*s", DPS_SLICE_ARGS(clause->key));
+    struct dps_guess guess = { .typed = typed };
+    for (size_t i = 0; i < survey->keys.keys.n; i++)
+        dps_guess_offer(&guess, survey->keys.keys.at[i].at);
+
+    /* The flows may have it under another name. */
+    const struct dps_path *path = &clause->paths[DPS_OPENFLOW].at[0];
+    for (const struct dps_name *name = dps_names_of(DPS_OPENFLOW_FIELDS);
+         name->key && !path->field && !path->action; name++)
+        dps_guess_offer(&guess, name->text);
+    return guess.best && strcmp(guess.best, typed) != 0 ? guess.best : NULL;
+}
+
+static bool repeats_earlier(const struct dps_filter *filter, const struct dps_clause *clause)
+{
+    const struct dps_clause *first = filter->clauses;
+    while (!dps_slice_equal(first->key, clause->key))
+        first = first->next;
+    return first != clause;
+}
+
+int dps_filter_check_keys(struct dps_filter *filter, const struct dps_dump *dumps, size_t n_dumps,
+                          void (*tell)(struct dps_slice key, const char *nearest),
+                          struct dps_error *err)
+{
+    struct filter_survey survey = { dumps, n_dumps };
+    for (struct dps_clause *clause = filter ? filter->clauses : NULL; clause;
+         clause = clause->next) {
+        if (clause->found || repeats_earlier(filter, clause))
+            continue;
+        look_everywhere(&survey, clause);
+        if (!clause->found)
+            tell(clause->key, nearest_key(&survey, clause));
+    }
+    bool failed = survey.dissector.failed;
+    dps_dissector_free(&survey.dissector);
+    dps_intern_free(&survey.keys);
+    return failed ? dps_no_memory(err) : 0;
+}

@@ -1,0 +1,82 @@
+/* What precedes a datapath flow's actions: its ufid, its match and its counters. */
+#include "ovs/flow/parse/forms.h"
+#include "ovs/flow/parse/odd_keys.h"
+#include "ovs/flow/parse/parse.h"
+
+/* The parts of these headers are fixed by the kernel's interface, so any other is a slip. */
+static bool has_foreign_part(const struct dps_value *field)
+{
+    for (const struct dps_value *part = field->first; part; part = part->next) {
+        if (part->first ? has_foreign_part(part)
+                        : !part->key && part->type != DPS_FLAG &&
+                              dps_slice_index(field->name,
+                                              "eth ipv4 ipv6 tcp udp sctp icmp icmpv6 arp") >= 0)
+            return true;
+    }
+    return false;
+}
+
+static bool read_key(struct dps_parsed *parsed, const struct dps_pair *pair,
+                     const struct dps_key *key, struct dps_dissector *dissector)
+{
+    struct dps_slice rest = pair->value;
+    if (key->role == DPS_ROLE_RECIRC_ID)
+        return dps_read_u64(dps_slice_cut(&rest, '/'), &parsed->flow.recirc_id);
+    dps_dissector_start(dissector, &parsed->flow);
+    const struct dps_value *field = dps_form_pair(dissector, NULL, pair, key);
+    parsed->flow.has_odd_keys |= dps_has_unknown_part(field);
+    return pair->delimiter == '(' && !dps_value_find_garbled(field) && !has_foreign_part(field);
+}
+
+static bool read_match_pair(struct dps_parsed *parsed, const struct dps_pair *pair,
+                            const struct dps_name *name, struct dps_dissector *dissector)
+{
+    struct dps_flow *flow = &parsed->flow;
+    bool attached = pair->text.at > flow->text && pair->text.at[-1] == ',';
+    if (parsed->roles & (DPS_ROLE_BIT(DPS_ROLE_PACKETS) | DPS_ROLE_BIT(DPS_ROLE_DURATION)))
+        return dps_parse_fail(parsed, DPS_DAMAGED, "a field follows the counters", pair->text);
+    if (!name && pair->delimiter != '(' && !attached)
+        return dps_parse_fail(parsed, DPS_STRAY, "this is no field", pair->text);
+    if (name && !read_key(parsed, pair, name->key, dissector))
+        return dps_parse_fail(parsed, DPS_DAMAGED, "this value is not valid", pair->text);
+
+    if (!flow->match_end)
+        flow->match = (uint32_t)(pair->text.at - flow->text);
+    flow->match_end = (uint32_t)(dps_slice_end(pair->text) - flow->text);
+    return true;
+}
+
+static bool check_complete(struct dps_parsed *parsed, struct dps_slice marker)
+{
+    struct dps_flow *flow = &parsed->flow;
+    struct dps_slice head = dps_slice_span(flow->text, marker.at);
+    if (!flow->match_end)
+        return dps_parse_fail(parsed, DPS_DAMAGED, "it has no match", head);
+    if (flow->has_packets != flow->has_bytes)
+        return dps_parse_fail(parsed, DPS_DAMAGED, "one of its counters is missing",
+                              dps_slice_skip(head, flow->match_end + 2));
+    flow->headless =
+        !(parsed->roles & (DPS_ROLE_BIT(DPS_ROLE_IN_PORT) | DPS_ROLE_BIT(DPS_ROLE_RECIRC_ID) |
+                           DPS_ROLE_BIT(DPS_ROLE_UFID)));
+    return true;
+}
+
+bool dps_parse_datapath_head(struct dps_parsed *parsed, struct dps_slice *rest,
+                             struct dps_dissector *dissector)
+{
+    for (struct dps_pair pair; dps_skip_separators(rest), !dps_marker_len(DPS_DATAPATH, *rest);) {
+        if (parsed->n_known && dps_slice_starts(*rest, "ufid:"))
+            return dps_parse_fail(parsed, DPS_STRAY, "another flow starts within it",
+                                  dps_slice_take(*rest, 0));
+        if (!dps_pair_next_datapath_key(rest, &pair))
+            return dps_parse_fail(parsed, DPS_NO_ACTIONS, "it ends before its actions", *rest);
+        const struct dps_name *name = dps_parse_key(parsed, DPS_DATAPATH_FIELDS, pair.key);
+        parsed->flow.dumped |= dps_role_of(name) == DPS_ROLE_UFID;
+        if (!dps_parse_head_pair(parsed, &pair, name))
+            return false;
+        bool is_info = name ? dps_role_is_info(name->key->role) : pair.delimiter == ':';
+        if (!is_info && !read_match_pair(parsed, &pair, name, dissector))
+            return false;
+    }
+    return check_complete(parsed, *rest);
+}

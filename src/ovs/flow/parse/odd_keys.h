@@ -1,0 +1,36 @@
+/* The keys of a flow that Open vSwitch would not have written so.  The parser only marks such a
+ * flow with 'has_odd_keys', so that all others cost nothing. */
+#pragma once
+
+#include "ovs/flow/parse/dissect.h"
+
+/* Rewrites "Table=" as "table=" in the flow's text, which must be writable, so that no later code
+ * has to think of case. */
+void dps_respell_keys(const struct dps_flow *flow, struct dps_dissector *dissector);
+
+/* Whether a field in the match of a datapath flow can have no such part. */
+static inline bool dps_is_unknown_part(const struct dps_value *field, const struct dps_value *part)
+{
+    return !part->key && field->key && field->type == DPS_OBJECT && !dps_is_kernel_key(part->name);
+}
+
+/* Whether there is one at any depth. */
+bool dps_has_unknown_part(const struct dps_value *field);
+
+enum dps_oddity {
+    DPS_UNKNOWN_KEY,
+    DPS_COUNTER_IN_MATCH,
+    DPS_COUNTER_AFTER_ACTIONS,
+};
+
+typedef void dps_oddity_visitor(void *arg, enum dps_oddity oddity, struct dps_slice key);
+
+/* Visits what is odd in the dissector's flow, and on the rest of its line. */
+void dps_each_oddity(struct dps_dissector *dissector, dps_oddity_visitor *visit, void *arg);
+
+/* Whether one of these flows states no table, but has an unknown key that could be one. */
+bool dps_may_hide_tables(const struct dps_flow *flows, size_t n_flows);
+
+/* The key of a counter in 'text', which starts at a flow's actions; empty if there is none, or if
+ * it belongs to the next flow. */
+struct dps_slice dps_find_late_counter(enum dps_flow_kind kind, struct dps_slice text);

@@ -1,0 +1,185 @@
+#include "ovs/flow/read/statistics.h"
+
+#include "ovs/flow/drop/outcome.h"
+#include "ovs/flow/parse/number.h"
+
+#define N_TABLES 255
+
+struct group_entry {
+    struct dps_dead_group group;
+    bool is_dead;
+};
+
+struct statistics_reader {
+    struct dps_switch_statistics *statistics;
+    const struct dps_intern *table_names;
+    bool failed;
+
+    uint64_t misses[N_TABLES];
+    uint64_t table;       /* That of the latest heading, or N_TABLES. */
+    uint64_t last_misses; /* What "ditto" stands for. */
+    uint32_t meter;       /* The index of the one whose bands follow, or DPS_NO_ID. */
+    struct dps_intern meter_ids, group_ids;
+    DPS_ARRAY(struct group_entry) groups; /* By 'group_ids'. */
+};
+
+/* Reads the number that follows the first 'label' in 'text', and leaves what comes after it. */
+static bool take_number(struct dps_slice *text, const char *label, uint64_t *number)
+{
+    const char *found = dps_slice_find(*text, label);
+    if (!found)
+        return false;
+    struct dps_slice rest = dps_slice_span(found + strlen(label), dps_slice_end(*text));
+    struct dps_slice word = dps_first_word(rest);
+    if (!dps_read_u64(word, number))
+        return false;
+    *text = dps_slice_skip(rest, word.len);
+    return true;
+}
+
+/* A heading is "table 3:", "table 3 ("name"):", "table 4: ditto" or "tables 4...253: ditto". */
+static void read_table(struct statistics_reader *reader, struct dps_slice line)
+{
+    uint64_t first, last, lookups, matches;
+    if (take_number(&line, "tables ", &first) || take_number(&line, "table ", &first)) {
+        reader->table = DPS_MIN(first, N_TABLES);
+        if (!take_number(&line, "...", &last))
+            last = first;
+        for (uint64_t i = first; dps_slice_find(line, ": ditto") && i <= last && i < N_TABLES; i++)
+            reader->misses[i] = reader->last_misses;
+    }
+    if (reader->table < N_TABLES && take_number(&line, "lookup=", &lookups) &&
+        take_number(&line, "matched=", &matches)) {
+        reader->last_misses = lookups - DPS_MIN(matches, lookups);
+        reader->misses[reader->table] = reader->last_misses;
+        reader->statistics->has_tables = true;
+        reader->table = N_TABLES;
+    }
+}
+
+/* Open vSwitch has no other bands than those that drop. */
+static void read_meter(struct statistics_reader *reader, struct dps_slice line)
+{
+    struct dps_switch_statistics *statistics = reader->statistics;
+    uint64_t id, n_flows, packets, bytes;
+    if (dps_slice_find(line, "flow_count:")) {
+        reader->meter = DPS_NO_ID;
+        if (!take_number(&line, "meter:", &id) || !take_number(&line, "flow_count:", &n_flows) ||
+            id > UINT32_MAX)
+            return;
+        uint32_t index = dps_intern(&reader->meter_ids, DPS_BYTES_OF(id));
+        if (index == DPS_NO_ID || !dps_array_reserve(&statistics->meters, index + 1)) {
+            reader->failed = true;
+            return;
+        }
+        statistics->meters.n = reader->meter_ids.keys.n;
+        statistics->meters.at[index] = (struct dps_meter_drops){ (uint32_t)id, n_flows };
+        reader->meter = index;
+    }
+    if (reader->meter != DPS_NO_ID && take_number(&line, ": packet_count:", &packets) &&
+        take_number(&line, " byte_count:", &bytes)) {
+        statistics->meters.at[reader->meter].packets += packets;
+        statistics->meters.at[reader->meter].bytes += bytes;
+    }
+}
+
+/* Notes the tables that the buckets jump to, and returns whether any of them goes on. */
+static bool read_buckets(struct statistics_reader *reader, struct dps_slice text)
+{
+    const struct dps_dump table_names = { .tables = *reader->table_names };
+    bool goes_on = false;
+    for (const char *found; (found = dps_slice_find(text, "actions="));) {
+        text = dps_slice_span(found + strlen("actions="), dps_slice_end(text));
+        const char *end = dps_slice_find(text, ",bucket=") ?: dps_slice_end(text);
+        struct dps_flow bucket = { text.at, .actions_end = (uint32_t)(end - text.at),
+                                   .kind = DPS_OPENFLOW };
+        struct dps_outcome outcome;
+        dps_outcome_read(&outcome, &table_names, &bucket);
+        goes_on |= !dps_outcome_ends_packet(&outcome) || outcome.to_controller;
+        for (uint32_t i = 0; i < outcome.jumps.n; i++)
+            reader->failed |=
+                !dps_array_push(&reader->statistics->bucket_tables, outcome.jumps.to[i]);
+        text = dps_slice_span(end, dps_slice_end(text));
+    }
+    return goes_on;
+}
+
+/* A group that was cut short or wrapped must not pass for one that lacks its buckets. */
+static bool is_whole_group(struct dps_slice line, struct dps_slice next)
+{
+    next = dps_slice_trim(next);
+    bool is_wrapped = next.len && !dps_slice_find(next, "group_id=") &&
+                      (!dps_slice_chr(next, ' ') || dps_slice_find(next, "bucket"));
+    struct dps_slice last = line;
+    while (dps_slice_chr(last, ','))
+        dps_slice_cut(&last, ',');
+    if (is_wrapped || dps_slice_find(line, "bucket"))
+        return !is_wrapped && dps_slice_find(line, "actions=") && last.len;
+    return dps_slice_index(last, "type=all type=select type=indirect type=ff") >= 0 ||
+           dps_slice_starts(last, "selection_method") || dps_slice_starts(last, "byte_count=");
+}
+
+static void read_group(struct statistics_reader *reader, struct dps_slice line,
+                       struct dps_slice next)
+{
+    /* A command that adds or deletes a group says nothing of the switch's present state. */
+    bool is_command = dps_slice_find(line, "-group");
+    uint64_t id;
+    if (is_command || !take_number(&line, "group_id=", &id) || id > UINT32_MAX)
+        return;
+    /* Statistics show that a group has buckets, but not what they do. */
+    if (dps_slice_find(line, "bucket0:"))
+        return;
+    struct group_entry entry = { { (uint32_t)id, dps_slice_find(line, "bucket") },
+                                 !read_buckets(reader, line) && is_whole_group(line, next) };
+    uint32_t index = dps_intern(&reader->group_ids, DPS_BYTES_OF(id));
+    if (index == DPS_NO_ID || !dps_array_reserve(&reader->groups, index + 1)) {
+        reader->failed = true;
+        return;
+    }
+    reader->groups.n = reader->group_ids.keys.n;
+    reader->groups.at[index] = entry;
+}
+
+static void read_between_flows(struct statistics_reader *reader, struct dps_slice text)
+{
+    while (text.len >= strlen("table 0:") && !reader->failed) {
+        struct dps_slice line = dps_slice_trim(dps_slice_cut(&text, '\n')), after = text;
+        if (dps_slice_find(line, "group_id="))
+            read_group(reader, line, dps_slice_cut(&after, '\n'));
+        else if (dps_slice_find(line, "_count:"))
+            read_meter(reader, line);
+        else
+            read_table(reader, line);
+    }
+}
+
+bool dps_read_statistics(struct dps_dump *dump, const dps_excerpts *excerpts)
+{
+    struct dps_switch_statistics *statistics = &dump->statistics;
+    struct statistics_reader reader = { statistics, &dump->tables, .table = N_TABLES,
+                                        .meter = DPS_NO_ID };
+    DPS_EACH (excerpt, excerpts) {
+        const char *from = excerpt->text.at, *end = dps_slice_end(excerpt->text);
+        for (size_t i = 0; i < excerpt->n_flows; i++) {
+            const struct dps_flow *flow = &excerpt->flows[i];
+            if (flow->text > from)
+                read_between_flows(&reader, dps_slice_span(from, flow->text));
+            from = flow->text + flow->len;
+        }
+        if (end > from)
+            read_between_flows(&reader, dps_slice_span(from, end));
+    }
+
+    for (uint32_t i = 0; i < N_TABLES; i++) {
+        struct dps_table_misses misses = { i, reader.misses[i] };
+        reader.failed |= misses.packets && !dps_array_push(&statistics->misses, misses);
+    }
+    DPS_EACH (entry, &reader.groups)
+        reader.failed |= entry->is_dead && !dps_array_push(&statistics->dead_groups, entry->group);
+    dps_array_sort(&statistics->dead_groups, dps_dead_groups_compare);
+    dps_intern_free(&reader.meter_ids);
+    dps_intern_free(&reader.group_ids);
+    dps_array_free(&reader.groups);
+    return !reader.failed;
+}

@@ -1,0 +1,19 @@
+/* Colours as style files name them, and as terminals with 256 of them number them. */
+#pragma once
+
+#include "base/slice.h"
+
+#define DPS_NO_COLOR (-1)
+
+/* A name such as red or grey66, #rrggbb, rgb(R,G,B) or color(N); "default" is DPS_NO_COLOR. */
+bool dps_color_read(struct dps_slice text, int *color);
+
+/* Whether 'text' can be nothing but a value for a colour in a style table. */
+bool dps_color_is_css(struct dps_slice text);
+
+/* At full saturation; 0 degrees is red. */
+int dps_color_of_hue(double degrees);
+
+/* The same for a number in every run, and readable on light and on dark. */
+int dps_color_of_id(uint64_t id);
+int dps_hue_of_id(uint64_t id);

@@ -1,0 +1,171 @@
+/* The mistakes in a dump, for people. */
+#include "ovs/flow/view/check.h"
+
+#include "ovs/flow/view/outline.h"
+#include "render/text.h"
+#include "render/units.h"
+
+static const char *const titles[DPS_N_FAULTS] = { "Shadowed flows", "Overlaps",
+                                                  "Jumps to empty tables",
+                                                  "Incomplete conjunctions", "Possible overlaps" };
+
+#define MOST_LINES_NAMED 3
+#define MOST_TABLES_NAMED 5
+
+static size_t count_unchecked(const dps_unchecked_tables *tables)
+{
+    size_t n_flows = 0;
+    DPS_EACH (table, tables)
+        n_flows += table->n_flows;
+    return n_flows;
+}
+
+/* "12 flows in tables 3, 4 were not checked" */
+static void put_unchecked(struct dps_buf *out, const struct dps_dump *dump,
+                          const dps_unchecked_tables *tables)
+{
+    size_t n_flows = count_unchecked(tables);
+    dps_buf_printf(out, "%s flow%s in table%s", dps_human_exact(n_flows).text, dps_plural(n_flows),
+                   dps_plural(tables->n));
+    for (size_t i = 0; i < DPS_MIN(tables->n, MOST_TABLES_NAMED); i++) {
+        struct dps_table_digits digits;
+        dps_buf_puts(out, i ? ", " : " ");
+        dps_text_put_slice(out, dps_dump_table_name(dump, tables->at[i].table, &digits));
+    }
+    if (tables->n > MOST_TABLES_NAMED)
+        dps_buf_printf(out, " and %zu more", tables->n - MOST_TABLES_NAMED);
+    dps_buf_printf(out, " %s not checked", n_flows == 1 ? "was" : "were");
+}
+
+int dps_check_fail_unfinished(struct dps_output *out, size_t n_unchecked, struct dps_error *err)
+{
+    if (!n_unchecked)
+        return 0;
+    return dps_output_commit(out, err)
+               ?: dps_reject(
+                      err, -E2BIG,
+                      "findings may be missing: %s flow%s not checked, because the search reached "
+                      "its limit of %s comparisons a flow and %d million more (check them in "
+                      "parts, with -f)",
+                      dps_human_exact(n_unchecked).text, n_unchecked == 1 ? " was" : "s were",
+                      dps_human_exact(DPS_CHECK_STEPS_PER_FLOW).text,
+                      DPS_CHECK_SPARE_STEPS / 1000000);
+}
+
+static void describe_conjunction(struct dps_buf *text, const struct dps_check_problem *finding)
+{
+    const char *separator = " ";
+    dps_buf_printf(text, "is part of conjunction %u, which lacks", finding->id);
+    if (finding->lacks_clauses)
+        dps_buf_puts(text, " all clauses");
+    for (uint64_t rest = finding->missing_clauses; rest; rest &= rest - 1) {
+        dps_buf_printf(text, "%sclause %d", separator, __builtin_ctzll(rest) + 1);
+        separator = ", ";
+    }
+    if (finding->lacks_conj_id)
+        dps_buf_printf(text, "%sa flow with conj_id=%u", separator, finding->id);
+}
+
+static void describe_alike(struct dps_buf *text, const struct dps_check_problem *first)
+{
+    size_t n_more = first->n_alike - 1;
+    if (n_more)
+        dps_buf_printf(text, "; %s more like it: line%s", dps_human_exact(n_more).text,
+                       dps_plural(n_more));
+    for (size_t i = 1; i <= DPS_MIN(n_more, MOST_LINES_NAMED); i++)
+        dps_buf_printf(text, "%s %u", i > 1 ? "," : "", first[i].flow->line);
+    dps_buf_puts(text, n_more > MOST_LINES_NAMED ? ", ..." : "");
+}
+
+/* Its detail is the fault. */
+static void paint_finding(struct dps_painter *painter, const struct dps_outline *outline,
+                          const struct dps_outline_row *row)
+{
+    const struct dps_check_problem *finding = row->subject;
+    struct dps_buf text = { 0 };
+    dps_buf_printf(&text, "line %u ", finding->flow->line);
+    if (row->detail == DPS_SHADOWED)
+        dps_buf_printf(&text, "is shadowed by line %u", finding->other->line);
+    else if (finding->other)
+        dps_buf_printf(&text, "overlaps line %u", finding->other->line);
+    else if (row->detail == DPS_EMPTY_TABLE)
+        dps_buf_printf(&text, "goes to table %.*s", DPS_SLICE_ARGS(finding->table));
+    else
+        describe_conjunction(&text, finding);
+    dps_pen_write(&painter->pen, (struct dps_ink){ .bold = true }, dps_buf_slice(&text));
+    text.len = 0;
+    describe_alike(&text, finding);
+    dps_paint_plain(painter, dps_slice_of(dps_buf_str(&text)));
+    painter->pen.buf->failed |= text.failed;
+    dps_buf_free(&text);
+}
+
+static void add_findings(struct dps_outline *outline, enum dps_fault fault,
+                         const dps_findings *findings)
+{
+    if (findings->n)
+        dps_outline_add_title(outline, titles[fault]);
+    for (size_t i = 0; i < findings->n; i += findings->at[i].n_alike) {
+        const struct dps_check_problem *finding = &findings->at[i];
+        dps_outline_add(outline, (struct dps_outline_row){ paint_finding, finding, fault, 1 });
+        dps_outline_add_flows(outline, 2, &finding->flow, 1);
+        dps_outline_add_flows(outline, 2, &finding->other, finding->other ? 1 : 0);
+    }
+}
+
+static void put_count(struct dps_buf *out, const struct dps_dump *dump,
+                      const struct dps_check *check, enum dps_fault fault)
+{
+    size_t n = check->findings[fault].n, n_folded = check->n_folded[fault];
+    const dps_unchecked_tables *unchecked = &check->unchecked[fault];
+    dps_buf_printf(out, "%-24s ", titles[fault]);
+    if (check->skipped[fault] || (unchecked->n && !n))
+        dps_buf_puts(out, "unknown");
+    else
+        dps_buf_printf(out, "%s%s", unchecked->n ? "at least " : "", dps_human_exact(n).text);
+    if (n_folded < n)
+        dps_buf_printf(out, ", of %s kind%s", dps_human_exact(n_folded).text, dps_plural(n_folded));
+    if (check->skipped[fault]) {
+        dps_buf_puts(out, dump->damages.n ? ": a flow is damaged"
+                                          : ": a flow with an unknown key may be in any table");
+    } else if (unchecked->n) {
+        dps_buf_puts(out, ": ");
+        put_unchecked(out, dump, unchecked);
+    }
+    dps_buf_putc(out, '\n');
+}
+
+static int write_dump(struct dps_outline *outline, size_t *n_unchecked, struct dps_output *out,
+                      struct dps_error *err)
+{
+    struct dps_check check;
+    int rc = dps_check_make(&check, outline->dump, err);
+    *n_unchecked += check.n_unchecked;
+    if (outline->dump->label)
+        dps_outline_put_heading(outline, DPS_SLICE(""), out);
+    for (enum dps_fault fault = 0; !rc && fault < dps_faults_shown(outline->view); fault++) {
+        put_count(&out->buf, outline->dump, &check, fault);
+        add_findings(outline, fault, &check.findings[fault]);
+    }
+    if (!rc && !outline->view->show_possible && check.findings[DPS_POSSIBLE_OVERLAP].n)
+        dps_buf_puts(&out->buf,
+                     "--possible adds the overlaps that other flows may keep packets out of.\n");
+    if (!rc && outline->rows.n)
+        dps_buf_putc(&out->buf, '\n');
+    rc = rc ?: dps_outline_write(outline, out, err);
+    dps_check_free(&check);
+    return rc;
+}
+
+int dps_write_flow_check(const struct dps_flow_view *view, struct dps_output *out,
+                         struct dps_error *err)
+{
+    size_t n_unchecked = 0;
+    int rc = 0;
+    for (size_t i = 0; !rc && i < view->n_dumps; i++) {
+        struct dps_outline outline = { view, &view->dumps[i] };
+        rc = write_dump(&outline, &n_unchecked, out, err);
+        dps_outline_free(&outline);
+    }
+    return rc ?: dps_check_fail_unfinished(out, n_unchecked, err);
+}

@@ -1,0 +1,14 @@
+/* What the check in text and the one in JSON share. */
+#pragma once
+
+#include "ovs/flow/analysis/check.h"
+#include "ovs/flow/view/view.h"
+
+/* Follows the output.  If flows were left unchecked, it commits that and fails, so that no script
+ * takes a part of the findings for all. */
+int dps_check_fail_unfinished(struct dps_output *out, size_t n_unchecked, struct dps_error *err);
+
+static inline enum dps_fault dps_faults_shown(const struct dps_flow_view *view)
+{
+    return view->show_possible ? DPS_N_FAULTS : DPS_POSSIBLE_OVERLAP;
+}

@@ -1,0 +1,20 @@
+/* Copies the output of ofproto/trace, and adds what OVN says of each cookie after its block. */
+#pragma once
+
+#include "ovs/db/interfaces.h"
+#include "ovs/db/ovn.h"
+#include "render/output.h"
+
+struct dps_trace {
+    struct dps_slice text; /* Within a string. */
+    const struct dps_interfaces *interfaces;
+
+    /* Set by writing.  The caller frees 'cookies', which are those other than 0. */
+    struct dps_intern cookies;
+    size_t n_unknown;
+};
+
+int dps_write_detrace(struct dps_trace *trace, const struct dps_ovn *ovn, struct dps_output *out,
+                      struct dps_error *err);
+int dps_write_detrace_json(struct dps_trace *trace, const struct dps_ovn *ovn,
+                           struct dps_output *out, struct dps_error *err);

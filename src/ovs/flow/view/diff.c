@@ -1,0 +1,127 @@
+/* What differs between two dumps, for people. */
+#include "ovs/flow/analysis/diff.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "ovs/flow/view/outline.h"
+#include "render/units.h"
+
+/* Its detail is the sign that precedes the flow. */
+static void paint_signed(struct dps_painter *painter, const struct dps_outline *outline,
+                         const struct dps_outline_row *row)
+{
+    const char sign[] = { (char)row->detail, ' ' };
+    dps_pen_write(&painter->pen, (struct dps_ink){ .bold = true }, DPS_BYTES_OF(sign));
+    dps_paint_flow_row(painter, outline, row);
+}
+
+static void paint_increase(struct dps_painter *painter, uint64_t count, const char *unit,
+                           double seconds)
+{
+    char text[128];
+    snprintf(text, sizeof text, "+%s %s%s", dps_human_exact(count).text, unit, dps_plural(count));
+    dps_pen_write(&painter->pen, (struct dps_ink){ .bold = true }, dps_slice_of(text));
+    if (isnan(seconds))
+        return;
+    snprintf(text, sizeof text, " (%s/s)", dps_human_count((double)count / seconds).text);
+    dps_paint_plain(painter, dps_slice_of(text));
+}
+
+static void paint_movement(struct dps_painter *painter, const struct dps_outline *outline,
+                           const struct dps_outline_row *row)
+{
+    const struct dps_movement *movement = row->subject;
+    if (movement->has_packets)
+        paint_increase(painter, movement->packets, "packet", movement->seconds);
+    if (movement->has_packets && movement->has_bytes)
+        dps_paint_plain(painter, DPS_SLICE(", "));
+    if (movement->has_bytes)
+        paint_increase(painter, movement->bytes, "byte", movement->seconds);
+    if (!movement->has_packets && !movement->has_bytes)
+        dps_paint_plain(painter, DPS_SLICE("added anew or reset: the increase is unknown"));
+}
+
+static void add_signed(struct dps_outline *outline, char sign, const struct dps_flow *flow,
+                       bool continues)
+{
+    dps_outline_add(outline,
+                    (struct dps_outline_row){ paint_signed, flow, (uint64_t)sign, 1, continues });
+}
+
+static void add_rows(struct dps_outline *outline, const struct dps_diff *diff)
+{
+    if (diff->added.n)
+        dps_outline_add_title(outline, "Added");
+    DPS_EACH (flow, &diff->added)
+        add_signed(outline, '+', *flow, false);
+    if (diff->removed.n)
+        dps_outline_add_title(outline, "Removed");
+    DPS_EACH (flow, &diff->removed)
+        add_signed(outline, '-', *flow, false);
+    if (diff->changed.n)
+        dps_outline_add_title(outline, "Changed");
+    DPS_EACH (pair, &diff->changed) {
+        add_signed(outline, '-', pair->old, false);
+        add_signed(outline, '+', pair->new, true);
+    }
+    if (diff->moved.n)
+        dps_outline_add_title(outline, "Counters moved");
+    DPS_EACH (movement, &diff->moved) {
+        dps_outline_add(outline, (struct dps_outline_row){ paint_movement, movement, .depth = 1 });
+        dps_outline_add(outline, (struct dps_outline_row){ dps_paint_flow_row, movement->flows.new,
+                                                           .depth = 1, .continues = true });
+    }
+}
+
+static void put_heading(const struct dps_outline *outline, const struct dps_dump *pair,
+                        struct dps_output *out)
+{
+    const char *old = pair[0].label, *new = pair[1].label;
+    struct dps_buf title = { 0 };
+    if (old && new &&strcmp(old, new) != 0)
+        dps_buf_printf(&title, "%s -> %s", old, new);
+    else
+        dps_buf_puts(&title, new ?: old);
+    if (pair[0].is_absent || pair[1].is_absent)
+        dps_buf_printf(&title, " (only in %s)", dps_dump_place(&pair[pair[0].is_absent]));
+    dps_outline_put_title(outline, dps_buf_slice(&title), DPS_SLICE(""), out);
+    out->buf.failed |= title.failed;
+    dps_buf_free(&title);
+}
+
+static int write_pair(const struct dps_flow_view *view, size_t index, struct dps_output *out,
+                      struct dps_error *err)
+{
+    const struct dps_dump *pair = &view->dumps[index];
+    struct dps_diff diff;
+    int rc = dps_diff_make(&diff, &pair[0], &pair[1], view->ignore_cookie, err);
+    if (!rc) {
+        struct dps_outline outline = { view, &pair[!pair[1].is_absent] };
+        if (dps_view_label(view, index))
+            put_heading(&outline, pair, out);
+        dps_buf_printf(&out->buf, "%s added, %s removed, %s changed; counters moved in %s\n",
+                       dps_human_exact(diff.added.n).text, dps_human_exact(diff.removed.n).text,
+                       dps_human_exact(diff.changed.n).text, dps_human_exact(diff.moved.n).text);
+        if (diff.n_inferred_ports)
+            dps_buf_printf(&out->buf, "Only one dump names ports; inferred the number of %s.\n",
+                           dps_human_exact(diff.n_inferred_ports).text);
+        if (diff.ports_differ)
+            dps_buf_puts(&out->buf, "Only one dump names ports, so no flow finds its partner; "
+                                    "dump both alike.\n");
+        add_rows(&outline, &diff);
+        rc = dps_outline_write(&outline, out, err);
+        dps_array_free(&outline.rows);
+    }
+    dps_diff_free(&diff);
+    return rc;
+}
+
+int dps_write_flow_diff(const struct dps_flow_view *view, struct dps_output *out,
+                        struct dps_error *err)
+{
+    int rc = 0;
+    for (size_t i = 0; !rc && i < view->n_dumps; i += 2)
+        rc = write_pair(view, i, out, err);
+    return rc;
+}

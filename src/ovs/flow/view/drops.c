@@ -1,0 +1,130 @@
+/* Where packets were dropped, for people. */
+#include "ovs/flow/view/drop_text.h"
+#include "ovs/flow/view/outline.h"
+#include "ovs/flow/view/summary.h"
+#include "render/units.h"
+
+struct drops_writer {
+    struct dps_outline *outline;
+    struct dps_drop_context context;
+    struct dps_drops drops;
+    struct dps_buf text;
+};
+
+/* Moves the writer's text into a row. */
+static void add_row(struct drops_writer *writer, uint8_t depth, bool is_bold)
+{
+    struct dps_outline *outline = writer->outline;
+    outline->failed |= writer->text.failed;
+    dps_outline_add_text(outline, depth, dps_buf_slice(&writer->text));
+    if (!outline->failed)
+        outline->rows.at[outline->rows.n - 1].detail = is_bold;
+    dps_buf_clear(&writer->text);
+}
+
+static void put_title(struct dps_buf *text, const struct dps_drop_sums *sums, bool filtered)
+{
+    const struct dps_totals *totals = &sums->fates[DPS_LOST];
+    bool has_others = false;
+    for (enum dps_fate fate = DPS_LOST + 1; fate < DPS_N_FATES; fate++)
+        has_others |= sums->fates[fate].packets > 0;
+    if (!totals->n_flows && !totals->packets && has_others) {
+        dps_put_fate_title(text, sums, DPS_LOST);
+    } else if (!totals->n_flows && !totals->packets) {
+        dps_buf_puts(text, filtered ? "The filter keeps no drop flow" : "There is no drop flow");
+    } else if (!totals->n_counted && !totals->packets) {
+        dps_buf_printf(text, "The dump has no counters for its %s drop flow%s",
+                       dps_human_exact(totals->n_flows).text, dps_plural(totals->n_flows));
+    } else if (totals->packets == sums->packets[DPS_LOST][DPS_BY_FLOW]) {
+        dps_put_fate_title(text, sums, DPS_LOST);
+        dps_buf_printf(text, ", by %s of %s drop flow%s", dps_human_exact(totals->n_hit).text,
+                       dps_human_exact(totals->n_flows).text, dps_plural(totals->n_flows));
+    } else {
+        dps_put_fate_title(text, sums, DPS_LOST);
+        dps_buf_puts(text, ": ");
+        dps_put_drop_kinds(text, sums, DPS_LOST);
+    }
+}
+
+/* One port is in the cause's name, and needs no row. */
+static void add_ports(struct drops_writer *writer, const struct dps_drop_cause *cause)
+{
+    struct dps_port_violations ports = dps_drop_violations(writer->context.list, cause->drop);
+    for (size_t i = 0; (ports.n > 1 || ports.has_rest) && ports.add_up && i < ports.n; i++) {
+        dps_put_count(&writer->text, ports.at[i].packets, "packet");
+        dps_buf_puts(&writer->text, ports.at[i].is_egress ? " to " : " from ");
+        dps_put_violating_port(&writer->text, writer->context.ovn, &ports.at[i]);
+        add_row(writer, 2, false);
+    }
+}
+
+static void add_path(struct drops_writer *writer, const struct dps_drop_cause *cause)
+{
+    if (cause->n_path)
+        dps_outline_add_text(writer->outline, 2, DPS_SLICE("The busiest way there"));
+    for (size_t i = cause->n_path; i--;) {
+        if (cause->is_long_repeat[i]) {
+            dps_buf_printf(&writer->text, "The flow of line %u, as above", cause->path[i]->line);
+            add_row(writer, 3, false);
+        } else {
+            dps_outline_add_flows(writer->outline, 3, &cause->path[i], 1);
+        }
+    }
+}
+
+static void add_cause(struct drops_writer *writer, const struct dps_drop_cause *cause)
+{
+    struct dps_outline *outline = writer->outline;
+    struct dps_buf *text = &writer->text;
+    bool has_flows = cause->totals.n_flows;
+    dps_put_count(text, cause->totals.packets, "packet");
+    if (*cause->name)
+        dps_buf_printf(text, ": %s", cause->name);
+    if (*cause->name && has_flows) {
+        add_row(writer, 1, true);
+        dps_buf_puts(text, "Counted");
+    }
+    dps_put_drop_place(text, &writer->context, cause->drop);
+    add_row(writer, *cause->name && has_flows ? 2 : 1, !*cause->name || !has_flows);
+
+    const struct dps_ovn_record *acl = dps_drop_acl(&writer->context, cause->drop);
+    if (acl) {
+        dps_ovn_quote_acl(writer->context.ovn, acl, text);
+        add_row(writer, 2, false);
+    }
+    add_ports(writer, cause);
+    dps_outline_add_flows(outline, 2, cause->flows, cause->totals.n_flows);
+    add_path(writer, cause);
+}
+
+static int write_dump(struct dps_outline *outline, struct dps_output *out, struct dps_error *err)
+{
+    struct drops_writer writer = { outline, dps_drop_context_of(outline->view, outline->dump) };
+    int rc = dps_drops_make(&writer.drops, &writer.context, err)
+                 ?: dps_drops_find_paths(&writer.drops, err);
+    dps_outline_put_heading(outline, DPS_SLICE(""), out);
+    put_title(&writer.text, &writer.drops.sums, outline->view->filtered);
+    add_row(&writer, 0, false);
+    enum dps_fate fate = DPS_LOST;
+    for (size_t i = 0; !rc && i < writer.drops.causes.n; i++) {
+        const struct dps_drop_cause *cause = &writer.drops.causes.at[i];
+        if (cause->drop->fate != fate) {
+            fate = cause->drop->fate;
+            rc = dps_outline_write(outline, out, err);
+            dps_buf_putc(&out->buf, '\n');
+            dps_put_fate_title(&writer.text, &writer.drops.sums, fate);
+            add_row(&writer, 0, false);
+        }
+        add_cause(&writer, cause);
+    }
+    rc = rc ?: dps_outline_write(outline, out, err);
+    dps_buf_free(&writer.text);
+    dps_drops_free(&writer.drops);
+    return rc;
+}
+
+int dps_write_flow_drops(const struct dps_flow_view *view, struct dps_output *out,
+                         struct dps_error *err)
+{
+    return dps_outline_each(view, write_dump, out, err);
+}

@@ -1,0 +1,205 @@
+/* Where packets were dropped, for programs. */
+#include <stdio.h>
+
+#include "ovs/flow/analysis/drops.h"
+#include "ovs/flow/view/json_totals.h"
+#include "ovs/flow/view/view.h"
+#include "render/json.h"
+
+#define SHORTENED_FLOW 200
+
+struct drops_json_writer {
+    struct dps_drop_context context;
+    const struct dps_owners *owners; /* May be NULL. */
+    struct dps_buf *out;
+    struct dps_buf text;
+};
+
+static void put_flow(struct drops_json_writer *writer, const struct dps_flow *flow)
+{
+    struct dps_buf *out = writer->out;
+    dps_json_open(out, NULL, '{');
+    dps_json_flow(out, flow, writer->owners);
+    dps_json_close(out, '}');
+}
+
+static void put_hex(struct dps_buf *out, const char *key, uint64_t value)
+{
+    char text[24];
+    snprintf(text, sizeof text, "0x%llx", (unsigned long long)value);
+    dps_json_string(out, key, text);
+}
+
+/* Moves the writer's text out; none is null. */
+static void put_text(struct drops_json_writer *writer, const char *key)
+{
+    dps_json_string(writer->out, key, writer->text.len ? dps_buf_str(&writer->text) : NULL);
+    writer->out->failed |= writer->text.failed;
+    dps_buf_clear(&writer->text);
+}
+
+static void put_rule(struct drops_json_writer *writer, const struct dps_drop *drop)
+{
+    struct dps_buf *out = writer->out;
+    const struct dps_flow *flow = drop->flow;
+    struct dps_table_digits digits;
+    if (flow || drop->kind != DPS_BY_METER)
+        dps_buf_put_slice(&writer->text,
+                          dps_dump_table_name(writer->context.dump, drop->table, &digits));
+    put_text(writer, "table");
+    dps_json_sum(out, "priority", flow ? flow->priority : 0, flow);
+    if (flow)
+        put_hex(out, "cookie", flow->cookie);
+    else
+        dps_json_null(out, "cookie");
+}
+
+static void put_ovn_records(struct drops_json_writer *writer, const struct dps_drop *drop)
+{
+    const struct dps_ovn *ovn = writer->context.ovn;
+    const struct dps_ovn_record *acl = dps_drop_acl(&writer->context, drop);
+    dps_json_string(writer->out, "stage", dps_ovn_stage(ovn, drop->cookie));
+    if (acl)
+        dps_ovn_quote_acl(ovn, acl, &writer->text);
+    put_text(writer, "acl");
+    dps_buf_puts(&writer->text, acl ? dps_ovn_text(acl, "name") : "");
+    put_text(writer, "acl_name");
+}
+
+static void put_ports(struct drops_json_writer *writer, const struct dps_drop *drop)
+{
+    struct dps_buf *out = writer->out;
+    struct dps_port_violations ports = dps_drop_violations(writer->context.list, drop);
+    dps_json_open(out, "ports", '[');
+    for (size_t i = 0; i < ports.n; i++) {
+        dps_json_open(out, NULL, '{');
+        dps_put_violating_port(&writer->text, writer->context.ovn, &ports.at[i]);
+        put_text(writer, "port");
+        dps_json_string(out, "direction", ports.at[i].is_egress ? "to" : "from");
+        dps_json_sum(out, "packets", ports.at[i].packets, ports.add_up);
+        dps_json_close(out, '}');
+    }
+    dps_json_close(out, ']');
+}
+
+static void put_shortened_flow(struct drops_json_writer *writer, const struct dps_flow *flow)
+{
+    dps_json_open(writer->out, NULL, '{');
+    dps_json_line_and_counters(writer->out, flow);
+    dps_buf_put_slice(&writer->text, dps_slice_take(dps_flow_text(flow), SHORTENED_FLOW));
+    dps_buf_puts(&writer->text, "...");
+    put_text(writer, "flow");
+    dps_json_close(writer->out, '}');
+}
+
+static void put_path(struct drops_json_writer *writer, const struct dps_drop_cause *cause)
+{
+    put_hex(writer->out, "recirc_id", cause->flows[0]->recirc_id);
+    dps_json_open(writer->out, "path", '[');
+    for (size_t i = cause->n_path; i--;) {
+        if (cause->is_long_repeat[i])
+            put_shortened_flow(writer, cause->path[i]);
+        else
+            put_flow(writer, cause->path[i]);
+    }
+    dps_json_close(writer->out, ']');
+}
+
+static void put_cause(struct drops_json_writer *writer, const struct dps_drop_cause *cause)
+{
+    struct dps_buf *out = writer->out;
+    const struct dps_drop *drop = cause->drop;
+    dps_json_open(out, NULL, '{');
+    dps_json_bridge(out, writer->context.dump);
+    dps_json_sum(out, "packets", cause->totals.packets, true);
+    dps_json_sum(out, "bytes", cause->totals.bytes, cause->totals.n_weighed);
+    dps_json_string(out, "kind", dps_drop_kind_key(drop->kind));
+    dps_json_string(out, "cause", *cause->name ? cause->name : NULL);
+    if (drop->flow && drop->flow->kind == DPS_DATAPATH)
+        put_path(writer, cause);
+    else
+        put_rule(writer, drop);
+    if (writer->context.ovn)
+        put_ovn_records(writer, drop);
+    if (drop->kind == DPS_BY_PORT_SECURITY)
+        put_ports(writer, drop);
+    dps_json_open(out, "flows", '[');
+    for (size_t i = 0; i < cause->totals.n_flows; i++)
+        put_flow(writer, cause->flows[i]);
+    dps_buf_puts(out, "]}");
+}
+
+/* A cause, and the dump that it is of. */
+struct drop_entry {
+    const struct dps_drop_cause *cause;
+    const struct dps_dump *dump;
+};
+
+typedef DPS_ARRAY(struct drop_entry) entries;
+
+static int compare_entries(const void *left, const void *right)
+{
+    const struct drop_entry *a = left, *b = right;
+    if (a->dump == b->dump)
+        return DPS_COMPARE(a->cause, b->cause);
+    return DPS_COMPARE(a->cause->drop->fate, b->cause->drop->fate)
+               ?: DPS_COMPARE(b->cause->totals.packets, a->cause->totals.packets)
+                      ?: DPS_COMPARE(a->dump, b->dump);
+}
+
+static int put_lists(const struct dps_flow_view *view, const entries *all, struct dps_output *out,
+                     struct dps_error *err)
+{
+    static const char *const lists[DPS_N_FATES] = {
+        [DPS_LOST] = "causes",         [DPS_REJECTED] = "rejected", [DPS_NOT_LOST] = "not_lost",
+        [DPS_UNDECIDED] = "undecided", [DPS_OLDER] = "older",
+    };
+    struct drops_json_writer writer = { .out = &out->buf };
+    size_t i = 0;
+    int rc = 0;
+    for (enum dps_fate fate = 0; fate < DPS_N_FATES; fate++) {
+        dps_json_open(&out->buf, lists[fate], '[');
+        for (; !rc && i < all->n && all->at[i].cause->drop->fate == fate; i++) {
+            writer.context = dps_drop_context_of(view, all->at[i].dump);
+            writer.owners = dps_owners_of(view, all->at[i].dump);
+            dps_json_next_line(&out->buf);
+            rc = dps_output_drain(out, err);
+            put_cause(&writer, all->at[i].cause);
+        }
+        dps_json_close(&out->buf, ']');
+    }
+    dps_buf_free(&writer.text);
+    return rc;
+}
+
+int dps_write_flow_drops_json(const struct dps_flow_view *view, struct dps_output *out,
+                              struct dps_error *err)
+{
+    struct dps_drops *drops = calloc(view->n_dumps, sizeof *drops);
+    if (!drops)
+        return dps_no_memory(err);
+    struct dps_drop_sums sums = { 0 };
+    entries all = { 0 };
+    int rc = 0;
+    for (size_t i = 0; !rc && i < view->n_dumps; i++) {
+        struct dps_drop_context context = dps_drop_context_of(view, &view->dumps[i]);
+        rc = dps_drops_make(&drops[i], &context, err) ?: dps_drops_find_paths(&drops[i], err);
+        dps_drop_sums_add(&sums, &drops[i].sums);
+        DPS_EACH (cause, &drops[i].causes) {
+            if (!rc && !dps_array_push(&all, (struct drop_entry){ cause, context.dump }))
+                rc = dps_no_memory(err);
+        }
+    }
+    if (!rc) {
+        dps_array_sort(&all, compare_entries);
+        dps_json_open_view(&out->buf, view);
+        dps_json_drop_sums(&out->buf, &sums);
+        rc = put_lists(view, &all, out, err);
+        dps_buf_puts(&out->buf, "}\n");
+    }
+    for (size_t i = 0; i < view->n_dumps; i++)
+        dps_drops_free(&drops[i]);
+    free(drops);
+    dps_array_free(&all);
+    return rc;
+}

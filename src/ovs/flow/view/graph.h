@@ -1,0 +1,24 @@
+/* The graph view: graph.c writes it in each form, from the DOT that the others make. */
+#pragma once
+
+#include "ovs/flow/view/view.h"
+
+/* Draws the view's only dump.  Unless 'targets' is NULL, the graph has links into the page, and
+ * 'targets' gets the markup that they lead to. */
+int dps_put_path_graph(const struct dps_flow_view *view, struct dps_buf *out,
+                       struct dps_buf *targets, struct dps_error *err);
+
+/* With 'linked', each table leads to its fold on the page. */
+int dps_put_table_graph(const struct dps_flow_view *view, struct dps_buf *out, bool linked,
+                        struct dps_error *err);
+
+/* The attributes of the node that stands for no flows.  Graphviz would draw nothing at all. */
+static inline const char *dps_dot_no_flows(const struct dps_flow_view *view)
+{
+    return view->filtered ? "[shape=plaintext style=solid label=\"The filter keeps no flow\"]"
+                          : "[shape=plaintext style=solid label=\"No flows\"]";
+}
+
+/* Appends an <svg> element, and for a page what its links need. */
+int dps_draw_graph(const struct dps_flow_view *view, bool for_page, struct dps_buf *out,
+                   struct dps_error *err);

@@ -1,0 +1,39 @@
+#include "ovs/flow/view/graphviz.h"
+
+#include "input/subprocess.h"
+#include "render/markup.h"
+
+/* Its reader gives up on a word of 16 KiB, and a character may take six bytes. */
+#define LONGEST_TEXT 2000
+
+void dps_dot_put(struct dps_buf *buf, struct dps_slice text)
+{
+    struct dps_buf escaped = { 0 };
+    dps_markup_put(&escaped, dps_slice_take(text, LONGEST_TEXT));
+    for (size_t i = 0; i < escaped.len; i++) {
+        /* \N and the like would be replaced. */
+        if (escaped.data[i] == '\\')
+            dps_buf_putc(buf, '\\');
+        dps_buf_putc(buf, escaped.data[i]);
+    }
+    dps_buf_puts(buf, text.len > LONGEST_TEXT ? "..." : "");
+    buf->failed |= escaped.failed;
+    dps_buf_free(&escaped);
+}
+
+int dps_dot_draw(struct dps_slice graph, struct dps_loaded *output, struct dps_slice *svg,
+                 struct dps_error *err)
+{
+    int rc = dps_subprocess_run((char *[]){ "dot", "-Tsvg", NULL }, graph, output, err);
+    if (rc == -ENOENT)
+        dps_error_remedy(err, "install Graphviz");
+    else if (rc == -ECHILD)
+        dps_error_remedy(err, "narrow the graph with -f");
+    if (rc)
+        return rc;
+    const char *start = strstr(output->text, "<svg");
+    if (!start)
+        return dps_reject(err, -EIO, "dot has written no SVG");
+    *svg = dps_slice_span(start, output->text + output->len);
+    return 0;
+}

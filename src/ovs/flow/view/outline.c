@@ -1,0 +1,203 @@
+#include "ovs/flow/view/outline.h"
+
+#include "ovs/flow/view/names.h"
+#include "ovs/flow/view/wrap.h"
+#include "render/parallel_write.h"
+#include "render/text.h"
+
+#define BATCH 512
+#define DRAIN_ROWS 16384
+#define GUIDE_WIDTH 4
+#define HANGING_WIDTH 2
+
+struct guides {
+    const char *branch, *last_branch, *trunk, *stem;
+};
+
+struct outline_job {
+    const struct dps_outline *outline;
+    const struct guides *guides;
+    struct outline_worker {
+        struct dps_painter painter;
+        struct dps_buf text, margin;
+    } workers[DPS_MAX_WORKERS];
+};
+
+void dps_paint_text_row(struct dps_painter *painter, const struct dps_outline *outline,
+                        const struct dps_outline_row *row)
+{
+    dps_pen_write(&painter->pen, (struct dps_ink){ .bold = !row->depth || row->detail },
+                  dps_slice_of(row->subject));
+}
+
+void dps_paint_flow_row(struct dps_painter *painter, const struct dps_outline *outline,
+                        const struct dps_outline_row *row)
+{
+    const struct dps_flow *flow = row->subject;
+    if (!row->depth)
+        dps_buf_repeat(painter->pen.buf, " ", flow->indent);
+    dps_painter_start(painter, flow);
+    dps_paint_flow(painter);
+    dps_paint_names(painter, outline);
+}
+
+void dps_outline_add_title(struct dps_outline *outline, const char *title)
+{
+    dps_outline_add(outline, (struct dps_outline_row){ dps_paint_text_row, title });
+}
+
+void dps_outline_add_text(struct dps_outline *outline, uint8_t depth, struct dps_slice text)
+{
+    struct dps_buf string = { 0 };
+    dps_buf_put_slice(&string, text);
+    dps_buf_putc(&string, '\0');
+    uint32_t id = string.failed ? DPS_NO_ID : dps_intern(&outline->texts, dps_buf_slice(&string));
+    outline->failed |= id == DPS_NO_ID;
+    if (id != DPS_NO_ID)
+        dps_outline_add(outline,
+                        (struct dps_outline_row){ dps_paint_text_row, outline->texts.keys.at[id].at,
+                                                  .depth = depth });
+    dps_buf_free(&string);
+}
+
+void dps_outline_add_flows(struct dps_outline *outline, uint8_t depth,
+                           const struct dps_flow *const *flows, size_t n_flows)
+{
+    for (size_t i = 0; i < n_flows; i++)
+        dps_outline_add(outline,
+                        (struct dps_outline_row){ dps_paint_flow_row, flows[i], .depth = depth });
+}
+
+void dps_outline_put_heading(const struct dps_outline *outline, struct dps_slice thread,
+                             struct dps_output *out)
+{
+    dps_outline_put_title(outline, dps_slice_of(outline->dump->name), thread, out);
+}
+
+void dps_outline_put_title(const struct dps_outline *outline, struct dps_slice name,
+                           struct dps_slice thread, struct dps_output *out)
+{
+    struct dps_pen pen = { &out->buf, outline->view->theme };
+    const struct dps_slice parts[] = { DPS_SLICE("### "), name,
+                                       thread.len ? DPS_SLICE(" (") : thread, thread,
+                                       thread.len ? DPS_SLICE(") ###") : DPS_SLICE(" ###") };
+    dps_buf_putc(&out->buf, '\n');
+    for (size_t i = 0; i < DPS_COUNT(parts); i++)
+        dps_pen_write(&pen, (struct dps_ink){ .bold = true }, parts[i]);
+    dps_pen_lift(&pen);
+    dps_buf_putc(&out->buf, '\n');
+}
+
+static void find_open_depths(struct dps_outline *outline, uint32_t open)
+{
+    for (size_t i = outline->rows.n; i--;) {
+        struct dps_outline_row *row = &outline->rows.at[i];
+        uint32_t own = UINT32_C(1) << row->depth;
+        row->open = open;
+        if (!row->continues)
+            open = (open & (own - 1)) | own;
+    }
+}
+
+static void put_guides(struct dps_buf *buf, const struct guides *guides,
+                       const struct dps_outline_row *row, bool with_branch)
+{
+    for (int depth = 1; depth <= row->depth; depth++) {
+        bool open = row->open >> depth & 1;
+        if (depth == row->depth && with_branch)
+            dps_buf_puts(buf, open ? guides->branch : guides->last_branch);
+        else
+            dps_buf_puts(buf, open ? guides->trunk : "    ");
+    }
+}
+
+static void put_wrapped(struct outline_job *job, struct outline_worker *worker, size_t index,
+                        struct dps_buf *buf)
+{
+    const struct dps_outline *outline = job->outline;
+    const struct dps_outline_row *row = &outline->rows.at[index];
+    bool has_children = index + 1 < outline->rows.n && row[1].depth > row->depth;
+    dps_buf_clear(&worker->margin);
+    put_guides(&worker->margin, job->guides, row, false);
+    dps_buf_puts(&worker->margin, has_children ? job->guides->stem : "  ");
+    dps_wrap(buf, dps_buf_str(&worker->text), dps_buf_slice(&worker->margin),
+             outline->view->width - GUIDE_WIDTH * row->depth, HANGING_WIDTH);
+    buf->failed |= worker->text.failed || worker->margin.failed;
+    dps_buf_clear(&worker->text);
+}
+
+static void put_row(void *arg, size_t number, size_t index, struct dps_buf *buf)
+{
+    struct outline_job *job = arg;
+    struct outline_worker *worker = &job->workers[number];
+    const struct dps_outline_row *row = &job->outline->rows.at[index];
+    /* Without guides to keep clear, the terminal's own wrapping is better for copying. */
+    bool wraps = job->outline->view->width && row->depth;
+    put_guides(buf, job->guides, row, !row->continues);
+    worker->painter.pen.buf = wraps ? &worker->text : buf;
+    row->paint(&worker->painter, job->outline, row);
+    dps_pen_lift(&worker->painter.pen);
+    if (wraps)
+        put_wrapped(job, worker, index, buf);
+    dps_buf_putc(buf, '\n');
+    buf->failed |= worker->painter.dissector.failed;
+}
+
+static int draw(struct dps_outline *outline, uint32_t open_after, struct dps_output *out,
+                struct dps_error *err)
+{
+    static const struct guides unicode = { "├── ", "└── ", "│   ", "│ " };
+    static const struct guides ascii = { "|-- ", "`-- ", "|   ", "| " };
+    if (outline->failed)
+        return dps_no_memory(err);
+    const struct dps_flow_view *view = outline->view;
+    struct outline_job job = { outline, dps_text_unicode() ? &unicode : &ascii };
+    for (size_t i = 0; i < DPS_MAX_WORKERS; i++)
+        job.workers[i].painter =
+            (struct dps_painter){ { .theme = view->theme }, view->highlight, outline->heat };
+
+    find_open_depths(outline, open_after);
+    int rc = dps_parallel_write(out, outline->rows.n, BATCH, put_row, &job, err);
+    for (size_t i = 0; i < DPS_MAX_WORKERS; i++) {
+        dps_dissector_free(&job.workers[i].painter.dissector);
+        dps_buf_free(&job.workers[i].text);
+        dps_buf_free(&job.workers[i].margin);
+    }
+    outline->rows.n = 0;
+    return rc;
+}
+
+int dps_outline_write(struct dps_outline *outline, struct dps_output *out, struct dps_error *err)
+{
+    return draw(outline, 0, out, err);
+}
+
+int dps_outline_drain(struct dps_outline *outline, struct dps_output *out, struct dps_error *err)
+{
+    return outline->rows.n < DRAIN_ROWS ? 0 : draw(outline, 1U << 1, out, err);
+}
+
+void dps_outline_free(struct dps_outline *outline)
+{
+    dps_array_free(&outline->rows);
+    dps_intern_free(&outline->texts);
+}
+
+int dps_outline_each(const struct dps_flow_view *view,
+                     int (*write)(struct dps_outline *outline, struct dps_output *out,
+                                  struct dps_error *err),
+                     struct dps_output *out, struct dps_error *err)
+{
+    int rc = 0;
+    for (size_t i = 0; !rc && i < view->n_dumps; i++) {
+        struct dps_outline outline = { view, &view->dumps[i] };
+        struct dps_heat heat;
+        if (view->heat_map) {
+            heat = dps_heat_of(&outline.dump->selected);
+            outline.heat = &heat;
+        }
+        rc = write(&outline, out, err);
+        dps_outline_free(&outline);
+    }
+    return rc;
+}

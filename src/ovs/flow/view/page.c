@@ -1,0 +1,319 @@
+#include "ovs/flow/view/page.h"
+
+#include "ovs/flow/assets.h"
+#include "ovs/flow/view/graph.h"
+#include "ovs/flow/view/tree.h"
+#include "render/markup.h"
+#include "render/units.h"
+
+/* A browser takes in so many flows at once without a pause. */
+#define MOST_UNPACKED 5000
+#define MOST_UNPACKED_TREE_ROWS 15000
+
+/* Each takes a run of Graphviz. */
+#define MOST_GRAPHS 32
+
+struct flow_page {
+    const struct dps_flow_view *view;
+    struct dps_output *out;
+    struct dps_page_section section;
+    struct dps_intern anchors;
+    struct dps_buf nav, headings;
+    struct dps_buf id; /* Of the fold that is being added. */
+    unsigned __int128 all_packets;
+    size_t n_graphs;
+};
+
+static void put_looks(struct dps_buf *buf, const struct dps_theme *theme)
+{
+    for (size_t i = 0; i < theme->looks.n; i++) {
+        const char *color = theme->looks.at[i].css;
+        if (color)
+            dps_buf_printf(buf, ".s%zu { color: %s; }\n", i + 1, color);
+        if (color && i + 1 == theme->background)
+            dps_buf_printf(buf, "body { --paper: %s; }\n", color);
+        if (color && i + 1 == theme->plain)
+            dps_buf_printf(buf, "body { --ink: %s; }\n", color);
+    }
+}
+
+static void put_head(struct dps_buf *buf, const struct dps_flow_view *view)
+{
+    dps_buf_printf(buf, "<!DOCTYPE html>\n<html lang=\"en\" data-theme=\"%s\">\n",
+                   view->theme->built_in ?: "own");
+    dps_buf_puts(buf, "<head>\n<meta charset=\"utf-8\">\n"
+                      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+                      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+                      "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n<title>");
+    struct dps_slice title = dps_slice_of(view->dumps->input_name);
+    dps_slice_eat(&title, DPS_FILE_LABEL);
+    dps_markup_put(buf, title);
+    dps_buf_printf(buf, " - dpscope flows</title>\n<style>\n%s", dps_asset_page_css);
+    put_looks(buf, view->theme);
+    dps_buf_printf(buf, "</style>\n</head>\n<body class=\"heat%s\">\n%s<main>\n",
+                   view->owners ? " named" : "", dps_asset_toolbar_html);
+}
+
+static void put_totals(struct dps_buf *buf, const struct dps_totals *totals)
+{
+    dps_buf_printf(buf, "%s flow%s", dps_human_exact(totals->n_flows).text,
+                   dps_plural(totals->n_flows));
+    if (totals->n_counted)
+        dps_buf_printf(buf, ", %s hit, %s packet%s", dps_human_exact(totals->n_hit).text,
+                       dps_human_count((double)totals->packets).text,
+                       totals->packets == 1 ? "" : "s");
+}
+
+static void put_title(struct flow_page *page, const struct dps_dump *dump)
+{
+    struct dps_buf *buf = &page->out->buf;
+    struct dps_totals totals = dps_totals_of(dump->selected.at, dump->selected.n);
+    dps_buf_puts(buf, "<h1>");
+    dps_markup_put(buf, dps_slice_of(dump->name));
+    dps_buf_puts(buf, "</h1>\n<p class=\"totals\">");
+    put_totals(buf, &totals);
+    page->all_packets = totals.packets;
+    if (page->view->filtered)
+        dps_buf_printf(buf, "; chosen by a filter from %s", dps_human_exact(dump->flows.n).text);
+    if (dump->damages.n)
+        dps_buf_printf(buf, "; <strong>%s damaged and skipped</strong>",
+                       dps_human_exact(dump->damages.n).text);
+    dps_buf_puts(buf, "</p>\n");
+}
+
+static void put_nav_title(struct flow_page *page, struct dps_slice title)
+{
+    dps_buf_puts(&page->nav, "<p>");
+    dps_markup_put(&page->nav, title);
+    dps_buf_puts(&page->nav, "</p>\n");
+}
+
+/* Adds a fold with 'page->id', and a link to it. */
+static void add_fold(struct flow_page *page, struct dps_outline *outline, const char *noun,
+                     struct dps_slice name, const struct dps_totals *totals)
+{
+    struct dps_buf *heading = &page->headings, *nav = &page->nav;
+    const char *id = dps_buf_str(&page->id);
+    dps_outline_add(outline, (struct dps_outline_row){ .detail = heading->len });
+    dps_buf_printf(heading, "<h2 id=\"%s\">%s ", id, noun);
+    dps_markup_put(heading, name);
+    dps_buf_puts(heading, " <small>");
+    put_totals(heading, totals);
+    dps_buf_puts(heading, "</small></h2>");
+    dps_buf_putc(heading, '\0');
+
+    dps_buf_printf(nav, "<a href=\"#%s\"", id);
+    if (totals->packets)
+        dps_buf_printf(nav, " class=\"hit\" style=\"--heat:%d\"",
+                       dps_page_heat(totals->packets, page->all_packets));
+    dps_buf_printf(nav, "><span>%s ", noun);
+    dps_markup_put(nav, name);
+    dps_buf_printf(nav, "</span> <small>%s</small></a>\n", dps_human_exact(totals->n_flows).text);
+    outline->failed |= page->id.failed;
+    dps_buf_clear(&page->id);
+}
+
+static void start_packing(struct flow_page *page)
+{
+    if (!page->section.packed)
+        dps_buf_puts(&page->out->buf,
+                     "<noscript>A page with so many flows needs JavaScript.</noscript>\n");
+    page->section.packed = true;
+}
+
+static int write_tables(struct flow_page *page, struct dps_outline *outline,
+                        const struct dps_groups *tables, struct dps_error *err)
+{
+    const struct dps_dump *dump = outline->dump;
+    struct dps_page_section *section = &page->section;
+    section->n_tables = DPS_FIRST_NAMED_TABLE + dump->tables.keys.n;
+    bool *has_table = calloc(section->n_tables, sizeof *has_table);
+    if (!has_table)
+        return dps_no_memory(err);
+    section->has_table = has_table;
+
+    struct dps_buf title = { 0 };
+    for (size_t i = 0; i < tables->list.n; i++) {
+        const struct dps_group *group = &tables->list.at[i];
+        struct dps_totals totals = dps_totals_of(group->flows, group->n_flows);
+        struct dps_table_digits digits;
+        uint32_t table = group->flows[0]->table;
+        has_table[table] = true;
+        dps_page_put_table_id(&page->id, section, table);
+        struct dps_slice name = dps_dump_table_name(dump, table, &digits);
+        title.len = 0;
+        dps_buf_put_slice(&title, name);
+        dps_put_stages(&title, dps_owners_of(page->view, dump), name);
+        add_fold(page, outline, "Table", dps_slice_of(dps_buf_str(&title)), &totals);
+        dps_outline_add_flows(outline, 1, group->flows, group->n_flows);
+    }
+    outline->failed |= title.failed;
+    dps_buf_free(&title);
+    int rc = dps_page_write_rows(section, page->out, err);
+    free(has_table);
+    return rc;
+}
+
+/* Each root has a fold.  The orphans follow them and share one, because they can be very many. */
+static size_t end_of_fold(const struct dps_outline *tree, size_t first)
+{
+    const struct dps_outline_row *rows = tree->rows.at;
+    size_t end = first + 1;
+    while (end < tree->rows.n && (rows[first].detail == DPS_ORPHAN || rows[end].depth > 1 ||
+                                  rows[end].detail == DPS_CONTINUED))
+        end++;
+    return end;
+}
+
+static void add_tree_fold(struct flow_page *page, struct dps_outline *outline,
+                          const struct dps_outline_row *rows, size_t n_rows)
+{
+    struct dps_totals totals = { 0 };
+    for (size_t i = 0; i < n_rows; i++) {
+        if (rows[i].paint == dps_paint_match_row)
+            dps_totals_add(&totals, rows[i].subject);
+    }
+    const struct dps_recirc_node *root = rows->subject;
+    dps_buf_printf(&page->id, "paths_%zu_%zu", page->section.number, outline->rows.n);
+    if (rows->detail == DPS_ORPHAN)
+        add_fold(page, outline, "Orphans", DPS_SLICE(""), &totals);
+    else
+        add_fold(page, outline, "Port", root->port.len ? root->port : DPS_SLICE("any"), &totals);
+    for (size_t i = 0; i < n_rows; i++)
+        dps_outline_add(outline, rows[i]);
+}
+
+static int write_thread(void *arg, struct dps_outline *tree, struct dps_slice thread,
+                        struct dps_error *err)
+{
+    struct flow_page *page = arg;
+    page->section.number++;
+    if (thread.len) {
+        put_nav_title(page, thread);
+        dps_buf_puts(&page->out->buf, "<h2 class=\"thread\">");
+        dps_markup_put(&page->out->buf, thread);
+        dps_buf_puts(&page->out->buf, "</h2>\n");
+    }
+    /* A filter that chooses few flows still keeps all that lead to them. */
+    if (tree->rows.n > MOST_UNPACKED_TREE_ROWS)
+        start_packing(page);
+
+    struct dps_outline outline = { tree->view, tree->dump, .context = tree->context };
+    for (size_t first = 1, end; first < tree->rows.n; first = end) {
+        end = end_of_fold(tree, first);
+        add_tree_fold(page, &outline, tree->rows.at + first, end - first);
+    }
+    struct dps_page_section section = page->section;
+    section.outline = &outline;
+    int rc = dps_page_write_rows(&section, page->out, err);
+    dps_array_free(&outline.rows);
+    return rc;
+}
+
+/* Names that differ only in what an id cannot have must still give different ids. */
+static bool choose_anchor(struct flow_page *page, const struct dps_dump *dump,
+                          struct dps_buf *anchor)
+{
+    dps_page_put_id_part(anchor, dps_slice_of(dump->name));
+    while (!anchor->failed && dps_intern_find(&page->anchors, dps_buf_slice(anchor)) != DPS_NO_ID)
+        dps_buf_putc(anchor, '-');
+    page->section.anchor = dps_buf_str(anchor);
+    return !anchor->failed && dps_intern(&page->anchors, dps_buf_slice(anchor)) != DPS_NO_ID;
+}
+
+static void put_figure(struct flow_page *page, struct dps_slice svg)
+{
+    struct dps_buf *buf = &page->out->buf;
+    dps_buf_puts(buf,
+                 page->view->kind == DPS_OPENFLOW ? "<figure class=\"tables\">\n" : "<figure>\n");
+    dps_buf_put_slice(buf, svg);
+    dps_buf_puts(buf, "</figure>\n");
+}
+
+/* The page is worth having without it. */
+static void draw_graph(struct flow_page *page, const struct dps_dump *dump)
+{
+    if (++page->n_graphs > MOST_GRAPHS) {
+        if (page->n_graphs == MOST_GRAPHS + 1)
+            page->view->warn("the page has the graphs of only the first %d bridges", MOST_GRAPHS);
+        return;
+    }
+    const struct dps_flow_view alone = dps_view_of_dump(page->view, dump);
+    struct dps_buf drawing = { 0 };
+    struct dps_error err;
+    if (dps_draw_graph(&alone, true, &drawing, &err))
+        page->view->warn("the page has no graph: %s", err.text);
+    else
+        put_figure(page, dps_buf_slice(&drawing));
+    dps_buf_free(&drawing);
+}
+
+static int write_dump(struct flow_page *page, const struct dps_dump *dump, struct dps_slice drawing,
+                      struct dps_error *err)
+{
+    const dps_flow_list *flows = &dump->selected;
+    struct dps_outline outline = { page->view, dump };
+    struct dps_buf anchor = { 0 };
+    struct dps_groups tables = { 0 };
+    page->section.outline = &outline;
+    page->section.headings = &page->headings;
+    page->section.most_packets = dps_heat_of(flows).packets.most;
+    put_title(page, dump);
+    put_nav_title(page, dps_slice_of(dps_dump_short_name(dump)));
+    /* The picture of a datapath says more at a glance than its drops, which have no names. */
+    bool starts_with_drops = page->view->kind == DPS_OPENFLOW;
+    int rc = starts_with_drops ? dps_page_put_drops(page->view, dump, &page->out->buf, err) : 0;
+    if (drawing.len && page->view->n_dumps == 1)
+        put_figure(page, drawing);
+    else if (!drawing.len && flows->n)
+        draw_graph(page, dump);
+    if (!starts_with_drops)
+        rc = dps_page_put_drops(page->view, dump, &page->out->buf, err);
+
+    if (!rc && !choose_anchor(page, dump, &anchor))
+        rc = dps_no_memory(err);
+    if (!rc && page->view->kind == DPS_DATAPATH)
+        rc = dps_tree_each(&outline, drawing.len, write_thread, page, err);
+    else if (!rc)
+        rc = dps_groups_make(&tables, flows->at, flows->n, dps_key_table, NULL, err)
+                 ?: write_tables(page, &outline, &tables, err);
+    dps_groups_free(&tables);
+    dps_buf_free(&anchor);
+    dps_array_free(&outline.rows);
+    page->section =
+        (struct dps_page_section){ .number = page->section.number, .packed = page->section.packed };
+    return rc;
+}
+
+int dps_page_write(const struct dps_flow_view *view, struct dps_slice drawing,
+                   struct dps_output *out, struct dps_error *err)
+{
+    struct flow_page page = { view, out };
+    size_t n_flows = 0;
+    for (size_t i = 0; i < view->n_dumps; i++)
+        n_flows += view->dumps[i].selected.n;
+
+    put_head(&out->buf, view);
+    if (n_flows > MOST_UNPACKED)
+        start_packing(&page);
+    if (drawing.len && view->n_dumps > 1)
+        put_figure(&page, drawing);
+    int rc = 0;
+    for (size_t i = 0; !rc && i < view->n_dumps; i++)
+        rc = write_dump(&page, &view->dumps[i], drawing, err);
+    dps_buf_puts(&out->buf, "</main>\n<nav>\n");
+    dps_buf_append(&out->buf, &page.nav);
+    dps_buf_printf(&out->buf, "</nav>\n<script>\n%s</script>\n</body>\n</html>\n",
+                   dps_asset_page_js);
+    dps_buf_free(&page.nav);
+    dps_buf_free(&page.headings);
+    dps_buf_free(&page.id);
+    dps_intern_free(&page.anchors);
+    return rc;
+}
+
+int dps_write_flow_page(const struct dps_flow_view *view, struct dps_output *out,
+                        struct dps_error *err)
+{
+    return dps_page_write(view, DPS_SLICE(""), out, err);
+}

@@ -1,0 +1,296 @@
+/* An outline as folds with lists in them.  A tree is flat too, and its rows say how deep they are:
+ * a list can be cut into chunks anywhere, which nested elements cannot. */
+#include <zlib.h>
+
+#include "ovs/flow/analysis/jumps.h"
+#include "ovs/flow/view/page.h"
+#include "ovs/flow/view/tree.h"
+#include "render/markup.h"
+#include "render/parallel_write.h"
+
+#define CHUNK_ROWS 200
+#define LEAST_PACKED_ROWS 8
+#define BATCH 4
+
+/* A heading, or a run of other rows. */
+struct row_range {
+    uint32_t first, n_rows;
+};
+
+struct page_rows_worker {
+    struct dps_painter painter; /* First, so that a linker finds the rest. */
+    const struct dps_page_section *section;
+    struct dps_buf rows, packed, key;
+
+    /* Of the action that is being linked. */
+    const struct dps_recirc_block *block; /* Only in a tree. */
+    const char *written;
+    struct dps_ink ink;
+};
+
+struct page_rows_job {
+    const struct dps_page_section *section;
+    DPS_ARRAY(struct row_range) pieces;
+    struct page_rows_worker workers[DPS_MAX_WORKERS];
+};
+
+void dps_page_put_id_part(struct dps_buf *buf, struct dps_slice name)
+{
+    for (size_t i = 0; i < name.len; i++) {
+        if (dps_is_alnum(name.at[i]) || dps_is_one_of(name.at[i], " _-.:/"))
+            dps_buf_putc(buf, name.at[i] == ' ' ? '_' : name.at[i]);
+        else
+            dps_buf_printf(buf, "~%02x", (unsigned char)name.at[i]);
+    }
+}
+
+void dps_page_put_table_id(struct dps_buf *buf, const struct dps_page_section *section,
+                           uint32_t table)
+{
+    struct dps_table_digits digits;
+    dps_buf_puts(buf, "table_");
+    dps_buf_puts(buf, section->anchor);
+    dps_buf_putc(buf, '_');
+    dps_page_put_id_part(buf, dps_dump_table_name(section->outline->dump, table, &digits));
+}
+
+static void put_node_id(struct dps_buf *buf, const struct dps_page_section *section, size_t node)
+{
+    dps_buf_printf(buf, "node_%zu_%zu", section->number, node);
+}
+
+/* Near enough for a colour: exact at each power of two, and straight in between. */
+static double logarithm(unsigned __int128 number)
+{
+    int whole = 0;
+    while (number >> whole > 1)
+        whole++;
+    return whole + (double)number / (double)((unsigned __int128)1 << whole) - 1;
+}
+
+/* Counters span many orders of magnitude, so the scale does too. */
+int dps_page_heat(unsigned __int128 packets, unsigned __int128 most)
+{
+    return (int)(100 * logarithm(1 + packets) / logarithm(1 + DPS_MAX(packets, most)));
+}
+
+/* Appends the id of where 'text' leads, and returns false if that is not on the page. */
+static bool put_target(struct page_rows_worker *worker, struct dps_slice text, struct dps_buf *buf)
+{
+    const struct dps_page_section *section = worker->section;
+    if (section->has_table) {
+        uint32_t table = dps_dump_find_table(section->outline->dump, text);
+        if (table >= section->n_tables || !section->has_table[table])
+            return false;
+        dps_page_put_table_id(buf, section, table);
+        return true;
+    }
+    const struct dps_recirc *recirc = section->outline->context;
+    uint32_t node = dps_recirc_follow(recirc, worker->block, text, &worker->key);
+    if (node == DPS_NO_ID || !recirc->nodes.at[node].n_blocks)
+        return false;
+    put_node_id(buf, section, node);
+    return true;
+}
+
+static void link_action(void *arg, const struct dps_value *action)
+{
+    struct page_rows_worker *worker = arg;
+    struct dps_pen *pen = &worker->painter.pen;
+    enum dps_role role = dps_value_role(action);
+    struct dps_slice target = role == DPS_ROLE_RECIRC ? action->text : dps_jump_table(action);
+    struct dps_slice text = role == DPS_ROLE_RESUBMIT ? action->text : target;
+    if (!target.len || text.at < worker->written)
+        return;
+    dps_pen_write(pen, worker->ink, dps_slice_span(worker->written, text.at));
+    dps_pen_lift(pen);
+
+    size_t start = pen->buf->len;
+    dps_buf_puts(pen->buf, "<a href=\"#");
+    if (!put_target(worker, target, pen->buf)) {
+        pen->buf->len = start;
+        dps_buf_puts(pen->buf, "<a title=\"No flow on this page is there");
+    }
+    dps_buf_puts(pen->buf, "\">");
+    dps_pen_write(pen, worker->ink, text);
+    dps_pen_lift(pen);
+    dps_buf_puts(pen->buf, "</a>");
+    worker->written = dps_slice_end(text);
+}
+
+static void link_value(struct dps_painter *painter, struct dps_flow_item *item, struct dps_ink ink)
+{
+    struct page_rows_worker *worker = (struct page_rows_worker *)painter;
+    worker->written = item->pair.value.at;
+    worker->ink = ink;
+    if (item->pair.delimiter == '(' || dps_role_of(item->name) == DPS_ROLE_GOTO)
+        dps_value_each_action(dps_item_value(&painter->dissector, item), link_action, worker);
+    dps_pen_write(&painter->pen, ink,
+                  dps_slice_span(worker->written, dps_slice_end(item->pair.value)));
+}
+
+static void paint(struct page_rows_worker *worker, const struct dps_outline_row *row,
+                  struct dps_buf *buf)
+{
+    worker->painter.pen.buf = buf;
+    row->paint(&worker->painter, worker->section->outline, row);
+    dps_pen_lift(&worker->painter.pen);
+}
+
+static void put_number(struct dps_buf *buf, const char *before, uint64_t number, const char *after)
+{
+    dps_buf_puts(buf, before);
+    dps_buf_put_u64(buf, number);
+    dps_buf_puts(buf, after);
+}
+
+static void put_flow(struct page_rows_worker *worker, const struct dps_outline_row *row,
+                     struct dps_buf *buf)
+{
+    const struct dps_page_section *section = worker->section;
+    const struct dps_flow *flow = row->subject;
+    size_t serial = dps_flow_serial(section->outline->view, section->outline->dump, flow);
+    bool in_tree = row->paint == dps_paint_match_row;
+    put_number(buf, "<li id=\"flow_", serial, flow->packets ? "\" class=\"hit\"" : "\"");
+    if (flow->drops)
+        dps_buf_puts(buf, " data-drops");
+    if (flow->packets || in_tree) {
+        dps_buf_puts(buf, " style=\"");
+        if (flow->packets)
+            put_number(buf, "--heat:", dps_page_heat(flow->packets, section->most_packets), ";");
+        if (in_tree)
+            put_number(buf, "--depth:", row->depth, "");
+        dps_buf_putc(buf, '"');
+    }
+    dps_buf_putc(buf, '>');
+    paint(worker, row, buf);
+}
+
+/* Leaves the tag open for more attributes. */
+static void open_branch(struct dps_buf *buf, const struct dps_outline *outline,
+                        const struct dps_outline_row *row, const char *class)
+{
+    bool folds = row + 1 < outline->rows.at + outline->rows.n && row[1].depth > row->depth;
+    dps_buf_puts(buf, "<li class=\"");
+    dps_buf_puts(buf, class);
+    put_number(buf, "\" style=\"--depth:", row->depth, folds ? "\" tabindex=\"0\"" : "\"");
+}
+
+static void put_node(struct page_rows_worker *worker, const struct dps_outline_row *row,
+                     struct dps_buf *buf)
+{
+    const struct dps_recirc *recirc = worker->section->outline->context;
+    const struct dps_recirc_node *node = row->subject;
+    bool is_link = row->detail >= DPS_FIRST_REFERENCE && !node->missing;
+    open_branch(buf, worker->section->outline, row, "node");
+    if (!node->missing) {
+        dps_buf_puts(buf, is_link ? "><a href=\"#" : " id=\"");
+        put_node_id(buf, worker->section, (size_t)(node - recirc->nodes.at));
+        dps_buf_putc(buf, '"');
+    }
+    dps_buf_putc(buf, '>');
+    paint(worker, row, buf);
+    dps_buf_puts(buf, is_link ? "</a>" : "");
+}
+
+/* One line each, which the script relies on. */
+static void put_rows(struct page_rows_worker *worker, const struct dps_outline_row *rows,
+                     size_t n_rows, struct dps_buf *buf)
+{
+    for (const struct dps_outline_row *row = rows; row < rows + n_rows; row++) {
+        if (row->paint == dps_paint_node_row) {
+            put_node(worker, row, buf);
+        } else if (row->paint == dps_paint_actions_row) {
+            worker->block = row->subject;
+            open_branch(buf, worker->section->outline, row, "actions");
+            dps_buf_putc(buf, '>');
+            paint(worker, row, buf);
+        } else {
+            put_flow(worker, row, buf);
+        }
+        dps_buf_puts(buf, "</li>\n");
+    }
+}
+
+static void put_packed(struct page_rows_worker *worker, struct dps_buf *buf)
+{
+    uLongf len = compressBound(worker->rows.len);
+    if (worker->rows.failed || !dps_buf_reserve(&worker->packed, len) ||
+        compress2((Bytef *)worker->packed.data, &len, (Bytef *)worker->rows.data, worker->rows.len,
+                  Z_BEST_SPEED) != Z_OK)
+        buf->failed = true;
+    else
+        dps_base64_put(buf, (struct dps_slice){ worker->packed.data, len });
+    dps_buf_clear(&worker->rows);
+}
+
+static void put_chunk(struct page_rows_worker *worker, const struct dps_outline_row *rows,
+                      size_t n_rows, struct dps_buf *buf)
+{
+    dps_buf_printf(buf, "<ul style=\"--rows:%zu\"", n_rows);
+    if (worker->section->packed && n_rows >= LEAST_PACKED_ROWS) {
+        put_rows(worker, rows, n_rows, &worker->rows);
+        dps_buf_puts(buf, " data-packed=\"");
+        put_packed(worker, buf);
+        dps_buf_puts(buf, "\">");
+    } else {
+        dps_buf_puts(buf, ">\n");
+        put_rows(worker, rows, n_rows, buf);
+    }
+    dps_buf_puts(buf, "</ul>\n");
+}
+
+static void put_piece(void *arg, size_t number, size_t index, struct dps_buf *buf)
+{
+    struct page_rows_job *job = arg;
+    struct page_rows_worker *worker = &job->workers[number];
+    const struct row_range *piece = &job->pieces.at[index];
+    const struct dps_outline_row *row = &job->section->outline->rows.at[piece->first];
+    if (row->depth)
+        put_chunk(worker, row, piece->n_rows, buf);
+    else
+        dps_buf_printf(buf, "%s<details open><summary>%s</summary>\n", index ? "</details>\n" : "",
+                       job->section->headings->data + row->detail);
+    buf->failed |= worker->painter.dissector.failed;
+}
+
+/* False if memory ran out. */
+static bool cut_into_pieces(struct page_rows_job *job)
+{
+    const struct dps_outline *outline = job->section->outline;
+    const struct dps_outline_row *rows = outline->rows.at;
+    for (uint32_t first = 0, end; first < outline->rows.n; first = end) {
+        size_t limit = rows[first].depth ? DPS_MIN(first + CHUNK_ROWS, outline->rows.n) : 0;
+        end = first + 1;
+        while (end < limit && rows[end].depth)
+            end++;
+        if (!dps_array_push(&job->pieces, (struct row_range){ first, end - first }))
+            return false;
+    }
+    return !outline->failed && !job->section->headings->failed;
+}
+
+int dps_page_write_rows(const struct dps_page_section *section, struct dps_output *out,
+                        struct dps_error *err)
+{
+    const struct dps_flow_view *view = section->outline->view;
+    struct page_rows_job job = { section };
+    for (size_t i = 0; i < DPS_MAX_WORKERS; i++)
+        job.workers[i] = (struct page_rows_worker){
+            { { .theme = view->theme }, view->highlight, NULL, link_value }, section
+        };
+
+    int rc = cut_into_pieces(&job)
+                 ? dps_parallel_write(out, job.pieces.n, BATCH, put_piece, &job, err)
+                 : dps_no_memory(err);
+    dps_buf_puts(&out->buf, job.pieces.n ? "</details>\n" : "");
+    for (struct page_rows_worker *worker = job.workers; worker < job.workers + DPS_MAX_WORKERS;
+         worker++) {
+        dps_dissector_free(&worker->painter.dissector);
+        dps_buf_free(&worker->rows);
+        dps_buf_free(&worker->packed);
+        dps_buf_free(&worker->key);
+    }
+    dps_array_free(&job.pieces);
+    return rc;
+}

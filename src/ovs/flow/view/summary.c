@@ -1,0 +1,378 @@
+/* The first answer about a dump, for people. */
+#include "ovs/flow/view/summary.h"
+
+#include "ovs/flow/analysis/mask.h"
+#include "ovs/flow/analysis/offload.h"
+#include "ovs/flow/view/drop_text.h"
+#include "render/text.h"
+#include "render/units.h"
+
+#define LABEL_WIDTH 11
+#define MOST_DROPS 5
+#define MOST_PARTS 5
+
+struct summary_page {
+    const struct dps_flow_view *view;
+    const struct dps_dump *dump;
+    const struct dps_flow_summary *summary;
+    struct dps_buf *out;
+    struct dps_buf scratch;
+};
+
+void dps_put_part_name(struct dps_buf *buf, const struct dps_dump *dump, enum dps_aspect aspect,
+                       const struct dps_summary_part *part)
+{
+    struct dps_table_digits digits;
+    if (aspect == DPS_BY_TABLE) {
+        dps_buf_put_slice(buf, dps_dump_table_name(dump, part->first->table, &digits));
+    } else if (aspect == DPS_BY_COOKIE) {
+        dps_buf_puts(buf, "0x");
+        dps_put_hex(buf, part->first->cookie);
+    } else if (aspect == DPS_BY_THREAD) {
+        dps_buf_put_slice(buf, dps_dump_thread_name(dump, part->first->thread));
+    } else {
+        dps_buf_put_slice(buf, part->key);
+    }
+}
+
+struct dps_human dps_human_sum(unsigned __int128 count)
+{
+    return count >> 64 ? dps_human_count((double)count) : dps_human_exact((uint64_t)count);
+}
+
+void dps_put_count(struct dps_buf *out, unsigned __int128 count, const char *noun)
+{
+    dps_buf_printf(out, "%s %s%s", dps_human_sum(count).text, noun, count == 1 ? "" : "s");
+}
+
+static void put_label(struct dps_buf *out, const char *label, enum dps_style style)
+{
+    dps_text_style(out, DPS_ACCENT);
+    dps_buf_printf(out, "  %-*s", LABEL_WIDTH, label);
+    dps_text_style(out, style);
+}
+
+static void put_traffic(struct dps_buf *out, const struct dps_totals *totals)
+{
+    dps_put_count(out, totals->packets, "packet");
+    if (totals->n_weighed)
+        dps_buf_printf(out, ", %s", dps_human_bytes((double)totals->bytes).text);
+}
+
+static void put_title(struct summary_page *page)
+{
+    static const char *const nouns[] = { "flow", "OpenFlow flow", "datapath flow" };
+    static const char *const parts[DPS_N_ASPECTS] = { "table", "cookie", "mask", "thread",
+                                                      "input port" };
+    struct dps_buf *out = page->out;
+    dps_text_style(out, DPS_BOLD);
+    dps_text_put(out, dps_dump_short_name(page->dump));
+    dps_buf_puts(out, ": ");
+    if (page->view->filtered)
+        dps_buf_printf(out, "%s of ", dps_human_sum(page->summary->totals.n_flows).text);
+    dps_put_count(out, page->dump->flows.n, nouns[page->view->kind]);
+    dps_text_style(out, DPS_PLAIN);
+    for (size_t i = 0; i < DPS_N_ASPECTS; i++) {
+        if (parts[i] && page->summary->parts[i].n_all) {
+            dps_buf_puts(out, ", ");
+            dps_put_count(out, page->summary->parts[i].n_all, parts[i]);
+        }
+    }
+    dps_text_end_line(out);
+}
+
+static void put_hits(struct summary_page *page)
+{
+    const struct dps_totals *totals = &page->summary->totals;
+    struct dps_buf *out = page->out;
+    put_label(out, "Hit", DPS_PLAIN);
+    if (!totals->n_counted) {
+        dps_buf_puts(out, "unknown: the flows have no counters\n");
+        return;
+    }
+    dps_put_count(out, totals->n_hit, "flow");
+    dps_buf_printf(out, " (%s); %s never hit",
+                   dps_human_share((double)totals->n_hit / (double)totals->n_counted).text,
+                   dps_human_sum(totals->n_counted - totals->n_hit).text);
+    if (totals->n_counted < totals->n_flows)
+        dps_buf_printf(out, "; %s without counters",
+                       dps_human_sum(totals->n_flows - totals->n_counted).text);
+    dps_text_end_line(out);
+    put_label(out, "Counted", DPS_PLAIN);
+    put_traffic(out, totals);
+    dps_text_style(out, DPS_DIM);
+    dps_buf_puts(out, " (a packet counts in each flow that it passes)\n");
+}
+
+static void put_fate(struct summary_page *page, const char *label, enum dps_fate fate)
+{
+    const struct dps_drop_sums *sums = &page->summary->drops.sums;
+    if (!sums->fates[fate].packets)
+        return;
+    put_label(page->out, label, DPS_PLAIN);
+    dps_put_count(page->out, sums->fates[fate].packets, "packet");
+    dps_put_drop_kinds(&page->scratch, sums, fate);
+    if (fate == DPS_NOT_LOST)
+        dps_buf_printf(page->out, ": %s", dps_buf_str(&page->scratch));
+    else if (fate != DPS_REJECTED)
+        dps_buf_puts(page->out, "; the view 'drops' says why");
+    dps_buf_clear(&page->scratch);
+    dps_text_end_line(page->out);
+}
+
+static void put_drops(struct summary_page *page)
+{
+    const struct dps_drop_sums *sums = &page->summary->drops.sums;
+    const struct dps_totals *drops = &sums->fates[DPS_LOST];
+    struct dps_buf *out = page->out;
+    put_label(out, "Dropped", drops->packets ? DPS_ALERT : DPS_PLAIN);
+    if (drops->n_counted || drops->packets)
+        put_traffic(out, drops);
+    else
+        dps_buf_puts(out, drops->n_flows ? "unknown" : "none: there is no drop flow");
+    dps_text_style(out, DPS_PLAIN);
+    if (drops->packets != sums->packets[DPS_LOST][DPS_BY_FLOW]) {
+        dps_buf_puts(out, ": ");
+        dps_put_drop_kinds(out, sums, DPS_LOST);
+    } else if (drops->n_flows) {
+        dps_buf_puts(out, ", by ");
+        if (drops->n_counted)
+            dps_buf_printf(out, "%s of ", dps_human_sum(drops->n_hit).text);
+        dps_put_count(out, drops->n_flows, "drop flow");
+    }
+    dps_text_end_line(out);
+    put_fate(page, "Rejected", DPS_REJECTED);
+    put_fate(page, "Not lost", DPS_NOT_LOST);
+    put_fate(page, "Undecided", DPS_UNDECIDED);
+    put_fate(page, "Older", DPS_OLDER);
+}
+
+/* The line for hardware is there even if no flow is, since that is what people ask. */
+static void put_offload(struct summary_page *page)
+{
+    static const char *const places[] = {
+        [DPS_OFFLOAD_HARDWARE] = "to hardware",
+        [DPS_OFFLOAD_PARTIAL] = "to hardware in part",
+        [DPS_OFFLOAD_TC_SOFTWARE] = "to tc in software",
+    };
+    const struct dps_parts *parts = &page->summary->parts[DPS_BY_OFFLOAD];
+    const struct dps_totals *all = &page->summary->totals;
+    if (!parts->n_all) {
+        put_label(page->out, "Offloaded", DPS_PLAIN);
+        dps_buf_puts(page->out, "unknown: only a dump made with -m tells\n");
+        return;
+    }
+    for (enum dps_offload offload = 0; offload < DPS_COUNT(places); offload++) {
+        struct dps_totals there = { 0 };
+        DPS_EACH (part, &parts->largest)
+            there = dps_slice_is(part->key, dps_offload_name(offload)) ? part->totals : there;
+        if (!there.n_flows && offload != DPS_OFFLOAD_HARDWARE)
+            continue;
+        put_label(page->out, offload == DPS_OFFLOAD_HARDWARE ? "Offloaded" : "", DPS_PLAIN);
+        dps_buf_printf(page->out, "%s: ", places[offload]);
+        dps_put_count(page->out, there.n_flows, "flow");
+        dps_buf_printf(page->out, " (%s)",
+                       dps_human_share((double)there.n_flows / (double)all->n_flows).text);
+        if (all->packets)
+            dps_buf_printf(page->out, " with %s of the packets",
+                           dps_human_share((double)there.packets / (double)all->packets).text);
+        dps_text_end_line(page->out);
+    }
+}
+
+static void put_heading(struct dps_buf *out, const char *heading, const char *columns)
+{
+    dps_buf_putc(out, '\n');
+    dps_text_style(out, DPS_HEADING);
+    dps_buf_printf(out, "%s\n", heading);
+    dps_text_style(out, DPS_DIM);
+    dps_buf_printf(out, "%s\n", columns);
+}
+
+static void put_counters(struct dps_buf *out, const struct dps_totals *totals)
+{
+    dps_buf_printf(out, "%15s %10s",
+                   totals->n_counted || totals->packets ? dps_human_sum(totals->packets).text : "-",
+                   totals->n_weighed ? dps_human_bytes((double)totals->bytes).text : "-");
+}
+
+/* Moves the scratch text out, cut to 'room' columns if that is above 0. */
+static void put_scratch(struct summary_page *page, int room)
+{
+    const char *text = dps_buf_str(&page->scratch);
+    if (room > 0 && dps_text_width(text) > room)
+        dps_text_fit(page->out, text, room, DPS_LEFT);
+    else
+        dps_text_put(page->out, text);
+    page->out->failed |= page->scratch.failed;
+    dps_buf_clear(&page->scratch);
+}
+
+/* What is left of the line that begins at 'start' and has only ASCII so far. */
+static int room_after(const struct summary_page *page, size_t start)
+{
+    return page->view->width - (int)(page->out->len - start);
+}
+
+static void describe_match(struct dps_buf *buf, const struct dps_dump *dump,
+                           const struct dps_flow *flow)
+{
+    if (flow->kind == DPS_OPENFLOW) {
+        struct dps_table_digits digits;
+        dps_buf_puts(buf, "table=");
+        dps_buf_put_slice(buf, dps_dump_table_name(dump, flow->table, &digits));
+        dps_buf_puts(buf, flow->match < flow->match_end ? " " : "");
+        dps_buf_put_slice(buf, dps_flow_match(flow));
+    } else {
+        struct dps_dissector dissector = { flow };
+        dps_put_short_match(buf, &dissector);
+        dps_dissector_free(&dissector);
+    }
+}
+
+/* A long match must not push the actions off the screen. */
+static void put_flow(struct summary_page *page, const struct dps_flow *flow, int room)
+{
+    const char *marker = flow->kind == DPS_OPENFLOW ? " actions=" : " actions:";
+    struct dps_slice actions = dps_flow_actions(flow);
+    int for_match = room - DPS_MIN((int)(strlen(marker) + actions.len), room * 2 / 5);
+    describe_match(&page->scratch, page->dump, flow);
+    room -= DPS_MIN(dps_text_width(dps_buf_str(&page->scratch)), for_match);
+    put_scratch(page, for_match);
+    dps_buf_puts(&page->scratch, marker);
+    dps_buf_put_slice(&page->scratch, actions);
+    put_scratch(page, room);
+}
+
+static void put_busiest(struct summary_page *page)
+{
+    const struct dps_busiest *busiest = &page->summary->busiest;
+    if (busiest->n)
+        put_heading(page->out, "Busiest flows", "        packets      bytes    line  flow");
+    for (size_t i = 0; i < busiest->n; i++) {
+        const struct dps_flow *flow = busiest->flows[i];
+        struct dps_totals totals = dps_totals_of(&flow, 1);
+        size_t start = page->out->len;
+        put_counters(page->out, &totals);
+        dps_buf_printf(page->out, " %7u  ", flow->line);
+        put_flow(page, flow, room_after(page, start));
+        dps_text_end_line(page->out);
+    }
+}
+
+/* A cause without a name is shown as its busiest flow. */
+static void put_causes(struct summary_page *page)
+{
+    const struct dps_drops *drops = &page->summary->drops;
+    for (size_t i = 0; i < DPS_MIN(drops->causes.n, MOST_DROPS); i++) {
+        const struct dps_drop_cause *cause = &drops->causes.at[i];
+        const struct dps_flow *flow = cause->drop->flow;
+        if (cause->drop->fate != DPS_LOST)
+            break;
+        if (!i)
+            put_heading(page->out, "Busiest drops", "        packets      bytes    line  cause");
+        size_t start = page->out->len;
+        put_counters(page->out, &cause->totals);
+        dps_buf_printf(page->out, flow ? " %7u  " : "       -  ", flow ? flow->line : 0);
+        if (flow && !*cause->name) {
+            put_flow(page, flow, room_after(page, start));
+        } else {
+            struct dps_drop_context context = dps_drop_context_of(page->view, page->dump);
+            dps_buf_puts(&page->scratch, cause->name);
+            if (!flow)
+                dps_put_drop_place(&page->scratch, &context, cause->drop);
+            put_scratch(page, room_after(page, start));
+        }
+        dps_text_end_line(page->out);
+    }
+}
+
+static void add_stages(struct summary_page *page, enum dps_aspect aspect,
+                       const struct dps_flow *flow)
+{
+    const struct dps_owners *owners = dps_owners_of(page->view, page->dump);
+    struct dps_table_digits digits;
+    if (aspect == DPS_BY_TABLE)
+        dps_put_stages(&page->scratch, owners,
+                       dps_dump_table_name(page->dump, flow->table, &digits));
+    const char *stage =
+        owners && aspect == DPS_BY_COOKIE ? dps_ovn_stage(owners->ovn, flow->cookie) : NULL;
+    if (stage)
+        dps_buf_printf(&page->scratch, " (%s)", stage);
+}
+
+static void put_parts(struct summary_page *page, enum dps_aspect aspect)
+{
+    static const struct {
+        const char *heading, *noun;
+    } words[DPS_N_ASPECTS] = {
+        [DPS_BY_TABLE] = { "Tables with the most flows", "table" },
+        [DPS_BY_COOKIE] = { "Cookies with the most flows", "cookie" },
+        [DPS_BY_MASK] = { "Masks with the most flows", "mask" },
+        [DPS_BY_THREAD] = { "Threads", "thread" },
+        [DPS_BY_PORT] = { "Input ports with the most flows", "port" },
+        [DPS_BY_DP] = { "Where the flows are", "dp" },
+    };
+    const struct dps_parts *parts = &page->summary->parts[aspect];
+    if (!words[aspect].heading || !parts->n_all)
+        return;
+    dps_buf_printf(&page->scratch, "    flows       hit        packets      bytes  %s",
+                   words[aspect].noun);
+    put_heading(page->out, words[aspect].heading, dps_buf_str(&page->scratch));
+    dps_buf_clear(&page->scratch);
+
+    size_t n_shown =
+        aspect == DPS_BY_THREAD ? parts->largest.n : DPS_MIN(parts->largest.n, MOST_PARTS);
+    for (const struct dps_summary_part *part = parts->largest.at;
+         part < parts->largest.at + n_shown; part++) {
+        size_t start = page->out->len;
+        dps_buf_printf(page->out, "%9s %9s", dps_human_sum(part->totals.n_flows).text,
+                       part->totals.n_counted ? dps_human_sum(part->totals.n_hit).text : "-");
+        put_counters(page->out, &part->totals);
+        dps_buf_puts(page->out, "  ");
+        dps_put_part_name(&page->scratch, page->dump, aspect, part);
+        add_stages(page, aspect, part->first);
+        if (!page->scratch.len)
+            dps_buf_puts(&page->scratch, "(none)");
+        put_scratch(page, room_after(page, start));
+        dps_text_end_line(page->out);
+    }
+}
+
+static void put_page(struct summary_page *page)
+{
+    put_title(page);
+    if (page->dump->damages.n) {
+        put_label(page->out, "Skipped", DPS_ALERT);
+        dps_put_count(page->out, page->dump->damages.n, "damaged flow");
+        dps_text_end_line(page->out);
+    }
+    if (!page->summary->totals.n_flows)
+        return;
+    put_hits(page);
+    put_drops(page);
+    if (page->view->kind == DPS_DATAPATH)
+        put_offload(page);
+    put_busiest(page);
+    put_causes(page);
+    for (size_t i = 0; i < DPS_N_ASPECTS; i++)
+        put_parts(page, i);
+}
+
+int dps_write_flow_summary(const struct dps_flow_view *view, struct dps_output *out,
+                           struct dps_error *err)
+{
+    int rc = 0;
+    for (size_t i = 0; !rc && i < view->n_dumps; i++) {
+        struct dps_flow_summary summary;
+        struct summary_page page = { view, &view->dumps[i], &summary, &out->styled };
+        struct dps_drop_context context = dps_drop_context_of(view, page.dump);
+        rc = dps_flow_summary_make(&summary, &context, err);
+        dps_buf_puts(page.out, i ? "\n" : "");
+        if (!rc)
+            put_page(&page);
+        dps_buf_free(&page.scratch);
+        dps_flow_summary_free(&summary);
+    }
+    return rc;
+}

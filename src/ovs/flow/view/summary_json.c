@@ -1,0 +1,113 @@
+/* The first answer about a dump, for programs. */
+#include "ovs/flow/view/json_totals.h"
+#include "ovs/flow/view/summary.h"
+#include "render/json.h"
+
+static void put_busiest(struct dps_buf *out, const struct dps_busiest *busiest,
+                        const struct dps_owners *owners)
+{
+    dps_json_open(out, "busiest", '[');
+    for (size_t i = 0; i < busiest->n; i++) {
+        const struct dps_flow *flow = busiest->flows[i];
+        dps_json_open(out, NULL, '{');
+        dps_json_flow(out, flow, owners);
+        dps_json_close(out, '}');
+    }
+    dps_json_close(out, ']');
+}
+
+static void put_parts(struct dps_buf *out, const struct dps_dump *dump, enum dps_aspect aspect,
+                      const struct dps_parts *parts, const struct dps_owners *owners)
+{
+    struct dps_buf name = { 0 };
+    dps_buf_putc(out, '{');
+    dps_json_u64(out, "count", parts->n_all);
+    dps_json_open(out, "largest", '[');
+    for (size_t i = 0; i < parts->largest.n; i++) {
+        dps_buf_clear(&name);
+        dps_put_part_name(&name, dump, aspect, &parts->largest.at[i]);
+        dps_json_open(out, NULL, '{');
+        dps_json_string(out, "name", dps_buf_str(&name));
+        if (owners && aspect == DPS_BY_TABLE)
+            dps_json_stages(out, owners, dps_buf_slice(&name));
+        if (owners && aspect == DPS_BY_COOKIE)
+            dps_json_string(out, "stage",
+                            dps_ovn_stage(owners->ovn, parts->largest.at[i].first->cookie));
+        dps_json_totals(out, &parts->largest.at[i].totals);
+        dps_json_close(out, '}');
+        out->failed |= name.failed;
+    }
+    dps_buf_puts(out, "]}");
+    dps_buf_free(&name);
+}
+
+static void put_details(struct dps_buf *out, const struct dps_flow_view *view,
+                        const struct dps_dump *dump, const struct dps_flow_summary *summary)
+{
+    static const char *const keys[DPS_N_ASPECTS] = { "tables", "cookies", "masks", "threads",
+                                                     "ports",  "offload", "dp" };
+    const struct dps_owners *owners = dps_owners_of(view, dump);
+    dps_json_string(out, "name", dps_dump_short_name(dump));
+    dps_json_bridge(out, dump);
+    put_busiest(out, &summary->busiest, owners);
+    dps_json_open(out, "drops", '{');
+    dps_json_drop_sums(out, &summary->drops.sums);
+    put_busiest(out, &summary->busiest_drops, owners);
+    dps_json_close(out, '}');
+    for (size_t i = 0; view->kind && i < DPS_N_ASPECTS; i++) {
+        if ((i >= DPS_BY_MASK) != (view->kind == DPS_DATAPATH))
+            continue;
+        dps_json_key(out, keys[i]);
+        if (summary->parts[i].n_all || !summary->totals.n_flows)
+            put_parts(out, dump, i, &summary->parts[i], owners);
+        else
+            dps_buf_puts(out, "null");
+    }
+}
+
+static void open_sums(struct dps_buf *out, enum dps_flow_kind kind, const struct dps_dump *dumps,
+                      size_t n_dumps)
+{
+    struct dps_totals totals = { 0 };
+    size_t n_skipped = 0;
+    for (const struct dps_dump *dump = dumps; dump < dumps + n_dumps; dump++) {
+        n_skipped += dump->damages.n;
+        for (size_t i = 0; i < dump->selected.n; i++)
+            dps_totals_add(&totals, dump->selected.at[i]);
+    }
+    dps_json_open(out, NULL, '{');
+    dps_json_string(out, "kind", dps_flow_kind_name(kind));
+    dps_json_totals(out, &totals);
+    dps_json_u64(out, "skipped", n_skipped);
+}
+
+int dps_write_flow_summary_json(const struct dps_flow_view *view, struct dps_output *out,
+                                struct dps_error *err)
+{
+    struct dps_buf *buf = &out->buf;
+    bool several = view->n_dumps > 1;
+    if (several) {
+        open_sums(buf, view->kind, view->dumps, view->n_dumps);
+        dps_json_open(buf, "inputs", '[');
+    }
+    struct dps_drop_sums drops = { 0 };
+    int rc = 0;
+    for (size_t i = 0; !rc && i < view->n_dumps; i++) {
+        struct dps_flow_summary summary;
+        struct dps_drop_context context = dps_drop_context_of(view, &view->dumps[i]);
+        rc = dps_flow_summary_make(&summary, &context, err);
+        open_sums(buf, view->kind, &view->dumps[i], 1);
+        put_details(buf, view, &view->dumps[i], &summary);
+        dps_json_close(buf, '}');
+        dps_drop_sums_add(&drops, &summary.drops.sums);
+        dps_flow_summary_free(&summary);
+    }
+    if (several) {
+        dps_json_close(buf, ']');
+        dps_json_open(buf, "drops", '{');
+        dps_json_drop_sums(buf, &drops);
+        dps_buf_puts(buf, "}}");
+    }
+    dps_buf_putc(buf, '\n');
+    return rc;
+}

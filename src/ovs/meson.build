@@ -1,0 +1,3 @@
+subdir('client')
+subdir('db')
+subdir('flow')

@@ -1,0 +1,54 @@
+#include "render/markup.h"
+
+#include "base/simd.h"
+#include "render/text.h"
+
+static bool is_allowed(uint32_t code)
+{
+    bool control = code < ' ' || (code >= 0x7f && code < 0xa0);
+    return !control && (code | 1) != 0xffff && !dps_overrides_direction(code);
+}
+
+/* Returns how many bytes it has dealt with. */
+static size_t put_special(struct dps_buf *buf, struct dps_slice text)
+{
+    uint32_t code;
+    size_t len = dps_utf8_decode(text.at, &code);
+    if (code == '&' || code == '<' || code == '"') {
+        dps_buf_puts(buf, code == '&' ? "&amp;" : code == '<' ? "&lt;" : "&quot;");
+    } else if (len && len <= text.len && is_allowed(code)) {
+        dps_buf_add(buf, text.at, len);
+        return len;
+    } else {
+        dps_buf_printf(buf, "\\x%02x", (unsigned char)*text.at);
+    }
+    return 1;
+}
+
+void dps_markup_put(struct dps_buf *buf, struct dps_slice text)
+{
+    while (text.len) {
+        struct dps_slice plain = { text.at, dps_count_plain(text.at, text.len, '&', '<', '"') };
+        text = dps_slice_skip(text, plain.len);
+        /* HTML would not mind this one, but Graphviz does. */
+        for (const char *arrow; (arrow = dps_slice_chr(plain, '>'));) {
+            dps_buf_put_slice(buf, dps_slice_cut(&plain, *arrow));
+            dps_buf_puts(buf, "&gt;");
+        }
+        dps_buf_put_slice(buf, plain);
+        if (text.len)
+            text = dps_slice_skip(text, put_special(buf, text));
+    }
+}
+
+void dps_base64_put(struct dps_buf *buf, struct dps_slice bytes)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (; bytes.len; bytes = dps_slice_skip(bytes, 3)) {
+        uint32_t group = 0;
+        for (size_t i = 0; i < 3; i++)
+            group = group << 8 | (i < bytes.len ? (unsigned char)bytes.at[i] : 0);
+        for (size_t i = 0; i < 4; i++)
+            dps_buf_putc(buf, i <= bytes.len ? digits[group >> (18 - 6 * i) & 63] : '=');
+    }
+}

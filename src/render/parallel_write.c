@@ -1,0 +1,73 @@
+#include "render/parallel_write.h"
+
+#include <pthread.h>
+
+#include "base/array.h"
+#include "base/file.h"
+
+struct writing {
+    int fd;
+    size_t n_items, batch;
+    dps_renderer *render;
+    void *job;
+
+    pthread_mutex_t lock;
+    pthread_cond_t turn;
+    size_t n_taken, n_written;
+    int rc;
+};
+
+/* Returns the first item of a batch, or one past the end. */
+static size_t take_batch(struct writing *writing)
+{
+    pthread_mutex_lock(&writing->lock);
+    size_t first = writing->rc ? writing->n_items : writing->n_taken;
+    writing->n_taken += writing->batch;
+    pthread_mutex_unlock(&writing->lock);
+    return first;
+}
+
+static void write_in_turn(struct writing *writing, size_t first, const struct dps_buf *buf)
+{
+    pthread_mutex_lock(&writing->lock);
+    while (writing->n_written != first)
+        pthread_cond_wait(&writing->turn, &writing->lock);
+    int rc = writing->rc;
+    pthread_mutex_unlock(&writing->lock);
+
+    if (!rc)
+        rc = buf->failed ? -ENOMEM : dps_write_all(writing->fd, buf->data, buf->len);
+
+    pthread_mutex_lock(&writing->lock);
+    writing->rc = rc;
+    writing->n_written += writing->batch;
+    pthread_cond_broadcast(&writing->turn);
+    pthread_mutex_unlock(&writing->lock);
+}
+
+static void write_batches(void *job, size_t worker)
+{
+    struct writing *writing = job;
+    struct dps_buf buf = { 0 };
+    for (size_t first; (first = take_batch(writing)) < writing->n_items; dps_buf_clear(&buf)) {
+        for (size_t i = first; i < DPS_MIN(first + writing->batch, writing->n_items); i++)
+            writing->render(writing->job, worker, i, &buf);
+        write_in_turn(writing, first, &buf);
+    }
+    dps_buf_free(&buf);
+}
+
+int dps_parallel_write(struct dps_output *out, size_t n_items, size_t batch, dps_renderer *render,
+                       void *job, struct dps_error *err)
+{
+    int rc = dps_output_flush(out, err);
+    if (rc)
+        return rc;
+    struct writing writing = {
+        out->fd, n_items, batch, render, job, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER
+    };
+    dps_parallel(dps_count_workers(n_items, 2 * batch), write_batches, &writing);
+    if (writing.rc == -ENOMEM)
+        return dps_no_memory(err);
+    return writing.rc ? dps_fail(err, writing.rc, "cannot write %s", out->name) : 0;
+}

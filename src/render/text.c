@@ -1,0 +1,147 @@
+#include "render/text.h"
+
+#include <langinfo.h>
+#include <limits.h>
+#include <wchar.h>
+
+#include "base/simd.h"
+
+#define ESCAPE_WIDTH 4
+
+bool dps_text_unicode(void)
+{
+    return !strcmp(nl_langinfo(CODESET), "UTF-8");
+}
+
+bool dps_overrides_direction(uint32_t code)
+{
+    return (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+}
+
+/* The length in bytes of the printable character at 'text', or 0 if its first byte must be
+ * escaped. */
+static size_t printable(const char *text, int *width)
+{
+    *width = 1;
+    if (*text >= ' ' && *text <= '~')
+        return 1;
+
+    uint32_t code;
+    size_t len = dps_utf8_decode(text, &code);
+    *width = len > 1 && dps_text_unicode() ? wcwidth((wchar_t)code) : -1;
+    if (*width >= 0 && !dps_overrides_direction(code))
+        return len;
+    *width = ESCAPE_WIDTH;
+    return 0;
+}
+
+/* Appends as much as fits in 'limit' columns, or only measures it if 'buf' is NULL. */
+static int put_within(struct dps_buf *buf, const char *text, int limit)
+{
+    int used = 0;
+    while (*text) {
+        int width;
+        size_t len = printable(text, &width);
+        if (width > limit - used)
+            break;
+        if (buf && len)
+            dps_buf_add(buf, text, len);
+        else if (buf)
+            dps_buf_printf(buf, "\\x%02x", (unsigned char)*text);
+        used += width;
+        text += len ? len : 1;
+    }
+    return used;
+}
+
+int dps_text_put(struct dps_buf *buf, const char *text)
+{
+    return put_within(buf, text, INT_MAX);
+}
+
+void dps_text_put_slice(struct dps_buf *buf, struct dps_slice text)
+{
+    while (text.len) {
+        int width;
+        size_t len = dps_count_plain(text.at, text.len, 0, 0, 0) ?: printable(text.at, &width);
+        len = len <= text.len ? len : 0;
+        if (len)
+            dps_buf_add(buf, text.at, len);
+        else
+            dps_buf_printf(buf, "\\x%02x", (unsigned char)*text.at);
+        text = dps_slice_skip(text, len ? len : 1);
+    }
+}
+
+int dps_text_width(const char *text)
+{
+    return put_within(NULL, text, INT_MAX);
+}
+
+const char *dps_text_skip(const char *text, int width)
+{
+    while (*text) {
+        int own;
+        size_t len = printable(text, &own);
+        if ((width -= own) < 0)
+            break;
+        text += len ? len : 1;
+    }
+    return text;
+}
+
+void dps_text_fit(struct dps_buf *buf, const char *text, int width, enum dps_align align)
+{
+    if (width <= 0)
+        return;
+    int spare = width - dps_text_width(text);
+    if (spare < 0) {
+        spare = width - 1 - put_within(buf, text, width - 1);
+        dps_buf_puts(buf, dps_text_unicode() ? "…" : "~");
+        dps_buf_repeat(buf, " ", spare);
+        return;
+    }
+    dps_buf_repeat(buf, " ", align == DPS_RIGHT ? spare : 0);
+    dps_text_put(buf, text);
+    dps_buf_repeat(buf, " ", align == DPS_LEFT ? spare : 0);
+}
+
+void dps_text_style(struct dps_buf *buf, enum dps_style style)
+{
+    dps_buf_putc(buf, DPS_STYLE_MARK);
+    dps_buf_putc(buf, 'A' + (int)style);
+}
+
+void dps_text_end_line(struct dps_buf *buf)
+{
+    for (;;) {
+        if (buf->len >= 1 && buf->data[buf->len - 1] == ' ')
+            buf->len -= 1;
+        else if (buf->len >= 2 && buf->data[buf->len - 2] == DPS_STYLE_MARK)
+            buf->len -= 2;
+        else
+            break;
+    }
+    dps_buf_putc(buf, '\n');
+}
+
+void dps_text_paint(struct dps_buf *buf, const struct dps_buf *styled, bool color)
+{
+    static const char *const sequences[DPS_N_STYLES] = {
+        [DPS_PLAIN] = "\033[0m",     [DPS_BOLD] = "\033[0;1m",     [DPS_DIM] = "\033[0;2m",
+        [DPS_HEADING] = "\033[0;1m", [DPS_SELECTED] = "\033[0;7m", [DPS_ACCENT] = "\033[0;36m",
+        [DPS_GRAPH] = "\033[0;32m",  [DPS_ALERT] = "\033[0;1;31m",
+    };
+    int current = DPS_PLAIN;
+    for (size_t i = 0; i < styled->len; i++) {
+        char c = styled->data[i];
+        bool mark = c == DPS_STYLE_MARK && i + 1 < styled->len;
+        int style = mark ? styled->data[++i] - 'A' : c == '\n' ? DPS_PLAIN : current;
+        if (color && style != current && style >= 0 && style < DPS_N_STYLES)
+            dps_buf_puts(buf, sequences[style]);
+        current = style;
+        if (!mark)
+            dps_buf_putc(buf, c);
+    }
+    buf->failed |= styled->failed;
+}

@@ -1,0 +1,54 @@
+/* Text for terminals.  Names come from outside and may hold anything, so they pass through
+ * dps_text_put() or dps_text_fit(), which leave no control character in them.  That frees one
+ * control byte to carry styles in line, for whoever paints the text to interpret. */
+#pragma once
+
+#include "base/slice.h"
+#include "base/utf8.h"
+
+enum dps_style {
+    DPS_PLAIN,
+    DPS_BOLD,
+    DPS_DIM,
+    DPS_HEADING,
+    DPS_SELECTED,
+    DPS_ACCENT,
+    DPS_GRAPH,
+    DPS_ALERT,
+    DPS_N_STYLES,
+};
+
+/* Followed by 'A' + a style, which holds until the next mark or the end of the line. */
+#define DPS_STYLE_MARK '\x01'
+
+enum dps_align {
+    DPS_LEFT,
+    DPS_RIGHT,
+};
+
+/* Whether a character would turn the rest of its line around. */
+bool dps_overrides_direction(uint32_t code);
+
+/* Whether the locale lets us draw with more than ASCII. */
+bool dps_text_unicode(void);
+
+/* Appends 'text' with everything unprintable spelled as \xNN.  Returns its width in columns. */
+int dps_text_put(struct dps_buf *buf, const char *text);
+int dps_text_width(const char *text);
+
+/* What follows the characters that fit in 'width' columns. */
+const char *dps_text_skip(const char *text, int width);
+
+/* dps_text_put() for a slice, which must lie within a string. */
+void dps_text_put_slice(struct dps_buf *buf, struct dps_slice text);
+
+/* Like dps_text_put(), but pads or visibly cuts the text to exactly 'width' columns. */
+void dps_text_fit(struct dps_buf *buf, const char *text, int width, enum dps_align align);
+
+void dps_text_style(struct dps_buf *buf, enum dps_style style);
+
+/* Ends a line, without trailing blanks. */
+void dps_text_end_line(struct dps_buf *buf);
+
+/* Appends 'styled' with its marks turned into ANSI sequences, or dropped. */
+void dps_text_paint(struct dps_buf *buf, const struct dps_buf *styled, bool color);

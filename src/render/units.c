@@ -1,0 +1,97 @@
+#include "render/units.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+
+static struct dps_human three_digits(double value, bool whole, const char *suffix)
+{
+    struct dps_human out;
+    double size = fabs(value);
+    int decimals = whole || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+    if (size > 0 && size < 0.005)
+        snprintf(out.text, sizeof out.text, "%s0.01%s", value < 0 ? ">-" : "<", suffix);
+    else if (size >= 1e6)
+        snprintf(out.text, sizeof out.text, "%.2e%s", value, suffix);
+    else
+        snprintf(out.text, sizeof out.text, "%.*f%s", decimals, value, suffix);
+    return out;
+}
+
+static struct dps_human scaled(double value, double base, const char *const *suffixes, size_t n)
+{
+    size_t step = 0;
+    for (; step + 1 < n && fabs(value) >= 999.5; step++)
+        value /= base;
+    bool whole = step == 0 && fabs(value) < 1000 && value == (double)(int)value;
+    return three_digits(value, whole, suffixes[step]);
+}
+
+struct dps_human dps_human_count(double count)
+{
+    static const char *const suffixes[] = { "", "k", "M", "G", "T", "P", "E" };
+    return scaled(count, 1000, suffixes, DPS_COUNT(suffixes));
+}
+
+struct dps_human dps_human_bytes(double bytes)
+{
+    static const char *const suffixes[] = { " B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB" };
+    return scaled(bytes, 1024, suffixes, DPS_COUNT(suffixes));
+}
+
+struct dps_human dps_human_bits(double bits)
+{
+    static const char *const suffixes[] = { " b", " kb", " Mb", " Gb", " Tb", " Pb", " Eb" };
+    return scaled(bits, 1000, suffixes, DPS_COUNT(suffixes));
+}
+
+struct dps_human dps_human_ns(double ns)
+{
+    static const char *const suffixes[] = { " ns", " us", " ms", " s" };
+    if (!(ns >= 99.95e9 && ns < 1e20))
+        return scaled(ns, 1000, suffixes, DPS_COUNT(suffixes));
+
+    struct dps_human out;
+    int64_t seconds = (int64_t)(ns / 1e9 + 0.5);
+    int minutes = (int)(seconds / 60 % 60);
+    int hours = (int)(seconds / 3600);
+    if (hours == 0)
+        snprintf(out.text, sizeof out.text, "%dm%02ds", minutes, (int)(seconds % 60));
+    else if (hours < 48)
+        snprintf(out.text, sizeof out.text, "%dh%02dm", hours, minutes);
+    else
+        snprintf(out.text, sizeof out.text, "%dd%02dh", hours / 24, hours % 24);
+    return out;
+}
+
+struct dps_human dps_human_share(double share)
+{
+    return three_digits(share * 100, share == 0, "%");
+}
+
+struct dps_human dps_human_exact(uint64_t count)
+{
+    struct dps_human out = { 0 };
+    char digits[24];
+    int n_digits = snprintf(digits, sizeof digits, "%" PRIu64, count);
+    char *at = out.text;
+    for (int i = 0; i < n_digits; i++) {
+        if (i && (n_digits - i) % 3 == 0)
+            *at++ = ',';
+        *at++ = digits[i];
+    }
+    return out;
+}
+
+struct dps_human dps_human_time(int64_t unix_ns, const char *format)
+{
+    struct dps_human out = { 0 };
+    time_t seconds = unix_ns / DPS_SECOND;
+    struct tm local;
+    if (localtime_r(&seconds, &local))
+        strftime(out.text, sizeof out.text, format, &local);
+    return out;
+}

@@ -1,4 +1,0 @@
-core_sources += files(
-  'cost.c',
-  'sampler.c',
-)

@@ -1,0 +1,73 @@
+/* What a stream amounts to: its extent, and the few rows of each source that stand out.  It is
+ * cheap enough to run beside the recorder, and its memory stays flat however many rows pass. */
+#pragma once
+
+#include "series/counter.h"
+#include "series/row_map.h"
+#include "series/sums.h"
+
+#define DPS_RUN_SUMMARY_ROWS 4
+
+struct dps_run_summary_row {
+    struct dps_row_state member;
+    uint64_t known; /* The metrics that have a figure. */
+    uint64_t seen;
+
+    /* The latest raw value of each metric; then each one's figure, also raw: a counter's total or a
+     * gauge's peak; then each counter's 'fell_from'; then, in a scaled table, a scaler. */
+    uint64_t words[];
+};
+
+struct dps_run_summary_table {
+    struct dps_row_map row_map;
+    uint64_t n_rows;   /* That ever were. */
+    uint64_t n_active; /* Of those, how many had an alert or, in a main table, anything. */
+
+    /* Of the others, in a main table: how many have no figure, as a counter that was read once. */
+    uint64_t n_unmeasured;
+    uint64_t n_readings; /* Of the table, with rows or without. */
+    bool has_warned;     /* The source of a sparse table has, so rows may be missing. */
+
+    /* After dps_run_summary_finish(): a total first, then rows with an alert, then by the
+     * first column. */
+    struct dps_run_summary_row *best[DPS_RUN_SUMMARY_ROWS];
+    size_t n_best;
+
+    /* A scaled table has these instead: its rows were each asked for, and do not compare. */
+    struct dps_sums sums;
+    const struct dps_table *notes; /* The table of the sums' notes. */
+    uint64_t notes_generation;
+};
+
+struct dps_command_end {
+    bool seen;
+    int64_t status, signal;
+    int64_t user_ns, system_ns, max_rss_bytes;
+};
+
+/* All zeros is a fresh digest. */
+struct dps_run_summary {
+    DPS_ARRAY(struct dps_run_summary_table) tables; /* Those that have columns. */
+    struct dps_span span;
+    uint64_t n_ticks;
+    uint64_t n_missed_ticks;
+    uint64_t own_cpu_ns; /* Between the first tick and the last. */
+    struct dps_command_end command;
+    bool out_of_memory;
+
+    struct dps_counter missed, cpu;
+    uint64_t run;
+    bool has_own; /* Those two have had a reading in this run. */
+};
+
+void dps_run_summary_add(struct dps_run_summary *digest, const struct dps_frame *frame);
+int dps_run_summary_finish(struct dps_run_summary *digest, struct dps_error *err);
+void dps_run_summary_free(struct dps_run_summary *digest);
+
+/* A column's total, its peak, or the ratio of two totals; NaN if unknown. */
+double dps_run_summary_value(const struct dps_table *table, const struct dps_run_summary_row *row,
+                             const struct dps_column *column);
+
+/* The exact total of a column that counts. */
+uint64_t dps_run_summary_total(const struct dps_table *table, const struct dps_run_summary_row *row,
+                               const struct dps_column *column);

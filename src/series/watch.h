@@ -1,0 +1,77 @@
+/* Follows metrics by name through a stream, and tells how each of their rows moves.  It is what the
+ * models that know a metric's meaning build on: a recording may have it in any table, or not at
+ * all. */
+#pragma once
+
+#include "series/counter.h"
+#include "series/row_map.h"
+
+#define DPS_WATCH_METRICS 8
+
+/* What a row did between two readings.  If a counter has come back from reading zero, the first of
+ * them is the last before it fell: the increase may be from any time since. */
+struct dps_move {
+    int64_t from_ns, to_ns, period_ns;
+    uint64_t known;               /* Of the watch's metrics. */
+    double by[DPS_WATCH_METRICS]; /* A counter's increase or a gauge's level; 0 if unknown. */
+    bool is_estimate;             /* A count was scaled up. */
+};
+
+/* A watch's state for a row begins with this. */
+struct dps_watched {
+    struct dps_row_state member;
+    const struct dps_table *table;
+    int64_t last_ns;
+    int64_t before_fall_ns; /* The last reading before a counter went down. */
+    uint8_t seen;
+    bool ignored;
+};
+
+struct dps_watch {
+    const char *metrics[DPS_WATCH_METRICS]; /* A table that has the first is followed. */
+    size_t size;                            /* Of the state, which starts as zeros. */
+
+    /* Each may be NULL.  If 'joined' returns false, no more is heard of that row. */
+    bool (*joined)(void *context, const struct dps_watch *watch, void *state);
+    void (*moved)(void *context, void *state, const struct dps_move *move);
+    void (*left)(void *context, void *state);
+
+    bool skips_rest; /* 'moved' is called only if a counter has risen. */
+};
+
+struct dps_watch_table;
+
+/* All zeros is empty. */
+struct dps_watcher {
+    DPS_ARRAY(struct dps_watch_order {
+        const struct dps_watch *watch;
+        void *context;
+    })
+    orders;
+    DPS_ARRAY(struct dps_watch_table) tables;
+    int64_t start_ns;
+    bool failed; /* Memory ran out; the watches set it too. */
+};
+
+/* Before the first frame.  Both pointers must outlast the watcher. */
+void dps_watcher_order(struct dps_watcher *watcher, const struct dps_watch *watch, void *context);
+
+void dps_watcher_add(struct dps_watcher *watcher, const struct dps_frame *frame);
+
+/* Lets the remaining rows leave, and frees all.  False if memory ever ran out. */
+bool dps_watcher_finish(struct dps_watcher *watcher);
+
+/* A row's label by name; empty if it has none such. */
+const char *dps_label_of(const struct dps_table *table, const struct dps_row *row,
+                         const char *name);
+
+static inline const char *dps_watched_label(const struct dps_watched *watched, const char *name)
+{
+    return dps_label_of(watched->table, watched->member.row, name);
+}
+
+/* False for dpscope's own BPF programs, whose names all begin with "dpscope_". */
+bool dps_program_is_theirs(const struct dps_watched *program);
+
+/* As a watch's 'joined': chooses the row that sums up all CPUs. */
+bool dps_watch_all_cpus(void *context, const struct dps_watch *watch, void *state);

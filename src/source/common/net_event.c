@@ -1,0 +1,87 @@
+#include "source/common/net_event.h"
+
+#include <stdio.h>
+
+#include "base/slice.h"
+
+#define NAMES_IN_ERROR 24
+
+const struct dps_net_field dps_net_fields[] = {
+    { "rx:bytes", "Bytes received", { "nic.rx_bytes" } },
+    { "rx:packets", "Packets received", { "nic.rx_packets" } },
+    { "rx:errors", "Bad packets received", { "nic.rx_errors" } },
+    { "rx:dropped", "Packets dropped or missed", { "nic.rx_dropped", "nic.rx_missed_errors" } },
+    { "rx:fifo", "Packets lost in the receive FIFO", { "nic.rx_fifo_errors" } },
+    { "rx:frame",
+      "Packets with bad framing",
+      { "nic.rx_length_errors", "nic.rx_over_errors", "nic.rx_crc_errors",
+        "nic.rx_frame_errors" } },
+    { "rx:compressed", "Compressed packets received", { "nic.rx_compressed" } },
+    { "rx:multicast", "Multicast packets received", { "nic.rx_multicast" } },
+    { "tx:bytes", "Bytes sent", { "nic.tx_bytes" } },
+    { "tx:packets", "Packets sent", { "nic.tx_packets" } },
+    { "tx:errors", "Packets that failed to be sent", { "nic.tx_errors" } },
+    { "tx:dropped", "Packets dropped on their way out", { "nic.tx_dropped" } },
+    { "tx:fifo", "Packets lost in the transmit FIFO", { "nic.tx_fifo_errors" } },
+    { "tx:colls", "Collisions while sending", { "nic.tx_collisions" } },
+    { "tx:carrier",
+      "Packets lost to the carrier",
+      { "nic.tx_carrier_errors", "nic.tx_aborted_errors", "nic.tx_window_errors",
+        "nic.tx_heartbeat_errors" } },
+    { "tx:compressed", "Compressed packets sent", { "nic.tx_compressed" } },
+};
+
+bool dps_is_net_event(const char *name)
+{
+    return !strncasecmp(name, DPS_NET_PREFIX, strlen(DPS_NET_PREFIX));
+}
+
+static const struct dps_net_field *find_field(struct dps_slice typed)
+{
+    for (size_t i = 0; i < DPS_NET_N_FIELDS; i++) {
+        struct dps_slice whole = dps_slice_of(dps_net_fields[i].name);
+        if (dps_slice_equal_nocase(typed, whole) ||
+            dps_slice_equal_nocase(typed, dps_slice_take(whole, whole.len - 1)))
+            return &dps_net_fields[i];
+    }
+    return NULL;
+}
+
+int dps_net_event_parse(const char *name, struct dps_net_event *event, struct dps_error *err)
+{
+    struct dps_slice rest = dps_slice_skip(dps_slice_of(name), strlen(DPS_NET_PREFIX));
+    struct dps_slice interface = dps_slice_cut(&rest, ':');
+    const struct dps_net_field *field = find_field(rest);
+    if (!dps_is_net_event(name) || !interface.len || interface.len >= IF_NAMESIZE || !field) {
+        dps_reject(err, -EINVAL, "'%.100s' is not " DPS_NET_PREFIX "INTERFACE:rx|tx:FIELD", name);
+        dps_error_remedy(err, "FIELD is bytes, packets, errors, dropped, fifo or compressed; for "
+                              "rx also frame or multicast; for tx also colls or carrier");
+        return -EINVAL;
+    }
+    snprintf(event->interface, sizeof event->interface, "%.*s", DPS_SLICE_ARGS(interface));
+    event->field = field;
+    return 0;
+}
+
+int dps_net_check_interface(const char *interface, struct dps_error *err)
+{
+    struct if_nameindex *all = if_nameindex();
+    if (!all)
+        return dps_fail(err, -errno, "cannot list the interfaces");
+    struct dps_buf names = { 0 };
+    bool found = false;
+    size_t n = 0;
+    for (; all[n].if_name; n++) {
+        found |= !strcmp(all[n].if_name, interface);
+        if (n < NAMES_IN_ERROR)
+            dps_buf_printf(&names, "%s%s", n ? ", " : "", all[n].if_name);
+    }
+    if (n > NAMES_IN_ERROR)
+        dps_buf_printf(&names, " and %zu more", n - NAMES_IN_ERROR);
+    int rc = found ? 0
+                   : dps_reject(err, -ENODEV, "there is no interface '%s'; there are %s", interface,
+                                dps_buf_str(&names));
+    dps_buf_free(&names);
+    if_freenameindex(all);
+    return rc;
+}

@@ -1,0 +1,144 @@
+#include "source/common/netlink.h"
+
+#include <arpa/inet.h>
+#include <linux/filter.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "base/array.h"
+
+/* Bounds one drain, so that a storm of notifications cannot hold up sampling. */
+#define MAX_NOTIFICATIONS 4096
+
+union datagram {
+    struct nlmsghdr first;
+    char bytes[DPS_NETLINK_BUFFER];
+};
+
+int dps_netlink_open(struct dps_netlink *netlink, unsigned groups, struct dps_error *err)
+{
+    netlink->socket = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
+    if (!netlink->socket || mnl_socket_bind(netlink->socket, groups, MNL_SOCKET_AUTOPID)) {
+        int rc = dps_fail(err, -errno, "cannot open a netlink socket");
+        dps_netlink_close(netlink);
+        return rc;
+    }
+    if (groups) {
+        int fd = mnl_socket_get_fd(netlink->socket);
+        int bytes = 1 << 20;
+        if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &bytes, sizeof bytes))
+            setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &bytes, sizeof bytes);
+    }
+    return 0;
+}
+
+void dps_netlink_close(struct dps_netlink *netlink)
+{
+    if (netlink->socket)
+        mnl_socket_close(netlink->socket);
+    netlink->socket = NULL;
+}
+
+int dps_netlink_keep_only(struct dps_netlink *netlink, uint16_t type, struct dps_error *err)
+{
+    /* A socket filter loads its words in the network's byte order. */
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_H | BPF_ABS, offsetof(struct nlmsghdr, nlmsg_type)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, htons(type), 0, 1),
+        BPF_STMT(BPF_RET, UINT32_MAX),
+        BPF_STMT(BPF_RET, 0),
+    };
+    struct sock_fprog filter = { DPS_COUNT(code), code };
+    if (setsockopt(mnl_socket_get_fd(netlink->socket), SOL_SOCKET, SO_ATTACH_FILTER, &filter,
+                   sizeof filter))
+        return dps_fail(err, -errno, "cannot filter a netlink socket");
+    return 0;
+}
+
+void *dps_netlink_prepare(union dps_netlink_request *request, uint16_t type, bool dump, size_t size)
+{
+    struct nlmsghdr *header = mnl_nlmsg_put_header(request->bytes);
+    header->nlmsg_type = type;
+    header->nlmsg_flags = NLM_F_REQUEST | (dump ? NLM_F_DUMP : 0);
+    return mnl_nlmsg_put_extra_header(header, size);
+}
+
+/* Both NLMSG_ERROR and NLMSG_DONE start with a negative errno or 0. */
+static int final_status(const struct nlmsghdr *message)
+{
+    int status = 0;
+    if (mnl_nlmsg_get_payload_len(message) >= sizeof status)
+        memcpy(&status, mnl_nlmsg_get_payload(message), sizeof status);
+    return status;
+}
+
+/* mnl_cb_run() abandons an interrupted dump half read, which would spoil the next request. */
+int dps_netlink_ask(struct dps_netlink *netlink, union dps_netlink_request *request,
+                    dps_netlink_fn *handle, void *context)
+{
+    request->header.nlmsg_seq = ++netlink->sequence;
+    if (mnl_socket_sendto(netlink->socket, request, request->header.nlmsg_len) < 0)
+        return -errno;
+
+    int outcome = 0;
+    for (;;) {
+        union datagram reply;
+        int len = (int)mnl_socket_recvfrom(netlink->socket, &reply, sizeof reply);
+        if (len < 0)
+            return -errno;
+        for (const struct nlmsghdr *message = &reply.first; mnl_nlmsg_ok(message, len);
+             message = mnl_nlmsg_next(message, &len)) {
+            if (message->nlmsg_seq != netlink->sequence)
+                continue;
+            if (message->nlmsg_flags & NLM_F_DUMP_INTR)
+                outcome = -EINTR;
+            if (message->nlmsg_type == NLMSG_DONE || message->nlmsg_type == NLMSG_ERROR)
+                return final_status(message) < 0 ? final_status(message) : outcome;
+            handle(context, message);
+            if (!(request->header.nlmsg_flags & NLM_F_DUMP))
+                return 0;
+        }
+    }
+}
+
+int dps_netlink_drain(struct dps_netlink *netlink, dps_netlink_fn *handle, void *context)
+{
+    int outcome = 0;
+    for (int i = 0; i < MAX_NOTIFICATIONS; i++) {
+        union datagram datagram;
+        int fd = mnl_socket_get_fd(netlink->socket);
+        int len = (int)recv(fd, &datagram, sizeof datagram, MSG_DONTWAIT);
+        if (len < 0 && errno != ENOBUFS)
+            return errno == EAGAIN ? outcome : -errno;
+        if (len < 0)
+            outcome = -ENOBUFS;
+        for (const struct nlmsghdr *message = &datagram.first; mnl_nlmsg_ok(message, len);
+             message = mnl_nlmsg_next(message, &len))
+            handle(context, message);
+    }
+    return outcome;
+}
+
+static const struct nlattr *find_attr(const void *payload, const void *end, uint16_t type)
+{
+    for (const struct nlattr *attr = payload;
+         mnl_attr_ok(attr, (int)((const char *)end - (const char *)attr));
+         attr = mnl_attr_next(attr)) {
+        if (mnl_attr_get_type(attr) == type)
+            return attr;
+    }
+    return NULL;
+}
+
+const struct nlattr *dps_netlink_attr(const struct nlmsghdr *message, size_t header_size,
+                                      uint16_t type)
+{
+    return find_attr(mnl_nlmsg_get_payload_offset(message, header_size),
+                     mnl_nlmsg_get_payload_tail(message), type);
+}
+
+const struct nlattr *dps_netlink_nested(const struct nlattr *nest, uint16_t type)
+{
+    return nest ? find_attr(mnl_attr_get_payload(nest), (const char *)nest + nest->nla_len, type)
+                : NULL;
+}

@@ -1,0 +1,6 @@
+core_sources += files(
+  'conntrack.c',
+  'drop.c',
+  'protocols.c',
+  'reasons.c',
+)

@@ -1,0 +1,301 @@
+#include "source/perf/open_counters.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "source/perf/suggest.h"
+
+#define USUAL_SOFTWARE "task-clock context-switches cpu-migrations page-faults"
+#define USUAL_HARDWARE "cycles instructions"
+#define MAX_COUNTERS 4096
+#define MAX_ATTEMPTS 4
+
+struct opening {
+    struct dps_open_counters *opened;
+    const struct dps_source_opts *opts;
+    bool is_lenient; /* An event that cannot be counted is left out. */
+    struct dps_buf *warnings;
+};
+
+static DPS_PRINTF(2, 3) void warn(struct opening *opening, const char *format, ...)
+{
+    struct dps_error message;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message.text, sizeof message.text, format, args);
+    va_end(args);
+    dps_error_prefix(&message, "perf");
+    dps_event_warn(opening->warnings, message.text);
+}
+
+static int resolve_net(const struct opening *opening, const char *event, struct dps_net_event *net,
+                       struct dps_error *err)
+{
+    if (opening->opts->namespaces.n)
+        return dps_reject(err, -EINVAL,
+                          "it is of our own network namespace, not of --netns (the "
+                          "nic source has those counters)");
+    return dps_net_event_parse(event, net, err) ?: dps_net_check_interface(net->interface, err);
+}
+
+static int try_event(const struct opening *opening, struct dps_perf_counter *counter,
+                     const char *event, struct dps_error *err)
+{
+    struct dps_open_counters *opened = opening->opened;
+    dps_encoding_free(&counter->encoding);
+    counter->net.field = NULL;
+    int rc = dps_is_net_event(event)
+                 ? resolve_net(opening, event, &counter->net, err)
+                 : dps_resolve(&opened->resolver, event, &counter->encoding, err);
+    if ((rc == -ENOENT || rc == -ENOKEY) && !counter->definition)
+        dps_suggest_events(&opened->resolver, event, err);
+    if (rc)
+        return rc;
+
+    dps_encoding_narrow(&counter->encoding);
+    const char *name = counter->encoding.name;
+    free(counter->label);
+    free(counter->event);
+    counter->label = strdup(counter->definition ? counter->definition->name : *name ? name : event);
+    counter->event = strdup(event);
+    if (!counter->label || !counter->event)
+        return dps_no_memory(err);
+    return dps_counter_open(counter, &opened->scope, err);
+}
+
+static int try_fallbacks(const struct opening *opening, struct dps_perf_counter *counter,
+                         struct dps_error *err)
+{
+    struct dps_buf reasons = { 0 };
+    int rc = -ENOENT;
+    bool lacks_pmu = false;
+    for (size_t i = 0; i < counter->definition->events.n && rc; i++) {
+        const char *event = counter->definition->events.at[i];
+        rc = try_event(opening, counter, event, err);
+        lacks_pmu |= rc == -ENODEV;
+        if (rc)
+            dps_buf_printf(&reasons, "%s%s: %s", i ? "; " : "", event, err->text);
+    }
+    if (rc && !lacks_pmu && counter->definition->is_built_in && !dps_pmu_has_core())
+        dps_buf_puts(&reasons, "; besides, " DPS_NO_PMU);
+    if (rc)
+        dps_reject(err, rc, "%s", dps_buf_str(&reasons));
+    dps_buf_free(&reasons);
+    return rc;
+}
+
+static const struct dps_perf_counter *find_counter(const struct dps_open_counters *opened,
+                                                   const char *label)
+{
+    DPS_EACH (counter, &opened->counters) {
+        if (!strcmp(counter->label, label))
+            return counter;
+    }
+    return NULL;
+}
+
+/* Not by its label alone: a term name= may have given that to another event. */
+static bool is_counted(const struct dps_open_counters *opened, const char *name)
+{
+    DPS_EACH (counter, &opened->counters) {
+        if (!strcmp(counter->definition ? counter->definition->name : counter->event, name))
+            return true;
+    }
+    return false;
+}
+
+static bool modifies_stanza(const struct dps_open_counters *opened, const char *name)
+{
+    struct dps_slice letters = dps_slice_of(name), stem = dps_slice_cut(&letters, ':');
+    DPS_EACH (definition, &opened->resolver.definitions) {
+        if (dps_slice_equal(stem, dps_slice_of(definition->name)))
+            return letters.len && dps_encoding_modify(&(struct dps_encoding){ 0 }, letters);
+    }
+    return false;
+}
+
+static int open_counter(const struct opening *opening, struct dps_perf_counter *counter,
+                        const char *name, struct dps_error *err)
+{
+    struct dps_open_counters *opened = opening->opened;
+    if (opened->counters.n == MAX_COUNTERS)
+        return dps_reject(err, -E2BIG, "at most %d events are counted at once", MAX_COUNTERS);
+    counter->definition = dps_definitions_find(&opened->resolver.definitions, name);
+    int rc = counter->definition ? try_fallbacks(opening, counter, err)
+                                 : try_event(opening, counter, name, err);
+    if (rc && modifies_stanza(opened, name))
+        dps_reject(err, rc, "a stanza takes no modifiers (put them on its events, or name those)");
+    if (!rc && find_counter(opened, counter->label))
+        rc = dps_reject(err, -EEXIST, "another event has the name '%s'", counter->label);
+    if (!rc && !dps_array_push(&opened->counters, *counter))
+        rc = dps_no_memory(err);
+    return rc;
+}
+
+static int add_counter(struct opening *opening, const char *name, struct dps_error *err)
+{
+    struct dps_perf_counter counter = { 0 };
+    int rc = is_counted(opening->opened, name) ? 0 : open_counter(opening, &counter, name, err);
+    if (!rc)
+        return 0;
+    if (opening->opened->scope.sampling)
+        dps_sampling_forget(opening->opened->scope.sampling, counter.label);
+    dps_counter_free(&counter);
+
+    struct dps_error cause = *err;
+    dps_reject(err, rc, "cannot count %.*s: %s", DPS_MAX_EVENT_NAME, name, cause.text);
+    if (!opening->is_lenient || rc == -ENOMEM || rc == -E2BIG)
+        return rc;
+    warn(opening, "%s", err->text);
+    return 0;
+}
+
+/* A pattern that matches no tracepoint is left to fail as a name. */
+static int add_event(struct opening *opening, const char *name, struct dps_error *err)
+{
+    dps_names matches = { 0 };
+    int rc = 0;
+    if (strpbrk(name, "*?[") && strchr(name, ':') && !strchr(name, '/'))
+        rc = dps_resolver_tracepoints(&opening->opened->resolver, name, &matches, err);
+    if (!matches.n && (!rc || opening->is_lenient))
+        rc = add_counter(opening, name, err);
+    for (size_t i = 0; i < matches.n && !rc; i++)
+        rc = add_counter(opening, matches.at[i], err);
+    dps_names_free(&matches);
+    return rc;
+}
+
+/* Those of -e, or else those of --counters, or else the usual ones. */
+static bool name_events(struct opening *opening, dps_names *names)
+{
+    bool ok = true;
+    DPS_EACH (list, &opening->opts->events)
+        ok &= dps_events_split(names, *list);
+    DPS_EACH (definition, &opening->opened->resolver.definitions) {
+        if (!opening->opts->events.n && !definition->is_built_in)
+            ok &= dps_names_add(names, definition->name);
+    }
+    if (opening->opts->events.n || names->n)
+        return ok;
+    opening->is_lenient = true;
+    return dps_names_split(names,
+                           dps_pmu_has_core() ? USUAL_SOFTWARE " " USUAL_HARDWARE : USUAL_SOFTWARE);
+}
+
+static int open_named(struct opening *opening, struct dps_error *err)
+{
+    dps_names names = { 0 };
+    dps_reject(err, -EINVAL, "no event is named");
+    int rc = name_events(opening, &names) ? 0 : dps_no_memory(err);
+    for (size_t i = 0; i < names.n && !rc; i++)
+        rc = add_event(opening, names.at[i], err);
+    dps_names_free(&names);
+    return rc || opening->opened->counters.n || opening->opts->events_are_optional ? rc : -ENODEV;
+}
+
+static int reopen(struct dps_open_counters *opened, struct dps_error *err)
+{
+    DPS_EACH (counter, &opened->counters) {
+        /* The old descriptors stay meanwhile, since a tracepoint's last is slow to close. */
+        struct dps_perf_counter old = { .taps = counter->taps };
+        memset(&counter->taps, 0, sizeof counter->taps);
+        int rc = dps_counter_open(counter, &opened->scope, err);
+        dps_counter_free(&old);
+        if (rc)
+            return rc;
+    }
+    return 0;
+}
+
+/* A thread that starts while we open may or may not have inherited the counters, so that adding it
+ * could count it twice.  The only sure way is to begin again. */
+static int catch_up(struct opening *opening, struct dps_error *err)
+{
+    struct dps_scope *scope = &opening->opened->scope;
+    for (int attempt = 1;; attempt++) {
+        dps_tids now = { 0 };
+        bool grew = !dps_tasks_list(opening->opts, &now, err) && dps_tasks_grew(&scope->tids, &now);
+        dps_array_free(&scope->tids);
+        scope->tids = now;
+        if (grew && attempt == MAX_ATTEMPTS)
+            warn(opening, "threads keep starting: some that began just now may not be counted");
+        int rc = grew && attempt < MAX_ATTEMPTS ? reopen(opening->opened, err) : 0;
+        if (rc || !grew || attempt == MAX_ATTEMPTS)
+            return rc;
+    }
+}
+
+static bool serves_all(const struct dps_encoding *encoding, const struct dps_cpus *online)
+{
+    struct dps_cpus left = *online, served;
+    DPS_EACH (code, &encoding->codes) {
+        if (!dps_pmu_cpus(code, &served))
+            return true;
+        for (int cpu = -1; dps_cpus_next(&served, &cpu);)
+            dps_cpus_set(&left, cpu, false);
+    }
+    return !dps_cpus_next(&left, &(int){ -1 });
+}
+
+static void tell_limits(struct opening *opening)
+{
+    const struct dps_scope *scope = &opening->opened->scope;
+    struct dps_buf user_only = { 0 };
+    DPS_EACH (counter, &opening->opened->counters) {
+        const struct dps_encoding *encoding = &counter->encoding;
+        if (encoding->is_user_only)
+            dps_buf_printf(&user_only, "%s%s", user_only.len ? ", " : "", counter->label);
+        if (encoding->ignores_levels)
+            warn(opening, "%s is the time in both user space and kernel: a clock has no modifiers",
+                 counter->label);
+        if (encoding->is_uncore && !scope->per_cpu)
+            warn(opening, "%s is counted for the whole host", counter->label);
+        else if (encoding->codes.n && !encoding->is_uncore && !serves_all(encoding, &scope->cpus))
+            warn(opening, "%s is counted only on the cores of %s%s", counter->label,
+                 encoding->codes.at->pmu, scope->per_cpu ? "" : ", and estimated for the others");
+    }
+    if (user_only.len)
+        warn(opening,
+             "counting only user space in %.400s (for the kernel's share, run as root or with "
+             "CAP_PERFMON)",
+             dps_buf_str(&user_only));
+    dps_buf_free(&user_only);
+    if (opening->opts->matches.n && !opening->opts->all_cpus && opening->opts->events.n)
+        warn(opening, "--match does not choose whose events are counted (use -p)");
+    if (opening->opts->pids.n && opening->opts->sample_hz && !opening->opts->all_cpus)
+        warn(opening, "--sample counts whole CPUs, not only the processes of -p");
+}
+
+static int choose_tasks(struct dps_scope *scope, const struct dps_source_opts *opts,
+                        struct dps_error *err)
+{
+    scope->per_cpu = dps_perf_counts_cpus(opts);
+    if (scope->per_cpu)
+        return 0;
+    scope->command_pid = opts->command_pid;
+    scope->command_path = opts->command_path;
+    return dps_tasks_list(opts, &scope->tids, err);
+}
+
+int dps_open_counters_start(struct dps_open_counters *opened, const struct dps_source_opts *opts,
+                            struct dps_buf *warnings, struct dps_error *err)
+{
+    struct opening opening = { opened, opts, opts->events_are_optional, warnings };
+    int rc = dps_resolver_open(&opened->resolver, &opts->counter_files, err)
+                 ?: choose_tasks(&opened->scope, opts, err)
+                 ?: open_named(&opening, err);
+    if (!rc && opened->scope.tids.n)
+        rc = catch_up(&opening, err);
+    if (!rc)
+        tell_limits(&opening);
+    return rc;
+}
+
+void dps_open_counters_free(struct dps_open_counters *opened)
+{
+    DPS_EACH (counter, &opened->counters)
+        dps_counter_free(counter);
+    dps_array_free(&opened->counters);
+    dps_array_free(&opened->scope.tids);
+    dps_resolver_free(&opened->resolver);
+}

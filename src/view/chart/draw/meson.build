@@ -1,0 +1,14 @@
+plot_sources = files(
+  'axis.c',
+  'module.c',
+  'panel.c',
+  'pen.c',
+  'png.c',
+  'time.c',
+)
+modules += {'plots': {
+  'sources': plot_sources,
+  'dependencies': [
+    dependency('cairo', required: get_option('plots')),
+    dependency('fontconfig', required: get_option('plots')),
+  ]}}

@@ -1,0 +1,54 @@
+/* The plots of a run: which there are, and what each of their panels shows.  The module "plots"
+ * draws them. */
+#pragma once
+
+#include "base/module.h"
+#include "view/chart/run.h"
+
+enum dps_panel_kind {
+    DPS_PANEL_EMPTY,     /* Says that its data was not recorded. */
+    DPS_PANEL_TIME,      /* The chart, or only 'curve' of it. */
+    DPS_PANEL_BARS,      /* The total of each of the chart's rows, or else its mean. */
+    DPS_PANEL_HISTOGRAM, /* Of 'curve'. */
+    DPS_PANEL_SCATTER,   /* 'other' against 'curve', at the same times. */
+};
+
+struct dps_figure_panel {
+    enum dps_panel_kind kind;
+    const char *title; /* NULL for the chart's. */
+    const struct dps_chart *chart;
+    const struct dps_plot_curve *curve;
+    const struct dps_plot_curve
+        *other; /* In a panel of time: memory in use, as a trend, or NULL. */
+};
+
+struct dps_figure {
+    const struct dps_run *run;
+    char name[112]; /* For its files, without an ending.  Unique, and safe in a path. */
+    const char *title;
+    size_t n_columns;
+    DPS_ARRAY(struct dps_figure_panel) panels;
+};
+
+typedef DPS_ARRAY(struct dps_figure) dps_figures;
+
+/* Appends the figures of a run, which they borrow from. */
+int dps_figures_add(dps_figures *figures, const struct dps_run *run, struct dps_error *err);
+void dps_figures_free(dps_figures *figures);
+
+enum dps_picture {
+    DPS_PNG,
+    DPS_PDF,
+    DPS_SVG,
+};
+
+struct dps_plots_module {
+    struct dps_module head;
+
+    /* Appends a file's bytes to 'out'.  Threads may call it at the same time. */
+    int (*render)(const struct dps_figure *figure, enum dps_picture format, struct dps_buf *out,
+                  struct dps_error *err);
+
+    /* Frees the fonts, after the last drawing. */
+    void (*finish)(void);
+};

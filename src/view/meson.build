@@ -1,0 +1,5 @@
+subdir('chart')
+subdir('compare')
+subdir('profile')
+subdir('report')
+subdir('top')

@@ -1,0 +1,6 @@
+core_sources += files(
+  'json.c',
+  'opening.c',
+  'page.c',
+  'text.c',
+)

@@ -1,0 +1,282 @@
+#include "view/top/grid.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+#include "metric/format.h"
+#include "view/top/cell.h"
+
+#define GAP 1
+#define FIGURE_WIDTH 8
+#define BYTES_WIDTH 9
+#define MAX_LABEL_WIDTH 32
+#define MIN_LABEL_WIDTH 6
+#define MIN_TREND_WIDTH 8
+#define MIN_NOTES_WIDTH 10
+
+/* How many columns of values matter more than the trend, and than the notes. */
+#define VALUES_BEFORE_TREND 4
+#define VALUES_BEFORE_NOTES 6
+
+enum priority {
+    LABELS,
+    FIRST_VALUES,
+    TREND,
+    MORE_VALUES,
+    NOTES,
+    LAST_VALUES,
+    TOTALS,
+};
+
+/* The name of a row that has no label. */
+#define WHOLE_HOST "host"
+
+bool dps_grid_open(struct dps_grid *grid, const struct dps_live *live,
+                   const struct dps_panel *panel, const struct dps_view *view)
+{
+    *grid = (struct dps_grid){ .live = live, .panel = panel, .notation = view->notation };
+    return dps_rows_rank(&grid->rows, live, panel, view);
+}
+
+void dps_grid_free(struct dps_grid *grid)
+{
+    dps_array_free(&grid->rows);
+    dps_array_free(&grid->fields);
+}
+
+const char *dps_grid_label(const struct dps_grid *grid, const struct dps_track *track, size_t index)
+{
+    size_t n_labels = grid->panel->row_map.table->n_labels;
+    const char *label = n_labels ? dps_row_label(track->member.row, index) : "";
+    return *label || n_labels > 1 ? label : WHOLE_HOST;
+}
+
+static const char *sort_mark(bool descending)
+{
+    if (dps_text_unicode())
+        return descending ? "▾" : "▴";
+    return descending ? "v" : "^";
+}
+
+/* Room for every field has been reserved. */
+static struct dps_grid_field *add_field(struct dps_grid *grid, struct dps_grid_field field,
+                                        const char *name, const char *suffix, const char *mark)
+{
+    char upper[28];
+    size_t len = 0;
+    for (; name[len] && len < sizeof upper - 1; len++)
+        upper[len] = (char)toupper((unsigned char)name[len]);
+    snprintf(field.heading, sizeof field.heading, "%.*s%s%s", (int)len, upper, suffix, mark);
+
+    /* Some headings have a blank in them, so two must stand between. */
+    bool figure = field.role == DPS_ROLE_VALUE || field.role == DPS_ROLE_TOTAL;
+    field.width = DPS_MAX(field.width, dps_text_width(field.heading) + figure);
+    field.ideal_width = DPS_MAX(field.ideal_width, field.width);
+    grid->fields.at[grid->fields.n] = field;
+    return &grid->fields.at[grid->fields.n++];
+}
+
+/* A slow source's, in the heading that has the most room for it.  Only labels are there yet. */
+static void add_age(struct dps_grid *grid)
+{
+    struct dps_grid_field *widest = grid->fields.at;
+    DPS_EACH (field, &grid->fields)
+        widest = field->width > widest->width ? field : widest;
+    struct dps_buf text = { 0 };
+    dps_buf_puts(&text, widest->heading);
+    dps_put_age(&text, grid->live, grid->panel);
+    snprintf(widest->heading, sizeof widest->heading, "%s", dps_buf_str(&text));
+    widest->width = DPS_MAX(widest->width, dps_text_width(widest->heading));
+    widest->ideal_width = DPS_MAX(widest->ideal_width, widest->width);
+    dps_buf_free(&text);
+}
+
+static void add_labels(struct dps_grid *grid, const char *mark, int name_width)
+{
+    const struct dps_table *table = grid->panel->row_map.table;
+    struct dps_grid_field *last = NULL;
+    for (size_t index = 0; index < DPS_MAX(table->n_labels, 1); index++) {
+        int width = 0;
+        for (size_t i = 0; !(table->minor_labels & DPS_BIT(index)) && i < grid->rows.n; i++) {
+            int own = dps_text_width(dps_grid_label(grid, grid->rows.at[i].track, index));
+            width = DPS_MAX(width, own);
+        }
+        struct dps_grid_field field = { DPS_ROLE_LABEL, index,
+                                        .width = DPS_MIN(width, MAX_LABEL_WIDTH),
+                                        .ideal_width = width, .priority = LABELS };
+        if (width || !index ||
+            (!grid->rows.n && index == 1 && !(table->minor_labels & DPS_BIT(index))))
+            last = add_field(grid, field, table->n_labels ? table->labels[index] : table->source,
+                             dps_table_is_host_wide(table) ? " " DPS_HOST_WIDE_NOTE : "",
+                             index ? "" : mark);
+    }
+    int missing = name_width - dps_grid_name_width(grid);
+    if (last && missing > 0) {
+        last->width += missing;
+        last->ideal_width = DPS_MAX(last->ideal_width, last->width);
+    }
+}
+
+static void add_column(struct dps_grid *grid, size_t index, bool total, int priority,
+                       const char *mark)
+{
+    const struct dps_table *table = grid->panel->row_map.table;
+    const struct dps_column *column = &table->columns[index];
+    bool share = !total && dps_column_is_share(table, column);
+    bool rate = !total && !share && dps_column_counts(table, column);
+    struct dps_grid_field field = { total ? DPS_ROLE_TOTAL : DPS_ROLE_VALUE, index,
+                                    .width = FIGURE_WIDTH, .priority = priority };
+    if (dps_metric_is_bytes(dps_table_first(table, column->sum)))
+        field.width = BYTES_WIDTH;
+    const char *suffix = rate ? "/s" : "";
+    if (priority == TOTALS)
+        suffix = " TOTAL";
+    add_field(grid, field, column->heading, suffix, mark);
+}
+
+static void add_columns(struct dps_grid *grid, bool totals, size_t sort_key, const char *mark)
+{
+    const struct dps_table *table = grid->panel->row_map.table;
+    int n_values = 0;
+    for (size_t i = 0; i < table->n_columns; i++) {
+        const struct dps_column *column = &table->columns[i];
+        if (column->flags & DPS_COLUMN_RANK_ONLY)
+            continue;
+        int priority = n_values < VALUES_BEFORE_NOTES ? MORE_VALUES : LAST_VALUES;
+        if (n_values++ < VALUES_BEFORE_TREND || i == sort_key)
+            priority = FIRST_VALUES;
+
+        bool counts = dps_column_counts(table, column);
+        add_column(grid, i, counts && totals, priority, i == sort_key ? mark : "");
+        if (counts && !totals)
+            add_column(grid, i, true, TOTALS, "");
+    }
+}
+
+static void add_notes(struct dps_grid *grid, size_t index)
+{
+    const struct dps_table *table = grid->panel->row_map.table;
+    const struct dps_panel *notes = grid->live->panels.at[index];
+    struct dps_buf text = { 0 };
+    int width = 0;
+    for (size_t i = 0; i < grid->rows.n; i++) {
+        int own =
+            dps_text_width(dps_cell_notes(notes, table, grid->rows.at[i].track->member.row, &text));
+        width = DPS_MAX(width, own);
+    }
+
+    dps_buf_clear(&text);
+    dps_put_age(&text, grid->live, notes);
+    struct dps_grid_field field = { DPS_ROLE_NOTES, index, .width = DPS_MIN(width, MIN_NOTES_WIDTH),
+                                    .ideal_width = width, .priority = NOTES };
+    if (width)
+        add_field(grid, field, dps_notes_name(notes, table), dps_buf_str(&text), "");
+    dps_buf_free(&text);
+}
+
+static int used_width(const struct dps_grid *grid, int max_priority)
+{
+    int width = 0;
+    for (size_t i = 0; i < grid->fields.n; i++) {
+        if (grid->fields.at[i].priority <= max_priority)
+            width += grid->fields.at[i].width + GAP;
+    }
+    return width;
+}
+
+int dps_grid_name_width(const struct dps_grid *grid)
+{
+    return used_width(grid, LABELS);
+}
+
+/* Long names give way to the first values and the trend, but only so far. */
+static void squeeze_labels(struct dps_grid *grid, int width)
+{
+    while (used_width(grid, TREND) > width && dps_grid_name_width(grid) > width / 3) {
+        struct dps_grid_field *widest = grid->fields.at;
+        for (struct dps_grid_field *field = widest; field < grid->fields.at + grid->fields.n;
+             field++) {
+            if (field->priority == LABELS && field->width > widest->width)
+                widest = field;
+        }
+        if (widest->width <= MIN_LABEL_WIDTH)
+            break;
+        widest->width--;
+    }
+}
+
+static int compare_priority(const void *a, const void *b)
+{
+    const struct dps_grid_field *left = a;
+    const struct dps_grid_field *right = b;
+    return DPS_COMPARE(left->priority, right->priority) ?: DPS_COMPARE(left->index, right->index);
+}
+
+/* Totals that replace rates keep the rates' places. */
+static int place_of(const struct dps_grid_field *field)
+{
+    return field->role == DPS_ROLE_TOTAL && field->priority != TOTALS ? DPS_ROLE_VALUE
+                                                                      : (int)field->role;
+}
+
+static int compare_place(const void *a, const void *b)
+{
+    const struct dps_grid_field *left = a;
+    const struct dps_grid_field *right = b;
+    return DPS_COMPARE(place_of(left), place_of(right)) ?: DPS_COMPARE(left->index, right->index);
+}
+
+/* Keeps the fields that fit, by priority, and shares out the rest among those that can use it. */
+static void allot(struct dps_grid *grid, int width)
+{
+    dps_array_sort(&grid->fields, compare_priority);
+    size_t kept = 0;
+    for (; kept < grid->fields.n && grid->fields.at[kept].width + GAP <= width; kept++)
+        width -= grid->fields.at[kept].width + GAP;
+    grid->fields.n = kept;
+
+    for (int before = 0; width > 0 && width != before;) {
+        before = width;
+        for (size_t i = 0; i < grid->fields.n && width > 0; i++) {
+            bool wants = grid->fields.at[i].width < grid->fields.at[i].ideal_width;
+            grid->fields.at[i].width += wants;
+            width -= wants;
+        }
+    }
+    dps_array_sort(&grid->fields, compare_place);
+}
+
+bool dps_grid_fit(struct dps_grid *grid, const struct dps_view *view,
+                  const struct dps_grid_opts *opts)
+{
+    const struct dps_table *table = grid->panel->row_map.table;
+    grid->fields.n = 0;
+    if (!dps_array_reserve(&grid->fields,
+                           table->n_labels + 2 * table->n_columns + grid->live->panels.n + 2))
+        return false;
+
+    struct dps_order order = dps_view_order(view, table);
+    bool by_label = order.key == table->n_columns;
+    const char *mark =
+        opts->interactive && table->n_labels ? sort_mark(by_label == order.reversed) : "";
+    add_labels(grid, by_label ? mark : "", opts->name_width);
+    add_age(grid);
+    add_columns(grid, view->totals, order.key, mark);
+    if (opts->interactive && table->n_columns) {
+        size_t index = by_label ? 0 : order.key;
+        const struct dps_column *column = &table->columns[index];
+        bool stands_in = column->flags & DPS_COLUMN_RANK_ONLY && !by_label;
+        struct dps_grid_field field = { DPS_ROLE_TREND, index,
+                                        .width = DPS_CLAMP(opts->width / 7, MIN_TREND_WIDTH,
+                                                           DPS_HISTORY),
+                                        .ideal_width = DPS_HISTORY, .priority = TREND };
+        add_field(grid, field, stands_in ? column->heading : "trend", "", stands_in ? mark : "");
+    }
+    for (size_t i = 0; i < grid->live->panels.n; i++) {
+        if (dps_panel_annotates(grid->live->panels.at[i], table))
+            add_notes(grid, i);
+    }
+    squeeze_labels(grid, opts->width + GAP);
+    allot(grid, opts->width + GAP);
+    return true;
+}

@@ -1,0 +1,20 @@
+top_sources = files(
+  'cell.c',
+  'doca_tab.c',
+  'doca_tab_draw.c',
+  'draw.c',
+  'feed.c',
+  'graph.c',
+  'grid.c',
+  'grid_draw.c',
+  'keys.c',
+  'labels.c',
+  'page.c',
+  'replay.c',
+  'rows.c',
+  'snapshot.c',
+  'terminal.c',
+  'top.c',
+  'view.c',
+)
+program_sources += top_sources

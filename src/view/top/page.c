@@ -1,0 +1,311 @@
+#include "view/top/page.h"
+
+#include "metric/format.h"
+#include "view/top/cell.h"
+#include "view/top/graph.h"
+#include "view/top/labels.h"
+
+#define METRIC_WIDTH 30
+#define FIGURE_WIDTH 12
+
+static void add_line(struct dps_page *page, struct dps_top_line line)
+{
+    if (!dps_array_push(&page->lines, line))
+        page->out_of_memory = true;
+}
+
+static void add_gap(struct dps_page *page)
+{
+    if (page->lines.n)
+        add_line(page, (struct dps_top_line){ DPS_LINE_BLANK });
+}
+
+/* Room for a grid for each panel has been reserved. */
+static struct dps_grid *add_grid(struct dps_page *page, const struct dps_panel *panel)
+{
+    struct dps_grid *grid = &page->grids.at[page->grids.n++];
+    if (!dps_grid_open(grid, page->live, panel, page->view))
+        page->out_of_memory = true;
+    return grid;
+}
+
+static void fit(struct dps_page *page, struct dps_grid *grid)
+{
+    if (!dps_grid_fit(grid, page->view, &page->opts))
+        page->out_of_memory = true;
+}
+
+static void add_rows(struct dps_page *page, struct dps_grid *grid)
+{
+    fit(page, grid);
+    add_line(page, (struct dps_top_line){ DPS_LINE_GRID_HEADING, .grid = grid });
+    for (unsigned i = 0; i < grid->rows.n; i++)
+        add_line(page, (struct dps_top_line){ DPS_LINE_ROW, i, grid, grid->rows.at[i].track });
+    if (!grid->rows.n)
+        add_line(page, (struct dps_top_line){ DPS_LINE_EMPTY });
+}
+
+static void add_metrics(struct dps_page *page, const struct dps_grid *grid,
+                        const struct dps_track *track, const char *search)
+{
+    const struct dps_table *table = grid->panel->row_map.table;
+    add_line(page, (struct dps_top_line){ DPS_LINE_LIST_HEADING, .grid = grid });
+    for (unsigned i = 0; i < table->n_metrics; i++) {
+        if (strcasestr(table->metrics[i].name, search))
+            add_line(page, (struct dps_top_line){ DPS_LINE_METRIC, i, grid, track });
+    }
+}
+
+static void build_tab(struct dps_page *page)
+{
+    for (size_t i = 0; i < page->live->panels.n; i++) {
+        const struct dps_panel *panel = page->live->panels.at[i];
+        const struct dps_table *table = panel->row_map.table;
+        bool worth_it = panel->row_map.members.n || table->flags & DPS_TABLE_MAIN;
+        if (!dps_view_shows(page->view, table->source) || table->annotates || !worth_it)
+            continue;
+        add_gap(page);
+        struct dps_grid *grid = add_grid(page, panel);
+        if (table->n_labels || !panel->row_map.members.n)
+            add_rows(page, grid);
+        else
+            add_metrics(page, grid, dps_panel_track(panel, 0), page->view->search);
+    }
+}
+
+/* Deals the lines out to the grids in turn, and drops the rows that get none. */
+static void share_height(struct dps_page *page, int n_lines)
+{
+    size_t quota = 0;
+    size_t n_longer = 0; /* The grids that get one line more than the quota. */
+    for (;; quota++) {
+        size_t n_wanting = 0;
+        for (size_t i = 0; i < page->grids.n; i++)
+            n_wanting += DPS_MAX(page->grids.at[i].rows.n, 1) > quota;
+        if (!n_wanting || (quota && (int)n_wanting > n_lines)) {
+            n_longer = (size_t)DPS_MAX(n_lines, 0);
+            break;
+        }
+        n_lines -= (int)n_wanting;
+    }
+    for (size_t i = 0; i < page->grids.n; i++) {
+        dps_ranking *rows = &page->grids.at[i].rows;
+        bool longer = rows->n > quota && n_longer;
+        n_longer -= longer;
+        rows->n = DPS_MIN(rows->n, quota + longer);
+    }
+}
+
+/* A table that is not its source's main one gets into the overview only with bad news. */
+static void add_alerts(struct dps_page *page, const struct dps_panel *panel)
+{
+    struct dps_grid *grid = add_grid(page, panel);
+    size_t kept = 0;
+    for (size_t i = 0; i < grid->rows.n; i++) {
+        if (dps_panel_alerts(panel, grid->rows.at[i].track))
+            grid->rows.at[kept++] = grid->rows.at[i];
+    }
+    grid->rows.n = kept;
+    if (!kept)
+        dps_grid_free(&page->grids.at[--page->grids.n]);
+}
+
+static void build_overview(struct dps_page *page)
+{
+    for (size_t i = 0; i < page->live->panels.n; i++) {
+        const struct dps_panel *panel = page->live->panels.at[i];
+        if (panel->row_map.table->flags & DPS_TABLE_MAIN)
+            add_grid(page, panel);
+        else if (panel->row_map.table->n_columns)
+            add_alerts(page, panel);
+    }
+    int n_grids = (int)page->grids.n;
+    bool gaps = page->height >= 5 * n_grids;
+    share_height(page, page->height - n_grids - (gaps ? n_grids - 1 : 0));
+
+    int name_width = 0;
+    for (size_t i = 0; i < page->grids.n; i++) {
+        fit(page, &page->grids.at[i]);
+        name_width = DPS_MAX(name_width, dps_grid_name_width(&page->grids.at[i]));
+    }
+    page->opts.name_width = DPS_MIN(name_width, page->opts.width / 4);
+    for (size_t i = 0; i < page->grids.n; i++) {
+        if (gaps)
+            add_gap(page);
+        add_rows(page, &page->grids.at[i]);
+    }
+}
+
+static void add_detail(struct dps_page *page, const struct dps_panel *panel,
+                       const struct dps_track *track)
+{
+    struct dps_grid *grid = &page->grids.at[page->grids.n++];
+    *grid = (struct dps_grid){ .live = page->live, .panel = panel };
+    struct dps_buf labels = { 0 };
+    unsigned n_lines =
+        dps_put_labels(&labels, panel->row_map.table, track->member.row, page->opts.width);
+    dps_buf_free(&labels);
+    for (unsigned i = 0; i < n_lines; i++)
+        add_line(page, (struct dps_top_line){ DPS_LINE_LABELS, i, grid, track });
+    for (unsigned i = 0; i < page->live->panels.n; i++) {
+        if (dps_panel_annotates(page->live->panels.at[i], panel->row_map.table))
+            add_line(page, (struct dps_top_line){ DPS_LINE_NOTES, i, grid, track });
+    }
+    add_metrics(page, grid, track, "");
+}
+
+static void build_detail(struct dps_page *page)
+{
+    for (size_t i = 0; i < page->live->panels.n; i++) {
+        const struct dps_panel *panel = page->live->panels.at[i];
+        for (size_t j = 0;
+             panel->row_map.table == page->view->detail.table && j < panel->row_map.members.n;
+             j++) {
+            if (panel->row_map.members.at[j]->row->id == page->view->detail.id) {
+                add_detail(page, panel, dps_panel_track(panel, j));
+                return;
+            }
+        }
+    }
+    add_line(page, (struct dps_top_line){ DPS_LINE_EMPTY });
+}
+
+bool dps_page_build(struct dps_page *page)
+{
+    if (!dps_array_reserve(&page->grids, page->live->panels.n))
+        return false;
+    if (page->view->detail.table)
+        build_detail(page);
+    else if (page->view->source)
+        build_tab(page);
+    else
+        build_overview(page);
+    return !page->out_of_memory;
+}
+
+void dps_page_free(struct dps_page *page)
+{
+    for (size_t i = 0; i < page->grids.n; i++)
+        dps_grid_free(&page->grids.at[i]);
+    dps_array_free(&page->grids);
+    dps_array_free(&page->lines);
+}
+
+static void put_list_heading(struct dps_buf *out)
+{
+    dps_text_style(out, DPS_HEADING);
+    dps_buf_printf(out, "%-*s%*s%*s", METRIC_WIDTH, "METRIC", FIGURE_WIDTH, "NOW", FIGURE_WIDTH,
+                   "TOTAL");
+}
+
+static void put_cell(struct dps_buf *out, struct dps_cell cell)
+{
+    dps_text_style(out, cell.style);
+    dps_text_fit(out, cell.text.text, FIGURE_WIDTH, DPS_RIGHT);
+}
+
+static void put_metric(const struct dps_page *page, const struct dps_top_line *line,
+                       struct dps_buf *out)
+{
+    const struct dps_panel *panel = line->grid->panel;
+    struct dps_column column = dps_metric_column(panel->row_map.table, line->index);
+    bool counts = dps_column_counts(panel->row_map.table, &column);
+    dps_text_fit(out, column.heading, METRIC_WIDTH, DPS_LEFT);
+    put_cell(out, dps_cell_value(panel, line->track, &column,
+                                 page->view->notation | DPS_RATE_PER_SECOND));
+    put_cell(out, counts ? dps_cell_total(panel, line->track, &column) : (struct dps_cell){ 0 });
+    if (!page->opts.interactive)
+        return;
+
+    struct dps_trend trend;
+    dps_trend_read(&trend, panel, line->track, &column,
+                   page->opts.width - METRIC_WIDTH - 2 * FIGURE_WIDTH - 2);
+    dps_buf_puts(out, "  ");
+    dps_trend_draw(out, &trend, 0, 1);
+}
+
+static void put_labels(const struct dps_page *page, const struct dps_top_line *line,
+                       struct dps_buf *out)
+{
+    struct dps_buf labels = { 0 };
+    dps_put_labels(&labels, line->grid->panel->row_map.table, line->track->member.row,
+                   page->opts.width);
+    struct dps_slice rest = dps_buf_slice(&labels);
+    for (unsigned i = 0; i < line->index; i++)
+        dps_slice_cut(&rest, '\n');
+    dps_buf_put_slice(out, dps_slice_cut(&rest, '\n'));
+    out->failed |= labels.failed;
+    dps_buf_free(&labels);
+}
+
+static void put_notes(const struct dps_page *page, const struct dps_top_line *line,
+                      struct dps_buf *out)
+{
+    const struct dps_table *table = line->grid->panel->row_map.table;
+    const struct dps_panel *notes = page->live->panels.at[line->index];
+    struct dps_buf text = { 0 };
+    if (!*dps_cell_notes(notes, table, line->track->member.row, &text))
+        dps_buf_putc(&text, '-');
+    dps_put_age(&text, page->live, notes);
+    dps_put_pair(out, dps_notes_name(notes, table), dps_buf_str(&text));
+    dps_buf_free(&text);
+}
+
+static const char *why_empty(const struct dps_view *view)
+{
+    if (view->detail.table)
+        return "It is not there at this time.  Esc goes back.";
+    return *view->search ? "(none matches the search)" : "(none)";
+}
+
+void dps_page_put_line(const struct dps_page *page, const struct dps_top_line *line,
+                       struct dps_buf *out)
+{
+    switch (line->kind) {
+    case DPS_LINE_BLANK:
+        break;
+    case DPS_LINE_EMPTY:
+        dps_text_style(out, DPS_DIM);
+        dps_buf_puts(out, why_empty(page->view));
+        break;
+    case DPS_LINE_GRID_HEADING:
+        dps_grid_put_heading(line->grid, out);
+        break;
+    case DPS_LINE_ROW:
+        dps_grid_put_row(line->grid, line->track, out);
+        break;
+    case DPS_LINE_LABELS:
+        put_labels(page, line, out);
+        break;
+    case DPS_LINE_NOTES:
+        put_notes(page, line, out);
+        break;
+    case DPS_LINE_LIST_HEADING:
+        put_list_heading(out);
+        break;
+    case DPS_LINE_METRIC:
+        put_metric(page, line, out);
+        break;
+    }
+}
+
+const struct dps_top_line *dps_page_selection(const struct dps_page *page)
+{
+    size_t cursor = page->view->cursor;
+    bool selected = cursor < page->lines.n && dps_line_selectable(&page->lines.at[cursor]);
+    return selected ? &page->lines.at[cursor] : NULL;
+}
+
+bool dps_line_column(const struct dps_page *page, const struct dps_top_line *line,
+                     struct dps_column *column)
+{
+    const struct dps_table *table = line->grid->panel->row_map.table;
+    if (line->kind == DPS_LINE_METRIC) {
+        *column = dps_metric_column(table, line->index);
+        return true;
+    }
+    size_t key = dps_view_order(page->view, table).key;
+    if (table->n_columns)
+        *column = table->columns[key < table->n_columns ? key : 0];
+    return table->n_columns != 0;
+}

@@ -1,0 +1,1 @@
+executable('unit_when', 'unit_when.c', dependencies: [core, cmocka])

@@ -1,0 +1,1 @@
+executable('unit_prometheus', 'unit_prometheus.c', dependencies: [core, cmocka])

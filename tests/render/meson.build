@@ -1,0 +1,1 @@
+executable('unit_text', 'unit_text.c', dependencies: [core, cmocka])

@@ -1,0 +1,1 @@
+executable('unit_sketch', 'unit_sketch.c', dependencies: [core, cmocka])
