@@ -5,7 +5,7 @@ from selenium.webdriver import ActionChains, Keys
 import dps
 from dps import Metric, Recording, Table, counter_recording
 from harness import SECOND, dpscope
-from ovs.test_flows_page import Page, driver  # noqa: F401
+from browser import Page, driver  # noqa: F401
 from view.test_plots import HOSTILE, broken_counter, hour
 
 # Between a chart's edges and its axes.
