@@ -45,18 +45,27 @@ void dps_watcher_order(struct dps_watcher *watcher, const struct dps_watch *watc
         !dps_array_push(&watcher->orders, (struct dps_watch_order){ watch, context });
 }
 
-static void find_metrics(struct follower *follower, const struct dps_table *table)
+static bool fits_slot(const struct dps_watch *watch, size_t slot, const struct dps_metric *metric)
 {
-    const char *const *names = follower->order.watch->metrics;
-    for (size_t slot = 0; slot < DPS_WATCH_METRICS && names[slot]; slot++) {
-        for (size_t i = 0; i < table->n_metrics; i++) {
-            if (strcmp(table->metrics[i].name, names[slot]) != 0)
-                continue;
-            follower->index[slot] = (uint8_t)i;
-            follower->found |= DPS_BIT(slot);
-            follower->gauges |= table->metrics[i].kind == DPS_COUNTER ? 0 : DPS_BIT(slot);
-            follower->n_metrics = slot + 1;
-        }
+    if (watch->metrics[0])
+        return watch->metrics[slot] && !strcmp(metric->name, watch->metrics[slot]);
+    return slot < DPS_COUNT(watch->roles) && watch->roles[slot] &&
+           metric->role == watch->roles[slot];
+}
+
+/* Fills the follower's slots, the first of them with metric 'first' of its table. */
+static void find_metrics(struct follower *follower, const struct dps_table *table, size_t first)
+{
+    for (size_t slot = 0; slot < DPS_WATCH_METRICS; slot++) {
+        size_t i = slot ? 0 : first;
+        while (i < table->n_metrics && !fits_slot(follower->order.watch, slot, &table->metrics[i]))
+            i++;
+        if (i == table->n_metrics)
+            continue;
+        follower->index[slot] = (uint8_t)i;
+        follower->found |= DPS_BIT(slot);
+        follower->gauges |= table->metrics[i].kind == DPS_COUNTER ? 0 : DPS_BIT(slot);
+        follower->n_metrics = slot + 1;
     }
     follower->scales = dps_table_is_scaled(table);
 }
@@ -72,10 +81,14 @@ static struct dps_watch_table *find_table(struct dps_watcher *watcher,
         return NULL;
     struct dps_watch_table *fresh = &watcher->tables.at[watcher->tables.n - 1];
     DPS_EACH (order, &watcher->orders) {
-        struct follower follower = { watcher, *order, { table } };
-        find_metrics(&follower, table);
-        if (follower.found & 1 && !dps_array_push(&fresh->followers, follower))
-            return NULL;
+        for (size_t i = 0; i < table->n_metrics; i++) {
+            if (!fits_slot(order->watch, 0, &table->metrics[i]))
+                continue;
+            struct follower follower = { watcher, *order, { table } };
+            find_metrics(&follower, table, i);
+            if (!dps_array_push(&fresh->followers, follower))
+                return NULL;
+        }
     }
     return fresh;
 }
@@ -93,6 +106,7 @@ static void row_joined(void *context, struct dps_row_state *member)
     const struct dps_watch *watch = follower->order.watch;
     struct dps_watched *watched = (struct dps_watched *)member;
     watched->table = follower->row_map.table;
+    watched->metric = follower->index[0];
     start_counting(follower, watched);
     watched->ignored = watch->joined && !watch->joined(follower->order.context, watch, watched);
 }
@@ -213,6 +227,21 @@ void dps_watcher_add(struct dps_watcher *watcher, const struct dps_frame *frame)
         for (size_t j = 0; table && j < table->followers.n; j++) {
             if (!follow(&table->followers.at[j], frame->blocks[i], frame))
                 watcher->failed = true;
+        }
+    }
+}
+
+void dps_watcher_visit(const struct dps_watcher *watcher, const struct dps_watch *watch,
+                       void (*visit)(void *context, void *state))
+{
+    DPS_EACH (table, &watcher->tables) {
+        DPS_EACH (follower, &table->followers) {
+            if (follower->order.watch != watch)
+                continue;
+            DPS_EACH (state, &follower->row_map.members) {
+                if (!((struct dps_watched *)*state)->ignored)
+                    visit(follower->order.context, *state);
+            }
         }
     }
 }

@@ -25,6 +25,7 @@ struct dps_watched {
     int64_t before_fall_ns; /* The last reading before a counter went down. */
     uint8_t seen;
     bool ignored;
+    uint8_t metric; /* The index in 'table' of the watch's first metric. */
 };
 
 struct dps_watch {
@@ -37,6 +38,11 @@ struct dps_watch {
     void (*left)(void *context, void *state);
 
     bool skips_rest; /* 'moved' is called only if a counter has risen. */
+
+    /* Chooses metrics by role, if 'metrics' is empty.  Each metric that has the first role, in any
+     * table, is followed, with a state of its own for each row: dps_watched_metric() tells which
+     * metric that is.  The table's first metric with the second role, if any, is followed along. */
+    enum dps_metric_role roles[2];
 };
 
 struct dps_watch_table;
@@ -58,6 +64,11 @@ void dps_watcher_order(struct dps_watcher *watcher, const struct dps_watch *watc
 
 void dps_watcher_add(struct dps_watcher *watcher, const struct dps_frame *frame);
 
+/* Calls 'visit' with the state of each row that 'watch' follows at present, and with the context
+ * of the watch's order.  The rows stay, so this can be done between any two frames. */
+void dps_watcher_visit(const struct dps_watcher *watcher, const struct dps_watch *watch,
+                       void (*visit)(void *context, void *state));
+
 /* Lets the remaining rows leave, and frees all.  False if memory ever ran out. */
 bool dps_watcher_finish(struct dps_watcher *watcher);
 
@@ -68,6 +79,12 @@ const char *dps_label_of(const struct dps_table *table, const struct dps_row *ro
 static inline const char *dps_watched_label(const struct dps_watched *watched, const char *name)
 {
     return dps_label_of(watched->table, watched->member.row, name);
+}
+
+/* The first of the metrics that are followed for this state. */
+static inline const struct dps_metric *dps_watched_metric(const struct dps_watched *watched)
+{
+    return &watched->table->metrics[watched->metric];
 }
 
 /* False for dpscope's own BPF programs, whose names all begin with "dpscope_". */
