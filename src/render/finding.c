@@ -1,5 +1,12 @@
 #include "render/finding.h"
 
+#include <stdio.h>
+
+#include "render/json.h"
+#include "render/markup.h"
+#include "render/text.h"
+#include "render/wrap.h"
+
 static char *take(struct dps_buf *buf)
 {
     char *text = buf->failed ? NULL : strdup(dps_buf_str(buf));
@@ -59,4 +66,80 @@ void dps_findings_free(struct dps_findings *findings)
 const char *dps_severity_name(enum dps_severity severity)
 {
     return severity == DPS_LOSS ? "loss" : severity == DPS_LIMIT ? "limit" : "hint";
+}
+
+struct dps_human dps_finding_span(const struct dps_finding *finding, int64_t zero_ns)
+{
+    struct dps_human out;
+    snprintf(out.text, sizeof out.text, "%.16s to %.16s",
+             dps_human_offset(finding->start_ns - zero_ns, false).text,
+             dps_human_offset(finding->end_ns - zero_ns, true).text);
+    return out;
+}
+
+void dps_findings_put_text(struct dps_buf *out, const struct dps_findings *findings,
+                           int64_t zero_ns, int width)
+{
+    DPS_EACH (finding, &findings->list) {
+        size_t start = out->len;
+        dps_text_style(out, finding->severity == DPS_HINT ? DPS_BOLD : DPS_ALERT);
+        dps_buf_printf(out, "%td. ", finding - findings->list.at + 1);
+        dps_text_put(out, finding->title);
+        dps_buf_printf(out, "\n   From %s. ", dps_finding_span(finding, zero_ns).text);
+        dps_text_put(out, finding->evidence);
+        dps_text_end_line(out);
+        dps_wrap_since(out, start, width, 3);
+        if (finding->advice)
+            dps_wrap_paragraph(out, "   Try: ", finding->advice, width, 3);
+    }
+    DPS_EACH (remark, &findings->remarks)
+        dps_wrap_paragraph(out, "", *remark, width, 0);
+}
+
+void dps_findings_put_markdown(struct dps_buf *out, const struct dps_findings *findings,
+                               int64_t zero_ns)
+{
+    DPS_EACH (finding, &findings->list) {
+        dps_buf_printf(out, "%td. ", finding - findings->list.at + 1);
+        dps_markdown_put(out, "**", finding->title, "");
+        dps_buf_printf(out, " (%s)**\n", dps_finding_span(finding, zero_ns).text);
+        dps_markdown_put(out, "    - Evidence: ", finding->evidence, "\n");
+        if (finding->advice)
+            dps_markdown_put(out, "    - Try: ", finding->advice, "\n");
+    }
+    DPS_EACH (remark, &findings->remarks)
+        dps_markdown_put(out, "\n", *remark, "\n");
+}
+
+void dps_finding_put_html(struct dps_buf *out, const struct dps_finding *finding, const char *link)
+{
+    const char *severity = dps_severity_name(finding->severity);
+    dps_buf_printf(out, "<li class=\"%s\"><h3><span class=\"severity\">%s</span> ", severity,
+                   severity);
+    dps_html_put(out, "", finding->title, "</h3>\n");
+    dps_buf_puts(out, link);
+    dps_html_put(out, "<p>", finding->evidence, "</p>\n");
+    if (finding->advice)
+        dps_html_put(out, "<p class=\"advice\"><b>Try:</b> ", finding->advice, "</p>");
+    dps_buf_puts(out, "</li>\n");
+}
+
+void dps_findings_put_json(struct dps_buf *out, const struct dps_findings *findings)
+{
+    dps_json_open(out, "findings", '[');
+    DPS_EACH (finding, &findings->list) {
+        dps_json_open(out, NULL, '{');
+        dps_json_string(out, "kind", finding->kind);
+        dps_json_string(out, "subject", *finding->subject ? finding->subject : NULL);
+        dps_json_string(out, "severity", dps_severity_name(finding->severity));
+        dps_json_string(out, "title", finding->title);
+        dps_json_i64(out, "start_ns", finding->start_unix_ns);
+        dps_json_i64(out, "end_ns", finding->end_unix_ns);
+        dps_json_string(out, "evidence", finding->evidence);
+        dps_json_string(out, "advice", finding->advice);
+        dps_json_strings(out, "metrics", finding->metrics, DPS_FINDING_METRICS);
+        dps_json_close(out, '}');
+    }
+    dps_json_close(out, ']');
+    dps_json_names(out, "remarks", &findings->remarks);
 }

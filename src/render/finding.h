@@ -1,9 +1,10 @@
-/* Findings: what limited a run, or what it lost.  docs/findings.md has the kinds and their rules.
- */
+/* The one finding type, and its printers.  A finding says what limited a run, what was lost, or
+ * what is wrong in a flow table.  docs/findings.md has the kinds and their rules. */
 #pragma once
 
 #include "base/buf.h"
 #include "base/names.h"
+#include "render/units.h"
 
 #define DPS_FINDING_METRICS 6
 
@@ -13,18 +14,18 @@ enum dps_severity {
     DPS_LOSS,  /* Packets were lost. */
 };
 
-/* Its texts are plain sentences, with names from outside in them as they came. */
+/* The texts are plain sentences.  Names from outside are not escaped: the printers do that. */
 struct dps_finding {
     const char *kind; /* Scripts depend on it: never renamed. */
     enum dps_severity severity;
     char *subject; /* Tells the findings of one kind apart: a core, a cause, a name. */
     char *title, *evidence;
-    const char *advice;
+    const char *advice; /* May be NULL. */
     int64_t start_unix_ns, end_unix_ns;
-    const char *metrics[DPS_FINDING_METRICS]; /* That show it; the rest are NULL. */
+    const char *metrics[DPS_FINDING_METRICS]; /* The metrics that show it, then NULLs. */
 
-    int64_t start_ns, end_ns; /* Monotonic. */
-    double score;             /* The higher comes first. */
+    int64_t start_ns, end_ns; /* Monotonic.  Both are 0 in a finding that has no time. */
+    double score;             /* A finding with a higher score is ranked first. */
 };
 
 /* All zeros is empty. */
@@ -32,8 +33,8 @@ struct dps_findings {
     DPS_ARRAY(struct dps_finding) list; /* After dps_findings_rank(): the gravest first. */
     dps_names remarks;                  /* Sentences on what is no finding, such as idleness. */
 
-    struct dps_buf subject, title, evidence; /* Of the next. */
-    bool failed;
+    struct dps_buf subject, title, evidence; /* The texts for the next dps_findings_add(). */
+    bool failed;                             /* Memory ran out. */
 };
 
 /* Adds 'finding', with the texts that have been put into the three buffers, and empties those. */
@@ -47,3 +48,23 @@ void dps_findings_free(struct dps_findings *findings);
 
 /* "hint", "limit" or "loss". */
 const char *dps_severity_name(enum dps_severity severity);
+
+/* In the printers, 'zero_ns' is the monotonic time from which spans are counted, such as the start
+ * of a recording.
+ *
+ * Returns "1.00 s to 4.20 s".  The ends are rounded outwards, so that --from and --to with these
+ * times choose all of the finding's samples. */
+struct dps_human dps_finding_span(const struct dps_finding *finding, int64_t zero_ns);
+
+/* Appends the numbered findings and then the remarks, as lines with style marks (render/text.h)
+ * that are at most 'width' columns wide.  A 'width' of 0 is no limit. */
+void dps_findings_put_text(struct dps_buf *out, const struct dps_findings *findings,
+                           int64_t zero_ns, int width);
+void dps_findings_put_markdown(struct dps_buf *out, const struct dps_findings *findings,
+                               int64_t zero_ns);
+
+/* Appends an <li> for an <ol class="findings">.  'link' is markup that follows the title. */
+void dps_finding_put_html(struct dps_buf *out, const struct dps_finding *finding, const char *link);
+
+/* Appends the members "findings" and "remarks" of a JSON object, without a line break. */
+void dps_findings_put_json(struct dps_buf *out, const struct dps_findings *findings);

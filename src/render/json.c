@@ -115,6 +115,20 @@ void dps_json_null(struct dps_buf *buf, const char *key)
     dps_json_string(buf, key, NULL);
 }
 
+void dps_json_hex(struct dps_buf *buf, const char *key, uint64_t value)
+{
+    dps_json_key(buf, key);
+    dps_buf_printf(buf, "\"0x%llx\"", (unsigned long long)value);
+}
+
+void dps_json_strings(struct dps_buf *buf, const char *key, const char *const *texts, size_t n)
+{
+    dps_json_open(buf, key, '[');
+    for (size_t i = 0; i < n && texts[i]; i++)
+        dps_json_string(buf, NULL, texts[i]);
+    dps_json_close(buf, ']');
+}
+
 void dps_json_double(struct dps_buf *buf, const char *key, double value)
 {
     dps_json_key(buf, key);

@@ -23,6 +23,14 @@ void dps_json_i64(struct dps_buf *buf, const char *key, int64_t value);
 void dps_json_bool(struct dps_buf *buf, const char *key, bool value);
 void dps_json_null(struct dps_buf *buf, const char *key);
 
+/* A string such as "0x1f". */
+void dps_json_hex(struct dps_buf *buf, const char *key, uint64_t value);
+
+/* An array of the first 'n' strings of 'texts', or of those before the first NULL among them. */
+void dps_json_strings(struct dps_buf *buf, const char *key, const char *const *texts, size_t n);
+#define dps_json_names(buf, key, names) \
+    dps_json_strings(buf, key, (const char *const *)(names)->at, (names)->n)
+
 /* NaN and the infinities are written as null. */
 void dps_json_double(struct dps_buf *buf, const char *key, double value);
 

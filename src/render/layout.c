@@ -1,82 +1,12 @@
 #include "render/layout.h"
 
-#include "metric/table.h"
 #include "render/text.h"
 
 #define ROWS_SHOWN 12
-#define COMMA_REACH 14
-
-/* The end of what fits into 'room' of a line, and the last style before that. */
-static const char *fitting(const char *line, int room, char *style)
-{
-    const char *blank = NULL, *at = line;
-    char current = *style;
-    for (bool has_word = false, at_comma = false; *at && *at != '\n';) {
-        if (*at == DPS_STYLE_MARK && at[1]) {
-            current = at[1];
-            at += 2;
-            continue;
-        }
-        /* A comma near the margin keeps a figure with its name and unit. */
-        if (*at == ' ' && has_word && (room > COMMA_REACH || at[-1] == ',' || !at_comma)) {
-            at_comma = at[-1] == ',' && room <= COMMA_REACH;
-            blank = at;
-            *style = current;
-        }
-        has_word = *at != ' ';
-        uint32_t code;
-        char one[8] = { 0 };
-        size_t len = dps_utf8_decode(at, &code) ?: 1;
-        room -= len == 1 ? 1 : dps_text_width(memcpy(one, at, len));
-        if (room < 0 && blank)
-            return blank;
-        if (room < 0)
-            break;
-        at += len;
-    }
-    *style = current;
-    return at;
-}
-
-void dps_layout_wrap(struct dps_buf *out, size_t start, int indent)
-{
-    if (out->len - start <= DPS_PAGE_WIDTH)
-        return;
-    struct dps_buf copy = { 0 };
-    dps_buf_add(&copy, out->data + start, out->len - start);
-    out->len = start;
-    char style = 'A';
-    int used = 0;
-    for (const char *at = dps_buf_str(&copy); *at;) {
-        const char *end = fitting(at, DPS_PAGE_WIDTH - used, &style);
-        dps_buf_add(out, at, (size_t)(end - at));
-        dps_text_end_line(out);
-        at = end + strspn(end, " ");
-        used = *at && *at != '\n' ? indent : 0;
-        if (*at == '\n') {
-            at++;
-            style = 'A';
-        }
-        dps_buf_repeat(out, " ", used);
-        if (style != 'A')
-            dps_text_style(out, (enum dps_style)(style - 'A'));
-    }
-    out->failed |= copy.failed;
-    dps_buf_free(&copy);
-}
-
-void dps_layout_paragraph(struct dps_buf *out, const char *lead, const char *text, int indent)
-{
-    size_t start = out->len;
-    dps_buf_puts(out, lead);
-    dps_text_put(out, text);
-    dps_text_end_line(out);
-    dps_layout_wrap(out, start, indent);
-}
 
 struct grid {
     const struct dps_result_table *result;
-    int widths[1 + DPS_MAX_COLUMNS];
+    int widths[64];
     int gap;
 };
 
@@ -115,7 +45,7 @@ static void put_row(struct dps_buf *out, const struct grid *grid,
         dps_text_fit(out, text, grid->widths[i], column->format ? DPS_RIGHT : DPS_LEFT);
     }
     dps_text_end_line(out);
-    dps_layout_wrap(out, start, 2);
+    dps_wrap_since(out, start, DPS_PAGE_WIDTH, 2);
 }
 
 void dps_layout_table(struct dps_buf *out, const struct dps_result_table *result, bool all)
@@ -128,7 +58,7 @@ void dps_layout_table(struct dps_buf *out, const struct dps_result_table *result
     dps_text_style(out, DPS_HEADING);
     dps_text_put(out, result->title);
     dps_text_end_line(out);
-    dps_layout_wrap(out, start, 2);
+    dps_wrap_since(out, start, DPS_PAGE_WIDTH, 2);
     put_row(out, &grid, NULL);
     for (size_t row = 0; row < n_shown; row++)
         put_row(out, &grid, dps_result_at(result, row, 0));
@@ -140,5 +70,5 @@ void dps_layout_table(struct dps_buf *out, const struct dps_result_table *result
         dps_text_put(out, result->note);
         dps_text_end_line(out);
     }
-    dps_layout_wrap(out, start, 0);
+    dps_wrap_since(out, start, DPS_PAGE_WIDTH, 0);
 }

@@ -41,6 +41,29 @@ void dps_markup_put(struct dps_buf *buf, struct dps_slice text)
     }
 }
 
+void dps_html_put(struct dps_buf *buf, const char *before, const char *text, const char *after)
+{
+    dps_buf_puts(buf, before);
+    dps_markup_put(buf, dps_slice_of(text));
+    dps_buf_puts(buf, after);
+}
+
+/* A backslash disarms any punctuation, and also keeps an address from becoming a link. */
+void dps_markdown_put(struct dps_buf *buf, const char *before, const char *text, const char *after)
+{
+    struct dps_buf printable = { 0 };
+    dps_text_put(&printable, text);
+    dps_buf_puts(buf, before);
+    for (const char *at = dps_buf_str(&printable); *at; at++) {
+        if (strchr("\\`*_[]<>|&~#$!@", *at) || !strncmp(at, "://", 3) ||
+            (*at == '.' && at - printable.data >= 3 && !strncasecmp(at - 3, "www", 3)))
+            dps_buf_putc(buf, '\\');
+        dps_buf_putc(buf, *at);
+    }
+    dps_buf_puts(buf, after);
+    dps_scratch_free(&printable, buf);
+}
+
 void dps_base64_put(struct dps_buf *buf, struct dps_slice bytes)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";

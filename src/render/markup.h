@@ -7,4 +7,8 @@
  * that are not UTF-8 are spelled as \xNN. */
 void dps_markup_put(struct dps_buf *buf, struct dps_slice text);
 
+/* These append 'text', escaped, between two pieces of markup. */
+void dps_html_put(struct dps_buf *buf, const char *before, const char *text, const char *after);
+void dps_markdown_put(struct dps_buf *buf, const char *before, const char *text, const char *after);
+
 void dps_base64_put(struct dps_buf *buf, struct dps_slice bytes);

@@ -8,4 +8,5 @@ core_sources += files(
   'result_table.c',
   'text.c',
   'units.c',
+  'wrap.c',
 )

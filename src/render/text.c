@@ -112,6 +112,13 @@ void dps_text_style(struct dps_buf *buf, enum dps_style style)
     dps_buf_putc(buf, 'A' + (int)style);
 }
 
+void dps_text_put_styled(struct dps_buf *buf, enum dps_style style, const char *text)
+{
+    dps_text_style(buf, style);
+    dps_text_put(buf, text);
+    dps_text_style(buf, DPS_PLAIN);
+}
+
 void dps_text_end_line(struct dps_buf *buf)
 {
     for (;;) {

@@ -47,8 +47,27 @@ void dps_text_fit(struct dps_buf *buf, const char *text, int width, enum dps_ali
 
 void dps_text_style(struct dps_buf *buf, enum dps_style style);
 
+/* Appends 'text', escaped and in 'style', and then returns to the plain style. */
+void dps_text_put_styled(struct dps_buf *buf, enum dps_style style, const char *text);
+
 /* Ends a line, without trailing blanks. */
 void dps_text_end_line(struct dps_buf *buf);
 
 /* Appends 'styled' with its marks turned into ANSI sequences, or dropped. */
 void dps_text_paint(struct dps_buf *buf, const struct dps_buf *styled, bool color);
+
+/* A scratch buffer holds text that is still to be escaped.  This returns its text, which is valid
+ * until the next append, and empties it.  A lack of memory stays noted for dps_scratch_free(). */
+static inline const char *dps_scratch_take(struct dps_buf *scratch)
+{
+    const char *text = dps_buf_str(scratch);
+    scratch->len = 0;
+    return text;
+}
+
+/* Frees 'scratch', and marks 'out' as failed if 'scratch' ever ran out of memory. */
+static inline void dps_scratch_free(struct dps_buf *scratch, struct dps_buf *out)
+{
+    out->failed |= scratch->failed;
+    dps_buf_free(scratch);
+}

@@ -67,6 +67,22 @@ struct dps_human dps_human_ns(double ns)
     return out;
 }
 
+struct dps_human dps_human_offset(int64_t ns, bool rounds_up)
+{
+    int64_t last_digit_ns = DPS_MS;
+    while (last_digit_ns < DPS_SECOND && ns >= 1000 * last_digit_ns)
+        last_digit_ns *= 10;
+    ns = (ns + (rounds_up ? last_digit_ns - 1 : 0)) / last_digit_ns * last_digit_ns;
+    if (ns < 3600 * DPS_SECOND)
+        return ns ? dps_human_ns((double)ns) : (struct dps_human){ "0 s" };
+
+    struct dps_human out;
+    int64_t seconds = ns / DPS_SECOND;
+    snprintf(out.text, sizeof out.text, "%dh%02dm%02ds", (int)(seconds / 3600),
+             (int)(seconds / 60 % 60), (int)(seconds % 60));
+    return out;
+}
+
 struct dps_human dps_human_share(double share)
 {
     return three_digits(share * 100, share == 0, "%");
@@ -84,6 +100,25 @@ struct dps_human dps_human_exact(uint64_t count)
         *at++ = digits[i];
     }
     return out;
+}
+
+struct dps_human dps_human_sum(unsigned __int128 count)
+{
+    return count >> 64 ? dps_human_count((double)count) : dps_human_exact((uint64_t)count);
+}
+
+struct dps_human dps_human_counted(unsigned __int128 count, const char *noun)
+{
+    struct dps_human out;
+    snprintf(out.text, sizeof out.text, "%.26s %s%s", dps_human_sum(count).text, noun,
+             count == 1 ? "" : "s");
+    return out;
+}
+
+void dps_put_more(struct dps_buf *buf, size_t n_all, size_t n_shown)
+{
+    if (n_all > n_shown)
+        dps_buf_printf(buf, " and %s more", dps_human_exact(n_all - n_shown).text);
 }
 
 struct dps_human dps_human_time(int64_t unix_ns, const char *format)

@@ -26,29 +26,7 @@ static void put_facts(struct dps_buf *buf, const struct dps_report *report)
     dps_json_bool(buf, "finished", report->finished);
     dps_json_u64(buf, "damaged", report->n_damaged);
 
-    dps_json_open(buf, "warnings", '[');
-    for (size_t i = 0; i < report->warnings.n; i++)
-        dps_json_string(buf, NULL, report->warnings.at[i]);
-    dps_json_close(buf, ']');
-}
-
-static void put_finding(struct dps_buf *buf, const struct dps_finding *finding)
-{
-    dps_json_next_line(buf);
-    dps_json_open(buf, NULL, '{');
-    dps_json_string(buf, "kind", finding->kind);
-    dps_json_string(buf, "subject", *finding->subject ? finding->subject : NULL);
-    dps_json_string(buf, "severity", dps_severity_name(finding->severity));
-    dps_json_string(buf, "title", finding->title);
-    dps_json_i64(buf, "start_ns", finding->start_unix_ns);
-    dps_json_i64(buf, "end_ns", finding->end_unix_ns);
-    dps_json_string(buf, "evidence", finding->evidence);
-    dps_json_string(buf, "advice", finding->advice);
-    dps_json_open(buf, "metrics", '[');
-    for (size_t i = 0; i < DPS_FINDING_METRICS && finding->metrics[i]; i++)
-        dps_json_string(buf, NULL, finding->metrics[i]);
-    dps_json_close(buf, ']');
-    dps_json_close(buf, '}');
+    dps_json_names(buf, "warnings", &report->warnings);
 }
 
 static void put_table(struct dps_buf *buf, const struct dps_result_table *result)
@@ -76,15 +54,7 @@ static void put_table(struct dps_buf *buf, const struct dps_result_table *result
 
 static void put_analysis(struct dps_buf *buf, const struct dps_report *report)
 {
-    dps_json_open(buf, "findings", '[');
-    DPS_EACH (finding, &report->findings.list)
-        put_finding(buf, finding);
-    dps_json_close(buf, ']');
-    dps_json_open(buf, "remarks", '[');
-    DPS_EACH (remark, &report->findings.remarks)
-        dps_json_string(buf, NULL, *remark);
-    dps_json_close(buf, ']');
-
+    dps_findings_put_json(buf, &report->findings);
     bool has_packets = *report->cost.where;
     dps_json_double(buf, "packets", has_packets ? report->cost.traffic.packets : NAN);
     dps_json_string(buf, "packets_of", has_packets ? report->cost.where : NULL);

@@ -1,57 +1,36 @@
 /* The report as GitHub's Markdown. */
+#include "render/markup.h"
 #include "render/text.h"
 #include "view/report/prose.h"
 #include "view/report/summary.h"
 
-/* A backslash disarms any punctuation, and also keeps an address from becoming a link. */
-static void put_text(struct dps_buf *out, const char *text)
-{
-    struct dps_buf printable = { 0 };
-    dps_text_put(&printable, text);
-    for (const char *at = dps_buf_str(&printable); *at; at++) {
-        if (strchr("\\`*_[]<>|&~#$!@", *at) || !strncmp(at, "://", 3) ||
-            (*at == '.' && at - printable.data >= 3 && !strncasecmp(at - 3, "www", 3)))
-            dps_buf_putc(out, '\\');
-        dps_buf_putc(out, *at);
-    }
-    out->failed |= printable.failed;
-    dps_buf_free(&printable);
-}
-
-static void put_line(struct dps_buf *out, const char *before, const char *text, const char *after)
-{
-    dps_buf_puts(out, before);
-    put_text(out, text);
-    dps_buf_puts(out, after);
-}
-
 static void put_result(struct dps_buf *out, const struct dps_result_table *result)
 {
-    put_line(out, "\n## ", result->title, "\n\n|");
+    dps_markdown_put(out, "\n## ", result->title, "\n\n|");
     for (size_t i = 0; i < result->n_columns; i++)
-        put_line(out, " ", result->columns[i].heading, " |");
+        dps_markdown_put(out, " ", result->columns[i].heading, " |");
     dps_buf_puts(out, "\n|");
     for (size_t i = 0; i < result->n_columns; i++)
         dps_buf_puts(out, result->columns[i].format ? "--:|" : "---|");
     for (size_t row = 0; row < dps_result_n_rows(result); row++) {
         dps_buf_puts(out, "\n|");
         for (size_t i = 0; i < result->n_columns; i++)
-            put_line(out, " ", dps_result_at(result, row, i)->text, " |");
+            dps_markdown_put(out, " ", dps_result_at(result, row, i)->text, " |");
     }
     dps_buf_putc(out, '\n');
     if (result->note)
-        put_line(out, "\n", result->note, "\n");
+        dps_markdown_put(out, "\n", result->note, "\n");
 }
 
 static void put_head(struct dps_buf *out, const struct dps_report *report)
 {
-    put_line(out, "\n- Host: ", report->origin->host, "");
-    put_line(out, ", Linux ", report->origin->kernel, "\n");
+    dps_markdown_put(out, "\n- Host: ", report->origin->host, "");
+    dps_markdown_put(out, ", Linux ", report->origin->kernel, "\n");
     dps_buf_printf(out, "- Start: %s%s, every %s\n",
                    dps_human_time(report->digest.span.start_unix_ns, "%F %T %Z").text,
                    dps_prose_skipped(report).text,
                    dps_human_ns((double)report->origin->interval_ns).text);
-    put_line(out, "- Command: ", report->origin->command, "\n");
+    dps_markdown_put(out, "- Command: ", report->origin->command, "\n");
 
     struct dps_buf styled = { 0 }, plain = { 0 };
     dps_summary_put_extent(&styled, &report->digest);
@@ -68,28 +47,13 @@ static void put_head(struct dps_buf *out, const struct dps_report *report)
         dps_buf_printf(out, "- Damaged places, whose samples are missing: %s\n",
                        dps_human_exact(report->n_damaged).text);
     DPS_EACH (warning, &report->warnings)
-        put_line(out, "- Warning: ", *warning, "\n");
-}
-
-static void put_findings(struct dps_buf *out, const struct dps_report *report)
-{
-    const struct dps_findings *findings = &report->findings;
-    dps_buf_printf(out, "\n## Findings\n\n%s", findings->list.n ? "" : DPS_NO_FINDINGS "\n");
-    DPS_EACH (finding, &findings->list) {
-        dps_buf_printf(out, "%zu. ", (size_t)(finding - findings->list.at) + 1);
-        put_line(out, "**", finding->title, "");
-        dps_buf_printf(out, " (%s)**\n", dps_prose_span(report, finding).text);
-        put_line(out, "    - Evidence: ", finding->evidence, "\n");
-        put_line(out, "    - Try: ", finding->advice, "\n");
-    }
-    DPS_EACH (remark, &findings->remarks)
-        put_line(out, "\n", *remark, "\n");
+        dps_markdown_put(out, "- Warning: ", *warning, "\n");
 }
 
 static void put_series_head(struct dps_buf *out, const struct dps_table *table)
 {
-    put_line(out, "\n## Series of ", table->name,
-             dps_table_is_host_wide(table) ? " " DPS_HOST_WIDE_NOTE : "");
+    dps_markdown_put(out, "\n## Series of ", table->name,
+                     dps_table_is_host_wide(table) ? " " DPS_HOST_WIDE_NOTE : "");
     dps_buf_puts(out, "\n\n| metric | labels |");
     for (size_t i = 0; i < DPS_N_FIGURES; i++)
         dps_buf_printf(out, " %s |", dps_figure_headings[i]);
@@ -103,18 +67,18 @@ static void put_series(struct dps_buf *out, const struct dps_table *table,
                        const struct dps_summary *summary)
 {
     struct dps_human caveat = dps_prose_caveat(summary);
-    put_line(out, "| ", metric->name, "");
+    dps_markdown_put(out, "| ", metric->name, "");
     if (*caveat.text)
-        put_line(out, " (", caveat.text, ")");
+        dps_markdown_put(out, " (", caveat.text, ")");
     dps_buf_puts(out, " |");
     for (size_t i = 0; i < table->n_labels; i++) {
         if (*dps_row_label(row, i)) {
-            put_line(out, " ", table->labels[i], "=");
-            put_text(out, dps_row_label(row, i));
+            dps_markdown_put(out, " ", table->labels[i], "=");
+            dps_markdown_put(out, "", dps_row_label(row, i), "");
         }
     }
     for (size_t i = 0; i < DPS_N_FIGURES; i++)
-        put_line(out, " | ", dps_prose_figure(metric, summary, i).text, "");
+        dps_markdown_put(out, " | ", dps_prose_figure(metric, summary, i).text, "");
     dps_buf_puts(out, " |\n");
 }
 
@@ -143,13 +107,15 @@ static int put_table(const struct dps_stats_table *stats, bool all, struct dps_o
 int dps_report_write_markdown(const struct dps_report *report, bool all, struct dps_output *out,
                               struct dps_error *err)
 {
-    put_line(&out->buf, "# Report on ", report->path, "\n");
+    dps_markdown_put(&out->buf, "# Report on ", report->path, "\n");
     if (!report->digest.span.end_ns) {
         dps_buf_puts(&out->buf, "\nNo samples.\n");
         return 0;
     }
     put_head(&out->buf, report);
-    put_findings(&out->buf, report);
+    dps_buf_printf(&out->buf, "\n## Findings\n\n%s",
+                   report->findings.list.n ? "" : DPS_NO_FINDINGS "\n");
+    dps_findings_put_markdown(&out->buf, &report->findings, dps_report_zero_ns(report));
     DPS_EACH (result, &report->results.list)
         put_result(&out->buf, result);
     int rc = 0;

@@ -63,52 +63,11 @@ bool dps_prose_left_out(struct dps_buf *out, const struct dps_left_out *left_out
     return left_out->n_zero || left_out->n_unmeasured;
 }
 
-/* The step of the last digit that is printed of a time in a recording. */
-static int64_t precision_ns(int64_t offset_ns)
-{
-    int64_t step_ns = DPS_MS;
-    while (step_ns < DPS_SECOND && offset_ns >= 1000 * step_ns)
-        step_ns *= 10;
-    return step_ns;
-}
-
-/* Unlike a duration, a point in a long recording keeps its seconds. */
-static struct dps_human format_offset(int64_t ns)
-{
-    if (ns < 3600 * DPS_SECOND)
-        return ns ? dps_human_ns((double)ns) : (struct dps_human){ "0 s" };
-    struct dps_human out;
-    int64_t seconds = ns / DPS_SECOND;
-    snprintf(out.text, sizeof out.text, "%dh%02dm%02ds", (int)(seconds / 3600),
-             (int)(seconds / 60 % 60), (int)(seconds % 60));
-    return out;
-}
-
-static struct dps_human rounded_down(int64_t ns)
-{
-    return format_offset(ns - ns % precision_ns(ns));
-}
-
-static struct dps_human rounded_up(int64_t ns)
-{
-    int64_t step_ns = precision_ns(ns);
-    return format_offset((ns + step_ns - 1) / step_ns * step_ns);
-}
-
-struct dps_human dps_prose_span(const struct dps_report *report, const struct dps_finding *finding)
-{
-    struct dps_human out;
-    snprintf(out.text, sizeof out.text, "%.16s to %.16s",
-             rounded_down(dps_cost_offset_ns(&report->cost, finding->start_ns)).text,
-             rounded_up(dps_cost_offset_ns(&report->cost, finding->end_ns)).text);
-    return out;
-}
-
 struct dps_human dps_prose_skipped(const struct dps_report *report)
 {
     struct dps_human out = { "" };
     if (report->cost.skipped_ns > 0)
         snprintf(out.text, sizeof out.text, " (%.17s into the recording)",
-                 rounded_down(report->cost.skipped_ns).text);
+                 dps_human_offset(report->cost.skipped_ns, false).text);
     return out;
 }

@@ -29,9 +29,11 @@ void dps_left_out_add(struct dps_left_out *left_out, const struct dps_metric *me
  * none, and nothing was appended. */
 bool dps_prose_left_out(struct dps_buf *out, const struct dps_left_out *left_out);
 
-/* "1.00 s to 4.20 s", from the recording's start.  The ends are rounded outwards, so that --from
- * and --to with these times choose all of the finding's samples. */
-struct dps_human dps_prose_span(const struct dps_report *report, const struct dps_finding *finding);
+/* The monotonic time at which the recording starts, even if the report covers only a later part. */
+static inline int64_t dps_report_zero_ns(const struct dps_report *report)
+{
+    return -dps_cost_offset_ns(&report->cost, 0);
+}
 
 /* What follows the time of the first sample: " (5.00 s into the recording)", or nothing. */
 struct dps_human dps_prose_skipped(const struct dps_report *report);

@@ -41,32 +41,10 @@ static void put_caveats(struct dps_buf *out, const struct dps_report *report)
                        dps_human_exact(report->n_damaged).text, dps_plural(report->n_damaged));
     }
     for (size_t i = 0; i < report->warnings.n; i++)
-        dps_layout_paragraph(out, "Warning: ", report->warnings.at[i], 2);
+        dps_wrap_paragraph(out, "Warning: ", report->warnings.at[i], DPS_PAGE_WIDTH, 2);
     if (report->n_warnings > report->warnings.n)
         dps_buf_printf(out, "%s more warnings are in 'dpscope export --events'.\n",
                        dps_human_exact(report->n_warnings - report->warnings.n).text);
-}
-
-static void put_findings(struct dps_buf *out, const struct dps_report *report)
-{
-    const struct dps_findings *findings = &report->findings;
-    dps_buf_putc(out, '\n');
-    if (!findings->list.n)
-        dps_buf_puts(out, DPS_NO_FINDINGS "\n");
-    DPS_EACH (finding, &findings->list) {
-        size_t start = out->len;
-        dps_text_style(out, finding->severity == DPS_HINT ? DPS_BOLD : DPS_ALERT);
-        dps_buf_printf(out, "%zu. ", (size_t)(finding - findings->list.at) + 1);
-        dps_text_put(out, finding->title);
-        dps_text_end_line(out);
-        dps_buf_printf(out, "   From %s. ", dps_prose_span(report, finding).text);
-        dps_text_put(out, finding->evidence);
-        dps_text_end_line(out);
-        dps_layout_wrap(out, start, 3);
-        dps_layout_paragraph(out, "   Try: ", finding->advice, 3);
-    }
-    DPS_EACH (remark, &findings->remarks)
-        dps_layout_paragraph(out, "", *remark, 0);
 }
 
 static void put_results(const struct report_page *page, const struct dps_report *report,
@@ -132,7 +110,7 @@ static void put_labels(struct dps_buf *out, const struct dps_table *table,
     if (dps_table_is_host_wide(table))
         dps_buf_puts(out, DPS_HOST_WIDE_NOTE);
     dps_text_end_line(out);
-    dps_layout_wrap(out, start, 4);
+    dps_wrap_since(out, start, DPS_PAGE_WIDTH, 4);
 }
 
 static void put_series(struct report_page *page, const struct dps_metric *metric,
@@ -241,15 +219,16 @@ int dps_report_write_text(const struct dps_report *report, bool all, struct dps_
     }
     size_t start = page.out->len;
     put_head(page.out, report);
-    dps_layout_wrap(page.out, start, 2);
+    dps_wrap_since(page.out, start, DPS_PAGE_WIDTH, 2);
     put_caveats(page.out, report);
-    put_findings(page.out, report);
+    dps_buf_puts(page.out, report->findings.list.n ? "\n" : "\n" DPS_NO_FINDINGS "\n");
+    dps_findings_put_text(page.out, &report->findings, dps_report_zero_ns(report), DPS_PAGE_WIDTH);
     put_results(&page, report, true);
     if (!report->stats.metrics->n) {
         dps_buf_putc(page.out, '\n');
         start = page.out->len;
         dps_summary_put_rows(page.out, &report->digest);
-        dps_layout_wrap(page.out, start, 11);
+        dps_wrap_since(page.out, start, DPS_PAGE_WIDTH, 11);
         put_results(&page, report, false);
     }
 
@@ -257,6 +236,6 @@ int dps_report_write_text(const struct dps_report *report, bool all, struct dps_
         put_tables(&page, report, false, out, err) ?: put_tables(&page, report, true, out, err);
     start = page.out->len;
     put_foot(&page);
-    dps_layout_wrap(page.out, start, 0);
+    dps_wrap_since(page.out, start, DPS_PAGE_WIDTH, 0);
     return rc;
 }

@@ -29,7 +29,6 @@ core_sources += files(
   'summary_json.c',
   'threads.c',
   'tree.c',
-  'wrap.c',
 )
 
 core_sources += custom_target('assets.c',

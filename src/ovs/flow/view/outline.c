@@ -1,9 +1,9 @@
 #include "ovs/flow/view/outline.h"
 
 #include "ovs/flow/view/names.h"
-#include "ovs/flow/view/wrap.h"
 #include "render/parallel_write.h"
 #include "render/text.h"
+#include "render/wrap.h"
 
 #define BATCH 512
 #define DRAIN_ROWS 16384
@@ -120,8 +120,11 @@ static void put_wrapped(struct outline_job *job, struct outline_worker *worker, 
     dps_buf_clear(&worker->margin);
     put_guides(&worker->margin, job->guides, row, false);
     dps_buf_puts(&worker->margin, has_children ? job->guides->stem : "  ");
-    dps_wrap(buf, dps_buf_str(&worker->text), dps_buf_slice(&worker->margin),
-             outline->view->width - GUIDE_WIDTH * row->depth, HANGING_WIDTH);
+    struct dps_wrap_opts opts = { .width = outline->view->width - GUIDE_WIDTH * row->depth,
+                                  .indent = HANGING_WIDTH,
+                                  .margin = dps_buf_str(&worker->margin),
+                                  .is_code = true };
+    dps_wrap(buf, dps_buf_str(&worker->text), &opts);
     buf->failed |= worker->text.failed || worker->margin.failed;
     dps_buf_clear(&worker->text);
 }

@@ -35,11 +35,6 @@ void dps_put_part_name(struct dps_buf *buf, const struct dps_dump *dump, enum dp
     }
 }
 
-struct dps_human dps_human_sum(unsigned __int128 count)
-{
-    return count >> 64 ? dps_human_count((double)count) : dps_human_exact((uint64_t)count);
-}
-
 void dps_put_count(struct dps_buf *out, unsigned __int128 count, const char *noun)
 {
     dps_buf_printf(out, "%s %s%s", dps_human_sum(count).text, noun, count == 1 ? "" : "s");

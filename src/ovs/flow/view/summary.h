@@ -9,8 +9,5 @@
 void dps_put_part_name(struct dps_buf *buf, const struct dps_dump *dump, enum dps_aspect aspect,
                        const struct dps_summary_part *part);
 
-/* Exact, as far as 64 bits go. */
-struct dps_human dps_human_sum(unsigned __int128 count);
-
 /* "1 NOUN", "1,234 NOUNs". */
 void dps_put_count(struct dps_buf *out, unsigned __int128 count, const char *noun);

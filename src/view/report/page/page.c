@@ -1,5 +1,6 @@
 #include "view/report/page/page.h"
 
+#include "render/text.h"
 #include "view/report/page/parts.h"
 #include "view/report/prose.h"
 
@@ -91,26 +92,22 @@ static void put_caveats(struct dps_buf *buf, const struct dps_report *report)
                        dps_human_exact(report->n_warnings - report->warnings.n).text);
 }
 
+/* The script zooms the charts to the span of a finding when its link is clicked. */
 static void put_finding(struct dps_buf *buf, const struct dps_run *run,
                         const struct dps_finding *finding)
 {
-    const char *severity = dps_severity_name(finding->severity);
-    double from = dps_run_seconds(run, finding->start_ns);
-    double to = dps_run_seconds(run, finding->end_ns);
-    dps_buf_printf(buf, "<li class=\"%s\"><h3><span class=\"severity\">%s</span> ", severity,
-                   severity);
-    dps_html_put(buf, "", finding->title, "</h3>\n");
-    dps_buf_printf(buf,
+    struct dps_buf link = { 0 };
+    dps_buf_printf(&link,
                    "<a class=\"span\" href=\"#axis%zu\" data-run=\"%zu\" data-from=\"%.6f\" "
                    "data-to=\"%.6f\" data-metrics=\"",
-                   run->axis, run->number, from, to);
+                   run->axis, run->number, dps_run_seconds(run, finding->start_ns),
+                   dps_run_seconds(run, finding->end_ns));
     for (size_t i = 0; i < DPS_FINDING_METRICS && finding->metrics[i]; i++)
-        dps_html_put(buf, i ? " " : "", finding->metrics[i], "");
-    dps_buf_printf(buf, "\">Show %s</a>\n", dps_prose_span(run->report, finding).text);
-    dps_html_put(buf, "<p>", finding->evidence, "</p>\n");
-    if (finding->advice)
-        dps_html_put(buf, "<p class=\"advice\"><b>Try:</b> ", finding->advice, "</p>");
-    dps_buf_puts(buf, "</li>\n");
+        dps_html_put(&link, i ? " " : "", finding->metrics[i], "");
+    dps_buf_printf(&link, "\">Show %s</a>\n",
+                   dps_finding_span(finding, dps_report_zero_ns(run->report)).text);
+    dps_finding_put_html(buf, finding, dps_buf_str(&link));
+    dps_scratch_free(&link, buf);
 }
 
 static void put_findings(struct dps_buf *buf, const struct dps_run *run)

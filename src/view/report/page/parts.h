@@ -8,15 +8,6 @@
 extern const char dps_asset_report_css[], dps_asset_report_js[], dps_asset_controls_html[];
 extern const char dps_digest_report_css[], dps_digest_report_js[];
 
-/* Appends 'text', escaped, between two pieces of markup. */
-static inline void dps_html_put(struct dps_buf *buf, const char *before, const char *text,
-                                const char *after)
-{
-    dps_buf_puts(buf, before);
-    dps_markup_put(buf, dps_slice_of(text));
-    dps_buf_puts(buf, after);
-}
-
 /* Says which run something is of, if there are several. */
 void dps_html_put_run(struct dps_buf *buf, const struct dps_run *run);
 
