@@ -2,6 +2,9 @@
 core_sources = []
 program_sources = []
 
+# Each NAME.bpf.c becomes <NAME.bpf.skel.h>, a libbpf skeleton that the core's files can include.
+bpf_programs = []
+
 # What is loaded on demand (base/module.h), by name: its 'sources' and its 'dependencies'.  It is
 # built if all of those are found.
 modules = {}
@@ -12,6 +15,28 @@ embed_digests = find_program('../scripts/embed-digests')
 foreach layer : ['base', 'render', 'input', 'metric', 'store', 'series', 'analysis', 'net', 'ovs',
                  'source', 'view', 'export', 'compat', 'serve', 'cli', 'preload']
   subdir(layer)
+endforeach
+
+libbpf = dependency('libbpf', version: '>= 1.0')
+
+# clang knows no system headers for the target bpf, so it gets those of the machine that we build
+# for.  -g makes the BTF that CO-RE needs.
+kernel_headers = '@0@/usr/include/@1@-linux-gnu'.format(
+  meson.get_external_property('sys_root', ''), host_machine.cpu_family())
+compile_bpf = [find_program('clang'), '-target', 'bpf', '-O2', '-g', '-fdebug-compilation-dir=.',
+               '-Wall', get_option('werror') ? '-Werror' : '-Wno-error',
+               '-I' + meson.current_source_dir(),
+               '-isystem', libbpf.get_variable('includedir'), '-isystem', kernel_headers]
+bpftool = find_program('bpftool', dirs: '/usr/sbin')
+foreach source : bpf_programs
+  object = custom_target(input: source,
+    output: '@BASENAME@.o',
+    depfile: '@BASENAME@.d',
+    command: [compile_bpf, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+  core_sources += custom_target(input: object,
+    output: '@BASENAME@.skel.h',
+    command: [bpftool, 'gen', 'skeleton', '@INPUT@'],
+    capture: true)
 endforeach
 
 core_dependencies = [
@@ -25,7 +50,7 @@ core_dependencies = [
   dependency('jansson', version: '>= 2.14'),
   dependency('libpcre2-8'),
   dependency('libmnl'),
-  dependency('libbpf', version: '>= 1.0'),
+  libbpf,
 ]
 
 core = declare_dependency(

@@ -66,15 +66,18 @@ def test_it_keeps_no_namespace_and_no_program_alive(make_lab, spawn):
     lab.ip(f"link add here type veth peer name there netns {peer.name}")
     recorder = Recorder(spawn, "-s", "drop", "--netns", lab.name)
     assert "dpscope_drops" in run("bpftool", "prog").stdout
+    assert "dpscope_reasons" in run("bpftool", "map").stdout
     lab.close()
     wait_for(lambda: "there" not in peer.run("ip", "link").stdout, "the namespace to go")
     recorder.process.kill()
     wait_for(lambda: "dpscope_drops" not in run("bpftool", "prog").stdout, "the program to go")
+    wait_for(lambda: "dpscope_reasons" not in run("bpftool", "map").stdout, "the map to go")
 
 
 def test_without_privilege_it_reads_the_protocols_and_says_so(lab):
-    lab.run("setpriv", "--bounding-set=-all", "--inh-caps=-all", DPSCOPE, "record", "-s", "drop",
-            "-o", "run.dps", "--", "true")
+    done = lab.run("setpriv", "--bounding-set=-all", "--inh-caps=-all", DPSCOPE, "record", "-s",
+                   "drop", "-o", "run.dps", "--", "true")
+    assert "libbpf" not in done.stderr
     assert "run as root" in events("run.dps", "warning")[0]["message"]
     series = report("run.dps")["series"]
     assert one(series, "drop.udp_no_ports")["total"] == 0 and not select(series, "drop.packets")
@@ -83,3 +86,13 @@ def test_without_privilege_it_reads_the_protocols_and_says_so(lab):
 def test_an_absent_namespace_is_an_error():
     done = dpscope("top", "--once", "-s", "drop", "--netns", "dps-none", status=1)
     assert "cannot open network namespace dps-none" in done.stderr
+
+
+def test_without_btf_it_reads_the_protocols_and_says_so(lab):
+    script = 'mount -t tmpfs none /sys/kernel/btf && exec "$@"'
+    done = lab.run("unshare", "--mount", "sh", "-c", script, "sh", DPSCOPE, "record", "-s", "drop",
+                   "-o", "run.dps", "--", "true")
+    assert "the kernel has no BTF" in events("run.dps", "warning")[0]["message"]
+    assert "libbpf" not in done.stderr
+    series = report("run.dps")["series"]
+    assert one(series, "drop.udp_no_ports")["total"] == 0 and not select(series, "drop.packets")

@@ -4,3 +4,4 @@ core_sources += files(
   'protocols.c',
   'reasons.c',
 )
+bpf_programs += files('reasons.bpf.c')

@@ -1,17 +1,17 @@
-/* Counts the packets that the kernel drops, by reason, with a BPF program on skb:kfree_skb.  It
- * counts in the kernel, so a flood of drops fills no buffer. */
+/* Counts the packets that the kernel drops, by reason, with the BPF program of reasons.bpf.c on
+ * skb:kfree_skb.  It counts in the kernel, so a flood of drops fills no buffer. */
 #pragma once
 
-#include "base/intern.h"
+#include "base/error.h"
 #include "metric/block.h"
 
 struct dps_drop_reasons {
-    int map_fd, program_fd, link_fd;
-    DPS_ARRAY(uint64_t) per_cpu;
+    struct reasons_bpf *bpf;
+    DPS_ARRAY(uint64_t) per_cpu; /* Room for one value of the map. */
 
-    struct dps_intern numbers;
-    DPS_ARRAY(struct dps_drop_reason) known; /* By those. */
-    struct dps_block expected;               /* The named reasons that have not occurred yet. */
+    DPS_ARRAY(struct dps_drop_reason) known;
+    struct dps_block expected; /* The named reasons that have not occurred yet. */
+    size_t n_listed;           /* How many of 'known' have been considered for 'expected'. */
 };
 
 /* With 'probe' it attaches nothing.  Call dps_drop_reasons_close() even after a failure. */
