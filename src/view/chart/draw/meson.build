@@ -3,7 +3,6 @@ plot_sources = files(
   'module.c',
   'panel.c',
   'pen.c',
-  'png.c',
   'time.c',
 )
 modules += {'plots': {
@@ -11,4 +10,5 @@ modules += {'plots': {
   'dependencies': [
     dependency('cairo', required: get_option('plots')),
     dependency('fontconfig', required: get_option('plots')),
+    dependency('libpng', required: get_option('plots')),
   ]}}

@@ -2,9 +2,10 @@
 #include <cairo-pdf.h>
 #include <cairo-svg.h>
 #include <fontconfig/fontconfig.h>
+#include <png.h>
+#include <zlib.h>
 
 #include "view/chart/draw/panel.h"
-#include "view/chart/draw/png.h"
 
 #define HEAD_HEIGHT 52
 #define PIXELS_PER_POINT 1.5
@@ -86,6 +87,47 @@ static cairo_status_t collect(void *out, const unsigned char *bytes, unsigned le
     return CAIRO_STATUS_SUCCESS;
 }
 
+static void collect_png(png_structp png, png_bytep bytes, size_t len)
+{
+    dps_buf_add(png_get_io_ptr(png), bytes, len);
+}
+
+/* libpng's own handler would print the message. */
+static void abandon_png(png_structp png, const char *message)
+{
+    png_longjmp(png, 1);
+}
+
+/* cairo's PNG writer tries every filter on every line, and so takes longer than all of the drawing.
+ * Flat colours and text pack best without a filter. */
+static cairo_status_t write_png(cairo_surface_t *image, struct dps_buf *out)
+{
+    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, abandon_png, NULL);
+    png_infop info = png_create_info_struct(png);
+    if (!info || setjmp(png_jmpbuf(png))) {
+        png_destroy_write_struct(&png, &info);
+        return CAIRO_STATUS_NO_MEMORY;
+    }
+    cairo_surface_flush(image);
+    int height = cairo_image_surface_get_height(image);
+    png_set_write_fn(png, out, collect_png, NULL);
+    png_set_filter(png, PNG_FILTER_TYPE_BASE, PNG_FILTER_NONE);
+    png_set_compression_level(png, Z_BEST_SPEED);
+    png_set_IHDR(png, info, cairo_image_surface_get_width(image), height, 8, PNG_COLOR_TYPE_RGB,
+                 PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_BASE, PNG_FILTER_TYPE_BASE);
+    png_write_info(png, info);
+
+    /* On our little-endian CPUs, cairo's pixel is blue, green, red and an unused byte. */
+    png_set_bgr(png);
+    png_set_filler(png, 0, PNG_FILLER_AFTER);
+    for (int y = 0; y < height; y++)
+        png_write_row(png, cairo_image_surface_get_data(image) +
+                               y * cairo_image_surface_get_stride(image));
+    png_write_end(png, NULL);
+    png_destroy_write_struct(&png, &info);
+    return CAIRO_STATUS_SUCCESS;
+}
+
 static cairo_surface_t *open_surface(enum dps_picture format, struct dps_box box,
                                      struct dps_buf *out)
 {
@@ -103,7 +145,7 @@ static int render(const struct dps_figure *figure, enum dps_picture format, stru
     cairo_surface_t *surface = open_surface(format, extent_of(figure), out);
     cairo_status_t status = draw(surface, figure, format == DPS_PNG ? PIXELS_PER_POINT : 1);
     if (!status && format == DPS_PNG)
-        dps_png_put(out, surface);
+        status = write_png(surface, out);
     cairo_surface_finish(surface);
     status = status ?: cairo_surface_status(surface);
     cairo_surface_destroy(surface);
