@@ -12,7 +12,8 @@ from harness import BUILD, DPSCOPE, TESTS, dpscope, run
 ROOT = TESTS.parent
 CHECK = ROOT / "scripts" / "check-installation"
 FEATURE_HEADERS = re.compile(
-    r"/(cairo|capstone|elfutils|event2|fontconfig|libiberty|nghttp2|openssl|perfmon|protobuf-c)/")
+    r"/(cairo|elfutils|event2|fontconfig|libiberty|libpng16|nghttp2|openssl|perfmon|protobuf-c"
+    r"|Zydis)/")
 
 pytestmark = pytest.mark.skipif(bool(sanitizer()), reason="a sanitized build is not for installing")
 

@@ -326,6 +326,17 @@ def test_choice_in_arm64_code(option):
         "calls_far", "jumps_far", "jumps_near", "jumps_anywhere", "thread_pointer"}
 
 
+@x86
+def test_recent_instructions_are_decoded_and_far_ones_are_taken_for_data():
+    bodies = {"ok_keys": "rdpkru", "ok_shadow_stack": "rdsspq %rax", "ok_transaction": "xend",
+              "ok_abort": "xabort $1", "ok_mask": "kmovq %k1, %rax", "ok_tile": "tilerelease",
+              "bad_far": "lretq", "bad_interrupt": "iretq"}
+    function = ".type {0}, %function\n{0}: inc %eax; {1}; ret\n.size {0}, . - {0}\n"
+    run("cc", "-shared", "-nostdlib", "-o", "recent", "-xassembler", "-",
+        input="".join(function.format(*item) for item in bodies.items()))
+    assert chosen("./recent", "--instrument", ".") == {name for name in bodies if "ok_" in name}
+
+
 def test_too_many_functions_are_refused():
     function = ".type f{0}, %function\nf{0}: ret\n.size f{0}, . - f{0}\n"
     run("cc", "-shared", "-nostdlib", "-o", "many", "-xassembler", "-",

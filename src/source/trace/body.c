@@ -53,14 +53,13 @@ bool dps_body_init(struct dps_body *body, struct dps_image *image)
             cold->owner = symbol;
         }
     }
-    return image->header.e_machine != EM_X86_64 || (body->x86 = dps_x86_new());
+    return true;
 }
 
 void dps_body_free(struct dps_body *body)
 {
     dps_array_free(&body->parts);
     dps_array_free(&body->insns);
-    dps_x86_free(body->x86);
     dps_buf_free(&body->bytes);
     dps_intern_free(&body->cold_names);
     dps_array_free(&body->colds);
@@ -79,9 +78,10 @@ static bool add_part(struct dps_body *body, struct dps_range part)
 {
     if (!dps_image_read(body->image, part.start, part.end - part.start, &body->bytes))
         return false;
-    bool is_done = dps_array_push(&body->parts, part) &&
-                   (body->x86 ? dps_decode_x86(body->x86, &body->bytes, part.start, &body->insns)
-                              : dps_decode_arm64(&body->bytes, part.start, &body->insns));
+    bool is_x86 = body->image->header.e_machine == EM_X86_64;
+    bool is_done =
+        dps_array_push(&body->parts, part) &&
+        (is_x86 ? dps_decode_x86 : dps_decode_arm64)(&body->bytes, part.start, &body->insns);
     body->out_of_memory |= !is_done;
     return is_done;
 }

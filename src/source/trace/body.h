@@ -15,7 +15,6 @@ struct dps_body {
     dps_insns insns; /* By address. */
     bool out_of_memory;
 
-    struct dps_x86 *x86;
     struct dps_buf bytes;
     struct dps_intern cold_names;
     DPS_ARRAY(struct dps_cold) colds;

@@ -48,13 +48,14 @@ struct dps_insn {
 
 typedef DPS_ARRAY(struct dps_insn) dps_insns;
 
-struct dps_x86;
-struct dps_x86 *dps_x86_new(void);
-void dps_x86_free(struct dps_x86 *x86);
+#define DPS_UNKNOWN_INSN(at, n_bytes)             \
+    ((struct dps_insn){ .address = (at),          \
+                        .flow = DPS_FLOW_UNKNOWN, \
+                        .size = (n_bytes),        \
+                        .condition = DPS_NO_CONDITION })
 
 /* These append the instructions of 'code', and are false if memory ran out. */
-bool dps_decode_x86(struct dps_x86 *x86, const struct dps_buf *code, uint64_t address,
-                    dps_insns *insns);
+bool dps_decode_x86(const struct dps_buf *code, uint64_t address, dps_insns *insns);
 bool dps_decode_arm64(const struct dps_buf *code, uint64_t address, dps_insns *insns);
 
 /* Whether a branch of x86 is taken. */

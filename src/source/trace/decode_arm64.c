@@ -1,5 +1,4 @@
-/* All instructions have four bytes, and few kinds matter.  Masks serve better here than Capstone 4,
- * which knows neither the atomics nor the pointer authentication of today's compilers. */
+/* Decodes arm64.  All instructions have four bytes and few kinds matter, so masks are enough. */
 #include "source/trace/decode.h"
 
 #define IS(word, mask, value) (((word) & (mask)) == (value))
@@ -77,7 +76,7 @@ bool dps_decode_arm64(const struct dps_buf *code, uint64_t address, dps_insns *i
 {
     struct held held[32] = { 0 };
     for (size_t at = 0; at < code->len; at += 4) {
-        struct dps_insn insn = { address + at, DPS_FLOW_UNKNOWN, 4, DPS_NO_CONDITION };
+        struct dps_insn insn = DPS_UNKNOWN_INSN(address + at, 4);
         uint32_t word;
         if (code->len - at >= sizeof word && address % sizeof word == 0) {
             memcpy(&word, code->data + at, sizeof word);

@@ -1,7 +1,7 @@
 trace_dependencies = [
   dependency('libdw', required: get_option('trace')),
   dependency('libelf', required: get_option('trace')),
-  dependency('capstone', required: get_option('trace'), include_type: 'system'),
+  cc.find_library('Zydis', has_headers: 'Zydis/Decoder.h', required: get_option('trace')),
   cc.find_library('iberty', has_headers: 'libiberty/demangle.h', required: get_option('trace')),
 ]
 
