@@ -27,7 +27,9 @@ compile_bpf = [find_program('clang'), '-target', 'bpf', '-O2', '-g', '-fdebug-co
                '-Wall', get_option('werror') ? '-Werror' : '-Wno-error',
                '-I' + meson.current_source_dir(),
                '-isystem', libbpf.get_variable('includedir'), '-isystem', kernel_headers]
-bpftool = find_program('bpftool', dirs: '/usr/sbin')
+# The comments keep clang-tidy out of bpftool's code.
+make_skeleton = ['sh', '-ec', 'echo // NOLINTBEGIN; "$0" gen skeleton "$1"; echo // NOLINTEND',
+                 find_program('bpftool', dirs: '/usr/sbin')]
 foreach source : bpf_programs
   object = custom_target(input: source,
     output: '@BASENAME@.o',
@@ -35,7 +37,7 @@ foreach source : bpf_programs
     command: [compile_bpf, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
   core_sources += custom_target(input: object,
     output: '@BASENAME@.skel.h',
-    command: [bpftool, 'gen', 'skeleton', '@INPUT@'],
+    command: [make_skeleton, '@INPUT@'],
     capture: true)
 endforeach
 
