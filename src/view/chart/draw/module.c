@@ -110,9 +110,11 @@ static cairo_status_t write_png(cairo_surface_t *image, struct dps_buf *out)
     }
     cairo_surface_flush(image);
     int height = cairo_image_surface_get_height(image);
+    int stride = cairo_image_surface_get_stride(image);
     png_set_write_fn(png, out, collect_png, NULL);
     png_set_filter(png, PNG_FILTER_TYPE_BASE, PNG_FILTER_NONE);
     png_set_compression_level(png, Z_BEST_SPEED);
+    png_set_compression_buffer_size(png, (size_t)stride * (size_t)height); /* One IDAT chunk. */
     png_set_IHDR(png, info, cairo_image_surface_get_width(image), height, 8, PNG_COLOR_TYPE_RGB,
                  PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_BASE, PNG_FILTER_TYPE_BASE);
     png_write_info(png, info);
@@ -121,8 +123,7 @@ static cairo_status_t write_png(cairo_surface_t *image, struct dps_buf *out)
     png_set_bgr(png);
     png_set_filler(png, 0, PNG_FILLER_AFTER);
     for (int y = 0; y < height; y++)
-        png_write_row(png, cairo_image_surface_get_data(image) +
-                               y * cairo_image_surface_get_stride(image));
+        png_write_row(png, cairo_image_surface_get_data(image) + y * stride);
     png_write_end(png, NULL);
     png_destroy_write_struct(&png, &info);
     return CAIRO_STATUS_SUCCESS;
