@@ -5,6 +5,14 @@
 #include <stdio.h>
 #include <string.h>
 
+#define FORMAT_INTO(text, format)                    \
+    do {                                             \
+        va_list args;                                \
+        va_start(args, format);                      \
+        vsnprintf(text, sizeof(text), format, args); \
+        va_end(args);                                \
+    } while (0)
+
 static void append(struct dps_error *err, const char *text)
 {
     size_t used = strlen(err->text);
@@ -15,10 +23,7 @@ static void append(struct dps_error *err, const char *text)
 
 int dps_fail(struct dps_error *err, int code, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    vsnprintf(err->text, sizeof err->text, format, args);
-    va_end(args);
+    FORMAT_INTO(err->text, format);
 
     char scratch[128];
     char cause[128];
@@ -31,20 +36,22 @@ int dps_fail(struct dps_error *err, int code, const char *format, ...)
 
 int dps_reject(struct dps_error *err, int code, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    vsnprintf(err->text, sizeof err->text, format, args);
-    va_end(args);
+    FORMAT_INTO(err->text, format);
     return code;
+}
+
+void dps_warnf(dps_warn_fn *warn, void *context, const char *format, ...)
+{
+    char message[sizeof(struct dps_error)];
+    FORMAT_INTO(message, format);
+    if (warn)
+        warn(context, message);
 }
 
 void dps_error_remedy(struct dps_error *err, const char *format, ...)
 {
     char remedy[sizeof err->text];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(remedy, sizeof remedy, format, args);
-    va_end(args);
+    FORMAT_INTO(remedy, format);
     append(err, " (");
     append(err, remedy);
     append(err, ")");

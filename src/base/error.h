@@ -21,6 +21,12 @@ void dps_error_remedy(struct dps_error *err, const char *format, ...) DPS_PRINTF
 /* Puts "CONTEXT: " in front of the message. */
 void dps_error_prefix(struct dps_error *err, const char *context);
 
+/* How the library tells its caller of something that is no failure. */
+typedef void dps_warn_fn(void *context, const char *message);
+
+/* Formats a message for 'warn', which may be NULL. */
+void dps_warnf(dps_warn_fn *warn, void *context, const char *format, ...) DPS_PRINTF(3, 4);
+
 static inline int dps_no_memory(struct dps_error *err)
 {
     dps_reject(err, -ENOMEM, "out of memory");

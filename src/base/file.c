@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 int dps_write_all(int fd, const void *data, size_t len)
@@ -20,6 +21,17 @@ int dps_write_all(int fd, const void *data, size_t len)
         }
     }
     return 0;
+}
+
+int dps_memfd_of(const char *name, const void *data, size_t len)
+{
+    int fd = memfd_create(name, MFD_CLOEXEC);
+    int rc = fd < 0 ? -errno : dps_write_all(fd, data, len);
+    if (rc)
+        dps_close(&fd);
+    else
+        lseek(fd, 0, SEEK_SET);
+    return rc ?: fd;
 }
 
 void dps_close(int *fd)

@@ -1,4 +1,4 @@
-/* Descriptor chores. */
+/* Small helpers for file descriptors. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,6 +7,9 @@
 
 /* Writes everything or returns a negative errno. */
 int dps_write_all(int fd, const void *data, size_t len);
+
+/* Returns a file in memory that holds 'data' and is at its start, or a negative errno. */
+int dps_memfd_of(const char *name, const void *data, size_t len);
 
 /* Closes '*fd' if it is open, and sets it to -1. */
 void dps_close(int *fd);

@@ -17,7 +17,6 @@ core_sources += files(
   'peer.c',
   'rank.c',
   'safe_open.c',
-  'sha1.c',
   'shell.c',
   'thread.c',
   'utf8.c',

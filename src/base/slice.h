@@ -150,6 +150,14 @@ static inline struct dps_slice dps_slice_cut_while(struct dps_slice *rest, bool 
     return head;
 }
 
+/* Without the characters of 'set' at its front. */
+static inline struct dps_slice dps_slice_skip_any(struct dps_slice slice, const char *set)
+{
+    while (dps_is_one_of(dps_slice_first(slice), set))
+        slice.at++, slice.len--;
+    return slice;
+}
+
 static inline struct dps_slice dps_slice_trim_left(struct dps_slice slice)
 {
     while (slice.len && dps_is_blank(*slice.at))
@@ -172,11 +180,7 @@ static inline struct dps_slice dps_slice_trim(struct dps_slice slice)
 /* Whether every character is in 'set'. */
 static inline bool dps_slice_only(struct dps_slice slice, const char *set)
 {
-    for (size_t i = 0; i < slice.len; i++) {
-        if (!dps_is_one_of(slice.at[i], set))
-            return false;
-    }
-    return true;
+    return !dps_slice_skip_any(slice, set).len;
 }
 
 static inline int dps_slice_compare(struct dps_slice a, struct dps_slice b)

@@ -4,8 +4,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "cli/abd_input.h"
 #include "cli/progress.h"
+#include "cli/same_file.h"
 #include "metric/select.h"
 #include "render/units.h"
 
@@ -52,28 +52,28 @@ static void resolve_range(struct cli_input *input)
     input->resolved = true;
 }
 
-static int open_run(struct cli_input *input, const struct cli_run *run, struct dps_error *err)
+int cli_runs_group(dps_input_runs *runs, char *const *operands, size_t n_operands,
+                   struct dps_error *err)
 {
-    if (!run->samples)
-        return dps_reader_open(run->path, cli_warn, NULL, &input->reader, err);
-    input->is_abd = true;
-    int fd = cli_abd_record(run->samples, err);
-    if (fd < 0)
-        return fd;
-    dps_files files = { 0 };
-    return dps_files_add(&files, fd, strdup(run->path), err)
-               ?: dps_reader_adopt(&files, cli_warn, NULL, &input->reader, err);
+    static const struct dps_input_hooks hooks = { .declare = cli_declare_input, .warn = cli_warn };
+    return dps_input_runs_group(runs, operands, n_operands, &hooks, err);
+}
+
+static int open_run(struct cli_input *input, const struct dps_input_run *run, struct dps_error *err)
+{
+    input->is_abd = run->samples;
+    return dps_input_run_open(run, cli_warn, &input->reader, err);
 }
 
 static int open_path(struct cli_input *input, struct dps_error *err)
 {
-    cli_runs runs = { 0 };
+    dps_input_runs runs = { 0 };
     int rc = cli_runs_group(&runs, (char *const *)&input->path, 1, err);
     if (!rc && runs.n > 1)
         rc = dps_reject(err, -EINVAL, "%s holds %zu runs, such as %s and %s (give one)",
                         input->path, runs.n, runs.at[0].path, runs.at[1].path);
     rc = rc ?: open_run(input, runs.at, err);
-    cli_runs_free(&runs);
+    dps_input_runs_free(&runs);
     return rc;
 }
 

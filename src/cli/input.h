@@ -3,9 +3,17 @@
 #pragma once
 
 #include "cli/options.h"
-#include "cli/runs.h"
+#include "compat/runs.h"
 #include "export/export.h"
 #include "store/reader.h"
+
+#define cli_run dps_input_run
+#define cli_runs dps_input_runs
+#define cli_runs_free dps_input_runs_free
+
+/* dps_input_runs_group(), which declares the files as inputs and prints its notices. */
+int cli_runs_group(dps_input_runs *runs, char *const *operands, size_t n_operands,
+                   struct dps_error *err);
 
 /* All zeros before parsing. */
 struct cli_input {
@@ -15,7 +23,7 @@ struct cli_input {
 
     /* One of the runs of cli_runs_group(), which is borrowed and sets 'path'; or NULL, for the one
      * run that 'path' holds. */
-    const struct cli_run *run;
+    const struct dps_input_run *run;
     const char *path;
 
     struct dps_reader *reader;

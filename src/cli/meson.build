@@ -1,5 +1,4 @@
 program_sources += files(
-  'abd_input.c',
   'child.c',
   'cli.c',
   'command_files.c',
@@ -22,7 +21,6 @@ program_sources += files(
   'remote.c',
   'report.c',
   'report_files.c',
-  'runs.c',
   'same_file.c',
   'serve.c',
   'sources.c',

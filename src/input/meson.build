@@ -1,4 +1,8 @@
 core_sources += files(
+  'bytes.c',
+  'kind.c',
   'load.c',
   'subprocess.c',
 )
+
+modules += {'archive': {'sources': files('archive.c'), 'dependencies': [dependency('libarchive')]}}

@@ -4,7 +4,6 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/queue.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -16,16 +15,16 @@
 #define MOST_OUTPUT_BYTES ((size_t)1 << 30)
 #define N_STREAMS 3
 
-struct helper {
+struct subprocess {
     pid_t pid;
-    LIST_ENTRY(helper) link;
+    LIST_ENTRY(subprocess) link;
 };
 
-/* Held from before a helper starts until it is in the list. */
+/* Held from before a subprocess starts until it is in the list. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static LIST_HEAD(, helper) running;
+static LIST_HEAD(, subprocess) running;
 
-static void start_afresh(void)
+static void forget_after_fork(void)
 {
     pthread_mutex_init(&lock, NULL);
     LIST_INIT(&running);
@@ -34,17 +33,17 @@ static void start_afresh(void)
 /* The library's host may fork at any time. */
 __attribute__((constructor)) static void watch_forks(void)
 {
-    pthread_atfork(NULL, NULL, start_afresh);
+    pthread_atfork(NULL, NULL, forget_after_fork);
 }
 
 bool dps_subprocess_has_pid(pid_t pid)
 {
     pthread_mutex_lock(&lock);
-    const struct helper *helper = LIST_FIRST(&running);
-    while (helper && helper->pid != pid)
-        helper = LIST_NEXT(helper, link);
+    const struct subprocess *subprocess = LIST_FIRST(&running);
+    while (subprocess && subprocess->pid != pid)
+        subprocess = LIST_NEXT(subprocess, link);
     pthread_mutex_unlock(&lock);
-    return helper;
+    return subprocess;
 }
 
 /* Whoever can write to a directory on root's PATH is root already, so the gap between this look
@@ -87,7 +86,7 @@ static int start(const char *path, char *const *argv, const int *files, pid_t *p
     return -code;
 }
 
-static int tell_failure(const char *program, int messages, struct dps_error *err)
+static int explain_failure(const char *program, int messages, struct dps_error *err)
 {
     char text[256] = { 0 };
     if (pread(messages, text, sizeof text - 1, 0) <= 0)
@@ -102,25 +101,25 @@ static int run_on(char *const *argv, const int *files, struct dps_loaded *output
     int rc = find_program(argv[0], path, err);
     if (rc)
         return rc;
-    struct helper helper = { 0 };
-    lseek(files[STDIN_FILENO], 0, SEEK_SET);
+    struct subprocess subprocess = { 0 };
     pthread_mutex_lock(&lock);
-    rc = start(path, argv, files, &helper.pid);
-    LIST_INSERT_HEAD(&running, &helper, link);
+    rc = start(path, argv, files, &subprocess.pid);
+    LIST_INSERT_HEAD(&running, &subprocess, link);
     pthread_mutex_unlock(&lock);
 
     int status = 0;
-    while (!rc && waitpid(helper.pid, &status, 0) < 0 && errno == EINTR)
+    while (!rc && waitpid(subprocess.pid, &status, 0) < 0 && errno == EINTR)
         continue;
     pthread_mutex_lock(&lock);
-    LIST_REMOVE(&helper, link);
+    LIST_REMOVE(&subprocess, link);
     pthread_mutex_unlock(&lock);
     if (rc)
         return dps_fail(err, rc, "cannot run %s", argv[0]);
     if (status)
-        return tell_failure(argv[0], files[STDERR_FILENO], err);
+        return explain_failure(argv[0], files[STDERR_FILENO], err);
     lseek(files[STDOUT_FILENO], 0, SEEK_SET);
-    return dps_load_fd(output, files[STDOUT_FILENO], argv[0], MOST_OUTPUT_BYTES, err);
+    const struct dps_load load = { .name = argv[0], .limit = MOST_OUTPUT_BYTES, .err = err };
+    return dps_loaded_read(output, files[STDOUT_FILENO], &load);
 }
 
 int dps_subprocess_run(char *const *argv, struct dps_slice input, struct dps_loaded *output,
@@ -129,11 +128,10 @@ int dps_subprocess_run(char *const *argv, struct dps_slice input, struct dps_loa
     /* Files rather than pipes, so that neither side can wait for the other. */
     int files[N_STREAMS], rc = 0;
     for (int fd = 0; fd < N_STREAMS; fd++) {
-        files[fd] = memfd_create(argv[0], MFD_CLOEXEC);
-        rc = files[fd] < 0 ? -errno : rc;
+        files[fd] = dps_memfd_of(argv[0], input.at, fd == STDIN_FILENO ? input.len : 0);
+        rc = files[fd] < 0 ? files[fd] : rc;
     }
     *output = (struct dps_loaded){ 0 };
-    rc = rc ?: dps_write_all(files[STDIN_FILENO], input.at, input.len);
     rc = rc ? dps_fail(err, rc, "cannot hand its input to %s", argv[0])
             : run_on(argv, files, output, err);
     for (int fd = 0; fd < N_STREAMS; fd++)

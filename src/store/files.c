@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/safe_open.h"
+#include "input/kind.h"
 #include "store/segments.h"
 
 int dps_files_add(dps_files *files, int fd, char *name, struct dps_error *err)
@@ -33,8 +34,6 @@ int dps_files_add_segment(dps_files *files, int dir_fd, const char *dir, const c
     return dps_files_add(files, fd, asprintf(&name, "%s/%s", dir, entry) < 0 ? NULL : name, err);
 }
 
-#define FLOW_DUMP ": it is a flow dump, for 'dpscope flows'"
-
 static int open_segments(dps_files *files, int dir_fd, const char *dir, dps_warn_fn *warn,
                          void *context, struct dps_error *err)
 {
@@ -44,14 +43,11 @@ static int open_segments(dps_files *files, int dir_fd, const char *dir, dps_warn
         const struct dps_segment *segment = &segments.list.at[i];
         char name[DPS_SEGMENT_NAME_BYTES];
         dps_segment_name(segment->number, name);
-        if (segment->kind != DPS_SEGMENT_FOREIGN) {
+        if (segment->kind != DPS_SEGMENT_FOREIGN)
             rc = dps_files_add_segment(files, dir_fd, dir, name, err);
-        } else if (warn) {
-            struct dps_error notice;
-            dps_reject(&notice, 0, "left out %s/%s, which is not a segment of this recording", dir,
-                       name);
-            warn(context, notice.text);
-        }
+        else
+            dps_warnf(warn, context, "left out %s/%s, which is not a segment of this recording",
+                      dir, name);
         if (rc == -ENOENT) /* It has just been rotated out. */
             rc = 0;
     }
@@ -97,35 +93,18 @@ uint64_t dps_file_size(const struct dps_file *file)
     return file->seekable && !fstat(file->fd, &st) ? (uint64_t)st.st_size : 0;
 }
 
-static const char *guess_foreign(const char *bytes, size_t len)
+static int refuse_other_kind(const char *name, struct dps_slice bytes, struct dps_error *err)
 {
-    static const struct {
-        const char *prefix;
-        const char *guess;
-    } signatures[] = {
-        { "\x1f\x8b", ": it is compressed with gzip; unpack it first" },
-        { "\x28\xb5\x2f\xfd", ": it is compressed with zstd; unpack it first" },
-        { "\3757zXZ", ": it is compressed with xz; unpack it first" },
-        { "PK\x03\x04", ": it is a zip archive; unpack it first" },
-        { "\211DPS", ": it was one, but has been changed as if it were text; copy it as binary" },
-        { "\xd4\xc3\xb2\xa1", ": it is a packet capture" },
-        { "\x0a\x0d\x0d\x0a", ": it is a packet capture" },
-        { "PERFILE2", ": it is a perf.data file" },
-        { "{\"time_ns\"", ": it is an export of one" },
-        { "time_ns,", ": it is an export of one" },
-        { "PAR1", ": it is a Parquet file" },
-        { "NXST_FLOW", FLOW_DUMP },
-        { "OFPST_FLOW", FLOW_DUMP },
-        { " cookie=", FLOW_DUMP },
-        { "recirc_id(", FLOW_DUMP },
-        { "ufid:", FLOW_DUMP },
-    };
-    for (size_t i = 0; i < DPS_COUNT(signatures); i++) {
-        size_t prefix_len = strlen(signatures[i].prefix);
-        if (len >= prefix_len && !memcmp(bytes, signatures[i].prefix, prefix_len))
-            return signatures[i].guess;
-    }
-    return "";
+    struct dps_input_type type;
+    dps_input_classify(bytes, &type, err);
+    dps_reject(err, -EMEDIUMTYPE, "%s is not a dpscope recording", name);
+    /* The magic ends with line ends, which only a transfer as text changes. */
+    if (type.kind == DPS_INPUT_RECORDING)
+        dps_error_remedy(err,
+                         "it was one, but has been changed as if it were text; copy it as binary");
+    else
+        dps_input_explain(bytes, err);
+    return -EMEDIUMTYPE;
 }
 
 /* Whether the header's checksum is the one that it would have with our version. */
@@ -150,8 +129,7 @@ int dps_file_identify(const char *name, const char *bytes, size_t len,
         return dps_reject(err, -ENODATA, "%s is empty, not a dpscope recording", name);
     bool only_damaged = has_first_record(bytes, len);
     if (memcmp(bytes, DPS_MAGIC, DPS_MIN(len, DPS_MAGIC_BYTES)) != 0 && !only_damaged)
-        return dps_reject(err, -EMEDIUMTYPE, "%s is not a dpscope recording%s", name,
-                          guess_foreign(bytes, len));
+        return refuse_other_kind(name, (struct dps_slice){ bytes, len }, err);
     if (len < DPS_FILE_HEADER_BYTES)
         return dps_reject(err, -ENODATA, "%s is cut short inside its header, and holds no data",
                           name);

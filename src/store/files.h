@@ -13,8 +13,6 @@ struct dps_file {
 
 typedef DPS_ARRAY(struct dps_file) dps_files;
 
-typedef void dps_warn_fn(void *context, const char *message);
-
 /* Opens them all at once and in order, so that a recorder that deletes old segments cannot take one
  * away from us.  "-" is stdin.  'warn', unless NULL, is told of each file that only has a segment's
  * name.  Call dps_files_close() even after a failure. */

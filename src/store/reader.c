@@ -1,8 +1,6 @@
 #include "store/reader.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "store/chunk.h"
 #include "store/decoder.h"
@@ -31,24 +29,14 @@ struct dps_reader {
     bool has_frames;
 };
 
-static DPS_PRINTF(2, 3) void warn(struct dps_reader *reader, const char *format, ...)
-{
-    char message[sizeof(struct dps_error)];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(message, sizeof message, format, args);
-    va_end(args);
-    if (reader->warn)
-        reader->warn(reader->context, message);
-}
-
 static void note_damage(struct dps_reader *reader, const struct dps_find *find)
 {
     reader->health.n_damaged++;
     reader->orphans_reported = false;
     reader->damaged_since_header = true;
-    warn(reader, "%s is damaged: skipped %" PRIu64 " bytes at byte %" PRIu64,
-         reader->scanner.file->name, find->size, find->offset);
+    dps_warnf(reader->warn, reader->context,
+              "%s is damaged: skipped %" PRIu64 " bytes at byte %" PRIu64,
+              reader->scanner.file->name, find->size, find->offset);
 }
 
 static bool in_last_file(const struct dps_reader *reader)
@@ -89,7 +77,8 @@ static void check_sequence(struct dps_reader *reader, const struct dps_find *fin
             return;
     }
     reader->health.n_damaged++;
-    warn(reader, "%s: segment %u is missing", reader->scanner.file->name, before + 1);
+    dps_warnf(reader->warn, reader->context, "%s: segment %u is missing",
+              reader->scanner.file->name, before + 1);
 }
 
 /* A copy that was resumed at the wrong place has a stretch twice, which must not count twice. */
@@ -101,8 +90,9 @@ static bool skip_repeat(struct dps_reader *reader, const struct dps_find *find)
                     (now->time_ns == before->time_ns && now->payload_crc == before->payload_crc));
     if (repeats && !reader->repeating) {
         reader->health.n_damaged++;
-        warn(reader, "%s is damaged: skipped what goes back in time at byte %" PRIu64,
-             reader->scanner.file->name, find->offset);
+        dps_warnf(reader->warn, reader->context,
+                  "%s is damaged: skipped what goes back in time at byte %" PRIu64,
+                  reader->scanner.file->name, find->offset);
     }
     reader->repeating = repeats;
     return repeats;
@@ -175,8 +165,9 @@ static int next_in_chunk(struct dps_reader *reader, const struct dps_frame **fra
     if (dps_decoder_orphans(reader->decoder) != n_orphans && !reader->orphans_reported) {
         reader->orphans_reported = true;
         reader->health.n_damaged = DPS_MAX(reader->health.n_damaged, 1);
-        warn(reader, "%s: skipped samples from byte %" PRIu64 " on that build on lost ones", name,
-             reader->chunk_find.offset);
+        dps_warnf(reader->warn, reader->context,
+                  "%s: skipped samples from byte %" PRIu64 " on that build on lost ones", name,
+                  reader->chunk_find.offset);
     }
 
     if (rc == -E2BIG)

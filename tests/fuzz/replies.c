@@ -48,7 +48,7 @@ int __wrap_dps_subprocess_run(char *const *argv, struct dps_slice input, struct 
     struct dps_slice text = input.len ? fuzz_next_reply(&script) : input;
     int fd = memfd_create("text", 0);
     REQUIRE(fd >= 0 && !dps_write_all(fd, text.at, text.len) && !lseek(fd, 0, SEEK_SET));
-    int rc = dps_load_fd(output, fd, argv[0], 1 << 20, err);
+    int rc = dps_loaded_read(output, fd, &(struct dps_load){ argv[0], 1 << 20, err });
     close(fd);
     return rc;
 }

@@ -1,10 +1,13 @@
 /* The files of ovsdb-server: standalone, of which a backup is a case, and clustered.  A record ends
  * where its JSON does, not where its header says, so a file whose line ends have changed reads. */
-#include "base/sha1.h"
+#include <sha1.h>
+
+#include "input/kind.h"
 #include "ovs/db/replay.h"
 
 #define STANDALONE "OVSDB JSON "
 #define CLUSTERED "OVSDB CLUSTER "
+#define WHITE_SPACE " \t\r\n"
 
 struct db_file_reader {
     struct dps_ovsdb *db;
@@ -14,22 +17,15 @@ struct db_file_reader {
     json_t *log; /* A cluster's entries, which later ones may take back. */
 };
 
-static void skip_space(struct dps_slice *rest)
-{
-    while (dps_is_one_of(dps_slice_first(*rest), " \t\r\n"))
-        *rest = dps_slice_skip(*rest, 1);
-}
-
-/* The last word of the header covers the JSON and its line end. */
+/* The last word of a record's header is the SHA-1 of its JSON and line end. */
 static void verify(struct db_file_reader *reader, struct dps_slice header, struct dps_slice json)
 {
-    struct dps_sha1 sha1;
-    char digest[DPS_SHA1_DIGITS + 1];
-    dps_sha1_start(&sha1);
-    dps_sha1_add(&sha1, json);
-    dps_sha1_add(&sha1, DPS_SLICE("\n"));
-    dps_sha1_finish(&sha1, digest);
-    if (!dps_slice_find(header, digest) && !reader->db->n_altered++)
+    SHA1_CTX sha1;
+    char hex[SHA1_DIGEST_STRING_LENGTH];
+    SHA1Init(&sha1);
+    SHA1Update(&sha1, (const uint8_t *)json.at, json.len);
+    SHA1Update(&sha1, (const uint8_t *)"\n", 1);
+    if (!dps_slice_find(header, SHA1End(&sha1, hex)) && !reader->db->n_altered++)
         reader->db->first_altered = reader->n_records;
 }
 
@@ -39,7 +35,7 @@ static int read_record(struct db_file_reader *reader, const char *magic, json_t 
 {
     struct dps_slice *rest = &reader->rest;
     *recordp = NULL;
-    skip_space(rest);
+    *rest = dps_slice_skip_any(*rest, WHITE_SPACE);
     if (!rest->len)
         return 0;
     struct dps_slice header = dps_slice_cut(rest, '\n');
@@ -133,11 +129,12 @@ static int read_all(struct db_file_reader *reader, bool clustered, struct dps_er
 
 int dps_ovsdb_read_text(struct dps_ovsdb *db, struct dps_slice text, struct dps_error *err)
 {
-    skip_space(&text);
-    bool clustered = dps_slice_starts(text, CLUSTERED);
-    if (!clustered && !dps_slice_starts(text, STANDALONE)) {
+    struct dps_slice start = dps_slice_skip_any(text, WHITE_SPACE);
+    bool clustered = dps_slice_starts(start, CLUSTERED);
+    if (!clustered && !dps_slice_starts(start, STANDALONE)) {
         dps_reject(err, -EINVAL, "this is no OVSDB file");
-        dps_error_remedy(err, "'ovsdb-client backup' writes one");
+        if (!dps_input_explain(text, err))
+            dps_error_remedy(err, "'ovsdb-client backup' writes one");
         return -EINVAL;
     }
     struct db_file_reader reader = { db, text, .log = json_array() };

@@ -1,4 +1,4 @@
-#include "cli/runs.h"
+#include "compat/runs.h"
 
 #include <dirent.h>
 #include <stdio.h>
@@ -6,25 +6,26 @@
 
 #include "base/names.h"
 #include "base/safe_open.h"
-#include "cli/abd_input.h"
-#include "cli/cli.h"
-#include "cli/same_file.h"
+#include "compat/abd_input.h"
 #include "store/segments.h"
 
 struct grouper {
-    cli_runs *runs;
-    dps_names summaries;
-    dps_names read; /* The paths that have been. */
-    char *empty;    /* The first file without samples. */
+    dps_input_runs *runs;
+    const struct dps_input_hooks *hooks;
+    dps_names summaries; /* The paths of ABD's summaries. */
+    dps_names read;      /* The paths of its other files. */
+    char *empty;         /* The first file without samples. */
     struct dps_error *err;
 };
 
 static int add_run(struct grouper *grouper, const char *path, bool has_samples)
 {
-    int rc = has_samples ? 0 : cli_declare_input(path, CLI_RECORDING_READ, grouper->err);
+    int rc =
+        has_samples ? 0 : grouper->hooks->declare(path, "a recording to be read", grouper->err);
     if (rc)
         return rc;
-    struct cli_run run = { strdup(path), has_samples ? calloc(1, sizeof *run.samples) : NULL };
+    struct dps_input_run run = { strdup(path),
+                                 has_samples ? calloc(1, sizeof *run.samples) : NULL };
     if (run.path && (run.samples || !has_samples) && dps_array_push(grouper->runs, run))
         return 0;
     free(run.path);
@@ -54,13 +55,13 @@ static int add_document(struct grouper *grouper, const char *path,
     return rc;
 }
 
-/* Returns 1 if it was one of ABD's files. */
+/* Returns 1 if the file was one of ABD's files. */
 static int add_file(struct grouper *grouper, const char *path)
 {
     struct dps_abd_document document = { 0 };
-    int rc = cli_abd_load(path, &document, grouper->err);
+    int rc = dps_abd_load(path, &document, grouper->err);
     if (rc > 0) {
-        rc = cli_declare_input(path, "one of ABD's files to be read", grouper->err);
+        rc = grouper->hooks->declare(path, "one of ABD's files to be read", grouper->err);
         rc = rc ?: add_document(grouper, path, &document) ?: 1;
     }
     dps_abd_samples_free(&document.samples);
@@ -89,7 +90,8 @@ static int scan_directory(const char *path, struct dirent ***entries)
     return n;
 }
 
-/* The paths of those in it.  None, if it is itself a recording or no directory. */
+/* Lists the recordings and the JSON files in the directory 'below' of 'path'.  Lists nothing if
+ * that is a rotating recording, or no directory.  False if memory ran out. */
 static bool list_directory(const char *path, const char *below, dps_names *recordings,
                            dps_names *others)
 {
@@ -115,7 +117,7 @@ static bool list_directory(const char *path, const char *below, dps_names *recor
     return ok;
 }
 
-/* Returns how many were ABD's. */
+/* Returns how many of the files were ABD's.  Others are passed over. */
 static int add_files(struct grouper *grouper, const dps_names *paths)
 {
     int n_found = 0;
@@ -148,10 +150,12 @@ static int add_directory(struct grouper *grouper, const char *path, const char *
     if (!n && (!recordings.n || are_halves(&recordings)))
         n = add_files(grouper, &others);
     if (n > 0 && recordings.n)
-        cli_say("reading the JSON files in %s; recordings such as %s also have packets and regions",
-                path, recordings.at[0]);
+        dps_warnf(
+            grouper->hooks->warn, NULL,
+            "reading the JSON files in %s; recordings such as %s also have packets and regions",
+            path, recordings.at[0]);
     for (size_t i = 0, n_left = n ? 0 : recordings.n; i < n_left && n >= 0; i++) {
-        cli_say("reading %s", recordings.at[i]);
+        dps_warnf(grouper->hooks->warn, NULL, "reading %s", recordings.at[i]);
         n = add_run(grouper, recordings.at[i], false) ?: n + 1;
     }
     dps_names_free(&recordings);
@@ -180,7 +184,8 @@ static int follow_summary(struct grouper *grouper, const char *path)
         if (dps_names_index(&grouper->read, sibling) >= 0)
             rc = 1;
         else if ((rc = add_file(grouper, sibling)) > 0)
-            cli_say("%s is a summary, which has no samples: read %s instead", path, sibling);
+            dps_warnf(grouper->hooks->warn, NULL,
+                      "%s is a summary, which has no samples: read %s instead", path, sibling);
         free(sibling);
     }
     if (rc)
@@ -191,7 +196,7 @@ static int follow_summary(struct grouper *grouper, const char *path)
                     path);
     if (!grouper->runs->n)
         return rc;
-    cli_say("%s is a summary, which has no samples: left out", path);
+    dps_warnf(grouper->hooks->warn, NULL, "%s is a summary, which has no samples: left out", path);
     return 0;
 }
 
@@ -201,16 +206,17 @@ static int judge_empty(const struct grouper *grouper, const char *path)
 {
     DPS_EACH (run, grouper->runs) {
         if (run->samples) {
-            cli_say("%s has no samples: left out", path);
+            dps_warnf(grouper->hooks->warn, NULL, "%s has no samples: left out", path);
             return 0;
         }
     }
     return dps_reject(grouper->err, -ENODATA, "%s has no samples", path);
 }
 
-int cli_runs_group(cli_runs *runs, char *const *operands, size_t n_operands, struct dps_error *err)
+int dps_input_runs_group(dps_input_runs *runs, char *const *operands, size_t n_operands,
+                         const struct dps_input_hooks *hooks, struct dps_error *err)
 {
-    struct grouper grouper = { runs, .err = err };
+    struct grouper grouper = { .runs = runs, .hooks = hooks, .err = err };
     int rc = 0;
     for (size_t i = 0; i < n_operands && !rc; i++)
         rc = add_operand(&grouper, operands[i]);
@@ -223,7 +229,20 @@ int cli_runs_group(cli_runs *runs, char *const *operands, size_t n_operands, str
     return rc;
 }
 
-void cli_runs_free(cli_runs *runs)
+int dps_input_run_open(const struct dps_input_run *run, dps_warn_fn *warn,
+                       struct dps_reader **readerp, struct dps_error *err)
+{
+    if (!run->samples)
+        return dps_reader_open(run->path, warn, NULL, readerp, err);
+    int fd = dps_abd_record(run->samples, err);
+    if (fd < 0)
+        return fd;
+    dps_files files = { 0 };
+    return dps_files_add(&files, fd, strdup(run->path), err)
+               ?: dps_reader_adopt(&files, warn, NULL, readerp, err);
+}
+
+void dps_input_runs_free(dps_input_runs *runs)
 {
     DPS_EACH (run, runs) {
         if (run->samples)

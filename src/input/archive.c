@@ -1,0 +1,154 @@
+#include "input/archive.h"
+
+#include <archive.h>
+#include <endian.h>
+#include <zlib.h>
+
+#define UNPACK_BYTES ((size_t)1 << 20)
+#define GZIP_TRAILER_BYTES 8
+
+/* Bounds the work for a file that is full of bytes that only look like the end of a gzip stream. */
+#define MOST_FALSE_TRAILERS 16
+
+struct codec {
+    const char *name;
+    int (*enable)(struct archive *reader);
+};
+
+/* Only those that have a checksum.  Each table ends with an empty row, which stands for none. */
+static const struct codec compressions[] = {
+    { "gzip", archive_read_support_filter_gzip }, { "zstd", archive_read_support_filter_zstd },
+    { "xz", archive_read_support_filter_xz },     { "bzip2", archive_read_support_filter_bzip2 },
+    { NULL, archive_read_support_filter_none },
+};
+
+static const struct codec archive_formats[] = {
+    { "tar", archive_read_support_format_tar },
+    { "zip", archive_read_support_format_zip_streamable },
+    { NULL },
+};
+
+/* One stream of any bytes, or of none. */
+static int enable_raw(struct archive *reader)
+{
+    return archive_read_support_format_raw(reader) ?: archive_read_support_format_empty(reader);
+}
+
+/* Returns libarchive's status.  Free '*readerp' even after a failure. */
+static int open_reader(struct archive **readerp, struct dps_slice bytes,
+                       const struct codec *compression, int (*enable_format)(struct archive *))
+{
+    struct archive *reader = *readerp = archive_read_new();
+    /* A warning means that this libarchive would run an external program. */
+    if (!reader || compression->enable(reader) != ARCHIVE_OK || enable_format(reader) != ARCHIVE_OK)
+        return ARCHIVE_FAILED;
+    return archive_read_open_memory(reader, bytes.at, bytes.len);
+}
+
+/* Tries one at a time, because libarchive forgets its choice if the first block is damaged. */
+static const struct codec *find_compression(struct dps_slice bytes)
+{
+    const struct codec *compression = compressions;
+    for (; compression->name; compression++) {
+        struct archive *reader;
+        int status = open_reader(&reader, bytes, compression, enable_raw);
+        bool applies = status == ARCHIVE_FATAL || (!status && archive_filter_count(reader) > 1);
+        archive_read_free(reader);
+        if (applies)
+            break;
+    }
+    return compression;
+}
+
+static const char *name_compression(struct dps_slice bytes)
+{
+    return find_compression(bytes)->name;
+}
+
+static const char *name_archive_format(struct dps_slice bytes)
+{
+    const struct codec *compression = find_compression(bytes), *format = archive_formats;
+    for (; format->name; format++) {
+        struct archive *reader;
+        struct archive_entry *entry;
+        /* A block of NULs, as at the start of a truncated log, passes for an empty tar archive. */
+        bool applies = !open_reader(&reader, bytes, compression, format->enable) &&
+                       archive_read_next_header(reader, &entry) != ARCHIVE_EOF;
+        archive_read_free(reader);
+        if (applies)
+            break;
+    }
+    return format->name;
+}
+
+/* libarchive ignores gzip's CRC-32, so a changed bit would be a changed counter.  Nor does it say
+ * where concatenated streams meet.  Each stream ends with the checksum and the length of its text,
+ * right before the next stream's first bytes, which are those of the first stream. */
+static bool gzip_checksums_fit(struct dps_slice gzip, struct dps_slice text)
+{
+    struct dps_slice rest = dps_slice_skip(gzip, GZIP_TRAILER_BYTES);
+    for (int n_false = 0; rest.len && n_false < MOST_FALSE_TRAILERS;) {
+        const char *end = memmem(rest.at + 1, rest.len - 1, gzip.at, 3) ?: dps_slice_end(gzip);
+        uint32_t trailer[2];
+        memcpy(trailer, end - sizeof trailer, sizeof trailer);
+        size_t len = le32toh(trailer[1]);
+        if (len <= text.len && crc32_z(0, (const Bytef *)text.at, len) == le32toh(trailer[0]))
+            text = dps_slice_skip(text, len);
+        else
+            n_false += len <= text.len;
+        rest = dps_slice_span(end, dps_slice_end(gzip));
+    }
+    return !text.len;
+}
+
+/* Says what is wrong with a stream that libarchive has read to its end, or returns NULL. */
+static const char *find_damage(struct archive *reader, struct dps_slice bytes,
+                               struct dps_slice text)
+{
+    /* libarchive stops silently at a damaged header.  Tapes and dd pad with NULs. */
+    size_t n_used = (size_t)archive_filter_bytes(reader, -1);
+    for (size_t i = n_used; i < bytes.len; i++) {
+        if (bytes.at[i])
+            return "other data follows it";
+    }
+    bool is_gzip = archive_filter_code(reader, 0) == ARCHIVE_FILTER_GZIP;
+    return is_gzip && !gzip_checksums_fit(dps_slice_take(bytes, n_used), text)
+               ? "its checksum does not match"
+               : NULL;
+}
+
+static int unpack(struct dps_loaded *to, struct dps_slice bytes, const struct dps_load *load)
+{
+    const struct codec *compression = find_compression(bytes);
+    struct archive *reader;
+    struct archive_entry *entry;
+    int status = open_reader(&reader, bytes, compression, enable_raw)
+                     ?: archive_read_next_header(reader, &entry);
+    int rc = reader ? dps_loaded_reserve(to, UNPACK_BYTES, load) : dps_no_memory(load->err);
+    if (!rc && archive_filter_count(reader) > 2)
+        rc = dps_reject(load->err, -EMEDIUMTYPE, "%s is compressed twice (unpack it first)",
+                        load->name);
+    while (!rc && status == ARCHIVE_OK) {
+        ssize_t n = archive_read_data(reader, to->text + to->len, UNPACK_BYTES);
+        to->len += n > 0 ? (size_t)n : 0;
+        status = n > 0 ? ARCHIVE_OK : n ? ARCHIVE_FATAL : ARCHIVE_EOF;
+        rc = dps_loaded_reserve(to, UNPACK_BYTES, load);
+    }
+    if (!rc) {
+        const char *damage = status == ARCHIVE_EOF
+                                 ? find_damage(reader, bytes, dps_loaded_slice(to))
+                                 : archive_error_string(reader) ?: "it ends too early";
+        if (damage)
+            rc = dps_reject(load->err, -EBADMSG, "%s: damaged %s data: %s", load->name,
+                            compression->name, damage);
+    }
+    archive_read_free(reader);
+    return rc;
+}
+
+__attribute__((visibility("default"))) const struct dps_archive_module dps_module = {
+    .head = DPS_MODULE_HEAD,
+    .compression = name_compression,
+    .archive_format = name_archive_format,
+    .unpack = unpack,
+};

@@ -1,0 +1,26 @@
+/* The module dpscope-archive.so, which has libarchive.  That needs libxml2 and ICU, so it is loaded
+ * only for bytes that are not text. */
+#pragma once
+
+#include "base/module.h"
+#include "input/bytes.h"
+
+struct dps_archive_module {
+    struct dps_module head;
+
+    /* These return a name such as "gzip" or "tar", or NULL.  An archive may be compressed too. */
+    const char *(*compression)(struct dps_slice bytes);
+    const char *(*archive_format)(struct dps_slice bytes);
+
+    /* Decompresses all concatenated streams of 'bytes', which have a compression, into the empty
+     * 'to'.  Damage is -EBADMSG. */
+    int (*unpack)(struct dps_loaded *to, struct dps_slice bytes, const struct dps_load *load);
+};
+
+static inline int dps_archive_load(const struct dps_archive_module **modulep, struct dps_error *err)
+{
+    const struct dps_module *module = NULL;
+    int rc = dps_module_load("archive", &module, err);
+    *modulep = (const struct dps_archive_module *)module;
+    return rc;
+}
