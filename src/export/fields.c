@@ -51,6 +51,24 @@ bool dps_perf_reading_of(const struct dps_event *event, struct dps_perf_sample_e
     return pick(event, wanted, DPS_COUNT(wanted), DPS_COUNT(wanted));
 }
 
+static const struct dps_metric sample_metrics[] = {
+    [DPS_SCALED_COUNT] = { .name = DPS_EVENT_PERF_SAMPLE, .kind = DPS_COUNTER, .unit = "events" },
+    [DPS_SCALED_ENABLED] = { .kind = DPS_COUNTER },
+    [DPS_SCALED_RUNNING] = { .kind = DPS_COUNTER },
+};
+
+const struct dps_table dps_perf_sample_table = { .flags = DPS_TABLE_SCALED,
+                                                 .n_labels = 1,
+                                                 DPS_METRICS(sample_metrics) };
+
+bool dps_perf_reading_feed(const struct dps_perf_sample_event *reading, uint64_t run,
+                           int64_t time_ns, struct dps_intervals *intervals)
+{
+    uint64_t words[] = { dps_table_all(&dps_perf_sample_table), reading->count, reading->enabled_ns,
+                         reading->running_ns };
+    return dps_intervals_add_reading(intervals, run, time_ns, words);
+}
+
 bool dps_thread_event_of(const struct dps_event *event, const char *text_name,
                          struct dps_thread_event *parts)
 {

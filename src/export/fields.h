@@ -4,6 +4,7 @@
 
 #include "metric/event.h"
 #include "metric/trace.h"
+#include "series/intervals.h"
 
 struct dps_perf_sample_event {
     uint64_t cpu, pid, tid;
@@ -12,6 +13,14 @@ struct dps_perf_sample_event {
 };
 
 bool dps_perf_reading_of(const struct dps_event *event, struct dps_perf_sample_event *reading);
+
+/* The count and the two times of such an event, as a scaled table that has a row for it. */
+extern const struct dps_table dps_perf_sample_table;
+
+/* Gives 'intervals', which must follow that table or one like it, the event's reading.  'run' is as
+ * in the latest block.  Returns false if memory ran out. */
+bool dps_perf_reading_feed(const struct dps_perf_sample_event *reading, uint64_t run,
+                           int64_t time_ns, struct dps_intervals *intervals);
 
 /* An event with a thread and one or two texts: an entry, an exit or a name. */
 struct dps_thread_event {

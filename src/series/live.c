@@ -4,136 +4,82 @@
 #include <stdio.h>
 
 #include "metric/format.h"
+#include "series/rate_window.h"
 
 /* The history of one table takes at most 16 MB, or two slots a series. */
 #define HISTORY_VALUES 2000000
 #define LEAST_DEPTH 2
-
-struct live_scope {
-    struct dps_panel *panel;
-    size_t depth;
-    int64_t start_ns;
-};
 
 static double *slot_of(const struct dps_table *table, const struct dps_track *track, uint64_t slot)
 {
     return (double *)&track->last[table->n_metrics] + slot % track->depth * table->n_metrics;
 }
 
-/* In a scaled table, it follows the history. */
-static struct dps_scaler *scaler_of(const struct dps_table *table, const struct dps_track *track)
+static bool track_joined(void *owner, void *state)
 {
-    return (struct dps_scaler *)(slot_of(table, track, 0) + track->depth * table->n_metrics);
-}
-
-static void track_joined(void *context, struct dps_row_state *member)
-{
-    const struct live_scope *scope = context;
-    struct dps_track *track = (struct dps_track *)member;
-    track->depth = scope->depth;
-    track->first_slot = scope->panel->n_slots;
-
-    /* So that a new process has a rate at once, unless it is too young for a fair one. */
-    int64_t born_ns = member->row->born_ns;
-    if (!dps_row_born_since(member->row, scope->start_ns) ||
-        scope->panel->time_ns - born_ns < DPS_MAX(scope->panel->period_ns / 2, 1))
-        return;
-    track->seen = UINT64_MAX;
-    for (size_t i = 0; i < scope->panel->row_map.table->n_metrics; i++)
-        track->last[i].time_ns = born_ns;
-}
-
-static double take_value(struct dps_track *track, const struct dps_metric *metric, size_t index,
-                         uint64_t raw, int64_t time_ns)
-{
-    struct dps_last *last = &track->last[index];
-    int64_t elapsed_ns = time_ns - last->time_ns;
-    last->time_ns = time_ns;
-    enum dps_step step = dps_counter_step(&last->counter, raw, &last->increase);
-    if (metric->kind != DPS_COUNTER)
-        return dps_metric_number(metric, raw);
-    if (!(track->seen & DPS_BIT(index)) || elapsed_ns <= 0)
-        return NAN;
-    if (step == DPS_ROSE)
-        return (double)last->increase * 1e9 / (double)elapsed_ns;
-    track->reset |= DPS_BIT(index);
-    return NAN;
-}
-
-static void fill_slot(struct dps_panel *panel, struct dps_track *track,
-                      const struct dps_values *values)
-{
-    const struct dps_table *table = panel->row_map.table;
-    double *slot = slot_of(table, track, panel->n_slots);
-    dps_values_room room;
-    if (values && dps_table_is_scaled(table))
-        values = dps_scaler_step(scaler_of(table, track), table, values, room);
-    track->present = values ? values->present : 0;
-    track->reset = 0;
-    for (size_t i = 0; i < table->n_metrics; i++) {
-        slot[i] = NAN;
-        if (values && dps_values_has(values, i))
-            slot[i] = take_value(track, &table->metrics[i], i, values->raw[i], panel->time_ns);
-    }
-    track->seen |= track->present;
-}
-
-/* 'block' is NULL for a blank slot. */
-static void add_slot(struct dps_panel *panel, const struct dps_block *block, int64_t covered_ns)
-{
-    for (size_t i = 0; i < panel->row_map.members.n; i++)
-        fill_slot(panel, (struct dps_track *)panel->row_map.members.at[i],
-                  block ? dps_block_at(block, i) : NULL);
-    panel->slot_ns[panel->n_slots++ % DPS_HISTORY] = covered_ns;
-}
-
-static bool index_notes(struct dps_panel *panel, const struct dps_block *block)
-{
-    panel->notes.n = 0;
-    for (size_t i = 0; i < block->rows.n; i++) {
-        if (!dps_array_push(&panel->notes, panel->row_map.members.at[i]->row))
-            return false;
-    }
-    dps_array_sort(&panel->notes, dps_row_pointers_compare);
+    const struct dps_panel *panel = owner;
+    struct dps_track *track = state;
+    track->depth = panel->depth;
+    track->first_slot = panel->n_slots;
     return true;
 }
 
-static bool follow_rows(struct dps_live *live, struct dps_panel *panel,
-                        const struct dps_block *block)
+static double *clear_slot(const struct dps_panel *panel, const struct dps_track *track)
 {
-    size_t n_metrics = block->table->n_metrics;
-    size_t depth = block->table->annotates ? 0 : HISTORY_VALUES / (block->rows.n * n_metrics + 1);
-    struct live_scope scope = { panel, DPS_CLAMP(depth, LEAST_DEPTH, DPS_HISTORY),
-                                live->span.start_ns };
-    size_t series_size = sizeof(struct dps_last) + scope.depth * sizeof(double);
-    size_t size = sizeof(struct dps_track) + n_metrics * series_size +
-                  (dps_table_is_scaled(block->table) ? sizeof(struct dps_scaler) : 0);
-    struct dps_row_map_hooks hooks = { size, track_joined, NULL, &scope };
-
-    bool changed = panel->row_map.generation != block->generation;
-    if (changed)
-        panel->notes.n = 0;
-    if (!dps_row_map_follow(&panel->row_map, block, &hooks))
-        return false;
-    return !changed || !block->table->annotates || index_notes(panel, block);
+    double *slot = slot_of(panel->row_map.table, track, panel->n_slots);
+    for (size_t i = 0; i < panel->row_map.table->n_metrics; i++)
+        slot[i] = NAN;
+    return slot;
 }
 
-static bool add_block(struct dps_live *live, struct dps_panel *panel, const struct dps_frame *frame,
+static void fill_slot(void *owner, void *state, const struct dps_interval *interval)
+{
+    struct dps_track *track = state;
+    double *slot = clear_slot(owner, track);
+    track->present = interval->present;
+    track->seen |= interval->present;
+    track->reset = interval->reset | interval->returned;
+
+    /* A new process has a rate at once, unless it is too young for a fair one. */
+    bool is_too_young =
+        interval->is_first && interval->to_ns - interval->from_ns < interval->period_ns / 2;
+    uint64_t shown = interval->known & ~interval->unplaced;
+    DPS_EACH_BIT (i, interval->present) {
+        track->last[i] = (struct dps_last){ { interval->raw[i] }, interval->increase[i] };
+        if (!(shown & DPS_BIT(i)))
+            continue;
+        if (interval->metrics[i].kind != DPS_COUNTER)
+            slot[i] = dps_metric_number(&interval->metrics[i], interval->raw[i]);
+        else if (!is_too_young)
+            slot[i] = (double)interval->increase[i] * 1e9 /
+                      (double)(interval->to_ns - dps_interval_start(interval, i));
+    }
+}
+
+static bool add_block(struct dps_panel *panel, const struct dps_frame *frame,
                       const struct dps_block *block)
 {
     int64_t elapsed_ns = panel->n_slots ? frame->time_ns - panel->time_ns : 0;
     int64_t period_ns = panel->period_ns;
     int64_t n_missed = period_ns ? (elapsed_ns - period_ns / 2) / period_ns : 0;
-    for (int64_t i = 0; i < DPS_MIN(n_missed, DPS_HISTORY); i++)
-        add_slot(panel, NULL, 0);
-
+    for (int64_t i = 0; i < DPS_MIN(n_missed, DPS_HISTORY); i++) {
+        for (size_t j = 0; j < panel->row_map.members.n; j++)
+            clear_slot(panel, dps_panel_track(panel, j));
+        panel->slot_ns[panel->n_slots++ % DPS_HISTORY] = 0;
+    }
     panel->time_ns = frame->time_ns;
     panel->period_ns = frame->period_ns;
     panel->slow = frame->flags & DPS_FRAME_SLOW;
-    if (!follow_rows(live, panel, block))
-        return false;
-    add_slot(panel, block, DPS_MAX(elapsed_ns, 0));
-    return true;
+
+    size_t n_metrics = block->table->n_metrics;
+    size_t depth = block->table->annotates ? 0 : HISTORY_VALUES / (block->rows.n * n_metrics + 1);
+    panel->depth = DPS_CLAMP(depth, LEAST_DEPTH, DPS_HISTORY);
+    panel->row_map.state_size =
+        sizeof(struct dps_track) +
+        n_metrics * (sizeof(struct dps_last) + panel->depth * sizeof(double));
+    bool ok = dps_intervals_add(&panel->row_map, frame, block);
+    panel->slot_ns[panel->n_slots++ % DPS_HISTORY] = DPS_MAX(elapsed_ns, 0);
+    return ok && (!block->table->annotates || dps_note_index_follow(&panel->notes, block));
 }
 
 static struct dps_panel *find_panel(struct dps_live *live, const struct dps_table *table)
@@ -147,7 +93,12 @@ static struct dps_panel *find_panel(struct dps_live *live, const struct dps_tabl
         free(panel);
         return NULL;
     }
-    panel->row_map.table = table;
+    static const struct dps_interval_consumer consumer = { .joined = track_joined,
+                                                           .take = fill_slot };
+    panel->row_map = (struct dps_intervals){ .table = table,
+                                             .consumer = &consumer,
+                                             .metrics = dps_table_all(table),
+                                             .start_ns = live->span.start_ns };
     return panel;
 }
 
@@ -181,9 +132,8 @@ static void count_tick(struct dps_live *live, const struct dps_frame *frame)
 static void end_run(struct dps_live *live)
 {
     DPS_EACH (panel, &live->panels) {
-        (*panel)->notes.n = 0;
-        (*panel)->row_map.generation--; /* The next block's is higher. */
-        dps_row_map_free(&(*panel)->row_map);
+        dps_note_index_free(&(*panel)->notes);
+        dps_intervals_finish(&(*panel)->row_map);
     }
     live->within_tick = false;
 }
@@ -197,7 +147,7 @@ void dps_live_add(struct dps_live *live, const struct dps_frame *frame)
         dps_span_include(&live->span, frame);
     for (size_t i = 0; i < frame->n_blocks; i++) {
         struct dps_panel *panel = find_panel(live, frame->blocks[i]->table);
-        if (!panel || !add_block(live, panel, frame, frame->blocks[i]))
+        if (!panel || !add_block(panel, frame, frame->blocks[i]))
             live->out_of_memory = true;
     }
     take_warnings(live, frame);
@@ -206,11 +156,9 @@ void dps_live_add(struct dps_live *live, const struct dps_frame *frame)
 
 void dps_live_free(struct dps_live *live)
 {
-    for (size_t i = 0; i < live->panels.n; i++) {
-        dps_row_map_free(&live->panels.at[i]->row_map);
-        dps_array_free(&live->panels.at[i]->notes);
-        free(live->panels.at[i]);
-    }
+    end_run(live);
+    DPS_EACH (panel, &live->panels)
+        free(*panel);
     dps_array_free(&live->panels);
     *live = (struct dps_live){ 0 };
 }
@@ -219,7 +167,7 @@ bool dps_live_find(const struct dps_live *live, const char *name, const struct d
                    size_t *metric)
 {
     for (size_t i = 0; i < live->panels.n; i++) {
-        const struct dps_row_map *row_map = &live->panels.at[i]->row_map;
+        const struct dps_intervals *row_map = &live->panels.at[i]->row_map;
         for (size_t j = 0; row_map->members.n == 1 && j < row_map->table->n_metrics; j++) {
             if (!strcmp(row_map->table->metrics[j].name, name)) {
                 *panelp = live->panels.at[i];
@@ -326,9 +274,8 @@ double dps_panel_total(const struct dps_panel *panel, const struct dps_track *tr
 const struct dps_scaler *dps_panel_scaler(const struct dps_panel *panel,
                                           const struct dps_track *track, uint64_t mask)
 {
-    const struct dps_table *table = panel->row_map.table;
-    return dps_table_is_scaled(table) && mask & DPS_BIT(DPS_SCALED_COUNT) ? scaler_of(table, track)
-                                                                          : NULL;
+    return mask & DPS_BIT(DPS_SCALED_COUNT) ? dps_intervals_scaler(&panel->row_map, &track->member)
+                                            : NULL;
 }
 
 bool dps_panel_annotates(const struct dps_panel *panel, const struct dps_table *table)
@@ -341,18 +288,5 @@ bool dps_panel_annotates(const struct dps_panel *panel, const struct dps_table *
 size_t dps_panel_notes(const struct dps_panel *panel, const struct dps_row *row,
                        const struct dps_row *const **notesp)
 {
-    const struct dps_row *const *notes = panel->notes.at;
-    const struct dps_row *const *first =
-        panel->notes.n ? bsearch(&row, notes, panel->notes.n, sizeof(struct dps_row *),
-                                 dps_row_pointers_compare)
-                       : NULL;
-    if (!first)
-        return 0;
-    const struct dps_row *const *end = first + 1;
-    while (first != notes && !dps_row_pointers_compare(&row, first - 1))
-        first--;
-    while (end != notes + panel->notes.n && !dps_row_pointers_compare(&row, end))
-        end++;
-    *notesp = first;
-    return (size_t)(end - first);
+    return dps_note_index_find(&panel->notes, row, notesp);
 }

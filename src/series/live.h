@@ -1,25 +1,26 @@
 /* The present and the recent past of every series: what `top` shows, live or replayed. */
 #pragma once
 
-#include "series/counter.h"
-#include "series/row_map.h"
-#include "series/scaler.h"
+#include "series/intervals.h"
+#include "series/lookup.h"
 
 /* The most samples of history that a series has.  The rows of a very large table have fewer. */
 #define DPS_HISTORY 240
 
+/* A metric's latest reading. */
 struct dps_last {
-    struct dps_counter counter; /* For a gauge too, its 'last' is the raw value. */
-    int64_t time_ns;
-    uint64_t increase; /* Of a counter, at that time. */
+    struct {
+        uint64_t last;
+    } counter;
+    uint64_t increase; /* Of a counter, since its reading before. */
 };
 
 /* One row. */
 struct dps_track {
     struct dps_row_state member;
-    uint64_t present; /* In the latest frame. */
-    uint64_t seen;    /* Ever. */
-    uint64_t reset;   /* In the latest frame. */
+    uint64_t present; /* The metrics that have a reading in the latest frame. */
+    uint64_t seen;    /* Those that have ever had one. */
+    uint64_t reset;   /* Those that fell, or returned from zero, in the latest frame. */
     uint64_t first_slot;
     size_t depth;
     struct dps_last last[]; /* For each metric; the history follows. */
@@ -27,13 +28,14 @@ struct dps_track {
 
 /* One table.  Each frame fills a slot of history, and each missed tick leaves one blank. */
 struct dps_panel {
-    struct dps_row_map row_map;
+    struct dps_intervals row_map;
     bool slow;
     int64_t time_ns, period_ns;
     uint64_t n_slots;
-    int64_t slot_ns[DPS_HISTORY]; /* The time that each covers. */
+    size_t depth;                 /* The slots of history that a new row gets. */
+    int64_t slot_ns[DPS_HISTORY]; /* The time that each slot covers. */
 
-    DPS_ARRAY(const struct dps_row *) notes; /* If it annotates: its rows, for searching. */
+    struct dps_note_index notes; /* Empty unless the table annotates another. */
 };
 
 /* All zeros is an empty model. */

@@ -1,9 +1,9 @@
 core_sources += files(
+  'intervals.c',
   'live.c',
-  'row_map.c',
+  'lookup.c',
   'run_summary.c',
   'scaler.c',
-  'series_stats.c',
   'sketch.c',
   'stats.c',
   'sums.c',

@@ -3,18 +3,14 @@
 #include <math.h>
 
 #include "metric/format.h"
-
-struct summary_scope {
-    struct dps_run_summary *digest;
-    struct dps_run_summary_table *table;
-};
+#include "series/lookup.h"
 
 static double sum_figures(const struct dps_table *table, const struct dps_run_summary_row *row,
                           uint64_t mask)
 {
     double sum = mask & row->known ? 0 : NAN;
     DPS_EACH_BIT (metric, mask & row->known)
-        sum += dps_metric_number(&table->metrics[metric], row->words[table->n_metrics + metric]);
+        sum += dps_metric_number(&table->metrics[metric], row->figures[metric]);
     return sum;
 }
 
@@ -32,7 +28,7 @@ uint64_t dps_run_summary_total(const struct dps_table *table, const struct dps_r
 {
     uint64_t total = 0;
     DPS_EACH_BIT (metric, column->sum & row->known)
-        total += row->words[table->n_metrics + metric];
+        total += row->figures[metric];
     return total;
 }
 
@@ -73,127 +69,115 @@ static bool ranks_before(const struct dps_table *table, const struct dps_run_sum
     return order < 0;
 }
 
-static struct dps_scaler *scaler_of(const struct dps_table *table, struct dps_run_summary_row *row)
+static void free_best(struct dps_run_summary_row *row)
 {
-    return (struct dps_scaler *)&row->words[3 * table->n_metrics];
+    dps_row_unref(row->member.row);
+    free(row);
 }
 
-static void add_to_sum(const struct summary_scope *scope, struct dps_run_summary_row *row)
+/* Keeps a copy of a row that has ended, if it ranks among the best. */
+static void rank_row(struct dps_run_summary_table *state, const struct dps_run_summary_row *row)
 {
-    const struct dps_table *table = scope->table->row_map.table;
-    const uint64_t *total = &row->words[table->n_metrics + DPS_SCALED_COUNT];
-    struct dps_sum *sum = dps_sums_find(&scope->table->sums, row->member.row);
-    if (sum)
-        dps_sum_add(sum, scaler_of(table, row),
-                    row->known & DPS_BIT(DPS_SCALED_COUNT) ? total : NULL);
-    else
-        scope->digest->out_of_memory = true;
-    dps_row_state_free(&row->member);
+    size_t place = 0;
+    while (place < state->n_best && !ranks_before(state->row_map.table, row, state->best[place]))
+        place++;
+    if (place == DPS_RUN_SUMMARY_ROWS)
+        return;
+    struct dps_run_summary_row *copy = malloc(state->row_map.state_size);
+    if (!copy) {
+        state->row_map.failed = true;
+        return;
+    }
+    memcpy(copy, row, state->row_map.state_size);
+    dps_row_ref(copy->member.row);
+    if (state->n_best == DPS_RUN_SUMMARY_ROWS)
+        free_best(state->best[--state->n_best]);
+    for (size_t i = state->n_best++; i > place; i--)
+        state->best[i] = state->best[i - 1];
+    state->best[place] = copy;
 }
 
-static void row_left(void *context, struct dps_row_state *member)
+static void row_left(void *owner, void *row_state)
 {
-    struct dps_run_summary_table *state = ((const struct summary_scope *)context)->table;
+    struct dps_run_summary_table *state = owner;
     const struct dps_table *table = state->row_map.table;
-    struct dps_run_summary_row *row = (struct dps_run_summary_row *)member;
-    if (dps_table_is_scaled(table)) {
-        add_to_sum(context, row);
-        return;
+    const struct dps_run_summary_row *row = row_state;
+    const struct dps_scaler *scaler = dps_intervals_scaler(&state->row_map, row_state);
+    bool is_main = table->flags & DPS_TABLE_MAIN && table->n_columns;
+    state->n_rows++;
+    if (scaler) {
+        struct dps_sum *sum = dps_sums_find(&state->sums, row->member.row);
+        bool has_total = row->known & DPS_BIT(DPS_SCALED_COUNT);
+        if (sum)
+            dps_sum_add(sum, scaler, has_total ? &row->figures[DPS_SCALED_COUNT] : NULL);
+        state->row_map.failed |= !sum;
+    } else if ((is_main && is_active(table, row)) || alerts(table, row) > 0) {
+        state->n_active++;
+        rank_row(state, row);
+    } else if (is_main) {
+        state->n_unmeasured += isnan(dps_run_summary_value(table, row, &table->columns[0]));
     }
-    bool is_main = table->flags & DPS_TABLE_MAIN;
-    if (!(is_main && is_active(table, row)) && alerts(table, row) == 0) {
-        state->n_unmeasured +=
-            is_main && isnan(dps_run_summary_value(table, row, &table->columns[0]));
-        dps_row_state_free(member);
-        return;
-    }
-
-    state->n_active++;
-    for (size_t i = 0; i < state->n_best; i++) {
-        if (ranks_before(table, row, state->best[i])) {
-            struct dps_run_summary_row *displaced = state->best[i];
-            state->best[i] = row;
-            row = displaced;
-        }
-    }
-    if (state->n_best < DPS_RUN_SUMMARY_ROWS)
-        state->best[state->n_best++] = row;
-    else
-        dps_row_state_free(&row->member);
 }
 
-static void row_joined(void *context, struct dps_row_state *member)
+/* What we had used by the first tick of a run was not used in the time that the summary covers. */
+static void add_own_figures(const struct dps_run_summary_table *state,
+                            const struct dps_interval *interval)
 {
-    const struct summary_scope *scope = context;
-    scope->table->n_rows++;
-    if (dps_row_born_since(member->row, scope->digest->span.start_ns))
-        ((struct dps_run_summary_row *)member)->seen = UINT64_MAX;
+    uint64_t changed = interval->is_first ? 0 : interval->changed;
+    DPS_EACH_BIT (i, changed & state->missed_ticks)
+        dps_total_add(&state->summary->n_missed_ticks, interval->increase[i]);
+    DPS_EACH_BIT (i, changed & state->own_cpu)
+        dps_total_add(&state->summary->own_cpu_ns, interval->increase[i]);
+    DPS_EACH_BIT (i, interval->present & state->own_cpu)
+        state->summary->cpu.last = interval->raw[i];
 }
 
-static void row_resumed(void *context, struct dps_row_state *member)
+static void take_interval(void *owner, void *row_state, const struct dps_interval *interval)
 {
-    const struct summary_scope *scope = context;
-    struct dps_run_summary_row *row = (struct dps_run_summary_row *)member;
-    size_t n_metrics = scope->table->row_map.table->n_metrics;
-    for (size_t i = 0; i < n_metrics; i++)
-        row->words[i] = row->words[2 * n_metrics + i] = 0;
-    row->seen = dps_row_born_since(member->row, scope->digest->span.start_ns) ? UINT64_MAX : 0;
-}
-
-static void add_count(const struct dps_table *table, struct dps_run_summary_row *row, size_t index,
-                      uint64_t raw)
-{
-    uint64_t *fell_from = &row->words[2 * table->n_metrics + index];
-    struct dps_counter counter = { row->words[index], *fell_from };
-    uint64_t increase;
-    if (dps_counter_step(&counter, raw, &increase) != DPS_FELL && row->seen & DPS_BIT(index)) {
-        row->words[table->n_metrics + index] += increase;
-        row->known |= DPS_BIT(index);
+    const struct dps_run_summary_table *state = owner;
+    struct dps_run_summary_row *row = row_state;
+    DPS_EACH_BIT (i, interval->changed)
+        dps_total_add(&row->figures[i], interval->increase[i]);
+    DPS_EACH_BIT (i, interval->known & state->gauges) {
+        const struct dps_metric *metric = &interval->metrics[i];
+        if (!(row->known & DPS_BIT(i)) || dps_metric_number(metric, interval->raw[i]) >
+                                              dps_metric_number(metric, row->figures[i]))
+            row->figures[i] = interval->raw[i];
     }
-    *fell_from = counter.fell_from;
+    row->known |= interval->known;
+    if (state->missed_ticks | state->own_cpu)
+        add_own_figures(state, interval);
 }
 
-static bool is_idle(const struct dps_run_summary_row *row, const struct dps_values *values)
-{
-    DPS_EACH_BIT (index, values->present) {
-        if (row->words[index] != values->raw[index])
-            return false;
-    }
-    return !(values->present & ~(row->known & row->seen));
-}
-
-static void add_values(const struct dps_table *table, struct dps_run_summary_row *row,
-                       const struct dps_values *values)
-{
-    /* Most rows of a large table are idle. */
-    if (is_idle(row, values))
-        return;
-
-    uint64_t *figures = &row->words[table->n_metrics];
-    DPS_EACH_BIT (index, values->present) {
-        const struct dps_metric *metric = &table->metrics[index];
-        uint64_t raw = values->raw[index];
-        if (metric->kind == DPS_COUNTER) {
-            add_count(table, row, index, raw);
-        } else if (!(row->known & DPS_BIT(index)) ||
-                   dps_metric_number(metric, raw) > dps_metric_number(metric, figures[index])) {
-            figures[index] = raw;
-            row->known |= DPS_BIT(index);
-        }
-        row->words[index] = raw;
-    }
-    row->seen |= values->present;
-}
-
-static struct dps_run_summary_table *find_table(struct dps_run_summary *digest,
+static struct dps_run_summary_table *find_table(struct dps_run_summary *summary,
                                                 const struct dps_table *table)
 {
-    for (size_t i = 0; i < digest->tables.n; i++) {
-        if (digest->tables.at[i].row_map.table == table)
-            return &digest->tables.at[i];
+    DPS_EACH (known, &summary->tables) {
+        if (known->row_map.table == table)
+            return known;
     }
-    struct dps_run_summary_table fresh = { .row_map.table = table };
-    return dps_array_push(&digest->tables, fresh) ? &digest->tables.at[digest->tables.n - 1] : NULL;
+    static const struct dps_interval_consumer consumer = { .take = take_interval,
+                                                           .left = row_left };
+    bool is_scaled = dps_table_is_scaled(table);
+    struct dps_run_summary_table fresh = {
+        .row_map = { .table = table,
+                     .consumer = &consumer,
+                     .state_size =
+                         sizeof(struct dps_run_summary_row) + table->n_metrics * sizeof(uint64_t),
+                     .start_ns = summary->span.start_ns,
+                     .skips_idle = true,
+                     .spans_runs = !is_scaled },
+        .summary = summary,
+        .gauges = ~dps_table_counters(table),
+        .missed_ticks = dps_metrics_named(table, DPS_METRIC_MISSED),
+        .own_cpu = dps_metrics_named(table, DPS_METRIC_OWN_CPU),
+    };
+    fresh.row_map.metrics = fresh.missed_ticks | fresh.own_cpu;
+    for (size_t i = 0; i < table->n_columns; i++)
+        fresh.row_map.metrics |=
+            is_scaled ? DPS_BIT(DPS_SCALED_COUNT) : table->columns[i].sum | table->columns[i].per;
+    return dps_array_push(&summary->tables, fresh) ? &summary->tables.at[summary->tables.n - 1]
+                                                   : NULL;
 }
 
 static bool has_warning(struct dps_cursor events)
@@ -205,31 +189,15 @@ static bool has_warning(struct dps_cursor events)
     return false;
 }
 
-static bool add_block(struct dps_run_summary *digest, const struct dps_block *block,
+static bool add_block(struct dps_run_summary *summary, const struct dps_block *block,
                       const struct dps_frame *frame)
 {
-    struct dps_run_summary_table *table = find_table(digest, block->table);
-    struct summary_scope scope = { digest, table };
-    bool is_scaled = dps_table_is_scaled(block->table);
-    size_t size = sizeof(struct dps_run_summary_row) +
-                  3 * block->table->n_metrics * sizeof(uint64_t) +
-                  (is_scaled ? sizeof(struct dps_scaler) : 0);
-    struct dps_row_map_hooks hooks = { size, row_joined, row_left, &scope,
-                                       is_scaled ? NULL : row_resumed };
-    if (!table || !dps_row_map_follow(&table->row_map, block, &hooks))
+    struct dps_run_summary_table *table = find_table(summary, block->table);
+    if (!table)
         return false;
     table->n_readings++;
     table->has_warned |= block->table->flags & DPS_TABLE_SPARSE && has_warning(frame->events);
-    for (size_t i = 0; i < block->rows.n; i++) {
-        struct dps_run_summary_row *row =
-            (struct dps_run_summary_row *)table->row_map.members.at[i];
-        const struct dps_values *values = dps_block_at(block, i);
-        dps_values_room room;
-        if (is_scaled)
-            values = dps_scaler_step(scaler_of(block->table, row), block->table, values, room);
-        add_values(block->table, row, values);
-    }
-    return true;
+    return dps_intervals_add(&table->row_map, frame, block);
 }
 
 /* Gives each sum the first note about it, if 'block' has such. */
@@ -251,25 +219,12 @@ static bool add_notes(struct dps_run_summary_table *state, const struct dps_bloc
     return true;
 }
 
-static void add_own(const struct dps_frame *frame, const char *name, bool first,
-                    struct dps_counter *counter, uint64_t *total)
-{
-    uint64_t raw;
-    uint64_t increase;
-    if (!dps_frame_find(frame, name, &raw))
-        return;
-    if (first)
-        *counter = (struct dps_counter){ 0 };
-    dps_counter_step(counter, raw, &increase);
-    *total += first ? 0 : increase;
-}
-
-static void add_events(struct dps_run_summary *digest, struct dps_cursor events)
+static void add_events(struct dps_run_summary *summary, struct dps_cursor events)
 {
     for (struct dps_event event; dps_event_next(&events, &event);) {
         if (strcmp(event.type, DPS_EVENT_COMMAND_EXIT) != 0)
             continue;
-        digest->command = (struct dps_command_end){
+        summary->command = (struct dps_command_end){
             .seen = true,
             .status = dps_event_int_of(&event, "status"),
             .signal = dps_event_int_of(&event, "signal"),
@@ -280,47 +235,34 @@ static void add_events(struct dps_run_summary *digest, struct dps_cursor events)
     }
 }
 
-void dps_run_summary_add(struct dps_run_summary *digest, const struct dps_frame *frame)
+void dps_run_summary_add(struct dps_run_summary *summary, const struct dps_frame *frame)
 {
-    add_events(digest, frame->events);
-    dps_span_include(&digest->span, frame);
+    add_events(summary, frame->events);
+    dps_span_include(&summary->span, frame);
     for (size_t i = 0; i < frame->n_blocks; i++) {
         const struct dps_table *table = frame->blocks[i]->table;
-        if (table->n_columns && !add_block(digest, frame->blocks[i], frame))
-            digest->out_of_memory = true;
-        for (size_t j = 0; table->annotates && j < digest->tables.n; j++)
-            digest->out_of_memory |= !add_notes(&digest->tables.at[j], frame->blocks[i]);
+        if ((table->n_columns || !table->n_labels) && !add_block(summary, frame->blocks[i], frame))
+            summary->out_of_memory = true;
+        for (size_t j = 0; table->annotates && j < summary->tables.n; j++)
+            summary->out_of_memory |= !add_notes(&summary->tables.at[j], frame->blocks[i]);
     }
-    if (dps_frame_starts_run(frame, &digest->run))
-        digest->has_own = false;
-    if (frame->flags & DPS_FRAME_ENDS_TICK) {
-        bool first = !digest->has_own;
-        digest->has_own = true;
-        digest->n_ticks++;
-        add_own(frame, DPS_METRIC_MISSED, first, &digest->missed, &digest->n_missed_ticks);
-        add_own(frame, DPS_METRIC_OWN_CPU, first, &digest->cpu, &digest->own_cpu_ns);
-    }
+    summary->n_ticks += (frame->flags & DPS_FRAME_ENDS_TICK) != 0;
 }
 
-int dps_run_summary_finish(struct dps_run_summary *digest, struct dps_error *err)
+int dps_run_summary_finish(struct dps_run_summary *summary, struct dps_error *err)
 {
-    for (size_t i = 0; i < digest->tables.n; i++) {
-        struct dps_run_summary_table *table = &digest->tables.at[i];
-        for (size_t j = 0; j < table->row_map.members.n; j++)
-            row_left(&(struct summary_scope){ digest, table }, table->row_map.members.at[j]);
-        table->row_map.members.n = 0;
-    }
-    return digest->out_of_memory ? dps_no_memory(err) : 0;
+    DPS_EACH (table, &summary->tables)
+        summary->out_of_memory |= !dps_intervals_finish(&table->row_map);
+    return summary->out_of_memory ? dps_no_memory(err) : 0;
 }
 
-void dps_run_summary_free(struct dps_run_summary *digest)
+void dps_run_summary_free(struct dps_run_summary *summary)
 {
-    for (size_t i = 0; i < digest->tables.n; i++) {
-        struct dps_run_summary_table *table = &digest->tables.at[i];
-        dps_row_map_free(&table->row_map);
+    DPS_EACH (table, &summary->tables) {
+        dps_intervals_free(&table->row_map);
         dps_sums_free(&table->sums);
-        for (size_t j = 0; j < table->n_best; j++)
-            dps_row_state_free(&table->best[j]->member);
+        for (size_t i = 0; i < table->n_best; i++)
+            free_best(table->best[i]);
     }
-    dps_array_free(&digest->tables);
+    dps_array_free(&summary->tables);
 }

@@ -2,31 +2,29 @@
  * cheap enough to run beside the recorder, and its memory stays flat however many rows pass. */
 #pragma once
 
-#include "series/counter.h"
-#include "series/row_map.h"
+#include "series/intervals.h"
 #include "series/sums.h"
 
 #define DPS_RUN_SUMMARY_ROWS 4
 
 struct dps_run_summary_row {
     struct dps_row_state member;
-    uint64_t known; /* The metrics that have a figure. */
-    uint64_t seen;
-
-    /* The latest raw value of each metric; then each one's figure, also raw: a counter's total or a
-     * gauge's peak; then each counter's 'fell_from'; then, in a scaled table, a scaler. */
-    uint64_t words[];
+    uint64_t known;     /* The metrics that have a figure. */
+    uint64_t figures[]; /* For each metric: a counter's total, or a gauge's peak as a raw value. */
 };
 
 struct dps_run_summary_table {
-    struct dps_row_map row_map;
-    uint64_t n_rows;   /* That ever were. */
+    struct dps_intervals row_map;
+    struct dps_run_summary *summary;
+    uint64_t gauges, missed_ticks, own_cpu; /* Masks of metrics. */
+
+    uint64_t n_rows;   /* All that the table ever had. */
     uint64_t n_active; /* Of those, how many had an alert or, in a main table, anything. */
 
     /* Of the others, in a main table: how many have no figure, as a counter that was read once. */
     uint64_t n_unmeasured;
     uint64_t n_readings; /* Of the table, with rows or without. */
-    bool has_warned;     /* The source of a sparse table has, so rows may be missing. */
+    bool has_warned;     /* It is sparse and its source has warned, so rows may be missing. */
 
     /* After dps_run_summary_finish(): a total first, then rows with an alert, then by the
      * first column. */
@@ -45,9 +43,9 @@ struct dps_command_end {
     int64_t user_ns, system_ns, max_rss_bytes;
 };
 
-/* All zeros is a fresh digest. */
+/* All zeros is a fresh one.  It must not move after its first frame. */
 struct dps_run_summary {
-    DPS_ARRAY(struct dps_run_summary_table) tables; /* Those that have columns. */
+    DPS_ARRAY(struct dps_run_summary_table) tables; /* Those that have columns or no labels. */
     struct dps_span span;
     uint64_t n_ticks;
     uint64_t n_missed_ticks;
@@ -55,14 +53,14 @@ struct dps_run_summary {
     struct dps_command_end command;
     bool out_of_memory;
 
-    struct dps_counter missed, cpu;
-    uint64_t run;
-    bool has_own; /* Those two have had a reading in this run. */
+    struct {
+        uint64_t last;
+    } cpu; /* The latest reading of our own CPU time; 0 if the stream has none. */
 };
 
-void dps_run_summary_add(struct dps_run_summary *digest, const struct dps_frame *frame);
-int dps_run_summary_finish(struct dps_run_summary *digest, struct dps_error *err);
-void dps_run_summary_free(struct dps_run_summary *digest);
+void dps_run_summary_add(struct dps_run_summary *summary, const struct dps_frame *frame);
+int dps_run_summary_finish(struct dps_run_summary *summary, struct dps_error *err);
+void dps_run_summary_free(struct dps_run_summary *summary);
 
 /* A column's total, its peak, or the ratio of two totals; NaN if unknown. */
 double dps_run_summary_value(const struct dps_table *table, const struct dps_run_summary_row *row,

@@ -21,7 +21,7 @@ static bool has_fallen(const struct dps_scaler *scaler, const uint64_t *raw)
     return false;
 }
 
-/* False if it has not run since the base. */
+/* Scales the count since the base.  Returns false if the counter has not run since then. */
 static bool advance(struct dps_scaler *scaler, const uint64_t *raw)
 {
     uint64_t count = raw[DPS_SCALED_COUNT] - scaler->base[DPS_SCALED_COUNT];
@@ -69,7 +69,7 @@ const struct dps_values *dps_scaler_step(struct dps_scaler *scaler, const struct
     return scaled;
 }
 
-uint64_t dps_scaler_complete(const struct dps_scaler *scaler, uint64_t total)
+uint64_t dps_scaler_estimate_wait(const struct dps_scaler *scaler)
 {
-    return add_rounded(total, scaler->pace * (double)scaler->waiting_ns);
+    return add_rounded(0, scaler->pace * (double)scaler->waiting_ns);
 }

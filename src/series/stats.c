@@ -3,163 +3,180 @@
 #include <math.h>
 
 #include "metric/select.h"
-#include "series/counter.h"
-#include "series/scaler.h"
+#include "series/rate_window.h"
+#include "series/sketch.h"
+
+/* The statistics of one series while they are being gathered. */
+struct series_stats {
+    uint64_t n_samples, total;
+    uint32_t n_resets;
+    bool has_total;
+
+    /* For the mean: a gauge's values, or a counter's increases and the time that they cover. */
+    double sum;
+    int64_t covered_ns;
+
+    DPS_RATE_WINDOW(1) window;
+    struct dps_sketch sketch;
+};
 
 struct open_stats_row {
-    struct dps_row_state member;
-    struct dps_series_stats tallies[]; /* A scaler follows, if a count that needs one is chosen. */
+    struct dps_row_state state;
+    struct series_stats series[]; /* For each chosen metric. */
 };
 
-struct stats_scope {
-    struct dps_stats *stats;
-    struct dps_stats_table *table;
-};
-
-static size_t count_chosen(const struct dps_stats_table *table)
+/* This and the next three return false if memory ran out. */
+static bool add_rate(struct series_stats *series, const struct dps_window *window)
 {
-    return (size_t)__builtin_popcountll(table->chosen);
+    return dps_sketch_add(&series->sketch, window->sums[0] * 1e9 / (double)window->ns);
 }
 
-static bool scales(const struct dps_stats_table *table)
+static bool close_window(struct series_stats *series, const struct dps_metric *metric, bool is_last)
 {
-    return dps_table_is_scaled(table->row_map.table) && table->chosen & DPS_BIT(DPS_SCALED_COUNT);
+    struct dps_window done;
+    return !dps_rate_window_close(&series->window, metric, is_last && !series->sketch.count,
+                                  &done) ||
+           add_rate(series, &done);
 }
 
-static struct dps_scaler *scaler_of(const struct dps_stats_table *table,
-                                    struct dps_row_state *member)
+static inline bool add_count(struct series_stats *series, const struct dps_interval *interval,
+                             size_t index)
 {
-    return (struct dps_scaler *)&((struct open_stats_row *)member)->tallies[count_chosen(table)];
+    const struct dps_metric *metric = &interval->metrics[index];
+    series->has_total = true;
+    dps_total_add(&series->total, interval->increase[index]);
+    if (interval->unplaced & DPS_BIT(index))
+        return true;
+
+    struct dps_window done, more = { .ns = interval->to_ns - dps_interval_start(interval, index),
+                                     .sums = { (double)interval->increase[index] } };
+    series->sum += more.sums[0];
+    series->covered_ns = DPS_MIN(series->covered_ns + more.ns, DPS_TIME_MAX);
+    return !dps_rate_window_add(&series->window, &more,
+                                dps_rate_window_ns(metric, interval->period_ns), &done) ||
+           add_rate(series, &done);
 }
 
-static void finish_scaled(struct dps_summary *summary, const struct dps_scaler *scaler)
+static bool add_level(struct series_stats *series, double level)
 {
-    summary->is_scaled = true;
-    summary->is_estimate = dps_scaler_total_is_estimate(scaler);
-    summary->never_ran = dps_scaler_never_ran(scaler);
-    summary->total = dps_scaler_complete(scaler, summary->total);
-    if (!summary->never_ran)
-        return;
-    /* The zeros of a task that slept say nothing of the time in which it did not. */
-    summary->has_total = false;
-    summary->mean = summary->min = summary->p50 = summary->p95 = summary->p99 = summary->peak = NAN;
+    series->sum += level;
+    return dps_sketch_add(&series->sketch, level);
 }
 
-static void start_at_birth(const struct stats_scope *scope, struct dps_row_state *member)
+/* No rate reaches across a reset, or from one run of the recorder into the next. */
+static void interrupt(struct dps_intervals *intervals, struct series_stats *series,
+                      const struct dps_interval *interval)
 {
-    struct open_stats_row *live = (struct open_stats_row *)member;
-    if (!dps_row_born_since(member->row, scope->stats->start_ns))
-        return;
-    for (size_t i = 0; i < count_chosen(scope->table); i++)
-        dps_series_stats_start_at_zero(&live->tallies[i], member->row->born_ns);
-}
-
-static void row_joined(void *context, struct dps_row_state *member)
-{
-    const struct stats_scope *scope = context;
-    const struct dps_stats_table *table = scope->table;
-    start_at_birth(scope, member);
-    if (!(table->row_map.table->flags & DPS_TABLE_SPARSE) || !table->n_readings ||
-        !dps_row_born_since(member->row, scope->stats->start_ns))
-        return;
-    struct dps_series_stats *tally = ((struct open_stats_row *)member)->tallies;
-    DPS_EACH_BIT (metric, table->chosen) {
-        if (table->row_map.table->metrics[metric].kind == DPS_COUNTER)
-            dps_series_stats_begin_with_zeros(tally, table->n_readings - 1,
-                                              DPS_MAX(table->last_ns - table->first_ns, 0));
-        tally++;
-    }
-}
-
-static void row_resumed(void *context, struct dps_row_state *member)
-{
-    const struct stats_scope *scope = context;
-    const struct dps_stats_table *table = scope->table;
-    struct dps_series_stats *tally = ((struct open_stats_row *)member)->tallies;
-    if (scales(table)) {
-        struct dps_scaler *scaler = scaler_of(table, member);
-        tally->total = dps_scaler_complete(scaler, tally->total);
-        *scaler = (struct dps_scaler){ .enabled_ns = scaler->enabled_ns,
-                                       .running_ns = scaler->running_ns };
-    }
-    DPS_EACH_BIT (metric, table->chosen) {
-        if (!dps_series_stats_interrupt(tally++, &table->row_map.table->metrics[metric]))
-            scope->stats->out_of_memory = true;
-    }
-    start_at_birth(scope, member);
-}
-
-static void free_live_row(const struct dps_stats_table *table, struct dps_row_state *member)
-{
-    for (size_t i = 0; i < count_chosen(table); i++)
-        dps_sketch_free(&((struct open_stats_row *)member)->tallies[i].sketch);
-    dps_row_state_free(member);
-}
-
-static void row_left(void *context, struct dps_row_state *member)
-{
-    const struct stats_scope *scope = context;
-    struct dps_stats_table *table = scope->table;
-    struct dps_stats_row *row = malloc(sizeof *row + count_chosen(table) * sizeof *row->summaries);
-    if (row && dps_array_push(&table->rows, row)) {
-        row->member.row = dps_row_ref(member->row);
-        struct dps_series_stats *tally = ((struct open_stats_row *)member)->tallies;
-        struct dps_summary *summary = row->summaries;
-        DPS_EACH_BIT (metric, table->chosen) {
-            if (!dps_series_stats_finish(tally++, &table->row_map.table->metrics[metric],
-                                         summary++))
-                scope->stats->out_of_memory = true;
+    DPS_EACH_BIT (i, intervals->metrics) {
+        bool is_reset = interval->reset & DPS_BIT(i);
+        series->n_resets += is_reset;
+        if (is_reset || interval->is_first)
+            intervals->failed |= !close_window(series, &interval->metrics[i], false);
+        if (interval->n_zero_readings && interval->metrics[i].kind == DPS_COUNTER) {
+            series->covered_ns = interval->zero_to_ns - interval->zero_from_ns;
+            series->sketch = dps_sketch_of_zeros(interval->n_zero_readings - 1);
         }
-        if (scales(table))
-            finish_scaled(row->summaries, scaler_of(table, member));
+        series++;
+    }
+}
+
+static void take_interval(void *owner, void *state, const struct dps_interval *interval)
+{
+    struct dps_intervals *intervals = owner;
+    struct series_stats *series = ((struct open_stats_row *)state)->series;
+    if (interval->reset || interval->is_first)
+        interrupt(intervals, series, interval);
+    DPS_EACH_BIT (i, intervals->metrics) {
+        const struct dps_metric *metric = &interval->metrics[i];
+        series->n_samples += interval->present >> i & 1;
+        if (interval->known & DPS_BIT(i) &&
+            !(metric->kind == DPS_COUNTER
+                  ? add_count(series, interval, i)
+                  : add_level(series, dps_metric_number(metric, interval->raw[i]))))
+            intervals->failed = true;
+        series++;
+    }
+}
+
+/* Frees the series' memory.  'scaler' is NULL unless the series is a scaled count. */
+static struct dps_summary summarize(struct series_stats *series, const struct dps_metric *metric,
+                                    const struct dps_scaler *scaler)
+{
+    struct dps_summary summary = {
+        .n_samples = series->n_samples,
+        .n_resets = series->n_resets,
+        .total = series->total,
+        .exact = series->sketch.blur == 0,
+        .is_scaled = scaler,
+        .is_estimate = scaler && dps_scaler_total_is_estimate(scaler),
+        .never_ran = scaler && dps_scaler_never_ran(scaler),
+    };
+    summary.mean = summary.min = summary.p50 = summary.p95 = summary.p99 = summary.peak = NAN;
+
+    /* The zeros of a task that slept say nothing of the time in which it did not. */
+    summary.has_total = series->has_total && !summary.never_ran;
+    if (!series->sketch.count || summary.never_ran) {
+        dps_sketch_free(&series->sketch);
+        return summary;
+    }
+    static const double shares[] = { 0.50, 0.95, 0.99 };
+    double quantiles[DPS_COUNT(shares)];
+    dps_sketch_finish(&series->sketch, shares, quantiles, DPS_COUNT(shares));
+    summary.mean = metric->kind == DPS_COUNTER ? series->sum * 1e9 / (double)series->covered_ns
+                                               : series->sum / (double)series->sketch.count;
+    summary.min = series->sketch.min;
+    summary.p50 = quantiles[0];
+    summary.p95 = quantiles[1];
+    summary.p99 = quantiles[2];
+    summary.peak = series->sketch.max;
+    return summary;
+}
+
+static void row_left(void *owner, void *state)
+{
+    struct dps_stats_table *table = owner;
+    struct open_stats_row *open = state;
+    size_t n_chosen = (size_t)__builtin_popcountll(table->chosen), n = 0;
+    struct dps_stats_row *row = malloc(sizeof *row + n_chosen * sizeof *row->summaries);
+    DPS_EACH_BIT (i, table->chosen) {
+        const struct dps_metric *metric = &table->row_map.table->metrics[i];
+        table->row_map.failed |= !close_window(&open->series[n], metric, true);
+        struct dps_summary summary =
+            summarize(&open->series[n], metric,
+                      i == DPS_SCALED_COUNT ? dps_intervals_scaler(&table->row_map, state) : NULL);
+        if (row)
+            row->summaries[n] = summary;
+        n++;
+    }
+    if (row && dps_array_push(&table->rows, row)) {
+        row->member.row = dps_row_ref(open->state.row);
     } else {
         free(row);
-        scope->stats->out_of_memory = true;
+        table->row_map.failed = true;
     }
-    free_live_row(table, member);
 }
 
 static struct dps_stats_table *find_table(struct dps_stats *stats, const struct dps_table *table)
 {
-    for (size_t i = 0; i < stats->tables.n; i++) {
-        if (stats->tables.at[i].row_map.table == table)
-            return &stats->tables.at[i];
+    DPS_EACH (known, &stats->tables) {
+        if (known->row_map.table == table)
+            return known;
     }
-    struct dps_stats_table fresh = { { table }, dps_table_select(table, stats->metrics) };
+    static const struct dps_interval_consumer consumer = { .take = take_interval,
+                                                           .left = row_left };
+    uint64_t chosen = dps_table_select(table, stats->metrics);
+    struct dps_stats_table fresh = {
+        .row_map = { .table = table,
+                     .consumer = &consumer,
+                     .metrics = chosen,
+                     .state_size =
+                         sizeof(struct open_stats_row) +
+                         (size_t)__builtin_popcountll(chosen) * sizeof(struct series_stats),
+                     .start_ns = stats->start_ns,
+                     .spans_runs = true },
+        .chosen = chosen,
+    };
     return dps_array_push(&stats->tables, fresh) ? &stats->tables.at[stats->tables.n - 1] : NULL;
-}
-
-static bool add_block(struct dps_stats *stats, const struct dps_frame *frame,
-                      const struct dps_block *block)
-{
-    struct dps_stats_table *table = find_table(stats, block->table);
-    if (!table || !table->chosen)
-        return table != NULL;
-    struct stats_scope scope = { stats, table };
-    size_t size = sizeof(struct open_stats_row) +
-                  count_chosen(table) * sizeof(struct dps_series_stats) +
-                  (scales(table) ? sizeof(struct dps_scaler) : 0);
-    struct dps_row_map_hooks hooks = { size, row_joined, row_left, &scope, row_resumed };
-    if (block->run != table->row_map.run)
-        table->n_readings = 0;
-    if (!dps_row_map_follow(&table->row_map, block, &hooks))
-        return false;
-    if (!table->n_readings++)
-        table->first_ns = frame->time_ns;
-    table->last_ns = frame->time_ns;
-
-    bool ok = true;
-    bool is_scaled = scales(table);
-    for (size_t i = 0; i < block->rows.n; i++) {
-        const struct dps_values *values = dps_block_at(block, i);
-        struct dps_row_state *member = table->row_map.members.at[i];
-        dps_values_room room;
-        if (is_scaled)
-            values = dps_scaler_step(scaler_of(table, member), block->table, values, room);
-        ok &= dps_series_stats_add(((struct open_stats_row *)member)->tallies, block->table,
-                                   table->chosen, values, frame);
-    }
-    return ok;
 }
 
 void dps_stats_add(struct dps_stats *stats, const struct dps_frame *frame)
@@ -167,7 +184,9 @@ void dps_stats_add(struct dps_stats *stats, const struct dps_frame *frame)
     if (!stats->start_ns)
         stats->start_ns = frame->time_ns;
     for (size_t i = 0; i < frame->n_blocks && !stats->out_of_memory; i++) {
-        if (!add_block(stats, frame, frame->blocks[i]))
+        struct dps_stats_table *table = find_table(stats, frame->blocks[i]->table);
+        if (!table ||
+            (table->chosen && !dps_intervals_add(&table->row_map, frame, frame->blocks[i])))
             stats->out_of_memory = true;
     }
 }
@@ -181,11 +200,8 @@ static int compare_rows(const void *a, const void *b)
 
 int dps_stats_finish(struct dps_stats *stats, struct dps_error *err)
 {
-    for (size_t i = 0; i < stats->tables.n; i++) {
-        struct dps_stats_table *table = &stats->tables.at[i];
-        for (size_t j = 0; j < table->row_map.members.n; j++)
-            row_left(&(struct stats_scope){ stats, table }, table->row_map.members.at[j]);
-        table->row_map.members.n = 0;
+    DPS_EACH (table, &stats->tables) {
+        stats->out_of_memory |= !dps_intervals_finish(&table->row_map);
         dps_array_sort(&table->rows, compare_rows);
     }
     return stats->out_of_memory ? dps_no_memory(err) : 0;
@@ -193,13 +209,12 @@ int dps_stats_finish(struct dps_stats *stats, struct dps_error *err)
 
 void dps_stats_free(struct dps_stats *stats)
 {
-    for (size_t i = 0; i < stats->tables.n; i++) {
-        struct dps_stats_table *table = &stats->tables.at[i];
-        for (size_t j = 0; j < table->row_map.members.n; j++)
-            free_live_row(table, table->row_map.members.at[j]);
-        dps_array_free(&table->row_map.members);
-        for (size_t j = 0; j < table->rows.n; j++)
-            dps_row_state_free(&table->rows.at[j]->member);
+    DPS_EACH (table, &stats->tables) {
+        dps_intervals_finish(&table->row_map); /* This frees the sketches. */
+        DPS_EACH (row, &table->rows) {
+            dps_row_unref((*row)->member.row);
+            free(*row);
+        }
         dps_array_free(&table->rows);
     }
     dps_array_free(&stats->tables);

@@ -1,26 +1,35 @@
-/* Statistics for every series of a stream.  Memory goes with the number of series, not
- * of frames. */
+/* Statistics for every series of a stream.  Memory goes with the number of series, not of frames.
+ */
 #pragma once
 
 #include "base/names.h"
-#include "metric/frame.h"
-#include "series/row_map.h"
-#include "series/series_stats.h"
+#include "series/intervals.h"
+
+/* The statistics of a counter's rates per second, or of a gauge's values.  The unknown is NaN. */
+struct dps_summary {
+    uint64_t n_samples;
+    uint64_t n_resets;
+    uint64_t total;
+    double mean, min, p50, p95, p99, peak;
+    bool has_total; /* It is a counter whose increase was measured. */
+    bool exact;     /* Otherwise the percentiles are within 0.4%. */
+
+    /* These are about the count of a scaled table. */
+    bool is_scaled, is_estimate, never_ran;
+};
 
 /* A row that has ended. */
 struct dps_stats_row {
-    struct dps_row_state member;
+    struct {
+        struct dps_row *row;
+    } member;
     struct dps_summary summaries[]; /* For each chosen metric of its table, in order. */
 };
 
 struct dps_stats_table {
-    struct dps_row_map row_map;
+    struct dps_intervals row_map;
     uint64_t chosen;                        /* The metrics that we gather. */
     DPS_ARRAY(struct dps_stats_row *) rows; /* After dps_stats_finish(): all, by label. */
-
-    /* Its readings so far, in this run of the recorder. */
-    uint64_t n_readings;
-    int64_t first_ns, last_ns;
 };
 
 /* All zeros, but for 'metrics', is a fresh model. */

@@ -18,8 +18,7 @@ void dps_sum_add(struct dps_sum *sum, const struct dps_scaler *scaler, const uin
         sum->n_starved++;
     } else if (total) {
         sum->n_known++;
-        if (__builtin_add_overflow(sum->total, dps_scaler_complete(scaler, *total), &sum->total))
-            sum->total = UINT64_MAX;
+        dps_total_add(&sum->total, *total);
     }
 }
 

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "base/intern.h"
-#include "series/scaler.h"
+#include "series/intervals.h"
 
 struct dps_sum {
-    struct dps_row *row;  /* One that has its name. */
-    struct dps_row *note; /* About that one; may be NULL. */
+    struct dps_row *row;  /* One of the rows that it adds up, for its name. */
+    struct dps_row *note; /* The first note about any of them, or NULL. */
     uint64_t total;
     double enabled_ns, running_ns;
     size_t n_known, n_starved; /* Rows that have a total, and rows that never ran. */

@@ -5,7 +5,7 @@
 #define MAX_POINTS ((size_t)1 << 19)
 #define FIRST_STEP_NS (INT64_C(1) << 24) /* Steps are powers of two. */
 
-/* The last point of each step stays, and the first of the line. */
+/* Thinning keeps the first point of a line, and the last point of each step. */
 static bool same_step(const struct dps_timeline *timeline, int64_t a_ns, int64_t b_ns)
 {
     return (uint64_t)(a_ns ^ b_ns) < (uint64_t)timeline->step_ns;
@@ -72,9 +72,13 @@ void dps_timeline_add(struct dps_timeline *timeline, struct dps_line **linep, in
 
     if (!line->points.at || line->points.at[line->points.n - 1].time_ns < from_ns)
         put_point(timeline, line, DPS_MIN(from_ns, to_ns - 1));
+    for (; timeline->is_exact && line->points.n > 1 &&
+           line->points.at[line->points.n - 1].time_ns > from_ns;
+         line->points.n--)
+        timeline->n_points--;
     line->total += increase;
     put_point(timeline, line, to_ns);
-    if (timeline->n_points > DPS_MAX(timeline->limit, MAX_POINTS))
+    if (!timeline->is_exact && timeline->n_points > DPS_MAX(timeline->limit, MAX_POINTS))
         thin(timeline);
 }
 
@@ -88,52 +92,58 @@ void dps_timeline_free(struct dps_timeline *timeline)
     }
 }
 
-static size_t count_points_until(const struct dps_line *line, int64_t time_ns)
+/* A line's total at 'time_ns', and its bounds.  '*n_passed' is a number of points that are known
+ * not to lie after that time, and becomes the number of all that do not. */
+static inline struct dps_amount total_at(const struct dps_line *line, int64_t time_ns,
+                                         size_t *n_passed)
 {
-    size_t low = 0;
-    for (size_t high = line->points.n; low < high;) {
+    const struct dps_point *points = line->points.at;
+    size_t low = *n_passed;
+    for (size_t high = line->points.n; low < high && points[low].time_ns <= time_ns;) {
         size_t middle = (low + high) / 2;
-        if (line->points.at[middle].time_ns <= time_ns)
+        if (points[middle].time_ns <= time_ns)
             low = middle + 1;
         else
             high = middle;
     }
-    return low;
+    *n_passed = low;
+    double total = low ? points[low - 1].total : 0;
+    if (low == 0 || low == line->points.n || points[low - 1].time_ns == time_ns)
+        return (struct dps_amount){ .least = total, .most = total, .estimate = total };
+    struct dps_point before = points[low - 1], after = points[low];
+    double share = (double)(time_ns - before.time_ns) / (double)(after.time_ns - before.time_ns);
+    return (struct dps_amount){ .least = total,
+                                .most = after.total,
+                                .estimate = total + share * (after.total - total) };
 }
 
-static double total_at(const struct dps_line *line, int64_t time_ns)
+struct dps_amount dps_line_during(const struct dps_line *line, const struct dps_time_range *ranges,
+                                  size_t n_ranges)
 {
-    size_t low = count_points_until(line, time_ns);
-    if (low == 0 || low == line->points.n)
-        return low ? line->total : 0;
-    struct dps_point before = line->points.at[low - 1], after = line->points.at[low];
-    double share = (double)(time_ns - before.time_ns) / (double)(after.time_ns - before.time_ns);
-    return before.total + share * (after.total - before.total);
+    struct dps_amount amount = { 0 };
+    double touched = 0; /* The total up to which earlier ranges have added to 'most'. */
+    for (size_t i = 0, n_passed = 0; line && i < n_ranges; i++) {
+        struct dps_amount from = total_at(line, ranges[i].from_ns, &n_passed);
+        struct dps_amount to = total_at(line, ranges[i].to_ns, &n_passed);
+        amount.least += DPS_MAX(to.least - from.most, 0);
+        amount.most += to.most - DPS_MAX(from.least, touched);
+        amount.estimate += to.estimate - from.estimate;
+        touched = to.most;
+    }
+    return amount;
 }
 
 double dps_line_between(const struct dps_line *line, int64_t from_ns, int64_t to_ns)
 {
-    return line ? total_at(line, to_ns) - total_at(line, from_ns) : 0;
-}
-
-static double total_before(const struct dps_line *line, int64_t time_ns)
-{
-    size_t n = count_points_until(line, time_ns);
-    return n ? line->points.at[n - 1].total : 0;
-}
-
-static double total_after(const struct dps_line *line, int64_t time_ns)
-{
-    size_t n = count_points_until(line, time_ns - 1);
-    return n < line->points.n ? line->points.at[n].total : line->total;
+    return dps_line_during(line, &(struct dps_time_range){ from_ns, to_ns }, 1).estimate;
 }
 
 double dps_line_least(const struct dps_line *line, int64_t from_ns, int64_t to_ns)
 {
-    return line ? DPS_MAX(total_before(line, to_ns) - total_after(line, from_ns), 0) : 0;
+    return dps_line_during(line, &(struct dps_time_range){ from_ns, to_ns }, 1).least;
 }
 
 double dps_line_most(const struct dps_line *line, int64_t from_ns, int64_t to_ns)
 {
-    return line ? total_after(line, to_ns) - total_before(line, from_ns) : 0;
+    return dps_line_during(line, &(struct dps_time_range){ from_ns, to_ns }, 1).most;
 }

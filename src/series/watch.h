@@ -1,10 +1,10 @@
-/* Follows metrics by name through a stream, and tells how each of their rows moves.  It is what the
- * models that know a metric's meaning build on: a recording may have it in any table, or not at
- * all. */
+/* Follows metrics through a stream, by name or by role, and tells how each of their rows moves.
+ * The analyses build on it: a recording may have a metric in any table, or not at all. */
 #pragma once
 
-#include "series/counter.h"
-#include "series/row_map.h"
+#include "series/intervals.h"
+#include "series/lookup.h"
+#include "series/rate_window.h"
 
 #define DPS_WATCH_METRICS 8
 
@@ -21,10 +21,7 @@ struct dps_move {
 struct dps_watched {
     struct dps_row_state member;
     const struct dps_table *table;
-    int64_t last_ns;
-    int64_t before_fall_ns; /* The last reading before a counter went down. */
-    uint8_t seen;
-    bool ignored;
+    bool ignored;   /* 'moved' may set this, to hear no more of the row. */
     uint8_t metric; /* The index in 'table' of the watch's first metric. */
 };
 
@@ -45,8 +42,6 @@ struct dps_watch {
     enum dps_metric_role roles[2];
 };
 
-struct dps_watch_table;
-
 /* All zeros is empty. */
 struct dps_watcher {
     DPS_ARRAY(struct dps_watch_order {
@@ -54,7 +49,8 @@ struct dps_watcher {
         void *context;
     })
     orders;
-    DPS_ARRAY(struct dps_watch_table) tables;
+    DPS_ARRAY(const struct dps_table *) tables; /* Those that have been seen. */
+    DPS_ARRAY(struct dps_follower) followers;
     int64_t start_ns;
     bool failed; /* Memory ran out; the watches set it too. */
 };
@@ -71,10 +67,6 @@ void dps_watcher_visit(const struct dps_watcher *watcher, const struct dps_watch
 
 /* Lets the remaining rows leave, and frees all.  False if memory ever ran out. */
 bool dps_watcher_finish(struct dps_watcher *watcher);
-
-/* A row's label by name; empty if it has none such. */
-const char *dps_label_of(const struct dps_table *table, const struct dps_row *row,
-                         const char *name);
 
 static inline const char *dps_watched_label(const struct dps_watched *watched, const char *name)
 {

@@ -1,7 +1,7 @@
 #include "series/zeros.h"
 
 #include "base/intern.h"
-#include "series/counter.h"
+#include "series/intervals.h"
 
 /* A row with a birth, and those of its counters that have had no reading yet. */
 struct unread_row {

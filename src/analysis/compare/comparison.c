@@ -213,6 +213,7 @@ int dps_comparison_finish(struct dps_comparison *comparison, struct dps_error *e
         struct dps_compare_run *run = &comparison->runs[side];
         if (!run->cost.span.end_ns)
             return dps_reject(err, -ENODATA, "%s has no samples to compare", run->path);
+        dps_compare_rows_finish(&run->rows);
         int rc = dps_cost_finish(&run->cost, err);
         if (rc) {
             dps_error_prefix(err, run->path);

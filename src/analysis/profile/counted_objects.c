@@ -1,120 +1,100 @@
 #include "analysis/profile/counted_objects.h"
 
-#include <math.h>
 #include <stdio.h>
 
-#include "series/counter.h"
-#include "series/watch.h"
+#include "series/lookup.h"
 
 const char *const dps_nic_meters[DPS_NIC_METERS] = {
     "nic.rx_bytes",   "nic.tx_bytes",   "nic.rx_packets", "nic.tx_packets",
     "nic.rx_dropped", "nic.tx_dropped", "nic.rx_errors",  "nic.tx_errors",
 };
 
-enum {
-    COUNT,
-    ENABLED,
-    RUNNING
-};
-static const char *const event_metrics[] = { "perf.count", "perf.enabled_ns", "perf.running_ns" };
-
-/* A row's latest reading.  An event that is counted on each CPU has a row for each. */
+/* An event that is counted on each CPU has a row for each, and they add up to one object. */
 struct counted_row {
-    struct dps_row_state member;
-    uint32_t subject;
-    int64_t time_ns; /* 0 before the first. */
-    struct dps_counter counters[DPS_NIC_METERS];
+    struct dps_row_state state;
+    uint32_t object;
 };
 
-static size_t count_metrics(const struct dps_counted_objects *subjects)
+static size_t count_counters(const struct dps_counted_objects *objects)
 {
-    return subjects->are_events ? DPS_COUNT(event_metrics) : DPS_NIC_METERS;
+    return objects->are_events ? 1 : DPS_NIC_METERS;
 }
 
-static bool find_metrics(struct dps_counted_objects *subjects, const struct dps_table *table)
+static bool row_joined(void *owner, void *state)
 {
-    for (size_t i = 0; i < count_metrics(subjects); i++) {
-        const char *name = subjects->are_events ? event_metrics[i] : dps_nic_meters[i];
-        size_t index = 0;
-        while (index < table->n_metrics && strcmp(table->metrics[index].name, name) != 0)
-            index++;
-        if (index == table->n_metrics)
-            return false;
-        subjects->metrics[i] = index;
-    }
-    return true;
-}
-
-static void join(void *context, struct dps_row_state *member)
-{
-    struct dps_counted_objects *subjects = context;
-    const struct dps_table *table = subjects->row_map.table;
-    const char *netns = dps_label_of(table, member->row, "netns");
+    struct dps_counted_objects *objects = owner;
+    struct counted_row *counted = state;
+    const struct dps_table *table = objects->intervals.table;
+    const char *netns = dps_label_of(table, counted->state.row, "netns");
     const char *label =
-        dps_label_of(table, member->row, subjects->are_events ? "event" : "interface");
-    struct dps_counted_object subject = { .n_meters = subjects->are_events ? 1 : DPS_NIC_METERS };
-    if (asprintf(&subject.name, "%s%s%s", label, *netns ? " in " : "", netns) < 0) {
-        subjects->out_of_memory = true;
-        return;
+        dps_label_of(table, counted->state.row, objects->are_events ? "event" : "interface");
+    struct dps_counted_object object = { .n_meters = count_counters(objects) };
+    counted->object = DPS_NO_ID;
+    if (asprintf(&object.name, "%s%s%s", label, *netns ? " in " : "", netns) >= 0) {
+        counted->object = dps_intern(&objects->names, dps_slice_of(object.name));
+        if (counted->object != objects->list.n || !dps_array_push(&objects->list, object))
+            free(object.name);
     }
-    struct counted_row *reading = (struct counted_row *)member;
-    reading->subject = dps_intern(&subjects->names, dps_slice_of(subject.name));
-    if (reading->subject != subjects->list.n || !dps_array_push(&subjects->list, subject))
-        free(subject.name);
-    subjects->out_of_memory |= reading->subject >= subjects->list.n;
-    if (dps_row_born_since(member->row, subjects->first_ns))
-        reading->time_ns = member->row->born_ns;
+    objects->intervals.failed |= counted->object >= objects->list.n;
+    return counted->object < objects->list.n;
 }
 
-static bool take_reading(struct dps_counted_objects *subjects, struct counted_row *reading,
-                         const struct dps_values *values, int64_t time_ns)
+static void take_interval(void *owner, void *state, const struct dps_interval *interval)
 {
-    double rises[DPS_NIC_METERS] = { 0 };
-    struct counted_row next = *reading;
-    for (size_t i = 0; i < count_metrics(subjects); i++) {
-        if (!dps_values_has(values, subjects->metrics[i]))
-            return true;
-        uint64_t rise;
-        bool rose = dps_counter_step(&next.counters[i], values->raw[subjects->metrics[i]], &rise) ==
-                    DPS_ROSE;
-        rises[i] = rose ? (double)rise : NAN;
+    struct dps_counted_objects *objects = owner;
+    struct dps_counted_object *object = &objects->list.at[((struct counted_row *)state)->object];
+    for (size_t i = 0; i < object->n_meters; i++) {
+        struct dps_counter_history *history = &object->meters[i];
+        uint64_t bit = DPS_BIT(objects->metrics[i]);
+        int64_t from_ns = interval->returned & bit
+                              ? interval->earliest_ns
+                              : dps_interval_start(interval, objects->metrics[i]);
+        history->scaled |= interval->is_estimate && (interval->known | interval->waiting) & bit;
+        history->ran |= ((interval->known | interval->reset) & bit) != 0;
+        history->rises.n += ((interval->changed | interval->reset) & bit) != 0;
+        if (interval->reset & bit) {
+            dps_timeline_add(&objects->timeline, &history->resets, from_ns, interval->to_ns, 1);
+            history->n_resets++;
+        } else if (interval->changed & bit) {
+            dps_timeline_add(&objects->timeline, &history->increases, from_ns, interval->to_ns,
+                             dps_interval_sum(interval, bit));
+            history->total = dps_line_total(history->increases);
+        }
     }
-    struct dps_counted_object *subject = &subjects->list.at[reading->subject];
-    if (subjects->are_events && reading->time_ns && rises[RUNNING] < rises[ENABLED]) {
-        subject->meters->scaled = true;
-        /* It has had no turn on the PMU: the interval goes on until it has. */
-        if (rises[RUNNING] == 0)
-            return true;
-        rises[COUNT] *= rises[ENABLED] / rises[RUNNING];
-    }
-
-    bool ok = true;
-    struct dps_time_range interval = { reading->time_ns, time_ns };
-    for (size_t i = 0; i < subject->n_meters && interval.from_ns; i++)
-        ok = ok && dps_counter_history_add(&subject->meters[i], interval, rises[i]);
-    *reading = next;
-    reading->time_ns = time_ns;
-    return ok;
 }
 
-bool dps_counted_objects_add(struct dps_counted_objects *subjects, const struct dps_frame *frame)
+/* Starts to follow 'table', if it has all of the counters. */
+static void try_table(struct dps_counted_objects *objects, const struct dps_table *table)
 {
-    const struct dps_row_map_hooks hooks = { sizeof(struct counted_row), join,
-                                             .context = subjects };
-    subjects->first_ns = subjects->first_ns ?: frame->time_ns;
-    bool ok = true;
-    for (size_t i = 0; i < frame->n_blocks && ok; i++) {
-        const struct dps_block *block = frame->blocks[i];
-        if (!subjects->row_map.table && find_metrics(subjects, block->table))
-            subjects->row_map.table = block->table;
-        if (block->table != subjects->row_map.table)
-            continue;
-        ok = dps_row_map_follow(&subjects->row_map, block, &hooks) && !subjects->out_of_memory;
-        for (size_t row = 0; row < block->rows.n && ok; row++)
-            ok = take_reading(subjects, (struct counted_row *)subjects->row_map.members.at[row],
-                              dps_block_at(block, row), frame->time_ns);
+    static const struct dps_interval_consumer consumer = { .joined = row_joined,
+                                                           .take = take_interval };
+    uint64_t metrics = 0;
+    for (size_t i = 0; i < count_counters(objects); i++) {
+        uint64_t bit =
+            dps_metrics_named(table, objects->are_events ? "perf.count" : dps_nic_meters[i]);
+        if (!bit)
+            return;
+        objects->metrics[i] = (size_t)__builtin_ctzll(bit);
+        metrics |= bit;
     }
-    return ok;
+    objects->intervals.table = table;
+    objects->intervals.consumer = &consumer;
+    objects->intervals.metrics = metrics;
+    objects->intervals.state_size = sizeof(struct counted_row);
+    objects->timeline.is_exact = true;
+}
+
+bool dps_counted_objects_add(struct dps_counted_objects *objects, const struct dps_frame *frame)
+{
+    struct dps_intervals *intervals = &objects->intervals;
+    intervals->start_ns = intervals->start_ns ?: frame->time_ns;
+    for (size_t i = 0; i < frame->n_blocks; i++) {
+        if (!intervals->table)
+            try_table(objects, frame->blocks[i]->table);
+        if (frame->blocks[i]->table == intervals->table)
+            dps_intervals_add(intervals, frame, frame->blocks[i]);
+    }
+    return !intervals->failed && !objects->timeline.failed;
 }
 
 static int compare_traffic(const void *left, const void *right)
@@ -123,33 +103,34 @@ static int compare_traffic(const void *left, const void *right)
     const struct dps_counted_object *b = right;
     double a_bytes = a->meters[DPS_RX_BYTES].total + a->meters[DPS_TX_BYTES].total;
     double b_bytes = b->meters[DPS_RX_BYTES].total + b->meters[DPS_TX_BYTES].total;
-    return DPS_COMPARE(b_bytes, a_bytes)           ?: dps_counted_object_moved(b) - dps_counted_object_moved(a)
-           ?: strverscmp(a->name, b->name);
+    int order = DPS_COMPARE(b_bytes, a_bytes);
+    order = order ?: dps_counted_object_moved(b) - dps_counted_object_moved(a);
+    return order ?: strverscmp(a->name, b->name);
 }
 
-void dps_counted_objects_finish(struct dps_counted_objects *subjects)
+bool dps_counted_objects_finish(struct dps_counted_objects *objects)
 {
-    if (!subjects->are_events)
-        dps_array_sort(&subjects->list, compare_traffic);
+    bool ok = dps_intervals_finish(&objects->intervals) && !objects->timeline.failed;
+    if (!objects->are_events)
+        dps_array_sort(&objects->list, compare_traffic);
+    return ok;
 }
 
-bool dps_counted_object_moved(const struct dps_counted_object *subject)
+bool dps_counted_object_moved(const struct dps_counted_object *object)
 {
-    for (size_t i = 0; i < subject->n_meters; i++) {
-        if (subject->meters[i].rises.n)
+    for (size_t i = 0; i < object->n_meters; i++) {
+        if (object->meters[i].rises.n)
             return true;
     }
     return false;
 }
 
-void dps_counted_objects_free(struct dps_counted_objects *subjects)
+void dps_counted_objects_free(struct dps_counted_objects *objects)
 {
-    DPS_EACH (subject, &subjects->list) {
-        free(subject->name);
-        for (size_t i = 0; i < subject->n_meters; i++)
-            dps_counter_history_free(&subject->meters[i]);
-    }
-    dps_array_free(&subjects->list);
-    dps_intern_free(&subjects->names);
-    dps_row_map_free(&subjects->row_map);
+    dps_intervals_free(&objects->intervals);
+    DPS_EACH (object, &objects->list)
+        free(object->name);
+    dps_array_free(&objects->list);
+    dps_intern_free(&objects->names);
+    dps_timeline_free(&objects->timeline);
 }

@@ -1,10 +1,10 @@
-/* What is counted beside the functions: each interface and each perf event, with its meters. */
+/* What is counted beside the functions: each interface and each perf event, with the history of its
+ * counters. */
 #pragma once
 
-#include "analysis/profile/counter_history.h"
 #include "base/intern.h"
-#include "metric/frame.h"
-#include "series/row_map.h"
+#include "series/intervals.h"
+#include "series/timeline.h"
 
 enum {
     DPS_RX_BYTES,
@@ -14,8 +14,19 @@ enum {
     DPS_NIC_METERS = 8,
 };
 
-/* The metrics of an interface's meters. */
+/* The metrics of an interface's counters. */
 extern const char *const dps_nic_meters[DPS_NIC_METERS];
+
+struct dps_counter_history {
+    struct dps_line *increases, *resets; /* NULL until there is one. */
+    double total;
+    size_t n_resets;
+    struct {
+        size_t n;
+    } rises;     /* The intervals in which it rose, or was reset. */
+    bool ran;    /* It has had an interval.  Until then nothing is known. */
+    bool scaled; /* It was multiplexed, so its increases are estimates themselves. */
+};
 
 struct dps_counted_object {
     char *name;
@@ -23,24 +34,23 @@ struct dps_counted_object {
     struct dps_counter_history meters[DPS_NIC_METERS];
 };
 
-/* Those of one kind.  All zeros, but for 'are_events', is empty. */
+/* All interfaces, or all events.  All zeros, but for 'are_events', is empty. */
 struct dps_counted_objects {
+    struct dps_intervals intervals;
     bool are_events;
     DPS_ARRAY(struct dps_counted_object) list;
 
     struct dps_intern names;
-    struct dps_row_map row_map;
-    size_t metrics[DPS_NIC_METERS]; /* Where the table has them. */
-    int64_t first_ns;
-    bool out_of_memory;
+    struct dps_timeline timeline;
+    size_t metrics[DPS_NIC_METERS]; /* Where the table has each counter. */
 };
 
 /* False if memory ran out. */
-bool dps_counted_objects_add(struct dps_counted_objects *subjects, const struct dps_frame *frame);
+bool dps_counted_objects_add(struct dps_counted_objects *objects, const struct dps_frame *frame);
 
-/* After the last frame: puts the busiest interface first. */
-void dps_counted_objects_finish(struct dps_counted_objects *subjects);
+/* After the last frame: puts the busiest interface first.  False if memory ran out. */
+bool dps_counted_objects_finish(struct dps_counted_objects *objects);
 
-bool dps_counted_object_moved(const struct dps_counted_object *subject);
+bool dps_counted_object_moved(const struct dps_counted_object *object);
 
-void dps_counted_objects_free(struct dps_counted_objects *subjects);
+void dps_counted_objects_free(struct dps_counted_objects *objects);

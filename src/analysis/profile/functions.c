@@ -1,5 +1,7 @@
 #include "analysis/profile/functions.h"
 
+#include <math.h>
+
 #include "metric/trace.h"
 
 const char *const dps_unseen_names[DPS_N_UNSEEN] = { "unwound", "lost", "unfinished" };
@@ -78,8 +80,8 @@ static bool leave(struct dps_functions *functions, struct dps_call_stack *stack,
     if (--functions->depths.at[call.depth_id])
         return true;
     function->total_ns += spent_ns;
-    dps_stretches *stretches = unseen < DPS_N_UNSEEN ? &function->possible : &function->certain;
-    return dps_array_push(stretches,
+    dps_time_ranges *ranges = unseen < DPS_N_UNSEEN ? &function->possible : &function->certain;
+    return dps_array_push(ranges,
                           (struct dps_time_range){ call.start_ns, call.start_ns + spent_ns });
 }
 
@@ -148,6 +150,26 @@ bool dps_functions_add(struct dps_functions *functions, const struct dps_event *
     return strcmp(event->type, DPS_EVENT_STACK_SAMPLE) != 0 || take_stack(functions, event);
 }
 
+static int compare_starts(const void *a, const void *b)
+{
+    return DPS_COMPARE(((const struct dps_time_range *)a)->from_ns,
+                       ((const struct dps_time_range *)b)->from_ns);
+}
+
+/* Sorts the ranges, and joins those that overlap. */
+static void unite(dps_time_ranges *ranges)
+{
+    dps_array_sort(ranges, compare_starts);
+    size_t n = 0;
+    DPS_EACH (next, ranges) {
+        if (n && next->from_ns <= ranges->at[n - 1].to_ns)
+            ranges->at[n - 1].to_ns = DPS_MAX(ranges->at[n - 1].to_ns, next->to_ns);
+        else
+            ranges->at[n++] = *next;
+    }
+    ranges->n = n;
+}
+
 bool dps_functions_finish(struct dps_functions *functions, int64_t end_ns)
 {
     bool ok = true;
@@ -156,19 +178,29 @@ bool dps_functions_finish(struct dps_functions *functions, int64_t end_ns)
             ok = leave(functions, stack, end_ns, DPS_UNFINISHED);
     }
     DPS_EACH (function, &functions->list) {
-        dps_stretches_unite(&function->certain);
+        unite(&function->certain);
         for (size_t i = 0; i < function->certain.n && function->possible.n; i++)
             ok = ok && dps_array_push(&function->possible, function->certain.at[i]);
-        dps_stretches_unite(&function->possible);
+        unite(&function->possible);
     }
     return ok;
 }
 
 struct dps_amount dps_function_amount(const struct dps_function *function,
-                                      const struct dps_counter_history *meter)
+                                      const struct dps_counter_history *history)
 {
-    return dps_counter_history_during(
-        meter, &function->certain, function->possible.n ? &function->possible : &function->certain);
+    if (!history->ran)
+        return (struct dps_amount){ .most = NAN, .estimate = NAN };
+    const dps_time_ranges *certain = &function->certain;
+    const dps_time_ranges *possible = function->possible.n ? &function->possible : certain;
+    struct dps_amount amount = dps_line_during(history->increases, possible->at, possible->n);
+    if (certain != possible)
+        amount.least = dps_line_during(history->increases, certain->at, certain->n).least;
+    if (dps_line_during(history->resets, possible->at, possible->n).most > 0)
+        amount.most = NAN;
+    bool is_narrow = amount.least >= amount.most / 2;
+    amount.estimate = is_narrow ? DPS_CLAMP(amount.estimate, amount.least, amount.most) : NAN;
+    return amount;
 }
 
 void dps_functions_free(struct dps_functions *functions)

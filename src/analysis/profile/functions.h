@@ -1,7 +1,7 @@
 /* Each function's calls and samples, from the events of metric/trace.h. */
 #pragma once
 
-#include "analysis/profile/counter_history.h"
+#include "analysis/profile/counted_objects.h"
 #include "base/intern.h"
 #include "metric/event.h"
 
@@ -14,6 +14,8 @@ enum {
 };
 extern const char *const dps_unseen_names[DPS_N_UNSEEN];
 
+typedef DPS_ARRAY(struct dps_time_range) dps_time_ranges;
+
 struct dps_function {
     char *name;
 
@@ -23,7 +25,7 @@ struct dps_function {
     int64_t seen_ns, shortest_ns, longest_ns; /* Of the calls whose end was seen. */
 
     /* When some thread was in it; and when one may have been, in a call whose end was not seen. */
-    dps_stretches certain, possible;
+    dps_time_ranges certain, possible;
 
     uint64_t n_stacks, n_own_stacks; /* Those that it is in, and at the top of. */
     uint64_t latest_stack;
@@ -45,7 +47,7 @@ struct dps_functions {
 /* These return false if memory ran out.  Events of other types are passed over. */
 bool dps_functions_add(struct dps_functions *functions, const struct dps_event *event);
 
-/* Ends the calls that are open, as in a recording that was cut short, and unites the stretches. */
+/* Ends the calls that are open, as in a recording that was cut short, and unites the ranges. */
 bool dps_functions_finish(struct dps_functions *functions, int64_t end_ns);
 
 static inline uint64_t dps_function_unseen(const struct dps_function *function)
@@ -54,7 +56,9 @@ static inline uint64_t dps_function_unseen(const struct dps_function *function)
            function->n_unseen[DPS_UNFINISHED];
 }
 
+/* What a counter rose by while some thread was in the function.  'most' is NaN if the counter was
+ * reset meanwhile or never ran, and 'estimate' also where the bounds are too far apart. */
 struct dps_amount dps_function_amount(const struct dps_function *function,
-                                      const struct dps_counter_history *meter);
+                                      const struct dps_counter_history *history);
 
 void dps_functions_free(struct dps_functions *functions);

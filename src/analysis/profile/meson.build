@@ -1,6 +1,5 @@
 core_sources += files(
   'counted_objects.c',
-  'counter_history.c',
   'functions.c',
   'summary.c',
 )

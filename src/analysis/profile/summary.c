@@ -103,7 +103,8 @@ int dps_profile_finish(struct dps_profile *profile, struct dps_error *err)
     dps_array_sort(&profile->called, compare_times);
     dps_array_sort(&profile->sampled, compare_stacks);
 
-    dps_counted_objects_finish(&profile->interfaces);
+    ok = ok && dps_counted_objects_finish(&profile->interfaces) &&
+         dps_counted_objects_finish(&profile->events);
     DPS_EACH (interface, &profile->interfaces.list)
         profile->n_busy_interfaces += dps_counted_object_moved(interface);
     profile->n_busy_interfaces = DPS_MIN(profile->n_busy_interfaces, DPS_PROFILE_INTERFACES);

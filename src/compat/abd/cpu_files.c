@@ -19,20 +19,16 @@ struct tick {
     unsigned has;
     int64_t time_ns, unix_ns;
     double cpu_percent;
+    uint64_t n_cores;
     struct dps_buf memory, scheduler, cores, processes;
 };
 
-struct abd_core {
-    struct dps_row_state member;
-    struct dps_abd_usage usage;
-};
-
 struct dps_abd_cpu {
+    struct dps_intervals cores;
+    uint64_t busy, idle; /* Masks of the cores' metrics. */
     struct dps_abd_folder *folder;
     struct tick tick;
-    struct dps_row_map cores;
     struct dps_abd_processes processes;
-    double memory_bytes;
 
     int64_t interval_ns;
     uint64_t n_ticks, n_process_records, n_cores;
@@ -43,7 +39,9 @@ struct dps_abd_cpu *dps_abd_cpu_new(struct dps_abd_folder *folder)
 {
     struct dps_abd_cpu *cpu = malloc(sizeof *cpu);
     if (cpu)
-        *cpu = (struct dps_abd_cpu){ folder, .tick.cpu_percent = NAN, .memory_bytes = NAN };
+        *cpu = (struct dps_abd_cpu){ .folder = folder,
+                                     .tick.cpu_percent = NAN,
+                                     .processes.memory_bytes = NAN };
     return cpu;
 }
 
@@ -55,7 +53,7 @@ void dps_abd_cpu_free(struct dps_abd_cpu *cpu)
     dps_buf_free(&cpu->tick.scheduler);
     dps_buf_free(&cpu->tick.cores);
     dps_buf_free(&cpu->tick.processes);
-    dps_row_map_free(&cpu->cores);
+    dps_intervals_free(&cpu->cores);
     dps_abd_processes_free(&cpu->processes);
     free(cpu);
 }
@@ -65,7 +63,9 @@ static double level(const struct dps_block *block, const char *names)
 {
     if (!block || !block->rows.n)
         return NAN;
-    return dps_abd_level(block->table, dps_block_at(block, 0), dps_abd_mask(block->table, names));
+    const struct dps_values *values = dps_block_at(block, 0);
+    return dps_abd_level(block->table, values->raw,
+                         values->present & dps_metrics_named(block->table, names));
 }
 
 /* By psutil's definitions, in which used and available memory do not add up to the total. */
@@ -84,7 +84,7 @@ static void add_memory(struct dps_abd_cpu *cpu, const struct dps_block *block)
     dps_json_double(buf, "memory_total_gb", total / DPS_ABD_GIB);
     dps_abd_spread_add(&cpu->memory_spread, percent, 1);
     if (!isnan(total))
-        cpu->memory_bytes = total;
+        cpu->processes.memory_bytes = total;
 }
 
 static void add_scheduler(struct dps_abd_cpu *cpu, const struct dps_block *block)
@@ -98,43 +98,34 @@ static void add_scheduler(struct dps_abd_cpu *cpu, const struct dps_block *block
         dps_json_double(&cpu->tick.scheduler, keys[i][0], level(block, keys[i][1]));
 }
 
-static void core_joined(void *context, struct dps_row_state *member)
+static void add_core(void *owner, void *state, const struct dps_interval *interval)
 {
+    struct dps_abd_cpu *cpu = owner;
+    struct dps_abd_usage *usage = state;
+    struct dps_abd_percent percent = dps_abd_usage_step(usage, interval, cpu->busy, cpu->idle);
+    const char *name = dps_label_of(cpu->cores.table, usage->state.row, "cpu");
+    if (!strcmp(name, "all")) {
+        cpu->tick.cpu_percent = percent.value;
+        dps_abd_spread_add(&cpu->cpu_spread, percent.value, (double)percent.covered_ns);
+    } else if (dps_is_digit(*name)) {
+        dps_buf_printf(&cpu->tick.cores, "%s\"core_%lu\":", cpu->tick.n_cores++ ? "," : "",
+                       strtoul(name, NULL, 10));
+        dps_json_put_double(&cpu->tick.cores, percent.value);
+        cpu->n_cores = DPS_MAX(cpu->n_cores, cpu->tick.n_cores);
+    }
 }
 
 static bool add_cores(struct dps_abd_cpu *cpu, const struct dps_frame *frame,
                       const struct dps_block *block)
 {
-    const struct dps_table *table = block->table;
-    if (cpu->cores.table != table) {
-        dps_row_map_free(&cpu->cores);
-        cpu->cores = (struct dps_row_map){ .table = table };
-    }
-    if (!dps_row_map_follow(&cpu->cores, block,
-                            &(struct dps_row_map_hooks){ sizeof(struct abd_core), core_joined }))
-        return false;
-
-    uint64_t busy = dps_abd_mask(table, BUSY), idle = dps_abd_mask(table, IDLE), n_cores = 0;
-    for (size_t i = 0; i < block->rows.n; i++) {
-        const struct dps_values *values = dps_block_at(block, i);
-        struct dps_abd_percent percent = { NAN };
-        uint64_t busy_ns, idle_ns;
-        if (dps_abd_count(values, busy, &busy_ns) && dps_abd_count(values, idle, &idle_ns))
-            percent =
-                dps_abd_usage_step(&((struct abd_core *)cpu->cores.members.at[i])->usage, busy_ns,
-                                   busy_ns + idle_ns, dps_table_first(table, idle), frame);
-        const char *name = dps_label_of(table, block->rows.at[i], "cpu");
-        if (!strcmp(name, "all")) {
-            cpu->tick.cpu_percent = percent.value;
-            dps_abd_spread_add(&cpu->cpu_spread, percent.value, (double)percent.covered_ns);
-        } else if (dps_is_digit(*name)) {
-            dps_buf_printf(&cpu->tick.cores, "%s\"core_%lu\":", n_cores++ ? "," : "",
-                           strtoul(name, NULL, 10));
-            dps_json_put_double(&cpu->tick.cores, percent.value);
-        }
-    }
-    cpu->n_cores = DPS_MAX(cpu->n_cores, n_cores);
-    return true;
+    static const struct dps_interval_consumer consumer = { .take = add_core };
+    struct dps_intervals setup = { .consumer = &consumer,
+                                   .state_size = sizeof(struct dps_abd_usage),
+                                   .start_ns = cpu->folder->span.start_ns };
+    cpu->busy = dps_metrics_named(block->table, BUSY);
+    cpu->idle = dps_metrics_named(block->table, IDLE);
+    cpu->tick.n_cores = 0;
+    return dps_abd_follow(&cpu->cores, setup, frame, block);
 }
 
 static struct dps_buf *buf_of(const struct dps_abd_cpu *cpu, enum dps_abd_file file)
@@ -248,15 +239,15 @@ static int gather(struct dps_abd_cpu *cpu, const struct dps_frame *frame, struct
     }
     cpu->tick.has |= has;
     cpu->interval_ns = frame->period_ns;
-    cpu->processes.start_ns = cpu->folder->span.start_ns;
 
     if (memory)
         add_memory(cpu, memory);
     if (cores)
         add_scheduler(cpu, dps_abd_block(frame, "cpu.context_switches"));
-    bool ok = (!cores || add_cores(cpu, frame, cores)) &&
-              (!processes || dps_abd_processes_add(&cpu->processes, frame, processes,
-                                                   cpu->memory_bytes, &cpu->tick.processes));
+    bool ok =
+        (!cores || add_cores(cpu, frame, cores)) &&
+        (!processes || dps_abd_processes_add(&cpu->processes, frame, processes,
+                                             cpu->folder->span.start_ns, &cpu->tick.processes));
     return ok ? 0 : dps_no_memory(err);
 }
 

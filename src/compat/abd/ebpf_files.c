@@ -5,12 +5,10 @@
 #include "base/intern.h"
 #include "compat/abd/pick.h"
 #include "render/json.h"
-#include "series/counter.h"
 #include "series/zeros.h"
 
 /* A counter's increase since the baseline. */
 struct growth {
-    struct dps_counter counter;
     bool has_base, is_known;
     uint64_t base, total;
 };
@@ -22,8 +20,11 @@ struct abd_program {
 };
 
 struct dps_abd_ebpf {
+    struct dps_intervals intervals;
+    const struct dps_table *table; /* Of the latest block. */
+    uint64_t ns, runs;             /* The masks of its two counters. */
     struct dps_abd_folder *folder;
-    struct dps_abd_notes holders;
+    struct dps_note_index holders;
     struct dps_zeros zeros;
     struct dps_intern ids, names;
     DPS_ARRAY(struct abd_program) programs; /* As the ids. */
@@ -49,7 +50,8 @@ void dps_abd_ebpf_free(struct dps_abd_ebpf *ebpf)
     dps_array_free(&ebpf->programs);
     dps_intern_free(&ebpf->ids);
     dps_intern_free(&ebpf->names);
-    dps_abd_notes_free(&ebpf->holders);
+    dps_note_index_free(&ebpf->holders);
+    dps_intervals_free(&ebpf->intervals);
     dps_zeros_free(&ebpf->zeros);
     free(ebpf);
 }
@@ -65,8 +67,7 @@ static struct abd_program *find_program(struct dps_abd_ebpf *ebpf, const struct 
     uint32_t id = dps_intern(&ebpf->ids, dps_slice_of(dps_label_of(table, row, "id")));
     if (id < ebpf->programs.n)
         return &ebpf->programs.at[id];
-    struct growth start = { .has_base = dps_row_born_since(row, ebpf->span.start_ns) };
-    struct abd_program program = { row, table, start, start };
+    struct abd_program program = { .row = row, .table = table };
     if (id == DPS_NO_ID ||
         dps_intern(&ebpf->names, dps_slice_of(label_of(&program, "name"))) == DPS_NO_ID ||
         !dps_array_push(&ebpf->programs, program))
@@ -75,21 +76,16 @@ static struct abd_program *find_program(struct dps_abd_ebpf *ebpf, const struct 
     return &ebpf->programs.at[id];
 }
 
-/* Returns the reading, or NaN. */
-static double grow(struct growth *growth, const struct dps_values *values, uint64_t mask)
+static void grow(struct growth *growth, const struct dps_interval *interval, uint64_t mask)
 {
-    uint64_t now, increase;
-    if (!dps_abd_count(values, mask, &now))
-        return NAN;
-    enum dps_step step = dps_counter_step(&growth->counter, now, &increase);
-    if (!growth->has_base) {
+    DPS_EACH_BIT (metric, mask & interval->present) {
+        bool is_known = interval->known & DPS_BIT(metric);
+        if (!growth->has_base)
+            growth->base = is_known ? 0 : interval->raw[metric];
         growth->has_base = true;
-        growth->base = now;
-    } else if (step != DPS_FELL) {
-        growth->is_known = true;
-        growth->total += increase;
+        growth->is_known |= is_known;
+        dps_total_add(&growth->total, is_known ? interval->increase[metric] : 0);
     }
-    return (double)now;
 }
 
 static void put_total(struct dps_buf *buf, const char *key, uint64_t total, bool is_known)
@@ -100,7 +96,7 @@ static void put_total(struct dps_buf *buf, const char *key, uint64_t total, bool
         dps_json_null(buf, key);
 }
 
-static void put_holders(const struct dps_abd_notes *holders, const struct dps_row *row,
+static void put_holders(const struct dps_note_index *holders, const struct dps_row *row,
                         struct dps_buf *buf)
 {
     if (!holders->table) {
@@ -108,59 +104,62 @@ static void put_holders(const struct dps_abd_notes *holders, const struct dps_ro
         return;
     }
     dps_json_open(buf, "pids", '[');
-    for (size_t i, n = dps_abd_notes_find(holders, row, &i); n; n--, i++) {
+    const struct dps_row *const *note;
+    for (size_t n = dps_note_index_find(holders, row, &note); n; n--, note++) {
         dps_json_open(buf, NULL, '{');
-        dps_abd_put_id(buf, "pid", dps_label_of(holders->table, holders->rows.at[i], "pid"));
-        dps_json_string(buf, "comm", dps_label_of(holders->table, holders->rows.at[i], "holder"));
+        dps_abd_put_id(buf, "pid", dps_label_of(holders->table, *note, "pid"));
+        dps_json_string(buf, "comm", dps_label_of(holders->table, *note, "holder"));
         dps_json_close(buf, '}');
     }
     dps_json_close(buf, ']');
 }
 
-static bool put_program(struct dps_abd_ebpf *ebpf, const struct dps_table *table,
-                        struct dps_row *row, const struct dps_values *values)
+static void put_program(struct dps_abd_ebpf *ebpf, const struct abd_program *program,
+                        const uint64_t *raw, uint64_t present)
 {
-    struct abd_program *program = find_program(ebpf, table, row);
-    if (!program)
-        return false;
-    uint64_t ns_mask = dps_abd_mask(table, "bpf.run_ns");
-    uint64_t runs_mask = dps_abd_mask(table, "bpf.runs");
-    double ns = grow(&program->ns, values, ns_mask);
-    double runs = grow(&program->runs, values, runs_mask);
+    uint64_t ns = present & ebpf->ns, runs = present & ebpf->runs;
     struct dps_buf *buf = &ebpf->folder->files[DPS_ABD_FILE_EBPF].buf;
     dps_json_open(buf, NULL, '{');
     dps_abd_put_id(buf, "id", label_of(program, "id"));
     dps_json_string(buf, "name", label_of(program, "name"));
     dps_json_string(buf, "type", label_of(program, "type"));
-    dps_abd_put_count(buf, "run_time_ns", values, ns_mask);
-    dps_abd_put_count(buf, "run_cnt", values, runs_mask);
-    put_total(buf, "delta_run_time_ns", program->ns.total, !isnan(ns));
-    dps_json_double(buf, "avg_time_per_run_ns", ns / runs);
+    dps_abd_put_count(buf, "run_time_ns", raw, ns);
+    dps_abd_put_count(buf, "run_cnt", raw, runs);
+    put_total(buf, "delta_run_time_ns", program->ns.total, ns);
+    dps_json_double(buf, "avg_time_per_run_ns",
+                    dps_abd_level(ebpf->table, raw, ns) / dps_abd_level(ebpf->table, raw, runs));
     put_holders(&ebpf->holders, program->row, buf);
     dps_json_close(buf, '}');
-    return true;
 }
 
-static bool put_programs(struct dps_abd_ebpf *ebpf, const struct dps_block *block)
+static void take_interval(void *owner, void *state, const struct dps_interval *interval)
 {
-    for (size_t i = 0; i < block->rows.n; i++) {
-        const struct dps_values *values = dps_block_at(block, i);
-        if (values->present && !put_program(ebpf, block->table, block->rows.at[i], values))
-            return false;
+    struct dps_abd_ebpf *ebpf = owner;
+    if (!interval->present)
+        return;
+    struct abd_program *program =
+        find_program(ebpf, ebpf->table, ((struct dps_row_state *)state)->row);
+    if (!program) {
+        ebpf->intervals.failed = true;
+        return;
     }
-    return true;
+    grow(&program->ns, interval, ebpf->ns);
+    grow(&program->runs, interval, ebpf->runs);
+    put_program(ebpf, program, interval->raw, interval->present);
 }
 
 /* ABD's analyser takes a program's largest reading minus its smallest.  So a sample is left open
  * until the next, and ends with the zeros of the programs that were loaded in between. */
 static bool end_sample(struct dps_abd_ebpf *ebpf, const struct dps_block *next)
 {
+    static const uint64_t zeros[DPS_MAX_METRICS];
     DPS_EACH (zero, &ebpf->zeros.found) {
-        struct dps_row *row = dps_zero_row(zero);
-        uint64_t words[1 + DPS_MAX_METRICS] = { zero->counters };
-        if (zero->block == next && dps_row_born_since(row, ebpf->span.end_ns) &&
-            !put_program(ebpf, next->table, row, (const struct dps_values *)words))
+        if (zero->block != next || zero->time_ns < ebpf->span.end_ns)
+            continue;
+        const struct abd_program *program = find_program(ebpf, next->table, dps_zero_row(zero));
+        if (!program)
             return false;
+        put_program(ebpf, program, zeros, zero->counters);
     }
     dps_buf_puts(&ebpf->folder->files[DPS_ABD_FILE_EBPF].buf, "]}");
     return true;
@@ -171,11 +170,14 @@ int dps_abd_ebpf_add(struct dps_abd_ebpf *ebpf, const struct dps_frame *frame,
 {
     if (!dps_slice_starts(dps_slice_of(frame->source), "bpf"))
         return 0;
-    if (!dps_abd_notes_follow(&ebpf->holders, dps_abd_block(frame, "bpf.holder_info")))
+    if (!dps_note_index_follow(&ebpf->holders, dps_abd_block(frame, "bpf.holder_info")))
         return dps_no_memory(err);
     const struct dps_block *block = dps_abd_block(frame, "bpf.run_ns");
     if (!block)
         return 0;
+    ebpf->table = block->table;
+    ebpf->ns = dps_metrics_named(block->table, "bpf.run_ns");
+    ebpf->runs = dps_metrics_named(block->table, "bpf.runs");
     if (!dps_zeros_find(&ebpf->zeros, frame) || (ebpf->n_samples && !end_sample(ebpf, block)))
         return dps_no_memory(err);
     struct dps_abd_folder *folder = ebpf->folder;
@@ -190,7 +192,11 @@ int dps_abd_ebpf_add(struct dps_abd_ebpf *ebpf, const struct dps_frame *frame,
     dps_abd_put_seconds(buf, "timestamp", dps_frame_unix_ns(frame));
     dps_abd_put_seconds(buf, "relative_time", frame->time_ns - folder->span.start_ns);
     dps_json_open(buf, "programs", '[');
-    return put_programs(ebpf, block) ? 0 : dps_no_memory(err);
+    static const struct dps_interval_consumer consumer = { .take = take_interval };
+    struct dps_intervals setup = { .consumer = &consumer,
+                                   .state_size = sizeof(struct dps_row_state),
+                                   .start_ns = ebpf->span.start_ns };
+    return dps_abd_follow(&ebpf->intervals, setup, frame, block) ? 0 : dps_no_memory(err);
 }
 
 static void put_id_key(struct dps_buf *buf, const struct abd_program *program)

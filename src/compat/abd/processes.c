@@ -9,25 +9,6 @@ struct dps_abd_tracked {
     char *name, *cmdline;
 };
 
-struct process {
-    struct dps_row_state member;
-    struct dps_abd_usage usage;
-};
-
-struct masks {
-    uint64_t cpu, rss, vms, read, written, fds, threads;
-};
-
-static void process_joined(void *context, struct dps_row_state *member)
-{
-    const struct dps_abd_processes *processes = context;
-    int64_t born_ns = member->row->born_ns;
-    if (dps_row_born_since(member->row, processes->start_ns))
-        ((struct process *)member)->usage = (struct dps_abd_usage){ .has_base = true,
-                                                                    .elapsed_ns = (uint64_t)born_ns,
-                                                                    .time_ns = born_ns };
-}
-
 static bool set_text(char **field, const char *text)
 {
     if (*field && !strcmp(*field, text))
@@ -41,17 +22,16 @@ static bool set_text(char **field, const char *text)
 static const struct dps_abd_tracked *track(struct dps_abd_processes *processes,
                                            const struct dps_row *row, bool is_new)
 {
-    const struct dps_table *table = processes->row_map.table;
+    const struct dps_table *table = processes->intervals.table;
     uint32_t id = dps_intern(&processes->pids, dps_slice_of(dps_label_of(table, row, "pid")));
     if (id == DPS_NO_ID || (id == processes->by_pid.n &&
                             !dps_array_push(&processes->by_pid, (struct dps_abd_tracked){ 0 })))
         return NULL;
     struct dps_abd_tracked *tracked = &processes->by_pid.at[id];
-    const struct dps_abd_notes *notes = &processes->notes;
-    size_t note;
-    if (dps_abd_notes_find(notes, row, &note)) {
-        if (!set_text(&tracked->cmdline,
-                      dps_label_of(notes->table, notes->rows.at[note], "cmdline")))
+    const struct dps_note_index *notes = &processes->notes;
+    const struct dps_row *const *note;
+    if (dps_note_index_find(notes, row, &note)) {
+        if (!set_text(&tracked->cmdline, dps_label_of(notes->table, *note, "cmdline")))
             return NULL;
     } else if (is_new) {
         free(tracked->cmdline);
@@ -71,68 +51,54 @@ static bool add_to_name(struct dps_abd_processes *processes, const char *name,
     return true;
 }
 
-static void put_levels(struct dps_buf *buf, const struct dps_table *table,
-                       const struct dps_values *values, const struct masks *masks,
-                       double memory_bytes)
+static void put_process(void *owner, void *state, const struct dps_interval *interval)
 {
-    double rss_bytes = dps_abd_level(table, values, masks->rss);
-    dps_json_double(buf, "memory_rss_mb", rss_bytes / DPS_ABD_MIB);
-    dps_json_double(buf, "memory_vms_mb", dps_abd_level(table, values, masks->vms) / DPS_ABD_MIB);
-    dps_json_double(buf, "memory_percent", dps_abd_percent_of(rss_bytes, memory_bytes));
-    dps_abd_put_count(buf, "io_read_bytes", values, masks->read);
-    dps_abd_put_count(buf, "io_write_bytes", values, masks->written);
-    dps_abd_put_count(buf, "num_fds", values, masks->fds);
-    dps_abd_put_count(buf, "num_threads", values, masks->threads);
-}
-
-static bool follow(struct dps_abd_processes *processes, const struct dps_frame *frame,
-                   const struct dps_block *block)
-{
-    if (processes->row_map.table != block->table) {
-        dps_row_map_free(&processes->row_map);
-        processes->row_map = (struct dps_row_map){ .table = block->table };
+    struct dps_abd_processes *processes = owner;
+    const struct dps_table *table = processes->intervals.table;
+    const struct dps_row *row = ((struct dps_row_state *)state)->row;
+    const uint64_t *raw = interval->raw, present = interval->present;
+    if (!present)
+        return;
+    const struct dps_abd_tracked *tracked = track(processes, row, interval->is_first);
+    struct dps_abd_percent cpu = dps_abd_usage_step(state, interval, processes->cpu, 0);
+    if (!tracked || !add_to_name(processes, tracked->name, cpu)) {
+        processes->intervals.failed = true;
+        return;
     }
-    struct dps_row_map_hooks hooks = { sizeof(struct process), process_joined, NULL, processes };
-    return dps_abd_notes_follow(&processes->notes, dps_abd_block(frame, "process.info")) &&
-           dps_row_map_follow(&processes->row_map, block, &hooks);
+    struct dps_buf *buf = processes->records;
+    double rss_bytes = dps_abd_level(table, raw, present & processes->rss);
+    dps_abd_put_id(buf, "pid", dps_label_of(table, row, "pid"));
+    dps_json_string(buf, "name", tracked->name);
+    dps_json_string(buf, "cmdline", tracked->cmdline);
+    dps_json_double(buf, "cpu_percent", cpu.value);
+    dps_json_double(buf, "memory_rss_mb", rss_bytes / DPS_ABD_MIB);
+    dps_json_double(buf, "memory_vms_mb",
+                    dps_abd_level(table, raw, present & processes->vms) / DPS_ABD_MIB);
+    dps_json_double(buf, "memory_percent", dps_abd_percent_of(rss_bytes, processes->memory_bytes));
+    dps_abd_put_count(buf, "io_read_bytes", raw, present & processes->read);
+    dps_abd_put_count(buf, "io_write_bytes", raw, present & processes->written);
+    dps_abd_put_count(buf, "num_fds", raw, present & processes->fds);
+    dps_abd_put_count(buf, "num_threads", raw, present & processes->threads);
+    dps_buf_putc(buf, '\n');
 }
 
 bool dps_abd_processes_add(struct dps_abd_processes *processes, const struct dps_frame *frame,
-                           const struct dps_block *block, double memory_bytes,
-                           struct dps_buf *records)
+                           const struct dps_block *block, int64_t start_ns, struct dps_buf *records)
 {
-    if (!follow(processes, frame, block))
-        return false;
-    const struct dps_table *table = block->table;
-    const struct masks masks = {
-        dps_abd_mask(table, "process.cpu_ns"),      dps_abd_mask(table, "process.rss_bytes"),
-        dps_abd_mask(table, "process.vms_bytes"),   dps_abd_mask(table, "process.read_bytes"),
-        dps_abd_mask(table, "process.write_bytes"), dps_abd_mask(table, "process.fds"),
-        dps_abd_mask(table, "process.threads"),
-    };
-    for (size_t i = 0; i < block->rows.n; i++) {
-        struct process *process = (struct process *)processes->row_map.members.at[i];
-        const struct dps_values *values = dps_block_at(block, i);
-        if (!values->present)
-            continue;
-        const struct dps_row *row = block->rows.at[i];
-        bool is_new = !process->usage.has_base || process->usage.time_ns == row->born_ns;
-        const struct dps_abd_tracked *tracked = track(processes, row, is_new);
-        struct dps_abd_percent cpu = { NAN };
-        uint64_t cpu_ns;
-        if (dps_abd_count(values, masks.cpu, &cpu_ns))
-            cpu = dps_abd_usage_step(&process->usage, cpu_ns, (uint64_t)frame->time_ns,
-                                     dps_table_first(table, masks.cpu), frame);
-        if (!tracked || !add_to_name(processes, tracked->name, cpu))
-            return false;
-        dps_abd_put_id(records, "pid", dps_label_of(table, row, "pid"));
-        dps_json_string(records, "name", tracked->name);
-        dps_json_string(records, "cmdline", tracked->cmdline);
-        dps_json_double(records, "cpu_percent", cpu.value);
-        put_levels(records, table, values, &masks, memory_bytes);
-        dps_buf_putc(records, '\n');
-    }
-    return !records->failed;
+    static const struct dps_interval_consumer consumer = { .take = put_process };
+    struct dps_intervals setup = { .consumer = &consumer,
+                                   .state_size = sizeof(struct dps_abd_usage),
+                                   .start_ns = start_ns };
+    processes->records = records;
+    processes->cpu = dps_metrics_named(block->table, "process.cpu_ns");
+    processes->rss = dps_metrics_named(block->table, "process.rss_bytes");
+    processes->vms = dps_metrics_named(block->table, "process.vms_bytes");
+    processes->read = dps_metrics_named(block->table, "process.read_bytes");
+    processes->written = dps_metrics_named(block->table, "process.write_bytes");
+    processes->fds = dps_metrics_named(block->table, "process.fds");
+    processes->threads = dps_metrics_named(block->table, "process.threads");
+    return dps_note_index_follow(&processes->notes, dps_abd_block(frame, "process.info")) &&
+           dps_abd_follow(&processes->intervals, setup, frame, block) && !records->failed;
 }
 
 static void open_member(struct dps_buf *buf, struct dps_slice key)
@@ -175,6 +141,6 @@ void dps_abd_processes_free(struct dps_abd_processes *processes)
     dps_array_free(&processes->by_name);
     dps_intern_free(&processes->pids);
     dps_intern_free(&processes->names);
-    dps_abd_notes_free(&processes->notes);
-    dps_row_map_free(&processes->row_map);
+    dps_note_index_free(&processes->notes);
+    dps_intervals_free(&processes->intervals);
 }

@@ -4,13 +4,16 @@
 #include "base/intern.h"
 #include "compat/abd/pick.h"
 #include "compat/abd/usage.h"
-#include "series/row_map.h"
 
-/* All zeros is a fresh one. */
+/* All zeros, but for 'memory_bytes', is a fresh one. */
 struct dps_abd_processes {
-    struct dps_row_map row_map;
-    struct dps_abd_notes notes;
-    int64_t start_ns;
+    struct dps_intervals intervals;
+    struct dps_note_index notes;
+    double memory_bytes; /* The host's, or NaN. */
+
+    /* For the block that is being added: where its records go, and the masks of its metrics. */
+    struct dps_buf *records;
+    uint64_t cpu, rss, vms, read, written, fds, threads;
 
     struct dps_intern names, pids;
     DPS_ARRAY(struct dps_abd_spread) by_name;
@@ -18,9 +21,9 @@ struct dps_abd_processes {
 };
 
 /* Appends a line to 'records' for each process in 'block': the members of its JSON object, but for
- * the times.  Returns false if memory ran out. */
+ * the times.  'start_ns' is the recording's.  Returns false if memory ran out. */
 bool dps_abd_processes_add(struct dps_abd_processes *processes, const struct dps_frame *frame,
-                           const struct dps_block *block, double memory_bytes,
+                           const struct dps_block *block, int64_t start_ns,
                            struct dps_buf *records);
 
 void dps_abd_processes_put_tracked(const struct dps_abd_processes *processes, struct dps_buf *buf);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "render/json.h"
+#include "series/rate_window.h"
 
 double dps_abd_percent_of(double part, double whole)
 {
@@ -11,23 +12,34 @@ double dps_abd_percent_of(double part, double whole)
                                                     : NAN;
 }
 
-struct dps_abd_percent dps_abd_usage_step(struct dps_abd_usage *usage, uint64_t busy_ns,
-                                          uint64_t elapsed_ns, const struct dps_metric *metric,
-                                          const struct dps_frame *frame)
+struct dps_abd_percent dps_abd_usage_step(struct dps_abd_usage *usage,
+                                          const struct dps_interval *interval, uint64_t busy,
+                                          uint64_t idle)
 {
-    struct dps_abd_percent percent = { NAN, frame->time_ns - usage->time_ns };
-    if (usage->has_base && busy_ns >= usage->busy_ns && elapsed_ns >= usage->elapsed_ns) {
+    struct dps_abd_percent percent = { .value = NAN };
+    uint64_t times = (busy | idle) & interval->present;
+    if (!(times & busy) || (idle && !(times & idle)))
+        return percent;
+    if (!(times & (~interval->known | interval->unplaced))) {
+        size_t first = (size_t)__builtin_ctzll(times);
+        int64_t ns = interval->to_ns - dps_interval_start(interval, first);
+        usage->busy_ns += dps_interval_sum(interval, busy);
+        usage->elapsed_ns += idle ? dps_interval_sum(interval, times) : (double)ns;
+        usage->covered_ns = DPS_MIN(usage->covered_ns + ns, DPS_TIME_MAX);
+
         /* Over a sliver, one step of the kernel's clock would look like a saturated core.  It joins
          * the next sample, unless it may be all that there is. */
-        bool is_enough = percent.covered_ns >= frame->period_ns / 2 ||
-                         (!usage->has_told && dps_rate_tells(metric, percent.covered_ns));
-        if (!is_enough || elapsed_ns == usage->elapsed_ns)
+        bool is_enough =
+            usage->covered_ns >= interval->period_ns / 2 ||
+            (!usage->has_told && dps_rate_tells(&interval->metrics[first], usage->covered_ns));
+        if (!is_enough || usage->elapsed_ns == 0)
             return percent;
-        percent.value = dps_abd_percent_of((double)(busy_ns - usage->busy_ns),
-                                           (double)(elapsed_ns - usage->elapsed_ns));
+        percent.value = dps_abd_percent_of(usage->busy_ns, usage->elapsed_ns);
+        percent.covered_ns = usage->covered_ns;
+        usage->has_told = true;
     }
-    bool has_told = usage->has_told || !isnan(percent.value);
-    *usage = (struct dps_abd_usage){ true, has_told, busy_ns, elapsed_ns, frame->time_ns };
+    usage->busy_ns = usage->elapsed_ns = 0;
+    usage->covered_ns = 0;
     return percent;
 }
 

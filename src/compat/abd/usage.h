@@ -1,13 +1,14 @@
 /* ABD's CPU percentages, which each cover the time since the sample before. */
 #pragma once
 
-#include "series/counter.h"
+#include "series/intervals.h"
 
-/* All zeros is one that has had no reading. */
+/* The state of a core's or a process's row: the intervals that no percentage has covered yet. */
 struct dps_abd_usage {
-    bool has_base, has_told;
-    uint64_t busy_ns, elapsed_ns;
-    int64_t time_ns;
+    struct dps_row_state state;
+    double busy_ns, elapsed_ns;
+    int64_t covered_ns;
+    bool has_told; /* It has given a percentage. */
 };
 
 struct dps_abd_percent {
@@ -15,12 +16,13 @@ struct dps_abd_percent {
     int64_t covered_ns;
 };
 
-/* Takes a reading of the two cumulative times.  'metric' says how coarsely they move. */
-struct dps_abd_percent dps_abd_usage_step(struct dps_abd_usage *usage, uint64_t busy_ns,
-                                          uint64_t elapsed_ns, const struct dps_metric *metric,
-                                          const struct dps_frame *frame);
+/* Takes an interval, in which the metrics in 'busy' count busy time.  The percentage is of those
+ * and the metrics in 'idle' together, or of the time that has passed if 'idle' is 0. */
+struct dps_abd_percent dps_abd_usage_step(struct dps_abd_usage *usage,
+                                          const struct dps_interval *interval, uint64_t busy,
+                                          uint64_t idle);
 
-/* All zeros is empty. */
+/* The weighted mean and the extremes of some values.  All zeros is empty. */
 struct dps_abd_spread {
     uint64_t n;
     double sum, weight, min, max;

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+/* A late reading leaves a gap only if it also comes this long after the one before. */
+#define LEAST_GAP_NS (2 * DPS_SECOND)
+
 /* As in every view, time per second is a share of one core. */
 static bool is_share(const struct dps_metric *metric)
 {
@@ -33,7 +36,7 @@ static void draw(struct dps_curve *curve, const struct dps_pf_pen *pen, int64_t 
     } else if (isnan(value)) {
         curve->at_zero = false;
     } else if (value != 0 || pen->shows_zeros) {
-        curve->track = pen->make_track(pen);
+        curve->track = pen->make_track(pen->context);
         if (curve->at_zero)
             put_point(curve, pen->trace, curve->zero_since_ns, 0);
         put_point(curve, pen->trace, time_ns, value);
@@ -43,94 +46,56 @@ static void draw(struct dps_curve *curve, const struct dps_pf_pen *pen, int64_t 
     }
 }
 
-static void draw_rate(struct dps_curve *curve, const struct dps_pf_pen *pen, double increase,
-                      int64_t until_ns)
+static void draw_rate(struct dps_curve *curve, const struct dps_pf_pen *pen,
+                      const struct dps_window *window)
 {
-    double scale = increase != 0 && is_share(pen->metric) ? 100 : 1e9;
-    draw(curve, pen, curve->full_ns, increase * scale / (double)(until_ns - curve->full_ns));
+    double scale = window->sums[0] != 0 && is_share(pen->metric) ? 100 : 1e9;
+    draw(curve, pen, window->end_ns - window->ns, window->sums[0] * scale / (double)window->ns);
+    curve->has_rate = true;
 }
 
-/* A remainder that has no window to join counts only if it is all that there is. */
-static void end_rates(struct dps_curve *curve, const struct dps_pf_pen *pen)
+/* Marks the series as unknown from its last reading on; 'time_ns' is when that became clear. */
+static void interrupt(struct dps_curve *curve, const struct dps_pf_pen *pen, int64_t time_ns,
+                      bool is_last)
 {
-    bool counts = curve->filling_ns > curve->full_ns || !curve->had_window;
-    if (counts && dps_rate_tells(pen->metric, curve->last_ns - curve->full_ns)) {
-        draw_rate(curve, pen, curve->full + curve->filling, curve->last_ns);
-        draw(curve, pen, curve->last_ns, NAN);
+    struct dps_window done;
+    if (curve->has_level) {
+        /* A level stands for a period at most, and long enough to be the only one at its time. */
+        int64_t held_ns = DPS_MIN(time_ns - curve->level_ns, pen->period_ns);
+        draw(curve, pen, curve->level_ns + DPS_MAX(held_ns, 1), NAN);
+        curve->has_level = false;
+    } else if (pen->metric->kind == DPS_COUNTER &&
+               dps_rate_window_close(&curve->window, pen->metric, is_last && !curve->has_rate,
+                                     &done)) {
+        draw_rate(curve, pen, &done);
+        draw(curve, pen, done.end_ns, NAN);
     }
 }
 
 void dps_curve_end(struct dps_curve *curve, const struct dps_pf_pen *pen, int64_t time_ns)
 {
-    if (!curve->begun)
-        return;
-    curve->begun = false;
-    if (pen->metric->kind == DPS_COUNTER) {
-        end_rates(curve, pen);
-        return;
+    interrupt(curve, pen, time_ns, true);
+}
+
+void dps_curve_add(struct dps_curve *curve, const struct dps_pf_pen *pen,
+                   const struct dps_interval *interval, size_t index)
+{
+    uint64_t bit = DPS_BIT(index);
+    bool is_known = interval->known & bit;
+    bool is_gap = dps_interval_gaps(interval, LEAST_GAP_NS) & bit;
+    if (is_gap || (!is_known && !(interval->waiting & bit)))
+        interrupt(curve, pen, interval->to_ns, false);
+    if (is_known && pen->metric->kind != DPS_COUNTER) {
+        curve->has_level = true;
+        curve->level_ns = interval->to_ns;
+        draw(curve, pen, interval->to_ns, dps_metric_number(pen->metric, interval->raw[index]));
+    } else if (is_known && !is_gap) {
+        struct dps_window done,
+            more = { .end_ns = interval->to_ns,
+                     .ns = interval->to_ns - dps_interval_start(interval, index),
+                     .sums = { (double)interval->increase[index] } };
+        if (dps_rate_window_add(&curve->window, &more,
+                                dps_rate_window_ns(pen->metric, interval->period_ns), &done))
+            draw_rate(curve, pen, &done);
     }
-    /* A level stands for a period at most, and for long enough to be the only one at its time. */
-    int64_t held_ns = DPS_MIN(time_ns - curve->last_ns, pen->period_ns);
-    draw(curve, pen, curve->last_ns + DPS_MAX(held_ns, 1), NAN);
-}
-
-void dps_curve_begin(struct dps_curve *curve, int64_t time_ns)
-{
-    curve->begun = true;
-    curve->full_ns = curve->filling_ns = curve->last_ns = time_ns;
-    curve->full = curve->filling = 0;
-}
-
-void dps_curve_count(struct dps_curve *curve, const struct dps_pf_pen *pen, int64_t time_ns,
-                     uint64_t raw)
-{
-    uint64_t increase;
-    enum dps_step step = dps_counter_step(&curve->counter, raw, &increase);
-    if (!curve->begun || step != DPS_ROSE || time_ns < curve->last_ns) {
-        dps_curve_end(curve, pen, time_ns);
-        dps_curve_begin(curve, time_ns);
-        return;
-    }
-    if (time_ns == curve->last_ns) /* Such as what COMMAND had counted by the first sample. */
-        return;
-    curve->filling += (double)increase;
-    curve->last_ns = time_ns;
-    int64_t window_ns = dps_rate_window_ns(pen->metric, pen->period_ns);
-    if (time_ns - curve->filling_ns < DPS_MAX(window_ns, 1))
-        return;
-    if (curve->filling_ns > curve->full_ns)
-        draw_rate(curve, pen, curve->full, curve->filling_ns);
-    curve->had_window = true;
-    curve->full_ns = curve->filling_ns;
-    curve->full = curve->filling;
-    curve->filling_ns = time_ns;
-    curve->filling = 0;
-}
-
-void dps_curve_scaled(struct dps_curve *curve, const struct dps_pf_pen *pen, int64_t time_ns,
-                      struct dps_scaler *scaler, const struct dps_values *values)
-{
-    static const struct dps_table three = { .n_metrics = DPS_SCALED_RUNNING + 1 };
-    bool is_first = !scaler->has_begun;
-    dps_values_room room;
-    const struct dps_values *scaled = dps_scaler_step(scaler, &three, values, room);
-
-    /* If it has not run since its birth, its zero was not measured. */
-    if (!scaler->has_count || (is_first && scaler->is_estimate && !values->raw[DPS_SCALED_RUNNING]))
-        dps_curve_end(curve, pen, time_ns);
-    /* While it waits for its turn there is no estimate, and the next one covers the wait. */
-    if (dps_values_has(scaled, DPS_SCALED_COUNT))
-        dps_curve_count(curve, pen, time_ns, scaled->raw[DPS_SCALED_COUNT]);
-}
-
-void dps_curve_level(struct dps_curve *curve, const struct dps_pf_pen *pen, int64_t time_ns,
-                     double value)
-{
-    if (!isfinite(value)) {
-        dps_curve_end(curve, pen, time_ns);
-        return;
-    }
-    curve->begun = true;
-    curve->last_ns = time_ns;
-    draw(curve, pen, time_ns, value);
 }

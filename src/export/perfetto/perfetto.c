@@ -75,6 +75,7 @@ static int add(struct dps_exporter *exporter, const char *host, const struct dps
     if (!perfetto->has_begun)
         begin(perfetto, frame->time_ns, frame->clock);
     perfetto->trace.end_ns = DPS_MAX(perfetto->trace.end_ns, frame->time_ns);
+    dps_frame_starts_run(frame, &perfetto->trace.run);
 
     int rc = 0;
     if (!exporter->opts.events)

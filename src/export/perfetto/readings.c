@@ -3,35 +3,55 @@
 #include "export/fields.h"
 #include "export/perfetto/curve.h"
 
-static const struct dps_metric metric = { DPS_EVENT_PERF_SAMPLE, DPS_COUNTER, "events" };
-
+/* One event on one CPU. */
 struct dps_sampled_counter {
+    struct dps_intervals intervals;
+    struct dps_pf_trace *trace;
+    struct dps_slice key; /* The CPU and the event. */
     struct dps_curve curve;
-    struct dps_scaler scaler;
 };
 
-struct reading_pen {
-    struct dps_pf_pen pen;
-    struct dps_cursor key; /* The CPU and the event. */
-};
-
-static uint64_t make_track(const struct dps_pf_pen *pen)
+static uint64_t make_track(void *context)
 {
-    struct dps_cursor key = ((const struct reading_pen *)pen)->key;
+    const struct dps_sampled_counter *counter = context;
+    const struct dps_metric *metric = dps_perf_sample_table.metrics;
+    struct dps_cursor key = dps_cursor_over(counter->key.at, counter->key.len);
     unsigned long long cpu = dps_get_varint(&key);
-    struct dps_buf *name = &pen->trace->name;
-    dps_buf_clear(name);
-    dps_buf_printf(name, "%s %s cpu %llu", metric.name, dps_get_string(&key), cpu);
-    dps_curve_put_unit(name, &metric);
-    return dps_pf_counter(pen->trace, dps_pf_group(pen->trace, 0, "perf"), dps_buf_str(name));
+    struct dps_pf_trace *trace = counter->trace;
+    dps_buf_clear(&trace->name);
+    dps_buf_printf(&trace->name, "%s %s cpu %llu", metric->name, dps_get_string(&key), cpu);
+    dps_curve_put_unit(&trace->name, metric);
+    return dps_pf_counter(trace, dps_pf_group(trace, 0, "perf"), dps_buf_str(&trace->name));
 }
 
-static struct reading_pen pen_for(const struct dps_pf_readings *readings,
-                                  struct dps_pf_trace *trace, size_t index)
+static struct dps_pf_pen pen_for(struct dps_sampled_counter *counter)
 {
-    struct dps_slice key = readings->keys.keys.at[index];
-    return (struct reading_pen){ { trace, &metric, .shows_zeros = true, .make_track = make_track },
-                                 dps_cursor_over(key.at, key.len) };
+    return (struct dps_pf_pen){ .trace = counter->trace,
+                                .metric = dps_perf_sample_table.metrics,
+                                .shows_zeros = true,
+                                .make_track = make_track,
+                                .context = counter };
+}
+
+static void draw_count(void *owner, void *state, const struct dps_interval *interval)
+{
+    struct dps_sampled_counter *counter = owner;
+    struct dps_pf_pen pen = pen_for(counter);
+    dps_curve_add(&counter->curve, &pen, interval, DPS_SCALED_COUNT);
+}
+
+static bool add_counter(struct dps_pf_readings *readings, struct dps_pf_trace *trace)
+{
+    static const struct dps_interval_consumer consumer = { .take = draw_count };
+    struct dps_sampled_counter counter = {
+        .intervals = { .table = &dps_perf_sample_table,
+                       .consumer = &consumer,
+                       .metrics = DPS_BIT(DPS_SCALED_COUNT),
+                       .state_size = sizeof(struct dps_row_state) },
+        .trace = trace,
+        .key = readings->keys.keys.at[readings->counters.n],
+    };
+    return dps_array_push(&readings->counters, counter);
 }
 
 bool dps_pf_readings_add(struct dps_pf_readings *readings, struct dps_pf_trace *trace,
@@ -45,31 +65,25 @@ bool dps_pf_readings_add(struct dps_pf_readings *readings, struct dps_pf_trace *
     dps_put_string(&trace->key, reading.event);
     bool is_new;
     size_t index = dps_pf_intern(trace, &readings->keys, dps_buf_slice(&trace->key), &is_new) - 1;
-    if (trace->key.failed ||
-        (is_new && !dps_array_push(&readings->counters, (struct dps_sampled_counter){ 0 })))
+    if (trace->key.failed || trace->out->failed || (is_new && !add_counter(readings, trace)) ||
+        !dps_perf_reading_feed(&reading, trace->run, event->time_ns,
+                               &readings->counters.at[index].intervals))
         trace->out->failed = true;
-    if (trace->out->failed)
-        return false;
-
-    struct dps_sampled_counter *counter = &readings->counters.at[index];
-    struct reading_pen pen = pen_for(readings, trace, index);
-    uint64_t words[] = { DPS_BIT(DPS_SCALED_RUNNING + 1) - 1, reading.count, reading.enabled_ns,
-                         reading.running_ns };
-    dps_curve_scaled(&counter->curve, &pen.pen, event->time_ns, &counter->scaler,
-                     (const struct dps_values *)words);
-    return true;
+    return !trace->out->failed;
 }
 
 void dps_pf_readings_finish(struct dps_pf_readings *readings, struct dps_pf_trace *trace)
 {
-    for (size_t i = 0; i < readings->counters.n; i++) {
-        struct reading_pen pen = pen_for(readings, trace, i);
-        dps_curve_end(&readings->counters.at[i].curve, &pen.pen, trace->end_ns);
+    DPS_EACH (counter, &readings->counters) {
+        struct dps_pf_pen pen = pen_for(counter);
+        dps_curve_end(&counter->curve, &pen, trace->end_ns);
     }
 }
 
 void dps_pf_readings_free(struct dps_pf_readings *readings)
 {
+    DPS_EACH (counter, &readings->counters)
+        dps_intervals_free(&counter->intervals);
     dps_intern_free(&readings->keys);
     dps_array_free(&readings->counters);
 }

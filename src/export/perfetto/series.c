@@ -3,60 +3,42 @@
 #include "export/perfetto/curve.h"
 #include "export/perfetto/instants.h"
 #include "metric/select.h"
-#include "series/row_map.h"
-
-/* A silence is a gap if it outlasts both of these.  A shorter one is a late reading. */
-#define GAP_PERIODS 3
-#define GAP_NS (2 * DPS_SECOND)
+#include "series/lookup.h"
 
 struct traced_row {
-    struct dps_row_state member;
+    struct dps_row_state state;
     uint64_t group;            /* The parent of its tracks, once it has one. */
-    struct dps_curve curves[]; /* For each chosen metric.  A scaler follows, if one is needed. */
+    struct dps_curve curves[]; /* For each chosen metric. */
 };
 
 struct dps_traced_table {
-    struct dps_pf_pen pen;  /* First, for make_track(). */
+    struct dps_intervals intervals;
+    struct dps_pf_pen pen;
     struct traced_row *row; /* The one that is being drawn. */
-
-    struct dps_row_map row_map;
     uint64_t chosen, named;
-    bool is_scaled;
-    size_t pid_label, name_label; /* n_labels if there is none. */
-    int64_t time_ns;              /* Of the latest block. */
+    int64_t time_ns; /* Of the block that is being drawn. */
 
     struct dps_output *out;
     struct dps_error *err;
     int rc; /* The first failure of the output: rows come and go in calls that cannot fail. */
 };
 
-static size_t find_label(const struct dps_table *table, const char *name)
-{
-    size_t index = 0;
-    while (index < table->n_labels && strcmp(table->labels[index], name) != 0)
-        index++;
-    return index;
-}
-
 /* 0 if the row is of no process. */
 static uint32_t pid_of(const struct dps_traced_table *traced, const struct dps_row *row)
 {
-    if (traced->pid_label == traced->row_map.table->n_labels)
-        return 0;
     char *end;
-    uint64_t pid = strtoull(dps_row_label(row, traced->pid_label), &end, 10);
+    uint64_t pid = strtoull(dps_label_of(traced->intervals.table, row, "pid"), &end, 10);
     return !*end && dps_pf_is_task(pid) ? (uint32_t)pid : 0;
 }
 
 /* The source's group, or the process. */
 static uint64_t find_owner(const struct dps_traced_table *traced, const struct dps_row *row)
 {
-    const struct dps_table *table = traced->row_map.table;
+    const struct dps_table *table = traced->intervals.table;
     uint32_t pid = pid_of(traced, row);
     if (!pid)
         return dps_pf_group(traced->pen.trace, 0, table->source);
-    bool has_name = traced->name_label < table->n_labels;
-    const char *name = has_name ? dps_row_label(row, traced->name_label) : "";
+    const char *name = dps_label_of(table, row, "name");
     return dps_pf_process(traced->pen.trace, pid, *name ? name : NULL);
 }
 
@@ -69,7 +51,7 @@ static void put_after(struct dps_buf *name, char separator, const char *text)
 /* A row's group is named by all of its labels. */
 static uint64_t make_group(const struct dps_traced_table *traced, const struct dps_row *row)
 {
-    const struct dps_table *table = traced->row_map.table;
+    const struct dps_table *table = traced->intervals.table;
     struct dps_pf_trace *trace = traced->pen.trace;
     uint64_t owner = find_owner(traced, row);
     dps_buf_clear(&trace->name);
@@ -84,21 +66,22 @@ static uint64_t make_group(const struct dps_traced_table *traced, const struct d
 }
 
 /* Older viewers show no groups but processes, so a track's name says which row it is of. */
-static uint64_t make_track(const struct dps_pf_pen *pen)
+static uint64_t make_track(void *context)
 {
-    const struct dps_traced_table *traced = (const struct dps_traced_table *)pen;
-    const struct dps_table *table = traced->row_map.table;
-    const struct dps_row *row = traced->row->member.row;
+    const struct dps_traced_table *traced = context;
+    const struct dps_pf_pen *pen = &traced->pen;
+    const struct dps_table *table = traced->intervals.table;
+    const struct dps_row *row = traced->row->state.row;
     if (!traced->row->group)
         traced->row->group = make_group(traced, row);
 
-    uint64_t spared = table->minor_labels | (pid_of(traced, row) ? DPS_BIT(traced->pid_label) : 0);
     struct dps_buf *name = &pen->trace->name;
     dps_buf_clear(name);
     dps_buf_puts(name, pen->metric->name);
     const char *label = row->labels;
     for (size_t i = 0; i < table->n_labels; i++, label += strlen(label) + 1) {
-        if (!*label || spared & DPS_BIT(i))
+        if (!*label || table->minor_labels & DPS_BIT(i) ||
+            (!strcmp(table->labels[i], "pid") && pid_of(traced, row)))
             continue;
         /* A bare number would say nothing. */
         if (dps_slice_only(dps_slice_of(label), "0123456789"))
@@ -116,7 +99,8 @@ static const struct dps_pf_pen *pen_for(struct dps_traced_table *traced, struct 
                                         size_t metric)
 {
     traced->row = row;
-    traced->pen.metric = &traced->row_map.table->metrics[metric];
+    traced->pen.metric = &traced->intervals.table->metrics[metric];
+    traced->pen.period_ns = traced->intervals.period_ns;
     traced->pen.shows_zeros = traced->named >> metric & 1;
     return &traced->pen;
 }
@@ -129,101 +113,34 @@ static void drain(struct dps_traced_table *traced)
         traced->rc = dps_output_drain(traced->out, traced->err);
 }
 
-static void end_row(struct dps_traced_table *traced, struct traced_row *row)
+static void row_left(void *owner, void *state)
 {
+    struct dps_traced_table *traced = owner;
+    struct traced_row *row = state;
     struct dps_curve *curve = row->curves;
     DPS_EACH_BIT (metric, traced->chosen)
         dps_curve_end(curve++, pen_for(traced, row, metric), traced->time_ns);
     drain(traced);
 }
 
-static void end_rows(struct dps_traced_table *traced)
+static void draw_row(void *owner, void *state, const struct dps_interval *interval)
 {
-    DPS_EACH (member, &traced->row_map.members)
-        end_row(traced, (struct traced_row *)*member);
-}
-
-static void row_left(void *context, struct dps_row_state *member)
-{
-    end_row(context, (struct traced_row *)member);
-    dps_row_state_free(member);
-}
-
-static void row_joined(void *context, struct dps_row_state *member)
-{
-    struct dps_traced_table *traced = context;
-    struct traced_row *row = (struct traced_row *)member;
-    if (!dps_row_born_since(member->row, traced->pen.trace->start_ns))
-        return;
+    struct dps_traced_table *traced = owner;
+    struct traced_row *row = state;
     struct dps_curve *curve = row->curves;
-    DPS_EACH_BIT (metric, traced->chosen) {
-        if (traced->row_map.table->metrics[metric].kind == DPS_COUNTER)
-            dps_curve_begin(curve, member->row->born_ns);
-        curve++;
-    }
-}
-
-static void note_joined(void *context, struct dps_row_state *member)
-{
-    struct dps_traced_table *traced = context;
-    const struct dps_table *table = traced->row_map.table;
-    dps_pf_instant_note(traced->pen.trace, pid_of(traced, member->row), traced->time_ns,
-                        dps_table_first(table, traced->chosen)->name, table, member->row);
+    DPS_EACH_BIT (metric, traced->chosen)
+        dps_curve_add(curve++, pen_for(traced, row, metric), interval, metric);
     drain(traced);
 }
 
-static size_t count_chosen(const struct dps_traced_table *traced)
+static bool note_joined(void *owner, void *state)
 {
-    return (size_t)__builtin_popcountll(traced->chosen);
-}
-
-static void draw_row(struct dps_traced_table *traced, struct traced_row *row,
-                     const struct dps_values *values)
-{
-    struct dps_curve *curve = row->curves;
-    DPS_EACH_BIT (metric, traced->chosen) {
-        const struct dps_pf_pen *pen = pen_for(traced, row, metric);
-        uint64_t raw = values->raw[metric];
-        if (traced->is_scaled && metric == DPS_SCALED_COUNT)
-            dps_curve_scaled(curve, pen, traced->time_ns,
-                             (struct dps_scaler *)&row->curves[count_chosen(traced)], values);
-        else if (!dps_values_has(values, metric))
-            dps_curve_end(curve, pen, traced->time_ns);
-        else if (pen->metric->kind == DPS_COUNTER)
-            dps_curve_count(curve, pen, traced->time_ns, raw);
-        else
-            dps_curve_level(curve, pen, traced->time_ns, dps_metric_number(pen->metric, raw));
-        curve++;
-    }
+    struct dps_traced_table *traced = owner;
+    const struct dps_table *table = traced->intervals.table;
+    struct dps_row *row = ((struct dps_row_state *)state)->row;
+    dps_pf_instant_note(traced->pen.trace, pid_of(traced, row), traced->time_ns,
+                        dps_table_first(table, traced->chosen)->name, table, row);
     drain(traced);
-}
-
-static bool follow_notes(struct dps_traced_table *traced, const struct dps_frame *frame,
-                         const struct dps_block *block)
-{
-    struct dps_row_map_hooks hooks = { sizeof(struct dps_row_state), note_joined, NULL, traced };
-    traced->time_ns = frame->time_ns;
-    return dps_row_map_follow(&traced->row_map, block, &hooks);
-}
-
-static bool draw_block(struct dps_traced_table *traced, const struct dps_frame *frame,
-                       const struct dps_block *block)
-{
-    int64_t silence_ns = frame->time_ns - traced->time_ns;
-    int64_t period_ns = DPS_MAX(frame->period_ns, traced->pen.period_ns);
-    traced->time_ns = frame->time_ns;
-    if (silence_ns > GAP_NS && silence_ns > GAP_PERIODS * period_ns)
-        end_rows(traced);
-
-    size_t size = sizeof(struct traced_row) + count_chosen(traced) * sizeof(struct dps_curve) +
-                  (traced->is_scaled ? sizeof(struct dps_scaler) : 0);
-    struct dps_row_map_hooks hooks = { size, row_joined, row_left, traced };
-    if (!dps_row_map_follow(&traced->row_map, block, &hooks))
-        return false;
-    traced->pen.period_ns = frame->period_ns;
-    for (size_t i = 0; i < block->rows.n && !traced->rc; i++)
-        draw_row(traced, (struct traced_row *)traced->row_map.members.at[i],
-                 dps_block_at(block, i));
     return true;
 }
 
@@ -243,7 +160,7 @@ static struct dps_traced_table *find_table(dps_traced_tables *tables, struct dps
                                            const struct dps_table *table)
 {
     DPS_EACH (known, tables) {
-        if ((*known)->row_map.table == table)
+        if ((*known)->intervals.table == table)
             return *known;
     }
     struct dps_traced_table *traced = malloc(sizeof *traced);
@@ -251,14 +168,20 @@ static struct dps_traced_table *find_table(dps_traced_tables *tables, struct dps
         free(traced);
         return NULL;
     }
+    static const struct dps_interval_consumer notes = { .joined = note_joined };
+    static const struct dps_interval_consumer curves = { .take = draw_row, .left = row_left };
+    uint64_t chosen = dps_table_select(table, exporter->opts.metrics);
+    uint64_t drawn = table->annotates ? 0 : chosen;
     *traced = (struct dps_traced_table){
-        .pen = { trace, .make_track = make_track },
-        .row_map = { table },
-        .chosen = dps_table_select(table, exporter->opts.metrics),
+        .intervals = { .table = table,
+                       .consumer = table->annotates ? &notes : &curves,
+                       .metrics = drawn,
+                       .state_size = sizeof(struct traced_row) +
+                                     (size_t)__builtin_popcountll(drawn) * sizeof(struct dps_curve),
+                       .start_ns = trace->start_ns },
+        .pen = { .trace = trace, .make_track = make_track, .context = traced },
+        .chosen = chosen,
         .named = find_named(table, exporter->opts.metrics),
-        .is_scaled = dps_table_is_scaled(table),
-        .pid_label = find_label(table, "pid"),
-        .name_label = find_label(table, "name"),
         .out = exporter->out,
     };
     return traced;
@@ -276,7 +199,8 @@ int dps_pf_series_add(dps_traced_tables *tables, struct dps_exporter *exporter,
         if (!traced->chosen)
             continue;
         traced->err = err;
-        if (!(block->table->annotates ? follow_notes : draw_block)(traced, frame, block))
+        traced->time_ns = frame->time_ns;
+        if (!dps_intervals_add(&traced->intervals, frame, block))
             return dps_no_memory(err);
         if (traced->rc)
             return traced->rc;
@@ -290,8 +214,7 @@ int dps_pf_series_finish(dps_traced_tables *tables, struct dps_error *err)
         struct dps_traced_table *traced = *place;
         traced->err = err;
         traced->time_ns = traced->pen.trace->end_ns;
-        if (!traced->row_map.table->annotates)
-            end_rows(traced);
+        dps_intervals_finish(&traced->intervals);
         if (traced->rc)
             return traced->rc;
     }
@@ -301,7 +224,7 @@ int dps_pf_series_finish(dps_traced_tables *tables, struct dps_error *err)
 void dps_pf_series_free(dps_traced_tables *tables)
 {
     DPS_EACH (traced, tables) {
-        dps_row_map_free(&(*traced)->row_map);
+        dps_intervals_free(&(*traced)->intervals);
         free(*traced);
     }
     dps_array_free(tables);

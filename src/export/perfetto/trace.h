@@ -16,6 +16,7 @@ enum dps_sequence {
 struct dps_pf_trace {
     struct dps_buf *out;
     int64_t start_ns, end_ns; /* The first frame's time, and the latest of anything. */
+    uint64_t run;             /* Of the recorder, as in the latest block. */
     uint64_t last_uuid;
     uint64_t n_counters;
 
@@ -45,7 +46,8 @@ struct dps_packet dps_pf_open_defaults(struct dps_pf_trace *trace, enum dps_sequ
 uint32_t dps_pf_intern(struct dps_pf_trace *trace, struct dps_intern *table, struct dps_slice key,
                        bool *is_new);
 
-/* Likewise for a text, which is sent as the interned 'field' of 'sequence' if it is new. */
+/* As dps_pf_intern() for a text, which is sent as the interned 'field' of 'sequence' if it is new.
+ */
 uint32_t dps_pf_intern_text(struct dps_pf_trace *trace, struct dps_intern *table,
                             enum dps_sequence sequence, unsigned field, const char *text);
 

@@ -1,30 +1,32 @@
 /* What a tracker keeps of each row. */
 #pragma once
 
-#include "series/counter.h"
+#include "series/rate_window.h"
 #include "view/chart/track.h"
 
-struct dps_plot_window {
-    int64_t start_ns, end_ns;
-    double amount, weight;
+/* The sums of a window.  Its value is the amount divided by the weight. */
+enum {
+    DPS_PLOT_AMOUNT,
+    DPS_PLOT_WEIGHT,
+    DPS_PLOT_SUMS,
 };
 
+/* One measure of one row. */
 struct dps_plot_track {
-    /* As in a tally, a full window waits for the next, because a remainder at the end joins it. */
-    struct dps_plot_window filling, full;
-    double amount, weight;
+    DPS_RATE_WINDOW(DPS_PLOT_SUMS) window;
+    double amount, weight; /* Over the row's life. */
     double *histogram;
     struct dps_polyline line;
 };
 
 struct dps_plot_row {
     struct dps_row_state member;
-    struct dps_plot_track
-        *tracks; /* One for each measure; NULL while the row has shown only zeros. */
+
+    /* One for each measure.  It is NULL while the row has shown only zeros, which the metrics in
+     * 'quiet' have done since 'quiet_since_ns'. */
+    struct dps_plot_track *tracks;
+    uint64_t quiet;
     int64_t quiet_since_ns;
-    int64_t last_ns;
-    uint64_t seen, present;
-    struct dps_counter counters[]; /* A scaler follows, in a scaled table. */
 };
 
 /* Rows are ranked by their totals, and where there is no such thing, by their means. */

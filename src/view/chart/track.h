@@ -1,23 +1,20 @@
-/* Follows the rows of one table from block to block, and turns their readings into curves. */
+/* Follows the rows of one table from block to block, and turns their intervals into curves. */
 #pragma once
 
 #include "base/intern.h"
-#include "metric/frame.h"
-#include "series/row_map.h"
+#include "series/intervals.h"
 #include "view/chart/chart.h"
 
-/* All zeros, but for the row map's table and the measures, is a fresh one. */
+/* All zeros, but for the table, the measures and 'start_ns', is a fresh one. */
 struct dps_tracker {
-    struct dps_row_map row_map;
+    struct dps_intervals row_map;
     dps_measures measures;
 
     /* One for each measure; in a scaled table, that again for each event. */
     DPS_ARRAY(struct dps_chart) charts;
     struct dps_intern events;
 
-    int64_t start_ns; /* Of the stream. */
-    int64_t first_ns; /* Of the table, in this run of the recorder. */
-    int64_t last_ns, last_period_ns;
+    int64_t start_ns;    /* Of the stream. */
     unsigned coarseness; /* How often the points of the lesser rows have been halved. */
     size_t n_unreviewed;
     bool out_of_memory;

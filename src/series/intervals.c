@@ -1,0 +1,458 @@
+#include "series/intervals.h"
+
+#include <math.h>
+
+#include "series/scaler.h"
+
+#define LATE_PERIODS 3
+#define COUNT_BIT DPS_BIT(DPS_SCALED_COUNT)
+
+/* A row's memory holds a scaler if it needs one, the last reading of each followed metric, and then
+ * the consumer's state.  A metric that is absent or has fallen to zero needs more.  That is rare,
+ * so it is allocated only for as long as it lasts. */
+struct dps_lapses {
+    uint64_t absent, fallen;
+    struct lapse {
+        uint64_t last, fell_from; /* The readings before the absence, and before the fall. */
+        int64_t last_ns, fell_from_ns;
+    } at[]; /* For each followed metric. */
+};
+
+/* What all rows of a block share. */
+struct block_pass {
+    struct dps_intervals *intervals;
+    uint64_t counters, floats;
+    size_t n_metrics;
+    int64_t late_ns;
+    struct dps_interval blank;
+};
+
+static size_t count_bits(uint64_t mask)
+{
+    return (size_t)__builtin_popcountll(mask);
+}
+
+static bool scales(const struct dps_intervals *intervals)
+{
+    return intervals->metrics & COUNT_BIT && dps_table_is_scaled(intervals->table);
+}
+
+/* The bytes that come before a row's state. */
+static size_t prefix_size(const struct dps_intervals *intervals)
+{
+    return (scales(intervals) ? sizeof(struct dps_scaler) : 0) +
+           count_bits(intervals->metrics) * sizeof(uint64_t);
+}
+
+static void *memory_of(const struct dps_intervals *intervals, const struct dps_row_state *state)
+{
+    return (char *)state - prefix_size(intervals);
+}
+
+const struct dps_scaler *dps_intervals_scaler(const struct dps_intervals *intervals,
+                                              const struct dps_row_state *state)
+{
+    return scales(intervals) ? memory_of(intervals, state) : NULL;
+}
+
+/* Takes 'row' into a state whose readings are all zero. */
+static void start_row(const struct dps_intervals *intervals, struct dps_row_state *state,
+                      struct dps_row *row)
+{
+    bool is_born = dps_row_born_since(row, intervals->start_ns);
+    *state = (struct dps_row_state){
+        .row = dps_row_ref(row), .is_new = true, .is_born = is_born, .is_ignored = state->is_ignored
+    };
+}
+
+static void release_row(struct dps_row_state *state)
+{
+    dps_row_unref(state->row);
+    free(state->lapses);
+}
+
+/* A scaled count may be waiting for its turn at the end, and no later interval covers that wait. */
+static void estimate_last_wait(struct dps_intervals *intervals, struct dps_row_state *state)
+{
+    const struct dps_scaler *scaler = dps_intervals_scaler(intervals, state);
+    uint64_t increase = scaler ? dps_scaler_estimate_wait(scaler) : 0;
+    if (!increase || !state->lapses || state->is_ignored || !intervals->consumer->take)
+        return;
+    int64_t from_ns = DPS_MIN(state->lapses->at[DPS_SCALED_COUNT].last_ns, intervals->time_ns);
+    struct dps_interval interval = {
+        .from_ns = from_ns,
+        .to_ns = intervals->time_ns,
+        .period_ns = intervals->period_ns,
+        .known = COUNT_BIT,
+        .changed = COUNT_BIT,
+        .unplaced = COUNT_BIT,
+        .is_estimate = true,
+        .earliest_ns = from_ns,
+        .metrics = intervals->table->metrics,
+        .increase = &increase,
+    };
+    intervals->consumer->take(intervals, state, &interval);
+}
+
+static void let_leave(struct dps_intervals *intervals, struct dps_row_state *state)
+{
+    estimate_last_wait(intervals, state);
+    if (intervals->consumer->left && !state->is_ignored)
+        intervals->consumer->left(intervals, state);
+    release_row(state);
+    free(memory_of(intervals, state));
+}
+
+/* There must be room among the rows. */
+static void let_join(struct dps_intervals *intervals, struct dps_row *row)
+{
+    size_t prefix = prefix_size(intervals);
+    char *memory = calloc(1, prefix + intervals->state_size);
+    if (!memory) {
+        intervals->failed = true;
+        return;
+    }
+    struct dps_row_state *state = (struct dps_row_state *)(memory + prefix);
+    start_row(intervals, state, row);
+    intervals->members.at[intervals->members.n++] = state;
+    if (intervals->consumer->joined)
+        state->is_ignored = !intervals->consumer->joined(intervals, state);
+}
+
+/* Hands a state to the row of a new run.  Only a scaler's times since the start are kept. */
+static void resume_row(struct dps_intervals *intervals, struct dps_row_state *state,
+                       struct dps_row *row)
+{
+    estimate_last_wait(intervals, state);
+    struct dps_scaler *scaler = scales(intervals) ? memory_of(intervals, state) : NULL;
+    struct dps_scaler before = scaler ? *scaler : (struct dps_scaler){ 0 };
+    memset(memory_of(intervals, state), 0, prefix_size(intervals));
+    if (scaler) {
+        scaler->enabled_ns = before.enabled_ns;
+        scaler->running_ns = before.running_ns;
+    }
+    release_row(state);
+    start_row(intervals, state, row);
+    intervals->members.at[intervals->members.n++] = state;
+}
+
+struct old_row {
+    struct dps_row_state *state;
+    bool stays;
+};
+
+static int compare_old_rows(const void *a, const void *b)
+{
+    return dps_row_compare_bytes(((const struct old_row *)a)->state->row,
+                                 ((const struct old_row *)b)->state->row);
+}
+
+/* Ids mean nothing from one run to the next, so this pairs rows by their labels. */
+static void resume_rows(struct dps_intervals *intervals, const struct dps_block *block)
+{
+    size_t n = intervals->members.n;
+    struct old_row *old = calloc(n, sizeof *old);
+    if (!old) {
+        intervals->failed = true;
+        return;
+    }
+    for (size_t i = 0; i < n; i++)
+        old[i].state = intervals->members.at[i];
+    qsort(old, n, sizeof *old, compare_old_rows);
+
+    intervals->members.n = 0;
+    for (size_t i = 0; i < block->rows.n && !intervals->failed; i++) {
+        struct old_row key = { &(struct dps_row_state){ .row = block->rows.at[i] } };
+        struct old_row *found = bsearch(&key, old, n, sizeof key, compare_old_rows);
+        if (found && !found->stays) {
+            found->stays = true;
+            resume_row(intervals, found->state, block->rows.at[i]);
+        } else {
+            let_join(intervals, block->rows.at[i]);
+        }
+    }
+    for (size_t i = 0; i < n; i++) {
+        if (!old[i].stays)
+            let_leave(intervals, old[i].state);
+    }
+    free(old);
+}
+
+/* Rows are in order of id and new ones come last, so those that stay are the first of the block. */
+static void follow_rows(struct dps_intervals *intervals, const struct dps_block *block)
+{
+    intervals->failed |= !dps_array_reserve(&intervals->members, block->rows.n);
+    if (!intervals->failed && intervals->spans_runs && intervals->run != block->run &&
+        intervals->members.n)
+        resume_rows(intervals, block);
+
+    size_t kept = 0;
+    DPS_EACH (state, &intervals->members) {
+        if (kept < block->rows.n && block->rows.at[kept]->id == (*state)->row->id)
+            intervals->members.at[kept++] = *state;
+        else
+            let_leave(intervals, *state);
+    }
+    intervals->members.n = kept;
+    while (intervals->members.n < block->rows.n && !intervals->failed)
+        let_join(intervals, block->rows.at[intervals->members.n]);
+    intervals->generation = block->generation;
+}
+
+/* Judges a counter that went from 'before' to its present reading. */
+static void judge_counter(struct dps_lapses *lapses, struct lapse *lapse, size_t metric,
+                          uint64_t before, struct dps_interval *interval)
+{
+    uint64_t bit = DPS_BIT(metric), now = interval->raw[metric];
+    if (lapses->fallen & bit && now >= lapse->fell_from) {
+        before = lapse->fell_from;
+        interval->returned |= bit;
+        if (now > before)
+            interval->earliest_ns = DPS_MIN(interval->earliest_ns, lapse->fell_from_ns);
+    }
+    if (now) {
+        lapses->fallen &= ~bit;
+    } else if (before) {
+        lapses->fallen |= bit;
+        lapse->fell_from = before;
+        lapse->fell_from_ns = dps_interval_start(interval, metric);
+    }
+    interval->increase[metric] = now - before;
+    interval->known = now < before ? interval->known & ~bit : interval->known | bit;
+    interval->changed = now > before ? interval->changed | bit : interval->changed & ~bit;
+    interval->reset |= now < before ? bit : 0;
+}
+
+/* Corrects the interval for 'metrics', which have gone absent, come back, or fallen. */
+static void follow_lapses(const struct block_pass *pass, struct dps_row_state *state,
+                          uint64_t metrics, struct dps_interval *interval)
+{
+    struct dps_lapses *lapses = state->lapses;
+    if (!lapses && !(lapses = calloc(1, sizeof *lapses + pass->n_metrics * sizeof *lapses->at))) {
+        pass->intervals->failed = true;
+        interval->known = interval->changed = 0;
+        return;
+    }
+    DPS_EACH_BIT (metric, metrics) {
+        uint64_t bit = DPS_BIT(metric);
+        struct lapse *lapse = &lapses->at[count_bits(pass->intervals->metrics & (bit - 1))];
+        uint64_t before = interval->raw[metric] - interval->increase[metric];
+        if (!(interval->present & bit)) {
+            lapses->absent |= bit;
+            lapse->last = before;
+            lapse->last_ns = interval->from_ns;
+            continue;
+        }
+        if (lapses->absent & bit) {
+            lapses->absent &= ~bit;
+            before = lapse->last;
+            interval->stretched |= bit;
+            interval->start_ns[metric] = DPS_MIN(lapse->last_ns, interval->to_ns);
+            interval->earliest_ns = DPS_MIN(interval->earliest_ns, lapse->last_ns);
+        }
+        if (pass->counters & bit)
+            judge_counter(lapses, lapse, metric, before, interval);
+    }
+    interval->fallen = lapses->fallen;
+    interval->unplaced = interval->returned;
+    state->lapses = lapses->absent | lapses->fallen ? lapses : NULL;
+    if (!state->lapses)
+        free(lapses);
+}
+
+/* The counters of a row with a birth have had a reading of zero at that time. */
+static void begin_first_interval(const struct block_pass *pass, struct dps_row_state *state,
+                                 struct dps_interval *interval)
+{
+    const struct dps_intervals *intervals = pass->intervals;
+    int64_t from_ns = state->is_born ? state->row->born_ns : interval->to_ns;
+    interval->earliest_ns = interval->from_ns = DPS_MIN(from_ns, interval->to_ns);
+    interval->is_first = true;
+    interval->is_late = interval->to_ns - interval->from_ns > pass->late_ns;
+    state->is_new = false;
+    state->present = state->is_born ? pass->counters : 0;
+    if (state->is_born && intervals->table->flags & DPS_TABLE_SPARSE && intervals->n_blocks) {
+        interval->n_zero_readings = intervals->n_blocks;
+        interval->zero_from_ns = intervals->first_ns;
+        interval->zero_to_ns = DPS_MAX(intervals->time_ns, intervals->first_ns);
+    }
+}
+
+/* Nearly always the same metrics are present as before, and no counter has gone down.  This takes
+ * that for granted, and leaves the exceptions to follow_lapses(). */
+__attribute__((always_inline)) static inline void step_row(const struct block_pass *pass,
+                                                           struct dps_row_state *state,
+                                                           const struct dps_values *values,
+                                                           struct dps_interval *interval)
+{
+    uint64_t followed = pass->intervals->metrics, present = values->present & followed;
+    uint64_t *last = (uint64_t *)state - pass->n_metrics, *increase = interval->increase;
+    uint64_t changed = 0, fell = 0;
+    DPS_EACH_BIT (metric, followed) {
+        uint64_t now = values->raw[metric], before = *last;
+        *last++ = now;
+        increase[metric] = now - before;
+        if (now > before)
+            changed |= DPS_BIT(metric);
+        else if (now < before)
+            fell |= DPS_BIT(metric);
+    }
+    if (state->is_new)
+        begin_first_interval(pass, state, interval);
+
+    uint64_t counted = present & state->present & pass->counters;
+    interval->raw = values->raw;
+    interval->present = present;
+    interval->known = counted | (present & ~pass->counters);
+    interval->changed = changed & counted;
+    interval->after_absence = present & ~state->present;
+    DPS_EACH_BIT (metric, present & pass->floats) {
+        if (!isfinite(dps_metric_number(&interval->metrics[metric], values->raw[metric])))
+            interval->known &= ~DPS_BIT(metric);
+    }
+
+    uint64_t lapsed = (fell & counted) | (state->present & ~present);
+    if (state->lapses) {
+        lapsed |= present & (state->lapses->absent | state->lapses->fallen);
+        interval->fallen = state->lapses->fallen;
+    }
+    if (lapsed)
+        follow_lapses(pass, state, lapsed, interval);
+    if (interval->from_ns == interval->to_ns)
+        interval->unplaced |= interval->known & pass->counters & ~interval->stretched;
+    state->present = present;
+    state->is_settled = interval->known == present;
+}
+
+static void step_scaled_row(const struct block_pass *pass, struct dps_row_state *state,
+                            const struct dps_values *values)
+{
+    struct dps_intervals *intervals = pass->intervals;
+    struct dps_scaler *scaler = memory_of(intervals, state);
+    bool is_first = !scaler->has_begun, has_waited = scaler->waiting_ns;
+    struct dps_interval interval = pass->blank;
+    dps_values_room room;
+    step_row(pass, state, dps_scaler_step(scaler, intervals->table, values, room), &interval);
+    interval.is_estimate = scaler->is_estimate;
+    interval.waiting = scaler->has_count && scaler->waiting_ns ? COUNT_BIT : 0;
+    if (has_waited)
+        interval.after_absence &= ~COUNT_BIT;
+
+    /* If it has not run since its birth, its zero was not measured. */
+    if (is_first && scaler->is_estimate && !scaler->base[DPS_SCALED_RUNNING]) {
+        interval.known &= ~COUNT_BIT;
+        interval.changed &= ~COUNT_BIT;
+        interval.unplaced &= ~COUNT_BIT;
+    }
+    intervals->consumer->take(intervals, state, &interval);
+}
+
+static inline bool is_idle(const struct dps_row_state *state, const struct dps_values *values,
+                           uint64_t followed, size_t n_metrics)
+{
+    if (!state->is_settled || (values->present & followed) != state->present)
+        return false;
+    const uint64_t *last = (const uint64_t *)state - n_metrics;
+    DPS_EACH_BIT (metric, followed) {
+        if (*last++ != values->raw[metric] && state->present & DPS_BIT(metric))
+            return false;
+    }
+    return true;
+}
+
+static void step_rows(struct dps_intervals *intervals, const struct dps_frame *frame,
+                      const struct dps_block *block)
+{
+    uint64_t increases[DPS_MAX_METRICS];
+    int64_t starts[DPS_MAX_METRICS];
+    int64_t from_ns = DPS_MIN(intervals->time_ns, frame->time_ns);
+    int64_t period_ns = DPS_MAX(frame->period_ns, intervals->period_ns);
+    struct block_pass pass = {
+        .intervals = intervals,
+        .late_ns = period_ns ? LATE_PERIODS * period_ns : INT64_MAX,
+        .blank = { .from_ns = from_ns,
+                   .to_ns = frame->time_ns,
+                   .period_ns = frame->period_ns,
+                   .earliest_ns = from_ns,
+                   .metrics = intervals->table->metrics,
+                   .increase = increases,
+                   .start_ns = starts },
+    };
+    pass.blank.is_late = block->follows_loss || frame->time_ns - from_ns > pass.late_ns;
+    DPS_EACH_BIT (metric, intervals->metrics) {
+        enum dps_kind kind = intervals->table->metrics[metric].kind;
+        pass.counters |= kind == DPS_COUNTER ? DPS_BIT(metric) : 0;
+        pass.floats |= kind == DPS_FLOAT_GAUGE ? DPS_BIT(metric) : 0;
+        pass.n_metrics++;
+    }
+
+    const bool is_scaled = scales(intervals), skips_idle = intervals->skips_idle;
+    const uint64_t followed = intervals->metrics;
+    const size_t stride = dps_table_stride(block->table), n_metrics = pass.n_metrics;
+    struct dps_row_state *const *states = intervals->members.at;
+    for (size_t i = 0, n = block->rows.n; i < n; i++) {
+        const struct dps_values *values = (const struct dps_values *)&block->words.at[i * stride];
+        if (states[i]->is_ignored)
+            continue;
+        if (is_scaled) {
+            step_scaled_row(&pass, states[i], values);
+        } else if (!skips_idle || !is_idle(states[i], values, followed, n_metrics)) {
+            struct dps_interval interval = pass.blank;
+            step_row(&pass, states[i], values, &interval);
+            intervals->consumer->take(intervals, states[i], &interval);
+        }
+    }
+}
+
+bool dps_intervals_add(struct dps_intervals *intervals, const struct dps_frame *frame,
+                       const struct dps_block *block)
+{
+    if (intervals->generation != block->generation || intervals->members.n != block->rows.n)
+        follow_rows(intervals, block);
+    if (intervals->failed)
+        return false;
+    if (!intervals->n_blocks || intervals->run != block->run) {
+        intervals->n_blocks = 0;
+        intervals->first_ns = frame->time_ns;
+        intervals->run = block->run;
+    }
+    if (intervals->consumer->take && block->rows.n)
+        step_rows(intervals, frame, block);
+    intervals->n_blocks++;
+    intervals->time_ns = frame->time_ns;
+    intervals->period_ns = frame->period_ns;
+    return !intervals->failed;
+}
+
+bool dps_intervals_add_reading(struct dps_intervals *intervals, uint64_t run, int64_t time_ns,
+                               uint64_t *words)
+{
+    struct dps_row *row =
+        intervals->members.n ? dps_row_ref(intervals->members.at[0]->row) : dps_row_new(1, "", 0);
+    struct dps_block block = { .table = intervals->table,
+                               .rows = { &row, 1 },
+                               .words = { words },
+                               .generation = run,
+                               .run = run };
+    intervals->spans_runs = true;
+    bool ok =
+        row && dps_intervals_add(intervals, &(struct dps_frame){ .time_ns = time_ns }, &block);
+    dps_row_unref(row);
+    return ok;
+}
+
+bool dps_intervals_finish(struct dps_intervals *intervals)
+{
+    DPS_EACH (state, &intervals->members)
+        let_leave(intervals, *state);
+    dps_array_free(&intervals->members);
+    intervals->generation--; /* The rows have changed, and the next block's number is higher. */
+    return !intervals->failed;
+}
+
+void dps_intervals_free(struct dps_intervals *intervals)
+{
+    static const struct dps_interval_consumer nobody = { 0 };
+    intervals->consumer = &nobody;
+    dps_intervals_finish(intervals);
+}

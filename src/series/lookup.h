@@ -1,0 +1,29 @@
+/* Finds metrics, labels and notes by name.  A recording describes its own tables, so nothing may
+ * rely on their order. */
+#pragma once
+
+#include "metric/block.h"
+
+/* The mask of the metrics with these names, which are separated by blanks. */
+uint64_t dps_metrics_named(const struct dps_table *table, const char *names);
+
+/* A row's label by name; empty if it has none such. */
+const char *dps_label_of(const struct dps_table *table, const struct dps_row *row,
+                         const char *name);
+
+/* The rows of the latest block of a table of notes, sorted for searching.  All zeros is empty. */
+struct dps_note_index {
+    const struct dps_table *table; /* NULL until there has been a block. */
+    uint64_t generation;
+    DPS_ARRAY(struct dps_row *) rows;
+};
+
+/* 'block' may be NULL.  Returns false if memory ran out. */
+bool dps_note_index_follow(struct dps_note_index *notes, const struct dps_block *block);
+
+/* Returns how many notes 'row' has, which stand together from '*first' on. */
+size_t dps_note_index_find(const struct dps_note_index *notes, const struct dps_row *row,
+                           const struct dps_row *const **first);
+
+/* Leaves it empty. */
+void dps_note_index_free(struct dps_note_index *notes);
