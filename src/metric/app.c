@@ -8,5 +8,5 @@ static const char *const labels[] = { "name" };
 
 const struct dps_table dps_app_tables[] = {
     { "app", "app.counters", DPS_TABLE_MAIN, DPS_LABELS(labels), DPS_METRICS(metrics),
-      DPS_COLUMNS(columns) },
+      DPS_COLUMNS(columns), .title = "The program's counters" },
 };

@@ -21,15 +21,16 @@ static const struct dps_metric port_metrics[] = {
 };
 
 static const struct dps_column columns[] = {
-    { "PKTS", DPS_BIT(DPS_DOCA_PACKETS) },
-    { "BYTES", DPS_BIT(DPS_DOCA_BYTES) },
+    { "PKTS", DPS_BIT(DPS_DOCA_PACKETS), .title = "packets" },
+    { "BYTES", DPS_BIT(DPS_DOCA_BYTES), .title = "traffic" },
 };
 
 const struct dps_table dps_doca_tables[] = {
     { "doca", "doca.counters", DPS_TABLE_MAIN, DPS_LABELS(counter_labels),
       DPS_BIT(DPS_DOCA_PID) | DPS_BIT(DPS_DOCA_PIPE_ID), DPS_METRICS(counter_metrics),
-      DPS_COLUMNS(columns) },
-    { "doca", "doca.pipes", 0, DPS_LABELS(pipe_labels), DPS_METRICS(pipe_metrics) },
+      DPS_COLUMNS(columns), .title = "DOCA entries" },
+    { "doca", "doca.pipes", 0, DPS_LABELS(pipe_labels), DPS_METRICS(pipe_metrics),
+      .title = "DOCA pipes" },
     { "doca", "doca.ports", 0, DPS_LABELS(port_labels), DPS_METRICS(port_metrics) },
 };
 

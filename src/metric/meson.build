@@ -9,6 +9,7 @@ core_sources += files(
   'frame.c',
   'frame_batch.c',
   'json.c',
+  'legacy.c',
   'marks.c',
   'row.c',
   'select.c',

@@ -2,6 +2,14 @@
 
 #include <string.h>
 
+void dps_metric_set_role(struct dps_metric *metric, uint64_t role, const char *cause)
+{
+    if (role == DPS_METRIC_BACKGROUND || (role <= DPS_METRIC_LOSS && metric->kind == DPS_COUNTER)) {
+        metric->role = (enum dps_metric_role)role;
+        metric->cause = role == DPS_METRIC_LOSS ? cause : NULL;
+    }
+}
+
 const char *dps_metric_kind_name(const struct dps_metric *metric)
 {
     return metric->kind == DPS_COUNTER ? "counter" : "gauge";
@@ -34,10 +42,4 @@ uint64_t dps_table_counters(const struct dps_table *table)
 const struct dps_metric *dps_table_first(const struct dps_table *table, uint64_t mask)
 {
     return &table->metrics[__builtin_ctzll(mask)];
-}
-
-bool dps_table_is_host_wide(const struct dps_table *table)
-{
-    const char *first = table->n_metrics ? table->metrics->name : "";
-    return !strcmp(first, "drop.packets") || !strcmp(first, "drop.missed_packets");
 }

@@ -52,9 +52,17 @@ struct dps_metric {
     const char *cause;
 };
 
+/* For the initialiser of a metric. */
+#define DPS_LOSS(why) .role = DPS_METRIC_LOSS, .cause = (why)
+#define DPS_BACKGROUND .role = DPS_METRIC_BACKGROUND
+
 enum {
     DPS_COLUMN_ALERT = 1,     /* Anything but zero is bad news. */
     DPS_COLUMN_RANK_ONLY = 2, /* Ranks rows and draws their history, but is not printed. */
+
+    /* These two are for a table's 'charts'. */
+    DPS_COLUMN_CUMULATIVE = 4, /* The total since the start, rather than a rate. */
+    DPS_COLUMN_TREND = 8,      /* Also drawn behind the rates of scaled tables, for comparison. */
 };
 
 /* A figure that stands for a row in a summary or on a screen. */
@@ -85,11 +93,18 @@ enum {
     DPS_TABLE_HISTOGRAM = 32,
 };
 
-/* The metrics of such a table. */
+/* The metrics of a table with DPS_TABLE_SCALED. */
 enum {
     DPS_SCALED_COUNT,
     DPS_SCALED_ENABLED,
     DPS_SCALED_RUNNING,
+};
+
+/* What a server keeps from clients without privilege: see metric/audience.h. */
+enum dps_privacy {
+    DPS_PRIVACY_NONE,
+    DPS_PRIVACY_PROCESSES,   /* Its rows tell of processes. */
+    DPS_PRIVACY_TASK_COUNTS, /* They do so if the server counts in tasks rather than on CPUs. */
 };
 
 struct dps_table {
@@ -112,13 +127,33 @@ struct dps_table {
      * one whose labels are those of the table named here, followed by the text. */
     const char *annotates;
 
-    const char *title; /* What people call its rows, such as "Interfaces". */
+    const char *title; /* What people call its rows, such as "Interfaces".  May be NULL. */
+
+    /* Figures that are worth a chart, though no screen has a column for them.  Each has a title. */
+    const struct dps_column *charts;
+    size_t n_charts;
+
+    /* These two are for servers, and are not stored in recordings. */
+    enum dps_privacy privacy;
+    uint64_t public_metrics; /* With DPS_PRIVACY_PROCESSES, those that /proc shows to every user. */
 };
 
 /* Initialisers for the array members of a table. */
 #define DPS_LABELS(array) .labels = (array), .n_labels = sizeof(array) / sizeof *(array)
 #define DPS_METRICS(array) .metrics = (array), .n_metrics = sizeof(array) / sizeof *(array)
 #define DPS_COLUMNS(array) .columns = (array), .n_columns = sizeof(array) / sizeof *(array)
+#define DPS_CHARTS(array) .charts = (array), .n_charts = sizeof(array) / sizeof *(array)
+
+/* Room for a table that is made at run time. */
+struct dps_table_storage {
+    struct dps_table table;
+    const char *labels[DPS_MAX_LABELS];
+    struct dps_metric metrics[DPS_MAX_METRICS];
+    struct dps_column columns[DPS_MAX_COLUMNS], charts[DPS_MAX_COLUMNS];
+};
+
+/* Gives a metric a role from a recording, unless that is unknown or unfit for the metric's kind. */
+void dps_metric_set_role(struct dps_metric *metric, uint64_t role, const char *cause);
 
 /* "counter" or "gauge". */
 const char *dps_metric_kind_name(const struct dps_metric *metric);
@@ -131,11 +166,14 @@ uint64_t dps_table_all(const struct dps_table *table);
 
 /* Whether its rows count for all network namespaces together, and could be taken for those of the
  * ones that were chosen.  Whatever shows them adds DPS_HOST_WIDE_NOTE. */
-bool dps_table_is_host_wide(const struct dps_table *table);
+static inline bool dps_table_is_host_wide(const struct dps_table *table)
+{
+    return table->flags & DPS_TABLE_HOST_WIDE;
+}
 
 #define DPS_HOST_WIDE_NOTE "(whole host)"
 
-/* The mask of those that are counters. */
+/* The mask of a table's counters. */
 uint64_t dps_table_counters(const struct dps_table *table);
 
 /* The metric that gives the set 'mask' its kind and unit. */

@@ -13,7 +13,9 @@ MAGIC = b"\x89DPS\r\n\x1a\n"
 FILE_HEADER, RECORD_HEADER = 28, 36
 COUNTER, GAUGE, FLOAT = range(3)
 ENDS_TICK, SLOW = 1, 2
-MAIN, SCALED, SPARSE = 1, 2, 4
+MAIN, SCALED, SPARSE, HOST_WIDE, OWN, HISTOGRAM = 1, 2, 4, 8, 16, 32
+PLAIN, PACKETS_IN, PACKETS_OUT, LOSS, BACKGROUND = range(5)
+COLUMN_ALERT, RANK_ONLY, CUMULATIVE, TREND = 1, 2, 4, 8
 ROW_ALERT = 2
 SECOND = 10**9
 
@@ -117,11 +119,14 @@ class Metric:
     kind: int = COUNTER
     unit: str = "packets"
     window: int = 0
+    role: int = PLAIN
+    cause: str = ""
+    title: str = ""  # Of its column.
 
-    def encode(self):
+    def encode(self, meanings=False):
         return part(
             string(self.name), varint(self.kind), string(self.unit), string("made up"),
-            varint(self.window),
+            varint(self.window), varint(self.role) + string(self.cause) if meanings else b"",
         )
 
     def word(self, value):
@@ -130,8 +135,15 @@ class Metric:
         return value % 2**64
 
 
+def column(heading, sum, per=0, flags=0, title=None):
+    trailing = b"" if title is None else string(title)
+    return part(string(heading), varint(sum), varint(per), varint(flags), trailing)
+
+
 @dataclass
 class Table:
+    """It is written as by the first release, unless it is given a title ("" will do), charts made
+    by column(), or a metric with a role or a title."""
     source: str
     labels: list
     metrics: list
@@ -142,10 +154,16 @@ class Table:
     minor_labels: int = 0
     flags: int = MAIN
     row_flags: int = 0
+    title: str = None
+    charts: tuple = ()
 
     def encode(self):
+        meanings = (
+            self.title is not None or self.charts or any(m.role or m.title for m in self.metrics)
+        )
         columns = [
-            part(string(metric.name.split(".")[1].upper()), varint(1 << i), varint(0), varint(0))
+            column(metric.name.split(".")[1].upper(), 1 << i,
+                   title=metric.title if meanings else None)
             for i, metric in enumerate(self.metrics[:32])
         ]
         return b"".join(
@@ -156,8 +174,9 @@ class Table:
                 string(self.annotates),
                 listed([string(label) for label in self.labels]),
                 varint(self.minor_labels),
-                listed([metric.encode() for metric in self.metrics]),
+                listed([metric.encode(meanings) for metric in self.metrics]),
                 listed(columns),
+                string(self.title or "") + listed(self.charts) if meanings else b"",
             ]
         )
 

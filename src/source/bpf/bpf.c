@@ -21,16 +21,20 @@ static const struct dps_metric metrics[] = {
 };
 
 static const struct dps_column columns[] = {
-    { "CPU", DPS_BIT(RUN_NS) },
+    { "CPU", DPS_BIT(RUN_NS), .title = "CPU time" },
     { "RUNS", DPS_BIT(RUNS) },
-    { "NS/RUN", DPS_BIT(RUN_NS), DPS_BIT(RUNS) },
+    { "NS/RUN", DPS_BIT(RUN_NS), DPS_BIT(RUNS), .title = "time per run" },
+};
+
+static const struct dps_column charts[] = {
+    { .sum = DPS_BIT(RUN_NS), .flags = DPS_COLUMN_CUMULATIVE, .title = "CPU time, cumulative" },
 };
 
 static const char *const labels[] = { "id", "name", "type" };
 
 static const struct dps_table tables[] = {
     { "bpf", "bpf.programs", DPS_TABLE_MAIN, DPS_LABELS(labels), DPS_METRICS(metrics),
-      DPS_COLUMNS(columns) },
+      DPS_COLUMNS(columns), DPS_CHARTS(charts), .title = "BPF programs" },
 };
 
 struct bpf {

@@ -45,27 +45,27 @@ enum {
 };
 
 /* /proc/stat moves in steps of 10 ms, which over a second are one point of a core. */
-#define TIME(name, help)                          \
-    {                                             \
-        name, DPS_COUNTER, "ns", help, DPS_SECOND \
+#define TIME(name, help, ...)                                  \
+    {                                                          \
+        name, DPS_COUNTER, "ns", help, DPS_SECOND, __VA_ARGS__ \
     }
 
 static const struct dps_metric core_metrics[] = {
     [USER] = TIME("cpu.user_ns", "Time in user mode, guests included"),
     [NICE] = TIME("cpu.nice_ns", "Time in user mode at low priority"),
     [KERNEL] = TIME("cpu.system_ns", "Time in the kernel, outside interrupts"),
-    [IDLE] = TIME("cpu.idle_ns", "Idle time"),
-    [IOWAIT] = TIME("cpu.iowait_ns", "Idle time while a task waited for I/O"),
+    [IDLE] = TIME("cpu.idle_ns", "Idle time", DPS_BACKGROUND),
+    [IOWAIT] = TIME("cpu.iowait_ns", "Idle time while a task waited for I/O", DPS_BACKGROUND),
     [IRQ] = TIME("cpu.irq_ns", "Time in hardware interrupts"),
     [SOFTIRQ] = TIME("cpu.softirq_ns", "Time in softirqs, where most packets are processed"),
-    [STEAL] = TIME("cpu.steal_ns", "Time that the hypervisor gave to others"),
+    [STEAL] = TIME("cpu.steal_ns", "Time that the hypervisor gave to others", DPS_BACKGROUND),
     [GUEST] = TIME("cpu.guest_ns", "The part of user and nice time spent in virtual machines"),
     [NET_RX] = { "cpu.net_rx_softirqs", DPS_COUNTER, "softirqs", "NET_RX softirqs served" },
     [NET_TX] = { "cpu.net_tx_softirqs", DPS_COUNTER, "softirqs", "NET_TX softirqs served" },
     [PROCESSED] = { "cpu.softnet_packets", DPS_COUNTER, "packets",
                     "Received packets handed to the network stack" },
     [DROPS] = { "cpu.softnet_drops", DPS_COUNTER, "packets",
-                "Packets dropped because the backlog queue was full" },
+                "Packets dropped because the backlog queue was full", DPS_LOSS("backlog") },
     [SQUEEZES] = { "cpu.softnet_squeezes", DPS_COUNTER, "squeezes",
                    "Times that NET_RX ran out of budget with work left" },
 };
@@ -80,7 +80,7 @@ static const struct dps_column core_columns[] = {
     { "USER", DPS_BIT(USER) | DPS_BIT(NICE), ELAPSED },
     { "SYSTEM", DPS_BIT(KERNEL), ELAPSED },
     { "SOFTIRQ", DPS_BIT(SOFTIRQ), ELAPSED },
-    { "NET_RX", DPS_BIT(NET_RX) },
+    { "NET_RX", DPS_BIT(NET_RX), .title = "NET_RX softirqs" },
     { "DROPS", DPS_BIT(DROPS), .flags = DPS_COLUMN_ALERT },
     { "SQUEEZES", DPS_BIT(SQUEEZES) },
     { "IRQ", DPS_BIT(IRQ), ELAPSED },
@@ -93,20 +93,32 @@ static const struct dps_metric system_metrics[] = {
     [INTERRUPTS] = { "cpu.interrupts", DPS_COUNTER, "interrupts", "Hardware interrupts" },
     [SOFTIRQS] = { "cpu.softirqs", DPS_COUNTER, "softirqs", "Softirqs of all kinds" },
     [FORKS] = { "cpu.forks", DPS_COUNTER, "tasks", "Processes and threads created" },
-    [RUNNING] = { "cpu.running_tasks", DPS_GAUGE, "tasks",
-                  "Runnable tasks, our reader among them" },
-    [BLOCKED] = { "cpu.blocked_tasks", DPS_GAUGE, "tasks", "Tasks waiting for I/O" },
-    [LOAD1] = { "cpu.load1", DPS_FLOAT_GAUGE, "tasks", "Load average over 1 minute" },
-    [LOAD5] = { "cpu.load5", DPS_FLOAT_GAUGE, "tasks", "Load average over 5 minutes" },
-    [LOAD15] = { "cpu.load15", DPS_FLOAT_GAUGE, "tasks", "Load average over 15 minutes" },
+    [RUNNING] = { "cpu.running_tasks", DPS_GAUGE, "tasks", "Runnable tasks, our reader among them",
+                  DPS_BACKGROUND },
+    [BLOCKED] = { "cpu.blocked_tasks", DPS_GAUGE, "tasks", "Tasks waiting for I/O",
+                  DPS_BACKGROUND },
+    [LOAD1] = { "cpu.load1", DPS_FLOAT_GAUGE, "tasks", "Load average over 1 minute",
+                DPS_BACKGROUND },
+    [LOAD5] = { "cpu.load5", DPS_FLOAT_GAUGE, "tasks", "Load average over 5 minutes",
+                DPS_BACKGROUND },
+    [LOAD15] = { "cpu.load15", DPS_FLOAT_GAUGE, "tasks", "Load average over 15 minutes",
+                 DPS_BACKGROUND },
+};
+
+static const struct dps_column system_charts[] = {
+    { .sum = DPS_BIT(SWITCHES), .title = "context switches" },
+    { .sum = DPS_BIT(LOAD1), .title = "1 min load" },
+    { .sum = DPS_BIT(LOAD5), .title = "5 min load" },
+    { .sum = DPS_BIT(LOAD15), .title = "15 min load" },
 };
 
 static const char *const core_labels[] = { "cpu" };
 
 static const struct dps_table tables[] = {
     [CORES] = { "cpu", "cpu.cores", DPS_TABLE_MAIN, DPS_LABELS(core_labels),
-                DPS_METRICS(core_metrics), DPS_COLUMNS(core_columns) },
-    [SYSTEM] = { "cpu", "cpu.system", DPS_METRICS(system_metrics) },
+                DPS_METRICS(core_metrics), DPS_COLUMNS(core_columns), .title = "CPUs" },
+    [SYSTEM] = { "cpu", "cpu.system", DPS_METRICS(system_metrics), DPS_CHARTS(system_charts),
+                 .title = "Scheduler" },
 };
 
 struct core {

@@ -18,25 +18,31 @@
 #define MOST_WARNINGS 16  /* Of a program, about missing queues. */
 
 static const struct dps_metric port_metrics[] = {
-    { "dpdk.rx_packets", DPS_COUNTER, "packets", "Packets that the program has received" },
-    { "dpdk.tx_packets", DPS_COUNTER, "packets", "Packets that it has sent" },
+    { "dpdk.rx_packets", DPS_COUNTER, "packets", "Packets that the program has received",
+      .role = DPS_METRIC_PACKETS_IN },
+    { "dpdk.tx_packets", DPS_COUNTER, "packets", "Packets that it has sent",
+      .role = DPS_METRIC_PACKETS_OUT },
     { "dpdk.rx_bytes", DPS_COUNTER, "bytes", "Bytes received" },
     { "dpdk.tx_bytes", DPS_COUNTER, "bytes", "Bytes sent" },
-    { "dpdk.rx_missed", DPS_COUNTER, "packets", "Packets that the NIC dropped at a full queue" },
-    { "dpdk.rx_no_mbuf", DPS_COUNTER, "packets", "Failures to get a buffer to receive into" },
-    { "dpdk.rx_errors", DPS_COUNTER, "packets", "Packets received with errors" },
-    { "dpdk.tx_errors", DPS_COUNTER, "packets", "Packets that could not be sent" },
+    { "dpdk.rx_missed", DPS_COUNTER, "packets", "Packets that the NIC dropped at a full queue",
+      DPS_LOSS("ring") },
+    { "dpdk.rx_no_mbuf", DPS_COUNTER, "packets", "Failures to get a buffer to receive into",
+      DPS_LOSS("memory") },
+    { "dpdk.rx_errors", DPS_COUNTER, "packets", "Packets received with errors",
+      DPS_LOSS("link_errors") },
+    { "dpdk.tx_errors", DPS_COUNTER, "packets", "Packets that could not be sent",
+      DPS_LOSS("link_errors") },
 };
 
 static const struct dps_column port_columns[] = {
     { "PACKETS", DPS_BIT(DPS_DPDK_RX_PACKETS) | DPS_BIT(DPS_DPDK_TX_PACKETS),
       .flags = DPS_COLUMN_RANK_ONLY },
-    { "RX PKT", DPS_BIT(DPS_DPDK_RX_PACKETS) },
-    { "TX PKT", DPS_BIT(DPS_DPDK_TX_PACKETS) },
+    { "RX PKT", DPS_BIT(DPS_DPDK_RX_PACKETS), .title = "packets received" },
+    { "TX PKT", DPS_BIT(DPS_DPDK_TX_PACKETS), .title = "packets sent" },
     { "DROPS", DPS_BIT(DPS_DPDK_RX_MISSED) | DPS_BIT(DPS_DPDK_RX_NO_MBUF),
       .flags = DPS_COLUMN_ALERT },
-    { "RX", DPS_BIT(DPS_DPDK_RX_BYTES) },
-    { "TX", DPS_BIT(DPS_DPDK_TX_BYTES) },
+    { "RX", DPS_BIT(DPS_DPDK_RX_BYTES), .title = "received" },
+    { "TX", DPS_BIT(DPS_DPDK_TX_BYTES), .title = "sent" },
     { "ERRORS", DPS_BIT(DPS_DPDK_RX_ERRORS) | DPS_BIT(DPS_DPDK_TX_ERRORS),
       .flags = DPS_COLUMN_ALERT },
 };
@@ -47,8 +53,8 @@ static const struct dps_metric queue_metrics[] = {
 };
 
 static const struct dps_column queue_columns[] = {
-    { "RX PKT", DPS_BIT(DPS_DPDK_RX_PACKETS) },
-    { "TX PKT", DPS_BIT(DPS_DPDK_TX_PACKETS) },
+    { "RX PKT", DPS_BIT(DPS_DPDK_RX_PACKETS), .title = "packets received" },
+    { "TX PKT", DPS_BIT(DPS_DPDK_TX_PACKETS), .title = "packets sent" },
 };
 
 enum {
@@ -63,9 +69,9 @@ static const char *const label_names[] = { "pid", "prefix", "port", "device", "q
 
 static const struct dps_table tables[] = {
     { "dpdk", "dpdk.ports", DPS_TABLE_MAIN, label_names, QUEUE, DPS_BIT(PREFIX),
-      DPS_METRICS(port_metrics), DPS_COLUMNS(port_columns) },
+      DPS_METRICS(port_metrics), DPS_COLUMNS(port_columns), .title = "DPDK ports" },
     { "dpdk", "dpdk.queues", 0, DPS_LABELS(label_names), DPS_BIT(PREFIX),
-      DPS_METRICS(queue_metrics), DPS_COLUMNS(queue_columns) },
+      DPS_METRICS(queue_metrics), DPS_COLUMNS(queue_columns), .title = "DPDK queues" },
 };
 
 typedef DPS_ARRAY(struct dps_dpdk_port) port_list;

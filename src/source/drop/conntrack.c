@@ -21,7 +21,8 @@ static const char headings[] = "drop insert_failed early_drop entries";
 
 const struct dps_metric dps_conntrack_metrics[] = {
     [DROPS] = { "drop.conntrack_drops", DPS_COUNTER, "packets",
-                "Dropped by connection tracking, as when its table is full" },
+                "Dropped by connection tracking, as when its table is full",
+                DPS_LOSS("conntrack") },
     [INSERT_FAILURES] = { "drop.conntrack_insert_failures", DPS_COUNTER, "entries",
                           "New connections that could not be entered, as after a clash" },
     [EVICTIONS] = { "drop.conntrack_evictions", DPS_COUNTER, "entries",

@@ -14,7 +14,8 @@ enum {
 
 static const struct dps_metric reason_metrics[] = {
     { "drop.packets", DPS_COUNTER, "packets",
-      "Packets that the kernel has dropped for this reason, in any network namespace" },
+      "Packets that the kernel has dropped for this reason, in any network namespace",
+      DPS_LOSS(NULL) },
 };
 
 static const struct dps_metric missed_metrics[] = {
@@ -28,12 +29,14 @@ static const char *const reason_labels[] = { "reason" };
 static const char *const protocol_labels[] = { "netns" };
 
 static const struct dps_table tables[] = {
-    [REASONS] = { "drop", "drop.reasons", DPS_TABLE_MAIN | DPS_TABLE_SPARSE,
+    [REASONS] = { "drop", "drop.reasons", DPS_TABLE_MAIN | DPS_TABLE_SPARSE | DPS_TABLE_HOST_WIDE,
                   DPS_LABELS(reason_labels), DPS_METRICS(reason_metrics),
-                  DPS_COLUMNS(reason_columns) },
-    [MISSED] = { "drop", "drop.missed", DPS_TABLE_SPARSE, DPS_METRICS(missed_metrics) },
+                  DPS_COLUMNS(reason_columns), .title = "Kernel" },
+    [MISSED] = { "drop", "drop.missed", DPS_TABLE_SPARSE | DPS_TABLE_HOST_WIDE,
+                 DPS_METRICS(missed_metrics), .title = "Drops of unknown reason" },
     [PROTOCOLS] = { "drop", "drop.protocols", DPS_TABLE_MAIN, DPS_LABELS(protocol_labels),
-                    DPS_METRICS(dps_protocol_metrics), DPS_COLUMNS(dps_protocol_columns) },
+                    DPS_METRICS(dps_protocol_metrics), DPS_COLUMNS(dps_protocol_columns),
+                    .title = "IP, TCP and UDP" },
     [CONNTRACK] = { "drop", "drop.conntrack", DPS_LABELS(protocol_labels),
                     DPS_METRICS(dps_conntrack_metrics), DPS_COLUMNS(dps_conntrack_columns) },
 };

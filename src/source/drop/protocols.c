@@ -23,42 +23,53 @@ enum {
     UDP_SEND_BUFFER,
 };
 
-#define PACKETS(name, help)                        \
-    {                                              \
-        "drop." name, DPS_COUNTER, "packets", help \
+#define PACKETS(name, ...)                                \
+    {                                                     \
+        "drop." name, DPS_COUNTER, "packets", __VA_ARGS__ \
     }
 
 const struct dps_metric dps_protocol_metrics[] = {
-    [IP_MALFORMED] = PACKETS("ip_header_errors", "Cut short, with a bad header, or out of hops"),
+    [IP_MALFORMED] = PACKETS("ip_header_errors", "Cut short, with a bad header, or out of hops",
+                             DPS_LOSS("malformed")),
     [IP_MISADDRESSED] = PACKETS("ip_address_errors", "For another host, and not forwarded"),
-    [IP_NO_ROUTE] = PACKETS("ip_no_routes", "Received or sent without a route"),
-    [IP_DISCARDS] = PACKETS("ip_discards", "Sound, but dropped for lack of room or by a rule"),
-    [IP_FRAGMENTS] = PACKETS("ip_fragment_errors", "That could not be fragmented or reassembled"),
+    [IP_NO_ROUTE] =
+        PACKETS("ip_no_routes", "Received or sent without a route", DPS_LOSS("no_route")),
+    [IP_DISCARDS] = PACKETS("ip_discards", "Sound, but dropped for lack of room or by a rule",
+                            DPS_LOSS("ip_discards")),
+    [IP_FRAGMENTS] = PACKETS("ip_fragment_errors", "That could not be fragmented or reassembled",
+                             DPS_LOSS("size")),
     [TCP_SENT] = PACKETS("tcp_sent_segments", "Segments sent, to set the retransmits against"),
     [TCP_RETRANSMITS] = PACKETS("tcp_retransmits", "Segments sent again"),
     [TCP_TIMEOUTS] = { "drop.tcp_timeouts", DPS_COUNTER, "timeouts",
                        "Expiries of the retransmission timer" },
-    [TCP_ERRORS] = PACKETS("tcp_errors", "Segments received that were malformed"),
+    [TCP_ERRORS] =
+        PACKETS("tcp_errors", "Segments received that were malformed", DPS_LOSS("malformed")),
     [TCP_OVERFLOWS] =
         PACKETS("tcp_listen_overflows", "Handshakes that found the accept queue full"),
     [TCP_LISTEN_DROPS] =
-        PACKETS("tcp_listen_drops", "All that listeners dropped, overflows included"),
-    [TCP_BUFFER] = PACKETS("tcp_receive_buffer_errors", "Segments that a socket had no room for"),
-    [UDP_NO_PORT] = PACKETS("udp_no_ports", "Datagrams for a port without a socket"),
+        PACKETS("tcp_listen_drops", "All that listeners dropped, overflows included",
+                DPS_LOSS("listen_queue")),
+    [TCP_BUFFER] = PACKETS("tcp_receive_buffer_errors", "Segments that a socket had no room for",
+                           DPS_LOSS("receive_buffer")),
+    [UDP_NO_PORT] =
+        PACKETS("udp_no_ports", "Datagrams for a port without a socket", DPS_LOSS("no_socket")),
     [UDP_ERRORS] = PACKETS("udp_errors", "Others not delivered, those without room included"),
     [UDP_RECEIVE_BUFFER] =
-        PACKETS("udp_receive_buffer_errors", "Datagrams that a socket had no room for"),
-    [UDP_SEND_BUFFER] =
-        PACKETS("udp_send_buffer_errors", "Datagrams without room on their way out"),
+        PACKETS("udp_receive_buffer_errors", "Datagrams that a socket had no room for",
+                DPS_LOSS("receive_buffer")),
+    [UDP_SEND_BUFFER] = PACKETS("udp_send_buffer_errors", "Datagrams without room on their way out",
+                                DPS_LOSS("send_buffer")),
 };
 
 const struct dps_column dps_protocol_columns[] = {
-    { "RCVBUF", DPS_BIT(UDP_RECEIVE_BUFFER) | DPS_BIT(TCP_BUFFER), .flags = DPS_COLUMN_ALERT },
-    { "LISTEN", DPS_BIT(TCP_LISTEN_DROPS), .flags = DPS_COLUMN_ALERT },
-    { "RETRANS", DPS_BIT(TCP_RETRANSMITS) },
+    { "RCVBUF", DPS_BIT(UDP_RECEIVE_BUFFER) | DPS_BIT(TCP_BUFFER), .flags = DPS_COLUMN_ALERT,
+      .title = "full receive buffers" },
+    { "LISTEN", DPS_BIT(TCP_LISTEN_DROPS), .flags = DPS_COLUMN_ALERT, .title = "listen drops" },
+    { "RETRANS", DPS_BIT(TCP_RETRANSMITS), .title = "retransmits" },
     { "NO PORT", DPS_BIT(UDP_NO_PORT) },
     { "IP ERRORS",
-      DPS_BIT(IP_MALFORMED) | DPS_BIT(IP_NO_ROUTE) | DPS_BIT(IP_DISCARDS) | DPS_BIT(IP_FRAGMENTS) },
+      DPS_BIT(IP_MALFORMED) | DPS_BIT(IP_NO_ROUTE) | DPS_BIT(IP_DISCARDS) | DPS_BIT(IP_FRAGMENTS),
+      .title = "IP errors" },
 };
 
 /* The kernel's names of what adds up to each.  IPv6 has the same, with a 6 after the group. */

@@ -20,22 +20,24 @@ enum {
     HUGE_FREE,
 };
 
-#define BYTES(name, help)              \
-    {                                  \
-        name, DPS_GAUGE, "bytes", help \
+#define BYTES(name, ...)                      \
+    {                                         \
+        name, DPS_GAUGE, "bytes", __VA_ARGS__ \
     }
 
 static const struct dps_metric metrics[] = {
     [USED] = BYTES("memory.used_bytes", "Total less available"),
     [TOTAL] = BYTES("memory.total_bytes", "Usable RAM"),
-    [FREE] = BYTES("memory.free_bytes", "RAM that holds nothing"),
-    [AVAILABLE] = BYTES("memory.available_bytes", "What programs could get without swapping"),
-    [BUFFERS] = BYTES("memory.buffers_bytes", "Cache of block devices"),
-    [CACHED] = BYTES("memory.cached_bytes", "Cache of files"),
-    [DIRTY] = BYTES("memory.dirty_bytes", "Cache waiting to be written"),
+    [FREE] = BYTES("memory.free_bytes", "RAM that holds nothing", DPS_BACKGROUND),
+    [AVAILABLE] =
+        BYTES("memory.available_bytes", "What programs could get without swapping", DPS_BACKGROUND),
+    [BUFFERS] = BYTES("memory.buffers_bytes", "Cache of block devices", DPS_BACKGROUND),
+    [CACHED] = BYTES("memory.cached_bytes", "Cache of files", DPS_BACKGROUND),
+    [DIRTY] = BYTES("memory.dirty_bytes", "Cache waiting to be written", DPS_BACKGROUND),
     [SHARED] = BYTES("memory.shared_bytes", "Shared memory and tmpfs"),
     [SLAB] = BYTES("memory.slab_bytes", "Kernel objects, socket buffers among them"),
-    [RECLAIMABLE] = BYTES("memory.slab_reclaimable_bytes", "The part of those that is cache"),
+    [RECLAIMABLE] =
+        BYTES("memory.slab_reclaimable_bytes", "The part of those that is cache", DPS_BACKGROUND),
     [SWAP_TOTAL] = BYTES("memory.swap_total_bytes", "Swap space"),
     [SWAP_FREE] = BYTES("memory.swap_free_bytes", "Unused swap space"),
     [HUGE_TOTAL] = BYTES("memory.hugepages_total_bytes", "Pool of huge pages of the default size"),
@@ -65,8 +67,13 @@ static const struct dps_column columns[] = {
     { "SLAB", DPS_BIT(SLAB) },
 };
 
+static const struct dps_column charts[] = {
+    { NULL, DPS_BIT(USED), DPS_BIT(TOTAL), DPS_COLUMN_TREND, "share in use" },
+};
+
 static const struct dps_table tables[] = {
-    { "memory", "memory.host", DPS_TABLE_MAIN, DPS_METRICS(metrics), DPS_COLUMNS(columns) },
+    { "memory", "memory.host", DPS_TABLE_MAIN, DPS_METRICS(metrics), DPS_COLUMNS(columns),
+      DPS_CHARTS(charts), .title = "Memory" },
 };
 
 struct memory {

@@ -2,9 +2,9 @@
 
 #include <linux/if_link.h>
 
-#define PACKETS(name, help)                       \
-    {                                             \
-        "nic." name, DPS_COUNTER, "packets", help \
+#define PACKETS(name, ...)                               \
+    {                                                    \
+        "nic." name, DPS_COUNTER, "packets", __VA_ARGS__ \
     }
 #define BYTES(name, help)                       \
     {                                           \
@@ -13,14 +13,14 @@
 #define FIELD(name) DPS_BIT(offsetof(struct rtnl_link_stats64, name) / sizeof(uint64_t))
 
 static const struct dps_metric link_metrics[] = {
-    PACKETS("rx_packets", "Packets received"),
-    PACKETS("tx_packets", "Packets sent"),
+    PACKETS("rx_packets", "Packets received", .role = DPS_METRIC_PACKETS_IN),
+    PACKETS("tx_packets", "Packets sent", .role = DPS_METRIC_PACKETS_OUT),
     BYTES("rx_bytes", "Bytes received"),
     BYTES("tx_bytes", "Bytes sent"),
-    PACKETS("rx_errors", "Bad packets received"),
-    PACKETS("tx_errors", "Packets that failed to be sent"),
-    PACKETS("rx_dropped", "Packets received but not processed"),
-    PACKETS("tx_dropped", "Packets dropped on their way out"),
+    PACKETS("rx_errors", "Bad packets received", DPS_LOSS("link_errors")),
+    PACKETS("tx_errors", "Packets that failed to be sent", DPS_LOSS("link_errors")),
+    PACKETS("rx_dropped", "Packets received but not processed", DPS_LOSS("interface")),
+    PACKETS("tx_dropped", "Packets dropped on their way out", DPS_LOSS("interface")),
     PACKETS("rx_multicast", "Multicast packets received"),
     PACKETS("tx_collisions", "Collisions while sending"),
     PACKETS("rx_length_errors", "Packets with a bad length"),
@@ -28,7 +28,8 @@ static const struct dps_metric link_metrics[] = {
     PACKETS("rx_crc_errors", "Packets with a bad checksum"),
     PACKETS("rx_frame_errors", "Packets with bad alignment"),
     PACKETS("rx_fifo_errors", "Packets lost in the receive FIFO"),
-    PACKETS("rx_missed_errors", "Packets that the device dropped for lack of host buffers"),
+    PACKETS("rx_missed_errors", "Packets that the device dropped for lack of host buffers",
+            DPS_LOSS("ring")),
     PACKETS("tx_aborted_errors", "Packets whose sending was aborted"),
     PACKETS("tx_carrier_errors", "Packets not sent for lack of carrier"),
     PACKETS("tx_fifo_errors", "Packets lost to an underrun of the transmit FIFO"),
@@ -42,10 +43,10 @@ static const struct dps_metric link_metrics[] = {
 
 static const struct dps_column link_columns[] = {
     { "RX+TX", FIELD(rx_bytes) | FIELD(tx_bytes), .flags = DPS_COLUMN_RANK_ONLY },
-    { "RX", FIELD(rx_bytes) },
-    { "TX", FIELD(tx_bytes) },
-    { "RX PKT", FIELD(rx_packets) },
-    { "TX PKT", FIELD(tx_packets) },
+    { "RX", FIELD(rx_bytes), .title = "received" },
+    { "TX", FIELD(tx_bytes), .title = "sent" },
+    { "RX PKT", FIELD(rx_packets), .title = "packets received" },
+    { "TX PKT", FIELD(tx_packets), .title = "packets sent" },
     { "DROPS", FIELD(rx_dropped) | FIELD(tx_dropped) | FIELD(rx_missed_errors),
       .flags = DPS_COLUMN_ALERT },
     { "ERRORS", FIELD(rx_errors) | FIELD(tx_errors), .flags = DPS_COLUMN_ALERT },
@@ -53,7 +54,8 @@ static const struct dps_column link_columns[] = {
 
 static const struct dps_metric driver_metrics[] = {
     { "nic.driver_count", DPS_COUNTER, "count",
-      "A driver's counter, as in ethtool -S; only for interfaces chosen with --interface" },
+      "A driver's counter, as in ethtool -S; only for interfaces chosen with --interface",
+      DPS_LOSS(NULL) },
 };
 
 static const struct dps_column driver_columns[] = { { "COUNT", DPS_BIT(0) } };
@@ -85,9 +87,10 @@ static const char *const driver_note_labels[] = { "interface", "ifindex", "netns
 const struct dps_table dps_nic_tables[] = {
     [DPS_NIC_LINKS] = { "nic", "nic.links", DPS_TABLE_MAIN, labels, DPS_NIC_COUNTER,
                         DPS_BIT(DPS_NIC_IFINDEX), DPS_METRICS(link_metrics),
-                        DPS_COLUMNS(link_columns) },
+                        DPS_COLUMNS(link_columns), .title = "Interfaces" },
     [DPS_NIC_DRIVER] = { "nic", "nic.driver", DPS_LABELS(labels), DPS_BIT(DPS_NIC_IFINDEX),
-                         DPS_METRICS(driver_metrics), DPS_COLUMNS(driver_columns) },
+                         DPS_METRICS(driver_metrics), DPS_COLUMNS(driver_columns),
+                         .title = "Driver counters" },
     [DPS_NIC_NOTES] = { "nic", "nic.notes", DPS_LABELS(note_labels), DPS_METRICS(note_metrics),
                         .annotates = "nic.links" },
     [DPS_NIC_DRIVER_NOTES] = { "nic", "nic.driver_notes", DPS_LABELS(driver_note_labels),

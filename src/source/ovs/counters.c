@@ -20,7 +20,7 @@ static const struct dps_column datapath_columns[] = {
     /* Short of a dump of every flow, nothing tells which of the offloaded ones a NIC has. */
     { "HW OR TC", DPS_BIT(DPS_DP_OFFLOADED), DPS_BIT(DPS_DP_FLOWS) },
     { "MASKS", DPS_BIT(DPS_DP_MASKS) },
-    { "RX PKT", DPS_BIT(DPS_DP_RX_PACKETS) },
+    { "RX PKT", DPS_BIT(DPS_DP_RX_PACKETS), .title = "packets received" },
 };
 
 /* In OpenFlow's order. */
@@ -41,18 +41,20 @@ static const struct dps_metric port_metrics[DPS_OF_N_PORT_COUNTERS] = {
     { "ovs.port_rx_bytes", DPS_COUNTER, "bytes", "Bytes that entered the switch here" },
     { "ovs.port_tx_bytes", DPS_COUNTER, "bytes", "Bytes that left the switch here" },
     { "ovs.port_rx_dropped", DPS_COUNTER, "packets",
-      "Packets that the port dropped on their way in" },
-    { "ovs.port_tx_dropped", DPS_COUNTER, "packets", "Packets that it dropped on their way out" },
-    { "ovs.port_rx_errors", DPS_COUNTER, "packets", "Errors in receiving" },
-    { "ovs.port_tx_errors", DPS_COUNTER, "packets", "Errors in sending" },
+      "Packets that the port dropped on their way in", DPS_LOSS("interface") },
+    { "ovs.port_tx_dropped", DPS_COUNTER, "packets", "Packets that it dropped on their way out",
+      DPS_LOSS("interface") },
+    { "ovs.port_rx_errors", DPS_COUNTER, "packets", "Errors in receiving",
+      DPS_LOSS("link_errors") },
+    { "ovs.port_tx_errors", DPS_COUNTER, "packets", "Errors in sending", DPS_LOSS("link_errors") },
 };
 
 static const struct dps_column port_columns[] = {
     { "RX+TX", DPS_BIT(RX_BYTES) | DPS_BIT(TX_BYTES), .flags = DPS_COLUMN_RANK_ONLY },
-    { "RX", DPS_BIT(RX_BYTES) },
-    { "TX", DPS_BIT(TX_BYTES) },
-    { "RX PKT", DPS_BIT(RX_PACKETS) },
-    { "TX PKT", DPS_BIT(TX_PACKETS) },
+    { "RX", DPS_BIT(RX_BYTES), .title = "received" },
+    { "TX", DPS_BIT(TX_BYTES), .title = "sent" },
+    { "RX PKT", DPS_BIT(RX_PACKETS), .title = "packets received" },
+    { "TX PKT", DPS_BIT(TX_PACKETS), .title = "packets sent" },
     { "DROPS", DPS_BIT(RX_DROPPED) | DPS_BIT(TX_DROPPED), .flags = DPS_COLUMN_ALERT },
     { "ERRORS", DPS_BIT(RX_ERRORS) | DPS_BIT(TX_ERRORS), .flags = DPS_COLUMN_ALERT },
 };
@@ -62,9 +64,9 @@ static const char *const port_labels[] = { "bridge", "port", "ofport" };
 
 static const struct dps_table tables[] = {
     { "ovs", "ovs.datapaths", DPS_TABLE_MAIN, DPS_LABELS(datapath_labels),
-      DPS_METRICS(dps_datapath_metrics), DPS_COLUMNS(datapath_columns) },
+      DPS_METRICS(dps_datapath_metrics), DPS_COLUMNS(datapath_columns), .title = "OVS datapaths" },
     { "ovs", "ovs.ports", 0, DPS_LABELS(port_labels), DPS_BIT(2), DPS_METRICS(port_metrics),
-      DPS_COLUMNS(port_columns) },
+      DPS_COLUMNS(port_columns), .title = "OVS ports" },
 };
 
 struct counters {

@@ -16,7 +16,8 @@ const struct dps_metric dps_datapath_metrics[DPS_DP_N_METRICS] = {
                         "Packets that found none, and needed an upcall to ovs-vswitchd" },
     /* A PMD thread hands in its coverage counters once a second. */
     [DPS_DP_LOST] = { "ovs.datapath_lost", DPS_COUNTER, "packets",
-                      "Packets that were lost on their way to ovs-vswitchd", 2 * DPS_SECOND },
+                      "Packets that were lost on their way to ovs-vswitchd", 2 * DPS_SECOND,
+                      DPS_LOSS("upcall_queue") },
     [DPS_DP_MASK_HITS] = { "ovs.datapath_mask_hits", DPS_COUNTER, "masks",
                            "Masks that the kernel has tried on packets" },
     [DPS_DP_FLOWS] = { "ovs.datapath_flows", DPS_GAUGE, "flows",

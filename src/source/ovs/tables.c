@@ -7,13 +7,14 @@
 
 static const struct dps_metric drop_metrics[] = {
     { "ovs.drop_packets", DPS_COUNTER, "packets", "Packets that the switch has lost for this cause",
-      WINDOW_NS },
+      WINDOW_NS, DPS_LOSS("ovs_flow") },
     { "ovs.drop_bytes", DPS_COUNTER, "bytes", "Their bytes", WINDOW_NS },
 };
 
 static const struct dps_metric reject_metrics[] = {
     { "ovs.reject_packets", DPS_COUNTER, "packets",
-      "Packets that OVN has answered with a reset or an ICMP error", WINDOW_NS },
+      "Packets that OVN has answered with a reset or an ICMP error", WINDOW_NS,
+      DPS_LOSS("ovs_reject") },
     { "ovs.reject_bytes", DPS_COUNTER, "bytes", "Their bytes", WINDOW_NS },
 };
 
@@ -50,8 +51,8 @@ static const struct dps_column reject_columns[] = {
 };
 
 static const struct dps_column flow_columns[] = {
-    { "PKT", DPS_BIT(DPS_OVS_PACKETS) },
-    { "BYTES", DPS_BIT(DPS_OVS_BYTES) },
+    { "PKT", DPS_BIT(DPS_OVS_PACKETS), .title = "packets" },
+    { "BYTES", DPS_BIT(DPS_OVS_BYTES), .title = "traffic" },
 };
 
 static const struct dps_column table_columns[] = {
@@ -71,12 +72,12 @@ static const char *const table_labels[] = { "bridge", "table", "stage" };
 const struct dps_table dps_ovs_tables[] = {
     [DPS_OVS_DROPS] = { "ovs", "ovs.drops", DPS_TABLE_MAIN, DPS_LABELS(drop_labels),
                         MINOR_LABELS(DPS_OVS_ACTIONS), DPS_METRICS(drop_metrics),
-                        DPS_COLUMNS(drop_columns) },
+                        DPS_COLUMNS(drop_columns), .title = "OVS drops" },
     [DPS_OVS_FLOWS] = { "ovs", "ovs.flows", DPS_TABLE_MAIN, DPS_LABELS(flow_labels),
                         MINOR_LABELS(DPS_OVS_N_LABELS), DPS_METRICS(flow_metrics),
-                        DPS_COLUMNS(flow_columns) },
+                        DPS_COLUMNS(flow_columns), .title = "OVS flows" },
     [DPS_OVS_TABLES] = { "ovs", "ovs.tables", 0, table_labels, 2, DPS_METRICS(table_metrics),
-                         DPS_COLUMNS(table_columns) },
+                         DPS_COLUMNS(table_columns), .title = "OVS tables" },
     [DPS_OVS_STAGES] = { "ovs", "ovs.stages", DPS_LABELS(table_labels), DPS_METRICS(stage_metrics),
                          .annotates = "ovs.tables" },
     [DPS_OVS_REJECTS] = { "ovs", "ovs.rejects", DPS_TABLE_MAIN, DPS_LABELS(drop_labels),

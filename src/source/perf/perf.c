@@ -16,9 +16,11 @@ static const struct dps_metric metrics[] = {
     [DPS_SCALED_COUNT] = { "perf.count", DPS_COUNTER, "events",
                            "Events while it ran; views scale that up to the time enabled" },
     [DPS_SCALED_ENABLED] = { "perf.enabled_ns", DPS_COUNTER, "ns",
-                             "Time in which it was to count; for tasks, their time on a CPU" },
+                             "Time in which it was to count; for tasks, their time on a CPU",
+                             DPS_BACKGROUND },
     [DPS_SCALED_RUNNING] = { "perf.running_ns", DPS_COUNTER, "ns",
-                             "Time in which it did count; less if it had to share the hardware" },
+                             "Time in which it did count; less if it had to share the hardware",
+                             DPS_BACKGROUND },
 };
 
 static const struct dps_column columns[] = {
@@ -36,7 +38,7 @@ static const char *const labels[] = { "event", "cpu", "opened", "unit", "compone
 
 static const struct dps_table tables[] = {
     [COUNTS] = { "perf", "perf.events", DPS_TABLE_MAIN | DPS_TABLE_SCALED, labels, 2,
-                 DPS_METRICS(metrics), DPS_COLUMNS(columns) },
+                 DPS_METRICS(metrics), DPS_COLUMNS(columns), .title = "Perf events" },
     [NOTES] = { "perf", "perf.notes", DPS_LABELS(labels), DPS_METRICS(note_metrics),
                 .annotates = "perf.events" },
 };

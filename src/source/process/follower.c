@@ -58,7 +58,7 @@ static struct dps_metric usage_metrics[] = {
                         "The part of its children's CPU time that no sample of theirs has",
                         DPS_SECOND },
     [RSS] = { "process.rss_bytes", DPS_GAUGE, "bytes", "Resident memory" },
-    [VMS] = { "process.vms_bytes", DPS_GAUGE, "bytes", "Virtual memory" },
+    [VMS] = { "process.vms_bytes", DPS_GAUGE, "bytes", "Virtual memory", DPS_BACKGROUND },
     [READ] = { "process.read_bytes", DPS_COUNTER, "bytes",
                "Bytes read from storage; a child's are added when it is waited for" },
     [WRITE] = { "process.write_bytes", DPS_COUNTER, "bytes",
@@ -76,8 +76,12 @@ static struct dps_metric usage_metrics[] = {
 };
 
 static const struct dps_column usage_columns[] = {
-    { "CPU", DPS_BIT(CPU) }, { "RSS", DPS_BIT(RSS) },   { "THREADS", DPS_BIT(THREADS) },
-    { "FDS", DPS_BIT(FDS) }, { "READ", DPS_BIT(READ) }, { "WRITE", DPS_BIT(WRITE) },
+    { "CPU", DPS_BIT(CPU), .title = "CPU time" },
+    { "RSS", DPS_BIT(RSS), .title = "resident memory" },
+    { "THREADS", DPS_BIT(THREADS) },
+    { "FDS", DPS_BIT(FDS), .title = "descriptors" },
+    { "READ", DPS_BIT(READ) },
+    { "WRITE", DPS_BIT(WRITE) },
 };
 
 static const struct dps_metric info_metrics[] = {
@@ -90,7 +94,7 @@ static const char *const labels[] = { "pid", "name", "started", "cmdline" };
 const struct dps_table dps_process_tables[] = {
     [DPS_PROCESS_USAGE] = { "process", "process.usage", DPS_TABLE_MAIN, labels, CMDLINE,
                             DPS_BIT(STARTED), DPS_METRICS(usage_metrics),
-                            DPS_COLUMNS(usage_columns) },
+                            DPS_COLUMNS(usage_columns), .title = "Processes" },
     [DPS_PROCESS_INFO] = { "process", "process.info", DPS_LABELS(labels), DPS_BIT(STARTED),
                            DPS_METRICS(info_metrics), .annotates = "process.usage" },
 };

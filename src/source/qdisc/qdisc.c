@@ -4,7 +4,7 @@
 
 static const struct dps_metric metrics[] = {
     [DPS_QDISC_DROPS] = { "qdisc.drops", DPS_COUNTER, "packets",
-                          "Packets that it or a qdisc below it has dropped" },
+                          "Packets that it or a qdisc below it has dropped", DPS_LOSS("qdisc") },
     [DPS_QDISC_OVERLIMITS] = { "qdisc.overlimits", DPS_COUNTER, "events",
                                "Times that it was over its rate or threshold, which is no loss" },
     [DPS_QDISC_REQUEUES] = { "qdisc.requeues", DPS_COUNTER, "packets",

@@ -31,8 +31,8 @@ static const struct dps_column source_columns[] = {
 static const char *const source_labels[] = { "source" };
 
 const struct dps_table dps_cost_tables[] = {
-    [DPS_COST_SELF] = { "sampler", "sampler.self", DPS_METRICS(self_metrics) },
-    [DPS_COST_SOURCES] = { "sampler", "sampler.sources", DPS_LABELS(source_labels),
+    [DPS_COST_SELF] = { "sampler", "sampler.self", DPS_TABLE_OWN, DPS_METRICS(self_metrics) },
+    [DPS_COST_SOURCES] = { "sampler", "sampler.sources", DPS_TABLE_OWN, DPS_LABELS(source_labels),
                            DPS_METRICS(source_metrics), DPS_COLUMNS(source_columns) },
 };
 

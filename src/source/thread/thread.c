@@ -17,7 +17,7 @@ static struct dps_metric metrics[] = {
     [CPU] = { "thread.cpu_ns", DPS_COUNTER, "ns", "CPU time", DPS_TASK_CLOCK_WINDOW_NS },
     [SWITCHES] = { "thread.context_switches", DPS_COUNTER, "switches", "Times that it got a CPU" },
 };
-static const struct dps_column columns[] = { { "CPU", DPS_BIT(CPU) },
+static const struct dps_column columns[] = { { "CPU", DPS_BIT(CPU), .title = "CPU time" },
                                              { "SWITCHES", DPS_BIT(SWITCHES) } };
 static const char *const labels[] = { "pid", "tid" };
 static const struct dps_table tables[] = {
