@@ -2,7 +2,7 @@
 core_sources = []
 program_sources = []
 
-# Each NAME.bpf.c becomes <NAME.bpf.skel.h>, a libbpf skeleton that the core's files can include.
+# Each NAME.bpf.c becomes <NAME.bpf.skel.h>, a libbpf skeleton that any file can include.
 bpf_programs = []
 
 # What is loaded on demand (base/module.h), by name: its 'sources' and its 'dependencies'.  It is
@@ -25,17 +25,19 @@ kernel_headers = '@0@/usr/include/@1@-linux-gnu'.format(
   meson.get_external_property('sys_root', ''), host_machine.cpu_family())
 compile_bpf = [find_program('clang'), '-target', 'bpf', '-O2', '-g', '-fdebug-compilation-dir=.',
                '-Wall', get_option('werror') ? '-Werror' : '-Wno-error',
+               '-D__TARGET_ARCH_' + (host_machine.cpu_family() == 'aarch64' ? 'arm64' : 'x86'),
                '-I' + meson.current_source_dir(),
                '-isystem', libbpf.get_variable('includedir'), '-isystem', kernel_headers]
 # The comments keep clang-tidy out of bpftool's code.
 make_skeleton = ['sh', '-ec', 'echo // NOLINTBEGIN; "$0" gen skeleton "$1"; echo // NOLINTEND',
                  find_program('bpftool', dirs: '/usr/sbin')]
+skeletons = []
 foreach source : bpf_programs
   object = custom_target(input: source,
     output: '@BASENAME@.o',
     depfile: '@BASENAME@.d',
     command: [compile_bpf, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
-  core_sources += custom_target(input: object,
+  skeletons += custom_target(input: object,
     output: '@BASENAME@.skel.h',
     command: [make_skeleton, '@INPUT@'],
     capture: true)
@@ -56,8 +58,9 @@ core_dependencies = [
 ]
 
 core = declare_dependency(
-  link_with: static_library('core', core_sources,
+  link_with: static_library('core', core_sources, skeletons,
     dependencies: core_dependencies,
     gnu_symbol_visibility: 'hidden'),
+  sources: skeletons,
   include_directories: '.',
   dependencies: core_dependencies)

@@ -139,7 +139,7 @@ bool dps_body_load(struct dps_body *body, const struct dps_symbol *function)
     return true;
 }
 
-const struct dps_insn *dps_body_insn(const struct dps_body *body, uint64_t address)
+struct dps_insn *dps_body_insn(const struct dps_body *body, uint64_t address)
 {
     const struct dps_insn key = { address };
     return bsearch(&key, body->insns.at, body->insns.n, sizeof key, compare_insns);

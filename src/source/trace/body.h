@@ -12,7 +12,8 @@ typedef DPS_ARRAY(struct dps_range) dps_parts;
 struct dps_body {
     struct dps_image *image;
     dps_parts parts;
-    dps_insns insns; /* By address. */
+    dps_insns insns;                  /* By address. */
+    bool has_indirect_jump, has_call; /* Among the instructions that sites.c has reached. */
     bool out_of_memory;
 
     struct dps_buf bytes;
@@ -29,7 +30,7 @@ bool dps_body_load(struct dps_body *body, const struct dps_symbol *function);
 bool dps_body_load_range(struct dps_body *body, struct dps_range range);
 
 /* NULL unless an instruction starts there. */
-const struct dps_insn *dps_body_insn(const struct dps_body *body, uint64_t address);
+struct dps_insn *dps_body_insn(const struct dps_body *body, uint64_t address);
 
 bool dps_parts_hold(const dps_parts *parts, uint64_t address);
 

@@ -1,6 +1,7 @@
 #include "source/trace/calls.h"
 
 #include "metric/trace.h"
+#include "source/trace/hit.h"
 
 struct hit_record {
     struct dps_sample_head head;
@@ -62,7 +63,7 @@ static bool leaves(const struct dps_probe_plan *plan, const struct dps_site *sit
 static void take_hit(struct dps_calls *calls, struct dps_task *thread, const struct dps_hit *hit,
                      int64_t time_ns)
 {
-    const struct dps_site *site = &calls->plan->sites.at[hit->cookie & DPS_COOKIE_SITE];
+    const struct dps_site *site = &calls->plan->sites.at[hit->cookie.site];
     const struct dps_trace_function *function = &calls->plan->functions.at[site->function];
     end_from(calls, thread, site->lands ? hit->sp : hit->sp - 1, "unwound", time_ns);
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "source/trace/feed.h"
-#include "source/trace/handler.h"
+#include "source/trace/plan.h"
 #include "source/trace/tasks.h"
 
 struct dps_calls {

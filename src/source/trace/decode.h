@@ -43,7 +43,11 @@ struct dps_insn {
     bool stays_inside; /* An indirect jump that is marked as that of a switch. */
     bool is_filler;    /* It does nothing, or pads the code. */
     bool takes_probe;  /* The kernel accepts a probe here, and is known to run it faithfully. */
-    bool keeps_sp;
+    bool keeps_sp;     /* It is known to leave the stack pointer alone. */
+
+    /* sites.c sets these as it follows a function's jumps. */
+    bool is_reached, is_jumped_to;
+    struct dps_insn *next_to_follow;
 };
 
 typedef DPS_ARRAY(struct dps_insn) dps_insns;

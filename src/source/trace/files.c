@@ -9,7 +9,6 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "source/trace/debug_file.h"
 
 /* Files that nothing maps any more are kept for the next process, up to this many. */
 #define MAX_IDLE_FILES 128

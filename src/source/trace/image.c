@@ -5,25 +5,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "source/trace/debug_file.h"
-
-Elf_Scn *dps_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
-{
-    size_t names;
-    if (!elf || elf_getshdrstrndx(elf, &names))
-        return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr found;
-        const char *text =
-            gelf_getshdr(section, &found) ? elf_strptr(elf, names, found.sh_name) : NULL;
-        if (!text || strcmp(text, name) != 0 || found.sh_type == SHT_NOBITS)
-            continue;
-        if (header)
-            *header = found;
-        return section;
-    }
-    return NULL;
-}
 
 /* Of "write" and "__libc_write", or "raise" and the weak "gsignal", people know the first. */
 static int rank_of(const GElf_Sym *symbol, const char *name)

@@ -3,11 +3,9 @@
  * short while mapped would kill us, and probes would show in its bytes. */
 #pragma once
 
-#include <elfutils/libdw.h>
-#include <gelf.h>
-
 #include "base/array.h"
 #include "base/buf.h"
+#include "source/trace/elf_file.h"
 
 struct dps_symbol {
     uint64_t start, size;
@@ -15,13 +13,6 @@ struct dps_symbol {
     char *demangled; /* Once asked for. */
     int rank;        /* Among aliases, the lowest is the name to show. */
     bool resolves;   /* The code only chooses the function of that name: an "ifunc". */
-};
-
-struct dps_elf {
-    int fd;
-    Elf *elf;
-    bool has_frames; /* A section .debug_frame, which is read when first needed. */
-    Dwarf *dwarf;
 };
 
 struct dps_image {
@@ -58,6 +49,3 @@ char *dps_demangle(const char *raw, bool with_parameters);
 
 /* The call frame information at 'address', for the caller to free, or NULL. */
 Dwarf_Frame *dps_image_frame(struct dps_image *image, uint64_t address);
-
-/* NULL if there is none of that name.  'header' may be NULL. */
-Elf_Scn *dps_elf_section(Elf *elf, const char *name, GElf_Shdr *header);

@@ -2,13 +2,22 @@
 
 #include <bpf/bpf.h>
 #include <fcntl.h>
+#include <handler.bpf.skel.h>
 #include <stdio.h>
 #include <sys/syscall.h>
-#include <sys/sysinfo.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "source/common/procfs.h"
+#include "source/trace/hit.h"
+
+#if defined(__x86_64__)
+#define HOST_MACHINE EM_X86_64
+#else
+#define HOST_MACHINE EM_AARCH64
+#endif
+
+/* BPF_TRACE_UPROBE_MULTI, which is younger than some headers. */
+#define ATTACH_UPROBE_MULTI 48
 
 /* The part of union bpf_attr that makes a link with many uprobes. */
 struct multi_attr {
@@ -20,8 +29,8 @@ struct multi_attr {
 static int link_multi(const struct dps_linker *linker, const char *path, pid_t pid)
 {
     struct multi_attr attr = {
-        .program_fd = (uint32_t)linker->program_fd,
-        .attach_type = DPS_ATTACH_UPROBE_MULTI,
+        .program_fd = (uint32_t)bpf_program__fd(linker->bpf->progs.dpscope_calls),
+        .attach_type = ATTACH_UPROBE_MULTI,
         .path = (uintptr_t)path,
         .offsets = (uintptr_t)linker->offsets,
         .cookies = (uintptr_t)linker->cookies,
@@ -61,7 +70,8 @@ static int link_single(const struct dps_linker *linker, int type, size_t site, p
     memset(&opts, 0, sizeof opts);
     opts.sz = sizeof opts;
     opts.perf_event.bpf_cookie = linker->cookies[site];
-    int fd = bpf_link_create(linker->program_fd, event_fd, BPF_PERF_EVENT, &opts);
+    int fd = bpf_link_create(bpf_program__fd(linker->bpf->progs.dpscope_calls), event_fd,
+                             BPF_PERF_EVENT, &opts);
     close(event_fd);
     return fd;
 }
@@ -92,22 +102,44 @@ void dps_probe_link_close(dps_probe_link *link)
     dps_array_free(link);
 }
 
-static int load_handler(struct dps_linker *linker, const struct dps_probe_plan *plan,
-                        struct dps_error *err)
+static uint64_t cookie_of(const struct dps_site *site, size_t index)
 {
-    linker->rings_fd = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "dpscope_calls", sizeof(int),
-                                      sizeof(int), (uint32_t)get_nprocs_conf(), NULL);
-    if (linker->rings_fd < 0)
-        return dps_fail(err, linker->rings_fd, "cannot use BPF");
-    linker->program_fd = dps_handler_load(&plan->sites, linker->rings_fd, true, linker->cookies);
-    linker->has_multi = linker->program_fd >= 0 && multi_works(linker);
+    bool is_indirect = site->exit == DPS_EXIT_INDIRECT;
+    union dps_probe_cookie cookie = {
+        .site = index,
+        .is_indirect = is_indirect,
+        .is_pointer = is_indirect && site->operand.is_pointer,
+        .shift = site->operand.shift,
+        .base = site->operand.base,
+        .index = site->operand.index,
+        .displacement = site->operand.displacement,
+    };
+    return cookie.word;
+}
+
+/* A program is loaded for one kind of link, so trying another kind takes a new one. */
+static int load_program(struct dps_linker *linker, enum bpf_attach_type type)
+{
+    handler_bpf__destroy(linker->bpf);
+    linker->bpf = handler_bpf__open();
+    if (!linker->bpf)
+        return -errno;
+    bpf_program__set_expected_attach_type(linker->bpf->progs.dpscope_calls, type);
+    return handler_bpf__load(linker->bpf);
+}
+
+static int load_handler(struct dps_linker *linker, struct dps_error *err)
+{
+    /* Only our own program loads this module, so nobody else has a use for libbpf's messages. */
+    libbpf_set_print(NULL);
+    linker->has_multi = !load_program(linker, ATTACH_UPROBE_MULTI) && multi_works(linker);
     if (linker->has_multi)
         return 0;
 
-    dps_close(&linker->program_fd);
-    linker->program_fd = dps_handler_load(&plan->sites, linker->rings_fd, false, linker->cookies);
-    if (linker->program_fd < 0)
-        return dps_fail(err, linker->program_fd, "cannot load a BPF program for Linux 5.15");
+    int rc = load_program(linker, 0);
+    if (rc)
+        return dps_fail(err, rc, "cannot %s",
+                        dps_perf_is_denial(rc) ? "use BPF" : "load a BPF program for Linux 5.15");
     if (linker->n_sites <= DPS_MAX_SINGLE_SITES)
         return 0;
     dps_reject(err, -E2BIG, "the chosen functions need %zu probes, and this kernel can take %d",
@@ -125,7 +157,8 @@ static int add_rings(struct dps_linker *linker, struct dps_perf_feed *feed, stru
     int rc = dps_perf_feed_add(feed, DPS_STREAM_CALLS, attr, -1, err);
     DPS_EACH (tap, &feed->taps) {
         if (!rc && tap->stream == DPS_STREAM_CALLS &&
-            bpf_map_update_elem(linker->rings_fd, &tap->cpu, &tap->fd, BPF_ANY))
+            bpf_map_update_elem(bpf_map__fd(linker->bpf->maps.dpscope_hits), &tap->cpu, &tap->fd,
+                                BPF_ANY))
             rc = dps_fail(err, -errno, "cannot give BPF its rings");
     }
     return rc;
@@ -135,7 +168,7 @@ int dps_linker_open(struct dps_linker *linker, const struct dps_probe_plan *plan
                     struct dps_perf_feed *feed, struct dps_error *err)
 {
     /* An emulator would read our breakpoints as its program's code. */
-    if (plan->image->header.e_machine != DPS_HOST_MACHINE)
+    if (plan->image->header.e_machine != HOST_MACHINE)
         return dps_reject(err, -ENOTSUP, "%s is for another kind of CPU", plan->path);
 
     /* The very file that was examined, whatever has its name by now. */
@@ -145,15 +178,15 @@ int dps_linker_open(struct dps_linker *linker, const struct dps_probe_plan *plan
     if (!linker->offsets)
         return dps_no_memory(err);
     linker->cookies = linker->offsets + n;
-    int rc = load_handler(linker, plan, err);
-    for (size_t i = 0; i < n; i++)
+    for (size_t i = 0; i < n; i++) {
         dps_image_offset(plan->image, plan->sites.at[i].address, &linker->offsets[i]);
-    return rc ?: add_rings(linker, feed, err);
+        linker->cookies[i] = cookie_of(&plan->sites.at[i], i);
+    }
+    return load_handler(linker, err) ?: add_rings(linker, feed, err);
 }
 
 void dps_linker_close(struct dps_linker *linker)
 {
-    dps_close(&linker->program_fd);
-    dps_close(&linker->rings_fd);
+    handler_bpf__destroy(linker->bpf);
     free(linker->offsets);
 }

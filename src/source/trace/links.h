@@ -6,20 +6,19 @@
 #pragma once
 
 #include "source/trace/feed.h"
-#include "source/trace/handler.h"
+#include "source/trace/plan.h"
 
 /* Before Linux 6.6, each probe is a perf event, and takes tens of milliseconds to close. */
 #define DPS_MAX_SINGLE_SITES 128
 
+/* All zeros is a linker that is not open. */
 struct dps_linker {
-    int rings_fd, program_fd;
+    struct handler_bpf *bpf;
     bool has_multi;
     char path[32];
     size_t n_sites;
     uint64_t *offsets, *cookies;
 };
-
-#define DPS_LINKER ((struct dps_linker){ -1, -1 })
 
 typedef DPS_ARRAY(int) dps_probe_link;
 

@@ -5,24 +5,23 @@ trace_dependencies = [
   cc.find_library('iberty', has_headers: 'libiberty/demangle.h', required: get_option('trace')),
 ]
 
+bpf_programs += files('handler.bpf.c')
 modules += {'trace': {
   'sources': files(
     'body.c',
     'callees.c',
     'calls.c',
-    'debug_file.c',
     'decode_arm64.c',
     'decode_x86.c',
+    'elf_file.c',
     'feed.c',
     'files.c',
     'frames.c',
-    'handler.c',
     'image.c',
     'kernel.c',
     'links.c',
     'patterns.c',
     'plan.c',
-    'priority.c',
     'probes.c',
     'sites.c',
     'stacks.c',

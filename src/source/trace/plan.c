@@ -4,7 +4,6 @@
 
 #include "base/command.h"
 #include "source/trace/callees.h"
-#include "source/trace/debug_file.h"
 
 #define N_NAMED 5
 
@@ -217,14 +216,14 @@ static int choose(struct chooser *chooser, struct dps_error *err)
         if (is_function(plan->image, symbol) && plan->sites.n <= DPS_MAX_SITES)
             consider(chooser, symbol);
     }
+    if (plan->functions.n) {
+        add_landings(chooser);
+        merge_sites(&plan->sites);
+    }
     if (plan->sites.n > DPS_MAX_SITES) {
         dps_reject(err, -E2BIG, "the chosen functions need more than %d probes", DPS_MAX_SITES);
         dps_error_remedy(err, "choose fewer, or raise --min-instructions");
         return -E2BIG;
-    }
-    if (plan->functions.n) {
-        add_landings(chooser);
-        merge_sites(&plan->sites);
     }
     if (body->out_of_memory || !write_warnings(chooser))
         return dps_no_memory(err);

@@ -4,6 +4,7 @@
 #include "source/trace/sites.h"
 #include "source/tracing.h"
 
+/* The index of a site must fit into a union dps_probe_cookie. */
 #define DPS_MAX_SITES 16384
 
 struct dps_trace_function {

@@ -2,12 +2,14 @@
 
 #include <stdio.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/thread.h"
 #include "metric/event.h"
-#include "source/trace/priority.h"
 
 struct dps_probed {
     pid_t pid;
@@ -191,11 +193,27 @@ static struct dps_probed *next_waiting(const struct dps_probes *probes)
     return NULL;
 }
 
+/* Since Linux 6.12, a thread with a short time slice runs soon after it wakes, though it gets no
+ * more time than before.  Asking needs no privilege, and a refusal does no harm. */
+static void ask_for_short_slices(void)
+{
+    /* The first version of struct sched_attr, which only recent C libraries have. */
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t niceness;
+        uint32_t priority;
+        uint64_t slice_ns, deadline_ns, period_ns;
+    } attr = { .size = sizeof attr, .niceness = getpriority(PRIO_PROCESS, 0), .slice_ns = 100000 };
+    if (sched_getscheduler(0) == SCHED_OTHER)
+        syscall(SYS_sched_setattr, 0, &attr, 0);
+}
+
 /* Placing probes takes long, so the news comes first each time: the next in line may have gone. */
 static void *keep_probes(void *arg)
 {
     struct dps_probes *probes = arg;
-    dps_priority_prompt();
+    ask_for_short_slices();
     while (poll(&(struct pollfd){ probes->stop_fd, POLLIN }, 1, 0) <= 0) {
         take_news(probes, false);
         struct dps_probed *next = next_waiting(probes);

@@ -27,8 +27,7 @@ struct dps_probes {
     struct dps_buf warnings;
 };
 
-#define DPS_PROBES \
-    ((struct dps_probes){ DPS_LINKER, .stop_fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER })
+#define DPS_PROBES ((struct dps_probes){ .stop_fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER })
 
 /* 'pid' is COMMAND's, before its exec.  Hits go to 'feed'. */
 int dps_probes_open(struct dps_probes *probes, const struct dps_probe_plan *plan,

@@ -2,6 +2,7 @@
  * sampler only has to fetch. */
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,7 +10,6 @@
 #include "base/thread.h"
 #include "metric/trace.h"
 #include "source/trace/calls.h"
-#include "source/trace/priority.h"
 #include "source/trace/probes.h"
 #include "source/trace/stacks.h"
 
@@ -143,18 +143,22 @@ static bool is_told_to_stop(const struct tracer *tracer, int wait_ms)
     return poll(&(struct pollfd){ tracer->stop_fd, POLLIN }, 1, wait_ms) > 0;
 }
 
-/* At a tenth of a thread's share of a busy CPU, we still keep up with its stacks at an ordinary
- * rate.  Calls come too fast for that, and a delay has to end on time. */
-static int niceness_for(const struct tracer *tracer)
+/* Keeps the calling thread from preempting COMMAND.  Ten steps nicer, at a tenth of a thread's
+ * share of a busy CPU, we still keep up with that thread's stacks at an ordinary rate.  Calls come
+ * too fast for that, and a delay has to end on time. */
+static void yield_to_command(const struct tracer *tracer)
 {
     const struct dps_trace_opts *opts = tracer->stacks.opts;
-    return tracer->plan.functions.n || opts->stack_hz > 1000 || opts->stack_delay_ns ? 0 : 10;
+    if (sched_getscheduler(0) != SCHED_IDLE)
+        sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 });
+    if (!tracer->plan.functions.n && opts->stack_hz <= 1000 && !opts->stack_delay_ns)
+        setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10);
 }
 
 static void *run(void *arg)
 {
     struct tracer *tracer = arg;
-    dps_priority_yield(niceness_for(tracer));
+    yield_to_command(tracer);
     for (bool has_room = true; !is_told_to_stop(tracer, has_room ? 0 : 5);) {
         int64_t due_ns = dps_stacks_schedule(&tracer->stacks, &tracer->feed);
         if (has_room) {
@@ -188,13 +192,6 @@ static void leave_out_calls(struct tracer *tracer, int rc, struct dps_error caus
     warn(tracer, "calls are left out: ", cause.text);
 }
 
-static void leave_out_stacks(struct tracer *tracer, int rc, struct dps_error cause)
-{
-    if (dps_perf_is_denial(rc))
-        dps_perf_remedy_denial(rc, DPS_PERF_OWN_USER_TIME, &cause);
-    warn(tracer, "stacks are left out: ", cause.text);
-}
-
 static bool wants_calls(const struct dps_trace_opts *opts)
 {
     return opts->instrument.n || opts->caller_include.n;
@@ -225,8 +222,11 @@ static int open_streams(struct tracer *tracer, const struct dps_source_opts *opt
     int rc = dps_perf_feed_add(&tracer->feed, DPS_STREAM_TASKS, attr, tracer->pid, err);
     if (opts->trace->stack_hz > 0) {
         int stacks_rc = rc ?: dps_stacks_open(&tracer->stacks, &tracer->feed, tracer->pid, err);
+        struct dps_error cause = *err;
+        if (dps_perf_is_denial(stacks_rc))
+            dps_perf_remedy_denial(stacks_rc, DPS_PERF_OWN_USER_TIME, &cause);
         if (stacks_rc)
-            leave_out_stacks(tracer, stacks_rc, *err);
+            warn(tracer, "stacks are left out: ", cause.text);
     }
     if (rc && wants_calls(opts->trace))
         leave_out_calls(tracer, rc, *err);

@@ -1,4 +1,4 @@
-#include "source/trace/debug_file.h"
+#include "source/trace/elf_file.h"
 
 #include <elfutils/libdwelf.h>
 #include <stdio.h>
@@ -6,6 +6,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/array.h"
+#include "base/buf.h"
 #include "base/safe_open.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
@@ -38,6 +40,24 @@ int dps_open_executed(const char *path)
     int fd = dps_open_regular(AT_FDCWD, own);
     close(pinned);
     return fd;
+}
+
+Elf_Scn *dps_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    size_t names;
+    if (!elf || elf_getshdrstrndx(elf, &names))
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr found;
+        const char *text =
+            gelf_getshdr(section, &found) ? elf_strptr(elf, names, found.sh_name) : NULL;
+        if (!text || strcmp(text, name) != 0 || found.sh_type == SHT_NOBITS)
+            continue;
+        if (header)
+            *header = found;
+        return section;
+    }
+    return NULL;
 }
 
 static uLong crc_of(int fd)
