@@ -1,12 +1,13 @@
 #include "source/trace/body.h"
 
-/* A part "NAME.cold".  It is ambiguous if several parts or functions bear that name. */
+/* A symbol "NAME.cold", and the function NAME that it is a part of.  The pair is ambiguous if
+ * several parts or functions bear that name. */
 struct dps_cold {
     const struct dps_symbol *part, *owner;
     bool is_ambiguous;
 };
 
-/* Empty unless it is "NAME.cold" or "NAME.cold.1". */
+/* Returns NAME for a symbol "NAME.cold" or "NAME.cold.1", and else an empty slice. */
 static struct dps_slice owner_name(const struct dps_symbol *symbol)
 {
     const char *suffix = strstr(symbol->raw, ".cold");
@@ -65,7 +66,7 @@ void dps_body_free(struct dps_body *body)
     dps_array_free(&body->colds);
 }
 
-bool dps_parts_hold(const dps_parts *parts, uint64_t address)
+bool dps_parts_contain(const dps_parts *parts, uint64_t address)
 {
     DPS_EACH (part, parts) {
         if (address >= part->start && address < part->end)
@@ -88,20 +89,21 @@ static bool add_part(struct dps_body *body, struct dps_range part)
 
 static bool add_cold_part(struct dps_body *body, const struct dps_symbol *part)
 {
-    return !part->size || dps_parts_hold(&body->parts, part->start) ||
+    return !part->size || dps_parts_contain(&body->parts, part->start) ||
            add_part(body, (struct dps_range){ part->start, part->start + part->size });
 }
 
-/* In a stripped file the parts have no names, but no tail call is made with a frame in place. */
+/* Adds the cold part that 'insn' jumps to, if any.  In a stripped file such a part has no name, but
+ * a jump that is made with a frame in place cannot be a tail call, so it leads to a part. */
 static bool add_part_after(struct dps_body *body, struct dps_insn insn)
 {
-    if (!insn.target || insn.flow == DPS_FLOW_CALL || dps_parts_hold(&body->parts, insn.target))
+    if (!insn.target || insn.flow == DPS_FLOW_CALL || dps_parts_contain(&body->parts, insn.target))
         return true;
     const struct dps_symbol *named = dps_image_function(body->image, insn.target);
     if (named)
         return !dps_symbol_is_cold(named) || add_cold_part(body, named);
     struct dps_range part;
-    return dps_frame_state(body->image, insn.address) != DPS_STATE_BUILT ||
+    return dps_frame_state(body->image, insn.address) != DPS_STATE_HAS_FRAME ||
            !dps_frame_extent(body->image, insn.target, &part) || add_part(body, part);
 }
 
@@ -117,8 +119,8 @@ static int compare_insns(const void *left, const void *right)
     return DPS_COMPARE(a->address, b->address);
 }
 
-/* A part that only a switch or an exception leads to is found by its name, and one whose name
- * several static functions share by the jumps to it. */
+/* Cold parts are found both by name and by the jumps to them: only a switch or an exception leads
+ * to some, and several static functions may share a name. */
 bool dps_body_load(struct dps_body *body, const struct dps_symbol *function)
 {
     struct dps_range range = { function->start, function->start + function->size };

@@ -5,10 +5,10 @@
 #include "source/trace/decode.h"
 #include "source/trace/frames.h"
 
-/* The first is the one that calls enter. */
+/* The address ranges of a function.  The first begins at its entry. */
 typedef DPS_ARRAY(struct dps_range) dps_parts;
 
-/* It is loaded with one function after another. */
+/* One body is reused for function after function; each load replaces the last. */
 struct dps_body {
     struct dps_image *image;
     dps_parts parts;
@@ -32,9 +32,9 @@ bool dps_body_load_range(struct dps_body *body, struct dps_range range);
 /* NULL unless an instruction starts there. */
 struct dps_insn *dps_body_insn(const struct dps_body *body, uint64_t address);
 
-bool dps_parts_hold(const dps_parts *parts, uint64_t address);
+bool dps_parts_contain(const dps_parts *parts, uint64_t address);
 
-/* Whether the symbol names only a part of a function. */
+/* Whether the symbol names only a ".cold" part of a function. */
 bool dps_symbol_is_cold(const struct dps_symbol *symbol);
 
 /* The next symbol of the same start, or NULL. */

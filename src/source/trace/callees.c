@@ -23,15 +23,16 @@ static void add_function(struct callee_search *search, const struct dps_symbol *
 {
     struct dps_body *body = search->body;
     add(search, symbol->start);
-    if (!search->landings || symbol->resolves ||
+    if (!search->landings || symbol->is_ifunc ||
         !dps_body_load_range(body,
                              (struct dps_range){ symbol->start, symbol->start + symbol->size }))
         return;
     const struct dps_insn *first = body->insns.at;
-    add_landing(search, first + (first->is_filler && body->insns.n > 1));
+    add_landing(search, first + (first->is_nop && body->insns.n > 1));
 }
 
-/* A relocation names a function of a library, or gives the address of one of the program's own. */
+/* Adds the GOT slots that lead to a match.  A relocation either names a function of a library, or
+ * gives the address of one in the program itself. */
 static void add_slots(struct callee_search *search, Elf_Scn *section, const GElf_Shdr *header)
 {
     Elf *elf = search->body->image->main.elf;
@@ -52,8 +53,8 @@ static void add_slots(struct callee_search *search, Elf_Scn *section, const GElf
     }
 }
 
-/* A stub runs up to a jump through its slot, and may begin with an instruction that does nothing.
- */
+/* Adds the PLT stubs that jump through a slot in the set.  A stub may begin with a no-op, so each
+ * of its instructions counts as a start. */
 static void add_stubs(struct callee_search *search, const char *section)
 {
     struct dps_body *body = search->body;

@@ -5,7 +5,8 @@
 #include "source/trace/patterns.h"
 #include "source/trace/sites.h"
 
-/* Adds them to 'set'.  'landings' may be NULL, or gets a site at the start of each function and
- * stub that takes a probe.  Leaves anything in 'body', and notes there if memory ran out. */
+/* Adds those addresses to 'set'.  'landings' may be NULL, or gets a site at the start of each
+ * function and stub that takes a probe.  Overwrites the code in 'body', and notes there if memory
+ * ran out. */
 void dps_callees_find(struct dps_body *body, struct dps_patterns *names, struct dps_intern *set,
                       dps_sites *landings);

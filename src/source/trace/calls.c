@@ -9,8 +9,9 @@ struct hit_record {
     char hit[sizeof(struct dps_hit)];
 };
 
-/* 'how' is NULL for an entry. */
-static void tell(struct dps_calls *calls, struct dps_task *thread, const char *how, int64_t time_ns)
+/* Emits the entry into the thread's innermost call if 'how' is NULL, and else the exit from it. */
+static void emit_event(struct dps_calls *calls, struct dps_task *thread, const char *how,
+                       int64_t time_ns)
 {
     uint32_t function = thread->calls.at[thread->calls.n - 1].function;
     const char *type = how ? DPS_EVENT_FUNCTION_EXIT : DPS_EVENT_FUNCTION_ENTER;
@@ -26,7 +27,7 @@ static void end_from(struct dps_calls *calls, struct dps_task *thread, uint64_t 
                      int64_t time_ns)
 {
     for (; thread->calls.n && thread->calls.at[thread->calls.n - 1].sp <= sp; thread->calls.n--)
-        tell(calls, thread, how, time_ns);
+        emit_event(calls, thread, how, time_ns);
 }
 
 void dps_calls_end(struct dps_calls *calls, struct dps_task *thread, const char *how,
@@ -54,7 +55,8 @@ static bool leaves(const struct dps_probe_plan *plan, const struct dps_site *sit
     uint64_t bias = hit->ip - site->address;
     uint64_t target = hit->value ?: dps_image_word(plan->image, hit->pointer - bias);
     const dps_parts *parts = &plan->functions.at[site->function].parts;
-    return target && (target - bias == parts->at[0].start || !dps_parts_hold(parts, target - bias));
+    return target &&
+           (target - bias == parts->at[0].start || !dps_parts_contain(parts, target - bias));
 }
 
 /* A function's stack pointer at each of its exits is what it was at its entry, so whatever was
@@ -70,7 +72,7 @@ static void take_hit(struct dps_calls *calls, struct dps_task *thread, const str
     if (site->enters && !(function->loops && is_innermost(thread, site->function, hit->sp))) {
         end_from(calls, thread, hit->sp, "unwound", time_ns);
         if (dps_array_push(&thread->calls, (struct dps_trace_call){ hit->sp, site->function }))
-            tell(calls, thread, NULL, time_ns);
+            emit_event(calls, thread, NULL, time_ns);
         else
             calls->tasks->out_of_memory = true;
     }
@@ -82,7 +84,7 @@ static void take_hit(struct dps_calls *calls, struct dps_task *thread, const str
 void dps_calls_take(struct dps_calls *calls, const struct dps_trace_item *item)
 {
     const struct hit_record *record = (const void *)item->record;
-    /* Before its exec, and once the kernel shields it, a process is none of ours. */
+    /* A process is not traced before its exec, nor after the exec of a set-user-ID program. */
     if (item->record->type != PERF_RECORD_SAMPLE ||
         !dps_tasks_process(calls->tasks, record->head.pid))
         return;

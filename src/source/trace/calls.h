@@ -13,6 +13,6 @@ struct dps_calls {
 
 void dps_calls_take(struct dps_calls *calls, const struct dps_trace_item *item);
 
-/* Ends the calls that a thread is in.  'how' is as in the event. */
+/* Ends all calls that a thread is in.  'how' becomes that field of the exit events. */
 void dps_calls_end(struct dps_calls *calls, struct dps_task *thread, const char *how,
                    int64_t time_ns);

@@ -13,7 +13,7 @@ enum dps_control_flow {
     DPS_FLOW_BRANCH, /* A jump under a condition. */
     DPS_FLOW_RETURN,
     DPS_FLOW_STOP,
-    DPS_FLOW_UNKNOWN, /* Bytes that mean nothing to us. */
+    DPS_FLOW_UNKNOWN, /* Bytes that do not decode, or that are most likely data. */
 };
 
 #define DPS_NO_REGISTER (-1)
@@ -33,17 +33,18 @@ struct dps_insn {
     uint8_t size;
     int8_t condition;
 
-    /* A call or a jump has one of these three, unless we cannot tell where it leads. */
+    /* A call or a jump has a 'target', a 'slot' or an 'operand', unless we cannot tell where it
+     * leads. */
     uint64_t target;
     uint64_t slot; /* The address of a pointer, as in the GOT. */
     bool has_operand;
     struct dps_trace_operand operand;
 
-    uint64_t data;     /* An address that it names and may read. */
-    bool stays_inside; /* An indirect jump that is marked as that of a switch. */
-    bool is_filler;    /* It does nothing, or pads the code. */
-    bool takes_probe;  /* The kernel accepts a probe here, and is known to run it faithfully. */
-    bool keeps_sp;     /* It is known to leave the stack pointer alone. */
+    uint64_t data;    /* An address that the instruction names and may read. */
+    bool is_notrack;  /* Compilers put this prefix on the indirect jump of a switch. */
+    bool is_nop;      /* A no-op, endbr64, or padding. */
+    bool takes_probe; /* The kernel accepts a probe here, and is known to run it faithfully. */
+    bool keeps_sp;    /* It is known to leave the stack pointer alone. */
 
     /* sites.c sets these as it follows a function's jumps. */
     bool is_reached, is_jumped_to;
@@ -62,5 +63,5 @@ typedef DPS_ARRAY(struct dps_insn) dps_insns;
 bool dps_decode_x86(const struct dps_buf *code, uint64_t address, dps_insns *insns);
 bool dps_decode_arm64(const struct dps_buf *code, uint64_t address, dps_insns *insns);
 
-/* Whether a branch of x86 is taken. */
+/* Whether a conditional jump of x86 is taken, given its condition code and RFLAGS. */
 bool dps_condition_holds(int condition, uint64_t flags);

@@ -20,7 +20,7 @@ static void describe_indirect(uint32_t word, const struct held *held, struct dps
                                                    DPS_FLOW_UNKNOWN };
     int number = (int)(word >> 5 & 31);
     insn->flow = flows[DPS_MIN(word >> 21 & 7, 3)];
-    /* Those that also check a signature are refused. */
+    /* Uprobes refuse the forms that authenticate the pointer, such as retaa. */
     insn->takes_probe = IS(word, 0xff9ffc1f, 0xd61f0000);
     if (insn->flow == DPS_FLOW_RETURN)
         return;
@@ -50,7 +50,7 @@ static void describe(uint32_t word, const struct held *held, struct dps_insn *in
         insn->keeps_sp = true;
     } else if (IS(word, 0xfe000000, 0xd4000000) || IS(word, 0x3f000000, 0x08000000) ||
                IS(word, 0x3b200c00, 0x19000400)) { /* System, exclusive and copying instructions. */
-        insn->is_filler = IS(word, 0xfffff01f, 0xd503201f);
+        insn->is_nop = IS(word, 0xfffff01f, 0xd503201f);
         insn->takes_probe = false;
         /* A trap between an exclusive load and its store would make the store fail for ever. */
         insn->keeps_sp = !IS(word, 0x3f800000, 0x08000000);
@@ -68,7 +68,7 @@ static void follow_registers(uint32_t word, const struct dps_insn *insn, struct 
         now.slot = base + 8 * (uint64_t)(word >> 10 & 0xfff);
     if (insn->flow != DPS_FLOW_PLAIN)
         memset(held, 0, 32 * sizeof *held);
-    else if (!insn->is_filler)
+    else if (!insn->is_nop)
         held[word & 31] = now;
 }
 

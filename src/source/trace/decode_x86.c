@@ -103,12 +103,12 @@ static void describe(const ZydisDecodedInstruction *decoded, const ZydisDecodedO
     /* The opcodes of loop, jrcxz and xbegin are above those of Jcc, and hold no condition. */
     if (insn->flow == DPS_FLOW_BRANCH && decoded->opcode < 0x90)
         insn->condition = (int8_t)(decoded->opcode & 0xf);
-    insn->is_filler = decoded->mnemonic == ZYDIS_MNEMONIC_NOP ||
-                      decoded->mnemonic == ZYDIS_MNEMONIC_INT3 ||
-                      decoded->mnemonic == ZYDIS_MNEMONIC_ENDBR64;
+    insn->is_nop = decoded->mnemonic == ZYDIS_MNEMONIC_NOP ||
+                   decoded->mnemonic == ZYDIS_MNEMONIC_INT3 ||
+                   decoded->mnemonic == ZYDIS_MNEMONIC_ENDBR64;
     insn->takes_probe = takes_probe(decoded, insn->flow);
-    insn->stays_inside = decoded->attributes & ZYDIS_ATTRIB_HAS_NOTRACK;
-    insn->keeps_sp = insn->is_filler || decoded->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY ||
+    insn->is_notrack = decoded->attributes & ZYDIS_ATTRIB_HAS_NOTRACK;
+    insn->keeps_sp = insn->is_nop || decoded->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY ||
                      has_prefix(decoded, "\xf0\xf2\xf3");
 
     if (insn->flow == DPS_FLOW_CALL || insn->flow == DPS_FLOW_JUMP || insn->flow == DPS_FLOW_BRANCH)

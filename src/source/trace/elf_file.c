@@ -12,7 +12,7 @@
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
-/* A sparse file costs its maker nothing, and us the time to read it. */
+/* Limits the checksum: anyone can make a huge sparse file, and we would have to read it all. */
 #define MOST_CRC_BYTES ((off_t)4 << 30)
 
 struct debug_file_search {

@@ -24,23 +24,23 @@ struct lost_record {
     uint64_t id, n_lost;
 };
 
-static void close_taps_from(struct dps_perf_feed *feed, size_t first)
+static void close_rings_from(struct dps_perf_feed *feed, size_t first)
 {
-    while (feed->taps.n > first) {
-        struct dps_trace_tap *tap = &feed->taps.at[--feed->taps.n];
-        dps_perf_ring_unmap(&tap->ring);
-        dps_close(&tap->fd);
+    while (feed->rings.n > first) {
+        struct dps_trace_ring *ring = &feed->rings.at[--feed->rings.n];
+        dps_perf_ring_unmap(&ring->mapped);
+        dps_close(&ring->fd);
     }
 }
 
-static int open_taps(struct dps_perf_feed *feed, enum dps_trace_stream stream,
-                     struct perf_event_attr *attr, pid_t pid, size_t bytes, struct dps_error *err)
+static int open_rings(struct dps_perf_feed *feed, enum dps_trace_stream stream,
+                      struct perf_event_attr *attr, pid_t pid, size_t bytes, struct dps_error *err)
 {
-    /* A file must be opened before it is deleted, so news of tasks cannot wait. */
+    /* Task records wake us at once, since a mapped file must be opened before it is deleted. */
     attr->wakeup_watermark = stream == DPS_STREAM_TASKS ? 1 : (uint32_t)DPS_MIN(bytes / 4, MIB);
     for (int cpu = 0, n_cpus = get_nprocs_conf(); cpu < n_cpus; cpu++) {
-        if (!dps_array_reserve(&feed->taps, feed->taps.n + 1) ||
-            !dps_array_reserve(&feed->polled, feed->taps.n + 2))
+        if (!dps_array_reserve(&feed->rings, feed->rings.n + 1) ||
+            !dps_array_reserve(&feed->polled, feed->rings.n + 2))
             return dps_no_memory(err);
         int fd = dps_perf_event_open(attr, pid, cpu, -1);
         if (fd == -EINVAL && attr->read_format) {
@@ -51,10 +51,10 @@ static int open_taps(struct dps_perf_feed *feed, enum dps_trace_stream stream,
             continue; /* The CPU is offline. */
         if (fd < 0)
             return dps_fail(err, fd, "cannot open a perf event");
-        struct dps_trace_tap *tap = &feed->taps.at[feed->taps.n++];
-        *tap = (struct dps_trace_tap){ stream, cpu, fd };
-        int rc = dps_perf_ring_map(&tap->ring, fd, bytes, err);
-        if (bytes > 64 * KIB && (rc || tap->ring.page->data_size < bytes))
+        struct dps_trace_ring *ring = &feed->rings.at[feed->rings.n++];
+        *ring = (struct dps_trace_ring){ stream, cpu, fd };
+        int rc = dps_perf_ring_map(&ring->mapped, fd, bytes, err);
+        if (bytes > 64 * KIB && (rc || ring->mapped.page->data_size < bytes))
             return -ENOSPC;
         if (rc)
             return rc;
@@ -70,32 +70,32 @@ int dps_perf_feed_add(struct dps_perf_feed *feed, enum dps_trace_stream stream,
     attr.clockid = CLOCK_MONOTONIC;
     attr.read_format = DPS_PERF_FORMAT_LOST;
 
-    size_t bytes = ring_bytes[stream].most, first = feed->taps.n;
+    size_t bytes = ring_bytes[stream].most, first = feed->rings.n;
     while (bytes > ring_bytes[stream].least &&
            bytes * (size_t)get_nprocs() > ring_bytes[stream].on_all_cpus)
         bytes /= 2;
     /* If locked memory is short, all CPUs get less, rather than the last ones nothing. */
     for (;; bytes /= 2) {
-        int rc = open_taps(feed, stream, &attr, pid, bytes, err);
+        int rc = open_rings(feed, stream, &attr, pid, bytes, err);
         if (rc)
-            close_taps_from(feed, first);
+            close_rings_from(feed, first);
         if (rc != -ENOSPC || bytes <= 64 * KIB)
             return rc;
     }
 }
 
-void dps_perf_feed_switch(struct dps_perf_feed *feed, enum dps_trace_stream stream, bool on)
+void dps_perf_feed_enable(struct dps_perf_feed *feed, enum dps_trace_stream stream, bool on)
 {
-    DPS_EACH (tap, &feed->taps) {
-        if (tap->stream == stream)
-            ioctl(tap->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    DPS_EACH (ring, &feed->rings) {
+        if (ring->stream == stream)
+            ioctl(ring->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
     }
 }
 
 void dps_perf_feed_close(struct dps_perf_feed *feed)
 {
-    close_taps_from(feed, 0);
-    dps_array_free(&feed->taps);
+    close_rings_from(feed, 0);
+    dps_array_free(&feed->rings);
     dps_array_free(&feed->polled);
     dps_array_free(&feed->queue);
     dps_buf_free(&feed->bytes);
@@ -104,70 +104,74 @@ void dps_perf_feed_close(struct dps_perf_feed *feed)
 
 void dps_perf_feed_wait(struct dps_perf_feed *feed, int fd, int64_t timeout_ns)
 {
-    struct dps_trace_tap *taps = feed->taps.at;
+    struct dps_trace_ring *rings = feed->rings.at;
     struct pollfd *polled = feed->polled.at;
-    for (size_t i = 0; i < feed->taps.n; i++)
-        polled[i] = (struct pollfd){ taps[i].has_hung_up ? -1 : taps[i].fd, POLLIN };
-    polled[feed->taps.n] = (struct pollfd){ fd, POLLIN };
+    for (size_t i = 0; i < feed->rings.n; i++)
+        polled[i] = (struct pollfd){ rings[i].has_hung_up ? -1 : rings[i].fd, POLLIN };
+    polled[feed->rings.n] = (struct pollfd){ fd, POLLIN };
     struct timespec timeout = dps_timespec(DPS_MAX(timeout_ns, 0));
-    ppoll(polled, feed->taps.n + 1, &timeout, NULL);
-    for (size_t i = 0; i < feed->taps.n; i++)
-        taps[i].has_hung_up |= (polled[i].revents & POLLHUP) != 0;
+    ppoll(polled, feed->rings.n + 1, &timeout, NULL);
+    for (size_t i = 0; i < feed->rings.n; i++)
+        rings[i].has_hung_up |= (polled[i].revents & POLLHUP) != 0;
 }
 
 struct drain {
     struct dps_perf_feed *feed;
-    struct dps_trace_tap *tap;
+    struct dps_trace_ring *ring;
     size_t n_bytes;
 };
 
-/* An item without bytes is a loss. */
+/* Queues a record, or the start or end of a loss if 'bytes' is NULL. */
 static void enqueue(struct drain *drain, int64_t time_ns, uint64_t n_lost, const void *bytes,
                     size_t size)
 {
     struct dps_perf_feed *feed = drain->feed;
-    struct dps_trace_item item = { drain->tap, time_ns, bytes, n_lost, feed->bytes.len };
+    struct dps_trace_item item = { .ring = drain->ring,
+                                   .time_ns = time_ns,
+                                   .record = bytes,
+                                   .n_lost = n_lost,
+                                   .position = feed->bytes.len };
     dps_buf_add(&feed->bytes, bytes, size);
     feed->out_of_memory |= feed->bytes.failed || !dps_array_push(&feed->queue, item);
 }
 
 static void note_losses(struct drain *drain, uint64_t total, int64_t until_ns)
 {
-    struct dps_trace_tap *tap = drain->tap;
-    if (total <= tap->n_lost)
+    struct dps_trace_ring *ring = drain->ring;
+    if (total <= ring->n_lost)
         return;
-    enqueue(drain, tap->latest_ns ?: until_ns, total - tap->n_lost, NULL, 0);
+    enqueue(drain, ring->latest_ns ?: until_ns, total - ring->n_lost, NULL, 0);
     enqueue(drain, until_ns, 0, NULL, 0);
-    tap->n_lost = total;
+    ring->n_lost = total;
 }
 
 static void take_record(void *context, const struct perf_event_header *record)
 {
     struct drain *drain = context;
-    struct dps_trace_tap *tap = drain->tap;
+    struct dps_trace_ring *ring = drain->ring;
     const uint64_t *end = (const uint64_t *)((const char *)record + record->size);
     bool is_sample = record->type == PERF_RECORD_SAMPLE;
     int64_t time_ns =
         (int64_t)(is_sample ? ((const struct dps_sample_head *)record)->time_ns : end[-1]);
     drain->n_bytes += record->size;
     if (record->type == PERF_RECORD_LOST) {
-        tap->n_lost_in_records += ((const struct lost_record *)record)->n_lost;
-        note_losses(drain, tap->n_lost_in_records, time_ns - 1);
+        ring->n_lost_in_records += ((const struct lost_record *)record)->n_lost;
+        note_losses(drain, ring->n_lost_in_records, time_ns - 1);
     } else {
         enqueue(drain, time_ns, 0, record, record->size);
-        tap->latest_ns = time_ns;
+        ring->latest_ns = time_ns;
     }
 }
 
-/* The kernel tells of a loss with the ring's next record, which may never come; and meanwhile the
- * threads go on elsewhere.  So we ask, whenever the ring may have been full. */
-static void drain_tap(struct dps_perf_feed *feed, struct dps_trace_tap *tap, bool is_last)
+/* The kernel reports a loss only with the ring's next record, which may never come if the threads
+ * have moved to other CPUs.  So we read the lost count whenever the ring may have been full. */
+static void drain_ring(struct dps_perf_feed *feed, struct dps_trace_ring *ring, bool is_last)
 {
-    struct drain drain = { feed, tap };
-    dps_perf_ring_drain(&tap->ring, take_record, &drain);
+    struct drain drain = { feed, ring };
+    dps_perf_ring_drain(&ring->mapped, take_record, &drain);
     uint64_t counts[2];
-    if ((is_last || drain.n_bytes >= tap->ring.page->data_size / 2) &&
-        read(tap->fd, counts, sizeof counts) == sizeof counts)
+    if ((is_last || drain.n_bytes >= ring->mapped.page->data_size / 2) &&
+        read(ring->fd, counts, sizeof counts) == sizeof counts)
         note_losses(&drain, counts[1], dps_now_ns());
 }
 
@@ -180,11 +184,11 @@ static int compare_items(const void *left, const void *right)
 
 /* A record that was not yet complete when its ring was drained can only have led to records later
  * than the start of the draining, so those wait for the next round. */
-void dps_perf_feed_pump(struct dps_perf_feed *feed, bool is_last, dps_item_fn *take, void *context)
+void dps_perf_feed_drain(struct dps_perf_feed *feed, bool is_last, dps_item_fn *take, void *context)
 {
     int64_t horizon_ns = dps_now_ns();
-    DPS_EACH (tap, &feed->taps)
-        drain_tap(feed, tap, is_last);
+    DPS_EACH (ring, &feed->rings)
+        drain_ring(feed, ring, is_last);
     dps_array_sort(&feed->queue, compare_items);
 
     size_t n_kept = 0;

@@ -6,28 +6,29 @@
 #include "base/array.h"
 #include "source/common/perf_event.h"
 
-/* Each has rings of its own, so that a flood of one kind loses nothing of the others. */
+/* Each stream has its own rings, so that a flood of one kind loses nothing of the others. */
 enum dps_trace_stream {
     DPS_STREAM_TASKS,
     DPS_STREAM_STACKS,
     DPS_STREAM_CALLS,
 };
 
-/* One stream on one CPU. */
-struct dps_trace_tap {
+/* The perf event and ring buffer of one stream on one CPU. */
+struct dps_trace_ring {
     enum dps_trace_stream stream;
     int cpu, fd;
-    struct dps_perf_ring ring;
+    struct dps_perf_ring mapped;
     bool has_hung_up;
     int64_t latest_ns;
     uint64_t n_lost_in_records, n_lost;
 };
 
 struct dps_trace_item {
-    const struct dps_trace_tap *tap;
+    const struct dps_trace_ring *ring;
     int64_t time_ns;
 
-    /* NULL at each end of a time in which records were lost.  The first end has their number. */
+    /* A period in which records were lost is two items with a NULL 'record': its start, which has
+     * 'n_lost', and its end. */
     const struct perf_event_header *record;
     uint64_t n_lost;
 
@@ -43,7 +44,7 @@ struct dps_sample_head {
 
 /* All zeros is a feed without streams. */
 struct dps_perf_feed {
-    DPS_ARRAY(struct dps_trace_tap) taps;
+    DPS_ARRAY(struct dps_trace_ring) rings;
     DPS_ARRAY(struct pollfd) polled;
     DPS_ARRAY(struct dps_trace_item) queue;
     struct dps_buf bytes, spare;
@@ -53,13 +54,14 @@ struct dps_perf_feed {
 /* Opens 'attr' on every CPU, for 'pid' or, with -1, for all tasks.  A failure adds nothing. */
 int dps_perf_feed_add(struct dps_perf_feed *feed, enum dps_trace_stream stream,
                       struct perf_event_attr attr, pid_t pid, struct dps_error *err);
-void dps_perf_feed_switch(struct dps_perf_feed *feed, enum dps_trace_stream stream, bool on);
+void dps_perf_feed_enable(struct dps_perf_feed *feed, enum dps_trace_stream stream, bool on);
 void dps_perf_feed_close(struct dps_perf_feed *feed);
 
-/* Until a ring asks to be drained, 'fd' is readable or the time is up. */
+/* Blocks until a ring has reached its watermark, 'fd' is readable or the time is up. */
 void dps_perf_feed_wait(struct dps_perf_feed *feed, int fd, int64_t timeout_ns);
 
-/* Hands on all that happened before this call.  The last call also looks for losses that no record
- * has told of. */
+/* Calls 'take' for each record from before this call, in order of time.  With 'is_last' it also
+ * looks for losses that no record has reported. */
 typedef void dps_item_fn(void *context, const struct dps_trace_item *item);
-void dps_perf_feed_pump(struct dps_perf_feed *feed, bool is_last, dps_item_fn *take, void *context);
+void dps_perf_feed_drain(struct dps_perf_feed *feed, bool is_last, dps_item_fn *take,
+                         void *context);

@@ -16,14 +16,14 @@
 /* The dynamic linker's first instructions have no call frame information. */
 #define START_BYTES 64
 
-#define CHANGED "it was deleted or changed before it could be read"
+#define FILE_CHANGED "it was deleted or changed before it could be read"
 
 static int64_t modified_ns(const struct stat *st)
 {
     return st->st_mtim.tv_sec * DPS_SECOND + st->st_mtim.tv_nsec;
 }
 
-/* Whether its contents were overwritten since we opened it. */
+/* Whether the file's contents were overwritten since we opened it. */
 static bool has_changed(const struct dps_trace_file *file)
 {
     struct stat now;
@@ -31,12 +31,13 @@ static bool has_changed(const struct dps_trace_file *file)
                              modified_ns(&now) != modified_ns(&file->opened));
 }
 
-/* The device is not compared: btrfs and overlayfs tell stat() another than they tell perf. */
+/* Whether 'fd' is the file that the process mapped, unchanged.  The device is not compared: btrfs
+ * and overlayfs give stat() a different one than they give perf. */
 static bool is_mapped_file(int fd, const struct dps_mapped *mapped, struct stat *st)
 {
     if (fstat(fd, st) || st->st_ino != mapped->id.inode)
         return false;
-    /* A new file often gets the number of the one that was just deleted. */
+    /* A new file often gets the inode number of one that was just deleted. */
     long generation = 0;
     if (mapped->id.generation && !ioctl(fd, FS_IOC_GETVERSION, &generation) &&
         (uint32_t)generation != (uint32_t)mapped->id.generation)
@@ -50,22 +51,22 @@ enum file_lookup {
     BELOW_ITS_ROOT,
     AS_ITS_PROGRAM,
     AS_ITS_MAPPING,
-    N_WAYS
+    N_LOOKUPS
 };
 
-/* The process may have another root, and it still holds a file that has lost its name. */
-static int open_mapped(const struct dps_mapped *mapped, enum file_lookup way)
+/* The path alone is not enough: the process may be in a container, or the file may be deleted. */
+static int open_mapped(const struct dps_mapped *mapped, enum file_lookup lookup)
 {
-    if (way == BY_PATH)
+    if (lookup == BY_PATH)
         return dps_open_regular(AT_FDCWD, mapped->path);
     char path[80];
-    if (way == AS_ITS_MAPPING)
+    if (lookup == AS_ITS_MAPPING)
         snprintf(path, sizeof path, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, mapped->pid,
                  mapped->start, mapped->end);
     else
         snprintf(path, sizeof path, "/proc/%u/%s", mapped->pid,
-                 way == AS_ITS_PROGRAM ? "exe" : "root");
-    if (way != BELOW_ITS_ROOT)
+                 lookup == AS_ITS_PROGRAM ? "exe" : "root");
+    if (lookup != BELOW_ITS_ROOT)
         return dps_open_executed(path);
     int root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     int fd = root < 0 ? -errno : dps_open_regular(root, mapped->path + strspn(mapped->path, "/"));
@@ -75,14 +76,14 @@ static int open_mapped(const struct dps_mapped *mapped, enum file_lookup way)
 
 static void open_file(struct dps_trace_file *file, const struct dps_mapped *mapped)
 {
-    file->trouble = CHANGED;
-    for (enum file_lookup way = BY_PATH; way < N_WAYS; way++) {
-        int fd = open_mapped(mapped, way);
-        if (way == BY_PATH && fd < 0 && fd != -ENOENT)
-            file->trouble = strerror(-fd);
+    file->error = FILE_CHANGED;
+    for (enum file_lookup lookup = BY_PATH; lookup < N_LOOKUPS; lookup++) {
+        int fd = open_mapped(mapped, lookup);
+        if (lookup == BY_PATH && fd < 0 && fd != -ENOENT)
+            file->error = strerror(-fd);
         if (fd >= 0 && is_mapped_file(fd, mapped, &file->opened)) {
             file->fd = fd;
-            file->trouble = NULL;
+            file->error = NULL;
             return;
         }
         dps_close(&fd);
@@ -91,9 +92,9 @@ static void open_file(struct dps_trace_file *file, const struct dps_mapped *mapp
 
 static void free_file(struct dps_trace_file *file)
 {
-    DPS_EACH (place, &file->places)
-        free(place->frame);
-    dps_array_free(&file->places);
+    DPS_EACH (location, &file->locations)
+        free(location->frame);
+    dps_array_free(&file->locations);
     dps_intern_free(&file->offsets);
     if (file->image)
         dps_image_close(file->image);
@@ -159,34 +160,34 @@ static void read_file(struct dps_trace_file *file)
     if (!strcmp(file->path, "[vdso]")) {
         file->image = dps_image_of_vdso();
     } else if (has_changed(file)) {
-        file->trouble = CHANGED;
+        file->error = FILE_CHANGED;
     } else if (file->fd >= 0 && dps_image_open(file->fd, file->path, &file->image, &ignored)) {
-        /* Compilers at run time map files that are not ELF. */
+        /* JIT compilers map files that are not ELF. */
         file->fd = -1;
     }
-    file->is_missing = file->trouble;
+    file->is_missing = file->error;
 }
 
-struct dps_code_location dps_file_place(struct dps_trace_file *file, uint64_t offset)
+struct dps_code_location dps_file_locate(struct dps_trace_file *file, uint64_t offset)
 {
-    struct dps_code_location place = { "" };
+    struct dps_code_location location = { "" };
     if (!file->is_read)
         read_file(file);
     uint64_t address;
     if (!file->image || !dps_image_address(file->image, offset, &address) ||
-        !dps_array_reserve(&file->places, file->places.n + 1))
-        return place;
+        !dps_array_reserve(&file->locations, file->locations.n + 1))
+        return location;
     uint32_t id = dps_intern(&file->offsets, DPS_BYTES_OF(offset));
     if (id == DPS_NO_ID)
-        return place;
-    if (id < file->places.n)
-        return file->places.at[id];
+        return location;
+    if (id < file->locations.n)
+        return file->locations.at[id];
 
     struct dps_symbol *symbol = dps_image_function(file->image, address);
     uint64_t entry = file->image->header.e_entry;
-    place.function = symbol ? dps_symbol_name(symbol) : "";
-    place.frame = dps_image_frame(file->image, address);
-    place.is_start =
-        address - entry < START_BYTES && !place.frame && !strncmp(basename(file->path), "ld", 2);
-    return file->places.at[file->places.n++] = place;
+    location.function = symbol ? dps_symbol_name(symbol) : "";
+    location.frame = dps_image_frame(file->image, address);
+    location.is_start =
+        address - entry < START_BYTES && !location.frame && !strncmp(basename(file->path), "ld", 2);
+    return file->locations.at[file->locations.n++] = location;
 }

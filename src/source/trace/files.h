@@ -26,16 +26,16 @@ struct dps_trace_file {
     int fd;
     struct stat opened;
     bool is_read, is_missing;
-    const char *trouble; /* Why it is missing, until that has been told. */
+    const char *error; /* Why the file is missing; cleared once a warning has said so. */
     struct dps_image *image;
 
     struct dps_intern offsets;
-    DPS_ARRAY(struct dps_code_location) places;
+    DPS_ARRAY(struct dps_code_location) locations;
 };
 
 typedef DPS_ARRAY(struct dps_trace_file *) dps_files;
 
-/* That 'pid' mapped a file from 'start' to 'end' at 'time_ns'. */
+/* The fact that 'pid' mapped a file from 'start' to 'end' at 'time_ns'. */
 struct dps_mapped {
     const char *path;
     struct dps_file_id id;
@@ -48,4 +48,5 @@ struct dps_mapped {
 struct dps_trace_file *dps_files_get(dps_files *files, const struct dps_mapped *mapped);
 void dps_files_free(dps_files *files);
 
-struct dps_code_location dps_file_place(struct dps_trace_file *file, uint64_t offset);
+/* Looks up an offset in the file, which the first call reads.  The file owns what is returned. */
+struct dps_code_location dps_file_locate(struct dps_trace_file *file, uint64_t offset);

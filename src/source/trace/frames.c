@@ -2,7 +2,8 @@
 
 #include <dwarf.h>
 
-/* .eh_frame_hdr as linkers write it.  libdw does not tell where an entry's code ends. */
+/* .eh_frame_hdr as linkers write it.  We read it because libdw gives only the range of one row of
+ * an FDE, and not that of the whole FDE. */
 struct eh_frame_index {
     uint8_t version, pointer_form, count_form, row_form;
     int32_t pointer;
@@ -20,9 +21,9 @@ enum dps_frame_state dps_frame_state(struct dps_image *image, uint64_t address)
     size_t n_ops;
     enum dps_frame_state state = DPS_STATE_UNKNOWN;
     if (frame && !dwarf_frame_cfa(frame, &ops, &n_ops) && n_ops) {
-        bool is_bare = n_ops == 1 && ops->atom == DW_OP_bregx && ops->number == (is_x86 ? 7 : 31) &&
-                       ops->number2 == (is_x86 ? 8 : 0);
-        state = is_bare ? DPS_STATE_BARE : DPS_STATE_BUILT;
+        bool is_frameless = n_ops == 1 && ops->atom == DW_OP_bregx &&
+                            ops->number == (is_x86 ? 7 : 31) && ops->number2 == (is_x86 ? 8 : 0);
+        state = is_frameless ? DPS_STATE_NO_FRAME : DPS_STATE_HAS_FRAME;
     }
     free(frame);
     return state;
@@ -46,8 +47,8 @@ bool dps_frame_extent(const struct dps_image *image, uint64_t address, struct dp
             row += n / 2;
     }
 
-    /* After two words, an entry has its start and its size.  If it gives the start that the index
-     * does, they are of the usual form. */
+    /* Two 32-bit words into an FDE are its start and its size.  If that start agrees with the
+     * index, both have the usual encoding. */
     uint64_t place = header.sh_addr + index->rows[row].entry + 8,
              both = dps_image_word(image, place);
     range->start = header.sh_addr + index->rows[row].start;

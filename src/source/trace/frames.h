@@ -1,4 +1,4 @@
-/* What call frame information says of code, apart from how to unwind it. */
+/* What call frame information (CFI) says of code, apart from how to unwind it. */
 #pragma once
 
 #include "source/trace/image.h"
@@ -9,8 +9,8 @@ struct dps_range {
 
 enum dps_frame_state {
     DPS_STATE_UNKNOWN,
-    DPS_STATE_BARE, /* The stack is as it was at the function's entry. */
-    DPS_STATE_BUILT,
+    DPS_STATE_NO_FRAME, /* The stack is as it was at the function's entry. */
+    DPS_STATE_HAS_FRAME,
 };
 
 enum dps_frame_state dps_frame_state(struct dps_image *image, uint64_t address);

@@ -6,7 +6,8 @@
 
 #include "base/file.h"
 
-/* Of "write" and "__libc_write", or "raise" and the weak "gsignal", people know the first. */
+/* Ranks the aliases of a function, best first: people know "write" rather than "__libc_write", and
+ * "raise" rather than the weak "gsignal". */
 static int rank_of(const GElf_Sym *symbol, const char *name)
 {
     int n_underscores = strncmp(name, "_Z", 2) ? (int)DPS_MIN(strspn(name, "_"), 3) : 0;
@@ -28,12 +29,12 @@ static bool add_symbols(struct dps_image *image, Elf *elf, const char *table)
         char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
         if (!name || !*name || *name == '@')
             continue;
-        /* A version is no part of the name.  The table is our own copy. */
+        /* Cuts off a version such as @GLIBC_2.2.5.  The string table is our own copy. */
         *strchrnul(name, '@') = '\0';
         if (!dps_array_push(&image->symbols,
                             (struct dps_symbol){ symbol.st_value, symbol.st_size, name,
                                                  .rank = rank_of(&symbol, name),
-                                                 .resolves = type == STT_GNU_IFUNC }))
+                                                 .is_ifunc = type == STT_GNU_IFUNC }))
             return false;
     }
     return true;

@@ -10,9 +10,9 @@
 struct dps_symbol {
     uint64_t start, size;
     const char *raw;
-    char *demangled; /* Once asked for. */
+    char *demangled; /* Filled by dps_symbol_name(). */
     int rank;        /* Among aliases, the lowest is the name to show. */
-    bool resolves;   /* The code only chooses the function of that name: an "ifunc". */
+    bool is_ifunc;   /* The code is a resolver, which only chooses the function. */
 };
 
 struct dps_image {
@@ -27,17 +27,18 @@ struct dps_image {
 /* Takes over 'fd', also when it fails.  'path' is where to look for a separate debug file. */
 int dps_image_open(int fd, const char *path, struct dps_image **imagep, struct dps_error *err);
 
-/* The code that the kernel maps into every process, or NULL. */
+/* The vDSO, which the kernel maps into every process; or NULL. */
 struct dps_image *dps_image_of_vdso(void);
 void dps_image_close(struct dps_image *image);
 
-/* These are false for a place outside the code. */
+/* These convert between file offsets and addresses, and read code.  They return false outside the
+ * executable segments. */
 bool dps_image_address(const struct dps_image *image, uint64_t offset, uint64_t *address);
 bool dps_image_offset(const struct dps_image *image, uint64_t address, uint64_t *offset);
 bool dps_image_read(const struct dps_image *image, uint64_t address, size_t size,
                     struct dps_buf *bytes);
 
-/* What the file has at any address that is loaded from it, or 0. */
+/* The 64-bit word that the file holds for an address of code or data, or 0. */
 uint64_t dps_image_word(const struct dps_image *image, uint64_t address);
 
 /* The function that holds 'address', or NULL. */

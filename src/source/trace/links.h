@@ -11,8 +11,8 @@
 /* Before Linux 6.6, each probe is a perf event, and takes tens of milliseconds to close. */
 #define DPS_MAX_SINGLE_SITES 128
 
-/* All zeros is a linker that is not open. */
-struct dps_linker {
+/* All zeros is an attacher that is not open. */
+struct dps_attacher {
     struct handler_bpf *bpf;
     bool has_multi;
     char path[32];
@@ -22,12 +22,13 @@ struct dps_linker {
 
 typedef DPS_ARRAY(int) dps_probe_link;
 
-/* Hits go to the feed's stream of calls, which this adds. */
-int dps_linker_open(struct dps_linker *linker, const struct dps_probe_plan *plan,
-                    struct dps_perf_feed *feed, struct dps_error *err);
-void dps_linker_close(struct dps_linker *linker);
+/* Loads the BPF program, and adds the stream DPS_STREAM_CALLS to 'feed' for its hits. */
+int dps_attacher_open(struct dps_attacher *attacher, const struct dps_probe_plan *plan,
+                      struct dps_perf_feed *feed, struct dps_error *err);
+void dps_attacher_close(struct dps_attacher *attacher);
 
-/* For the threads of one process: 'pid' is not 0.  Both may take long. */
-int dps_probe_link_open(dps_probe_link *link, const struct dps_linker *linker, pid_t pid,
+/* Place and remove the probes for all threads of one process; 'pid' is not 0.  Both may block for
+ * long. */
+int dps_probe_link_open(dps_probe_link *link, const struct dps_attacher *attacher, pid_t pid,
                         struct dps_error *err);
 void dps_probe_link_close(dps_probe_link *link);

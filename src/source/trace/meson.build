@@ -18,7 +18,7 @@ modules += {'trace': {
     'files.c',
     'frames.c',
     'image.c',
-    'kernel.c',
+    'kallsyms.c',
     'links.c',
     'patterns.c',
     'plan.c',

@@ -2,26 +2,26 @@
 
 #include "source/trace/image.h"
 
-static int reject(int problem, const char *what, struct dps_error *err)
+static int reject(int pcre_error, const char *what, struct dps_error *err)
 {
     PCRE2_UCHAR text[160];
-    pcre2_get_error_message(problem, text, sizeof text);
+    pcre2_get_error_message(pcre_error, text, sizeof text);
     return dps_reject(err, -EINVAL, "%s: %s", what, (const char *)text);
 }
 
 int dps_patterns_add(struct dps_patterns *patterns, const char *regex, struct dps_error *err)
 {
-    patterns->scratch = patterns->scratch ?: pcre2_match_data_create(1, NULL);
-    if (!patterns->scratch || !dps_array_reserve(&patterns->codes, patterns->codes.n + 1))
+    patterns->match_data = patterns->match_data ?: pcre2_match_data_create(1, NULL);
+    if (!patterns->match_data || !dps_array_reserve(&patterns->codes, patterns->codes.n + 1))
         return dps_no_memory(err);
-    int problem;
-    PCRE2_SIZE place;
+    int pcre_error;
+    PCRE2_SIZE offset;
     pcre2_code *code =
-        pcre2_compile((PCRE2_SPTR)regex, PCRE2_ZERO_TERMINATED, 0, &problem, &place, NULL);
+        pcre2_compile((PCRE2_SPTR)regex, PCRE2_ZERO_TERMINATED, 0, &pcre_error, &offset, NULL);
     if (!code) {
-        reject(problem, regex, err);
+        reject(pcre_error, regex, err);
         dps_error_prefix(err, "bad regular expression");
-        dps_error_remedy(err, "after %zu characters", place);
+        dps_error_remedy(err, "after %zu characters", offset);
         return -EINVAL;
     }
     patterns->codes.at[patterns->codes.n++] = code;
@@ -39,13 +39,13 @@ int dps_patterns_add_all(struct dps_patterns *patterns, const dps_names *regexes
 
 static bool match_text(struct dps_patterns *patterns, const char *text)
 {
-    for (size_t i = 0; text && !patterns->problem && i < patterns->codes.n; i++) {
+    for (size_t i = 0; text && !patterns->pcre_error && i < patterns->codes.n; i++) {
         int result = pcre2_match(patterns->codes.at[i], (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, 0,
-                                 0, patterns->scratch, NULL);
+                                 0, patterns->match_data, NULL);
         if (result >= 0)
             return true;
         if (result != PCRE2_ERROR_NOMATCH)
-            patterns->problem = result;
+            patterns->pcre_error = result;
     }
     return false;
 }
@@ -63,7 +63,9 @@ bool dps_patterns_match(struct dps_patterns *patterns, const char *symbol)
 
 int dps_patterns_check(const struct dps_patterns *patterns, struct dps_error *err)
 {
-    return patterns->problem ? reject(patterns->problem, "cannot match a function's name", err) : 0;
+    return patterns->pcre_error
+               ? reject(patterns->pcre_error, "cannot match a function's name", err)
+               : 0;
 }
 
 void dps_patterns_free(struct dps_patterns *patterns)
@@ -71,5 +73,5 @@ void dps_patterns_free(struct dps_patterns *patterns)
     DPS_EACH (code, &patterns->codes)
         pcre2_code_free(*code);
     dps_array_free(&patterns->codes);
-    pcre2_match_data_free(patterns->scratch);
+    pcre2_match_data_free(patterns->match_data);
 }

@@ -10,8 +10,8 @@
 /* All zeros matches nothing. */
 struct dps_patterns {
     DPS_ARRAY(pcre2_code *) codes;
-    pcre2_match_data *scratch;
-    int problem; /* Once a match could not be decided, nothing matches any more. */
+    pcre2_match_data *match_data;
+    int pcre_error; /* Set once a match could not be decided; nothing matches after that. */
 };
 
 int dps_patterns_add(struct dps_patterns *patterns, const char *regex, struct dps_error *err);

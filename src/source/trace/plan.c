@@ -38,7 +38,7 @@ static bool relocates_code(Elf *elf)
     return false;
 }
 
-static const char *objection_to(const struct dps_image *image)
+static const char *why_unprobeable(const struct dps_image *image)
 {
     int machine = image->header.e_machine;
     if (image->header.e_ident[EI_CLASS] != ELFCLASS64 ||
@@ -63,22 +63,22 @@ static int open_program(struct dps_probe_plan *plan, const char *command, struct
         dps_error_remedy(err, "functions are those of COMMAND's own file");
     if (rc)
         return rc == -ENOMEM ? rc : -ENOTSUP;
-    const char *objection = objection_to(plan->image);
-    return objection ? dps_reject(err, -ENOTSUP, "%s %s", plan->path, objection) : 0;
+    const char *reason = why_unprobeable(plan->image);
+    return reason ? dps_reject(err, -ENOTSUP, "%s %s", plan->path, reason) : 0;
 }
 
 static bool is_function(const struct dps_image *image, const struct dps_symbol *symbol)
 {
     bool is_alias = symbol > image->symbols.at && symbol[-1].start == symbol->start;
-    return !is_alias && !symbol->resolves && !dps_symbol_is_cold(symbol);
+    return !is_alias && !symbol->is_ifunc && !dps_symbol_is_cold(symbol);
 }
 
-/* The best of its names that the user asked for, or NULL. */
+/* The best of the function's aliases that matches --instrument, or NULL. */
 static struct dps_symbol *match_name(struct chooser *chooser, struct dps_symbol *function)
 {
     const struct dps_image *image = chooser->plan->image;
     for (struct dps_symbol *name = function;; name++) {
-        if (!name->resolves && dps_patterns_match(&chooser->names, name->raw))
+        if (!name->is_ifunc && dps_patterns_match(&chooser->names, name->raw))
             return name;
         if (!dps_symbol_alias(image, name))
             return NULL;
@@ -88,7 +88,7 @@ static struct dps_symbol *match_name(struct chooser *chooser, struct dps_symbol 
 static bool calls_any(const struct dps_body *body, const struct dps_intern *callees)
 {
     DPS_EACH (insn, &body->insns) {
-        bool is_loop = insn->flow != DPS_FLOW_CALL && dps_parts_hold(&body->parts, insn->target);
+        bool is_loop = insn->flow != DPS_FLOW_CALL && dps_parts_contain(&body->parts, insn->target);
         if (!is_loop && dps_insn_leads_to(insn, callees))
             return true;
     }

@@ -32,9 +32,9 @@ enum warning {
 static void warn_once(struct dps_probes *probes, enum warning kind, const char *context,
                       const char *message)
 {
-    if (probes->told & DPS_BIT(kind))
+    if (probes->warned & DPS_BIT(kind))
         return;
-    probes->told |= DPS_BIT(kind);
+    probes->warned |= DPS_BIT(kind);
     struct dps_error text;
     dps_reject(&text, -EAGAIN, "trace: %s%s", context, message);
     pthread_mutex_lock(&probes->lock);
@@ -73,8 +73,8 @@ static void *close_link(void *link)
     return NULL;
 }
 
-/* The kernel waits for grace periods then, which several threads can do at once. */
-static void dismiss(struct dps_probed *probed)
+/* Closing a link waits for RCU grace periods, so each gets a thread and they wait together. */
+static void start_removal(struct dps_probed *probed)
 {
     struct dps_error ignored;
     if (probed->state > SETTLED)
@@ -107,7 +107,7 @@ static void forget_gone(struct dps_probes *probes)
     probes->probed.n = n_kept;
 }
 
-/* Also true if we cannot tell. */
+/* Whether the process runs the probed file; also true if we cannot tell. */
 static bool may_run_the_file(const struct dps_probes *probes, uint32_t pid)
 {
     char path[32];
@@ -117,10 +117,11 @@ static bool may_run_the_file(const struct dps_probes *probes, uint32_t pid)
            (file.st_dev == probes->file.st_dev && file.st_ino == probes->file.st_ino);
 }
 
-static void place(struct dps_probes *probes, struct dps_probed *probed)
+static void place_probes(struct dps_probes *probes, struct dps_probed *probed)
 {
-    /* Two links to one process would tell of each hit twice; and the old ones must not pile up. */
-    size_t n_linked = 0, n_leaving = 0, most = probes->linker.has_multi ? 64 : 4;
+    /* Waits for an old link to this process, since two would report each hit twice, and for other
+     * old links if too many are still closing. */
+    size_t n_linked = 0, n_leaving = 0, most = probes->attacher.has_multi ? 64 : 4;
     DPS_EACH (item, &probes->probed) {
         struct dps_probed *other = *item;
         n_linked += other->state == SETTLED && other->link.n;
@@ -134,12 +135,12 @@ static void place(struct dps_probes *probes, struct dps_probed *probed)
         dps_reject(&err, -E2BIG, "only %zu processes at a time get probes", most);
         return warn_once(probes, TOO_MANY, "", err.text);
     }
-    int rc = dps_probe_link_open(&probed->link, &probes->linker, probed->pid, &err);
+    int rc = dps_probe_link_open(&probed->link, &probes->attacher, probed->pid, &err);
     if (rc && rc != -ESRCH)
         warn_of_failure(probes, err.text);
 }
 
-static void want(struct dps_probes *probes, uint32_t pid)
+static void queue_process(struct dps_probes *probes, uint32_t pid)
 {
     warn_once(probes, LATE, "",
               "a new process gets its probes a moment after it starts, so its first calls may be "
@@ -154,17 +155,18 @@ static void process_changes(void *context, uint32_t pid, uint32_t parent_pid,
     struct dps_probes *probes = context;
     if (change == DPS_PROCESS_FORKED) {
         if (find(probes, parent_pid))
-            want(probes, pid);
+            queue_process(probes, pid);
         return;
     }
-    /* Another program would see the breakpoints if it mapped the file to read it.  And a link holds
-     * on to the process's first thread, which an exec by another one ends. */
+    /* A process that goes on to another program loses its probes, since it would see the
+     * breakpoints if it mapped the file to read it.  An exec by a later thread needs a new link,
+     * since the old one is tied to the first thread, which that exec ends. */
     bool is_wanted = change != DPS_PROCESS_ENDED && may_run_the_file(probes, pid);
     struct dps_probed *probed = find(probes, pid);
-    if (probed && (!is_wanted || change == DPS_PROCESS_TAKEN_OVER))
-        dismiss(probed);
+    if (probed && (!is_wanted || change == DPS_PROCESS_THREAD_EXECUTED))
+        start_removal(probed);
     if (is_wanted && !find(probes, pid))
-        want(probes, pid);
+        queue_process(probes, pid);
 }
 
 static void take_item(void *context, const struct dps_trace_item *item)
@@ -176,9 +178,9 @@ static void take_item(void *context, const struct dps_trace_item *item)
         warn_of_failure(probes, "news of processes was lost");
 }
 
-static void take_news(struct dps_probes *probes, bool is_last)
+static void read_task_records(struct dps_probes *probes, bool is_last)
 {
-    dps_perf_feed_pump(&probes->feed, is_last, take_item, probes);
+    dps_perf_feed_drain(&probes->feed, is_last, take_item, probes);
     if (probes->feed.out_of_memory || probes->tasks.out_of_memory)
         warn_of_failure(probes, "out of memory");
     forget_gone(probes);
@@ -209,28 +211,30 @@ static void ask_for_short_slices(void)
         syscall(SYS_sched_setattr, 0, &attr, 0);
 }
 
-/* Placing probes takes long, so the news comes first each time: the next in line may have gone. */
-static void *keep_probes(void *arg)
+/* Placing probes takes long, so the task records are read first each time: the next process in line
+ * may have ended. */
+static void *run_prober(void *arg)
 {
     struct dps_probes *probes = arg;
     ask_for_short_slices();
     while (poll(&(struct pollfd){ probes->stop_fd, POLLIN }, 1, 0) <= 0) {
-        take_news(probes, false);
+        read_task_records(probes, false);
         struct dps_probed *next = next_waiting(probes);
         if (next)
-            place(probes, next);
+            place_probes(probes, next);
         else
             dps_perf_feed_wait(&probes->feed, probes->stop_fd,
                                probes->feed.queue.n ? 0 : DPS_SECOND);
     }
-    take_news(probes, true);
+    read_task_records(probes, true);
     return NULL;
 }
 
 int dps_probes_open(struct dps_probes *probes, const struct dps_probe_plan *plan,
                     struct dps_perf_feed *feed, pid_t pid, struct dps_error *err)
 {
-    probes->tasks.hooks = (struct dps_task_hooks){ probes, NULL, process_changes };
+    probes->tasks.hooks =
+        (struct dps_task_hooks){ .context = probes, .process_changes = process_changes };
     probes->stop_fd = eventfd(0, EFD_CLOEXEC);
     if (probes->stop_fd < 0 || fstat(plan->image->main.fd, &probes->file))
         return dps_fail(err, -errno, "cannot prepare the probes");
@@ -240,12 +244,12 @@ int dps_probes_open(struct dps_probes *probes, const struct dps_probe_plan *plan
     first->state = SETTLED;
 
     struct perf_event_attr attr;
-    dps_tasks_describe(&attr);
+    dps_tasks_init_attr(&attr);
     attr.mmap = attr.mmap2 = 0;
     int rc = dps_perf_feed_add(&probes->feed, DPS_STREAM_TASKS, attr, pid, err);
-    rc = rc ?: dps_linker_open(&probes->linker, plan, feed, err);
-    rc = rc ?: dps_probe_link_open(&first->link, &probes->linker, pid, err);
-    rc = rc ?: dps_thread_start(&probes->thread, "dps-probes", keep_probes, probes, err);
+    rc = rc ?: dps_attacher_open(&probes->attacher, plan, feed, err);
+    rc = rc ?: dps_probe_link_open(&first->link, &probes->attacher, pid, err);
+    rc = rc ?: dps_thread_start(&probes->thread, "dps-probes", run_prober, probes, err);
     probes->is_running = !rc;
     if (rc)
         dps_probe_link_close(&first->link);
@@ -265,14 +269,14 @@ void dps_probes_close(struct dps_probes *probes)
 {
     dps_probes_stop(probes);
     DPS_EACH (probed, &probes->probed)
-        dismiss(*probed);
+        start_removal(*probed);
     DPS_EACH (probed, &probes->probed)
         await_removal(*probed);
     forget_gone(probes);
     dps_array_free(&probes->probed);
     dps_perf_feed_close(&probes->feed);
     dps_tasks_free(&probes->tasks);
-    dps_linker_close(&probes->linker);
+    dps_attacher_close(&probes->attacher);
     dps_buf_free(&probes->warnings);
     dps_close(&probes->stop_fd);
 }

@@ -1,8 +1,9 @@
-/* Which processes have the probes: those of COMMAND that run its file, each by itself.  Probes for
- * the whole file would be in a child from its start, but also in everybody else's processes.
+/* Decides which processes get the probes: those of COMMAND that run its file, each with a link of
+ * its own.  Probes on the whole file would be in a child from its start, but also in everybody
+ * else's processes.
  *
- * A child runs without probes until we have given it its own, so a thread does nothing but wait for
- * children, on rings of its own. */
+ * A child runs without probes until we place them, so one thread does nothing but wait for forks,
+ * on rings of its own. */
 #pragma once
 
 #include <pthread.h>
@@ -11,19 +12,19 @@
 #include "source/trace/tasks.h"
 
 struct dps_probes {
-    struct dps_linker linker;
+    struct dps_attacher attacher;
     struct stat file;
     pthread_t thread;
     bool is_running;
     int stop_fd;
 
-    /* The thread's, while it runs. */
+    /* Only 'thread' uses these while it runs. */
     struct dps_perf_feed feed;
     struct dps_tasks tasks;
     DPS_ARRAY(struct dps_probed *) probed;
-    unsigned told; /* A bit for each kind of warning. */
+    unsigned warned; /* A bit for each kind of warning. */
 
-    pthread_mutex_t lock; /* For the rest. */
+    pthread_mutex_t lock; /* Guards 'warnings'. */
     struct dps_buf warnings;
 };
 
@@ -37,5 +38,5 @@ int dps_probes_open(struct dps_probes *probes, const struct dps_probe_plan *plan
 void dps_probes_stop(struct dps_probes *probes);
 void dps_probes_close(struct dps_probes *probes);
 
-/* Moves them to 'events'. */
+/* Moves the warnings so far to 'events'. */
 void dps_probes_take_warnings(struct dps_probes *probes, struct dps_buf *events);

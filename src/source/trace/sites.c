@@ -17,11 +17,11 @@ static bool looks_like_plain_code(const struct dps_body *body)
 {
     uint64_t start = body->parts.at[0].start;
     DPS_EACH (insn, &body->insns) {
-        bool leads_inside = insn->target && dps_parts_hold(&body->parts, insn->target);
+        bool leads_inside = insn->target && dps_parts_contain(&body->parts, insn->target);
         struct dps_insn *target = leads_inside ? dps_body_insn(body, insn->target) : NULL;
         if (insn->flow == DPS_FLOW_UNKNOWN || (leads_inside && !target) ||
             (target && !is_jump(insn) && insn->target != start) ||
-            (insn->data != start && dps_parts_hold(&body->parts, insn->data)))
+            (insn->data != start && dps_parts_contain(&body->parts, insn->data)))
             return false;
         if (target && is_jump(insn))
             target->is_jumped_to = true;
@@ -75,24 +75,25 @@ static bool is_certain(const struct dps_body *body, const struct dps_insn *insn)
     return (body->has_indirect_jump ||
             (body->has_call &&
              dps_elf_section(body->image->main.elf, ".gcc_except_table", NULL))) &&
-           dps_frame_state(body->image, insn->address) == DPS_STATE_BARE;
+           dps_frame_state(body->image, insn->address) == DPS_STATE_NO_FRAME;
 }
 
 static enum dps_trace_exit exit_of(const struct dps_body *body, const struct dps_insn *insn)
 {
     if (insn->flow == DPS_FLOW_RETURN)
         return DPS_EXIT_RETURN;
-    if (!is_jump(insn) || insn->stays_inside ||
-        (insn->target && dps_parts_hold(&body->parts, insn->target)) ||
-        dps_frame_state(body->image, insn->address) == DPS_STATE_BUILT)
+    if (!is_jump(insn) || insn->is_notrack ||
+        (insn->target && dps_parts_contain(&body->parts, insn->target)) ||
+        dps_frame_state(body->image, insn->address) == DPS_STATE_HAS_FRAME)
         return DPS_EXIT_NONE;
     if (insn->flow == DPS_FLOW_BRANCH)
         return DPS_EXIT_BRANCH;
     return insn->target || insn->slot ? DPS_EXIT_JUMP : DPS_EXIT_INDIRECT;
 }
 
-/* The probe may come after instructions that refuse one, if they leave the stack alone.  It also
- * comes after endbr64, which the kernel would have to single-step, unless a loop starts there. */
+/* Returns the instruction for the entry's probe, or NULL.  That may come after instructions that
+ * refuse a probe, if they leave the stack alone.  It also comes after endbr64, which the kernel
+ * would have to single-step, unless a loop starts there. */
 static const struct dps_insn *find_entry(const struct dps_body *body, bool *loops)
 {
     *loops = false;
@@ -100,7 +101,7 @@ static const struct dps_insn *find_entry(const struct dps_body *body, bool *loop
     while (insn) {
         struct dps_insn *next = next_of(body, insn);
         bool can_pass = next && insn->flow == DPS_FLOW_PLAIN && insn->keeps_sp;
-        bool should_pass = can_pass && insn->is_filler && next->takes_probe && !next->is_jumped_to;
+        bool should_pass = can_pass && insn->is_nop && next->takes_probe && !next->is_jumped_to;
         *loops |= insn->is_jumped_to;
         if (insn->takes_probe && !should_pass)
             return insn;

@@ -7,9 +7,8 @@ enum dps_trace_exit {
     DPS_EXIT_NONE,
     DPS_EXIT_RETURN,
     DPS_EXIT_JUMP,
-    DPS_EXIT_BRANCH,   /* If its condition holds. */
-    DPS_EXIT_INDIRECT, /* If its operand leads out of the function, and not to a case of a switch.
-                        */
+    DPS_EXIT_BRANCH,   /* It leaves if its condition holds. */
+    DPS_EXIT_INDIRECT, /* It leaves unless it goes to a case of a switch. */
 };
 
 struct dps_site {
@@ -32,12 +31,13 @@ enum dps_probe_verdict {
     DPS_N_VERDICTS,
 };
 
-/* If the loaded function is safe, adds its sites, and says whether it may come to the one that
- * 'enters' again within a call.  Running out of memory is noted in 'body'. */
+/* Adds the sites of the function in 'body', if probing it is safe.  '*loops' says whether one call
+ * may pass the entry's site more than once.  Running out of memory is noted in 'body'. */
 enum dps_probe_verdict dps_sites_add(dps_sites *sites, struct dps_body *body, uint32_t function,
                                      bool *loops);
 
-/* Likewise, a site after each call that 'returns_twice'. */
+/* Adds a site after each call to an address in 'returns_twice', such as that of setjmp(), if
+ * probing the function in 'body' is safe. */
 void dps_sites_add_landings(dps_sites *sites, struct dps_body *body,
                             const struct dps_intern *returns_twice);
 

@@ -11,7 +11,7 @@
 /* The kernel's timer goes no faster, and would not say so. */
 #define MAX_HZ 100000
 
-#define MAX_TROUBLES 10
+#define MAX_MISSING_FILE_WARNINGS 10
 
 /* Without the fix of CVE-2025-38424, a sample within the kernel may copy the stack of a process
  * whose memory is being freed, and on arm64 that can crash the host.  A distribution that has the
@@ -58,10 +58,10 @@ int dps_stacks_open(struct dps_stacks *stacks, struct dps_perf_feed *feed, pid_t
         "an arm64 kernel that lacks the fix of CVE-2025-38424)";
     if (!kernel_samples_may_crash()) {
         int rc = dps_perf_feed_add(feed, DPS_STREAM_STACKS, attr, pid, err);
-        /* Now, since that is more work than half a minute of stacks, and would compete with
-         * COMMAND. */
+        /* The symbols are read now: that is more work than half a minute of stacks, and would later
+         * compete with COMMAND. */
         if (!rc)
-            dps_kernel_read(&stacks->kernel);
+            dps_kallsyms_read(&stacks->kallsyms);
         if (!dps_perf_is_denial(rc))
             return rc;
         notice = "trace: time in the kernel is left out of the stacks "
@@ -76,10 +76,10 @@ int dps_stacks_open(struct dps_stacks *stacks, struct dps_perf_feed *feed, pid_t
 
 void dps_stacks_close(struct dps_stacks *stacks)
 {
-    dps_kernel_free(&stacks->kernel);
+    dps_kallsyms_free(&stacks->kallsyms);
 }
 
-/* When sampling is wanted. */
+/* These two give the period in which sampling is wanted. */
 static int64_t from_ns(const struct dps_stacks *stacks)
 {
     return stacks->tasks->exec_ns + stacks->opts->stack_delay_ns;
@@ -98,7 +98,7 @@ int64_t dps_stacks_schedule(struct dps_stacks *stacks, struct dps_perf_feed *fee
     int64_t now_ns = dps_now_ns();
     bool is_early = now_ns < from_ns(stacks), is_due = !is_early && now_ns < until_ns(stacks);
     if (is_due != stacks->is_on)
-        dps_perf_feed_switch(feed, DPS_STREAM_STACKS, is_due);
+        dps_perf_feed_enable(feed, DPS_STREAM_STACKS, is_due);
     stacks->is_on = is_due;
     return is_early ? from_ns(stacks) : is_due ? until_ns(stacks) : INT64_MAX;
 }
@@ -117,28 +117,28 @@ static void add_kernel_frames(struct dps_stacks *stacks, const uint64_t *address
         if (addresses[i] >= PERF_CONTEXT_MAX)
             continue;
         uint64_t offset, address = addresses[i] - (stacks->n_frames > 0);
-        const char *function = dps_kernel_function(&stacks->kernel, address, &offset);
+        const char *function = dps_kallsyms_function(&stacks->kallsyms, address, &offset);
         add_frame(stacks, function, "[kernel]", offset);
     }
-    if (stacks->n_frames && !stacks->kernel.symbols.n && !stacks->told_of_kernel) {
-        stacks->told_of_kernel = true;
+    if (stacks->n_frames && !stacks->kallsyms.symbols.n && !stacks->warned_of_kallsyms) {
+        stacks->warned_of_kallsyms = true;
         dps_event_warn(stacks->events, "trace: the kernel's functions have no names "
                                        "(needs CAP_SYSLOG and kernel.kptr_restrict below 2)");
     }
 }
 
-static void tell_trouble(struct dps_stacks *stacks, struct dps_trace_file *file)
+static void warn_of_missing_file(struct dps_stacks *stacks, struct dps_trace_file *file)
 {
     struct dps_error text;
-    dps_reject(&text, -EIO, "trace: no names or callers in %s: %s", file->path, file->trouble);
-    if (++stacks->n_troubles == MAX_TROUBLES)
+    dps_reject(&text, -EIO, "trace: no names or callers in %s: %s", file->path, file->error);
+    if (++stacks->n_missing_files == MAX_MISSING_FILE_WARNINGS)
         dps_error_remedy(&text, "further such files are not named");
-    if (stacks->n_troubles <= MAX_TROUBLES)
+    if (stacks->n_missing_files <= MAX_MISSING_FILE_WARNINGS)
         dps_event_warn(stacks->events, text.text);
-    file->trouble = NULL;
+    file->error = NULL;
 }
 
-/* Returns whether it came to the outermost frame. */
+/* Returns whether the unwinding reached the outermost frame. */
 static bool add_user_frames(struct dps_stacks *stacks, const struct dps_task *process,
                             struct dps_unwinder *unwinder)
 {
@@ -148,23 +148,25 @@ static bool add_user_frames(struct dps_stacks *stacks, const struct dps_task *pr
         if (!mapping)
             return false;
         uint64_t offset = address - mapping->start + mapping->offset;
-        struct dps_code_location place = dps_file_place(mapping->file, offset);
-        if (mapping->file->trouble)
-            tell_trouble(stacks, mapping->file);
-        add_frame(stacks, place.function, mapping->file->path, offset);
-        if (place.is_start)
+        struct dps_code_location location = dps_file_locate(mapping->file, offset);
+        if (mapping->file->error)
+            warn_of_missing_file(stacks, mapping->file);
+        add_frame(stacks, location.function, mapping->file->path, offset);
+        if (location.is_start)
             return true;
-        /* A frame pointer is only worth a try in code that is known to come without tables. */
+        /* A missing file may have had tables and no frame pointers, so following one could give
+         * wrong callers. */
         if (mapping->file->is_missing)
             return false;
-        enum dps_unwind_step step = dps_unwind_step(unwinder, place.frame);
+        enum dps_unwind_step step = dps_unwind_step(unwinder, location.frame);
         if (step != DPS_STEP_CALLER)
             return step == DPS_STEP_OUTERMOST;
     }
     return false;
 }
 
-/* 'words' are the ABI, the registers, the room for the stack, that, and how much of it is used. */
+/* 'words' are the rest of a sample: the ABI, the registers, the size of the stack's copy, the copy,
+ * and how many bytes of the copy are valid. */
 static bool add_user_stack(struct dps_stacks *stacks, uint32_t pid, const uint64_t *words)
 {
     if (words[0] == PERF_SAMPLE_REGS_ABI_NONE)
@@ -191,7 +193,7 @@ static void take_sample(struct dps_stacks *stacks, const struct dps_trace_item *
 
     struct dps_buf *events = stacks->events;
     size_t start = dps_task_event_begin(thread, events, DPS_EVENT_STACK_SAMPLE, item->time_ns);
-    dps_event_uint(events, "cpu", (uint64_t)item->tap->cpu);
+    dps_event_uint(events, "cpu", (uint64_t)item->ring->cpu);
     dps_event_uint(events, "period_ns", stacks->period_ns);
     dps_event_texts(events, "functions", stacks->functions, stacks->n_frames);
     dps_event_texts(events, "modules", stacks->modules, stacks->n_frames);
@@ -201,10 +203,10 @@ static void take_sample(struct dps_stacks *stacks, const struct dps_trace_item *
 
 void dps_stacks_take(struct dps_stacks *stacks, const struct dps_trace_item *item)
 {
-    if (item->record->type == PERF_RECORD_THROTTLE && !stacks->told_of_throttling) {
+    if (item->record->type == PERF_RECORD_THROTTLE && !stacks->warned_of_throttling) {
         dps_event_warn(stacks->events, "trace: the kernel took fewer stacks than were asked for "
                                        "(see kernel.perf_event_max_sample_rate)");
-        stacks->told_of_throttling = true;
+        stacks->warned_of_throttling = true;
     }
     if (item->record->type == PERF_RECORD_SAMPLE && stacks->tasks->exec_ns &&
         item->time_ns < until_ns(stacks))

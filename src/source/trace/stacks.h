@@ -2,7 +2,7 @@
 #pragma once
 
 #include "source/trace/feed.h"
-#include "source/trace/kernel.h"
+#include "source/trace/kallsyms.h"
 #include "source/trace/tasks.h"
 #include "source/tracing.h"
 
@@ -15,9 +15,9 @@ struct dps_stacks {
 
     uint64_t period_ns;
     bool is_on;
-    struct dps_kernel kernel;
-    bool told_of_throttling, told_of_kernel;
-    unsigned n_troubles;
+    struct dps_kallsyms kallsyms;
+    bool warned_of_throttling, warned_of_kallsyms;
+    unsigned n_missing_files;
 
     /* The stack under way. */
     size_t n_frames;
@@ -25,7 +25,7 @@ struct dps_stacks {
     uint64_t offsets[DPS_MAX_FRAMES];
 };
 
-/* The first three members must be set. */
+/* The caller sets 'opts', 'tasks' and 'events' first. */
 int dps_stacks_open(struct dps_stacks *stacks, struct dps_perf_feed *feed, pid_t pid,
                     struct dps_error *err);
 void dps_stacks_close(struct dps_stacks *stacks);

@@ -6,18 +6,18 @@
 #include "metric/trace.h"
 #include "source/common/program.h"
 
-struct name_record {
+struct comm_record {
     struct perf_event_header header;
     uint32_t pid, tid;
     char name[];
 };
 
-struct life_record {
+struct fork_record {
     struct perf_event_header header;
     uint32_t pid, parent_pid, tid, parent_tid;
 };
 
-struct map_record {
+struct mmap2_record {
     struct perf_event_header header;
     uint32_t pid, tid;
     uint64_t start, len, offset;
@@ -26,7 +26,7 @@ struct map_record {
     char path[];
 };
 
-void dps_tasks_describe(struct perf_event_attr *attr)
+void dps_tasks_init_attr(struct perf_event_attr *attr)
 {
     *attr = (struct perf_event_attr){
         .type = PERF_TYPE_SOFTWARE,
@@ -82,14 +82,14 @@ static void set_mappings(struct dps_task *process, dps_mappings mappings)
     process->mappings = mappings;
 }
 
-static void tell_end(const struct dps_tasks *tasks, struct dps_task *thread)
+static void notify_thread_end(const struct dps_tasks *tasks, struct dps_task *thread)
 {
     if (tasks->hooks.thread_ends)
         tasks->hooks.thread_ends(tasks->hooks.context, thread);
 }
 
-static void tell_change(const struct dps_tasks *tasks, uint32_t pid, uint32_t parent_pid,
-                        enum dps_change change)
+static void notify_change(const struct dps_tasks *tasks, uint32_t pid, uint32_t parent_pid,
+                          enum dps_change change)
 {
     if (tasks->hooks.process_changes)
         tasks->hooks.process_changes(tasks->hooks.context, pid, parent_pid, change);
@@ -99,12 +99,12 @@ static void end_thread(struct dps_tasks *tasks, struct dps_task *thread)
 {
     if (!thread || !thread->is_alive)
         return;
-    tell_end(tasks, thread);
+    notify_thread_end(tasks, thread);
     dps_array_free(&thread->calls);
     thread->is_alive = false;
     struct dps_task *process = find(tasks, thread->pid);
     if (process->n_threads == 1) {
-        tell_change(tasks, thread->pid, 0, DPS_PROCESS_ENDED);
+        notify_change(tasks, thread->pid, 0, DPS_PROCESS_ENDED);
         set_mappings(process, (dps_mappings){ 0 });
     }
     process->n_threads--;
@@ -121,17 +121,17 @@ struct dps_task *dps_tasks_thread(struct dps_tasks *tasks, uint32_t pid, uint32_
         return NULL;
     thread->pid = pid;
     thread->is_alive = true;
-    thread->name_is_told = false;
+    thread->name_is_emitted = false;
     process->n_threads++;
     return thread;
 }
 
-static void take_fork(struct dps_tasks *tasks, const struct life_record *record)
+static void take_fork(struct dps_tasks *tasks, const struct fork_record *record)
 {
     end_thread(tasks, find(tasks, record->tid));
     struct dps_task *thread = dps_tasks_thread(tasks, record->pid, record->tid);
     if (record->pid == record->tid)
-        tell_change(tasks, record->pid, record->parent_pid, DPS_PROCESS_FORKED);
+        notify_change(tasks, record->pid, record->parent_pid, DPS_PROCESS_FORKED);
     const struct dps_task *parent = find(tasks, record->parent_tid);
     if (!thread || !parent)
         return;
@@ -150,18 +150,18 @@ static void take_fork(struct dps_tasks *tasks, const struct life_record *record)
  * vanishes without a record. */
 static void take_exec(struct dps_tasks *tasks, struct dps_task *process, int64_t time_ns)
 {
-    tell_change(tasks, process->pid, 0,
-                process->n_threads > 1 ? DPS_PROCESS_TAKEN_OVER : DPS_PROCESS_EXECUTED);
+    notify_change(tasks, process->pid, 0,
+                  process->n_threads > 1 ? DPS_PROCESS_THREAD_EXECUTED : DPS_PROCESS_EXECUTED);
     for (size_t i = 0; process->n_threads > 1 && i < tasks->all.n; i++) {
         if (tasks->all.at[i]->pid == process->pid && tasks->all.at[i] != process)
             end_thread(tasks, tasks->all.at[i]);
     }
-    tell_end(tasks, process);
+    notify_thread_end(tasks, process);
     set_mappings(process, (dps_mappings){ 0 });
     tasks->exec_ns = tasks->exec_ns ?: time_ns;
 }
 
-static void take_name(struct dps_tasks *tasks, const struct name_record *record, int64_t time_ns)
+static void take_comm(struct dps_tasks *tasks, const struct comm_record *record, int64_t time_ns)
 {
     struct dps_task *thread = dps_tasks_thread(tasks, record->pid, record->tid);
     if (!thread)
@@ -169,14 +169,15 @@ static void take_name(struct dps_tasks *tasks, const struct name_record *record,
     bool is_exec = record->header.misc & PERF_RECORD_MISC_COMM_EXEC;
     if (is_exec)
         take_exec(tasks, thread, time_ns);
-    thread->name_is_told &= !strcmp(thread->name, record->name);
+    thread->name_is_emitted &= !strcmp(thread->name, record->name);
     snprintf(thread->name, sizeof thread->name, "%s", record->name);
-    /* A process that renames itself may use the start of a title that has its arguments. */
+    /* A process may rename itself to the start of a title that shows its arguments, which we record
+     * only with --arguments. */
     if (!is_exec && record->pid == record->tid && !tasks->keeps_titles)
         thread->name[dps_title_word_len(thread->name)] = '\0';
 }
 
-/* No record tells of munmap(), so a mapping lasts until another takes its place. */
+/* Perf has no record for munmap(), so a mapping lasts until another takes its place. */
 static void add_mapping(struct dps_tasks *tasks, struct dps_task *process, struct dps_mapping added)
 {
     size_t room = process->mappings.n + 2;
@@ -200,7 +201,7 @@ static void add_mapping(struct dps_tasks *tasks, struct dps_task *process, struc
     set_mappings(process, next);
 }
 
-static void take_map(struct dps_tasks *tasks, const struct map_record *record, int64_t time_ns)
+static void take_mmap(struct dps_tasks *tasks, const struct mmap2_record *record, int64_t time_ns)
 {
     if (!dps_tasks_thread(tasks, record->pid, record->tid))
         return;
@@ -227,11 +228,11 @@ void dps_tasks_take(struct dps_tasks *tasks, const struct perf_event_header *rec
     if (record->type == PERF_RECORD_FORK)
         take_fork(tasks, (const void *)record);
     else if (record->type == PERF_RECORD_EXIT)
-        end_thread(tasks, find(tasks, ((const struct life_record *)record)->tid));
+        end_thread(tasks, find(tasks, ((const struct fork_record *)record)->tid));
     else if (record->type == PERF_RECORD_COMM)
-        take_name(tasks, (const void *)record, time_ns);
+        take_comm(tasks, (const void *)record, time_ns);
     else if (record->type == PERF_RECORD_MMAP2)
-        take_map(tasks, (const void *)record, time_ns);
+        take_mmap(tasks, (const void *)record, time_ns);
 }
 
 void dps_tasks_free(struct dps_tasks *tasks)
@@ -273,11 +274,11 @@ static size_t begin_event(const struct dps_task *thread, struct dps_buf *events,
 size_t dps_task_event_begin(struct dps_task *thread, struct dps_buf *events, const char *type,
                             int64_t time_ns)
 {
-    if (!thread->name_is_told) {
+    if (!thread->name_is_emitted) {
         size_t start = begin_event(thread, events, DPS_EVENT_THREAD_NAME, time_ns);
         dps_event_text(events, "name", thread->name);
         dps_event_end(events, start);
-        thread->name_is_told = true;
+        thread->name_is_emitted = true;
     }
     return begin_event(thread, events, type, time_ns);
 }

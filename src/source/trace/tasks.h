@@ -22,7 +22,7 @@ struct dps_task {
     uint32_t pid, tid;
     bool is_alive;
     char name[16];
-    bool name_is_told;
+    bool name_is_emitted;
 
     DPS_ARRAY(struct dps_trace_call) calls;
 
@@ -33,11 +33,11 @@ struct dps_task {
 enum dps_change {
     DPS_PROCESS_FORKED,
     DPS_PROCESS_EXECUTED,
-    DPS_PROCESS_TAKEN_OVER, /* Likewise, but by a thread other than its first. */
-    DPS_PROCESS_ENDED,      /* dps_tasks_process() still has it. */
+    DPS_PROCESS_THREAD_EXECUTED, /* An exec by a thread other than the first. */
+    DPS_PROCESS_ENDED,           /* dps_tasks_process() still has it. */
 };
 
-/* Each may be NULL.  'parent_pid' is 0 except at a fork. */
+/* Each hook may be NULL.  'parent_pid' is 0 except at a fork. */
 struct dps_task_hooks {
     void *context;
     void (*thread_ends)(void *context, struct dps_task *thread);
@@ -55,8 +55,8 @@ struct dps_tasks {
     bool out_of_memory;
 };
 
-/* Asks for the records that dps_tasks_take() needs. */
-void dps_tasks_describe(struct perf_event_attr *attr);
+/* Fills 'attr' to ask for the records that dps_tasks_take() needs. */
+void dps_tasks_init_attr(struct perf_event_attr *attr);
 void dps_tasks_take(struct dps_tasks *tasks, const struct perf_event_header *record,
                     int64_t time_ns);
 void dps_tasks_free(struct dps_tasks *tasks);
@@ -64,11 +64,11 @@ void dps_tasks_free(struct dps_tasks *tasks);
 /* NULL unless the process is one of COMMAND's, and alive. */
 struct dps_task *dps_tasks_process(const struct dps_tasks *tasks, uint32_t pid);
 
-/* Makes it known if it was not.  NULL if memory ran out. */
+/* Finds the thread, or adds it.  NULL if memory ran out. */
 struct dps_task *dps_tasks_thread(struct dps_tasks *tasks, uint32_t pid, uint32_t tid);
 
 const struct dps_mapping *dps_task_mapping(const struct dps_task *process, uint64_t address);
 
-/* Begins an event of the thread, after one that gives its name if that is news. */
+/* Begins an event of the thread.  A thread.name event comes first if the name is new. */
 size_t dps_task_event_begin(struct dps_task *thread, struct dps_buf *events, const char *type,
                             int64_t time_ns);

@@ -14,7 +14,7 @@
 #include "source/trace/stacks.h"
 
 /* The longest that a record waits in its ring. */
-#define PATIENCE_NS (100 * DPS_MS)
+#define MAX_WAIT_NS (100 * DPS_MS)
 
 /* With more events than this unread, we let the rings overflow, which is counted. */
 #define MAX_READY_BYTES ((size_t)32 << 20)
@@ -30,13 +30,13 @@ struct tracer {
 
     struct dps_buf events;
     int64_t time_ns; /* Of the latest record. */
-    bool told_of_lost_tasks, told_of_shield;
+    bool warned_of_lost_tasks, warned_of_setuid;
 
     pthread_t thread;
     bool is_running;
     int stop_fd;
 
-    pthread_mutex_t lock; /* For the rest. */
+    pthread_mutex_t lock; /* Guards 'ready' and 'has_failed'. */
     struct dps_buf ready;
     bool has_failed;
 };
@@ -57,12 +57,12 @@ static void end_all_calls(struct tracer *tracer, const char *how)
 /* Nothing says whose hits are missing, so no thread's calls can be trusted to go on. */
 static void take_loss(struct tracer *tracer, const struct dps_trace_item *item)
 {
-    enum dps_trace_stream stream = item->tap->stream;
+    enum dps_trace_stream stream = item->ring->stream;
     if (stream == DPS_STREAM_TASKS) {
-        if (!tracer->told_of_lost_tasks)
+        if (!tracer->warned_of_lost_tasks)
             warn(tracer, "",
                  "news of threads and libraries was lost: names may be missing or wrong");
-        tracer->told_of_lost_tasks = true;
+        tracer->warned_of_lost_tasks = true;
         return;
     }
     if (item->n_lost) {
@@ -83,9 +83,9 @@ static void take_item(void *context, const struct dps_trace_item *taken)
     item.time_ns = tracer->time_ns = DPS_MAX(item.time_ns, tracer->time_ns);
     if (!item.record)
         take_loss(tracer, &item);
-    else if (item.tap->stream == DPS_STREAM_TASKS)
+    else if (item.ring->stream == DPS_STREAM_TASKS)
         dps_tasks_take(&tracer->tasks, item.record, item.time_ns);
-    else if (item.tap->stream == DPS_STREAM_STACKS)
+    else if (item.ring->stream == DPS_STREAM_STACKS)
         dps_stacks_take(&tracer->stacks, &item);
     else
         dps_calls_take(&tracer->calls, &item);
@@ -97,23 +97,24 @@ static void thread_ends(void *context, struct dps_task *thread)
     dps_calls_end(&tracer->calls, thread, "unfinished", tracer->time_ns);
 }
 
-/* To us, a process that the kernel shields seems to end between its exec and its first mapping. */
+/* The kernel ends perf events at the exec of a set-user-ID program.  Such a process seems to end
+ * between its exec and its first mapping. */
 static void process_changes(void *context, uint32_t pid, uint32_t parent_pid,
                             enum dps_change change)
 {
     struct tracer *tracer = context;
     const struct dps_task *process = dps_tasks_process(&tracer->tasks, pid);
-    if (change != DPS_PROCESS_ENDED || process->mappings.n || tracer->told_of_lost_tasks ||
-        tracer->told_of_shield)
+    if (change != DPS_PROCESS_ENDED || process->mappings.n || tracer->warned_of_lost_tasks ||
+        tracer->warned_of_setuid)
         return;
-    tracer->told_of_shield = true;
+    tracer->warned_of_setuid = true;
     warn(tracer, process->name,
          " has no stacks or calls: the kernel shields a program that is set-user-ID, has file "
          "capabilities or cannot be read");
 }
 
 /* Moves the bytes of 'from' to the end of 'to'. */
-static void hand_over(struct dps_buf *to, struct dps_buf *from)
+static void move_bytes(struct dps_buf *to, struct dps_buf *from)
 {
     if (to->len || to->failed) {
         dps_buf_append(to, from);
@@ -125,20 +126,20 @@ static void hand_over(struct dps_buf *to, struct dps_buf *from)
     dps_buf_clear(from);
 }
 
-/* Returns whether there is room for more. */
+/* Passes the new events to the sampler, and returns whether there is room for more. */
 static bool publish(struct tracer *tracer)
 {
     dps_probes_take_warnings(&tracer->probes, &tracer->events);
     pthread_mutex_lock(&tracer->lock);
     tracer->has_failed |=
         tracer->events.failed || tracer->feed.out_of_memory || tracer->tasks.out_of_memory;
-    hand_over(&tracer->ready, &tracer->events);
+    move_bytes(&tracer->ready, &tracer->events);
     bool has_room = tracer->ready.len < MAX_READY_BYTES && !tracer->has_failed;
     pthread_mutex_unlock(&tracer->lock);
     return has_room;
 }
 
-static bool is_told_to_stop(const struct tracer *tracer, int wait_ms)
+static bool should_stop(const struct tracer *tracer, int wait_ms)
 {
     return poll(&(struct pollfd){ tracer->stop_fd, POLLIN }, 1, wait_ms) > 0;
 }
@@ -159,13 +160,13 @@ static void *run(void *arg)
 {
     struct tracer *tracer = arg;
     yield_to_command(tracer);
-    for (bool has_room = true; !is_told_to_stop(tracer, has_room ? 0 : 5);) {
+    for (bool has_room = true; !should_stop(tracer, has_room ? 0 : 5);) {
         int64_t due_ns = dps_stacks_schedule(&tracer->stacks, &tracer->feed);
         if (has_room) {
-            int64_t wait_ns = tracer->feed.queue.n ? DPS_MS : PATIENCE_NS;
+            int64_t wait_ns = tracer->feed.queue.n ? DPS_MS : MAX_WAIT_NS;
             dps_perf_feed_wait(&tracer->feed, tracer->stop_fd,
                                DPS_MIN(due_ns - dps_now_ns(), wait_ns));
-            dps_perf_feed_pump(&tracer->feed, false, take_item, tracer);
+            dps_perf_feed_drain(&tracer->feed, false, take_item, tracer);
         }
         has_room = publish(tracer);
     }
@@ -182,8 +183,9 @@ static void stop(struct tracer *tracer)
     dps_probes_stop(&tracer->probes);
 }
 
-/* Without links of many probes, each is a perf event, and those ignore CAP_PERFMON.  Whoever is
- * denied cannot ask the kernel whether it has such links, so the remedy covers both. */
+/* Without uprobe-multi links, each probe is a perf event, for which CAP_PERFMON is not enough.
+ * Whoever is denied cannot ask the kernel whether it has such links, so the remedy covers both
+ * cases. */
 static void leave_out_calls(struct tracer *tracer, int rc, struct dps_error cause)
 {
     if (dps_perf_is_denial(rc))
@@ -218,7 +220,7 @@ static int open_streams(struct tracer *tracer, const struct dps_source_opts *opt
                         struct dps_error *err)
 {
     struct perf_event_attr attr;
-    dps_tasks_describe(&attr);
+    dps_tasks_init_attr(&attr);
     int rc = dps_perf_feed_add(&tracer->feed, DPS_STREAM_TASKS, attr, tracer->pid, err);
     if (opts->trace->stack_hz > 0) {
         int stacks_rc = rc ?: dps_stacks_open(&tracer->stacks, &tracer->feed, tracer->pid, err);
@@ -239,7 +241,9 @@ static int open_tracer(void *state, const struct dps_source_opts *opts, struct d
     struct tracer *tracer = state;
     *tracer = (struct tracer){
         .pid = opts->command_pid,
-        .tasks.hooks = { tracer, thread_ends, process_changes },
+        .tasks.hooks = { .context = tracer,
+                         .thread_ends = thread_ends,
+                         .process_changes = process_changes },
         .tasks.keeps_titles = opts->arguments,
         .stacks = { opts->trace, &tracer->tasks, &tracer->events },
         .probes = DPS_PROBES,
@@ -258,7 +262,7 @@ static int open_tracer(void *state, const struct dps_source_opts *opts, struct d
     dps_perf_allow_descriptors();
     int rc = open_streams(tracer, opts, err);
     publish(tracer);
-    if (rc || !tracer->feed.taps.n)
+    if (rc || !tracer->feed.rings.n)
         return rc;
     rc = dps_thread_start(&tracer->thread, "dps-trace", run, tracer, err);
     tracer->is_running = !rc;
@@ -275,7 +279,7 @@ static bool has_ended(pid_t pid)
 static void finish(struct tracer *tracer)
 {
     stop(tracer);
-    dps_perf_feed_pump(&tracer->feed, true, take_item, tracer);
+    dps_perf_feed_drain(&tracer->feed, true, take_item, tracer);
     int64_t now_ns = dps_now_ns();
     tracer->time_ns = DPS_MAX(tracer->time_ns, now_ns);
     end_all_calls(tracer, "unfinished");
@@ -288,7 +292,7 @@ static int read_tracer(void *state, struct dps_sample *sample, struct dps_error 
     if (tracer->is_running && (sample->is_last || has_ended(tracer->pid)))
         finish(tracer);
     pthread_mutex_lock(&tracer->lock);
-    hand_over(&sample->events, &tracer->ready);
+    move_bytes(&sample->events, &tracer->ready);
     bool has_failed = tracer->has_failed;
     pthread_mutex_unlock(&tracer->lock);
     return has_failed ? dps_no_memory(err) : 0;

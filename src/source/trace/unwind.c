@@ -1,3 +1,12 @@
+/* libdw finds and decodes the rules for each frame; this file applies them.  libdw's own unwinder,
+ * dwfl_thread_getframes(), does not fit (elfutils 0.188; docs/tracing.md has the figures):
+ *
+ * - In an epilogue it looks for a popped register below the stack pointer, which perf does not
+ *   copy.  In code with frame pointers, that cuts stacks short, and it reports no error.
+ * - It maps separate debug files, so one that shrinks kills us with SIGBUS.
+ * - It decodes the rules anew at each step and for each process, at twice the CPU time.
+ *
+ * libdw exports no evaluator for DWARF expressions by itself. */
 #include "source/trace/unwind.h"
 
 #include <dwarf.h>
@@ -136,8 +145,9 @@ static bool evaluate(struct machine *machine, const Dwarf_Op *ops, size_t n_ops,
     return !machine->failed;
 }
 
-/* Sets the caller's register, which so far has the callee's value.  False if the frame declares it
- * undefined.  That is no reason to forget it: elfutils 0.188 says so of an untouched rbx. */
+/* Sets the caller's register 'number', which so far has the callee's value.  False if the frame
+ * declares it undefined.  The value is kept even then, since elfutils 0.188 says that of an
+ * untouched rbx. */
 static bool restore(const struct dps_unwinder *callee, Dwarf_Frame *frame, uint64_t cfa, int number,
                     struct dps_unwinder *caller)
 {
@@ -154,7 +164,8 @@ static bool restore(const struct dps_unwinder *callee, Dwarf_Frame *frame, uint6
     uint64_t value;
     bool is_known = evaluate(&machine, ops, n_ops, &value);
     if (is_known && !machine.is_value) {
-        /* An epilogue has popped it already; compilers do not bother to say so. */
+        /* A slot below the stack pointer has been popped by the epilogue, so the register is
+         * restored already.  Compilers do not say so in the tables. */
         if (value < callee->regs[DPS_REG_SP] && number != DPS_REG_PC)
             return true;
         is_known = load(callee, value, &value);

@@ -27,7 +27,7 @@ enum {
 
 struct dps_unwinder {
     uint64_t regs[DPS_N_REGS];
-    uint64_t known;       /* A bit for each. */
+    uint64_t known;       /* A bit for each register whose value is known. */
     bool was_interrupted; /* The program counter is not a return address. */
 
     const char *stack;
@@ -47,5 +47,5 @@ void dps_unwind_begin(struct dps_unwinder *unwinder, const uint64_t *sampled, co
 /* An address within the instruction that the present frame is at. */
 uint64_t dps_unwind_address(const struct dps_unwinder *unwinder);
 
-/* Without 'frame', it follows the frame pointer. */
+/* Moves to the caller's frame.  If 'frame' is NULL, it follows the frame pointer. */
 enum dps_unwind_step dps_unwind_step(struct dps_unwinder *unwinder, Dwarf_Frame *frame);
