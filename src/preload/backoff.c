@@ -4,8 +4,8 @@
 #define FIRST_PAUSE_NS SECOND_NS
 #define MAX_DOUBLINGS 30
 
-/* So many counters of a pipe may fail, once each, before the others of their group have to wait.
- * Ten minutes without a failure restore that. */
+/* This many counters of a pipe may fail, once each, before the others of their group have to wait.
+ * Ten minutes without a failure reset that count. */
 #define FREE_FAILURES 32
 #define RECOVERY_NS (600 * SECOND_NS)
 
@@ -35,12 +35,13 @@ static struct spy_delay *pause_of(struct spy_backoff *backoff, enum spy_outlook 
                                    : &backoff->retries;
 }
 
-/* Without turns, a counter that always fails would use up every retry of its pipe. */
+/* Retries go round robin, or a counter that always fails would use up every retry of its pipe. */
 static bool has_turn(struct spy_backoff *backoff, const struct spy_attempt *attempt)
 {
     if (attempt->place < backoff->next_place)
-        return !backoff->later_seen || backoff->later_seen + 1 < attempt->snapshot;
-    backoff->later_seen = attempt->snapshot;
+        return !backoff->later_retry_snapshot ||
+               backoff->later_retry_snapshot + 1 < attempt->snapshot;
+    backoff->later_retry_snapshot = attempt->snapshot;
     return true;
 }
 
@@ -67,7 +68,7 @@ static void start_pause(struct spy_delay *pause, long now_ns)
 static void note_retry_failure(struct spy_backoff *backoff, const struct spy_attempt *attempt)
 {
     backoff->next_place = attempt->place + 1;
-    backoff->later_seen = 0;
+    backoff->later_retry_snapshot = 0;
     start_pause(&backoff->retries, attempt->now_ns);
 }
 
@@ -78,7 +79,7 @@ static void note_first_failure(struct spy_backoff *backoff, const struct spy_att
     if (attempt->outlook == SPY_READABLE && !pause->n_doublings && retries->n_doublings > 1) {
         retries->n_doublings = 0;
         backoff->next_place = attempt->place;
-        backoff->later_seen = attempt->snapshot;
+        backoff->later_retry_snapshot = attempt->snapshot;
     }
     if (pause->n_failures < FREE_FAILURES) {
         pause->n_failures++;

@@ -1,6 +1,6 @@
-/* Each query that fails has DOCA log an error in the program's own log.  This decides which queries
- * are made, so that those errors are few, and yet a counter comes back after a failure that passes.
- * Only the reader uses it. */
+/* For each query that fails, DOCA writes an error to the program's log.  This file decides which
+ * queries are made, so that those errors are few and a counter still comes back after a passing
+ * failure.  Only the reader thread uses it. */
 #pragma once
 
 #include <stdbool.h>
@@ -19,26 +19,28 @@ enum spy_outlook {
 /* Exponential backoff for a group of queries. */
 struct spy_delay {
     long until_ns;
-    unsigned n_failures;  /* Those that have cost no pause. */
+    unsigned n_failures;  /* The failures that have caused no pause. */
     unsigned n_doublings; /* The pauses since the last success. */
 };
 
-/* Of an owner's entries, its shared counters, or its miss counter.  The three groups pause apart,
- * so that counters that fail do not hold up those that work.  All zeros is fresh. */
+/* The backoff of an owner's entries, of its shared counters, or of its miss counter.  Readable,
+ * untried and failed counters pause separately, so that those that fail do not hold up those that
+ * work.  All zeros is the initial state. */
 struct spy_backoff {
     struct spy_delay readable, untried, retries;
     bool has_answered; /* A query has succeeded at some time. */
 
-    /* Retries take turns: the next is the first from this place on, if a counter waits there. */
+    /* The next retry goes to the first failed counter from 'next_place' on.  The search wraps
+     * around once a whole snapshot has had no such counter. */
     uint32_t next_place;
-    uint64_t later_seen; /* The last snapshot in which one did. */
+    uint64_t later_retry_snapshot; /* The last snapshot that had one. */
 };
 
 /* A query that is due. */
 struct spy_attempt {
     enum spy_outlook outlook; /* SPY_DOUBTFUL or a later one. */
-    uint32_t place;           /* Of its counter.  Places rise within a snapshot. */
-    uint64_t snapshot;        /* Its number, from 1. */
+    uint32_t place;           /* The counter's position; these rise within a snapshot. */
+    uint64_t snapshot;        /* The number of the snapshot, from 1. */
     long now_ns;
 };
 

@@ -12,7 +12,8 @@
 #define SPY_MAX_ARGS 13
 #define SPY_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
-/* We are loaded with the program, so this needs no call and no allocation. */
+/* This library is loaded with the program, so it can use the model of TLS that needs no call and no
+ * allocation. */
 #define SPY_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
 typedef uintptr_t spy_word;
@@ -27,7 +28,8 @@ typedef void spy_handler(struct spy_call *call);
 
 struct spy_signature {
     enum spy_export export;
-    const char *families; /* Their letters. */
+    const char
+        *families; /* The letters of the families of releases that it holds for; see release.c. */
     uint8_t n_args;
     spy_handler *handle;
 
@@ -41,11 +43,11 @@ struct spy_call {
     void *real;
     spy_word args[1 + SPY_MAX_ARGS]; /* By position.  The first is always 0. */
     spy_word result;
-    int error;        /* The errno that the program is to see, */
-    int *errno_place; /* and this thread's own. */
+    int error;        /* The errno that the program is to see. */
+    int *errno_place; /* The address of this thread's errno. */
 };
 
-/* NULL if we do not know it for that family. */
+/* NULL if the function's arguments are not known for that family. */
 const struct spy_signature *spy_find_signature(enum spy_export export, char family);
 
 /* Whether the library may free a handle in this call. */
@@ -80,7 +82,7 @@ static inline spy_word spy_forward_for_handle(struct spy_call *call)
     return handle;
 }
 
-/* life.c */
+/* lifecycle.c */
 spy_handler spy_on_init, spy_on_destroy, spy_on_port_start, spy_on_port_stop, spy_on_flush,
     spy_on_switch_get, spy_on_default_miss, spy_on_pipe_create, spy_on_pipe_destroy;
 

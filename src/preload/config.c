@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "preload/release.h"
+#include "preload/system.h"
 
 #define MONITOR_COUNT_FLAG 4
 #define MONITOR_AGING_FLAG 8
@@ -21,8 +22,8 @@ struct pending_config {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct pending_config *pendings;
 
-/* 0 if the struct has no such member. */
-static uint64_t member(spy_word base, unsigned at, size_t size)
+/* Reads the member at SPY_AT() offset 'at' of the program's struct; 0 if there is none. */
+static uint64_t read_member(spy_word base, unsigned at, size_t size)
 {
     uint64_t value = 0;
     if (base && at)
@@ -33,20 +34,20 @@ static uint64_t member(spy_word base, unsigned at, size_t size)
 enum spy_counting spy_monitor_counting(spy_word monitor)
 {
     const struct spy_layout *layout = &spy_release.layout;
-    /* Before C, any id but 0 makes the counter a shared one, whatever the flags are. */
+    /* Before DOCA 2.5, any id but 0 makes the counter a shared one, whatever the flags are. */
     if (layout->monitor_flags) {
-        if (member(monitor, layout->monitor_shared_id, 4))
+        if (read_member(monitor, layout->monitor_shared_id, 4))
             return SPY_COUNTS_SHARED;
-        uint64_t flags = member(monitor, layout->monitor_flags, 1);
+        uint64_t flags = read_member(monitor, layout->monitor_flags, 1);
         return flags & (MONITOR_COUNT_FLAG | MONITOR_AGING_FLAG) ? SPY_COUNTS_OWN : SPY_COUNTS_NOT;
     }
-    uint64_t type = member(monitor, layout->monitor_type, 4);
+    uint64_t type = read_member(monitor, layout->monitor_type, 4);
     if (type == SPY_COUNTS_SHARED || type == SPY_COUNTS_OWN)
         return type;
     /* Where aging has a switch, seconds alone do nothing. */
-    bool ages = layout->monitor_aging ? member(monitor, layout->monitor_aging, 1)
-                                      : member(monitor, layout->monitor_seconds, 4) ||
-                                            member(monitor, layout->monitor_other_seconds, 4);
+    bool ages = layout->monitor_aging ? read_member(monitor, layout->monitor_aging, 1)
+                                      : read_member(monitor, layout->monitor_seconds, 4) ||
+                                            read_member(monitor, layout->monitor_other_seconds, 4);
     return ages ? SPY_COUNTS_OWN : SPY_COUNTS_NOT;
 }
 
@@ -58,44 +59,44 @@ enum spy_counting spy_list_counting(spy_word list)
         MONITOR = 3
     };
     bool tagged = spy_release.layout.tagged_lists;
-    spy_word elements = member(list, SPY_AT(8), 8),
-             types = tagged ? 0 : member(list, SPY_AT(16), 8);
-    for (uint64_t i = 0; elements && i < member(list, SPY_AT(4), 4); i++) {
-        if (tagged && member(elements + i * TAGGED_BYTES, SPY_AT(0), 4) == TAGGED_MONITOR)
-            return spy_monitor_counting(member(elements + i * TAGGED_BYTES, SPY_AT(8), 8));
-        if (types && member(types + i * 4, SPY_AT(0), 4) == MONITOR)
-            return spy_monitor_counting(member(elements + i * 8, SPY_AT(0), 8));
+    spy_word elements = read_member(list, SPY_AT(8), 8),
+             types = tagged ? 0 : read_member(list, SPY_AT(16), 8);
+    for (uint64_t i = 0; elements && i < read_member(list, SPY_AT(4), 4); i++) {
+        if (tagged && read_member(elements + i * TAGGED_BYTES, SPY_AT(0), 4) == TAGGED_MONITOR)
+            return spy_monitor_counting(read_member(elements + i * TAGGED_BYTES, SPY_AT(8), 8));
+        if (types && read_member(types + i * 4, SPY_AT(0), 4) == MONITOR)
+            return spy_monitor_counting(read_member(elements + i * 8, SPY_AT(0), 8));
     }
     return SPY_COUNTS_NOT;
 }
 
 uint64_t spy_list_bit(spy_word list)
 {
-    return list ? UINT64_C(1) << member(list, SPY_AT(0), 4) % 64 : 0;
+    return list ? UINT64_C(1) << read_member(list, SPY_AT(0), 4) % 64 : 0;
 }
 
 static uint64_t counting_lists(spy_word lists, size_t n_lists)
 {
     uint64_t bits = 0;
     for (size_t i = 0; lists && i < n_lists; i++) {
-        spy_word list = member(lists + i * 8, SPY_AT(0), 8);
+        spy_word list = read_member(lists + i * 8, SPY_AT(0), 8);
         bits |= spy_list_counting(list) == SPY_COUNTS_OWN ? spy_list_bit(list) : 0;
     }
     return bits;
 }
 
-static void copy_name(struct spy_facts *facts, spy_word name)
+static void copy_name(struct spy_owner_info *info, spy_word name)
 {
-    snprintf(facts->name, sizeof facts->name, "%s", name ? (const char *)spy_pointer(name) : "");
+    snprintf(info->name, sizeof info->name, "%s", name ? (const char *)spy_pointer(name) : "");
 }
 
-/* Where the layout is not known, the port is in one of its two neighbours' places. */
+/* DOCA 2.0's layout is not known, so both likely offsets are tried for the handle of a port. */
 static spy_word guess_port(spy_word address)
 {
     for (unsigned offset = 24; offset <= 32; offset += 8) {
-        const struct spy_owner *owner = spy_owner_find(member(address, SPY_AT(offset), 8));
-        if (owner && owner->facts.kind == SPY_PORT)
-            return member(address, SPY_AT(offset), 8);
+        const struct spy_owner *owner = spy_owner_find(read_member(address, SPY_AT(offset), 8));
+        if (owner && owner->info.kind == SPY_PORT)
+            return read_member(address, SPY_AT(offset), 8);
     }
     return 0;
 }
@@ -103,17 +104,18 @@ static spy_word guess_port(spy_word address)
 static void read_pipe(spy_word address, struct spy_config *config)
 {
     const struct spy_layout *layout = &spy_release.layout;
-    struct spy_facts *facts = &config->facts;
-    copy_name(facts, member(address, layout->pipe_name, 8));
-    facts->type = (uint32_t)member(address, layout->pipe_type, 4);
-    facts->is_root = member(address, layout->pipe_root, 1);
-    facts->counts_misses = member(address, layout->pipe_miss, 1);
-    facts->counting_lists = counting_lists(member(address, layout->pipe_lists, 8),
-                                           member(address, layout->pipe_n_lists, 1));
-    config->port = layout->pipe_port ? member(address, layout->pipe_port, 8) : guess_port(address);
-    facts->counting = layout->pipe_monitor
-                          ? spy_monitor_counting(member(address, layout->pipe_monitor, 8))
-                          : SPY_COUNTS_UNKNOWN;
+    struct spy_owner_info *info = &config->info;
+    copy_name(info, read_member(address, layout->pipe_name, 8));
+    info->type = (uint32_t)read_member(address, layout->pipe_type, 4);
+    info->is_root = read_member(address, layout->pipe_root, 1);
+    info->counts_misses = read_member(address, layout->pipe_miss, 1);
+    info->counting_lists = counting_lists(read_member(address, layout->pipe_lists, 8),
+                                          read_member(address, layout->pipe_n_lists, 1));
+    config->port =
+        layout->pipe_port ? read_member(address, layout->pipe_port, 8) : guess_port(address);
+    info->counting = layout->pipe_monitor
+                         ? spy_monitor_counting(read_member(address, layout->pipe_monitor, 8))
+                         : SPY_COUNTS_UNKNOWN;
 }
 
 static void read_struct(enum spy_owner_kind kind, spy_word address, struct spy_config *config)
@@ -122,12 +124,13 @@ static void read_struct(enum spy_owner_kind kind, spy_word address, struct spy_c
     if (kind == SPY_PIPE) {
         read_pipe(address, config);
     } else if (kind == SPY_PORT) {
-        config->facts.port_id = (uint32_t)member(address, layout->port_id, 2);
+        config->info.port_id = (uint32_t)read_member(address, layout->port_id, 2);
         config->has_port_id = true;
     } else {
-        config->callback = member(address, layout->config_callback, 8);
-        config->facts.counts_misses = spy_release.family == 'B' &&
-                                      member(address, layout->config_flags, 8) & CONFIG_MISS_FLAG;
+        config->callback = read_member(address, layout->config_callback, 8);
+        config->info.counts_misses =
+            spy_release.family == 'B' &&
+            read_member(address, layout->config_flags, 8) & CONFIG_MISS_FLAG;
     }
 }
 
@@ -150,7 +153,7 @@ void spy_config_read(enum spy_owner_kind kind, spy_word address, struct spy_conf
             *config = (*link_to(address))->config;
         pthread_mutex_unlock(&lock);
     }
-    config->facts.kind = kind;
+    config->info.kind = kind;
 }
 
 static bool store(spy_word address, const struct spy_config *config)
@@ -165,7 +168,7 @@ static bool store(spy_word address, const struct spy_config *config)
         pending->config = *config;
     pthread_mutex_unlock(&lock);
     if (!pending)
-        spy_note_loss();
+        spy_warn_of_no_room();
     return pending;
 }
 
@@ -175,14 +178,14 @@ static void take_devargs(struct spy_config *config, const char *text)
     size_t len = text ? strspn(text, "0123456789") : 0;
     if (config->has_exact_port_id || !len || text[len] || strtoul(text, NULL, 10) > UINT16_MAX)
         return;
-    config->facts.port_id = (uint32_t)strtoul(text, NULL, 10);
+    config->info.port_id = (uint32_t)strtoul(text, NULL, 10);
     config->has_port_id = true;
 }
 
 /* A narrow argument leaves the rest of its word undefined. */
 static void take_setting(struct spy_config *config, enum spy_export setter, const spy_word *values)
 {
-    struct spy_facts *facts = &config->facts;
+    struct spy_owner_info *info = &config->info;
     switch (setter) {
     case FN_cfg_set_cb_entry_process:
         config->callback = values[0];
@@ -191,26 +194,26 @@ static void take_setting(struct spy_config *config, enum spy_export setter, cons
         take_devargs(config, spy_pointer(values[0]));
         break;
     case FN_port_cfg_set_port_id:
-        facts->port_id = (uint16_t)values[0];
+        info->port_id = (uint16_t)values[0];
         config->has_port_id = config->has_exact_port_id = true;
         break;
     case FN_pipe_cfg_set_name:
-        copy_name(facts, values[0]);
+        copy_name(info, values[0]);
         break;
     case FN_pipe_cfg_set_type:
-        facts->type = (uint32_t)values[0];
+        info->type = (uint32_t)values[0];
         break;
     case FN_pipe_cfg_set_is_root:
-        facts->is_root = (uint8_t)values[0];
+        info->is_root = (uint8_t)values[0];
         break;
     case FN_pipe_cfg_set_miss_counter:
-        facts->counts_misses = (uint8_t)values[0];
+        info->counts_misses = (uint8_t)values[0];
         break;
     case FN_pipe_cfg_set_monitor:
-        facts->counting = spy_monitor_counting(values[0]);
+        info->counting = spy_monitor_counting(values[0]);
         break;
     default:
-        facts->counting_lists = counting_lists(values[0], values[1]);
+        info->counting_lists = counting_lists(values[0], values[1]);
         break;
     }
 }
@@ -222,7 +225,8 @@ void spy_on_setter(struct spy_call *call)
     struct spy_config config;
     spy_config_read(SPY_PROGRAM, call->args[1], &config);
     take_setting(&config, call->signature->export, &call->args[2]);
-    /* We must never put our callback in the place of one that we have lost. */
+    /* If the program's callback could not be stored, ours could not call it, and must not replace
+     * it. */
     if (!store(call->args[1], &config) && config.callback)
         spy_release.set_callback = NULL;
 }

@@ -9,8 +9,8 @@ enum {
     SHARED = 4,
 };
 
-/* Some calls name only a port, or nothing.  Their connections go to the latest CT pipe there, or
- * else to one that stands for it. */
+/* Some calls name only a port, or nothing.  Their connections go to the latest CT pipe of that port
+ * or of the program, or else to a placeholder pipe. */
 static const struct spy_owner *find_pipe(const struct spy_call *call)
 {
     const struct spy_owner *pipe = spy_owner_find(call->args[call->signature->pipe]);
@@ -21,8 +21,12 @@ static const struct spy_owner *find_pipe(const struct spy_call *call)
 
     const struct spy_owner *port = port_handle ? around : spy_owner_port(0);
     if (port)
-        pipe = spy_owner_add(&(struct spy_facts){ SPY_PIPE, 0, port->number, port->facts.port_id,
-                                                  port->facts.stray, "CT", SPY_PIPE_CT });
+        pipe = spy_owner_add(&(struct spy_owner_info){ .kind = SPY_PIPE,
+                                                       .port = port->number,
+                                                       .port_id = port->info.port_id,
+                                                       .port_is_unseen = port->info.port_is_unseen,
+                                                       .name = "CT",
+                                                       .type = SPY_PIPE_CT });
     if (pipe) {
         spy_owner_alias(pipe, (spy_word)pipe);
         around->ct_pipe = (spy_word)pipe;

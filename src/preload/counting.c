@@ -2,13 +2,13 @@
 
 #include "preload/release.h"
 
-/* For a query that 2.2 and 2.5 refuse. */
+/* The outlook of a counter whose query DOCA 2.2 and 2.5 refuse. */
 static enum spy_outlook refused(void)
 {
     return spy_release.family <= 'C' ? SPY_UNCOUNTED : SPY_DOUBTFUL;
 }
 
-enum spy_outlook spy_entry_outlook(const struct spy_facts *pipe, enum spy_counting own,
+enum spy_outlook spy_entry_outlook(const struct spy_owner_info *pipe, enum spy_counting own,
                                    uint64_t list_bit)
 {
     bool by_pipe = pipe->counting == SPY_COUNTS_OWN || pipe->counting_lists & list_bit;
@@ -16,7 +16,8 @@ enum spy_outlook spy_entry_outlook(const struct spy_facts *pipe, enum spy_counti
     if (pipe->type == SPY_PIPE_ACL)
         return by_pipe ? refused() : SPY_UNCOUNTED;
 
-    /* A control pipe is no template.  Whether its monitor has any effect is not known. */
+    /* A control pipe is no template for its entries, so the entry's monitor decides.  Whether the
+     * pipe's has any effect is not known. */
     bool is_unknown = pipe->counting == SPY_COUNTS_UNKNOWN;
     if (pipe->type == SPY_PIPE_CONTROL && own)
         return by_entry ? SPY_NEW : SPY_UNCOUNTED;
@@ -33,7 +34,7 @@ enum spy_outlook spy_entry_outlook(const struct spy_facts *pipe, enum spy_counti
     return pipe->type == SPY_PIPE_ORDERED_LIST ? SPY_DOUBTFUL : refused();
 }
 
-enum spy_outlook spy_miss_outlook(const struct spy_facts *pipe, bool has_fwd_miss,
+enum spy_outlook spy_miss_outlook(const struct spy_owner_info *pipe, bool has_fwd_miss,
                                   bool by_global_flag)
 {
     bool is_refused = pipe->type == SPY_PIPE_ACL || pipe->type == SPY_PIPE_CONTROL ||

@@ -11,18 +11,17 @@
 #define OPERATION_ADD 0
 #define OPERATION_DELETE 1
 
-/* An add may complete, and its entry fail or be removed, before it returns and we have heard of
- * that entry.  So each thread remembers the last handles that it has seen go without knowing them.
- */
+/* An entry may fail or be removed before the call that adds it returns, and so before it is in our
+ * table.  Each thread therefore remembers the last few handles that went away unknown. */
 static SPY_THREAD_LOCAL struct {
     uint64_t count;
     spy_word handles[16];
-} strangers;
+} unknown_removals;
 
 static _Atomic spy_word program_callback;
 
-/* Most programs have no entry that waits for its completion, and are spared looking each up. */
-static atomic_bool heeds_completions;
+/* Set once an entry waits for its completion.  Until then, completions need no lookup. */
+static atomic_bool tracks_completions;
 
 uint64_t spy_next_serial(void)
 {
@@ -30,13 +29,14 @@ uint64_t spy_next_serial(void)
     static SPY_THREAD_LOCAL uint64_t last;
     if (last % SERIALS_PER_BATCH == 0)
         last = atomic_fetch_add(&n_taken, SERIALS_PER_BATCH);
-    /* A state holds 41 bits of it, and they must not all be 0. */
+    /* A slot's state holds 41 bits of the serial, which must not all be 0. */
     return last++ % ((UINT64_C(1) << (64 - SPY_SERIAL_SHIFT)) - 1) + 1;
 }
 
-static void note_stranger(spy_word handle)
+static void note_unknown_removal(spy_word handle)
 {
-    strangers.handles[strangers.count++ % SPY_COUNT(strangers.handles)] = handle;
+    unknown_removals.handles[unknown_removals.count++ % SPY_COUNT(unknown_removals.handles)] =
+        handle;
 }
 
 static bool forget(struct spy_table *table, spy_word entry)
@@ -50,19 +50,20 @@ spy_word spy_forward_add(struct spy_call *call)
 {
     static SPY_THREAD_LOCAL spy_word last_added;
     last_added = 0;
-    uint64_t first = strangers.count;
+    uint64_t first = unknown_removals.count;
     spy_word given = call->args[call->signature->entry];
     spy_word entry = call->signature->out ? spy_forward_for_handle(call)
                      : spy_forward(call)  ? given
                                           : 0;
-    /* The library has made it through another of its exports, and so we have it already. */
+    /* The library has added the entry through another intercepted function, so it is in the table
+     * already. */
     if (entry == last_added && entry)
         forget(spy_table_of(entry), entry);
     last_added = entry;
-    if (strangers.count - first > SPY_COUNT(strangers.handles))
+    if (unknown_removals.count - first > SPY_COUNT(unknown_removals.handles))
         return 0;
-    for (uint64_t i = first; i < strangers.count; i++) {
-        if (strangers.handles[i % SPY_COUNT(strangers.handles)] == entry)
+    for (uint64_t i = first; i < unknown_removals.count; i++) {
+        if (unknown_removals.handles[i % SPY_COUNT(unknown_removals.handles)] == entry)
             return 0;
     }
     return entry;
@@ -74,7 +75,7 @@ void spy_forward_remove(struct spy_call *call, struct spy_table *table, spy_word
     bool removed = spy_forward(call);
     spy_slot_settle(found, !removed);
     if (removed && !found.slot)
-        note_stranger(key);
+        note_unknown_removal(key);
 }
 
 /* Gives an entry the outlook 'to', if the one that it has is among the bits of 'from'. */
@@ -87,11 +88,11 @@ static void change_outlook(spy_word entry, unsigned from, enum spy_outlook to)
              !spy_slot_change(&found, spy_state_with(found.state, to)));
 }
 
-void spy_heed_completions(void)
+void spy_track_completions(void)
 {
     /* A store each time would have all queues fight over the cache line. */
-    if (!heeds_completions)
-        heeds_completions = true;
+    if (!tracks_completions)
+        tracks_completions = true;
 }
 
 static void on_completion(spy_word entry, spy_word queue, spy_word status, spy_word operation,
@@ -99,12 +100,12 @@ static void on_completion(spy_word entry, spy_word queue, spy_word status, spy_w
 {
     int error = errno;
     bool added = (uint32_t)operation == OPERATION_ADD, failed = (uint32_t)status == STATUS_ERROR;
-    if (spy_has_withdrawn()) {
-        /* In the child of a fork, nobody would end a query that was under way. */
+    if (spy_is_bypassed()) {
+        /* The child of a fork has no reader thread, so waiting for a query would never end. */
     } else if (added && failed) {
         if (!forget(spy_table_of(entry), entry) && !forget(&spy_connections, entry))
-            note_stranger(entry);
-    } else if (added && heeds_completions) {
+            note_unknown_removal(entry);
+    } else if (added && tracks_completions) {
         change_outlook(entry, 1U << SPY_BATCHED | 1U << SPY_FAILED, SPY_NEW);
     } else if ((uint32_t)operation == OPERATION_DELETE && !failed) {
         /* The library removes some connections by itself. */
@@ -143,13 +144,13 @@ void spy_on_add(struct spy_call *call)
     const struct spy_owner *pipe = entry ? spy_owner_find(call->args[signature->pipe]) : NULL;
     if (!pipe)
         return;
-    enum spy_outlook outlook = spy_entry_outlook(&pipe->facts, own, list_bit);
+    enum spy_outlook outlook = spy_entry_outlook(&pipe->info, own, list_bit);
     if (outlook == SPY_NEW && waits_for_batch(call)) {
         outlook = SPY_BATCHED;
-        spy_heed_completions();
+        spy_track_completions();
     }
-    /* Those without a counter are kept too: an update may give them one, and to find a handle is
-     * much quicker than to make sure that it is not there. */
+    /* Entries without a counter are kept too: an update may give them one, and finding a handle is
+     * much quicker than making sure that it is absent. */
     spy_table_add(spy_table_of(entry), entry,
                   spy_make_state(spy_next_serial(), pipe->number, outlook), NULL);
 }
@@ -163,13 +164,13 @@ void spy_on_update(struct spy_call *call)
     const struct spy_owner *pipe = spy_owner_find(call->args[signature->pipe]);
     if (pipe)
         change_outlook(call->args[signature->entry], 1U << SPY_UNCOUNTED,
-                       spy_entry_outlook(&pipe->facts, own, 0));
+                       spy_entry_outlook(&pipe->info, own, 0));
 }
 
 void spy_on_remove(struct spy_call *call)
 {
     spy_word entry = call->args[call->signature->entry];
-    /* The library will want it next, and so its cache miss and ours are one wait. */
+    /* The library reads the entry next, so its cache miss can overlap with ours. */
     __builtin_prefetch(spy_pointer(entry), 1);
     spy_forward_remove(call, spy_table_of(entry), entry);
 }

@@ -19,9 +19,10 @@ uint64_t spy_next_serial(void);
 spy_word spy_chain_callback(spy_word callback);
 
 /* From now on, an entry whose query has failed is queried afresh when its add completes. */
-void spy_heed_completions(void);
+void spy_track_completions(void);
 
-/* Forwards a call that makes an entry.  Returns it, or 0 if it has failed or gone by then. */
+/* Forwards a call that adds an entry.  Returns the handle, or 0 if the entry has failed or is gone
+ * already. */
 spy_word spy_forward_add(struct spy_call *call);
 
 /* Forwards a call that frees the entry with that key in 'table'. */

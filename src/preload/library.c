@@ -12,7 +12,8 @@ struct library_choice {
     char path[PATH_MAX];
 };
 
-/* dlopen() must not be called from here: it takes the loader's locks in the other order. */
+/* Copies the path of one loaded object.  dlopen() must not be called from this callback: it takes
+ * the loader's locks in the other order. */
 static int choose_object(struct dl_phdr_info *info, size_t size, void *arg)
 {
     struct library_choice *choice = arg;
@@ -48,10 +49,10 @@ void *spy_find_real(const char *name)
 {
     void *found = dlsym(RTLD_NEXT, name) ?: search_all_objects(name);
     Dl_info info;
-    /* We keep its address for good, so its library must stay where it is. */
+    /* We keep the address for good, so this reference keeps its library from being unloaded. */
     if (found && dladdr(found, &info))
         dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-    dlerror(); /* Our failures are not the program's. */
+    dlerror(); /* The program's next dlerror() must not report our lookups. */
     return found;
 }
 

@@ -7,10 +7,11 @@
 #include "preload/release.h"
 #include "preload/service.h"
 
-/* Stands for any port that is not named, as a handle. */
+/* The address of this is the handle of any port that a call does not name. */
 static const char no_port;
 
-/* The program's own config may be constant, and the library may keep the address that it gets. */
+/* Copies the config, with our callback in it.  The program's own may be constant, and the copy is
+ * static because the library may keep its address. */
 static spy_word copy_with_callback(spy_word config, spy_word callback)
 {
     static _Alignas(16) char copy[1024];
@@ -27,7 +28,7 @@ void spy_on_init(struct spy_call *call)
 {
     struct spy_config config;
     spy_word given = call->args[1];
-    /* A second start is the library's to refuse, and must not change the first. */
+    /* The library refuses a second start, which must not change what we know from the first. */
     if (!given || spy_owner_program()) {
         spy_forward(call);
         return;
@@ -37,7 +38,7 @@ void spy_on_init(struct spy_call *call)
         call->args[1] = copy_with_callback(given, config.callback);
     else if (spy_release.set_callback)
         spy_release.set_callback(given, spy_chain_callback(config.callback));
-    if (spy_forward(call) && spy_owner_add(&config.facts))
+    if (spy_forward(call) && spy_owner_add(&config.info))
         spy_start_service();
 }
 
@@ -58,8 +59,8 @@ struct spy_owner *spy_owner_port(spy_word handle)
     struct spy_owner *port = spy_owner_find(handle);
     if (port || !spy_owner_program())
         return port;
-    return spy_owner_add(
-        &(struct spy_facts){ SPY_PORT, handle, .port_id = next_unknown_id(), .stray = true });
+    return spy_owner_add(&(struct spy_owner_info){ SPY_PORT, handle, .port_id = next_unknown_id(),
+                                                   .port_is_unseen = true });
 }
 
 static _Atomic spy_word first_port;
@@ -71,12 +72,12 @@ void spy_on_port_start(struct spy_call *call)
         return;
     struct spy_config config;
     spy_config_read(SPY_PORT, call->args[1], &config);
-    config.facts.handle = *out;
+    config.info.handle = *out;
     if (!config.has_port_id)
-        config.facts.port_id = next_unknown_id();
+        config.info.port_id = next_unknown_id();
     if (!spy_owner_find(first_port))
         first_port = *out;
-    spy_owner_add(&config.facts);
+    spy_owner_add(&config.info);
 }
 
 /* The switch's port may have a handle of its own, but lives and dies with the port behind it. */
@@ -86,7 +87,7 @@ void spy_on_switch_get(struct spy_call *call)
     if (!call->result || spy_owner_find(call->result))
         return;
     const struct spy_owner *port = spy_owner_find(call->args[1]) ?: spy_owner_find(first_port);
-    if (port && port->facts.kind == SPY_PORT)
+    if (port && port->info.kind == SPY_PORT)
         spy_owner_alias(port, call->result);
 }
 
@@ -117,15 +118,15 @@ void spy_on_pipe_create(struct spy_call *call)
     struct spy_owner *port = spy_owner_port(config.port), *program = spy_owner_program();
     if (!port || !program)
         return;
-    struct spy_facts *facts = &config.facts;
-    facts->handle = *out;
-    facts->port = port->number;
-    facts->port_id = port->facts.port_id;
-    facts->stray = port->facts.stray;
-    facts->counts_misses |= program->facts.counts_misses;
-    facts->miss_outlook = spy_miss_outlook(facts, call->args[3], program->facts.counts_misses);
-    if (spy_owner_add(facts) && facts->type == SPY_PIPE_CT)
-        port->ct_pipe = program->ct_pipe = facts->handle;
+    struct spy_owner_info *info = &config.info;
+    info->handle = *out;
+    info->port = port->number;
+    info->port_id = port->info.port_id;
+    info->port_is_unseen = port->info.port_is_unseen;
+    info->counts_misses |= program->info.counts_misses;
+    info->miss_outlook = spy_miss_outlook(info, call->args[3], program->info.counts_misses);
+    if (spy_owner_add(info) && info->type == SPY_PIPE_CT)
+        port->ct_pipe = program->ct_pipe = info->handle;
 }
 
 void spy_on_pipe_destroy(struct spy_call *call)

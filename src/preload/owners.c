@@ -1,24 +1,20 @@
 #include "preload/owners.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 
 #include "preload/system.h"
 
 #define OWN_LINE _Alignas(128)
 
-struct spy_owner *_Atomic spy_owner_chunks[DPS_SPY_MAX_OWNERS / SPY_OWNERS_PER_CHUNK];
 struct spy_table spy_entries[SPY_ENTRY_TABLES], spy_shared, spy_connections = { .n_extra = 3 };
 
 static struct spy_table handles;
 static struct spy_owner *_Atomic program;
-static _Atomic uint32_t n_owners;
 static atomic_bool stopped, any_gone;
 
-/* For making and ending owners, which no queue does for an entry.  It is never held across a call
- * of the library. */
+/* Guards the creation and removal of owners; the calls for entries never take it.  It is never held
+ * across a call into the library. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static uint32_t first_free; /* 1 + its number. */
 static uint64_t last_serial;
 
 static struct {
@@ -26,55 +22,22 @@ static struct {
     const struct spy_owner *_Atomic owner;
 } queries;
 
-void spy_note_loss(void)
-{
-    static atomic_bool told;
-    if (!atomic_exchange(&told, true))
-        spy_say("out of room: some pipes or entries are not shown");
-}
-
-uint32_t spy_count_owners(void)
-{
-    return n_owners;
-}
-
-static struct spy_owner *take_record(void)
-{
-    if (first_free) {
-        struct spy_owner *owner = spy_owner_at(first_free - 1);
-        first_free = owner->next_free;
-        return owner;
-    }
-    uint32_t number = n_owners;
-    if (number == DPS_SPY_MAX_OWNERS)
-        return NULL;
-    if (number % SPY_OWNERS_PER_CHUNK == 0) {
-        struct spy_owner *chunk = calloc(SPY_OWNERS_PER_CHUNK, sizeof *chunk);
-        if (!chunk)
-            return NULL;
-        spy_owner_chunks[number / SPY_OWNERS_PER_CHUNK] = chunk;
-    }
-    spy_owner_at(number)->number = number;
-    n_owners++;
-    return spy_owner_at(number);
-}
-
 void spy_owner_alias(const struct spy_owner *owner, spy_word handle)
 {
     spy_table_add(&handles, handle, spy_make_state(owner->serial, owner->number, SPY_UNCOUNTED),
                   NULL);
 }
 
-struct spy_owner *spy_owner_add(const struct spy_facts *facts)
+struct spy_owner *spy_owner_add(const struct spy_owner_info *info)
 {
     pthread_mutex_lock(&lock);
-    struct spy_owner *owner = take_record();
+    struct spy_owner *owner = spy_owner_record_take();
     if (owner) {
         owner->serial = ++last_serial;
-        owner->facts = *facts;
-        owner->facts.port = facts->kind == SPY_PIPE ? facts->port : owner->number;
-        owner->counts_misses = facts->counts_misses;
-        owner->miss_outlook = facts->kind == SPY_PIPE ? facts->miss_outlook : SPY_NEW;
+        owner->info = *info;
+        owner->info.port = info->kind == SPY_PIPE ? info->port : owner->number;
+        owner->counts_misses = info->counts_misses;
+        owner->miss_outlook = info->kind == SPY_PIPE ? info->miss_outlook : SPY_NEW;
         owner->miss_backoff = owner->shared_backoff = owner->entry_backoff =
             (struct spy_backoff){ 0 };
         owner->n_holds = 0;
@@ -84,10 +47,10 @@ struct spy_owner *spy_owner_add(const struct spy_facts *facts)
     }
     pthread_mutex_unlock(&lock);
     if (!owner)
-        spy_note_loss();
-    else if (facts->handle)
-        spy_owner_alias(owner, facts->handle);
-    if (facts->kind == SPY_PROGRAM)
+        spy_warn_of_no_room();
+    else if (info->handle)
+        spy_owner_alias(owner, info->handle);
+    if (info->kind == SPY_PROGRAM)
         program = owner;
     return owner;
 }
@@ -115,8 +78,9 @@ void spy_query_end(void)
     atomic_store_explicit(&queries.count, queries.count + 1, memory_order_release);
 }
 
-/* A query that begins after this sees whatever the caller has set before.  One of an owner
- * that stays is not waited for: it may be waiting for a lock of the library that the caller has. */
+/* Waits for the query under way; any later one sees what the caller has set.  A query of an owner
+ * that is not being freed is not waited for, since it may itself be waiting for a lock of the
+ * library that the caller holds. */
 static void wait_out_query(void)
 {
     uint64_t count = queries.count;
@@ -144,16 +108,17 @@ static bool is_within(const struct owner_scope *scope, const struct spy_owner *o
 {
     if (!owner->is_used || owner->is_gone || owner->serial > scope->last_serial)
         return false;
-    if (scope->spares_top && owner->facts.kind != SPY_PIPE)
+    if (scope->spares_top && owner->info.kind != SPY_PIPE)
         return false;
-    return scope->kind != SPY_PORT || owner->facts.port == scope->top->number || owner->facts.stray;
+    return scope->kind != SPY_PORT || owner->info.port == scope->top->number ||
+           owner->info.port_is_unseen;
 }
 
 static void change_scope(const struct owner_scope *scope, int holds, bool gone)
 {
     bool alone = scope->kind == SPY_PIPE;
-    for (uint32_t i = alone ? scope->top->number : 0, end = alone ? i + 1 : n_owners; i < end;
-         i++) {
+    for (uint32_t i = alone ? scope->top->number : 0, end = alone ? i + 1 : spy_count_owners();
+         i < end; i++) {
         struct spy_owner *owner = spy_owner_at(i);
         if (!is_within(scope, owner))
             continue;
@@ -169,8 +134,7 @@ void spy_forward_freeing(struct spy_call *call, struct spy_owner *owner, enum sp
         return;
     }
     pthread_mutex_lock(&lock);
-    struct owner_scope scope = { owner, owner->facts.kind, freeing == SPY_FREES_PIPES,
-                                 last_serial };
+    struct owner_scope scope = { owner, owner->info.kind, freeing == SPY_FREES_PIPES, last_serial };
     change_scope(&scope, 1, false);
     pthread_mutex_unlock(&lock);
     wait_out_query();
@@ -188,7 +152,7 @@ void spy_sweep(void)
 {
     if (!atomic_exchange(&any_gone, false))
         return;
-    uint32_t count = n_owners;
+    uint32_t count = spy_count_owners();
     for (uint32_t i = 0; i < count; i++)
         spy_owner_at(i)->is_swept = spy_owner_at(i)->is_used && spy_owner_at(i)->is_gone;
 
@@ -204,9 +168,7 @@ void spy_sweep(void)
         if (!owner->is_swept)
             continue;
         pthread_mutex_lock(&lock);
-        owner->is_used = false;
-        owner->next_free = first_free;
-        first_free = i + 1;
+        spy_owner_record_put(owner);
         pthread_mutex_unlock(&lock);
     }
 }

@@ -39,8 +39,8 @@ struct dps_spy_record {
     uint8_t type, flags;
     uint16_t pipe_type;
     uint32_t owner; /* The number of this port or pipe, or of a counter's; 0 is the program. */
-    uint32_t place; /* Where a counter is kept, which holds for its life. */
-    uint32_t id;    /* The port's, also of a pipe; a shared counter's. */
+    uint32_t place; /* Where a counter is kept; it never moves. */
+    uint32_t id;    /* DOCA's id of the port, of a pipe's port, or of a shared counter. */
     uint64_t serial;
     uint64_t packets, bytes;
 };

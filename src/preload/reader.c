@@ -1,11 +1,12 @@
-/* The library's queries need the program's descriptors: for the device, and for its log.  The
- * service has others, so a second thread makes them.  The two take turns, and never run at once. */
+/* The reader thread.  DOCA's queries need the program's descriptors, for the device and the log,
+ * but the service thread has a table of its own.  So the reader makes the queries for it.  The two
+ * take turns, and never run at once. */
 #include <semaphore.h>
 
 #include "preload/service.h"
 
 static struct {
-    sem_t reader, service; /* Posted when it is that one's turn. */
+    sem_t reader, service; /* Each is posted when it is that thread's turn. */
     const void *bytes;     /* NULL after the last piece of a snapshot. */
     size_t len;
     bool wanted, ends;

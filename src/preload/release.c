@@ -9,7 +9,8 @@
 
 #define VERSION(major, minor) ((major)*100 + (minor))
 
-/* Only these members are likely to be where both its neighbours have them. */
+/* The layout of DOCA 2.0 is a guess.  These members are where the releases before and after it both
+ * have them. */
 static const struct spy_layout layout_a = {
     .port_id = SPY_AT(0),
     .pipe_name = SPY_AT(0),
@@ -60,8 +61,8 @@ static const struct spy_layout layout_3_0 = {
     .tagged_lists = true,
 };
 
-/* Its neighbours differ in the place of the seconds.  To take something else for them costs only a
- * query that fails. */
+/* DOCA 3.1 and 3.3 keep the aging seconds at different offsets, so 3.2 tries both.  Mistaking
+ * another member for them costs only a query that fails. */
 static const struct spy_layout layout_f = {
     .monitor_type = SPY_AT(32),
     .monitor_seconds = SPY_AT(44),
@@ -75,7 +76,8 @@ static const struct spy_layout layout_g = {
     .tagged_lists = true,
 };
 
-/* 2.6 must not be added to C, whose symbols it has: its control entries have the arguments of D. */
+/* A family, A to G, is a run of releases whose functions have the same arguments.  2.6 must not be
+ * added to C, whose symbols it has: its control entries have the arguments of D. */
 static const struct known {
     long first, last;
     char family;
@@ -108,7 +110,7 @@ static const char *families_by_symbol(void)
     return "AB";
 }
 
-/* -1 if it is no MAJOR.MINOR. */
+/* VERSION() of a text that begins with MAJOR.MINOR, or -1. */
 static long number_of(const char *version)
 {
     char *dot, *end;
@@ -119,9 +121,8 @@ static long number_of(const char *version)
     return end > dot + 1 && major < 100 && minor < 100 ? (long)VERSION(major, minor) : -1;
 }
 
-/* The SONAME has only the major number, but the file behind it has all three.  The function is in
- * libdoca_common, and so the name of libdoca_flow's own file wins if it has another minor number.
- */
+/* Takes the version from doca_version_runtime(), or else from the name of libdoca_flow's file.
+ * That function is in libdoca_common, so the file's name wins if its minor number differs. */
 static void read_version(struct spy_release *release, const void *init)
 {
     char path[PATH_MAX];
@@ -169,12 +170,13 @@ void spy_detect_release(struct spy_release *release, const void *init)
     read_version(release, init);
     long number = number_of(release->version);
     const char *allowed = families_by_symbol();
-    release->doubt = number < 0 ? "has no MAJOR.MINOR in doca_version_runtime() or its file name"
-                                : "is not a release that we know";
+    release->why_unknown = number < 0
+                               ? "has no MAJOR.MINOR in doca_version_runtime() or its file name"
+                               : "is not a release that we know";
     for (size_t i = 0; i < SPY_COUNT(known); i++) {
         if (number < known[i].first || number > known[i].last)
             continue;
-        release->doubt = "has the symbols of another release";
+        release->why_unknown = "has the symbols of another release";
         if (!strchr(allowed, known[i].family))
             return;
         release->family = known[i].family;

@@ -7,15 +7,14 @@
 #define SPY_AT(offset) ((offset) + 1)
 
 struct spy_layout {
-    /* Of the public configs, which D and later do not have. */
+    /* Members of the config structs, which are opaque from DOCA 2.7 on. */
     uint16_t config_size, config_flags, config_callback;
     uint16_t port_id;
     uint16_t pipe_name, pipe_type, pipe_root, pipe_miss, pipe_port, pipe_monitor;
     uint16_t pipe_n_lists, pipe_lists;
 
     uint16_t monitor_flags, monitor_type, monitor_shared_id, monitor_aging;
-    uint16_t monitor_seconds,
-        monitor_other_seconds; /* The second where it has one of two places. */
+    uint16_t monitor_seconds, monitor_other_seconds; /* A second offset to try, if unsure. */
     bool tagged_lists; /* An ordered list is one array of typed elements, rather than two arrays. */
 };
 
@@ -26,10 +25,10 @@ struct spy_counts {
 
 struct spy_release {
     char version[32];
-    char family;       /* 0 if we must not rely on anything. */
-    const char *doubt; /* Then why, to follow the version in a sentence. */
+    char family;             /* 0 if we must not rely on anything. */
+    const char *why_unknown; /* The reason, worded to follow the version in a sentence. */
     struct spy_layout layout;
-    unsigned ct_origin_flag; /* Those for the reply and for a shared counter follow it. */
+    unsigned ct_origin_flag; /* The flags for reply and shared are the next two bits. */
 
     /* These may be NULL. */
     int (*query_entry)(spy_word entry, struct spy_counts *);

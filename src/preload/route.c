@@ -21,13 +21,14 @@
 static const char *const names[] = { DPS_EXPORTS(NAME) };
 static void *_Atomic reals[SPY_N_EXPORTS];
 static const struct spy_signature *_Atomic signatures[SPY_N_EXPORTS];
-static atomic_bool withdrawn;
+static atomic_bool bypassed;
 
 void *_Atomic spy_routes[SPY_N_EXPORTS] = { DPS_EXPORTS(FIRST_CALL) };
 struct spy_release spy_release;
 
-/* The loader is asked outside of the lock: a constructor may call us while it holds its own. */
-static void know_release(const void *fallback)
+/* The loader is asked outside our lock: a constructor may call us while the loader holds its
+ * own. */
+static void detect_release_once(const void *fallback)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static atomic_bool known;
@@ -42,11 +43,11 @@ static void know_release(const void *fallback)
     known = true;
     pthread_mutex_unlock(&lock);
     if (first && !release.family)
-        spy_say("DOCA %s %s; its calls pass untouched, and no counter is read", release.version,
-                release.doubt);
+        spy_warn("DOCA %s %s; its calls pass untouched, and no counter is read", release.version,
+                 release.why_unknown);
 }
 
-/* For a program that has looked a function up, and found only ours. */
+/* These stand in for a function that the real library lacks, but the program has found in ours. */
 static int refuse(void)
 {
     return DOCA_ERROR_NOT_SUPPORTED;
@@ -57,16 +58,16 @@ static void *do_nothing(void)
     return NULL;
 }
 
-static void tell_unknown(enum spy_export export)
+static void warn_of_unknown_signature(enum spy_export export)
 {
-    static atomic_bool told[SPY_N_EXPORTS];
+    static atomic_bool warned[SPY_N_EXPORTS];
     bool frees = spy_export_frees(export);
     if (frees)
         spy_stop_querying();
-    if (!atomic_exchange(&told[export], true))
-        spy_say("the arguments of %s in DOCA %s are not known; it passes untouched, and %s",
-                names[export], spy_release.version,
-                frees ? "no counter is read any more" : "what it does is not seen");
+    if (!atomic_exchange(&warned[export], true))
+        spy_warn("the arguments of %s in DOCA %s are not known; it passes untouched, and %s",
+                 names[export], spy_release.version,
+                 frees ? "no counter is read any more" : "what it does is not seen");
 }
 
 static void *choose(enum spy_export export)
@@ -74,12 +75,12 @@ static void *choose(enum spy_export export)
     void *real = spy_find_real(names[export]);
     if (!real)
         return export == FN_port_switch_get ? (void *)do_nothing : (void *)refuse;
-    know_release(real);
-    bool watching = spy_release.family && !withdrawn;
+    detect_release_once(real);
+    bool watching = spy_release.family && !bypassed;
     reals[export] = real;
     signatures[export] = watching ? spy_find_signature(export, spy_release.family) : NULL;
     if (watching && !signatures[export])
-        tell_unknown(export);
+        warn_of_unknown_signature(export);
     void *route = signatures[export] ? (void *)spy_known_call : real;
     spy_routes[export] = route;
     return route;
@@ -122,16 +123,16 @@ spy_word spy_intercept(unsigned export, const spy_word *registers, const spy_wor
     return call.result;
 }
 
-void spy_withdraw(void)
+void spy_bypass(void)
 {
-    withdrawn = true;
+    bypassed = true;
     for (size_t i = 0; i < SPY_N_EXPORTS; i++) {
         if (reals[i])
             spy_routes[i] = reals[i];
     }
 }
 
-bool spy_has_withdrawn(void)
+bool spy_is_bypassed(void)
 {
-    return withdrawn;
+    return bypassed;
 }

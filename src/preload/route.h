@@ -13,5 +13,5 @@ void *spy_choose_route(unsigned export);
 spy_word spy_intercept(unsigned export, const spy_word *registers, const spy_word *stack);
 
 /* From now on every call goes straight to the library.  For the child of a fork. */
-void spy_withdraw(void);
-bool spy_has_withdrawn(void);
+void spy_bypass(void);
+bool spy_is_bypassed(void);

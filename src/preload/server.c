@@ -19,7 +19,7 @@
 #define STACK_BYTES (32 * 1024)
 #define START_SECONDS 2
 
-/* These run in our memory, but as other processes. */
+/* Marks functions that run in our memory but as another process, which sanitizers cannot follow. */
 #define BEFORE_EXEC __attribute__((no_sanitize("address", "thread", "undefined")))
 
 /* clone() under a name that the sanitizers do not take for a fork. */
@@ -51,11 +51,11 @@ static bool try_directory(const char *directory, int len, const char *below)
         return false;
     if (is_trusted(link.st_uid) && is_trusted(file.st_uid))
         return true;
-    spy_say("not running %s: it is another user's", server.path);
+    spy_warn("not running %s: it is another user's", server.path);
     return false;
 }
 
-/* Where it is installed along with us, beside us as in a build, or on the path. */
+/* Looks for dpscope beside this library as in a build, where it is installed, and on the PATH. */
 static bool find_program(void)
 {
     char ours[PATH_MAX];
@@ -96,15 +96,15 @@ void spy_prepare_server(void)
     if (!strcasecmp(address, "off"))
         return;
     if (!find_program())
-        spy_say("no gRPC server: the program dpscope is not beside this library or on the PATH");
+        spy_warn("no gRPC server: the program dpscope is not beside this library or on the PATH");
     else if (!copy_environment() ||
              !(server.address = strdup(*address ? address : DEFAULT_ADDRESS)))
-        spy_say("no gRPC server: out of memory");
+        spy_warn("no gRPC server: out of memory");
 }
 
 static BEFORE_EXEC int become_server(void *arg)
 {
-    /* Out of the way first, in case the program has closed one of the standard three. */
+    /* The pipes move above 2 first, since the program may have closed a standard descriptor. */
     long lifeline = SPY_SYSCALL(fcntl, server.lifeline[0], F_DUPFD, 3);
     long messages = SPY_SYSCALL(fcntl, server.messages[1], F_DUPFD, 3);
     SPY_SYSCALL(dup3, lifeline, STDIN_FILENO, 0);
@@ -124,7 +124,8 @@ static BEFORE_EXEC int become_server(void *arg)
     return 1;
 }
 
-/* An exec makes a process an ordinary child again, so one that never does stands in between. */
+/* An exec would make our hidden child an ordinary one, with SIGCHLD.  So this process starts the
+ * server and exits without an exec. */
 static BEFORE_EXEC int start_and_leave(void *arg)
 {
     if (__clone(become_server, server.stacks[1] + STACK_BYTES, CLONE_VM | CLONE_VFORK | SIGCHLD,
@@ -133,8 +134,8 @@ static BEFORE_EXEC int start_and_leave(void *arg)
     return 0;
 }
 
-/* It closes its stderr once it listens, or else says there why it does not. */
-static void pass_on_complaint(int fd)
+/* The server closes its stderr once it listens, or else writes the reason there. */
+static void relay_server_error(int fd)
 {
     char text[400] = { 0 };
     struct timespec timeout = { START_SECONDS };
@@ -142,8 +143,8 @@ static void pass_on_complaint(int fd)
         SPY_SYSCALL(read, fd, text, sizeof text - 1) <= 0)
         return;
     text[strcspn(text, "\n")] = '\0';
-    spy_say("no gRPC server (set DPSCOPE_DOCA_LISTEN to ADDR:PORT or off): %s",
-            text + (strncmp(text, "dpscope: ", 9) ? 0 : 9));
+    spy_warn("no gRPC server (set DPSCOPE_DOCA_LISTEN to ADDR:PORT or off): %s",
+             text + (strncmp(text, "dpscope: ", 9) ? 0 : 9));
 }
 
 void spy_start_server(void)
@@ -152,10 +153,11 @@ void spy_start_server(void)
         return;
     if (SPY_SYSCALL(pipe2, server.lifeline, O_CLOEXEC) ||
         SPY_SYSCALL(pipe2, server.messages, O_CLOEXEC)) {
-        spy_say("no gRPC server: %m");
+        spy_warn("no gRPC server: %m");
         return;
     }
-    /* Without a signal at its end, it is a child that only this wait sees. */
+    /* A child without an exit signal is seen only by a wait with __WCLONE, and not by the
+     * program. */
     pid_t between =
         __clone(start_and_leave, server.stacks[0] + STACK_BYTES, CLONE_VM | CLONE_VFORK, NULL);
     if (between < 0)
@@ -168,8 +170,8 @@ void spy_start_server(void)
     SPY_SYSCALL(close, server.messages[1]);
     errno = server.error;
     if (errno)
-        spy_say("no gRPC server: cannot run %s: %m", server.path);
+        spy_warn("no gRPC server: cannot run %s: %m", server.path);
     else
-        pass_on_complaint(server.messages[0]);
+        relay_server_error(server.messages[0]);
     SPY_SYSCALL(close, server.messages[0]);
 }

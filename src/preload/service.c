@@ -15,19 +15,19 @@
 #include "preload/route.h"
 #include "preload/system.h"
 
-#define MAX_WATCHERS 32
+#define MAX_CLIENTS 32
 #define MS 1000000L
-#define TIDY_NS (1000 * MS)
+#define SWEEP_NS (1000 * MS)
 #define LEAST_REST_NS (10 * MS)
 #define MOST_REST_NS (500 * MS)
 
-/* All that a watcher may delay one snapshot by, and with it the other watchers. */
-#define PATIENCE_NS (2000 * MS)
+/* The longest that one client may delay a snapshot, and with it the other clients. */
+#define MAX_CLIENT_DELAY_NS (2000 * MS)
 
 struct query_service {
-    struct pollfd fds[1 + MAX_WATCHERS]; /* The listener, then the watchers or -1. */
-    bool waits[1 + MAX_WATCHERS];
-    long delay_ns[1 + MAX_WATCHERS];
+    struct pollfd fds[1 + MAX_CLIENTS]; /* The listener, then the clients or -1. */
+    bool waits[1 + MAX_CLIENTS];
+    long delay_ns[1 + MAX_CLIENTS];
     pid_t reader;
 };
 
@@ -38,7 +38,7 @@ static long wait_for(struct pollfd *fds, size_t n_fds, long ns)
 }
 
 /* An abstract name leaves nothing behind.  Its random part keeps others from taking it first. */
-static int listen_for_watchers(void)
+static int listen_for_clients(void)
 {
     struct sockaddr_un address = { AF_UNIX };
     unsigned secret = (unsigned)spy_coarse_ns();
@@ -48,15 +48,15 @@ static int listen_for_watchers(void)
     int fd = (int)SPY_SYSCALL(socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd >= 0 &&
         !SPY_SYSCALL(bind, fd, &address, offsetof(struct sockaddr_un, sun_path) + 1 + len) &&
-        !SPY_SYSCALL(listen, fd, MAX_WATCHERS))
+        !SPY_SYSCALL(listen, fd, MAX_CLIENTS))
         return fd;
-    spy_say("cannot offer the counters: %m");
+    spy_warn("cannot offer the counters: %m");
     if (fd >= 0)
         SPY_SYSCALL(close, fd);
     return -1;
 }
 
-static void admit(struct query_service *service)
+static void accept_client(struct query_service *service)
 {
     int fd =
         (int)SPY_SYSCALL(accept4, service->fds[0].fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
@@ -66,18 +66,18 @@ static void admit(struct query_service *service)
         return;
     }
     SPY_SYSCALL(getsockopt, fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof peer });
-    for (size_t i = 1; i <= MAX_WATCHERS && (!peer.uid || peer.uid == geteuid()); i++) {
+    for (size_t i = 1; i <= MAX_CLIENTS && (!peer.uid || peer.uid == geteuid()); i++) {
         if (service->fds[i].fd < 0) {
             service->fds[i].fd = fd;
             return;
         }
     }
     SPY_SYSCALL(close, fd);
-    /* Whoever keeps knocking must not get a core of the program's to spin. */
+    /* A client that keeps connecting must not make us spin on one of the program's cores. */
     wait_for(NULL, 0, MS);
 }
 
-static void dismiss(struct query_service *service, size_t i)
+static void close_client(struct query_service *service, size_t i)
 {
     SPY_SYSCALL(close, service->fds[i].fd);
     service->fds[i].fd = -1;
@@ -86,13 +86,13 @@ static void dismiss(struct query_service *service, size_t i)
 
 static bool send_all(int fd, const char *bytes, size_t len, long *delay_ns)
 {
-    while (len && *delay_ns < PATIENCE_NS) {
+    while (len && *delay_ns < MAX_CLIENT_DELAY_NS) {
         long n = SPY_SYSCALL(sendto, fd, bytes, len, MSG_NOSIGNAL, NULL, 0);
         if (n < 0 && errno != EAGAIN)
             return false;
         if (n < 0) {
             long start_ns = spy_coarse_ns();
-            wait_for(&(struct pollfd){ fd, POLLOUT }, 1, PATIENCE_NS - *delay_ns);
+            wait_for(&(struct pollfd){ fd, POLLOUT }, 1, MAX_CLIENT_DELAY_NS - *delay_ns);
             *delay_ns += spy_coarse_ns() - start_ns;
             continue;
         }
@@ -102,44 +102,44 @@ static bool send_all(int fd, const char *bytes, size_t len, long *delay_ns)
     return !len;
 }
 
-static bool send_to_watchers(void *arg, const void *bytes, size_t len)
+static bool send_to_clients(void *arg, const void *bytes, size_t len)
 {
     struct query_service *service = arg;
     bool any = false;
-    for (size_t i = 1; i <= MAX_WATCHERS; i++) {
+    for (size_t i = 1; i <= MAX_CLIENTS; i++) {
         if (service->waits[i] && !send_all(service->fds[i].fd, bytes, len, &service->delay_ns[i]))
-            dismiss(service, i);
+            close_client(service, i);
         any |= service->waits[i];
     }
     return any;
 }
 
-/* Returns whether any has asked for a snapshot. */
+/* Returns whether any client has asked for a snapshot. */
 static bool take_requests(struct query_service *service)
 {
     bool any = false;
-    for (size_t i = 1; i <= MAX_WATCHERS; i++) {
+    for (size_t i = 1; i <= MAX_CLIENTS; i++) {
         char bytes[64];
         service->waits[i] = service->fds[i].revents;
         service->delay_ns[i] = 0;
         if (service->waits[i] && SPY_SYSCALL(read, service->fds[i].fd, bytes, sizeof bytes) <= 0)
-            dismiss(service, i);
+            close_client(service, i);
         any |= service->waits[i];
     }
     if (service->fds[0].revents)
-        admit(service);
+        accept_client(service);
     return any;
 }
 
-/* All who have asked by now share one reading.  The rest after it keeps them from having the
- * library queried without a pause. */
+/* All clients that have asked by now share one snapshot.  The sleep after it keeps them from having
+ * the library queried without a pause. */
 static void answer(struct query_service *service)
 {
     long start_ns = spy_coarse_ns();
     spy_avoid_pinned_cores(service->reader);
-    spy_reader_ask(send_to_watchers, service);
+    spy_reader_ask(send_to_clients, service);
     long spent_ns = spy_coarse_ns() - start_ns;
-    for (size_t i = 1; i <= MAX_WATCHERS; i++)
+    for (size_t i = 1; i <= MAX_CLIENTS; i++)
         spent_ns -= service->delay_ns[i];
     spent_ns = spent_ns < MOST_REST_NS ? spent_ns : MOST_REST_NS;
     wait_for(NULL, 0, spent_ns > LEAST_REST_NS ? spent_ns : LEAST_REST_NS);
@@ -152,8 +152,8 @@ static void *serve(void *reader)
     spy_avoid_pinned_cores(service.reader);
     /* With descriptors of our own, the program can neither close them nor pass them on. */
     bool is_apart = spy_close_from(STDERR_FILENO + 1, true);
-    for (size_t i = 0; i <= MAX_WATCHERS; i++)
-        service.fds[i] = (struct pollfd){ i ? -1 : listen_for_watchers(), POLLIN };
+    for (size_t i = 0; i <= MAX_CLIENTS; i++)
+        service.fds[i] = (struct pollfd){ i ? -1 : listen_for_clients(), POLLIN };
     if (service.fds[0].fd >= 0)
         spy_start_server();
     /* Whoever reads the program's output must see its end when the program closes it. */
@@ -162,23 +162,23 @@ static void *serve(void *reader)
             SPY_SYSCALL(close, fd);
     }
 
-    for (long tidy_ns = 0;;) {
-        if (wait_for(service.fds, 1 + MAX_WATCHERS, TIDY_NS) > 0 && take_requests(&service))
+    for (long sweep_ns = 0;;) {
+        if (wait_for(service.fds, 1 + MAX_CLIENTS, SWEEP_NS) > 0 && take_requests(&service))
             answer(&service);
-        if (spy_coarse_ns() < tidy_ns)
+        if (spy_coarse_ns() < sweep_ns)
             continue;
         if (spy_is_alone())
             break;
         spy_sweep();
-        tidy_ns = spy_coarse_ns() + TIDY_NS;
+        sweep_ns = spy_coarse_ns() + SWEEP_NS;
     }
     spy_reader_end();
     return NULL;
 }
 
-/* It outlives the service: the last thread runs the exit handlers, which need the program's
- * descriptors. */
-static void *be_reader(void *arg)
+/* The reader outlives the service thread: the last thread runs the exit handlers, which need the
+ * program's descriptors. */
+static void *run_reader(void *arg)
 {
     pthread_t service;
     pid_t reader = gettid();
@@ -186,7 +186,7 @@ static void *be_reader(void *arg)
     spy_reader_prepare();
     errno = pthread_create(&service, NULL, serve, &reader);
     if (errno) {
-        spy_say("cannot start a thread to offer the counters: %m");
+        spy_warn("cannot start a thread to offer the counters: %m");
         return NULL;
     }
     spy_reader_run();
@@ -196,7 +196,7 @@ static void *be_reader(void *arg)
 
 static void stop_at_exit(void)
 {
-    if (!spy_has_withdrawn())
+    if (!spy_is_bypassed())
         spy_stop_querying();
 }
 
@@ -214,7 +214,7 @@ static int start_thread(void)
     pthread_t thread;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    rc = pthread_create(&thread, &attributes, be_reader, NULL);
+    rc = pthread_create(&thread, &attributes, run_reader, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
     return rc;
@@ -227,8 +227,8 @@ void spy_start_service(void)
         return;
     spy_prepare_server();
     /* The library's own handlers at exit were set up before ours, and so run after it. */
-    bool guarded = !atexit(stop_at_exit) && !pthread_atfork(NULL, NULL, spy_withdraw);
+    bool guarded = !atexit(stop_at_exit) && !pthread_atfork(NULL, NULL, spy_bypass);
     errno = guarded ? start_thread() : ENOMEM;
     if (errno)
-        spy_say("cannot start a thread to read the counters: %m");
+        spy_warn("cannot start a thread to read the counters: %m");
 }

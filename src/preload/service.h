@@ -1,4 +1,5 @@
-/* Our two threads.  The service waits for watchers and tidies up; the reader queries for it. */
+/* Our two threads.  The service thread answers clients and frees slots; the reader thread queries
+ * DOCA for it. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,13 +12,15 @@ void spy_start_service(void);
 typedef bool spy_sender(void *arg, const void *bytes, size_t len);
 void spy_take_snapshot(spy_sender *send, void *arg);
 
-/* reader.c.  The second is the reader's whole work, and returns after the service has called the
- * last.  The third is spy_take_snapshot() for the service, on whose thread it calls 'send'. */
+/* reader.c.  spy_reader_run() is the reader's main loop, and returns after the service has called
+ * spy_reader_end().  The service calls spy_reader_ask() to have a snapshot taken; 'send' then runs
+ * on the service's thread. */
 void spy_reader_prepare(void);
 void spy_reader_run(void);
 void spy_reader_ask(spy_sender *send, void *arg);
 void spy_reader_end(void);
 
-/* server.c.  The first runs on the program's thread, where the environment is safe to read. */
+/* server.c.  spy_prepare_server() runs on the program's thread, where the environment is safe to
+ * read. */
 void spy_prepare_server(void);
 void spy_start_server(void);

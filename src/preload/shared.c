@@ -1,4 +1,5 @@
-/* Shared counters: bound to a pipe, a port or the program, or from F on handed out by a port. */
+/* Shared counters: bound to a pipe, a port or the program, or from DOCA 3.2 on handed out by a
+ * port. */
 #include "preload/entries.h"
 
 static void watch(spy_word key, const struct spy_owner *owner)
@@ -20,14 +21,14 @@ void spy_on_bind(struct spy_call *call)
     const struct spy_owner *owner =
         handle ? spy_owner_find(handle) ?: spy_owner_port(handle) : spy_owner_program();
     for (uint32_t i = 0; owner && i < (uint32_t)call->args[3]; i++) {
-        /* One that a port has handed out stays one counter, and is read through that port. */
-        spy_word of_port = spy_shared_key(1 + owner->facts.port, ids[i]);
+        /* A counter that a port has handed out stays one series, and is read through that port. */
+        spy_word of_port = spy_shared_key(1 + owner->info.port, ids[i]);
         watch(spy_table_find(&spy_shared, of_port).slot ? of_port : spy_shared_key(0, ids[i]),
               owner);
     }
 }
 
-/* Also for setting one up, which has the id itself in the place of the pointer to it. */
+/* Also handles port_shared_resource_set_cfg, whose argument is the id and not a pointer to it. */
 void spy_on_shared_get(struct spy_call *call)
 {
     if (!spy_forward(call) || (uint32_t)call->args[2] != SPY_SHARED_COUNTER)
@@ -36,7 +37,7 @@ void spy_on_shared_get(struct spy_call *call)
     const struct spy_owner *port = spy_owner_port(call->args[1]);
     if (!port)
         return;
-    spy_word key = spy_shared_key(1 + port->facts.port, out ? *out : (uint32_t)call->args[3]);
+    spy_word key = spy_shared_key(1 + port->info.port, out ? *out : (uint32_t)call->args[3]);
     if (!spy_table_find(&spy_shared, key).slot)
         watch(key, port);
 }
@@ -46,7 +47,7 @@ void spy_on_shared_put(struct spy_call *call)
     const struct spy_owner *port = spy_owner_find(call->args[1]);
     if (port && (uint32_t)call->args[2] == SPY_SHARED_COUNTER)
         spy_forward_remove(call, &spy_shared,
-                           spy_shared_key(1 + port->facts.port, (uint32_t)call->args[3]));
+                           spy_shared_key(1 + port->info.port, (uint32_t)call->args[3]));
     else
         spy_forward(call);
 }

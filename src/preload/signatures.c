@@ -5,7 +5,7 @@
 #include "preload/call.h"
 
 #define ALL "ABCDEFG"
-#define OPAQUE "DEFG" /* Those that are configured through setters. */
+#define OPAQUE "DEFG" /* The families whose configs are opaque, with setters. */
 
 static const struct spy_signature signatures[] = {
     { FN_init, ALL, 1, spy_on_init },
@@ -53,7 +53,7 @@ static const struct spy_signature signatures[] = {
     { FN_pipe_basic_update_entry, "G", 8, spy_on_update, .pipe = 2, .monitor = 5, .entry = 8 },
     { FN_pipe_lpm_update_entry, "G", 8, spy_on_update, .pipe = 2, .monitor = 5, .entry = 8 },
 
-    /* In A only the entry's place is known, from the releases on both sides of it. */
+    /* In DOCA 2.0 only the entry's position is known, from the releases before and after it. */
     { FN_pipe_rm_entry, "ABCD", 3, spy_on_remove, .entry = 3 },
     { FN_pipe_remove_entry, "EFG", 3, spy_on_remove, .entry = 3 },
 

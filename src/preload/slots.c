@@ -2,13 +2,12 @@
 
 #include <sys/mman.h>
 
-#include "preload/owners.h"
 #include "preload/system.h"
 
-/* A handle lies within so many slots of its home in one of the levels. */
+/* A handle lies within this many slots of its home, the slot that it hashes to, in one level. */
 #define WINDOW 8
 
-/* So many levels stay in a core's own cache. */
+/* This many levels fit into a core's own cache. */
 #define CACHED_LEVELS 5
 
 static size_t slot_bytes(const struct spy_table *table)
@@ -21,7 +20,7 @@ static size_t level_slots(unsigned level)
     return (size_t)SPY_FIRST_LEVEL_SLOTS << level;
 }
 
-/* A window may reach beyond the last home. */
+/* The window of the last home reaches beyond it, hence the extra slots. */
 static size_t level_bytes(const struct spy_table *table, unsigned level)
 {
     return (level_slots(level) + WINDOW) * slot_bytes(table);
@@ -37,20 +36,21 @@ static inline char *home_of(const struct spy_table *table, unsigned level, spy_w
     page = (page ^ page >> 32) * UINT64_C(0xd6e8feb86659fd93) >> 32;
     size_t index = (page + (handle >> 4 & 0xff)) & (level_slots(level) - 1);
     char *home = table->levels[level] + index * slot_bytes(table);
-    /* All of the window at once, rather than one miss after the other. */
+    /* Fetches the whole window at once, so that its cache misses overlap. */
     __builtin_prefetch(home + 64, 1);
     __builtin_prefetch(home + WINDOW * sizeof(struct spy_slot) - 1, 1);
     return home;
 }
 
-/* One that is retired or in a query belongs to whoever has made it so. */
+/* Whether the slot's owner is gone.  A slot that is retired or in a query does not count: it
+ * belongs to the thread that has marked it. */
 static inline bool is_abandoned(uint64_t state)
 {
     return state && !(state & (SPY_IN_QUERY | SPY_RETIRED)) &&
            spy_owner_at(spy_state_owner(state))->is_gone;
 }
 
-/* Most of what the newest level lacks is in the one before. */
+/* A handle that is not in the newest level is most often in the one before. */
 static inline void prefetch_second(const struct spy_table *table, unsigned n_levels,
                                    spy_word handle)
 {
@@ -58,7 +58,7 @@ static inline void prefetch_second(const struct spy_table *table, unsigned n_lev
         __builtin_prefetch(home_of(table, n_levels - 2, handle), 1);
 }
 
-/* Returns a slot that is retired, and the caller's. */
+/* Returns a slot for the caller to fill, marked SPY_RETIRED; or NULL if its windows are full. */
 static inline __attribute__((always_inline)) struct spy_slot *
 claim(struct spy_table *table, unsigned n_levels, spy_word handle, bool takes_abandoned)
 {
@@ -99,7 +99,7 @@ void spy_table_add(struct spy_table *table, spy_word handle, uint64_t state, con
          n_levels = table->n_levels,
          !(slot = claim(table, n_levels, handle, false) ?: claim(table, n_levels, handle, true));) {
         if (!add_level(table, n_levels)) {
-            spy_note_loss();
+            spy_warn_of_no_room();
             return;
         }
     }
@@ -124,7 +124,8 @@ struct spy_found spy_table_find(struct spy_table *table, spy_word handle)
             uint64_t state = slot->state & ~(uint64_t)SPY_IN_QUERY;
             if (!state || state & SPY_RETIRED || slot->handle != handle)
                 continue;
-            /* In this order, because an owner is gone before its last hold is. */
+            /* 'n_holds' is read first, because an owner is marked gone before its last hold
+             * ends. */
             const struct spy_owner *owner = spy_owner_at(spy_state_owner(state));
             bool is_held = owner->n_holds;
             if (owner->is_gone)
@@ -184,7 +185,7 @@ static void free_if_abandoned(void *arg, struct spy_found found, uint32_t place)
 {
     if (is_abandoned(found.state) && spy_slot_change(&found, 0))
         return;
-    /* The program is busy with it, so its owner's number must not be used again yet. */
+    /* The program is busy with the slot, so its owner's number must not be used again yet. */
     spy_owner_at(spy_state_owner(found.state))->is_swept = false;
 }
 

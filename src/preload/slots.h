@@ -2,10 +2,7 @@
  * grows by another level, twice as large as the last, so no call has to wait for a rehash. */
 #pragma once
 
-#include <stdatomic.h>
-
-#include "preload/backoff.h"
-#include "preload/call.h"
+#include "preload/owner_record.h"
 
 #define SPY_MAX_LEVELS 17
 #define SPY_PLACE_BITS 28
@@ -17,7 +14,7 @@
 enum {
     SPY_OUTLOOK_MASK = 7,
     SPY_IN_QUERY = 8, /* The handle must not be freed now. */
-    SPY_RETIRED = 16, /* It is being freed, or the slot filled. */
+    SPY_RETIRED = 16, /* The handle is being freed, or the slot is being filled. */
     SPY_OWNER_SHIFT = 5,
     SPY_SERIAL_SHIFT = 23,
 };
@@ -74,7 +71,8 @@ bool spy_slot_change(struct spy_found *found, uint64_t state);
 /* Finds a handle and retires it, so that it is not queried. */
 struct spy_found spy_table_retire(struct spy_table *table, spy_word handle);
 
-/* Frees a retired slot, or if its handle is 'kept' after all, brings it back.  Takes none. */
+/* Frees a retired slot, or brings it back if its handle is 'kept' after all.  'found' may have no
+ * slot. */
 void spy_slot_settle(struct spy_found found, bool kept);
 
 /* Calls 'visit' for each slot that is not free, in the order of their places. */

@@ -6,7 +6,7 @@
 #include "preload/service.h"
 #include "preload/system.h"
 
-/* Slow queries must not look like silence. */
+/* Records are sent at least this often, so that slow queries do not make a client time out. */
 #define FLUSH_NS 200000000
 
 struct snapshot {
@@ -14,9 +14,9 @@ struct snapshot {
     void *arg;
     bool wanted;
     uint64_t number;
-    enum dps_spy_type type; /* These two are of the table at hand. */
+    enum dps_spy_type type; /* This and 'first_place' are of the current table. */
     uint32_t first_place;
-    long now_ns, flush_ns; /* The first is of the last record. */
+    long now_ns, flush_ns; /* When the last record was added; when to flush. */
     size_t len;
     char bytes[64 * 1024];
 };
@@ -40,24 +40,24 @@ static void put(struct snapshot *snapshot, const void *bytes, size_t len)
 
 static void put_owner(struct snapshot *snapshot, struct spy_owner *owner)
 {
-    const struct spy_facts *facts = &owner->facts;
-    struct dps_spy_record record = { facts->kind == SPY_PORT ? DPS_SPY_PORT : DPS_SPY_PIPE,
-                                     facts->is_root ? DPS_SPY_ROOT : 0,
-                                     (uint16_t)facts->type,
-                                     1 + owner->number,
-                                     .id = facts->port_id,
+    const struct spy_owner_info *info = &owner->info;
+    struct dps_spy_record record = { .type = info->kind == SPY_PORT ? DPS_SPY_PORT : DPS_SPY_PIPE,
+                                     .flags = info->is_root ? DPS_SPY_ROOT : 0,
+                                     .pipe_type = (uint16_t)info->type,
+                                     .owner = 1 + owner->number,
+                                     .id = info->port_id,
                                      .serial = owner->serial };
-    owner->listing = snapshot->number;
-    if (facts->kind != SPY_PROGRAM)
+    owner->last_snapshot = snapshot->number;
+    if (info->kind != SPY_PROGRAM)
         put(snapshot, &record, sizeof record);
-    if (facts->kind == SPY_PIPE)
-        put(snapshot, facts->name, sizeof facts->name);
+    if (info->kind == SPY_PIPE)
+        put(snapshot, info->name, sizeof info->name);
 }
 
 static void put_counter(struct snapshot *snapshot, struct dps_spy_record record,
                         const struct spy_owner *owner, const struct spy_counts *counts)
 {
-    record.owner = owner->facts.kind == SPY_PROGRAM ? 0 : 1 + owner->number;
+    record.owner = owner->info.kind == SPY_PROGRAM ? 0 : 1 + owner->number;
     if (counts) {
         record.flags = DPS_SPY_READ;
         record.packets = counts->packets;
@@ -69,8 +69,8 @@ static void put_counter(struct snapshot *snapshot, struct dps_spy_record record,
 static void put_misses(struct snapshot *snapshot, struct spy_owner *owner)
 {
     int (*query)(spy_word, struct spy_counts *) =
-        owner->facts.kind == SPY_PIPE ? spy_release.query_miss : spy_release.query_port_miss;
-    if (!query || !owner->facts.handle || !owner->counts_misses ||
+        owner->info.kind == SPY_PIPE ? spy_release.query_miss : spy_release.query_port_miss;
+    if (!query || !owner->info.handle || !owner->counts_misses ||
         owner->miss_outlook == SPY_UNCOUNTED)
         return;
     struct spy_counts counts = { 0 };
@@ -78,7 +78,7 @@ static void put_misses(struct snapshot *snapshot, struct spy_owner *owner)
     bool read = false;
     if (spy_backoff_allows(&owner->miss_backoff, &attempt)) {
         if (spy_query_begin(owner)) {
-            read = !query(owner->facts.handle, &counts);
+            read = !query(owner->info.handle, &counts);
             owner->miss_outlook = spy_backoff_note(&owner->miss_backoff, &attempt, read);
         }
         spy_query_end();
@@ -94,7 +94,7 @@ static bool query_shared(spy_word key, struct spy_counts *counts)
     uint32_t id = (uint32_t)key, port = (uint32_t)(key >> 32);
     if (port)
         return spy_release.query_port_shared &&
-               !spy_release.query_port_shared(spy_owner_at(port - 1)->facts.handle,
+               !spy_release.query_port_shared(spy_owner_at(port - 1)->info.handle,
                                               SPY_SHARED_COUNTER, &id, counts, 1);
     return spy_release.query_shared &&
            !spy_release.query_shared(SPY_SHARED_COUNTER, &id, counts, 1);
@@ -128,7 +128,7 @@ static bool read_slot(const struct snapshot *snapshot, struct spy_found found, u
         read = query(snapshot->type, found.slot, counts);
         state = spy_state_with(state, spy_backoff_note(backoff, &attempt, read));
         if (!read && attempt.outlook == SPY_NEW)
-            spy_heed_completions();
+            spy_track_completions();
     }
     spy_query_end();
     atomic_store_explicit(&found.slot->state, state, memory_order_release);
@@ -141,7 +141,7 @@ static void put_slot(void *arg, struct spy_found found, uint32_t place)
     struct snapshot *snapshot = arg;
     const struct spy_owner *owner = spy_owner_at(spy_state_owner(found.state));
     enum spy_outlook outlook = spy_state_outlook(found.state);
-    if (!snapshot->wanted || outlook == SPY_UNCOUNTED || owner->listing != snapshot->number)
+    if (!snapshot->wanted || outlook == SPY_UNCOUNTED || owner->last_snapshot != snapshot->number)
         return;
     /* A batch has until the next snapshot to complete.  After that its entries are retried like
      * those that have failed, because a program need never ask for its completions. */
@@ -182,7 +182,7 @@ void spy_take_snapshot(spy_sender *send, void *arg)
             put_owner(&snapshot, spy_owner_at(i));
     }
     for (uint32_t i = 0; i < n_owners && snapshot.wanted; i++) {
-        if (spy_owner_at(i)->listing == snapshot.number)
+        if (spy_owner_at(i)->last_snapshot == snapshot.number)
             put_misses(&snapshot, spy_owner_at(i));
     }
     put_table(&snapshot, DPS_SPY_SHARED, &spy_shared, 0);

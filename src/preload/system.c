@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +16,7 @@
 #define SPINS 2000
 #define NAP_NS 10000
 
-void spy_say(const char *format, ...)
+void spy_warn(const char *format, ...)
 {
     char line[512] = "dpscope: ";
     size_t len = strlen(line);
@@ -31,6 +32,13 @@ void spy_say(const char *format, ...)
     if (SPY_SYSCALL(ppoll, &out, 1, &(struct timespec){ 0 }, NULL, 0) == 1 &&
         out.revents == POLLOUT)
         SPY_SYSCALL(write, STDERR_FILENO, line, len);
+}
+
+void spy_warn_of_no_room(void)
+{
+    static atomic_bool warned;
+    if (!atomic_exchange(&warned, true))
+        spy_warn("out of room: some pipes or entries are not shown");
 }
 
 long spy_coarse_ns(void)
@@ -84,7 +92,7 @@ bool spy_close_from(int first, bool unshare)
 }
 
 struct pinning {
-    pid_t twin;
+    pid_t other_thread;
     cpu_set_t pinned;
 };
 
@@ -92,14 +100,14 @@ static void note_pinned(int thread, void *arg)
 {
     struct pinning *pinning = arg;
     cpu_set_t cpus;
-    if (thread != gettid() && thread != pinning->twin &&
+    if (thread != gettid() && thread != pinning->other_thread &&
         !sched_getaffinity(thread, sizeof cpus, &cpus) && CPU_COUNT(&cpus) == 1)
         CPU_OR(&pinning->pinned, &pinning->pinned, &cpus);
 }
 
-static bool move_both(const cpu_set_t *cpus, pid_t twin)
+static bool move_both(const cpu_set_t *cpus, pid_t other_thread)
 {
-    return !sched_setaffinity(twin, sizeof *cpus, cpus) &&
+    return !sched_setaffinity(other_thread, sizeof *cpus, cpus) &&
            !sched_setaffinity(0, sizeof *cpus, cpus);
 }
 
@@ -107,15 +115,15 @@ static bool move_to(cpu_set_t *cpus, const struct pinning *pinning)
 {
     CPU_OR(cpus, cpus, &pinning->pinned);
     CPU_XOR(cpus, cpus, &pinning->pinned);
-    return CPU_COUNT(cpus) && move_both(cpus, pinning->twin);
+    return CPU_COUNT(cpus) && move_both(cpus, pinning->other_thread);
 }
 
-void spy_avoid_pinned_cores(pid_t twin)
+void spy_avoid_pinned_cores(pid_t other_thread)
 {
-    struct pinning pinning = { twin };
+    struct pinning pinning = { other_thread };
     each_number_in("/proc/self/task", note_pinned, &pinning);
 
-    /* The main thread's cores, or else those of its parent, leave out the isolated ones. */
+    /* The affinity of the main thread, or else of the parent process, leaves out isolated cores. */
     cpu_set_t cpus;
     const pid_t models[] = { getpid(), getppid() };
     for (size_t i = 0; i < 2; i++) {
@@ -127,7 +135,7 @@ void spy_avoid_pinned_cores(pid_t twin)
     if (move_to(&cpus, &pinning))
         return;
     /* Every core is taken, and the scheduler may as well choose. */
-    move_both(&pinning.pinned, twin);
+    move_both(&pinning.pinned, other_thread);
 }
 
 static void count(int thread, void *n_threads)
