@@ -17,7 +17,7 @@ static const struct notation {
     [DPS_SCALE_SHARE] = { 0.01, 1, { "%" } },
 };
 
-/* 1, 2 or 5 times a power of ten.  The slack keeps 100.00001% from adding a step. */
+/* Rounds up to 1, 2 or 5 times a power of ten.  The slack keeps 100.00001% from adding a step. */
 static double round_up(double least)
 {
     double power = pow(10, floor(log10(least)));
@@ -46,7 +46,11 @@ struct dps_axis dps_axis_of_values(enum dps_scale scale, double low, double high
 
 struct dps_axis dps_axis_of_time(double skipped, double seconds)
 {
-    struct dps_axis axis = { skipped, skipped + seconds, .unit = 1, "", "seconds since the start" };
+    struct dps_axis axis = { .low = skipped,
+                             .high = skipped + seconds,
+                             .unit = 1,
+                             .suffix = "",
+                             .title = "seconds since the start" };
     if (seconds > 5 * 3600) {
         axis.unit = 3600;
         axis.title = "hours since the start";
@@ -58,7 +62,7 @@ struct dps_axis dps_axis_of_time(double skipped, double seconds)
     return axis;
 }
 
-/* False beyond the last tick. */
+/* Gives the value and label of a tick.  False beyond the last tick. */
 static bool tick_at(const struct dps_axis *axis, int index, double *value, struct dps_human *label)
 {
     double steps = ceil(axis->low / axis->step - 0.001) + index;
@@ -73,8 +77,8 @@ static bool tick_at(const struct dps_axis *axis, int index, double *value, struc
 static void grid_line(cairo_t *cr, double value, double x0, double y0, double x1, double y1)
 {
     cairo_set_line_width(cr, 0.7);
-    dps_ink_set(cr, value == 0 ? DPS_FAINT_INK : DPS_GRID_INK, 1);
-    dps_ink_rule(cr, x0, y0, x1, y1);
+    dps_set_color(cr, value == 0 ? DPS_GREY : DPS_LIGHT_GREY, 1);
+    dps_draw_line(cr, x0, y0, x1, y1);
 }
 
 void dps_axes_draw_x(cairo_t *cr, const struct dps_axes *axes)
@@ -85,19 +89,20 @@ void dps_axes_draw_x(cairo_t *cr, const struct dps_axes *axes)
     for (int i = 0; tick_at(&axes->x, i, &value, &label); i++) {
         double x = dps_axes_x(axes, value);
         grid_line(cr, value, x, axes->box.y, x, bottom + 3);
-        dps_ink_text(cr, x, bottom + 12, (struct dps_text_look){ 10, DPS_INK, 0.5 }, label.text);
+        dps_draw_text(cr, x, bottom + 12, DPS_FONT(10, DPS_DARK, .anchor = 0.5), label.text);
     }
-    dps_ink_text(cr, axes->box.x + axes->box.width / 2, bottom + 27,
-                 (struct dps_text_look){ 10, DPS_FAINT_INK, 0.5, axes->box.width }, axes->x.title);
+    dps_draw_text(cr, axes->box.x + axes->box.width / 2, bottom + 27,
+                  DPS_FONT(10, DPS_GREY, .anchor = 0.5, .max_width = axes->box.width),
+                  axes->x.title);
 }
 
-static void upright_title(cairo_t *cr, const struct dps_axes *axes, double x)
+static void draw_vertical_title(cairo_t *cr, const struct dps_axes *axes, double x)
 {
     cairo_save(cr);
     cairo_translate(cr, x, axes->box.y + axes->box.height / 2);
     cairo_rotate(cr, -M_PI / 2);
-    dps_ink_text(cr, 0, 0, (struct dps_text_look){ 10, DPS_FAINT_INK, 0.5, axes->box.height },
-                 axes->y.title);
+    dps_draw_text(cr, 0, 0, DPS_FONT(10, DPS_GREY, .anchor = 0.5, .max_width = axes->box.height),
+                  axes->y.title);
     cairo_restore(cr);
 }
 
@@ -109,11 +114,11 @@ void dps_axes_draw_y(cairo_t *cr, const struct dps_axes *axes)
     for (int i = 0; tick_at(&axes->y, i, &value, &label); i++) {
         double y = dps_axes_y(axes, value);
         grid_line(cr, value, axes->box.x - 3, y, axes->box.x + axes->box.width, y);
-        widest =
-            fmax(widest, dps_ink_text(cr, axes->box.x - 6, y,
-                                      (struct dps_text_look){ 10, DPS_INK, 1, 50 }, label.text));
+        widest = fmax(widest, dps_draw_text(cr, axes->box.x - 6, y,
+                                            DPS_FONT(10, DPS_DARK, .anchor = 1, .max_width = 50),
+                                            label.text));
     }
-    upright_title(cr, axes, axes->box.x - widest - 17);
+    draw_vertical_title(cr, axes, axes->box.x - widest - 17);
 }
 
 void dps_axes_draw_right(cairo_t *cr, const struct dps_axes *axes)
@@ -122,7 +127,7 @@ void dps_axes_draw_right(cairo_t *cr, const struct dps_axes *axes)
     double value;
     struct dps_human label;
     for (int i = 0; tick_at(&axes->y, i, &value, &label); i++)
-        dps_ink_text(cr, right + 5, dps_axes_y(axes, value),
-                     (struct dps_text_look){ 10, DPS_FAINT_INK, 0, 34 }, label.text);
-    upright_title(cr, axes, right + 46);
+        dps_draw_text(cr, right + 5, dps_axes_y(axes, value),
+                      DPS_FONT(10, DPS_GREY, .max_width = 34), label.text);
+    draw_vertical_title(cr, axes, right + 46);
 }

@@ -8,7 +8,7 @@ struct dps_axis {
     double low, high;
     double step;        /* Ticks are at its multiples. */
     double unit;        /* What a label of 1 stands for. */
-    const char *suffix; /* Of each label. */
+    const char *suffix; /* Follows the number in each label. */
     const char *title;
 };
 
@@ -17,11 +17,11 @@ struct dps_axes {
     struct dps_axis x, y;
 };
 
-/* One that takes in zero, 'low' and 'high', and ends at ticks. */
+/* An axis that spans zero, 'low' and 'high', and ends at ticks. */
 struct dps_axis dps_axis_of_values(enum dps_scale scale, double low, double high,
                                    const char *title);
 
-/* One that begins 'skipped' seconds after the start, and is 'seconds' long. */
+/* An axis that begins 'skipped' seconds after the start of the run, and is 'seconds' long. */
 struct dps_axis dps_axis_of_time(double skipped, double seconds);
 
 static inline double dps_axes_x(const struct dps_axes *axes, double value)
@@ -38,5 +38,5 @@ static inline double dps_axes_y(const struct dps_axes *axes, double value)
 void dps_axes_draw_x(cairo_t *cr, const struct dps_axes *axes);
 void dps_axes_draw_y(cairo_t *cr, const struct dps_axes *axes);
 
-/* A second scale: at the right, and without a grid. */
+/* Draws the y axis as a second scale: at the right, and without a grid. */
 void dps_axes_draw_right(cairo_t *cr, const struct dps_axes *axes);

@@ -43,10 +43,9 @@ static void draw_head(cairo_t *cr, const struct dps_figure *figure, double width
     dps_buf_printf(&text, "%s; host %s; start %s", basename(run->report->path),
                    run->report->origin->host,
                    dps_human_time(run->axis_start_unix_ns - run->axis_skipped_ns, "%F %T %Z").text);
-    dps_ink_text(cr, 16, 20, (struct dps_text_look){ 16, DPS_INK, 0, width - 32, true },
-                 figure->title);
-    dps_ink_text(cr, 16, 38, (struct dps_text_look){ 10, DPS_FAINT_INK, 0, width - 32 },
-                 dps_buf_str(&text));
+    dps_draw_text(cr, 16, 20, DPS_FONT(16, DPS_DARK, .max_width = width - 32, .is_bold = true),
+                  figure->title);
+    dps_draw_text(cr, 16, 38, DPS_FONT(10, DPS_GREY, .max_width = width - 32), dps_buf_str(&text));
     dps_buf_free(&text);
 }
 
@@ -61,7 +60,7 @@ static cairo_status_t draw(cairo_surface_t *surface, const struct dps_figure *fi
     cairo_font_options_set_antialias(options, CAIRO_ANTIALIAS_GRAY);
     cairo_set_font_options(cr, options);
     cairo_font_options_destroy(options);
-    dps_ink_set(cr, 0xffffff, 1);
+    dps_set_color(cr, 0xffffff, 1);
     cairo_paint(cr);
     draw_head(cr, figure, extent_of(figure).width);
 

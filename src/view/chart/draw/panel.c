@@ -9,7 +9,7 @@
 #define BOTTOM 50
 #define MAX_BAR_PITCH 44
 
-/* The rows in the order of their scores. */
+/* The curve of the bar at 'index'; bars are in order of score. */
 static const struct dps_plot_curve *bar_at(const struct dps_chart *chart, size_t index)
 {
     return index < chart->n_by_score ? &chart->curves.at[index]
@@ -56,17 +56,15 @@ static void draw_bars(cairo_t *cr, const struct dps_chart *chart, struct dps_box
         const struct dps_plot_curve *curve = bar_at(chart, i);
         double value = curve->score / factor;
         double y = box.y + pitch * (double)i;
-        dps_ink_set(cr, dps_ink_of(0), 1);
+        dps_set_color(cr, dps_curve_color(0), 1);
         cairo_rectangle(cr, box.x, y + 13, dps_axes_x(&axes, value) - box.x, (pitch - 13) * 0.75);
         cairo_fill(cr);
 
         char text[128];
         label_bar(measure, curve, dps_scale_format(scale, value), text, sizeof text);
-        double width =
-            dps_ink_text(cr, box.x + 4, y + 6,
-                         (struct dps_text_look){ 10, DPS_INK, 0, box.width / 2 }, curve->name);
-        dps_ink_text(cr, box.x + width + 14, y + 6, (struct dps_text_look){ 10, DPS_FAINT_INK },
-                     text);
+        double width = dps_draw_text(
+            cr, box.x + 4, y + 6, DPS_FONT(10, DPS_DARK, .max_width = box.width / 2), curve->name);
+        dps_draw_text(cr, box.x + width + 14, y + 6, DPS_FONT(10, DPS_GREY), text);
     }
 }
 
@@ -86,15 +84,15 @@ static void draw_histogram(cairo_t *cr, const struct dps_plot_curve *curve, stru
             cairo_rectangle(cr, box.x + width * (double)i, top, width - 1,
                             box.y + box.height - top);
     }
-    dps_ink_set(cr, dps_ink_of(0), 1);
+    dps_set_color(cr, dps_curve_color(0), 1);
     cairo_fill(cr);
 
     double x = dps_axes_x(&axes, fmin(curve->score, 1));
     char text[64];
     snprintf(text, sizeof text, "mean %s", dps_human_share(curve->score).text);
-    dps_ink_text(cr, x, box.y - 9, (struct dps_text_look){ 10, dps_ink_of(3), curve->score }, text);
+    dps_draw_text(cr, x, box.y - 9, DPS_FONT(10, dps_curve_color(3), .anchor = curve->score), text);
     cairo_set_line_width(cr, 1.2);
-    dps_ink_rule(cr, x, box.y - 2, x, box.y + box.height);
+    dps_draw_line(cr, x, box.y - 2, x, box.y + box.height);
 }
 
 static void draw_scatter(cairo_t *cr, const struct dps_figure_panel *panel, struct dps_box box)
@@ -107,9 +105,10 @@ static void draw_scatter(cairo_t *cr, const struct dps_figure_panel *panel, stru
     dps_axes_draw_x(cr, &axes);
     dps_axes_draw_y(cr, &axes);
 
-    /* A level stretch is one point, so the line with more of them says when to look. */
+    /* A constant period is merged into one point, so the times come from the line with more
+     * points. */
     const struct dps_polyline *times = cpu->points.n > memory->points.n ? cpu : memory;
-    dps_ink_set(cr, dps_ink_of(0), times->points.n > 500 ? 0.25 : 0.5);
+    dps_set_color(cr, dps_curve_color(0), times->points.n > 500 ? 0.25 : 0.5);
     DPS_EACH (point, &times->points) {
         const struct dps_chart_point *busy = dps_polyline_at(cpu, point->end_ns);
         const struct dps_chart_point *used = dps_polyline_at(memory, point->end_ns);
@@ -135,12 +134,11 @@ static void draw_heading(cairo_t *cr, const struct dps_figure_panel *panel, stru
         snprintf(note, sizeof note, "Top %zu of %s.", count_bars(chart),
                  dps_human_exact(chart->n_active).text);
     bool is_whole_chart = panel->kind == DPS_PANEL_TIME && !panel->curve;
-    dps_ink_text(cr, box.x + 16, box.y + 12,
-                 (struct dps_text_look){ 12, DPS_INK, 0, box.width - 32, true },
-                 panel->title ?: chart->title);
-    dps_ink_text(cr, box.x + 16, box.y + 27,
-                 (struct dps_text_look){ 9, DPS_FAINT_INK, 0, box.width - 32 },
-                 is_whole_chart ? chart->note : note);
+    dps_draw_text(cr, box.x + 16, box.y + 12,
+                  DPS_FONT(12, DPS_DARK, .max_width = box.width - 32, .is_bold = true),
+                  panel->title ?: chart->title);
+    dps_draw_text(cr, box.x + 16, box.y + 27, DPS_FONT(9, DPS_GREY, .max_width = box.width - 32),
+                  is_whole_chart ? chart->note : note);
 }
 
 bool dps_panel_draw(cairo_t *cr, const struct dps_run *run, const struct dps_figure_panel *panel,
@@ -161,9 +159,8 @@ bool dps_panel_draw(cairo_t *cr, const struct dps_run *run, const struct dps_fig
         draw_scatter(cr, panel, box);
         break;
     case DPS_PANEL_EMPTY:
-        dps_ink_text(cr, box.x + box.width / 2, box.y + box.height / 2,
-                     (struct dps_text_look){ 11, DPS_FAINT_INK, 0.5 },
-                     "not recorded, or only zeros");
+        dps_draw_text(cr, box.x + box.width / 2, box.y + box.height / 2,
+                      DPS_FONT(11, DPS_GREY, .anchor = 0.5), "not recorded, or only zeros");
         break;
     }
     return true;

@@ -3,7 +3,7 @@
 
 #define LEGEND_LINE 14
 #define POINT_WIDTH 1.25
-#define TREND_WIDTH 40
+#define RIGHT_AXIS_WIDTH 40
 
 static size_t legend_columns(const struct dps_chart *chart)
 {
@@ -28,11 +28,11 @@ static void draw_legend(cairo_t *cr, const struct dps_chart *chart, struct dps_b
         size_t line = i / n_columns;
         double x = box.x + width * (double)(i % n_columns);
         double y = box.y + box.height + 45 + LEGEND_LINE * (double)line;
-        dps_ink_set(cr, dps_ink_of(chart->curves.at[i].color), 1);
+        dps_set_color(cr, dps_curve_color(chart->curves.at[i].color), 1);
         cairo_rectangle(cr, x, y - 2, 12, 4);
         cairo_fill(cr);
-        dps_ink_text(cr, x + 17, y, (struct dps_text_look){ 10, DPS_INK, 0, width - 20 },
-                     chart->curves.at[i].name);
+        dps_draw_text(cr, x + 17, y, DPS_FONT(10, DPS_DARK, .max_width = width - 20),
+                      chart->curves.at[i].name);
     }
 }
 
@@ -51,8 +51,8 @@ static double x_of(const struct stroke *stroke, int64_t time_ns)
     return dps_axes_x(stroke->axes, stroke->axes->x.low + dps_run_seconds(stroke->run, time_ns));
 }
 
-/* In a dense curve, a step that is too narrow to be seen as one is a single vertex.  Those are what
- * drawing and the files cost. */
+/* Adds one step to the path.  In a dense curve, a step that is too narrow to be seen becomes a
+ * single vertex, since vertices are what costs time and file size. */
 static void trace_step(const struct stroke *stroke, int64_t from_ns, int64_t to_ns, double value,
                        bool is_dense)
 {
@@ -67,7 +67,7 @@ static void trace_step(const struct stroke *stroke, int64_t from_ns, int64_t to_
     }
 }
 
-/* Where points were merged: a band from their lowest to their highest value. */
+/* Draws a band from the lowest to the highest value of points that were merged. */
 static void draw_band(const struct stroke *stroke, const struct dps_chart_point *first,
                       const struct dps_chart_point *end, uint32_t color)
 {
@@ -77,11 +77,11 @@ static void draw_band(const struct stroke *stroke, const struct dps_chart_point 
     for (const struct dps_chart_point *point = end - 1; point >= first; point--)
         trace_step(stroke, point->end_ns, point[-1].end_ns, point->low, point->low != point->high);
     cairo_close_path(cr);
-    dps_ink_set(cr, color, 0.16);
+    dps_set_color(cr, color, 0.16);
     cairo_fill(cr);
 }
 
-/* In the band alone, what stands far out from its neighbours would be a faint hair. */
+/* Adds a vertical line at each spike, which the pale band alone would hardly show. */
 static void trace_spikes(const struct stroke *stroke, const struct dps_chart_point *first,
                          const struct dps_chart_point *end)
 {
@@ -101,8 +101,9 @@ static void trace_spikes(const struct stroke *stroke, const struct dps_chart_poi
     cairo_new_sub_path(stroke->cr);
 }
 
-/* A rate holds for its interval, so it is a step.  A level is known only at the interval's end. */
-static void draw_stretch(const struct stroke *stroke, const struct dps_chart_point *first,
+/* Draws the points between two gaps.  A rate holds for its whole interval, so it is a step.  A
+ * level is known only at the interval's end, so a line joins those. */
+static void draw_segment(const struct stroke *stroke, const struct dps_chart_point *first,
                          const struct dps_chart_point *end, uint32_t color)
 {
     cairo_t *cr = stroke->cr;
@@ -124,7 +125,7 @@ static void draw_stretch(const struct stroke *stroke, const struct dps_chart_poi
     bool is_dot = x_of(stroke, end[-1].end_ns) - x_of(stroke, first[-1].end_ns) < 1;
     cairo_set_line_width(cr, is_dot && end == first + 1 ? 3 : 1.2);
     cairo_set_line_cap(cr, is_dot ? CAIRO_LINE_CAP_ROUND : CAIRO_LINE_CAP_BUTT);
-    dps_ink_set(cr, color, 1);
+    dps_set_color(cr, color, 1);
     cairo_stroke(cr);
 }
 
@@ -140,22 +141,21 @@ static bool draw_curve(const struct stroke *stroke, const struct dps_plot_curve 
         while (gap < end && !dps_chart_point_is_gap(gap))
             gap++;
         if (gap > first)
-            draw_stretch(stroke, first, gap, color);
+            draw_segment(stroke, first, gap, color);
         first = gap < end ? gap : end - 1;
     }
     dps_polyline_free(&line);
     return true;
 }
 
-/* The marks come in order of their starts.  Names share one line, so one that would run into the
- * name before it is left out, and its mark is only a tick. */
-static double place_of(const struct stroke *stroke, int64_t time_ns)
+static double clamped_x_of(const struct stroke *stroke, int64_t time_ns)
 {
     struct dps_box box = stroke->axes->box;
     return DPS_CLAMP(x_of(stroke, time_ns), box.x, box.x + box.width);
 }
 
-/* As bars along the top, each in the first lane that is free.  What finds none is left out. */
+/* Draws the regions as bars along the top, each in the first free lane.  A region that finds no
+ * lane is left out. */
 static void draw_regions(const struct stroke *stroke)
 {
     cairo_t *cr = stroke->cr;
@@ -168,21 +168,23 @@ static void draw_regions(const struct stroke *stroke)
         if (!region->is_region || lane == N_LANES)
             continue;
         taken_to_ns[lane] = region->end_ns;
-        double left = place_of(stroke, region->start_ns);
-        double width = fmax(place_of(stroke, region->end_ns) - left - 1, 0.7);
+        double left = clamped_x_of(stroke, region->start_ns);
+        double width = fmax(clamped_x_of(stroke, region->end_ns) - left - 1, 0.7);
         double top = box.y + lane * (LANE_HEIGHT + 1);
-        dps_ink_set(cr, DPS_FAINT_INK, 0.06);
+        dps_set_color(cr, DPS_GREY, 0.06);
         cairo_rectangle(cr, left, top, width, lane ? 0 : box.height);
         cairo_fill(cr);
-        dps_ink_set(cr, DPS_FAINT_INK, 0.15);
+        dps_set_color(cr, DPS_GREY, 0.15);
         cairo_rectangle(cr, left, top, width, LANE_HEIGHT);
         cairo_fill(cr);
         if (width >= 20)
-            dps_ink_text(cr, left + 2, top + LANE_HEIGHT / 2.0,
-                         (struct dps_text_look){ 8.5, DPS_FAINT_INK, 0, width - 3 }, region->name);
+            dps_draw_text(cr, left + 2, top + LANE_HEIGHT / 2.0,
+                          DPS_FONT(8.5, DPS_GREY, .max_width = width - 3), region->name);
     }
 }
 
+/* The marks come in order of their starts.  Names share one line, so one that would run into the
+ * name before it is left out, and its mark is only a tick. */
 static void draw_marks(const struct stroke *stroke)
 {
     static const double dashes[] = { 3, 3 };
@@ -194,15 +196,15 @@ static void draw_marks(const struct stroke *stroke)
     DPS_EACH (mark, &stroke->run->chart_set->marks) {
         if (mark->is_region)
             continue;
-        double left = place_of(stroke, mark->start_ns);
+        double left = clamped_x_of(stroke, mark->start_ns);
         bool has_room = left >= taken_to && left < box.x + box.width - 20;
-        dps_ink_set(cr, DPS_FAINT_INK, 0.6);
-        dps_ink_rule(cr, left, box.y - (has_room ? 11 : 0), left,
-                     box.y + (has_room ? box.height : 4));
+        dps_set_color(cr, DPS_GREY, 0.6);
+        dps_draw_line(cr, left, box.y - (has_room ? 11 : 0), left,
+                      box.y + (has_room ? box.height : 4));
         if (has_room) {
-            struct dps_text_look type = { 8.5, DPS_FAINT_INK, 0,
-                                          fmin(120, box.x + box.width - left) };
-            taken_to = left + 8 + dps_ink_text(cr, left + 3, box.y - 6, type, mark->name);
+            struct dps_font font =
+                DPS_FONT(8.5, DPS_GREY, .max_width = fmin(120, box.x + box.width - left));
+            taken_to = left + 8 + dps_draw_text(cr, left + 3, box.y - 6, font, mark->name);
         }
     }
     cairo_set_dash(cr, NULL, 0, 0);
@@ -222,7 +224,7 @@ static struct dps_axis axis_for(const struct dps_plot_curve *curves, size_t n, e
     return dps_axis_of_values(scale, low, high, title);
 }
 
-static bool draw_trend(struct stroke stroke, const struct dps_plot_curve *memory)
+static bool draw_memory_curve(struct stroke stroke, const struct dps_plot_curve *memory)
 {
     static const double dashes[] = { 5, 3 };
     struct dps_axes axes = *stroke.axes;
@@ -231,7 +233,7 @@ static bool draw_trend(struct stroke stroke, const struct dps_plot_curve *memory
     stroke.shape = DPS_SHAPE_LEVEL;
     dps_axes_draw_right(stroke.cr, &axes);
     cairo_set_dash(stroke.cr, dashes, 2, 0);
-    bool ok = draw_curve(&stroke, memory, DPS_FAINT_INK);
+    bool ok = draw_curve(&stroke, memory, DPS_GREY);
     cairo_set_dash(stroke.cr, NULL, 0, 0);
     return ok;
 }
@@ -242,7 +244,7 @@ bool dps_panel_draw_time(cairo_t *cr, const struct dps_run *run,
     const struct dps_chart *chart = panel->chart;
     const struct dps_plot_curve *curves = panel->curve ?: chart->curves.at;
     size_t n_curves = panel->curve ? 1 : chart->curves.n;
-    box.width -= panel->other ? TREND_WIDTH : 0;
+    box.width -= panel->other ? RIGHT_AXIS_WIDTH : 0;
     struct dps_axes axes = {
         box, dps_axis_of_time((double)run->axis_skipped_ns / 1e9, (double)run->axis_ns / 1e9),
         axis_for(curves, n_curves, chart->measure.scale, chart->measure.unit)
@@ -256,9 +258,9 @@ bool dps_panel_draw_time(cairo_t *cr, const struct dps_run *run,
         draw_legend(cr, chart, box);
 
     cairo_save(cr);
-    bool ok = !panel->other || draw_trend(stroke, panel->other);
+    bool ok = !panel->other || draw_memory_curve(stroke, panel->other);
     for (size_t i = n_curves; i-- && ok;)
-        ok = draw_curve(&stroke, &curves[i], dps_ink_of(curves[i].color));
+        ok = draw_curve(&stroke, &curves[i], dps_curve_color(curves[i].color));
     cairo_restore(cr);
     return ok;
 }
