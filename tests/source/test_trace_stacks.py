@@ -125,6 +125,19 @@ def test_code_with_only_frame_pointers():
     sample(workload("stacks-bare"), "plain").check(CHAIN + " main .* _start")
 
 
+EPILOGUES = """
+volatile long sink;
+__attribute__((noipa)) long fib(long n) { return n < 2 ? sink : fib(n - 1) + fib(n - 2); }
+int main(void) { return sink = fib(37); }
+"""
+
+
+def test_a_sample_in_an_epilogue_that_has_popped_the_frame_pointer():
+    """The program is mostly prologues and epilogues, and each caller's frame is found by rbp."""
+    run("cc", "-O1", "-fno-omit-frame-pointer", "-o", "fib", "-xc", "-", input=EPILOGUES)
+    sample("./fib").check("(fib )+main .* _start", "fib")
+
+
 def test_samples_add_up_to_the_cpu_time():
     trace = sample(workload("stacks"), "obey", input="150\n")
     (end,) = trace.all("command.exit")
