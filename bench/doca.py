@@ -59,7 +59,7 @@ def time_calls(arguments: str, listen: Optional[str], n_programs: int,
 
 
 def calls() -> None:
-    table("Load", "Added to an add (goal 100 ns)", "To a removal",
+    table("Load", "Added to an add", "To a removal",
           "The stand-in's own add, removal")
     for name, arguments, n_programs, watched in [
         ("10,000 entries, removed in any order", "1 10000 300 shuffled", 1, False),
@@ -112,8 +112,8 @@ def million() -> None:
         first, *later = time_replies(address)
         period = time_between_samples(address)
         sizes = [psutil.Process(each.pid).memory_info().rss for each in (bare, watched)]
-    table("Entries", "Bytes each in the program (goal 64)",
-          "`getFlowCounts`: first, later (goal 1 s)", "Between samples of `-r` (goal 1 s)")
+    table("Entries", "Bytes each in the program",
+          "`getFlowCounts`: first, later", "Between samples of `-r`")
     row(f"{MILLION:,}", f"{(sizes[1] - sizes[0]) / MILLION:.0f}",
         f"{first:.2f} s, {statistics.median(later):.2f} s", f"{period:.2f} s")
 

@@ -47,7 +47,7 @@ def export() -> None:
         for seconds, path in zip(SECONDS, paths):
             measure([DPSCOPE, "record", "--force", "-o", path, "-d", str(seconds), "-i", "5ms"],
                     namespace)
-    table("Format", "Metrics", "Values", "Million values a CPU second (goal 5)", "Peak memory",
+    table("Format", "Metrics", "Values", "Million values a CPU second", "Peak memory",
           "Bytes a value")
     compare("all", paths)
     compare("packets and bytes", paths, "--metric", "nic.?x_packets,nic.?x_bytes")

@@ -12,11 +12,9 @@ from rig import BENCH, DPSCOPE, large_ovn, measure, median, row, table
 LEAST_FLOWS = 130_000
 ROUNDS = 7
 
-# With the goal for each, as a multiple of the speed of parse-flows.
-VIEWS = [("summary", 15), ("logic", 15), ("-f nw_dst=10.0.3.1 console", 15), ("console", 6),
-         ("--color console", 6), ("json", 6), ("logic -s -c", 0), ("html", 0), ("graph", 0)]
+VIEWS = ["summary", "logic", "-f nw_dst=10.0.3.1 console", "console", "--color console", "json",
+         "logic -s -c", "html", "graph"]
 
-# Each should take less time than parse-flows.
 DATABASES = "--ovnsb-db sb.db --ovnnb-db nb.db"
 QUESTIONS = [f"logic {DATABASES}", f"drops {DATABASES}", "drops", "diff dump", "check"]
 
@@ -89,7 +87,7 @@ def flows() -> None:
     n_flows = write_inputs(make_dump())
     size_mib = Path("dump").stat().st_size / 2**20
     commands = [["ovs-ofctl", "parse-flows", "headless"]]
-    commands += [[DPSCOPE, "flows", "-i", "dump", *view.split()] for view, _ in VIEWS]
+    commands += [[DPSCOPE, "flows", "-i", "dump", *view.split()] for view in VIEWS]
     commands += [[DPSCOPE, "flows", "-i", "dump", *view.split()] for view in QUESTIONS]
     rounds = [[measure(command) for command in commands] for _ in range(ROUNDS)]
     peer, *ours = (median(list(costs)) for costs in zip(*rounds))
@@ -97,16 +95,16 @@ def flows() -> None:
 
     print(f"\n{n_flows:,} flows, {size_mib:.0f} MiB; parse-flows takes {peer.wall_s:.1f} s and "
           f"{peer.peak_mib:.0f} MiB, ovs.flow {python.wall_s:.0f} s and {python.peak_mib:.0f} MiB")
-    table("View", "Time", "Faster than `parse-flows`", "Goal", "Faster than `ovs.flow`",
-          "Peak memory by input (goal 2)", "Time at ten times the size")
-    for (view, goal), cost in zip(VIEWS, ours):
+    table("View", "Time", "Faster than `parse-flows`", "Faster than `ovs.flow`",
+          "Peak memory by input", "Time at ten times the size")
+    for view, cost in zip(VIEWS, ours):
         tenfold = median([measure([DPSCOPE, "flows", "-i", "tenfold", *view.split()])
                           for _ in range(3)])
         row(f"`{view}`", f"{cost.wall_s * 1000:.0f} ms", f"{peer.wall_s / cost.wall_s:.1f}x",
-            f"{goal}x" if goal else "", f"{python.wall_s / cost.wall_s:.0f}x",
+            f"{python.wall_s / cost.wall_s:.0f}x",
             f"{cost.peak_mib / size_mib:.2f}", f"{tenfold.wall_s / cost.wall_s:.1f}x")
 
-    table("View", "Time", "Faster than `parse-flows` (goal 1x)", "Peak memory")
+    table("View", "Time", "Faster than `parse-flows`", "Peak memory")
     for view, cost in zip(QUESTIONS, ours[len(VIEWS):]):
         row(f"`{view}`", f"{cost.wall_s * 1000:.0f} ms", f"{peer.wall_s / cost.wall_s:.1f}x",
             f"{cost.peak_mib:.0f} MiB")

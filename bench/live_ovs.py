@@ -60,7 +60,7 @@ def live_ovs() -> None:
         waits_s = [longest_wait_s(control, command) for command in (record(1), DUMP)]
 
     table("", "`record -s ovs`", "`ovs-ofctl dump-flows`")
-    row("CPU of ovs-vswitchd (goal 5%)", f"{(used_s[1] - used_s[0]) / SECONDS:.1%} of a core",
+    row("CPU of ovs-vswitchd", f"{(used_s[1] - used_s[0]) / SECONDS:.1%} of a core",
         f"{used_s[2]:.2f} s a dump")
     row("Longest wait of its other clients", *(f"{wait_s * 1000:.0f} ms" for wait_s in waits_s))
     row("Own CPU", f"{costs[1].cpu_s / SECONDS:.1%} of a core", f"{costs[2].cpu_s:.2f} s a dump")

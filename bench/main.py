@@ -48,8 +48,8 @@ def cpu() -> None:
     """dpscope and both modes of the psutil loop in turn, at 10 Hz."""
     baseline = [str(BENCH / "psutil-baseline"), "--seconds", str(SECONDS), "--match", MARK]
     commands = [record("cpu.dps", SECONDS), [*baseline, "--scan-once"], baseline]
-    table("Interfaces", "dpscope CPU", "Of that, reading NICs", "psutil, one scan (goal 5x)",
-          "psutil, rescanning (goal 30x)", "dpscope peak memory (goal 8 MiB)", "psutil's")
+    table("Interfaces", "dpscope CPU", "Of that, reading NICs", "psutil, one scan",
+          "psutil, rescanning", "dpscope peak memory", "psutil's")
     for n_pairs in (1, 250):
         with host(n_pairs) as namespace:
             rounds = [[measure(command, namespace) for command in commands] for _ in range(ROUNDS)]
@@ -63,7 +63,7 @@ def cpu() -> None:
 
 def size() -> None:
     """A minute at 10 Hz with 501 interfaces."""
-    table("Interfaces", "Values", "File", "Bytes a value (goal 1)", "Peak memory (goal 8 MiB)")
+    table("Interfaces", "Values", "File", "Bytes a value", "Peak memory")
     for busy in (False, True):
         with host(250, busy) as namespace:
             cost = measure(record("size.dps", 60), namespace)

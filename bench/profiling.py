@@ -59,10 +59,10 @@ def sampling() -> None:
         sys.exit(f"too few stacks: {n_ours} of dpscope and {n_perf} of perf")
     table(f"Stacks at {HZ} Hz", "Against", "Wall time", "CPU time")
     for name, other, pair in (
-        ("`profile`, with its sources every 10 ms", "no profiler (goal 2%)", (ours, plain)),
+        ("`profile`, with its sources every 10 ms", "no profiler", (ours, plain)),
         ("`profile -s memory -i 1s`", "no profiler", (stacks_alone, plain)),
         ("`perf record`", "no profiler", (perf, plain)),
-        ("`profile`", "`perf record` (goal 0)", (ours, perf)),
+        ("`profile`", "`perf record`", (ours, perf)),
         ("`profile -s memory -i 1s`", "`perf record`", (stacks_alone, perf)),
     ):
         row(name, other, *(describe([a[i] / b[i] - 1 for a, b in zip(*pair)]) for i in range(2)))

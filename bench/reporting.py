@@ -21,8 +21,8 @@ def check_load(path: Path) -> None:
 def reporting() -> None:
     """The recording is made up, with the tables of seven real sources."""
     subprocess.run([LOAD, "hour.dps"], check=True)
-    table("Formats", "Time (goal 3 s)", "CPU time", "Peak memory (goal 200 MiB)", "Files",
-          "Page (goal 5 MB)")
+    table("Formats", "Time", "CPU time", "Peak memory", "Files",
+          "Page")
     for formats in ("json", "html", "text,json,md,html,png,pdf,svg"):
         directory = Path(formats)
         command = [DPSCOPE, "report", "hour.dps", "-o", formats, "--format", formats]

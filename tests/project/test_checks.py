@@ -29,7 +29,7 @@ def test_layering_check_finds(tmp_path, file, line, complaint):
     assert complaint in run(check, copy, status=1).stderr
 
 
-@pytest.mark.parametrize("line", ["struct dps_row {", "    enum dps_buf{", "union dps_kind { int a; };"])
+@pytest.mark.parametrize("line", ["struct dps_row {", "  enum dps_buf{", "union dps_kind {} a;"])
 @of_the_sources
 def test_a_tag_that_is_defined_twice_is_found(tmp_path, line):
     check = TESTS.parent / "scripts" / "check-tags"
