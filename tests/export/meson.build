@@ -1,1 +1,2 @@
 executable('unit_prometheus', 'unit_prometheus.c', dependencies: [core, cmocka])
+executable('replay-prometheus', 'replay_prometheus.c', dependencies: core)

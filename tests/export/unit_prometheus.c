@@ -174,7 +174,7 @@ static void zeros_of_a_link_that_is_down_are_no_reset(void **state)
     finish(&rig);
 }
 
-static void noise_moves_no_seat_but_a_flood_does(void **state)
+static void noise_replaces_no_row_but_a_flood_does(void **state)
 {
     enum {
         N_ROWS = 200
@@ -204,7 +204,7 @@ static void noise_moves_no_seat_but_a_flood_does(void **state)
     finish(&rig);
 }
 
-static void past_glory_fades(void **state)
+static void an_old_burst_fades(void **state)
 {
     struct rig rig = start(1, 2);
     tick(&rig);
@@ -358,7 +358,8 @@ static long long value_of(struct rig *rig, const char *name)
 }
 
 /* Each row has one burst, and most end before the next scrape.  Added up as Prometheus does it, the
- * series' increases and that of the omitted ones are all packets, with few seats or with many. */
+ * series' increases and that of the omitted ones are all packets, under a low limit or a high one.
+ */
 static void no_burst_is_lost(void **state)
 {
     enum {
@@ -368,8 +369,8 @@ static void no_burst_is_lost(void **state)
         uint64_t seed = round, had, n_sent = 0, n_seen = 0, bursts[N_ROWS] = { 0 };
         long long last[N_ROWS + 1];
         memset(last, -1, sizeof last);
-        size_t n_rows = 0, n_seats = round % 2 ? 6 : 1000;
-        struct rig rig = start_scraped(n_seats, 0, &had);
+        size_t n_rows = 0, max_series = round % 2 ? 6 : 1000;
+        struct rig rig = start_scraped(max_series, 0, &had);
         for (int second = 0; second < 500; second++) {
             if (rig.rows.rows.n && (rig.rows.rows.n == 6 || !random_below(&seed, 3)))
                 end_row(&rig, random_below(&seed, rig.rows.rows.n));
@@ -382,7 +383,7 @@ static void no_burst_is_lost(void **state)
             if (random_below(&seed, 2 * round) && second < 490)
                 continue;
             scrape_again(&rig, &had);
-            assert_in_range(count(&rig, "\ndpscope_t_packets_total"), 0, n_seats);
+            assert_in_range(count(&rig, "\ndpscope_t_packets_total"), 0, max_series);
             for (size_t i = 0; i <= N_ROWS; i++) {
                 char name[64] = "\ndpscope_omitted_t_packets_total ";
                 if (i < N_ROWS)
@@ -436,8 +437,8 @@ int main(void)
         cmocka_unit_test(the_newest_of_equal_rows_stands),
         cmocka_unit_test(an_overdue_source_is_withheld),
         cmocka_unit_test(zeros_of_a_link_that_is_down_are_no_reset),
-        cmocka_unit_test(noise_moves_no_seat_but_a_flood_does),
-        cmocka_unit_test(past_glory_fades),
+        cmocka_unit_test(noise_replaces_no_row_but_a_flood_does),
+        cmocka_unit_test(an_old_burst_fades),
         cmocka_unit_test(what_is_left_out_is_counted),
         cmocka_unit_test(notes_go_with_their_rows),
         cmocka_unit_test(the_busiest_of_a_million_are_found),

@@ -4,7 +4,7 @@ import re
 import shutil
 import subprocess
 
-from harness import PYTHON, TESTS, need, run, wait_for
+from harness import BUILD, PYTHON, TESTS, need, run, wait_for
 
 EXAMPLES = TESTS.parent / "examples" / "prometheus"
 PORT = 19377
@@ -81,3 +81,9 @@ def has(metric, value, **labels):
     wanted = {key: str(text) for key, text in labels.items()}.items()
     return lambda series: any(entry["metric"] == metric and entry["value"] == value
                               and wanted <= entry["labels"].items() for entry in series)
+
+
+def replayed_pages(path, max_series=1000):
+    """The page after each tick of a recording, from a STAND-IN for the server."""
+    tool = BUILD / "tests" / "export" / "replay-prometheus"
+    return [page + "\n" for page in run(tool, path, max_series).stdout.split("\n\n")[:-1]]

@@ -1,4 +1,6 @@
 core_sources += files(
+  '../../series/histogram.c',
+  'cumulative.c',
   'names.c',
   'newcomers.c',
   'page.c',

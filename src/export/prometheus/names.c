@@ -1,7 +1,8 @@
 #include "export/prometheus/names.h"
 
 #include "base/slice.h"
-#include "series/scaler.h"
+#include "series/histogram.h"
+#include "series/scaling.h"
 
 bool dps_prometheus_exposes(const struct dps_table *table)
 {
@@ -30,7 +31,8 @@ void dps_prometheus_put_name(struct dps_buf *out, const char *prefix, const stru
     if (dps_table_is_scaled(table) && metric == DPS_SCALED_COUNT)
         dps_buf_puts(out, "_raw");
     dps_buf_puts(out, is_time ? "_seconds" : "");
-    dps_buf_puts(out, own->kind == DPS_COUNTER ? "_total" : "");
+    bool names_histogram = table->flags & DPS_TABLE_HISTOGRAM && metric == DPS_HISTOGRAM_SUM;
+    dps_buf_puts(out, own->kind == DPS_COUNTER && !names_histogram ? "_total" : "");
 }
 
 /* The prefix is the one that Prometheus itself gives to a label that clashes with its own. */

@@ -13,7 +13,8 @@ bool dps_prometheus_exposes(const struct dps_table *table);
 /* Whether a metric's values are ns, which Prometheus gets as seconds. */
 bool dps_prometheus_is_time(const struct dps_metric *metric);
 
-/* Appends 'prefix' and the rest of a metric's name. */
+/* Appends 'prefix' and the rest of a metric's name.  The sum of a histogram gives the name of
+ * the whole histogram. */
 void dps_prometheus_put_name(struct dps_buf *out, const char *prefix, const struct dps_table *table,
                              size_t metric);
 

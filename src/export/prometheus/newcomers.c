@@ -1,10 +1,8 @@
 #include "export/prometheus/newcomers.h"
 
-#include "export/prometheus/prometheus.h"
-
 struct dps_newcomer {
     struct dps_row *row;
-    int64_t seen_ns; /* When it last had a seat. */
+    int64_t seen_ns; /* When it was last exposed. */
 
     /* The serials of the first snapshot that had it, and of the first whose counts were sure not to
      * be held back.  Each is 0 until then. */
@@ -47,8 +45,8 @@ static bool was_expected(const struct dps_snapshot *before, const struct dps_row
     return false;
 }
 
-/* A row that gets its seat later in life starts at what it shows then: the rest is in the count of
- * what was omitted. */
+/* A row that is first exposed later in life starts at what it shows then: the rest is in the count
+ * of what was omitted. */
 static bool add_newcomer(struct dps_newcomers *newcomers, const struct dps_snapshot *snapshot,
                          struct dps_row *row)
 {
@@ -93,17 +91,17 @@ static void note_values(struct dps_newcomer *newcomer, const struct dps_snapshot
     }
 }
 
-/* Whether it has nothing more to tell any scraper. */
+/* Whether a newcomer has nothing more to tell any scraper. */
 static bool is_done(const struct dps_newcomer *newcomer, const struct dps_admission *admission)
 {
     return (newcomer->released_serial && newcomer->released_serial <= admission->settled) ||
            admission->snapshot->time_ns - newcomer->seen_ns > DPS_LONGEST_SCRAPE_INTERVAL_NS;
 }
 
-/* For one that has lost its seat before any scraper saw it count. */
+/* Accounts for a newcomer that the limit has pushed out before any scraper saw it count. */
 static void omit(struct dps_newcomer *newcomer, struct dps_series_limit *limit)
 {
-    const struct dps_values *latest = latest_values(newcomer, limit->table);
+    const struct dps_values *latest = latest_values(newcomer, limit->intervals.table);
     DPS_EACH_BIT (metric, latest->present) {
         uint64_t first = first_values(newcomer)->raw[metric];
         limit->omitted_increase[metric] += DPS_MAX(latest->raw[metric], first) - first;

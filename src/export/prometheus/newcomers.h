@@ -8,7 +8,10 @@
 
 #include "export/prometheus/series_limit.h"
 
-/* Of one table.  All zeros is a fresh one. */
+/* A scraper that is silent for longer is forgotten, and so is what was kept for it. */
+#define DPS_LONGEST_SCRAPE_INTERVAL_NS (900 * DPS_SECOND)
+
+/* The new rows of one table.  All zeros is empty. */
 struct dps_newcomers {
     DPS_ARRAY(struct dps_newcomer *) all;
     uint64_t next_id; /* Rows from this one on are new to the table. */
@@ -18,13 +21,13 @@ struct dps_newcomers {
 struct dps_admission {
     const struct dps_block *block;
     struct dps_series_limit *limit;
-    struct dps_snapshot *snapshot;     /* What the seats have made of the block. */
+    struct dps_snapshot *snapshot;     /* What the series limit has made of the block. */
     const struct dps_snapshot *before; /* The table's snapshot before, or NULL. */
     uint64_t settled;                  /* As for dps_prometheus_settle(); 0 before any scrape. */
 };
 
-/* Adds holds to the snapshot.  Its free seats go to newcomers that have ended, and then to the
- * block's expected rows.  False if memory ran out. */
+/* Adds holds to the snapshot.  The room that is left under the limit goes to newcomers that have
+ * ended, and then to the block's expected rows.  False if memory ran out. */
 bool dps_newcomers_admit(struct dps_newcomers *newcomers, const struct dps_admission *admission);
 
 void dps_newcomers_free(struct dps_newcomers *newcomers);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/intern.h"
+#include "export/prometheus/cumulative.h"
 #include "export/prometheus/names.h"
 #include "render/json.h"
 #include "render/text.h"
@@ -137,11 +138,47 @@ static const char *name_of(struct metrics_page *page, const char *prefix,
     return dps_buf_str(&page->name);
 }
 
+static void put_sample(struct dps_buf *out, const char *name, const char *suffix,
+                       struct dps_slice labels, const struct dps_metric *metric, uint64_t raw)
+{
+    dps_buf_puts(out, name);
+    dps_buf_puts(out, suffix);
+    dps_buf_put_slice(out, labels);
+    put_value(out, metric, raw);
+}
+
+/* 'values' are those of a row that cumulative.c has made. */
+static void put_histogram(struct dps_buf *out, const char *name, struct dps_slice labels,
+                          const struct dps_metric *metrics, const struct dps_values *values)
+{
+    const struct dps_metric *count = &metrics[DPS_HISTOGRAM_COUNT],
+                            *sum = &metrics[DPS_HISTOGRAM_SUM];
+    for (size_t i = 0; i <= DPS_N_CUMULATIVE_BOUNDS; i++) {
+        bool is_last = i == DPS_N_CUMULATIVE_BOUNDS;
+        dps_buf_printf(out, "%s_bucket%.*s%cle=\"", name, labels.len ? (int)labels.len - 1 : 0,
+                       labels.at, labels.len ? ',' : '{');
+        if (is_last)
+            dps_buf_puts(out, "+Inf");
+        else
+            (dps_prometheus_is_time(sum) ? put_seconds : dps_buf_put_u64)(out, DPS_BIT(i));
+        dps_buf_puts(out, "\"}");
+        put_value(out, count,
+                  values->raw[is_last ? DPS_HISTOGRAM_COUNT : DPS_FIRST_CUMULATIVE + i]);
+    }
+    put_sample(out, name, "_sum", labels, sum, values->raw[DPS_HISTOGRAM_SUM]);
+    put_sample(out, name, "_count", labels, count, values->raw[DPS_HISTOGRAM_COUNT]);
+}
+
+/* A histogram is written whole for the metric DPS_HISTOGRAM_COUNT. */
 static void put_metric(struct metrics_page *page, const struct dps_snapshot *snapshot, size_t index)
 {
     const struct dps_block *block = &snapshot->block;
-    const struct dps_metric *metric = &block->table->metrics[index];
-    const char *name = name_of(page, DPS_PROMETHEUS_PREFIX, block->table, index);
+    const struct dps_metric *metrics = block->table->metrics, *metric = &metrics[index];
+    bool is_histogram = block->table->flags & DPS_TABLE_HISTOGRAM;
+    if (is_histogram && index != DPS_HISTOGRAM_COUNT)
+        return;
+    size_t naming = is_histogram ? DPS_HISTOGRAM_SUM : index;
+    const char *name = name_of(page, DPS_PROMETHEUS_PREFIX, block->table, naming);
     uint64_t n_series = snapshot->n_omitted[index];
     for (size_t i = 0; i < block->rows.n; i++)
         n_series += dps_values_has(dps_block_at(block, i), index);
@@ -152,10 +189,12 @@ static void put_metric(struct metrics_page *page, const struct dps_snapshot *sna
         if (!dps_values_has(values, index))
             continue;
         if (!n_written++)
-            put_heading(page->out, name, dps_metric_kind_name(metric), metric->help);
-        dps_buf_puts(page->out, name);
-        dps_buf_add(page->out, page->labels.keys.at[id].at, page->labels.keys.at[id].len);
-        put_value(page->out, metric, values->raw[index]);
+            put_heading(page->out, name, is_histogram ? "histogram" : dps_metric_kind_name(metric),
+                        metrics[naming].help);
+        if (is_histogram)
+            put_histogram(page->out, name, page->labels.keys.at[id], metrics, values);
+        else
+            put_sample(page->out, name, "", page->labels.keys.at[id], metric, values->raw[index]);
     }
     if (snapshot->capped_serial || n_series > n_written)
         dps_buf_printf(&page->omitted, OMITTED_SERIES "{metric=\"%s\"} %" PRIu64 "\n", name,

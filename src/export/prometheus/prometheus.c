@@ -4,11 +4,14 @@
 
 #include <pthread.h>
 
+#include "export/prometheus/cumulative.h"
 #include "export/prometheus/names.h"
 #include "export/prometheus/newcomers.h"
 #include "export/prometheus/page.h"
 
 struct served_table {
+    const struct dps_table *table;
+    struct dps_cumulative *cumulative; /* Of a histogram, whose blocks pass through it first. */
     struct dps_series_limit limit;
     struct dps_newcomers newcomers;
     uint64_t capped_serial;
@@ -20,7 +23,8 @@ struct dps_prometheus {
     _Atomic uint64_t serial;               /* Of the latest snapshot that is published. */
     _Atomic uint64_t settled;
 
-    pthread_mutex_t lock; /* Those hold it to change 'latest', and others to read it. */
+    pthread_mutex_t
+        lock; /* The sampler's threads hold it to change 'latest', and others to read it. */
     dps_snapshots latest;
 };
 
@@ -51,6 +55,7 @@ void dps_prometheus_free(struct dps_prometheus *prometheus)
     DPS_EACH (served, &prometheus->tables) {
         dps_series_limit_free(&served->limit);
         dps_newcomers_free(&served->newcomers);
+        dps_cumulative_free(served->cumulative);
     }
     dps_array_free(&prometheus->tables);
     free_snapshots(&prometheus->latest);
@@ -62,13 +67,16 @@ static struct served_table *find_table(struct dps_prometheus *prometheus,
                                        const struct dps_table *table)
 {
     DPS_EACH (served, &prometheus->tables) {
-        if (served->limit.table == table)
+        if (served->table == table)
             return served;
     }
-    if (!dps_array_push(&prometheus->tables,
-                        (struct served_table){ { table, prometheus->max_series } }))
+    struct served_table served = { .table = table };
+    if (dps_table_is_histogram(table) && !(served.cumulative = dps_cumulative_new(table)))
         return NULL;
-    return &prometheus->tables.at[prometheus->tables.n - 1];
+    if (dps_array_push(&prometheus->tables, served))
+        return &prometheus->tables.at[prometheus->tables.n - 1];
+    dps_cumulative_free(served.cumulative);
+    return NULL;
 }
 
 static struct dps_snapshot **find_latest(struct dps_prometheus *prometheus, const char *table)
@@ -98,10 +106,19 @@ static void add_block(struct dps_prometheus *prometheus, const struct dps_frame 
                       const struct dps_block *block)
 {
     struct served_table *served = find_table(prometheus, block->table);
-    struct dps_snapshot **subject = find_latest(prometheus, block->table->annotates);
+    if (served && served->cumulative)
+        block = dps_cumulative_add(served->cumulative, frame, block);
+    if (!served || !block)
+        return;
+    if (!served->limit.max_rows) {
+        size_t series_per_row = served->cumulative ? DPS_N_CUMULATIVE_BOUNDS + 1 : 1;
+        dps_series_limit_init(&served->limit, block->table,
+                              DPS_MAX(prometheus->max_series / series_per_row, 1));
+    }
+
+    struct dps_snapshot **annotated = find_latest(prometheus, block->table->annotates);
     struct dps_snapshot *snapshot =
-        served ? dps_series_limit_take(&served->limit, frame, block, subject ? *subject : NULL)
-               : NULL;
+        dps_series_limit_take(&served->limit, frame, block, annotated ? *annotated : NULL);
     if (!snapshot)
         return;
     snapshot->serial = prometheus->serial + 1;

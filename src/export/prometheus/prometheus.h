@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "export/prometheus/newcomers.h"
 #include "metric/audience.h"
 
 #define DPS_PROMETHEUS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
@@ -10,9 +11,6 @@
 /* How many series one metric may have: by default, and at the most that a user may ask for. */
 #define DPS_PROMETHEUS_DEFAULT_SERIES 1000
 #define DPS_PROMETHEUS_MAX_SERIES 1000000
-
-/* A scraper that is silent for longer is forgotten, and so is what was kept for it. */
-#define DPS_LONGEST_SCRAPE_INTERVAL_NS (900 * DPS_SECOND)
 
 struct dps_prometheus;
 
