@@ -29,9 +29,10 @@ def test_it_does_its_jobs_without_the_checkout_and_the_build(prefix):
     assert run(CHECK, prefix, BUILD).stdout == f"{prefix} works\n"
 
 
-def test_without_the_modules_each_command_names_what_it_lacks(prefix):
+def test_without_the_features_each_command_names_what_it_lacks(prefix):
     for module in list(prefix.rglob("dpscope-*.so")):
-        module.unlink()
+        if module.name != "dpscope-archive.so":
+            module.unlink()
     assert run(CHECK, "--smallest", prefix, BUILD).stdout == f"{prefix} works\n"
 
 
@@ -57,7 +58,7 @@ def test_the_smallest_build_is_a_part_of_this_one_that_needs_no_library_of_a_fea
 
     installed = json.loads(Path("small/meson-info/intro-installed.json").read_text()).values()
     assert {Path(path).name for path in installed if path.endswith(".so")} == {
-        "libdpscope.so", "libdpscope-doca.so", "libdoca-counter-spy.so"}
+        "libdpscope.so", "libdpscope-doca.so", "libdoca-counter-spy.so", "dpscope-archive.so"}
 
 
 def needs(path):
