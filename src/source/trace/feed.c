@@ -1,5 +1,6 @@
 #include "source/trace/feed.h"
 
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
@@ -102,13 +103,36 @@ void dps_perf_feed_close(struct dps_perf_feed *feed)
     dps_buf_free(&feed->spare);
 }
 
-void dps_perf_feed_wait(struct dps_perf_feed *feed, int fd, int64_t timeout_ns)
+int dps_perf_feed_start(struct dps_perf_feed *feed, const char *name, void *(*run)(void *),
+                        void *arg, struct dps_error *err)
+{
+    feed->wake_fd = eventfd(0, EFD_CLOEXEC);
+    int rc = feed->wake_fd < 0 ? dps_fail(err, -errno, "cannot make an eventfd")
+                               : dps_thread_start(&feed->thread, name, run, arg, err);
+    feed->is_running = !rc;
+    if (rc)
+        dps_close(&feed->wake_fd);
+    return rc;
+}
+
+void dps_perf_feed_stop(struct dps_perf_feed *feed)
+{
+    if (!feed->is_running)
+        return;
+    feed->should_stop = true;
+    eventfd_write(feed->wake_fd, 1);
+    pthread_join(feed->thread, NULL);
+    dps_close(&feed->wake_fd);
+    feed->is_running = false;
+}
+
+void dps_perf_feed_wait(struct dps_perf_feed *feed, int64_t timeout_ns)
 {
     struct dps_trace_ring *rings = feed->rings.at;
     struct pollfd *polled = feed->polled.at;
     for (size_t i = 0; i < feed->rings.n; i++)
         polled[i] = (struct pollfd){ rings[i].has_hung_up ? -1 : rings[i].fd, POLLIN };
-    polled[feed->rings.n] = (struct pollfd){ fd, POLLIN };
+    polled[feed->rings.n] = (struct pollfd){ feed->wake_fd, POLLIN };
     struct timespec timeout = dps_timespec(DPS_MAX(timeout_ns, 0));
     ppoll(polled, feed->rings.n + 1, &timeout, NULL);
     for (size_t i = 0; i < feed->rings.n; i++)

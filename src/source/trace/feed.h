@@ -2,8 +2,10 @@
 #pragma once
 
 #include <poll.h>
+#include <stdatomic.h>
 
 #include "base/array.h"
+#include "base/thread.h"
 #include "source/common/perf_event.h"
 
 /* Each stream has its own rings, so that a flood of one kind loses nothing of the others. */
@@ -49,6 +51,12 @@ struct dps_perf_feed {
     DPS_ARRAY(struct dps_trace_item) queue;
     struct dps_buf bytes, spare;
     bool out_of_memory;
+
+    /* The thread that drains the feed. */
+    pthread_t thread;
+    bool is_running;
+    atomic_bool should_stop;
+    int wake_fd;
 };
 
 /* Opens 'attr' on every CPU, for 'pid' or, with -1, for all tasks.  A failure adds nothing. */
@@ -57,8 +65,14 @@ int dps_perf_feed_add(struct dps_perf_feed *feed, enum dps_trace_stream stream,
 void dps_perf_feed_enable(struct dps_perf_feed *feed, enum dps_trace_stream stream, bool on);
 void dps_perf_feed_close(struct dps_perf_feed *feed);
 
-/* Blocks until a ring has reached its watermark, 'fd' is readable or the time is up. */
-void dps_perf_feed_wait(struct dps_perf_feed *feed, int fd, int64_t timeout_ns);
+/* Starts the thread.  'run' returns when it sees 'should_stop'; dps_perf_feed_stop() sets that and
+ * joins the thread, if there is one. */
+int dps_perf_feed_start(struct dps_perf_feed *feed, const char *name, void *(*run)(void *),
+                        void *arg, struct dps_error *err);
+void dps_perf_feed_stop(struct dps_perf_feed *feed);
+
+/* Blocks until a ring has reached its watermark, the thread should stop or the time is up. */
+void dps_perf_feed_wait(struct dps_perf_feed *feed, int64_t timeout_ns);
 
 /* Calls 'take' for each record from before this call, in order of time.  With 'is_last' it also
  * looks for losses that no record has reported. */

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/command.h"
+#include "render/units.h"
 #include "source/trace/callees.h"
 
 #define N_NAMED 5
@@ -187,8 +188,7 @@ static bool write_warnings(struct chooser *chooser)
         if (!n)
             continue;
         dps_buf_printf(&text, "left out %s", dps_buf_str(&chooser->left_out[verdict].names));
-        if (n > N_NAMED)
-            dps_buf_printf(&text, " and %zu more", n - N_NAMED);
+        dps_put_more(&text, n, N_NAMED);
         dps_buf_printf(&text, ": %s", reasons[verdict]);
         is_done &= dps_names_add(&plan->warnings, dps_buf_str(&text));
         dps_buf_clear(&text);

@@ -1,14 +1,12 @@
 #include "source/trace/probes.h"
 
 #include <stdio.h>
-#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/thread.h"
 #include "metric/event.h"
 
 struct dps_probed {
@@ -113,8 +111,7 @@ static bool may_run_the_file(const struct dps_probes *probes, uint32_t pid)
     char path[32];
     struct stat file;
     snprintf(path, sizeof path, "/proc/%u/exe", pid);
-    return stat(path, &file) ||
-           (file.st_dev == probes->file.st_dev && file.st_ino == probes->file.st_ino);
+    return stat(path, &file) || dps_is_same_file(&file, &probes->file);
 }
 
 static void place_probes(struct dps_probes *probes, struct dps_probed *probed)
@@ -217,14 +214,13 @@ static void *run_prober(void *arg)
 {
     struct dps_probes *probes = arg;
     ask_for_short_slices();
-    while (poll(&(struct pollfd){ probes->stop_fd, POLLIN }, 1, 0) <= 0) {
+    while (!probes->feed.should_stop) {
         read_task_records(probes, false);
         struct dps_probed *next = next_waiting(probes);
         if (next)
             place_probes(probes, next);
         else
-            dps_perf_feed_wait(&probes->feed, probes->stop_fd,
-                               probes->feed.queue.n ? 0 : DPS_SECOND);
+            dps_perf_feed_wait(&probes->feed, probes->feed.queue.n ? 0 : DPS_SECOND);
     }
     read_task_records(probes, true);
     return NULL;
@@ -235,39 +231,27 @@ int dps_probes_open(struct dps_probes *probes, const struct dps_probe_plan *plan
 {
     probes->tasks.hooks =
         (struct dps_task_hooks){ .context = probes, .process_changes = process_changes };
-    probes->stop_fd = eventfd(0, EFD_CLOEXEC);
-    if (probes->stop_fd < 0 || fstat(plan->image->main.fd, &probes->file))
+    if (fstat(plan->image->main.fd, &probes->file))
         return dps_fail(err, -errno, "cannot prepare the probes");
     struct dps_probed *first = add(probes, pid);
     if (!first)
         return dps_no_memory(err);
     first->state = SETTLED;
 
-    struct perf_event_attr attr;
-    dps_tasks_init_attr(&attr);
+    struct perf_event_attr attr = dps_tasks_attr;
     attr.mmap = attr.mmap2 = 0;
     int rc = dps_perf_feed_add(&probes->feed, DPS_STREAM_TASKS, attr, pid, err);
     rc = rc ?: dps_attacher_open(&probes->attacher, plan, feed, err);
     rc = rc ?: dps_probe_link_open(&first->link, &probes->attacher, pid, err);
-    rc = rc ?: dps_thread_start(&probes->thread, "dps-probes", run_prober, probes, err);
-    probes->is_running = !rc;
+    rc = rc ?: dps_perf_feed_start(&probes->feed, "dps-probes", run_prober, probes, err);
     if (rc)
         dps_probe_link_close(&first->link);
     return rc;
 }
 
-void dps_probes_stop(struct dps_probes *probes)
-{
-    if (probes->is_running) {
-        eventfd_write(probes->stop_fd, 1);
-        pthread_join(probes->thread, NULL);
-    }
-    probes->is_running = false;
-}
-
 void dps_probes_close(struct dps_probes *probes)
 {
-    dps_probes_stop(probes);
+    dps_perf_feed_stop(&probes->feed);
     DPS_EACH (probed, &probes->probed)
         start_removal(*probed);
     DPS_EACH (probed, &probes->probed)
@@ -278,7 +262,6 @@ void dps_probes_close(struct dps_probes *probes)
     dps_tasks_free(&probes->tasks);
     dps_attacher_close(&probes->attacher);
     dps_buf_free(&probes->warnings);
-    dps_close(&probes->stop_fd);
 }
 
 void dps_probes_take_warnings(struct dps_probes *probes, struct dps_buf *events)

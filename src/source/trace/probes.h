@@ -6,19 +6,15 @@
  * on rings of its own. */
 #pragma once
 
-#include <pthread.h>
-
 #include "source/trace/links.h"
 #include "source/trace/tasks.h"
 
 struct dps_probes {
     struct dps_attacher attacher;
     struct stat file;
-    pthread_t thread;
-    bool is_running;
-    int stop_fd;
 
-    /* Only 'thread' uses these while it runs. */
+    /* Only the feed's thread uses these while it runs.  Once the feed is stopped, no further
+     * process gets probes and the warnings are complete. */
     struct dps_perf_feed feed;
     struct dps_tasks tasks;
     DPS_ARRAY(struct dps_probed *) probed;
@@ -28,14 +24,10 @@ struct dps_probes {
     struct dps_buf warnings;
 };
 
-#define DPS_PROBES ((struct dps_probes){ .stop_fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER })
-
 /* 'pid' is COMMAND's, before its exec.  Hits go to 'feed'. */
 int dps_probes_open(struct dps_probes *probes, const struct dps_probe_plan *plan,
                     struct dps_perf_feed *feed, pid_t pid, struct dps_error *err);
 
-/* No further process gets probes, and the warnings are complete. */
-void dps_probes_stop(struct dps_probes *probes);
 void dps_probes_close(struct dps_probes *probes);
 
 /* Moves the warnings so far to 'events'. */

@@ -26,22 +26,19 @@ struct mmap2_record {
     char path[];
 };
 
-void dps_tasks_init_attr(struct perf_event_attr *attr)
-{
-    *attr = (struct perf_event_attr){
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_DUMMY,
-        .disabled = 1,
-        .enable_on_exec = 1,
-        .inherit = 1,
-        .exclude_kernel = 1,
-        .mmap = 1,
-        .mmap2 = 1,
-        .comm = 1,
-        .comm_exec = 1,
-        .task = 1,
-    };
-}
+const struct perf_event_attr dps_tasks_attr = {
+    .type = PERF_TYPE_SOFTWARE,
+    .config = PERF_COUNT_SW_DUMMY,
+    .disabled = 1,
+    .enable_on_exec = 1,
+    .inherit = 1,
+    .exclude_kernel = 1,
+    .mmap = 1,
+    .mmap2 = 1,
+    .comm = 1,
+    .comm_exec = 1,
+    .task = 1,
+};
 
 static struct dps_task *find(const struct dps_tasks *tasks, uint32_t tid)
 {
@@ -88,13 +85,6 @@ static void notify_thread_end(const struct dps_tasks *tasks, struct dps_task *th
         tasks->hooks.thread_ends(tasks->hooks.context, thread);
 }
 
-static void notify_change(const struct dps_tasks *tasks, uint32_t pid, uint32_t parent_pid,
-                          enum dps_change change)
-{
-    if (tasks->hooks.process_changes)
-        tasks->hooks.process_changes(tasks->hooks.context, pid, parent_pid, change);
-}
-
 static void end_thread(struct dps_tasks *tasks, struct dps_task *thread)
 {
     if (!thread || !thread->is_alive)
@@ -104,7 +94,7 @@ static void end_thread(struct dps_tasks *tasks, struct dps_task *thread)
     thread->is_alive = false;
     struct dps_task *process = find(tasks, thread->pid);
     if (process->n_threads == 1) {
-        notify_change(tasks, thread->pid, 0, DPS_PROCESS_ENDED);
+        tasks->hooks.process_changes(tasks->hooks.context, thread->pid, 0, DPS_PROCESS_ENDED);
         set_mappings(process, (dps_mappings){ 0 });
     }
     process->n_threads--;
@@ -131,7 +121,8 @@ static void take_fork(struct dps_tasks *tasks, const struct fork_record *record)
     end_thread(tasks, find(tasks, record->tid));
     struct dps_task *thread = dps_tasks_thread(tasks, record->pid, record->tid);
     if (record->pid == record->tid)
-        notify_change(tasks, record->pid, record->parent_pid, DPS_PROCESS_FORKED);
+        tasks->hooks.process_changes(tasks->hooks.context, record->pid, record->parent_pid,
+                                     DPS_PROCESS_FORKED);
     const struct dps_task *parent = find(tasks, record->parent_tid);
     if (!thread || !parent)
         return;
@@ -150,8 +141,9 @@ static void take_fork(struct dps_tasks *tasks, const struct fork_record *record)
  * vanishes without a record. */
 static void take_exec(struct dps_tasks *tasks, struct dps_task *process, int64_t time_ns)
 {
-    notify_change(tasks, process->pid, 0,
-                  process->n_threads > 1 ? DPS_PROCESS_THREAD_EXECUTED : DPS_PROCESS_EXECUTED);
+    tasks->hooks.process_changes(tasks->hooks.context, process->pid, 0,
+                                 process->n_threads > 1 ? DPS_PROCESS_THREAD_EXECUTED
+                                                        : DPS_PROCESS_EXECUTED);
     for (size_t i = 0; process->n_threads > 1 && i < tasks->all.n; i++) {
         if (tasks->all.at[i]->pid == process->pid && tasks->all.at[i] != process)
             end_thread(tasks, tasks->all.at[i]);

@@ -37,7 +37,7 @@ enum dps_change {
     DPS_PROCESS_ENDED,           /* dps_tasks_process() still has it. */
 };
 
-/* Each hook may be NULL.  'parent_pid' is 0 except at a fork. */
+/* 'thread_ends' may be NULL.  'parent_pid' is 0 except at a fork. */
 struct dps_task_hooks {
     void *context;
     void (*thread_ends)(void *context, struct dps_task *thread);
@@ -55,8 +55,9 @@ struct dps_tasks {
     bool out_of_memory;
 };
 
-/* Fills 'attr' to ask for the records that dps_tasks_take() needs. */
-void dps_tasks_init_attr(struct perf_event_attr *attr);
+/* The perf event that asks for the records that dps_tasks_take() needs. */
+extern const struct perf_event_attr dps_tasks_attr;
+
 void dps_tasks_take(struct dps_tasks *tasks, const struct perf_event_header *record,
                     int64_t time_ns);
 void dps_tasks_free(struct dps_tasks *tasks);

@@ -1,13 +1,10 @@
 /* The module "trace", and its source.  A thread turns the kernel's records into events, which the
  * sampler only has to fetch. */
 #include <signal.h>
-#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/thread.h"
 #include "metric/trace.h"
 #include "source/trace/calls.h"
 #include "source/trace/probes.h"
@@ -31,10 +28,6 @@ struct tracer {
     struct dps_buf events;
     int64_t time_ns; /* Of the latest record. */
     bool warned_of_lost_tasks, warned_of_setuid;
-
-    pthread_t thread;
-    bool is_running;
-    int stop_fd;
 
     pthread_mutex_t lock; /* Guards 'ready' and 'has_failed'. */
     struct dps_buf ready;
@@ -139,11 +132,6 @@ static bool publish(struct tracer *tracer)
     return has_room;
 }
 
-static bool should_stop(const struct tracer *tracer, int wait_ms)
-{
-    return poll(&(struct pollfd){ tracer->stop_fd, POLLIN }, 1, wait_ms) > 0;
-}
-
 /* Keeps the calling thread from preempting COMMAND.  Ten steps nicer, at a tenth of a thread's
  * share of a busy CPU, we still keep up with that thread's stacks at an ordinary rate.  Calls come
  * too fast for that, and a delay has to end on time. */
@@ -160,13 +148,14 @@ static void *run(void *arg)
 {
     struct tracer *tracer = arg;
     yield_to_command(tracer);
-    for (bool has_room = true; !should_stop(tracer, has_room ? 0 : 5);) {
+    for (bool has_room = true; !tracer->feed.should_stop;) {
         int64_t due_ns = dps_stacks_schedule(&tracer->stacks, &tracer->feed);
         if (has_room) {
             int64_t wait_ns = tracer->feed.queue.n ? DPS_MS : MAX_WAIT_NS;
-            dps_perf_feed_wait(&tracer->feed, tracer->stop_fd,
-                               DPS_MIN(due_ns - dps_now_ns(), wait_ns));
+            dps_perf_feed_wait(&tracer->feed, DPS_MIN(due_ns - dps_now_ns(), wait_ns));
             dps_perf_feed_drain(&tracer->feed, false, take_item, tracer);
+        } else {
+            usleep(5000);
         }
         has_room = publish(tracer);
     }
@@ -175,12 +164,8 @@ static void *run(void *arg)
 
 static void stop(struct tracer *tracer)
 {
-    if (tracer->is_running) {
-        eventfd_write(tracer->stop_fd, 1);
-        pthread_join(tracer->thread, NULL);
-    }
-    tracer->is_running = false;
-    dps_probes_stop(&tracer->probes);
+    dps_perf_feed_stop(&tracer->feed);
+    dps_perf_feed_stop(&tracer->probes.feed);
 }
 
 /* Without uprobe-multi links, each probe is a perf event, for which CAP_PERFMON is not enough.
@@ -219,9 +204,7 @@ static int open_calls(struct tracer *tracer, const struct dps_source_opts *opts,
 static int open_streams(struct tracer *tracer, const struct dps_source_opts *opts,
                         struct dps_error *err)
 {
-    struct perf_event_attr attr;
-    dps_tasks_init_attr(&attr);
-    int rc = dps_perf_feed_add(&tracer->feed, DPS_STREAM_TASKS, attr, tracer->pid, err);
+    int rc = dps_perf_feed_add(&tracer->feed, DPS_STREAM_TASKS, dps_tasks_attr, tracer->pid, err);
     if (opts->trace->stack_hz > 0) {
         int stacks_rc = rc ?: dps_stacks_open(&tracer->stacks, &tracer->feed, tracer->pid, err);
         struct dps_error cause = *err;
@@ -246,13 +229,10 @@ static int open_tracer(void *state, const struct dps_source_opts *opts, struct d
                          .process_changes = process_changes },
         .tasks.keeps_titles = opts->arguments,
         .stacks = { opts->trace, &tracer->tasks, &tracer->events },
-        .probes = DPS_PROBES,
+        .probes.lock = PTHREAD_MUTEX_INITIALIZER,
         .calls = { &tracer->plan, &tracer->tasks, &tracer->events },
-        .stop_fd = eventfd(0, EFD_CLOEXEC),
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
-    if (tracer->stop_fd < 0)
-        return dps_fail(err, -errno, "cannot make an eventfd");
     const struct dps_trace_opts *wanted = opts->trace;
     if (!wanted || !opts->command_pid)
         return dps_reject(err, -EINVAL, "needs a COMMAND");
@@ -264,9 +244,7 @@ static int open_tracer(void *state, const struct dps_source_opts *opts, struct d
     publish(tracer);
     if (rc || !tracer->feed.rings.n)
         return rc;
-    rc = dps_thread_start(&tracer->thread, "dps-trace", run, tracer, err);
-    tracer->is_running = !rc;
-    return rc;
+    return dps_perf_feed_start(&tracer->feed, "dps-trace", run, tracer, err);
 }
 
 static bool has_ended(pid_t pid)
@@ -289,7 +267,7 @@ static void finish(struct tracer *tracer)
 static int read_tracer(void *state, struct dps_sample *sample, struct dps_error *err)
 {
     struct tracer *tracer = state;
-    if (tracer->is_running && (sample->is_last || has_ended(tracer->pid)))
+    if (tracer->feed.is_running && (sample->is_last || has_ended(tracer->pid)))
         finish(tracer);
     pthread_mutex_lock(&tracer->lock);
     move_bytes(&sample->events, &tracer->ready);
@@ -309,7 +287,6 @@ static void close_tracer(void *state)
     dps_probe_plan_free(&tracer->plan);
     dps_buf_free(&tracer->events);
     dps_buf_free(&tracer->ready);
-    dps_close(&tracer->stop_fd);
 }
 
 static const struct dps_source_class source = {
