@@ -7,7 +7,7 @@
 #include "metric/app.h"
 #include "metric/select.h"
 #include "render/json.h"
-#include "render/text.h"
+#include "render/table_printer.h"
 #include "source/instance.h"
 #include "source/sampler/cost.h"
 
@@ -24,8 +24,7 @@ struct list_args {
 };
 
 struct listing {
-    struct dps_output out;
-    bool json;
+    struct dps_table_printer printer;
     const char *pattern;
     size_t n_listed;
     bool is_served; /* Whether `serve` can have the tables that are being listed. */
@@ -53,114 +52,81 @@ static bool wanted(const struct listing *listing, const char *name)
            dps_metric_matches(listing->pattern, name);
 }
 
-static void put_source_json(struct dps_buf *out, const struct dps_source_class *class,
-                            const char *obstacle)
-{
-    dps_json_next_line(out);
-    dps_json_open(out, NULL, '{');
-    dps_json_string(out, "name", class->name);
-    dps_json_bool(out, "available", !obstacle);
-    dps_json_bool(out, "default", class->by_default);
-    dps_json_string(out, "help", class->help);
-    dps_json_string(out, "reason", obstacle);
-    dps_json_close(out, '}');
-}
-
-static void put_source_text(struct dps_buf *out, const struct dps_source_class *class,
-                            const char *obstacle)
-{
-    dps_text_style(out, DPS_BOLD);
-    dps_buf_printf(out, "%-9s", class->name);
-    dps_text_style(out, obstacle ? DPS_ALERT : DPS_PLAIN);
-    dps_buf_printf(out, "%-13s", obstacle ? "unavailable" : "available");
-    dps_text_style(out, DPS_PLAIN);
-    dps_buf_printf(out, "%s%s\n", class->help, class->by_default ? " (default)" : "");
-    if (obstacle) {
-        dps_buf_repeat(out, " ", 22);
-        dps_text_put(out, obstacle);
-        dps_text_end_line(out);
-    }
-}
-
 static void list_sources(struct listing *listing)
 {
+    static const struct dps_result_column columns[] = {
+        { "name", "", .width = 8, .style = DPS_BOLD },
+        { "available", "", .width = 12 },
+        { "help", "" },
+        { "default", "" },
+        { "reason", "", .width = 22, .overflow = DPS_OVERFLOW_OWN_LINE },
+    };
+    listing->printer.table = (struct dps_result_table){ DPS_RESULT_COLUMNS(columns) };
     for (size_t i = 0; dps_sources[i]; i++) {
-        if (!wanted(listing, dps_sources[i]->name))
+        const struct dps_source_class *class = dps_sources[i];
+        if (!wanted(listing, class->name))
             continue;
         struct dps_error err;
-        const char *obstacle = dps_source_probe(dps_sources[i], &err) ? err.text : NULL;
-        if (listing->json)
-            put_source_json(&listing->out.buf, dps_sources[i], obstacle);
-        else
-            put_source_text(&listing->out.styled, dps_sources[i], obstacle);
+        bool works = !dps_source_probe(class, &err);
+        DPS_PRINT_ROW(
+            &listing->printer, { class->name },
+            { works ? "available" : "unavailable", .alert = !works,
+              .json = works ? "true" : "false" },
+            { class->help },
+            { class->by_default ? "(default)" : "", .json = class->by_default ? "true" : "false" },
+            { works ? NULL : err.text });
         listing->n_listed++;
     }
 }
 
-static void put_prometheus_name(struct listing *listing, const struct dps_table *table,
-                                size_t metric)
+/* In text each table has a title of its own, while JSON has one array for all. */
+static void list_table(struct listing *listing, const struct dps_table *table)
 {
-    struct dps_buf *out = &listing->out.buf;
-    struct dps_buf name = { 0 };
-    dps_prometheus_put_name(&name, DPS_PROMETHEUS_PREFIX, table, metric);
-    bool is_exposed = listing->is_served && dps_prometheus_exposes(table);
-    dps_json_string(out, "prometheus", is_exposed ? dps_buf_str(&name) : NULL);
-    out->failed |= name.failed;
-    dps_buf_free(&name);
-}
-
-static void put_metric_json(struct listing *listing, const struct dps_table *table,
-                            const struct dps_metric *metric)
-{
-    struct dps_buf *out = &listing->out.buf;
-    dps_json_next_line(out);
-    dps_json_open(out, NULL, '{');
-    dps_json_string(out, "name", metric->name);
-    dps_json_string(out, "source", table->source);
-    dps_json_string(out, "kind", dps_metric_kind_name(metric));
-    dps_json_string(out, "unit", metric->unit);
-    dps_json_open(out, "labels", '[');
+    static const struct dps_result_column columns[] = {
+        { "name", "", .width = 32 },
+        { "source" },
+        { "kind", "", .width = 8 },
+        { "unit", "", .width = 12 },
+        { "labels" },
+        { "help", "" },
+        { "prometheus" },
+    };
+    struct dps_table_printer *printer = &listing->printer;
+    struct dps_buf title = { 0 }, labels = { 0 }, exposed = { 0 };
+    dps_buf_puts(&title, table->source);
     for (size_t i = 0; i < table->n_labels; i++)
-        dps_json_string(out, NULL, table->labels[i]);
-    dps_json_close(out, ']');
-    dps_json_string(out, "help", metric->help);
-    put_prometheus_name(listing, table, (size_t)(metric - table->metrics));
-    dps_json_close(out, '}');
-}
-
-static void put_table_heading(struct dps_buf *out, const struct dps_table *table, bool first)
-{
-    dps_buf_puts(out, first ? "" : "\n");
-    dps_text_style(out, DPS_HEADING);
-    dps_buf_puts(out, table->source);
-    for (size_t i = 0; i < table->n_labels; i++)
-        dps_buf_printf(out, ", %s%s", i ? "" : "by ", table->labels[i]);
-    dps_text_end_line(out);
+        dps_buf_printf(&title, ", %s%s", i ? "" : "by ", table->labels[i]);
+    dps_json_strings(&labels, NULL, table->labels, table->n_labels);
+    printer->table =
+        (struct dps_result_table){ .title = dps_buf_str(&title), DPS_RESULT_COLUMNS(columns) };
+    for (size_t i = 0; i < table->n_metrics; i++) {
+        const struct dps_metric *metric = &table->metrics[i];
+        if (!wanted(listing, metric->name))
+            continue;
+        if (listing->is_served && dps_prometheus_exposes(table))
+            dps_prometheus_put_name(&exposed, DPS_PROMETHEUS_PREFIX, table, i);
+        DPS_PRINT_ROW(printer, { metric->name }, { table->source },
+                      { dps_metric_kind_name(metric) }, { metric->unit },
+                      { .json = dps_buf_str(&labels) }, { metric->help },
+                      { exposed.len ? dps_scratch_take(&exposed) : NULL });
+        listing->n_listed++;
+    }
+    if (printer->format == DPS_AS_TEXT)
+        dps_print_table_end(printer);
+    dps_scratch_free(&title, printer->out);
+    dps_scratch_free(&labels, printer->out);
+    dps_scratch_free(&exposed, printer->out);
 }
 
 static void list_tables(struct listing *listing, const struct dps_table *tables, size_t n_tables)
 {
-    for (const struct dps_table *table = tables; table < tables + n_tables; table++) {
-        size_t n_before = listing->n_listed;
-        for (size_t i = 0; i < table->n_metrics; i++) {
-            const struct dps_metric *metric = &table->metrics[i];
-            if (!wanted(listing, metric->name))
-                continue;
-            if (listing->json) {
-                put_metric_json(listing, table, metric);
-            } else {
-                if (listing->n_listed == n_before)
-                    put_table_heading(&listing->out.styled, table, !n_before);
-                dps_buf_printf(&listing->out.styled, "  %-30s %-8s %-12s %s\n", metric->name,
-                               dps_metric_kind_name(metric), metric->unit, metric->help);
-            }
-            listing->n_listed++;
-        }
-    }
+    for (size_t i = 0; i < n_tables; i++)
+        list_table(listing, &tables[i]);
 }
 
 static void list_metrics(struct listing *listing)
 {
+    listing->printer.indent = 2;
     listing->is_served = true;
     for (size_t i = 0; dps_sources[i]; i++) {
         for (const struct dps_source_class *part = dps_sources[i]; part; part = part->companion)
@@ -173,25 +139,29 @@ static void list_metrics(struct listing *listing)
     list_tables(listing, dps_app_tables, DPS_COUNT(dps_app_tables));
 }
 
-static int list(struct list_args *args, enum list_topic subject, const char *pattern,
+static int list(struct list_args *args, enum list_topic topic, const char *pattern,
                 struct dps_error *err)
 {
-    struct listing listing = { .json = args->json, .pattern = pattern };
-    int rc = dps_output_open(&listing.out, NULL, err);
-    listing.out.color = cli_use_color(args->color, listing.out.fd);
-    dps_buf_puts(&listing.out.buf, args->json ? "[" : "");
-    if (subject == EVENTS) {
+    struct dps_output out;
+    struct listing listing = { .printer = { .out = args->json ? &out.buf : &out.styled,
+                                            .format = args->json ? DPS_AS_JSON : DPS_AS_TEXT,
+                                            .is_at_top = true },
+                               .pattern = pattern };
+    int rc = dps_output_open(&out, NULL, err);
+    out.color = cli_use_color(args->color, out.fd);
+    dps_buf_puts(&out.buf, args->json ? "[" : "");
+    if (topic == EVENTS) {
         args->events.pattern = pattern;
         rc = rc ?: cli_declare_inputs(&args->events.counter_files, "a file of counters", err);
-        rc = rc ?: cli_list_events(&args->events, args->json, &listing.out, err);
+        rc = rc ?: cli_list_events(&args->events, args->json, &out, err);
     } else {
-        (subject == SOURCES ? list_sources : list_metrics)(&listing);
+        (topic == SOURCES ? list_sources : list_metrics)(&listing);
         if (!listing.n_listed)
             rc = dps_reject(err, -ENOENT, "no %s matches '%s'",
-                            subject == SOURCES ? "source" : "metric", pattern);
+                            topic == SOURCES ? "source" : "metric", pattern);
     }
-    dps_buf_puts(&listing.out.buf, args->json ? "\n]\n" : "");
-    return cli_finish_output(&listing.out, rc, err);
+    dps_buf_puts(&out.buf, args->json ? "\n]\n" : "");
+    return cli_finish_output(&out, rc, err);
 }
 
 /* The other commands have no room for all source options in their help, and point here. */
@@ -216,15 +186,15 @@ static int list_chosen(struct list_args *args, const struct cli_parser *parser,
     const char *what = parser->operands[0];
     if (!what)
         return cli_misuse(command, "list what: sources, metrics or events?");
-    int subject = dps_slice_index(dps_slice_of(what), "sources metrics events");
-    if (subject < 0)
+    int topic = dps_slice_index(dps_slice_of(what), "sources metrics events");
+    if (topic < 0)
         return cli_misuse(command, "cannot list '%s': only sources, metrics or events", what);
     if (parser->n_operands > 2)
         return cli_misuse(command, "one pattern at a time: '%s' is a second", parser->operands[2]);
-    if (event_option && subject != EVENTS)
+    if (event_option && topic != EVENTS)
         return cli_misuse(command, "--%s is for events", event_option);
     struct dps_error err;
-    return cli_outcome(list(args, (enum list_topic)subject, parser->operands[1], &err), &err);
+    return cli_outcome(list(args, (enum list_topic)topic, parser->operands[1], &err), &err);
 }
 
 static int run(const struct cli_command *command, char **argv)

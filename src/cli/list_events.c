@@ -4,29 +4,24 @@
 #include <stdio.h>
 
 #include "render/json.h"
-#include "render/text.h"
+#include "render/table_printer.h"
+#include "render/wrap.h"
 #include "source/event_catalog.h"
 
-#define NAME_WIDTH 44
+#define NAME_WIDTH 28
+#define PFM_NAME_WIDTH 43
 #define OPENS_WIDTH 6
 #define MAX_REASONS 9
 
 struct event_listing {
     struct dps_buf *out;
     bool verbose;
-    int width; /* 0 for no limit. */
-    const char *kind;
+    struct dps_table_printer printer;
+    const char *kind;  /* Of the events in the current table. */
     int index;         /* Of libpfm4's record that was shown last. */
     dps_names reasons; /* Why events do not open: the footnotes. */
     bool any_user_only, any_untried;
 };
-
-static void put_hex_json(struct dps_buf *out, const char *key, uint64_t value)
-{
-    char text[24];
-    snprintf(text, sizeof text, "0x%" PRIx64, value);
-    dps_json_string(out, key, text);
-}
 
 static void put_attributes_json(struct dps_buf *out, const struct dps_pfm_record *record,
                                 bool masks)
@@ -38,7 +33,7 @@ static void put_attributes_json(struct dps_buf *out, const struct dps_pfm_record
         dps_json_open(out, NULL, '{');
         dps_json_string(out, "name", attribute->name);
         dps_json_string(out, "help", attribute->help);
-        put_hex_json(out, "code", attribute->code);
+        dps_json_hex(out, "code", attribute->code);
         if (masks)
             dps_json_bool(out, "default", attribute->is_default);
         else
@@ -56,7 +51,7 @@ static void put_record_json(struct dps_buf *out, const struct dps_pfm_record *re
     dps_json_string(out, "name", record->name);
     dps_json_string(out, "equiv", record->equivalent);
     dps_json_string(out, "help", record->help);
-    put_hex_json(out, "code", record->code);
+    dps_json_hex(out, "code", record->code);
     put_attributes_json(out, record, true);
     put_attributes_json(out, record, false);
     dps_json_close(out, '}');
@@ -86,16 +81,16 @@ static void take_json(void *context, const struct dps_catalog_entry *entry)
     dps_json_string(out, "reason", entry->obstacle);
     if (entry->is_encoded) {
         dps_json_u64(out, "type", entry->type);
-        put_hex_json(out, "config", entry->config[0]);
-        put_hex_json(out, "config1", entry->config[1]);
-        put_hex_json(out, "config2", entry->config[2]);
+        dps_json_hex(out, "config", entry->config[0]);
+        dps_json_hex(out, "config1", entry->config[1]);
+        dps_json_hex(out, "config2", entry->config[2]);
     }
     if (entry->record && listing->verbose)
         put_record_json(out, entry->record);
     dps_json_close(out, '}');
 }
 
-/* Counts from 1; 0 if there is no room for another. */
+/* Returns the number of the footnote for 'reason', or 0 if there is no room for another. */
 static size_t number_reason(struct event_listing *listing, const char *reason)
 {
     dps_names *reasons = &listing->reasons;
@@ -105,44 +100,38 @@ static size_t number_reason(struct event_listing *listing, const char *reason)
     return reasons->n < MAX_REASONS && dps_names_add(reasons, reason) ? reasons->n : 0;
 }
 
-static void put_opens(struct event_listing *listing, const struct dps_catalog_entry *entry)
+/* Says whether an event opens, and notes which footnotes that needs. */
+static struct dps_human opens_of(struct event_listing *listing,
+                                 const struct dps_catalog_entry *entry)
 {
-    char text[24];
+    struct dps_human out;
     size_t number = entry->obstacle ? number_reason(listing, entry->obstacle) : 0;
     if (entry->obstacle)
-        snprintf(text, sizeof text, number ? "no [%zu]" : "no", number);
+        snprintf(out.text, sizeof out.text, number ? "no [%zu]" : "no", number);
     else
-        snprintf(text, sizeof text, "%s%s", entry->is_user_only ? "user" : "yes",
+        snprintf(out.text, sizeof out.text, "%s%s", entry->is_user_only ? "user" : "yes",
                  entry->was_tried ? "" : "*");
     listing->any_user_only |= entry->is_user_only;
     listing->any_untried |= !entry->obstacle && !entry->was_tried;
-    dps_text_style(listing->out, entry->obstacle ? DPS_DIM : DPS_ACCENT);
-    dps_text_fit(listing->out, text, OPENS_WIDTH + 1, DPS_LEFT);
+    return out;
 }
 
 static void take_line(void *context, const struct dps_catalog_entry *entry)
 {
     struct event_listing *listing = context;
-    struct dps_buf *out = listing->out;
-    if (!listing->kind || strcmp(listing->kind, entry->kind) != 0) {
-        dps_buf_puts(out, listing->kind ? "\n" : "");
-        dps_text_style(out, DPS_HEADING);
-        dps_buf_printf(out, "%-*s %s", OPENS_WIDTH, "opens", entry->kind);
-        dps_text_end_line(out);
-        listing->kind = entry->kind;
-    }
-    put_opens(listing, entry);
-    dps_text_style(out, entry->obstacle ? DPS_PLAIN : DPS_BOLD);
-    int wanted = entry->record ? NAME_WIDTH : NAME_WIDTH * 2 / 3;
-    int used = dps_text_put(out, entry->name);
-    dps_text_style(out, DPS_PLAIN);
-    dps_buf_repeat(out, " ", DPS_MAX(wanted - used, 2));
-    int room = listing->width - OPENS_WIDTH - 2 - DPS_MAX(wanted, used + 2);
-    if (!listing->width)
-        dps_text_put(out, entry->help ?: "");
-    else if (room > 0)
-        dps_text_fit(out, entry->help ?: "", room, DPS_LEFT);
-    dps_text_end_line(out);
+    const struct dps_result_column columns[] = {
+        { NULL, "opens", .width = OPENS_WIDTH },
+        { NULL, entry->kind, .width = entry->record ? PFM_NAME_WIDTH : NAME_WIDTH },
+        { NULL, "", .overflow = DPS_OVERFLOW_CUT },
+    };
+    if (listing->kind && strcmp(listing->kind, entry->kind) != 0)
+        dps_print_table_end(&listing->printer);
+    listing->kind = entry->kind;
+    listing->printer.table = (struct dps_result_table){ DPS_RESULT_COLUMNS(columns) };
+    DPS_PRINT_ROW(
+        &listing->printer,
+        { opens_of(listing, entry).text, .style = entry->obstacle ? DPS_DIM : DPS_ACCENT },
+        { entry->name, .style = entry->obstacle ? DPS_PLAIN : DPS_BOLD }, { entry->help });
 }
 
 static void put_key(struct dps_buf *out, const char *key)
@@ -157,8 +146,7 @@ static void put_pair(struct dps_buf *out, const char *key, const char *text)
     if (!text || !*text)
         return;
     put_key(out, key);
-    dps_text_put(out, text);
-    dps_text_end_line(out);
+    dps_wrap_paragraph(out, "", text, 0, 0);
 }
 
 static void put_attribute(struct dps_buf *out, const struct dps_pfm_attribute *attribute,
@@ -180,7 +168,7 @@ static void put_attribute(struct dps_buf *out, const struct dps_pfm_attribute *a
     dps_text_end_line(out);
 }
 
-/* With the keys of libpfm4's showevtinfo, which people know and scripts look for. */
+/* The keys are those of libpfm4's showevtinfo, which people know and scripts look for. */
 static void put_record(struct dps_buf *out, const struct dps_pfm_record *record)
 {
     put_key(out, "IDX");
@@ -227,7 +215,8 @@ static void take_verbose(void *context, const struct dps_catalog_entry *entry)
     listing->index = entry->record ? entry->record->index : -1;
 
     put_key(out, "Opens");
-    put_opens(listing, entry);
+    dps_text_style(out, entry->obstacle ? DPS_DIM : DPS_ACCENT);
+    dps_text_fit(out, opens_of(listing, entry).text, OPENS_WIDTH + 1, DPS_LEFT);
     dps_text_style(out, DPS_PLAIN);
     dps_text_put(out, entry->event ?: entry->name);
     if (entry->is_encoded)
@@ -247,8 +236,7 @@ static void put_footnotes(const struct event_listing *listing)
         dps_buf_putc(out, '\n');
     for (size_t i = 0; i < listing->reasons.n; i++) {
         dps_buf_printf(out, "[%zu] ", i + 1);
-        dps_text_put(out, listing->reasons.at[i]);
-        dps_text_end_line(out);
+        dps_wrap_paragraph(out, "", listing->reasons.at[i], 0, 0);
     }
     if (listing->any_user_only)
         dps_buf_puts(out, "user: in user space only; the kernel's share needs CAP_PERFMON\n");
@@ -259,12 +247,22 @@ static void put_footnotes(const struct event_listing *listing)
 int cli_list_events(const struct cli_event_args *args, bool json, struct dps_output *out,
                     struct dps_error *err)
 {
-    struct event_listing listing = { json ? &out->buf : &out->styled, args->verbose,
-                                     cli_terminal_width(out->fd), .index = -1 };
-    struct dps_catalog_query query = { args->pattern, args->pmu, &args->counter_files,
-                                       take_json,     cli_warn,  &listing };
-    if (!json)
-        query.take = args->verbose ? take_verbose : take_line;
+    struct event_listing listing = {
+        .out = json ? &out->buf : &out->styled,
+        .verbose = args->verbose,
+        .printer = { &out->styled, .width = cli_terminal_width(out->fd), .is_at_top = true },
+        .index = -1,
+    };
+    struct dps_catalog_query query = {
+        .pattern = args->pattern,
+        .pmu = args->pmu,
+        .counter_files = &args->counter_files,
+        .take = json            ? take_json
+                : args->verbose ? take_verbose
+                                : take_line,
+        .warn = cli_warn,
+        .context = &listing,
+    };
     int rc = dps_catalog_list(&query, err);
     put_footnotes(&listing);
     dps_names_free(&listing.reasons);

@@ -77,12 +77,24 @@ struct dps_human dps_finding_span(const struct dps_finding *finding, int64_t zer
     return out;
 }
 
+static enum dps_style title_style(const struct dps_finding *finding)
+{
+    return finding->severity == DPS_HINT ? DPS_BOLD : DPS_ALERT;
+}
+
+void dps_finding_put_line(struct dps_buf *out, const struct dps_finding *finding)
+{
+    dps_text_put_styled(out, title_style(finding), finding->title);
+    dps_buf_puts(out, *finding->evidence ? "; " : "");
+    dps_text_put(out, finding->evidence);
+}
+
 void dps_findings_put_text(struct dps_buf *out, const struct dps_findings *findings,
                            int64_t zero_ns, int width)
 {
     DPS_EACH (finding, &findings->list) {
         size_t start = out->len;
-        dps_text_style(out, finding->severity == DPS_HINT ? DPS_BOLD : DPS_ALERT);
+        dps_text_style(out, title_style(finding));
         dps_buf_printf(out, "%td. ", finding - findings->list.at + 1);
         dps_text_put(out, finding->title);
         dps_buf_printf(out, "\n   From %s. ", dps_finding_span(finding, zero_ns).text);

@@ -56,6 +56,9 @@ const char *dps_severity_name(enum dps_severity severity);
  * times choose all of the finding's samples. */
 struct dps_human dps_finding_span(const struct dps_finding *finding, int64_t zero_ns);
 
+/* Appends the title and the evidence on one line, with style marks but without a newline. */
+void dps_finding_put_line(struct dps_buf *out, const struct dps_finding *finding);
+
 /* Appends the numbered findings and then the remarks, as lines with style marks (render/text.h)
  * that are at most 'width' columns wide.  A 'width' of 0 is no limit. */
 void dps_findings_put_text(struct dps_buf *out, const struct dps_findings *findings,

@@ -115,6 +115,23 @@ void dps_json_null(struct dps_buf *buf, const char *key)
     dps_json_string(buf, key, NULL);
 }
 
+static void put_u128(struct dps_buf *buf, unsigned __int128 value)
+{
+    bool is_wide = value >> 64;
+    if (is_wide)
+        put_u128(buf, value / 10);
+    dps_buf_put_u64(buf, (uint64_t)(is_wide ? value % 10 : value));
+}
+
+void dps_json_sum(struct dps_buf *buf, const char *key, unsigned __int128 sum, bool is_known)
+{
+    dps_json_key(buf, key);
+    if (is_known)
+        put_u128(buf, sum);
+    else
+        dps_buf_puts(buf, "null");
+}
+
 void dps_json_hex(struct dps_buf *buf, const char *key, uint64_t value)
 {
     dps_json_key(buf, key);

@@ -23,6 +23,9 @@ void dps_json_i64(struct dps_buf *buf, const char *key, int64_t value);
 void dps_json_bool(struct dps_buf *buf, const char *key, bool value);
 void dps_json_null(struct dps_buf *buf, const char *key);
 
+/* A count with every digit, or null unless it 'is_known'. */
+void dps_json_sum(struct dps_buf *buf, const char *key, unsigned __int128 sum, bool is_known);
+
 /* A string such as "0x1f". */
 void dps_json_hex(struct dps_buf *buf, const char *key, uint64_t value);
 

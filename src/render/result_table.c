@@ -30,9 +30,9 @@ void dps_result_begin(struct dps_result_tables *results, const char *key, const 
                       const struct dps_result_column *columns, size_t n_fields)
 {
     struct dps_result_column *copy = dps_arena_alloc(&results->arena, n_fields * sizeof *copy);
-    struct dps_result_table result = { key, title, .columns = copy, .n_fields = n_fields };
-    while (result.n_columns < n_fields && columns[result.n_columns].heading)
-        result.n_columns++;
+    struct dps_result_table result = {
+        .key = key, .title = title, .columns = copy, .n_fields = n_fields
+    };
     if (copy && dps_array_push(&results->list, result))
         memcpy(copy, columns, n_fields * sizeof *copy);
     else
@@ -98,6 +98,13 @@ void dps_result_tables_free(struct dps_result_tables *results)
     dps_array_free(&results->list);
     dps_array_free(&results->empty);
     dps_arena_free(&results->arena);
+}
+
+struct dps_human dps_result_whole(double value)
+{
+    struct dps_human out;
+    snprintf(out.text, sizeof out.text, "%.17g", value);
+    return out;
 }
 
 struct dps_human dps_result_decimal(double value)

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <wchar.h>
 
+#include "base/array.h"
 #include "base/simd.h"
 
 #define ESCAPE_WIDTH 4
@@ -104,6 +105,13 @@ void dps_text_fit(struct dps_buf *buf, const char *text, int width, enum dps_ali
     dps_buf_repeat(buf, " ", align == DPS_RIGHT ? spare : 0);
     dps_text_put(buf, text);
     dps_buf_repeat(buf, " ", align == DPS_LEFT ? spare : 0);
+}
+
+int dps_text_put_cut(struct dps_buf *buf, const char *text, int width)
+{
+    width = DPS_CLAMP(dps_text_width(text), 0, width);
+    dps_text_fit(buf, text, width, DPS_LEFT);
+    return width;
 }
 
 void dps_text_style(struct dps_buf *buf, enum dps_style style)

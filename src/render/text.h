@@ -45,6 +45,9 @@ void dps_text_put_slice(struct dps_buf *buf, struct dps_slice text);
 /* Like dps_text_put(), but pads or visibly cuts the text to exactly 'width' columns. */
 void dps_text_fit(struct dps_buf *buf, const char *text, int width, enum dps_align align);
 
+/* Like dps_text_put(), but visibly cuts a text that is wider than 'width' columns. */
+int dps_text_put_cut(struct dps_buf *buf, const char *text, int width);
+
 void dps_text_style(struct dps_buf *buf, enum dps_style style);
 
 /* Appends 'text', escaped and in 'style', and then returns to the plain style. */

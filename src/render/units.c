@@ -115,10 +115,17 @@ struct dps_human dps_human_counted(unsigned __int128 count, const char *noun)
     return out;
 }
 
+struct dps_human dps_human_more(uint64_t n_left_out)
+{
+    struct dps_human out;
+    snprintf(out.text, sizeof out.text, "and %.26s more", dps_human_exact(n_left_out).text);
+    return out;
+}
+
 void dps_put_more(struct dps_buf *buf, size_t n_all, size_t n_shown)
 {
     if (n_all > n_shown)
-        dps_buf_printf(buf, " and %s more", dps_human_exact(n_all - n_shown).text);
+        dps_buf_printf(buf, " %s", dps_human_more(n_all - n_shown).text);
 }
 
 struct dps_human dps_human_time(int64_t unix_ns, const char *format)

@@ -27,8 +27,10 @@ struct dps_human dps_human_sum(unsigned __int128 count);
 /* "1 NOUN", "1,234 NOUNs". */
 struct dps_human dps_human_counted(unsigned __int128 count, const char *noun);
 
-/* Ends a list that shows only 'n_shown' of 'n_all' items with " and 12 more".  Appends nothing if
- * the list is complete. */
+/* "and 1,234 more": the end of a list that shows only its first items. */
+struct dps_human dps_human_more(uint64_t n_left_out);
+
+/* Appends a blank and dps_human_more(), unless the list shows all of its 'n_all' items. */
 void dps_put_more(struct dps_buf *buf, size_t n_all, size_t n_shown);
 
 /* Local time to the second, through strftime()'s 'format'. */

@@ -183,7 +183,7 @@ def test_heat_themes_and_highlights(page, tmp_path):
     assert page.color("#flow_2", "border-left-color") == borders[0]
     dark = page.color("body", "background-color")
     page.find("#theme").click()
-    assert dark.startswith("rgb(22,") and page.color("body", "background-color") > "rgb(25"
+    assert dark.startswith("rgb(18,") and page.color("body", "background-color") > "rgb(25"
 
     (tmp_path / "my.conf").write_text(
         "[styles.a]\nhtml.background.color = navy\nhtml.key.color = #00ff00\n")

@@ -1,7 +1,8 @@
 /* A comparison as JSON. */
-#include "render/json.h"
+#include <math.h>
 
 #include "analysis/compare/comparison.h"
+#include "render/json.h"
 
 static const char *const verdicts[] = {
     [DPS_IDLE] = "same",
@@ -32,7 +33,7 @@ static void put_run(struct dps_buf *buf, const char *key, const struct dps_compa
     dps_json_i64(buf, "start_ns", span->start_unix_ns);
     dps_json_i64(buf, "duration_ns", span->end_ns - span->start_ns);
     dps_json_i64(buf, "interval_ns", run->origin->interval_ns);
-    dps_json_double(buf, "packets", has_packets ? run->cost.traffic.packets : __builtin_nan(""));
+    dps_json_double(buf, "packets", has_packets ? run->cost.traffic.packets : NAN);
     dps_json_string(buf, "packets_of", has_packets ? run->cost.where : NULL);
     dps_json_close(buf, '}');
 }

@@ -1,44 +1,27 @@
-/* A comparison as text: the finding and the gates, then the tables. */
+/* A comparison as text: the gates and the overall verdict, then the tables. */
 #include <math.h>
 #include <stdio.h>
 
 #include "analysis/compare/comparison.h"
 #include "metric/format.h"
-#include "render/text.h"
+#include "render/table_printer.h"
+#include "render/wrap.h"
 
-#define NAME_WIDTH 37
-#define VALUE_WIDTH 12
 #define MAX_ROWS 15
 
 struct comparison_page {
     const struct dps_comparison *comparison;
     const struct dps_pairing *pairing;
     bool all;
-    struct dps_output *out;
     struct dps_buf *buf;
+    struct dps_table_printer printer;
     struct dps_buf name;
-    struct dps_intern objects;
-    struct dps_error *err;
-    int rc;
+    struct dps_intern objects; /* Those that have a row in "Only in ..." already. */
 };
 
-static void put_styled(struct comparison_page *page, enum dps_style style, const char *text)
-{
-    dps_text_style(page->buf, style);
-    dps_text_put(page->buf, text);
-    dps_text_style(page->buf, DPS_PLAIN);
-}
-
-static void end_line(struct comparison_page *page)
-{
-    dps_text_end_line(page->buf);
-    page->rc = page->rc ?: dps_output_drain(page->out, page->err);
-}
-
-/* As a gate would select it. */
+/* Names a series as a gate would select it.  The text lasts until the next call. */
 static const char *name_of(struct comparison_page *page, const struct dps_series *series)
 {
-    dps_buf_clear(&page->name);
     dps_buf_puts(&page->name, dps_series_metric(page->pairing, series)->name);
     struct dps_slice labels = dps_series_labels(page->pairing, series);
     char separator = '{';
@@ -49,7 +32,7 @@ static const char *name_of(struct comparison_page *page, const struct dps_series
     dps_buf_puts(&page->name, separator == ',' ? "}" : "");
     if (page->pairing->subjects.at[series->subject].is_host_wide)
         dps_buf_puts(&page->name, " " DPS_HOST_WIDE_NOTE);
-    return dps_buf_str(&page->name);
+    return dps_scratch_take(&page->name);
 }
 
 static struct dps_human value_of(const struct comparison_page *page,
@@ -65,50 +48,46 @@ static struct dps_human value_of(const struct comparison_page *page,
 static struct dps_human change_of(const struct dps_series *series, double margin)
 {
     double percent = dps_series_percent(series, dps_series_difference(series));
-    double doubt = dps_series_percent(series, margin);
+    double margin_percent = dps_series_percent(series, margin);
     struct dps_human out = { "" };
     if (isinf(percent))
         return (struct dps_human){ "from zero" };
     if (percent >= 1000)
         snprintf(out.text, sizeof out.text, "%.20s times", dps_human_count(percent / 100 + 1).text);
-    else if (doubt < 1000)
+    else if (margin_percent < 1000)
         snprintf(out.text, sizeof out.text, "%+.*f%% %s%.*f", fabs(percent) < 100, percent,
-                 dps_text_unicode() ? "±" : "+-", doubt < 10, doubt);
+                 dps_text_unicode() ? "±" : "+-", margin_percent < 10, margin_percent);
     else if (!isnan(percent))
         snprintf(out.text, sizeof out.text, "%+.*f%%", fabs(percent) < 100, percent);
     return out;
 }
 
-static void put_move(struct comparison_page *page, const struct dps_series *series, double margin)
+static void put_change(struct comparison_page *page, const struct dps_series *series, double margin)
 {
+    dps_buf_puts(page->buf, "  ");
     dps_text_put(page->buf, name_of(page, series));
     if (!isnan(dps_series_difference(series)))
         dps_buf_printf(page->buf, ": %s to %s (%s)", value_of(page, series, DPS_BEFORE).text,
                        value_of(page, series, DPS_AFTER).text, change_of(series, margin).text);
+    dps_text_end_line(page->buf);
 }
 
 static void put_gate(struct comparison_page *page, const struct dps_gate *gate)
 {
     static const char *const results[] = { "passed     ", "UNDECIDED  ", "FAILED     " };
-    put_styled(page, gate->result == DPS_GATE_PASSED ? DPS_PLAIN : DPS_ALERT,
-               results[gate->result]);
-    put_styled(page, DPS_BOLD, gate->text);
+    dps_text_put_styled(page->buf, gate->result == DPS_GATE_PASSED ? DPS_PLAIN : DPS_ALERT,
+                        results[gate->result]);
+    dps_text_put_styled(page->buf, DPS_BOLD, gate->text);
     if (gate->n_series > 1)
         dps_buf_printf(page->buf, ", by the worst of %zu series", gate->n_series);
-    end_line(page);
-    if (gate->series) {
-        dps_buf_puts(page->buf, "  ");
-        put_move(page, gate->series, gate->margin);
-        end_line(page);
-    }
-    if (*gate->reason) {
-        dps_buf_puts(page->buf, "  ");
-        dps_text_put(page->buf, gate->reason);
-        end_line(page);
-    }
+    dps_text_end_line(page->buf);
+    if (gate->series)
+        put_change(page, gate->series, gate->margin);
+    if (*gate->reason)
+        dps_wrap_paragraph(page->buf, "  ", gate->reason, 0, 0);
 }
 
-static void put_finding(struct comparison_page *page)
+static void put_verdict(struct comparison_page *page)
 {
     const size_t *counts = page->comparison->counts;
     size_t n_judged = counts[DPS_CHANGED] + counts[DPS_SAME];
@@ -128,12 +107,10 @@ static void put_finding(struct comparison_page *page)
                                                  : "The runs have no series in common.");
     if (!counts[DPS_CHANGED] && n_judged && counts[DPS_UNDECIDED])
         dps_buf_printf(page->buf, " %zu could not be judged.", counts[DPS_UNDECIDED]);
-    end_line(page);
+    dps_text_end_line(page->buf);
     DPS_EACH (series, &page->comparison->shown) {
         if (counts[DPS_CHANGED] && (*series)->verdict == DPS_CHANGED) {
-            dps_buf_puts(page->buf, "  ");
-            put_move(page, *series, dps_series_known_margin(*series, (*series)->margin));
-            end_line(page);
+            put_change(page, *series, dps_series_known_margin(*series, (*series)->margin));
             break;
         }
     }
@@ -143,7 +120,7 @@ static void put_run(struct comparison_page *page, const char *title,
                     const struct dps_compare_run *run)
 {
     const struct dps_cost *cost = &run->cost;
-    put_styled(page, DPS_DIM, title);
+    dps_text_put_styled(page->buf, DPS_DIM, title);
     dps_text_put(page->buf, run->path);
     dps_buf_printf(page->buf, ": %s on ",
                    dps_human_ns((double)(cost->span.end_ns - cost->span.start_ns)).text);
@@ -152,33 +129,22 @@ static void put_run(struct comparison_page *page, const char *title,
         dps_buf_printf(page->buf, ", %s packets of ", dps_human_count(cost->traffic.packets).text);
         dps_text_put(page->buf, cost->where);
     }
-    end_line(page);
-}
-
-/* A name that is too long for its column is not cut: it gets a line of its own. */
-static void put_cells(struct comparison_page *page, const char *name, const char *before,
-                      const char *after)
-{
-    int width = dps_text_put(page->buf, name);
-    if (width > NAME_WIDTH) {
-        end_line(page);
-        width = 0;
-    }
-    dps_buf_repeat(page->buf, " ", NAME_WIDTH - width);
-    dps_text_fit(page->buf, before, VALUE_WIDTH, DPS_RIGHT);
-    dps_text_fit(page->buf, after, VALUE_WIDTH, DPS_RIGHT);
-    dps_buf_puts(page->buf, "  ");
+    dps_text_end_line(page->buf);
 }
 
 static void put_row(struct comparison_page *page, const struct dps_series *series)
 {
-    put_cells(page, name_of(page, series), value_of(page, series, DPS_BEFORE).text,
-              value_of(page, series, DPS_AFTER).text);
     bool has_changed = series->verdict == DPS_CHANGED;
-    put_styled(page, has_changed ? DPS_BOLD : DPS_DIM,
-               change_of(series, dps_series_known_margin(series, series->margin)).text);
-    dps_buf_puts(page->buf, has_changed ? " *" : series->verdict == DPS_UNDECIDED ? " ?" : "");
-    end_line(page);
+    char change[64];
+    snprintf(change, sizeof change, "%s%s",
+             change_of(series, dps_series_known_margin(series, series->margin)).text,
+             has_changed                        ? " *"
+             : series->verdict == DPS_UNDECIDED ? " ?"
+                                                : "");
+    DPS_PRINT_ROW(&page->printer, { name_of(page, series) },
+                  { value_of(page, series, DPS_BEFORE).text },
+                  { value_of(page, series, DPS_AFTER).text },
+                  { change, .style = has_changed ? DPS_BOLD : DPS_DIM });
 }
 
 enum section {
@@ -220,7 +186,7 @@ static enum section section_of(const struct comparison_page *page, const struct 
     }
 }
 
-/* What is only in one run gets a row for each object, not for each of its metrics. */
+/* An object that only one run has gets a single row, rather than one for each of its metrics. */
 static bool is_repeat(struct comparison_page *page, const struct dps_series *series,
                       enum section section)
 {
@@ -232,76 +198,70 @@ static bool is_repeat(struct comparison_page *page, const struct dps_series *ser
     return dps_intern(&page->objects, DPS_BYTES_OF(key)) < n_known;
 }
 
-static void put_section(struct comparison_page *page, enum section section)
+static int put_section(struct comparison_page *page, enum section section, struct dps_output *out,
+                       struct dps_error *err)
 {
     static const char *const titles[] = { "Per packet",     "Regions",
                                           "Changed",        "Could not be judged",
                                           "Only in BEFORE", "Only in AFTER",
                                           "No change" };
-    size_t n = 0;
+    const struct dps_result_column columns[] = {
+        { NULL, titles[section], .width = 37, .overflow = DPS_OVERFLOW_BREAK },
+        { NULL, "before", dps_human_count, .width = 11 },
+        { NULL, "after", dps_human_count, .width = 11 },
+        { NULL, section == ONLY_BEFORE || section == ONLY_AFTER ? "" : "change" },
+    };
+    page->printer.table = (struct dps_result_table){ DPS_RESULT_COLUMNS(columns) };
+    int rc = 0;
     DPS_EACH (series, &page->comparison->shown) {
-        if (section_of(page, *series) != section || is_repeat(page, *series, section))
+        if (rc || section_of(page, *series) != section || is_repeat(page, *series, section))
             continue;
-        if (!n++) {
-            end_line(page);
-            dps_text_style(page->buf, DPS_HEADING);
-            put_cells(page, titles[section], "before", "after");
-            dps_buf_puts(page->buf,
-                         section == ONLY_BEFORE || section == ONLY_AFTER ? "" : "change");
-            end_line(page);
-        }
-        if (page->all || n <= MAX_ROWS)
-            put_row(page, *series);
+        put_row(page, *series);
+        rc = dps_output_drain(out, err);
     }
-    if (!page->all && n > MAX_ROWS) {
-        dps_text_style(page->buf, DPS_DIM);
-        dps_buf_printf(page->buf, "and %zu more: see --all", n - MAX_ROWS);
-        end_line(page);
-    }
+    dps_print_table_end(&page->printer);
+    return rc;
 }
 
-static void put_legend(struct comparison_page *page)
+static void put_legend(const struct comparison_page *page)
 {
     const size_t *counts = page->comparison->counts;
-    end_line(page);
+    dps_buf_putc(page->buf, '\n');
     dps_text_style(page->buf, DPS_DIM);
-    dps_buf_printf(page->buf,
-                   "* %zu changed; ? %zu not judged; %zu unchanged; %zu zero "
-                   "in both.",
+    dps_buf_printf(page->buf, "* %zu changed; ? %zu not judged; %zu unchanged; %zu zero in both.\n",
                    counts[DPS_CHANGED], counts[DPS_UNDECIDED], counts[DPS_SAME], counts[DPS_IDLE]);
-    end_line(page);
-    put_styled(page, DPS_DIM,
-               "Counters compare by rate, time as a share of one core; margins are in points.");
-    end_line(page);
-    if (!page->all && counts[DPS_UNDECIDED]) {
-        put_styled(page, DPS_DIM, "--all lists every series that was not judged.");
-        end_line(page);
-    }
+    dps_print_note(&page->printer,
+                   "Counters compare by rate, time as a share of one core; margins are in points.");
+    if (!page->all && counts[DPS_UNDECIDED])
+        dps_print_note(&page->printer, "--all lists every series that was not judged.");
 }
 
 int dps_comparison_write_text(const struct dps_comparison *comparison, bool all,
                               struct dps_output *out, struct dps_error *err)
 {
-    struct comparison_page page = { comparison, &comparison->pairing, all,
-                                    out,        &out->styled,         .err = err };
+    struct comparison_page page = {
+        .comparison = comparison,
+        .pairing = &comparison->pairing,
+        .all = all,
+        .buf = &out->styled,
+        .printer = { &out->styled, .max_rows = all ? 0 : MAX_ROWS, .more_hint = ": see --all" },
+    };
     for (int result = DPS_GATE_FAILED; result >= DPS_GATE_PASSED; result--) {
         DPS_EACH (gate, &comparison->gates) {
             if ((int)gate->result == result)
                 put_gate(&page, gate);
         }
     }
-    if (comparison->gates.n)
-        end_line(&page);
-    put_finding(&page);
-    end_line(&page);
+    dps_buf_puts(page.buf, comparison->gates.n ? "\n" : "");
+    put_verdict(&page);
+    dps_buf_putc(page.buf, '\n');
     put_run(&page, "before  ", &comparison->runs[DPS_BEFORE]);
     put_run(&page, "after   ", &comparison->runs[DPS_AFTER]);
-    for (int section = 0; section < N_SECTIONS; section++)
-        put_section(&page, section);
+    int rc = 0;
+    for (int section = 0; !rc && section < N_SECTIONS; section++)
+        rc = put_section(&page, section, out, err);
     put_legend(&page);
-
-    bool failed = page.name.failed;
-    dps_buf_free(&page.name);
+    dps_scratch_free(&page.name, page.buf);
     dps_intern_free(&page.objects);
-    return failed ? dps_no_memory(err) : page.rc;
+    return rc;
 }

@@ -1,11 +1,13 @@
+/* The summary of a profile as JSON. */
 #include <math.h>
 
 #include "analysis/profile/summary.h"
 #include "render/json.h"
 
-static const char *meter_key(size_t index)
+/* The key of an interface's counter is its metric's name without the source. */
+static const char *counter_key(size_t index)
 {
-    return dps_nic_meters[index] + strlen("nic.");
+    return strchr(dps_nic_meters[index], '.') + 1;
 }
 
 static void put_count(struct dps_buf *out, const char *key, double count)
@@ -16,17 +18,9 @@ static void put_count(struct dps_buf *out, const char *key, double count)
         dps_json_u64(out, key, (uint64_t)(count + 0.5));
 }
 
-static void put_texts(struct dps_buf *out, const char *key, const dps_names *texts)
-{
-    dps_json_open(out, key, '[');
-    DPS_EACH (text, texts)
-        dps_json_string(out, NULL, *text);
-    dps_json_close(out, ']');
-}
-
 static void put_run(struct dps_buf *out, const struct dps_profile *profile)
 {
-    put_texts(out, "argv", &profile->command);
+    dps_json_names(out, "argv", &profile->command);
     dps_json_i64(out, "start_ns", profile->start_unix_ns);
     dps_json_i64(out, "duration_ns", profile->end_ns - profile->start_ns);
     put_count(out, "status", profile->ended ? (double)profile->status : NAN);
@@ -39,7 +33,7 @@ static void put_run(struct dps_buf *out, const struct dps_profile *profile)
         dps_json_u64(out, dps_loss_names[i], profile->n_lost[i]);
     dps_json_u64(out, "ticks", profile->n_missed_ticks);
     dps_json_close(out, '}');
-    put_texts(out, "warnings", &profile->warnings);
+    dps_json_names(out, "warnings", &profile->warnings);
 }
 
 static void put_totals(struct dps_buf *out, const struct dps_profile *profile)
@@ -48,7 +42,7 @@ static void put_totals(struct dps_buf *out, const struct dps_profile *profile)
     DPS_EACH (interface, &profile->interfaces.list) {
         dps_json_open(out, interface->name, '{');
         for (size_t i = 0; i < DPS_NIC_METERS; i++)
-            put_count(out, meter_key(i), interface->meters[i].total);
+            put_count(out, counter_key(i), interface->meters[i].total);
         dps_json_bool(out, "reset",
                       interface->meters[DPS_RX_BYTES].n_resets ||
                           interface->meters[DPS_TX_BYTES].n_resets);
@@ -68,9 +62,9 @@ static void put_totals(struct dps_buf *out, const struct dps_profile *profile)
 }
 
 static void put_amount(struct dps_buf *out, const char *key, const struct dps_function *function,
-                       const struct dps_counter_history *meter)
+                       const struct dps_counter_history *counter)
 {
-    struct dps_amount amount = dps_function_amount(function, meter);
+    struct dps_amount amount = dps_function_amount(function, counter);
     dps_json_open(out, key, '{');
     put_count(out, "least", amount.least);
     put_count(out, "estimate", amount.estimate);
@@ -86,7 +80,7 @@ static void put_meanwhile(struct dps_buf *out, const struct dps_profile *profile
         const struct dps_counted_object *interface = &profile->interfaces.list.at[i];
         dps_json_open(out, interface->name, '{');
         for (size_t j = 0; j < DPS_NIC_METERS; j++)
-            put_amount(out, meter_key(j), function, &interface->meters[j]);
+            put_amount(out, counter_key(j), function, &interface->meters[j]);
         dps_json_close(out, '}');
     }
     dps_json_close(out, '}');

@@ -1,6 +1,4 @@
 core_sources += files(
   'json.c',
-  'opening.c',
-  'page.c',
   'text.c',
 )

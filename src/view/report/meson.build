@@ -1,16 +1,15 @@
 core_sources += files(
   'json.c',
-  'markdown.c',
   'page/charts.c',
   'page/page.c',
-  'page/tables.c',
-  'prose.c',
+  'parts.c',
   'report.c',
+  'series.c',
   'summary.c',
   'text.c',
 )
 
-# The page has one script, with one digest in its content security policy.
+# The page's content security policy admits only one script.
 page_script = custom_target('report.js',
   input: files(
     'page/assets/report/format.js',
@@ -23,14 +22,8 @@ page_script = custom_target('report.js',
   command: [find_program('cat'), '@INPUT@'],
   capture: true)
 
-page_code = [files('page/assets/report.css'), page_script]
 core_sources += custom_target('page_assets.c',
-  input: page_code + files('page/assets/controls.html'),
+  input: [page_script] + files('page/assets/controls.html', 'page/assets/report.css'),
   output: 'page_assets.c',
   command: [embed, '@INPUT@'],
-  capture: true)
-core_sources += custom_target('page_digests.c',
-  input: page_code,
-  output: 'page_digests.c',
-  command: [embed_digests, '@INPUT@'],
   capture: true)

@@ -4,9 +4,9 @@
 #include <math.h>
 
 #include "metric/format.h"
-#include "render/text.h"
+#include "render/table_printer.h"
 
-#define SOURCE_WIDTH 9
+#define SOURCE_WIDTH 7
 #define MAX_NAME_WIDTH 56
 
 static void put_command(struct dps_buf *out, const struct dps_command_end *command)
@@ -23,26 +23,25 @@ static void put_command(struct dps_buf *out, const struct dps_command_end *comma
                    dps_human_bytes((double)command->max_rss_bytes).text);
 }
 
-void dps_summary_put_extent(struct dps_buf *out, const struct dps_run_summary *digest)
+void dps_summary_put_extent(struct dps_buf *out, const struct dps_run_summary *run)
 {
-    double duration_ns = (double)(digest->span.end_ns - digest->span.start_ns);
-    dps_buf_printf(out, "%s sample%s over %s", dps_human_exact(digest->n_ticks).text,
-                   dps_plural(digest->n_ticks), dps_human_ns(duration_ns).text);
-    if (digest->n_missed_ticks) {
+    double duration_ns = (double)(run->span.end_ns - run->span.start_ns);
+    dps_buf_printf(out, "%s over %s", dps_human_counted(run->n_ticks, "sample").text,
+                   dps_human_ns(duration_ns).text);
+    if (run->n_missed_ticks) {
         dps_buf_puts(out, "; ");
         dps_text_style(out, DPS_ALERT);
-        dps_buf_printf(out, "%s tick%s missed", dps_human_exact(digest->n_missed_ticks).text,
-                       dps_plural(digest->n_missed_ticks));
+        dps_buf_printf(out, "%s missed", dps_human_counted(run->n_missed_ticks, "tick").text);
         dps_text_style(out, DPS_PLAIN);
-    } else if (dps_summary_knows_misses(digest)) {
+    } else if (dps_summary_knows_misses(run)) {
         dps_buf_puts(out, "; no tick missed");
     }
-    if (digest->own_cpu_ns && duration_ns > 0)
+    if (run->own_cpu_ns && duration_ns > 0)
         dps_buf_printf(out, "; dpscope used %s of a core",
-                       dps_human_share((double)digest->own_cpu_ns / duration_ns).text);
+                       dps_human_share((double)run->own_cpu_ns / duration_ns).text);
     dps_text_end_line(out);
-    if (digest->command.seen)
-        put_command(out, &digest->command);
+    if (run->command.seen)
+        put_command(out, &run->command);
 }
 
 static struct dps_human format_figure(const struct dps_table *table,
@@ -89,11 +88,28 @@ static void put_figures(struct dps_buf *out, const struct dps_table *table,
     }
 }
 
-static void put_source(struct dps_buf *out, const char *source)
+/* A line of the summary has the source, the name of a row, and its figures as styled text. */
+enum {
+    SOURCE,
+    NAME,
+    FIGURES,
+    N_COLUMNS
+};
+
+struct summary_lines {
+    const struct dps_run_summary *run;
+    struct dps_table_printer printer;
+    struct dps_result_column columns[N_COLUMNS];
+    struct dps_buf name, figures;
+};
+
+/* Takes the text in 'figures'.  Without a 'name', that text is a remark in the name's place. */
+static void put_line(struct summary_lines *lines, const char *source, const char *name)
 {
-    dps_text_style(out, DPS_BOLD);
-    dps_text_fit(out, source, SOURCE_WIDTH, DPS_LEFT);
-    dps_text_style(out, DPS_PLAIN);
+    struct dps_result_cell figures = { dps_scratch_take(&lines->figures), .is_escaped = true };
+    lines->printer.table.n_fields = name ? N_COLUMNS : FIGURES;
+    DPS_PRINT_ROW(&lines->printer, { source }, name ? (struct dps_result_cell){ name } : figures,
+                  figures);
 }
 
 static void put_sum_figure(struct dps_buf *out, const struct dps_sum *sum)
@@ -114,7 +130,7 @@ static void put_sum_figure(struct dps_buf *out, const struct dps_sum *sum)
                        sum->n_starved + sum->n_known);
 }
 
-/* Beside a COMMAND, such a sum would pass for that one's own. */
+/* Whether a sum counts on whole CPUs.  Beside a COMMAND, it would pass for that command's own. */
 static bool is_of_cpus(const struct dps_run_summary_table *state, const struct dps_sum *sum)
 {
     const struct dps_table *table = state->row_map.table;
@@ -122,39 +138,35 @@ static bool is_of_cpus(const struct dps_run_summary_table *state, const struct d
     return own->n_labels > 1 && !strcmp(own->labels[1], "cpu") && *dps_row_label(sum->row, 1);
 }
 
-static void put_sums(struct dps_buf *out, const struct dps_run_summary *digest,
-                     const struct dps_run_summary_table *state)
+static void put_sums(struct summary_lines *lines, const struct dps_run_summary_table *state)
 {
     const struct dps_table *table = state->row_map.table;
+    struct dps_buf *figures = &lines->figures;
     int width = 0;
-    DPS_EACH (sum, &state->sums.all) {
-        int own = dps_text_width(dps_row_label(sum->row, 0));
-        width = DPS_CLAMP(own, width, MAX_NAME_WIDTH);
-    }
+    DPS_EACH (sum, &state->sums.all)
+        width = DPS_CLAMP(dps_text_width(dps_row_label(sum->row, 0)), width, MAX_NAME_WIDTH);
+    lines->columns[NAME].width = width;
     DPS_EACH (sum, &state->sums.all) {
         const char *name = dps_row_label(sum->row, 0);
-        put_source(out, sum == state->sums.all.at ? table->source : "");
-        dps_text_fit(out, name, width, DPS_LEFT);
-        dps_buf_puts(out, "  ");
-        put_sum_figure(out, sum);
-        dps_text_style(out, DPS_DIM);
-        if (digest->command.seen && is_of_cpus(state, sum))
-            dps_buf_puts(out, "  on all CPUs, not only in COMMAND");
+        put_sum_figure(figures, sum);
+        dps_text_style(figures, DPS_DIM);
+        if (lines->run->command.seen && is_of_cpus(state, sum))
+            dps_buf_puts(figures, "  on all CPUs, not only in COMMAND");
         for (size_t i = table->n_labels; sum->note && i < state->notes->n_labels; i++) {
             const char *text = dps_row_label(sum->note, i);
             if (*text && strcmp(text, name) != 0) {
-                dps_buf_puts(out, "  ");
-                dps_text_put(out, text);
+                dps_buf_puts(figures, "  ");
+                dps_text_put(figures, text);
             }
         }
-        dps_text_end_line(out);
+        put_line(lines, sum == state->sums.all.at ? table->source : "", name);
     }
 }
 
-/* Whether its source has another main table, so that the source's name does not tell which. */
-static bool has_sibling(const struct dps_run_summary *digest, const struct dps_table *table)
+/* Whether the table's source has another main table, so that the source's name is ambiguous. */
+static bool has_sibling(const struct dps_run_summary *run, const struct dps_table *table)
 {
-    DPS_EACH (state, &digest->tables) {
+    DPS_EACH (state, &run->tables) {
         const struct dps_table *other = state->row_map.table;
         if (other != table && other->flags & DPS_TABLE_MAIN &&
             !strcmp(other->source, table->source))
@@ -185,64 +197,68 @@ static void put_absence(struct dps_buf *out, const struct dps_run_summary_table 
                      state->n_readings < 2 ? "not measured: one sample only" : "measured zero");
 }
 
-static void put_table(struct dps_buf *out, const struct dps_run_summary *digest,
-                      const struct dps_run_summary_table *state, int name_width,
-                      struct dps_buf *name)
-{
-    const struct dps_table *table = state->row_map.table;
-    /* Nobody asks for this source: the library always adds it. */
-    if (!state->n_rows && !strcmp(table->source, "app"))
-        return;
-    if (state->sums.all.n) {
-        put_sums(out, digest, state);
-        return;
-    }
-    for (size_t i = 0; i < state->n_best; i++) {
-        put_source(out, i ? "" : table->source);
-        dps_text_fit(out, dps_format_row(table, state->best[i]->member.row, name), name_width,
-                     DPS_LEFT);
-        dps_buf_puts(out, "  ");
-        put_figures(out, table, state->best[i]);
-        dps_text_end_line(out);
-    }
-    if (state->n_active == state->n_best && (state->n_best || !(table->flags & DPS_TABLE_MAIN)))
-        return;
-
-    put_source(out, state->n_best ? "" : table->source);
-    dps_text_style(out, DPS_DIM);
-    if (!state->n_best && has_sibling(digest, table)) {
-        const char *dot = strchr(table->name, '.');
-        dps_text_put(out, dot ? dot + 1 : table->name);
-        dps_buf_puts(out, ": ");
-    }
-    if (state->n_best)
-        dps_buf_printf(out, "and %s more", dps_human_exact(state->n_active - state->n_best).text);
-    else
-        put_absence(out, state);
-    dps_text_end_line(out);
-}
-
 static int widest_name(const struct dps_run_summary_table *state, int width, struct dps_buf *name)
 {
     for (size_t i = 0; i < state->n_best; i++) {
-        int own =
-            dps_text_width(dps_format_row(state->row_map.table, state->best[i]->member.row, name));
-        width = DPS_CLAMP(own, width, MAX_NAME_WIDTH);
+        const char *text = dps_format_row(state->row_map.table, state->best[i]->member.row, name);
+        width = DPS_CLAMP(dps_text_width(text), width, MAX_NAME_WIDTH);
     }
     return width;
 }
 
-/* The rows of main tables line up.  Another's long names would push them all aside. */
-void dps_summary_put_rows(struct dps_buf *out, const struct dps_run_summary *digest)
+static void put_table(struct summary_lines *lines, const struct dps_run_summary_table *state,
+                      int name_width)
 {
-    struct dps_buf name = { 0 };
-    int width = 0;
-    for (size_t i = 0; i < digest->tables.n; i++) {
-        if (digest->tables.at[i].row_map.table->flags & DPS_TABLE_MAIN)
-            width = widest_name(&digest->tables.at[i], width, &name);
+    const struct dps_table *table = state->row_map.table;
+    struct dps_buf *figures = &lines->figures;
+    /* Nobody asks for this source: the library always adds it. */
+    if (!state->n_rows && !strcmp(table->source, "app"))
+        return;
+    if (state->sums.all.n) {
+        put_sums(lines, state);
+        return;
     }
-    for (size_t i = 0; i < digest->tables.n; i++)
-        put_table(out, digest, &digest->tables.at[i],
-                  widest_name(&digest->tables.at[i], width, &name), &name);
-    dps_buf_free(&name);
+    lines->columns[NAME].width = widest_name(state, name_width, &lines->name);
+    for (size_t i = 0; i < state->n_best; i++) {
+        put_figures(figures, table, state->best[i]);
+        put_line(lines, i ? "" : table->source,
+                 dps_format_row(table, state->best[i]->member.row, &lines->name));
+    }
+    if (state->n_active == state->n_best && (state->n_best || !(table->flags & DPS_TABLE_MAIN)))
+        return;
+
+    dps_text_style(figures, DPS_DIM);
+    if (!state->n_best && has_sibling(lines->run, table)) {
+        const char *dot = strchr(table->name, '.');
+        dps_text_put(figures, dot ? dot + 1 : table->name);
+        dps_buf_puts(figures, ": ");
+    }
+    if (state->n_best)
+        dps_buf_puts(figures, dps_human_more(state->n_active - state->n_best).text);
+    else
+        put_absence(figures, state);
+    put_line(lines, state->n_best ? "" : table->source, NULL);
+}
+
+/* The rows of main tables line up.  The long names of another table would push them all aside. */
+void dps_summary_put_rows(struct dps_buf *out, const struct dps_run_summary *run)
+{
+    struct summary_lines lines = {
+        .run = run,
+        .printer = { .out = out, .is_at_top = true, .is_roomy = true, .table.columns = lines.columns },
+        .columns = {
+            [SOURCE] = { NULL, "", .width = SOURCE_WIDTH, .style = DPS_BOLD },
+            [NAME] = { NULL, "", .overflow = DPS_OVERFLOW_CUT },
+            [FIGURES] = { NULL, "" },
+        },
+    };
+    int width = 0;
+    DPS_EACH (state, &run->tables) {
+        if (state->row_map.table->flags & DPS_TABLE_MAIN)
+            width = widest_name(state, width, &lines.name);
+    }
+    DPS_EACH (state, &run->tables)
+        put_table(&lines, state, width);
+    dps_scratch_free(&lines.name, out);
+    dps_scratch_free(&lines.figures, out);
 }

@@ -1,241 +1,92 @@
-/* The report for a terminal or a ticket. */
-#include <stdio.h>
-
-#include "metric/format.h"
-#include "render/layout.h"
-#include "render/text.h"
-#include "view/report/prose.h"
+/* The report for a terminal or a ticket, as plain text or as GitHub's Markdown. */
+#include "render/markup.h"
+#include "render/wrap.h"
+#include "view/report/parts.h"
+#include "view/report/series.h"
 #include "view/report/summary.h"
 
-struct report_page {
-    struct dps_buf *out;
-    bool all;
-    const char *headed; /* The source whose headings were printed last, */
-    int cell_width;     /* and their width. */
-    struct dps_left_out left_out;
-    bool any_approximate, any_estimate;
-};
+#define MAX_TABLE_ROWS 12
+#define NO_FINDINGS "No findings: nothing that was recorded shows a limit or a loss.\n"
 
 static void put_head(struct dps_buf *out, const struct dps_report *report)
 {
-    dps_text_style(out, DPS_BOLD);
-    dps_text_put(out, report->path);
-    dps_text_style(out, DPS_PLAIN);
+    size_t start = out->len;
+    dps_text_put_styled(out, DPS_BOLD, report->path);
     dps_buf_puts(out, ": host ");
     dps_text_put(out, report->origin->host);
-    dps_buf_printf(
-        out, ", %s%s, every %s", dps_human_time(report->digest.span.start_unix_ns, "%F %T %Z").text,
-        dps_prose_skipped(report).text, dps_human_ns((double)report->origin->interval_ns).text);
-    dps_text_end_line(out);
-    dps_text_style(out, DPS_DIM);
-    dps_text_put(out, report->origin->command);
+    dps_buf_puts(out, ", ");
+    dps_report_put_start(out, report);
+    dps_buf_printf(out, ", every %s\n", dps_human_ns((double)report->origin->interval_ns).text);
+    dps_text_put_styled(out, DPS_DIM, report->origin->command);
     dps_text_end_line(out);
     dps_summary_put_extent(out, &report->digest);
-}
-
-static void put_caveats(struct dps_buf *out, const struct dps_report *report)
-{
-    if (report->n_damaged) {
-        dps_text_style(out, DPS_ALERT);
-        dps_buf_printf(out, "Damaged in %s place%s: the samples there are missing.\n",
-                       dps_human_exact(report->n_damaged).text, dps_plural(report->n_damaged));
-    }
-    for (size_t i = 0; i < report->warnings.n; i++)
-        dps_wrap_paragraph(out, "Warning: ", report->warnings.at[i], DPS_PAGE_WIDTH, 2);
-    if (report->n_warnings > report->warnings.n)
-        dps_buf_printf(out, "%s more warnings are in 'dpscope export --events'.\n",
-                       dps_human_exact(report->n_warnings - report->warnings.n).text);
-}
-
-static void put_results(const struct report_page *page, const struct dps_report *report,
-                        bool leading)
-{
-    DPS_EACH (result, &report->results.list) {
-        if (result->leads == leading)
-            dps_layout_table(page->out, result, page->all);
-    }
-}
-
-/* Rates of bytes are the widest figures. */
-static int cell_width(const struct dps_table *table)
-{
-    for (size_t i = 0; i < table->n_metrics; i++) {
-        if (table->metrics[i].kind == DPS_COUNTER && dps_metric_is_bytes(&table->metrics[i]))
-            return 11;
-    }
-    return 9;
-}
-
-/* The name and the total share what the other cells leave, or else take a line each. */
-static void put_cells(const struct report_page *page, const char *name,
-                      const struct dps_human *cells, int spared)
-{
-    int room = DPS_PAGE_WIDTH - (DPS_N_FIGURES - 1) * page->cell_width - spared;
-    int left = room - dps_text_put(page->out, name);
-    if (left <= (int)strlen(cells[0].text)) {
-        dps_text_end_line(page->out);
-        left = room;
-    }
-    dps_buf_printf(page->out, "%*s", left, cells[0].text);
-    for (size_t i = 1; i < DPS_N_FIGURES; i++)
-        dps_buf_printf(page->out, " %*s", page->cell_width - 1, cells[i].text);
-}
-
-static void put_headings(struct report_page *page, const struct dps_table *table)
-{
-    struct dps_human cells[DPS_N_FIGURES];
-    for (size_t i = 0; i < DPS_N_FIGURES; i++)
-        snprintf(cells[i].text, sizeof cells[i].text, "%s", dps_figure_headings[i]);
-    page->headed = table->source;
-    page->cell_width = cell_width(table);
-    dps_buf_putc(page->out, '\n');
-    dps_text_style(page->out, DPS_HEADING);
-    put_cells(page, table->source, cells, 0);
-    dps_text_end_line(page->out);
-}
-
-static void put_labels(struct dps_buf *out, const struct dps_table *table,
-                       const struct dps_row *row)
-{
-    size_t start = out->len;
-    dps_text_style(out, DPS_ACCENT);
-    for (size_t i = 0; i < table->n_labels; i++) {
-        if (*dps_row_label(row, i)) {
-            dps_text_put(out, table->labels[i]);
-            dps_buf_putc(out, '=');
-            dps_text_put(out, dps_row_label(row, i));
-            dps_buf_putc(out, ' ');
-        }
-    }
-    if (dps_table_is_host_wide(table))
-        dps_buf_puts(out, DPS_HOST_WIDE_NOTE);
-    dps_text_end_line(out);
-    dps_wrap_since(out, start, DPS_PAGE_WIDTH, 4);
-}
-
-static void put_series(struct report_page *page, const struct dps_metric *metric,
-                       const struct dps_summary *summary)
-{
-    struct dps_human cells[DPS_N_FIGURES], caveat = dps_prose_caveat(summary);
-    for (size_t i = 0; i < DPS_N_FIGURES; i++)
-        cells[i] = dps_prose_figure(metric, summary, i);
-    char name[128];
-    snprintf(name, sizeof name, " %s", metric->name);
-    put_cells(page, name, cells, *caveat.text ? DPS_MIN((int)strlen(caveat.text) + 2, 13) : 0);
-    if (*caveat.text) {
-        dps_text_style(page->out, DPS_ALERT);
-        dps_buf_printf(page->out, "  %s", caveat.text);
-    }
-    page->any_estimate |= summary->is_estimate;
-    page->any_approximate |= !summary->exact;
-    dps_text_end_line(page->out);
-}
-
-static void put_row(struct report_page *page, const struct dps_stats_table *stats,
-                    const struct dps_stats_row *row)
-{
-    const struct dps_table *table = stats->row_map.table;
-    const struct dps_summary *next = row->summaries;
-    bool named = false;
-    DPS_EACH_BIT (index, stats->chosen) {
-        const struct dps_summary *summary = next++;
-        if (!summary->n_samples)
-            continue;
-        if (!page->all && dps_series_is_blank(&table->metrics[index], summary)) {
-            dps_left_out_add(&page->left_out, &table->metrics[index], summary);
-            continue;
-        }
-
-        bool headed = named || (!strcmp(page->headed, table->source) &&
-                                page->cell_width == cell_width(table));
-        if (!headed)
-            put_headings(page, table);
-        if (!named && (table->n_labels || headed))
-            put_labels(page->out, table, row->member.row);
-        named = true;
-        put_series(page, &table->metrics[index], summary);
-    }
-}
-
-/* A note has labels to show, but no figures. */
-static void put_note(struct report_page *page, const struct dps_table *table,
-                     const struct dps_row *row, bool first)
-{
-    if (first) {
-        dps_buf_putc(page->out, '\n');
-        dps_text_style(page->out, DPS_HEADING);
-        dps_buf_printf(page->out, "%s\n", table->metrics[0].name);
-    }
-    put_labels(page->out, table, row);
-}
-
-static int put_tables(struct report_page *page, const struct dps_report *report, bool notes,
-                      struct dps_output *out, struct dps_error *err)
-{
-    int rc = 0;
-    for (size_t i = 0; i < report->stats.tables.n; i++) {
-        const struct dps_stats_table *stats = &report->stats.tables.at[i];
-        if (notes != (stats->row_map.table->annotates != NULL))
-            continue;
-        for (size_t j = 0; j < stats->rows.n && !rc; j++) {
-            if (notes)
-                put_note(page, stats->row_map.table, stats->rows.at[j]->member.row, j == 0);
-            else
-                put_row(page, stats, stats->rows.at[j]);
-            rc = dps_output_drain(out, err);
-        }
-    }
-    return rc;
-}
-
-static void put_foot(const struct report_page *page)
-{
-    struct dps_buf *out = page->out;
-    dps_buf_putc(out, '\n');
-    dps_text_style(out, DPS_DIM);
-    dps_buf_puts(out, "Counters show rates, time as a share of one core; gauges show levels.\n");
-    if (page->any_approximate) {
-        dps_text_style(out, DPS_DIM);
-        dps_buf_puts(out, "Percentiles of over 1,024 distinct values are within 0.4%.\n");
-    }
-    if (page->any_estimate) {
-        dps_text_style(out, DPS_DIM);
-        dps_buf_puts(out, "An estimate is scaled up from the time that the event had a counter.\n");
-    }
-    dps_text_style(out, DPS_DIM);
-    if (dps_prose_left_out(out, &page->left_out))
-        dps_buf_puts(out, ". See --all.\n");
-    dps_text_style(out, DPS_PLAIN);
+    dps_wrap_since(out, start, DPS_PAGE_WIDTH, 2);
+    dps_report_put_caveats(out, report, DPS_AS_TEXT);
 }
 
 int dps_report_write_text(const struct dps_report *report, bool all, struct dps_output *out,
                           struct dps_error *err)
 {
-    struct report_page page = { .out = &out->styled, .all = all, .headed = "" };
+    struct dps_buf *buf = &out->styled;
     if (!report->digest.span.end_ns) {
-        dps_text_put(page.out, report->path);
-        dps_buf_puts(page.out, ": no samples\n");
+        dps_text_put(buf, report->path);
+        dps_buf_puts(buf, ": no samples\n");
         return 0;
     }
-    size_t start = page.out->len;
-    put_head(page.out, report);
-    dps_wrap_since(page.out, start, DPS_PAGE_WIDTH, 2);
-    put_caveats(page.out, report);
-    dps_buf_puts(page.out, report->findings.list.n ? "\n" : "\n" DPS_NO_FINDINGS "\n");
-    dps_findings_put_text(page.out, &report->findings, dps_report_zero_ns(report), DPS_PAGE_WIDTH);
-    put_results(&page, report, true);
-    if (!report->stats.metrics->n) {
-        dps_buf_putc(page.out, '\n');
-        start = page.out->len;
-        dps_summary_put_rows(page.out, &report->digest);
-        dps_wrap_since(page.out, start, DPS_PAGE_WIDTH, 11);
-        put_results(&page, report, false);
-    }
+    put_head(buf, report);
+    dps_buf_puts(buf, report->findings.list.n ? "\n" : "\n" NO_FINDINGS);
+    dps_findings_put_text(buf, &report->findings, dps_report_zero_ns(report), DPS_PAGE_WIDTH);
 
-    int rc =
-        put_tables(&page, report, false, out, err) ?: put_tables(&page, report, true, out, err);
-    start = page.out->len;
-    put_foot(&page);
-    dps_wrap_since(page.out, start, DPS_PAGE_WIDTH, 0);
-    return rc;
+    struct dps_table_printer printer = { .out = buf,
+                                         .width = DPS_PAGE_WIDTH,
+                                         .max_rows = all ? 0 : MAX_TABLE_ROWS,
+                                         .more_hint = ": see --all" };
+    dps_report_print_tables(report, &printer, true);
+    if (!report->stats.metrics->n) {
+        dps_buf_putc(buf, '\n');
+        size_t start = buf->len;
+        dps_summary_put_rows(buf, &report->digest);
+        dps_wrap_since(buf, start, DPS_PAGE_WIDTH, 11);
+        dps_report_print_tables(report, &printer, false);
+    }
+    printer.max_rows = 0;
+    return dps_report_print_series(report, all, printer, out, err);
+}
+
+static void put_markdown_head(struct dps_buf *out, const struct dps_report *report)
+{
+    dps_markdown_put(out, "\n- Host: ", report->origin->host, "");
+    dps_markdown_put(out, ", Linux ", report->origin->kernel, "\n- Start: ");
+    dps_report_put_start(out, report);
+    dps_buf_printf(out, ", every %s\n", dps_human_ns((double)report->origin->interval_ns).text);
+    dps_markdown_put(out, "- Command: ", report->origin->command, "\n");
+
+    struct dps_buf styled = { 0 }, plain = { 0 };
+    dps_summary_put_extent(&styled, &report->digest);
+    dps_text_paint(&plain, &styled, false);
+    for (struct dps_slice rest = dps_buf_slice(&plain); rest.len;) {
+        struct dps_slice line = dps_slice_cut(&rest, '\n');
+        dps_buf_printf(out, "- %.*s\n", DPS_SLICE_ARGS(line));
+    }
+    dps_buf_free(&styled);
+    dps_scratch_free(&plain, out);
+    dps_report_put_caveats(out, report, DPS_AS_MARKDOWN);
+}
+
+int dps_report_write_markdown(const struct dps_report *report, bool all, struct dps_output *out,
+                              struct dps_error *err)
+{
+    struct dps_buf *buf = &out->buf;
+    dps_markdown_put(buf, "# Report on ", report->path, "\n");
+    if (!report->digest.span.end_ns) {
+        dps_buf_puts(buf, "\nNo samples.\n");
+        return 0;
+    }
+    put_markdown_head(buf, report);
+    dps_buf_printf(buf, "\n## Findings\n\n%s", report->findings.list.n ? "" : NO_FINDINGS);
+    dps_findings_put_markdown(buf, &report->findings, dps_report_zero_ns(report));
+    struct dps_table_printer printer = { .out = buf, .format = DPS_AS_MARKDOWN };
+    DPS_EACH (table, &report->results.list)
+        dps_print_table(&printer, table);
+    return dps_report_print_series(report, all, printer, out, err);
 }

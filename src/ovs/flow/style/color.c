@@ -154,5 +154,5 @@ int dps_color_of_id(uint64_t id)
 
 int dps_hue_of_id(uint64_t id)
 {
-    return (int)scatter(id, 360);
+    return (int)scatter(id, 360) / DPS_HUE_STEP * DPS_HUE_STEP;
 }

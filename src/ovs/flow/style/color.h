@@ -14,6 +14,9 @@ bool dps_color_is_css(struct dps_slice text);
 /* At full saturation; 0 degrees is red. */
 int dps_color_of_hue(double degrees);
 
-/* The same for a number in every run, and readable on light and on dark. */
+/* A page has a class for each hue, so hues come in steps of this many degrees. */
+#define DPS_HUE_STEP 5
+
+/* These give an id the same colour in every run, one that is readable on light and on dark. */
 int dps_color_of_id(uint64_t id);
 int dps_hue_of_id(uint64_t id);

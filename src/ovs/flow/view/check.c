@@ -1,39 +1,36 @@
-/* The mistakes in a dump, for people. */
+/* The view "check" as text: a count of each fault, then the findings with their flows. */
 #include "ovs/flow/view/check.h"
 
 #include "ovs/flow/view/outline.h"
+#include "render/finding.h"
 #include "render/text.h"
-#include "render/units.h"
 
-static const char *const titles[DPS_N_FAULTS] = { "Shadowed flows", "Overlaps",
-                                                  "Jumps to empty tables",
-                                                  "Incomplete conjunctions", "Possible overlaps" };
+const struct dps_fault_words dps_fault_words[DPS_N_FAULTS] = {
+    [DPS_SHADOWED] = { "shadowed", "Shadowed flows" },
+    [DPS_OVERLAP] = { "overlaps", "Overlaps" },
+    [DPS_EMPTY_TABLE] = { "empty_tables", "Jumps to empty tables" },
+    [DPS_INCOMPLETE_CONJUNCTION] = { "conjunctions", "Incomplete conjunctions" },
+    [DPS_POSSIBLE_OVERLAP] = { "possible_overlaps", "Possible overlaps" },
+};
 
 #define MOST_LINES_NAMED 3
 #define MOST_TABLES_NAMED 5
-
-static size_t count_unchecked(const dps_unchecked_tables *tables)
-{
-    size_t n_flows = 0;
-    DPS_EACH (table, tables)
-        n_flows += table->n_flows;
-    return n_flows;
-}
 
 /* "12 flows in tables 3, 4 were not checked" */
 static void put_unchecked(struct dps_buf *out, const struct dps_dump *dump,
                           const dps_unchecked_tables *tables)
 {
-    size_t n_flows = count_unchecked(tables);
-    dps_buf_printf(out, "%s flow%s in table%s", dps_human_exact(n_flows).text, dps_plural(n_flows),
+    size_t n_flows = 0;
+    DPS_EACH (table, tables)
+        n_flows += table->n_flows;
+    dps_buf_printf(out, "%s in table%s", dps_human_counted(n_flows, "flow").text,
                    dps_plural(tables->n));
     for (size_t i = 0; i < DPS_MIN(tables->n, MOST_TABLES_NAMED); i++) {
         struct dps_table_digits digits;
         dps_buf_puts(out, i ? ", " : " ");
         dps_text_put_slice(out, dps_dump_table_name(dump, tables->at[i].table, &digits));
     }
-    if (tables->n > MOST_TABLES_NAMED)
-        dps_buf_printf(out, " and %zu more", tables->n - MOST_TABLES_NAMED);
+    dps_put_more(out, tables->n, MOST_TABLES_NAMED);
     dps_buf_printf(out, " %s not checked", n_flows == 1 ? "was" : "were");
 }
 
@@ -52,65 +49,76 @@ int dps_check_fail_unfinished(struct dps_output *out, size_t n_unchecked, struct
                       DPS_CHECK_SPARE_STEPS / 1000000);
 }
 
-static void describe_conjunction(struct dps_buf *text, const struct dps_check_problem *finding)
+static void describe_conjunction(struct dps_buf *text, const struct dps_check_problem *problem)
 {
     const char *separator = " ";
-    dps_buf_printf(text, "is part of conjunction %u, which lacks", finding->id);
-    if (finding->lacks_clauses)
+    dps_buf_printf(text, "is part of conjunction %u, which lacks", problem->id);
+    if (problem->lacks_clauses)
         dps_buf_puts(text, " all clauses");
-    for (uint64_t rest = finding->missing_clauses; rest; rest &= rest - 1) {
+    for (uint64_t rest = problem->missing_clauses; rest; rest &= rest - 1) {
         dps_buf_printf(text, "%sclause %d", separator, __builtin_ctzll(rest) + 1);
         separator = ", ";
     }
-    if (finding->lacks_conj_id)
-        dps_buf_printf(text, "%sa flow with conj_id=%u", separator, finding->id);
+    if (problem->lacks_conj_id)
+        dps_buf_printf(text, "%sa flow with conj_id=%u", separator, problem->id);
 }
 
 static void describe_alike(struct dps_buf *text, const struct dps_check_problem *first)
 {
     size_t n_more = first->n_alike - 1;
     if (n_more)
-        dps_buf_printf(text, "; %s more like it: line%s", dps_human_exact(n_more).text,
+        dps_buf_printf(text, "%s more like it: line%s", dps_human_exact(n_more).text,
                        dps_plural(n_more));
     for (size_t i = 1; i <= DPS_MIN(n_more, MOST_LINES_NAMED); i++)
         dps_buf_printf(text, "%s %u", i > 1 ? "," : "", first[i].flow->line);
     dps_buf_puts(text, n_more > MOST_LINES_NAMED ? ", ..." : "");
 }
 
-/* Its detail is the fault. */
+/* Adds the finding for a problem and for those that are folded into it. */
+static void add_finding(struct dps_findings *findings, enum dps_fault fault,
+                        const struct dps_check_problem *problem)
+{
+    struct dps_buf *title = &findings->title;
+    dps_buf_printf(&findings->subject, "line %u", problem->flow->line);
+    dps_buf_printf(title, "line %u ", problem->flow->line);
+    if (fault == DPS_SHADOWED)
+        dps_buf_printf(title, "is shadowed by line %u", problem->other->line);
+    else if (problem->other)
+        dps_buf_printf(title, "overlaps line %u", problem->other->line);
+    else if (fault == DPS_EMPTY_TABLE)
+        dps_buf_printf(title, "goes to table %.*s", DPS_SLICE_ARGS(problem->table));
+    else
+        describe_conjunction(title, problem);
+    describe_alike(&findings->evidence, problem);
+    dps_findings_add(
+        findings, (struct dps_finding){ .kind = dps_fault_words[fault].key, .severity = DPS_HINT });
+}
+
+/* The row's detail is the index of its finding in the outline's context. */
 static void paint_finding(struct dps_painter *painter, const struct dps_outline *outline,
                           const struct dps_outline_row *row)
 {
-    const struct dps_check_problem *finding = row->subject;
-    struct dps_buf text = { 0 };
-    dps_buf_printf(&text, "line %u ", finding->flow->line);
-    if (row->detail == DPS_SHADOWED)
-        dps_buf_printf(&text, "is shadowed by line %u", finding->other->line);
-    else if (finding->other)
-        dps_buf_printf(&text, "overlaps line %u", finding->other->line);
-    else if (row->detail == DPS_EMPTY_TABLE)
-        dps_buf_printf(&text, "goes to table %.*s", DPS_SLICE_ARGS(finding->table));
-    else
-        describe_conjunction(&text, finding);
-    dps_pen_write(&painter->pen, (struct dps_ink){ .bold = true }, dps_buf_slice(&text));
-    text.len = 0;
-    describe_alike(&text, finding);
-    dps_paint_plain(painter, dps_slice_of(dps_buf_str(&text)));
-    painter->pen.buf->failed |= text.failed;
-    dps_buf_free(&text);
+    const struct dps_findings *findings = outline->context;
+    struct dps_buf styled = { 0 };
+    dps_finding_put_line(&styled, &findings->list.at[row->detail]);
+    dps_text_paint(painter->pen.buf, &styled, painter->pen.theme);
+    dps_buf_free(&styled);
 }
 
-static void add_findings(struct dps_outline *outline, enum dps_fault fault,
-                         const dps_findings *findings)
+static void add_rows(struct dps_outline *outline, struct dps_findings *findings,
+                     const struct dps_check *check, enum dps_fault fault)
 {
-    if (findings->n)
-        dps_outline_add_title(outline, titles[fault]);
-    for (size_t i = 0; i < findings->n; i += findings->at[i].n_alike) {
-        const struct dps_check_problem *finding = &findings->at[i];
-        dps_outline_add(outline, (struct dps_outline_row){ paint_finding, finding, fault, 1 });
-        dps_outline_add_flows(outline, 2, &finding->flow, 1);
-        dps_outline_add_flows(outline, 2, &finding->other, finding->other ? 1 : 0);
+    const struct dps_check_problem *problems = check->findings[fault].at;
+    if (check->findings[fault].n)
+        dps_outline_add_title(outline, dps_fault_words[fault].title);
+    for (size_t i = 0; i < check->findings[fault].n; i += problems[i].n_alike) {
+        dps_outline_add(outline, (struct dps_outline_row){
+                                     paint_finding, .detail = findings->list.n, .depth = 1 });
+        add_finding(findings, fault, &problems[i]);
+        dps_outline_add_flows(outline, 2, &problems[i].flow, 1);
+        dps_outline_add_flows(outline, 2, &problems[i].other, problems[i].other ? 1 : 0);
     }
+    outline->failed |= findings->failed;
 }
 
 static void put_count(struct dps_buf *out, const struct dps_dump *dump,
@@ -118,13 +126,13 @@ static void put_count(struct dps_buf *out, const struct dps_dump *dump,
 {
     size_t n = check->findings[fault].n, n_folded = check->n_folded[fault];
     const dps_unchecked_tables *unchecked = &check->unchecked[fault];
-    dps_buf_printf(out, "%-24s ", titles[fault]);
+    dps_buf_printf(out, "%-24s ", dps_fault_words[fault].title);
     if (check->skipped[fault] || (unchecked->n && !n))
         dps_buf_puts(out, "unknown");
     else
         dps_buf_printf(out, "%s%s", unchecked->n ? "at least " : "", dps_human_exact(n).text);
     if (n_folded < n)
-        dps_buf_printf(out, ", of %s kind%s", dps_human_exact(n_folded).text, dps_plural(n_folded));
+        dps_buf_printf(out, ", of %s", dps_human_counted(n_folded, "kind").text);
     if (check->skipped[fault]) {
         dps_buf_puts(out, dump->damages.n ? ": a flow is damaged"
                                           : ": a flow with an unknown key may be in any table");
@@ -138,6 +146,8 @@ static void put_count(struct dps_buf *out, const struct dps_dump *dump,
 static int write_dump(struct dps_outline *outline, size_t *n_unchecked, struct dps_output *out,
                       struct dps_error *err)
 {
+    struct dps_findings findings = { 0 };
+    outline->context = &findings;
     struct dps_check check;
     int rc = dps_check_make(&check, outline->dump, err);
     *n_unchecked += check.n_unchecked;
@@ -145,7 +155,7 @@ static int write_dump(struct dps_outline *outline, size_t *n_unchecked, struct d
         dps_outline_put_heading(outline, DPS_SLICE(""), out);
     for (enum dps_fault fault = 0; !rc && fault < dps_faults_shown(outline->view); fault++) {
         put_count(&out->buf, outline->dump, &check, fault);
-        add_findings(outline, fault, &check.findings[fault]);
+        add_rows(outline, &findings, &check, fault);
     }
     if (!rc && !outline->view->show_possible && check.findings[DPS_POSSIBLE_OVERLAP].n)
         dps_buf_puts(&out->buf,
@@ -153,6 +163,7 @@ static int write_dump(struct dps_outline *outline, size_t *n_unchecked, struct d
     if (!rc && outline->rows.n)
         dps_buf_putc(&out->buf, '\n');
     rc = rc ?: dps_outline_write(outline, out, err);
+    dps_findings_free(&findings);
     dps_check_free(&check);
     return rc;
 }

@@ -4,8 +4,15 @@
 #include "ovs/flow/analysis/check.h"
 #include "ovs/flow/view/view.h"
 
-/* Follows the output.  If flows were left unchecked, it commits that and fails, so that no script
- * takes a part of the findings for all. */
+struct dps_fault_words {
+    const char *key; /* Of the fault's list in JSON, and the kind of its findings. */
+    const char *title;
+};
+
+extern const struct dps_fault_words dps_fault_words[DPS_N_FAULTS];
+
+/* Call this after writing the output.  If flows were left unchecked, it commits the output and then
+ * fails, so that no script takes a part of the findings for all. */
 int dps_check_fail_unfinished(struct dps_output *out, size_t n_unchecked, struct dps_error *err);
 
 static inline enum dps_fault dps_faults_shown(const struct dps_flow_view *view)

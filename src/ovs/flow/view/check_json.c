@@ -1,21 +1,18 @@
-/* The mistakes in a dump, for programs. */
+/* The view "check" as JSON. */
 #include "ovs/flow/view/check.h"
 #include "ovs/flow/view/json_totals.h"
 #include "render/json.h"
 
-static const char *const keys[DPS_N_FAULTS] = { "shadowed", "overlaps", "empty_tables",
-                                                "conjunctions", "possible_overlaps" };
-
-static void put_conjunction(struct dps_buf *buf, const struct dps_check_problem *finding)
+static void put_conjunction(struct dps_buf *buf, const struct dps_check_problem *problem)
 {
-    dps_json_u64(buf, "id", finding->id);
-    dps_json_bool(buf, "missing_conj_id", finding->lacks_conj_id);
-    if (finding->lacks_clauses) {
+    dps_json_u64(buf, "id", problem->id);
+    dps_json_bool(buf, "missing_conj_id", problem->lacks_conj_id);
+    if (problem->lacks_clauses) {
         dps_json_null(buf, "missing_clauses");
         return;
     }
     dps_json_open(buf, "missing_clauses", '[');
-    for (uint64_t rest = finding->missing_clauses; rest; rest &= rest - 1)
+    for (uint64_t rest = problem->missing_clauses; rest; rest &= rest - 1)
         dps_json_i64(buf, NULL, __builtin_ctzll(rest) + 1);
     dps_json_close(buf, ']');
 }
@@ -37,28 +34,26 @@ static void put_alike(struct dps_buf *buf, const struct dps_check_problem *first
     dps_json_close(buf, ']');
 }
 
-static void put_finding(struct dps_buf *buf, const struct dps_check_problem *finding,
+static void put_problem(struct dps_buf *buf, const struct dps_check_problem *problem,
                         const struct dps_flow_view *view, const struct dps_dump *dump)
 {
     const struct dps_owners *owners = dps_owners_of(view, dump);
     dps_json_open(buf, NULL, '{');
     dps_json_bridge(buf, dump);
-    dps_json_flow(buf, finding->flow, owners);
-    if (finding->other) {
-        dps_json_open(buf, "other", '{');
-        dps_json_flow(buf, finding->other, owners);
-        dps_json_close(buf, '}');
-    } else if (finding->table.len) {
-        dps_json_slice(buf, "target", finding->table);
-    } else {
-        put_conjunction(buf, finding);
-    }
-    put_alike(buf, finding);
+    dps_json_flow(buf, problem->flow, owners);
+    if (problem->other)
+        dps_json_flow_object(buf, "other", problem->other, owners);
+    else if (problem->table.len)
+        dps_json_slice(buf, "target", problem->table);
+    else
+        put_conjunction(buf, problem);
+    put_alike(buf, problem);
     dps_json_close(buf, '}');
 }
 
-/* 'checks' is by dump.  A list is unknown if that of a bridge is, and no other has a finding. */
-static int put_findings(struct dps_output *out, const struct dps_check *checks,
+/* 'checks' has one for each dump.  The list is null if a bridge could not be checked for this
+ * fault, and no other bridge has it. */
+static int put_problems(struct dps_output *out, const struct dps_check *checks,
                         enum dps_fault fault, const struct dps_flow_view *view,
                         struct dps_error *err)
 {
@@ -68,17 +63,17 @@ static int put_findings(struct dps_output *out, const struct dps_check *checks,
         has_findings |= checks[i].findings[fault].n > 0;
     }
     if (is_unknown && !has_findings) {
-        dps_json_null(&out->buf, keys[fault]);
+        dps_json_null(&out->buf, dps_fault_words[fault].key);
         return 0;
     }
     int rc = 0;
-    dps_json_open(&out->buf, keys[fault], '[');
+    dps_json_open(&out->buf, dps_fault_words[fault].key, '[');
     for (size_t k = 0; k < view->n_dumps; k++) {
-        const dps_findings *findings = &checks[k].findings[fault];
-        for (size_t i = 0; !rc && i < findings->n; i += findings->at[i].n_alike) {
+        const struct dps_check_problem *problems = checks[k].findings[fault].at;
+        for (size_t i = 0; !rc && i < checks[k].findings[fault].n; i += problems[i].n_alike) {
             dps_json_next_line(&out->buf);
             rc = dps_output_drain(out, err);
-            put_finding(&out->buf, &findings->at[i], view, &view->dumps[k]);
+            put_problem(&out->buf, &problems[i], view, &view->dumps[k]);
         }
     }
     dps_json_close(&out->buf, ']');
@@ -92,7 +87,7 @@ static void put_unchecked_tables(struct dps_buf *buf, const dps_unchecked_tables
         struct dps_table_digits digits;
         dps_json_open(buf, NULL, '{');
         dps_json_bridge(buf, dump);
-        dps_json_slice(buf, "list", dps_slice_of(keys[fault]));
+        dps_json_slice(buf, "list", dps_slice_of(dps_fault_words[fault].key));
         dps_json_slice(buf, "table", dps_dump_table_name(dump, unchecked->table, &digits));
         dps_json_u64(buf, "flows", unchecked->n_flows);
         dps_json_close(buf, '}');
@@ -125,7 +120,7 @@ int dps_write_flow_check_json(const struct dps_flow_view *view, struct dps_outpu
     if (!rc)
         dps_json_open_view(&out->buf, view);
     for (enum dps_fault fault = 0; !rc && fault < dps_faults_shown(view); fault++)
-        rc = put_findings(out, checks, fault, view, err);
+        rc = put_problems(out, checks, fault, view, err);
     if (!rc && n_unchecked)
         put_unchecked(&out->buf, checks, view);
     if (!rc)

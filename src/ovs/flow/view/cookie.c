@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "ovs/flow/analysis/groups.h"
-#include "ovs/flow/view/names.h"
+#include "ovs/flow/view/outline.h"
 
 static void paint_cookie(struct dps_painter *painter, const struct dps_outline *outline,
                          const struct dps_outline_row *row)
@@ -33,7 +33,7 @@ static int add_cookie(struct dps_outline *outline, const struct dps_group *cooki
                     (struct dps_outline_row){ paint_cookie, NULL, cookie->flows[0]->cookie, 1 });
     if (cookie->flows[0]->cookie)
         dps_outline_add_owners(outline, 2, cookie->flows, 1);
-    dps_outline_add(outline, (struct dps_outline_row){ dps_paint_text_row, "Tables", .depth = 2 });
+    dps_outline_add_text(outline, 2, "Tables", false);
     for (size_t i = 0; !rc && i < tables.list.n; i++) {
         const struct dps_group *table = &tables.list.at[i];
         dps_outline_add(outline,

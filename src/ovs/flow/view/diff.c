@@ -12,7 +12,7 @@ static void paint_signed(struct dps_painter *painter, const struct dps_outline *
                          const struct dps_outline_row *row)
 {
     const char sign[] = { (char)row->detail, ' ' };
-    dps_pen_write(&painter->pen, (struct dps_ink){ .bold = true }, DPS_BYTES_OF(sign));
+    dps_paint_bold(painter, DPS_BYTES_OF(sign));
     dps_paint_flow_row(painter, outline, row);
 }
 
@@ -21,7 +21,7 @@ static void paint_increase(struct dps_painter *painter, uint64_t count, const ch
 {
     char text[128];
     snprintf(text, sizeof text, "+%s %s%s", dps_human_exact(count).text, unit, dps_plural(count));
-    dps_pen_write(&painter->pen, (struct dps_ink){ .bold = true }, dps_slice_of(text));
+    dps_paint_bold(painter, dps_slice_of(text));
     if (isnan(seconds))
         return;
     snprintf(text, sizeof text, " (%s/s)", dps_human_count((double)count / seconds).text);
@@ -31,7 +31,7 @@ static void paint_increase(struct dps_painter *painter, uint64_t count, const ch
 static void paint_movement(struct dps_painter *painter, const struct dps_outline *outline,
                            const struct dps_outline_row *row)
 {
-    const struct dps_movement *movement = row->subject;
+    const struct dps_movement *movement = row->object;
     if (movement->has_packets)
         paint_increase(painter, movement->packets, "packet", movement->seconds);
     if (movement->has_packets && movement->has_bytes)

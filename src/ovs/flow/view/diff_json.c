@@ -1,4 +1,4 @@
-/* What differs between two dumps, for programs. */
+/* The view "diff" as JSON. */
 #include <math.h>
 
 #include "ovs/flow/analysis/diff.h"
@@ -6,10 +6,10 @@
 #include "ovs/flow/view/view.h"
 #include "render/json.h"
 
-/* One bridge. */
+/* Writes the differences of one bridge. */
 struct diff_writer {
     const struct dps_flow_view *view;
-    size_t index; /* Of its older dump. */
+    size_t index; /* Of the bridge's older dump, in the view. */
     struct dps_diff diff;
     struct dps_buf *buf;
 };
@@ -22,21 +22,22 @@ enum list {
     N_LISTS
 };
 
-static void put_flow(const struct diff_writer *writer, const struct dps_flow *flow)
+static const struct dps_owners *owners_of(const struct diff_writer *writer,
+                                          const struct dps_flow *flow)
 {
     const struct dps_dump *pair = &writer->view->dumps[writer->index];
-    dps_json_flow(writer->buf, flow,
-                  dps_owners_of(writer->view, &pair[!dps_dump_holds(pair, flow)]));
+    return dps_owners_of(writer->view, &pair[!dps_dump_holds(pair, flow)]);
+}
+
+static void put_flow(const struct diff_writer *writer, const struct dps_flow *flow)
+{
+    dps_json_flow(writer->buf, flow, owners_of(writer, flow));
 }
 
 static void put_pair(const struct diff_writer *writer, struct dps_flow_pair pair)
 {
-    dps_json_open(writer->buf, "before", '{');
-    put_flow(writer, pair.old);
-    dps_json_close(writer->buf, '}');
-    dps_json_open(writer->buf, "after", '{');
-    put_flow(writer, pair.new);
-    dps_json_close(writer->buf, '}');
+    dps_json_flow_object(writer->buf, "before", pair.old, owners_of(writer, pair.old));
+    dps_json_flow_object(writer->buf, "after", pair.new, owners_of(writer, pair.new));
 }
 
 static void put_moved(const struct diff_writer *writer, const struct dps_movement *moved)

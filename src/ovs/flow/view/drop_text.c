@@ -1,6 +1,6 @@
 #include "ovs/flow/view/drop_text.h"
 
-#include "ovs/flow/view/summary.h"
+#include "render/units.h"
 
 void dps_put_drop_kinds(struct dps_buf *out, const struct dps_drop_sums *sums, enum dps_fate fate)
 {
@@ -32,8 +32,12 @@ void dps_put_fate_title(struct dps_buf *out, const struct dps_drop_sums *sums, e
         [DPS_UNDECIDED] = " may or may not be lost",
         [DPS_OLDER] = " denied by ACLs over a longer time than the totals cover",
     };
-    dps_put_count(out, sums->fates[fate].packets, "packet");
+    dps_buf_puts(out, dps_human_counted(sums->fates[fate].packets, "packet").text);
     dps_buf_puts(out, endings[fate]);
+    if (fate == DPS_LOST && sums->packets[fate][DPS_BY_FLOW] != sums->fates[fate].packets) {
+        dps_buf_puts(out, ": ");
+        dps_put_drop_kinds(out, sums, fate);
+    }
 }
 
 void dps_put_drop_place(struct dps_buf *out, const struct dps_drop_context *context,

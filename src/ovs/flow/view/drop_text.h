@@ -9,7 +9,7 @@
  * than that flows did it. */
 void dps_put_drop_kinds(struct dps_buf *out, const struct dps_drop_sums *sums, enum dps_fate fate);
 
-/* Appends "12 packets rejected" and the like. */
+/* Appends "12 packets rejected" and the like.  For lost packets, their kinds follow. */
 void dps_put_fate_title(struct dps_buf *out, const struct dps_drop_sums *sums, enum dps_fate fate);
 
 /* Appends " in table 9 (STAGE), priority 50, cookie 0x1", " at recirc_id(0x2)", or nothing. */

@@ -1,7 +1,7 @@
-/* Where packets were dropped, for people. */
+/* The view "drops" as text: the causes by fate, each with the flows that counted it. */
 #include "ovs/flow/view/drop_text.h"
 #include "ovs/flow/view/outline.h"
-#include "ovs/flow/view/summary.h"
+#include "render/text.h"
 #include "render/units.h"
 
 struct drops_writer {
@@ -11,15 +11,10 @@ struct drops_writer {
     struct dps_buf text;
 };
 
-/* Moves the writer's text into a row. */
+/* Moves the writer's text into a row of the outline. */
 static void add_row(struct drops_writer *writer, uint8_t depth, bool is_bold)
 {
-    struct dps_outline *outline = writer->outline;
-    outline->failed |= writer->text.failed;
-    dps_outline_add_text(outline, depth, dps_buf_slice(&writer->text));
-    if (!outline->failed)
-        outline->rows.at[outline->rows.n - 1].detail = is_bold;
-    dps_buf_clear(&writer->text);
+    dps_outline_add_text(writer->outline, depth, dps_scratch_take(&writer->text), is_bold);
 }
 
 static void put_title(struct dps_buf *text, const struct dps_drop_sums *sums, bool filtered)
@@ -28,30 +23,25 @@ static void put_title(struct dps_buf *text, const struct dps_drop_sums *sums, bo
     bool has_others = false;
     for (enum dps_fate fate = DPS_LOST + 1; fate < DPS_N_FATES; fate++)
         has_others |= sums->fates[fate].packets > 0;
-    if (!totals->n_flows && !totals->packets && has_others) {
-        dps_put_fate_title(text, sums, DPS_LOST);
-    } else if (!totals->n_flows && !totals->packets) {
+    if (!totals->n_flows && !totals->packets && !has_others) {
         dps_buf_puts(text, filtered ? "The filter keeps no drop flow" : "There is no drop flow");
-    } else if (!totals->n_counted && !totals->packets) {
-        dps_buf_printf(text, "The dump has no counters for its %s drop flow%s",
-                       dps_human_exact(totals->n_flows).text, dps_plural(totals->n_flows));
-    } else if (totals->packets == sums->packets[DPS_LOST][DPS_BY_FLOW]) {
-        dps_put_fate_title(text, sums, DPS_LOST);
-        dps_buf_printf(text, ", by %s of %s drop flow%s", dps_human_exact(totals->n_hit).text,
-                       dps_human_exact(totals->n_flows).text, dps_plural(totals->n_flows));
+    } else if (totals->n_flows && !totals->n_counted && !totals->packets) {
+        dps_buf_printf(text, "The dump has no counters for its %s",
+                       dps_human_counted(totals->n_flows, "drop flow").text);
     } else {
         dps_put_fate_title(text, sums, DPS_LOST);
-        dps_buf_puts(text, ": ");
-        dps_put_drop_kinds(text, sums, DPS_LOST);
+        if (totals->n_flows && totals->packets == sums->packets[DPS_LOST][DPS_BY_FLOW])
+            dps_buf_printf(text, ", by %s of %s", dps_human_exact(totals->n_hit).text,
+                           dps_human_counted(totals->n_flows, "drop flow").text);
     }
 }
 
-/* One port is in the cause's name, and needs no row. */
+/* Lists the ports that violated port security.  A single port is in the cause's name already. */
 static void add_ports(struct drops_writer *writer, const struct dps_drop_cause *cause)
 {
     struct dps_port_violations ports = dps_drop_violations(writer->context.list, cause->drop);
     for (size_t i = 0; (ports.n > 1 || ports.has_rest) && ports.add_up && i < ports.n; i++) {
-        dps_put_count(&writer->text, ports.at[i].packets, "packet");
+        dps_buf_puts(&writer->text, dps_human_counted(ports.at[i].packets, "packet").text);
         dps_buf_puts(&writer->text, ports.at[i].is_egress ? " to " : " from ");
         dps_put_violating_port(&writer->text, writer->context.ovn, &ports.at[i]);
         add_row(writer, 2, false);
@@ -61,7 +51,7 @@ static void add_ports(struct drops_writer *writer, const struct dps_drop_cause *
 static void add_path(struct drops_writer *writer, const struct dps_drop_cause *cause)
 {
     if (cause->n_path)
-        dps_outline_add_text(writer->outline, 2, DPS_SLICE("The busiest way there"));
+        dps_outline_add_text(writer->outline, 2, "The busiest way there", false);
     for (size_t i = cause->n_path; i--;) {
         if (cause->is_long_repeat[i]) {
             dps_buf_printf(&writer->text, "The flow of line %u, as above", cause->path[i]->line);
@@ -77,7 +67,7 @@ static void add_cause(struct drops_writer *writer, const struct dps_drop_cause *
     struct dps_outline *outline = writer->outline;
     struct dps_buf *text = &writer->text;
     bool has_flows = cause->totals.n_flows;
-    dps_put_count(text, cause->totals.packets, "packet");
+    dps_buf_puts(text, dps_human_counted(cause->totals.packets, "packet").text);
     if (*cause->name)
         dps_buf_printf(text, ": %s", cause->name);
     if (*cause->name && has_flows) {
@@ -118,7 +108,7 @@ static int write_dump(struct dps_outline *outline, struct dps_output *out, struc
         add_cause(&writer, cause);
     }
     rc = rc ?: dps_outline_write(outline, out, err);
-    dps_buf_free(&writer.text);
+    dps_scratch_free(&writer.text, &out->buf);
     dps_drops_free(&writer.drops);
     return rc;
 }

@@ -1,10 +1,9 @@
-/* Where packets were dropped, for programs. */
-#include <stdio.h>
-
+/* The view "drops" as JSON. */
 #include "ovs/flow/analysis/drops.h"
 #include "ovs/flow/view/json_totals.h"
 #include "ovs/flow/view/view.h"
 #include "render/json.h"
+#include "render/text.h"
 
 #define SHORTENED_FLOW 200
 
@@ -15,27 +14,10 @@ struct drops_json_writer {
     struct dps_buf text;
 };
 
-static void put_flow(struct drops_json_writer *writer, const struct dps_flow *flow)
-{
-    struct dps_buf *out = writer->out;
-    dps_json_open(out, NULL, '{');
-    dps_json_flow(out, flow, writer->owners);
-    dps_json_close(out, '}');
-}
-
-static void put_hex(struct dps_buf *out, const char *key, uint64_t value)
-{
-    char text[24];
-    snprintf(text, sizeof text, "0x%llx", (unsigned long long)value);
-    dps_json_string(out, key, text);
-}
-
-/* Moves the writer's text out; none is null. */
+/* Moves the writer's text into a member, which is null if there is no text. */
 static void put_text(struct drops_json_writer *writer, const char *key)
 {
-    dps_json_string(writer->out, key, writer->text.len ? dps_buf_str(&writer->text) : NULL);
-    writer->out->failed |= writer->text.failed;
-    dps_buf_clear(&writer->text);
+    dps_json_string(writer->out, key, writer->text.len ? dps_scratch_take(&writer->text) : NULL);
 }
 
 static void put_rule(struct drops_json_writer *writer, const struct dps_drop *drop)
@@ -49,7 +31,7 @@ static void put_rule(struct drops_json_writer *writer, const struct dps_drop *dr
     put_text(writer, "table");
     dps_json_sum(out, "priority", flow ? flow->priority : 0, flow);
     if (flow)
-        put_hex(out, "cookie", flow->cookie);
+        dps_json_hex(out, "cookie", flow->cookie);
     else
         dps_json_null(out, "cookie");
 }
@@ -94,13 +76,13 @@ static void put_shortened_flow(struct drops_json_writer *writer, const struct dp
 
 static void put_path(struct drops_json_writer *writer, const struct dps_drop_cause *cause)
 {
-    put_hex(writer->out, "recirc_id", cause->flows[0]->recirc_id);
+    dps_json_hex(writer->out, "recirc_id", cause->flows[0]->recirc_id);
     dps_json_open(writer->out, "path", '[');
     for (size_t i = cause->n_path; i--;) {
         if (cause->is_long_repeat[i])
             put_shortened_flow(writer, cause->path[i]);
         else
-            put_flow(writer, cause->path[i]);
+            dps_json_flow_object(writer->out, NULL, cause->path[i], writer->owners);
     }
     dps_json_close(writer->out, ']');
 }
@@ -125,7 +107,7 @@ static void put_cause(struct drops_json_writer *writer, const struct dps_drop_ca
         put_ports(writer, drop);
     dps_json_open(out, "flows", '[');
     for (size_t i = 0; i < cause->totals.n_flows; i++)
-        put_flow(writer, cause->flows[i]);
+        dps_json_flow_object(out, NULL, cause->flows[i], writer->owners);
     dps_buf_puts(out, "]}");
 }
 
@@ -168,7 +150,7 @@ static int put_lists(const struct dps_flow_view *view, const entries *all, struc
         }
         dps_json_close(&out->buf, ']');
     }
-    dps_buf_free(&writer.text);
+    dps_scratch_free(&writer.text, &out->buf);
     return rc;
 }
 

@@ -1,7 +1,6 @@
 #include "ovs/flow/view/graph.h"
 
 #include "ovs/flow/view/graphviz.h"
-#include "ovs/flow/view/page.h"
 
 /* Each takes a run of Graphviz. */
 #define MOST_STACKED 16
@@ -31,12 +30,6 @@ int dps_draw_graph(const struct dps_flow_view *view, bool for_page, struct dps_b
     dps_buf_free(&graph);
     dps_buf_free(&targets);
     return !rc && out->failed ? dps_no_memory(err) : rc;
-}
-
-/* The layout of a datapath's graph leaves no room for another, so each has its own. */
-static bool has_several_graphs(const struct dps_flow_view *view)
-{
-    return view->kind == DPS_DATAPATH && view->n_dumps > 1;
 }
 
 /* Graphviz starts its drawing with <svg width="62pt" height="44pt". */
@@ -90,20 +83,8 @@ static int put_graphs(const struct dps_flow_view *view, struct dps_buf *out, str
 int dps_write_flow_graph(const struct dps_flow_view *view, struct dps_output *out,
                          struct dps_error *err)
 {
-    if (has_several_graphs(view))
+    if (dps_has_several_graphs(view))
         return (view->as_svg ? stack_drawings : put_graphs)(view, &out->buf, err);
     return view->as_svg ? dps_draw_graph(view, false, &out->buf, err)
                         : put_graph(view, &out->buf, NULL, err);
-}
-
-int dps_write_flow_graph_page(const struct dps_flow_view *view, struct dps_output *out,
-                              struct dps_error *err)
-{
-    if (has_several_graphs(view))
-        return dps_write_flow_page(view, out, err);
-    struct dps_buf drawing = { 0 };
-    int rc = dps_draw_graph(view, true, &drawing, err);
-    rc = rc ?: dps_page_write(view, dps_buf_slice(&drawing), out, err);
-    dps_buf_free(&drawing);
-    return rc;
 }

@@ -19,6 +19,12 @@ static inline const char *dps_dot_no_flows(const struct dps_flow_view *view)
                           : "[shape=plaintext style=solid label=\"No flows\"]";
 }
 
+/* The layout of a datapath's graph leaves no room for another, so each datapath has its own. */
+static inline bool dps_has_several_graphs(const struct dps_flow_view *view)
+{
+    return view->kind == DPS_DATAPATH && view->n_dumps > 1;
+}
+
 /* Appends an <svg> element, and for a page what its links need. */
 int dps_draw_graph(const struct dps_flow_view *view, bool for_page, struct dps_buf *out,
                    struct dps_error *err);

@@ -2,8 +2,8 @@
 #include "ovs/flow/analysis/passes.h"
 #include "ovs/flow/view/graph.h"
 #include "ovs/flow/view/graphviz.h"
-#include "ovs/flow/view/summary.h"
 #include "render/markup.h"
+#include "render/units.h"
 
 #define LOSS_COLOR "#c0201c"
 #define PASS_COLOR "#1f5f99"
@@ -116,7 +116,7 @@ static void put_line(struct graph *graph, struct dps_diagram_place place,
 
     open_cell(graph, place, "RIGHT");
     dps_buf_puts(out, "><FONT COLOR=\"" FAINT_COLOR "\">");
-    dps_put_count(out, traffic->n_flows, "flow");
+    dps_buf_puts(out, dps_human_counted(traffic->n_flows, "flow").text);
     dps_buf_puts(out, "</FONT></TD>");
 
     bool has_losses = box_at(graph, place.box)->traffic.lost;

@@ -2,8 +2,7 @@
 #include "ovs/flow/analysis/tables.h"
 #include "ovs/flow/view/graph.h"
 #include "ovs/flow/view/graphviz.h"
-#include "ovs/flow/view/page.h"
-#include "ovs/flow/view/summary.h"
+#include "ovs/flow/view/page_rows.h"
 #include "render/units.h"
 
 #define WIDEST_PEN 5
@@ -93,7 +92,7 @@ static void put_not_drawn(struct dps_buf *out, size_t count, const char *noun,
     dps_buf_printf(out, "%s more %s%s", dps_human_exact(count).text, noun, dps_plural(count));
     if (totals->n_counted) {
         dps_buf_puts(out, ", with ");
-        dps_put_count(out, totals->packets, "packet");
+        dps_buf_puts(out, dps_human_counted(totals->packets, "packet").text);
         dps_buf_putc(out, ',');
     }
     dps_buf_puts(out, " not drawn");

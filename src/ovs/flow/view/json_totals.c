@@ -23,18 +23,9 @@ void dps_json_bridge(struct dps_buf *out, const struct dps_dump *dump)
         dps_json_string(out, "bridge", dump->label);
 }
 
-void dps_json_sum(struct dps_buf *out, const char *key, unsigned __int128 sum, bool known)
-{
-    dps_json_key(out, key);
-    if (known)
-        dps_put_u128(out, sum);
-    else
-        dps_buf_puts(out, "null");
-}
-
 void dps_json_totals(struct dps_buf *out, const struct dps_totals *totals)
 {
-    /* No flows have seen no packets. */
+    /* An empty set of flows is known to have counted nothing. */
     bool counted = totals->n_counted || !totals->n_flows;
     dps_json_u64(out, "flows", totals->n_flows);
     dps_json_sum(out, "packets", totals->packets, counted || totals->packets);
@@ -93,11 +84,16 @@ void dps_json_flow(struct dps_buf *out, const struct dps_flow *flow,
     dps_dissector_free(&dissector);
 }
 
+void dps_json_flow_object(struct dps_buf *out, const char *key, const struct dps_flow *flow,
+                          const struct dps_owners *owners)
+{
+    dps_json_open(out, key, '{');
+    dps_json_flow(out, flow, owners);
+    dps_json_close(out, '}');
+}
+
 void dps_json_stages(struct dps_buf *out, const struct dps_owners *owners, struct dps_slice table)
 {
     struct dps_stages stages = dps_owners_stages(owners, table);
-    dps_json_open(out, "stages", '[');
-    for (size_t i = 0; i < stages.n; i++)
-        dps_json_string(out, NULL, stages.names[i]);
-    dps_json_close(out, ']');
+    dps_json_strings(out, "stages", stages.names, stages.n);
 }

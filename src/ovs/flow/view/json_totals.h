@@ -11,7 +11,6 @@ void dps_json_open_view(struct dps_buf *out, const struct dps_flow_view *view);
 /* The key "bridge", if the dump's input has several. */
 void dps_json_bridge(struct dps_buf *out, const struct dps_dump *dump);
 
-void dps_json_sum(struct dps_buf *out, const char *key, unsigned __int128 sum, bool known);
 void dps_json_totals(struct dps_buf *out, const struct dps_totals *totals);
 
 /* The totals of what is lost, those by kind, and the packets of the other fates that have any. */
@@ -19,9 +18,13 @@ void dps_json_drop_sums(struct dps_buf *out, const struct dps_drop_sums *sums);
 
 void dps_json_line_and_counters(struct dps_buf *out, const struct dps_flow *flow);
 
-/* Its line, counters and text; and its names in OVN, unless 'owners' is NULL. */
+/* The flow's line, counters and text; and its names in OVN, unless 'owners' is NULL. */
 void dps_json_flow(struct dps_buf *out, const struct dps_flow *flow,
                    const struct dps_owners *owners);
+
+/* An object with just the members of dps_json_flow(). */
+void dps_json_flow_object(struct dps_buf *out, const char *key, const struct dps_flow *flow,
+                          const struct dps_owners *owners);
 
 /* The stages of a table in OVN. */
 void dps_json_stages(struct dps_buf *out, const struct dps_owners *owners, struct dps_slice table);

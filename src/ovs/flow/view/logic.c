@@ -3,20 +3,23 @@
 
 #include <stdio.h>
 
-#include "ovs/flow/view/names.h"
+#include "ovs/flow/view/outline.h"
+#include "render/text.h"
 
 #define COOKIE_WIDTH 18
 
 static void paint_table(struct dps_painter *painter, const struct dps_outline *outline,
                         const struct dps_outline_row *row)
 {
-    const struct dps_ink bold = { .bold = true };
     struct dps_table_digits digits;
-    dps_pen_write(&painter->pen, bold, DPS_SLICE("** TABLE "));
-    dps_pen_write(&painter->pen, bold,
-                  dps_dump_table_name(outline->dump, (uint32_t)row->detail, &digits));
-    dps_pen_write(&painter->pen, bold, DPS_SLICE(" **"));
-    dps_paint_stages(painter, outline, (uint32_t)row->detail);
+    struct dps_slice name = dps_dump_table_name(outline->dump, (uint32_t)row->detail, &digits);
+    dps_paint_bold(painter, DPS_SLICE("** TABLE "));
+    dps_paint_bold(painter, name);
+    dps_paint_bold(painter, DPS_SLICE(" **"));
+    struct dps_buf stages = { 0 };
+    dps_put_stages(&stages, dps_owners_of(outline->view, outline->dump), name);
+    dps_paint_plain(painter, dps_slice_of(dps_buf_str(&stages)));
+    dps_scratch_free(&stages, painter->pen.buf);
 }
 
 static void paint_piece(void *painter, struct dps_slice piece, struct dps_flow_item *item,
@@ -41,7 +44,7 @@ static void paint_cookie(struct dps_painter *painter, uint64_t cookie)
 static void paint_group(struct dps_painter *painter, const struct dps_outline *outline,
                         const struct dps_outline_row *row)
 {
-    const struct dps_group *group = row->subject;
+    const struct dps_group *group = row->object;
     const struct dps_flow *flow = group->flows[0];
     struct dps_buf *buf = painter->pen.buf;
     dps_painter_start_group(painter, group->flows, group->n_flows);

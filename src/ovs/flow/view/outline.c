@@ -1,6 +1,5 @@
 #include "ovs/flow/view/outline.h"
 
-#include "ovs/flow/view/names.h"
 #include "render/parallel_write.h"
 #include "render/text.h"
 #include "render/wrap.h"
@@ -23,41 +22,59 @@ struct outline_job {
     } workers[DPS_MAX_WORKERS];
 };
 
-void dps_paint_text_row(struct dps_painter *painter, const struct dps_outline *outline,
-                        const struct dps_outline_row *row)
+/* The row's object is a string, and its detail tells whether that is bold. */
+static void paint_text_row(struct dps_painter *painter, const struct dps_outline *outline,
+                           const struct dps_outline_row *row)
 {
     dps_pen_write(&painter->pen, (struct dps_ink){ .bold = !row->depth || row->detail },
-                  dps_slice_of(row->subject));
+                  dps_slice_of(row->object));
+}
+
+/* Adds a remark after the painter's flow: its stage, switch or router, and ports in OVN. */
+static void paint_ovn_names(struct dps_painter *painter, const struct dps_owners *owners)
+{
+    struct dps_flow_names names = dps_owners_names(owners, &painter->dissector);
+    const char *parts[][2] = { { " ", names.stage },
+                               { " in ", names.datapath },
+                               { " from ", names.in_port },
+                               { " to ", names.out_port } };
+    bool started = false;
+    for (size_t i = 0; i < DPS_COUNT(parts); i++) {
+        if (!parts[i][1])
+            continue;
+        dps_paint_plain(painter, dps_slice_of(started ? "" : "  #"));
+        dps_paint_plain(painter, dps_slice_of(parts[i][0]));
+        dps_paint_bold(painter, dps_slice_of(parts[i][1]));
+        started = true;
+    }
 }
 
 void dps_paint_flow_row(struct dps_painter *painter, const struct dps_outline *outline,
                         const struct dps_outline_row *row)
 {
-    const struct dps_flow *flow = row->subject;
+    const struct dps_flow *flow = row->object;
     if (!row->depth)
         dps_buf_repeat(painter->pen.buf, " ", flow->indent);
     dps_painter_start(painter, flow);
     dps_paint_flow(painter);
-    dps_paint_names(painter, outline);
+    if (outline->view->owners)
+        paint_ovn_names(painter, dps_owners_of(outline->view, outline->dump));
 }
 
 void dps_outline_add_title(struct dps_outline *outline, const char *title)
 {
-    dps_outline_add(outline, (struct dps_outline_row){ dps_paint_text_row, title });
+    dps_outline_add(outline, (struct dps_outline_row){ paint_text_row, title });
 }
 
-void dps_outline_add_text(struct dps_outline *outline, uint8_t depth, struct dps_slice text)
+void dps_outline_add_text(struct dps_outline *outline, uint8_t depth, const char *text,
+                          bool is_bold)
 {
-    struct dps_buf string = { 0 };
-    dps_buf_put_slice(&string, text);
-    dps_buf_putc(&string, '\0');
-    uint32_t id = string.failed ? DPS_NO_ID : dps_intern(&outline->texts, dps_buf_slice(&string));
+    uint32_t id = dps_intern(&outline->texts, (struct dps_slice){ text, strlen(text) + 1 });
     outline->failed |= id == DPS_NO_ID;
     if (id != DPS_NO_ID)
         dps_outline_add(outline,
-                        (struct dps_outline_row){ dps_paint_text_row, outline->texts.keys.at[id].at,
-                                                  .depth = depth });
-    dps_buf_free(&string);
+                        (struct dps_outline_row){ paint_text_row, outline->texts.keys.at[id].at,
+                                                  .detail = is_bold, .depth = depth });
 }
 
 void dps_outline_add_flows(struct dps_outline *outline, uint8_t depth,
@@ -66,6 +83,44 @@ void dps_outline_add_flows(struct dps_outline *outline, uint8_t depth,
     for (size_t i = 0; i < n_flows; i++)
         dps_outline_add(outline,
                         (struct dps_outline_row){ dps_paint_flow_row, flows[i], .depth = depth });
+}
+
+/* Collects what ovn-detrace says of each cookie, once. */
+struct cookie_texts {
+    const struct dps_ovn *ovn;
+    struct dps_intern seen;
+    struct dps_buf text;
+};
+
+static void describe_cookie(void *arg, uint64_t cookie)
+{
+    struct cookie_texts *texts = arg;
+    size_t n_seen = texts->seen.keys.n;
+    uint32_t id = dps_intern(&texts->seen, DPS_BYTES_OF(cookie));
+    texts->text.failed |= id == DPS_NO_ID;
+    if (id == n_seen)
+        dps_ovn_describe(texts->ovn, cookie, &texts->text);
+}
+
+void dps_outline_add_owners(struct dps_outline *outline, uint8_t depth,
+                            const struct dps_flow *const *flows, size_t n_flows)
+{
+    const struct dps_owners *owners = dps_owners_of(outline->view, outline->dump);
+    if (!owners)
+        return;
+    struct cookie_texts texts = { .ovn = owners->ovn };
+    for (size_t i = 0; i < n_flows; i++)
+        dps_owners_each(owners, flows[i], describe_cookie, &texts);
+    if (texts.text.len)
+        dps_outline_add_text(outline, depth, "OVN Info", false);
+    for (struct dps_slice rest = dps_buf_slice(&texts.text); rest.len;) {
+        struct dps_slice line = dps_slice_trim(dps_slice_cut(&rest, '\n'));
+        texts.text.data[dps_slice_end(line) - texts.text.data] = '\0';
+        dps_outline_add_text(outline, depth + 1, line.at, false);
+    }
+    outline->failed |= texts.text.failed;
+    dps_intern_free(&texts.seen);
+    dps_buf_free(&texts.text);
 }
 
 void dps_outline_put_heading(const struct dps_outline *outline, struct dps_slice thread,
@@ -117,16 +172,14 @@ static void put_wrapped(struct outline_job *job, struct outline_worker *worker, 
     const struct dps_outline *outline = job->outline;
     const struct dps_outline_row *row = &outline->rows.at[index];
     bool has_children = index + 1 < outline->rows.n && row[1].depth > row->depth;
-    dps_buf_clear(&worker->margin);
     put_guides(&worker->margin, job->guides, row, false);
     dps_buf_puts(&worker->margin, has_children ? job->guides->stem : "  ");
     struct dps_wrap_opts opts = { .width = outline->view->width - GUIDE_WIDTH * row->depth,
                                   .indent = HANGING_WIDTH,
-                                  .margin = dps_buf_str(&worker->margin),
+                                  .margin = dps_scratch_take(&worker->margin),
                                   .is_code = true };
-    dps_wrap(buf, dps_buf_str(&worker->text), &opts);
+    dps_wrap(buf, dps_scratch_take(&worker->text), &opts);
     buf->failed |= worker->text.failed || worker->margin.failed;
-    dps_buf_clear(&worker->text);
 }
 
 static void put_row(void *arg, size_t number, size_t index, struct dps_buf *buf)

@@ -14,14 +14,14 @@ typedef void dps_row_painter(struct dps_painter *painter, const struct dps_outli
 
 struct dps_outline_row {
     dps_row_painter *paint;
-    const void *subject;
-    uint64_t detail;
-    uint8_t depth;  /* 0 for a title. */
-    bool continues; /* It belongs to the row above, and has no branch of its own. */
-    uint32_t open;  /* Set for drawing: the depths at which a branch follows. */
+    const void *object; /* What 'paint' shows: a flow, a string, a node and so on. */
+    uint64_t detail;    /* A further argument for 'paint'. */
+    uint8_t depth;      /* 0 for a title. */
+    bool continues;     /* It belongs to the row above, and has no branch of its own. */
+    uint32_t open;      /* Set for drawing: the depths at which a branch follows. */
 };
 
-/* Set the first two, and leave the rest zero. */
+/* Set 'view' and 'dump', and leave the rest zero. */
 struct dps_outline {
     const struct dps_flow_view *view;
     const struct dps_dump *dump;
@@ -39,25 +39,32 @@ static inline void dps_outline_add(struct dps_outline *outline, struct dps_outli
 
 void dps_outline_add_title(struct dps_outline *outline, const char *title);
 /* Copies 'text', until dps_outline_free(). */
-void dps_outline_add_text(struct dps_outline *outline, uint8_t depth, struct dps_slice text);
+void dps_outline_add_text(struct dps_outline *outline, uint8_t depth, const char *text,
+                          bool is_bold);
 void dps_outline_add_flows(struct dps_outline *outline, uint8_t depth,
                            const struct dps_flow *const *flows, size_t n_flows);
 
-/* For a subject that is a string, which a detail of 1 makes bold, and one that is a flow. */
-dps_row_painter dps_paint_text_row, dps_paint_flow_row;
+/* Adds "OVN Info", and below it what ovn-detrace says of the owners of those flows.  It adds
+ * nothing in a view without OVN's databases. */
+void dps_outline_add_owners(struct dps_outline *outline, uint8_t depth,
+                            const struct dps_flow *const *flows, size_t n_flows);
+
+/* Paints a row whose object is a flow. */
+dps_row_painter dps_paint_flow_row;
 
 /* "### NAME (THREAD) ###"; 'thread' may be empty. */
 void dps_outline_put_heading(const struct dps_outline *outline, struct dps_slice thread,
                              struct dps_output *out);
 
-/* The same with another name than the dump's. */
+/* Writes such a heading with another name than the dump's. */
 void dps_outline_put_title(const struct dps_outline *outline, struct dps_slice name,
                            struct dps_slice thread, struct dps_output *out);
 
 /* Draws the rows for a terminal, and empties the outline. */
 int dps_outline_write(struct dps_outline *outline, struct dps_output *out, struct dps_error *err);
 
-/* The same, if there are many.  The next row must be at depth 1, unless all are at 0. */
+/* Calls dps_outline_write() if many rows are waiting.  The next row that is added must be at depth
+ * 1, unless all rows are at depth 0. */
 int dps_outline_drain(struct dps_outline *outline, struct dps_output *out, struct dps_error *err);
 
 void dps_outline_free(struct dps_outline *outline);

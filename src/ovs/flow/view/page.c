@@ -1,17 +1,23 @@
-#include "ovs/flow/view/page.h"
-
+/* The view "html": the frame of the page, with each dump's totals, drops and graph. */
+#include "render/page.h"
 #include "ovs/flow/assets.h"
+#include "ovs/flow/style/color.h"
+#include "ovs/flow/view/drop_text.h"
 #include "ovs/flow/view/graph.h"
+#include "ovs/flow/view/page_rows.h"
 #include "ovs/flow/view/tree.h"
 #include "render/markup.h"
-#include "render/units.h"
+#include "render/table_printer.h"
 
 /* A browser takes in so many flows at once without a pause. */
 #define MOST_UNPACKED 5000
 #define MOST_UNPACKED_TREE_ROWS 15000
 
-/* Each takes a run of Graphviz. */
+/* Each graph takes a run of Graphviz. */
 #define MOST_GRAPHS 32
+
+/* The causes that are listed for each fate. */
+#define MOST_CAUSES 10
 
 struct flow_page {
     const struct dps_flow_view *view;
@@ -24,8 +30,16 @@ struct flow_page {
     size_t n_graphs;
 };
 
-static void put_looks(struct dps_buf *buf, const struct dps_theme *theme)
+/* The page's policy admits no style attributes, so each value that rows need has a class. */
+static void put_style(struct dps_buf *buf, const struct dps_theme *theme)
 {
+    dps_buf_puts(buf, dps_asset_page_css);
+    for (int heat = 0; heat <= 100; heat++)
+        dps_buf_printf(buf, ".heat%d { --heat: %d; }\n", heat, heat);
+    for (int depth = 1; depth <= DPS_MAX_OUTLINE_DEPTH; depth++)
+        dps_buf_printf(buf, ".depth%d { --depth: %d; }\n", depth, depth);
+    for (int hue = 0; hue < 360; hue += DPS_HUE_STEP)
+        dps_buf_printf(buf, ".hue%d { color: hsl(%d 70%% var(--id-lightness)); }\n", hue, hue);
     for (size_t i = 0; i < theme->looks.n; i++) {
         const char *color = theme->looks.at[i].css;
         if (color)
@@ -37,27 +51,26 @@ static void put_looks(struct dps_buf *buf, const struct dps_theme *theme)
     }
 }
 
-static void put_head(struct dps_buf *buf, const struct dps_flow_view *view)
+static void put_head(struct dps_buf *buf, struct dps_page_shell shell,
+                     const struct dps_flow_view *view)
 {
-    dps_buf_printf(buf, "<!DOCTYPE html>\n<html lang=\"en\" data-theme=\"%s\">\n",
-                   view->theme->built_in ?: "own");
-    dps_buf_puts(buf, "<head>\n<meta charset=\"utf-8\">\n"
-                      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-                      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-                      "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n<title>");
-    struct dps_slice title = dps_slice_of(view->dumps->input_name);
-    dps_slice_eat(&title, DPS_FILE_LABEL);
-    dps_markup_put(buf, title);
-    dps_buf_printf(buf, " - dpscope flows</title>\n<style>\n%s", dps_asset_page_css);
-    put_looks(buf, view->theme);
-    dps_buf_printf(buf, "</style>\n</head>\n<body class=\"heat%s\">\n%s<main>\n",
-                   view->owners ? " named" : "", dps_asset_toolbar_html);
+    struct dps_buf title = { 0 }, style = { 0 };
+    struct dps_slice input = dps_slice_of(view->dumps->input_name);
+    dps_slice_eat(&input, DPS_FILE_LABEL);
+    dps_buf_printf(&title, "%s - dpscope flows", input.at);
+    put_style(&style, view->theme);
+    shell.title = dps_buf_str(&title);
+    shell.style = dps_buf_str(&style);
+    dps_page_begin(buf, &shell);
+    dps_buf_printf(buf, "<body class=\"heat%s\">\n%s<main>\n", view->owners ? " named" : "",
+                   dps_asset_toolbar_html);
+    dps_scratch_free(&title, buf);
+    dps_scratch_free(&style, buf);
 }
 
 static void put_totals(struct dps_buf *buf, const struct dps_totals *totals)
 {
-    dps_buf_printf(buf, "%s flow%s", dps_human_exact(totals->n_flows).text,
-                   dps_plural(totals->n_flows));
+    dps_buf_puts(buf, dps_human_counted(totals->n_flows, "flow").text);
     if (totals->n_counted)
         dps_buf_printf(buf, ", %s hit, %s packet%s", dps_human_exact(totals->n_hit).text,
                        dps_human_count((double)totals->packets).text,
@@ -68,9 +81,7 @@ static void put_title(struct flow_page *page, const struct dps_dump *dump)
 {
     struct dps_buf *buf = &page->out->buf;
     struct dps_totals totals = dps_totals_of(dump->selected.at, dump->selected.n);
-    dps_buf_puts(buf, "<h1>");
-    dps_markup_put(buf, dps_slice_of(dump->name));
-    dps_buf_puts(buf, "</h1>\n<p class=\"totals\">");
+    dps_html_put(buf, "<h1>", dump->name, "</h1>\n<p class=\"totals\">");
     put_totals(buf, &totals);
     page->all_packets = totals.packets;
     if (page->view->filtered)
@@ -104,7 +115,7 @@ static void add_fold(struct flow_page *page, struct dps_outline *outline, const 
 
     dps_buf_printf(nav, "<a href=\"#%s\"", id);
     if (totals->packets)
-        dps_buf_printf(nav, " class=\"hit\" style=\"--heat:%d\"",
+        dps_buf_printf(nav, " class=\"hit heat%d\"",
                        dps_page_heat(totals->packets, page->all_packets));
     dps_buf_printf(nav, "><span>%s ", noun);
     dps_markup_put(nav, name);
@@ -171,9 +182,9 @@ static void add_tree_fold(struct flow_page *page, struct dps_outline *outline,
     struct dps_totals totals = { 0 };
     for (size_t i = 0; i < n_rows; i++) {
         if (rows[i].paint == dps_paint_match_row)
-            dps_totals_add(&totals, rows[i].subject);
+            dps_totals_add(&totals, rows[i].object);
     }
-    const struct dps_recirc_node *root = rows->subject;
+    const struct dps_recirc_node *root = rows->object;
     dps_buf_printf(&page->id, "paths_%zu_%zu", page->section.number, outline->rows.n);
     if (rows->detail == DPS_ORPHAN)
         add_fold(page, outline, "Orphans", DPS_SLICE(""), &totals);
@@ -230,7 +241,7 @@ static void put_figure(struct flow_page *page, struct dps_slice svg)
     dps_buf_puts(buf, "</figure>\n");
 }
 
-/* The page is worth having without it. */
+/* A failure is only a warning, since the page is worth having without its graph. */
 static void draw_graph(struct flow_page *page, const struct dps_dump *dump)
 {
     if (++page->n_graphs > MOST_GRAPHS) {
@@ -248,6 +259,52 @@ static void draw_graph(struct flow_page *page, const struct dps_dump *dump)
     dps_buf_free(&drawing);
 }
 
+static void put_cause(struct dps_table_printer *printer, const struct dps_flow_view *view,
+                      const struct dps_drop_context *context, const struct dps_drop_cause *cause)
+{
+    struct dps_buf place = { 0 }, link = { 0 };
+    dps_put_drop_place(&place, context, cause->drop);
+    if (cause->totals.n_flows)
+        dps_buf_printf(&link, "flow_%zu", dps_flow_serial(view, context->dump, cause->flows[0]));
+    DPS_PRINT_ROW(printer, { dps_human_sum(cause->totals.packets).text }, { cause->name },
+                  { dps_buf_str(&place), .link = link.len ? dps_buf_str(&link) : NULL });
+    dps_scratch_free(&place, printer->out);
+    dps_scratch_free(&link, printer->out);
+}
+
+/* Prints a table of the largest causes of drops for each fate that a packet has met. */
+static int put_drops(struct flow_page *page, const struct dps_dump *dump, struct dps_error *err)
+{
+    static const struct dps_result_column columns[] = { { NULL, "packets", dps_human_count },
+                                                        { NULL, "cause" },
+                                                        { NULL, "counted" } };
+    struct dps_table_printer printer = { .out = &page->out->buf,
+                                         .format = DPS_AS_HTML,
+                                         .max_rows = MOST_CAUSES,
+                                         .more_hint = ": see the view 'drops'",
+                                         .table = { DPS_RESULT_COLUMNS(columns) } };
+    struct dps_drop_context context = dps_drop_context_of(page->view, dump);
+    struct dps_drops drops;
+    struct dps_buf title = { 0 };
+    int rc = dps_drops_make(&drops, &context, err);
+    for (enum dps_fate fate = 0; !rc && fate < DPS_N_FATES; fate++) {
+        if (!drops.sums.fates[fate].packets)
+            continue;
+        dps_buf_printf(printer.out, "<div class=\"drops%s\">\n", fate == DPS_LOST ? " lost" : "");
+        dps_put_fate_title(&title, &drops.sums, fate);
+        printer.table.title = dps_scratch_take(&title);
+        DPS_EACH (cause, &drops.causes) {
+            if (cause->drop->fate == fate)
+                put_cause(&printer, page->view, &context, cause);
+        }
+        dps_print_table_end(&printer);
+        dps_buf_puts(printer.out, "</div>\n");
+    }
+    dps_scratch_free(&title, printer.out);
+    dps_drops_free(&drops);
+    return rc;
+}
+
 static int write_dump(struct flow_page *page, const struct dps_dump *dump, struct dps_slice drawing,
                       struct dps_error *err)
 {
@@ -262,13 +319,13 @@ static int write_dump(struct flow_page *page, const struct dps_dump *dump, struc
     put_nav_title(page, dps_slice_of(dps_dump_short_name(dump)));
     /* The picture of a datapath says more at a glance than its drops, which have no names. */
     bool starts_with_drops = page->view->kind == DPS_OPENFLOW;
-    int rc = starts_with_drops ? dps_page_put_drops(page->view, dump, &page->out->buf, err) : 0;
+    int rc = starts_with_drops ? put_drops(page, dump, err) : 0;
     if (drawing.len && page->view->n_dumps == 1)
         put_figure(page, drawing);
     else if (!drawing.len && flows->n)
         draw_graph(page, dump);
     if (!starts_with_drops)
-        rc = dps_page_put_drops(page->view, dump, &page->out->buf, err);
+        rc = put_drops(page, dump, err);
 
     if (!rc && !choose_anchor(page, dump, &anchor))
         rc = dps_no_memory(err);
@@ -285,15 +342,19 @@ static int write_dump(struct flow_page *page, const struct dps_dump *dump, struc
     return rc;
 }
 
-int dps_page_write(const struct dps_flow_view *view, struct dps_slice drawing,
-                   struct dps_output *out, struct dps_error *err)
+/* The page has the graph of each dump before its flows, where Graphviz can draw it.  'drawing' is
+ * empty, or one graph for all dumps; a datapath's threads are then merged as they are in it. */
+static int write_page(const struct dps_flow_view *view, struct dps_slice drawing,
+                      struct dps_output *out, struct dps_error *err)
 {
-    struct flow_page page = { view, out };
+    struct flow_page page = { .view = view, .out = out };
     size_t n_flows = 0;
     for (size_t i = 0; i < view->n_dumps; i++)
         n_flows += view->dumps[i].selected.n;
 
-    put_head(&out->buf, view);
+    const struct dps_page_shell shell = { .script = dps_asset_page_js,
+                                          .theme = view->theme->built_in ?: "own" };
+    put_head(&out->buf, shell, view);
     if (n_flows > MOST_UNPACKED)
         start_packing(&page);
     if (drawing.len && view->n_dumps > 1)
@@ -303,8 +364,8 @@ int dps_page_write(const struct dps_flow_view *view, struct dps_slice drawing,
         rc = write_dump(&page, &view->dumps[i], drawing, err);
     dps_buf_puts(&out->buf, "</main>\n<nav>\n");
     dps_buf_append(&out->buf, &page.nav);
-    dps_buf_printf(&out->buf, "</nav>\n<script>\n%s</script>\n</body>\n</html>\n",
-                   dps_asset_page_js);
+    dps_buf_puts(&out->buf, "</nav>\n");
+    dps_page_end(&out->buf, &shell);
     dps_buf_free(&page.nav);
     dps_buf_free(&page.headings);
     dps_buf_free(&page.id);
@@ -315,5 +376,15 @@ int dps_page_write(const struct dps_flow_view *view, struct dps_slice drawing,
 int dps_write_flow_page(const struct dps_flow_view *view, struct dps_output *out,
                         struct dps_error *err)
 {
-    return dps_page_write(view, DPS_SLICE(""), out, err);
+    return write_page(view, DPS_SLICE(""), out, err);
+}
+
+int dps_write_flow_graph_page(const struct dps_flow_view *view, struct dps_output *out,
+                              struct dps_error *err)
+{
+    struct dps_buf drawing = { 0 };
+    int rc = dps_has_several_graphs(view) ? 0 : dps_draw_graph(view, true, &drawing, err);
+    rc = rc ?: write_page(view, dps_buf_slice(&drawing), out, err);
+    dps_buf_free(&drawing);
+    return rc;
 }

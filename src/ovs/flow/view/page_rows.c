@@ -1,9 +1,11 @@
 /* An outline as folds with lists in them.  A tree is flat too, and its rows say how deep they are:
  * a list can be cut into chunks anywhere, which nested elements cannot. */
+#include "ovs/flow/view/page_rows.h"
+
+#include <math.h>
 #include <zlib.h>
 
 #include "ovs/flow/analysis/jumps.h"
-#include "ovs/flow/view/page.h"
 #include "ovs/flow/view/tree.h"
 #include "render/markup.h"
 #include "render/parallel_write.h"
@@ -59,19 +61,9 @@ static void put_node_id(struct dps_buf *buf, const struct dps_page_section *sect
     dps_buf_printf(buf, "node_%zu_%zu", section->number, node);
 }
 
-/* Near enough for a colour: exact at each power of two, and straight in between. */
-static double logarithm(unsigned __int128 number)
-{
-    int whole = 0;
-    while (number >> whole > 1)
-        whole++;
-    return whole + (double)number / (double)((unsigned __int128)1 << whole) - 1;
-}
-
-/* Counters span many orders of magnitude, so the scale does too. */
 int dps_page_heat(unsigned __int128 packets, unsigned __int128 most)
 {
-    return (int)(100 * logarithm(1 + packets) / logarithm(1 + DPS_MAX(packets, most)));
+    return (int)(100 * (log1p((double)packets) / log1p((double)DPS_MAX(packets, most))));
 }
 
 /* Appends the id of where 'text' leads, and returns false if that is not on the page. */
@@ -148,21 +140,15 @@ static void put_flow(struct page_rows_worker *worker, const struct dps_outline_r
                      struct dps_buf *buf)
 {
     const struct dps_page_section *section = worker->section;
-    const struct dps_flow *flow = row->subject;
+    const struct dps_flow *flow = row->object;
     size_t serial = dps_flow_serial(section->outline->view, section->outline->dump, flow);
     bool in_tree = row->paint == dps_paint_match_row;
-    put_number(buf, "<li id=\"flow_", serial, flow->packets ? "\" class=\"hit\"" : "\"");
-    if (flow->drops)
-        dps_buf_puts(buf, " data-drops");
-    if (flow->packets || in_tree) {
-        dps_buf_puts(buf, " style=\"");
-        if (flow->packets)
-            put_number(buf, "--heat:", dps_page_heat(flow->packets, section->most_packets), ";");
-        if (in_tree)
-            put_number(buf, "--depth:", row->depth, "");
-        dps_buf_putc(buf, '"');
-    }
-    dps_buf_putc(buf, '>');
+    put_number(buf, "<li id=\"flow_", serial, flow->packets || in_tree ? "\" class=\"" : "");
+    if (flow->packets)
+        put_number(buf, "hit heat", dps_page_heat(flow->packets, section->most_packets), " ");
+    if (in_tree)
+        put_number(buf, "tree depth", row->depth, "");
+    dps_buf_puts(buf, flow->drops ? "\" data-drops>" : "\">");
     paint(worker, row, buf);
 }
 
@@ -173,14 +159,14 @@ static void open_branch(struct dps_buf *buf, const struct dps_outline *outline,
     bool folds = row + 1 < outline->rows.at + outline->rows.n && row[1].depth > row->depth;
     dps_buf_puts(buf, "<li class=\"");
     dps_buf_puts(buf, class);
-    put_number(buf, "\" style=\"--depth:", row->depth, folds ? "\" tabindex=\"0\"" : "\"");
+    put_number(buf, " tree depth", row->depth, folds ? "\" tabindex=\"0\"" : "\"");
 }
 
 static void put_node(struct page_rows_worker *worker, const struct dps_outline_row *row,
                      struct dps_buf *buf)
 {
     const struct dps_recirc *recirc = worker->section->outline->context;
-    const struct dps_recirc_node *node = row->subject;
+    const struct dps_recirc_node *node = row->object;
     bool is_link = row->detail >= DPS_FIRST_REFERENCE && !node->missing;
     open_branch(buf, worker->section->outline, row, "node");
     if (!node->missing) {
@@ -201,7 +187,7 @@ static void put_rows(struct page_rows_worker *worker, const struct dps_outline_r
         if (row->paint == dps_paint_node_row) {
             put_node(worker, row, buf);
         } else if (row->paint == dps_paint_actions_row) {
-            worker->block = row->subject;
+            worker->block = row->object;
             open_branch(buf, worker->section->outline, row, "actions");
             dps_buf_putc(buf, '>');
             paint(worker, row, buf);
@@ -227,7 +213,7 @@ static void put_packed(struct page_rows_worker *worker, struct dps_buf *buf)
 static void put_chunk(struct page_rows_worker *worker, const struct dps_outline_row *rows,
                       size_t n_rows, struct dps_buf *buf)
 {
-    dps_buf_printf(buf, "<ul style=\"--rows:%zu\"", n_rows);
+    dps_buf_printf(buf, "<ul data-rows=\"%zu\"", n_rows);
     if (worker->section->packed && n_rows >= LEAST_PACKED_ROWS) {
         put_rows(worker, rows, n_rows, &worker->rows);
         dps_buf_puts(buf, " data-packed=\"");

@@ -56,3 +56,8 @@ static inline void dps_paint_plain(struct dps_painter *painter, struct dps_slice
 {
     dps_pen_write(&painter->pen, dps_pen_plain(&painter->pen), text);
 }
+
+static inline void dps_paint_bold(struct dps_painter *painter, struct dps_slice text)
+{
+    dps_pen_write(&painter->pen, (struct dps_ink){ .bold = true }, text);
+}

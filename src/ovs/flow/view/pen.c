@@ -35,10 +35,7 @@ static void put_tag(struct dps_pen *pen, struct dps_ink ink)
     if (is_same(ink, (struct dps_ink){ 0 }))
         return;
     dps_buf_puts(pen->buf, ink.marked ? "<mark" : "<i");
-    if (ink.tint)
-        dps_buf_puts(pen->buf, " class=id style=--hue:");
-    else
-        dps_buf_puts(pen->buf, " class=s");
+    dps_buf_puts(pen->buf, ink.tint ? " class=hue" : " class=s");
     dps_buf_put_u64(pen->buf, ink.tint ? ink.tint - 1U : ink.look);
     dps_buf_putc(pen->buf, '>');
 }

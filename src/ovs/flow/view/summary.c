@@ -1,22 +1,28 @@
-/* The first answer about a dump, for people. */
+/* The view "summary" as text: what is hit, what drops, and where the most flows are. */
 #include "ovs/flow/view/summary.h"
+
+#include <limits.h>
+#include <math.h>
 
 #include "ovs/flow/analysis/mask.h"
 #include "ovs/flow/analysis/offload.h"
 #include "ovs/flow/view/drop_text.h"
-#include "render/text.h"
-#include "render/units.h"
+#include "render/table_printer.h"
 
 #define LABEL_WIDTH 11
 #define MOST_DROPS 5
 #define MOST_PARTS 5
+
+/* The columns that precede a flow in the tables of the busiest flows and drops. */
+#define FLOW_INDENT 36
 
 struct summary_page {
     const struct dps_flow_view *view;
     const struct dps_dump *dump;
     const struct dps_flow_summary *summary;
     struct dps_buf *out;
-    struct dps_buf scratch;
+    struct dps_table_printer printer;
+    struct dps_buf scratch, flow_text;
 };
 
 void dps_put_part_name(struct dps_buf *buf, const struct dps_dump *dump, enum dps_aspect aspect,
@@ -35,11 +41,6 @@ void dps_put_part_name(struct dps_buf *buf, const struct dps_dump *dump, enum dp
     }
 }
 
-void dps_put_count(struct dps_buf *out, unsigned __int128 count, const char *noun)
-{
-    dps_buf_printf(out, "%s %s%s", dps_human_sum(count).text, noun, count == 1 ? "" : "s");
-}
-
 static void put_label(struct dps_buf *out, const char *label, enum dps_style style)
 {
     dps_text_style(out, DPS_ACCENT);
@@ -49,7 +50,7 @@ static void put_label(struct dps_buf *out, const char *label, enum dps_style sty
 
 static void put_traffic(struct dps_buf *out, const struct dps_totals *totals)
 {
-    dps_put_count(out, totals->packets, "packet");
+    dps_buf_puts(out, dps_human_counted(totals->packets, "packet").text);
     if (totals->n_weighed)
         dps_buf_printf(out, ", %s", dps_human_bytes((double)totals->bytes).text);
 }
@@ -65,12 +66,12 @@ static void put_title(struct summary_page *page)
     dps_buf_puts(out, ": ");
     if (page->view->filtered)
         dps_buf_printf(out, "%s of ", dps_human_sum(page->summary->totals.n_flows).text);
-    dps_put_count(out, page->dump->flows.n, nouns[page->view->kind]);
+    dps_buf_puts(out, dps_human_counted(page->dump->flows.n, nouns[page->view->kind]).text);
     dps_text_style(out, DPS_PLAIN);
     for (size_t i = 0; i < DPS_N_ASPECTS; i++) {
         if (parts[i] && page->summary->parts[i].n_all) {
             dps_buf_puts(out, ", ");
-            dps_put_count(out, page->summary->parts[i].n_all, parts[i]);
+            dps_buf_puts(out, dps_human_counted(page->summary->parts[i].n_all, parts[i]).text);
         }
     }
     dps_text_end_line(out);
@@ -85,7 +86,7 @@ static void put_hits(struct summary_page *page)
         dps_buf_puts(out, "unknown: the flows have no counters\n");
         return;
     }
-    dps_put_count(out, totals->n_hit, "flow");
+    dps_buf_puts(out, dps_human_counted(totals->n_hit, "flow").text);
     dps_buf_printf(out, " (%s); %s never hit",
                    dps_human_share((double)totals->n_hit / (double)totals->n_counted).text,
                    dps_human_sum(totals->n_counted - totals->n_hit).text);
@@ -105,13 +106,13 @@ static void put_fate(struct summary_page *page, const char *label, enum dps_fate
     if (!sums->fates[fate].packets)
         return;
     put_label(page->out, label, DPS_PLAIN);
-    dps_put_count(page->out, sums->fates[fate].packets, "packet");
-    dps_put_drop_kinds(&page->scratch, sums, fate);
-    if (fate == DPS_NOT_LOST)
-        dps_buf_printf(page->out, ": %s", dps_buf_str(&page->scratch));
-    else if (fate != DPS_REJECTED)
+    dps_buf_puts(page->out, dps_human_counted(sums->fates[fate].packets, "packet").text);
+    if (fate == DPS_NOT_LOST) {
+        dps_buf_puts(page->out, ": ");
+        dps_put_drop_kinds(page->out, sums, fate);
+    } else if (fate != DPS_REJECTED) {
         dps_buf_puts(page->out, "; the view 'drops' says why");
-    dps_buf_clear(&page->scratch);
+    }
     dps_text_end_line(page->out);
 }
 
@@ -133,7 +134,7 @@ static void put_drops(struct summary_page *page)
         dps_buf_puts(out, ", by ");
         if (drops->n_counted)
             dps_buf_printf(out, "%s of ", dps_human_sum(drops->n_hit).text);
-        dps_put_count(out, drops->n_flows, "drop flow");
+        dps_buf_puts(out, dps_human_counted(drops->n_flows, "drop flow").text);
     }
     dps_text_end_line(out);
     put_fate(page, "Rejected", DPS_REJECTED);
@@ -165,7 +166,7 @@ static void put_offload(struct summary_page *page)
             continue;
         put_label(page->out, offload == DPS_OFFLOAD_HARDWARE ? "Offloaded" : "", DPS_PLAIN);
         dps_buf_printf(page->out, "%s: ", places[offload]);
-        dps_put_count(page->out, there.n_flows, "flow");
+        dps_buf_puts(page->out, dps_human_counted(there.n_flows, "flow").text);
         dps_buf_printf(page->out, " (%s)",
                        dps_human_share((double)there.n_flows / (double)all->n_flows).text);
         if (all->packets)
@@ -175,38 +176,16 @@ static void put_offload(struct summary_page *page)
     }
 }
 
-static void put_heading(struct dps_buf *out, const char *heading, const char *columns)
+static const struct dps_human unknown = { "-" };
+
+static struct dps_human packets_of(const struct dps_totals *totals)
 {
-    dps_buf_putc(out, '\n');
-    dps_text_style(out, DPS_HEADING);
-    dps_buf_printf(out, "%s\n", heading);
-    dps_text_style(out, DPS_DIM);
-    dps_buf_printf(out, "%s\n", columns);
+    return totals->n_counted || totals->packets ? dps_human_sum(totals->packets) : unknown;
 }
 
-static void put_counters(struct dps_buf *out, const struct dps_totals *totals)
+static double bytes_of(const struct dps_totals *totals)
 {
-    dps_buf_printf(out, "%15s %10s",
-                   totals->n_counted || totals->packets ? dps_human_sum(totals->packets).text : "-",
-                   totals->n_weighed ? dps_human_bytes((double)totals->bytes).text : "-");
-}
-
-/* Moves the scratch text out, cut to 'room' columns if that is above 0. */
-static void put_scratch(struct summary_page *page, int room)
-{
-    const char *text = dps_buf_str(&page->scratch);
-    if (room > 0 && dps_text_width(text) > room)
-        dps_text_fit(page->out, text, room, DPS_LEFT);
-    else
-        dps_text_put(page->out, text);
-    page->out->failed |= page->scratch.failed;
-    dps_buf_clear(&page->scratch);
-}
-
-/* What is left of the line that begins at 'start' and has only ASCII so far. */
-static int room_after(const struct summary_page *page, size_t start)
-{
-    return page->view->width - (int)(page->out->len - start);
+    return totals->n_weighed ? (double)totals->bytes : NAN;
 }
 
 static void describe_match(struct dps_buf *buf, const struct dps_dump *dump,
@@ -225,61 +204,69 @@ static void describe_match(struct dps_buf *buf, const struct dps_dump *dump,
     }
 }
 
-/* A long match must not push the actions off the screen. */
-static void put_flow(struct summary_page *page, const struct dps_flow *flow, int room)
+/* The match and the actions are cut separately, so that a long match leaves room for the actions.
+ */
+static struct dps_result_cell flow_cell(struct summary_page *page, const struct dps_flow *flow)
 {
     const char *marker = flow->kind == DPS_OPENFLOW ? " actions=" : " actions:";
     struct dps_slice actions = dps_flow_actions(flow);
-    int for_match = room - DPS_MIN((int)(strlen(marker) + actions.len), room * 2 / 5);
+    int room = page->view->width > FLOW_INDENT ? page->view->width - FLOW_INDENT : INT_MAX;
+    int for_actions = DPS_MIN((int)(strlen(marker) + actions.len), (int)(room * 0.4));
     describe_match(&page->scratch, page->dump, flow);
-    room -= DPS_MIN(dps_text_width(dps_buf_str(&page->scratch)), for_match);
-    put_scratch(page, for_match);
-    dps_buf_puts(&page->scratch, marker);
-    dps_buf_put_slice(&page->scratch, actions);
-    put_scratch(page, room);
+    room -=
+        dps_text_put_cut(&page->flow_text, dps_scratch_take(&page->scratch), room - for_actions);
+    dps_buf_printf(&page->scratch, "%s%.*s", marker, DPS_SLICE_ARGS(actions));
+    dps_text_put_cut(&page->flow_text, dps_scratch_take(&page->scratch), room);
+    return (struct dps_result_cell){ dps_scratch_take(&page->flow_text), .is_escaped = true };
+}
+
+/* Prints a row of the busiest flows or drops.  'flow' may be NULL. */
+static void put_busy_row(struct summary_page *page, bool is_drop, const struct dps_totals *totals,
+                         const struct dps_flow *flow, struct dps_result_cell what)
+{
+    const struct dps_result_column columns[] = {
+        { NULL, "packets", dps_human_count, .width = 15 },
+        { NULL, "bytes", dps_human_bytes, .width = 10 },
+        { NULL, "line", dps_result_whole, .width = 7 },
+        { NULL, is_drop ? "cause" : "flow", .overflow = DPS_OVERFLOW_CUT },
+    };
+    page->printer.table =
+        (struct dps_result_table){ .title = is_drop ? "Busiest drops" : "Busiest flows",
+                                   DPS_RESULT_COLUMNS(columns) };
+    DPS_PRINT_ROW(&page->printer, { packets_of(totals).text }, { .number = bytes_of(totals) },
+                  { .number = flow ? (double)flow->line : NAN }, what);
 }
 
 static void put_busiest(struct summary_page *page)
 {
     const struct dps_busiest *busiest = &page->summary->busiest;
-    if (busiest->n)
-        put_heading(page->out, "Busiest flows", "        packets      bytes    line  flow");
     for (size_t i = 0; i < busiest->n; i++) {
         const struct dps_flow *flow = busiest->flows[i];
         struct dps_totals totals = dps_totals_of(&flow, 1);
-        size_t start = page->out->len;
-        put_counters(page->out, &totals);
-        dps_buf_printf(page->out, " %7u  ", flow->line);
-        put_flow(page, flow, room_after(page, start));
-        dps_text_end_line(page->out);
+        put_busy_row(page, false, &totals, flow, flow_cell(page, flow));
     }
+    dps_print_table_end(&page->printer);
 }
 
 /* A cause without a name is shown as its busiest flow. */
 static void put_causes(struct summary_page *page)
 {
     const struct dps_drops *drops = &page->summary->drops;
+    struct dps_drop_context context = dps_drop_context_of(page->view, page->dump);
     for (size_t i = 0; i < DPS_MIN(drops->causes.n, MOST_DROPS); i++) {
         const struct dps_drop_cause *cause = &drops->causes.at[i];
         const struct dps_flow *flow = cause->drop->flow;
         if (cause->drop->fate != DPS_LOST)
             break;
-        if (!i)
-            put_heading(page->out, "Busiest drops", "        packets      bytes    line  cause");
-        size_t start = page->out->len;
-        put_counters(page->out, &cause->totals);
-        dps_buf_printf(page->out, flow ? " %7u  " : "       -  ", flow ? flow->line : 0);
-        if (flow && !*cause->name) {
-            put_flow(page, flow, room_after(page, start));
-        } else {
-            struct dps_drop_context context = dps_drop_context_of(page->view, page->dump);
-            dps_buf_puts(&page->scratch, cause->name);
-            if (!flow)
-                dps_put_drop_place(&page->scratch, &context, cause->drop);
-            put_scratch(page, room_after(page, start));
-        }
-        dps_text_end_line(page->out);
+        dps_buf_puts(&page->scratch, cause->name);
+        if (!flow)
+            dps_put_drop_place(&page->scratch, &context, cause->drop);
+        put_busy_row(page, true, &cause->totals, flow,
+                     flow && !*cause->name
+                         ? flow_cell(page, flow)
+                         : (struct dps_result_cell){ dps_scratch_take(&page->scratch) });
     }
+    dps_print_table_end(&page->printer);
 }
 
 static void add_stages(struct summary_page *page, enum dps_aspect aspect,
@@ -309,29 +296,29 @@ static void put_parts(struct summary_page *page, enum dps_aspect aspect)
         [DPS_BY_DP] = { "Where the flows are", "dp" },
     };
     const struct dps_parts *parts = &page->summary->parts[aspect];
-    if (!words[aspect].heading || !parts->n_all)
+    if (!words[aspect].heading)
         return;
-    dps_buf_printf(&page->scratch, "    flows       hit        packets      bytes  %s",
-                   words[aspect].noun);
-    put_heading(page->out, words[aspect].heading, dps_buf_str(&page->scratch));
-    dps_buf_clear(&page->scratch);
-
-    size_t n_shown =
-        aspect == DPS_BY_THREAD ? parts->largest.n : DPS_MIN(parts->largest.n, MOST_PARTS);
-    for (const struct dps_summary_part *part = parts->largest.at;
-         part < parts->largest.at + n_shown; part++) {
-        size_t start = page->out->len;
-        dps_buf_printf(page->out, "%9s %9s", dps_human_sum(part->totals.n_flows).text,
-                       part->totals.n_counted ? dps_human_sum(part->totals.n_hit).text : "-");
-        put_counters(page->out, &part->totals);
-        dps_buf_puts(page->out, "  ");
+    const struct dps_result_column columns[] = {
+        { NULL, "flows", dps_human_count, .width = 9 },
+        { NULL, "hit", dps_human_count, .width = 9 },
+        { NULL, "packets", dps_human_count, .width = 14 },
+        { NULL, "bytes", dps_human_bytes, .width = 10 },
+        { NULL, words[aspect].noun, .overflow = DPS_OVERFLOW_CUT },
+    };
+    page->printer.table =
+        (struct dps_result_table){ .title = words[aspect].heading, DPS_RESULT_COLUMNS(columns) };
+    DPS_EACH (part, &parts->largest) {
+        const struct dps_totals *totals = &part->totals;
+        if (page->printer.n_rows == MOST_PARTS && aspect != DPS_BY_THREAD)
+            break;
         dps_put_part_name(&page->scratch, page->dump, aspect, part);
         add_stages(page, aspect, part->first);
-        if (!page->scratch.len)
-            dps_buf_puts(&page->scratch, "(none)");
-        put_scratch(page, room_after(page, start));
-        dps_text_end_line(page->out);
+        DPS_PRINT_ROW(&page->printer, { dps_human_sum(totals->n_flows).text },
+                      { (totals->n_counted ? dps_human_sum(totals->n_hit) : unknown).text },
+                      { packets_of(totals).text }, { .number = bytes_of(totals) },
+                      { page->scratch.len ? dps_scratch_take(&page->scratch) : "(none)" });
     }
+    dps_print_table_end(&page->printer);
 }
 
 static void put_page(struct summary_page *page)
@@ -339,7 +326,7 @@ static void put_page(struct summary_page *page)
     put_title(page);
     if (page->dump->damages.n) {
         put_label(page->out, "Skipped", DPS_ALERT);
-        dps_put_count(page->out, page->dump->damages.n, "damaged flow");
+        dps_buf_puts(page->out, dps_human_counted(page->dump->damages.n, "damaged flow").text);
         dps_text_end_line(page->out);
     }
     if (!page->summary->totals.n_flows)
@@ -360,13 +347,18 @@ int dps_write_flow_summary(const struct dps_flow_view *view, struct dps_output *
     int rc = 0;
     for (size_t i = 0; !rc && i < view->n_dumps; i++) {
         struct dps_flow_summary summary;
-        struct summary_page page = { view, &view->dumps[i], &summary, &out->styled };
+        struct summary_page page = { .view = view,
+                                     .dump = &view->dumps[i],
+                                     .summary = &summary,
+                                     .out = &out->styled,
+                                     .printer = { &out->styled, .width = view->width } };
         struct dps_drop_context context = dps_drop_context_of(view, page.dump);
         rc = dps_flow_summary_make(&summary, &context, err);
         dps_buf_puts(page.out, i ? "\n" : "");
         if (!rc)
             put_page(&page);
-        dps_buf_free(&page.scratch);
+        dps_scratch_free(&page.scratch, page.out);
+        dps_scratch_free(&page.flow_text, page.out);
         dps_flow_summary_free(&summary);
     }
     return rc;

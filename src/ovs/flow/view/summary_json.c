@@ -1,4 +1,4 @@
-/* The first answer about a dump, for programs. */
+/* The view "summary" as JSON. */
 #include "ovs/flow/view/json_totals.h"
 #include "ovs/flow/view/summary.h"
 #include "render/json.h"
@@ -7,12 +7,8 @@ static void put_busiest(struct dps_buf *out, const struct dps_busiest *busiest,
                         const struct dps_owners *owners)
 {
     dps_json_open(out, "busiest", '[');
-    for (size_t i = 0; i < busiest->n; i++) {
-        const struct dps_flow *flow = busiest->flows[i];
-        dps_json_open(out, NULL, '{');
-        dps_json_flow(out, flow, owners);
-        dps_json_close(out, '}');
-    }
+    for (size_t i = 0; i < busiest->n; i++)
+        dps_json_flow_object(out, NULL, busiest->flows[i], owners);
     dps_json_close(out, ']');
 }
 

@@ -33,7 +33,7 @@ void dps_paint_node_row(struct dps_painter *painter, const struct dps_outline *o
         [DPS_CYCLE] = " (cycle: see above)",
         [DPS_MISSING] = " (missing: the dump has no such flow)",
     };
-    const struct dps_recirc_node *node = row->subject;
+    const struct dps_recirc_node *node = row->object;
     struct dps_pen *pen = &painter->pen;
     struct dps_ink ink =
         node->recirc_id ? dps_pen_ink_of_id(pen, node->recirc_id) : (struct dps_ink){ 0 };
@@ -49,16 +49,16 @@ void dps_paint_node_row(struct dps_painter *painter, const struct dps_outline *o
 void dps_paint_match_row(struct dps_painter *painter, const struct dps_outline *outline,
                          const struct dps_outline_row *row)
 {
-    dps_painter_start(painter, row->subject);
+    dps_painter_start(painter, row->object);
     dps_paint_head(painter, row->detail);
 }
 
 void dps_paint_actions_row(struct dps_painter *painter, const struct dps_outline *outline,
                            const struct dps_outline_row *row)
 {
-    const struct dps_recirc_block *block = row->subject;
+    const struct dps_recirc_block *block = row->object;
     dps_painter_start_group(painter, block->flows, block->n_flows);
-    dps_pen_write(&painter->pen, (struct dps_ink){ .bold = true }, DPS_SLICE("actions: "));
+    dps_paint_bold(painter, DPS_SLICE("actions: "));
     dps_paint_actions(painter);
 }
 
@@ -169,7 +169,7 @@ static void warn_of_missing(const struct dps_outline *outline)
         const struct dps_outline_row *row = &outline->rows.at[i];
         if (row->paint == dps_paint_node_row && row->detail == DPS_MISSING) {
             n_more += first != NULL;
-            first = first ?: row->subject;
+            first = first ?: row->object;
         }
     }
     char more[80] = "";

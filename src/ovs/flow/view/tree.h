@@ -18,7 +18,7 @@ enum dps_node_mark {
     DPS_MISSING,
 };
 
-/* Their subjects are a node, a flow and a block. */
+/* Their objects are a node, a flow and a block. */
 dps_row_painter dps_paint_node_row, dps_paint_match_row, dps_paint_actions_row;
 
 /* Called with an outline whose context is the struct dps_recirc that its rows are of. */

@@ -1,9 +1,14 @@
 /* The page's charts.  A curve is a row of its legend, which has the points in an attribute. */
+#include "view/report/page/charts.h"
+
 #include <endian.h>
 
-#include "view/report/page/parts.h"
+#include "render/markup.h"
+#include "render/text.h"
 
-/* At 27 bytes each, which keeps the page fit for mail. */
+extern const char dps_asset_controls_html[];
+
+/* A point takes 27 bytes, so this many keep the page small enough for mail. */
 #define PAGE_POINTS 130000
 #define LEAST_POINTS 64
 
@@ -13,8 +18,24 @@ static const char *const shape_names[] = { "rate", "level", "total" };
 struct chart_writer {
     struct dps_buf *buf;
     const struct dps_run *runs, *end;
-    size_t limit; /* On the points of one curve. */
+    size_t limit; /* The most points that one curve may have. */
 };
+
+const char *dps_html_run_name(const struct dps_run *run)
+{
+    const char *name = basename(run->report->path);
+    return *name ? name : run->report->path;
+}
+
+void dps_html_put_run(struct dps_buf *buf, const struct dps_run *run)
+{
+    if (!run->number)
+        return;
+    const char *host = run->report->origin->host;
+    dps_buf_printf(buf, " <span class=\"run\">run %zu: ", run->number);
+    dps_html_put(buf, "", dps_html_run_name(run), *host ? " on " : "");
+    dps_html_put(buf, "", host, "</span>");
+}
 
 static size_t count_points(const struct chart_writer *writer)
 {
@@ -28,7 +49,8 @@ static size_t count_points(const struct chart_writer *writer)
     return n;
 }
 
-/* Five little-endian floats each: the end in seconds from the run's start, then the figures. */
+/* A point is five little-endian floats: its end, in seconds from the run's start, and its figures.
+ */
 static void put_points(const struct chart_writer *writer, const struct dps_run *run,
                        const struct dps_plot_curve *curve)
 {
@@ -46,8 +68,7 @@ static void put_points(const struct chart_writer *writer, const struct dps_run *
         dps_buf_add(&bytes, &packed, sizeof packed);
     }
     dps_base64_put(writer->buf, (struct dps_slice){ bytes.data, bytes.len });
-    writer->buf->failed |= bytes.failed;
-    dps_buf_free(&bytes);
+    dps_scratch_free(&bytes, writer->buf);
     dps_polyline_free(&line);
 }
 
@@ -98,7 +119,8 @@ static bool has_title(const struct dps_run *run, const char *title)
     return false;
 }
 
-/* The same chart of all runs on an axis goes where the first of them has it. */
+/* Charts of one title from all runs on an axis stand together, in the order of the first run that
+ * has the title. */
 static void put_with_peers(const struct chart_writer *writer, const struct dps_run *run,
                            const struct dps_chart *chart)
 {

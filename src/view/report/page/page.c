@@ -1,67 +1,53 @@
 #include "view/report/page/page.h"
 
-#include "render/text.h"
-#include "view/report/page/parts.h"
-#include "view/report/prose.h"
+#include "render/markup.h"
+#include "render/page.h"
+#include "view/report/page/charts.h"
+#include "view/report/parts.h"
+#include "view/report/series.h"
 
-static const char *short_name(const struct dps_run *run)
-{
-    const char *name = basename(run->report->path);
-    return *name ? name : run->report->path;
-}
+/* A browser takes seconds to lay out a longer table, and nobody reads one there. */
+#define MAX_TABLE_ROWS 1200
 
-static void put_title(struct dps_buf *buf, const struct dps_run *runs, size_t n_runs)
-{
-    if (n_runs > 3)
-        dps_buf_printf(buf, "%zu runs", n_runs);
-    for (size_t i = 0; n_runs <= 3 && i < n_runs; i++)
-        dps_html_put(buf, i ? ", " : "", short_name(&runs[i]), "");
-}
+#define MAX_RUNS_IN_TITLE 3
 
-static void put_head(struct dps_buf *buf, const struct dps_run *runs, size_t n_runs)
-{
-    dps_buf_printf(buf,
-                   "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-                   "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-                   "base-uri 'none'; form-action 'none'; style-src '%s'; script-src '%s'\">\n"
-                   "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-                   "<title>",
-                   dps_digest_report_css, dps_digest_report_js);
-    put_title(buf, runs, n_runs);
-    dps_buf_printf(buf, " - dpscope report</title>\n<style>%s</style>\n</head>\n<body>\n",
-                   dps_asset_report_css);
-    dps_buf_puts(buf, "<header><h1><small>dpscope report</small> ");
-    put_title(buf, runs, n_runs);
-    dps_buf_puts(buf, "</h1>\n<nav><a href=\"#findings\">Findings</a> "
-                      "<a href=\"#axis0\">Charts</a> <a href=\"#tables\">Tables</a> "
-                      "<button id=\"theme\">Light or dark</button></nav></header>\n<main>\n");
-}
+extern const char dps_asset_report_css[], dps_asset_report_js[];
 
-void dps_html_put_run(struct dps_buf *buf, const struct dps_run *run)
+static void put_head(struct dps_buf *buf, struct dps_page_shell shell, const struct dps_run *runs,
+                     size_t n_runs)
 {
-    if (!run->number)
-        return;
-    dps_buf_printf(buf, " <span class=\"run\">run %zu: ", run->number);
-    dps_html_put(buf, "", short_name(run), "");
-    dps_html_put(buf, *run->report->origin->host ? " on " : "", run->report->origin->host,
-                 "</span>");
+    struct dps_buf title = { 0 };
+    if (n_runs > MAX_RUNS_IN_TITLE)
+        dps_buf_printf(&title, "%zu runs", n_runs);
+    for (size_t i = 0; n_runs <= MAX_RUNS_IN_TITLE && i < n_runs; i++)
+        dps_buf_printf(&title, "%s%s", i ? ", " : "", dps_html_run_name(&runs[i]));
+    size_t names_len = title.len;
+    dps_buf_puts(&title, " - dpscope report");
+    shell.title = dps_buf_str(&title);
+    dps_page_begin(buf, &shell);
+    title.len = names_len;
+    dps_html_put(buf, "<body>\n<header><h1><small>dpscope report</small> ", dps_buf_str(&title),
+                 "</h1>\n<nav><a href=\"#findings\">Findings</a> "
+                 "<a href=\"#axis0\">Charts</a> <a href=\"#tables\">Tables</a> "
+                 "<button id=\"theme\">Dark</button></nav></header>\n<main>\n");
+    dps_scratch_free(&title, buf);
 }
 
 static void put_facts(struct dps_buf *buf, const struct dps_report *report)
 {
-    const struct dps_run_summary *digest = &report->digest;
-    if (!digest->span.end_ns) {
+    const struct dps_run_summary *summary = &report->digest;
+    if (!summary->span.end_ns) {
         dps_buf_puts(buf, "<p class=\"caveat\">No samples.</p>\n");
         return;
     }
     dps_html_put(buf, "<p class=\"facts\"><span>host <b>", report->origin->host, "</b></span> ");
     if (*report->origin->kernel)
         dps_html_put(buf, "<span>Linux ", report->origin->kernel, "</span> ");
-    dps_html_put(buf, "<span>", dps_human_time(digest->span.start_unix_ns, "%F %T %Z").text, "");
-    dps_buf_printf(buf, "%s</span> ", dps_prose_skipped(report).text);
-    dps_buf_printf(buf, "<span><b>%s</b>, %s sample%s, every %s</span> ",
-                   dps_human_ns((double)(digest->span.end_ns - digest->span.start_ns)).text,
-                   dps_human_exact(digest->n_ticks).text, dps_plural(digest->n_ticks),
+    dps_buf_puts(buf, "<span>");
+    dps_report_put_start(buf, report);
+    dps_buf_printf(buf, "</span> <span><b>%s</b>, %s, every %s</span> ",
+                   dps_human_ns((double)(summary->span.end_ns - summary->span.start_ns)).text,
+                   dps_human_counted(summary->n_ticks, "sample").text,
                    dps_human_ns((double)report->origin->interval_ns).text);
     dps_html_put(buf, "<code>", report->origin->command, "</code></p>\n");
 }
@@ -75,21 +61,12 @@ static void put_caveats(struct dps_buf *buf, const struct dps_report *report)
                        command->signal ? "died of signal" : "exited with",
                        (long long)(command->signal ?: command->status));
     if (n_missed)
-        dps_buf_printf(buf, "<p class=\"caveat\">%s tick%s missed.</p>\n",
-                       dps_human_exact(n_missed).text, dps_plural(n_missed));
+        dps_buf_printf(buf, "<p class=\"caveat\">%s missed.</p>\n",
+                       dps_human_counted(n_missed, "tick").text);
     if (!report->finished)
         dps_buf_puts(buf, "<p class=\"caveat\">The recording was still being written, or was cut "
                           "short.</p>\n");
-    if (report->n_damaged)
-        dps_buf_printf(buf,
-                       "<p class=\"caveat\">Damaged in %s place%s: the samples there are "
-                       "missing.</p>\n",
-                       dps_human_exact(report->n_damaged).text, dps_plural(report->n_damaged));
-    DPS_EACH (warning, &report->warnings)
-        dps_html_put(buf, "<p class=\"caveat\">Warning: ", *warning, "</p>\n");
-    if (report->n_warnings > report->warnings.n)
-        dps_buf_printf(buf, "<p class=\"caveat\">And %s more warnings.</p>\n",
-                       dps_human_exact(report->n_warnings - report->warnings.n).text);
+    dps_report_put_caveats(buf, report, DPS_AS_HTML);
 }
 
 /* The script zooms the charts to the span of a finding when its link is clicked. */
@@ -110,21 +87,31 @@ static void put_finding(struct dps_buf *buf, const struct dps_run *run,
     dps_scratch_free(&link, buf);
 }
 
+static void put_heading(struct dps_buf *buf, const char *heading, const struct dps_run *run)
+{
+    dps_buf_printf(buf, "<h2>%s", heading);
+    dps_html_put_run(buf, run);
+    dps_buf_puts(buf, "</h2>\n");
+}
+
+static void put_tables(const struct dps_table_printer *printer, const struct dps_run *run,
+                       bool leading)
+{
+    dps_buf_puts(printer->out, "<div class=\"tables\">\n");
+    dps_report_print_tables(run->report, printer, leading);
+    dps_buf_puts(printer->out, "</div>\n");
+}
+
+/* The facts of a single run belong to the page's title, and so precede the heading. */
 static void put_findings(struct dps_buf *buf, const struct dps_run *run)
 {
     const struct dps_findings *findings = &run->report->findings;
-    dps_buf_puts(buf, "<section>\n");
-    if (!run->number) {
-        put_facts(buf, run->report);
-        put_caveats(buf, run->report);
-    }
-    dps_buf_puts(buf, "<h2>Findings");
-    dps_html_put_run(buf, run);
-    dps_buf_puts(buf, "</h2>\n");
-    if (run->number) {
-        put_facts(buf, run->report);
-        put_caveats(buf, run->report);
-    }
+    if (run->number)
+        put_heading(buf, "Findings", run);
+    put_facts(buf, run->report);
+    put_caveats(buf, run->report);
+    if (!run->number)
+        put_heading(buf, "Findings", run);
     dps_buf_puts(buf, "<ol class=\"findings\">\n");
     DPS_EACH (finding, &findings->list)
         put_finding(buf, run, finding);
@@ -133,33 +120,37 @@ static void put_findings(struct dps_buf *buf, const struct dps_run *run)
         dps_buf_puts(buf, "<p class=\"clear\">None in what was recorded.</p>\n");
     DPS_EACH (remark, &findings->remarks)
         dps_html_put(buf, "<p class=\"note\">", *remark, "</p>\n");
-    dps_html_put_tables(buf, run->report, true);
-    dps_buf_puts(buf, "</section>\n");
 }
 
 int dps_page_write_report(const struct dps_run *runs, size_t n_runs, bool all,
                           struct dps_output *out, struct dps_error *err)
 {
     struct dps_buf *buf = &out->buf;
-    put_head(buf, runs, n_runs);
+    const struct dps_page_shell shell = { .style = dps_asset_report_css,
+                                          .script = dps_asset_report_js,
+                                          .theme = "auto" };
+    const struct dps_table_printer printer = { .out = buf,
+                                               .format = DPS_AS_HTML,
+                                               .max_rows = MAX_TABLE_ROWS,
+                                               .more_hint = ": see the JSON report" };
+    put_head(buf, shell, runs, n_runs);
     dps_buf_puts(buf, "<div id=\"findings\">\n");
-    for (size_t i = 0; i < n_runs; i++)
+    for (size_t i = 0; i < n_runs; i++) {
         put_findings(buf, &runs[i]);
+        put_tables(&printer, &runs[i], true);
+    }
     dps_buf_puts(buf, "</div>\n");
     dps_html_put_charts(buf, runs, n_runs);
 
     dps_buf_puts(buf, "<div id=\"tables\">\n");
-    for (size_t i = 0; i < n_runs; i++) {
-        dps_buf_puts(buf, "<section><h2>Tables");
-        dps_html_put_run(buf, &runs[i]);
-        dps_buf_puts(buf, "</h2>\n");
-        dps_html_put_tables(buf, runs[i].report, false);
-        dps_html_put_series(buf, runs[i].report, all);
-        dps_buf_puts(buf, "</section>\n");
+    int rc = 0;
+    for (size_t i = 0; !rc && i < n_runs; i++) {
+        put_heading(buf, "Tables", &runs[i]);
+        put_tables(&printer, &runs[i], false);
+        dps_buf_puts(buf, "<h3>Every series</h3>\n");
+        rc = dps_report_print_series(runs[i].report, all, printer, out, err);
     }
-    dps_buf_printf(buf,
-                   "</div>\n</main>\n<footer>Made by dpscope " DPS_VERSION ".</footer>\n"
-                   "<script>%s</script>\n</body>\n</html>\n",
-                   dps_asset_report_js);
-    return dps_output_drain(out, err);
+    dps_buf_puts(buf, "</div>\n</main>\n<footer>Made by dpscope " DPS_VERSION ".</footer>\n");
+    dps_page_end(buf, &shell);
+    return rc;
 }

@@ -1,7 +1,6 @@
-// Search, folding and the theme.  A fold is a table, or the tree of a port.  Its rows come in chunks,
+// Search and folding.  A fold is a table, or the tree of a port.  Its rows come in chunks,
 // one <ul> each.  On a large page a chunk is compressed in its data-packed attribute, and has
 // elements only while it is near the window.
-"use strict";
 const byId = (id) => document.getElementById(id);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const ENTITIES = { "&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&nbsp;": "\xa0" };
@@ -24,7 +23,7 @@ class Row {
   constructor(html) {
     const tag = html.slice(0, html.indexOf(">"));
     this.kind = /class="(node|actions)/.exec(tag)?.[1] ?? "flow";
-    this.depth = Number(/--depth:(\d+)/.exec(tag)?.[1] ?? 1);
+    this.depth = Number(/ depth(\d+)/.exec(tag)?.[1] ?? 1);
     this.number = /id="flow_(\d+)/.exec(tag)?.[1];
     this.hit = tag.includes('class="hit');
     this.text = html.replace(/<[^>]*>/g, "").replace(/&\w+;/g, (name) => ENTITIES[name]).toLowerCase();
@@ -46,6 +45,7 @@ class Chunk {
     this.fold = fold;
     this.packed = list.dataset.packed;
     delete list.dataset.packed;
+    list.style.setProperty("--rows", list.dataset.rows);
     this.rows = null; // Until its fold is read.
     this.near = false;
     this.drawings = 0;
@@ -165,7 +165,7 @@ class Fold {
 }
 
 const links = new Map(all("nav a").map((link) => [link.getAttribute("href"), link]));
-const folds = all("main details").map((element) => new Fold(element));
+const folds = all("main > details").map((element) => new Fold(element));
 const chunks = new Map(folds.flatMap((fold) => fold.chunks).map((chunk) => [chunk.list, chunk]));
 
 const watcher = new IntersectionObserver((entries) => {
@@ -347,19 +347,6 @@ async function reveal(id) {
   target.classList.add("target");
 }
 
-function setDark(dark) {
-  document.documentElement.classList.toggle("dark", dark);
-  document.documentElement.classList.toggle("light", !dark);
-  byId("theme").textContent = dark ? "Light" : "Dark";
-}
-
-// A style of the user's own has one background, and the rest of the page must suit that.
-function startsDark(theme) {
-  if (theme === "auto") return matchMedia("(prefers-color-scheme: dark)").matches;
-  const [red, green, blue] = getComputedStyle(document.body).backgroundColor.match(/[\d.]+/g);
-  return 0.3 * red + 0.6 * green + 0.1 * blue < 128;
-}
-
 let typing;
 byId("search").oninput = () => {
   clearTimeout(typing);
@@ -376,7 +363,6 @@ byId("chosen").onclick = () => {
 };
 byId("only-hit").onchange = search;
 byId("heat").onchange = (event) => document.body.classList.toggle("heat", event.target.checked);
-byId("theme").onclick = () => setDark(!document.documentElement.classList.contains("dark"));
 byId("fold").onclick = (event) => {
   const open = event.target.textContent !== "Fold all";
   for (const fold of folds) fold.element.open = open;
@@ -398,7 +384,5 @@ document.onclick = (event) => {
 };
 window.onhashchange = () => reveal(location.hash.slice(1));
 
-setDark(startsDark(document.documentElement.dataset.theme));
-byId("theme").hidden = document.documentElement.dataset.theme === "own";
 document.querySelector("header").hidden = false;
 reveal(location.hash.slice(1));
