@@ -21,8 +21,7 @@ def commands():
 
 
 def views():
-    source = (TESTS.parent / "src" / "cli" / "flows" / "args.c").read_text()
-    names = re.findall(r'^    \{ "(\w+)", DPS_', source, re.M)
+    names = dpscope("flows", "--private-views").stdout.split()
     assert "summary" in names
     return names
 

@@ -1,10 +1,11 @@
 /* As in ovs-flowviz, a letter means what the view says once the view has been named: -c is
  * --config before "logic", and --cookie after it. */
+#include "cli/flows/args.h"
+
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/ascii_punct.h"
-#include "cli/flows/flows.h"
 
 #define FIELD(name) offsetof(struct cli_flows_args, name)
 #define HEAT_MAP_OPTION                                            \
@@ -77,7 +78,7 @@ static const struct cli_option check_options[] = {
     { 0 },
 };
 
-/* Those of ovn-detrace. */
+/* The options that ovn-detrace has. */
 static const struct cli_option detrace_options[] = {
     { 0, "ovnsb", "DB", cli_set_text_or_none, FIELD(ovn.south),
       "a file, or unix:, tcp: or ssl: remotes" },
@@ -207,7 +208,7 @@ static int take_word(struct cli_flows_args *args, const char *word)
     return take_file(args, word, &guess);
 }
 
-static int check(struct cli_flows_args *args)
+static int check_combination(struct cli_flows_args *args)
 {
     const struct cli_flow_view *view = args->chosen = args->chosen ?: &views[0];
     if (view->kind && args->view.kind && view->kind != args->view.kind)
@@ -230,13 +231,23 @@ static int check(struct cli_flows_args *args)
     return CLI_PROCEED;
 }
 
+void cli_put_flow_view_names(struct dps_buf *out)
+{
+    for (size_t i = 0; i < DPS_COUNT(views); i++)
+        dps_buf_printf(out, "%s\n", views[i].name);
+}
+
 int cli_flows_parse(struct cli_flows_args *args, char **argv)
 {
+    /* Like CLI_TABLE_OPTION, this is for the tests, and no part of the manual. */
+    args->wants_view_names = argv[1] && !strcmp(argv[1], "--private-views");
+    if (args->wants_view_names)
+        return CLI_PROCEED;
     int status;
     while ((status = parse_options(args, argv, &argv)) == CLI_PROCEED && *argv) {
         status = take_word(args, *argv);
         if (status != CLI_PROCEED)
             return status;
     }
-    return status == CLI_PROCEED ? check(args) : status;
+    return status == CLI_PROCEED ? check_combination(args) : status;
 }

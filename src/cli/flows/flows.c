@@ -1,11 +1,17 @@
-#include "cli/flows/flows.h"
-
+/* dpscope flows: takes the inputs through the steps of a flow session, and writes one view. */
 #include <unistd.h>
 
+#include "base/ascii_punct.h"
 #include "base/file.h"
+#include "cli/flows/args.h"
+#include "cli/progress.h"
 #include "cli/same_file.h"
 #include "ovs/flow/assets.h"
+#include "ovs/flow/session/flaws.h"
+#include "ovs/flow/session/session.h"
+#include "ovs/flow/view/detrace.h"
 #include "render/text.h"
+#include "store/files.h"
 
 /* So much of a long filter is shown before the place that is wrong, and after it. */
 #define CONTEXT_BYTES 60
@@ -14,8 +20,7 @@ struct flows_run {
     struct cli_flows_args args;
     struct dps_filter *filter;
     struct dps_theme theme;
-    cli_dumps inputs, dumps;
-    DPS_ARRAY(struct dps_drop_list) drops; /* By dump, if anything asks for them. */
+    struct dps_flow_session session;
     bool lacks_second_dump;
 };
 
@@ -49,7 +54,7 @@ static int compile(const char *option, const char *text, struct dps_filter **fil
     return CLI_MISUSED;
 }
 
-static void tell_unknown_key(struct dps_slice key, const char *nearest)
+static void warn_of_unknown_key(struct dps_slice key, const char *nearest)
 {
     if (nearest)
         cli_say("warning: no flow has '%.*s' (did you mean '%s'?)", DPS_SLICE_ARGS(key), nearest);
@@ -57,18 +62,39 @@ static void tell_unknown_key(struct dps_slice key, const char *nearest)
         cli_say("warning: no flow has '%.*s'", DPS_SLICE_ARGS(key));
 }
 
-static int select_flows(struct flows_run *run, struct dps_error *err)
+static void show_progress(double share)
 {
-    const cli_dumps *dumps = &run->dumps;
-    size_t n_flows = 0;
-    int rc = 0;
-    for (size_t i = 0; !rc && i < dumps->n; i++) {
-        rc = dps_filter_select(run->filter, &dumps->at[i], err);
-        n_flows += dumps->at[i].flows.n;
-    }
-    struct dps_filter *filters[] = { run->filter, run->args.view.highlight };
-    for (size_t i = 0; !rc && n_flows && i < DPS_COUNT(filters); i++)
-        rc = dps_filter_check_keys(filters[i], dumps->at, dumps->n, tell_unknown_key, err);
+    if (share == 1)
+        cli_progress_clear();
+    else if (cli_progress_due())
+        cli_progress_show(share);
+}
+
+/* 'path' is NULL for the standard input.  Frees 'text' after a failure. */
+static int load_text(struct dps_loaded *text, const char *path, struct dps_error *err)
+{
+    int rc = path ? dps_load_path(text, path, DPS_MAX_INPUT_BYTES, err)
+                  : dps_load_fd(text, STDIN_FILENO, "stdin", DPS_MAX_INPUT_BYTES, err);
+    if (rc)
+        dps_loaded_free(text);
+    return rc;
+}
+
+/* 'input' is [ALIAS,]FILE, but a file's own name may have a comma. */
+static int read_input(struct dps_flow_session *session, const char *input, struct dps_error *err)
+{
+    const char *comma = access(input, F_OK) ? strchr(input, ',') : NULL;
+    const char *file = comma ? comma + 1 : input, *path = strcmp(file, "-") ? file : NULL;
+    struct dps_loaded text = { 0 };
+    int rc = cli_declare_input(file, "a dump to be read", err) ?: load_text(&text, path, err);
+    if (rc)
+        return rc;
+    rc = dps_flow_session_add(session, dps_slice_span(input, comma ?: input), path, &text, err);
+    if (rc == -EBADMSG && path && dps_is_recording(path))
+        dps_error_remedy(err, "it is a recording, for 'dpscope report'");
+    else if (rc == -EBADMSG)
+        dps_error_remedy(
+            err, "expected the output of ovs-ofctl dump-flows or ovs-appctl dpctl/dump-flows");
     return rc;
 }
 
@@ -86,78 +112,97 @@ static int load_theme(struct flows_run *run, bool color, struct dps_error *err)
     return dps_theme_load(&run->theme, path, args->style, cli_say, err);
 }
 
-/* A datapath's flows have no cookies, but those that drop may carry one in their actions. */
-static int load_names(struct flows_run *run, struct dps_error *err)
+static int load_ovn(struct flows_run *run, struct dps_error *err)
 {
     struct cli_flows_args *args = &run->args;
     if (!cli_ovn_is_wanted(&args->ovn))
         return 0;
-    if (args->view.kind == DPS_DATAPATH && (args->ovn.regex || !args->chosen->shows_drops))
+    /* A datapath's flows have no cookies, but those that drop may carry one in their actions. */
+    if (run->session.kind == DPS_DATAPATH && (args->ovn.regex || !args->chosen->shows_drops))
         return dps_reject(err, -EINVAL, "OVN names go by cookies, which datapath flows lack");
-    args->view.ovn = &args->ovn.databases;
+    run->session.ovn = &args->ovn.databases;
     return cli_ovn_load(&args->ovn, err);
 }
 
-static int find_drops(struct flows_run *run, struct dps_error *err)
+/* Takes the steps that follow the division into bridges. */
+static int analyse(struct flows_run *run, struct dps_error *err)
 {
-    struct cli_flows_args *args = &run->args;
-    if (!args->chosen->shows_drops && !dps_filter_asks_for_drops(run->filter) &&
-        !dps_filter_asks_for_drops(args->view.highlight))
-        return 0;
-    if (!dps_array_reserve(&run->drops, run->dumps.n))
-        return dps_no_memory(err);
-    args->view.drops = run->drops.at;
-    const struct dps_drop_opts opts = { args->view.ovn };
-    int rc = 0;
-    for (size_t i = 0; !rc && i < run->dumps.n; i++)
-        rc = dps_find_drops(&run->drops.at[run->drops.n++], &run->dumps.at[i], &opts, err);
+    struct dps_flow_session *session = &run->session;
+    struct dps_filter *highlight = run->args.view.highlight;
+    int rc = load_ovn(run, err);
+    if (run->args.chosen->shows_drops || dps_filter_asks_for_drops(run->filter) ||
+        dps_filter_asks_for_drops(highlight))
+        rc = rc ?: dps_flow_session_find_drops(session, err);
+    rc = rc ?: dps_flow_session_select(session, run->filter, err);
+    const dps_dumps *dumps = &session->dumps;
+    rc = rc ?: dps_filter_check_keys(run->filter, dumps->at, dumps->n, warn_of_unknown_key, err);
+    rc = rc ?: dps_filter_check_keys(highlight, dumps->at, dumps->n, warn_of_unknown_key, err);
+    if (rc || !session->ovn || session->kind == DPS_DATAPATH)
+        return rc;
+    rc = dps_flow_session_find_owners(session, run->args.ovn.regex, err);
+    if (rc == -EINVAL)
+        dps_error_prefix(err, "--ovn-filter");
     return rc;
 }
 
-static int find_owners(struct flows_run *run, struct dps_error *err)
+static int show_flows(struct flows_run *run, struct dps_output *out, struct dps_error *err)
 {
     struct cli_flows_args *args = &run->args;
-    if (!args->view.ovn || args->view.kind == DPS_DATAPATH)
-        return 0;
-    int rc = cli_ovn_resolve(&args->ovn, run->dumps.at, run->dumps.n, err);
-    args->view.owners = args->ovn.owners.at;
-    args->view.by_cookie = true;
-    return rc;
-}
-
-static int show(struct flows_run *run, struct dps_output *out, struct dps_error *err)
-{
-    struct cli_flows_args *args = &run->args;
-    struct dps_flow_view *view = &args->view;
-    if (args->chosen->reads_trace)
-        return cli_ovn_detrace(&args->ovn, args->inputs.n ? args->inputs.at[0] : "-", args->json,
-                               out, err);
+    const struct cli_flow_view *chosen = args->chosen;
+    struct dps_flow_session *session = &run->session;
+    *session = (struct dps_flow_session){ cli_say, show_progress, .kind = args->view.kind };
     out->color = cli_use_color(args->color, out->fd);
     int rc = load_theme(run, out->color, err);
-    rc = rc ?: cli_flows_read(&args->inputs, &view->kind, &run->inputs, err);
-    rc = rc ?: cli_flows_divide(args, &run->inputs, &run->dumps, err);
-    if (!rc && !run->dumps.n) {
-        run->lacks_second_dump = true;
-        return 0;
-    }
-    rc = rc ?: load_names(run, err);
-    rc = rc ?: find_drops(run, err);
-    rc = rc ?: select_flows(run, err);
-    rc = rc ?: find_owners(run, err);
-    if (rc)
+    cli_progress_start();
+    for (size_t i = 0; !rc && i < DPS_MAX(args->inputs.n, 1); i++)
+        rc = read_input(session, args->inputs.n ? args->inputs.at[i] : "-", err);
+    rc = rc ?: dps_flow_session_divide(session, args->bridge, chosen->compares, err);
+    run->lacks_second_dump = !rc && !session->dumps.n;
+    if (rc || run->lacks_second_dump || (rc = analyse(run, err)))
         return rc;
 
-    view->dumps = run->dumps.at;
-    view->n_dumps = run->dumps.n;
-    view->is_in_pairs = args->chosen->compares;
+    struct dps_flow_view *view = &args->view;
+    view->kind = session->kind;
+    view->dumps = session->dumps.at;
+    view->n_dumps = session->dumps.n;
+    view->drops = session->drops.at;
+    view->ovn = session->ovn;
+    view->owners = session->owners.at;
+    view->by_cookie |= session->owners.n > 0;
+    view->is_in_pairs = chosen->compares;
     view->filtered = run->filter || args->ovn.regex;
-    view->width =
-        args->chosen->medium == CLI_FLOWS_PAGE || args->html ? 0 : cli_terminal_width(out->fd);
+    view->width = chosen->medium == CLI_FLOWS_PAGE || args->html ? 0 : cli_terminal_width(out->fd);
     view->warn = cli_say;
-    const struct cli_flow_view *chosen = args->chosen;
-    return (args->json   ? chosen->write_json
-            : args->html ? chosen->write_page
-                         : chosen->write)(view, out, err);
+    if (args->json)
+        return chosen->write_json(view, out, err);
+    return (args->html ? chosen->write_page : chosen->write)(view, out, err);
+}
+
+static int show_trace(struct cli_flows_args *args, struct dps_output *out, struct dps_error *err)
+{
+    const char *file = args->inputs.n ? args->inputs.at[0] : "-";
+    const char *path = strcmp(file, "-") ? file : NULL, *place = path ?: "stdin";
+    struct dps_loaded text = { 0 };
+    struct dps_interfaces interfaces = { 0 };
+    int rc = cli_declare_input(file, "a trace to be read", err);
+    rc = rc ?: cli_declare_input(args->ovn.vswitch, "the switch's database", err);
+    rc = rc ?: cli_ovn_load(&args->ovn, err);
+    rc = rc ?: cli_ovn_load_interfaces(&args->ovn, &interfaces, err);
+    rc = rc ?: load_text(&text, path, err);
+    if (!rc) {
+        struct dps_trace trace = { { text.text, dps_ascii_punct_file(text.text, text.len) },
+                                   &interfaces };
+        rc = args->json ? dps_write_detrace_json(&trace, &args->ovn.databases, out, err)
+                        : dps_write_detrace(&trace, &args->ovn.databases, out, err);
+        if (!rc && trace.text.len && !trace.cookies.keys.n)
+            cli_say("%s has no cookie (expected the output of ofproto/trace on OVN's bridge)",
+                    place);
+        dps_warn_of_unknown_cookies(place, trace.n_unknown, trace.cookies.keys.n, cli_say);
+        dps_intern_free(&trace.cookies);
+        dps_loaded_free(&text);
+    }
+    dps_interfaces_free(&interfaces);
+    return rc;
 }
 
 static int execute(struct flows_run *run)
@@ -167,22 +212,19 @@ static int execute(struct flows_run *run)
     int rc = dps_output_open(&out, NULL, &err);
     if (run->args.wants_filter_help)
         dps_buf_puts(&out.buf, dps_asset_filter_txt);
+    else if (run->args.wants_view_names)
+        cli_put_flow_view_names(&out.buf);
+    else if (!rc && run->args.chosen->reads_trace)
+        rc = show_trace(&run->args, &out, &err);
     else if (!rc)
-        rc = show(run, &out, &err);
+        rc = show_flows(run, &out, &err);
     int status = cli_outcome(cli_finish_output(&out, rc, &err), &err);
     if (run->lacks_second_dump)
         return cli_misuse(&cli_flows, "diff takes two inputs, -i BEFORE -i AFTER, or one that "
                                       "dumps a bridge twice");
-    for (size_t i = 0; run->args.strict && i < run->inputs.n; i++)
-        status = run->inputs.at[i].damages.n ? CLI_FAILED : status;
+    DPS_EACH (input, &run->session.inputs)
+        status = run->args.strict && input->damages.n ? CLI_FAILED : status;
     return status;
-}
-
-static void free_dumps(cli_dumps *dumps)
-{
-    DPS_EACH (dump, dumps)
-        dps_dump_free(dump);
-    dps_array_free(dumps);
 }
 
 static int run_flows(const struct cli_command *command, char **argv)
@@ -196,12 +238,8 @@ static int run_flows(const struct cli_command *command, char **argv)
     if (status == CLI_PROCEED)
         status = execute(&run);
 
-    free_dumps(&run.dumps);
-    free_dumps(&run.inputs);
-    DPS_EACH (list, &run.drops)
-        dps_drop_list_free(list);
-    dps_array_free(&run.drops);
-    cli_ovn_free(&run.args.ovn);
+    dps_flow_session_free(&run.session);
+    dps_ovn_free(&run.args.ovn.databases);
     dps_theme_free(&run.theme);
     dps_filter_free(run.filter);
     dps_filter_free(run.args.view.highlight);

@@ -1,4 +1,4 @@
-/* The files in assets/, which the build turns into strings. */
+/* The files in view/assets/, which the build turns into strings. */
 #pragma once
 
 extern const char dps_asset_filter_txt[], dps_asset_styles_conf[];

@@ -9,7 +9,8 @@
 #define LEAST_SHARE_BYTES ((size_t)512 * 1024)
 #define MOST_LINES_TO_A_BORDER 64
 
-/* No flow goes on across the border between two whole flows.  NULL if there is none nearby. */
+/* Finds a line after 'from' at which another thread can start to read: one between two whole flows,
+ * so that no wrapped flow crosses it.  NULL if there is none nearby. */
 static char *find_border(char *from, char *end, struct dps_dissector *dissector)
 {
     struct dps_lines lines = { from, end };
@@ -25,7 +26,7 @@ static char *find_border(char *from, char *end, struct dps_dissector *dissector)
     return NULL;
 }
 
-/* Returns the number of readers. */
+/* Gives each reader a stretch of the text, and returns the number of readers. */
 static size_t share_out(struct dps_loaded *loaded, size_t n_workers,
                         struct dps_flow_reader *readers)
 {
@@ -59,66 +60,53 @@ static bool name_table(struct dps_dump *dump, struct dps_flow *flow)
     return id != DPS_NO_ID;
 }
 
-/* What has been merged so far. */
-struct dump_merger {
-    struct dps_dump *dump;
-    uint32_t n_lines, thread;
-};
-
-static bool merge_flows(struct dump_merger *merger, const struct dps_flow_reader *reader,
-                        struct dps_flow *flows, size_t n_flows)
+/* Appends what 'reader' has found, whose stretch starts after 'n_lines' lines. */
+static bool append_stretch(struct dps_dump *dump, struct dps_flow_reader *reader, uint32_t n_lines)
 {
-    size_t n_headers = 0;
-    for (size_t i = 0;; i++) {
-        for (;
-             n_headers < reader->threads.n && reader->threads.at[n_headers].n_flows_before == i;) {
-            struct dps_slice name = reader->threads.at[n_headers++].name;
-            merger->thread = dps_intern(&merger->dump->threads, name) + 1;
-            if (!merger->thread)
-                return false;
-        }
-        if (i == n_flows)
-            return true;
-        flows[i].line += merger->n_lines;
-        if (flows[i].kind == DPS_DATAPATH)
-            flows[i].thread = merger->thread;
-        else if (flows[i].names_table && !name_table(merger->dump, &flows[i]))
-            return false;
-    }
-}
-
-static bool merge(struct dump_merger *merger, struct dps_flow_reader *reader)
-{
-    struct dps_dump *dump = merger->dump;
-    size_t first = dump->flows.n, n_flows = reader->flows.n;
-    if (reader->dissector.failed)
-        return false;
-    if (!dump->flows.at) {
+    bool ok = !reader->dissector.failed;
+    dump->wrap_width = DPS_MAX(dump->wrap_width, reader->wrap_width);
+    dump->has_text |= reader->has_text || reader->flows.n || reader->damages.n;
+    if (!n_lines && !dump->flows.at) {
         dump->flows = reader->flows;
         reader->flows = (dps_flows){ 0 };
-    } else if (n_flows) {
-        if (!dps_array_reserve(&dump->flows, first + n_flows))
-            return false;
-        memcpy(dump->flows.at + first, reader->flows.at, n_flows * sizeof *dump->flows.at);
-        dump->flows.n += n_flows;
     }
-    if (!merge_flows(merger, reader, n_flows ? dump->flows.at + first : NULL, n_flows))
-        return false;
+    DPS_EACH (flow, &reader->flows) {
+        flow->line += n_lines;
+        ok &= dps_array_push(&dump->flows, *flow);
+    }
+    DPS_EACH (damage, &reader->damages) {
+        damage->line += n_lines;
+        ok &= dps_array_push(&dump->damages, *damage);
+    }
+    DPS_EACH (boundary, &reader->scanner.boundaries) {
+        boundary->line += n_lines;
+        ok &= dps_array_push(&dump->boundaries, *boundary);
+        dump->header = dump->header ?: dps_boundary_kind(boundary);
+        if (boundary->type == DPS_AT_THREAD && boundary->name.len)
+            ok &= dps_intern(&dump->threads, boundary->name) != DPS_NO_ID;
+    }
+    return ok;
+}
 
-    for (size_t i = 0; i < reader->damages.n; i++) {
-        reader->damages.at[i].line += merger->n_lines;
-        if (!dps_array_push(&dump->damages, reader->damages.at[i]))
+/* Replaces the names of tables by numbers, and gives each datapath flow the thread of the header
+ * above it.  False if memory ran out. */
+static bool number_tables_and_threads(struct dps_dump *dump)
+{
+    uint32_t thread = 0;
+    size_t n_passed = 0;
+    DPS_EACH (flow, &dump->flows) {
+        for (; n_passed < dump->boundaries.n; n_passed++) {
+            const struct dps_boundary *boundary = &dump->boundaries.at[n_passed];
+            if (boundary->text.at > flow->text)
+                break;
+            if (boundary->type == DPS_AT_THREAD && boundary->name.len)
+                thread = dps_intern_find(&dump->threads, boundary->name) + 1;
+        }
+        if (flow->kind == DPS_DATAPATH)
+            flow->thread = thread;
+        else if (flow->names_table && !name_table(dump, flow))
             return false;
     }
-    DPS_EACH (boundary, &reader->boundaries.list) {
-        boundary->line += merger->n_lines;
-        if (!dps_array_push(&dump->boundaries.list, *boundary))
-            return false;
-    }
-    dump->wrap_width = DPS_MAX(dump->wrap_width, reader->wrap_width);
-    dump->header = dump->header ?: reader->header;
-    dump->has_text |= reader->has_text || n_flows || reader->damages.n;
-    merger->n_lines += reader->lines.n_passed;
     return true;
 }
 
@@ -135,54 +123,55 @@ static void suspect_first_flow(struct dps_dump *dump)
     if (!dump->flows.n || flow->dumped || flow->kind != DPS_OPENFLOW || flow->line != 1)
         return;
     struct dps_slice key = dps_first_word(dps_flow_text(flow));
-    flow->headless |=
-        *dump->loaded.text == ',' || dps_slice_index(key, "cookie table priority") < 0;
+    flow->headless |= *dump->loaded.text == ',' || !dps_word_in(key, "cookie table priority");
 }
 
-/* What sorts of flow an input has. */
-struct company {
-    bool listed;
-    bool counted[3], uncounted[3]; /* By kind. */
+/* What sorts of flow an input has, against which its doubtful flows are judged. */
+struct flow_census {
+    bool listed; /* Some flow stands on its own, and not in a command or a sentence. */
+    bool counted[3], uncounted[3]; /* By kind: some whole flow has counters, or lacks them. */
 };
 
-static struct company survey(const struct dps_dump *dump)
+static struct flow_census take_census(const struct dps_dump *dump)
 {
-    struct company company = { 0 };
+    struct flow_census census = { 0 };
     for (size_t i = 0; i < dump->flows.n; i++) {
         const struct dps_flow *flow = &dump->flows.at[i];
-        company.listed |= !flow->mentioned;
+        census.listed |= !flow->mentioned;
         if (!flow->headless && !flow->mentioned) {
-            company.counted[flow->kind] |= flow->has_packets && flow->has_bytes;
-            company.uncounted[flow->kind] |= !flow->has_packets;
+            census.counted[flow->kind] |= flow->has_packets && flow->has_bytes;
+            census.uncounted[flow->kind] |= !flow->has_packets;
         }
     }
-    return company;
+    return census;
 }
 
-/* What is wrong with a flow that would be sound if it stood alone, or NULL. */
-static const char *problem_among(const struct dps_flow *flow, const struct company *company)
+/* What is wrong with a flow that would be valid if it stood alone, or NULL. */
+static const char *problem_among(const struct dps_flow *flow, const struct flow_census *census)
 {
-    if (!company->counted[flow->kind])
+    if (!census->counted[flow->kind])
         return NULL;
-    if (flow->headless && !company->uncounted[flow->kind])
+    if (flow->headless && !census->uncounted[flow->kind])
         return DPS_HEADLESS;
     if (flow->kind != DPS_OPENFLOW || (flow->has_packets && flow->has_bytes))
         return NULL;
     /* A switch that declines to count says so with a question mark. */
     struct dps_slice head = dps_flow_head(flow);
-    return dps_is_anchor(head) && !dps_slice_find(head, "=?") ? "a counter is missing" : NULL;
+    return dps_starts_like_dump(head) && !dps_slice_find(head, "=?") ? "a counter is missing"
+                                                                     : NULL;
 }
 
-/* Some lines can be judged only by the company that they keep. */
-static bool weed(struct dps_dump *dump)
+/* Removes the flows that only the others show to be wrong: those that a command beside the dump
+ * mentions, and those that lack the counters or the start that all others have. */
+static bool remove_doubtful_flows(struct dps_dump *dump)
 {
     suspect_first_flow(dump);
-    struct company company = survey(dump);
+    struct flow_census census = take_census(dump);
     size_t n_kept = 0, n_damages = dump->damages.n;
     for (size_t i = 0; i < dump->flows.n; i++) {
         const struct dps_flow *flow = &dump->flows.at[i];
-        const char *problem = problem_among(flow, &company);
-        if (flow->mentioned && (company.listed || dump->header)) {
+        const char *problem = problem_among(flow, &census);
+        if (flow->mentioned && (census.listed || dump->header)) {
             dump->n_mentioned++;
         } else if (problem) {
             struct dps_damage damage = { flow->line, problem, dps_flow_text(flow) };
@@ -208,25 +197,23 @@ int dps_dump_parse(struct dps_dump *dump, dps_progress *progress, struct dps_err
     size_t n_readers = share_out(&dump->loaded, n_workers, readers);
     dps_parallel_pieces(n_workers, n_readers, read_share, readers);
 
-    struct dump_merger merger = { dump };
+    if (progress)
+        progress(1);
+
     bool ok = true;
+    uint32_t n_lines = 0;
     for (size_t i = 0; i < n_readers; i++) {
-        ok = ok && merge(&merger, &readers[i]);
+        ok = ok && append_stretch(dump, &readers[i], n_lines);
+        n_lines += readers[i].lines.n_passed;
         dps_flow_reader_free(&readers[i]);
     }
-    return ok && weed(dump) ? 0 : dps_no_memory(err);
+    ok = ok && number_tables_and_threads(dump) && remove_doubtful_flows(dump);
+    return ok ? 0 : dps_no_memory(err);
 }
 
 void dps_dump_keep_kind(struct dps_dump *dump, enum dps_flow_kind kind)
 {
-    if (dump->n_of_kind[kind] == dump->flows.n)
-        return;
-    size_t n_kept = 0;
-    for (size_t i = 0; i < dump->flows.n; i++) {
-        if (dump->flows.at[i].kind == kind)
-            dump->flows.at[n_kept++] = dump->flows.at[i];
-    }
-    dump->flows.n = n_kept;
+    dps_array_keep(flow, &dump->flows, flow->kind == kind);
 }
 
 void dps_dump_free(struct dps_dump *dump)
@@ -234,7 +221,7 @@ void dps_dump_free(struct dps_dump *dump)
     free(dump->name);
     free(dump->bridge);
     free(dump->label);
-    dps_array_free(&dump->boundaries.list);
+    dps_array_free(&dump->boundaries);
     dps_loaded_free(&dump->loaded);
     dps_array_free(&dump->flows);
     dps_array_free(&dump->selected);
@@ -246,12 +233,9 @@ void dps_dump_free(struct dps_dump *dump)
 
 double dps_flow_duration(const struct dps_flow *flow)
 {
-    struct dps_slice rest = { flow->text, flow->match }, digits;
-    for (struct dps_pair pair; dps_pair_next(&rest, &pair);) {
-        if (dps_slice_is(pair.key, "duration") && dps_read_decimal(pair.value, &digits))
-            return dps_decimal_value(digits);
-    }
-    return NAN;
+    struct dps_slice info = { flow->text, flow->match }, digits;
+    return dps_read_decimal(dps_pair_find(info, "duration"), &digits) ? dps_decimal_value(digits)
+                                                                      : NAN;
 }
 
 int dps_dump_list_all(const struct dps_dump *dump, dps_flow_list *list, struct dps_error *err)

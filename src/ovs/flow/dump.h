@@ -1,5 +1,5 @@
-/* The flows of one input, read from whatever form people have them in.  bridge/bridges.h makes of
- * that a dump for each bridge, which borrows the input's text; the views show those. */
+/* A dump holds the flows of one input, read from whatever form people have them in; or those of one
+ * bridge, which bridge/bridges.h makes from an input and the views show. */
 #pragma once
 
 #include "base/intern.h"
@@ -13,17 +13,7 @@
 /* Precedes the path in the name of an input that has no alias. */
 #define DPS_FILE_LABEL "Filename: "
 
-/* A place where a flow was lost. */
-struct dps_damage {
-    uint32_t line;
-    const char *problem;
-    struct dps_slice culprit; /* May be empty. */
-};
-
-typedef DPS_ARRAY(struct dps_flow) dps_flows;
-typedef DPS_ARRAY(struct dps_damage) dps_damages;
-
-/* All zeros is an empty one. */
+/* All zeros is an empty dump. */
 struct dps_dump {
     char *name;       /* What views call it; owned. */
     const char *path; /* NULL for the standard input. */
@@ -35,27 +25,32 @@ struct dps_dump {
     size_t n_flows_before;  /* In the earlier dumps of the view. */
     bool is_absent;         /* It is the empty side of a diff, whose input lacks the bridge. */
 
-    /* Only in that of an input. */
+    /* Only in the dump of an input. */
     struct dps_loaded loaded;
-    struct dps_boundaries boundaries;
+    dps_boundaries boundaries;
     size_t wrap_width; /* The longest first line of a wrapped flow, or 0. */
 
     dps_flows flows;        /* In the order of the input. */
     dps_flow_list selected; /* Those that the filter has let through. */
     dps_damages damages;    /* By line. */
 
-    struct dps_switch_statistics statistics; /* A bridge's, from between the flows. */
+    struct dps_switch_statistics statistics; /* Read from the text between a bridge's flows. */
 
-    struct dps_intern tables;  /* The names of those from DPS_FIRST_NAMED_TABLE on. */
-    struct dps_intern threads; /* Of the datapath. */
+    struct dps_intern tables;  /* The names of the tables from DPS_FIRST_NAMED_TABLE on. */
+    struct dps_intern threads; /* The names of the datapath's threads. */
 
     size_t n_of_kind[3]; /* By kind, before dps_dump_keep_kind(). */
     size_t n_mentioned;  /* Flows in commands and sentences beside a dump, which are left out. */
-    enum dps_flow_kind header; /* Of the first dump header, if there is one. */
+    enum dps_flow_kind header; /* The kind of the first dump header, if there is one. */
     bool has_text;
 };
 
-/* Called now and then by the thread that reads. */
+typedef DPS_ARRAY(struct dps_dump) dps_dumps;
+
+/* Receives one line for the user. */
+typedef void dps_flow_warner(const char *format, ...) DPS_PRINTF(1, 2);
+
+/* Is told now and then which share of an input has been read, and 1 at the end. */
 typedef void dps_progress(double share);
 
 /* Finds the flows in 'dump->loaded', whose text it changes.  Fails only for lack of memory.
@@ -67,13 +62,13 @@ void dps_dump_keep_kind(struct dps_dump *dump, enum dps_flow_kind kind);
 
 void dps_dump_free(struct dps_dump *dump);
 
-/* What messages call it. */
+/* What messages call the dump's input. */
 static inline const char *dps_dump_place(const struct dps_dump *dump)
 {
     return dump->path ?: "stdin";
 }
 
-/* Its name without DPS_FILE_LABEL. */
+/* The dump's name without DPS_FILE_LABEL. */
 static inline const char *dps_dump_short_name(const struct dps_dump *dump)
 {
     struct dps_slice name = dps_slice_of(dump->name);
@@ -84,6 +79,12 @@ static inline const char *dps_dump_short_name(const struct dps_dump *dump)
 static inline bool dps_dump_holds(const struct dps_dump *dump, const struct dps_flow *flow)
 {
     return (uintptr_t)flow - (uintptr_t)dump->flows.at < dump->flows.n * sizeof *flow;
+}
+
+/* Whether 'flow' is selected.  NULL, as in a drop without a flow, is if all flows are. */
+static inline bool dps_dump_selects(const struct dps_dump *dump, const struct dps_flow *flow)
+{
+    return dump->selected.n == dump->flows.n || dps_flow_list_has(&dump->selected, flow);
 }
 
 /* The age of an OpenFlow flow in seconds; NaN if it has none. */

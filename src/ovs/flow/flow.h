@@ -2,8 +2,7 @@
  * view needs.  All else is decoded from the text on demand (parse/dissect.h). */
 #pragma once
 
-#include "base/array.h"
-#include "base/slice.h"
+#include "ovs/flow/scan.h"
 
 #define DPS_MAX_FLOW_BYTES ((size_t)1 << 20)
 #define DPS_MAX_NESTING 128 /* Open vSwitch itself stops at 100. */
@@ -43,20 +42,30 @@ struct dps_flow {
         uint32_t thread; /* 1 + an index of its dump's threads, or 0 before any header. */
     };
     uint16_t priority;
-    uint8_t indent : 6;    /* The blanks before it, up to DPS_MAX_INDENT. */
-    bool has_odd_keys : 1; /* Unknown, misplaced or in another case: see parse/odd_keys.h. */
+    uint8_t indent : 6;    /* The blanks before the flow, up to DPS_MAX_INDENT. */
+    bool has_odd_keys : 1; /* A key is unknown, misplaced or in capitals: parse/odd_keys.h. */
     bool drops : 1;        /* It loses packets, or would: dps_find_drops() sets this. */
 
     uint8_t kind : 2;
     bool has_packets : 1;
     bool has_bytes : 1;
     bool dumped : 1;      /* It has counters, an age or a ufid, so a program wrote it. */
-    bool names_table : 1; /* While it is being read, 'table' is then the offset of that name. */
+    bool names_table : 1; /* The table has a name.  While reading, 'table' is its offset. */
     bool mentioned : 1;   /* It stands in a command, a comment or a sentence. */
     bool headless : 1;    /* It starts as the tail of a dumped flow would. */
 };
 
+typedef DPS_ARRAY(struct dps_flow) dps_flows;
 typedef DPS_ARRAY(const struct dps_flow *) dps_flow_list;
+
+/* Text that was meant as a flow, and could not be read. */
+struct dps_damage {
+    uint32_t line;
+    const char *problem;
+    struct dps_slice culprit; /* The part that has the problem; may be empty. */
+};
+
+typedef DPS_ARRAY(struct dps_damage) dps_damages;
 
 static inline const char *dps_flow_kind_name(enum dps_flow_kind kind)
 {
@@ -84,20 +93,18 @@ static inline struct dps_slice dps_flow_head(const struct dps_flow *flow)
     struct dps_slice head = { flow->text, flow->match_end };
     if (flow->kind == DPS_DATAPATH)
         head.len = flow->actions - strlen("actions:");
-    while (dps_is_one_of(dps_slice_last(head), ", \t"))
-        head.len--;
-    return head;
+    return dps_slice_strip_right(head, ", \t");
 }
 
-/* The busier one first; equals stay in the order of their input. */
+/* Orders flows by falling packet counts; equals stay in the order of their input. */
 static inline int dps_flow_compare_busy(const struct dps_flow *a, const struct dps_flow *b)
 {
     return DPS_COMPARE(b->packets, a->packets) ?: DPS_COMPARE(a, b);
 }
 
-/* The same, for qsort() on an array of pointers to flows. */
-static inline int dps_flow_pointers_compare_busy(const void *a, const void *b)
+/* Whether 'list', which is sorted by address, has 'flow'. */
+static inline bool dps_flow_list_has(const dps_flow_list *list, const struct dps_flow *flow)
 {
-    return dps_flow_compare_busy(*(const struct dps_flow *const *)a,
-                                 *(const struct dps_flow *const *)b);
+    size_t i = DPS_LOWER_BOUND(item, list, (uintptr_t)*item < (uintptr_t)flow);
+    return i < list->n && list->at[i] == flow;
 }

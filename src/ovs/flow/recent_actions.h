@@ -1,5 +1,5 @@
-/* Most flows of a table differ only in their matches.  This tells a loop over OpenFlow flows when
- * it need not read a flow's actions, because it has just read the same. */
+/* A cache for loops over OpenFlow flows.  Most flows of a table differ only in their matches, so a
+ * loop can often reuse what it has made of the same actions in a recent flow. */
 #pragma once
 
 #include "ovs/flow/flow.h"
@@ -17,7 +17,7 @@ static inline size_t dps_recent_actions_index(const struct dps_flow *flow)
     return dps_flow_actions(flow).len % DPS_RECENT_ACTIONS;
 }
 
-/* Whether a recent flow had the same table and actions.  If not, this one becomes a recent one. */
+/* Whether a recent flow had the same table and actions.  If not, 'flow' enters the cache. */
 static inline bool dps_recent_actions_repeat(struct dps_recent_actions *recent,
                                              const struct dps_flow *flow)
 {

@@ -1,4 +1,5 @@
-/* What a switch tells beside its flows about packets that no flow's counter shows as lost. */
+/* What dump-tables, meter-stats and dump-groups tell about lost packets that no flow's counter
+ * shows. */
 #pragma once
 
 #include <stdint.h>
@@ -12,7 +13,7 @@ struct dps_table_misses {
 
 struct dps_meter_drops {
     uint32_t id;
-    uint64_t n_flows; /* Those with the action meter:ID. */
+    uint64_t n_flows; /* The flows with the action meter:ID. */
     uint64_t packets, bytes;
 };
 
@@ -26,11 +27,11 @@ struct dps_dead_group {
 struct dps_switch_statistics {
     bool has_tables; /* 'misses' is complete. */
     DPS_ARRAY(struct dps_table_misses) misses;
-    uint64_t misses_to_controller; /* Of all tables. */
+    uint64_t misses_to_controller; /* The sum over all tables. */
 
     DPS_ARRAY(struct dps_meter_drops) meters;
     DPS_ARRAY(struct dps_dead_group) dead_groups; /* By id. */
-    DPS_ARRAY(uint32_t) bucket_tables;            /* Those that groups jump to; these may repeat. */
+    DPS_ARRAY(uint32_t) bucket_tables;            /* The tables that groups jump to; may repeat. */
 };
 
 static inline int dps_dead_groups_compare(const void *a, const void *b)

@@ -2,19 +2,19 @@
 
 #include "base/intern.h"
 
-struct speller {
+struct action_writer {
     const struct dps_flow *flow;
     const struct dps_port_reader *ports;
     struct dps_buf *key;
     unsigned references;
     bool has_tag;
 
-    /* For a key of the effect: the outputs since the last other action, in no order. */
+    /* For dps_put_effect_key(): 'outputs' sums the hashes of the latest consecutive outputs. */
     bool by_effect;
     uint64_t outputs;
 
-    /* Constants that are written one after the other.  OpenFlow 1.0 needs several loads for what
-     * is one set_field in 1.5, so only their sum can be compared. */
+    /* The constants of consecutive writes.  OpenFlow 1.0 needs several loads for what is one
+     * set_field in 1.5, so only their combined effect can be compared. */
     struct dps_match writes;
 };
 
@@ -32,29 +32,29 @@ static const struct setter {
     { "set_mpls_ttl", "mpls_ttl" },
 };
 
-static void put_actions(struct speller *speller, struct dps_slice rest);
+static void put_actions(struct action_writer *writer, struct dps_slice rest);
 
-static void flush(struct speller *speller)
+static void flush(struct action_writer *writer)
 {
-    if (speller->outputs) {
-        dps_buf_putc(speller->key, '\r');
-        dps_buf_put_slice(speller->key, DPS_BYTES_OF(speller->outputs));
-        speller->outputs = 0;
+    if (writer->outputs) {
+        dps_buf_putc(writer->key, '\r');
+        dps_buf_put_slice(writer->key, DPS_BYTES_OF(writer->outputs));
+        writer->outputs = 0;
     }
-    if (!speller->writes.n)
+    if (!writer->writes.n)
         return;
-    dps_buf_putc(speller->key, '\n');
-    dps_buf_putc(speller->key, (int)speller->writes.n);
-    dps_buf_put_slice(speller->key, dps_match_bytes(&speller->writes));
-    speller->writes.n = 0;
+    dps_buf_putc(writer->key, '\n');
+    dps_buf_putc(writer->key, (int)writer->writes.n);
+    dps_buf_put_slice(writer->key, dps_match_bytes(&writer->writes));
+    writer->writes.n = 0;
 }
 
-static void open_action(struct speller *speller, const char *name)
+static void open_action(struct action_writer *writer, const char *name)
 {
-    flush(speller);
-    dps_buf_putc(speller->key, ' ');
-    dps_buf_puts(speller->key, name);
-    dps_buf_putc(speller->key, ':');
+    flush(writer);
+    dps_buf_putc(writer->key, ' ');
+    dps_buf_puts(writer->key, name);
+    dps_buf_putc(writer->key, ':');
 }
 
 /* Returns what precedes "->", and leaves what follows it. */
@@ -66,70 +66,70 @@ static struct dps_slice cut_arrow(struct dps_slice *text)
     return head;
 }
 
-static void put_words(struct speller *speller, struct dps_slice rest)
+static void put_words(struct action_writer *writer, struct dps_slice rest)
 {
     do {
         struct dps_slice word = cut_arrow(&rest);
         struct dps_field_bits place;
         uint64_t number;
         if (dps_read_u64(word, &number))
-            dps_buf_put_u64(speller->key, number);
+            dps_buf_put_u64(writer->key, number);
         else if (dps_read_place(word, &place))
-            dps_buf_printf(speller->key, "\t%u.%u.%u", place.field, place.offset, place.bits);
+            dps_buf_printf(writer->key, "\t%u.%u.%u", place.field, place.offset, place.bits);
         else
-            dps_buf_put_slice(speller->key, dps_unquote(word));
-        dps_buf_putc(speller->key, rest.len ? '>' : ',');
+            dps_buf_put_slice(writer->key, dps_unquote(word));
+        dps_buf_putc(writer->key, rest.len ? '>' : ',');
     } while (rest.len);
 }
 
-static void put_port(struct speller *speller, struct dps_slice text)
+static void put_port(struct action_writer *writer, struct dps_slice text)
 {
     uint64_t port;
     struct dps_field_bits place;
     bool is_field = !dps_read_port(text, &port) && dps_read_place(text, &place);
-    text = is_field ? text : dps_port_text(speller->ports, text);
+    text = is_field ? text : dps_port_text(writer->ports, text);
     if (dps_read_port(text, &port)) {
-        speller->references |= dps_is_digit(*text.at) ? DPS_NUMBERED_PORT : 0;
-        dps_buf_put_u64(speller->key, port);
-        dps_buf_putc(speller->key, ',');
+        writer->references |= dps_is_digit(*text.at) ? DPS_NUMBERED_PORT : 0;
+        dps_buf_put_u64(writer->key, port);
+        dps_buf_putc(writer->key, ',');
         return;
     }
-    speller->references |= is_field ? 0 : DPS_NAMED_PORT;
-    put_words(speller, text);
+    writer->references |= is_field ? 0 : DPS_NAMED_PORT;
+    put_words(writer, text);
 }
 
-static void put_table(struct speller *speller, struct dps_slice text)
+static void put_table(struct action_writer *writer, struct dps_slice text)
 {
     if (text.len)
-        speller->references |= dps_is_digit(*text.at) ? DPS_NUMBERED_TABLE : DPS_NAMED_TABLE;
-    put_words(speller, text);
+        writer->references |= dps_is_digit(*text.at) ? DPS_NUMBERED_TABLE : DPS_NAMED_TABLE;
+    put_words(writer, text);
 }
 
-static void put_arguments(struct speller *speller, struct dps_slice rest)
+static void put_arguments(struct action_writer *writer, struct dps_slice rest)
 {
     for (struct dps_pair pair; dps_pair_next(&rest, &pair);) {
         /* The ports of a bundle run to its end. */
         if (dps_slice_is(pair.key, "members") || dps_slice_is(pair.key, "slaves")) {
-            put_port(speller, pair.value);
+            put_port(writer, pair.value);
             while (dps_pair_next(&rest, &pair))
-                put_port(speller, pair.text);
+                put_port(writer, pair.text);
             return;
         }
-        put_words(speller, pair.key);
+        put_words(writer, pair.key);
         if (!pair.delimiter)
             continue;
-        dps_buf_putc(speller->key, '(');
+        dps_buf_putc(writer->key, '(');
         if (dps_slice_is(pair.key, "exec"))
-            put_actions(speller, pair.value);
+            put_actions(writer, pair.value);
         else if (dps_slice_is(pair.key, "table"))
-            put_table(speller, pair.value);
+            put_table(writer, pair.value);
         else if (dps_slice_is(pair.key, "port") || dps_slice_is(pair.key, "sampling_port"))
-            put_port(speller, pair.value);
+            put_port(writer, pair.value);
         else if (pair.delimiter == '(')
-            put_arguments(speller, pair.value);
+            put_arguments(writer, pair.value);
         else
-            put_words(speller, pair.value);
-        dps_buf_putc(speller->key, ')');
+            put_words(writer, pair.value);
+        dps_buf_putc(writer->key, ')');
     }
 }
 
@@ -166,126 +166,126 @@ bool dps_read_write(const char *action, struct dps_slice text, const struct dps_
     return field && read_set_field(dps_slice_of(field), text, bits);
 }
 
-static bool add_write(struct speller *speller, const char *action, struct dps_slice text)
+static bool add_write(struct action_writer *writer, const char *action, struct dps_slice text)
 {
     struct dps_bits bits;
-    if (!dps_read_write(action, text, speller->ports, &bits))
+    if (!dps_read_write(action, text, writer->ports, &bits))
         return false;
     /* In OpenFlow 1.0, to change a tag that is not there is to push one. */
-    if (!speller->has_tag && dps_slice_starts(dps_slice_of(action), "mod_vlan")) {
-        open_action(speller, "push_vlan");
-        put_words(speller, DPS_SLICE("0x8100"));
-        speller->has_tag = true;
+    if (!writer->has_tag && dps_slice_starts(dps_slice_of(action), "mod_vlan")) {
+        open_action(writer, "push_vlan");
+        put_words(writer, DPS_SLICE("0x8100"));
+        writer->has_tag = true;
     }
-    if (speller->writes.n + 2 > DPS_MAX_TERMS)
-        flush(speller);
-    return dps_match_set(&speller->writes, &bits);
+    if (writer->writes.n + 2 > DPS_MAX_TERMS)
+        flush(writer);
+    return dps_match_set(&writer->writes, &bits);
 }
 
-static void put_output(struct speller *speller, struct dps_slice port)
+static void put_output(struct action_writer *writer, struct dps_slice port)
 {
     if (dps_slice_equal_nocase(port, DPS_SLICE("controller"))) {
-        open_action(speller, "controller");
-        put_words(speller, DPS_SLICE("65535"));
+        open_action(writer, "controller");
+        put_words(writer, DPS_SLICE("65535"));
         return;
     }
-    if (!speller->by_effect) {
-        open_action(speller, "output");
-        put_port(speller, port);
+    if (!writer->by_effect) {
+        open_action(writer, "output");
+        put_port(writer, port);
         return;
     }
-    if (speller->writes.n)
-        flush(speller);
-    size_t start = speller->key->len;
-    put_port(speller, port);
-    speller->outputs += dps_hash_name(dps_slice_skip(dps_buf_slice(speller->key), start));
-    speller->key->len = start;
+    if (writer->writes.n)
+        flush(writer);
+    size_t start = writer->key->len;
+    put_port(writer, port);
+    writer->outputs += dps_hash_name(dps_slice_skip(dps_buf_slice(writer->key), start));
+    writer->key->len = start;
 }
 
 /* OpenFlow 1.1 and later have no enqueue. */
-static void put_enqueue(struct speller *speller, struct dps_slice rest)
+static void put_enqueue(struct action_writer *writer, struct dps_slice rest)
 {
     struct dps_slice port = dps_slice_cut(&rest, dps_slice_chr(rest, ',') ? ',' : ':');
-    open_action(speller, "set_queue");
-    put_words(speller, rest);
-    put_output(speller, port);
-    open_action(speller, "pop_queue");
+    open_action(writer, "set_queue");
+    put_words(writer, rest);
+    put_output(writer, port);
+    open_action(writer, "pop_queue");
 }
 
 /* OpenFlow 1.0 has no goto_table, and shows a resubmit for it. */
-static void put_jump(struct speller *speller, enum dps_role role, struct dps_slice rest)
+static void put_jump(struct action_writer *writer, enum dps_role role, struct dps_slice rest)
 {
     struct dps_slice port = role == DPS_ROLE_GOTO ? DPS_SLICE("") : dps_slice_cut(&rest, ',');
-    open_action(speller, "resubmit");
-    put_port(speller, port.len ? port : DPS_SLICE("in_port"));
-    put_table(speller, dps_slice_cut(&rest, ','));
-    put_arguments(speller, rest);
+    open_action(writer, "resubmit");
+    put_port(writer, port.len ? port : DPS_SLICE("in_port"));
+    put_table(writer, dps_slice_cut(&rest, ','));
+    put_arguments(writer, rest);
 }
 
-static void put_other(struct speller *speller, const struct dps_name *name,
+static void put_other(struct action_writer *writer, const struct dps_name *name,
                       const struct dps_pair *pair)
 {
     const char *action = name->usual->text;
     struct dps_slice value = pair->value;
     struct dps_masked masked;
-    open_action(speller, action);
+    open_action(writer, action);
     if (name->key->type == DPS_FORM_ACTIONS) {
-        bool had_tag = speller->has_tag;
-        put_actions(speller, value);
-        dps_buf_putc(speller->key, ')');
-        speller->has_tag = had_tag;
+        bool had_tag = writer->has_tag;
+        put_actions(writer, value);
+        dps_buf_putc(writer->key, ')');
+        writer->has_tag = had_tag;
     } else if (!strcmp(action, "note")) {
         /* A note comes back padded with zeros. */
         while (dps_slice_ends(value, ".00"))
             value.len -= strlen(".00");
-        dps_buf_put_slice(speller->key, value);
+        dps_buf_put_slice(writer->key, value);
     } else if (name->key->type == DPS_MASKED && dps_read_masked(value, 64, &masked)) {
-        dps_buf_put_u64(speller->key, masked.value.limbs[0]);
-        dps_buf_putc(speller->key, '/');
-        dps_buf_put_u64(speller->key, masked.mask.limbs[0]);
+        dps_buf_put_u64(writer->key, masked.value.limbs[0]);
+        dps_buf_putc(writer->key, '/');
+        dps_buf_put_u64(writer->key, masked.mask.limbs[0]);
     } else if (pair->delimiter == '(') {
-        put_arguments(speller, value);
-        put_arguments(speller, dps_pair_tail(pair));
+        put_arguments(writer, value);
+        put_arguments(writer, dps_pair_tail(pair));
     } else if (value.len) {
-        put_words(speller, value);
+        put_words(writer, value);
     }
     if (dps_slice_ends(dps_slice_of(action), "_vlan"))
-        speller->has_tag = !strcmp(action, "push_vlan");
+        writer->has_tag = !strcmp(action, "push_vlan");
 }
 
-static void put_action(struct speller *speller, const struct dps_pair *pair)
+static void put_action(struct action_writer *writer, const struct dps_pair *pair)
 {
     const struct dps_name *name = dps_name_find(DPS_OPENFLOW_ACTIONS, pair->key);
     enum dps_role role = dps_role_of(name);
-    if (speller->by_effect && dps_slice_equal_nocase(pair->key, DPS_SLICE("note")))
+    if (writer->by_effect && dps_slice_equal_nocase(pair->key, DPS_SLICE("note")))
         return;
-    if (dps_is_bare_port(speller->flow, pair, name)) {
-        put_output(speller, pair->key);
+    if (dps_is_bare_port(writer->flow, pair, name)) {
+        put_output(writer, pair->key);
     } else if (!name && !pair->delimiter) {
         /* A port that has lost its "output:" looks like an action that we do not know. */
-        put_output(speller, pair->text);
+        put_output(writer, pair->text);
     } else if (!name) {
-        open_action(speller, "");
-        put_words(speller, pair->text);
+        open_action(writer, "");
+        put_words(writer, pair->text);
     } else if (role == DPS_ROLE_OUTPUT && pair->delimiter != '(') {
-        put_output(speller, pair->value);
+        put_output(writer, pair->value);
     } else if (role == DPS_ROLE_RESUBMIT || role == DPS_ROLE_GOTO) {
-        put_jump(speller, role, pair->value);
+        put_jump(writer, role, pair->value);
     } else if (!strcmp(name->usual->text, "enqueue")) {
-        put_enqueue(speller, pair->value);
-    } else if (role != DPS_ROLE_DROP && !add_write(speller, name->usual->text, pair->value)) {
-        put_other(speller, name, pair);
+        put_enqueue(writer, pair->value);
+    } else if (role != DPS_ROLE_DROP && !add_write(writer, name->usual->text, pair->value)) {
+        put_other(writer, name, pair);
     }
 }
 
-static void put_actions(struct speller *speller, struct dps_slice rest)
+static void put_actions(struct action_writer *writer, struct dps_slice rest)
 {
     for (struct dps_pair pair; dps_pair_next(&rest, &pair);)
-        put_action(speller, &pair);
-    flush(speller);
+        put_action(writer, &pair);
+    flush(writer);
 }
 
-/* Their order makes no difference. */
+/* Appends a sum of hashes, so that the order of the keys makes no difference. */
 static void put_unknown_keys(struct dps_dissector *dissector, struct dps_buf *key)
 {
     uint64_t sum = 0;
@@ -307,14 +307,14 @@ static unsigned put_key(struct dps_dissector *dissector, const struct dps_port_r
         dps_buf_put_slice(key, actions);
         return 0;
     }
-    struct speller speller = { flow, ports, key, .by_effect = by_effect };
+    struct action_writer writer = { flow, ports, key, .by_effect = by_effect };
     if (dps_actions_depend_on_match(flow)) {
         struct dps_match match;
         dps_match_read(&match, dissector);
-        speller.has_tag = dps_match_get(&match, DPS_FIELD_VLAN_TCI).value & DPS_VLAN_PRESENT;
+        writer.has_tag = dps_match_get(&match, DPS_FIELD_VLAN_TCI).value & DPS_VLAN_PRESENT;
     }
-    put_actions(&speller, actions);
-    return speller.references;
+    put_actions(&writer, actions);
+    return writer.references;
 }
 
 unsigned dps_put_actions_key(struct dps_dissector *dissector, const struct dps_port_reader *ports,

@@ -1,4 +1,4 @@
-/* Actions in one spelling, whichever version of OpenFlow they were dumped in. */
+/* Actions in canonical form, whichever version of OpenFlow they were dumped in. */
 #pragma once
 
 #include "ovs/flow/analysis/match.h"
@@ -11,13 +11,13 @@ enum dps_references {
     DPS_NUMBERED_TABLE = 8,
 };
 
-/* Appends bytes that are the same for flows that have the same actions, and returns their
- * references.  Datapath actions have only one spelling, and stay as they are.  Unknown keys
- * count here, so that a flow in which only they differ is the same flow, changed. */
+/* Appends bytes that are the same for flows that have the same actions, and returns the enum
+ * dps_references of those.  Datapath actions have only one form, and stay as they are.  The flow's
+ * unknown keys count as actions here, so that diff shows a change in them as a changed flow. */
 unsigned dps_put_actions_key(struct dps_dissector *dissector, const struct dps_port_reader *ports,
                              struct dps_buf *key);
 
-/* The same, but unknown keys, notes and the order of outputs that follow each other make no
+/* Like dps_put_actions_key(), but unknown keys, notes and the order of consecutive outputs make no
  * difference. */
 unsigned dps_put_effect_key(struct dps_dissector *dissector, struct dps_buf *key);
 
@@ -28,7 +28,8 @@ const char *dps_field_set_by(const char *action);
 bool dps_read_write(const char *action, struct dps_slice text, const struct dps_port_reader *ports,
                     struct dps_bits *bits);
 
-/* Whether actions with different keys could yet be the same. */
+/* Whether actions with different keys could yet be the same, because one flow names a port or a
+ * table and the other numbers one. */
 static inline bool dps_references_may_agree(unsigned a, unsigned b)
 {
     return (a & b >> 2) || (b & a >> 2);

@@ -1,5 +1,6 @@
 #include "ovs/flow/analysis/check.h"
 
+#include "base/map.h"
 #include "ovs/flow/analysis/canonical_actions.h"
 #include "ovs/flow/analysis/check_rules.h"
 #include "ovs/flow/analysis/groups.h"
@@ -9,18 +10,18 @@
 struct check_job {
     struct dps_check *check;
     const struct dps_dump *dump;
-    bool *selected; /* By the index of a flow. */
     struct dps_dissector dissector;
     struct dps_buf key;
     struct dps_check_budget budget;
 
-    /* Of the table at hand. */
+    /* These are of the table that is being checked. */
     struct dps_arena terms;
-    struct dps_intern actions, shapes, state_shapes;
-    DPS_ARRAY(uint32_t) state_shape_of; /* By shape. */
+    struct dps_intern actions, state_masks;
+    DPS_MAP(uint32_t) masks; /* The state_mask_id of each. */
     struct dps_recent_actions recent;
-    const struct dps_check_rule
-        *recent_rules[DPS_RECENT_ACTIONS]; /* NULL if of no use to another. */
+
+    /* The rules of the recent flows, or NULL where the actions' key depends on the match. */
+    const struct dps_check_rule *recent_rules[DPS_RECENT_ACTIONS];
 };
 
 static bool is_clause(const struct dps_flow *flow)
@@ -35,31 +36,30 @@ static bool is_clause(const struct dps_flow *flow)
     return false;
 }
 
-/* Numbers the bits that a match has in all fields, or in those that hold state. */
-static uint32_t number_masks(struct dps_intern *ids, struct dps_terms match, bool only_state)
+/* Writes the masks of all fields, or of those that hold state, to 'words', and returns those. */
+static struct dps_slice mask_key(struct dps_terms match, bool only_state, uint64_t *words)
 {
-    uint64_t key[2 * DPS_MAX_TERMS + 1];
     size_t n = 0;
-    key[n++] = 0;
-    for (const struct dps_match_term *term = match.at; term < match.at + match.n; term++) {
+    DPS_EACH (term, &match) {
         if (!only_state || dps_slot_is_state(term->slot)) {
-            key[n++] = term->slot;
-            key[n++] = term->mask;
+            words[n++] = term->slot;
+            words[n++] = term->mask;
         }
     }
-    return dps_intern(ids, (struct dps_slice){ (const char *)key, n * sizeof *key });
+    return (struct dps_slice){ (const char *)words, n * sizeof *words };
 }
 
-static bool find_shapes(struct check_job *job, struct dps_check_rule *rule)
+static bool number_masks(struct check_job *job, struct dps_check_rule *rule)
 {
-    rule->shape = number_masks(&job->shapes, rule->match, false);
-    if (rule->shape == DPS_NO_ID ||
-        (rule->shape == job->state_shape_of.n &&
-         !dps_array_push(&job->state_shape_of,
-                         number_masks(&job->state_shapes, rule->match, true))))
+    uint64_t words[2 * DPS_MAX_TERMS];
+    const uint32_t *state_mask_id =
+        dps_map_add(&job->masks, mask_key(rule->match, false, words),
+                    dps_intern(&job->state_masks, mask_key(rule->match, true, words)));
+    if (!state_mask_id)
         return false;
-    rule->state_shape = job->state_shape_of.at[rule->shape];
-    return rule->state_shape != DPS_NO_ID;
+    rule->mask_id = (uint32_t)(state_mask_id - job->masks.at);
+    rule->state_mask_id = *state_mask_id;
+    return rule->state_mask_id != DPS_NO_ID;
 }
 
 static void read_actions(struct check_job *job, struct dps_check_rule *rule)
@@ -85,28 +85,25 @@ static bool read_rule(struct check_job *job, const struct dps_flow *flow,
     struct dps_match match;
     dps_dissector_start(&job->dissector, flow);
     dps_match_read(&match, &job->dissector);
-    const struct dps_match_term *terms = dps_match_copy(&match, &job->terms);
-    if (!terms)
-        return false;
     *rule = (struct dps_check_rule){
         .flow = flow,
-        .match = { terms, match.n },
+        .match = dps_match_copy(&match, &job->terms),
         .conj_id = (uint32_t)dps_match_get(&match, DPS_FIELD_CONJ_ID).value,
-        .selected = job->selected[flow - job->dump->flows.at],
+        .selected = dps_dump_selects(job->dump, flow),
         .partial = match.partial,
     };
     read_actions(job, rule);
-    return rule->actions != DPS_NO_ID && !job->key.failed && !job->dissector.failed &&
-           find_shapes(job, rule);
+    return rule->match.at && rule->actions != DPS_NO_ID && !job->key.failed &&
+           !job->dissector.failed && number_masks(job, rule);
 }
 
-static void find_shadow(const struct dps_cover *cover, struct dps_check_rule *rule)
+static void find_shadow(const struct dps_classifier *classifier, struct dps_check_rule *rule)
 {
     if (!rule->selected)
         return;
-    dps_budget_grant(cover->budget, 1);
-    rule->shadow = dps_cover_find(cover, rule->match, rule->flow->priority);
-    rule->shadow_unchecked = !rule->shadow && dps_budget_is_spent(cover->budget);
+    dps_budget_grant(classifier->budget, 1);
+    rule->shadow = dps_classifier_find_cover(classifier, rule->match, rule->flow->priority);
+    rule->shadow_unchecked = !rule->shadow && dps_budget_is_spent(classifier->budget);
 }
 
 /* Tables are reported one after the other. */
@@ -123,10 +120,10 @@ static bool report_unchecked(struct dps_check *check, const struct dps_check_rul
 {
     const bool is_unchecked[DPS_N_FAULTS] = {
         [DPS_SHADOWED] = rule->shadow_unchecked,
-        [DPS_OVERLAP] = rule->rival_unchecked,
-        [DPS_POSSIBLE_OVERLAP] = rule->rival_unchecked && !rule->rival,
+        [DPS_OVERLAP] = rule->overlap_unchecked,
+        [DPS_POSSIBLE_OVERLAP] = rule->overlap_unchecked && !rule->overlapping,
     };
-    check->n_unchecked += rule->shadow_unchecked || rule->rival_unchecked;
+    check->n_unchecked += rule->shadow_unchecked || rule->overlap_unchecked;
     for (enum dps_fault fault = 0; fault < DPS_N_FAULTS; fault++) {
         if (is_unchecked[fault] && !add_unchecked(&check->unchecked[fault], rule->flow))
             return false;
@@ -136,17 +133,17 @@ static bool report_unchecked(struct dps_check *check, const struct dps_check_rul
 
 static bool report(struct dps_check *check, const struct dps_check_rule *rule)
 {
-    const struct dps_check_rule *other = rule->shadow ?: rule->rival;
+    const struct dps_check_rule *other = rule->shadow ?: rule->overlapping;
     /* Two flows that name each other are one finding. */
-    if (!other || (other->rival == rule && other < rule))
+    if (!other || (other->overlapping == rule && other < rule))
         return true;
-    enum dps_fault fault = rule->shadow             ? DPS_SHADOWED
-                           : rule->rival_is_certain ? DPS_OVERLAP
-                                                    : DPS_POSSIBLE_OVERLAP;
+    enum dps_fault fault = rule->shadow               ? DPS_SHADOWED
+                           : rule->overlap_is_certain ? DPS_OVERLAP
+                                                      : DPS_POSSIBLE_OVERLAP;
     struct dps_check_problem finding = {
         rule->flow,
         other->flow,
-        .shapes = { other->shape, rule->shadow ? other->shape : rule->shape },
+        .mask_ids = { other->mask_id, rule->shadow ? other->mask_id : rule->mask_id },
     };
     return dps_array_push(&check->findings[fault], finding);
 }
@@ -154,16 +151,16 @@ static bool report(struct dps_check *check, const struct dps_check_rule *rule)
 static bool check_table(struct check_job *job, const struct dps_group *table)
 {
     struct dps_check *check = job->check;
-    struct dps_cover cover = { 0 };
+    struct dps_classifier classifier = { 0 };
     size_t n_rules = table->n_flows;
     struct dps_check_rule *rules = calloc(n_rules, sizeof *rules);
     bool ok = rules;
     for (size_t i = 0; ok && i < n_rules; i++)
         ok = read_rule(job, table->flows[i], &rules[i]);
-    ok = ok && dps_cover_make(&cover, rules, n_rules, &job->budget);
+    ok = ok && dps_classifier_make(&classifier, rules, n_rules, &job->budget);
     for (size_t i = 0; ok && i < n_rules; i++)
-        find_shadow(&cover, &rules[i]);
-    ok = ok && dps_find_rivals(rules, n_rules, &cover);
+        find_shadow(&classifier, &rules[i]);
+    ok = ok && dps_find_overlaps(rules, n_rules, &classifier);
     for (size_t i = 0; ok && i < n_rules; i++)
         ok = report(check, &rules[i]) && report_unchecked(check, &rules[i]);
     if (ok && !check->skipped[DPS_INCOMPLETE_CONJUNCTION])
@@ -171,27 +168,12 @@ static bool check_table(struct check_job *job, const struct dps_group *table)
 
     free(rules);
     job->recent = (struct dps_recent_actions){ 0 };
-    dps_cover_free(&cover);
+    dps_classifier_free(&classifier);
     dps_arena_clear(&job->terms);
     dps_intern_free(&job->actions);
-    dps_intern_free(&job->shapes);
-    dps_intern_free(&job->state_shapes);
-    job->actions = job->shapes = job->state_shapes = (struct dps_intern){ 0 };
-    dps_array_free(&job->state_shape_of);
+    dps_intern_free(&job->state_masks);
+    dps_map_free(&job->masks);
     return ok;
-}
-
-static int check_tables(struct check_job *job, struct dps_error *err)
-{
-    dps_flow_list flows = { 0 };
-    struct dps_groups tables = { 0 };
-    int rc = dps_dump_list_all(job->dump, &flows, err);
-    rc = rc ?: dps_groups_make(&tables, flows.at, flows.n, dps_key_table, NULL, err);
-    for (size_t i = 0; !rc && i < tables.list.n; i++)
-        rc = check_table(job, &tables.list.at[i]) ? 0 : dps_no_memory(err);
-    dps_groups_free(&tables);
-    dps_array_free(&flows);
-    return rc;
 }
 
 int dps_check_make(struct dps_check *check, const struct dps_dump *dump, struct dps_error *err)
@@ -200,26 +182,22 @@ int dps_check_make(struct dps_check *check, const struct dps_dump *dump, struct 
     check->skipped[DPS_EMPTY_TABLE] =
         dump->damages.n || dps_may_hide_tables(dump->flows.at, dump->flows.n);
     check->skipped[DPS_INCOMPLETE_CONJUNCTION] = dump->damages.n;
-    struct check_job job = { check, dump, calloc(dump->flows.n + 1, sizeof *job.selected),
-                             .budget = { DPS_CHECK_SPARE_STEPS } };
-    if (!job.selected)
-        return dps_no_memory(err);
-    DPS_EACH (flow, &dump->selected)
-        job.selected[*flow - dump->flows.at] = true;
-
-    int rc = check_tables(&job, err);
-    if (!rc && !check->skipped[DPS_EMPTY_TABLE] &&
-        !dps_check_jumps(dump, &check->findings[DPS_EMPTY_TABLE]))
-        rc = dps_no_memory(err);
-    for (enum dps_fault fault = 0; !rc && fault < DPS_N_FAULTS; fault++) {
-        if (!dps_fold_findings(&check->findings[fault], fault, &check->n_folded[fault]))
-            rc = dps_no_memory(err);
-    }
-    free(job.selected);
+    struct check_job job = { check, dump,
+                             .budget = { .steps_per_flow = DPS_CHECK_STEPS_PER_FLOW,
+                                         .steps = DPS_CHECK_SPARE_STEPS } };
+    struct dps_groups tables;
+    bool ok = !dps_groups_of_dump(&tables, dump, dps_key_table, NULL, err);
+    DPS_EACH (table, &tables.list)
+        ok = ok && check_table(&job, table);
+    dps_groups_free(&tables);
+    if (!check->skipped[DPS_EMPTY_TABLE])
+        ok = ok && dps_check_jumps(dump, &check->findings[DPS_EMPTY_TABLE]);
+    for (enum dps_fault fault = 0; ok && fault < DPS_N_FAULTS; fault++)
+        ok = dps_fold_findings(&check->findings[fault], fault, &check->n_folded[fault]);
     dps_dissector_free(&job.dissector);
     dps_buf_free(&job.key);
     dps_arena_free(&job.terms);
-    return rc;
+    return ok ? 0 : dps_no_memory(err);
 }
 
 void dps_check_free(struct dps_check *check)

@@ -4,27 +4,27 @@
 #define MOST_SLOTS (2 * DPS_MAX_TERMS)
 #define LOWEST_BIT_OF_EACH_BYTE UINT64_C(0x0101010101010101)
 
-/* A word for each value of a bit, by enum dps_bit_demand, so that one addition serves both. */
+/* A word for DPS_BIT_CLEAR and one for DPS_BIT_SET, so that one addition counts both. */
 typedef uint64_t word_pair __attribute__((vector_size(16)));
 
-/* The demands on the bits of one slot.  Byte B of word K counts bit 8 * B + K, so that eight
- * additions count all 64 bits. */
-struct slot_tally {
+/* How many rules want each bit of one slot clear or set.  Byte B of word K counts bit 8 * B + K, so
+ * that eight additions count all 64 bits. */
+struct slot_counts {
     uint64_t slot;
     word_pair counts[2][8]; /* By sample. */
-    uint64_t clear, set;    /* The bits that any rule wants so. */
+    uint64_t clear, set;    /* The bits that any rule wants clear, and set. */
     uint64_t always;        /* The bits that all rules with this slot match. */
     size_t n_rules;
 };
 
 struct bit_counts {
-    struct slot_tally slots[MOST_SLOTS];
+    struct slot_counts slots[MOST_SLOTS];
     size_t n_slots, n_rules;
 };
 
 void dps_sample_rules(struct dps_rule_sample *sample, struct dps_check_rules rules)
 {
-    /* A poor choice costs the more, the more rules it divides. */
+    /* Larger sets get larger samples, since a poor choice of a bit costs more there. */
     sample->n =
         DPS_MIN(rules.n, DPS_CLAMP(rules.n / 8, (size_t)LEAST_SAMPLE, DPS_COUNT(sample->at)));
     for (size_t i = 0; i < sample->n; i++) {
@@ -35,15 +35,15 @@ void dps_sample_rules(struct dps_rule_sample *sample, struct dps_check_rules rul
     }
 }
 
-static void count_term(struct bit_counts *tally, size_t side, const struct dps_match_term *term)
+static void count_term(struct bit_counts *all, size_t side, const struct dps_match_term *term)
 {
-    struct slot_tally *slot = tally->slots;
-    while (slot < tally->slots + tally->n_slots && slot->slot != term->slot)
+    struct slot_counts *slot = all->slots;
+    while (slot < all->slots + all->n_slots && slot->slot != term->slot)
         slot++;
-    if (slot == tally->slots + DPS_COUNT(tally->slots))
+    if (slot == all->slots + DPS_COUNT(all->slots))
         return;
-    if (slot == tally->slots + tally->n_slots)
-        tally->slots[tally->n_slots++] = (struct slot_tally){ term->slot, .always = UINT64_MAX };
+    if (slot == all->slots + all->n_slots)
+        all->slots[all->n_slots++] = (struct slot_counts){ term->slot, .always = UINT64_MAX };
 
     uint64_t clear = term->mask & ~term->value;
     word_pair wanted = { clear, term->value };
@@ -56,45 +56,44 @@ static void count_term(struct bit_counts *tally, size_t side, const struct dps_m
     slot->n_rules++;
 }
 
-static void count_sample(struct bit_counts *tally, size_t side,
-                         const struct dps_rule_sample *sample)
+static void count_sample(struct bit_counts *all, size_t side, const struct dps_rule_sample *sample)
 {
     for (size_t i = 0; i < sample->n; i++) {
         for (size_t k = 0; k < sample->at[i]->match.n; k++)
-            count_term(tally, side, &sample->at[i]->match.at[k]);
+            count_term(all, side, &sample->at[i]->match.at[k]);
     }
-    tally->n_rules += sample->n;
+    all->n_rules += sample->n;
 }
 
-static void read_counts(const struct slot_tally *slot, size_t side, unsigned bit, size_t n_rules,
+static void read_counts(const struct slot_counts *slot, size_t side, unsigned bit, size_t n_rules,
                         unsigned *counts)
 {
     counts[DPS_BIT_CLEAR] = slot->counts[side][bit % 8][DPS_BIT_CLEAR] >> (bit & ~7U) & UINT8_MAX;
     counts[DPS_BIT_SET] = slot->counts[side][bit % 8][DPS_BIT_SET] >> (bit & ~7U) & UINT8_MAX;
-    counts[DPS_BIT_OPEN] = (unsigned)n_rules - counts[DPS_BIT_CLEAR] - counts[DPS_BIT_SET];
+    counts[DPS_BIT_WILDCARD] = (unsigned)n_rules - counts[DPS_BIT_CLEAR] - counts[DPS_BIT_SET];
 }
 
-/* The bits of which not all rules ask the same. */
-static uint64_t varying_bits(const struct bit_counts *tally, const struct slot_tally *slot)
+/* The bits in which the rules differ, and which can therefore divide them. */
+static uint64_t varying_bits(const struct bit_counts *all, const struct slot_counts *slot)
 {
-    uint64_t always = slot->n_rules == tally->n_rules ? slot->always : 0;
+    uint64_t always = slot->n_rules == all->n_rules ? slot->always : 0;
     return (slot->clear & slot->set) | ((slot->clear | slot->set) & ~always);
 }
 
 unsigned dps_choose_bit(const struct dps_rule_sample *first, const struct dps_rule_sample *second,
                         dps_bit_rater *rate, struct dps_match_bit *bit)
 {
-    struct bit_counts tally;
-    tally.n_slots = tally.n_rules = 0;
+    struct bit_counts all;
+    all.n_slots = all.n_rules = 0;
     size_t second_side = first != second;
-    count_sample(&tally, 0, first);
+    count_sample(&all, 0, first);
     if (second_side)
-        count_sample(&tally, second_side, second);
+        count_sample(&all, second_side, second);
 
     unsigned best = 0;
-    for (const struct slot_tally *slot = tally.slots; slot < tally.slots + tally.n_slots; slot++) {
-        for (uint64_t rest = varying_bits(&tally, slot); rest; rest &= rest - 1) {
-            unsigned number = (unsigned)__builtin_ctzll(rest), counts[2][DPS_N_BIT_DEMANDS];
+    for (const struct slot_counts *slot = all.slots; slot < all.slots + all.n_slots; slot++) {
+        for (uint64_t rest = varying_bits(&all, slot); rest; rest &= rest - 1) {
+            unsigned number = (unsigned)__builtin_ctzll(rest), counts[2][DPS_N_TERNARIES];
             read_counts(slot, 0, number, first->n, counts[0]);
             read_counts(slot, second_side, number, second->n, counts[1]);
             unsigned rating = rate(counts[0], counts[1]);
@@ -109,18 +108,18 @@ unsigned dps_choose_bit(const struct dps_rule_sample *first, const struct dps_ru
 }
 
 void dps_divide_rules(struct dps_check_rules rules, struct dps_match_bit bit,
-                      struct dps_check_rules parts[DPS_N_BIT_DEMANDS])
+                      struct dps_check_rules parts[DPS_N_TERNARIES])
 {
     size_t n_clear = 0, n_matched = rules.n;
     for (size_t i = 0; i < n_matched;) {
-        enum dps_bit_demand demand = dps_rule_demand(rules.at[i], bit);
-        if (demand == DPS_BIT_CLEAR)
+        enum dps_ternary wanted = dps_rule_bit(rules.at[i], bit);
+        if (wanted == DPS_BIT_CLEAR)
             dps_swap_rules(rules, i, n_clear++);
-        else if (demand == DPS_BIT_OPEN)
+        else if (wanted == DPS_BIT_WILDCARD)
             dps_swap_rules(rules, i, --n_matched);
-        i += demand != DPS_BIT_OPEN;
+        i += wanted != DPS_BIT_WILDCARD;
     }
     parts[DPS_BIT_CLEAR] = (struct dps_check_rules){ rules.at, n_clear };
     parts[DPS_BIT_SET] = (struct dps_check_rules){ rules.at + n_clear, n_matched - n_clear };
-    parts[DPS_BIT_OPEN] = (struct dps_check_rules){ rules.at + n_matched, rules.n - n_matched };
+    parts[DPS_BIT_WILDCARD] = (struct dps_check_rules){ rules.at + n_matched, rules.n - n_matched };
 }

@@ -9,28 +9,27 @@ struct dps_match_bit {
     uint64_t slot, mask;
 };
 
-/* What a match asks of a bit. */
-enum dps_bit_demand {
+/* What a match requires of one bit. */
+enum dps_ternary {
     DPS_BIT_CLEAR,
     DPS_BIT_SET,
-    DPS_BIT_OPEN,
-    DPS_N_BIT_DEMANDS,
+    DPS_BIT_WILDCARD,
+    DPS_N_TERNARIES,
 };
 
-static inline enum dps_bit_demand dps_term_demand(struct dps_match_term term,
-                                                  struct dps_match_bit bit)
+static inline enum dps_ternary dps_term_bit(struct dps_match_term term, struct dps_match_bit bit)
 {
-    return term.mask & bit.mask ? (enum dps_bit_demand)((term.value & bit.mask) != 0)
-                                : DPS_BIT_OPEN;
+    return term.mask & bit.mask ? (enum dps_ternary)((term.value & bit.mask) != 0)
+                                : DPS_BIT_WILDCARD;
 }
 
-static inline enum dps_bit_demand dps_rule_demand(const struct dps_check_rule *rule,
-                                                  struct dps_match_bit bit)
+static inline enum dps_ternary dps_rule_bit(const struct dps_check_rule *rule,
+                                            struct dps_match_bit bit)
 {
-    return dps_term_demand(dps_terms_at(rule->match, bit.slot), bit);
+    return dps_term_bit(dps_terms_at(rule->match, bit.slot), bit);
 }
 
-/* A few rules that stand for a set.  The same set always gives the same. */
+/* A few rules that stand for a set.  The same set always gives the same sample. */
 struct dps_rule_sample {
     const struct dps_check_rule *at[120];
     size_t n;
@@ -38,13 +37,14 @@ struct dps_rule_sample {
 
 void dps_sample_rules(struct dps_rule_sample *sample, struct dps_check_rules rules);
 
-/* Rates a bit by how many rules of the two samples make each demand. */
+/* Rates a bit by how many rules of each sample have each enum dps_ternary in it. */
 typedef unsigned dps_bit_rater(const unsigned *first, const unsigned *second);
 
-/* Returns the highest rating, and sets '*bit' unless that is 0.  The samples may be one. */
+/* Returns the highest rating of any bit, and sets '*bit' unless that rating is 0.  The two samples
+ * may be the same. */
 unsigned dps_choose_bit(const struct dps_rule_sample *first, const struct dps_rule_sample *second,
                         dps_bit_rater *rate, struct dps_match_bit *bit);
 
-/* Reorders 'rules' by their demands, and sets a part for each. */
+/* Reorders 'rules' by what they require of 'bit', and points a part at each kind. */
 void dps_divide_rules(struct dps_check_rules rules, struct dps_match_bit bit,
-                      struct dps_check_rules parts[DPS_N_BIT_DEMANDS]);
+                      struct dps_check_rules parts[DPS_N_TERNARIES]);

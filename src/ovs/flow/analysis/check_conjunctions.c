@@ -12,8 +12,9 @@ struct clause {
 
 struct conjunction_job {
     DPS_ARRAY(struct clause) clauses;
-    struct dps_intern matched, defined; /* Ids in conj_id, and in clauses. */
-    bool unsure;                        /* An id or a clause is blanked out. */
+    struct dps_intern matched,
+        defined; /* The ids that conj_id matches, and those that have clauses. */
+    bool unsure; /* An id or a clause is blanked out. */
     bool failed;
 };
 

@@ -12,7 +12,7 @@ struct jump_job {
     bool has_numbers;
 
     const struct dps_flow *flow;
-    struct dps_intern targets; /* The empty tables that it goes to. */
+    struct dps_intern targets; /* The empty tables that 'flow' jumps to. */
     dps_findings *findings;
     bool failed;
 };
@@ -36,7 +36,7 @@ static void fill_learned(void *arg, const struct dps_value *action)
     fill(arg, table ? table->text : DPS_SLICE("1"));
 }
 
-/* A name may stand for any number, and a number for any name. */
+/* A name may stand for any number, so a dump that has both cannot show a table to be empty. */
 static bool is_empty(const struct jump_job *job, struct dps_slice table)
 {
     uint64_t number;

@@ -1,9 +1,9 @@
-/* Whether two rules of one priority share packets but not actions.  check_overlapping.c finds the
- * pairs that are worth asking about. */
+/* Decides whether two rules of one priority share packets.  check_overlap_search.c finds the pairs
+ * that are worth asking about. */
 #include "ovs/flow/analysis/canonical_actions.h"
 #include "ovs/flow/analysis/check_rules.h"
 
-/* Besides those of the searches among the higher rules. */
+/* The steps that one pair costs, besides those of the searches among the higher rules. */
 #define STEPS_OF_TRY 20
 
 /* To prove that rules of arbitrary masks leave no gap can take exponential time.  After so many
@@ -12,12 +12,12 @@
 
 /* The search for a packet of an overlap that passes all higher rules. */
 struct gap_search {
-    const struct dps_cover *cover;
+    const struct dps_classifier *classifier;
     uint16_t priority;
     unsigned n_tried;
 };
 
-/* The packets that both match.  False if there are none. */
+/* Sets 'both' to the packets that 'a' and 'b' match.  False if there are none. */
 static bool intersect(struct dps_terms a, struct dps_terms b, struct dps_match *both)
 {
     both->n = 0;
@@ -34,7 +34,7 @@ static bool intersect(struct dps_terms a, struct dps_terms b, struct dps_match *
     return true;
 }
 
-/* Whether a field whose name starts so must be other than 0. */
+/* Whether 'match' wants a value other than 0 in a field whose name starts with 'prefix'. */
 static bool needs(const struct dps_match *match, const char *prefix)
 {
     for (size_t i = 0; i < match->n; i++) {
@@ -56,7 +56,8 @@ static bool is_possible_state(const struct dps_match *match)
     return !(state.value & DPS_CT_NEW && state.value & (DPS_CT_EST | DPS_CT_RPL));
 }
 
-/* Some fields exclude each other, though they share no bits. */
+/* Whether any real packet satisfies 'match'.  Some fields exclude each other, though they share no
+ * bits. */
 static bool is_possible(const struct dps_match *match)
 {
     /* Unless told otherwise, a bridge hides the ports of a first fragment too. */
@@ -85,18 +86,18 @@ static struct dps_match_term choose_open_bit(struct dps_terms packets, struct dp
     return bit;
 }
 
-/* Tries the packet that has 0 in all open bits.  If a rule takes that one, only a 1 in a bit of
- * that rule can escape it, so the search goes on with each such bit in turn. */
+/* Whether one of 'packets' passes all higher rules.  It tries the packet that has 0 in all
+ * wildcarded bits.  If a rule takes that one, only a 1 in a bit of that rule can escape it, so the
+ * search goes on with each such bit in turn. */
 static bool has_gap(struct gap_search *search, struct dps_match packets)
 {
     search->n_tried++;
-    const struct dps_check_rule *rule = dps_cover_look_up(
-        search->cover, (struct dps_terms){ packets.terms, packets.n }, search->priority);
+    const struct dps_check_rule *rule =
+        dps_classifier_lookup(search->classifier, dps_match_terms(&packets), search->priority);
     if (!rule)
         return is_possible(&packets);
     while (search->n_tried < MOST_PACKETS_TRIED) {
-        struct dps_match_term bit =
-            choose_open_bit((struct dps_terms){ packets.terms, packets.n }, rule->match);
+        struct dps_match_term bit = choose_open_bit(dps_match_terms(&packets), rule->match);
         if (!bit.mask || !dps_match_set_term(&packets, bit))
             return false;
         if (has_gap(search, packets))
@@ -107,7 +108,7 @@ static bool has_gap(struct gap_search *search, struct dps_match packets)
     return false;
 }
 
-/* Gives a field the bits of 'value' where it is open.  False if there is no room. */
+/* Sets the wildcarded bits of a field to those of 'value'.  False if there is no room. */
 static bool fill_field(struct dps_match *packets, enum dps_flow_field field, uint64_t value)
 {
     uint64_t open = ~dps_match_get(packets, field).mask;
@@ -117,12 +118,12 @@ static bool fill_field(struct dps_match *packets, enum dps_flow_field field, uin
 
 /* Whether a packet of 'overlap' passes all rules above 'priority'.  In the fields of which not
  * every value exists, only the usual ones are tried. */
-static bool is_reached(const struct dps_cover *cover, const struct dps_match *overlap,
+static bool is_reached(const struct dps_classifier *classifier, const struct dps_match *overlap,
                        uint16_t priority)
 {
     static const uint8_t states[] = { 0, DPS_CT_TRK | DPS_CT_NEW, DPS_CT_TRK | DPS_CT_EST,
                                       DPS_CT_TRK | DPS_CT_INV };
-    struct gap_search search = { cover, priority };
+    struct gap_search search = { classifier, priority };
     for (size_t i = 0; i < DPS_COUNT(states) && search.n_tried < MOST_PACKETS_TRIED; i++) {
         struct dps_match packets = *overlap;
         if (fill_field(&packets, DPS_FIELD_CT_STATE, states[i]) && is_possible_state(&packets) &&
@@ -151,29 +152,30 @@ static bool matches_all_bits_of(struct dps_terms match, struct dps_terms other)
     return true;
 }
 
-/* Earlier tables may see to it that some state never comes with another, or with some header, as
- * OVN's do with the bits of reg0.  That cannot help if one match holds all of the other. */
+/* Earlier tables may ensure that one state never comes with another, or with some header, as OVN's
+ * do with the bits of reg0.  That prevents no overlap if one rule matches all bits that the other
+ * does. */
 bool dps_overlap_is_conclusive(const struct dps_check_rule *a, const struct dps_check_rule *b)
 {
-    return a->state_shape == b->state_shape || matches_all_bits_of(a->match, b->match) ||
+    return a->state_mask_id == b->state_mask_id || matches_all_bits_of(a->match, b->match) ||
            matches_all_bits_of(b->match, a->match);
 }
 
-void dps_try_rival(const struct dps_cover *cover, struct dps_check_rule *rule,
-                   const struct dps_check_rule *other)
+void dps_try_overlap(const struct dps_classifier *classifier, struct dps_check_rule *rule,
+                     const struct dps_check_rule *other)
 {
     struct dps_match both;
     if (dps_references_may_agree(rule->references, other->references) ||
-        !dps_budget_spend(cover->budget, STEPS_OF_TRY) ||
+        !dps_budget_spend(classifier->budget, STEPS_OF_TRY) ||
         !intersect(rule->match, other->match, &both) || !is_possible(&both))
         return;
-    struct dps_terms shared = { both.terms, both.n };
     uint16_t priority = rule->flow->priority;
-    if (dps_cover_find(cover, shared, priority))
+    if (dps_classifier_find_cover(classifier, dps_match_terms(&both), priority))
         return;
-    bool is_certain = dps_overlap_is_conclusive(rule, other) && is_reached(cover, &both, priority);
-    if (dps_budget_is_spent(cover->budget) || (rule->rival && !is_certain))
+    bool is_certain =
+        dps_overlap_is_conclusive(rule, other) && is_reached(classifier, &both, priority);
+    if (dps_budget_is_spent(classifier->budget) || (rule->overlapping && !is_certain))
         return;
-    rule->rival = other;
-    rule->rival_is_certain = is_certain;
+    rule->overlapping = other;
+    rule->overlap_is_certain = is_certain;
 }

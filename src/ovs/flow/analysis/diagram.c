@@ -16,37 +16,41 @@ static void add_share(struct dps_flow_traffic *traffic, struct dps_share share)
     traffic->last = share.flow;
 }
 
-/* Numbers a name within its owner, and points '*name' at the copy. */
-static uint32_t find_named(struct dps_diagram *diagram, struct dps_intern *ids, uint32_t owner,
-                           struct dps_slice *name)
+/* The key of a box within its kind, or of a row within its box. */
+static struct dps_slice key_of(struct dps_diagram *diagram, uint32_t owner, struct dps_slice name)
 {
     dps_buf_clear(&diagram->key);
     dps_buf_put_slice(&diagram->key, DPS_BYTES_OF(owner));
-    dps_buf_put_slice(&diagram->key, *name);
-    uint32_t id = dps_intern(ids, dps_buf_slice(&diagram->key));
-    diagram->failed |= diagram->key.failed || id == DPS_NO_ID;
-    if (!diagram->failed)
-        *name = dps_slice_skip(ids->keys.at[id], sizeof owner);
-    return id;
+    dps_buf_put_slice(&diagram->key, name);
+    diagram->failed |= diagram->key.failed;
+    return dps_buf_slice(&diagram->key);
+}
+
+/* The copy of the name in the key that was added last. */
+static struct dps_slice newest_name(const struct dps_intern *keys)
+{
+    return dps_slice_skip(keys->keys.at[keys->keys.n - 1], sizeof(uint32_t));
 }
 
 struct dps_diagram_place dps_diagram_box(struct dps_diagram *diagram, enum dps_box_kind kind,
                                          struct dps_slice title)
 {
-    uint32_t id = find_named(diagram, &diagram->box_ids, kind, &title);
-    if (!diagram->failed && id == diagram->boxes.n)
-        diagram->failed = !dps_array_push(&diagram->boxes, (struct dps_diagram_box){ kind, title });
-    return (struct dps_diagram_place){ id, DPS_NO_ID };
+    const struct dps_diagram_box *box =
+        dps_map_add(&diagram->boxes, key_of(diagram, kind, title),
+                    (struct dps_diagram_box){ kind, newest_name(&diagram->boxes.keys) });
+    diagram->failed |= !box;
+    return (struct dps_diagram_place){ box ? box - diagram->boxes.at : 0, DPS_NO_ID };
 }
 
 struct dps_diagram_place dps_diagram_row(struct dps_diagram *diagram, struct dps_diagram_place box,
                                          struct dps_slice name)
 {
-    uint32_t id = find_named(diagram, &diagram->row_ids, box.box, &name);
-    struct dps_diagram_row row = { name, .box = box.box, .shown_as = DPS_NO_ID };
-    if (!diagram->failed && id == diagram->rows.n)
-        diagram->failed = !dps_array_push(&diagram->rows, row);
-    return (struct dps_diagram_place){ box.box, id };
+    const struct dps_diagram_row *row =
+        dps_map_add(&diagram->rows, key_of(diagram, box.box, name),
+                    (struct dps_diagram_row){ newest_name(&diagram->rows.keys), .box = box.box,
+                                              .shown_as = DPS_NO_ID });
+    diagram->failed |= !row;
+    return (struct dps_diagram_place){ box.box, row ? row - diagram->rows.at : 0 };
 }
 
 void dps_diagram_add_to_row(struct dps_diagram *diagram, struct dps_diagram_place row,
@@ -65,11 +69,10 @@ static struct dps_flow_traffic *
 find_arrow(struct dps_diagram *diagram, struct dps_diagram_place from, struct dps_diagram_place to)
 {
     const struct dps_diagram_place ends[] = { from, to };
-    uint32_t id = dps_intern(&diagram->arrow_ids, DPS_BYTES_OF(ends));
-    diagram->failed |= id == DPS_NO_ID;
-    if (!diagram->failed && id == diagram->arrows.n)
-        diagram->failed = !dps_array_push(&diagram->arrows, (struct dps_diagram_arrow){ from, to });
-    return diagram->failed ? NULL : &diagram->arrows.at[id].traffic;
+    struct dps_diagram_arrow *arrow =
+        dps_map_add(&diagram->arrows, DPS_BYTES_OF(ends), (struct dps_diagram_arrow){ from, to });
+    diagram->failed |= !arrow;
+    return diagram->failed ? NULL : &arrow->traffic;
 }
 
 void dps_diagram_add_to_arrow(struct dps_diagram *diagram, struct dps_diagram_place from,
@@ -169,13 +172,11 @@ static struct dps_diagram_place shown_place(const struct dps_diagram *diagram,
     return place;
 }
 
-/* An arrow's flows are no longer counted after this, since two arrows may have the same. */
+/* The merged arrows have no count of flows, since two arrows may have had the same flow. */
 static void merge_arrows(struct dps_diagram *diagram, bool keeps_rows)
 {
     __typeof__(diagram->arrows) old = diagram->arrows;
     diagram->arrows = (__typeof__(old)){ 0 };
-    dps_intern_free(&diagram->arrow_ids);
-    diagram->arrow_ids = (struct dps_intern){ 0 };
     DPS_EACH (arrow, &old) {
         struct dps_flow_traffic *sum =
             find_arrow(diagram, shown_place(diagram, arrow->from, keeps_rows),
@@ -186,7 +187,7 @@ static void merge_arrows(struct dps_diagram *diagram, bool keeps_rows)
         sum->is_counted |= arrow->traffic.is_counted;
         sum->is_upper_bound |= arrow->traffic.is_upper_bound;
     }
-    dps_array_free(&old);
+    dps_map_free(&old);
 }
 
 void dps_diagram_condense(struct dps_diagram *diagram)
@@ -201,12 +202,9 @@ void dps_diagram_condense(struct dps_diagram *diagram)
 
 void dps_diagram_free(struct dps_diagram *diagram)
 {
-    dps_array_free(&diagram->boxes);
-    dps_array_free(&diagram->rows);
-    dps_array_free(&diagram->arrows);
+    dps_map_free(&diagram->boxes);
+    dps_map_free(&diagram->rows);
+    dps_map_free(&diagram->arrows);
     dps_array_free(&diagram->members);
-    dps_intern_free(&diagram->box_ids);
-    dps_intern_free(&diagram->row_ids);
-    dps_intern_free(&diagram->arrow_ids);
     dps_buf_free(&diagram->key);
 }

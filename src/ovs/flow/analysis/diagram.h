@@ -2,8 +2,7 @@
  * not fit is merged, so that every sum stays exact.  passes.h makes one of a datapath. */
 #pragma once
 
-#include "base/buf.h"
-#include "base/intern.h"
+#include "base/map.h"
 #include "ovs/flow/flow.h"
 
 #define DPS_MOST_ROWS_OF_BOX 7
@@ -30,7 +29,7 @@ struct dps_share {
     bool is_upper_bound; /* Not all of the packets need have come this way. */
 };
 
-/* The sum of shares.  Those of one flow must follow each other, for it to count as one flow. */
+/* A sum of shares.  Those of one flow must follow each other, for it to count as one flow. */
 struct dps_flow_traffic {
     unsigned __int128 packets, lost;
     size_t n_flows;
@@ -42,9 +41,9 @@ struct dps_flow_traffic {
 struct dps_diagram_row {
     struct dps_slice name; /* Empty in the row for the rest. */
     struct dps_flow_traffic traffic;
-    size_t n_merged; /* The rows that this one stands for, if it is that for the rest. */
+    size_t n_merged; /* In the row for the rest, how many rows it stands for. */
     uint32_t box;
-    uint32_t shown_as; /* Itself, or the row for the rest. */
+    uint32_t shown_as; /* The index of this row, or of the row for the rest. */
 };
 
 struct dps_diagram_box {
@@ -65,6 +64,7 @@ struct dps_diagram_arrow {
     struct dps_flow_traffic traffic;
 };
 
+/* A flow in a row. */
 struct dps_diagram_member {
     struct dps_share share;
     uint32_t row;
@@ -72,17 +72,16 @@ struct dps_diagram_member {
 
 /* All zeros is empty.  The caller bounds the number of boxes. */
 struct dps_diagram {
-    DPS_ARRAY(struct dps_diagram_box) boxes;
-    DPS_ARRAY(struct dps_diagram_row) rows;
-    DPS_ARRAY(struct dps_diagram_arrow) arrows;
+    DPS_MAP(struct dps_diagram_box) boxes;
+    DPS_MAP(struct dps_diagram_row) rows;
+    DPS_MAP(struct dps_diagram_arrow) arrows;
     DPS_ARRAY(struct dps_diagram_member) members;
     bool failed; /* Memory ran out.  From then on, the functions do nothing. */
 
-    struct dps_intern box_ids, row_ids, arrow_ids;
     struct dps_buf key;
 };
 
-/* These two find the one of that name, or add it.  They copy the name. */
+/* These two find the box or the row of that name, or add it.  They copy the name. */
 struct dps_diagram_place dps_diagram_box(struct dps_diagram *diagram, enum dps_box_kind kind,
                                          struct dps_slice title);
 struct dps_diagram_place dps_diagram_row(struct dps_diagram *diagram, struct dps_diagram_place box,

@@ -6,16 +6,10 @@
 #include "ovs/flow/analysis/diff_ports.h"
 #include "ovs/flow/analysis/groups.h"
 
-/* What is known of a flow of either dump. */
-struct diff_state {
-    const struct dps_flow *partner;
-    bool selected;
-};
-
 struct diff_job {
     const struct dps_dump *old, *new;
     bool ignore_cookie;
-    struct diff_state *states; /* The old flows, then the new. */
+    const struct dps_flow **partners; /* Of the old flows, then of the new; NULL for none. */
     struct dps_port_numbers ports;
     struct dps_dissector dissector;
     struct dps_buf keys[2];
@@ -27,10 +21,10 @@ static const struct dps_dump *dump_of(const struct diff_job *job, const struct d
     return dps_dump_holds(job->old, flow) ? job->old : job->new;
 }
 
-static struct diff_state *state_of(const struct diff_job *job, const struct dps_flow *flow)
+static const struct dps_flow **partner_of(const struct diff_job *job, const struct dps_flow *flow)
 {
     size_t first = dps_dump_holds(job->old, flow) ? 0 : job->old->flows.n;
-    return &job->states[first + (size_t)(flow - dump_of(job, flow)->flows.at)];
+    return &job->partners[first + (size_t)(flow - dump_of(job, flow)->flows.at)];
 }
 
 static void key_identity(const void *arg, struct dps_dissector *dissector, struct dps_buf *key)
@@ -72,34 +66,27 @@ static int pair_by(struct diff_job *job, dps_flow_list *flows, dps_key_maker *ma
         while (n_old < group->n_flows && dps_dump_holds(job->old, group->flows[n_old]))
             n_old++;
         for (size_t k = 0; k < DPS_MIN(n_old, group->n_flows - n_old); k++) {
-            state_of(job, group->flows[k])->partner = group->flows[n_old + k];
-            state_of(job, group->flows[n_old + k])->partner = group->flows[k];
+            *partner_of(job, group->flows[k]) = group->flows[n_old + k];
+            *partner_of(job, group->flows[n_old + k]) = group->flows[k];
         }
     }
     dps_groups_free(&groups);
 
-    size_t n_left = 0;
-    for (size_t i = 0; i < flows->n; i++) {
-        if (!state_of(job, flows->at[i])->partner)
-            flows->at[n_left++] = flows->at[i];
-    }
-    flows->n = n_left;
+    dps_array_keep(flow, flows, !*partner_of(job, *flow));
     return rc;
 }
 
-/* An identity can occur several times: in each thread of a datapath, or where values are
- * blanked out.  Those that are alike in all else are then paired first. */
+/* A flow's identity is its table, priority and match.  One can occur several times: in each thread
+ * of a datapath, or where values are blanked out.  The flows that are alike in all else are then
+ * paired first. */
 static int pair_all(struct diff_job *job, struct dps_error *err)
 {
     dps_flow_list flows = { 0 };
     bool ok = true;
-    const struct dps_dump *dumps[] = { job->old, job->new };
-    for (size_t i = 0; i < DPS_COUNT(dumps); i++) {
-        DPS_EACH (flow, &dumps[i]->flows)
-            ok &= dps_array_push(&flows, flow);
-        DPS_EACH (flow, &dumps[i]->selected)
-            state_of(job, *flow)->selected = true;
-    }
+    DPS_EACH (flow, &job->old->flows)
+        ok &= dps_array_push(&flows, flow);
+    DPS_EACH (flow, &job->new->flows)
+        ok &= dps_array_push(&flows, flow);
     int rc = ok ? pair_by(job, &flows, key_identity, true, err) : dps_no_memory(err);
     rc = rc ?: pair_by(job, &flows, key_everything, false, err);
     rc = rc ?: pair_by(job, &flows, key_identity, false, err);
@@ -107,12 +94,13 @@ static int pair_all(struct diff_job *job, struct dps_error *err)
     return rc;
 }
 
-/* A flow that was added anew has aged less than the others, so the greatest gain is the truth. */
+/* The seconds between the dumps.  A flow that was added anew has aged less than the others, so the
+ * greatest gain in age counts. */
 static double find_interval(const struct diff_job *job)
 {
     double interval = 0;
     DPS_EACH (flow, &job->new->flows) {
-        const struct dps_flow *old = state_of(job, flow)->partner;
+        const struct dps_flow *old = *partner_of(job, flow);
         double gain = old ? dps_flow_duration(flow) - dps_flow_duration(old) : 0;
         if (gain > interval)
             interval = gain;
@@ -126,7 +114,7 @@ static bool has_cookie(const struct dps_flow *flow)
     return flow->cookie || !flow->has_packets || dps_slice_find(dps_flow_head(flow), "cookie=");
 }
 
-/* 0, as in OpenFlow, if the flow has none. */
+/* The timeout that one of 'keys' gives the flow; 0, as in OpenFlow, if it has none. */
 static uint64_t timeout_of(const struct dps_flow *flow, const char *keys)
 {
     struct dps_slice rest = dps_flow_head(flow);
@@ -136,7 +124,7 @@ static uint64_t timeout_of(const struct dps_flow *flow, const char *keys)
         !dps_slice_find(rest, "hard:"))
         return 0;
     for (struct dps_pair pair; dps_pair_next(&rest, &pair);) {
-        if (dps_slice_index(pair.key, keys) >= 0 && dps_read_u64(pair.value, &seconds))
+        if (dps_word_in(pair.key, keys) && dps_read_u64(pair.value, &seconds))
             return seconds;
     }
     return 0;
@@ -204,12 +192,13 @@ static bool collect(struct diff_job *job, struct dps_diff *diff)
 {
     bool ok = true;
     DPS_EACH (flow, &job->old->selected)
-        ok &= state_of(job, *flow)->partner || dps_array_push(&diff->removed, *flow);
+        ok &= *partner_of(job, *flow) || dps_array_push(&diff->removed, *flow);
     DPS_EACH (flow, &job->new->selected)
-        ok &= state_of(job, *flow)->partner || dps_array_push(&diff->added, *flow);
+        ok &= *partner_of(job, *flow) || dps_array_push(&diff->added, *flow);
     DPS_EACH (flow, &job->new->flows) {
-        struct dps_flow_pair pair = { state_of(job, flow)->partner, flow };
-        if (!pair.old || !(state_of(job, flow)->selected || state_of(job, pair.old)->selected))
+        struct dps_flow_pair pair = { *partner_of(job, flow), flow };
+        if (!pair.old ||
+            !(dps_dump_selects(job->new, flow) || dps_dump_selects(job->old, pair.old)))
             continue;
         struct dps_movement movement;
         if (is_changed(job, pair))
@@ -233,8 +222,8 @@ int dps_diff_make(struct dps_diff *diff, const struct dps_dump *old, const struc
 {
     *diff = (struct dps_diff){ 0 };
     struct diff_job job = { old, new, ignore_cookie,
-                            calloc(old->flows.n + new->flows.n + 1, sizeof *job.states) };
-    if (!job.states)
+                            calloc(old->flows.n + new->flows.n + 1, sizeof(void *)) };
+    if (!job.partners)
         return dps_no_memory(err);
     int rc = dps_port_numbers_find(&job.ports, old, new, err) ?: pair_all(&job, err);
     diff->n_inferred_ports = job.ports.n_found;
@@ -245,7 +234,7 @@ int dps_diff_make(struct dps_diff *diff, const struct dps_dump *old, const struc
         job.interval = find_interval(&job);
         rc = collect(&job, diff) ? 0 : dps_no_memory(err);
     }
-    free(job.states);
+    free(job.partners);
     dps_port_numbers_free(&job.ports);
     dps_dissector_free(&job.dissector);
     dps_buf_free(&job.keys[0]);

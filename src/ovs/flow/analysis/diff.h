@@ -11,9 +11,9 @@ struct dps_flow_pair {
 /* A pair whose counters differ. */
 struct dps_movement {
     struct dps_flow_pair flows;
-    bool has_packets, has_bytes; /* Neither, if the flow was added anew in between. */
+    bool has_packets, has_bytes; /* Both are false if the flow was added anew in between. */
     uint64_t packets, bytes;     /* The increase; 0 if unknown. */
-    double seconds;              /* Between the two; NaN if unknown. */
+    double seconds;              /* Between the two readings; NaN if unknown. */
 };
 
 struct dps_diff {

@@ -4,13 +4,14 @@
 #include "ovs/flow/analysis/groups.h"
 
 /* The ports of one flow, in the order of its text. */
-struct sighting {
+struct port_list {
     DPS_ARRAY(struct dps_slice) ports;
     bool failed;
 };
 
+/* How many pairs of flows show a name and a number for the same port. */
 struct vote {
-    uint32_t name, port;
+    uint32_t name, port; /* 'name' is an index of the result's numbers. */
     struct dps_slice number;
     size_t count;
 };
@@ -19,11 +20,10 @@ struct port_diff_job {
     struct dps_port_numbers *result;
     dps_flow_list flows; /* Those of both dumps that have ports. */
     const struct dps_dump *named;
-    struct dps_intern ballots; /* A name and a port; the id is an index of 'votes'. */
-    DPS_ARRAY(struct vote) votes;
+    DPS_MAP(struct vote) votes; /* By name and port. */
     struct dps_dissector dissector;
     struct dps_buf scratch;
-    struct sighting sightings[2];
+    struct port_list lists[2];
     bool failed;
 };
 
@@ -35,8 +35,8 @@ static bool is_name(struct dps_slice text)
 
 static struct dps_slice note_port(void *arg, struct dps_slice text)
 {
-    struct sighting *sighting = arg;
-    sighting->failed |= !dps_array_push(&sighting->ports, dps_unquote(text));
+    struct port_list *list = arg;
+    list->failed |= !dps_array_push(&list->ports, dps_unquote(text));
     return text;
 }
 
@@ -48,22 +48,23 @@ static struct dps_slice hide_port(void *arg, struct dps_slice text)
 static struct dps_slice number_port(void *arg, struct dps_slice text)
 {
     const struct dps_port_numbers *ports = arg;
-    uint32_t id = ports->n_found ? dps_intern_find(&ports->names, dps_unquote(text)) : DPS_NO_ID;
-    return id != DPS_NO_ID && ports->numbers[id].len ? ports->numbers[id] : text;
+    const struct dps_slice *number = dps_map_find(&ports->numbers, dps_unquote(text));
+    return number && number->len ? *number : text;
 }
 
-static void sight(struct port_diff_job *job, const struct dps_flow *flow, struct sighting *sighting)
+static void list_ports(struct port_diff_job *job, const struct dps_flow *flow,
+                       struct port_list *list)
 {
-    const struct dps_port_reader reader = { note_port, sighting };
-    sighting->ports.n = job->scratch.len = 0;
+    const struct dps_port_reader reader = { note_port, list };
+    list->ports.n = job->scratch.len = 0;
     dps_dissector_start(&job->dissector, flow);
     dps_put_match_key(&job->dissector, &reader, &job->scratch);
     dps_put_actions_key(&job->dissector, &reader, &job->scratch);
-    job->failed |= sighting->failed || job->dissector.failed;
+    job->failed |= list->failed || job->dissector.failed;
 }
 
 /* Lists the flows that match a port or output to one.  Returns whether any port has a name. */
-static bool survey(struct port_diff_job *job, const struct dps_dump *dump)
+static bool collect_flows(struct port_diff_job *job, const struct dps_dump *dump)
 {
     bool has_names = false;
     DPS_EACH (flow, &dump->flows) {
@@ -71,8 +72,8 @@ static bool survey(struct port_diff_job *job, const struct dps_dump *dump)
                                            !dps_slice_find(dps_flow_actions(flow), "output")))
             continue;
         job->failed |= !dps_array_push(&job->flows, flow);
-        sight(job, flow, &job->sightings[0]);
-        DPS_EACH (port, &job->sightings[0].ports)
+        list_ports(job, flow, &job->lists[0]);
+        DPS_EACH (port, &job->lists[0].ports)
             has_names |= is_name(*port);
     }
     return has_names;
@@ -96,19 +97,20 @@ static bool add_vote(struct port_diff_job *job, struct dps_slice name, struct dp
     uint64_t port;
     if (!is_name(name) || !dps_read_u64(number, &port) || port > UINT16_MAX)
         return true;
-    const uint32_t ballot[] = { dps_intern(&job->result->names, name), (uint32_t)port };
-    uint32_t id = dps_intern(&job->ballots, DPS_BYTES_OF(ballot));
-    if (ballot[0] == DPS_NO_ID || id == DPS_NO_ID)
+    const struct dps_slice *entry = dps_map_add(&job->result->numbers, name, DPS_SLICE(""));
+    if (!entry)
         return false;
-    if (id >= job->votes.n)
-        return dps_array_push(&job->votes, (struct vote){ ballot[0], ballot[1], number, 1 });
-    job->votes.at[id].count++;
-    return true;
+    const uint32_t key[] = { (uint32_t)(entry - job->result->numbers.at), (uint32_t)port };
+    struct vote *vote =
+        dps_map_add(&job->votes, DPS_BYTES_OF(key), (struct vote){ key[0], key[1], number });
+    if (vote)
+        vote->count++;
+    return vote;
 }
 
 static int gather_votes(struct port_diff_job *job, bool with_cookie, struct dps_error *err)
 {
-    struct sighting *names = &job->sightings[0], *numbers = &job->sightings[1];
+    struct port_list *names = &job->lists[0], *numbers = &job->lists[1];
     struct dps_groups groups;
     int rc =
         dps_groups_make(&groups, job->flows.at, job->flows.n, key_without_ports, &with_cookie, err);
@@ -118,8 +120,8 @@ static int gather_votes(struct port_diff_job *job, bool with_cookie, struct dps_
         if (groups.list.at[i].n_flows != 2 ||
             first_is_named == dps_dump_holds(job->named, flows[1]))
             continue;
-        sight(job, flows[!first_is_named], names);
-        sight(job, flows[first_is_named], numbers);
+        list_ports(job, flows[!first_is_named], names);
+        list_ports(job, flows[first_is_named], numbers);
         for (size_t k = 0; !job->failed && k < DPS_MIN(names->ports.n, numbers->ports.n); k++)
             job->failed = !add_vote(job, names->ports.at[k], numbers->ports.at[k]);
     }
@@ -134,23 +136,20 @@ static int compare_votes(const void *left, const void *right)
                ?: DPS_COMPARE(a->name, b->name) ?: DPS_COMPARE(a->port, b->port);
 }
 
-/* One name for one number, so that a flow that disagrees with the others still shows. */
-static bool elect(struct port_diff_job *job)
+/* Gives each name the number with the most votes, and each number to only one name, so that a flow
+ * that disagrees with the others still shows as changed. */
+static void elect(struct port_diff_job *job)
 {
     struct dps_port_numbers *result = job->result;
-    result->numbers = calloc(result->names.keys.n + 1, sizeof *result->numbers);
-    if (!result->numbers)
-        return false;
     uint8_t taken[(UINT16_MAX + 1) / 8] = { 0 };
     dps_array_sort(&job->votes, compare_votes);
     DPS_EACH (vote, &job->votes) {
-        if (result->numbers[vote->name].len || taken[vote->port / 8] >> vote->port % 8 & 1)
+        if (result->numbers.at[vote->name].len || taken[vote->port / 8] >> vote->port % 8 & 1)
             continue;
         taken[vote->port / 8] |= 1U << vote->port % 8;
-        result->numbers[vote->name] = vote->number;
+        result->numbers.at[vote->name] = vote->number;
         result->n_found++;
     }
-    return true;
 }
 
 int dps_port_numbers_find(struct dps_port_numbers *ports, const struct dps_dump *one,
@@ -158,27 +157,24 @@ int dps_port_numbers_find(struct dps_port_numbers *ports, const struct dps_dump 
 {
     *ports = (struct dps_port_numbers){ { number_port, ports } };
     struct port_diff_job job = { ports };
-    bool one_has_names = survey(&job, one);
+    bool one_has_names = collect_flows(&job, one);
     int rc = 0;
-    if (one_has_names != survey(&job, other)) {
+    if (one_has_names != collect_flows(&job, other)) {
         job.named = one_has_names ? one : other;
         /* Cookies tell more flows apart, but two dumps need not have the same. */
         rc = gather_votes(&job, false, err) ?: gather_votes(&job, true, err);
-        job.failed = job.failed || !elect(&job);
+        elect(&job);
     }
     dps_array_free(&job.flows);
-    dps_intern_free(&job.ballots);
-    dps_array_free(&job.votes);
+    dps_map_free(&job.votes);
     dps_dissector_free(&job.dissector);
     dps_buf_free(&job.scratch);
-    dps_array_free(&job.sightings[0].ports);
-    dps_array_free(&job.sightings[1].ports);
+    dps_array_free(&job.lists[0].ports);
+    dps_array_free(&job.lists[1].ports);
     return !rc && job.failed ? dps_no_memory(err) : rc;
 }
 
 void dps_port_numbers_free(struct dps_port_numbers *ports)
 {
-    dps_intern_free(&ports->names);
-    free(ports->numbers);
-    ports->numbers = NULL;
+    dps_map_free(&ports->numbers);
 }

@@ -2,6 +2,7 @@
  * flows that are alike in all else.  ovs-ofctl uses names whenever it writes to a terminal. */
 #pragma once
 
+#include "base/map.h"
 #include "ovs/flow/analysis/match.h"
 #include "ovs/flow/dump.h"
 
@@ -9,8 +10,7 @@ struct dps_port_numbers {
     struct dps_port_reader reader; /* Gives the number for a name that has one. */
     size_t n_found;
 
-    struct dps_intern names;
-    struct dps_slice *numbers; /* By the id of a name; empty if unknown. */
+    DPS_MAP(struct dps_slice) numbers; /* By the name of a port; empty if unknown. */
 };
 
 /* Call dps_port_numbers_free() even after a failure.  '*ports' must not move. */

@@ -51,7 +51,7 @@ static bool collect(struct dps_drops *drops, const struct dps_drop_context *cont
     struct dps_buf name = { 0 };
     bool ok = true;
     DPS_EACH (drop, &context->list->all) {
-        if (!ok || !dps_drop_is_selected(drop, context->dump))
+        if (!ok || !dps_dump_selects(context->dump, drop->flow))
             continue;
         dps_totals_add_drop(&drops->sums.fates[drop->fate], drop);
         drops->sums.packets[drop->fate][drop->kind] += drop->packets;
@@ -104,28 +104,24 @@ static bool group_rules(struct dps_drops *drops, named_drops *hit)
     return true;
 }
 
-static int compare_with_flow(const void *flow, const void *named)
-{
-    return DPS_COMPARE((const struct dps_flow *)flow,
-                       ((const struct named_drop *)named)->drop->flow);
-}
-
-/* A datapath flow has at most one drop, and those with the same actions have the same. */
+/* Makes a cause of each block.  A datapath flow has at most one drop, and the flows of a block have
+ * the same actions, so the first flow's drop stands for all. */
 static int group_blocks(struct dps_drops *drops, const struct dps_dump *dump,
                         const named_drops *hit, struct dps_error *err)
 {
     dps_flow_list all = { 0 };
     int rc = dps_dump_list_all(dump, &all, err);
-    DPS_EACH (named, hit)
-        rc = rc ?: dps_array_push(&drops->flows, named->drop->flow) ? 0 : dps_no_memory(err);
+    for (size_t i = 0; !rc && i < hit->n; i++)
+        rc = dps_array_push(&drops->flows, hit->at[i].drop->flow) ? 0 : dps_no_memory(err);
     rc = rc ?: dps_recirc_make(&drops->recirc, all.at, all.n, &drops->flows, err);
     dps_array_free(&all);
     for (size_t i = 0; !rc && i < drops->recirc.blocks.n; i++) {
         const struct dps_recirc_block *block = &drops->recirc.blocks.at[i];
-        const struct named_drop *named =
-            bsearch(block->flows[0], hit->at, hit->n, sizeof *named, compare_with_flow);
-        if (!named)
+        /* A block that only leads to a drop has none of its own. */
+        size_t index = DPS_LOWER_BOUND(other, hit, other->drop->flow < block->flows[0]);
+        if (index == hit->n || hit->at[index].drop->flow != block->flows[0])
             continue;
+        const struct named_drop *named = &hit->at[index];
         struct dps_drop_cause cause = { named->drop, name_by_id(drops, named->name), block->flows,
                                         dps_totals_of(block->flows, block->n_flows),
                                         .node = block->node };
@@ -166,16 +162,16 @@ static bool has_passed(const struct dps_drop_cause *cause, const struct dps_flow
 }
 
 static void trace_back(struct dps_drop_cause *cause, const struct dps_recirc *recirc,
-                       struct dps_recirc_paths *ways)
+                       struct dps_recirc_paths *paths)
 {
     uint32_t node = cause->node;
-    dps_ways_start(ways, cause->flows[0]);
+    dps_recirc_paths_start(paths, cause->flows[0]);
     while (recirc->nodes.at[node].recirc_id && cause->n_path < DPS_LONGEST_DROP_PATH) {
-        const struct dps_recirc_path *way = dps_ways_step_back(ways, node);
-        if (!way || has_passed(cause, way->flow))
+        const struct dps_recirc_hop *hop = dps_recirc_paths_step_back(paths, node);
+        if (!hop || has_passed(cause, hop->flow))
             return;
-        cause->path[cause->n_path++] = way->flow;
-        node = way->from;
+        cause->path[cause->n_path++] = hop->flow;
+        node = hop->from;
     }
 }
 
@@ -198,15 +194,15 @@ int dps_drops_find_paths(struct dps_drops *drops, struct dps_error *err)
 {
     if (!drops->recirc.blocks.n)
         return 0;
-    struct dps_recirc_paths ways;
+    struct dps_recirc_paths paths;
     struct dps_intern long_flows = { 0 };
-    bool ok = dps_ways_make(&ways, &drops->recirc);
+    bool ok = dps_recirc_paths_make(&paths, &drops->recirc);
     for (size_t i = 0; ok && i < drops->causes.n; i++) {
-        trace_back(&drops->causes.at[i], &drops->recirc, &ways);
-        ok = !ways.dissector.failed && mark_long_repeats(&drops->causes.at[i], &long_flows);
+        trace_back(&drops->causes.at[i], &drops->recirc, &paths);
+        ok = !paths.dissector.failed && mark_long_repeats(&drops->causes.at[i], &long_flows);
     }
     dps_intern_free(&long_flows);
-    dps_ways_free(&ways);
+    dps_recirc_paths_free(&paths);
     return ok ? 0 : dps_no_memory(err);
 }
 

@@ -6,9 +6,8 @@
 
 #define DPS_LONGEST_DROP_PATH 8
 
-/* A flow that floods can lie on the way to thousands of drops.  If its text is longer than this,
- * only the first path has all of it, so that the output does not grow as the square of the input.
- */
+/* A flow that floods can precede thousands of drops.  If its text is longer than this, only the
+ * first path has all of it, so that the output does not grow as the square of the input. */
 #define DPS_LONGEST_REPEATED_FLOW 2000
 
 /* All zeros is none. */
@@ -22,10 +21,10 @@ void dps_totals_add_drop(struct dps_totals *totals, const struct dps_drop *drop)
 
 void dps_drop_sums_add(struct dps_drop_sums *sums, const struct dps_drop_sums *more);
 
-/* The drops of one name in OpenFlow flows of one table, priority and cookie; or a block of datapath
- * flows; or a meter; or the misses of a table. */
+/* One cause of drops: the OpenFlow flows with the same name, table, priority and cookie; or a block
+ * of datapath flows; or a meter; or the misses of a table. */
 struct dps_drop_cause {
-    const struct dps_drop *drop;   /* The largest. */
+    const struct dps_drop *drop;   /* The drop with the most packets. */
     const char *name;              /* Empty if the flows say all. */
     const struct dps_flow **flows; /* The busiest first; as many as 'totals' says, perhaps none. */
     struct dps_totals totals;
@@ -34,7 +33,7 @@ struct dps_drop_cause {
     const struct dps_flow *path[DPS_LONGEST_DROP_PATH];
     bool is_long_repeat[DPS_LONGEST_DROP_PATH]; /* See DPS_LONGEST_REPEATED_FLOW. */
     size_t n_path;
-    uint32_t node; /* That of its block. */
+    uint32_t node; /* The node of its block, in 'recirc'. */
 };
 
 /* All zeros is empty. */

@@ -1,9 +1,10 @@
 #include "ovs/flow/analysis/exits.h"
 
-/* What earlier actions have done.  Those in a clone() or a sample() work on a copy of it. */
+/* What the earlier actions have done to a packet.  Those in a clone() or a sample() work on a copy
+ * of this. */
 struct packet {
-    struct dps_slice remote;      /* Of its tunnel; empty if it has none. */
-    struct dps_slice tunnel_port; /* The first port that it was sent to with that. */
+    struct dps_slice remote;      /* The remote address of its tunnel, or empty. */
+    struct dps_slice tunnel_port; /* The first port that it was sent to after set(tunnel()). */
     bool is_pushed;               /* The outer header is on it, whichever port it leaves by. */
     bool is_conditional;
 };
@@ -16,7 +17,7 @@ struct exit_reader {
 struct dps_slice dps_upcall_reason(const struct dps_value *action)
 {
     for (const struct dps_value *member = action->first; member; member = member->next) {
-        if (dps_slice_index(member->name, "controller sFlow flow_sample ipfix slow_path") >= 0)
+        if (dps_word_in(member->name, "controller sFlow flow_sample ipfix slow_path"))
             return member->name;
     }
     return action->name;
@@ -30,7 +31,7 @@ static void add_exit(struct exit_reader *reader, const struct packet *packet,
 }
 
 /* The kernel's set(tunnel()) has no effect on an ordinary port.  A dump does not tell a port's
- * type, but ovs-vswitchd outputs to the tunnel's right after it. */
+ * type, but ovs-vswitchd outputs to the tunnel's port right after that action. */
 static void add_output(struct exit_reader *reader, struct packet *packet, struct dps_slice port)
 {
     if (!packet->tunnel_port.len)
@@ -89,7 +90,7 @@ static void read_action(struct exit_reader *reader, struct packet *packet,
         add_exit(reader, packet, DPS_EXIT_DECAP, action->text);
     } else if (role == DPS_ROLE_GROUP) {
         add_exit(reader, packet, DPS_EXIT_BOND, action->text);
-    } else if (dps_slice_index(action->name, "set tnl_push") >= 0) {
+    } else if (dps_word_in(action->name, "set tnl_push")) {
         note_tunnel(packet, action);
     } else if (dps_slice_is(action->name, "meter")) {
         packet->is_conditional = true;

@@ -10,7 +10,7 @@ struct grouping_job {
     dps_key_maker *make_key;
     const void *arg;
     size_t n_workers;
-    uint32_t *ids; /* Of each flow's key, at first among those of its piece. */
+    uint32_t *ids; /* The id of each flow's key: within its piece, until the pieces are merged. */
 
     struct DPS_PER_WORKER share {
         struct dps_intern keys;
@@ -40,11 +40,11 @@ static void make_keys(void *arg, size_t piece)
     dps_buf_free(&key);
 }
 
-/* Renumbers a piece's keys as those of the first. */
+/* Adds a piece's keys to those of the first piece, and renumbers them so. */
 static bool merge_keys(struct grouping_job *job, size_t piece)
 {
     struct dps_intern *own = &job->shares[piece].keys;
-    /* The first takes the copies over, rather than make its own. */
+    /* The first piece takes the copies of the keys over, rather than make its own. */
     dps_arena_adopt(&job->shares[0].keys.copies, &own->copies);
     job->shares[0].keys.borrows = true;
     uint32_t *common = calloc(own->keys.n + 1, sizeof *common);
@@ -92,8 +92,8 @@ int dps_groups_make(struct dps_groups *groups, const struct dps_flow *const *flo
                                 n_flows,
                                 make_key,
                                 arg,
-                                dps_count_workers(n_flows, LEAST_SHARE),
-                                calloc(n_flows, sizeof *job.ids) };
+                                .n_workers = dps_count_workers(n_flows, LEAST_SHARE),
+                                .ids = calloc(n_flows, sizeof *job.ids) };
     if (!job.ids)
         return dps_no_memory(err);
     size_t n_pieces = dps_count_pieces(job.n_workers);
@@ -108,6 +108,17 @@ int dps_groups_make(struct dps_groups *groups, const struct dps_flow *const *flo
     ok = ok && collect(groups, &job);
     free(job.ids);
     return ok ? 0 : dps_no_memory(err);
+}
+
+int dps_groups_of_dump(struct dps_groups *groups, const struct dps_dump *dump,
+                       dps_key_maker *make_key, const void *arg, struct dps_error *err)
+{
+    *groups = (struct dps_groups){ 0 };
+    dps_flow_list all = { 0 };
+    int rc = dps_dump_list_all(dump, &all, err);
+    rc = rc ?: dps_groups_make(groups, all.at, all.n, make_key, arg, err);
+    dps_array_free(&all);
+    return rc;
 }
 
 void dps_groups_free(struct dps_groups *groups)

@@ -1,7 +1,7 @@
 /* Sorts flows into groups by a key, on several threads.  Most views start from this. */
 #pragma once
 
-#include "base/intern.h"
+#include "ovs/flow/dump.h"
 #include "ovs/flow/parse/dissect.h"
 
 /* Appends the key of the dissector's flow.  It is called on several threads at once. */
@@ -26,6 +26,10 @@ int dps_groups_make(struct dps_groups *groups, const struct dps_flow *const *flo
                     dps_key_maker *make_key, const void *arg, struct dps_error *err);
 void dps_groups_free(struct dps_groups *groups);
 
+/* dps_groups_make() for all flows of a dump, selected or not. */
+int dps_groups_of_dump(struct dps_groups *groups, const struct dps_dump *dump,
+                       dps_key_maker *make_key, const void *arg, struct dps_error *err);
+
 dps_key_maker dps_key_table;  /* Or, in the datapath, the thread. */
 dps_key_maker dps_key_cookie; /* Or the recirculation id. */
 
@@ -33,8 +37,8 @@ dps_key_maker dps_key_cookie; /* Or the recirculation id. */
 struct dps_totals {
     unsigned __int128 packets, bytes;
     size_t n_flows;
-    size_t n_counted; /* Those that have a packet counter. */
-    size_t n_weighed; /* Those that have a byte counter. */
+    size_t n_counted; /* The flows that have a packet counter. */
+    size_t n_weighed; /* The flows that have a byte counter. */
     size_t n_hit;
 };
 

@@ -1,15 +1,18 @@
 #include "ovs/flow/analysis/headers.h"
 
-/* The other keys belong to one pass. */
+/* The keys that keep their values when a packet recirculates.  The others, such as recirc_id,
+ * ct_state and dp_hash, are set anew for each pass through the datapath. */
 #define LASTING_KEYS                                                                              \
     "tunnel skb_mark skb_priority eth eth_type vlan encap mpls ipv4 ipv6 tcp udp sctp tcp_flags " \
     "icmp icmpv6 arp nd nd_ext nsh"
 
+/* The actions that change no header. */
 #define HARMLESS_ACTIONS                                                               \
     "output recirc hash meter userspace psample lb_output ct_clear drop clone sample " \
     "check_pkt_len"
 
-/* A slot has the hash of a key, that of its member, and the number of a limb. */
+/* The slot of ipv4(src) has a hash of "ipv4" in its upper half, and one of "src" in the lower.  Its
+ * lowest bit says which 64 bits of the value the term has. */
 #define KEY_BITS UINT64_C(0xffffffff00000000)
 #define LIMB_BITS UINT64_C(1)
 
@@ -39,11 +42,11 @@ static void learn_key(struct dps_match *headers, const struct dps_value *key)
     if (!key->first)
         learn_leaf(headers, slot_of(key->name, DPS_SLICE("")), key);
     for (const struct dps_value *member = key->first; member; member = member->next) {
-        /* What is behind a tag counts as if there were none, but for a second tag and the type. */
+        /* The headers in a VLAN's encap() count as if there were no tag, except for a second tag
+         * and the Ethernet type. */
         if (!member->first)
             learn_leaf(headers, slot_of(key->name, member->name), member);
-        else if (dps_slice_is(key->name, "encap") &&
-                 dps_slice_index(member->name, "vlan encap") < 0)
+        else if (dps_slice_is(key->name, "encap") && !dps_word_in(member->name, "vlan encap"))
             learn_key(headers, member);
     }
 }
@@ -52,20 +55,18 @@ void dps_headers_learn(struct dps_match *headers, struct dps_dissector *dissecto
 {
     dps_items *items = dps_dissect_match(dissector);
     DPS_EACH (item, items) {
-        if (item->section == DPS_SECTION_MATCH &&
-            dps_slice_index(item->pair.key, LASTING_KEYS) >= 0)
+        if (item->section == DPS_SECTION_MATCH && dps_word_in(item->pair.key, LASTING_KEYS))
             learn_key(headers, dps_item_value(dissector, item));
     }
 }
 
-/* What dps_header_changes_read() gathers.  A term stands for the slots that equal its own in the
- * bits of its mask. */
+/* A struct dps_header_changes while it is being gathered. */
 struct change_list {
     struct dps_match slots;
     bool has_all, joins_fragments;
 };
 
-/* An empty 'member' stands for all. */
+/* An empty 'member' stands for all members of the key. */
 static void add_change(struct change_list *list, struct dps_slice key, struct dps_slice member)
 {
     struct dps_match_term term = { slot_of(key, member),
@@ -73,7 +74,7 @@ static void add_change(struct change_list *list, struct dps_slice key, struct dp
     list->has_all |= !dps_match_set_term(&list->slots, term);
 }
 
-/* "KEY.MEMBER KEY ..." */
+/* 'names' is a list such as "ipv4.src tcp". */
 static void add_changes(struct change_list *list, const char *names)
 {
     for (struct dps_slice rest = dps_slice_of(names); rest.len;) {
@@ -101,7 +102,7 @@ static void add_action(void *arg, const struct dps_value *action)
         list->joins_fragments = true;
         if (dps_value_member(action, "nat"))
             add_changes(list, "ipv4.src ipv4.dst ipv6.src ipv6.dst tcp udp sctp");
-    } else if (dps_slice_index(action->name, HARMLESS_ACTIONS) < 0) {
+    } else if (!dps_word_in(action->name, HARMLESS_ACTIONS)) {
         list->has_all = true;
     }
 }
@@ -111,27 +112,21 @@ bool dps_header_changes_read(struct dps_header_changes *changes, struct dps_diss
 {
     struct change_list list = { 0 };
     dps_dissect_each_action(dissector, add_action, &list);
-    *changes = (struct dps_header_changes){ dps_match_copy(&list.slots, arena), list.slots.n,
-                                            list.has_all, list.joins_fragments };
-    return changes->terms;
+    *changes = (struct dps_header_changes){ dps_match_copy(&list.slots, arena), list.has_all,
+                                            list.joins_fragments };
+    return changes->slots.at;
 }
 
 static bool is_fragment(const struct dps_match *headers)
 {
-    uint64_t ipv4 = slot_of(DPS_SLICE("ipv4"), DPS_SLICE("frag"));
-    uint64_t ipv6 = slot_of(DPS_SLICE("ipv6"), DPS_SLICE("frag"));
-    for (const struct dps_match_term *term = headers->terms; term < headers->terms + headers->n;
-         term++) {
-        if ((term->slot == ipv4 || term->slot == ipv6) && term->value)
-            return true;
-    }
-    return false;
+    struct dps_terms terms = dps_match_terms(headers);
+    return dps_terms_at(terms, slot_of(DPS_SLICE("ipv4"), DPS_SLICE("frag"))).value ||
+           dps_terms_at(terms, slot_of(DPS_SLICE("ipv6"), DPS_SLICE("frag"))).value;
 }
 
-static void forget(struct dps_match *headers, const struct dps_match_term *changes,
-                   size_t n_changes)
+static void forget(struct dps_match *headers, struct dps_terms slots)
 {
-    for (const struct dps_match_term *change = changes; change < changes + n_changes; change++) {
+    DPS_EACH (change, &slots) {
         size_t n_kept = 0;
         for (size_t i = 0; i < headers->n; i++) {
             if ((headers->terms[i].slot ^ change->slot) & change->mask)
@@ -148,21 +143,7 @@ void dps_headers_forget(struct dps_match *headers, const struct dps_header_chang
     if (changes->joins_fragments && is_fragment(headers)) {
         struct change_list joined = { 0 };
         add_changes(&joined, "ipv4.frag ipv6 tcp udp sctp tcp_flags icmp icmpv6");
-        forget(headers, joined.slots.terms, joined.slots.n);
+        forget(headers, dps_match_terms(&joined.slots));
     }
-    forget(headers, changes->terms, changes->n_terms);
-}
-
-bool dps_headers_contradict(const struct dps_match *headers, const struct dps_match_term *terms,
-                            size_t n_terms)
-{
-    const struct dps_match_term *own = headers->terms, *end = own + headers->n;
-    for (const struct dps_match_term *term = terms; term < terms + n_terms; term++) {
-        while (own < end && own->slot < term->slot)
-            own++;
-        if (own < end && own->slot == term->slot &&
-            (own->value ^ term->value) & own->mask & term->mask)
-            return true;
-    }
-    return false;
+    forget(headers, changes->slots);
 }

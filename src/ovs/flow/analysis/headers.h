@@ -4,23 +4,19 @@
 
 #include "ovs/flow/analysis/match.h"
 
-/* Adds what the dissector's flow matches. */
+/* Adds the headers that the dissector's flow matches. */
 void dps_headers_learn(struct dps_match *headers, struct dps_dissector *dissector);
 
 /* The headers that a flow's actions may change. */
 struct dps_header_changes {
-    const struct dps_match_term *terms;
-    size_t n_terms;
-    bool has_all;
-    bool joins_fragments; /* The connection tracker does. */
+    struct dps_terms slots; /* Each stands for the slots that equal its own in its mask's bits. */
+    bool has_all;           /* Any header may change. */
+    bool joins_fragments;   /* It calls conntrack, which reassembles fragments. */
 };
 
-/* The terms are put in 'arena'.  False if memory ran out. */
+/* Reads the actions of the dissector's flow.  The terms go to 'arena'.  False if memory ran out. */
 bool dps_header_changes_read(struct dps_header_changes *changes, struct dps_dissector *dissector,
                              struct dps_arena *arena);
 
-/* Takes out what may have changed. */
+/* Takes the headers that may have changed out of 'headers'. */
 void dps_headers_forget(struct dps_match *headers, const struct dps_header_changes *changes);
-
-bool dps_headers_contradict(const struct dps_match *headers, const struct dps_match_term *terms,
-                            size_t n_terms);

@@ -1,6 +1,5 @@
 #include "ovs/flow/analysis/logic.h"
 
-#include "ovs/flow/parse/forms.h"
 #include "ovs/flow/parse/wildcards.h"
 
 struct shaper {
@@ -53,7 +52,7 @@ static void put_mask(const struct shaper *shaper, struct dps_slice value)
 {
     const char *mask = dps_slice_chr(value, '/');
     if (mask)
-        put(shaper, dps_slice_span(mask, dps_slice_end(value)));
+        put(shaper, dps_slice_from(value, mask));
 }
 
 /* load->reg0[0..3], set_field/0xf->reg0, move:reg1->reg0: what is written, but not with what. */
@@ -124,7 +123,7 @@ static bool is_field(struct dps_slice text)
 
 static void shape_ct(struct arguments *arguments, const struct dps_pair *argument)
 {
-    if (dps_slice_index(argument->key, "nat exec") >= 0) {
+    if (dps_word_in(argument->key, "nat exec")) {
         add_argument(arguments, argument->key);
         put_arguments(arguments->shaper, argument,
                       dps_slice_index(argument->key, "nat") ? shape_action : shape_name);
@@ -136,16 +135,16 @@ static void shape_ct(struct arguments *arguments, const struct dps_pair *argumen
     }
 }
 
-/* The table of the flow that is learned, the fields that it matches, and its actions. */
+/* Keeps the table of the flow that is learned, the fields that it matches, and its actions. */
 static void shape_learn(struct arguments *arguments, const struct dps_pair *argument)
 {
-    if (dps_slice_index(argument->key, "load output") >= 0) {
+    if (dps_word_in(argument->key, "load output")) {
         shape_action(arguments, argument);
-    } else if (dps_slice_index(argument->key, "table delete_learned") >= 0) {
+    } else if (dps_word_in(argument->key, "table delete_learned")) {
         add_argument(arguments, argument->text);
     } else if (is_field(argument->key) &&
-               dps_slice_index(argument->key,
-                               "priority cookie idle_timeout hard_timeout send_flow_rem") < 0) {
+               !dps_word_in(argument->key,
+                            "priority cookie idle_timeout hard_timeout send_flow_rem")) {
         add_argument(arguments, DPS_SLICE(""));
         put_field(arguments->shaper, argument->key);
     }
@@ -153,7 +152,7 @@ static void shape_learn(struct arguments *arguments, const struct dps_pair *argu
 
 static void shape_controller(struct arguments *arguments, const struct dps_pair *argument)
 {
-    if (dps_slice_index(argument->key, "reason id pause") >= 0) {
+    if (dps_word_in(argument->key, "reason id pause")) {
         add_argument(arguments, argument->text);
     } else if (dps_slice_starts(argument->text, "userdata=00.00.00.")) {
         /* OVN's first four bytes say what the controller is to do, such as to log or to reject. */
@@ -161,14 +160,14 @@ static void shape_controller(struct arguments *arguments, const struct dps_pair 
     }
 }
 
-/* conjunction(ID,K/N): which clause it is. */
+/* Keeps the K/N of conjunction(ID,K/N), which says which clause it is. */
 static void shape_clause(struct arguments *arguments, const struct dps_pair *argument)
 {
     if (dps_slice_chr(argument->text, '/'))
         add_argument(arguments, argument->text);
 }
 
-/* The field that gets the result. */
+/* Keeps the field that gets the result of multipath(). */
 static void shape_multipath(struct arguments *arguments, const struct dps_pair *argument)
 {
     if (arguments->opened && !is_field(argument->text))
@@ -210,7 +209,7 @@ static void put_shape(const struct shaper *shaper, const struct dps_pair *action
         put_field(shaper, result);
     } else if (key->type == DPS_MASKED) {
         put_mask(shaper, action->value);
-    } else if (dps_slice_index(usual, "push_vlan push_mpls pop_mpls decap") >= 0) {
+    } else if (dps_word_in(usual, "push_vlan push_mpls pop_mpls decap")) {
         /* The argument is the type of a header. */
         put(shaper, dps_slice_skip(action->text, action->key.len));
     } else {

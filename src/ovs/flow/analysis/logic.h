@@ -12,6 +12,7 @@ int dps_logic_group(struct dps_groups *groups, const dps_flow_list *flows, bool 
 typedef void dps_shape_sink(void *arg, struct dps_slice piece, struct dps_flow_item *item,
                             bool whole);
 
-/* Flows are in one group if these two say the same of them, so groups never look alike. */
+/* These describe the shape of the dissector's flow: its fields and actions without their values.
+ * Flows are in one group if they have the same shape, so no two groups look alike. */
 void dps_shape_match(struct dps_dissector *dissector, dps_shape_sink *sink, void *arg);
 void dps_shape_actions(struct dps_dissector *dissector, dps_shape_sink *sink, void *arg);

@@ -25,7 +25,7 @@ static void put_leaf_mask(struct dps_buf *key, const struct dps_value *value)
     if (prefix >= 0)
         dps_buf_printf(key, "/%d", prefix);
     else
-        dps_buf_put_slice(key, dps_slice_span(slash, dps_slice_end(value->text)));
+        dps_buf_put_slice(key, dps_slice_from(value->text, slash));
 }
 
 static void put_mask(struct dps_buf *key, const struct dps_value *value)

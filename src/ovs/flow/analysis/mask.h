@@ -4,7 +4,7 @@
 
 #include "ovs/flow/analysis/groups.h"
 
-/* Readable, and the same with and without -m: "in_port,eth(src),ipv4(dst/24,frag)". */
+/* The mask as text, the same with and without -m: "in_port,eth(src),ipv4(dst/24,frag)". */
 dps_key_maker dps_key_mask;
 
 /* Appends the match of the dissector's flow, without the fields that -m shows as wildcards. */

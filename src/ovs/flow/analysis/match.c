@@ -2,7 +2,7 @@
 
 #define FIRST_RESERVED_PORT 0xff00
 
-/* Conditions as text, each ended by a newline, which no flow has. */
+/* The conditions that no term can hold, as text.  Each ends with a newline, which no flow has. */
 struct leftovers {
     struct dps_buf text;
     size_t n;
@@ -38,20 +38,10 @@ bool dps_match_set(struct dps_match *match, const struct dps_bits *bits)
                                                        (uint64_t)(bits->mask >> 64) });
 }
 
-struct dps_match_term dps_match_get(const struct dps_match *match, enum dps_flow_field field)
-{
-    for (size_t i = 0; i < match->n; i++) {
-        if (match->terms[i].slot == DPS_SLOT_OF(field))
-            return match->terms[i];
-    }
-    return (struct dps_match_term){ 0 };
-}
-
-const struct dps_match_term *dps_match_copy(const struct dps_match *match, struct dps_arena *arena)
+struct dps_terms dps_match_copy(const struct dps_match *match, struct dps_arena *arena)
 {
     struct dps_slice bytes = dps_match_bytes(match);
-    void *terms = dps_arena_alloc(arena, bytes.len + 1);
-    return terms ? memcpy(terms, bytes.at, bytes.len) : NULL;
+    return (struct dps_terms){ (const void *)dps_slices_join(arena, &bytes, 1).at, match->n };
 }
 
 static bool set_exact(struct dps_match *match, enum dps_flow_field field, uint64_t value,
@@ -81,7 +71,7 @@ uint64_t dps_hash_name(struct dps_slice text)
     uint64_t hash = UINT64_C(0xcbf29ce484222325); /* FNV-1a */
     for (size_t i = 0; i < text.len; i++)
         hash = (hash ^ (unsigned char)text.at[i]) * UINT64_C(0x100000001b3);
-    /* Or else the sums of the hashes of short names would often agree. */
+    /* Mix once more, or the sums of the hashes of short names would often agree. */
     return (hash ^ hash >> 29) * (hash | 1);
 }
 
@@ -141,7 +131,8 @@ static void read_openflow(struct dps_match *match, struct dps_dissector *dissect
     match->partial = false;
     const dps_items *items = dps_dissect_match(dissector);
     DPS_EACH (item, items) {
-        /* It may stand for a condition, so the flow must not seem to match more than it does. */
+        /* An unknown key may be a condition, so the flow must not seem to match more than it does.
+         */
         match->partial |= item->section == DPS_SECTION_UNKNOWN;
         if (item->section != DPS_SECTION_MATCH || dps_role_of(item->name) == DPS_ROLE_PRIORITY ||
             add_item(match, item, ports))

@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 
-#include "base/array.h"
 #include "ovs/flow/parse/pair.h"
 #include "ovs/flow/parse/value.h"
 
@@ -44,7 +43,7 @@ static uint16_t field_called(const char *text)
     return (uint16_t)(special >= 0 ? special : DPS_N_SPECIAL_FIELDS + (name - names));
 }
 
-/* The narrow register with the lowest number is the top of the wide one. */
+/* Places a reg or xreg in its xxreg, whose top is the narrow register with the lowest number. */
 static struct dps_field_bits place_register(unsigned number, unsigned bits)
 {
     unsigned per_wide = WIDEST / bits;
@@ -59,7 +58,7 @@ static struct dps_field_bits find_place(const struct dps_name *usual)
 {
     struct dps_slice text = dps_slice_of(usual->text);
     for (const struct alias *alias = aliases; alias < aliases + DPS_COUNT(aliases); alias++) {
-        if (dps_slice_index(text, alias->names) >= 0)
+        if (dps_word_in(text, alias->names))
             return (struct dps_field_bits){ field_called(alias->field), alias->offset,
                                             alias->bits };
     }

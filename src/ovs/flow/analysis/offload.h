@@ -16,5 +16,5 @@ enum dps_offload {
 /* The name of a kind in JSON. */
 const char *dps_offload_name(enum dps_offload offload);
 
-/* That name, or nothing for a flow that was dumped without -m, and so does not tell. */
+/* Appends dps_offload_name(), or nothing for a flow that was dumped without -m. */
 dps_key_maker dps_key_offload;

@@ -1,24 +1,19 @@
 #include "ovs/flow/analysis/owners.h"
 
+#include "base/regex.h"
+
 /* Finds the next 'prefix' that a number follows, and goes past both. */
 static bool next_number(struct dps_slice *rest, const char *prefix, uint64_t *number)
 {
-    const char *found = dps_slice_find(*rest, prefix);
-    if (!found)
-        return false;
-    *rest = dps_slice_span(found + strlen(prefix), dps_slice_end(*rest));
-    return dps_read_u64(dps_slice_cut(rest, ','), number);
+    return dps_slice_eat_through(rest, prefix) && dps_read_u64(dps_slice_cut(rest, ','), number);
 }
 
 static bool add_conjunction(struct dps_owners *owners, const struct dps_flow *flow)
 {
     struct dps_slice match = dps_flow_match(flow);
     uint64_t key[] = { flow->table, flow->priority, 0 };
-    if (!next_number(&match, "conj_id=", &key[2]))
-        return true;
-    uint32_t id = dps_intern(&owners->conjunctions, DPS_BYTES_OF(key));
-    return id != DPS_NO_ID && (id < owners->conjunction_cookies.n ||
-                               dps_array_push(&owners->conjunction_cookies, flow->cookie));
+    return !next_number(&match, "conj_id=", &key[2]) ||
+           dps_map_add(&owners->conjunction_cookies, DPS_BYTES_OF(key), flow->cookie);
 }
 
 static void insert_stage(struct dps_stages *stages, const char *name)
@@ -41,12 +36,11 @@ static bool add_stage(struct dps_owners *owners, const struct dps_dump *dump,
     if (!name)
         return true;
     struct dps_table_digits digits;
-    uint32_t id = dps_intern(&owners->tables, dps_dump_table_name(dump, flow->table, &digits));
-    if (id == DPS_NO_ID ||
-        (id == owners->stages.n && !dps_array_push(&owners->stages, (struct dps_stages){ 0 })))
-        return false;
-    insert_stage(&owners->stages.at[id], name);
-    return true;
+    struct dps_stages *stages = dps_map_add(
+        &owners->stages, dps_dump_table_name(dump, flow->table, &digits), (struct dps_stages){ 0 });
+    if (stages)
+        insert_stage(stages, name);
+    return stages;
 }
 
 /* A logical flow has one stage, so the first flow of its cookie is enough. */
@@ -72,7 +66,8 @@ int dps_owners_make(struct dps_owners *owners, const struct dps_ovn *ovn,
             ok = add_cookie(owners, &seen, dump, flow) && add_conjunction(owners, flow);
     }
     dps_intern_free(&seen);
-    /* Switches and ports go by their numbers, which another deployment uses for others. */
+    /* A database that has none of the cookies is of another deployment, where the same tunnel keys
+     * mean other switches and ports. */
     static const struct dps_ovn empty;
     if (owners->n_cookies && owners->n_unknown == owners->n_cookies)
         owners->ovn = &empty;
@@ -81,10 +76,8 @@ int dps_owners_make(struct dps_owners *owners, const struct dps_ovn *ovn,
 
 void dps_owners_free(struct dps_owners *owners)
 {
-    dps_intern_free(&owners->tables);
-    dps_array_free(&owners->stages);
-    dps_intern_free(&owners->conjunctions);
-    dps_array_free(&owners->conjunction_cookies);
+    dps_map_free(&owners->stages);
+    dps_map_free(&owners->conjunction_cookies);
 }
 
 void dps_owners_each(const struct dps_owners *owners, const struct dps_flow *flow,
@@ -97,16 +90,68 @@ void dps_owners_each(const struct dps_owners *owners, const struct dps_flow *flo
     uint64_t key[] = { flow->table, flow->priority, 0 };
     for (struct dps_slice rest = dps_flow_actions(flow);
          next_number(&rest, "conjunction(", &key[2]);) {
-        uint32_t id = dps_intern_find(&owners->conjunctions, DPS_BYTES_OF(key));
-        if (id != DPS_NO_ID)
-            visit(arg, owners->conjunction_cookies.at[id]);
+        const uint64_t *cookie = dps_map_find(&owners->conjunction_cookies, DPS_BYTES_OF(key));
+        if (cookie)
+            visit(arg, *cookie);
     }
+}
+
+struct owner_filter {
+    const struct dps_owners *owners;
+    struct dps_regex regex;
+    DPS_MAP(bool) matches; /* By cookie. */
+    struct dps_buf text;
+    bool has_match; /* Among the cookies of the current flow. */
+    int rc;
+    struct dps_error *err;
+};
+
+static bool records_match(struct owner_filter *filter, uint64_t cookie)
+{
+    struct dps_buf *text = &filter->text;
+    dps_buf_clear(text);
+    dps_ovn_quote(filter->owners->ovn, cookie, text);
+    for (size_t i = 0; i < text->len; i++)
+        text->data[i] = (char)(text->data[i] ?: '\n');
+    int found = text->len ? dps_regex_match(&filter->regex, dps_buf_slice(text), filter->err) : 0;
+    if (found < 0 || text->failed)
+        filter->rc = text->failed ? dps_no_memory(filter->err) : found;
+    return found > 0;
+}
+
+static void try_cookie(void *arg, uint64_t cookie)
+{
+    struct owner_filter *filter = arg;
+    const bool *matches =
+        dps_map_add(&filter->matches, DPS_BYTES_OF(cookie), records_match(filter, cookie));
+    filter->has_match |= matches && *matches;
+    if (!matches)
+        filter->rc = dps_no_memory(filter->err);
+}
+
+static bool has_matching_owner(struct owner_filter *filter, const struct dps_flow *flow)
+{
+    filter->has_match = false;
+    dps_owners_each(filter->owners, flow, try_cookie, filter);
+    return filter->has_match;
+}
+
+int dps_owners_select(const struct dps_owners *owners, struct dps_dump *dump, const char *regex,
+                      struct dps_error *err)
+{
+    struct owner_filter filter = { .owners = owners, .err = err };
+    filter.rc = dps_regex_compile(&filter.regex, regex, err);
+    dps_array_keep(flow, &dump->selected, !filter.rc && has_matching_owner(&filter, *flow));
+    dps_regex_free(&filter.regex);
+    dps_map_free(&filter.matches);
+    dps_buf_free(&filter.text);
+    return filter.rc;
 }
 
 struct dps_stages dps_owners_stages(const struct dps_owners *owners, struct dps_slice table)
 {
-    uint32_t id = owners ? dps_intern_find(&owners->tables, table) : DPS_NO_ID;
-    return id == DPS_NO_ID ? (struct dps_stages){ 0 } : owners->stages.at[id];
+    const struct dps_stages *stages = owners ? dps_map_find(&owners->stages, table) : NULL;
+    return stages ? *stages : (struct dps_stages){ 0 };
 }
 
 void dps_put_stages(struct dps_buf *buf, const struct dps_owners *owners, struct dps_slice table)
@@ -117,7 +162,7 @@ void dps_put_stages(struct dps_buf *buf, const struct dps_owners *owners, struct
     dps_buf_puts(buf, stages.n ? ")" : "");
 }
 
-/* 0 unless the flow matches the whole field. */
+/* The tunnel key in 'field'; 0 unless the flow matches the whole field. */
 static uint64_t matched_key(struct dps_dissector *dissector, const char *field)
 {
     const struct dps_flow_item *item = dps_dissect_find(dissector, field);

@@ -1,6 +1,8 @@
-/* Whom the OpenFlow flows of one dump belong to in OVN. */
+/* Ties the OpenFlow flows of one dump to the records in OVN's databases that they were made from.
+ */
 #pragma once
 
+#include "base/map.h"
 #include "ovs/db/ovn.h"
 #include "ovs/flow/dump.h"
 #include "ovs/flow/parse/dissect.h"
@@ -16,10 +18,8 @@ struct dps_owners {
     const struct dps_ovn *ovn; /* An empty one, if the one given has none of the dump's cookies. */
     size_t n_cookies, n_unknown; /* Different cookies other than 0. */
 
-    struct dps_intern tables; /* Their names. */
-    DPS_ARRAY(struct dps_stages) stages;
-    struct dps_intern conjunctions; /* Table, priority and id. */
-    DPS_ARRAY(uint64_t) conjunction_cookies;
+    DPS_MAP(struct dps_stages) stages;     /* By the name of a table. */
+    DPS_MAP(uint64_t) conjunction_cookies; /* By table, priority and conj_id. */
 };
 
 /* Call dps_owners_free() even after a failure. */
@@ -31,7 +31,11 @@ void dps_owners_free(struct dps_owners *owners);
 void dps_owners_each(const struct dps_owners *owners, const struct dps_flow *flow,
                      void (*visit)(void *arg, uint64_t cookie), void *arg);
 
-/* None if 'owners' is NULL. */
+/* Keeps in the dump's selection only the flows whose records, as text, match 'regex'. */
+int dps_owners_select(const struct dps_owners *owners, struct dps_dump *dump, const char *regex,
+                      struct dps_error *err);
+
+/* The logical stages that are in a table; none if 'owners' is NULL. */
 struct dps_stages dps_owners_stages(const struct dps_owners *owners, struct dps_slice table);
 
 /* Each is NULL if the flow does not match on it, or the database does not know it. */

@@ -7,7 +7,7 @@
 /* The box of the last pass also holds all later ones. */
 #define MOST_PASSES 6
 
-/* In place of the pass, for the flows that none with recirc_id(0) leads to. */
+/* Stands for the pass of the flows that no flow with recirc_id(0) leads to. */
 #define ORPHANS (MOST_PASSES + 1)
 
 /* Each input port has passes of its own, if that takes at most so many boxes. */
@@ -24,14 +24,14 @@ struct pass_builder {
     struct dps_dissector dissector;
     struct dps_buf name, key;
 
-    /* Of the block at hand. */
+    /* These are of the block that is being added. */
     dps_exits exits;
     struct dps_slice actions[MOST_ACTIONS_NAMED];
     size_t n_actions;
     bool has_more_actions, has_drop;
 };
 
-/* A node that several ways lead to is in the earliest pass that one of them reaches it in. */
+/* Gives each node the earliest pass in which a packet can reach it. */
 static bool number_passes(struct pass_builder *builder)
 {
     const struct dps_recirc *recirc = &builder->recirc;
@@ -67,7 +67,7 @@ static struct dps_slice port_name(const struct dps_recirc_node *node)
     return node->port.len ? node->port : DPS_SLICE("any");
 }
 
-/* What has been put in 'name', which is then empty again.  It lasts until more is put. */
+/* Returns the text in 'builder->name', and empties that.  It is valid until more is put there. */
 static struct dps_slice take_name(struct pass_builder *builder)
 {
     struct dps_slice name = dps_slice_of(dps_buf_str(&builder->name));
@@ -156,7 +156,7 @@ static struct dps_slice name_action(const struct dps_value *action)
                                                           : action->name;
     if (dps_slice_is(action->name, "set") && dps_value_member(action, "tunnel"))
         return DPS_SLICE("set(tunnel)");
-    return dps_slice_index(action->name, "set clone ct_clear") < 0 ? action->name : DPS_SLICE("");
+    return !dps_word_in(action->name, "set clone ct_clear") ? action->name : DPS_SLICE("");
 }
 
 static void note_action(void *arg, const struct dps_value *action)
@@ -175,8 +175,8 @@ static void note_action(void *arg, const struct dps_value *action)
         builder->has_more_actions = true;
 }
 
-/* The flags of ct_state that the flow wants set, however the dump spells them.  Any of the others
- * implies "trk". */
+/* Appends the flags of ct_state that the flow wants set, whether the dump has names or numbers.  It
+ * leaves out "trk", which any other flag implies. */
 static void put_state(struct pass_builder *builder, const struct dps_flow *flow)
 {
     dps_dissector_start(&builder->dissector, flow);
@@ -193,22 +193,18 @@ static void put_state(struct pass_builder *builder, const struct dps_flow *flow)
     dps_buf_puts(&builder->name, builder->name.len ? ": " : "");
 }
 
-static int compare_with_drop(const void *flow, const void *drop)
-{
-    return DPS_COMPARE((uintptr_t)flow, (uintptr_t)((const struct dps_drop *)drop)->flow);
-}
-
 /* NULL unless the flow ends its packets in a way that the diagram has a box for. */
 static const struct dps_drop *drop_of(const struct pass_builder *builder,
                                       const struct dps_flow *flow)
 {
     const dps_drop_array *all = &builder->context->list->all;
-    const struct dps_drop *drop =
-        all->n ? bsearch(flow, all->at, all->n, sizeof *drop, compare_with_drop) : NULL;
+    size_t i = DPS_LOWER_BOUND(drop, all, (uintptr_t)drop->flow < (uintptr_t)flow);
+    const struct dps_drop *drop = i < all->n && all->at[i].flow == flow ? &all->at[i] : NULL;
     return drop && drop->fate != DPS_NOT_LOST && drop->fate != DPS_OLDER ? drop : NULL;
 }
 
-/* Flows are alike if they have the same state, and actions of the same names. */
+/* The name of a flow's row, which flows with the same ct_state and the same kinds of actions share.
+ */
 static struct dps_slice name_kind(struct pass_builder *builder, const struct dps_flow *flow)
 {
     put_state(builder, flow);

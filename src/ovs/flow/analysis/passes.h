@@ -5,7 +5,7 @@
 #include "ovs/flow/analysis/diagram.h"
 #include "ovs/flow/drop/words.h"
 
-/* Of the selected flows and those that lead to them.  Call dps_diagram_free() even after a
+/* Draws the selected flows and those that lead to them.  Call dps_diagram_free() even after a
  * failure. */
 int dps_passes_make(struct dps_diagram *diagram, const struct dps_drop_context *context,
                     struct dps_error *err);

@@ -36,19 +36,18 @@ uint32_t dps_recirc_follow(const struct dps_recirc *recirc, const struct dps_rec
     if (!dps_read_u64(id, &recirc_id))
         return DPS_NO_ID;
     struct dps_slice port = recirc->nodes.at[block->node].port;
-    return dps_intern_find(&recirc->node_ids, node_key(key, recirc_id, port));
+    return dps_intern_find(&recirc->nodes.keys, node_key(key, recirc_id, port));
 }
 
 /* DPS_NO_ID if memory ran out. */
 static uint32_t find_node(struct recirc_builder *builder, uint64_t recirc_id)
 {
     struct dps_recirc *recirc = builder->recirc;
-    uint32_t id = dps_intern(&recirc->node_ids, node_key(&builder->key, recirc_id, builder->port));
-    struct dps_recirc_node node = { recirc_id, builder->port, .missing = true };
-    if (builder->key.failed || id == DPS_NO_ID ||
-        (id == recirc->nodes.n && !dps_array_push(&recirc->nodes, node)))
-        builder->dissector.failed = true;
-    return builder->dissector.failed ? DPS_NO_ID : id;
+    const struct dps_recirc_node *node =
+        dps_map_add(&recirc->nodes, node_key(&builder->key, recirc_id, builder->port),
+                    (struct dps_recirc_node){ recirc_id, builder->port, .missing = true });
+    builder->dissector.failed |= !node || builder->key.failed;
+    return builder->dissector.failed ? DPS_NO_ID : (uint32_t)(node - recirc->nodes.at);
 }
 
 static void add_edge(void *arg, const struct dps_value *action)
@@ -77,21 +76,8 @@ static void add_block(struct recirc_builder *builder, const struct dps_group *gr
         recirc->nodes.at[block.node].missing = false;
 }
 
-static bool is_wanted(const dps_flow_list *wanted, const struct dps_flow *flow)
-{
-    size_t low = 0, high = wanted->n;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (wanted->at[middle] < flow)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < wanted->n && wanted->at[low] == flow;
-}
-
-/* Walks backwards from the nodes with a wanted flow, each edge once. */
-struct sweep {
+/* A breadth-first search backwards from the nodes that have a wanted flow. */
+struct backward_search {
     uint32_t *first_in; /* By node: 1 + an edge that leads to it. */
     struct incoming {
         uint32_t next, block;
@@ -102,31 +88,32 @@ struct sweep {
     bool *leads;   /* By block: it leads to a wanted flow. */
 };
 
-static void reach(struct sweep *sweep, uint32_t node)
+static void reach(struct backward_search *search, uint32_t node)
 {
-    if (!sweep->reached[node])
-        sweep->queue[sweep->n_queued++] = node;
-    sweep->reached[node] = true;
+    if (!search->reached[node])
+        search->queue[search->n_queued++] = node;
+    search->reached[node] = true;
 }
 
-static void run_sweep(struct sweep *sweep, const struct dps_recirc *recirc,
-                      const dps_flow_list *wanted)
+static void search_backwards(struct backward_search *search, const struct dps_recirc *recirc,
+                             const dps_flow_list *wanted)
 {
     for (uint32_t i = 0; i < recirc->blocks.n; i++) {
         const struct dps_recirc_block *block = &recirc->blocks.at[i];
         for (uint32_t edge = block->first_edge; edge < block->first_edge + block->n_edges; edge++) {
-            sweep->edges[edge] = (struct incoming){ sweep->first_in[recirc->edges.at[edge]], i };
-            sweep->first_in[recirc->edges.at[edge]] = edge + 1;
+            search->edges[edge] = (struct incoming){ search->first_in[recirc->edges.at[edge]], i };
+            search->first_in[recirc->edges.at[edge]] = edge + 1;
         }
-        for (size_t j = 0; j < block->n_flows && !sweep->reached[block->node]; j++) {
-            if (is_wanted(wanted, block->flows[j]))
-                reach(sweep, block->node);
+        for (size_t j = 0; j < block->n_flows && !search->reached[block->node]; j++) {
+            if (dps_flow_list_has(wanted, block->flows[j]))
+                reach(search, block->node);
         }
     }
-    for (size_t i = 0; i < sweep->n_queued; i++) {
-        for (uint32_t in = sweep->first_in[sweep->queue[i]]; in; in = sweep->edges[in - 1].next) {
-            sweep->leads[sweep->edges[in - 1].block] = true;
-            reach(sweep, recirc->blocks.at[sweep->edges[in - 1].block].node);
+    for (size_t i = 0; i < search->n_queued; i++) {
+        for (uint32_t in = search->first_in[search->queue[i]]; in;
+             in = search->edges[in - 1].next) {
+            search->leads[search->edges[in - 1].block] = true;
+            reach(search, recirc->blocks.at[search->edges[in - 1].block].node);
         }
     }
 }
@@ -139,7 +126,7 @@ static void drop_unwanted(struct dps_recirc *recirc, const bool *leads, const dp
         size_t n_flows = block.n_flows;
         block.n_flows = 0;
         for (size_t j = 0; j < n_flows; j++) {
-            if (leads[i] || is_wanted(wanted, block.flows[j]))
+            if (leads[i] || dps_flow_list_has(wanted, block.flows[j]))
                 block.flows[block.n_flows++] = block.flows[j];
         }
         if (block.n_flows)
@@ -151,22 +138,28 @@ static void drop_unwanted(struct dps_recirc *recirc, const bool *leads, const dp
 static bool prune(struct dps_recirc *recirc, const dps_flow_list *wanted)
 {
     size_t n_nodes = recirc->nodes.n + 1;
-    struct sweep sweep = { .first_in = calloc(n_nodes, sizeof *sweep.first_in),
-                           .edges = calloc(recirc->edges.n + 1, sizeof *sweep.edges),
-                           .queue = calloc(n_nodes, sizeof *sweep.queue),
-                           .reached = calloc(n_nodes, sizeof *sweep.reached),
-                           .leads = calloc(recirc->blocks.n + 1, sizeof *sweep.leads) };
-    bool ok = sweep.first_in && sweep.edges && sweep.queue && sweep.reached && sweep.leads;
+    struct backward_search search = { .first_in = calloc(n_nodes, sizeof *search.first_in),
+                                      .edges = calloc(recirc->edges.n + 1, sizeof *search.edges),
+                                      .queue = calloc(n_nodes, sizeof *search.queue),
+                                      .reached = calloc(n_nodes, sizeof *search.reached),
+                                      .leads = calloc(recirc->blocks.n + 1, sizeof *search.leads) };
+    bool ok = search.first_in && search.edges && search.queue && search.reached && search.leads;
     if (ok) {
-        run_sweep(&sweep, recirc, wanted);
-        drop_unwanted(recirc, sweep.leads, wanted);
+        search_backwards(&search, recirc, wanted);
+        drop_unwanted(recirc, search.leads, wanted);
     }
-    free(sweep.first_in);
-    free(sweep.edges);
-    free(sweep.queue);
-    free(sweep.reached);
-    free(sweep.leads);
+    free(search.first_in);
+    free(search.edges);
+    free(search.queue);
+    free(search.reached);
+    free(search.leads);
     return ok;
+}
+
+static int compare_flows(const void *a, const void *b)
+{
+    return dps_flow_compare_busy(*(const struct dps_flow *const *)a,
+                                 *(const struct dps_flow *const *)b);
 }
 
 static int compare_blocks(const void *a_, const void *b_)
@@ -223,8 +216,7 @@ static void arrange_edges(struct dps_recirc *recirc, struct dps_recirc_block *bl
 static bool arrange(struct dps_recirc *recirc)
 {
     DPS_EACH (block, &recirc->blocks) {
-        qsort(block->flows, block->n_flows, sizeof(const struct dps_flow *),
-              dps_flow_pointers_compare_busy);
+        qsort(block->flows, block->n_flows, sizeof(const struct dps_flow *), compare_flows);
         block->packets = dps_totals_of(block->flows, block->n_flows).packets;
         recirc->nodes.at[block->node].packets += block->packets;
     }
@@ -263,10 +255,9 @@ int dps_recirc_make(struct dps_recirc *recirc, const struct dps_flow *const *flo
 
 void dps_recirc_free(struct dps_recirc *recirc)
 {
-    dps_array_free(&recirc->nodes);
+    dps_map_free(&recirc->nodes);
     dps_array_free(&recirc->blocks);
     dps_array_free(&recirc->edges);
     dps_array_free(&recirc->order);
     dps_groups_free(&recirc->groups);
-    dps_intern_free(&recirc->node_ids);
 }

@@ -3,6 +3,7 @@
  * recirculates to.  Nodes may be shared, missing, out of reach or in a cycle. */
 #pragma once
 
+#include "base/map.h"
 #include "ovs/flow/analysis/groups.h"
 
 struct dps_recirc_block {
@@ -24,15 +25,15 @@ struct dps_recirc_node {
 
 /* All zeros is empty. */
 struct dps_recirc {
-    DPS_ARRAY(struct dps_recirc_node) nodes;
+    DPS_MAP(struct dps_recirc_node) nodes; /* By recirculation id and port. */
     DPS_ARRAY(struct dps_recirc_block) blocks;
     DPS_ARRAY(uint32_t) edges; /* Indexes of nodes. */
 
-    /* The nodes that have blocks: roots by port, then those that nothing leads to, then all. */
+    /* The nodes that have blocks: first those with recirc_id(0), by port; then those that nothing
+     * leads to; then the rest. */
     DPS_ARRAY(uint32_t) order;
 
     struct dps_groups groups;
-    struct dps_intern node_ids;
 };
 
 /* Keeps the flows that are 'wanted', and those that lead to one.  'wanted' is sorted by address.

@@ -27,7 +27,7 @@ static const struct aspect {
     enum dps_flow_kind kind;
     dps_key_maker *make_key;
     const char *arg;
-    bool many;
+    bool many; /* There may be thousands, and only the largest are kept. */
 } aspects[DPS_N_ASPECTS] = {
     [DPS_BY_TABLE] = { DPS_OPENFLOW, dps_key_table },
     [DPS_BY_COOKIE] = { DPS_OPENFLOW, dps_key_cookie, .many = true },
@@ -58,19 +58,6 @@ static void keep_largest(struct dps_groups *groups)
     groups->list.n = DPS_MIN(groups->list.n, DPS_N_RANKED);
 }
 
-static bool add_part(struct dps_parts *parts, const struct dps_group *group)
-{
-    char *key = dps_arena_alloc(&parts->keys, group->key.len);
-    if (!key)
-        return false;
-    struct dps_summary_part part = { group->flows[0],
-                                     { key, group->key.len },
-                                     dps_totals_of(group->flows, group->n_flows) };
-    if (group->key.len)
-        memcpy(key, group->key.at, group->key.len);
-    return dps_array_push(&parts->largest, part);
-}
-
 static int divide(struct dps_parts *parts, const dps_flow_list *flows, const struct aspect *aspect,
                   struct dps_error *err)
 {
@@ -85,8 +72,13 @@ static int divide(struct dps_parts *parts, const dps_flow_list *flows, const str
         keep_largest(&groups);
     else
         dps_array_sort(&groups.list, compare_sizes);
-    for (size_t i = 0; !rc && i < groups.list.n; i++)
-        rc = add_part(parts, &groups.list.at[i]) ? 0 : dps_no_memory(err);
+    DPS_EACH (group, &groups.list) {
+        struct dps_summary_part part = { group->flows[0], group->key,
+                                         dps_totals_of(group->flows, group->n_flows) };
+        if (!dps_array_push(&parts->largest, part))
+            rc = dps_no_memory(err);
+    }
+    dps_arena_adopt(&parts->keys, &groups.keys.copies);
     dps_groups_free(&groups);
     return rc;
 }

@@ -31,8 +31,8 @@ enum dps_aspect {
 
 struct dps_parts {
     size_t n_all; /* 0 if the dump does not tell. */
-    DPS_ARRAY(struct dps_summary_part)
-    largest; /* By flows; all of them, except of cookies and masks. */
+    /* The most flows first.  Of cookies and masks it has only DPS_N_RANKED. */
+    DPS_ARRAY(struct dps_summary_part) largest;
     struct dps_arena keys;
 };
 
@@ -44,7 +44,7 @@ struct dps_flow_summary {
     struct dps_parts parts[DPS_N_ASPECTS];
 };
 
-/* Of the selected flows.  Call dps_flow_summary_free() even after a failure. */
+/* Sums up the selected flows.  Call dps_flow_summary_free() even after a failure. */
 int dps_flow_summary_make(struct dps_flow_summary *summary, const struct dps_drop_context *context,
                           struct dps_error *err);
 void dps_flow_summary_free(struct dps_flow_summary *summary);

@@ -14,13 +14,12 @@ struct table_graph_job {
 static uint32_t add_table(struct table_graph_job *job, struct dps_slice name)
 {
     struct dps_tables *tables = job->tables;
-    uint32_t id = dps_intern(&tables->names, name);
-    if (id == tables->list.n) {
-        struct dps_flow_table table = { tables->names.keys.at[id], .missing = true };
-        id = dps_array_push(&tables->list, table) ? id : DPS_NO_ID;
-    }
-    job->dissector.failed |= id == DPS_NO_ID;
-    return id;
+    const struct dps_flow_table *table = dps_map_add(
+        &tables->list, name,
+        (struct dps_flow_table){ .name = tables->list.keys.keys.at[tables->list.keys.keys.n - 1],
+                                 .missing = true });
+    job->dissector.failed |= !table;
+    return table ? (uint32_t)(table - tables->list.at) : DPS_NO_ID;
 }
 
 static uint32_t add_own_table(struct table_graph_job *job, uint32_t table)
@@ -40,15 +39,11 @@ static uint32_t add_target(struct table_graph_job *job, const struct dps_value *
     return table == DPS_NO_ID ? add_table(job, dps_unquote(name)) : add_own_table(job, table);
 }
 
-/* Adds it if it is new.  NULL if memory ran out. */
+/* Finds or adds a jump.  NULL if memory ran out. */
 static struct dps_table_jump *find_jump(struct dps_tables *tables, uint32_t from, uint32_t to)
 {
     const uint32_t pair[] = { from, to };
-    uint32_t id = dps_intern(&tables->pairs, DPS_BYTES_OF(pair));
-    if (id == DPS_NO_ID || (id == tables->jumps.n &&
-                            !dps_array_push(&tables->jumps, (struct dps_table_jump){ from, to })))
-        return NULL;
-    return &tables->jumps.at[id];
+    return dps_map_add(&tables->jumps, DPS_BYTES_OF(pair), (struct dps_table_jump){ from, to });
 }
 
 static void add_jump(void *arg, const struct dps_value *action)
@@ -70,15 +65,14 @@ static void add_jump(void *arg, const struct dps_value *action)
 static void count_flow(struct table_graph_job *job, const struct dps_flow *flow)
 {
     uint32_t id = add_own_table(job, flow->table);
-    if (job->dissector.failed)
-        return;
-    dps_totals_add(&job->tables->list.at[id].totals, flow);
+    if (!job->dissector.failed)
+        dps_totals_add(&job->tables->list.at[id].totals, flow);
 }
 
 static void count_drop(struct table_graph_job *job, const struct dps_drop *drop)
 {
     if (drop->fate != DPS_LOST || drop->table == DPS_NO_ID ||
-        !dps_drop_is_selected(drop, job->dump))
+        !dps_dump_selects(job->dump, drop->flow))
         return;
     uint32_t id = add_own_table(job, drop->table);
     if (!job->dissector.failed)
@@ -97,10 +91,10 @@ static void mark_present(struct dps_tables *tables, const struct dps_dump *dump)
 {
     DPS_EACH (flow, &dump->flows) {
         struct dps_table_digits digits;
-        uint32_t id =
-            dps_intern_find(&tables->names, dps_dump_table_name(dump, flow->table, &digits));
-        if (id < tables->list.n)
-            tables->list.at[id].missing = false;
+        struct dps_flow_table *table =
+            dps_map_find(&tables->list, dps_dump_table_name(dump, flow->table, &digits));
+        if (table)
+            table->missing = false;
     }
 }
 
@@ -172,8 +166,8 @@ bool dps_tables_condense(struct dps_tables *tables, size_t most_tables, size_t m
 {
     if (tables->list.n > most_tables) {
         struct dps_tables all = *tables;
-        *tables = (struct dps_tables){ .names = all.names };
-        all.names = (struct dps_intern){ 0 };
+        *tables = (struct dps_tables){ .list.keys = all.list.keys }; /* They hold the names. */
+        all.list.keys = (struct dps_intern){ 0 };
         uint32_t *ids = calloc(all.list.n, 2 * sizeof *ids);
         bool ok = ids && merge_tables(tables, &all, most_tables, ids);
         free(ids);
@@ -192,8 +186,6 @@ bool dps_tables_condense(struct dps_tables *tables, size_t most_tables, size_t m
 
 void dps_tables_free(struct dps_tables *tables)
 {
-    dps_array_free(&tables->list);
-    dps_array_free(&tables->jumps);
-    dps_intern_free(&tables->names);
-    dps_intern_free(&tables->pairs);
+    dps_map_free(&tables->list);
+    dps_map_free(&tables->jumps);
 }

@@ -1,6 +1,7 @@
 /* The OpenFlow tables of a dump, and the jumps between them. */
 #pragma once
 
+#include "base/map.h"
 #include "ovs/flow/analysis/groups.h"
 #include "ovs/flow/drop/drop.h"
 
@@ -8,7 +9,7 @@ struct dps_flow_table {
     struct dps_slice name;           /* Or its number. */
     struct dps_totals totals, drops; /* Of the selected flows. */
     bool missing;                    /* A flow jumps to it, but the dump has no flow of it. */
-    size_t n_merged; /* The tables that this one stands for, if it is the one for the rest. */
+    size_t n_merged;                 /* In the table for the rest, how many tables it stands for. */
 };
 
 struct dps_table_jump {
@@ -19,14 +20,12 @@ struct dps_table_jump {
 
 /* All zeros is empty. */
 struct dps_tables {
-    DPS_ARRAY(struct dps_flow_table) list;
-    DPS_ARRAY(struct dps_table_jump) jumps;
+    DPS_MAP(struct dps_flow_table) list;
+    DPS_MAP(struct dps_table_jump) jumps;
 
     /* The jumps that dps_tables_condense() has left out. */
     size_t n_more_jumps;
     struct dps_totals more_jumps;
-
-    struct dps_intern names, pairs;
 };
 
 /* The tables that the selected flows are in or jump to, those with flows first.

@@ -1,119 +1,115 @@
 #include "ovs/flow/bridge/bridges.h"
 
+#include "base/map.h"
 #include "ovs/flow/bridge/repeats.h"
+#include "ovs/flow/bridge/split.h"
 
 /* A dump without a name is compared with so many before it, which keeps the time linear. */
 #define MOST_CANDIDATES 8
 
-struct sorter {
+struct bridge_finder {
     struct dps_bridges *bridges;
-    enum dps_flow_kind kind;
-    struct dps_intern names;          /* Of the bridges that have one, with their hosts. */
-    DPS_ARRAY(uint32_t) named;        /* By those: an index of the bridges. */
-    uint32_t recent[MOST_CANDIDATES]; /* Bridges, that of the latest dump last. */
+    DPS_MAP(uint32_t) named;          /* From a location to an index of the bridges. */
+    uint32_t recent[MOST_CANDIDATES]; /* The bridges of the latest dumps, the very latest last. */
     size_t n_recent;
     struct dps_buf key;
     bool failed;
 };
 
-static bool is_dump(const struct dps_input_section *section, enum dps_flow_kind kind)
+static struct dps_slice key_of(struct bridge_finder *finder, const struct dps_location *location)
 {
-    bool is_of_kind = !section->kind || section->kind == kind;
-    return section->n_flows || (is_of_kind && section->is_answered && section->location.bridge.len);
-}
-
-static struct dps_slice key_of(struct sorter *sorter, const struct dps_location *location)
-{
-    dps_buf_clear(&sorter->key);
+    dps_buf_clear(&finder->key);
     const struct dps_slice parts[] = { location->host, location->container, location->bridge };
     for (size_t i = 0; i < DPS_COUNT(parts); i++) {
-        dps_buf_put_slice(&sorter->key, parts[i]);
-        dps_buf_putc(&sorter->key, '\n');
+        dps_buf_put_slice(&finder->key, parts[i]);
+        dps_buf_putc(&finder->key, '\n');
     }
-    sorter->failed |= sorter->key.failed;
-    return dps_buf_slice(&sorter->key);
+    finder->failed |= finder->key.failed;
+    return dps_buf_slice(&finder->key);
 }
 
-static uint32_t find_named(struct sorter *sorter, const struct dps_location *location)
+static uint32_t find_named(struct bridge_finder *finder, const struct dps_location *location)
 {
-    uint32_t id = dps_intern_find(&sorter->names, key_of(sorter, location));
-    return id < sorter->named.n ? sorter->named.at[id] : DPS_NO_ID;
+    const uint32_t *index = dps_map_find(&finder->named, key_of(finder, location));
+    return index ? *index : DPS_NO_ID;
 }
 
-/* The bridge that the flows of 'section' show it to be of, where one of the two has no name. */
-static uint32_t infer_bridge(struct sorter *sorter, struct dps_input_section *section)
+/* Where 'section' or a recent bridge has no name, compares their flows.  Returns the index of the
+ * bridge that the section is a dump of, or DPS_NO_ID. */
+static uint32_t infer_bridge(struct bridge_finder *finder, struct dps_input_section *section)
 {
-    struct dps_bridges *bridges = sorter->bridges;
-    for (size_t i = 0; i < sorter->n_recent && section->type != DPS_CALL_ADD; i++) {
-        struct dps_bridge *bridge = &bridges->list.at[sorter->recent[i]];
+    struct dps_bridges *bridges = finder->bridges;
+    for (size_t i = 0; i < finder->n_recent && section->type != DPS_CALL_ADD; i++) {
+        struct dps_bridge *bridge = &bridges->list.at[finder->recent[i]];
         struct dps_input_section *last = bridge->dumps.at[bridge->dumps.n - 1];
         if ((bridge->location.bridge.len && section->location.bridge.len) ||
             !dps_slice_equal(bridge->location.host, section->location.host))
             continue;
         /* To hold each of many small dumps against one large one would take quadratic time. */
-        bool is_latest = i + 1 == sorter->n_recent;
+        bool is_latest = i + 1 == finder->n_recent;
         if (!is_latest && last->n_flows > 2 * section->n_flows)
             continue;
-        enum dps_relation relation = dps_relate_dumps(bridges, last, section, &sorter->failed);
+        enum dps_relation relation =
+            dps_relate_dumps(&bridges->sections, last, section, &finder->failed);
         if (relation == DPS_SAME_FLOWS)
             section->is_whole = !section->filter.len;
         else if (relation == DPS_EXCERPT)
             section->is_whole &= section->n_flows > last->n_flows;
         else if (is_latest && !section->location.bridge.len &&
-                 dps_is_next_table(bridges, last, section))
+                 dps_is_next_table(&bridges->sections, last, section))
             last->is_whole = section->is_whole = false;
         else
             continue;
         bridge->inferred_line = bridge->inferred_line ?: section->line;
-        return sorter->recent[i];
+        return finder->recent[i];
     }
     return DPS_NO_ID;
 }
 
-static void note_recent(struct sorter *sorter, uint32_t index)
+static void note_recent(struct bridge_finder *finder, uint32_t index)
 {
     size_t i = 0;
-    while (i < sorter->n_recent && sorter->recent[i] != index)
+    while (i < finder->n_recent && finder->recent[i] != index)
         i++;
-    if (i == sorter->n_recent && i < MOST_CANDIDATES)
-        sorter->n_recent++;
-    for (i %= MOST_CANDIDATES; i + 1 < sorter->n_recent; i++)
-        sorter->recent[i] = sorter->recent[i + 1];
-    sorter->recent[i] = index;
+    if (i == finder->n_recent && i < MOST_CANDIDATES)
+        finder->n_recent++;
+    for (i %= MOST_CANDIDATES; i + 1 < finder->n_recent; i++)
+        finder->recent[i] = finder->recent[i + 1];
+    finder->recent[i] = index;
 }
 
-static bool add_dump(struct sorter *sorter, struct dps_input_section *section)
+static bool add_dump(struct bridge_finder *finder, struct dps_input_section *section)
 {
-    struct dps_bridges *bridges = sorter->bridges;
+    struct dps_bridges *bridges = finder->bridges;
     /* The flows of a log that does not say whose they are stay together. */
     bool has_key = section->location.bridge.len || section->type == DPS_CALL_ADD;
-    uint32_t index = has_key ? find_named(sorter, &section->location) : DPS_NO_ID;
+    uint32_t index = has_key ? find_named(finder, &section->location) : DPS_NO_ID;
     if (index == DPS_NO_ID) {
-        index = DPS_MIN(infer_bridge(sorter, section), (uint32_t)bridges->list.n);
+        index = DPS_MIN(infer_bridge(finder, section), (uint32_t)bridges->list.n);
         if (index == bridges->list.n &&
             !dps_array_push(&bridges->list, (struct dps_bridge){ section->location }))
             return false;
         if (has_key) {
             bridges->list.at[index].location = section->location;
-            if (dps_intern(&sorter->names, key_of(sorter, &section->location)) == DPS_NO_ID ||
-                !dps_array_push(&sorter->named, index))
+            if (!dps_map_add(&finder->named, key_of(finder, &section->location), index))
                 return false;
         }
     }
-    note_recent(sorter, index);
+    note_recent(finder, index);
     section->bridge = index;
     return dps_array_push(&bridges->list.at[index].dumps, section);
 }
 
-/* The bridge of a section that is no dump.  'before' is that of the dump before it. */
-static uint32_t owner_of(struct sorter *sorter, const struct dps_input_section *section,
+/* The bridge of a section that is no dump, or DPS_NO_ID.  'before' is the bridge of the dump before
+ * the section. */
+static uint32_t owner_of(struct bridge_finder *finder, const struct dps_input_section *section,
                          uint32_t before)
 {
     if (!section->location.bridge.len)
         return before;
-    uint32_t index = find_named(sorter, &section->location);
-    const struct dps_bridge *only = sorter->bridges->list.at;
-    if (index != DPS_NO_ID || sorter->bridges->list.n > 1)
+    uint32_t index = find_named(finder, &section->location);
+    const struct dps_bridge *only = finder->bridges->list.at;
+    if (index != DPS_NO_ID || finder->bridges->list.n > 1)
         return index;
     bool is_another = section->is_named_by_command && only->dumps.n &&
                       only->dumps.at[0]->is_named_by_command &&
@@ -121,20 +117,20 @@ static uint32_t owner_of(struct sorter *sorter, const struct dps_input_section *
     return is_another ? DPS_NO_ID : 0;
 }
 
-static bool add_statistics(struct sorter *sorter)
+static bool assign_sections(struct bridge_finder *finder)
 {
-    struct dps_bridges *bridges = sorter->bridges;
+    struct dps_bridges *bridges = finder->bridges;
     uint32_t before = 0;
     DPS_EACH (section, &bridges->sections.list) {
-        if (is_dump(section, sorter->kind))
+        if (section->is_dump)
             before = section->bridge;
         else
-            section->bridge = owner_of(sorter, section, before);
+            section->bridge = owner_of(finder, section, before);
         section->has_foreign_statistics = section->statistics_line && bridges->list.n > 1;
         if (section->has_foreign_statistics && !bridges->unused_statistics_line)
             bridges->unused_statistics_line = section->statistics_line;
         if (section->bridge != DPS_NO_ID &&
-            !dps_array_push(&bridges->list.at[section->bridge].others, section))
+            !dps_array_push(&bridges->list.at[section->bridge].sections, section))
             return false;
     }
     return true;
@@ -173,7 +169,7 @@ static void name_default_datapath(struct dps_sections *sections)
 {
     struct dps_slice name = DPS_SLICE("datapath");
     DPS_EACH (section, &sections->list) {
-        if (dps_slice_index(section->location.bridge, "ovs-system ovs-netdev") >= 0)
+        if (dps_word_in(section->location.bridge, "ovs-system ovs-netdev"))
             name = section->location.bridge;
     }
     DPS_EACH (section, &sections->list) {
@@ -185,23 +181,25 @@ static void name_default_datapath(struct dps_sections *sections)
 int dps_bridges_find(struct dps_bridges *bridges, struct dps_dump *input, enum dps_flow_kind kind,
                      struct dps_error *err)
 {
-    *bridges = (struct dps_bridges){ input };
-    struct sorter sorter = { bridges, kind };
-    bool ok = dps_sections_find(&bridges->sections, input);
+    *bridges = (struct dps_bridges){ 0 };
+    struct bridge_finder finder = { bridges };
+    bool ok = dps_split_input(&bridges->sections, input);
     name_default_datapath(&bridges->sections);
     DPS_EACH (section, &bridges->sections.list) {
-        /* The command before these flows cannot have printed them. */
-        if (section->n_flows && section->kind && section->kind != kind) {
+        /* A command for the other kind of flows cannot have printed these, so it names nothing. */
+        bool is_of_kind = !section->kind || section->kind == kind;
+        if (section->n_flows && !is_of_kind) {
             section->location.bridge.len = 0;
             section->is_whole = false;
         }
-        ok = ok && (!is_dump(section, kind) || add_dump(&sorter, section));
+        section->is_dump =
+            section->n_flows || (is_of_kind && section->has_reply && section->location.bridge.len);
+        ok = ok && (!section->is_dump || add_dump(&finder, section));
     }
     ok = ok && (bridges->list.n || dps_array_push(&bridges->list, (struct dps_bridge){ 0 }));
-    ok = ok && add_statistics(&sorter) && add_labels(bridges) && !sorter.failed;
-    dps_intern_free(&sorter.names);
-    dps_array_free(&sorter.named);
-    dps_buf_free(&sorter.key);
+    ok = ok && assign_sections(&finder) && add_labels(bridges) && !finder.failed;
+    dps_map_free(&finder.named);
+    dps_buf_free(&finder.key);
     return ok ? 0 : dps_no_memory(err);
 }
 
@@ -210,7 +208,7 @@ void dps_bridges_free(struct dps_bridges *bridges)
     DPS_EACH (bridge, &bridges->list) {
         free(bridge->label);
         dps_array_free(&bridge->dumps);
-        dps_array_free(&bridge->others);
+        dps_array_free(&bridge->sections);
     }
     dps_array_free(&bridges->list);
     dps_sections_free(&bridges->sections);

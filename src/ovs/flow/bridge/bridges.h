@@ -1,6 +1,6 @@
-/* The bridges of one input, each with the sections that dump it.  This is where the work starts:
- * boundary.h finds the prompts and headings, sections.h divides the text at them, and repeats.h
- * decides what counts of a bridge that is dumped more than once. */
+/* The bridges of one input, each with the sections that dump it.  boundary.h has the prompts and
+ * headings, split.h divides the text at them, repeats.h tells whether two nameless dumps are of one
+ * bridge, and merge.c makes one dump of all that the input has of a bridge. */
 #pragma once
 
 #include "ovs/flow/bridge/sections.h"
@@ -10,19 +10,19 @@ typedef DPS_ARRAY(struct dps_input_section *) dps_section_list;
 struct dps_bridge {
     struct dps_location location;
     char *label; /* Unique in its input: "br-int", "node1/br-int", or "line 12" without a name. */
-    dps_section_list dumps;  /* Empty only if the input has no flow and no header. */
-    dps_section_list others; /* Those, and all that may have its statistics or damaged flows. */
+    dps_section_list dumps;    /* Empty only if the input has no flow and no header. */
+    dps_section_list sections; /* The dumps, and the text with its statistics or damaged flows. */
 
-    /* The first dump that nothing names, and that its flows show to be of this bridge; or 0. */
+    /* The line of the first dump that was assigned to the bridge by its flows alone, or 0. */
     uint32_t inferred_line;
 };
 
 /* All zeros is empty. */
 struct dps_bridges {
-    struct dps_dump *input;
     struct dps_sections sections;
     DPS_ARRAY(struct dps_bridge) list; /* At least one, in the order of their first dumps. */
-    uint32_t unused_statistics_line;   /* Of the first that fit no one bridge, or 0. */
+    uint32_t
+        unused_statistics_line; /* Where statistics fit no one bridge for the first time, or 0. */
 };
 
 /* 'input' has been parsed, has only flows of 'kind', and must outlive 'bridges' and their dumps.
@@ -36,12 +36,12 @@ enum dps_moment {
     DPS_EARLIEST,
 };
 
-/* How the dumps of a bridge have made one. */
+/* What was left out when the dumps of a bridge were merged into one. */
 struct dps_repeats {
-    size_t n_dumps;    /* Left out, since another covers them. */
-    size_t n_flows;    /* Left out of the remaining ones, since another has them too. */
-    size_t n_messages; /* Left out of a log, since a later one is about the same flow. */
-    uint32_t line;     /* Of the dump that wins. */
+    size_t n_dumps;    /* Dumps that another dump covers. */
+    size_t n_flows;    /* Flows that another of the remaining dumps has too. */
+    size_t n_messages; /* Messages of a log that a later one about the same flow replaces. */
+    uint32_t line;     /* Where the dump that wins starts. */
 };
 
 /* Fills 'dump', which is empty, with the flows and statistics of a bridge, and all but its name.

@@ -18,9 +18,9 @@ static enum dps_call_type type_of_verb(struct dps_slice word)
 {
     if (dps_slice_is(word, "dump-flows") || dps_slice_ends(word, "/dump-flows"))
         return DPS_CALL_DUMP;
-    if (dps_slice_index(word, "dump-tables meter-stats dump-groups dump-group-stats") >= 0)
+    if (dps_word_in(word, "dump-tables meter-stats dump-groups dump-group-stats"))
         return DPS_CALL_STATISTICS;
-    if (dps_slice_index(word, "add-flow add-flows mod-flows replace-flows") >= 0)
+    if (dps_word_in(word, "add-flow add-flows mod-flows replace-flows"))
         return DPS_CALL_ADD;
     return DPS_CALL_OTHER;
 }
@@ -31,9 +31,7 @@ static bool has_verb(struct dps_slice text)
         !dps_slice_find(text, "meter-stats"))
         return false;
     while (text.len) {
-        struct dps_slice word = dps_slice_cut(&text, ' ');
-        while (dps_is_one_of(dps_slice_last(word), "\"'`;|)"))
-            word.len--;
+        struct dps_slice word = dps_slice_strip_right(dps_slice_cut(&text, ' '), "\"'`;|)");
         if (type_of_verb(word) != DPS_CALL_OTHER)
             return true;
     }
@@ -55,13 +53,14 @@ static size_t separator_len(struct dps_slice text)
     return dps_is_one_of(dps_slice_first(text), ";|)");
 }
 
-/* Quotes only part words here, since what they hold is often the command that ssh or watch runs. */
+/* Quotes separate words here instead of joining them, since what they hold is often the command
+ * that ssh or watch runs. */
 static struct dps_slice take_word(struct command_words *words)
 {
     static const char spaces[] = " \t\"'`(";
     struct dps_slice *rest = &words->rest;
-    while (!words->has_ended && dps_is_one_of(dps_slice_first(*rest), spaces))
-        *rest = dps_slice_skip(*rest, 1);
+    if (!words->has_ended)
+        *rest = dps_slice_strip_left(*rest, spaces);
     if (dps_slice_starts(*rest, "# "))
         rest->len = 0;
     if (!words->has_ended && (!rest->len || separator_len(*rest))) {
@@ -96,7 +95,8 @@ static struct dps_slice next_word(struct command_words *words)
     }
 }
 
-/* The next word that is no option.  Those in 'with_values' take the word after them. */
+/* The next word that is no option.  The options in 'with_values' take the word after them, and
+ * their case counts. */
 static struct dps_slice next_operand(struct command_words *words, const char *with_values)
 {
     struct dps_slice word;
@@ -118,10 +118,9 @@ static bool read_remote(struct command_words *words, struct dps_slice program,
     static const char exec_options[] = "-n -c -u -e -w --namespace --container --context "
                                        "--kubeconfig --user --env --workdir --image";
     if (dps_slice_is(program, "ssh")) {
-        struct dps_slice host = next_operand(words, "-b -c -E -F -i -J -l -L -o -p -R -S");
-        if (dps_slice_chr(host, '@'))
-            dps_slice_cut(&host, '@');
-        *location = (struct dps_location){ host };
+        struct dps_slice login = next_operand(words, "-b -c -E -F -i -J -l -L -o -p -R -S");
+        dps_slice_eat_through(&login, "@");
+        *location = (struct dps_location){ .host = login };
         return true;
     }
     /* OVN's tests run a command on one of their hypervisors with "as hv1 COMMAND". */
@@ -139,13 +138,13 @@ static bool read_remote(struct command_words *words, struct dps_slice program,
         location->container = program;
         return true;
     }
-    bool is_cluster = dps_slice_index(program, "kubectl oc k") >= 0;
-    if (!is_cluster && dps_slice_index(program, "docker podman nerdctl crictl lxc incus netns") < 0)
+    bool is_cluster = dps_word_in(program, "kubectl oc k");
+    if (!is_cluster && !dps_word_in(program, "docker podman nerdctl crictl lxc incus netns"))
         return false;
     struct dps_slice verb = next_operand(words, exec_options);
-    if (dps_slice_index(verb, "ko compose container") >= 0)
+    if (dps_word_in(verb, "ko compose container"))
         verb = next_operand(words, exec_options);
-    if (dps_slice_index(verb, "exec rsh debug ofctl appctl dpctl") < 0)
+    if (!dps_word_in(verb, "exec rsh debug ofctl appctl dpctl"))
         return false;
     struct dps_slice place = next_operand(words, exec_options);
     if (!dps_slice_eat(&place, "pod/"))
@@ -156,7 +155,7 @@ static bool read_remote(struct command_words *words, struct dps_slice program,
 
 static void extend(struct dps_slice *filter, struct dps_slice more)
 {
-    *filter = filter->len ? dps_slice_span(filter->at, dps_slice_end(more)) : more;
+    *filter = filter->len ? dps_slice_from(more, filter->at) : more;
 }
 
 /* Tells the name of a bridge from the next word of a sentence. */
@@ -166,18 +165,16 @@ static bool is_target(struct dps_slice word, bool in_prose)
         return false;
     if (in_prose)
         return dps_looks_like_bridge(word);
-    return dps_slice_index(word,
-                           "again and as command for gives in is of on output prints returns says "
-                           "shows with") < 0;
+    return !dps_word_in(word,
+                        "again and as command for gives in is of on output prints returns says "
+                        "shows with");
 }
 
 static void read_arguments(struct command_words *words, bool in_prose, struct dps_shell_call *call)
 {
     static const char options[] = "-O -F -P -t -T -p -c -C --protocols --flow-format --timeout "
                                   "--target --private-key --certificate --ca-cert";
-    struct dps_slice word = next_operand(words, options);
-    while (dps_is_one_of(dps_slice_last(word), ":,.*"))
-        word.len--;
+    struct dps_slice word = dps_slice_strip_right(next_operand(words, options), ":,.*");
     bool ends_quote = !words->rest.len || dps_is_one_of(*words->rest.at, "\"'`");
     if (is_target(word, in_prose && !ends_quote)) {
         dps_location_set_target(&call->location, word);
@@ -215,7 +212,7 @@ static bool read_other_call(struct dps_command_line *line, struct command_words 
 {
     struct dps_slice program = next_word(&words);
     program = dps_slice_is(program, "sudo") ? next_word(&words) : program;
-    bool shows_all = dps_slice_index(program, "cat zcat less more type") >= 0;
+    bool shows_all = dps_word_in(program, "cat zcat less more type");
     struct dps_shell_call call = { DPS_CALL_OTHER };
     bool ok = true;
     for (struct dps_slice word; (word = next_operand(&words, "")).len;) {
@@ -226,7 +223,7 @@ static bool read_other_call(struct dps_command_line *line, struct command_words 
         if (shows_all)
             ok &= add_call(line, &call);
         else
-            call.filter = dps_slice_span(program.at, dps_slice_end(word));
+            call.filter = dps_slice_from(word, program.at);
     }
     return ok && (shows_all || !call.location.bridge.len || dps_slice_is(program, "echo") ||
                   add_call(line, &call));
@@ -239,13 +236,13 @@ static bool is_sentence(struct dps_slice text)
                                  "run ran try check load shows gives says output";
     struct command_words words = { text };
     for (struct dps_slice word; (word = next_word(&words)).len;) {
-        if (dps_slice_index(word, common) >= 0)
+        if (dps_word_in(word, common))
             return true;
     }
     return false;
 }
 
-/* After these, ssh or exec leaves the user in a shell on the other side. */
+/* Whether ssh or exec, with these remaining words, leaves the user in a remote shell. */
 static bool opens_shell(struct command_words words)
 {
     struct dps_slice word = next_operand(&words, "-n -c");
@@ -261,8 +258,8 @@ static bool read_command(struct dps_command_line *line, struct command_words *wo
     struct dps_slice word;
     bool is_datapath = false;
     while ((word = next_word(words)).len && type_of_verb(word) == DPS_CALL_OTHER) {
-        line->is_loop |= dps_slice_index(word, "for while until watch Every xargs") >= 0;
-        line->logs_out |= dps_slice_index(word, "exit logout") >= 0;
+        line->is_loop |= dps_word_in(word, "for while until watch Every xargs");
+        line->logs_out |= dps_word_in(word, "exit logout");
         is_datapath |= dps_slice_ends(word, "ovs-dpctl");
         if (dps_slice_is(word, "for") && !line->is_prose)
             read_loop(line, words);
@@ -289,43 +286,28 @@ static void read_pipe(struct dps_command_line *line, struct command_words *words
         extend(&text, word);
     for (size_t i = first; i < line->calls.n; i++) {
         line->calls.at[i].is_redirected |= words->is_redirected;
-        if (dps_slice_index(program, "cat less more tee sort nl sed cut tr") < 0)
+        if (!dps_word_in(program, "cat less more tee sort nl sed cut tr"))
             extend(&line->calls.at[i].filter, text);
     }
 }
 
-bool dps_join_slices(struct dps_arena *arena, const struct dps_slice *parts, size_t n_parts,
-                     struct dps_slice *whole)
-{
-    size_t len = 0;
-    for (size_t i = 0; i < n_parts; i++)
-        len += parts[i].len;
-    char *text = dps_arena_alloc(arena, len);
-    if (!text)
-        return false;
-    *whole = (struct dps_slice){ text, len };
-    for (size_t i = 0; i < n_parts; i++)
-        text = mempcpy(text, parts[i].at, parts[i].len);
-    return true;
-}
-
 /* Puts 'value' in the place of the loop's variable, as in "s$i" or "${b}". */
-static bool substitute(struct dps_command_line *line, struct dps_slice *word,
-                       struct dps_slice value)
+static bool substitute(struct dps_slice *word, struct dps_slice variable, struct dps_slice value,
+                       struct dps_arena *texts)
 {
     struct dps_slice tail = *word, head = dps_slice_cut(&tail, '$');
     bool has_braces = dps_slice_eat(&tail, "{");
-    if (!tail.len || !line->loop_variable.len ||
-        !dps_slice_equal(dps_slice_take(tail, line->loop_variable.len), line->loop_variable))
+    if (!variable.len || !dps_slice_equal(dps_slice_take(tail, variable.len), variable))
         return true;
-    tail = dps_slice_skip(tail, line->loop_variable.len);
+    tail = dps_slice_skip(tail, variable.len);
     if (has_braces ? !dps_slice_eat(&tail, "}") : dps_is_alnum(dps_slice_first(tail)))
         return true;
     const struct dps_slice parts[] = { head, value, tail };
-    return dps_join_slices(&line->texts, parts, DPS_COUNT(parts), word);
+    *word = dps_slices_join(texts, parts, DPS_COUNT(parts));
+    return word->at;
 }
 
-static bool unroll_loop(struct dps_command_line *line)
+static bool unroll_loop(struct dps_command_line *line, struct dps_arena *texts)
 {
     size_t n_calls = line->calls.n;
     struct command_words values = { line->loop_values };
@@ -334,9 +316,10 @@ static bool unroll_loop(struct dps_command_line *line)
          line->calls.n < DPS_MAX_CALLS && (value = next_word(&values)).len;) {
         for (size_t i = 0; i < n_calls; i++) {
             struct dps_shell_call call = line->calls.at[i];
-            ok &= substitute(line, &call.location.host, value) &&
-                  substitute(line, &call.location.container, value) &&
-                  substitute(line, &call.location.bridge, value) && add_call(line, &call);
+            ok &= substitute(&call.location.host, line->loop_variable, value, texts) &&
+                  substitute(&call.location.container, line->loop_variable, value, texts) &&
+                  substitute(&call.location.bridge, line->loop_variable, value, texts) &&
+                  add_call(line, &call);
         }
     }
     if (n_calls && line->calls.n > n_calls) {
@@ -352,39 +335,39 @@ static void read_watch_title(struct dps_slice *text, struct dps_slice *host)
     const char *blanks = dps_slice_find(*text, "  ");
     if (!dps_slice_starts(*text, "Every ") || !blanks)
         return;
-    struct dps_slice rest = dps_slice_trim(dps_slice_span(blanks, dps_slice_end(*text)));
+    struct dps_slice rest = dps_slice_trim(dps_slice_from(*text, blanks));
     struct dps_slice name = dps_slice_cut(&rest, ':');
     *host = dps_is_plain_name(name) ? name : *host;
     *text = dps_slice_span(text->at, blanks);
 }
 
-static struct dps_slice start_line(struct dps_command_line *line, struct dps_slice text)
+/* Reads what precedes the commands, and returns those. */
+static struct dps_slice start_line(struct dps_command_line *line, struct dps_slice text,
+                                   const struct dps_command_line *previous)
 {
-    line->calls.n = 0;
-    line->login = (struct dps_location){ 0 };
-    line->logs_out = false;
+    *line = (struct dps_command_line){ 0 };
     text = dps_slice_take(text, LONGEST_COMMAND_LINE);
-    line->has_prompt =
-        dps_take_prompt(&text, &line->prompt_host) || dps_slice_starts(text, "# cat ");
-    if (!line->has_prompt)
-        line->prompt_host = DPS_SLICE("");
-    while (dps_is_one_of(dps_slice_first(text), "#+>*- \t"))
-        text = dps_slice_skip(text, 1);
+    line->has_prompt = dps_take_prompt(&text, &line->prompt_host);
+    if (!line->has_prompt && dps_slice_starts(text, "# cat ")) {
+        line->has_prompt = true;
+        line->prompt_host = previous->prompt_host;
+    }
+    if (!line->has_prompt && !previous->calls.n) {
+        line->is_loop = previous->is_loop;
+        line->loop_variable = previous->loop_variable;
+        line->loop_values = previous->loop_values;
+    }
+    text = dps_slice_strip_left(text, "#+>*- \t");
     read_watch_title(&text, &line->prompt_host);
     line->is_empty = !text.len;
     line->is_prose = !line->has_prompt && is_sentence(text);
     return text;
 }
 
-bool dps_command_line_read(struct dps_command_line *line, struct dps_slice text)
+bool dps_command_line_read(struct dps_command_line *line, struct dps_slice text,
+                           const struct dps_command_line *previous, struct dps_arena *texts)
 {
-    bool had_calls = line->calls.n;
-    text = start_line(line, text);
-    if (line->has_prompt || had_calls) {
-        line->is_loop = false;
-        line->loop_values.len = 0;
-    }
-
+    text = start_line(line, text, previous);
     struct dps_location location = { 0 };
     size_t first_piped = 0;
     bool ok = true, in_quotes = false;
@@ -405,7 +388,7 @@ bool dps_command_line_read(struct dps_command_line *line, struct dps_slice text)
         if (!in_quotes)
             location = (struct dps_location){ 0 };
     }
-    return ok && unroll_loop(line);
+    return ok && unroll_loop(line, texts);
 }
 
 size_t dps_count_dump_calls(const struct dps_command_line *command)
@@ -431,7 +414,6 @@ bool dps_varies_by_host(const struct dps_command_line *command)
     const struct dps_location *last = &command->calls.at[command->calls.n - 1].location;
     return first->bridge.len && !dps_is_shell_variable(first->bridge) &&
            dps_slice_equal(first->bridge, last->bridge) &&
-           (dps_is_shell_variable(first->host) || dps_is_shell_variable(first->container) ||
-            !dps_slice_equal(first->host, last->host) ||
+           (dps_has_variable_host(first) || !dps_slice_equal(first->host, last->host) ||
             !dps_slice_equal(first->container, last->container));
 }

@@ -1,7 +1,6 @@
 /* Reads a line of a shell's session, for the bridges that its commands ask about. */
 #pragma once
 
-#include "base/arena.h"
 #include "ovs/flow/bridge/names.h"
 #include "ovs/flow/flow.h"
 
@@ -12,19 +11,18 @@ enum dps_call_type {
     DPS_CALL_DUMP,       /* dump-flows */
     DPS_CALL_STATISTICS, /* dump-tables, meter-stats, dump-groups, dump-group-stats */
     DPS_CALL_ADD,        /* add-flow and its like, whose flows are in the command. */
-    DPS_CALL_OTHER,      /* It may show flows: cat with a file, or an alias with a bridge. */
+    DPS_CALL_OTHER,      /* Another command that may show flows, such as cat or an alias. */
 };
 
 /* One command of the line.  Any part of 'location' may be a variable of the shell. */
 struct dps_shell_call {
     enum dps_call_type type;
-    enum dps_flow_kind kind; /* Of the flows that it prints, if the command tells. */
+    enum dps_flow_kind kind; /* The kind of flows that it prints, if the command tells. */
     struct dps_location location;
     struct dps_slice filter; /* Its match, and what it is piped into; empty for a whole dump. */
     bool is_redirected;
 };
 
-/* All zeros is ready for the first line. */
 struct dps_command_line {
     DPS_ARRAY(struct dps_shell_call) calls;
     struct dps_slice prompt_host;
@@ -37,31 +35,32 @@ struct dps_command_line {
     /* These last from line to line, up to the loop's first call or the next prompt. */
     bool is_loop;
     struct dps_slice loop_variable, loop_values;
-
-    struct dps_arena texts; /* The names, of all lines so far, that are not in the input as such. */
 };
 
 /* Whether a line is worth dps_command_line_read(): it has a prompt, a loop or a command of Open
  * vSwitch. */
 bool dps_is_command_line(struct dps_slice text);
 
-/* Replaces the contents of 'line'.  The calls in a loop over a list are there once for each of its
- * values.  False if memory ran out. */
-bool dps_command_line_read(struct dps_command_line *line, struct dps_slice text);
+/* Fills 'line', whose 'calls' the caller frees.  The calls in a loop over a list are there once for
+ * each of its values, with their names in 'texts'.  'previous' is the line before, or all zeros.
+ * False if memory ran out. */
+bool dps_command_line_read(struct dps_command_line *line, struct dps_slice text,
+                           const struct dps_command_line *previous, struct dps_arena *texts);
 
-/* Those of dump-flows whose output is not sent to a file. */
+/* Counts the calls of dump-flows whose output is not sent to a file. */
 size_t dps_count_dump_calls(const struct dps_command_line *command);
 
 bool dps_dumps_several_bridges(const struct dps_command_line *command);
 
-/* Whether it dumps one bridge on one host or container after another. */
+/* Whether the command dumps the same bridge on one host or container after another. */
 bool dps_varies_by_host(const struct dps_command_line *command);
-
-/* Makes one text of several, in 'arena'.  False if memory ran out. */
-bool dps_join_slices(struct dps_arena *arena, const struct dps_slice *parts, size_t n_parts,
-                     struct dps_slice *whole);
 
 static inline bool dps_is_shell_variable(struct dps_slice word)
 {
     return dps_slice_chr(word, '$') || dps_slice_is(word, "{}");
+}
+
+static inline bool dps_has_variable_host(const struct dps_location *location)
+{
+    return dps_is_shell_variable(location->host) || dps_is_shell_variable(location->container);
 }

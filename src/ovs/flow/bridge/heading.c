@@ -7,7 +7,7 @@
 struct heading {
     struct dps_slice bridge, host, other;
     size_t n_bridges, n_others;
-    bool has_subject; /* As "Flows of uplink" and "Bridge uplink" have. */
+    bool names_subject; /* It says what it names, as "Flows of uplink" and "Bridge uplink" do. */
 };
 
 static struct dps_slice take_heading_word(struct dps_slice *text)
@@ -15,35 +15,25 @@ static struct dps_slice take_heading_word(struct dps_slice *text)
     static const char rules[] = " \t=-*#:[](){}<>_~+|\"'`,.";
     const char *end = dps_slice_end(*text);
     struct dps_slice word = DPS_SLICE("");
-    while (!word.len && text->len) {
-        word = dps_slice_cut(text, ' ');
-        while (dps_is_one_of(dps_slice_first(word), rules))
-            word = dps_slice_skip(word, 1);
-        while (dps_is_one_of(dps_slice_last(word), rules))
-            word.len--;
-    }
+    while (!word.len && text->len)
+        word = dps_slice_strip_right(dps_slice_strip_left(dps_slice_cut(text, ' '), rules), rules);
     /* "bridge=br0" is two words. */
     struct dps_slice value = word, key = dps_slice_cut(&value, '=');
-    if (!value.len || dps_slice_index(key, "bridge switch host node") < 0)
+    if (!value.len || !dps_word_in(key, "bridge switch host node"))
         return word;
     *text = dps_slice_span(value.at, end);
     return key;
-}
-
-static struct dps_slice peek_heading_word(struct dps_slice text)
-{
-    return take_heading_word(&text);
 }
 
 /* The host in "compute node" or "node 2"; empty if these two words name none. */
 static struct dps_slice host_in_words(struct dps_slice first, struct dps_slice second)
 {
     static const char nouns[] = "node host hypervisor";
-    if (dps_slice_index(first, nouns) >= 0 && second.len && dps_slice_only(second, "0123456789"))
-        return dps_slice_span(first.at, dps_slice_end(second));
-    bool is_role = dps_slice_index(first, "compute network controller control gateway master "
-                                          "worker source destination") >= 0;
-    return is_role && dps_slice_index(second, nouns) >= 0 ? first : DPS_SLICE("");
+    if (dps_word_in(first, nouns) && dps_slice_is_digits(second))
+        return dps_slice_from(second, first.at);
+    bool is_role = dps_word_in(first, "compute network controller control gateway master "
+                                      "worker source destination");
+    return is_role && dps_word_in(second, nouns) ? first : DPS_SLICE("");
 }
 
 static bool read_heading_words(struct heading *heading, struct dps_slice text)
@@ -54,21 +44,22 @@ static bool read_heading_words(struct heading *heading, struct dps_slice text)
     for (size_t i = 0; (word = take_heading_word(&text)).len; i++, previous = word) {
         if (i == MOST_HEADING_WORDS || dps_slice_chr(word, '='))
             return false;
-        struct dps_slice next = peek_heading_word(text), host = host_in_words(word, next);
+        struct dps_slice after = text, next = take_heading_word(&after),
+                         host = host_in_words(word, next);
         heading->host = host.len ? host : heading->host;
         /* OVN's tests choose a hypervisor with the command "as hv1". */
         if (host.len || (dps_slice_is(word, "as") && dps_looks_like_host(next)))
             continue;
-        bool is_announced = dps_slice_index(previous, "bridge switch") >= 0 && !next.len;
-        heading->has_subject |=
+        bool is_announced = dps_word_in(previous, "bridge switch") && !next.len;
+        heading->names_subject |=
             is_announced || dps_slice_is(word, "flows") || dps_slice_is(word, "Flows");
         if (is_announced && dps_slice_only(word, "0123456789")) {
-            heading->other = dps_slice_span(previous.at, dps_slice_end(word));
+            heading->other = dps_slice_from(word, previous.at);
             heading->n_others++;
         }
         /* "Traffic to br-ex:" is a remark within the dump of another bridge. */
-        bool is_remark = dps_slice_index(previous, "to from via into towards") >= 0;
-        if (dps_slice_index(word, fillers) >= 0 || dps_slice_only(word, "0123456789"))
+        bool is_remark = dps_word_in(previous, "to from via into towards");
+        if (dps_word_in(word, fillers) || dps_slice_only(word, "0123456789"))
             continue;
         if (!is_remark && dps_looks_like_bridge(word)) {
             heading->bridge = word;
@@ -86,10 +77,10 @@ static bool read_heading_words(struct heading *heading, struct dps_slice text)
 /* Words that people put above a dump, and that name no bridge. */
 static bool is_common_word(struct dps_slice word)
 {
-    return dps_slice_index(word, "before after first second later now then again old new output "
-                                 "result results code console text shell bash log example snip "
-                                 "cut start begin end done stdout more tables meters groups "
-                                 "ports stats statistics afterwards next finally") >= 0;
+    return dps_word_in(word, "before after first second later now then again old new output "
+                             "result results code console text shell bash log example snip "
+                             "cut start begin end done stdout more tables meters groups "
+                             "ports stats statistics afterwards next finally");
 }
 
 /* Whether a word has a time of day, as in 10:00:01. */
@@ -113,7 +104,7 @@ static struct dps_slice skip_log_prefix(struct dps_slice text)
         bool has_pid = program.len && dps_is_digit(dps_slice_first(pid));
         if (dps_slice_last(word) == ':' && (has_pid || has_clock_time(time)) &&
             !dps_looks_like_bridge(dps_slice_cut(&program, ':')))
-            return dps_slice_trim(dps_slice_span(dps_slice_end(word), dps_slice_end(text)));
+            return dps_slice_trim(dps_slice_from(text, dps_slice_end(word)));
         time = host;
         host = word;
     }
@@ -150,8 +141,8 @@ bool dps_read_heading(struct dps_boundary *boundary, struct dps_slice text)
     bool is_ruled = dps_is_one_of(*text.at, "=*-[") || dps_slice_starts(text, "##");
     bool introduces = !heading.n_others || (is_ruled && heading.n_others <= 2) ||
                       (dps_slice_last(text) == ':' && *text.at != '#');
-    /* As in "Here are the flows of br-ex". */
-    bool ends_with_bridge = heading.has_subject && heading.bridge.len && *text.at != '#' &&
+    /* A sentence may end with the name, as "Here are the flows of br-ex" does. */
+    bool ends_with_bridge = heading.names_subject && heading.bridge.len && *text.at != '#' &&
                             dps_slice_end(heading.bridge) == dps_slice_end(text);
     if (heading.n_bridges == 1 && (introduces || ends_with_bridge)) {
         boundary->type = DPS_AT_BRIDGE;
@@ -167,7 +158,7 @@ bool dps_read_heading(struct dps_boundary *boundary, struct dps_slice text)
         if (dps_slice_starts(text, "*** ") && !dps_slice_ends(text, "*"))
             boundary->type = DPS_AT_BRIDGE; /* Mininet's switches may have any name. */
         else if (!dps_has_text_extension(heading.other))
-            boundary->type = is_ruled || heading.has_subject ? DPS_AT_TITLE : DPS_AT_WORD;
+            boundary->type = is_ruled || heading.names_subject ? DPS_AT_TITLE : DPS_AT_WORD;
         return boundary->type == DPS_AT_FILE ||
                ((dps_is_plain_name(heading.other) || dps_slice_chr(heading.other, ' ')) &&
                 !is_common_word(heading.other));

@@ -6,20 +6,21 @@
 #include "ovs/flow/read/statistics.h"
 
 struct bridge_merger {
-    const struct dps_bridges *bridges;
+    const struct dps_sections *sections;
+    const struct dps_bridge *bridge;
     enum dps_moment moment;
     struct dps_dump *dump;
     struct dps_repeats *repeats;
-    dps_section_list kept;     /* In the order of the input. */
-    DPS_ARRAY(uint32_t) ranks; /* By flow of the dump: its section's index in 'kept'. */
 };
 
-/* A whole dump covers all others, and one with a filter those with the same filter. */
-static bool choose_sections(struct bridge_merger *merger, const dps_section_list *all)
+/* Marks the dumps that no other covers, going back from the latest or on from the earliest.  A
+ * whole dump covers all others, and one with a filter those with the same filter. */
+static void choose_sections(struct bridge_merger *merger)
 {
+    const dps_section_list *all = &merger->bridge->dumps;
     struct dps_intern filters = { .borrows = true };
-    bool is_covered = false, ok = true;
-    for (size_t i = 0; ok && i < all->n; i++) {
+    bool is_covered = false;
+    for (size_t i = 0; i < all->n; i++) {
         struct dps_input_section *section =
             all->at[merger->moment == DPS_EARLIEST ? i : all->n - 1 - i];
         size_t n_filters = filters.keys.n;
@@ -27,40 +28,11 @@ static bool choose_sections(struct bridge_merger *merger, const dps_section_list
                          dps_intern(&filters, section->filter) < n_filters;
         if (!i)
             merger->repeats->line = section->line;
-        if (is_covered || is_repeat)
-            merger->repeats->n_dumps++;
-        else
-            ok = dps_array_push(&merger->kept, section);
+        section->is_kept = !is_covered && !is_repeat;
+        merger->repeats->n_dumps += !section->is_kept;
         is_covered |= section->is_whole;
     }
-    struct dps_input_section **kept = merger->kept.at;
-    for (size_t i = 0, n = merger->kept.n; merger->moment == DPS_LATEST && i < n / 2; i++) {
-        struct dps_input_section *other = kept[n - 1 - i];
-        kept[n - 1 - i] = kept[i];
-        kept[i] = other;
-    }
     dps_intern_free(&filters);
-    return ok;
-}
-
-static bool copy_flows(struct bridge_merger *merger)
-{
-    const struct dps_bridges *bridges = merger->bridges;
-    bool ok = true;
-    for (uint32_t rank = 0; rank < merger->kept.n; rank++) {
-        const struct dps_input_section *section = merger->kept.at[rank];
-        DPS_EACH_SPAN (span, &bridges->sections, section) {
-            for (size_t i = 0; ok && i < span->n_flows; i++) {
-                struct dps_flow flow = bridges->input->flows.at[span->first_flow + i];
-                /* The last thread of one dump does not go on in the next. */
-                if (flow.kind == DPS_DATAPATH && !section->has_threads)
-                    flow.thread = 0;
-                ok = dps_array_push(&merger->dump->flows, flow) &&
-                     dps_array_push(&merger->ranks, rank);
-            }
-        }
-    }
-    return ok;
 }
 
 static void key_identity(const void *ports, struct dps_dissector *dissector, struct dps_buf *key)
@@ -70,53 +42,28 @@ static void key_identity(const void *ports, struct dps_dissector *dissector, str
     dps_put_match_key(dissector, ports, key);
 }
 
-/* ovs-ofctl names ports on a terminal and numbers them in a pipe, so a dump and the same dump
- * through grep spell a flow differently.  The first part is taken to be of the other sort. */
-static int find_ports(const struct bridge_merger *merger, struct dps_port_numbers *ports,
-                      struct dps_error *err)
+/* Of the flows with one key, keeps only the last or, for DPS_EARLIEST, the first.  If 'parts' tells
+ * the section of each flow, the others of that flow's section stay too. */
+static int remove_duplicates(struct dps_dump *dump, dps_key_maker *make_key, const void *arg,
+                             enum dps_moment moment, const uint32_t *parts, size_t *n_removed,
+                             struct dps_error *err)
 {
-    const dps_flows *flows = &merger->dump->flows;
-    size_t n_first = merger->kept.at[0]->n_flows;
-    const struct dps_dump first = { .flows = { flows->at, n_first } };
-    const struct dps_dump others = { .flows = { flows->at + n_first, flows->n - n_first } };
-    return dps_port_numbers_find(ports, &first, &others, err);
-}
-
-/* Removes the flows whose text has been set to NULL, and returns their number. */
-static size_t remove_marked(dps_flows *flows)
-{
-    size_t n_before = flows->n;
-    flows->n = 0;
-    for (size_t i = 0; i < n_before; i++) {
-        if (flows->at[i].text)
-            flows->at[flows->n++] = flows->at[i];
-    }
-    return n_before - flows->n;
-}
-
-/* Of a flow that is in several parts, keeps that of the part that wins. */
-static int drop_repeated_flows(struct bridge_merger *merger, struct dps_error *err)
-{
-    dps_flows *flows = &merger->dump->flows;
-    dps_flow_list list = { 0 };
-    struct dps_groups groups = { 0 };
-    struct dps_port_numbers ports;
-    int rc = find_ports(merger, &ports, err) ?: dps_dump_list_all(merger->dump, &list, err);
-    rc = rc ?: dps_groups_make(&groups, list.at, list.n, key_identity, &ports.reader, err);
-    const uint32_t *ranks = merger->ranks.at;
-    for (size_t i = 0; !rc && i < groups.list.n; i++) {
-        const struct dps_group *group = &groups.list.at[i];
-        size_t winner = merger->moment == DPS_LATEST ? group->n_flows - 1 : 0;
-        uint32_t rank = ranks[group->flows[winner] - flows->at];
+    dps_flows *flows = &dump->flows;
+    struct dps_groups groups;
+    int rc = dps_groups_of_dump(&groups, dump, make_key, arg, err);
+    DPS_EACH (group, &groups.list) {
+        ptrdiff_t winner = group->flows[moment == DPS_LATEST ? group->n_flows - 1 : 0] - flows->at;
         for (size_t k = 0; k < group->n_flows; k++) {
-            if (ranks[group->flows[k] - flows->at] != rank)
-                flows->at[group->flows[k] - flows->at].text = NULL;
+            ptrdiff_t index = group->flows[k] - flows->at;
+            if (parts ? parts[index] != parts[winner] : index != winner)
+                flows->at[index].text = NULL;
         }
     }
-    merger->repeats->n_flows = remove_marked(flows);
     dps_groups_free(&groups);
-    dps_port_numbers_free(&ports);
-    dps_array_free(&list);
+
+    *n_removed = flows->n;
+    dps_array_keep(flow, flows, flow->text);
+    *n_removed -= flows->n;
     return rc;
 }
 
@@ -141,27 +88,34 @@ static void key_logged(const void *input, struct dps_dissector *dissector, struc
 
 /* A flow_mod replaces the flow that has its match, and ovn-controller logs a flow at each step of
  * its life.  Of the messages about one flow, this keeps the last. */
-static int drop_relogged_flows(struct bridge_merger *merger, struct dps_error *err)
+static int remove_relogged_flows(struct bridge_merger *merger, struct dps_error *err)
 {
-    const struct dps_dump *input = merger->bridges->input;
-    dps_flows *flows = &merger->dump->flows;
+    const struct dps_dump *input = merger->sections->input;
     size_t n_logged = 0;
-    DPS_EACH (flow, flows)
+    DPS_EACH (flow, &merger->dump->flows)
         n_logged += log_of(input, flow) != DPS_NO_LOG;
     if (n_logged < 2)
         return 0;
-    dps_flow_list list = { 0 };
-    struct dps_groups groups = { 0 };
-    int rc = dps_dump_list_all(merger->dump, &list, err);
-    rc = rc ?: dps_groups_make(&groups, list.at, list.n, key_logged, input, err);
-    for (size_t i = 0; !rc && i < groups.list.n; i++) {
-        const struct dps_group *group = &groups.list.at[i];
-        for (size_t k = 0; k + 1 < group->n_flows; k++)
-            flows->at[group->flows[k] - flows->at].text = NULL;
-    }
-    merger->repeats->n_messages = remove_marked(flows);
-    dps_groups_free(&groups);
-    dps_array_free(&list);
+    return remove_duplicates(merger->dump, key_logged, input, DPS_LATEST, NULL,
+                             &merger->repeats->n_messages, err);
+}
+
+/* Of a flow that is in several kept dumps, keeps that of the dump that wins.  The first dump has
+ * 'n_first' flows. */
+static int remove_repeated_flows(struct bridge_merger *merger, const uint32_t *parts,
+                                 size_t n_first, struct dps_error *err)
+{
+    /* ovs-ofctl names ports on a terminal and numbers them in a pipe, so a dump and the same dump
+     * through grep may differ in that. */
+    const dps_flows *flows = &merger->dump->flows;
+    const struct dps_dump first = { .flows = { flows->at, n_first } };
+    const struct dps_dump others = { .flows = { flows->at + n_first, flows->n - n_first } };
+    struct dps_port_numbers ports;
+    int rc = dps_port_numbers_find(&ports, &first, &others, err);
+    rc = rc
+             ?: remove_duplicates(merger->dump, key_identity, &ports.reader, merger->moment, parts,
+                                  &merger->repeats->n_flows, err);
+    dps_port_numbers_free(&ports);
     return rc;
 }
 
@@ -185,15 +139,34 @@ static bool rename_parts(struct dps_dump *dump, const struct dps_dump *input)
 
 static int merge_flows(struct bridge_merger *merger, struct dps_error *err)
 {
-    if (!copy_flows(merger))
-        return dps_no_memory(err);
-    /* The commands of a script are listed as they come, so that check can tell of duplicates. */
-    bool has_dump = false;
-    DPS_EACH (section, &merger->kept)
-        has_dump |= (*section)->type != DPS_CALL_ADD;
-    bool may_repeat = has_dump && merger->kept.n > 1 && merger->dump->flows.n;
-    int rc = may_repeat ? drop_repeated_flows(merger, err) : 0;
-    return rc ?: rename_parts(merger->dump, merger->bridges->input) ? 0 : dps_no_memory(err);
+    DPS_ARRAY(uint32_t) parts = { 0 }; /* For each flow, the number of its section. */
+    uint32_t n_kept = 0;
+    size_t n_first = 0;
+    bool has_dump = false, ok = true;
+    DPS_EACH (entry, &merger->bridge->dumps) {
+        const struct dps_input_section *section = *entry;
+        if (!section->is_kept)
+            continue;
+        n_first = n_kept++ ? n_first : section->n_flows;
+        has_dump |= section->type != DPS_CALL_ADD;
+        DPS_EACH_SPAN (span, merger->sections, section) {
+            DPS_EACH (flow, &span->flows) {
+                struct dps_flow copy = *flow;
+                /* The last thread of one dump does not go on in the next. */
+                if (copy.kind == DPS_DATAPATH && !section->has_threads)
+                    copy.thread = 0;
+                ok &= dps_array_push(&merger->dump->flows, copy) && dps_array_push(&parts, n_kept);
+            }
+        }
+    }
+    int rc = ok ? 0 : dps_no_memory(err);
+    /* The commands of a script all stay, so that check can tell of duplicates. */
+    if (!rc && has_dump && n_kept > 1 && parts.n)
+        rc = remove_repeated_flows(merger, parts.at, n_first, err);
+    dps_array_free(&parts);
+    if (!rc && !rename_parts(merger->dump, merger->sections->input))
+        rc = dps_no_memory(err);
+    return rc;
 }
 
 static void take_over_flows(struct dps_dump *dump, struct dps_dump *input)
@@ -205,36 +178,19 @@ static void take_over_flows(struct dps_dump *dump, struct dps_dump *input)
     input->tables = input->threads = (struct dps_intern){ 0 };
 }
 
-static bool add_damages(struct bridge_merger *merger, const struct dps_input_section *section)
+/* Takes the statistics from all of the bridge's text, and the damaged flows from all but the dumps
+ * that are left out. */
+static bool read_other_text(struct bridge_merger *merger)
 {
-    bool ok = true;
-    DPS_EACH_SPAN (span, &merger->bridges->sections, section) {
-        for (size_t i = 0; i < span->n_damages; i++)
-            ok &= dps_array_push(&merger->dump->damages,
-                                 merger->bridges->input->damages.at[span->first_damage + i]);
-    }
-    return ok;
-}
-
-/* Takes the damages and statistics, from all of the bridge's text but for the damages of the dumps
- * that are left out.  'flows' are those of the input. */
-static bool read_other_text(struct bridge_merger *merger, const struct dps_bridge *bridge,
-                            const struct dps_flow *flows)
-{
+    const dps_damages *damages = &merger->sections->input->damages;
     dps_excerpts excerpts = { 0 };
-    size_t n_kept = 0, n_dumps = 0;
     bool ok = true;
-    DPS_EACH (entry, &bridge->others) {
+    DPS_EACH (entry, &merger->bridge->sections) {
         const struct dps_input_section *section = *entry;
-        bool is_dump = n_dumps < bridge->dumps.n && bridge->dumps.at[n_dumps] == section;
-        bool is_kept = n_kept < merger->kept.n && merger->kept.at[n_kept] == section;
-        n_dumps += is_dump;
-        n_kept += is_kept;
-        if (is_kept || !is_dump)
-            ok &= add_damages(merger, section);
-        DPS_EACH_SPAN (span, &merger->bridges->sections, section) {
-            struct dps_flow_excerpt excerpt = { span->text, flows ? flows + span->first_flow : NULL,
-                                                span->n_flows };
+        DPS_EACH_SPAN (span, merger->sections, section) {
+            for (size_t i = 0; (section->is_kept || !section->is_dump) && i < span->n_damages; i++)
+                ok &= dps_array_push(&merger->dump->damages, damages->at[span->first_damage + i]);
+            struct dps_flow_excerpt excerpt = { span->text, span->flows.at, span->flows.n };
             ok &= section->has_foreign_statistics || dps_array_push(&excerpts, excerpt);
         }
     }
@@ -247,9 +203,8 @@ int dps_bridge_make_dump(struct dps_bridges *bridges, const struct dps_bridge *b
                          enum dps_moment moment, struct dps_dump *dump, struct dps_repeats *repeats,
                          struct dps_error *err)
 {
-    struct dps_dump *input = bridges->input;
-    const struct dps_flow *flows = input->flows.at;
-    struct bridge_merger merger = { bridges, moment, dump, repeats };
+    struct dps_dump *input = bridges->sections.input;
+    struct bridge_merger merger = { &bridges->sections, bridge, moment, dump, repeats };
     *repeats = (struct dps_repeats){ 0 };
     dump->path = input->path;
     dump->input_name = input->name;
@@ -258,15 +213,13 @@ int dps_bridge_make_dump(struct dps_bridges *bridges, const struct dps_bridge *b
         (bridges->list.n > 1 && !(dump->label = strdup(bridge->label))))
         return dps_no_memory(err);
 
-    int rc = choose_sections(&merger, &bridge->dumps) ? 0 : dps_no_memory(err);
-    if (!rc && bridges->list.n == 1 && bridge->dumps.n <= 1)
+    int rc = 0;
+    choose_sections(&merger);
+    if (bridges->list.n == 1 && bridge->dumps.n <= 1)
         take_over_flows(dump, input);
-    else if (!rc)
+    else
         rc = merge_flows(&merger, err);
-    if (!rc && !read_other_text(&merger, bridge, flows))
+    if (!rc && !read_other_text(&merger))
         rc = dps_no_memory(err);
-    rc = rc ?: drop_relogged_flows(&merger, err);
-    dps_array_free(&merger.kept);
-    dps_array_free(&merger.ranks);
-    return rc;
+    return rc ?: remove_relogged_flows(&merger, err);
 }

@@ -19,9 +19,8 @@ bool dps_looks_like_bridge(struct dps_slice word)
     if (!dps_is_plain_name(word) || dps_slice_chr(word, '.'))
         return false;
     struct dps_slice rest = word, stem = dps_slice_cut_while(&rest, dps_is_letter);
-    if (rest.len && dps_slice_only(rest, "0123456789") &&
-        (dps_slice_starts(stem, "br") ||
-         dps_slice_index(stem, "s sw switch bridge ovs leaf spine") >= 0))
+    if (dps_slice_is_digits(rest) &&
+        (dps_slice_starts(stem, "br") || dps_word_in(stem, "s sw switch bridge ovs leaf spine")))
         return true;
     return dps_slice_is(stem, "BR") || dps_slice_ends(stem, "br") || dps_slice_ends(word, "-br") ||
            dps_slice_find(word, "-br-") || dps_slice_starts(word, "ovs-br");
@@ -35,7 +34,7 @@ bool dps_looks_like_host(struct dps_slice word)
         return false;
     for (struct dps_slice rest = word; rest.len;) {
         struct dps_slice stem = dps_slice_cut_while(&rest, dps_is_letter);
-        if (stem.len < word.len && dps_slice_index(stem, stems) >= 0)
+        if (stem.len < word.len && dps_word_in(stem, stems))
             return true;
         rest = dps_slice_skip(rest, 1);
     }
@@ -45,9 +44,8 @@ bool dps_looks_like_host(struct dps_slice word)
 /* Returns what follows the last 'c', or all of 'text', and leaves what precedes it. */
 static struct dps_slice cut_last(struct dps_slice *text, char c)
 {
-    const char *found = text->len ? memrchr(text->at, c, text->len) : NULL;
-    struct dps_slice tail = found ? dps_slice_span(found + 1, dps_slice_end(*text)) : *text;
-    text->len = found ? (size_t)(found - text->at) : 0;
+    struct dps_slice tail = dps_slice_after_last(*text, c);
+    text->len -= tail.len + (tail.len < text->len);
     return tail;
 }
 
@@ -55,7 +53,7 @@ static struct dps_slice without_extensions(struct dps_slice name)
 {
     for (;;) {
         struct dps_slice stem = name, extension = cut_last(&stem, '.');
-        if (!stem.len || dps_slice_index(extension, "txt log out dump flows of dp gz zst") < 0)
+        if (!stem.len || !dps_word_in(extension, "txt log out dump flows of dp gz zst"))
             return name;
         name = stem;
     }
@@ -75,11 +73,12 @@ bool dps_looks_like_file(struct dps_slice word)
            (word.len && dps_is_plain_name(name));
 }
 
-/* As in "ovs-appctl_bridge.dump-flows_--offload-stats_br-int".  Empty for other names. */
+/* The bridge in the name of a sos report's file, such as
+ * "ovs-appctl_bridge.dump-flows_--offload-stats_br-int".  Empty for other names. */
 static struct dps_slice argument_in_name(struct dps_slice name)
 {
     const char *verb = dps_slice_find(name, "dump-") ?: dps_slice_find(name, "meter-stats_");
-    struct dps_slice rest = verb ? dps_slice_span(verb, dps_slice_end(name)) : DPS_SLICE("");
+    struct dps_slice rest = verb ? dps_slice_from(name, verb) : DPS_SLICE("");
     do {
         dps_slice_cut(&rest, '_');
     } while (dps_slice_first(rest) == '-');
@@ -92,9 +91,9 @@ static struct dps_slice without_subject(struct dps_slice name)
     static const char subjects[] = "flows tables meters groups";
     for (const char *separator = "-_."; *separator; separator++) {
         struct dps_slice head = name, tail = name;
-        if (dps_slice_index(cut_last(&head, *separator), subjects) >= 0 && head.len)
+        if (dps_word_in(cut_last(&head, *separator), subjects) && head.len)
             return head;
-        if (dps_slice_index(dps_slice_cut(&tail, *separator), subjects) >= 0 && tail.len)
+        if (dps_word_in(dps_slice_cut(&tail, *separator), subjects) && tail.len)
             return tail;
     }
     return name;
@@ -121,6 +120,6 @@ void dps_location_set_target(struct dps_location *location, struct dps_slice tar
             location->container = target;
     } else {
         /* A datapath may be given with its type, as in system@ovs-system. */
-        location->bridge = cut_last(&target, '@');
+        location->bridge = dps_slice_after_last(target, '@');
     }
 }

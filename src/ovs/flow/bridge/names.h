@@ -1,7 +1,7 @@
 /* What the words of a paste say about where a dump comes from. */
 #pragma once
 
-#include "base/slice.h"
+#include "ovs/flow/scan.h"
 
 /* The parts are slices of the input, and empty if it does not tell them. */
 struct dps_location {
@@ -13,10 +13,10 @@ struct dps_location {
 /* Whether a word is formed as the names of bridges usually are: br-int, br0, ovsbr1, s1. */
 bool dps_looks_like_bridge(struct dps_slice word);
 
-/* The same for hosts: node1, compute-0, hv2. */
+/* Whether a word is formed as the names of hosts usually are: node1, compute-0, hv2. */
 bool dps_looks_like_host(struct dps_slice word);
 
-/* Whether a word has only the characters of such names, and starts with a letter. */
+/* Whether a word starts with a letter, and has only letters, digits, and "-_." within it. */
 bool dps_is_plain_name(struct dps_slice word);
 
 /* Whether a word ends as the files of dumps do: .txt, .log, .flows. */

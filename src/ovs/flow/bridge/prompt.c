@@ -9,14 +9,14 @@
 /* The host of "user@host:~", "[user@host dir]", "host:~" or "host". */
 static struct dps_slice host_in_prompt(struct dps_slice prompt, char sign)
 {
-    const char *at = dps_slice_chr(prompt, '@');
-    struct dps_slice host = at ? dps_slice_span(at + 1, dps_slice_end(prompt)) : prompt;
+    struct dps_slice host = prompt;
+    bool has_user = dps_slice_eat_through(&host, "@");
     size_t len = 0;
     while (len < host.len && (dps_is_alnum(host.at[len]) || dps_is_one_of(host.at[len], "-_.")))
         len++;
     struct dps_slice rest = dps_slice_skip(host, len);
     host.len = len;
-    if (at || dps_slice_starts(rest, ":~") || dps_slice_starts(rest, ":/"))
+    if (has_user || dps_slice_starts(rest, ":~") || dps_slice_starts(rest, ":/"))
         return host;
     bool is_shell = dps_slice_starts(host, "sh-") || dps_slice_starts(host, "bash") ||
                     dps_slice_is(host, "root");
@@ -24,6 +24,7 @@ static struct dps_slice host_in_prompt(struct dps_slice prompt, char sign)
     return is_alone && (sign != '$' || dps_looks_like_host(host)) ? host : DPS_SLICE("");
 }
 
+/* 'prompt' is the text before 'sign', and 'has_blank' says that a blank or nothing follows that. */
 static bool is_prompt(struct dps_slice prompt, char sign, bool has_blank)
 {
     size_t n_blanks = 0;
@@ -36,7 +37,7 @@ static bool is_prompt(struct dps_slice prompt, char sign, bool has_blank)
         (dps_slice_first(prompt) == '/' && n_blanks == 1 && dps_slice_last(prompt) == ' ');
     if (sign == '>')
         return dps_slice_find(prompt, ":\\") || (has_user && has_directory && has_blank) ||
-               dps_slice_index(prompt, "mininet containernet mininet-wifi") >= 0;
+               dps_word_in(prompt, "mininet containernet mininet-wifi");
     if (has_user || has_directory)
         return n_blanks <= MOST_BLANKS && (has_blank || (has_user && has_directory));
     if (dps_is_letter(dps_slice_first(prompt)))

@@ -2,22 +2,22 @@
 
 #include "ovs/flow/analysis/groups.h"
 
-/* Two bridges that got the same flows together, and were dumped together, differ by less. */
+/* Dumps of one bridge are at least so far apart.  The flows of two bridges that were set up and
+ * dumped together differ less in age. */
 #define LEAST_INTERVAL_S 0.1
 
 /* bridge/dump-flows has whole seconds. */
 #define AGE_TOLERANCE_S 1.0
 
-static bool list_flows(const struct dps_bridges *bridges, const struct dps_input_section *section,
+static bool list_flows(const struct dps_sections *sections, const struct dps_input_section *section,
                        dps_flow_list *list)
 {
-    if (!dps_array_reserve(list, list->n + section->n_flows))
-        return false;
-    DPS_EACH_SPAN (span, &bridges->sections, section) {
-        for (size_t i = 0; i < span->n_flows; i++)
-            list->at[list->n++] = &bridges->input->flows.at[span->first_flow + i];
+    bool ok = true;
+    DPS_EACH_SPAN (span, sections, section) {
+        DPS_EACH (flow, &span->flows)
+            ok &= dps_array_push(list, flow);
     }
-    return true;
+    return ok;
 }
 
 static void key_rule(const void *arg, struct dps_dissector *dissector, struct dps_buf *key)
@@ -36,7 +36,8 @@ static bool is_default_flow(const struct dps_flow *flow)
            dps_slice_is(dps_flow_actions(flow), "NORMAL");
 }
 
-/* Datapath flows have no age, so a counter that has risen has to show that time has passed. */
+/* Counts the flows that are in both dumps and have aged by the same time; 0 if none of them is
+ * evidence.  Datapath flows have no age, so there a counter must have risen. */
 static size_t count_aged(const struct dps_groups *groups, const struct dps_flow *first_later)
 {
     double interval = 0;
@@ -61,8 +62,8 @@ static size_t count_aged(const struct dps_groups *groups, const struct dps_flow 
     return n_telling ? n_aged : 0;
 }
 
-/* No two bridges have flows with the same ages and counters.  One line without packets, though, is
- * too little to judge by. */
+/* Counts the flows of the later dump that are exact copies, since no two bridges have flows with
+ * the same ages and counters.  0 if that is only one line without packets, which proves nothing. */
 static size_t count_copies(const struct dps_groups *groups, const struct dps_flow *first_later)
 {
     size_t n_copies = 0, n_telling = 0;
@@ -80,7 +81,7 @@ static size_t count_copies(const struct dps_groups *groups, const struct dps_flo
     return n_telling ? n_copies : 0;
 }
 
-enum dps_relation dps_relate_dumps(const struct dps_bridges *bridges,
+enum dps_relation dps_relate_dumps(const struct dps_sections *sections,
                                    const struct dps_input_section *earlier,
                                    const struct dps_input_section *later, bool *failed)
 {
@@ -91,42 +92,40 @@ enum dps_relation dps_relate_dumps(const struct dps_bridges *bridges,
     dps_flow_list flows = { 0 };
     struct dps_groups groups = { 0 };
     struct dps_error err;
-    *failed |= !list_flows(bridges, earlier, &flows) || !list_flows(bridges, later, &flows) ||
+    *failed |= !list_flows(sections, earlier, &flows) || !list_flows(sections, later, &flows) ||
                dps_groups_make(&groups, flows.at, flows.n, key_rule, NULL, &err);
-    const struct dps_flow *first_later = &bridges->input->flows.at[later->first_flow];
-    size_t n_aged = *failed ? 0 : count_aged(&groups, first_later);
-    size_t n_copies = *failed ? 0 : count_copies(&groups, first_later);
+    size_t n_aged = *failed ? 0 : count_aged(&groups, later->first_flow);
+    size_t n_copies = *failed ? 0 : count_copies(&groups, later->first_flow);
     dps_groups_free(&groups);
     dps_array_free(&flows);
 
     if (n_aged > more / 2 || n_copies >= more)
         return DPS_SAME_FLOWS;
     /* Lines that follow a dump without a header of their own are often quoted from it. */
-    bool is_quoted = !later->is_answered && !later->location.bridge.len &&
-                     (n_copies || n_aged == later->n_flows);
+    bool is_quoted =
+        !later->has_reply && !later->location.bridge.len && (n_copies || n_aged == later->n_flows);
     return is_quoted || n_copies >= fewer ? DPS_EXCERPT : DPS_UNRELATED;
 }
 
-/* DPS_NO_ID unless all its flows are in one OpenFlow table. */
-static uint32_t only_table(const struct dps_bridges *bridges,
+/* The one OpenFlow table that has all flows of the section, or DPS_NO_ID. */
+static uint32_t only_table(const struct dps_sections *sections,
                            const struct dps_input_section *section)
 {
-    const struct dps_flow *flows = bridges->input->flows.at;
-    if (!section->n_flows || flows->kind != DPS_OPENFLOW)
+    if (!section->n_flows || section->first_flow->kind != DPS_OPENFLOW)
         return DPS_NO_ID;
-    uint32_t table = flows[section->first_flow].table;
-    DPS_EACH_SPAN (span, &bridges->sections, section) {
-        for (size_t i = 0; i < span->n_flows; i++) {
-            if (flows[span->first_flow + i].table != table)
+    uint32_t table = section->first_flow->table;
+    DPS_EACH_SPAN (span, sections, section) {
+        DPS_EACH (flow, &span->flows) {
+            if (flow->table != table)
                 return DPS_NO_ID;
         }
     }
     return table;
 }
 
-bool dps_is_next_table(const struct dps_bridges *bridges, const struct dps_input_section *earlier,
+bool dps_is_next_table(const struct dps_sections *sections, const struct dps_input_section *earlier,
                        const struct dps_input_section *later)
 {
-    uint32_t table = only_table(bridges, later);
-    return table != DPS_NO_ID && only_table(bridges, earlier) < table;
+    uint32_t table = only_table(sections, later);
+    return table != DPS_NO_ID && only_table(sections, earlier) < table;
 }

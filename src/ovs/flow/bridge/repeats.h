@@ -1,7 +1,7 @@
 /* Judges two dumps by their flows, where no name says whether they are of one bridge. */
 #pragma once
 
-#include "ovs/flow/bridge/bridges.h"
+#include "ovs/flow/bridge/sections.h"
 
 enum dps_relation {
     DPS_UNRELATED,
@@ -10,10 +10,11 @@ enum dps_relation {
 };
 
 /* Sets '*failed' if memory ran out. */
-enum dps_relation dps_relate_dumps(const struct dps_bridges *bridges,
+enum dps_relation dps_relate_dumps(const struct dps_sections *sections,
                                    const struct dps_input_section *earlier,
                                    const struct dps_input_section *later, bool *failed);
 
-/* Whether each has one table, and 'later' a higher one, as from "table=0" and then "table=1". */
-bool dps_is_next_table(const struct dps_bridges *bridges, const struct dps_input_section *earlier,
+/* Whether each section has one table, and 'later' a higher one, as when "table=0" and then
+ * "table=1" was dumped. */
+bool dps_is_next_table(const struct dps_sections *sections, const struct dps_input_section *earlier,
                        const struct dps_input_section *later);

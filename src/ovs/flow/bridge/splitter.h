@@ -1,54 +1,51 @@
-/* What the parts of dps_sections_find() share. */
+/* The state that split.c and its helpers share while they walk over an input's boundaries. */
 #pragma once
 
 #include "ovs/flow/bridge/connections.h"
 #include "ovs/flow/bridge/sections.h"
 
-/* The lines that have one label, or none.  Those of several may be mixed, as pdsh mixes them. */
+/* The lines that have one label, or none.  Streams may be interleaved, as by pdsh. */
 struct dps_line_stream {
     struct dps_slice label;
-    uint32_t section;    /* The one that is open, or DPS_NO_ID. */
-    uint32_t generation; /* That of the command under which it was opened. */
-    bool goes_on;        /* Its last header has "flags=[more]". */
-    struct dps_slice first_thread;
-    unsigned other_replies; /* A bit for each type that its section has. */
+    uint32_t section;              /* The index of its open section, or DPS_NO_ID. */
+    uint32_t generation;           /* The splitter's generation when that section was opened. */
+    bool goes_on;                  /* Its last header has "flags=[more]". */
+    struct dps_slice first_thread; /* The header at which the next dump of a datapath starts. */
+    unsigned other_replies; /* A bit for each of DPS_STATISTICS_REPLIES that its section has. */
 };
 
 /* The tables and matches of the flows from 'first' up to 'end', which are of one section. */
 struct dps_seen_flows {
     const struct dps_flow *first, *end;
-    struct dps_intern matches;
-    dps_flow_list flows; /* By those: the first that has it. */
+    DPS_MAP(const struct dps_flow *) flows; /* From a table and a match to the first such flow. */
     struct dps_buf key;
 };
 
 struct dps_splitter {
     struct dps_sections *sections;
     const struct dps_dump *input;
-    bool is_one_reply;
+    bool is_one_reply; /* All headers in the input are parts of one reply. */
     bool failed;
 
-    struct dps_intern labels;
-    DPS_ARRAY(struct dps_line_stream) streams; /* By those. */
-    struct dps_line_stream *stream;
-
-    struct dps_connections connections;
+    DPS_MAP(struct dps_line_stream) streams; /* By label. */
+    struct dps_line_stream *stream;          /* That of the current line. */
+    dps_connections connections;
 
     struct dps_command_line command;
-    uint32_t generation;           /* Counts the commands. */
-    size_t next_call;              /* The first of the command's that has had no output yet. */
-    size_t first_section;          /* The first since the command. */
-    bool has_headings;             /* They name the command's output, so its order need not. */
-    bool has_seen_host;            /* In a prompt. */
-    struct dps_location shell;     /* Where the commands run. */
-    struct dps_location heading;   /* What the headings since the command have named. */
-    struct dps_slice naming_label; /* That of the latest command or heading. */
-    uint32_t joined_line; /* The last that has been read as the rest of a wrapped command. */
-    uint32_t header_line; /* That of the latest header. */
+    uint32_t generation;         /* Counts the commands. */
+    size_t next_call;            /* The first of the command's calls that has had no output yet. */
+    size_t first_section;        /* The first section since the command. */
+    bool has_headings;           /* Headings name the command's output, so its order need not. */
+    bool has_seen_host;          /* Some prompt has named a host. */
+    struct dps_location shell;   /* Where the commands run. */
+    struct dps_location heading; /* What the headings since the command have named. */
+    struct dps_slice naming_label; /* The label of the latest command or heading. */
+    uint32_t joined_line; /* The last line that was read as the rest of a wrapped command. */
+    uint32_t header_line; /* The line of the latest header. */
     struct dps_seen_flows seen;
 
-    const char *position; /* All before this has been given to a section. */
-    size_t n_flows, n_damages;
+    const char *position;      /* All before this has been given to a section. */
+    size_t n_flows, n_damages; /* Those before 'position'. */
 };
 
 /* The section that the current stream has open, or NULL.  It moves when another is started. */
@@ -64,16 +61,16 @@ struct dps_shell_call dps_splitter_next_call(struct dps_splitter *splitter, bool
 struct dps_input_section *dps_splitter_start(struct dps_splitter *splitter,
                                              const struct dps_shell_call *call, uint32_t line);
 
-/* sections_commands.c.  The second is for the last command; the first calls it for the others. */
+/* split_commands.c.  Taking a command finishes the one before it; the caller finishes the last. */
 void dps_splitter_take_command(struct dps_splitter *splitter, const struct dps_boundary *boundary);
 void dps_splitter_finish_command(struct dps_splitter *splitter);
 
-/* sections_headings.c.  'next' may be NULL. */
+/* split_headings.c.  'next' is the following boundary, or NULL. */
 void dps_splitter_take_heading(struct dps_splitter *splitter, const struct dps_boundary *boundary,
                                const struct dps_boundary *next);
 
-/* sections_unmarked.c.  Whether 'flow' begins another dump than that of the open 'section', whose
- * first flow is 'first' or NULL.  The next boundary is at 'end'. */
+/* split_unmarked.c.  Whether 'flow' begins another dump than that of the open 'section'.  The next
+ * boundary is at 'end'. */
 bool dps_splitter_starts_dump(struct dps_splitter *splitter,
-                              const struct dps_input_section *section, const struct dps_flow *first,
-                              const struct dps_flow *flow, const char *end);
+                              const struct dps_input_section *section, const struct dps_flow *flow,
+                              const char *end);

@@ -1,7 +1,7 @@
 /* The ACLs of OVN 23.06 and later.  A denied packet counts in the ACL's flow, which sets a verdict,
- * and again in the flow that carries out the verdicts of the whole switch.  The second says how
- * many packets have ended, and the first says by whom. */
-#include "ovs/flow/drop/survey.h"
+ * and again in the flow that carries out the verdicts of the whole switch.  The verdict's flow says
+ * how many packets were dropped, and the ACLs' flows say by which ACL. */
+#include "ovs/flow/drop/finder.h"
 
 /* The verdict is carried out in the next table, or from 24.09 on after one that samples. */
 #define MOST_TABLES_TO_VERDICT 2
@@ -14,9 +14,8 @@ struct verdict_sums {
 };
 
 struct acl_job {
-    struct dps_drop_survey *survey;
-    struct dps_intern places;                /* Datapath, table and fate. */
-    DPS_ARRAY(struct verdict_sums) verdicts; /* By those. */
+    struct dps_drop_finder *finder;
+    DPS_MAP(struct verdict_sums) verdicts; /* By datapath, table and fate. */
 };
 
 enum dps_drop_kind dps_acl_kind(long long priority, bool minds_connection)
@@ -26,54 +25,51 @@ enum dps_drop_kind dps_acl_kind(long long priority, bool minds_connection)
     return priority >= DPS_OVN_ACL_PRIORITY ? DPS_BY_ACL : DPS_BY_DEFAULT_DENY;
 }
 
-static enum dps_fate fate_of(const struct dps_suspect *suspect)
+static enum dps_fate fate_of(const struct dps_drop_candidate *candidate)
 {
-    return suspect->ovn_marks & (DPS_OVN_SETS_REJECT | DPS_OVN_REJECTS) ? DPS_REJECTED : DPS_LOST;
+    return candidate->ovn_marks & (DPS_OVN_SETS_REJECT | DPS_OVN_REJECTS) ? DPS_REJECTED : DPS_LOST;
 }
 
-static void add_verdict(struct acl_job *job, const struct dps_suspect *verdict)
+static void add_verdict(struct acl_job *job, const struct dps_drop_candidate *verdict)
 {
     const struct dps_flow *flow = verdict->flow;
     uint64_t place[] = { dps_ovn_match_read(flow).datapath, flow->table, fate_of(verdict) };
-    uint32_t id = dps_intern(&job->places, DPS_BYTES_OF(place));
     struct verdict_sums sums = { flow, fate_of(verdict) };
-    if (id < job->verdicts.n)
-        job->verdicts.at[id] = sums;
-    else
-        job->survey->failed |= id == DPS_NO_ID || !dps_array_push(&job->verdicts, sums);
+    job->finder->failed |= !dps_map_set(&job->verdicts, DPS_BYTES_OF(place), sums);
 }
 
-/* NULL if the input lacks it. */
-static struct verdict_sums *find_verdict(const struct acl_job *job, const struct dps_suspect *acl,
-                                         uint64_t datapath)
+/* The flow that carries out the verdict of 'acl'; NULL if the input lacks it. */
+static struct verdict_sums *find_verdict(const struct acl_job *job,
+                                         const struct dps_drop_candidate *acl, uint64_t datapath)
 {
     for (uint32_t ahead = 1; ahead <= MOST_TABLES_TO_VERDICT; ahead++) {
         uint64_t place[] = { datapath, acl->flow->table + ahead, fate_of(acl) };
-        uint32_t id = dps_intern_find(&job->places, DPS_BYTES_OF(place));
-        if (id < job->verdicts.n)
-            return &job->verdicts.at[id];
+        struct verdict_sums *verdict = dps_map_find(&job->verdicts, DPS_BYTES_OF(place));
+        if (verdict)
+            return verdict;
     }
     return NULL;
 }
 
-/* Then OVN has replaced the verdict's flow, as it does when sampling or a first tier is added. */
+/* Whether the ACLs have counted more than the verdict's flow.  OVN has then replaced that flow, as
+ * it does when sampling or a first tier is added. */
 static bool is_younger_than_acls(const struct acl_job *job, const struct verdict_sums *verdict)
 {
-    return !job->survey->opts->is_live && verdict->flow->has_packets &&
+    return !job->finder->is_live && verdict->flow->has_packets &&
            verdict->packets > verdict->flow->packets;
 }
 
-/* Returns the index of its verdict, or DPS_NO_ID.  A paste may have the ACL's flow alone, but where
- * the next table is there and no verdict is, the bit means something else. */
-static uint32_t add_acl(struct acl_job *job, const struct dps_suspect *acl)
+/* Adds the drop of an ACL, and returns the index of its verdict or DPS_NO_ID.  A paste may have the
+ * ACL's flow alone, but if the next table is there without a verdict, the flow is no ACL's. */
+static uint32_t add_acl(struct acl_job *job, const struct dps_drop_candidate *acl)
 {
-    struct dps_drop_survey *survey = job->survey;
+    struct dps_drop_finder *finder = job->finder;
     struct dps_ovn_match match = dps_ovn_match_read(acl->flow);
     if (!match.datapath ||
-        (!job->verdicts.n && dps_table_has_flows(&survey->calls, acl->next_table)))
+        (!job->verdicts.n && dps_table_has_flows(&finder->calls, acl->next_table)))
         return DPS_NO_ID;
-    dps_survey_add(survey, dps_drop_of(acl->flow, fate_of(acl),
-                                       dps_acl_kind(acl->flow->priority, match.has_ct_state)));
+    dps_drop_finder_add(finder, dps_drop_of(acl->flow, fate_of(acl),
+                                            dps_acl_kind(acl->flow->priority, match.has_ct_state)));
     struct verdict_sums *verdict = find_verdict(job, acl, match.datapath);
     if (!verdict)
         return DPS_NO_ID;
@@ -83,8 +79,7 @@ static uint32_t add_acl(struct acl_job *job, const struct dps_suspect *acl)
     return (uint32_t)(verdict - job->verdicts.at);
 }
 
-/* The verdict's flow keeps the packets that no ACL's flow accounts for, as after an ACL's removal.
- */
+/* Gives the verdict's flow the packets that no ACL accounts for, as after an ACL's removal. */
 static void add_remainder(struct acl_job *job, const struct verdict_sums *verdict)
 {
     struct dps_drop drop = dps_drop_of(verdict->flow, verdict->fate, DPS_BY_ACL);
@@ -95,13 +90,13 @@ static void add_remainder(struct acl_job *job, const struct verdict_sums *verdic
         drop.bytes = drop.has_bytes ? drop.bytes - verdict->bytes : 0;
     }
     if (drop.packets || !verdict->n_acls)
-        dps_survey_add(job->survey, drop);
+        dps_drop_finder_add(job->finder, drop);
 }
 
-void dps_survey_acls(struct dps_drop_survey *survey)
+void dps_find_acl_drops(struct dps_drop_finder *finder)
 {
-    struct acl_job job = { survey };
-    DPS_EACH (verdict, &survey->verdicts)
+    struct acl_job job = { finder };
+    DPS_EACH (verdict, &finder->verdicts)
         add_verdict(&job, verdict);
 
     struct hit_acl {
@@ -109,18 +104,17 @@ void dps_survey_acls(struct dps_drop_survey *survey)
         uint32_t verdict;
     };
     DPS_ARRAY(struct hit_acl) hit = { 0 };
-    DPS_EACH (acl, &survey->acls) {
-        struct hit_acl own = { survey->list->all.n, add_acl(&job, acl) };
-        if (acl->flow->packets && own.verdict != DPS_NO_ID && !survey->failed)
-            survey->failed = !dps_array_push(&hit, own);
+    DPS_EACH (acl, &finder->acls) {
+        struct hit_acl own = { finder->list->all.n, add_acl(&job, acl) };
+        if (acl->flow->packets && own.verdict != DPS_NO_ID && !finder->failed)
+            finder->failed = !dps_array_push(&hit, own);
     }
     DPS_EACH (acl, &hit) {
         if (is_younger_than_acls(&job, &job.verdicts.at[acl->verdict]))
-            survey->list->all.at[acl->drop].fate = DPS_OLDER;
+            finder->list->all.at[acl->drop].fate = DPS_OLDER;
     }
-    for (size_t i = 0; !survey->opts->is_live && i < job.verdicts.n; i++)
+    for (size_t i = 0; !finder->is_live && i < job.verdicts.n; i++)
         add_remainder(&job, &job.verdicts.at[i]);
     dps_array_free(&hit);
-    dps_array_free(&job.verdicts);
-    dps_intern_free(&job.places);
+    dps_map_free(&job.verdicts);
 }

@@ -1,5 +1,5 @@
 /* The drops of a datapath: the flows that neither output nor recirculate. */
-#include "ovs/flow/drop/survey.h"
+#include "ovs/flow/drop/finder.h"
 #include "ovs/flow/parse/number.h"
 
 /* OVN puts the cookie of its logical flow into a controller action, and into a drop's sample. */
@@ -7,14 +7,15 @@ static uint64_t cookie_behind(const struct dps_outcome *outcome)
 {
     uint64_t cookie = 0;
     if (outcome->controller.len)
-        dps_read_u64(dps_argument(outcome->controller, "rule_cookie"), &cookie);
-    else if (!dps_read_u64(dps_argument(outcome->sample, "obs_point_id"), &cookie) &&
-             dps_read_u64(dps_argument(outcome->sample, "cookie"), &cookie))
+        dps_read_u64(dps_pair_find(outcome->controller, "rule_cookie"), &cookie);
+    else if (!dps_read_u64(dps_pair_find(outcome->sample, "obs_point_id"), &cookie) &&
+             dps_read_u64(dps_pair_find(outcome->sample, "cookie"), &cookie))
         cookie &= UINT32_MAX; /* psample has the domain in the upper half. */
     return cookie;
 }
 
-/* The logical flow says what the controller is to do.  False if that is to handle the packet. */
+/* Sets the fate of an upcall from the actions of its logical flow.  False if the controller handles
+ * the packet, which is then no drop. */
 static bool judge_by_logical_flow(struct dps_drop *drop, const char *actions)
 {
     static const char *const answers[] = { "reject {", "icmp4 {",     "icmp6 {",
@@ -30,9 +31,9 @@ static bool judge_by_logical_flow(struct dps_drop *drop, const char *actions)
     return rejects || strstr(actions, "log(");
 }
 
-/* The datapath does not show why a packet goes to the controller.  OVN's log is the usual reason
- * for much traffic, and its other reasons but ARP end the packet too.  Where the log has a meter,
- * though, an upcall without one is something else. */
+/* The datapath does not show why a packet goes to the controller.  With much traffic the usual
+ * reason is an ACL's log, and OVN's other reasons, except ARP, end the packet too.  But if logs are
+ * metered, an upcall without a meter is no log. */
 static enum dps_fate guess_fate(const struct dps_outcome *outcome, uint64_t cookie,
                                 bool logs_are_metered)
 {
@@ -52,13 +53,13 @@ static bool has_metered_upcall(const struct dps_dump *dump)
     return false;
 }
 
-void dps_survey_datapath(struct dps_drop_survey *survey)
+void dps_find_datapath_drops(struct dps_drop_finder *finder)
 {
-    const struct dps_ovn *ovn = survey->opts->ovn;
-    bool logs_are_metered = has_metered_upcall(survey->dump);
-    DPS_EACH (flow, &survey->dump->flows) {
+    const struct dps_ovn *ovn = finder->ovn;
+    bool logs_are_metered = has_metered_upcall(finder->dump);
+    DPS_EACH (flow, &finder->dump->flows) {
         struct dps_outcome outcome;
-        dps_outcome_read(&outcome, survey->dump, flow);
+        dps_outcome_read(&outcome, finder->dump, flow);
         if (!dps_outcome_ends_packet(&outcome))
             continue;
         struct dps_drop drop = dps_drop_of(flow, DPS_LOST, DPS_BY_FLOW);
@@ -71,6 +72,6 @@ void dps_survey_datapath(struct dps_drop_survey *survey)
             drop.kind = DPS_BY_CONTROLLER;
             drop.fate = guess_fate(&outcome, drop.cookie, logs_are_metered);
         }
-        dps_survey_add(survey, drop);
+        dps_drop_finder_add(finder, drop);
     }
 }

@@ -3,74 +3,8 @@
 #pragma once
 
 #include "ovs/db/ovn.h"
+#include "ovs/flow/drop/drop_list.h"
 #include "ovs/flow/dump.h"
-
-/* Only the first counts in a total of drops. */
-enum dps_fate {
-    DPS_LOST,
-    DPS_REJECTED,  /* The sender gets a reset or an ICMP error. */
-    DPS_NOT_LOST,  /* It looks like a drop, but the packet has gone its way. */
-    DPS_UNDECIDED, /* The input does not tell. */
-    DPS_OLDER,     /* An ACL's counter that reaches further back than the one in the totals. */
-    DPS_N_FATES,
-};
-
-enum dps_drop_kind {
-    DPS_BY_FLOW, /* Nothing more is known than what the flow says. */
-    DPS_BY_ACL,
-    DPS_BY_DEFAULT_DENY,
-    DPS_BY_CONNECTION_STATE,
-    DPS_BY_PORT_SECURITY,
-    DPS_BY_ROUTER_POLICY,
-    DPS_BY_NO_ROUTE,
-    DPS_BY_UNBOUND_PORT,
-    DPS_BY_TABLE_MISS,
-    DPS_BY_METER,
-    DPS_BY_EMPTY_GROUP,
-    DPS_BY_CONTROLLER, /* A datapath flow hands its packets to the controller alone. */
-    DPS_BY_TUNNEL,
-    DPS_BY_LOOPBACK,
-    DPS_BY_ROUTER_INPUT, /* A router has heard what is not for it to forward. */
-    DPS_BY_SUBROUTINE,
-    DPS_N_DROP_KINDS,
-};
-
-/* The packets that have ended in one place with one fate.  A flow may have several of these, each
- * with a part of its packets. */
-struct dps_drop {
-    const struct dps_flow *flow; /* NULL for a meter, and for the misses of a table. */
-    uint64_t packets, bytes;
-    bool has_packets, has_bytes;
-    enum dps_fate fate;
-    enum dps_drop_kind kind;
-    bool is_shared;  /* The flow ends the packets of all ACLs of its switch. */
-    uint32_t id;     /* The meter or the group. */
-    uint32_t table;  /* Of a meter, the first that uses it, or DPS_NO_ID. */
-    uint64_t cookie; /* That of the OpenFlow flow behind it, or 0. */
-
-    /* For a port that is bound nowhere: all packets that have ended in this place, and how many
-     * other counters explain. */
-    uint64_t n_ended, n_explained;
-
-    /* Two readings of a flow's part can be subtracted only if they have the same. */
-    uint64_t reckoning;
-};
-
-/* The packets that have broken the security of one port, in one direction. */
-struct dps_port_violation {
-    const struct dps_flow *dropped_by; /* It drops for all ports of the switch. */
-    uint64_t datapath, port;           /* Tunnel keys. */
-    bool is_egress;
-    uint64_t packets, bytes;
-};
-
-typedef DPS_ARRAY(struct dps_drop) dps_drop_array;
-
-/* All zeros is empty. */
-struct dps_drop_list {
-    dps_drop_array all; /* In the order of the flows, after those that have none. */
-    DPS_ARRAY(struct dps_port_violation) violations; /* By 'dropped_by', then the busiest first. */
-};
 
 struct dps_drop_opts {
     const struct dps_ovn *ovn; /* May be NULL.  It tells more kinds apart. */
@@ -85,6 +19,3 @@ struct dps_drop_opts {
 int dps_find_drops(struct dps_drop_list *list, struct dps_dump *dump,
                    const struct dps_drop_opts *opts, struct dps_error *err);
 void dps_drop_list_free(struct dps_drop_list *list);
-
-/* Whether a drop belongs to the selected flows.  One without a flow does if all are selected. */
-bool dps_drop_is_selected(const struct dps_drop *drop, const struct dps_dump *dump);

@@ -1,14 +1,13 @@
 /* The drops of an OpenFlow pipeline: its flows that lead nowhere, its misses and its meters. */
-#include "ovs/flow/drop/survey.h"
+#include "ovs/flow/drop/finder.h"
 #include "ovs/flow/recent_actions.h"
 
-/* Open vSwitch keeps the rules for misses and fragments here.  Only bridge/dump-flows shows them.
- */
+/* The table of the rules for misses and fragments, which only bridge/dump-flows shows. */
 #define INTERNAL_TABLE 254
 #define MISS_TO_CONTROLLER "priority=0,reg0=0x1"
 #define MISS_DROPPED "priority=0,reg0=0x2"
 
-/* A flow that ends its packets, and waits for the use of its table to be known. */
+/* A flow that ends its packets.  Whether that loses them depends on how its table is called. */
 struct dead_end {
     struct dps_drop drop;
     bool is_on_purpose; /* Otherwise its table may just be a subroutine that returns a value. */
@@ -17,34 +16,30 @@ struct dead_end {
 };
 
 struct openflow_job {
-    struct dps_drop_survey *survey;
+    struct dps_drop_finder *finder;
     DPS_ARRAY(struct dead_end) dead_ends;
-    struct dps_intern meters;         /* Those that flows have. */
-    DPS_ARRAY(uint32_t) meter_tables; /* By those: the first with a flow that would send on. */
-    struct dps_table_calls hit_calls; /* Those of the flows that have had packets. */
+    DPS_MAP(uint32_t) meter_tables;   /* By meter: the first table in which it can lose packets. */
+    struct dps_table_calls hit_calls; /* The calls by flows that have had packets. */
     const struct dps_flow *internal_miss;
     uint64_t misses_to_controller;
     struct dps_recent_actions recent;
     struct dps_outcome recent_outcomes[DPS_RECENT_ACTIONS];
 };
 
-static void suspect(struct openflow_job *job, dps_suspects *suspects, const struct dps_flow *flow,
-                    const struct dps_outcome *outcome)
+static void add_candidate(struct openflow_job *job, dps_drop_candidates *candidates,
+                          const struct dps_flow *flow, const struct dps_outcome *outcome)
 {
-    struct dps_suspect own = { flow, outcome->ovn_marks,
-                               outcome->jumps.n_all ? outcome->jumps.last : DPS_NO_ID };
-    job->survey->failed |= !dps_array_push(suspects, own);
+    struct dps_drop_candidate own = { flow, outcome->ovn_marks,
+                                      outcome->jumps.n_all ? outcome->jumps.last : DPS_NO_ID };
+    job->finder->failed |= !dps_array_push(candidates, own);
 }
 
 static void note_meter(struct openflow_job *job, const struct dps_outcome *outcome)
 {
-    uint32_t id = dps_intern(&job->meters, DPS_BYTES_OF(outcome->meter));
-    if (id == job->meter_tables.n && !dps_array_push(&job->meter_tables, DPS_NO_ID))
-        id = DPS_NO_ID;
-    if (id >= job->meter_tables.n)
-        job->survey->failed = true;
-    else if (!dps_outcome_ends_packet(outcome) || outcome->to_controller)
-        job->meter_tables.at[id] = DPS_MIN(job->meter_tables.at[id], outcome->jumps.from);
+    uint32_t *table = dps_map_add(&job->meter_tables, DPS_BYTES_OF(outcome->meter), DPS_NO_ID);
+    job->finder->failed |= !table;
+    if (table && (!dps_outcome_ends_packet(outcome) || outcome->to_controller))
+        *table = DPS_MIN(*table, outcome->jumps.from);
 }
 
 static void add_dead_end(struct openflow_job *job, const struct dps_flow *flow,
@@ -57,7 +52,7 @@ static void add_dead_end(struct openflow_job *job, const struct dps_flow *flow,
     bool rejects = outcome->ovn_marks & DPS_OVN_REJECTS;
     if (outcome->ovn_marks & DPS_OVN_CLEARS_VERDICT &&
         (rejects ? match.has_reject_verdict : match.has_drop_verdict)) {
-        suspect(job, &job->survey->verdicts, flow, outcome);
+        add_candidate(job, &job->finder->verdicts, flow, outcome);
         return;
     }
     enum dps_drop_kind kind = outcome->dead_group ? DPS_BY_EMPTY_GROUP
@@ -72,13 +67,13 @@ static void add_dead_end(struct openflow_job *job, const struct dps_flow *flow,
         .is_final = outcome->clears_action_set || (kind != DPS_BY_FLOW && !outcome->dead_group),
     };
     end.drop.id = outcome->dead_group ? outcome->dead_group->id : 0;
-    job->survey->failed |= !dps_array_push(&job->dead_ends, end);
+    job->finder->failed |= !dps_array_push(&job->dead_ends, end);
 }
 
-static void sort_flow(struct openflow_job *job, const struct dps_flow *flow,
-                      const struct dps_outcome *outcome)
+static void classify_flow(struct openflow_job *job, const struct dps_flow *flow,
+                          const struct dps_outcome *outcome)
 {
-    struct dps_drop_survey *survey = job->survey;
+    struct dps_drop_finder *finder = job->finder;
     unsigned marks = outcome->ovn_marks;
     bool ends = dps_outcome_ends_packet(outcome);
     if (flow->table == INTERNAL_TABLE && dps_slice_starts(dps_flow_match(flow), MISS_TO_CONTROLLER))
@@ -87,50 +82,51 @@ static void sort_flow(struct openflow_job *job, const struct dps_flow *flow,
         job->internal_miss = flow;
     else if (marks & (DPS_OVN_SETS_DROP | DPS_OVN_SETS_REJECT) && outcome->jumps.n_all == 1 &&
              !outcome->outputs)
-        suspect(job, &survey->acls, flow, outcome);
+        add_candidate(job, &finder->acls, flow, outcome);
     else if (marks & DPS_OVN_GOES_ON_AFTER_TUNNEL)
-        suspect(job, &survey->tunnels, flow, outcome);
+        add_candidate(job, &finder->tunnels, flow, outcome);
     else if (flow->packets &&
              (ends ? marks == DPS_OVN_FAILS_PORT_SECURITY : marks == DPS_OVN_PORT_IS_DISABLED))
-        suspect(job, &survey->violations, flow, outcome);
+        add_candidate(job, &finder->violations, flow, outcome);
     else if (ends && (!outcome->to_controller || marks & DPS_OVN_REJECTS) &&
              marks != DPS_OVN_FAILS_PORT_SECURITY)
         add_dead_end(job, flow, outcome);
 
     if (!outcome->changes && !outcome->outputs && !outcome->is_unknown && !outcome->to_controller &&
         outcome->jumps.n_all <= 1 && dps_ovn_is_default_flow(flow))
-        suspect(job, &survey->defaults, flow, outcome);
+        add_candidate(job, &finder->defaults, flow, outcome);
 }
 
 static const struct dps_outcome *outcome_of(struct openflow_job *job, const struct dps_flow *flow)
 {
     struct dps_outcome *outcome = &job->recent_outcomes[dps_recent_actions_index(flow)];
     if (!dps_recent_actions_repeat(&job->recent, flow)) {
-        dps_outcome_read(outcome, job->survey->dump, flow);
-        dps_table_calls_add(&job->survey->calls, outcome);
+        dps_outcome_read(outcome, job->finder->dump, flow);
+        dps_table_calls_add(&job->finder->calls, outcome);
         if (outcome->has_meter)
             note_meter(job, outcome);
     }
     return outcome;
 }
 
-static void survey_flows(struct openflow_job *job)
+static void classify_flows(struct openflow_job *job)
 {
-    DPS_EACH (flow, &job->survey->dump->flows) {
+    DPS_EACH (flow, &job->finder->dump->flows) {
         const struct dps_outcome *outcome = outcome_of(job, flow);
-        sort_flow(job, flow, outcome);
+        classify_flow(job, flow, outcome);
         if (flow->packets)
             dps_table_calls_add(&job->hit_calls, outcome);
     }
     dps_table_calls_solve(&job->hit_calls);
-    dps_table_calls_solve(&job->survey->calls);
+    dps_table_calls_solve(&job->finder->calls);
 }
 
-/* A caller that has had no packet has not sent the table any of those that it has counted. */
+/* How a table is called.  If that is mixed, the callers that have had packets decide, since the
+ * others cannot have sent it any. */
 static enum dps_table_use use_of(const struct openflow_job *job, uint32_t table, bool has_packets)
 {
     bool by_hits = has_packets && dps_table_is_entered(&job->hit_calls, table);
-    enum dps_table_use use = dps_table_use(&job->survey->calls, table);
+    enum dps_table_use use = dps_table_use(&job->finder->calls, table);
     return by_hits && use == DPS_TABLE_MIXED ? dps_table_use(&job->hit_calls, table) : use;
 }
 
@@ -147,7 +143,7 @@ static void judge_dead_ends(struct openflow_job *job)
             end->drop.fate = DPS_NOT_LOST;
             end->drop.kind = DPS_BY_SUBROUTINE;
         }
-        dps_survey_add(job->survey, end->drop);
+        dps_drop_finder_add(job->finder, end->drop);
     }
 }
 
@@ -155,18 +151,21 @@ static void judge_dead_ends(struct openflow_job *job)
  * subroutines too. */
 static void judge_misses(struct openflow_job *job)
 {
-    struct dps_drop_survey *survey = job->survey;
-    const struct dps_switch_statistics *statistics = &survey->dump->statistics;
+    struct dps_drop_finder *finder = job->finder;
+    const struct dps_switch_statistics *statistics = &finder->dump->statistics;
     if (job->internal_miss && !statistics->has_tables)
-        dps_survey_add(survey, dps_drop_of(job->internal_miss,
-                                           survey->calls.has_subroutine ? DPS_UNDECIDED : DPS_LOST,
-                                           DPS_BY_TABLE_MISS));
+        dps_drop_finder_add(finder,
+                            dps_drop_of(job->internal_miss,
+                                        finder->calls.has_subroutine ? DPS_UNDECIDED : DPS_LOST,
+                                        DPS_BY_TABLE_MISS));
 
     uint64_t to_controller = job->misses_to_controller ?: statistics->misses_to_controller;
     DPS_EACH (misses, &statistics->misses) {
-        struct dps_drop drop = { NULL, misses->packets, .has_packets = true,
-                                 .kind = DPS_BY_TABLE_MISS, .table = misses->table };
-        if (!dps_table_is_entered(&survey->calls, misses->table)) {
+        struct dps_drop drop = { .packets = misses->packets,
+                                 .has_packets = true,
+                                 .kind = DPS_BY_TABLE_MISS,
+                                 .table = misses->table };
+        if (!dps_table_is_entered(&finder->calls, misses->table)) {
             drop.fate = DPS_UNDECIDED;
         } else if (use_of(job, misses->table, true) == DPS_TABLE_SUBROUTINE) {
             /* A subroutine's misses are its normal work, unless they follow a tunnel. */
@@ -177,52 +176,49 @@ static void judge_misses(struct openflow_job *job)
             drop.packets -= handed_over;
         }
         if (drop.packets)
-            dps_survey_add(survey, drop);
+            dps_drop_finder_add(finder, drop);
     }
 }
 
-/* A meter that no flow has limits only what goes to the controller, such as OVN's log.  One in
- * flows that drop anyway takes packets that are counted there. */
+/* A meter that no flow has limits only what goes to the controller, such as OVN's log.  A meter
+ * whose flows drop anyway takes packets that those flows count already.  Neither adds a drop. */
 static void judge_meters(struct openflow_job *job)
 {
-    DPS_EACH (meter, &job->survey->dump->statistics.meters) {
-        uint32_t id = dps_intern_find(&job->meters, DPS_BYTES_OF(meter->id));
-        bool has_flows = id < job->meter_tables.n;
-        struct dps_drop drop = { NULL,
-                                 meter->packets,
-                                 meter->bytes,
-                                 true,
-                                 true,
-                                 DPS_LOST,
-                                 DPS_BY_METER,
+    DPS_EACH (meter, &job->finder->dump->statistics.meters) {
+        const uint32_t *table = dps_map_find(&job->meter_tables, DPS_BYTES_OF(meter->id));
+        struct dps_drop drop = { .packets = meter->packets,
+                                 .bytes = meter->bytes,
+                                 .has_packets = true,
+                                 .has_bytes = true,
+                                 .fate = DPS_LOST,
+                                 .kind = DPS_BY_METER,
                                  .id = meter->id,
-                                 .table = has_flows ? job->meter_tables.at[id] : DPS_NO_ID };
-        if (meter->packets && (has_flows ? drop.table != DPS_NO_ID : meter->n_flows))
-            dps_survey_add(job->survey, drop);
+                                 .table = table ? *table : DPS_NO_ID };
+        if (meter->packets && (table ? *table != DPS_NO_ID : meter->n_flows))
+            dps_drop_finder_add(job->finder, drop);
     }
 }
 
-void dps_survey_openflow(struct dps_drop_survey *survey)
+void dps_find_openflow_drops(struct dps_drop_finder *finder)
 {
-    struct openflow_job job = { survey };
-    dps_table_calls_init(&survey->calls, survey->dump);
-    dps_table_calls_init(&job.hit_calls, survey->dump);
-    survey_flows(&job);
-    survey->failed |= survey->calls.failed || job.hit_calls.failed;
+    struct openflow_job job = { finder };
+    dps_table_calls_init(&finder->calls, finder->dump);
+    dps_table_calls_init(&job.hit_calls, finder->dump);
+    classify_flows(&job);
+    finder->failed |= finder->calls.failed || job.hit_calls.failed;
     judge_dead_ends(&job);
     judge_misses(&job);
     judge_meters(&job);
-    dps_survey_tunnels(survey);
-    dps_survey_acls(survey);
-    dps_survey_port_security(survey);
+    dps_split_tunnel_drops(finder);
+    dps_find_acl_drops(finder);
+    dps_find_port_violations(finder);
 
     dps_array_free(&job.dead_ends);
-    dps_intern_free(&job.meters);
-    dps_array_free(&job.meter_tables);
+    dps_map_free(&job.meter_tables);
     dps_table_calls_free(&job.hit_calls);
-    dps_table_calls_free(&survey->calls);
-    dps_suspects *lists[] = { &survey->acls, &survey->verdicts, &survey->violations,
-                              &survey->tunnels, &survey->defaults };
+    dps_table_calls_free(&finder->calls);
+    dps_drop_candidates *lists[] = { &finder->acls, &finder->verdicts, &finder->violations,
+                                     &finder->tunnels, &finder->defaults };
     for (size_t i = 0; i < DPS_COUNT(lists); i++)
         dps_array_free(lists[i]);
 }

@@ -9,15 +9,6 @@ struct outcome_reader {
     const struct dps_flow *flow;
 };
 
-struct dps_slice dps_argument(struct dps_slice arguments, const char *key)
-{
-    for (struct dps_pair pair; dps_pair_next(&arguments, &pair);) {
-        if (dps_slice_is(pair.key, key))
-            return pair.value;
-    }
-    return (struct dps_slice){ 0 };
-}
-
 static void add_jump(const struct outcome_reader *reader, struct dps_slice name)
 {
     struct dps_jumps *jumps = &reader->outcome->jumps;
@@ -76,11 +67,11 @@ static void read_openflow_action(const struct outcome_reader *reader, const stru
     } else if (key->role == DPS_ROLE_GOTO) {
         add_jump(reader, value);
     } else if (key->role == DPS_ROLE_CT) {
-        struct dps_slice table = dps_argument(value, "table");
+        struct dps_slice table = dps_pair_find(value, "table");
         if (table.len)
             add_jump(reader, table);
         else
-            outcome->ovn_marks |= dps_ovn_marks_of_commit(dps_argument(value, "exec"));
+            outcome->ovn_marks |= dps_ovn_marks_of_commit(dps_pair_find(value, "exec"));
         outcome->changes = true;
     } else if (key->role == DPS_ROLE_UPCALL) {
         add_controller(outcome, action);
@@ -110,16 +101,16 @@ static void read_openflow_action(const struct outcome_reader *reader, const stru
  * actions that the datapath lacks. */
 static void read_upcall(struct dps_outcome *outcome, struct dps_slice arguments)
 {
-    struct dps_slice controller = dps_argument(arguments, "controller");
-    struct dps_slice sample = dps_argument(arguments, "flow_sample");
+    struct dps_slice controller = dps_pair_find(arguments, "controller");
+    struct dps_slice sample = dps_pair_find(arguments, "flow_sample");
     if (controller.at) {
         /* A paused packet comes back from the controller, and goes on. */
-        outcome->outputs |= dps_slice_is(dps_argument(controller, "continuation"), "1");
-        outcome->to_controller |= !dps_slice_is(dps_argument(controller, "dont_send"), "1");
+        outcome->outputs |= dps_slice_is(dps_pair_find(controller, "continuation"), "1");
+        outcome->to_controller |= !dps_slice_is(dps_pair_find(controller, "dont_send"), "1");
         outcome->controller = controller;
     } else if (sample.at) {
         outcome->sample = sample;
-    } else if (!dps_argument(arguments, "sFlow").at && !dps_argument(arguments, "ipfix").at) {
+    } else if (!dps_pair_find(arguments, "sFlow").at && !dps_pair_find(arguments, "ipfix").at) {
         outcome->is_unknown = true;
     }
 }

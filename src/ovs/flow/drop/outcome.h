@@ -10,7 +10,7 @@
 /* The different tables that a flow jumps to.  It has no padding, so its bytes can be a key. */
 struct dps_jumps {
     uint32_t from;
-    uint32_t n_all; /* Counts a table each time. */
+    uint32_t n_all; /* All jumps, also repeated ones. */
     uint32_t n, to[DPS_MOST_JUMPS];
     uint32_t last;
 };
@@ -19,9 +19,9 @@ struct dps_jumps {
 struct dps_outcome {
     bool outputs;           /* To a port or a group; in the datapath also to another pass. */
     bool is_unknown;        /* It has an action that may do anything. */
-    bool to_controller;     /* Other than for OVN's log. */
-    bool changes;           /* It does more than to watch the packet, or to meter it. */
-    bool writes_output;     /* Into the action set, which runs wherever the pipeline ends. */
+    bool to_controller;     /* To the controller, other than for OVN's log. */
+    bool changes;           /* It does more than to sample, log or meter the packet. */
+    bool writes_output;     /* It puts an output into the action set, for the pipeline's end. */
     bool clears_action_set; /* Any output that an earlier flow has written is void. */
     struct dps_jumps jumps;
 
@@ -29,7 +29,8 @@ struct dps_outcome {
     struct dps_slice controller, sample; /* The arguments of the last of each. */
     bool has_meter;
     uint32_t meter;
-    const struct dps_dead_group *dead_group; /* One that it sends to, or NULL. */
+    const struct dps_dead_group
+        *dead_group; /* A group without outputs that it sends to, or NULL. */
 };
 
 /* 'dump' tells the names of tables, and which groups lead nowhere. */
@@ -41,6 +42,3 @@ static inline bool dps_outcome_ends_packet(const struct dps_outcome *outcome)
 {
     return !outcome->outputs && !outcome->is_unknown && !outcome->jumps.n_all;
 }
-
-/* The value of 'key' in a list of arguments.  Its 'at' is NULL if the list lacks the key. */
-struct dps_slice dps_argument(struct dps_slice arguments, const char *key);

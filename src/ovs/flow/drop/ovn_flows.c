@@ -2,14 +2,14 @@
 
 #include <netinet/icmp6.h>
 
-#include "ovs/flow/drop/outcome.h"
 #include "ovs/flow/parse/number.h"
+#include "ovs/flow/parse/pair.h"
 
 /* The user data of a controller action starts with one of OVN's opcodes, in eight bytes. */
 #define LOG_OPCODE "00.00.00.07.00.00.00.00."
 #define OPCODE_START "00.00.00."
 
-/* These answer the sender in place of delivering its packet: icmp4 or icmp6, tcp_reset,
+/* The opcodes that answer the sender in place of delivering its packet: icmp4 or icmp6, tcp_reset,
  * icmp4_error, icmp6_error, reject and sctp_abort. */
 #define REJECTING_OPCODES "0a 0b 0e 14 16 18"
 
@@ -23,7 +23,7 @@
 #define REG8_REJECT (1 << 18)
 #define REG10_ALLOW_LOOPBACK 1
 
-/* Each write as set_field spells it, and as load does.  OVN writes reg8 as a half of xreg4. */
+/* Each write in the form of set_field and in that of load.  OVN writes reg8 as a half of xreg4. */
 static const struct {
     struct dps_slice text;
     unsigned marks;
@@ -63,11 +63,11 @@ unsigned dps_ovn_marks_of_write(struct dps_slice write)
 
 unsigned dps_ovn_marks_of_controller(struct dps_slice arguments)
 {
-    struct dps_slice data = dps_argument(arguments, "userdata");
+    struct dps_slice data = dps_pair_find(arguments, "userdata");
     if (dps_slice_eat(&data, LOG_OPCODE))
         return DPS_OVN_LOGS | (dps_slice_starts(data, LOGGED_DROP) ? DPS_OVN_LOGS_DROP : 0);
     bool rejects = dps_slice_eat(&data, OPCODE_START) &&
-                   dps_slice_index(dps_slice_cut(&data, '.'), REJECTING_OPCODES) >= 0 &&
+                   dps_word_in(dps_slice_cut(&data, '.'), REJECTING_OPCODES) &&
                    dps_slice_starts(data, "00.00.00.00");
     return rejects ? DPS_OVN_REJECTS : 0;
 }
@@ -82,14 +82,14 @@ unsigned dps_ovn_marks_of_commit(struct dps_slice exec)
 
 void dps_ovn_put_logged_name(struct dps_buf *out, struct dps_slice arguments)
 {
-    struct dps_slice data = dps_argument(arguments, "userdata");
+    struct dps_slice data = dps_pair_find(arguments, "userdata");
     if (!dps_slice_eat(&data, LOG_OPCODE))
         return;
     for (data = dps_slice_skip(data, strlen(BEFORE_LOGGED_NAME)); data.len >= 2;
          data = dps_slice_skip(data, 3)) {
-        char byte = (char)strtoul((char[]){ data.at[0], data.at[1], '\0' }, NULL, 16);
-        if (byte)
-            dps_buf_putc(out, byte);
+        uint64_t byte;
+        if (dps_read_hex(dps_slice_take(data, 2), &byte) && byte)
+            dps_buf_putc(out, (int)byte);
     }
 }
 

@@ -1,4 +1,4 @@
-/* Knows OVN's flows by their registers and controller actions, without a database.  Those have
+/* Recognises OVN's flows by their registers and controller actions, without a database.  Those have
  * kept their meaning from release to release, while the numbers of the tables have not. */
 #pragma once
 
@@ -10,7 +10,7 @@
 /* From here on, the flows of an ACL stage judge by the state of the connection alone. */
 #define DPS_OVN_CONNECTION_PRIORITY 65532
 
-/* What a flow's actions may show. */
+/* Marks: what a flow's actions show it to do in OVN. */
 enum {
     /* From 23.06 on an ACL only sets a bit of reg8.  A flow of a later table, which all ACLs of
      * the switch share, clears the bits and acts on them. */
@@ -29,8 +29,7 @@ enum {
     DPS_OVN_GOES_ON_AFTER_TUNNEL = 1 << 10,
 };
 
-/* These take the argument of a load or set_field, of a controller(), and of the exec() of a ct().
- */
+/* The marks in the argument of a load or set_field, a controller(), and a ct()'s exec(). */
 unsigned dps_ovn_marks_of_write(struct dps_slice write);
 unsigned dps_ovn_marks_of_controller(struct dps_slice arguments);
 unsigned dps_ovn_marks_of_commit(struct dps_slice exec);
@@ -59,7 +58,7 @@ struct dps_ovn_match {
 
 struct dps_ovn_match dps_ovn_match_read(const struct dps_flow *flow);
 
-/* Whether it is one of those that ovn-controller puts at the bottom of its own tables. */
+/* Whether it is a flow that ovn-controller puts at the bottom of its own tables. */
 static inline bool dps_ovn_is_default_flow(const struct dps_flow *flow)
 {
     return !flow->priority && !flow->cookie && dps_ovn_match_read(flow).is_empty;

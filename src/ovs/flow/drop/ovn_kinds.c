@@ -1,5 +1,5 @@
 /* Tells what each of OVN's flows that end their packets is for. */
-#include "ovs/flow/drop/survey.h"
+#include "ovs/flow/drop/finder.h"
 
 #define FIRST_LOGICAL_TABLE 8
 #define PORT_SECURITY_PRIORITY 50

@@ -1,6 +1,6 @@
 /* Finds the ports behind OVN's drops by port security.  One flow drops for a whole switch, after a
  * subroutine has checked the packet against the addresses of its port. */
-#include "ovs/flow/drop/survey.h"
+#include "ovs/flow/drop/finder.h"
 
 /* Port security is the first thing in the ingress pipeline, and the last in the egress pipeline,
  * which no release starts before this table. */
@@ -12,50 +12,39 @@ static int compare_violations(const void *left, const void *right)
     return DPS_COMPARE(a->dropped_by, b->dropped_by) ?: DPS_COMPARE(b->packets, a->packets) ?: DPS_COMPARE(a->port, b->port);
 }
 
-/* A port has one flow for its addresses, and others for ARP and neighbour discovery. */
-static void add_violation(struct dps_drop_survey *survey, struct dps_intern *ports,
-                          const struct dps_flow *flow, struct dps_port_violation fresh)
+void dps_find_port_violations(struct dps_drop_finder *finder)
 {
-    struct dps_drop_list *list = survey->list;
-    uint64_t key[] = { fresh.datapath, fresh.port, fresh.is_egress };
-    uint32_t id = dps_intern(ports, DPS_BYTES_OF(key));
-    if (id >= list->violations.n &&
-        (id != list->violations.n || !dps_array_push(&list->violations, fresh))) {
-        survey->failed = true;
-        return;
-    }
-    struct dps_port_violation *violation = &list->violations.at[id];
-    violation->packets = dps_add_saturating(violation->packets, flow->packets);
-    violation->bytes = dps_add_saturating(violation->bytes, flow->bytes);
-}
-
-void dps_survey_port_security(struct dps_drop_survey *survey)
-{
-    struct dps_intern places = { 0 }; /* Datapath and direction. */
-    dps_flow_list droppers = { 0 };   /* By those. */
-    struct dps_intern ports = { 0 };
-    DPS_EACH (drop, &survey->list->all) {
+    DPS_MAP(const struct dps_flow *) droppers = { 0 }; /* By datapath and direction. */
+    DPS_EACH (drop, &finder->list->all) {
         if (drop->kind != DPS_BY_PORT_SECURITY || !drop->packets)
             continue;
         uint64_t place[] = { dps_ovn_match_read(drop->flow).datapath,
                              drop->flow->table >= FIRST_EGRESS_TABLE };
-        uint32_t id = dps_intern(&places, DPS_BYTES_OF(place));
-        survey->failed |=
-            id == DPS_NO_ID || (id == droppers.n && !dps_array_push(&droppers, drop->flow));
+        finder->failed |= !dps_map_add(&droppers, DPS_BYTES_OF(place), drop->flow);
     }
-    DPS_EACH (suspect, &survey->violations) {
-        struct dps_ovn_match match = dps_ovn_match_read(suspect->flow);
-        uint64_t place[] = { match.datapath, !match.in_port };
-        uint32_t id = dps_intern_find(&places, DPS_BYTES_OF(place));
-        if (id >= droppers.n || !(match.in_port || match.out_port))
+
+    /* A port has one flow for its addresses, and others for ARP and neighbour discovery. */
+    DPS_MAP(struct dps_port_violation) ports = { 0 };
+    DPS_EACH (candidate, &finder->violations) {
+        struct dps_ovn_match match = dps_ovn_match_read(candidate->flow);
+        uint64_t port = match.in_port ?: match.out_port, is_egress = !match.in_port;
+        uint64_t place[] = { match.datapath, is_egress },
+                 key[] = { match.datapath, port, is_egress };
+        const struct dps_flow **dropper = dps_map_find(&droppers, DPS_BYTES_OF(place));
+        if (!dropper || !port)
             continue;
-        add_violation(survey, &ports, suspect->flow,
-                      (struct dps_port_violation){ droppers.at[id], match.datapath,
-                                                   match.in_port ?: match.out_port,
-                                                   !match.in_port });
+        struct dps_port_violation *sum =
+            dps_map_add(&ports, DPS_BYTES_OF(key),
+                        (struct dps_port_violation){ *dropper, match.datapath, port, is_egress });
+        finder->failed |= !sum;
+        if (sum) {
+            sum->packets = dps_add_saturating(sum->packets, candidate->flow->packets);
+            sum->bytes = dps_add_saturating(sum->bytes, candidate->flow->bytes);
+        }
     }
-    dps_array_sort(&survey->list->violations, compare_violations);
-    dps_array_free(&droppers);
-    dps_intern_free(&places);
-    dps_intern_free(&ports);
+    DPS_EACH (violation, &ports)
+        finder->failed |= !dps_array_push(&finder->list->violations, *violation);
+    dps_array_sort(&finder->list->violations, compare_violations);
+    dps_map_free(&droppers);
+    dps_map_free(&ports);
 }

@@ -1,9 +1,9 @@
 #include "ovs/flow/drop/subroutines.h"
 
-/* A switch has no more tables, so no way through it needs more steps. */
+/* A switch has no more tables than this, so no path through it needs more steps. */
 #define MOST_ROUNDS 255
 
-/* Beside a table's enum dps_table_use. */
+/* The flags of a table, beside its enum dps_table_use. */
 enum {
     HAS_FLOWS = 4,
     IS_CALLED = 8,
@@ -38,7 +38,7 @@ void dps_table_calls_add(struct dps_table_calls *calls, const struct dps_outcome
     if (!jumps->n)
         return;
     struct subroutine_call call = { *jumps, outcome->outputs, outcome->writes_output };
-    /* An unknown action may be a second way on. */
+    /* An unknown action may send the packet on, like a second jump. */
     call.jumps.n_all = DPS_MIN(jumps->n_all + outcome->is_unknown, 2U);
     calls->failed = dps_intern(&calls->calls, DPS_BYTES_OF(call)) == DPS_NO_ID;
 }
@@ -68,8 +68,9 @@ static bool spread_ports(struct dps_table_calls *calls, const struct subroutine_
     return changed;
 }
 
-/* Beside an output or another jump, a table that leads to no port only looks something up or
- * counts.  One that does lead to ports gets a copy of the packet, as in a flood or after a tap. */
+/* How 'call' uses 'table'.  If the caller also outputs or jumps elsewhere, a table that leads to no
+ * port only looks something up or counts.  One that does lead to ports gets a copy of the packet,
+ * as in a flood or after a tap. */
 static unsigned use_by(const struct dps_table_calls *calls, const struct subroutine_call *call,
                        uint32_t table)
 {

@@ -1,12 +1,13 @@
-/* Tells the tables in which a packet's way ends from those that are called as subroutines.  After
- * a resubmit the caller's other actions go on, so a drop or a miss there need not lose anything. */
+/* Tells the tables that decide a packet's fate from those that are called as subroutines.  After a
+ * resubmit the caller's other actions go on, so a drop or a miss in a subroutine need not lose
+ * anything. */
 #pragma once
 
 #include "ovs/flow/drop/outcome.h"
 
 enum dps_table_use {
-    DPS_TABLE_DECIDES = 1,    /* What ends in it reaches no port. */
-    DPS_TABLE_SUBROUTINE = 2, /* What ends in it has another way on. */
+    DPS_TABLE_DECIDES = 1,    /* A packet that ends in it reaches no port. */
+    DPS_TABLE_SUBROUTINE = 2, /* A packet that ends in it is still sent on by the caller. */
     DPS_TABLE_MIXED = 3,      /* It is called in both ways, or the input lacks its callers. */
 };
 
@@ -20,7 +21,7 @@ struct dps_table_calls {
     bool failed; /* Memory ran out. */
 };
 
-/* First this, then each OpenFlow flow of the dump, and then dps_table_calls_solve(). */
+/* Call these in order: init, add for each OpenFlow flow of the dump, and solve. */
 void dps_table_calls_init(struct dps_table_calls *calls, const struct dps_dump *dump);
 void dps_table_calls_add(struct dps_table_calls *calls, const struct dps_outcome *outcome);
 void dps_table_calls_solve(struct dps_table_calls *calls);
@@ -29,5 +30,5 @@ void dps_table_calls_free(struct dps_table_calls *calls);
 enum dps_table_use dps_table_use(const struct dps_table_calls *calls, uint32_t table);
 bool dps_table_has_flows(const struct dps_table_calls *calls, uint32_t table);
 
-/* Whether a packet can come there, as far as the input shows. */
+/* Whether a packet can reach the table, as far as the input shows. */
 bool dps_table_is_entered(const struct dps_table_calls *calls, uint32_t table);

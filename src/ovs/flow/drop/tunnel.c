@@ -1,8 +1,8 @@
-/* The default flows that drop.  OVN sends a packet for another chassis into a tunnel, and then on
- * to the table of local ports, whose default flow ends it.  So does a packet for a port that is
- * bound nowhere, and only the counters of the flows into the tunnels tell the two apart. */
-#include "ovs/flow/drop/survey.h"
-#include "ovs/flow/parse/number.h"
+/* Splits the packets of OVN's default flows that drop.  OVN sends a packet for another chassis into
+ * a tunnel, and then on to the table of local ports, whose default flow ends it.  A packet for a
+ * port that is bound nowhere ends there too, and only the counters of the flows into the tunnels
+ * tell the two apart. */
+#include "ovs/flow/drop/finder.h"
 
 #define N_TABLES 255
 
@@ -30,19 +30,18 @@ struct output_table {
 
     bool ends_tunnelled;
     uint64_t tunnelled; /* Packets that have ended here after a tunnel. */
-    uint64_t vanished;  /* Packets that came by flows which are gone, and may have done the same. */
+    uint64_t vanished;  /* Packets of flows that are gone, which may have tunnelled them too. */
 
     /* A flood ends here only while its switch has no local port. */
-    uint64_t floods;      /* The part of 'tunnelled' that is of switches which have none now. */
-    uint64_t flood_keys;  /* A sum that tells which those are. */
-    uint64_t past_floods; /* Those of the others, which may have had none before. */
+    uint64_t floods;      /* The part of 'tunnelled' from switches without a local port. */
+    uint64_t flood_keys;  /* A sum of those switches' keys, which changes with their set. */
+    uint64_t past_floods; /* Floods of the other switches, which may once have had no port. */
 };
 
 struct tunnel_job {
-    struct dps_drop_survey *survey;
+    struct dps_drop_finder *finder;
     struct output_table tables[N_TABLES];
-    struct dps_intern local_ports; /* Table, datapath and port. */
-    dps_flow_list local_flows;     /* By those. */
+    DPS_MAP(const struct dps_flow *) local_flows; /* By table, datapath and port. */
     bool is_ovn;
 };
 
@@ -54,17 +53,17 @@ static uint32_t skip_passing_tables(const struct tunnel_job *job, uint32_t table
     return table;
 }
 
-static void note_default(struct tunnel_job *job, const struct dps_suspect *suspect)
+static void note_default(struct tunnel_job *job, const struct dps_drop_candidate *candidate)
 {
-    struct output_table *table = &job->tables[suspect->flow->table];
-    if (suspect->next_table == DPS_NO_ID) {
-        table->drop = suspect->flow;
-    } else if (suspect->next_table < N_TABLES) {
-        struct output_table *next = &job->tables[suspect->next_table];
+    struct output_table *table = &job->tables[candidate->flow->table];
+    if (candidate->next_table == DPS_NO_ID) {
+        table->drop = candidate->flow;
+    } else if (candidate->next_table < N_TABLES) {
+        struct output_table *next = &job->tables[candidate->next_table];
         table->passes_on = true;
-        table->next = suspect->next_table;
+        table->next = candidate->next_table;
         next->follows_default = true;
-        next->entered = dps_add_saturating(next->entered, suspect->flow->packets);
+        next->entered = dps_add_saturating(next->entered, candidate->flow->packets);
     }
 }
 
@@ -79,31 +78,21 @@ static void note_flow(struct tunnel_job *job, const struct dps_flow *flow)
         return;
     struct dps_ovn_match match = dps_ovn_match_read(flow);
     uint64_t key[] = { flow->table, match.datapath, match.out_port };
-    uint32_t id = match.out_port ? dps_intern(&job->local_ports, DPS_BYTES_OF(key)) : 0;
-    if (match.out_port && id >= job->local_flows.n)
-        job->survey->failed |= id != job->local_flows.n || !dps_array_push(&job->local_flows, flow);
-}
-
-/* In seconds; negative if the dump does not tell. */
-static double age_of(const struct dps_flow *flow)
-{
-    struct dps_slice digits;
-    return dps_read_decimal(dps_argument(dps_flow_head(flow), "duration"), &digits)
-               ? dps_decimal_value(digits)
-               : -1;
+    if (match.out_port)
+        job->finder->failed |= !dps_map_add(&job->local_flows, DPS_BYTES_OF(key), flow);
 }
 
 /* How many packets may have gone into the tunnel before there was a flow for local ports. */
 static uint64_t packets_before_local_flow(const struct dps_flow *tunnel,
                                           const struct dps_flow *local)
 {
-    bool is_younger = age_of(local) >= 0 && age_of(local) + SAME_AGE_S < age_of(tunnel);
+    bool is_younger = dps_flow_duration(local) + SAME_AGE_S < dps_flow_duration(tunnel);
     return is_younger ? tunnel->packets
                       : tunnel->packets - DPS_MIN(local->packets, tunnel->packets);
 }
 
 /* A packet that goes into a tunnel and to local ports too does not meet the default flow. */
-static void count_tunnelled(struct tunnel_job *job, const struct dps_suspect *tunnel)
+static void count_tunnelled(struct tunnel_job *job, const struct dps_drop_candidate *tunnel)
 {
     const struct dps_flow *flow = tunnel->flow;
     uint32_t end = skip_passing_tables(job, tunnel->next_table);
@@ -112,10 +101,10 @@ static void count_tunnelled(struct tunnel_job *job, const struct dps_suspect *tu
     struct dps_ovn_match match = dps_ovn_match_read(flow);
     uint64_t key[] = { end, match.datapath, match.out_port };
     struct output_table *table = &job->tables[end];
-    uint32_t local = dps_intern_find(&job->local_ports, DPS_BYTES_OF(key));
-    if (local < job->local_flows.n) {
-        table->past_floods = dps_add_saturating(
-            table->past_floods, packets_before_local_flow(flow, job->local_flows.at[local]));
+    const struct dps_flow **local = dps_map_find(&job->local_flows, DPS_BYTES_OF(key));
+    if (local) {
+        table->past_floods =
+            dps_add_saturating(table->past_floods, packets_before_local_flow(flow, *local));
         return;
     }
     table->tunnelled = dps_add_saturating(table->tunnelled, flow->packets);
@@ -125,8 +114,9 @@ static void count_tunnelled(struct tunnel_job *job, const struct dps_suspect *tu
     }
 }
 
-/* A port that leaves takes its flow's counter along, while the default flows keep theirs.  What
- * entered the tables on the way and is in none of their flows has gone by such flows. */
+/* When a port leaves, its flow and that flow's counter go, while the default flows keep theirs.  So
+ * the packets that entered a table and are in none of its flows were matched by flows that are
+ * gone. */
 static void count_vanished(struct tunnel_job *job)
 {
     for (uint32_t i = FIRST_OUTPUT_TABLE; i < N_TABLES; i++) {
@@ -154,8 +144,8 @@ static struct dps_drop part_of(struct dps_drop whole, enum dps_fate fate, enum d
 static void share_out(struct tunnel_job *job, struct dps_drop whole,
                       const struct output_table *table)
 {
-    struct dps_drop_survey *survey = job->survey;
-    /* More cannot have come than have ended, so some floods are from a time with local ports. */
+    struct dps_drop_finder *finder = job->finder;
+    /* If more was tunnelled than has ended here, some floods are from a time with local ports. */
     uint64_t doubtful_floods = table->tunnelled > whole.packets ? table->floods : 0;
     uint64_t tunnelled = DPS_MIN(table->tunnelled - doubtful_floods, whole.packets);
     uint64_t doubtful = dps_add_saturating(dps_add_saturating(table->vanished, table->past_floods),
@@ -164,21 +154,21 @@ static void share_out(struct tunnel_job *job, struct dps_drop whole,
     uint64_t undecided = rest < tunnelled / SKEW_DIVISOR ? rest : DPS_MIN(doubtful, rest);
     whole.reckoning = table->flood_keys;
     if (tunnelled)
-        dps_survey_add(survey, part_of(whole, DPS_NOT_LOST, DPS_BY_TUNNEL, tunnelled));
+        dps_drop_finder_add(finder, part_of(whole, DPS_NOT_LOST, DPS_BY_TUNNEL, tunnelled));
     if (undecided)
-        dps_survey_add(survey, part_of(whole, DPS_UNDECIDED, DPS_BY_TUNNEL, undecided));
+        dps_drop_finder_add(finder, part_of(whole, DPS_UNDECIDED, DPS_BY_TUNNEL, undecided));
 
     struct dps_drop lost = part_of(whole, DPS_LOST, DPS_BY_UNBOUND_PORT, rest - undecided);
     lost.n_ended = whole.packets;
     lost.n_explained = dps_add_saturating(table->tunnelled, table->vanished);
-    if (lost.packets || survey->opts->is_live || (!table->ends_tunnelled && !undecided))
-        dps_survey_add(survey, lost);
+    if (lost.packets || finder->is_live || (!table->ends_tunnelled && !undecided))
+        dps_drop_finder_add(finder, lost);
 }
 
 /* Before 22.12 the tables have no default flows, and the same packets are misses. */
 static void share_out_all(struct tunnel_job *job)
 {
-    struct dps_drop_list *list = job->survey->list;
+    struct dps_drop_list *list = job->finder->list;
     dps_drop_array others = list->all;
     list->all = (dps_drop_array){ 0 };
     DPS_EACH (drop, &others) {
@@ -191,31 +181,30 @@ static void share_out_all(struct tunnel_job *job)
                                        number >= FIRST_OUTPUT_TABLE && drop->fate == DPS_LOST)))
             share_out(job, *drop, table);
         else
-            dps_survey_add(job->survey, *drop);
+            dps_drop_finder_add(job->finder, *drop);
     }
     dps_array_free(&others);
 }
 
-void dps_survey_tunnels(struct dps_drop_survey *survey)
+void dps_split_tunnel_drops(struct dps_drop_finder *finder)
 {
-    struct tunnel_job job = { survey };
-    DPS_EACH (suspect, &survey->defaults) {
-        if (suspect->flow->table < N_TABLES)
-            note_default(&job, suspect);
+    struct tunnel_job job = { finder };
+    DPS_EACH (candidate, &finder->defaults) {
+        if (candidate->flow->table < N_TABLES)
+            note_default(&job, candidate);
     }
-    DPS_EACH (tunnel, &survey->tunnels) {
+    DPS_EACH (tunnel, &finder->tunnels) {
         uint32_t end = skip_passing_tables(&job, tunnel->next_table);
         if (end < N_TABLES)
             job.tables[end].ends_tunnelled = true;
     }
-    DPS_EACH (flow, &survey->dump->flows) {
+    DPS_EACH (flow, &finder->dump->flows) {
         if (flow->table < N_TABLES)
             note_flow(&job, flow);
     }
-    DPS_EACH (tunnel, &survey->tunnels)
+    DPS_EACH (tunnel, &finder->tunnels)
         count_tunnelled(&job, tunnel);
     count_vanished(&job);
     share_out_all(&job);
-    dps_intern_free(&job.local_ports);
-    dps_array_free(&job.local_flows);
+    dps_map_free(&job.local_flows);
 }

@@ -29,8 +29,7 @@ static const struct {
     [DPS_BY_SUBROUTINE] = { "subroutine", "sent on by the flow that resubmitted" },
 };
 
-/* OVN's own drops, for the logical flows that have no description.  The first row that fits counts.
- */
+/* Names for OVN's own drops, whose logical flows have no description.  The first fit counts. */
 static const struct {
     const char *stage, *part_of_match, *words;
     bool shows_match;
@@ -98,9 +97,7 @@ static void put_datapath(const struct drop_wording *wording, const char *before)
 /* ovn-northd puts conditions on the tier and on the connection's state before the ACL's match. */
 static struct dps_slice without_conditions(struct dps_slice match)
 {
-    while (dps_slice_starts(match, "reg") && dps_slice_find(match, " && ")) {
-        match =
-            dps_slice_span(dps_slice_find(match, " && ") + strlen(" && "), dps_slice_end(match));
+    while (dps_slice_starts(match, "reg") && dps_slice_eat_through(&match, " && ")) {
         if (dps_slice_last(match) == ')' && dps_slice_eat(&match, "("))
             match.len--;
     }
@@ -159,14 +156,8 @@ static void put_acl(const struct drop_wording *wording)
 struct dps_port_violations dps_drop_violations(const struct dps_drop_list *list,
                                                const struct dps_drop *drop)
 {
-    size_t first = 0, n = 0;
-    for (size_t end = list->violations.n; first < end;) {
-        size_t middle = first + (end - first) / 2;
-        if ((uintptr_t)list->violations.at[middle].dropped_by < (uintptr_t)drop->flow)
-            first = middle + 1;
-        else
-            end = middle;
-    }
+    size_t n = 0, first = DPS_LOWER_BOUND(violation, &list->violations,
+                                          (uintptr_t)violation->dropped_by < (uintptr_t)drop->flow);
     unsigned __int128 packets = 0;
     while (first + n < list->violations.n &&
            list->violations.at[first + n].dropped_by == drop->flow)
@@ -275,7 +266,7 @@ static void put_router_policy(const struct drop_wording *wording)
     dps_buf_printf(wording->out, ": %s", dps_ovn_text(wording->logical, "match"));
 }
 
-/* The kinds that one phrase names, with the switch or router after it if the flow has one. */
+/* The phrase for a kind that needs nothing but its switch or router after it; or NULL. */
 static const char *phrase_of(const struct drop_wording *wording)
 {
     bool is_undecided = wording->drop->fate == DPS_UNDECIDED;

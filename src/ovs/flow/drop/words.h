@@ -14,8 +14,8 @@ struct dps_drop_context {
     const struct dps_ovn *ovn;
 };
 
-/* Appends such as "ACL deny-ssh: tcp.dst == 22" or "no route in r0", or nothing if the flow itself
- * says all that is known.  The databases' strings stay as they are. */
+/* Appends a name such as "ACL deny-ssh: tcp.dst == 22" or "no route in r0", or nothing if the flow
+ * itself says all that is known.  The databases' strings stay as they are. */
 void dps_put_drop_cause(struct dps_buf *out, const struct dps_drop_context *context,
                         const struct dps_drop *drop);
 
@@ -30,11 +30,12 @@ struct dps_port_violations {
     bool has_rest; /* The drop has packets of ports that are gone. */
 };
 
-/* Those behind a drop by port security. */
+/* The violations behind a drop by port security. */
 struct dps_port_violations dps_drop_violations(const struct dps_drop_list *list,
                                                const struct dps_drop *drop);
 
-/* These append the name of its port, or else its tunnel key; and "port security of" that. */
+/* The first appends the name of the port, or else its tunnel key.  The second appends "port
+ * security of PORT". */
 void dps_put_violating_port(struct dps_buf *out, const struct dps_ovn *ovn,
                             const struct dps_port_violation *violation);
 void dps_put_port_security(struct dps_buf *out, const struct dps_ovn *ovn,

@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "ovs/flow/filter/filter.h"
+#include "ovs/flow/parse/dissect.h"
 
 #define DPS_MAX_PATH_PARTS 12
 #define DPS_MAX_PATHS 8
@@ -20,7 +20,8 @@ enum dps_operator {
     DPS_INSIDE,
 };
 
-/* Read in every way that it can be; the value in the flow decides which applies. */
+/* The value in a clause, read as each type that it fits.  The flow's value decides which applies.
+ */
 struct dps_filter_operand {
     struct dps_slice text;
     bool quoted;
@@ -36,10 +37,10 @@ struct dps_path {
     struct dps_slice parts[DPS_MAX_PATH_PARTS];
     size_t n_parts;
     const struct dps_name *field, *action; /* What the first part is, if we know it. */
-    unsigned ip_proto;                     /* If set, the path counts only in flows of it. */
-    bool in_actions;                       /* It may be an action, or a part of one. */
-    bool in_fields;                        /* It may be a part of a field. */
-    bool has_other_spellings;              /* The action may be dumped as another: see respell.h. */
+    unsigned ip_proto;    /* Unless 0, the path counts only in flows of this protocol. */
+    bool in_actions;      /* It may be an action, or a part of one. */
+    bool in_fields;       /* It may be a part of a field. */
+    bool has_equivalents; /* Another version of OpenFlow has another name for the action. */
 };
 
 static inline bool dps_path_is_drop(const struct dps_path *path)
@@ -56,9 +57,9 @@ struct dps_clause {
     struct dps_slice key;
     enum dps_operator op;
     struct dps_filter_operand operand;
-    const struct dps_key *protocol; /* If the key is the name of one. */
+    const struct dps_key *protocol; /* Set if the key is the name of a protocol. */
     struct dps_paths paths[3];      /* By the kind of flow. */
-    atomic_bool found;              /* In any flow so far. */
+    atomic_bool found;              /* Some flow has had the key. */
     struct dps_clause *next;
 };
 
@@ -87,21 +88,22 @@ bool dps_clause_resolve(struct dps_clause *clause);
 /* The key at the end of a path, if the tables alone tell. */
 const struct dps_key *dps_path_key(const struct dps_path *path);
 
-/* compare.c */
+/* compare.c: fills 'operand', which borrows 'text'. */
 void dps_operand_read(struct dps_filter_operand *operand, struct dps_slice text, bool quoted);
 
 /* Fails if the clause cannot hold for any value of 'key'. */
 int dps_clause_check(const struct dps_clause *clause, const struct dps_key *key,
                      struct dps_error *err);
 
-/* DPS_DIFFERS compares like DPS_EQUALS: it holds if no value does. */
+/* Whether the operator holds for 'value'.  DPS_DIFFERS compares like DPS_EQUALS here, and the
+ * caller negates the result for all values together. */
 bool dps_clause_compare(const struct dps_clause *clause, const struct dps_value *value);
 
-/* search.c */
 struct dps_filter_result {
     bool found; /* The flow has the key. */
     bool holds;
 };
 
+/* search.c: tries the clause on the dissector's flow, and perhaps highlights what has its key. */
 struct dps_filter_result dps_clause_search(const struct dps_clause *clause,
                                            struct dps_dissector *dissector, bool highlight);

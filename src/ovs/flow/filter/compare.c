@@ -94,7 +94,8 @@ static bool compare_numbers(const struct dps_clause *clause, const struct dps_va
         return dps_wide_compare(&theirs.value, &ours->value) == 0;
     for (size_t i = 0; i < DPS_WIDE_LIMBS; i++)
         theirs.mask.limbs[i] &= most.limbs[i] | ours->mask.limbs[i];
-    /* What never has a mask is chosen by one, as by cookie=0x10/0xf0 in ovs-ofctl. */
+    /* A mask on a field that never has one selects values, as cookie=0x10/0xf0 does in ovs-ofctl.
+     */
     bool chooses =
         clause->operand.has_mask && value->type != DPS_MASKED && !dps_slice_chr(value->text, '/');
     return compare_sets(chooses ? DPS_INSIDE : clause->op, ours, &theirs);
@@ -135,7 +136,7 @@ static bool compare_flags(const struct dps_clause *clause, const struct dps_valu
     uint64_t differing = ours.value ^ theirs.value;
     if (clause->op == DPS_WOULD_MATCH && operand->is_number)
         return !(differing & ours.mask & theirs.mask);
-    /* ct_state~=est has always found +est and -est alike. */
+    /* As in ovs-flowviz, ct_state~=est finds +est and -est alike. */
     if (clause->op == DPS_WOULD_MATCH && dps_is_letter(dps_slice_first(operand->text)))
         return !(theirs.mask & ~(ours.mask == UINT64_MAX ? ours.value : ours.mask));
     if (operand->is_number && ours.mask != theirs.mask)
@@ -170,7 +171,7 @@ bool dps_clause_compare(const struct dps_clause *clause, const struct dps_value 
     struct dps_masked ours;
     struct dps_slice digits;
     if (value->type == DPS_FLAG)
-        return dps_slice_index(operand->text, "true 1") >= 0;
+        return dps_word_in(operand->text, "true 1");
     if (value->type >= DPS_OBJECT)
         return compare_members(clause, value);
     if (value->type == DPS_FLAGS)
@@ -188,14 +189,14 @@ bool dps_clause_compare(const struct dps_clause *clause, const struct dps_value 
     return compare_text(clause, value);
 }
 
-/* What the operand would have to be, or NULL if it is. */
+/* What the operand would have to be for this key, or NULL if it is that. */
 static const char *unmet_need(const struct dps_clause *clause, const struct dps_key *key)
 {
     const struct dps_filter_operand *operand = &clause->operand;
     struct dps_flag_bits flags;
     switch (key->type) {
     case DPS_FLAG:
-        return dps_slice_index(operand->text, "true false 1 0") >= 0 ? NULL : "true or false";
+        return dps_word_in(operand->text, "true false 1 0") ? NULL : "true or false";
     case DPS_INT:
     case DPS_MASKED:
         return operand->is_number ? NULL : "a number";

@@ -1,4 +1,6 @@
 /* Applies a filter to flows, and tells of the keys that none of them has. */
+#include "ovs/flow/filter/filter.h"
+
 #include <stdio.h>
 
 #include "base/names.h"
@@ -13,10 +15,10 @@
 
 static bool search(struct dps_clause *clause, struct dps_dissector *dissector, bool highlight)
 {
-    struct dps_filter_result finding = dps_clause_search(clause, dissector, highlight);
-    if (finding.found && !atomic_load_explicit(&clause->found, memory_order_relaxed))
+    struct dps_filter_result result = dps_clause_search(clause, dissector, highlight);
+    if (result.found && !atomic_load_explicit(&clause->found, memory_order_relaxed))
         atomic_store(&clause->found, true);
-    return finding.holds;
+    return result.holds;
 }
 
 static bool holds(const struct dps_filter_term *term, struct dps_dissector *dissector)
@@ -83,34 +85,31 @@ int dps_filter_select(struct dps_filter *filter, struct dps_dump *dump, struct d
     struct selection selection = { filter, dump,
                                    filter ? dps_count_workers(dump->flows.n, LEAST_SHARE) : 1 };
     dps_parallel(selection.n_workers, select_share, &selection);
-    dump->selected.n = 0;
-    for (size_t i = 0; i < dump->flows.n; i++) {
-        if (dump->selected.at[i])
-            dump->selected.at[dump->selected.n++] = dump->selected.at[i];
-    }
+    dump->selected.n = dump->flows.n;
+    dps_array_keep(flow, &dump->selected, *flow);
     return selection.failed ? dps_no_memory(err) : 0;
 }
 
-struct filter_survey {
+struct key_check {
     const struct dps_dump *dumps;
     size_t n_dumps;
+    enum dps_flow_kind kind;
     struct dps_dissector dissector;
     struct dps_intern keys; /* Each with its NUL. */
 };
 
-/* A clause is not tried on a flow that the clauses before it have decided on. */
-static void look_everywhere(struct filter_survey *survey, struct dps_clause *clause)
+/* Tries a clause on all flows.  Selecting may have skipped it, once earlier clauses had decided. */
+static void look_everywhere(struct key_check *check, struct dps_clause *clause)
 {
-    for (const struct dps_dump *dump = survey->dumps; dump < survey->dumps + survey->n_dumps;
-         dump++) {
+    for (const struct dps_dump *dump = check->dumps; dump < check->dumps + check->n_dumps; dump++) {
         for (size_t i = 0; i < dump->flows.n && !clause->found; i++) {
-            dps_dissector_start(&survey->dissector, &dump->flows.at[i]);
-            search(clause, &survey->dissector, false);
+            dps_dissector_start(&check->dissector, &dump->flows.at[i]);
+            search(clause, &check->dissector, false);
         }
     }
 }
 
-static void note_keys(struct filter_survey *survey, const struct dps_value *value, char *path,
+static void note_keys(struct key_check *check, const struct dps_value *value, char *path,
                       size_t len)
 {
     len = value->is_action ? 0 : len;
@@ -122,54 +121,43 @@ static void note_keys(struct filter_survey *survey, const struct dps_value *valu
         *(char *)mempcpy(path + len, value->name.at, value->name.len) = '\0';
         len += value->name.len;
         struct dps_slice key = { path, len + 1 };
-        survey->dissector.failed |= dps_intern(&survey->keys, key) == DPS_NO_ID;
+        check->dissector.failed |= dps_intern(&check->keys, key) == DPS_NO_ID;
     }
     for (const struct dps_value *member = value->first; member; member = member->next) {
         char inner[LONGEST_KEY];
-        note_keys(survey, member, memcpy(inner, path, len), len);
+        note_keys(check, member, memcpy(inner, path, len), len);
     }
 }
 
-static void sample_keys(struct filter_survey *survey, const struct dps_dump *dump)
+static void sample_keys(struct key_check *check, const struct dps_dump *dump)
 {
-    struct dps_dissector *dissector = &survey->dissector;
+    struct dps_dissector *dissector = &check->dissector;
     for (size_t i = 0; i < dump->flows.n; i += 1 + dump->flows.n / MOST_SAMPLED) {
         dps_dissector_start(dissector, &dump->flows.at[i]);
         dps_items *parts[] = { dps_dissect_head(dissector), dps_dissect_tail(dissector) };
         for (size_t part = 0; part < DPS_COUNT(parts); part++) {
             for (size_t j = 0; j < parts[part]->n; j++)
-                note_keys(survey, dps_item_value(dissector, &parts[part]->at[j]),
+                note_keys(check, dps_item_value(dissector, &parts[part]->at[j]),
                           (char[LONGEST_KEY]){ 0 }, 0);
         }
     }
 }
 
-/* Then it is no slip of the hand, and tp_dst is no advice to one who asks for nw_dst. */
-static bool is_known(const struct filter_survey *survey, const struct dps_clause *clause)
+static const char *nearest_key(struct key_check *check, const struct dps_clause *clause)
 {
-    for (size_t i = 0; i < survey->n_dumps; i++) {
-        if (!survey->dumps[i].flows.n)
-            continue;
-        const struct dps_paths *paths = &clause->paths[survey->dumps[i].flows.at->kind];
-        const struct dps_path *own = paths->at;
-        return paths->n > 1 || clause->protocol ||
-               (own->n_parts == 1 && (own->field || own->action));
-    }
-    return false;
-}
-
-static const char *nearest_key(struct filter_survey *survey, const struct dps_clause *clause)
-{
-    if (is_known(survey, clause))
+    /* A key that we know is no typing error: tp_dst is no advice to one who asks for nw_dst. */
+    const struct dps_paths *paths = &clause->paths[check->kind];
+    if (paths->n > 1 || clause->protocol ||
+        (paths->at->n_parts == 1 && (paths->at->field || paths->at->action)))
         return NULL;
-    for (size_t i = 0, n = survey->keys.keys.n ? 0 : survey->n_dumps; i < n; i++)
-        sample_keys(survey, &survey->dumps[i]);
+    for (size_t i = 0, n = check->keys.keys.n ? 0 : check->n_dumps; i < n; i++)
+        sample_keys(check, &check->dumps[i]);
 
     char typed[LONGEST_KEY];
     snprintf(typed, sizeof typed, "%.*s", DPS_SLICE_ARGS(clause->key));
     struct dps_guess guess = { .typed = typed };
-    for (size_t i = 0; i < survey->keys.keys.n; i++)
-        dps_guess_offer(&guess, survey->keys.keys.at[i].at);
+    for (size_t i = 0; i < check->keys.keys.n; i++)
+        dps_guess_offer(&guess, check->keys.keys.at[i].at);
 
     /* The flows may have it under another name. */
     const struct dps_path *path = &clause->paths[DPS_OPENFLOW].at[0];
@@ -191,17 +179,19 @@ int dps_filter_check_keys(struct dps_filter *filter, const struct dps_dump *dump
                           void (*tell)(struct dps_slice key, const char *nearest),
                           struct dps_error *err)
 {
-    struct filter_survey survey = { dumps, n_dumps };
-    for (struct dps_clause *clause = filter ? filter->clauses : NULL; clause;
+    struct key_check check = { dumps, n_dumps };
+    for (size_t i = 0; i < n_dumps && !check.kind; i++)
+        check.kind = dumps[i].flows.n ? dumps[i].flows.at->kind : DPS_NO_KIND;
+    for (struct dps_clause *clause = filter && check.kind ? filter->clauses : NULL; clause;
          clause = clause->next) {
         if (clause->found || repeats_earlier(filter, clause))
             continue;
-        look_everywhere(&survey, clause);
+        look_everywhere(&check, clause);
         if (!clause->found)
-            tell(clause->key, nearest_key(&survey, clause));
+            tell(clause->key, nearest_key(&check, clause));
     }
-    bool failed = survey.dissector.failed;
-    dps_dissector_free(&survey.dissector);
-    dps_intern_free(&survey.keys);
+    bool failed = check.dissector.failed;
+    dps_dissector_free(&check.dissector);
+    dps_intern_free(&check.keys);
     return failed ? dps_no_memory(err) : 0;
 }

@@ -23,7 +23,8 @@ bool dps_filter_highlight(struct dps_filter *filter, struct dps_dissector *disse
 /* Fills 'dump->selected'.  A NULL filter lets all flows through. */
 int dps_filter_select(struct dps_filter *filter, struct dps_dump *dump, struct dps_error *err);
 
-/* Calls 'tell' for each key that no flow has.  'nearest' may be NULL. */
+/* Calls 'tell' for each key of 'filter', which may be NULL, that no flow has, unless there are no
+ * flows at all.  'nearest' is a key that may have been meant, or NULL. */
 int dps_filter_check_keys(struct dps_filter *filter, const struct dps_dump *dumps, size_t n_dumps,
                           void (*tell)(struct dps_slice key, const char *nearest),
                           struct dps_error *err);

@@ -1,12 +1,13 @@
 /* Where a clause's key may be: under its own name, or under another that means the same. */
 #include "ovs/flow/filter/clause.h"
-#include "ovs/flow/filter/respell.h"
+#include "ovs/flow/filter/equivalents.h"
 
 #define TCP 6
 #define UDP 17
 #define SCTP 132
 
-/* Each line works both ways.  Spellings of one OpenFlow field need none: their table has them. */
+/* Each line works both ways.  The names of one OpenFlow field need none: openflow_keys.c has them.
+ */
 static const struct synonym {
     const char *a, *b;
     unsigned ip_proto;
@@ -87,7 +88,7 @@ static const struct synonym {
 static const char *const either_address[] = { "ip_src",   "ip_dst",   "ipv6_src", "ipv6_dst",
                                               "ipv4.src", "ipv4.dst", "ipv6.src", "ipv6.dst" };
 
-/* Dots within square brackets, as in NXM_OF_VLAN_TCI[0..11], part nothing. */
+/* Splits a key at its dots, except those in square brackets, as in NXM_OF_VLAN_TCI[0..11]. */
 static bool split(struct dps_slice key, struct dps_path *path)
 {
     bool in_range = false;
@@ -118,8 +119,8 @@ static void look_up(struct dps_path *path, enum dps_flow_kind kind)
 {
     path->field = dps_name_find(dps_fields_of(kind), path->parts[0]);
     path->action = path->field ? NULL : dps_name_find(dps_actions_of(kind), path->parts[0]);
-    path->has_other_spellings =
-        kind == DPS_OPENFLOW && path->action && dps_has_other_spellings(path->action);
+    path->has_equivalents =
+        kind == DPS_OPENFLOW && path->action && dps_action_has_equivalents(path->action);
     path->in_actions = !path->field;
     path->in_fields = !path->field && !path->action && is_part_of_a_field(kind, path->parts[0]);
 }
@@ -134,7 +135,7 @@ static void add_synonym(struct dps_clause *clause, const char *key, unsigned ip_
         if (paths->n == DPS_MAX_PATHS || !path.field || !dps_path_key(&path))
             continue;
         paths->at[paths->n++] = path;
-        /* So the key means a field: tp_dst is not that of a tunnel, as in set(tunnel(tp_dst=)). */
+        /* A key with a synonym is a field: tp_dst is not the port in set(tunnel(tp_dst=)). */
         paths->at[0].in_actions = paths->at[0].in_fields = false;
     }
 }

@@ -1,8 +1,8 @@
-/* Finds all values of a clause's key in a flow, those that go without saying included. */
+/* Finds all values of a clause's key in a flow, including the defaults that a dump leaves out. */
 #include <stdio.h>
 
 #include "ovs/flow/filter/clause.h"
-#include "ovs/flow/filter/respell.h"
+#include "ovs/flow/filter/equivalents.h"
 #include "ovs/flow/parse/wildcards.h"
 
 struct filter_search {
@@ -38,7 +38,7 @@ static bool has_name(const struct dps_value *value, struct dps_slice name)
 {
     if (dps_slice_equal_nocase(value->name, name))
         return true;
-    /* As in set_field.value.dl_src */
+    /* A field may go by any of its names, as in set_field.value.dl_src. */
     const struct dps_name *ours =
         value->key ? dps_name_find(DPS_OPENFLOW_FIELDS, value->name) : NULL;
     const struct dps_name *theirs = ours ? dps_name_find(DPS_OPENFLOW_FIELDS, name) : NULL;
@@ -82,8 +82,8 @@ static void search_within(struct filter_search *search, const struct dps_value *
     if (path->action ? is_wanted_action(value, path)
                      : dps_slice_equal_nocase(value->name, path->parts[0])) {
         descend(search, value, path, 1);
-    } else if (path->has_other_spellings && value->is_action) {
-        const struct dps_value *list = dps_respell_action(search->dissector, value, path->action);
+    } else if (path->has_equivalents && value->is_action) {
+        const struct dps_value *list = dps_convert_action(search->dissector, value, path->action);
         for (const struct dps_value *action = list->first; action; action = action->next)
             descend(search, action, path, 1);
     }
@@ -91,8 +91,8 @@ static void search_within(struct filter_search *search, const struct dps_value *
         search_within(search, member, path);
 }
 
-/* The key asks what becomes of the packets, whatever the actions say.  It also finds a branch that
- * drops some of them, as in check_pkt_len(). */
+/* The key "drop" asks what becomes of the packets, whatever the actions say.  It also finds a
+ * branch that drops some of them, as in check_pkt_len(). */
 static void search_drop(struct filter_search *search, const struct dps_path *path)
 {
     bool drops = search->dissector->flow->drops, has_word = false;
@@ -119,8 +119,7 @@ static bool may_hold(const struct dps_flow_item *item, const struct dps_path *pa
         return true;
     enum dps_role role = item->name->key->role;
     return item->name->key == path->action->key || role == DPS_ROLE_OUTPUT ||
-           (path->has_other_spellings &&
-            (role == DPS_ROLE_GOTO || role == path->action->key->role));
+           (path->has_equivalents && (role == DPS_ROLE_GOTO || role == path->action->key->role));
 }
 
 static void search_tail(struct filter_search *search, const struct dps_path *path)

@@ -5,11 +5,12 @@
  *   unary  = ("not" | "!") unary | "(" any ")" | clause
  *   clause = KEY [ OPERATOR VALUE ] */
 #include "ovs/flow/filter/clause.h"
+#include "ovs/flow/filter/filter.h"
 
 struct filter_parser {
     struct dps_filter *filter;
     struct dps_clause **last_clause;
-    struct dps_slice rest; /* After a failure, it starts at the place. */
+    struct dps_slice rest; /* After a failure, it starts at what is wrong. */
     int depth;
     struct dps_error *err;
 };
@@ -21,8 +22,7 @@ static bool is_word_char(char c)
 
 static void skip_space(struct filter_parser *parser)
 {
-    while (dps_is_one_of(dps_slice_first(parser->rest), " \t\r\n"))
-        parser->rest = dps_slice_skip(parser->rest, 1);
+    parser->rest = dps_slice_strip_left(parser->rest, " \t\r\n");
 }
 
 /* In a value, a single bar joins flags, as in new|trk. */
@@ -81,7 +81,7 @@ static enum dps_operator eat_operator(struct filter_parser *parser)
 /* The operand is wrong if it fits no kind of flow. */
 static int check_operand(struct filter_parser *parser, const struct dps_clause *clause)
 {
-    /* The datapath's tcp() would take any, and tcp=80 would silently find nothing. */
+    /* The datapath's tcp() would take any operand, and tcp=80 would silently find nothing. */
     if (clause->protocol && clause->op != DPS_WOULD_MATCH)
         return dps_clause_check(clause, clause->protocol, parser->err);
     int rc = 0;
@@ -133,7 +133,7 @@ static int new_term(struct filter_parser *parser, enum dps_term_type type,
 static int parse_clause(struct filter_parser *parser, struct dps_filter_term **termp)
 {
     struct dps_slice key = peek_word(parser);
-    if (!key.len || dps_slice_index(key, "and or in") >= 0)
+    if (!key.len || dps_word_in(key, "and or in"))
         return expected(parser, "a field or an action");
     struct dps_clause *clause = dps_arena_alloc(&parser->filter->arena, sizeof *clause);
     if (!clause || new_term(parser, DPS_TERM_CLAUSE, NULL, termp))
@@ -144,7 +144,7 @@ static int parse_clause(struct filter_parser *parser, struct dps_filter_term **t
 
     const char *colon = dps_slice_chr(key, ':');
     if (colon) {
-        parser->rest = dps_slice_span(colon, dps_slice_end(parser->rest));
+        parser->rest = dps_slice_from(parser->rest, colon);
         return dps_reject(parser->err, -EINVAL, "expected an operator, as in output.port=2");
     }
     if (!dps_clause_resolve(clause))

@@ -2,14 +2,13 @@
  * is whole. */
 #include "base/simd.h"
 #include "ovs/flow/parse/extras.h"
-#include "ovs/flow/parse/forms.h"
 #include "ovs/flow/parse/odd_keys.h"
 #include "ovs/flow/parse/parse.h"
 
 struct action_scan {
     const struct dps_flow *flow;
     const char *at, *end;
-    const char *action; /* The start of the last one. */
+    const char *action; /* The start of the last action so far. */
     int depth;
 };
 
@@ -38,7 +37,7 @@ static bool has_arguments(const struct dps_key *key, const struct dps_pair *acti
     return action->value.len && key->type != DPS_FLAG && !dps_is_garbled(key->type, action->value);
 }
 
-bool dps_action_is_sound(const struct dps_flow *flow, const struct dps_pair *action)
+bool dps_action_is_valid(const struct dps_flow *flow, const struct dps_pair *action)
 {
     const struct dps_name *name = dps_name_find(dps_actions_of(flow->kind), action->key);
     if (action->broken)
@@ -69,7 +68,7 @@ static bool starts_with_info(const struct dps_flow *flow, struct dps_slice text)
     struct dps_slice word = dps_first_word(text);
     enum dps_role role = dps_role_of(dps_name_find(dps_fields_of(flow->kind), word));
     return role == DPS_ROLE_DURATION || role == DPS_ROLE_PACKETS ||
-           dps_marker_len(flow->kind, text) || dps_is_anchor(text);
+           dps_actions_label_len(flow->kind, text) || dps_starts_like_dump(text);
 }
 
 /* Whether the actions go on after the blank at which the scan stands. */
@@ -251,12 +250,12 @@ static bool check_commas(struct dps_parsed *parsed, struct dps_slice after)
     bool has_word = dps_is_alnum(dps_slice_first(after)) && !starts_with_info(flow, after) &&
                     dps_pair_next(&rest, &next);
     bool has_action =
-        has_word && next.delimiter && !dps_slice_trim(rest).len && dps_action_is_sound(flow, &next);
+        has_word && next.delimiter && !dps_slice_trim(rest).len && dps_action_is_valid(flow, &next);
     bool has_blank =
         !dps_slice_chr(text, ',') && (has_word || dps_slice_chr(dps_flow_actions(flow), ' '));
     return !(has_action || has_blank) ||
            dps_parse_fail(parsed, DPS_DAMAGED, "its actions have lost their commas",
-                          dps_slice_span(flow->text + flow->actions, dps_slice_end(after)));
+                          dps_slice_from(after, flow->text + flow->actions));
 }
 
 /* Counters that follow the actions are not read, and must not pass for an action. */
@@ -294,15 +293,14 @@ bool dps_parse_actions(struct dps_parsed *parsed, struct dps_slice rest)
         if (is_cut(flow, &action))
             return dps_parse_fail(parsed, DPS_DAMAGED, "this is cut short", action.text);
     } else if (end > rest.at) {
-        if (starts_with_info(flow, after) && !dps_is_anchor(after))
+        if (starts_with_info(flow, after) && !dps_starts_like_dump(after))
             return dps_parse_fail(parsed, DPS_DAMAGED, "another flow starts within it", after);
         if (dps_slice_starts(after, "...") || dps_slice_starts(after, "…"))
             return dps_parse_fail(parsed, DPS_DAMAGED, DPS_ELIDED, after);
         if (flow->dumped && !after.len)
             return dps_parse_fail(parsed, DPS_DAMAGED, "it ends with a comma",
                                   dps_slice_span(end, end));
-        while (end > rest.at && dps_is_one_of(end[-1], ", \t"))
-            end--;
+        end = dps_slice_end(dps_slice_strip_right(dps_slice_span(rest.at, end), ", \t"));
     }
     flow->actions_end = (uint32_t)(end - flow->text);
     if (!(flow->has_packets ? check_commas(parsed, after) : check_late_counters(parsed, rest)))

@@ -1,16 +1,15 @@
 /* What precedes a datapath flow's actions: its ufid, its match and its counters. */
-#include "ovs/flow/parse/forms.h"
 #include "ovs/flow/parse/odd_keys.h"
 #include "ovs/flow/parse/parse.h"
 
-/* The parts of these headers are fixed by the kernel's interface, so any other is a slip. */
+/* Whether a header has a member that the kernel's interface lacks, which can only be damage. */
 static bool has_foreign_part(const struct dps_value *field)
 {
     for (const struct dps_value *part = field->first; part; part = part->next) {
-        if (part->first ? has_foreign_part(part)
-                        : !part->key && part->type != DPS_FLAG &&
-                              dps_slice_index(field->name,
-                                              "eth ipv4 ipv6 tcp udp sctp icmp icmpv6 arp") >= 0)
+        if (part->first
+                ? has_foreign_part(part)
+                : !part->key && part->type != DPS_FLAG &&
+                      dps_word_in(field->name, "eth ipv4 ipv6 tcp udp sctp icmp icmpv6 arp"))
             return true;
     }
     return false;
@@ -46,10 +45,10 @@ static bool read_match_pair(struct dps_parsed *parsed, const struct dps_pair *pa
     return true;
 }
 
-static bool check_complete(struct dps_parsed *parsed, struct dps_slice marker)
+static bool check_complete(struct dps_parsed *parsed, struct dps_slice label)
 {
     struct dps_flow *flow = &parsed->flow;
-    struct dps_slice head = dps_slice_span(flow->text, marker.at);
+    struct dps_slice head = dps_slice_span(flow->text, label.at);
     if (!flow->match_end)
         return dps_parse_fail(parsed, DPS_DAMAGED, "it has no match", head);
     if (flow->has_packets != flow->has_bytes)
@@ -64,7 +63,8 @@ static bool check_complete(struct dps_parsed *parsed, struct dps_slice marker)
 bool dps_parse_datapath_head(struct dps_parsed *parsed, struct dps_slice *rest,
                              struct dps_dissector *dissector)
 {
-    for (struct dps_pair pair; dps_skip_separators(rest), !dps_marker_len(DPS_DATAPATH, *rest);) {
+    for (struct dps_pair pair;
+         dps_skip_separators(rest), !dps_actions_label_len(DPS_DATAPATH, *rest);) {
         if (parsed->n_known && dps_slice_starts(*rest, "ufid:"))
             return dps_parse_fail(parsed, DPS_STRAY, "another flow starts within it",
                                   dps_slice_take(*rest, 0));

@@ -1,5 +1,5 @@
-/* The fields and actions of the datapath, as dpctl/dump-flows spells them.  Every member of a
- * field is listed.  An unlisted member of an action is a word, or a flag if it has no value. */
+/* The fields and actions of the datapath, as dpctl/dump-flows prints them.  Every member of a field
+ * is listed.  An unlisted member of an action is a word, or a flag if it has no value. */
 #include "ovs/flow/parse/keys.h"
 
 static const struct dps_key ethernet[] = { { "src dst", DPS_MAC }, { 0 } };

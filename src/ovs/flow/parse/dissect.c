@@ -1,7 +1,6 @@
 #include "ovs/flow/parse/dissect.h"
 
 #include "ovs/flow/parse/extras.h"
-#include "ovs/flow/parse/forms.h"
 
 void dps_dissector_start(struct dps_dissector *dissector, const struct dps_flow *flow)
 {
@@ -28,7 +27,8 @@ static bool is_unlisted_field(const struct dps_flow *flow, struct dps_slice key)
     return dps_name_find(DPS_OPENFLOW_FIELDS, dps_subfield_name(key));
 }
 
-/* Vendors add figures of their own to a datapath flow's counters, which blanks set off. */
+/* Whether the pair at 'offset' is one of the figures that vendors add to a datapath flow's
+ * counters. */
 static bool is_figure(const struct dps_flow *flow, size_t offset)
 {
     return flow->kind == DPS_DATAPATH && flow->has_packets && offset > flow->match_end &&
@@ -117,18 +117,15 @@ dps_items *dps_dissect_tail(struct dps_dissector *dissector)
     return items;
 }
 
-/* The reader has decided on the base of a cookie that has no 0x. */
-static void respell_cookie(struct dps_dissector *dissector, struct dps_value *value)
+/* Puts 0x before a cookie that lacks it, if the reader has taken it for hexadecimal. */
+static void canonicalize_cookie(struct dps_dissector *dissector, struct dps_value *value)
 {
     uint64_t cookie = dissector->flow->cookie, hex;
     if (!dps_read_hex(value->text, &hex) || hex != cookie)
         return;
-    char *text = dps_arena_alloc(&dissector->values, value->text.len + 2);
-    dissector->failed |= !text;
-    if (!text)
-        return;
-    memcpy(mempcpy(text, "0x", 2), value->text.at, value->text.len);
-    value->text = (struct dps_slice){ text, value->text.len + 2 };
+    const struct dps_slice parts[] = { DPS_SLICE("0x"), value->text };
+    value->text = dps_slices_join(&dissector->values, parts, DPS_COUNT(parts));
+    dissector->failed |= !value->text.at;
 }
 
 const struct dps_value *dps_item_value(struct dps_dissector *dissector, struct dps_flow_item *item)
@@ -143,7 +140,7 @@ const struct dps_value *dps_item_value(struct dps_dissector *dissector, struct d
     if (role == DPS_ROLE_TABLE || role == DPS_ROLE_PRIORITY || role == DPS_ROLE_INFO)
         item->value->name = (struct dps_slice){ item->name->usual->text, item->name->usual->len };
     else if (role == DPS_ROLE_COOKIE)
-        respell_cookie(dissector, item->value);
+        canonicalize_cookie(dissector, item->value);
     return item->value;
 }
 
@@ -163,23 +160,4 @@ void dps_dissect_each_action(struct dps_dissector *dissector,
     dps_items *tail = dps_dissect_tail(dissector);
     for (size_t i = 0; i < tail->n; i++)
         dps_value_each_action(dps_item_value(dissector, &tail->at[i]), visit, arg);
-}
-
-bool dps_is_bare_port(const struct dps_flow *flow, const struct dps_pair *action,
-                      const struct dps_name *name)
-{
-    if (action->delimiter)
-        return false;
-    if (name)
-        return name->key->role == DPS_ROLE_RESERVED_PORT || name->key->type == DPS_FORM_CONTROLLER;
-    if (flow->kind == DPS_DATAPATH || !dps_is_letter(*action->key.at))
-        return true;
-
-    /* ovs-ofctl writes output:NAME, so in a dump any other word is an action that we do not know.
-     * People leave the "output:" out, and their ports have digits or dashes in their names. */
-    for (size_t i = 0; !flow->dumped && i < action->key.len; i++) {
-        if (!dps_is_letter(action->key.at[i]) && action->key.at[i] != '_')
-            return true;
-    }
-    return false;
 }

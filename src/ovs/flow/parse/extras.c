@@ -5,7 +5,7 @@ static const char *find_closing_quote(struct dps_slice text, char quote)
 {
     const char *last = NULL;
     for (const char *at; (at = dps_slice_chr(text, quote)); last = at) {
-        text = dps_slice_span(at + 1, dps_slice_end(text));
+        text = dps_slice_from(text, at + 1);
         if (!text.len || dps_slice_starts(text, ", dp-") ||
             dps_slice_starts(dps_slice_trim_left(text), "ufid:"))
             return at;
@@ -59,6 +59,6 @@ bool dps_extra_next(struct dps_slice *rest, struct dps_pair *extra)
     } else if (extra->delimiter != ':' || !dps_is_identifier(extra->key)) {
         return false;
     }
-    *rest = dps_slice_span(dps_slice_end(extra->text), dps_slice_end(*rest));
+    *rest = dps_slice_from(*rest, dps_slice_end(extra->text));
     return true;
 }

@@ -18,7 +18,7 @@ static struct key_index {
 
 static atomic_bool built;
 
-/* Blind to case.  Names differ mostly at their ends, so it need not look at more. */
+/* A hash that ignores case.  Names differ mostly at their ends, so it looks at only four bytes. */
 static inline size_t slot_of(struct dps_slice word)
 {
     const unsigned char *at = (const unsigned char *)word.at;
@@ -78,8 +78,9 @@ static inline bool agree(const char *a, const char *b, size_t len, size_t stride
     return !memcmp(a, b, stride) && !memcmp(a + len - stride, b + len - stride, stride);
 }
 
-/* For short words only: fixed lengths need no call to the library. */
-static inline bool is_spelled(const struct dps_name *name, struct dps_slice word)
+/* Compares words of up to 16 bytes, by fixed lengths that need no call to the library.  It is false
+ * for longer ones. */
+static inline bool is_exactly(const struct dps_name *name, struct dps_slice word)
 {
     if (name->len != word.len || word.len > 16)
         return false;
@@ -88,7 +89,7 @@ static inline bool is_spelled(const struct dps_name *name, struct dps_slice word
                            : agree(name->text, word.at, word.len, 2);
 }
 
-/* All but the most frequent case, kept apart so that this one need not save registers. */
+/* The slow path, kept apart so that the fast path in dps_name_find() need not save registers. */
 static __attribute__((noinline)) const struct dps_name *search(enum dps_vocabulary vocabulary,
                                                                struct dps_slice word, bool any_case)
 {
@@ -109,7 +110,7 @@ const struct dps_name *dps_name_find(enum dps_vocabulary vocabulary, struct dps_
     const struct key_index *index = &indexes[vocabulary];
     size_t number =
         atomic_load_explicit(&built, memory_order_acquire) ? index->slots[slot_of(word)] : 0;
-    if (number && is_spelled(&index->names[number - 1], word))
+    if (number && is_exactly(&index->names[number - 1], word))
         return &index->names[number - 1];
     return search(vocabulary, word, vocabulary == DPS_OPENFLOW_ACTIONS);
 }
@@ -136,7 +137,7 @@ bool dps_name_starts_with(enum dps_vocabulary vocabulary, struct dps_slice word)
 const struct dps_key *dps_member_find(const struct dps_key *members, struct dps_slice word)
 {
     for (; members && members->names; members++) {
-        if (dps_slice_index(word, members->names) >= 0)
+        if (dps_word_in(word, members->names))
             return members;
     }
     return NULL;

@@ -1,7 +1,7 @@
 /* The vocabulary of flows: every field and action that we know, and how its value is written. */
 #pragma once
 
-#include "base/slice.h"
+#include "ovs/flow/scan.h"
 
 enum dps_value_type {
     /* Single values.  Text that is not what its type says counts as a word. */
@@ -69,7 +69,7 @@ enum dps_role {
     DPS_ROLE_RECIRC,
     DPS_ROLE_CT,
     DPS_ROLE_CT_CLEAR,
-    DPS_ROLE_MOVE, /* It names only fields, so all of it is structure. */
+    DPS_ROLE_MOVE, /* Its arguments are only fields, and no values. */
 };
 
 struct dps_key {
@@ -110,10 +110,10 @@ enum dps_vocabulary {
 extern const struct dps_key dps_openflow_fields[], dps_openflow_actions[];
 extern const struct dps_key dps_datapath_fields[], dps_datapath_actions[];
 
-/* One spelling of a key. */
+/* One of the names of a key. */
 struct dps_name {
     const struct dps_key *key;
-    const struct dps_name *usual; /* The same for all spellings of one field. */
+    const struct dps_name *usual; /* The canonical name, which all names of one field share. */
     uint8_t len;
     char text[39];
 };
@@ -144,5 +144,5 @@ static inline bool dps_role_is_info(enum dps_role role)
 /* ovs-vswitchd prints a datapath field that only the kernel knows by its number, as key32(...). */
 static inline bool dps_is_kernel_key(struct dps_slice key)
 {
-    return dps_slice_eat(&key, "key") && key.len && dps_slice_only(key, "0123456789");
+    return dps_slice_eat(&key, "key") && dps_slice_is_digits(key);
 }

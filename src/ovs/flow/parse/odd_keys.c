@@ -1,11 +1,9 @@
 #include "ovs/flow/parse/odd_keys.h"
 
-#include "ovs/flow/parse/forms.h"
-
 /* The counters of a flow are near it, and a line may have any number of flows. */
 #define FARTHEST_COUNTER 1024
 
-void dps_respell_keys(const struct dps_flow *flow, struct dps_dissector *dissector)
+void dps_canonicalize_keys(const struct dps_flow *flow, struct dps_dissector *dissector)
 {
     dps_dissector_start(dissector, flow);
     const dps_items *head = dps_dissect_head(dissector);

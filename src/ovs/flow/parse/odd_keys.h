@@ -6,15 +6,15 @@
 
 /* Rewrites "Table=" as "table=" in the flow's text, which must be writable, so that no later code
  * has to think of case. */
-void dps_respell_keys(const struct dps_flow *flow, struct dps_dissector *dissector);
+void dps_canonicalize_keys(const struct dps_flow *flow, struct dps_dissector *dissector);
 
-/* Whether a field in the match of a datapath flow can have no such part. */
+/* Whether 'part' is something that this field of a datapath match cannot have. */
 static inline bool dps_is_unknown_part(const struct dps_value *field, const struct dps_value *part)
 {
     return !part->key && field->key && field->type == DPS_OBJECT && !dps_is_kernel_key(part->name);
 }
 
-/* Whether there is one at any depth. */
+/* Whether 'field' has an unknown part at any depth. */
 bool dps_has_unknown_part(const struct dps_value *field);
 
 enum dps_oddity {

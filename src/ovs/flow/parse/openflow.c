@@ -82,8 +82,8 @@ static bool check_bare_word(struct dps_parsed *parsed, const struct dps_pair *pa
 static bool read_pair(struct dps_parsed *parsed, const struct dps_pair *pair,
                       const struct dps_name *name, struct dps_slice rest)
 {
-    struct dps_slice from_here = dps_slice_span(pair->text.at, dps_slice_end(rest));
-    if (dps_role_of(name) == DPS_ROLE_COOKIE && parsed->n_known && dps_is_anchor(from_here))
+    struct dps_slice from_here = dps_slice_from(rest, pair->text.at);
+    if (dps_role_of(name) == DPS_ROLE_COOKIE && parsed->n_known && dps_starts_like_dump(from_here))
         return dps_parse_fail(parsed, DPS_STRAY, "another flow starts within it",
                               dps_slice_take(from_here, 0));
     /* ofproto/trace lists the rules that it passes as "MATCH, priority 100". */
@@ -105,7 +105,7 @@ static bool starts_match(const struct dps_name *name, struct dps_slice rest)
         return !dps_role_is_info(name->key->role);
     if (dps_slice_starts(rest, ", "))
         return false;
-    return !dps_slice_eat(&rest, " ") || dps_marker_len(DPS_OPENFLOW, rest);
+    return !dps_slice_eat(&rest, " ") || dps_actions_label_len(DPS_OPENFLOW, rest);
 }
 
 static bool starts_like_tail(const struct dps_pair *first)
@@ -124,8 +124,8 @@ static inline __attribute__((always_inline)) bool eat_usual(struct dps_slice *re
     return dps_slice_eat(rest, ", ");
 }
 
-/* Nearly every flow of a dump starts alike, and that is half of its pairs.  Returns the end of the
- * last pair that it has taken, which are all five or none. */
+/* A fast path for the five pairs that nearly every dumped flow starts with.  It takes all five or
+ * none, and returns where they end. */
 static const char *read_usual_start(struct dps_parsed *parsed, struct dps_slice *text)
 {
     struct dps_slice rest = *text, value;
@@ -157,7 +157,8 @@ bool dps_parse_openflow_head(struct dps_parsed *parsed, struct dps_slice *rest)
     flow->priority = DPS_DEFAULT_PRIORITY;
     const char *match = NULL, *end = read_usual_start(parsed, rest);
     flow->headless = !flow->dumped;
-    for (struct dps_pair pair; dps_skip_separators(rest), !dps_marker_len(DPS_OPENFLOW, *rest);) {
+    for (struct dps_pair pair;
+         dps_skip_separators(rest), !dps_actions_label_len(DPS_OPENFLOW, *rest);) {
         if (!dps_pair_next(rest, &pair))
             return dps_parse_fail(parsed, DPS_NO_ACTIONS, "it ends before its actions", *rest);
         const struct dps_name *name = dps_parse_key(parsed, DPS_OPENFLOW_FIELDS, pair.key);

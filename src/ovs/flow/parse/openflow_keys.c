@@ -1,5 +1,5 @@
-/* The fields and actions of OpenFlow, as ovs-fields(7) and ovs-actions(7) spell them.  The types
- * are those of ovs-flowviz's JSON. */
+/* The fields and actions of OpenFlow, by their names in ovs-fields(7) and ovs-actions(7).  The
+ * types are those of ovs-flowviz's JSON. */
 #include "ovs/flow/parse/keys.h"
 
 #define PROTOCOL(name, type, proto)                                                        \

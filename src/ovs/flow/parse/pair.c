@@ -26,8 +26,8 @@ static const uint8_t classes[256] = {
     ['"'] = ENDS_KEY | NESTS,
 };
 
-/* Words are of any length, so a loop over their bytes would mostly end in a wrong guess of the
- * processor's. */
+/* Finds the first byte of a class, 16 bytes at a time.  Words are of any length, so a loop over
+ * single bytes would mostly end in a mispredicted branch. */
 static inline __attribute__((always_inline)) const char *skip_until(const char *at, const char *end,
                                                                     unsigned class)
 {
@@ -108,6 +108,15 @@ bool dps_pair_next(struct dps_slice *rest, struct dps_pair *pair)
     pair->text = dps_slice_span(start, stop);
     *rest = dps_slice_span(stop, end);
     return true;
+}
+
+struct dps_slice dps_pair_find(struct dps_slice list, const char *key)
+{
+    for (struct dps_pair pair; dps_pair_next(&list, &pair);) {
+        if (dps_slice_is(pair.key, key))
+            return pair.value;
+    }
+    return (struct dps_slice){ 0 };
 }
 
 /* Whether the next key, or the counters, start here. */

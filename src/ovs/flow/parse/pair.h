@@ -2,7 +2,7 @@
  * hold together. */
 #pragma once
 
-#include "base/slice.h"
+#include "ovs/flow/scan.h"
 
 struct dps_pair {
     struct dps_slice text; /* All of it. */
@@ -14,9 +14,12 @@ struct dps_pair {
 /* These take the next pair off 'rest', and return false if there is none. */
 bool dps_pair_next(struct dps_slice *rest, struct dps_pair *pair);
 
-/* The datapath does not quote port names, whatever they contain. */
+/* Like dps_pair_next(), for the datapath, which does not quote port names whatever they contain. */
 bool dps_pair_next_datapath_key(struct dps_slice *rest, struct dps_pair *pair);
 bool dps_pair_next_datapath_action(struct dps_slice *rest, struct dps_pair *pair);
+
+/* The value of the first pair in 'list' that has 'key'.  Its 'at' is NULL if there is none. */
+struct dps_slice dps_pair_find(struct dps_slice list, const char *key);
 
 static inline void dps_skip_separators(struct dps_slice *rest)
 {
@@ -48,10 +51,7 @@ static inline bool dps_is_word_char(char c)
 /* The letters, digits and underscores at the start of 'text'. */
 static inline struct dps_slice dps_first_word(struct dps_slice text)
 {
-    size_t len = 0;
-    while (len < text.len && dps_is_word_char(text.at[len]))
-        len++;
-    return (struct dps_slice){ text.at, len };
+    return dps_slice_cut_while(&text, dps_is_word_char);
 }
 
 /* Whether 'text' could be the name of a field or an action that we do not know. */

@@ -2,16 +2,16 @@
 
 #include "base/simd.h"
 
-bool dps_parse_fail(struct dps_parsed *parsed, enum dps_flow_verdict verdict, const char *problem,
+bool dps_parse_fail(struct dps_parsed *parsed, enum dps_parse_status status, const char *problem,
                     struct dps_slice culprit)
 {
-    parsed->verdict = verdict;
+    parsed->status = status;
     parsed->problem = problem;
     parsed->culprit = culprit;
     return false;
 }
 
-size_t dps_measure_marker(enum dps_flow_kind kind, struct dps_slice text)
+size_t dps_measure_actions_label(enum dps_flow_kind kind, struct dps_slice text)
 {
     struct dps_slice rest = text;
     if (!dps_slice_eat(&rest, "action") && !dps_slice_eat(&rest, "Action") &&
@@ -24,7 +24,7 @@ size_t dps_measure_marker(enum dps_flow_kind kind, struct dps_slice text)
     return dps_slice_eat(&rest, "=") ? text.len - rest.len : 0;
 }
 
-bool dps_is_anchor(struct dps_slice text)
+bool dps_starts_like_dump(struct dps_slice text)
 {
     if (dps_slice_starts(text, "ufid:"))
         return true;
@@ -53,7 +53,7 @@ static const char *find_ellipsis(struct dps_slice text)
     return dps_slice_find(text, "...") ?: dps_slice_find(text, "…");
 }
 
-/* Much faster than searching, and right for nearly all flows. */
+/* A test that is much faster than the search for an ellipsis, and false for nearly all flows. */
 static bool may_have_ellipsis(struct dps_slice text)
 {
     if (text.len < 18)
@@ -139,7 +139,8 @@ void dps_parse_flow(enum dps_flow_kind kind, struct dps_slice text, struct dps_d
     struct dps_slice window = dps_slice_take(text, DPS_MAX_FLOW_BYTES + 1), rest = window;
     bool whole = kind == DPS_OPENFLOW ? dps_parse_openflow_head(parsed, &rest)
                                       : dps_parse_datapath_head(parsed, &rest, dissector);
-    whole = whole && dps_parse_actions(parsed, dps_slice_skip(rest, dps_marker_len(kind, rest)));
+    whole =
+        whole && dps_parse_actions(parsed, dps_slice_skip(rest, dps_actions_label_len(kind, rest)));
     parsed->after = whole ? flow->text + flow->len : dps_slice_end(parsed->culprit);
     if (parsed->after > text.at + DPS_MAX_FLOW_BYTES)
         dps_parse_fail(parsed, DPS_DAMAGED, DPS_TOO_LONG, dps_slice_take(text, 0));

@@ -8,21 +8,21 @@
 #define DPS_ELIDED "something is left out"
 #define DPS_HEADLESS "its start is missing"
 
-enum dps_flow_verdict {
-    DPS_SOUND,
-    DPS_NO_ACTIONS, /* The text ends before them. */
-    DPS_STRAY,      /* Something that is no part of a flow comes before them. */
+enum dps_parse_status {
+    DPS_VALID,
+    DPS_NO_ACTIONS, /* The text ends before the actions. */
+    DPS_STRAY,      /* Something that is no part of a flow comes before the actions. */
     DPS_DAMAGED,
 };
 
 struct dps_parsed {
-    struct dps_flow flow; /* Without its line.  Unless sound, it has what was read so far. */
-    enum dps_flow_verdict verdict;
-    const char *problem;      /* NULL if it is sound, or certainly something else than a flow. */
+    struct dps_flow flow; /* Lacks its line.  Unless valid, it has what was read so far. */
+    enum dps_parse_status status;
+    const char *problem;      /* NULL if it is valid, or certainly no flow at all. */
     struct dps_slice culprit; /* The text that has the problem. */
 
     unsigned n_known;  /* Pairs that we know, before the actions or the problem. */
-    unsigned roles;    /* A bit for the role of each of those. */
+    unsigned roles;    /* A DPS_ROLE_BIT() for the role of each of those pairs. */
     bool ends_early;   /* The problem is at the very end, as in a line that was cut or wrapped. */
     const char *after; /* Where what is left of the text starts. */
 };
@@ -32,29 +32,30 @@ void dps_parse_flow(enum dps_flow_kind kind, struct dps_slice text, struct dps_d
                     struct dps_parsed *parsed);
 
 /* The length of the "actions=" or "actions:" that 'text' starts with, or 0. */
-size_t dps_measure_marker(enum dps_flow_kind kind, struct dps_slice text);
+size_t dps_measure_actions_label(enum dps_flow_kind kind, struct dps_slice text);
 
-/* The same, without a call for most texts: it is asked before each pair of a flow. */
-static inline size_t dps_marker_len(enum dps_flow_kind kind, struct dps_slice text)
+/* dps_measure_actions_label() without a call for most texts, since it is asked before each pair. */
+static inline size_t dps_actions_label_len(enum dps_flow_kind kind, struct dps_slice text)
 {
-    return (dps_slice_first(text) | 0x20) == 'a' ? dps_measure_marker(kind, text) : 0;
+    return (dps_slice_first(text) | 0x20) == 'a' ? dps_measure_actions_label(kind, text) : 0;
 }
 
 /* Whether 'text' starts as only a dumped flow does: with its cookie and duration, or its ufid. */
-bool dps_is_anchor(struct dps_slice text);
+bool dps_starts_like_dump(struct dps_slice text);
 
 /* Whether 'action' is a port, or an action that we know and that has all that it needs. */
-bool dps_action_is_sound(const struct dps_flow *flow, const struct dps_pair *action);
+bool dps_action_is_valid(const struct dps_flow *flow, const struct dps_pair *action);
 
 /* For the files of this directory. */
 
 #define DPS_ROLE_BIT(role) (1U << (role))
 
-/* Sets the verdict, and returns false. */
-bool dps_parse_fail(struct dps_parsed *parsed, enum dps_flow_verdict verdict, const char *problem,
+/* Sets the status, and returns false. */
+bool dps_parse_fail(struct dps_parsed *parsed, enum dps_parse_status status, const char *problem,
                     struct dps_slice culprit);
 
-/* The name of a key before the actions, or NULL.  It notes a key that is odd. */
+/* The name of a key before the actions, or NULL.  An unknown key, or one in another case, sets
+ * 'has_odd_keys'. */
 static inline const struct dps_name *dps_parse_key(struct dps_parsed *parsed,
                                                    enum dps_vocabulary fields, struct dps_slice key)
 {
@@ -69,10 +70,10 @@ static inline const struct dps_name *dps_parse_key(struct dps_parsed *parsed,
 bool dps_parse_head_pair(struct dps_parsed *parsed, const struct dps_pair *pair,
                          const struct dps_name *name);
 
-/* These leave '*rest' at the marker. */
+/* These read all that precedes the word "actions", and leave '*rest' there. */
 bool dps_parse_openflow_head(struct dps_parsed *parsed, struct dps_slice *rest);
 bool dps_parse_datapath_head(struct dps_parsed *parsed, struct dps_slice *rest,
                              struct dps_dissector *dissector);
 
-/* 'rest' starts after the marker. */
+/* 'rest' starts after "actions=" or "actions:". */
 bool dps_parse_actions(struct dps_parsed *parsed, struct dps_slice rest);

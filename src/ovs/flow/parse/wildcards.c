@@ -1,6 +1,5 @@
 #include "ovs/flow/parse/wildcards.h"
 
-#include "ovs/flow/parse/forms.h"
 #include "ovs/flow/parse/odd_keys.h"
 
 static bool is_wildcard(const struct dps_value *leaf)

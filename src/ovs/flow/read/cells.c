@@ -19,18 +19,17 @@ static bool is_action_cell(enum dps_flow_kind kind, struct dps_slice text)
 
 static void restore_flow(enum dps_flow_kind kind, struct dps_slice flow)
 {
-    const char *marker = dps_slice_find(flow, kind == DPS_OPENFLOW ? "actions=" : "actions:");
+    const char *label = dps_slice_find(flow, kind == DPS_OPENFLOW ? "actions=" : "actions:");
     /* A tab that only follows the flow starts another column of a table. */
-    if (!marker ||
-        !(dps_slice_chr(dps_slice_span(flow.at, marker), '\t') || dps_slice_find(flow, "(\t")))
+    if (!label ||
+        !(dps_slice_chr(dps_slice_span(flow.at, label), '\t') || dps_slice_find(flow, "(\t")))
         return;
     int depth = 0;
     for (char *at = (char *)flow.at; at < dps_slice_end(flow); at++) {
         depth += (*at == '(') - (*at == ')');
         if (*at != '\t')
             continue;
-        if (at > marker && depth <= 0 &&
-            !is_action_cell(kind, dps_slice_span(at + 1, dps_slice_end(flow))))
+        if (at > label && depth <= 0 && !is_action_cell(kind, dps_slice_from(flow, at + 1)))
             return;
         *at = ',';
     }
@@ -47,6 +46,6 @@ void dps_restore_commas(char *text, size_t len)
         if (!tab)
             continue;
         if (dps_locate(line, line.at, &start))
-            restore_flow(start.kind, dps_slice_span(start.at, dps_slice_end(line)));
+            restore_flow(start.kind, dps_slice_from(line, start.at));
     }
 }

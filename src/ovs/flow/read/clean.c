@@ -22,11 +22,12 @@ struct cleaner {
     char *in;
     char *out; /* Never ahead of 'in'. */
     const char *name_end;
-    const char *emphasis; /* Where stars have opened one that is not closed yet, or NULL. */
+    const char *emphasis; /* The stars of an emphasis that is not closed yet, or NULL. */
 };
 
-/* A character and how long its spelling is; 0 if the text is not such a spelling. */
-struct spelling {
+/* An escape, an entity or the like: its length, which is 0 if the text is none, and the character
+ * that it stands for. */
+struct escape {
     size_t len;
     int code;
 };
@@ -40,8 +41,8 @@ static int read_code(const char *at, size_t n_digits, const char *prefix)
     return dps_read_u64((struct dps_slice){ text, len + n_digits }, &code) ? (int)code : NOTHING;
 }
 
-/* JSON, Python and Markdown; a log within a log doubles the backslashes. */
-static struct spelling read_backslash(const char *at)
+/* The escapes of JSON, Python and Markdown.  A log within a log doubles the backslashes. */
+static struct escape read_backslash(const char *at)
 {
     size_t n = 1;
     while (n < 8 && at[n] == '\\')
@@ -49,17 +50,17 @@ static struct spelling read_backslash(const char *at)
     size_t n_digits = at[n] == 'u' ? 4 : at[n] == 'x' ? 2 : 0;
     int code = n_digits ? read_code(at + n + 1, n_digits, "0x") : NOTHING;
     if (code > 0)
-        return (struct spelling){ n + 1 + n_digits, code == '\n' ? DPS_SOFT_BREAK : code };
+        return (struct escape){ n + 1 + n_digits, code == '\n' ? DPS_SOFT_BREAK : code };
     if (!strncmp(at + n, "033[", 4) || !strncmp(at + n, "e[", 2))
-        return (struct spelling){ n + (at[n] == 'e' ? 1 : 3), ESC };
+        return (struct escape){ n + (at[n] == 'e' ? 1 : 3), ESC };
     if (at[n] == 'n' || at[n] == 'r')
-        return (struct spelling){ n + 1, DPS_SOFT_BREAK };
+        return (struct escape){ n + 1, DPS_SOFT_BREAK };
     if (at[n] == 't' || dps_is_one_of(at[n], "\"/_[]()*<>-=,."))
-        return (struct spelling){ n + 1, at[n] == 't' ? '\t' : at[n] };
-    return (struct spelling){ 0 };
+        return (struct escape){ n + 1, at[n] == 't' ? '\t' : at[n] };
+    return (struct escape){ 0 };
 }
 
-static struct spelling read_entity(const char *at)
+static struct escape read_entity(const char *at)
 {
     static const struct {
         const char *name;
@@ -72,17 +73,17 @@ static struct spelling read_entity(const char *at)
         n += 4;
     for (size_t i = 0; i < DPS_COUNT(entities); i++) {
         if (!strncmp(at + n, entities[i].name, strlen(entities[i].name)))
-            return (struct spelling){ n + strlen(entities[i].name), entities[i].code };
+            return (struct escape){ n + strlen(entities[i].name), entities[i].code };
     }
     size_t len = at[n] == '#' ? dps_first_word((struct dps_slice){ at + n + 1, 5 }).len : 0;
     int code = len && at[n + 1 + len] == ';' ? read_code(at + n + 1, len, "0") : NOTHING;
     if (code <= 0)
-        return (struct spelling){ 0 };
-    return (struct spelling){ n + len + 2, code == '\n' ? DPS_SOFT_BREAK : code };
+        return (struct escape){ 0 };
+    return (struct escape){ n + len + 2, code == '\n' ? DPS_SOFT_BREAK : code };
 }
 
 /* The tags with which a page breaks, wraps and stresses code.  Any other may be a port's name. */
-static struct spelling read_tag(const char *at)
+static struct escape read_tag(const char *at)
 {
     bool closing = at[1] == '/';
     struct dps_slice name = dps_first_word((struct dps_slice){ at + 1 + closing, 8 });
@@ -90,21 +91,21 @@ static struct spelling read_tag(const char *at)
     size_t len = index < 0 ? 0 : strnlen(at, LONGEST_SEQUENCE);
     const char *end = dps_slice_chr((struct dps_slice){ at, len }, '>');
     if (!end || dps_slice_chr(dps_slice_span(at, end), '\n'))
-        return (struct spelling){ 0 };
-    return (struct spelling){ (size_t)(end - at) + 1, index < 6 ? DPS_SOFT_BREAK : NOTHING };
+        return (struct escape){ 0 };
+    return (struct escape){ (size_t)(end - at) + 1, index < 6 ? DPS_SOFT_BREAK : NOTHING };
 }
 
 /* Mail programs repeat an address as a link: "10.0.0.0/8 <http://10.0.0.0/8>". */
-static struct spelling read_link(struct cleaner *cleaner, char before)
+static struct escape read_link(struct cleaner *cleaner, char before)
 {
     struct dps_slice link = { cleaner->in, strnlen(cleaner->in, LONGEST_NAME) };
     if (!dps_slice_eat(&link, "<http://") || !dps_slice_chr(link, '>'))
-        return (struct spelling){ 0 };
+        return (struct escape){ 0 };
     struct dps_slice address = dps_slice_cut(&link, '>');
     if (!dps_slice_only(address, "0123456789./:"))
-        return (struct spelling){ 0 };
+        return (struct escape){ 0 };
     cleaner->out -= before == ' ';
-    return (struct spelling){ (size_t)(link.at - cleaner->in), NOTHING };
+    return (struct escape){ (size_t)(link.at - cleaner->in), NOTHING };
 }
 
 /* Makes one word of what stands for a secret value, as in "nw_dst=<public ip>". */
@@ -117,11 +118,11 @@ static void tie_placeholder(char *at)
         at[i] = at[i] == ' ' ? '_' : at[i];
 }
 
-static struct spelling read_angle(struct cleaner *cleaner, char before)
+static struct escape read_angle(struct cleaner *cleaner, char before)
 {
-    struct spelling spelling = read_tag(cleaner->in);
-    if (spelling.len)
-        return spelling;
+    struct escape escape = read_tag(cleaner->in);
+    if (escape.len)
+        return escape;
     if (dps_is_one_of(before, "=:"))
         tie_placeholder(cleaner->in);
     return read_link(cleaner, before);
@@ -129,7 +130,7 @@ static struct spelling read_angle(struct cleaner *cleaner, char before)
 
 /* Markdown stresses with two stars and mail with one, also across lines.  Stars that stand for
  * digits which someone has blanked out stay. */
-static struct spelling read_stars(struct cleaner *cleaner, char before)
+static struct escape read_stars(struct cleaner *cleaner, char before)
 {
     const char *at = cleaner->in;
     size_t len = at[1] == '*' ? 2 : 1;
@@ -137,13 +138,13 @@ static struct spelling read_stars(struct cleaner *cleaner, char before)
     bool closes = cleaner->emphasis && at - cleaner->emphasis < LONGEST_EMPHASIS &&
                   !dps_is_one_of(before, ":.*") && at[len] != '*';
     if (!opens && !closes)
-        return (struct spelling){ 0 };
+        return (struct escape){ 0 };
     cleaner->emphasis = opens ? at : NULL;
-    return (struct spelling){ len, NOTHING };
+    return (struct escape){ len, NOTHING };
 }
 
-/* Spellings in plain ASCII. */
-static struct spelling read_escape(struct cleaner *cleaner, char before)
+/* Reads an escape that is written in plain ASCII. */
+static struct escape read_escape(struct cleaner *cleaner, char before)
 {
     const char *at = cleaner->in;
     switch (*at) {
@@ -157,20 +158,20 @@ static struct spelling read_escape(struct cleaner *cleaner, char before)
         return read_stars(cleaner, before);
     case '^': /* cat -v */
         if (at[1] == '[' || (at[1] == 'M' && dps_is_one_of(at[2], "\n$")))
-            return (struct spelling){ 2, at[1] == '[' ? ESC : NOTHING };
+            return (struct escape){ 2, at[1] == '[' ? ESC : NOTHING };
         break;
     case '#': /* syslog */
         if (!strncmp(at, "#012", 4) || !strncmp(at, "#015", 4) || !strncmp(at, "#033[", 5))
-            return (struct spelling){ 4, at[2] == '3' ? ESC : DPS_SOFT_BREAK };
+            return (struct escape){ 4, at[2] == '3' ? ESC : DPS_SOFT_BREAK };
         break;
     case '"': /* CSV */
         if (at[1] == '"')
-            return (struct spelling){ 2, '"' };
+            return (struct escape){ 2, '"' };
         break;
     default:
         break;
     }
-    return (struct spelling){ 0 };
+    return (struct escape){ 0 };
 }
 
 /* What an editor or a chat makes of plain characters, in UTF-8 or Windows-1252. */
@@ -202,7 +203,8 @@ static size_t sequence_len(const char *at)
     return dps_is_one_of(*at, "=>\\78M");
 }
 
-/* A port's or table's name, as opposed to a string that has flows in it. */
+/* Notes where a quoted name of a port or table ends, which must stay as it is.  A string that has
+ * flows in it is no such name. */
 static void note_name(struct cleaner *cleaner, char before)
 {
     struct dps_slice rest = dps_slice_span(cleaner->in, cleaner->end);
@@ -212,27 +214,27 @@ static void note_name(struct cleaner *cleaner, char before)
         cleaner->name_end = dps_slice_end(name);
 }
 
-static struct spelling read_special(struct cleaner *cleaner)
+static struct escape read_special(struct cleaner *cleaner)
 {
     const char *at = cleaner->in;
     char before = cleaner->out > cleaner->start ? cleaner->out[-1] : '\n';
     if (*at == '\r')
-        return (struct spelling){ 1, at[1] == '\n' || at[1] == '\r' ? NOTHING : '\n' };
+        return (struct escape){ 1, at[1] == '\n' || at[1] == '\r' ? NOTHING : '\n' };
     if (*at == ESC)
-        return (struct spelling){ 1, ESC };
+        return (struct escape){ 1, ESC };
     if (*at == '"' && at >= cleaner->name_end)
         note_name(cleaner, before);
     if (at < cleaner->name_end)
-        return (struct spelling){ 0 };
+        return (struct escape){ 0 };
     if (*at >= ' ' && *at <= '~')
         return read_escape(cleaner, before);
 
     uint32_t code;
     size_t len = dps_utf8_decode(at, &code);
-    return (struct spelling){ len ?: 1, len ? (int)code : (unsigned char)*at };
+    return (struct escape){ len ?: 1, len ? (int)code : (unsigned char)*at };
 }
 
-/* Arrows and the borders of boxes.  None of these is longer than its UTF-8. */
+/* The ASCII for arrows and the borders of boxes, or NULL.  None is longer than its UTF-8. */
 static const char *plain_drawing(int code)
 {
     if (code == 0x2502 || code == 0x2503 || code == 0x2551)
@@ -244,18 +246,18 @@ static const char *plain_drawing(int code)
 
 static void clean_special(struct cleaner *cleaner)
 {
-    struct spelling spelling = read_special(cleaner);
-    int code = plain_form(spelling.code);
-    size_t len = spelling.len ?: 1;
+    struct escape escape = read_special(cleaner);
+    int code = plain_form(escape.code);
+    size_t len = escape.len ?: 1;
     const char *drawing = plain_drawing(code);
     if (code == ESC) {
         len += sequence_len(cleaner->in + len);
     } else if (code == '\b') {
-        /* A pager erases its prompt so, and overstrikes what is bold. */
+        /* A pager erases its prompt with backspaces, and overstrikes what is bold. */
         cleaner->out -= cleaner->out > cleaner->start && cleaner->out[-1] != '\n';
     } else if (drawing) {
         cleaner->out = mempcpy(cleaner->out, drawing, strlen(drawing));
-    } else if (!spelling.len || code >= 0x80) {
+    } else if (!escape.len || code >= 0x80) {
         cleaner->out = (char *)memmove(cleaner->out, cleaner->in, len) + len;
     } else if (code != NOTHING) {
         *cleaner->out++ = (char)code;
@@ -263,7 +265,7 @@ static void clean_special(struct cleaner *cleaner)
     cleaner->in += DPS_MIN(len, (size_t)(cleaner->end - cleaner->in));
 }
 
-/* The padding ends this at the latest. */
+/* Counts the bytes that need no cleaning.  The NULs of the padding end them at the latest. */
 static size_t count_ordinary(const char *at)
 {
     for (size_t n = 0;; n += 16) {
@@ -309,7 +311,9 @@ size_t dps_clean(char *text, size_t len)
 {
     if (is_quoted_printable((struct dps_slice){ text, len }))
         len = decode_quoted_printable(text, len);
-    struct cleaner cleaner = { text, text + len, text, text, text };
+    struct cleaner cleaner = {
+        .start = text, .end = text + len, .in = text, .out = text, .name_end = text
+    };
     while (cleaner.in < cleaner.end) {
         size_t n = count_ordinary(cleaner.in);
         if (cleaner.out != cleaner.in)

@@ -1,5 +1,5 @@
 /* Undoes, in place, what terminals, logs, mail and web pages do to text: colours, carriage returns,
- * escapes, entities and typography.  Names in quotes keep their spelling. */
+ * escapes, entities and typography.  Names in quotes stay as they are. */
 #pragma once
 
 #include <stddef.h>

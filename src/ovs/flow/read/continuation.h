@@ -1,26 +1,28 @@
 /* Decides whether a piece of text continues a flow, for join.c, which gathers the lines. */
 #pragma once
 
-#include "ovs/flow/read/join.h"
+#include "ovs/flow/parse/parse.h"
 
 /* What has been joined so far.  Each byte is looked at once, however many pieces there are. */
 struct dps_continuation {
-    struct dps_joiner *joiner;
+    struct dps_slice text;
     struct dps_flow flow; /* Only its kind, and whether it was dumped. */
     size_t n_scanned;
     size_t last;    /* Where the last top-level pair starts. */
-    size_t actions; /* Where they start; 0 before the marker. */
-    size_t extras;  /* Where those of parse/extras.h start, or 0. */
+    size_t actions; /* Where the actions start; 0 before the word "actions". */
+    size_t extras;  /* Where the datapath's extras (parse/extras.h) start, or 0. */
     int depth;
     bool quoted;
-    unsigned landmarks;
+    unsigned unique_keys; /* A bit for each key that a flow can have only once, and this one has. */
+    size_t wrap_width;    /* Of the latest line that was certainly wrapped within a word. */
     size_t width, widest; /* Of the last line, and of all. */
     bool padded;          /* The last line was filled up with blanks, so its width says nothing. */
     bool fell_short;      /* The last line was wrapped at a blank. */
 };
 
-/* Takes in what was added to the joiner's text.  Call it before any of the questions below. */
-void dps_continuation_scan(struct dps_continuation *continuation);
+/* 'text' is all that has been joined, and starts with the text of the last call.  It must not move
+ * while the questions below are asked. */
+void dps_continuation_scan(struct dps_continuation *continuation, struct dps_slice text);
 
 /* Whether a pager has chopped the last line off, so that the rest is nowhere. */
 bool dps_continuation_is_chopped(const struct dps_continuation *continuation);
@@ -29,7 +31,8 @@ bool dps_continuation_is_chopped(const struct dps_continuation *continuation);
 bool dps_continuation_is_ended_by(const struct dps_continuation *continuation,
                                   struct dps_slice piece);
 
-/* 'piece' is not empty.  'after_gap' says that blank lines came before it. */
+/* Whether 'piece', which is not empty, is more of the flow.  'after_gap' says that blank lines came
+ * before it. */
 bool dps_continuation_is_continued_by(const struct dps_continuation *continuation,
                                       struct dps_slice piece, bool after_gap);
 

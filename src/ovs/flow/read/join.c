@@ -31,7 +31,7 @@ static struct dps_slice without_backslash(struct dps_slice piece, enum ending *e
 static bool ends_word(const struct dps_continuation *continuation, enum ending ending,
                       struct dps_slice piece)
 {
-    char last = dps_slice_last(dps_buf_slice(&continuation->joiner->text));
+    char last = dps_slice_last(continuation->text);
     return ending == BLANK_AND_BACKSLASH && continuation->depth <= 0 &&
            !dps_is_one_of(last, ",=:>/") && !dps_is_one_of(*piece.at, ",(=") &&
            !dps_slice_starts(piece, "->");
@@ -63,23 +63,25 @@ static void note_width(struct dps_continuation *continuation, struct dps_slice l
         dps_slice_trim_right(line).len < continuation->widest && dps_slice_last(line) != '-';
 }
 
-/* Returns how many lines it has added.  '*last' is where the last of them starts. */
-static size_t gather(struct dps_continuation *continuation, struct dps_lines *lines,
-                     const struct dps_margin *margin, enum ending ending, struct dps_lines *last)
+/* Appends the lines that continue the flow to the joiner's text, and returns their number.
+ * '*last' is where the last line before the actions starts. */
+static size_t gather(struct dps_joiner *joiner, struct dps_continuation *continuation,
+                     struct dps_lines *lines, const struct dps_margin *margin, enum ending ending,
+                     struct dps_lines *last)
 {
-    struct dps_buf *text = &continuation->joiner->text;
+    struct dps_buf *text = &joiner->text;
     size_t n_added = 0;
     const char *halfway = NULL;
     struct dps_slice line, piece;
     bool after_gap;
     for (struct dps_lines ahead = *lines; next_piece(&ahead, margin, &line, &piece, &after_gap);) {
-        dps_continuation_scan(continuation);
+        dps_continuation_scan(continuation, dps_buf_slice(text));
         if (dps_continuation_is_chopped(continuation))
             break;
         if (n_added == MOST_WEAK_LINES / 2)
             halfway = line.at;
         if (!continuation->flow.dumped && !continuation->actions && n_added == MOST_WEAK_LINES) {
-            continuation->joiner->barren_end = halfway;
+            joiner->give_up_until = halfway;
             break;
         }
         bool continued = ending && !((after_gap || continuation->actions) &&
@@ -92,7 +94,7 @@ static size_t gather(struct dps_continuation *continuation, struct dps_lines *li
             dps_buf_putc(text, ' ');
         else if (!continued && dps_is_word_char(dps_slice_last(dps_buf_slice(text))) &&
                  (!continuation->actions || continuation->depth > 0))
-            continuation->joiner->wrap_width = continuation->width;
+            joiner->wrap_width = continuation->wrap_width = continuation->width;
         if (!continuation->actions)
             *last = *lines;
         if (text->len <= DPS_MAX_FLOW_BYTES)
@@ -111,31 +113,27 @@ static bool stands_alone(struct dps_lines lines, const struct dps_margin *margin
                          struct dps_dissector *dissector)
 {
     struct dps_slice line, piece;
-    struct dps_start start;
     struct dps_parsed parsed;
     bool after_gap;
-    if (!next_piece(&lines, margin, &line, &piece, &after_gap) ||
-        !dps_locate(piece, piece.at, &start) || start.cut)
-        return false;
-    dps_parse_flow(start.kind, dps_slice_span(start.at, dps_slice_end(piece)), dissector, &parsed);
-    return !parsed.verdict && parsed.flow.dumped && !parsed.flow.headless;
+    return next_piece(&lines, margin, &line, &piece, &after_gap) &&
+           dps_parse_line(piece, dissector, &parsed) && parsed.flow.dumped && !parsed.flow.headless;
 }
 
-/* Most lines are followed by another flow, and that shows at once. */
+/* A quick test of whether the next line may continue the flow.  Most start another flow. */
 static bool may_go_on(struct dps_lines lines, struct dps_slice line,
                       const struct dps_parsed *parsed)
 {
     struct dps_slice next = dps_slice_span(DPS_MIN(lines.next, lines.end), lines.end);
     next = dps_slice_trim_left(next);
-    if (!next.len || parsed->verdict)
+    if (!next.len || parsed->status)
         return next.len;
-    if (dps_is_anchor(next) || dps_slice_starts(next, "recirc_id("))
+    if (dps_starts_like_dump(next) || dps_slice_starts(next, "recirc_id("))
         return false;
 
     dps_lines_next(&lines, &next);
-    const char *marker =
+    const char *label =
         dps_slice_find(next, parsed->flow.kind == DPS_OPENFLOW ? "actions=" : "actions:");
-    bool has_actions = marker && marker > next.at && dps_is_one_of(marker[-1], " ,");
+    bool has_actions = label && label > next.at && dps_is_one_of(label[-1], " ,");
     return !has_actions || dps_slice_last(dps_slice_trim_right(line)) == '\\';
 }
 
@@ -143,7 +141,7 @@ static bool may_go_on(struct dps_lines lines, struct dps_slice line,
 static void check_end_of_screen(const struct dps_continuation *continuation, struct dps_lines after,
                                 struct dps_parsed *parsed)
 {
-    if (!parsed->verdict && continuation->width == continuation->joiner->wrap_width &&
+    if (!parsed->status && continuation->width == continuation->wrap_width &&
         !continuation->padded && dps_pager_has_more(after))
         dps_parse_fail(parsed, DPS_DAMAGED, "it may go on below the pager's prompt",
                        dps_slice_take(dps_flow_text(&parsed->flow), 0));
@@ -152,22 +150,24 @@ static void check_end_of_screen(const struct dps_continuation *continuation, str
 void dps_join(struct dps_joiner *joiner, struct dps_lines *lines, struct dps_slice line,
               struct dps_dissector *dissector, struct dps_parsed *parsed)
 {
-    if (!may_go_on(*lines, line, parsed) || (joiner->barren_end && line.at < joiner->barren_end))
+    if (!may_go_on(*lines, line, parsed) ||
+        (joiner->give_up_until && line.at < joiner->give_up_until))
         return;
     char *start = (char *)parsed->flow.text;
     struct dps_slice prefix = dps_skip_pager_prompt(dps_slice_span(line.at, start));
-    struct dps_slice first = dps_slice_trim_right(dps_slice_span(start, dps_slice_end(line)));
+    struct dps_slice first = dps_slice_trim_right(dps_slice_from(line, start));
     enum ending ending;
     dps_buf_clear(&joiner->text);
     dps_buf_put_slice(&joiner->text,
                       dps_slice_take(without_backslash(first, &ending), DPS_MAX_FLOW_BYTES + 1));
 
-    struct dps_margin margin = dps_margin_of(prefix, *lines, joiner->habit);
-    struct dps_continuation continuation = { joiner, { .kind = parsed->flow.kind } };
+    struct dps_margin margin = dps_margin_of(prefix, *lines, joiner->style);
+    struct dps_continuation continuation = { .flow.kind = parsed->flow.kind,
+                                             .wrap_width = joiner->wrap_width };
     const char *left = margin.repeats ? dps_slice_end(dps_slice_trim_right(prefix)) : prefix.at;
-    note_width(&continuation, dps_slice_span(left, dps_slice_end(line)));
+    note_width(&continuation, dps_slice_from(line, left));
     struct dps_lines after = *lines, last = *lines;
-    size_t n_added = gather(&continuation, &after, &margin, ending, &last);
+    size_t n_added = gather(joiner, &continuation, &after, &margin, ending, &last);
     dissector->failed |= joiner->text.failed;
     if (!n_added) {
         check_end_of_screen(&continuation, after, parsed);
@@ -176,24 +176,25 @@ void dps_join(struct dps_joiner *joiner, struct dps_lines *lines, struct dps_sli
 
     struct dps_parsed joined;
     dps_parse_flow(continuation.flow.kind, dps_buf_slice(&joiner->text), dissector, &joined);
-    bool worse = !parsed->verdict && continuation.width != joiner->wrap_width && n_added == 1;
-    if (joined.verdict && (worse || (!joined.flow.dumped && joined.verdict != DPS_DAMAGED)))
+    bool worse = !parsed->status && continuation.width != joiner->wrap_width && n_added == 1;
+    if (joined.status && (worse || (!joined.flow.dumped && joined.status != DPS_DAMAGED)))
         return;
-    if (joined.verdict && !parsed->flow.actions && stands_alone(last, &margin, dissector)) {
+    if (joined.status && !parsed->flow.actions && stands_alone(last, &margin, dissector)) {
         *lines = last;
         return;
     }
     if (!margin.is_ambiguous)
-        joiner->habit = margin.repeats ? DPS_MARGIN_ON_EACH_LINE : DPS_MARGIN_ON_FIRST_LINE;
-    /* Each seam has lost a line's end and gained at most a blank, so there is room. */
+        joiner->style = margin.repeats ? DPS_MARGIN_ON_EACH_LINE : DPS_MARGIN_ON_FIRST_LINE;
+    /* The flow fits where its lines were: each seam has lost a newline, and gained at most a blank.
+     */
     memcpy(start, joiner->text.data, joiner->text.len);
     joined.flow.text = start;
-    joined.culprit.at = joined.verdict ? start + (joined.culprit.at - joiner->text.data) : NULL;
+    joined.culprit.at = joined.status ? start + (joined.culprit.at - joiner->text.data) : NULL;
     joined.after = dps_slice_end(line);
     joined.ends_early = false;
     *parsed = joined;
     *lines = after;
-    if (margin.is_ambiguous && !parsed->verdict)
+    if (margin.is_ambiguous && !parsed->status)
         dps_parse_fail(parsed, DPS_DAMAGED,
                        "what starts its next line may or may not be decoration",
                        dps_slice_take(dps_flow_text(&parsed->flow), 0));

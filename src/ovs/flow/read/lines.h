@@ -1,7 +1,7 @@
 /* Walks over cleaned text line by line. */
 #pragma once
 
-#include "base/slice.h"
+#include "ovs/flow/scan.h"
 
 struct dps_lines {
     char *next, *end;

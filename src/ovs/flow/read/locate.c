@@ -1,17 +1,16 @@
 #include "ovs/flow/read/locate.h"
 
-#include "ovs/flow/parse/parse.h"
-
 /* More than this before a flow tells nothing more about it. */
 #define LONGEST_PREFIX 512
 #define LONGEST_FIRST_KEY 16
 
-/* A sentence or a label may have "tcp" in it too. */
+/* Whether 'text' can follow a flag such as "tcp" in a flow.  A sentence or a label may have that
+ * word too. */
 static bool follows_flag(struct dps_slice text)
 {
     struct dps_slice word = dps_first_word(text);
     char next = dps_slice_first(dps_slice_skip(text, word.len));
-    return !next || next == '=' || next == '\\' || dps_marker_len(DPS_OPENFLOW, text) ||
+    return !next || next == '=' || next == '\\' || dps_actions_label_len(DPS_OPENFLOW, text) ||
            (next != '(' && dps_name_find(DPS_OPENFLOW_FIELDS, word));
 }
 
@@ -33,12 +32,13 @@ static enum dps_flow_kind kind_starting(struct dps_slice text, struct dps_slice 
     const struct dps_name *exact = dps_name_find(DPS_OPENFLOW_FIELDS, word);
     const struct dps_name *name = exact ?: dps_name_find_any_case(DPS_OPENFLOW_FIELDS, word);
     if (!name)
-        return dps_marker_len(DPS_OPENFLOW, text) ? DPS_OPENFLOW : DPS_NO_KIND;
+        return dps_actions_label_len(DPS_OPENFLOW, text) ? DPS_OPENFLOW : DPS_NO_KIND;
     if (name->key->type == DPS_FLAG && dps_is_blank(next)) {
         /* In "ARP table=0,...", capitals make it a label. */
         struct dps_slice rest = dps_slice_trim_left(dps_slice_skip(text, word.len));
-        return (exact ? follows_flag(rest) : dps_marker_len(DPS_OPENFLOW, rest)) ? DPS_OPENFLOW
-                                                                                 : DPS_NO_KIND;
+        return (exact ? follows_flag(rest) : dps_actions_label_len(DPS_OPENFLOW, rest))
+                   ? DPS_OPENFLOW
+                   : DPS_NO_KIND;
     }
     if (name->key->type == DPS_FLAG)
         return next == ',' ? DPS_OPENFLOW : DPS_NO_KIND;
@@ -50,13 +50,14 @@ static enum dps_flow_kind kind_starting(struct dps_slice text, struct dps_slice 
     return valued ? DPS_OPENFLOW : DPS_NO_KIND;
 }
 
-bool dps_is_opening(struct dps_slice text)
+bool dps_starts_with_first_key(struct dps_slice text)
 {
-    return dps_slice_index(dps_first_word(text),
-                           "cookie duration table table_id ufid recirc_id ct_state") >= 0;
+    return dps_word_in(dps_first_word(text),
+                       "cookie duration table table_id ufid recirc_id ct_state");
 }
 
-static bool is_stump(struct dps_slice key)
+/* Whether 'key' is the end of a key that starts flows, as "okie" is after a careless copy. */
+static bool is_tail_of_key(struct dps_slice key)
 {
     static const char *const firsts[] = { "cookie",  "duration", "table",     "n_packets",
                                           "n_bytes", "idle_age", "hard_age",  "priority",
@@ -80,29 +81,31 @@ static void take_leading_pairs(struct dps_slice before, struct dps_start *start)
     struct dps_slice rest = before;
     for (struct dps_pair pair; dps_pair_next(&rest, &pair);) {
         if (pair.delimiter != '=' || pair.broken || !pair.value.len ||
-            !dps_is_identifier(pair.key) || is_stump(pair.key))
+            !dps_is_identifier(pair.key) || is_tail_of_key(pair.key))
             return;
     }
     start->at = before.at;
 }
 
-/* What a comma ties to the first key that we know is a field that we do not know, what is left of
- * one after a careless copy, or a column of a table. */
+/* Looks at the word that a comma ties to the first known key.  An unknown field moves the start
+ * back to it, the remnant of a field marks the flow as cut, and a table's column does nothing. */
 static void look_behind(struct dps_slice line, struct dps_start *start)
 {
     struct dps_slice word = dps_slice_trim_right(dps_slice_span(line.at, start->at));
-    struct dps_slice rest = dps_slice_span(start->at, dps_slice_end(line));
+    struct dps_slice rest = dps_slice_from(line, start->at);
     if (word.len && word.len < LONGEST_PREFIX && dps_is_blank(start->at[-1]) &&
-        dps_is_alnum(dps_slice_last(word)) && start->kind == DPS_OPENFLOW && !dps_is_opening(rest))
+        dps_is_alnum(dps_slice_last(word)) && start->kind == DPS_OPENFLOW &&
+        !dps_starts_with_first_key(rest))
         take_leading_pairs(dps_slice_span(line.at, start->at), start);
-    if (dps_slice_last(word) != ',' || dps_slice_starts(rest, "cookie=") || dps_is_anchor(rest))
+    if (dps_slice_last(word) != ',' || dps_slice_starts(rest, "cookie=") ||
+        dps_starts_like_dump(rest))
         return;
     const char *at = dps_slice_end(word);
     while (at > line.at && start->at - at < LONGEST_PREFIX && !dps_is_one_of(at[-1], " \t\"'`"))
         at--;
-    word = dps_slice_span(at, dps_slice_end(word));
+    word = dps_slice_from(word, at);
     bool columns = start->at[-1] == ',' && !dps_slice_chr(word, '=') && !dps_slice_chr(word, ')');
-    if (columns && dps_is_opening(rest))
+    if (columns && dps_starts_with_first_key(rest))
         return;
 
     struct dps_slice key = dps_first_word(word);
@@ -111,7 +114,7 @@ static void look_behind(struct dps_slice line, struct dps_start *start)
                              : dps_name_find(DPS_OPENFLOW_FIELDS, key) ? "=,:"
                                                                        : "=,";
     bool is_field = dps_is_identifier(key) && dps_is_one_of(delimiter, delimiters);
-    if (is_field && !(delimiter != ',' && is_stump(key)))
+    if (is_field && !(delimiter != ',' && is_tail_of_key(key)))
         start->at = word.at;
     else
         start->cut = is_field || dps_slice_ends(word, "),") || dps_slice_chr(word, '=') ||
@@ -145,7 +148,7 @@ static bool locate_wrapped_key(struct dps_slice text, struct dps_start *start)
     memcpy(mempcpy(room, at, len), end + 1, n_more);
     struct dps_slice seam = { room, len + n_more }, key = dps_first_word(seam);
     bool is_first =
-        dps_is_opening(key) || dps_slice_index(key, "priority skb_priority in_port") >= 0;
+        dps_starts_with_first_key(key) || dps_word_in(key, "priority skb_priority in_port");
     if (!is_first || dps_slice_first(dps_slice_skip(seam, key.len + 1)) == '=' ||
         key.len == seam.len || (room[key.len] == ':' && !dps_slice_is(key, "ufid")))
         return false;
@@ -155,25 +158,33 @@ static bool locate_wrapped_key(struct dps_slice text, struct dps_start *start)
 
 bool dps_locate(struct dps_slice line, const char *from, struct dps_start *start)
 {
-    for (struct dps_slice rest = dps_slice_span(from, dps_slice_end(line)); rest.len;) {
+    for (struct dps_slice rest = dps_slice_from(line, from); rest.len;) {
         struct dps_slice word = dps_first_word(rest);
         /* A line's number may stick to it. */
-        size_t n_digits = 0;
-        while (n_digits < word.len && dps_is_digit(word.at[n_digits]))
-            n_digits++;
-        if (n_digits && dps_is_opening(dps_slice_skip(rest, n_digits)))
+        size_t n_digits =
+            dps_slice_cut_while(&(struct dps_slice){ word.at, word.len }, dps_is_digit).len;
+        if (n_digits && dps_starts_with_first_key(dps_slice_skip(rest, n_digits)))
             word.len = n_digits;
 
         enum dps_flow_kind kind = word.len ? kind_starting(rest, word) : DPS_NO_KIND;
         if (kind) {
             *start = (struct dps_start){ rest.at, kind };
-            take_unknown_keys(dps_slice_span(from, dps_slice_end(line)), start);
+            take_unknown_keys(dps_slice_from(line, from), start);
             return true;
         }
         rest = dps_slice_skip(rest, word.len ?: 1);
     }
-    return from < dps_slice_end(line) &&
-           locate_wrapped_key(dps_slice_span(from, dps_slice_end(line)), start);
+    return from < dps_slice_end(line) && locate_wrapped_key(dps_slice_from(line, from), start);
+}
+
+bool dps_parse_line(struct dps_slice line, struct dps_dissector *dissector,
+                    struct dps_parsed *parsed)
+{
+    struct dps_start start;
+    if (!dps_locate(line, line.at, &start) || start.cut)
+        return false;
+    dps_parse_flow(start.kind, dps_slice_from(line, start.at), dissector, parsed);
+    return !parsed->status;
 }
 
 static bool has_any(struct dps_slice text, const char *const *phrases)
@@ -185,8 +196,7 @@ static bool has_any(struct dps_slice text, const char *const *phrases)
 
 static bool ends_with_prose(struct dps_slice prefix)
 {
-    while (dps_is_one_of(dps_slice_last(prefix), " \t\"'`*("))
-        prefix.len--;
+    prefix = dps_slice_strip_right(prefix, " \t\"'`*(");
     size_t len = 0;
     while (len < prefix.len && dps_is_letter(prefix.at[prefix.len - 1 - len]))
         len++;
@@ -197,14 +207,13 @@ static bool ends_with_prose(struct dps_slice prefix)
 enum dps_log dps_log_before(struct dps_slice prefix)
 {
     prefix = dps_slice_skip(prefix, prefix.len - DPS_MIN(prefix.len, LONGEST_PREFIX));
-    const char *newline = prefix.len ? memrchr(prefix.at, '\n', prefix.len) : NULL;
-    prefix = newline ? dps_slice_span(newline, dps_slice_end(prefix)) : prefix;
+    prefix = dps_slice_after_last(prefix, '\n');
     if (dps_slice_find(prefix, "): ADD") || dps_slice_find(prefix, "): MOD"))
         return DPS_FLOW_MOD_LOG;
     return dps_slice_find(prefix, "|ofctrl|") ? DPS_OVN_LOG : DPS_NO_LOG;
 }
 
-enum dps_flow_setting dps_judge_prefix(struct dps_slice prefix)
+enum dps_flow_context dps_classify_prefix(struct dps_slice prefix)
 {
     static const char *const adding[] = { "add-flow", "mod-flow", "add_flow", NULL };
     static const char *const ovn_removals[] = { "|removing ", "remove_flow", "flood remove", NULL };

@@ -9,10 +9,10 @@
 #define LONGEST_MARGIN 512
 #define LONGEST_NUMBER 20
 
-/* How many lines are asked whether the margin repeats. */
-#define N_WITNESSES 8
+/* So many lines are looked at to see whether the margin repeats. */
+#define LOOKAHEAD_LINES 8
 
-/* Takes the same text off 'line', but for its numbers and the width of its blanks. */
+/* Takes 'text' off 'line', where it may have other numbers and other widths of blanks. */
 static bool eat_alike(struct dps_slice *line, struct dps_slice text)
 {
     struct dps_slice rest = *line;
@@ -43,7 +43,7 @@ static bool eat_number(struct dps_slice *line, uint64_t least, uint64_t most)
              dps_slice_take(dps_slice_cut_while(&rest, dps_is_digit), LONGEST_NUMBER);
          digits.len; digits.len--) {
         if (dps_read_u64(digits, &number) && number >= least && number <= most) {
-            *line = dps_slice_span(dps_slice_end(digits), dps_slice_end(*line));
+            *line = dps_slice_from(*line, dps_slice_end(digits));
             return true;
         }
     }
@@ -83,7 +83,8 @@ static bool is_unmistakable(const struct dps_margin *margin, struct dps_slice li
     return indent_of(line) && eaten.len == dps_slice_trim_right(margin->text).len;
 }
 
-/* A number that has grown by a digit moves by one column at most. */
+/* Whether the margin on 'line' is in another column.  A number that has grown by a digit moves by
+ * one column at most. */
 static bool is_misaligned(const struct dps_margin *margin, struct dps_slice line)
 {
     size_t expected = indent_of(margin->text), found = indent_of(line);
@@ -107,25 +108,25 @@ static bool reads_either_way(const struct dps_margin *margin, struct dps_slice l
 {
     if (margin->digits.len)
         return !margin->after.len && !dps_is_blank(dps_slice_first(rest));
-    return *line.at == '+' &&
-           dps_slice_index(dps_first_word(rest), DPS_CT_STATES " " DPS_TCP_FLAGS) >= 0;
+    return *line.at == '+' && dps_word_in(dps_first_word(rest), DPS_CT_STATES " " DPS_TCP_FLAGS);
 }
 
 static bool starts_dumped_flow(const struct dps_margin *margin, struct dps_slice line)
 {
-    return eat_terse(margin, &line, 0, UINT64_MAX) && dps_is_opening(dps_slice_trim_left(line));
+    return eat_terse(margin, &line, 0, UINT64_MAX) &&
+           dps_starts_with_first_key(dps_slice_trim_left(line));
 }
 
-/* One line that starts with the next number may do so by chance; several in a row do not.  Blank
- * lines may or may not be counted. */
+/* Whether the following lines have the terse margin too.  One line that starts with the next number
+ * may do so by chance; several in a row do not.  Blank lines may or may not be counted. */
 static bool find_whether_it_repeats(struct dps_margin *margin, struct dps_lines lines,
-                                    enum dps_margin_habit habit)
+                                    enum dps_margin_style style)
 {
     char last = lines.next[-2];
     size_t n_alike = 0;
     bool is_doubtful = false, is_either = false, completes = false;
     struct dps_slice line;
-    for (uint64_t i = 0; i < N_WITNESSES && dps_lines_next_unpaged(&lines, &line); i++) {
+    for (uint64_t i = 0; i < LOOKAHEAD_LINES && dps_lines_next_unpaged(&lines, &line); i++) {
         struct dps_slice rest = line;
         uint64_t most = margin->number + i + 1;
         if (!dps_slice_trim(line).len)
@@ -148,11 +149,11 @@ static bool find_whether_it_repeats(struct dps_margin *margin, struct dps_lines 
         /* Each flow starts with the margin anyway, so only its number can tell something. */
         n_alike += !n_alike || margin->digits.len || !starts_dumped_flow(margin, line);
     }
-    if (!n_alike || n_alike >= N_WITNESSES / 2)
+    if (!n_alike || n_alike >= LOOKAHEAD_LINES / 2)
         return n_alike;
     is_doubtful |= completes && n_alike == 1;
-    margin->is_ambiguous = !habit && !is_doubtful && is_either && n_alike == 1;
-    return habit ? habit == DPS_MARGIN_ON_EACH_LINE : !is_doubtful;
+    margin->is_ambiguous = !style && !is_doubtful && is_either && n_alike == 1;
+    return style ? style == DPS_MARGIN_ON_EACH_LINE : !is_doubtful;
 }
 
 /* Takes off a margin that is not terse.  A time without a date, such as "10:00:01 ", looks like the
@@ -176,7 +177,7 @@ static bool eat_wordy(const struct dps_margin *margin, struct dps_slice *line)
 static bool is_on_next_line(const struct dps_margin *margin, struct dps_lines lines)
 {
     struct dps_slice line;
-    for (int i = 0; i < N_WITNESSES && dps_lines_next_unpaged(&lines, &line); i++) {
+    for (int i = 0; i < LOOKAHEAD_LINES && dps_lines_next_unpaged(&lines, &line); i++) {
         if (dps_slice_trim(line).len)
             return eat_wordy(margin, &line);
     }
@@ -184,9 +185,9 @@ static bool is_on_next_line(const struct dps_margin *margin, struct dps_lines li
 }
 
 struct dps_margin dps_margin_of(struct dps_slice prefix, struct dps_lines lines,
-                                enum dps_margin_habit habit)
+                                enum dps_margin_style style)
 {
-    /* What has counters was an earlier flow on the same line. */
+    /* A prefix with counters is an earlier flow on the same line. */
     if (prefix.len > LONGEST_MARGIN || dps_slice_find(prefix, "packets") ||
         !dps_slice_trim(prefix).len)
         return (struct dps_margin){ 0 };
@@ -202,7 +203,7 @@ struct dps_margin dps_margin_of(struct dps_slice prefix, struct dps_lines lines,
     margin.is_terse = !margin.digits.len || dps_read_u64(margin.digits, &margin.number);
     for (size_t i = 0; i < rest.len; i++)
         margin.is_terse &= !dps_is_alnum(rest.at[i]);
-    margin.repeats = margin.is_terse ? find_whether_it_repeats(&margin, lines, habit)
+    margin.repeats = margin.is_terse ? find_whether_it_repeats(&margin, lines, style)
                                      : is_on_next_line(&margin, lines);
     return margin;
 }

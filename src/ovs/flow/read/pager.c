@@ -1,29 +1,25 @@
 #include "ovs/flow/read/pager.h"
 
-#include "base/array.h"
-
 #define LONGEST_PROMPT 160
 #define MOST_PROMPT_LINES 8
 #define SAMPLE_BYTES ((size_t)64 * 1024)
 
-/* --More--(4%), -- More --, ---(more 45%)---, <--- More --->: of more, and of switches' shells. */
+/* The length of the prompt of more or of a switch's shell that 'line' starts with, or 0:
+ * --More--(4%), -- More --, ---(more 45%)---, <--- More --->. */
 static size_t more_len(struct dps_slice line)
 {
     struct dps_slice rest = line;
     dps_slice_eat(&rest, "<");
-    size_t n_dashes = 0;
-    while (dps_slice_eat(&rest, "-"))
-        n_dashes++;
+    size_t n_dashes = rest.len - dps_slice_strip_left(rest, "-").len;
     if (n_dashes < 2)
         return 0;
-    while (dps_is_one_of(dps_slice_first(rest), " ("))
-        rest = dps_slice_skip(rest, 1);
-    if (dps_slice_index(dps_slice_take(rest, 4), "more") < 0)
+    rest = dps_slice_strip_left(dps_slice_skip(rest, n_dashes), " (");
+    if (!dps_word_in(dps_slice_take(rest, 4), "more"))
         return 0;
     const char *dashes = dps_slice_find(rest, "--");
     if (!dashes)
         return 0;
-    rest = dps_slice_skip(dps_slice_span(dashes, dps_slice_end(rest)), n_dashes);
+    rest = dps_slice_skip(dps_slice_from(rest, dashes), n_dashes);
     if (*line.at == '<')
         dps_slice_eat(&rest, ">");
     struct dps_slice share = rest;
@@ -36,19 +32,17 @@ static size_t more_len(struct dps_slice line)
     return line.len - rest.len;
 }
 
-/* The last line of a screen of less or vim. */
+/* Whether 'line' is the status line at the bottom of less or vim. */
 static bool is_status_line(struct dps_slice line)
 {
     if (dps_slice_chr(line, '='))
         return false;
-    const char *dot = memrchr(line.at, '.', line.len);
-    bool is_file = dot && !dps_slice_chr(line, ',') &&
-                   dps_slice_index(dps_slice_span(dot + 1, dps_slice_end(line)),
-                                   "txt log out dump flows") >= 0;
+    bool is_file = dps_slice_chr(line, '.') && !dps_slice_chr(line, ',') &&
+                   dps_word_in(dps_slice_after_last(line, '.'), "txt log out dump flows");
     const char *lines = dps_slice_find(line, "lines ");
     bool is_position = lines && dps_is_digit(lines[strlen("lines ")]);
     return is_file || is_position || dps_slice_ends(line, "(END)") ||
-           dps_slice_starts(line, "byte ") || dps_slice_index(line, ": @ @@@") >= 0;
+           dps_slice_starts(line, "byte ") || dps_word_in(line, ": @ @@@");
 }
 
 struct dps_slice dps_skip_pager_prompt(struct dps_slice line)

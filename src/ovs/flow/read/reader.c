@@ -3,10 +3,11 @@
 #include "ovs/flow/parse/odd_keys.h"
 #include "ovs/flow/read/locate.h"
 
-/* Each try may look at the whole rest of the line, so their number must not grow with it. */
+/* Each attempt to read a flow may look at the whole rest of the line, so their number must not grow
+ * with its length. */
 #define MOST_FALSE_STARTS 16
 
-/* A longer one is a saved dump rather than something that a person has typed. */
+/* A longer here-document is a saved dump rather than something that a person has typed. */
 #define LONGEST_HERE_DOCUMENT 4096
 
 #define LONGEST_LISTING ((size_t)16 * 1024)
@@ -29,26 +30,10 @@ static void add_damage(struct dps_flow_reader *reader, uint32_t line, const char
         !dps_array_push(&reader->damages, (struct dps_damage){ line, problem, culprit });
 }
 
-static void add_thread(struct dps_flow_reader *reader, struct dps_slice rest)
-{
-    struct dps_slice name = rest;
-    if (dps_slice_eat(&rest, "pmd on cpu core:")) {
-        name.len -= dps_slice_trim_left(rest).len - dps_first_word(dps_slice_trim_left(rest)).len;
-    } else if (dps_slice_starts(rest, "the main") || dps_slice_starts(rest, "non-dpdk")) {
-        name = DPS_SLICE("main");
-    } else {
-        name = dps_slice_trim(dps_slice_cut(&rest, ':'));
-    }
-    reader->header = reader->header ?: DPS_DATAPATH;
-    struct dps_thread_header header = { name, reader->flows.n };
-    reader->dissector.failed |= name.len && !dps_array_push(&reader->threads, header);
-}
-
 /* What a shell is given between "<<EOF" and "EOF" is part of a command. */
 static void note_here_document(struct dps_flow_reader *reader, struct dps_slice text)
 {
-    const char *arrows = dps_slice_find(text, "<<");
-    if (!arrows || !dps_slice_find(dps_slice_span(arrows, dps_slice_end(text)), "EOF") ||
+    if (!dps_slice_eat_through(&text, "<<") || !dps_slice_find(text, "EOF") ||
         reader->lines.next >= reader->lines.end)
         return;
     struct dps_slice body = dps_slice_span(reader->lines.next, reader->lines.end);
@@ -70,7 +55,7 @@ static void note_listing(struct dps_flow_reader *reader, struct dps_slice text)
         reader->command_end = end ?: reader->lines.end;
 }
 
-/* Looks at what is no flow. */
+/* Looks for boundaries, commands and errors in text that is no flow. */
 static void read_other(struct dps_flow_reader *reader, const struct line_position *place,
                        struct dps_slice text)
 {
@@ -79,20 +64,15 @@ static void read_other(struct dps_flow_reader *reader, const struct line_positio
     text = dps_slice_trim(text);
     reader->has_text |= text.len > 0;
     reader->dissector.failed |=
-        !dps_boundaries_scan(&reader->boundaries, text, line_end, place->number, precedes_flow);
+        !dps_boundary_scan(&reader->scanner, text, line_end, place->number, precedes_flow);
     note_listing(reader, text);
-    if (text.len < strlen("stats_reply"))
+    /* Most flows have nothing before them, and so need none of the searches below. */
+    if (text.len < strlen("$ cat <<EOF"))
         return;
     note_here_document(reader, text);
-    const char *found;
-    if ((found = dps_slice_find(text, "flow-dump from ")))
-        add_thread(reader, dps_slice_span(found + strlen("flow-dump from "), dps_slice_end(text)));
-    else if (dps_slice_find(text, "ST_FLOW reply") || dps_slice_find(text, "type=1(flow)"))
-        reader->header = reader->header ?: DPS_OPENFLOW;
-    else if ((found = dps_slice_find(text, "decode error: ")))
-        add_damage(
-            reader, place->number, "ovs-ofctl could not decode the rest of a reply",
-            dps_first_word(dps_slice_span(found + strlen("decode error: "), dps_slice_end(text))));
+    if (dps_slice_eat_through(&text, "decode error: "))
+        add_damage(reader, place->number, "ovs-ofctl could not decode the rest of a reply",
+                   dps_first_word(text));
 }
 
 static uint8_t indent_of(const struct line_position *place, const struct dps_flow *flow)
@@ -109,9 +89,8 @@ static void add_flow(struct dps_flow_reader *reader, const struct line_position 
     flow->line = place->number;
     flow->indent = indent_of(place, flow);
     if (flow->has_odd_keys)
-        dps_respell_keys(flow, &reader->dissector);
-    /* A dump without counters has a blank before "actions=NORMAL", and a file's name is no blank.
-     */
+        dps_canonicalize_keys(flow, &reader->dissector);
+    /* A flow without counters can have lost its start only if nothing precedes it on its line. */
     flow->headless &= flow->dumped || flow->text == place->line.at;
     reader->dissector.failed |= !dps_array_push(&reader->flows, *flow);
 }
@@ -119,12 +98,12 @@ static void add_flow(struct dps_flow_reader *reader, const struct line_position 
 /* Where the next flow on a line could start, after one that is damaged. */
 static const char *skip_damaged(const struct line_position *place, const struct dps_parsed *parsed)
 {
-    struct dps_slice rest = dps_slice_span(parsed->after, dps_slice_end(place->line));
+    struct dps_slice rest = dps_slice_from(place->line, parsed->after);
     for (bool passed_actions = parsed->flow.actions; rest.len;) {
         struct dps_slice word = dps_first_word(rest);
-        if (dps_is_anchor(rest) || (passed_actions && dps_slice_starts(rest, " recirc_id(")))
+        if (dps_starts_like_dump(rest) || (passed_actions && dps_slice_starts(rest, " recirc_id(")))
             break;
-        passed_actions |= word.len && dps_marker_len(parsed->flow.kind, rest);
+        passed_actions |= word.len && dps_actions_label_len(parsed->flow.kind, rest);
         rest = dps_slice_skip(rest, word.len ?: 1);
     }
     return rest.at;
@@ -148,7 +127,7 @@ static bool has_counter(const struct dps_parsed *parsed)
     return has_role(parsed, DPS_ROLE_PACKETS) || has_role(parsed, DPS_ROLE_BYTES);
 }
 
-/* Whether it has enough of what only a dump has to be a flow wherever it stands. */
+/* Whether a damaged flow has enough of what only a dump has to count wherever it stands. */
 static bool looks_dumped(const struct dps_parsed *parsed)
 {
     /* Ports have packets and bytes too. */
@@ -171,9 +150,9 @@ static bool is_tied(const struct dps_parsed *parsed)
 static bool looks_cut(const struct line_position *place, const struct dps_parsed *parsed)
 {
     const struct dps_flow *flow = &parsed->flow;
-    struct dps_slice rest = dps_slice_span(parsed->after, dps_slice_end(place->line));
+    struct dps_slice rest = dps_slice_from(place->line, parsed->after);
     bool several = parsed->n_known > 1 || is_tied(parsed);
-    bool sentence = !several && parsed->verdict == DPS_STRAY && rest.len;
+    bool sentence = !several && parsed->status == DPS_STRAY && rest.len;
     if (sentence || is_labelled(dps_slice_span(place->prefix, flow->text)) ||
         dps_slice_find(rest, "action=("))
         return false;
@@ -187,37 +166,39 @@ static bool looks_cut(const struct line_position *place, const struct dps_parsed
 
 /* Whether what could not be read was meant as a flow. */
 static bool is_damaged(const struct line_position *place, const struct dps_parsed *parsed,
-                       enum dps_flow_setting setting)
+                       enum dps_flow_context context)
 {
     const struct dps_flow *flow = &parsed->flow;
-    struct dps_slice rest = dps_slice_span(parsed->after, dps_slice_end(place->line));
-    bool was_prefix = !flow->dumped && !flow->actions && dps_is_anchor(dps_slice_trim_left(rest));
+    struct dps_slice rest = dps_slice_from(place->line, parsed->after);
+    bool was_prefix =
+        !flow->dumped && !flow->actions && dps_starts_like_dump(dps_slice_trim_left(rest));
     if (!parsed->problem || was_prefix)
         return false;
     /* A sentence may well quote both counters. */
     if (looks_dumped(parsed) &&
-        (setting == DPS_LISTED || (setting == DPS_MENTIONED && parsed->n_known > 2)))
+        (context == DPS_LISTED || (context == DPS_MENTIONED && parsed->n_known > 2)))
         return true;
     if (flow->actions)
-        return setting == DPS_LISTED || looks_dumped(parsed);
+        return context == DPS_LISTED || looks_dumped(parsed);
 
-    const char *marker = flow->kind == DPS_OPENFLOW ? "actions=" : " actions:";
-    bool has_marker = dps_slice_find(dps_slice_take(rest, DPS_MAX_FLOW_BYTES), marker);
-    /* Or else what follows the bad value would be read as a whole flow. */
-    if (setting != DPS_LISTED)
-        return setting == DPS_MENTIONED && has_marker &&
-               (parsed->verdict == DPS_DAMAGED ||
+    const char *label = flow->kind == DPS_OPENFLOW ? "actions=" : " actions:";
+    bool has_label = dps_slice_find(dps_slice_take(rest, DPS_MAX_FLOW_BYTES), label);
+    /* A mentioned flow with a bad value is reported, or else what follows that value would be read
+     * as a whole flow. */
+    if (context != DPS_LISTED)
+        return context == DPS_MENTIONED && has_label &&
+               (parsed->status == DPS_DAMAGED ||
                 dps_log_before(dps_slice_span(place->prefix, flow->text)));
-    if (has_marker)
-        return parsed->verdict == DPS_DAMAGED || parsed->n_known > 1 || is_tied(parsed) ||
+    if (has_label)
+        return parsed->status == DPS_DAMAGED || parsed->n_known > 1 || is_tied(parsed) ||
                has_role(parsed, DPS_ROLE_PACKETS);
     return looks_cut(place, parsed);
 }
 
 static bool reaches_end(const struct line_position *place, const struct dps_parsed *parsed)
 {
-    struct dps_slice rest = dps_slice_span(parsed->after, dps_slice_end(place->line));
-    if (!parsed->verdict)
+    struct dps_slice rest = dps_slice_from(place->line, parsed->after);
+    if (!parsed->status)
         return dps_slice_only(rest, " \t,.\\") || dps_slice_starts(rest, ", d");
     return parsed->ends_early || dps_slice_only(rest, " \t.\\") ||
            dps_slice_is(parsed->culprit, "\\");
@@ -230,28 +211,28 @@ static bool is_group(const struct dps_parsed *parsed)
     return dps_slice_starts(text, "group_id=") || dps_slice_starts(text, "bucket=");
 }
 
-static enum dps_flow_setting setting_of(const struct dps_flow_reader *reader,
+static enum dps_flow_context context_of(const struct dps_flow_reader *reader,
                                         const struct line_position *place,
                                         const struct dps_parsed *parsed)
 {
-    enum dps_flow_setting setting =
-        dps_judge_prefix(dps_slice_span(place->prefix, parsed->flow.text));
-    struct dps_slice rest = dps_slice_span(parsed->after, dps_slice_end(place->line));
+    enum dps_flow_context context =
+        dps_classify_prefix(dps_slice_span(place->prefix, parsed->flow.text));
+    struct dps_slice rest = dps_slice_from(place->line, parsed->after);
     bool words_follow = dps_slice_eat(&rest, " ") && dps_is_letter(dps_slice_first(rest));
-    if (!parsed->n_known && (setting == DPS_MENTIONED || words_follow))
+    if (!parsed->n_known && (context == DPS_MENTIONED || words_follow))
         return DPS_FOREIGN;
     bool in_command =
         reader->in_command || (reader->command_end && place->line.at < reader->command_end);
-    return setting == DPS_LISTED && in_command ? DPS_MENTIONED : setting;
+    return context == DPS_LISTED && in_command ? DPS_MENTIONED : context;
 }
 
 static void parse_at(struct dps_flow_reader *reader, struct dps_slice line,
                      const struct dps_start *start, struct dps_parsed *parsed)
 {
-    struct dps_slice text = dps_slice_span(start->at, dps_slice_end(line));
+    struct dps_slice text = dps_slice_from(line, start->at);
     dps_parse_flow(start->kind, text, &reader->dissector, parsed);
     /* The bracket that was not opened may be one around the flow. */
-    if (parsed->verdict == DPS_DAMAGED && parsed->flow.actions && parsed->after[-1] == ')' &&
+    if (parsed->status == DPS_DAMAGED && parsed->flow.actions && parsed->after[-1] == ')' &&
         dps_slice_last(dps_slice_trim_right(dps_slice_span(line.at, start->at))) == '(')
         dps_parse_flow(start->kind, dps_slice_span(start->at, parsed->after - 1),
                        &reader->dissector, parsed);
@@ -264,36 +245,36 @@ static bool read_at(struct dps_flow_reader *reader, struct line_position *place,
     struct dps_parsed parsed;
     const char *end = dps_slice_end(place->line);
     parse_at(reader, place->line, start, &parsed);
-    bool counted = parsed.flow.has_packets || dps_is_anchor(dps_slice_span(start->at, end));
-    enum dps_flow_setting setting =
-        counted && !parsed.verdict ? DPS_LISTED : setting_of(reader, place, &parsed);
+    bool counted = parsed.flow.has_packets || dps_starts_like_dump(dps_slice_span(start->at, end));
+    enum dps_flow_context context =
+        counted && !parsed.status ? DPS_LISTED : context_of(reader, place, &parsed);
     bool group = !counted && is_group(&parsed);
-    if (reaches_end(place, &parsed) && (setting != DPS_FOREIGN || counted || group))
+    if (reaches_end(place, &parsed) && (context != DPS_FOREIGN || counted || group))
         dps_join(&reader->joiner, &reader->lines, place->line, &reader->dissector, &parsed);
 
     if (group)
-        setting = DPS_FOREIGN;
-    if (!parsed.verdict && parsed.flow.dumped)
-        setting = DPS_LISTED;
-    if (!parsed.verdict && start->cut && setting == DPS_LISTED)
+        context = DPS_FOREIGN;
+    if (!parsed.status && parsed.flow.dumped)
+        context = DPS_LISTED;
+    if (!parsed.status && start->cut && context == DPS_LISTED)
         dps_parse_fail(&parsed, DPS_DAMAGED, DPS_HEADLESS,
                        dps_slice_span(place->prefix, start->at));
-    if (!parsed.verdict) {
-        parsed.flow.mentioned = setting == DPS_MENTIONED;
+    if (!parsed.status) {
+        parsed.flow.mentioned = context == DPS_MENTIONED;
         read_other(reader, place, dps_slice_span(place->prefix, start->at));
-        if (setting != DPS_FOREIGN)
+        if (context != DPS_FOREIGN)
             add_flow(reader, place, &parsed.flow);
-        /* Another bucket follows a bucket. */
-        place->prefix = place->from = setting == DPS_FOREIGN ? end : parsed.after;
+        /* The rest of the line after a group's bucket is more buckets, and no flow. */
+        place->prefix = place->from = context == DPS_FOREIGN ? end : parsed.after;
         return true;
     }
-    if (is_damaged(place, &parsed, setting)) {
+    if (is_damaged(place, &parsed, context)) {
         read_other(reader, place, dps_slice_span(place->prefix, start->at));
         add_damage(reader, place->number, parsed.problem, parsed.culprit);
         place->prefix = place->from = DPS_MAX(skip_damaged(place, &parsed), start->at + 1);
         return true;
     }
-    /* A string may have been taken for a value. */
+    /* The flow may be inside a string that was taken for a value, so go on at its quote. */
     const char *quote = dps_slice_chr(dps_slice_span(start->at, parsed.after), '"');
     place->from = quote ?: DPS_MAX(parsed.after, start->at + 1);
     return ++place->n_false_starts < MOST_FALSE_STARTS;
@@ -309,13 +290,13 @@ static void read_line(struct dps_flow_reader *reader, struct dps_slice line, uin
     }
     /* Joining has written over the end of the line. */
     bool joined = reader->lines.next != next_line;
-    struct dps_slice rest = dps_slice_span(place.prefix, dps_slice_end(line));
+    struct dps_slice rest = dps_slice_from(line, place.prefix);
     if (joined)
         reader->wrap_width = DPS_MAX(reader->wrap_width, line.len);
     else if (rest.len)
         read_other(reader, &place, rest);
     reader->in_command = !joined && dps_slice_last(dps_slice_trim_right(rest)) == '\\' &&
-                         (reader->in_command || dps_judge_prefix(rest) != DPS_LISTED);
+                         (reader->in_command || dps_classify_prefix(rest) != DPS_LISTED);
 }
 
 void dps_flow_reader_run(struct dps_flow_reader *reader)
@@ -336,18 +317,14 @@ void dps_flow_reader_free(struct dps_flow_reader *reader)
 {
     dps_array_free(&reader->flows);
     dps_array_free(&reader->damages);
-    dps_array_free(&reader->threads);
-    dps_array_free(&reader->boundaries.list);
+    dps_array_free(&reader->scanner.boundaries);
     dps_dissector_free(&reader->dissector);
     dps_buf_free(&reader->joiner.text);
 }
 
 bool dps_line_is_flow(struct dps_slice line, struct dps_dissector *dissector)
 {
-    struct dps_start start;
     struct dps_parsed parsed;
-    if (!dps_locate(line, line.at, &start) || start.cut)
-        return false;
-    dps_parse_flow(start.kind, dps_slice_span(start.at, dps_slice_end(line)), dissector, &parsed);
-    return !parsed.verdict && dps_slice_last(dps_slice_trim_right(line)) != '\\';
+    return dps_parse_line(line, dissector, &parsed) &&
+           dps_slice_last(dps_slice_trim_right(line)) != '\\';
 }

@@ -1,33 +1,26 @@
-/* Reads the flows, headers and damaged places in one stretch of cleaned text. */
+/* Reads the flows, boundaries and damaged places in one stretch of cleaned text. */
 #pragma once
 
 #include "base/parallel.h"
-#include "ovs/flow/dump.h"
+#include "ovs/flow/bridge/boundary_scan.h"
 #include "ovs/flow/read/join.h"
-
-struct dps_thread_header {
-    struct dps_slice name;
-    size_t n_flows_before;
-};
 
 /* Set 'lines' and perhaps 'progress', and leave the rest zero. */
 struct DPS_PER_WORKER dps_flow_reader {
     struct dps_lines lines;
-    dps_progress *progress;
+    void (*progress)(double share);
 
     /* Lines count from the start of the stretch. */
     dps_flows flows;
     dps_damages damages;
-    DPS_ARRAY(struct dps_thread_header) threads;
-    struct dps_boundaries boundaries;
-    size_t wrap_width;
-    enum dps_flow_kind header;
+    struct dps_boundary_scanner scanner;
+    size_t wrap_width; /* The longest first line of a wrapped flow, or 0. */
     bool has_text;
 
     struct dps_dissector dissector; /* Its 'failed' stands for the whole reader. */
     struct dps_joiner joiner;
     bool in_command;         /* The line before has ended with a backslash. */
-    const char *command_end; /* Of the latest here-document, or NULL. */
+    const char *command_end; /* The end of the latest here-document or listing, or NULL. */
 };
 
 void dps_flow_reader_run(struct dps_flow_reader *reader);

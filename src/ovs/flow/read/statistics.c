@@ -1,5 +1,6 @@
 #include "ovs/flow/read/statistics.h"
 
+#include "base/map.h"
 #include "ovs/flow/drop/outcome.h"
 #include "ovs/flow/parse/number.h"
 
@@ -16,24 +17,21 @@ struct statistics_reader {
     bool failed;
 
     uint64_t misses[N_TABLES];
-    uint64_t table;       /* That of the latest heading, or N_TABLES. */
-    uint64_t last_misses; /* What "ditto" stands for. */
-    uint32_t meter;       /* The index of the one whose bands follow, or DPS_NO_ID. */
-    struct dps_intern meter_ids, group_ids;
-    DPS_ARRAY(struct group_entry) groups; /* By 'group_ids'. */
+    uint64_t table;                /* The table of the latest heading, or N_TABLES. */
+    uint64_t last_misses;          /* What "ditto" stands for. */
+    struct dps_meter_drops *meter; /* The meter whose bands follow, or NULL. */
+    DPS_MAP(struct dps_meter_drops) meters;
+    DPS_MAP(struct group_entry) groups;
 };
 
 /* Reads the number that follows the first 'label' in 'text', and leaves what comes after it. */
 static bool take_number(struct dps_slice *text, const char *label, uint64_t *number)
 {
-    const char *found = dps_slice_find(*text, label);
-    if (!found)
+    struct dps_slice rest = *text;
+    if (!dps_slice_eat_through(&rest, label) ||
+        !dps_read_u64(dps_slice_cut_while(&rest, dps_is_word_char), number))
         return false;
-    struct dps_slice rest = dps_slice_span(found + strlen(label), dps_slice_end(*text));
-    struct dps_slice word = dps_first_word(rest);
-    if (!dps_read_u64(word, number))
-        return false;
-    *text = dps_slice_skip(rest, word.len);
+    *text = rest;
     return true;
 }
 
@@ -60,36 +58,29 @@ static void read_table(struct statistics_reader *reader, struct dps_slice line)
 /* Open vSwitch has no other bands than those that drop. */
 static void read_meter(struct statistics_reader *reader, struct dps_slice line)
 {
-    struct dps_switch_statistics *statistics = reader->statistics;
     uint64_t id, n_flows, packets, bytes;
     if (dps_slice_find(line, "flow_count:")) {
-        reader->meter = DPS_NO_ID;
+        reader->meter = NULL;
         if (!take_number(&line, "meter:", &id) || !take_number(&line, "flow_count:", &n_flows) ||
             id > UINT32_MAX)
             return;
-        uint32_t index = dps_intern(&reader->meter_ids, DPS_BYTES_OF(id));
-        if (index == DPS_NO_ID || !dps_array_reserve(&statistics->meters, index + 1)) {
-            reader->failed = true;
-            return;
-        }
-        statistics->meters.n = reader->meter_ids.keys.n;
-        statistics->meters.at[index] = (struct dps_meter_drops){ (uint32_t)id, n_flows };
-        reader->meter = index;
+        struct dps_meter_drops meter = { .id = (uint32_t)id, .n_flows = n_flows };
+        reader->meter = dps_map_set(&reader->meters, DPS_BYTES_OF(id), meter);
+        reader->failed |= !reader->meter;
     }
-    if (reader->meter != DPS_NO_ID && take_number(&line, ": packet_count:", &packets) &&
+    if (reader->meter && take_number(&line, ": packet_count:", &packets) &&
         take_number(&line, " byte_count:", &bytes)) {
-        statistics->meters.at[reader->meter].packets += packets;
-        statistics->meters.at[reader->meter].bytes += bytes;
+        reader->meter->packets += packets;
+        reader->meter->bytes += bytes;
     }
 }
 
-/* Notes the tables that the buckets jump to, and returns whether any of them goes on. */
+/* Notes the tables that the buckets jump to, and returns whether any bucket sends a packet on. */
 static bool read_buckets(struct statistics_reader *reader, struct dps_slice text)
 {
     const struct dps_dump table_names = { .tables = *reader->table_names };
     bool goes_on = false;
-    for (const char *found; (found = dps_slice_find(text, "actions="));) {
-        text = dps_slice_span(found + strlen("actions="), dps_slice_end(text));
+    while (dps_slice_eat_through(&text, "actions=")) {
         const char *end = dps_slice_find(text, ",bucket=") ?: dps_slice_end(text);
         struct dps_flow bucket = { text.at, .actions_end = (uint32_t)(end - text.at),
                                    .kind = DPS_OPENFLOW };
@@ -99,7 +90,7 @@ static bool read_buckets(struct statistics_reader *reader, struct dps_slice text
         for (uint32_t i = 0; i < outcome.jumps.n; i++)
             reader->failed |=
                 !dps_array_push(&reader->statistics->bucket_tables, outcome.jumps.to[i]);
-        text = dps_slice_span(end, dps_slice_end(text));
+        text = dps_slice_from(text, end);
     }
     return goes_on;
 }
@@ -110,12 +101,10 @@ static bool is_whole_group(struct dps_slice line, struct dps_slice next)
     next = dps_slice_trim(next);
     bool is_wrapped = next.len && !dps_slice_find(next, "group_id=") &&
                       (!dps_slice_chr(next, ' ') || dps_slice_find(next, "bucket"));
-    struct dps_slice last = line;
-    while (dps_slice_chr(last, ','))
-        dps_slice_cut(&last, ',');
+    struct dps_slice last = dps_slice_after_last(line, ',');
     if (is_wrapped || dps_slice_find(line, "bucket"))
         return !is_wrapped && dps_slice_find(line, "actions=") && last.len;
-    return dps_slice_index(last, "type=all type=select type=indirect type=ff") >= 0 ||
+    return dps_word_in(last, "type=all type=select type=indirect type=ff") ||
            dps_slice_starts(last, "selection_method") || dps_slice_starts(last, "byte_count=");
 }
 
@@ -132,13 +121,7 @@ static void read_group(struct statistics_reader *reader, struct dps_slice line,
         return;
     struct group_entry entry = { { (uint32_t)id, dps_slice_find(line, "bucket") },
                                  !read_buckets(reader, line) && is_whole_group(line, next) };
-    uint32_t index = dps_intern(&reader->group_ids, DPS_BYTES_OF(id));
-    if (index == DPS_NO_ID || !dps_array_reserve(&reader->groups, index + 1)) {
-        reader->failed = true;
-        return;
-    }
-    reader->groups.n = reader->group_ids.keys.n;
-    reader->groups.at[index] = entry;
+    reader->failed |= !dps_map_set(&reader->groups, DPS_BYTES_OF(id), entry);
 }
 
 static void read_between_flows(struct statistics_reader *reader, struct dps_slice text)
@@ -157,8 +140,7 @@ static void read_between_flows(struct statistics_reader *reader, struct dps_slic
 bool dps_read_statistics(struct dps_dump *dump, const dps_excerpts *excerpts)
 {
     struct dps_switch_statistics *statistics = &dump->statistics;
-    struct statistics_reader reader = { statistics, &dump->tables, .table = N_TABLES,
-                                        .meter = DPS_NO_ID };
+    struct statistics_reader reader = { statistics, &dump->tables, .table = N_TABLES };
     DPS_EACH (excerpt, excerpts) {
         const char *from = excerpt->text.at, *end = dps_slice_end(excerpt->text);
         for (size_t i = 0; i < excerpt->n_flows; i++) {
@@ -178,8 +160,9 @@ bool dps_read_statistics(struct dps_dump *dump, const dps_excerpts *excerpts)
     DPS_EACH (entry, &reader.groups)
         reader.failed |= entry->is_dead && !dps_array_push(&statistics->dead_groups, entry->group);
     dps_array_sort(&statistics->dead_groups, dps_dead_groups_compare);
-    dps_intern_free(&reader.meter_ids);
-    dps_intern_free(&reader.group_ids);
-    dps_array_free(&reader.groups);
+    DPS_EACH (meter, &reader.meters)
+        reader.failed |= !dps_array_push(&statistics->meters, *meter);
+    dps_map_free(&reader.meters);
+    dps_map_free(&reader.groups);
     return !reader.failed;
 }

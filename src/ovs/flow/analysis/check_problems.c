@@ -1,5 +1,8 @@
-/* A controller repeats a flow for each switch, port or address, and with it what is wrong. */
-#include "ovs/flow/analysis/check_rules.h"
+/* A controller repeats a flow for each switch, port or address, and with it the flow's mistake.  So
+ * findings that differ only in values are folded into one. */
+#include "ovs/flow/analysis/check_problems.h"
+
+#include "base/intern.h"
 
 static int compare_findings(const void *left, const void *right)
 {
@@ -15,8 +18,8 @@ static void put_kind(struct dps_buf *key, const struct dps_check_problem *findin
         finding->flow->table,
         fault == DPS_EMPTY_TABLE ? 0 : finding->flow->priority,
         finding->other ? finding->other->priority : 0,
-        DPS_MIN(finding->shapes[0], finding->shapes[1]),
-        DPS_MAX(finding->shapes[0], finding->shapes[1]),
+        DPS_MIN(finding->mask_ids[0], finding->mask_ids[1]),
+        DPS_MAX(finding->mask_ids[0], finding->mask_ids[1]),
         finding->missing_clauses,
         finding->lacks_clauses,
         finding->lacks_conj_id,

@@ -1,4 +1,4 @@
-/* The headings of an input, and the words that may be one. */
+/* Decides which lines of an input are headings, and opens a section for what each names. */
 #include "ovs/flow/bridge/splitter.h"
 
 /* Whether the open section waits for the output of a command that has named its one bridge. */
@@ -6,7 +6,7 @@ static bool awaits_named_output(const struct dps_splitter *splitter)
 {
     const struct dps_input_section *section = dps_splitter_section(splitter);
     const struct dps_command_line *command = &splitter->command;
-    return section && !section->n_flows && !section->is_answered && section->location.bridge.len &&
+    return section && !section->n_flows && !section->has_reply && section->location.bridge.len &&
            command->calls.n == 1 && command->calls.at->type == DPS_CALL_DUMP &&
            command->calls.at->location.bridge.len && !splitter->has_headings;
 }
@@ -56,8 +56,9 @@ static bool is_host_heading(const struct dps_splitter *splitter, const struct dp
            (precedes_first_flow(splitter, host) && !dps_count_dump_calls(&splitter->command));
 }
 
-/* As in "alpha:" above one session and "beta:" above another.  They may be two moments of one host,
- * but to keep them apart loses nothing. */
+/* Whether a word titles a command, as "alpha:" above one session and "beta:" above another.  Such
+ * titles are taken for hosts: they may be two moments of one host, but to keep those apart loses
+ * nothing. */
 static bool is_title_of_command(const struct dps_boundary *word, const struct dps_boundary *next)
 {
     return next && next->type == DPS_AT_COMMAND && next->line <= word->line + 2 &&
@@ -76,9 +77,9 @@ static void take_name(struct dps_splitter *splitter, const struct dps_boundary *
         (boundary->type == DPS_AT_HOST && (runs_elsewhere || !dps_dumps_several_bridges(command)));
     if (!names_host && awaits_named_output(splitter))
         return;
-    /* The section that the command has opened was for what this heading now names. */
+    /* The command's first section is still empty, so this heading names its first call. */
     const struct dps_input_section *before = dps_splitter_section(splitter);
-    if (!splitter->has_headings && before && !before->n_flows && !before->is_answered)
+    if (!splitter->has_headings && before && !before->n_flows && !before->has_reply)
         splitter->next_call = 0;
     splitter->has_headings = true;
     splitter->naming_label = boundary->label;
@@ -102,7 +103,7 @@ static void take_name(struct dps_splitter *splitter, const struct dps_boundary *
     struct dps_input_section *section = dps_splitter_start(splitter, &call, boundary->line);
     /* Mininet has a heading for a switch without flows too. */
     if (section && dps_slice_starts(boundary->text, "*** ") && dps_count_dump_calls(command))
-        section->is_answered = true;
+        section->has_reply = true;
 }
 
 void dps_splitter_take_heading(struct dps_splitter *splitter, const struct dps_boundary *boundary,

@@ -1,18 +1,17 @@
-#include "ovs/flow/filter/respell.h"
+#include "ovs/flow/filter/equivalents.h"
 
 #include <netinet/in.h>
 
 #include "ovs/flow/analysis/canonical_actions.h"
-#include "ovs/flow/parse/forms.h"
 
 /* The value of a load has at most so many bits. */
 #define WIDEST_LOAD 64
 
-struct respeller {
+struct action_converter {
     struct dps_dissector *dissector;
     const struct dps_name *wanted;
     struct dps_value *list;
-    struct dps_buf argument; /* Of the next action. */
+    struct dps_buf argument; /* The argument of the next action to add. */
 };
 
 /* A constant that an action writes, counted from the lowest bit of the field that it names. */
@@ -27,25 +26,23 @@ static bool is_called(const struct dps_name *action, const char *name)
     return !strcmp(action->usual->text, name);
 }
 
-bool dps_has_other_spellings(const struct dps_name *action)
+bool dps_action_has_equivalents(const struct dps_name *action)
 {
     return action->key->role == DPS_ROLE_RESUBMIT || action->key->role == DPS_ROLE_GOTO ||
            is_called(action, "load") || is_called(action, "set_field") ||
            dps_field_set_by(action->usual->text);
 }
 
-static void add_action(struct respeller *respeller)
+static void add_action(struct action_converter *converter)
 {
-    struct dps_dissector *dissector = respeller->dissector;
-    struct dps_slice argument = dps_buf_slice(&respeller->argument);
-    char *copy = dps_arena_alloc(&dissector->values, argument.len + 1);
-    dissector->failed |= !copy || respeller->argument.failed;
-    if (!dissector->failed) {
-        argument.at = memcpy(copy, dps_buf_str(&respeller->argument), argument.len + 1);
-        dps_form_member(dissector, respeller->list, dps_slice_of(respeller->wanted->text),
-                        respeller->wanted->key, argument);
-    }
-    dps_buf_clear(&respeller->argument);
+    struct dps_dissector *dissector = converter->dissector;
+    struct dps_slice argument = dps_buf_slice(&converter->argument);
+    argument = dps_slices_join(&dissector->values, &argument, 1);
+    dissector->failed |= !argument.at || converter->argument.failed;
+    if (!dissector->failed)
+        dps_form_member(dissector, converter->list, dps_slice_of(converter->wanted->text),
+                        converter->wanted->key, argument);
+    dps_buf_clear(&converter->argument);
 }
 
 static dps_u128 bits_at(dps_u128 number, unsigned offset, unsigned n_bits)
@@ -68,7 +65,7 @@ static void put_typed(struct dps_buf *text, enum dps_value_type type, unsigned n
 }
 
 /* As in Open vSwitch, each run of bits in the mask takes a load of its own. */
-static void add_loads(struct respeller *respeller, const struct write *write)
+static void add_loads(struct action_converter *converter, const struct write *write)
 {
     for (unsigned start = 0, end; start < write->place.bits; start = DPS_MAX(end, start + 1)) {
         end = start;
@@ -76,29 +73,30 @@ static void add_loads(struct respeller *respeller, const struct write *write)
             end++;
         if (end == start)
             continue;
-        dps_put_u128(&respeller->argument, bits_at(write->value, start, end - start));
-        dps_buf_printf(&respeller->argument, "->%.*s", DPS_SLICE_ARGS(write->field));
+        dps_put_u128(&converter->argument, bits_at(write->value, start, end - start));
+        dps_buf_printf(&converter->argument, "->%.*s", DPS_SLICE_ARGS(write->field));
         if (end - start < write->place.bits)
-            dps_buf_printf(&respeller->argument, "[%u..%u]", start, end - 1);
-        add_action(respeller);
+            dps_buf_printf(&converter->argument, "[%u..%u]", start, end - 1);
+        add_action(converter);
     }
 }
 
-static void add_set_field(struct respeller *respeller, const struct write *write)
+static void add_set_field(struct action_converter *converter, const struct write *write)
 {
     const struct dps_name *field = dps_name_find(DPS_OPENFLOW_FIELDS, write->field);
-    struct dps_buf *text = &respeller->argument;
+    struct dps_buf *text = &converter->argument;
     put_typed(text, field->key->type, write->place.bits, write->value);
     if (write->mask != bits_at(~(dps_u128)0, 0, write->place.bits)) {
         dps_buf_putc(text, '/');
         put_typed(text, field->key->type, write->place.bits, write->mask);
     }
     dps_buf_printf(text, "->%s", field->usual->text);
-    add_action(respeller);
+    add_action(converter);
 }
 
 /* An action such as mod_dl_src sets all of its field. */
-static void add_setter(struct respeller *respeller, const struct dps_bits *bits, const char *field)
+static void add_setter(struct action_converter *converter, const struct dps_bits *bits,
+                       const char *field)
 {
     struct dps_field_bits place;
     struct dps_bits whole;
@@ -106,9 +104,9 @@ static void add_setter(struct respeller *respeller, const struct dps_bits *bits,
         !dps_read_load(place, DPS_SLICE("0"), &whole) || whole.field != bits->field ||
         whole.mask & ~bits->mask)
         return;
-    put_typed(&respeller->argument, respeller->wanted->key->type, place.bits,
+    put_typed(&converter->argument, converter->wanted->key->type, place.bits,
               bits_at(bits->value, place.offset, place.bits));
-    add_action(respeller);
+    add_action(converter);
 }
 
 /* The name that set_field has for the field of an action such as mod_tp_src. */
@@ -131,12 +129,12 @@ static const char *oxm_name(struct dps_dissector *dissector, const char *field)
     }
 }
 
-static void respell_write(struct respeller *respeller, const struct dps_name *action,
+static void convert_write(struct action_converter *converter, const struct dps_name *action,
                           struct dps_slice argument)
 {
     const char *own_field = dps_field_set_by(action->usual->text);
-    const char *wanted_field = dps_field_set_by(respeller->wanted->usual->text);
-    struct write write = { dps_slice_of(own_field ? oxm_name(respeller->dissector, own_field)
+    const char *wanted_field = dps_field_set_by(converter->wanted->usual->text);
+    struct write write = { dps_slice_of(own_field ? oxm_name(converter->dissector, own_field)
                                                   : "") };
     struct dps_slice value;
     struct dps_bits bits;
@@ -152,43 +150,43 @@ static void respell_write(struct respeller *respeller, const struct dps_name *ac
     if (wanted_field && dps_slice_starts(dps_slice_of(usual), "arp_"))
         return;
     if (wanted_field)
-        add_setter(respeller, &bits, wanted_field);
-    else if (is_called(respeller->wanted, "load"))
-        add_loads(respeller, &write);
+        add_setter(converter, &bits, wanted_field);
+    else if (is_called(converter->wanted, "load"))
+        add_loads(converter, &write);
     else
-        add_set_field(respeller, &write);
+        add_set_field(converter, &write);
 }
 
 /* Only a flow's last action can be a goto_table, and only to a later table. */
-static void respell_resubmit(struct respeller *respeller, struct dps_slice argument)
+static void convert_resubmit(struct action_converter *converter, struct dps_slice argument)
 {
-    const struct dps_flow *flow = respeller->dissector->flow;
+    const struct dps_flow *flow = converter->dissector->flow;
     bool is_last = dps_slice_end(argument) + 1 == dps_slice_end(dps_flow_actions(flow));
     uint64_t table;
     if (!is_last || !dps_slice_eat(&argument, ",") || dps_slice_chr(argument, ',') ||
         (!flow->names_table && dps_read_u64(argument, &table) && table <= flow->table))
         return;
-    dps_buf_put_slice(&respeller->argument, argument);
-    add_action(respeller);
+    dps_buf_put_slice(&converter->argument, argument);
+    add_action(converter);
 }
 
-const struct dps_value *dps_respell_action(struct dps_dissector *dissector,
+const struct dps_value *dps_convert_action(struct dps_dissector *dissector,
                                            const struct dps_value *action,
                                            const struct dps_name *wanted)
 {
-    struct respeller respeller = {
+    struct action_converter converter = {
         dissector, wanted, dps_form_leaf(dissector, NULL, DPS_SLICE(""), DPS_LIST, DPS_SLICE(""))
     };
     const struct dps_name *name = dps_name_find(DPS_OPENFLOW_ACTIONS, action->name);
     enum dps_role role = dps_role_of(name);
     if (role == DPS_ROLE_GOTO && wanted->key->role == DPS_ROLE_RESUBMIT) {
-        dps_buf_printf(&respeller.argument, ",%.*s", DPS_SLICE_ARGS(action->text));
-        add_action(&respeller);
+        dps_buf_printf(&converter.argument, ",%.*s", DPS_SLICE_ARGS(action->text));
+        add_action(&converter);
     } else if (role == DPS_ROLE_RESUBMIT && wanted->key->role == DPS_ROLE_GOTO) {
-        respell_resubmit(&respeller, action->text);
+        convert_resubmit(&converter, action->text);
     } else if (name && role == DPS_ROLE_NONE && wanted->key->role == DPS_ROLE_NONE) {
-        respell_write(&respeller, name, action->text);
+        convert_write(&converter, name, action->text);
     }
-    dps_buf_free(&respeller.argument);
-    return respeller.list;
+    dps_buf_free(&converter.argument);
+    return converter.list;
 }

@@ -4,7 +4,8 @@
 
 #define MOST_WRAPPED_LINES 4
 
-/* The order of a line's commands names their output only if each has had one of its own. */
+/* The calls of a command line name its dumps by their order.  If the number of dumps shows that
+ * some call has printed none, that order cannot be trusted, and the names are taken back. */
 void dps_splitter_finish_command(struct dps_splitter *splitter)
 {
     struct dps_sections *sections = splitter->sections;
@@ -12,9 +13,9 @@ void dps_splitter_finish_command(struct dps_splitter *splitter)
     bool are_answered = true;
     for (size_t i = splitter->first_section; i < sections->list.n; i++) {
         const struct dps_input_section *section = &sections->list.at[i];
-        if (section->type == DPS_CALL_DUMP && (section->n_flows || section->is_answered)) {
+        if (section->type == DPS_CALL_DUMP && (section->n_flows || section->has_reply)) {
             n_dumps++;
-            are_answered &= section->is_answered;
+            are_answered &= section->has_reply;
         }
     }
     bool is_doubtful = n_calls > 1 && n_dumps % n_calls && !splitter->has_headings;
@@ -26,7 +27,7 @@ void dps_splitter_finish_command(struct dps_splitter *splitter)
                   !dps_slice_equal(calls[i].location.container, calls->location.container);
     for (size_t i = splitter->first_section; differ && i < sections->list.n; i++) {
         sections->list.at[i].location = (struct dps_location){ 0 };
-        sections->list.at[i].is_unparted = !are_answered;
+        sections->list.at[i].mixes_bridges = !are_answered;
     }
 }
 
@@ -52,20 +53,15 @@ static void follow_shell(struct dps_splitter *splitter)
 
 /* A comment in a file of flows may quote a command, and so may a remark within a dump.  A prompt
  * alone ends no dump either. */
-static bool is_no_command(const struct dps_splitter *splitter, struct dps_slice text)
+static bool is_no_command(const struct dps_splitter *splitter, const struct dps_command_line *line)
 {
-    struct dps_command_line line = { 0 };
     const struct dps_flow *flow = dps_splitter_next_flow(splitter);
     const struct dps_input_section *section = dps_splitter_section(splitter);
-    bool ok = dps_command_line_read(&line, text);
-    bool has_subject =
-        line.calls.n && (line.calls.at->location.bridge.len || line.calls.at->kind == DPS_DATAPATH);
-    bool is_comment = flow && !flow->dumped && !flow->mentioned;
-    dps_array_free(&line.calls);
-    dps_arena_free(&line.texts);
-    if (line.is_empty)
-        return ok && section && section->n_flows;
-    return ok && line.is_prose && (!has_subject || is_comment);
+    if (line->is_empty)
+        return section && section->n_flows;
+    const struct dps_shell_call *call = line->calls.n ? line->calls.at : NULL;
+    bool has_target = call && (call->location.bridge.len || call->kind == DPS_DATAPATH);
+    return line->is_prose && (!has_target || (flow && !flow->dumped && !flow->mentioned));
 }
 
 /* A terminal that has wrapped the flows has wrapped a long command at the same column. */
@@ -86,7 +82,7 @@ static struct dps_slice unwrap_command(struct dps_splitter *splitter,
     struct dps_slice line = dps_slice_cut(&rest, '\n');
     if (line.len != width || dps_slice_end(line) <= text.at)
         return text;
-    parts[0] = dps_slice_span(text.at, dps_slice_end(line));
+    parts[0] = dps_slice_from(line, text.at);
     while (line.len == width && n_parts < MOST_WRAPPED_LINES) {
         line = dps_slice_cut(&rest, '\n');
         struct dps_slice host;
@@ -97,28 +93,33 @@ static struct dps_slice unwrap_command(struct dps_splitter *splitter,
         parts[n_parts++] = line;
     }
     splitter->joined_line = boundary->line + (uint32_t)n_parts - 1;
-    splitter->failed |= !dps_join_slices(&splitter->command.texts, parts, n_parts, &text);
+    text = dps_slices_join(&splitter->sections->texts, parts, n_parts);
+    splitter->failed |= !text.at;
     return text;
 }
 
 void dps_splitter_take_command(struct dps_splitter *splitter, const struct dps_boundary *boundary)
 {
-    struct dps_slice text = unwrap_command(splitter, boundary);
-    if (is_no_command(splitter, text))
+    struct dps_command_line *command = &splitter->command, line;
+    splitter->failed |= !dps_command_line_read(&line, unwrap_command(splitter, boundary), command,
+                                               &splitter->sections->texts);
+    if (is_no_command(splitter, &line)) {
+        dps_array_free(&line.calls);
         return;
-    const struct dps_command_line *command = &splitter->command;
+    }
     struct dps_input_section *before = dps_splitter_section(splitter);
     bool may_be_empty = before && command->has_prompt && command->calls.n == 1 &&
                         dps_count_dump_calls(command) && !before->filter.len &&
                         !splitter->has_headings && boundary->line == before->line + 1;
     dps_splitter_finish_command(splitter);
-    splitter->failed |= !dps_command_line_read(&splitter->command, text);
+    dps_array_free(&command->calls);
+    *command = line;
     /* On a terminal, ovs-ofctl prints nothing at all for a bridge without flows. */
     if (may_be_empty && command->has_prompt)
-        before->is_answered = true;
+        before->has_reply = true;
 
     follow_shell(splitter);
-    /* A heading's host holds for the commands below it, unless they know better. */
+    /* A heading's host holds for the commands below it, unless they name a host themselves. */
     struct dps_slice host = splitter->heading.host;
     const struct dps_location *own = command->calls.n ? &command->calls.at->location : NULL;
     if (command->prompt_host.len || (own && (own->host.len || dps_slice_equal(own->bridge, host))))

@@ -34,15 +34,11 @@ static void see_flows(struct dps_splitter *splitter, const struct dps_flow *firs
 {
     struct dps_seen_flows *seen = &splitter->seen;
     if (seen->first != first) {
-        dps_intern_free(&seen->matches);
+        dps_map_free(&seen->flows);
         seen->first = seen->end = first;
-        seen->flows.n = 0;
     }
-    for (; seen->end < end && !splitter->failed; seen->end++) {
-        uint32_t id = dps_intern(&seen->matches, key_of(splitter, seen->end));
-        splitter->failed |=
-            id == DPS_NO_ID || (id == seen->flows.n && !dps_array_push(&seen->flows, seen->end));
-    }
+    for (; seen->end < end && !splitter->failed; seen->end++)
+        splitter->failed |= !dps_map_add(&seen->flows, key_of(splitter, seen->end), seen->end);
 }
 
 static bool differ_in_age(const struct dps_flow *a, const struct dps_flow *b)
@@ -50,20 +46,18 @@ static bool differ_in_age(const struct dps_flow *a, const struct dps_flow *b)
     return a->kind == DPS_OPENFLOW && fabs(dps_flow_duration(a) - dps_flow_duration(b)) > 0;
 }
 
-/* Whether 'flow' is one that has been seen: from another moment, or a copy that would add its
+/* Whether the section has 'flow' already: from another moment, or as a copy that would add its
  * packets a second time. */
 static bool is_repeat(struct dps_splitter *splitter, const struct dps_flow *flow)
 {
-    uint32_t id = dps_intern_find(&splitter->seen.matches, key_of(splitter, flow));
-    if (id >= splitter->seen.flows.n || !is_unedited(flow))
-        return false;
-    const struct dps_flow *seen = splitter->seen.flows.at[id];
-    return flow->kind == DPS_DATAPATH || differ_in_age(flow, seen) ||
-           (flow->packets && dps_slice_equal(dps_flow_text(flow), dps_flow_text(seen)));
+    const struct dps_flow **seen = dps_map_find(&splitter->seen.flows, key_of(splitter, flow));
+    return seen && is_unedited(flow) &&
+           (flow->kind == DPS_DATAPATH || differ_in_age(flow, *seen) ||
+            (flow->packets && dps_slice_equal(dps_flow_text(flow), dps_flow_text(*seen))));
 }
 
-/* Whether the flows on consecutive lines from 'start' on repeat those of their section.  The
- * threads of a datapath may each have a flow with one match, so there most of them have to. */
+/* Whether the flows on consecutive lines from 'start' on repeat those of their section.  Several
+ * threads of a datapath may have a flow with one match, so there most flows must repeat. */
 static bool paragraph_repeats(struct dps_splitter *splitter, const struct dps_flow *first,
                               const struct dps_flow *start, const char *end)
 {
@@ -97,15 +91,16 @@ static bool repeats_first(const struct dps_splitter *splitter, const struct dps_
 }
 
 bool dps_splitter_starts_dump(struct dps_splitter *splitter,
-                              const struct dps_input_section *section, const struct dps_flow *first,
-                              const struct dps_flow *flow, const char *end)
+                              const struct dps_input_section *section, const struct dps_flow *flow,
+                              const char *end)
 {
+    const struct dps_flow *first = section->first_flow;
     if (section->type == DPS_CALL_STATISTICS || section->type == DPS_CALL_ADD)
         return section->type == DPS_CALL_STATISTICS || flow->dumped;
     if (!first || !flow->dumped || section->has_threads)
         return false;
     if (flow->kind == DPS_OPENFLOW && !flow->names_table && flow->table < flow[-1].table &&
-        !section->is_answered && !splitter->has_headings &&
+        !section->has_reply && !splitter->has_headings &&
         dps_dumps_several_bridges(&splitter->command))
         return true;
     /* The flows of a section are neighbours only if no lines with other labels are among them. */

@@ -5,11 +5,11 @@
 
 #include "ovs/flow/parse/dissect.h"
 
-/* Whether an OpenFlow action may be another in another version. */
-bool dps_has_other_spellings(const struct dps_name *action);
+/* Whether another version of OpenFlow may have another name for an action. */
+bool dps_action_has_equivalents(const struct dps_name *action);
 
 /* Returns a list of the actions called 'wanted' that do what 'action' does, which may be empty.
  * 'action' has another name, and is of the dissector's flow. */
-const struct dps_value *dps_respell_action(struct dps_dissector *dissector,
+const struct dps_value *dps_convert_action(struct dps_dissector *dissector,
                                            const struct dps_value *action,
                                            const struct dps_name *wanted);

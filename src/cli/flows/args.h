@@ -1,0 +1,43 @@
+/* The command line of dpscope flows, and the table of its views. */
+#pragma once
+
+#include "cli/flows/ovn.h"
+#include "ovs/flow/view/view.h"
+
+/* What a view is written for, which decides whether and how it is styled. */
+enum cli_flow_medium {
+    CLI_FLOWS_DATA,
+    CLI_FLOWS_CONSOLE,
+    CLI_FLOWS_PAGE,
+};
+
+struct cli_flow_view {
+    const char *name;
+    enum dps_flow_kind kind; /* DPS_NO_KIND if it takes either. */
+    enum cli_flow_medium medium;
+    dps_flow_writer *write;
+    dps_flow_writer *write_json, *write_page; /* For --json and --html; may be NULL. */
+    const struct cli_option *options;         /* May be NULL. */
+    const char *about, *example;
+    bool takes_one_input;
+    bool compares; /* It is diff: it takes one input or two, and gets its dumps in pairs. */
+    bool shows_drops;
+    bool reads_trace; /* It reads ofproto/trace's output instead of dumps, and has no writers. */
+};
+
+struct cli_flows_args {
+    dps_names inputs; /* [ALIAS,]FILE */
+    const char *bridge, *filter, *highlight, *config, *style;
+    enum cli_color color;
+    bool strict, json, html;
+    bool wants_filter_help, wants_view_names;
+    struct cli_ovn ovn;
+    const struct cli_flow_view *chosen;
+    struct dps_flow_view view; /* Parsing sets its kind and its flags. */
+};
+
+/* Returns CLI_PROCEED or an exit status. */
+int cli_flows_parse(struct cli_flows_args *args, char **argv);
+
+/* Appends the name of each view on a line of its own, for "flows --private-views". */
+void cli_put_flow_view_names(struct dps_buf *out);

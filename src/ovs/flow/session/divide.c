@@ -1,0 +1,315 @@
+#include "ovs/flow/session/divide.h"
+
+#include <stdio.h>
+
+#include "base/map.h"
+#include "ovs/flow/bridge/bridges.h"
+#include "render/units.h"
+
+#define MOST_NOTICES 10
+#define MOST_NAMES_LISTED 50
+
+/* A bridge of one of the inputs. */
+struct choice {
+    struct dps_bridges *bridges;
+    const struct dps_bridge *bridge; /* NULL for one that this side of a diff lacks. */
+    struct choice *partner;          /* What diff compares it with, which may be itself; or NULL. */
+};
+
+struct divider {
+    const struct dps_divide_opts *opts;
+    DPS_ARRAY(struct dps_bridges) inputs;
+    DPS_ARRAY(struct choice) chosen; /* In the order of the inputs. */
+    dps_dumps *dumps;
+    size_t n_notices;
+};
+
+/* Warns, unless there have been so many notices that they would bury the output. */
+#define NOTICE(divider, ...) (count_notice(divider) ? (divider)->opts->warn(__VA_ARGS__) : (void)0)
+
+static bool count_notice(struct divider *divider)
+{
+    if (++divider->n_notices == MOST_NOTICES + 1)
+        divider->opts->warn("more notices about bridges and their dumps are left out");
+    return divider->n_notices <= MOST_NOTICES;
+}
+
+static bool is_one_nameless_bridge(const struct dps_bridges *bridges)
+{
+    return bridges->list.n == 1 && !bridges->list.at->location.bridge.len;
+}
+
+/* What messages call the input of a bridge. */
+static const char *place_of(const struct choice *choice)
+{
+    return dps_dump_place(choice->bridges->sections.input);
+}
+
+/* What messages call the bridge itself. */
+static const char *title_of(const struct choice *choice)
+{
+    return is_one_nameless_bridge(choice->bridges) ? "the bridge" : choice->bridge->label;
+}
+
+/* Ends the message in 'err' with the bridges that the inputs have, and returns 'code'. */
+static int list_bridges(const struct dps_bridges *inputs, size_t n_inputs, int code,
+                        struct dps_error *err)
+{
+    struct dps_buf text = { 0 };
+    dps_buf_puts(&text, err->text);
+    for (const struct dps_bridges *bridges = inputs; bridges < inputs + n_inputs; bridges++) {
+        size_t n_names = is_one_nameless_bridge(bridges) ? 0 : bridges->list.n;
+        dps_buf_printf(&text, "%s %s %s", bridges == inputs ? ":" : ";",
+                       dps_dump_place(bridges->sections.input),
+                       n_names ? "has " : "names no bridge");
+        for (size_t i = 0; i < DPS_MIN(n_names, MOST_NAMES_LISTED); i++)
+            dps_buf_printf(&text, "%s%s", i ? ", " : "", bridges->list.at[i].label);
+        if (n_names > MOST_NAMES_LISTED)
+            dps_buf_printf(&text, " and %zu more", n_names - MOST_NAMES_LISTED);
+    }
+    dps_reject(err, code, "%s", dps_buf_str(&text));
+    dps_buf_free(&text);
+    return code;
+}
+
+static int reject_name(const char *name, const struct dps_bridges *inputs, size_t n_inputs,
+                       struct dps_error *err)
+{
+    dps_reject(err, -ENOENT, "there is no bridge '%s'", name);
+    return list_bridges(inputs, n_inputs, -ENOENT, err);
+}
+
+/* An input that names no bridge goes by its alias, or by the name of its file. */
+static bool has_name(const struct dps_bridges *bridges, const struct dps_bridge *bridge,
+                     const char *name)
+{
+    struct dps_location own = bridge->location, wanted = { 0 };
+    if (is_one_nameless_bridge(bridges))
+        dps_location_set_file(&own, dps_slice_of(dps_dump_short_name(bridges->sections.input)));
+    dps_location_set_target(&wanted, dps_slice_of(name));
+    return !strcmp(bridge->label, name) ||
+           (own.bridge.len && dps_slice_equal(own.bridge, wanted.bridge));
+}
+
+static int choose_bridges(struct divider *divider, struct dps_error *err)
+{
+    const struct dps_divide_opts *opts = divider->opts;
+    bool found_name = false, ok = true;
+    DPS_EACH (bridges, &divider->inputs) {
+        bool found_here = false;
+        DPS_EACH (bridge, &bridges->list) {
+            bool is_asked_for = !opts->bridge || has_name(bridges, bridge, opts->bridge);
+            found_here |= is_asked_for;
+            /* The other side of a diff says which bridge a nameless one is. */
+            if (is_asked_for || (opts->in_pairs && is_one_nameless_bridge(bridges)))
+                ok &= dps_array_push(&divider->chosen, (struct choice){ bridges, bridge });
+        }
+        found_name |= found_here;
+        if (!found_here && opts->in_pairs && !is_one_nameless_bridge(bridges))
+            return reject_name(opts->bridge, bridges, 1, err);
+        if (!found_here && !opts->in_pairs && is_one_nameless_bridge(bridges) &&
+            divider->inputs.n > 1)
+            opts->warn("%s names no bridge, and is left out",
+                       dps_dump_place(bridges->sections.input));
+    }
+    if (!ok)
+        return dps_no_memory(err);
+    return found_name ? 0 : reject_name(opts->bridge, divider->inputs.at, divider->inputs.n, err);
+}
+
+static void warn_of_guesses(struct divider *divider, const struct choice *choice)
+{
+    const struct dps_bridge *bridge = choice->bridge;
+    const struct dps_input_section *first = bridge->dumps.n ? bridge->dumps.at[0] : NULL;
+    if (first && first->mixes_bridges)
+        NOTICE(divider,
+               "warning: %s:%u: the command dumps several bridges, but not all of them can be "
+               "told apart; print each one's name before its flows",
+               place_of(choice), first->line);
+    else if (first && !bridge->location.bridge.len && choice->bridges->list.n > 1)
+        NOTICE(divider, "%s:%u: this dump names no bridge; it is kept apart as '%s'",
+               place_of(choice), first->line, bridge->label);
+    if (bridge->inferred_line)
+        NOTICE(divider,
+               "%s:%u: judging by its flows, this dump is of the same bridge as that of line %u",
+               place_of(choice), bridge->inferred_line, first ? first->line : 1);
+}
+
+/* Appends a dump of the chosen bridge, or an empty one if its input lacks it. */
+static int add_dump(struct divider *divider, const struct choice *choice, enum dps_moment moment,
+                    struct dps_repeats *repeats, struct dps_error *err)
+{
+    dps_dumps *dumps = divider->dumps;
+    const struct dps_dump *input = choice->bridges->sections.input;
+    const struct dps_dump *before = dumps->n ? &dumps->at[dumps->n - 1] : NULL;
+    struct dps_dump empty = {
+        .path = input->path,
+        .n_flows_before = before ? before->n_flows_before + before->flows.n : 0,
+        .is_absent = !choice->bridge,
+    };
+    if (!dps_array_push(dumps, empty) || !dumps->at)
+        return dps_no_memory(err);
+    struct dps_dump *dump = &dumps->at[dumps->n - 1];
+    int rc = 0;
+    if (choice->bridge)
+        rc = dps_bridge_make_dump(choice->bridges, choice->bridge, moment, dump, repeats, err);
+    if (!dump->label || divider->inputs.n == 1)
+        dump->name = strdup(dump->label ?: input->name);
+    else if (asprintf(&dump->name, "%s in %s", dump->label, dps_dump_short_name(input)) < 0)
+        dump->name = NULL;
+    return dump->name ? rc : dps_no_memory(err);
+}
+
+/* Appends the latest state of a bridge, and warns of the dumps and flows that this leaves out. */
+static int add_latest(struct divider *divider, const struct choice *choice, struct dps_error *err)
+{
+    struct dps_repeats repeats = { 0 };
+    int rc = add_dump(divider, choice, DPS_LATEST, &repeats, err);
+    if (rc || !choice->bridge)
+        return rc;
+    if (repeats.n_dumps)
+        NOTICE(divider,
+               "%s: %s is dumped %s times; the later dump counts (line %u), and the view 'diff' "
+               "shows what has changed",
+               place_of(choice), title_of(choice), dps_human_exact(choice->bridge->dumps.n).text,
+               repeats.line);
+    if (repeats.n_flows)
+        NOTICE(divider, "%s: the dumps of %s repeat %s flow%s; the later dump counts",
+               place_of(choice), title_of(choice), dps_human_exact(repeats.n_flows).text,
+               dps_plural(repeats.n_flows));
+    if (repeats.n_messages)
+        NOTICE(divider, "%s: the log repeats a flow %s time%s; the last message about each counts",
+               place_of(choice), dps_human_exact(repeats.n_messages).text,
+               dps_plural(repeats.n_messages));
+    return 0;
+}
+
+static int add_pair(struct divider *divider, const struct choice *old, const struct choice *new,
+                    struct dps_error *err)
+{
+    return add_latest(divider, old, err) ?: add_latest(divider, new, err);
+}
+
+/* Appends the first and the last dump of a bridge, unless its dumps are only parts of one. */
+static int pair_with_itself(struct divider *divider, struct choice *choice, struct dps_error *err)
+{
+    struct dps_repeats first = { 0 }, last = { 0 };
+    int rc = add_dump(divider, choice, DPS_EARLIEST, &first, err);
+    if (rc || (rc = add_dump(divider, choice, DPS_LATEST, &last, err)))
+        return rc;
+    if (!last.n_dumps && !last.n_flows) {
+        dps_dump_free(&divider->dumps->at[--divider->dumps->n]);
+        dps_dump_free(&divider->dumps->at[--divider->dumps->n]);
+        return 0;
+    }
+    choice->partner = choice;
+    if (choice->bridge->dumps.n > 2)
+        NOTICE(divider,
+               "%s: %s is dumped %s times; the first (line %u) is compared with the last (line %u)",
+               place_of(choice), title_of(choice), dps_human_exact(choice->bridge->dumps.n).text,
+               first.line, last.line);
+    return 0;
+}
+
+static int pair_in_one_input(struct divider *divider, struct dps_error *err)
+{
+    DPS_EACH (choice, &divider->chosen) {
+        int rc = choice->bridge->dumps.n > 1 ? pair_with_itself(divider, choice, err) : 0;
+        if (rc)
+            return rc;
+    }
+    DPS_EACH (choice, &divider->chosen) {
+        if (divider->dumps->n && !choice->partner)
+            NOTICE(divider, "%s: %s is dumped only once, and is left out", place_of(choice),
+                   title_of(choice));
+    }
+    if (divider->dumps->n || divider->chosen.n != 2)
+        return 0;
+    const struct choice *old = &divider->chosen.at[0], *new = &divider->chosen.at[1];
+    divider->opts->warn("%s: no bridge is dumped twice, so '%s' is compared with '%s'",
+                        place_of(old), old->bridge->label, new->bridge->label);
+    return add_pair(divider, old, new, err);
+}
+
+/* Gives the bridges that have no partner yet one in the other input, which has the same label, or
+ * with 'by_name' the same name on any host.  Bridges without a name go by their order. */
+static bool find_partners(struct divider *divider, bool by_name)
+{
+    DPS_MAP(struct choice *) firsts = { 0 };
+    struct dps_buf key = { 0 };
+    size_t n_nameless[2] = { 0 };
+    bool ok = true;
+    DPS_EACH (choice, &divider->chosen) {
+        struct dps_slice name = choice->bridge->location.bridge;
+        dps_buf_clear(&key);
+        if (name.len)
+            dps_buf_put_slice(&key, by_name ? name : dps_slice_of(choice->bridge->label));
+        else
+            dps_buf_printf(&key, "\n%zu", n_nameless[choice->bridges != divider->inputs.at]++);
+        if (choice->partner)
+            continue;
+        struct choice **first = dps_map_add(&firsts, dps_buf_slice(&key), choice);
+        ok &= first && !key.failed;
+        if (ok && (*first)->bridges != choice->bridges && !(*first)->partner) {
+            (*first)->partner = choice;
+            choice->partner = *first;
+        }
+    }
+    dps_map_free(&firsts);
+    dps_buf_free(&key);
+    return ok;
+}
+
+static int pair_two_inputs(struct divider *divider, struct dps_error *err)
+{
+    if (divider->chosen.n == 2)
+        return add_pair(divider, &divider->chosen.at[0], &divider->chosen.at[1], err);
+    if (!find_partners(divider, false) || !find_partners(divider, true))
+        return dps_no_memory(err);
+    bool has_pair = false;
+    DPS_EACH (choice, &divider->chosen)
+        has_pair |= choice->partner != NULL;
+    if (!has_pair) {
+        dps_reject(err, -EINVAL, "the inputs have no bridge in common");
+        list_bridges(divider->inputs.at, 2, -EINVAL, err);
+        dps_error_remedy(err, "choose one with --bridge");
+        return -EINVAL;
+    }
+    const struct choice no_old = { &divider->inputs.at[0] }, no_new = { &divider->inputs.at[1] };
+    int rc = 0;
+    DPS_EACH (choice, &divider->chosen) {
+        if (choice->bridges == no_old.bridges)
+            rc = rc ?: add_pair(divider, choice, choice->partner ?: &no_new, err);
+        else if (!choice->partner)
+            rc = rc ?: add_pair(divider, &no_old, choice, err);
+    }
+    return rc;
+}
+
+int dps_divide_inputs(dps_dumps *inputs, const struct dps_divide_opts *opts, dps_dumps *dumps,
+                      struct dps_error *err)
+{
+    struct divider divider = { .opts = opts, .dumps = dumps };
+    int rc = dps_array_reserve(&divider.inputs, inputs->n) ? 0 : dps_no_memory(err);
+    for (size_t i = 0; !rc && i < inputs->n; i++) {
+        struct dps_bridges *bridges = &divider.inputs.at[divider.inputs.n++];
+        rc = dps_bridges_find(bridges, &inputs->at[i], opts->kind, err);
+        if (!rc && bridges->unused_statistics_line)
+            opts->warn(
+                "warning: %s:%u: left out the statistics of several bridges that have no names",
+                dps_dump_place(&inputs->at[i]), bridges->unused_statistics_line);
+    }
+    rc = rc ?: choose_bridges(&divider, err);
+    for (size_t i = 0; !rc && i < divider.chosen.n; i++) {
+        warn_of_guesses(&divider, &divider.chosen.at[i]);
+        rc = opts->in_pairs ? 0 : add_latest(&divider, &divider.chosen.at[i], err);
+    }
+    if (!rc && opts->in_pairs)
+        rc = inputs->n == 1 ? pair_in_one_input(&divider, err) : pair_two_inputs(&divider, err);
+
+    DPS_EACH (bridges, &divider.inputs)
+        dps_bridges_free(bridges);
+    dps_array_free(&divider.inputs);
+    dps_array_free(&divider.chosen);
+    return rc;
+}

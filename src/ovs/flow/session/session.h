@@ -1,0 +1,48 @@
+/* Everything that a command knows of the flows that it was given.  Its steps, in this order:
+ *
+ *   add          parses one input; call it for each file, or for each member of a bundle
+ *   divide       makes a dump of each bridge in the inputs
+ *   find_drops   optional; it must precede a filter that has the key "drop"
+ *   select       applies the filter
+ *   find_owners  optional; it ties OpenFlow flows to OVN's records */
+#pragma once
+
+#include "ovs/flow/analysis/owners.h"
+#include "ovs/flow/drop/drop.h"
+#include "ovs/flow/filter/filter.h"
+
+/* Set the first group of members and leave the rest zero.  Call dps_flow_session_free() even
+ * after a failure. */
+struct dps_flow_session {
+    dps_flow_warner *warn;
+    dps_progress *progress;    /* May be NULL. */
+    enum dps_flow_kind kind;   /* If DPS_NO_KIND, dividing sets it to the more frequent kind. */
+    const struct dps_ovn *ovn; /* May be NULL, except for dps_flow_session_find_owners(). */
+
+    dps_dumps inputs;
+    dps_dumps dumps;                       /* Of bridges.  They borrow the text of the inputs. */
+    DPS_ARRAY(struct dps_drop_list) drops; /* One for each dump, or none. */
+    DPS_ARRAY(struct dps_owners) owners;   /* One for each dump, or none. */
+};
+
+/* Takes '*text' over, even after a failure.  'path' is borrowed, and NULL for the standard input.
+ * 'alias' may be empty.  Returns -EBADMSG for text that has neither a flow nor a dump's header. */
+int dps_flow_session_add(struct dps_flow_session *session, struct dps_slice alias, const char *path,
+                         struct dps_loaded *text, struct dps_error *err);
+
+/* See dps_divide_inputs() for 'bridge' and 'in_pairs'. */
+int dps_flow_session_divide(struct dps_flow_session *session, const char *bridge, bool in_pairs,
+                            struct dps_error *err);
+
+int dps_flow_session_find_drops(struct dps_flow_session *session, struct dps_error *err);
+
+/* A NULL 'filter' selects all flows. */
+int dps_flow_session_select(struct dps_flow_session *session, struct dps_filter *filter,
+                            struct dps_error *err);
+
+/* Unless 'regex' is NULL, only the flows whose records match it stay selected.  Returns -EINVAL if
+ * it is at fault. */
+int dps_flow_session_find_owners(struct dps_flow_session *session, const char *regex,
+                                 struct dps_error *err);
+
+void dps_flow_session_free(struct dps_flow_session *session);
