@@ -19,7 +19,7 @@ struct codec {
 static const struct codec compressions[] = {
     { "gzip", archive_read_support_filter_gzip }, { "zstd", archive_read_support_filter_zstd },
     { "xz", archive_read_support_filter_xz },     { "bzip2", archive_read_support_filter_bzip2 },
-    { NULL, archive_read_support_filter_none },
+    { "lz4", archive_read_support_filter_lz4 },   { NULL, archive_read_support_filter_none },
 };
 
 static const struct codec archive_formats[] = {
