@@ -1,6 +1,5 @@
 serve_sources = files(
   'grpc/health_service.c',
-  'grpc/remote.c',
   'grpc/watch_client.c',
   'grpc/watch_service.c',
   'http/http.c',
@@ -9,5 +8,5 @@ serve_sources = files(
 )
 serve_sources += [net_module_sources, counter_spy_sources]
 
-modules += {'grpc': {'sources': [files('module.c', 'serve.c'), serve_sources],
+modules += {'grpc': {'sources': [files('remote.c', 'serve.c'), serve_sources],
                      'dependencies': rpc_dependencies}}

@@ -1,9 +1,10 @@
 /* Joins the host's sources to the listeners, and runs their loop. */
-#include <pthread.h>
 #include <signal.h>
 #include <unistd.h>
 
-#include "net/grpc/server.h"
+#include "compat/counter_spy/service.h"
+#include "serve/grpc/health_service.h"
+#include "serve/grpc/watch.h"
 #include "serve/http/scrape.h"
 #include "serve/module.h"
 
@@ -12,75 +13,31 @@ struct serve {
     struct event_base *base;
     struct dps_tls tls;
     struct dps_listener grpc_listener, metrics_listener;
-    struct dps_server *grpc;
+    struct dps_server grpc;
+    struct dps_watch_service *watch; /* NULL without gRPC. */
     struct dps_scrapes scrapes;
-
-    /* While the sampler runs for the scrapes, watchers get its frames through this. */
-    struct dps_served_host shared;
-    pthread_mutex_t lock; /* The sampler's threads use what follows. */
-    dps_sink_fn *watchers;
-    void *watchers_context;
-    bool is_within_tick, has_joined;
 };
 
+/* With metrics the sampler runs all the time, and watchers get the frames of the scrapes. */
 static void take_frame(void *arg, const struct dps_frame *frame)
 {
     struct serve *serve = arg;
     dps_scrapes_add(&serve->scrapes, frame);
     serve->opts->tell_warnings(frame);
-
-    pthread_mutex_lock(&serve->lock);
-    /* A recording starts with a whole tick. */
-    serve->has_joined = serve->watchers && (serve->has_joined || !serve->is_within_tick);
-    if (serve->has_joined)
-        serve->watchers(serve->watchers_context, frame);
-    if (frame->period_ns && !(frame->flags & DPS_FRAME_SLOW))
-        serve->is_within_tick = !(frame->flags & DPS_FRAME_ENDS_TICK);
-    pthread_mutex_unlock(&serve->lock);
-}
-
-static int join_watchers(void *arg, dps_sink_fn *sink, void *sink_context, struct dps_error *err)
-{
-    struct serve *serve = arg;
-    pthread_mutex_lock(&serve->lock);
-    serve->watchers = sink;
-    serve->watchers_context = sink_context;
-    serve->has_joined = false;
-    pthread_mutex_unlock(&serve->lock);
-    return 0;
-}
-
-static void part_watchers(void *serve)
-{
-    join_watchers(serve, NULL, NULL, NULL);
-}
-
-static int read_doca(void *arg, const struct dps_frame **framep, struct dps_error *err)
-{
-    const struct dps_served_host *host = &((struct serve *)arg)->opts->host;
-    return host->read_doca(host->context, framep, err);
-}
-
-static struct dps_audience identify(void *arg, int socket_fd)
-{
-    const struct dps_served_host *host = &((struct serve *)arg)->opts->host;
-    return host->identify(host->context, socket_fd);
+    if (serve->watch)
+        dps_watch_take_frame(serve->watch, frame);
 }
 
 static int open_grpc(struct serve *serve, struct dps_error *err)
 {
     const struct dps_serve_opts *opts = serve->opts;
-    serve->shared = (struct dps_served_host){ opts->host.origin,
-                                              serve,
-                                              join_watchers,
-                                              part_watchers,
-                                              opts->host.read_doca ? read_doca : NULL,
-                                              opts->host.identify ? identify : NULL };
-    serve->grpc = dps_server_new(serve->base, opts->metrics_address ? &serve->shared : &opts->host);
-    if (!serve->grpc)
+    serve->grpc.base = serve->base;
+    serve->watch = dps_watch_service_add(&serve->grpc, &opts->host, !opts->metrics_address);
+    if (!serve->watch || !dps_health_service_add(&serve->grpc) ||
+        !dps_counts_service_add(&serve->grpc, opts->host.read_doca, opts->host.context))
         return dps_no_memory(err);
     serve->grpc_listener = (struct dps_listener){ serve->base, &serve->tls, &dps_grpc_protocol,
-                                                  serve->grpc, opts->warn };
+                                                  &serve->grpc, opts->warn };
     return dps_listener_open(&serve->grpc_listener, opts->grpc_address, DPS_GRPC_PORT, err);
 }
 
@@ -125,7 +82,7 @@ static int run(struct serve *serve, struct dps_error *err)
 
 int dps_serve(const struct dps_serve_opts *opts, struct dps_error *err)
 {
-    struct serve serve = { opts, event_base_new(), .lock = PTHREAD_MUTEX_INITIALIZER };
+    struct serve serve = { .opts = opts, .base = event_base_new() };
     if (!serve.base)
         return dps_no_memory(err);
     /* Whoever reads our messages may leave. */
@@ -139,9 +96,9 @@ int dps_serve(const struct dps_serve_opts *opts, struct dps_error *err)
 
     dps_listener_close(&serve.grpc_listener);
     dps_listener_close(&serve.metrics_listener);
-    dps_server_free(serve.grpc);
     if (serve.scrapes.prometheus)
         opts->host.stop(opts->host.context);
+    dps_server_close(&serve.grpc);
     dps_scrapes_free(&serve.scrapes);
     dps_tls_close(&serve.tls);
     event_base_free(serve.base);

@@ -21,7 +21,7 @@ void fuzz_peer_open(struct fuzz_peer *peer)
     REQUIRE(!socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, fds));
     *peer = (struct fuzz_peer){ .fd = fds[0], .stream = 1 };
     peer->recording = dps_encoder_new(&(struct dps_origin){ "", "", "", "", DPS_SECOND });
-    REQUIRE(!dps_client_open(&peer->client, &(struct dps_remote_opts){ "stand-in" }, &err));
+    REQUIRE(!dps_client_open(&peer->client, "stand-in", &(struct dps_tls_files){ 0 }, NULL, &err));
     peer->client.socket.fd = fds[1];
     REQUIRE(!dps_client_greet(&peer->client, &err));
 }

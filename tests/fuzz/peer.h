@@ -2,7 +2,8 @@
  */
 #pragma once
 
-#include "serve/grpc/remote.h"
+#include "compat/counter_spy/client.h"
+#include "serve/grpc/watch.h"
 
 struct fuzz_peer {
     struct dps_client client;

@@ -2,9 +2,11 @@
  * as the first says.  The host is a stand-in without values. */
 #include <unistd.h>
 
+#include "compat/counter_spy/service.h"
 #include "fuzz.h"
 #include "metric/doca.h"
-#include "net/grpc/server.h"
+#include "serve/grpc/health_service.h"
+#include "serve/grpc/watch.h"
 #include "serve/http/scrape.h"
 
 static int start(void *context, dps_sink_fn *sink, void *sink_context, struct dps_error *err)
@@ -57,10 +59,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct dps_slice input = { (const char *)data + 1, size - 1 };
     struct event_base *base = event_base_new();
 
-    struct dps_server *server = dps_server_new(base, &host);
-    converse(&(struct dps_listener){ base, &no_tls, &dps_grpc_protocol, server }, input,
+    struct dps_server server = { .base = base };
+    REQUIRE(dps_watch_service_add(&server, &host, true) && dps_health_service_add(&server) &&
+            dps_counts_service_add(&server, read_doca, NULL));
+    converse(&(struct dps_listener){ base, &no_tls, &dps_grpc_protocol, &server }, input,
              *data + 1U);
-    dps_server_free(server);
+    dps_server_close(&server);
     REQUIRE(!n_started);
 
     struct dps_error err;

@@ -1,8 +1,9 @@
-/* The original calls an entry by its address and a pipe by its name.  We number both as they come.
- */
+/* Counter-Spy identifies an entry by its address and a pipe by its name.  We number both. */
+#include "compat/counter_spy/client.h"
+
 #include <counter_spy.pb-c.h>
 
-#include "serve/grpc/remote.h"
+#include "compat/counter_spy/readings.h"
 
 /* The original sends all at once: this is over four million entries. */
 #define MAX_REPLY_BYTES ((size_t)128 << 20)
@@ -24,7 +25,7 @@ static void free_known(struct dps_known_rows *known)
     dps_array_free(&known->rows);
 }
 
-/* Whatever has the same key as one before it in this reply gets a longer one. */
+/* A row whose key an earlier row of this reply has taken gets a longer key. */
 static uint32_t claim_key(struct counts_merge *merge, enum dps_doca_table table,
                           const struct dps_doca_name *name)
 {
@@ -35,7 +36,7 @@ static uint32_t claim_key(struct counts_merge *merge, enum dps_doca_table table,
     dps_put_string(&merge->key, table == DPS_DOCA_PIPES ? name->pipe : "");
     uint32_t id = dps_intern(&merge->known.keys, dps_buf_slice(&merge->key));
     if (id < merge->known.rows.n) {
-        dps_put_varint(&merge->key, merge->known.rows.at[id].n_twins++);
+        dps_put_varint(&merge->key, merge->known.rows.at[id].n_duplicates++);
         id = dps_intern(&merge->known.keys, dps_buf_slice(&merge->key));
     }
     return merge->key.failed ? DPS_NO_ID : id;
@@ -54,7 +55,7 @@ static uint64_t take_row(struct counts_merge *merge, enum dps_doca_table table,
     struct dps_known_row known = { .table = table };
     if (id < counts->known.rows.n) {
         known = counts->known.rows.at[id];
-        known.n_twins = 0;
+        known.n_duplicates = 0;
         counts->known.rows.at[id].row = NULL;
     } else {
         bool is_numbered = table == DPS_DOCA_PIPES || name.kind == DPS_DOCA_OF_ENTRY;
@@ -78,7 +79,7 @@ static void take_counters(struct counts_merge *merge, struct dps_doca_name name,
     name.kind = kind;
     for (size_t i = 0; i < n_entries; i++) {
         const DocaFlowCounterSpy__Entry *entry = entries[i];
-        /* It leaves the shared id 0 unset. */
+        /* Counter-Spy leaves the shared id 0 unset. */
         bool has_id = entry->id_type_case == DOCA_FLOW_COUNTER_SPY__ENTRY__ID_TYPE_ID;
         name.entry = has_id ? entry->id : entry->id_type_case ? entry->shared_counter_id : 0;
         take_row(merge, DPS_DOCA_COUNTERS, name,
@@ -165,14 +166,17 @@ int dps_counts_client_next(struct dps_counts_client *counts, struct dps_client *
 {
     if (dps_client_sleep(client, counts->due_ns))
         return dps_fail(err, -ECANCELED, "%s", client->address);
-    /* Its replies have no time, so ours must do. */
+    /* Counter-Spy's replies have no timestamp, so our own clock must do. */
     int64_t now_ns = dps_now_ns();
     bool is_late = now_ns - counts->due_ns > DPS_COUNTS_PERIOD_NS / 2;
     counts->due_ns = (is_late ? now_ns : counts->due_ns) + DPS_COUNTS_PERIOD_NS;
-    counts->frame =
-        (struct dps_frame){ dps_doca_tables->source, DPS_FRAME_ENDS_TICK, now_ns,
-                            DPS_COUNTS_PERIOD_NS,    dps_clock_offsets(), counts->block_list,
-                            DPS_N_DOCA_TABLES };
+    counts->frame = (struct dps_frame){ .source = dps_doca_tables->source,
+                                        .flags = DPS_FRAME_ENDS_TICK,
+                                        .time_ns = now_ns,
+                                        .period_ns = DPS_COUNTS_PERIOD_NS,
+                                        .clock = dps_clock_offsets(),
+                                        .blocks = counts->block_list,
+                                        .n_blocks = DPS_N_DOCA_TABLES };
     *framep = &counts->frame;
     return fetch(counts, client, err);
 }

@@ -3,6 +3,9 @@
 
 #include "analysis/doca_pipes.h"
 
+#define DPS_SERVICE_COUNTS "doca_flow_counter_spy.CounterSpy"
+#define DPS_PATH_COUNTS "/" DPS_SERVICE_COUNTS "/getFlowCounts"
+
 struct dps_doca_reading {
     uint64_t row_id, packets, bytes;
 };

@@ -1,16 +1,14 @@
 /* getFlowCounts.  A call is answered from a reading that begins after it has come.  All who wait
  * share one, which is made on a thread of its own, and those with the same deltas share a reply. */
-#include <sys/eventfd.h>
+#include "compat/counter_spy/service.h"
 
-#include "base/file.h"
 #include "base/thread.h"
 #include "compat/counter_spy/readings.h"
-#include "net/grpc/server.h"
 
-/* More that differ wait for the next reading, so that one makes at most 32 MiB of replies. */
+/* Calls that need further replies wait for the next reading, so one makes at most 32 MiB. */
 #define MAX_REPLIES 8
 
-/* Of the readings that connections keep for their deltas. */
+/* Bounds the readings that connections keep for their deltas. */
 #define MAX_READINGS_BYTES ((size_t)256 << 20)
 
 struct dps_counts_job {
@@ -19,19 +17,34 @@ struct dps_counts_job {
 };
 
 struct dps_counts_service {
-    struct dps_server *server;
-    struct event *due, *done;
-    int done_fd;
+    struct dps_grpc_service base;
+    dps_read_doca_fn *read_doca;
+    void *context;
     pthread_t thread;
     bool is_busy;
+    atomic_bool is_done; /* The thread can be joined. */
 
-    /* The other thread's, while it runs. */
+    /* While the thread runs, only it uses what follows. */
     struct dps_counts_job jobs[MAX_REPLIES];
     size_t n_jobs;
     struct dps_readings *latest;
     int rc;
     struct dps_error err;
 };
+
+/* A connection's state is the readings of its last reply, and a call's state is its job. */
+static struct dps_readings *readings_of(const struct dps_counts_service *service,
+                                        const struct dps_connection *connection)
+{
+    return connection->states[service->base.index];
+}
+
+static void keep_readings(const struct dps_counts_service *service,
+                          struct dps_connection *connection, struct dps_readings *readings)
+{
+    dps_readings_unref(readings_of(service, connection));
+    connection->states[service->base.index] = dps_readings_ref(readings);
+}
 
 static int make_replies(struct dps_counts_service *service, const struct dps_frame *frame)
 {
@@ -56,39 +69,39 @@ static int make_replies(struct dps_counts_service *service, const struct dps_fra
 static void *work(void *arg)
 {
     struct dps_counts_service *service = arg;
-    const struct dps_served_host *host = service->server->host;
     const struct dps_frame *frame;
     service->rc =
-        host->read_doca(host->context, &frame, &service->err) ?: make_replies(service, frame);
-    eventfd_write(service->done_fd, 1);
+        service->read_doca(service->context, &frame, &service->err) ?: make_replies(service, frame);
+    service->is_done = true;
+    dps_grpc_service_wake(&service->base);
     return NULL;
 }
 
 static void deliver(struct dps_counts_service *service, struct dps_grpc_call *call)
 {
     struct dps_connection *connection = call->connection;
-    struct dps_reply *reply = call->job->reply;
+    struct dps_reply *reply = ((struct dps_counts_job *)call->state)->reply;
     if (service->rc) {
         dps_call_end(call, DPS_GRPC_UNAVAILABLE, service->err.text);
     } else if (reply->bytes.failed) {
         dps_call_end(call, DPS_GRPC_RESOURCE_EXHAUSTED, "out of memory");
     } else {
-        dps_readings_unref(connection->readings);
-        connection->readings = dps_readings_ref(service->latest);
+        keep_readings(service, connection, service->latest);
         dps_call_send(call, dps_buf_slice(&reply->bytes));
         dps_call_end(call, DPS_GRPC_OK, "");
         dps_link_hold(connection->link, reply);
     }
 }
 
-/* Those that were answered longest ago are dropped: a new connection knows that it starts anew. */
+/* Drops the connections that were answered longest ago.  A new one knows that its deltas restart.
+ */
 static void bound_readings(struct dps_counts_service *service)
 {
     for (;;) {
         struct dps_connection *connection, *oldest = NULL;
         size_t n_bytes = 0;
-        LIST_FOREACH (connection, &service->server->connections, entry) {
-            const struct dps_readings *readings = connection->readings;
+        LIST_FOREACH (connection, &service->base.server->connections, entry) {
+            const struct dps_readings *readings = readings_of(service, connection);
             if (!readings || readings == service->latest)
                 continue;
             n_bytes += readings->n * sizeof *readings->at / readings->refs;
@@ -97,18 +110,19 @@ static void bound_readings(struct dps_counts_service *service)
         if (n_bytes <= MAX_READINGS_BYTES)
             return;
         dps_link_drop(oldest->link);
-        dps_readings_unref(oldest->readings);
-        oldest->readings = NULL;
+        keep_readings(service, oldest, NULL);
     }
 }
 
 static void finish_jobs(struct dps_counts_service *service)
 {
-    DPS_EACH_CALL (call, service->server) {
-        /* One whose deadline has passed meanwhile gets no reply, and so keeps its deltas. */
-        if (call->job && !call->has_ended)
+    DPS_EACH_CALL (call, service->base.server) {
+        if (call->service != &service->base)
+            continue;
+        /* A call whose deadline has passed meanwhile gets no reply, and so keeps its deltas. */
+        if (call->state && !call->has_ended)
             deliver(service, call);
-        call->job = NULL;
+        call->state = NULL;
     }
     for (size_t i = 0; i < service->n_jobs; i++) {
         dps_readings_unref(service->jobs[i].before);
@@ -119,13 +133,14 @@ static void finish_jobs(struct dps_counts_service *service)
 }
 
 /* A connection's calls take turns.  Deltas need that, and its link holds only one reply. */
-static struct dps_grpc_call *next_of(const struct dps_connection *connection)
+static struct dps_grpc_call *next_of(const struct dps_counts_service *service,
+                                     const struct dps_connection *connection)
 {
     struct dps_grpc_call *call, *next = NULL;
     TAILQ_FOREACH (call, &connection->calls, entry) {
-        if (!call->is_asked || call->method != DPS_METHOD_COUNTS)
+        if (!call->is_asked || call->service != &service->base)
             continue;
-        if (call->job || call->has_ended)
+        if (call->state || call->has_ended)
             return NULL;
         next = next ?: call;
     }
@@ -133,12 +148,12 @@ static struct dps_grpc_call *next_of(const struct dps_connection *connection)
 }
 
 /* The call that has waited for longest, of those whose turn it is. */
-static struct dps_grpc_call *most_overdue(const struct dps_server *server)
+static struct dps_grpc_call *most_overdue(const struct dps_counts_service *service)
 {
     struct dps_grpc_call *oldest = NULL;
     const struct dps_connection *connection;
-    LIST_FOREACH (connection, &server->connections, entry) {
-        struct dps_grpc_call *call = next_of(connection);
+    LIST_FOREACH (connection, &service->base.server->connections, entry) {
+        struct dps_grpc_call *call = next_of(service, connection);
         if (call && (!oldest || call->moved_ns < oldest->moved_ns))
             oldest = call;
     }
@@ -153,22 +168,27 @@ static void add_job(struct dps_counts_service *service, struct dps_grpc_call *fi
         return;
     }
     service->n_jobs++;
-    job->before = dps_readings_ref(first->connection->readings);
+    job->before = dps_readings_ref(readings_of(service, first->connection));
     const struct dps_connection *connection;
-    LIST_FOREACH (connection, &service->server->connections, entry) {
-        struct dps_grpc_call *call = next_of(connection);
-        if (call && connection->readings == job->before)
-            call->job = job;
+    LIST_FOREACH (connection, &service->base.server->connections, entry) {
+        struct dps_grpc_call *call = next_of(service, connection);
+        if (call && readings_of(service, connection) == job->before)
+            call->state = job;
     }
 }
 
-static void on_due(int fd, short what, void *arg)
+static void woken(struct dps_grpc_service *base)
 {
-    struct dps_counts_service *service = arg;
+    struct dps_counts_service *service = (struct dps_counts_service *)base;
+    if (service->is_done) {
+        pthread_join(service->thread, NULL);
+        service->is_busy = service->is_done = false;
+        finish_jobs(service);
+    }
     if (service->is_busy)
         return;
     for (struct dps_grpc_call *call;
-         service->n_jobs < MAX_REPLIES && (call = most_overdue(service->server));)
+         service->n_jobs < MAX_REPLIES && (call = most_overdue(service));)
         add_job(service, call);
     struct dps_error err;
     int rc =
@@ -181,60 +201,49 @@ static void on_due(int fd, short what, void *arg)
     }
 }
 
-static void on_done(int fd, short what, void *arg)
+static void asked(struct dps_grpc_call *call)
 {
-    struct dps_counts_service *service = arg;
-    eventfd_read(fd, &(eventfd_t){ 0 });
-    pthread_join(service->thread, NULL);
-    service->is_busy = false;
-    finish_jobs(service);
-    on_due(-1, 0, service);
-}
-
-void dps_counts_asked(struct dps_grpc_call *call)
-{
-    struct dps_server *server = call->connection->server;
-    if (server->host->read_doca)
-        event_active(server->counts->due, 0, 0);
-    else
+    if (call->service->is_unavailable)
         dps_call_end(call, DPS_GRPC_FAILED_PRECONDITION, "doca is not among this server's sources");
+    else
+        dps_grpc_service_wake(call->service);
 }
 
-void dps_counts_gone(struct dps_grpc_call *call)
+static void gone(struct dps_grpc_call *call)
 {
     if (call->unsent.at)
         dps_link_hold(call->connection->link, NULL);
-    event_active(call->connection->server->counts->due, 0, 0);
+    dps_grpc_service_wake(call->service);
 }
 
-struct dps_counts_service *dps_counts_service_new(struct dps_server *server)
+static void disconnected(void *readings)
 {
-    struct dps_counts_service *service = calloc(1, sizeof *service);
-    if (!service)
-        return NULL;
-    service->server = server;
-    service->done_fd = eventfd(0, EFD_CLOEXEC);
-    service->due = event_new(server->base, -1, 0, on_due, service);
-    service->done =
-        event_new(server->base, service->done_fd, EV_READ | EV_PERSIST, on_done, service);
-    if (service->done_fd >= 0 && service->due && service->done && !event_add(service->done, NULL))
-        return service;
-    dps_counts_service_free(service);
-    return NULL;
+    dps_readings_unref(readings);
 }
 
-void dps_counts_service_free(struct dps_counts_service *service)
+static void close_service(struct dps_grpc_service *base)
 {
-    if (!service)
-        return;
+    struct dps_counts_service *service = (struct dps_counts_service *)base;
     if (service->is_busy)
         pthread_join(service->thread, NULL);
     finish_jobs(service);
-    if (service->due)
-        event_free(service->due);
-    if (service->done)
-        event_free(service->done);
-    dps_close(&service->done_fd);
     dps_readings_unref(service->latest);
-    free(service);
+}
+
+bool dps_counts_service_add(struct dps_server *server, dps_read_doca_fn *read_doca, void *context)
+{
+    static const struct dps_grpc_service_class class = {
+        .name = DPS_SERVICE_COUNTS,
+        .methods = { { DPS_PATH_COUNTS, asked, gone } },
+        .woken = woken,
+        .disconnected = disconnected,
+        .close = close_service,
+    };
+    struct dps_counts_service *service = dps_server_add(server, &class, sizeof *service);
+    if (!service)
+        return false;
+    service->base.is_unavailable = !read_doca;
+    service->read_doca = read_doca;
+    service->context = context;
+    return true;
 }

@@ -1,6 +1,5 @@
 #include "net/grpc/client.h"
 
-#include <arpa/inet.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <stdio.h>
@@ -16,19 +15,19 @@
 #define MAX_INTERVAL_NS (24 * 3600 * DPS_SECOND)
 #define WINDOW_BYTES (8 << 20)
 
-int dps_client_open(struct dps_client *client, const struct dps_remote_opts *opts,
-                    struct dps_error *err)
+int dps_client_open(struct dps_client *client, const char *address, const struct dps_tls_files *tls,
+                    const char *tls_name, struct dps_error *err)
 {
-    *client =
-        (struct dps_client){ opts->address, .stop_fd = eventfd(0, EFD_CLOEXEC), .socket.fd = -1 };
+    *client = (struct dps_client){ .address = address,
+                                   .stop_fd = eventfd(0, EFD_CLOEXEC),
+                                   .socket.fd = -1 };
     if (client->stop_fd < 0)
         return dps_fail(err, -errno, "cannot create an eventfd");
-    dps_address_host(opts->tls_name ?: opts->address, opts->tls_name ?: DPS_LOOPBACK, client->name);
-    /* OpenSSL would take the second for any name in a domain. */
-    if (opts->tls.ca && (!*client->name || *client->name == '.'))
-        return dps_reject(err, -EINVAL, "'%s' is no name of a host",
-                          opts->tls_name ?: opts->address);
-    return opts->tls.ca ? dps_tls_open(&client->tls, &opts->tls, false, err) : 0;
+    dps_address_host(tls_name ?: address, tls_name ?: DPS_LOOPBACK, client->name);
+    /* OpenSSL would take a name that starts with a dot for any name in that domain. */
+    if (tls->ca && (!*client->name || *client->name == '.'))
+        return dps_reject(err, -EINVAL, "'%s' is no name of a host", tls_name ?: address);
+    return tls->ca ? dps_tls_open(&client->tls, tls, false, err) : 0;
 }
 
 void dps_client_close(struct dps_client *client)
@@ -100,7 +99,7 @@ static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const
         return 0;
     if (!strcmp((const char *)name, "grpc-status"))
         client->status = (int)strtol((const char *)value, NULL, 10);
-    if (!strcmp((const char *)name, DPS_HEADER_INTERVAL))
+    if (client->interval_header && !strcmp((const char *)name, client->interval_header))
         client->interval_ns = strtoll((const char *)value, NULL, 10);
     if (!strcmp((const char *)name, "grpc-message"))
         snprintf(client->message, sizeof client->message, "%s", (const char *)value);
@@ -176,10 +175,10 @@ int dps_client_greet(struct dps_client *client, struct dps_error *err)
     return rc ?: start_session(client) ? 0 : dps_no_memory(err);
 }
 
-int dps_client_connect(struct dps_client *client, struct dps_error *err)
+int dps_client_connect(struct dps_client *client, const char *default_port, struct dps_error *err)
 {
     struct addrinfo *list;
-    int rc = dps_address_resolve(client->address, DPS_LOOPBACK, DPS_GRPC_PORT, &list, err);
+    int rc = dps_address_resolve(client->address, DPS_LOOPBACK, default_port, &list, err);
     if (rc)
         return rc;
     for (const struct addrinfo *address = list; address; address = address->ai_next) {
@@ -187,13 +186,8 @@ int dps_client_connect(struct dps_client *client, struct dps_error *err)
             break;
     }
     freeaddrinfo(list);
-    if (!rc)
-        return dps_client_greet(client, err);
-    dps_fail(err, rc, "cannot connect to %s", client->address);
-    if (rc == -ECONNREFUSED)
-        dps_error_remedy(err, "serve listens only on its own 127.0.0.1, and with --metrics not for "
-                              "gRPC, unless --grpc says so");
-    return rc;
+    return rc ? dps_fail(err, rc, "cannot connect to %s", client->address)
+              : dps_client_greet(client, err);
 }
 
 void dps_client_disconnect(struct dps_client *client)
@@ -277,8 +271,7 @@ static int outcome(const struct dps_client *client, struct dps_error *err)
     if (client->status < 0 || (!client->status && client->received.len))
         return dps_reject(err, -ECONNRESET, "%s has broken the call off", client->address);
     if (client->status == DPS_GRPC_UNIMPLEMENTED)
-        return dps_reject(err, -ENOSYS, "%s is no server of dpscope or of Counter-Spy",
-                          client->address);
+        return dps_reject(err, -ENOSYS, "%s has no such method", client->address);
     return client->status ? dps_reject(err, -EREMOTEIO, "%s: %s (gRPC status %d)", client->address,
                                        client->message, client->status)
                           : 0;
@@ -294,10 +287,9 @@ int dps_client_read(struct dps_client *client, size_t max_bytes, struct dps_slic
     for (int rc = 0;; rc = receive(client, err)) {
         if (rc)
             return rc;
-        uint32_t len = 0;
+        size_t len = 0;
         if (received->len >= DPS_GRPC_PREFIX_BYTES) {
-            memcpy(&len, received->data + 1, sizeof len);
-            len = ntohl(len);
+            len = dps_grpc_message_len(received->data);
             if (received->data[0] || len > max_bytes)
                 return dps_reject(err, -EPROTO,
                                   "%s sends a compressed message, or one over %zu MiB",

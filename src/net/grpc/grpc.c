@@ -1,6 +1,5 @@
 #include "net/grpc/grpc.h"
 
-#include <arpa/inet.h>
 #include <stdlib.h>
 
 #define MAX_TIMEOUT_DIGITS 8

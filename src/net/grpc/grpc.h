@@ -1,23 +1,14 @@
-/* What both ends of gRPC need: paths, statuses, and the framing of messages. */
+/* What both ends of gRPC need: statuses, headers, and the framing of messages. */
 #pragma once
 
+#include <arpa/inet.h>
 #include <nghttp2/nghttp2.h>
 #include <protobuf-c/protobuf-c.h>
 #include <sys/time.h>
 
 #include "base/slice.h"
 
-#define DPS_SERVICE_COUNTS "doca_flow_counter_spy.CounterSpy"
-#define DPS_SERVICE_FRAMES "dpscope.v1.Frames"
-#define DPS_SERVICE_HEALTH "grpc.health.v1.Health"
-
-#define DPS_PATH_COUNTS "/" DPS_SERVICE_COUNTS "/getFlowCounts"
-#define DPS_PATH_WATCH "/" DPS_SERVICE_FRAMES "/Watch"
-
-/* In the response to Watch: how long the first sample may be in coming. */
-#define DPS_HEADER_INTERVAL "dpscope-interval-ns"
-
-/* A byte that says whether it is compressed, and its length. */
+/* Before each message: a byte that says whether it is compressed, and its length. */
 #define DPS_GRPC_PREFIX_BYTES 5
 
 enum dps_grpc_status {
@@ -32,6 +23,14 @@ enum dps_grpc_status {
 };
 
 void dps_grpc_put_message(struct dps_buf *buf, const ProtobufCMessage *message);
+
+/* The length of the message whose prefix starts at 'prefix'. */
+static inline size_t dps_grpc_message_len(const char *prefix)
+{
+    uint32_t len;
+    memcpy(&len, prefix + 1, sizeof len);
+    return ntohl(len);
+}
 
 /* Reads the value of the header grpc-timeout, such as "250m".  False if it is none. */
 bool dps_grpc_parse_timeout(struct dps_slice text, struct timeval *timeout);

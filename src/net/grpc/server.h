@@ -1,17 +1,52 @@
-/* The gRPC server.  connection.c speaks HTTP/2, and each service has a file.  All runs on one
- * thread, unless a service says otherwise. */
+/* A gRPC server that knows no service.  server.c speaks HTTP/2, and services plug into it.  All
+ * runs on one thread, unless a function says otherwise. */
 #pragma once
 
 #include "net/grpc/grpc.h"
 #include "net/listener.h"
-#include "serve/grpc/rpc.h"
 
+#define DPS_MAX_SERVICES 4
+
+struct dps_grpc_call;
+struct dps_grpc_service;
+
+struct dps_grpc_method {
+    const char *path;
+    void (*asked)(struct dps_grpc_call *call); /* The request is complete. */
+
+    /* The rest may be left out. */
+    void (*gone)(struct dps_grpc_call *call); /* A call that was asked has left the list. */
+    struct dps_slice (*more)(struct dps_grpc_call *call); /* What to send next, when all is sent. */
+    bool reads_request;
+};
+
+struct dps_grpc_service_class {
+    const char *name;
+    struct dps_grpc_method methods[2];
+
+    /* These may be NULL. */
+    nghttp2_nv (*header)(struct dps_grpc_service *service); /* Is added to its responses. */
+    void (*woken)(struct dps_grpc_service *service);        /* After dps_grpc_service_wake(). */
+    void (*disconnected)(void *connection_state);
+    void (*close)(struct dps_grpc_service *service); /* Before the server frees it. */
+};
+
+/* The first member of a service's own state. */
+struct dps_grpc_service {
+    const struct dps_grpc_service_class *class;
+    struct dps_server *server;
+    size_t index; /* In the server's 'services', and in a connection's 'states'. */
+    int wake_fd;
+    struct event *wake;
+    bool is_unavailable; /* For the service to set, if it refuses every call. */
+};
+
+/* Set 'base', and leave the rest zero. */
 struct dps_server {
-    const struct dps_served_host *host;
     struct event_base *base;
     LIST_HEAD(, dps_connection) connections;
-    struct dps_counts_service *counts;
-    struct dps_watch_service *watch;
+    struct dps_grpc_service *services[DPS_MAX_SERVICES];
+    size_t n_services;
 };
 
 struct dps_connection {
@@ -20,47 +55,43 @@ struct dps_connection {
     struct dps_net_link *link;
     nghttp2_session *session;
     TAILQ_HEAD(, dps_grpc_call) calls; /* The oldest first. */
-    int64_t idle_ns;                   /* Since when; 0 until it has sent its settings. */
-    struct dps_readings *readings;     /* What its last reply of getFlowCounts was made of. */
-    struct dps_watch_stream *watched;  /* What its calls of Watch get; NULL before the first. */
-};
-
-enum dps_method {
-    DPS_NO_METHOD,
-    DPS_METHOD_COUNTS,
-    DPS_METHOD_WATCH,
-    DPS_METHOD_HEALTH_CHECK,
-    DPS_METHOD_HEALTH_WATCH,
+    int64_t idle_ns;                   /* When its last call ended; 0 until it has sent SETTINGS. */
+    void *states[DPS_MAX_SERVICES];    /* Each service's own. */
 };
 
 struct dps_grpc_call {
     TAILQ_ENTRY(dps_grpc_call) entry;
     struct dps_connection *connection;
     int32_t stream;
-    enum dps_method method;
+    struct dps_grpc_service *service; /* NULL, like 'method', if the path is unknown. */
+    const struct dps_grpc_method *method;
     bool is_grpc, is_answered, is_asked, has_ended;
     bool has_bad_timeout;
     size_t n_header_bytes, n_request_bytes;
-    struct dps_buf request;  /* Until it is answered, and only if its method has a use for it. */
+    struct dps_buf request;  /* Until it is answered, and only if its method reads it. */
     struct event *deadline;  /* NULL unless the client has set one. */
-    struct dps_slice unsent; /* The service keeps it for as long as it is here. */
-    size_t n_owed_bytes;     /* Of a message of which a part has gone out. */
-    int64_t moved_ns;        /* When it began, or its reply last got on. */
+    struct dps_slice unsent; /* The service keeps these bytes for as long as they are here. */
+    size_t n_owed_bytes;     /* The rest of a message of which a part has gone out. */
+    int64_t moved_ns;        /* When the call began, or its reply last made progress. */
     enum dps_grpc_status status;
     char message[256];
 
-    /* The services'. */
-    struct dps_counts_job *job;
-    uint64_t next_parcel;
-    bool is_in_step;              /* It has had a key point. */
-    struct dps_buf first_message; /* Freed with the call. */
+    void *state;                  /* The service's own. */
+    struct dps_buf first_message; /* For the service to fill; freed with the call. */
 };
 
-/* 'host' is borrowed.  NULL without memory.  Free it after its listener; that takes NULL. */
-struct dps_server *dps_server_new(struct event_base *base, const struct dps_served_host *host);
-void dps_server_free(struct dps_server *server);
+/* Returns a service's state: 'size' zeroed bytes that start with a struct dps_grpc_service, and
+ * that the server owns.  NULL without memory. */
+void *dps_server_add(struct dps_server *server, const struct dps_grpc_service_class *class,
+                     size_t size);
 
-/* Its server is a struct dps_server. */
+/* Call it after the server's listener is closed. */
+void dps_server_close(struct dps_server *server);
+
+/* Has the class's 'woken' called soon.  Any thread may call this. */
+void dps_grpc_service_wake(struct dps_grpc_service *service);
+
+/* The listener's 'server' is a struct dps_server. */
 extern const struct dps_protocol dps_grpc_protocol;
 
 /* For a call with nothing unsent.  None of these three frees anything. */
@@ -82,19 +113,3 @@ static inline struct dps_grpc_call *dps_first_call(struct dps_connection *from)
         from = LIST_NEXT(from, entry);
     return from ? TAILQ_FIRST(&from->calls) : NULL;
 }
-
-/* Each service is told when a request is complete, and when its call is gone from the list. */
-struct dps_counts_service *dps_counts_service_new(struct dps_server *server);
-void dps_counts_service_free(struct dps_counts_service *service);
-void dps_counts_asked(struct dps_grpc_call *call);
-void dps_counts_gone(struct dps_grpc_call *call);
-
-struct dps_watch_service *dps_watch_service_new(struct dps_server *server);
-void dps_watch_service_free(struct dps_watch_service *service);
-void dps_watch_asked(struct dps_grpc_call *call);
-void dps_watch_gone(struct dps_grpc_call *call);
-
-void dps_health_asked(struct dps_grpc_call *call);
-
-/* What a call that has sent all is to send next; maybe nothing. */
-struct dps_slice dps_watch_more(struct dps_grpc_call *call);

@@ -1,10 +1,10 @@
 #include <dpscope.pb-c.h>
 
-#include "serve/grpc/remote.h"
+#include "serve/grpc/watch.h"
 #include "store/chunk.h"
 #include "store/files.h"
 
-/* Four times a piece.  Fields that we do not know take many times their size when unpacked. */
+/* Four times what our server sends.  Unknown fields take many times their size when unpacked. */
 #define MAX_MESSAGE_BYTES ((size_t)1 << 20)
 
 int dps_watch_client_start(struct dps_watch_client *watch, struct dps_client *client,
@@ -17,6 +17,7 @@ int dps_watch_client_start(struct dps_watch_client *watch, struct dps_client *cl
     dps_decoder_renew(watch->decoder);
     dps_buf_clear(&watch->stream);
     watch->has_header = false;
+    client->interval_header = DPS_HEADER_INTERVAL;
     return dps_client_call(client, DPS_PATH_WATCH, err);
 }
 

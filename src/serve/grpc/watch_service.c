@@ -1,44 +1,51 @@
 /* Watch.  All watchers of one clearance get the same recording, which is encoded once; a newcomer
  * joins it at a key point that is made for it.  It is kept back to where the slowest of them is. */
 #include <dpscope.pb-c.h>
+#include <inttypes.h>
 #include <pthread.h>
-#include <sys/eventfd.h>
+#include <stdio.h>
 
-#include "base/file.h"
-#include "net/grpc/server.h"
+#include "serve/grpc/watch.h"
 #include "store/chunk.h"
 
 #define PIECE_BYTES ((size_t)256 * 1024)
 #define MAX_BACKLOG_BYTES ((size_t)64 << 20)
 
-/* A record as messages. */
-struct parcel {
+/* One record of the recording, as gRPC messages. */
+struct packed_record {
     struct dps_buf messages;
     bool is_key;
-    uint64_t position; /* The memory of all before it. */
+    uint64_t position; /* The memory that all earlier records have taken. */
 };
 
-typedef DPS_ARRAY(struct parcel) parcels;
+typedef DPS_ARRAY(struct packed_record) packed_records;
 
 /* The recording for the watchers of one clearance. */
 struct dps_watch_stream {
     size_t n_watchers;
-    parcels backlog;
+    packed_records backlog;
     uint64_t first_number, end_position; /* Of the backlog. */
 
     /* Under the service's lock. */
     struct dps_redactor redactor;
     struct dps_encoder *encoder; /* NULL while nobody watches. */
     bool has_begun;
-    parcels queue;
+    packed_records queue;
     bool has_failed;
 };
 
+/* The state of a call. */
+struct watcher {
+    struct dps_watch_stream *stream;
+    uint64_t next_record;
+    bool has_key_point;
+};
+
 struct dps_watch_service {
-    struct dps_server *server;
-    bool is_sampling;
-    struct event *ready;
-    int ready_fd;
+    struct dps_grpc_service base;
+    const struct dps_served_host *host;
+    bool controls_sampler, is_sampling;
+    char interval[24]; /* The value of DPS_HEADER_INTERVAL. */
     struct dps_watch_stream streams[DPS_N_CLEARANCES];
 
     pthread_mutex_t lock; /* The sampler's threads use all that follows. */
@@ -61,10 +68,10 @@ static void put_pieces(struct dps_buf *out, const char *bytes, size_t len)
     }
 }
 
-static void free_parcels(parcels *list)
+static void free_records(packed_records *list)
 {
-    DPS_EACH (parcel, list)
-        dps_buf_free(&parcel->messages);
+    DPS_EACH (packed, list)
+        dps_buf_free(&packed->messages);
     dps_array_free(list);
 }
 
@@ -74,15 +81,15 @@ static bool queue_chunk(struct dps_watch_service *service, struct dps_watch_stre
     dps_encoder_cut(stream->encoder, &service->chunk);
     if (dps_chunk_pack(&service->chunk, service->zstd, &service->record, &err))
         return false;
-    struct parcel parcel = { .is_key = service->chunk.header.flags & DPS_CHUNK_KEY };
-    put_pieces(&parcel.messages, service->record.data, service->record.len);
-    if (!parcel.messages.failed && dps_array_push(&stream->queue, parcel))
+    struct packed_record packed = { .is_key = service->chunk.header.flags & DPS_CHUNK_KEY };
+    put_pieces(&packed.messages, service->record.data, service->record.len);
+    if (!packed.messages.failed && dps_array_push(&stream->queue, packed))
         return true;
-    dps_buf_free(&parcel.messages);
+    dps_buf_free(&packed.messages);
     return false;
 }
 
-static void take_frame(void *arg, const struct dps_frame *frame)
+void dps_watch_take_frame(void *arg, const struct dps_frame *frame)
 {
     struct dps_watch_service *service = arg;
     pthread_mutex_lock(&service->lock);
@@ -97,7 +104,7 @@ static void take_frame(void *arg, const struct dps_frame *frame)
         stream->has_failed |= !shown;
         if (frame->flags & (DPS_FRAME_ENDS_TICK | DPS_FRAME_SLOW)) {
             stream->has_failed |= !queue_chunk(service, stream);
-            eventfd_write(service->ready_fd, 1);
+            dps_grpc_service_wake(&service->base);
         }
     }
     if (frame->period_ns && !(frame->flags & DPS_FRAME_SLOW))
@@ -105,29 +112,33 @@ static void take_frame(void *arg, const struct dps_frame *frame)
     pthread_mutex_unlock(&service->lock);
 }
 
-static bool is_watcher(const struct dps_grpc_call *call, const struct dps_watch_stream *stream)
+static bool is_watcher(const struct dps_watch_service *service, const struct dps_grpc_call *call,
+                       const struct dps_watch_stream *stream)
 {
-    return call->is_asked && call->method == DPS_METHOD_WATCH && !call->has_ended &&
-           call->connection->watched == stream;
+    const struct watcher *watcher = call->service == &service->base ? call->state : NULL;
+    return watcher && watcher->stream == stream && !call->has_ended;
 }
 
-struct dps_slice dps_watch_more(struct dps_grpc_call *call)
+static struct dps_slice more(struct dps_grpc_call *call)
 {
-    const struct dps_watch_stream *stream = call->connection->watched;
-    while (call->next_parcel < stream->first_number + stream->backlog.n) {
-        const struct parcel *parcel =
-            &stream->backlog.at[call->next_parcel++ - stream->first_number];
-        call->is_in_step |= parcel->is_key;
-        if (call->is_in_step)
-            return dps_buf_slice(&parcel->messages);
+    struct watcher *watcher = call->state;
+    const struct dps_watch_stream *stream = watcher->stream;
+    while (watcher->next_record < stream->first_number + stream->backlog.n) {
+        const struct packed_record *packed =
+            &stream->backlog.at[watcher->next_record++ - stream->first_number];
+        watcher->has_key_point |= packed->is_key;
+        if (watcher->has_key_point)
+            return dps_buf_slice(&packed->messages);
     }
     return DPS_SLICE("");
 }
 
-/* The index in the backlog of the first parcel that it still needs. */
+/* The index in the backlog of the first record that the call still needs. */
 static size_t first_needed(const struct dps_watch_stream *stream, const struct dps_grpc_call *call)
 {
-    return call->next_parcel - stream->first_number - (call->is_in_step && call->unsent.len);
+    const struct watcher *watcher = call->state;
+    return watcher->next_record - stream->first_number -
+           (watcher->has_key_point && call->unsent.len);
 }
 
 static void cancel(struct dps_grpc_call *call, const char *reason)
@@ -138,7 +149,7 @@ static void cancel(struct dps_grpc_call *call, const char *reason)
 static void hand_out(struct dps_watch_stream *stream, struct dps_grpc_call *call)
 {
     if (!call->unsent.len) {
-        dps_call_send(call, dps_watch_more(call));
+        dps_call_send(call, more(call));
         return;
     }
     size_t first = first_needed(stream, call);
@@ -148,8 +159,8 @@ static void hand_out(struct dps_watch_stream *stream, struct dps_grpc_call *call
         cancel(call, "the client has fallen too far behind");
 }
 
-/* Takes the parcels over.  False if memory ran out. */
-static bool extend_backlog(struct dps_watch_stream *stream, parcels *fresh)
+/* Takes the records over.  False if memory ran out. */
+static bool extend_backlog(struct dps_watch_stream *stream, packed_records *fresh)
 {
     bool ok = dps_array_reserve(&stream->backlog, stream->backlog.n + fresh->n);
     for (size_t i = 0; ok && i < fresh->n; i++) {
@@ -158,13 +169,13 @@ static bool extend_backlog(struct dps_watch_stream *stream, parcels *fresh)
         stream->backlog.at[stream->backlog.n++] = fresh->at[i];
     }
     fresh->n = ok ? 0 : fresh->n;
-    free_parcels(fresh);
+    free_records(fresh);
     return ok;
 }
 
 static void shorten_backlog(struct dps_watch_stream *stream, size_t n_gone)
 {
-    parcels *backlog = &stream->backlog;
+    packed_records *backlog = &stream->backlog;
     for (size_t i = 0; i < n_gone; i++)
         dps_buf_free(&backlog->at[i].messages);
     backlog->n -= n_gone;
@@ -180,16 +191,18 @@ static void close_stream(struct dps_watch_service *service, struct dps_watch_str
     stream->encoder = NULL;
     stream->has_begun = false;
     dps_redactor_free(&stream->redactor);
-    free_parcels(&stream->queue);
+    free_records(&stream->queue);
     pthread_mutex_unlock(&service->lock);
-    free_parcels(&stream->backlog);
+    free_records(&stream->backlog);
 }
 
 static void stop_sampling(struct dps_watch_service *service)
 {
-    const struct dps_served_host *host = service->server->host;
-    host->stop(host->context);
-    service->is_sampling = service->is_within_tick = false;
+    if (service->controls_sampler) {
+        service->host->stop(service->host->context);
+        service->is_within_tick = false;
+    }
+    service->is_sampling = false;
     EACH_STREAM (stream, service)
         close_stream(service, stream);
     dps_buf_free(&service->chunk.bytes);
@@ -199,29 +212,28 @@ static void stop_sampling(struct dps_watch_service *service)
 static void serve_stream(struct dps_watch_service *service, struct dps_watch_stream *stream)
 {
     pthread_mutex_lock(&service->lock);
-    parcels queue = stream->queue;
+    packed_records queue = stream->queue;
     bool has_failed = stream->has_failed;
-    stream->queue = (parcels){ 0 };
+    stream->queue = (packed_records){ 0 };
     stream->has_failed = false;
     pthread_mutex_unlock(&service->lock);
 
     has_failed |= !extend_backlog(stream, &queue);
     size_t n_unneeded = stream->backlog.n;
-    DPS_EACH_CALL (call, service->server) {
-        if (has_failed && is_watcher(call, stream))
+    DPS_EACH_CALL (call, service->base.server) {
+        if (has_failed && is_watcher(service, call, stream))
             cancel(call, "a sample is too large");
-        if (is_watcher(call, stream))
+        if (is_watcher(service, call, stream))
             hand_out(stream, call);
-        if (is_watcher(call, stream))
+        if (is_watcher(service, call, stream))
             n_unneeded = DPS_MIN(n_unneeded, first_needed(stream, call));
     }
     shorten_backlog(stream, n_unneeded);
 }
 
-static void on_ready(int fd, short what, void *arg)
+static void woken(struct dps_grpc_service *base)
 {
-    struct dps_watch_service *service = arg;
-    eventfd_read(service->ready_fd, &(eventfd_t){ 0 });
+    struct dps_watch_service *service = (struct dps_watch_service *)base;
     size_t n_watchers = 0;
     EACH_STREAM (stream, service) {
         if (stream->n_watchers)
@@ -237,7 +249,7 @@ static void on_ready(int fd, short what, void *arg)
 static int join(struct dps_watch_service *service, struct dps_watch_stream *stream,
                 struct dps_error *err)
 {
-    const struct dps_served_host *host = service->server->host;
+    const struct dps_served_host *host = service->host;
     pthread_mutex_lock(&service->lock);
     if (stream->encoder)
         dps_encoder_force_key(stream->encoder);
@@ -249,17 +261,19 @@ static int join(struct dps_watch_service *service, struct dps_watch_stream *stre
         return dps_no_memory(err);
     if (service->is_sampling)
         return 0;
-    int rc = host->start(host->context, take_frame, service, err);
+    int rc = service->controls_sampler
+                 ? host->start(host->context, dps_watch_take_frame, service, err)
+                 : 0;
     service->is_sampling = true;
     if (rc)
         stop_sampling(service);
     return rc;
 }
 
-static struct dps_watch_stream *choose_stream(const struct dps_connection *connection)
+static struct dps_watch_stream *choose_stream(struct dps_watch_service *service,
+                                              const struct dps_connection *connection)
 {
-    const struct dps_served_host *host = connection->server->host;
-    struct dps_watch_service *service = connection->server->watch;
+    const struct dps_served_host *host = service->host;
     struct dps_audience audience = host->identify
                                        ? host->identify(host->context, connection->link->socket.fd)
                                        : DPS_FULL_AUDIENCE;
@@ -270,63 +284,74 @@ static struct dps_watch_stream *choose_stream(const struct dps_connection *conne
     return stream;
 }
 
-void dps_watch_asked(struct dps_grpc_call *call)
+/* A connection's state is its stream, so that its client is identified only once. */
+static void asked(struct dps_grpc_call *call)
 {
-    struct dps_connection *connection = call->connection;
-    struct dps_watch_stream *stream = connection->watched =
-        connection->watched ?: choose_stream(connection);
-    stream->n_watchers++;
+    struct dps_watch_service *service = (struct dps_watch_service *)call->service;
+    void **chosen = &call->connection->states[service->base.index];
+    struct dps_watch_stream *stream = *chosen = *chosen ?: choose_stream(service, call->connection);
+    struct watcher *watcher = call->state = malloc(sizeof *watcher);
+    if (watcher) {
+        *watcher = (struct watcher){ .stream = stream,
+                                     .next_record = stream->first_number + stream->backlog.n };
+        stream->n_watchers++;
+    }
     char header[DPS_FILE_HEADER_BYTES];
     dps_file_header_pack(&(struct dps_file_header){ DPS_FORMAT_VERSION,
                                                     .id = (uint64_t)dps_clock_ns(CLOCK_REALTIME) },
                          header);
     put_pieces(&call->first_message, header, sizeof header);
-    call->next_parcel = stream->first_number + stream->backlog.n;
 
     struct dps_error err;
-    if (call->first_message.failed ? dps_no_memory(&err)
-                                   : join(connection->server->watch, stream, &err))
+    if (!watcher || call->first_message.failed ? dps_no_memory(&err) : join(service, stream, &err))
         dps_call_end(call, DPS_GRPC_UNAVAILABLE, err.text);
     else
         dps_call_send(call, dps_buf_slice(&call->first_message));
 }
 
-void dps_watch_gone(struct dps_grpc_call *call)
+static void gone(struct dps_grpc_call *call)
 {
-    /* Not at once: one read may bring a hundred calls that are cancelled, and each would open all
-     * sources anew. */
-    if (!--call->connection->watched->n_watchers)
-        eventfd_write(call->connection->server->watch->ready_fd, 1);
+    struct watcher *watcher = call->state;
+    /* Sampling does not stop at once: one read may bring a hundred calls that are cancelled, and
+     * each would open all sources anew. */
+    if (watcher && !--watcher->stream->n_watchers)
+        dps_grpc_service_wake(call->service);
+    free(watcher);
 }
 
-struct dps_watch_service *dps_watch_service_new(struct dps_server *server)
+static nghttp2_nv interval_header(struct dps_grpc_service *base)
 {
-    struct dps_watch_service *service = calloc(1, sizeof *service);
-    if (!service)
-        return NULL;
-    service->server = server;
-    pthread_mutex_init(&service->lock, NULL);
-    service->zstd = ZSTD_createCCtx();
-    service->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    service->ready =
-        event_new(server->base, service->ready_fd, EV_READ | EV_PERSIST, on_ready, service);
-    if (service->zstd && service->ready_fd >= 0 && service->ready &&
-        !event_add(service->ready, NULL))
-        return service;
-    dps_watch_service_free(service);
-    return NULL;
+    struct dps_watch_service *service = (struct dps_watch_service *)base;
+    snprintf(service->interval, sizeof service->interval, "%" PRId64,
+             service->host->origin->interval_ns);
+    return dps_grpc_header(DPS_HEADER_INTERVAL, service->interval);
 }
 
-void dps_watch_service_free(struct dps_watch_service *service)
+static void close_service(struct dps_grpc_service *base)
 {
-    if (!service)
-        return;
+    struct dps_watch_service *service = (struct dps_watch_service *)base;
     if (service->is_sampling)
         stop_sampling(service);
-    if (service->ready)
-        event_free(service->ready);
-    dps_close(&service->ready_fd);
     ZSTD_freeCCtx(service->zstd);
-    pthread_mutex_destroy(&service->lock);
-    free(service);
+}
+
+struct dps_watch_service *dps_watch_service_add(struct dps_server *server,
+                                                const struct dps_served_host *host,
+                                                bool controls_sampler)
+{
+    static const struct dps_grpc_service_class class = {
+        .name = DPS_SERVICE_FRAMES,
+        .methods = { { DPS_PATH_WATCH, asked, gone, more } },
+        .header = interval_header,
+        .woken = woken,
+        .close = close_service,
+    };
+    struct dps_watch_service *service = dps_server_add(server, &class, sizeof *service);
+    if (!service)
+        return NULL;
+    service->host = host;
+    service->controls_sampler = controls_sampler;
+    pthread_mutex_init(&service->lock, NULL);
+    service->zstd = ZSTD_createCCtx();
+    return service->zstd ? service : NULL;
 }

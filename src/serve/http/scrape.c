@@ -1,7 +1,6 @@
 #include "serve/http/scrape.h"
 
-#include <zlib.h>
-
+#include "base/deflate.h"
 #include "serve/http/http.h"
 
 /* Without a new frame a page still ages: its sources turn stale. */
@@ -10,8 +9,6 @@
 /* However often samples and scrapes come, rendering leaves the loop time for its other work. */
 #define REST_FACTOR 3
 #define MAX_REST_NS DPS_SECOND
-
-#define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 
 struct scrape_client {
     struct dps_scrapes *scrapes;
@@ -65,21 +62,11 @@ static bool render(struct dps_scrapes *scrapes, struct dps_audience audience)
 
 static bool pack(struct dps_rendering *rendering)
 {
-    const struct dps_buf *text = &rendering->page->bytes;
-    z_stream stream = { (Bytef *)text->data, (uInt)text->len };
-    if (text->len > INT_MAX || !(rendering->packed = dps_reply_new()) ||
-        deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, 8, Z_DEFAULT_STRATEGY))
+    if (!(rendering->packed = dps_reply_new()))
         return false;
-    struct dps_buf *out = &rendering->packed->bytes;
-    int rc = Z_OK;
-    while (rc == Z_OK && dps_buf_reserve(out, DPS_LINK_FULL_BYTES)) {
-        stream.next_out = (Bytef *)out->data + out->len;
-        stream.avail_out = DPS_LINK_FULL_BYTES;
-        rc = deflate(&stream, Z_FINISH);
-        out->len = stream.total_out;
-    }
-    deflateEnd(&stream);
-    return rc == Z_STREAM_END;
+    dps_buf_deflate(&rendering->packed->bytes, dps_buf_slice(&rendering->page->bytes),
+                    DPS_DEFLATE_GZIP);
+    return !rendering->packed->bytes.failed;
 }
 
 /* NULL without memory. */
@@ -143,7 +130,7 @@ static bool respond(struct scrape_client *client, struct dps_http_request *reque
     }
     link->is_known |= !!page;
     link->is_ending = request->is_last;
-    /* Its next connection may come before this one is closed. */
+    /* The scraper's next connection may come before this one is closed. */
     if (link->is_ending)
         dps_scrapers_disconnect(&client->scrapes->scrapers, client);
     bool ok = !head.failed && !evbuffer_add(link->output, head.data, head.len);
@@ -203,5 +190,10 @@ static const char needs_tls[] = "HTTP/1.1 400 Bad Request\r\nContent-Type: text/
                                 "Connection: close\r\n\r\nThis port needs TLS: use https://.\n";
 
 const struct dps_protocol dps_scrape_protocol = {
-    "http/1.1", { needs_tls, sizeof needs_tls - 1 }, open_client, close_client, advance, wait_of,
+    .alpn = "http/1.1",
+    .needs_tls = { needs_tls, sizeof needs_tls - 1 },
+    .open = open_client,
+    .close = close_client,
+    .advance = advance,
+    .wait = wait_of,
 };

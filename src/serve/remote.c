@@ -1,8 +1,11 @@
-#include "serve/grpc/remote.h"
-
+/* Keeps the frames of another host coming, from one of our servers or from an original Counter-Spy,
+ * and defines what the module exports. */
 #include <sys/eventfd.h>
 
 #include "base/thread.h"
+#include "compat/counter_spy/client.h"
+#include "serve/grpc/watch.h"
+#include "serve/module.h"
 
 #define RETRY_NS DPS_SECOND
 #define LAST_TICK_NS (2500 * DPS_MS)
@@ -16,7 +19,7 @@ struct dps_remote {
     struct dps_client client;
     struct dps_watch_client watch;
     struct dps_counts_client counts;
-    bool is_original; /* The server is not ours. */
+    bool is_original; /* The server is Counter-Spy's, not ours. */
     const struct dps_frame *pending;
 
     dps_sink_fn *sink;
@@ -29,24 +32,10 @@ struct dps_remote {
     int64_t last_seen_ns;  /* By our own clock. */
     int64_t shift_ns;
     int64_t past_ns; /* The end of what earlier connections have brought, or 0. */
-    DPS_ARRAY(struct newest_row) newest; /* Of each table, that has been handed on since. */
+    DPS_ARRAY(struct newest_row) newest; /* For each table, the last row whose birth was moved. */
     struct dps_buf events;               /* Scratch. */
-    struct dps_error trouble;            /* As it was last told. */
+    struct dps_error trouble;            /* The failure that was last warned of. */
 };
-
-int dps_remote_new(const struct dps_remote_opts *opts, struct dps_remote **remotep,
-                   struct dps_error *err)
-{
-    struct dps_remote *remote = calloc(1, sizeof *remote);
-    if (!remote)
-        return dps_no_memory(err);
-    int rc = dps_client_open(&remote->client, opts, err);
-    if (rc)
-        dps_remote_free(remote);
-    else
-        *remotep = remote;
-    return rc;
-}
 
 static int next_frame(struct dps_remote *remote, struct dps_error *err)
 {
@@ -57,17 +46,23 @@ static int next_frame(struct dps_remote *remote, struct dps_error *err)
     return rc;
 }
 
-int dps_remote_connect(struct dps_remote *remote, struct dps_origin *origin, struct dps_error *err)
+static int remote_connect(struct dps_remote *remote, struct dps_origin *origin,
+                          struct dps_error *err)
 {
     struct dps_client *client = &remote->client;
     dps_client_disconnect(client);
     remote->is_original = false;
-    int rc = dps_client_connect(client, err) ?: dps_watch_client_start(&remote->watch, client, err);
-    rc = rc ?: next_frame(remote, err);
+    int rc = dps_client_connect(client, DPS_GRPC_PORT, err);
+    if (rc == -ECONNREFUSED)
+        dps_error_remedy(err, "serve listens only on its own 127.0.0.1, and with --metrics not for "
+                              "gRPC, unless --grpc says so");
+    rc = rc ?: dps_watch_client_start(&remote->watch, client, err) ?: next_frame(remote, err);
     if (rc == -ENOSYS) {
         remote->is_original = true;
         rc = next_frame(remote, err);
     }
+    if (rc == -ENOSYS)
+        dps_reject(err, rc, "%s is no server of dpscope or of Counter-Spy", client->address);
     if (rc)
         return rc;
     const struct dps_origin *told =
@@ -132,16 +127,14 @@ static int deliver(struct dps_remote *remote, struct dps_error *err)
     return 0;
 }
 
-/* At the time of the last frame: nothing that is shown may seem newer for it. */
+/* The warning has the time of the last frame, so that stale values do not seem newer for it. */
 static void warn(struct dps_remote *remote, const char *message)
 {
     struct dps_buf events = { 0 };
     dps_event_warn(&events, message);
-    struct dps_frame frame = { "remote",
-                               0,
-                               remote->last.time_ns,
-                               0,
-                               remote->last.clock,
+    struct dps_frame frame = { .source = "remote",
+                               .time_ns = remote->last.time_ns,
+                               .clock = remote->last.clock,
                                .events = dps_cursor_over(events.data, events.len) };
     if (!events.failed)
         remote->sink(remote->context, &frame);
@@ -167,7 +160,7 @@ static void *run(void *arg)
         struct dps_origin origin;
         if (remote->pending) {
             rc = deliver(remote, &err) ?: next_frame(remote, &err);
-        } else if (!(rc = dps_remote_connect(remote, &origin, &err))) {
+        } else if (!(rc = remote_connect(remote, &origin, &err))) {
             join_clocks(remote);
             if (*remote->trouble.text)
                 warn(remote, "connected again");
@@ -185,8 +178,8 @@ static void *run(void *arg)
     return NULL;
 }
 
-int dps_remote_run(struct dps_remote *remote, dps_sink_fn *sink, void *context,
-                   struct dps_error *err)
+static int remote_run(struct dps_remote *remote, dps_sink_fn *sink, void *context,
+                      struct dps_error *err)
 {
     remote->sink = sink;
     remote->context = context;
@@ -203,7 +196,7 @@ static void stop(struct dps_remote *remote)
     remote->is_running = false;
 }
 
-void dps_remote_end(struct dps_remote *remote)
+static void remote_end(struct dps_remote *remote)
 {
     remote->n_ticks_left = 1;
     if (remote->is_running)
@@ -212,7 +205,7 @@ void dps_remote_end(struct dps_remote *remote)
     stop(remote);
 }
 
-void dps_remote_free(struct dps_remote *remote)
+static void remote_free(struct dps_remote *remote)
 {
     if (!remote)
         return;
@@ -224,3 +217,27 @@ void dps_remote_free(struct dps_remote *remote)
     dps_buf_free(&remote->events);
     free(remote);
 }
+
+static int remote_new(const struct dps_remote_opts *opts, struct dps_remote **remotep,
+                      struct dps_error *err)
+{
+    struct dps_remote *remote = calloc(1, sizeof *remote);
+    if (!remote)
+        return dps_no_memory(err);
+    int rc = dps_client_open(&remote->client, opts->address, &opts->tls, opts->tls_name, err);
+    if (rc)
+        remote_free(remote);
+    else
+        *remotep = remote;
+    return rc;
+}
+
+__attribute__((visibility("default"))) const struct dps_serve_module dps_module = {
+    .head = DPS_MODULE_HEAD,
+    .serve = dps_serve,
+    .remote = { .new = remote_new,
+                .free = remote_free,
+                .connect = remote_connect,
+                .run = remote_run,
+                .end = remote_end },
+};

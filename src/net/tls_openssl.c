@@ -1,4 +1,5 @@
-/* The module "tls": connections.  tls_files.c reads the keys, and tls_errors.c finds the words. */
+/* The module "tls": connections by OpenSSL.  tls_files.c reads the keys, and tls_errors.c explains
+ * failures. */
 #include <arpa/inet.h>
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
@@ -25,7 +26,7 @@ struct dps_tls_session {
     bool has_failed;
     unsigned char alpn[16]; /* As on the wire: a length, then the name. */
     struct dps_error *err;  /* Of the call under way. */
-    bool is_untrusted;      /* That says why. */
+    bool is_untrusted;      /* We have refused the peer's certificate, and 'err' says why. */
 };
 
 /* OpenSSL's own transport raises SIGPIPE, and we may be a library in someone's program. */
@@ -142,7 +143,7 @@ static bool name_server(SSL *ssl, const struct dps_tls_server *server)
 
 static void end(struct dps_tls_session *session)
 {
-    /* Or the peer would log an error. */
+    /* Without a close_notify the peer would log an error. */
     if (session->ssl && !session->has_failed && SSL_is_init_finished(session->ssl))
         SSL_shutdown(session->ssl);
     SSL_free(session->ssl);
@@ -218,5 +219,12 @@ static ssize_t write_some(struct dps_tls_session *session, const void *bytes, si
 }
 
 __attribute__((visibility("default"))) const struct dps_tls_module dps_module = {
-    DPS_MODULE_HEAD, context_new, context_free, start, handshake, read_some, write_some, end,
+    .head = DPS_MODULE_HEAD,
+    .context_new = context_new,
+    .context_free = context_free,
+    .start = start,
+    .handshake = handshake,
+    .read = read_some,
+    .write = write_some,
+    .end = end,
 };
