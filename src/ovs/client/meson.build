@@ -1,4 +1,5 @@
 core_sources += files(
+  'jsonrpc.c',
   'openflow.c',
   'stream.c',
   'vswitchd.c',

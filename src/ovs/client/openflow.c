@@ -41,7 +41,7 @@ enum multipart_type {
 #define OXS_PACKETS 0x80020808
 #define OXS_BYTES 0x80020a08
 
-/* Reads 0 beyond the end. */
+/* Reads a big-endian number of 'len' bytes; 0 beyond the end. */
 static uint64_t number_at(struct dps_slice bytes, size_t at, size_t len)
 {
     uint64_t value = 0;
@@ -66,14 +66,14 @@ static int malformed(struct dps_error *err)
     return dps_reject(err, -EPROTO, "an OpenFlow message is malformed");
 }
 
-static enum multipart_type flows_subject(uint8_t version)
+static enum multipart_type flows_type(uint8_t version)
 {
     return version == OF10 ? NICIRA_FLOWS : FLOWS;
 }
 
-static size_t head_bytes(uint8_t version, enum multipart_type subject)
+static size_t head_bytes(uint8_t version, enum multipart_type type)
 {
-    return subject == NICIRA_FLOWS ? 24 : version == OF10 ? 12 : 16;
+    return type == NICIRA_FLOWS ? 24 : version == OF10 ? 12 : 16;
 }
 
 static uint8_t request_type(uint8_t version)
@@ -81,16 +81,16 @@ static uint8_t request_type(uint8_t version)
     return version == OF10 ? OF10_REQUEST : OF13_REQUEST;
 }
 
-static void put_head(struct dps_buf *out, uint8_t version, bool is_reply,
-                     enum multipart_type subject, size_t body_bytes)
+static void put_head(struct dps_buf *out, uint8_t version, bool is_reply, enum multipart_type type,
+                     size_t body_bytes)
 {
     put_number(out, version, 1);
     put_number(out, request_type(version) + is_reply, 1);
-    put_number(out, head_bytes(version, subject) + body_bytes, 2);
+    put_number(out, head_bytes(version, type) + body_bytes, 2);
     put_number(out, 0, 4);
-    put_number(out, subject, 2);
+    put_number(out, type, 2);
     put_number(out, 0, version == OF10 ? 2 : 6);
-    if (subject == NICIRA_FLOWS) {
+    if (type == NICIRA_FLOWS) {
         put_number(out, NICIRA, 4);
         put_number(out, 0, 8);
     }
@@ -109,23 +109,20 @@ static int send_all(struct dps_openflow *of, struct dps_buf *messages, struct dp
 static int receive(struct dps_openflow *of, struct dps_slice *message, struct dps_error *err)
 {
     for (;;) {
-        struct dps_slice rest = dps_slice_skip(dps_buf_slice(&of->input), of->n_taken);
+        struct dps_slice rest = dps_stream_unread(&of->stream);
         size_t len = number_at(rest, 2, 2);
         if (rest.len >= HEADER_BYTES && rest.len >= len) {
             *message = dps_slice_take(rest, len);
-            of->n_taken += len;
+            of->stream.n_taken += len;
             return len < HEADER_BYTES ? malformed(err) : 0;
         }
-        if (of->n_taken)
-            dps_buf_drop(&of->input, of->n_taken);
-        of->n_taken = 0;
-        int rc = dps_stream_receive(&of->stream, &of->input, err);
+        int rc = dps_stream_receive(&of->stream, err);
         if (rc)
             return rc;
     }
 }
 
-/* A bit for each.  Without a bitmap, it speaks all up to that of its greeting. */
+/* Returns a bit for each version.  Without a bitmap, the switch speaks all up to its HELLO's. */
 static uint64_t versions_of(struct dps_slice hello)
 {
     if (number_at(hello, HEADER_BYTES, 2) == VERSION_BITMAP)
@@ -135,7 +132,7 @@ static uint64_t versions_of(struct dps_slice hello)
 
 static int greet(struct dps_openflow *of, struct dps_error *err)
 {
-    /* 1.0 comes last: it cannot tell all instructions, and flows would seem to drop. */
+    /* 1.0 comes last: it cannot express all instructions, and flows would seem to drop. */
     static const uint8_t preferred[] = { OF13, OF14, OF15, OF10 };
     struct dps_slice hello;
     int rc = receive(of, &hello, err);
@@ -165,16 +162,14 @@ int dps_openflow_open(struct dps_openflow *of, const struct dps_vswitchd *vswitc
 void dps_openflow_close(struct dps_openflow *of)
 {
     dps_stream_close(&of->stream);
-    dps_buf_free(&of->input);
 }
 
 /* Takes the first entry off 'body', or returns false. */
 typedef bool entry_fn(struct dps_slice *body, uint8_t version, void *context);
 
-/* Sends and frees 'requests', which are 'n_requests' of one subject. */
+/* Sends and frees 'requests', which are 'n_requests' of one type. */
 static int exchange(struct dps_openflow *of, struct dps_buf *requests, size_t n_requests,
-                    enum multipart_type subject, entry_fn *take, void *context,
-                    struct dps_error *err)
+                    enum multipart_type type, entry_fn *take, void *context, struct dps_error *err)
 {
     int rc = send_all(of, requests, err);
     struct dps_slice message;
@@ -184,7 +179,7 @@ static int exchange(struct dps_openflow *of, struct dps_buf *requests, size_t n_
                               (int)number_at(message, 8, 2), (int)number_at(message, 10, 2));
         if (number_at(message, 1, 1) != request_type(of->version) + 1U)
             continue;
-        struct dps_slice body = dps_slice_skip(message, head_bytes(of->version, subject));
+        struct dps_slice body = dps_slice_skip(message, head_bytes(of->version, type));
         while (body.len) {
             if (!take(&body, of->version, context))
                 return malformed(err);
@@ -246,7 +241,7 @@ int dps_openflow_tables(struct dps_openflow *of, dps_of_tables *tables, struct d
     return exchange(of, &request, 1, TABLES, take_table, tables, err);
 }
 
-/* Both have 40 bytes of their own, and then two counters for each band or bucket. */
+/* A meter's or group's entry has 40 bytes, and then two counters for each band or bucket. */
 #define BEFORE_PARTS 40
 
 static bool take_meter(struct dps_slice *body, uint8_t version, void *context)
@@ -275,13 +270,13 @@ static bool take_group(struct dps_slice *body, uint8_t version, void *context)
                                         dps_array_push(&statistics->dead_groups, group));
 }
 
-static int ask_for_all(struct dps_openflow *of, enum multipart_type subject, uint32_t all,
+static int ask_for_all(struct dps_openflow *of, enum multipart_type type, uint32_t all,
                        entry_fn *take, void *context, struct dps_error *err)
 {
     struct dps_buf request = { 0 };
-    put_head(&request, of->version, false, subject, 8);
+    put_head(&request, of->version, false, type, 8);
     put_number(&request, (uint64_t)all << 32, 8);
-    int rc = exchange(of, &request, 1, subject, take, context, err);
+    int rc = exchange(of, &request, 1, type, take, context, err);
     /* A datapath that has no meters refuses the question. */
     return rc == -EREMOTEIO ? 0 : rc;
 }
@@ -356,7 +351,7 @@ static bool take_flow(struct dps_slice *body, uint8_t version, void *entries)
 /* All flows of one table: any output port and group, any cookie, an empty match. */
 static void put_flow_request(struct dps_buf *out, uint8_t version, uint8_t table)
 {
-    put_head(out, version, false, flows_subject(version), version == OF10 ? 8 : 40);
+    put_head(out, version, false, flows_type(version), version == OF10 ? 8 : 40);
     if (version == OF10) {
         put_number(out, 0xffff0000, 4);
         put_number(out, (uint32_t)table << 24, 4);
@@ -386,8 +381,7 @@ int dps_openflow_hit_flows(struct dps_openflow *of, const dps_of_tables *tables,
                 n_requests++;
             }
         }
-        rc = exchange(of, &requests, n_requests, flows_subject(of->version), take_flow, entries,
-                      err);
+        rc = exchange(of, &requests, n_requests, flows_type(of->version), take_flow, entries, err);
     }
     return rc ?: entries->failed ? dps_no_memory(err) : 0;
 }
@@ -408,13 +402,13 @@ int dps_openflow_misses_to_controller(struct dps_openflow *of, uint64_t *packets
 {
     struct dps_buf request = { 0 };
     put_flow_request(&request, of->version, INTERNAL_TABLE);
-    return exchange(of, &request, 1, flows_subject(of->version), take_internal_flow, packets, err);
+    return exchange(of, &request, 1, flows_type(of->version), take_internal_flow, packets, err);
 }
 
 void dps_of_flow_put_reply(const struct dps_of_flow *flow, uint64_t cookie, struct dps_buf *out)
 {
     size_t at = cookie_offset(flow->version);
-    put_head(out, flow->version, true, flows_subject(flow->version), flow->entry.len);
+    put_head(out, flow->version, true, flows_type(flow->version), flow->entry.len);
     dps_buf_put_slice(out, dps_slice_take(flow->entry, at));
     put_number(out, cookie, 8);
     dps_buf_put_slice(out, dps_slice_skip(flow->entry, at + 8));

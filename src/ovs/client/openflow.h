@@ -11,11 +11,9 @@
 struct dps_openflow {
     struct dps_stream stream;
     uint8_t version;
-    struct dps_buf input;
-    size_t n_taken;
 };
 
-/* Packets, bytes, dropped and errors; of each, received and then sent. */
+/* In this order: rx and tx packets, rx and tx bytes, rx and tx drops, rx and tx errors. */
 #define DPS_OF_N_PORT_COUNTERS 8
 
 struct dps_of_port {
@@ -34,7 +32,7 @@ struct dps_of_flow {
     uint16_t priority;
     uint64_t cookie, packets, bytes;
     uint64_t age;       /* Seconds in the upper half, nanoseconds in the lower. */
-    bool resets_counts; /* It did not take over those of a flow that it replaced. */
+    bool resets_counts; /* The flow did not inherit the counters of one that it replaced. */
     struct dps_slice entry, match, actions;
 };
 
@@ -64,7 +62,8 @@ int dps_openflow_meters_and_groups(struct dps_openflow *of,
 int dps_openflow_misses_to_controller(struct dps_openflow *of, uint64_t *packets,
                                       struct dps_error *err);
 
-/* Takes the first flow off such entries.  False at their end, or if it is malformed. */
+/* Takes the first flow off what dps_openflow_hit_flows() gave.  False at their end, or if it is
+ * malformed. */
 bool dps_of_flow_next(struct dps_slice *entries, uint8_t version, struct dps_of_flow *flow);
 
 /* Appends a reply that holds just this flow, with another cookie. */

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/address.h"
 #include "base/clock.h"
@@ -13,10 +14,20 @@
 #define DEFAULT_PORT "6640"
 #define READ_BYTES 65536
 
-static const char *run_directory(void)
+static const char *ovn_run_directory(void)
 {
     const char *directory = getenv("OVN_RUNDIR");
     return directory && *directory ? directory : "/var/run/ovn";
+}
+
+const char *dps_vswitch_directory(char *path)
+{
+    const char *named = getenv("OVS_RUNDIR");
+    named = named && *named ? named : "/var/run/openvswitch";
+    /* Not realpath(), which would follow anybody's links. */
+    size_t len = *named != '/' && getcwd(path, PATH_MAX) ? strlen(path) : 0;
+    snprintf(path + len, PATH_MAX - len, "%s%s", len ? "/" : "", named);
+    return path;
 }
 
 static int or_timeout(int rc, struct dps_error *err)
@@ -42,7 +53,7 @@ static int connect_unix(struct dps_stream *stream, const char *name, struct dps_
 {
     char path[PATH_MAX + 1]; /* What is cut short here is still too long. */
     bool relative = *name != '/';
-    snprintf(path, sizeof path, "%s%s%s", relative ? run_directory() : "", relative ? "/" : "",
+    snprintf(path, sizeof path, "%s%s%s", relative ? ovn_run_directory() : "", relative ? "/" : "",
              name);
     struct ucred peer = { 0 };
     int rc =
@@ -103,6 +114,7 @@ void dps_stream_close(struct dps_stream *stream)
 {
     dps_socket_close(&stream->socket);
     dps_tls_close(&stream->tls);
+    dps_buf_free(&stream->input);
 }
 
 /* In TLS 1.3 a server turns a client down only after the handshake, and may not say why. */
@@ -118,7 +130,7 @@ void dps_stream_allow(struct dps_stream *stream, int seconds, size_t bytes)
     stream->allowance = (struct dps_allowance){ seconds, dps_now_ns(), bytes };
 }
 
-/* A server that trickles or never ends passes every single wait. */
+/* The timeout of a single read does not catch a server that trickles, or never ends its reply. */
 static int check_allowance(const struct dps_allowance *allowance, struct dps_error *err)
 {
     if (allowance->n_received > allowance->bytes)
@@ -143,8 +155,11 @@ int dps_stream_send(struct dps_stream *stream, struct dps_slice bytes, struct dp
     return 0;
 }
 
-int dps_stream_receive(struct dps_stream *stream, struct dps_buf *buf, struct dps_error *err)
+int dps_stream_receive(struct dps_stream *stream, struct dps_error *err)
 {
+    struct dps_buf *buf = &stream->input;
+    dps_buf_drop(buf, stream->n_taken);
+    stream->n_taken = 0;
     if (!dps_buf_reserve(buf, READ_BYTES))
         return dps_no_memory(err);
     ssize_t n = dps_socket_read(&stream->socket, buf->data + buf->len, READ_BYTES, err)

@@ -1,5 +1,6 @@
 #include "ovs/client/vswitchd.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <poll.h>
@@ -10,7 +11,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/safe_open.h"
-#include "source/common/procfs.h"
+#include "ovs/client/jsonrpc.h"
 
 #define LONGEST_VISIT_S 60
 #define MOST_CONTROL_BYTES ((size_t)16 << 20)
@@ -18,8 +19,8 @@
 /* The kernel adds to the time of a running thread once a tick, and the slowest tick is 10 ms. */
 #define CPU_TIME_LAG_NS (10 * DPS_MS)
 
-/* When a wait for it last came to nothing.  The lanes share this, or at the end of a run each would
- * wait for a silent switch in turn. */
+/* When ovs-vswitchd last timed out.  The source's threads share this, or at the end of a run each
+ * would wait for a silent switch in turn. */
 static _Atomic int64_t silent_ns;
 
 /* All exchanges of a visit share its time. */
@@ -61,8 +62,8 @@ static int not_running(const char *directory, struct dps_error *err)
     return -ENODEV;
 }
 
-/* One that was killed has left its socket, which refuses.  Nor does a stranger's hide the real one.
- */
+/* Tries every control socket: a killed ovs-vswitchd leaves its own behind, and another user's must
+ * not hide the real one. */
 static int find_control(struct dps_vswitchd *vswitchd, DIR *dir, struct dps_error *err)
 {
     int outcome = not_running(vswitchd->directory, err);
@@ -85,70 +86,35 @@ static int find_control(struct dps_vswitchd *vswitchd, DIR *dir, struct dps_erro
     return outcome;
 }
 
-/* That of the main thread, which does all that we ask; the others may spin.  0 if unknown. */
+/* The CPU time of the main thread, which does all that we ask; the others may poll.  0 if unknown.
+ */
 static int64_t cpu_time_ns(pid_t pid)
 {
-    char path[64];
+    char path[64], text[32] = { 0 };
     snprintf(path, sizeof path, "/proc/%d/schedstat", pid);
-    struct dps_buf text = { 0 };
-    uint64_t ns = 0;
-    if (pid && !dps_proc_read_at(AT_FDCWD, path, &text))
-        dps_find_u64(text.data, "", &ns);
-    dps_buf_free(&text);
-    return (int64_t)ns;
-}
-
-struct reply_reader {
-    struct dps_stream *stream;
-    struct dps_buf input;
-    size_t n_taken;
-    int rc;
-    struct dps_error *err;
-};
-
-static size_t read_more(void *bytes, size_t room, void *context)
-{
-    struct reply_reader *reader = context;
-    if (reader->n_taken == reader->input.len)
-        reader->rc = dps_stream_receive(reader->stream, &reader->input, reader->err);
-    if (reader->rc)
-        return (size_t)-1;
-    size_t len = DPS_MIN(room, reader->input.len - reader->n_taken);
-    memcpy(bytes, reader->input.data + reader->n_taken, len);
-    reader->n_taken += len;
-    return len;
+    return pid && dps_safe_peek(AT_FDCWD, path, text, sizeof text - 1) ? strtoll(text, NULL, 10)
+                                                                       : 0;
 }
 
 static int receive(struct dps_stream *stream, struct dps_buf *reply, struct dps_error *err)
 {
-    struct reply_reader reader = { stream, .err = err };
-    json_t *message = json_load_callback(read_more, &reader, JSON_DISABLE_EOF_CHECK, NULL);
-    const char *result = json_string_value(json_object_get(message, "result"));
-    const char *error = json_string_value(json_object_get(message, "error"));
-    int rc = reader.rc;
-    if (!rc && error)
-        rc = dps_reject(err, -EREMOTEIO, "%.*s", (int)strcspn(error, "\n"), error);
-    else if (!rc && !result)
+    json_t *result;
+    int rc = dps_jsonrpc_reply(stream, &result, err);
+    if (!rc && !json_is_string(result))
         rc = dps_reject(err, -EPROTO, "the reply makes no sense");
     dps_buf_clear(reply);
-    dps_buf_puts(reply, result ?: "");
+    dps_buf_puts(reply, json_string_value(result) ?: "");
     dps_buf_str(reply);
-    json_decref(message);
-    dps_buf_free(&reader.input);
+    json_decref(result);
     return rc ?: reply->failed ? dps_no_memory(err) : 0;
 }
 
 static int send_question(struct dps_vswitchd *vswitchd, const char *command, const char *option,
                          const char *argument, struct dps_error *err)
 {
-    json_t *request =
-        json_pack("{sisss[s*s*]}", "id", 1, "method", command, "params", option, argument);
-    char *text = json_dumps(request, JSON_COMPACT);
     allow(vswitchd, &vswitchd->control, MOST_CONTROL_BYTES);
-    int rc =
-        text ? dps_stream_send(&vswitchd->control, dps_slice_of(text), err) : dps_no_memory(err);
-    free(text);
-    json_decref(request);
+    int rc = dps_jsonrpc_request(&vswitchd->control, command, json_pack("[s*s*]", option, argument),
+                                 err);
     vswitchd->owes_answer = !rc;
     return rc;
 }
@@ -170,16 +136,15 @@ int dps_vswitchd_ask_with(struct dps_vswitchd *vswitchd, const char *command, co
     return rc;
 }
 
-/* The answer is read, or it would log a reset. */
+/* Reads and discards the answer that is owed, since ovs-vswitchd would otherwise log a reset. */
 static bool stays_silent(struct dps_vswitchd *vswitchd)
 {
     if (!poll(&(struct pollfd){ vswitchd->control.socket.fd, POLLIN }, 1, 0))
         return true;
-    struct dps_buf answer = { 0 };
-    struct dps_error ignored;
+    json_t *answer;
     dps_stream_allow(&vswitchd->control, DPS_STREAM_PATIENCE_S, MOST_CONTROL_BYTES);
-    receive(&vswitchd->control, &answer, &ignored);
-    dps_buf_free(&answer);
+    dps_jsonrpc_reply(&vswitchd->control, &answer, &(struct dps_error){ 0 });
+    json_decref(answer);
     dps_stream_close(&vswitchd->control);
     return false;
 }
@@ -217,8 +182,8 @@ int dps_vswitchd_visit(struct dps_vswitchd *vswitchd, bool is_last, struct dps_e
     return rc;
 }
 
-/* The bound includes what else it did meanwhile.  So one costly visit does not count, or a burst of
- * its own work would be followed by minutes without a sample. */
+/* The cost is an upper bound, which includes what else ovs-vswitchd did meanwhile.  The smaller of
+ * the last two counts, or a burst of its own work would be followed by minutes without a sample. */
 static int64_t assess_cost(struct dps_vswitchd *vswitchd)
 {
     int64_t cost_ns = DPS_MAX(dps_now_ns() - vswitchd->since_ns, 1);

@@ -22,26 +22,26 @@ static inline int dps_vswitchd_too_many(struct dps_error *err)
 
 /* All zeros is ready for a visit. */
 struct dps_vswitchd {
-    char directory[PATH_MAX]; /* Of its sockets. */
-    int64_t instance;         /* Another after a restart. */
+    char directory[PATH_MAX]; /* The run directory, which has the sockets. */
+    int64_t instance;         /* Changes when ovs-vswitchd restarts. */
 
     struct dps_stream control;
-    int64_t since_ns, cpu_ns; /* At the start of the visit; 0 if it has not come about. */
+    int64_t since_ns, cpu_ns; /* At the start of the visit; 0 if the visit was skipped. */
     int64_t last_cost_ns;
     bool last_went_well;
 
     /* After a time-out, 'control' stays open until the answer comes.  Each further question would
-     * hold us up again, and put a broken pipe into its log. */
+     * hold us up again, and put a broken pipe into the switch's log. */
     bool owes_answer;
 };
 
-/* Call dps_vswitchd_leave() even after a failure.  While it is silent, this fails at once.
- * 'is_last' is that of the sample. */
+/* Connects.  Fails at once while an answer is overdue; and for the run's last sample, 'is_last',
+ * if another thread has just timed out.  Call dps_vswitchd_leave() even after a failure. */
 int dps_vswitchd_visit(struct dps_vswitchd *vswitchd, bool is_last, struct dps_error *err);
 
-/* Takes and returns the outcome of the visit, with a time-out put into words, and without a
- * first loss of a socket.  '*cost_ns' becomes
- * the CPU time that such visits take from it at most, which is not 0. */
+/* Disconnects, and returns 'rc', the outcome of the visit.  A socket that is lost for the first
+ * time is no failure.  '*cost_ns', never 0, is the most CPU time that a visit takes from
+ * ovs-vswitchd. */
 int dps_vswitchd_leave(struct dps_vswitchd *vswitchd, int rc, int64_t *cost_ns,
                        struct dps_error *err);
 
@@ -51,7 +51,7 @@ void dps_vswitchd_close(struct dps_vswitchd *vswitchd);
 int dps_vswitchd_ask(struct dps_vswitchd *vswitchd, const char *command, const char *argument,
                      struct dps_buf *reply, struct dps_error *err);
 
-/* The same, with an option before the argument.  'option' may be NULL. */
+/* dps_vswitchd_ask() with an option before the argument.  'option' may be NULL. */
 int dps_vswitchd_ask_with(struct dps_vswitchd *vswitchd, const char *command, const char *option,
                           const char *argument, struct dps_buf *reply, struct dps_error *err);
 

@@ -1,21 +1,14 @@
 #include "ovs/db/db.h"
 
 #include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "input/load.h"
 
-static bool has_method(struct dps_slice remote)
-{
-    return dps_slice_chr(remote, ':') &&
-           dps_slice_index(dps_slice_cut(&remote, ':'), "unix tcp ssl cid") >= 0;
-}
-
 bool dps_ovsdb_is_remote(const char *place)
 {
-    return has_method(dps_slice_of(place));
+    struct dps_slice rest = dps_slice_of(place);
+    return strchr(place, ':') &&
+           dps_slice_index(dps_slice_cut(&rest, ':'), "unix tcp ssl cid") >= 0;
 }
 
 static int load_file(struct dps_ovsdb *db, const char *path, struct dps_error *err)
@@ -24,23 +17,13 @@ static int load_file(struct dps_ovsdb *db, const char *path, struct dps_error *e
     int rc = dps_load_path(&loaded, path, DPS_MAX_OVSDB_BYTES, err);
     if (rc == -ENXIO)
         dps_error_remedy(err, "a socket is written unix:PATH");
-    if (!rc && (rc = dps_ovsdb_read_text(db, (struct dps_slice){ loaded.text, loaded.len }, err)))
+    if (!rc && (rc = dps_ovsdb_read_text(db, dps_loaded_slice(&loaded), err)))
         dps_error_prefix(err, path);
     dps_loaded_free(&loaded);
     return rc;
 }
 
-const char *dps_vswitch_directory(char *path)
-{
-    const char *named = getenv("OVS_RUNDIR");
-    named = named && *named ? named : "/var/run/openvswitch";
-    /* Not realpath(), which would follow anybody's links. */
-    size_t len = *named != '/' && getcwd(path, PATH_MAX) ? strlen(path) : 0;
-    snprintf(path + len, PATH_MAX - len, "%s%s", len ? "/" : "", named);
-    return path;
-}
-
-/* A stream looks for a relative socket among OVN's, where that of the switch is not. */
+/* A stream looks for a relative socket in OVN's run directory, but the switch has its own. */
 static void put_remote(struct dps_buf *remote, const struct dps_ovsdb *db, struct dps_slice item)
 {
     if (!strcmp(db->name, DPS_VSWITCH_DB) && !dps_slice_starts(item, "unix:/") &&

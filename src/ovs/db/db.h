@@ -1,21 +1,16 @@
 /* A snapshot of some tables of an OVSDB database, from a file or from a server. */
 #pragma once
 
-#include "base/slice.h"
+#include "ovs/client/stream.h"
 #include "ovs/db/datum.h"
 
 #define DPS_MAX_OVSDB_BYTES ((size_t)1 << 30)
 
 #define DPS_VSWITCH_DB "Open_vSwitch"
 
-/* PEM files for ssl: remotes; any may be NULL. */
-struct dps_ovsdb_keys {
-    const char *private_key, *certificate, *ca_cert;
-};
-
-/* Set the first three. */
+/* Set 'name', 'wants' and 'keys', and leave the rest zero. */
 struct dps_ovsdb {
-    const char *name; /* That of its schema. */
+    const char *name; /* The name in its schema. */
     bool (*wants)(const char *table);
     struct dps_ovsdb_keys keys;
 
@@ -30,7 +25,7 @@ void dps_ovsdb_free(struct dps_ovsdb *db);
 
 bool dps_ovsdb_is_remote(const char *place);
 
-/* NULL if there is none. */
+/* NULL if there is no such row. */
 static inline json_t *dps_ovsdb_row(const struct dps_ovsdb *db, const char *table, const char *uuid)
 {
     return json_object_get(json_object_get(db->tables, table), uuid);
@@ -39,7 +34,3 @@ static inline json_t *dps_ovsdb_row(const struct dps_ovsdb *db, const char *tabl
 /* The two halves of dps_ovsdb_load(), whose messages do not name the place. */
 int dps_ovsdb_read_text(struct dps_ovsdb *db, struct dps_slice text, struct dps_error *err);
 int dps_ovsdb_ask(struct dps_ovsdb *db, const char *remote, struct dps_error *err);
-
-/* Fills 'path', of PATH_MAX bytes, with the absolute directory of the switch's sockets, and returns
- * it. */
-const char *dps_vswitch_directory(char *path);
