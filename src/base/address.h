@@ -13,7 +13,7 @@
 int dps_address_resolve(const char *address, const char *default_host, const char *default_port,
                         struct addrinfo **listp, struct dps_error *err);
 
-/* Whether it has one of those forms, without looking it up.  NULL passes. */
+/* Whether 'address' has one of those forms, without looking it up.  NULL passes. */
 int dps_address_check(const char *address, struct dps_error *err);
 
 /* The name or IP address in such an 'address', as a certificate would have it. */

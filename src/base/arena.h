@@ -10,6 +10,7 @@ struct dps_arena {
     size_t room;
 };
 
+/* The slow path of dps_arena_alloc(). */
 void *dps_arena_grow(struct dps_arena *arena, size_t size);
 
 /* Not zeroed, and aligned for pointers.  NULL if memory ran out. */

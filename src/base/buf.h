@@ -16,6 +16,7 @@ struct dps_buf {
     bool failed;
 };
 
+/* The slow path of dps_buf_reserve(). */
 bool dps_buf_grow(struct dps_buf *buf, size_t extra);
 
 /* Makes room for 'extra' more bytes and a terminator. */

@@ -12,7 +12,7 @@
 /* Where a build has libdpscope.so.  Its modules are at the top. */
 #define LIBRARY_IN_BUILD "/src/api"
 
-/* The directory of the file that this code is in, which has room for PATH_MAX bytes. */
+/* Fills 'home', of PATH_MAX bytes, with the directory of the file that this code is in. */
 static int find_home(char *home, bool *is_library, struct dps_error *err)
 {
     Dl_info info;

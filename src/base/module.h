@@ -22,5 +22,5 @@ struct dps_module {
  * where it is installed along with us.  It may be missing there. */
 int dps_module_locate(const char *file, char path[DPS_MODULE_PATH_BYTES], struct dps_error *err);
 
-/* 'name' is that of its Meson feature.  It stays loaded. */
+/* Loads dpscope-NAME.so, which then stays loaded.  'name' is also the module's Meson feature. */
 int dps_module_load(const char *name, const struct dps_module **modulep, struct dps_error *err);

@@ -14,10 +14,10 @@ bool dps_names_add_slice(dps_names *names, struct dps_slice name);
 /* Adds the items of a list separated by commas or blanks, which may be pasted or in quotes. */
 bool dps_names_split(dps_names *names, const char *list);
 
-/* The same, but nothing separates between two of 'bracket'. */
+/* dps_names_split(), but commas and blanks between two of 'bracket' do not separate. */
 bool dps_names_split_outside(dps_names *names, const char *list, char bracket);
 
-/* The place of exactly that name, or -1. */
+/* The index of exactly that name, or -1. */
 ptrdiff_t dps_names_index(const dps_names *names, const char *name);
 
 /* Whether any of the shell patterns matches 'name'.  An empty list matches everything. */

@@ -1,5 +1,5 @@
-/* Spreads a job over a few threads.  The caller's is the first of them, and does the share of any
- * that cannot be started. */
+/* Spreads a job over a few threads.  The caller's thread is the first of them, and does the share
+ * of any that cannot be started. */
 #pragma once
 
 #include <stddef.h>
@@ -26,10 +26,10 @@ static inline size_t dps_count_pieces(size_t n_workers)
     return n_workers > 1 ? DPS_PIECES_PER_WORKER * n_workers : 1;
 }
 
-/* 'piece' may be their count, for the end of the last. */
+/* Where a piece starts.  'piece' may be the number of pieces, for the end of the last. */
 size_t dps_piece_start(size_t amount, size_t piece, size_t n_workers);
 
-/* The first piece runs on this thread. */
+/* Calls 'run' with each piece's number, and waits for all.  The first runs on this thread. */
 void dps_parallel_pieces(size_t n_workers, size_t n_pieces, void (*run)(void *job, size_t piece),
                          void *job);
 

@@ -8,8 +8,7 @@
 /* Whether one of the words in 'endings' follows its last dot, in any case. */
 bool dps_path_has_ending(const char *path, const char *endings);
 
-/* The last component of 'path', a number and 'ending', for the caller to free; NULL without memory.
- */
+/* Returns BASENAME.NUMBER.ENDING, for the caller to free; NULL without memory. */
 char *dps_path_temporary_name(const char *path, const char *ending);
 
 /* Makes the directories that lead to the last slash of 'path', and adds the new ones to 'made'. */

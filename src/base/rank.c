@@ -18,10 +18,10 @@ static void swap(struct dps_contender *a, struct dps_contender *b)
     *b = first;
 }
 
-/* Returns the place of the one that it has divided them by. */
-static size_t divide(struct dps_contender *all, size_t n_all)
+/* Quicksort's partition.  Returns the index of the pivot. */
+static size_t partition(struct dps_contender *all, size_t n_all)
 {
-    /* Any order that real counters may have is as good as a random one to this choice. */
+    /* Any order that real counters may have is as good as a random one for this pivot. */
     swap(&all[(n_all * UINT64_C(0x9e3779b97f4a7c15) >> 20) % n_all], &all[n_all - 1]);
     size_t low = 0;
     for (size_t high = n_all - 1; low < high;) {
@@ -39,7 +39,7 @@ static size_t divide(struct dps_contender *all, size_t n_all)
 void dps_rank_places(struct dps_contender *all, size_t n_all, size_t first, size_t end)
 {
     while (n_all > 1 && first < end && first < n_all) {
-        size_t middle = divide(all, n_all);
+        size_t middle = partition(all, n_all);
         if (end <= middle + 1) {
             n_all = middle;
             continue;

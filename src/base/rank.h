@@ -1,4 +1,4 @@
-/* Finds a few places of a ranking without sorting all of it. */
+/* A partial sort: finds a few places of a ranking without sorting all of it. */
 #pragma once
 
 #include <stddef.h>

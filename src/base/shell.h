@@ -3,5 +3,5 @@
 
 #include "base/buf.h"
 
-/* Returns false if the line has become too long, and has been cut. */
+/* Appends 'word', quoted if need be.  False if the line has become too long, and has been cut. */
 bool dps_shell_add_word(struct dps_buf *line, const char *word);

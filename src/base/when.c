@@ -77,12 +77,8 @@ static __int128 times(struct decimal number, int64_t unit_ns)
 static int64_t find_unit(const char *word, size_t len)
 {
     for (size_t i = 0; i < DPS_COUNT(units); i++) {
-        for (const char *name = units[i].names; *name; name = skip_blanks(name)) {
-            size_t name_len = strcspn(name, " ");
-            if (name_len == len && !strncasecmp(name, word, len))
-                return units[i].ns;
-            name += name_len;
-        }
+        if (dps_slice_index((struct dps_slice){ word, len }, units[i].names) >= 0)
+            return units[i].ns;
     }
     return 0;
 }

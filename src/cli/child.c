@@ -127,7 +127,7 @@ bool cli_child_ended(struct cli_child *child)
             return false;
         if (info.si_pid == child->pid)
             return true;
-        /* The thread that has started a helper is about to take it. */
+        /* The thread that has started a subprocess is about to reap it. */
         if (dps_subprocess_has_pid(info.si_pid))
             sched_yield();
         else if (info.si_pid == child->relay.pid)

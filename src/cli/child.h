@@ -24,27 +24,27 @@ struct cli_child {
     int status; /* For our own exit: its status, or 128 and its signal. */
     int signal;
     bool interrupted;           /* Ctrl-C was typed. */
-    int64_t user_ns, system_ns; /* With the descendants that it, or we, waited for. */
-    int64_t max_rss_bytes;      /* Of the largest among those. */
+    int64_t user_ns, system_ns; /* With the descendants that were waited for. */
+    int64_t max_rss_bytes;      /* Of the largest among those processes. */
 };
 
-/* 'mask' is the signal mask that it is to run with.  With 'stdout_taken' its output goes to stderr.
- * A failure sets the status. */
+/* Forks COMMAND, which is to run with the signal mask 'mask'.  With 'stdout_taken' its output goes
+ * to stderr.  A failure sets the status. */
 int cli_child_fork(struct cli_child *child, char **argv, const sigset_t *mask, bool stdout_taken,
                    struct dps_error *err);
 
 /* Opens the gate, and waits for the exec.  A failure reaps it, and sets the status. */
 int cli_child_release(struct cli_child *child, struct dps_error *err);
 
-/* Passes on a signal that we got, unless it has got that too.  Also takes CLI_RELAY_FENCE. */
+/* Passes on a signal that we got, unless COMMAND has got it too.  Also takes CLI_RELAY_FENCE. */
 void cli_child_forward(struct cli_child *child, const struct signalfd_siginfo *info);
 
-/* Reaps orphans of its tree, and says whether it has ended.  It stays a zombie, so that its final
- * counters can still be read. */
+/* Reaps COMMAND's orphans, and says whether COMMAND has ended.  It stays a zombie, so that its
+ * final counters can still be read. */
 bool cli_child_ended(struct cli_child *child);
 
-/* Waits for it.  One that is still at the gate leaves without running. */
+/* Waits for COMMAND.  If it is still at the gate, it exits without running. */
 void cli_child_reap(struct cli_child *child);
 
-/* If Ctrl-C killed it, we die of that too: a shell leaves a loop only then. */
+/* If Ctrl-C killed COMMAND, we die of that too: a shell leaves a loop only then. */
 void cli_child_share_fate(const struct cli_child *child);

@@ -94,7 +94,7 @@ static int export(struct export_args *args, struct dps_error *err)
     return cli_finish_output(&out, rc, err);
 }
 
-/* 'kernmlops_option' is the name of one of those that was given, or NULL. */
+/* 'kernmlops_option' names an option for that format that was given, or is NULL. */
 static int settle_format(const struct cli_command *command, struct export_args *args,
                          const char *kernmlops_option)
 {

@@ -1,9 +1,9 @@
 #include "cli/input.h"
 
-#include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/safe_open.h"
 #include "cli/progress.h"
 #include "cli/same_file.h"
 #include "metric/select.h"
@@ -130,7 +130,7 @@ static bool check_pattern(const struct cli_input *input, const char *pattern, st
 static int conclude(const struct cli_input *input, struct dps_error *err)
 {
     cli_progress_clear();
-    if (!input->has_samples && !input->events_suffice && !input->stopped_early)
+    if (!dps_reader_has_samples(input->reader) && !input->events_suffice && !input->stopped_early)
         return dps_reader_fail_empty(input->reader, err);
     if (!input->stopped_early && !dps_reader_health(input->reader).finished)
         cli_say("%s is still being written, or was cut short: read all that is there", input->path);
@@ -148,12 +148,6 @@ static int conclude(const struct cli_input *input, struct dps_error *err)
         cli_say("%s", err->text);
     }
     return 0;
-}
-
-/* ABD's records give blocks even if each of their values is null. */
-static bool is_sample(const struct cli_input *input, const struct dps_frame *frame)
-{
-    return input->is_abd ? dps_frame_has_values(frame) : frame->n_blocks > 0;
 }
 
 static bool before_range(const struct cli_input *input, const struct dps_frame *frame)
@@ -175,12 +169,9 @@ static bool past_range(const struct cli_input *input, const struct dps_frame *fr
 
 static uint64_t resident_pages(void)
 {
-    char text[128] = "";
-    FILE *file = fopen("/proc/self/statm", "re");
-    if (!file)
-        return 0;
-    const char *second = fgets(text, sizeof text, file) ? strchr(text, ' ') : NULL;
-    fclose(file);
+    char text[128] = { 0 };
+    dps_safe_peek(AT_FDCWD, "/proc/self/statm", text, sizeof text - 1);
+    const char *second = strchr(text, ' ');
     return second ? strtoull(second, NULL, 10) : 0;
 }
 
@@ -211,7 +202,6 @@ int cli_input_next(struct cli_input *input, const struct dps_frame **framep, str
     int rc;
     while ((rc = dps_reader_next(input->reader, framep, err)) > 0) {
         input->n_frames++;
-        input->has_samples = input->has_samples || is_sample(input, *framep);
         dps_span_include(&input->span, *framep);
         if (!input->resolved)
             resolve_range(input);
@@ -255,7 +245,7 @@ int cli_input_export(struct cli_input *input, struct dps_export_opts opts, struc
 {
     opts.metrics = &input->metrics;
     opts.notice = cli_notice;
-    input->events_suffice = !input->is_abd && (opts.events || opts.format == &dps_export_perfetto);
+    input->events_suffice = opts.events || opts.format == &dps_export_perfetto;
     struct dps_exporter *exporter = input->exporter = dps_exporter_new(&opts, out);
     int rc = exporter ? 0 : dps_no_memory(err);
     const struct dps_frame *frame;
@@ -263,7 +253,7 @@ int cli_input_export(struct cli_input *input, struct dps_export_opts opts, struc
         rc = dps_exporter_add(exporter, dps_reader_origin(input->reader)->host, frame, err);
         /* A pipe may be a recorder at work, and someone may be waiting for its rows. */
         if (!rc && frame->flags & DPS_FRAME_ENDS_TICK && !dps_reader_seekable(input->reader) &&
-            input->has_samples)
+            dps_reader_has_samples(input->reader))
             rc = dps_output_flush(out, err);
     }
     if (!rc)

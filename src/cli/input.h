@@ -33,11 +33,10 @@ struct cli_input {
     bool resolved;
     struct dps_instant first, last; /* The range. */
     bool stopped_early;
-    bool has_samples;
     bool events_suffice; /* The output is worth having even if damage has left only events. */
     uint64_t n_frames, n_chosen;
     int64_t memory_due_ns;                      /* When to look at how much we use. */
-    DPS_ARRAY(const struct dps_table *) tables; /* Those seen, to check the patterns against. */
+    DPS_ARRAY(const struct dps_table *) tables; /* Those seen, to check 'metrics' against. */
 };
 
 extern const struct cli_option cli_input_options[];

@@ -19,7 +19,7 @@
 enum cli_role {
     CLI_INPUT,
     CLI_ARGUMENT,   /* COMMAND may read it or write it, so our standard output may go there too. */
-    CLI_INNER_WORD, /* Likewise, but its name is only a part of an argument. */
+    CLI_INNER_WORD, /* Like CLI_ARGUMENT, but its name is only a part of an argument. */
     CLI_OUTPUT,
     CLI_STREAM, /* Our standard output or error. */
 };
@@ -35,12 +35,12 @@ int cli_declare_streams(struct dps_error *err);
 int cli_declare_input(const char *path, const char *what, struct dps_error *err);
 int cli_declare_inputs(const dps_names *paths, const char *what, struct dps_error *err);
 
-/* Likewise, with "-" for standard output.  Make its directory first. */
+/* "-" is standard output, and NULL is no file.  Make the output's directory first. */
 int cli_declare_output(const char *path, const char *what, struct dps_error *err);
 
-/* Each may be NULL. */
+/* Declares the files of TLS as inputs.  Each may be NULL. */
 int cli_declare_tls_files(const char *certificate, const char *key, const char *ca,
                           struct dps_error *err);
 
-/* Each may be a remote, or NULL for that of the environment. */
+/* Declares OVN's databases as inputs.  Each may be a remote, or NULL for the environment's. */
 int cli_declare_ovn_databases(const char *south, const char *north, struct dps_error *err);

@@ -88,6 +88,7 @@ struct abd_recorder {
     ZSTD_CCtx *zstd;
     struct dps_chunk chunk;
     struct dps_buf record, file;
+    bool has_values;
     int rc;
     struct dps_error *err;
 };
@@ -105,6 +106,7 @@ static void put_chunk(struct abd_recorder *recorder)
 static void put_frame(void *context, const struct dps_frame *frame)
 {
     struct abd_recorder *recorder = context;
+    recorder->has_values = recorder->has_values || dps_frame_has_values(frame);
     dps_encoder_add(recorder->encoder, frame);
     if (dps_encoder_pending(recorder->encoder) >= CHUNK_BYTES)
         put_chunk(recorder);
@@ -123,7 +125,7 @@ static int record(struct abd_recorder *recorder, const struct dps_abd_samples *s
     return recorder->file.failed ? dps_no_memory(recorder->err) : recorder->rc;
 }
 
-int dps_abd_record(const struct dps_abd_samples *samples, struct dps_error *err)
+int dps_abd_record(const struct dps_abd_samples *samples, const char *name, struct dps_error *err)
 {
     const struct dps_origin origin = { "unknown", "", "ABD's monitor", "",
                                        dps_abd_interval_ns(samples) };
@@ -131,6 +133,9 @@ int dps_abd_record(const struct dps_abd_samples *samples, struct dps_error *err)
                                      .zstd = ZSTD_createCCtx(),
                                      .err = err };
     int rc = record(&recorder, samples);
+    /* ABD's records give frames even if each of their values is null. */
+    if (!rc && !recorder.has_values)
+        rc = dps_reject(err, -ENODATA, "%s has no samples: all its values are null", name);
     if (!rc && (rc = dps_memfd_of("abd", recorder.file.data, recorder.file.len)) < 0)
         dps_fail(err, rc, "cannot hold ABD's samples in memory");
     dps_encoder_free(recorder.encoder);

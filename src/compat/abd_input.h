@@ -9,4 +9,4 @@ int dps_abd_load(const char *path, struct dps_abd_document *document, struct dps
 
 /* Returns the descriptor of a recording in memory, so that ranges, seeking and all else work on
  * these samples as on any. */
-int dps_abd_record(const struct dps_abd_samples *samples, struct dps_error *err);
+int dps_abd_record(const struct dps_abd_samples *samples, const char *name, struct dps_error *err);

@@ -234,7 +234,7 @@ int dps_input_run_open(const struct dps_input_run *run, dps_warn_fn *warn,
 {
     if (!run->samples)
         return dps_reader_open(run->path, warn, NULL, readerp, err);
-    int fd = dps_abd_record(run->samples, err);
+    int fd = dps_abd_record(run->samples, run->path, err);
     if (fd < 0)
         return fd;
     dps_files files = { 0 };

@@ -21,7 +21,7 @@ static bool watch(struct dps_net_link *link, bool reads, bool writes)
            !(writes ? event_add(link->writable, NULL) : event_del(link->writable));
 }
 
-/* Closing with input unread would reset the connection, and might destroy our last words. */
+/* Closing with input unread would reset the connection, and might destroy our last reply. */
 static bool linger(struct dps_net_link *link)
 {
     dps_socket_end_tls(&link->socket);
@@ -51,7 +51,7 @@ static bool receive(struct dps_net_link *link)
     return n > 0 ? !evbuffer_add(link->input, bytes, (size_t)n) : !n || n == -EAGAIN;
 }
 
-/* Returns how much it has sent, or -1. */
+/* Returns the number of bytes sent, or -1. */
 static ssize_t flush(struct dps_net_link *link)
 {
     struct dps_error err;
@@ -91,8 +91,7 @@ static bool converse(struct dps_net_link *link, bool is_readable)
     return (goes_on || !link->has_hung_up) && watch(link, wants_input(link), goes_on);
 }
 
-/* It speaks first if it has anything to say: that tells a client of another protocol its mistake.
- */
+/* The protocol speaks first if it can: that tells a client of another protocol its mistake. */
 static bool open_protocol(struct dps_net_link *link)
 {
     link->phase = DPS_LINK_OPEN;
@@ -171,7 +170,7 @@ void dps_link_close(struct dps_net_link *link)
     if (link->output)
         evbuffer_free(link->output);
     dps_link_hold(link, NULL);
-    /* Or the kernel would go on offering what it holds to a client that takes nothing. */
+    /* Reset the connection, or the kernel would keep its unsent bytes for a stalled client. */
     if (link->is_dropped)
         setsockopt(link->socket.fd, SOL_SOCKET, SO_LINGER, &(struct linger){ .l_onoff = 1 },
                    sizeof(struct linger));

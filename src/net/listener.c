@@ -103,10 +103,11 @@ void dps_listener_warn(struct dps_net_link *link, struct dps_error *err)
     listener->warn(warning.text);
 }
 
-/* Strangers, who have made no request, push out each other once they have a quarter of the room.
+/* Chooses the link that makes room for a new one.  Strangers, who have made no request, push out
+ * each other once they have a quarter of the room.
  * Until then they may replace whoever has kept us waiting for longest, so that idle and stalled
  * clients cannot keep a newcomer from finishing its handshake. */
-static struct dps_net_link *least_deserving(const struct dps_listener *listener)
+static struct dps_net_link *choose_evicted(const struct dps_listener *listener)
 {
     struct dps_net_link *link, *stranger = NULL, *slowest = NULL;
     size_t n_strangers = 0;
@@ -129,7 +130,7 @@ static void on_accept(struct evconnlistener *port, int fd, struct sockaddr *peer
 {
     struct dps_listener *listener = arg;
     struct dps_net_link *victim =
-        listener->n_links == listener->max_links ? least_deserving(listener) : NULL;
+        listener->n_links == listener->max_links ? choose_evicted(listener) : NULL;
     if (victim)
         dps_link_close(victim);
     if (listener->n_links < listener->max_links)

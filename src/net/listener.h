@@ -10,7 +10,7 @@
 #include "base/slice.h"
 #include "net/socket.h"
 
-/* Of the headers of a request. */
+/* The limit for a request's headers. */
 #define DPS_MAX_HEADER_BYTES 8192
 
 /* A protocol that has more to say waits while its link has this much to send. */
@@ -18,7 +18,7 @@
 
 /* What we await of a client.  Each has a limit of time. */
 enum dps_awaited {
-    DPS_AWAIT_REST,    /* The rest of a handshake or a request; or its leaving. */
+    DPS_AWAIT_REST,    /* The rest of a handshake or a request, or that it hangs up. */
     DPS_AWAIT_READING, /* That it takes what we have for it. */
     DPS_AWAIT_REQUEST, /* It is idle. */
     DPS_AWAIT_NOTHING, /* It is waiting for us. */
@@ -63,7 +63,7 @@ struct dps_net_link {
 
 struct dps_protocol {
     const char *alpn;
-    struct dps_slice needs_tls; /* What a client is told that comes without. */
+    struct dps_slice needs_tls; /* The reply to a client that comes without TLS. */
 
     /* After the handshake.  Returns the link's 'state', or NULL without memory. */
     void *(*open)(void *server, struct dps_net_link *link);
@@ -72,7 +72,7 @@ struct dps_protocol {
     /* Takes input and adds output, as far as it can and likes.  False closes the link. */
     bool (*advance)(void *state);
 
-    /* Leaves out that the link has output to take. */
+    /* What the protocol awaits of the client.  The listener itself knows of unsent output. */
     struct dps_wait (*wait)(const void *state);
 };
 
@@ -82,7 +82,7 @@ struct dps_listener {
     const struct dps_tls *tls;
     const struct dps_protocol *protocol;
     void *server;
-    void (*warn)(const char *message); /* Of a failed handshake; at most one a minute. */
+    void (*warn)(const char *message); /* Is told of at most one failed handshake a minute. */
 
     struct dps_endpoint bound;
     struct evconnlistener *port;
@@ -101,14 +101,14 @@ void dps_listener_close(struct dps_listener *listener);
 /* Has the protocol's 'advance' called soon. */
 void dps_link_wake(struct dps_net_link *link);
 
-/* Closes it soon, whatever it has to send. */
+/* Closes the link soon, whatever it has to send. */
 void dps_link_drop(struct dps_net_link *link);
 
 /* Keeps 'reply', which may be NULL, in place of the one before.  If the links of a listener then
  * hold too much, those that have been stalled for longest are dropped. */
 void dps_link_hold(struct dps_net_link *link, struct dps_reply *reply);
 
-/* Between listener.c and link.c.  The first takes 'fd' over, whatever happens. */
+/* Only for listener.c and link.c.  dps_link_open() takes 'fd' over, whatever happens. */
 void dps_link_open(struct dps_listener *listener, int fd);
 void dps_link_close(struct dps_net_link *link);
 void dps_listener_warn(struct dps_net_link *link, struct dps_error *err);

@@ -34,6 +34,6 @@ ssize_t dps_socket_read(struct dps_socket *socket, void *bytes, size_t len, stru
 ssize_t dps_socket_write(struct dps_socket *socket, const void *bytes, size_t len,
                          struct dps_error *err);
 
-/* Leaves the plain socket. */
+/* Ends the TLS session, and leaves the socket itself open. */
 void dps_socket_end_tls(struct dps_socket *socket);
 void dps_socket_close(struct dps_socket *socket);

@@ -23,12 +23,12 @@ struct dps_tls_server {
     bool must_match; /* Its certificate must be for that name or address. */
 };
 
-/* What one end knows for all its connections, and one of those. */
+/* A context is what one end knows for all its connections, and a session is one connection. */
 struct dps_tls_context;
 struct dps_tls_session;
 
 /* Failures are -EKEYREJECTED if we do not trust the peer, -EACCES if it does not trust us, and
- * -EPROTONOSUPPORT if it speaks no TLS.  Messages call it "it". */
+ * -EPROTONOSUPPORT if it speaks no TLS.  Messages call the peer "it". */
 struct dps_tls_module {
     struct dps_module head;
 
@@ -50,6 +50,6 @@ struct dps_tls_module {
     ssize_t (*write)(struct dps_tls_session *session, const void *bytes, size_t len,
                      struct dps_error *err);
 
-    /* Tells the peer, if that needs no waiting. */
+    /* Frees the session.  Sends close_notify first, if that needs no waiting. */
     void (*end)(struct dps_tls_session *session);
 };

@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 
-/* Of a certificate that has just failed its check. */
+/* Explains why a certificate has just failed its check. */
 void dps_tls_explain_verdict(X509_STORE_CTX *check, struct dps_error *err);
 
-/* Of OpenSSL's oldest failure on this thread.  Returns a negative errno, as net/tls.h has them. */
+/* Explains OpenSSL's oldest failure on this thread.  Returns one of the errors in net/tls.h. */
 int dps_tls_explain_failure(const SSL *ssl, struct dps_error *err);

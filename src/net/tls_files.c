@@ -59,7 +59,7 @@ static bool take_block(struct dps_slice *rest, struct dps_buf *block)
     return true;
 }
 
-/* False if it is damaged.  Parameters, requests and the like are passed over. */
+/* False if the block is damaged.  Parameters, requests and the like are passed over. */
 static bool read_block(struct pem *pem, struct dps_slice block)
 {
     BIO *text = BIO_new_mem_buf(block.at, (int)block.len);
@@ -84,7 +84,7 @@ static int read_pem(struct pem *pem, const char *path, struct dps_error *err)
     struct dps_loaded file;
     struct dps_buf block = { 0 };
     int rc = dps_load_path(&file, path, MAX_FILE_BYTES, err);
-    /* With all its room at once, it leaves no copy of a key behind. */
+    /* 'block' gets all its room at once, so that no realloc() leaves a copy of a key behind. */
     if (!rc && (!(pem->certs = sk_X509_new_null()) || !dps_buf_reserve(&block, file.len + 1)))
         rc = dps_no_memory(err);
     struct dps_slice rest = { file.text, file.len };
@@ -126,7 +126,7 @@ static int check_key(const struct pem *pem, const char *path, struct dps_error *
     return dps_reject(err, -ENOKEY, "%s holds no private key in PEM form", path);
 }
 
-/* Ours is the one that the key fits, wherever it stands.  The others are its chain. */
+/* Our certificate is the one that the key fits, wherever it stands.  The others are its chain. */
 static int use_identity(SSL_CTX *context, certificates *certs, EVP_PKEY *key,
                         const struct dps_tls_files *files, struct dps_error *err)
 {

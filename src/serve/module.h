@@ -15,7 +15,7 @@ struct dps_serve_opts {
     size_t max_series;
     bool ends_with_stdin;
 
-    /* With metrics it is sampled all the time, and otherwise while someone is watching. */
+    /* With metrics the host is sampled all the time, and otherwise while someone is watching. */
     struct dps_served_host host;
 
     /* Called once, with the host's context and the addresses that it has got, or NULL. */

@@ -6,11 +6,11 @@
 #include "store/schema.h"
 
 struct decoded_table {
-    struct dps_table *table; /* NULL if it is beyond us: its blocks are then skipped. */
+    struct dps_table *table; /* NULL if it is too new for us: its blocks are then skipped. */
     struct dps_block_decoder blocks;
     uint64_t last_frame; /* The number of the frame that holds its latest block. */
     uint32_t schema;     /* The index of its bytes. */
-    bool is_taken;       /* By an id of this run. */
+    bool is_taken;       /* This run has given it an id. */
 };
 
 struct dps_decoder {
@@ -20,11 +20,11 @@ struct dps_decoder {
     uint64_t n_renewals;
     struct dps_origin origin;
     bool origin_is_current;
-    struct dps_intern origins; /* The bytes of each. */
+    struct dps_intern origins; /* The encoded origins of all runs. */
 
     struct decoded_table *tables[DPS_MAX_TABLES]; /* Of this run, by their ids in it. */
-    struct dps_intern schemas;                    /* The bytes of the tables of all runs, */
-    DPS_ARRAY(struct decoded_table *) states;     /* and their states. */
+    struct dps_intern schemas;                    /* The encoded tables of all runs. */
+    DPS_ARRAY(struct decoded_table *) states;     /* The states of those tables. */
     size_t n_schema_bytes, n_series, n_label_bytes;
     uint64_t n_orphans;
 
@@ -126,7 +126,7 @@ static int read_origin(struct dps_decoder *decoder, struct dps_cursor in)
     return 0;
 }
 
-/* Every chunk says whose it is, so that no damage can give one run's values to another's rows. */
+/* Every chunk names its run, so that no damage can give one run's values to another's rows. */
 static int follow_run(struct dps_decoder *decoder, uint64_t type, struct dps_cursor in)
 {
     uint64_t id = type == DPS_ENTRY_RUN ? dps_get_varint(&in) : 0;

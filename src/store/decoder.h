@@ -17,10 +17,10 @@ void dps_decoder_renew(struct dps_decoder *decoder);
 void dps_decoder_load(struct dps_decoder *decoder, const char *bytes, size_t len);
 
 /* Returns 1 and the next frame, or 0 at the chunk's end.  -EBADMSG gives up the rest of the chunk,
- * but later ones can be loaded.  -E2BIG means a limit of format.h; -ENOMEM is the last. */
+ * but later ones can be loaded.  -E2BIG means a limit of format.h; -ENOMEM is fatal. */
 int dps_decoder_next(struct dps_decoder *decoder, const struct dps_frame **framep);
 
-/* That of the latest run, or NULL until a chunk has told one.  Its strings last as we do. */
+/* The latest run's origin, or NULL until a chunk has had one.  It lasts as the decoder does. */
 const struct dps_origin *dps_decoder_origin(const struct dps_decoder *decoder);
 
 /* How many blocks were left out of their frames so far, because they build on something lost. */

@@ -9,7 +9,6 @@
 #include "base/file.h"
 #include "base/safe_open.h"
 #include "input/kind.h"
-#include "store/segments.h"
 
 int dps_files_add(dps_files *files, int fd, char *name, struct dps_error *err)
 {
@@ -32,50 +31,6 @@ int dps_files_add_segment(dps_files *files, int dir_fd, const char *dir, const c
     }
     char *name;
     return dps_files_add(files, fd, asprintf(&name, "%s/%s", dir, entry) < 0 ? NULL : name, err);
-}
-
-static int open_segments(dps_files *files, int dir_fd, const char *dir, dps_warn_fn *warn,
-                         void *context, struct dps_error *err)
-{
-    struct dps_segments segments;
-    int rc = dps_segments_list(&segments, dir_fd, dir, err);
-    for (size_t i = 0; !rc && i < segments.list.n; i++) {
-        const struct dps_segment *segment = &segments.list.at[i];
-        char name[DPS_SEGMENT_NAME_BYTES];
-        dps_segment_name(segment->number, name);
-        if (segment->kind != DPS_SEGMENT_FOREIGN)
-            rc = dps_files_add_segment(files, dir_fd, dir, name, err);
-        else
-            dps_warnf(warn, context, "left out %s/%s, which is not a segment of this recording",
-                      dir, name);
-        if (rc == -ENOENT) /* It has just been rotated out. */
-            rc = 0;
-    }
-    dps_array_free(&segments.list);
-    if (!rc && !files->n)
-        return dps_reject(
-            err, -EISDIR,
-            "%s is a directory that holds no segments of a recording (name a file in it)", dir);
-    return rc;
-}
-
-int dps_files_open(dps_files *files, const char *path, dps_warn_fn *warn, void *context,
-                   struct dps_error *err)
-{
-    if (!strcmp(path, "-")) {
-        int fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
-        return fd < 0 ? dps_fail(err, -errno, "cannot read standard input")
-                      : dps_files_add(files, fd, strdup("standard input"), err);
-    }
-    int fd = dps_safe_open(AT_FDCWD, path, O_RDONLY, 0, err);
-    if (fd < 0)
-        return fd;
-    struct stat st;
-    if (fstat(fd, &st) || !S_ISDIR(st.st_mode))
-        return dps_files_add(files, fd, strdup(path), err);
-    int rc = open_segments(files, fd, path, warn, context, err);
-    close(fd);
-    return rc;
 }
 
 void dps_files_close(dps_files *files)

@@ -1,4 +1,4 @@
-/* The files of an existing recording: one, or the segments in a directory. */
+/* The open files of an existing recording, and whether a file is one.  segments.h finds them. */
 #pragma once
 
 #include "base/array.h"
@@ -13,11 +13,6 @@ struct dps_file {
 
 typedef DPS_ARRAY(struct dps_file) dps_files;
 
-/* Opens them all at once and in order, so that a recorder that deletes old segments cannot take one
- * away from us.  "-" is stdin.  'warn', unless NULL, is told of each file that only has a segment's
- * name.  Call dps_files_close() even after a failure. */
-int dps_files_open(dps_files *files, const char *path, dps_warn_fn *warn, void *context,
-                   struct dps_error *err);
 void dps_files_close(dps_files *files);
 
 /* Takes over 'fd' and 'name', which is NULL if memory ran out. */

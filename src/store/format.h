@@ -30,8 +30,7 @@
 enum dps_record_type {
     DPS_RECORD_CHUNK = 1,
     DPS_RECORD_END = 2,
-    DPS_RECORD_FOLLOWS =
-        3, /* Names the segment before, where other files had the numbers between. */
+    DPS_RECORD_FOLLOWS = 3, /* Names the segment before, if foreign files had numbers between. */
 };
 
 enum {

@@ -5,6 +5,7 @@
 #include "store/chunk.h"
 #include "store/decoder.h"
 #include "store/scanner.h"
+#include "store/segments.h"
 
 struct dps_reader {
     dps_files files;
@@ -14,7 +15,7 @@ struct dps_reader {
     ZSTD_DCtx *zstd;
     struct dps_buf chunk;
     struct dps_find chunk_find; /* The latest that was taken; size 0 if any may come next. */
-    bool repeating;             /* Those since have been skipped. */
+    bool repeating;             /* The chunks after 'chunk_find' were repeats, and skipped. */
     struct dps_decoder *decoder;
 
     dps_warn_fn *warn;
@@ -26,7 +27,7 @@ struct dps_reader {
 
     char *directory;  /* NULL for a single file. */
     bool has_content; /* It has given a sample or an event, or a seek has passed over some. */
-    bool has_frames;
+    bool has_frames, has_samples;
 };
 
 static void note_damage(struct dps_reader *reader, const struct dps_find *find)
@@ -81,7 +82,7 @@ static void check_sequence(struct dps_reader *reader, const struct dps_find *fin
               reader->scanner.file->name, before + 1);
 }
 
-/* A copy that was resumed at the wrong place has a stretch twice, which must not count twice. */
+/* A copy that was resumed at the wrong offset has some chunks twice, which must not count twice. */
 static bool skip_repeat(struct dps_reader *reader, const struct dps_find *find)
 {
     const struct dps_record_header *now = &find->record, *before = &reader->chunk_find.record;
@@ -184,14 +185,19 @@ static int next_in_chunk(struct dps_reader *reader, const struct dps_frame **fra
     return rc > 0;
 }
 
-/* Whether the frame has a sample or an event.  Warnings do not count: they measure nothing. */
-static bool has_content(const struct dps_frame *frame)
+/* Warnings do not count as events here: they measure nothing. */
+static bool has_event(const struct dps_frame *frame)
 {
-    bool has_some = frame->n_blocks;
+    bool has_some = false;
     struct dps_cursor events = frame->events;
     for (struct dps_event event; !has_some && dps_event_next(&events, &event);)
         has_some = !dps_event_warning(&event);
     return has_some;
+}
+
+bool dps_reader_has_samples(const struct dps_reader *reader)
+{
+    return reader->has_samples;
 }
 
 int dps_reader_fail_empty(const struct dps_reader *reader, struct dps_error *err)
@@ -216,9 +222,10 @@ int dps_reader_next(struct dps_reader *reader, const struct dps_frame **framep,
         if (rc <= 0)
             return rc || reader->has_content ? rc : dps_reader_fail_empty(reader, err);
     }
-    if (rc > 0 && !reader->has_content) {
+    if (rc > 0) {
         reader->has_frames = true;
-        reader->has_content = has_content(*framep);
+        reader->has_samples |= (*framep)->n_blocks > 0;
+        reader->has_content = reader->has_content || reader->has_samples || has_event(*framep);
     }
     return rc;
 }

@@ -17,7 +17,7 @@ struct dps_reader_health {
  * each damaged stretch, every time that it is passed. */
 int dps_reader_open(const char *path, dps_warn_fn *warn, void *context, struct dps_reader **readerp,
                     struct dps_error *err);
-/* Likewise for files that are open, which it takes over in any case. */
+/* dps_reader_open() for files that are open, which it takes over in any case. */
 int dps_reader_adopt(dps_files *files, dps_warn_fn *warn, void *context,
                      struct dps_reader **readerp, struct dps_error *err);
 void dps_reader_close(struct dps_reader *reader);
@@ -27,6 +27,9 @@ void dps_reader_close(struct dps_reader *reader);
  * recording has given neither a sample nor an event. */
 int dps_reader_next(struct dps_reader *reader, const struct dps_frame **framep,
                     struct dps_error *err);
+
+/* Whether any frame that it has given, before or after a seek, has a sample and not only events. */
+bool dps_reader_has_samples(const struct dps_reader *reader);
 
 /* Fails with -ENODATA, and says why what has been read holds no sample. */
 int dps_reader_fail_empty(const struct dps_reader *reader, struct dps_error *err);
@@ -40,7 +43,8 @@ int dps_reader_seek(struct dps_reader *reader, struct dps_instant target, struct
  * of nothing, and fails as dps_reader_next() does. */
 int dps_reader_span(struct dps_reader *reader, struct dps_span *span, struct dps_error *err);
 
-/* That of the run of the latest frame.  Before one, and if it was lost, its strings are empty. */
+/* The origin of the latest frame's run.  Before any frame, or if it was lost, its strings are
+ * empty. */
 const struct dps_origin *dps_reader_origin(const struct dps_reader *reader);
 
 struct dps_reader_health dps_reader_health(const struct dps_reader *reader);

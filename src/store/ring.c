@@ -170,8 +170,7 @@ static int measure(struct dps_ring *ring, struct dps_segment *segment, struct dp
     rc = rc ?: dps_reader_span(reader, &span, err);
     segment->length_ns = span.end_ns - span.start_ns;
     segment->last_number = segment->number;
-    /* To read all files whole would delay the start, and most have neither gaps nor several runs.
-     */
+    /* Reading all files whole would delay the start, and few have gaps or several runs. */
     bool may_be_shared = segment == last_segment(ring) || segment[1].number != segment->number + 1;
     bool is_far_too_long = segment->length_ns / 2 > ring->keep_ns / SEGMENTS_PER_KEEP;
     if (reader && (!rc || rc == -ENODATA) && (may_be_shared || is_far_too_long))

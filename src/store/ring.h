@@ -17,7 +17,7 @@ struct dps_ring {
     struct dps_segments segments; /* Without the foreign ones. */
     int64_t chunk_ns;             /* When our latest chunk began, or 0. */
 
-    /* Of the segment that ends last among those of earlier runs; all zeros without one. */
+    /* The span of the segment that ends last among those of earlier runs; all zeros without one. */
     struct dps_span past;
 };
 

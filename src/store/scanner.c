@@ -36,11 +36,8 @@ static void advance(struct dps_scanner *scanner, size_t len)
 static ssize_t read_more(struct dps_scanner *scanner, size_t len)
 {
     struct dps_buf *window = &scanner->window;
-    if (scanner->used) {
-        window->len = available(scanner);
-        memmove(window->data, here(scanner), window->len);
-        scanner->used = 0;
-    }
+    dps_buf_drop(window, scanner->used);
+    scanner->used = 0;
     if (!dps_buf_reserve(window, len))
         return -ENOMEM;
 

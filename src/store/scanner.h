@@ -22,9 +22,9 @@ struct dps_find {
 /* All zeros, followed by dps_scanner_start(), is a fresh scanner. */
 struct dps_scanner {
     const struct dps_file *file;
-    uint64_t offset;       /* Where we are in the file, */
-    struct dps_buf window; /* and its bytes, */
-    size_t used;           /* of which these lie before 'offset'. */
+    uint64_t offset;       /* Where we are in the file. */
+    struct dps_buf window; /* The file's bytes around there. */
+    size_t used;           /* How many of those lie before 'offset'. */
     int read_error;
     uint64_t suspect_end; /* The end of the last record that failed its checksum. */
 };

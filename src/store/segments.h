@@ -3,15 +3,13 @@
  * both go by this. */
 #pragma once
 
-#include "base/array.h"
-#include "base/error.h"
-#include "store/format.h"
+#include "store/files.h"
 
 enum dps_segment_kind {
     DPS_SEGMENT_PROVEN,    /* Its header has the rotation's id and the number in its name. */
     DPS_SEGMENT_CONTINUED, /* A plain recording with that id, which a recorder has continued. */
     DPS_SEGMENT_DAMAGED,   /* It has no header, but has records, and a number next to the others. */
-    DPS_SEGMENT_BLANK,     /* Likewise without records: the zeros or the stump of a power cut. */
+    DPS_SEGMENT_BLANK,     /* It has such a number, and only the zeros or stump of a power cut. */
     DPS_SEGMENT_FOREIGN,   /* No part of the recording. */
 };
 
@@ -43,6 +41,12 @@ int dps_segments_list(struct dps_segments *segments, int dir_fd, const char *dir
 /* Whether the entry for that number is, right now, a regular file that proves to be that segment of
  * the recording 'id'.  Nothing else may be deleted. */
 bool dps_segment_is_proven(int dir_fd, uint32_t number, uint64_t id);
+
+/* Opens a file, or all segments of a directory at once, so that a recorder that deletes old ones
+ * cannot take any away from us.  "-" is stdin.  'warn', unless NULL, is told of each file that only
+ * has a segment's name.  Call dps_files_close() even after a failure. */
+int dps_files_open(dps_files *files, const char *path, dps_warn_fn *warn, void *context,
+                   struct dps_error *err);
 
 /* Whether 'path' is a directory to be read as one recording, rather than one that holds several. */
 bool dps_is_rotation(const char *path);

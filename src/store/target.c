@@ -79,7 +79,7 @@ static int locate_file(const struct dps_target *target, char name[NAME_MAX + 1])
     return target->ring.fd;
 }
 
-/* Unless another file has taken its name. */
+/* Removes the current file, unless another file has taken its name. */
 static void remove_file(struct dps_target *target)
 {
     char name[NAME_MAX + 1];
@@ -129,7 +129,7 @@ static int write_follows(struct dps_target *target, uint32_t before, struct dps_
 }
 
 /* Trimming before we create makes room on a disk that is nearly full. */
-static int start_segment(struct dps_target *target, bool trim, struct dps_error *err)
+int dps_target_start_segment(struct dps_target *target, bool trim, struct dps_error *err)
 {
     struct dps_ring *ring = &target->ring;
     uint32_t before = dps_ring_last_number(ring);
@@ -161,7 +161,7 @@ static int open_ring(struct dps_target *target, struct dps_error *err)
     bool needs_header = false;
     target->fd = dps_ring_resume(ring, &needs_header);
     if (target->fd < 0)
-        return start_segment(target, false, err);
+        return dps_target_start_segment(target, false, err);
     flock(target->fd, LOCK_EX | LOCK_NB);
     off_t size = lseek(target->fd, 0, SEEK_END);
     if (size < 0)
@@ -182,7 +182,7 @@ static int open_path(struct dps_target *target, struct dps_error *err)
     return rc ?: opts->keep_ns ? open_ring(target, err) : create_file(target, err);
 }
 
-static bool flows(int fd)
+static bool is_pipe_or_device(int fd)
 {
     struct stat st;
     return !fstat(fd, &st) && (S_ISCHR(st.st_mode) || S_ISFIFO(st.st_mode));
@@ -193,7 +193,7 @@ static bool is_stream(const struct dps_target_opts *opts)
     if (dps_target_is_stdout(opts))
         return true;
     int fd = dps_safe_open(AT_FDCWD, opts->path, O_PATH, 0, &(struct dps_error){ 0 });
-    bool is_one = fd >= 0 && flows(fd);
+    bool is_one = fd >= 0 && is_pipe_or_device(fd);
     dps_close(&fd);
     return is_one;
 }
@@ -210,7 +210,7 @@ static int open_stream(struct dps_target *target, struct dps_error *err)
     if (target->fd < 0)
         return target->fd;
     /* What has taken its place since we looked may be another user's file, or a hard link. */
-    if (!dps_target_is_stdout(&target->opts) && !flows(target->fd))
+    if (!dps_target_is_stdout(&target->opts) && !is_pipe_or_device(target->fd))
         return dps_fail(err, -ESTALE, "cannot write %s", target->opts.path);
     if (isatty(target->fd))
         return dps_reject(err, -EINVAL, "a recording is binary, and %s is a terminal",
@@ -282,9 +282,4 @@ int dps_target_end_file(struct dps_target *target, struct dps_error *err)
         rc = rc ?: -errno;
     target->fd = -1;
     return rc ? dps_fail(err, rc, "cannot write %s", dps_target_name(&target->opts)) : 0;
-}
-
-int dps_target_rotate(struct dps_target *target, struct dps_error *err)
-{
-    return start_segment(target, true, err);
 }

@@ -11,17 +11,17 @@ struct dps_target_opts {
 
 bool dps_target_is_stdout(const struct dps_target_opts *opts);
 
-/* For messages. */
+/* The path, or "standard output", for messages. */
 const char *dps_target_name(const struct dps_target_opts *opts);
 
 struct dps_target {
     struct dps_target_opts opts;
-    struct dps_dirent entry; /* Its path's last name, and the directory of that. */
+    struct dps_dirent entry; /* The last component of its path, and its directory. */
     int fd;
     bool is_file; /* Rather than a pipe or a device. */
     struct dps_file_header header;
     uint64_t file_bytes;    /* Of whole records in the current file. */
-    uint64_t earlier_bytes; /* Those among them that earlier runs wrote. */
+    uint64_t earlier_bytes; /* The part of 'file_bytes' that earlier runs wrote. */
     uint64_t total_bytes;   /* Written in all, deleted segments included. */
     struct dps_ring ring;   /* If it rotates, or takes the place of one that did. */
     dps_asides replaced;    /* What 'force' replaces, kept until the start has succeeded. */
@@ -49,5 +49,5 @@ int dps_target_write(struct dps_target *target, const void *bytes, size_t len,
 /* Waits until a file is on disk, and closes it. */
 int dps_target_end_file(struct dps_target *target, struct dps_error *err);
 
-/* After dps_target_end_file(): starts the next segment. */
-int dps_target_rotate(struct dps_target *target, struct dps_error *err);
+/* After dps_target_end_file(): starts the next segment.  'trim' deletes those that are too old. */
+int dps_target_start_segment(struct dps_target *target, bool trim, struct dps_error *err);

@@ -17,18 +17,18 @@ struct dps_writer {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     struct dps_encoder *encoder;
-    uint64_t n_dropped;            /* Since the last that was taken. */
+    uint64_t n_dropped;            /* Frames since the last one that was accepted. */
     struct dps_frame last_dropped; /* Only its time and clock are valid. */
     uint64_t n_lost;               /* In all. */
     uint64_t flushes_asked, flushes_done;
     uint64_t n_bytes;
-    bool confirm_asked; /* And not yet done. */
+    bool confirm_asked; /* dps_writer_confirm() is yet to be carried out. */
     bool finishing;
     bool taking_back; /* The start has failed, and nothing more is to be written. */
     int status;
     struct dps_error error;
 
-    /* The thread's own, while it runs. */
+    /* While the thread runs, only it uses what follows. */
     struct dps_target target;
     struct dps_chunk chunk;
     struct dps_buf record;
@@ -55,7 +55,7 @@ static int write_chunk(struct dps_writer *writer, struct dps_error *err)
     if (!rc && writer->rotate_next)
         rc = write_end(writer, err);
     if (!rc && writer->rotate_next)
-        rc = dps_target_rotate(&writer->target, err);
+        rc = dps_target_start_segment(&writer->target, true, err);
     return rc ? rc
               : dps_target_write(&writer->target, writer->record.data, writer->record.len, err);
 }
@@ -161,7 +161,7 @@ int dps_writer_open(const struct dps_target_opts *opts, const struct dps_origin 
     return 0;
 }
 
-static void confess_drops(struct dps_writer *writer)
+static void warn_of_drops(struct dps_writer *writer)
 {
     if (!writer->n_dropped || writer->status)
         return;
@@ -191,7 +191,7 @@ void dps_writer_add(struct dps_writer *writer, const struct dps_frame *frame)
         writer->n_lost++;
         writer->last_dropped = *frame;
     } else {
-        confess_drops(writer);
+        warn_of_drops(writer);
         dps_encoder_add(writer->encoder, frame);
         if (flush_wanted(writer))
             pthread_cond_broadcast(&writer->changed);
@@ -221,7 +221,7 @@ void dps_writer_confirm(struct dps_writer *writer)
 void dps_writer_finish(struct dps_writer *writer)
 {
     pthread_mutex_lock(&writer->lock);
-    confess_drops(writer);
+    warn_of_drops(writer);
     writer->finishing = true;
     pthread_cond_broadcast(&writer->changed);
     pthread_mutex_unlock(&writer->lock);

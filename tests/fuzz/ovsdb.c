@@ -1,6 +1,6 @@
 /* Takes the input as a database file, and describes every row in it. */
 #include "fuzz.h"
-#include "ovs/db/ovn.h"
+#include "ovs/db/ovn_acls.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     int rc = dps_ovsdb_read_text(&ovn.south,
                                  (struct dps_slice){ size ? (const char *)data : "", size }, &err);
     REQUIRE(!rc || rc == -EINVAL);
-    REQUIRE(rc || !dps_ovn_index_all(&ovn, &err));
+    REQUIRE(rc || !(dps_ovn_index_all(&ovn, &err) ?: dps_ovn_index_twin_acls(&ovn, &err)));
     DPS_EACH (record, &ovn.cookies) {
         dps_buf_clear(&text);
         dps_ovn_describe(&ovn, record->prefix, &text);

@@ -14,11 +14,10 @@ struct dps_doca_reading {
 struct dps_readings {
     atomic_uint refs;
     size_t n;
-    struct dps_doca_reading at[]; /* As the rows of the counters' block. */
+    struct dps_doca_reading at[]; /* In the order of the rows of the counters' block. */
 };
 
-/* A counter that was not read keeps its values in 'last', which may be NULL.  NULL without memory.
- */
+/* A counter that was not read keeps its values in 'last', if there is one.  NULL without memory. */
 struct dps_readings *dps_readings_new(const struct dps_block *counters,
                                       const struct dps_readings *last);
 

@@ -111,7 +111,7 @@ static size_t list_contenders(const struct reply *reply, struct dps_contender *c
     return n;
 }
 
-/* Ranks no more of them than it takes to fill the room. */
+/* Chooses the busiest counters that fit the reply, and ranks no more than that takes. */
 static void choose_counters(struct reply *reply)
 {
     enum {

@@ -10,8 +10,8 @@ struct dps_setting {
     char *name; /* As in keys.h. */
     enum dps_key_kind kind;
     char *value;
-    char *key;   /* As it was written, */
-    char *place; /* and where: "prog.cfg:12", or "the environment". */
+    char *key;   /* As it was written. */
+    char *place; /* Where it was written: "prog.cfg:12", or "the environment". */
     bool from_environment;
 };
 
@@ -27,9 +27,13 @@ struct dps_config {
  * names, or else those in the home directory.  What they export goes into our own environment. */
 int dps_config_load(struct dps_config *config, const dps_names *paths, struct dps_error *err);
 
+/* The later setting wins, but the environment wins over files, and a key over its former name. */
+int dps_config_store(struct dps_config *config, struct dps_slice key, const char *value,
+                     const char *place, bool from_environment, struct dps_error *err);
+
 void dps_config_free(struct dps_config *config);
 
-/* NULL if it is not set, or empty. */
+/* NULL if the key 'name' is not set, or is empty. */
 const struct dps_setting *dps_config_find(const struct dps_config *config, const char *name);
 
 /* Takes 'key' in any case, and with any prefix.  NULL if it is not set. */

@@ -1,15 +1,16 @@
-/* Between config.c and the readers of the two forms of file. */
+/* Finds and reads a configuration's files, which may name further files.  config_text.c and
+ * config_json.c parse the two forms. */
 #pragma once
 
 #include "compat/rocm/config.h"
 
-/* Of all values together, with their variables expanded. */
+/* The limit for all values together, with their variables expanded. */
 #define DPS_CONFIG_MAX_BYTES ((size_t)4 << 20)
 
 /* Counts a value against the limits, whatever it is assigned to. */
 int dps_config_charge(struct dps_config *config, const char *value, struct dps_error *err);
 
-/* A file's setting.  That of CONFIG_FILE reads those files. */
+/* Stores a file's setting.  For CONFIG_FILE, reads the files that it names instead. */
 int dps_config_set(struct dps_config *config, struct dps_slice key, const char *value,
                    const char *place, struct dps_error *err);
 

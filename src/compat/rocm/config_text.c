@@ -12,12 +12,9 @@ struct config_reader {
     struct dps_buf value, place;
 };
 
-static struct dps_slice take_name(struct dps_slice text)
+static bool is_in_name(char c)
 {
-    size_t len = 0;
-    while (len < text.len && (dps_is_alnum(text.at[len]) || text.at[len] == '_'))
-        len++;
-    return dps_slice_take(text, len);
+    return dps_is_alnum(c) || c == '_';
 }
 
 static const char *environment_value(struct dps_slice name)
@@ -63,8 +60,8 @@ static int expand_reference(struct config_reader *reader, struct dps_slice *rest
     struct dps_slice after = dps_slice_skip(*rest, 1);
     bool braced = dps_slice_eat(&after, "{");
     bool from_environment = dps_slice_eat(&after, "env:") || dps_slice_eat(&after, "ENV:");
-    struct dps_slice name = take_name(after);
-    char next = dps_slice_first(dps_slice_skip(after, name.len));
+    struct dps_slice name = dps_slice_cut_while(&after, is_in_name);
+    char next = dps_slice_first(after);
     bool is_placeholder = next == '{' && dps_slice_index(name, "env cfg") >= 0;
     if (!name.len || is_placeholder) {
         dps_buf_putc(&reader->value, '$');
@@ -80,7 +77,7 @@ static int expand_reference(struct config_reader *reader, struct dps_slice *rest
     if (!value)
         return refuse_variable(name, err);
     dps_buf_puts(&reader->value, value);
-    *rest = dps_slice_skip(after, name.len + braced);
+    *rest = dps_slice_span(dps_slice_end(name) + braced, dps_slice_end(after));
     return 0;
 }
 
@@ -140,8 +137,7 @@ static int read_line(struct config_reader *reader, struct dps_slice line, struct
         rest = dps_slice_trim_left(rest);
     bool is_export = dps_slice_eat(&rest, "$env:") || dps_slice_eat(&rest, "$ENV:");
     bool is_variable = is_export || dps_slice_eat(&rest, "$");
-    struct dps_slice name = take_name(rest);
-    rest = dps_slice_skip(rest, name.len);
+    struct dps_slice name = dps_slice_cut_while(&rest, is_in_name);
     bool has_blank = dps_is_blank(dps_slice_first(rest));
     rest = dps_slice_trim_left(rest);
     /* ROCm does without the sign, but then prose and other files would pass for settings. */

@@ -1,5 +1,6 @@
 #include "compat/rocm/keys.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 
 #include "base/names.h"
@@ -206,6 +207,20 @@ static const char *paired_with(const char *name, const char *const (*pairs)[2], 
             return pairs[i][1];
     }
     return NULL;
+}
+
+struct dps_key_name dps_key_name(struct dps_slice key)
+{
+    struct dps_key_name name = { 0 };
+    static const char *const prefixes[] = { DPS_KEY_PREFIX, DPS_OLD_KEY_PREFIX };
+    for (size_t i = 0; i < DPS_COUNT(prefixes) && !name.had_prefix; i++) {
+        struct dps_slice prefix = dps_slice_of(prefixes[i]);
+        name.had_prefix = dps_slice_equal_nocase(dps_slice_take(key, prefix.len), prefix);
+        key = dps_slice_skip(key, name.had_prefix ? prefix.len : 0);
+    }
+    for (size_t i = 0; i < key.len && i < sizeof name.text - 1; i++)
+        name.text[i] = (char)toupper((unsigned char)key.at[i]);
+    return name;
 }
 
 enum dps_key_kind dps_key_kind(const char *name)

@@ -36,7 +36,7 @@ static void describe_unknown(const struct dps_setting *setting, struct dps_error
 {
     dps_reject(message, -EINVAL, "%s: unknown key %.100s", setting->place, setting->key);
     bool is_old = !strncasecmp(setting->key, "OMNI", 4);
-    /* The slip may be in the prefix. */
+    /* The typing error may be in the prefix. */
     const char *after_prefix = strchrnul(setting->name, '_');
     const char *guess = *after_prefix && dps_key_kind(after_prefix + 1) == DPS_KEY_HONOURED &&
                                 !strcasecmp(setting->key, setting->name)

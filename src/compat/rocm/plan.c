@@ -58,7 +58,7 @@ static double number_of(struct profile_planner *planner, const char *name, doubl
     return otherwise;
 }
 
-/* For the keys that leave it to another when they are 0 or -1. */
+/* For the keys whose values 0 and -1 mean that another key decides, as 'otherwise' does. */
 static double positive_of(struct profile_planner *planner, const char *name, double otherwise,
                           double most)
 {

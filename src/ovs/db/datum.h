@@ -5,7 +5,7 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-/* Of a set or a map; a bare atom is a set of one. */
+/* The number of elements in a set or a map; a bare atom is a set of one. */
 size_t dps_datum_size(const json_t *datum);
 
 /* An atom of a set, or a [KEY, VALUE] of a map.  NULL beyond the end. */

@@ -87,7 +87,7 @@ static long long index_of(const json_t *entry)
     return json_integer_value(json_object_get(entry, "index"));
 }
 
-/* The first record has no index, and so stays. */
+/* A Raft entry replaces those from its index on.  The first record has no index, and so stays. */
 static int take_clustered(struct db_file_reader *reader, json_t *record, struct dps_error *err)
 {
     long long index = index_of(record);

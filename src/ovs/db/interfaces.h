@@ -13,14 +13,14 @@ struct dps_interface {
 struct dps_interfaces {
     struct dps_ovsdb db;
     struct dps_intern ports;
-    DPS_ARRAY(struct dps_interface) list; /* By those. */
+    DPS_ARRAY(struct dps_interface) list; /* By the id in 'ports'. */
 };
 
-/* First this, then load the database, and then index it. */
+/* Call dps_interfaces_init(), load 'db', and then call dps_interfaces_index(). */
 void dps_interfaces_init(struct dps_interfaces *interfaces, const struct dps_ovsdb_keys *keys);
 int dps_interfaces_index(struct dps_interfaces *interfaces, struct dps_error *err);
 void dps_interfaces_free(struct dps_interfaces *interfaces);
 
-/* NULL if there is none. */
+/* NULL if no interface has that OpenFlow port. */
 const struct dps_interface *dps_interfaces_find(const struct dps_interfaces *interfaces,
                                                 uint64_t port);

@@ -1,7 +1,5 @@
 #include "ovs/db/ovn.h"
 
-#include "ovs/db/ovn_acls.h"
-
 #define PREFIX_DIGITS 8
 
 static bool is_listed(const struct dps_ovn_kind *kind, const char *table)
@@ -105,7 +103,7 @@ int dps_ovn_index_all(struct dps_ovn *ovn, struct dps_error *err)
               index_rows(&ovn->hints, &ovn->north, dps_ovn_north_kinds);
     for (size_t i = 0; ok && i < ovn->cookies.n; i++)
         ok = index_name(ovn, &ovn->cookies.at[i]);
-    return ok && dps_ovn_index_twin_acls(ovn) ? 0 : dps_no_memory(err);
+    return ok ? 0 : dps_no_memory(err);
 }
 
 static struct dps_ovn_records find(const dps_ovn_index *index, uint64_t prefix)

@@ -10,11 +10,11 @@ struct dps_ovn_kind {
     const char *table, *form;
 };
 
-/* Each ends with one that is all zeros. */
+/* Each list ends with a row of zeros. */
 extern const struct dps_ovn_kind dps_ovn_south_kinds[], dps_ovn_north_kinds[];
 
 struct dps_ovn_record {
-    uint32_t prefix; /* Of its UUID. */
+    uint32_t prefix; /* The first 32 bits of its UUID, which are the cookie or the hint. */
     const struct dps_ovn_kind *kind;
     const char *uuid;
     const json_t *row;
@@ -40,17 +40,17 @@ static inline long long dps_ovn_integer(const struct dps_ovn_record *record, con
 typedef DPS_ARRAY(struct dps_ovn_record) dps_ovn_index;
 
 struct dps_ovn {
-    struct dps_ovsdb south, north; /* The second may stay empty. */
+    struct dps_ovsdb south, north; /* 'north' may stay empty. */
     dps_ovn_index cookies, hints;
     struct dps_intern keys;        /* Pairs of tunnel keys: a datapath's, and a port's or 0. */
-    DPS_ARRAY(const char *) names; /* By those. */
+    DPS_ARRAY(const char *) names; /* By the id in 'keys'. */
 
     /* Only for ACLs that have an equal elsewhere: see ovn_acls.h. */
     struct dps_intern acl_places;
     DPS_ARRAY(const struct dps_ovn_record *) acls;
 };
 
-/* First this, then load the databases, and then index them. */
+/* Call dps_ovn_init(), load the databases, and then call dps_ovn_index_all(). */
 void dps_ovn_init(struct dps_ovn *ovn, const struct dps_ovsdb_keys *keys);
 int dps_ovn_index_all(struct dps_ovn *ovn, struct dps_error *err);
 void dps_ovn_free(struct dps_ovn *ovn);
@@ -70,7 +70,7 @@ const char *dps_ovn_name(const struct dps_ovn *ovn, uint64_t datapath, uint64_t 
 /* Appends the lines of ovn-detrace, free of control characters, or nothing. */
 void dps_ovn_describe(const struct dps_ovn *ovn, uint64_t cookie, struct dps_buf *out);
 
-/* The same, not for a terminal: strings stay as they are, and so a NUL ends each line. */
+/* dps_ovn_describe() for JSON or HTML: strings stay as they are, so a NUL ends each line. */
 void dps_ovn_quote(const struct dps_ovn *ovn, uint64_t cookie, struct dps_buf *out);
 
 /* Appends the line of an ACL, without its marks and its end.  Strings stay as they are. */

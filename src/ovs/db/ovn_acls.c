@@ -97,7 +97,7 @@ static void add_port_group(struct twin_index *index, const json_t *group)
     dps_intern_free(&seen);
 }
 
-bool dps_ovn_index_twin_acls(struct dps_ovn *ovn)
+int dps_ovn_index_twin_acls(struct dps_ovn *ovn, struct dps_error *err)
 {
     struct twin_index index = { ovn, .twins = json_object(), .switches = json_object() };
     index.failed = !index.twins || !index.switches;
@@ -113,7 +113,7 @@ bool dps_ovn_index_twin_acls(struct dps_ovn *ovn)
     json_decref(index.twins);
     json_decref(index.switches);
     dps_buf_free(&index.key);
-    return !index.failed;
+    return index.failed ? dps_no_memory(err) : 0;
 }
 
 const struct dps_ovn_record *dps_ovn_acl(const struct dps_ovn *ovn, uint64_t cookie,

@@ -4,8 +4,8 @@
 
 #include "ovs/db/ovn.h"
 
-/* For dps_ovn_index_all(), after the hints.  False if memory ran out. */
-bool dps_ovn_index_twin_acls(struct dps_ovn *ovn);
+/* Indexes the ACLs that give the same logical flows as another.  Call dps_ovn_index_all() first. */
+int dps_ovn_index_twin_acls(struct dps_ovn *ovn, struct dps_error *err);
 
 /* The ACL that the flows of 'cookie' stand for in the switch with the tunnel key 'datapath', which
  * may be 0 for an unknown one.  NULL if they stand for none, or if it is not known which. */

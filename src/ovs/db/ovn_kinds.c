@@ -48,7 +48,7 @@ const struct dps_ovn_kind dps_ovn_north_kinds[] = {
     { "QoS", "QoS: priority {priority:int} direction {direction} match {match} "
              "action {action:map} bandwidth {bandwidth:map}" },
 
-    /* Nor these. */
+    /* ovn-detrace does not know these. */
     { "Logical_Switch", "Logical Switch: {name}" },
     { "Logical_Router", "Logical Router: {name}" },
     { 0 },

@@ -1,5 +1,6 @@
 #include "ovs/db/ovn_load.h"
 
+#include "ovs/db/ovn_acls.h"
 #include "render/units.h"
 
 #define DEFAULT_NORTH "unix:ovnnb_db.sock"
@@ -15,26 +16,28 @@ bool dps_ovn_is_named(const struct dps_ovn_places *places)
     return places->south || places->north || from_environment("OVN_SB_DB");
 }
 
+static void add_notice(void *notices, const char *message)
+{
+    dps_names_add(notices, message);
+}
+
 int dps_ovsdb_load_noting(struct dps_ovsdb *db, const char *place, dps_names *notices,
                           struct dps_error *err)
 {
     int rc = dps_ovsdb_load(db, place, err);
-    struct dps_error notice;
-    if (!rc && db->cut_short) {
-        dps_reject(&notice, 0, "warning: %s ends within a record, which is left out", place);
-        dps_names_add(notices, notice.text);
-    }
-    if (!rc && db->n_altered) {
-        dps_reject(
-            &notice, 0,
+    if (!rc && db->cut_short)
+        dps_warnf(add_notice, notices, "warning: %s ends within a record, which is left out",
+                  place);
+    if (!rc && db->n_altered)
+        dps_warnf(
+            add_notice, notices,
             "warning: %s is damaged or edited: the checksum of record %zu is wrong (%s in all)",
             place, db->first_altered, dps_human_exact(db->n_altered).text);
-        dps_names_add(notices, notice.text);
-    }
     return rc;
 }
 
-/* Nobody has asked for it, and most hosts that reach a Southbound have no Northbound. */
+/* A failure is only a notice: nobody has asked for this server, and most hosts that reach a
+ * Southbound have no Northbound. */
 static bool try_default_north(struct dps_ovsdb *north, dps_names *notices)
 {
     struct dps_error err;
@@ -65,5 +68,5 @@ int dps_ovn_load(struct dps_ovn *ovn, const struct dps_ovn_places *places, dps_n
     else if (is_file || !try_default_north(&ovn->north, notices))
         dps_names_add(notices,
                       "without --ovnnb-db, ACLs and other Northbound records are not shown");
-    return rc ?: dps_ovn_index_all(ovn, err);
+    return rc ?: dps_ovn_index_all(ovn, err) ?: dps_ovn_index_twin_acls(ovn, err);
 }

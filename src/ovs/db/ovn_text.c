@@ -1,4 +1,4 @@
-/* Fills the forms of ovn_kinds.c in. */
+/* Writes OVN's rows as text, by the templates in ovn_kinds.c. */
 #include "ovs/db/ovn.h"
 #include "render/text.h"
 
@@ -171,11 +171,11 @@ static const struct {
     { "tier", put_tier },
 };
 
-static void put_blank(const struct ovn_text_writer *writer, struct dps_slice blank)
+static void put_placeholder(const struct ovn_text_writer *writer, struct dps_slice placeholder)
 {
-    struct dps_slice column = dps_slice_cut(&blank, ':');
+    struct dps_slice column = dps_slice_cut(&placeholder, ':');
     for (size_t i = 0; i < DPS_COUNT(styles); i++) {
-        if (dps_slice_is(blank, styles[i].name))
+        if (dps_slice_is(placeholder, styles[i].name))
             styles[i].put(writer, json_object_getn(writer->row, column.at, column.len));
     }
 }
@@ -185,7 +185,7 @@ static void put_record(struct ovn_text_writer *writer, const struct dps_ovn_reco
     writer->row = record->row;
     for (struct dps_slice form = dps_slice_of(record->kind->form); form.len;) {
         if (dps_slice_eat(&form, "{")) {
-            put_blank(writer, dps_slice_cut(&form, '}'));
+            put_placeholder(writer, dps_slice_cut(&form, '}'));
         } else if (dps_slice_eat(&form, "\n")) {
             end_line(writer);
             dps_buf_puts(writer->out, SOUTH_MARK);

@@ -10,7 +10,8 @@ static bool holds_many(const json_t *type)
     return json_is_string(most) || json_integer_value(most) > 1;
 }
 
-/* An element that is there goes; any other is added, in place of one with its key. */
+/* Applies a diff: an element that is present is removed, and any other is added or replaces the
+ * element with its key. */
 static bool toggle(json_t *elements, const json_t *diff, bool is_map)
 {
     bool ok = true;
@@ -99,7 +100,8 @@ static int compare_elements(const void *left, const void *right)
                ?: DPS_COMPARE(dps_datum_integer(a), dps_datum_integer(b));
 }
 
-/* In the order that a server would give.  Readers take the tag "set" for a map too. */
+/* Turns the elements back into a datum, in the order that a server would give.  Readers take the
+ * tag "set" for a map too. */
 static json_t *make_datum(json_t *elements)
 {
     DPS_ARRAY(void *) sorted = { 0 };

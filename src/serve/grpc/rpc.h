@@ -15,8 +15,7 @@ struct dps_served_host {
     int (*start)(void *context, dps_sink_fn *sink, void *sink_context, struct dps_error *err);
     void (*stop)(void *context);
 
-    /* May be NULL.  Reads the doca source now, on any thread; the frame lasts until the next call.
-     */
+    /* May be NULL.  See dps_read_doca_fn in compat/counter_spy/service.h. */
     int (*read_doca)(void *context, const struct dps_frame **framep, struct dps_error *err);
 
     /* Called once for a connection that asks for samples.  NULL if every client may see all. */

@@ -5,7 +5,7 @@
 #include "base/slice.h"
 
 struct dps_http_request {
-    int status; /* That it is to get. */
+    int status; /* The status that the response is to have. */
     bool is_head, takes_gzip;
     bool is_last; /* The connection ends after the response. */
 };
@@ -14,9 +14,9 @@ struct dps_http_request {
  * body, or with more than 'max_bytes', is refused. */
 size_t dps_http_parse(struct dps_slice input, size_t max_bytes, struct dps_http_request *request);
 
-/* Of a response with status 200. */
+/* Appends the status line and headers of a response with status 200. */
 void dps_http_put_head(struct dps_buf *out, const struct dps_http_request *request,
                        const char *content_type, size_t len);
 
-/* The whole response, for any other status. */
+/* Appends the whole response, for any other status. */
 void dps_http_put_refusal(struct dps_buf *out, const struct dps_http_request *request);

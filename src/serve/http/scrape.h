@@ -15,7 +15,7 @@ struct dps_rendering {
     uint64_t page_serial;
 };
 
-/* Set the first three, and leave the rest zero. */
+/* Set 'prometheus', 'identify' and 'context', and leave the rest zero. */
 struct dps_scrapes {
     struct dps_prometheus *prometheus;
     dps_identify_fn *identify; /* NULL if every client may see all. */
@@ -24,10 +24,10 @@ struct dps_scrapes {
     dps_scrapers scrapers;
 };
 
-/* Its server is a struct dps_scrapes. */
+/* The listener's 'server' is a struct dps_scrapes. */
 extern const struct dps_protocol dps_scrape_protocol;
 
-/* From the sampler's threads.  It never waits for a scrape. */
+/* Takes a frame, on any of the sampler's threads.  Never waits for a scrape. */
 void dps_scrapes_add(struct dps_scrapes *scrapes, const struct dps_frame *frame);
 
 void dps_scrapes_free(struct dps_scrapes *scrapes);

@@ -19,7 +19,7 @@ static bool is_known(const struct dps_scraper *scraper, int64_t now_ns)
     return now_ns - scraper->last_ns <= DPS_LONGEST_SCRAPE_INTERVAL_NS;
 }
 
-/* One that has asked once and hung up is taken for a person with curl. */
+/* A client that has asked once and hung up is taken for a person with curl. */
 static bool is_awaited(const struct dps_scraper *scraper, int64_t now_ns)
 {
     int64_t interval_ns = scraper->interval_ns ?: scraper->connection ? DEFAULT_INTERVAL_NS : 0;
@@ -54,7 +54,7 @@ uint64_t dps_scrapers_oldest_page(dps_scrapers *scrapers, const struct dps_scrap
     return oldest;
 }
 
-/* When the list is full, it takes the place of the one that has been silent for longest. */
+/* When the list is full, a new scraper replaces the one that has been silent for longest. */
 static struct dps_scraper *add(dps_scrapers *scrapers, const char *host)
 {
     if (scrapers->n < DPS_COUNT(scrapers->at))
