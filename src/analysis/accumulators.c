@@ -7,17 +7,9 @@ double dps_ratio(double part, double whole)
     return whole > 0 ? part / whole : NAN;
 }
 
-/* Newton's method, from above.  It spares every command the loading of libm. */
 double dps_square_root(double square)
 {
-    if (!(square > 0) || !isfinite(square))
-        return square;
-    for (double guess = DPS_MAX(square, 1);;) {
-        double better = (guess + square / guess) / 2;
-        if (better >= guess)
-            return guess;
-        guess = better;
-    }
+    return square > 0 ? sqrt(square) : square;
 }
 
 void dps_moments_add(struct dps_moments *moments, double value)
@@ -31,102 +23,78 @@ void dps_moments_add(struct dps_moments *moments, double value)
 
 double dps_moments_deviation(const struct dps_moments *moments, int lost)
 {
-    return dps_square_root(dps_ratio(moments->squares, moments->n - lost));
+    return sqrt(dps_ratio(moments->squares, moments->n - lost));
 }
 
-bool dps_spread_add(struct dps_spread *spread, double value)
-{
-    dps_moments_add(&spread->moments, value);
-    return dps_sketch_add(&spread->sketch, value);
-}
-
-void dps_spread_finish(struct dps_spread *spread)
-{
-    static const double shares[] = { 0.50, 0.95, 0.99 };
-    if (spread->sketch.count)
-        dps_sketch_finish(&spread->sketch, shares, spread->quantiles, DPS_COUNT(shares));
-}
-
-void dps_pairs_add(struct dps_pairs *pairs, double x, double y)
-{
-    double distance = x - pairs->x.mean;
-    dps_moments_add(&pairs->x, x);
-    dps_moments_add(&pairs->y, y);
-    pairs->products += distance * (y - pairs->y.mean);
-}
-
-/* What is less than this comes from rounding. */
-static bool varies(const struct dps_moments *moments)
-{
-    return moments->max - moments->min > 1e-9 * fabs(moments->max);
-}
-
-double dps_pairs_correlation(const struct dps_pairs *pairs)
-{
-    if (!varies(&pairs->x) || !varies(&pairs->y))
-        return NAN;
-    return dps_ratio(pairs->products, dps_square_root(pairs->x.squares * pairs->y.squares));
-}
-
-void dps_interval_sums_extend(struct dps_interval_sums *when, const struct dps_interval_sums *more)
+void dps_interval_sums_extend(struct dps_interval_sums *sums, const struct dps_interval_sums *more)
 {
     if (!more->end_ns)
         return;
-    when->start_ns = when->end_ns ? DPS_MIN(when->start_ns, more->start_ns) : more->start_ns;
-    when->end_ns = DPS_MAX(when->end_ns, more->end_ns);
-    when->ns += more->ns;
-    for (size_t i = 0; i < DPS_N_SUMS; i++)
-        when->sums[i] += more->sums[i];
+    sums->start_ns = sums->end_ns ? DPS_MIN(sums->start_ns, more->start_ns) : more->start_ns;
+    sums->end_ns = DPS_MAX(sums->end_ns, more->end_ns);
+    sums->ns += more->ns;
+    for (size_t i = 0; i < DPS_WINDOW_SUMS; i++)
+        sums->sums[i] += more->sums[i];
 }
 
-bool dps_windows_add(struct dps_windows *windows, const struct dps_move *move,
-                     const double sums[DPS_N_SUMS], struct dps_interval_sums *done)
+static const struct dps_metric cpu_time = { .window_ns = DPS_SECOND };
+
+static struct dps_interval_sums sums_of(const struct dps_window *window)
 {
-    static const struct dps_metric coarse = { .window_ns = DPS_SECOND };
-    struct dps_interval_sums more = { move->from_ns, move->to_ns,
-                                      (double)(move->to_ns - move->from_ns) };
-    memcpy(more.sums, sums, sizeof more.sums);
-    dps_interval_sums_extend(&windows->filling, &more);
-    if (windows->filling.ns < (double)dps_rate_window_ns(&coarse, move->period_ns))
-        return false;
-    *done = windows->full;
-    *windows = (struct dps_windows){ .full = windows->filling };
-    return done->ns > 0;
+    struct dps_interval_sums sums = { window->end_ns - window->ns, window->end_ns,
+                                      (double)window->ns };
+    memcpy(sums.sums, window->sums, sizeof sums.sums);
+    return sums;
 }
 
-bool dps_windows_finish(struct dps_windows *windows, struct dps_interval_sums *done)
+struct dps_interval_sums dps_cpu_windows_add(dps_cpu_windows *windows,
+                                             const struct dps_interval_sums *more,
+                                             int64_t period_ns)
 {
-    *done = windows->full;
-    dps_interval_sums_extend(done, &windows->filling);
-    return done->ns >= 0.5e9;
+    struct dps_window interval = { more->end_ns, more->end_ns - more->start_ns }, done;
+    memcpy(interval.sums, more->sums, sizeof interval.sums);
+    return dps_rate_window_add(windows, &interval, dps_rate_window_ns(&cpu_time, period_ns), &done)
+               ? sums_of(&done)
+               : (struct dps_interval_sums){ 0 };
 }
 
-void dps_burst_finish(struct dps_burst *burst, const struct dps_burst_rule *rule)
+struct dps_interval_sums dps_cpu_windows_last(dps_cpu_windows windows)
 {
-    struct dps_interval_sums second = burst->open;
-    burst->open = (struct dps_interval_sums){ 0 };
+    struct dps_window done;
+    dps_rate_window_close(&windows, &cpu_time, true, &done);
+    return done.ns >= DPS_SECOND / 2 ? sums_of(&done) : (struct dps_interval_sums){ 0 };
+}
+
+struct dps_burst dps_burst_closed(struct dps_burst burst, const struct dps_burst_rule *rule)
+{
+    struct dps_interval_sums second = burst.current;
+    burst.current = (struct dps_interval_sums){ 0 };
     if (second.sums[DPS_PART] == 0)
-        return;
+        return burst;
     second.ns = (double)(second.end_ns - second.start_ns);
     double rate = second.sums[DPS_PART] * 1e9 / DPS_MAX(second.ns, 1e9);
-    burst->peak_rate = DPS_MAX(burst->peak_rate, rate);
-    dps_interval_sums_extend(&burst->all, &second);
+    burst.peak_rate = DPS_MAX(burst.peak_rate, rate);
+    dps_interval_sums_extend(&burst.active, &second);
 
-    /* A second of samples lasts a little more or less than that. */
+    /* The samples of one second can span a little more than a second, which lowers their rate. */
     if (rate >= 0.99 * rule->min_rate &&
         second.sums[DPS_PART] >= rule->min_share * second.sums[DPS_WHOLE])
-        dps_interval_sums_extend(&burst->held, &second);
+        dps_interval_sums_extend(&burst.bursts, &second);
+    return burst;
 }
 
 void dps_burst_add(struct dps_burst *burst, const struct dps_burst_rule *rule,
                    const struct dps_move *move, double part, double whole)
 {
-    if (move->to_ns != burst->open.end_ns && move->to_ns - burst->open.start_ns > 1050 * DPS_MS)
-        dps_burst_finish(burst, rule);
-    dps_interval_sums_extend(&burst->open, &(struct dps_interval_sums){ move->from_ns, move->to_ns,
-                                                                        .sums = { part, whole } });
+    if (move->to_ns != burst->current.end_ns &&
+        move->to_ns - burst->current.start_ns > 1050 * DPS_MS)
+        *burst = dps_burst_closed(*burst, rule);
+    dps_interval_sums_extend(
+        &burst->current,
+        &(struct dps_interval_sums){ move->from_ns, move->to_ns, .sums = { part, whole } });
 }
 
+/* The lower of two levels, of which 0 stands for none. */
 static float lower(float a, float b)
 {
     return a == 0 || (b != 0 && b < a) ? b : a;

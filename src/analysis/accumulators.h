@@ -1,7 +1,6 @@
 /* The small accumulators that the analyses share.  Each starts as zeros. */
 #pragma once
 
-#include "series/sketch.h"
 #include "series/watch.h"
 
 /* NaN unless 'whole' is positive. */
@@ -10,8 +9,10 @@ double dps_ratio(double part, double whole);
 /* What is not positive and finite comes back as it is. */
 double dps_square_root(double square);
 
+/* The mean and the variance of a stream, by Welford's method. */
 struct dps_moments {
-    double n, mean, squares, min, max;
+    double n, mean, min, max;
+    double squares; /* The sum of the squared distances from the mean. */
 };
 
 void dps_moments_add(struct dps_moments *moments, double value);
@@ -19,60 +20,40 @@ void dps_moments_add(struct dps_moments *moments, double value);
 /* The standard deviation with n - 'lost' degrees of freedom; NaN if there are none. */
 double dps_moments_deviation(const struct dps_moments *moments, int lost);
 
+/* Returns 'figure', or NaN if no value has been added. */
 static inline double dps_moments_known(const struct dps_moments *moments, double figure)
 {
     return moments->n > 0 ? figure : __builtin_nan("");
 }
 
-/* Moments and percentiles. */
-struct dps_spread {
-    struct dps_moments moments;
-    struct dps_sketch sketch;
-    double quantiles[3]; /* p50, p95 and p99, once it is finished. */
-};
-
-bool dps_spread_add(struct dps_spread *spread, double value);
-void dps_spread_finish(struct dps_spread *spread);
-
-struct dps_pairs {
-    struct dps_moments x, y;
-    double products;
-};
-
-void dps_pairs_add(struct dps_pairs *pairs, double x, double y);
-
-/* Pearson's r; NaN if either side is constant. */
-double dps_pairs_correlation(const struct dps_pairs *pairs);
-
-#define DPS_N_SUMS 5
-
-/* Sums over a time, which need not be in one piece. */
+/* Sums over some intervals, which may have gaps between them. */
 struct dps_interval_sums {
     int64_t start_ns, end_ns;
-    double ns; /* How much of that time it covers. */
-    double sums[DPS_N_SUMS];
+    double ns; /* The length of the intervals, without the gaps. */
+    double sums[DPS_WINDOW_SUMS];
 };
 
-void dps_interval_sums_extend(struct dps_interval_sums *when, const struct dps_interval_sums *more);
+void dps_interval_sums_extend(struct dps_interval_sums *sums, const struct dps_interval_sums *more);
 
-/* Cuts a row's moves into windows of a second, over which /proc/stat's steps of 10 ms are 1%.  As
- * for a series' statistics, a remainder at the end joins the last window. */
-struct dps_windows {
-    struct dps_interval_sums full, filling;
-};
+/* A row's CPU time in windows of a second, over which /proc/stat's steps of 10 ms are 1%. */
+typedef DPS_RATE_WINDOW(DPS_WINDOW_SUMS) dps_cpu_windows;
 
-/* These return whether they have put a window into 'done'.  Under half a second makes none. */
-bool dps_windows_add(struct dps_windows *windows, const struct dps_move *move,
-                     const double sums[DPS_N_SUMS], struct dps_interval_sums *done);
-bool dps_windows_finish(struct dps_windows *windows, struct dps_interval_sums *done);
+/* Each of these returns the window that is final now, or zeros.  The last window takes a copy, so
+ * that the row can go on, and is none if it is shorter than half a second. */
+struct dps_interval_sums dps_cpu_windows_add(dps_cpu_windows *windows,
+                                             const struct dps_interval_sums *more,
+                                             int64_t period_ns);
+struct dps_interval_sums dps_cpu_windows_last(dps_cpu_windows windows);
 
-/* Finds the seconds in which a count was high, both by itself and as a part of another. */
+/* Finds bursts: the seconds in which a count was high, both by itself and as a part of a whole. */
 struct dps_burst {
-    struct dps_interval_sums open, held,
-        all; /* This second; the high ones; all in which it rose. */
+    struct dps_interval_sums current; /* The second that is still filling. */
+    struct dps_interval_sums bursts;  /* The finished seconds that were bursts. */
+    struct dps_interval_sums active;  /* The finished seconds in which the count rose at all. */
     double peak_rate;
 };
 
+/* The sums of those seconds. */
 enum {
     DPS_PART,
     DPS_WHOLE,
@@ -82,10 +63,12 @@ struct dps_burst_rule {
     double min_rate, min_share;
 };
 
-/* Several rows may add to one spell. */
+/* Several rows may add to one burst finder. */
 void dps_burst_add(struct dps_burst *burst, const struct dps_burst_rule *rule,
                    const struct dps_move *move, double part, double whole);
-void dps_burst_finish(struct dps_burst *burst, const struct dps_burst_rule *rule);
+
+/* Returns a copy in which the current second is finished, for judging. */
+struct dps_burst dps_burst_closed(struct dps_burst burst, const struct dps_burst_rule *rule);
 
 #define DPS_GROWTH_SLOTS 32
 
@@ -93,7 +76,7 @@ void dps_burst_finish(struct dps_burst *burst, const struct dps_burst_rule *rule
 struct dps_growth {
     int64_t start_ns, end_ns, slot_ns;
     double first, peak;
-    float lows[DPS_GROWTH_SLOTS]; /* 0 without a reading. */
+    float lows[DPS_GROWTH_SLOTS]; /* The lowest level in each slot of time; 0 without a reading. */
 };
 
 void dps_growth_add(struct dps_growth *growth, int64_t time_ns, double level);
@@ -102,7 +85,8 @@ void dps_growth_add(struct dps_growth *growth, int64_t time_ns, double level);
  * quarter took part in that; else 0. */
 double dps_growth_steady(const struct dps_growth *growth);
 
-/* The best few of a stream of plain structures that begin with a double, the highest first. */
+/* The top N of a stream of plain structures, which are ranked by their first member, a double.  The
+ * highest comes first, and of equals the earliest. */
 #define DPS_BEST(type, most) \
     struct {                 \
         type at[most];       \

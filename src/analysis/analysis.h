@@ -1,35 +1,141 @@
-/* All that is worked out from what the metrics mean, in one pass and in bounded memory. */
+/* What an analysis is, and the registry of them.  An analysis follows the metrics whose meaning it
+ * knows, and yields findings and tables.  analyzer.h runs them all on a stream of frames. */
 #pragma once
 
-#include "analysis/consumers.h"
-#include "analysis/host.h"
-#include "analysis/losses.h"
-#include "analysis/queues.h"
-#include "analysis/regions.h"
-#include "analysis/slow_path.h"
+#include "analysis/accumulators.h"
+#include "analysis/cost.h"
+#include "metric/format.h"
+#include "render/finding.h"
+#include "render/result_table.h"
 
-struct dps_analysis {
-    struct dps_analysis_context scene;
-    struct dps_link_catalog links;
-    struct dps_host host;
-    struct dps_consumers consumers;
-    struct dps_losses losses;
-    struct dps_slow_paths slow_paths;
-    struct dps_queues queues;
-    struct dps_regions regions;
+/* The registry.  The analyses hear of each row, are judged and describe their tables in this
+ * order, so an analysis stands after those whose verdict it reads while it is judged. */
+#define DPS_ANALYSES(ROW)             \
+    ROW(dps_links_analysis)           \
+    ROW(dps_cost_per_packet_analysis) \
+    ROW(dps_regions_analysis)         \
+    ROW(dps_host_analysis)            \
+    ROW(dps_consumers_analysis)       \
+    ROW(dps_correlations_analysis)    \
+    ROW(dps_cpu_limits_analysis)      \
+    ROW(dps_memory_analysis)          \
+    ROW(dps_losses_analysis)          \
+    ROW(dps_slow_path_analysis)       \
+    ROW(dps_queues_analysis)          \
+    ROW(dps_xdp_analysis)             \
+    ROW(dps_blind_spots_analysis)
 
-    /* The samples of a program's own counters, by the numbers that 'regions' gives them. */
-    struct dps_line *own_lines[DPS_REGION_COUNTERS];
-    size_t n_own; /* Also those that regions do not read. */
+#define DPS_NAME_BYTES 160
+
+/* What the analyses of one stream share. */
+struct dps_analysis_context {
+    struct dps_watcher watcher; /* An analysis that runs out of memory sets its 'failed'. */
+    struct dps_timeline timeline;
+    bool is_live; /* See dps_analysis_average_span(). */
+    DPS_ARRAY(struct dps_analysis {
+        const struct dps_analysis_class *class;
+        void *state;
+    })
+    analyses;
+
+    /* For 'judge' and 'describe' only: while frames are added, another thread may own the cost. */
+    const struct dps_cost *cost;
+    struct dps_findings *findings;
 };
 
-/* NULL if memory ran out. */
-struct dps_analysis *dps_analysis_new(void);
-void dps_analysis_add(struct dps_analysis *analysis, const struct dps_frame *frame);
+/* Each function may be NULL.  An analysis that only draws conclusions from others has no state. */
+struct dps_analysis_class {
+    const char *name;
 
-/* Adds the findings and ranks them.  'cost' is finished, of the same stream, and outlasts this. */
-int dps_analysis_finish(struct dps_analysis *analysis, const struct dps_cost *cost,
-                        struct dps_findings *findings, struct dps_error *err);
+    /* The state starts as zeros, but for its first member, which must be a pointer to the
+     * dps_analysis_context.  The callbacks of the watches get the state as their context. */
+    size_t state_size;
+    const struct dps_watch *watches;
+    size_t n_watches;
 
-/* Takes NULL.  Unless it was finished, the frames' tables must still be there. */
-void dps_analysis_free(struct dps_analysis *analysis);
+    /* Is called before the first frame, for what 'watches' cannot say. */
+    void (*start)(void *state);
+
+    /* Is called with each frame, after the watches: for its events. */
+    void (*add)(void *state, const struct dps_frame *frame);
+
+    /* Adds the findings on all frames so far to 'context->findings'.  It can be called between any
+     * two frames, so it works on copies, and must not change what a later call finds. */
+    void (*judge)(struct dps_analysis_context *context, void *state);
+
+    /* Adds the analysis' tables.  It is called once, when all rows have left and all analyses have
+     * been judged, and may use the state up. */
+    void (*describe)(const struct dps_analysis_context *context, void *state,
+                     struct dps_result_tables *results);
+
+    /* Frees what the state points to. */
+    void (*free)(void *state);
+};
+
+#define DPS_WATCHES(array) .watches = (array), .n_watches = DPS_COUNT(array)
+
+#define DPS_DECLARE_ANALYSIS(class) extern const struct dps_analysis_class class;
+DPS_ANALYSES(DPS_DECLARE_ANALYSIS)
+
+/* The state of another analysis of the same stream. */
+static inline void *dps_analysis_state(const struct dps_analysis_context *context,
+                                       const struct dps_analysis_class *class)
+{
+    const struct dps_analysis *analysis = context->analyses.at;
+    while (analysis->class != class)
+        analysis++;
+    return analysis->state;
+}
+
+/* An analysis that sums its rows up as they leave is judged on a copy of those sums.  This calls
+ * 'visit' with each row that is yet to leave, so that it can be added to the copy. */
+static inline void dps_analysis_visit(const struct dps_analysis_context *context,
+                                      const struct dps_analysis_class *class,
+                                      void (*visit)(void *state, void *row))
+{
+    for (size_t i = 0; i < class->n_watches; i++) {
+        if (class->watches[i].left)
+            dps_watcher_visit(&context->watcher, &class->watches[i], visit);
+    }
+}
+
+/* How long the run has lasted so far, without the pauses between runs of the recorder. */
+static inline double dps_analysis_run_ns(const struct dps_analysis_context *context)
+{
+    const struct dps_cost *cost = context->cost;
+    return (double)(cost->span.end_ns - cost->span.start_ns - cost->paused_ns);
+}
+
+static inline double dps_analysis_share_of_run(const struct dps_analysis_context *context,
+                                               double ns)
+{
+    return ns < dps_analysis_run_ns(context) ? ns / dps_analysis_run_ns(context) : 1;
+}
+
+/* Whether a condition that held for 'ns' has lasted long enough to have shaped the run. */
+static inline bool dps_analysis_lasted(const struct dps_analysis_context *context, double ns)
+{
+    return ns >= 0.5e9 && (ns >= 2.9e9 || dps_analysis_share_of_run(context, ns) >= 0.1);
+}
+
+/* The time of a finding about an average is all the time that was averaged.  But an average stays
+ * high after its cause has gone, so for a live view it ends when the cause was last seen. */
+static inline struct dps_interval_sums
+dps_analysis_average_span(const struct dps_analysis_context *context,
+                          struct dps_interval_sums averaged, int64_t last_seen_ns)
+{
+    averaged.end_ns = context->is_live && last_seen_ns ? last_seen_ns : averaged.end_ns;
+    return averaged;
+}
+
+/* Adds a finding with the texts in the buffers of 'context->findings'. */
+static inline void dps_analysis_find(const struct dps_analysis_context *context,
+                                     struct dps_interval_sums when, struct dps_finding finding)
+{
+    const struct dps_span *span = &context->cost->span;
+    finding.start_ns = DPS_CLAMP(when.start_ns, span->start_ns, span->end_ns);
+    finding.end_ns = DPS_CLAMP(when.end_ns, finding.start_ns, span->end_ns);
+    finding.start_unix_ns = dps_cost_unix_ns(context->cost, finding.start_ns);
+    finding.end_unix_ns = dps_cost_unix_ns(context->cost, finding.end_ns);
+    dps_findings_add(context->findings, finding);
+}

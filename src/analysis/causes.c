@@ -88,12 +88,18 @@ static const struct dps_cause causes[] = {
       "module's are in its own directory. 'perf record -g -e skb:kfree_skb' shows the place." },
 };
 
+static const struct dps_cause unknown_cause = {
+    .advice =
+        "dpscope has no advice for this cause. The counter's description says what it counts: "
+        "select it in 'dpscope top'.",
+};
+
 const struct dps_cause *dps_cause_by_key(const char *key)
 {
     const struct dps_cause *cause = causes;
     while (cause->key && strcmp(cause->key, key) != 0)
         cause++;
-    return cause;
+    return cause->key ? cause : &unknown_cause;
 }
 
 const struct dps_cause *dps_cause_of_reason(const char *reason)

@@ -1,11 +1,11 @@
-/* Why packets are lost, and what to try.  Several counters may tell of one cause. */
+/* Why packets are lost, and what to try.  Several counters may count one cause. */
 #pragma once
 
 enum {
     /* Something was full.  A healthy host has none of these, so even a trickle counts. */
     DPS_CAUSE_OVERFLOW = 1,
 
-    /* The counter gives no reason, and another may tell of the same packets. */
+    /* The counter gives no reason, and another may count the same packets. */
     DPS_CAUSE_VAGUE = 2,
 };
 
@@ -13,11 +13,14 @@ struct dps_cause {
     const char *key;   /* A finding's subject: never renamed. */
     const char *words; /* After "N packets were dropped". */
     unsigned flags;
-    const char *reasons; /* The kernel's, as shell patterns with blanks between. */
+    const char *reasons; /* Drop reasons, as shell patterns with blanks between. */
     const char *advice;
 };
 
+/* A key that is not known, such as a word of a source's own, gives a cause without a key and
+ * without words. */
 const struct dps_cause *dps_cause_by_key(const char *key);
 
-/* One without a key stands for any reason that has no cause of its own. */
+/* Takes a drop reason of the kernel.  One that has no cause of its own gives a cause without a key.
+ */
 const struct dps_cause *dps_cause_of_reason(const char *reason);

@@ -1,5 +1,6 @@
 #include "analysis/consumers.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "metric/percent.h"
@@ -13,42 +14,40 @@
 
 struct consumer_row {
     struct dps_watched watched;
-    struct dps_windows windows;
+    dps_cpu_windows windows;
     struct dps_consumer figures;
-    double high_share;
+    bool is_program;
 };
 
-static void add_window(struct consumer_row *live, const struct dps_interval_sums *window)
+static double share_of_core(const struct dps_consumer *consumer)
 {
-    double share = window->sums[DPS_CONSUMER_NS] / window->ns;
-    dps_moments_add(&live->figures.cpu, share);
-    if (share > live->high_share)
-        dps_interval_sums_extend(&live->figures.high, window);
+    return dps_ratio(consumer->life.sums[DPS_CONSUMER_NS], consumer->life.ns);
 }
 
-static void add_time(struct consumer_row *live, const struct dps_move *move, double runs)
+static double ns_per_run(const struct dps_consumer *program)
+{
+    return dps_ratio(program->life.sums[DPS_CONSUMER_NS], program->life.sums[DPS_CONSUMER_RUNS]);
+}
+
+static void add_window(struct consumer_row *row, struct dps_interval_sums window)
+{
+    if (window.ns <= 0)
+        return;
+    double share = window.sums[DPS_CONSUMER_NS] / window.ns;
+    dps_moments_add(&row->figures.cpu, share);
+    if (share > (row->is_program ? BUSY_PROGRAM : BUSY_PROCESS))
+        dps_interval_sums_extend(&row->figures.high, &window);
+}
+
+static void add_time(struct consumer_row *row, const struct dps_move *move, double runs)
 {
     struct dps_interval_sums more = {
         move->from_ns, move->to_ns, (double)(move->to_ns - move->from_ns), { move->by[0], runs }
     };
-    struct dps_interval_sums window;
     if (!(move->known & 1))
         return;
-    dps_interval_sums_extend(&live->figures.life, &more);
-    if (dps_windows_add(&live->windows, move, more.sums, &window))
-        add_window(live, &window);
-}
-
-static struct dps_consumer *finish(struct consumer_row *live, const char *id_label)
-{
-    struct dps_consumer *figures = &live->figures;
-    struct dps_interval_sums window;
-    if (dps_windows_finish(&live->windows, &window))
-        add_window(live, &window);
-    snprintf(figures->name, sizeof figures->name, "%s", dps_watched_label(&live->watched, "name"));
-    snprintf(figures->type, sizeof figures->type, "%s", dps_watched_label(&live->watched, "type"));
-    snprintf(figures->id, sizeof figures->id, "%s", dps_watched_label(&live->watched, id_label));
-    return figures;
+    dps_interval_sums_extend(&row->figures.life, &more);
+    add_window(row, dps_cpu_windows_add(&row->windows, &more, move->period_ns));
 }
 
 static const struct dps_consumer *ranked(struct dps_consumer *consumer, double rank)
@@ -57,55 +56,47 @@ static const struct dps_consumer *ranked(struct dps_consumer *consumer, double r
     return consumer;
 }
 
-static bool process_joined(void *context, const struct dps_watch *watch, void *state)
-{
-    ((struct consumer_row *)state)->high_share = BUSY_PROCESS;
-    return true;
-}
-
 static void process_moved(void *context, void *state, const struct dps_move *move)
 {
-    struct consumer_row *live = state;
-    add_time(live, move, 0);
+    struct consumer_row *row = state;
+    add_time(row, move, 0);
     if (move->known & DPS_BIT(1)) {
-        dps_moments_add(&live->figures.rss, move->by[1]);
-        dps_growth_add(&live->figures.growth, move->to_ns, move->by[1]);
+        dps_moments_add(&row->figures.rss, move->by[1]);
+        dps_growth_add(&row->figures.rss_growth, move->to_ns, move->by[1]);
     }
 }
 
 /* ABD's files have percentages.  Each is a window by itself. */
 static void process_percent_moved(void *context, void *state, const struct dps_move *move)
 {
-    struct consumer_row *live = state;
+    struct consumer_row *row = state;
     double ns = (double)(move->to_ns - move->from_ns ?: move->period_ns);
     struct dps_interval_sums window = {
         move->from_ns, move->to_ns, ns, { move->by[0] / 100 * ns }
     };
     if (move->known & 1 && ns > 0) {
-        dps_interval_sums_extend(&live->figures.life, &window);
-        add_window(live, &window);
+        dps_interval_sums_extend(&row->figures.life, &window);
+        add_window(row, window);
     }
-    live->figures.in_percent = true;
+    row->figures.in_percent = true;
     struct dps_move memory = *move;
     memory.known &= DPS_BIT(1);
     process_moved(context, state, &memory);
 }
 
-static void process_left(void *context, void *state)
+static void rank_process(struct dps_consumer_ranking *ranking, struct dps_consumer *process)
 {
-    struct dps_consumers *consumers = context;
-    struct dps_consumer *process = finish(state, "pid");
     double ns = process->life.sums[DPS_CONSUMER_NS];
-    consumers->n_processes++;
-    dps_best_offer(&consumers->processes, ranked(process, ns));
-    if (dps_consumer_share(process) > BUSY_PROCESS)
-        dps_best_offer(&consumers->busy, process);
+    ranking->n_processes++;
+    dps_best_offer(&ranking->processes, ranked(process, ns));
+    if (share_of_core(process) > BUSY_PROCESS)
+        dps_best_offer(&ranking->busy, process);
 
-    const struct dps_growth *growth = &process->growth;
+    const struct dps_growth *growth = &process->rss_growth;
     double rise = dps_growth_steady(growth);
     if (growth->end_ns - growth->start_ns >= MIN_GROWTH_NS &&
         rise >= DPS_MAX(MIN_GROWTH, growth->first / 20))
-        dps_best_offer(&consumers->growing, ranked(process, rise));
+        dps_best_offer(&ranking->growing, ranked(process, rise));
 }
 
 static void unsampled_moved(void *context, void *state, const struct dps_move *move)
@@ -115,41 +106,66 @@ static void unsampled_moved(void *context, void *state, const struct dps_move *m
 
 static bool program_joined(void *context, const struct dps_watch *watch, void *state)
 {
-    ((struct consumer_row *)state)->high_share = BUSY_PROGRAM;
+    ((struct consumer_row *)state)->is_program = true;
     return dps_program_is_theirs(state);
 }
 
 static void program_moved(void *context, void *state, const struct dps_move *move)
 {
     add_time(state, move, move->by[1]);
+    if (move->by[1] > 0)
+        ((struct consumer_row *)state)->figures.last_ran_ns = move->to_ns;
 }
 
-static void program_left(void *context, void *state)
+static void rank_program(struct dps_consumer_ranking *ranking, struct dps_consumer *program)
 {
-    struct dps_consumers *consumers = context;
-    struct dps_consumer *program = finish(state, "id");
     double runs = program->life.sums[DPS_CONSUMER_RUNS];
     if (runs == 0)
         return;
-    consumers->n_programs++;
-    dps_best_offer(&consumers->programs, ranked(program, program->life.sums[DPS_CONSUMER_NS]));
-    dps_best_offer(&consumers->cheapest, ranked(program, -dps_consumer_run_ns(program)));
-    dps_best_offer(&consumers->most_run, ranked(program, runs));
+    ranking->n_programs++;
+    dps_best_offer(&ranking->programs, ranked(program, program->life.sums[DPS_CONSUMER_NS]));
+    dps_best_offer(&ranking->cheapest, ranked(program, -ns_per_run(program)));
+    dps_best_offer(&ranking->most_run, ranked(program, runs));
     if (!strcmp(program->type, "xdp"))
-        dps_best_offer(&consumers->most_run_xdp, program);
+        dps_best_offer(&ranking->most_run_xdp, program);
+}
+
+/* Takes a copy of the row, since it closes the row's last window. */
+static void rank_row(struct dps_consumer_ranking *ranking, struct consumer_row row)
+{
+    struct dps_consumer *figures = &row.figures;
+    add_window(&row, dps_cpu_windows_last(row.windows));
+    snprintf(figures->name, sizeof figures->name, "%s", dps_watched_label(&row.watched, "name"));
+    snprintf(figures->type, sizeof figures->type, "%s", dps_watched_label(&row.watched, "type"));
+    snprintf(figures->id, sizeof figures->id, "%s",
+             dps_watched_label(&row.watched, row.is_program ? "id" : "pid"));
+    if (row.is_program)
+        rank_program(ranking, figures);
+    else
+        rank_process(ranking, figures);
+}
+
+static void row_left(void *context, void *state)
+{
+    rank_row(&((struct dps_consumers *)context)->ended, *(struct consumer_row *)state);
+}
+
+static void visit_row(void *context, void *state)
+{
+    rank_row(&((struct dps_consumers *)context)->all, *(struct consumer_row *)state);
 }
 
 static const struct dps_watch watches[] = {
     { { "process.cpu_ns", "process.rss_bytes" },
       sizeof(struct consumer_row),
-      process_joined,
+      NULL,
       process_moved,
-      process_left },
+      row_left },
     { { DPS_METRIC_PROCESS_PERCENT, "process.rss_bytes" },
       sizeof(struct consumer_row),
-      process_joined,
+      NULL,
       process_percent_moved,
-      process_left },
+      row_left },
     { { "process.unsampled_cpu_ns" },
       sizeof(struct dps_watched),
       .moved = unsampled_moved,
@@ -158,22 +174,15 @@ static const struct dps_watch watches[] = {
       sizeof(struct consumer_row),
       program_joined,
       program_moved,
-      program_left },
+      row_left },
 };
 
-void dps_consumers_start(struct dps_consumers *consumers, struct dps_analysis_context *scene)
-{
-    consumers->scene = scene;
-    for (size_t i = 0; i < DPS_COUNT(watches); i++)
-        dps_watcher_order(&scene->watcher, &watches[i], consumers);
-}
-
-static void find_busy_process(struct dps_analysis_context *scene,
+static void find_busy_process(struct dps_analysis_context *context,
                               const struct dps_consumer *process)
 {
-    struct dps_findings *out = scene->findings;
-    double share = dps_consumer_share(process);
-    if (!dps_analysis_context_lasted(scene, process->high.ns))
+    struct dps_findings *out = context->findings;
+    double share = share_of_core(process);
+    if (!dps_analysis_lasted(context, process->high.ns))
         return;
     dps_buf_puts(&out->subject, process->name);
     dps_buf_printf(&out->title, "Process %s used %s of a core", process->name,
@@ -181,45 +190,23 @@ static void find_busy_process(struct dps_analysis_context *scene,
     dps_buf_printf(&out->evidence, "Pid %s took %s of CPU time in %s, and %s at its peak.",
                    process->id, dps_human_ns(process->life.sums[DPS_CONSUMER_NS]).text,
                    dps_human_ns(process->life.ns).text, dps_human_share(process->cpu.max).text);
-    dps_analysis_context_find(
-        scene, &process->high,
+    dps_analysis_find(
+        context, process->high,
         (struct dps_finding){
             "process_busy", DPS_HINT, .score = 38 + 10 * share / (1 + share),
             .advice = "See which functions take the time, with 'dpscope profile'.",
             .metrics = { process->in_percent ? DPS_METRIC_PROCESS_PERCENT : "process.cpu_ns" } });
 }
 
-static void find_growth(struct dps_analysis_context *scene, const struct dps_consumer *process)
-{
-    struct dps_findings *out = scene->findings;
-    const struct dps_growth *growth = &process->growth;
-    double seconds = (double)(growth->end_ns - growth->start_ns) / 1e9;
-    dps_buf_puts(&out->subject, process->name);
-    dps_buf_printf(&out->title, "The memory of %s kept growing", process->name);
-    dps_buf_printf(&out->evidence,
-                   "Pid %s went from %s to %s resident, %s a second, and grew in every quarter of "
-                   "the time.",
-                   process->id, dps_human_bytes(growth->first).text,
-                   dps_human_bytes(growth->peak).text,
-                   dps_human_bytes((growth->peak - growth->first) / seconds).text);
-    dps_analysis_context_find(
-        scene, &(struct dps_interval_sums){ growth->start_ns, growth->end_ns },
-        (struct dps_finding){
-            "memory_growth", DPS_HINT, .score = 38 + process->rank / (process->rank + 0x1p30),
-            .advice = "Record for longer: a cache levels off, and a leak or a backlog "
-                      "does not.",
-            .metrics = { "process.rss_bytes" } });
-}
-
-static void find_costly_program(struct dps_analysis_context *scene,
+static void find_costly_program(struct dps_analysis_context *context,
                                 const struct dps_consumer *program)
 {
-    struct dps_findings *out = scene->findings;
+    struct dps_findings *out = context->findings;
     double ns = program->life.sums[DPS_CONSUMER_NS];
-    double of_host = dps_ratio(ns, dps_line_total(scene->cost->items.at[DPS_COST_HOST].line));
-    bool is_high = dps_analysis_context_lasted(scene, program->high.ns);
+    double of_host = dps_ratio(ns, dps_line_total(context->cost->items.at[DPS_COST_HOST].line));
+    bool is_high = dps_analysis_lasted(context, program->high.ns);
     if (!is_high &&
-        !(of_host >= SHARE_OF_HOST && ns >= 0.1e9 && ns >= dps_analysis_context_ns(scene) / 100))
+        !(of_host >= SHARE_OF_HOST && ns >= 0.1e9 && ns >= dps_analysis_run_ns(context) / 100))
         return;
 
     const struct dps_interval_sums *when = is_high ? &program->high : &program->life;
@@ -232,15 +219,15 @@ static void find_costly_program(struct dps_analysis_context *scene,
                    "measuring.",
                    program->id, program->type,
                    dps_human_count(program->life.sums[DPS_CONSUMER_RUNS]).text,
-                   dps_human_ns(dps_consumer_run_ns(program)).text, DPS_BPF_FLOOR_NS);
+                   dps_human_ns(ns_per_run(program)).text, DPS_BPF_FLOOR_NS);
     if (of_host <= 1)
         dps_buf_printf(&out->evidence, " That is %s of the host's CPU time.",
                        dps_human_share(of_host).text);
-    dps_analysis_context_find(
-        scene, when,
+    dps_analysis_find(
+        context, is_high ? *when : dps_analysis_average_span(context, *when, program->last_ran_ns),
         (struct dps_finding){ "bpf_share", DPS_HINT, .score = 40 + 10 * DPS_MIN(share, 1),
                               .advice =
-                                  dps_consumer_run_ns(program) > 2 * DPS_BPF_FLOOR_NS
+                                  ns_per_run(program) > 2 * DPS_BPF_FLOOR_NS
                                       ? "Look at its map lookups, helper calls and loops, with "
                                         "'bpftool prog profile' or perf annotate."
                                       : "A run is near the measuring floor, so it is their number "
@@ -248,16 +235,109 @@ static void find_costly_program(struct dps_analysis_context *scene,
                               .metrics = { "bpf.run_ns", "bpf.runs" } });
 }
 
-double dps_consumers_judge(const struct dps_consumers *consumers)
+static void judge(struct dps_analysis_context *context, void *state)
 {
-    double growth = 0;
-    for (size_t i = 0; i < consumers->busy.n; i++)
-        find_busy_process(consumers->scene, &consumers->busy.at[i]);
-    for (size_t i = 0; i < consumers->programs.n && i < PROGRAMS_FOUND; i++)
-        find_costly_program(consumers->scene, &consumers->programs.at[i]);
-    for (size_t i = 0; i < consumers->growing.n; i++) {
-        find_growth(consumers->scene, &consumers->growing.at[i]);
-        growth += consumers->growing.at[i].rank;
-    }
-    return growth;
+    struct dps_consumers *consumers = state;
+    consumers->all = consumers->ended;
+    dps_analysis_visit(context, &dps_consumers_analysis, visit_row);
+    for (size_t i = 0; i < consumers->all.busy.n; i++)
+        find_busy_process(context, &consumers->all.busy.at[i]);
+    for (size_t i = 0; i < consumers->all.programs.n && i < PROGRAMS_FOUND; i++)
+        find_costly_program(context, &consumers->all.programs.at[i]);
 }
+
+static const char *title_of(struct dps_result_tables *results, const char *what, size_t n,
+                            uint64_t n_all)
+{
+    return n < n_all ? dps_result_printf(results, "%s: the top %zu of %s", what, n,
+                                         dps_human_exact(n_all).text)
+                     : what;
+}
+
+static void describe_processes(struct dps_result_tables *results,
+                               const struct dps_consumers *consumers)
+{
+    static const struct dps_result_column columns[] = {
+        { "name", "process" },
+        { "pid", "pid" },
+        { "cpu_ns", "CPU time", dps_human_ns },
+        { "mean_share", "mean", dps_human_share },
+        { "std_share", "std", dps_human_share },
+        { "peak_share", "peak", dps_human_share },
+        { "mean_rss_bytes", "mean RSS", dps_human_bytes },
+        { "peak_rss_bytes", "peak RSS", dps_human_bytes },
+        { "duration_ns", NULL, dps_human_ns },
+    };
+    dps_result_begin(
+        results, "processes",
+        title_of(results, "Processes", consumers->all.processes.n, consumers->all.n_processes),
+        columns, DPS_COUNT(columns));
+    for (size_t i = 0; i < consumers->all.processes.n; i++) {
+        const struct dps_consumer *process = &consumers->all.processes.at[i];
+        const struct dps_moments *cpu = &process->cpu, *rss = &process->rss;
+        dps_result_text(results, process->name);
+        dps_result_text(results, process->id);
+        DPS_RESULT_NUMBERS(results, process->life.end_ns ? process->rank : NAN,
+                           share_of_core(process), dps_moments_deviation(cpu, 1),
+                           dps_moments_known(cpu, cpu->max), dps_moments_known(rss, rss->mean),
+                           dps_moments_known(rss, rss->max), process->life.ns);
+    }
+    const char *note = "The deviation and the peak are of whole seconds.";
+    if (consumers->unsampled_ns > 0)
+        note = dps_result_printf(results, "%s Their children took %s more, unseen between samples.",
+                                 note, dps_human_ns(consumers->unsampled_ns).text);
+    dps_result_end(results, false, note);
+}
+
+static void describe_programs(struct dps_result_tables *results,
+                              const struct dps_consumers *consumers)
+{
+    static const struct dps_result_column columns[] = {
+        { "name", "program" },
+        { "id", "id" },
+        { "type", "type" },
+        { "run_ns", "time", dps_human_ns },
+        { "mean_share", "of a core", dps_human_share },
+        { "runs", "runs", dps_human_total },
+        { "ns_per_run", "per run", dps_human_ns },
+        { "peak_share", NULL, dps_human_share },
+        { "runs_per_second", NULL, dps_human_count },
+    };
+    dps_result_begin(
+        results, "bpf_programs",
+        title_of(results, "BPF programs", consumers->all.programs.n, consumers->all.n_programs),
+        columns, DPS_COUNT(columns));
+    for (size_t i = 0; i < consumers->all.programs.n; i++) {
+        const struct dps_consumer *program = &consumers->all.programs.at[i];
+        double runs = program->life.sums[DPS_CONSUMER_RUNS];
+        dps_result_text(results, program->name);
+        dps_result_text(results, program->id);
+        dps_result_text(results, program->type);
+        DPS_RESULT_NUMBERS(results, program->rank, share_of_core(program), runs,
+                           ns_per_run(program), dps_moments_known(&program->cpu, program->cpu.max),
+                           dps_ratio(1e9 * runs, program->life.ns));
+    }
+    const char *note = dps_result_printf(
+        results, "Measuring adds up to about %d ns to a run: an empty program shows that much.",
+        DPS_BPF_FLOOR_NS);
+    if (consumers->all.n_programs > 1)
+        note =
+            dps_result_printf(results, "%s Most time: %s. Most runs: %s. Cheapest run: %s.", note,
+                              consumers->all.programs.at->name, consumers->all.most_run.at->name,
+                              consumers->all.cheapest.at->name);
+    dps_result_end(results, false, note);
+}
+
+static void describe(const struct dps_analysis_context *context, void *state,
+                     struct dps_result_tables *results)
+{
+    describe_processes(results, state);
+    describe_programs(results, state);
+}
+
+const struct dps_analysis_class dps_consumers_analysis = { .name = "processes and BPF programs",
+                                                           .state_size =
+                                                               sizeof(struct dps_consumers),
+                                                           DPS_WATCHES(watches),
+                                                           .judge = judge,
+                                                           .describe = describe };

@@ -129,15 +129,21 @@ void dps_cost_add(struct dps_cost *cost, const struct dps_frame *frame)
     dps_watcher_add(&cost->watcher, frame);
 }
 
+int dps_cost_update(struct dps_cost *cost, struct dps_error *err)
+{
+    start(cost);
+    if (cost->watcher.failed || cost->timeline.failed || !dps_traffic_update(&cost->traffic))
+        return dps_no_memory(err);
+    cost->resolution_ns = DPS_MAX(cost->resolution_ns, DPS_MAX(cost->timeline.step_ns, DPS_MS));
+    cost->where = dps_buf_str(&cost->traffic.where);
+    return 0;
+}
+
 int dps_cost_finish(struct dps_cost *cost, struct dps_error *err)
 {
     start(cost);
-    if (!dps_watcher_finish(&cost->watcher) || cost->timeline.failed)
-        return dps_no_memory(err);
-    cost->resolution_ns = DPS_MAX(cost->resolution_ns, DPS_MAX(cost->timeline.step_ns, DPS_MS));
-    int rc = dps_traffic_finish(&cost->traffic, err);
-    cost->where = dps_buf_str(&cost->traffic.where);
-    return rc;
+    dps_watcher_finish(&cost->watcher);
+    return dps_cost_update(cost, err) ?: dps_traffic_check_choice(&cost->traffic, err);
 }
 
 double dps_cost_per_packet(const struct dps_cost *cost, const struct dps_cost_item *item)

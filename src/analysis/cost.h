@@ -37,25 +37,28 @@ struct dps_cost {
     /* The caller's to set: how much of the recording lies before the first frame that was added. */
     int64_t skipped_ns;
 
-    /* After dps_cost_finish(). */
+    /* As of dps_cost_update() or dps_cost_finish(). */
     struct dps_traffic traffic; /* Has 'packets' and 'where'. */
     const char *where;          /* Whose packets, as in "eth0 rx+tx"; empty if there were none. */
     DPS_ARRAY(struct dps_cost_item) items;
     struct dps_span span;
-    int64_t paused_ns;     /* The part of it between runs of the recorder. */
+    int64_t paused_ns;     /* The part of the span between runs of the recorder. */
     int64_t resolution_ns; /* Figures for a shorter stretch than this were not measured. */
 
     uint64_t run;
     DPS_ARRAY(struct dps_wall_offset) wall_offsets;
     struct dps_watcher watcher;
     struct dps_timeline timeline;
-    struct dps_intern events;
+    struct dps_intern events; /* The names of the items from DPS_COST_EVENTS on. */
 };
 
 void dps_cost_add(struct dps_cost *cost, const struct dps_frame *frame);
 
-/* Fails if 'interface' has matched none.  Needs the frames' tables still to be there, as
- * dps_cost_free() does if this was not called. */
+/* Brings the figures up to date.  More frames may follow, and it does not change later figures. */
+int dps_cost_update(struct dps_cost *cost, struct dps_error *err);
+
+/* Ends the stream.  Fails if 'interface' has matched none.  Needs the frames' tables still to be
+ * there, as dps_cost_free() does if this was not called. */
 int dps_cost_finish(struct dps_cost *cost, struct dps_error *err);
 void dps_cost_free(struct dps_cost *cost);
 

@@ -6,21 +6,21 @@
 
 /* A pipe, or what belongs to a port or a program itself. */
 struct dps_pipe {
-    struct dps_row *row;        /* A reference to one that has its first labels. */
+    struct dps_row *row;        /* A reference to a row that has the pipe's labels. */
     enum dps_doca_table table;  /* Of that row; only DPS_DOCA_PIPES tells the type. */
     uint32_t first, n_counters; /* In 'counters'. */
 };
 
 /* All zeros is empty.  Add the ports' rows, the pipes' and the counters', and finish. */
 struct dps_pipes {
-    /* By program and port, with what is no port's last; then the port's own, and its pipes by name.
-     */
+    /* Sorted by program and port, with what belongs to no port last.  Within a port, the entry for
+     * the port itself comes first, and then its pipes by name. */
     DPS_ARRAY(struct dps_pipe) list;
-    DPS_ARRAY(uint32_t) counters; /* Which of those added each is, pipe after pipe. */
+    DPS_ARRAY(uint32_t) counters; /* Their indexes as they were added, pipe after pipe. */
     bool failed;
 
     struct dps_intern keys;
-    uint32_t last;
+    uint32_t last; /* The pipe of the row that was added last. */
 };
 
 void dps_pipes_add(struct dps_pipes *pipes, enum dps_doca_table table, struct dps_row *row);

@@ -1,9 +1,11 @@
-/* The host's cores, memory and load: their statistics, and the findings that follow from them. */
+/* The host's cores, memory and load: their statistics and tables.  cpu_limits.c and memory.c draw
+ * the findings from them. */
 #pragma once
 
-#include "analysis/context.h"
+#include "analysis/analysis.h"
+#include "series/sketch.h"
 
-/* The sums of a core's bouts. */
+/* The sums in a core's dps_interval_sums, all in ns. */
 enum {
     DPS_CORE_ELAPSED,
     DPS_CORE_BUSY,
@@ -16,12 +18,19 @@ enum {
 #define DPS_HIGH_SHARE 0.8
 #define DPS_UNEVEN 0.5
 
+/* From these shares on, a core has work to speak of, and the hypervisor holds the host back. */
+#define DPS_WORKING_SHARE 0.5
+#define DPS_STEAL_SHARE 0.1
+
+/* A core, or all of them together, in windows of a second. */
 struct dps_core {
     char name[16];
-    struct dps_interval_sums all, saturated, high; /* Windows over 95% and 80% busy. */
-    double run_ns, longest_ns;                     /* Saturated without a break. */
-    struct dps_moments busy;                       /* Of its windows. */
-    double n_low, n_high;                          /* Windows under 25% and from 75% on. */
+    struct dps_interval_sums all;
+    struct dps_interval_sums saturated, high; /* The windows over 95% and over 80% busy. */
+    double streak_ns, longest_streak_ns;      /* Saturated without a break. */
+    int64_t last_working_ns, last_stolen_ns;  /* The ends of the last windows that were so. */
+    struct dps_moments busy;                  /* Of the windows' busy shares. */
+    double n_low, n_high;                     /* Windows under 25% busy, and from 75% on. */
 };
 
 enum {
@@ -35,26 +44,26 @@ enum {
 };
 
 struct dps_host {
-    struct dps_analysis_context *scene;
-    struct dps_core whole;
-    DPS_ARRAY(struct dps_core) cores; /* In the end the busiest first. */
-    struct dps_moments balance;       /* Of their means. */
-    struct dps_spread levels[DPS_N_LEVELS];
+    struct dps_analysis_context *context;
+    struct dps_core running_whole; /* All cores together, without the windows that are open. */
+    DPS_ARRAY(struct dps_core) ended_cores;
+    struct dps_host_level {
+        struct dps_moments moments;
+        struct dps_sketch sketch;
+    } levels[DPS_N_LEVELS];
 
     struct dps_line *busy, *elapsed, *switches;
     struct dps_line *memory; /* Bytes in use, times ns. */
     struct dps_interval_sums memory_high;
-    struct dps_growth growth;
-    double memory_total, softnet_packets;
-    bool has_softnet;
+    struct dps_growth memory_growth;
+    double memory_total;
     bool has_modes; /* Else only how busy the cores were is known. */
+
+    /* As of the latest judging. */
+    struct dps_core whole;
+    DPS_ARRAY(struct dps_core) cores; /* The busiest first. */
+    struct dps_moments balance;       /* Of the cores' mean busy shares. */
 };
-
-void dps_host_start(struct dps_host *host, struct dps_analysis_context *scene);
-
-/* 'explained' is the growth of memory that processes have been found to cause. */
-void dps_host_judge(struct dps_host *host, double explained);
-void dps_host_free(struct dps_host *host);
 
 static inline double dps_core_share(const struct dps_interval_sums *when, size_t sum)
 {
@@ -66,6 +75,3 @@ static inline double dps_host_imbalance(const struct dps_host *host)
 {
     return dps_ratio(dps_moments_deviation(&host->balance, 0), host->balance.mean);
 }
-
-/* For host.c: the findings, from the finished figures. */
-void dps_host_find(const struct dps_host *host, double explained);

@@ -2,7 +2,7 @@
 
 #include "analysis/qdiscs.h"
 
-/* These learn that a qdisc below them has dropped a packet, and count it too.  Tunnels do so in
+/* Links of these kinds also count the packets that a qdisc below them drops.  Tunnels do so in
  * tx_dropped over IPv4 and in tx_errors over IPv6: see the kernel's iptunnel_xmit_stats(). */
 static const char *const stacked_kinds[] = {
     "vlan",      "macvlan",   "macvtap", "ipvlan", "ipvtap", "team",   "vxlan",
@@ -15,33 +15,23 @@ struct dps_root_qdisc {
     struct dps_root_qdisc *older;
 };
 
-static struct dps_slice key_of(struct dps_link_catalog *catalog, const struct dps_watched *row)
-{
-    dps_buf_clear(&catalog->key);
-    dps_buf_printf(&catalog->key, "%s/%s/%s", dps_watched_label(row, "interface"),
-                   dps_watched_label(row, "ifindex"), dps_watched_label(row, "netns"));
-    catalog->watcher->failed |= catalog->key.failed;
-    return dps_slice_of(dps_buf_str(&catalog->key));
-}
+#define LINK_KEY(row)                                                                   \
+    "%s/%s/%s", dps_watched_label(row, "interface"), dps_watched_label(row, "ifindex"), \
+        dps_watched_label(row, "netns")
 
 /* NULL if memory ran out. */
 static struct dps_link_facts *add_link(struct dps_link_catalog *catalog,
                                        const struct dps_watched *row)
 {
-    uint32_t id = dps_array_reserve(&catalog->facts, catalog->facts.n + 1)
-                      ? dps_intern(&catalog->keys, key_of(catalog, row))
-                      : DPS_NO_ID;
-    if (id == catalog->facts.n)
-        catalog->facts.at[catalog->facts.n++] = (struct dps_link_facts){ 0 };
-    catalog->watcher->failed |= id == DPS_NO_ID;
-    return id == DPS_NO_ID ? NULL : &catalog->facts.at[id];
+    return dps_map_add(&catalog->facts, &catalog->context->watcher.failed, LINK_KEY(row));
 }
 
 struct dps_link_facts dps_link_facts_of(struct dps_link_catalog *catalog,
                                         const struct dps_watched *row)
 {
-    uint32_t id = dps_intern_find(&catalog->keys, key_of(catalog, row));
-    return id == DPS_NO_ID ? (struct dps_link_facts){ 0 } : catalog->facts.at[id];
+    const struct dps_link_facts *link =
+        dps_map_find(&catalog->facts, &catalog->context->watcher.failed, LINK_KEY(row));
+    return link ? *link : (struct dps_link_facts){ 0 };
 }
 
 const struct dps_driver_counter *dps_link_counter_of(struct dps_link_catalog *catalog,
@@ -61,7 +51,7 @@ static bool kind_joined(void *context, const struct dps_watch *watch, void *stat
         if (link)
             link->stacked_kind = stacked_kinds[i];
         struct dps_slice name = dps_slice_of(dps_watched_label(state, "interface"));
-        catalog->watcher->failed |= dps_intern(&catalog->stacked_names, name) == DPS_NO_ID;
+        catalog->context->watcher.failed |= dps_intern(&catalog->stacked_names, name) == DPS_NO_ID;
     }
     return false;
 }
@@ -87,7 +77,7 @@ static void root_left(void *context, void *state)
 {
     struct dps_link_catalog *catalog = context;
     struct dps_link_facts *link = add_link(catalog, state);
-    if (!link || catalog->watcher->failed)
+    if (!link || catalog->context->watcher.failed)
         return;
     for (struct dps_root_qdisc **at = &link->roots; *at; at = &(*at)->older) {
         if (*at == state) {
@@ -97,13 +87,14 @@ static void root_left(void *context, void *state)
     }
 }
 
-/* Of several roots with that handle, its own is the last that was seen before it. */
+/* If several roots have had the handle of a qdisc's parent, the qdisc belongs to the last one that
+ * appeared before it. */
 bool dps_link_root_only_sums(struct dps_link_catalog *catalog, const struct dps_watched *qdisc)
 {
     const struct dps_watched *own = NULL;
-    /* Without memory, a root that has left may still be in its list. */
+    /* If memory has run out, a root that has been freed may still be in the list. */
     const struct dps_root_qdisc *root = dps_link_facts_of(catalog, qdisc).roots;
-    for (; root && !catalog->watcher->failed; root = root->older) {
+    for (; root && !catalog->context->watcher.failed; root = root->older) {
         if (!dps_qdisc_is_class_of(dps_watched_label(qdisc, "parent"),
                                    dps_watched_label(&root->watched, "handle"), true))
             continue;
@@ -160,17 +151,15 @@ static const struct dps_watch watches[] = {
     { { "qdisc.drops" }, sizeof(struct dps_root_qdisc), qdisc_joined, .left = root_left },
 };
 
-void dps_link_catalog_start(struct dps_link_catalog *catalog, struct dps_watcher *watcher)
+static void free_state(void *state)
 {
-    catalog->watcher = watcher;
-    for (size_t i = 0; i < DPS_COUNT(watches); i++)
-        dps_watcher_order(watcher, &watches[i], catalog);
+    struct dps_link_catalog *catalog = state;
+    dps_map_free(&catalog->facts);
+    dps_intern_free(&catalog->stacked_names);
 }
 
-void dps_link_catalog_free(struct dps_link_catalog *catalog)
-{
-    dps_intern_free(&catalog->keys);
-    dps_intern_free(&catalog->stacked_names);
-    dps_array_free(&catalog->facts);
-    dps_buf_free(&catalog->key);
-}
+const struct dps_analysis_class dps_links_analysis = { .name = "links",
+                                                       .state_size =
+                                                           sizeof(struct dps_link_catalog),
+                                                       DPS_WATCHES(watches),
+                                                       .free = free_state };

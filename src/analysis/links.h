@@ -1,11 +1,10 @@
 /* What kind of link each interface is, and which driver it has: that decides what its counters
- * mean.
- */
+ * mean.  This analysis finds nothing itself; others ask its state, a dps_link_catalog. */
 #pragma once
 
-#include "base/intern.h"
+#include "analysis/analysis.h"
+#include "analysis/map.h"
 #include "metric/driver_counters.h"
-#include "series/watch.h"
 
 struct dps_root_qdisc;
 
@@ -13,30 +12,29 @@ struct dps_link_facts {
     const struct dps_known_driver *driver; /* NULL if it is none that we know. */
     bool is_driver_named;                  /* If not, 'driver' is a guess from its counters. */
     bool hides_full_ring;                  /* Its rx_dropped may include a full ring's packets. */
-    bool has_ring_counter;                 /* The driver's count of those is in the stream. */
+    bool has_ring_counter;                 /* The stream has the driver's count of a full ring. */
 
     /* Its kind, if it sends through another link and counts that one's qdisc drops as its own; else
      * NULL.  The string is static. */
     const char *stacked_kind;
 
-    struct dps_root_qdisc *roots; /* The newest first.  A frame has several if one was replaced. */
+    struct dps_root_qdisc *roots; /* Its root qdiscs, newest first: several if one was replaced. */
 };
 
 struct dps_link_catalog {
-    struct dps_watcher *watcher;
+    struct dps_analysis_context *context;
     bool has_driver_counters, has_xdp_counter; /* Of any link. */
 
-    struct dps_intern keys;
-    DPS_ARRAY(struct dps_link_facts) facts; /* By those. */
+    DPS_MAP(struct dps_link_facts) facts;
     struct dps_intern stacked_names;
-    struct dps_buf key;
 };
 
-/* Call this before the analyses that ask it order their watches, so that it hears of rows first. */
-void dps_link_catalog_start(struct dps_link_catalog *catalog, struct dps_watcher *watcher);
-void dps_link_catalog_free(struct dps_link_catalog *catalog);
+static inline struct dps_link_catalog *dps_links_of(const struct dps_analysis_context *context)
+{
+    return dps_analysis_state(context, &dps_links_analysis);
+}
 
-/* Of the link that a row of the nic or qdisc source belongs to.  All zeros if nothing is known. */
+/* What is known of the link that a row of the nic or qdisc source belongs to; perhaps all zeros. */
 struct dps_link_facts dps_link_facts_of(struct dps_link_catalog *catalog,
                                         const struct dps_watched *row);
 

@@ -2,7 +2,7 @@
  * root has the total and says little about the place. */
 #pragma once
 
-#include "analysis/context.h"
+#include "analysis/analysis.h"
 
 struct dps_qdisc_drops {
     double total;
@@ -11,16 +11,16 @@ struct dps_qdisc_drops {
     char handle[16], parent[16];
 };
 
-/* Those that dropped the most.  All zeros is empty. */
+/* The qdiscs that dropped the most.  All zeros is empty. */
 typedef DPS_BEST(struct dps_qdisc_drops, 32) dps_qdiscs;
 
 /* Takes a row of the qdisc source, with its drops in the whole stream. */
 void dps_qdiscs_add(dps_qdiscs *qdiscs, const struct dps_watched *row, double total);
 
-/* What one of them dropped itself. */
+/* What 'qdisc' dropped itself, without its children. */
 double dps_qdiscs_own_drops(const dps_qdiscs *qdiscs, const struct dps_qdisc_drops *qdisc);
 
-/* Whether it is like mq: it has no queue, and shows the sums of the children that it has now. */
+/* Whether the qdisc is like mq, which has no queue and shows the sums of its present children. */
 bool dps_qdisc_only_sums(const struct dps_watched *row);
 
 /* Whether the label 'parent' names a class of the qdisc with that handle. */

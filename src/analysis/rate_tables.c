@@ -1,8 +1,9 @@
-/* The busiest interfaces, ports, flows and entries, from the columns that their tables name. */
+#include "analysis/rate_tables.h"
+
 #include <ctype.h>
 #include <math.h>
 
-#include "analysis/tables.h"
+#include "analysis/accumulators.h"
 #include "metric/format.h"
 
 #define ROWS_KEPT 10
@@ -68,7 +69,8 @@ static void begin(struct dps_result_tables *results, const struct dps_stats_tabl
     dps_result_begin(results, NULL, title, columns, n);
 }
 
-/* By the first column; a row that has only others comes last. */
+/* Rows rank by the total of the first column.  Those in which only other columns moved come last.
+ */
 static double rank_of(const struct dps_stats_table *stats, const struct dps_stats_row *row)
 {
     const struct dps_table *table = stats->row_map.table;
@@ -118,7 +120,6 @@ void dps_describe_rates(struct dps_result_tables *results, const struct dps_stat
         bool any_shown = false;
         for (size_t i = 0; i < table->n_columns; i++)
             any_shown |= is_shown(each, &table->columns[i]);
-        /* These have tables of their own. */
         if (any_shown &&
             dps_slice_index(dps_slice_of(table->source), "cpu memory process bpf perf sampler") < 0)
             describe_table(results, each);

@@ -2,81 +2,88 @@
 
 #include <math.h>
 
-#include "metric/format.h"
+#include "analysis/analysis.h"
+#include "analysis/map.h"
 
 #define PLACES_FOUND 3
 
 struct slow_path_kind {
     struct dps_watch watch;
-    const char *labels[4]; /* That tell places apart.  The first is the subject. */
+    const char *labels[4]; /* Rows with the same values of these are one place. */
     struct dps_burst_rule rule;
-    double min_count;
-    const char *title; /* With the count and the subject. */
-    const char *whole;
+    double min_count;  /* In all bursts together. */
+    const char *title; /* A format for the count and the subject, which is the first label. */
+    const char *whole; /* What the slow packets are a share of. */
     struct dps_finding finding;
 
-    /* The share that is stated is that of the whole run, not of the seconds with many. */
+    /* The share that is stated is that of the whole run, not of the bursts. */
     bool states_share_of_run;
 };
 
-struct dps_slow_path {
-    const struct slow_path_kind *way;
-    char *subject, *place;
+/* A pipe, a datapath or a namespace.  Its key in the map names it: " in pipe p, port 0". */
+struct slow_place {
+    const struct slow_path_kind *kind;
+    char *subject;
     struct dps_burst burst;
     double whole_of_run; /* NaN if some of it was not measured. */
 };
 
+struct slow_paths {
+    struct dps_analysis_context *context;
+    DPS_MAP(struct slow_place) places;
+    struct dps_buf name;
+};
+
 struct slow_path_row {
     struct dps_watched watched;
-    const struct slow_path_kind *way;
-    uint32_t place;
+    const struct slow_path_kind *kind;
+    uint32_t place; /* DPS_NO_ID until the row first moves, which most never do. */
     bool is_miss;
 };
 
 static bool row_joined(void *context, const struct dps_watch *watch, void *state)
 {
-    struct slow_path_row *live = state;
-    const char *kind = dps_watched_label(state, "kind");
-    live->way = (const struct slow_path_kind *)watch;
-    live->place = DPS_NO_ID;
-    live->is_miss = !strcmp(kind, "miss");
-    return strcmp(kind, "shared") != 0;
+    struct slow_path_row *row = state;
+    const char *doca_kind = dps_watched_label(state, "kind");
+    row->kind = (const struct slow_path_kind *)watch;
+    row->place = DPS_NO_ID;
+    row->is_miss = !strcmp(doca_kind, "miss");
+    return strcmp(doca_kind, "shared") != 0;
 }
 
-static uint32_t find_place(struct dps_slow_paths *slow_paths, const struct slow_path_row *live)
+static struct slow_place *find_place(struct slow_paths *paths, struct slow_path_row *row)
 {
-    const struct slow_path_kind *way = live->way;
-    struct dps_buf *text = &slow_paths->text;
-    dps_buf_clear(text);
-    for (size_t i = 0; i < DPS_COUNT(way->labels) && way->labels[i]; i++) {
-        const char *value = dps_watched_label(&live->watched, way->labels[i]);
+    const struct slow_path_kind *kind = row->kind;
+    struct dps_buf *name = &paths->name;
+    dps_buf_clear(name);
+    for (size_t i = 0; i < DPS_COUNT(kind->labels) && kind->labels[i]; i++) {
+        const char *value = dps_watched_label(&row->watched, kind->labels[i]);
         if (*value)
-            dps_buf_printf(text, "%s%s %s", text->len ? ", " : " in ", way->labels[i], value);
+            dps_buf_printf(name, "%s%s %s", name->len ? ", " : " in ", kind->labels[i], value);
     }
-    const char *place = dps_buf_str(text);
-    uint32_t id = !text->failed && dps_array_reserve(&slow_paths->places, slow_paths->places.n + 1)
-                      ? dps_intern(&slow_paths->keys, dps_slice_of(place))
-                      : DPS_NO_ID;
-    if (id != slow_paths->places.n)
-        return id;
-    struct dps_slow_path fresh = { way, strdup(dps_watched_label(&live->watched, way->labels[0])),
-                                   strdup(place) };
-    slow_paths->places.at[slow_paths->places.n++] = fresh;
-    return fresh.subject && fresh.place ? id : DPS_NO_ID;
+    struct slow_place *place =
+        dps_map_add(&paths->places, &paths->context->watcher.failed, "%s", dps_buf_str(name));
+    if (!place)
+        return NULL;
+    if (!place->kind)
+        *place =
+            (struct slow_place){ kind, strdup(dps_watched_label(&row->watched, kind->labels[0])) };
+    paths->context->watcher.failed |= name->failed || !place->subject;
+    row->place = (uint32_t)(place - paths->places.at);
+    return place;
 }
 
 /* Returns the row's place, or NULL if memory ran out. */
-static struct dps_slow_path *add(struct dps_slow_paths *slow_paths, struct slow_path_row *live,
-                                 const struct dps_move *move, double part, double whole)
+static struct slow_place *add(struct slow_paths *paths, struct slow_path_row *row,
+                              const struct dps_move *move, double part, double whole)
 {
-    if (live->place == DPS_NO_ID && (live->place = find_place(slow_paths, live)) == DPS_NO_ID) {
-        slow_paths->scene->watcher.failed = true;
-        return NULL;
+    struct slow_place *place =
+        row->place == DPS_NO_ID ? find_place(paths, row) : &paths->places.at[row->place];
+    if (place) {
+        dps_burst_add(&place->burst, &row->kind->rule, move, part, whole);
+        place->whole_of_run += whole;
     }
-    struct dps_slow_path *slow_path = &slow_paths->places.at[live->place];
-    dps_burst_add(&slow_path->burst, &live->way->rule, move, part, whole);
-    slow_path->whole_of_run += whole;
-    return slow_path;
+    return place;
 }
 
 static void pipe_moved(void *context, void *state, const struct dps_move *move)
@@ -85,25 +92,16 @@ static void pipe_moved(void *context, void *state, const struct dps_move *move)
         move->by[0]);
 }
 
-/* The second counter is of the packets that took the usual way. */
+/* The second counter is of the packets that took the fast path. */
 static void pair_moved(void *context, void *state, const struct dps_move *move)
 {
     add(context, state, move, move->by[0], move->by[0] + move->by[1]);
 }
 
-static bool has_metric(const struct dps_table *table, const char *name)
-{
-    for (size_t i = 0; i < table->n_metrics; i++) {
-        if (!strcmp(table->metrics[i].name, name))
-            return true;
-    }
-    return false;
-}
-
 bool dps_lost_means_failed_upcalls(const struct dps_watched *datapath, bool has_masks)
 {
-    return !has_masks && has_metric(datapath->table, "ovs.datapath_masks") &&
-           !has_metric(datapath->table, "ovs.datapath_rx_packets");
+    return !has_masks && dps_metrics_named(datapath->table, "ovs.datapath_masks") &&
+           !dps_metrics_named(datapath->table, "ovs.datapath_rx_packets");
 }
 
 /* The metrics that are watched in a datapath. */
@@ -124,28 +122,28 @@ static void datapath_moved(void *context, void *state, const struct dps_move *mo
     if (dps_lost_means_failed_upcalls(state, move->known & DPS_BIT(MASKS)))
         upcalls += move->by[LOST];
     bool is_by_ports = move->known & DPS_BIT(OFFLOADED) && move->known & DPS_BIT(RX_PACKETS);
-    struct dps_slow_path *slow_path =
-        add(context, state, move, upcalls,
-            is_by_ports ? move->by[RX_PACKETS] : upcalls + move->by[HITS]);
-    if (slow_path && !is_by_ports && move->by[OFFLOADED] > 0)
-        slow_path->whole_of_run = NAN;
+    struct slow_place *place = add(context, state, move, upcalls,
+                                   is_by_ports ? move->by[RX_PACKETS] : upcalls + move->by[HITS]);
+    if (place && !is_by_ports && move->by[OFFLOADED] > 0)
+        place->whole_of_run = NAN;
 }
 
-static const struct slow_path_kind ways[] = {
+static const struct slow_path_kind kinds[] = {
     { { { "doca.packets" },
         sizeof(struct slow_path_row),
         row_joined,
         pipe_moved,
         .skips_rest = true },
-      { "pipe", "pipe_id", "port", "pid" },
-      { 10, 0.01 },
-      100,
-      "%s packets matched no entry of DOCA pipe %s",
-      "counted packets",
-      { "doca_misses", DPS_HINT, .score = 42,
-        .advice = "Unless its miss path is meant to carry traffic, entries are lacking, late or "
-                  "aged out. Compare its match with the packets.",
-        .metrics = { "doca.packets", "doca.pipe_entries" } } },
+      .labels = { "pipe", "pipe_id", "port", "pid" },
+      .rule = { .min_rate = 10, .min_share = 0.01 },
+      .min_count = 100,
+      .title = "%s packets matched no entry of DOCA pipe %s",
+      .whole = "counted packets",
+      .finding = { "doca_misses", DPS_HINT, .score = 42,
+                   .advice = "Unless its miss path is meant to carry traffic, entries are lacking, "
+                             "late or "
+                             "aged out. Compare its match with the packets.",
+                   .metrics = { "doca.packets", "doca.pipe_entries" } } },
     { { { [MISSES] = "ovs.datapath_misses",
           [HITS] = "ovs.datapath_hits",
           [LOST] = "ovs.datapath_lost",
@@ -156,103 +154,104 @@ static const struct slow_path_kind ways[] = {
         row_joined,
         datapath_moved,
         .skips_rest = true },
-      { "datapath" },
-      { 100, 0.01 },
-      500,
-      "%s packets needed an upcall in Open vSwitch's %s",
-      "packets",
-      { "ovs_upcalls", DPS_HINT, .score = 44,
-        .advice = "An upcall costs far more than a hit. Give 'ovs-appctl dpctl/dump-flows' to "
-                  "'dpscope flows' to see which fields keep the flows narrow.",
-        .metrics = { "ovs.datapath_misses", "ovs.datapath_hits", "ovs.datapath_flows" } },
+      .labels = { "datapath" },
+      .rule = { .min_rate = 100, .min_share = 0.01 },
+      .min_count = 500,
+      .title = "%s packets needed an upcall in Open vSwitch's %s",
+      .whole = "packets",
+      .finding = { "ovs_upcalls", DPS_HINT, .score = 44,
+                   .advice =
+                       "An upcall costs far more than a hit. Give 'ovs-appctl dpctl/dump-flows' to "
+                       "'dpscope flows' to see which fields keep the flows narrow.",
+                   .metrics = { "ovs.datapath_misses", "ovs.datapath_hits",
+                                "ovs.datapath_flows" } },
       .states_share_of_run = true },
     { { { "drop.tcp_retransmits", "drop.tcp_sent_segments" },
         sizeof(struct slow_path_row),
         row_joined,
         pair_moved,
         .skips_rest = true },
-      { "netns" },
-      { 10, 0.01 },
-      100,
-      "TCP sent %s segments again%.0s",
-      "segments sent",
-      { "tcp_retransmits", DPS_LOSS, .score = 48,
-        .advice = "Packets are lost or reordered, here or along the path: 'ss -ti' shows on which "
-                  "connections.",
-        .metrics = { "drop.tcp_retransmits", "drop.tcp_sent_segments", "drop.tcp_timeouts" } } },
+      .labels = { "netns" },
+      .rule = { .min_rate = 10, .min_share = 0.01 },
+      .min_count = 100,
+      .title = "TCP sent %s segments again%.0s",
+      .whole = "segments sent",
+      .finding = { "tcp_retransmits", DPS_LOSS, .score = 48,
+                   .advice = "Packets are lost or reordered, here or along the path: 'ss -ti' "
+                             "shows on which "
+                             "connections.",
+                   .metrics = { "drop.tcp_retransmits", "drop.tcp_sent_segments",
+                                "drop.tcp_timeouts" } } },
 };
 
-void dps_slow_paths_start(struct dps_slow_paths *slow_paths, struct dps_analysis_context *scene)
+static void start(void *state)
 {
-    slow_paths->scene = scene;
-    for (size_t i = 0; i < DPS_COUNT(ways); i++)
-        dps_watcher_order(&scene->watcher, &ways[i].watch, slow_paths);
+    struct slow_paths *paths = state;
+    for (size_t i = 0; i < DPS_COUNT(kinds); i++)
+        dps_watcher_order(&paths->context->watcher, &kinds[i].watch, paths);
 }
 
-static void put_evidence(struct dps_buf *out, const struct dps_slow_path *slow_path)
+static void find_slow_path(struct dps_analysis_context *context, const struct slow_place *place,
+                           const char *name)
 {
-    const struct dps_interval_sums *held = &slow_path->burst.held;
-    double whole =
-        slow_path->way->states_share_of_run ? slow_path->whole_of_run : held->sums[DPS_WHOLE];
-    double share = dps_ratio(held->sums[DPS_PART], whole);
-    struct dps_human peak = dps_human_count(slow_path->burst.peak_rate);
+    const struct slow_path_kind *kind = place->kind;
+    struct dps_findings *out = context->findings;
+    struct dps_burst burst = dps_burst_closed(place->burst, &kind->rule);
+    double part = burst.bursts.sums[DPS_PART];
+    double whole = kind->states_share_of_run ? place->whole_of_run : burst.bursts.sums[DPS_WHOLE];
+    double share = dps_ratio(part, whole);
+    struct dps_human peak = dps_human_count(burst.peak_rate);
+    dps_buf_puts(&out->subject, place->subject);
+    dps_buf_printf(&out->title, kind->title, dps_human_total(part).text, place->subject);
 
-    /* A packet that is recirculated can need an upcall on each pass. */
+    /* The share can be over 1, since a recirculated packet can need an upcall on each pass. */
     if (share <= 1)
-        dps_buf_printf(out, "They were %s of the %s %s%s, and up to %s in a second.",
-                       dps_human_share(share).text, dps_human_total(whole).text,
-                       slow_path->way->whole, slow_path->place, peak.text);
+        dps_buf_printf(&out->evidence, "They were %s of the %s %s%s, and up to %s in a second.",
+                       dps_human_share(share).text, dps_human_total(whole).text, kind->whole, name,
+                       peak.text);
     else
-        dps_buf_printf(out, "They were up to %s in a second%s.", peak.text, slow_path->place);
+        dps_buf_printf(&out->evidence, "They were up to %s in a second%s.", peak.text, name);
     if (isnan(whole))
-        dps_buf_puts(out, " Their share is unknown: offloaded packets were not counted.");
+        dps_buf_puts(&out->evidence,
+                     " Their share is unknown: offloaded packets were not counted.");
+
+    struct dps_finding finding = kind->finding;
+    if (!isnan(place->whole_of_run))
+        finding.score += 30 * part / DPS_MAX(part, burst.bursts.sums[DPS_WHOLE]);
+    dps_analysis_find(context, burst.bursts, finding);
 }
 
-static void find_slow_path(struct dps_analysis_context *scene,
-                           const struct dps_slow_path *slow_path)
+static void judge(struct dps_analysis_context *context, void *state)
 {
-    struct dps_findings *out = scene->findings;
-    const struct dps_interval_sums *held = &slow_path->burst.held;
-    double part = held->sums[DPS_PART];
-    dps_buf_puts(&out->subject, slow_path->subject);
-    dps_buf_printf(&out->title, slow_path->way->title, dps_human_total(part).text,
-                   slow_path->subject);
-    put_evidence(&out->evidence, slow_path);
-    struct dps_finding finding = slow_path->way->finding;
-    if (!isnan(slow_path->whole_of_run))
-        finding.score += 30 * part / DPS_MAX(part, held->sums[DPS_WHOLE]);
-    dps_analysis_context_find(scene, held, finding);
-}
-
-void dps_slow_paths_judge(struct dps_slow_paths *slow_paths)
-{
-    for (const struct slow_path_kind *way = ways; way < ways + DPS_COUNT(ways); way++) {
-        struct slow_path_candidate {
+    const struct slow_paths *paths = state;
+    for (const struct slow_path_kind *kind = kinds; kind < kinds + DPS_COUNT(kinds); kind++) {
+        struct slow_candidate {
             double count;
-            const struct dps_slow_path *slow_path;
+            const struct slow_place *place;
         };
-        DPS_BEST(struct slow_path_candidate, PLACES_FOUND) worst = { 0 };
-        DPS_EACH (slow_path, &slow_paths->places) {
-            if (slow_path->way != way)
-                continue;
-            dps_burst_finish(&slow_path->burst, &way->rule);
-            struct slow_path_candidate candidate = { slow_path->burst.held.sums[DPS_PART],
-                                                     slow_path };
-            if (candidate.count >= way->min_count)
-                dps_best_offer(&worst, &candidate);
+        DPS_BEST(struct slow_candidate, PLACES_FOUND) worst = { 0 };
+        DPS_EACH (place, &paths->places) {
+            double count = dps_burst_closed(place->burst, &kind->rule).bursts.sums[DPS_PART];
+            if (place->kind == kind && count >= kind->min_count)
+                dps_best_offer(&worst, &((struct slow_candidate){ count, place }));
         }
         for (size_t i = 0; i < worst.n; i++)
-            find_slow_path(slow_paths->scene, worst.at[i].slow_path);
+            find_slow_path(context, worst.at[i].place,
+                           dps_map_key(&paths->places, worst.at[i].place));
     }
 }
 
-void dps_slow_paths_free(struct dps_slow_paths *slow_paths)
+static void free_state(void *state)
 {
-    DPS_EACH (slow_path, &slow_paths->places) {
-        free(slow_path->subject);
-        free(slow_path->place);
-    }
-    dps_array_free(&slow_paths->places);
-    dps_intern_free(&slow_paths->keys);
-    dps_buf_free(&slow_paths->text);
+    struct slow_paths *paths = state;
+    DPS_EACH (place, &paths->places)
+        free(place->subject);
+    dps_map_free(&paths->places);
+    dps_buf_free(&paths->name);
 }
+
+const struct dps_analysis_class dps_slow_path_analysis = { .name = "slow paths",
+                                                           .state_size = sizeof(struct slow_paths),
+                                                           .start = start,
+                                                           .judge = judge,
+                                                           .free = free_state };

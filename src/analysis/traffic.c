@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "metric/format.h"
+
 #define NAMES_SHOWN 4
 
 enum {
@@ -11,46 +13,43 @@ enum {
 
 /* An interface under any of its names. */
 struct dps_traffic_node {
-    uint32_t group; /* Another node of its group, or itself. */
+    uint32_t group; /* Its parent in a union-find tree of the groups. */
     uint32_t master, peer;
     uint64_t note_id;
     bool has_counted;
     uint32_t n_rows, n_ports; /* Its rows that count at present, and those of its ports. */
-    double packets;           /* In the end, of the group that it stands for. */
+    double packets;           /* Of the group whose root it is, as of the last update. */
 };
 
+/* One row's packets, which are kept after the row has left. */
 struct dps_traffic_link {
-    char *name;
     uint32_t node;
     unsigned chosen, counted; /* RX and TX. */
     struct dps_line *line;
+    char name[];
 };
 
-struct live_link {
+struct link_row {
     struct dps_watched watched;
-    struct dps_traffic_link link;
+    struct dps_traffic_link *link;
     bool is_loopback;
 };
 
-struct live_note {
+struct note_row {
     struct dps_watched watched;
     uint32_t node;
 };
 
 static uint32_t find_node(struct dps_traffic *traffic, const char *realm, const char *number)
 {
-    if (!*number)
-        return DPS_NO_ID;
-    dps_buf_clear(&traffic->text);
-    dps_buf_printf(&traffic->text, "%s/%s", realm, number);
-    uint32_t id = dps_array_reserve(&traffic->nodes, traffic->nodes.n + 1)
-                      ? dps_intern(&traffic->keys, dps_slice_of(dps_buf_str(&traffic->text)))
-                      : DPS_NO_ID;
-    if (id == traffic->nodes.n)
-        traffic->nodes.at[traffic->nodes.n++] =
-            (struct dps_traffic_node){ id, DPS_NO_ID, DPS_NO_ID };
-    traffic->watcher->failed |= id == DPS_NO_ID || traffic->text.failed;
-    return id;
+    uint32_t n_nodes = (uint32_t)traffic->nodes.n;
+    struct dps_traffic_node *node =
+        *number ? dps_map_add(&traffic->nodes, &traffic->watcher->failed, "%s/%s", realm, number)
+                : NULL;
+    if (node && traffic->nodes.n > n_nodes)
+        *node =
+            (struct dps_traffic_node){ .group = n_nodes, .master = DPS_NO_ID, .peer = DPS_NO_ID };
+    return node ? (uint32_t)(node - traffic->nodes.at) : DPS_NO_ID;
 }
 
 static uint32_t node_by(struct dps_traffic *traffic, const struct dps_watched *watched,
@@ -84,7 +83,7 @@ static void update_node(struct dps_traffic *traffic, uint32_t id, uint32_t maste
 static bool note_joined(void *context, const struct dps_watch *watch, void *state)
 {
     struct dps_traffic *traffic = context;
-    struct live_note *note = state;
+    struct note_row *note = state;
     note->node = node_by(traffic, state, "ifindex");
     uint32_t master = node_by(traffic, state, "master"), peer = node_by(traffic, state, "peer");
     if (note->node == DPS_NO_ID)
@@ -98,7 +97,7 @@ static bool note_joined(void *context, const struct dps_watch *watch, void *stat
 static void note_left(void *context, void *state)
 {
     struct dps_traffic *traffic = context;
-    const struct live_note *note = state;
+    const struct note_row *note = state;
     if (traffic->nodes.at[note->node].note_id != note->watched.member.row->id)
         return;
     update_node(traffic, note->node, DPS_NO_ID, 0);
@@ -109,56 +108,89 @@ static void note_left(void *context, void *state)
 static unsigned match(char *pattern, const char *name)
 {
     char *colon = strrchr(pattern, ':');
-    unsigned ways = colon && !strcmp(colon, ":rx")   ? RX
-                    : colon && !strcmp(colon, ":tx") ? TX
-                                                     : RX | TX;
+    unsigned directions = colon && !strcmp(colon, ":rx")   ? RX
+                          : colon && !strcmp(colon, ":tx") ? TX
+                                                           : RX | TX;
     const char *slash = strrchr(name, '/');
-    if (ways != (RX | TX))
+    if (directions != (RX | TX))
         *colon = '\0';
     bool matches = !fnmatch(pattern, name, 0) || (slash && !fnmatch(pattern, slash + 1, 0));
-    if (ways != (RX | TX))
+    if (directions != (RX | TX))
         *colon = ':';
-    return matches ? ways : 0;
+    return matches ? directions : 0;
 }
 
-static bool start_link(struct dps_traffic *traffic, struct dps_traffic_link *link,
-                       const char *realm, const char *name)
+/* Puts the name of a row's link into 'traffic->text', and returns its node.  The kernel's
+ * interfaces are NAME or NETNS/NAME.  Any other source's row is SOURCE/NAME, and a group of its
+ * own. */
+static uint32_t identify(struct dps_traffic *traffic, struct link_row *row)
 {
+    const struct dps_watched *watched = &row->watched;
+    const char *realm = watched->table->source, *name;
+    struct dps_buf labels = { 0 };
+    uint32_t node;
+    if (!strcmp(realm, "nic")) {
+        const char *ifindex = dps_watched_label(watched, "ifindex");
+        realm = dps_watched_label(watched, "netns");
+        name = dps_watched_label(watched, "interface");
+        node = find_node(traffic, realm, *ifindex ? ifindex : name);
+        row->is_loopback = !strcmp(name, "lo");
+    } else {
+        for (size_t i = 0; i < watched->table->n_labels; i++)
+            dps_buf_printf(&labels, "/%s", dps_row_label(watched->member.row, i));
+        node = find_node(traffic, watched->table->name, labels.len ? dps_buf_str(&labels) : "/");
+        name = dps_watched_label(watched, "device");
+        name = *name ? name : dps_watched_label(watched, "port");
+        name = *name ? name : dps_format_row(watched->table, watched->member.row, &labels);
+    }
     dps_buf_clear(&traffic->text);
-    dps_buf_printf(&traffic->text, "%s%s%s", realm, *realm ? "/" : "", name);
-    link->chosen = traffic->patterns.n ? 0 : RX | TX;
-    DPS_EACH (pattern, &traffic->patterns)
-        link->chosen |= match(*pattern, dps_buf_str(&traffic->text));
-    if (!link->chosen || link->node == DPS_NO_ID)
-        return false;
-    link->name = strdup(dps_buf_str(&traffic->text));
-    traffic->watcher->failed |= !link->name;
-    if (link->name)
-        update_node(traffic, link->node, traffic->nodes.at[link->node].master, 1);
-    return link->name != NULL;
+    dps_buf_printf(&traffic->text, "%s%s%s", realm, *realm && *name ? "/" : "", name);
+    traffic->watcher->failed |= labels.failed || traffic->text.failed;
+    dps_buf_free(&labels);
+    return node;
 }
 
 static bool link_joined(void *context, const struct dps_watch *watch, void *state)
 {
-    struct live_link *live = state;
-    const char *name = dps_watched_label(state, "interface");
-    const char *netns = dps_watched_label(state, "netns");
-    const char *ifindex = dps_watched_label(state, "ifindex");
-    live->is_loopback = !strcmp(name, "lo");
-    live->link.node = find_node(context, netns, *ifindex ? ifindex : name);
-    return start_link(context, &live->link, netns, name);
+    struct dps_traffic *traffic = context;
+    struct link_row *row = state;
+    uint32_t node = identify(traffic, row);
+    const char *name = dps_buf_str(&traffic->text);
+    unsigned chosen = traffic->patterns.n ? 0 : RX | TX;
+    DPS_EACH (pattern, &traffic->patterns)
+        chosen |= match(*pattern, name);
+    if (!chosen || node == DPS_NO_ID || row->watched.member.row->flags & DPS_ROW_TOTAL)
+        return false;
+
+    row->link = malloc(sizeof *row->link + strlen(name) + 1);
+    if (!row->link || !dps_array_push(&traffic->links, row->link)) {
+        free(row->link);
+        traffic->watcher->failed = true;
+        return false;
+    }
+    *row->link = (struct dps_traffic_link){ .node = node, .chosen = chosen };
+    memcpy(row->link->name, name, strlen(name) + 1);
+    update_node(traffic, node, traffic->nodes.at[node].master, 1);
+    return true;
 }
 
-static bool port_joined(void *context, const struct dps_watch *watch, void *state)
+/* The index of a table's first metric with that role, or SIZE_MAX. */
+static size_t first_with_role(const struct dps_table *table, enum dps_metric_role role)
 {
-    struct live_link *live = state;
-    struct dps_buf realm = { 0 };
-    const char *port = dps_watched_label(state, "port");
-    const char *device = dps_watched_label(state, "device");
-    dps_buf_printf(&realm, "dpdk %s", dps_watched_label(state, "pid"));
-    live->link.node = find_node(context, dps_buf_str(&realm), port);
-    dps_buf_free(&realm);
-    return start_link(context, &live->link, "dpdk", *device ? device : port);
+    for (size_t i = 0; i < table->n_metrics; i++) {
+        if (table->metrics[i].role == role)
+            return i;
+    }
+    return SIZE_MAX;
+}
+
+/* A table's first count of sent packets is followed along with its received ones, if it has any. */
+static bool sender_joined(void *context, const struct dps_watch *watch, void *state)
+{
+    const struct dps_watched *row = state;
+    return (first_with_role(row->table, DPS_METRIC_PACKETS_IN) == SIZE_MAX ||
+            first_with_role(row->table, DPS_METRIC_PACKETS_OUT) != row->metric) &&
+           link_joined(context, watch, state);
 }
 
 static bool counts(const struct dps_traffic *traffic, uint32_t id)
@@ -172,64 +204,71 @@ static void join(struct dps_traffic *traffic, uint32_t a, uint32_t b)
 }
 
 /* The directions in which a link's packets are new to its group, which is found on the way. */
-static unsigned entrances(struct dps_traffic *traffic, const struct live_link *live)
+static unsigned entering_directions(struct dps_traffic *traffic, const struct link_row *row)
 {
-    uint32_t id = live->link.node;
+    uint32_t id = row->link->node;
     const struct dps_traffic_node *node = &traffic->nodes.at[id];
-    unsigned ways = live->is_loopback || node->n_ports ? TX : RX | TX;
+    unsigned directions = row->is_loopback || node->n_ports ? TX : RX | TX;
 
     /* A master that was deleted in this interval may have no row left. */
     if (node->master != DPS_NO_ID && traffic->nodes.at[node->master].has_counted) {
         join(traffic, id, node->master);
-        ways &= ~(unsigned)TX;
+        directions &= ~(unsigned)TX;
     }
     if (counts(traffic, node->peer) && traffic->nodes.at[node->peer].peer == id) {
         join(traffic, id, node->peer);
-        ways &= ~(unsigned)RX;
+        directions &= ~(unsigned)RX;
     } else if (counts(traffic, node->peer) && traffic->patterns.n) {
-        ways = 0; /* The link below this VLAN, or the like, has them all. */
+        directions = 0; /* The link below this VLAN, or the like, has them all. */
     }
-    return live->link.chosen == (RX | TX) ? ways : live->link.chosen;
+    return row->link->chosen == (RX | TX) ? directions : row->link->chosen;
 }
 
+static void add_packets(struct dps_traffic *traffic, const struct link_row *row,
+                        const struct dps_move *move, double received, double sent)
+{
+    unsigned directions = entering_directions(traffic, row);
+    directions &= (received > 0 ? RX : 0) | (sent > 0 ? TX : 0);
+    row->link->counted |= directions;
+    if (directions)
+        dps_timeline_add(traffic->timeline, &row->link->line, move->from_ns, move->to_ns,
+                         (directions & RX ? received : 0) + (directions & TX ? sent : 0));
+}
+
+/* If a table has several counts of received packets, the sent ones count with only the first. */
 static void link_moved(void *context, void *state, const struct dps_move *move)
 {
-    struct dps_traffic *traffic = context;
-    struct live_link *live = state;
-    unsigned ways = entrances(traffic, live);
-    ways &= (move->by[0] > 0 ? RX : 0) | (move->by[1] > 0 ? TX : 0);
-    live->link.counted |= ways;
-    if (ways)
-        dps_timeline_add(traffic->timeline, &live->link.line, move->from_ns, move->to_ns,
-                         (ways & RX ? move->by[0] : 0) + (ways & TX ? move->by[1] : 0));
+    const struct dps_watched *row = state;
+    bool is_first = first_with_role(row->table, DPS_METRIC_PACKETS_IN) == row->metric;
+    add_packets(context, state, move, move->by[0], is_first ? move->by[1] : 0);
+}
+
+static void sender_moved(void *context, void *state, const struct dps_move *move)
+{
+    add_packets(context, state, move, 0, move->by[0]);
 }
 
 static void link_left(void *context, void *state)
 {
     struct dps_traffic *traffic = context;
-    struct dps_traffic_link *link = &((struct live_link *)state)->link;
-    update_node(traffic, link->node, traffic->nodes.at[link->node].master, -1);
-    bool matters = link->line || traffic->patterns.n;
-    if (matters && dps_array_push(&traffic->links, *link))
-        return;
-    traffic->watcher->failed |= matters;
-    free(link->name);
+    uint32_t node = ((struct link_row *)state)->link->node;
+    update_node(traffic, node, traffic->nodes.at[node].master, -1);
 }
 
 static const struct dps_watch watches[] = {
-    { { "nic.link_info" }, sizeof(struct live_note), note_joined, NULL, note_left },
-    { { "nic.rx_packets", "nic.tx_packets" },
-      sizeof(struct live_link),
+    { { "nic.link_info" }, sizeof(struct note_row), note_joined, .left = note_left },
+    { .roles = { DPS_METRIC_PACKETS_IN, DPS_METRIC_PACKETS_OUT },
+      .size = sizeof(struct link_row),
       link_joined,
       link_moved,
       link_left,
-      true },
-    { { "dpdk.rx_packets", "dpdk.tx_packets" },
-      sizeof(struct live_link),
-      port_joined,
-      link_moved,
+      .skips_rest = true },
+    { .roles = { DPS_METRIC_PACKETS_OUT },
+      .size = sizeof(struct link_row),
+      sender_joined,
+      sender_moved,
       link_left,
-      true },
+      .skips_rest = true },
 };
 
 void dps_traffic_start(struct dps_traffic *traffic, const char *choice, struct dps_watcher *watcher,
@@ -242,12 +281,12 @@ void dps_traffic_start(struct dps_traffic *traffic, const char *choice, struct d
         dps_watcher_order(watcher, &watches[i], traffic);
 }
 
-static int check_patterns(const struct dps_traffic *traffic, struct dps_error *err)
+int dps_traffic_check_choice(const struct dps_traffic *traffic, struct dps_error *err)
 {
     DPS_EACH (pattern, &traffic->patterns) {
         bool matched = false;
         DPS_EACH (link, &traffic->links)
-            matched |= match(*pattern, link->name) != 0;
+            matched |= match(*pattern, (*link)->name) != 0;
         if (matched)
             continue;
         dps_reject(err, -ENOENT, "no interface of the recording matches '%s'", *pattern);
@@ -259,46 +298,53 @@ static int check_patterns(const struct dps_traffic *traffic, struct dps_error *e
 
 static int compare_links(const void *a, const void *b)
 {
-    const struct dps_traffic_link *left = a, *right = b;
+    const struct dps_traffic_link *left = *(struct dps_traffic_link *const *)a;
+    const struct dps_traffic_link *right = *(struct dps_traffic_link *const *)b;
     return DPS_COMPARE(dps_line_total(right->line), dps_line_total(left->line))
-               ?: strcmp(left->name, right->name);
+               ?: strcmp(left->name, right->name) ?: DPS_COMPARE(left->node, right->node) ?: DPS_COMPARE(left->counted, right->counted);
 }
 
 static uint32_t busiest_group(struct dps_traffic *traffic)
 {
     struct dps_traffic_node *nodes = traffic->nodes.at;
+    DPS_EACH (node, &traffic->nodes)
+        node->packets = 0;
     DPS_EACH (link, &traffic->links)
-        nodes[group_of(traffic, link->node)].packets += dps_line_total(link->line);
+        nodes[group_of(traffic, (*link)->node)].packets += dps_line_total((*link)->line);
     uint32_t best = DPS_NO_ID;
     DPS_EACH (link, &traffic->links) {
-        uint32_t group = group_of(traffic, link->node);
+        uint32_t group = group_of(traffic, (*link)->node);
         if (best == DPS_NO_ID || nodes[group].packets > nodes[best].packets)
             best = group;
     }
     return best;
 }
 
-int dps_traffic_finish(struct dps_traffic *traffic, struct dps_error *err)
+bool dps_traffic_update(struct dps_traffic *traffic)
 {
-    static const char *const ways[] = { [RX] = "rx", [TX] = "tx", [RX | TX] = "rx+tx" };
+    static const char *const directions[] = { [RX] = "rx", [TX] = "tx", [RX | TX] = "rx+tx" };
     dps_array_sort(&traffic->links, compare_links);
     uint32_t best = busiest_group(traffic);
-    DPS_EACH (link, &traffic->links) {
+    traffic->packets = traffic->others = 0;
+    traffic->lines.n = 0;
+    dps_buf_clear(&traffic->where);
+    for (size_t i = 0; i < traffic->links.n; i++) {
+        const struct dps_traffic_link *link = traffic->links.at[i];
         uint32_t group = group_of(traffic, link->node);
         if (group != best && !traffic->patterns.n) {
             traffic->others = DPS_MAX(traffic->others, traffic->nodes.at[group].packets);
         } else if (link->line) {
             if (traffic->lines.n < NAMES_SHOWN)
                 dps_buf_printf(&traffic->where, "%s%s %s", traffic->lines.n ? ", " : "", link->name,
-                               ways[link->counted]);
+                               directions[link->counted]);
             if (!dps_array_push(&traffic->lines, link->line))
-                return dps_no_memory(err);
+                return false;
             traffic->packets += link->line->total;
         }
     }
     if (traffic->lines.n > NAMES_SHOWN)
         dps_buf_printf(&traffic->where, " and %zu more", traffic->lines.n - NAMES_SHOWN);
-    return traffic->where.failed ? dps_no_memory(err) : check_patterns(traffic, err);
+    return !traffic->where.failed;
 }
 
 double dps_traffic_between(const struct dps_traffic *traffic, dps_line_measure *measure,
@@ -313,11 +359,10 @@ double dps_traffic_between(const struct dps_traffic *traffic, dps_line_measure *
 void dps_traffic_free(struct dps_traffic *traffic)
 {
     DPS_EACH (link, &traffic->links)
-        free(link->name);
+        free(*link);
     dps_array_free(&traffic->links);
     dps_array_free(&traffic->lines);
-    dps_array_free(&traffic->nodes);
-    dps_intern_free(&traffic->keys);
+    dps_map_free(&traffic->nodes);
     dps_names_free(&traffic->patterns);
     dps_buf_free(&traffic->where);
     dps_buf_free(&traffic->text);

@@ -1,6 +1,6 @@
 #include "view/report/report.h"
 
-#include "analysis/tables.h"
+#include "analysis/rate_tables.h"
 
 #define MAX_WARNINGS 20
 
@@ -9,12 +9,9 @@ static void add_to_stats(struct dps_report *report, const struct dps_frame *fram
     dps_stats_add(&report->stats, frame);
 }
 
-static void add_to_analysis(struct dps_report *report, const struct dps_frame *frame)
+static void add_to_analyses(struct dps_report *report, const struct dps_frame *frame)
 {
-    if (!report->analysis && !report->out_of_memory)
-        report->out_of_memory = !(report->analysis = dps_analysis_new());
-    if (report->analysis)
-        dps_analysis_add(report->analysis, frame);
+    dps_analyzer_add(&report->analyzer, frame);
 }
 
 static void add_to_cost(struct dps_report *report, const struct dps_frame *frame)
@@ -23,7 +20,7 @@ static void add_to_cost(struct dps_report *report, const struct dps_frame *frame
     dps_cost_add(&report->cost, frame);
 }
 
-static void add_to_digest(struct dps_report *report, const struct dps_frame *frame)
+static void add_to_run_summary(struct dps_report *report, const struct dps_frame *frame)
 {
     dps_run_summary_add(&report->digest, frame);
     struct dps_cursor events = frame->events;
@@ -34,8 +31,8 @@ static void add_to_digest(struct dps_report *report, const struct dps_frame *fra
     }
 }
 
-dps_report_part *const dps_report_parts[] = { add_to_stats, add_to_analysis, add_to_cost,
-                                              add_to_digest };
+dps_report_part *const dps_report_parts[] = { add_to_stats, add_to_analyses, add_to_cost,
+                                              add_to_run_summary };
 
 void dps_report_add(struct dps_report *report, const struct dps_frame *frame)
 {
@@ -46,22 +43,17 @@ void dps_report_add(struct dps_report *report, const struct dps_frame *frame)
 int dps_report_finish(struct dps_report *report, struct dps_error *err)
 {
     int rc = dps_run_summary_finish(&report->digest, err) ?: dps_stats_finish(&report->stats, err);
-    rc = rc ?: dps_cost_finish(&report->cost, err);
-    if (rc || !report->analysis)
-        return rc ?: report->out_of_memory ? dps_no_memory(err) : 0;
-    rc = dps_analysis_finish(report->analysis, &report->cost, &report->findings, err);
+    report->analyzer.cost = &report->cost;
+    rc = rc ?: dps_analyzer_finish(&report->analyzer, &report->findings, &report->results, err);
     if (rc)
         return rc;
-    dps_describe_cost(&report->results, &report->cost);
-    dps_describe_regions(&report->results, report->analysis);
-    dps_describe_usage(&report->results, report->analysis);
     dps_describe_rates(&report->results, &report->stats);
     return report->results.failed ? dps_no_memory(err) : 0;
 }
 
 void dps_report_free(struct dps_report *report)
 {
-    dps_analysis_free(report->analysis);
+    dps_analyzer_free(&report->analyzer);
     dps_findings_free(&report->findings);
     dps_result_tables_free(&report->results);
     dps_cost_free(&report->cost);

@@ -1,7 +1,7 @@
 /* The report on a recording: what stands out, then the statistics of every series. */
 #pragma once
 
-#include "analysis/cost.h"
+#include "analysis/analyzer.h"
 #include "render/finding.h"
 #include "render/output.h"
 #include "render/result_table.h"
@@ -22,8 +22,7 @@ struct dps_report {
     struct dps_result_tables results; /* Its 'list', in the order in which to show them. */
 
     struct dps_cost cost;
-    struct dps_analysis *analysis;
-    bool out_of_memory;
+    struct dps_analyzer analyzer;
     struct dps_run_summary digest;
     struct dps_stats stats;
     dps_names warnings; /* The first few that the recording holds. */

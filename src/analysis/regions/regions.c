@@ -1,6 +1,7 @@
-#include "analysis/regions.h"
-
+/* The analysis of regions: pairs their events up, and follows the program's own counters. */
 #include <search.h>
+
+#include "analysis/regions/tables.h"
 
 #define MAX_NAMES 1000
 #define MAX_MARKS 1000
@@ -28,17 +29,18 @@ static uint32_t find_name(struct dps_regions *regions, const struct dps_event *e
                       : DPS_NO_ID;
     if (id == regions->list.n)
         regions->list.at[regions->list.n++] = (struct dps_region){ 0 };
-    regions->failed |= id == DPS_NO_ID;
+    regions->context->watcher.failed |= id == DPS_NO_ID;
     return id;
 }
 
-uint32_t dps_regions_counter(struct dps_regions *regions, const char *name)
+/* The id of one of the program's counters, which is below DPS_REGION_COUNTERS, or DPS_NO_ID. */
+static uint32_t find_counter(struct dps_regions *regions, const char *name)
 {
     struct dps_slice key = { name, strlen(name) + 1 };
     if (regions->counters.keys.n == DPS_REGION_COUNTERS)
         return dps_intern_find(&regions->counters, key);
     uint32_t number = dps_intern(&regions->counters, key);
-    regions->failed |= number == DPS_NO_ID;
+    regions->context->watcher.failed |= number == DPS_NO_ID;
     return number;
 }
 
@@ -62,7 +64,7 @@ static void add_visit(struct dps_regions *regions, struct dps_visit visit)
     if (regions->visits.n >= MAX_VISITS && region->durations.n + (double)region->n_cut > 100)
         region->is_partial = true;
     else
-        regions->failed |= !dps_array_push(&regions->visits, visit);
+        regions->context->watcher.failed |= !dps_array_push(&regions->visits, visit);
 }
 
 /* Notes that no region up to that id is still to begin. */
@@ -107,7 +109,7 @@ static void begin(struct dps_regions *regions, const struct dps_event *event)
     if (open)
         *open = (struct open_region){ id, { name, event->time_ns, DPS_TIME_MAX } };
     struct open_region **slot = open ? tsearch(open, &regions->open, compare_ids) : NULL;
-    regions->failed |= !slot;
+    regions->context->watcher.failed |= !slot;
     if (!slot || *slot != open) {
         free(open);
         return;
@@ -133,9 +135,9 @@ static void count_increases(struct dps_regions *regions, struct dps_region_count
         return;
     }
     for (size_t i = 0; i < increases.n; i++) {
-        uint32_t counter = dps_regions_counter(regions, increases.names[i]);
+        uint32_t counter = find_counter(regions, increases.names[i]);
         if (counter != DPS_NO_ID)
-            regions->failed |=
+            regions->context->watcher.failed |=
                 !dps_region_counts_add(counts, counter, increases.amounts[i], increases.totals[i]);
     }
 }
@@ -152,7 +154,7 @@ static void end(struct dps_regions *regions, const struct dps_event *event)
         close_region(regions, *slot);
         return;
     }
-    /* Its beginning was lost or left out, and so is not before the recording's edge. */
+    /* The region's beginning was lost or left out, and so is not before the recording's edge. */
     if (id > regions->first_id && id <= regions->last_id)
         return;
     uint32_t name = find_name(regions, event);
@@ -169,12 +171,41 @@ static void mark(struct dps_regions *regions, const struct dps_event *event)
     bool has_room = regions->n_marks++ < MAX_MARKS && regions->list.n < MAX_NAMES / 2;
     uint32_t name = has_room ? find_name(regions, event) : DPS_NO_ID;
     if (name != DPS_NO_ID)
-        regions->failed |=
+        regions->context->watcher.failed |=
             !dps_array_push(&regions->marks, (struct dps_visit){ name, event->time_ns });
 }
 
-void dps_regions_add(struct dps_regions *regions, struct dps_cursor events)
+struct own_counter {
+    struct dps_watched watched;
+    uint32_t id;
+};
+
+static bool own_joined(void *context, const struct dps_watch *watch, void *state)
 {
+    struct dps_regions *regions = context;
+    struct own_counter *counter = state;
+    /* The rows are in the order in which the program has made its counters. */
+    if (regions->n_own++ >= DPS_REGION_COUNTERS)
+        return false;
+    counter->id = find_counter(regions, dps_watched_label(state, "name"));
+    return counter->id != DPS_NO_ID;
+}
+
+static void own_moved(void *context, void *state, const struct dps_move *move)
+{
+    struct dps_regions *regions = context;
+    dps_timeline_add(&regions->context->timeline,
+                     &regions->own_lines[((struct own_counter *)state)->id], move->from_ns,
+                     move->to_ns, move->by[0]);
+}
+
+static const struct dps_watch watches[] = {
+    { { "app.count" }, sizeof(struct own_counter), own_joined, own_moved },
+};
+
+static void add_events(void *regions, const struct dps_frame *frame)
+{
+    struct dps_cursor events = frame->events;
     for (struct dps_event event; dps_event_next(&events, &event);) {
         if (!strcmp(event.type, DPS_EVENT_REGION_BEGIN))
             begin(regions, &event);
@@ -199,8 +230,11 @@ static int compare_visits(const void *a, const void *b)
     return DPS_COMPARE(left->name, right->name) ?: compare_starts(a, b);
 }
 
-void dps_regions_finish(struct dps_regions *regions, const struct dps_span *span)
+static void describe(const struct dps_analysis_context *context, void *state,
+                     struct dps_result_tables *results)
 {
+    struct dps_regions *regions = state;
+    const struct dps_span *span = &context->cost->span;
     while (regions->open)
         close_region(regions, *(struct open_region **)regions->open);
     DPS_EACH (visit, &regions->visits) {
@@ -217,10 +251,13 @@ void dps_regions_finish(struct dps_regions *regions, const struct dps_span *span
         region->first = i;
         region->n_visits++;
     }
+    dps_regions_describe(results, regions);
+    results->failed |= context->watcher.failed;
 }
 
-void dps_regions_free(struct dps_regions *regions)
+static void free_state(void *state)
 {
+    struct dps_regions *regions = state;
     tdestroy(regions->open, free);
     dps_intern_free(&regions->names);
     dps_intern_free(&regions->counters);
@@ -230,3 +267,10 @@ void dps_regions_free(struct dps_regions *regions)
     dps_array_free(&regions->visits);
     dps_array_free(&regions->marks);
 }
+
+const struct dps_analysis_class dps_regions_analysis = { .name = "regions",
+                                                         .state_size = sizeof(struct dps_regions),
+                                                         DPS_WATCHES(watches),
+                                                         .add = add_events,
+                                                         .describe = describe,
+                                                         .free = free_state };

@@ -1,5 +1,6 @@
-/* Which counters count lost packets, for what cause, and which of them count the same packets.
- * losses.c adds them up. */
+/* What is particular about some counters of lost packets: which of them count the same packets, and
+ * what a row's labels say about the cause.  A metric with the role DPS_METRIC_LOSS needs nothing
+ * here to be counted. */
 #pragma once
 
 #include "analysis/causes.h"
@@ -10,19 +11,20 @@ enum dps_overlap {
     DPS_OVERLAP_NONE,
     DPS_OVERLAP_QDISC,
     DPS_OVERLAP_CONNTRACK,
-    DPS_OVERLAP_OVS_CONNTRACK, /* Those of the former that no netfilter hook saw. */
+    DPS_OVERLAP_OVS_CONNTRACK, /* Drops of conntrack that no netfilter hook saw. */
     DPS_OVERLAP_RX_DROPPED,    /* What drivers count both by its cause and in rx_dropped. */
-    DPS_OVERLAP_FULL_RING,     /* The same, of drivers that may have it in rx_missed_errors. */
-    DPS_OVERLAP_RX_MISSED,     /* What those drivers do have there. */
+    DPS_OVERLAP_FULL_RING,     /* What they count by cause, and there or in rx_missed_errors. */
+    DPS_OVERLAP_RX_MISSED,     /* The rx_missed_errors of the latter drivers. */
     DPS_OVERLAP_OVS_FLOW,
     DPS_OVERLAP_OVS_MISS,
     DPS_OVERLAP_OVS_METER,
     DPS_N_OVERLAPS,
 };
 
-/* What the packets of one row are.  Its strings are static. */
+/* What the packets of one row are.  The strings last as long as its table, but for 'subject'. */
 struct dps_loss_role {
     const struct dps_cause *cause; /* NULL if they are no losses. */
+    const char *subject;           /* What to call a cause that has no key. */
 
     /* Rows of one cause that share it count different packets, and are added up.  It is NULL for a
      * row whose packets another row always has too. */
@@ -40,22 +42,6 @@ struct dps_loss_role {
     uint64_t includes; /* A bit for each overlap that may be among its packets. */
 };
 
-struct dps_loss_counter {
-    const char *metric;
-    const char *cause;    /* NULL if only the row can tell. */
-    const char *evidence; /* NULL stands for the metric. */
-    enum dps_overlap part_of;
-    uint64_t includes;
-    bool is_host_wide; /* It counts the packets of all network namespaces together. */
-
-    /* May be NULL.  Amends the role by the row's labels. */
-    void (*refine)(struct dps_loss_role *role, const struct dps_watched *row,
-                   struct dps_link_catalog *links);
-};
-
-#define DPS_N_LOSS_COUNTERS 31
-extern const struct dps_loss_counter dps_loss_counters[DPS_N_LOSS_COUNTERS];
-
 #define DPS_OVS_DROPS "ovs.drop_packets"
 #define DPS_OVS_REJECTS "ovs.reject_packets"
 #define DPS_QDISC_DROPS "qdisc.drops"
@@ -65,6 +51,10 @@ extern const struct dps_loss_counter dps_loss_counters[DPS_N_LOSS_COUNTERS];
 #define DPS_OVERLAPS_OF_OFFLOAD \
     (DPS_BIT(DPS_OVERLAP_OVS_FLOW) | DPS_BIT(DPS_OVERLAP_OVS_MISS) | DPS_BIT(DPS_OVERLAP_OVS_METER))
 
-struct dps_loss_role dps_loss_role_of(const struct dps_loss_counter *counter,
-                                      const struct dps_watched *row,
+static inline bool dps_is_ovs_cause(const char *metric)
+{
+    return !strcmp(metric, DPS_OVS_DROPS) || !strcmp(metric, DPS_OVS_REJECTS);
+}
+
+struct dps_loss_role dps_loss_role_of(const struct dps_watched *row,
                                       struct dps_link_catalog *links);

@@ -1,8 +1,8 @@
-/* Puts the dropped packets of each cause into words: a finding, a hint or a remark. */
+#include "analysis/losses/findings.h"
+
 #include <math.h>
 
-#include "analysis/loss_evidence.h"
-#include "metric/format.h"
+#include "analysis/losses/evidence.h"
 
 /* From this share of its limit on, conntrack's table counts as full: entries expire all the time.
  */
@@ -20,7 +20,7 @@ static void put_evidence(struct dps_buf *out, const struct dps_loss *loss,
                        *series->name ? " (" : "", series->name, *series->name ? ")" : "",
                        dps_human_total(series->total).text);
         size_t known = 0;
-        while (known < n_metrics && finding->metrics[known] != series->metric)
+        while (known < n_metrics && strcmp(finding->metrics[known], series->metric) != 0)
             known++;
         if (known == n_metrics)
             finding->metrics[n_metrics++] = series->metric;
@@ -32,62 +32,71 @@ static void put_evidence(struct dps_buf *out, const struct dps_loss *loss,
                        dps_human_total(loss->best->n_explained).text);
 }
 
-static const struct dps_interval_sums *span_of(const struct dps_loss *loss)
+/* The time of the bursts, unless most of the packets were lost outside of them. */
+static struct dps_interval_sums span_of(const struct dps_loss *loss)
 {
     const struct dps_burst *burst = &loss->best->burst;
-    return burst->held.sums[DPS_PART] >= dps_loss_total(loss) / 2 ? &burst->held : &burst->all;
+    return burst->bursts.sums[DPS_PART] >= dps_loss_total(loss) / 2 ? burst->bursts : burst->active;
 }
 
-/* A witness that is unsure but has no words for its doubt has counted the hits on drop flows. */
+/* Evidence that is unsure but has no words for its doubt has counted the hits on drop flows. */
 static void find_hint(struct dps_losses *losses, const struct dps_loss *loss)
 {
-    struct dps_findings *out = losses->scene->findings;
+    struct dps_findings *out = losses->context->findings;
     struct dps_finding finding = { "drops", DPS_HINT, .score = 49, .advice = loss->cause->advice };
     struct dps_human total = dps_human_total(dps_loss_total(loss));
-    dps_buf_puts(&out->subject, loss->cause->key);
+    dps_buf_puts(&out->subject, dps_map_key(&losses->causes, loss));
     put_evidence(&out->evidence, loss, &finding);
     if (loss->best->doubt) {
         dps_buf_printf(&out->title, "%s packets%s %s", total.text,
-                       loss->best->is_host_wide ? ON_WHOLE_HOST : "", loss->best->doubt);
+                       loss->best->role.is_host_wide ? ON_WHOLE_HOST : "", loss->best->doubt);
     } else {
         dps_buf_printf(&out->title, "Open vSwitch's drop flows were hit %s times", total.text);
         dps_buf_puts(&out->evidence,
                      " A packet that came to such a flow by resubmit may still have "
                      "been sent on, and may count more than once.");
     }
-    dps_analysis_context_find(losses->scene, span_of(loss), finding);
+    dps_analysis_find(losses->context, span_of(loss), finding);
+}
+
+/* A cause without a key is named by the kernel's reason, or by the source's own word for it. */
+static void put_words(struct dps_buf *out, const struct dps_losses *losses,
+                      const struct dps_loss *loss)
+{
+    if (loss->cause->words)
+        dps_buf_puts(out, loss->cause->words);
+    else
+        dps_buf_printf(out, "by %s", loss->source);
+    if (!loss->cause->key)
+        dps_buf_printf(out, " as %s", dps_map_key(&losses->causes, loss));
 }
 
 /* Ends the title.  It names a qdisc or a rule only if that one dropped all of the packets. */
 static void put_cause(const struct dps_losses *losses, const struct dps_loss *loss)
 {
-    struct dps_findings *out = losses->scene->findings;
-    if (!loss->cause->key) {
-        dps_buf_printf(&out->title, "%s as %s", loss->cause->words, dps_buf_str(&out->subject));
-        return;
-    }
+    struct dps_findings *out = losses->context->findings;
     for (size_t i = 0; i < loss->series.n; i++) {
         const struct dps_loss_series *series = &loss->series.at[i];
-        const char *lead =
-            dps_is_ovs_cause(series->metric) ? "by Open vSwitch: "
-            : loss == dps_loss_by_key(losses, "qdisc") && !strcmp(series->metric, DPS_QDISC_DROPS)
-                ? "by qdisc "
-                : NULL;
+        const char *lead = dps_is_ovs_cause(series->metric) ? "by Open vSwitch: "
+                           : dps_loss_is(loss, "qdisc") && !strcmp(series->metric, DPS_QDISC_DROPS)
+                               ? "by qdisc "
+                               : NULL;
         if (lead && series->total == dps_loss_total(loss)) {
             dps_buf_printf(&out->title, "%s%s", lead, series->name);
             return;
         }
     }
-    bool is_full = loss == dps_loss_by_key(losses, "conntrack") &&
-                   dps_ratio(losses->conntrack.entries, losses->conntrack.limit) >= CONNTRACK_FULL;
-    dps_buf_puts(&out->title, is_full ? "at a full conntrack table" : loss->cause->words);
+    if (dps_loss_is(loss, "conntrack") &&
+        dps_ratio(losses->conntrack.entries, losses->conntrack.limit) >= CONNTRACK_FULL)
+        dps_buf_puts(&out->title, "at a full conntrack table");
+    else
+        put_words(&out->title, losses, loss);
 }
 
 static void find_drops(struct dps_losses *losses, const struct dps_loss *loss)
 {
-    struct dps_findings *out = losses->scene->findings;
-    const struct dps_cost *cost = losses->scene->cost;
-    struct dps_slice subject = losses->subjects.keys.at[loss - losses->causes.at];
+    struct dps_findings *out = losses->context->findings;
+    const struct dps_cost *cost = losses->context->cost;
     double share = dps_ratio(dps_loss_total(loss), cost->traffic.packets);
     struct dps_finding finding = { "drops", DPS_LOSS, .advice = loss->cause->advice };
 
@@ -95,40 +104,39 @@ static void find_drops(struct dps_losses *losses, const struct dps_loss *loss)
     double weight = isnan(share) ? dps_loss_total(loss) / 1e5 : share;
     finding.score = 50 + 50 * weight / (weight + 0.005) - (loss->cause->flags & DPS_CAUSE_VAGUE);
 
-    dps_buf_add(&out->subject, subject.at, subject.len);
+    dps_buf_puts(&out->subject, dps_map_key(&losses->causes, loss));
     dps_buf_printf(&out->title, "%s packets were dropped ",
                    dps_human_total(dps_loss_total(loss)).text);
     put_cause(losses, loss);
-    if (loss->best->is_host_wide)
+    if (loss->best->role.is_host_wide)
         dps_buf_puts(&out->title, ON_WHOLE_HOST);
     put_evidence(&out->evidence, loss, &finding);
-    if (loss == dps_loss_by_key(losses, "conntrack") && losses->conntrack.limit > 0)
+    if (dps_loss_is(loss, "conntrack") && losses->conntrack.limit > 0)
         dps_buf_printf(&out->evidence, " The table then had up to %s of %s entries.",
                        dps_human_total(losses->conntrack.entries).text,
                        dps_human_total(losses->conntrack.limit).text);
-    if (share <= 1 && !loss->best->is_host_wide)
+    if (share <= 1 && !loss->best->role.is_host_wide)
         dps_buf_printf(&out->evidence, " That is %s of the packets of %s.",
                        dps_human_share(share).text, cost->where);
-    dps_analysis_context_find(losses->scene, span_of(loss), finding);
+    dps_analysis_find(losses->context, span_of(loss), finding);
 }
 
 /* What the whole host has lost beyond the counts of the chosen namespaces may be theirs or not. */
 static void remark_on_whole_host(struct dps_losses *losses)
 {
-    struct dps_findings *out = losses->scene->findings;
+    struct dps_findings *out = losses->context->findings;
+    losses->has_drops_aside = false;
     DPS_EACH (loss, &losses->causes) {
         double n_more = loss->n_host_wide - dps_loss_total(loss);
         losses->has_drops_aside |= n_more >= 1;
         if (n_more < DPS_MIN_DROPS)
             continue;
-        dps_buf_printf(&out->evidence, "%s%s%s %s",
+        dps_buf_printf(&out->evidence, "%s%s%s ",
                        out->evidence.len ? "; "
                                          : "Dropped on the whole host, in the chosen namespaces or "
                                            "in others: ",
-                       dps_human_total(n_more).text, loss->best ? " more" : "", loss->cause->words);
-        struct dps_slice reason = losses->subjects.keys.at[loss - losses->causes.at];
-        if (!loss->cause->key)
-            dps_buf_printf(&out->evidence, " as %.*s", (int)reason.len, reason.at);
+                       dps_human_total(n_more).text, loss->best ? " more" : "");
+        put_words(&out->evidence, losses, loss);
     }
     if (out->evidence.len) {
         dps_buf_putc(&out->evidence, '.');
@@ -136,29 +144,28 @@ static void remark_on_whole_host(struct dps_losses *losses)
     }
 }
 
-void dps_losses_judge(struct dps_losses *losses)
+void dps_losses_add_findings(struct dps_losses *losses)
 {
-    dps_losses_reconcile(losses);
     double n_stray = 0;
     bool are_host_wide = false;
     DPS_EACH (loss, &losses->causes) {
-        if (!loss->best || loss->is_echo)
+        if (!loss->best || loss->is_duplicate)
             continue;
-        if (loss->best->is_unsure && loss->best->burst.held.end_ns) {
+        if (loss->best->is_unsure && loss->best->burst.bursts.end_ns) {
             find_hint(losses, loss);
-        } else if (loss->best->burst.held.end_ns || (loss->cause->flags & DPS_CAUSE_OVERFLOW &&
-                                                     dps_loss_total(loss) >= DPS_MIN_DROPS)) {
+        } else if (loss->best->burst.bursts.end_ns || (loss->cause->flags & DPS_CAUSE_OVERFLOW &&
+                                                       dps_loss_total(loss) >= DPS_MIN_DROPS)) {
             find_drops(losses, loss);
         } else if (!loss->best->is_unsure) {
             n_stray += dps_loss_total(loss);
-            are_host_wide |= loss->best->is_host_wide && dps_loss_total(loss) > 0;
+            are_host_wide |= loss->best->role.is_host_wide && dps_loss_total(loss) > 0;
         }
     }
     if (n_stray > 0) {
-        dps_buf_printf(&losses->scene->findings->evidence,
+        dps_buf_printf(&losses->context->findings->evidence,
                        "Stray drops, too few or too slow for a finding: %s%s.",
                        dps_human_total(n_stray).text, are_host_wide ? ON_WHOLE_HOST : "");
-        dps_findings_remark(losses->scene->findings);
+        dps_findings_remark(losses->context->findings);
     }
     remark_on_whole_host(losses);
 }

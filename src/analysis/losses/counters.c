@@ -1,4 +1,4 @@
-#include "analysis/loss_counters.h"
+#include "analysis/losses/counters.h"
 
 #include "analysis/qdiscs.h"
 
@@ -8,9 +8,7 @@ static void refine_reason(struct dps_loss_role *role, const struct dps_watched *
                           struct dps_link_catalog *links)
 {
     const char *reason = dps_watched_label(row, "reason");
-    if (!(row->member.row->flags & DPS_ROW_ALERT))
-        return;
-    role->cause = dps_cause_of_reason(reason);
+    role->cause = row->member.row->flags & DPS_ROW_ALERT ? dps_cause_of_reason(reason) : NULL;
     if (!strcmp(reason, "NETFILTER_DROP")) {
         role->includes = DPS_BIT(DPS_OVERLAP_CONNTRACK);
     } else if (!strcmp(reason, "OVS_DROP_CONNTRACK")) {
@@ -55,9 +53,9 @@ static void refine_driver_counter(struct dps_loss_role *role, const struct dps_w
                                   struct dps_link_catalog *links)
 {
     const struct dps_driver_counter *counter = dps_link_counter_of(links, row);
-    if (!counter || !counter->cause)
+    role->cause = counter && counter->cause ? dps_cause_by_key(counter->cause) : NULL;
+    if (!role->cause)
         return;
-    role->cause = dps_cause_by_key(counter->cause);
     if (counter->flags & DPS_DRIVER_SHAPED) {
         role->evidence = "shaped";
         role->doubt = "were queued or dropped at an allowance of the cloud instance";
@@ -77,10 +75,11 @@ static void refine_qdisc(struct dps_loss_role *role, const struct dps_watched *r
 {
     struct dps_slice kind = dps_slice_of(dps_watched_label(row, "kind"));
     if (dps_slice_index(kind, "ingress clsact") >= 0) {
-        /* These have no queue: their drops are the verdicts of filters. */
+        /* These qdiscs have no queue: their drops are the verdicts of filters. */
         role->cause = dps_cause_by_key("tc");
     } else if (dps_qdisc_only_sums(row)) {
-        /* It forgets the drops of a child that is deleted, so its children count in its place. */
+        /* Such a qdisc forgets the drops of a child that is deleted, so its children count in its
+         * place. */
         role->cause = NULL;
     } else if (!strcmp(dps_watched_label(row, "parent"), "root") ||
                dps_link_root_only_sums(links, row)) {
@@ -114,7 +113,7 @@ static void refine_rx_dropped(struct dps_loss_role *role, const struct dps_watch
         role->cause = dps_cause_by_key("ring_or_protocol");
 }
 
-/* A tunnel over a VLAN counts the same packets as that does, so each kind is a witness. */
+/* A tunnel over a VLAN counts the same packets as that does, so each kind is separate evidence. */
 static void refine_link_tx(struct dps_loss_role *role, const struct dps_watched *row,
                            struct dps_link_catalog *links)
 {
@@ -135,53 +134,66 @@ static void refine_port_tx(struct dps_loss_role *role, const struct dps_watched 
     }
 }
 
-const struct dps_loss_counter dps_loss_counters[] = {
-    { "drop.packets", .is_host_wide = true, .refine = refine_reason },
-    { "nic.driver_count", .refine = refine_driver_counter },
-    { DPS_QDISC_DROPS, "qdisc", .refine = refine_qdisc },
-    { "drop.conntrack_drops", "conntrack", .part_of = DPS_OVERLAP_CONNTRACK },
-    { "drop.udp_receive_buffer_errors", "receive_buffer", "protocols" },
-    { "drop.tcp_receive_buffer_errors", "receive_buffer", "protocols" },
-    { "drop.tcp_listen_drops", "listen_queue" },
-    { "drop.udp_send_buffer_errors", "send_buffer", .includes = DPS_BIT(DPS_OVERLAP_QDISC) },
-    { "drop.udp_no_ports", "no_socket" },
-    { "drop.ip_no_routes", "no_route" },
-    { "drop.ip_fragment_errors", "size" },
-    { "drop.ip_header_errors", "malformed", "protocols" },
-    { "drop.tcp_errors", "malformed", "protocols" },
-    { "drop.ip_discards", "ip_discards",
-      .includes = DPS_BIT(DPS_OVERLAP_QDISC) | DPS_BIT(DPS_OVERLAP_CONNTRACK) },
-    { "cpu.softnet_drops", "backlog", .is_host_wide = true, .refine = refine_cpu },
-    { "nic.rx_missed_errors", "ring", "devices", .refine = refine_rx_missed },
-    { "dpdk.rx_missed", "ring", "devices" },
-    { "dpdk.rx_no_mbuf", "memory" },
-    { "nic.rx_errors", "link_errors", "devices" },
-    { "nic.tx_errors", "link_errors", "devices", .refine = refine_link_tx },
-    { "dpdk.rx_errors", "link_errors", "devices" },
-    { "dpdk.tx_errors", "link_errors", "devices" },
-    { "ovs.port_rx_errors", "link_errors", "ports" },
-    { "ovs.port_tx_errors", "link_errors", "ports", .refine = refine_port_tx },
-    /* What a veth fails to hand over, both ends count. */
-    { "nic.rx_dropped", "interface", .includes = RX_DROPPED_INCLUDES, .refine = refine_rx_dropped },
-    { "nic.tx_dropped", "interface", .refine = refine_link_tx },
-    { "ovs.port_rx_dropped", "interface" },
-    { "ovs.port_tx_dropped", "interface", .refine = refine_port_tx },
-    { DPS_OVS_DROPS, "ovs_flow", .part_of = DPS_OVERLAP_OVS_FLOW, .refine = refine_ovs_drop },
-    { DPS_OVS_REJECTS, "ovs_reject", .refine = refine_ovs_reject },
-    { DPS_DATAPATH_LOST, "upcall_queue" },
+/* By default the loss counters of one source count different packets, and those of two sources may
+ * count the same.  'evidence' changes that: see struct dps_loss_role. */
+static const struct particular_counter {
+    const char *metric;
+    const char *evidence;
+    enum dps_overlap part_of;
+    uint64_t includes;
+    bool is_host_wide; /* Although its table is not. */
+
+    /* May be NULL.  Amends the role by the row's labels. */
+    void (*refine)(struct dps_loss_role *role, const struct dps_watched *row,
+                   struct dps_link_catalog *links);
+} particulars[] = {
+    { "drop.packets", .evidence = "reasons", .refine = refine_reason },
+    { "nic.driver_count", .evidence = "drivers", .refine = refine_driver_counter },
+    { DPS_QDISC_DROPS, .refine = refine_qdisc },
+    { "drop.conntrack_drops", .part_of = DPS_OVERLAP_CONNTRACK },
+    { "drop.udp_send_buffer_errors", .includes = DPS_BIT(DPS_OVERLAP_QDISC) },
+    { "drop.ip_discards", .includes = DPS_BIT(DPS_OVERLAP_QDISC) | DPS_BIT(DPS_OVERLAP_CONNTRACK) },
+    { "cpu.softnet_drops", .is_host_wide = true, .refine = refine_cpu },
+    { "nic.rx_missed_errors", .refine = refine_rx_missed },
+    { "nic.tx_errors", .refine = refine_link_tx },
+    /* A device is either the kernel's or DPDK's, so the two never count the same packet. */
+    { "dpdk.rx_missed", .evidence = "nic" },
+    { "dpdk.rx_errors", .evidence = "nic" },
+    { "dpdk.tx_errors", .evidence = "nic" },
+    { "ovs.port_tx_errors", .refine = refine_port_tx },
+    /* Both ends of a veth pair count what it fails to hand over, so rx and tx are not added up. */
+    { "nic.rx_dropped", .evidence = "links rx", .includes = RX_DROPPED_INCLUDES,
+      .refine = refine_rx_dropped },
+    { "nic.tx_dropped", .refine = refine_link_tx },
+    { "ovs.port_tx_dropped", .evidence = "ports tx", .refine = refine_port_tx },
+    { DPS_OVS_DROPS, .part_of = DPS_OVERLAP_OVS_FLOW, .refine = refine_ovs_drop },
+    { DPS_OVS_REJECTS, .refine = refine_ovs_reject },
 };
 
-struct dps_loss_role dps_loss_role_of(const struct dps_loss_counter *counter,
-                                      const struct dps_watched *row, struct dps_link_catalog *links)
+static const char *cause_of(const struct dps_watched *row)
 {
+    const struct dps_metric *metric = dps_watched_metric(row);
+    const char *cause = metric->cause ?: dps_watched_label(row, "cause");
+    cause = *cause ? cause : dps_watched_label(row, "reason");
+    return *cause ? cause : metric->name;
+}
+
+struct dps_loss_role dps_loss_role_of(const struct dps_watched *row, struct dps_link_catalog *links)
+{
+    struct particular_counter particular = { 0 };
+    for (size_t i = 0; i < DPS_COUNT(particulars); i++) {
+        if (!strcmp(particulars[i].metric, dps_watched_metric(row)->name))
+            particular = particulars[i];
+    }
     struct dps_loss_role role = {
-        .cause = counter->cause ? dps_cause_by_key(counter->cause) : NULL,
-        .evidence = counter->evidence ?: counter->metric,
-        .is_host_wide = counter->is_host_wide,
-        .part_of = counter->part_of,
-        .includes = counter->includes,
+        .cause = row->member.row->flags & DPS_ROW_TOTAL ? NULL : dps_cause_by_key(cause_of(row)),
+        .subject = cause_of(row),
+        .evidence = particular.evidence ?: row->table->source,
+        .is_host_wide = particular.is_host_wide || dps_table_is_host_wide(row->table),
+        .part_of = particular.part_of,
+        .includes = particular.includes,
     };
-    if (counter->refine)
-        counter->refine(&role, row, links);
+    if (role.cause && particular.refine)
+        particular.refine(&role, row, links);
     return role;
 }

@@ -1,6 +1,5 @@
-/* The table on what a packet costs. */
-#include "analysis/tables.h"
-#include "metric/format.h"
+/* The table of what a packet costs. */
+#include "analysis/analysis.h"
 
 /* Ten of /proc/stat's steps: with fewer, rounding is over a tenth of the figure. */
 #define FEW_STEPS_NS (100 * DPS_MS)
@@ -19,7 +18,8 @@ static void put_item(struct dps_result_tables *results, const struct dps_cost *c
     dps_result_number(results, is_rough);
 }
 
-void dps_describe_cost(struct dps_result_tables *results, const struct dps_cost *cost)
+static void describe(const struct dps_analysis_context *context, void *state,
+                     struct dps_result_tables *results)
 {
     static const struct dps_result_column columns[] = {
         { "what", "cost" },
@@ -28,14 +28,15 @@ void dps_describe_cost(struct dps_result_tables *results, const struct dps_cost 
         { "name" },
         { "estimated", NULL, dps_result_flag },
     };
+    const struct dps_cost *cost = context->cost;
     const struct dps_traffic *traffic = &cost->traffic;
-    bool is_told = traffic->packets >= (cost->interface ? 1 : DPS_COST_MIN_PACKETS);
+    bool has_enough = traffic->packets >= (cost->interface ? 1 : DPS_COST_MIN_PACKETS);
     const char *title = dps_result_printf(results, "Cost per packet: %s packets of %s",
                                           dps_human_total(traffic->packets).text, cost->where);
     dps_result_begin(results, "cost_per_packet", title, columns, DPS_COUNT(columns));
     bool any_rough = false;
     DPS_EACH (item, &cost->items) {
-        if (!item->line || !is_told)
+        if (!item->line || !has_enough)
             continue;
         bool is_rough = item->is_estimate || (item->is_coarse && item->line->total < FEW_STEPS_NS);
         put_item(results, cost, item, is_rough);
@@ -58,3 +59,6 @@ void dps_describe_cost(struct dps_result_tables *results, const struct dps_cost 
     results->failed |= note.failed;
     dps_buf_free(&note);
 }
+
+const struct dps_analysis_class dps_cost_per_packet_analysis = { .name = "cost per packet",
+                                                                 .describe = describe };

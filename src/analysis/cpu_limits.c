@@ -1,42 +1,41 @@
-/* The rules on the host's cores and memory. */
+/* Findings on the host's cores: saturation, imbalance, overall load and steal. */
 #include "analysis/host.h"
 
 #include "metric/percent.h"
 
 #define CORES_NAMED 8
 #define IDLE_SHARE 0.1
-#define STEAL_SHARE 0.1
-#define MIN_GROWTH_NS (30 * DPS_SECOND)
 
-/* The windows of ABD's files are single samples, which a few steps of 10 ms can fill. */
+/* It takes half a second, since the windows of ABD's files are single samples, which a few steps of
+ * 10 ms can fill. */
 static bool was_full(const struct dps_core *core)
 {
-    return core->longest_ns >= 0.5e9;
+    return core->longest_streak_ns >= 0.5e9;
 }
 
 static void put_mode(const struct dps_host *host, const struct dps_interval_sums *when, size_t mode)
 {
     if (host->has_modes)
-        dps_buf_printf(&host->scene->findings->evidence, ", %s in %s",
+        dps_buf_printf(&host->context->findings->evidence, ", %s in %s",
                        dps_human_share(dps_core_share(when, mode)).text,
                        mode == DPS_CORE_IOWAIT ? "iowait" : "softirq");
 }
 
-static void find_on_cpus(const struct dps_host *host, const struct dps_interval_sums *when,
+static void find_on_cpus(const struct dps_host *host, struct dps_interval_sums when,
                          struct dps_finding finding)
 {
     if (!host->has_modes) {
         memset(finding.metrics, 0, sizeof finding.metrics);
         finding.metrics[0] = DPS_METRIC_CPU_PERCENT;
     }
-    dps_analysis_context_find(host->scene, when, finding);
+    dps_analysis_find(host->context, when, finding);
 }
 
 static bool is_saturated(const struct dps_host *host, const struct dps_core *core)
 {
     /* In a long run, single seconds add up without meaning anything. */
-    return was_full(core) && (dps_analysis_context_lasted(host->scene, core->longest_ns) ||
-                              dps_analysis_context_share(host->scene, core->saturated.ns) >= 0.1);
+    return was_full(core) && (dps_analysis_lasted(host->context, core->longest_streak_ns) ||
+                              dps_analysis_share_of_run(host->context, core->saturated.ns) >= 0.1);
 }
 
 static bool in_softirq(const struct dps_core *core)
@@ -57,7 +56,7 @@ static const struct dps_finding saturations[] = {
 
 static bool find_saturation(const struct dps_host *host, bool softirq)
 {
-    struct dps_findings *out = host->scene->findings;
+    struct dps_findings *out = host->context->findings;
     struct dps_interval_sums when = { 0 }, others = { 0 };
     size_t n = 0;
     double longest_ns = 0;
@@ -88,17 +87,17 @@ static bool find_saturation(const struct dps_host *host, bool softirq)
         dps_buf_printf(&out->evidence, " The rest averaged %s over the run.",
                        dps_human_share(dps_core_share(&others, DPS_CORE_BUSY)).text);
     struct dps_finding finding = saturations[softirq];
-    finding.score += 20 * dps_analysis_context_share(host->scene, longest_ns);
-    find_on_cpus(host, &when, finding);
+    finding.score += 20 * dps_analysis_share_of_run(host->context, longest_ns);
+    find_on_cpus(host, when, finding);
     return true;
 }
 
-/* An idle host is as uneven as can be, so the busiest core must have some work. */
+/* An idle host's cores are very uneven too, so the busiest core must have some work. */
 static void find_imbalance(const struct dps_host *host)
 {
-    struct dps_findings *out = host->scene->findings;
+    struct dps_findings *out = host->context->findings;
     const struct dps_core *top = host->cores.at;
-    if (!top || host->balance.max <= 0.5 || dps_host_imbalance(host) < DPS_UNEVEN)
+    if (!top || host->balance.max <= DPS_WORKING_SHARE || dps_host_imbalance(host) < DPS_UNEVEN)
         return;
     dps_buf_puts(&out->subject, top->name);
     dps_buf_puts(&out->title, "The work was uneven over the cores");
@@ -108,7 +107,7 @@ static void find_imbalance(const struct dps_host *host)
     dps_buf_printf(
         &out->evidence, "; the %zu cores averaged %s, with a coefficient of variation of %.2f.",
         host->cores.n, dps_human_share(host->balance.mean).text, dps_host_imbalance(host));
-    find_on_cpus(host, &top->all,
+    find_on_cpus(host, dps_analysis_average_span(host->context, top->all, top->last_working_ns),
                  (struct dps_finding){
                      "cores_uneven", DPS_HINT, .score = 20 + 10 * host->balance.max,
                      .advice = "That core will fill up first. Check the affinity of threads "
@@ -118,7 +117,7 @@ static void find_imbalance(const struct dps_host *host)
 
 static void find_host_load(const struct dps_host *host)
 {
-    struct dps_findings *out = host->scene->findings;
+    struct dps_findings *out = host->context->findings;
     const struct dps_core *whole = &host->whole;
     double mean = dps_core_share(&whole->all, DPS_CORE_BUSY);
     bool busy = mean > DPS_HIGH_SHARE;
@@ -131,7 +130,9 @@ static void find_host_load(const struct dps_host *host)
     if (whole->saturated.end_ns)
         dps_buf_printf(&out->evidence, " Over 95%% for %s.",
                        dps_human_ns(whole->saturated.ns).text);
-    find_on_cpus(host, busy ? &whole->all : &whole->saturated,
+    find_on_cpus(host,
+                 busy ? dps_analysis_average_span(host->context, whole->all, whole->high.end_ns)
+                      : whole->saturated,
                  (struct dps_finding){
                      busy ? "host_busy" : "host_peak", busy ? DPS_LIMIT : DPS_HINT,
                      .score = busy ? 58 + 20 * mean : 35,
@@ -142,15 +143,16 @@ static void find_host_load(const struct dps_host *host)
 
 static void find_steal(const struct dps_host *host)
 {
-    struct dps_findings *out = host->scene->findings;
+    struct dps_findings *out = host->context->findings;
     double steal = dps_core_share(&host->whole.all, DPS_CORE_STEAL);
-    if (steal < STEAL_SHARE)
+    if (steal < DPS_STEAL_SHARE)
         return;
     dps_buf_puts(&out->title, "The hypervisor held CPU time back");
     dps_buf_printf(&out->evidence, "%s of all cores' time was stolen.",
                    dps_human_share(steal).text);
-    dps_analysis_context_find(
-        host->scene, &host->whole.all,
+    dps_analysis_find(
+        host->context,
+        dps_analysis_average_span(host->context, host->whole.all, host->whole.last_stolen_ns),
         (struct dps_finding){ "cpu_steal", DPS_LIMIT, .score = 50 + 50 * steal,
                               .advice =
                                   "Results will vary with the neighbours: use dedicated cores.",
@@ -159,9 +161,9 @@ static void find_steal(const struct dps_host *host)
 
 static void remark_on_idleness(const struct dps_host *host)
 {
-    struct dps_findings *out = host->scene->findings;
+    struct dps_findings *out = host->context->findings;
     double mean = dps_core_share(&host->whole.all, DPS_CORE_BUSY);
-    if (mean >= IDLE_SHARE || host->balance.max > 0.5)
+    if (mean >= IDLE_SHARE || host->balance.max > DPS_WORKING_SHARE)
         return;
     dps_buf_printf(&out->evidence, "The host was mostly idle: %s busy", dps_human_share(mean).text);
     put_mode(host, &host->whole.all, DPS_CORE_IOWAIT);
@@ -170,48 +172,9 @@ static void remark_on_idleness(const struct dps_host *host)
     dps_findings_remark(out);
 }
 
-static void find_memory_shortage(const struct dps_host *host)
+static void judge(struct dps_analysis_context *context, void *state)
 {
-    struct dps_findings *out = host->scene->findings;
-    const struct dps_moments *share = &host->levels[DPS_LEVEL_MEMORY_SHARE].moments;
-    if (share->mean <= DPS_HIGH_SHARE)
-        return;
-    dps_buf_puts(&out->title, "The host had little memory left");
-    dps_buf_printf(&out->evidence, "%s of %s was in use on average, and %s at the peak.",
-                   dps_human_share(share->mean).text, dps_human_bytes(host->memory_total).text,
-                   dps_human_share(share->max).text);
-    dps_analysis_context_find(
-        host->scene, &host->memory_high,
-        (struct dps_finding){ "memory_high", DPS_HINT, .score = 45 * share->mean,
-                              .advice =
-                                  "Look for swapping and major faults. Huge pages count as used "
-                                  "from when they are reserved.",
-                              .metrics = { "memory.used_bytes", "memory.available_bytes" } });
-}
-
-static void find_memory_growth(const struct dps_host *host, double explained)
-{
-    struct dps_findings *out = host->scene->findings;
-    const struct dps_growth *growth = &host->growth;
-    double rise = dps_growth_steady(growth);
-    if (growth->end_ns - growth->start_ns < MIN_GROWTH_NS || explained > rise / 2 ||
-        rise < DPS_MAX(host->memory_total / 50, 0x1p27))
-        return;
-    dps_buf_puts(&out->subject, "host");
-    dps_buf_puts(&out->title, "The host's use of memory kept growing");
-    dps_buf_printf(&out->evidence, "It went from %s to %s, and grew in every quarter of the time.",
-                   dps_human_bytes(growth->first).text, dps_human_bytes(growth->peak).text);
-    dps_analysis_context_find(
-        host->scene, &(struct dps_interval_sums){ growth->start_ns, growth->end_ns },
-        (struct dps_finding){
-            "memory_growth", DPS_HINT, .score = 37,
-            .advice = "Follow every process with '-s +process'. If none grows, look at "
-                      "the kernel's slabs and at tmpfs.",
-            .metrics = { "memory.used_bytes", "memory.slab_bytes", "memory.shared_bytes" } });
-}
-
-void dps_host_find(const struct dps_host *host, double explained)
-{
+    const struct dps_host *host = dps_analysis_state(context, &dps_host_analysis);
     bool saturated = find_saturation(host, true);
     saturated |= find_saturation(host, false);
     if (!saturated)
@@ -222,6 +185,6 @@ void dps_host_find(const struct dps_host *host, double explained)
         if (!saturated)
             remark_on_idleness(host);
     }
-    find_memory_shortage(host);
-    find_memory_growth(host, explained);
 }
+
+const struct dps_analysis_class dps_cpu_limits_analysis = { .name = "CPU limits", .judge = judge };

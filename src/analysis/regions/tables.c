@@ -1,16 +1,16 @@
-/* The tables on the regions and marks that a program has named. */
+#include "analysis/regions/tables.h"
+
 #include <math.h>
 
-#include "analysis/tables.h"
-#include "metric/format.h"
+#include "analysis/losses/evidence.h"
 
 #define VISITS_LISTED 200
 
 #define HOST_WIDE_LEGEND "* has drops of the whole host, in any network namespace."
 
 /* Some visits to one region, by start. */
-struct stay {
-    const struct dps_analysis *analysis;
+struct visit_set {
+    const struct dps_regions *regions;
     const struct dps_visit *visits;
     size_t n_visits;
     bool is_partial;
@@ -23,7 +23,8 @@ enum quantity {
     LINE,
 };
 
-/* Nobody knows when between two samples a counter rose. */
+/* A total with its bounds, which differ since it is unknown when between two samples a counter
+ * rose. */
 struct figure {
     double least, estimate, most;
     bool is_rough;     /* It is an estimate, however close those are. */
@@ -31,45 +32,50 @@ struct figure {
     bool is_host_wide; /* It has the drops of all network namespaces. */
 };
 
-static double between(const struct dps_analysis *analysis, enum quantity quantity,
+static const struct dps_losses *losses_of(const struct dps_regions *regions)
+{
+    return dps_analysis_state(regions->context, &dps_losses_analysis);
+}
+
+static double between(const struct dps_regions *regions, enum quantity quantity,
                       const struct dps_line *line, dps_line_measure *measure,
                       const struct dps_visit *visit)
 {
-    const struct dps_traffic *traffic = &analysis->scene.cost->traffic;
+    const struct dps_traffic *traffic = &regions->context->cost->traffic;
     int64_t from_ns = visit->start_ns, to_ns = visit->end_ns;
     if (quantity == TIME)
         return (double)(to_ns - from_ns);
     if (quantity == PACKETS)
         return traffic->lines.n ? dps_traffic_between(traffic, measure, from_ns, to_ns) : NAN;
     if (quantity == DROPS)
-        return dps_losses_between(&analysis->losses, measure, from_ns, to_ns);
+        return dps_losses_between(losses_of(regions), measure, from_ns, to_ns);
     return line ? measure(line, from_ns, to_ns) : NAN;
 }
 
 /* Visits that overlap count once.  So do those that follow each other within a hundredth of an
  * interval, as in a loop: no sample tells them apart. */
-static struct figure total_in(const struct stay *stay, enum quantity quantity,
+static struct figure total_in(const struct visit_set *set, enum quantity quantity,
                               const struct dps_line *line)
 {
-    int64_t pause_ns = quantity == TIME ? 0 : stay->analysis->scene.cost->resolution_ns / 100;
-    struct dps_visit whole = *stay->visits;
+    int64_t pause_ns = quantity == TIME ? 0 : set->regions->context->cost->resolution_ns / 100;
+    struct dps_visit whole = *set->visits;
     struct figure total = { 0 };
-    for (size_t i = 0; i < stay->n_visits;) {
-        struct dps_visit visit = stay->visits[i];
-        while (++i < stay->n_visits && stay->visits[i].start_ns <= visit.end_ns + pause_ns)
-            visit.end_ns = DPS_MAX(visit.end_ns, stay->visits[i].end_ns);
-        total.least += between(stay->analysis, quantity, line, dps_line_least, &visit);
-        total.estimate += between(stay->analysis, quantity, line, dps_line_between, &visit);
-        total.most += between(stay->analysis, quantity, line, dps_line_most, &visit);
+    for (size_t i = 0; i < set->n_visits;) {
+        struct dps_visit visit = set->visits[i];
+        while (++i < set->n_visits && set->visits[i].start_ns <= visit.end_ns + pause_ns)
+            visit.end_ns = DPS_MAX(visit.end_ns, set->visits[i].end_ns);
+        total.least += between(set->regions, quantity, line, dps_line_least, &visit);
+        total.estimate += between(set->regions, quantity, line, dps_line_between, &visit);
+        total.most += between(set->regions, quantity, line, dps_line_most, &visit);
         total.is_host_wide |=
             quantity == DROPS &&
-            dps_losses_are_host_wide(&stay->analysis->losses, visit.start_ns, visit.end_ns);
+            dps_losses_are_host_wide(losses_of(set->regions), visit.start_ns, visit.end_ns);
         whole.end_ns = visit.end_ns;
     }
-    double most = between(stay->analysis, quantity, line, dps_line_most, &whole);
+    double most = between(set->regions, quantity, line, dps_line_most, &whole);
     total.most = most < total.most ? most : total.most;
     total.least = isnan(total.least) ? 0 : total.least;
-    return stay->is_partial ? (struct figure){ NAN, NAN, NAN } : total;
+    return set->is_partial ? (struct figure){ NAN, NAN, NAN } : total;
 }
 
 static bool is_estimate(struct figure figure)
@@ -113,10 +119,11 @@ static void put_figure(struct dps_result_tables *results, struct dps_human (*for
     dps_result_cell_as_is(results, (struct dps_result_cell){ text, number, exact });
 }
 
-static struct stay stay_in(const struct dps_analysis *analysis, const struct dps_region *region)
+static struct visit_set visits_to(const struct dps_regions *regions,
+                                  const struct dps_region *region)
 {
-    return (struct stay){ analysis, &analysis->regions.visits.at[region->first], region->n_visits,
-                          region->is_partial };
+    return (struct visit_set){ regions, &regions->visits.at[region->first], region->n_visits,
+                               region->is_partial };
 }
 
 static void put_instant(struct dps_result_tables *results, const struct dps_cost *cost,
@@ -138,22 +145,22 @@ static void put_instant(struct dps_result_tables *results, const struct dps_cost
     }
 
 /* Returns whether the drops are marked as the whole host's. */
-static bool put_figures(struct dps_result_tables *results, const struct stay *stay)
+static bool put_figures(struct dps_result_tables *results, const struct visit_set *set)
 {
-    const struct dps_cost *cost = stay->analysis->scene.cost;
-    struct figure packets = total_in(stay, PACKETS, NULL);
-    struct figure drops = total_in(stay, DROPS, NULL);
-    struct figure cpu = total_in(stay, LINE, cost->items.at[DPS_COST_HOST].line);
+    const struct dps_cost *cost = set->regions->context->cost;
+    struct figure packets = total_in(set, PACKETS, NULL);
+    struct figure drops = total_in(set, DROPS, NULL);
+    struct figure cpu = total_in(set, LINE, cost->items.at[DPS_COST_HOST].line);
     const struct {
         struct dps_human (*format)(double);
         struct figure figure;
     } cells[] = {
-        { dps_human_ns, total_in(stay, TIME, NULL) },
+        { dps_human_ns, total_in(set, TIME, NULL) },
         { dps_human_total, packets },
         { dps_human_total, drops },
         { dps_human_ns, cpu },
         { dps_human_ns, divide(cpu, packets, DPS_COST_MIN_PACKETS) },
-        { dps_human_ns, total_in(stay, LINE, cost->items.at[DPS_COST_PROCESS].line) },
+        { dps_human_ns, total_in(set, LINE, cost->items.at[DPS_COST_PROCESS].line) },
     };
     bool any_estimate = false;
     for (size_t i = 0; i < DPS_COUNT(cells); i++) {
@@ -163,14 +170,14 @@ static bool put_figures(struct dps_result_tables *results, const struct stay *st
     dps_result_number(results, any_estimate);
     dps_result_number(results, drops.is_host_wide);
     int64_t end_ns = 0;
-    for (size_t i = 0; i < stay->n_visits; i++)
-        end_ns = DPS_MAX(end_ns, stay->visits[i].end_ns);
-    put_instant(results, cost, stay->visits->start_ns);
+    for (size_t i = 0; i < set->n_visits; i++)
+        end_ns = DPS_MAX(end_ns, set->visits[i].end_ns);
+    put_instant(results, cost, set->visits->start_ns);
     put_instant(results, cost, end_ns);
     return drops.is_host_wide;
 }
 
-static void describe_names(struct dps_result_tables *results, const struct dps_analysis *analysis)
+static void describe_names(struct dps_result_tables *results, const struct dps_regions *regions)
 {
     static const struct dps_result_column columns[] = {
         { "name", "region" },
@@ -178,17 +185,16 @@ static void describe_names(struct dps_result_tables *results, const struct dps_a
         FIGURES,
         { "cut_count", NULL, dps_human_total },
     };
-    const struct dps_regions *regions = &analysis->regions;
     uint64_t n_cut = 0;
     bool any_host_wide = false;
     dps_result_begin(results, "regions", "Regions", columns, DPS_COUNT(columns));
     DPS_EACH (region, &regions->list) {
         if (!region->n_visits)
             continue;
-        struct stay stay = stay_in(analysis, region);
-        dps_result_text(results, dps_regions_name(regions, stay.visits->name));
+        struct visit_set set = visits_to(regions, region);
+        dps_result_text(results, dps_regions_name(regions, set.visits->name));
         dps_result_number(results, region->durations.n + (double)region->n_cut);
-        any_host_wide |= put_figures(results, &stay);
+        any_host_wide |= put_figures(results, &set);
         dps_result_number(results, (double)region->n_cut);
         n_cut += region->n_cut;
     }
@@ -196,7 +202,7 @@ static void describe_names(struct dps_result_tables *results, const struct dps_a
         "~ is interpolated between the samples at a region's ends; <= is all that they tell.";
     if (any_host_wide)
         note = dps_result_printf(results, "%s " HOST_WIDE_LEGEND, note);
-    if (analysis->losses.has_drops_aside)
+    if (losses_of(regions)->has_drops_aside)
         note = dps_result_printf(
             results, "%s Drops that were counted only for the whole host are left out.", note);
     if (n_cut)
@@ -236,11 +242,11 @@ static void describe_durations(struct dps_result_tables *results, const struct d
 
 /* What one of the program's counters has risen by in the stretches that the recording's edges cut,
  * which only the samples tell. */
-static struct figure total_in_cut_stretches(const struct dps_analysis *analysis,
+static struct figure total_in_cut_stretches(const struct dps_regions *regions,
                                             const struct dps_region_counts *counts,
                                             const struct dps_line *line)
 {
-    const struct dps_span *span = &analysis->scene.cost->span;
+    const struct dps_span *span = &regions->context->cost->span;
     struct dps_visit cut[2];
     size_t n_cut = 0;
     if (counts->cut_until_ns)
@@ -251,18 +257,18 @@ static struct figure total_in_cut_stretches(const struct dps_analysis *analysis,
         cut[n_cut++] =
             (struct dps_visit){ 0, DPS_CLAMP(counts->open_since_ns, span->start_ns, span->end_ns),
                                 span->end_ns };
-    return n_cut ? total_in(&(struct stay){ analysis, cut, n_cut }, LINE, line)
+    return n_cut ? total_in(&(struct visit_set){ regions, cut, n_cut }, LINE, line)
                  : (struct figure){ 0 };
 }
 
-static struct figure own_total_in(const struct stay *stay, const struct dps_region_counts *counts,
-                                  uint32_t counter)
+static struct figure own_total_in(const struct visit_set *set,
+                                  const struct dps_region_counts *counts, uint32_t counter)
 {
-    const struct dps_line *line = stay->analysis->own_lines[counter];
+    const struct dps_line *line = set->regions->own_lines[counter];
     uint64_t sum = counts->lacks_readings ? 0 : dps_region_counts_sum(counts, counter);
     struct figure sampled = counts->lacks_readings
-                                ? total_in(stay, LINE, line)
-                                : total_in_cut_stretches(stay->analysis, counts, line);
+                                ? total_in(set, LINE, line)
+                                : total_in_cut_stretches(set->regions, counts, line);
     double read = (double)sum;
     if (counts->lacks_regions && !counts->lacks_readings)
         return (struct figure){ read, NAN, INFINITY };
@@ -294,24 +300,23 @@ static void put_total(struct dps_result_tables *results, const char *region, con
     dps_result_number(results, is_estimate(each));
 }
 
-static void put_totals(struct dps_result_tables *results, const struct dps_analysis *analysis,
+static void put_totals(struct dps_result_tables *results, const struct dps_regions *regions,
                        const struct dps_region *region)
 {
-    const struct dps_regions *regions = &analysis->regions;
-    struct stay stay = stay_in(analysis, region);
-    const char *name = dps_regions_name(regions, stay.visits->name);
-    double seconds = total_in(&stay, TIME, NULL).estimate / 1e9;
-    struct divisors divisors = { { seconds, seconds, seconds }, total_in(&stay, PACKETS, NULL) };
+    struct visit_set set = visits_to(regions, region);
+    const char *name = dps_regions_name(regions, set.visits->name);
+    double seconds = total_in(&set, TIME, NULL).estimate / 1e9;
+    struct divisors divisors = { { seconds, seconds, seconds }, total_in(&set, PACKETS, NULL) };
     for (uint32_t i = 0; i < regions->counters.keys.n; i++)
         put_total(results, name,
                   dps_result_printf(results, "app:%s", regions->counters.keys.at[i].at),
-                  dps_human_count, own_total_in(&stay, &region->counts, i), &divisors);
-    DPS_EACH (item, &analysis->scene.cost->items)
+                  dps_human_count, own_total_in(&set, &region->counts, i), &divisors);
+    DPS_EACH (item, &regions->context->cost->items)
         put_total(results, name, item->name, item->is_time ? dps_human_ns : dps_human_count,
-                  total_in(&stay, LINE, item->line), &divisors);
+                  total_in(&set, LINE, item->line), &divisors);
 }
 
-static void describe_totals(struct dps_result_tables *results, const struct dps_analysis *analysis)
+static void describe_totals(struct dps_result_tables *results, const struct dps_regions *regions)
 {
     static const struct dps_result_column columns[] = {
         { "region", "region" },
@@ -323,26 +328,25 @@ static void describe_totals(struct dps_result_tables *results, const struct dps_
         { "per_packet_estimated", NULL, dps_result_flag },
     };
     dps_result_begin(results, "region_totals", "Within the regions", columns, DPS_COUNT(columns));
-    DPS_EACH (region, &analysis->regions.list) {
+    DPS_EACH (region, &regions->list) {
         if (region->n_visits)
-            put_totals(results, analysis, region);
+            put_totals(results, regions, region);
     }
     const char *note = NULL;
-    if (analysis->n_own > DPS_REGION_COUNTERS)
+    if (regions->n_own > DPS_REGION_COUNTERS)
         note = dps_result_printf(results,
                                  "Regions have only the first %d of the program's %s counters.",
-                                 DPS_REGION_COUNTERS, dps_human_exact(analysis->n_own).text);
+                                 DPS_REGION_COUNTERS, dps_human_exact(regions->n_own).text);
     dps_result_end(results, false, note);
 }
 
-static void describe_visits(struct dps_result_tables *results, const struct dps_analysis *analysis)
+static void describe_visits(struct dps_result_tables *results, const struct dps_regions *regions)
 {
     static const struct dps_result_column columns[] = {
         { "name", "region" },
         { "offset_ns", "at", dps_human_ns },
         FIGURES,
     };
-    const struct dps_regions *regions = &analysis->regions;
     dps_result_begin(results, "region_repeats", "Each time in a region that repeats", columns,
                      DPS_COUNT(columns));
     size_t n_listed = 0;
@@ -353,8 +357,8 @@ static void describe_visits(struct dps_result_tables *results, const struct dps_
             continue;
         dps_result_text(results, dps_regions_name(regions, visit->name));
         dps_result_number(results,
-                          (double)dps_cost_offset_ns(analysis->scene.cost, visit->start_ns));
-        any_host_wide |= put_figures(results, &(struct stay){ analysis, visit, 1 });
+                          (double)dps_cost_offset_ns(regions->context->cost, visit->start_ns));
+        any_host_wide |= put_figures(results, &(struct visit_set){ regions, visit, 1 });
     }
     const char *note = any_host_wide ? HOST_WIDE_LEGEND : NULL;
     if (n_listed > VISITS_LISTED)
@@ -363,15 +367,14 @@ static void describe_visits(struct dps_result_tables *results, const struct dps_
     dps_result_end(results, false, note);
 }
 
-static void describe_marks(struct dps_result_tables *results, const struct dps_analysis *analysis)
+static void describe_marks(struct dps_result_tables *results, const struct dps_regions *regions)
 {
     static const struct dps_result_column columns[] = {
         { "name", "mark" },
         { "offset_ns", "at", dps_human_ns },
         { "time_ns", NULL, dps_human_count },
     };
-    const struct dps_regions *regions = &analysis->regions;
-    const struct dps_cost *cost = analysis->scene.cost;
+    const struct dps_cost *cost = regions->context->cost;
     dps_result_begin(results, "marks", "Marks", columns, DPS_COUNT(columns));
     DPS_EACH (mark, &regions->marks) {
         dps_result_text(results, dps_regions_name(regions, mark->name));
@@ -383,11 +386,11 @@ static void describe_marks(struct dps_result_tables *results, const struct dps_a
                                                        : NULL);
 }
 
-void dps_describe_regions(struct dps_result_tables *results, const struct dps_analysis *analysis)
+void dps_regions_describe(struct dps_result_tables *results, const struct dps_regions *regions)
 {
-    describe_names(results, analysis);
-    describe_durations(results, &analysis->regions);
-    describe_totals(results, analysis);
-    describe_visits(results, analysis);
-    describe_marks(results, analysis);
+    describe_names(results, regions);
+    describe_durations(results, regions);
+    describe_totals(results, regions);
+    describe_visits(results, regions);
+    describe_marks(results, regions);
 }

@@ -1,4 +1,4 @@
-#include "analysis/region_counts.h"
+#include "analysis/regions/counts.h"
 
 #include "base/clock.h"
 
@@ -46,7 +46,7 @@ void dps_region_counts_end(struct dps_region_counts *counts, int64_t time_ns)
 
 void dps_region_counts_end_cut(struct dps_region_counts *counts, int64_t time_ns)
 {
-    /* All so far was within it, and those that are open prolong its stretch. */
+    /* Every rise so far was within the cut region, and the open regions prolong its stretch. */
     counts->rises.n = 0;
     counts->cut_until_ns = counts->n_open ? DPS_TIME_MAX : time_ns;
 }

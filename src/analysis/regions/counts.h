@@ -8,16 +8,16 @@
 
 struct dps_region_rise {
     uint64_t earlier; /* In the stretches before 'stretch'. */
-    uint64_t stretch; /* The number of the last in which the counter rose, or 0. */
-    uint64_t amount;  /* In that one. */
-    uint64_t total;   /* The counter's highest reading in that one, */
-    uint64_t floor;   /* and in the one before, if 'earlier' is not 0. */
+    uint64_t stretch; /* The number of the last stretch in which the counter rose, or 0. */
+    uint64_t amount;  /* The rise in that stretch. */
+    uint64_t total;   /* The counter's highest reading in that stretch. */
+    uint64_t floor;   /* Its highest in the stretch before, if 'earlier' is not 0. */
 };
 
 /* All zeros is empty. */
 struct dps_region_counts {
     DPS_ARRAY(struct dps_region_rise) rises; /* By the counter's number. */
-    uint64_t stretch;                        /* The number of the latest. */
+    uint64_t stretch;                        /* The number of the latest stretch. */
 
     /* A stretch that the recording's edge cuts has no reading there, and is not among the rises.
      * The one at the start lasts until 'cut_until_ns', if that is not 0.  The one at the end begins
