@@ -1,11 +1,7 @@
 /* dpscope report */
-#include "base/parallel.h"
 #include "cli/input.h"
 #include "cli/report_files.h"
-#include "metric/frame_batch.h"
-
-/* More would only wait for the slowest model. */
-#define MAX_THREADS 4
+#include "view/report/pipeline.h"
 
 struct report_args {
     struct cli_input input; /* The selection, which holds for every run. */
@@ -13,7 +9,7 @@ struct report_args {
     dps_names interfaces;
 };
 
-/* A run while it is read.  Its reader stays open, for the report borrows the tables. */
+/* A run while it is read.  Its reader stays open, because the report borrows the tables. */
 struct report_input {
     struct cli_input input;
     struct dps_report report;
@@ -40,62 +36,9 @@ static const struct cli_option options[] = {
     { 0 },
 };
 
-/* With charts, one thread reads a batch and then joins the others, which work on the batch before.
- * Each takes the whole of it through one model at a time, whose state so stays in the cache. */
-struct batch_relay {
-    struct report_input *reading;
-    bool with_charts;
-    struct dps_batch filling, full;
-    atomic_size_t n_taken;
-    int rc; /* As of cli_input_next(). */
-    struct dps_error *err;
-};
-
-static void read_batch(struct batch_relay *relay)
+static int next_frame(void *input, const struct dps_frame **framep, struct dps_error *err)
 {
-    while (relay->rc > 0 && !dps_batch_is_full(&relay->filling)) {
-        const struct dps_frame *frame;
-        relay->rc = cli_input_next(&relay->reading->input, &frame, relay->err);
-        if (relay->rc <= 0)
-            break;
-        if (!relay->with_charts)
-            dps_report_add(&relay->reading->report, frame);
-        else if (!dps_batch_add(&relay->filling, frame))
-            relay->rc = dps_no_memory(relay->err);
-    }
-}
-
-static void take_turn(void *context, size_t worker)
-{
-    struct batch_relay *relay = context;
-    struct report_input *reading = relay->reading;
-    if (!worker)
-        read_batch(relay);
-    for (size_t task; (task = relay->n_taken++) <= DPS_COUNT(dps_report_parts);) {
-        DPS_EACH (frame, &relay->full.frames) {
-            if (task)
-                dps_report_parts[task - 1](&reading->report, frame);
-            else
-                dps_chart_set_add(&reading->chart_set, frame);
-        }
-    }
-}
-
-static int read_frames(struct report_input *reading, bool with_charts, struct dps_error *err)
-{
-    struct batch_relay relay = { reading, with_charts, .rc = 1, .err = err };
-    while (relay.rc > 0 || (!relay.rc && relay.full.frames.n)) {
-        relay.n_taken = 0;
-        dps_parallel(relay.full.frames.n ? dps_count_workers(MAX_THREADS, 1) : 1, take_turn,
-                     &relay);
-        struct dps_batch done = relay.full;
-        dps_batch_clear(&done);
-        relay.full = relay.filling;
-        relay.filling = done;
-    }
-    dps_batch_free(&relay.filling);
-    dps_batch_free(&relay.full);
-    return relay.rc;
+    return cli_input_next(input, framep, err);
 }
 
 static int gather(struct report_input *reading, bool with_charts, struct dps_error *err)
@@ -105,7 +48,9 @@ static int gather(struct report_input *reading, bool with_charts, struct dps_err
     report->path = input->run->path;
     report->stats.metrics = reading->chart_set.metrics = &input->metrics;
 
-    int rc = cli_input_open(input, err) ?: read_frames(reading, with_charts, err);
+    int rc = cli_input_open(input, err)
+                 ?: dps_report_read(report, with_charts ? &reading->chart_set : NULL, next_frame,
+                                    input, err);
     if (rc)
         return rc;
     if (input->n_frames && !input->n_chosen)

@@ -2,22 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "view/chart/run.h"
-
-/* A set of them is a mask. */
-enum cli_report_format {
-    CLI_REPORT_TEXT,
-    CLI_REPORT_JSON,
-    CLI_REPORT_MD,
-    CLI_REPORT_HTML,
-    CLI_REPORT_PNG,
-    CLI_REPORT_PDF,
-    CLI_REPORT_SVG,
-    CLI_REPORT_N_FORMATS,
-};
-
-#define CLI_REPORT_PLOTS \
-    (DPS_BIT(CLI_REPORT_PNG) | DPS_BIT(CLI_REPORT_PDF) | DPS_BIT(CLI_REPORT_SVG))
+#include "view/report/files.h"
 
 /* All zeros before parsing. */
 struct cli_report_files {
@@ -39,7 +24,7 @@ int cli_report_files_probe(const struct cli_report_files *files, struct dps_erro
 
 static inline bool cli_report_files_have_charts(const struct cli_report_files *files)
 {
-    return files->formats & (CLI_REPORT_PLOTS | DPS_BIT(CLI_REPORT_HTML));
+    return files->formats & (DPS_REPORT_PLOTS | DPS_BIT(DPS_REPORT_HTML));
 }
 
 int cli_report_files_write(const struct cli_report_files *files, const struct dps_run *runs,

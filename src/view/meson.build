@@ -3,3 +3,5 @@ subdir('compare')
 subdir('profile')
 subdir('report')
 subdir('top')
+
+program_sources += files('report/files.c', 'report/pipeline.c')
