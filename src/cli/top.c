@@ -25,7 +25,7 @@ struct top {
     struct dps_output out;
     struct dps_reader *reader;
     struct dps_instant start; /* What 'at' means in that recording. */
-    bool has_sample;          /* It has given one. */
+    bool has_sample;          /* The recording has given a sample. */
     bool is_probing;          /* What is read now will be read again. */
 };
 
@@ -41,16 +41,18 @@ static const struct cli_option options[] = {
     { 0 },
 };
 
-static int print_snapshot(struct top *top, const char *host, struct dps_error *err)
+static int print_snapshot(struct top *top, const char *host, bool is_last, struct dps_error *err)
 {
-    pthread_mutex_lock(&top->feed.lock);
+    struct dps_feed *feed = &top->feed;
+    pthread_mutex_lock(&feed->lock);
+    dps_live_findings_update(&feed->findings, &feed->live, is_last);
     if (top->json)
-        dps_snapshot_json(&top->out.buf, &top->feed.live, host);
+        dps_snapshot_json(&top->out.buf, &feed->live, &feed->findings, host);
     else
-        dps_snapshot_text(&top->out.styled, &top->feed.live, host,
+        dps_snapshot_text(&top->out.styled, &feed->live, &feed->findings, host,
                           cli_terminal_width(top->out.fd) ?: UNLIMITED_WIDTH);
-    top->out.buf.failed |= top->feed.live.out_of_memory;
-    pthread_mutex_unlock(&top->feed.lock);
+    top->out.buf.failed |= feed->live.out_of_memory || feed->findings.out_of_memory;
+    pthread_mutex_unlock(&feed->lock);
     return dps_output_flush(&top->out, err);
 }
 
@@ -82,7 +84,7 @@ static int watch_host(struct top *top, struct dps_error *err)
         top->once && sources->remote ? 3 * origin->interval_ns + REMOTE_PATIENCE_NS : 0;
     if (!rc && !dps_feed_wait_for_rates(&top->feed, patience_ns))
         return dps_reject(err, -ETIMEDOUT, "%s has not sent two samples", sources->server.address);
-    while (!rc && !(rc = print_snapshot(top, origin->host, err)) && !top->once)
+    while (!rc && !(rc = print_snapshot(top, origin->host, top->once, err)) && !top->once)
         dps_feed_wait(&top->feed);
     return rc;
 }
@@ -125,7 +127,7 @@ static void warn_of_damage(void *context, const char *message)
 
 static int print_replay(struct top *top, const struct dps_tape *tape, struct dps_error *err)
 {
-    struct dps_replay replay = { tape, &top->feed.live };
+    struct dps_replay replay = { tape, &top->feed };
     int rc;
     if (top->at.kind)
         rc = dps_replay_seek(&replay, top->start, err);
@@ -138,7 +140,8 @@ static int print_replay(struct top *top, const struct dps_tape *tape, struct dps
     for (uint64_t n_printed = 0; !rc && n_printed < top->feed.live.n_ticks;) {
         n_printed = top->feed.live.n_ticks;
         if (top->has_sample)
-            rc = print_snapshot(top, dps_reader_origin(top->reader)->host, err);
+            rc = print_snapshot(top, dps_reader_origin(top->reader)->host,
+                                top->once || replay.ended, err);
         if (!rc && !top->once)
             rc = dps_replay_step(&replay, err);
     }
@@ -185,6 +188,7 @@ static int show(struct top *top, const char *path, struct dps_error *err)
     if (!rc)
         rc = path ? replay_file(top, path, err) : watch_host(top, err);
 
+    dps_feed_stop(&top->feed);
     cli_sources_close(&top->sources);
     dps_feed_close(&top->feed);
     dps_reader_close(top->reader);

@@ -1,4 +1,5 @@
 """Findings and analyses: real faults first, then made-up recordings whose answers are known."""
+import json
 import os
 import random
 import re
@@ -105,14 +106,35 @@ def table(metrics, labels, steps, gauges=(), alert=False):
     }
 
 
+def top_lines(path, *args):
+    return [json.loads(line) for line in dpscope("top", path, "--json", *args).stdout.splitlines()]
+
+
+# In `top`, a finding about an average ends when its cause was last seen.
+AVERAGES = {"host_busy", "cores_uneven", "cpu_steal", "bpf_share", "xdp_consumed"}
+
+
+def verdict(summary):
+    """The findings and the remarks, in a form in which `top` and `report` must agree."""
+    findings = [{**each, "end_ns": None} if each["kind"] in AVERAGES else each
+                for each in summary["findings"]]
+    return sorted(map(json.dumps, findings)), summary["remarks"]
+
+
 def made(*tables, interval=SECOND, events=b""):
+    """Returns the report, which is judged once.  `top` judges the same recording after every
+    second, and that must not change what it says at the end."""
     recording = dps.Recording(*(each for each, _ in tables), interval=interval)
     for tick in range(len(next(iter(tables[0][1].values()))[0])):
         for index, (_, values) in enumerate(tables):
             now = {row: [int(line[tick]) for line in lines] for row, lines in values.items()}
-            recording.frame(tick * interval, now, index, 0 if index else dps.ENDS_TICK,
+            recording.frame(tick * interval, now, index,
+                            dps.ENDS_TICK * (index == len(tables) - 1),
                             b"" if tick or index else events)
-    return report(recording.save())
+    summary = report(recording.save())
+    if tick * interval < 9 * 60 * SECOND:  # Later, `top` starts afresh.
+        assert verdict(top_lines("made.dps")[-1]) == verdict(summary)
+    return summary
 
 
 def cpus(*busy, mode=0, ticks=100):

@@ -53,20 +53,20 @@ static void rewind_reader(struct dps_reader *reader)
 static void run_report(struct dps_reader *reader, struct dps_output *out)
 {
     struct dps_report report = { "fuzz", .stats.metrics = &all };
-    struct dps_chart_set gallery = { &all };
+    struct dps_chart_set charts = { &all };
     for (const struct dps_frame *frame; dps_reader_next(reader, &frame, &err) > 0;) {
         dps_report_add(&report, frame);
-        dps_chart_set_add(&gallery, frame);
+        dps_chart_set_add(&charts, frame);
     }
     report.origin = dps_reader_origin(reader);
-    REQUIRE(!dps_report_finish(&report, &err) && !dps_chart_set_finish(&gallery, &err));
-    struct dps_run run = { &report, &gallery };
+    REQUIRE(!dps_report_finish(&report, &err) && !dps_chart_set_finish(&charts, &err));
+    struct dps_run run = { &report, &charts };
     dps_runs_arrange(&run, 1);
     REQUIRE(!dps_report_write_text(&report, true, out, &err));
     REQUIRE(!dps_report_write_markdown(&report, true, out, &err));
     REQUIRE(!dps_report_write_json(&report, out, &err));
     REQUIRE(!dps_page_write_report(&run, 1, true, out, &err));
-    dps_chart_set_free(&gallery);
+    dps_chart_set_free(&charts);
     dps_report_free(&report);
 }
 
@@ -94,15 +94,20 @@ static void run_compare(struct dps_reader *reader, struct dps_output *out)
 static void run_top(struct dps_reader *reader, struct dps_output *out)
 {
     struct dps_live live = { 0 };
+    struct dps_live_findings findings = { 0 };
     rewind_reader(reader);
     for (const struct dps_frame *frame; dps_reader_next(reader, &frame, &err) > 0;) {
         dps_live_add(&live, frame);
+        dps_live_findings_add(&findings, frame);
         if (!(frame->flags & DPS_FRAME_ENDS_TICK))
             continue;
-        dps_snapshot_text(&out->styled, &live, dps_reader_origin(reader)->host, 80);
-        dps_snapshot_json(&out->buf, &live, dps_reader_origin(reader)->host);
+        dps_live_findings_update(&findings, &live, true);
+        REQUIRE(!findings.out_of_memory);
+        dps_snapshot_text(&out->styled, &live, &findings, dps_reader_origin(reader)->host, 80);
+        dps_snapshot_json(&out->buf, &live, &findings, dps_reader_origin(reader)->host);
         REQUIRE(!dps_output_flush(out, &err));
     }
+    dps_live_findings_free(&findings);
     dps_live_free(&live);
 }
 

@@ -8,6 +8,7 @@ import pytest
 
 import dps
 from harness import DPSCOPE, SECOND, dpscope, one
+from losses import route_to_nowhere, tc, udp_sender
 
 
 def ports_on(screen):
@@ -271,3 +272,103 @@ def test_the_tab_bar_scrolls_and_a_digit_reaches_every_tab(terminal):
     assert bar.startswith("<") and not bar.endswith(">")
     terminal.keys("0")
     terminal.until(f"[0 {names[8]}]")
+
+
+@pytest.mark.parametrize("width", [80, 40, 12])
+def test_the_current_tab_shows_at_any_width(terminal, width):
+    names = [f"source{letter}" for letter in "abcdefghijkl"]
+    recording = dps.Recording(*(
+        dps.Table(name, ["port"], [dps.Metric(f"{name}.drops", role=dps.LOSS, cause="ring")])
+        for name in names
+    ))
+    for tick in range(2):
+        for index, name in enumerate(names):
+            recording.frame(tick * SECOND, {f"row-{name[-1]}": [50 * tick]}, index,
+                            dps.ENDS_TICK * (index == len(names) - 1))
+    terminal.start(DPSCOPE, "top", recording.save(), "--at", "1s", width=width)
+    for index, name in enumerate(["overview", *names, "findings"]):
+        tab = f"[{index + 1 if index < 9 else 0} {name if width > 12 else name[:5]}"
+        screen = terminal.until(
+            lambda screen: tab in screen and (name not in names or f"row-{name[-1]}" in screen)
+        )
+        bar = screen.splitlines()[1]
+        assert bar.startswith("<") == ("1 over" not in bar) and "]" in bar
+        assert bar.endswith(">") == ("0 findi" not in bar)
+        terminal.keys("Tab")
+    terminal.until("[1 over")
+
+
+@pytest.fixture
+def lossy():
+    """A minute.  A ring is full from 10 s to 20 s, and three kinds of drops begin at 30 s."""
+    causes = ["ring", "no_route", "firewall", "size"]
+    recording = dps.Recording(
+        dps.Table("standin", ["port"],
+                  [dps.Metric(f"standin.{cause}", role=dps.LOSS, cause=cause) for cause in causes]),
+        dps.Table("other", ["port"], [dps.Metric("other.packets")]),
+    )
+    for tick in range(61):
+        late = max(tick - 30, 0)
+        recording.frame(tick * SECOND, {"p": [1000 * min(max(tick - 10, 0), 10), 30 * late,
+                                              20 * late, 10 * late]}, flags=0)
+        recording.frame(tick * SECOND, {"q": [tick]}, 1)
+    return recording.save()
+
+
+def test_findings_arise_and_end_in_a_replay(terminal, lossy):
+    terminal.start(DPSCOPE, "top", lossy, "--at", "5s")
+    assert "findings" not in terminal.until("[1 overview]")
+    terminal.keys("f")
+    terminal.until("No findings")
+    terminal.keys("f", "]")
+    lines = terminal.until("NOW").splitlines()
+    assert lines[2] == "NOW: 5,000 packets were dropped at a full ring of a device"
+    assert lines[1].endswith("4 findings") and "f findings" in lines[-1]
+    terminal.keys("Right")
+    terminal.until("NOW: 6,000 packets")
+    terminal.keys("]")
+    terminal.until("Ended 14:30:25: 10,000 packets were dropped at a full ring")
+    terminal.keys("End")
+    lines = terminal.until("(+2 more)").splitlines()
+    assert lines[2].startswith("NOW: 900 packets") and lines[3].startswith("NOW: 600 packets")
+    terminal.keys("Home")
+    terminal.until(lambda screen: "overview" in screen and "packets were" not in screen)
+
+
+def test_the_findings_tab_has_evidence_and_advice_and_scrolls(terminal, lossy):
+    terminal.start(DPSCOPE, "top", lossy, "--at", "60s", height=12)
+    terminal.until("NOW")
+    terminal.keys("4")
+    screen = terminal.until("[4 findings]")
+    assert "From 30.0 s to 60.0 s. standin.no_route (p) 900." in screen
+    assert "Try: Ask 'ip route get'" in screen and "3 going on and 1 ended" in screen
+    assert "Ended" not in screen
+    terminal.keys("G")
+    assert "1. NOW" not in terminal.until("4. Ended 14:30:25: 10,000 packets")
+    terminal.keys("g")
+    terminal.until("1. NOW: 900 packets")
+
+
+def test_a_snapshot_has_the_findings_of_its_time(lossy):
+    assert "[findings]" not in dpscope("top", lossy, "--at", "5s").stdout
+    text = dpscope("top", lossy, "--at", "15s").stdout
+    assert re.search(r"^\[findings\]\n1\. NOW: 5,000 packets .*\n +From 10.0 s to 15.0 s",
+                     text, re.M)
+    line = json.loads(dpscope("top", lossy, "--once", "--json").stdout)
+    subjects = [each["subject"] for each in line["findings"]]
+    assert subjects == ["no_route", "firewall", "size", "ring"]
+    assert line["n_ongoing"] == 3
+
+
+def test_a_real_loss_shows_live_also_if_it_came_in_a_pause(lab, terminal):
+    route_to_nowhere(lab)
+    tc(lab, "qdisc add dev left root handle 1: pfifo limit 0")
+    terminal.start(DPSCOPE, "top", "-s", "qdisc", "--netns", lab.name, "-i", "200ms", width=110)
+    terminal.until(lambda screen: re.search(r"^left .* 0 B .*___$", screen, re.M))
+    terminal.keys("Space")
+    terminal.until("PAUSED")
+    lab.run(*udp_sender((9, 1, 300)))
+    assert "were dropped" not in terminal.screen()
+    terminal.keys("Space")
+    terminal.until(lambda screen: re.search(
+        r"^Ended [\d:]+: 300 packets were dropped by qdisc pfifo 1: on left", screen, re.M))

@@ -91,7 +91,23 @@ const char *dps_notes_name(const struct dps_panel *notes, const struct dps_table
 
 void dps_put_age(struct dps_buf *out, const struct dps_live *live, const struct dps_panel *panel)
 {
-    int64_t age_s = (live->span.end_ns - panel->time_ns) / DPS_SECOND;
-    if (panel->slow && age_s >= 2)
+    int64_t age_s = panel && panel->slow ? (live->span.end_ns - panel->time_ns) / DPS_SECOND : 0;
+    if (age_s >= 2)
         dps_buf_printf(out, " (%lld s old)", (long long)age_s);
+}
+
+void dps_put_pair(struct dps_buf *out, const char *name, const char *text)
+{
+    dps_text_put_styled(out, DPS_DIM, name);
+    dps_buf_putc(out, ' ');
+    dps_text_put_styled(out, DPS_ACCENT, text);
+    dps_buf_puts(out, "  ");
+}
+
+void dps_put_labels(struct dps_buf *out, const struct dps_table *table, const struct dps_row *row)
+{
+    for (size_t i = 0; i < table->n_labels; i++) {
+        if (*dps_row_label(row, i))
+            dps_put_pair(out, table->labels[i], dps_row_label(row, i));
+    }
 }

@@ -28,5 +28,11 @@ const char *dps_cell_notes(const struct dps_panel *notes, const struct dps_table
 /* The name that a table's notes go by. */
 const char *dps_notes_name(const struct dps_panel *notes, const struct dps_table *table);
 
-/* Appends " (3 s old)" for the data of a slow source that is not fresh. */
+/* Appends " (3 s old)" for the data of a slow source that is not fresh.  Takes a NULL 'panel'. */
 void dps_put_age(struct dps_buf *out, const struct dps_live *live, const struct dps_panel *panel);
+
+/* Appends a name and its text, in their styles, and a gap. */
+void dps_put_pair(struct dps_buf *out, const char *name, const char *text);
+
+/* Appends such a pair for each label that the row has. */
+void dps_put_labels(struct dps_buf *out, const struct dps_table *table, const struct dps_row *row);

@@ -14,32 +14,34 @@ static const struct dps_panel *find_panel(const struct dps_live *live, enum dps_
     return NULL;
 }
 
-bool dps_ports_is_tab(const struct dps_live *live, const char *tab)
+bool dps_doca_tab_fits(struct dps_tab *tab)
 {
-    return tab && !strcmp(tab, dps_doca_tables->source) && find_panel(live, DPS_DOCA_COUNTERS);
+    const struct dps_panel *counters = find_panel(tab->live, DPS_DOCA_COUNTERS);
+    tab->panel = counters && !strcmp(tab->name, counters->row_map.table->source) ? counters : NULL;
+    return tab->panel;
 }
 
-bool dps_ports_figure(const struct dps_ports *ports, const struct dps_track *track,
-                      enum dps_ports_figure figure, uint64_t *value)
+bool dps_doca_tab_figure(const struct dps_doca_tab *doca, const struct dps_track *track,
+                         enum dps_doca_figure figure, uint64_t *value)
 {
     size_t metric = figure % 2 ? DPS_DOCA_BYTES : DPS_DOCA_PACKETS;
     *value = track->last[metric].counter.last;
     if (figure >= DPS_TOTAL_PACKETS)
         return track->present & DPS_BIT(metric);
-    return dps_panel_increase(ports->panel, track, metric, value);
+    return dps_panel_increase(doca->panel, track, metric, value);
 }
 
-static struct dps_contender contender_of(const struct dps_ports *ports, uint32_t index)
+static struct dps_contender contender_of(const struct dps_doca_tab *doca, uint32_t index)
 {
-    const struct dps_track *track = dps_panel_track(ports->panel, index);
+    const struct dps_track *track = dps_panel_track(doca->panel, index);
     struct dps_contender contender = { .index = index,
                                        .league = dps_doca_kind_of(track->member.row) };
-    if (!dps_ports_figure(ports, track, ports->key, &contender.key))
+    if (!dps_doca_tab_figure(doca, track, doca->key, &contender.key))
         contender.key = 0;
-    if (!dps_ports_figure(ports, track, DPS_TOTAL_PACKETS + ports->key % 2, &contender.tie))
+    if (!dps_doca_tab_figure(doca, track, DPS_TOTAL_PACKETS + doca->key % 2, &contender.tie))
         contender.tie = 0;
-    contender.key = ports->reversed ? ~contender.key : contender.key;
-    contender.tie = ports->reversed ? ~contender.tie : contender.tie;
+    contender.key = doca->reversed ? ~contender.key : contender.key;
+    contender.tie = doca->reversed ? ~contender.tie : contender.tie;
     return contender;
 }
 
@@ -50,45 +52,44 @@ static bool is_shown(const struct dps_pipe *pipe, const char *search)
            strcasestr(dps_pipe_label(pipe, DPS_DOCA_PIPE), search);
 }
 
-static bool make_columns(struct dps_ports *ports, const char *search)
+static bool make_columns(struct dps_doca_tab *doca, const char *search)
 {
-    const struct dps_pipes *pipes = &ports->pipes;
-    ports->shown.n = ports->columns.n = 0;
+    const struct dps_pipes *pipes = &doca->pipes;
+    doca->shown.n = doca->columns.n = 0;
     for (size_t i = 0; i < pipes->list.n;) {
-        struct dps_port_column column = { ports->shown.n, .own = &pipes->list.at[i] };
+        struct dps_doca_column column = { doca->shown.n, .own = &pipes->list.at[i] };
         for (size_t end = dps_pipes_end_of_port(pipes, i); i < end; i++) {
             if (is_shown(&pipes->list.at[i], search) &&
-                !dps_array_push(&ports->shown, &pipes->list.at[i]))
+                !dps_array_push(&doca->shown, &pipes->list.at[i]))
                 return false;
         }
-        column.end = ports->shown.n;
-        if (!dps_array_push(&ports->columns, column))
+        column.end = doca->shown.n;
+        if (!dps_array_push(&doca->columns, column))
             return false;
     }
     return true;
 }
 
-static bool rebuild(struct dps_ports *ports, const struct dps_live *live, const char *search)
+static bool rebuild(struct dps_doca_tab *doca, const struct dps_live *live, const char *search)
 {
-    dps_pipes_free(&ports->pipes);
+    dps_pipes_free(&doca->pipes);
     for (int table = DPS_DOCA_PORTS; table >= DPS_DOCA_COUNTERS; table--) {
         const struct dps_panel *panel = find_panel(live, table);
         for (size_t i = 0; panel && i < panel->row_map.members.n; i++)
-            dps_pipes_add(&ports->pipes, table, panel->row_map.members.at[i]->row);
+            dps_pipes_add(&doca->pipes, table, panel->row_map.members.at[i]->row);
     }
-    size_t n_counters = ports->pipes.counters.n;
-    if (!dps_pipes_finish(&ports->pipes) || !dps_array_reserve(&ports->contenders, n_counters))
+    size_t n_counters = doca->pipes.counters.n;
+    if (!dps_pipes_finish(&doca->pipes) || !dps_array_reserve(&doca->contenders, n_counters))
         return false;
     for (size_t i = 0; i < n_counters; i++)
-        ports->contenders.at[i] = contender_of(ports, ports->pipes.counters.at[i]);
-    return make_columns(ports, search);
+        doca->contenders.at[i] = contender_of(doca, doca->pipes.counters.at[i]);
+    return make_columns(doca, search);
 }
 
-const struct dps_pipe *dps_ports_pipe(const struct dps_ports *ports)
+const struct dps_pipe *dps_doca_tab_pipe(const struct dps_doca_tab *doca)
 {
-    const struct dps_port_column *column =
-        ports->columns.n ? &ports->columns.at[ports->column] : NULL;
-    return column && column->first < column->end ? ports->shown.at[column->first + ports->pipe]
+    const struct dps_doca_column *column = doca->columns.n ? &doca->columns.at[doca->column] : NULL;
+    return column && column->first < column->end ? doca->shown.at[column->first + doca->pipe]
                                                  : NULL;
 }
 
@@ -97,88 +98,92 @@ static size_t last_of(size_t count)
     return count ? count - 1 : 0;
 }
 
-static size_t count_pipes(const struct dps_ports *ports)
+static size_t count_pipes(const struct dps_doca_tab *doca)
 {
-    return ports->columns.n
-               ? ports->columns.at[ports->column].end - ports->columns.at[ports->column].first
+    return doca->columns.n
+               ? doca->columns.at[doca->column].end - doca->columns.at[doca->column].first
                : 0;
 }
 
-static size_t last_row(const struct dps_ports *ports)
+static size_t last_row(const struct dps_doca_tab *doca)
 {
-    return dps_ports_pipe(ports) ? last_of(dps_ports_pipe(ports)->n_counters) : 0;
+    return dps_doca_tab_pipe(doca) ? last_of(dps_doca_tab_pipe(doca)->n_counters) : 0;
 }
 
-static void settle_cursor(struct dps_ports *ports)
+static void settle_cursor(struct dps_doca_tab *doca)
 {
-    ports->column = DPS_MIN(ports->column, last_of(ports->columns.n));
-    ports->pipe = DPS_MIN(ports->pipe, last_of(count_pipes(ports)));
-    ports->row = DPS_MIN(ports->row, last_row(ports));
+    doca->column = DPS_MIN(doca->column, last_of(doca->columns.n));
+    doca->pipe = DPS_MIN(doca->pipe, last_of(count_pipes(doca)));
+    doca->row = DPS_MIN(doca->row, last_row(doca));
 }
 
-bool dps_ports_follow(struct dps_ports *ports, const struct dps_live *live, const char *search)
+bool dps_doca_tab_follow(const struct dps_tab *tab)
 {
-    ports->panel = find_panel(live, DPS_DOCA_COUNTERS);
-    struct dps_ports_stamp stamp = { ports->panel->time_ns, ports->panel->row_map.generation + 1,
-                                     2 * ports->key + ports->reversed };
-    snprintf(stamp.search, sizeof stamp.search, "%s", search);
-    if (memcmp(&stamp, &ports->stamp, sizeof stamp) != 0 && !rebuild(ports, live, search)) {
-        dps_ports_free(ports);
+    struct dps_doca_tab *doca = tab->state;
+    doca->panel = tab->panel;
+    struct dps_doca_stamp stamp = { doca->panel->time_ns, doca->panel->row_map.generation + 1,
+                                    2 * doca->key + doca->reversed };
+    snprintf(stamp.search, sizeof stamp.search, "%s", tab->search);
+    if (memcmp(&stamp, &doca->stamp, sizeof stamp) != 0 && !rebuild(doca, tab->live, tab->search)) {
+        dps_doca_tab_free(doca);
         return false;
     }
-    ports->stamp = stamp;
-    settle_cursor(ports);
+    doca->stamp = stamp;
+    settle_cursor(doca);
     return true;
 }
 
-void dps_ports_free(struct dps_ports *ports)
+void dps_doca_tab_free(struct dps_doca_tab *doca)
 {
-    dps_pipes_free(&ports->pipes);
-    dps_array_free(&ports->contenders);
-    dps_array_free(&ports->shown);
-    dps_array_free(&ports->columns);
-    *ports = (struct dps_ports){ 0 };
+    dps_pipes_free(&doca->pipes);
+    dps_array_free(&doca->contenders);
+    dps_array_free(&doca->shown);
+    dps_array_free(&doca->columns);
+    *doca = (struct dps_doca_tab){ 0 };
 }
 
-static bool step_pipe(struct dps_ports *ports, bool forward, size_t row)
+static bool step_pipe(struct dps_doca_tab *doca, bool forward, size_t row)
 {
-    if (forward ? ports->pipe + 1 >= count_pipes(ports) : !ports->pipe)
+    if (forward ? doca->pipe + 1 >= count_pipes(doca) : !doca->pipe)
         return false;
-    ports->pipe += forward ? 1 : SIZE_MAX;
-    ports->row = row;
-    ports->first_row = 0;
+    doca->pipe += forward ? 1 : SIZE_MAX;
+    doca->row = row;
+    doca->first_row = 0;
     return true;
 }
 
 /* A move stops at the end of its pipe, and the next one leaves it. */
-static void move(struct dps_ports *ports, bool forward, size_t distance)
+static void move(struct dps_doca_tab *doca, bool forward, size_t distance)
 {
-    size_t room = forward ? last_row(ports) - ports->row : ports->row;
+    size_t room = forward ? last_row(doca) - doca->row : doca->row;
     if (room)
-        ports->row += forward ? DPS_MIN(distance, room) : -DPS_MIN(distance, room);
-    else if (!ports->zoomed)
-        step_pipe(ports, forward, forward == (distance == SIZE_MAX) ? SIZE_MAX : 0);
+        doca->row += forward ? DPS_MIN(distance, room) : -DPS_MIN(distance, room);
+    else if (!doca->zoomed)
+        step_pipe(doca, forward, forward == (distance == SIZE_MAX) ? SIZE_MAX : 0);
 }
 
-bool dps_ports_key(struct dps_ports *ports, int key)
+bool dps_doca_tab_take_key(const struct dps_tab *tab, int key)
 {
-    int distance = dps_key_distance(key, (int)DPS_MAX(ports->page_rows, 1));
+    struct dps_doca_tab *doca = tab->state;
+    if (!dps_doca_tab_follow(tab))
+        return false;
+    int distance = dps_key_distance(key, (int)DPS_MAX(doca->page_rows, 1));
     if (distance) {
-        move(ports, distance > 0, abs(distance) == INT_MAX ? SIZE_MAX : (size_t)abs(distance));
+        move(doca, distance > 0, abs(distance) == INT_MAX ? SIZE_MAX : (size_t)abs(distance));
     } else if (key == 'n' || key == 'N') {
-        step_pipe(ports, key == 'n', 0);
+        step_pipe(doca, key == 'n', 0);
     } else if (key == DPS_KEY_RIGHT || key == '>' || key == DPS_KEY_LEFT || key == '<') {
-        ports->column += key == DPS_KEY_RIGHT || key == '>' ? 1 : -(size_t)(ports->column > 0);
-    } else if (key == DPS_KEY_ENTER || (key == DPS_KEY_ESCAPE && ports->zoomed)) {
-        ports->zoomed = !ports->zoomed;
+        doca->column += key == DPS_KEY_RIGHT || key == '>' ? 1 : -(size_t)(doca->column > 0);
+    } else if (key == DPS_KEY_ENTER || (key == DPS_KEY_ESCAPE && doca->zoomed)) {
+        doca->zoomed = !doca->zoomed;
     } else if (key == 's' || key == 'S' || key == 'r') {
-        ports->key =
-            (ports->key + DPS_N_PORTS_FIGURES + (key == 's') - (key == 'S')) % DPS_N_PORTS_FIGURES;
-        ports->reversed = key == 'r' && !ports->reversed;
-        ports->row = 0;
+        doca->key =
+            (doca->key + DPS_N_DOCA_FIGURES + (key == 's') - (key == 'S')) % DPS_N_DOCA_FIGURES;
+        doca->reversed = key == 'r' && !doca->reversed;
+        doca->row = 0;
     } else {
         return false;
     }
-    settle_cursor(ports);
+    settle_cursor(doca);
     return true;
 }

@@ -4,34 +4,34 @@
 
 #include "analysis/doca_pipes.h"
 #include "base/rank.h"
-#include "view/top/view.h"
+#include "view/top/tab.h"
 
-enum dps_ports_figure {
+enum dps_doca_figure {
     DPS_DELTA_PACKETS,
     DPS_DELTA_BYTES,
     DPS_TOTAL_PACKETS,
     DPS_TOTAL_BYTES,
-    DPS_N_PORTS_FIGURES,
+    DPS_N_DOCA_FIGURES,
 };
 
-struct dps_port_column {
+struct dps_doca_column {
     size_t first, end;          /* In 'shown'. */
-    const struct dps_pipe *own; /* One that has the port's labels. */
+    const struct dps_pipe *own; /* A pipe that has the port's labels. */
 };
 
 /* All zeros is how it opens. */
-struct dps_ports {
+struct dps_doca_tab {
     /* What the user has chosen.  'pipe' counts within the column, and 'row' within the pipe. */
     size_t column, pipe, row;
     size_t first_column, first_pipe, first_row;
-    enum dps_ports_figure key;
+    enum dps_doca_figure key;
     bool reversed;
     bool zoomed;      /* Only the cursor's pipe is shown, over the whole screen. */
-    size_t page_rows; /* How many of that pipe's were last shown. */
+    size_t page_rows; /* How many rows of that pipe were last shown. */
 
     /* Made anew for each frame, order and search. */
     const struct dps_panel *panel;
-    struct dps_ports_stamp {
+    struct dps_doca_stamp {
         int64_t time_ns;
         uint64_t generation, order;
         char search[64];
@@ -39,28 +39,23 @@ struct dps_ports {
     struct dps_pipes pipes;
     DPS_ARRAY(struct dps_contender) contenders; /* In the places of 'pipes.counters'. */
     DPS_ARRAY(const struct dps_pipe *) shown;
-    DPS_ARRAY(struct dps_port_column) columns;
+    DPS_ARRAY(struct dps_doca_column) columns;
 };
 
-/* Whether that tab of the model is this one. */
-bool dps_ports_is_tab(const struct dps_live *live, const char *tab);
+extern const struct dps_tab_layout dps_doca_layout;
 
-/* Brings it up to date before any other call; false if memory ran out. */
-bool dps_ports_follow(struct dps_ports *ports, const struct dps_live *live, const char *search);
-void dps_ports_free(struct dps_ports *ports);
+/* The layout's 'fits' and 'take_key'. */
+bool dps_doca_tab_fits(struct dps_tab *tab);
+bool dps_doca_tab_take_key(const struct dps_tab *tab, int key);
 
-/* False if it is none of its keys. */
-bool dps_ports_key(struct dps_ports *ports, int key);
+/* Brings the tab's state up to date with the latest frame.  If memory runs out it returns false,
+ * and leaves the state empty. */
+bool dps_doca_tab_follow(const struct dps_tab *tab);
+void dps_doca_tab_free(struct dps_doca_tab *doca);
 
 /* The cursor's pipe; NULL if there is none. */
-const struct dps_pipe *dps_ports_pipe(const struct dps_ports *ports);
+const struct dps_pipe *dps_doca_tab_pipe(const struct dps_doca_tab *doca);
 
-/* False if it is not known. */
-bool dps_ports_figure(const struct dps_ports *ports, const struct dps_track *track,
-                      enum dps_ports_figure figure, uint64_t *value);
-
-/* Appends 'height' lines, or for 0 as many as all rows take, without a cursor. */
-void dps_ports_draw(struct dps_ports *ports, int width, size_t height, struct dps_buf *out);
-
-/* Where the cursor is, and every digit of its row.  It follows a drawing. */
-void dps_ports_put_status(const struct dps_ports *ports, struct dps_buf *out);
+/* Gets one figure of a counter's row.  False if the figure is not known. */
+bool dps_doca_tab_figure(const struct dps_doca_tab *doca, const struct dps_track *track,
+                         enum dps_doca_figure figure, uint64_t *value);

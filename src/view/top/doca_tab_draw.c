@@ -1,3 +1,4 @@
+/* Lays out the tab of DOCA Flow. */
 #include <stdio.h>
 
 #include "render/text.h"
@@ -14,10 +15,10 @@ static const char *const headings[] = { "D.Pkts", "D.Bytes", "T.Pkts", "T.Bytes"
 
 /* One port as it is drawn: lines of exactly 'width' columns. */
 struct column {
-    struct dps_ports *ports;
-    const struct dps_port_column *port;
+    struct dps_doca_tab *doca;
+    const struct dps_doca_column *port;
     bool has_cursor;
-    int width, name_width, figure_widths[DPS_N_PORTS_FIGURES];
+    int width, name_width, figure_widths[DPS_N_DOCA_FIGURES];
     size_t n_lines;
     struct dps_buf text;
 };
@@ -38,7 +39,7 @@ static void end_line(struct column *column)
 
 static void put_title(struct column *column)
 {
-    const struct dps_ports *ports = column->ports;
+    const struct dps_doca_tab *doca = column->doca;
     const char *port = dps_pipe_label(column->port->own, DPS_DOCA_PORT);
     const char *pid = dps_pipe_label(column->port->own, DPS_DOCA_PID);
     char title[96];
@@ -50,8 +51,8 @@ static void put_title(struct column *column)
 
     dps_text_style(&column->text, DPS_DIM);
     dps_text_fit(&column->text, "  Entry", GUIDE_WIDTH + column->name_width, DPS_LEFT);
-    for (size_t i = 0; i < DPS_N_PORTS_FIGURES; i++) {
-        dps_text_style(&column->text, i == ports->key ? DPS_BOLD : DPS_DIM);
+    for (size_t i = 0; i < DPS_N_DOCA_FIGURES; i++) {
+        dps_text_style(&column->text, i == doca->key ? DPS_BOLD : DPS_DIM);
         dps_text_fit(&column->text, headings[i], column->figure_widths[i], DPS_RIGHT);
     }
     end_line(column);
@@ -83,12 +84,12 @@ static void put_pipe_title(struct column *column, const struct dps_pipe *pipe, b
     end_line(column);
 }
 
-/* Every digit if there is room. */
+/* Shows every digit of a figure if there is room, and else rounds it. */
 static void put_figure(struct column *column, const struct dps_track *track,
-                       enum dps_ports_figure figure, bool selected)
+                       enum dps_doca_figure figure, bool selected)
 {
     uint64_t value;
-    bool known = dps_ports_figure(column->ports, track, figure, &value);
+    bool known = dps_doca_tab_figure(column->doca, track, figure, &value);
     struct dps_human text = dps_human_exact(value);
     if (dps_text_width(text.text) >= column->figure_widths[figure])
         text = dps_human_count((double)value);
@@ -115,7 +116,7 @@ static void put_row(struct column *column, const struct dps_track *track, bool i
     dps_buf_puts(&column->text, guide(false, is_last));
     dps_text_style(&column->text, selected ? DPS_SELECTED : DPS_PLAIN);
     dps_text_fit(&column->text, name, column->name_width, DPS_LEFT);
-    for (size_t i = 0; i < DPS_N_PORTS_FIGURES; i++)
+    for (size_t i = 0; i < DPS_N_DOCA_FIGURES; i++)
         put_figure(column, track, i, selected);
     end_line(column);
 }
@@ -129,30 +130,30 @@ static size_t scroll(size_t first, size_t size, size_t place, size_t count)
 
 static void put_pipe(struct column *column, size_t index, size_t quota)
 {
-    struct dps_ports *ports = column->ports;
-    const struct dps_pipe *pipe = ports->shown.at[column->port->first + index];
-    bool is_last = ports->zoomed || column->port->first + index + 1 == column->port->end;
-    bool has_cursor = column->has_cursor && index == ports->pipe;
+    struct dps_doca_tab *doca = column->doca;
+    const struct dps_pipe *pipe = doca->shown.at[column->port->first + index];
+    bool is_last = doca->zoomed || column->port->first + index + 1 == column->port->end;
+    bool has_cursor = column->has_cursor && index == doca->pipe;
     size_t n_rows = DPS_MIN(quota, pipe->n_counters), first = 0;
     if (has_cursor) {
-        first = ports->first_row = scroll(ports->first_row, n_rows, ports->row, pipe->n_counters);
-        ports->page_rows = n_rows;
+        first = doca->first_row = scroll(doca->first_row, n_rows, doca->row, pipe->n_counters);
+        doca->page_rows = n_rows;
     }
     put_pipe_title(column, pipe, is_last, n_rows < pipe->n_counters, has_cursor && !n_rows);
     if (!n_rows)
         return;
-    struct dps_contender *contenders = ports->contenders.at + pipe->first;
+    struct dps_contender *contenders = doca->contenders.at + pipe->first;
     dps_rank_places(contenders, pipe->n_counters, first, first + n_rows);
     for (size_t i = first; i < first + n_rows; i++)
-        put_row(column, dps_panel_track(ports->panel, contenders[i].index), is_last,
-                has_cursor && i == ports->row);
+        put_row(column, dps_panel_track(doca->panel, contenders[i].index), is_last,
+                has_cursor && i == doca->row);
 }
 
 static size_t count_lines(const struct column *column, size_t first, size_t end, size_t quota)
 {
     size_t n_lines = 0;
     for (size_t i = first; i < end; i++)
-        n_lines += 1 + DPS_MIN(quota, column->ports->shown.at[column->port->first + i]->n_counters);
+        n_lines += 1 + DPS_MIN(quota, column->doca->shown.at[column->port->first + i]->n_counters);
     return n_lines;
 }
 
@@ -160,21 +161,21 @@ static size_t count_lines(const struct column *column, size_t first, size_t end,
  */
 static void put_pipes(struct column *column, size_t height)
 {
-    struct dps_ports *ports = column->ports;
+    struct dps_doca_tab *doca = column->doca;
     size_t n_pipes = column->port->end - column->port->first, first = 0;
     size_t quota = DPS_MIN(LEAST_ROWS, height - 1);
-    if (ports->zoomed && n_pipes) {
-        put_pipe(column, ports->pipe, height - 1);
+    if (doca->zoomed && n_pipes) {
+        put_pipe(column, doca->pipe, height - 1);
         return;
     }
     while (quota < height &&
            count_lines(column, 0, DPS_MIN(n_pipes, height + 1), quota + 1) <= height)
         quota++;
     if (column->has_cursor && n_pipes) {
-        first = scroll(ports->first_pipe, height, ports->pipe, n_pipes + height);
-        while (first < ports->pipe && count_lines(column, first, ports->pipe + 1, quota) > height)
+        first = scroll(doca->first_pipe, height, doca->pipe, n_pipes + height);
+        while (first < doca->pipe && count_lines(column, first, doca->pipe + 1, quota) > height)
             first++;
-        first = ports->first_pipe =
+        first = doca->first_pipe =
             count_lines(column, 0, DPS_MIN(n_pipes, height + 1), quota) <= height ? 0 : first;
     }
     for (size_t i = first, end = column->n_lines + height; i < n_pipes && column->n_lines < end;
@@ -185,8 +186,8 @@ static void put_pipes(struct column *column, size_t height)
 static void divide_width(struct column *column)
 {
     column->name_width = column->width - GUIDE_WIDTH;
-    int each = (column->name_width - DPS_CLAMP(column->width / 5, 7, 12)) / DPS_N_PORTS_FIGURES;
-    for (size_t i = 0; i < DPS_N_PORTS_FIGURES; i++) {
+    int each = (column->name_width - DPS_CLAMP(column->width / 5, 7, 12)) / DPS_N_DOCA_FIGURES;
+    for (size_t i = 0; i < DPS_N_DOCA_FIGURES; i++) {
         column->figure_widths[i] = DPS_MAX(each, (int)strlen(headings[i]) + 1);
         column->name_width -= column->figure_widths[i];
     }
@@ -225,15 +226,15 @@ static void put_side_by_side(struct column *columns, size_t n_columns, size_t he
     free(rests);
 }
 
-static void put_columns(struct dps_ports *ports, size_t first, size_t n_columns, int width,
+static void put_columns(struct dps_doca_tab *doca, size_t first, size_t n_columns, int width,
                         size_t height, struct dps_buf *out)
 {
     struct column *columns = calloc(n_columns, sizeof *columns);
     out->failed |= !columns;
     int each = DPS_CLAMP((width + GAP) / (int)n_columns - GAP, LEAST_WIDTH, MOST_WIDTH);
     for (size_t i = 0; columns && i < n_columns; i++) {
-        columns[i] = (struct column){ ports, &ports->columns.at[first + i],
-                                      height && first + i == ports->column, each };
+        columns[i] = (struct column){ doca, &doca->columns.at[first + i],
+                                      height && first + i == doca->column, each };
         fill(&columns[i], height);
     }
     if (columns)
@@ -243,39 +244,45 @@ static void put_columns(struct dps_ports *ports, size_t first, size_t n_columns,
     free(columns);
 }
 
-void dps_ports_draw(struct dps_ports *ports, int width, size_t height, struct dps_buf *out)
+static void draw(const struct dps_tab *tab, struct dps_buf *out)
 {
-    size_t n_all = ports->columns.n;
-    size_t n_fitting = ports->zoomed ? 1 : (size_t)DPS_MAX((width + GAP) / (LEAST_WIDTH + GAP), 1);
+    struct dps_doca_tab *doca = tab->state;
+    int width = tab->width;
+    size_t height = tab->height;
+    out->failed |= !dps_doca_tab_follow(tab);
+    size_t n_all = doca->columns.n;
+    size_t n_fitting = doca->zoomed ? 1 : (size_t)DPS_MAX((width + GAP) / (LEAST_WIDTH + GAP), 1);
     if (!n_all) {
         dps_text_style(out, DPS_DIM);
         dps_buf_puts(out, "(no program has started a port)");
         dps_buf_repeat(out, "\n", (int)DPS_MAX(height, 1));
     } else if (height) {
-        ports->first_column = scroll(ports->first_column, n_fitting, ports->column, n_all);
-        put_columns(ports, ports->first_column, DPS_MIN(n_fitting, n_all), width, height, out);
+        doca->first_column = scroll(doca->first_column, n_fitting, doca->column, n_all);
+        put_columns(doca, doca->first_column, DPS_MIN(n_fitting, n_all), width, height, out);
     }
     for (size_t first = 0; !height && first < n_all; first += n_fitting) {
         dps_buf_puts(out, first ? "\n" : "");
-        put_columns(ports, first, DPS_MIN(n_fitting, n_all - first), width, 0, out);
+        put_columns(doca, first, DPS_MIN(n_fitting, n_all - first), width, 0, out);
     }
 }
 
-void dps_ports_put_status(const struct dps_ports *ports, struct dps_buf *out)
+/* Says where the cursor is, with every digit of its row. */
+static void put_status(const struct dps_tab *tab, struct dps_buf *out)
 {
-    const struct dps_pipe *pipe = dps_ports_pipe(ports);
+    const struct dps_doca_tab *doca = tab->state;
+    const struct dps_pipe *pipe = dps_doca_tab_pipe(doca);
     dps_text_style(out, DPS_DIM);
-    if (ports->columns.n)
-        dps_buf_printf(out, "column %zu/%zu", ports->column + 1, ports->columns.n);
+    if (doca->columns.n)
+        dps_buf_printf(out, "column %zu/%zu", doca->column + 1, doca->columns.n);
     if (!pipe || !pipe->n_counters)
         return;
     const struct dps_track *track =
-        dps_panel_track(ports->panel, ports->contenders.at[pipe->first + ports->row].index);
-    dps_buf_printf(out, "  row %s/%s", dps_human_exact(ports->row + 1).text,
+        dps_panel_track(doca->panel, doca->contenders.at[pipe->first + doca->row].index);
+    dps_buf_printf(out, "  row %s/%s", dps_human_exact(doca->row + 1).text,
                    dps_human_exact(pipe->n_counters).text);
     uint64_t packets, bytes;
-    if (dps_ports_figure(ports, track, DPS_TOTAL_PACKETS, &packets) &&
-        dps_ports_figure(ports, track, DPS_TOTAL_BYTES, &bytes))
+    if (dps_doca_tab_figure(doca, track, DPS_TOTAL_PACKETS, &packets) &&
+        dps_doca_tab_figure(doca, track, DPS_TOTAL_BYTES, &bytes))
         dps_buf_printf(out, "  %s packets  %s bytes", dps_human_exact(packets).text,
                        dps_human_exact(bytes).text);
     char name[48];
@@ -283,3 +290,15 @@ void dps_ports_put_status(const struct dps_ports *ports, struct dps_buf *out)
     dps_buf_puts(out, dps_doca_kind_of(track->member.row) == DPS_DOCA_OF_ENTRY ? "  entry " : "  ");
     dps_text_fit(out, name, dps_text_width(name), DPS_LEFT);
 }
+
+const struct dps_tab_layout dps_doca_layout = {
+    .fits = dps_doca_tab_fits,
+    .draw = draw,
+    .put_status = put_status,
+    .take_key = dps_doca_tab_take_key,
+    .key_hints = { { "<>", "port" },
+                   { "n", "pipe" },
+                   { "Enter", "zoom" },
+                   { "s", "sort" },
+                   { "/", "search" } },
+};

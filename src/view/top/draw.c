@@ -1,11 +1,10 @@
 /* Composes the screen: title, tabs, the page, a graph of the selection, a status line, the keys. */
-#include <limits.h>
 #include <math.h>
 
 #include "metric/format.h"
 #include "view/top/cell.h"
+#include "view/top/findings_tab.h"
 #include "view/top/graph.h"
-#include "view/top/labels.h"
 #include "view/top/session.h"
 
 #define MIN_GRAPH_LINES 5
@@ -16,12 +15,12 @@
 
 static const char *const help_text[] = {
     "Keys",
-    "Tab, 0-9      choose a tab              Up, Down, PgUp, PgDn, g, G   move",
+    "Tab, 0-9, f   choose a tab; findings    Up, Down, PgUp, PgDn, g, G   move",
     "Enter         all metrics of the row    Esc    go back, or clear the search",
     "s, S          next, previous sort key   r      reverse the order",
     "/             search                    t, b   totals; bits instead of bytes",
     "Space, p      pause                     q      quit",
-    "<  >          in doca: another port     n, N   next, previous table or pipe",
+    "<  >          another port, if many     n, N   next, previous table or pipe",
     "",
     "In a replay",
     "Left, Right   one sample back, on       Home, End   the start, the end",
@@ -109,47 +108,46 @@ static void put_title(const struct dps_session *session, struct dps_buf *out)
     dps_text_end_line(out);
 }
 
-static void put_tab(struct dps_buf *out, const char *tab, size_t index, bool is_current)
-{
-    dps_text_style(out, is_current ? DPS_SELECTED : DPS_PLAIN);
-    dps_buf_printf(out, "%c%zu ", is_current ? '[' : ' ',
-                   index < DPS_NUMBERED_TABS ? index + 1 : 0);
-    dps_text_put(out, tab ?: OVERVIEW);
-    dps_buf_putc(out, is_current ? ']' : ' ');
-    dps_text_style(out, DPS_PLAIN);
-}
+/* The room that a tab's brackets and its digit take. */
+#define TAB_FRAME_WIDTH ((int)strlen("[1 ]"))
 
-static int tab_width(const char *tab)
+static int tab_width(const char *name)
 {
-    return dps_text_width(tab ?: OVERVIEW) + (int)strlen("[1 ]");
+    return dps_text_width(name ?: OVERVIEW) + TAB_FRAME_WIDTH;
 }
 
 /* Returns the end of the tabs from 'first' on that fit into 'width', beside the signs for more. */
-static size_t fit_tabs(const char **tabs, size_t n_tabs, size_t first, int width)
+static size_t fit_tabs(const struct dps_tabs *tabs, size_t first, int width)
 {
-    int used = (first > 0) + tab_width(tabs[first]);
+    int used = (first > 0) + tab_width(tabs->names[first]);
     size_t end = first + 1;
-    for (; end < n_tabs && used + tab_width(tabs[end]) + (end + 1 < n_tabs) <= width; end++)
-        used += tab_width(tabs[end]);
+    for (; end < tabs->n && used + tab_width(tabs->names[end]) + (end + 1 < tabs->n) <= width;
+         end++)
+        used += tab_width(tabs->names[end]);
     return end;
 }
 
-/* A bar that is too long scrolls, so that it shows the current tab and the one after it. */
-static void put_tabs(const struct dps_session *session, struct dps_buf *out)
+/* A bar that is too long scrolls, so that it shows the current tab and the one after it.  A name
+ * that is too long by itself is cut, to leave room for the signs. */
+static void put_tabs(const struct dps_tabs *tabs, int width, struct dps_buf *out)
 {
-    const char *tabs[DPS_MAX_TABS];
-    size_t n_tabs = dps_view_tabs(session->live, tabs, DPS_MAX_TABS);
-    size_t current = dps_view_current_tab(&session->view, tabs, n_tabs), first = 0;
-    current = current < n_tabs ? current : 0;
-    while (first < current &&
-           fit_tabs(tabs, n_tabs, first, session->width) < DPS_MIN(current + 2, n_tabs))
+    size_t current = tabs->current < tabs->n ? tabs->current : 0, first = 0;
+    while (first < current && fit_tabs(tabs, first, width) < DPS_MIN(current + 2, tabs->n))
         first++;
-    size_t end = fit_tabs(tabs, n_tabs, first, session->width);
+    size_t end = fit_tabs(tabs, first, width);
+    int room = DPS_MAX(width - TAB_FRAME_WIDTH - (first > 0) - (end < tabs->n), 1);
     dps_text_style(out, DPS_PLAIN);
     dps_buf_puts(out, first ? "<" : "");
-    for (size_t i = first; i < end; i++)
-        put_tab(out, tabs[i], i, dps_view_shows(&session->view, tabs[i]));
-    dps_buf_puts(out, end < n_tabs ? ">" : "");
+    for (size_t i = first; i < end; i++) {
+        const char *name = tabs->names[i] ?: OVERVIEW;
+        dps_text_style(out, i == tabs->current ? DPS_SELECTED : DPS_PLAIN);
+        dps_buf_printf(out, "%c%zu ", i == tabs->current ? '[' : ' ',
+                       i < DPS_NUMBERED_TABS ? i + 1 : 0);
+        dps_text_fit(out, name, DPS_MIN(dps_text_width(name), room), DPS_LEFT);
+        dps_buf_putc(out, i == tabs->current ? ']' : ' ');
+        dps_text_style(out, DPS_PLAIN);
+    }
+    dps_buf_puts(out, end < tabs->n ? ">" : "");
     dps_text_end_line(out);
 }
 
@@ -230,7 +228,7 @@ static int graph_height(const struct dps_page *page, int body_height)
 
 static void put_body(struct dps_session *session, const struct dps_page *page, struct dps_buf *out)
 {
-    int height = dps_session_body_height(session);
+    int height = page->height;
     const struct dps_top_line *line = dps_page_selection(page);
     struct dps_column column;
     int graph = line && dps_line_column(page, line, &column) ? graph_height(page, height) : 0;
@@ -239,7 +237,7 @@ static void put_body(struct dps_session *session, const struct dps_page *page, s
         put_graph(page, line, &column, graph, out);
 }
 
-/* What the selected line has no room for. */
+/* Fills the status line with what the selected line has no room for. */
 static void put_selection(const struct dps_page *page, const struct dps_top_line *line,
                           struct dps_buf *out)
 {
@@ -262,7 +260,7 @@ static void put_selection(const struct dps_page *page, const struct dps_top_line
         }
     }
     if (!any_notes)
-        dps_put_labels(out, table, line->track->member.row, INT_MAX);
+        dps_put_labels(out, table, line->track->member.row);
 }
 
 static void put_status(const struct dps_session *session, const struct dps_page *page,
@@ -274,9 +272,9 @@ static void put_status(const struct dps_session *session, const struct dps_page 
         dps_text_style(out, DPS_ALERT);
         dps_text_fit(out, *session->complaint.text ? session->complaint.text : live->warning.text,
                      session->width, DPS_LEFT);
-    } else if (!session->help && dps_session_shows_ports(session)) {
-        dps_ports_put_status(&session->ports, out);
-        dps_put_age(out, live, session->ports.panel);
+    } else if (!session->help && session->tab.layout) {
+        session->tab.layout->put_status(&session->tab, out);
+        dps_put_age(out, live, session->tab.panel);
     } else if (!session->help && dps_page_selection(page)) {
         put_selection(page, dps_page_selection(page), out);
     }
@@ -322,12 +320,12 @@ static void put_keys(const struct dps_session *session, struct dps_buf *out)
         put_key(session, out, dps_text_unicode() ? "←→" : "Left/Right", "step");
         put_key(session, out, "[]", "seek");
     }
-    if (dps_session_shows_ports(session)) {
-        put_key(session, out, "<>", "port");
-        put_key(session, out, "n", "pipe");
-        put_key(session, out, "Enter", session->ports.zoomed ? "back" : "zoom");
-        put_key(session, out, "s", "sort");
-        put_key(session, out, "/", "search");
+    if (session->n_headlines)
+        put_key(session, out, "f", "findings");
+    const struct dps_tab_layout *layout = session->tab.layout;
+    if (layout) {
+        for (size_t i = 0; i < DPS_COUNT(layout->key_hints) && layout->key_hints[i][0]; i++)
+            put_key(session, out, layout->key_hints[i][0], layout->key_hints[i][1]);
         return;
     }
     put_key(session, out, view->detail.table ? "Esc" : "Enter",
@@ -362,12 +360,13 @@ void dps_session_draw(struct dps_session *session, struct dps_buf *out)
     struct dps_page page;
     if (dps_session_page(session, &page)) {
         put_title(session, out);
-        put_tabs(session, out);
+        put_tabs(&session->tabs, session->width, out);
+        dps_findings_put_headlines(out, session->tab.findings, session->n_headlines,
+                                   session->width);
         if (session->help)
-            put_help(dps_session_body_height(session), out);
-        else if (dps_session_shows_ports(session))
-            dps_ports_draw(&session->ports, session->width,
-                           (size_t)dps_session_body_height(session), out);
+            put_help(page.height, out);
+        else if (session->tab.layout)
+            session->tab.layout->draw(&session->tab, out);
         else
             put_body(session, &page, out);
         put_status(session, &page, out);

@@ -18,6 +18,14 @@ int dps_feed_open(struct dps_feed *feed, bool wakes_for_slow, struct dps_error *
     return rc;
 }
 
+void dps_feed_stop(struct dps_feed *feed)
+{
+    pthread_mutex_lock(&feed->lock);
+    feed->stopped = true;
+    dps_live_findings_free(&feed->findings);
+    pthread_mutex_unlock(&feed->lock);
+}
+
 void dps_feed_close(struct dps_feed *feed)
 {
     dps_live_free(&feed->live);
@@ -32,6 +40,8 @@ void dps_feed_add(struct dps_feed *feed, const struct dps_frame *frame)
     bool take = !feed->paused || feed->live.within_tick;
     if (take)
         dps_live_add(&feed->live, frame);
+    if (!feed->stopped)
+        dps_live_findings_add(&feed->findings, frame);
     bool ends_tick = frame->flags & DPS_FRAME_ENDS_TICK;
     if (ends_tick)
         feed->last_tick_ns = dps_now_ns();
@@ -49,7 +59,8 @@ void dps_feed_wait(struct dps_feed *feed)
         continue;
 }
 
-/* Those that are still at their first sample, unless the second is too far off or overdue. */
+/* Whether a slow source is still at its first sample, and its second is neither far off nor
+ * overdue. */
 static bool lacks_slow_rates(const struct dps_live *live)
 {
     DPS_EACH (panel, &live->panels) {

@@ -3,12 +3,14 @@
 
 #include <pthread.h>
 
-#include "series/live.h"
+#include "view/top/findings.h"
 
 struct dps_feed {
-    pthread_mutex_t lock; /* Guards the next three. */
+    pthread_mutex_t lock; /* Guards the next five. */
     struct dps_live live;
-    bool paused;          /* Frames are ignored meanwhile. */
+    struct dps_live_findings findings; /* It gets the frames of a pause too. */
+    bool paused;                       /* 'live' gets no frames meanwhile. */
+    bool stopped;
     int64_t last_tick_ns; /* By our own clock. */
 
     /* A slow source's frame counts as a tick.  Its period drifts against the ticks, so that two of
@@ -20,6 +22,10 @@ struct dps_feed {
 
 /* Call dps_feed_close() even after a failure. */
 int dps_feed_open(struct dps_feed *feed, bool wakes_for_slow, struct dps_error *err);
+
+/* Drops the findings, which borrow the frames' tables, and ignores later frames.  Call it before
+ * those tables are freed, and dps_feed_close() once no more frames can come. */
+void dps_feed_stop(struct dps_feed *feed);
 void dps_feed_close(struct dps_feed *feed);
 
 void dps_feed_add(struct dps_feed *feed, const struct dps_frame *frame);

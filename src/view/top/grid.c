@@ -76,7 +76,7 @@ static struct dps_grid_field *add_field(struct dps_grid *grid, struct dps_grid_f
     return &grid->fields.at[grid->fields.n++];
 }
 
-/* A slow source's, in the heading that has the most room for it.  Only labels are there yet. */
+/* Adds a slow source's age to the widest heading.  The grid has only its labels' fields so far. */
 static void add_age(struct dps_grid *grid)
 {
     struct dps_grid_field *widest = grid->fields.at;

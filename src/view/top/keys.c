@@ -6,6 +6,7 @@
 #define SHORT_SEEK_NS (10 * DPS_SECOND)
 #define LONG_SEEK_NS (300 * DPS_SECOND)
 #define MAX_SPEED 1024
+#define MAX_HEADLINES 2
 
 static struct dps_row_name name_of(const struct dps_top_line *line)
 {
@@ -35,7 +36,7 @@ static void move_cursor(struct dps_view *view, const struct dps_page *page, int 
     }
 }
 
-/* To the first row of the next grid that has one, or of the one before. */
+/* Moves the cursor to the first row of the next grid that has one, or of the one before. */
 static void move_to_grid(struct dps_view *view, const struct dps_page *page, bool back)
 {
     const struct dps_grid *from = page->lines.at[view->cursor].grid;
@@ -50,20 +51,39 @@ static void move_to_grid(struct dps_view *view, const struct dps_page *page, boo
     }
 }
 
+/* Finds the tabs, and the current one's room and layout. */
+static void settle_tab(struct dps_session *session)
+{
+    struct dps_view *view = &session->view;
+    const struct dps_live_findings *findings = &session->opts.feed->findings;
+    session->tabs = dps_view_tabs(view, session->live, findings->shown.list.n);
+    if (!view->source && session->tabs.current == session->tabs.n) {
+        dps_view_open_tab(view, session->tabs.names[0]);
+        session->tabs.current = 0;
+    }
+
+    /* The title and the tabs take two lines, and so do the status and the keys. */
+    size_t height = (size_t)DPS_MAX(session->height - 4, 1);
+    bool is_first = !session->tabs.current && !view->detail.table && !session->help;
+    session->n_headlines =
+        is_first ? DPS_MIN(findings->shown.list.n, DPS_MIN(height / 4, MAX_HEADLINES)) : 0;
+    height -= session->n_headlines;
+    session->tab = (struct dps_tab){ session->live, findings,       view->source,
+                                     view->search,  session->width, height };
+    if (!view->detail.table)
+        dps_tab_choose_layout(&session->tab, &session->layout_states);
+}
+
 bool dps_session_page(struct dps_session *session, struct dps_page *page)
 {
     struct dps_view *view = &session->view;
-    const char *tabs[DPS_MAX_TABS];
-    size_t n_tabs = dps_view_tabs(session->live, tabs, DPS_MAX_TABS);
-    if (!view->source && dps_view_current_tab(view, tabs, n_tabs) == n_tabs)
-        dps_view_open_tab(view, tabs[0]);
-
+    settle_tab(session);
     *page = (struct dps_page){ session->live,
                                view,
                                { .width = session->width, .interactive = true },
-                               dps_session_body_height(session) };
-    if (dps_session_shows_ports(session))
-        return dps_ports_follow(&session->ports, session->live, view->search);
+                               (int)session->tab.height };
+    if (session->tab.layout)
+        return true;
     if (!dps_page_build(page))
         return false;
     view->cursor = DPS_MIN(view->cursor, page->lines.n - (page->lines.n > 0));
@@ -77,9 +97,7 @@ bool dps_session_page(struct dps_session *session, struct dps_page *page)
 
 static void switch_tab(struct dps_session *session, int key)
 {
-    const char *tabs[DPS_MAX_TABS];
-    size_t n_tabs = dps_view_tabs(session->live, tabs, DPS_MAX_TABS);
-    size_t index = dps_view_current_tab(&session->view, tabs, n_tabs);
+    size_t n_tabs = session->tabs.n, index = session->tabs.current;
     if (key == '\t' || key == DPS_KEY_RIGHT)
         index = (index + 1) % n_tabs;
     else if (key == DPS_KEY_BACK_TAB || key == DPS_KEY_LEFT)
@@ -89,7 +107,7 @@ static void switch_tab(struct dps_session *session, int key)
     else
         index = (size_t)(key - '1');
     if (index < n_tabs)
-        dps_view_open_tab(&session->view, tabs[index]);
+        dps_view_open_tab(&session->view, session->tabs.names[index]);
 }
 
 static void row_key(struct dps_view *view, const struct dps_top_line *line, int key)
@@ -244,6 +262,9 @@ static int common_key(struct dps_session *session, int key, struct dps_error *er
         session->help = true;
     else if (key == ' ' || key == 'p')
         return toggle_pause(session, err);
+    else if (key == 'f')
+        dps_view_open_tab(view, dps_view_shows(view, DPS_FINDINGS_TAB) ? session->tabs.names[0]
+                                                                       : DPS_FINDINGS_TAB);
     else if (key == 't')
         view->totals = !view->totals;
     else if (key == 'b')
@@ -274,10 +295,9 @@ int dps_session_key(struct dps_session *session, int key, struct dps_error *err)
     if (session->prompt)
         return prompt_key(session, key, err);
     int rc = session->opts.tape ? replay_key(session, key, err) : 1;
-    if (rc == 1 && dps_session_shows_ports(session)) {
-        if (!dps_ports_follow(&session->ports, session->live, session->view.search))
-            return dps_no_memory(err);
-        rc = !dps_ports_key(&session->ports, key);
-    }
-    return rc == 1 ? common_key(session, key, err) : rc;
+    if (rc != 1)
+        return rc;
+    settle_tab(session);
+    const struct dps_tab_layout *layout = session->tab.layout;
+    return layout && layout->take_key(&session->tab, key) ? 0 : common_key(session, key, err);
 }

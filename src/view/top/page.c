@@ -1,9 +1,9 @@
 #include "view/top/page.h"
 
 #include "metric/format.h"
+#include "render/wrap.h"
 #include "view/top/cell.h"
 #include "view/top/graph.h"
-#include "view/top/labels.h"
 
 #define METRIC_WIDTH 30
 #define FIGURE_WIDTH 12
@@ -141,12 +141,17 @@ static void add_detail(struct dps_page *page, const struct dps_panel *panel,
 {
     struct dps_grid *grid = &page->grids.at[page->grids.n++];
     *grid = (struct dps_grid){ .live = page->live, .panel = panel };
-    struct dps_buf labels = { 0 };
-    unsigned n_lines =
-        dps_put_labels(&labels, panel->row_map.table, track->member.row, page->opts.width);
-    dps_buf_free(&labels);
-    for (unsigned i = 0; i < n_lines; i++)
-        add_line(page, (struct dps_top_line){ DPS_LINE_LABELS, i, grid, track });
+    dps_put_labels(&page->labels, panel->row_map.table, track->member.row);
+    dps_text_end_line(&page->labels);
+    dps_wrap_since(&page->labels, 0, page->opts.width, 0);
+    if (page->labels.failed) {
+        page->out_of_memory = true;
+        return;
+    }
+    for (unsigned i = 0; i + 1 < page->labels.len; i++) {
+        if (!i || page->labels.data[i - 1] == '\n')
+            add_line(page, (struct dps_top_line){ DPS_LINE_LABELS, i, grid, track });
+    }
     for (unsigned i = 0; i < page->live->panels.n; i++) {
         if (dps_panel_annotates(page->live->panels.at[i], panel->row_map.table))
             add_line(page, (struct dps_top_line){ DPS_LINE_NOTES, i, grid, track });
@@ -189,6 +194,7 @@ void dps_page_free(struct dps_page *page)
         dps_grid_free(&page->grids.at[i]);
     dps_array_free(&page->grids);
     dps_array_free(&page->lines);
+    dps_buf_free(&page->labels);
 }
 
 static void put_list_heading(struct dps_buf *out)
@@ -222,20 +228,6 @@ static void put_metric(const struct dps_page *page, const struct dps_top_line *l
                    page->opts.width - METRIC_WIDTH - 2 * FIGURE_WIDTH - 2);
     dps_buf_puts(out, "  ");
     dps_trend_draw(out, &trend, 0, 1);
-}
-
-static void put_labels(const struct dps_page *page, const struct dps_top_line *line,
-                       struct dps_buf *out)
-{
-    struct dps_buf labels = { 0 };
-    dps_put_labels(&labels, line->grid->panel->row_map.table, line->track->member.row,
-                   page->opts.width);
-    struct dps_slice rest = dps_buf_slice(&labels);
-    for (unsigned i = 0; i < line->index; i++)
-        dps_slice_cut(&rest, '\n');
-    dps_buf_put_slice(out, dps_slice_cut(&rest, '\n'));
-    out->failed |= labels.failed;
-    dps_buf_free(&labels);
 }
 
 static void put_notes(const struct dps_page *page, const struct dps_top_line *line,
@@ -275,7 +267,8 @@ void dps_page_put_line(const struct dps_page *page, const struct dps_top_line *l
         dps_grid_put_row(line->grid, line->track, out);
         break;
     case DPS_LINE_LABELS:
-        put_labels(page, line, out);
+        dps_buf_add(out, page->labels.data + line->index,
+                    strcspn(page->labels.data + line->index, "\n"));
         break;
     case DPS_LINE_NOTES:
         put_notes(page, line, out);

@@ -17,7 +17,7 @@ enum dps_line_kind {
 
 struct dps_top_line {
     enum dps_line_kind kind;
-    unsigned index; /* Of the row in its grid, the labels' line, the metric, or the notes' panel. */
+    unsigned index; /* Of the row in its grid, the metric or the notes' panel; or in 'labels'. */
     const struct dps_grid *grid;
     const struct dps_track *track;
 };
@@ -30,6 +30,7 @@ struct dps_page {
 
     DPS_ARRAY(struct dps_grid) grids;
     DPS_ARRAY(struct dps_top_line) lines;
+    struct dps_buf labels; /* Of the row whose detail is shown, in lines. */
     bool out_of_memory;
 };
 

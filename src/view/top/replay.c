@@ -2,10 +2,13 @@
 
 #include "render/units.h"
 
+/* What a seek plays before its target, at least: findings take some seconds to show. */
+#define LEAST_HISTORY_NS (10 * DPS_SECOND)
+
 int dps_replay_advance(struct dps_replay *replay, struct dps_instant until, uint64_t max_ticks,
                        struct dps_error *err)
 {
-    struct dps_live *live = replay->live;
+    struct dps_live *live = &replay->feed->live;
     for (uint64_t first_tick = live->n_ticks; !replay->ended;) {
         if (!replay->pending) {
             int rc = replay->tape->next(replay->tape->context, &replay->pending, err);
@@ -19,6 +22,7 @@ int dps_replay_advance(struct dps_replay *replay, struct dps_instant until, uint
         if (live->n_ticks - first_tick >= max_ticks || (!due && !live->within_tick))
             break;
         dps_live_add(live, replay->pending);
+        dps_live_findings_add(&replay->feed->findings, replay->pending);
         replay->pending = NULL;
     }
     return live->out_of_memory ? dps_no_memory(err) : 0;
@@ -33,12 +37,15 @@ int dps_replay_seek(struct dps_replay *replay, struct dps_instant target, struct
 {
     int64_t history_ns =
         DPS_MIN(replay->tape->interval_ns, DPS_TIME_MAX / DPS_HISTORY) * DPS_HISTORY;
+    history_ns = DPS_MAX(history_ns, LEAST_HISTORY_NS);
     const struct dps_span *span = &replay->tape->span;
     int64_t end_ns = target.wall ? span->end_unix_ns : span->end_ns;
     struct dps_instant start = { target.wall, DPS_CLAMP(target.ns, 0, end_ns) - history_ns };
     replay->pending = NULL;
     replay->ended = false;
-    dps_live_free(replay->live);
+    dps_live_free(&replay->feed->live);
+    dps_live_findings_free(&replay->feed->findings);
+    replay->feed->findings.zero_ns = span->start_ns;
     return replay->tape->seek(replay->tape->context, start, err)
                ?: dps_replay_advance(replay, target, UINT64_MAX, err);
 }

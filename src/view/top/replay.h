@@ -1,9 +1,9 @@
-/* Plays a recording into the live model, a tick at a time. */
+/* Plays a recording into a feed, a tick at a time. */
 #pragma once
 
-#include "series/live.h"
+#include "view/top/feed.h"
 
-/* A stream of frames that can be wound. */
+/* A stream of frames that can be rewound. */
 struct dps_tape {
     /* Returns 1 and a frame, which is valid until the next call; 0 at the end; or an error. */
     int (*next)(void *context, const struct dps_frame **framep, struct dps_error *err);
@@ -19,7 +19,7 @@ struct dps_tape {
 /* Set the first two members; the rest starts as zeros. */
 struct dps_replay {
     const struct dps_tape *tape;
-    struct dps_live *live;
+    struct dps_feed *feed;           /* The caller holds its lock, or is its only thread. */
     const struct dps_frame *pending; /* Read, but not yet due. */
     bool ended;
 };

@@ -1,9 +1,20 @@
 /* The state of the full-screen view, shared by its loop, its drawing and its keys. */
 #pragma once
 
-#include "view/top/doca_tab.h"
+#include "view/top/layouts.h"
 #include "view/top/page.h"
-#include "view/top/top.h"
+#include "view/top/replay.h"
+
+struct dps_top_opts {
+    struct dps_feed *feed;
+    const char *host;
+    int64_t interval_ns;
+    bool color;
+
+    /* For a replay, which then fills the feed. */
+    const struct dps_tape *tape;
+    const struct dps_instant *start; /* If not NULL, begin there, paused. */
+};
 
 enum dps_prompt {
     DPS_PROMPT_NONE,
@@ -15,8 +26,13 @@ struct dps_session {
     struct dps_top_opts opts;
     struct dps_live *live;
     struct dps_view view;
-    struct dps_ports ports;
+    struct dps_layout_states layout_states;
     int width, height;
+
+    /* As of dps_session_page(). */
+    struct dps_tabs tabs;
+    struct dps_tab tab; /* If it has a layout of its own, the page is empty. */
+    size_t n_headlines; /* The lines of findings above it. */
 
     bool help;
     enum dps_prompt prompt;
@@ -26,11 +42,11 @@ struct dps_session {
 
     struct dps_replay replay;
     int speed;
-    int64_t position_ns;    /* In the recording, */
-    int64_t position_at_ns; /* as of this time on our own clock. */
+    int64_t position_ns;    /* How far the recording has been played, */
+    int64_t position_at_ns; /* and when that was, on our own clock. */
 };
 
-/* These need the feed's lock. */
+/* These functions need the feed's lock. */
 
 /* Builds the current page, and settles the cursor on it.  Call dps_page_free() in any case. */
 bool dps_session_page(struct dps_session *session, struct dps_page *page);
@@ -42,15 +58,3 @@ int dps_session_key(struct dps_session *session, int key, struct dps_error *err)
 
 /* Goes on playing from the tick that is shown. */
 void dps_session_resume(struct dps_session *session);
-
-/* That tab has a layout of its own, and its page is empty. */
-static inline bool dps_session_shows_ports(const struct dps_session *session)
-{
-    return !session->view.detail.table && dps_ports_is_tab(session->live, session->view.source);
-}
-
-/* The lines between the tabs and the two at the foot. */
-static inline int dps_session_body_height(const struct dps_session *session)
-{
-    return DPS_MAX(session->height - 4, 1);
-}

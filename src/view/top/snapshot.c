@@ -2,26 +2,26 @@
 
 #include "metric/json.h"
 #include "view/top/cell.h"
-#include "view/top/doca_tab.h"
+#include "view/top/layouts.h"
 #include "view/top/page.h"
 
-static void put_tab(struct dps_buf *out, const struct dps_live *live, const char *source, int width)
+static void put_tab(struct dps_buf *out, struct dps_tab tab)
 {
-    struct dps_view view = { .source = source };
-    struct dps_page page = { live, &view, { .width = width } };
-    bool shows_ports = dps_ports_is_tab(live, source);
-    struct dps_ports ports = { 0 };
-    out->failed |= shows_ports ? !dps_ports_follow(&ports, live, "") : !dps_page_build(&page);
+    struct dps_view view = { .source = tab.name };
+    struct dps_page page = { tab.live, &view, { .width = tab.width } };
+    struct dps_layout_states states = { 0 };
+    out->failed |= !dps_tab_choose_layout(&tab, &states) && !dps_page_build(&page);
 
     dps_buf_putc(out, '\n');
     dps_text_style(out, DPS_ACCENT);
-    dps_buf_printf(out, "[%s]", source);
-    if (ports.panel)
-        dps_put_age(out, live, ports.panel);
+    dps_buf_putc(out, '[');
+    dps_text_put(out, tab.name);
+    dps_buf_putc(out, ']');
+    dps_put_age(out, tab.live, tab.panel);
     dps_text_end_line(out);
-    if (ports.panel)
-        dps_ports_draw(&ports, width, 0, out);
-    dps_ports_free(&ports);
+    if (tab.layout)
+        tab.layout->draw(&tab, out);
+    dps_layout_states_free(&states);
     for (size_t i = 0; i < page.lines.n; i++) {
         dps_page_put_line(&page, &page.lines.at[i], out);
         dps_text_end_line(out);
@@ -29,19 +29,21 @@ static void put_tab(struct dps_buf *out, const struct dps_live *live, const char
     dps_page_free(&page);
 }
 
-void dps_snapshot_text(struct dps_buf *out, const struct dps_live *live, const char *host,
-                       int width)
+void dps_snapshot_text(struct dps_buf *out, const struct dps_live *live,
+                       const struct dps_live_findings *findings, const char *host, int width)
 {
     dps_text_style(out, DPS_BOLD);
     dps_text_put(out, host);
     dps_text_style(out, DPS_PLAIN);
     dps_buf_printf(out, "  %s\n", dps_human_time(live->span.end_unix_ns, "%F %T %Z").text);
 
-    const char *tabs[DPS_MAX_TABS];
-    size_t n_tabs = dps_view_tabs(live, tabs, DPS_MAX_TABS);
-    for (size_t i = 0; i < n_tabs; i++) {
-        if (tabs[i])
-            put_tab(out, live, tabs[i], width);
+    struct dps_tab tab = { live, findings, DPS_FINDINGS_TAB, .search = "", .width = width };
+    if (findings->shown.list.n)
+        put_tab(out, tab);
+    struct dps_tabs tabs = dps_view_tabs(&(struct dps_view){ 0 }, live, false);
+    for (size_t i = 0; i < tabs.n; i++) {
+        if ((tab.name = tabs.names[i]))
+            put_tab(out, tab);
     }
 }
 
@@ -66,7 +68,8 @@ static void put_series(struct dps_buf *out, const struct dps_live *live,
     dps_json_close(out, '}');
 }
 
-void dps_snapshot_json(struct dps_buf *out, const struct dps_live *live, const char *host)
+void dps_snapshot_json(struct dps_buf *out, const struct dps_live *live,
+                       const struct dps_live_findings *findings, const char *host)
 {
     dps_json_open(out, NULL, '{');
     dps_json_i64(out, "time_ns", live->span.end_unix_ns);
@@ -83,5 +86,8 @@ void dps_snapshot_json(struct dps_buf *out, const struct dps_live *live, const c
                 put_series(out, live, panel, track, metric);
         }
     }
-    dps_buf_puts(out, "]}\n");
+    dps_json_close(out, ']');
+    dps_findings_put_json(out, &findings->shown);
+    dps_json_i64(out, "n_ongoing", (int64_t)findings->n_ongoing);
+    dps_buf_puts(out, "}\n");
 }

@@ -1,10 +1,11 @@
 /* The loop of the full-screen view: wait for a tick, a key or a signal, then draw. */
+#include "view/top/top.h"
+
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "view/top/session.h"
 #include "view/top/terminal.h"
 
 /* However short the interval, the eye needs no more than this. */
@@ -39,11 +40,16 @@ static int draw(struct loop *loop, struct dps_error *err)
 {
     struct dps_session *session = &loop->session;
     dps_terminal_size(&session->width, &session->height);
-    pthread_mutex_lock(&session->opts.feed->lock);
+    struct dps_feed *feed = session->opts.feed;
+    pthread_mutex_lock(&feed->lock);
     int rc = play(session, err);
+    /* A pause freezes the live findings.  In a replay it shows one tick, with its own findings. */
+    if (session->opts.tape || !feed->paused)
+        dps_live_findings_update(&feed->findings, &feed->live, feed->paused);
     dps_session_draw(session, &loop->screen);
-    bool out_of_memory = loop->screen.failed || session->live->out_of_memory;
-    pthread_mutex_unlock(&session->opts.feed->lock);
+    bool out_of_memory =
+        loop->screen.failed || feed->live.out_of_memory || feed->findings.out_of_memory;
+    pthread_mutex_unlock(&feed->lock);
 
     if (rc || out_of_memory)
         return rc ? rc : dps_no_memory(err);
@@ -92,7 +98,7 @@ static void wait_for_news(struct loop *loop)
 static int start_replay(struct dps_session *session, struct dps_error *err)
 {
     const struct dps_top_opts *opts = &session->opts;
-    session->replay = (struct dps_replay){ .tape = opts->tape, .live = session->live };
+    session->replay = (struct dps_replay){ .tape = opts->tape, .feed = opts->feed };
     opts->feed->paused = opts->start != NULL;
     int rc =
         opts->feed->paused
@@ -102,7 +108,7 @@ static int start_replay(struct dps_session *session, struct dps_error *err)
     return rc;
 }
 
-/* They stay blocked: all that follows is the program's exit. */
+/* The signals stay blocked, since all that follows is the program's exit. */
 static int catch_signals(struct dps_error *err)
 {
     sigset_t signals;
@@ -138,6 +144,6 @@ int dps_top_run(const struct dps_top_opts *opts, struct dps_error *err)
     close(loop.signal_fd);
     dps_buf_free(&loop.screen);
     dps_view_free(&loop.session.view);
-    dps_ports_free(&loop.session.ports);
+    dps_layout_states_free(&loop.session.layout_states);
     return rc;
 }

@@ -25,45 +25,39 @@ void dps_view_sort(struct dps_view *view, const struct dps_table *table, int ste
     order->key = (order->key + n_keys + (size_t)step) % n_keys;
 }
 
-/* Appends the source of 'table' to the 'n' tabs unless it is there, and returns their number. */
-static size_t add_tab(const struct dps_table *table, const char **tabs, size_t n, size_t max)
+/* Adds a tab for the source of 'table' unless it has one.  It leaves room for the findings. */
+static void add_tab(struct dps_tabs *tabs, const struct dps_table *table)
 {
-    for (size_t tab = 1; tab < n; tab++) {
-        if (!strcmp(tabs[tab], table->source))
-            return n;
+    for (size_t i = 0; i < tabs->n; i++) {
+        if (tabs->names[i] && !strcmp(tabs->names[i], table->source))
+            return;
     }
-    if (n < max && !table->annotates)
-        tabs[n++] = table->source;
-    return n;
+    if (tabs->n < DPS_MAX_TABS - 1 && !table->annotates)
+        tabs->names[tabs->n++] = table->source;
 }
 
-size_t dps_view_tabs(const struct dps_live *live, const char **tabs, size_t max)
+struct dps_tabs dps_view_tabs(const struct dps_view *view, const struct dps_live *live,
+                              bool has_findings)
 {
-    size_t n = 1;
+    struct dps_tabs tabs = { .n = 1 };
     size_t n_main = 0;
-    tabs[0] = NULL;
 
     /* The sources of the overview come first, also if a slow one delivered its frame earlier. */
     DPS_EACH (panel, &live->panels) {
         if ((*panel)->row_map.table->flags & DPS_TABLE_MAIN) {
-            n = add_tab((*panel)->row_map.table, tabs, n, max);
+            add_tab(&tabs, (*panel)->row_map.table);
             n_main++;
         }
     }
     DPS_EACH (panel, &live->panels)
-        n = add_tab((*panel)->row_map.table, tabs, n, max);
-    if (n_main > 1 || n == 1)
-        return n;
-    memmove(tabs, tabs + 1, (n - 1) * sizeof *tabs);
-    return n - 1;
-}
-
-size_t dps_view_current_tab(const struct dps_view *view, const char *const *tabs, size_t n_tabs)
-{
-    size_t index = 0;
-    while (index < n_tabs && !dps_view_shows(view, tabs[index]))
-        index++;
-    return index;
+        add_tab(&tabs, (*panel)->row_map.table);
+    if (n_main <= 1 && tabs.n > 1)
+        memmove(tabs.names, tabs.names + 1, --tabs.n * sizeof *tabs.names);
+    if (has_findings || dps_view_shows(view, DPS_FINDINGS_TAB))
+        tabs.names[tabs.n++] = DPS_FINDINGS_TAB;
+    while (tabs.current < tabs.n && !dps_view_shows(view, tabs.names[tabs.current]))
+        tabs.current++;
+    return tabs;
 }
 
 void dps_view_open_tab(struct dps_view *view, const char *tab)

@@ -17,7 +17,7 @@ struct dps_order {
 
 /* All zeros is the view that `top` opens with. */
 struct dps_view {
-    const char *source;         /* Of the current tab; NULL for the overview. */
+    const char *source;         /* The name of the current tab; NULL for the overview. */
     struct dps_row_name detail; /* A row that is shown alone, with all its metrics. */
     char search[64];
     bool totals;  /* Counters show their values rather than their rates. */
@@ -33,11 +33,19 @@ struct dps_order dps_view_order(const struct dps_view *view, const struct dps_ta
 /* Moves on by 'step' among the keys that 'table' can be sorted by; 0 reverses the order. */
 void dps_view_sort(struct dps_view *view, const struct dps_table *table, int step);
 
-/* The tabs are the overview, if there is more than one source, then the sources as they first
- * appeared.  Stores up to 'max' of their names, NULL for the overview, and returns how many. */
-size_t dps_view_tabs(const struct dps_live *live, const char **tabs, size_t max);
-
 #define DPS_MAX_TABS 32
+#define DPS_FINDINGS_TAB "findings"
+
+struct dps_tabs {
+    const char *names[DPS_MAX_TABS]; /* NULL for the overview. */
+    size_t n;
+    size_t current; /* The one that the view shows; 'n' if that is none of these. */
+};
+
+/* The tabs are the overview, if there is more than one source, then the sources as they first
+ * appeared.  The findings come last, if there are any or if the view shows their tab. */
+struct dps_tabs dps_view_tabs(const struct dps_view *view, const struct dps_live *live,
+                              bool has_findings);
 
 static inline bool dps_view_shows(const struct dps_view *view, const char *tab)
 {
@@ -46,9 +54,6 @@ static inline bool dps_view_shows(const struct dps_view *view, const char *tab)
 
 /* The keys 1 to 9 choose a tab each, and 0 goes through those after them. */
 #define DPS_NUMBERED_TABS 9
-
-/* The index of the tab that is shown; 'n_tabs' if it is none of these. */
-size_t dps_view_current_tab(const struct dps_view *view, const char *const *tabs, size_t n_tabs);
 
 void dps_view_open_tab(struct dps_view *view, const char *tab);
 void dps_view_free(struct dps_view *view);

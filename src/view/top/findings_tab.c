@@ -1,0 +1,112 @@
+#include "view/top/findings_tab.h"
+
+#include "render/text.h"
+#include "view/top/terminal.h"
+#include "view/top/view.h"
+
+/* Appends "NOW: " or "Ended 14:30:05: ", with the date once the time of day could mislead. */
+static void put_state(struct dps_buf *out, const struct dps_live_findings *findings, size_t index)
+{
+    const struct dps_finding *finding = &findings->shown.list.at[index];
+    bool is_old = findings->judged_ns - finding->end_ns > 12 * 3600 * DPS_SECOND;
+    if (index < findings->n_ongoing)
+        dps_buf_puts(out, "NOW: ");
+    else
+        dps_buf_printf(
+            out, "Ended %s: ", dps_human_time(finding->end_unix_ns, is_old ? "%F %T" : "%T").text);
+}
+
+void dps_findings_put_headlines(struct dps_buf *out, const struct dps_live_findings *findings,
+                                size_t n, int width)
+{
+    struct dps_buf line = { 0 }, more = { 0 };
+    for (size_t i = 0; i < n; i++) {
+        const struct dps_finding *finding = &findings->shown.list.at[i];
+        dps_buf_clear(&line);
+        put_state(&line, findings, i);
+        dps_buf_puts(&line, finding->title);
+        if (i + 1 == n && n < findings->shown.list.n)
+            dps_buf_printf(&more, " (+%zu more)", findings->shown.list.n - n);
+        enum dps_style style = finding->severity == DPS_HINT ? DPS_BOLD : DPS_ALERT;
+        dps_text_style(out, i < findings->n_ongoing ? style : DPS_PLAIN);
+        dps_text_fit(out, dps_buf_str(&line), DPS_MAX(width - (int)more.len, 1), DPS_LEFT);
+        dps_text_style(out, DPS_DIM);
+        dps_buf_append(out, &more);
+        dps_text_end_line(out);
+        out->failed |= line.failed;
+    }
+    dps_buf_free(&line);
+    dps_buf_free(&more);
+}
+
+static bool fits(struct dps_tab *tab)
+{
+    return !strcmp(tab->name, DPS_FINDINGS_TAB);
+}
+
+static void put_all(const struct dps_tab *tab, struct dps_buf *out)
+{
+    const struct dps_live_findings *findings = tab->findings;
+    struct dps_findings worded = { .remarks = findings->shown.remarks };
+    for (size_t i = 0; i < findings->shown.list.n; i++) {
+        put_state(&worded.title, findings, i);
+        dps_findings_add_copy(&worded, &findings->shown.list.at[i]);
+    }
+    if (!worded.list.n)
+        dps_buf_puts(out, "No findings: nothing that was sampled shows a limit or a loss.\n");
+    dps_findings_put_text(out, &worded, findings->zero_ns, tab->width);
+    out->failed |= worded.failed;
+    worded.remarks = (dps_names){ 0 };
+    dps_findings_free(&worded);
+}
+
+static void put_status(const struct dps_tab *tab, struct dps_buf *out)
+{
+    dps_text_style(out, DPS_DIM);
+    if (tab->findings->since_unix_ns)
+        dps_buf_printf(out, "%zu going on and %zu ended, in the samples since %s.",
+                       tab->findings->n_ongoing,
+                       tab->findings->shown.list.n - tab->findings->n_ongoing,
+                       dps_human_time(tab->findings->since_unix_ns, "%F %T").text);
+}
+
+static void draw(const struct dps_tab *tab, struct dps_buf *out)
+{
+    if (!tab->height) {
+        put_all(tab, out);
+        put_status(tab, out);
+        dps_text_end_line(out);
+        return;
+    }
+    struct dps_buf text = { 0 };
+    put_all(tab, &text);
+    size_t n_lines = 0, *first_line = tab->state;
+    for (size_t i = 0; i < text.len; i++)
+        n_lines += text.data[i] == '\n';
+    *first_line = DPS_MIN(*first_line, n_lines - DPS_MIN(n_lines, tab->height));
+    struct dps_slice rest = dps_buf_slice(&text);
+    for (size_t i = 0; i < *first_line + tab->height; i++) {
+        struct dps_slice line = dps_slice_cut(&rest, '\n');
+        if (i >= *first_line) {
+            dps_buf_put_slice(out, line);
+            dps_buf_putc(out, '\n');
+        }
+    }
+    out->failed |= text.failed;
+    dps_buf_free(&text);
+}
+
+/* The next drawing keeps the last line from scrolling up. */
+static bool take_key(const struct dps_tab *tab, int key)
+{
+    size_t *first_line = tab->state;
+    int distance = dps_key_distance(key, (int)tab->height);
+    *first_line = (size_t)DPS_MAX((int64_t)*first_line + distance, 0);
+    return distance;
+}
+
+const struct dps_tab_layout dps_findings_layout = { .fits = fits,
+                                                    .draw = draw,
+                                                    .put_status = put_status,
+                                                    .take_key = take_key,
+                                                    .key_hints = { { "Up/Down", "scroll" } } };
