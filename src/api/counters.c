@@ -36,7 +36,7 @@ void dpscope_counter_add(struct dpscope_counter *counter, uint64_t amount)
     unsigned own = stripe;
     if (!own)
         own = stripe = 1 + (unsigned)gettid() % N_STRIPES;
-    uint64_t bit = UINT64_C(1) << (own - 1);
+    uint64_t bit = DPS_BIT(own - 1);
     if (!(atomic_load_explicit(&counter->used_stripes, memory_order_relaxed) & bit))
         counter->used_stripes |= bit;
     atomic_fetch_add_explicit(&counter->stripes[own - 1].count, amount, memory_order_relaxed);
@@ -45,9 +45,8 @@ void dpscope_counter_add(struct dpscope_counter *counter, uint64_t amount)
 static uint64_t read_counter(const struct dpscope_counter *counter)
 {
     uint64_t sum = 0;
-    for (uint64_t bits = counter->used_stripes; bits; bits &= bits - 1)
-        sum += atomic_load_explicit(&counter->stripes[__builtin_ctzll(bits)].count,
-                                    memory_order_relaxed);
+    DPS_EACH_BIT (i, counter->used_stripes)
+        sum += atomic_load_explicit(&counter->stripes[i].count, memory_order_relaxed);
     return sum;
 }
 
@@ -126,12 +125,6 @@ __attribute__((constructor)) static void watch_forks(void)
     pthread_atfork(NULL, NULL, start_afresh);
 }
 
-static int app_open(void *state, const struct dps_source_opts *opts, struct dps_sample *sample,
-                    struct dps_error *err)
-{
-    return 0;
-}
-
 /* No row is ever retired, so each has the index of its counter. */
 static int app_read(void *state, struct dps_sample *sample, struct dps_error *err)
 {
@@ -148,16 +141,9 @@ static int app_read(void *state, struct dps_sample *sample, struct dps_error *er
     return 0;
 }
 
-static void app_close(void *state)
-{
-}
-
 const struct dps_source_class dps_app_source = {
     .name = "app",
     .help = "the counters of the program that records",
     DPS_TABLES(dps_app_tables),
-    .state_size = 1,
-    .open = app_open,
     .read = app_read,
-    .close = app_close,
 };

@@ -69,17 +69,15 @@ static void take_frame(void *context, const struct dps_frame *frame)
         dps_writer_add(recorder->writer, frame);
 }
 
-static int open_sources(struct dpscope_recorder *recorder, struct dps_buf *skipped,
-                        struct dps_error *err)
+static int open_sources(struct dpscope_recorder *recorder, struct dps_error *err)
 {
     const struct dps_settings *settings = &recorder->settings;
     const struct dps_source_opts *opts = &settings->opts;
     int rc = dps_sampler_new(opts->interval_ns, take_frame, recorder, &recorder->sampler, err);
     if (rc)
         return rc;
-    dps_sampler_share_process(recorder->sampler, opts->own_use);
     pthread_mutex_lock(&opening);
-    rc = dps_sampler_add_chosen(recorder->sampler, &settings->choices, opts, skipped, err);
+    rc = dps_sampler_add_chosen(recorder->sampler, &settings->choices, opts, err);
     pthread_mutex_unlock(&opening);
     return rc ?: dps_sampler_add(recorder->sampler, &dps_app_source, opts, err);
 }
@@ -117,19 +115,16 @@ static int open_file(struct dpscope_recorder *recorder, struct dps_error *err)
 /* The sources come before the file, so that a failure among them replaces nothing. */
 static int begin(struct dpscope_recorder *recorder, struct dps_error *err)
 {
-    struct dps_buf skipped = { 0 };
-    int rc = dps_in_process_leave_descriptors(err) ?: open_sources(recorder, &skipped, err);
+    int rc = dps_in_process_leave_descriptors(err) ?: open_sources(recorder, err);
     rc = rc ?: open_file(recorder, err);
     if (!rc) {
         dps_sampler_begin(recorder->sampler);
         dps_inbox_open(&recorder->inbox);
-        dps_sampler_post(recorder->sampler, &skipped);
         rc = dps_writer_flush(recorder->writer, err)
                  ?: dps_sampler_run(recorder->sampler, INT64_MAX, err);
     }
     if (!rc)
         dps_writer_confirm(recorder->writer);
-    dps_buf_free(&skipped);
     return rc;
 }
 

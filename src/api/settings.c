@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "api/in_process.h"
+#include "source/options.h"
 
 #define DEFAULT_INTERVAL_NS (100 * DPS_MS)
-#define MAX_INTERVAL_NS (24 * 3600 * DPS_SECOND)
 
 /* Beyond this, 'size' is surely not a size. */
 #define MAX_OPTS_BYTES 4096
@@ -26,36 +26,27 @@ static int copy_opts(struct dpscope_recorder_opts *copy, const struct dpscope_re
     return 0;
 }
 
-static int take_processes(struct dps_source_opts *opts, const char *const *texts,
-                          struct dps_error *err)
-{
-    for (; texts && *texts; texts++) {
-        if (!**texts)
-            return dps_reject(err, -EINVAL, "an empty text would match every process");
-        if (!dps_names_add(&opts->matches, *texts))
-            return dps_no_memory(err);
-    }
-    opts->follow_self = !opts->matches.n;
-    return 0;
-}
-
 static int take_sources(struct dps_settings *settings, const struct dpscope_recorder_opts *given,
                         struct dps_error *err)
 {
+    const char *const lists[][2] = {
+        { "sources", given->sources },   { "interface", given->interfaces },
+        { "netns", given->namespaces },  { "bpf", given->programs },
+        { "event", given->perf_events },
+    };
     struct dps_source_opts *opts = &settings->opts;
-    dps_names words = { 0 };
-    /* A comma may also stand within an event, so the source takes that list apart. */
-    bool ok = dps_names_split(&words, given->sources ?: "") &&
-              dps_names_split(&opts->interfaces, given->interfaces ?: "") &&
-              dps_names_split(&opts->namespaces, given->namespaces ?: "") &&
-              dps_names_split(&opts->programs, given->programs ?: "") &&
-              (!given->perf_events || !*given->perf_events ||
-               dps_names_add(&opts->events, given->perf_events));
-    opts->all_cpus = opts->events.n > 0;
-    int rc = ok ? take_processes(opts, given->processes, err) : dps_no_memory(err);
-    rc = rc ?: dps_sources_choose(&words, opts, &settings->choices, err);
-    dps_names_free(&words);
-    return rc;
+    int rc = 0;
+    for (size_t i = 0; i < DPS_COUNT(lists) && !rc; i++) {
+        const char *name = lists[i][0], *list = lists[i][1];
+        if (list && list[strspn(list, ", \t\r\n")])
+            rc = dps_source_opts_set(opts, name, list, err);
+    }
+    if (!rc && given->perf_events && *given->perf_events)
+        rc = dps_source_opts_set(opts, "all-cpus", NULL, err);
+    for (const char *const *text = given->processes; text && *text && !rc; text++)
+        rc = **text ? dps_source_opts_set(opts, "match", *text, err)
+                    : dps_reject(err, -EINVAL, "an empty text would match every process");
+    return rc ?: dps_sources_choose(opts, &settings->choices, err);
 }
 
 int dps_settings_take(struct dps_settings *settings, const char *path,
@@ -65,7 +56,8 @@ int dps_settings_take(struct dps_settings *settings, const char *path,
     int rc = given ? copy_opts(&opts, given, err) : 0;
     if (rc)
         return rc;
-    if (opts.interval_ns && (opts.interval_ns < DPS_MS || opts.interval_ns > MAX_INTERVAL_NS))
+    if (opts.interval_ns &&
+        (opts.interval_ns < DPS_MIN_INTERVAL_NS || opts.interval_ns > DPS_MAX_INTERVAL_NS))
         return dps_reject(err, -ERANGE, "an interval of %" PRIu64 " ns is not between 1ms and 24h",
                           opts.interval_ns);
     settings->opts.interval_ns = (int64_t)opts.interval_ns ?: DEFAULT_INTERVAL_NS;

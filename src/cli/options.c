@@ -4,29 +4,6 @@
 
 #define LEAST_HELP_COLUMN 26
 
-int cli_set_flag(void *field, const char *value, struct dps_error *err)
-{
-    *(bool *)field = true;
-    return 0;
-}
-
-static int refuse_empty(const char *value, struct dps_error *err)
-{
-    return *value ? 0 : dps_reject(err, -EINVAL, "the value is empty");
-}
-
-int cli_set_text(void *field, const char *value, struct dps_error *err)
-{
-    *(const char **)field = value;
-    return refuse_empty(value, err);
-}
-
-int cli_set_text_or_none(void *field, const char *value, struct dps_error *err)
-{
-    *(const char **)field = *value ? value : NULL;
-    return 0;
-}
-
 int cli_set_duration(void *field, const char *value, struct dps_error *err)
 {
     int rc = dps_parse_duration(value, field, err);
@@ -52,21 +29,7 @@ int cli_set_color(void *field, const char *value, struct dps_error *err)
     return dps_reject(err, -EINVAL, "'%s' is not auto, always or never", value);
 }
 
-int cli_add_text(void *field, const char *value, struct dps_error *err)
-{
-    return dps_names_add(field, value) ? refuse_empty(value, err) : dps_no_memory(err);
-}
-
-int cli_add_list(void *field, const char *value, struct dps_error *err)
-{
-    dps_names *names = field;
-    size_t n_before = names->n;
-    if (!dps_names_split(names, value))
-        return dps_no_memory(err);
-    return names->n > n_before ? 0 : refuse_empty("", err);
-}
-
-static void put_spelling(struct dps_buf *out, const struct cli_option *option)
+static void put_spelling(struct dps_buf *out, const struct dps_option *option)
 {
     if (option->letter)
         dps_buf_printf(out, "  -%c, --%s", option->letter, option->name);
@@ -76,6 +39,11 @@ static void put_spelling(struct dps_buf *out, const struct cli_option *option)
         dps_buf_printf(out, " %s", option->value);
 }
 
+static bool is_in_help(const struct cli_group *group, const struct dps_option *option)
+{
+    return option->help && !group->unlisted && (option->is_common || !group->only_common);
+}
+
 /* Where the help starts in the section that 'first' opens: two blanks after its longest option. */
 static size_t find_help_column(const struct cli_group *first, const struct cli_group *end)
 {
@@ -83,11 +51,11 @@ static size_t find_help_column(const struct cli_group *first, const struct cli_g
     struct dps_buf spelling = { 0 };
     for (const struct cli_group *group = first; group < end && (group == first || !group->title);
          group++) {
-        for (const struct cli_option *option = group->options; option->name && !group->unlisted;
-             option++) {
+        for (const struct dps_option *option = group->options; option->name; option++) {
             dps_buf_clear(&spelling);
-            put_spelling(&spelling, option);
-            column = spelling.len + 2 > column ? spelling.len + 2 : column;
+            if (is_in_help(group, option))
+                put_spelling(&spelling, option);
+            column = DPS_MAX(column, spelling.len + 2);
         }
     }
     dps_buf_free(&spelling);
@@ -99,14 +67,12 @@ static void put_options_help(struct dps_buf *out, const struct cli_parser *parse
     const struct cli_group *end = parser->groups + parser->n_groups;
     size_t column = LEAST_HELP_COLUMN;
     for (const struct cli_group *group = parser->groups; group < end; group++) {
-        if (group->unlisted)
-            continue;
-        if (group->title) {
+        if (group->title && !group->unlisted) {
             dps_buf_printf(out, "\n%s:\n", group->title);
             column = find_help_column(group, end);
         }
-        for (const struct cli_option *option = group->options; option->name; option++) {
-            if (!option->help)
+        for (const struct dps_option *option = group->options; option->name; option++) {
+            if (!is_in_help(group, option))
                 continue;
             size_t start = out->len;
             put_spelling(out, option);
@@ -131,7 +97,7 @@ static int print_help(const struct cli_parser *parser)
 
 struct match {
     struct cli_group *group;
-    const struct cli_option *option;
+    const struct dps_option *option;
 };
 
 /* By 'name', or if that is NULL by 'letter'.  Offers every name to 'guess', if any. */
@@ -140,7 +106,9 @@ static struct match find_option(struct cli_parser *parser, const char *name, cha
 {
     for (struct cli_group *group = parser->groups; group < parser->groups + parser->n_groups;
          group++) {
-        for (const struct cli_option *option = group->options; option->name; option++) {
+        for (const struct dps_option *option = group->options; option->name; option++) {
+            if (option->is_internal)
+                continue;
             if (name ? !strcmp(name, option->name) : letter == option->letter)
                 return (struct match){ group, option };
             if (guess)
@@ -157,7 +125,7 @@ static int print_table(struct cli_parser *parser)
     struct dps_output out;
     int rc = dps_output_open(&out, NULL, &err);
     for (size_t i = 0; i < parser->n_groups; i++) {
-        for (const struct cli_option *option = parser->groups[i].options; option->name; option++) {
+        for (const struct dps_option *option = parser->groups[i].options; option->name; option++) {
             if (find_option(parser, option->name, 0, NULL).option != option)
                 continue;
             bool has_letter =
@@ -179,14 +147,16 @@ static bool is_number(const char *word)
 static int apply(struct cli_parser *parser, struct match match, const char *spelling,
                  const char *attached, char ***nextp)
 {
-    const struct cli_option *option = match.option;
+    const struct dps_option *option = match.option;
     const char *value = attached;
     if (!option->value && attached)
         return cli_misuse(parser->command, "%s takes no value", spelling);
     void *field = (char *)match.group->target + option->offset;
     struct dps_error err;
-    if (option->implied && !attached && (!**nextp || option->set(field, **nextp, &err)))
-        value = option->implied;
+    if (option->implied && !attached) {
+        int refusal = **nextp ? option->set(field, **nextp, &err) : -EINVAL;
+        value = refusal && refusal != -ERANGE ? option->implied : NULL;
+    }
     if (option->value && !value) {
         if (!**nextp || !strcmp(**nextp, "--"))
             return cli_misuse(parser->command, "%s needs a value: %s", spelling, option->value);

@@ -2,29 +2,25 @@
  * them.  Names cannot be abbreviated: every abbreviation that worked would have to keep working. */
 #pragma once
 
-#include "base/names.h"
+#include "base/option.h"
 #include "cli/cli.h"
 
-/* Stores 'value', which is NULL for a flag, in 'field'. */
-typedef int cli_setter(void *field, const char *value, struct dps_error *err);
-
-struct cli_option {
-    char letter; /* May be 0. */
-    const char *name;
-    const char *value; /* What help calls it; NULL for a flag. */
-    cli_setter *set;
-    size_t offset;       /* Of the field in the group's target. */
-    const char *help;    /* NULL if that of another option names it. */
-    const char *implied; /* May be NULL.  The value if the next word is not a valid one. */
-    bool takes_numbers;  /* Numbers that follow are values too, as in -p $(pidof nginx). */
-};
+/* The names by which the commands' tables know base/option.h. */
+#define cli_option dps_option
+#define cli_setter dps_option_setter
+#define cli_set_flag dps_set_flag
+#define cli_set_text dps_set_text
+#define cli_set_text_or_none dps_set_text_or_none
+#define cli_add_text dps_add_text
+#define cli_add_list dps_add_list
 
 struct cli_group {
     const char *title;                /* NULL continues the group before. */
-    const struct cli_option *options; /* Ends with an empty one. */
+    const struct dps_option *options; /* Ends with an empty one. */
     void *target;
     const char *first_used; /* Set by parsing: the name of an option that was given. */
     bool unlisted;          /* Help leaves it out. */
+    bool only_common;       /* Help shows only the options with 'is_common'. */
 };
 
 struct cli_parser {
@@ -47,14 +43,9 @@ struct cli_parser {
 
 int cli_parse(struct cli_parser *parser, char **argv);
 
-cli_setter cli_set_flag;         /* bool */
-cli_setter cli_set_text;         /* const char * */
-cli_setter cli_set_text_or_none; /* const char *; scripts pass an empty one for NULL */
-cli_setter cli_set_duration;     /* int64_t, above 0 */
-cli_setter cli_set_when;         /* struct dps_when */
-cli_setter cli_set_color;        /* enum cli_color */
-cli_setter cli_add_text;         /* dps_names */
-cli_setter cli_add_list;         /* dps_names, from a list with commas */
+dps_option_setter cli_set_duration; /* int64_t, above 0 */
+dps_option_setter cli_set_when;     /* struct dps_when */
+dps_option_setter cli_set_color;    /* enum cli_color */
 
 #define CLI_COLOR_OPTION(type)                                                             \
     {                                                                                      \

@@ -8,15 +8,15 @@
 
 #define FIELD(name) offsetof(struct cli_recorder_opts, name)
 
-static const struct cli_option options[] = {
-    { 'o', "output", "FILE", cli_set_text, FIELD(target.path),
+static const struct dps_option options[] = {
+    { 'o', "output", "FILE", dps_set_text, FIELD(target.path),
       "dpscope-DATE-TIME.dps by default; - for a pipe" },
     { 'd', "duration", "TIME", cli_set_duration, FIELD(duration_ns),
       "stop after this long: 30s, 5m" },
     { 0, "keep", "TIME", cli_set_duration, FIELD(target.keep_ns),
       "keep only the last TIME; FILE is then a directory" },
-    { 0, "force", NULL, cli_set_flag, FIELD(target.force), "replace FILE if it exists" },
-    { 'q', "quiet", NULL, cli_set_flag, FIELD(quiet), "print no summary" },
+    { 0, "force", NULL, dps_set_flag, FIELD(target.force), "replace FILE if it exists" },
+    { 'q', "quiet", NULL, dps_set_flag, FIELD(quiet), "print no summary" },
     CLI_COLOR_OPTION(struct cli_recorder_opts),
     { 0 },
 };

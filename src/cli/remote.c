@@ -5,18 +5,14 @@
 
 #define FIELD(name) offsetof(struct dps_remote_opts, name)
 
-const struct cli_option cli_remote_options[] = {
-    { 'r', "remote", "HOST", cli_set_text, FIELD(address),
-      "or HOST:PORT; the sources of a server instead" },
-    { 0, "tls-ca", "FILE", cli_set_text, FIELD(tls.ca),
-      "its CA; with --tls-cert, --tls-key, --tls-name" },
-    { 0 },
-};
-
-const struct cli_option cli_remote_tls_options[] = {
-    { 0, "tls-cert", "FILE", cli_set_text, FIELD(tls.cert), "our certificate, for the server" },
-    { 0, "tls-key", "FILE", cli_set_text, FIELD(tls.key), "its key, if that is not in it" },
-    { 0, "tls-name", "NAME", cli_set_text, FIELD(tls_name),
+const struct dps_option cli_remote_options[] = {
+    { 'r', "remote", "HOST", dps_set_text, FIELD(address),
+      "or HOST:PORT; the sources of a server instead", .is_common = true },
+    { 0, "tls-ca", "FILE", dps_set_text, FIELD(tls.ca),
+      "its CA; with --tls-cert, --tls-key, --tls-name", .is_common = true },
+    { 0, "tls-cert", "FILE", dps_set_text, FIELD(tls.cert), "our certificate, for the server" },
+    { 0, "tls-key", "FILE", dps_set_text, FIELD(tls.key), "its key, if that is not in it" },
+    { 0, "tls-name", "NAME", dps_set_text, FIELD(tls_name),
       "the name in the server's certificate; HOST by default" },
     { 0 },
 };

@@ -4,13 +4,12 @@
 #include "cli/options.h"
 #include "serve/module.h"
 
-extern const struct cli_option cli_remote_options[], cli_remote_tls_options[];
+extern const struct dps_option cli_remote_options[];
 
-/* Two groups, for a struct dps_remote_opts.  Help has room only for the first. */
-#define CLI_REMOTE_GROUPS(opts)                              \
-    { NULL, cli_remote_options, opts },                      \
-    {                                                        \
-        NULL, cli_remote_tls_options, opts, .unlisted = true \
+/* For a command's parser, with a struct dps_remote_opts. */
+#define CLI_REMOTE_GROUPS(opts)                             \
+    {                                                       \
+        NULL, cli_remote_options, opts, .only_common = true \
     }
 
 /* With 'local' the group of the source options.  Returns CLI_PROCEED or an exit status. */

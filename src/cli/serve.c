@@ -25,7 +25,7 @@ struct serve_args {
 static int set_address(void *field, const char *value, struct dps_error *err)
 {
     return *value == '-' ? dps_reject(err, -EINVAL, "'%s' is no address", value)
-                         : cli_set_text(field, value, err);
+                         : dps_set_text(field, value, err);
 }
 
 static int set_max_series(void *field, const char *value, struct dps_error *err)
@@ -41,16 +41,16 @@ static int set_max_series(void *field, const char *value, struct dps_error *err)
 
 #define FIELD(name) offsetof(struct dps_serve_opts, name)
 
-static const struct cli_option options[] = {
+static const struct dps_option options[] = {
     { 0, "grpc", "ADDR:PORT", set_address, FIELD(grpc_address),
       "for top -r and record -r; " GRPC_ADDRESS, GRPC_ADDRESS },
     { 0, "metrics", "ADDR:PORT", set_address, FIELD(metrics_address),
       "for Prometheus; " METRICS_ADDRESS, METRICS_ADDRESS },
     { 0, "max-series", "N", set_max_series, FIELD(max_series),
       "of each metric in a scrape; 1000 by default" },
-    { 0, "tls-cert", "FILE", cli_set_text, FIELD(tls.cert), "use TLS, with this certificate" },
-    { 0, "tls-key", "FILE", cli_set_text, FIELD(tls.key), "its key, if that is not in it" },
-    { 0, "tls-ca", "FILE", cli_set_text, FIELD(tls.ca),
+    { 0, "tls-cert", "FILE", dps_set_text, FIELD(tls.cert), "use TLS, with this certificate" },
+    { 0, "tls-key", "FILE", dps_set_text, FIELD(tls.key), "its key, if that is not in it" },
+    { 0, "tls-ca", "FILE", dps_set_text, FIELD(tls.ca),
       "admit only clients with a certificate of this CA" },
     { 0 },
 };
@@ -69,7 +69,7 @@ static void listening(void *context, const struct dps_endpoint *grpc,
 {
     struct serve_args *serve = context;
     const struct dps_tls_files *tls = &serve->opts.tls;
-    if (serve->sources.opts.doca_pid) {
+    if (serve->opts.ends_with_stdin) {
         /* The interposer waits for the end of our output, and takes any for a complaint. */
         int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
         dup2(null, STDOUT_FILENO);
@@ -115,35 +115,31 @@ static int read_doca(void *context, const struct dps_frame **framep, struct dps_
     return dps_reject(err, -EIO, "%s", serve->doca->last_failure.text);
 }
 
-static bool is_chosen(const struct cli_sources *sources, const char *name)
+/* Counter-Spy's clients are answered unless the sources were named, and doca left out. */
+static const struct dps_source_class *find_doca(const struct cli_sources *sources)
+{
+    const struct dps_source_class *doca = dps_source_named("doca");
+    DPS_EACH (choice, &sources->choices) {
+        if (choice->class == doca)
+            return doca;
+    }
+    return sources->opts.sources.n ? NULL : doca;
+}
+
+/* If not, there is nothing to keep from any client, and we spare ourselves the search for it. */
+static bool names_processes(const struct cli_sources *sources)
 {
     DPS_EACH (choice, &sources->choices) {
-        if (choice->class == dps_source_named(name))
+        if (choice->class->names_processes && choice->class->names_processes(&sources->opts))
             return true;
     }
     return false;
 }
 
-/* Counter-Spy's clients are answered unless the sources were named, and doca left out. */
-static const struct dps_source_class *find_doca(const struct cli_sources *sources)
-{
-    return !sources->names.n || is_chosen(sources, "doca") ? dps_source_named("doca") : NULL;
-}
-
-/* If not, there is nothing to keep from any client, and we spare ourselves the search for it. */
-static bool tells_of_processes(const struct cli_sources *sources)
-{
-    const struct dps_source_opts *opts = &sources->opts;
-    return opts->pids.n || opts->matches.n || opts->sample_hz || is_chosen(sources, "bpf") ||
-           (opts->all_processes && is_chosen(sources, "process"));
-}
-
 static struct dps_audience identify(void *context, int socket_fd)
 {
     struct serve_args *serve = context;
-    const struct dps_source_opts *opts = &serve->sources.opts;
-    struct dps_audience audience = { dps_client_clearance(socket_fd, &serve->reserve),
-                                     !dps_perf_counts_cpus(opts) };
+    struct dps_audience audience = { dps_client_clearance(socket_fd, &serve->reserve) };
     /* A scrape has no place for the notice, and its operator must learn why series are missing. */
     if (dps_audience_notice(audience) && !serve->has_told[audience.clearance])
         cli_say("%s: %s", dps_endpoint_of(socket_fd, true).text, dps_audience_notice(audience));
@@ -155,8 +151,8 @@ static struct dps_audience identify(void *context, int socket_fd)
 static int try_sources(struct cli_sources *sources, struct dps_error *err)
 {
     int rc = cli_sources_open(sources, NULL, NULL, err);
-    cli_say_warnings(&(struct dps_frame){
-        .events = dps_cursor_over(sources->skipped.data, sources->skipped.len) });
+    if (sources->sampler)
+        cli_say_warnings(&(struct dps_frame){ .events = dps_sampler_skipped(sources->sampler) });
     cli_sources_close(sources);
     return rc;
 }
@@ -177,14 +173,13 @@ static int serve_sources(struct serve_args *serve, struct dps_error *err)
     opts->host = (struct dps_served_host){ &sources->origin, serve, start, stop,
                                            serve->doca_class ? read_doca : NULL };
     /* With a CA, every client that gets as far as a request has shown a certificate of it. */
-    if (!opts->tls.ca && tells_of_processes(sources)) {
+    if (!opts->tls.ca && names_processes(sources)) {
         opts->host.identify = identify;
         sources->opts.public_paths = dps_is_privileged();
     }
     opts->listening = listening;
     opts->warn = cli_notice;
     opts->tell_warnings = cli_say_warnings;
-    opts->ends_with_stdin = sources->opts.doca_pid;
     return module->serve(opts, err);
 }
 
@@ -213,7 +208,7 @@ static int run(const struct cli_command *command, char **argv)
 {
     struct serve_args serve = { { .interval_ns = DPS_SECOND } };
     struct dps_serve_opts *opts = &serve.opts;
-    serve.sources.opts.doca_pid = (pid_t)strtol(getenv(DPS_SPY_HOST_VARIABLE) ?: "0", NULL, 10);
+    opts->ends_with_stdin = getenv(DPS_SPY_HOST_VARIABLE); /* The interposer has started us. */
     struct cli_group groups[] = { CLI_SOURCE_GROUPS(&serve.sources), { "Options", options, opts } };
     struct cli_parser parser = { command, groups, DPS_COUNT(groups) };
     int status = cli_parse(&parser, argv);

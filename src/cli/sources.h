@@ -5,21 +5,19 @@
 #include <sys/utsname.h>
 
 #include "cli/remote.h"
-#include "source/registry.h"
+#include "source/options.h"
 #include "source/sampler/sampler.h"
 
 /* All zeros, but for the default interval, before parsing. */
 struct cli_sources {
+    struct dps_source_opts opts; /* First, since it is what the options' offsets count from. */
     int64_t interval_ns;
-    dps_names names;
-    struct dps_source_opts opts;
     struct dps_remote_opts server;
     bool is_patient; /* A server that is not there yet is waited for. */
 
     struct dps_origin origin; /* Whole once the sources are open. */
     dps_choices choices;
     struct dps_sampler *sampler;
-    struct dps_buf skipped; /* Warnings about sources that were left out. */
     struct utsname system;
 
     const struct dps_serve_module *module;
@@ -28,14 +26,13 @@ struct cli_sources {
     void *context;
 };
 
-extern const struct cli_option cli_source_options[], cli_common_source_options[];
+#define cli_source_options dps_source_options()
 
-/* Two groups for a command's parser.  The first takes all source options.  They would fill a
- * screen, so help shows the second, which has the common ones. */
-#define CLI_SOURCE_GROUPS(sources)                                                            \
-    { NULL, cli_source_options, sources, .unlisted = true },                                  \
-    {                                                                                         \
-        "Sources (more in 'dpscope list sources --help')", cli_common_source_options, sources \
+/* For a command's parser.  All source options would fill a screen. */
+#define CLI_SOURCE_GROUPS(sources)                                                        \
+    {                                                                                     \
+        "Sources (more in 'dpscope list sources --help')", dps_source_options(), sources, \
+            .only_common = true                                                           \
     }
 
 /* After parsing.  Returns CLI_PROCEED or an exit status. */

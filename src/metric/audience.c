@@ -1,29 +1,10 @@
 #include "metric/audience.h"
 
-#include "base/slice.h"
-
-/* These come from /proc/PID/stat, statm and cmdline, and from the process clock.  The others, and
- * any that is added without being named here, take the right to trace the process. */
-static const char public_metrics[] =
-    "process.cpu_ns process.children_cpu_ns process.unsampled_cpu_ns process.rss_bytes "
-    "process.vms_bytes process.minor_faults process.major_faults process.threads process.info";
-
 uint64_t dps_audience_metrics(struct dps_audience audience, const struct dps_table *table)
 {
-    if (audience.clearance == DPS_CLEARED_FOR_ALL)
+    if (audience.clearance == DPS_CLEARED_FOR_ALL || !table->is_private)
         return dps_table_all(table);
-    if (!strcmp(table->name, "bpf.holders") ||
-        (audience.perf_counts_tasks && !strcmp(table->source, "perf")))
-        return 0;
-    if (strcmp(table->source, "process") != 0)
-        return dps_table_all(table);
-
-    uint64_t mask = 0;
-    for (size_t i = 0; audience.clearance == DPS_CLEARED_FOR_PUBLIC && i < table->n_metrics; i++) {
-        if (dps_slice_index(dps_slice_of(table->metrics[i].name), public_metrics) >= 0)
-            mask |= DPS_BIT(i);
-    }
-    return mask;
+    return audience.clearance == DPS_CLEARED_FOR_PUBLIC ? table->public_metrics : 0;
 }
 
 const char *dps_audience_notice(struct dps_audience audience)
@@ -38,14 +19,13 @@ const char *dps_audience_notice(struct dps_audience audience)
     return notices[audience.clearance];
 }
 
-/* A source's warnings say what it has found, such as that nothing answers to --match. */
-static bool may_see_event(struct dps_audience audience, const char *source,
+/* A source's warnings say what it has found, such as that no process matches.  So its events are as
+ * private as its first table. */
+static bool may_see_event(struct dps_audience audience, const struct dps_frame *frame,
                           const struct dps_event *event)
 {
-    if (!strcmp(source, "process"))
-        return audience.clearance == DPS_CLEARED_FOR_PUBLIC;
-    if (audience.perf_counts_tasks && !strcmp(source, "perf"))
-        return false;
+    if (frame->n_blocks && frame->blocks[0]->table->is_private)
+        return dps_audience_metrics(audience, frame->blocks[0]->table) != 0;
     struct dps_field field;
     for (struct dps_cursor fields = event->fields; dps_field_next(&fields, &field);) {
         if (!strcmp(field.name, "pid"))
@@ -60,7 +40,7 @@ static bool redact_events(struct dps_redactor *redactor, const struct dps_frame 
     dps_buf_clear(events);
     struct dps_cursor rest = frame->events;
     for (struct dps_event event; dps_event_next(&rest, &event);) {
-        if (may_see_event(redactor->audience, frame->source, &event))
+        if (may_see_event(redactor->audience, frame, &event))
             dps_event_copy(events, &event);
     }
     if (redactor->owes_notice)

@@ -13,7 +13,6 @@ enum dps_clearance {
 
 struct dps_audience {
     enum dps_clearance clearance;
-    bool perf_counts_tasks; /* The server's perf counters are in processes, and not on CPUs. */
 };
 
 #define DPS_FULL_AUDIENCE ((struct dps_audience){ DPS_CLEARED_FOR_ALL })

@@ -100,13 +100,6 @@ enum {
     DPS_SCALED_RUNNING,
 };
 
-/* What a server keeps from clients without privilege: see metric/audience.h. */
-enum dps_privacy {
-    DPS_PRIVACY_NONE,
-    DPS_PRIVACY_PROCESSES,   /* Its rows tell of processes. */
-    DPS_PRIVACY_TASK_COUNTS, /* They do so if the server counts in tasks rather than on CPUs. */
-};
-
 struct dps_table {
     const char *source;
     const char *name; /* Unique among all sources' tables. */
@@ -133,9 +126,10 @@ struct dps_table {
     const struct dps_column *charts;
     size_t n_charts;
 
-    /* These two are for servers, and are not stored in recordings. */
-    enum dps_privacy privacy;
-    uint64_t public_metrics; /* With DPS_PRIVACY_PROCESSES, those that /proc shows to every user. */
+    /* For servers, and not stored in recordings.  A private table tells of processes, so a client
+     * without privilege sees at most the metrics that /proc shows to every user. */
+    bool is_private;
+    uint64_t public_metrics;
 };
 
 /* Initialisers for the array members of a table. */

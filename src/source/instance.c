@@ -1,16 +1,5 @@
 #include "source/instance.h"
 
-void dps_source_opts_free(struct dps_source_opts *opts)
-{
-    dps_names_free(&opts->interfaces);
-    dps_names_free(&opts->namespaces);
-    dps_names_free(&opts->programs);
-    dps_names_free(&opts->matches);
-    dps_names_free(&opts->events);
-    dps_names_free(&opts->counter_files);
-    dps_array_free(&opts->pids);
-}
-
 static int start(struct dps_source *source, const struct dps_source_opts *opts,
                  struct dps_error *err)
 {
@@ -24,10 +13,10 @@ static int start(struct dps_source *source, const struct dps_source_opts *opts,
     source->frame.source = class->name;
     source->frame.blocks = source->block_list;
 
-    source->state = calloc(1, class->state_size);
+    source->state = calloc(1, class->state_size ?: 1);
     if (!source->state)
         return dps_no_memory(err);
-    int rc = class->open(source->state, opts, &source->sample, err);
+    int rc = class->open ? class->open(source->state, opts, &source->sample, err) : 0;
     for (size_t i = 0; i < class->n_tables; i++) {
         if (!(source->sample.unread_tables & DPS_BIT(i)))
             source->block_list[source->frame.n_blocks++] = &source->sample.blocks[i];
@@ -55,7 +44,7 @@ void dps_source_close(struct dps_source *source)
 {
     if (!source)
         return;
-    if (source->state)
+    if (source->state && source->class->close)
         source->class->close(source->state);
     for (size_t i = 0; source->sample.blocks && i < source->class->n_tables; i++)
         dps_block_free(&source->sample.blocks[i]);

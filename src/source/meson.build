@@ -1,8 +1,29 @@
+# The registry.  Each NAME is a directory that defines dps_NAME_source, and they are read in this order.
+source_names = [
+  'cpu',
+  'memory',
+  'nic',
+  'process',
+  'qdisc',
+  'bpf',
+  'perf',
+  'drop',
+  'ovs',
+  'doca',
+  'dpdk',
+]
+
+source_classes = []
+foreach name : source_names
+  subdir(name)
+  source_classes += 'dps_' + name + '_source'
+endforeach
+source_list = files('list.c.in')
+core_sources += configure_file(input: source_list, output: 'list.c',
+  configuration: {'CLASSES': ', '.join(source_classes), 'POINTERS': '&' + ', &'.join(source_classes)})
+
 core_sources += files(
-  'bpf/bpf.c',
-  'bpf/hooks.c',
-  'bpf/programs.c',
-  'bpf/survey.c',
+  '../base/option.c',
   'client.c',
   'common/keyed.c',
   'common/net_event.c',
@@ -15,29 +36,8 @@ core_sources += files(
   'common/reread.c',
   'common/task_clock.c',
   'common/tracefs.c',
-  'cpu/cpu.c',
-  'doca/doca.c',
-  'doca/link.c',
-  'doca/rows.c',
-  'dpdk/dpdk.c',
-  'dpdk/port.c',
-  'dpdk/queue_counts.c',
-  'dpdk/telemetry.c',
   'instance.c',
-  'memory/memory.c',
-  'nic/driver.c',
-  'nic/driver_info.c',
-  'nic/links.c',
-  'nic/metrics.c',
-  'nic/nic.c',
-  'nic/topology.c',
-  'process/finder.c',
-  'process/follower.c',
-  'process/process.c',
-  'process/stat.c',
-  'qdisc/message.c',
-  'qdisc/qdisc.c',
-  'qdisc/tracker.c',
+  'options.c',
   'registry.c',
   'sampler/cost.c',
   'sampler/sampler.c',
@@ -45,7 +45,4 @@ core_sources += files(
   'thread/thread.c',
 )
 
-subdir('drop')
-subdir('ovs')
-subdir('perf')
 subdir('trace')

@@ -2,16 +2,6 @@
 
 #include <strings.h>
 
-extern const struct dps_source_class dps_cpu_source, dps_memory_source, dps_nic_source,
-    dps_qdisc_source, dps_process_source, dps_bpf_source, dps_perf_source, dps_drop_source,
-    dps_ovs_source, dps_doca_source, dps_dpdk_source;
-
-const struct dps_source_class *const dps_sources[] = {
-    &dps_cpu_source,   &dps_memory_source, &dps_nic_source,  &dps_process_source,
-    &dps_qdisc_source, &dps_bpf_source,    &dps_perf_source, &dps_drop_source,
-    &dps_ovs_source,   &dps_doca_source,   &dps_dpdk_source, NULL,
-};
-
 const struct dps_source_class *dps_source_named(const char *name)
 {
     size_t i = 0;
@@ -53,9 +43,9 @@ static int check_word(const char *word, struct dps_error *err)
     return -EINVAL;
 }
 
-int dps_sources_choose(const dps_names *words, struct dps_source_opts *opts, dps_choices *choices,
-                       struct dps_error *err)
+int dps_sources_choose(struct dps_source_opts *opts, dps_choices *choices, struct dps_error *err)
 {
+    const dps_names *words = &opts->sources;
     bool defaults = true;
     for (size_t i = 0; i < words->n; i++) {
         int rc = check_word(without_plus(words->at[i]), err);
@@ -63,13 +53,15 @@ int dps_sources_choose(const dps_names *words, struct dps_source_opts *opts, dps
             return rc;
         defaults &= *words->at[i] == '+';
     }
-    opts->all_processes |= has_word(words, dps_process_source.name);
+    opts->all_processes |= has_word(words, "process");
 
     for (size_t i = 0; dps_sources[i]; i++) {
         const struct dps_source_class *class = dps_sources[i];
-        bool named = has_word(words, class->name) || (class->wanted && class->wanted(opts));
-        bool chosen = named || has_word(words, "all") || (defaults && class->by_default);
-        if (chosen && !dps_array_push(choices, (struct dps_choice){ class, named }))
+        struct dps_choice choice = { class, .named = has_word(words, class->name) ||
+                                                     (class->wanted && class->wanted(opts)) };
+        choice.is_default = !choice.named && !has_word(words, "all");
+        if ((!choice.is_default || (defaults && class->by_default)) &&
+            !dps_array_push(choices, choice))
             return dps_no_memory(err);
     }
     return 0;

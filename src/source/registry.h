@@ -3,7 +3,7 @@
 
 #include "source/source.h"
 
-/* Ends with NULL. */
+/* In the order of the list in meson.build.  Ends with NULL. */
 extern const struct dps_source_class *const dps_sources[];
 
 /* NULL if there is none. */
@@ -11,15 +11,15 @@ const struct dps_source_class *dps_source_named(const char *name);
 
 struct dps_choice {
     const struct dps_source_class *class;
-    bool named; /* Asked for, by name or by an option, so that we must not go on without it. */
+    bool named;      /* Asked for, by name or by an option, so that we must not go on without it. */
+    bool is_default; /* Neither that, nor covered by "all". */
 };
 
 typedef DPS_ARRAY(struct dps_choice) dps_choices;
 
-/* 'words' are the items of -s: "nic", "+bpf", "all".  None means the default.  Naming the process
- * source sets 'opts->all_processes'. */
-int dps_sources_choose(const dps_names *words, struct dps_source_opts *opts, dps_choices *choices,
-                       struct dps_error *err);
+/* Goes by 'opts->sources', and by the options that imply a source.  Naming the process source
+ * sets 'opts->all_processes'. */
+int dps_sources_choose(struct dps_source_opts *opts, dps_choices *choices, struct dps_error *err);
 
 /* The CPU time of each of COMMAND's threads.  Only profile reads it, so -s does not offer it. */
 extern const struct dps_source_class dps_thread_source;

@@ -1,9 +1,9 @@
-/* What a source is.  A new one is a directory here and a row in registry.c. */
+/* What a source is.  A new one is a directory here and a row in meson.build. */
 #pragma once
 
 #include <sys/types.h>
 
-#include "base/names.h"
+#include "base/option.h"
 #include "metric/frame.h"
 
 struct dps_trace_opts;
@@ -16,53 +16,45 @@ struct dps_own_use {
 
 typedef struct dps_own_use dps_own_use_fn(void);
 
-/* What the user chose.  It outlives the sources that are opened with it. */
+#define DPS_MIN_INTERVAL_NS DPS_MS
+#define DPS_MAX_INTERVAL_NS (24 * 3600 * DPS_SECOND)
+
+/* The room for sources' own options.  The compiler checks all three. */
+#define DPS_MAX_SOURCES 32
+#define DPS_MAX_OPTIONS 8
+#define DPS_MAX_OPTIONS_BYTES 128
+
+typedef DPS_ARRAY(pid_t) dps_pids;
+
+/* What the user and the command chose.  It starts as zeros, and outlives the sources that are
+ * opened with it.  See source/options.h. */
 struct dps_source_opts {
+    dps_names sources; /* The items of -s: "nic", "+bpf", "all".  None means the default. */
+    int64_t interval_ns;
+
     dps_names interfaces; /* Shell patterns. */
     dps_names namespaces; /* Names under /run/netns, or paths. */
-    dps_names programs;   /* Shell patterns for BPF programs. */
 
-    bool no_driver_counters; /* Leave out those of the chosen interfaces. */
-
-    DPS_ARRAY(pid_t) pids;
+    dps_pids pids;
     dps_names matches;
     bool all_processes; /* Follow every process, unless some were chosen. */
     bool arguments;     /* Keep whole command lines, and not just the programs' paths. */
     bool public_paths;  /* Take those paths only from what every user can read. */
 
-    /* For the library, which shares its process with a program. */
+    /* For the library, which follows the program that it runs in, unless there are 'matches'. */
     dps_own_use_fn *own_use;
-    bool follow_self; /* Follow that program and its descendants. */
 
     /* Our child, which waits before its exec until the first sample has been taken. */
     pid_t command_pid;
     const char *command_path;
     pid_t relay_pid; /* Our other child, which passes signals on and is no part of COMMAND. */
 
-    dps_names events;         /* Each a name, or a list of them. */
-    bool events_are_optional; /* One that cannot be counted is left out with a warning. */
-    dps_names counter_files;
-    bool all_cpus;      /* Count on every CPU, rather than in COMMAND and 'pids'. */
-    uint64_t sample_hz; /* If not 0, each CPU's counts also come as events, this often. */
-
-    int64_t interval_ns; /* The sampler's. */
-
-    pid_t doca_pid; /* If not 0, the only DOCA Flow program that counts. */
-
-    /* OVN's databases, as files or remotes, and the PEM files for ssl:.  Each may be NULL. */
-    const char *ovn_south, *ovn_north;
-    const char *private_key, *certificate, *ca_cert;
-
     const struct dps_trace_opts *trace; /* What profile wants of COMMAND: see tracing.h. */
 
     bool probe; /* Opened only to see whether it works: switch nothing on. */
-};
 
-/* Whether perf events are counted on each CPU, and not in COMMAND and 'pids'. */
-static inline bool dps_perf_counts_cpus(const struct dps_source_opts *opts)
-{
-    return opts->all_cpus || opts->sample_hz || (!opts->command_pid && !opts->pids.n);
-}
+    _Alignas(max_align_t) char own[DPS_MAX_SOURCES][DPS_MAX_OPTIONS_BYTES];
+};
 
 /* Where a source puts what it reads.  It stays in place from open to close. */
 struct dps_sample {
@@ -91,6 +83,10 @@ struct dps_source_class {
     const struct dps_table *tables;
     size_t n_tables;
 
+    /* Its own options, if any.  dps_source_own_opts() returns the struct that they fill. */
+    const struct dps_option *options;
+    size_t n_options;
+
     /* If not 0, the source is slow: it gets a thread of its own, is read no more often than this,
      * and after each read rests 'rest_factor' times as long as that took. */
     int64_t slow_period_ns;
@@ -102,7 +98,10 @@ struct dps_source_class {
     /* May be NULL.  Whether an option asks for this source, as --bpf does. */
     bool (*wanted)(const struct dps_source_opts *opts);
 
-    /* 'state' is 'state_size' zeroed bytes.  A failure says why, and the remedy. */
+    /* May be NULL.  Whether it would name processes, which a server keeps from some clients. */
+    bool (*names_processes)(const struct dps_source_opts *opts);
+
+    /* May be NULL.  'state' is 'state_size' zeroed bytes.  A failure says why, and the remedy. */
     size_t state_size;
     int (*open)(void *state, const struct dps_source_opts *opts, struct dps_sample *sample,
                 struct dps_error *err);
@@ -111,10 +110,16 @@ struct dps_source_class {
      * what was set is kept, and the next tick tries again. */
     int (*read)(void *state, struct dps_sample *sample, struct dps_error *err);
 
-    /* Also follows a failed open.  The blocks own the rows. */
+    /* May be NULL.  Also follows a failed open.  The blocks own the rows. */
     void (*close)(void *state);
 };
 
 #define DPS_TABLES(array) .tables = (array), .n_tables = DPS_COUNT(array)
 
-void dps_source_opts_free(struct dps_source_opts *opts);
+/* The offsets in 'array' are those in 'type'.  If this does not compile, raise the limits. */
+#define DPS_OPTIONS(array, type)                                                                 \
+    .options = (array),                                                                          \
+    .n_options =                                                                                 \
+        sizeof(char[sizeof(type) <= DPS_MAX_OPTIONS_BYTES && DPS_COUNT(array) <= DPS_MAX_OPTIONS \
+                        ? (int)DPS_COUNT(array)                                                  \
+                        : -1])

@@ -64,17 +64,18 @@ static bool add_once(dps_names *names, const char *name)
 static int plan_event(struct cli_job *job, const char *event, struct dps_error *err)
 {
     struct dps_source_opts *opts = &job->sources.opts;
+    const char *option = job->plan.events_needed ? "event" : "optional-event";
     if (!dps_is_net_event(event))
-        return dps_names_add(&opts->events, event) ? 0 : dps_no_memory(err);
+        return dps_source_opts_set(opts, option, event, err);
     struct dps_net_event net;
     int rc = dps_net_event_parse(event, &net, err);
     if (rc)
         return dps_setting_blame(dps_config_find(&job->config, "PAPI_EVENTS"), rc, err);
     bool is_traffic = strstr(net.field->name, ":bytes") || strstr(net.field->name, ":packets");
-    bool ok = add_once(&opts->interfaces, net.interface) &&
-              (is_traffic ? add_once(&job->metrics, net.field->metrics[0])
-                          : dps_names_add(&opts->events, event));
-    return ok ? 0 : dps_no_memory(err);
+    if (!add_once(&opts->interfaces, net.interface) ||
+        (is_traffic && !add_once(&job->metrics, net.field->metrics[0])))
+        return dps_no_memory(err);
+    return is_traffic ? 0 : dps_source_opts_set(opts, option, event, err);
 }
 
 /* --interface replaces the configuration's choice; -e adds to it. */
@@ -84,14 +85,11 @@ static int plan_counters(struct cli_job *job, struct dps_error *err)
     struct dps_source_opts *opts = &job->sources.opts;
     bool has_interfaces = opts->interfaces.n;
     /* ROCm reads none, and on real hardware each reading may be a command to the firmware. */
-    opts->no_driver_counters = !has_interfaces;
+    int rc = has_interfaces ? 0 : dps_source_opts_set(opts, "no-driver-counters", NULL, err);
     DPS_EACH (interface, &plan->interfaces) {
         if (!has_interfaces && !dps_names_add(&opts->interfaces, *interface))
             return dps_no_memory(err);
     }
-    opts->events_are_optional =
-        plan->events.n && !plan->events_needed && !opts->events.n && !opts->counter_files.n;
-    int rc = 0;
     DPS_EACH (event, &plan->events)
         rc = rc ?: plan_event(job, *event, err);
     return rc;
@@ -111,7 +109,7 @@ int cli_job_configure(struct cli_job *job, struct dps_error *err)
     if (plan->monochrome && job->recorder.color == CLI_COLOR_AUTO)
         job->recorder.color = CLI_COLOR_NEVER;
     job->recorder.duration_ns = job->recorder.duration_ns ?: plan->duration_ns;
-    job->sources.interval_ns = job->sources.interval_ns ?: plan->interval_ns;
+    job->sources.interval_ns = plan->interval_ns;
     return plan_counters(job, err) ?: plan_tracing(job, err);
 }
 
@@ -171,10 +169,7 @@ static int check_interfaces(const struct cli_job *job, struct dps_error *err)
 /* The host's CPUs and memory would bury the program under their tracks. */
 static bool is_wanted(const struct cli_job *job, const struct dps_choice *choice)
 {
-    bool wants_all = false;
-    DPS_EACH (name, &job->sources.names)
-        wants_all |= !strcasecmp(*name + (**name == '+'), "all");
-    return choice->named || wants_all || (job->plan.nics && !strcmp(choice->class->name, "nic")) ||
+    return !choice->is_default || (job->plan.nics && !strcmp(choice->class->name, "nic")) ||
            (job->plan.processes && !strcmp(choice->class->name, "process"));
 }
 

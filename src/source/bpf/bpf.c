@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "source/bpf/programs.h"
 #include "source/bpf/survey.h"
+#include "source/options.h"
 
 enum {
     RUN_NS,
@@ -96,7 +97,7 @@ static int bpf_open(void *state, const struct dps_source_opts *opts, struct dps_
 {
     struct bpf *bpf = state;
     bpf->stats_fd = -1;
-    bpf->programs.patterns = &opts->programs;
+    bpf->programs.patterns = dps_source_own_opts(opts, "bpf");
     bpf->sample = sample;
 
     uint32_t id;
@@ -117,15 +118,28 @@ static void bpf_close(void *state)
 
 static bool bpf_wanted(const struct dps_source_opts *opts)
 {
-    return opts->programs.n > 0;
+    const dps_names *patterns = dps_source_own_opts(opts, "bpf");
+    return patterns->n > 0;
 }
+
+/* The survey names the processes that hold each program. */
+static bool bpf_names_processes(const struct dps_source_opts *opts)
+{
+    return true;
+}
+
+static const struct dps_option options[] = {
+    { 0, "bpf", "GLOB", dps_add_list, 0, "the BPF programs with these names", .is_list = true },
+};
 
 const struct dps_source_class dps_bpf_source = {
     .name = "bpf",
     .help = "run time and runs of eBPF programs; slows each run while it is on",
     DPS_TABLES(tables),
     .companion = &dps_bpf_survey,
+    DPS_OPTIONS(options, dps_names),
     .wanted = bpf_wanted,
+    .names_processes = bpf_names_processes,
     .state_size = sizeof(struct bpf),
     .open = bpf_open,
     .read = bpf_read,

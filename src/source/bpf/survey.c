@@ -9,6 +9,7 @@
 #include "source/common/notes.h"
 #include "source/common/procfs.h"
 #include "source/common/program.h"
+#include "source/options.h"
 
 enum {
     ATTACHED,
@@ -31,7 +32,7 @@ static const struct dps_table tables[] = {
     [ATTACHED] = { "bpf", "bpf.attachments", DPS_LABELS(attached_labels),
                    DPS_METRICS(attached_metrics), .annotates = "bpf.programs" },
     [HELD] = { "bpf", "bpf.holders", DPS_LABELS(held_labels), DPS_METRICS(held_metrics),
-               .annotates = "bpf.programs" },
+               .annotates = "bpf.programs", .is_private = true },
 };
 
 struct bpf_survey {
@@ -187,7 +188,7 @@ static int survey_open(void *state, const struct dps_source_opts *opts, struct d
     struct bpf_survey *survey = state;
     survey->namespaces = &opts->namespaces;
     survey->arguments = opts->arguments;
-    survey->programs.patterns = &opts->programs;
+    survey->programs.patterns = dps_source_own_opts(opts, "bpf");
     return 0;
 }
 

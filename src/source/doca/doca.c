@@ -15,7 +15,7 @@
 #define MAX_OBJECTS 8000000
 
 struct doca {
-    pid_t only_pid;
+    pid_t only_pid; /* If not 0, the program whose interposer has started us as its server. */
     struct dps_proc_file sockets;
     struct dps_buf text, snapshot;
     DPS_ARRAY(struct dps_doca_program) programs;
@@ -119,7 +119,7 @@ static int doca_open(void *state, const struct dps_source_opts *opts, struct dps
                      struct dps_error *err)
 {
     struct doca *doca = state;
-    doca->only_pid = opts->doca_pid;
+    doca->only_pid = (pid_t)strtol(getenv(DPS_SPY_HOST_VARIABLE) ?: "0", NULL, 10);
     doca->expects_some = !opts->command_pid;
     doca->sockets = DPS_PROC_FILE("/proc/net/unix");
     doca->sockets.paged = true;

@@ -2,6 +2,7 @@
 #include "source/common/netns.h"
 #include "source/nic/links.h"
 #include "source/nic/metrics.h"
+#include "source/options.h"
 
 /* Asking for one link costs as much as ten links of a dump. */
 #define DUMP_ADVANTAGE 10
@@ -218,7 +219,8 @@ static int nic_open(void *state, const struct dps_source_opts *opts, struct dps_
 {
     struct nic *nic = state;
     nic->patterns = &opts->interfaces;
-    nic->reads_drivers = opts->interfaces.n && !opts->no_driver_counters;
+    const bool *no_driver_counters = dps_source_own_opts(opts, "nic");
+    nic->reads_drivers = opts->interfaces.n && !*no_driver_counters;
     int rc = opts->namespaces.n ? 0 : add_namespace(nic, DPS_NETNS_OWN, sample, err);
     for (size_t i = 0; i < opts->namespaces.n && !rc; i++)
         rc = add_namespace(nic, opts->namespaces.at[i], sample, err);
@@ -241,11 +243,16 @@ static bool nic_wanted(const struct dps_source_opts *opts)
     return opts->interfaces.n || opts->namespaces.n;
 }
 
+static const struct dps_option options[] = {
+    { 0, "no-driver-counters", NULL, dps_set_flag, 0, .is_internal = true },
+};
+
 const struct dps_source_class dps_nic_source = {
     .name = "nic",
     .help = "packets, bytes, drops and errors by interface; driver counters",
     .by_default = true,
     DPS_TABLES(dps_nic_tables),
+    DPS_OPTIONS(options, bool),
     .wanted = nic_wanted,
     .state_size = sizeof(struct nic),
     .open = nic_open,

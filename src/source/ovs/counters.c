@@ -3,8 +3,10 @@
 #include <stdio.h>
 
 #include "ovs/client/openflow.h"
+#include "ovs/db/ovn_load.h"
 #include "source/common/procfs.h"
 #include "source/common/reread.h"
+#include "source/options.h"
 #include "source/ovs/datapaths.h"
 #include "source/ovs/flows.h"
 #include "source/ovs/ingress.h"
@@ -255,8 +257,23 @@ static void counters_close(void *state)
 
 static bool counters_wanted(const struct dps_source_opts *opts)
 {
-    return opts->ovn_south || opts->ovn_north;
+    const struct dps_ovn_places *places = dps_source_own_opts(opts, "ovs");
+    return places->south || places->north;
 }
+
+#define FIELD(name) offsetof(struct dps_ovn_places, name)
+
+static const struct dps_option options[] = {
+    { 0, "ovnsb-db", "DB", dps_set_text_or_none, FIELD(south),
+      "OVN's names for ovs: a file, unix:, tcp: or ssl:", .input = "the Southbound database",
+      .variable = "OVN_SB_DB" },
+    { 0, "ovnnb-db", "DB", dps_set_text_or_none, FIELD(north), "the same for the Northbound",
+      .input = "the Northbound database", .variable = "OVN_NB_DB" },
+    { 0, "private-key", "FILE", dps_set_text, FIELD(keys.private_key),
+      "for ssl:, with --certificate and --ca-cert", .input = "a private key" },
+    { 0, "certificate", "FILE", dps_set_text, FIELD(keys.certificate), .input = "a certificate" },
+    { 0, "ca-cert", "FILE", dps_set_text, FIELD(keys.ca_cert), .input = "the CA's certificate" },
+};
 
 const struct dps_source_class dps_ovs_source = {
     .name = "ovs",
@@ -265,6 +282,7 @@ const struct dps_source_class dps_ovs_source = {
     .slow_period_ns = 100 * DPS_MS,
     .rest_factor = 99, /* 1% of a core; the flows have 3.3%. */
     .companion = &dps_ovs_flows,
+    DPS_OPTIONS(options, struct dps_ovn_places),
     .wanted = counters_wanted,
     .state_size = sizeof(struct counters),
     .open = counters_open,

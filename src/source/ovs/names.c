@@ -1,5 +1,7 @@
 #include "source/ovs/names.h"
 
+#include "source/options.h"
+
 /* A snapshot keeps the database servers busy for a part of the time that it takes.  The rest that
  * it calls for may have come before it, up to a point. */
 #define REST_FACTOR 50
@@ -27,9 +29,7 @@ static int take_snapshot(struct dps_ovs_names *names, dps_names *notices, struct
 int dps_ovs_names_open(struct dps_ovs_names *names, const struct dps_source_opts *opts,
                        struct dps_buf *events, struct dps_error *err)
 {
-    names->places = (struct dps_ovn_places){
-        opts->ovn_south, opts->ovn_north, { opts->private_key, opts->certificate, opts->ca_cert }
-    };
+    names->places = *(const struct dps_ovn_places *)dps_source_own_opts(opts, "ovs");
     bool is_named = dps_ovn_is_named(&names->places);
     if (!is_named)
         names->places.south = DPS_OVN_DEFAULT_SOUTH;

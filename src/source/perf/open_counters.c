@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "source/options.h"
 #include "source/perf/suggest.h"
 
 #define USUAL_SOFTWARE "task-clock context-switches cpu-migrations page-faults"
@@ -13,6 +14,7 @@
 struct opening {
     struct dps_open_counters *opened;
     const struct dps_source_opts *opts;
+    const struct dps_perf_opts *own;
     bool is_lenient; /* An event that cannot be counted is left out. */
     struct dps_buf *warnings;
 };
@@ -169,13 +171,13 @@ static int add_event(struct opening *opening, const char *name, struct dps_error
 static bool name_events(struct opening *opening, dps_names *names)
 {
     bool ok = true;
-    DPS_EACH (list, &opening->opts->events)
+    DPS_EACH (list, &opening->own->events)
         ok &= dps_events_split(names, *list);
     DPS_EACH (definition, &opening->opened->resolver.definitions) {
-        if (!opening->opts->events.n && !definition->is_built_in)
+        if (!opening->own->events.n && !definition->is_built_in)
             ok &= dps_names_add(names, definition->name);
     }
-    if (opening->opts->events.n || names->n)
+    if (opening->own->events.n || names->n)
         return ok;
     opening->is_lenient = true;
     return dps_names_split(names,
@@ -190,7 +192,7 @@ static int open_named(struct opening *opening, struct dps_error *err)
     for (size_t i = 0; i < names.n && !rc; i++)
         rc = add_event(opening, names.at[i], err);
     dps_names_free(&names);
-    return rc || opening->opened->counters.n || opening->opts->events_are_optional ? rc : -ENODEV;
+    return rc || opening->opened->counters.n || opening->own->events_are_optional ? rc : -ENODEV;
 }
 
 static int reopen(struct dps_open_counters *opened, struct dps_error *err)
@@ -260,16 +262,16 @@ static void tell_limits(struct opening *opening)
              "CAP_PERFMON)",
              dps_buf_str(&user_only));
     dps_buf_free(&user_only);
-    if (opening->opts->matches.n && !opening->opts->all_cpus && opening->opts->events.n)
+    if (opening->opts->matches.n && !opening->own->all_cpus && opening->own->events.n)
         warn(opening, "--match does not choose whose events are counted (use -p)");
-    if (opening->opts->pids.n && opening->opts->sample_hz && !opening->opts->all_cpus)
+    if (opening->opts->pids.n && opening->own->sample_hz && !opening->own->all_cpus)
         warn(opening, "--sample counts whole CPUs, not only the processes of -p");
 }
 
 static int choose_tasks(struct dps_scope *scope, const struct dps_source_opts *opts,
-                        struct dps_error *err)
+                        const struct dps_perf_opts *own, struct dps_error *err)
 {
-    scope->per_cpu = dps_perf_counts_cpus(opts);
+    scope->per_cpu = own->all_cpus || own->sample_hz || (!opts->command_pid && !opts->pids.n);
     if (scope->per_cpu)
         return 0;
     scope->command_pid = opts->command_pid;
@@ -280,9 +282,10 @@ static int choose_tasks(struct dps_scope *scope, const struct dps_source_opts *o
 int dps_open_counters_start(struct dps_open_counters *opened, const struct dps_source_opts *opts,
                             struct dps_buf *warnings, struct dps_error *err)
 {
-    struct opening opening = { opened, opts, opts->events_are_optional, warnings };
-    int rc = dps_resolver_open(&opened->resolver, &opts->counter_files, err)
-                 ?: choose_tasks(&opened->scope, opts, err)
+    const struct dps_perf_opts *own = dps_source_own_opts(opts, "perf");
+    struct opening opening = { opened, opts, own, own->events_are_optional, warnings };
+    int rc = dps_resolver_open(&opened->resolver, &own->counter_files, err)
+                 ?: choose_tasks(&opened->scope, opts, own, err)
                  ?: open_named(&opening, err);
     if (!rc && opened->scope.tids.n)
         rc = catch_up(&opening, err);

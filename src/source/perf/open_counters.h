@@ -4,7 +4,15 @@
 #include "source/perf/counter.h"
 #include "source/perf/resolver.h"
 
-/* All zeros, but for the scope's CPUs and pulses, before it is opened. */
+struct dps_perf_opts {
+    dps_names events; /* Each a name, or a list of them. */
+    dps_names counter_files;
+    uint64_t sample_hz; /* If not 0, each CPU's counts also come as events, this often. */
+    bool all_cpus;      /* Count on every CPU, rather than in COMMAND and the processes of -p. */
+    bool events_are_optional; /* One that cannot be counted is left out with a warning. */
+};
+
+/* All zeros, but for the scope's 'cpus' and 'sampling', before it is opened. */
 struct dps_open_counters {
     struct dps_resolver resolver;
     struct dps_scope scope;

@@ -4,8 +4,12 @@
 
 #include "base/file.h"
 #include "source/common/procfs.h"
+#include "source/options.h"
 #include "source/perf/net.h"
 #include "source/perf/open_counters.h"
+
+#define DEFAULT_SAMPLE_HZ "1000"
+#define MAX_SAMPLE_HZ 100000
 
 enum {
     COUNTS,
@@ -36,12 +40,30 @@ static const struct dps_metric note_metrics[] = {
 /* A note's labels begin with those of its row. */
 static const char *const labels[] = { "event", "cpu", "opened", "unit", "component", "label" };
 
-static const struct dps_table tables[] = {
-    [COUNTS] = { "perf", "perf.events", DPS_TABLE_MAIN | DPS_TABLE_SCALED, labels, 2,
-                 DPS_METRICS(metrics), DPS_COLUMNS(columns), .title = "Perf events" },
-    [NOTES] = { "perf", "perf.notes", DPS_LABELS(labels), DPS_METRICS(note_metrics),
-                .annotates = "perf.events" },
-};
+/* Counts in tasks tell of those tasks, and counts on CPUs do not. */
+#define TABLES(private)                                 \
+    {                                                   \
+        [COUNTS] = { "perf",                            \
+                     "perf.events",                     \
+                     DPS_TABLE_MAIN | DPS_TABLE_SCALED, \
+                     labels,                            \
+                     2,                                 \
+                     DPS_METRICS(metrics),              \
+                     DPS_COLUMNS(columns),              \
+                     .title = "Perf events",            \
+                     .is_private = (private) },         \
+        [NOTES] = {                                     \
+            "perf",                                     \
+            "perf.notes",                               \
+            DPS_LABELS(labels),                         \
+            DPS_METRICS(note_metrics),                  \
+            .annotates = "perf.events",                 \
+            .is_private = (private)                     \
+        }                                               \
+    }
+
+static const struct dps_table task_tables[] = TABLES(true);
+static const struct dps_table cpu_tables[] = TABLES(false);
 
 struct perf {
     struct dps_open_counters opened;
@@ -213,11 +235,14 @@ static int perf_open(void *state, const struct dps_source_opts *opts, struct dps
     int rc = dps_proc_read(&perf->online, &perf->text, err);
     if (rc)
         return rc;
-    perf->sampling = (struct dps_sampling){ opts->sample_hz, opts->interval_ns };
+    const struct dps_perf_opts *own = dps_source_own_opts(opts, "perf");
+    perf->sampling = (struct dps_sampling){ own->sample_hz, opts->interval_ns };
     perf->opened.scope.cpus = dps_cpus_parse(perf->text.data);
-    perf->opened.scope.sampling = opts->sample_hz ? &perf->sampling : NULL;
-    return dps_open_counters_start(&perf->opened, opts, &sample->events, err)
-               ?: dps_sampling_start(&perf->sampling, err);
+    perf->opened.scope.sampling = own->sample_hz ? &perf->sampling : NULL;
+    rc = dps_open_counters_start(&perf->opened, opts, &sample->events, err);
+    for (size_t i = 0; perf->opened.scope.per_cpu && i < DPS_COUNT(cpu_tables); i++)
+        sample->blocks[i].table = &cpu_tables[i];
+    return rc ?: dps_sampling_start(&perf->sampling, err);
 }
 
 static void perf_close(void *state)
@@ -232,13 +257,64 @@ static void perf_close(void *state)
 
 static bool perf_wanted(const struct dps_source_opts *opts)
 {
-    return opts->events.n || opts->counter_files.n || opts->all_cpus || opts->sample_hz;
+    const struct dps_perf_opts *own = dps_source_own_opts(opts, "perf");
+    return own->events.n || own->counter_files.n || own->all_cpus || own->sample_hz;
 }
+
+static bool perf_names_processes(const struct dps_source_opts *opts)
+{
+    const struct dps_perf_opts *own = dps_source_own_opts(opts, "perf");
+    return opts->pids.n || own->sample_hz;
+}
+
+/* A comma may also stand within an event, so the list is taken apart later. */
+static int add_events(void *field, const char *value, struct dps_error *err)
+{
+    return dps_add_text(field, value + strspn(value, ", \t\r\n"), err);
+}
+
+/* All events are needed once the user has named one, or a file of counters. */
+static int add_optional_event(void *field, const char *value, struct dps_error *err)
+{
+    struct dps_perf_opts *own = field;
+    own->events_are_optional |= !own->events.n && !own->counter_files.n;
+    return dps_add_text(&own->events, value, err);
+}
+
+/* Any word that starts with a digit is meant as the rate, and must not be taken for COMMAND. */
+static int set_sample_rate(void *field, const char *value, struct dps_error *err)
+{
+    if (*value < '0' || *value > '9')
+        return dps_reject(err, -EINVAL, "'%s' is not a number of samples a second", value);
+    char *end;
+    uint64_t hz = strtoull(value, &end, 10);
+    if (!hz || hz > MAX_SAMPLE_HZ || (*end && strcasecmp(end, "Hz") != 0))
+        return dps_reject(err, -ERANGE, "'%s' is not a whole number from 1 to %d", value,
+                          MAX_SAMPLE_HZ);
+    *(uint64_t *)field = hz;
+    return 0;
+}
+
+#define FIELD(name) offsetof(struct dps_perf_opts, name)
+
+static const struct dps_option options[] = {
+    { 'e', "event", "EVENT", add_events, FIELD(events),
+      "count these perf events; see 'dpscope list events'", .is_common = true, .is_list = true },
+    { 0, "optional-event", "EVENT", add_optional_event, 0, .is_internal = true },
+    { 'a', "all-cpus", NULL, dps_set_flag, FIELD(all_cpus),
+      "count them on every CPU, not in COMMAND or PID" },
+    { 0, "sample", "[HZ]", set_sample_rate, FIELD(sample_hz),
+      "and tag " DEFAULT_SAMPLE_HZ " readings a second with their task", DEFAULT_SAMPLE_HZ },
+    { 0, "counters", "FILE", dps_add_text, FIELD(counter_files), "more counters, as INI stanzas",
+      .is_list = true, .input = "a file of counters" },
+};
 
 const struct dps_source_class dps_perf_source = {
     .name = "perf",
     .help = "counts of hardware events, software events and tracepoints",
-    DPS_TABLES(tables),
+    DPS_TABLES(task_tables),
+    DPS_OPTIONS(options, struct dps_perf_opts),
+    .names_processes = perf_names_processes,
     .wanted = perf_wanted,
     .state_size = sizeof(struct perf),
     .open = perf_open,

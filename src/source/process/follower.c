@@ -33,6 +33,12 @@ enum {
     THREADS,
 };
 
+/* These come from /proc/PID/stat and statm, and from the process clock.  The others take the right
+ * to trace the process. */
+#define PUBLIC                                                                                     \
+    (DPS_BIT(CPU) | DPS_BIT(CHILDREN_CPU) | DPS_BIT(UNSAMPLED_CPU) | DPS_BIT(RSS) | DPS_BIT(VMS) | \
+     DPS_BIT(MINOR_FAULTS) | DPS_BIT(MAJOR_FAULTS) | DPS_BIT(THREADS))
+
 #define LEVELS (DPS_BIT(RSS) | DPS_BIT(VMS) | DPS_BIT(FDS) | DPS_BIT(THREADS))
 
 enum {
@@ -94,9 +100,11 @@ static const char *const labels[] = { "pid", "name", "started", "cmdline" };
 const struct dps_table dps_process_tables[] = {
     [DPS_PROCESS_USAGE] = { "process", "process.usage", DPS_TABLE_MAIN, labels, CMDLINE,
                             DPS_BIT(STARTED), DPS_METRICS(usage_metrics),
-                            DPS_COLUMNS(usage_columns), .title = "Processes" },
+                            DPS_COLUMNS(usage_columns), .title = "Processes", .is_private = true,
+                            .public_metrics = PUBLIC },
     [DPS_PROCESS_INFO] = { "process", "process.info", DPS_LABELS(labels), DPS_BIT(STARTED),
-                           DPS_METRICS(info_metrics), .annotates = "process.usage" },
+                           DPS_METRICS(info_metrics), .annotates = "process.usage",
+                           .is_private = true, .public_metrics = DPS_BIT(0) },
 };
 
 void dps_process_tables_fit_host(void)

@@ -270,6 +270,11 @@ static bool process_wanted(const struct dps_source_opts *opts)
     return opts->pids.n || opts->matches.n;
 }
 
+static bool process_names_processes(const struct dps_source_opts *opts)
+{
+    return opts->all_processes || process_wanted(opts);
+}
+
 static int process_open(void *state, const struct dps_source_opts *opts, struct dps_sample *sample,
                         struct dps_error *err)
 {
@@ -277,7 +282,7 @@ static int process_open(void *state, const struct dps_source_opts *opts, struct 
     struct dps_clock_offsets clock = dps_clock_offsets();
     processes->opts = processes->context.opts = opts;
     processes->self = getpid();
-    processes->root = opts->follow_self ? processes->self : opts->command_pid;
+    processes->root = opts->own_use && !opts->matches.n ? processes->self : opts->command_pid;
     processes->all = opts->all_processes && !process_wanted(opts) && !processes->root;
     processes->context.host_pid = opts->own_use ? processes->self : 0;
     processes->context.sample = sample;
@@ -316,6 +321,7 @@ const struct dps_source_class dps_process_source = {
     .by_default = true,
     DPS_TABLES(dps_process_tables),
     .wanted = process_wanted,
+    .names_processes = process_names_processes,
     .state_size = sizeof(struct processes),
     .open = process_open,
     .read = process_read,

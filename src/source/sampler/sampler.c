@@ -29,6 +29,7 @@ struct dps_sampler {
     DPS_ARRAY(struct source_lane) lanes;
     struct dps_sampler_cost cost;
     int64_t due_ns, end_ns;
+    struct dps_buf skipped; /* Warnings about the sources that were left out. */
 
     pthread_mutex_t sink_lock; /* Also guards 'clock'. */
     dps_sink_fn *sink;
@@ -195,6 +196,8 @@ int64_t dps_sampler_begin(struct dps_sampler *sampler)
     int64_t start_ns = sampler->due_ns = dps_now_ns();
     take_tick(sampler);
     end_tick(sampler);
+    if (sampler->skipped.len)
+        dps_sampler_post(sampler, &sampler->skipped);
     return start_ns;
 }
 
@@ -326,9 +329,12 @@ int dps_sampler_add(struct dps_sampler *sampler, const struct dps_source_class *
 }
 
 int dps_sampler_add_chosen(struct dps_sampler *sampler, const dps_choices *choices,
-                           const struct dps_source_opts *opts, struct dps_buf *skipped,
-                           struct dps_error *err)
+                           const struct dps_source_opts *opts, struct dps_error *err)
 {
+    if (opts->own_use) {
+        sampler->cost.own_use = opts->own_use;
+        sampler->cost.earlier_cpu_ns = opts->own_use().cpu_ns;
+    }
     DPS_EACH (choice, choices) {
         int rc = dps_sampler_add(sampler, choice->class, opts, err);
         if (!rc)
@@ -338,17 +344,16 @@ int dps_sampler_add_chosen(struct dps_sampler *sampler, const dps_choices *choic
             return rc;
         struct dps_error warning;
         dps_reject(&warning, rc, "skipping %s", err->text);
-        dps_event_warn(skipped, warning.text);
+        dps_event_warn(&sampler->skipped, warning.text);
     }
     if (!sampler->lanes.n)
         return dps_reject(err, -ENODEV, "no source works here ('dpscope list sources' says why)");
     return 0;
 }
 
-void dps_sampler_share_process(struct dps_sampler *sampler, dps_own_use_fn *own_use)
+struct dps_cursor dps_sampler_skipped(const struct dps_sampler *sampler)
 {
-    sampler->cost.own_use = own_use;
-    sampler->cost.earlier_cpu_ns = own_use().cpu_ns;
+    return dps_cursor_over(sampler->skipped.data, sampler->skipped.len);
 }
 
 int dps_sampler_new(int64_t interval_ns, dps_sink_fn *sink, void *context,
@@ -383,6 +388,7 @@ void dps_sampler_free(struct dps_sampler *sampler)
     close_lanes_from(sampler, 0);
     dps_array_free(&sampler->lanes);
     dps_array_free(&sampler->threads);
+    dps_buf_free(&sampler->skipped);
     dps_cost_close(&sampler->cost);
     pthread_cond_destroy(&sampler->stop_asked);
     pthread_mutex_destroy(&sampler->stop_lock);

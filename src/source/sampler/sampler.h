@@ -17,13 +17,13 @@ void dps_sampler_free(struct dps_sampler *sampler);
 int dps_sampler_add(struct dps_sampler *sampler, const struct dps_source_class *class,
                     const struct dps_source_opts *opts, struct dps_error *err);
 
-/* Opens them all.  One that was not named and does not work becomes a warning in 'skipped'. */
+/* Opens the chosen sources.  One that was not named and does not work is skipped, with a warning
+ * after the first sample.  With 'opts->own_use', our cost is what that tells from now on. */
 int dps_sampler_add_chosen(struct dps_sampler *sampler, const dps_choices *choices,
-                           const struct dps_source_opts *opts, struct dps_buf *skipped,
-                           struct dps_error *err);
+                           const struct dps_source_opts *opts, struct dps_error *err);
 
-/* For a library: our cost is what 'own_use' tells from now on, and not that of the process. */
-void dps_sampler_share_process(struct dps_sampler *sampler, dps_own_use_fn *own_use);
+/* Those warnings, as packed events. */
+struct dps_cursor dps_sampler_skipped(const struct dps_sampler *sampler);
 
 /* Takes the first sample of every source, on the calling thread, and returns its time. */
 int64_t dps_sampler_begin(struct dps_sampler *sampler);

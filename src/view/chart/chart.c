@@ -4,7 +4,7 @@
 
 #include "base/buf.h"
 
-/* So many places go to rows with a spike, which their totals would not show. */
+/* This many curves go to the rows with the highest peaks, whose spikes their totals would hide. */
 #define N_BY_PEAK 2
 #define MAX_CANDIDATES 48
 
@@ -152,7 +152,8 @@ static void write_note(struct dps_chart *chart)
 static bool set_title(struct dps_chart *chart, const char *what)
 {
     char *title;
-    if (asprintf(&title, "%s: %s", chart->event ?: dps_table_title(chart->table), what) < 0)
+    if (asprintf(&title, "%s%s: %s", chart->event ?: dps_table_title(chart->table),
+                 dps_table_is_host_wide(chart->table) ? " " DPS_HOST_WIDE_NOTE : "", what) < 0)
         return false;
     free(chart->title);
     chart->title = title;

@@ -18,8 +18,7 @@ struct dps_figure_panel {
     const char *title; /* NULL for the chart's. */
     const struct dps_chart *chart;
     const struct dps_plot_curve *curve;
-    const struct dps_plot_curve
-        *other; /* In a panel of time: memory in use, as a trend, or NULL. */
+    const struct dps_plot_curve *other; /* In a panel of time: the trend, or NULL. */
 };
 
 struct dps_figure {
@@ -32,7 +31,17 @@ struct dps_figure {
 
 typedef DPS_ARRAY(struct dps_figure) dps_figures;
 
-/* Appends the figures of a run, which they borrow from. */
+/* Figures borrow from their run.  These three return false if memory ran out.  The first appends a
+ * figure for each table, or for each event of a scaled table. */
+bool dps_figures_add_tables(dps_figures *figures, const struct dps_run *run);
+bool dps_figures_begin(dps_figures *figures, const struct dps_run *run, const char *name,
+                       const char *title, size_t n_columns);
+bool dps_figures_add_panel(dps_figures *figures, struct dps_figure_panel panel);
+
+/* The chart with DPS_COLUMN_TREND, which is that of memory in use; or NULL. */
+const struct dps_chart *dps_run_trend(const struct dps_run *run);
+
+/* Appends ABD's figures, and then those of the tables. */
 int dps_figures_add(dps_figures *figures, const struct dps_run *run, struct dps_error *err);
 void dps_figures_free(dps_figures *figures);
 

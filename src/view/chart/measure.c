@@ -5,91 +5,16 @@
 #include <string.h>
 
 #include "metric/format.h"
-#include "metric/percent.h"
 #include "metric/select.h"
 #include "series/scaler.h"
 
-/* Of a table's columns, so many are in plain view, and those that alert.  Of a table with only
- * one row it is the first, for the others share a chart. */
+/* A page shows this many of a table's columns unfolded, besides those that alert.  A table without
+ * labels shows only its first, since its other columns share one chart. */
 #define N_MAJOR 4
-
-struct title_wording {
-    const char *terse, *plain;
-};
-
-/* These two lists only make titles read better.  What they lack goes by its own name. */
-static const struct title_wording headings[] = {
-    { "RX", "received" },
-    { "TX", "sent" },
-    { "RX PKT", "packets received" },
-    { "TX PKT", "packets sent" },
-    { "PKT", "packets" },
-    { "PKTS", "packets" },
-    { "BYTES", "traffic" },
-    { "CPU", "CPU time" },
-    { "RSS", "resident memory" },
-    { "FDS", "descriptors" },
-    { "NS/RUN", "time per run" },
-    { "NET_RX", "NET_RX softirqs" },
-    { "RCVBUF", "full receive buffers" },
-    { "LISTEN", "listen drops" },
-    { "RETRANS", "retransmits" },
-    { "IP ERRORS", "IP errors" },
-};
-
-/* By the first metric of a table. */
-static const struct title_wording titles[] = {
-    { "cpu.user_ns", "CPUs" },
-    { DPS_METRIC_CPU_PERCENT, "CPUs" },
-    { "cpu.context_switches", "Scheduler" },
-    { "memory.used_bytes", "Memory" },
-    { "nic.rx_packets", "Interfaces" },
-    { "nic.driver_count", "Driver counters" },
-    { "process.cpu_ns", "Processes" },
-    { DPS_METRIC_PROCESS_PERCENT, "Processes" },
-    { "bpf.run_ns", "BPF programs" },
-    { "app.count", "The program's counters" },
-    { "perf.count", "Perf events" },
-    { "drop.packets", "Kernel " DPS_HOST_WIDE_NOTE },
-    { "drop.missed_packets", "Drops of unknown reason " DPS_HOST_WIDE_NOTE },
-    { "drop.ip_header_errors", "IP, TCP and UDP" },
-    { "doca.packets", "DOCA entries" },
-    { "doca.pipe_entries", "DOCA pipes" },
-    { "dpdk.rx_packets", "DPDK ports" },
-    { "dpdk.queue_rx_packets", "DPDK queues" },
-    { "ovs.datapath_hits", "OVS datapaths" },
-    { "ovs.port_rx_packets", "OVS ports" },
-    { "ovs.drop_packets", "OVS drops" },
-    { "ovs.flow_packets", "OVS flows" },
-    { "ovs.table_lookups", "OVS tables" },
-};
-
-/* Worth a chart, though no column of a screen shows them. */
-static const struct extra {
-    const char *metric, *per, *name;
-    bool is_total;
-} extras[] = {
-    { "cpu.context_switches", NULL, "context switches" },
-    { "cpu.load1", NULL, "1 min load" },
-    { "cpu.load5", NULL, "5 min load" },
-    { "cpu.load15", NULL, "15 min load" },
-    { "memory.used_bytes", "memory.total_bytes", "share in use" },
-    { "bpf.run_ns", NULL, "CPU time, cumulative", true },
-};
-
-static const char *reword(const struct title_wording *list, size_t n, const char *terse)
-{
-    for (size_t i = 0; i < n; i++) {
-        if (!strcmp(list[i].terse, terse))
-            return list[i].plain;
-    }
-    return NULL;
-}
 
 const char *dps_table_title(const struct dps_table *table)
 {
-    return reword(titles, DPS_COUNT(titles), table->n_metrics ? table->metrics->name : "")
-               ?: table->name;
+    return table->title ?: table->name;
 }
 
 struct dps_human dps_scale_format(enum dps_scale scale, double value)
@@ -100,15 +25,6 @@ struct dps_human dps_scale_format(enum dps_scale scale, double value)
         [DPS_SCALE_SHARE] = dps_human_share,
     };
     return formats[scale](value);
-}
-
-static uint64_t mask_of(const struct dps_table *table, const char *name)
-{
-    for (size_t i = 0; name && i < table->n_metrics; i++) {
-        if (!strcmp(table->metrics[i].name, name))
-            return DPS_BIT(i);
-    }
-    return 0;
 }
 
 /* Links are sold by the bit, disks by the byte. */
@@ -168,45 +84,41 @@ static struct dps_measure make(const struct dps_table *table, uint64_t sum, uint
     return measure;
 }
 
-static bool add_columns(const struct dps_table *table, uint64_t chosen, dps_measures *measures)
+static bool add_column(const struct dps_table *table, const struct dps_column *column,
+                       bool is_minor, dps_measures *measures)
 {
-    for (size_t i = 0; i < table->n_columns; i++) {
-        const struct dps_column *column = &table->columns[i];
-        if (column->flags & DPS_COLUMN_RANK_ONLY || !column->sum || column->sum & ~chosen)
-            continue;
-        const char *plain = reword(headings, DPS_COUNT(headings), column->heading);
-        struct dps_measure measure =
-            make(table, column->sum, column->per, false, plain ?: column->heading);
-        for (char *at = measure.name; !plain && *at; at++)
-            *at = (char)tolower((unsigned char)*at);
-        measure.is_minor =
-            measures->n >= (table->n_labels ? N_MAJOR : 1) && !(column->flags & DPS_COLUMN_ALERT);
-        if (!dps_array_push(measures, measure))
-            return false;
-    }
-    return true;
+    struct dps_measure measure =
+        make(table, column->sum, column->per, column->flags & DPS_COLUMN_CUMULATIVE,
+             column->title ?: column->heading);
+    for (char *at = measure.name; !column->title && *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    measure.is_minor = is_minor;
+    measure.is_trend = column->flags & DPS_COLUMN_TREND;
+    return dps_array_push(measures, measure);
 }
 
-static bool add_extras(const struct dps_table *table, uint64_t chosen, dps_measures *measures)
+static bool add_columns(const struct dps_table *table, uint64_t chosen, dps_measures *measures)
 {
-    for (const struct extra *extra = extras; extra < extras + DPS_COUNT(extras); extra++) {
-        uint64_t sum = mask_of(table, extra->metric) & chosen;
-        uint64_t per = mask_of(table, extra->per);
-        if (!sum || (extra->per && !per))
-            continue;
-        struct dps_measure measure = make(table, sum, per, extra->is_total, extra->name);
-        measure.is_minor = true;
-        if (!dps_array_push(measures, measure))
-            return false;
+    bool ok = true;
+    for (size_t i = 0; i < table->n_columns && ok; i++) {
+        const struct dps_column *column = &table->columns[i];
+        bool is_minor =
+            measures->n >= (table->n_labels ? N_MAJOR : 1) && !(column->flags & DPS_COLUMN_ALERT);
+        if (!(column->flags & DPS_COLUMN_RANK_ONLY) && !(column->sum & ~chosen))
+            ok = add_column(table, column, is_minor, measures);
     }
-    return true;
+    for (size_t i = 0; i < table->n_charts && ok; i++) {
+        if (!(table->charts[i].sum & ~chosen))
+            ok = add_column(table, &table->charts[i], true, measures);
+    }
+    return ok;
 }
 
 bool dps_measures_of(const struct dps_table *table, const dps_names *patterns,
                      dps_measures *measures)
 {
     uint64_t chosen = dps_table_select(table, patterns);
-    if (table->annotates || (!patterns->n && !strcmp(table->source, "sampler")))
+    if (table->annotates || (!patterns->n && table->flags & DPS_TABLE_OWN))
         return true;
     if (dps_table_is_scaled(table)) {
         uint64_t count = DPS_BIT(DPS_SCALED_COUNT);
@@ -214,7 +126,7 @@ bool dps_measures_of(const struct dps_table *table, const dps_names *patterns,
                (dps_array_push(measures, make(table, count, 0, false, "rate")) &&
                 dps_array_push(measures, make(table, count, 0, true, "cumulative")));
     }
-    if (!add_columns(table, chosen, measures) || !add_extras(table, chosen, measures))
+    if (!add_columns(table, chosen, measures))
         return false;
 
     /* Whoever names metrics gets each of them, and so does a table that says nothing of itself. */

@@ -27,6 +27,7 @@ struct dps_measure {
 
     enum dps_scale scale;
     bool is_minor; /* A page folds it away. */
+    bool is_trend; /* See DPS_COLUMN_TREND. */
     char name[64]; /* "packets received" */
     char unit[64]; /* "packets/s" */
 };

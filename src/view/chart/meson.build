@@ -1,4 +1,5 @@
 core_sources += files(
+  'abd_figures.c',
   'budget.c',
   'chart.c',
   'chart_set.c',

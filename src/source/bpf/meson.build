@@ -1,0 +1,1 @@
+core_sources += files('bpf.c', 'hooks.c', 'programs.c', 'survey.c')

@@ -1,0 +1,1 @@
+core_sources += files('doca.c', 'link.c', 'rows.c')

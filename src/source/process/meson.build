@@ -1,0 +1,1 @@
+core_sources += files('finder.c', 'follower.c', 'process.c', 'stat.c')

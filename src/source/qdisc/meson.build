@@ -1,0 +1,1 @@
+core_sources += files('message.c', 'qdisc.c', 'tracker.c')

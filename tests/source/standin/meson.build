@@ -1,0 +1,1 @@
+standin_sources = files('standin.c')
