@@ -7,7 +7,8 @@
 
 struct compare_args {
     struct dps_comparison comparison;
-    struct cli_input inputs[DPS_N_SIDES]; /* The options go to the first. */
+    struct cli_input
+        inputs[DPS_N_SIDES]; /* The options are parsed into the first, and then copied. */
     struct dps_buf interfaces;
     bool json;
     bool all;
@@ -50,7 +51,8 @@ static int take_operands(struct compare_args *args, const struct cli_parser *par
     if (!strcmp(parser->operands[0], "-") && !strcmp(parser->operands[1], "-"))
         return cli_misuse(parser->command, "only one of the two can be standard input");
 
-    /* The patterns may be for what only one run has, or for what is worked out here. */
+    /* The comparison applies -m itself, since a pattern may match a metric that only one run has,
+     * or a derived one such as a cost per packet. */
     args->comparison.metrics = args->inputs->metrics;
     args->inputs->metrics = (dps_names){ 0 };
     args->inputs[DPS_AFTER] = args->inputs[DPS_BEFORE];
@@ -62,7 +64,7 @@ static int take_operands(struct compare_args *args, const struct cli_parser *par
     return status;
 }
 
-static int gather(struct compare_args *args, struct dps_error *err)
+static int read_runs(struct compare_args *args, struct dps_error *err)
 {
     int rc = cli_input_open(&args->inputs[DPS_BEFORE], err)
                  ?: cli_input_open(&args->inputs[DPS_AFTER], err);
@@ -88,8 +90,9 @@ static int print(const struct compare_args *args, struct dps_error *err)
     return cli_finish_output(&out, rc, err);
 }
 
-/* The output may have gone to a file, so the log of a job hears of it too. */
-static bool tell_gates(const dps_gates *gates, bool are_on_screen)
+/* Returns whether all gates passed.  Unless the gates are on the screen, those that did not pass
+ * are also reported on stderr, so that they show in the log of a CI job. */
+static bool report_gates(const dps_gates *gates, bool are_on_screen)
 {
     bool have_passed = true;
     DPS_EACH (gate, gates) {
@@ -108,12 +111,12 @@ static int compare(struct compare_args *args)
 {
     struct dps_error err;
     args->comparison.interface = args->interfaces.len ? dps_buf_str(&args->interfaces) : NULL;
-    int rc = gather(args, &err);
+    int rc = read_runs(args, &err);
     if (rc)
         return cli_outcome(rc, &err);
     int status = cli_outcome(print(args, &err), &err);
     bool are_on_screen = !args->json && isatty(STDOUT_FILENO);
-    return tell_gates(&args->comparison.gates, are_on_screen) ? status : CLI_FAILED;
+    return report_gates(&args->comparison.gates, are_on_screen) ? status : CLI_FAILED;
 }
 
 static int run(const struct cli_command *command, char **argv)

@@ -9,9 +9,7 @@
 
 static char *take(struct dps_buf *buf)
 {
-    char *text = buf->failed ? NULL : strdup(dps_buf_str(buf));
-    dps_buf_clear(buf);
-    return text;
+    return buf->failed ? NULL : strdup(dps_scratch_take(buf));
 }
 
 static void free_finding(struct dps_finding *finding)

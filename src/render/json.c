@@ -7,7 +7,7 @@
 #include "base/simd.h"
 #include "render/text.h"
 
-/* Returns how many bytes it has dealt with. */
+/* Appends the first character of 'text', escaped if need be, and returns its length in bytes. */
 static size_t put_special(struct dps_buf *buf, struct dps_slice text, bool ascii)
 {
     uint32_t code;

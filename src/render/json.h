@@ -37,8 +37,8 @@ void dps_json_strings(struct dps_buf *buf, const char *key, const char *const *t
 /* NaN and the infinities are written as null. */
 void dps_json_double(struct dps_buf *buf, const char *key, double value);
 
-/* What goes between a string's quotes; with 'ascii', nothing else is left in it. */
+/* Appends what goes between a string's quotes.  With 'ascii', all but ASCII is escaped too. */
 void dps_json_escape(struct dps_buf *buf, struct dps_slice text, bool ascii);
 
-/* The bare number, with as few digits as read back to the same value. */
+/* Appends the bare number, with as few digits as read back to the same value. */
 void dps_json_put_double(struct dps_buf *buf, double value);

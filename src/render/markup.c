@@ -9,7 +9,7 @@ static bool is_allowed(uint32_t code)
     return !control && (code | 1) != 0xffff && !dps_overrides_direction(code);
 }
 
-/* Returns how many bytes it has dealt with. */
+/* Appends the first character of 'text', escaped if need be, and returns its length in bytes. */
 static size_t put_special(struct dps_buf *buf, struct dps_slice text)
 {
     uint32_t code;
@@ -30,7 +30,7 @@ void dps_markup_put(struct dps_buf *buf, struct dps_slice text)
     while (text.len) {
         struct dps_slice plain = { text.at, dps_count_plain(text.at, text.len, '&', '<', '"') };
         text = dps_slice_skip(text, plain.len);
-        /* HTML would not mind this one, but Graphviz does. */
+        /* HTML would accept a bare '>', but Graphviz does not. */
         for (const char *arrow; (arrow = dps_slice_chr(plain, '>'));) {
             dps_buf_put_slice(buf, dps_slice_cut(&plain, *arrow));
             dps_buf_puts(buf, "&gt;");
@@ -55,8 +55,9 @@ void dps_markdown_put(struct dps_buf *buf, const char *before, const char *text,
     dps_text_put(&printable, text);
     dps_buf_puts(buf, before);
     for (const char *at = dps_buf_str(&printable); *at; at++) {
-        if (strchr("\\`*_[]<>|&~#$!@", *at) || !strncmp(at, "://", 3) ||
-            (*at == '.' && at - printable.data >= 3 && !strncasecmp(at - 3, "www", 3)))
+        if (!dps_is_alnum(*at) &&
+            (strchr("\\`*_[]<>|&~#$!@", *at) || !strncmp(at, "://", 3) ||
+             (*at == '.' && at - printable.data >= 3 && !strncasecmp(at - 3, "www", 3))))
             dps_buf_putc(buf, '\\');
         dps_buf_putc(buf, *at);
     }

@@ -11,4 +11,5 @@ void dps_markup_put(struct dps_buf *buf, struct dps_slice text);
 void dps_html_put(struct dps_buf *buf, const char *before, const char *text, const char *after);
 void dps_markdown_put(struct dps_buf *buf, const char *before, const char *text, const char *after);
 
+/* Appends 'bytes' in Base64, with padding. */
 void dps_base64_put(struct dps_buf *buf, struct dps_slice bytes);

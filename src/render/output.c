@@ -12,10 +12,10 @@
 
 #define DRAIN_BYTES ((size_t)128 * 1024)
 
-/* Each file is made from a recording, and tells what that does. */
+/* An output reveals what its recording holds, so it is as private as a recording. */
 #define FILE_MODE 0600
 
-/* A file without a name leaves nothing behind however we die; not every file system has them. */
+/* An O_TMPFILE leaves nothing behind however we die, but not every file system supports it. */
 static int open_temporary(struct dps_output *out)
 {
     int fd = openat(out->dir_fd, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, FILE_MODE);
@@ -37,7 +37,7 @@ static bool is_stdout(const struct stat *st)
     return !fstat(STDOUT_FILENO, &ours) && dps_is_same_file(&ours, st);
 }
 
-/* A device, a FIFO, or a descriptor that we were given. */
+/* Opens a device, a FIFO, or a descriptor that we were given: none can be replaced by a rename. */
 static int open_in_place(struct dps_output *out, bool is_descriptor, struct dps_error *err)
 {
     int fd = dps_safe_open(AT_FDCWD, out->name, O_WRONLY, 0, err);
@@ -98,7 +98,7 @@ int dps_output_drain(struct dps_output *out, struct dps_error *err)
     return due || out->buf.failed || out->styled.failed ? dps_output_flush(out, err) : 0;
 }
 
-/* link() cannot replace a file, so the way to the target leads through a name of our own. */
+/* link() cannot replace a file, so the file first gets a temporary name and is then renamed. */
 static int name_temporary(struct dps_output *out)
 {
     char link[32];

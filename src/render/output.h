@@ -5,15 +5,15 @@
 #include "base/buf.h"
 
 struct dps_output {
-    struct dps_buf buf;    /* Append bytes here, */
-    struct dps_buf styled; /* or text with style marks here, but not both between two flushes. */
-    bool color;
+    /* Append bytes to 'buf' or text with style marks to 'styled', not both between two flushes. */
+    struct dps_buf buf, styled;
+    bool color; /* Style marks become ANSI sequences, rather than being dropped. */
 
     int fd;
     const char *name;   /* For messages. */
-    int dir_fd;         /* Where the finished file goes, */
-    char *target;       /* under the last component of this; NULL when we write in place. */
-    char *temporary;    /* Its name until then; NULL while it has none. */
+    int dir_fd;         /* The directory of the finished file. */
+    char *target;       /* Its last component names that file.  NULL when we write in place. */
+    char *temporary;    /* The file's name until it is finished.  NULL while it has none. */
     bool must_truncate; /* A file that we write in place keeps its bytes until the first flush. */
 };
 

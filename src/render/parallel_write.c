@@ -63,9 +63,13 @@ int dps_parallel_write(struct dps_output *out, size_t n_items, size_t batch, dps
     int rc = dps_output_flush(out, err);
     if (rc)
         return rc;
-    struct writing writing = {
-        out->fd, n_items, batch, render, job, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER
-    };
+    struct writing writing = { .fd = out->fd,
+                               .n_items = n_items,
+                               .batch = batch,
+                               .render = render,
+                               .job = job,
+                               .lock = PTHREAD_MUTEX_INITIALIZER,
+                               .turn = PTHREAD_COND_INITIALIZER };
     dps_parallel(dps_count_workers(n_items, 2 * batch), write_batches, &writing);
     if (writing.rc == -ENOMEM)
         return dps_no_memory(err);

@@ -4,7 +4,7 @@
 #include "base/parallel.h"
 #include "render/output.h"
 
-/* Appends item 'index' to 'buf', and marks that as failed if memory ran out. */
+/* Appends item 'index' to 'buf', and marks 'buf' as failed if memory ran out. */
 typedef void dps_renderer(void *job, size_t worker, size_t index, struct dps_buf *buf);
 
 /* Writes items 0 to 'n_items' - 1 in order, after what is waiting in 'out'.  A worker takes

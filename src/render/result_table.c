@@ -20,7 +20,7 @@ const char *dps_result_printf(struct dps_result_tables *results, const char *for
     return text;
 }
 
-/* NULL once memory has run out. */
+/* Returns the table that is being made, or NULL once memory has run out. */
 static struct dps_result_table *current(struct dps_result_tables *results)
 {
     return results->failed ? NULL : &results->list.at[results->list.n - 1];

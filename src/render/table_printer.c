@@ -60,7 +60,7 @@ static void move_to_cell(struct text_line *line, const struct dps_result_column 
     } else if (gap && start < line->used + gap) {
         start = line->used + (column->format ? gap : 2);
     }
-    dps_buf_repeat(printer->out, " ", start - line->used);
+    dps_text_pad(printer->out, start - line->used);
     line->used = DPS_MAX(start, line->used);
     line->column_start += column->width;
     line->may_break = column->overflow == DPS_OVERFLOW_BREAK;

@@ -19,76 +19,65 @@ bool dps_overrides_direction(uint32_t code)
     return (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
 
-/* The length in bytes of the printable character at 'text', or 0 if its first byte must be
+/* The length in bytes of the printable character that starts 'text', or 0 if its first byte must be
  * escaped. */
-static size_t printable(const char *text, int *width)
+static size_t printable(struct dps_slice text, int *width)
 {
-    *width = 1;
-    if (*text >= ' ' && *text <= '~')
-        return 1;
-
     uint32_t code;
-    size_t len = dps_utf8_decode(text, &code);
-    *width = len > 1 && dps_text_unicode() ? wcwidth((wchar_t)code) : -1;
+    size_t len = dps_utf8_decode(text.at, &code);
+    bool is_known = len == 1 ? code : len && len <= text.len && dps_text_unicode();
+    *width = is_known ? wcwidth((wchar_t)code) : -1;
     if (*width >= 0 && !dps_overrides_direction(code))
         return len;
     *width = ESCAPE_WIDTH;
     return 0;
 }
 
-/* Appends as much as fits in 'limit' columns, or only measures it if 'buf' is NULL. */
-static int put_within(struct dps_buf *buf, const char *text, int limit)
+/* Appends as much as fits in 'limit' columns, or only measures it if 'buf' is NULL.  Returns the
+ * columns that it has used, and leaves the rest in 'text'. */
+static int put_within(struct dps_buf *buf, struct dps_slice *text, int limit)
 {
     int used = 0;
-    while (*text) {
-        int width;
-        size_t len = printable(text, &width);
+    while (text->len) {
+        size_t len = dps_count_plain(text->at, DPS_MIN(text->len, (size_t)(limit - used)), 0, 0, 0);
+        int width = (int)len;
+        len = len ?: printable(*text, &width);
         if (width > limit - used)
             break;
         if (buf && len)
-            dps_buf_add(buf, text, len);
+            dps_buf_add(buf, text->at, len);
         else if (buf)
-            dps_buf_printf(buf, "\\x%02x", (unsigned char)*text);
+            dps_buf_printf(buf, "\\x%02x", (unsigned char)*text->at);
         used += width;
-        text += len ? len : 1;
+        *text = dps_slice_skip(*text, len ?: 1);
     }
     return used;
 }
 
 int dps_text_put(struct dps_buf *buf, const char *text)
 {
-    return put_within(buf, text, INT_MAX);
+    return put_within(buf, &(struct dps_slice){ text, strlen(text) }, INT_MAX);
 }
 
 void dps_text_put_slice(struct dps_buf *buf, struct dps_slice text)
 {
-    while (text.len) {
-        int width;
-        size_t len = dps_count_plain(text.at, text.len, 0, 0, 0) ?: printable(text.at, &width);
-        len = len <= text.len ? len : 0;
-        if (len)
-            dps_buf_add(buf, text.at, len);
-        else
-            dps_buf_printf(buf, "\\x%02x", (unsigned char)*text.at);
-        text = dps_slice_skip(text, len ? len : 1);
-    }
+    /* A coloured dump has millions of short pieces, nearly all of them plain ASCII. */
+    if (dps_count_plain(text.at, text.len, 0, 0, 0) == text.len)
+        dps_buf_put_slice(buf, text);
+    else
+        put_within(buf, &text, INT_MAX);
 }
 
 int dps_text_width(const char *text)
 {
-    return put_within(NULL, text, INT_MAX);
+    return dps_text_put(NULL, text);
 }
 
 const char *dps_text_skip(const char *text, int width)
 {
-    while (*text) {
-        int own;
-        size_t len = printable(text, &own);
-        if ((width -= own) < 0)
-            break;
-        text += len ? len : 1;
-    }
-    return text;
+    struct dps_slice rest = dps_slice_of(text);
+    put_within(NULL, &rest, DPS_MAX(width, 0));
+    return rest.at;
 }
 
 void dps_text_fit(struct dps_buf *buf, const char *text, int width, enum dps_align align)
@@ -97,14 +86,14 @@ void dps_text_fit(struct dps_buf *buf, const char *text, int width, enum dps_ali
         return;
     int spare = width - dps_text_width(text);
     if (spare < 0) {
-        spare = width - 1 - put_within(buf, text, width - 1);
+        spare = width - 1 - put_within(buf, &(struct dps_slice){ text, strlen(text) }, width - 1);
         dps_buf_puts(buf, dps_text_unicode() ? "…" : "~");
-        dps_buf_repeat(buf, " ", spare);
+        dps_text_pad(buf, spare);
         return;
     }
-    dps_buf_repeat(buf, " ", align == DPS_RIGHT ? spare : 0);
+    dps_text_pad(buf, align == DPS_RIGHT ? spare : 0);
     dps_text_put(buf, text);
-    dps_buf_repeat(buf, " ", align == DPS_LEFT ? spare : 0);
+    dps_text_pad(buf, align == DPS_LEFT ? spare : 0);
 }
 
 int dps_text_put_cut(struct dps_buf *buf, const char *text, int width)
@@ -112,6 +101,12 @@ int dps_text_put_cut(struct dps_buf *buf, const char *text, int width)
     width = DPS_CLAMP(dps_text_width(text), 0, width);
     dps_text_fit(buf, text, width, DPS_LEFT);
     return width;
+}
+
+void dps_text_pad(struct dps_buf *buf, int count)
+{
+    for (; count > 0; count--)
+        dps_buf_putc(buf, ' ');
 }
 
 void dps_text_style(struct dps_buf *buf, enum dps_style style)

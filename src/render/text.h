@@ -36,10 +36,10 @@ bool dps_text_unicode(void);
 int dps_text_put(struct dps_buf *buf, const char *text);
 int dps_text_width(const char *text);
 
-/* What follows the characters that fit in 'width' columns. */
+/* Returns the rest of 'text' after the characters that fit in 'width' columns. */
 const char *dps_text_skip(const char *text, int width);
 
-/* dps_text_put() for a slice, which must lie within a string. */
+/* Like dps_text_put(), for a slice.  The slice must lie within a NUL-terminated string. */
 void dps_text_put_slice(struct dps_buf *buf, struct dps_slice text);
 
 /* Like dps_text_put(), but pads or visibly cuts the text to exactly 'width' columns. */
@@ -47,6 +47,9 @@ void dps_text_fit(struct dps_buf *buf, const char *text, int width, enum dps_ali
 
 /* Like dps_text_put(), but visibly cuts a text that is wider than 'width' columns. */
 int dps_text_put_cut(struct dps_buf *buf, const char *text, int width);
+
+/* Appends so many blanks, or none if 'count' is negative. */
+void dps_text_pad(struct dps_buf *buf, int count);
 
 void dps_text_style(struct dps_buf *buf, enum dps_style style);
 

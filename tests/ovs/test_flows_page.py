@@ -192,6 +192,25 @@ def test_heat_themes_and_highlights(page, tmp_path):
     assert page.color("li i") == "rgb(0, 255, 0)"
 
 
+@pytest.mark.parametrize("args", [["html"], ["graph", "--html"], ["--style", "dark", "html"]])
+def test_the_page_has_the_strict_policy_and_still_indents_and_tints(page, args):
+    page.open(dp(0, 1, "recirc(0x1)") + dp(1, 1, "drop"), *args)
+    left = [page.find(f"#flow_{i}").location["x"] for i in range(2)]
+    assert left[1] - left[0] == 2 * 16
+    assert page.color("li.node [class^=hue]") != page.color("li.node")
+    page.expect_strict_policy()
+
+
+def test_a_cause_of_drops_links_to_its_flow(page):
+    page.open(of("ip", "output:1", packets=9) + "".join(
+        of(f"priority={i},arp", packets=i, cookie=i) for i in range(1, 13)), "html")
+    assert page.texts(".drops summary") == [f"{sum(range(13))} packets dropped"]
+    assert page.texts(".drops tbody td:first-child") == [str(i) for i in range(12, 2, -1)]
+    assert page.texts(".drops .note")[0].startswith("and 2 more")
+    page.find(".drops a").click()
+    wait_for(lambda: "priority=12,arp" in "".join(page.texts(".target")), "the busiest drop flow")
+
+
 def test_lines_break_only_between_words(page):
     page.open("".join(of(f"ct_state=-new-est,reg{i}=1", "load:0x123->NXM_NX_REG0[]," * 9 + "x" * i)
                       for i in range(16)), "html")

@@ -1,4 +1,6 @@
 """Chromium, and the ways in which the tests look at a page in it."""
+import base64
+import hashlib
 import os
 import shutil
 
@@ -43,6 +45,23 @@ class Page:
 
     def color(self, selector, part="color"):
         return self.ask(f"getComputedStyle(document.querySelector('{selector}'))['{part}']")
+
+    def expect_strict_policy(self):
+        """The policy admits the page's own style sheet and script, and the browser enforces it."""
+        def source(tag):
+            text = self.ask(f"document.querySelector('{tag}').textContent")
+            return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+        policy = self.find("meta[http-equiv=Content-Security-Policy]").get_attribute("content")
+        assert dict(directive.split(" ", 1) for directive in policy.split("; ")) == {
+            "default-src": "'none'", "base-uri": "'none'", "form-action": "'none'",
+            "style-src": source("style"), "script-src": source("script")}
+        self.ask("document.body.append(Object.assign(document.createElement('script'),"
+                 "{text: 'window.ran = true'}))")
+        self.ask("document.body.setAttribute('style', 'color: rgb(1, 2, 3)')")
+        assert self.ask("window.ran") is None and self.color("body") != "rgb(1, 2, 3)"
+        refusals = [line["message"] for line in self.driver.get_log("browser")]
+        assert len(refusals) == 2 and all("Content Security Policy" in line for line in refusals)
 
 
 @pytest.fixture(scope="module")

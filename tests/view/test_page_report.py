@@ -166,10 +166,7 @@ def test_names_stay_text_and_no_other_script_may_run(page):
     page.open(recording)
     assert page.texts(".legend button")[0].startswith("</script><img src=x onerror=alert(1)>\"'&")
     assert page.ask("[document.images.length, document.scripts.length]") == [0, 1]
-    page.ask("document.body.append(Object.assign(document.createElement('script'),"
-             "{text: 'window.ran = true'}))")
-    assert page.ask("window.ran") is None
-    assert "Content Security Policy" in page.driver.get_log("browser")[0]["message"]
+    page.expect_strict_policy()
 
 
 def test_a_dark_and_narrow_window(page):

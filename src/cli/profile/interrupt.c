@@ -7,10 +7,10 @@
 #include "base/thread.h"
 #include "cli/cli.h"
 
-/* A signal that comes sooner into the writing was still meant for COMMAND. */
-#define PATIENCE_NS DPS_SECOND
+/* A signal in the first second of writing is ignored: it was probably meant for COMMAND. */
+#define IGNORE_NS DPS_SECOND
 
-/* How long the writing has to end by itself. */
+/* After a signal, the writer has this long to stop by itself before the process exits. */
 #define GRACE_NS (300 * DPS_MS)
 
 #define INTERRUPTED "interrupted while writing the trace"
@@ -22,9 +22,9 @@ static void *watch(void *arg)
     sigemptyset(&signals);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
-    int64_t from_ns = dps_now_ns() + PATIENCE_NS;
-    while (!interrupt->is_over && !interrupt->has_come)
-        interrupt->has_come = sigwaitinfo(&signals, NULL) > 0 && dps_now_ns() >= from_ns;
+    int64_t from_ns = dps_now_ns() + IGNORE_NS;
+    while (!interrupt->is_over && !interrupt->got_signal)
+        interrupt->got_signal = sigwaitinfo(&signals, NULL) > 0 && dps_now_ns() >= from_ns;
 
     int64_t until_ns = dps_now_ns() + GRACE_NS;
     for (int64_t left_ns = GRACE_NS; !interrupt->is_over && left_ns > 0;
@@ -35,11 +35,11 @@ static void *watch(void *arg)
     if (atomic_exchange(&interrupt->is_over, true))
         return NULL;
     cli_say(INTERRUPTED);
-    interrupt->last_words(interrupt->context);
+    interrupt->before_exit(interrupt->context);
     _exit(CLI_FAILED);
 }
 
-/* Without the thread, the writing only takes its time. */
+/* A failure to start the thread is ignored: the writing then just cannot be interrupted. */
 void cli_interrupt_begin(struct cli_interrupt *interrupt)
 {
     struct dps_error ignored;
@@ -59,5 +59,5 @@ void cli_interrupt_end(struct cli_interrupt *interrupt)
 
 int cli_interrupt_check(const struct cli_interrupt *interrupt, struct dps_error *err)
 {
-    return interrupt->has_come ? dps_reject(err, -EINTR, INTERRUPTED) : 0;
+    return interrupt->got_signal ? dps_reject(err, -EINTR, INTERRUPTED) : 0;
 }

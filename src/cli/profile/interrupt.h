@@ -8,17 +8,17 @@
 #include "base/error.h"
 
 struct cli_interrupt {
-    void (*last_words)(void *context); /* Called on another thread, if we have to exit from that. */
+    void (*before_exit)(void *context); /* Called on the watching thread, if that has to exit. */
     void *context;
 
     pthread_t thread;
     bool is_running;
-    atomic_bool has_come, is_over;
+    atomic_bool got_signal, is_over;
 };
 
-/* The signals must be blocked. */
+/* SIGINT and SIGTERM must be blocked. */
 void cli_interrupt_begin(struct cli_interrupt *interrupt);
 void cli_interrupt_end(struct cli_interrupt *interrupt);
 
-/* Fails once there has been one. */
+/* Fails with -EINTR once a signal has come. */
 int cli_interrupt_check(const struct cli_interrupt *interrupt, struct dps_error *err);

@@ -1,5 +1,6 @@
-/* One run of profile: it records COMMAND as record does, and afterwards makes the trace and the
- * summary of that, so that little runs beside COMMAND and however it ends there is a trace. */
+/* One run of profile.  It records COMMAND as record does, and afterwards makes the trace and the
+ * summary from the recording.  So little runs beside COMMAND, and there is a trace however it ends.
+ */
 #pragma once
 
 #include "cli/recorder.h"
@@ -21,15 +22,15 @@ struct cli_job {
     struct dps_trace_opts trace;
     struct dps_config config;
     struct dps_plan plan;
-    dps_names metrics;                 /* Those that get tracks, as the exporter takes them. */
+    dps_names metrics; /* The metrics that get tracks, as the exporter takes them. */
     const struct dps_tracing *tracing; /* NULL without stacks and calls. */
 };
 
 /* setup.c: reads the configuration, and completes the options with it. */
 int cli_job_configure(struct cli_job *job, struct dps_error *err);
 
-/* Then, with the sources chosen as for record: makes that choice fit a profile. */
+/* setup.c: adapts the sources, once they are chosen as for record, to a profile. */
 int cli_job_adjust_sources(struct cli_job *job, struct dps_error *err);
 
-/* results.c: returns the exit status. */
+/* results.c: runs COMMAND and writes the files.  Returns the exit status. */
 int cli_job_run(struct cli_job *job);

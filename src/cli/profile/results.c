@@ -28,14 +28,14 @@ enum {
 struct file {
     struct dps_buf path; /* Empty if it is not wanted. */
     struct dps_output out;
-    struct stat before; /* What had its name when COMMAND started; all zeros for nothing. */
+    struct stat before; /* The file at that path when COMMAND started, or all zeros. */
 };
 
 struct results {
     struct cli_job *job;
     struct file files[N_FILES];
-    dps_names directories;    /* Those that we made, outermost first. */
-    struct dps_buf recording; /* Its path, if it is our own. */
+    dps_names directories;    /* The directories that we made, outermost first. */
+    struct dps_buf recording; /* The path of the recording, if that is a temporary one. */
     struct dps_profile profile;
     struct cli_interrupt interrupt;
 };
@@ -72,7 +72,7 @@ static void name_after(struct results *results, const char *trace, const bool *w
     }
 }
 
-/* A configured name may hold COMMAND's pid, so this waits until COMMAND stands at its gate. */
+/* A configured name may hold COMMAND's pid, so this runs after the fork and before the exec. */
 static int declare_files(struct results *results, bool make_parents, struct dps_error *err)
 {
     static const char *const whats[N_FILES] = { "the trace", "the summary", "the JSON summary" };
@@ -89,7 +89,7 @@ static int declare_files(struct results *results, bool make_parents, struct dps_
     return rc ?: cli_declare_output(results->job->recorder.target.path, "the recording", err);
 }
 
-static struct stat look_at_name(const struct file *file)
+static struct stat stat_target(const struct file *file)
 {
     struct stat st;
     bool exists =
@@ -97,10 +97,11 @@ static struct stat look_at_name(const struct file *file)
     return exists ? st : (struct stat){ 0 };
 }
 
-/* As in "profile -o prog -- make", no look at the command line can tell what COMMAND will write. */
+/* Refuses to replace a file that COMMAND wrote, as in "profile -o prog -- make".  The command line
+ * cannot tell that beforehand. */
 static int spare_what_command_wrote(const struct file *file, struct dps_error *err)
 {
-    struct stat now = look_at_name(file);
+    struct stat now = stat_target(file);
     if (!now.st_mode || (dps_is_same_file(&now, &file->before) &&
                          !memcmp(&now.st_mtim, &file->before.st_mtim, sizeof now.st_mtim)))
         return 0;
@@ -127,7 +128,7 @@ static int open_files(void *context, struct dps_error *err)
             rc = cli_open_output(&file->out, dps_buf_str(&file->path), job->recorder.target.force,
                                  err);
         if (!rc)
-            file->before = look_at_name(file);
+            file->before = stat_target(file);
     }
     if (!rc && results->files[TRACE].path.len && isatty(results->files[TRACE].out.fd))
         return dps_reject(err, -EINVAL, "a trace is not for a terminal (give -o a file)");
@@ -200,9 +201,7 @@ static void put_why_no_stacks(struct dps_buf *out, const struct cli_job *job,
 static void put_path(struct dps_buf *out, const char *what, const char *path)
 {
     dps_buf_printf(out, "%-11s", what);
-    dps_text_style(out, DPS_BOLD);
-    dps_text_put(out, path);
-    dps_text_style(out, DPS_PLAIN);
+    dps_text_put_styled(out, DPS_BOLD, path);
 }
 
 static void put_paths(struct dps_buf *out, struct results *results)
@@ -241,7 +240,7 @@ static void print_head(struct results *results)
     dps_output_close(&out);
 }
 
-/* What COMMAND's run has given is not thrown away with a trace that could not be written. */
+/* If the trace cannot be written, the recording is kept, so that COMMAND need not run again. */
 static void say_kept(void *context)
 {
     const struct cli_job *job = context;
@@ -253,7 +252,7 @@ static int conclude(void *context, bool recorded)
 {
     struct results *results = context;
     struct dps_error err;
-    results->interrupt = (struct cli_interrupt){ say_kept, results->job };
+    results->interrupt = (struct cli_interrupt){ .before_exit = say_kept, .context = results->job };
     cli_interrupt_begin(&results->interrupt);
     int rc = recorded ? write_files(results, &err) : 0;
     cli_interrupt_end(&results->interrupt);

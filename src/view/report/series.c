@@ -72,12 +72,13 @@ static bool is_listed(const struct series_listing *listing, const struct dps_met
     return summary->min != 0 || summary->peak != 0;
 }
 
+/* Counts the series of a table that will be listed, but stops at 'enough'. */
 static uint64_t count_listed(const struct series_listing *listing,
-                             const struct dps_stats_table *stats)
+                             const struct dps_stats_table *stats, uint64_t enough)
 {
     uint64_t n = 0;
-    DPS_EACH (row, &stats->rows) {
-        const struct dps_summary *summary = (*row)->summaries;
+    for (size_t i = 0; i < stats->rows.n && n < enough; i++) {
+        const struct dps_summary *summary = stats->rows.at[i]->summaries;
         DPS_EACH_BIT (index, stats->chosen)
             n += is_listed(listing, &stats->row_map.table->metrics[index], summary++);
     }
@@ -120,7 +121,7 @@ static void begin_table(struct series_listing *listing, const struct dps_stats_t
         dps_buf_puts(&listing->title, is_notes ? table->metrics->name : dps_table_title(table));
     if (printer->format == DPS_AS_HTML)
         dps_buf_printf(&listing->title, " (%s series)",
-                       dps_human_exact(count_listed(listing, stats)).text);
+                       dps_human_exact(count_listed(listing, stats, UINT64_MAX)).text);
     printer->table = (struct dps_result_table){
         .title = is_text && !is_notes ? NULL : dps_buf_str(&listing->title),
         .columns = columns,
@@ -267,7 +268,7 @@ int dps_report_print_series(const struct dps_report *report, bool all,
         DPS_EACH (stats, &report->stats.tables) {
             if (pass != (stats->row_map.table->annotates && printer.format != DPS_AS_JSON))
                 continue;
-            if (count_listed(&listing, stats))
+            if (count_listed(&listing, stats, 1))
                 begin_table(&listing, stats);
             for (size_t i = 0; i < stats->rows.n && !rc; i++) {
                 put_row(&listing, stats, stats->rows.at[i]);

@@ -1,12 +1,15 @@
 #include "ovs/flow/style/color.h"
 
+#include <math.h>
+
 #include "base/array.h"
 #include "ovs/flow/parse/number.h"
 
 #define FIRST_OF_CUBE 16
 #define LAST_OF_CUBE 231
 
-/* By number.  These are xterm's names; where it has one twice, style files mean the one here. */
+/* xterm's names, by number.  Where it has a name twice, "-" is the one that style files do not
+ * mean. */
 static const char names[] =
     "black red green yellow blue magenta cyan white bright_black bright_red bright_green "
     "bright_yellow bright_blue bright_magenta bright_cyan bright_white grey0 navy_blue dark_blue "
@@ -36,16 +39,10 @@ static const char names[] =
     "grey42 grey46 grey50 grey54 grey58 grey62 grey66 grey70 grey74 grey78 grey82 grey85 grey89 "
     "grey93";
 
-/* Halves go to the even side, as they do for ovs-flowviz. */
-static int nearest(double value)
-{
-    int below = (int)value;
-    return below + (value - below > 0.5 || (value - below == 0.5 && below % 2));
-}
-
+/* rint() rounds halves to the even side, as Python's round() does for ovs-flowviz. */
 static int cube_step(int level)
 {
-    return nearest(level < 95 ? level / 95.0 : 1 + (level - 95) / 40.0);
+    return (int)rint(level < 95 ? level / 95.0 : 1 + (level - 95) / 40.0);
 }
 
 static int from_rgb(int red, int green, int blue)
@@ -55,7 +52,7 @@ static int from_rgb(int red, int green, int blue)
     double lightness = (high + low) / 2;
     if (high > low && (high - low) / (lightness <= 0.5 ? high + low : 2 - high - low) >= 0.15)
         return FIRST_OF_CUBE + 36 * cube_step(red) + 6 * cube_step(green) + cube_step(blue);
-    int grey = nearest(lightness * 25);
+    int grey = (int)rint(lightness * 25);
     return !grey ? FIRST_OF_CUBE : LAST_OF_CUBE + grey % 25;
 }
 
@@ -127,8 +124,7 @@ bool dps_color_is_css(struct dps_slice text)
 
 static int hue_level(double degrees, double offset)
 {
-    double sextant = degrees / 60 + offset;
-    sextant -= sextant >= 6 ? 6 : 0;
+    double sextant = fmod(degrees / 60 + offset, 6);
     return (int)(255 * (1 - DPS_CLAMP(DPS_MIN(sextant, 4 - sextant), 0, 1)));
 }
 

@@ -5,13 +5,14 @@
 
 #define DPS_NO_COLOR (-1)
 
-/* A name such as red or grey66, #rrggbb, rgb(R,G,B) or color(N); "default" is DPS_NO_COLOR. */
+/* Reads a name such as red or grey66, #rrggbb, rgb(R,G,B) or color(N); "default" is DPS_NO_COLOR.
+ */
 bool dps_color_read(struct dps_slice text, int *color);
 
-/* Whether 'text' can be nothing but a value for a colour in a style table. */
+/* Whether 'text' is safe as a colour in a style sheet: it cannot end its declaration. */
 bool dps_color_is_css(struct dps_slice text);
 
-/* At full saturation; 0 degrees is red. */
+/* Returns the terminal colour of a hue at full saturation.  0 degrees is red. */
 int dps_color_of_hue(double degrees);
 
 /* A page has a class for each hue, so hues come in steps of this many degrees. */

@@ -13,7 +13,7 @@ typedef void dps_warner(const char *format, ...) DPS_PRINTF(1, 2);
 const char *dps_theme_usual_file(char path[PATH_MAX]);
 
 /* Fills in 'theme', which is empty but for its medium.  'path' may be NULL.
- * Without a 'name' it takes the built-in default.  What only spoils the looks, such as an
- * unknown name or a bad line, is no failure but a warning. */
+ * Without a 'name' it takes the built-in default.  An unknown name or a bad line only spoils the
+ * looks, so it is a warning and no failure. */
 int dps_theme_load(struct dps_theme *theme, const char *path, const char *name, dps_warner *warn,
                    struct dps_error *err);

@@ -6,7 +6,7 @@
 
 #define LONGEST_NAME 64
 
-static struct dps_slice fold(struct dps_slice name, char *room)
+static struct dps_slice lower_case(struct dps_slice name, char *room)
 {
     name = dps_slice_take(name, LONGEST_NAME);
     for (size_t i = 0; i < name.len; i++)
@@ -14,10 +14,10 @@ static struct dps_slice fold(struct dps_slice name, char *room)
     return (struct dps_slice){ room, name.len };
 }
 
-/* NULL if memory ran out. */
+/* Returns the rule of that name, which is added if it is new, or NULL if memory ran out. */
 static struct dps_rule *add_rule(struct dps_theme *theme, struct dps_slice name)
 {
-    uint32_t id = dps_intern(&theme->names, fold(name, (char[LONGEST_NAME]){ 0 }));
+    uint32_t id = dps_intern(&theme->names, lower_case(name, (char[LONGEST_NAME]){ 0 }));
     if (id == DPS_NO_ID ||
         (id == theme->rules.n && !dps_array_push(&theme->rules, (struct dps_rule){ 0 })))
         return NULL;
@@ -113,7 +113,7 @@ struct dps_pair_looks dps_theme_looks(const struct dps_theme *theme,
     char room[LONGEST_NAME];
     const struct dps_rule *general = &theme->general;
     const struct dps_rule *own =
-        rule_for(theme, is_port ? DPS_SLICE("output") : fold(item->pair.key, room));
+        rule_for(theme, is_port ? DPS_SLICE("output") : lower_case(item->pair.key, room));
     const struct dps_rule *typed = theme->has_types && item->pair.value.len
                                        ? rule_for(theme, dps_slice_of(type_name(item, room)))
                                        : own;

@@ -15,7 +15,7 @@ struct dps_look {
     char *css; /* In HTML; may be NULL. */
 };
 
-/* Looks are called by 1 + their index, or by 0 for none. */
+/* 1 + the index of a look in its theme, or 0 for none. */
 typedef uint32_t dps_look_id;
 
 /* The looks that a selector has for a key or for a value, each without and with highlighting. */
@@ -34,11 +34,11 @@ struct dps_theme {
     DPS_ARRAY(struct dps_rule) rules;
     bool has_types;
 
-    const char *built_in; /* Its name, unless it is from a file. */
+    const char *built_in; /* The name of a built-in theme, or NULL for one from a file. */
 };
 
-/* The look for a selector such as "value.highlighted.type.int", which is made if it is new.  It is
- * valid until the next call.  -EINVAL for what is no selector. */
+/* Finds the look for a selector such as "value.highlighted.type.int", which is made if it is new.
+ * It is valid until the next call.  Returns -EINVAL if 'selector' is not valid. */
 int dps_theme_select(struct dps_theme *theme, struct dps_slice selector, struct dps_look **lookp);
 
 void dps_theme_free(struct dps_theme *theme);

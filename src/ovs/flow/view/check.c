@@ -112,8 +112,7 @@ static void add_rows(struct dps_outline *outline, struct dps_findings *findings,
     if (check->findings[fault].n)
         dps_outline_add_title(outline, dps_fault_words[fault].title);
     for (size_t i = 0; i < check->findings[fault].n; i += problems[i].n_alike) {
-        dps_outline_add(outline, (struct dps_outline_row){
-                                     paint_finding, .detail = findings->list.n, .depth = 1 });
+        DPS_OUTLINE_ADD(outline, paint_finding, .detail = findings->list.n, .depth = 1);
         add_finding(findings, fault, &problems[i]);
         dps_outline_add_flows(outline, 2, &problems[i].flow, 1);
         dps_outline_add_flows(outline, 2, &problems[i].other, problems[i].other ? 1 : 0);

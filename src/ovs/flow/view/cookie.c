@@ -29,15 +29,13 @@ static int add_cookie(struct dps_outline *outline, const struct dps_group *cooki
 {
     struct dps_groups tables;
     int rc = dps_groups_make(&tables, cookie->flows, cookie->n_flows, dps_key_table, NULL, err);
-    dps_outline_add(outline,
-                    (struct dps_outline_row){ paint_cookie, NULL, cookie->flows[0]->cookie, 1 });
+    DPS_OUTLINE_ADD(outline, paint_cookie, .detail = cookie->flows[0]->cookie, .depth = 1);
     if (cookie->flows[0]->cookie)
         dps_outline_add_owners(outline, 2, cookie->flows, 1);
     dps_outline_add_text(outline, 2, "Tables", false);
     for (size_t i = 0; !rc && i < tables.list.n; i++) {
         const struct dps_group *table = &tables.list.at[i];
-        dps_outline_add(outline,
-                        (struct dps_outline_row){ paint_table, NULL, table->flows[0]->table, 3 });
+        DPS_OUTLINE_ADD(outline, paint_table, .detail = table->flows[0]->table, .depth = 3);
         dps_outline_add_flows(outline, 4, table->flows, table->n_flows);
     }
     dps_groups_free(&tables);

@@ -17,7 +17,7 @@ static const char *skip_colors(const char *at)
     return at;
 }
 
-/* Empty if the line has none. */
+/* Returns the cookie that a line names, or an empty slice. */
 static struct dps_slice find_cookie(struct dps_slice line)
 {
     for (const char *at; (at = dps_slice_find(line, "cookie"));) {
@@ -31,7 +31,7 @@ static struct dps_slice find_cookie(struct dps_slice line)
     return DPS_SLICE("");
 }
 
-/* What follows "N." at the start of a line; NULL if it does not start so. */
+/* Returns what follows the table's "N." at the start of a line, or NULL if there is none. */
 static const char *skip_table(struct dps_slice line)
 {
     line = dps_slice_trim(line);
@@ -40,7 +40,7 @@ static const char *skip_table(struct dps_slice line)
     return n_digits && dps_slice_eat(&line, ".") ? line.at : NULL;
 }
 
-/* That of an output, or of an in_port at the start of a match.  May be NULL. */
+/* Returns the interface of an output action, or of an in_port that starts a match, or NULL. */
 static const struct dps_interface *find_interface(const struct dps_trace *trace,
                                                   struct dps_slice line)
 {
@@ -83,7 +83,6 @@ static void flush(struct dps_buf *records, size_t indent, struct dps_buf *out)
         dps_text_put_slice(out, dps_slice_cut(&rest, '\0'));
         dps_buf_putc(out, '\n');
     }
-    out->failed |= records->failed;
     records->len = 0;
 }
 
@@ -106,7 +105,7 @@ int dps_write_detrace(struct dps_trace *trace, const struct dps_ovn *ovn, struct
         add_interface(find_interface(trace, line), &records);
     }
     flush(&records, indent, &out->buf);
-    dps_buf_free(&records);
+    dps_scratch_free(&records, &out->buf);
     return rc;
 }
 
@@ -119,7 +118,6 @@ static void put_records(struct dps_buf *out, const struct dps_buf *records)
         dps_json_slice(out, NULL, dps_slice_trim(line));
     }
     dps_json_close(out, ']');
-    out->failed |= records->failed;
 }
 
 int dps_write_detrace_json(struct dps_trace *trace, const struct dps_ovn *ovn,
@@ -148,6 +146,6 @@ int dps_write_detrace_json(struct dps_trace *trace, const struct dps_ovn *ovn,
         dps_json_close(buf, '}');
     }
     dps_buf_puts(buf, "]\n");
-    dps_buf_free(&records);
+    dps_scratch_free(&records, buf);
     return rc;
 }

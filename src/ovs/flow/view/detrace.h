@@ -6,10 +6,10 @@
 #include "render/output.h"
 
 struct dps_trace {
-    struct dps_slice text; /* Within a string. */
+    struct dps_slice text; /* It must lie within a NUL-terminated string. */
     const struct dps_interfaces *interfaces;
 
-    /* Set by writing.  The caller frees 'cookies', which are those other than 0. */
+    /* Set by writing: the cookies other than 0, which the caller frees, and how many OVN lacks. */
     struct dps_intern cookies;
     size_t n_unknown;
 };

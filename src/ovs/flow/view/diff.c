@@ -1,13 +1,14 @@
-/* What differs between two dumps, for people. */
+/* The view "diff" as text. */
 #include "ovs/flow/analysis/diff.h"
 
 #include <math.h>
 #include <stdio.h>
 
 #include "ovs/flow/view/outline.h"
+#include "render/text.h"
 #include "render/units.h"
 
-/* Its detail is the sign that precedes the flow. */
+/* The row's detail is the sign that precedes the flow. */
 static void paint_signed(struct dps_painter *painter, const struct dps_outline *outline,
                          const struct dps_outline_row *row)
 {
@@ -20,7 +21,7 @@ static void paint_increase(struct dps_painter *painter, uint64_t count, const ch
                            double seconds)
 {
     char text[128];
-    snprintf(text, sizeof text, "+%s %s%s", dps_human_exact(count).text, unit, dps_plural(count));
+    snprintf(text, sizeof text, "+%s", dps_human_counted(count, unit).text);
     dps_paint_bold(painter, dps_slice_of(text));
     if (isnan(seconds))
         return;
@@ -45,8 +46,8 @@ static void paint_movement(struct dps_painter *painter, const struct dps_outline
 static void add_signed(struct dps_outline *outline, char sign, const struct dps_flow *flow,
                        bool continues)
 {
-    dps_outline_add(outline,
-                    (struct dps_outline_row){ paint_signed, flow, (uint64_t)sign, 1, continues });
+    DPS_OUTLINE_ADD(outline, paint_signed, .object = flow, .detail = (uint64_t)sign, .depth = 1,
+                    .continues = continues);
 }
 
 static void add_rows(struct dps_outline *outline, const struct dps_diff *diff)
@@ -68,26 +69,25 @@ static void add_rows(struct dps_outline *outline, const struct dps_diff *diff)
     if (diff->moved.n)
         dps_outline_add_title(outline, "Counters moved");
     DPS_EACH (movement, &diff->moved) {
-        dps_outline_add(outline, (struct dps_outline_row){ paint_movement, movement, .depth = 1 });
-        dps_outline_add(outline, (struct dps_outline_row){ dps_paint_flow_row, movement->flows.new,
-                                                           .depth = 1, .continues = true });
+        DPS_OUTLINE_ADD(outline, paint_movement, movement, .depth = 1);
+        DPS_OUTLINE_ADD(outline, dps_paint_flow_row, movement->flows.new, .depth = 1,
+                        .continues = true);
     }
 }
 
 static void put_heading(const struct dps_outline *outline, const struct dps_dump *pair,
                         struct dps_output *out)
 {
-    const char *old = pair[0].label, *new = pair[1].label;
+    const char *before = pair[0].label, *after = pair[1].label;
     struct dps_buf title = { 0 };
-    if (old && new &&strcmp(old, new) != 0)
-        dps_buf_printf(&title, "%s -> %s", old, new);
+    if (before && after && strcmp(before, after) != 0)
+        dps_buf_printf(&title, "%s -> %s", before, after);
     else
-        dps_buf_puts(&title, new ?: old);
+        dps_buf_puts(&title, after ?: before);
     if (pair[0].is_absent || pair[1].is_absent)
         dps_buf_printf(&title, " (only in %s)", dps_dump_place(&pair[pair[0].is_absent]));
     dps_outline_put_title(outline, dps_buf_slice(&title), DPS_SLICE(""), out);
-    out->buf.failed |= title.failed;
-    dps_buf_free(&title);
+    dps_scratch_free(&title, &out->buf);
 }
 
 static int write_pair(const struct dps_flow_view *view, size_t index, struct dps_output *out,
@@ -111,7 +111,7 @@ static int write_pair(const struct dps_flow_view *view, size_t index, struct dps
                                     "dump both alike.\n");
         add_rows(&outline, &diff);
         rc = dps_outline_write(&outline, out, err);
-        dps_array_free(&outline.rows);
+        dps_outline_free(&outline);
     }
     dps_diff_free(&diff);
     return rc;

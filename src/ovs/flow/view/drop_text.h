@@ -5,8 +5,8 @@
 #include "ovs/flow/analysis/drops.h"
 #include "ovs/flow/view/view.h"
 
-/* Appends "104 by ACLs, 48 by port security", the largest first; or nothing if no more is known
- * than that flows did it. */
+/* Appends "104 by ACLs, 48 by port security", the largest first; or nothing if all of the
+ * packets were dropped by flows of no known kind. */
 void dps_put_drop_kinds(struct dps_buf *out, const struct dps_drop_sums *sums, enum dps_fate fate);
 
 /* Appends "12 packets rejected" and the like.  For lost packets, their kinds follow. */

@@ -2,7 +2,7 @@
 
 #include "ovs/flow/view/graphviz.h"
 
-/* Each takes a run of Graphviz. */
+/* Each drawing takes a run of Graphviz. */
 #define MOST_STACKED 16
 
 #define GAP_PT 20
@@ -70,21 +70,18 @@ static int stack_drawings(const struct dps_flow_view *view, struct dps_buf *out,
     return rc;
 }
 
-static int put_graphs(const struct dps_flow_view *view, struct dps_buf *out, struct dps_error *err)
-{
-    int rc = 0;
-    for (size_t i = 0; !rc && i < view->n_dumps; i++) {
-        const struct dps_flow_view alone = dps_view_of_dump(view, &view->dumps[i]);
-        rc = put_graph(&alone, out, NULL, err);
-    }
-    return rc;
-}
-
 int dps_write_flow_graph(const struct dps_flow_view *view, struct dps_output *out,
                          struct dps_error *err)
 {
-    if (dps_has_several_graphs(view))
-        return (view->as_svg ? stack_drawings : put_graphs)(view, &out->buf, err);
-    return view->as_svg ? dps_draw_graph(view, false, &out->buf, err)
-                        : put_graph(view, &out->buf, NULL, err);
+    if (!dps_has_several_graphs(view))
+        return view->as_svg ? dps_draw_graph(view, false, &out->buf, err)
+                            : put_graph(view, &out->buf, NULL, err);
+    if (view->as_svg)
+        return stack_drawings(view, &out->buf, err);
+    int rc = 0;
+    for (size_t i = 0; !rc && i < view->n_dumps; i++) {
+        const struct dps_flow_view alone = dps_view_of_dump(view, &view->dumps[i]);
+        rc = put_graph(&alone, &out->buf, NULL, err);
+    }
+    return rc;
 }

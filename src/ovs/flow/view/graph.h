@@ -1,4 +1,4 @@
-/* The graph view: graph.c writes it in each form, from the DOT that the others make. */
+/* The graph view: graph_paths.c and graph_tables.c make DOT, and graph.c writes or draws that. */
 #pragma once
 
 #include "ovs/flow/view/view.h"
@@ -12,7 +12,7 @@ int dps_put_path_graph(const struct dps_flow_view *view, struct dps_buf *out,
 int dps_put_table_graph(const struct dps_flow_view *view, struct dps_buf *out, bool linked,
                         struct dps_error *err);
 
-/* The attributes of the node that stands for no flows.  Graphviz would draw nothing at all. */
+/* The attributes of a node that says that there are no flows.  An empty graph would be blank. */
 static inline const char *dps_dot_no_flows(const struct dps_flow_view *view)
 {
     return view->filtered ? "[shape=plaintext style=solid label=\"The filter keeps no flow\"]"

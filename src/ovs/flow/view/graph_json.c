@@ -1,4 +1,4 @@
-/* The jumps between OpenFlow tables, for programs. */
+/* The view "graph" as JSON: OpenFlow tables and the jumps between them. */
 #include "ovs/flow/analysis/tables.h"
 #include "ovs/flow/view/json_totals.h"
 #include "ovs/flow/view/view.h"
@@ -33,7 +33,7 @@ static void put_jump(struct dps_buf *out, const struct dps_tables *tables,
     dps_json_close(out, '}');
 }
 
-/* 'tables' is by dump. */
+/* 'tables' has an element for each dump. */
 static void put_graph(struct dps_buf *out, const struct dps_tables *tables,
                       const struct dps_flow_view *view)
 {

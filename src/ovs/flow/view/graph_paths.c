@@ -16,8 +16,8 @@
 
 static const struct box_style {
     const char *node;  /* Its name in DOT. */
-    const char *title; /* A pass has its own. */
-    const char *noun;  /* For its rows. */
+    const char *title; /* Empty for a pass, whose box has a title of its own. */
+    const char *noun;  /* What a row of the box stands for. */
     const char *color, *arrow_color;
 } styles[DPS_N_BOX_KINDS] = {
     [DPS_BOX_INPUT] = { "input", "In at port", "port", "#fff2c2" },
@@ -46,7 +46,7 @@ static const struct dps_diagram_box *box_at(const struct graph *graph, uint32_t 
     return &graph->diagram.boxes.at[box];
 }
 
-/* That of a row, or a box's title.  It lasts until the next call. */
+/* Returns the name of a row, or the title of a box.  It lasts until the next call. */
 static struct dps_slice name_of(struct graph *graph, struct dps_diagram_place place)
 {
     const struct dps_diagram_box *box = box_at(graph, place.box);
@@ -78,7 +78,7 @@ static void put_anchor(struct dps_buf *out, const struct graph *graph,
         dps_buf_printf(out, "_%u", place.row);
 }
 
-/* Nothing for flows without counters. */
+/* Appends nothing for flows without counters. */
 static void put_packets(struct dps_buf *out, const struct dps_flow_traffic *traffic)
 {
     if (traffic->is_counted)
@@ -155,7 +155,7 @@ static bool leads_back(const struct graph *graph, const struct dps_diagram_arrow
            arrow->to.box != arrow->from.box + 1;
 }
 
-static void put_way_back(struct graph *graph, const struct dps_diagram_arrow *arrow)
+static void put_back_edge(struct graph *graph, const struct dps_diagram_arrow *arrow)
 {
     struct dps_buf *out = graph->out;
     dps_buf_puts(out, "<TR><TD ALIGN=\"LEFT\" COLSPAN=\"2\"><FONT COLOR=\"" PASS_COLOR
@@ -178,7 +178,7 @@ static void put_box(struct graph *graph, uint32_t id)
                  &graph->diagram.rows.at[box->rows[i]].traffic);
     DPS_EACH (arrow, &graph->diagram.arrows) {
         if (arrow->from.box == id && leads_back(graph, arrow))
-            put_way_back(graph, arrow);
+            put_back_edge(graph, arrow);
     }
     dps_buf_puts(graph->out, "</TABLE>>]\n");
 }
@@ -294,7 +294,7 @@ static void put_graph(struct graph *graph)
     dps_buf_puts(graph->out, "}\n");
 }
 
-/* Leaves the tag open. */
+/* Starts the element that a link of the graph leads to, and leaves its tag open. */
 static void open_target(struct dps_buf *out, struct graph *graph, struct dps_diagram_place place)
 {
     dps_buf_puts(out, "<span id=\"");
@@ -314,11 +314,11 @@ static void put_targets(struct dps_buf *out, struct graph *graph, uint32_t id)
         open_target(out, graph, (struct dps_diagram_place){ id, box->rows[i] });
         dps_buf_puts(out, " data-flows=\"");
         const struct dps_flow *last = NULL;
-        DPS_EACH (member, &graph->diagram.members) {
-            if (member->row != box->rows[i] || member->share.flow == last)
+        DPS_EACH (entry, &graph->diagram.members) {
+            if (entry->row != box->rows[i] || entry->share.flow == last)
                 continue;
             dps_buf_puts(out, last ? " " : "");
-            last = member->share.flow;
+            last = entry->share.flow;
             dps_buf_put_u64(out, dps_flow_serial(graph->view, graph->view->dumps, last));
         }
         dps_buf_puts(out, "\"></span>");
@@ -329,7 +329,7 @@ static void put_targets(struct dps_buf *out, struct graph *graph, uint32_t id)
 int dps_put_path_graph(const struct dps_flow_view *view, struct dps_buf *out,
                        struct dps_buf *targets, struct dps_error *err)
 {
-    struct graph graph = { view, .out = out, .is_linked = targets };
+    struct graph graph = { .view = view, .out = out, .is_linked = targets };
     const struct dps_drop_context context = dps_drop_context_of(view, view->dumps);
     int rc = dps_passes_make(&graph.diagram, &context, err);
     if (!rc)

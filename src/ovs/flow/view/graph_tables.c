@@ -11,8 +11,9 @@
 #define MOST_TABLES 255
 #define MOST_JUMPS 300
 
-/* Graphviz is several times slower with a frame around each bridge.  So each then has at most so
- * many tables, and as many jumps, and once the first have had their total, the others have few. */
+/* Graphviz is several times slower with a frame around each bridge.  With several bridges, each
+ * therefore gets at most MOST_OF_EACH_BRIDGE tables and as many jumps.  Once the graph has
+ * TOTAL_OF_FIRST_BRIDGES of either, the remaining bridges get only MOST_OF_LATER_BRIDGES. */
 #define MOST_BRIDGES 16
 #define MOST_OF_EACH_BRIDGE 130
 #define TOTAL_OF_FIRST_BRIDGES 500
@@ -47,8 +48,7 @@ static void put_table(struct dps_buf *out, const struct dps_flow_table *table,
     if (table->missing)
         dps_buf_puts(out, "\\nnot in the dump");
     if (totals->n_flows)
-        dps_buf_printf(out, "\\n%s flow%s", dps_human_exact(totals->n_flows).text,
-                       dps_plural(totals->n_flows));
+        dps_buf_printf(out, "\\n%s", dps_human_counted(totals->n_flows, "flow").text);
     if (totals->n_counted)
         dps_buf_printf(out, ", %s packet%s", dps_human_count((double)totals->packets).text,
                        totals->packets == 1 ? "" : "s");
@@ -90,11 +90,8 @@ static void put_not_drawn(struct dps_buf *out, size_t count, const char *noun,
                           const struct dps_totals *totals)
 {
     dps_buf_printf(out, "%s more %s%s", dps_human_exact(count).text, noun, dps_plural(count));
-    if (totals->n_counted) {
-        dps_buf_puts(out, ", with ");
-        dps_buf_puts(out, dps_human_counted(totals->packets, "packet").text);
-        dps_buf_putc(out, ',');
-    }
+    if (totals->n_counted)
+        dps_buf_printf(out, ", with %s,", dps_human_counted(totals->packets, "packet").text);
     dps_buf_puts(out, " not drawn");
 }
 

@@ -2,8 +2,9 @@
 
 #include "input/subprocess.h"
 #include "render/markup.h"
+#include "render/text.h"
 
-/* Its reader gives up on a word of 16 KiB, and a character may take six bytes. */
+/* Graphviz's parser gives up on a word of 16 KiB, and a character may take six bytes. */
 #define LONGEST_TEXT 2000
 
 void dps_dot_put(struct dps_buf *buf, struct dps_slice text)
@@ -11,14 +12,13 @@ void dps_dot_put(struct dps_buf *buf, struct dps_slice text)
     struct dps_buf escaped = { 0 };
     dps_markup_put(&escaped, dps_slice_take(text, LONGEST_TEXT));
     for (size_t i = 0; i < escaped.len; i++) {
-        /* \N and the like would be replaced. */
+        /* Graphviz would replace \N and the like. */
         if (escaped.data[i] == '\\')
             dps_buf_putc(buf, '\\');
         dps_buf_putc(buf, escaped.data[i]);
     }
     dps_buf_puts(buf, text.len > LONGEST_TEXT ? "..." : "");
-    buf->failed |= escaped.failed;
-    dps_buf_free(&escaped);
+    dps_scratch_free(&escaped, buf);
 }
 
 int dps_dot_draw(struct dps_slice graph, struct dps_loaded *output, struct dps_slice *svg,

@@ -4,7 +4,7 @@
 #include "base/slice.h"
 #include "input/load.h"
 
-/* Text for DOT, in an HTML label or between double quotes. */
+/* Appends text escaped for DOT, in an HTML label or between double quotes. */
 void dps_dot_put(struct dps_buf *buf, struct dps_slice text);
 
 /* Runs dot, and sets '*svg' to the <svg> element within 'output'.  Call dps_loaded_free() even

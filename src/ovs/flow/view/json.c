@@ -114,8 +114,8 @@ struct json_piece {
     dps_flow_list flows;
 };
 
-/* The flows of one input.  Its bridges share its lists, so that scripts find the layout that they
- * know; each flow names its own. */
+/* The flows of one input.  All its bridges go into the same lists, so that scripts find the layout
+ * of ovs-flowviz.  Each flow names its own bridge. */
 struct json_pieces {
     DPS_ARRAY(struct json_piece) list; /* By thread, and then by bridge. */
     DPS_ARRAY(struct dps_threads) divided;
@@ -227,7 +227,7 @@ static int write_several(struct json_job *job, const struct dps_flow_view *view,
 int dps_write_flow_json(const struct dps_flow_view *view, struct dps_output *out,
                         struct dps_error *err)
 {
-    struct json_job job = { out, { &out->buf }, view };
+    struct json_job job = { .out = out, .pretty.buf = &out->buf, .view = view };
     int rc = count_bridges(view, 0) == view->n_dumps
                  ? write_input(&job, view->dumps, view->n_dumps, err)
                  : write_several(&job, view, err);

@@ -13,7 +13,8 @@ void dps_json_bridge(struct dps_buf *out, const struct dps_dump *dump);
 
 void dps_json_totals(struct dps_buf *out, const struct dps_totals *totals);
 
-/* The totals of what is lost, those by kind, and the packets of the other fates that have any. */
+/* Appends the totals of the lost packets, those by kind, and the packets of the other fates that
+ * have any. */
 void dps_json_drop_sums(struct dps_buf *out, const struct dps_drop_sums *sums);
 
 void dps_json_line_and_counters(struct dps_buf *out, const struct dps_flow *flow);

@@ -16,7 +16,7 @@ static void break_line(struct dps_pretty *pretty, bool comma)
     *at = ',';
     at += comma;
     *at++ = '\n';
-    /* Half of the output is these, and a fixed length needs no call. */
+    /* Half of the output is indentation, and a memset() of a fixed length is inlined. */
     for (size_t i = 0; i < n_blanks; i += STRIDE)
         memset(at + i, ' ', STRIDE);
     buf->len = (size_t)(at - buf->data) + n_blanks;
@@ -33,7 +33,7 @@ void dps_pretty_string(struct dps_pretty *pretty, struct dps_slice text)
     struct dps_buf *buf = pretty->buf;
     if (!dps_buf_reserve(buf, text.len + 2))
         return;
-    /* Most are a short word, for which copying is checking enough. */
+    /* Most strings are a short word, so check them while copying rather than in a pass before. */
     char *at = buf->data + buf->len;
     size_t n = 0;
     for (*at++ = '"'; n < text.len && text.at[n] > '"' && text.at[n] != '\\' && text.at[n] < 0x7f;

@@ -1,4 +1,5 @@
-/* Writes decoded values as ovs-flowviz does: indented by four blanks, and in ASCII. */
+/* Writes decoded values as ovs-flowviz does: indented by four blanks, and in ASCII.  It is apart
+ * from render/json.h, whose writer has no state, because indenting needs a depth. */
 #pragma once
 
 #include "ovs/flow/parse/value.h"
@@ -17,8 +18,8 @@ void dps_pretty_open(struct dps_pretty *pretty, char bracket);
 void dps_pretty_close(struct dps_pretty *pretty, char bracket);
 void dps_pretty_string(struct dps_pretty *pretty, struct dps_slice text);
 
-/* Without its name. */
+/* Writes a value without its name. */
 void dps_pretty_value(struct dps_pretty *pretty, const struct dps_value *value);
 
-/* The next element of a list; if it has a name, as an object with one member. */
+/* Writes the next element of a list.  One that has a name becomes an object with one member. */
 void dps_pretty_element(struct dps_pretty *pretty, const struct dps_value *value);

@@ -73,9 +73,9 @@ static int write_dump(struct dps_outline *outline, struct dps_output *out, struc
         uint32_t table = group->flows[0]->table;
         if (!i || table != group[-1].flows[0]->table) {
             rc = dps_outline_drain(outline, out, err);
-            dps_outline_add(outline, (struct dps_outline_row){ paint_table, NULL, table, 1 });
+            DPS_OUTLINE_ADD(outline, paint_table, .detail = table, .depth = 1);
         }
-        dps_outline_add(outline, (struct dps_outline_row){ paint_group, group, .depth = 2 });
+        DPS_OUTLINE_ADD(outline, paint_group, group, .depth = 2);
         dps_outline_add_owners(outline, 3, group->flows, group->n_flows);
         if (view->show_flows)
             dps_outline_add_flows(outline, 3, group->flows, group->n_flows);

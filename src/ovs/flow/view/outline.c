@@ -63,7 +63,7 @@ void dps_paint_flow_row(struct dps_painter *painter, const struct dps_outline *o
 
 void dps_outline_add_title(struct dps_outline *outline, const char *title)
 {
-    dps_outline_add(outline, (struct dps_outline_row){ paint_text_row, title });
+    DPS_OUTLINE_ADD(outline, paint_text_row, title);
 }
 
 void dps_outline_add_text(struct dps_outline *outline, uint8_t depth, const char *text,
@@ -72,17 +72,15 @@ void dps_outline_add_text(struct dps_outline *outline, uint8_t depth, const char
     uint32_t id = dps_intern(&outline->texts, (struct dps_slice){ text, strlen(text) + 1 });
     outline->failed |= id == DPS_NO_ID;
     if (id != DPS_NO_ID)
-        dps_outline_add(outline,
-                        (struct dps_outline_row){ paint_text_row, outline->texts.keys.at[id].at,
-                                                  .detail = is_bold, .depth = depth });
+        DPS_OUTLINE_ADD(outline, paint_text_row, outline->texts.keys.at[id].at, .detail = is_bold,
+                        .depth = depth);
 }
 
 void dps_outline_add_flows(struct dps_outline *outline, uint8_t depth,
                            const struct dps_flow *const *flows, size_t n_flows)
 {
     for (size_t i = 0; i < n_flows; i++)
-        dps_outline_add(outline,
-                        (struct dps_outline_row){ dps_paint_flow_row, flows[i], .depth = depth });
+        DPS_OUTLINE_ADD(outline, dps_paint_flow_row, flows[i], .depth = depth);
 }
 
 /* Collects what ovn-detrace says of each cookie, once. */
@@ -209,8 +207,9 @@ static int draw(struct dps_outline *outline, uint32_t open_after, struct dps_out
     const struct dps_flow_view *view = outline->view;
     struct outline_job job = { outline, dps_text_unicode() ? &unicode : &ascii };
     for (size_t i = 0; i < DPS_MAX_WORKERS; i++)
-        job.workers[i].painter =
-            (struct dps_painter){ { .theme = view->theme }, view->highlight, outline->heat };
+        job.workers[i].painter = (struct dps_painter){ .pen.theme = view->theme,
+                                                       .highlight = view->highlight,
+                                                       .heat = outline->heat };
 
     find_open_depths(outline, open_after);
     int rc = dps_parallel_write(out, outline->rows.n, BATCH, put_row, &job, err);

@@ -37,6 +37,10 @@ static inline void dps_outline_add(struct dps_outline *outline, struct dps_outli
     outline->failed |= !dps_array_push(&outline->rows, row);
 }
 
+/* The arguments after the first initialise the row. */
+#define DPS_OUTLINE_ADD(outline, ...) \
+    dps_outline_add(outline, (struct dps_outline_row){ __VA_ARGS__ })
+
 void dps_outline_add_title(struct dps_outline *outline, const char *title);
 /* Copies 'text', until dps_outline_free(). */
 void dps_outline_add_text(struct dps_outline *outline, uint8_t depth, const char *text,

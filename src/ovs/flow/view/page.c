@@ -9,7 +9,7 @@
 #include "render/markup.h"
 #include "render/table_printer.h"
 
-/* A browser takes in so many flows at once without a pause. */
+/* A browser shows this many flows without a pause.  The rows of a larger page are compressed. */
 #define MOST_UNPACKED 5000
 #define MOST_UNPACKED_TREE_ROWS 15000
 
@@ -105,7 +105,7 @@ static void add_fold(struct flow_page *page, struct dps_outline *outline, const 
 {
     struct dps_buf *heading = &page->headings, *nav = &page->nav;
     const char *id = dps_buf_str(&page->id);
-    dps_outline_add(outline, (struct dps_outline_row){ .detail = heading->len });
+    DPS_OUTLINE_ADD(outline, .detail = heading->len);
     dps_buf_printf(heading, "<h2 id=\"%s\">%s ", id, noun);
     dps_markup_put(heading, name);
     dps_buf_puts(heading, " <small>");
@@ -165,7 +165,8 @@ static int write_tables(struct flow_page *page, struct dps_outline *outline,
     return rc;
 }
 
-/* Each root has a fold.  The orphans follow them and share one, because they can be very many. */
+/* Each root has a fold.  The orphans follow them and share one fold, because they can be very many.
+ */
 static size_t end_of_fold(const struct dps_outline *tree, size_t first)
 {
     const struct dps_outline_row *rows = tree->rows.at;

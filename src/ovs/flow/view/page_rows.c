@@ -20,11 +20,11 @@ struct row_range {
 };
 
 struct page_rows_worker {
-    struct dps_painter painter; /* First, so that a linker finds the rest. */
+    struct dps_painter painter; /* It comes first, so that link_value() can find the worker. */
     const struct dps_page_section *section;
     struct dps_buf rows, packed, key;
 
-    /* Of the action that is being linked. */
+    /* These describe the action whose links are being written. */
     const struct dps_recirc_block *block; /* Only in a tree. */
     const char *written;
     struct dps_ink ink;
@@ -179,7 +179,7 @@ static void put_node(struct page_rows_worker *worker, const struct dps_outline_r
     dps_buf_puts(buf, is_link ? "</a>" : "");
 }
 
-/* One line each, which the script relies on. */
+/* Writes each row on one line, which the script relies on. */
 static void put_rows(struct page_rows_worker *worker, const struct dps_outline_row *rows,
                      size_t n_rows, struct dps_buf *buf)
 {
@@ -240,7 +240,7 @@ static void put_piece(void *arg, size_t number, size_t index, struct dps_buf *bu
     buf->failed |= worker->painter.dissector.failed;
 }
 
-/* False if memory ran out. */
+/* Cuts the rows into headings and chunks.  Returns false if memory ran out. */
 static bool cut_into_pieces(struct page_rows_job *job)
 {
     const struct dps_outline *outline = job->section->outline;
@@ -262,9 +262,10 @@ int dps_page_write_rows(const struct dps_page_section *section, struct dps_outpu
     const struct dps_flow_view *view = section->outline->view;
     struct page_rows_job job = { section };
     for (size_t i = 0; i < DPS_MAX_WORKERS; i++)
-        job.workers[i] = (struct page_rows_worker){
-            { { .theme = view->theme }, view->highlight, NULL, link_value }, section
-        };
+        job.workers[i] = (struct page_rows_worker){ .painter = { .pen.theme = view->theme,
+                                                                 .highlight = view->highlight,
+                                                                 .link = link_value },
+                                                    .section = section };
 
     int rc = cut_into_pieces(&job)
                  ? dps_parallel_write(out, job.pieces.n, BATCH, put_piece, &job, err)

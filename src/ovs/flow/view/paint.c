@@ -35,7 +35,7 @@ static uint16_t heat_tint(const struct dps_range_of_counts *range, uint64_t coun
     return (uint16_t)(1 + dps_color_of_hue(COLDEST_HUE * (1 - share)));
 }
 
-/* 0 unless the value has a colour of its own. */
+/* Returns the tint of a value that has a colour of its own, such as a cookie, or else 0. */
 static uint16_t tint_of(struct dps_painter *painter, const struct dps_flow_item *item)
 {
     const struct dps_flow *flow = painter->dissector.flow;
@@ -134,9 +134,9 @@ uint64_t dps_field_bit(const struct dps_flow_item *item)
     return index < 64 ? UINT64_C(1) << index : 0;
 }
 
-/* Writes 'text', and in their looks those of 'items' that lie within it. */
-static void paint_stretch(struct dps_painter *painter, struct dps_slice text, dps_items *items,
-                          uint64_t dotted)
+/* Writes 'text', a part of the flow.  The items that lie within it get their looks. */
+static void paint_span(struct dps_painter *painter, struct dps_slice text, dps_items *items,
+                       uint64_t dotted)
 {
     const char *at = text.at, *end = dps_slice_end(text);
     for (size_t i = 0; i < items->n; i++) {
@@ -159,22 +159,22 @@ void dps_paint_flow(struct dps_painter *painter)
         return;
     }
     size_t border = dissector->flow->actions;
-    paint_stretch(painter, dps_slice_take(text, border), dps_dissect_head(dissector), 0);
-    paint_stretch(painter, dps_slice_skip(text, border), dps_dissect_tail(dissector), 0);
+    paint_span(painter, dps_slice_take(text, border), dps_dissect_head(dissector), 0);
+    paint_span(painter, dps_slice_skip(text, border), dps_dissect_tail(dissector), 0);
 }
 
 void dps_paint_actions(struct dps_painter *painter)
 {
     struct dps_dissector *dissector = &painter->dissector;
-    paint_stretch(painter, dps_flow_actions(dissector->flow), dps_dissect_tail(dissector), 0);
+    paint_span(painter, dps_flow_actions(dissector->flow), dps_dissect_tail(dissector), 0);
 }
 
 void dps_paint_head(struct dps_painter *painter, uint64_t dotted)
 {
     struct dps_dissector *dissector = &painter->dissector;
     const struct dps_flow *flow = dissector->flow;
-    paint_stretch(painter, dps_flow_head(flow), dps_dissect_head(dissector), dotted);
+    paint_span(painter, dps_flow_head(flow), dps_dissect_head(dissector), dotted);
     if (flow->actions_end < flow->len)
-        paint_stretch(painter, dps_slice_skip(dps_flow_text(flow), flow->actions_end),
-                      dps_dissect_tail(dissector), 0);
+        paint_span(painter, dps_slice_skip(dps_flow_text(flow), flow->actions_end),
+                   dps_dissect_tail(dissector), 0);
 }

@@ -20,7 +20,7 @@ struct dps_painter;
 typedef void dps_linker(struct dps_painter *painter, struct dps_flow_item *action,
                         struct dps_ink ink);
 
-/* For one thread.  Set the first few, and 'pen.buf' before each use. */
+/* Each thread has its own.  Set all but 'dissector' once, and 'pen.buf' before each use. */
 struct DPS_PER_WORKER dps_painter {
     struct dps_pen pen;
     struct dps_filter *highlight; /* These three may be NULL. */
@@ -30,7 +30,7 @@ struct DPS_PER_WORKER dps_painter {
     struct dps_dissector dissector;
 };
 
-/* Chooses the flow that the others write. */
+/* Chooses the flow that the dps_paint_*() functions write. */
 void dps_painter_start(struct dps_painter *painter, const struct dps_flow *flow);
 
 /* Chooses a flow to stand for several: the first that is highlighted, if any is. */
@@ -40,14 +40,14 @@ void dps_painter_start_group(struct dps_painter *painter, const struct dps_flow 
 void dps_paint_flow(struct dps_painter *painter);
 void dps_paint_actions(struct dps_painter *painter);
 
-/* All of a datapath flow but its actions.  'dotted' has the dps_field_bit() of each field whose
- * value is to be replaced by dots. */
+/* Writes all of a datapath flow but its actions.  'dotted' has the dps_field_bit() of each field
+ * whose value is to be replaced by dots. */
 void dps_paint_head(struct dps_painter *painter, uint64_t dotted);
 
-/* 0 for what is no field of a datapath match that we know. */
+/* Returns a bit that stands for a known field of a datapath match, or 0 for any other item. */
 uint64_t dps_field_bit(const struct dps_flow_item *item);
 
-/* An item of the flow, or some text in the look of its key. */
+/* These write an item of the flow, or some other text in the look of that item's key. */
 void dps_paint_item(struct dps_painter *painter, struct dps_flow_item *item);
 void dps_paint_as_key(struct dps_painter *painter, const struct dps_flow_item *item,
                       struct dps_slice text);

@@ -27,7 +27,7 @@ static void put_sequence(struct dps_pen *pen, struct dps_ink ink)
     dps_buf_putc(pen->buf, 'm');
 }
 
-/* The shortest tag there is, because a large page has millions. */
+/* The tags are as short as can be, because a large page has millions of them. */
 static void put_tag(struct dps_pen *pen, struct dps_ink ink)
 {
     if (!is_same(pen->ink, (struct dps_ink){ 0 }))
@@ -51,7 +51,8 @@ static void change_ink(struct dps_pen *pen, struct dps_ink ink)
     pen->ink = ink;
 }
 
-/* A browser by itself breaks a line after a hyphen, and not after a comma. */
+/* A browser by itself breaks a line after a hyphen, and not after a comma.  A flow needs the
+ * opposite. */
 static void put_breakable(struct dps_buf *buf, struct dps_slice text)
 {
     const char *done = text.at, *end = dps_slice_end(text);

@@ -1,4 +1,5 @@
-/* Writes text in looks, for a terminal or in HTML, and keeps it text in both. */
+/* Writes escaped text in a theme's looks, as ANSI sequences or as HTML.  The few styles of
+ * render/text.h are not enough for ovs-flowviz's style files, which have 256 colours. */
 #pragma once
 
 #include "ovs/flow/style/theme.h"
@@ -6,7 +7,7 @@
 /* How a piece of text is written.  All zeros is plain. */
 struct dps_ink {
     dps_look_id look;
-    uint16_t tint; /* 1 + a colour in place of the look's: of 256, or in HTML a hue. */
+    uint16_t tint; /* If not 0, 1 + the colour (in HTML, the hue) that replaces the look's. */
     bool marked, bold;
 };
 
@@ -19,10 +20,10 @@ struct dps_pen {
 
 void dps_pen_write(struct dps_pen *pen, struct dps_ink ink, struct dps_slice text);
 
-/* Ends the ink, as is due at the end of a line and before a tag. */
+/* Returns to plain text.  Call it at the end of a line, and before writing a tag. */
 void dps_pen_lift(struct dps_pen *pen);
 
-/* An ink that is the same wherever that cookie or recirculation id is. */
+/* Returns the ink of a cookie or a recirculation id, which depends only on its value. */
 struct dps_ink dps_pen_ink_of_id(const struct dps_pen *pen, uint64_t id);
 
 static inline bool dps_pen_is_html(const struct dps_pen *pen)

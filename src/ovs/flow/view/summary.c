@@ -143,7 +143,7 @@ static void put_drops(struct summary_page *page)
     put_fate(page, "Older", DPS_OLDER);
 }
 
-/* The line for hardware is there even if no flow is, since that is what people ask. */
+/* The line for hardware appears even if no flow is offloaded, since that is what people ask. */
 static void put_offload(struct summary_page *page)
 {
     static const char *const places[] = {

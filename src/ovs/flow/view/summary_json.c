@@ -2,6 +2,7 @@
 #include "ovs/flow/view/json_totals.h"
 #include "ovs/flow/view/summary.h"
 #include "render/json.h"
+#include "render/text.h"
 
 static void put_busiest(struct dps_buf *out, const struct dps_busiest *busiest,
                         const struct dps_owners *owners)
@@ -20,7 +21,7 @@ static void put_parts(struct dps_buf *out, const struct dps_dump *dump, enum dps
     dps_json_u64(out, "count", parts->n_all);
     dps_json_open(out, "largest", '[');
     for (size_t i = 0; i < parts->largest.n; i++) {
-        dps_buf_clear(&name);
+        name.len = 0;
         dps_put_part_name(&name, dump, aspect, &parts->largest.at[i]);
         dps_json_open(out, NULL, '{');
         dps_json_string(out, "name", dps_buf_str(&name));
@@ -31,10 +32,9 @@ static void put_parts(struct dps_buf *out, const struct dps_dump *dump, enum dps
                             dps_ovn_stage(owners->ovn, parts->largest.at[i].first->cookie));
         dps_json_totals(out, &parts->largest.at[i].totals);
         dps_json_close(out, '}');
-        out->failed |= name.failed;
     }
     dps_buf_puts(out, "]}");
-    dps_buf_free(&name);
+    dps_scratch_free(&name, out);
 }
 
 static void put_details(struct dps_buf *out, const struct dps_flow_view *view,

@@ -11,7 +11,7 @@ struct dps_thread_flows {
 
 /* All zeros is empty. */
 struct dps_threads {
-    DPS_ARRAY(struct dps_thread_flows) list; /* At least one; a named one may have no flows. */
+    DPS_ARRAY(struct dps_thread_flows) list; /* Never empty.  A named thread may have no flows. */
     struct dps_groups groups;
 };
 

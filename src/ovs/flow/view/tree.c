@@ -15,7 +15,7 @@ enum visit_state {
 struct tree_walk {
     struct dps_outline *outline;
     const struct dps_recirc *recirc;
-    int deepest; /* For a node. */
+    int deepest; /* The greatest depth at which a node is expanded. */
     uint8_t *states;
     DPS_ARRAY(uint32_t) deferred;
     struct dps_dissector dissector;
@@ -116,11 +116,10 @@ static void add_block(struct tree_walk *walk, const struct dps_recirc_block *blo
                 !(walk->outline->view->theme && walk->outline->view->theme->medium == DPS_HTML);
     uint64_t common = dots ? find_common(walk, block) : 0;
     for (size_t i = 0; i < block->n_flows; i++)
-        dps_outline_add(walk->outline,
-                        (struct dps_outline_row){ dps_paint_match_row, block->flows[i],
-                                                  i ? common : 0, depth, i > 0 });
-    dps_outline_add(walk->outline,
-                    (struct dps_outline_row){ dps_paint_actions_row, block, 0, depth, true });
+        DPS_OUTLINE_ADD(walk->outline, dps_paint_match_row, .object = block->flows[i],
+                        .detail = i ? common : 0, .depth = depth, .continues = i > 0);
+    DPS_OUTLINE_ADD(walk->outline, dps_paint_actions_row, .object = block, .depth = depth,
+                    .continues = true);
     for (uint32_t i = 0; i < block->n_edges; i++) {
         uint32_t id = walk->recirc->edges.at[block->first_edge + i];
         add_node(walk, id, depth + 1, mark_of(walk, id, depth + 1));
@@ -130,8 +129,8 @@ static void add_block(struct tree_walk *walk, const struct dps_recirc_block *blo
 static void add_node(struct tree_walk *walk, uint32_t id, uint8_t depth, enum dps_node_mark mark)
 {
     const struct dps_recirc_node *node = &walk->recirc->nodes.at[id];
-    dps_outline_add(walk->outline,
-                    (struct dps_outline_row){ dps_paint_node_row, node, mark, depth });
+    DPS_OUTLINE_ADD(walk->outline, dps_paint_node_row, .object = node, .detail = mark,
+                    .depth = depth);
     if (mark >= DPS_FIRST_REFERENCE)
         return;
     walk->states[id] = ON_PATH;
@@ -144,8 +143,10 @@ static void add_nodes(struct dps_outline *outline, const struct dps_recirc *reci
 {
     /* The guides may take half of a terminal, at four columns a depth. */
     int most = DPS_MAX_OUTLINE_DEPTH - 2, width = outline->view->width;
-    struct tree_walk walk = { outline, recirc, width ? DPS_CLAMP(width / 8, 5, most) : most,
-                              calloc(recirc->nodes.n + 1, 1) };
+    struct tree_walk walk = { .outline = outline,
+                              .recirc = recirc,
+                              .deepest = width ? DPS_CLAMP(width / 8, 5, most) : most,
+                              .states = calloc(recirc->nodes.n + 1, 1) };
     outline->failed |= !walk.states;
     for (size_t i = 0; walk.states && i < recirc->order.n; i++) {
         uint32_t id = recirc->order.at[i];
@@ -203,7 +204,7 @@ static int write_thread(struct dps_outline *outline, const struct dps_thread_flo
 int dps_tree_each(struct dps_outline *outline, bool merged, dps_tree_writer *write, void *arg,
                   struct dps_error *err)
 {
-    /* A flow that the filter has not chosen may still lead to one that it has. */
+    /* A flow that the filter has not chosen may still lead to a chosen flow. */
     const struct dps_dump *dump = outline->dump;
     struct dps_thread_flows all = { DPS_SLICE("") };
     int rc = dps_dump_list_all(dump, &all.flows, err);

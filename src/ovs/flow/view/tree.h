@@ -8,17 +8,17 @@
 /* The detail of a node's row. */
 enum dps_node_mark {
     DPS_EXPANDED,
-    DPS_ORPHAN, /* Expanded too. */
-    DPS_CONTINUED,
+    DPS_ORPHAN,    /* Expanded, though no path leads to it. */
+    DPS_CONTINUED, /* Expanded at the top, because its place in the tree is too deep. */
 
-    DPS_FIRST_REFERENCE,
+    DPS_FIRST_REFERENCE, /* From here on, the row only refers to the node. */
     DPS_SHOWN_ABOVE = DPS_FIRST_REFERENCE,
     DPS_SHOWN_BELOW,
     DPS_CYCLE,
     DPS_MISSING,
 };
 
-/* Their objects are a node, a flow and a block. */
+/* The objects of these rows are a recirculation node, a flow and a block. */
 dps_row_painter dps_paint_node_row, dps_paint_match_row, dps_paint_actions_row;
 
 /* Called with an outline whose context is the struct dps_recirc that its rows are of. */

@@ -12,10 +12,11 @@ struct dps_flow_view {
     size_t n_dumps;
     enum dps_flow_kind kind; /* DPS_NO_KIND only if there is nothing at all. */
     bool filtered;
-    bool is_in_pairs;                  /* For diff. */
-    const struct dps_ovn *ovn;         /* NULL without OVN's databases. */
-    const struct dps_owners *owners;   /* By dump; NULL then too, and for a datapath. */
-    const struct dps_drop_list *drops; /* By dump; only for the views that show drops. */
+    bool is_in_pairs;          /* For diff: each bridge has its older dump and then its newer. */
+    const struct dps_ovn *ovn; /* NULL without OVN's databases. */
+    const struct dps_owners
+        *owners; /* One for each dump.  NULL without 'ovn', and for a datapath. */
+    const struct dps_drop_list *drops; /* One for each dump, in the views that show drops. */
 
     struct dps_filter *highlight;  /* May be NULL. */
     const struct dps_theme *theme; /* NULL for plain text. */
@@ -33,7 +34,7 @@ dps_flow_writer dps_write_flow_summary, dps_write_flow_summary_json, dps_write_f
     dps_write_flow_console, dps_write_flow_logic, dps_write_flow_cookies, dps_write_flow_tree,
     dps_write_flow_page;
 
-/* These need the dumps of one input, and check those of OpenFlow flows. */
+/* These need the dumps of a single input.  For check, they must be of OpenFlow flows. */
 dps_flow_writer dps_write_flow_graph, dps_write_flow_graph_json, dps_write_flow_graph_page,
     dps_write_flow_drops, dps_write_flow_drops_json, dps_write_flow_check,
     dps_write_flow_check_json;
@@ -41,7 +42,7 @@ dps_flow_writer dps_write_flow_graph, dps_write_flow_graph_json, dps_write_flow_
 /* These need the dumps in pairs, each the older first. */
 dps_flow_writer dps_write_flow_diff, dps_write_flow_diff_json;
 
-/* May be NULL. */
+/* Returns the OVN records that own the flows of 'dump', or NULL if the view has none. */
 static inline const struct dps_owners *dps_owners_of(const struct dps_flow_view *view,
                                                      const struct dps_dump *dump)
 {

@@ -1,12 +1,12 @@
 // What the charts and the lanes of marks above them share to draw alike.
 
-const LEFT = 62, RIGHT = 12, TOP = 8, BOTTOM = 20; // Around what lies between a chart's axes.
-const REACH = 3; // The cursor takes in what is this many pixels away.
+const LEFT = 62, RIGHT = 12, TOP = 8, BOTTOM = 20; // The margins around a chart's plot area.
+const REACH = 3; // The cursor picks up points that are this many pixels away.
 
 const root = document.documentElement;
 const ink = name => getComputedStyle(root).getPropertyValue(`--${name}`);
 
-// Sizes a canvas to its place, and returns what draws on it in CSS pixels.
+// Sizes a canvas to its place, and returns a context that draws on it in CSS pixels.
 function penFor(canvas) {
   const ratio = devicePixelRatio;
   canvas.width = Math.round(canvas.clientWidth * ratio);

@@ -1,6 +1,6 @@
 // Draws the curves of one figure, fills its legend, and passes pointer and keys on to its axis.
 
-const SPIKE = 11; // So many pixels beyond its neighbours, a value is one.
+const SPIKE = 11; // A value that is this many pixels beyond its neighbours is a spike.
 
 class Chart {
   constructor(axis, figure) {
@@ -84,7 +84,7 @@ class Chart {
     return { ...highest, low: Math.min(0, ...sums.map(sum => sum.low)) };
   }
 
-  // Draws the scale of values, and returns what places one.
+  // Draws the scale of values, and returns a function from a value to its y.
   drawValues(pen, bottom) {
     let { low, high } = this.extremes();
     high = high > 0 ? high : low < 0 ? 0 : this.scale.first;
@@ -120,7 +120,7 @@ class Chart {
     pen.fillStyle = ink("focus");
     if (axis.focus) band(axis.focus.from, axis.focus.to);
 
-    // A crowd of them would hide the curves, and the lanes above show it.
+    // Many marks would hide the curves, and the lanes above the charts show them too.
     const marks = axis.marksInView().filter(mark => mark.run === this.figure.dataset.run);
     pen.fillStyle = ink("faint");
     pen.globalAlpha = 0.45;

@@ -36,7 +36,7 @@ class Curve {
     return found;
   }
 
-  // What is too narrow to point at is taken from nearby, so that a spike can be read.
+  // Takes in nearby points too, so that a spike that is too narrow to point at can be read.
   near(time, reach, isLevel) {
     const narrow = this.within(time - reach, time + reach)
       .filter(i => this.end(i) - this.end(i - 1) < reach);

@@ -1,5 +1,4 @@
-// Writes values and times as text.  It is the first part of the script, so it sets the mode.
-"use strict";
+// Writes values and times as text.
 
 const SCALES = {
   count: { first: 1, base: 1000, suffixes: ["", "k", "M", "G", "T", "P", "E"] },
