@@ -272,7 +272,10 @@ void cli_input_reset(struct cli_input *input)
     cli_progress_clear();
     dps_reader_close(input->reader);
     dps_array_free(&input->tables);
-    *input = (struct cli_input){ input->metrics, input->from, input->to, input->show_progress };
+    *input = (struct cli_input){ .metrics = input->metrics,
+                                 .from = input->from,
+                                 .to = input->to,
+                                 .show_progress = input->show_progress };
 }
 
 void cli_input_close(struct cli_input *input)

@@ -163,13 +163,14 @@ int cli_declare_inputs(const dps_names *paths, const char *what, struct dps_erro
 int cli_declare_output(const char *path, const char *what, struct dps_error *err)
 {
     if (path && !strcmp(path, "-"))
-        return add_descriptor((struct use){ CLI_OUTPUT, what, NULL, true }, STDOUT_FILENO, err);
+        return add_descriptor((struct use){ CLI_OUTPUT, what, .is_descriptor = true },
+                              STDOUT_FILENO, err);
 
     /* The walk follows a link whose target does not exist yet, as the writing will. */
     struct dps_dirent entry;
     if (!path || dps_safe_find(&entry, AT_FDCWD, path, O_WRONLY, &(struct dps_error){ 0 }))
         return 0;
-    struct use use = { CLI_OUTPUT, what, (char *)path, entry.is_proc_link };
+    struct use use = { CLI_OUTPUT, what, (char *)path, .is_descriptor = entry.is_proc_link };
     struct stat st;
     int rc = 0;
     if (!fstatat(entry.dir_fd, entry.name, &st, 0)) {

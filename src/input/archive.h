@@ -21,6 +21,10 @@ static inline int dps_archive_load(const struct dps_archive_module **modulep, st
 {
     const struct dps_module *module = NULL;
     int rc = dps_module_load("archive", &module, err);
+    if (rc == -ENOENT)
+        dps_reject(
+            err, rc,
+            "it is not plain text, and the module dpscope-archive.so is missing (unpack it first)");
     *modulep = (const struct dps_archive_module *)module;
     return rc;
 }

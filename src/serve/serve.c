@@ -36,16 +36,22 @@ static int open_grpc(struct serve *serve, struct dps_error *err)
     if (!serve->watch || !dps_health_service_add(&serve->grpc) ||
         !dps_counts_service_add(&serve->grpc, opts->host.read_doca, opts->host.context))
         return dps_no_memory(err);
-    serve->grpc_listener = (struct dps_listener){ serve->base, &serve->tls, &dps_grpc_protocol,
-                                                  &serve->grpc, opts->warn };
+    serve->grpc_listener = (struct dps_listener){ .base = serve->base,
+                                                  .tls = &serve->tls,
+                                                  .protocol = &dps_grpc_protocol,
+                                                  .server = &serve->grpc,
+                                                  .warn = opts->warn };
     return dps_listener_open(&serve->grpc_listener, opts->grpc_address, DPS_GRPC_PORT, err);
 }
 
 static int open_metrics(struct serve *serve, struct dps_error *err)
 {
     const struct dps_serve_opts *opts = serve->opts;
-    serve->metrics_listener = (struct dps_listener){ serve->base, &serve->tls, &dps_scrape_protocol,
-                                                     &serve->scrapes, opts->warn };
+    serve->metrics_listener = (struct dps_listener){ .base = serve->base,
+                                                     .tls = &serve->tls,
+                                                     .protocol = &dps_scrape_protocol,
+                                                     .server = &serve->scrapes,
+                                                     .warn = opts->warn };
     int rc =
         dps_listener_open(&serve->metrics_listener, opts->metrics_address, DPS_METRICS_PORT, err);
     serve->scrapes.identify = opts->host.identify;

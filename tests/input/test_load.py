@@ -150,6 +150,13 @@ def test_a_byte_order_mark_names_the_encoding(encoding):
     assert "no flow" in read("flows", DUMP.decode().encode(encoding), status=1)[0]
 
 
+def test_a_program_without_its_modules_reads_text_and_says_what_it_lacks():
+    alone = shutil.copy(DPSCOPE, "./dpscope")
+    assert len(json.loads(run(alone, "flows", "json", input=DUMP.decode()).stdout)) == N_FLOWS
+    Path("kept").write_bytes(gzip.compress(DUMP))
+    assert "dpscope-archive.so is missing" in run(alone, "flows", "kept", status=1).stderr
+
+
 def test_text_loads_no_library_and_compression_runs_no_program():
     def libraries(data):
         Path("kept").write_bytes(data)

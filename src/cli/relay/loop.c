@@ -172,7 +172,10 @@ int cli_relay_loop(pid_t command)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigset_t all;
     sigfillset(&all);
-    struct relay relay = { command, getppid(), getpgrp(), signalfd(-1, &all, SFD_NONBLOCK) };
+    struct relay relay = { .command = command,
+                           .dpscope = getppid(),
+                           .group = getpgrp(),
+                           .signal_fd = signalfd(-1, &all, SFD_NONBLOCK) };
     if (relay.signal_fd < 0)
         return EXIT_FAILURE;
 

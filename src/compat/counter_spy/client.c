@@ -89,15 +89,19 @@ static void take_counters(struct counts_merge *merge, struct dps_doca_name name,
 
 static void take_port(struct counts_merge *merge, const DocaFlowCounterSpy__Port *port)
 {
-    const struct dps_doca_name of_port = { -1, port->port_id, -1 };
+    const struct dps_doca_name of_port = { .pid = -1, .port = port->port_id, .pipe_id = -1 };
     take_row(merge, DPS_DOCA_PORTS, of_port, (const uint64_t[2]){ port->n_pipes });
     take_counters(merge, of_port, DPS_DOCA_SHARED, port->shared_counters, port->n_shared_counters);
     for (size_t i = 0; i < port->n_pipes; i++) {
         const DocaFlowCounterSpy__Pipe *pipe = port->pipes[i];
         if (strlen(pipe->name) > MAX_NAME_BYTES)
             pipe->name[MAX_NAME_BYTES] = '\0';
-        struct dps_doca_name name = { -1,         port->port_id,      -1,
-                                      pipe->name, .type = pipe->type, .is_root = pipe->is_root };
+        struct dps_doca_name name = { .pid = -1,
+                                      .port = port->port_id,
+                                      .pipe_id = -1,
+                                      .pipe = pipe->name,
+                                      .type = pipe->type,
+                                      .is_root = pipe->is_root };
         name.pipe_id =
             (int64_t)take_row(merge, DPS_DOCA_PIPES, name, (const uint64_t[2]){ pipe->n_entries });
         take_counters(merge, name, DPS_DOCA_MISS, &pipe->pipe_miss_counter,

@@ -160,7 +160,7 @@ static char *valid_name(struct reply *reply, const char *name)
     return copy;
 }
 
-/* A port's own counters are gathered in the same way. */
+/* 'pipe' may also be the stand-in that holds a port's own counters. */
 static pipe_message *make_pipe(struct reply *reply, const struct dps_pipe *pipe)
 {
     const uint32_t *indexes = reply->counts->pipes.counters.at + pipe->first;

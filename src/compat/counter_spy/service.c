@@ -234,7 +234,7 @@ bool dps_counts_service_add(struct dps_server *server, dps_read_doca_fn *read_do
 {
     static const struct dps_grpc_service_class class = {
         .name = DPS_SERVICE_COUNTS,
-        .methods = { { DPS_PATH_COUNTS, asked, gone } },
+        .methods = { { DPS_PATH_COUNTS, .asked = asked, .gone = gone } },
         .woken = woken,
         .disconnected = disconnected,
         .close = close_service,

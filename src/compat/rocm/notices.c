@@ -1,5 +1,7 @@
 #include "compat/rocm/notices.h"
 
+#include "render/units.h"
+
 #define MAX_LISTED 40
 #define MAX_UNKNOWN 10
 
@@ -9,8 +11,7 @@ static bool add_list(dps_names *notices, const char *opening, const dps_names *i
     dps_buf_puts(&line, opening);
     for (size_t i = 0; i < DPS_MIN(items->n, MAX_LISTED); i++)
         dps_buf_printf(&line, "%s %s", i ? "," : "", items->at[i]);
-    if (items->n > MAX_LISTED)
-        dps_buf_printf(&line, " and %zu more", items->n - MAX_LISTED);
+    dps_put_more(&line, items->n, MAX_LISTED);
     bool ok = !items->n || (!line.failed && dps_names_add(notices, dps_buf_str(&line)));
     dps_buf_free(&line);
     return ok;

@@ -227,8 +227,10 @@ static bool take_table(struct dps_slice *body, uint8_t version, void *context)
     struct dps_slice entry;
     if (!cut_entry(body, at + 20, 0, &entry))
         return false;
-    struct dps_of_table table = { number_at(entry, 0, 1), number_at(entry, at, 4),
-                                  number_at(entry, at + 4, 8), number_at(entry, at + 12, 8) };
+    struct dps_of_table table = { .number = number_at(entry, 0, 1),
+                                  .n_flows = number_at(entry, at, 4),
+                                  .lookups = number_at(entry, at + 4, 8),
+                                  .matches = number_at(entry, at + 12, 8) };
     dps_of_tables *tables = context;
     return tables->n <= UINT8_MAX && dps_array_push(tables, table);
 }
@@ -250,7 +252,8 @@ static bool take_meter(struct dps_slice *body, uint8_t version, void *context)
     struct dps_slice entry;
     if (!cut_entry(body, number_at(*body, 4, 2), BEFORE_PARTS, &entry))
         return false;
-    struct dps_meter_drops meter = { number_at(entry, 0, 4), number_at(entry, 12, 4) };
+    struct dps_meter_drops meter = { .id = number_at(entry, 0, 4),
+                                     .n_flows = number_at(entry, 12, 4) };
     for (size_t at = BEFORE_PARTS; at < entry.len; at += 16) {
         meter.packets += number_at(entry, at, 8);
         meter.bytes += number_at(entry, at + 8, 8);

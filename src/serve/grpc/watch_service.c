@@ -341,7 +341,7 @@ struct dps_watch_service *dps_watch_service_add(struct dps_server *server,
 {
     static const struct dps_grpc_service_class class = {
         .name = DPS_SERVICE_FRAMES,
-        .methods = { { DPS_PATH_WATCH, asked, gone, more } },
+        .methods = { { DPS_PATH_WATCH, .asked = asked, .gone = gone, .more = more } },
         .header = interval_header,
         .woken = woken,
         .close = close_service,
