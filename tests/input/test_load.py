@@ -20,7 +20,8 @@ from harness import DPSCOPE, dpscope, need, run
 COMPRESSORS = ["gzip", "zstd", "pzstd", "xz", "bzip2", "lz4"]
 N_FLOWS = 300
 DUMP = "".join(
-    f" cookie=0x0, duration=1s, table=0, n_packets={i}, n_bytes={60 * i}, priority={i} actions=drop\n"
+    f" cookie=0x0, duration=1s, table=0, n_packets={i}, n_bytes={60 * i}, "
+    f"priority={i} actions=drop\n"
     for i in range(N_FLOWS)).encode()
 ABD = json.dumps({"metadata": {"sample_interval": 1}, "data": [
     {"timestamp": 1772375405 + i, "cpu_percent": 10 * i} for i in range(3)]}).encode()
@@ -58,11 +59,13 @@ def test_so_are_databases_and_abds_files(program):
     for output in read("export", pack(program, ABD), "-m", "cpu.busy_percent"):
         assert [json.loads(line)["value"] for line in output.splitlines()] == [0, 10, 20]
     Path("sb").write_bytes(pack(program, Path(database("sb")).read_bytes()))
-    assert "ls_in_" in dpscope("flows", "--ovnsb-db", "sb", "detrace", input=ovn("of-default")).stdout
+    done = dpscope("flows", "--ovnsb-db", "sb", "detrace", input=ovn("of-default"))
+    assert "ls_in_" in done.stdout
 
 
 def test_padding_and_a_hole_before_the_text_do_no_harm():
-    assert packets(gzip.compress(b"") + gzip.compress(DUMP) + bytes(1000))[0] == list(range(N_FLOWS))
+    padded = gzip.compress(b"") + gzip.compress(DUMP) + bytes(1000)
+    assert packets(padded)[0] == list(range(N_FLOWS))
     holey = bytes(2048) + b"\n" + DUMP
     assert packets(holey)[0] == packets(gzip.compress(holey))[0] == list(range(N_FLOWS))
 
@@ -160,7 +163,8 @@ def test_a_program_without_its_modules_reads_text_and_says_what_it_lacks():
 def test_text_loads_no_library_and_compression_runs_no_program():
     def libraries(data):
         Path("kept").write_bytes(data)
-        return run(DPSCOPE, "flows", "kept", env={**os.environ, "LD_DEBUG": "files", "PATH": ""}).stderr
+        traced = {**os.environ, "LD_DEBUG": "files", "PATH": ""}
+        return run(DPSCOPE, "flows", "kept", env=traced).stderr
 
     assert "libarchive" not in libraries("\033[1m❯\033[0m ovs-ofctl\r\n".encode() + DUMP)
     assert "libarchive" in libraries(pack("xz", DUMP))

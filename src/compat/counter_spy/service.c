@@ -182,7 +182,8 @@ static void woken(struct dps_grpc_service *base)
     struct dps_counts_service *service = (struct dps_counts_service *)base;
     if (service->is_done) {
         pthread_join(service->thread, NULL);
-        service->is_busy = service->is_done = false;
+        service->is_done = false;
+        service->is_busy = false;
         finish_jobs(service);
     }
     if (service->is_busy)
