@@ -13,24 +13,21 @@
 struct dps_lapses {
     uint64_t absent, fallen;
     struct lapse {
-        uint64_t last, fell_from; /* The readings before the absence, and before the fall. */
-        int64_t last_ns, fell_from_ns;
-    } at[]; /* For each followed metric. */
+        int64_t read_ns;      /* While it is absent: the time of its last reading. */
+        uint64_t fell_from;   /* While it has fallen: its reading before the fall, */
+        int64_t fell_from_ns; /* and the time of that. */
+    } at[];                   /* For each followed metric. */
 };
 
 /* What all rows of a block share. */
 struct block_pass {
     struct dps_intervals *intervals;
-    uint64_t counters, floats;
+    uint64_t followed, floats;
     size_t n_metrics;
+    uint8_t slots[DPS_MAX_METRICS]; /* The place of each followed metric among a row's readings. */
     int64_t late_ns;
-    struct dps_interval blank;
+    struct dps_interval blank; /* The interval of a row to which nothing unusual has happened. */
 };
-
-static size_t count_bits(uint64_t mask)
-{
-    return (size_t)__builtin_popcountll(mask);
-}
 
 static bool scales(const struct dps_intervals *intervals)
 {
@@ -41,7 +38,7 @@ static bool scales(const struct dps_intervals *intervals)
 static size_t prefix_size(const struct dps_intervals *intervals)
 {
     return (scales(intervals) ? sizeof(struct dps_scaler) : 0) +
-           count_bits(intervals->metrics) * sizeof(uint64_t);
+           (size_t)__builtin_popcountll(intervals->metrics) * sizeof(uint64_t);
 }
 
 static void *memory_of(const struct dps_intervals *intervals, const struct dps_row_state *state)
@@ -78,11 +75,12 @@ static void estimate_last_wait(struct dps_intervals *intervals, struct dps_row_s
     uint64_t increase = scaler ? dps_scaler_estimate_wait(scaler) : 0;
     if (!increase || !state->lapses || state->is_ignored || !intervals->consumer->take)
         return;
-    int64_t from_ns = DPS_MIN(state->lapses->at[DPS_SCALED_COUNT].last_ns, intervals->time_ns);
+    int64_t from_ns = DPS_MIN(state->lapses->at[DPS_SCALED_COUNT].read_ns, intervals->time_ns);
     struct dps_interval interval = {
         .from_ns = from_ns,
         .to_ns = intervals->time_ns,
         .period_ns = intervals->period_ns,
+        .counters = COUNT_BIT,
         .known = COUNT_BIT,
         .changed = COUNT_BIT,
         .unplaced = COUNT_BIT,
@@ -199,60 +197,49 @@ static void follow_rows(struct dps_intervals *intervals, const struct dps_block 
     intervals->generation = block->generation;
 }
 
-/* Judges a counter that went from 'before' to its present reading. */
-static void judge_counter(struct dps_lapses *lapses, struct lapse *lapse, size_t metric,
-                          uint64_t before, struct dps_interval *interval)
+/* Follows a counter that has gone down now, or that fell to zero earlier. */
+static void follow_fall(struct dps_lapses *lapses, struct lapse *lapse, size_t metric,
+                        struct dps_interval *interval)
 {
     uint64_t bit = DPS_BIT(metric), now = interval->raw[metric];
     if (lapses->fallen & bit && now >= lapse->fell_from) {
-        before = lapse->fell_from;
         interval->returned |= bit;
-        if (now > before)
+        interval->increase[metric] = now - lapse->fell_from;
+        if (now > lapse->fell_from)
             interval->earliest_ns = DPS_MIN(interval->earliest_ns, lapse->fell_from_ns);
+        else
+            interval->changed &= ~bit;
     }
     if (now) {
         lapses->fallen &= ~bit;
-    } else if (before) {
+    } else if (interval->reset & bit) {
         lapses->fallen |= bit;
-        lapse->fell_from = before;
+        lapse->fell_from = now - interval->increase[metric];
         lapse->fell_from_ns = dps_interval_start(interval, metric);
     }
-    interval->increase[metric] = now - before;
-    interval->known = now < before ? interval->known & ~bit : interval->known | bit;
-    interval->changed = now > before ? interval->changed | bit : interval->changed & ~bit;
-    interval->reset |= now < before ? bit : 0;
 }
 
-/* Corrects the interval for 'metrics', which have gone absent, come back, or fallen. */
+/* Keeps track of the metrics that go absent, come back, fall or return in 'interval'. */
 static void follow_lapses(const struct block_pass *pass, struct dps_row_state *state,
-                          uint64_t metrics, struct dps_interval *interval)
+                          struct dps_interval *interval)
 {
     struct dps_lapses *lapses = state->lapses;
     if (!lapses && !(lapses = calloc(1, sizeof *lapses + pass->n_metrics * sizeof *lapses->at))) {
         pass->intervals->failed = true;
-        interval->known = interval->changed = 0;
         return;
     }
-    DPS_EACH_BIT (metric, metrics) {
-        uint64_t bit = DPS_BIT(metric);
-        struct lapse *lapse = &lapses->at[count_bits(pass->intervals->metrics & (bit - 1))];
-        uint64_t before = interval->raw[metric] - interval->increase[metric];
-        if (!(interval->present & bit)) {
-            lapses->absent |= bit;
-            lapse->last = before;
-            lapse->last_ns = interval->from_ns;
-            continue;
-        }
-        if (lapses->absent & bit) {
-            lapses->absent &= ~bit;
-            before = lapse->last;
-            interval->stretched |= bit;
-            interval->start_ns[metric] = DPS_MIN(lapse->last_ns, interval->to_ns);
-            interval->earliest_ns = DPS_MIN(interval->earliest_ns, lapse->last_ns);
-        }
-        if (pass->counters & bit)
-            judge_counter(lapses, lapse, metric, before, interval);
+    DPS_EACH_BIT (metric, state->present & ~interval->present)
+        lapses->at[pass->slots[metric]].read_ns = interval->from_ns;
+    interval->stretched = lapses->absent & interval->present;
+    DPS_EACH_BIT (metric, interval->stretched) {
+        interval->start_ns[metric] =
+            DPS_MIN(lapses->at[pass->slots[metric]].read_ns, interval->to_ns);
+        interval->earliest_ns = DPS_MIN(interval->earliest_ns, interval->start_ns[metric]);
     }
+    DPS_EACH_BIT (metric, interval->reset | (lapses->fallen & interval->present))
+        follow_fall(lapses, &lapses->at[pass->slots[metric]], metric, interval);
+
+    lapses->absent = (lapses->absent | state->present) & ~interval->present;
     interval->fallen = lapses->fallen;
     interval->unplaced = interval->returned;
     state->lapses = lapses->absent | lapses->fallen ? lapses : NULL;
@@ -270,7 +257,7 @@ static void begin_first_interval(const struct block_pass *pass, struct dps_row_s
     interval->is_first = true;
     interval->is_late = interval->to_ns - interval->from_ns > pass->late_ns;
     state->is_new = false;
-    state->present = state->is_born ? pass->counters : 0;
+    state->present = state->is_born ? interval->counters : 0;
     if (state->is_born && intervals->table->flags & DPS_TABLE_SPARSE && intervals->n_blocks) {
         interval->n_zero_readings = intervals->n_blocks;
         interval->zero_from_ns = intervals->first_ns;
@@ -278,50 +265,51 @@ static void begin_first_interval(const struct block_pass *pass, struct dps_row_s
     }
 }
 
-/* Nearly always the same metrics are present as before, and no counter has gone down.  This takes
- * that for granted, and leaves the exceptions to follow_lapses(). */
-__attribute__((always_inline)) static inline void step_row(const struct block_pass *pass,
-                                                           struct dps_row_state *state,
-                                                           const struct dps_values *values,
-                                                           struct dps_interval *interval)
+/* Stores a row's readings, and how far each is from the one before.  Returns the mask of the
+ * counters that have gone down. */
+static inline uint64_t take_readings(const struct block_pass *pass, struct dps_row_state *state,
+                                     const struct dps_values *values, struct dps_interval *interval)
 {
-    uint64_t followed = pass->intervals->metrics, present = values->present & followed;
     uint64_t *last = (uint64_t *)state - pass->n_metrics, *increase = interval->increase;
-    uint64_t changed = 0, fell = 0;
-    DPS_EACH_BIT (metric, followed) {
-        uint64_t now = values->raw[metric], before = *last;
-        *last++ = now;
-        increase[metric] = now - before;
-        if (now > before)
-            changed |= DPS_BIT(metric);
-        else if (now < before)
-            fell |= DPS_BIT(metric);
+    uint64_t present = values->present & pass->followed, unchanged = 0, fell = 0;
+    DPS_EACH_BIT (metric, present) {
+        uint64_t now = values->raw[metric], *before = &last[pass->slots[metric]];
+        increase[metric] = now - *before;
+        if (now <= *before) {
+            unchanged |= DPS_BIT(metric);
+            fell |= now < *before ? DPS_BIT(metric) : 0;
+        }
+        *before = now;
     }
-    if (state->is_new)
-        begin_first_interval(pass, state, interval);
-
-    uint64_t counted = present & state->present & pass->counters;
     interval->raw = values->raw;
-    interval->present = present;
-    interval->known = counted | (present & ~pass->counters);
-    interval->changed = changed & counted;
-    interval->after_absence = present & ~state->present;
+    interval->present = interval->known = present;
+    interval->changed = present & interval->counters & ~unchanged;
     DPS_EACH_BIT (metric, present & pass->floats) {
         if (!isfinite(dps_metric_number(&interval->metrics[metric], values->raw[metric])))
             interval->known &= ~DPS_BIT(metric);
     }
+    return fell & interval->counters;
+}
 
-    uint64_t lapsed = (fell & counted) | (state->present & ~present);
-    if (state->lapses) {
-        lapsed |= present & (state->lapses->absent | state->lapses->fallen);
-        interval->fallen = state->lapses->fallen;
+/* Completes an interval in which anything may have happened.  'fell' is from take_readings(). */
+static void qualify(const struct block_pass *pass, struct dps_row_state *state, uint64_t fell,
+                    struct dps_interval *interval)
+{
+    if (state->is_new)
+        begin_first_interval(pass, state, interval);
+    uint64_t read_before = state->present | (state->lapses ? state->lapses->absent : 0);
+    interval->reset = fell;
+    interval->known &= ~interval->counters | (read_before & ~fell);
+    interval->changed &= interval->known;
+    interval->after_absence = interval->present & ~state->present;
+    if (state->lapses || fell || state->present & ~interval->present)
+        follow_lapses(pass, state, interval);
+    if (interval->from_ns == interval->to_ns) {
+        DPS_EACH_BIT (metric, interval->known & interval->counters)
+            interval->unplaced |=
+                dps_interval_start(interval, metric) == interval->to_ns ? DPS_BIT(metric) : 0;
     }
-    if (lapsed)
-        follow_lapses(pass, state, lapsed, interval);
-    if (interval->from_ns == interval->to_ns)
-        interval->unplaced |= interval->known & pass->counters & ~interval->stretched;
-    state->present = present;
-    state->is_settled = interval->known == present;
+    state->present = interval->present;
 }
 
 static void step_scaled_row(const struct block_pass *pass, struct dps_row_state *state,
@@ -332,7 +320,8 @@ static void step_scaled_row(const struct block_pass *pass, struct dps_row_state 
     bool is_first = !scaler->has_begun, has_waited = scaler->waiting_ns;
     struct dps_interval interval = pass->blank;
     dps_values_room room;
-    step_row(pass, state, dps_scaler_step(scaler, intervals->table, values, room), &interval);
+    values = dps_scaler_step(scaler, intervals->table, values, room);
+    qualify(pass, state, take_readings(pass, state, values, &interval), &interval);
     interval.is_estimate = scaler->is_estimate;
     interval.waiting = scaler->has_count && scaler->waiting_ns ? COUNT_BIT : 0;
     if (has_waited)
@@ -347,17 +336,34 @@ static void step_scaled_row(const struct block_pass *pass, struct dps_row_state 
     intervals->consumer->take(intervals, state, &interval);
 }
 
-static inline bool is_idle(const struct dps_row_state *state, const struct dps_values *values,
-                           uint64_t followed, size_t n_metrics)
+static inline bool is_idle(const struct block_pass *pass, const struct dps_row_state *state,
+                           const struct dps_values *values)
 {
-    if (!state->is_settled || (values->present & followed) != state->present)
+    if (!state->is_settled || (values->present & pass->followed) != state->present)
         return false;
-    const uint64_t *last = (const uint64_t *)state - n_metrics;
-    DPS_EACH_BIT (metric, followed) {
-        if (*last++ != values->raw[metric] && state->present & DPS_BIT(metric))
+    const uint64_t *last = (const uint64_t *)state - pass->n_metrics;
+    DPS_EACH_BIT (metric, state->present) {
+        if (last[pass->slots[metric]] != values->raw[metric])
             return false;
     }
     return true;
+}
+
+/* Nearly always a row has the same metrics as before and no counter has gone down.  Its interval is
+ * then complete without qualify(). */
+static inline void step_row(struct block_pass *pass, struct dps_row_state *state,
+                            const struct dps_values *values)
+{
+    struct dps_interval *interval = &pass->blank, unusual;
+    uint64_t fell = take_readings(pass, state, values, interval);
+    if (fell || interval->present != state->present || state->is_new || state->lapses ||
+        interval->from_ns == interval->to_ns) {
+        unusual = *interval;
+        interval = &unusual;
+        qualify(pass, state, fell, interval);
+    }
+    state->is_settled = interval->known == interval->present;
+    pass->intervals->consumer->take(pass->intervals, state, interval);
 }
 
 static void step_rows(struct dps_intervals *intervals, const struct dps_frame *frame,
@@ -369,6 +375,7 @@ static void step_rows(struct dps_intervals *intervals, const struct dps_frame *f
     int64_t period_ns = DPS_MAX(frame->period_ns, intervals->period_ns);
     struct block_pass pass = {
         .intervals = intervals,
+        .followed = intervals->metrics,
         .late_ns = period_ns ? LATE_PERIODS * period_ns : INT64_MAX,
         .blank = { .from_ns = from_ns,
                    .to_ns = frame->time_ns,
@@ -381,26 +388,23 @@ static void step_rows(struct dps_intervals *intervals, const struct dps_frame *f
     pass.blank.is_late = block->follows_loss || frame->time_ns - from_ns > pass.late_ns;
     DPS_EACH_BIT (metric, intervals->metrics) {
         enum dps_kind kind = intervals->table->metrics[metric].kind;
-        pass.counters |= kind == DPS_COUNTER ? DPS_BIT(metric) : 0;
+        pass.blank.counters |= kind == DPS_COUNTER ? DPS_BIT(metric) : 0;
         pass.floats |= kind == DPS_FLOAT_GAUGE ? DPS_BIT(metric) : 0;
-        pass.n_metrics++;
+        pass.slots[metric] = (uint8_t)pass.n_metrics++;
     }
 
     const bool is_scaled = scales(intervals), skips_idle = intervals->skips_idle;
-    const uint64_t followed = intervals->metrics;
-    const size_t stride = dps_table_stride(block->table), n_metrics = pass.n_metrics;
-    struct dps_row_state *const *states = intervals->members.at;
-    for (size_t i = 0, n = block->rows.n; i < n; i++) {
-        const struct dps_values *values = (const struct dps_values *)&block->words.at[i * stride];
-        if (states[i]->is_ignored)
+    const size_t stride = dps_table_stride(block->table);
+    const uint64_t *words = block->words.at;
+    struct dps_row_state *const *state = intervals->members.at, *const *end = state + block->rows.n;
+    for (; state < end; state++, words += stride) {
+        const struct dps_values *values = (const struct dps_values *)words;
+        if ((*state)->is_ignored || (skips_idle && is_idle(&pass, *state, values)))
             continue;
-        if (is_scaled) {
-            step_scaled_row(&pass, states[i], values);
-        } else if (!skips_idle || !is_idle(states[i], values, followed, n_metrics)) {
-            struct dps_interval interval = pass.blank;
-            step_row(&pass, states[i], values, &interval);
-            intervals->consumer->take(intervals, states[i], &interval);
-        }
+        if (is_scaled)
+            step_scaled_row(&pass, *state, values);
+        else
+            step_row(&pass, *state, values);
     }
 }
 

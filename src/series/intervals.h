@@ -16,9 +16,10 @@ struct dps_interval {
     int64_t from_ns, to_ns;
     int64_t period_ns;
 
-    uint64_t present; /* The metrics that have a reading in 'raw'. */
-    uint64_t known;   /* The counters that have an increase, and the gauges that are finite. */
-    uint64_t changed; /* The known counters whose increase is not 0. */
+    uint64_t counters; /* The others are gauges. */
+    uint64_t present;  /* The metrics that have a reading in 'raw'. */
+    uint64_t known;    /* The counters that have an increase, and the gauges that are finite. */
+    uint64_t changed;  /* The known counters whose increase is not 0. */
 
     /* The counters that went down, by a reset or a wrap.  Their increase is unknown. */
     uint64_t reset;
@@ -68,16 +69,22 @@ static inline int64_t dps_interval_start(const struct dps_interval *interval, si
     return interval->stretched & DPS_BIT(metric) ? interval->start_ns[metric] : interval->from_ns;
 }
 
-/* The sum of the increases of the known counters in 'mask', or of the levels of its known gauges.
- */
+/* A known counter's increase, or a known gauge's level. */
+static inline double dps_interval_value(const struct dps_interval *interval, size_t metric)
+{
+    return interval->counters & DPS_BIT(metric)
+               ? (double)interval->increase[metric]
+               : dps_metric_number(&interval->metrics[metric], interval->raw[metric]);
+}
+
+/* The sum of the values of the known metrics in 'mask'. */
 static inline double dps_interval_sum(const struct dps_interval *interval, uint64_t mask)
 {
     double sum = 0;
-    DPS_EACH_BIT (i, mask & interval->known) {
-        const struct dps_metric *metric = &interval->metrics[i];
-        sum += metric->kind == DPS_COUNTER ? (double)interval->increase[i]
-                                           : dps_metric_number(metric, interval->raw[i]);
-    }
+    DPS_EACH_BIT (metric, mask & interval->known & interval->counters)
+        sum += (double)interval->increase[metric];
+    DPS_EACH_BIT (metric, mask & interval->known & ~interval->counters)
+        sum += dps_metric_number(&interval->metrics[metric], interval->raw[metric]);
     return sum;
 }
 

@@ -48,8 +48,8 @@ static void fill_slot(void *owner, void *state, const struct dps_interval *inter
         track->last[i] = (struct dps_last){ { interval->raw[i] }, interval->increase[i] };
         if (!(shown & DPS_BIT(i)))
             continue;
-        if (interval->metrics[i].kind != DPS_COUNTER)
-            slot[i] = dps_metric_number(&interval->metrics[i], interval->raw[i]);
+        if (!(interval->counters & DPS_BIT(i)))
+            slot[i] = dps_interval_value(interval, i);
         else if (!is_too_young)
             slot[i] = (double)interval->increase[i] * 1e9 /
                       (double)(interval->to_ns - dps_interval_start(interval, i));

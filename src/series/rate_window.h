@@ -5,9 +5,7 @@
  * the end joins it.  All is inline, so that a caller pays only for the sums that it has. */
 #pragma once
 
-#include "base/array.h"
-#include "base/clock.h"
-#include "metric/table.h"
+#include "series/intervals.h"
 
 #define DPS_WINDOW_SUMS 5
 
@@ -41,6 +39,15 @@ struct dps_window_times {
     dps_window_close(&(window)->times, (window)->full, (window)->filling, \
                      DPS_COUNT((window)->full), metric, is_all, done)
 
+/* The interval of a known counter, with its increase as the first sum. */
+static inline struct dps_window dps_interval_window(const struct dps_interval *interval,
+                                                    size_t metric)
+{
+    return (struct dps_window){ .end_ns = interval->to_ns,
+                                .ns = interval->to_ns - dps_interval_start(interval, metric),
+                                .sums = { (double)interval->increase[metric] } };
+}
+
 /* The least time that a rate of 'metric' should cover. */
 static inline int64_t dps_rate_window_ns(const struct dps_metric *metric, int64_t period_ns)
 {
@@ -57,7 +64,7 @@ static inline bool dps_window_add(struct dps_window_times *times, double *full, 
                                   size_t n, const struct dps_window *more, int64_t least_ns,
                                   struct dps_window *done)
 {
-    int64_t filling_ns = DPS_MIN(times->filling_ns + more->ns, DPS_TIME_MAX);
+    int64_t filling_ns = times->filling_ns + more->ns;
     if (filling_ns < least_ns) {
         for (size_t i = 0; i < n; i++)
             filling[i] += more->sums[i];

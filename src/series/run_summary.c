@@ -138,10 +138,10 @@ static void take_interval(void *owner, void *row_state, const struct dps_interva
     struct dps_run_summary_row *row = row_state;
     DPS_EACH_BIT (i, interval->changed)
         dps_total_add(&row->figures[i], interval->increase[i]);
-    DPS_EACH_BIT (i, interval->known & state->gauges) {
+    DPS_EACH_BIT (i, interval->known & ~interval->counters) {
         const struct dps_metric *metric = &interval->metrics[i];
-        if (!(row->known & DPS_BIT(i)) || dps_metric_number(metric, interval->raw[i]) >
-                                              dps_metric_number(metric, row->figures[i]))
+        if (!(row->known & DPS_BIT(i)) ||
+            dps_interval_value(interval, i) > dps_metric_number(metric, row->figures[i]))
             row->figures[i] = interval->raw[i];
     }
     row->known |= interval->known;
@@ -168,7 +168,6 @@ static struct dps_run_summary_table *find_table(struct dps_run_summary *summary,
                      .skips_idle = true,
                      .spans_runs = !is_scaled },
         .summary = summary,
-        .gauges = ~dps_table_counters(table),
         .missed_ticks = dps_metrics_named(table, DPS_METRIC_MISSED),
         .own_cpu = dps_metrics_named(table, DPS_METRIC_OWN_CPU),
     };

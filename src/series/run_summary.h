@@ -16,7 +16,7 @@ struct dps_run_summary_row {
 struct dps_run_summary_table {
     struct dps_intervals row_map;
     struct dps_run_summary *summary;
-    uint64_t gauges, missed_ticks, own_cpu; /* Masks of metrics. */
+    uint64_t missed_ticks, own_cpu; /* Masks of metrics. */
 
     uint64_t n_rows;   /* All that the table ever had. */
     uint64_t n_active; /* Of those, how many had an alert or, in a main table, anything. */

@@ -48,8 +48,7 @@ static inline bool add_count(struct series_stats *series, const struct dps_inter
     if (interval->unplaced & DPS_BIT(index))
         return true;
 
-    struct dps_window done, more = { .ns = interval->to_ns - dps_interval_start(interval, index),
-                                     .sums = { (double)interval->increase[index] } };
+    struct dps_window done, more = dps_interval_window(interval, index);
     series->sum += more.sums[0];
     series->covered_ns = DPS_MIN(series->covered_ns + more.ns, DPS_TIME_MAX);
     return !dps_rate_window_add(&series->window, &more,
@@ -72,7 +71,7 @@ static void interrupt(struct dps_intervals *intervals, struct series_stats *seri
         series->n_resets += is_reset;
         if (is_reset || interval->is_first)
             intervals->failed |= !close_window(series, &interval->metrics[i], false);
-        if (interval->n_zero_readings && interval->metrics[i].kind == DPS_COUNTER) {
+        if (interval->n_zero_readings && interval->counters & DPS_BIT(i)) {
             series->covered_ns = interval->zero_to_ns - interval->zero_from_ns;
             series->sketch = dps_sketch_of_zeros(interval->n_zero_readings - 1);
         }
@@ -86,15 +85,14 @@ static void take_interval(void *owner, void *state, const struct dps_interval *i
     struct series_stats *series = ((struct open_stats_row *)state)->series;
     if (interval->reset || interval->is_first)
         interrupt(intervals, series, interval);
-    DPS_EACH_BIT (i, intervals->metrics) {
-        const struct dps_metric *metric = &interval->metrics[i];
-        series->n_samples += interval->present >> i & 1;
-        if (interval->known & DPS_BIT(i) &&
-            !(metric->kind == DPS_COUNTER
-                  ? add_count(series, interval, i)
-                  : add_level(series, dps_metric_number(metric, interval->raw[i]))))
+    uint64_t present = interval->present, known = interval->known;
+    for (uint64_t rest = intervals->metrics; rest & (present | known); rest &= rest - 1, series++) {
+        size_t i = (size_t)__builtin_ctzll(rest);
+        series->n_samples += present >> i & 1;
+        if (known & DPS_BIT(i) &&
+            !(interval->counters & DPS_BIT(i) ? add_count(series, interval, i)
+                                              : add_level(series, dps_interval_value(interval, i))))
             intervals->failed = true;
-        series++;
     }
 }
 

@@ -56,9 +56,11 @@ static void take_interval(void *owner, void *state, const struct dps_interval *i
                              .period_ns = interval->period_ns,
                              .is_estimate = interval->is_estimate };
     DPS_EACH_BIT (slot, follower->slots) {
-        uint64_t metric = DPS_BIT(follower->index[slot]);
-        move.known |= interval->known & metric ? DPS_BIT(slot) : 0;
-        move.by[slot] = dps_interval_sum(interval, metric);
+        size_t metric = follower->index[slot];
+        if (interval->known & DPS_BIT(metric)) {
+            move.known |= DPS_BIT(slot);
+            move.by[slot] = dps_interval_value(interval, metric);
+        }
     }
     watch->moved(follower->order.context, state, &move);
     watched->member.is_ignored = watched->ignored;

@@ -27,75 +27,85 @@ static void put_point(struct dps_curve *curve, struct dps_pf_trace *trace, int64
     curve->shown = value;
 }
 
-static void draw(struct dps_curve *curve, const struct dps_pf_pen *pen, int64_t time_ns,
-                 double value)
+static void draw_change(struct dps_curve *curve, struct dps_pf_pen *pen, size_t index,
+                        int64_t time_ns, double value)
 {
     if (curve->track) {
-        if (value != curve->shown)
-            put_point(curve, pen->trace, time_ns, value);
+        put_point(curve, pen->trace, time_ns, value);
     } else if (isnan(value)) {
         curve->at_zero = false;
-    } else if (value != 0 || pen->shows_zeros) {
-        curve->track = pen->make_track(pen->context);
+    } else if (value != 0 || pen->named & DPS_BIT(index)) {
+        curve->track = pen->make_track(pen, &pen->intervals.table->metrics[index]);
         if (curve->at_zero)
             put_point(curve, pen->trace, curve->zero_since_ns, 0);
         put_point(curve, pen->trace, time_ns, value);
-    } else if (!curve->at_zero) {
+    } else {
         curve->at_zero = true;
         curve->zero_since_ns = time_ns;
     }
 }
 
-static void draw_rate(struct dps_curve *curve, const struct dps_pf_pen *pen,
-                      const struct dps_window *window)
+static inline void draw(struct dps_curve *curve, struct dps_pf_pen *pen, size_t index,
+                        int64_t time_ns, double value)
 {
-    double scale = window->sums[0] != 0 && is_share(pen->metric) ? 100 : 1e9;
-    draw(curve, pen, window->end_ns - window->ns, window->sums[0] * scale / (double)window->ns);
+    if (curve->track ? value != curve->shown : value != 0 || !curve->at_zero)
+        draw_change(curve, pen, index, time_ns, value);
+}
+
+static inline void draw_rate(struct dps_curve *curve, struct dps_pf_pen *pen, size_t index,
+                             const struct dps_window *window)
+{
+    double rate = window->sums[0];
+    if (rate != 0)
+        rate = rate * (is_share(&pen->intervals.table->metrics[index]) ? 100 : 1e9) /
+               (double)window->ns;
+    draw(curve, pen, index, window->end_ns - window->ns, rate);
     curve->has_rate = true;
 }
 
 /* Marks the series as unknown from its last reading on; 'time_ns' is when that became clear. */
-static void interrupt(struct dps_curve *curve, const struct dps_pf_pen *pen, int64_t time_ns,
-                      bool is_last)
+static void interrupt(struct dps_curve *curve, struct dps_pf_pen *pen, size_t index,
+                      int64_t time_ns, bool is_last)
 {
+    const struct dps_metric *metric = &pen->intervals.table->metrics[index];
+    struct dps_window_times *times = &curve->window.times;
     struct dps_window done;
-    if (curve->has_level) {
+    if (metric->kind != DPS_COUNTER && times->end_ns) {
         /* A level stands for a period at most, and long enough to be the only one at its time. */
-        int64_t held_ns = DPS_MIN(time_ns - curve->level_ns, pen->period_ns);
-        draw(curve, pen, curve->level_ns + DPS_MAX(held_ns, 1), NAN);
-        curve->has_level = false;
-    } else if (pen->metric->kind == DPS_COUNTER &&
-               dps_rate_window_close(&curve->window, pen->metric, is_last && !curve->has_rate,
-                                     &done)) {
-        draw_rate(curve, pen, &done);
-        draw(curve, pen, done.end_ns, NAN);
+        int64_t held_ns = DPS_MIN(time_ns - times->end_ns, pen->intervals.period_ns);
+        draw(curve, pen, index, times->end_ns + DPS_MAX(held_ns, 1), NAN);
+        times->end_ns = 0;
+    } else if (dps_rate_window_close(&curve->window, metric, is_last && !curve->has_rate, &done)) {
+        draw_rate(curve, pen, index, &done);
+        draw(curve, pen, index, done.end_ns, NAN);
     }
 }
 
-void dps_curve_end(struct dps_curve *curve, const struct dps_pf_pen *pen, int64_t time_ns)
+void dps_curves_end(struct dps_curve *curves, struct dps_pf_pen *pen, int64_t time_ns)
 {
-    interrupt(curve, pen, time_ns, true);
+    DPS_EACH_BIT (i, pen->intervals.metrics)
+        interrupt(curves++, pen, i, time_ns, true);
 }
 
-void dps_curve_add(struct dps_curve *curve, const struct dps_pf_pen *pen,
-                   const struct dps_interval *interval, size_t index)
+void dps_curves_add(struct dps_curve *curves, struct dps_pf_pen *pen,
+                    const struct dps_interval *interval)
 {
-    uint64_t bit = DPS_BIT(index);
-    bool is_known = interval->known & bit;
-    bool is_gap = dps_interval_gaps(interval, LEAST_GAP_NS) & bit;
-    if (is_gap || (!is_known && !(interval->waiting & bit)))
-        interrupt(curve, pen, interval->to_ns, false);
-    if (is_known && pen->metric->kind != DPS_COUNTER) {
-        curve->has_level = true;
-        curve->level_ns = interval->to_ns;
-        draw(curve, pen, interval->to_ns, dps_metric_number(pen->metric, interval->raw[index]));
-    } else if (is_known && !is_gap) {
-        struct dps_window done,
-            more = { .end_ns = interval->to_ns,
-                     .ns = interval->to_ns - dps_interval_start(interval, index),
-                     .sums = { (double)interval->increase[index] } };
-        if (dps_rate_window_add(&curve->window, &more,
-                                dps_rate_window_ns(pen->metric, interval->period_ns), &done))
-            draw_rate(curve, pen, &done);
+    uint64_t joined = interval->known & ~dps_interval_gaps(interval, LEAST_GAP_NS);
+    uint64_t rates = joined & interval->counters, levels = interval->known & ~interval->counters;
+    DPS_EACH_BIT (i, pen->intervals.metrics) {
+        struct dps_curve *curve = curves++;
+        if (rates & DPS_BIT(i)) {
+            struct dps_window done, more = dps_interval_window(interval, i);
+            int64_t least_ns = dps_rate_window_ns(&interval->metrics[i], interval->period_ns);
+            if (dps_rate_window_add(&curve->window, &more, least_ns, &done))
+                draw_rate(curve, pen, i, &done);
+            continue;
+        }
+        if (!((joined | interval->waiting) & DPS_BIT(i)) && curve->window.times.end_ns)
+            interrupt(curve, pen, i, interval->to_ns, false);
+        if (levels & DPS_BIT(i)) {
+            curve->window.times.end_ns = interval->to_ns;
+            draw(curve, pen, i, interval->to_ns, dps_interval_value(interval, i));
+        }
     }
 }

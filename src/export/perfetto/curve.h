@@ -4,7 +4,6 @@
 #pragma once
 
 #include "export/perfetto/trace.h"
-#include "series/intervals.h"
 #include "series/rate_window.h"
 
 /* All zeros is a curve that has not begun. */
@@ -14,31 +13,26 @@ struct dps_curve {
         int64_t zero_since_ns; /* Before it has a track, and if 'at_zero': when the zeros began. */
         double shown;          /* Once it has a track: the latest value there. */
     };
-    union {
-        DPS_RATE_WINDOW(1) window; /* Of a counter. */
-        int64_t level_ns;          /* When a gauge was last read, if 'has_level'. */
-    };
-    bool at_zero, has_rate, has_level;
+    DPS_RATE_WINDOW(1) window; /* A gauge uses only its end, for the time of its latest level. */
+    bool at_zero, has_rate;
 };
 
-/* What a curve is drawn with. */
+/* What the curves of a row are drawn with.  The row has one for each metric that 'intervals'
+ * follows. */
 struct dps_pf_pen {
+    struct dps_intervals intervals;
     struct dps_pf_trace *trace;
-    const struct dps_metric *metric;
-    int64_t period_ns;
-    bool shows_zeros;
+    uint64_t named; /* The metrics that get a track even if they stay at zero. */
 
-    /* Returns the uuid of a new track for the curve. */
-    uint64_t (*make_track)(void *context);
-    void *context;
+    /* Returns the uuid of a new track for a curve of the row that is being drawn. */
+    uint64_t (*make_track)(struct dps_pf_pen *pen, const struct dps_metric *metric);
 };
 
 /* Appends what a curve of 'metric' is measured in, in brackets. */
 void dps_curve_put_unit(struct dps_buf *name, const struct dps_metric *metric);
 
-/* Draws what metric 'index' did in 'interval'.  That must be the pen's metric. */
-void dps_curve_add(struct dps_curve *curve, const struct dps_pf_pen *pen,
-                   const struct dps_interval *interval, size_t index);
+void dps_curves_add(struct dps_curve *curves, struct dps_pf_pen *pen,
+                    const struct dps_interval *interval);
 
-/* Says that the series has ended by 'time_ns'. */
-void dps_curve_end(struct dps_curve *curve, const struct dps_pf_pen *pen, int64_t time_ns);
+/* Says that the row has ended by 'time_ns'. */
+void dps_curves_end(struct dps_curve *curves, struct dps_pf_pen *pen, int64_t time_ns);

@@ -5,50 +5,40 @@
 
 /* One event on one CPU. */
 struct dps_sampled_counter {
-    struct dps_intervals intervals;
-    struct dps_pf_trace *trace;
+    struct dps_pf_pen pen;
     struct dps_slice key; /* The CPU and the event. */
     struct dps_curve curve;
 };
 
-static uint64_t make_track(void *context)
+static uint64_t make_track(struct dps_pf_pen *pen, const struct dps_metric *metric)
 {
-    const struct dps_sampled_counter *counter = context;
-    const struct dps_metric *metric = dps_perf_sample_table.metrics;
+    const struct dps_sampled_counter *counter = (const struct dps_sampled_counter *)pen;
     struct dps_cursor key = dps_cursor_over(counter->key.at, counter->key.len);
     unsigned long long cpu = dps_get_varint(&key);
-    struct dps_pf_trace *trace = counter->trace;
+    struct dps_pf_trace *trace = pen->trace;
     dps_buf_clear(&trace->name);
     dps_buf_printf(&trace->name, "%s %s cpu %llu", metric->name, dps_get_string(&key), cpu);
     dps_curve_put_unit(&trace->name, metric);
     return dps_pf_counter(trace, dps_pf_group(trace, 0, "perf"), dps_buf_str(&trace->name));
 }
 
-static struct dps_pf_pen pen_for(struct dps_sampled_counter *counter)
-{
-    return (struct dps_pf_pen){ .trace = counter->trace,
-                                .metric = dps_perf_sample_table.metrics,
-                                .shows_zeros = true,
-                                .make_track = make_track,
-                                .context = counter };
-}
-
 static void draw_count(void *owner, void *state, const struct dps_interval *interval)
 {
     struct dps_sampled_counter *counter = owner;
-    struct dps_pf_pen pen = pen_for(counter);
-    dps_curve_add(&counter->curve, &pen, interval, DPS_SCALED_COUNT);
+    dps_curves_add(&counter->curve, &counter->pen, interval);
 }
 
 static bool add_counter(struct dps_pf_readings *readings, struct dps_pf_trace *trace)
 {
     static const struct dps_interval_consumer consumer = { .take = draw_count };
     struct dps_sampled_counter counter = {
-        .intervals = { .table = &dps_perf_sample_table,
-                       .consumer = &consumer,
-                       .metrics = DPS_BIT(DPS_SCALED_COUNT),
-                       .state_size = sizeof(struct dps_row_state) },
-        .trace = trace,
+        .pen.intervals = { .table = &dps_perf_sample_table,
+                           .consumer = &consumer,
+                           .metrics = DPS_BIT(DPS_SCALED_COUNT),
+                           .state_size = sizeof(struct dps_row_state) },
+        .pen.trace = trace,
+        .pen.named = DPS_BIT(DPS_SCALED_COUNT),
+        .pen.make_track = make_track,
         .key = readings->keys.keys.at[readings->counters.n],
     };
     return dps_array_push(&readings->counters, counter);
@@ -67,23 +57,21 @@ bool dps_pf_readings_add(struct dps_pf_readings *readings, struct dps_pf_trace *
     size_t index = dps_pf_intern(trace, &readings->keys, dps_buf_slice(&trace->key), &is_new) - 1;
     if (trace->key.failed || trace->out->failed || (is_new && !add_counter(readings, trace)) ||
         !dps_perf_reading_feed(&reading, trace->run, event->time_ns,
-                               &readings->counters.at[index].intervals))
+                               &readings->counters.at[index].pen.intervals))
         trace->out->failed = true;
     return !trace->out->failed;
 }
 
 void dps_pf_readings_finish(struct dps_pf_readings *readings, struct dps_pf_trace *trace)
 {
-    DPS_EACH (counter, &readings->counters) {
-        struct dps_pf_pen pen = pen_for(counter);
-        dps_curve_end(&counter->curve, &pen, trace->end_ns);
-    }
+    DPS_EACH (counter, &readings->counters)
+        dps_curves_end(&counter->curve, &counter->pen, trace->end_ns);
 }
 
 void dps_pf_readings_free(struct dps_pf_readings *readings)
 {
     DPS_EACH (counter, &readings->counters)
-        dps_intervals_free(&counter->intervals);
+        dps_intervals_free(&counter->pen.intervals);
     dps_intern_free(&readings->keys);
     dps_array_free(&readings->counters);
 }

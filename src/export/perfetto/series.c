@@ -12,10 +12,9 @@ struct traced_row {
 };
 
 struct dps_traced_table {
-    struct dps_intervals intervals;
     struct dps_pf_pen pen;
     struct traced_row *row; /* The one that is being drawn. */
-    uint64_t chosen, named;
+    uint64_t chosen;
     int64_t time_ns; /* Of the block that is being drawn. */
 
     struct dps_output *out;
@@ -27,14 +26,14 @@ struct dps_traced_table {
 static uint32_t pid_of(const struct dps_traced_table *traced, const struct dps_row *row)
 {
     char *end;
-    uint64_t pid = strtoull(dps_label_of(traced->intervals.table, row, "pid"), &end, 10);
+    uint64_t pid = strtoull(dps_label_of(traced->pen.intervals.table, row, "pid"), &end, 10);
     return !*end && dps_pf_is_task(pid) ? (uint32_t)pid : 0;
 }
 
 /* The source's group, or the process. */
 static uint64_t find_owner(const struct dps_traced_table *traced, const struct dps_row *row)
 {
-    const struct dps_table *table = traced->intervals.table;
+    const struct dps_table *table = traced->pen.intervals.table;
     uint32_t pid = pid_of(traced, row);
     if (!pid)
         return dps_pf_group(traced->pen.trace, 0, table->source);
@@ -51,7 +50,7 @@ static void put_after(struct dps_buf *name, char separator, const char *text)
 /* A row's group is named by all of its labels. */
 static uint64_t make_group(const struct dps_traced_table *traced, const struct dps_row *row)
 {
-    const struct dps_table *table = traced->intervals.table;
+    const struct dps_table *table = traced->pen.intervals.table;
     struct dps_pf_trace *trace = traced->pen.trace;
     uint64_t owner = find_owner(traced, row);
     dps_buf_clear(&trace->name);
@@ -66,18 +65,17 @@ static uint64_t make_group(const struct dps_traced_table *traced, const struct d
 }
 
 /* Older viewers show no groups but processes, so a track's name says which row it is of. */
-static uint64_t make_track(void *context)
+static uint64_t make_track(struct dps_pf_pen *pen, const struct dps_metric *metric)
 {
-    const struct dps_traced_table *traced = context;
-    const struct dps_pf_pen *pen = &traced->pen;
-    const struct dps_table *table = traced->intervals.table;
+    const struct dps_traced_table *traced = (const struct dps_traced_table *)pen;
+    const struct dps_table *table = traced->pen.intervals.table;
     const struct dps_row *row = traced->row->state.row;
     if (!traced->row->group)
         traced->row->group = make_group(traced, row);
 
     struct dps_buf *name = &pen->trace->name;
     dps_buf_clear(name);
-    dps_buf_puts(name, pen->metric->name);
+    dps_buf_puts(name, metric->name);
     const char *label = row->labels;
     for (size_t i = 0; i < table->n_labels; i++, label += strlen(label) + 1) {
         if (!*label || table->minor_labels & DPS_BIT(i) ||
@@ -88,21 +86,11 @@ static uint64_t make_track(void *context)
             put_after(name, ' ', table->labels[i]);
         put_after(name, ' ', label);
     }
-    dps_curve_put_unit(name, pen->metric);
+    dps_curve_put_unit(name, metric);
     if (dps_table_is_host_wide(table))
         put_after(name, ' ', DPS_HOST_WIDE_NOTE);
     pen->trace->out->failed |= name->failed;
     return dps_pf_counter(pen->trace, traced->row->group, dps_buf_str(name));
-}
-
-static const struct dps_pf_pen *pen_for(struct dps_traced_table *traced, struct traced_row *row,
-                                        size_t metric)
-{
-    traced->row = row;
-    traced->pen.metric = &traced->intervals.table->metrics[metric];
-    traced->pen.period_ns = traced->intervals.period_ns;
-    traced->pen.shows_zeros = traced->named >> metric & 1;
-    return &traced->pen;
 }
 
 static void drain(struct dps_traced_table *traced)
@@ -116,27 +104,23 @@ static void drain(struct dps_traced_table *traced)
 static void row_left(void *owner, void *state)
 {
     struct dps_traced_table *traced = owner;
-    struct traced_row *row = state;
-    struct dps_curve *curve = row->curves;
-    DPS_EACH_BIT (metric, traced->chosen)
-        dps_curve_end(curve++, pen_for(traced, row, metric), traced->time_ns);
+    traced->row = state;
+    dps_curves_end(traced->row->curves, &traced->pen, traced->time_ns);
     drain(traced);
 }
 
 static void draw_row(void *owner, void *state, const struct dps_interval *interval)
 {
     struct dps_traced_table *traced = owner;
-    struct traced_row *row = state;
-    struct dps_curve *curve = row->curves;
-    DPS_EACH_BIT (metric, traced->chosen)
-        dps_curve_add(curve++, pen_for(traced, row, metric), interval, metric);
+    traced->row = state;
+    dps_curves_add(traced->row->curves, &traced->pen, interval);
     drain(traced);
 }
 
 static bool note_joined(void *owner, void *state)
 {
     struct dps_traced_table *traced = owner;
-    const struct dps_table *table = traced->intervals.table;
+    const struct dps_table *table = traced->pen.intervals.table;
     struct dps_row *row = ((struct dps_row_state *)state)->row;
     dps_pf_instant_note(traced->pen.trace, pid_of(traced, row), traced->time_ns,
                         dps_table_first(table, traced->chosen)->name, table, row);
@@ -160,7 +144,7 @@ static struct dps_traced_table *find_table(dps_traced_tables *tables, struct dps
                                            const struct dps_table *table)
 {
     DPS_EACH (known, tables) {
-        if ((*known)->intervals.table == table)
+        if ((*known)->pen.intervals.table == table)
             return *known;
     }
     struct dps_traced_table *traced = malloc(sizeof *traced);
@@ -173,15 +157,17 @@ static struct dps_traced_table *find_table(dps_traced_tables *tables, struct dps
     uint64_t chosen = dps_table_select(table, exporter->opts.metrics);
     uint64_t drawn = table->annotates ? 0 : chosen;
     *traced = (struct dps_traced_table){
-        .intervals = { .table = table,
-                       .consumer = table->annotates ? &notes : &curves,
-                       .metrics = drawn,
-                       .state_size = sizeof(struct traced_row) +
-                                     (size_t)__builtin_popcountll(drawn) * sizeof(struct dps_curve),
-                       .start_ns = trace->start_ns },
-        .pen = { .trace = trace, .make_track = make_track, .context = traced },
+        .pen.intervals = { .table = table,
+                           .consumer = table->annotates ? &notes : &curves,
+                           .metrics = drawn,
+                           .state_size =
+                               sizeof(struct traced_row) +
+                               (size_t)__builtin_popcountll(drawn) * sizeof(struct dps_curve),
+                           .start_ns = trace->start_ns },
+        .pen.trace = trace,
+        .pen.make_track = make_track,
         .chosen = chosen,
-        .named = find_named(table, exporter->opts.metrics),
+        .pen.named = find_named(table, exporter->opts.metrics),
         .out = exporter->out,
     };
     return traced;
@@ -200,7 +186,7 @@ int dps_pf_series_add(dps_traced_tables *tables, struct dps_exporter *exporter,
             continue;
         traced->err = err;
         traced->time_ns = frame->time_ns;
-        if (!dps_intervals_add(&traced->intervals, frame, block))
+        if (!dps_intervals_add(&traced->pen.intervals, frame, block))
             return dps_no_memory(err);
         if (traced->rc)
             return traced->rc;
@@ -214,7 +200,7 @@ int dps_pf_series_finish(dps_traced_tables *tables, struct dps_error *err)
         struct dps_traced_table *traced = *place;
         traced->err = err;
         traced->time_ns = traced->pen.trace->end_ns;
-        dps_intervals_finish(&traced->intervals);
+        dps_intervals_finish(&traced->pen.intervals);
         if (traced->rc)
             return traced->rc;
     }
@@ -224,7 +210,7 @@ int dps_pf_series_finish(dps_traced_tables *tables, struct dps_error *err)
 void dps_pf_series_free(dps_traced_tables *tables)
 {
     DPS_EACH (traced, tables) {
-        dps_intervals_free(&(*traced)->intervals);
+        dps_intervals_free(&(*traced)->pen.intervals);
         free(*traced);
     }
     dps_array_free(tables);

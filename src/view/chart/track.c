@@ -47,7 +47,7 @@ static inline void add_interval(struct dps_plot_track *track, const struct dps_m
 {
     uint64_t known = interval->known & measure->sum;
     if (!known) {
-        if (!(interval->waiting & measure->sum))
+        if (track->window.times.end_ns && !(interval->waiting & measure->sum))
             close_window(track, measure, false);
         return;
     }
@@ -129,8 +129,8 @@ static bool stays_quiet(struct dps_plot_row *row, const struct dps_interval *int
     }
     if (interval->changed)
         return false;
-    DPS_EACH_BIT (i, interval->present) {
-        if (interval->metrics[i].kind != DPS_COUNTER && interval->raw[i])
+    DPS_EACH_BIT (i, interval->present & ~interval->counters) {
+        if (interval->raw[i])
             return false;
     }
     bool is_whole = (interval->known | interval->waiting) &&
