@@ -1,44 +1,24 @@
-/* The list of formats, and the calls that lead to them. */
+#include "export/export.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/paths.h"
-#include "export/class.h"
+#include "metric/select.h"
 #include "render/text.h"
 
-static const struct dps_export_format *const formats[] = {
-    &dps_export_jsonl,    &dps_export_csv,       &dps_export_parquet,
-    &dps_export_perfetto, &dps_export_kernmlops, &dps_export_abd,
+struct dps_chosen_metrics {
+    const struct dps_table *table;
+    uint64_t mask;
 };
-
-const struct dps_export_format *dps_export_find_format(const char *name)
-{
-    for (size_t i = 0; i < DPS_COUNT(formats); i++) {
-        if (!strcasecmp(name, formats[i]->name))
-            return formats[i];
-    }
-    return NULL;
-}
-
-const struct dps_export_format *dps_export_format_of_path(const char *path)
-{
-    for (size_t i = 0; i < DPS_COUNT(formats); i++) {
-        if (dps_path_has_ending(path, formats[i]->endings))
-            return formats[i];
-    }
-    return NULL;
-}
 
 struct dps_exporter *dps_exporter_new(const struct dps_export_opts *opts, struct dps_output *out)
 {
     struct dps_exporter *exporter = calloc(1, opts->format->class->size);
     if (!exporter)
         return NULL;
-    *exporter = (struct dps_exporter){ *opts, out };
-    if (opts->format->class->start(exporter))
-        return exporter;
-    dps_exporter_free(exporter);
-    return NULL;
+    *exporter = (struct dps_exporter){ .opts = *opts, .out = out };
+    opts->format->class->start(exporter);
+    return exporter;
 }
 
 void dps_exporter_free(struct dps_exporter *exporter)
@@ -47,6 +27,7 @@ void dps_exporter_free(struct dps_exporter *exporter)
         return;
     exporter->opts.format->class->release(exporter);
     dps_zeros_free(&exporter->zeros);
+    dps_array_free(&exporter->chosen);
     free(exporter);
 }
 
@@ -74,23 +55,48 @@ int dps_exporter_finish(struct dps_exporter *exporter, struct dps_error *err)
     return class->finish ? class->finish(exporter, err) : 0;
 }
 
-int dps_export_raw_values(struct dps_exporter *exporter, const char *host,
-                          const struct dps_frame *frame, dps_export_add_fn *add_values,
-                          struct dps_error *err)
+static int put_block(struct dps_exporter *exporter, const char *host, int64_t unix_ns,
+                     const struct dps_block *block, struct dps_error *err)
 {
+    size_t i = 0;
+    while (i < exporter->chosen.n && exporter->chosen.at[i].table != block->table)
+        i++;
+    if (i == exporter->chosen.n &&
+        !dps_array_push(&exporter->chosen,
+                        (struct dps_chosen_metrics){
+                            block->table, dps_table_select(block->table, exporter->opts.metrics) }))
+        return dps_no_memory(err);
+    const struct dps_export_class *class = exporter->opts.format->class;
+    uint64_t chosen = exporter->chosen.at[i].mask;
+    return chosen ? class->put_block(exporter, host, unix_ns, block, chosen, err) : 0;
+}
+
+int dps_export_rows(struct dps_exporter *exporter, const char *host, const struct dps_frame *frame,
+                    struct dps_error *err)
+{
+    int64_t wall_ns = frame->clock.wall_ns;
+    int rc = 0;
+    if (exporter->opts.events) {
+        struct dps_cursor events = frame->events;
+        for (struct dps_event event; !rc && dps_event_next(&events, &event);)
+            rc = exporter->opts.format->class->put_event(exporter, host, event.time_ns + wall_ns,
+                                                         &event, err);
+        return rc;
+    }
     if (!dps_zeros_find(&exporter->zeros, frame))
         return dps_no_memory(err);
-    DPS_EACH (zero, &exporter->zeros.found) {
+    for (size_t i = 0; i < exporter->zeros.found.n && !rc; i++) {
+        const struct dps_zero *zero = &exporter->zeros.found.at[i];
         struct dps_row *row = dps_zero_row(zero);
         uint64_t words[1 + DPS_MAX_METRICS] = { zero->counters };
-        struct dps_block block = { zero->block->table, { &row, 1 }, { words, DPS_COUNT(words) } };
-        struct dps_frame birth = { frame->source, .time_ns = zero->time_ns, .clock = frame->clock,
-                                   .blocks = (struct dps_block *[]){ &block }, .n_blocks = 1 };
-        int rc = add_values(exporter, host, &birth, err);
-        if (rc)
-            return rc;
+        struct dps_block block = { .table = zero->block->table,
+                                   .rows = { &row, 1 },
+                                   .words = { words } };
+        rc = put_block(exporter, host, zero->time_ns + wall_ns, &block, err);
     }
-    return add_values(exporter, host, frame, err);
+    for (size_t i = 0; i < frame->n_blocks && !rc; i++)
+        rc = put_block(exporter, host, frame->time_ns + wall_ns, frame->blocks[i], err);
+    return rc;
 }
 
 void dps_export_notice(const struct dps_exporter *exporter, const char *format, ...)

@@ -4,6 +4,7 @@
 #include "base/names.h"
 #include "metric/frame.h"
 #include "render/output.h"
+#include "series/zeros.h"
 
 struct dps_export_format {
     const char *name;
@@ -15,7 +16,7 @@ struct dps_export_format {
 extern const struct dps_export_format dps_export_jsonl, dps_export_csv, dps_export_parquet,
     dps_export_perfetto, dps_export_kernmlops, dps_export_abd;
 
-/* These return NULL if there is none. */
+/* These search the formats of compat/ too, and return NULL if there is none. */
 const struct dps_export_format *dps_export_find_format(const char *name);
 const struct dps_export_format *dps_export_format_of_path(const char *path);
 
@@ -48,7 +49,15 @@ struct dps_export_opts {
     const char *benchmark; /* May be NULL. */
 };
 
-struct dps_exporter;
+/* The first member of a format's state, of which the rest starts as zeros. */
+struct dps_exporter {
+    struct dps_export_opts opts;
+    struct dps_output *out;
+
+    /* For dps_export_rows(). */
+    struct dps_zeros zeros;
+    DPS_ARRAY(struct dps_chosen_metrics) chosen; /* For each table. */
+};
 
 /* Starts the output.  Returns NULL if memory ran out. */
 struct dps_exporter *dps_exporter_new(const struct dps_export_opts *opts, struct dps_output *out);
@@ -57,8 +66,8 @@ void dps_exporter_free(struct dps_exporter *exporter);
 int dps_exporter_add(struct dps_exporter *exporter, const char *host, const struct dps_frame *frame,
                      struct dps_error *err);
 
-/* Shows it a frame from before the range that is exported.  A thread's name, for one, is recorded
- * only once.  Such frames come in order, at any time before the finish. */
+/* Shows the exporter a frame from before the range that is exported.  A thread's name, for one, is
+ * recorded only once.  Such frames come in order, at any time before the finish. */
 void dps_exporter_recall(struct dps_exporter *exporter, const struct dps_frame *frame);
 
 /* After the last frame: whether it is worth reading those that a seek has passed over. */
@@ -66,3 +75,35 @@ bool dps_exporter_lacks_past(const struct dps_exporter *exporter);
 
 /* Writes what was held back.  Call it once, after the last frame; then commit the output. */
 int dps_exporter_finish(struct dps_exporter *exporter, struct dps_error *err);
+
+/* The rest is for the formats themselves. */
+struct dps_export_class {
+    size_t size; /* Of the state. */
+
+    void (*start)(struct dps_exporter *);
+    int (*add)(struct dps_exporter *, const char *host, const struct dps_frame *,
+               struct dps_error *);
+    int (*finish)(struct dps_exporter *, struct dps_error *); /* May be NULL. */
+    void (*release)(struct dps_exporter *);                   /* Frees all but the state itself. */
+
+    /* As dps_exporter_recall() and dps_exporter_lacks_past().  Both may be NULL. */
+    void (*recall)(struct dps_exporter *, const struct dps_frame *);
+    bool (*lacks_past)(const struct dps_exporter *);
+
+    /* For a format whose 'add' is dps_export_rows().  'chosen' is a mask of metrics, and not 0. */
+    int (*put_block)(struct dps_exporter *, const char *host, int64_t unix_ns,
+                     const struct dps_block *, uint64_t chosen, struct dps_error *);
+    int (*put_event)(struct dps_exporter *, const char *host, int64_t unix_ns,
+                     const struct dps_event *, struct dps_error *);
+};
+
+/* The 'add' of a format that has a row for each raw value, or for each event.  Each zero from which
+ * one of the frame's rows has started comes first, as a block of its own without a generation. */
+int dps_export_rows(struct dps_exporter *exporter, const char *host, const struct dps_frame *frame,
+                    struct dps_error *err);
+
+void dps_export_notice(const struct dps_exporter *exporter, const char *format, ...)
+    DPS_PRINTF(2, 3);
+
+/* Appends 'text' with U+FFFD for each byte that is not UTF-8, as in JSON. */
+void dps_export_put_utf8(struct dps_buf *buf, const char *text);

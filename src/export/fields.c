@@ -18,7 +18,8 @@ static void store(const struct dps_field *field, void *target)
         *(struct dps_cursor *)target = field->list;
 }
 
-/* In one pass, since there may be millions of events.  Whether the first 'n_needed' were there. */
+/* Stores the wanted fields in one pass, since there may be millions of events.  Returns whether the
+ * first 'n_needed' of them were there. */
 static bool pick(const struct dps_event *event, const struct wanted *wanted, size_t n_wanted,
                  size_t n_needed)
 {
@@ -57,9 +58,10 @@ static const struct dps_metric sample_metrics[] = {
     [DPS_SCALED_RUNNING] = { .kind = DPS_COUNTER },
 };
 
-const struct dps_table dps_perf_sample_table = { .flags = DPS_TABLE_SCALED,
-                                                 .n_labels = 1,
-                                                 DPS_METRICS(sample_metrics) };
+const struct dps_table dps_perf_sample_table = {
+    .source = "perf", .flags = DPS_TABLE_SCALED, .n_labels = 1, DPS_METRICS(sample_metrics)
+};
+const struct dps_table dps_perf_raw_table = { DPS_METRICS(sample_metrics) };
 
 bool dps_perf_reading_feed(const struct dps_perf_sample_event *reading, uint64_t run,
                            int64_t time_ns, struct dps_intervals *intervals)

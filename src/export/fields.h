@@ -14,11 +14,11 @@ struct dps_perf_sample_event {
 
 bool dps_perf_reading_of(const struct dps_event *event, struct dps_perf_sample_event *reading);
 
-/* The count and the two times of such an event, as a scaled table that has a row for it. */
-extern const struct dps_table dps_perf_sample_table;
+/* The count and the two times of such an event as a table: a scaled one, and a plain one. */
+extern const struct dps_table dps_perf_sample_table, dps_perf_raw_table;
 
-/* Gives 'intervals', which must follow that table or one like it, the event's reading.  'run' is as
- * in the latest block.  Returns false if memory ran out. */
+/* Gives the event's reading to 'intervals', which follows one of those tables.  'run' is as in the
+ * latest block.  Returns false if memory ran out. */
 bool dps_perf_reading_feed(const struct dps_perf_sample_event *reading, uint64_t run,
                            int64_t time_ns, struct dps_intervals *intervals);
 

@@ -1,6 +1,6 @@
 #include "export/lines.h"
 
-#include "metric/select.h"
+#include "base/map.h"
 
 /* Pieces of text, end to end. */
 struct line_pieces {
@@ -10,8 +10,6 @@ struct line_pieces {
 
 /* What stays the same from one frame of a table to the next, already formatted. */
 struct table_text {
-    const struct dps_table *table;
-    uint64_t chosen;
     uint64_t generation;
     struct line_pieces metrics, labels;
 };
@@ -19,17 +17,16 @@ struct table_text {
 struct line_exporter {
     struct dps_exporter base;
     const struct dps_line_format *format;
-    DPS_ARRAY(struct table_text) tables;
+    DPS_MAP(struct table_text) tables; /* By the address of the table. */
     struct dps_buf start, scratch;
 };
 
-static bool start_lines(struct dps_exporter *exporter)
+static void start_lines(struct dps_exporter *exporter)
 {
     struct line_exporter *lines = (struct line_exporter *)exporter;
     lines->format = exporter->opts.format == &dps_export_csv ? &dps_csv_lines : &dps_jsonl_lines;
     dps_buf_puts(&exporter->out->buf, exporter->opts.events ? lines->format->events_heading
                                                             : lines->format->values_heading);
-    return true;
 }
 
 static void free_pieces(struct line_pieces *pieces)
@@ -41,11 +38,11 @@ static void free_pieces(struct line_pieces *pieces)
 static void release(struct dps_exporter *exporter)
 {
     struct line_exporter *lines = (struct line_exporter *)exporter;
-    for (size_t i = 0; i < lines->tables.n; i++) {
-        free_pieces(&lines->tables.at[i].metrics);
-        free_pieces(&lines->tables.at[i].labels);
+    DPS_EACH (text, &lines->tables) {
+        free_pieces(&text->metrics);
+        free_pieces(&text->labels);
     }
-    dps_array_free(&lines->tables);
+    dps_map_free(&lines->tables);
     dps_buf_free(&lines->start);
     dps_buf_free(&lines->scratch);
 }
@@ -65,26 +62,13 @@ static void put_piece(struct dps_buf *out, const struct line_pieces *pieces, siz
     dps_buf_add(out, pieces->text.data + start, pieces->ends.at[index] - start);
 }
 
-static struct table_text *find_table(struct line_exporter *lines, const struct dps_table *table)
+static bool update_text(struct line_exporter *lines, struct table_text *text,
+                        const struct dps_block *block)
 {
-    for (size_t i = 0; i < lines->tables.n; i++) {
-        if (lines->tables.at[i].table == table)
-            return &lines->tables.at[i];
-    }
-    struct table_text fresh = { table, dps_table_select(table, lines->base.opts.metrics) };
-    if (!dps_array_push(&lines->tables, fresh))
-        return NULL;
-    struct table_text *text = &lines->tables.at[lines->tables.n - 1];
-    for (size_t i = 0; i < table->n_metrics; i++) {
-        lines->format->metric(&lines->scratch, &table->metrics[i]);
+    for (size_t i = text->metrics.ends.n; i < block->table->n_metrics; i++) {
+        lines->format->metric(&lines->scratch, &block->table->metrics[i]);
         add_piece(&text->metrics, &lines->scratch);
     }
-    return text;
-}
-
-static bool update_labels(struct line_exporter *lines, struct table_text *text,
-                          const struct dps_block *block)
-{
     /* The block of a zero has no generation. */
     if (!block->generation || text->generation != block->generation) {
         text->generation = block->generation;
@@ -97,21 +81,24 @@ static bool update_labels(struct line_exporter *lines, struct table_text *text,
     return !text->labels.text.failed && !text->metrics.text.failed;
 }
 
-static int put_block(struct line_exporter *lines, const struct dps_block *block,
-                     struct dps_error *err)
+static int put_block(struct dps_exporter *exporter, const char *host, int64_t unix_ns,
+                     const struct dps_block *block, uint64_t chosen, struct dps_error *err)
 {
-    struct table_text *text = find_table(lines, block->table);
-    if (text && !text->chosen)
-        return 0;
-    if (!text || !update_labels(lines, text, block))
+    struct line_exporter *lines = (struct line_exporter *)exporter;
+    uintptr_t address = (uintptr_t)block->table;
+    struct table_text *text =
+        dps_map_add(&lines->tables, DPS_BYTES_OF(address), (struct table_text){ 0 });
+    if (!text || !update_text(lines, text, block))
         return dps_no_memory(err);
+    dps_buf_clear(&lines->start);
+    lines->format->start(&lines->start, unix_ns, host);
 
     struct dps_buf *out = &lines->base.out->buf;
     const char *end = lines->format->end;
     int rc = 0;
     for (size_t i = 0; i < block->rows.n && !rc; i++) {
         const struct dps_values *values = dps_block_at(block, i);
-        DPS_EACH_BIT (metric, values->present & text->chosen) {
+        DPS_EACH_BIT (metric, values->present & chosen) {
             dps_buf_append(out, &lines->start);
             put_piece(out, &text->metrics, metric);
             put_piece(out, &text->labels, i);
@@ -123,41 +110,23 @@ static int put_block(struct line_exporter *lines, const struct dps_block *block,
     return rc;
 }
 
-static int put_events(struct line_exporter *lines, const char *host, const struct dps_frame *frame,
-                      struct dps_error *err)
+static int put_event(struct dps_exporter *exporter, const char *host, int64_t unix_ns,
+                     const struct dps_event *event, struct dps_error *err)
 {
-    const struct dps_line_format *format = lines->format;
-    struct dps_cursor events = frame->events;
-    int rc = 0;
-    for (struct dps_event event; !rc && dps_event_next(&events, &event);) {
-        format->start(&lines->base.out->buf, event.time_ns + frame->clock.wall_ns, host);
-        format->event(&lines->base.out->buf, &event);
-        rc = dps_output_drain(lines->base.out, err);
-    }
-    return rc;
+    const struct dps_line_format *format = ((struct line_exporter *)exporter)->format;
+    format->start(&exporter->out->buf, unix_ns, host);
+    format->event(&exporter->out->buf, event);
+    return dps_output_drain(exporter->out, err);
 }
 
-static int add_values(struct dps_exporter *exporter, const char *host,
-                      const struct dps_frame *frame, struct dps_error *err)
-{
-    struct line_exporter *lines = (struct line_exporter *)exporter;
-    dps_buf_clear(&lines->start);
-    lines->format->start(&lines->start, dps_frame_unix_ns(frame), host);
-    int rc = 0;
-    for (size_t i = 0; i < frame->n_blocks && !rc; i++)
-        rc = put_block(lines, frame->blocks[i], err);
-    return rc;
-}
-
-static int add_frame(struct dps_exporter *exporter, const char *host, const struct dps_frame *frame,
-                     struct dps_error *err)
-{
-    return exporter->opts.events ? put_events((struct line_exporter *)exporter, host, frame, err)
-                                 : dps_export_raw_values(exporter, host, frame, add_values, err);
-}
-
-static const struct dps_export_class class = { sizeof(struct line_exporter), start_lines, add_frame,
-                                               NULL, release };
+static const struct dps_export_class class = {
+    .size = sizeof(struct line_exporter),
+    .start = start_lines,
+    .add = dps_export_rows,
+    .release = release,
+    .put_block = put_block,
+    .put_event = put_event,
+};
 
 const struct dps_export_format dps_export_jsonl = { "jsonl", "jsonl", .class = &class };
 const struct dps_export_format dps_export_csv = { "csv", "csv", .class = &class };

@@ -2,7 +2,7 @@
  * number is formatted for each:  start, metric, labels, the value, end. */
 #pragma once
 
-#include "export/class.h"
+#include "export/export.h"
 #include "metric/json.h"
 
 struct dps_line_format {

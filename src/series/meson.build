@@ -6,7 +6,6 @@ core_sources += files(
   'scaler.c',
   'sketch.c',
   'stats.c',
-  'sums.c',
   'timeline.c',
   'watch.c',
   'zeros.c',

@@ -97,6 +97,32 @@ static void rank_row(struct dps_run_summary_table *state, const struct dps_run_s
     state->best[place] = copy;
 }
 
+/* Finds or starts the sum of 'row', or of the row that it annotates.  NULL if memory ran out. */
+static struct dps_sum *find_sum(struct dps_run_summary_table *state, struct dps_row *row)
+{
+    uint32_t id = dps_intern(&state->sums.names, dps_slice_of(dps_row_label(row, 0)));
+    if (id == state->sums.all.n && dps_array_push(&state->sums.all, (struct dps_sum){ .row = row }))
+        dps_row_ref(row);
+    state->row_map.failed |= id >= state->sums.all.n;
+    return id < state->sums.all.n ? &state->sums.all.at[id] : NULL;
+}
+
+static void add_to_sum(struct dps_run_summary_table *state, const struct dps_run_summary_row *row,
+                       const struct dps_scaler *scaler)
+{
+    struct dps_sum *sum = find_sum(state, row->member.row);
+    if (!sum)
+        return;
+    sum->enabled_ns += (double)scaler->enabled_ns;
+    sum->running_ns += (double)scaler->running_ns;
+    if (dps_scaler_never_ran(scaler)) {
+        sum->n_starved++;
+    } else if (row->known & DPS_BIT(DPS_SCALED_COUNT)) {
+        sum->n_known++;
+        dps_total_add(&sum->total, row->figures[DPS_SCALED_COUNT]);
+    }
+}
+
 static void row_left(void *owner, void *row_state)
 {
     struct dps_run_summary_table *state = owner;
@@ -106,11 +132,7 @@ static void row_left(void *owner, void *row_state)
     bool is_main = table->flags & DPS_TABLE_MAIN && table->n_columns;
     state->n_rows++;
     if (scaler) {
-        struct dps_sum *sum = dps_sums_find(&state->sums, row->member.row);
-        bool has_total = row->known & DPS_BIT(DPS_SCALED_COUNT);
-        if (sum)
-            dps_sum_add(sum, scaler, has_total ? &row->figures[DPS_SCALED_COUNT] : NULL);
-        state->row_map.failed |= !sum;
+        add_to_sum(state, row, scaler);
     } else if ((is_main && is_active(table, row)) || alerts(table, row) > 0) {
         state->n_active++;
         rank_row(state, row);
@@ -199,23 +221,21 @@ static bool add_block(struct dps_run_summary *summary, const struct dps_block *b
     return dps_intervals_add(&table->row_map, frame, block);
 }
 
-/* Gives each sum the first note about it, if 'block' has such. */
-static bool add_notes(struct dps_run_summary_table *state, const struct dps_block *block)
+/* Gives each sum the first note about it, if 'block' has notes about the table. */
+static void add_notes(struct dps_run_summary_table *state, const struct dps_block *block)
 {
     const struct dps_table *table = state->row_map.table;
     if (!dps_table_is_scaled(table) || strcmp(block->table->annotates, table->name) != 0 ||
         !block->table->n_labels || (state->notes && state->notes != block->table) ||
         state->notes_generation == block->generation)
-        return true;
+        return;
     state->notes = block->table;
     state->notes_generation = block->generation;
     DPS_EACH (note, &block->rows) {
-        struct dps_sum *sum = dps_sums_find(&state->sums, *note);
-        if (!sum)
-            return false;
-        sum->note = sum->note ?: dps_row_ref(*note);
+        struct dps_sum *sum = find_sum(state, *note);
+        if (sum && !sum->note)
+            sum->note = dps_row_ref(*note);
     }
-    return true;
 }
 
 static void add_events(struct dps_run_summary *summary, struct dps_cursor events)
@@ -243,7 +263,7 @@ void dps_run_summary_add(struct dps_run_summary *summary, const struct dps_frame
         if ((table->n_columns || !table->n_labels) && !add_block(summary, frame->blocks[i], frame))
             summary->out_of_memory = true;
         for (size_t j = 0; table->annotates && j < summary->tables.n; j++)
-            summary->out_of_memory |= !add_notes(&summary->tables.at[j], frame->blocks[i]);
+            add_notes(&summary->tables.at[j], frame->blocks[i]);
     }
     summary->n_ticks += (frame->flags & DPS_FRAME_ENDS_TICK) != 0;
 }
@@ -259,7 +279,12 @@ void dps_run_summary_free(struct dps_run_summary *summary)
 {
     DPS_EACH (table, &summary->tables) {
         dps_intervals_free(&table->row_map);
-        dps_sums_free(&table->sums);
+        DPS_EACH (sum, &table->sums.all) {
+            dps_row_unref(sum->row);
+            dps_row_unref(sum->note);
+        }
+        dps_array_free(&table->sums.all);
+        dps_intern_free(&table->sums.names);
         for (size_t i = 0; i < table->n_best; i++)
             free_best(table->best[i]);
     }

@@ -2,8 +2,8 @@
  * cheap enough to run beside the recorder, and its memory stays flat however many rows pass. */
 #pragma once
 
+#include "base/intern.h"
 #include "series/intervals.h"
-#include "series/sums.h"
 
 #define DPS_RUN_SUMMARY_ROWS 4
 
@@ -11,6 +11,16 @@ struct dps_run_summary_row {
     struct dps_row_state member;
     uint64_t known;     /* The metrics that have a figure. */
     uint64_t figures[]; /* For each metric: a counter's total, or a gauge's peak as a raw value. */
+};
+
+/* The total of those rows of a scaled table that share their first label: an event's, on all CPUs.
+ */
+struct dps_sum {
+    struct dps_row *row;  /* One of the rows, for its name. */
+    struct dps_row *note; /* The first note about any of them, or NULL. */
+    uint64_t total;
+    double enabled_ns, running_ns;
+    size_t n_known, n_starved; /* Rows that have a total, and rows that never ran. */
 };
 
 struct dps_run_summary_table {
@@ -32,7 +42,10 @@ struct dps_run_summary_table {
     size_t n_best;
 
     /* A scaled table has these instead: its rows were each asked for, and do not compare. */
-    struct dps_sums sums;
+    struct {
+        DPS_ARRAY(struct dps_sum) all;
+        struct dps_intern names;
+    } sums;
     const struct dps_table *notes; /* The table of the sums' notes. */
     uint64_t notes_generation;
 };

@@ -7,11 +7,11 @@
 #define EXACT_BINS 1024
 #define FIRST_CAPACITY 8
 
-/* Leaves 8 bits of mantissa.  From there on the table grows, by at most 256 bins for each power of
- * two that the values span. */
-#define MAX_BLUR 44
-#define FIRST_BLUR 28
-#define BLUR_STEP 4
+/* The most leaves 8 bits of mantissa.  From there on the table grows, by at most 256 bins for each
+ * power of two that the values span. */
+#define MAX_MERGED_BITS 44
+#define FIRST_MERGED_BITS 28
+#define MERGED_BITS_STEP 4
 
 /* The large tables of a thousand series do not fit the cache.  Values wait and go in by batches, so
  * that their misses overlap.  A table that is half full has room for one. */
@@ -22,11 +22,11 @@ struct dps_sketch_bin {
     uint64_t count; /* 0 in a free bin. */
 };
 
-static uint64_t key_of(double value, unsigned blur)
+static uint64_t key_of(double value, unsigned merged_bits)
 {
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
-    return bits >> blur;
+    return bits >> merged_bits;
 }
 
 static uint32_t home_of(const struct dps_sketch *sketch, uint64_t key)
@@ -36,10 +36,11 @@ static uint32_t home_of(const struct dps_sketch *sketch, uint64_t key)
 
 static inline void put(struct dps_sketch *sketch, double value, uint64_t count)
 {
-    uint64_t key = key_of(value, sketch->blur);
+    uint64_t key = key_of(value, sketch->merged_bits);
     uint32_t mask = sketch->capacity - 1;
     uint32_t index = home_of(sketch, key);
-    while (sketch->bins[index].count && key_of(sketch->bins[index].value, sketch->blur) != key)
+    while (sketch->bins[index].count &&
+           key_of(sketch->bins[index].value, sketch->merged_bits) != key)
         index = (index + 1) & mask;
 
     struct dps_sketch_bin *bin = &sketch->bins[index];
@@ -50,12 +51,13 @@ static inline void put(struct dps_sketch *sketch, double value, uint64_t count)
     bin->count += count;
 }
 
-/* On a copy, which can stay in registers while the bins are written. */
+/* Moves the waiting values into the table.  It works on a copy, which can stay in registers while
+ * the bins are written. */
 static void put_waiting(struct dps_sketch *sketch)
 {
     struct dps_sketch own = *sketch;
     for (size_t i = 0; i < own.n_waiting; i++) {
-        __builtin_prefetch(&own.bins[home_of(&own, key_of(own.waiting[i], own.blur))]);
+        __builtin_prefetch(&own.bins[home_of(&own, key_of(own.waiting[i], own.merged_bits))]);
         own.min = DPS_MIN(own.min, own.waiting[i]);
         own.max = DPS_MAX(own.max, own.waiting[i]);
     }
@@ -65,7 +67,7 @@ static void put_waiting(struct dps_sketch *sketch)
     *sketch = own;
 }
 
-static bool rebuild(struct dps_sketch *sketch, uint32_t capacity, unsigned blur)
+static bool rebuild(struct dps_sketch *sketch, uint32_t capacity, unsigned merged_bits)
 {
     struct dps_sketch old = *sketch;
     struct dps_sketch_bin *bins = calloc(capacity, sizeof *bins);
@@ -74,7 +76,7 @@ static bool rebuild(struct dps_sketch *sketch, uint32_t capacity, unsigned blur)
     sketch->bins = bins;
     sketch->capacity = capacity;
     sketch->n_bins = 0;
-    sketch->blur = blur;
+    sketch->merged_bits = merged_bits;
 
     if (!old.bins)
         put(sketch, old.min, old.count);
@@ -89,9 +91,10 @@ static bool rebuild(struct dps_sketch *sketch, uint32_t capacity, unsigned blur)
 static bool make_room(struct dps_sketch *sketch)
 {
     while (sketch->n_bins > sketch->capacity / 2) {
-        bool grow = sketch->capacity < 2 * EXACT_BINS || sketch->blur == MAX_BLUR;
-        unsigned blur = sketch->blur ? sketch->blur + BLUR_STEP : FIRST_BLUR;
-        if (!rebuild(sketch, sketch->capacity << grow, grow ? sketch->blur : blur))
+        bool grow = sketch->capacity < 2 * EXACT_BINS || sketch->merged_bits == MAX_MERGED_BITS;
+        unsigned merged_bits =
+            sketch->merged_bits ? sketch->merged_bits + MERGED_BITS_STEP : FIRST_MERGED_BITS;
+        if (!rebuild(sketch, sketch->capacity << grow, grow ? sketch->merged_bits : merged_bits))
             return false;
     }
     return true;

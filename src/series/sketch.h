@@ -16,7 +16,7 @@ struct dps_sketch {
     double min, max;             /* Complete only when it is finished. */
     struct dps_sketch_bin *bins; /* A hash table. */
     uint32_t n_bins, capacity;
-    unsigned blur; /* How many low bits of a double do not tell bins apart. */
+    unsigned merged_bits; /* How many low bits of a double do not tell bins apart. */
     unsigned n_waiting;
     double *waiting; /* Values that will go into a large table together. */
 };

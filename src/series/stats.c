@@ -104,7 +104,7 @@ static struct dps_summary summarize(struct series_stats *series, const struct dp
         .n_samples = series->n_samples,
         .n_resets = series->n_resets,
         .total = series->total,
-        .exact = series->sketch.blur == 0,
+        .exact = series->sketch.merged_bits == 0,
         .is_scaled = scaler,
         .is_estimate = scaler && dps_scaler_total_is_estimate(scaler),
         .never_ran = scaler && dps_scaler_never_ran(scaler),

@@ -1,6 +1,6 @@
 #include "series/zeros.h"
 
-#include "base/intern.h"
+#include "base/map.h"
 #include "series/intervals.h"
 
 /* A row with a birth, and those of its counters that have had no reading yet. */
@@ -97,27 +97,22 @@ static struct dps_slice labels_of(const struct dps_row *row)
 static bool follow_predecessors(struct dps_zeros *zeros, size_t first,
                                 const struct dps_zero_table *state, const struct dps_block *block)
 {
-    struct dps_intern labels = { .borrows = true };
-    DPS_ARRAY(struct dps_zero *) by_labels = { 0 };
+    DPS_MAP(struct dps_zero *) by_labels = { .keys.borrows = true };
     bool ok = true;
-    for (size_t i = first; ok && i < zeros->found.n; i++) {
-        uint32_t id = dps_intern(&labels, labels_of(dps_zero_row(&zeros->found.at[i])));
-        ok = id != DPS_NO_ID &&
-             (id < by_labels.n || dps_array_push(&by_labels, &zeros->found.at[i]));
-    }
+    for (struct dps_zero *zero = zeros->found.at; ok && first < zeros->found.n; first++)
+        ok = dps_map_add(&by_labels, labels_of(dps_zero_row(&zero[first])), &zero[first]);
     for (size_t i = 0; ok && by_labels.n && i < state->rows.n; i++) {
         const struct dps_row *row = state->rows.at[i];
-        uint32_t id = dps_intern_find(&labels, labels_of(row));
-        if (id >= by_labels.n || dps_zero_row(by_labels.at[id]) == row)
+        struct dps_zero **successor = dps_map_find(&by_labels, labels_of(row));
+        if (!successor || dps_zero_row(*successor) == row)
             continue;
-        struct dps_zero *zero = by_labels.at[id];
+        struct dps_zero *zero = *successor;
         zero->time_ns = DPS_MAX(zero->time_ns, state->time_ns + 1);
         size_t index = dps_block_find(block, row->id);
         if (index < block->rows.n)
             zero->counters &= ~dps_block_at(block, index)->present;
     }
-    dps_intern_free(&labels);
-    dps_array_free(&by_labels);
+    dps_map_free(&by_labels);
     return ok;
 }
 

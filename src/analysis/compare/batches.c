@@ -2,27 +2,26 @@
 
 #include <math.h>
 
-#include "analysis/accumulators.h"
 #include "base/array.h"
 
-/* A steady drift has a likeness near 1, which would leave no freedom at all. */
-#define MAX_LIKENESS 0.9
+/* A steady drift has an autocorrelation near 1, which would leave no degrees of freedom. */
+#define MAX_CORRELATION 0.9
 
-/* A start or a stop is so many standard deviations from the middle, given enough batches to tell.
- */
-#define FAR 6
+/* A batch is of a program's start or stop if it is this many standard deviations from the middle.
+ * That takes MIN_TO_TRIM batches to tell. */
+#define OUTLIER_DEVIATIONS 6
 #define MIN_TO_TRIM 16
 
 /* A level holds still unless a quarter of its samples differ from the one before by this share. */
 #define LEAST_MOVE 0.01
 
-/* So many moves are also no sign of variation in a short run. */
+/* A program's start and stop make a level move this often, which is no sign of variation. */
 #define START_AND_STOP 5
 
 struct estimate {
     double mean;
     double variance; /* Of the mean; NaN with too few batches. */
-    double freedom;  /* The degrees of it in that variance. */
+    double freedom;  /* The degrees of freedom of that variance. */
 };
 
 struct batch {
@@ -168,10 +167,10 @@ static struct estimate estimate_of(const struct batch *batches, size_t count)
      * we add its bias and half its error.  The batches are then worth as many independent ones as
      * in a first-order autoregression. */
     double n = (double)count;
-    double likeness = spread.squares > 0 ? spread.products / spread.squares : 0;
-    likeness += (1 + 3 * likeness) / n + 0.5 / dps_square_root(n);
-    likeness = DPS_CLAMP(likeness, 0, MAX_LIKENESS);
-    double freedom = DPS_MAX(n * (1 - likeness) / (1 + likeness) - 1, 1);
+    double correlation = spread.squares > 0 ? spread.products / spread.squares : 0;
+    correlation += (1 + 3 * correlation) / n + 0.5 / sqrt(n);
+    correlation = DPS_CLAMP(correlation, 0, MAX_CORRELATION);
+    double freedom = DPS_MAX(n * (1 - correlation) / (1 + correlation) - 1, 1);
     double variance = spread.squares * n / freedom / (spread.weight * spread.weight);
 
     /* The variance has paid for that already.  With one degree of freedom as well, t would be in
@@ -185,7 +184,8 @@ static struct estimate estimate_steady(const struct batch *batches, size_t n)
 {
     size_t quarter = n / 4, start = 0, end = n;
     struct spread middle = spread_of(batches + quarter, n - 2 * quarter);
-    double limit = FAR * FAR * middle.squares / (double)(n - 2 * quarter);
+    double limit =
+        OUTLIER_DEVIATIONS * OUTLIER_DEVIATIONS * middle.squares / (double)(n - 2 * quarter);
     for (size_t i = 0; i < quarter && n >= MIN_TO_TRIM; i++) {
         double head = residual_of(batches[i], middle.mean);
         double tail = residual_of(batches[n - 1 - i], middle.mean);
@@ -237,7 +237,7 @@ static double student_quantile(size_t half, double risk)
         double middle = (low + high) / 2;
         *(student_tail(half, middle) > risk ? &low : &high) = middle;
     }
-    return low * dps_square_root(2 * (double)half / (1 - low * low));
+    return low * sqrt(2 * (double)half / (1 - low * low));
 }
 
 /* Half the width of Welch's interval. */
@@ -253,7 +253,7 @@ static double margin_of(struct dps_student *student, struct estimate a, struct e
     size_t half = (size_t)DPS_CLAMP(freedom / 2, 1, DPS_BATCHES);
     if (student->quantiles[half] == 0)
         student->quantiles[half] = student_quantile(half, student->risk);
-    return student->quantiles[half] * dps_square_root(variance);
+    return student->quantiles[half] * sqrt(variance);
 }
 
 /* Both runs of a program start and stop, which is no variation between them, but would drown any

@@ -1,6 +1,6 @@
 /* A mean and its uncertainty, by the method of batch means.  Samples that follow each other are
- * alike, so their own spread says too little: it is that of 32 to 64 stretches of the run which
- * counts, widened by whatever likeness is left between neighbours. */
+ * correlated, so their own spread would understate it.  The spread of 32 to 64 batches of the run
+ * is used instead, widened by the autocorrelation that is left between neighbouring batches. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,7 +8,7 @@
 
 #define DPS_BATCHES 64
 
-/* With fewer, nothing is said of the variation. */
+/* With fewer batches, nothing is said of the variation. */
 #define DPS_MIN_BATCHES 4
 
 /* The ratio of two sums, such as packets by seconds.  All zeros is empty. */
@@ -22,7 +22,7 @@ struct dps_batches {
 /* Returns false if memory ran out.  A position before the last counts as that. */
 bool dps_batches_add(struct dps_batches *batches, int64_t position, double sum, double weight);
 
-/* The same, for a sum that came about at an unknown time.  It counts in the mean, but in no batch,
+/* Adds a sum that came about at an unknown time.  It counts in the mean, but in no batch,
  * where it would pass for variation. */
 bool dps_batches_add_unplaced(struct dps_batches *batches, int64_t position, double sum,
                               double weight);

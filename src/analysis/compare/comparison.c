@@ -22,9 +22,9 @@ static void begin_region(struct dps_pairing *pairing, struct dps_compare_run *ru
     dps_buf_printf(&labels, "name%c%s%c", '\0', name.text, '\0');
     struct dps_compare_region region = {
         event->time_ns,
-        dps_pairing_series(pairing, dps_pairing_subject(pairing, &duration),
+        dps_pairing_series(pairing, dps_pairing_metric(pairing, &duration),
                            labels.failed ? DPS_NO_ID
-                                         : dps_pairing_labels(pairing, dps_buf_slice(&labels)),
+                                         : dps_intern(&pairing->labels, dps_buf_slice(&labels)),
                            DPS_TOPIC_REGION),
     };
     dps_buf_free(&labels);
@@ -74,13 +74,13 @@ static uint32_t cost_series(struct dps_pairing *pairing, const struct dps_cost_i
 {
     struct dps_buf name = { 0 };
     dps_buf_printf(&name, "per_packet.%s", item->name);
-    const struct dps_compared_metric subject = {
+    const struct dps_compared_metric metric = {
         { dps_buf_str(&name), DPS_FLOAT_GAUGE, item->is_time ? "ns" : "events" },
         .step = item->is_coarse ? 10.0 * DPS_MS : 1,
     };
-    uint32_t id = name.failed ? DPS_NO_ID : dps_pairing_subject(pairing, &subject);
+    uint32_t id = name.failed ? DPS_NO_ID : dps_pairing_metric(pairing, &metric);
     dps_buf_free(&name);
-    return dps_pairing_series(pairing, id, dps_pairing_labels(pairing, DPS_SLICE("")),
+    return dps_pairing_series(pairing, id, dps_intern(&pairing->labels, DPS_SLICE("")),
                               DPS_TOPIC_COST);
 }
 
@@ -101,7 +101,7 @@ static void add_costs(struct dps_pairing *pairing, const struct dps_cost *cost, 
     }
 }
 
-/* All that can be said without the variation; DPS_UNDECIDED where that is needed. */
+/* Gives the verdicts that need no margin, and DPS_UNDECIDED to a series that needs one. */
 static enum dps_verdict sort_out(const struct dps_pairing *pairing, struct dps_series *series)
 {
     for (int side = 0; side < DPS_N_SIDES; side++) {
@@ -192,12 +192,7 @@ static int check_patterns(const struct dps_comparison *comparison, struct dps_er
 {
     DPS_EACH (pattern, &comparison->metrics) {
         struct dps_guess guess = { .typed = *pattern };
-        bool matches = false;
-        DPS_EACH (subject, &comparison->pairing.subjects) {
-            matches |= dps_metric_matches(*pattern, subject->metric.name);
-            dps_guess_offer(&guess, subject->metric.name);
-        }
-        if (matches)
+        if (dps_pairing_has_metric(&comparison->pairing, &guess))
             continue;
         dps_reject(err, -ENOENT, "no metric in either run matches '%s'", *pattern);
         if (guess.best)

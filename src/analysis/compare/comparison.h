@@ -23,11 +23,11 @@ struct dps_compare_run {
     struct dps_compare_rows rows;
     struct dps_cost cost; /* Has the span. */
     struct dps_intern region_ids;
-    DPS_ARRAY(struct dps_compare_region) regions; /* As those. */
+    DPS_ARRAY(struct dps_compare_region) regions; /* By the id in 'region_ids'. */
 };
 
-/* Start from zeros and the first three.  It must not move after its first frame, and is to be freed
- * before the readers of its frames are closed. */
+/* Start from zeros, and set the first three members.  It must not move after its first frame, and
+ * is to be freed before the readers of its frames are closed. */
 struct dps_comparison {
     dps_names metrics;     /* Patterns for what to show; gates see all. */
     const char *interface; /* As for dps_traffic_start(). */

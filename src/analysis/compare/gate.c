@@ -117,7 +117,7 @@ static bool matches(const struct dps_gate *gate, const struct dps_pairing *pairi
     return series->topic != DPS_TOPIC_CORE || names_cpu;
 }
 
-/* Returns why it is undecided, or else NULL. */
+/* Judges one series against the gate.  Returns why that is undecided, or else NULL. */
 static const char *weigh(const struct dps_gate *gate, const struct dps_pairing *pairing,
                          const struct dps_series *series, double margin, bool *fails)
 {
@@ -150,11 +150,7 @@ static const char *weigh(const struct dps_gate *gate, const struct dps_pairing *
 static void explain_absence(struct dps_gate *gate, const struct dps_pairing *pairing)
 {
     struct dps_guess guess = { .typed = gate->metric };
-    bool is_known = false;
-    DPS_EACH (subject, &pairing->subjects) {
-        is_known |= dps_metric_matches(gate->metric, subject->metric.name);
-        dps_guess_offer(&guess, subject->metric.name);
-    }
+    bool is_known = dps_pairing_has_metric(pairing, &guess);
     const char *reason = "neither run has that metric";
     if (is_known)
         reason = gate->labels.n ? "no series has those labels (pids and ids do not count as any)"
@@ -168,7 +164,7 @@ static void explain_absence(struct dps_gate *gate, const struct dps_pairing *pai
         snprintf(gate->reason, sizeof gate->reason, "%s", reason);
 }
 
-/* Such as an interface that came and carried nothing. */
+/* Whether a series is in one run only and zero there, as is an interface that carried nothing. */
 static bool is_idle_stray(const struct dps_series *series)
 {
     return series->verdict != DPS_IDLE && !series->sides[DPS_BEFORE].list &&

@@ -4,7 +4,8 @@
 #include "analysis/compare/series.h"
 #include "base/names.h"
 
-/* A gate shares this among its own series alone, so that others do not blunt it. */
+/* The chance that a gate fails without a real change.  It is shared among the gate's own series
+ * alone, so that other series do not widen its margins. */
 #define DPS_GATE_RISK 0.05
 
 /* From best to worst. */
@@ -25,7 +26,7 @@ struct dps_gate {
     enum dps_gate_result result;
     char reason[200];                /* If it is undecided. */
     const struct dps_series *series; /* The worst; NULL if none matched. */
-    double margin;                   /* Its own, at the gate's risk. */
+    double margin;                   /* Of that series, at the gate's risk. */
     size_t n_series;
 };
 

@@ -8,12 +8,7 @@
 /* Labels that another run of the same thing would not share. */
 #define SERIAL_LABELS "pid tid started ifindex id cookie ofport pipe_id"
 
-#define BACKGROUND                                                                            \
-    "cpu.idle_ns cpu.iowait_ns cpu.steal_ns cpu.running_tasks cpu.blocked_tasks cpu.load1 "   \
-    "cpu.load5 cpu.load15 memory.free_bytes memory.available_bytes memory.buffers_bytes "     \
-    "memory.cached_bytes memory.dirty_bytes memory.slab_reclaimable_bytes process.vms_bytes " \
-    "perf.enabled_ns perf.running_ns"
-
+/* Figures that people gate on, but that no source has as one metric. */
 static const struct derived {
     struct dps_metric metric;
     const char *sum, *per;
@@ -25,7 +20,7 @@ static const struct derived {
 
 /* What makes a series of each row: one metric, or a sum of counters by time or by another. */
 struct measure {
-    uint32_t subject;
+    uint32_t metric; /* Its index in the pairing. */
     enum dps_topic topic;
     uint64_t sum, per;
     bool is_level;
@@ -42,14 +37,9 @@ struct compared_row {
     uint32_t series[]; /* For each measure. */
 };
 
-static bool is_listed(const char *word, const char *list)
-{
-    return dps_slice_index(dps_slice_of(word), list) >= 0;
-}
-
 static enum dps_topic topic_of(const struct dps_table *table, size_t metric)
 {
-    if (!strcmp(table->source, "sampler") || is_listed(table->metrics[metric].name, BACKGROUND))
+    if (table->flags & DPS_TABLE_OWN || table->metrics[metric].role == DPS_METRIC_BACKGROUND)
         return DPS_TOPIC_BACKGROUND;
     enum dps_topic topic = DPS_TOPIC_OTHER;
     for (size_t i = 0; i < table->n_columns; i++) {
@@ -66,14 +56,14 @@ static bool add_measure(struct dps_compare_table *state, const struct dps_metric
                         struct measure measure)
 {
     /* A window is a hundred of the steps in which its counter moves. */
-    struct dps_compared_metric subject = { *metric };
+    struct dps_compared_metric compared = { *metric };
     if (metric->kind == DPS_COUNTER)
-        subject.step = DPS_MAX((double)metric->window_ns / 100, 1);
-    subject.starts_at_first = state->intervals.table->flags & DPS_TABLE_SPARSE;
-    subject.is_host_wide = dps_table_is_host_wide(state->intervals.table);
-    subject.is_level = measure.is_level;
-    measure.subject = dps_pairing_subject(state->rows->pairing, &subject);
-    return measure.subject != DPS_NO_ID && dps_array_push(&state->measures, measure);
+        compared.step = DPS_MAX((double)metric->window_ns / 100, 1);
+    compared.is_sparse = state->intervals.table->flags & DPS_TABLE_SPARSE;
+    compared.is_host_wide = dps_table_is_host_wide(state->intervals.table);
+    compared.is_level = measure.is_level;
+    measure.metric = dps_pairing_metric(state->rows->pairing, &compared);
+    return measure.metric != DPS_NO_ID && dps_array_push(&state->measures, measure);
 }
 
 static bool list_measures(struct dps_compare_table *state)
@@ -97,6 +87,7 @@ static bool list_measures(struct dps_compare_table *state)
     return ok;
 }
 
+/* Whether a label tells which row of the other run this one is to be compared with. */
 static bool is_name(const struct dps_table *table, const struct dps_row *row, const char *label)
 {
     /* A shared counter's number is the program's choice, and an entry's is ours. */
@@ -104,7 +95,7 @@ static bool is_name(const struct dps_table *table, const struct dps_row *row, co
         return !strcmp(dps_label_of(table, row, "kind"), "shared");
     if (!strcmp(label, "cpu"))
         return !dps_table_is_scaled(table);
-    return !is_listed(label, SERIAL_LABELS);
+    return dps_slice_index(dps_slice_of(label), SERIAL_LABELS) < 0;
 }
 
 static uint32_t name_row(struct dps_compare_rows *rows, const struct dps_table *table,
@@ -120,9 +111,8 @@ static uint32_t name_row(struct dps_compare_rows *rows, const struct dps_table *
         dps_buf_add(&rows->labels, label, strlen(label) + 1);
         dps_buf_add(&rows->labels, value, strlen(value) + 1);
     }
-    rows->pairing->failed |= rows->labels.failed;
     return rows->labels.failed ? DPS_NO_ID
-                               : dps_pairing_labels(rows->pairing, dps_buf_slice(&rows->labels));
+                               : dps_intern(&rows->pairing->labels, dps_buf_slice(&rows->labels));
 }
 
 static bool row_joined(void *owner, void *row_state)
@@ -144,7 +134,7 @@ static bool row_joined(void *owner, void *row_state)
         enum dps_topic topic = is_core                      ? DPS_TOPIC_CORE
                                : row->flags & DPS_ROW_ALERT ? DPS_TOPIC_LOSS
                                                             : measure->topic;
-        compared->series[i] = dps_pairing_series(pairing, measure->subject, labels, topic);
+        compared->series[i] = dps_pairing_series(pairing, measure->metric, labels, topic);
         if (compared->series[i] == DPS_NO_ID)
             return false;
         dps_series_start(pairing, &pairing->series.at[compared->series[i]], state->rows->side);
@@ -218,10 +208,10 @@ static bool add_block(struct dps_compare_rows *rows, const struct dps_frame *fra
 
     /* The other run may have a row of a sparse table that this one never gets. */
     DPS_EACH (measure, &state->measures) {
-        struct dps_compared_metric *subject = &rows->pairing->subjects.at[measure->subject];
-        struct dps_batches *zeros = &subject->zeros[rows->side];
+        struct dps_compared_metric *compared = &rows->pairing->subjects.at[measure->metric];
+        struct dps_batches *zeros = &compared->zeros[rows->side];
         int64_t watched_ns = state->intervals.n_blocks > 1 ? frame->time_ns - zeros->last : 0;
-        if (subject->starts_at_first)
+        if (compared->is_sparse)
             dps_batches_add(zeros, frame->time_ns, 0, (double)watched_ns / 1e9);
     }
     return true;

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "metric/select.h"
+
 /* Between equal runs, resident memory differs by where the program was loaded: the kernel maps the
  * pages around each fault.  That is up to about 200 KiB, which is a seventh of a small program, and
  * may be half of a tiny one. */
@@ -9,41 +11,27 @@
 #define MOST_OFFSET_PAGES 128
 #define PAGE_BYTES 4096
 
-static uint32_t note_failure(struct dps_pairing *pairing, uint32_t id)
+uint32_t dps_pairing_metric(struct dps_pairing *pairing, const struct dps_compared_metric *metric)
 {
-    pairing->failed |= id == DPS_NO_ID;
-    return id;
-}
-
-uint32_t dps_pairing_subject(struct dps_pairing *pairing, const struct dps_compared_metric *subject)
-{
-    struct dps_slice name = { subject->metric.name, strlen(subject->metric.name) + 1 };
-    uint32_t id = dps_array_reserve(&pairing->subjects, pairing->subjects.n + 1)
-                      ? dps_intern(&pairing->names, name)
-                      : DPS_NO_ID;
-    if (id == pairing->subjects.n) {
-        pairing->subjects.at[pairing->subjects.n++] = *subject;
+    struct dps_slice name = { metric->metric.name, strlen(metric->metric.name) + 1 };
+    uint32_t id = dps_intern(&pairing->names, name);
+    if (id == pairing->subjects.n && dps_array_push(&pairing->subjects, *metric))
         pairing->subjects.at[id].metric.name = pairing->names.keys.at[id].at;
-    }
-    return note_failure(pairing, id);
+    pairing->failed |= id >= pairing->subjects.n;
+    return id < pairing->subjects.n ? id : DPS_NO_ID;
 }
 
-uint32_t dps_pairing_labels(struct dps_pairing *pairing, struct dps_slice labels)
-{
-    return note_failure(pairing, dps_intern(&pairing->labels, labels));
-}
-
-uint32_t dps_pairing_series(struct dps_pairing *pairing, uint32_t subject, uint32_t labels,
+uint32_t dps_pairing_series(struct dps_pairing *pairing, uint32_t metric, uint32_t labels,
                             enum dps_topic topic)
 {
-    uint32_t pair[] = { subject, labels };
-    bool ok = subject != DPS_NO_ID && labels != DPS_NO_ID &&
-              dps_array_reserve(&pairing->series, pairing->series.n + 1);
-    uint32_t id = ok ? dps_intern(&pairing->pairs, (struct dps_slice){ (char *)pair, sizeof pair })
-                     : DPS_NO_ID;
-    if (id == pairing->series.n)
-        pairing->series.at[pairing->series.n++] = (struct dps_series){ subject, labels, topic };
-    return note_failure(pairing, id);
+    uint32_t pair[] = { metric, labels };
+    bool ok = metric != DPS_NO_ID && labels != DPS_NO_ID;
+    uint32_t id = ok ? dps_intern(&pairing->pairs, DPS_BYTES_OF(pair)) : DPS_NO_ID;
+    ok = id < pairing->series.n ||
+         (id == pairing->series.n &&
+          dps_array_push(&pairing->series, (struct dps_series){ metric, labels, topic }));
+    pairing->failed |= !ok;
+    return ok ? id : DPS_NO_ID;
 }
 
 void dps_pairing_add(struct dps_pairing *pairing, uint32_t series, enum dps_side side,
@@ -65,6 +53,16 @@ void dps_pairing_free(struct dps_pairing *pairing)
     dps_intern_free(&pairing->names);
     dps_intern_free(&pairing->labels);
     dps_intern_free(&pairing->pairs);
+}
+
+bool dps_pairing_has_metric(const struct dps_pairing *pairing, struct dps_guess *guess)
+{
+    bool matches = false;
+    DPS_EACH (known, &pairing->subjects) {
+        matches |= dps_metric_matches(guess->typed, known->metric.name);
+        dps_guess_offer(guess, known->metric.name);
+    }
+    return matches;
 }
 
 bool dps_labels_next(struct dps_slice *labels, const char **name, const char **value)

@@ -3,6 +3,7 @@
 
 #include "analysis/compare/batches.h"
 #include "base/intern.h"
+#include "base/names.h"
 #include "metric/table.h"
 
 enum dps_side {
@@ -11,7 +12,7 @@ enum dps_side {
     DPS_N_SIDES,
 };
 
-/* In the order in which people care. */
+/* What a series is about, from the most important to the least. */
 enum dps_topic {
     DPS_TOPIC_COST,
     DPS_TOPIC_REGION,
@@ -38,10 +39,10 @@ enum dps_verdict {
 /* What is compared.  For a counter that is its rate, and otherwise its mean. */
 struct dps_compared_metric {
     struct dps_metric metric;
-    double step;          /* The least by which its sum can be off. */
-    bool starts_at_first; /* A row appears with its first count, and without one it is zero. */
-    bool is_host_wide;    /* As its table. */
-    bool is_level;        /* A gauge of a source, as opposed to a figure that we work out. */
+    double step;       /* The least by which its sum can be off. */
+    bool is_sparse;    /* A row appears with its first count, and without one it is zero. */
+    bool is_host_wide; /* Its table has DPS_TABLE_HOST_WIDE. */
+    bool is_level;     /* A gauge of a source, as opposed to a figure that we work out. */
     struct dps_batches zeros[DPS_N_SIDES]; /* Of a row that has not had its first count. */
 };
 
@@ -62,24 +63,25 @@ struct dps_series {
 
 /* All zeros is empty. */
 struct dps_pairing {
-    DPS_ARRAY(struct dps_compared_metric) subjects;
-    DPS_ARRAY(struct dps_series) series;
+    DPS_ARRAY(struct dps_compared_metric) subjects; /* By the id in 'names'. */
+    DPS_ARRAY(struct dps_series) series; /* By the id in 'pairs', of a metric and labels. */
     struct dps_intern names, labels, pairs;
     bool failed; /* Memory ran out. */
 };
 
-/* These find or add one, and return its index; or DPS_NO_ID, also if they are given that.  The
- * metric's name is copied, and its unit borrowed.  Labels are names and values in turn, each with
- * its NUL. */
-uint32_t dps_pairing_subject(struct dps_pairing *pairing,
-                             const struct dps_compared_metric *subject);
-uint32_t dps_pairing_labels(struct dps_pairing *pairing, struct dps_slice labels);
-uint32_t dps_pairing_series(struct dps_pairing *pairing, uint32_t subject, uint32_t labels,
+/* These find or add a metric and a series, and return its index.  That is DPS_NO_ID if memory ran
+ * out, or if an argument is DPS_NO_ID.  The metric's name is copied, and its unit borrowed.
+ * 'labels' is from the pairing's table of them: names and values in turn, each with its NUL. */
+uint32_t dps_pairing_metric(struct dps_pairing *pairing, const struct dps_compared_metric *metric);
+uint32_t dps_pairing_series(struct dps_pairing *pairing, uint32_t metric, uint32_t labels,
                             enum dps_topic topic);
 
-/* Takes DPS_NO_ID. */
+/* Adds a sample to one side of a series.  Does nothing if 'series' is DPS_NO_ID. */
 void dps_pairing_add(struct dps_pairing *pairing, uint32_t series, enum dps_side side,
                      int64_t position, double sum, double weight);
+
+/* Whether a metric matches the pattern 'guess->typed'.  Offers 'guess' the name of each. */
+bool dps_pairing_has_metric(const struct dps_pairing *pairing, struct dps_guess *guess);
 
 void dps_pairing_free(struct dps_pairing *pairing);
 
@@ -95,7 +97,7 @@ static inline struct dps_slice dps_series_labels(const struct dps_pairing *pairi
     return pairing->labels.keys.at[series->labels];
 }
 
-/* Gives a side that has no samples the zeros that its subject was watched to be, if any. */
+/* Gives a side that has no samples the zeros of a sparse table's missing row, if any. */
 static inline void dps_series_start(const struct dps_pairing *pairing, struct dps_series *series,
                                     enum dps_side side)
 {

@@ -29,14 +29,15 @@ static bool row_joined(void *owner, void *state)
     const char *label =
         dps_label_of(table, counted->state.row, objects->are_events ? "event" : "interface");
     struct dps_counted_object object = { .n_meters = count_counters(objects) };
-    counted->object = DPS_NO_ID;
+    struct dps_counted_object *known = NULL;
     if (asprintf(&object.name, "%s%s%s", label, *netns ? " in " : "", netns) >= 0) {
-        counted->object = dps_intern(&objects->names, dps_slice_of(object.name));
-        if (counted->object != objects->list.n || !dps_array_push(&objects->list, object))
+        known = dps_map_add(&objects->list, dps_slice_of(object.name), object);
+        if (!known || known->name != object.name)
             free(object.name);
     }
-    objects->intervals.failed |= counted->object >= objects->list.n;
-    return counted->object < objects->list.n;
+    counted->object = known ? (uint32_t)(known - objects->list.at) : 0;
+    objects->intervals.failed |= !known;
+    return known;
 }
 
 static void take_interval(void *owner, void *state, const struct dps_interval *interval)
@@ -130,7 +131,6 @@ void dps_counted_objects_free(struct dps_counted_objects *objects)
     dps_intervals_free(&objects->intervals);
     DPS_EACH (object, &objects->list)
         free(object->name);
-    dps_array_free(&objects->list);
-    dps_intern_free(&objects->names);
+    dps_map_free(&objects->list);
     dps_timeline_free(&objects->timeline);
 }

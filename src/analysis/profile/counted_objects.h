@@ -2,7 +2,7 @@
  * counters. */
 #pragma once
 
-#include "base/intern.h"
+#include "base/map.h"
 #include "series/intervals.h"
 #include "series/timeline.h"
 
@@ -38,9 +38,8 @@ struct dps_counted_object {
 struct dps_counted_objects {
     struct dps_intervals intervals;
     bool are_events;
-    DPS_ARRAY(struct dps_counted_object) list;
+    DPS_MAP(struct dps_counted_object) list; /* By name, until it is sorted at the end. */
 
-    struct dps_intern names;
     struct dps_timeline timeline;
     size_t metrics[DPS_NIC_METERS]; /* Where the table has each counter. */
 };

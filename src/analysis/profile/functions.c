@@ -15,47 +15,37 @@ struct dps_call_stack {
     DPS_ARRAY(struct open_call) calls;
 };
 
-/* Gives 'key' an item of 'array', which starts as zeros.  Is DPS_NO_ID if memory ran out. */
-#define INTERN_INTO(array, table, key)                                                     \
-    ({                                                                                     \
-        uint32_t id_ =                                                                     \
-            dps_array_reserve(array, (array)->n + 1) ? dps_intern(table, key) : DPS_NO_ID; \
-        if (id_ == (array)->n)                                                             \
-            memset(&(array)->at[(array)->n++], 0, sizeof *(array)->at);                    \
-        id_;                                                                               \
-    })
-
+/* These return NULL if memory ran out. */
 static struct dps_function *function_named(struct dps_functions *functions, const char *name)
 {
-    uint32_t id = INTERN_INTO(&functions->list, &functions->names, dps_slice_of(name));
-    if (id == DPS_NO_ID)
-        return NULL;
-    struct dps_function *function = &functions->list.at[id];
-    function->name = function->name ?: strdup(name);
-    return function->name ? function : NULL;
+    struct dps_function *function =
+        dps_map_add(&functions->list, dps_slice_of(name), (struct dps_function){ 0 });
+    return function && (function->name || (function->name = strdup(name))) ? function : NULL;
 }
 
-static uint32_t thread_of(struct dps_functions *functions, const struct dps_event *event)
+static struct dps_call_stack *stack_of(struct dps_functions *functions,
+                                       const struct dps_event *event)
 {
     struct dps_field field;
     uint64_t tid = dps_event_find(event, "tid", DPS_FIELD_UINT, &field) ? field.uint : 0;
-    return INTERN_INTO(&functions->threads, &functions->thread_ids, DPS_BYTES_OF(tid));
+    return dps_map_add(&functions->threads, DPS_BYTES_OF(tid), (struct dps_call_stack){ 0 });
 }
 
 static bool enter(struct dps_functions *functions, const struct dps_event *event)
 {
     const struct dps_function *function =
         function_named(functions, dps_event_text_of(event, "function"));
-    uint32_t thread = thread_of(functions, event);
-    if (!function || thread == DPS_NO_ID)
+    struct dps_call_stack *stack = stack_of(functions, event);
+    if (!function || !stack)
         return false;
-    uint32_t pair[] = { thread, (uint32_t)(function - functions->list.at) };
-    uint32_t depth_id = INTERN_INTO(&functions->depths, &functions->depth_ids, DPS_BYTES_OF(pair));
-    if (depth_id == DPS_NO_ID)
+    uint32_t pair[] = { (uint32_t)(stack - functions->threads.at),
+                        (uint32_t)(function - functions->list.at) };
+    uint32_t *depth = dps_map_add(&functions->depths, DPS_BYTES_OF(pair), 0);
+    if (!depth)
         return false;
-    functions->depths.at[depth_id]++;
-    return dps_array_push(&functions->threads.at[thread].calls,
-                          (struct open_call){ pair[1], depth_id, event->time_ns });
+    ++*depth;
+    uint32_t depth_id = (uint32_t)(depth - functions->depths.at);
+    return dps_array_push(&stack->calls, (struct open_call){ pair[1], depth_id, event->time_ns });
 }
 
 /* Ends a thread's innermost call.  'unseen' is DPS_N_UNSEEN if its end was seen. */
@@ -87,8 +77,8 @@ static bool leave(struct dps_functions *functions, struct dps_call_stack *stack,
 
 static bool take_exit(struct dps_functions *functions, const struct dps_event *event)
 {
-    uint32_t thread = thread_of(functions, event);
-    if (thread == DPS_NO_ID)
+    struct dps_call_stack *stack = stack_of(functions, event);
+    if (!stack)
         return false;
     const char *how = dps_event_text_of(event, "how");
     size_t unseen = 0;
@@ -97,13 +87,12 @@ static bool take_exit(struct dps_functions *functions, const struct dps_event *e
 
     /* Where the recorder had to drop frames, an entry or the exits of callees may be missing. */
     uint32_t function =
-        dps_intern_find(&functions->names, dps_slice_of(dps_event_text_of(event, "function")));
-    uint32_t pair[] = { thread, function };
-    uint32_t depth_id = dps_intern_find(&functions->depth_ids, DPS_BYTES_OF(pair));
-    if (depth_id == DPS_NO_ID || !functions->depths.at[depth_id])
+        dps_intern_find(&functions->list.keys, dps_slice_of(dps_event_text_of(event, "function")));
+    uint32_t pair[] = { (uint32_t)(stack - functions->threads.at), function };
+    const uint32_t *depth = dps_map_find(&functions->depths, DPS_BYTES_OF(pair));
+    if (!depth || !*depth)
         return true;
     functions->list.at[function].n_tail_calls += !strcmp(how, "tail call");
-    struct dps_call_stack *stack = &functions->threads.at[thread];
     bool ok = true;
     while (ok && stack->calls.at[stack->calls.n - 1].function != function)
         ok = leave(functions, stack, event->time_ns, DPS_LOST);
@@ -212,11 +201,8 @@ void dps_functions_free(struct dps_functions *functions)
     }
     DPS_EACH (stack, &functions->threads)
         dps_array_free(&stack->calls);
-    dps_array_free(&functions->list);
-    dps_array_free(&functions->threads);
-    dps_array_free(&functions->depths);
-    dps_intern_free(&functions->names);
-    dps_intern_free(&functions->thread_ids);
-    dps_intern_free(&functions->depth_ids);
+    dps_map_free(&functions->list);
+    dps_map_free(&functions->threads);
+    dps_map_free(&functions->depths);
     dps_buf_free(&functions->name);
 }

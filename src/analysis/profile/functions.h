@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/profile/counted_objects.h"
-#include "base/intern.h"
+#include "base/map.h"
 #include "metric/event.h"
 
 /* Why the end of a call was not seen. */
@@ -27,20 +27,17 @@ struct dps_function {
     /* When some thread was in it; and when one may have been, in a call whose end was not seen. */
     dps_time_ranges certain, possible;
 
-    uint64_t n_stacks, n_own_stacks; /* Those that it is in, and at the top of. */
+    uint64_t n_stacks, n_own_stacks; /* The sampled stacks that it is in, and at the top of. */
     uint64_t latest_stack;
 };
 
 /* All zeros is empty. */
 struct dps_functions {
-    DPS_ARRAY(struct dps_function) list;
+    DPS_MAP(struct dps_function) list; /* By name. */
     uint64_t n_stacks;
 
-    struct dps_intern names;
-    DPS_ARRAY(struct dps_call_stack) threads;
-    struct dps_intern thread_ids;
-    DPS_ARRAY(uint32_t) depths; /* Of each pair of a thread and a function. */
-    struct dps_intern depth_ids;
+    DPS_MAP(struct dps_call_stack) threads; /* By tid. */
+    DPS_MAP(uint32_t) depths; /* The open calls, by the indices of a thread and a function. */
     struct dps_buf name;
 };
 

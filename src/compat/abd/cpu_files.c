@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "compat/abd/processes.h"
 #include "render/json.h"
 
 #define BUSY "cpu.user_ns cpu.nice_ns cpu.system_ns cpu.irq_ns cpu.softirq_ns cpu.steal_ns"
@@ -14,48 +13,14 @@ enum {
     HAS_PROCESSES = 4,
 };
 
-/* The record that is being gathered.  Its buffers hold members of JSON objects. */
-struct tick {
-    unsigned has;
-    int64_t time_ns, unix_ns;
-    double cpu_percent;
-    uint64_t n_cores;
-    struct dps_buf memory, scheduler, cores, processes;
-};
-
-struct dps_abd_cpu {
-    struct dps_intervals cores;
-    uint64_t busy, idle; /* Masks of the cores' metrics. */
-    struct dps_abd_folder *folder;
-    struct tick tick;
-    struct dps_abd_processes processes;
-
-    int64_t interval_ns;
-    uint64_t n_ticks, n_process_records, n_cores;
-    struct dps_abd_spread cpu_spread, memory_spread;
-};
-
-struct dps_abd_cpu *dps_abd_cpu_new(struct dps_abd_folder *folder)
-{
-    struct dps_abd_cpu *cpu = malloc(sizeof *cpu);
-    if (cpu)
-        *cpu = (struct dps_abd_cpu){ .folder = folder,
-                                     .tick.cpu_percent = NAN,
-                                     .processes.memory_bytes = NAN };
-    return cpu;
-}
-
 void dps_abd_cpu_free(struct dps_abd_cpu *cpu)
 {
-    if (!cpu)
-        return;
     dps_buf_free(&cpu->tick.memory);
     dps_buf_free(&cpu->tick.scheduler);
     dps_buf_free(&cpu->tick.cores);
     dps_buf_free(&cpu->tick.processes);
     dps_intervals_free(&cpu->cores);
     dps_abd_processes_free(&cpu->processes);
-    free(cpu);
 }
 
 /* A value of a table without labels; 'block' may be NULL. */
@@ -142,7 +107,7 @@ static int begin_record(struct dps_abd_cpu *cpu, enum dps_abd_file file, struct 
     return rc;
 }
 
-static void put_system(const struct tick *tick, struct dps_buf *buf)
+static void put_system(const struct dps_abd_tick *tick, struct dps_buf *buf)
 {
     dps_json_double(buf, "cpu_percent", tick->cpu_percent);
     dps_buf_putc(buf, ',');
@@ -151,7 +116,7 @@ static void put_system(const struct tick *tick, struct dps_buf *buf)
     dps_buf_append(buf, &tick->scheduler);
 }
 
-static void put_cores(const struct tick *tick, struct dps_buf *buf)
+static void put_cores(const struct dps_abd_tick *tick, struct dps_buf *buf)
 {
     dps_json_open(buf, "cores", '{');
     dps_buf_append(buf, &tick->cores);
@@ -204,7 +169,7 @@ static int open_files(struct dps_abd_cpu *cpu, struct dps_error *err)
 
 static int end_tick(struct dps_abd_cpu *cpu, struct dps_error *err)
 {
-    struct tick *tick = &cpu->tick;
+    struct dps_abd_tick *tick = &cpu->tick;
     if (!tick->has)
         return 0;
     if (!tick->memory.len)

@@ -2,10 +2,7 @@
 
 #include <math.h>
 
-#include "base/intern.h"
-#include "compat/abd/pick.h"
 #include "render/json.h"
-#include "series/zeros.h"
 
 /* A counter's increase since the baseline. */
 struct growth {
@@ -13,67 +10,37 @@ struct growth {
     uint64_t base, total;
 };
 
-struct abd_program {
+struct dps_abd_program {
     struct dps_row *row;
     const struct dps_table *table;
     struct growth ns, runs;
 };
 
-struct dps_abd_ebpf {
-    struct dps_intervals intervals;
-    const struct dps_table *table; /* Of the latest block. */
-    uint64_t ns, runs;             /* The masks of its two counters. */
-    struct dps_abd_folder *folder;
-    struct dps_note_index holders;
-    struct dps_zeros zeros;
-    struct dps_intern ids, names;
-    DPS_ARRAY(struct abd_program) programs; /* As the ids. */
-    struct dps_span span;                   /* Of the samples. */
-    int64_t interval_ns;
-    uint64_t n_samples;
-};
-
-struct dps_abd_ebpf *dps_abd_ebpf_new(struct dps_abd_folder *folder)
-{
-    struct dps_abd_ebpf *ebpf = calloc(1, sizeof *ebpf);
-    if (ebpf)
-        ebpf->folder = folder;
-    return ebpf;
-}
-
 void dps_abd_ebpf_free(struct dps_abd_ebpf *ebpf)
 {
-    if (!ebpf)
-        return;
     DPS_EACH (program, &ebpf->programs)
         dps_row_unref(program->row);
-    dps_array_free(&ebpf->programs);
-    dps_intern_free(&ebpf->ids);
+    dps_map_free(&ebpf->programs);
     dps_intern_free(&ebpf->names);
     dps_note_index_free(&ebpf->holders);
     dps_intervals_free(&ebpf->intervals);
     dps_zeros_free(&ebpf->zeros);
-    free(ebpf);
 }
 
-static const char *label_of(const struct abd_program *program, const char *name)
+static const char *label_of(const struct dps_abd_program *program, const char *name)
 {
     return dps_label_of(program->table, program->row, name);
 }
 
-static struct abd_program *find_program(struct dps_abd_ebpf *ebpf, const struct dps_table *table,
-                                        struct dps_row *row)
+/* Returns NULL if memory ran out. */
+static struct dps_abd_program *find_program(struct dps_abd_ebpf *ebpf, struct dps_row *row)
 {
-    uint32_t id = dps_intern(&ebpf->ids, dps_slice_of(dps_label_of(table, row, "id")));
-    if (id < ebpf->programs.n)
-        return &ebpf->programs.at[id];
-    struct abd_program program = { .row = row, .table = table };
-    if (id == DPS_NO_ID ||
-        dps_intern(&ebpf->names, dps_slice_of(label_of(&program, "name"))) == DPS_NO_ID ||
-        !dps_array_push(&ebpf->programs, program))
+    const struct dps_table *table = ebpf->table;
+    if (dps_intern(&ebpf->names, dps_slice_of(dps_label_of(table, row, "name"))) == DPS_NO_ID ||
+        !dps_array_reserve(&ebpf->programs, ebpf->programs.n + 1))
         return NULL;
-    dps_row_ref(row);
-    return &ebpf->programs.at[id];
+    return dps_map_add(&ebpf->programs, dps_slice_of(dps_label_of(table, row, "id")),
+                       (struct dps_abd_program){ .row = dps_row_ref(row), .table = table });
 }
 
 static void grow(struct growth *growth, const struct dps_interval *interval, uint64_t mask)
@@ -114,7 +81,7 @@ static void put_holders(const struct dps_note_index *holders, const struct dps_r
     dps_json_close(buf, ']');
 }
 
-static void put_program(struct dps_abd_ebpf *ebpf, const struct abd_program *program,
+static void put_program(struct dps_abd_ebpf *ebpf, const struct dps_abd_program *program,
                         const uint64_t *raw, uint64_t present)
 {
     uint64_t ns = present & ebpf->ns, runs = present & ebpf->runs;
@@ -137,8 +104,7 @@ static void take_interval(void *owner, void *state, const struct dps_interval *i
     struct dps_abd_ebpf *ebpf = owner;
     if (!interval->present)
         return;
-    struct abd_program *program =
-        find_program(ebpf, ebpf->table, ((struct dps_row_state *)state)->row);
+    struct dps_abd_program *program = find_program(ebpf, ((struct dps_row_state *)state)->row);
     if (!program) {
         ebpf->intervals.failed = true;
         return;
@@ -156,7 +122,7 @@ static bool end_sample(struct dps_abd_ebpf *ebpf, const struct dps_block *next)
     DPS_EACH (zero, &ebpf->zeros.found) {
         if (zero->block != next || zero->time_ns < ebpf->span.end_ns)
             continue;
-        const struct abd_program *program = find_program(ebpf, next->table, dps_zero_row(zero));
+        const struct dps_abd_program *program = find_program(ebpf, dps_zero_row(zero));
         if (!program)
             return false;
         put_program(ebpf, program, zeros, zero->counters);
@@ -199,7 +165,7 @@ int dps_abd_ebpf_add(struct dps_abd_ebpf *ebpf, const struct dps_frame *frame,
     return dps_abd_follow(&ebpf->intervals, setup, frame, block) ? 0 : dps_no_memory(err);
 }
 
-static void put_id_key(struct dps_buf *buf, const struct abd_program *program)
+static void put_id_key(struct dps_buf *buf, const struct dps_abd_program *program)
 {
     dps_json_string(buf, NULL, label_of(program, "id"));
     dps_buf_putc(buf, ':');
@@ -227,7 +193,7 @@ static void put_metadata(const struct dps_abd_ebpf *ebpf, struct dps_buf *buf)
     dps_buf_puts(buf, "}}");
 }
 
-static void put_summary(const struct dps_abd_ebpf *ebpf, const struct abd_program *program,
+static void put_summary(const struct dps_abd_ebpf *ebpf, const struct dps_abd_program *program,
                         struct dps_buf *buf)
 {
     double ns = program->ns.is_known ? (double)program->ns.total : NAN;

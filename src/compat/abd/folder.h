@@ -17,7 +17,7 @@ enum dps_abd_file {
     DPS_ABD_N_FILES,
 };
 
-/* All zeros but for the first two. */
+/* Start from zeros, and set 'directory' and 'check_path'. */
 struct dps_abd_folder {
     const char *directory;
     int (*check_path)(const char *path, struct dps_error *err); /* May be NULL. */
@@ -27,7 +27,7 @@ struct dps_abd_folder {
     char *names[DPS_ABD_N_FILES]; /* For messages; NULL while the file is not open. */
     dps_names made;               /* The directories to take back after a failure. */
     dps_names paths;              /* The files that have their names. */
-    dps_asides replaced;          /* Those that had the names before. */
+    dps_asides replaced;          /* The files that had those names before. */
     bool is_published;
 };
 
@@ -35,7 +35,7 @@ struct dps_abd_folder {
 int dps_abd_folder_open(struct dps_abd_folder *folder, enum dps_abd_file file,
                         struct dps_error *err);
 
-/* Likewise, and starts the array 'key' in it. */
+/* Starts a file, and the array 'key' in its object. */
 int dps_abd_folder_open_list(struct dps_abd_folder *folder, enum dps_abd_file file, const char *key,
                              struct dps_error *err);
 

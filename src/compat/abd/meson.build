@@ -1,4 +1,5 @@
 core_sources += files(
+  '../formats.c',
   'cpu_files.c',
   'ebpf_files.c',
   'export.c',
@@ -11,5 +12,4 @@ core_sources += files(
   'scan.c',
   'tables.c',
   'usage.c',
-  'writer.c',
 )

@@ -23,11 +23,11 @@ static const struct dps_abd_tracked *track(struct dps_abd_processes *processes,
                                            const struct dps_row *row, bool is_new)
 {
     const struct dps_table *table = processes->intervals.table;
-    uint32_t id = dps_intern(&processes->pids, dps_slice_of(dps_label_of(table, row, "pid")));
-    if (id == DPS_NO_ID || (id == processes->by_pid.n &&
-                            !dps_array_push(&processes->by_pid, (struct dps_abd_tracked){ 0 })))
+    struct dps_abd_tracked *tracked =
+        dps_map_add(&processes->by_pid, dps_slice_of(dps_label_of(table, row, "pid")),
+                    (struct dps_abd_tracked){ 0 });
+    if (!tracked)
         return NULL;
-    struct dps_abd_tracked *tracked = &processes->by_pid.at[id];
     const struct dps_note_index *notes = &processes->notes;
     const struct dps_row *const *note;
     if (dps_note_index_find(notes, row, &note)) {
@@ -40,17 +40,6 @@ static const struct dps_abd_tracked *track(struct dps_abd_processes *processes,
     return set_text(&tracked->name, dps_label_of(table, row, "name")) ? tracked : NULL;
 }
 
-static bool add_to_name(struct dps_abd_processes *processes, const char *name,
-                        struct dps_abd_percent cpu)
-{
-    uint32_t id = dps_intern(&processes->names, dps_slice_of(name));
-    if (id == DPS_NO_ID || (id == processes->by_name.n &&
-                            !dps_array_push(&processes->by_name, (struct dps_abd_spread){ 0 })))
-        return false;
-    dps_abd_spread_add(&processes->by_name.at[id], cpu.value, (double)cpu.covered_ns);
-    return true;
-}
-
 static void put_process(void *owner, void *state, const struct dps_interval *interval)
 {
     struct dps_abd_processes *processes = owner;
@@ -61,10 +50,16 @@ static void put_process(void *owner, void *state, const struct dps_interval *int
         return;
     const struct dps_abd_tracked *tracked = track(processes, row, interval->is_first);
     struct dps_abd_percent cpu = dps_abd_usage_step(state, interval, processes->cpu, 0);
-    if (!tracked || !add_to_name(processes, tracked->name, cpu)) {
+    struct dps_abd_spread *spread =
+        tracked ? dps_map_add(&processes->by_name, dps_slice_of(tracked->name),
+                              (struct dps_abd_spread){ 0 })
+                : NULL;
+    if (!spread) {
         processes->intervals.failed = true;
         return;
     }
+    dps_abd_spread_add(spread, cpu.value, (double)cpu.covered_ns);
+
     struct dps_buf *buf = processes->records;
     double rss_bytes = dps_abd_level(table, raw, present & processes->rss);
     dps_abd_put_id(buf, "pid", dps_label_of(table, row, "pid"));
@@ -111,7 +106,7 @@ void dps_abd_processes_put_tracked(const struct dps_abd_processes *processes, st
 {
     dps_json_open(buf, "tracked_processes", '{');
     for (size_t i = 0; i < processes->by_pid.n; i++) {
-        open_member(buf, processes->pids.keys.at[i]);
+        open_member(buf, processes->by_pid.keys.keys.at[i]);
         dps_json_string(buf, "name", processes->by_pid.at[i].name);
         dps_json_string(buf, "cmdline", processes->by_pid.at[i].cmdline);
         dps_json_close(buf, '}');
@@ -123,7 +118,7 @@ void dps_abd_processes_put_summary(const struct dps_abd_processes *processes, st
 {
     dps_json_open(buf, "processes", '{');
     for (size_t i = 0; i < processes->by_name.n; i++) {
-        open_member(buf, processes->names.keys.at[i]);
+        open_member(buf, processes->by_name.keys.keys.at[i]);
         dps_abd_spread_put(buf, &processes->by_name.at[i], "cpu_avg", "cpu_max", NULL);
         dps_json_u64(buf, "samples", processes->by_name.at[i].n);
         dps_json_close(buf, '}');
@@ -137,10 +132,8 @@ void dps_abd_processes_free(struct dps_abd_processes *processes)
         free(tracked->name);
         free(tracked->cmdline);
     }
-    dps_array_free(&processes->by_pid);
-    dps_array_free(&processes->by_name);
-    dps_intern_free(&processes->pids);
-    dps_intern_free(&processes->names);
+    dps_map_free(&processes->by_pid);
+    dps_map_free(&processes->by_name);
     dps_note_index_free(&processes->notes);
     dps_intervals_free(&processes->intervals);
 }

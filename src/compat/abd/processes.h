@@ -1,7 +1,7 @@
 /* The process records of ABD's CPU files, and what their summary and metadata say of processes. */
 #pragma once
 
-#include "base/intern.h"
+#include "base/map.h"
 #include "compat/abd/pick.h"
 #include "compat/abd/usage.h"
 
@@ -15,9 +15,8 @@ struct dps_abd_processes {
     struct dps_buf *records;
     uint64_t cpu, rss, vms, read, written, fds, threads;
 
-    struct dps_intern names, pids;
-    DPS_ARRAY(struct dps_abd_spread) by_name;
-    DPS_ARRAY(struct dps_abd_tracked) by_pid;
+    DPS_MAP(struct dps_abd_spread) by_name;
+    DPS_MAP(struct dps_abd_tracked) by_pid;
 };
 
 /* Appends a line to 'records' for each process in 'block': the members of its JSON object, but for

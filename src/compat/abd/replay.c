@@ -67,7 +67,7 @@ static bool put_entry(struct replay *replay, size_t index, const struct dps_abd_
     struct dps_block *block = block_of(replay, index);
     struct dps_row **row = &cursor->rows[entry->row];
     if (!*row) {
-        struct dps_slice labels = stream->labels.keys.at[entry->row];
+        struct dps_slice labels = stream->objects.keys.keys.at[entry->row];
         *row = dps_row_new(++block->last_id, labels.at, labels.len);
         if (!*row || !dps_block_append(block, *row))
             return false;

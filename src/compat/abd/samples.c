@@ -9,11 +9,12 @@ struct dps_abd_entry *dps_abd_samples_add(struct dps_abd_samples *samples, size_
         return NULL;
     uint32_t row = DPS_NO_ID;
     if (labels) {
-        row = dps_intern(&stream->labels, *labels);
-        if (row == DPS_NO_ID || (row == stream->objects.n &&
-                                 !dps_array_push(&stream->objects, (struct dps_abd_object){ 0 })))
+        struct dps_abd_object *object =
+            dps_map_add(&stream->objects, *labels, (struct dps_abd_object){ 0 });
+        if (!object)
             return NULL;
-        stream->objects.at[row].last_ns = DPS_MAX(stream->objects.at[row].last_ns, unix_ns);
+        object->last_ns = DPS_MAX(object->last_ns, unix_ns);
+        row = (uint32_t)(object - stream->objects.at);
     }
     uint64_t *words = memset(&stream->words.at[stream->words.n], 0, n_words * sizeof *words);
     stream->is_unsorted |= stream->words.n && (int64_t) * (words - n_words) > unix_ns;
@@ -89,8 +90,7 @@ void dps_abd_samples_merge(struct dps_abd_samples *run, struct dps_abd_samples *
 void dps_abd_samples_free(struct dps_abd_samples *samples)
 {
     for (size_t i = 0; i < DPS_ABD_N_STREAMS; i++) {
-        dps_intern_free(&samples->streams[i].labels);
-        dps_array_free(&samples->streams[i].objects);
+        dps_map_free(&samples->streams[i].objects);
         dps_array_free(&samples->streams[i].words);
     }
 }

@@ -1,7 +1,7 @@
 /* What one or more of ABD's files hold, as the values of tables. */
 #pragma once
 
-#include "base/intern.h"
+#include "base/map.h"
 #include "compat/abd/tables.h"
 #include "metric/frame.h"
 
@@ -22,9 +22,8 @@ struct dps_abd_object {
 };
 
 struct dps_abd_stream {
-    struct dps_intern labels;                 /* Of each row, packed. */
-    DPS_ARRAY(struct dps_abd_object) objects; /* As those. */
-    DPS_ARRAY(uint64_t) words;                /* Entries, in order of time once they are sorted. */
+    DPS_MAP(struct dps_abd_object) objects; /* By the packed labels of their rows. */
+    DPS_ARRAY(uint64_t) words;              /* Entries, in order of time once they are sorted. */
     bool is_unsorted;
     int64_t start_ns, interval_ns; /* From the metadata; 0 if it does not say. */
 };

@@ -20,7 +20,7 @@ struct dps_collection_part {
 
 #define DPS_LAST_PART (-1)
 
-/* All zeros, but for the first two, until there is a part. */
+/* Start from zeros, and set 'directory' and 'layout'. */
 struct dps_collection {
     const char *directory;
     enum dps_export_layout layout;
@@ -48,7 +48,7 @@ int dps_part_open(struct dps_part_file *file, struct dps_collection *collection,
                   struct dps_table_name table, const struct dps_parquet_field *fields,
                   size_t n_fields, struct dps_error *err);
 
-/* These take a file that is not open. */
+/* These do nothing to a file that is not open. */
 int dps_part_finish(struct dps_part_file *file, struct dps_error *err);
 void dps_part_discard(struct dps_part_file *file);
 

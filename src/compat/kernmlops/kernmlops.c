@@ -1,27 +1,26 @@
 /* The format "kernmlops": a table of raw readings for each perf counter, and system_info. */
 #include <stdio.h>
 
+#include "base/map.h"
 #include "compat/kernmlops/collection.h"
 #include "compat/kernmlops/series.h"
-#include "export/class.h"
 #include "render/units.h"
 
 #define SYSTEM_INFO "system_info"
 #define PART_NS (60 * DPS_SECOND)
 
-/* Each holds two files open, and their pages. */
+/* Each counter holds two files open, and their pages. */
 #define MAX_COUNTERS 256
 
-/* For a CPU or a task that a reading is not of. */
+/* The CPU or the task of a reading that has none. */
 #define NONE UINT64_MAX
 
-/* The readings of one origin. */
+/* One counter's readings from one origin: its samples, or the ticks of perf.count. */
 struct kernmlops_stream {
     struct dps_part_file file;
     int64_t minute;
     DPS_ARRAY(size_t) parts;
-    struct dps_intern cpus;
-    DPS_ARRAY(struct dps_kernmlops_series) series; /* As those. */
+    DPS_MAP(struct dps_kernmlops_series) series; /* By CPU. */
 };
 
 /* The values of perf.count stand in for samples, but whether there are any is known only later. */
@@ -35,21 +34,20 @@ struct kernmlops {
     struct dps_exporter base;
     struct dps_collection collection;
     struct dps_intern events, cpus;
-    DPS_ARRAY(struct kernmlops_counter *) counters; /* As the events. */
+    DPS_ARRAY(struct kernmlops_counter *) counters; /* By the id in 'events'. */
 
     struct dps_span span;
     char *host, *command;
-    uint64_t command_pid, n_lost;
+    uint64_t run, command_pid, n_lost;
     bool has_samples;
 };
 
-static bool start(struct dps_exporter *exporter)
+static void start(struct dps_exporter *exporter)
 {
     struct kernmlops *tables = (struct kernmlops *)exporter;
     tables->collection.directory = exporter->opts.directory;
     tables->collection.layout = exporter->opts.layout;
     tables->command_pid = NONE;
-    return true;
 }
 
 static bool is_taken(const struct kernmlops *tables, const char *name)
@@ -98,7 +96,7 @@ static int find_counter(struct kernmlops *tables, const char *event,
     return 0;
 }
 
-/* Sees to it that the stream has the part open to which 'time_ns' belongs, or a later one. */
+/* Opens the part to which 'time_ns' belongs, unless that or a later one is open. */
 static int open_part(struct kernmlops *tables, const struct kernmlops_counter *counter,
                      struct kernmlops_stream *stream, int64_t time_ns, struct dps_error *err)
 {
@@ -168,12 +166,14 @@ static int add_reading(struct kernmlops *tables, const struct dps_perf_sample_ev
         return 0;
     tables->has_samples |= is_sample;
     struct kernmlops_stream *stream = is_sample ? &counter->samples : &counter->ticks;
-    uint32_t id = dps_intern(&stream->cpus, DPS_BYTES_OF(reading->cpu));
-    if (id == DPS_NO_ID || (id == stream->series.n &&
-                            !dps_array_push(&stream->series, (struct dps_kernmlops_series){ 0 })))
+    struct dps_kernmlops_series *series = dps_map_add(&stream->series, DPS_BYTES_OF(reading->cpu),
+                                                      (struct dps_kernmlops_series){ 0 });
+    if (!series)
         return dps_no_memory(err);
-    return put_row(tables, counter, stream,
-                   dps_kernmlops_series_add(&stream->series.at[id], reading, time_ns), err);
+    const struct dps_kernmlops_row *row =
+        dps_kernmlops_series_add(series, reading, tables->run, time_ns);
+    return series->intervals.failed ? dps_no_memory(err)
+                                    : put_row(tables, counter, stream, row, err);
 }
 
 static bool holds_counts(const struct dps_table *table)
@@ -239,6 +239,7 @@ static int add(struct dps_exporter *exporter, const char *host, const struct dps
     if (!tables->host && !(tables->host = strdup(host)))
         return dps_no_memory(err);
     dps_span_include(&tables->span, frame);
+    dps_frame_starts_run(frame, &tables->run);
     int rc = 0;
     struct dps_cursor events = frame->events;
     for (struct dps_event event; !rc && dps_event_next(&events, &event);)
@@ -350,8 +351,9 @@ static void free_stream(struct kernmlops_stream *stream)
 {
     dps_part_discard(&stream->file);
     dps_array_free(&stream->parts);
-    dps_intern_free(&stream->cpus);
-    dps_array_free(&stream->series);
+    DPS_EACH (series, &stream->series)
+        dps_intervals_free(&series->intervals);
+    dps_map_free(&stream->series);
 }
 
 static void release(struct dps_exporter *exporter)
@@ -370,7 +372,10 @@ static void release(struct dps_exporter *exporter)
     free(tables->command);
 }
 
-static const struct dps_export_class class = { sizeof(struct kernmlops), start, add, finish,
-                                               release };
+static const struct dps_export_class class = { .size = sizeof(struct kernmlops),
+                                               .start = start,
+                                               .add = add,
+                                               .finish = finish,
+                                               .release = release };
 
 const struct dps_export_format dps_export_kernmlops = { "kernmlops", "", .class = &class };

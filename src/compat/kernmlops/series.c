@@ -1,33 +1,42 @@
 #include "compat/kernmlops/series.h"
 
-#include "base/array.h"
-
 static uint64_t next_microsecond(uint64_t ns)
 {
     return (ns / DPS_NS_PER_US + 1) * DPS_NS_PER_US;
 }
 
+/* The columns start at the first reading.  After a reset, as when a CPU returns, or in another run
+ * of the recorder, they go on from where they were: KernMLOps would plot a fall as a negative
+ * count. */
+static void add_interval(void *owner, void *state, const struct dps_interval *interval)
+{
+    struct dps_kernmlops_row *row = &((struct dps_kernmlops_series *)owner)->row;
+    bool is_start = interval->is_first && !row->time_ns;
+    const uint64_t *more = is_start ? interval->raw : interval->increase;
+    if (is_start || interval->known == interval->present) {
+        row->count += more[DPS_SCALED_COUNT];
+        row->enabled_ns += more[DPS_SCALED_ENABLED];
+        row->running_ns += more[DPS_SCALED_RUNNING];
+    }
+    row->time_ns = interval->to_ns;
+}
+
 const struct dps_kernmlops_row *
 dps_kernmlops_series_add(struct dps_kernmlops_series *series,
-                         const struct dps_perf_sample_event *reading, int64_t time_ns)
+                         const struct dps_perf_sample_event *reading, uint64_t run, int64_t time_ns)
 {
+    static const struct dps_interval_consumer consumer = { .take = add_interval };
+    if (!series->intervals.table)
+        series->intervals = (struct dps_intervals){ .table = &dps_perf_raw_table,
+                                                    .consumer = &consumer,
+                                                    .metrics = dps_table_all(&dps_perf_raw_table),
+                                                    .state_size = sizeof(struct dps_row_state) };
+    series->intervals.failed |= !dps_perf_reading_feed(reading, run, time_ns, &series->intervals);
+
     struct dps_kernmlops_row *row = &series->row, *written = &series->written;
-    const struct dps_perf_sample_event *last = &series->last;
     row->cpu = reading->cpu;
     row->pid = reading->pid;
     row->tid = reading->tid;
-    row->time_ns = time_ns;
-
-    /* A counter starts again with another run of the recorder, or when its CPU returns.  The
-     * columns go on from where they were, since KernMLOps would plot a fall as a negative count. */
-    if (reading->count >= last->count && reading->enabled_ns >= last->enabled_ns &&
-        reading->running_ns >= last->running_ns) {
-        row->count += reading->count - last->count;
-        row->enabled_ns += reading->enabled_ns - last->enabled_ns;
-        row->running_ns += reading->running_ns - last->running_ns;
-    }
-    series->last = *reading;
-
     if (row->enabled_ns < next_microsecond(written->enabled_ns) ||
         row->running_ns < next_microsecond(written->running_ns))
         return NULL;

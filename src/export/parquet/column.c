@@ -3,7 +3,7 @@
 #include <zstd.h>
 
 #include "base/wire.h"
-#include "export/class.h"
+#include "export/export.h"
 #include "export/parquet/metadata.h"
 
 #define ZSTD_LEVEL 1
@@ -47,10 +47,10 @@ void dps_parquet_put_text(struct dps_parquet_column *column, const char *text)
 
 uint32_t dps_parquet_word(struct dps_parquet_column *column, const char *text)
 {
-    if (column->spells) {
-        uint32_t offset = (uint32_t)column->spelled.len;
-        put_plain_text(&column->spelled, text);
-        column->values.failed |= column->spelled.failed;
+    if (column->is_plain) {
+        uint32_t offset = (uint32_t)column->plain_words.len;
+        put_plain_text(&column->plain_words, text);
+        column->values.failed |= column->plain_words.failed;
         return offset;
     }
     size_t n_known = column->words.keys.n, size = strlen(text) + 1;
@@ -154,15 +154,15 @@ static void put_words(struct dps_buf *out, const struct dps_parquet_column *colu
     out->len += n_written * width;
 }
 
-static void spell_words(struct dps_buf *out, const struct dps_parquet_column *column)
+static void put_plain_words(struct dps_buf *out, const struct dps_parquet_column *column)
 {
     for (size_t at = 0; at < column->values.len; at += sizeof(uint32_t)) {
         uint32_t offset, len;
         memcpy(&offset, column->values.data + at, sizeof offset);
-        memcpy(&len, column->spelled.data + offset, sizeof len);
-        const char *word = column->spelled.data + offset;
+        memcpy(&len, column->plain_words.data + offset, sizeof len);
+        const char *word = column->plain_words.data + offset;
         size_t size = sizeof len + le32toh(len);
-        if (size <= SHORT_BYTES && offset + SHORT_BYTES <= column->spelled.len &&
+        if (size <= SHORT_BYTES && offset + SHORT_BYTES <= column->plain_words.len &&
             dps_buf_reserve(out, SHORT_BYTES)) {
             memcpy(out->data + out->len, word, SHORT_BYTES);
             out->len += size;
@@ -223,8 +223,8 @@ int dps_parquet_end_page(struct dps_parquet_column *column, size_t n_rows, struc
         put_levels(scratch, &levels->continues);
     if (levels->defined.len)
         put_levels(scratch, &levels->defined);
-    if (column->spells)
-        spell_words(scratch, column);
+    if (column->is_plain)
+        put_plain_words(scratch, column);
     else if (dps_parquet_has_dictionary(&column->field))
         put_words(scratch, column);
     else
@@ -232,11 +232,11 @@ int dps_parquet_end_page(struct dps_parquet_column *column, size_t n_rows, struc
 
     size_t n_entries = levels->defined.len ?: n_rows;
     column->n_entries += n_entries;
-    column->values.len = column->spelled.len = 0;
+    column->values.len = column->plain_words.len = 0;
     if (column->field.type != DPS_PARQUET_KEYS)
         levels->defined.len = levels->continues.len = 0;
     int rc = put_page(&column->pages, column, DPS_PARQUET_DATA_PAGE, n_entries, scratch);
-    column->spells = dps_parquet_is_wordy(column);
+    column->is_plain = dps_parquet_dictionary_is_full(column);
     return rc;
 }
 
@@ -262,7 +262,7 @@ int dps_parquet_end_chunk(struct dps_parquet_column *column, struct dps_buf *scr
     *plain_bytes += column->plain_bytes;
 
     dps_intern_free(&column->words);
-    column->spells = false;
+    column->is_plain = false;
     column->pages.len = column->word_bytes = 0;
     column->n_entries = column->n_nulls = column->plain_bytes = 0;
     return 0;
@@ -274,6 +274,6 @@ void dps_parquet_column_free(struct dps_parquet_column *column)
     dps_buf_free(&column->defined);
     dps_buf_free(&column->continues);
     dps_intern_free(&column->words);
-    dps_buf_free(&column->spelled);
+    dps_buf_free(&column->plain_words);
     dps_buf_free(&column->pages);
 }

@@ -4,50 +4,11 @@
 
 #include <endian.h>
 
-#include "base/intern.h"
+#include "export/parquet/types.h"
 
-enum dps_parquet_type {
-    DPS_PARQUET_INT64,
-    DPS_PARQUET_DOUBLE,
-    DPS_PARQUET_DECIMAL, /* Of 20 digits, which hold any 64-bit integer, signed or not. */
-    DPS_PARQUET_TEXT,
-    DPS_PARQUET_WORD, /* Text that is likely to repeat. */
-
-    /* The two columns of a map from word to word, which go in this order and under one name. */
-    DPS_PARQUET_KEYS,
-    DPS_PARQUET_VALUES,
-};
-
-struct dps_parquet_field {
-    const char *name; /* UTF-8. */
-    enum dps_parquet_type type;
-    bool optional; /* Not for a map, which can be empty instead. */
-};
-
-/* All zeros, but for the field, is an empty column. */
-struct dps_parquet_column {
-    struct dps_parquet_field field;
-
-    struct dps_buf values;             /* As PLAIN has them; words as uint32_t. */
-    struct dps_buf defined, continues; /* The levels, a byte each. */
-
-    struct dps_intern words;
-    size_t word_bytes;
-
-    /* Once the dictionary is too large to pay, the row group's other pages spell their words out.
-     * A word's number is then its offset here. */
-    bool spells;
-    struct dps_buf spelled;
-
-    struct dps_buf pages;
-    uint64_t n_entries, n_nulls, plain_bytes;
-    int64_t min, max;
-};
-
-#define DPS_PARQUET_DECIMAL_BYTES 9
 #define DPS_PARQUET_MAX_WORDS 16384
 
-/* Each row takes one of the calls that put, in each column. */
+/* Each row takes one call of a dps_parquet_put_*() function in each column. */
 static inline void dps_parquet_put_bytes(struct dps_parquet_column *column, const void *bytes,
                                          size_t len)
 {
@@ -88,7 +49,7 @@ static inline void dps_parquet_put_decimal(struct dps_parquet_column *column, ui
 /* In texts and words, bytes that are not UTF-8 become U+FFFD. */
 void dps_parquet_put_text(struct dps_parquet_column *column, const char *text);
 
-/* A word's number, which holds until the page ends. */
+/* Enters 'text' in the dictionary.  Returns its index, which is valid until the page ends. */
 uint32_t dps_parquet_word(struct dps_parquet_column *column, const char *text);
 
 static inline void dps_parquet_put_word(struct dps_parquet_column *column, uint32_t word)
@@ -96,15 +57,16 @@ static inline void dps_parquet_put_word(struct dps_parquet_column *column, uint3
     dps_parquet_put_bytes(column, &word, sizeof word);
 }
 
-/* Has the last 'n_items' there 'times' times, in a column of integers or words without nulls. */
+/* Repeats the last 'n_items' until they are there 'times' times.  The column must be of integers or
+ * of words, and have no nulls. */
 void dps_parquet_repeat(struct dps_parquet_column *column, size_t n_items, size_t times);
 
-/* The same 'n' keys in the maps of 'n_rows' rows.  The next column takes a word for each. */
+/* Gives the maps of 'n_rows' rows the same 'n' keys.  The next column takes a word for each. */
 void dps_parquet_put_keys(struct dps_parquet_column *keys, const uint32_t *words, size_t n,
                           size_t n_rows);
 
 /* The rest is for the writer.  'scratch' is any buffer. */
-static inline bool dps_parquet_is_wordy(const struct dps_parquet_column *column)
+static inline bool dps_parquet_dictionary_is_full(const struct dps_parquet_column *column)
 {
     return column->words.keys.n > DPS_PARQUET_MAX_WORDS;
 }

@@ -1,6 +1,8 @@
 /* The numbers of fields and of their values are those of parquet.thrift. */
 #include "export/parquet/metadata.h"
 
+#include <endian.h>
+
 #include "export/parquet/thrift.h"
 
 #define DECIMAL_DIGITS 20
@@ -58,7 +60,7 @@ void dps_parquet_describe_page(struct dps_buf *out, const struct dps_parquet_col
     struct dps_thrift details = dps_thrift_struct(&header, type == DPS_PARQUET_DATA_PAGE ? 5 : 7);
     dps_thrift_i32(&details, 1, n_entries);
     bool has_words = type == DPS_PARQUET_DATA_PAGE && dps_parquet_has_dictionary(&column->field) &&
-                     !column->spells;
+                     !column->is_plain;
     dps_thrift_i32(&details, 2, has_words ? RLE_DICTIONARY : PLAIN);
     if (type == DPS_PARQUET_DATA_PAGE) {
         dps_thrift_i32(&details, 3, RLE);

@@ -1,7 +1,7 @@
 /* What a Parquet file says about a column, in page headers and in its footer. */
 #pragma once
 
-#include "export/parquet/column.h"
+#include "export/parquet/types.h"
 
 enum {
     DPS_PARQUET_DATA_PAGE = 0,

@@ -1,10 +1,9 @@
 /* The format "parquet": the rows of JSON Lines as one long table. */
 #include <math.h>
 
-#include "export/class.h"
+#include "export/export.h"
 #include "export/parquet/writer.h"
 #include "metric/json.h"
-#include "metric/select.h"
 
 /* Rows go to the writer in batches, which end at whichever of these comes first. */
 #define BATCH_ROWS 1024
@@ -43,15 +42,9 @@ static const struct dps_parquet_field event_fields[] = {
     [FIELDS] = { "fields", DPS_PARQUET_TEXT },
 };
 
-struct chosen_metrics {
-    const struct dps_table *table;
-    uint64_t chosen;
-};
-
 struct rows {
     struct dps_exporter base;
     struct dps_parquet writer;
-    DPS_ARRAY(struct chosen_metrics) choices;
     struct dps_buf json;
 };
 
@@ -66,20 +59,19 @@ struct dictionary_state {
     } labels[DPS_MAX_LABELS];
 };
 
-/* The rows since the latest change of shape.  Their keys go into the column together. */
+/* Consecutive rows that have the same set of labels.  Their keys go into the column together. */
 struct row_run {
     uint32_t label_mask;
     size_t n_rows;
 };
 
-static bool start(struct dps_exporter *exporter)
+static void start(struct dps_exporter *exporter)
 {
     struct dps_parquet *writer = &((struct rows *)exporter)->writer;
     if (exporter->opts.events)
         dps_parquet_start(writer, event_fields, DPS_COUNT(event_fields), exporter->out);
     else
         dps_parquet_start(writer, value_fields, DPS_COUNT(value_fields), exporter->out);
-    return true;
 }
 
 static void end_run(struct dps_parquet_column *columns, const struct dictionary_state *words,
@@ -146,7 +138,7 @@ static void put_value(struct dps_parquet_column *columns, const struct dps_metri
         dps_parquet_put_decimal(&columns[EXACT], raw, metric->kind == DPS_GAUGE);
 }
 
-/* Returns their number. */
+/* Puts the 'wanted' values of a row, and returns their number. */
 static size_t put_values(struct dps_parquet_column *columns, const struct dps_block *block,
                          size_t index, uint64_t wanted, struct dictionary_state *words)
 {
@@ -191,30 +183,17 @@ static size_t put_batch(struct dps_parquet_column *columns, const struct dps_blo
     return n;
 }
 
-static const struct chosen_metrics *find_choice(struct rows *rows, const struct dps_table *table)
+static int put_block(struct dps_exporter *exporter, const char *host, int64_t unix_ns,
+                     const struct dps_block *block, uint64_t chosen, struct dps_error *err)
 {
-    DPS_EACH (choice, &rows->choices) {
-        if (choice->table == table)
-            return choice;
-    }
-    struct chosen_metrics fresh = { table, dps_table_select(table, rows->base.opts.metrics) };
-    return dps_array_push(&rows->choices, fresh) ? &rows->choices.at[rows->choices.n - 1] : NULL;
-}
-
-static int put_block(struct rows *rows, const char *host, int64_t unix_ns,
-                     const struct dps_block *block, struct dps_error *err)
-{
-    const struct chosen_metrics *choice = find_choice(rows, block->table);
-    if (!choice)
-        return dps_no_memory(err);
-    struct dps_parquet *writer = &rows->writer;
+    struct dps_parquet *writer = &((struct rows *)exporter)->writer;
     struct dps_parquet_column *columns = writer->columns;
     struct dictionary_state words = { .n_pages = UINT64_MAX };
     int rc = 0;
-    for (size_t i = 0; choice->chosen && i < block->rows.n && !rc;) {
+    for (size_t i = 0; i < block->rows.n && !rc;) {
         if (words.n_pages != writer->n_pages)
             words = (struct dictionary_state){ writer->n_pages };
-        size_t n = put_batch(columns, block, &i, choice->chosen, &words);
+        size_t n = put_batch(columns, block, &i, chosen, &words);
         if (!n)
             break;
         dps_parquet_put_int(&columns[TIME], unix_ns);
@@ -226,39 +205,18 @@ static int put_block(struct rows *rows, const char *host, int64_t unix_ns,
     return rc;
 }
 
-static int put_events(struct rows *rows, const char *host, const struct dps_frame *frame,
-                      struct dps_error *err)
-{
-    struct dps_parquet_column *columns = rows->writer.columns;
-    struct dps_cursor events = frame->events;
-    int rc = 0;
-    for (struct dps_event event; !rc && dps_event_next(&events, &event);) {
-        dps_buf_clear(&rows->json);
-        dps_json_fields(&rows->json, NULL, event.fields);
-        dps_parquet_put_int(&columns[TIME], event.time_ns + frame->clock.wall_ns);
-        dps_parquet_put_word(&columns[HOST], dps_parquet_word(&columns[HOST], host));
-        dps_parquet_put_word(&columns[EVENT], dps_parquet_word(&columns[EVENT], event.type));
-        dps_parquet_put_text(&columns[FIELDS], dps_buf_str(&rows->json));
-        rc = rows->json.failed ? dps_no_memory(err) : dps_parquet_end_rows(&rows->writer, 1, err);
-    }
-    return rc;
-}
-
-static int add_values(struct dps_exporter *exporter, const char *host,
-                      const struct dps_frame *frame, struct dps_error *err)
+static int put_event(struct dps_exporter *exporter, const char *host, int64_t unix_ns,
+                     const struct dps_event *event, struct dps_error *err)
 {
     struct rows *rows = (struct rows *)exporter;
-    int rc = 0;
-    for (size_t i = 0; i < frame->n_blocks && !rc; i++)
-        rc = put_block(rows, host, dps_frame_unix_ns(frame), frame->blocks[i], err);
-    return rc;
-}
-
-static int add(struct dps_exporter *exporter, const char *host, const struct dps_frame *frame,
-               struct dps_error *err)
-{
-    return exporter->opts.events ? put_events((struct rows *)exporter, host, frame, err)
-                                 : dps_export_raw_values(exporter, host, frame, add_values, err);
+    struct dps_parquet_column *columns = rows->writer.columns;
+    dps_buf_clear(&rows->json);
+    dps_json_fields(&rows->json, NULL, event->fields);
+    dps_parquet_put_int(&columns[TIME], unix_ns);
+    dps_parquet_put_word(&columns[HOST], dps_parquet_word(&columns[HOST], host));
+    dps_parquet_put_word(&columns[EVENT], dps_parquet_word(&columns[EVENT], event->type));
+    dps_parquet_put_text(&columns[FIELDS], dps_buf_str(&rows->json));
+    return rows->json.failed ? dps_no_memory(err) : dps_parquet_end_rows(&rows->writer, 1, err);
 }
 
 static int finish(struct dps_exporter *exporter, struct dps_error *err)
@@ -270,11 +228,18 @@ static void release(struct dps_exporter *exporter)
 {
     struct rows *rows = (struct rows *)exporter;
     dps_parquet_free(&rows->writer);
-    dps_array_free(&rows->choices);
     dps_buf_free(&rows->json);
 }
 
-static const struct dps_export_class class = { sizeof(struct rows), start, add, finish, release };
+static const struct dps_export_class class = {
+    .size = sizeof(struct rows),
+    .start = start,
+    .add = dps_export_rows,
+    .finish = finish,
+    .release = release,
+    .put_block = put_block,
+    .put_event = put_event,
+};
 
 const struct dps_export_format dps_export_parquet = {
     .name = "parquet",

@@ -12,7 +12,7 @@
 #define GROUP_BYTES ((size_t)16 << 20)
 
 /* With very many series a page holds each once, and loses little by fitting the CPU's cache. */
-#define WORDY_PAGE_ROWS 32768
+#define PLAIN_PAGE_ROWS 32768
 
 void dps_parquet_start(struct dps_parquet *writer, const struct dps_parquet_field *fields,
                        size_t n_fields, struct dps_output *out)
@@ -81,10 +81,10 @@ int dps_parquet_end_rows(struct dps_parquet *writer, size_t n_rows, struct dps_e
     writer->n_page_rows += n_rows;
     size_t max_rows = PAGE_ROWS, page_bytes = 0, group_bytes = 0;
     for (size_t i = 0; i < writer->n_columns; i++) {
-        page_bytes += writer->columns[i].values.len + writer->columns[i].spelled.len;
+        page_bytes += writer->columns[i].values.len + writer->columns[i].plain_words.len;
         group_bytes += writer->columns[i].pages.len + writer->columns[i].word_bytes;
-        if (dps_parquet_is_wordy(&writer->columns[i]))
-            max_rows = writer->columns[i].spells ? WORDY_PAGE_ROWS : 0;
+        if (dps_parquet_dictionary_is_full(&writer->columns[i]))
+            max_rows = writer->columns[i].is_plain ? PLAIN_PAGE_ROWS : 0;
     }
     if (writer->n_page_rows < max_rows && page_bytes < PAGE_BYTES && group_bytes < GROUP_BYTES)
         return 0;

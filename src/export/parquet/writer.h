@@ -10,7 +10,7 @@
 struct dps_parquet {
     struct dps_parquet_column columns[DPS_PARQUET_MAX_COLUMNS];
     size_t n_columns;
-    uint64_t n_pages; /* When it changes, the numbers of words are void. */
+    uint64_t n_pages; /* When it changes, the indices of words are no longer valid. */
 
     struct dps_output *out;
     uint64_t offset;

@@ -1,4 +1,4 @@
-/* The format "perfetto": hands each part of a frame to whoever gives it its shape. */
+/* The format "perfetto": hands each part of a frame to the file that writes it into the trace. */
 #include "export/perfetto/instants.h"
 #include "export/perfetto/readings.h"
 #include "export/perfetto/regions.h"
@@ -21,14 +21,13 @@ struct perfetto {
     struct dps_pf_regions regions;
 };
 
-static bool start(struct dps_exporter *exporter)
+static void start(struct dps_exporter *exporter)
 {
     static const struct dps_metric count = { "perf.count" };
     struct perfetto *perfetto = (struct perfetto *)exporter;
     perfetto->trace.out = &exporter->out->buf;
     perfetto->wants_readings = dps_table_select(
         &(struct dps_table){ .metrics = &count, .n_metrics = 1 }, exporter->opts.metrics);
-    return true;
 }
 
 static void put_clock(struct dps_buf *out, unsigned id, int64_t time_ns)
@@ -137,7 +136,13 @@ static void release(struct dps_exporter *exporter)
 }
 
 static const struct dps_export_class class = {
-    sizeof(struct perfetto), start, add, finish, release, recall, lacks_past
+    .size = sizeof(struct perfetto),
+    .start = start,
+    .add = add,
+    .finish = finish,
+    .release = release,
+    .recall = recall,
+    .lacks_past = lacks_past,
 };
 
 const struct dps_export_format dps_export_perfetto = {

@@ -8,7 +8,7 @@
 #include <endian.h>
 
 #include "base/wire.h"
-#include "export/class.h"
+#include "export/export.h"
 
 /* Field numbers, as MESSAGE_FIELD. */
 enum {

@@ -19,7 +19,8 @@ static uint64_t make_track(struct dps_pf_pen *pen, const struct dps_metric *metr
     dps_buf_clear(&trace->name);
     dps_buf_printf(&trace->name, "%s %s cpu %llu", metric->name, dps_get_string(&key), cpu);
     dps_curve_put_unit(&trace->name, metric);
-    return dps_pf_counter(trace, dps_pf_group(trace, 0, "perf"), dps_buf_str(&trace->name));
+    return dps_pf_counter(trace, dps_pf_group(trace, 0, pen->intervals.table->source),
+                          dps_buf_str(&trace->name));
 }
 
 static void draw_count(void *owner, void *state, const struct dps_interval *interval)
@@ -28,10 +29,10 @@ static void draw_count(void *owner, void *state, const struct dps_interval *inte
     dps_curves_add(&counter->curve, &counter->pen, interval);
 }
 
-static bool add_counter(struct dps_pf_readings *readings, struct dps_pf_trace *trace)
+static struct dps_sampled_counter new_counter(struct dps_pf_trace *trace)
 {
     static const struct dps_interval_consumer consumer = { .take = draw_count };
-    struct dps_sampled_counter counter = {
+    return (struct dps_sampled_counter){
         .pen.intervals = { .table = &dps_perf_sample_table,
                            .consumer = &consumer,
                            .metrics = DPS_BIT(DPS_SCALED_COUNT),
@@ -39,9 +40,7 @@ static bool add_counter(struct dps_pf_readings *readings, struct dps_pf_trace *t
         .pen.trace = trace,
         .pen.named = DPS_BIT(DPS_SCALED_COUNT),
         .pen.make_track = make_track,
-        .key = readings->keys.keys.at[readings->counters.n],
     };
-    return dps_array_push(&readings->counters, counter);
 }
 
 bool dps_pf_readings_add(struct dps_pf_readings *readings, struct dps_pf_trace *trace,
@@ -53,11 +52,12 @@ bool dps_pf_readings_add(struct dps_pf_readings *readings, struct dps_pf_trace *
     dps_buf_clear(&trace->key);
     dps_put_varint(&trace->key, reading.cpu);
     dps_put_string(&trace->key, reading.event);
-    bool is_new;
-    size_t index = dps_pf_intern(trace, &readings->keys, dps_buf_slice(&trace->key), &is_new) - 1;
-    if (trace->key.failed || trace->out->failed || (is_new && !add_counter(readings, trace)) ||
-        !dps_perf_reading_feed(&reading, trace->run, event->time_ns,
-                               &readings->counters.at[index].pen.intervals))
+    struct dps_sampled_counter *counter =
+        dps_map_add(&readings->counters, dps_buf_slice(&trace->key), new_counter(trace));
+    if (counter)
+        counter->key = readings->counters.keys.keys.at[counter - readings->counters.at];
+    if (trace->key.failed || !counter ||
+        !dps_perf_reading_feed(&reading, trace->run, event->time_ns, &counter->pen.intervals))
         trace->out->failed = true;
     return !trace->out->failed;
 }
@@ -72,6 +72,5 @@ void dps_pf_readings_free(struct dps_pf_readings *readings)
 {
     DPS_EACH (counter, &readings->counters)
         dps_intervals_free(&counter->pen.intervals);
-    dps_intern_free(&readings->keys);
-    dps_array_free(&readings->counters);
+    dps_map_free(&readings->counters);
 }

@@ -3,10 +3,9 @@
 
 #include "export/perfetto/trace.h"
 
-/* All zeros before the first. */
+/* All zeros before the first event. */
 struct dps_pf_readings {
-    struct dps_intern keys;
-    DPS_ARRAY(struct dps_sampled_counter) counters;
+    DPS_MAP(struct dps_sampled_counter) counters; /* By CPU and event. */
 };
 
 /* False if the event lacks a field. */

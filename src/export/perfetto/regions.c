@@ -29,23 +29,21 @@ struct dps_pf_region {
 
 /* Returns false if memory ran out. */
 static bool take_lane(struct dps_pf_regions *regions, struct dps_pf_trace *trace,
-                      const struct dps_thread_event *whose, int64_t time_ns,
+                      const struct dps_thread_event *parts, int64_t time_ns,
                       struct dps_pf_region *region)
 {
-    uint64_t key = whose->pid << 32 | whose->tid;
-    bool is_new;
-    region->thread = dps_pf_intern(trace, &regions->thread_ids, DPS_BYTES_OF(key), &is_new) - 1;
-    if (trace->out->failed ||
-        (is_new && !dps_array_push(&regions->idle, (struct dps_pf_lanes){ 0 })))
+    uint64_t key = parts->pid << 32 | parts->tid;
+    struct dps_pf_lanes *idle =
+        dps_map_add(&regions->idle, DPS_BYTES_OF(key), (struct dps_pf_lanes){ 0 });
+    if (!idle)
         return false;
-
-    struct dps_pf_lanes *idle = &regions->idle.at[region->thread];
+    region->thread = (uint32_t)(idle - regions->idle.at);
     if (idle->all.n && idle->all.at[idle->all.n - 1].last_ns <= time_ns) {
         region->lane = idle->all.at[--idle->all.n];
     } else {
         char name[32];
-        snprintf(name, sizeof name, "Thread %u regions", (unsigned)whose->tid);
-        uint64_t thread = dps_pf_thread(trace, (uint32_t)whose->pid, (uint32_t)whose->tid, NULL);
+        snprintf(name, sizeof name, "Thread %u regions", (unsigned)parts->tid);
+        uint64_t thread = dps_pf_thread(trace, (uint32_t)parts->pid, (uint32_t)parts->tid, NULL);
         region->lane.track = dps_pf_track(trace, thread, name);
     }
     region->lane.last_ns = time_ns;
@@ -62,18 +60,16 @@ static void put_named(struct dps_pf_trace *trace, enum dps_pb_event_type type, u
 
 static bool remember(struct dps_pf_regions *regions, struct dps_pf_region region)
 {
-    return dps_array_reserve(&regions->known, regions->known.n + 1) &&
-           dps_intern(&regions->ids, DPS_BYTES_OF(region.id)) != DPS_NO_ID &&
-           dps_array_push(&regions->known, region);
+    return dps_map_add(&regions->known, DPS_BYTES_OF(region.id), region);
 }
 
-/* So that memory goes by how many are open at once. */
+/* Drops the regions that have ended, so that memory goes by how many are open at once. */
 static bool forget_ended(struct dps_pf_regions *regions)
 {
     size_t n_known = regions->known.n;
     if (n_known < FORGET_AFTER + 2 * regions->n_open)
         return true;
-    dps_intern_free(&regions->ids);
+    dps_intern_free(&regions->known.keys);
     regions->known.n = 0;
     bool ok = true;
     for (size_t i = 0; i < n_known && ok; i++)
@@ -82,18 +78,18 @@ static bool forget_ended(struct dps_pf_regions *regions)
 }
 
 static bool begin(struct dps_pf_regions *regions, struct dps_pf_trace *trace,
-                  const struct dps_thread_event *whose, uint64_t id, int64_t time_ns)
+                  const struct dps_thread_event *parts, uint64_t id, int64_t time_ns)
 {
-    if (dps_intern_find(&regions->ids, DPS_BYTES_OF(id)) != DPS_NO_ID)
+    if (dps_map_find(&regions->known, DPS_BYTES_OF(id)))
         return false;
     struct dps_pf_region region = { id, .is_open = true };
-    if (!take_lane(regions, trace, whose, time_ns, &region) || !forget_ended(regions) ||
+    if (!take_lane(regions, trace, parts, time_ns, &region) || !forget_ended(regions) ||
         !remember(regions, region)) {
         trace->out->failed = true;
         return false;
     }
     regions->n_open++;
-    put_named(trace, TYPE_BEGIN, region.lane.track, time_ns, whose->text);
+    put_named(trace, TYPE_BEGIN, region.lane.track, time_ns, parts->text);
     return true;
 }
 
@@ -127,10 +123,9 @@ static void put_end(struct dps_pf_trace *trace, struct region_lane *lane,
 static bool end(struct dps_pf_regions *regions, struct dps_pf_trace *trace, uint64_t id,
                 const struct dps_event *event)
 {
-    uint32_t index = dps_intern_find(&regions->ids, DPS_BYTES_OF(id));
-    if (index == DPS_NO_ID || !regions->known.at[index].is_open)
+    struct dps_pf_region *region = dps_map_find(&regions->known, DPS_BYTES_OF(id));
+    if (!region || !region->is_open)
         return false;
-    struct dps_pf_region *region = &regions->known.at[index];
     put_end(trace, &region->lane, event);
     region->is_open = false;
     regions->n_open--;
@@ -143,20 +138,20 @@ bool dps_pf_regions_add(struct dps_pf_regions *regions, struct dps_pf_trace *tra
 {
     bool is_mark = !strcmp(event->type, DPS_EVENT_MARK);
     bool begins = !strcmp(event->type, DPS_EVENT_REGION_BEGIN);
-    struct dps_thread_event whose;
+    struct dps_thread_event parts;
     if ((!is_mark && !begins && strcmp(event->type, DPS_EVENT_REGION_END) != 0) ||
-        !dps_thread_event_of(event, "name", &whose) || !dps_pf_is_task(whose.pid) ||
-        !dps_pf_is_task(whose.tid))
+        !dps_thread_event_of(event, "name", &parts) || !dps_pf_is_task(parts.pid) ||
+        !dps_pf_is_task(parts.tid))
         return false;
     if (is_mark) {
-        uint64_t track = dps_pf_thread(trace, (uint32_t)whose.pid, (uint32_t)whose.tid, NULL);
-        put_named(trace, TYPE_INSTANT, track, event->time_ns, whose.text);
+        uint64_t track = dps_pf_thread(trace, (uint32_t)parts.pid, (uint32_t)parts.tid, NULL);
+        put_named(trace, TYPE_INSTANT, track, event->time_ns, parts.text);
         return true;
     }
     struct dps_field id;
     if (!dps_event_find(event, "id", DPS_FIELD_UINT, &id))
         return false;
-    return begins ? begin(regions, trace, &whose, id.uint, event->time_ns)
+    return begins ? begin(regions, trace, &parts, id.uint, event->time_ns)
                   : end(regions, trace, id.uint, event);
 }
 
@@ -172,8 +167,6 @@ void dps_pf_regions_free(struct dps_pf_regions *regions)
 {
     DPS_EACH (idle, &regions->idle)
         dps_array_free(&idle->all);
-    dps_array_free(&regions->idle);
-    dps_intern_free(&regions->thread_ids);
-    dps_array_free(&regions->known);
-    dps_intern_free(&regions->ids);
+    dps_map_free(&regions->idle);
+    dps_map_free(&regions->known);
 }

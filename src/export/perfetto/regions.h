@@ -5,15 +5,12 @@
 
 /* All zeros before the first event. */
 struct dps_pf_regions {
-    struct dps_intern thread_ids;
-    DPS_ARRAY(struct dps_pf_lanes) idle; /* For each thread. */
-
-    struct dps_intern ids;
-    DPS_ARRAY(struct dps_pf_region) known;
+    DPS_MAP(struct dps_pf_lanes) idle;   /* By pid and tid: the tracks that have no open region. */
+    DPS_MAP(struct dps_pf_region) known; /* By id. */
     size_t n_open;
 };
 
-/* False if the event is neither, or cannot be given its shape. */
+/* False if the event is not of a region or a mark, or if it is malformed. */
 bool dps_pf_regions_add(struct dps_pf_regions *regions, struct dps_pf_trace *trace,
                         const struct dps_event *event);
 

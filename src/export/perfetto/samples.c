@@ -31,8 +31,7 @@ void dps_pf_samples_free(struct dps_pf_samples *samples)
 {
     forget(samples);
     dps_array_free(&samples->frame_iids);
-    dps_intern_free(&samples->cpus);
-    dps_array_free(&samples->sampled_ns);
+    dps_map_free(&samples->sampled_ns);
 }
 
 static void restart(struct dps_pf_samples *samples, struct dps_pf_trace *trace)
@@ -130,17 +129,6 @@ static uint32_t intern_stack(struct dps_pf_samples *samples, struct dps_pf_trace
     return iid;
 }
 
-/* Perfetto makes a counter for each CPU from the samples, which would show zero without this. */
-static uint64_t count_time(struct dps_pf_samples *samples, struct dps_pf_trace *trace,
-                           const struct dps_stack_event *stack)
-{
-    bool is_new;
-    uint32_t id = dps_pf_intern(trace, &samples->cpus, DPS_BYTES_OF(stack->cpu), &is_new);
-    if (is_new && !dps_array_push(&samples->sampled_ns, 0))
-        trace->out->failed = true;
-    return trace->out->failed ? 0 : (samples->sampled_ns.at[id - 1] += stack->period_ns);
-}
-
 void dps_pf_samples_add(struct dps_pf_samples *samples, struct dps_pf_trace *trace, int64_t time_ns,
                         const struct dps_stack_event *stack, const struct dps_pf_frame *frames,
                         size_t n_frames)
@@ -148,7 +136,11 @@ void dps_pf_samples_add(struct dps_pf_samples *samples, struct dps_pf_trace *tra
     if (!samples->n_bytes || samples->n_bytes > MAX_INTERNED_BYTES)
         restart(samples, trace);
     uint32_t iid = intern_stack(samples, trace, frames, n_frames);
-    uint64_t sampled_ns = count_time(samples, trace, stack);
+
+    /* Perfetto makes a counter for each CPU from the samples, which would show zero without this.
+     */
+    uint64_t *sampled_ns = dps_map_add(&samples->sampled_ns, DPS_BYTES_OF(stack->cpu), 0);
+    trace->out->failed |= !sampled_ns;
 
     struct dps_packet packet =
         dps_pf_open(trace, DPS_SEQUENCE_SAMPLES, NEEDS_STATE, time_ns, PACKET_PERF_SAMPLE);
@@ -158,6 +150,7 @@ void dps_pf_samples_add(struct dps_pf_samples *samples, struct dps_pf_trace *tra
     dps_pb_uint(trace->out, SAMPLE_CALLSTACK_IID, iid);
     dps_pb_uint(trace->out, SAMPLE_CPU_MODE,
                 strcmp(frames->module, "[kernel]") ? MODE_USER : MODE_KERNEL);
-    dps_pb_uint(trace->out, SAMPLE_TIMEBASE_COUNT, sampled_ns);
+    dps_pb_uint(trace->out, SAMPLE_TIMEBASE_COUNT,
+                sampled_ns ? *sampled_ns += stack->period_ns : 0);
     dps_pf_close(trace, packet);
 }

@@ -15,8 +15,7 @@ struct dps_pf_samples {
     size_t n_bytes; /* Roughly what those hold. */
     DPS_ARRAY(uint32_t) frame_iids;
 
-    struct dps_intern cpus;
-    DPS_ARRAY(uint64_t) sampled_ns; /* For each of them. */
+    DPS_MAP(uint64_t) sampled_ns; /* By CPU. */
 };
 
 /* The function, or else the module's file in brackets.  Valid while trace->name is left alone. */

@@ -16,8 +16,8 @@ struct thread_lane {
 
 struct dps_traced_thread {
     uint32_t pid, tid;
-    struct thread_lane calls,
-        sampled;        /* The first has no track until the thread is in the trace. */
+    struct thread_lane calls; /* It has no track until the thread is in the trace. */
+    struct thread_lane sampled;
     uint64_t n_hidden;  /* Open calls below the deepest slice. */
     bool is_named;      /* Within the trace. */
     char *earlier_name; /* The last that it was given before the trace begins, or NULL. */
@@ -29,12 +29,11 @@ static struct dps_traced_thread *know_thread(struct dps_pf_threads *threads,
     if (!dps_pf_is_task(pid) || !dps_pf_is_task(tid))
         return NULL;
     uint64_t key = pid << 32 | tid;
-    bool is_new;
-    uint32_t id = dps_pf_intern(trace, &threads->ids, DPS_BYTES_OF(key), &is_new);
-    if (is_new &&
-        !dps_array_push(&threads->all, (struct dps_traced_thread){ (uint32_t)pid, (uint32_t)tid }))
-        trace->out->failed = true;
-    return trace->out->failed ? NULL : &threads->all.at[id - 1];
+    struct dps_traced_thread *thread =
+        dps_map_add(&threads->all, DPS_BYTES_OF(key),
+                    (struct dps_traced_thread){ (uint32_t)pid, (uint32_t)tid });
+    trace->out->failed |= !thread;
+    return trace->out->failed ? NULL : thread;
 }
 
 /* Like know_thread(), but it also puts the thread into the trace. */
@@ -69,7 +68,7 @@ static void begin_slice(struct thread_lane *lane, struct dps_pf_trace *trace, ui
         trace->out->failed = true;
 }
 
-/* Leaves 'depth' of them open.  'how' may be NULL. */
+/* Ends slices until only 'depth' are open.  'how' may be NULL. */
 static void end_slices(struct thread_lane *lane, struct dps_pf_trace *trace, size_t depth,
                        const char *how)
 {
@@ -257,8 +256,7 @@ void dps_pf_threads_free(struct dps_pf_threads *threads)
         dps_array_free(&thread->sampled.names);
         free(thread->earlier_name);
     }
-    dps_array_free(&threads->all);
-    dps_intern_free(&threads->ids);
+    dps_map_free(&threads->all);
     dps_intern_free(&threads->names);
     dps_pf_samples_free(&threads->samples);
     dps_array_free(&threads->frames);

@@ -8,16 +8,15 @@
 
 /* All zeros before the first event. */
 struct dps_pf_threads {
-    struct dps_intern ids;
-    DPS_ARRAY(struct dps_traced_thread) all;
-    struct dps_intern names; /* Of slices. */
-    uint64_t n_too_deep;     /* Calls that were left out. */
+    DPS_MAP(struct dps_traced_thread) all; /* By pid and tid. */
+    struct dps_intern names;               /* Of slices. */
+    uint64_t n_too_deep;                   /* Calls that were left out. */
 
     struct dps_pf_samples samples;
     DPS_ARRAY(struct dps_pf_frame) frames;
 };
 
-/* False if the event is none of those, or cannot be given its shape. */
+/* False if the event is not a call, a stack or a thread's name, or if it is malformed. */
 bool dps_pf_threads_add(struct dps_pf_threads *threads, struct dps_pf_trace *trace,
                         const struct dps_event *event);
 
@@ -25,7 +24,7 @@ bool dps_pf_threads_add(struct dps_pf_threads *threads, struct dps_pf_trace *tra
 void dps_pf_threads_recall(struct dps_pf_threads *threads, struct dps_pf_trace *trace,
                            const struct dps_event *event);
 
-/* Whether the trace has a thread whose name has not come in either way. */
+/* Whether the trace has a thread whose name has been neither added nor recalled. */
 bool dps_pf_threads_lack_names(const struct dps_pf_threads *threads);
 
 /* Ends the slices that are open, and gives out the names that were recalled. */

@@ -2,8 +2,7 @@
 
 void dps_pf_free(struct dps_pf_trace *trace)
 {
-    dps_intern_free(&trace->group_keys);
-    dps_array_free(&trace->group_uuids);
+    dps_map_free(&trace->groups);
     dps_buf_free(&trace->key);
     dps_buf_free(&trace->name);
 }
@@ -107,10 +106,11 @@ static uint64_t find_group(struct dps_pf_trace *trace, int kind, uint64_t number
     dps_buf_putc(&trace->key, kind);
     dps_put_varint(&trace->key, number);
     dps_buf_puts(&trace->key, name);
-    uint32_t id = dps_pf_intern(trace, &trace->group_keys, dps_buf_slice(&trace->key), is_new);
-    if (trace->key.failed || (*is_new && !dps_array_push(&trace->group_uuids, ++trace->last_uuid)))
-        trace->out->failed = true;
-    return id && id <= trace->group_uuids.n ? trace->group_uuids.at[id - 1] : 0;
+    size_t n_known = trace->groups.n;
+    uint64_t *uuid = dps_map_add(&trace->groups, dps_buf_slice(&trace->key), ++trace->last_uuid);
+    *is_new = trace->groups.n > n_known;
+    trace->out->failed |= trace->key.failed || !uuid;
+    return uuid ? *uuid : 0;
 }
 
 uint64_t dps_pf_group(struct dps_pf_trace *trace, uint64_t parent, const char *name)

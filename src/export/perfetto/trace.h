@@ -3,10 +3,10 @@
  * next drained. */
 #pragma once
 
-#include "base/intern.h"
+#include "base/map.h"
 #include "export/perfetto/proto.h"
 
-/* Each has interned data of its own. */
+/* Each sequence of packets has interned data of its own. */
 enum dps_sequence {
     DPS_SEQUENCE_TRACKS = 1,
     DPS_SEQUENCE_SAMPLES,
@@ -20,9 +20,8 @@ struct dps_pf_trace {
     uint64_t last_uuid;
     uint64_t n_counters;
 
-    struct dps_intern group_keys;
-    DPS_ARRAY(uint64_t) group_uuids;
-    struct dps_buf key, name; /* For anyone's use within a call. */
+    DPS_MAP(uint64_t) groups; /* Their uuids. */
+    struct dps_buf key, name; /* Scratch space, which any function may overwrite. */
 };
 
 /* Two messages that are open: a packet and what it carries. */
@@ -55,7 +54,7 @@ uint32_t dps_pf_intern_text(struct dps_pf_trace *trace, struct dps_intern *table
 uint64_t dps_pf_track(struct dps_pf_trace *trace, uint64_t parent, const char *name);
 uint64_t dps_pf_counter(struct dps_pf_trace *trace, uint64_t parent, const char *name);
 
-/* The one track of that name and parent. */
+/* Finds or makes the one track that has this name and parent. */
 uint64_t dps_pf_group(struct dps_pf_trace *trace, uint64_t parent, const char *name);
 
 /* A 'name' that is not NULL replaces the one before. */

@@ -1,7 +1,5 @@
 #include "view/chart/budget.h"
 
-#include "view/chart/row.h"
-
 #define FINE_POINTS 4096U
 #define MAX_COARSENESS 8
 #define TABLE_BUDGET 120000
@@ -9,9 +7,9 @@
 #define N_PEAK_LEADERS 4
 #define REVIEW_AFTER 50000
 
-unsigned dps_budget_limit(const struct dps_tracker *tracker)
+unsigned dps_budget_limit(const struct dps_plot_budget *budget)
 {
-    return FINE_POINTS >> tracker->coarseness;
+    return FINE_POINTS >> budget->coarseness;
 }
 
 struct leaders {
@@ -44,39 +42,41 @@ static void favor(const struct leaders *leaders, size_t n)
     }
 }
 
-static void review(struct dps_tracker *tracker)
+static void review(struct dps_plot_budget *budget, const struct dps_intervals *rows,
+                   const dps_measures *measures)
 {
     size_t n_points = 0;
     size_t longest = 0;
-    for (size_t i = 0; i < tracker->measures.n; i++) {
+    for (size_t i = 0; i < measures->n; i++) {
         struct leaders by_score = { 0 };
         struct leaders by_peak = { 0 };
-        DPS_EACH (member, &tracker->row_map.members) {
-            struct dps_plot_track *track = ((struct dps_plot_row *)*member)->tracks;
+        DPS_EACH (state, &rows->members) {
+            struct dps_plot_track *track = ((struct dps_plot_row *)*state)->tracks;
             if (!track)
                 continue;
             track += i;
-            track->line.limit = dps_budget_limit(tracker);
+            track->line.limit = dps_budget_limit(budget);
             size_t n = DPS_MIN(track->line.points.n, track->line.limit);
             n_points += n;
             longest = DPS_MAX(longest, n);
-            bool is_total = (*member)->row->flags & DPS_ROW_TOTAL;
+            bool is_total = (*state)->row->flags & DPS_ROW_TOTAL;
             compete(&by_score, &track->line,
-                    is_total ? INFINITY : dps_plot_track_score(track, &tracker->measures.at[i]));
+                    is_total ? INFINITY : dps_plot_track_score(track, &measures->at[i]));
             compete(&by_peak, &track->line, track->line.peak);
         }
         favor(&by_score, N_LEADERS);
         favor(&by_peak, N_PEAK_LEADERS);
     }
-    while (n_points > TABLE_BUDGET && tracker->coarseness < MAX_COARSENESS &&
-           dps_budget_limit(tracker) >= longest)
-        tracker->coarseness++;
-    tracker->n_unreviewed = 0;
+    while (n_points > TABLE_BUDGET && budget->coarseness < MAX_COARSENESS &&
+           dps_budget_limit(budget) >= longest)
+        budget->coarseness++;
+    budget->n_unreviewed = 0;
 }
 
-void dps_budget_spend(struct dps_tracker *tracker, size_t n_rows)
+void dps_budget_spend(struct dps_plot_budget *budget, const struct dps_intervals *rows,
+                      const dps_measures *measures)
 {
-    tracker->n_unreviewed += n_rows * tracker->measures.n;
-    if (tracker->n_unreviewed >= REVIEW_AFTER)
-        review(tracker);
+    budget->n_unreviewed += rows->members.n * measures->n;
+    if (budget->n_unreviewed >= REVIEW_AFTER)
+        review(budget, rows, measures);
 }

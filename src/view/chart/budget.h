@@ -2,10 +2,17 @@
  * points go beyond the budget, only those that lead at the time keep their detail. */
 #pragma once
 
-#include "view/chart/track.h"
+#include "view/chart/row.h"
+
+/* All zeros is a fresh one. */
+struct dps_plot_budget {
+    unsigned coarseness; /* How often the points of the lesser rows have been halved. */
+    size_t n_unreviewed; /* The values that have been added since the points were shared out. */
+};
 
 /* How many points a curve may have unless it leads. */
-unsigned dps_budget_limit(const struct dps_tracker *tracker);
+unsigned dps_budget_limit(const struct dps_plot_budget *budget);
 
-/* Notes that each of 'n_rows' has had a reading, and now and then shares the points out anew. */
-void dps_budget_spend(struct dps_tracker *tracker, size_t n_rows);
+/* Notes that each of 'rows' has had a reading, and now and then shares the points out anew. */
+void dps_budget_spend(struct dps_plot_budget *budget, const struct dps_intervals *rows,
+                      const dps_measures *measures);

@@ -7,7 +7,7 @@
 
 #include "base/array.h"
 
-/* It lasts from the end of the point before.  The first of a line is a gap. */
+/* A point lasts from the end of the point before.  The first point of a line is a gap. */
 struct dps_chart_point {
     int64_t end_ns;
     float mean; /* NaN in a gap. */
@@ -24,7 +24,7 @@ struct dps_polyline {
     int64_t grain_ns; /* No point is made longer than this, unless it is flat. */
     double peak;
     DPS_ARRAY(struct dps_chart_point) points;
-    float last_low;  /* Of the last of those, which is seldom in the cache. */
+    float last_low;  /* A copy from the last point, which is seldom in the cache. */
     uint32_t limit;  /* At least 16. */
     bool only_rises; /* Then it has no peak worth keeping apart. */
     bool out_of_memory;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "series/rate_window.h"
-#include "view/chart/track.h"
+#include "view/chart/chart.h"
 
 /* The sums of a window.  Its value is the amount divided by the weight. */
 enum {

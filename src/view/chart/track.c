@@ -1,8 +1,5 @@
 #include "view/chart/track.h"
 
-#include "view/chart/budget.h"
-#include "view/chart/row.h"
-
 /* A late reading leaves a gap only if it also comes this long after the one before. */
 #define LEAST_GAP_NS (50 * DPS_MS)
 
@@ -105,7 +102,7 @@ static bool wake(struct dps_tracker *tracker, struct dps_plot_row *row,
     for (size_t i = 0; row->tracks && i < tracker->measures.n; i++) {
         const struct dps_measure *measure = &tracker->measures.at[i];
         struct dps_plot_track *track = &row->tracks[i];
-        track->line.limit = dps_budget_limit(tracker);
+        track->line.limit = dps_budget_limit(&tracker->budget);
         track->line.only_rises = measure->shape == DPS_SHAPE_TOTAL;
         if (row->member.row->flags & DPS_ROW_TOTAL && measure->scale == DPS_SCALE_SHARE) {
             track->histogram = calloc(DPS_HISTOGRAM_BINS, sizeof *track->histogram);
@@ -239,7 +236,7 @@ void dps_tracker_add(struct dps_tracker *tracker, const struct dps_frame *frame,
             intervals->metrics |= measure->sum | measure->per;
     }
     tracker->out_of_memory |= !dps_intervals_add(intervals, frame, block);
-    dps_budget_spend(tracker, block->rows.n);
+    dps_budget_spend(&tracker->budget, intervals, &tracker->measures);
 }
 
 void dps_tracker_finish(struct dps_tracker *tracker)

@@ -2,21 +2,19 @@
 #pragma once
 
 #include "base/intern.h"
-#include "series/intervals.h"
-#include "view/chart/chart.h"
+#include "view/chart/budget.h"
 
 /* All zeros, but for the table, the measures and 'start_ns', is a fresh one. */
 struct dps_tracker {
     struct dps_intervals row_map;
     dps_measures measures;
 
-    /* One for each measure; in a scaled table, that again for each event. */
+    /* One for each measure; a scaled table has such a set for each event. */
     DPS_ARRAY(struct dps_chart) charts;
     struct dps_intern events;
 
-    int64_t start_ns;    /* Of the stream. */
-    unsigned coarseness; /* How often the points of the lesser rows have been halved. */
-    size_t n_unreviewed;
+    int64_t start_ns; /* Of the stream. */
+    struct dps_plot_budget budget;
     bool out_of_memory;
 };
 
