@@ -318,7 +318,7 @@ def test_an_unknown_key_may_be_the_table_that_is_missing():
     assert "unknown: a flow with an unknown key" in shown and "damaged" not in shown
 
 
-def test_a_real_dump_has_the_same_findings_in_each_spelling():
+def test_a_real_dump_has_the_same_findings_in_each_format():
     results = [check(ovn(name)) for name in ("of-default", "of-15", "of-names")]
     sizes = [[len(findings) for findings in result.values()] for result in results]
     assert sizes[0] == sizes[1] == sizes[2]

@@ -37,7 +37,7 @@ def aged(match, seconds, packets):
 
 
 @pytest.mark.parametrize("name", ["of-default", "of-15", "of-color", "of-names", "of-no-stats"])
-def test_spelling_and_order_of_a_real_dump_do_not_matter(diff, name):
+def test_format_and_order_of_a_real_dump_do_not_matter(diff, name):
     backwards = "\n".join(reversed(ovn(name).splitlines())) + "\n"
     assert edits(diff(ovn("of-default"), backwards)) == SAME
 

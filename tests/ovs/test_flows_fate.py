@@ -34,7 +34,7 @@ def lost_everywhere(text):
 @pytest.mark.parametrize("lab, name", [
     ("ovn", "of-default"), ("ovn", "of-15"), ("ovn", "of-names"), (NEW, "of-default"),
     (NEW, "of-15")])
-def test_the_labs_traffic_has_one_answer_in_every_release_and_spelling(lab, name):
+def test_the_labs_traffic_has_one_answer_in_every_release_and_format(lab, name):
     text = ovn(name, lab)
     assert lost_everywhere(text) == 200
     assert counted("\n".join(listed(text, "-f", "drop")))[1] == 200

@@ -107,13 +107,13 @@ def test_the_case_of_a_key_makes_no_difference(name):
     chance = random.Random(name)
     lines = chance.sample(flow_lines(ovn(name)), 200)
 
-    def respell(line):
+    def change_case(line):
         head, actions = line.split("actions", 1)
         return re.sub(r"(?:^|(?<=[ ,]))[a-z_0-9]+(?=[=(:])(?![^(]*\))",
                       lambda key: chance.choice([str, str.upper, str.capitalize])(key[0]),
                       head) + "actions" + actions
 
-    done = flows("\n".join(map(respell, lines)), "console")
+    done = flows("\n".join(map(change_case, lines)), "console")
     assert flow_lines(done.stdout) == lines and not done.stderr
 
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/ascii_punct.h"
+#include "base/paths.h"
 
 #define FIELD(name) offsetof(struct cli_flows_args, name)
 #define HEAT_MAP_OPTION                                            \
@@ -78,18 +79,48 @@ static const struct cli_option check_options[] = {
     { 0 },
 };
 
+/* Blanks at the ends of a regular expression are part of it, so it is not trimmed. */
+static int set_regex(void *field, const char *value, struct dps_error *err)
+{
+    dps_ascii_punct_file((char *)value, strlen(value));
+    if (dps_path_has_ending(value, "html json svg dot txt"))
+        return dps_reject(err, -EINVAL, "this is --ovn-filter, not the output (write > %s)", value);
+    return cli_set_text_or_none(field, value, err);
+}
+
+static const struct cli_option ovn_options[] = {
+    { 'd', "ovn-detrace", NULL, cli_set_flag, FIELD(ovn.wanted),
+      "show OVN's names, from this host's databases" },
+    { 0, "ovnsb-db", "DB", cli_set_text_or_none, FIELD(ovn.places.south),
+      "a file, or unix:, tcp: or ssl: remotes" },
+    { 0, "ovnnb-db", "DB", cli_set_text_or_none, FIELD(ovn.places.north),
+      "the same for the Northbound" },
+    { 'o', "ovn-filter", "RE", set_regex, FIELD(ovn.regex), "keep flows whose records match" },
+    { 0 },
+};
+
+/* --help has no room for these. */
+static const struct cli_option ovn_rare_options[] = {
+    { 0, "private-key", "FILE", cli_set_text, FIELD(ovn.places.keys.private_key), "for ssl:" },
+    { 0, "certificate", "FILE", cli_set_text, FIELD(ovn.places.keys.certificate), "for ssl:" },
+    { 0, "ca-cert", "FILE", cli_set_text, FIELD(ovn.places.keys.ca_cert), "for ssl:" },
+    { 0, "ovn-detrace-path", "DIR", cli_set_text, FIELD(ovn.ignored), "ignored" },
+    { 0 },
+};
+
 /* The options that ovn-detrace has. */
 static const struct cli_option detrace_options[] = {
-    { 0, "ovnsb", "DB", cli_set_text_or_none, FIELD(ovn.south),
+    { 0, "ovnsb", "DB", cli_set_text_or_none, FIELD(ovn.places.south),
       "a file, or unix:, tcp: or ssl: remotes" },
-    { 0, "ovnnb", "DB", cli_set_text_or_none, FIELD(ovn.north), "the same for the Northbound" },
+    { 0, "ovnnb", "DB", cli_set_text_or_none, FIELD(ovn.places.north),
+      "the same for the Northbound" },
     { 0, "ovs", NULL, cli_set_flag, FIELD(ovn.wants_interfaces), "name the interfaces of ports" },
     { 0, "ovsdb", "DB", cli_set_text_or_none, FIELD(ovn.vswitch), "the same, from this database" },
     { 0, "no-leader-only", NULL, cli_set_flag, FIELD(ovn.ignored_flag),
       "ignored: any connected member will do" },
-    { 'p', "private-key", "FILE", cli_set_text, FIELD(ovn.keys.private_key), "for ssl:" },
-    { 'c', "certificate", "FILE", cli_set_text, FIELD(ovn.keys.certificate), "for ssl:" },
-    { 'C', "ca-cert", "FILE", cli_set_text, FIELD(ovn.keys.ca_cert), "for ssl:" },
+    { 'p', "private-key", "FILE", cli_set_text, FIELD(ovn.places.keys.private_key), "for ssl:" },
+    { 'c', "certificate", "FILE", cli_set_text, FIELD(ovn.places.keys.certificate), "for ssl:" },
+    { 'C', "ca-cert", "FILE", cli_set_text, FIELD(ovn.places.keys.ca_cert), "for ssl:" },
     { 0 },
 };
 
@@ -157,9 +188,8 @@ static int parse_options(struct cli_flows_args *args, char **argv, char ***restp
         { NULL, input_options(view), args },
         { NULL, dump_options, args, .unlisted = is_trace },
         { NULL, json_options, args, .unlisted = view && !view->write_json && !is_trace },
-        { NULL, cli_ovn_options, &args->ovn,
-          .unlisted = !view || view->kind == DPS_DATAPATH || is_trace },
-        { NULL, cli_ovn_rare_options, &args->ovn, .unlisted = true },
+        { NULL, ovn_options, args, .unlisted = !view || view->kind == DPS_DATAPATH || is_trace },
+        { NULL, ovn_rare_options, args, .unlisted = true },
     };
     char usage[80];
     if (view) {

@@ -1,7 +1,8 @@
 /* The command line of dpscope flows, and the table of its views. */
 #pragma once
 
-#include "cli/flows/ovn.h"
+#include "cli/options.h"
+#include "ovs/db/ovn_load.h"
 #include "ovs/flow/view/view.h"
 
 /* What a view is written for, which decides whether and how it is styled. */
@@ -25,13 +26,23 @@ struct cli_flow_view {
     bool reads_trace; /* It reads ofproto/trace's output instead of dumps, and has no writers. */
 };
 
+struct cli_ovn_args {
+    bool wanted;
+    struct dps_ovn_places places;
+    const char *regex;
+    bool wants_interfaces; /* Name the interfaces in a trace, from the database 'vswitch'. */
+    const char *vswitch;
+    const char *ignored; /* The targets of the options that only ovn-detrace needs. */
+    bool ignored_flag;
+};
+
 struct cli_flows_args {
     dps_names inputs; /* [ALIAS,]FILE */
     const char *bridge, *filter, *highlight, *config, *style;
     enum cli_color color;
     bool strict, json, html;
     bool wants_filter_help, wants_view_names;
-    struct cli_ovn ovn;
+    struct cli_ovn_args ovn;
     const struct cli_flow_view *chosen;
     struct dps_flow_view view; /* Parsing sets its kind and its flags. */
 };

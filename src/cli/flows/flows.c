@@ -11,7 +11,6 @@
 #include "ovs/flow/session/session.h"
 #include "ovs/flow/view/detrace.h"
 #include "render/text.h"
-#include "store/files.h"
 
 /* So much of a long filter is shown before the place that is wrong, and after it. */
 #define CONTEXT_BYTES 60
@@ -21,6 +20,7 @@ struct flows_run {
     struct dps_filter *filter;
     struct dps_theme theme;
     struct dps_flow_session session;
+    struct dps_ovn ovn;
     bool lacks_second_dump;
 };
 
@@ -90,9 +90,7 @@ static int read_input(struct dps_flow_session *session, const char *input, struc
     if (rc)
         return rc;
     rc = dps_flow_session_add(session, dps_slice_span(input, comma ?: input), path, &text, err);
-    if (rc == -EBADMSG && path && dps_is_recording(path))
-        dps_error_remedy(err, "it is a recording, for 'dpscope report'");
-    else if (rc == -EBADMSG)
+    if (rc == -EBADMSG)
         dps_error_remedy(
             err, "expected the output of ovs-ofctl dump-flows or ovs-appctl dpctl/dump-flows");
     return rc;
@@ -102,7 +100,7 @@ static int load_theme(struct flows_run *run, bool color, struct dps_error *err)
 {
     struct cli_flows_args *args = &run->args;
     char usual[PATH_MAX];
-    const char *path = args->config ?: args->style ? dps_theme_usual_file(usual) : NULL;
+    const char *path = args->style && !args->config ? dps_theme_usual_file(usual) : args->config;
     int rc = cli_declare_input(path, "a style file", err);
     enum cli_flow_medium medium = args->html ? CLI_FLOWS_PAGE : args->chosen->medium;
     if (rc || medium == CLI_FLOWS_DATA)
@@ -112,16 +110,33 @@ static int load_theme(struct flows_run *run, bool color, struct dps_error *err)
     return dps_theme_load(&run->theme, path, args->style, cli_say, err);
 }
 
+static void say_all(dps_names *notices)
+{
+    DPS_EACH (notice, notices)
+        cli_say("%s", *notice);
+    dps_names_free(notices);
+}
+
 static int load_ovn(struct flows_run *run, struct dps_error *err)
 {
-    struct cli_flows_args *args = &run->args;
-    if (!cli_ovn_is_wanted(&args->ovn))
-        return 0;
-    /* A datapath's flows have no cookies, but those that drop may carry one in their actions. */
-    if (run->session.kind == DPS_DATAPATH && (args->ovn.regex || !args->chosen->shows_drops))
-        return dps_reject(err, -EINVAL, "OVN names go by cookies, which datapath flows lack");
-    run->session.ovn = &args->ovn.databases;
-    return cli_ovn_load(&args->ovn, err);
+    const struct dps_ovn_places *places = &run->args.ovn.places;
+    const struct dps_ovsdb_keys *keys = &places->keys;
+    dps_names notices = { 0 };
+    int rc = cli_declare_ovn_databases(places->south, places->north, err);
+    rc = rc ?: cli_declare_tls_files(keys->certificate, keys->private_key, keys->ca_cert, err);
+    rc = rc ?: dps_ovn_load(&run->ovn, places, &notices, err);
+    say_all(&notices);
+    return rc;
+}
+
+static int load_interfaces(const struct cli_ovn_args *args, struct dps_interfaces *interfaces,
+                           struct dps_error *err)
+{
+    dps_interfaces_init(interfaces, &args->places.keys);
+    dps_names notices = { 0 };
+    int rc = dps_ovsdb_load_noting(&interfaces->db, args->vswitch ?: "unix:db.sock", &notices, err);
+    say_all(&notices);
+    return rc ?: dps_interfaces_index(interfaces, err);
 }
 
 /* Takes the steps that follow the division into bridges. */
@@ -129,17 +144,26 @@ static int analyse(struct flows_run *run, struct dps_error *err)
 {
     struct dps_flow_session *session = &run->session;
     struct dps_filter *highlight = run->args.view.highlight;
-    int rc = load_ovn(run, err);
+    const struct cli_ovn_args *ovn = &run->args.ovn;
+    if (ovn->wanted || ovn->places.south || ovn->places.north || ovn->regex)
+        session->ovn = &run->ovn;
+    /* A datapath's flows have no cookies, but those that drop may carry one in their actions. */
+    if (session->ovn && session->kind == DPS_DATAPATH &&
+        (ovn->regex || !run->args.chosen->shows_drops))
+        return dps_reject(err, -EINVAL, "OVN names go by cookies, which datapath flows lack");
+
+    int rc = session->ovn ? load_ovn(run, err) : 0;
     if (run->args.chosen->shows_drops || dps_filter_asks_for_drops(run->filter) ||
         dps_filter_asks_for_drops(highlight))
         rc = rc ?: dps_flow_session_find_drops(session, err);
-    rc = rc ?: dps_flow_session_select(session, run->filter, err);
     const dps_dumps *dumps = &session->dumps;
+    DPS_EACH (dump, dumps)
+        rc = rc ?: dps_filter_select(run->filter, dump, err);
     rc = rc ?: dps_filter_check_keys(run->filter, dumps->at, dumps->n, warn_of_unknown_key, err);
     rc = rc ?: dps_filter_check_keys(highlight, dumps->at, dumps->n, warn_of_unknown_key, err);
     if (rc || !session->ovn || session->kind == DPS_DATAPATH)
         return rc;
-    rc = dps_flow_session_find_owners(session, run->args.ovn.regex, err);
+    rc = dps_flow_session_find_owners(session, ovn->regex, err);
     if (rc == -EINVAL)
         dps_error_prefix(err, "--ovn-filter");
     return rc;
@@ -150,7 +174,7 @@ static int show_flows(struct flows_run *run, struct dps_output *out, struct dps_
     struct cli_flows_args *args = &run->args;
     const struct cli_flow_view *chosen = args->chosen;
     struct dps_flow_session *session = &run->session;
-    *session = (struct dps_flow_session){ cli_say, show_progress, .kind = args->view.kind };
+    *session = (struct dps_flow_session){ cli_warn, show_progress, .kind = args->view.kind };
     out->color = cli_use_color(args->color, out->fd);
     int rc = load_theme(run, out->color, err);
     cli_progress_start();
@@ -178,26 +202,27 @@ static int show_flows(struct flows_run *run, struct dps_output *out, struct dps_
     return (args->html ? chosen->write_page : chosen->write)(view, out, err);
 }
 
-static int show_trace(struct cli_flows_args *args, struct dps_output *out, struct dps_error *err)
+static int show_trace(struct flows_run *run, struct dps_output *out, struct dps_error *err)
 {
+    const struct cli_flows_args *args = &run->args;
     const char *file = args->inputs.n ? args->inputs.at[0] : "-";
     const char *path = strcmp(file, "-") ? file : NULL, *place = path ?: "stdin";
     struct dps_loaded text = { 0 };
     struct dps_interfaces interfaces = { 0 };
     int rc = cli_declare_input(file, "a trace to be read", err);
     rc = rc ?: cli_declare_input(args->ovn.vswitch, "the switch's database", err);
-    rc = rc ?: cli_ovn_load(&args->ovn, err);
-    rc = rc ?: cli_ovn_load_interfaces(&args->ovn, &interfaces, err);
+    rc = rc ?: load_ovn(run, err);
+    if (args->ovn.wants_interfaces || args->ovn.vswitch)
+        rc = rc ?: load_interfaces(&args->ovn, &interfaces, err);
     rc = rc ?: load_text(&text, path, err);
     if (!rc) {
         struct dps_trace trace = { { text.text, dps_ascii_punct_file(text.text, text.len) },
                                    &interfaces };
-        rc = args->json ? dps_write_detrace_json(&trace, &args->ovn.databases, out, err)
-                        : dps_write_detrace(&trace, &args->ovn.databases, out, err);
+        rc = (args->json ? dps_write_detrace_json : dps_write_detrace)(&trace, &run->ovn, out, err);
         if (!rc && trace.text.len && !trace.cookies.keys.n)
             cli_say("%s has no cookie (expected the output of ofproto/trace on OVN's bridge)",
                     place);
-        dps_warn_of_unknown_cookies(place, trace.n_unknown, trace.cookies.keys.n, cli_say);
+        dps_warn_of_unknown_cookies(place, trace.n_unknown, trace.cookies.keys.n, cli_warn);
         dps_intern_free(&trace.cookies);
         dps_loaded_free(&text);
     }
@@ -215,7 +240,7 @@ static int execute(struct flows_run *run)
     else if (run->args.wants_view_names)
         cli_put_flow_view_names(&out.buf);
     else if (!rc && run->args.chosen->reads_trace)
-        rc = show_trace(&run->args, &out, &err);
+        rc = show_trace(run, &out, &err);
     else if (!rc)
         rc = show_flows(run, &out, &err);
     int status = cli_outcome(cli_finish_output(&out, rc, &err), &err);
@@ -239,7 +264,7 @@ static int run_flows(const struct cli_command *command, char **argv)
         status = execute(&run);
 
     dps_flow_session_free(&run.session);
-    dps_ovn_free(&run.args.ovn.databases);
+    dps_ovn_free(&run.ovn);
     dps_theme_free(&run.theme);
     dps_filter_free(run.filter);
     dps_filter_free(run.args.view.highlight);

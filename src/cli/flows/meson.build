@@ -1,5 +1,1 @@
-program_sources += files(
-  'args.c',
-  'flows.c',
-  'ovn.c',
-)
+program_sources += files('args.c', 'flows.c')

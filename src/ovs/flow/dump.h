@@ -47,9 +47,6 @@ struct dps_dump {
 
 typedef DPS_ARRAY(struct dps_dump) dps_dumps;
 
-/* Receives one line for the user. */
-typedef void dps_flow_warner(const char *format, ...) DPS_PRINTF(1, 2);
-
 /* Is told now and then which share of an input has been read, and 1 at the end. */
 typedef void dps_progress(double share);
 

@@ -11,14 +11,7 @@ static inline struct dps_slice dps_slice_from(struct dps_slice slice, const char
     return dps_slice_span(start, dps_slice_end(slice));
 }
 
-/* 'slice' without the characters of 'set' at its start. */
-static inline struct dps_slice dps_slice_strip_left(struct dps_slice slice, const char *set)
-{
-    while (dps_is_one_of(dps_slice_first(slice), set))
-        slice = dps_slice_skip(slice, 1);
-    return slice;
-}
-
+/* 'slice' without the characters of 'set' at its end. */
 static inline struct dps_slice dps_slice_strip_right(struct dps_slice slice, const char *set)
 {
     while (dps_is_one_of(dps_slice_last(slice), set))
@@ -33,6 +26,15 @@ static inline bool dps_slice_eat_through(struct dps_slice *rest, const char *tex
     if (found)
         *rest = dps_slice_from(*rest, found + strlen(text));
     return found;
+}
+
+/* Like dps_slice_cut(), at the first occurrence of 'text'. */
+static inline struct dps_slice dps_slice_cut_at(struct dps_slice *rest, const char *text)
+{
+    const char *found = dps_slice_find(*rest, text);
+    struct dps_slice head = found ? dps_slice_span(rest->at, found) : *rest;
+    *rest = dps_slice_skip(*rest, head.len + strlen(text));
+    return head;
 }
 
 /* What follows the last 'c', or all of 'slice' if it has none. */

@@ -57,19 +57,10 @@ static void open_action(struct action_writer *writer, const char *name)
     dps_buf_putc(writer->key, ':');
 }
 
-/* Returns what precedes "->", and leaves what follows it. */
-static struct dps_slice cut_arrow(struct dps_slice *text)
-{
-    const char *arrow = dps_slice_find(*text, "->");
-    struct dps_slice head = arrow ? dps_slice_span(text->at, arrow) : *text;
-    *text = dps_slice_skip(*text, head.len + 2);
-    return head;
-}
-
 static void put_words(struct action_writer *writer, struct dps_slice rest)
 {
     do {
-        struct dps_slice word = cut_arrow(&rest);
+        struct dps_slice word = dps_slice_cut_at(&rest, "->");
         struct dps_field_bits place;
         uint64_t number;
         if (dps_read_u64(word, &number))
@@ -152,12 +143,12 @@ bool dps_read_write(const char *action, struct dps_slice text, const struct dps_
                     struct dps_bits *bits)
 {
     if (!strcmp(action, "load")) {
-        struct dps_slice value = cut_arrow(&text);
+        struct dps_slice value = dps_slice_cut_at(&text, "->");
         struct dps_field_bits place;
         return dps_read_place(text, &place) && dps_read_load(place, value, bits);
     }
     if (!strcmp(action, "set_field")) {
-        struct dps_slice value = cut_arrow(&text);
+        struct dps_slice value = dps_slice_cut_at(&text, "->");
         if (dps_field_is_port(text))
             value = dps_port_text(ports, value);
         return read_set_field(text, value, bits);

@@ -1,10 +1,8 @@
 #include "ovs/flow/analysis/check.h"
 
-#include "base/map.h"
 #include "ovs/flow/analysis/canonical_actions.h"
 #include "ovs/flow/analysis/check_rules.h"
 #include "ovs/flow/analysis/groups.h"
-#include "ovs/flow/parse/odd_keys.h"
 #include "ovs/flow/recent_actions.h"
 
 struct check_job {
@@ -106,16 +104,6 @@ static void find_shadow(const struct dps_classifier *classifier, struct dps_chec
     rule->shadow_unchecked = !rule->shadow && dps_budget_is_spent(classifier->budget);
 }
 
-/* Tables are reported one after the other. */
-static bool add_unchecked(dps_unchecked_tables *tables, const struct dps_flow *flow)
-{
-    if ((!tables->n || tables->at[tables->n - 1].table != flow->table) &&
-        !dps_array_push(tables, (struct dps_unchecked){ flow->table }))
-        return false;
-    tables->at[tables->n - 1].n_flows++;
-    return true;
-}
-
 static bool report_unchecked(struct dps_check *check, const struct dps_check_rule *rule)
 {
     const bool is_unchecked[DPS_N_FAULTS] = {
@@ -125,8 +113,14 @@ static bool report_unchecked(struct dps_check *check, const struct dps_check_rul
     };
     check->n_unchecked += rule->shadow_unchecked || rule->overlap_unchecked;
     for (enum dps_fault fault = 0; fault < DPS_N_FAULTS; fault++) {
-        if (is_unchecked[fault] && !add_unchecked(&check->unchecked[fault], rule->flow))
+        if (!is_unchecked[fault])
+            continue;
+        struct dps_unchecked own = { rule->flow->table };
+        struct dps_unchecked *sum =
+            dps_map_add(&check->unchecked[fault], DPS_BYTES_OF(own.table), own);
+        if (!sum)
             return false;
+        sum->n_flows++;
     }
     return true;
 }
@@ -176,15 +170,31 @@ static bool check_table(struct check_job *job, const struct dps_group *table)
     return ok;
 }
 
+/* Whether a flow states no table, but has an unknown key that could be one. */
+static bool may_hide_its_table(struct dps_dissector *dissector, const struct dps_flow *flow)
+{
+    dps_dissector_start(dissector, flow);
+    const dps_items *head = dps_dissect_head(dissector);
+    bool has_unknown = false;
+    DPS_EACH (item, head) {
+        if (dps_role_of(item->name) == DPS_ROLE_TABLE)
+            return false;
+        has_unknown |= item->section == DPS_SECTION_UNKNOWN;
+    }
+    return has_unknown;
+}
+
 int dps_check_make(struct dps_check *check, const struct dps_dump *dump, struct dps_error *err)
 {
     *check = (struct dps_check){ 0 };
-    check->skipped[DPS_EMPTY_TABLE] =
-        dump->damages.n || dps_may_hide_tables(dump->flows.at, dump->flows.n);
-    check->skipped[DPS_INCOMPLETE_CONJUNCTION] = dump->damages.n;
     struct check_job job = { check, dump,
                              .budget = { .steps_per_flow = DPS_CHECK_STEPS_PER_FLOW,
                                          .steps = DPS_CHECK_SPARE_STEPS } };
+    check->skipped[DPS_EMPTY_TABLE] = check->skipped[DPS_INCOMPLETE_CONJUNCTION] = dump->damages.n;
+    DPS_EACH (flow, &dump->flows)
+        check->skipped[DPS_EMPTY_TABLE] |=
+            flow->has_odd_keys && may_hide_its_table(&job.dissector, flow);
+
     struct dps_groups tables;
     bool ok = !dps_groups_of_dump(&tables, dump, dps_key_table, NULL, err);
     DPS_EACH (table, &tables.list)
@@ -204,6 +214,6 @@ void dps_check_free(struct dps_check *check)
 {
     for (size_t i = 0; i < DPS_N_FAULTS; i++) {
         dps_array_free(&check->findings[i]);
-        dps_array_free(&check->unchecked[i]);
+        dps_map_free(&check->unchecked[i]);
     }
 }

@@ -2,6 +2,7 @@
  * only the selected ones get a finding. */
 #pragma once
 
+#include "base/map.h"
 #include "ovs/flow/analysis/check_problems.h"
 #include "ovs/flow/dump.h"
 
@@ -16,7 +17,7 @@ struct dps_unchecked {
     size_t n_flows;
 };
 
-typedef DPS_ARRAY(struct dps_unchecked) dps_unchecked_tables;
+typedef DPS_MAP(struct dps_unchecked) dps_unchecked_tables;
 
 struct dps_check {
     dps_findings findings[DPS_N_FAULTS]; /* Folded, in the order of the input. */

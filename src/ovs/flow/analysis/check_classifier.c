@@ -2,6 +2,7 @@
  * which divides its rules by one bit.  A search follows the rules that wildcard the bit, and those
  * that agree with the match, so it reaches at most one leaf for each mask of the table, and mostly
  * far fewer. */
+#include "base/map.h"
 #include "ovs/flow/analysis/check_bits.h"
 
 #define MOST_RULES_OF_LEAF 16
@@ -38,27 +39,25 @@ static bool can_cover(const struct dps_check_rule *rule)
 static bool list_distinct(struct dps_check_rules *list, struct dps_check_rule *rules,
                           size_t n_rules)
 {
-    struct dps_intern ids = { 0 };
+    DPS_MAP(struct dps_check_rule *) highest = { 0 };
     bool ok = true;
     for (struct dps_check_rule *rule = rules; ok && rule < rules + n_rules; rule++) {
-        uint64_t key[DPS_MAX_TERMS + 1];
-        key[0] = (uint64_t)rule->mask_id << 1 | can_cover(rule);
+        uint64_t words[DPS_MAX_TERMS + 1];
+        words[0] = (uint64_t)rule->mask_id << 1 | can_cover(rule);
         for (size_t i = 0; i < rule->match.n; i++)
-            key[i + 1] = rule->match.at[i].value;
-        uint32_t id = dps_intern(
-            &ids, (struct dps_slice){ (const char *)key, (rule->match.n + 1) * sizeof *key });
-        ok = id != DPS_NO_ID;
-        if (id == list->n)
-            list->at[list->n++] = rule;
-        else if (ok && rank_of(rule) > rank_of(list->at[id]))
-            list->at[id] = rule;
+            words[i + 1] = rule->match.at[i].value;
+        struct dps_slice key = { (const char *)words, (rule->match.n + 1) * sizeof *words };
+        struct dps_check_rule **best = dps_map_add(&highest, key, rule);
+        ok = best;
+        if (ok && rank_of(rule) > rank_of(*best))
+            *best = rule;
     }
-    dps_intern_free(&ids);
+    dps_intern_free(&highest.keys);
+    *list = (struct dps_check_rules){ highest.at, highest.n };
     return ok;
 }
 
-/* Counts the pairs of a match and a rule in which the bit keeps the rule from covering the match.
- */
+/* Counts the pairs of a match and a rule that the bit keeps from covering that match. */
 static unsigned rate_bit(const unsigned *matches, const unsigned *rules)
 {
     return rules[DPS_BIT_CLEAR] * (matches[DPS_BIT_SET] + matches[DPS_BIT_WILDCARD]) +
@@ -137,8 +136,8 @@ static bool gather_matches(struct dps_classifier *classifier)
 bool dps_classifier_make(struct dps_classifier *classifier, struct dps_check_rule *rules,
                          size_t n_rules, struct dps_check_budget *budget)
 {
-    *classifier = (struct dps_classifier){ budget, .rules.at = calloc(n_rules, sizeof(void *)) };
-    return classifier->rules.at && list_distinct(&classifier->rules, rules, n_rules) &&
+    *classifier = (struct dps_classifier){ budget };
+    return list_distinct(&classifier->rules, rules, n_rules) &&
            add_node(classifier, classifier->rules) && gather_matches(classifier);
 }
 
@@ -195,12 +194,12 @@ static void search_node(struct tree_search *search, const struct dps_classifier_
     }
     const struct dps_classifier_node *nodes = search->classifier->nodes.at;
     enum dps_ternary wanted = dps_term_bit(known_bits(search, node->bit.slot), node->bit);
-    uint32_t open = node->children[DPS_BIT_WILDCARD];
+    uint32_t wild = node->children[DPS_BIT_WILDCARD];
     uint32_t agreeing = wanted == DPS_BIT_WILDCARD ? 0 : node->children[wanted];
 
     /* What is found under the child of the higher rank may spare the search of the other. */
-    bool open_first = nodes[open].rank >= nodes[agreeing].rank;
-    uint32_t first = open_first ? open : agreeing, second = open_first ? agreeing : open;
+    bool wild_first = nodes[wild].rank >= nodes[agreeing].rank;
+    uint32_t first = wild_first ? wild : agreeing, second = wild_first ? agreeing : wild;
     if (first)
         search_node(search, &nodes[first]);
     if (second)

@@ -17,21 +17,15 @@ struct gap_search {
     unsigned n_tried;
 };
 
-/* Sets 'both' to the packets that 'a' and 'b' match.  False if there are none. */
+/* Sets 'both' to the packets that 'a' and 'b', which overlap, match.  False if there is no room. */
 static bool intersect(struct dps_terms a, struct dps_terms b, struct dps_match *both)
 {
-    both->n = 0;
-    for (size_t i = 0, k = 0; i < a.n || k < b.n;) {
-        int order = i == a.n ? 1 : k == b.n ? -1 : DPS_COMPARE(a.at[i].slot, b.at[k].slot);
-        struct dps_match_term left = order <= 0 ? a.at[i++] : (struct dps_match_term){ 0 };
-        struct dps_match_term right = order >= 0 ? b.at[k++] : (struct dps_match_term){ 0 };
-        if ((left.value ^ right.value) & left.mask & right.mask || both->n == DPS_MAX_TERMS)
-            return false;
-        both->terms[both->n++] =
-            (struct dps_match_term){ left.slot | right.slot, left.value | right.value,
-                                     left.mask | right.mask };
-    }
-    return true;
+    both->n = a.n;
+    memcpy(both->terms, a.at, a.n * sizeof *a.at);
+    bool fits = true;
+    DPS_EACH (term, &b)
+        fits &= dps_match_set_term(both, *term);
+    return fits;
 }
 
 /* Whether 'match' wants a value other than 0 in a field whose name starts with 'prefix'. */
@@ -71,8 +65,7 @@ static bool is_possible(const struct dps_match *match)
     return is_possible_state(match);
 }
 
-/* One of the bits that 'rule' matches and 'packets' leave open, set to 1.  Its mask is 0 if there
- * is none. */
+/* A bit that 'rule' matches and 'packets' wildcard, set to 1.  Its mask is 0 if there is none. */
 static struct dps_match_term choose_open_bit(struct dps_terms packets, struct dps_terms rule)
 {
     struct dps_match_term bit = { 0 };

@@ -52,7 +52,7 @@ static void try_each(const struct dps_classifier *classifier, struct dps_check_r
         if (other->actions == rule->actions || !dps_terms_overlap(rule->match, other->match))
             continue;
         steps += 2;
-        /* Only a certain overlap is better than the possible one that it has. */
+        /* Once a rule has a possible overlap, only a certain one is worth finding. */
         if (rule->overlapping && !dps_overlap_is_conclusive(rule, other))
             i = last_of_mask(candidates, i);
         else if (!last || !is_same_try(last, other))

@@ -8,8 +8,7 @@ enum dps_fault {
     DPS_OVERLAP,
     DPS_EMPTY_TABLE,
     DPS_INCOMPLETE_CONJUNCTION,
-    DPS_POSSIBLE_OVERLAP, /* Earlier tables or higher flows may keep all packets out of the overlap.
-                           */
+    DPS_POSSIBLE_OVERLAP, /* Earlier tables or higher flows may keep packets out of it. */
     DPS_N_FAULTS,
 };
 

@@ -32,8 +32,7 @@ struct dps_check_rule {
     bool overlap_is_certain;
     bool shadow_unchecked, overlap_unchecked; /* That search ran out of steps. */
     const struct dps_check_rule *shadow;      /* A higher rule that takes all of its packets. */
-    const struct dps_check_rule
-        *overlapping; /* One of its priority with shared packets and other actions. */
+    const struct dps_check_rule *overlapping; /* A rule of its priority that takes some of them. */
 };
 
 struct dps_check_rules {
@@ -104,8 +103,9 @@ bool dps_slot_is_state(uint64_t slot);
  * decide that. */
 bool dps_overlap_is_conclusive(const struct dps_check_rule *a, const struct dps_check_rule *b);
 
-/* Sets 'rule->overlapping' to 'other' if the two overlap, unless that would replace a possible
- * overlap by another.  They must have the same priority and different actions. */
+/* Sets 'rule->overlapping' to 'other' if a packet can reach their overlap, unless that would
+ * replace a possible overlap by another.  They must have the same priority, terms that overlap, and
+ * different actions. */
 void dps_try_overlap(const struct dps_classifier *classifier, struct dps_check_rule *rule,
                      const struct dps_check_rule *other);
 

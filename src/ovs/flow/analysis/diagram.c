@@ -83,19 +83,14 @@ void dps_diagram_add_to_arrow(struct dps_diagram *diagram, struct dps_diagram_pl
         add_share(traffic, share);
 }
 
-static int compare_busy(const struct dps_diagram_row *a, const struct dps_diagram_row *b)
-{
-    return DPS_COMPARE(b->traffic.packets, a->traffic.packets)
-               ?: DPS_COMPARE(b->traffic.n_flows, a->traffic.n_flows)
-                      ?: dps_slice_compare(a->name, b->name);
-}
-
 static int compare_by_packets(const void *left, const void *right, void *arg)
 {
     const struct dps_diagram_row *rows = arg;
     const struct dps_diagram_row *a = &rows[*(const uint32_t *)left];
     const struct dps_diagram_row *b = &rows[*(const uint32_t *)right];
-    return DPS_COMPARE(a->box, b->box) ?: compare_busy(a, b);
+    int order = DPS_COMPARE(a->box, b->box) ?: DPS_COMPARE(b->traffic.packets, a->traffic.packets);
+    order = order ?: DPS_COMPARE(b->traffic.n_flows, a->traffic.n_flows);
+    return order ?: dps_slice_compare(a->name, b->name);
 }
 
 /* Marks the row that loses the most among those not yet shown.  False if none loses any. */

@@ -130,25 +130,17 @@ static uint64_t timeout_of(const struct dps_flow *flow, const char *keys)
     return 0;
 }
 
-/* The dumps that lack cookies lack timeouts too. */
-static bool timeouts_differ(struct dps_flow_pair pair)
+static bool timeout_differs(struct dps_flow_pair pair, const char *keys)
 {
-    static const char *const keys[] = { "idle_timeout idle", "hard_timeout hard" };
-    if (pair.old->kind != DPS_OPENFLOW || !has_cookie(pair.old) || !has_cookie(pair.new))
-        return false;
-    for (size_t i = 0; i < DPS_COUNT(keys); i++) {
-        if (timeout_of(pair.old, keys[i]) != timeout_of(pair.new, keys[i]))
-            return true;
-    }
-    return false;
+    return timeout_of(pair.old, keys) != timeout_of(pair.new, keys);
 }
 
 static bool is_changed(struct diff_job *job, struct dps_flow_pair pair)
 {
-    if (timeouts_differ(pair))
-        return true;
-    if (pair.old->kind == DPS_OPENFLOW && !job->ignore_cookie &&
-        pair.old->cookie != pair.new->cookie &&has_cookie(pair.old) && has_cookie(pair.new))
+    /* The dumps that lack cookies lack timeouts too. */
+    if (pair.old->kind == DPS_OPENFLOW && has_cookie(pair.old) && has_cookie(pair.new) &&
+        (timeout_differs(pair, "idle_timeout idle") || timeout_differs(pair, "hard_timeout hard") ||
+         (!job->ignore_cookie && pair.old->cookie != pair.new->cookie)))
         return true;
     if (!pair.old->has_odd_keys && !pair.new->has_odd_keys &&
         dps_slice_equal(dps_flow_actions(pair.old), dps_flow_actions(pair.new)))
@@ -213,8 +205,8 @@ static bool collect(struct diff_job *job, struct dps_diff *diff)
 static bool names_ports(struct diff_job *job, const struct dps_dump *dump)
 {
     dps_dissector_start(&job->dissector, dump->flows.at);
-    const struct dps_flow_item *port = dps_dissect_find(&job->dissector, "in_port");
-    return port && !dps_is_digit(dps_slice_first(port->pair.value));
+    struct dps_slice port = dps_dissect_text(&job->dissector, "in_port");
+    return port.len && !dps_is_digit(*port.at);
 }
 
 int dps_diff_make(struct dps_diff *diff, const struct dps_dump *old, const struct dps_dump *new,
@@ -235,7 +227,7 @@ int dps_diff_make(struct dps_diff *diff, const struct dps_dump *old, const struc
         rc = collect(&job, diff) ? 0 : dps_no_memory(err);
     }
     free(job.partners);
-    dps_port_numbers_free(&job.ports);
+    dps_map_free(&job.ports.numbers);
     dps_dissector_free(&job.dissector);
     dps_buf_free(&job.keys[0]);
     dps_buf_free(&job.keys[1]);

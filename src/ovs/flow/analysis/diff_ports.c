@@ -173,8 +173,3 @@ int dps_port_numbers_find(struct dps_port_numbers *ports, const struct dps_dump 
     dps_array_free(&job.lists[1].ports);
     return !rc && job.failed ? dps_no_memory(err) : rc;
 }
-
-void dps_port_numbers_free(struct dps_port_numbers *ports)
-{
-    dps_map_free(&ports->numbers);
-}

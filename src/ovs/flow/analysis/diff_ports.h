@@ -13,7 +13,6 @@ struct dps_port_numbers {
     DPS_MAP(struct dps_slice) numbers; /* By the name of a port; empty if unknown. */
 };
 
-/* Call dps_port_numbers_free() even after a failure.  '*ports' must not move. */
+/* Call dps_map_free() on 'ports->numbers' even after a failure.  '*ports' must not move. */
 int dps_port_numbers_find(struct dps_port_numbers *ports, const struct dps_dump *one,
                           const struct dps_dump *other, struct dps_error *err);
-void dps_port_numbers_free(struct dps_port_numbers *ports);

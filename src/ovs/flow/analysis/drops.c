@@ -10,39 +10,33 @@ struct named_drop {
 
 typedef DPS_ARRAY(struct named_drop) named_drops;
 
+/* A sum of drops has bytes only while each part with packets has them. */
+static void merge_drop_totals(struct dps_totals *sum, const struct dps_totals *part)
+{
+    bool lacks_bytes = (sum->packets && !sum->n_weighed) || (part->packets && !part->n_weighed);
+    dps_totals_merge(sum, part);
+    sum->n_weighed = lacks_bytes ? 0 : sum->n_weighed;
+}
+
 void dps_totals_add_drop(struct dps_totals *totals, const struct dps_drop *drop)
 {
-    bool lacked_bytes = totals->packets && !totals->n_weighed;
-    totals->packets += drop->packets;
-    totals->bytes += drop->bytes;
-    totals->n_weighed = lacked_bytes || (drop->packets && !drop->has_bytes)
-                            ? 0
-                            : totals->n_weighed + drop->has_bytes;
-    if (drop->flow) {
-        totals->n_flows++;
-        totals->n_counted += drop->has_packets;
-        totals->n_hit += drop->packets > 0;
-    }
+    bool is_flow = drop->flow;
+    const struct dps_totals own = { drop->packets,
+                                    drop->bytes,
+                                    .n_flows = is_flow,
+                                    .n_counted = is_flow && drop->has_packets,
+                                    .n_weighed = drop->has_bytes,
+                                    .n_hit = is_flow && drop->packets };
+    merge_drop_totals(totals, &own);
 }
 
 void dps_drop_sums_add(struct dps_drop_sums *sums, const struct dps_drop_sums *more)
 {
     for (enum dps_fate fate = 0; fate < DPS_N_FATES; fate++) {
-        struct dps_totals *a = &sums->fates[fate];
-        const struct dps_totals *b = &more->fates[fate];
-        bool lacks_bytes = (a->packets && !a->n_weighed) || (b->packets && !b->n_weighed);
-        dps_totals_merge(a, b);
-        if (lacks_bytes)
-            a->n_weighed = 0;
+        merge_drop_totals(&sums->fates[fate], &more->fates[fate]);
         for (enum dps_drop_kind kind = 0; kind < DPS_N_DROP_KINDS; kind++)
             sums->packets[fate][kind] += more->packets[fate][kind];
     }
-}
-
-/* A name is kept with its NUL. */
-static const char *name_by_id(const struct dps_drops *drops, uint32_t id)
-{
-    return drops->names.keys.at[id].at;
 }
 
 static bool collect(struct dps_drops *drops, const struct dps_drop_context *context,
@@ -59,7 +53,7 @@ static bool collect(struct dps_drops *drops, const struct dps_drop_context *cont
             continue;
         dps_buf_clear(&name);
         dps_put_drop_cause(&name, context, drop);
-        dps_buf_putc(&name, '\0');
+        dps_buf_putc(&name, '\0'); /* So that a cause can use the interned name as a string. */
         struct named_drop named = { drop, dps_intern(&drops->names, dps_buf_slice(&name)) };
         ok = !name.failed && named.name != DPS_NO_ID && dps_array_push(hit, named);
     }
@@ -92,7 +86,7 @@ static bool group_rules(struct dps_drops *drops, named_drops *hit)
     if (!dps_array_reserve(&drops->flows, hit->n))
         return false;
     DPS_EACH (named, hit) {
-        struct dps_drop_cause fresh = { named->drop, name_by_id(drops, named->name),
+        struct dps_drop_cause fresh = { named->drop, drops->names.keys.at[named->name].at,
                                         drops->flows.at + drops->flows.n };
         if ((named == hit->at || compare_rules(named - 1, named)) &&
             !dps_array_push(&drops->causes, fresh))
@@ -122,8 +116,8 @@ static int group_blocks(struct dps_drops *drops, const struct dps_dump *dump,
         if (index == hit->n || hit->at[index].drop->flow != block->flows[0])
             continue;
         const struct named_drop *named = &hit->at[index];
-        struct dps_drop_cause cause = { named->drop, name_by_id(drops, named->name), block->flows,
-                                        dps_totals_of(block->flows, block->n_flows),
+        struct dps_drop_cause cause = { named->drop, drops->names.keys.at[named->name].at,
+                                        block->flows, dps_totals_of(block->flows, block->n_flows),
                                         .node = block->node };
         rc = dps_array_push(&drops->causes, cause) ? 0 : dps_no_memory(err);
     }
@@ -133,8 +127,9 @@ static int group_blocks(struct dps_drops *drops, const struct dps_dump *dump,
 static int compare_causes(const void *left, const void *right)
 {
     const struct dps_drop_cause *a = left, *b = right;
-    return DPS_COMPARE(a->drop->fate, b->drop->fate)
-               ?: DPS_COMPARE(b->totals.packets, a->totals.packets) ?: DPS_COMPARE(a->drop, b->drop);
+    int order = DPS_COMPARE(a->drop->fate, b->drop->fate);
+    order = order ?: DPS_COMPARE(b->totals.packets, a->totals.packets);
+    return order ?: DPS_COMPARE(a->drop, b->drop);
 }
 
 int dps_drops_make(struct dps_drops *drops, const struct dps_drop_context *context,
@@ -152,15 +147,6 @@ int dps_drops_make(struct dps_drops *drops, const struct dps_drop_context *conte
     return rc;
 }
 
-static bool has_passed(const struct dps_drop_cause *cause, const struct dps_flow *flow)
-{
-    for (size_t i = 0; i < cause->n_path; i++) {
-        if (cause->path[i] == flow)
-            return true;
-    }
-    return false;
-}
-
 static void trace_back(struct dps_drop_cause *cause, const struct dps_recirc *recirc,
                        struct dps_recirc_paths *paths)
 {
@@ -168,7 +154,10 @@ static void trace_back(struct dps_drop_cause *cause, const struct dps_recirc *re
     dps_recirc_paths_start(paths, cause->flows[0]);
     while (recirc->nodes.at[node].recirc_id && cause->n_path < DPS_LONGEST_DROP_PATH) {
         const struct dps_recirc_hop *hop = dps_recirc_paths_step_back(paths, node);
-        if (!hop || has_passed(cause, hop->flow))
+        /* A flow that is on the path already would start a cycle. */
+        for (size_t i = 0; hop && i < cause->n_path; i++)
+            hop = cause->path[i] == hop->flow ? NULL : hop;
+        if (!hop)
             return;
         cause->path[cause->n_path++] = hop->flow;
         node = hop->from;

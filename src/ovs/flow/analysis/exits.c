@@ -66,21 +66,24 @@ static bool samples_all(const struct dps_value *action)
     return share && dps_slice_starts(share->text, "100");
 }
 
-static void read_value(struct exit_reader *reader, struct packet *packet,
-                       const struct dps_value *value);
+static void read_action(struct exit_reader *reader, struct packet *packet,
+                        const struct dps_value *action);
 
+/* Reads the actions within 'value', which work on a copy of the packet. */
 static void read_members(struct exit_reader *reader, struct packet packet,
                          const struct dps_value *value)
 {
     for (const struct dps_value *member = value->first; member; member = member->next)
-        read_value(reader, &packet, member);
+        read_action(reader, &packet, member);
 }
 
 static void read_action(struct exit_reader *reader, struct packet *packet,
                         const struct dps_value *action)
 {
     enum dps_role role = dps_value_role(action);
-    if (role == DPS_ROLE_OUTPUT) {
+    if (!action->is_action) {
+        read_members(reader, *packet, action);
+    } else if (role == DPS_ROLE_OUTPUT) {
         add_output(reader, packet, action->text);
     } else if (role == DPS_ROLE_RECIRC) {
         add_exit(reader, packet, DPS_EXIT_RECIRC, action->text);
@@ -103,15 +106,6 @@ static void read_action(struct exit_reader *reader, struct packet *packet,
     }
 }
 
-static void read_value(struct exit_reader *reader, struct packet *packet,
-                       const struct dps_value *value)
-{
-    if (value->is_action)
-        read_action(reader, packet, value);
-    else
-        read_members(reader, *packet, value);
-}
-
 void dps_exits_read(dps_exits *exits, struct dps_dissector *dissector)
 {
     struct exit_reader reader = { exits };
@@ -119,6 +113,6 @@ void dps_exits_read(dps_exits *exits, struct dps_dissector *dissector)
     exits->n = 0;
     dps_items *tail = dps_dissect_tail(dissector);
     DPS_EACH (item, tail)
-        read_value(&reader, &packet, dps_item_value(dissector, item));
+        read_action(&reader, &packet, dps_item_value(dissector, item));
     dissector->failed |= reader.failed;
 }

@@ -31,7 +31,7 @@ int dps_groups_of_dump(struct dps_groups *groups, const struct dps_dump *dump,
                        dps_key_maker *make_key, const void *arg, struct dps_error *err);
 
 dps_key_maker dps_key_table;  /* Or, in the datapath, the thread. */
-dps_key_maker dps_key_cookie; /* Or the recirculation id. */
+dps_key_maker dps_key_cookie; /* Or, in the datapath, the recirculation id. */
 
 /* A sum of counters, which need not fit 64 bits. */
 struct dps_totals {

@@ -127,12 +127,9 @@ static bool is_fragment(const struct dps_match *headers)
 static void forget(struct dps_match *headers, struct dps_terms slots)
 {
     DPS_EACH (change, &slots) {
-        size_t n_kept = 0;
-        for (size_t i = 0; i < headers->n; i++) {
-            if ((headers->terms[i].slot ^ change->slot) & change->mask)
-                headers->terms[n_kept++] = headers->terms[i];
-        }
-        headers->n = n_kept;
+        DPS_ARRAY(struct dps_match_term) terms = { headers->terms, headers->n };
+        dps_array_keep(term, &terms, (term->slot ^ change->slot) & change->mask);
+        headers->n = terms.n;
     }
 }
 

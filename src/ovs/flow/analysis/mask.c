@@ -30,33 +30,17 @@ static void put_leaf_mask(struct dps_buf *key, const struct dps_value *value)
 
 static void put_mask(struct dps_buf *key, const struct dps_value *value)
 {
-    if (key->len && key->data[key->len - 1] != '(')
-        dps_buf_putc(key, ',');
     dps_buf_put_slice(key, value->name);
     if (value->type < DPS_OBJECT) {
         put_leaf_mask(key, value);
         return;
     }
     dps_buf_putc(key, '(');
-    for (const struct dps_value *member = value->first; member; member = member->next)
+    for (const struct dps_value *member = value->first; member; member = member->next) {
         put_mask(key, member);
-    dps_buf_putc(key, ')');
-}
-
-static const struct dps_value *matched_value(struct dps_dissector *dissector,
-                                             struct dps_flow_item *item)
-{
-    return item->section == DPS_SECTION_MATCH ? dps_item_without_wildcards(dissector, item) : NULL;
-}
-
-void dps_key_mask(const void *arg, struct dps_dissector *dissector, struct dps_buf *key)
-{
-    dps_items *head = dps_dissect_head(dissector);
-    DPS_EACH (item, head) {
-        const struct dps_value *value = matched_value(dissector, item);
-        if (value)
-            put_mask(key, value);
+        dps_buf_puts(key, member->next ? "," : "");
     }
+    dps_buf_putc(key, ')');
 }
 
 static void put_field(struct dps_buf *buf, const struct dps_value *value)
@@ -78,16 +62,29 @@ static void put_field(struct dps_buf *buf, const struct dps_value *value)
     dps_buf_puts(buf, delimiter == '(' ? ")" : "");
 }
 
-void dps_put_short_match(struct dps_buf *buf, struct dps_dissector *dissector)
+/* Calls 'put' for each field that is not wholly wildcarded, with commas between them. */
+static void put_each_field(struct dps_buf *buf, struct dps_dissector *dissector,
+                           void (*put)(struct dps_buf *buf, const struct dps_value *value))
 {
     dps_items *head = dps_dissect_head(dissector);
     size_t start = buf->len;
     DPS_EACH (item, head) {
-        const struct dps_value *value = matched_value(dissector, item);
+        const struct dps_value *value =
+            item->section == DPS_SECTION_MATCH ? dps_item_without_wildcards(dissector, item) : NULL;
         if (!value)
             continue;
         dps_buf_puts(buf, buf->len > start ? "," : "");
-        put_field(buf, value);
+        put(buf, value);
     }
     buf->failed |= dissector->failed;
+}
+
+void dps_key_mask(const void *arg, struct dps_dissector *dissector, struct dps_buf *key)
+{
+    put_each_field(key, dissector, put_mask);
+}
+
+void dps_put_short_match(struct dps_buf *buf, struct dps_dissector *dissector)
+{
+    put_each_field(buf, dissector, put_field);
 }

@@ -2,12 +2,6 @@
 
 #define FIRST_RESERVED_PORT 0xff00
 
-/* The conditions that no term can hold, as text.  Each ends with a newline, which no flow has. */
-struct leftovers {
-    struct dps_buf text;
-    size_t n;
-};
-
 bool dps_match_set_term(struct dps_match *match, struct dps_match_term term)
 {
     if (!term.mask)
@@ -113,33 +107,24 @@ static bool add_item(struct dps_match *match, const struct dps_flow_item *item,
     return dps_read_field(name, text, &bits) && dps_match_set(match, &bits);
 }
 
-static void leave_over(struct leftovers *leftovers, const struct dps_flow_item *item)
-{
-    dps_buf_put_slice(&leftovers->text,
-                      item->name ? dps_slice_of(item->name->usual->text) : item->pair.key);
-    dps_buf_putc(&leftovers->text, '=');
-    dps_buf_put_slice(&leftovers->text, item->pair.value);
-    dps_buf_putc(&leftovers->text, '\n');
-    leftovers->n++;
-}
-
-/* 'leftovers' may be NULL. */
+/* The conditions that no term can hold go to 'leftovers', a line each, unless that is NULL. */
 static void read_openflow(struct dps_match *match, struct dps_dissector *dissector,
-                          const struct dps_port_reader *ports, struct leftovers *leftovers)
+                          const struct dps_port_reader *ports, struct dps_buf *leftovers)
 {
     match->n = 0;
     match->partial = false;
     const dps_items *items = dps_dissect_match(dissector);
     DPS_EACH (item, items) {
-        /* An unknown key may be a condition, so the flow must not seem to match more than it does.
-         */
+        /* An unknown key may be a condition, which narrows what the flow matches. */
         match->partial |= item->section == DPS_SECTION_UNKNOWN;
         if (item->section != DPS_SECTION_MATCH || dps_role_of(item->name) == DPS_ROLE_PRIORITY ||
             add_item(match, item, ports))
             continue;
         match->partial = true;
+        struct dps_slice key = item->name ? dps_slice_of(item->name->usual->text) : item->pair.key;
         if (leftovers)
-            leave_over(leftovers, item);
+            dps_buf_printf(leftovers, "%.*s=%.*s\n", DPS_SLICE_ARGS(key),
+                           DPS_SLICE_ARGS(item->pair.value));
     }
     /* Each version of OpenFlow says "no tag" with another mask. */
     struct dps_match_term vlan = dps_match_get(match, DPS_FIELD_VLAN_TCI);
@@ -196,17 +181,15 @@ static void put_datapath_value(struct dps_buf *text, const struct dps_value *val
         dps_buf_putc(text, ')');
 }
 
-static void read_datapath(struct dps_dissector *dissector, struct leftovers *leftovers)
+/* Appends a line for each field that is matched. */
+static void read_datapath(struct dps_dissector *dissector, struct dps_buf *lines)
 {
     dps_items *items = dps_dissect_match(dissector);
     DPS_EACH (item, items) {
-        size_t start = leftovers->text.len;
+        size_t start = lines->len;
         if (item->section == DPS_SECTION_MATCH)
-            put_datapath_value(&leftovers->text, dps_item_value(dissector, item));
-        if (leftovers->text.len > start) {
-            dps_buf_putc(&leftovers->text, '\n');
-            leftovers->n++;
-        }
+            put_datapath_value(lines, dps_item_value(dissector, item));
+        dps_buf_puts(lines, lines->len > start ? "\n" : "");
     }
 }
 
@@ -215,28 +198,23 @@ static int compare_slices(const void *a, const void *b)
     return dps_slice_compare(*(const struct dps_slice *)a, *(const struct dps_slice *)b);
 }
 
-static void put_sorted(const struct leftovers *leftovers, struct dps_buf *key)
+static void put_sorted_lines(struct dps_slice text, struct dps_buf *key)
 {
-    struct dps_slice *lines = calloc(leftovers->n, sizeof *lines);
-    if (!lines) {
-        key->failed = true;
-        return;
-    }
-    struct dps_slice rest = dps_buf_slice(&leftovers->text);
-    for (size_t i = 0; i < leftovers->n; i++)
-        lines[i] = dps_slice_cut(&rest, '\n');
-    qsort(lines, leftovers->n, sizeof *lines, compare_slices);
-    for (size_t i = 0; i < leftovers->n; i++) {
-        dps_buf_put_slice(key, lines[i]);
+    DPS_ARRAY(struct dps_slice) lines = { 0 };
+    while (text.len && !key->failed)
+        key->failed = !dps_array_push(&lines, dps_slice_cut(&text, '\n'));
+    dps_array_sort(&lines, compare_slices);
+    DPS_EACH (line, &lines) {
+        dps_buf_put_slice(key, *line);
         dps_buf_putc(key, '\n');
     }
-    free(lines);
+    dps_array_free(&lines);
 }
 
 void dps_put_match_key(struct dps_dissector *dissector, const struct dps_port_reader *ports,
                        struct dps_buf *key)
 {
-    struct leftovers leftovers = { 0 };
+    struct dps_buf leftovers = { 0 };
     if (dissector->flow->kind == DPS_OPENFLOW) {
         struct dps_match match;
         read_openflow(&match, dissector, ports, &leftovers);
@@ -245,8 +223,7 @@ void dps_put_match_key(struct dps_dissector *dissector, const struct dps_port_re
     } else {
         read_datapath(dissector, &leftovers);
     }
-    if (leftovers.n)
-        put_sorted(&leftovers, key);
-    key->failed |= leftovers.text.failed;
-    dps_buf_free(&leftovers.text);
+    put_sorted_lines(dps_buf_slice(&leftovers), key);
+    key->failed |= leftovers.failed;
+    dps_buf_free(&leftovers);
 }

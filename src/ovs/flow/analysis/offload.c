@@ -14,14 +14,12 @@ const char *dps_offload_name(enum dps_offload offload)
 /* -m shows "dp" with every flow, but "offloaded" only with those that a NIC has taken. */
 void dps_key_offload(const void *arg, struct dps_dissector *dissector, struct dps_buf *key)
 {
-    const struct dps_flow_item *item = dps_dissect_find(dissector, "offloaded");
-    if (item && !dps_slice_is(item->pair.value, "no")) {
-        dps_buf_put_slice(key, item->pair.value);
-        return;
-    }
-    const struct dps_flow_item *layer = dps_dissect_find(dissector, "dp");
-    if (layer && dps_slice_is(layer->pair.value, "tc"))
+    struct dps_slice offloaded = dps_dissect_text(dissector, "offloaded");
+    struct dps_slice layer = dps_dissect_text(dissector, "dp");
+    if (offloaded.len && !dps_slice_is(offloaded, "no"))
+        dps_buf_put_slice(key, offloaded);
+    else if (dps_slice_is(layer, "tc"))
         dps_buf_puts(key, dps_offload_name(DPS_OFFLOAD_TC_SOFTWARE));
-    else if (layer || item)
+    else if (layer.len || offloaded.len)
         dps_buf_puts(key, dps_offload_name(DPS_OFFLOAD_NONE));
 }

@@ -1,6 +1,7 @@
 #include "ovs/flow/analysis/owners.h"
 
 #include "base/regex.h"
+#include "ovs/flow/drop/ovn_flows.h"
 
 /* Finds the next 'prefix' that a number follows, and goes past both. */
 static bool next_number(struct dps_slice *rest, const char *prefix, uint64_t *number)
@@ -162,20 +163,12 @@ void dps_put_stages(struct dps_buf *buf, const struct dps_owners *owners, struct
     dps_buf_puts(buf, stages.n ? ")" : "");
 }
 
-/* The tunnel key in 'field'; 0 unless the flow matches the whole field. */
-static uint64_t matched_key(struct dps_dissector *dissector, const char *field)
-{
-    const struct dps_flow_item *item = dps_dissect_find(dissector, field);
-    uint64_t key;
-    return item && dps_read_u64(item->pair.value, &key) ? key : 0;
-}
-
 struct dps_flow_names dps_owners_names(const struct dps_owners *owners,
                                        struct dps_dissector *dissector)
 {
     const struct dps_ovn *ovn = owners->ovn;
-    uint64_t datapath = matched_key(dissector, "metadata"), in = matched_key(dissector, "reg14"),
-             out = matched_key(dissector, "reg15");
+    struct dps_ovn_match match = dps_ovn_match_read(dissector->flow);
+    uint64_t datapath = match.datapath, in = match.in_port, out = match.out_port;
     return (struct dps_flow_names){
         .stage = dps_ovn_stage(ovn, dissector->flow->cookie),
         .datapath = datapath ? dps_ovn_name(ovn, datapath, 0) : NULL,

@@ -1,5 +1,4 @@
-/* Ties the OpenFlow flows of one dump to the records in OVN's databases that they were made from.
- */
+/* Ties the OpenFlow flows of one dump to the records of OVN that they were made from. */
 #pragma once
 
 #include "base/map.h"

@@ -203,8 +203,7 @@ static const struct dps_drop *drop_of(const struct pass_builder *builder,
     return drop && drop->fate != DPS_NOT_LOST && drop->fate != DPS_OLDER ? drop : NULL;
 }
 
-/* The name of a flow's row, which flows with the same ct_state and the same kinds of actions share.
- */
+/* The name of a flow's row: its ct_state and the kinds of its actions. */
 static struct dps_slice name_kind(struct pass_builder *builder, const struct dps_flow *flow)
 {
     put_state(builder, flow);

@@ -4,19 +4,13 @@ struct recirc_builder {
     struct dps_recirc *recirc;
     struct dps_dissector dissector; /* Its 'failed' stands for the whole builder. */
     struct dps_buf key;
-    struct dps_slice port; /* Of the block at hand. */
+    struct dps_slice port; /* The input port of the block that is being added. */
 };
-
-static struct dps_slice port_of(struct dps_dissector *dissector)
-{
-    const struct dps_flow_item *item = dps_dissect_find(dissector, "in_port");
-    return item ? item->pair.value : DPS_SLICE("");
-}
 
 static void make_block_key(const void *arg, struct dps_dissector *dissector, struct dps_buf *key)
 {
     dps_key_cookie(arg, dissector, key);
-    dps_buf_put_slice(key, port_of(dissector));
+    dps_buf_put_slice(key, dps_dissect_text(dissector, "in_port"));
     dps_buf_putc(key, '\n');
     dps_buf_put_slice(key, dps_slice_trim(dps_flow_actions(dissector->flow)));
 }
@@ -65,7 +59,7 @@ static void add_block(struct recirc_builder *builder, const struct dps_group *gr
 {
     struct dps_recirc *recirc = builder->recirc;
     dps_dissector_start(&builder->dissector, group->flows[0]);
-    builder->port = port_of(&builder->dissector);
+    builder->port = dps_dissect_text(&builder->dissector, "in_port");
     struct dps_recirc_block block = { group->flows, group->n_flows,
                                       .node = find_node(builder, group->flows[0]->recirc_id),
                                       .first_edge = (uint32_t)recirc->edges.n };
@@ -76,84 +70,54 @@ static void add_block(struct recirc_builder *builder, const struct dps_group *gr
         recirc->nodes.at[block.node].missing = false;
 }
 
-/* A breadth-first search backwards from the nodes that have a wanted flow. */
-struct backward_search {
-    uint32_t *first_in; /* By node: 1 + an edge that leads to it. */
-    struct incoming {
-        uint32_t next, block;
-    } * edges;
-    uint32_t *queue;
-    size_t n_queued;
-    bool *reached; /* By node. */
-    bool *leads;   /* By block: it leads to a wanted flow. */
+struct incoming_edge {
+    uint32_t to;
+    struct dps_recirc_block *from;
 };
 
-static void reach(struct backward_search *search, uint32_t node)
+static int compare_incoming(const void *left, const void *right)
 {
-    if (!search->reached[node])
-        search->queue[search->n_queued++] = node;
-    search->reached[node] = true;
+    const struct incoming_edge *a = left, *b = right;
+    return DPS_COMPARE(a->to, b->to);
 }
 
-static void search_backwards(struct backward_search *search, const struct dps_recirc *recirc,
-                             const dps_flow_list *wanted)
+/* Searches backwards from the nodes that have a wanted flow, along each edge once. */
+static bool mark_leading_blocks(struct dps_recirc *recirc, const dps_flow_list *wanted)
 {
-    for (uint32_t i = 0; i < recirc->blocks.n; i++) {
-        const struct dps_recirc_block *block = &recirc->blocks.at[i];
-        for (uint32_t edge = block->first_edge; edge < block->first_edge + block->n_edges; edge++) {
-            search->edges[edge] = (struct incoming){ search->first_in[recirc->edges.at[edge]], i };
-            search->first_in[recirc->edges.at[edge]] = edge + 1;
-        }
-        for (size_t j = 0; j < block->n_flows && !search->reached[block->node]; j++) {
-            if (dps_flow_list_has(wanted, block->flows[j]))
-                reach(search, block->node);
+    DPS_ARRAY(struct incoming_edge) edges = { 0 };
+    DPS_ARRAY(uint32_t) queue = { 0 };
+    bool ok = true;
+    DPS_EACH (block, &recirc->blocks) {
+        for (uint32_t i = block->first_edge; i < block->first_edge + block->n_edges; i++)
+            ok &= dps_array_push(&edges, (struct incoming_edge){ recirc->edges.at[i], block });
+        bool has_wanted = false;
+        for (size_t i = 0; i < block->n_flows && !has_wanted; i++)
+            has_wanted = dps_flow_list_has(wanted, block->flows[i]);
+        ok &= !has_wanted || dps_array_push(&queue, block->node);
+    }
+    dps_array_sort(&edges, compare_incoming);
+    while (queue.n) {
+        uint32_t node = queue.at[--queue.n];
+        /* An edge that has been taken has no block any more. */
+        for (size_t i = DPS_LOWER_BOUND(edge, &edges, edge->to < node);
+             i < edges.n && edges.at[i].to == node && edges.at[i].from; edges.at[i++].from = NULL) {
+            edges.at[i].from->leads_to_wanted = true;
+            ok &= dps_array_push(&queue, edges.at[i].from->node);
         }
     }
-    for (size_t i = 0; i < search->n_queued; i++) {
-        for (uint32_t in = search->first_in[search->queue[i]]; in;
-             in = search->edges[in - 1].next) {
-            search->leads[search->edges[in - 1].block] = true;
-            reach(search, recirc->blocks.at[search->edges[in - 1].block].node);
-        }
-    }
-}
-
-static void drop_unwanted(struct dps_recirc *recirc, const bool *leads, const dps_flow_list *wanted)
-{
-    size_t n_blocks = 0;
-    for (size_t i = 0; i < recirc->blocks.n; i++) {
-        struct dps_recirc_block block = recirc->blocks.at[i];
-        size_t n_flows = block.n_flows;
-        block.n_flows = 0;
-        for (size_t j = 0; j < n_flows; j++) {
-            if (leads[i] || dps_flow_list_has(wanted, block.flows[j]))
-                block.flows[block.n_flows++] = block.flows[j];
-        }
-        if (block.n_flows)
-            recirc->blocks.at[n_blocks++] = block;
-    }
-    recirc->blocks.n = n_blocks;
-}
-
-static bool prune(struct dps_recirc *recirc, const dps_flow_list *wanted)
-{
-    size_t n_nodes = recirc->nodes.n + 1;
-    struct backward_search search = { .first_in = calloc(n_nodes, sizeof *search.first_in),
-                                      .edges = calloc(recirc->edges.n + 1, sizeof *search.edges),
-                                      .queue = calloc(n_nodes, sizeof *search.queue),
-                                      .reached = calloc(n_nodes, sizeof *search.reached),
-                                      .leads = calloc(recirc->blocks.n + 1, sizeof *search.leads) };
-    bool ok = search.first_in && search.edges && search.queue && search.reached && search.leads;
-    if (ok) {
-        search_backwards(&search, recirc, wanted);
-        drop_unwanted(recirc, search.leads, wanted);
-    }
-    free(search.first_in);
-    free(search.edges);
-    free(search.queue);
-    free(search.reached);
-    free(search.leads);
+    dps_array_free(&edges);
+    dps_array_free(&queue);
     return ok;
+}
+
+static void remove_unwanted(struct dps_recirc *recirc, const dps_flow_list *wanted)
+{
+    DPS_EACH (block, &recirc->blocks) {
+        dps_flow_list flows = { block->flows, block->n_flows };
+        dps_array_keep(flow, &flows, block->leads_to_wanted || dps_flow_list_has(wanted, *flow));
+        block->n_flows = flows.n;
+    }
+    dps_array_keep(block, &recirc->blocks, block->n_flows);
 }
 
 static int compare_flows(const void *a, const void *b)
@@ -247,7 +211,9 @@ int dps_recirc_make(struct dps_recirc *recirc, const struct dps_flow *const *flo
     struct recirc_builder builder = { recirc };
     for (size_t i = 0; i < recirc->groups.list.n && !builder.dissector.failed; i++)
         add_block(&builder, &recirc->groups.list.at[i]);
-    bool ok = !builder.dissector.failed && prune(recirc, wanted) && arrange(recirc);
+    bool ok = !builder.dissector.failed && mark_leading_blocks(recirc, wanted);
+    remove_unwanted(recirc, wanted);
+    ok = ok && arrange(recirc);
     dps_dissector_free(&builder.dissector);
     dps_buf_free(&builder.key);
     return ok ? 0 : dps_no_memory(err);

@@ -12,6 +12,7 @@ struct dps_recirc_block {
     unsigned __int128 packets;
     uint32_t node;
     uint32_t first_edge, n_edges; /* In 'edges', the busiest node first. */
+    bool leads_to_wanted;         /* So all its flows are kept, and not only the wanted ones. */
 };
 
 struct dps_recirc_node {

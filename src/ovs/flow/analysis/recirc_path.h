@@ -36,7 +36,6 @@ void dps_recirc_paths_free(struct dps_recirc_paths *paths);
 /* Starts to follow a packet of 'goal' back. */
 void dps_recirc_paths_start(struct dps_recirc_paths *paths, const struct dps_flow *goal);
 
-/* Goes back from 'node' by the busiest flow that fits the headers so far.  NULL if there is none.
- */
+/* Goes back from 'node' by the busiest flow that fits the headers so far; NULL if none does. */
 const struct dps_recirc_hop *dps_recirc_paths_step_back(struct dps_recirc_paths *paths,
                                                         uint32_t node);

@@ -18,9 +18,7 @@ static void rank(struct dps_busiest *ranking, const struct dps_flow *flow)
 
 static void key_value(const void *name, struct dps_dissector *dissector, struct dps_buf *key)
 {
-    const struct dps_flow_item *item = dps_dissect_find(dissector, name);
-    if (item)
-        dps_buf_put_slice(key, item->pair.value);
+    dps_buf_put_slice(key, dps_dissect_text(dissector, name));
 }
 
 static const struct aspect {
@@ -63,7 +61,7 @@ static int divide(struct dps_parts *parts, const dps_flow_list *flows, const str
 {
     struct dps_groups groups;
     int rc = dps_groups_make(&groups, flows->at, flows->n, aspect->make_key, aspect->arg, err);
-    /* One group without a name means that no flow has said anything of it. */
+    /* A single group with an empty key means that the dump does not tell this aspect. */
     if (rc || (groups.list.n == 1 && !groups.list.at[0].key.len) ||
         (groups.list.n == 1 && aspect == &aspects[DPS_BY_THREAD] && !flows->at[0]->thread))
         groups.list.n = 0;

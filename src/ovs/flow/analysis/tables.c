@@ -62,30 +62,6 @@ static void add_jump(void *arg, const struct dps_value *action)
     jump->last = job->dissector.flow;
 }
 
-static void count_flow(struct table_graph_job *job, const struct dps_flow *flow)
-{
-    uint32_t id = add_own_table(job, flow->table);
-    if (!job->dissector.failed)
-        dps_totals_add(&job->tables->list.at[id].totals, flow);
-}
-
-static void count_drop(struct table_graph_job *job, const struct dps_drop *drop)
-{
-    if (drop->fate != DPS_LOST || drop->table == DPS_NO_ID ||
-        !dps_dump_selects(job->dump, drop->flow))
-        return;
-    uint32_t id = add_own_table(job, drop->table);
-    if (!job->dissector.failed)
-        dps_totals_add_drop(&job->tables->list.at[id].drops, drop);
-}
-
-static void follow_flow(struct table_graph_job *job, const struct dps_flow *flow)
-{
-    job->from = add_own_table(job, flow->table);
-    dps_dissector_start(&job->dissector, flow);
-    dps_dissect_each_action(&job->dissector, add_jump, job);
-}
-
 /* A table whose flows the filter has left out is not missing. */
 static void mark_present(struct dps_tables *tables, const struct dps_dump *dump)
 {
@@ -103,12 +79,23 @@ int dps_tables_make(struct dps_tables *tables, const struct dps_dump *dump,
 {
     *tables = (struct dps_tables){ 0 };
     struct table_graph_job job = { tables, dump };
-    for (size_t i = 0; i < dump->selected.n && !job.dissector.failed; i++)
-        count_flow(&job, dump->selected.at[i]);
-    for (size_t i = 0; i < dump->selected.n && !job.dissector.failed; i++)
-        follow_flow(&job, dump->selected.at[i]);
-    DPS_EACH (drop, &drops->all)
-        count_drop(&job, drop);
+    DPS_EACH (flow, &dump->selected) {
+        uint32_t id = add_own_table(&job, (*flow)->table);
+        if (id != DPS_NO_ID)
+            dps_totals_add(&tables->list.at[id].totals, *flow);
+    }
+    DPS_EACH (flow, &dump->selected) {
+        job.from = add_own_table(&job, (*flow)->table);
+        dps_dissector_start(&job.dissector, *flow);
+        dps_dissect_each_action(&job.dissector, add_jump, &job);
+    }
+    DPS_EACH (drop, &drops->all) {
+        bool counts = drop->fate == DPS_LOST && drop->table != DPS_NO_ID &&
+                      dps_dump_selects(dump, drop->flow);
+        uint32_t id = counts ? add_own_table(&job, drop->table) : DPS_NO_ID;
+        if (id != DPS_NO_ID)
+            dps_totals_add_drop(&tables->list.at[id].drops, drop);
+    }
     mark_present(tables, dump);
     bool failed = job.dissector.failed;
     dps_dissector_free(&job.dissector);

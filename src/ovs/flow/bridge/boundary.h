@@ -5,7 +5,7 @@
 #include "ovs/flow/bridge/names.h"
 #include "ovs/flow/flow.h"
 
-/* What follows "OFPST_" in the replies that read/statistics.h reads. */
+/* What follows "OFPST_" in the replies that bridge/statistics.h reads. */
 #define DPS_STATISTICS_REPLIES "TABLE METER GROUP GROUP_DESC"
 
 enum dps_boundary_type {

@@ -52,7 +52,7 @@ static struct dps_slice take_label(struct dps_slice *text, bool precedes_flow)
     if (!label.len && !dps_slice_chr(word, ':'))
         return label;
     label = label.len ? label : dps_slice_cut(&word, ':');
-    rest = dps_slice_strip_left(dps_slice_from(*text, dps_slice_end(label)), ":-0123456789 ");
+    rest = dps_slice_skip_any(dps_slice_from(*text, dps_slice_end(label)), ":-0123456789 ");
     bool is_prompt = dps_slice_chr(label, '@') || dps_is_one_of(dps_slice_first(rest), "~/");
     if (is_prompt || !(rest.len || precedes_flow) ||
         !(dps_looks_like_file(label) || dps_looks_like_bridge(label) || dps_looks_like_host(label)))

@@ -49,14 +49,12 @@ static uint32_t infer_bridge(struct bridge_finder *finder, struct dps_input_sect
         bool is_latest = i + 1 == finder->n_recent;
         if (!is_latest && last->n_flows > 2 * section->n_flows)
             continue;
-        enum dps_relation relation =
-            dps_relate_dumps(&bridges->sections, last, section, &finder->failed);
+        enum dps_relation relation = dps_relate_dumps(last, section, &finder->failed);
         if (relation == DPS_SAME_FLOWS)
             section->is_whole = !section->filter.len;
         else if (relation == DPS_EXCERPT)
             section->is_whole &= section->n_flows > last->n_flows;
-        else if (is_latest && !section->location.bridge.len &&
-                 dps_is_next_table(&bridges->sections, last, section))
+        else if (is_latest && !section->location.bridge.len && dps_is_next_table(last, section))
             last->is_whole = section->is_whole = false;
         else
             continue;

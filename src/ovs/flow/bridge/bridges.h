@@ -5,8 +5,6 @@
 
 #include "ovs/flow/bridge/sections.h"
 
-typedef DPS_ARRAY(struct dps_input_section *) dps_section_list;
-
 struct dps_bridge {
     struct dps_location location;
     char *label; /* Unique in its input: "br-int", "node1/br-int", or "line 12" without a name. */
@@ -21,8 +19,7 @@ struct dps_bridge {
 struct dps_bridges {
     struct dps_sections sections;
     DPS_ARRAY(struct dps_bridge) list; /* At least one, in the order of their first dumps. */
-    uint32_t
-        unused_statistics_line; /* Where statistics fit no one bridge for the first time, or 0. */
+    uint32_t unused_statistics_line;   /* The first that fit no one bridge, or 0. */
 };
 
 /* 'input' has been parsed, has only flows of 'kind', and must outlive 'bridges' and their dumps.

@@ -60,7 +60,7 @@ static struct dps_slice take_word(struct command_words *words)
     static const char spaces[] = " \t\"'`(";
     struct dps_slice *rest = &words->rest;
     if (!words->has_ended)
-        *rest = dps_slice_strip_left(*rest, spaces);
+        *rest = dps_slice_skip_any(*rest, spaces);
     if (dps_slice_starts(*rest, "# "))
         rest->len = 0;
     if (!words->has_ended && (!rest->len || separator_len(*rest))) {
@@ -332,13 +332,12 @@ static bool unroll_loop(struct dps_command_line *line, struct dps_arena *texts)
 /* The title of watch is "Every 2.0s: COMMAND", blanks, and "HOST: TIME". */
 static void read_watch_title(struct dps_slice *text, struct dps_slice *host)
 {
-    const char *blanks = dps_slice_find(*text, "  ");
-    if (!dps_slice_starts(*text, "Every ") || !blanks)
+    if (!dps_slice_starts(*text, "Every "))
         return;
-    struct dps_slice rest = dps_slice_trim(dps_slice_from(*text, blanks));
-    struct dps_slice name = dps_slice_cut(&rest, ':');
+    struct dps_slice rest = *text;
+    *text = dps_slice_cut_at(&rest, "  ");
+    struct dps_slice name = dps_slice_trim_left(dps_slice_cut(&rest, ':'));
     *host = dps_is_plain_name(name) ? name : *host;
-    *text = dps_slice_span(text->at, blanks);
 }
 
 /* Reads what precedes the commands, and returns those. */
@@ -357,7 +356,7 @@ static struct dps_slice start_line(struct dps_command_line *line, struct dps_sli
         line->loop_variable = previous->loop_variable;
         line->loop_values = previous->loop_values;
     }
-    text = dps_slice_strip_left(text, "#+>*- \t");
+    text = dps_slice_skip_any(text, "#+>*- \t");
     read_watch_title(&text, &line->prompt_host);
     line->is_empty = !text.len;
     line->is_prose = !line->has_prompt && is_sentence(text);

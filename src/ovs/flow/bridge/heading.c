@@ -16,7 +16,7 @@ static struct dps_slice take_heading_word(struct dps_slice *text)
     const char *end = dps_slice_end(*text);
     struct dps_slice word = DPS_SLICE("");
     while (!word.len && text->len)
-        word = dps_slice_strip_right(dps_slice_strip_left(dps_slice_cut(text, ' '), rules), rules);
+        word = dps_slice_strip_right(dps_slice_skip_any(dps_slice_cut(text, ' '), rules), rules);
     /* "bridge=br0" is two words. */
     struct dps_slice value = word, key = dps_slice_cut(&value, '=');
     if (!value.len || !dps_word_in(key, "bridge switch host node"))

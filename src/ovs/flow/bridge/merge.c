@@ -2,11 +2,11 @@
 #include "ovs/flow/analysis/diff_ports.h"
 #include "ovs/flow/analysis/groups.h"
 #include "ovs/flow/bridge/bridges.h"
+#include "ovs/flow/bridge/statistics.h"
 #include "ovs/flow/read/locate.h"
-#include "ovs/flow/read/statistics.h"
 
 struct bridge_merger {
-    const struct dps_sections *sections;
+    const struct dps_dump *input;
     const struct dps_bridge *bridge;
     enum dps_moment moment;
     struct dps_dump *dump;
@@ -90,7 +90,7 @@ static void key_logged(const void *input, struct dps_dissector *dissector, struc
  * its life.  Of the messages about one flow, this keeps the last. */
 static int remove_relogged_flows(struct bridge_merger *merger, struct dps_error *err)
 {
-    const struct dps_dump *input = merger->sections->input;
+    const struct dps_dump *input = merger->input;
     size_t n_logged = 0;
     DPS_EACH (flow, &merger->dump->flows)
         n_logged += log_of(input, flow) != DPS_NO_LOG;
@@ -100,8 +100,8 @@ static int remove_relogged_flows(struct bridge_merger *merger, struct dps_error 
                              &merger->repeats->n_messages, err);
 }
 
-/* Of a flow that is in several kept dumps, keeps that of the dump that wins.  The first dump has
- * 'n_first' flows. */
+/* Where several kept dumps have the same flow, keeps the copy in the dump that wins.  The first
+ * dump has 'n_first' flows. */
 static int remove_repeated_flows(struct bridge_merger *merger, const uint32_t *parts,
                                  size_t n_first, struct dps_error *err)
 {
@@ -115,7 +115,7 @@ static int remove_repeated_flows(struct bridge_merger *merger, const uint32_t *p
     rc = rc
              ?: remove_duplicates(merger->dump, key_identity, &ports.reader, merger->moment, parts,
                                   &merger->repeats->n_flows, err);
-    dps_port_numbers_free(&ports);
+    dps_map_free(&ports.numbers);
     return rc;
 }
 
@@ -149,7 +149,7 @@ static int merge_flows(struct bridge_merger *merger, struct dps_error *err)
             continue;
         n_first = n_kept++ ? n_first : section->n_flows;
         has_dump |= section->type != DPS_CALL_ADD;
-        DPS_EACH_SPAN (span, merger->sections, section) {
+        DPS_EACH_SPAN (span, section) {
             DPS_EACH (flow, &span->flows) {
                 struct dps_flow copy = *flow;
                 /* The last thread of one dump does not go on in the next. */
@@ -164,7 +164,7 @@ static int merge_flows(struct bridge_merger *merger, struct dps_error *err)
     if (!rc && has_dump && n_kept > 1 && parts.n)
         rc = remove_repeated_flows(merger, parts.at, n_first, err);
     dps_array_free(&parts);
-    if (!rc && !rename_parts(merger->dump, merger->sections->input))
+    if (!rc && !rename_parts(merger->dump, merger->input))
         rc = dps_no_memory(err);
     return rc;
 }
@@ -178,24 +178,18 @@ static void take_over_flows(struct dps_dump *dump, struct dps_dump *input)
     input->tables = input->threads = (struct dps_intern){ 0 };
 }
 
-/* Takes the statistics from all of the bridge's text, and the damaged flows from all but the dumps
- * that are left out. */
-static bool read_other_text(struct bridge_merger *merger)
+/* Takes the damaged flows from all of the bridge's text but the dumps that are left out. */
+static bool copy_damages(struct bridge_merger *merger)
 {
-    const dps_damages *damages = &merger->sections->input->damages;
-    dps_excerpts excerpts = { 0 };
+    const struct dps_damage *damages = merger->input->damages.at;
     bool ok = true;
     DPS_EACH (entry, &merger->bridge->sections) {
         const struct dps_input_section *section = *entry;
-        DPS_EACH_SPAN (span, merger->sections, section) {
+        DPS_EACH_SPAN (span, section) {
             for (size_t i = 0; (section->is_kept || !section->is_dump) && i < span->n_damages; i++)
-                ok &= dps_array_push(&merger->dump->damages, damages->at[span->first_damage + i]);
-            struct dps_flow_excerpt excerpt = { span->text, span->flows.at, span->flows.n };
-            ok &= section->has_foreign_statistics || dps_array_push(&excerpts, excerpt);
+                ok &= dps_array_push(&merger->dump->damages, damages[span->first_damage + i]);
         }
     }
-    ok = ok && dps_read_statistics(merger->dump, &excerpts);
-    dps_array_free(&excerpts);
     return ok;
 }
 
@@ -204,7 +198,7 @@ int dps_bridge_make_dump(struct dps_bridges *bridges, const struct dps_bridge *b
                          struct dps_error *err)
 {
     struct dps_dump *input = bridges->sections.input;
-    struct bridge_merger merger = { &bridges->sections, bridge, moment, dump, repeats };
+    struct bridge_merger merger = { input, bridge, moment, dump, repeats };
     *repeats = (struct dps_repeats){ 0 };
     dump->path = input->path;
     dump->input_name = input->name;
@@ -219,7 +213,7 @@ int dps_bridge_make_dump(struct dps_bridges *bridges, const struct dps_bridge *b
         take_over_flows(dump, input);
     else
         rc = merge_flows(&merger, err);
-    if (!rc && !read_other_text(&merger))
+    if (!rc && !(copy_damages(&merger) && dps_read_statistics(dump, &bridge->sections)))
         rc = dps_no_memory(err);
     return rc ?: remove_relogged_flows(&merger, err);
 }

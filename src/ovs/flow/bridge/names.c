@@ -6,11 +6,9 @@
 
 bool dps_is_plain_name(struct dps_slice word)
 {
-    for (size_t i = 0; i < word.len; i++) {
-        if (!dps_is_alnum(word.at[i]) && !dps_is_one_of(word.at[i], "-_."))
-            return false;
-    }
-    return word.len <= LONGEST_NAME && dps_is_letter(dps_slice_first(word)) &&
+    struct dps_slice rest = word;
+    dps_slice_cut_while(&rest, dps_is_name_char);
+    return !rest.len && word.len <= LONGEST_NAME && dps_is_letter(dps_slice_first(word)) &&
            dps_is_alnum(dps_slice_last(word));
 }
 
@@ -103,8 +101,7 @@ void dps_location_set_file(struct dps_location *location, struct dps_slice path)
 {
     struct dps_slice name = without_extensions(cut_last(&path, '/'));
     struct dps_slice argument = argument_in_name(name);
-    const char *report_end = dps_slice_find(path, "/sos_commands");
-    path = report_end ? dps_slice_span(path.at, report_end) : path;
+    path = dps_slice_cut_at(&path, "/sos_commands");
     dps_slice_eat(&path, "./");
     location->container = dps_slice_is(path, ".") ? DPS_SLICE("") : path;
     location->bridge = argument.len ? argument : without_subject(name);

@@ -16,6 +16,11 @@ bool dps_looks_like_bridge(struct dps_slice word);
 /* Whether a word is formed as the names of hosts usually are: node1, compute-0, hv2. */
 bool dps_looks_like_host(struct dps_slice word);
 
+static inline bool dps_is_name_char(char c)
+{
+    return dps_is_alnum(c) || dps_is_one_of(c, "-_.");
+}
+
 /* Whether a word starts with a letter, and has only letters, digits, and "-_." within it. */
 bool dps_is_plain_name(struct dps_slice word);
 

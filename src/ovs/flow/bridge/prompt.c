@@ -1,6 +1,5 @@
 #include "ovs/flow/bridge/prompt.h"
 
-#include "base/array.h"
 #include "ovs/flow/bridge/names.h"
 
 #define LONGEST_PROMPT 160
@@ -9,13 +8,9 @@
 /* The host of "user@host:~", "[user@host dir]", "host:~" or "host". */
 static struct dps_slice host_in_prompt(struct dps_slice prompt, char sign)
 {
-    struct dps_slice host = prompt;
-    bool has_user = dps_slice_eat_through(&host, "@");
-    size_t len = 0;
-    while (len < host.len && (dps_is_alnum(host.at[len]) || dps_is_one_of(host.at[len], "-_.")))
-        len++;
-    struct dps_slice rest = dps_slice_skip(host, len);
-    host.len = len;
+    struct dps_slice rest = prompt;
+    bool has_user = dps_slice_eat_through(&rest, "@");
+    struct dps_slice host = dps_slice_cut_while(&rest, dps_is_name_char);
     if (has_user || dps_slice_starts(rest, ":~") || dps_slice_starts(rest, ":/"))
         return host;
     bool is_shell = dps_slice_starts(host, "sh-") || dps_slice_starts(host, "bash") ||

@@ -9,11 +9,10 @@
 /* bridge/dump-flows has whole seconds. */
 #define AGE_TOLERANCE_S 1.0
 
-static bool list_flows(const struct dps_sections *sections, const struct dps_input_section *section,
-                       dps_flow_list *list)
+static bool list_flows(const struct dps_input_section *section, dps_flow_list *list)
 {
     bool ok = true;
-    DPS_EACH_SPAN (span, sections, section) {
+    DPS_EACH_SPAN (span, section) {
         DPS_EACH (flow, &span->flows)
             ok &= dps_array_push(list, flow);
     }
@@ -81,8 +80,7 @@ static size_t count_copies(const struct dps_groups *groups, const struct dps_flo
     return n_telling ? n_copies : 0;
 }
 
-enum dps_relation dps_relate_dumps(const struct dps_sections *sections,
-                                   const struct dps_input_section *earlier,
+enum dps_relation dps_relate_dumps(const struct dps_input_section *earlier,
                                    const struct dps_input_section *later, bool *failed)
 {
     size_t fewer = DPS_MIN(earlier->n_flows, later->n_flows);
@@ -92,7 +90,7 @@ enum dps_relation dps_relate_dumps(const struct dps_sections *sections,
     dps_flow_list flows = { 0 };
     struct dps_groups groups = { 0 };
     struct dps_error err;
-    *failed |= !list_flows(sections, earlier, &flows) || !list_flows(sections, later, &flows) ||
+    *failed |= !list_flows(earlier, &flows) || !list_flows(later, &flows) ||
                dps_groups_make(&groups, flows.at, flows.n, key_rule, NULL, &err);
     size_t n_aged = *failed ? 0 : count_aged(&groups, later->first_flow);
     size_t n_copies = *failed ? 0 : count_copies(&groups, later->first_flow);
@@ -108,13 +106,12 @@ enum dps_relation dps_relate_dumps(const struct dps_sections *sections,
 }
 
 /* The one OpenFlow table that has all flows of the section, or DPS_NO_ID. */
-static uint32_t only_table(const struct dps_sections *sections,
-                           const struct dps_input_section *section)
+static uint32_t only_table(const struct dps_input_section *section)
 {
     if (!section->n_flows || section->first_flow->kind != DPS_OPENFLOW)
         return DPS_NO_ID;
     uint32_t table = section->first_flow->table;
-    DPS_EACH_SPAN (span, sections, section) {
+    DPS_EACH_SPAN (span, section) {
         DPS_EACH (flow, &span->flows) {
             if (flow->table != table)
                 return DPS_NO_ID;
@@ -123,9 +120,9 @@ static uint32_t only_table(const struct dps_sections *sections,
     return table;
 }
 
-bool dps_is_next_table(const struct dps_sections *sections, const struct dps_input_section *earlier,
+bool dps_is_next_table(const struct dps_input_section *earlier,
                        const struct dps_input_section *later)
 {
-    uint32_t table = only_table(sections, later);
-    return table != DPS_NO_ID && only_table(sections, earlier) < table;
+    uint32_t table = only_table(later);
+    return table != DPS_NO_ID && only_table(earlier) < table;
 }

@@ -10,11 +10,10 @@ enum dps_relation {
 };
 
 /* Sets '*failed' if memory ran out. */
-enum dps_relation dps_relate_dumps(const struct dps_sections *sections,
-                                   const struct dps_input_section *earlier,
+enum dps_relation dps_relate_dumps(const struct dps_input_section *earlier,
                                    const struct dps_input_section *later, bool *failed);
 
 /* Whether each section has one table, and 'later' a higher one, as when "table=0" and then
  * "table=1" was dumped. */
-bool dps_is_next_table(const struct dps_sections *sections, const struct dps_input_section *earlier,
+bool dps_is_next_table(const struct dps_input_section *earlier,
                        const struct dps_input_section *later);

@@ -13,8 +13,7 @@ struct dps_input_section {
 
     const struct dps_flow *first_flow; /* NULL if it has none. */
     size_t n_flows;
-    uint32_t first_span; /* DPS_NO_ID if it has none. */
-    uint32_t last_span;
+    struct dps_input_span *first_span, *last_span;
     bool has_reply; /* It has a header, or its command is known to have printed nothing. */
     bool is_whole;  /* It is meant to have all flows of its bridge, and not an excerpt. */
     bool is_named_by_command;
@@ -30,6 +29,8 @@ struct dps_input_section {
     bool has_foreign_statistics; /* They are of several bridges, and are not used. */
 };
 
+typedef DPS_ARRAY(struct dps_input_section *) dps_section_list;
+
 /* A stretch of text.  A section has several if its lines are mixed with those of others. */
 struct dps_input_span {
     struct dps_slice text;
@@ -38,30 +39,21 @@ struct dps_input_span {
         size_t n;
     } flows;
     size_t first_damage, n_damages;
-    uint32_t next; /* The next span of its section, or DPS_NO_ID. */
+    struct dps_input_span *next; /* In its section. */
 };
 
-/* All zeros is empty.  Both lists are in the order of the input. */
+#define DPS_EACH_SPAN(span, section) \
+    for (const struct dps_input_span *(span) = (section)->first_span; (span); (span) = (span)->next)
+
+/* All zeros is empty. */
 struct dps_sections {
     struct dps_dump *input;
-    DPS_ARRAY(struct dps_input_section) list;
-    DPS_ARRAY(struct dps_input_span) spans;
-    struct dps_arena texts; /* Names that had to be put together. */
+    DPS_ARRAY(struct dps_input_section) list; /* In the order of the input. */
+    struct dps_arena arena;                   /* The spans, and names that were put together. */
 };
-
-#define DPS_EACH_SPAN(span, sections, section)                                                     \
-    for (const struct dps_input_span *(span) = dps_input_span_at(sections, (section)->first_span); \
-         (span); (span) = dps_input_span_at(sections, (span)->next))
-
-static inline const struct dps_input_span *dps_input_span_at(const struct dps_sections *sections,
-                                                             uint32_t index)
-{
-    return index == DPS_NO_ID ? NULL : &sections->spans.at[index];
-}
 
 static inline void dps_sections_free(struct dps_sections *sections)
 {
     dps_array_free(&sections->list);
-    dps_array_free(&sections->spans);
-    dps_arena_free(&sections->texts);
+    dps_arena_free(&sections->arena);
 }

@@ -85,33 +85,26 @@ static void take_message(struct dps_splitter *splitter, const struct dps_boundar
 static void add_span(struct dps_splitter *splitter, struct dps_input_section *section,
                      size_t n_flows, const char *end, uint32_t end_line)
 {
-    struct dps_sections *sections = splitter->sections;
+    struct dps_input_span *span = section->last_span;
+    if (!span || span != splitter->last_span) {
+        span = dps_arena_alloc(&splitter->sections->arena, sizeof *span);
+        splitter->failed |= !span;
+        if (!span)
+            return;
+        *span = (struct dps_input_span){ .text.at = splitter->position,
+                                         .flows.at = dps_splitter_next_flow(splitter),
+                                         .first_damage = splitter->n_damages };
+        *(section->last_span ? &section->last_span->next : &section->first_span) = span;
+        splitter->last_span = section->last_span = span;
+    }
     const dps_damages *damages = &splitter->input->damages;
-    struct dps_input_span span = { .text = dps_slice_span(splitter->position, end),
-                                   .flows = { dps_splitter_next_flow(splitter), n_flows },
-                                   .first_damage = splitter->n_damages,
-                                   .next = DPS_NO_ID };
     while (splitter->n_damages < damages->n && damages->at[splitter->n_damages].line < end_line)
         splitter->n_damages++;
-    span.n_damages = splitter->n_damages - span.first_damage;
-    splitter->position = end;
-    splitter->n_flows += n_flows;
+    span->n_damages = splitter->n_damages - span->first_damage;
+    span->text = dps_slice_span(span->text.at, splitter->position = end);
+    span->flows.n += n_flows;
     section->n_flows += n_flows;
-    if (section->first_span != DPS_NO_ID && section->last_span + 1 == sections->spans.n) {
-        struct dps_input_span *last = &sections->spans.at[section->last_span];
-        last->text.len += span.text.len;
-        last->flows.n += n_flows;
-        last->n_damages += span.n_damages;
-        return;
-    }
-    if (!dps_array_push(&sections->spans, span)) {
-        splitter->failed = true;
-        return;
-    }
-    uint32_t index = (uint32_t)sections->spans.n - 1;
-    *(section->first_span == DPS_NO_ID ? &section->first_span
-                                       : &sections->spans.at[section->last_span].next) = index;
-    section->last_span = index;
+    splitter->n_flows += n_flows;
 }
 
 /* Assigns all text up to 'end', which is on the line 'end_line', to the open section, or to new

@@ -93,7 +93,7 @@ static struct dps_slice unwrap_command(struct dps_splitter *splitter,
         parts[n_parts++] = line;
     }
     splitter->joined_line = boundary->line + (uint32_t)n_parts - 1;
-    text = dps_slices_join(&splitter->sections->texts, parts, n_parts);
+    text = dps_slices_join(&splitter->sections->arena, parts, n_parts);
     splitter->failed |= !text.at;
     return text;
 }
@@ -102,7 +102,7 @@ void dps_splitter_take_command(struct dps_splitter *splitter, const struct dps_b
 {
     struct dps_command_line *command = &splitter->command, line;
     splitter->failed |= !dps_command_line_read(&line, unwrap_command(splitter, boundary), command,
-                                               &splitter->sections->texts);
+                                               &splitter->sections->arena);
     if (is_no_command(splitter, &line)) {
         dps_array_free(&line.calls);
         return;

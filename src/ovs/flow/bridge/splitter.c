@@ -57,8 +57,7 @@ struct dps_input_section *dps_splitter_start(struct dps_splitter *splitter,
                                          .kind = call->kind,
                                          .location = location_of(splitter, call),
                                          .filter = call->filter,
-                                         .line = line,
-                                         .first_span = DPS_NO_ID };
+                                         .line = line };
     section.is_named_by_command =
         call->kind && call->location.bridge.len && section.location.bridge.len;
     section.is_whole = call->kind && call->type == DPS_CALL_DUMP && !call->filter.len &&

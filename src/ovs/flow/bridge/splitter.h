@@ -44,8 +44,9 @@ struct dps_splitter {
     uint32_t header_line; /* The line of the latest header. */
     struct dps_seen_flows seen;
 
-    const char *position;      /* All before this has been given to a section. */
-    size_t n_flows, n_damages; /* Those before 'position'. */
+    const char *position;                   /* All before this has been given to a section. */
+    size_t n_flows, n_damages;              /* Those before 'position'. */
+    const struct dps_input_span *last_span; /* It ends at 'position'. */
 };
 
 /* The section that the current stream has open, or NULL.  It moves when another is started. */

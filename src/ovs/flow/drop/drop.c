@@ -5,9 +5,9 @@
 static int compare_drops(const void *left, const void *right)
 {
     const struct dps_drop *a = left, *b = right;
-    return DPS_COMPARE((uintptr_t)a->flow, (uintptr_t)b->flow)
-               ?: DPS_COMPARE(a->fate, b->fate)
-                      ?: DPS_COMPARE(a->kind, b->kind) ?: DPS_COMPARE(a->id, b->id) ?: DPS_COMPARE(a->table, b->table);
+    int order = DPS_COMPARE((uintptr_t)a->flow, (uintptr_t)b->flow);
+    order = order ?: DPS_COMPARE(a->fate, b->fate) ?: DPS_COMPARE(a->kind, b->kind);
+    return order ?: DPS_COMPARE(a->id, b->id) ?: DPS_COMPARE(a->table, b->table);
 }
 
 int dps_find_drops(struct dps_drop_list *list, struct dps_dump *dump,

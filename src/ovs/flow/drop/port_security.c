@@ -9,7 +9,8 @@
 static int compare_violations(const void *left, const void *right)
 {
     const struct dps_port_violation *a = left, *b = right;
-    return DPS_COMPARE(a->dropped_by, b->dropped_by) ?: DPS_COMPARE(b->packets, a->packets) ?: DPS_COMPARE(a->port, b->port);
+    int order = DPS_COMPARE(a->dropped_by, b->dropped_by);
+    return order ?: DPS_COMPARE(b->packets, a->packets) ?: DPS_COMPARE(a->port, b->port);
 }
 
 void dps_find_port_violations(struct dps_drop_finder *finder)

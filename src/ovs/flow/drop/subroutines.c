@@ -10,11 +10,6 @@ enum {
     REACHES_PORT = 16,
 };
 
-struct subroutine_call {
-    struct dps_jumps jumps;
-    uint16_t outputs, writes_output;
-};
-
 void dps_table_calls_init(struct dps_table_calls *calls, const struct dps_dump *dump)
 {
     *calls = (struct dps_table_calls){ .n_tables = DPS_FIRST_NAMED_TABLE + dump->tables.keys.n };
@@ -37,10 +32,10 @@ void dps_table_calls_add(struct dps_table_calls *calls, const struct dps_outcome
     calls->flags[jumps->from] |= HAS_FLOWS | (outcome->outputs ? REACHES_PORT : 0);
     if (!jumps->n)
         return;
-    struct subroutine_call call = { *jumps, outcome->outputs, outcome->writes_output };
+    struct dps_table_call call = { *jumps, outcome->outputs, outcome->writes_output };
     /* An unknown action may send the packet on, like a second jump. */
     call.jumps.n_all = DPS_MIN(jumps->n_all + outcome->is_unknown, 2U);
-    calls->failed = dps_intern(&calls->calls, DPS_BYTES_OF(call)) == DPS_NO_ID;
+    calls->failed = !dps_map_add(&calls->calls, DPS_BYTES_OF(call), call);
 }
 
 static bool set_flags(struct dps_table_calls *calls, uint32_t table, unsigned flags)
@@ -59,7 +54,7 @@ static bool any_reaches_port(const struct dps_table_calls *calls, const struct d
     return false;
 }
 
-static bool spread_ports(struct dps_table_calls *calls, const struct subroutine_call *call)
+static bool spread_ports(struct dps_table_calls *calls, const struct dps_table_call *call)
 {
     bool changed =
         any_reaches_port(calls, &call->jumps) && set_flags(calls, call->jumps.from, REACHES_PORT);
@@ -71,7 +66,7 @@ static bool spread_ports(struct dps_table_calls *calls, const struct subroutine_
 /* How 'call' uses 'table'.  If the caller also outputs or jumps elsewhere, a table that leads to no
  * port only looks something up or counts.  One that does lead to ports gets a copy of the packet,
  * as in a flood or after a tap. */
-static unsigned use_by(const struct dps_table_calls *calls, const struct subroutine_call *call,
+static unsigned use_by(const struct dps_table_calls *calls, const struct dps_table_call *call,
                        uint32_t table)
 {
     const struct dps_jumps *jumps = &call->jumps;
@@ -87,7 +82,7 @@ static unsigned use_by(const struct dps_table_calls *calls, const struct subrout
     return table == jumps->last && !any_reaches_port(calls, jumps) ? own : DPS_TABLE_SUBROUTINE;
 }
 
-static bool spread_use(struct dps_table_calls *calls, const struct subroutine_call *call)
+static bool spread_use(struct dps_table_calls *calls, const struct dps_table_call *call)
 {
     unsigned from = calls->flags[call->jumps.from];
     bool waits_for_callers = from & IS_CALLED && !(from & DPS_TABLE_MIXED), changed = false;
@@ -100,17 +95,13 @@ static bool spread_use(struct dps_table_calls *calls, const struct subroutine_ca
 }
 
 static void repeat(struct dps_table_calls *calls,
-                   bool (*spread)(struct dps_table_calls *calls,
-                                  const struct subroutine_call *call))
+                   bool (*spread)(struct dps_table_calls *calls, const struct dps_table_call *call))
 {
     bool changed = true;
     for (int round = 0; changed && round < MOST_ROUNDS; round++) {
         changed = false;
-        DPS_EACH (key, &calls->calls.keys) {
-            struct subroutine_call call;
-            memcpy(&call, key->at, sizeof call);
-            changed |= spread(calls, &call);
-        }
+        DPS_EACH (call, &calls->calls)
+            changed |= spread(calls, call);
     }
 }
 
@@ -119,8 +110,7 @@ void dps_table_calls_solve(struct dps_table_calls *calls)
     if (calls->failed)
         return;
     repeat(calls, spread_ports);
-    if (calls->flags[0] & HAS_FLOWS || calls->flags[calls->entry] & IS_CALLED ||
-        !calls->calls.keys.n)
+    if (calls->flags[0] & HAS_FLOWS || calls->flags[calls->entry] & IS_CALLED || !calls->calls.n)
         calls->entry = 0;
     calls->flags[0] |= DPS_TABLE_DECIDES | IS_CALLED;
     calls->flags[calls->entry] |= DPS_TABLE_DECIDES | IS_CALLED;
@@ -129,7 +119,7 @@ void dps_table_calls_solve(struct dps_table_calls *calls)
 
 void dps_table_calls_free(struct dps_table_calls *calls)
 {
-    dps_intern_free(&calls->calls);
+    dps_map_free(&calls->calls);
     free(calls->flags);
 }
 

@@ -3,6 +3,7 @@
  * anything. */
 #pragma once
 
+#include "base/map.h"
 #include "ovs/flow/drop/outcome.h"
 
 enum dps_table_use {
@@ -11,10 +12,16 @@ enum dps_table_use {
     DPS_TABLE_MIXED = 3,      /* It is called in both ways, or the input lacks its callers. */
 };
 
+/* What a flow does beside its jumps.  It has no padding, so its bytes can be a key. */
+struct dps_table_call {
+    struct dps_jumps jumps;
+    uint16_t outputs, writes_output;
+};
+
 /* All zeros is empty. */
 struct dps_table_calls {
-    struct dps_intern calls; /* The different jumps that flows make. */
-    uint8_t *flags;          /* By table. */
+    DPS_MAP(struct dps_table_call) calls; /* The different ones that flows make. */
+    uint8_t *flags;                       /* By table. */
     size_t n_tables;
     uint32_t entry; /* Table 0, under its name if it has one. */
     bool has_subroutine;

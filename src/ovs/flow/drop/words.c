@@ -10,23 +10,38 @@
 
 static const struct {
     const char *key, *phrase;
+
+    /* The name of a cause that needs only its switch or router after it, and another for the fate
+     * DPS_UNDECIDED.  Each may be NULL. */
+    const char *cause, *undecided_cause;
 } kinds[DPS_N_DROP_KINDS] = {
     [DPS_BY_FLOW] = { "flow", "by other flows" },
     [DPS_BY_ACL] = { "acl", "by ACLs" },
-    [DPS_BY_DEFAULT_DENY] = { "default_acl_drop", "by default_acl_drop" },
-    [DPS_BY_CONNECTION_STATE] = { "connection_state", "as invalid or blocked connections" },
+    [DPS_BY_DEFAULT_DENY] = { "default_acl_drop", "by default_acl_drop",
+                              "default_acl_drop: no ACL allows it" },
+    [DPS_BY_CONNECTION_STATE] = { "connection_state", "as invalid or blocked connections",
+                                  "invalid or blocked connection" },
     [DPS_BY_PORT_SECURITY] = { "port_security", "by port security" },
     [DPS_BY_ROUTER_POLICY] = { "router_policy", "by router policies" },
-    [DPS_BY_NO_ROUTE] = { "no_route", "for lack of a route" },
-    [DPS_BY_UNBOUND_PORT] = { "unbound_port", "to ports that are bound nowhere" },
-    [DPS_BY_TABLE_MISS] = { "table_miss", "by table misses" },
+    [DPS_BY_NO_ROUTE] = { "no_route", "for lack of a route", "no route" },
+    [DPS_BY_UNBOUND_PORT] = { "unbound_port", "to ports that are bound nowhere",
+                              "to a port that is bound nowhere" },
+    [DPS_BY_TABLE_MISS] = { "table_miss", "by table misses", "table miss",
+                            "table misses, which lose nothing if the table is a subroutine" },
     [DPS_BY_METER] = { "meter", "by meters" },
     [DPS_BY_EMPTY_GROUP] = { "empty_group", "by empty groups" },
-    [DPS_BY_CONTROLLER] = { "controller", "sent only to the controller" },
-    [DPS_BY_TUNNEL] = { "tunnel", "sent into a tunnel" },
-    [DPS_BY_LOOPBACK] = { "loopback", "as a broadcast's copy to its sender" },
-    [DPS_BY_ROUTER_INPUT] = { "router_input", "as ARP, ND or a flood's copy at a router" },
-    [DPS_BY_SUBROUTINE] = { "subroutine", "sent on by the flow that resubmitted" },
+    [DPS_BY_CONTROLLER] = { "controller", "sent only to the controller",
+                            "sent only to the controller, as by an ACL that logs",
+                            "sent only to the controller, which may have dealt with them" },
+    [DPS_BY_TUNNEL] = { "tunnel", "sent into a tunnel", "sent into a tunnel",
+                        "sent into a tunnel before the flows changed, or to a port that is bound "
+                        "nowhere" },
+    [DPS_BY_LOOPBACK] = { "loopback", "as a broadcast's copy to its sender",
+                          "a broadcast's copy to its sender" },
+    [DPS_BY_ROUTER_INPUT] = { "router_input", "as ARP, ND or a flood's copy at a router",
+                              "ARP, ND or a flood's copy that ends" },
+    [DPS_BY_SUBROUTINE] = { "subroutine", "sent on by the flow that resubmitted",
+                            "sent on by the flow that resubmitted them" },
 };
 
 /* Names for OVN's own drops, whose logical flows have no description.  The first fit counts. */
@@ -109,11 +124,10 @@ static void put_logged_name(const struct drop_wording *wording)
     struct dps_buf *out = wording->out;
     size_t start = out->len;
     dps_buf_putc(out, ' ');
-    const char *name =
-        wording->logical ? strstr(dps_ovn_text(wording->logical, "actions"), "log(name=\"") : NULL;
-    if (name) {
-        name += strlen("log(name=\"");
-        dps_buf_add(out, name, strcspn(name, "\""));
+    struct dps_slice actions =
+        dps_slice_of(wording->logical ? dps_ovn_text(wording->logical, "actions") : "");
+    if (dps_slice_eat_through(&actions, "log(name=\"")) {
+        dps_buf_put_slice(out, dps_slice_cut(&actions, '"'));
     } else {
         struct dps_outcome outcome;
         dps_outcome_read(&outcome, wording->context->dump, wording->drop->flow);
@@ -213,13 +227,11 @@ static void put_match(struct dps_buf *out, const char *match)
 {
     bool is_simple = !strpbrk(match, "|(");
     size_t start = out->len;
-    for (const char *term = match; is_simple && term;) {
-        const char *end = strstr(term, " && ");
-        struct dps_slice text = dps_slice_span(term, end ?: strchr(term, '\0')), field = text;
+    for (struct dps_slice rest = dps_slice_of(match); is_simple && rest.len;) {
+        struct dps_slice text = dps_slice_cut_at(&rest, " && "), field = text;
         dps_slice_eat(&field, "!");
         if (!dps_slice_starts(field, "reg") && !dps_slice_starts(field, "ct."))
             dps_buf_printf(out, "%s%.*s", out->len > start ? " && " : "", DPS_SLICE_ARGS(text));
-        term = end ? end + strlen(" && ") : NULL;
     }
     if (out->len == start)
         dps_buf_puts(out, match);
@@ -269,37 +281,12 @@ static void put_router_policy(const struct drop_wording *wording)
 /* The phrase for a kind that needs nothing but its switch or router after it; or NULL. */
 static const char *phrase_of(const struct drop_wording *wording)
 {
-    bool is_undecided = wording->drop->fate == DPS_UNDECIDED;
-    switch (wording->drop->kind) {
-    case DPS_BY_DEFAULT_DENY:
-        return "default_acl_drop: no ACL allows it";
-    case DPS_BY_CONNECTION_STATE:
-        return wording->match.is_invalid     ? "invalid connection"
-               : wording->match.has_ct_state ? "reply in a connection that an ACL has blocked"
-                                             : "invalid or blocked connection";
-    case DPS_BY_NO_ROUTE:
-        return "no route";
-    case DPS_BY_UNBOUND_PORT:
-        return "to a port that is bound nowhere";
-    case DPS_BY_TABLE_MISS:
-        return is_undecided ? "table misses, which lose nothing if the table is a subroutine"
-                            : "table miss";
-    case DPS_BY_CONTROLLER:
-        return is_undecided ? "sent only to the controller, which may have dealt with them"
-                            : "sent only to the controller, as by an ACL that logs";
-    case DPS_BY_TUNNEL:
-        return is_undecided ? "sent into a tunnel before the flows changed, or to a port that is "
-                              "bound nowhere"
-                            : "sent into a tunnel";
-    case DPS_BY_LOOPBACK:
-        return "a broadcast's copy to its sender";
-    case DPS_BY_ROUTER_INPUT:
-        return "ARP, ND or a flood's copy that ends";
-    case DPS_BY_SUBROUTINE:
-        return "sent on by the flow that resubmitted them";
-    default:
-        return NULL;
-    }
+    enum dps_drop_kind kind = wording->drop->kind;
+    if (kind == DPS_BY_CONNECTION_STATE && wording->match.has_ct_state)
+        return wording->match.is_invalid ? "invalid connection"
+                                         : "reply in a connection that an ACL has blocked";
+    bool is_undecided = wording->drop->fate == DPS_UNDECIDED && kinds[kind].undecided_cause;
+    return is_undecided ? kinds[kind].undecided_cause : kinds[kind].cause;
 }
 
 void dps_put_drop_cause(struct dps_buf *out, const struct dps_drop_context *context,

@@ -20,8 +20,7 @@ enum dps_operator {
     DPS_INSIDE,
 };
 
-/* The value in a clause, read as each type that it fits.  The flow's value decides which applies.
- */
+/* A clause's value, read as each type that it fits.  The flow's value decides which applies. */
 struct dps_filter_operand {
     struct dps_slice text;
     bool quoted;

@@ -94,18 +94,10 @@ static bool compare_numbers(const struct dps_clause *clause, const struct dps_va
         return dps_wide_compare(&theirs.value, &ours->value) == 0;
     for (size_t i = 0; i < DPS_WIDE_LIMBS; i++)
         theirs.mask.limbs[i] &= most.limbs[i] | ours->mask.limbs[i];
-    /* A mask on a field that never has one selects values, as cookie=0x10/0xf0 does in ovs-ofctl.
-     */
+    /* On a field without masks, a mask selects values, as cookie=0x10/0xf0 does in ovs-ofctl. */
     bool chooses =
         clause->operand.has_mask && value->type != DPS_MASKED && !dps_slice_chr(value->text, '/');
     return compare_sets(chooses ? DPS_INSIDE : clause->op, ours, &theirs);
-}
-
-static bool are_same_field(struct dps_slice a, struct dps_slice b)
-{
-    const struct dps_name *first = dps_name_find(DPS_OPENFLOW_FIELDS, a);
-    const struct dps_name *second = dps_name_find(DPS_OPENFLOW_FIELDS, b);
-    return first && second && first->usual == second->usual;
 }
 
 static bool compare_text(const struct dps_clause *clause, const struct dps_value *value)
@@ -118,7 +110,7 @@ static bool compare_text(const struct dps_clause *clause, const struct dps_value
         return !clause->operand.is_number && !clause->operand.is_decimal &&
                !dps_is_digit(dps_slice_first(ours)) &&
                order_holds(clause->op, dps_slice_compare(ours, theirs));
-    if (dps_slice_is(value->name, "field") && are_same_field(ours, theirs))
+    if (dps_slice_is(value->name, "field") && dps_are_same_field(ours, theirs))
         return true;
     bool reserved =
         dps_slice_equal_nocase(ours, theirs) && dps_name_find(DPS_OPENFLOW_ACTIONS, ours);
@@ -136,7 +128,7 @@ static bool compare_flags(const struct dps_clause *clause, const struct dps_valu
     uint64_t differing = ours.value ^ theirs.value;
     if (clause->op == DPS_WOULD_MATCH && operand->is_number)
         return !(differing & ours.mask & theirs.mask);
-    /* As in ovs-flowviz, ct_state~=est finds +est and -est alike. */
+    /* Without a sign, as in ct_state~=est, a flag finds +est and -est alike. */
     if (clause->op == DPS_WOULD_MATCH && dps_is_letter(dps_slice_first(operand->text)))
         return !(theirs.mask & ~(ours.mask == UINT64_MAX ? ours.value : ours.mask));
     if (operand->is_number && ours.mask != theirs.mask)

@@ -4,10 +4,8 @@
 #include <stdio.h>
 
 #include "base/names.h"
-#include "base/parallel.h"
+#include "ovs/flow/analysis/groups.h"
 #include "ovs/flow/filter/clause.h"
-
-#define LEAST_SHARE 2048
 
 /* Enough flows to see which keys a dump has, if they are spread over it. */
 #define MOST_SAMPLED 20000
@@ -55,39 +53,26 @@ bool dps_filter_highlight(struct dps_filter *filter, struct dps_dissector *disse
     return true;
 }
 
-struct selection {
-    struct dps_filter *filter;
-    struct dps_dump *dump;
-    size_t n_workers;
-    atomic_bool failed;
-};
-
-static void select_share(void *job, size_t worker)
+/* The key is empty for the flows that the filter rejects. */
+static void key_holds(const void *filter, struct dps_dissector *dissector, struct dps_buf *key)
 {
-    struct selection *selection = job;
-    struct dps_dump *dump = selection->dump;
-    struct dps_dissector dissector = { 0 };
-    size_t end = dps_share_start(dump->flows.n, worker + 1, selection->n_workers);
-    for (size_t i = dps_share_start(dump->flows.n, worker, selection->n_workers); i < end; i++) {
-        dps_dissector_start(&dissector, &dump->flows.at[i]);
-        bool passes = !selection->filter || holds(selection->filter->root, &dissector);
-        dump->selected.at[i] = passes ? dissector.flow : NULL;
-    }
-    if (dissector.failed)
-        selection->failed = true;
-    dps_dissector_free(&dissector);
+    if (holds(((const struct dps_filter *)filter)->root, dissector))
+        dps_buf_putc(key, '1');
 }
 
 int dps_filter_select(struct dps_filter *filter, struct dps_dump *dump, struct dps_error *err)
 {
-    if (!dps_array_reserve(&dump->selected, dump->flows.n))
-        return dps_no_memory(err);
-    struct selection selection = { filter, dump,
-                                   filter ? dps_count_workers(dump->flows.n, LEAST_SHARE) : 1 };
-    dps_parallel(selection.n_workers, select_share, &selection);
-    dump->selected.n = dump->flows.n;
-    dps_array_keep(flow, &dump->selected, *flow);
-    return selection.failed ? dps_no_memory(err) : 0;
+    dump->selected.n = 0;
+    if (!filter)
+        return dps_dump_list_all(dump, &dump->selected, err);
+    struct dps_groups groups;
+    int rc = dps_groups_of_dump(&groups, dump, key_holds, filter, err);
+    DPS_EACH (group, &groups.list) {
+        for (size_t i = 0; !rc && group->key.len && i < group->n_flows; i++)
+            rc = dps_array_push(&dump->selected, group->flows[i]) ? 0 : dps_no_memory(err);
+    }
+    dps_groups_free(&groups);
+    return rc;
 }
 
 struct key_check {

@@ -1,43 +1,33 @@
 /* Where a clause's key may be: under its own name, or under another that means the same. */
+#include <netinet/in.h>
+
 #include "ovs/flow/filter/clause.h"
 #include "ovs/flow/filter/equivalents.h"
 
-#define TCP 6
-#define UDP 17
-#define SCTP 132
-
-/* Each line works both ways.  The names of one OpenFlow field need none: openflow_keys.c has them.
- */
+/* 'key' means any of 'others', and each of those means 'key'.  The names of one OpenFlow field need
+ * no row: openflow_keys.c has them. */
 static const struct synonym {
-    const char *a, *b;
-    unsigned ip_proto;
+    const char *key, *others;
+    unsigned ip_proto; /* Unless 0, the row holds only for flows of this protocol. */
 } synonyms[] = {
     { "n_packets", "packets" },
     { "n_bytes", "bytes" },
-    { "tp_src", "tcp_src", TCP },
-    { "tp_dst", "tcp_dst", TCP },
-    { "tp_src", "udp_src", UDP },
-    { "tp_dst", "udp_dst", UDP },
-    { "tp_src", "sctp_src", SCTP },
-    { "tp_dst", "sctp_dst", SCTP },
-    { "tp_src", "tcp.src", TCP },
-    { "tp_dst", "tcp.dst", TCP },
-    { "tp_src", "udp.src", UDP },
-    { "tp_dst", "udp.dst", UDP },
-    { "tp_src", "sctp.src", SCTP },
-    { "tp_dst", "sctp.dst", SCTP },
+    { "tp_src", "tcp_src tcp.src", IPPROTO_TCP },
+    { "tp_dst", "tcp_dst tcp.dst", IPPROTO_TCP },
+    { "tp_src", "udp_src udp.src", IPPROTO_UDP },
+    { "tp_dst", "udp_dst udp.dst", IPPROTO_UDP },
+    { "tp_src", "sctp_src sctp.src", IPPROTO_SCTP },
+    { "tp_dst", "sctp_dst sctp.dst", IPPROTO_SCTP },
     { "tcp_src", "tcp.src" },
     { "tcp_dst", "tcp.dst" },
     { "udp_src", "udp.src" },
     { "udp_dst", "udp.dst" },
     { "sctp_src", "sctp.src" },
     { "sctp_dst", "sctp.dst" },
-    { "icmp_type", "icmpv6_type", 58 },
-    { "icmp_code", "icmpv6_code", 58 },
-    { "icmp_type", "icmp.type", 1 },
-    { "icmp_code", "icmp.code", 1 },
-    { "icmp_type", "icmpv6.type", 58 },
-    { "icmp_code", "icmpv6.code", 58 },
+    { "icmp_type", "icmp.type", IPPROTO_ICMP },
+    { "icmp_code", "icmp.code", IPPROTO_ICMP },
+    { "icmp_type", "icmpv6_type icmpv6.type", IPPROTO_ICMPV6 },
+    { "icmp_code", "icmpv6_code icmpv6.code", IPPROTO_ICMPV6 },
     { "icmpv6_type", "icmpv6.type" },
     { "icmpv6_code", "icmpv6.code" },
     { "eth_src", "eth.src" },
@@ -46,11 +36,10 @@ static const struct synonym {
     { "ip_dst", "ipv4.dst" },
     { "ipv6_src", "ipv6.src" },
     { "ipv6_dst", "ipv6.dst" },
-    { "nw_proto", "ipv4.proto" },
-    { "nw_proto", "ipv6.proto" },
-    { "nw_tos", "ipv4.tos" },
-    { "nw_ttl", "ipv4.ttl" },
-    { "nw_ttl", "ipv6.hlimit" },
+    { "nw_proto", "ipv4.proto ipv6.proto" },
+    { "nw_tos", "ipv4.tos ipv6.tclass" },
+    { "nw_ttl", "ipv4.ttl ipv6.hlimit" },
+    { "ip_frag", "ipv4.frag ipv6.frag" },
     { "arp_op", "arp.op" },
     { "arp_spa", "arp.sip" },
     { "arp_tpa", "arp.tip" },
@@ -62,9 +51,6 @@ static const struct synonym {
     { "tun_src", "tunnel.src" },
     { "tun_dst", "tunnel.dst" },
     { "pkt_mark", "skb_mark" },
-    { "ip_frag", "ipv4.frag" },
-    { "ip_frag", "ipv6.frag" },
-    { "nw_tos", "ipv6.tclass" },
     { "ipv6_label", "ipv6.label" },
     { "nd_sll", "nd.sll" },
     { "nd_tll", "nd.tll" },
@@ -76,17 +62,13 @@ static const struct synonym {
     { "ct_nw_dst", "ct_tuple4.dst" },
     { "ct_ipv6_src", "ct_tuple6.src" },
     { "ct_ipv6_dst", "ct_tuple6.dst" },
-    { "ct_nw_proto", "ct_tuple4.proto" },
-    { "ct_nw_proto", "ct_tuple6.proto" },
-    { "ct_tp_src", "ct_tuple4.tp_src" },
-    { "ct_tp_src", "ct_tuple6.tp_src" },
-    { "ct_tp_dst", "ct_tuple4.tp_dst" },
-    { "ct_tp_dst", "ct_tuple6.tp_dst" },
-};
+    { "ct_nw_proto", "ct_tuple4.proto ct_tuple6.proto" },
+    { "ct_tp_src", "ct_tuple4.tp_src ct_tuple6.tp_src" },
+    { "ct_tp_dst", "ct_tuple4.tp_dst ct_tuple6.tp_dst" },
 
-/* ovs-flowviz's help has this name for either address. */
-static const char *const either_address[] = { "ip_src",   "ip_dst",   "ipv6_src", "ipv6_dst",
-                                              "ipv4.src", "ipv4.dst", "ipv6.src", "ipv6.dst" };
+    /* This is no field, but ovs-flowviz's help has it for either address. */
+    { "nw_addr", "ip_src ip_dst ipv6_src ipv6_dst ipv4.src ipv4.dst ipv6.src ipv6.dst" },
+};
 
 /* Splits a key at its dots, except those in square brackets, as in NXM_OF_VLAN_TCI[0..11]. */
 static bool split(struct dps_slice key, struct dps_path *path)
@@ -125,10 +107,10 @@ static void look_up(struct dps_path *path, enum dps_flow_kind kind)
     path->in_fields = !path->field && !path->action && is_part_of_a_field(kind, path->parts[0]);
 }
 
-static void add_synonym(struct dps_clause *clause, const char *key, unsigned ip_proto)
+static void add_synonym(struct dps_clause *clause, struct dps_slice key, unsigned ip_proto)
 {
     struct dps_path path = { .ip_proto = ip_proto };
-    split(dps_slice_of(key), &path);
+    split(key, &path);
     for (enum dps_flow_kind kind = DPS_OPENFLOW; kind <= DPS_DATAPATH; kind++) {
         struct dps_paths *paths = &clause->paths[kind];
         look_up(&path, kind);
@@ -155,17 +137,18 @@ bool dps_clause_resolve(struct dps_clause *clause)
     if (dps_role_of(name) == DPS_ROLE_PROTOCOL && name->key->eth_type)
         clause->protocol = name->key;
     else if (name && name != name->usual && dps_name_find(DPS_DATAPATH_FIELDS, usual))
-        add_synonym(clause, name->usual->text, 0);
+        add_synonym(clause, usual, 0);
 
     for (const struct synonym *synonym = synonyms; synonym < synonyms + DPS_COUNT(synonyms);
          synonym++) {
-        if (dps_slice_is(usual, synonym->a))
-            add_synonym(clause, synonym->b, synonym->ip_proto);
-        else if (dps_slice_is(usual, synonym->b))
-            add_synonym(clause, synonym->a, synonym->ip_proto);
+        for (struct dps_slice rest = dps_slice_of(synonym->others); rest.len;) {
+            struct dps_slice other = dps_slice_cut(&rest, ' ');
+            if (dps_slice_is(usual, synonym->key))
+                add_synonym(clause, other, synonym->ip_proto);
+            else if (dps_slice_equal(usual, other))
+                add_synonym(clause, dps_slice_of(synonym->key), synonym->ip_proto);
+        }
     }
-    for (size_t i = 0; dps_slice_is(usual, "nw_addr") && i < DPS_COUNT(either_address); i++)
-        add_synonym(clause, either_address[i], 0);
     return true;
 }
 

@@ -13,7 +13,7 @@ struct filter_search {
     bool compared; /* The comparison has held for some value. */
 };
 
-/* 0 where the flow leaves it open. */
+/* The protocol of a flow; 0 where the flow does not match on it. */
 struct protocol {
     unsigned eth_type, ip_proto;
 };
@@ -36,13 +36,9 @@ static void offer_number(struct filter_search *search, const struct dps_wide *nu
 
 static bool has_name(const struct dps_value *value, struct dps_slice name)
 {
-    if (dps_slice_equal_nocase(value->name, name))
-        return true;
     /* A field may go by any of its names, as in set_field.value.dl_src. */
-    const struct dps_name *ours =
-        value->key ? dps_name_find(DPS_OPENFLOW_FIELDS, value->name) : NULL;
-    const struct dps_name *theirs = ours ? dps_name_find(DPS_OPENFLOW_FIELDS, name) : NULL;
-    return theirs && ours->usual == theirs->usual;
+    return dps_slice_equal_nocase(value->name, name) ||
+           (value->key && dps_are_same_field(value->name, name));
 }
 
 /* 'value' is what the first 'depth' parts of the path lead to. */

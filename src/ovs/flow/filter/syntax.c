@@ -22,7 +22,7 @@ static bool is_word_char(char c)
 
 static void skip_space(struct filter_parser *parser)
 {
-    parser->rest = dps_slice_strip_left(parser->rest, " \t\r\n");
+    parser->rest = dps_slice_skip_any(parser->rest, " \t\r\n");
 }
 
 /* In a value, a single bar joins flags, as in new|trk. */
@@ -37,11 +37,6 @@ static struct dps_slice peek(struct filter_parser *parser, bool is_value)
     return (struct dps_slice){ at, len };
 }
 
-static struct dps_slice peek_word(struct filter_parser *parser)
-{
-    return peek(parser, false);
-}
-
 static bool eat_symbol(struct filter_parser *parser, const char *symbol)
 {
     skip_space(parser);
@@ -50,7 +45,7 @@ static bool eat_symbol(struct filter_parser *parser, const char *symbol)
 
 static bool eat_keyword(struct filter_parser *parser, const char *keyword)
 {
-    struct dps_slice word = peek_word(parser);
+    struct dps_slice word = peek(parser, false);
     bool there = dps_slice_equal_nocase(word, dps_slice_of(keyword));
     parser->rest = dps_slice_skip(parser->rest, there ? word.len : 0);
     return there;
@@ -132,7 +127,7 @@ static int new_term(struct filter_parser *parser, enum dps_term_type type,
 
 static int parse_clause(struct filter_parser *parser, struct dps_filter_term **termp)
 {
-    struct dps_slice key = peek_word(parser);
+    struct dps_slice key = peek(parser, false);
     if (!key.len || dps_word_in(key, "and or in"))
         return expected(parser, "a field or an action");
     struct dps_clause *clause = dps_arena_alloc(&parser->filter->arena, sizeof *clause);

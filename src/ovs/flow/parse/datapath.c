@@ -2,17 +2,18 @@
 #include "ovs/flow/parse/odd_keys.h"
 #include "ovs/flow/parse/parse.h"
 
-/* Whether a header has a member that the kernel's interface lacks, which can only be damage. */
-static bool has_foreign_part(const struct dps_value *field)
+/* Whether a field is undamaged.  It also notes the unknown parts of the field in 'flow'. */
+static bool check_field(struct dps_flow *flow, const struct dps_value *field)
 {
+    bool is_valid = !dps_is_garbled(field->type, field->text);
     for (const struct dps_value *part = field->first; part; part = part->next) {
-        if (part->first
-                ? has_foreign_part(part)
-                : !part->key && part->type != DPS_FLAG &&
-                      dps_word_in(field->name, "eth ipv4 ipv6 tcp udp sctp icmp icmpv6 arp"))
-            return true;
+        flow->has_odd_keys |= dps_is_unknown_part(field, part);
+        /* The kernel's interface fixes the members of these headers, so any other is damage. */
+        bool is_foreign = !part->first && !part->key && part->type != DPS_FLAG &&
+                          dps_word_in(field->name, "eth ipv4 ipv6 tcp udp sctp icmp icmpv6 arp");
+        is_valid &= check_field(flow, part) && !is_foreign;
     }
-    return false;
+    return is_valid;
 }
 
 static bool read_key(struct dps_parsed *parsed, const struct dps_pair *pair,
@@ -22,9 +23,8 @@ static bool read_key(struct dps_parsed *parsed, const struct dps_pair *pair,
     if (key->role == DPS_ROLE_RECIRC_ID)
         return dps_read_u64(dps_slice_cut(&rest, '/'), &parsed->flow.recirc_id);
     dps_dissector_start(dissector, &parsed->flow);
-    const struct dps_value *field = dps_form_pair(dissector, NULL, pair, key);
-    parsed->flow.has_odd_keys |= dps_has_unknown_part(field);
-    return pair->delimiter == '(' && !dps_value_find_garbled(field) && !has_foreign_part(field);
+    return check_field(&parsed->flow, dps_form_pair(dissector, NULL, pair, key)) &&
+           pair->delimiter == '(';
 }
 
 static bool read_match_pair(struct dps_parsed *parsed, const struct dps_pair *pair,

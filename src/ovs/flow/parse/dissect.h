@@ -22,6 +22,13 @@ const struct dps_value *dps_item_value(struct dps_dissector *dissector, struct d
 /* The first item of the head with that key, or NULL. */
 struct dps_flow_item *dps_dissect_find(struct dps_dissector *dissector, const char *key);
 
+/* The text of that item's value; empty if there is no such item. */
+static inline struct dps_slice dps_dissect_text(struct dps_dissector *dissector, const char *key)
+{
+    const struct dps_flow_item *item = dps_dissect_find(dissector, key);
+    return item ? item->pair.value : DPS_SLICE("");
+}
+
 /* Calls 'visit' for each of the flow's actions, however deeply it is nested. */
 void dps_dissect_each_action(struct dps_dissector *dissector,
                              void (*visit)(void *arg, const struct dps_value *action), void *arg);

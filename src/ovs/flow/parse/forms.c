@@ -374,7 +374,7 @@ struct dps_value *dps_form_pair(struct dps_dissector *dissector, struct dps_valu
     } else if (odd || type == DPS_FLAG) {
         keep_as_written(value, pair);
     } else if (type >= DPS_OBJECT && !dissector->failed) {
-        /* Only brackets may nest, because only their depth has been checked. */
+        /* A value may nest only in brackets, since only their depth has been limited. */
         bool nests = type == DPS_OBJECT || type == DPS_FORM_ACTIONS || type == DPS_FORM_KEYS;
         value->type = DPS_OBJECT;
         if ((nests && pair->delimiter != '(') || !forms[type](dissector, value, pair))

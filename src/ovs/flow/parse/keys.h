@@ -131,6 +131,14 @@ bool dps_name_starts_with(enum dps_vocabulary vocabulary, struct dps_slice word)
 
 const struct dps_key *dps_member_find(const struct dps_key *members, struct dps_slice word);
 
+/* Whether two words are names of one OpenFlow field, as dl_src and eth_src are. */
+static inline bool dps_are_same_field(struct dps_slice a, struct dps_slice b)
+{
+    const struct dps_name *first = dps_name_find(DPS_OPENFLOW_FIELDS, a);
+    const struct dps_name *second = first ? dps_name_find(DPS_OPENFLOW_FIELDS, b) : NULL;
+    return second && first->usual == second->usual;
+}
+
 static inline enum dps_role dps_role_of(const struct dps_name *name)
 {
     return name ? name->key->role : DPS_ROLE_NONE;

@@ -25,15 +25,6 @@ struct dps_slice dps_find_late_counter(enum dps_flow_kind kind, struct dps_slice
     return (struct dps_slice){ found, strlen(key) - 1 };
 }
 
-bool dps_has_unknown_part(const struct dps_value *field)
-{
-    for (const struct dps_value *part = field->first; part; part = part->next) {
-        if (dps_is_unknown_part(field, part) || (part->first && dps_has_unknown_part(part)))
-            return true;
-    }
-    return false;
-}
-
 static void each_unknown_part(const struct dps_value *field, dps_oddity_visitor *visit, void *arg)
 {
     for (const struct dps_value *part = field->first; part; part = part->next) {
@@ -67,30 +58,4 @@ void dps_each_oddity(struct dps_dissector *dissector, dps_oddity_visitor *visit,
     struct dps_slice counter = dps_find_late_counter(flow->kind, dps_slice_cut(&rest, '\n'));
     if (counter.len)
         visit(arg, DPS_COUNTER_AFTER_ACTIONS, counter);
-}
-
-static bool may_hide_its_table(struct dps_dissector *dissector)
-{
-    const dps_items *head = dps_dissect_head(dissector);
-    bool has_unknown = false;
-    DPS_EACH (item, head) {
-        if (dps_role_of(item->name) == DPS_ROLE_TABLE)
-            return false;
-        has_unknown |= item->section == DPS_SECTION_UNKNOWN;
-    }
-    return has_unknown;
-}
-
-bool dps_may_hide_tables(const struct dps_flow *flows, size_t n_flows)
-{
-    struct dps_dissector dissector = { 0 };
-    bool found = false;
-    for (size_t i = 0; i < n_flows && !found; i++) {
-        if (!flows[i].has_odd_keys)
-            continue;
-        dps_dissector_start(&dissector, &flows[i]);
-        found = may_hide_its_table(&dissector) || dissector.failed;
-    }
-    dps_dissector_free(&dissector);
-    return found;
 }

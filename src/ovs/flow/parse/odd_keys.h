@@ -14,9 +14,6 @@ static inline bool dps_is_unknown_part(const struct dps_value *field, const stru
     return !part->key && field->key && field->type == DPS_OBJECT && !dps_is_kernel_key(part->name);
 }
 
-/* Whether 'field' has an unknown part at any depth. */
-bool dps_has_unknown_part(const struct dps_value *field);
-
 enum dps_oddity {
     DPS_UNKNOWN_KEY,
     DPS_COUNTER_IN_MATCH,
@@ -27,9 +24,6 @@ typedef void dps_oddity_visitor(void *arg, enum dps_oddity oddity, struct dps_sl
 
 /* Visits what is odd in the dissector's flow, and on the rest of its line. */
 void dps_each_oddity(struct dps_dissector *dissector, dps_oddity_visitor *visit, void *arg);
-
-/* Whether one of these flows states no table, but has an unknown key that could be one. */
-bool dps_may_hide_tables(const struct dps_flow *flows, size_t n_flows);
 
 /* The key of a counter in 'text', which starts at a flow's actions; empty if there is none, or if
  * it belongs to the next flow. */

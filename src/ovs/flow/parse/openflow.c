@@ -67,7 +67,7 @@ static bool read_value(struct dps_parsed *parsed, const struct dps_pair *pair,
     }
 }
 
-/* A word that we do not know may be a vendor's flag, the stump of a key, or prose. */
+/* A word that we do not know may be a vendor's flag, a key that was cut short, or prose. */
 static bool check_bare_word(struct dps_parsed *parsed, const struct dps_pair *pair,
                             struct dps_slice rest)
 {

@@ -73,10 +73,12 @@ static bool is_garbled_number(struct dps_slice text)
 {
     uint64_t number;
     struct dps_masked masked;
-    if (dps_read_u64(text, &number) || dps_read_masked(text, 64, &masked))
+    if (dps_read_u64(text, &number))
         return false;
-    return dps_slice_only(text, DIGITS "./:") || dps_slice_ends(text, "0x") ||
-           dps_slice_last(text) == '/' || dps_slice_chr(text, '=');
+    /* The cheap test comes first, and spares most values with a mask the slow one. */
+    bool is_suspect = dps_slice_only(text, DIGITS "./:") || dps_slice_ends(text, "0x") ||
+                      dps_slice_last(text) == '/' || dps_slice_chr(text, '=');
+    return is_suspect && !dps_read_masked(text, 64, &masked);
 }
 
 bool dps_is_garbled(enum dps_value_type type, struct dps_slice text)
@@ -102,14 +104,4 @@ bool dps_is_garbled(enum dps_value_type type, struct dps_slice text)
     default:
         return false;
     }
-}
-
-const struct dps_value *dps_value_find_garbled(const struct dps_value *value)
-{
-    for (const struct dps_value *member = value->first; member; member = member->next) {
-        const struct dps_value *garbled = dps_value_find_garbled(member);
-        if (garbled)
-            return garbled;
-    }
-    return dps_is_garbled(value->type, value->text) ? value : NULL;
 }

@@ -43,6 +43,3 @@ bool dps_read_flags(const char *names, struct dps_slice text, struct dps_flag_bi
 /* Whether 'text' is no value of that type though made of nothing else, like half an address.  What
  * a person has blanked out, as in 10.x.x.1, is not garbled. */
 bool dps_is_garbled(enum dps_value_type type, struct dps_slice text);
-
-/* The first garbled leaf, or NULL. */
-const struct dps_value *dps_value_find_garbled(const struct dps_value *value);

@@ -19,7 +19,7 @@ static inline bool dps_has_zero_mask(struct dps_slice text)
     return start < text.len && (dps_slice_ends(before, "/") || dps_slice_ends(before, "/0x"));
 }
 
-/* For an OpenFlow field.  It decodes only a value whose mask is 0. */
+/* Whether an OpenFlow field is wholly wildcarded.  It decodes only a value whose mask is 0. */
 static inline bool dps_item_is_wildcard(struct dps_dissector *dissector, struct dps_flow_item *item)
 {
     return dps_has_zero_mask(item->pair.value) && !dps_item_without_wildcards(dissector, item);

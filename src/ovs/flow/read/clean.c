@@ -1,7 +1,9 @@
 #include "ovs/flow/read/clean.h"
 
-#include "base/array.h"
+#include <stdatomic.h>
+
 #include "base/ascii_punct.h"
+#include "base/parallel.h"
 #include "base/simd.h"
 #include "input/load.h"
 #include "ovs/flow/parse/number.h"
@@ -16,6 +18,7 @@
 #define LONGEST_PLACEHOLDER 32
 #define LONGEST_SEQUENCE 512
 #define LONGEST_EMPHASIS 4096
+#define LEAST_SHARE_BYTES ((size_t)4 << 20)
 
 struct cleaner {
     const char *start, *end;
@@ -32,13 +35,12 @@ struct escape {
     int code;
 };
 
-static int read_code(const char *at, size_t n_digits, const char *prefix)
+static int read_code(const char *at, size_t n_digits, bool is_hex)
 {
-    char text[16];
     uint64_t code;
-    size_t len = strlen(prefix);
-    memcpy(mempcpy(text, prefix, len), at, n_digits);
-    return dps_read_u64((struct dps_slice){ text, len + n_digits }, &code) ? (int)code : NOTHING;
+    return (is_hex ? dps_read_hex : dps_read_u64)((struct dps_slice){ at, n_digits }, &code)
+               ? (int)code
+               : NOTHING;
 }
 
 /* The escapes of JSON, Python and Markdown.  A log within a log doubles the backslashes. */
@@ -48,7 +50,7 @@ static struct escape read_backslash(const char *at)
     while (n < 8 && at[n] == '\\')
         n++;
     size_t n_digits = at[n] == 'u' ? 4 : at[n] == 'x' ? 2 : 0;
-    int code = n_digits ? read_code(at + n + 1, n_digits, "0x") : NOTHING;
+    int code = n_digits ? read_code(at + n + 1, n_digits, true) : NOTHING;
     if (code > 0)
         return (struct escape){ n + 1 + n_digits, code == '\n' ? DPS_SOFT_BREAK : code };
     if (!strncmp(at + n, "033[", 4) || !strncmp(at + n, "e[", 2))
@@ -76,7 +78,10 @@ static struct escape read_entity(const char *at)
             return (struct escape){ n + strlen(entities[i].name), entities[i].code };
     }
     size_t len = at[n] == '#' ? dps_first_word((struct dps_slice){ at + n + 1, 5 }).len : 0;
-    int code = len && at[n + 1 + len] == ';' ? read_code(at + n + 1, len, "0") : NOTHING;
+    struct dps_slice digits = { at + n + 1, len };
+    bool is_hex = dps_slice_eat(&digits, "x") || dps_slice_eat(&digits, "X");
+    bool is_code = (is_hex || dps_slice_is_digits(digits)) && *dps_slice_end(digits) == ';';
+    int code = is_code ? read_code(digits.at, digits.len, is_hex) : NOTHING;
     if (code <= 0)
         return (struct escape){ 0 };
     return (struct escape){ n + len + 2, code == '\n' ? DPS_SOFT_BREAK : code };
@@ -265,10 +270,10 @@ static void clean_special(struct cleaner *cleaner)
     cleaner->in += DPS_MIN(len, (size_t)(cleaner->end - cleaner->in));
 }
 
-/* Counts the bytes that need no cleaning.  The NULs of the padding end them at the latest. */
-static size_t count_ordinary(const char *at)
+/* Counts the bytes that need no cleaning, up to about 'len'.  The padding's NULs do need it. */
+static size_t count_ordinary(const char *at, size_t len)
 {
-    for (size_t n = 0;; n += 16) {
+    for (size_t n = 0; n < len; n += 16) {
         dps_simd_bytes c = dps_simd_load(at + n);
         dps_simd_bytes control = (c < ' ') & (c != '\t') & (c != '\n');
         size_t first = dps_simd_first(control | ((c | 1) == '#') | (c == '&') | (c == '*') |
@@ -276,6 +281,23 @@ static size_t count_ordinary(const char *at)
         if (first < 16)
             return n + first;
     }
+    return len;
+}
+
+/* Most large dumps need no cleaning, which several threads can find out sooner than one. */
+struct precheck {
+    struct dps_slice text;
+    size_t n_workers;
+    atomic_bool needs_cleaning;
+};
+
+static void precheck_share(void *arg, size_t worker)
+{
+    struct precheck *job = arg;
+    size_t start = dps_share_start(job->text.len, worker, job->n_workers);
+    size_t len = dps_share_start(job->text.len, worker + 1, job->n_workers) - start;
+    if (count_ordinary(job->text.at + start, len) < len || memchr(job->text.at + start, '\t', len))
+        job->needs_cleaning = true;
 }
 
 /* The source of a mail has =3D for =, and = at the end of a line that goes on. */
@@ -284,7 +306,7 @@ static size_t decode_quoted_printable(char *text, size_t len)
     char *out = text;
     size_t n_joined = 0;
     for (const char *in = text; in < text + len; in++) {
-        int code = *in == '=' ? read_code(in + 1, 2, "0x") : NOTHING;
+        int code = *in == '=' ? read_code(in + 1, 2, true) : NOTHING;
         if (*in == '=' && (in[1] == '\n' || (in[1] == '\r' && in[2] == '\n'))) {
             in += in[1] == '\n' ? 1 : 2;
             n_joined++;
@@ -311,11 +333,17 @@ size_t dps_clean(char *text, size_t len)
 {
     if (is_quoted_printable((struct dps_slice){ text, len }))
         len = decode_quoted_printable(text, len);
+    struct precheck precheck = { { text, len }, dps_count_workers(len, LEAST_SHARE_BYTES) };
+    dps_parallel(precheck.n_workers, precheck_share, &precheck);
+    if (!precheck.needs_cleaning) {
+        dps_unify_chop_marks(text, len);
+        return len;
+    }
     struct cleaner cleaner = {
         .start = text, .end = text + len, .in = text, .out = text, .name_end = text
     };
     while (cleaner.in < cleaner.end) {
-        size_t n = count_ordinary(cleaner.in);
+        size_t n = count_ordinary(cleaner.in, (size_t)(cleaner.end - cleaner.in));
         if (cleaner.out != cleaner.in)
             memmove(cleaner.out, cleaner.in, n);
         cleaner.in += n;

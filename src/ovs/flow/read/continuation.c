@@ -260,7 +260,7 @@ static bool is_prose(struct dps_slice piece)
 }
 
 /* Whether 'piece' starts with a datapath field where none can follow: without a comma, or glued to
- * the stump of another. */
+ * what is left of another field. */
 static bool has_misplaced_field(const struct dps_continuation *continuation, struct dps_slice piece)
 {
     char room[LONGEST_SEAM];

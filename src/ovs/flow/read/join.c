@@ -123,8 +123,7 @@ static bool stands_alone(struct dps_lines lines, const struct dps_margin *margin
 static bool may_go_on(struct dps_lines lines, struct dps_slice line,
                       const struct dps_parsed *parsed)
 {
-    struct dps_slice next = dps_slice_span(DPS_MIN(lines.next, lines.end), lines.end);
-    next = dps_slice_trim_left(next);
+    struct dps_slice next = dps_slice_trim_left(dps_lines_rest(&lines));
     if (!next.len || parsed->status)
         return next.len;
     if (dps_starts_like_dump(next) || dps_slice_starts(next, "recirc_id("))
@@ -185,8 +184,7 @@ void dps_join(struct dps_joiner *joiner, struct dps_lines *lines, struct dps_sli
     }
     if (!margin.is_ambiguous)
         joiner->style = margin.repeats ? DPS_MARGIN_ON_EACH_LINE : DPS_MARGIN_ON_FIRST_LINE;
-    /* The flow fits where its lines were: each seam has lost a newline, and gained at most a blank.
-     */
+    /* The flow fits where its lines were: each has lost a newline, and gained at most a blank. */
     memcpy(start, joiner->text.data, joiner->text.len);
     joined.flow.text = start;
     joined.culprit.at = joined.status ? start + (joined.culprit.at - joiner->text.data) : NULL;

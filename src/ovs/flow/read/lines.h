@@ -8,6 +8,12 @@ struct dps_lines {
     uint32_t n_passed; /* The newlines before 'next'; soft breaks do not count. */
 };
 
+/* The text of all lines that are left. */
+static inline struct dps_slice dps_lines_rest(const struct dps_lines *lines)
+{
+    return dps_slice_span(DPS_MIN(lines->next, lines->end), lines->end);
+}
+
 /* False at the end. */
 static inline bool dps_lines_next(struct dps_lines *lines, struct dps_slice *line)
 {

@@ -59,14 +59,13 @@ bool dps_starts_with_first_key(struct dps_slice text)
 /* Whether 'key' is the end of a key that starts flows, as "okie" is after a careless copy. */
 static bool is_tail_of_key(struct dps_slice key)
 {
-    static const char *const firsts[] = { "cookie",  "duration", "table",     "n_packets",
-                                          "n_bytes", "idle_age", "hard_age",  "priority",
-                                          "ufid",    "ct_state", "recirc_id", "skb_priority" };
+    struct dps_slice firsts = DPS_SLICE("cookie duration table n_packets n_bytes idle_age hard_age "
+                                        "priority ufid ct_state recirc_id skb_priority");
     /* Old datapaths called skb_priority so. */
     if (dps_slice_is(key, "priority"))
         return false;
-    for (size_t i = 0; i < DPS_COUNT(firsts); i++) {
-        struct dps_slice whole = dps_slice_of(firsts[i]);
+    while (firsts.len) {
+        struct dps_slice whole = dps_slice_cut(&firsts, ' ');
         if (key.len < whole.len && dps_slice_equal(dps_slice_skip(whole, whole.len - key.len), key))
             return true;
     }

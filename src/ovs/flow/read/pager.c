@@ -10,10 +10,10 @@ static size_t more_len(struct dps_slice line)
 {
     struct dps_slice rest = line;
     dps_slice_eat(&rest, "<");
-    size_t n_dashes = rest.len - dps_slice_strip_left(rest, "-").len;
+    size_t n_dashes = rest.len - dps_slice_skip_any(rest, "-").len;
     if (n_dashes < 2)
         return 0;
-    rest = dps_slice_strip_left(dps_slice_skip(rest, n_dashes), " (");
+    rest = dps_slice_skip_any(dps_slice_skip(rest, n_dashes), " (");
     if (!dps_word_in(dps_slice_take(rest, 4), "more"))
         return 0;
     const char *dashes = dps_slice_find(rest, "--");
@@ -68,7 +68,7 @@ bool dps_lines_next_unpaged(struct dps_lines *lines, struct dps_slice *line)
 
 bool dps_pager_has_more(struct dps_lines lines)
 {
-    struct dps_slice rest = dps_slice_span(DPS_MIN(lines.next, lines.end), lines.end), line;
+    struct dps_slice rest = dps_lines_rest(&lines), line;
     if (!rest.len || rest.len > LONGEST_PROMPT || dps_slice_find(rest, "(END)") ||
         dps_slice_only(rest, " \t\n"))
         return false;

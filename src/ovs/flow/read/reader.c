@@ -33,10 +33,9 @@ static void add_damage(struct dps_flow_reader *reader, uint32_t line, const char
 /* What a shell is given between "<<EOF" and "EOF" is part of a command. */
 static void note_here_document(struct dps_flow_reader *reader, struct dps_slice text)
 {
-    if (!dps_slice_eat_through(&text, "<<") || !dps_slice_find(text, "EOF") ||
-        reader->lines.next >= reader->lines.end)
+    struct dps_slice body = dps_lines_rest(&reader->lines);
+    if (!dps_slice_eat_through(&text, "<<") || !dps_slice_find(text, "EOF") || !body.len)
         return;
-    struct dps_slice body = dps_slice_span(reader->lines.next, reader->lines.end);
     const char *end = dps_slice_find(dps_slice_take(body, LONGEST_HERE_DOCUMENT), "EOF");
     reader->command_end = end && end[strlen("EOF")] == '\n' ? end : NULL;
 }
@@ -45,10 +44,9 @@ static void note_here_document(struct dps_flow_reader *reader, struct dps_slice 
 static void note_listing(struct dps_flow_reader *reader, struct dps_slice text)
 {
     const char *cat = dps_slice_find(text, " cat ");
-    if (!cat || cat == text.at || !dps_is_one_of(cat[-1], "$#%") ||
-        reader->lines.next >= reader->lines.end)
+    struct dps_slice body = dps_lines_rest(&reader->lines);
+    if (!cat || cat == text.at || !dps_is_one_of(cat[-1], "$#%") || !body.len)
         return;
-    struct dps_slice body = dps_slice_span(reader->lines.next, reader->lines.end);
     const char *end = dps_slice_find(dps_slice_take(body, LONGEST_LISTING), "dump-flows ");
     bool follows_dump = reader->flows.n && reader->flows.at[reader->flows.n - 1].dumped;
     if (end || (follows_dump && body.len <= LONGEST_LISTING))

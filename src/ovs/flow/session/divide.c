@@ -25,12 +25,14 @@ struct divider {
 };
 
 /* Warns, unless there have been so many notices that they would bury the output. */
-#define NOTICE(divider, ...) (count_notice(divider) ? (divider)->opts->warn(__VA_ARGS__) : (void)0)
+#define NOTICE(divider, ...) \
+    (count_notice(divider) ? dps_warnf((divider)->opts->warn, NULL, __VA_ARGS__) : (void)0)
 
 static bool count_notice(struct divider *divider)
 {
     if (++divider->n_notices == MOST_NOTICES + 1)
-        divider->opts->warn("more notices about bridges and their dumps are left out");
+        dps_warnf(divider->opts->warn, NULL,
+                  "more notices about bridges and their dumps are left out");
     return divider->n_notices <= MOST_NOTICES;
 }
 
@@ -109,8 +111,8 @@ static int choose_bridges(struct divider *divider, struct dps_error *err)
             return reject_name(opts->bridge, bridges, 1, err);
         if (!found_here && !opts->in_pairs && is_one_nameless_bridge(bridges) &&
             divider->inputs.n > 1)
-            opts->warn("%s names no bridge, and is left out",
-                       dps_dump_place(bridges->sections.input));
+            dps_warnf(opts->warn, NULL, "%s names no bridge, and is left out",
+                      dps_dump_place(bridges->sections.input));
     }
     if (!ok)
         return dps_no_memory(err);
@@ -226,8 +228,9 @@ static int pair_in_one_input(struct divider *divider, struct dps_error *err)
     if (divider->dumps->n || divider->chosen.n != 2)
         return 0;
     const struct choice *old = &divider->chosen.at[0], *new = &divider->chosen.at[1];
-    divider->opts->warn("%s: no bridge is dumped twice, so '%s' is compared with '%s'",
-                        place_of(old), old->bridge->label, new->bridge->label);
+    dps_warnf(divider->opts->warn, NULL,
+              "%s: no bridge is dumped twice, so '%s' is compared with '%s'", place_of(old),
+              old->bridge->label, new->bridge->label);
     return add_pair(divider, old, new, err);
 }
 
@@ -295,7 +298,8 @@ int dps_divide_inputs(dps_dumps *inputs, const struct dps_divide_opts *opts, dps
         struct dps_bridges *bridges = &divider.inputs.at[divider.inputs.n++];
         rc = dps_bridges_find(bridges, &inputs->at[i], opts->kind, err);
         if (!rc && bridges->unused_statistics_line)
-            opts->warn(
+            dps_warnf(
+                opts->warn, NULL,
                 "warning: %s:%u: left out the statistics of several bridges that have no names",
                 dps_dump_place(&inputs->at[i]), bridges->unused_statistics_line);
     }

@@ -10,7 +10,7 @@ struct dps_divide_opts {
     /* Make the older and then the newer dump of each bridge, from one input or from two.  One input
      * that has nothing to compare gives no dumps. */
     bool in_pairs;
-    dps_flow_warner *warn;
+    dps_warn_fn *warn;
 };
 
 /* Appends to 'dumps', which the caller frees even after a failure.  They borrow the text of

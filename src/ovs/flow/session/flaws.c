@@ -32,7 +32,7 @@ static void count_odd_key(void *arg, enum dps_oddity oddity, struct dps_slice ke
     odd->last = keys->dissector.flow;
 }
 
-static bool warn_of_odd_keys(const struct dps_dump *input, dps_flow_warner *warn)
+static bool warn_of_odd_keys(const struct dps_dump *input, dps_warn_fn *warn)
 {
     static const char *const complaints[] = {
         [DPS_UNKNOWN_KEY] = "is no key that a flow can match on, and is not taken as a field",
@@ -48,45 +48,46 @@ static bool warn_of_odd_keys(const struct dps_dump *input, dps_flow_warner *warn
     }
     const char *place = dps_dump_place(input);
     for (const struct odd_key *odd = keys.at; odd < keys.at + keys.n; odd++)
-        warn("%s:%u: '%.*s' %s (%s flow%s)", place, odd->first->line,
-             DPS_SLICE_ARGS(dps_slice_take(odd->key, LONGEST_QUOTATION)), complaints[odd->oddity],
-             dps_human_exact(odd->n_flows).text, dps_plural(odd->n_flows));
+        dps_warnf(warn, NULL, "%s:%u: '%.*s' %s (%s flow%s)", place, odd->first->line,
+                  DPS_SLICE_ARGS(dps_slice_take(odd->key, LONGEST_QUOTATION)),
+                  complaints[odd->oddity], dps_human_exact(odd->n_flows).text,
+                  dps_plural(odd->n_flows));
     const struct odd_key *more = &keys.at[MOST_KEYS_TOLD];
     if (more->n_flows)
-        warn("%s: more such keys are in %s flow%s, the last on line %u", place,
-             dps_human_exact(more->n_flows).text, dps_plural(more->n_flows), more->last->line);
+        dps_warnf(warn, NULL, "%s: more such keys are in %s flow%s, the last on line %u", place,
+                  dps_human_exact(more->n_flows).text, dps_plural(more->n_flows), more->last->line);
     bool ok = !keys.dissector.failed;
     dps_dissector_free(&keys.dissector);
     return ok;
 }
 
-bool dps_warn_of_flaws(const struct dps_dump *input, dps_flow_warner *warn)
+bool dps_warn_of_flaws(const struct dps_dump *input, dps_warn_fn *warn)
 {
     const char *place = dps_dump_place(input);
     const dps_damages *damages = &input->damages;
     for (size_t i = 0; i < DPS_MIN(damages->n, MOST_DAMAGES_TOLD); i++) {
         const struct dps_damage *damage = &damages->at[i];
         struct dps_slice shown = dps_slice_take(dps_slice_trim(damage->culprit), LONGEST_QUOTATION);
-        warn("%s:%u: skipped a damaged flow: %s%s%.*s%s", place, damage->line, damage->problem,
-             shown.len ? ": " : "", (int)shown.len, shown.len ? shown.at : "",
-             damage->culprit.len > LONGEST_QUOTATION ? "..." : "");
+        dps_warnf(warn, NULL, "%s:%u: skipped a damaged flow: %s%s%.*s%s", place, damage->line,
+                  damage->problem, shown.len ? ": " : "", (int)shown.len, shown.len ? shown.at : "",
+                  damage->culprit.len > LONGEST_QUOTATION ? "..." : "");
     }
     if (damages->n > MOST_DAMAGES_TOLD)
-        warn("%s: skipped %s more, the last on line %u", place,
-             dps_human_exact(damages->n - MOST_DAMAGES_TOLD).text,
-             damages->at[damages->n - 1].line);
+        dps_warnf(warn, NULL, "%s: skipped %s more, the last on line %u", place,
+                  dps_human_exact(damages->n - MOST_DAMAGES_TOLD).text,
+                  damages->at[damages->n - 1].line);
     if (input->n_mentioned)
-        warn("%s: left out %s flow%s in commands or remarks beside the dump", place,
-             dps_human_exact(input->n_mentioned).text, dps_plural(input->n_mentioned));
+        dps_warnf(warn, NULL, "%s: left out %s flow%s in commands or remarks beside the dump",
+                  place, dps_human_exact(input->n_mentioned).text, dps_plural(input->n_mentioned));
     return warn_of_odd_keys(input, warn);
 }
 
 void dps_warn_of_unknown_cookies(const char *place, size_t n_unknown, size_t n_cookies,
-                                 dps_flow_warner *warn)
+                                 dps_warn_fn *warn)
 {
     if (n_unknown)
-        warn("%s: %s of %s cookies %s not in the Southbound database%s", place,
-             dps_human_exact(n_unknown).text, dps_human_exact(n_cookies).text,
-             n_unknown == 1 ? "is" : "are",
-             n_unknown > n_cookies / 2 ? " (is it of the same deployment and time?)" : "");
+        dps_warnf(warn, NULL, "%s: %s of %s cookies %s not in the Southbound database%s", place,
+                  dps_human_exact(n_unknown).text, dps_human_exact(n_cookies).text,
+                  n_unknown == 1 ? "is" : "are",
+                  n_unknown > n_cookies / 2 ? " (is it of the same deployment and time?)" : "");
 }

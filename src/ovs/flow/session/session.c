@@ -72,9 +72,10 @@ int dps_flow_session_divide(struct dps_flow_session *session, const char *bridge
             return dps_reject(err, -EBADMSG, "%s: these are %s flows, not %s flows",
                               dps_dump_place(input), dps_flow_kind_name(other),
                               dps_flow_kind_name(kind));
-        session->warn("%s: left out %s %s flow%s; the word '%s' before the view shows those",
-                      dps_dump_place(input), dps_human_exact(n_other).text,
-                      dps_flow_kind_name(other), dps_plural(n_other), dps_flow_kind_name(other));
+        dps_warnf(session->warn, NULL,
+                  "%s: left out %s %s flow%s; the word '%s' before the view shows those",
+                  dps_dump_place(input), dps_human_exact(n_other).text, dps_flow_kind_name(other),
+                  dps_plural(n_other), dps_flow_kind_name(other));
         dps_dump_keep_kind(input, kind);
     }
     const struct dps_divide_opts opts = { kind, bridge, in_pairs, session->warn };
@@ -87,15 +88,6 @@ int dps_flow_session_find_drops(struct dps_flow_session *session, struct dps_err
     int rc = dps_array_reserve(&session->drops, session->dumps.n) ? 0 : dps_no_memory(err);
     DPS_EACH (dump, &session->dumps)
         rc = rc ?: dps_find_drops(&session->drops.at[session->drops.n++], dump, &opts, err);
-    return rc;
-}
-
-int dps_flow_session_select(struct dps_flow_session *session, struct dps_filter *filter,
-                            struct dps_error *err)
-{
-    int rc = 0;
-    DPS_EACH (dump, &session->dumps)
-        rc = rc ?: dps_filter_select(filter, dump, err);
     return rc;
 }
 
@@ -114,7 +106,7 @@ int dps_flow_session_find_owners(struct dps_flow_session *session, const char *r
         if (rc || (regex && (rc = dps_owners_select(owners, dump, regex, err))))
             return rc;
         if (n_selected && !dump->selected.n)
-            session->warn("%s: no flow's records match '%s'", place, regex);
+            dps_warnf(session->warn, NULL, "%s: no flow's records match '%s'", place, regex);
     }
     return 0;
 }

@@ -3,18 +3,17 @@
  *   add          parses one input; call it for each file, or for each member of a bundle
  *   divide       makes a dump of each bridge in the inputs
  *   find_drops   optional; it must precede a filter that has the key "drop"
- *   select       applies the filter
+ *   dps_filter_select() on each dump, also without a filter
  *   find_owners  optional; it ties OpenFlow flows to OVN's records */
 #pragma once
 
 #include "ovs/flow/analysis/owners.h"
 #include "ovs/flow/drop/drop.h"
-#include "ovs/flow/filter/filter.h"
 
 /* Set the first group of members and leave the rest zero.  Call dps_flow_session_free() even
  * after a failure. */
 struct dps_flow_session {
-    dps_flow_warner *warn;
+    dps_warn_fn *warn;         /* It gets a NULL context. */
     dps_progress *progress;    /* May be NULL. */
     enum dps_flow_kind kind;   /* If DPS_NO_KIND, dividing sets it to the more frequent kind. */
     const struct dps_ovn *ovn; /* May be NULL, except for dps_flow_session_find_owners(). */
@@ -35,10 +34,6 @@ int dps_flow_session_divide(struct dps_flow_session *session, const char *bridge
                             struct dps_error *err);
 
 int dps_flow_session_find_drops(struct dps_flow_session *session, struct dps_error *err);
-
-/* A NULL 'filter' selects all flows. */
-int dps_flow_session_select(struct dps_flow_session *session, struct dps_filter *filter,
-                            struct dps_error *err);
 
 /* Unless 'regex' is NULL, only the flows whose records match it stay selected.  Returns -EINVAL if
  * it is at fault. */

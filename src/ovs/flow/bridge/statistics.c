@@ -1,4 +1,4 @@
-#include "ovs/flow/read/statistics.h"
+#include "ovs/flow/bridge/statistics.h"
 
 #include "base/map.h"
 #include "ovs/flow/drop/outcome.h"
@@ -81,16 +81,14 @@ static bool read_buckets(struct statistics_reader *reader, struct dps_slice text
     const struct dps_dump table_names = { .tables = *reader->table_names };
     bool goes_on = false;
     while (dps_slice_eat_through(&text, "actions=")) {
-        const char *end = dps_slice_find(text, ",bucket=") ?: dps_slice_end(text);
-        struct dps_flow bucket = { text.at, .actions_end = (uint32_t)(end - text.at),
-                                   .kind = DPS_OPENFLOW };
+        struct dps_slice actions = dps_slice_cut_at(&text, ",bucket=");
+        struct dps_flow bucket = { actions.at, .actions_end = actions.len, .kind = DPS_OPENFLOW };
         struct dps_outcome outcome;
         dps_outcome_read(&outcome, &table_names, &bucket);
         goes_on |= !dps_outcome_ends_packet(&outcome) || outcome.to_controller;
         for (uint32_t i = 0; i < outcome.jumps.n; i++)
             reader->failed |=
                 !dps_array_push(&reader->statistics->bucket_tables, outcome.jumps.to[i]);
-        text = dps_slice_from(text, end);
     }
     return goes_on;
 }
@@ -137,22 +135,26 @@ static void read_between_flows(struct statistics_reader *reader, struct dps_slic
     }
 }
 
-bool dps_read_statistics(struct dps_dump *dump, const dps_excerpts *excerpts)
+static void read_span(struct statistics_reader *reader, const struct dps_input_span *span)
+{
+    const char *from = span->text.at, *end = dps_slice_end(span->text);
+    DPS_EACH (flow, &span->flows) {
+        read_between_flows(reader, dps_slice_span(from, DPS_MAX(flow->text, from)));
+        from = flow->text + flow->len;
+    }
+    read_between_flows(reader, dps_slice_span(from, DPS_MAX(end, from)));
+}
+
+bool dps_read_statistics(struct dps_dump *dump, const dps_section_list *sections)
 {
     struct dps_switch_statistics *statistics = &dump->statistics;
     struct statistics_reader reader = { statistics, &dump->tables, .table = N_TABLES };
-    DPS_EACH (excerpt, excerpts) {
-        const char *from = excerpt->text.at, *end = dps_slice_end(excerpt->text);
-        for (size_t i = 0; i < excerpt->n_flows; i++) {
-            const struct dps_flow *flow = &excerpt->flows[i];
-            if (flow->text > from)
-                read_between_flows(&reader, dps_slice_span(from, flow->text));
-            from = flow->text + flow->len;
+    DPS_EACH (section, sections) {
+        DPS_EACH_SPAN (span, *section) {
+            if (!(*section)->has_foreign_statistics)
+                read_span(&reader, span);
         }
-        if (end > from)
-            read_between_flows(&reader, dps_slice_span(from, end));
     }
-
     for (uint32_t i = 0; i < N_TABLES; i++) {
         struct dps_table_misses misses = { i, reader.misses[i] };
         reader.failed |= misses.packets && !dps_array_push(&statistics->misses, misses);

@@ -14,7 +14,7 @@ from harness import dpscope
 DATAPATH = [["dp-default", "dp-m", "dp-names"], ["dp-dpif", "dp-dpif-m"]]
 OPENFLOW = ["of-default", "of-15", "of-names", "of-no-stats", "of-color", "of-bridge"]
 
-# Facts that only some spellings hold: ports by name or by number, and what -m adds.  The ages
+# Facts that only some formats hold: ports by name or by number, and what -m adds.  The ages
 # differ because the dumps were made one after the other.
 NOT_COMPARED = {"in_port", "output", "ufid", "dp", "offloaded", "miniflow_bits", "used",
                 "duration", "idle_age", "hard_age"}
@@ -33,7 +33,7 @@ def write(names, tables=range(254)):
 
 
 def kept(names, expression):
-    """For each spelling, the numbers of flows and of packets that the filter keeps."""
+    """For each format, the numbers of flows and of packets that the filter keeps."""
     result = json.loads(dpscope("flows", *names, "-f", expression, "--json").stdout)
     return [(entry["flows"], entry["packets"]) for entry in result["inputs"]]
 
