@@ -38,7 +38,7 @@ struct dps_panel {
     struct dps_note_index notes; /* Empty unless the table annotates another. */
 };
 
-/* All zeros is an empty model. */
+/* All zeros is a fresh one. */
 struct dps_live {
     DPS_ARRAY(struct dps_panel *) panels; /* In order of appearance. */
     struct dps_span span;

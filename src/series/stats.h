@@ -32,7 +32,7 @@ struct dps_stats_table {
     DPS_ARRAY(struct dps_stats_row *) rows; /* After dps_stats_finish(): all, by label. */
 };
 
-/* All zeros, but for 'metrics', is a fresh model. */
+/* All zeros, but for 'metrics', is a fresh one. */
 struct dps_stats {
     const dps_names *metrics; /* Shell patterns. */
     DPS_ARRAY(struct dps_stats_table) tables;

@@ -120,8 +120,8 @@ static bool wake(struct dps_tracker *tracker, struct dps_plot_row *row,
  * or a reset has more to tell. */
 static bool stays_quiet(struct dps_plot_row *row, const struct dps_interval *interval)
 {
-    if (interval->n_zero_readings) {
-        row->quiet = interval->known & ~interval->after_absence;
+    if (interval->is_first) {
+        row->quiet = interval->n_zero_readings ? interval->known & interval->counters : 0;
         row->quiet_since_ns = interval->zero_from_ns;
     }
     if (interval->changed)
@@ -144,6 +144,10 @@ static void take_interval(void *owner, void *state, const struct dps_interval *i
 {
     struct dps_tracker *tracker = owner;
     struct dps_plot_row *row = state;
+
+    /* No rate reaches from one run of the recorder into the next. */
+    for (size_t i = 0; interval->is_first && row->tracks && i < tracker->measures.n; i++)
+        close_window(&row->tracks[i], &tracker->measures.at[i], false);
     if (!row->tracks && (stays_quiet(row, interval) || !wake(tracker, row, interval)))
         return;
     for (size_t i = 0; i < tracker->measures.n; i++)
@@ -232,6 +236,7 @@ void dps_tracker_add(struct dps_tracker *tracker, const struct dps_frame *frame,
         intervals->consumer = &consumer;
         intervals->state_size = sizeof(struct dps_plot_row);
         intervals->start_ns = tracker->start_ns;
+        intervals->spans_runs = true;
         DPS_EACH (measure, &tracker->measures)
             intervals->metrics |= measure->sum | measure->per;
     }
