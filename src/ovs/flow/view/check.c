@@ -142,26 +142,27 @@ static void put_count(struct dps_buf *out, const struct dps_dump *dump,
     dps_buf_putc(out, '\n');
 }
 
-static int write_dump(struct dps_outline *outline, size_t *n_unchecked, struct dps_output *out,
-                      struct dps_error *err)
+static int write_dump(const struct dps_flow_view *view, const struct dps_dump *dump,
+                      size_t *n_unchecked, struct dps_output *out, struct dps_error *err)
 {
     struct dps_findings findings = { 0 };
-    outline->context = &findings;
+    struct dps_outline outline = { .view = view, .dump = dump, .context = &findings };
     struct dps_check check;
-    int rc = dps_check_make(&check, outline->dump, err);
+    int rc = dps_check_make(&check, dump, err);
     *n_unchecked += check.n_unchecked;
-    if (outline->dump->label)
-        dps_outline_put_heading(outline, DPS_SLICE(""), out);
-    for (enum dps_fault fault = 0; !rc && fault < dps_faults_shown(outline->view); fault++) {
-        put_count(&out->buf, outline->dump, &check, fault);
-        add_rows(outline, &findings, &check, fault);
+    if (dump->label)
+        dps_outline_put_heading(&outline, DPS_SLICE(""), out);
+    for (enum dps_fault fault = 0; !rc && fault < dps_faults_shown(view); fault++) {
+        put_count(&out->buf, dump, &check, fault);
+        add_rows(&outline, &findings, &check, fault);
     }
-    if (!rc && !outline->view->show_possible && check.findings[DPS_POSSIBLE_OVERLAP].n)
+    if (!rc && !view->show_possible && check.findings[DPS_POSSIBLE_OVERLAP].n)
         dps_buf_puts(&out->buf,
                      "--possible adds the overlaps that other flows may keep packets out of.\n");
-    if (!rc && outline->rows.n)
+    if (!rc && outline.rows.n)
         dps_buf_putc(&out->buf, '\n');
-    rc = rc ?: dps_outline_write(outline, out, err);
+    rc = rc ?: dps_outline_write(&outline, out, err);
+    dps_outline_free(&outline);
     dps_findings_free(&findings);
     dps_check_free(&check);
     return rc;
@@ -172,10 +173,7 @@ int dps_write_flow_check(const struct dps_flow_view *view, struct dps_output *ou
 {
     size_t n_unchecked = 0;
     int rc = 0;
-    for (size_t i = 0; !rc && i < view->n_dumps; i++) {
-        struct dps_outline outline = { view, &view->dumps[i] };
-        rc = write_dump(&outline, &n_unchecked, out, err);
-        dps_outline_free(&outline);
-    }
+    for (size_t i = 0; !rc && i < view->n_dumps; i++)
+        rc = write_dump(view, &view->dumps[i], &n_unchecked, out, err);
     return rc ?: dps_check_fail_unfinished(out, n_unchecked, err);
 }

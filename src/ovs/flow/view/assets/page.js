@@ -284,7 +284,7 @@ async function showChosen(target) {
     if (index < 0) continue;
     const element = await uncoverRow({ chunk, index });
     if (number !== searches) return;
-    // The way to the first of them is worth seeing, unless it would push that out of the window.
+    // The path to the first chosen flow is worth seeing, unless it pushes that flow out of the window.
     const above = chunk.fold.rows.filter((row) => row.shown).indexOf(chunk.rows[index]);
     (above < MOST_ROWS_ABOVE_CHOSEN ? chunk.fold.element : element).scrollIntoView();
     return;
