@@ -85,7 +85,7 @@ static bool read_rule(struct check_job *job, const struct dps_flow *flow,
     dps_match_read(&match, &job->dissector);
     *rule = (struct dps_check_rule){
         .flow = flow,
-        .match = dps_match_copy(&match, &job->terms),
+        .match = dps_terms_copy(dps_match_terms(&match), &job->terms),
         .conj_id = (uint32_t)dps_match_get(&match, DPS_FIELD_CONJ_ID).value,
         .selected = dps_dump_selects(job->dump, flow),
         .partial = match.partial,

@@ -118,19 +118,13 @@ static bool add_node(struct dps_classifier *classifier, struct dps_check_rules r
  * lie together. */
 static bool gather_matches(struct dps_classifier *classifier)
 {
-    size_t n_terms = 0;
-    for (size_t i = 0; i < classifier->rules.n; i++)
-        n_terms += classifier->rules.at[i]->match.n;
-    classifier->terms = calloc(n_terms + 1, sizeof *classifier->terms);
     classifier->matches = calloc(classifier->rules.n + 1, sizeof *classifier->matches);
-    if (!classifier->terms || !classifier->matches)
-        return false;
-    for (size_t i = 0, at = 0; i < classifier->rules.n; at += classifier->matches[i++].n) {
-        struct dps_terms match = classifier->rules.at[i]->match;
-        memcpy(classifier->terms + at, match.at, match.n * sizeof *match.at);
-        classifier->matches[i] = (struct dps_terms){ classifier->terms + at, match.n };
+    bool ok = classifier->matches;
+    for (size_t i = 0; ok && i < classifier->rules.n; i++) {
+        classifier->matches[i] = dps_terms_copy(classifier->rules.at[i]->match, &classifier->terms);
+        ok = classifier->matches[i].at;
     }
-    return true;
+    return ok;
 }
 
 bool dps_classifier_make(struct dps_classifier *classifier, struct dps_check_rule *rules,
@@ -146,7 +140,7 @@ void dps_classifier_free(struct dps_classifier *classifier)
     dps_array_free(&classifier->nodes);
     free(classifier->rules.at);
     free(classifier->matches);
-    free(classifier->terms);
+    dps_arena_free(&classifier->terms);
 }
 
 /* The bits that all packets of the search have in a slot. */

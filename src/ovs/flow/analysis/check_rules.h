@@ -79,7 +79,7 @@ struct dps_classifier {
     DPS_ARRAY(struct dps_classifier_node) nodes;
     struct dps_check_rules rules; /* The rules of a leaf follow each other. */
     struct dps_terms *matches;    /* Copies of the rules' matches, whose terms are in 'terms'. */
-    struct dps_match_term *terms;
+    struct dps_arena terms;
 };
 
 /* The rules are borrowed.  False if memory ran out.  Call dps_classifier_free() even then. */

@@ -167,14 +167,11 @@ static void trace_back(struct dps_drop_cause *cause, const struct dps_recirc *re
 static bool mark_long_repeats(struct dps_drop_cause *cause, struct dps_intern *long_flows)
 {
     for (size_t i = 0; i < cause->n_path; i++) {
-        if (cause->path[i]->len <= DPS_LONGEST_REPEATED_FLOW)
-            continue;
         uintptr_t address = (uintptr_t)cause->path[i];
-        size_t n_seen = long_flows->keys.n;
-        uint32_t id = dps_intern(long_flows, DPS_BYTES_OF(address));
-        if (id == DPS_NO_ID)
+        cause->is_long_repeat[i] = dps_intern_find(long_flows, DPS_BYTES_OF(address)) != DPS_NO_ID;
+        if (cause->path[i]->len > DPS_LONGEST_REPEATED_FLOW &&
+            dps_intern(long_flows, DPS_BYTES_OF(address)) == DPS_NO_ID)
             return false;
-        cause->is_long_repeat[i] = id < n_seen;
     }
     return true;
 }

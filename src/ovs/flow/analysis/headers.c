@@ -112,8 +112,8 @@ bool dps_header_changes_read(struct dps_header_changes *changes, struct dps_diss
 {
     struct change_list list = { 0 };
     dps_dissect_each_action(dissector, add_action, &list);
-    *changes = (struct dps_header_changes){ dps_match_copy(&list.slots, arena), list.has_all,
-                                            list.joins_fragments };
+    *changes = (struct dps_header_changes){ dps_terms_copy(dps_match_terms(&list.slots), arena),
+                                            list.has_all, list.joins_fragments };
     return changes->slots.at;
 }
 

@@ -32,10 +32,10 @@ bool dps_match_set(struct dps_match *match, const struct dps_bits *bits)
                                                        (uint64_t)(bits->mask >> 64) });
 }
 
-struct dps_terms dps_match_copy(const struct dps_match *match, struct dps_arena *arena)
+struct dps_terms dps_terms_copy(struct dps_terms terms, struct dps_arena *arena)
 {
-    struct dps_slice bytes = dps_match_bytes(match);
-    return (struct dps_terms){ (const void *)dps_slices_join(arena, &bytes, 1).at, match->n };
+    struct dps_slice bytes = { (const char *)terms.at, terms.n * sizeof *terms.at };
+    return (struct dps_terms){ (const void *)dps_slices_join(arena, &bytes, 1).at, terms.n };
 }
 
 static bool set_exact(struct dps_match *match, enum dps_flow_field field, uint64_t value,

@@ -71,7 +71,7 @@ static inline struct dps_slice dps_match_bytes(const struct dps_match *match)
 }
 
 /* Copies the terms into 'arena'.  'at' is NULL if memory ran out. */
-struct dps_terms dps_match_copy(const struct dps_match *match, struct dps_arena *arena);
+struct dps_terms dps_terms_copy(struct dps_terms terms, struct dps_arena *arena);
 
 /* Translates OpenFlow ports: 'read' gets each one that is not reserved, and returns the text to use
  * for it.  Any function that takes a reader also takes NULL. */

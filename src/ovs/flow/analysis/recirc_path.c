@@ -56,11 +56,11 @@ static const struct dps_hop_headers *read_flow(struct dps_recirc_paths *paths,
     struct dps_match headers = { 0 };
     dps_dissector_start(&paths->dissector, hop->flow);
     dps_headers_learn(&headers, &paths->dissector);
-    flow->before = dps_match_copy(&headers, &paths->terms);
+    flow->before = dps_terms_copy(dps_match_terms(&headers), &paths->terms);
     if (flow->before.at &&
         dps_header_changes_read(&flow->changes, &paths->dissector, &paths->terms)) {
         dps_headers_forget(&headers, &flow->changes);
-        flow->after = dps_match_copy(&headers, &paths->terms);
+        flow->after = dps_terms_copy(dps_match_terms(&headers), &paths->terms);
     }
     paths->dissector.failed |= !flow->after.at;
     return flow->after.at ? flow : NULL;

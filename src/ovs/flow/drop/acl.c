@@ -39,11 +39,11 @@ static void add_verdict(struct acl_job *job, const struct dps_drop_candidate *ve
 }
 
 /* The flow that carries out the verdict of 'acl'; NULL if the input lacks it. */
-static struct verdict_sums *find_verdict(const struct acl_job *job,
-                                         const struct dps_drop_candidate *acl, uint64_t datapath)
+static struct verdict_sums *find_verdict(const struct acl_job *job, const struct dps_drop *acl,
+                                         uint64_t datapath)
 {
     for (uint32_t ahead = 1; ahead <= MOST_TABLES_TO_VERDICT; ahead++) {
-        uint64_t place[] = { datapath, acl->flow->table + ahead, fate_of(acl) };
+        uint64_t place[] = { datapath, acl->table + ahead, acl->fate };
         struct verdict_sums *verdict = dps_map_find(&job->verdicts, DPS_BYTES_OF(place));
         if (verdict)
             return verdict;
@@ -59,24 +59,24 @@ static bool is_younger_than_acls(const struct acl_job *job, const struct verdict
            verdict->packets > verdict->flow->packets;
 }
 
-/* Adds the drop of an ACL, and returns the index of its verdict or DPS_NO_ID.  A paste may have the
- * ACL's flow alone, but if the next table is there without a verdict, the flow is no ACL's. */
-static uint32_t add_acl(struct acl_job *job, const struct dps_drop_candidate *acl)
+/* Adds the drop of an ACL, also to the sums of its verdict.  A paste may have the ACL's flow alone,
+ * but if the next table is there without a verdict, the flow is no ACL's. */
+static void add_acl(struct acl_job *job, const struct dps_drop_candidate *acl)
 {
     struct dps_drop_finder *finder = job->finder;
     struct dps_ovn_match match = dps_ovn_match_read(acl->flow);
     if (!match.datapath ||
         (!job->verdicts.n && dps_table_has_flows(&finder->calls, acl->next_table)))
-        return DPS_NO_ID;
-    dps_drop_finder_add(finder, dps_drop_of(acl->flow, fate_of(acl),
-                                            dps_acl_kind(acl->flow->priority, match.has_ct_state)));
-    struct verdict_sums *verdict = find_verdict(job, acl, match.datapath);
+        return;
+    struct dps_drop drop =
+        dps_drop_of(acl->flow, fate_of(acl), dps_acl_kind(acl->flow->priority, match.has_ct_state));
+    dps_drop_finder_add(finder, drop);
+    struct verdict_sums *verdict = find_verdict(job, &drop, match.datapath);
     if (!verdict)
-        return DPS_NO_ID;
+        return;
     verdict->n_acls++;
-    verdict->packets = dps_add_saturating(verdict->packets, acl->flow->packets);
-    verdict->bytes = dps_add_saturating(verdict->bytes, acl->flow->bytes);
-    return (uint32_t)(verdict - job->verdicts.at);
+    verdict->packets = dps_add_saturating(verdict->packets, drop.packets);
+    verdict->bytes = dps_add_saturating(verdict->bytes, drop.bytes);
 }
 
 /* Gives the verdict's flow the packets that no ACL accounts for, as after an ACL's removal. */
@@ -99,22 +99,18 @@ void dps_find_acl_drops(struct dps_drop_finder *finder)
     DPS_EACH (verdict, &finder->verdicts)
         add_verdict(&job, verdict);
 
-    struct hit_acl {
-        size_t drop;
-        uint32_t verdict;
-    };
-    DPS_ARRAY(struct hit_acl) hit = { 0 };
-    DPS_EACH (acl, &finder->acls) {
-        struct hit_acl own = { finder->list->all.n, add_acl(&job, acl) };
-        if (acl->flow->packets && own.verdict != DPS_NO_ID && !finder->failed)
-            finder->failed = !dps_array_push(&hit, own);
-    }
-    DPS_EACH (acl, &hit) {
-        if (is_younger_than_acls(&job, &job.verdicts.at[acl->verdict]))
-            finder->list->all.at[acl->drop].fate = DPS_OLDER;
+    size_t first = finder->list->all.n;
+    DPS_EACH (acl, &finder->acls)
+        add_acl(&job, acl);
+    for (size_t i = first; i < finder->list->all.n; i++) {
+        struct dps_drop *drop = &finder->list->all.at[i];
+        const struct verdict_sums *verdict =
+            drop->packets ? find_verdict(&job, drop, dps_ovn_match_read(drop->flow).datapath)
+                          : NULL;
+        if (verdict && is_younger_than_acls(&job, verdict))
+            drop->fate = DPS_OLDER;
     }
     for (size_t i = 0; !finder->is_live && i < job.verdicts.n; i++)
         add_remainder(&job, &job.verdicts.at[i]);
-    dps_array_free(&hit);
     dps_map_free(&job.verdicts);
 }
