@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "api/counters.h"
@@ -15,12 +14,12 @@
 #define FILLING_BYTES ((size_t)256 << 10)
 #define FULL_BYTES ((size_t)16 << 20)
 
-/* Beyond that there is room for the ends of regions, so that a flood does not cut those around it:
- * first with their counters, and then without. */
+/* Beyond FULL_BYTES there is room for the ends of regions, so that a flood does not cut those
+ * around it: first with their counters, and then without. */
 #define FULL_FOR_COUNTERS_BYTES ((size_t)20 << 20)
 #define FULL_FOR_ENDS_BYTES ((size_t)24 << 20)
 
-/* An event without its counters, and each of those. */
+/* The most that an event takes without its counters, and that each counter adds. */
 #define LONGEST_EVENT_BYTES (DPSCOPE_MAX_NAME + 192)
 #define LONGEST_INCREASE_BYTES (DPSCOPE_MAX_NAME + 21)
 
@@ -32,13 +31,14 @@ struct dpscope_region {
     uint64_t values[]; /* Of the counters, at its beginning. */
 };
 
-/* Guards the list, the inboxes and what follows.  The list's head is also read without it. */
+/* Guards the inboxes, their list, 'last_region' and 'pid'.  The list's head is also read without
+ * it. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct dps_inbox *_Atomic inboxes;
 static uint64_t last_region;
 static pid_t pid;
 
-/* Asking the kernel would cost more than all the rest. */
+/* Cached, since gettid() would cost more than all the rest of a mark. */
 static _Thread_local pid_t tid;
 
 void dps_inbox_open(struct dps_inbox *inbox)
@@ -91,13 +91,9 @@ void dps_inbox_take(struct dps_inbox *inbox, struct dps_buf *events)
     pthread_mutex_unlock(&lock);
     *events = arrived;
 
-    if (n_lost && dps_buf_reserve(events, LONGEST_EVENT_BYTES)) {
-        char message[128];
-        snprintf(message, sizeof message,
-                 "lost %s marks, beginnings or ends of regions: they came too fast",
-                 dps_human_exact(n_lost).text);
-        dps_event_warn(events, message);
-    }
+    if (n_lost && dps_buf_reserve(events, LONGEST_EVENT_BYTES))
+        dps_event_warnf(events, "lost %s marks, beginnings or ends of regions: they came too fast",
+                        dps_human_exact(n_lost).text);
 }
 
 static void note_lost_region(struct dps_inbox *inbox, const char *name)

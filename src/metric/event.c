@@ -1,5 +1,8 @@
 #include "metric/event.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 #include "base/array.h"
 #include "base/clock.h"
 
@@ -72,6 +75,16 @@ void dps_event_warn(struct dps_buf *events, const char *message)
     size_t start = dps_event_begin(events, DPS_EVENT_WARNING, dps_now_ns());
     dps_event_text(events, "message", message);
     dps_event_end(events, start);
+}
+
+void dps_event_warnf(struct dps_buf *events, const char *format, ...)
+{
+    struct dps_error message;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message.text, sizeof message.text, format, args);
+    va_end(args);
+    dps_event_warn(events, message.text);
 }
 
 void dps_event_copy(struct dps_buf *events, const struct dps_event *event)

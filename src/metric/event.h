@@ -30,7 +30,9 @@ void dps_event_uints(struct dps_buf *events, const char *name, const uint64_t *v
 void dps_event_texts(struct dps_buf *events, const char *name, const char *const *texts, size_t n);
 void dps_event_end(struct dps_buf *events, size_t start);
 
+/* Appends a DPS_EVENT_WARNING.  The second cuts the message at the length of an error's. */
 void dps_event_warn(struct dps_buf *events, const char *message);
+void dps_event_warnf(struct dps_buf *events, const char *format, ...) DPS_PRINTF(2, 3);
 
 /* Appends the events of 'from', with 'shift_ns' added to their times. */
 void dps_events_shift(struct dps_buf *events, struct dps_cursor from, int64_t shift_ns);
@@ -57,7 +59,7 @@ struct dps_field {
 /* False at the end, and on malformed bytes, which also sets the cursor's 'bad'. */
 bool dps_event_next(struct dps_cursor *events, struct dps_event *event);
 
-/* Likewise.  Skips fields of kinds that it does not know. */
+/* Ends as dps_event_next() does.  Skips fields of kinds that it does not know. */
 bool dps_field_next(struct dps_cursor *fields, struct dps_field *field);
 
 /* Appends an event that was read from elsewhere. */

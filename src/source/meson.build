@@ -29,7 +29,6 @@ core_sources += files(
   'common/net_event.c',
   'common/netlink.c',
   'common/netns.c',
-  'common/notes.c',
   'common/perf_event.c',
   'common/procfs.c',
   'common/program.c',

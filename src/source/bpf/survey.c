@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "source/bpf/hooks.h"
+#include "source/common/keyed.h"
 #include "source/common/netns.h"
-#include "source/common/notes.h"
 #include "source/common/procfs.h"
 #include "source/common/program.h"
 #include "source/options.h"
@@ -39,7 +39,7 @@ struct bpf_survey {
     const dps_names *namespaces;
     bool arguments;
     struct dps_programs programs;
-    struct dps_notes attached, held;
+    struct dps_keyed attached, held;
     DPS_ARRAY(uint32_t) located; /* Programs found on an interface that we could name. */
     struct dps_buf text;
 };
@@ -50,7 +50,7 @@ static void note_hook(void *context, uint32_t id, const char *place)
     const struct dps_program *program = dps_programs_find(&survey->programs, id);
     if (program) {
         const char *labels[] = { program->id_label, program->name, program->type_label, place };
-        dps_notes_add(&survey->attached, labels, DPS_COUNT(labels));
+        dps_keyed_set(&survey->attached, labels, 0, 1);
     }
 }
 
@@ -151,7 +151,7 @@ static void search_process(struct bpf_survey *survey, int pid)
             dps_program_cut_title(pid, name, &survey->text);
         const char *labels[] = { program->id_label, program->name, program->type_label, name,
                                  pid_label };
-        dps_notes_add(&survey->held, labels, DPS_COUNT(labels));
+        dps_keyed_set(&survey->held, labels, 0, 1);
     }
     closedir(dir);
 }
@@ -178,14 +178,16 @@ static int survey_read(void *state, struct dps_sample *sample, struct dps_error 
         rc = find_hooks(survey, err);
         rc = find_holders(survey, err) ?: rc;
     }
-    rc = dps_notes_commit(&survey->attached, &sample->blocks[ATTACHED], err) ?: rc;
-    return dps_notes_commit(&survey->held, &sample->blocks[HELD], err) ?: rc;
+    rc = dps_keyed_sweep(&survey->attached, err) ?: rc;
+    return dps_keyed_sweep(&survey->held, err) ?: rc;
 }
 
 static int survey_open(void *state, const struct dps_source_opts *opts, struct dps_sample *sample,
                        struct dps_error *err)
 {
     struct bpf_survey *survey = state;
+    survey->attached.block = &sample->blocks[ATTACHED];
+    survey->held.block = &sample->blocks[HELD];
     survey->namespaces = &opts->namespaces;
     survey->arguments = opts->arguments;
     survey->programs.patterns = dps_source_own_opts(opts, "bpf");
@@ -196,6 +198,8 @@ static void survey_close(void *state)
 {
     struct bpf_survey *survey = state;
     dps_programs_free(&survey->programs);
+    dps_keyed_free(&survey->attached);
+    dps_keyed_free(&survey->held);
     dps_array_free(&survey->located);
     dps_buf_free(&survey->text);
 }

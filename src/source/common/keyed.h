@@ -9,7 +9,7 @@ struct dps_keyed {
     struct dps_block *block;
 
     struct dps_intern labels;
-    DPS_ARRAY(struct dps_row *) rows; /* By those. */
+    DPS_ARRAY(struct dps_row *) rows; /* By the ids in 'labels'. */
     struct dps_buf packed;
     bool failed;
 };
@@ -19,7 +19,17 @@ struct dps_keyed {
 struct dps_values *dps_keyed_values(struct dps_keyed *keyed, const char *const *labels,
                                     int64_t born_ns);
 
-/* Retires the rows that got no value in this frame.  Fails if memory ran out since the last. */
+/* Sets one value of the row with these labels.  A note has the value 1 in metric 0. */
+static inline void dps_keyed_set(struct dps_keyed *keyed, const char *const *labels, size_t metric,
+                                 uint64_t raw)
+{
+    struct dps_values *values = dps_keyed_values(keyed, labels, 0);
+    if (values)
+        dps_values_set(values, metric, raw);
+}
+
+/* Retires the rows that got no value in this frame.  Fails if memory ran out since the sweep
+ * before. */
 int dps_keyed_sweep(struct dps_keyed *keyed, struct dps_error *err);
 
 void dps_keyed_free(struct dps_keyed *keyed);

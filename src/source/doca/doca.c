@@ -72,8 +72,7 @@ static int read_program(struct doca *doca, struct dps_doca_program *program,
     if (rc == -ESRCH || program->is_refused)
         dps_doca_apply(program, &(struct dps_buf){ 0 }, sample->blocks, &(struct dps_error){ 0 });
     if (program->is_refused) {
-        dps_error_prefix(err, "doca");
-        dps_event_warn(&sample->events, err->text);
+        dps_event_warnf(&sample->events, "doca: %s", err->text);
         return 0;
     }
     if (rc)

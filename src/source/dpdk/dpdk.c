@@ -97,9 +97,8 @@ struct dpdk {
 static void set_counter(struct dps_keyed *rows, const char *const *labels, size_t metric,
                         const struct dps_dpdk_counter *counter)
 {
-    struct dps_values *values = counter->is_current ? dps_keyed_values(rows, labels, 0) : NULL;
-    if (values)
-        dps_values_set(values, metric, counter->value);
+    if (counter->is_current)
+        dps_keyed_set(rows, labels, metric, counter->value);
 }
 
 static void set_port(struct dpdk *dpdk, struct dpdk_program *program,
@@ -132,15 +131,12 @@ static void warn_of_missing_queues(struct dpdk *dpdk, struct dpdk_program *progr
         const struct dps_dpdk_queues *queues = &port->queues[direction];
         if (!queues->is_newly_incomplete || program->n_warnings == MOST_WARNINGS)
             continue;
-        struct dps_buf text = { 0 };
-        dps_buf_printf(
-            &text, "dpdk: %s: port %d (%s) gives the packets of %zu of its %zu %s queues",
+        bool is_last = ++program->n_warnings == MOST_WARNINGS;
+        dps_event_warnf(
+            dpdk->events, "dpdk: %s: port %d (%s) gives the packets of %zu of its %zu %s queues%s",
             program->path, port->number, port->name, queues->n_counted, queues->n_configured,
-            direction == DPS_DPDK_RX_PACKETS ? "receive" : "transmit");
-        if (++program->n_warnings == MOST_WARNINGS)
-            dps_buf_puts(&text, "; more such ports will not be named");
-        dps_event_warn(dpdk->events, dps_buf_str(&text));
-        dps_buf_free(&text);
+            direction == DPS_DPDK_RX_PACKETS ? "receive" : "transmit",
+            is_last ? "; more such ports will not be named" : "");
     }
 }
 
@@ -257,12 +253,13 @@ static int search(struct dpdk *dpdk, struct dps_error *err)
     DPS_EACH (path, &paths)
         rc = is_past(start_ns, LONGEST_ROUND_S) ? run_out_of_time(err) : add_program(dpdk, *path, err) ?: rc;
     dps_names_free(&paths);
-    /* A failure is met at every read, so that it is told once. */
+    /* A failed search is repeated at every read, since only the same failure in a row is told once.
+     */
     dpdk->next_search_ns = rc ? 0 : dps_now_ns() + SEARCH_PERIOD_NS;
     return rc;
 }
 
-/* The quick ones go first, so that it is the slow ones that find no time left. */
+/* Quick programs are read first, so that only slow ones can run out of time. */
 static int compare_programs(const void *a, const void *b)
 {
     return DPS_COMPARE(((const struct dpdk_program *)a)->took_ns,

@@ -49,7 +49,7 @@ struct netns_counters {
 struct drop {
     struct dps_drop_reasons reasons;
     bool has_reasons;
-    struct dps_row *missed; /* From the first on. */
+    struct dps_row *missed; /* NULL until a reason has been missed. */
 
     DPS_ARRAY(struct netns_counters) namespaces;
     struct dps_buf text;
@@ -104,8 +104,8 @@ static int drop_open(void *state, const struct dps_source_opts *opts, struct dps
     drop->has_reasons = !dps_drop_reasons_open(&drop->reasons, opts->probe, &why);
     if (!drop->has_reasons) {
         sample->unread_tables = DPS_BIT(REASONS) | DPS_BIT(MISSED);
-        dps_error_prefix(&why, "drop: only the protocols' counters are read");
-        dps_event_warn(&sample->events, why.text);
+        dps_event_warnf(&sample->events, "drop: only the protocols' counters are read: %s",
+                        why.text);
     }
     bool ok = opts->namespaces.n || add_namespace(drop, DPS_NETNS_OWN);
     DPS_EACH (name, &opts->namespaces)

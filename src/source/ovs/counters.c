@@ -187,11 +187,9 @@ static void finish_ingress(struct counters *counters, int rc)
     struct dps_datapaths *datapaths = &counters->datapaths;
     counters->ingress.is_incomplete |=
         !datapaths->in_kernel || dps_vswitchd_is_over(rc) || rc == -E2BIG;
-    struct dps_values *values = dps_ingress_finish(&counters->ingress)
-                                    ? dps_keyed_values(&datapaths->rows, &datapaths->in_kernel, 0)
-                                    : NULL;
-    if (values)
-        dps_values_set(values, DPS_DP_RX_PACKETS, counters->ingress.packets);
+    if (dps_ingress_finish(&counters->ingress))
+        dps_keyed_set(&datapaths->rows, &datapaths->in_kernel, DPS_DP_RX_PACKETS,
+                      counters->ingress.packets);
 }
 
 static int read_datapaths(struct counters *counters, struct dps_error *err)

@@ -225,11 +225,8 @@ int dps_datapaths_end(struct dps_datapaths *datapaths, struct dps_error *err)
      * --enable-dummy, and then nothing tells which of them lost a packet. */
     if (rc || (n_lost && datapaths->in_userspace.n > 1))
         return rc;
-    DPS_EACH (name, &datapaths->in_userspace) {
-        struct dps_values *values = dps_keyed_values(&datapaths->rows, name, 0);
-        if (values)
-            dps_values_set(values, DPS_DP_LOST, n_lost);
-    }
+    DPS_EACH (name, &datapaths->in_userspace)
+        dps_keyed_set(&datapaths->rows, name, DPS_DP_LOST, n_lost);
     return 0;
 }
 

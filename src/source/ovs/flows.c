@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "source/common/keyed.h"
-#include "source/common/notes.h"
 #include "source/ovs/accounts.h"
 
 struct bridge {
@@ -23,12 +22,12 @@ struct bridge {
 
 struct flows {
     struct dps_ovs_rows rows;
-    struct dps_keyed tables;
+    struct dps_keyed tables, stages;
     struct dps_vswitchd vswitchd;
 
     DPS_ARRAY(struct bridge) bridges;
     int64_t instance;
-    int64_t listed_ns; /* When there were no other bridges than those; 0 at first. */
+    int64_t listed_ns; /* When 'bridges' was last complete; 0 at first. */
 };
 
 static void free_bridge(struct flows *flows, struct bridge *bridge)
@@ -86,9 +85,8 @@ static int list_bridges(struct flows *flows, int64_t time_ns, struct dps_error *
         forget_unlisted(flows);
         rc = dps_keyed_sweep(&flows->tables, err);
     }
-    rc = rc
-             ?: count_lines(dps_buf_slice(&names)) > DPS_MOST_BRIDGES ? dps_vswitchd_too_many(err)
-                                                                      : 0;
+    if (!rc && count_lines(dps_buf_slice(&names)) > DPS_MOST_BRIDGES)
+        rc = dps_vswitchd_too_many(err);
     for (struct dps_slice rest = dps_buf_slice(&names); !rc && rest.len;)
         rc = list_bridge(flows, dps_slice_cut(&rest, '\n')) ? 0 : dps_no_memory(err);
     if (!rc) {
@@ -181,18 +179,16 @@ static void set_tables(struct flows *flows, const struct bridge *bridge)
     }
 }
 
-static int note_stages(struct dps_sample *sample, struct dps_error *err)
+static int note_stages(struct flows *flows, struct dps_error *err)
 {
-    const struct dps_block *flows = &sample->blocks[DPS_OVS_FLOWS];
-    struct dps_notes notes = { 0 };
-    DPS_EACH (row, &flows->rows) {
+    DPS_EACH (row, &flows->rows.flows->rows) {
         const char *labels[] = { dps_row_label(*row, DPS_OVS_BRIDGE),
                                  dps_row_label(*row, DPS_OVS_TABLE),
                                  dps_row_label(*row, DPS_OVS_STAGE) };
         if (*labels[2] && !(*row)->retired)
-            dps_notes_add(&notes, labels, DPS_COUNT(labels));
+            dps_keyed_set(&flows->stages, labels, 0, 1);
     }
-    return dps_notes_commit(&notes, &sample->blocks[DPS_OVS_STAGES], err);
+    return dps_keyed_sweep(&flows->stages, err);
 }
 
 static int take_dumps(struct flows *flows, struct dps_sample *sample, struct dps_error *err)
@@ -215,7 +211,7 @@ static int take_dumps(struct flows *flows, struct dps_sample *sample, struct dps
         rc = own ?: rc;
     }
     rc = dps_keyed_sweep(&flows->tables, err) ?: rc;
-    return note_stages(sample, err) ?: rc;
+    return note_stages(flows, err) ?: rc;
 }
 
 /* Our own work and OVN's databases come after the visit, whose cost alone sets the pace. */
@@ -225,13 +221,13 @@ static int flows_read(void *state, struct dps_sample *sample, struct dps_error *
     int rc = dps_vswitchd_visit(&flows->vswitchd, sample->is_last, err)
                  ?: list_bridges(flows, sample->time_ns, err);
     bool is_listed = !rc;
-    /* It may have kept us waiting. */
+    /* ovs-vswitchd may have kept us waiting for the list. */
     sample->time_ns = dps_now_ns();
     rc = rc ?: dump_bridges(flows, err);
     rc = dps_vswitchd_leave(&flows->vswitchd, rc, &sample->cost_ns, err);
     if (is_listed)
         rc = take_dumps(flows, sample, err) ?: rc;
-    /* The other half of the source says that. */
+    /* counters.c already warns that ovs-vswitchd is not running. */
     return rc == -ENODEV ? 0 : rc;
 }
 
@@ -244,6 +240,7 @@ static int flows_open(void *state, const struct dps_source_opts *opts, struct dp
     flows->rows.fates[DPS_LOST].row_flags = DPS_ROW_ALERT;
     flows->rows.fates[DPS_REJECTED].block = &sample->blocks[DPS_OVS_REJECTS];
     flows->rows.fates[DPS_NOT_LOST].block = &sample->blocks[DPS_OVS_NOT_LOST];
+    flows->stages.block = &sample->blocks[DPS_OVS_STAGES];
     flows->tables.block = &sample->blocks[DPS_OVS_TABLES];
 
     struct dps_flow_texts trial = { 0 };
@@ -260,6 +257,7 @@ static void flows_close(void *state)
         free_bridge(flows, bridge);
     dps_array_free(&flows->bridges);
     dps_keyed_free(&flows->tables);
+    dps_keyed_free(&flows->stages);
     dps_vswitchd_close(&flows->vswitchd);
     dps_ovs_names_close(&flows->rows.names);
 }

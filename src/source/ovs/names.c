@@ -38,10 +38,8 @@ int dps_ovs_names_open(struct dps_ovs_names *names, const struct dps_source_opts
     DPS_EACH (notice, &notices)
         dps_event_warn(events, *notice);
     dps_names_free(&notices);
-    if (rc && !is_named && rc != -ENOENT && rc != -ECONNREFUSED) {
-        dps_error_prefix(err, "ovs: no names of OVN");
-        dps_event_warn(events, err->text);
-    }
+    if (rc && !is_named && rc != -ENOENT && rc != -ECONNREFUSED)
+        dps_event_warnf(events, "ovs: no names of OVN: %s", err->text);
     return is_named ? rc : 0;
 }
 

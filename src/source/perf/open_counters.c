@@ -1,8 +1,5 @@
 #include "source/perf/open_counters.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "source/options.h"
 #include "source/perf/suggest.h"
 
@@ -18,17 +15,6 @@ struct opening {
     bool is_lenient; /* An event that cannot be counted is left out. */
     struct dps_buf *warnings;
 };
-
-static DPS_PRINTF(2, 3) void warn(struct opening *opening, const char *format, ...)
-{
-    struct dps_error message;
-    va_list args;
-    va_start(args, format);
-    vsnprintf(message.text, sizeof message.text, format, args);
-    va_end(args);
-    dps_error_prefix(&message, "perf");
-    dps_event_warn(opening->warnings, message.text);
-}
 
 static int resolve_net(const struct opening *opening, const char *event, struct dps_net_event *net,
                        struct dps_error *err)
@@ -148,7 +134,7 @@ static int add_counter(struct opening *opening, const char *name, struct dps_err
     dps_reject(err, rc, "cannot count %.*s: %s", DPS_MAX_EVENT_NAME, name, cause.text);
     if (!opening->is_lenient || rc == -ENOMEM || rc == -E2BIG)
         return rc;
-    warn(opening, "%s", err->text);
+    dps_event_warnf(opening->warnings, "perf: %s", err->text);
     return 0;
 }
 
@@ -220,7 +206,9 @@ static int catch_up(struct opening *opening, struct dps_error *err)
         dps_array_free(&scope->tids);
         scope->tids = now;
         if (grew && attempt == MAX_ATTEMPTS)
-            warn(opening, "threads keep starting: some that began just now may not be counted");
+            dps_event_warnf(
+                opening->warnings,
+                "perf: threads keep starting: some that began just now may not be counted");
         int rc = grew && attempt < MAX_ATTEMPTS ? reopen(opening->opened, err) : 0;
         if (rc || !grew || attempt == MAX_ATTEMPTS)
             return rc;
@@ -248,24 +236,31 @@ static void tell_limits(struct opening *opening)
         if (encoding->is_user_only)
             dps_buf_printf(&user_only, "%s%s", user_only.len ? ", " : "", counter->label);
         if (encoding->ignores_levels)
-            warn(opening, "%s is the time in both user space and kernel: a clock has no modifiers",
-                 counter->label);
+            dps_event_warnf(
+                opening->warnings,
+                "perf: %s is the time in both user space and kernel: a clock has no modifiers",
+                counter->label);
         if (encoding->is_uncore && !scope->per_cpu)
-            warn(opening, "%s is counted for the whole host", counter->label);
+            dps_event_warnf(opening->warnings, "perf: %s is counted for the whole host",
+                            counter->label);
         else if (encoding->codes.n && !encoding->is_uncore && !serves_all(encoding, &scope->cpus))
-            warn(opening, "%s is counted only on the cores of %s%s", counter->label,
-                 encoding->codes.at->pmu, scope->per_cpu ? "" : ", and estimated for the others");
+            dps_event_warnf(opening->warnings, "perf: %s is counted only on the cores of %s%s",
+                            counter->label, encoding->codes.at->pmu,
+                            scope->per_cpu ? "" : ", and estimated for the others");
     }
     if (user_only.len)
-        warn(opening,
-             "counting only user space in %.400s (for the kernel's share, run as root or with "
-             "CAP_PERFMON)",
-             dps_buf_str(&user_only));
+        dps_event_warnf(
+            opening->warnings,
+            "perf: counting only user space in %.400s (for the kernel's share, run as root or with "
+            "CAP_PERFMON)",
+            dps_buf_str(&user_only));
     dps_buf_free(&user_only);
     if (opening->opts->matches.n && !opening->own->all_cpus && opening->own->events.n)
-        warn(opening, "--match does not choose whose events are counted (use -p)");
+        dps_event_warnf(opening->warnings,
+                        "perf: --match does not choose whose events are counted (use -p)");
     if (opening->opts->pids.n && opening->own->sample_hz && !opening->own->all_cpus)
-        warn(opening, "--sample counts whole CPUs, not only the processes of -p");
+        dps_event_warnf(opening->warnings,
+                        "perf: --sample counts whole CPUs, not only the processes of -p");
 }
 
 static int choose_tasks(struct dps_scope *scope, const struct dps_source_opts *opts,

@@ -342,9 +342,7 @@ int dps_sampler_add_chosen(struct dps_sampler *sampler, const dps_choices *choic
         dps_error_prefix(err, choice->class->name);
         if (choice->named)
             return rc;
-        struct dps_error warning;
-        dps_reject(&warning, rc, "skipping %s", err->text);
-        dps_event_warn(&sampler->skipped, warning.text);
+        dps_event_warnf(&sampler->skipped, "skipping %s", err->text);
     }
     if (!sampler->lanes.n)
         return dps_reject(err, -ENODEV, "no source works here ('dpscope list sources' says why)");

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "source/common/keyed.h"
 #include "source/common/procfs.h"
 #include "source/common/task_clock.h"
 #include "source/registry.h"
@@ -25,22 +26,12 @@ static const struct dps_table tables[] = {
       DPS_COLUMNS(columns) },
 };
 
-struct thread {
-    pid_t tid;
-    struct dps_row *row;
-};
-
 struct threads {
     pid_t command_pid, relay_pid;
-    DPS_ARRAY(struct thread) known, found; /* By the read before, in order; and by this one. */
-    DPS_ARRAY(pid_t) processes;            /* Those to visit. */
+    struct dps_keyed rows;
+    DPS_ARRAY(pid_t) processes; /* Those that this reading has yet to visit, or has visited. */
     struct dps_buf text;
 };
-
-static int compare_threads(const void *a, const void *b)
-{
-    return DPS_COMPARE(((const struct thread *)a)->tid, ((const struct thread *)b)->tid);
-}
 
 static bool read_file(struct threads *threads, pid_t pid, pid_t tid, const char *name)
 {
@@ -62,42 +53,25 @@ static bool note_children(struct threads *threads, pid_t pid, pid_t tid)
     return true;
 }
 
-static struct dps_row *row_of(struct threads *threads, pid_t pid, pid_t tid,
-                              struct dps_sample *sample)
+static void read_thread(struct threads *threads, pid_t pid, pid_t tid, struct dps_sample *sample)
 {
-    const struct thread *known = threads->known.n
-                                     ? bsearch(&(struct thread){ tid }, threads->known.at,
-                                               threads->known.n, sizeof *known, compare_threads)
-                                     : NULL;
-    if (known)
-        return known->row;
+    if (!read_file(threads, pid, tid, "schedstat"))
+        return;
+    const char *at = threads->text.data;
+    uint64_t cpu_ns, waiting_ns, n_switches;
+    /* Zeros are what a kernel shows that keeps no account. */
+    if (!dps_scan_u64(&at, &cpu_ns) || !dps_scan_u64(&at, &waiting_ns) ||
+        !dps_scan_u64(&at, &n_switches) || !n_switches)
+        return;
     char ids[2][16];
     snprintf(ids[0], sizeof *ids, "%d", pid);
     snprintf(ids[1], sizeof *ids, "%d", tid);
-    struct dps_row *row = dps_block_add(sample->blocks, (const char *[]){ ids[0], ids[1] });
-    if (row)
-        row->born_ns = sample->previous_ns;
-    return row;
-}
-
-static bool read_thread(struct threads *threads, pid_t pid, pid_t tid, struct dps_sample *sample)
-{
-    if (!read_file(threads, pid, tid, "schedstat"))
-        return true;
-    const char *at = threads->text.data;
-    uint64_t cpu_ns;
-    uint64_t waiting_ns;
-    uint64_t n_turns;
-    /* Zeros are what a kernel shows that keeps no account. */
-    if (!dps_scan_u64(&at, &cpu_ns) || !dps_scan_u64(&at, &waiting_ns) ||
-        !dps_scan_u64(&at, &n_turns) || !n_turns)
-        return true;
-    struct dps_row *row = row_of(threads, pid, tid, sample);
-    if (!row || !dps_array_push(&threads->found, (struct thread){ tid, row }))
-        return false;
-    dps_values_set(dps_block_values(sample->blocks, row), CPU, cpu_ns);
-    dps_values_set(dps_block_values(sample->blocks, row), SWITCHES, n_turns);
-    return true;
+    struct dps_values *values =
+        dps_keyed_values(&threads->rows, (const char *[]){ ids[0], ids[1] }, sample->previous_ns);
+    if (values) {
+        dps_values_set(values, CPU, cpu_ns);
+        dps_values_set(values, SWITCHES, n_switches);
+    }
 }
 
 static bool read_process(struct threads *threads, pid_t pid, struct dps_sample *sample)
@@ -108,54 +82,47 @@ static bool read_process(struct threads *threads, pid_t pid, struct dps_sample *
     if (!dir)
         return true;
     bool ok = true;
-    for (pid_t tid; ok && (tid = dps_proc_next_number(dir)) >= 0;)
-        ok = read_thread(threads, pid, tid, sample) && note_children(threads, pid, tid);
+    for (pid_t tid; ok && (tid = dps_proc_next_number(dir)) >= 0;) {
+        read_thread(threads, pid, tid, sample);
+        ok = note_children(threads, pid, tid);
+    }
     closedir(dir);
     return ok;
 }
 
 /* A walk can miss a process whose parent leaves meanwhile, so a thread is given up only when it is
  * gone. */
-static bool read_missed(struct threads *threads, struct dps_sample *sample)
+static void read_missed(struct threads *threads, struct dps_sample *sample)
 {
-    bool ok = true;
-    DPS_EACH (thread, &threads->known) {
-        if (!dps_block_values(sample->blocks, thread->row)->present) {
-            pid_t pid = (pid_t)strtol(dps_row_label(thread->row, 0), NULL, 10);
-            ok = read_thread(threads, pid, thread->tid, sample) && ok;
-        }
-        if (!dps_block_values(sample->blocks, thread->row)->present)
-            dps_block_retire(sample->blocks, thread->row);
+    for (size_t i = 0, n = sample->blocks->rows.n; i < n; i++) {
+        const struct dps_row *row = sample->blocks->rows.at[i];
+        if (!dps_block_at(sample->blocks, i)->present)
+            read_thread(threads, (pid_t)strtol(dps_row_label(row, 0), NULL, 10),
+                        (pid_t)strtol(dps_row_label(row, 1), NULL, 10), sample);
     }
-    return ok;
 }
 
 static int threads_read(void *state, struct dps_sample *sample, struct dps_error *err)
 {
     struct threads *threads = state;
-    threads->processes.n = threads->found.n = 0;
+    threads->processes.n = 0;
     int64_t start_ns = dps_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     /* The orphans of COMMAND's tree are our children. */
     bool ok = note_children(threads, getpid(), getpid()) &&
               dps_array_push(&threads->processes, threads->command_pid);
     for (size_t i = 0; ok && i < threads->processes.n; i++)
         ok = read_process(threads, threads->processes.at[i], sample);
-    ok = read_missed(threads, sample) && ok;
-
-    dps_array_sort(&threads->found, compare_threads);
-    threads->known.n = 0;
-    DPS_EACH (thread, &threads->found) {
-        if (thread == threads->found.at || thread->tid != thread[-1].tid)
-            ok = dps_array_push(&threads->known, *thread) && ok;
-    }
+    read_missed(threads, sample);
+    int rc = dps_keyed_sweep(&threads->rows, err);
     sample->cost_ns = dps_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
-    return ok ? 0 : dps_no_memory(err);
+    return ok ? rc : dps_no_memory(err);
 }
 
 static int threads_open(void *state, const struct dps_source_opts *opts, struct dps_sample *sample,
                         struct dps_error *err)
 {
     struct threads *threads = state;
+    threads->rows.block = sample->blocks;
     threads->command_pid = opts->command_pid;
     threads->relay_pid = opts->relay_pid;
     dps_task_clock_fit_window(&metrics[CPU]);
@@ -167,8 +134,7 @@ static int threads_open(void *state, const struct dps_source_opts *opts, struct 
 static void threads_close(void *state)
 {
     struct threads *threads = state;
-    dps_array_free(&threads->known);
-    dps_array_free(&threads->found);
+    dps_keyed_free(&threads->rows);
     dps_array_free(&threads->processes);
     dps_buf_free(&threads->text);
 }
