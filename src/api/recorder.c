@@ -1,4 +1,4 @@
-/* A recorder in another's process.  One thread, the keeper, opens, runs and closes everything, so
+/* A recorder in another's process.  One thread of ours opens, runs and closes everything, so
  * that no signal, descriptor or CPU time of ours falls to a thread of the program. */
 #include <fcntl.h>
 #include <sys/auxv.h>
@@ -23,11 +23,12 @@
 struct dpscope_recorder {
     struct dps_settings settings;
     pid_t pid;
-    pthread_t keeper;
-    sem_t started, roused;
+    pthread_t thread;
+    sem_t started, wakeup;
     atomic_bool stopping;
 
-    /* The keeper's.  The caller reads the outcome when it has been told, or has joined it. */
+    /* These belong to that thread.  The caller reads the outcome after 'started', or after the
+     * join. */
     struct dps_sampler *sampler;
     struct dps_writer *writer;
     struct dps_inbox inbox;
@@ -133,7 +134,7 @@ static void collect_marks(struct dpscope_recorder *recorder)
 {
     while (!recorder->stopping && !dps_writer_status(recorder->writer, &recorder->error)) {
         struct timespec deadline = dps_timespec(dps_now_ns() + COLLECT_NS);
-        sem_clockwait(&recorder->roused, CLOCK_MONOTONIC, &deadline);
+        sem_clockwait(&recorder->wakeup, CLOCK_MONOTONIC, &deadline);
         dps_sampler_post(recorder->sampler, &(struct dps_buf){ 0 });
     }
 }
@@ -147,12 +148,12 @@ static int end(struct dpscope_recorder *recorder, struct dps_error *err)
     if (rc)
         dps_error_remedy(err, "what was recorded before can be read");
     else if (n_lost)
-        rc = dps_reject(err, -ENOBUFS, "%s lacks %s frames: the output could not keep up",
+        rc = dps_reject(err, -ENOBUFS, "%s lacks %s frames: the output could not run_recorder up",
                         recorder->settings.path, dps_human_exact(n_lost).text);
     return rc;
 }
 
-static void *keep(void *arg)
+static void *run_recorder(void *arg)
 {
     struct dpscope_recorder *recorder = arg;
     recorder->status = begin(recorder, &recorder->error);
@@ -174,7 +175,7 @@ static void free_recorder(struct dpscope_recorder *recorder)
     dps_buf_free(&recorder->inbox.events);
     dps_buf_free(&recorder->marks);
     sem_destroy(&recorder->started);
-    sem_destroy(&recorder->roused);
+    sem_destroy(&recorder->wakeup);
     free(recorder);
 }
 
@@ -185,8 +186,8 @@ static int stop(struct dpscope_recorder *recorder, struct dps_error *err)
         return dps_reject(err, -ESRCH, "only process %d, which started the recorder, can stop it",
                           recorder->pid);
     recorder->stopping = true;
-    sem_post(&recorder->roused);
-    pthread_join(recorder->keeper, NULL);
+    sem_post(&recorder->wakeup);
+    pthread_join(recorder->thread, NULL);
     int rc = recorder->status;
     *err = recorder->error;
     free_recorder(recorder);
@@ -200,11 +201,12 @@ static int start(const char *path, const struct dpscope_recorder_opts *opts,
     if (!recorder)
         return dps_no_memory(err);
     recorder->pid = getpid();
-    recorder->inbox.filling = &recorder->roused;
+    recorder->inbox.filling = &recorder->wakeup;
     sem_init(&recorder->started, 0, 0);
-    sem_init(&recorder->roused, 0, 0);
-    int rc = dps_settings_take(&recorder->settings, path, opts, err)
-                 ?: dps_thread_start(&recorder->keeper, "dps-recorder", keep, recorder, err);
+    sem_init(&recorder->wakeup, 0, 0);
+    int rc =
+        dps_settings_take(&recorder->settings, path, opts, err)
+            ?: dps_thread_start(&recorder->thread, "dps-recorder", run_recorder, recorder, err);
     if (rc) {
         free_recorder(recorder);
         return rc;

@@ -12,7 +12,7 @@
 #include "view/report/summary.h"
 
 /* A signal that comes this long into the final write says that it hangs, as on a stalled pipe. */
-#define PATIENCE_NS (2 * DPS_SECOND)
+#define FINAL_WRITE_TIMEOUT_NS (2 * DPS_SECOND)
 
 struct recorder {
     const struct cli_recorder_opts *opts;
@@ -20,12 +20,12 @@ struct recorder {
     int signal_fd;
     struct cli_child child;
     struct dps_writer *writer;
-    struct dps_run_summary digest;
+    struct dps_run_summary summary;
     struct dps_buf command_line;
 };
 
-enum news {
-    NO_NEWS,
+enum wakeup {
+    NOT_WOKEN,
     SIGNALLED,
     COMMAND_ENDED,
     WRITER_DONE,
@@ -55,7 +55,7 @@ static void take_frame(void *context, const struct dps_frame *frame)
     struct recorder *recorder = context;
     dps_writer_add(recorder->writer, frame);
     if (!recorder->opts->quiet)
-        dps_run_summary_add(&recorder->digest, frame);
+        dps_run_summary_add(&recorder->summary, frame);
     cli_say_warnings(frame);
 }
 
@@ -88,21 +88,21 @@ static int catch_signals(struct recorder *recorder, sigset_t *original, struct d
 }
 
 /* With a COMMAND, it decides what a signal means, and we end when it does. */
-static enum news take_signal(struct recorder *recorder)
+static enum wakeup take_signal(struct recorder *recorder)
 {
     struct signalfd_siginfo info;
     if (read(recorder->signal_fd, &info, sizeof info) != sizeof info)
-        return NO_NEWS;
+        return NOT_WOKEN;
     if (info.ssi_signo == SIGCHLD)
-        return cli_child_ended(&recorder->child) ? COMMAND_ENDED : NO_NEWS;
+        return cli_child_ended(&recorder->child) ? COMMAND_ENDED : NOT_WOKEN;
     cli_child_forward(&recorder->child, &info);
     bool asks_to_end = info.ssi_signo != SIGUSR1 && info.ssi_signo != SIGUSR2 &&
                        (int)info.ssi_signo != CLI_RELAY_FENCE;
-    return asks_to_end && !recorder->child.pid ? SIGNALLED : NO_NEWS;
+    return asks_to_end && !recorder->child.pid ? SIGNALLED : NOT_WOKEN;
 }
 
 /* 'writer_fd' may be -1. */
-static enum news wait_for_news(struct recorder *recorder, int writer_fd, int64_t deadline_ns)
+static enum wakeup wait_for_wakeup(struct recorder *recorder, int writer_fd, int64_t deadline_ns)
 {
     for (;;) {
         struct pollfd fds[] = { { recorder->signal_fd, POLLIN }, { writer_fd, POLLIN } };
@@ -113,9 +113,9 @@ static enum news wait_for_news(struct recorder *recorder, int writer_fd, int64_t
         struct timespec timeout =
             dps_timespec(left_ns > 100 * DPS_MS ? left_ns - left_ns / 50 : left_ns);
         ppoll(fds, DPS_COUNT(fds), deadline_ns == INT64_MAX ? NULL : &timeout, NULL);
-        enum news news = fds[0].revents ? take_signal(recorder) : NO_NEWS;
-        if (news || fds[1].revents)
-            return news ?: WRITER_DONE;
+        enum wakeup wakeup = fds[0].revents ? take_signal(recorder) : NOT_WOKEN;
+        if (wakeup || fds[1].revents)
+            return wakeup ?: WRITER_DONE;
     }
 }
 
@@ -208,12 +208,13 @@ static void wait_for_writer(struct recorder *recorder)
     dps_writer_finish(recorder->writer);
     int64_t since_ns = dps_now_ns();
     for (;;) {
-        enum news news = wait_for_news(recorder, dps_writer_done_fd(recorder->writer), INT64_MAX);
-        if (news == WRITER_DONE)
+        enum wakeup wakeup =
+            wait_for_wakeup(recorder, dps_writer_done_fd(recorder->writer), INT64_MAX);
+        if (wakeup == WRITER_DONE)
             return;
-        if (news == COMMAND_ENDED)
+        if (wakeup == COMMAND_ENDED)
             cli_child_reap(&recorder->child);
-        if (news == SIGNALLED && dps_now_ns() - since_ns > PATIENCE_NS) {
+        if (wakeup == SIGNALLED && dps_now_ns() - since_ns > FINAL_WRITE_TIMEOUT_NS) {
             cli_say("gave up waiting for %s: the end of the recording is lost",
                     dps_target_name(&recorder->opts->target));
             _exit(CLI_FAILED);
@@ -238,9 +239,9 @@ static void print_summary(struct recorder *recorder)
                        dps_human_ns((double)opts->target.keep_ns).text);
     dps_buf_putc(&out.styled, '\n');
 
-    if (!dps_run_summary_finish(&recorder->digest, &err)) {
-        dps_summary_put_extent(&out.styled, &recorder->digest);
-        dps_summary_put_rows(&out.styled, &recorder->digest);
+    if (!dps_run_summary_finish(&recorder->summary, &err)) {
+        dps_summary_put_extent(&out.styled, &recorder->summary);
+        dps_summary_put_rows(&out.styled, &recorder->summary);
     }
     dps_output_flush(&out, &err);
     dps_output_close(&out);
@@ -250,14 +251,14 @@ static void print_summary(struct recorder *recorder)
 static int record(struct recorder *recorder, int64_t end_ns, struct dps_error *err)
 {
     int rc = cli_sources_run(recorder->sources, end_ns, err);
-    enum news news =
-        rc ? NO_NEWS : wait_for_news(recorder, dps_writer_done_fd(recorder->writer), end_ns);
-    int64_t news_ns = dps_now_ns();
+    enum wakeup wakeup =
+        rc ? NOT_WOKEN : wait_for_wakeup(recorder, dps_writer_done_fd(recorder->writer), end_ns);
+    int64_t woken_ns = dps_now_ns();
     cli_sources_end(recorder->sources);
 
-    if (news == COMMAND_ENDED) {
+    if (wakeup == COMMAND_ENDED) {
         cli_child_reap(&recorder->child);
-        post_command_exit(recorder, news_ns);
+        post_command_exit(recorder, woken_ns);
     }
     wait_for_writer(recorder);
     rc = rc ?: dps_writer_status(recorder->writer, err);
@@ -268,14 +269,14 @@ static int record(struct recorder *recorder, int64_t end_ns, struct dps_error *e
 }
 
 /* The recording is over; the sources and their side effects need not last as long as COMMAND. */
-static void outlast(struct recorder *recorder)
+static void wait_for_command(struct recorder *recorder)
 {
     cli_sources_close(recorder->sources);
     if (!recorder->child.pid)
         return;
     cli_say("no longer recording; waiting for %s to end", recorder->child.argv[0]);
     while (!cli_child_ended(&recorder->child))
-        wait_for_news(recorder, -1, INT64_MAX);
+        wait_for_wakeup(recorder, -1, INT64_MAX);
     cli_child_reap(&recorder->child);
 }
 
@@ -298,11 +299,11 @@ int cli_recorder_run(const struct cli_recorder_opts *opts)
     if (!rc && !opts->quiet)
         print_summary(&recorder);
     dps_writer_close(recorder.writer, !started);
-    dps_run_summary_free(&recorder.digest);
+    dps_run_summary_free(&recorder.summary);
     dps_buf_free(&recorder.command_line);
 
     if (started) {
-        outlast(&recorder);
+        wait_for_command(&recorder);
         status = recorder.child.status;
     }
     if (opts->afterwards)

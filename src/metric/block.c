@@ -45,6 +45,15 @@ struct dps_row *dps_block_add(struct dps_block *block, const char *const *labels
     return row && dps_block_append(block, row) ? row : NULL;
 }
 
+struct dps_row *dps_block_add_under(struct dps_block *block, const struct dps_row *parent,
+                                    const char *const *more)
+{
+    const char *labels[DPS_MAX_LABELS];
+    for (size_t i = 0, at = 0; i < block->table->n_labels; at += strlen(labels[i++]) + 1)
+        labels[i] = at < parent->labels_len ? parent->labels + at : *more++;
+    return dps_block_add(block, labels);
+}
+
 void dps_block_retire(struct dps_block *block, struct dps_row *row)
 {
     if (row) {

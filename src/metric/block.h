@@ -69,6 +69,10 @@ bool dps_block_append(struct dps_block *block, struct dps_row *row);
  * NULL if memory ran out.  Pointers to values do not survive this call. */
 struct dps_row *dps_block_add(struct dps_block *block, const char *const *labels);
 
+/* Like dps_block_add(), for a row that has the labels of 'parent' and then those of 'more'. */
+struct dps_row *dps_block_add_under(struct dps_block *block, const struct dps_row *parent,
+                                    const char *const *more);
+
 /* Ends a row's life, and the caller's use of the pointer.  Values that it was given in the current
  * frame are still delivered, as its last.  Takes NULL. */
 void dps_block_retire(struct dps_block *block, struct dps_row *row);

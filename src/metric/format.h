@@ -14,7 +14,7 @@ struct dps_human dps_format_amount(const struct dps_metric *metric, double value
 /* A total, with every digit if it counts things: people compare it with what they sent. */
 struct dps_human dps_format_total(const struct dps_metric *metric, uint64_t total);
 
-/* The same for a number of things that has been added up or interpolated. */
+/* Like dps_format_total(), for a number of things that has been added up or interpolated. */
 struct dps_human dps_human_total(double count);
 
 /* Puts a row's labels, but for the minor ones, into 'name', and returns its text. */

@@ -16,7 +16,7 @@
  * they had too many names.  "last_id" is that of the last region begun by then, lost or not. */
 #define DPS_EVENT_REGION_LOST "region.lost"
 
-/* So many of a program's counters, the first that it has made, are read at a region's ends. */
+/* A region reads at most this many of a program's counters: those that were made first. */
 #define DPS_REGION_COUNTERS 256
 
 /* The counters that have risen in a region.  Its end has them as three lists. */

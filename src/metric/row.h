@@ -43,7 +43,7 @@ int dps_row_compare(const struct dps_row *a, const struct dps_row *b);
 /* A quicker order, for searching.  A note equals the row that it annotates. */
 int dps_row_compare_bytes(const struct dps_row *a, const struct dps_row *b);
 
-/* The same, for qsort() and bsearch() on an array of pointers to rows. */
+/* dps_row_compare_bytes() for qsort() and bsearch() on an array of pointers to rows. */
 int dps_row_pointers_compare(const void *a, const void *b);
 
 /* Puts a total before the rows that it adds up, and otherwise returns 0. */

@@ -1,13 +1,9 @@
 /* Joins the configuration and the command line, which wins, into the options of the sources. */
-#include <net/if.h>
-
 #include "cli/command_files.h"
 #include "cli/profile/job.h"
 #include "cli/same_file.h"
 #include "source/common/net_event.h"
 #include "source/common/netns.h"
-
-#define NAMES_IN_ERROR 24
 
 static void say_configuration(const struct cli_job *job)
 {
@@ -59,8 +55,7 @@ static bool add_once(dps_names *names, const char *name)
     return dps_names_index(names, name) >= 0 || dps_names_add(names, name);
 }
 
-/* The nic source has bytes and packets anyway.  Naming its metric gives that a track even at zero.
- */
+/* The nic source counts bytes and packets anyway.  A metric that is named has a track even at 0. */
 static int plan_event(struct cli_job *job, const char *event, struct dps_error *err)
 {
     struct dps_source_opts *opts = &job->sources.opts;
@@ -113,33 +108,14 @@ int cli_job_configure(struct cli_job *job, struct dps_error *err)
     return plan_counters(job, err) ?: plan_tracing(job, err);
 }
 
-static int list_interfaces(void *names, struct dps_error *err)
+/* record waits for an interface to appear.  A profile would more likely have run for nothing. */
+static int check_interface(const struct cli_job *job, const char *pattern, struct dps_error *err)
 {
-    struct if_nameindex *list = if_nameindex();
-    if (!list)
-        return dps_fail(err, -errno, "cannot list the interfaces");
-    bool ok = true;
-    for (size_t i = 0; list[i].if_name && ok; i++)
-        ok = dps_names_add(names, list[i].if_name);
-    if_freenameindex(list);
-    return ok ? 0 : dps_no_memory(err);
-}
-
-static int check_interface(const struct cli_job *job, char *pattern, const dps_names *present,
-                           struct dps_error *err)
-{
-    DPS_EACH (name, present) {
-        if (dps_names_match(&(dps_names){ &pattern, 1 }, *name))
-            return 0;
-    }
-    struct dps_buf list = { 0 };
-    for (size_t i = 0; i < DPS_MIN(present->n, NAMES_IN_ERROR); i++)
-        dps_buf_printf(&list, "%s%s", i ? ", " : "", present->at[i]);
-    if (present->n > NAMES_IN_ERROR)
-        dps_buf_printf(&list, " and %zu more", present->n - NAMES_IN_ERROR);
-    dps_reject(err, -ENODEV, "there is no interface '%.64s'; those present are %s", pattern,
-               dps_buf_str(&list));
-    dps_buf_free(&list);
+    struct dps_error why;
+    int rc = dps_netns_find_interface(&job->sources.opts.namespaces, pattern, true, &why);
+    if (rc != -ENODEV)
+        return rc ? dps_reject(err, rc, "%s", why.text) : 0;
+    dps_reject(err, rc, "there is no interface '%.64s'; those present are %s", pattern, why.text);
 
     static const char *const keys[] = { "NETWORK_INTERFACE", "SAMPLING_NICS", "PAPI_EVENTS" };
     for (size_t i = 0; i < DPS_COUNT(keys); i++) {
@@ -148,22 +124,6 @@ static int check_interface(const struct cli_job *job, char *pattern, const dps_n
             return dps_setting_blame(setting, -ENODEV, err);
     }
     return -ENODEV;
-}
-
-/* record waits for an interface to appear.  Here, the run would more likely be for nothing. */
-static int check_interfaces(const struct cli_job *job, struct dps_error *err)
-{
-    const struct dps_source_opts *opts = &job->sources.opts;
-    if (!opts->interfaces.n)
-        return 0;
-    dps_names present = { 0 };
-    int rc = opts->namespaces.n ? 0 : list_interfaces(&present, err);
-    DPS_EACH (name, &opts->namespaces)
-        rc = rc ?: dps_netns_run(*name, list_interfaces, &present, err);
-    DPS_EACH (pattern, &opts->interfaces)
-        rc = rc ?: check_interface(job, *pattern, &present, err);
-    dps_names_free(&present);
-    return rc;
 }
 
 /* The host's CPUs and memory would bury the program under their tracks. */
@@ -203,5 +163,8 @@ int cli_job_adjust_sources(struct cli_job *job, struct dps_error *err)
         (job->tracing &&
          !dps_array_push(choices, (struct dps_choice){ job->tracing->source, true })))
         return dps_no_memory(err);
-    return choose_tracks(job) ? check_interfaces(job, err) : dps_no_memory(err);
+    int rc = choose_tracks(job) ? 0 : dps_no_memory(err);
+    DPS_EACH (pattern, &job->sources.opts.interfaces)
+        rc = rc ?: check_interface(job, *pattern, err);
+    return rc;
 }

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "source/bpf/programs.h"
 #include "source/bpf/survey.h"
+#include "source/common/keyed.h"
 #include "source/options.h"
 
 enum {
@@ -41,45 +42,32 @@ static const struct dps_table tables[] = {
 struct bpf {
     int stats_fd;
     struct dps_programs programs;
+    struct dps_keyed rows;
     struct dps_sample *sample;
-    bool out_of_memory;
 };
 
-static void program_seen(void *context, struct dps_program *program,
-                         const struct bpf_prog_info *info)
+static void set_values(void *context, const struct dps_program *program,
+                       const struct bpf_prog_info *info)
 {
     struct bpf *bpf = context;
-    if (!program->row) {
-        const char *values[] = { program->id_label, program->name, program->type_label };
-        program->row = dps_block_add(bpf->sample->blocks, values);
-        if (!program->row) {
-            bpf->out_of_memory = true;
-            return;
-        }
-        /* It was not there in the frame before, if there was one. */
-        program->row->born_ns = bpf->sample->previous_ns;
-    }
-    struct dps_values *values = dps_block_values(bpf->sample->blocks, program->row);
+    const char *key[] = { program->id_label, program->name, program->type_label };
+    /* A program without a row was not there in the frame before, if there was one. */
+    struct dps_values *values = dps_keyed_values(&bpf->rows, key, bpf->sample->previous_ns);
+    if (!values)
+        return;
     dps_values_set(values, RUN_NS, info->run_time_ns);
     dps_values_set(values, RUNS, info->run_cnt);
     dps_values_set(values, MISSES, info->recursion_misses);
 }
 
-static void program_gone(void *context, struct dps_program *program)
-{
-    struct bpf *bpf = context;
-    dps_block_retire(bpf->sample->blocks, program->row);
-}
-
 static int bpf_read(void *state, struct dps_sample *sample, struct dps_error *err)
 {
     struct bpf *bpf = state;
-    bpf->out_of_memory = false;
-    struct dps_program_visitor visitor = { program_seen, program_gone, bpf };
-    int rc = dps_programs_refresh(&bpf->programs, &visitor, err);
+    int rc = dps_programs_refresh(&bpf->programs, set_values, bpf, err);
     if (!sample->previous_ns && bpf->programs.patterns->n && !sample->blocks->rows.n)
         dps_event_warn(&sample->events, "bpf: no program's name matches yet");
-    return bpf->out_of_memory ? dps_no_memory(err) : rc;
+    /* After a failure, a program without values may still be loaded. */
+    return rc ?: dps_keyed_sweep(&bpf->rows, err);
 }
 
 static int refuse(int rc, const char *what, struct dps_error *err)
@@ -98,6 +86,7 @@ static int bpf_open(void *state, const struct dps_source_opts *opts, struct dps_
     struct bpf *bpf = state;
     bpf->stats_fd = -1;
     bpf->programs.patterns = dps_source_own_opts(opts, "bpf");
+    bpf->rows.block = sample->blocks;
     bpf->sample = sample;
 
     uint32_t id;
@@ -113,6 +102,7 @@ static void bpf_close(void *state)
 {
     struct bpf *bpf = state;
     dps_close(&bpf->stats_fd);
+    dps_keyed_free(&bpf->rows);
     dps_programs_free(&bpf->programs);
 }
 

@@ -23,7 +23,7 @@ struct interface {
 };
 
 struct hook_search {
-    const char *netns; /* NULL for our own. */
+    const char *netns; /* Empty for our own. */
     dps_hook_fn *found;
     void *context;
     DPS_ARRAY(struct interface) interfaces;
@@ -40,7 +40,7 @@ static void report(const struct hook_search *search, const char *hook, uint32_t 
 {
     char place[256];
     snprintf(place, sizeof place, "%s %s%s%s%s", hook, search->interface->name, search->direction,
-             search->netns ? ", netns " : "", search->netns ?: "");
+             *search->netns ? ", netns " : "", search->netns);
     search->found(search->context, id, place);
 }
 
@@ -150,8 +150,9 @@ static int search_namespace(void *context, struct dps_error *err)
 int dps_hooks_of_interfaces(const char *netns, dps_hook_fn *found, void *context,
                             struct dps_error *err)
 {
-    bool own = dps_netns_identify(netns) == dps_netns_identify(DPS_NETNS_OWN);
-    struct hook_search search = { .netns = own ? NULL : netns, .found = found, .context = context };
+    struct hook_search search = { .netns = dps_netns_label(netns),
+                                  .found = found,
+                                  .context = context };
     int rc = dps_netns_run(netns, search_namespace, &search, err);
     dps_array_free(&search.interfaces);
     return rc;

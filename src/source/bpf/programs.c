@@ -63,11 +63,11 @@ static int insert(struct dps_programs *programs, size_t index, int fd,
 }
 
 /* Program 'id' is at 'index' of the list, or belongs there. */
-static int look(struct dps_programs *programs, size_t index, uint32_t id,
-                const struct dps_program_visitor *visitor)
+static int read_program(struct dps_programs *programs, size_t index, uint32_t id,
+                        dps_program_fn *seen, void *context)
 {
     bool known = index < programs->list.n && programs->list.at[index].id == id;
-    if (known && (!visitor || !programs->list.at[index].chosen))
+    if (known && (!seen || !programs->list.at[index].chosen))
         return 0;
 
     int fd = bpf_prog_get_fd_by_id(id);
@@ -80,20 +80,17 @@ static int look(struct dps_programs *programs, size_t index, uint32_t id,
         rc = insert(programs, index, fd, &info);
     close(fd);
 
-    if (!rc && visitor && programs->list.at[index].chosen)
-        visitor->seen(visitor->context, &programs->list.at[index], &info);
+    if (!rc && seen && programs->list.at[index].chosen)
+        seen(context, &programs->list.at[index], &info);
     return rc;
 }
 
 /* Forgets the programs from 'index' on whose ids are below 'id'. */
-static void forget_below(struct dps_programs *programs, size_t index, uint64_t id,
-                         const struct dps_program_visitor *visitor)
+static void forget_below(struct dps_programs *programs, size_t index, uint64_t id)
 {
     size_t end = index;
-    for (; end < programs->list.n && programs->list.at[end].id < id; end++) {
-        if (visitor && programs->list.at[end].chosen)
-            visitor->gone(visitor->context, &programs->list.at[end]);
-    }
+    while (end < programs->list.n && programs->list.at[end].id < id)
+        end++;
     if (end == index)
         return;
     memmove(&programs->list.at[index], &programs->list.at[end],
@@ -101,20 +98,20 @@ static void forget_below(struct dps_programs *programs, size_t index, uint64_t i
     programs->list.n -= end - index;
 }
 
-int dps_programs_refresh(struct dps_programs *programs, const struct dps_program_visitor *visitor,
+int dps_programs_refresh(struct dps_programs *programs, dps_program_fn *seen, void *context,
                          struct dps_error *err)
 {
     size_t index = 0;
     for (uint32_t id = 0; !bpf_prog_get_next_id(id, &id);) {
-        forget_below(programs, index, id, visitor);
-        int rc = look(programs, index, id, visitor);
+        forget_below(programs, index, id);
+        int rc = read_program(programs, index, id, seen, context);
         if (rc && rc != -ENOENT)
             return dps_fail(err, rc, "cannot read program %u", id);
         index += !rc;
     }
     if (errno != ENOENT)
         return dps_fail(err, -errno, "cannot list the programs");
-    forget_below(programs, index, UINT64_MAX, visitor);
+    forget_below(programs, index, UINT64_MAX);
     return 0;
 }
 

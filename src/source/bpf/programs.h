@@ -11,23 +11,19 @@ struct dps_program {
     uint32_t type;
     bool chosen;
     char id_label[12], name[128], type_label[32];
-    struct dps_row *row; /* For the catalog's user. */
 };
 
-/* All zeros, but for 'patterns', is an empty catalog. */
+/* All zeros, but for 'patterns', is an empty list. */
 struct dps_programs {
     const dps_names *patterns;
     DPS_ARRAY(struct dps_program) list; /* By id. */
 };
 
-struct dps_program_visitor {
-    void (*seen)(void *context, struct dps_program *program, const struct bpf_prog_info *info);
-    void (*gone)(void *context, struct dps_program *program);
-    void *context;
-};
+typedef void dps_program_fn(void *context, const struct dps_program *program,
+                            const struct bpf_prog_info *info);
 
-/* Brings the catalog up to date, and tells 'visitor', if any, about each chosen program. */
-int dps_programs_refresh(struct dps_programs *programs, const struct dps_program_visitor *visitor,
+/* Brings the list up to date, and calls 'seen', unless that is NULL, for each chosen program. */
+int dps_programs_refresh(struct dps_programs *programs, dps_program_fn *seen, void *context,
                          struct dps_error *err);
 
 /* NULL unless the program is known and chosen. */

@@ -173,7 +173,7 @@ static int find_holders(struct bpf_survey *survey, struct dps_error *err)
 static int survey_read(void *state, struct dps_sample *sample, struct dps_error *err)
 {
     struct bpf_survey *survey = state;
-    int rc = dps_programs_refresh(&survey->programs, NULL, err);
+    int rc = dps_programs_refresh(&survey->programs, NULL, NULL, err);
     if (!rc && any_chosen(&survey->programs, false)) {
         rc = find_hooks(survey, err);
         rc = find_holders(survey, err) ?: rc;

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "base/slice.h"
-
-#define NAMES_IN_ERROR 24
+#include "source/common/netns.h"
+#include "source/common/procfs.h"
 
 const struct dps_net_field dps_net_fields[] = {
     { "rx:bytes", "Bytes received", { "nic.rx_bytes" } },
@@ -65,23 +65,25 @@ int dps_net_event_parse(const char *name, struct dps_net_event *event, struct dp
 
 int dps_net_check_interface(const char *interface, struct dps_error *err)
 {
-    struct if_nameindex *all = if_nameindex();
-    if (!all)
-        return dps_fail(err, -errno, "cannot list the interfaces");
-    struct dps_buf names = { 0 };
-    bool found = false;
-    size_t n = 0;
-    for (; all[n].if_name; n++) {
-        found |= !strcmp(all[n].if_name, interface);
-        if (n < NAMES_IN_ERROR)
-            dps_buf_printf(&names, "%s%s", n ? ", " : "", all[n].if_name);
+    struct dps_error why;
+    int rc = dps_netns_find_interface(&(dps_names){ 0 }, interface, false, &why);
+    if (rc == -ENODEV)
+        return dps_reject(err, rc, "there is no interface '%s'; there are %s", interface, why.text);
+    return rc ? dps_reject(err, rc, "%s", why.text) : 0;
+}
+
+bool dps_net_find(const char *text, const struct dps_net_event *event, uint64_t *count)
+{
+    size_t len = strlen(event->interface);
+    for (const char *at = text; *at; at = dps_next_line(at)) {
+        at += strspn(at, " ");
+        if (strncmp(at, event->interface, len) != 0 || at[len] != ':')
+            continue;
+        at += len + 1;
+        bool found = true;
+        for (const struct dps_net_field *field = dps_net_fields; field <= event->field; field++)
+            found &= dps_scan_u64(&at, count);
+        return found;
     }
-    if (n > NAMES_IN_ERROR)
-        dps_buf_printf(&names, " and %zu more", n - NAMES_IN_ERROR);
-    int rc = found ? 0
-                   : dps_reject(err, -ENODEV, "there is no interface '%s'; there are %s", interface,
-                                dps_buf_str(&names));
-    dps_buf_free(&names);
-    if_freenameindex(all);
-    return rc;
+    return false;
 }

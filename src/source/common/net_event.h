@@ -3,6 +3,7 @@
 
 #include <net/if.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
@@ -29,5 +30,10 @@ bool dps_is_net_event(const char *name);
 /* Also takes a field without its last letter, as some releases of PAPI spell them all. */
 int dps_net_event_parse(const char *name, struct dps_net_event *event, struct dps_error *err);
 
-/* Fails, with the names of those that are there, if our namespace lacks 'interface'. */
+/* Fails, with a list of the interfaces, if our namespace lacks 'interface'. */
 int dps_net_check_interface(const char *interface, struct dps_error *err);
+
+#define DPS_NET_DEV "/proc/self/net/dev"
+
+/* Finds the event's count in the text of that file.  False if the interface is not there. */
+bool dps_net_find(const char *text, const struct dps_net_event *event, uint64_t *count);

@@ -1,8 +1,10 @@
 #include "source/common/netns.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <net/if.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,7 +12,11 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/intern.h"
 #include "base/thread.h"
+#include "render/units.h"
+
+#define NAMES_IN_ERROR 24
 
 struct visit {
     const char *name;
@@ -35,6 +41,30 @@ ino_t dps_netns_identify(const char *name)
     struct stat st;
     struct statfs fs;
     return stat(path, &st) || statfs(path, &fs) || fs.f_type != NSFS_MAGIC ? 0 : st.st_ino;
+}
+
+const char *dps_netns_label(const char *name)
+{
+    bool is_own = !strcmp(name, DPS_NETNS_OWN) ||
+                  dps_netns_identify(name) == dps_netns_identify(DPS_NETNS_OWN);
+    return is_own ? "" : name;
+}
+
+int dps_netns_each(const dps_names *names,
+                   int (*visit)(void *context, const char *name, struct dps_error *err),
+                   void *context, struct dps_error *err)
+{
+    struct dps_intern seen = { 0 };
+    int rc = names->n ? 0 : visit(context, DPS_NETNS_OWN, err);
+    for (size_t i = 0; i < names->n && !rc; i++) {
+        ino_t identity = dps_netns_identify(names->at[i]);
+        size_t n_seen = seen.keys.n;
+        uint32_t id = dps_intern(&seen, DPS_BYTES_OF(identity));
+        if (id >= n_seen)
+            rc = id == DPS_NO_ID ? dps_no_memory(err) : visit(context, names->at[i], err);
+    }
+    dps_intern_free(&seen);
+    return rc;
 }
 
 uint64_t dps_netns_fingerprint(const dps_names *names)
@@ -65,8 +95,7 @@ static void *enter(void *arg)
 int dps_netns_run(const char *name, int (*work)(void *context, struct dps_error *err),
                   void *context, struct dps_error *err)
 {
-    if (!strcmp(name, DPS_NETNS_OWN) ||
-        dps_netns_identify(name) == dps_netns_identify(DPS_NETNS_OWN))
+    if (!*dps_netns_label(name))
         return work(context, err);
 
     char path[PATH_MAX];
@@ -86,4 +115,45 @@ int dps_netns_run(const char *name, int (*work)(void *context, struct dps_error 
         pthread_join(thread, NULL);
     close(visit.fd);
     return rc ? rc : visit.result;
+}
+
+struct interface_search {
+    const char *wanted;
+    bool is_pattern, is_found;
+    size_t n_present;
+    struct dps_buf present;
+};
+
+static int search_here(void *context, struct dps_error *err)
+{
+    struct interface_search *search = context;
+    struct if_nameindex *all = if_nameindex();
+    if (!all)
+        return dps_fail(err, -errno, "cannot list the interfaces");
+    for (const struct if_nameindex *link = all; link->if_name; link++) {
+        search->is_found |= !strcmp(search->wanted, link->if_name) ||
+                            (search->is_pattern && !fnmatch(search->wanted, link->if_name, 0));
+        if (search->n_present++ < NAMES_IN_ERROR)
+            dps_buf_printf(&search->present, "%s%s", search->present.len ? ", " : "",
+                           link->if_name);
+    }
+    if_freenameindex(all);
+    return 0;
+}
+
+static int search_in(void *search, const char *name, struct dps_error *err)
+{
+    return dps_netns_run(name, search_here, search, err);
+}
+
+int dps_netns_find_interface(const dps_names *names, const char *wanted, bool is_pattern,
+                             struct dps_error *err)
+{
+    struct interface_search search = { wanted, is_pattern };
+    int rc = dps_netns_each(names, search_in, &search, err);
+    dps_put_more(&search.present, search.n_present, NAMES_IN_ERROR);
+    if (!rc && !search.is_found)
+        rc = dps_reject(err, -ENODEV, "%s", dps_buf_str(&search.present));
+    dps_buf_free(&search.present);
+    return rc;
 }

@@ -20,11 +20,11 @@ int dps_proc_open(struct dps_proc_file *file, struct dps_error *err);
 /* Replaces the contents of 'text' with the file's, terminated.  Opens the file if need be. */
 int dps_proc_read(struct dps_proc_file *file, struct dps_buf *text, struct dps_error *err);
 
-/* The same for a descriptor, and for a file that is read once.  They return a negative errno. */
+/* Like dps_proc_read(), for a descriptor or a file that is read once.  They set no message. */
 int dps_proc_read_fd(int fd, bool paged, struct dps_buf *text);
 int dps_proc_read_at(int dir_fd, const char *path, struct dps_buf *text);
 
-/* The same for /proc/PID/NAME. */
+/* Reads /proc/PID/NAME once. */
 int dps_proc_read_of(pid_t pid, const char *name, struct dps_buf *text);
 
 /* The next entry of 'dir' whose name is a number, as those of processes and descriptors are; or
@@ -57,7 +57,7 @@ static inline const char *dps_next_line(const char *at)
 /* What follows 'key' on the first line that starts with it, or NULL. */
 const char *dps_find_line(const char *text, const char *key);
 
-/* The number that follows 'key' there. */
+/* Reads the number that follows 'key' on that line. */
 bool dps_find_u64(const char *text, const char *key, uint64_t *value);
 
 /* The length of the unit in which /proc counts time. */

@@ -1,4 +1,4 @@
-/* For sources that ask other programs.  If one of those stalls in the middle of a reading, what is
+/* For sources that ask other programs.  If a program stalls in the middle of a reading, what is
  * read after it is younger than the frame says, and would show as a spike. */
 #pragma once
 

@@ -3,7 +3,7 @@
 #include "source/doca/program.h"
 
 /* An object that is to get a row. */
-struct newcomer {
+struct new_object {
     const struct dps_spy_record *record;
     uint32_t index;
     bool is_new; /* It was not in the snapshot before. */
@@ -20,7 +20,7 @@ struct row_merge {
     struct dps_block *blocks;
     size_t n_passed; /* Of the program's former objects. */
     dps_doca_objects objects;
-    DPS_ARRAY(struct newcomer) newcomers;
+    DPS_ARRAY(struct new_object) new_objects;
     DPS_ARRAY(struct owner) owners; /* By number. */
 };
 
@@ -49,9 +49,10 @@ static void retire(struct row_merge *merge, const struct dps_doca_object *object
     dps_block_retire(&merge->blocks[object->key & 3], object->row);
 }
 
-/* Retires the former objects that come before 'object', and returns its own former self. */
-static const struct dps_doca_object *catch_up(struct row_merge *merge,
-                                              const struct dps_doca_object *object)
+/* Retires the former objects that come before 'object', and returns its entry in the former
+ * snapshot. */
+static const struct dps_doca_object *advance_to(struct row_merge *merge,
+                                                const struct dps_doca_object *object)
 {
     const dps_doca_objects *former = &merge->program->objects;
     while (merge->n_passed < former->n && former->at[merge->n_passed].key <= object->key) {
@@ -95,7 +96,7 @@ static int take_record(struct row_merge *merge, const struct dps_spy_record *rec
         return -EPROTO;
     if (!dps_array_reserve(&merge->objects, merge->objects.n + 1))
         return -ENOMEM;
-    const struct dps_doca_object *former = catch_up(merge, &object);
+    const struct dps_doca_object *former = advance_to(merge, &object);
     object.row = former ? former->row : NULL;
     merge->objects.at[merge->objects.n++] = object;
 
@@ -104,30 +105,31 @@ static int take_record(struct row_merge *merge, const struct dps_spy_record *rec
         owner->n_entries += has_value || object.row;
     if (object.row && has_value && is_counter(record))
         set_counts(merge, object.row, record);
-    struct newcomer newcomer = { record, (uint32_t)merge->objects.n - 1, !former };
-    bool ok = object.row || !has_value || dps_array_push(&merge->newcomers, newcomer);
+    struct new_object new_object = { record, (uint32_t)merge->objects.n - 1, !former };
+    bool ok = object.row || !has_value || dps_array_push(&merge->new_objects, new_object);
     return ok && (is_counter(record) || note_owner(merge, record)) ? 0 : -ENOMEM;
 }
 
-static int compare_newcomers(const void *a_, const void *b_)
+static int compare_new_objects(const void *a_, const void *b_)
 {
-    const struct dps_spy_record *a = ((const struct newcomer *)a_)->record;
-    const struct dps_spy_record *b = ((const struct newcomer *)b_)->record;
+    const struct dps_spy_record *a = ((const struct new_object *)a_)->record;
+    const struct dps_spy_record *b = ((const struct new_object *)b_)->record;
     return DPS_COMPARE(a->type, b->type) ?: DPS_COMPARE(a->serial, b->serial);
 }
 
-static bool add_row(struct row_merge *merge, const struct newcomer *newcomer)
+static bool add_row(struct row_merge *merge, const struct new_object *new_object)
 {
-    const struct dps_spy_record *record = newcomer->record;
+    const struct dps_spy_record *record = new_object->record;
     const struct owner *owner = owner_of(merge, record);
-    const struct dps_spy_record *home = owner ? owner->record : NULL;
+    const struct dps_spy_record *parent = owner ? owner->record : NULL;
     char pipe[DPS_SPY_NAME_BYTES + 1] = { 0 };
-    struct dps_doca_name name = { merge->program->pid, home ? (int64_t)home->id : -1, -1, pipe };
-    if (home && home->type == DPS_SPY_PIPE) {
-        memcpy(pipe, home + 1, DPS_SPY_NAME_BYTES);
-        name.pipe_id = (int64_t)(home->serial & INT64_MAX);
-        name.type = home->pipe_type;
-        name.is_root = home->flags & DPS_SPY_ROOT;
+    struct dps_doca_name name = { merge->program->pid, parent ? (int64_t)parent->id : -1, -1,
+                                  pipe };
+    if (parent && parent->type == DPS_SPY_PIPE) {
+        memcpy(pipe, parent + 1, DPS_SPY_NAME_BYTES);
+        name.pipe_id = (int64_t)(parent->serial & INT64_MAX);
+        name.type = parent->pipe_type;
+        name.is_root = parent->flags & DPS_SPY_ROOT;
     }
     name.kind = record->type == DPS_SPY_MISS     ? DPS_DOCA_MISS
                 : record->type == DPS_SPY_SHARED ? DPS_DOCA_SHARED
@@ -135,12 +137,12 @@ static bool add_row(struct row_merge *merge, const struct newcomer *newcomer)
     name.entry = record->type == DPS_SPY_SHARED ? record->id : record->serial;
 
     struct dps_row *row = dps_doca_add(merge->blocks, table_of(record), &name);
-    merge->objects.at[newcomer->index].row = row;
+    merge->objects.at[new_object->index].row = row;
     if (!row || !is_counter(record))
         return row;
     set_counts(merge, row, record);
     /* Other kinds may have counted for long before we hear of them. */
-    if (newcomer->is_new && (record->type == DPS_SPY_ENTRY || merge->program->objects.n == 0))
+    if (new_object->is_new && (record->type == DPS_SPY_ENTRY || merge->program->objects.n == 0))
         row->born_ns = merge->program->known_ns;
     return true;
 }
@@ -201,17 +203,17 @@ int dps_doca_apply(struct dps_doca_program *program, const struct dps_buf *snaps
         rc = record->type > DPS_SPY_END ? take_record(&merge, record) : 0;
         at += dps_spy_record_bytes(record);
     }
-    catch_up(&merge, &(struct dps_doca_object){ UINT64_MAX });
+    advance_to(&merge, &(struct dps_doca_object){ UINT64_MAX });
 
     /* So that rows are in the order in which the program has made them. */
-    dps_array_sort(&merge.newcomers, compare_newcomers);
-    for (size_t i = 0; !rc && i < merge.newcomers.n; i++)
-        rc = add_row(&merge, &merge.newcomers.at[i]) ? 0 : -ENOMEM;
+    dps_array_sort(&merge.new_objects, compare_new_objects);
+    for (size_t i = 0; !rc && i < merge.new_objects.n; i++)
+        rc = add_row(&merge, &merge.new_objects.at[i]) ? 0 : -ENOMEM;
     rc = rc ?: set_gauges(&merge);
 
     dps_array_free(&program->objects);
     program->objects = merge.objects;
-    dps_array_free(&merge.newcomers);
+    dps_array_free(&merge.new_objects);
     dps_array_free(&merge.owners);
     return rc ? dps_fail(err, rc, "cannot read process %d", program->pid) : 0;
 }

@@ -13,9 +13,9 @@
 /* Anyone may offer a socket, so these bound what one can cost us and the other programs. */
 #define LONGEST_PROGRAM_S 2
 #define LONGEST_ROUND_S 4 /* Of reading all programs, or of connecting to new ones. */
-#define MOST_PORTS 1024   /* Of a program. */
-#define MOST_QUEUES 4096  /* Of a program, once for each direction. */
-#define MOST_WARNINGS 16  /* Of a program, about missing queues. */
+#define MAX_PORTS 1024    /* For each program. */
+#define MAX_QUEUES 4096   /* For each program, once for each direction. */
+#define MAX_WARNINGS 16   /* For each program, about missing queues. */
 
 static const struct dps_metric port_metrics[] = {
     { "dpdk.rx_packets", DPS_COUNTER, "packets", "Packets that the program has received",
@@ -117,7 +117,7 @@ static void set_port(struct dpdk *dpdk, struct dpdk_program *program,
         set_counter(&dpdk->ports, labels, metric, &port->totals[metric]);
     for (size_t direction = 0; direction < DPS_DPDK_N_DIRECTIONS; direction++) {
         const struct dps_dpdk_queues *queues = &port->queues[direction];
-        for (size_t i = 0; i < queues->n_counted && ++program->n_queues <= MOST_QUEUES; i++) {
+        for (size_t i = 0; i < queues->n_counted && ++program->n_queues <= MAX_QUEUES; i++) {
             snprintf(queue, sizeof queue, "%zu", i);
             set_counter(&dpdk->queues, labels, direction, &queues->packets[i]);
         }
@@ -129,9 +129,9 @@ static void warn_of_missing_queues(struct dpdk *dpdk, struct dpdk_program *progr
 {
     for (size_t direction = 0; direction < DPS_DPDK_N_DIRECTIONS; direction++) {
         const struct dps_dpdk_queues *queues = &port->queues[direction];
-        if (!queues->is_newly_incomplete || program->n_warnings == MOST_WARNINGS)
+        if (!queues->is_newly_incomplete || program->n_warnings == MAX_WARNINGS)
             continue;
-        bool is_last = ++program->n_warnings == MOST_WARNINGS;
+        bool is_last = ++program->n_warnings == MAX_WARNINGS;
         dps_event_warnf(
             dpdk->events, "dpdk: %s: port %d (%s) gives the packets of %zu of its %zu %s queues%s",
             program->path, port->number, port->name, queues->n_counted, queues->n_configured,
@@ -164,8 +164,8 @@ static int read_port(struct dpdk *dpdk, struct dpdk_program *program, struct dps
                      struct dps_error *err)
 {
     /* One more than the limit shows that it is exceeded. */
-    size_t most_queues = MOST_QUEUES + 1 - DPS_MIN(program->n_queues, MOST_QUEUES + 1);
-    int rc = dps_dpdk_port_read(port, &program->telemetry, most_queues, err);
+    size_t max_queues = MAX_QUEUES + 1 - DPS_MIN(program->n_queues, MAX_QUEUES + 1);
+    int rc = dps_dpdk_port_read(port, &program->telemetry, max_queues, err);
     if (!rc) {
         set_port(dpdk, program, port);
         warn_of_missing_queues(dpdk, program, port);
@@ -186,8 +186,8 @@ static int read_program(struct dpdk *dpdk, struct dpdk_program *program, struct 
     program->n_queues = 0;
     int rc = dps_telemetry_ask(&program->telemetry, "/ethdev/list", -1, "", &numbers, err);
     size_t n_ports = json_array_size(numbers);
-    if (n_ports > MOST_PORTS)
-        rc = dps_reject(err, -E2BIG, "it names more than %d ports", MOST_PORTS);
+    if (n_ports > MAX_PORTS)
+        rc = dps_reject(err, -E2BIG, "it names more than %d ports", MAX_PORTS);
     for (size_t i = 0; !rc && i < n_ports; i++) {
         uint16_t number = (uint16_t)json_integer_value(json_array_get(numbers, i));
         rc = dps_array_push(&ports, take_port(&program->ports, number))
@@ -196,8 +196,8 @@ static int read_program(struct dpdk *dpdk, struct dpdk_program *program, struct 
         if (!rc && is_past(start_ns, LONGEST_PROGRAM_S))
             rc = dps_reject(err, -ETIME, "it takes more than %d s to answer", LONGEST_PROGRAM_S);
     }
-    if (!rc && program->n_queues > MOST_QUEUES)
-        rc = dps_reject(err, -E2BIG, "it has more than %d counters of queues", MOST_QUEUES);
+    if (!rc && program->n_queues > MAX_QUEUES)
+        rc = dps_reject(err, -E2BIG, "it has more than %d counters of queues", MAX_QUEUES);
     program->took_ns = dps_now_ns() - start_ns;
     json_decref(numbers);
     free_ports(&program->ports);
@@ -214,7 +214,7 @@ static void free_program(struct dpdk_program *program)
 
 static int refuse_more(struct dps_error *err)
 {
-    return dps_reject(err, -E2BIG, "only %d sockets are read", DPS_MOST_DPDK_PROGRAMS);
+    return dps_reject(err, -E2BIG, "only %d sockets are read", DPS_MAX_DPDK_PROGRAMS);
 }
 
 static int run_out_of_time(struct dps_error *err)
@@ -230,7 +230,7 @@ static int add_program(struct dpdk *dpdk, const char *path, struct dps_error *er
         if (!strcmp(known->path, path))
             return 0;
     }
-    if (dpdk->programs.n == DPS_MOST_DPDK_PROGRAMS)
+    if (dpdk->programs.n == DPS_MAX_DPDK_PROGRAMS)
         return refuse_more(err);
     struct dpdk_program program = { strdup(path) };
     struct dps_error failure;
@@ -248,7 +248,7 @@ static int search(struct dpdk *dpdk, struct dps_error *err)
     dps_names paths = { 0 };
     int rc = dps_telemetry_find(&paths, err);
     int64_t start_ns = dps_now_ns();
-    if (paths.n > DPS_MOST_DPDK_PROGRAMS)
+    if (paths.n > DPS_MAX_DPDK_PROGRAMS)
         rc = refuse_more(err);
     DPS_EACH (path, &paths)
         rc = is_past(start_ns, LONGEST_ROUND_S) ? run_out_of_time(err) : add_program(dpdk, *path, err) ?: rc;

@@ -135,7 +135,7 @@ static int read_xstats(const struct dps_dpdk_port *port, struct dps_telemetry *t
 }
 
 int dps_dpdk_port_read(struct dps_dpdk_port *port, struct dps_telemetry *telemetry,
-                       size_t most_queues, struct dps_error *err)
+                       size_t max_queues, struct dps_error *err)
 {
     json_t *stats = NULL, *xstats = NULL;
     bool needs_info = dps_now_ns() >= port->info_expires_ns;
@@ -148,8 +148,8 @@ int dps_dpdk_port_read(struct dps_dpdk_port *port, struct dps_telemetry *telemet
     for (size_t i = 0; !rc && i < DPS_DPDK_N_DIRECTIONS; i++) {
         struct dps_queue_counts counts =
             dps_queue_counts_find(i, port->queues[i].n_configured, stats, xstats);
-        size_t n = DPS_MIN(counts.n, most_queues);
-        most_queues -= n;
+        size_t n = DPS_MIN(counts.n, max_queues);
+        max_queues -= n;
         rc = update_queues(&port->queues[i], &counts, n, err);
         check_complete(port, i, counts.n, needs_info);
     }

@@ -42,9 +42,9 @@ struct dps_dpdk_port {
     struct dps_dpdk_queues queues[DPS_DPDK_N_DIRECTIONS];
 };
 
-/* Takes no more than 'most_queues' counters of queues.  Fails as dps_telemetry_ask() does, and the
+/* Takes no more than 'max_queues' counters of queues.  Fails as dps_telemetry_ask() does, and the
  * counters are then stale. */
 int dps_dpdk_port_read(struct dps_dpdk_port *port, struct dps_telemetry *telemetry,
-                       size_t most_queues, struct dps_error *err);
+                       size_t max_queues, struct dps_error *err);
 
 void dps_dpdk_port_free(struct dps_dpdk_port *port);

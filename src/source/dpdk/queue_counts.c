@@ -6,9 +6,9 @@
 
 /* DPDK's limits: on the entries of a reply; on its bytes, less room for one more entry; on a port's
  * queues; and on those that it counts by itself. */
-#define MOST_XSTATS 256
+#define MAX_XSTATS 256
 #define NEARLY_FULL_BYTES (16384 - 256)
-#define MOST_QUEUES 1024
+#define MAX_QUEUES 1024
 #define N_COMMON_QUEUES 16
 
 #define KEY_BYTES 64
@@ -68,7 +68,7 @@ static bool is_out_of_bytes(const json_t *xstats)
 bool dps_xstats_are_cut_short(const json_t *xstats)
 {
     return json_is_object(xstats) &&
-           (json_object_size(xstats) >= MOST_XSTATS || is_out_of_bytes(xstats));
+           (json_object_size(xstats) >= MAX_XSTATS || is_out_of_bytes(xstats));
 }
 
 /* The queues of which it is known that a missing name means zero.  Names come in order, so that
@@ -76,11 +76,11 @@ bool dps_xstats_are_cut_short(const json_t *xstats)
  * name is not one that ends with the queues that DPDK counts by itself. */
 static size_t count_known(const struct dps_queue_counts *nonzero, size_t n_configured)
 {
-    size_t n_queues = DPS_MIN(n_configured, MOST_QUEUES), n_used = n_queues;
+    size_t n_queues = DPS_MIN(n_configured, MAX_QUEUES), n_used = n_queues;
     while (n_used && !dps_queue_counts_get(nonzero, n_used - 1))
         n_used--;
     bool covers_all = n_used > (nonzero->suffix == suffixes[0] ? N_COMMON_QUEUES : 0);
-    return covers_all && json_object_size(nonzero->json) < MOST_XSTATS ? n_queues : n_used;
+    return covers_all && json_object_size(nonzero->json) < MAX_XSTATS ? n_queues : n_used;
 }
 
 bool dps_xstats_add_queues(json_t *xstats, const json_t *nonzero, size_t direction,

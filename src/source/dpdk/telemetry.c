@@ -16,7 +16,7 @@
     "/run/dpdk:/run/*/dpdk:/run/user/*/dpdk:/tmp/dpdk:/tmp/systemd-private-*/tmp/dpdk"
 
 /* DPDK's own limit is 16 KiB. */
-#define MOST_REPLY_BYTES 32768
+#define MAX_REPLY_BYTES 32768
 
 #define DIGITS "0123456789"
 
@@ -34,7 +34,7 @@ int dps_telemetry_find(dps_names *paths, struct dps_error *err)
         snprintf(pattern, sizeof pattern, "%.*s/*/dpdk_telemetry.v2*", DPS_SLICE_ARGS(directory));
         glob_t found = { 0 };
         ok = !directory.len || glob(pattern, 0, NULL, &found) != GLOB_NOSPACE;
-        for (size_t i = 0; ok && i < found.gl_pathc && paths->n <= DPS_MOST_DPDK_PROGRAMS; i++)
+        for (size_t i = 0; ok && i < found.gl_pathc && paths->n <= DPS_MAX_DPDK_PROGRAMS; i++)
             ok = dps_names_add(paths, found.gl_pathv[i]);
         globfree(&found);
     }
@@ -44,7 +44,7 @@ int dps_telemetry_find(dps_names *paths, struct dps_error *err)
 static int fail(struct dps_error *err, int code, const char *what)
 {
     if (code == -EAGAIN)
-        return dps_reject(err, -ETIMEDOUT, "no answer within %d s", DPS_TELEMETRY_PATIENCE_S);
+        return dps_reject(err, -ETIMEDOUT, "no answer within %d s", DPS_TELEMETRY_TIMEOUT_S);
     return dps_fail(err, code == -EPIPE ? -ECONNRESET : code, "%s", what);
 }
 
@@ -98,7 +98,7 @@ bool dps_telemetry_u64(const json_t *json, uint64_t *value)
 
 static int receive(struct dps_telemetry *telemetry, json_t **messagep, struct dps_error *err)
 {
-    char text[MOST_REPLY_BYTES];
+    char text[MAX_REPLY_BYTES];
     int flags = telemetry->is_late ? MSG_DONTWAIT : 0;
     ssize_t len = TEMP_FAILURE_RETRY(recv(telemetry->fd, text, sizeof text, flags));
     telemetry->is_late = len < 0 && errno == EAGAIN;
@@ -147,11 +147,11 @@ static int read_greeting(struct dps_telemetry *telemetry, struct dps_error *err)
 
 int dps_telemetry_open(struct dps_telemetry *telemetry, const char *path, struct dps_error *err)
 {
-    const struct timeval patience = { DPS_TELEMETRY_PATIENCE_S };
+    const struct timeval timeout = { DPS_TELEMETRY_TIMEOUT_S };
     struct ucred peer = { 0 };
     int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    bool failed = fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) ||
-                  setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    bool failed = fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) ||
+                  setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     int rc =
         failed ? dps_fail(err, -errno, "cannot connect") : dps_peer_connect(fd, path, &peer, err);
     *telemetry = (struct dps_telemetry){ fd, peer.pid };

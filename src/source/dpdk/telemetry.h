@@ -9,8 +9,8 @@
 #include "base/error.h"
 #include "base/names.h"
 
-#define DPS_TELEMETRY_PATIENCE_S 1
-#define DPS_MOST_DPDK_PROGRAMS 256
+#define DPS_TELEMETRY_TIMEOUT_S 1
+#define DPS_MAX_DPDK_PROGRAMS 256
 
 /* Adds the paths of the sockets in the runtime directories: those of $DPSCOPE_DPDK_DIRS, or else
  * where DPDK puts them.  It stops at one over the limit, and fails only for lack of memory. */

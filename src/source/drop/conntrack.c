@@ -16,7 +16,7 @@ enum {
     MAX_ENTRIES,
 };
 
-/* The file's headings of those before MAX_ENTRIES. */
+/* What the file's first line calls each metric before MAX_ENTRIES. */
 static const char headings[] = "drop insert_failed early_drop entries";
 
 const struct dps_metric dps_conntrack_metrics[] = {
@@ -103,7 +103,7 @@ static int start_series(struct dps_conntrack *conntrack, ino_t identity, struct 
     *conntrack = (struct dps_conntrack){ conntrack->name, identity,
                                          .stats = { STATS_PATH, .paged = true, .fd = -1 },
                                          .limit = DPS_PROC_FILE(LIMIT_PATH) };
-    const char *label = identity == dps_netns_identify(DPS_NETNS_OWN) ? "" : conntrack->name;
+    const char *label = dps_netns_label(conntrack->name);
     int rc = dps_netns_run(conntrack->name, open_files, conntrack, err);
     if (!rc && !(conntrack->row = dps_block_add(block, &label)))
         rc = dps_no_memory(err);

@@ -87,13 +87,11 @@ static int drop_read(void *state, struct dps_sample *sample, struct dps_error *e
     return read_protocols(drop, sample, err) ?: rc;
 }
 
-static bool add_namespace(struct drop *drop, const char *name)
+static int add_namespace(void *state, const char *name, struct dps_error *err)
 {
-    DPS_EACH (known, &drop->namespaces) {
-        if (dps_netns_identify(known->protocols.name) == dps_netns_identify(name))
-            return true;
-    }
-    return dps_array_push(&drop->namespaces, (struct netns_counters){ { name }, { name } });
+    struct drop *drop = state;
+    struct netns_counters netns = { .protocols.name = name, .conntrack.name = name };
+    return dps_array_push(&drop->namespaces, netns) ? 0 : dps_no_memory(err);
 }
 
 static int drop_open(void *state, const struct dps_source_opts *opts, struct dps_sample *sample,
@@ -107,10 +105,8 @@ static int drop_open(void *state, const struct dps_source_opts *opts, struct dps
         dps_event_warnf(&sample->events, "drop: only the protocols' counters are read: %s",
                         why.text);
     }
-    bool ok = opts->namespaces.n || add_namespace(drop, DPS_NETNS_OWN);
-    DPS_EACH (name, &opts->namespaces)
-        ok = ok && add_namespace(drop, *name);
-    return ok ? read_protocols(drop, sample, err) : dps_no_memory(err);
+    return dps_netns_each(&opts->namespaces, add_namespace, drop, err)
+               ?: read_protocols(drop, sample, err);
 }
 
 static void drop_close(void *state)

@@ -103,7 +103,7 @@ static const struct part {
     { "Udp", "SndbufErrors", UDP_SEND_BUFFER },
 };
 
-/* The last is absent without IPv6. */
+/* snmp6 is absent without IPv6. */
 static const char *const paths[DPS_N_PROTOCOL_FILES] = { "/proc/thread-self/net/snmp",
                                                          "/proc/thread-self/net/netstat",
                                                          "/proc/thread-self/net/snmp6" };
@@ -166,7 +166,7 @@ static int follow(struct dps_protocols *protocols, struct dps_block *block, stru
         protocols->files[i] = (struct dps_proc_file){ paths[i], .fd = -1 };
     protocols->identity = identity ?: 1;
     int rc = dps_netns_run(protocols->name, open_files, protocols, err);
-    const char *label = identity == dps_netns_identify(DPS_NETNS_OWN) ? "" : protocols->name;
+    const char *label = dps_netns_label(protocols->name);
     if (!rc && !(protocols->row = dps_block_add(block, &label)))
         rc = dps_no_memory(err);
     if (rc)

@@ -84,13 +84,7 @@ static struct dps_row *take_row(struct dps_driver *old, const char *name, size_t
 
 static struct dps_row *add_row(const struct dps_driver_query *query, const char *name, bool first)
 {
-    const char *labels[] = {
-        dps_row_label(query->link, DPS_NIC_INTERFACE),
-        dps_row_label(query->link, DPS_NIC_IFINDEX),
-        dps_row_label(query->link, DPS_NIC_NETNS),
-        name,
-    };
-    struct dps_row *row = dps_block_add(query->block, labels);
+    struct dps_row *row = dps_block_add_under(query->block, query->link, &name);
     if (row) {
         row->born_ns = first ? query->link->born_ns : 0;
         const struct dps_driver_counter *known =

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "source/nic/driver.h"
-#include "source/nic/metrics.h"
 
 void dps_driver_info_ask(struct dps_driver_info *info, int socket, const char *interface)
 {
@@ -29,14 +28,8 @@ bool dps_driver_info_note(struct dps_driver_info *info, const struct dps_row *li
     if (!link || !*info->name)
         return true;
     if (!info->note) {
-        const char *labels[] = {
-            dps_row_label(link, DPS_NIC_INTERFACE),
-            dps_row_label(link, DPS_NIC_IFINDEX),
-            dps_row_label(link, DPS_NIC_NETNS),
-            info->name,
-            info->version,
-        };
-        info->note = dps_block_add(notes, labels);
+        info->note =
+            dps_block_add_under(notes, link, (const char *[]){ info->name, info->version });
         info->link_id = link->id;
     }
     if (info->note)

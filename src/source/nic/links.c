@@ -228,7 +228,7 @@ int dps_links_ask_stats(struct dps_links *links, int ifindex, dps_netlink_fn *ha
     return dps_netlink_ask(&links->requests, &request, handle, links);
 }
 
-/* The one dear question.  Notifications tell of all later changes. */
+/* RTM_GETLINK is expensive, so it is sent once.  Notifications tell of all later changes. */
 static int ask_topology(struct dps_links *links)
 {
     union dps_netlink_request request;
@@ -251,7 +251,8 @@ static int synchronise(struct dps_links *links, struct dps_error *err)
     }
     rc = ask_topology(links);
     links->synchronised = !rc;
-    return rc && rc != -EINTR ? dps_fail(err, rc, "cannot list the interfaces' ties") : 0;
+    return rc && rc != -EINTR ? dps_fail(err, rc, "cannot list the interfaces' masters and peers")
+                              : 0;
 }
 
 int dps_links_update(struct dps_links *links, struct dps_error *err)

@@ -7,19 +7,18 @@
 /* Asking for one link costs as much as ten links of a dump. */
 #define DUMP_ADVANTAGE 10
 #define MAX_ATTEMPTS 3
-#define NAMES_IN_WARNING 12
 
-struct namespace
-{
+struct watched_netns {
     const char *name;
-    ino_t identity; /* Of the one that we have open, or 0. */
+    ino_t identity; /* The inode of the namespace that is open, or 0. */
     struct dps_links links;
 };
 
 struct nic {
     const dps_names *patterns;
+    struct dps_sample *sample;
     bool reads_drivers;
-    DPS_ARRAY(struct namespace) namespaces;
+    DPS_ARRAY(struct watched_netns) namespaces;
     struct dps_ethtool_space ethtool;
     int64_t usual_read_ns;
 };
@@ -135,7 +134,7 @@ static int open_links(void *links, struct dps_error *err)
     return dps_links_open(links, err);
 }
 
-static int enter_namespace(struct namespace *namespace, struct dps_error *err)
+static int enter_namespace(struct watched_netns *namespace, struct dps_error *err)
 {
     ino_t identity = dps_netns_identify(namespace->name);
     int rc = dps_netns_run(namespace->name, open_links, &namespace->links, err);
@@ -145,7 +144,7 @@ static int enter_namespace(struct namespace *namespace, struct dps_error *err)
 
 /* Our sockets would keep a deleted namespace alive, and with it the peers of its veth devices.  So
  * let go when its name is gone, and come back if the name does. */
-static int update_namespace(struct namespace *namespace, struct dps_error *err)
+static int update_namespace(struct watched_netns *namespace, struct dps_error *err)
 {
     struct dps_links *links = &namespace->links;
     ino_t identity = *links->netns ? dps_netns_identify(namespace->name) : namespace->identity;
@@ -176,39 +175,11 @@ static int nic_read(void *state, struct dps_sample *sample, struct dps_error *er
     return rc;
 }
 
-/* It may be a typing error, or an interface that COMMAND is about to create. */
-static void warn_if_unmatched(const struct nic *nic, char *pattern, struct dps_sample *sample)
+static int add_namespace(void *state, const char *name, struct dps_error *err)
 {
-    const dps_names only = { .at = &pattern, .n = 1 };
-    struct dps_buf message = { 0 };
-    dps_buf_printf(&message, "nic: no interface matches '%s' yet; there are", pattern);
-    size_t n_seen = 0;
-    bool matched = false;
-    for (size_t i = 0; i < nic->namespaces.n; i++) {
-        const struct dps_links *links = &nic->namespaces.at[i].links;
-        for (size_t j = 0; j < links->links.n; j++, n_seen++) {
-            matched |= dps_names_match(&only, links->links.at[j].name);
-            if (n_seen < NAMES_IN_WARNING)
-                dps_buf_printf(&message, "%s %s", n_seen ? "," : "", links->links.at[j].name);
-        }
-    }
-    if (n_seen > NAMES_IN_WARNING)
-        dps_buf_printf(&message, " and %zu more", n_seen - NAMES_IN_WARNING);
-    if (!matched)
-        dps_event_warn(&sample->events, dps_buf_str(&message));
-    dps_buf_free(&message);
-}
-
-static int add_namespace(struct nic *nic, const char *name, struct dps_sample *sample,
-                         struct dps_error *err)
-{
-    ino_t identity = dps_netns_identify(name);
-    for (size_t i = 0; i < nic->namespaces.n; i++) {
-        if (nic->namespaces.at[i].identity == identity)
-            return 0;
-    }
-    const char *label = identity == dps_netns_identify(DPS_NETNS_OWN) ? "" : name;
-    struct namespace namespace = { name, .links = { label, nic->patterns, sample } };
+    struct nic *nic = state;
+    struct watched_netns namespace = { name, .links = { dps_netns_label(name), nic->patterns,
+                                                        nic->sample } };
     if (!dps_array_push(&nic->namespaces, namespace))
         return dps_no_memory(err);
     return enter_namespace(&nic->namespaces.at[nic->namespaces.n - 1], err);
@@ -221,11 +192,17 @@ static int nic_open(void *state, const struct dps_source_opts *opts, struct dps_
     nic->patterns = &opts->interfaces;
     const bool *no_driver_counters = dps_source_own_opts(opts, "nic");
     nic->reads_drivers = opts->interfaces.n && !*no_driver_counters;
-    int rc = opts->namespaces.n ? 0 : add_namespace(nic, DPS_NETNS_OWN, sample, err);
-    for (size_t i = 0; i < opts->namespaces.n && !rc; i++)
-        rc = add_namespace(nic, opts->namespaces.at[i], sample, err);
-    for (size_t i = 0; i < opts->interfaces.n && !rc; i++)
-        warn_if_unmatched(nic, opts->interfaces.at[i], sample);
+    nic->sample = sample;
+    int rc = dps_netns_each(&opts->namespaces, add_namespace, nic, err);
+
+    /* A pattern without a match may be mistyped, or be for an interface that COMMAND will create.
+     */
+    DPS_EACH (pattern, &opts->interfaces) {
+        struct dps_error present;
+        if (!rc && dps_netns_find_interface(&opts->namespaces, *pattern, true, &present) == -ENODEV)
+            dps_event_warnf(&sample->events, "nic: no interface matches '%s' yet; there are %s",
+                            *pattern, present.text);
+    }
     return rc;
 }
 

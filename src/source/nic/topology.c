@@ -3,8 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "source/nic/metrics.h"
-
 static const struct nlattr *attribute(const struct nlmsghdr *message, uint16_t type)
 {
     return dps_netlink_attr(message, sizeof(struct ifinfomsg), type);
@@ -35,15 +33,7 @@ static struct dps_row *add_note(const struct dps_topology *topology, const struc
     char master[16], peer[16];
     snprintf(master, sizeof master, "%.0u", topology->lately.master);
     snprintf(peer, sizeof peer, "%.0u", topology->lately.peer);
-    const char *labels[] = {
-        dps_row_label(link, DPS_NIC_INTERFACE),
-        dps_row_label(link, DPS_NIC_IFINDEX),
-        dps_row_label(link, DPS_NIC_NETNS),
-        topology->kind,
-        master,
-        peer,
-    };
-    return dps_block_add(notes, labels);
+    return dps_block_add_under(notes, link, (const char *[]){ topology->kind, master, peer });
 }
 
 static bool differ(struct dps_link_relations a, struct dps_link_relations b)

@@ -1,4 +1,4 @@
-/* How a link is tied to others, as a note beside its counters.  That tells which of them see the
+/* A link's kind, master and peer, as a note beside its counters.  They tell which links see the
  * same packets. */
 #pragma once
 
@@ -15,8 +15,7 @@ struct dps_link_relations {
 struct dps_topology {
     char kind[24];
     struct dps_link_relations now;
-    struct dps_link_relations
-        lately; /* At any time since the last tick: its packets went that way. */
+    struct dps_link_relations lately; /* Those that it has had at any time since the last tick. */
     bool changed;
 
     struct dps_row *note;

@@ -30,7 +30,7 @@ struct account_entry {
     int64_t too_high, too_low;
 };
 
-struct booking {
+struct accounts_update {
     struct dps_ovs_accounts *old, new;
     struct dps_ovs_rows *rows;
     const char *bridge;
@@ -50,25 +50,26 @@ static int64_t bounded(uint64_t count)
     return (int64_t)DPS_MIN(count, (uint64_t)INT64_MAX / 4);
 }
 
-static bool make_dump(struct booking *booking)
+static bool make_dump(struct accounts_update *update)
 {
-    const struct dps_ovs_hits *hits = booking->hits;
-    if (!dps_array_reserve(&booking->dump.flows, hits->all.n) ||
-        !dps_array_reserve(&booking->hit_of, hits->all.n))
+    const struct dps_ovs_hits *hits = update->hits;
+    if (!dps_array_reserve(&update->dump.flows, hits->all.n) ||
+        !dps_array_reserve(&update->hit_of, hits->all.n))
         return false;
     DPS_EACH (hit, &hits->all) {
         if (!hit->text || !hit->row)
             continue;
-        struct dps_flow *flow = &booking->dump.flows.at[booking->dump.flows.n++];
+        struct dps_flow *flow = &update->dump.flows.at[update->dump.flows.n++];
         *flow = *hit->text;
         flow->packets = hit->packets;
         flow->bytes = hit->bytes;
-        booking->hit_of.at[booking->hit_of.n++] = hit;
+        update->hit_of.at[update->hit_of.n++] = hit;
     }
     return true;
 }
 
-static struct dps_ovs_cause *join_cause(struct booking *booking, const struct account_entry *entry)
+static struct dps_ovs_cause *join_cause(struct accounts_update *update,
+                                        const struct account_entry *entry)
 {
     const struct dps_drop *drop = entry->drop;
     const char *labels[DPS_OVS_ACTIONS];
@@ -76,36 +77,35 @@ static struct dps_ovs_cause *join_cause(struct booking *booking, const struct ac
         labels[i] = entry->hit ? dps_row_label(entry->hit->row, i) : "";
     char table[12];
     snprintf(table, sizeof table, "%u", drop->table);
-    labels[DPS_OVS_BRIDGE] = booking->bridge;
+    labels[DPS_OVS_BRIDGE] = update->bridge;
     if (!entry->hit && drop->kind != DPS_BY_METER)
         labels[DPS_OVS_TABLE] = table;
 
-    dps_buf_clear(&booking->name);
+    dps_buf_clear(&update->name);
     if (entry->violation) {
-        dps_buf_clear(&booking->port);
-        dps_put_violating_port(&booking->port, booking->context.ovn, entry->violation);
+        dps_buf_clear(&update->port);
+        dps_put_violating_port(&update->port, update->context.ovn, entry->violation);
         labels[entry->violation->is_egress ? DPS_OVS_OUT_PORT : DPS_OVS_IN_PORT] =
-            dps_buf_str(&booking->port);
-        dps_put_port_security(&booking->name, booking->context.ovn, entry->violation);
+            dps_buf_str(&update->port);
+        dps_put_port_security(&update->name, update->context.ovn, entry->violation);
     } else {
-        dps_put_drop_cause(&booking->name, &booking->context, drop);
+        dps_put_drop_cause(&update->name, &update->context, drop);
     }
-    if (booking->name.len)
-        labels[DPS_OVS_MATCH] = dps_buf_str(&booking->name);
+    if (update->name.len)
+        labels[DPS_OVS_MATCH] = dps_buf_str(&update->name);
     /* An ACL has a logical flow for each state of a connection. */
-    if (dps_drop_acl(&booking->context, drop))
+    if (dps_drop_acl(&update->context, drop))
         labels[DPS_OVS_COOKIE] = "";
-    if (booking->name.failed || booking->port.failed)
+    if (update->name.failed || update->port.failed)
         return NULL;
-    return dps_ovs_drops_join(&booking->rows->fates[drop->fate], labels,
-                              booking->hits->complete_ns);
+    return dps_ovs_drops_join(&update->rows->fates[drop->fate], labels, update->hits->complete_ns);
 }
 
 /* NULL if memory ran out. */
-static struct dps_ovs_account *find_account(struct booking *booking,
+static struct dps_ovs_account *find_account(struct accounts_update *update,
                                             const struct account_entry *entry)
 {
-    struct dps_ovs_accounts *old = booking->old, *new = &booking->new;
+    struct dps_ovs_accounts *old = update->old, *new = &update->new;
     if (!dps_array_reserve(&new->all, new->all.n + 1))
         return NULL;
     uint32_t id = dps_intern(&new->keys, DPS_BYTES_OF(entry->key));
@@ -123,16 +123,16 @@ static struct dps_ovs_account *find_account(struct booking *booking,
 }
 
 /* Only an increase that the skew cannot explain is charged, so no packet is ever made up. */
-static bool book(struct booking *booking, const struct account_entry *entry)
+static bool charge(struct accounts_update *update, const struct account_entry *entry)
 {
-    struct dps_ovs_account *account = find_account(booking, entry);
+    struct dps_ovs_account *account = find_account(update, entry);
     if (!account)
         return false;
     int64_t least = entry->packets - entry->too_high, most = entry->packets + entry->too_low;
     int64_t packets = DPS_MAX(least - account->packets, 0);
     int64_t bytes = DPS_MAX(entry->bytes - account->bytes, 0);
     account->packets = DPS_CLAMP(account->packets, least, most);
-    if (!booking->hits->complete_ns) {
+    if (!update->hits->complete_ns) {
         /* In a first dump, the drop itself has left out all that is in doubt. */
         if (!entry->violation)
             packets = DPS_MIN(packets, bounded(entry->drop->packets));
@@ -144,19 +144,19 @@ static bool book(struct booking *booking, const struct account_entry *entry)
     account->reckoning = entry->drop->reckoning;
     account->bytes = entry->bytes;
 
-    struct dps_ovs_drops *causes = &booking->rows->fates[account->fate];
+    struct dps_ovs_drops *causes = &update->rows->fates[account->fate];
     uint64_t row_id = entry->hit ? entry->hit->row->id : 0;
     if (!account->cause && !packets &&
         (entry->drop->kind == DPS_BY_UNBOUND_PORT || entry->packets <= 0))
         return true;
     if (!account->cause || account->row_id != row_id || account->kind != entry->drop->kind ||
-        account->generation != booking->rows->names.generation) {
+        account->generation != update->rows->names.generation) {
         struct dps_ovs_cause *before = account->cause;
-        account->cause = join_cause(booking, entry);
+        account->cause = join_cause(update, entry);
         dps_ovs_drops_leave(causes, before);
         account->row_id = row_id;
         account->kind = entry->drop->kind;
-        account->generation = booking->rows->names.generation;
+        account->generation = update->rows->names.generation;
     }
     if (!account->cause)
         return false;
@@ -183,8 +183,8 @@ static void recall_statistics(const struct dps_switch_statistics *before,
     }
 }
 
-static bool book_violations(struct booking *booking, struct account_entry entry,
-                            struct dps_port_violations ports)
+static bool charge_violations(struct accounts_update *update, struct account_entry entry,
+                              struct dps_port_violations ports)
 {
     for (entry.violation = ports.at; entry.violation < ports.at + ports.n; entry.violation++) {
         const struct dps_port_violation *violation = entry.violation;
@@ -193,16 +193,16 @@ static bool book_violations(struct booking *booking, struct account_entry entry,
         memcpy(entry.key, key, sizeof key);
         entry.packets = bounded(violation->packets);
         entry.bytes = bounded(violation->bytes);
-        if (!book(booking, &entry))
+        if (!charge(update, &entry))
             return false;
     }
     return true;
 }
 
-static bool book_drop(struct booking *booking, const struct dps_drop *drop)
+static bool charge_drop(struct accounts_update *update, const struct dps_drop *drop)
 {
     const struct dps_ovs_hit *hit =
-        drop->flow ? booking->hit_of.at[drop->flow - booking->dump.flows.at] : NULL;
+        drop->flow ? update->hit_of.at[drop->flow - update->dump.flows.at] : NULL;
     bool is_meter = drop->kind == DPS_BY_METER;
     struct account_entry entry = {
         drop,
@@ -214,51 +214,51 @@ static bool book_drop(struct booking *booking, const struct dps_drop *drop)
         .packets = bounded(drop->packets),
         .bytes = bounded(drop->bytes),
     };
-    struct dps_port_violations ports = dps_drop_violations(&booking->list, drop);
+    struct dps_port_violations ports = dps_drop_violations(&update->list, drop);
     if (ports.n)
-        return book_violations(booking, entry, ports);
+        return charge_violations(update, entry, ports);
 
     if (drop->kind == DPS_BY_UNBOUND_PORT) {
         entry.packets = bounded(drop->n_ended) - bounded(drop->n_explained);
-        entry.too_high = drop->n_explained ? booking->skew : 0;
+        entry.too_high = drop->n_explained ? update->skew : 0;
     } else if (!hit) {
-        recall_statistics(&booking->old->statistics, &entry);
-        entry.too_low = booking->dump.statistics.misses_to_controller ? booking->skew : 0;
+        recall_statistics(&update->old->statistics, &entry);
+        entry.too_low = update->dump.statistics.misses_to_controller ? update->skew : 0;
     } else if (drop->kind != DPS_BY_TUNNEL) {
         entry.packets_before = bounded(hit->packets_before);
         entry.bytes_before = bounded(hit->bytes_before);
     }
-    return book(booking, &entry);
+    return charge(update, &entry);
 }
 
 int dps_ovs_accounts_update(struct dps_ovs_accounts *accounts, struct dps_ovs_rows *rows,
                             const char *bridge, const struct dps_ovs_hits *hits,
                             struct dps_ovs_reading *reading, struct dps_error *err)
 {
-    struct booking booking = { accounts,
-                               .rows = rows,
-                               .bridge = bridge,
-                               .hits = hits,
-                               .skew = bounded(reading->skew),
-                               .dump.statistics = reading->statistics };
+    struct accounts_update update = { accounts,
+                                      .rows = rows,
+                                      .bridge = bridge,
+                                      .hits = hits,
+                                      .skew = bounded(reading->skew),
+                                      .dump.statistics = reading->statistics };
     *reading = (struct dps_ovs_reading){ 0 };
     const struct dps_drop_opts opts = { rows->names.generation ? &rows->names.ovn : NULL,
                                         .is_live = true };
-    booking.context = (struct dps_drop_context){ &booking.dump, &booking.list, opts.ovn };
-    int rc = make_dump(&booking) ? dps_find_drops(&booking.list, &booking.dump, &opts, err)
-                                 : dps_no_memory(err);
-    DPS_EACH (drop, &booking.list.all) {
-        if (!rc && drop->fate < DPS_COUNT(rows->fates) && !book_drop(&booking, drop))
+    update.context = (struct dps_drop_context){ &update.dump, &update.list, opts.ovn };
+    int rc = make_dump(&update) ? dps_find_drops(&update.list, &update.dump, &opts, err)
+                                : dps_no_memory(err);
+    DPS_EACH (drop, &update.list.all) {
+        if (!rc && drop->fate < DPS_COUNT(rows->fates) && !charge_drop(&update, drop))
             rc = dps_no_memory(err);
     }
     dps_ovs_accounts_clear(accounts, rows);
-    *accounts = booking.new;
-    accounts->statistics = booking.dump.statistics;
-    dps_array_free(&booking.dump.flows);
-    dps_array_free(&booking.hit_of);
-    dps_drop_list_free(&booking.list);
-    dps_buf_free(&booking.name);
-    dps_buf_free(&booking.port);
+    *accounts = update.new;
+    accounts->statistics = update.dump.statistics;
+    dps_array_free(&update.dump.flows);
+    dps_array_free(&update.hit_of);
+    dps_drop_list_free(&update.list);
+    dps_buf_free(&update.name);
+    dps_buf_free(&update.port);
     return rc;
 }
 

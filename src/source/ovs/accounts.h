@@ -10,7 +10,7 @@ struct dps_ovs_account;
 /* All zeros knows nothing. */
 struct dps_ovs_accounts {
     struct dps_intern keys;
-    DPS_ARRAY(struct dps_ovs_account) all;   /* By those. */
+    DPS_ARRAY(struct dps_ovs_account) all;   /* By the ids in 'keys'. */
     struct dps_switch_statistics statistics; /* Those of the dump before. */
 };
 

@@ -15,7 +15,7 @@ struct update {
 
     struct dps_buf key;
     struct dps_flow_texts texts;
-    DPS_ARRAY(struct pending_hit) pending; /* In the order of the spelling. */
+    DPS_ARRAY(struct pending_hit) pending; /* In the order of 'texts.flows'. */
     bool failed;
 };
 
@@ -106,10 +106,10 @@ static bool keep_text(struct dps_ovs_hit *hit, const struct dps_flow *text)
 /* Counters outlast a change of actions.  The old row then gets the interval of the change, and it
  * counts as dropped only if the flow dropped both before and after. */
 static bool relabel(struct update *update, struct dps_ovs_hit *hit,
-                    const struct dps_flow_text *spelled, const struct dps_ovs_labels *labels,
+                    const struct dps_flow_text *formatted, const struct dps_ovs_labels *labels,
                     bool is_fresh)
 {
-    const struct dps_of_flow *flow = &spelled->bytes;
+    const struct dps_of_flow *flow = &formatted->bytes;
     struct dps_ovs_rows *rows = update->rows;
     int64_t complete_ns = update->old->complete_ns;
     if (hit->row)
@@ -129,7 +129,7 @@ static bool relabel(struct update *update, struct dps_ovs_hit *hit,
     /* An outdated snapshot may name a port whose number has gone to another. */
     hit->lacking_in = labels->lacks_names || rows->names.is_outdated ? rows->names.generation : 0;
     count(rows, hit, flow);
-    return keep_text(hit, spelled->text) && hit->row;
+    return keep_text(hit, formatted->text) && hit->row;
 }
 
 /* A flow that has lacked names before is no reason for a snapshot: it may not be OVN's at all.
@@ -163,7 +163,7 @@ static int label_pending(struct update *update, struct dps_error *err)
         update->failed |=
             !dps_flow_texts_labels(&update->texts, i, update->bridge, names, &labels) ||
             !relabel(update, hit, flow, &labels, pending->is_fresh);
-        /* So that it is tried again. */
+        /* A checksum that does not match makes the next dump try again. */
         if (rc && !flow->text)
             hit->actions_sum = ~hit->actions_sum;
     }

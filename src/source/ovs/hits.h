@@ -16,20 +16,21 @@ struct dps_ovs_rows {
 struct dps_ovs_hit {
     struct dps_row *row;
     struct dps_flow *text; /* Owned; NULL if ovs-ofctl could not give it. */
-    uint64_t serial;       /* Another when its counters start again. */
+    uint64_t serial;       /* Changes when the flow's counters start again. */
     uint64_t cookie, packets, bytes, age;
 
     /* Its counters in the dump before; or in this one, if its actions have changed meanwhile. */
     uint64_t packets_before, bytes_before;
 
     uint32_t actions_sum;
-    unsigned lacking_in; /* If not 0, the generation of the names that lacked some of its. */
+    unsigned
+        lacking_in; /* If not 0, the generation of the names that lacked some of this flow's. */
 };
 
 /* All zeros knows nothing. */
 struct dps_ovs_hits {
     struct dps_intern keys;            /* Table, priority and match. */
-    DPS_ARRAY(struct dps_ovs_hit) all; /* By those. */
+    DPS_ARRAY(struct dps_ovs_hit) all; /* By the ids in 'keys'. */
     uint64_t last_serial;
 
     /* If not 0, a time at which every other flow had counted nothing, or was not there. */

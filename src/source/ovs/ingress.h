@@ -6,7 +6,7 @@
 
 struct dps_ingress_reading {
     struct dps_intern ports;
-    DPS_ARRAY(uint64_t) rx_packets; /* By those. */
+    DPS_ARRAY(uint64_t) rx_packets; /* By the ids in 'ports'. */
 };
 
 /* All zeros is ready for the first reading. */

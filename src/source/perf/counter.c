@@ -4,10 +4,12 @@
 
 #include "source/perf/pmu.h"
 
-static struct dps_perf_tap *add_tap(struct dps_perf_counter *counter, int cpu)
+static struct dps_perf_instance *add_instance(struct dps_perf_counter *counter, int cpu)
 {
-    struct dps_perf_tap tap = { .cpu = cpu };
-    return dps_array_push(&counter->taps, tap) ? &counter->taps.at[counter->taps.n - 1] : NULL;
+    struct dps_perf_instance instance = { .cpu = cpu };
+    return dps_array_push(&counter->instances, instance)
+               ? &counter->instances.at[counter->instances.n - 1]
+               : NULL;
 }
 
 static void close_from(dps_fds *fds, size_t first)
@@ -16,25 +18,25 @@ static void close_from(dps_fds *fds, size_t first)
         close(fds->at[--fds->n]);
 }
 
-static void close_tap(struct dps_perf_tap *tap)
+static void close_instance(struct dps_perf_instance *instance)
 {
-    close_from(&tap->fds, 0);
-    close_from(&tap->sampled_fds, 0);
-    dps_array_free(&tap->fds);
-    dps_array_free(&tap->sampled_fds);
+    close_from(&instance->fds, 0);
+    close_from(&instance->sampled_fds, 0);
+    dps_array_free(&instance->fds);
+    dps_array_free(&instance->sampled_fds);
 }
 
-static void close_taps(struct dps_perf_counter *counter)
+static void close_instances(struct dps_perf_counter *counter)
 {
-    DPS_EACH (tap, &counter->taps)
-        close_tap(tap);
-    counter->taps.n = 0;
+    DPS_EACH (instance, &counter->instances)
+        close_instance(instance);
+    counter->instances.n = 0;
 }
 
-void dps_counter_drop_tap(struct dps_perf_counter *counter, struct dps_perf_tap *tap)
+void dps_counter_drop_instance(struct dps_perf_counter *counter, struct dps_perf_instance *instance)
 {
-    close_tap(tap);
-    *tap = counter->taps.at[--counter->taps.n];
+    close_instance(instance);
+    *instance = counter->instances.at[--counter->instances.n];
 }
 
 static int add_fd(struct dps_perf_counter *counter, dps_fds *fds, const struct dps_code *code,
@@ -49,26 +51,26 @@ static int add_fd(struct dps_perf_counter *counter, dps_fds *fds, const struct d
     return 0;
 }
 
-static int add_on_cpu(struct dps_perf_counter *counter, struct dps_perf_tap *tap,
+static int add_on_cpu(struct dps_perf_counter *counter, struct dps_perf_instance *instance,
                       const struct dps_code *code, struct dps_sampling *sampling,
                       struct dps_error *err)
 {
-    struct dps_perf_target place = { -1, tap->cpu, -1 };
+    struct dps_perf_target place = { -1, instance->cpu, -1 };
     if (!sampling || counter->encoding.is_uncore)
-        return add_fd(counter, &tap->fds, code, place, err);
+        return add_fd(counter, &instance->fds, code, place, err);
 
     /* Since Linux 6.16 a group stops counting while its timer is throttled, which also happens on
      * a CPU that has long been idle.  So the row has its own, where that takes no hardware. */
     bool is_software = dps_code_is_software(code);
     struct dps_sample_timer *timer = NULL;
-    int rc = is_software ? add_fd(counter, &tap->fds, code, place, err) : 0;
-    rc = rc ?: dps_sampling_get(sampling, tap->cpu, is_software, &timer, err);
+    int rc = is_software ? add_fd(counter, &instance->fds, code, place, err) : 0;
+    rc = rc ?: dps_sampling_get(sampling, instance->cpu, is_software, &timer, err);
     if (rc)
         return rc;
     if (!dps_array_reserve(&timer->members, timer->members.n + 1))
         return dps_no_memory(err);
     place.group_fd = timer->fd;
-    rc = add_fd(counter, is_software ? &tap->sampled_fds : &tap->fds, code, place, err);
+    rc = add_fd(counter, is_software ? &instance->sampled_fds : &instance->fds, code, place, err);
     if (!rc)
         timer->members.at[timer->members.n++] = counter->label;
     return rc;
@@ -77,17 +79,17 @@ static int add_on_cpu(struct dps_perf_counter *counter, struct dps_perf_tap *tap
 int dps_counter_add_cpu(struct dps_perf_counter *counter, const struct dps_scope *scope, int cpu,
                         struct dps_error *err)
 {
-    struct dps_perf_tap *tap = add_tap(counter, cpu);
-    if (!tap)
+    struct dps_perf_instance *instance = add_instance(counter, cpu);
+    if (!instance)
         return dps_no_memory(err);
     int rc = 0;
     DPS_EACH (code, &counter->encoding.codes) {
         struct dps_cpus served;
         if (!rc && (!dps_pmu_cpus(code, &served) || dps_cpus_has(&served, cpu)))
-            rc = add_on_cpu(counter, tap, code, scope->sampling, err);
+            rc = add_on_cpu(counter, instance, code, scope->sampling, err);
     }
-    if (rc || !tap->fds.n)
-        dps_counter_drop_tap(counter, tap);
+    if (rc || !instance->fds.n)
+        dps_counter_drop_instance(counter, instance);
     return rc;
 }
 
@@ -99,60 +101,61 @@ static int open_cpus(struct dps_perf_counter *counter, const struct dps_scope *s
         if (rc)
             return rc;
     }
-    return counter->taps.n ? 0 : dps_reject(err, -ENODEV, "no CPU of its PMU is online");
+    return counter->instances.n ? 0 : dps_reject(err, -ENODEV, "no CPU of its PMU is online");
 }
 
 /* A task has a descriptor for each code, or none. */
-static int add_task(struct dps_perf_counter *counter, struct dps_perf_tap *tap,
+static int add_task(struct dps_perf_counter *counter, struct dps_perf_instance *instance,
                     struct dps_perf_target place, struct dps_error *err)
 {
-    size_t first = tap->fds.n;
+    size_t first = instance->fds.n;
     int rc = 0;
     for (size_t i = 0; i < counter->encoding.codes.n && !rc; i++)
-        rc = add_fd(counter, &tap->fds, &counter->encoding.codes.at[i], place, err);
+        rc = add_fd(counter, &instance->fds, &counter->encoding.codes.at[i], place, err);
     if (rc)
-        close_from(&tap->fds, first);
+        close_from(&instance->fds, first);
     return rc == -ESRCH ? 0 : rc;
 }
 
 static int open_tasks(struct dps_perf_counter *counter, const struct dps_scope *scope,
                       struct dps_error *err)
 {
-    struct dps_perf_tap *tap = add_tap(counter, -1);
-    if (!tap)
+    struct dps_perf_instance *instance = add_instance(counter, -1);
+    if (!instance)
         return dps_no_memory(err);
     int rc = scope->command_pid ? dps_tasks_check_command(scope->command_path, err) : 0;
     if (!rc && scope->command_pid)
-        rc = add_task(counter, tap, (struct dps_perf_target){ scope->command_pid, -1, -1, true },
-                      err);
+        rc = add_task(counter, instance,
+                      (struct dps_perf_target){ scope->command_pid, -1, -1, true }, err);
     for (size_t i = 0; i < scope->tids.n && !rc; i++)
-        rc = add_task(counter, tap, (struct dps_perf_target){ scope->tids.at[i], -1, -1 }, err);
-    return rc || tap->fds.n ? rc : dps_reject(err, -ESRCH, "the process has ended");
+        rc =
+            add_task(counter, instance, (struct dps_perf_target){ scope->tids.at[i], -1, -1 }, err);
+    return rc || instance->fds.n ? rc : dps_reject(err, -ESRCH, "the process has ended");
 }
 
 int dps_counter_open(struct dps_perf_counter *counter, const struct dps_scope *scope,
                      struct dps_error *err)
 {
     if (counter->net.field)
-        return add_tap(counter, -1) ? 0 : dps_no_memory(err);
+        return add_instance(counter, -1) ? 0 : dps_no_memory(err);
     int rc = scope->per_cpu || counter->encoding.is_uncore ? open_cpus(counter, scope, err)
                                                            : open_tasks(counter, scope, err);
     if (rc)
-        close_taps(counter);
+        close_instances(counter);
     if (rc && scope->sampling)
         dps_sampling_forget(scope->sampling, counter->label);
     return rc;
 }
 
-bool dps_counter_read(const struct dps_perf_counter *counter, const struct dps_perf_tap *tap,
-                      struct dps_perf_reading *sum)
+bool dps_counter_read(const struct dps_perf_counter *counter,
+                      const struct dps_perf_instance *instance, struct dps_perf_reading *sum)
 {
     /* A task's events for each kind of core are enabled together, and take turns at running. */
-    size_t n_together = tap->cpu < 0 ? counter->encoding.codes.n : 1;
+    size_t n_together = instance->cpu < 0 ? counter->encoding.codes.n : 1;
     *sum = (struct dps_perf_reading){ 0 };
-    for (size_t i = 0; i < tap->fds.n; i++) {
+    for (size_t i = 0; i < instance->fds.n; i++) {
         struct dps_perf_reading part;
-        if (read(tap->fds.at[i], &part, sizeof part) != sizeof part)
+        if (read(instance->fds.at[i], &part, sizeof part) != sizeof part)
             return false;
         sum->count += part.count;
         sum->enabled_ns += i % n_together ? 0 : part.enabled_ns;
@@ -163,8 +166,8 @@ bool dps_counter_read(const struct dps_perf_counter *counter, const struct dps_p
 
 void dps_counter_free(struct dps_perf_counter *counter)
 {
-    close_taps(counter);
-    dps_array_free(&counter->taps);
+    close_instances(counter);
+    dps_array_free(&counter->instances);
     dps_encoding_free(&counter->encoding);
     free(counter->label);
     free(counter->event);

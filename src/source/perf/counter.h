@@ -20,11 +20,11 @@ struct dps_scope {
 
 typedef DPS_ARRAY(int) dps_fds;
 
-/* The descriptors behind one row. */
-struct dps_perf_tap {
+/* A counter's descriptors on one CPU, or in all tasks.  They add up to one row. */
+struct dps_perf_instance {
     int cpu; /* -1 for tasks. */
     dps_fds fds;
-    dps_fds sampled_fds; /* Members of a pulse that are not read for the row. */
+    dps_fds sampled_fds; /* Members of a timer's group that are not read for the row. */
     uint64_t enabled_ns; /* At the latest reading. */
     struct dps_row *row, *note;
 };
@@ -35,22 +35,23 @@ struct dps_perf_counter {
     char *event;                             /* The one that was opened. */
     struct dps_encoding encoding;
     struct dps_net_event net; /* If it has a field, this is no event of the kernel's. */
-    DPS_ARRAY(struct dps_perf_tap) taps;
+    DPS_ARRAY(struct dps_perf_instance) instances;
 };
 
-/* Opens the counter's encoding in all of 'scope'.  A failure leaves it without taps. */
+/* Opens the counter's encoding in all of 'scope'.  A failure leaves it without instances. */
 int dps_counter_open(struct dps_perf_counter *counter, const struct dps_scope *scope,
                      struct dps_error *err);
 
-/* Adds a tap for 'cpu', if the counter's PMU serves that. */
+/* Adds an instance for 'cpu', if the counter's PMU serves that. */
 int dps_counter_add_cpu(struct dps_perf_counter *counter, const struct dps_scope *scope, int cpu,
                         struct dps_error *err);
 
 /* False if a descriptor gave no reading. */
-bool dps_counter_read(const struct dps_perf_counter *counter, const struct dps_perf_tap *tap,
-                      struct dps_perf_reading *sum);
+bool dps_counter_read(const struct dps_perf_counter *counter,
+                      const struct dps_perf_instance *instance, struct dps_perf_reading *sum);
 
-void dps_counter_drop_tap(struct dps_perf_counter *counter, struct dps_perf_tap *tap);
+void dps_counter_drop_instance(struct dps_perf_counter *counter,
+                               struct dps_perf_instance *instance);
 
 /* The last descriptor of a tracepoint takes tens of milliseconds to close. */
 void dps_counter_free(struct dps_perf_counter *counter);

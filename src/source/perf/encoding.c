@@ -36,11 +36,6 @@ bool dps_encoding_modify(struct dps_encoding *encoding, struct dps_slice letters
     return true;
 }
 
-bool dps_code_is_software(const struct dps_code *code)
-{
-    return code->type == PERF_TYPE_SOFTWARE || code->type == PERF_TYPE_TRACEPOINT;
-}
-
 /* Without the kernel's share, these open and then count nothing. */
 static bool happens_in_kernel(const struct dps_code *code)
 {

@@ -1,24 +1,10 @@
-/* What an event's name comes to, and opening that. */
+/* Opens an encoded event, and explains why the kernel refuses one. */
 #pragma once
 
 #include <sys/types.h>
 
-#include "base/array.h"
 #include "base/slice.h"
 #include "source/perf/code.h"
-
-/* All zeros is an empty one. */
-struct dps_encoding {
-    /* Several are added up: one for each kind of core, or for each unit of an uncore PMU. */
-    DPS_ARRAY(struct dps_code) codes;
-    unsigned modes;
-    bool has_levels;     /* The name says which of user and kernel count. */
-    bool is_user_only;   /* It did not, and the kernel's share proved to be forbidden. */
-    bool ignores_levels; /* It did, but this is a clock, which counts all time. */
-    bool is_uncore;      /* Counts for a whole socket or device, on one CPU of that. */
-    char unit[64];       /* What one count is, if not an event. */
-    char name[64];       /* From the term name=. */
-};
 
 /* Where an event is to count. */
 struct dps_perf_target {
@@ -35,9 +21,6 @@ struct dps_perf_reading {
 
 /* Takes perf's letters, as in cycles:uk.  False, with nothing changed, if these are none. */
 bool dps_encoding_modify(struct dps_encoding *encoding, struct dps_slice letters);
-
-/* Whether it needs no counter of the hardware, and so never waits for one. */
-bool dps_code_is_software(const struct dps_code *code);
 
 /* Leaves out the kinds of core that lack the event, unless all do. */
 void dps_encoding_narrow(struct dps_encoding *encoding);

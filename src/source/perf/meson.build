@@ -5,7 +5,6 @@ core_sources += files(
   'definitions.c',
   'encoding.c',
   'generic.c',
-  'net.c',
   'open_counters.c',
   'perf.c',
   'pmu.c',

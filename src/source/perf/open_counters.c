@@ -185,8 +185,8 @@ static int reopen(struct dps_open_counters *opened, struct dps_error *err)
 {
     DPS_EACH (counter, &opened->counters) {
         /* The old descriptors stay meanwhile, since a tracepoint's last is slow to close. */
-        struct dps_perf_counter old = { .taps = counter->taps };
-        memset(&counter->taps, 0, sizeof counter->taps);
+        struct dps_perf_counter old = { .instances = counter->instances };
+        memset(&counter->instances, 0, sizeof counter->instances);
         int rc = dps_counter_open(counter, &opened->scope, err);
         dps_counter_free(&old);
         if (rc)

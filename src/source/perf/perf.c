@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "source/common/procfs.h"
 #include "source/options.h"
-#include "source/perf/net.h"
 #include "source/perf/open_counters.h"
 
 #define DEFAULT_SAMPLE_HZ "1000"
@@ -40,7 +39,8 @@ static const struct dps_metric note_metrics[] = {
 /* A note's labels begin with those of its row. */
 static const char *const labels[] = { "event", "cpu", "opened", "unit", "component", "label" };
 
-/* Counts in tasks tell of those tasks, and counts on CPUs do not. */
+/* Counts in chosen tasks are private.  perf_open() switches to the public tables if it counts CPUs.
+ */
 #define TABLES(private)                                 \
     {                                                   \
         [COUNTS] = { "perf",                            \
@@ -75,11 +75,11 @@ struct perf {
 };
 
 static bool add_rows(struct perf *perf, const struct dps_perf_counter *counter,
-                     struct dps_perf_tap *tap)
+                     struct dps_perf_instance *instance)
 {
     char cpu[16] = "", opened[DPS_MAX_EVENT_NAME + 3];
-    if (tap->cpu >= 0)
-        snprintf(cpu, sizeof cpu, "%d", tap->cpu);
+    if (instance->cpu >= 0)
+        snprintf(cpu, sizeof cpu, "%d", instance->cpu);
     const char *suffix = strchr(counter->event, '/') ? "u" : ":u";
     snprintf(opened, sizeof opened, "%s%s", counter->event,
              counter->encoding.is_user_only ? suffix : "");
@@ -90,15 +90,15 @@ static bool add_rows(struct perf *perf, const struct dps_perf_counter *counter,
                              counter->encoding.unit,
                              definition ? definition->component : "",
                              definition ? definition->label : "" };
-    tap->note = tap->note ?: dps_block_add(&perf->sample->blocks[NOTES], values);
-    tap->row = tap->note ? dps_block_add(&perf->sample->blocks[COUNTS], values) : NULL;
-    return tap->row;
+    instance->note = instance->note ?: dps_block_add(&perf->sample->blocks[NOTES], values);
+    instance->row = instance->note ? dps_block_add(&perf->sample->blocks[COUNTS], values) : NULL;
+    return instance->row;
 }
 
-static void set_values(struct perf *perf, const struct dps_perf_tap *tap,
+static void set_values(struct perf *perf, const struct dps_perf_instance *instance,
                        struct dps_perf_reading reading)
 {
-    struct dps_values *values = dps_block_values(&perf->sample->blocks[COUNTS], tap->row);
+    struct dps_values *values = dps_block_values(&perf->sample->blocks[COUNTS], instance->row);
     dps_values_set(values, DPS_SCALED_COUNT, reading.count);
     dps_values_set(values, DPS_SCALED_ENABLED, reading.enabled_ns);
     dps_values_set(values, DPS_SCALED_RUNNING, reading.running_ns);
@@ -115,12 +115,12 @@ static void drop_cpu(struct perf *perf, int cpu)
 {
     dps_cpus_set(&perf->opened.scope.cpus, cpu, false);
     DPS_EACH (counter, &perf->opened.counters) {
-        DPS_EACH (tap, &counter->taps) {
-            if (tap->cpu != cpu || !follows_cpus(perf, counter))
+        DPS_EACH (instance, &counter->instances) {
+            if (instance->cpu != cpu || !follows_cpus(perf, counter))
                 continue;
-            dps_block_retire(&perf->sample->blocks[COUNTS], tap->row);
-            dps_block_retire(&perf->sample->blocks[NOTES], tap->note);
-            dps_counter_drop_tap(counter, tap);
+            dps_block_retire(&perf->sample->blocks[COUNTS], instance->row);
+            dps_block_retire(&perf->sample->blocks[NOTES], instance->note);
+            dps_counter_drop_instance(counter, instance);
             break;
         }
     }
@@ -157,17 +157,19 @@ static int follow_cpus(struct perf *perf, struct dps_error *err)
 
 /* A CPU that was offline between two ticks, as in a suspend, leaves its events standing still for
  * good.  Such are added to 'stopped'. */
-static int read_tap(struct perf *perf, const struct dps_perf_counter *counter,
-                    struct dps_perf_tap *tap, struct dps_cpus *stopped, struct dps_error *err)
+static int read_instance(struct perf *perf, const struct dps_perf_counter *counter,
+                         struct dps_perf_instance *instance, struct dps_cpus *stopped,
+                         struct dps_error *err)
 {
     struct dps_perf_reading reading;
-    if (!dps_counter_read(counter, tap, &reading))
+    if (!dps_counter_read(counter, instance, &reading))
         return dps_reject(err, -EIO, "%s has lost its counter", counter->label);
-    if (follows_cpus(perf, counter) && reading.enabled_ns && reading.enabled_ns == tap->enabled_ns)
-        dps_cpus_set(stopped, tap->cpu, true);
+    if (follows_cpus(perf, counter) && reading.enabled_ns &&
+        reading.enabled_ns == instance->enabled_ns)
+        dps_cpus_set(stopped, instance->cpu, true);
     else
-        set_values(perf, tap, reading);
-    tap->enabled_ns = reading.enabled_ns;
+        set_values(perf, instance, reading);
+    instance->enabled_ns = reading.enabled_ns;
     return 0;
 }
 
@@ -182,7 +184,7 @@ static int read_net(struct perf *perf, const struct dps_perf_counter *counter,
     struct dps_perf_reading reading = { 0, elapsed_ns, elapsed_ns };
     if (!dps_net_find(perf->text.data, &counter->net, &reading.count))
         return dps_reject(err, -ENODEV, "interface %s is gone", counter->net.interface);
-    set_values(perf, counter->taps.at, reading);
+    set_values(perf, counter->instances.at, reading);
     return 0;
 }
 
@@ -196,12 +198,12 @@ static int perf_read(void *state, struct dps_sample *sample, struct dps_error *e
     dps_buf_clear(&perf->text);
     sample->time_ns = dps_now_ns();
     DPS_EACH (counter, &perf->opened.counters) {
-        DPS_EACH (tap, &counter->taps) {
-            if (!tap->row && !add_rows(perf, counter, tap))
+        DPS_EACH (instance, &counter->instances) {
+            if (!instance->row && !add_rows(perf, counter, instance))
                 return dps_no_memory(err);
-            dps_values_set(dps_block_values(&sample->blocks[NOTES], tap->note), 0, 1);
+            dps_values_set(dps_block_values(&sample->blocks[NOTES], instance->note), 0, 1);
             rc = (counter->net.field ? read_net(perf, counter, err)
-                                     : read_tap(perf, counter, tap, &stopped, err))
+                                     : read_instance(perf, counter, instance, &stopped, err))
                      ?: rc;
         }
     }

@@ -109,6 +109,11 @@ bool dps_pmu_has_core(void)
     return has;
 }
 
+bool dps_code_is_software(const struct dps_code *code)
+{
+    return code->type == PERF_TYPE_SOFTWARE || code->type == PERF_TYPE_TRACEPOINT;
+}
+
 bool dps_pmu_cpus(const struct dps_code *code, struct dps_cpus *cpus)
 {
     struct dps_buf text = { 0 };

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/names.h"
+#include "source/perf/code.h"
 #include "source/perf/cpus.h"
-#include "source/perf/encoding.h"
 
 #define DPS_NO_PMU                                                                                \
     "this host has no PMU for hardware events (a virtual machine needs one from its hypervisor; " \
@@ -27,8 +27,11 @@ bool dps_pmu_list_events(const char *pmu, dps_names *names);
 const char *dps_pmu_read(const char *pmu, const char *directory, const char *file,
                          struct dps_buf *text);
 
-/* Whether there is any that counts what a core does. */
+/* Whether any PMU counts what a core does. */
 bool dps_pmu_has_core(void);
+
+/* Whether the event needs no counter of the hardware, and so never waits for one. */
+bool dps_code_is_software(const struct dps_code *code);
 
 /* False if 'code' is for any CPU. */
 bool dps_pmu_cpus(const struct dps_code *code, struct dps_cpus *cpus);
@@ -43,6 +46,6 @@ int dps_pmus_add_code(const dps_pmus *pmus, struct dps_encoding *encoding, struc
 int dps_pmus_encode(const dps_pmus *pmus, struct dps_slice name, struct dps_slice terms,
                     struct dps_encoding *encoding, struct dps_error *err);
 
-/* The same for an event's bare name, in all PMUs that have it.  Sets no message for -ENOENT. */
+/* Encodes an event's bare name for all PMUs that have it.  Sets no message for -ENOENT. */
 int dps_pmus_encode_named(const dps_pmus *pmus, struct dps_slice name,
                           struct dps_encoding *encoding, struct dps_error *err);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "source/perf/definitions.h"
+#include "source/perf/encoding.h"
 #include "source/perf/pfm.h"
 #include "source/perf/pmu.h"
 

@@ -15,14 +15,14 @@ struct group {
     uint64_t words[];
 };
 
-/* The group follows. */
-struct beat {
+/* PERF_RECORD_SAMPLE.  A struct group follows. */
+struct sample_record {
     struct perf_event_header header;
     uint32_t pid, tid;
     uint64_t time_ns;
 };
 
-struct loss {
+struct lost_record {
     struct perf_event_header header;
     uint64_t id, count;
 };
@@ -125,11 +125,11 @@ int dps_sampling_start(struct dps_sampling *sampling, struct dps_error *err)
 {
     drop_empty(sampling);
     /* Room for a tick that comes a second late. */
-    double n_beats = (double)sampling->hz * ((double)sampling->interval_ns / 1e9 + 1);
+    double n_samples = (double)sampling->hz * ((double)sampling->interval_ns / 1e9 + 1);
     DPS_EACH (timer, &sampling->all) {
         if (timer->ring.page)
             continue;
-        double bytes = n_beats * (double)(sizeof(struct beat) + group_bytes(timer));
+        double bytes = n_samples * (double)(sizeof(struct sample_record) + group_bytes(timer));
         int rc =
             dps_perf_ring_map(&timer->ring, timer->fd, (size_t)DPS_MIN(bytes, MAX_RING_BYTES), err);
         if (rc)
@@ -147,20 +147,20 @@ struct draining {
     bool was_throttled;
 };
 
-static void put_beat(const struct draining *draining, const struct beat *beat)
+static void put_sample(const struct draining *draining, const struct sample_record *sample)
 {
     const struct dps_sample_timer *timer = draining->timer;
-    const struct group *group = (const void *)(beat + 1);
+    const struct group *group = (const void *)(sample + 1);
     struct dps_buf *events = draining->events;
     /* A CPU that goes offline takes its groups apart. */
-    if (beat->header.size != sizeof *beat + group_bytes(timer))
+    if (sample->header.size != sizeof *sample + group_bytes(timer))
         return;
     for (size_t i = 0; i < timer->members.n; i++) {
-        size_t start = dps_event_begin(events, DPS_EVENT_PERF_SAMPLE, (int64_t)beat->time_ns);
+        size_t start = dps_event_begin(events, DPS_EVENT_PERF_SAMPLE, (int64_t)sample->time_ns);
         dps_event_uint(events, "cpu", (uint64_t)timer->cpu);
         /* A task at its very end has -1, and is then as nameless as the idle one. */
-        dps_event_uint(events, "pid", beat->pid == UINT32_MAX ? 0 : beat->pid);
-        dps_event_uint(events, "tid", beat->tid == UINT32_MAX ? 0 : beat->tid);
+        dps_event_uint(events, "pid", sample->pid == UINT32_MAX ? 0 : sample->pid);
+        dps_event_uint(events, "tid", sample->tid == UINT32_MAX ? 0 : sample->tid);
         dps_event_text(events, "event", timer->members.at[i]);
         dps_event_uint(events, "count", group->words[(1 + i) * value_words(timer)]);
         dps_event_uint(events, "enabled_ns", group->enabled_ns);
@@ -174,9 +174,9 @@ static void take_record(void *context, const struct perf_event_header *record)
     struct draining *draining = context;
     draining->n_bytes += record->size;
     if (record->type == PERF_RECORD_SAMPLE)
-        put_beat(draining, (const struct beat *)record);
+        put_sample(draining, (const struct sample_record *)record);
     else if (record->type == PERF_RECORD_LOST)
-        draining->timer->n_announced += ((const struct loss *)record)->count;
+        draining->timer->n_announced += ((const struct lost_record *)record)->count;
     else if (record->type == PERF_RECORD_THROTTLE)
         draining->was_throttled = true;
 }

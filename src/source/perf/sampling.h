@@ -1,5 +1,5 @@
-/* The sampling mode.  A pulse is a timer on one CPU that leads a group of counters: at each beat
- * the kernel writes their counts, and the task that it interrupted, into a ring. */
+/* The sampling mode.  A timer on one CPU leads a perf group of counters.  Each time it fires, the
+ * kernel writes their counts, and the task that it interrupted, into a ring. */
 #pragma once
 
 #include "source/common/perf_event.h"
@@ -7,11 +7,11 @@
 
 struct dps_sample_timer {
     int cpu, fd;
-    bool is_shared;    /* Of software events.  A group runs whole or not at all, so no others. */
+    bool is_shared;    /* By software events only, since a group runs whole or not at all. */
     bool reads_losses; /* Since Linux 6.0. */
     DPS_ARRAY(const char *) members; /* Their labels, in the order in which they joined. */
     struct dps_perf_ring ring;
-    uint64_t n_announced, n_told; /* Lost records: by the ring, and by us. */
+    uint64_t n_announced, n_told; /* Lost records that the ring, and that we, have reported. */
 };
 
 /* All zeros, but for the first two members, is an empty set. */
@@ -22,7 +22,7 @@ struct dps_sampling {
     bool told_of_loss, told_of_throttling;
 };
 
-/* Finds or makes the pulse for a counter that is about to be opened, which the caller then adds to
+/* Finds or makes the timer for a counter that is about to be opened, which the caller then adds to
  * its members.  The pointer lasts until the next call. */
 int dps_sampling_get(struct dps_sampling *sampling, int cpu, bool is_software,
                      struct dps_sample_timer **timerp, struct dps_error *err);
@@ -30,7 +30,7 @@ int dps_sampling_get(struct dps_sampling *sampling, int cpu, bool is_software,
 /* For a counter that was closed again before the start. */
 void dps_sampling_forget(struct dps_sampling *sampling, const char *label);
 
-/* Starts those that are new.  Their members count from now on. */
+/* Starts the timers that are new.  Their members count from now on. */
 int dps_sampling_start(struct dps_sampling *sampling, struct dps_error *err);
 
 /* Turns what the rings hold into the events of metric/trace.h. */

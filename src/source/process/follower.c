@@ -12,7 +12,7 @@
 #include "source/common/task_clock.h"
 
 /* Four descriptors each stay well within the usual limit of 1024. */
-#define MAX_HOLDING 128
+#define MAX_KEEPING_FILES 128
 #define MAX_CMDLINE 1024
 #define CHEAP_WALK 256
 #define NEGLIGIBLE_CPU_NS DPS_MS
@@ -144,11 +144,11 @@ bool dps_process_start(struct dps_process *process, pid_t pid, const struct dps_
         .parent = stat->parent,
         .start_ticks = stat->start_ticks,
         .kernel_thread = stat->kernel_thread,
-        .holding = !stat->kernel_thread && context->n_holding < MAX_HOLDING,
+        .keeps_files_open = !stat->kernel_thread && context->n_keeping_files < MAX_KEEPING_FILES,
         .fds = { -1, -1, -1, -1 },
     };
     process->row = add_row(process, stat->name, context);
-    context->n_holding += process->row && process->holding;
+    context->n_keeping_files += process->row && process->keeps_files_open;
     return process->row != NULL;
 }
 
@@ -161,7 +161,7 @@ static void close_files(struct dps_process *process)
 void dps_process_stop(struct dps_process *process, struct dps_process_context *context)
 {
     close_files(process);
-    context->n_holding -= process->holding;
+    context->n_keeping_files -= process->keeps_files_open;
     dps_block_retire(block_of(context, DPS_PROCESS_USAGE), process->row);
     dps_block_retire(block_of(context, DPS_PROCESS_INFO), process->info);
 }
@@ -274,13 +274,8 @@ static void replace_info(struct dps_process *process, struct dps_process_context
         dps_program_path(process->pid, dps_row_label(process->row, NAME),
                          !context->opts->public_paths, &context->text);
     context->text.len = DPS_MIN(context->text.len, MAX_CMDLINE);
-    const char *values[] = {
-        dps_row_label(process->row, PID),
-        dps_row_label(process->row, NAME),
-        dps_row_label(process->row, STARTED),
-        dps_buf_str(&context->text),
-    };
-    process->info = context->text.len ? dps_block_add(block, values) : NULL;
+    const char *cmdline = dps_buf_str(&context->text);
+    process->info = context->text.len ? dps_block_add_under(block, process->row, &cmdline) : NULL;
 }
 
 static void confirm_info(struct dps_process *process, struct dps_process_context *context)
@@ -322,7 +317,7 @@ static void read_values(struct dps_process *process, const struct dps_process_st
     dps_values_set(values, MINOR_FAULTS, stat->minor_faults);
     dps_values_set(values, MAJOR_FAULTS, stat->major_faults);
     read_io(process, &context->text, values);
-    if (stat->exited || process->gated)
+    if (stat->exited || process->is_before_exec)
         return;
     dps_values_set(values, THREADS, stat->n_threads);
     read_memory(process, &context->text, values);
@@ -379,9 +374,9 @@ static bool read_in_full(struct dps_process *process, int64_t cpu_ns,
         leave_out_own_use(context, values);
     process->present = values->present;
     process->parent = stat.parent;
-    if (!process->gated)
+    if (!process->is_before_exec)
         follow_exec(process, &stat, context);
-    process->gated = false;
+    process->is_before_exec = false;
     process->cpu_ns = cpu_ns;
     return !stat.exited;
 }
@@ -401,7 +396,7 @@ bool dps_process_read(struct dps_process *process, struct dps_process_context *c
 {
     int64_t cpu_ns = dps_process_cpu_ns(process->pid);
     bool alive = read_if_idle(process, cpu_ns, context) || read_in_full(process, cpu_ns, context);
-    if (!process->holding)
+    if (!process->keeps_files_open)
         close_files(process);
     return alive;
 }

@@ -18,7 +18,7 @@ struct dps_process_context {
     struct dps_sample *sample;
     struct dps_buf text;
     int64_t boot_unix_s, tick_ns;
-    size_t n_holding; /* How many of them keep their files open. */
+    size_t n_keeping_files; /* How many of them keep their files open. */
 
     /* If we are a library: the process that we are in, and what is not its doing. */
     pid_t host_pid;
@@ -29,11 +29,11 @@ struct dps_process_context {
 struct dps_process {
     pid_t pid, parent;
     uint64_t start_ticks;
-    bool descendant; /* COMMAND, or one of its descendants. */
-    bool gated;      /* COMMAND before its exec, when its memory is still a copy of ours. */
+    bool descendant;     /* COMMAND, or one of its descendants. */
+    bool is_before_exec; /* COMMAND before its exec, when its memory is still a copy of ours. */
     bool kernel_thread;
     bool has_ended;
-    bool holding; /* Its files stay open. */
+    bool keeps_files_open;
     int fds[4];
     uint64_t image;
     int64_t cpu_ns;   /* At its latest full reading, */

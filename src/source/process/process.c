@@ -242,7 +242,7 @@ static int follow_pid(struct processes *processes, pid_t pid, struct dps_error *
     struct dps_process *process = follow(processes, pid, &stat, pid == processes->root);
     if (!process)
         return dps_no_memory(err);
-    process->gated = is_command;
+    process->is_before_exec = is_command;
     return 0;
 }
 

@@ -32,7 +32,7 @@ static const struct dps_column columns[] = {
 
 static const char *const labels[] = { "interface", "ifindex", "netns", "kind", "handle", "parent" };
 
-/* It is no main table, so an overview shows a qdisc only when that drops. */
+/* This is not a main table, so an overview shows a qdisc only when that drops. */
 static const struct dps_table tables[] = {
     { "qdisc", "qdisc.queues", DPS_LABELS(labels), .minor_labels = DPS_BIT(1), DPS_METRICS(metrics),
       DPS_COLUMNS(columns) },
@@ -40,11 +40,13 @@ static const struct dps_table tables[] = {
 
 struct watched_netns {
     const char *name;
-    ino_t identity; /* Of the one that we have open, or had last. */
+    ino_t identity; /* The inode of the namespace that is open, or was last. */
     struct dps_qdisc_tracker tracker;
 };
 
 struct qdiscs {
+    const dps_names *patterns;
+    struct dps_sample *sample;
     DPS_ARRAY(struct watched_netns) namespaces;
 };
 
@@ -85,16 +87,12 @@ static int qdisc_read(void *state, struct dps_sample *sample, struct dps_error *
     return rc;
 }
 
-static int add_namespace(struct qdiscs *qdiscs, const char *name, const dps_names *patterns,
-                         struct dps_sample *sample, struct dps_error *err)
+static int add_namespace(void *state, const char *name, struct dps_error *err)
 {
-    ino_t identity = dps_netns_identify(name);
-    DPS_EACH (known, &qdiscs->namespaces) {
-        if (known->identity == identity)
-            return 0;
-    }
-    bool is_own = identity == dps_netns_identify(DPS_NETNS_OWN);
-    struct watched_netns netns = { name, identity, { is_own ? "" : name, patterns, sample } };
+    struct qdiscs *qdiscs = state;
+    struct watched_netns netns = { name,
+                                   dps_netns_identify(name),
+                                   { dps_netns_label(name), qdiscs->patterns, qdiscs->sample } };
     if (!dps_array_push(&qdiscs->namespaces, netns))
         return dps_no_memory(err);
     return dps_netns_run(name, open_tracker,
@@ -104,12 +102,8 @@ static int add_namespace(struct qdiscs *qdiscs, const char *name, const dps_name
 static int qdisc_open(void *state, const struct dps_source_opts *opts, struct dps_sample *sample,
                       struct dps_error *err)
 {
-    if (!opts->namespaces.n)
-        return add_namespace(state, DPS_NETNS_OWN, &opts->interfaces, sample, err);
-    int rc = 0;
-    DPS_EACH (name, &opts->namespaces)
-        rc = rc ?: add_namespace(state, *name, &opts->interfaces, sample, err);
-    return rc;
+    *(struct qdiscs *)state = (struct qdiscs){ &opts->interfaces, sample };
+    return dps_netns_each(&opts->namespaces, add_namespace, state, err);
 }
 
 static void qdisc_close(void *state)

@@ -15,7 +15,7 @@ struct dps_qdisc_tracker {
 
     struct dps_netlink requests, deletions;
     struct dps_intern ids;
-    DPS_ARRAY(struct dps_qdisc) qdiscs; /* By those. */
+    DPS_ARRAY(struct dps_qdisc) qdiscs; /* By the numbers in 'ids'. */
     bool is_listed;                     /* The last reading was complete. */
     bool out_of_memory;
 };

@@ -106,22 +106,17 @@ static void read_lane(struct source_lane *lane)
     lane->source->frame.flags = is_slow(lane) ? DPS_FRAME_SLOW : 0;
 }
 
-static void deliver_lanes(struct dps_sampler *sampler, bool slow)
-{
-    for (size_t i = 0; i < sampler->lanes.n; i++) {
-        if (is_slow(&sampler->lanes.at[i]) == slow)
-            deliver(sampler, &sampler->lanes.at[i].source->frame);
-    }
-}
-
-/* All are read before any is handed on, which keeps their instants close together. */
+/* All sources are read before any frame is delivered, which keeps their instants close together. */
 static void sample_lanes(struct dps_sampler *sampler, bool slow)
 {
-    for (size_t i = 0; i < sampler->lanes.n; i++) {
-        if (is_slow(&sampler->lanes.at[i]) == slow)
-            read_lane(&sampler->lanes.at[i]);
+    DPS_EACH (lane, &sampler->lanes) {
+        if (is_slow(lane) == slow)
+            read_lane(lane);
     }
-    deliver_lanes(sampler, slow);
+    DPS_EACH (lane, &sampler->lanes) {
+        if (is_slow(lane) == slow)
+            deliver(sampler, &lane->source->frame);
+    }
 }
 
 static void end_tick(struct dps_sampler *sampler)
@@ -230,7 +225,7 @@ static void stop_threads(struct dps_sampler *sampler)
     pthread_mutex_unlock(&sampler->stop_lock);
 }
 
-/* The ticks' thread is the first. */
+/* Joins the first 'count' threads.  The first of all is that of run_ticks(). */
 static void join_threads(struct dps_sampler *sampler, size_t count)
 {
     for (; count && sampler->threads.n; count--) {
@@ -268,8 +263,7 @@ void dps_sampler_end(struct dps_sampler *sampler)
     join_threads(sampler, SIZE_MAX);
     announce_last(sampler, true);
 
-    for (size_t i = 0; i < sampler->lanes.n; i++) {
-        struct source_lane *lane = &sampler->lanes.at[i];
+    DPS_EACH (lane, &sampler->lanes) {
         if (is_slow(lane) && !only_annotates(lane->source->class)) {
             read_lane(lane);
             deliver(sampler, &lane->source->frame);
