@@ -1,5 +1,5 @@
 /* The metrics of a run that was read from ABD's files.  Those hold percentages, each of the time
- * since the sample before, where a recording has the counters behind them.  All are
+ * since the sample before, where a recording has the counters behind them.  Both are
  * DPS_FLOAT_GAUGE, and stand in the tables of what they replace, with the same labels. */
 #pragma once
 
@@ -8,9 +8,3 @@
 
 /* Instead of process.cpu_ns: 100 is one core. */
 #define DPS_METRIC_PROCESS_PERCENT "process.cpu_percent"
-
-/* Beside memory.used_bytes and memory.total_bytes, whose ratio it is, as ABD rounded it. */
-#define DPS_METRIC_MEMORY_PERCENT "memory.used_percent"
-
-/* Used memory as psutil has it: without buffers and caches. */
-#define DPS_METRIC_MEMORY_UNCACHED "memory.uncached_bytes"

@@ -116,10 +116,10 @@ struct dps_source_class {
 
 #define DPS_TABLES(array) .tables = (array), .n_tables = DPS_COUNT(array)
 
+#define DPS_BUILD_ASSERT(condition) (0 * sizeof(char[(condition) ? 1 : -1]))
+
 /* The offsets in 'array' are those in 'type'.  If this does not compile, raise the limits. */
-#define DPS_OPTIONS(array, type)                                                                 \
-    .options = (array),                                                                          \
-    .n_options =                                                                                 \
-        sizeof(char[sizeof(type) <= DPS_MAX_OPTIONS_BYTES && DPS_COUNT(array) <= DPS_MAX_OPTIONS \
-                        ? (int)DPS_COUNT(array)                                                  \
-                        : -1])
+#define DPS_OPTIONS(array, type)                                                             \
+    .options = (array), .n_options = DPS_COUNT(array) +                                      \
+                                     DPS_BUILD_ASSERT(DPS_COUNT(array) <= DPS_MAX_OPTIONS) + \
+                                     DPS_BUILD_ASSERT(sizeof(type) <= DPS_MAX_OPTIONS_BYTES)

@@ -66,6 +66,14 @@ def test_a_new_source_is_charted_under_its_titles(gates):
         "Made-up gates: packets let through", "Made-up gates: lost", "Made-up gates: lost so far"]
 
 
+def test_a_new_sources_losses_are_a_finding(gates):
+    summary = report(gates)
+    [finding] = [each for each in summary["findings"] if each["subject"] == "closed_gate"]
+    n_readings = sum(row["metric"] == "standin.lost" for row in export(gates))
+    assert finding["title"].startswith(f"{100 * (n_readings - 1):,} packets")
+    assert "north" in finding["evidence"]
+
+
 @pytest.mark.parametrize("option", ["--optional-event", "--no-driver-counters"])
 def test_an_internal_option_is_not_the_users(option):
     assert f"unknown option {option}" in dpscope("record", option, status=2).stderr

@@ -35,8 +35,8 @@ static const struct dps_metric memory_metrics[] = {
     { "memory.total_bytes", DPS_GAUGE, "bytes", "Usable RAM" },
     { "memory.available_bytes", DPS_GAUGE, "bytes", "What programs could get without swapping",
       DPS_BACKGROUND },
-    { DPS_METRIC_MEMORY_UNCACHED, DPS_GAUGE, "bytes", "Total less free, buffers and caches" },
-    { DPS_METRIC_MEMORY_PERCENT, DPS_FLOAT_GAUGE, "%", "Share of the total that is not available" },
+    { "memory.uncached_bytes", DPS_GAUGE, "bytes", "Total less free, buffers and caches" },
+    { "memory.used_percent", DPS_FLOAT_GAUGE, "%", "Share of the total that is not available" },
 };
 static const struct dps_abd_key memory_keys[] = {
     { NULL },

@@ -39,31 +39,18 @@ static const struct dps_metric note_metrics[] = {
 /* A note's labels begin with those of its row. */
 static const char *const labels[] = { "event", "cpu", "opened", "unit", "component", "label" };
 
-/* Counts in chosen tasks are private.  perf_open() switches to the public tables if it counts CPUs.
- */
-#define TABLES(private)                                 \
-    {                                                   \
-        [COUNTS] = { "perf",                            \
-                     "perf.events",                     \
-                     DPS_TABLE_MAIN | DPS_TABLE_SCALED, \
-                     labels,                            \
-                     2,                                 \
-                     DPS_METRICS(metrics),              \
-                     DPS_COLUMNS(columns),              \
-                     .title = "Perf events",            \
-                     .is_private = (private) },         \
-        [NOTES] = {                                     \
-            "perf",                                     \
-            "perf.notes",                               \
-            DPS_LABELS(labels),                         \
-            DPS_METRICS(note_metrics),                  \
-            .annotates = "perf.events",                 \
-            .is_private = (private)                     \
-        }                                               \
-    }
+#define COUNTS_TABLE                                                                           \
+    "perf", "perf.events", DPS_TABLE_MAIN | DPS_TABLE_SCALED, labels, 2, DPS_METRICS(metrics), \
+        DPS_COLUMNS(columns), .title = "Perf events"
+#define NOTES_TABLE \
+    "perf", "perf.notes", DPS_LABELS(labels), DPS_METRICS(note_metrics), .annotates = "perf.events"
 
-static const struct dps_table task_tables[] = TABLES(true);
-static const struct dps_table cpu_tables[] = TABLES(false);
+/* Counts in tasks are private.  perf_open() switches to the public tables if it counts on CPUs. */
+static const struct dps_table task_tables[] = {
+    { COUNTS_TABLE, .is_private = true },
+    { NOTES_TABLE, .is_private = true },
+};
+static const struct dps_table cpu_tables[] = { { COUNTS_TABLE }, { NOTES_TABLE } };
 
 struct perf {
     struct dps_open_counters opened;

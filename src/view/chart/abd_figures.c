@@ -23,54 +23,48 @@ static bool add_cpu_figure(dps_figures *figures, const struct dps_run *run)
         return true;
     const struct dps_chart *memory = dps_run_trend(run);
     const struct dps_plot_curve *all = cpu->curves.at, *used = memory ? memory->curves.at : NULL;
+    const struct dps_chart *processes =
+        find(run, "process.cpu_ns", DPS_SHAPE_RATE, false)
+            ?: find(run, DPS_METRIC_PROCESS_PERCENT, DPS_SHAPE_LEVEL, false);
+    const struct dps_chart *load = find(run, "cpu.load1", DPS_SHAPE_LEVEL, false) ?: find(run, "cpu.load5", DPS_SHAPE_LEVEL, false) ?: find(run, "cpu.load15", DPS_SHAPE_LEVEL, false);
     const struct dps_figure_panel panels[] = {
         { DPS_PANEL_TIME, "CPU busy, all cores", cpu, all },
         { DPS_PANEL_HISTOGRAM, "Distribution of CPU busy", cpu, all },
         { DPS_PANEL_TIME, "Memory in use", memory, used },
         { DPS_PANEL_SCATTER, "Memory against CPU", memory, all, used },
-        { DPS_PANEL_BARS, "Top processes by CPU", find(run, "process.cpu_ns", DPS_SHAPE_RATE, false) ?: find(run, DPS_METRIC_PROCESS_PERCENT, DPS_SHAPE_LEVEL, false) },
-        { DPS_PANEL_TIME, "Load average", find(run, "cpu.load1", DPS_SHAPE_LEVEL, false) ?: find(run, "cpu.load5", DPS_SHAPE_LEVEL, false) ?: find(run, "cpu.load15", DPS_SHAPE_LEVEL, false) },
+        { DPS_PANEL_BARS, "Top processes by CPU", processes },
+        { DPS_PANEL_TIME, "Load average", load },
     };
-    bool ok = dps_figures_begin(figures, run, "cpu_analysis", "CPU and memory", 3);
-    for (size_t i = 0; i < DPS_COUNT(panels) && ok; i++)
-        ok = dps_figures_add_panel(figures, panels[i]);
-    return ok;
+    struct dps_figure figure = { run, .title = "CPU and memory", .n_columns = 3 };
+    return dps_figures_append(figures, figure, "cpu_analysis", panels, DPS_COUNT(panels));
+}
+
+/* Panels side by side, if the first has a chart. */
+static bool add_row(dps_figures *figures, const struct dps_run *run, const char *name,
+                    const struct dps_figure_panel *panels, size_t n)
+{
+    if (!panels->chart)
+        return true;
+    struct dps_figure figure = { run, .title = dps_table_title(panels->chart->table),
+                                 .n_columns = n };
+    return dps_figures_append(figures, figure, name, panels, n);
 }
 
 static bool add_bpf_figures(dps_figures *figures, const struct dps_run *run)
 {
     const struct dps_chart *time = find(run, "bpf.run_ns", DPS_SHAPE_RATE, false);
-    const struct {
-        const char *name;
-        size_t n_panels;
-        struct dps_figure_panel panels[2];
-    } layouts[] = {
-        { "runtime_timeline",
-          2,
-          { { DPS_PANEL_TIME, NULL, time },
-            { DPS_PANEL_TIME, "BPF programs: CPU time, cumulative",
-              find(run, "bpf.run_ns", DPS_SHAPE_TOTAL, false) } } },
-        { "program_comparison", 1, { { DPS_PANEL_BARS, "CPU time of each program", time } } },
-        { "avg_runtime_per_call",
-          1,
-          { { DPS_PANEL_BARS, "Mean time per run",
-              find(run, "bpf.run_ns", DPS_SHAPE_RATE, true) } } },
-        { "execution_frequency",
-          1,
-          { { DPS_PANEL_BARS, "Runs of each program",
-              find(run, "bpf.runs", DPS_SHAPE_RATE, false) } } },
+    const struct dps_figure_panel panels[] = {
+        { DPS_PANEL_TIME, NULL, time },
+        { DPS_PANEL_TIME, "BPF programs: CPU time, cumulative",
+          find(run, "bpf.run_ns", DPS_SHAPE_TOTAL, false) },
+        { DPS_PANEL_BARS, "CPU time of each program", time },
+        { DPS_PANEL_BARS, "Mean time per run", find(run, "bpf.run_ns", DPS_SHAPE_RATE, true) },
+        { DPS_PANEL_BARS, "Runs of each program", find(run, "bpf.runs", DPS_SHAPE_RATE, false) },
     };
-    bool ok = true;
-    for (size_t i = 0; i < DPS_COUNT(layouts) && ok; i++) {
-        const struct dps_chart *first = layouts[i].panels[0].chart;
-        if (!first)
-            continue;
-        ok = dps_figures_begin(figures, run, layouts[i].name, dps_table_title(first->table),
-                               layouts[i].n_panels);
-        for (size_t j = 0; j < layouts[i].n_panels && ok; j++)
-            ok = dps_figures_add_panel(figures, layouts[i].panels[j]);
-    }
-    return ok;
+    return add_row(figures, run, "runtime_timeline", &panels[0], 2) &&
+           add_row(figures, run, "program_comparison", &panels[2], 1) &&
+           add_row(figures, run, "avg_runtime_per_call", &panels[3], 1) &&
+           add_row(figures, run, "execution_frequency", &panels[4], 1);
 }
 
 int dps_figures_add(dps_figures *figures, const struct dps_run *run, struct dps_error *err)

@@ -33,19 +33,17 @@ static void name_figure(const dps_figures *figures, struct dps_figure *figure, c
         snprintf(figure->name, sizeof figure->name, "%s_%u", stem, i);
 }
 
-bool dps_figures_begin(dps_figures *figures, const struct dps_run *run, const char *name,
-                       const char *title, size_t n_columns)
+bool dps_figures_append(dps_figures *figures, struct dps_figure figure, const char *name,
+                        const struct dps_figure_panel *panels, size_t n_panels)
 {
-    struct dps_figure figure = { run, .title = title, .n_columns = n_columns };
     name_figure(figures, &figure, name);
+    if (!dps_array_reserve(figures, figures->n + 1) || !dps_array_reserve(&figure.panels, n_panels))
+        return false;
+    for (size_t i = 0; i < n_panels; i++)
+        figure.panels.at[figure.panels.n++] =
+            panels[i].chart ? panels[i]
+                            : (struct dps_figure_panel){ DPS_PANEL_EMPTY, panels[i].title };
     return dps_array_push(figures, figure);
-}
-
-bool dps_figures_add_panel(dps_figures *figures, struct dps_figure_panel panel)
-{
-    if (!panel.chart)
-        panel.kind = DPS_PANEL_EMPTY;
-    return dps_array_push(&figures->at[figures->n - 1].panels, panel);
 }
 
 const struct dps_chart *dps_run_trend(const struct dps_run *run)
@@ -62,34 +60,29 @@ static bool belong_together(const struct dps_chart *a, const struct dps_chart *b
     return a->table == b->table && (!a->event || !strcmp(a->event, b->event));
 }
 
-static bool begin_table_figure(dps_figures *figures, const struct dps_run *run,
-                               const struct dps_chart *chart)
-{
-    if (!chart->event)
-        return dps_figures_begin(figures, run, chart->table->name, dps_table_title(chart->table),
-                                 2);
-    char name[MAX_STEM];
-    snprintf(name, sizeof name, "%s_%s", chart->table->source,
-             *chart->event ? chart->event : "plot");
-    return dps_figures_begin(figures, run, name, chart->event, 2);
-}
-
 bool dps_figures_add_tables(dps_figures *figures, const struct dps_run *run)
 {
-    const struct dps_chart *trend = dps_run_trend(run), *first = NULL;
-    DPS_EACH (chart, &run->chart_set->charts) {
-        if (!first || !belong_together(first, chart) || chart - first == MAX_PANELS) {
-            first = chart;
-            if (!begin_table_figure(figures, run, chart))
-                return false;
+    const struct dps_chart *trend = dps_run_trend(run), *charts = run->chart_set->charts.at;
+    bool ok = true;
+    for (size_t next = 0, n_charts = run->chart_set->charts.n; next < n_charts && ok;) {
+        const struct dps_chart *first = &charts[next];
+        struct dps_figure_panel panels[MAX_PANELS];
+        size_t n = 0;
+        for (; n < MAX_PANELS && next < n_charts && belong_together(first, &charts[next]); next++) {
+            bool has_trend = trend && first->event && charts[next].measure.shape == DPS_SHAPE_RATE;
+            panels[n++] = (struct dps_figure_panel){ DPS_PANEL_TIME, .chart = &charts[next],
+                                                     .other = has_trend ? trend->curves.at : NULL };
         }
-        struct dps_figure_panel panel = { DPS_PANEL_TIME, .chart = chart };
-        if (trend && chart->event && chart->measure.shape == DPS_SHAPE_RATE)
-            panel.other = trend->curves.at;
-        if (!dps_figures_add_panel(figures, panel))
-            return false;
+        char name[MAX_STEM];
+        if (first->event)
+            snprintf(name, sizeof name, "%s_%s", first->table->source,
+                     *first->event ? first->event : "plot");
+        struct dps_figure figure = { run, .title = first->event ?: dps_table_title(first->table),
+                                     .n_columns = 2 };
+        ok = dps_figures_append(figures, figure, first->event ? name : first->table->name, panels,
+                                n);
     }
-    return true;
+    return ok;
 }
 
 void dps_figures_free(dps_figures *figures)

@@ -31,12 +31,13 @@ struct dps_figure {
 
 typedef DPS_ARRAY(struct dps_figure) dps_figures;
 
-/* Figures borrow from their run.  These three return false if memory ran out.  The first appends a
- * figure for each table, or for each event of a scaled table. */
+/* Appends 'figure' with these panels, and a unique name made from 'name'.  A panel without a chart
+ * is empty.  False if memory ran out. */
+bool dps_figures_append(dps_figures *figures, struct dps_figure figure, const char *name,
+                        const struct dps_figure_panel *panels, size_t n_panels);
+
+/* Appends a figure for each table, or for each event of a scaled table.  They borrow from 'run'. */
 bool dps_figures_add_tables(dps_figures *figures, const struct dps_run *run);
-bool dps_figures_begin(dps_figures *figures, const struct dps_run *run, const char *name,
-                       const char *title, size_t n_columns);
-bool dps_figures_add_panel(dps_figures *figures, struct dps_figure_panel panel);
 
 /* The chart with DPS_COLUMN_TREND, which is that of memory in use; or NULL. */
 const struct dps_chart *dps_run_trend(const struct dps_run *run);
