@@ -10,7 +10,6 @@ bpf_programs = []
 modules = {}
 
 embed = find_program('../scripts/embed')
-embed_digests = find_program('../scripts/embed-digests')
 
 foreach layer : ['base', 'render', 'input', 'metric', 'store', 'series', 'analysis', 'net', 'ovs',
                  'source', 'view', 'export', 'compat', 'serve', 'cli', 'preload']

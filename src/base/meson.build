@@ -17,6 +17,7 @@ core_sources += files(
   'paths.c',
   'peer.c',
   'rank.c',
+  'regex.c',
   'safe_open.c',
   'shell.c',
   'thread.c',

@@ -2,8 +2,8 @@
  * Matches and actions stay bytes, which flow_text.h turns into text. */
 #pragma once
 
+#include "ovs/client/statistics.h"
 #include "ovs/client/vswitchd.h"
-#include "ovs/flow/statistics.h"
 
 /* A counter that the switch does not keep. */
 #define DPS_OF_UNKNOWN UINT64_MAX

@@ -4,9 +4,9 @@
 
 #include "base/intern.h"
 #include "input/load.h"
+#include "ovs/client/statistics.h"
 #include "ovs/flow/bridge/boundary.h"
 #include "ovs/flow/flow.h"
-#include "ovs/flow/statistics.h"
 
 #define DPS_MAX_INPUT_BYTES ((size_t)2 << 30)
 

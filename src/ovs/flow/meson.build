@@ -88,7 +88,6 @@ core_sources += files(
   'style/color.c',
   'style/file.c',
   'style/theme.c',
-  '../../base/regex.c',
 )
 
 subdir('view')

@@ -2,7 +2,7 @@
  * their causes.  An account follows one counter, or one part of a counter, from dump to dump. */
 #pragma once
 
-#include "ovs/flow/statistics.h"
+#include "ovs/client/statistics.h"
 #include "source/ovs/hits.h"
 
 struct dps_ovs_account;

@@ -80,7 +80,7 @@ void dps_callees_find(struct dps_body *body, struct dps_patterns *names, struct 
                       dps_sites *landings)
 {
     struct callee_search search = { body, names, set, landings };
-    if (!names->codes.n)
+    if (!names->regexes.n)
         return;
     DPS_EACH (symbol, &body->image->symbols) {
         if (!dps_symbol_is_cold(symbol) && dps_patterns_match(names, symbol->raw))

@@ -1,17 +1,14 @@
 /* Regular expressions for the names of functions. */
 #pragma once
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-
-#include "base/error.h"
 #include "base/names.h"
+#include "base/regex.h"
 
 /* All zeros matches nothing. */
 struct dps_patterns {
-    DPS_ARRAY(pcre2_code *) codes;
-    pcre2_match_data *match_data;
-    int pcre_error; /* Set once a match could not be decided; nothing matches after that. */
+    DPS_ARRAY(struct dps_regex) regexes;
+    int rc; /* Set once a match could not be decided; nothing matches after that. */
+    struct dps_error failure;
 };
 
 int dps_patterns_add(struct dps_patterns *patterns, const char *regex, struct dps_error *err);
