@@ -32,6 +32,7 @@ struct slow_paths {
     struct dps_analysis_context *context;
     DPS_MAP(struct slow_place) places;
     struct dps_buf name;
+    size_t last_found; /* The rows of one pipe come in runs, and can be a million. */
 };
 
 struct slow_path_row {
@@ -58,18 +59,21 @@ static struct slow_place *find_place(struct slow_paths *paths, struct slow_path_
     dps_buf_clear(name);
     for (size_t i = 0; i < DPS_COUNT(kind->labels) && kind->labels[i]; i++) {
         const char *value = dps_watched_label(&row->watched, kind->labels[i]);
-        if (*value)
-            dps_buf_printf(name, "%s%s %s", name->len ? ", " : " in ", kind->labels[i], value);
+        const char *parts[] = { name->len ? ", " : " in ", kind->labels[i], " ", value };
+        for (size_t j = 0; *value && j < DPS_COUNT(parts); j++)
+            dps_buf_puts(name, parts[j]);
     }
-    struct slow_place *place =
-        dps_map_add(&paths->places, &paths->context->watcher.failed, "%s", dps_buf_str(name));
+    struct slow_place *place = paths->places.n ? &paths->places.at[paths->last_found] : NULL;
+    if (!place || strcmp(dps_map_key(&paths->places, place), dps_buf_str(name)) != 0)
+        place =
+            dps_map_add(&paths->places, &paths->context->watcher.failed, "%s", dps_buf_str(name));
     if (!place)
         return NULL;
     if (!place->kind)
         *place =
             (struct slow_place){ kind, strdup(dps_watched_label(&row->watched, kind->labels[0])) };
     paths->context->watcher.failed |= name->failed || !place->subject;
-    row->place = (uint32_t)(place - paths->places.at);
+    paths->last_found = row->place = (uint32_t)(place - paths->places.at);
     return place;
 }
 
@@ -80,7 +84,7 @@ static struct slow_place *add(struct slow_paths *paths, struct slow_path_row *ro
     struct slow_place *place =
         row->place == DPS_NO_ID ? find_place(paths, row) : &paths->places.at[row->place];
     if (place) {
-        dps_burst_add(&place->burst, &row->kind->rule, move, part, whole);
+        dps_burst_add(&place->burst, &place->kind->rule, move, part, whole);
         place->whole_of_run += whole;
     }
     return place;
