@@ -62,6 +62,8 @@ static void put_all(const struct dps_tab *tab, struct dps_buf *out)
 
 static void put_status(const struct dps_tab *tab, struct dps_buf *out)
 {
+    if (((struct dps_findings_tab *)tab->state)->has_more)
+        dps_text_put_styled(out, DPS_ACCENT, "More below. ");
     dps_text_style(out, DPS_DIM);
     if (tab->findings->since_unix_ns)
         dps_buf_printf(out, "%zu going on and %zu ended, in the samples since %s.",
@@ -80,14 +82,16 @@ static void draw(const struct dps_tab *tab, struct dps_buf *out)
     }
     struct dps_buf text = { 0 };
     put_all(tab, &text);
-    size_t n_lines = 0, *first_line = tab->state;
+    struct dps_findings_tab *state = tab->state;
+    size_t n_lines = 0;
     for (size_t i = 0; i < text.len; i++)
         n_lines += text.data[i] == '\n';
-    *first_line = DPS_MIN(*first_line, n_lines - DPS_MIN(n_lines, tab->height));
+    state->first_line = DPS_MIN(state->first_line, n_lines - DPS_MIN(n_lines, tab->height));
+    state->has_more = state->first_line + tab->height < n_lines;
     struct dps_slice rest = dps_buf_slice(&text);
-    for (size_t i = 0; i < *first_line + tab->height; i++) {
+    for (size_t i = 0; i < state->first_line + tab->height; i++) {
         struct dps_slice line = dps_slice_cut(&rest, '\n');
-        if (i >= *first_line) {
+        if (i >= state->first_line) {
             dps_buf_put_slice(out, line);
             dps_buf_putc(out, '\n');
         }
@@ -96,12 +100,12 @@ static void draw(const struct dps_tab *tab, struct dps_buf *out)
     dps_buf_free(&text);
 }
 
-/* The next drawing keeps the last line from scrolling up. */
+/* It may scroll beyond the last line, which the next drawing corrects. */
 static bool take_key(const struct dps_tab *tab, int key)
 {
-    size_t *first_line = tab->state;
+    struct dps_findings_tab *state = tab->state;
     int distance = dps_key_distance(key, (int)tab->height);
-    *first_line = (size_t)DPS_MAX((int64_t)*first_line + distance, 0);
+    state->first_line = (size_t)DPS_MAX((int64_t)state->first_line + distance, 0);
     return distance;
 }
 

@@ -1,13 +1,11 @@
 #include "view/top/layouts.h"
 
-#include "view/top/findings_tab.h"
-
 static const struct {
     const struct dps_tab_layout *layout;
     size_t state_offset;
 } layouts[] = {
     { &dps_doca_layout, offsetof(struct dps_layout_states, doca) },
-    { &dps_findings_layout, offsetof(struct dps_layout_states, findings_first_line) },
+    { &dps_findings_layout, offsetof(struct dps_layout_states, findings) },
 };
 
 bool dps_tab_choose_layout(struct dps_tab *tab, struct dps_layout_states *states)

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "view/top/doca_tab.h"
+#include "view/top/findings_tab.h"
 
 /* All zeros is how they open. */
 struct dps_layout_states {
     struct dps_doca_tab doca;
-    size_t findings_first_line;
+    struct dps_findings_tab findings;
 };
 
 /* Returns false if no layout is for this tab, which is then a page of grids. */
