@@ -81,8 +81,8 @@ struct dps_growth {
 
 void dps_growth_add(struct dps_growth *growth, int64_t time_ns, double level);
 
-/* How much the lowest level has risen from the first quarter of the time to the last, if each
- * quarter took part in that; else 0. */
+/* How much the lowest level has risen from the first quarter of the time to the last, if it rose
+ * in every quarter; else 0. */
 double dps_growth_steady(const struct dps_growth *growth);
 
 /* The top N of a stream of plain structures, which are ranked by their first member, a double.  The

@@ -18,9 +18,8 @@ enum {
 #define DPS_HIGH_SHARE 0.8
 #define DPS_UNEVEN 0.5
 
-/* From these shares on, a core has work to speak of, and the hypervisor holds the host back. */
-#define DPS_WORKING_SHARE 0.5
-#define DPS_STEAL_SHARE 0.1
+#define DPS_WORKING_SHARE 0.5 /* A core that is busier than this has real work. */
+#define DPS_STEAL_SHARE 0.1   /* From this share on, stolen time is a limit. */
 
 /* A core, or all of them together, in windows of a second. */
 struct dps_core {
@@ -28,7 +27,7 @@ struct dps_core {
     struct dps_interval_sums all;
     struct dps_interval_sums saturated, high; /* The windows over 95% and over 80% busy. */
     double streak_ns, longest_streak_ns;      /* Saturated without a break. */
-    int64_t last_working_ns, last_stolen_ns;  /* The ends of the last windows that were so. */
+    int64_t last_working_ns, last_stolen_ns;  /* When it was last over those two shares. */
     struct dps_moments busy;                  /* Of the windows' busy shares. */
     double n_low, n_high;                     /* Windows under 25% busy, and from 75% on. */
 };

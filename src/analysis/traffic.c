@@ -203,7 +203,8 @@ static void join(struct dps_traffic *traffic, uint32_t a, uint32_t b)
     traffic->nodes.at[group_of(traffic, a)].group = group_of(traffic, b);
 }
 
-/* The directions in which a link's packets are new to its group, which is found on the way. */
+/* Returns the directions in which a link's packets are new to its group.  It also joins the link to
+ * the groups of its master and its peer. */
 static unsigned entering_directions(struct dps_traffic *traffic, const struct link_row *row)
 {
     uint32_t id = row->link->node;

@@ -7,8 +7,9 @@ import subprocess
 import pytest
 
 import dps
-from harness import DPSCOPE, SECOND, dpscope, free_port, one
+from harness import DPSCOPE, SECOND, dpscope, one
 from losses import route_to_nowhere, tc, udp_sender
+from serving import Server
 
 
 def ports_on(screen):
@@ -378,9 +379,8 @@ def test_a_real_loss_shows_live_also_if_it_came_in_a_pause(lab, terminal):
 def test_a_remote_hosts_findings_show(lab, spawn, terminal):
     route_to_nowhere(lab)
     tc(lab, "qdisc add dev left root handle 1: pfifo limit 0")
-    address = f"127.0.0.1:{free_port()}"
-    spawn(DPSCOPE, "serve", "--grpc", address, "--netns", lab.name, "-i", "200ms")
-    terminal.start(DPSCOPE, "top", "-r", address, width=110, height=40)
+    server = Server(spawn, "--netns", lab.name, "-i", "200ms")
+    terminal.start(DPSCOPE, "top", "-r", server.grpc, width=110, height=40)
     terminal.until(lambda screen: re.search(r"^left .* 0 B .*___$", screen, re.M))
     lab.run(*udp_sender((9, 1, 300)))
     terminal.keys("f")

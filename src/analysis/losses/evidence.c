@@ -14,8 +14,9 @@ static double subtract_line(struct dps_line *whole, const struct dps_line *part,
     if (!part || most <= 0)
         return 0;
 
-    /* The two are read at different instants.  So each step of 'whole' takes what 'part' counted
-     * around that time and no earlier step has taken; 'used' is how far into 'part' that reaches.
+    /* The two counters are read at different instants.  So each step of 'whole' takes what 'part'
+     * counted around that time and no earlier step has taken; 'used' is how far into 'part' that
+     * reaches.
      */
     double used = 0, before = 0, left = 0;
     for (size_t i = 1; i < whole->points.n; i++) {
@@ -34,7 +35,7 @@ static double subtract_line(struct dps_line *whole, const struct dps_line *part,
     return all_taken;
 }
 
-/* How many of an overlap's packets the less precise counter does include. */
+/* Returns how many of an overlap's packets the less precise counter includes. */
 static double overlap_size(const struct dps_losses *losses, enum dps_overlap overlap)
 {
     double size = dps_line_total(losses->overlaps[overlap]);
@@ -116,7 +117,7 @@ static bool is_better(const struct dps_evidence *evidence, const struct dps_evid
     return weight_of(evidence) > weight_of(other);
 }
 
-/* Where only the hits on drop flows were recorded, OVS_DROP_LAST_ACTION is a loss if they were hit
+/* Where only the hits on drop flows were recorded, OVS_DROP_LAST_ACTION is a loss if those were hit
  * about as often, or more. */
 static void confirm_by_drop_flows(struct dps_losses *losses, struct dps_evidence *doubtful)
 {

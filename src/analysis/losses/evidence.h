@@ -1,4 +1,5 @@
-/* Decides which counters speak for each cause of loss, so that no packet counts twice. */
+/* Chooses the counters that give the total of each cause of loss, so that no packet counts twice.
+ */
 #pragma once
 
 #include "analysis/losses/state.h"
@@ -12,7 +13,7 @@ extern const struct dps_burst_rule dps_drop_burst;
  * date. */
 void dps_losses_reconcile(struct dps_losses *losses);
 
-/* The rest holds as of the latest judging. */
+/* The functions below answer as of the latest judging. */
 
 /* NULL if nothing was dropped for the cause with that key. */
 struct dps_loss *dps_losses_find(const struct dps_losses *losses, const char *cause);

@@ -162,7 +162,8 @@ static void put_help(int height, struct dps_buf *out)
     }
 }
 
-/* The first line that is shown gives way to its heading, so the cursor stays below it. */
+/* When scrolled, the top line is covered by its table's heading, so the cursor must stay below it.
+ */
 static void scroll_to_cursor(struct dps_view *view, const struct dps_page *page, size_t height)
 {
     size_t first_choice = 0;

@@ -189,7 +189,8 @@ int dps_grid_name_width(const struct dps_grid *grid)
     return used_width(grid, LABELS);
 }
 
-/* Long names give way to the first values and the trend, but only so far. */
+/* Narrows long labels to make room for the first values and the trend, down to a third of the
+ * width. */
 static void squeeze_labels(struct dps_grid *grid, int width)
 {
     while (used_width(grid, TREND) > width && dps_grid_name_width(grid) > width / 3) {
