@@ -7,11 +7,6 @@ double dps_ratio(double part, double whole)
     return whole > 0 ? part / whole : NAN;
 }
 
-double dps_square_root(double square)
-{
-    return square > 0 ? sqrt(square) : square;
-}
-
 void dps_moments_add(struct dps_moments *moments, double value)
 {
     moments->min = moments->n > 0 ? DPS_MIN(moments->min, value) : value;

@@ -6,9 +6,6 @@
 /* NaN unless 'whole' is positive. */
 double dps_ratio(double part, double whole);
 
-/* What is not positive and finite comes back as it is. */
-double dps_square_root(double square);
-
 /* The mean and the variance of a stream, by Welford's method. */
 struct dps_moments {
     double n, mean, min, max;
