@@ -118,12 +118,11 @@ static int read_doca(void *context, const struct dps_frame **framep, struct dps_
 /* Counter-Spy's clients are answered unless the sources were named, and doca left out. */
 static const struct dps_source_class *find_doca(const struct cli_sources *sources)
 {
-    const struct dps_source_class *doca = dps_source_named("doca");
     DPS_EACH (choice, &sources->choices) {
-        if (choice->class == doca)
-            return doca;
+        if (!strcmp(choice->class->name, "doca"))
+            return choice->class;
     }
-    return sources->opts.sources.n ? NULL : doca;
+    return sources->opts.sources.n ? NULL : dps_source_named("doca");
 }
 
 /* If not, there is nothing to keep from any client, and we spare ourselves the search for it. */

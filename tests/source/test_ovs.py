@@ -158,7 +158,7 @@ def test_top_shows_denied_packets_under_an_acl_that_came_later(release, terminal
         terminal.keys("Escape", "g", "n", "n", "N", "Enter")
         terminal.until("ovs.drop_bytes")
         terminal.keys("Escape", "/", "tp_dst=7", "Enter", "Enter")
-        assert re.search(r"priority 4000.*actions +controller\(.*6d.69.6e.65\)",
+        assert re.search(r"priority 4000.*actions *controller\(.*6d.69.6e.65\)",
                          terminal.until("ovs.flow_bytes").replace("\n", "")), "all of its labels"
         terminal.keys("q")
 

@@ -8,7 +8,7 @@
 #define DUMP_ADVANTAGE 10
 #define MAX_ATTEMPTS 3
 
-struct watched_netns {
+struct nic_netns {
     const char *name;
     ino_t identity; /* The inode of the namespace that is open, or 0. */
     struct dps_links links;
@@ -18,7 +18,7 @@ struct nic {
     const dps_names *patterns;
     struct dps_sample *sample;
     bool reads_drivers;
-    DPS_ARRAY(struct watched_netns) namespaces;
+    DPS_ARRAY(struct nic_netns) namespaces;
     struct dps_ethtool_space ethtool;
     int64_t usual_read_ns;
 };
@@ -134,7 +134,7 @@ static int open_links(void *links, struct dps_error *err)
     return dps_links_open(links, err);
 }
 
-static int enter_namespace(struct watched_netns *namespace, struct dps_error *err)
+static int enter_namespace(struct nic_netns *namespace, struct dps_error *err)
 {
     ino_t identity = dps_netns_identify(namespace->name);
     int rc = dps_netns_run(namespace->name, open_links, &namespace->links, err);
@@ -144,7 +144,7 @@ static int enter_namespace(struct watched_netns *namespace, struct dps_error *er
 
 /* Our sockets would keep a deleted namespace alive, and with it the peers of its veth devices.  So
  * let go when its name is gone, and come back if the name does. */
-static int update_namespace(struct watched_netns *namespace, struct dps_error *err)
+static int update_namespace(struct nic_netns *namespace, struct dps_error *err)
 {
     struct dps_links *links = &namespace->links;
     ino_t identity = *links->netns ? dps_netns_identify(namespace->name) : namespace->identity;
@@ -178,8 +178,8 @@ static int nic_read(void *state, struct dps_sample *sample, struct dps_error *er
 static int add_namespace(void *state, const char *name, struct dps_error *err)
 {
     struct nic *nic = state;
-    struct watched_netns namespace = { name, .links = { dps_netns_label(name), nic->patterns,
-                                                        nic->sample } };
+    struct nic_netns namespace = { name,
+                                   .links = { dps_netns_label(name), nic->patterns, nic->sample } };
     if (!dps_array_push(&nic->namespaces, namespace))
         return dps_no_memory(err);
     return enter_namespace(&nic->namespaces.at[nic->namespaces.n - 1], err);

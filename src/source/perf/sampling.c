@@ -22,7 +22,7 @@ struct sample_record {
     uint64_t time_ns;
 };
 
-struct lost_record {
+struct lost_samples {
     struct perf_event_header header;
     uint64_t id, count;
 };
@@ -176,7 +176,7 @@ static void take_record(void *context, const struct perf_event_header *record)
     if (record->type == PERF_RECORD_SAMPLE)
         put_sample(draining, (const struct sample_record *)record);
     else if (record->type == PERF_RECORD_LOST)
-        draining->timer->n_announced += ((const struct lost_record *)record)->count;
+        draining->timer->n_announced += ((const struct lost_samples *)record)->count;
     else if (record->type == PERF_RECORD_THROTTLE)
         draining->was_throttled = true;
 }
