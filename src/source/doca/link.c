@@ -10,8 +10,8 @@
 #define LONGEST_SNAPSHOT_S 120
 #define READ_BYTES ((size_t)256 * 1024)
 
-/* The name could claim any pid, so the kernel's counts.  Where we cannot see the process, as from a
- * container, only the word of root or of our own user does. */
+/* A socket's name could claim any pid, so we take the pid from SO_PEERCRED.  Where that is hidden,
+ * as from a container, we believe the name only if the peer is root or our own user. */
 static int admit(struct dps_doca_program *program, const struct ucred *peer, struct dps_error *err)
 {
     program->is_stranger = peer->uid && peer->uid != geteuid();
@@ -119,7 +119,7 @@ int dps_doca_fetch(struct dps_doca_program *program, struct dps_doca_budget *bud
                    struct dps_buf *snapshot, struct dps_error *err)
 {
     int rc = -ECONNRESET;
-    /* It hangs up on a slow watcher too, so only a new try tells whether it has ended. */
+    /* The interposer also hangs up on a slow reader, so only a retry tells whether it has ended. */
     for (int i = 0; i < 3 && rc == -ECONNRESET; i++) {
         rc = program->fd < 0 ? connect_to(program, err) : 0;
         int64_t start_ns = dps_now_ns();

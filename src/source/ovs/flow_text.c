@@ -8,8 +8,8 @@
 /* A flow that floods has an action for each port, and a recording repeats its labels. */
 #define LONGEST_ACTIONS 1000
 
-/* Each goes into a reply of its own, since one that cannot be decoded takes the rest of its reply
- * along.  Its cookie there says which it is. */
+/* Each flow goes into an OpenFlow reply of its own, since ovs-ofctl drops the rest of a reply after
+ * a flow that it cannot decode.  The cookie in that reply is the flow's index plus one. */
 bool dps_flow_texts_add(struct dps_flow_texts *texts, const struct dps_of_flow *flow)
 {
     dps_of_flow_put_reply(flow, texts->flows.n + 1, &texts->replies);

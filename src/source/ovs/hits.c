@@ -43,7 +43,7 @@ static void count(struct dps_ovs_rows *rows, struct dps_ovs_hit *hit,
     hit->age = flow->age;
 }
 
-/* Takes what the dump before knew of the flow, unless its counters have started again. */
+/* Takes what the previous dump knew of the flow, unless its counters have started again. */
 static struct dps_ovs_hit inherit(struct update *update, const struct dps_of_flow *flow)
 {
     uint32_t id = dps_intern_find(&update->old->keys, dps_buf_slice(&update->key));

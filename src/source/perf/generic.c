@@ -96,8 +96,8 @@ static void describe_cache(size_t cache, size_t operation, size_t misses, struct
     }
 }
 
-/* Nothing is stored in what holds instructions, and of those only the cache prefetches. */
-static bool can_be(size_t cache, size_t operation)
+/* The iTLB and the branch predictor have only loads, and the instruction cache has no stores. */
+static bool has_operation(size_t cache, size_t operation)
 {
     if (cache == PERF_COUNT_HW_CACHE_ITLB || cache == PERF_COUNT_HW_CACHE_BPU)
         return operation == PERF_COUNT_HW_CACHE_OP_READ;
@@ -119,7 +119,7 @@ bool dps_generic_at(size_t index, struct dps_generic *event)
     index -= DPS_COUNT(hardware);
     for (size_t cache = 0; cache < DPS_COUNT(caches); cache++) {
         for (size_t i = 0; i < 2 * DPS_COUNT(operations); i++) {
-            if (can_be(cache, i / 2) && !index--) {
+            if (has_operation(cache, i / 2) && !index--) {
                 describe_cache(cache, i / 2, i % 2, event);
                 return true;
             }
@@ -160,7 +160,7 @@ static bool find_cache(struct dps_slice rest, struct dps_generic *event)
     if (operation < 0)
         operation = eat_name(&rest, operations, DPS_COUNT(operations));
     operation = DPS_MAX(operation, 0);
-    if (cache < 0 || rest.len || !can_be((size_t)cache, (size_t)operation))
+    if (cache < 0 || rest.len || !has_operation((size_t)cache, (size_t)operation))
         return false;
     describe_cache((size_t)cache, (size_t)operation, result == 1, event);
     return true;

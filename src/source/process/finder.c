@@ -104,13 +104,13 @@ int dps_finder_poll(struct dps_finder *finder, struct dps_error *err)
     if (!finder->next_listing_ns)
         finder->last_pids[0] = finder->last_pids[1] = last_pid;
 
-    /* Going back two ticks gives a second look at those that we met between fork and exec. */
+    /* Going back two ticks gives a second look at processes seen between fork and exec. */
     pid_t from = finder->last_pids[1];
     int64_t now_ns = dps_now_ns();
-    bool round = now_ns >= finder->next_round_ns;
-    bool stirred = last_pid != finder->listed_last_pid || !last_pid;
+    bool is_round = now_ns >= finder->next_round_ns;
+    bool has_new_pids = last_pid != finder->listed_last_pid || !last_pid;
     int rc = 0;
-    if (now_ns >= finder->next_listing_ns || (round && stirred) || last_pid < from ||
+    if (now_ns >= finder->next_listing_ns || (is_round && has_new_pids) || last_pid < from ||
         last_pid - from > MAX_PROBES) {
         rc = list_all(finder, last_pid, err);
     } else {
@@ -119,7 +119,7 @@ int dps_finder_poll(struct dps_finder *finder, struct dps_error *err)
                 finder->examine(finder->context, pid);
         }
     }
-    if (round) {
+    if (is_round) {
         finder->next_round_ns = now_ns + ROUND_INTERVAL_NS;
         if (finder->watch_exec)
             recheck(finder);

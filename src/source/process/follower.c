@@ -353,7 +353,7 @@ static void leave_out_own_use(struct dps_process_context *context, struct dps_va
         values->raw[THREADS] -= DPS_MIN(context->own.n_threads, values->raw[THREADS] - 1);
 }
 
-/* The clock goes by pid, so only a look at the start time afterwards shows whose it was. */
+/* The CPU clock is read by pid, so the start time must show that the pid was not reused. */
 static bool read_in_full(struct dps_process *process, int64_t cpu_ns,
                          struct dps_process_context *context)
 {

@@ -143,7 +143,7 @@ static void pass_on_time(struct processes *processes, const struct dps_process *
     struct dps_process *parent = find(processes, child->parent);
     for (int depth = 0; parent && depth < MAX_DEPTH; depth++) {
         parent->sampled_children_ns += ns;
-        /* After the pids have wrapped, a parent that has ended too has passed its own on. */
+        /* After the pids have wrapped, an ended parent may have passed its time on already. */
         if (!parent->has_ended || parent < child)
             break;
         parent = find(processes, parent->parent);
