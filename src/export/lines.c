@@ -19,6 +19,7 @@ struct line_exporter {
     const struct dps_line_format *format;
     DPS_MAP(struct table_text) tables; /* By the address of the table. */
     struct dps_buf start, scratch;
+    int64_t start_unix_ns; /* The time in 'start', which the blocks of a frame share. */
 };
 
 static void start_lines(struct dps_exporter *exporter)
@@ -90,8 +91,11 @@ static int put_block(struct dps_exporter *exporter, const char *host, int64_t un
         dps_map_add(&lines->tables, DPS_BYTES_OF(address), (struct table_text){ 0 });
     if (!text || !update_text(lines, text, block))
         return dps_no_memory(err);
-    dps_buf_clear(&lines->start);
-    lines->format->start(&lines->start, unix_ns, host);
+    if (!lines->start.len || lines->start_unix_ns != unix_ns) {
+        dps_buf_clear(&lines->start);
+        lines->format->start(&lines->start, unix_ns, host);
+        lines->start_unix_ns = unix_ns;
+    }
 
     struct dps_buf *out = &lines->base.out->buf;
     const char *end = lines->format->end;

@@ -19,16 +19,6 @@ struct dps_lapses {
     } at[];                   /* For each followed metric. */
 };
 
-/* What all rows of a block share. */
-struct block_pass {
-    struct dps_intervals *intervals;
-    uint64_t followed, floats;
-    size_t n_metrics;
-    uint8_t slots[DPS_MAX_METRICS]; /* The place of each followed metric among a row's readings. */
-    int64_t late_ns;
-    struct dps_interval blank; /* The interval of a row to which nothing unusual has happened. */
-};
-
 static bool scales(const struct dps_intervals *intervals)
 {
     return intervals->metrics & COUNT_BIT && dps_table_is_scaled(intervals->table);
@@ -38,7 +28,7 @@ static bool scales(const struct dps_intervals *intervals)
 static size_t prefix_size(const struct dps_intervals *intervals)
 {
     return (scales(intervals) ? sizeof(struct dps_scaler) : 0) +
-           (size_t)__builtin_popcountll(intervals->metrics) * sizeof(uint64_t);
+           intervals->n_metrics * sizeof(uint64_t);
 }
 
 static void *memory_of(const struct dps_intervals *intervals, const struct dps_row_state *state)
@@ -220,24 +210,25 @@ static void follow_fall(struct dps_lapses *lapses, struct lapse *lapse, size_t m
 }
 
 /* Keeps track of the metrics that go absent, come back, fall or return in 'interval'. */
-static void follow_lapses(const struct block_pass *pass, struct dps_row_state *state,
+static void follow_lapses(struct dps_intervals *intervals, struct dps_row_state *state,
                           struct dps_interval *interval)
 {
     struct dps_lapses *lapses = state->lapses;
-    if (!lapses && !(lapses = calloc(1, sizeof *lapses + pass->n_metrics * sizeof *lapses->at))) {
-        pass->intervals->failed = true;
+    if (!lapses &&
+        !(lapses = calloc(1, sizeof *lapses + intervals->n_metrics * sizeof *lapses->at))) {
+        intervals->failed = true;
         return;
     }
     DPS_EACH_BIT (metric, state->present & ~interval->present)
-        lapses->at[pass->slots[metric]].read_ns = interval->from_ns;
+        lapses->at[intervals->slots[metric]].read_ns = interval->from_ns;
     interval->stretched = lapses->absent & interval->present;
     DPS_EACH_BIT (metric, interval->stretched) {
         interval->start_ns[metric] =
-            DPS_MIN(lapses->at[pass->slots[metric]].read_ns, interval->to_ns);
+            DPS_MIN(lapses->at[intervals->slots[metric]].read_ns, interval->to_ns);
         interval->earliest_ns = DPS_MIN(interval->earliest_ns, interval->start_ns[metric]);
     }
     DPS_EACH_BIT (metric, interval->reset | (lapses->fallen & interval->present))
-        follow_fall(lapses, &lapses->at[pass->slots[metric]], metric, interval);
+        follow_fall(lapses, &lapses->at[intervals->slots[metric]], metric, interval);
 
     lapses->absent = (lapses->absent | state->present) & ~interval->present;
     interval->fallen = lapses->fallen;
@@ -247,15 +238,20 @@ static void follow_lapses(const struct block_pass *pass, struct dps_row_state *s
         free(lapses);
 }
 
+static bool is_late(const struct dps_intervals *intervals, const struct dps_interval *interval)
+{
+    int64_t period_ns = DPS_MAX(interval->period_ns, intervals->period_ns);
+    return period_ns && interval->to_ns - interval->from_ns > LATE_PERIODS * period_ns;
+}
+
 /* The counters of a row with a birth have had a reading of zero at that time. */
-static void begin_first_interval(const struct block_pass *pass, struct dps_row_state *state,
+static void begin_first_interval(const struct dps_intervals *intervals, struct dps_row_state *state,
                                  struct dps_interval *interval)
 {
-    const struct dps_intervals *intervals = pass->intervals;
     int64_t from_ns = state->is_born ? state->row->born_ns : interval->to_ns;
     interval->earliest_ns = interval->from_ns = DPS_MIN(from_ns, interval->to_ns);
     interval->is_first = true;
-    interval->is_late = interval->to_ns - interval->from_ns > pass->late_ns;
+    interval->is_late = is_late(intervals, interval);
     state->is_new = false;
     state->present = state->is_born ? interval->counters : 0;
     if (state->is_born && intervals->table->flags & DPS_TABLE_SPARSE && intervals->n_blocks) {
@@ -267,13 +263,14 @@ static void begin_first_interval(const struct block_pass *pass, struct dps_row_s
 
 /* Stores a row's readings, and how far each is from the one before.  Returns the mask of the
  * counters that have gone down. */
-static inline uint64_t take_readings(const struct block_pass *pass, struct dps_row_state *state,
-                                     const struct dps_values *values, struct dps_interval *interval)
+static inline uint64_t take_readings(const struct dps_intervals *intervals,
+                                     struct dps_row_state *state, const struct dps_values *values,
+                                     struct dps_interval *interval)
 {
-    uint64_t *last = (uint64_t *)state - pass->n_metrics, *increase = interval->increase;
-    uint64_t present = values->present & pass->followed, unchanged = 0, fell = 0;
+    uint64_t *last = (uint64_t *)state - intervals->n_metrics, *increase = interval->increase;
+    uint64_t present = values->present & intervals->metrics, unchanged = 0, fell = 0;
     DPS_EACH_BIT (metric, present) {
-        uint64_t now = values->raw[metric], *before = &last[pass->slots[metric]];
+        uint64_t now = values->raw[metric], *before = &last[intervals->slots[metric]];
         increase[metric] = now - *before;
         if (now <= *before) {
             unchanged |= DPS_BIT(metric);
@@ -284,7 +281,7 @@ static inline uint64_t take_readings(const struct block_pass *pass, struct dps_r
     interval->raw = values->raw;
     interval->present = interval->known = present;
     interval->changed = present & interval->counters & ~unchanged;
-    DPS_EACH_BIT (metric, present & pass->floats) {
+    DPS_EACH_BIT (metric, present & intervals->floats) {
         if (!isfinite(dps_metric_number(&interval->metrics[metric], values->raw[metric])))
             interval->known &= ~DPS_BIT(metric);
     }
@@ -292,18 +289,18 @@ static inline uint64_t take_readings(const struct block_pass *pass, struct dps_r
 }
 
 /* Completes an interval in which anything may have happened.  'fell' is from take_readings(). */
-static void qualify(const struct block_pass *pass, struct dps_row_state *state, uint64_t fell,
+static void qualify(struct dps_intervals *intervals, struct dps_row_state *state, uint64_t fell,
                     struct dps_interval *interval)
 {
     if (state->is_new)
-        begin_first_interval(pass, state, interval);
+        begin_first_interval(intervals, state, interval);
     uint64_t read_before = state->present | (state->lapses ? state->lapses->absent : 0);
     interval->reset = fell;
     interval->known &= ~interval->counters | (read_before & ~fell);
     interval->changed &= interval->known;
     interval->after_absence = interval->present & ~state->present;
     if (state->lapses || fell || state->present & ~interval->present)
-        follow_lapses(pass, state, interval);
+        follow_lapses(intervals, state, interval);
     if (interval->from_ns == interval->to_ns) {
         DPS_EACH_BIT (metric, interval->known & interval->counters)
             interval->unplaced |=
@@ -312,58 +309,54 @@ static void qualify(const struct block_pass *pass, struct dps_row_state *state, 
     state->present = interval->present;
 }
 
-static void step_scaled_row(const struct block_pass *pass, struct dps_row_state *state,
-                            const struct dps_values *values)
-{
-    struct dps_intervals *intervals = pass->intervals;
-    struct dps_scaler *scaler = memory_of(intervals, state);
-    bool is_first = !scaler->has_begun, has_waited = scaler->waiting_ns;
-    struct dps_interval interval = pass->blank;
-    dps_values_room room;
-    values = dps_scaler_step(scaler, intervals->table, values, room);
-    qualify(pass, state, take_readings(pass, state, values, &interval), &interval);
-    interval.is_estimate = scaler->is_estimate;
-    interval.waiting = scaler->has_count && scaler->waiting_ns ? COUNT_BIT : 0;
-    if (has_waited)
-        interval.after_absence &= ~COUNT_BIT;
-
-    /* If it has not run since its birth, its zero was not measured. */
-    if (is_first && scaler->is_estimate && !scaler->base[DPS_SCALED_RUNNING]) {
-        interval.known &= ~COUNT_BIT;
-        interval.changed &= ~COUNT_BIT;
-        interval.unplaced &= ~COUNT_BIT;
-    }
-    intervals->consumer->take(intervals, state, &interval);
-}
-
-static inline bool is_idle(const struct block_pass *pass, const struct dps_row_state *state,
+static inline bool is_idle(const struct dps_intervals *intervals, const struct dps_row_state *state,
                            const struct dps_values *values)
 {
-    if (!state->is_settled || (values->present & pass->followed) != state->present)
+    if (!state->is_settled || (values->present & intervals->metrics) != state->present)
         return false;
-    const uint64_t *last = (const uint64_t *)state - pass->n_metrics;
+    const uint64_t *last = (const uint64_t *)state - intervals->n_metrics;
     DPS_EACH_BIT (metric, state->present) {
-        if (last[pass->slots[metric]] != values->raw[metric])
+        if (last[intervals->slots[metric]] != values->raw[metric])
             return false;
     }
     return true;
 }
 
 /* Nearly always a row has the same metrics as before and no counter has gone down.  Its interval is
- * then complete without qualify(). */
-static inline void step_row(struct block_pass *pass, struct dps_row_state *state,
-                            const struct dps_values *values)
+ * then complete in 'usual', which all rows of a block share.  Returns that, or else 'unusual'. */
+__attribute__((always_inline)) static inline struct dps_interval *
+step_row(struct dps_intervals *intervals, struct dps_row_state *state,
+         const struct dps_values *values, struct dps_interval *usual, struct dps_interval *unusual)
 {
-    struct dps_interval *interval = &pass->blank, unusual;
-    uint64_t fell = take_readings(pass, state, values, interval);
-    if (fell || interval->present != state->present || state->is_new || state->lapses ||
-        interval->from_ns == interval->to_ns) {
-        unusual = *interval;
-        interval = &unusual;
-        qualify(pass, state, fell, interval);
+    uint64_t fell = take_readings(intervals, state, values, usual);
+    if (!fell && usual->present == state->present && !state->is_new && !state->lapses &&
+        usual->from_ns != usual->to_ns)
+        return usual;
+    *unusual = *usual;
+    qualify(intervals, state, fell, unusual);
+    return unusual;
+}
+
+static void step_scaled_row(struct dps_intervals *intervals, struct dps_row_state *state,
+                            const struct dps_values *values, struct dps_interval *usual)
+{
+    struct dps_scaler *scaler = memory_of(intervals, state);
+    bool is_first = !scaler->has_begun, has_waited = scaler->waiting_ns;
+    dps_values_room room;
+    values = dps_scaler_step(scaler, intervals->table, values, room);
+    usual->is_estimate = scaler->is_estimate;
+    usual->waiting = scaler->has_count && scaler->waiting_ns ? COUNT_BIT : 0;
+    struct dps_interval unusual, *interval = step_row(intervals, state, values, usual, &unusual);
+    if (has_waited)
+        interval->after_absence &= ~COUNT_BIT;
+
+    /* If it has not run since its birth, its zero was not measured. */
+    if (is_first && scaler->is_estimate && !scaler->base[DPS_SCALED_RUNNING]) {
+        interval->known &= ~COUNT_BIT;
+        interval->changed &= ~COUNT_BIT;
+        interval->unplaced &= ~COUNT_BIT;
     }
-    state->is_settled = interval->known == interval->present;
-    pass->intervals->consumer->take(pass->intervals, state, interval);
+    intervals->consumer->take(intervals, state, interval);
 }
 
 static void step_rows(struct dps_intervals *intervals, const struct dps_frame *frame,
@@ -372,26 +365,15 @@ static void step_rows(struct dps_intervals *intervals, const struct dps_frame *f
     uint64_t increases[DPS_MAX_METRICS];
     int64_t starts[DPS_MAX_METRICS];
     int64_t from_ns = DPS_MIN(intervals->time_ns, frame->time_ns);
-    int64_t period_ns = DPS_MAX(frame->period_ns, intervals->period_ns);
-    struct block_pass pass = {
-        .intervals = intervals,
-        .followed = intervals->metrics,
-        .late_ns = period_ns ? LATE_PERIODS * period_ns : INT64_MAX,
-        .blank = { .from_ns = from_ns,
-                   .to_ns = frame->time_ns,
-                   .period_ns = frame->period_ns,
-                   .earliest_ns = from_ns,
-                   .metrics = intervals->table->metrics,
-                   .increase = increases,
-                   .start_ns = starts },
-    };
-    pass.blank.is_late = block->follows_loss || frame->time_ns - from_ns > pass.late_ns;
-    DPS_EACH_BIT (metric, intervals->metrics) {
-        enum dps_kind kind = intervals->table->metrics[metric].kind;
-        pass.blank.counters |= kind == DPS_COUNTER ? DPS_BIT(metric) : 0;
-        pass.floats |= kind == DPS_FLOAT_GAUGE ? DPS_BIT(metric) : 0;
-        pass.slots[metric] = (uint8_t)pass.n_metrics++;
-    }
+    struct dps_interval unusual, usual = { .from_ns = from_ns,
+                                           .to_ns = frame->time_ns,
+                                           .period_ns = frame->period_ns,
+                                           .counters = intervals->counters,
+                                           .earliest_ns = from_ns,
+                                           .metrics = intervals->table->metrics,
+                                           .increase = increases,
+                                           .start_ns = starts };
+    usual.is_late = block->follows_loss || is_late(intervals, &usual);
 
     const bool is_scaled = scales(intervals), skips_idle = intervals->skips_idle;
     const size_t stride = dps_table_stride(block->table);
@@ -399,18 +381,33 @@ static void step_rows(struct dps_intervals *intervals, const struct dps_frame *f
     struct dps_row_state *const *state = intervals->members.at, *const *end = state + block->rows.n;
     for (; state < end; state++, words += stride) {
         const struct dps_values *values = (const struct dps_values *)words;
-        if ((*state)->is_ignored || (skips_idle && is_idle(&pass, *state, values)))
+        if ((*state)->is_ignored || (skips_idle && is_idle(intervals, *state, values)))
             continue;
-        if (is_scaled)
-            step_scaled_row(&pass, *state, values);
-        else
-            step_row(&pass, *state, values);
+        if (is_scaled) {
+            step_scaled_row(intervals, *state, values, &usual);
+            continue;
+        }
+        const struct dps_interval *interval = step_row(intervals, *state, values, &usual, &unusual);
+        (*state)->is_settled = interval->known == interval->present;
+        intervals->consumer->take(intervals, *state, interval);
+    }
+}
+
+static void list_metrics(struct dps_intervals *intervals)
+{
+    DPS_EACH_BIT (metric, intervals->metrics) {
+        enum dps_kind kind = intervals->table->metrics[metric].kind;
+        intervals->counters |= kind == DPS_COUNTER ? DPS_BIT(metric) : 0;
+        intervals->floats |= kind == DPS_FLOAT_GAUGE ? DPS_BIT(metric) : 0;
+        intervals->slots[metric] = (uint8_t)intervals->n_metrics++;
     }
 }
 
 bool dps_intervals_add(struct dps_intervals *intervals, const struct dps_frame *frame,
                        const struct dps_block *block)
 {
+    if (!intervals->n_metrics)
+        list_metrics(intervals);
     if (intervals->generation != block->generation || intervals->members.n != block->rows.n)
         follow_rows(intervals, block);
     if (intervals->failed)

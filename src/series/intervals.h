@@ -124,7 +124,7 @@ struct dps_interval_consumer {
 struct dps_intervals {
     const struct dps_table *table;
     const struct dps_interval_consumer *consumer;
-    uint64_t metrics;  /* Those to follow.  This must not change while there are rows. */
+    uint64_t metrics;  /* Those to follow.  This must not change after the first block. */
     size_t state_size; /* Of the state of each row that joins from now on. */
     int64_t start_ns;  /* A row that was born since then counts from zero. */
 
@@ -144,6 +144,11 @@ struct dps_intervals {
     /* The blocks of the present run: their number, the time of the first, and the latest's. */
     uint64_t n_blocks;
     int64_t first_ns, time_ns, period_ns;
+
+    /* The followed metrics: their number, masks by kind, and each one's place among them. */
+    size_t n_metrics;
+    uint64_t counters, floats;
+    uint8_t slots[DPS_MAX_METRICS];
 };
 
 /* Lets rows leave and join, then gives the consumer an interval for each row of 'block', in order.

@@ -21,8 +21,8 @@ struct dps_track {
     uint64_t present; /* The metrics that have a reading in the latest frame. */
     uint64_t seen;    /* Those that have ever had one. */
     uint64_t reset;   /* Those that fell, or returned from zero, in the latest frame. */
-    uint64_t first_slot;
-    size_t depth;
+    uint64_t first_slot : 56;
+    uint64_t depth : 8;     /* The slots of its history. */
     struct dps_last last[]; /* For each metric; the history follows. */
 };
 

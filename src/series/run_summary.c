@@ -218,7 +218,7 @@ static bool add_block(struct dps_run_summary *summary, const struct dps_block *b
         return false;
     table->n_readings++;
     table->has_warned |= block->table->flags & DPS_TABLE_SPARSE && has_warning(frame->events);
-    return dps_intervals_add(&table->row_map, frame, block);
+    return !table->row_map.metrics || dps_intervals_add(&table->row_map, frame, block);
 }
 
 /* Gives each sum the first note about it, if 'block' has notes about the table. */

@@ -8,13 +8,13 @@
 
 /* All zeros is a curve that has not begun. */
 struct dps_curve {
-    uint64_t track; /* It is 0 until there is more to show than zeros. */
+    uint64_t track : 62; /* It is 0 until there is more to show than zeros. */
+    bool at_zero : 1, has_rate : 1;
     union {
         int64_t zero_since_ns; /* Before it has a track, and if 'at_zero': when the zeros began. */
         double shown;          /* Once it has a track: the latest value there. */
     };
     DPS_RATE_WINDOW(1) window; /* A gauge uses only its end, for the time of its latest level. */
-    bool at_zero, has_rate;
 };
 
 /* What the curves of a row are drawn with.  The row has one for each metric that 'intervals'
