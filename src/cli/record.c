@@ -39,7 +39,7 @@ static int run(const struct cli_command *command, char **argv)
 {
     struct dps_human name =
         dps_human_time(dps_clock_ns(CLOCK_REALTIME), "dpscope-%Y%m%d-%H%M%S.dps");
-    struct cli_sources sources = { .interval_ns = DEFAULT_INTERVAL_NS };
+    struct cli_sources sources = { .opts.interval_ns = DEFAULT_INTERVAL_NS };
     struct cli_recorder_opts opts = {
         .sources = &sources,
         .target.path = name.text,
@@ -59,9 +59,10 @@ static int run(const struct cli_command *command, char **argv)
         status = cli_remote_check(&sources.server, &groups[0], command);
     if (status == CLI_PROCEED)
         status = cli_sources_choose(&sources, command);
-    if (status == CLI_PROCEED && opts.duration_ns && sources.interval_ns > 10 * opts.duration_ns)
+    if (status == CLI_PROCEED && opts.duration_ns &&
+        sources.opts.interval_ns > 10 * opts.duration_ns)
         cli_say("the interval, %s, is far longer than the duration",
-                dps_human_ns((double)sources.interval_ns).text);
+                dps_human_ns((double)sources.opts.interval_ns).text);
     if (status == CLI_PROCEED)
         status = record(&opts);
 

@@ -8,6 +8,7 @@
 
 #include "base/paths.h"
 #include "cli/same_file.h"
+#include "compat/abd/figures.h"
 #include "store/files.h"
 
 static int add_format(uint64_t *formats, const char *name, struct dps_error *err)
@@ -118,6 +119,7 @@ static int fill_directory(const struct cli_report_files *files, struct dps_repor
     int missing =
         files->formats & DPS_REPORT_PLOTS ? dps_module_load("plots", &module, &absence) : 0;
     job->plots = (const struct dps_plots_module *)module;
+    job->add_figures = dps_abd_add_figures;
 
     int rc = dps_report_files_plan(job, files->directory, files->formats, err)
                  ?: prepare_directory(files->directory, job, err);

@@ -205,7 +205,7 @@ static int check_usage(const struct dps_serve_opts *opts, const struct cli_parse
 
 static int run(const struct cli_command *command, char **argv)
 {
-    struct serve_args serve = { { .interval_ns = DPS_SECOND } };
+    struct serve_args serve = { { .opts.interval_ns = DPS_SECOND } };
     struct dps_serve_opts *opts = &serve.opts;
     opts->ends_with_stdin = getenv(DPS_SPY_HOST_VARIABLE); /* The interposer has started us. */
     struct cli_group groups[] = { CLI_SOURCE_GROUPS(&serve.sources), { "Options", options, opts } };

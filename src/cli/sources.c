@@ -19,8 +19,6 @@ static int declare_files(const struct cli_sources *sources, struct dps_error *er
 
 int cli_sources_choose(struct cli_sources *sources, const struct cli_command *command)
 {
-    sources->interval_ns = sources->opts.interval_ns =
-        sources->opts.interval_ns ?: sources->interval_ns;
     struct dps_error err;
     if (dps_sources_choose(&sources->opts, &sources->choices, &err))
         return cli_misuse(command, "%s", err.text);
@@ -30,7 +28,7 @@ int cli_sources_choose(struct cli_sources *sources, const struct cli_command *co
     uname(&sources->system);
     sources->origin = (struct dps_origin){ sources->server.address ?: sources->system.nodename,
                                            sources->system.release, "dpscope " DPS_VERSION,
-                                           "dpscope serve", sources->interval_ns };
+                                           "dpscope serve", sources->opts.interval_ns };
     return CLI_PROCEED;
 }
 
@@ -51,7 +49,7 @@ int cli_sources_open(struct cli_sources *sources, dps_sink_fn *sink, void *conte
     sources->context = context;
     if (sources->server.address)
         return open_remote(sources, err);
-    int rc = dps_sampler_new(sources->interval_ns, sink, context, &sources->sampler, err);
+    int rc = dps_sampler_new(sources->opts.interval_ns, sink, context, &sources->sampler, err);
     return rc ?: dps_sampler_add_chosen(sources->sampler, &sources->choices, &sources->opts, err);
 }
 

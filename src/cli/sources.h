@@ -11,7 +11,6 @@
 /* All zeros, but for the default interval, before parsing. */
 struct cli_sources {
     struct dps_source_opts opts; /* First, since it is what the options' offsets count from. */
-    int64_t interval_ns;
     struct dps_remote_opts server;
     bool is_patient; /* A server that is not there yet is waited for. */
 

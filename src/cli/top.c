@@ -216,7 +216,7 @@ static int check_usage(struct top *top, const struct cli_parser *parser, const c
 
 static int run(const struct cli_command *command, char **argv)
 {
-    struct top top = { .sources = { .interval_ns = DPS_SECOND, .opts.all_processes = true } };
+    struct top top = { .sources = { .opts.interval_ns = DPS_SECOND, .opts.all_processes = true } };
     struct cli_group groups[] = { CLI_SOURCE_GROUPS(&top.sources),
                                   CLI_REMOTE_GROUPS(&top.sources.server),
                                   { "Options", options, &top } };

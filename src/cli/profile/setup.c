@@ -104,7 +104,7 @@ int cli_job_configure(struct cli_job *job, struct dps_error *err)
     if (plan->monochrome && job->recorder.color == CLI_COLOR_AUTO)
         job->recorder.color = CLI_COLOR_NEVER;
     job->recorder.duration_ns = job->recorder.duration_ns ?: plan->duration_ns;
-    job->sources.interval_ns = plan->interval_ns;
+    job->sources.opts.interval_ns = job->sources.opts.interval_ns ?: plan->interval_ns;
     return plan_counters(job, err) ?: plan_tracing(job, err);
 }
 

@@ -3,6 +3,7 @@ core_sources += files(
   'cpu_files.c',
   'ebpf_files.c',
   'export.c',
+  'figures.c',
   'folder.c',
   'parse.c',
   'pick.c',

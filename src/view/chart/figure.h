@@ -42,8 +42,6 @@ bool dps_figures_add_tables(dps_figures *figures, const struct dps_run *run);
 /* The chart with DPS_COLUMN_TREND, which is that of memory in use; or NULL. */
 const struct dps_chart *dps_run_trend(const struct dps_run *run);
 
-/* Appends ABD's figures, and then those of the tables. */
-int dps_figures_add(dps_figures *figures, const struct dps_run *run, struct dps_error *err);
 void dps_figures_free(dps_figures *figures);
 
 enum dps_picture {

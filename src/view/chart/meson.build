@@ -1,5 +1,4 @@
 core_sources += files(
-  'abd_figures.c',
   'budget.c',
   'chart.c',
   'chart_set.c',

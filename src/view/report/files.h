@@ -28,13 +28,16 @@ struct dps_report_file {
     bool is_written;
 };
 
-/* The caller sets the first five members; the rest starts as zeros. */
+/* The caller sets the first six members; the rest starts as zeros. */
 struct dps_report_files {
     const struct dps_run *runs;
     size_t n_runs;
     bool all;                             /* As for dps_report_write_text(). */
     bool color;                           /* Of text in a file. */
     const struct dps_plots_module *plots; /* If it is NULL, no plots are planned. */
+
+    /* With plots: appends the figures of a run that come before those of its tables. */
+    bool (*add_figures)(dps_figures *figures, const struct dps_run *run);
 
     dps_figures figures;
     DPS_ARRAY(struct dps_report_file) list;

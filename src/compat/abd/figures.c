@@ -1,6 +1,6 @@
-/* The five plots that ABD's scripts draw, with the names and the layout that its users know. */
+#include "compat/abd/figures.h"
+
 #include "metric/percent.h"
-#include "view/chart/figure.h"
 
 /* The first chart that begins with 'metric', as a ratio or not. */
 static const struct dps_chart *find(const struct dps_run *run, const char *metric,
@@ -67,9 +67,7 @@ static bool add_bpf_figures(dps_figures *figures, const struct dps_run *run)
            add_row(figures, run, "execution_frequency", &panels[4], 1);
 }
 
-int dps_figures_add(dps_figures *figures, const struct dps_run *run, struct dps_error *err)
+bool dps_abd_add_figures(dps_figures *figures, const struct dps_run *run)
 {
-    bool ok = add_cpu_figure(figures, run) && add_bpf_figures(figures, run) &&
-              dps_figures_add_tables(figures, run);
-    return ok ? 0 : dps_no_memory(err);
+    return add_cpu_figure(figures, run) && add_bpf_figures(figures, run);
 }
