@@ -7,8 +7,7 @@
 
 struct compare_args {
     struct dps_comparison comparison;
-    struct cli_input
-        inputs[DPS_N_SIDES]; /* The options are parsed into the first, and then copied. */
+    struct cli_input inputs[DPS_N_SIDES]; /* Options are parsed into the first, then copied. */
     struct dps_buf interfaces;
     bool json;
     bool all;
@@ -32,13 +31,13 @@ static int add_interface(void *field, const char *value, struct dps_error *err)
 
 #define FIELD(name) offsetof(struct compare_args, name)
 
-static const struct cli_option options[] = {
+static const struct dps_option options[] = {
     { 0, "fail-if", "GATE", add_gate, FIELD(comparison.gates),
       "'METRIC{LABEL=GLOB}>+10%' or '...<-10%'; repeats" },
     { 0, "packets-of", "GLOB", add_interface, FIELD(interfaces),
       "whose packets the costs are for: eth0, eth0:rx" },
-    { 0, "json", NULL, cli_set_flag, FIELD(json), "JSON instead of text" },
-    { 0, "all", NULL, cli_set_flag, FIELD(all),
+    { 0, "json", NULL, dps_set_flag, FIELD(json), "JSON instead of text" },
+    { 0, "all", NULL, dps_set_flag, FIELD(all),
       "in text too, what has not changed, and each core" },
     CLI_COLOR_OPTION(struct compare_args),
     { 0 },

@@ -26,30 +26,31 @@ struct list_args {
 struct listing {
     struct dps_table_printer printer;
     const char *pattern;
-    size_t n_listed;
-    bool is_served; /* Whether `serve` can have the tables that are being listed. */
+    bool any_matches;
 };
 
-static const struct cli_option options[] = {
-    { 0, "json", NULL, cli_set_flag, offsetof(struct list_args, json), "a JSON array" },
+static const struct dps_option options[] = {
+    { 0, "json", NULL, dps_set_flag, offsetof(struct list_args, json), "a JSON array" },
     CLI_COLOR_OPTION(struct list_args),
     { 0 },
 };
 
-static const struct cli_option event_options[] = {
-    { 'v', "verbose", NULL, cli_set_flag, offsetof(struct cli_event_args, verbose),
+static const struct dps_option event_options[] = {
+    { 'v', "verbose", NULL, dps_set_flag, offsetof(struct cli_event_args, verbose),
       "libpfm4's whole record, and the encoding" },
-    { 0, "pmu", "NAME", cli_set_text, offsetof(struct cli_event_args, pmu),
+    { 0, "pmu", "NAME", dps_set_text, offsetof(struct cli_event_args, pmu),
       "those of a CPU model of libpfm4, such as bdw_ep" },
-    { 0, "counters", "FILE", cli_add_text, offsetof(struct cli_event_args, counter_files),
+    { 0, "counters", "FILE", dps_add_text, offsetof(struct cli_event_args, counter_files),
       "more counters, as INI stanzas" },
     { 0 },
 };
 
-static bool wanted(const struct listing *listing, const char *name)
+static bool wanted(struct listing *listing, const char *name)
 {
-    return !listing->pattern || strcasestr(name, listing->pattern) ||
-           dps_metric_matches(listing->pattern, name);
+    bool matches = !listing->pattern || strcasestr(name, listing->pattern) ||
+                   dps_metric_matches(listing->pattern, name);
+    listing->any_matches |= matches;
+    return matches;
 }
 
 static void list_sources(struct listing *listing)
@@ -75,12 +76,12 @@ static void list_sources(struct listing *listing)
             { class->help },
             { class->by_default ? "(default)" : "", .json = class->by_default ? "true" : "false" },
             { works ? NULL : err.text });
-        listing->n_listed++;
     }
 }
 
-/* In text each table has a title of its own, while JSON has one array for all. */
-static void list_table(struct listing *listing, const struct dps_table *table)
+/* In text each table has a title of its own, while JSON has one array for all.  'is_served' says
+ * whether `serve` can have the table. */
+static void list_table(struct listing *listing, const struct dps_table *table, bool is_served)
 {
     static const struct dps_result_column columns[] = {
         { "name", "", .width = 32 },
@@ -103,13 +104,12 @@ static void list_table(struct listing *listing, const struct dps_table *table)
         const struct dps_metric *metric = &table->metrics[i];
         if (!wanted(listing, metric->name))
             continue;
-        if (listing->is_served && dps_prometheus_exposes(table))
+        if (is_served && dps_prometheus_exposes(table))
             dps_prometheus_put_name(&exposed, DPS_PROMETHEUS_PREFIX, table, i);
         DPS_PRINT_ROW(printer, { metric->name }, { table->source },
                       { dps_metric_kind_name(metric) }, { metric->unit },
                       { .json = dps_buf_str(&labels) }, { metric->help },
                       { exposed.len ? dps_scratch_take(&exposed) : NULL });
-        listing->n_listed++;
     }
     if (printer->format == DPS_AS_TEXT)
         dps_print_table_end(printer);
@@ -118,25 +118,21 @@ static void list_table(struct listing *listing, const struct dps_table *table)
     dps_scratch_free(&exposed, printer->out);
 }
 
-static void list_tables(struct listing *listing, const struct dps_table *tables, size_t n_tables)
-{
-    for (size_t i = 0; i < n_tables; i++)
-        list_table(listing, &tables[i]);
-}
-
 static void list_metrics(struct listing *listing)
 {
     listing->printer.indent = 2;
-    listing->is_served = true;
     for (size_t i = 0; dps_sources[i]; i++) {
-        for (const struct dps_source_class *part = dps_sources[i]; part; part = part->companion)
-            list_tables(listing, part->tables, part->n_tables);
+        for (const struct dps_source_class *part = dps_sources[i]; part; part = part->companion) {
+            for (size_t j = 0; j < part->n_tables; j++)
+                list_table(listing, &part->tables[j], true);
+        }
     }
-    list_tables(listing, dps_cost_tables, DPS_COST_N_TABLES);
-
-    listing->is_served = false;
-    list_tables(listing, dps_thread_source.tables, dps_thread_source.n_tables);
-    list_tables(listing, dps_app_tables, DPS_COUNT(dps_app_tables));
+    for (size_t i = 0; i < DPS_COST_N_TABLES; i++)
+        list_table(listing, &dps_cost_tables[i], true);
+    for (size_t i = 0; i < dps_thread_source.n_tables; i++)
+        list_table(listing, &dps_thread_source.tables[i], false);
+    for (size_t i = 0; i < DPS_COUNT(dps_app_tables); i++)
+        list_table(listing, &dps_app_tables[i], false);
 }
 
 static int list(struct list_args *args, enum list_topic topic, const char *pattern,
@@ -156,7 +152,7 @@ static int list(struct list_args *args, enum list_topic topic, const char *patte
         rc = rc ?: cli_list_events(&args->events, args->json, &out, err);
     } else {
         (topic == SOURCES ? list_sources : list_metrics)(&listing);
-        if (!listing.n_listed)
+        if (!listing.any_matches)
             rc = dps_reject(err, -ENOENT, "no %s matches '%s'",
                             topic == SOURCES ? "source" : "metric", pattern);
     }

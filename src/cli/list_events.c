@@ -1,11 +1,9 @@
 #include "cli/list_events.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "render/json.h"
 #include "render/table_printer.h"
-#include "render/wrap.h"
 #include "source/event_catalog.h"
 
 #define NAME_WIDTH 28
@@ -104,16 +102,14 @@ static size_t number_reason(struct event_listing *listing, const char *reason)
 static struct dps_human opens_of(struct event_listing *listing,
                                  const struct dps_catalog_entry *entry)
 {
-    struct dps_human out;
-    size_t number = entry->obstacle ? number_reason(listing, entry->obstacle) : 0;
-    if (entry->obstacle)
-        snprintf(out.text, sizeof out.text, number ? "no [%zu]" : "no", number);
-    else
-        snprintf(out.text, sizeof out.text, "%s%s", entry->is_user_only ? "user" : "yes",
-                 entry->was_tried ? "" : "*");
     listing->any_user_only |= entry->is_user_only;
-    listing->any_untried |= !entry->obstacle && !entry->was_tried;
-    return out;
+    if (entry->obstacle) {
+        size_t number = number_reason(listing, entry->obstacle);
+        return dps_human_printf(number ? "no [%zu]" : "no", number);
+    }
+    listing->any_untried |= !entry->was_tried;
+    return dps_human_printf("%s%s", entry->is_user_only ? "user" : "yes",
+                            entry->was_tried ? "" : "*");
 }
 
 static void take_line(void *context, const struct dps_catalog_entry *entry)
@@ -136,9 +132,7 @@ static void take_line(void *context, const struct dps_catalog_entry *entry)
 
 static void put_key(struct dps_buf *out, const char *key)
 {
-    dps_text_style(out, DPS_DIM);
-    dps_buf_printf(out, "%-9s: ", key);
-    dps_text_style(out, DPS_PLAIN);
+    dps_text_put_styled(out, DPS_DIM, dps_human_printf("%-9s: ", key).text);
 }
 
 static void put_pair(struct dps_buf *out, const char *key, const char *text)
@@ -146,15 +140,13 @@ static void put_pair(struct dps_buf *out, const char *key, const char *text)
     if (!text || !*text)
         return;
     put_key(out, key);
-    dps_wrap_paragraph(out, "", text, 0, 0);
+    dps_text_printf(out, "%s\n", text);
 }
 
 static void put_attribute(struct dps_buf *out, const struct dps_pfm_attribute *attribute,
                           int number)
 {
-    char key[24];
-    snprintf(key, sizeof key, "%s-%02d", attribute->type ? "Modif" : "Umask", number);
-    put_key(out, key);
+    put_key(out, dps_human_printf("%s-%02d", attribute->type ? "Modif" : "Umask", number).text);
     dps_buf_printf(out, "0x%02" PRIx64 " : %s : [%s] : ", attribute->code, attribute->control,
                    attribute->name);
     if (!attribute->type)
@@ -171,8 +163,7 @@ static void put_attribute(struct dps_buf *out, const struct dps_pfm_attribute *a
 /* The keys are those of libpfm4's showevtinfo, which people know and scripts look for. */
 static void put_record(struct dps_buf *out, const struct dps_pfm_record *record)
 {
-    put_key(out, "IDX");
-    dps_buf_printf(out, "%d\n", record->index);
+    put_pair(out, "IDX", dps_human_printf("%d", record->index).text);
     put_key(out, "PMU name");
     dps_buf_printf(out, "%s (%s)\n", record->pmu, record->pmu_help);
     put_pair(out, "Name", record->name);
@@ -183,8 +174,7 @@ static void put_record(struct dps_buf *out, const struct dps_pfm_record *record)
                    record->is_precise || record->is_speculative ? "" : "None");
     dps_text_end_line(out);
     put_pair(out, "Desc", record->help);
-    put_key(out, "Code");
-    dps_buf_printf(out, "0x%" PRIx64 "\n", record->code);
+    put_pair(out, "Code", dps_human_printf("0x%" PRIx64, record->code).text);
     int counts[2] = { 0 };
     DPS_EACH (attribute, &record->attributes)
         put_attribute(out, attribute, counts[!attribute->type]++);
@@ -234,10 +224,8 @@ static void put_footnotes(const struct event_listing *listing)
     struct dps_buf *out = listing->out;
     if (listing->reasons.n || listing->any_user_only || listing->any_untried)
         dps_buf_putc(out, '\n');
-    for (size_t i = 0; i < listing->reasons.n; i++) {
-        dps_buf_printf(out, "[%zu] ", i + 1);
-        dps_wrap_paragraph(out, "", listing->reasons.at[i], 0, 0);
-    }
+    for (size_t i = 0; i < listing->reasons.n; i++)
+        dps_text_printf(out, "[%zu] %s\n", i + 1, listing->reasons.at[i]);
     if (listing->any_user_only)
         dps_buf_puts(out, "user: in user space only; the kernel's share needs CAP_PERFMON\n");
     if (listing->any_untried)

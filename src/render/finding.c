@@ -1,7 +1,5 @@
 #include "render/finding.h"
 
-#include <stdio.h>
-
 #include "render/json.h"
 #include "render/markup.h"
 #include "render/text.h"
@@ -61,18 +59,15 @@ void dps_findings_free(struct dps_findings *findings)
     dps_buf_free(&findings->evidence);
 }
 
-const char *dps_severity_name(enum dps_severity severity)
+static const char *severity_name(enum dps_severity severity)
 {
     return severity == DPS_LOSS ? "loss" : severity == DPS_LIMIT ? "limit" : "hint";
 }
 
 struct dps_human dps_finding_span(const struct dps_finding *finding, int64_t zero_ns)
 {
-    struct dps_human out;
-    snprintf(out.text, sizeof out.text, "%.16s to %.16s",
-             dps_human_offset(finding->start_ns - zero_ns, false).text,
-             dps_human_offset(finding->end_ns - zero_ns, true).text);
-    return out;
+    return dps_human_printf("%s to %s", dps_human_offset(finding->start_ns - zero_ns, false).text,
+                            dps_human_offset(finding->end_ns - zero_ns, true).text);
 }
 
 static enum dps_style title_style(const struct dps_finding *finding)
@@ -83,8 +78,8 @@ static enum dps_style title_style(const struct dps_finding *finding)
 void dps_finding_put_line(struct dps_buf *out, const struct dps_finding *finding)
 {
     dps_text_put_styled(out, title_style(finding), finding->title);
-    dps_buf_puts(out, *finding->evidence ? "; " : "");
-    dps_text_put(out, finding->evidence);
+    if (*finding->evidence)
+        dps_text_printf(out, "; %s", finding->evidence);
 }
 
 void dps_findings_put_text(struct dps_buf *out, const struct dps_findings *findings,
@@ -93,11 +88,9 @@ void dps_findings_put_text(struct dps_buf *out, const struct dps_findings *findi
     DPS_EACH (finding, &findings->list) {
         size_t start = out->len;
         dps_text_style(out, title_style(finding));
-        dps_buf_printf(out, "%td. ", finding - findings->list.at + 1);
-        dps_text_put(out, finding->title);
-        dps_buf_printf(out, "\n   From %s. ", dps_finding_span(finding, zero_ns).text);
-        dps_text_put(out, finding->evidence);
-        dps_text_end_line(out);
+        dps_text_printf(out, "%td. %s\n", finding - findings->list.at + 1, finding->title);
+        dps_text_printf(out, "   From %s. %s\n", dps_finding_span(finding, zero_ns).text,
+                        finding->evidence);
         dps_wrap_since(out, start, width, 3);
         if (finding->advice)
             dps_wrap_paragraph(out, "   Try: ", finding->advice, width, 3);
@@ -123,7 +116,7 @@ void dps_findings_put_markdown(struct dps_buf *out, const struct dps_findings *f
 
 void dps_finding_put_html(struct dps_buf *out, const struct dps_finding *finding, const char *link)
 {
-    const char *severity = dps_severity_name(finding->severity);
+    const char *severity = severity_name(finding->severity);
     dps_buf_printf(out, "<li class=\"%s\"><h3><span class=\"severity\">%s</span> ", severity,
                    severity);
     dps_html_put(out, "", finding->title, "</h3>\n");
@@ -141,7 +134,7 @@ void dps_findings_put_json(struct dps_buf *out, const struct dps_findings *findi
         dps_json_open(out, NULL, '{');
         dps_json_string(out, "kind", finding->kind);
         dps_json_string(out, "subject", *finding->subject ? finding->subject : NULL);
-        dps_json_string(out, "severity", dps_severity_name(finding->severity));
+        dps_json_string(out, "severity", severity_name(finding->severity));
         dps_json_string(out, "title", finding->title);
         dps_json_i64(out, "start_ns", finding->start_unix_ns);
         dps_json_i64(out, "end_ns", finding->end_unix_ns);

@@ -46,9 +46,6 @@ void dps_findings_remark(struct dps_findings *findings);
 void dps_findings_rank(struct dps_findings *findings);
 void dps_findings_free(struct dps_findings *findings);
 
-/* "hint", "limit" or "loss". */
-const char *dps_severity_name(enum dps_severity severity);
-
 /* In the printers, 'zero_ns' is the monotonic time from which spans are counted, such as the start
  * of a recording.
  *

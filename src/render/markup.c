@@ -3,20 +3,14 @@
 #include "base/simd.h"
 #include "render/text.h"
 
-static bool is_allowed(uint32_t code)
-{
-    bool control = code < ' ' || (code >= 0x7f && code < 0xa0);
-    return !control && (code | 1) != 0xffff && !dps_overrides_direction(code);
-}
-
 /* Appends the first character of 'text', escaped if need be, and returns its length in bytes. */
 static size_t put_special(struct dps_buf *buf, struct dps_slice text)
 {
     uint32_t code;
-    size_t len = dps_utf8_decode(text.at, &code);
-    if (code == '&' || code == '<' || code == '"') {
+    size_t len = dps_text_legible(text.at, &code);
+    if (len == 1 && strchr("&<\"", *text.at)) {
         dps_buf_puts(buf, code == '&' ? "&amp;" : code == '<' ? "&lt;" : "&quot;");
-    } else if (len && len <= text.len && is_allowed(code)) {
+    } else if (len && len <= text.len) {
         dps_buf_add(buf, text.at, len);
         return len;
     } else {

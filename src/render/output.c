@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -74,6 +73,8 @@ int dps_output_open(struct dps_output *out, const char *path, struct dps_error *
         return dps_fail(err, -EISDIR, "cannot write %s", path);
     if (exists && (!S_ISREG(st.st_mode) || entry.is_proc_link))
         return open_in_place(out, entry.is_proc_link, err);
+    if (exists)
+        out->before = st;
     out->target = strdup(entry.name);
     out->fd = out->target ? open_temporary(out) : -1;
     return out->fd < 0 ? dps_fail(err, -errno, "cannot write %s", path) : 0;
@@ -96,6 +97,14 @@ int dps_output_drain(struct dps_output *out, struct dps_error *err)
 {
     bool due = out->buf.len + out->styled.len >= DRAIN_BYTES;
     return due || out->buf.failed || out->styled.failed ? dps_output_flush(out, err) : 0;
+}
+
+bool dps_output_target_changed(const struct dps_output *out)
+{
+    struct stat now;
+    return out->target && !fstatat(out->dir_fd, out->target, &now, AT_SYMLINK_NOFOLLOW) &&
+           (!dps_is_same_file(&now, &out->before) ||
+            memcmp(&now.st_mtim, &out->before.st_mtim, sizeof now.st_mtim) != 0);
 }
 
 /* link() cannot replace a file, so the file first gets a temporary name and is then renamed. */

@@ -2,6 +2,8 @@
  * owner may read. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/buf.h"
 
 struct dps_output {
@@ -14,6 +16,7 @@ struct dps_output {
     int dir_fd;         /* The directory of the finished file. */
     char *target;       /* Its last component names that file.  NULL when we write in place. */
     char *temporary;    /* The file's name until it is finished.  NULL while it has none. */
+    struct stat before; /* The file that 'target' named at the opening, or all zeros. */
     bool must_truncate; /* A file that we write in place keeps its bytes until the first flush. */
 };
 
@@ -24,6 +27,9 @@ int dps_output_flush(struct dps_output *out, struct dps_error *err);
 
 /* Flushes if a good amount is waiting.  Call it between lines. */
 int dps_output_drain(struct dps_output *out, struct dps_error *err);
+
+/* Whether the file that a commit would replace has been made or written since the opening. */
+bool dps_output_target_changed(const struct dps_output *out);
 
 /* Flushes, and gives a file its name. */
 int dps_output_commit(struct dps_output *out, struct dps_error *err);

@@ -1,6 +1,7 @@
 #include "render/parallel_write.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "base/array.h"
 #include "base/file.h"
@@ -11,35 +12,22 @@ struct writing {
     dps_renderer *render;
     void *job;
 
-    pthread_mutex_t lock;
+    atomic_size_t n_taken;
+    atomic_int rc;
+
+    pthread_mutex_t lock; /* Guards 'n_written', and is held while a batch is written. */
     pthread_cond_t turn;
-    size_t n_taken, n_written;
-    int rc;
+    size_t n_written;
 };
 
-/* Returns the first item of a batch, or one past the end. */
-static size_t take_batch(struct writing *writing)
-{
-    pthread_mutex_lock(&writing->lock);
-    size_t first = writing->rc ? writing->n_items : writing->n_taken;
-    writing->n_taken += writing->batch;
-    pthread_mutex_unlock(&writing->lock);
-    return first;
-}
-
+/* Every batch that was taken passes through here, even after a failure: later ones wait for it. */
 static void write_in_turn(struct writing *writing, size_t first, const struct dps_buf *buf)
 {
     pthread_mutex_lock(&writing->lock);
     while (writing->n_written != first)
         pthread_cond_wait(&writing->turn, &writing->lock);
-    int rc = writing->rc;
-    pthread_mutex_unlock(&writing->lock);
-
-    if (!rc)
-        rc = buf->failed ? -ENOMEM : dps_write_all(writing->fd, buf->data, buf->len);
-
-    pthread_mutex_lock(&writing->lock);
-    writing->rc = rc;
+    if (!writing->rc)
+        writing->rc = buf->failed ? -ENOMEM : dps_write_all(writing->fd, buf->data, buf->len);
     writing->n_written += writing->batch;
     pthread_cond_broadcast(&writing->turn);
     pthread_mutex_unlock(&writing->lock);
@@ -49,7 +37,10 @@ static void write_batches(void *job, size_t worker)
 {
     struct writing *writing = job;
     struct dps_buf buf = { 0 };
-    for (size_t first; (first = take_batch(writing)) < writing->n_items; dps_buf_clear(&buf)) {
+    for (; !writing->rc; dps_buf_clear(&buf)) {
+        size_t first = atomic_fetch_add(&writing->n_taken, writing->batch);
+        if (first >= writing->n_items)
+            break;
         for (size_t i = first; i < DPS_MIN(first + writing->batch, writing->n_items); i++)
             writing->render(writing->job, worker, i, &buf);
         write_in_turn(writing, first, &buf);

@@ -41,7 +41,8 @@ void dps_result_begin(struct dps_result_tables *results, const char *key, const 
 
 void dps_result_cell_as_is(struct dps_result_tables *results, struct dps_result_cell cell)
 {
-    cell.text = dps_result_printf(results, "%s", cell.text);
+    if (cell.text)
+        cell.text = dps_result_printf(results, "%s", cell.text);
     struct dps_result_table *result = current(results);
     if (result && !dps_array_push(&result->cells, cell))
         results->failed = true;
@@ -67,10 +68,7 @@ void dps_result_figure(struct dps_result_tables *results, struct dps_human (*for
 
 void dps_result_number(struct dps_result_tables *results, double number)
 {
-    const struct dps_result_table *result = current(results);
-    if (result)
-        dps_result_figure(results, result->columns[result->cells.n % result->n_fields].format,
-                          number);
+    dps_result_cell_as_is(results, (struct dps_result_cell){ .number = number });
 }
 
 void dps_result_numbers(struct dps_result_tables *results, const double *numbers, size_t n)
@@ -86,9 +84,6 @@ void dps_result_end(struct dps_result_tables *results, bool leads, const char *n
         return;
     result->leads = leads;
     result->note = note && *note ? dps_result_printf(results, "%s", note) : NULL;
-    if (!result->cells.n && result->key)
-        results->failed |= !dps_array_push(&results->empty, result->key);
-    results->list.n -= !result->cells.n;
 }
 
 void dps_result_tables_free(struct dps_result_tables *results)
@@ -96,25 +91,20 @@ void dps_result_tables_free(struct dps_result_tables *results)
     DPS_EACH (result, &results->list)
         dps_array_free(&result->cells);
     dps_array_free(&results->list);
-    dps_array_free(&results->empty);
     dps_arena_free(&results->arena);
 }
 
 struct dps_human dps_result_whole(double value)
 {
-    struct dps_human out;
-    snprintf(out.text, sizeof out.text, "%.17g", value);
-    return out;
+    return dps_human_printf("%.17g", value);
 }
 
 struct dps_human dps_result_decimal(double value)
 {
-    struct dps_human out;
-    snprintf(out.text, sizeof out.text, fabs(value) < 1e6 ? "%.2f" : "%.2e", value);
-    return out;
+    return dps_human_printf(fabs(value) < 1e6 ? "%.2f" : "%.2e", value);
 }
 
 struct dps_human dps_result_flag(double value)
 {
-    return value != 0 ? (struct dps_human){ "yes" } : (struct dps_human){ "no" };
+    return dps_human_printf(value != 0 ? "yes" : "no");
 }

@@ -30,14 +30,14 @@ struct dps_result_column {
 };
 
 struct dps_result_cell {
-    /* Not escaped, and perhaps from outside.  In a streamed row it may be NULL, which stands for
-     * 'number' in the column's format, or for no text: null in JSON. */
+    /* Not escaped, and perhaps from outside.  It may be NULL, which stands for 'number' in the
+     * column's format, or for no text: null in JSON. */
     const char *text;
     double number;  /* NaN for what was not measured, which is printed as "-". */
     __int128 exact; /* If not 0, the number with every digit, for JSON.  Signed or not, 64 bits. */
     bool alert;     /* It is bad news. */
 
-    /* The rest is for streamed rows. */
+    /* The rest is for streamed rows only. */
     bool repeats;    /* The row above has the same text, so that only Markdown repeats it. */
     bool is_escaped; /* Terminal only: 'text' ends its line, is escaped, and may have styles. */
     enum dps_style style; /* In place of the column's. */
@@ -62,26 +62,14 @@ struct dps_result_table {
 /* All zeros is empty.  It owns all text of its tables. */
 struct dps_result_tables {
     DPS_ARRAY(struct dps_result_table) list;
-    DPS_ARRAY(const char *) empty; /* The keys of the tables that had no row. */
     struct dps_arena arena;
     bool failed;
 };
 
-static inline size_t dps_result_n_rows(const struct dps_result_table *result)
-{
-    return result->cells.n / result->n_fields;
-}
-
-static inline const struct dps_result_cell *dps_result_at(const struct dps_result_table *result,
-                                                          size_t row, size_t column)
-{
-    return &result->cells.at[row * result->n_fields + column];
-}
-
 void dps_result_tables_free(struct dps_result_tables *results);
 
-/* To make a table, begin it, add its cells row by row, and end it, which drops it if it has no
- * row.  Running out of memory sets 'failed'. */
+/* To make a table, begin it, add its cells row by row, and end it.  A table without rows shows
+ * only in JSON, as an empty array.  Running out of memory sets 'failed'. */
 void dps_result_begin(struct dps_result_tables *results, const char *key, const char *title,
                       const struct dps_result_column *columns, size_t n_fields);
 void dps_result_text(struct dps_result_tables *results, const char *text);

@@ -1,7 +1,6 @@
 #include "render/table_printer.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "render/json.h"
 #include "render/markup.h"
@@ -11,12 +10,6 @@
 
 /* Columns move closer together rather than leave less than this to the first one. */
 #define MIN_NAME_WIDTH 12
-
-/* Declares 'column', and points it at each column of 'table' that people see. */
-#define EACH_SHOWN(column, table)                                     \
-    for (const struct dps_result_column *(column) = (table)->columns; \
-         (column) < (table)->columns + (table)->n_fields; (column)++) \
-        if ((column)->heading)
 
 /* 'room' holds the text if that has to be formatted here. */
 static const char *text_of(const struct dps_result_column *column,
@@ -37,14 +30,14 @@ struct text_line {
     bool is_too_long;
 };
 
-static void put_own_line(const struct dps_table_printer *printer, int indent, enum dps_style style,
-                         const char *text)
+static void put_paragraph(const struct dps_table_printer *printer, enum dps_style style, int indent,
+                          int hanging_indent, const char *text)
 {
     size_t start = printer->out->len;
-    dps_buf_repeat(printer->out, " ", indent);
+    dps_text_pad(printer->out, indent);
     dps_text_put_styled(printer->out, style, text);
     dps_text_end_line(printer->out);
-    dps_wrap_since(printer->out, start, printer->width, indent + 4);
+    dps_wrap_since(printer->out, start, printer->width, hanging_indent);
 }
 
 /* Writes the blanks that precede a cell whose text is 'width' columns wide. */
@@ -93,14 +86,14 @@ static void put_text_row(const struct dps_table_printer *printer,
     struct dps_buf *out = printer->out;
     struct text_line line = { .printer = printer, .used = cells ? printer->indent : 0 };
     size_t start = out->len;
-    dps_buf_repeat(out, " ", line.used);
-    EACH_SHOWN(column, table)
-    {
-        if (column->overflow == DPS_OVERFLOW_OWN_LINE)
+    dps_text_pad(out, line.used);
+    for (size_t i = 0; i < table->n_fields; i++) {
+        const struct dps_result_column *column = &table->columns[i];
+        if (!column->heading || column->overflow == DPS_OVERFLOW_OWN_LINE)
             continue;
         struct dps_result_cell heading = { column->heading,
                                            .style = table->title ? DPS_DIM : DPS_HEADING };
-        const struct dps_result_cell *cell = cells ? &cells[column - table->columns] : &heading;
+        const struct dps_result_cell *cell = cells ? &cells[i] : &heading;
         struct dps_human room;
         dps_text_style(out, cell->alert ? DPS_ALERT : cell->style ?: column->style);
         put_text_cell(&line, column, cell->is_escaped ? "" : text_of(column, cell, &room));
@@ -119,7 +112,7 @@ static void put_text_lines(const struct dps_table_printer *printer,
     for (size_t i = 0; i < printer->table.n_fields; i++) {
         const struct dps_result_column *column = &printer->table.columns[i];
         if (column->overflow == DPS_OVERFLOW_OWN_LINE && cells[i].text && !cells[i].repeats)
-            put_own_line(printer, column->width, column->style, cells[i].text);
+            put_paragraph(printer, column->style, column->width, column->width + 4, cells[i].text);
         if (!i)
             put_text_row(printer, cells);
     }
@@ -128,26 +121,34 @@ static void put_text_lines(const struct dps_table_printer *printer,
 static void put_head(struct dps_table_printer *printer)
 {
     const struct dps_result_table *table = &printer->table;
+    const struct dps_result_column *end = table->columns + table->n_fields;
     struct dps_buf *out = printer->out;
     if (printer->format == DPS_AS_TEXT) {
         dps_buf_puts(out, printer->is_at_top ? "" : "\n");
         printer->is_at_top = false;
         if (table->title)
-            put_own_line(printer, 0, DPS_HEADING, table->title);
+            put_paragraph(printer, DPS_HEADING, 0, 4, table->title);
         put_text_row(printer, NULL);
     } else if (printer->format == DPS_AS_MARKDOWN) {
         dps_markdown_put(out, "\n## ", table->title, "\n\n|");
-        EACH_SHOWN(column, table)
-        dps_markdown_put(out, " ", column->heading, " |");
+        for (const struct dps_result_column *column = table->columns; column < end; column++) {
+            if (column->heading)
+                dps_markdown_put(out, " ", column->heading, " |");
+        }
         dps_buf_puts(out, "\n|");
-        EACH_SHOWN(column, table)
-        dps_buf_puts(out, column->format ? "--:|" : "---|");
+        for (const struct dps_result_column *column = table->columns; column < end; column++) {
+            if (column->heading)
+                dps_buf_puts(out, column->format ? "--:|" : "---|");
+        }
         dps_buf_putc(out, '\n');
     } else if (printer->format == DPS_AS_HTML) {
         dps_html_put(out, printer->is_folded ? "<details><summary>" : "<details open><summary>",
                      table->title, "</summary><div class=\"scroll\"><table><thead><tr>");
-        EACH_SHOWN(column, table)
-        dps_html_put(out, column->format ? "<th>" : "<th class=\"text\">", column->heading, "");
+        for (const struct dps_result_column *column = table->columns; column < end; column++) {
+            if (column->heading)
+                dps_html_put(out, column->format ? "<th>" : "<th class=\"text\">", column->heading,
+                             "");
+        }
         dps_buf_puts(out, "</thead><tbody>\n");
     }
 }
@@ -158,9 +159,11 @@ static void put_markup_row(const struct dps_table_printer *printer,
     struct dps_buf *out = printer->out;
     bool is_html = printer->format == DPS_AS_HTML;
     dps_buf_puts(out, !is_html ? "|" : cells->repeats ? "<tr class=\"same\">" : "<tr>");
-    EACH_SHOWN(column, &printer->table)
-    {
-        const struct dps_result_cell *cell = &cells[column - printer->table.columns];
+    for (size_t i = 0; i < printer->table.n_fields; i++) {
+        const struct dps_result_column *column = &printer->table.columns[i];
+        const struct dps_result_cell *cell = &cells[i];
+        if (!column->heading)
+            continue;
         struct dps_human room;
         const char *text = text_of(column, cell, &room);
         if (!is_html) {
@@ -181,8 +184,7 @@ static void put_json_row(const struct dps_table_printer *printer,
                          const struct dps_result_cell *cells)
 {
     struct dps_buf *out = printer->out;
-    /* The buffer cannot tell whether a comma is due: it may have been drained after the last row.
-     */
+    /* The buffer may have been drained after the last row, and so cannot tell if a comma is due. */
     dps_buf_puts(out, printer->n_rows > 1 ? ",\n" : "\n");
     dps_json_open(out, NULL, '{');
     for (size_t i = 0; i < printer->table.n_fields; i++) {
@@ -224,17 +226,12 @@ void dps_print_row(struct dps_table_printer *printer, const struct dps_result_ce
 
 void dps_print_note(const struct dps_table_printer *printer, const char *note)
 {
-    size_t start = printer->out->len;
-    if (printer->format == DPS_AS_TEXT) {
-        dps_text_style(printer->out, DPS_DIM);
-        dps_text_put(printer->out, note);
-        dps_text_end_line(printer->out);
-        dps_wrap_since(printer->out, start, printer->width, 0);
-    } else if (printer->format == DPS_AS_MARKDOWN) {
+    if (printer->format == DPS_AS_TEXT)
+        put_paragraph(printer, DPS_DIM, 0, 0, note);
+    else if (printer->format == DPS_AS_MARKDOWN)
         dps_markdown_put(printer->out, "\n", note, "\n");
-    } else if (printer->format == DPS_AS_HTML) {
+    else if (printer->format == DPS_AS_HTML)
         dps_html_put(printer->out, "<p class=\"note\">", note, "</p>\n");
-    }
 }
 
 void dps_print_table_end(struct dps_table_printer *printer)
@@ -244,11 +241,8 @@ void dps_print_table_end(struct dps_table_printer *printer)
     bool is_html = printer->format == DPS_AS_HTML;
     dps_buf_puts(printer->out, is_html ? "</tbody></table></div>\n" : "");
     if (printer->max_rows && printer->n_rows > printer->max_rows) {
-        char more[128];
-        snprintf(more, sizeof more, "%s%s",
-                 dps_human_more(printer->n_rows - printer->max_rows).text,
-                 printer->more_hint ?: "");
-        dps_print_note(printer, more);
+        struct dps_human more = dps_human_more(printer->n_rows - printer->max_rows);
+        dps_print_note(printer, dps_human_printf("%s%s", more.text, printer->more_hint ?: "").text);
     }
     if (printer->table.note)
         dps_print_note(printer, printer->table.note);
@@ -256,20 +250,22 @@ void dps_print_table_end(struct dps_table_printer *printer)
     printer->n_rows = 0;
 }
 
-/* Fills in 'columns', a copy of the table's.  The first one gets the width that the others leave.
- */
-static void measure(struct dps_table_printer *printer, struct dps_result_column *columns)
+/* Copies the table's columns, with widths that fit 'n_rows'.  The first gets what others leave. */
+static void measure(struct dps_table_printer *printer, struct dps_result_column *columns,
+                    size_t n_rows)
 {
     const struct dps_result_table *table = &printer->table;
-    size_t n_rows = DPS_MIN(dps_result_n_rows(table), printer->max_rows ?: SIZE_MAX);
     int others = 0, n_gaps = 0;
     for (size_t i = 0; i < table->n_fields; i++) {
         columns[i] = table->columns[i];
         if (!columns[i].heading)
             continue;
         int width = dps_text_width(columns[i].heading);
-        for (size_t row = 0; row < n_rows; row++)
-            width = DPS_MAX(width, dps_text_width(dps_result_at(table, row, i)->text));
+        for (size_t row = 0; row < n_rows; row++) {
+            const struct dps_result_cell *cell = &table->cells.at[row * table->n_fields + i];
+            width = DPS_MAX(width,
+                            dps_text_width(text_of(&columns[i], cell, &(struct dps_human){ 0 })));
+        }
         columns[i].width = width;
         others += i ? width : 0;
         n_gaps += i > 0;
@@ -286,17 +282,18 @@ void dps_print_table(const struct dps_table_printer *printer, const struct dps_r
     printer->out->failed |= !columns;
     if (!columns)
         return;
+    size_t n_rows = table->cells.n / table->n_fields;
     struct dps_table_printer stream = *printer;
     stream.table = *table;
-    stream.is_folded = dps_result_n_rows(table) > MAX_UNFOLDED_ROWS;
+    stream.is_folded = n_rows > MAX_UNFOLDED_ROWS;
     if (stream.format == DPS_AS_TEXT) {
-        measure(&stream, columns);
+        measure(&stream, columns, DPS_MIN(n_rows, stream.max_rows ?: SIZE_MAX));
         stream.table.columns = columns;
     }
     if (stream.format == DPS_AS_JSON)
         dps_json_open(stream.out, table->key, '[');
-    for (size_t row = 0; row < dps_result_n_rows(table); row++)
-        dps_print_row(&stream, dps_result_at(table, row, 0));
+    for (size_t row = 0; row < n_rows; row++)
+        dps_print_row(&stream, &table->cells.at[row * table->n_fields]);
     dps_print_table_end(&stream);
     if (stream.format == DPS_AS_JSON)
         dps_json_close(stream.out, ']');

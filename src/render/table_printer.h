@@ -8,7 +8,7 @@ enum dps_print_format {
     DPS_AS_TEXT, /* With style marks: see render/text.h. */
     DPS_AS_MARKDOWN,
     DPS_AS_HTML,
-    DPS_AS_JSON, /* An object for each row.  Who streams a table writes the brackets around it. */
+    DPS_AS_JSON, /* An object for each row.  Streaming leaves the brackets to the caller. */
 };
 
 /* Set 'out', and leave zero whatever does not apply. */
@@ -21,7 +21,7 @@ struct dps_table_printer {
     bool is_at_top;        /* Text: the next table needs no blank line before it. */
     bool is_folded;        /* HTML: only the title shows until it is clicked. */
     size_t max_rows;       /* Further rows are only counted.  0 is no limit. */
-    const char *more_hint; /* Follows "and 12 more", to say where those rows are. */
+    const char *more_hint; /* Up to 24 bytes after "and 12 more", to say where those rows are. */
 
     /* The title, columns and note of the table that is being streamed; its cells are not used. */
     struct dps_result_table table;

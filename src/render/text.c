@@ -2,6 +2,8 @@
 
 #include <langinfo.h>
 #include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <wchar.h>
 
 #include "base/array.h"
@@ -14,9 +16,13 @@ bool dps_text_unicode(void)
     return !strcmp(nl_langinfo(CODESET), "UTF-8");
 }
 
-bool dps_overrides_direction(uint32_t code)
+size_t dps_text_legible(const char *text, uint32_t *code)
 {
-    return (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    size_t len = dps_utf8_decode(text, code);
+    bool is_control = *code < ' ' || (*code >= 0x7f && *code < 0xa0);
+    bool is_noncharacter = (*code & 0xfffe) == 0xfffe || (*code >= 0xfdd0 && *code <= 0xfdef);
+    bool turns_line = (*code >= 0x202a && *code <= 0x202e) || (*code >= 0x2066 && *code <= 0x2069);
+    return is_control || is_noncharacter || turns_line ? 0 : len;
 }
 
 /* The length in bytes of the printable character that starts 'text', or 0 if its first byte must be
@@ -24,10 +30,10 @@ bool dps_overrides_direction(uint32_t code)
 static size_t printable(struct dps_slice text, int *width)
 {
     uint32_t code;
-    size_t len = dps_utf8_decode(text.at, &code);
-    bool is_known = len == 1 ? code : len && len <= text.len && dps_text_unicode();
+    size_t len = dps_text_legible(text.at, &code);
+    bool is_known = len == 1 || (len && len <= text.len && dps_text_unicode());
     *width = is_known ? wcwidth((wchar_t)code) : -1;
-    if (*width >= 0 && !dps_overrides_direction(code))
+    if (*width >= 0)
         return len;
     *width = ESCAPE_WIDTH;
     return 0;
@@ -73,11 +79,21 @@ int dps_text_width(const char *text)
     return dps_text_put(NULL, text);
 }
 
-const char *dps_text_skip(const char *text, int width)
+void dps_text_printf(struct dps_buf *buf, const char *format, ...)
 {
-    struct dps_slice rest = dps_slice_of(text);
-    put_within(NULL, &rest, DPS_MAX(width, 0));
-    return rest.at;
+    char *text;
+    va_list args;
+    va_start(args, format);
+    int len = vasprintf(&text, format, args);
+    va_end(args);
+    buf->failed |= len < 0;
+    if (len < 0)
+        return;
+    bool ends_line = dps_slice_ends(dps_slice_of(format), "\n");
+    dps_text_put_slice(buf, (struct dps_slice){ text, (size_t)len - ends_line });
+    if (ends_line)
+        dps_text_end_line(buf);
+    free(text);
 }
 
 void dps_text_fit(struct dps_buf *buf, const char *text, int width, enum dps_align align)

@@ -26,8 +26,9 @@ enum dps_align {
     DPS_RIGHT,
 };
 
-/* Whether a character would turn the rest of its line around. */
-bool dps_overrides_direction(uint32_t code);
+/* Like dps_utf8_decode(), but also returns 0 for a character that a page or a picture must not
+ * have: a control, a noncharacter, or one that would turn the rest of its line around. */
+size_t dps_text_legible(const char *text, uint32_t *code);
 
 /* Whether the locale lets us draw with more than ASCII. */
 bool dps_text_unicode(void);
@@ -36,8 +37,9 @@ bool dps_text_unicode(void);
 int dps_text_put(struct dps_buf *buf, const char *text);
 int dps_text_width(const char *text);
 
-/* Returns the rest of 'text' after the characters that fit in 'width' columns. */
-const char *dps_text_skip(const char *text, int width);
+/* Formats a text and escapes all of it, except that a newline at the end of 'format' calls
+ * dps_text_end_line(). */
+void dps_text_printf(struct dps_buf *buf, const char *format, ...) DPS_PRINTF(2, 3);
 
 /* Like dps_text_put(), for a slice.  The slice must lie within a NUL-terminated string. */
 void dps_text_put_slice(struct dps_buf *buf, struct dps_slice text);

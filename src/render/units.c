@@ -2,23 +2,31 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
 
 #include "base/array.h"
 #include "base/clock.h"
 
-static struct dps_human three_digits(double value, bool whole, const char *suffix)
+struct dps_human dps_human_printf(const char *format, ...)
 {
     struct dps_human out;
-    double size = fabs(value);
-    int decimals = whole || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
-    if (size > 0 && size < 0.005)
-        snprintf(out.text, sizeof out.text, "%s0.01%s", value < 0 ? ">-" : "<", suffix);
-    else if (size >= 1e6)
-        snprintf(out.text, sizeof out.text, "%.2e%s", value, suffix);
-    else
-        snprintf(out.text, sizeof out.text, "%.*f%s", decimals, value, suffix);
+    va_list args;
+    va_start(args, format);
+    vsnprintf(out.text, sizeof out.text, format, args);
+    va_end(args);
     return out;
+}
+
+static struct dps_human three_digits(double value, bool whole, const char *suffix)
+{
+    double size = fabs(value);
+    if (size > 0 && size < 0.005)
+        return dps_human_printf("%s0.01%s", value < 0 ? ">-" : "<", suffix);
+    if (size >= 1e6)
+        return dps_human_printf("%.2e%s", value, suffix);
+    int decimals = whole || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+    return dps_human_printf("%.*f%s", decimals, value, suffix);
 }
 
 static struct dps_human scaled(double value, double base, const char *const *suffixes, size_t n)
@@ -54,17 +62,14 @@ struct dps_human dps_human_ns(double ns)
     if (!(ns >= 99.95e9 && ns < 1e20))
         return scaled(ns, 1000, suffixes, DPS_COUNT(suffixes));
 
-    struct dps_human out;
     int64_t seconds = (int64_t)(ns / 1e9 + 0.5);
     int minutes = (int)(seconds / 60 % 60);
     int hours = (int)(seconds / 3600);
     if (hours == 0)
-        snprintf(out.text, sizeof out.text, "%dm%02ds", minutes, (int)(seconds % 60));
-    else if (hours < 48)
-        snprintf(out.text, sizeof out.text, "%dh%02dm", hours, minutes);
-    else
-        snprintf(out.text, sizeof out.text, "%dd%02dh", hours / 24, hours % 24);
-    return out;
+        return dps_human_printf("%dm%02ds", minutes, (int)(seconds % 60));
+    if (hours < 48)
+        return dps_human_printf("%dh%02dm", hours, minutes);
+    return dps_human_printf("%dd%02dh", hours / 24, hours % 24);
 }
 
 struct dps_human dps_human_offset(int64_t ns, bool rounds_up)
@@ -76,11 +81,9 @@ struct dps_human dps_human_offset(int64_t ns, bool rounds_up)
     if (ns < 3600 * DPS_SECOND)
         return ns ? dps_human_ns((double)ns) : (struct dps_human){ "0 s" };
 
-    struct dps_human out;
     int64_t seconds = ns / DPS_SECOND;
-    snprintf(out.text, sizeof out.text, "%dh%02dm%02ds", (int)(seconds / 3600),
-             (int)(seconds / 60 % 60), (int)(seconds % 60));
-    return out;
+    return dps_human_printf("%dh%02dm%02ds", (int)(seconds / 3600), (int)(seconds / 60 % 60),
+                            (int)(seconds % 60));
 }
 
 struct dps_human dps_human_share(double share)
@@ -109,17 +112,12 @@ struct dps_human dps_human_sum(unsigned __int128 count)
 
 struct dps_human dps_human_counted(unsigned __int128 count, const char *noun)
 {
-    struct dps_human out;
-    snprintf(out.text, sizeof out.text, "%.26s %s%s", dps_human_sum(count).text, noun,
-             count == 1 ? "" : "s");
-    return out;
+    return dps_human_printf("%s %s%s", dps_human_sum(count).text, noun, count == 1 ? "" : "s");
 }
 
 struct dps_human dps_human_more(uint64_t n_left_out)
 {
-    struct dps_human out;
-    snprintf(out.text, sizeof out.text, "and %.26s more", dps_human_exact(n_left_out).text);
-    return out;
+    return dps_human_printf("and %s more", dps_human_exact(n_left_out).text);
 }
 
 void dps_put_more(struct dps_buf *buf, size_t n_all, size_t n_shown)

@@ -8,6 +8,9 @@ struct dps_human {
     char text[48];
 };
 
+/* A short text of the caller's own, such as a figure with a sign.  What does not fit is cut. */
+struct dps_human dps_human_printf(const char *format, ...) DPS_PRINTF(1, 2);
+
 struct dps_human dps_human_count(double count); /* 0.25, 999, 1.20k, 34.5M */
 struct dps_human dps_human_bytes(double bytes); /* 512 B, 1.50 KiB */
 struct dps_human dps_human_bits(double bits);   /* 512 b, 1.50 Gb */

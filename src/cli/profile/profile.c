@@ -28,33 +28,33 @@ static int set_count(void *field, const char *value, struct dps_error *err)
 
 #define FIELD(name) offsetof(struct cli_job, name)
 
-static const struct cli_option options[] = {
-    { 'c', "config", "FILE", cli_add_text, FIELD(config_paths),
+static const struct dps_option options[] = {
+    { 'c', "config", "FILE", dps_add_text, FIELD(config_paths),
       "a configuration of ROCm Systems Profiler" },
-    { 'o', "output", "TRACE", cli_set_text, FIELD(trace_path),
+    { 'o', "output", "TRACE", dps_set_text, FIELD(trace_path),
       "dpscope-DATE-TIME.pftrace by default; - for a pipe" },
     { 'F', "frequency", "HZ", set_frequency, FIELD(stack_hz),
       "stacks a second of CPU time: 300; 0 for none" },
     { 'd', "duration", "TIME", cli_set_duration, FIELD(recorder.duration_ns),
       "profile only this much of the run" },
-    { 0, "recording", "FILE", cli_set_text, FIELD(recorder.target.path),
+    { 0, "recording", "FILE", dps_set_text, FIELD(recorder.target.path),
       "also keep the recording, for report and export" },
-    { 0, "force", NULL, cli_set_flag, FIELD(recorder.target.force),
+    { 0, "force", NULL, dps_set_flag, FIELD(recorder.target.force),
       "replace a recording or a program" },
-    { 'q', "quiet", NULL, cli_set_flag, FIELD(quiet), "print no summary" },
+    { 'q', "quiet", NULL, dps_set_flag, FIELD(quiet), "print no summary" },
     { 0 },
 };
 
-static const struct cli_option color_options[] = { CLI_COLOR_OPTION(struct cli_recorder_opts),
+static const struct dps_option color_options[] = { CLI_COLOR_OPTION(struct cli_recorder_opts),
                                                    { 0 } };
 
-static const struct cli_option instrument_options[] = {
-    { 0, "instrument", "RE", cli_add_text, FIELD(trace.instrument),
+static const struct dps_option instrument_options[] = {
+    { 0, "instrument", "RE", dps_add_text, FIELD(trace.instrument),
       "the functions whose names match" },
-    { 0, "caller-include", "RE", cli_add_text, FIELD(trace.caller_include),
+    { 0, "caller-include", "RE", dps_add_text, FIELD(trace.caller_include),
       "and those that call a match" },
     { 0, "min-instructions", "N", set_count, FIELD(min_instructions), "but none that is smaller" },
-    { 0, "print-instrumented", NULL, cli_set_flag, FIELD(print_instrumented),
+    { 0, "print-instrumented", NULL, dps_set_flag, FIELD(print_instrumented),
       "list them, and run nothing" },
     { 0 },
 };
@@ -68,10 +68,8 @@ static int print_instrumented(struct cli_job *job, struct dps_error *err)
                                          err);
     DPS_EACH (warning, &warnings)
         cli_say("%s", *warning);
-    DPS_EACH (function, &functions) {
-        dps_text_put(&out.styled, *function);
-        dps_text_end_line(&out.styled);
-    }
+    DPS_EACH (function, &functions)
+        dps_text_printf(&out.styled, "%s\n", *function);
     dps_names_free(&functions);
     dps_names_free(&warnings);
     return cli_finish_output(&out, rc, err);

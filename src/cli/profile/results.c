@@ -28,7 +28,6 @@ enum {
 struct file {
     struct dps_buf path; /* Empty if it is not wanted. */
     struct dps_output out;
-    struct stat before; /* The file at that path when COMMAND started, or all zeros. */
 };
 
 struct results {
@@ -89,26 +88,6 @@ static int declare_files(struct results *results, bool make_parents, struct dps_
     return rc ?: cli_declare_output(results->job->recorder.target.path, "the recording", err);
 }
 
-static struct stat stat_target(const struct file *file)
-{
-    struct stat st;
-    bool exists =
-        file->out.target && !fstatat(file->out.dir_fd, file->out.target, &st, AT_SYMLINK_NOFOLLOW);
-    return exists ? st : (struct stat){ 0 };
-}
-
-/* Refuses to replace a file that COMMAND wrote, as in "profile -o prog -- make".  The command line
- * cannot tell that beforehand. */
-static int spare_what_command_wrote(const struct file *file, struct dps_error *err)
-{
-    struct stat now = stat_target(file);
-    if (!now.st_mode || (dps_is_same_file(&now, &file->before) &&
-                         !memcmp(&now.st_mtim, &file->before.st_mtim, sizeof now.st_mtim)))
-        return 0;
-    return dps_reject(err, -EEXIST, "%s was written while COMMAND ran, and is left as it is",
-                      file->out.name);
-}
-
 static int open_files(void *context, struct dps_error *err)
 {
     struct results *results = context;
@@ -127,8 +106,6 @@ static int open_files(void *context, struct dps_error *err)
         if (file->path.len)
             rc = cli_open_output(&file->out, dps_buf_str(&file->path), job->recorder.target.force,
                                  err);
-        if (!rc)
-            file->before = stat_target(file);
     }
     if (!rc && results->files[TRACE].path.len && isatty(results->files[TRACE].out.fd))
         return dps_reject(err, -EINVAL, "a trace is not for a terminal (give -o a file)");
@@ -138,7 +115,7 @@ static int open_files(void *context, struct dps_error *err)
 static int read_recording(struct results *results, struct dps_error *err)
 {
     struct file *trace = &results->files[TRACE];
-    struct cli_run run = { (char *)results->job->recorder.target.path };
+    struct dps_input_run run = { (char *)results->job->recorder.target.path };
     struct cli_input input = { .run = &run, .show_progress = true };
     struct dps_export_opts opts = { &dps_export_perfetto, &results->job->metrics,
                                     .notice = cli_notice };
@@ -162,8 +139,14 @@ static int read_recording(struct results *results, struct dps_error *err)
 static int write_files(struct results *results, struct dps_error *err)
 {
     int rc = read_recording(results, err);
-    for (size_t i = 0; i < N_FILES && !rc; i++)
-        rc = spare_what_command_wrote(&results->files[i], err);
+    /* COMMAND may have written one of our files, as in "profile -o prog -- make".  The command line
+     * cannot tell that beforehand. */
+    for (size_t i = 0; i < N_FILES && !rc; i++) {
+        const struct dps_output *out = &results->files[i].out;
+        if (dps_output_target_changed(out))
+            rc = dps_reject(err, -EEXIST, "%s was written while COMMAND ran, and is left as it is",
+                            out->name);
+    }
     for (size_t i = 0; i < N_FILES && !rc; i++) {
         struct file *file = &results->files[i];
         if (!file->path.len)
@@ -198,10 +181,11 @@ static void put_why_no_stacks(struct dps_buf *out, const struct cli_job *job,
                        dps_human_ns(DPS_SECOND / job->trace.stack_hz).text);
 }
 
-static void put_path(struct dps_buf *out, const char *what, const char *path)
+static void put_path(struct dps_buf *out, const char *what, const char *path, const char *remark)
 {
     dps_buf_printf(out, "%-11s", what);
     dps_text_put_styled(out, DPS_BOLD, path);
+    dps_buf_printf(out, "%s\n", remark);
 }
 
 static void put_paths(struct dps_buf *out, struct results *results)
@@ -209,15 +193,12 @@ static void put_paths(struct dps_buf *out, struct results *results)
     static const char *const whats[N_FILES] = { "Trace", "Summary", "As JSON" };
     size_t len_before = out->len;
     for (size_t i = 0; i < N_FILES; i++) {
-        if (!results->files[i].path.len)
-            continue;
-        put_path(out, whats[i], results->files[i].out.name);
-        dps_buf_puts(out, i == TRACE ? " (for ui.perfetto.dev)\n" : "\n");
+        if (results->files[i].path.len)
+            put_path(out, whats[i], results->files[i].out.name,
+                     i == TRACE ? " (for ui.perfetto.dev)" : "");
     }
-    if (!results->recording.len) {
-        put_path(out, "Recording", results->job->recorder.target.path);
-        dps_buf_putc(out, '\n');
-    }
+    if (!results->recording.len)
+        put_path(out, "Recording", results->job->recorder.target.path, "");
     if (out->len == len_before)
         dps_buf_puts(out, "The configuration asks for no file\n");
 }

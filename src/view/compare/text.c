@@ -1,11 +1,9 @@
 /* A comparison as text: the gates and the overall verdict, then the tables. */
 #include <math.h>
-#include <stdio.h>
 
 #include "analysis/compare/comparison.h"
 #include "metric/format.h"
 #include "render/table_printer.h"
-#include "render/wrap.h"
 
 #define MAX_ROWS 15
 
@@ -49,23 +47,22 @@ static struct dps_human change_of(const struct dps_series *series, double margin
 {
     double percent = dps_series_percent(series, dps_series_difference(series));
     double margin_percent = dps_series_percent(series, margin);
-    struct dps_human out = { "" };
+    int decimals = fabs(percent) < 100;
     if (isinf(percent))
         return (struct dps_human){ "from zero" };
     if (percent >= 1000)
-        snprintf(out.text, sizeof out.text, "%.20s times", dps_human_count(percent / 100 + 1).text);
-    else if (margin_percent < 1000)
-        snprintf(out.text, sizeof out.text, "%+.*f%% %s%.*f", fabs(percent) < 100, percent,
-                 dps_text_unicode() ? "±" : "+-", margin_percent < 10, margin_percent);
-    else if (!isnan(percent))
-        snprintf(out.text, sizeof out.text, "%+.*f%%", fabs(percent) < 100, percent);
-    return out;
+        return dps_human_printf("%s times", dps_human_count(percent / 100 + 1).text);
+    if (margin_percent < 1000)
+        return dps_human_printf("%+.*f%% %s%.*f", decimals, percent,
+                                dps_text_unicode() ? "±" : "+-", margin_percent < 10,
+                                margin_percent);
+    return isnan(percent) ? (struct dps_human){ "" }
+                          : dps_human_printf("%+.*f%%", decimals, percent);
 }
 
 static void put_change(struct comparison_page *page, const struct dps_series *series, double margin)
 {
-    dps_buf_puts(page->buf, "  ");
-    dps_text_put(page->buf, name_of(page, series));
+    dps_text_printf(page->buf, "  %s", name_of(page, series));
     if (!isnan(dps_series_difference(series)))
         dps_buf_printf(page->buf, ": %s to %s (%s)", value_of(page, series, DPS_BEFORE).text,
                        value_of(page, series, DPS_AFTER).text, change_of(series, margin).text);
@@ -84,7 +81,7 @@ static void put_gate(struct comparison_page *page, const struct dps_gate *gate)
     if (gate->series)
         put_change(page, gate->series, gate->margin);
     if (*gate->reason)
-        dps_wrap_paragraph(page->buf, "  ", gate->reason, 0, 0);
+        dps_text_printf(page->buf, "  %s\n", gate->reason);
 }
 
 static void put_verdict(struct comparison_page *page)
@@ -121,30 +118,25 @@ static void put_run(struct comparison_page *page, const char *title,
 {
     const struct dps_cost *cost = &run->cost;
     dps_text_put_styled(page->buf, DPS_DIM, title);
-    dps_text_put(page->buf, run->path);
-    dps_buf_printf(page->buf, ": %s on ",
-                   dps_human_ns((double)(cost->span.end_ns - cost->span.start_ns)).text);
-    dps_text_put(page->buf, run->origin->host);
-    if (*cost->where) {
-        dps_buf_printf(page->buf, ", %s packets of ", dps_human_count(cost->traffic.packets).text);
-        dps_text_put(page->buf, cost->where);
-    }
+    dps_text_printf(page->buf, "%s: %s on %s", run->path,
+                    dps_human_ns((double)(cost->span.end_ns - cost->span.start_ns)).text,
+                    run->origin->host);
+    if (*cost->where)
+        dps_text_printf(page->buf, ", %s packets of %s",
+                        dps_human_count(cost->traffic.packets).text, cost->where);
     dps_text_end_line(page->buf);
 }
 
 static void put_row(struct comparison_page *page, const struct dps_series *series)
 {
     bool has_changed = series->verdict == DPS_CHANGED;
-    char change[64];
-    snprintf(change, sizeof change, "%s%s",
-             change_of(series, dps_series_known_margin(series, series->margin)).text,
-             has_changed                        ? " *"
-             : series->verdict == DPS_UNDECIDED ? " ?"
-                                                : "");
+    const char *sign = series->verdict == DPS_UNDECIDED ? " ?" : "";
+    struct dps_human change = change_of(series, dps_series_known_margin(series, series->margin));
     DPS_PRINT_ROW(&page->printer, { name_of(page, series) },
                   { value_of(page, series, DPS_BEFORE).text },
                   { value_of(page, series, DPS_AFTER).text },
-                  { change, .style = has_changed ? DPS_BOLD : DPS_DIM });
+                  { dps_human_printf("%s%s", change.text, has_changed ? " *" : sign).text,
+                    .style = has_changed ? DPS_BOLD : DPS_DIM });
 }
 
 enum section {

@@ -2,11 +2,9 @@
  * functions; then notes on the signs that mark inexact figures.  The "head" is its short form. */
 #include <limits.h>
 #include <math.h>
-#include <stdio.h>
 
 #include "analysis/profile/summary.h"
 #include "render/table_printer.h"
-#include "render/wrap.h"
 
 #define HEAD_INTERFACES 3
 #define HEAD_CALLED 6
@@ -21,13 +19,6 @@ struct profile_page {
     int width; /* 0 for the whole summary, in which nothing is cut. */
     bool has_estimate, has_bound, has_reset, has_tail_call; /* Signs that need a note. */
 };
-
-static struct dps_human marked(const char *mark, struct dps_human figure)
-{
-    struct dps_human result;
-    snprintf(result.text, sizeof result.text, "%s%.36s", mark, figure.text);
-    return result;
-}
 
 static struct dps_human quantity(double value, bool are_bytes)
 {
@@ -51,20 +42,20 @@ static struct dps_human marked_amount(struct profile_page *page,
     }
     if (isnan(amount.estimate)) {
         page->has_bound = true;
-        return marked("<=", quantity(amount.most, are_bytes));
+        return dps_human_printf("<=%s", quantity(amount.most, are_bytes).text);
     }
     bool is_exact = amount.least == amount.most && !counter->scaled;
     page->has_estimate |= !is_exact;
-    return marked(is_exact ? "" : "~", quantity(amount.estimate, are_bytes));
+    return dps_human_printf("%s%s", is_exact ? "" : "~", quantity(amount.estimate, are_bytes).text);
 }
 
 /* A call whose end was not seen counts until we learnt of that, and a tail call until its jump. */
 static struct dps_human marked_time(struct profile_page *page, const struct dps_function *function,
                                     int64_t ns)
 {
-    struct dps_human time = marked(function->n_tail_calls ? "+" : "", dps_human_ns((double)ns));
     page->has_tail_call |= function->n_tail_calls > 0;
-    return marked(dps_function_unseen(function) ? "*" : "", time);
+    return dps_human_printf("%s%s%s", dps_function_unseen(function) ? "*" : "",
+                            function->n_tail_calls ? "+" : "", dps_human_ns((double)ns).text);
 }
 
 static void put_cut(struct profile_page *page, const char *text, int room)
@@ -111,11 +102,9 @@ static void put_traffic_finding(struct profile_page *page)
         if (rx.least + tx.least <= total / 2)
             continue;
         begin_finding(page, "traffic", function);
-        dps_buf_printf(page->out, ", with %s%s of the bytes on ",
-                       rx.least + tx.least == rx.most + tx.most ? "" : "at least ",
-                       dps_human_share((rx.least + tx.least) / total).text);
-        dps_text_put(page->out, interface->name);
-        dps_text_end_line(page->out);
+        dps_text_printf(page->out, ", with %s%s of the bytes on %s\n",
+                        rx.least + tx.least == rx.most + tx.most ? "" : "at least ",
+                        dps_human_share((rx.least + tx.least) / total).text, interface->name);
         return;
     }
 }
@@ -369,7 +358,7 @@ static void put_notes(struct profile_page *page)
         dps_buf_printf(&notes, "Readings that came too late and were skipped: %s\n",
                        dps_human_exact(profile->n_missed_ticks).text);
     for (size_t i = 0; !page->width && i < profile->warnings.n; i++)
-        dps_wrap_paragraph(&notes, "Warning: ", profile->warnings.at[i], 0, 0);
+        dps_text_printf(&notes, "Warning: %s\n", profile->warnings.at[i]);
     dps_buf_puts(page->out, notes.len ? "\n" : "");
     dps_buf_append(page->out, &notes);
     dps_buf_free(&notes);

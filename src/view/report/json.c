@@ -37,8 +37,6 @@ static void put_analysis(const struct dps_table_printer *printer, const struct d
         if (result->key)
             dps_print_table(printer, result);
     }
-    DPS_EACH (key, &report->results.empty)
-        dps_json_strings(buf, *key, NULL, 0);
     dps_json_close(buf, '}');
 }
 

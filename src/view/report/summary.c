@@ -44,17 +44,6 @@ void dps_summary_put_extent(struct dps_buf *out, const struct dps_run_summary *r
         put_command(out, &run->command);
 }
 
-static struct dps_human format_figure(const struct dps_table *table,
-                                      const struct dps_run_summary_row *row,
-                                      const struct dps_column *column)
-{
-    const struct dps_metric *metric = dps_table_first(table, column->sum);
-    double value = dps_run_summary_value(table, row, column);
-    if (!dps_column_counts(table, column))
-        return dps_format_column(table, column, value, 0);
-    return dps_format_total(metric, dps_run_summary_total(table, row, column));
-}
-
 static void put_lower(struct dps_buf *out, const char *heading)
 {
     size_t start = out->len;
@@ -71,18 +60,23 @@ static void put_figures(struct dps_buf *out, const struct dps_table *table,
     bool had_level = false;
     for (size_t i = 0; i < table->n_columns; i++) {
         const struct dps_column *column = &table->columns[i];
-        bool level = dps_table_first(table, column->sum)->kind != DPS_COUNTER;
+        const struct dps_metric *metric = dps_table_first(table, column->sum);
+        bool level = metric->kind != DPS_COUNTER;
         double value = dps_run_summary_value(table, row, column);
         if (column->flags & DPS_COLUMN_RANK_ONLY || isnan(value) || value == 0 ||
             (level && had_level))
             continue;
         had_level |= level;
+        struct dps_human figure =
+            dps_column_counts(table, column)
+                ? dps_format_total(metric, dps_run_summary_total(table, row, column))
+                : dps_format_column(table, column, value, 0);
 
         dps_buf_puts(out, separator);
         dps_text_style(out, dps_column_alerts(column, row->member.row) ? DPS_ALERT : DPS_PLAIN);
         dps_buf_puts(out, level ? "peak " : "");
         put_lower(out, column->heading);
-        dps_buf_printf(out, " %s", format_figure(table, row, column).text);
+        dps_buf_printf(out, " %s", figure.text);
         dps_text_style(out, DPS_PLAIN);
         separator = ", ";
     }
@@ -154,10 +148,8 @@ static void put_sums(struct summary_lines *lines, const struct dps_run_summary_t
             dps_buf_puts(figures, "  on all CPUs, not only in COMMAND");
         for (size_t i = table->n_labels; sum->note && i < state->notes->n_labels; i++) {
             const char *text = dps_row_label(sum->note, i);
-            if (*text && strcmp(text, name) != 0) {
-                dps_buf_puts(figures, "  ");
-                dps_text_put(figures, text);
-            }
+            if (*text && strcmp(text, name) != 0)
+                dps_text_printf(figures, "  %s", text);
         }
         put_line(lines, sum == state->sums.all.at ? table->source : "", name);
     }
@@ -230,8 +222,7 @@ static void put_table(struct summary_lines *lines, const struct dps_run_summary_
     dps_text_style(figures, DPS_DIM);
     if (!state->n_best && has_sibling(lines->run, table)) {
         const char *dot = strchr(table->name, '.');
-        dps_text_put(figures, dot ? dot + 1 : table->name);
-        dps_buf_puts(figures, ": ");
+        dps_text_printf(figures, "%s: ", dot ? dot + 1 : table->name);
     }
     if (state->n_best)
         dps_buf_puts(figures, dps_human_more(state->n_active - state->n_best).text);

@@ -12,9 +12,7 @@ static void put_head(struct dps_buf *out, const struct dps_report *report)
 {
     size_t start = out->len;
     dps_text_put_styled(out, DPS_BOLD, report->path);
-    dps_buf_puts(out, ": host ");
-    dps_text_put(out, report->origin->host);
-    dps_buf_puts(out, ", ");
+    dps_text_printf(out, ": host %s, ", report->origin->host);
     dps_report_put_start(out, report);
     dps_buf_printf(out, ", every %s\n", dps_human_ns((double)report->origin->interval_ns).text);
     dps_text_put_styled(out, DPS_DIM, report->origin->command);
@@ -29,8 +27,7 @@ int dps_report_write_text(const struct dps_report *report, bool all, struct dps_
 {
     struct dps_buf *buf = &out->styled;
     if (!report->digest.span.end_ns) {
-        dps_text_put(buf, report->path);
-        dps_buf_puts(buf, ": no samples\n");
+        dps_text_printf(buf, "%s: no samples\n", report->path);
         return 0;
     }
     put_head(buf, report);

@@ -1,7 +1,6 @@
 #include "view/chart/draw/axis.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #define MOST_STEPS 5
 #define MOST_TIME_STEPS 8
@@ -67,10 +66,8 @@ static bool tick_at(const struct dps_axis *axis, int index, double *value, struc
 {
     double steps = ceil(axis->low / axis->step - 0.001) + index;
     *value = steps * axis->step;
-    if (steps == 0)
-        snprintf(label->text, sizeof label->text, "0");
-    else
-        snprintf(label->text, sizeof label->text, "%.10g%s", *value / axis->unit, axis->suffix);
+    *label = steps == 0 ? (struct dps_human){ "0" }
+                        : dps_human_printf("%.10g%s", *value / axis->unit, axis->suffix);
     return *value <= axis->high + axis->step / 1000;
 }
 

@@ -1,7 +1,5 @@
 #include "view/chart/draw/panel.h"
 
-#include <stdio.h>
-
 #define TOP 48
 #define LEFT 74
 #define RIGHT 22
@@ -21,16 +19,15 @@ static size_t count_bars(const struct dps_chart *chart)
     return chart->n_by_score + chart->runners_up.n;
 }
 
-static void label_bar(const struct dps_measure *measure, const struct dps_plot_curve *curve,
-                      struct dps_human amount, char *text, size_t size)
+/* A bar of a rate shows the total, and so its label adds the mean rate. */
+static struct dps_human label_bar(const struct dps_measure *measure,
+                                  const struct dps_plot_curve *curve, struct dps_human amount)
 {
-    bool is_share = measure->scale == DPS_SCALE_SHARE;
     if (!dps_measure_is_per_second(measure) || !(curve->weight > 0))
-        snprintf(text, size, "%s", amount.text);
-    else
-        snprintf(text, size, "%s (%s%s)", amount.text,
-                 dps_scale_format(measure->scale, curve->amount / curve->weight).text,
-                 is_share ? " of a core" : "/s");
+        return amount;
+    return dps_human_printf("%s (%s%s)", amount.text,
+                            dps_scale_format(measure->scale, curve->amount / curve->weight).text,
+                            measure->scale == DPS_SCALE_SHARE ? " of a core" : "/s");
 }
 
 static void draw_bars(cairo_t *cr, const struct dps_chart *chart, struct dps_box box)
@@ -60,11 +57,10 @@ static void draw_bars(cairo_t *cr, const struct dps_chart *chart, struct dps_box
         cairo_rectangle(cr, box.x, y + 13, dps_axes_x(&axes, value) - box.x, (pitch - 13) * 0.75);
         cairo_fill(cr);
 
-        char text[128];
-        label_bar(measure, curve, dps_scale_format(scale, value), text, sizeof text);
+        struct dps_human label = label_bar(measure, curve, dps_scale_format(scale, value));
         double width = dps_draw_text(
             cr, box.x + 4, y + 6, DPS_FONT(10, DPS_DARK, .max_width = box.width / 2), curve->name);
-        dps_draw_text(cr, box.x + width + 14, y + 6, DPS_FONT(10, DPS_GREY), text);
+        dps_draw_text(cr, box.x + width + 14, y + 6, DPS_FONT(10, DPS_GREY), label.text);
     }
 }
 
@@ -88,9 +84,8 @@ static void draw_histogram(cairo_t *cr, const struct dps_plot_curve *curve, stru
     cairo_fill(cr);
 
     double x = dps_axes_x(&axes, fmin(curve->score, 1));
-    char text[64];
-    snprintf(text, sizeof text, "mean %s", dps_human_share(curve->score).text);
-    dps_draw_text(cr, x, box.y - 9, DPS_FONT(10, dps_curve_color(3), .anchor = curve->score), text);
+    dps_draw_text(cr, x, box.y - 9, DPS_FONT(10, dps_curve_color(3), .anchor = curve->score),
+                  dps_human_printf("mean %s", dps_human_share(curve->score).text).text);
     cairo_set_line_width(cr, 1.2);
     dps_draw_line(cr, x, box.y - 2, x, box.y + box.height);
 }
@@ -129,16 +124,16 @@ double dps_panel_height(const struct dps_figure_panel *panel)
 static void draw_heading(cairo_t *cr, const struct dps_figure_panel *panel, struct dps_box box)
 {
     const struct dps_chart *chart = panel->chart;
-    char note[80] = "";
+    struct dps_human note = { "" };
     if (panel->kind == DPS_PANEL_BARS && chart->n_active > count_bars(chart))
-        snprintf(note, sizeof note, "Top %zu of %s.", count_bars(chart),
-                 dps_human_exact(chart->n_active).text);
+        note = dps_human_printf("Top %zu of %s.", count_bars(chart),
+                                dps_human_exact(chart->n_active).text);
     bool is_whole_chart = panel->kind == DPS_PANEL_TIME && !panel->curve;
     dps_draw_text(cr, box.x + 16, box.y + 12,
                   DPS_FONT(12, DPS_DARK, .max_width = box.width - 32, .is_bold = true),
                   panel->title ?: chart->title);
     dps_draw_text(cr, box.x + 16, box.y + 27, DPS_FONT(9, DPS_GREY, .max_width = box.width - 32),
-                  is_whole_chart ? chart->note : note);
+                  is_whole_chart ? chart->note : note.text);
 }
 
 bool dps_panel_draw(cairo_t *cr, const struct dps_run *run, const struct dps_figure_panel *panel,

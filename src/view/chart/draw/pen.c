@@ -27,18 +27,12 @@ void dps_draw_line(cairo_t *cr, double x0, double y0, double x1, double y1)
 }
 
 /* cairo gives up the whole drawing at a byte that is not UTF-8, and at a noncharacter. */
-static bool is_drawable(uint32_t code)
-{
-    return code >= ' ' && (code < 0x7f || code >= 0xa0) && (code & 0xfffe) != 0xfffe &&
-           (code < 0xfdd0 || code > 0xfdef) && !dps_overrides_direction(code);
-}
-
 static void escape_text(struct dps_buf *buf, const char *text)
 {
     while (*text && buf->len < MAX_TEXT_BYTES) {
         uint32_t code;
-        size_t len = dps_utf8_decode(text, &code);
-        if (len && is_drawable(code)) {
+        size_t len = dps_text_legible(text, &code);
+        if (len) {
             dps_buf_add(buf, text, len);
             text += len;
         } else {

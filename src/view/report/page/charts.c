@@ -1,8 +1,6 @@
 /* The page's charts.  A curve is a row of its legend, which has the points in an attribute. */
 #include "view/report/page/charts.h"
 
-#include <endian.h>
-
 #include "render/markup.h"
 #include "render/text.h"
 
@@ -49,8 +47,8 @@ static size_t count_points(const struct chart_writer *writer)
     return n;
 }
 
-/* A point is five little-endian floats: its end, in seconds from the run's start, and its figures.
- */
+/* A point is five floats: its end, in seconds from the run's start, and its figures.  All CPUs that
+ * we support are little-endian, as the script expects. */
 static void put_points(const struct chart_writer *writer, const struct dps_run *run,
                        const struct dps_plot_curve *curve)
 {
@@ -58,14 +56,9 @@ static void put_points(const struct chart_writer *writer, const struct dps_run *
     struct dps_buf bytes = { 0 };
     bytes.failed = !dps_polyline_copy(&curve->line, writer->limit, &line);
     DPS_EACH (point, &line.points) {
-        union {
-            float reals[5];
-            uint32_t words[5];
-        } packed = { { (float)((double)(point->end_ns - run->chart_set->span.start_ns) / 1e9),
-                       point->mean, point->low, point->high, point->weight } };
-        for (size_t i = 0; i < DPS_COUNT(packed.words); i++)
-            packed.words[i] = htole32(packed.words[i]);
-        dps_buf_add(&bytes, &packed, sizeof packed);
+        double end = (double)(point->end_ns - run->chart_set->span.start_ns) / 1e9;
+        const float fields[] = { (float)end, point->mean, point->low, point->high, point->weight };
+        dps_buf_add(&bytes, fields, sizeof fields);
     }
     dps_base64_put(writer->buf, (struct dps_slice){ bytes.data, bytes.len });
     dps_scratch_free(&bytes, writer->buf);
@@ -110,13 +103,14 @@ static void put_chart(const struct chart_writer *writer, const struct dps_run *r
     dps_buf_puts(buf, "</figure>\n");
 }
 
-static bool has_title(const struct dps_run *run, const char *title)
+/* The first of the run's charts that has this title, or NULL. */
+static const struct dps_chart *find_title(const struct dps_run *run, const char *title)
 {
     DPS_EACH (chart, &run->chart_set->charts) {
         if (!strcmp(chart->title, title))
-            return true;
+            return chart;
     }
-    return false;
+    return NULL;
 }
 
 /* Charts of one title from all runs on an axis stand together, in the order of the first run that
@@ -125,14 +119,12 @@ static void put_with_peers(const struct chart_writer *writer, const struct dps_r
                            const struct dps_chart *chart)
 {
     for (const struct dps_run *other = writer->runs; other < run; other++) {
-        if (other->axis == run->axis && has_title(other, chart->title))
+        if (other->axis == run->axis && find_title(other, chart->title))
             return;
     }
     put_chart(writer, run, chart);
-    for (const struct dps_chart *twin = run->chart_set->charts.at; twin < chart; twin++) {
-        if (!strcmp(twin->title, chart->title))
-            return;
-    }
+    if (find_title(run, chart->title) != chart)
+        return;
     for (const struct dps_run *other = run + 1; other < writer->end; other++) {
         DPS_EACH (peer, &other->chart_set->charts) {
             if (other->axis == run->axis && !strcmp(peer->title, chart->title))
