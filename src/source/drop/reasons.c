@@ -7,13 +7,12 @@
 #include <reasons.bpf.skel.h>
 #include <stdio.h>
 
-#include "base/slice.h"
+#include "render/units.h"
 
 /* The upper half of a reason's number says which subsystem defines it; 0 is the core. */
 #define SUBSYSTEM_SHIFT 16
 
 struct dps_drop_reason {
-    uint32_t number;
     char name[64];
     struct dps_row *row;      /* From the first drop on. */
     struct dps_row *expected; /* Until the first drop. */
@@ -31,22 +30,13 @@ static const char routine[] =
 static const char markers[] = "SKB_NOT_DROPPED_YET SKB_CONSUMED MAX SUBSYS_MASK QDISC_DROP_MAX "
                               "OVS_DROP_MAX RX_CONTINUE RX_QUEUED";
 
-static struct dps_drop_reason *find_reason(const struct dps_drop_reasons *reasons, uint32_t number)
+/* A number keeps the first name that it gets.  Returns NULL if memory ran out. */
+static struct dps_drop_reason *name_reason(struct dps_drop_reasons *reasons, uint32_t number,
+                                           const char *name)
 {
-    DPS_EACH (reason, &reasons->known) {
-        if (reason->number == number)
-            return reason;
-    }
-    return NULL;
-}
-
-/* A number keeps the first name that it gets.  If memory runs out, the number stays unknown. */
-static void name_reason(struct dps_drop_reasons *reasons, uint32_t number, const char *name)
-{
-    struct dps_drop_reason reason = { .number = number };
+    struct dps_drop_reason reason = { 0 };
     snprintf(reason.name, sizeof reason.name, "%s", name);
-    if (!find_reason(reasons, number))
-        (void)dps_array_push(&reasons->known, reason);
+    return dps_map_add(&reasons->known, DPS_BYTES_OF(number), reason);
 }
 
 static void learn_enum(struct dps_drop_reasons *reasons, const struct btf *btf, const char *name)
@@ -95,22 +85,19 @@ static struct dps_drop_reason *learn_reason(struct dps_drop_reasons *reasons, ui
 {
     if (number >> SUBSYSTEM_SHIFT)
         learn_names(reasons);
-    char digits[16];
-    snprintf(digits, sizeof digits, "%u", number);
-    name_reason(reasons, number, digits);
-    return find_reason(reasons, number);
+    return name_reason(reasons, number, dps_human_printf("%u", number).text);
 }
 
 /* libbpf prints its failures, and has one switch for that in the whole process.  A program that
  * uses our library may have set the switch, so it gets its setting back. */
-static int load_program(struct dps_drop_reasons *reasons, bool attach)
+static int load_program(struct dps_drop_reasons *reasons)
 {
     static pthread_mutex_t print_lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&print_lock);
     libbpf_print_fn_t print = libbpf_set_print(NULL);
     reasons->bpf = reasons_bpf__open();
     int rc = reasons->bpf ? reasons_bpf__load(reasons->bpf) : -errno;
-    if (!rc && attach)
+    if (!rc)
         rc = reasons_bpf__attach(reasons->bpf);
     libbpf_set_print(print);
     pthread_mutex_unlock(&print_lock);
@@ -120,12 +107,14 @@ static int load_program(struct dps_drop_reasons *reasons, bool attach)
 int dps_drop_reasons_open(struct dps_drop_reasons *reasons, bool probe, struct dps_error *err)
 {
     *reasons = (struct dps_drop_reasons){ 0 };
+    if (probe)
+        return 0;
     int n_cpus = libbpf_num_possible_cpus();
     if (n_cpus <= 0 || !dps_array_reserve(&reasons->per_cpu, (size_t)n_cpus))
         return dps_no_memory(err);
     reasons->per_cpu.n = (size_t)n_cpus;
 
-    int rc = load_program(reasons, !probe);
+    int rc = load_program(reasons);
     if (rc == -ESRCH)
         return dps_reject(err, rc,
                           "cannot count drops by reason: the kernel has no BTF "
@@ -134,7 +123,7 @@ int dps_drop_reasons_open(struct dps_drop_reasons *reasons, bool probe, struct d
         dps_fail(err, rc, "cannot count drops by reason");
     if (rc == -EPERM || rc == -EACCES)
         dps_error_remedy(err, "run as root, or with CAP_BPF and CAP_PERFMON");
-    if (!rc && !probe)
+    if (!rc)
         learn_names(reasons);
     return rc;
 }
@@ -143,7 +132,7 @@ void dps_drop_reasons_close(struct dps_drop_reasons *reasons)
 {
     reasons_bpf__destroy(reasons->bpf);
     dps_array_free(&reasons->per_cpu);
-    dps_array_free(&reasons->known);
+    dps_map_free(&reasons->known);
     dps_block_free(&reasons->expected);
 }
 
@@ -197,7 +186,7 @@ int dps_drop_reasons_read(struct dps_drop_reasons *reasons, struct dps_block *bl
         DPS_EACH (count, &reasons->per_cpu)
             sum += *count;
         struct dps_drop_reason *reason =
-            find_reason(reasons, number) ?: learn_reason(reasons, number);
+            dps_map_find(&reasons->known, DPS_BYTES_OF(number)) ?: learn_reason(reasons, number);
         if (!reason || (!reason->row && !add_row(reasons, reason, block, previous_ns)))
             return dps_no_memory(err);
         dps_values_set(dps_block_values(block, reason->row), 0, sum);

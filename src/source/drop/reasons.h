@@ -3,18 +3,21 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/map.h"
 #include "metric/block.h"
 
 struct dps_drop_reasons {
     struct reasons_bpf *bpf;
     DPS_ARRAY(uint64_t) per_cpu; /* Room for one value of the map. */
 
-    DPS_ARRAY(struct dps_drop_reason) known;
-    struct dps_block expected; /* The named reasons that have not occurred yet. */
-    size_t n_listed;           /* How many of 'known' have been considered for 'expected'. */
+    DPS_MAP(struct dps_drop_reason) known; /* By the kernel's number. */
+    struct dps_block expected;             /* The named reasons that have not occurred yet. */
+    size_t n_listed; /* How many of 'known' have been considered for 'expected'. */
 };
 
-/* With 'probe' it attaches nothing.  Call dps_drop_reasons_close() even after a failure. */
+/* With 'probe' it does nothing, and nothing may be read: the source works without reasons too, so
+ * whether it is available does not depend on them.  Call dps_drop_reasons_close() even after a
+ * failure. */
 int dps_drop_reasons_open(struct dps_drop_reasons *reasons, bool probe, struct dps_error *err);
 void dps_drop_reasons_close(struct dps_drop_reasons *reasons);
 
