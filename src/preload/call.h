@@ -28,8 +28,7 @@ typedef void spy_handler(struct spy_call *call);
 
 struct spy_signature {
     enum spy_export export;
-    const char
-        *families; /* The letters of the families of releases that it holds for; see release.c. */
+    const char *families; /* The letters of the families that it holds for; see release.c. */
     uint8_t n_args;
     spy_handler *handle;
 

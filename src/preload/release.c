@@ -156,14 +156,6 @@ static void find_queries(struct spy_release *release)
         release->query_port_miss = spy_find_real("doca_flow_port_query_default_miss");
 }
 
-/* What the SDK's headers have said at build time overrides the table, for their own release. */
-static void take_sdk_layout(struct spy_layout *layout, long number)
-{
-    const struct spy_layout *table = layout;
-    if (number == SPY_SDK_VERSION)
-        *layout = (struct spy_layout){ SPY_SDK_LAYOUT.tagged_lists = table->tagged_lists };
-}
-
 void spy_detect_release(struct spy_release *release, const void *init)
 {
     *release = (struct spy_release){ 0 };
@@ -182,7 +174,10 @@ void spy_detect_release(struct spy_release *release, const void *init)
         release->family = known[i].family;
         release->layout = *known[i].layout;
         release->ct_origin_flag = release->family == 'C' ? 16 : 32;
-        take_sdk_layout(&release->layout, number);
+        /* What the SDK's headers said at build time overrides the table, for their own release. */
+        if (number == SPY_SDK_VERSION)
+            release->layout =
+                (struct spy_layout){ SPY_SDK_LAYOUT.tagged_lists = known[i].layout->tagged_lists };
         find_queries(release);
     }
 }

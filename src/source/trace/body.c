@@ -28,27 +28,21 @@ const struct dps_symbol *dps_symbol_alias(const struct dps_image *image,
                                                                                        : NULL;
 }
 
-static struct dps_cold *find_cold(const struct dps_body *body, const struct dps_symbol *owner)
-{
-    uint32_t id = dps_intern_find(&body->cold_names, dps_slice_of(owner->raw));
-    return id == DPS_NO_ID ? NULL : &body->colds.at[id];
-}
-
 bool dps_body_init(struct dps_body *body, struct dps_image *image)
 {
     body->image = image;
-    body->cold_names.borrows = true;
+    body->colds.keys.borrows = true;
     DPS_EACH (symbol, &image->symbols) {
         if (!dps_symbol_is_cold(symbol))
             continue;
-        uint32_t id = dps_intern(&body->cold_names, owner_name(symbol));
-        if (id < body->colds.n)
-            body->colds.at[id].is_ambiguous = true;
-        else if (id == DPS_NO_ID || !dps_array_push(&body->colds, (struct dps_cold){ symbol }))
+        struct dps_cold *cold =
+            dps_map_add(&body->colds, owner_name(symbol), (struct dps_cold){ .part = symbol });
+        if (!cold)
             return false;
+        cold->is_ambiguous |= cold->part != symbol;
     }
     DPS_EACH (symbol, &image->symbols) {
-        struct dps_cold *cold = find_cold(body, symbol);
+        struct dps_cold *cold = dps_map_find(&body->colds, dps_slice_of(symbol->raw));
         if (cold) {
             cold->is_ambiguous |= cold->owner && cold->owner->start != symbol->start;
             cold->owner = symbol;
@@ -62,8 +56,7 @@ void dps_body_free(struct dps_body *body)
     dps_array_free(&body->parts);
     dps_array_free(&body->insns);
     dps_buf_free(&body->bytes);
-    dps_intern_free(&body->cold_names);
-    dps_array_free(&body->colds);
+    dps_map_free(&body->colds);
 }
 
 bool dps_parts_contain(const dps_parts *parts, uint64_t address)
@@ -128,7 +121,7 @@ bool dps_body_load(struct dps_body *body, const struct dps_symbol *function)
         return false;
     for (const struct dps_symbol *name = function; name;
          name = dps_symbol_alias(body->image, name)) {
-        const struct dps_cold *cold = find_cold(body, name);
+        const struct dps_cold *cold = dps_map_find(&body->colds, dps_slice_of(name->raw));
         if (cold && !cold->is_ambiguous && !add_cold_part(body, cold->part))
             return false;
     }

@@ -1,7 +1,7 @@
 /* The code of one function, with the parts that the compiler has moved elsewhere. */
 #pragma once
 
-#include "base/intern.h"
+#include "base/map.h"
 #include "source/trace/decode.h"
 #include "source/trace/frames.h"
 
@@ -17,8 +17,7 @@ struct dps_body {
     bool out_of_memory;
 
     struct dps_buf bytes;
-    struct dps_intern cold_names;
-    DPS_ARRAY(struct dps_cold) colds;
+    DPS_MAP(struct dps_cold) colds; /* By the name of the function that each is a part of. */
 };
 
 /* 'body' is all zeros.  False if memory ran out. */

@@ -94,8 +94,7 @@ static void free_file(struct dps_trace_file *file)
 {
     DPS_EACH (location, &file->locations)
         free(location->frame);
-    dps_array_free(&file->locations);
-    dps_intern_free(&file->offsets);
+    dps_map_free(&file->locations);
     if (file->image)
         dps_image_close(file->image);
     else
@@ -157,37 +156,34 @@ static void read_file(struct dps_trace_file *file)
 {
     struct dps_error ignored;
     file->is_read = true;
-    if (!strcmp(file->path, "[vdso]")) {
-        file->image = dps_image_of_vdso();
-    } else if (has_changed(file)) {
+    if (has_changed(file))
         file->error = FILE_CHANGED;
-    } else if (file->fd >= 0 && dps_image_open(file->fd, file->path, &file->image, &ignored)) {
-        /* JIT compilers map files that are not ELF. */
-        file->fd = -1;
-    }
+    else if (!strcmp(file->path, "[vdso]"))
+        file->image = dps_image_of_vdso();
+    else if (file->fd >= 0 && dps_image_open(file->fd, file->path, &file->image, &ignored))
+        file->fd = -1; /* JIT compilers map files that are not ELF. */
     file->is_missing = file->error;
+}
+
+static struct dps_code_location describe(struct dps_trace_file *file, uint64_t address)
+{
+    struct dps_symbol *symbol = dps_image_function(file->image, address);
+    Dwarf_Frame *frame = dps_image_frame(file->image, address);
+    return (struct dps_code_location){
+        .function = symbol ? dps_symbol_name(symbol) : "",
+        .frame = frame,
+        .is_start = address - file->image->header.e_entry < START_BYTES && !frame &&
+                    !strncmp(basename(file->path), "ld", 2),
+    };
 }
 
 struct dps_code_location dps_file_locate(struct dps_trace_file *file, uint64_t offset)
 {
-    struct dps_code_location location = { "" };
     if (!file->is_read)
         read_file(file);
     uint64_t address;
-    if (!file->image || !dps_image_address(file->image, offset, &address) ||
-        !dps_array_reserve(&file->locations, file->locations.n + 1))
-        return location;
-    uint32_t id = dps_intern(&file->offsets, DPS_BYTES_OF(offset));
-    if (id == DPS_NO_ID)
-        return location;
-    if (id < file->locations.n)
-        return file->locations.at[id];
-
-    struct dps_symbol *symbol = dps_image_function(file->image, address);
-    uint64_t entry = file->image->header.e_entry;
-    location.function = symbol ? dps_symbol_name(symbol) : "";
-    location.frame = dps_image_frame(file->image, address);
-    location.is_start =
-        address - entry < START_BYTES && !location.frame && !strncmp(basename(file->path), "ld", 2);
-    return file->locations.at[file->locations.n++] = location;
+    const struct dps_code_location *location = NULL;
+    if (file->image && dps_image_address(file->image, offset, &address))
+        location = dps_map_add(&file->locations, DPS_BYTES_OF(offset), describe(file, address));
+    return location ? *location : (struct dps_code_location){ .function = "" };
 }

@@ -4,7 +4,7 @@
 
 #include <sys/stat.h>
 
-#include "base/intern.h"
+#include "base/map.h"
 #include "source/trace/image.h"
 
 /* What is known of one address. */
@@ -29,8 +29,7 @@ struct dps_trace_file {
     const char *error; /* Why the file is missing; cleared once a warning has said so. */
     struct dps_image *image;
 
-    struct dps_intern offsets;
-    DPS_ARRAY(struct dps_code_location) locations;
+    DPS_MAP(struct dps_code_location) locations; /* By offset. */
 };
 
 typedef DPS_ARRAY(struct dps_trace_file *) dps_files;

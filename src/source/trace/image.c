@@ -54,8 +54,7 @@ static int load(struct dps_image *image, const char *path, struct dps_error *err
         return dps_reject(err, -ENOEXEC, "%s is not an ELF file", path);
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-        if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
-            !dps_array_push(&image->code, segment))
+        if (segment.p_type == PT_LOAD && !dps_array_push(&image->segments, segment))
             return dps_no_memory(err);
     }
 
@@ -73,25 +72,16 @@ static int load(struct dps_image *image, const char *path, struct dps_error *err
     return 0;
 }
 
-static struct dps_image *new_image(int fd)
-{
-    elf_version(EV_CURRENT);
-    struct dps_image *image = calloc(1, sizeof *image);
-    if (image) {
-        image->main.fd = fd;
-        image->debug.fd = -1;
-    }
-    return image;
-}
-
 int dps_image_open(int fd, const char *path, struct dps_image **imagep, struct dps_error *err)
 {
-    struct dps_image *image = new_image(fd);
+    struct dps_image *image = malloc(sizeof *image);
     if (!image) {
         close(fd);
         return dps_no_memory(err);
     }
-    image->main.elf = elf_begin(fd, ELF_C_READ, NULL);
+    elf_version(EV_CURRENT);
+    *image = (struct dps_image){ .main = { .fd = fd, .elf = elf_begin(fd, ELF_C_READ, NULL) },
+                                 .debug.fd = -1 };
     int rc = load(image, path, err);
     if (rc) {
         dps_image_close(image);
@@ -105,18 +95,12 @@ struct dps_image *dps_image_of_vdso(void)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     const Elf64_Ehdr *ours = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-    struct dps_image *image = ours ? new_image(-1) : NULL;
-    if (!image)
+    if (!ours)
         return NULL;
-    size_t size = ours->e_shoff + (size_t)ours->e_shnum * ours->e_shentsize;
-    image->memory = malloc(size);
-    if (image->memory)
-        image->main.elf = elf_memory(memcpy(image->memory, ours, size), size);
+    int fd = dps_memfd_of("vdso", ours, ours->e_shoff + (size_t)ours->e_shnum * ours->e_shentsize);
+    struct dps_image *image;
     struct dps_error ignored;
-    if (!load(image, "[vdso]", &ignored))
-        return image;
-    dps_image_close(image);
-    return NULL;
+    return fd >= 0 && !dps_image_open(fd, "[vdso]", &image, &ignored) ? image : NULL;
 }
 
 static void close_elf(struct dps_elf *file)
@@ -133,19 +117,18 @@ void dps_image_close(struct dps_image *image)
     DPS_EACH (symbol, &image->symbols)
         free(symbol->demangled);
     dps_array_free(&image->symbols);
-    dps_array_free(&image->code);
+    dps_array_free(&image->segments);
     if (image->eh_frame)
         dwarf_cfi_end(image->eh_frame);
     close_elf(&image->main);
     close_elf(&image->debug);
-    free(image->memory);
     free(image);
 }
 
 bool dps_image_address(const struct dps_image *image, uint64_t offset, uint64_t *address)
 {
-    DPS_EACH (segment, &image->code) {
-        if (offset - segment->p_offset < segment->p_filesz) {
+    DPS_EACH (segment, &image->segments) {
+        if (segment->p_flags & PF_X && offset - segment->p_offset < segment->p_filesz) {
             *address = offset - segment->p_offset + segment->p_vaddr;
             return true;
         }
@@ -153,26 +136,31 @@ bool dps_image_address(const struct dps_image *image, uint64_t offset, uint64_t 
     return false;
 }
 
-bool dps_image_offset(const struct dps_image *image, uint64_t address, uint64_t *offset)
+/* Where the file has the 'size' bytes from 'address' on, or -1 unless they are all in one segment
+ * that has the 'flags'. */
+static off_t offset_of(const struct dps_image *image, uint64_t address, size_t size, unsigned flags)
 {
-    DPS_EACH (segment, &image->code) {
-        if (address - segment->p_vaddr < segment->p_filesz) {
-            *offset = address - segment->p_vaddr + segment->p_offset;
-            return true;
-        }
+    DPS_EACH (segment, &image->segments) {
+        uint64_t at = address - segment->p_vaddr;
+        if ((segment->p_flags & flags) == flags && at < segment->p_filesz &&
+            size <= segment->p_filesz - at)
+            return (off_t)(segment->p_offset + at);
     }
-    return false;
+    return -1;
+}
+
+off_t dps_image_offset(const struct dps_image *image, uint64_t address)
+{
+    return offset_of(image, address, 1, PF_X);
 }
 
 bool dps_image_read(const struct dps_image *image, uint64_t address, size_t size,
                     struct dps_buf *bytes)
 {
-    uint64_t first, last;
+    off_t offset = offset_of(image, address, size, PF_X);
     dps_buf_clear(bytes);
-    if (!dps_image_offset(image, address, &first) ||
-        !dps_image_offset(image, address + size - 1, &last) || last < first ||
-        last - first != size - 1 || !dps_buf_reserve(bytes, size) ||
-        pread(image->main.fd, bytes->data, size, (off_t)first) != (ssize_t)size)
+    if (!size || offset < 0 || !dps_buf_reserve(bytes, size) ||
+        pread(image->main.fd, bytes->data, size, offset) != (ssize_t)size)
         return false;
     bytes->len = size;
     return true;
@@ -180,32 +168,22 @@ bool dps_image_read(const struct dps_image *image, uint64_t address, size_t size
 
 uint64_t dps_image_word(const struct dps_image *image, uint64_t address)
 {
-    GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(image->main.elf, i, &segment); i++) {
-        uint64_t word, at = address - segment.p_vaddr;
-        if (segment.p_type == PT_LOAD && at < segment.p_filesz &&
-            pread(image->main.fd, &word, sizeof word, (off_t)(segment.p_offset + at)) ==
-                sizeof word)
-            return word;
-    }
-    return 0;
+    uint64_t word;
+    off_t offset = offset_of(image, address, sizeof word, 0);
+    return offset >= 0 && pread(image->main.fd, &word, sizeof word, offset) == sizeof word ? word
+                                                                                           : 0;
 }
 
 struct dps_symbol *dps_image_function(const struct dps_image *image, uint64_t address)
 {
-    struct dps_symbol *symbols = image->symbols.at;
-    size_t low = 0, high = image->symbols.n;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (symbols[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
+    struct dps_symbol *best = image->symbols.at;
+    for (size_t n = image->symbols.n; n > 1; n -= n / 2) {
+        if (best[n / 2].start <= address)
+            best += n / 2;
     }
-    if (!low)
+    if (!best || best->start > address)
         return NULL;
-    struct dps_symbol *best = &symbols[low - 1];
-    while (best > symbols && best[-1].start == best->start)
+    while (best > image->symbols.at && best[-1].start == best->start)
         best--;
     return address - best->start < best->size ? best : NULL;
 }

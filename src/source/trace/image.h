@@ -17,9 +17,8 @@ struct dps_symbol {
 
 struct dps_image {
     struct dps_elf main, debug;
-    void *memory; /* In place of a file. */
     GElf_Ehdr header;
-    DPS_ARRAY(GElf_Phdr) code;
+    DPS_ARRAY(GElf_Phdr) segments;        /* Those that are loaded. */
     DPS_ARRAY(struct dps_symbol) symbols; /* By start, then by rank. */
     Dwarf_CFI *eh_frame;
 };
@@ -31,10 +30,10 @@ int dps_image_open(int fd, const char *path, struct dps_image **imagep, struct d
 struct dps_image *dps_image_of_vdso(void);
 void dps_image_close(struct dps_image *image);
 
-/* These convert between file offsets and addresses, and read code.  They return false outside the
- * executable segments. */
+/* These convert between file offsets and addresses, and read code.  They return false or -1
+ * outside the executable segments. */
 bool dps_image_address(const struct dps_image *image, uint64_t offset, uint64_t *address);
-bool dps_image_offset(const struct dps_image *image, uint64_t address, uint64_t *offset);
+off_t dps_image_offset(const struct dps_image *image, uint64_t address);
 bool dps_image_read(const struct dps_image *image, uint64_t address, size_t size,
                     struct dps_buf *bytes);
 

@@ -182,7 +182,7 @@ int dps_attacher_open(struct dps_attacher *attacher, const struct dps_probe_plan
         return dps_no_memory(err);
     attacher->cookies = attacher->offsets + n;
     for (size_t i = 0; i < n; i++) {
-        dps_image_offset(plan->image, plan->sites.at[i].address, &attacher->offsets[i]);
+        attacher->offsets[i] = (uint64_t)dps_image_offset(plan->image, plan->sites.at[i].address);
         attacher->cookies[i] = cookie_of(&plan->sites.at[i], i);
     }
     return load_handler(attacher, err) ?: add_rings(attacher, feed, err);

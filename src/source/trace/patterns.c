@@ -2,26 +2,22 @@
 
 #include "source/trace/image.h"
 
-int dps_patterns_add(struct dps_patterns *patterns, const char *regex, struct dps_error *err)
-{
-    if (!dps_array_push(&patterns->regexes, (struct dps_regex){ 0 }))
-        return dps_no_memory(err);
-    int rc = dps_regex_compile(&patterns->regexes.at[patterns->regexes.n - 1], regex, err);
-    if (rc) {
-        dps_regex_free(&patterns->regexes.at[--patterns->regexes.n]);
-        dps_error_prefix(err, regex);
-        dps_error_prefix(err, "bad regular expression");
-    }
-    return rc;
-}
-
-int dps_patterns_add_all(struct dps_patterns *patterns, const dps_names *regexes,
+int dps_patterns_compile(struct dps_patterns *patterns, const dps_names *regexes,
                          struct dps_error *err)
 {
-    int rc = 0;
-    DPS_EACH (regex, regexes)
-        rc = rc ?: dps_patterns_add(patterns, *regex, err);
-    return rc;
+    DPS_EACH (text, regexes) {
+        struct dps_regex regex = { 0 };
+        int rc = dps_regex_compile(&regex, *text, err);
+        if (!rc && dps_array_push(&patterns->regexes, regex))
+            continue;
+        dps_regex_free(&regex);
+        if (!rc)
+            return dps_no_memory(err);
+        dps_error_prefix(err, *text);
+        dps_error_prefix(err, "bad regular expression");
+        return rc;
+    }
+    return 0;
 }
 
 static bool match_text(struct dps_patterns *patterns, const char *text)

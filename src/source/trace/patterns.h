@@ -11,8 +11,8 @@ struct dps_patterns {
     struct dps_error failure;
 };
 
-int dps_patterns_add(struct dps_patterns *patterns, const char *regex, struct dps_error *err);
-int dps_patterns_add_all(struct dps_patterns *patterns, const dps_names *regexes,
+/* Call dps_patterns_free() even after a failure. */
+int dps_patterns_compile(struct dps_patterns *patterns, const dps_names *regexes,
                          struct dps_error *err);
 
 /* Tries the symbol as it is, and demangled with and without its parameters. */

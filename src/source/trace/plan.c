@@ -132,12 +132,13 @@ static void consider(struct chooser *chooser, struct dps_symbol *symbol)
 }
 
 /* Fills 'set' as dps_callees_find() does. */
-static void find_known(struct chooser *chooser, const char *regex, struct dps_intern *set,
+static void find_known(struct chooser *chooser, char *regex, struct dps_intern *set,
                        dps_sites *landings)
 {
     struct dps_patterns names = { 0 };
     struct dps_error ignored;
-    chooser->body.out_of_memory |= dps_patterns_add(&names, regex, &ignored) != 0;
+    chooser->body.out_of_memory |=
+        dps_patterns_compile(&names, &(dps_names){ .at = &regex, .n = 1 }, &ignored) != 0;
     dps_callees_find(&chooser->body, &names, set, landings);
     dps_patterns_free(&names);
 }
@@ -237,8 +238,8 @@ int dps_probe_plan_make(struct dps_probe_plan *plan, const struct dps_trace_opts
     if (!opts->instrument.n && !opts->caller_include.n)
         return 0;
     struct chooser chooser = { plan, opts };
-    int rc = dps_patterns_add_all(&chooser.names, &opts->instrument, err)
-                 ?: dps_patterns_add_all(&chooser.callee_names, &opts->caller_include, err)
+    int rc = dps_patterns_compile(&chooser.names, &opts->instrument, err)
+                 ?: dps_patterns_compile(&chooser.callee_names, &opts->caller_include, err)
                  ?: open_program(plan, command, err) ?: choose(&chooser, err);
     dps_patterns_free(&chooser.names);
     dps_patterns_free(&chooser.callee_names);

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "metric/event.h"
+#include "render/units.h"
 
 struct dps_probed {
     pid_t pid;
@@ -33,10 +34,8 @@ static void warn_once(struct dps_probes *probes, enum warning kind, const char *
     if (probes->warned & DPS_BIT(kind))
         return;
     probes->warned |= DPS_BIT(kind);
-    struct dps_error text;
-    dps_reject(&text, -EAGAIN, "trace: %s%s", context, message);
     pthread_mutex_lock(&probes->lock);
-    dps_event_warn(&probes->warnings, text.text);
+    dps_event_warnf(&probes->warnings, "trace: %s%s", context, message);
     pthread_mutex_unlock(&probes->lock);
 }
 
@@ -127,11 +126,10 @@ static void place_probes(struct dps_probes *probes, struct dps_probed *probed)
             await_removal(other);
     }
     probed->state = SETTLED;
+    if (n_linked >= most)
+        return warn_once(probes, TOO_MANY, "",
+                         dps_human_printf("only %zu processes at a time get probes", most).text);
     struct dps_error err;
-    if (n_linked >= most) {
-        dps_reject(&err, -E2BIG, "only %zu processes at a time get probes", most);
-        return warn_once(probes, TOO_MANY, "", err.text);
-    }
     int rc = dps_probe_link_open(&probed->link, &probes->attacher, probed->pid, &err);
     if (rc && rc != -ESRCH)
         warn_of_failure(probes, err.text);

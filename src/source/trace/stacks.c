@@ -74,11 +74,6 @@ int dps_stacks_open(struct dps_stacks *stacks, struct dps_perf_feed *feed, pid_t
     return rc;
 }
 
-void dps_stacks_close(struct dps_stacks *stacks)
-{
-    dps_kallsyms_free(&stacks->kallsyms);
-}
-
 /* These two give the period in which sampling is wanted. */
 static int64_t from_ns(const struct dps_stacks *stacks)
 {
@@ -129,12 +124,12 @@ static void add_kernel_frames(struct dps_stacks *stacks, const uint64_t *address
 
 static void warn_of_missing_file(struct dps_stacks *stacks, struct dps_trace_file *file)
 {
-    struct dps_error text;
-    dps_reject(&text, -EIO, "trace: no names or callers in %s: %s", file->path, file->error);
-    if (++stacks->n_missing_files == MAX_MISSING_FILE_WARNINGS)
-        dps_error_remedy(&text, "further such files are not named");
-    if (stacks->n_missing_files <= MAX_MISSING_FILE_WARNINGS)
-        dps_event_warn(stacks->events, text.text);
+    if (++stacks->n_missing_files <= MAX_MISSING_FILE_WARNINGS)
+        dps_event_warnf(stacks->events, "trace: no names or callers in %s: %s%s", file->path,
+                        file->error,
+                        stacks->n_missing_files == MAX_MISSING_FILE_WARNINGS
+                            ? " (further such files are not named)"
+                            : "");
     file->error = NULL;
 }
 

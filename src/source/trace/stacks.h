@@ -25,10 +25,9 @@ struct dps_stacks {
     uint64_t offsets[DPS_MAX_FRAMES];
 };
 
-/* The caller sets 'opts', 'tasks' and 'events' first. */
+/* The caller sets 'opts', 'tasks' and 'events' first, and frees 'kallsyms' in the end. */
 int dps_stacks_open(struct dps_stacks *stacks, struct dps_perf_feed *feed, pid_t pid,
                     struct dps_error *err);
-void dps_stacks_close(struct dps_stacks *stacks);
 
 /* Starts or stops the sampling if that is due, and returns when to call again. */
 int64_t dps_stacks_schedule(struct dps_stacks *stacks, struct dps_perf_feed *feed);

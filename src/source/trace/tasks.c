@@ -42,8 +42,8 @@ const struct perf_event_attr dps_tasks_attr = {
 
 static struct dps_task *find(const struct dps_tasks *tasks, uint32_t tid)
 {
-    uint32_t id = dps_intern_find(&tasks->tids, DPS_BYTES_OF(tid));
-    return id == DPS_NO_ID ? NULL : tasks->all.at[id];
+    struct dps_task **found = dps_map_find(&tasks->all, DPS_BYTES_OF(tid));
+    return found ? *found : NULL;
 }
 
 static struct dps_task *find_or_add(struct dps_tasks *tasks, uint32_t tid)
@@ -52,14 +52,13 @@ static struct dps_task *find_or_add(struct dps_tasks *tasks, uint32_t tid)
     if (task)
         return task;
     task = calloc(1, sizeof *task);
-    if (!task || !dps_array_reserve(&tasks->all, tasks->all.n + 1) ||
-        dps_intern(&tasks->tids, DPS_BYTES_OF(tid)) == DPS_NO_ID) {
+    if (!task || !dps_map_add(&tasks->all, DPS_BYTES_OF(tid), task)) {
         free(task);
         tasks->out_of_memory = true;
         return NULL;
     }
     task->tid = tid;
-    return tasks->all.at[tasks->all.n++] = task;
+    return task;
 }
 
 struct dps_task *dps_tasks_process(const struct dps_tasks *tasks, uint32_t pid)
@@ -234,8 +233,7 @@ void dps_tasks_free(struct dps_tasks *tasks)
         dps_array_free(&(*task)->mappings);
         free(*task);
     }
-    dps_array_free(&tasks->all);
-    dps_intern_free(&tasks->tids);
+    dps_map_free(&tasks->all);
     dps_files_free(&tasks->files);
 }
 

@@ -47,9 +47,8 @@ struct dps_task_hooks {
 
 struct dps_tasks {
     struct dps_task_hooks hooks;
-    bool keeps_titles; /* As --arguments asks. */
-    struct dps_intern tids;
-    DPS_ARRAY(struct dps_task *) all;
+    bool keeps_titles;              /* As --arguments asks. */
+    DPS_MAP(struct dps_task *) all; /* By tid. */
     dps_files files;
     int64_t exec_ns; /* When COMMAND started, or 0. */
     bool out_of_memory;

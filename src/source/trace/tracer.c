@@ -34,13 +34,6 @@ struct tracer {
     bool has_failed;
 };
 
-static void warn(struct tracer *tracer, const char *context, const char *message)
-{
-    struct dps_error text;
-    dps_reject(&text, -EINVAL, "trace: %s%s", context, message);
-    dps_event_warn(&tracer->events, text.text);
-}
-
 static void end_all_calls(struct tracer *tracer, const char *how)
 {
     DPS_EACH (task, &tracer->tasks.all)
@@ -53,8 +46,8 @@ static void take_loss(struct tracer *tracer, const struct dps_trace_item *item)
     enum dps_trace_stream stream = item->ring->stream;
     if (stream == DPS_STREAM_TASKS) {
         if (!tracer->warned_of_lost_tasks)
-            warn(tracer, "",
-                 "news of threads and libraries was lost: names may be missing or wrong");
+            dps_event_warn(&tracer->events, "trace: news of threads and libraries was lost: "
+                                            "names may be missing or wrong");
         tracer->warned_of_lost_tasks = true;
         return;
     }
@@ -101,9 +94,10 @@ static void process_changes(void *context, uint32_t pid, uint32_t parent_pid,
         tracer->warned_of_setuid)
         return;
     tracer->warned_of_setuid = true;
-    warn(tracer, process->name,
-         " has no stacks or calls: the kernel shields a program that is set-user-ID, has file "
-         "capabilities or cannot be read");
+    dps_event_warnf(&tracer->events,
+                    "trace: %s has no stacks or calls: the kernel shields a program that is "
+                    "set-user-ID, has file capabilities or cannot be read",
+                    process->name);
 }
 
 /* Moves the bytes of 'from' to the end of 'to'. */
@@ -162,12 +156,6 @@ static void *run(void *arg)
     return NULL;
 }
 
-static void stop(struct tracer *tracer)
-{
-    dps_perf_feed_stop(&tracer->feed);
-    dps_perf_feed_stop(&tracer->probes.feed);
-}
-
 /* Without uprobe-multi links, each probe is a perf event, for which CAP_PERFMON is not enough.
  * Whoever is denied cannot ask the kernel whether it has such links, so the remedy covers both
  * cases. */
@@ -176,7 +164,7 @@ static void leave_out_calls(struct tracer *tracer, int rc, struct dps_error caus
     if (dps_perf_is_denial(rc))
         dps_error_remedy(&cause, "needs root or CAP_SYS_ADMIN; from Linux 6.10, also CAP_BPF and "
                                  "CAP_PERFMON with kernel.perf_event_paranoid at 2 or less");
-    warn(tracer, "calls are left out: ", cause.text);
+    dps_event_warnf(&tracer->events, "trace: calls are left out: %s", cause.text);
 }
 
 static bool wants_calls(const struct dps_trace_opts *opts)
@@ -192,7 +180,7 @@ static int open_calls(struct tracer *tracer, const struct dps_source_opts *opts,
     if (rc && rc != -ENOTSUP)
         return rc;
     DPS_EACH (warning, &tracer->plan.warnings)
-        warn(tracer, "", *warning);
+        dps_event_warnf(&tracer->events, "trace: %s", *warning);
     if (!rc && tracer->plan.functions.n)
         rc = dps_probes_open(&tracer->probes, &tracer->plan, &tracer->feed, tracer->pid, err);
     if (!rc || rc == -E2BIG || rc == -ENOMEM)
@@ -211,7 +199,7 @@ static int open_streams(struct tracer *tracer, const struct dps_source_opts *opt
         if (dps_perf_is_denial(stacks_rc))
             dps_perf_remedy_denial(stacks_rc, DPS_PERF_OWN_USER_TIME, &cause);
         if (stacks_rc)
-            warn(tracer, "stacks are left out: ", cause.text);
+            dps_event_warnf(&tracer->events, "trace: stacks are left out: %s", cause.text);
     }
     if (rc && wants_calls(opts->trace))
         leave_out_calls(tracer, rc, *err);
@@ -256,7 +244,8 @@ static bool has_ended(pid_t pid)
 /* Any read after COMMAND's end may be the last.  Its children are not followed beyond that. */
 static void finish(struct tracer *tracer)
 {
-    stop(tracer);
+    dps_perf_feed_stop(&tracer->feed);
+    dps_perf_feed_stop(&tracer->probes.feed);
     dps_perf_feed_drain(&tracer->feed, true, take_item, tracer);
     int64_t now_ns = dps_now_ns();
     tracer->time_ns = DPS_MAX(tracer->time_ns, now_ns);
@@ -279,10 +268,10 @@ static int read_tracer(void *state, struct dps_sample *sample, struct dps_error 
 static void close_tracer(void *state)
 {
     struct tracer *tracer = state;
-    stop(tracer);
+    dps_perf_feed_stop(&tracer->feed);
     dps_probes_close(&tracer->probes);
     dps_perf_feed_close(&tracer->feed);
-    dps_stacks_close(&tracer->stacks);
+    dps_kallsyms_free(&tracer->stacks.kallsyms);
     dps_tasks_free(&tracer->tasks);
     dps_probe_plan_free(&tracer->plan);
     dps_buf_free(&tracer->events);
