@@ -6,6 +6,7 @@
 
 #include "../support/unit.h"
 #include "render/json.h"
+#include "render/markup.h"
 #include "render/text.h"
 #include "render/units.h"
 
@@ -55,6 +56,24 @@ static void any_bytes_fit_their_width_exactly(void **state)
     }
 }
 
+static void only_the_format_can_end_a_line(void **state)
+{
+    struct dps_buf out = { 0 };
+    dps_text_printf(&out, "host %s", "a\n");
+    dps_text_printf(&out, ", %s \n", "\033b");
+    assert_string_equal(dps_buf_str(&out), "host a\\x0a, \\x1bb\n");
+    dps_buf_free(&out);
+}
+
+/* The payload bits of both broken sequences spell an ASCII character that HTML reserves. */
+static void markup_spells_out_broken_and_forbidden_characters(void **state)
+{
+    struct dps_buf out = { 0 };
+    dps_markup_put(&out, DPS_SLICE("\xc0\xbc \xe0\xa6 \xef\xb7\x90 \xc3\xa9<"));
+    assert_string_equal(dps_buf_str(&out), "\\xc0\\xbc \\xe0\\xa6 \\xef\\xb7\\x90 \xc3\xa9&lt;");
+    dps_buf_free(&out);
+}
+
 static void doubles_read_back_from_json(void **state)
 {
     uint64_t seed = 0;
@@ -79,6 +98,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(quantities_have_three_digits),
         cmocka_unit_test(any_bytes_fit_their_width_exactly),
+        cmocka_unit_test(only_the_format_can_end_a_line),
+        cmocka_unit_test(markup_spells_out_broken_and_forbidden_characters),
         cmocka_unit_test(doubles_read_back_from_json),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -83,6 +83,14 @@ def test_without_privilege_it_reads_the_protocols_and_says_so(lab):
     assert one(series, "drop.udp_no_ports")["total"] == 0 and not select(series, "drop.packets")
 
 
+def test_listing_the_source_loads_no_program(lab):
+    trace = run("strace", "-f", "-e", "trace=bpf,openat", "-E", "ASAN_OPTIONS=detect_leaks=0",
+                DPSCOPE, "list", "sources", "drop")
+    assert trace.stdout.split()[:2] == ["drop", "available"]
+    assert "openat(" in trace.stderr
+    assert "bpf(" not in trace.stderr and "/sys/kernel/btf" not in trace.stderr
+
+
 def test_an_absent_namespace_is_an_error():
     done = dpscope("top", "--once", "-s", "drop", "--netns", "dps-none", status=1)
     assert "cannot open network namespace dps-none" in done.stderr
