@@ -52,7 +52,7 @@ static struct dps_task *find_or_add(struct dps_tasks *tasks, uint32_t tid)
     if (task)
         return task;
     task = calloc(1, sizeof *task);
-    if (!task || !dps_map_add(&tasks->all, DPS_BYTES_OF(tid), task)) {
+    if (!task || !dps_map_set(&tasks->all, DPS_BYTES_OF(tid), task)) {
         free(task);
         tasks->out_of_memory = true;
         return NULL;
