@@ -84,3 +84,10 @@ def test_headers_last_through_passes_that_leave_them(between, first):
     assert path((0, "tcp(dst=1)", "recirc(0x1)"), (0, "tcp(dst=2)", "recirc(0x1)"),
                 (1, "ipv4(proto=6)", f"{between},recirc(0x2)"),
                 (2, "tcp(dst=2)", "drop")) == [first, 3]
+
+
+def test_a_cause_spans_the_threads_of_a_datapath_but_not_its_ports():
+    text = ("flow-dump from pmd on cpu core: 1\n" + dp(packets=3) + dp(port=2, packets=5)
+            + "flow-dump from pmd on cpu core: 2\n" + dp(packets=4))
+    assert [[flow["packets"] for flow in cause["flows"]] for cause in drops(text)["causes"]] == [
+        [4, 3], [5]]

@@ -73,7 +73,7 @@ def test_a_large_tree_has_elements_only_for_what_is_near(page):
     page.find("nav a").click()
     wait_for(lambda: page.in_sight(FLOWS), "the first flows")
     assert page.ask("document.querySelectorAll('*').length") < 20000
-    assert page.texts("nav a") == ["Port 1 10,001", "Orphans  5,000"]
+    assert page.texts("nav a") == ["Port 1 10,001", "Orphans 5,000"]
     page.search("zone=4321", "1 of 15,001 flows")
     wait_for(lambda: page.texts(".actions") == [
         "actions: recirc(0x10e1)", "actions: ct(zone=4321),recirc(0xffff)"], "the path")

@@ -19,7 +19,6 @@ core_sources += files(
   'analysis/mask.c',
   'analysis/match.c',
   'analysis/match_fields.c',
-  'analysis/offload.c',
   'analysis/owners.c',
   'analysis/passes.c',
   'analysis/recirc.c',

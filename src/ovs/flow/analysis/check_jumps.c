@@ -1,5 +1,6 @@
 /* Jumps to tables that have no flow, and that no learn() fills. */
 #include "ovs/flow/analysis/check_rules.h"
+#include "ovs/flow/analysis/groups.h"
 #include "ovs/flow/analysis/jumps.h"
 #include "ovs/flow/recent_actions.h"
 
@@ -50,11 +51,9 @@ static void check_jump(void *arg, const struct dps_value *action)
 {
     struct jump_job *job = arg;
     struct dps_check_problem finding = { job->flow, .table = dps_unquote(dps_jump_table(action)) };
-    if (!finding.table.len || !is_empty(job, finding.table))
-        return;
-    size_t n_targets = job->targets.keys.n;
-    uint32_t id = dps_intern(&job->targets, finding.table);
-    job->failed |= id == DPS_NO_ID || (id == n_targets && !dps_array_push(job->findings, finding));
+    if (finding.table.len && is_empty(job, finding.table) &&
+        dps_is_first_sight(&job->targets, finding.table, &job->failed))
+        job->failed |= !dps_array_push(job->findings, finding);
 }
 
 static void find_filled(struct jump_job *job, const struct dps_dump *dump,

@@ -1,5 +1,7 @@
 #include "ovs/flow/analysis/diagram.h"
 
+#include "ovs/flow/analysis/groups.h"
+
 /* The rows that lose the most are shown, however few packets they have. */
 #define LOSING_ROWS_OF_BOX 3
 
@@ -29,7 +31,7 @@ static struct dps_slice key_of(struct dps_diagram *diagram, uint32_t owner, stru
 /* The copy of the name in the key that was added last. */
 static struct dps_slice newest_name(const struct dps_intern *keys)
 {
-    return dps_slice_skip(keys->keys.at[keys->keys.n - 1], sizeof(uint32_t));
+    return dps_slice_skip(dps_newest_key(keys), sizeof(uint32_t));
 }
 
 struct dps_diagram_place dps_diagram_box(struct dps_diagram *diagram, enum dps_box_kind kind,
@@ -61,7 +63,7 @@ void dps_diagram_add_to_row(struct dps_diagram *diagram, struct dps_diagram_plac
     add_share(&diagram->rows.at[row.row].traffic, share);
     add_share(&diagram->boxes.at[row.box].traffic, share);
     diagram->failed =
-        !dps_array_push(&diagram->members, (struct dps_diagram_member){ share, row.row });
+        !dps_array_push(&diagram->entries, (struct dps_diagram_entry){ share, row.row });
 }
 
 /* NULL if memory ran out. */
@@ -152,10 +154,10 @@ static void merge_rows(struct dps_diagram *diagram)
     }
     free(ids);
 
-    DPS_EACH (member, &diagram->members) {
-        member->row = rows[member->row].shown_as;
-        if (rows[member->row].n_merged)
-            add_share(&rows[member->row].traffic, member->share);
+    DPS_EACH (entry, &diagram->entries) {
+        entry->row = rows[entry->row].shown_as;
+        if (rows[entry->row].n_merged)
+            add_share(&rows[entry->row].traffic, entry->share);
     }
 }
 
@@ -200,6 +202,6 @@ void dps_diagram_free(struct dps_diagram *diagram)
     dps_map_free(&diagram->boxes);
     dps_map_free(&diagram->rows);
     dps_map_free(&diagram->arrows);
-    dps_array_free(&diagram->members);
+    dps_array_free(&diagram->entries);
     dps_buf_free(&diagram->key);
 }

@@ -65,7 +65,7 @@ struct dps_diagram_arrow {
 };
 
 /* A flow in a row. */
-struct dps_diagram_member {
+struct dps_diagram_entry {
     struct dps_share share;
     uint32_t row;
 };
@@ -75,7 +75,7 @@ struct dps_diagram {
     DPS_MAP(struct dps_diagram_box) boxes;
     DPS_MAP(struct dps_diagram_row) rows;
     DPS_MAP(struct dps_diagram_arrow) arrows;
-    DPS_ARRAY(struct dps_diagram_member) members;
+    DPS_ARRAY(struct dps_diagram_entry) entries;
     bool failed; /* Memory ran out.  From then on, the functions do nothing. */
 
     struct dps_buf key;
@@ -92,7 +92,7 @@ void dps_diagram_add_to_row(struct dps_diagram *diagram, struct dps_diagram_plac
 void dps_diagram_add_to_arrow(struct dps_diagram *diagram, struct dps_diagram_place from,
                               struct dps_diagram_place to, struct dps_share share);
 
-/* Chooses the rows to show, and merges the arrows.  Afterwards, members and arrows have only those
+/* Chooses the rows to show, and merges the arrows.  Afterwards, entries and arrows have only those
  * rows.  Call it once, when all is added. */
 void dps_diagram_condense(struct dps_diagram *diagram);
 

@@ -130,12 +130,12 @@ static uint64_t timeout_of(const struct dps_flow *flow, const char *keys)
     return 0;
 }
 
-static bool timeout_differs(struct dps_flow_pair pair, const char *keys)
+static bool timeout_differs(struct dps_flow_change pair, const char *keys)
 {
     return timeout_of(pair.old, keys) != timeout_of(pair.new, keys);
 }
 
-static bool is_changed(struct diff_job *job, struct dps_flow_pair pair)
+static bool is_changed(struct diff_job *job, struct dps_flow_change pair)
 {
     /* The dumps that lack cookies lack timeouts too. */
     if (pair.old->kind == DPS_OPENFLOW && has_cookie(pair.old) && has_cookie(pair.new) &&
@@ -153,52 +153,54 @@ static bool is_changed(struct diff_job *job, struct dps_flow_pair pair)
     return !dps_slice_equal(dps_buf_slice(&job->keys[0]), dps_buf_slice(&job->keys[1]));
 }
 
-static bool find_movement(const struct diff_job *job, struct dps_flow_pair pair,
-                          struct dps_movement *movement)
+/* Fills in the increase of the pair's counters.  False if they have not moved. */
+static bool find_increase(const struct diff_job *job, struct dps_flow_change *pair)
 {
-    const struct dps_flow *old = pair.old, *new = pair.new;
-    bool counted = old->has_packets && new->has_packets, weighed = old->has_bytes &&new->has_bytes;
-    if (!(counted && old->packets != new->packets) && !(weighed && old->bytes != new->bytes))
+    const struct dps_flow *old = pair->old, *new = pair->new;
+    bool has_packets = old->has_packets & new->has_packets;
+    bool has_bytes = old->has_bytes & new->has_bytes;
+    if (!(has_packets && old->packets != new->packets) && !(has_bytes && old->bytes != new->bytes))
         return false;
 
-    *movement = (struct dps_movement){ pair, .seconds = NAN };
     double age = dps_flow_duration(new), gain = age - dps_flow_duration(old);
-    if (gain < 0 || age < job->interval || (counted && new->packets < old->packets) ||
-        (weighed && new->bytes < old->bytes))
+    if (gain < 0 || age < job->interval || (has_packets && new->packets < old->packets) ||
+        (has_bytes && new->bytes < old->bytes))
         return true;
-    movement->has_packets = counted;
-    movement->has_bytes = weighed;
-    movement->packets = counted ? new->packets - old->packets : 0;
-    movement->bytes = weighed ? new->bytes - old->bytes : 0;
-    movement->seconds = gain > 0 ? gain : NAN;
+    pair->has_packets = has_packets;
+    pair->has_bytes = has_bytes;
+    pair->packets = has_packets ? new->packets - old->packets : 0;
+    pair->bytes = has_bytes ? new->bytes - old->bytes : 0;
+    pair->seconds = gain > 0 ? gain : NAN;
     return true;
 }
 
-static int compare_movements(const void *left, const void *right)
+static int compare_increases(const void *left, const void *right)
 {
-    const struct dps_movement *a = left, *b = right;
-    return DPS_COMPARE(b->packets, a->packets) ?: DPS_COMPARE(a->flows.new, b->flows.new);
+    const struct dps_flow_change *a = left, *b = right;
+    return DPS_COMPARE(b->packets, a->packets) ?: DPS_COMPARE(a->new, b->new);
 }
 
 static bool collect(struct diff_job *job, struct dps_diff *diff)
 {
     bool ok = true;
-    DPS_EACH (flow, &job->old->selected)
-        ok &= *partner_of(job, *flow) || dps_array_push(&diff->removed, *flow);
-    DPS_EACH (flow, &job->new->selected)
-        ok &= *partner_of(job, *flow) || dps_array_push(&diff->added, *flow);
-    DPS_EACH (flow, &job->new->flows) {
-        struct dps_flow_pair pair = { *partner_of(job, flow), flow };
-        if (!pair.old ||
-            !(dps_dump_selects(job->new, flow) || dps_dump_selects(job->old, pair.old)))
-            continue;
-        struct dps_movement movement;
-        if (is_changed(job, pair))
-            ok &= dps_array_push(&diff->changed, pair);
-        if (find_movement(job, pair, &movement))
-            ok &= dps_array_push(&diff->moved, movement);
+    DPS_EACH (flow, &job->old->selected) {
+        if (!*partner_of(job, *flow))
+            ok &= dps_array_push(&diff->lists[DPS_DIFF_REMOVED],
+                                 (struct dps_flow_change){ .old = *flow });
     }
-    dps_array_sort(&diff->moved, compare_movements);
+    DPS_EACH (flow, &job->new->flows) {
+        struct dps_flow_change pair = { *partner_of(job, flow), flow, .seconds = NAN };
+        if (!dps_dump_selects(job->new, flow) &&
+            !(pair.old && dps_dump_selects(job->old, pair.old)))
+            continue;
+        if (!pair.old)
+            ok &= dps_array_push(&diff->lists[DPS_DIFF_ADDED], pair);
+        if (pair.old && is_changed(job, pair))
+            ok &= dps_array_push(&diff->lists[DPS_DIFF_CHANGED], pair);
+        if (pair.old && find_increase(job, &pair))
+            ok &= dps_array_push(&diff->lists[DPS_DIFF_MOVED], pair);
+    }
+    dps_array_sort(&diff->lists[DPS_DIFF_MOVED], compare_increases);
     return ok && !job->dissector.failed && !job->keys[0].failed && !job->keys[1].failed;
 }
 
@@ -219,9 +221,8 @@ int dps_diff_make(struct dps_diff *diff, const struct dps_dump *old, const struc
         return dps_no_memory(err);
     int rc = dps_port_numbers_find(&job.ports, old, new, err) ?: pair_all(&job, err);
     diff->n_inferred_ports = job.ports.n_found;
-    diff->ports_differ =
-        old->flows.n && new->flows.n &&
-        old->flows.at->kind == DPS_DATAPATH &&names_ports(&job, old) != names_ports(&job, new);
+    if (old->flows.n && new->flows.n && old->flows.at->kind == DPS_DATAPATH)
+        diff->ports_differ = names_ports(&job, old) != names_ports(&job, new);
     if (!rc) {
         job.interval = find_interval(&job);
         rc = collect(&job, diff) ? 0 : dps_no_memory(err);
@@ -236,8 +237,6 @@ int dps_diff_make(struct dps_diff *diff, const struct dps_dump *old, const struc
 
 void dps_diff_free(struct dps_diff *diff)
 {
-    dps_array_free(&diff->added);
-    dps_array_free(&diff->removed);
-    dps_array_free(&diff->changed);
-    dps_array_free(&diff->moved);
+    for (size_t i = 0; i < DPS_N_DIFF_LISTS; i++)
+        dps_array_free(&diff->lists[i]);
 }

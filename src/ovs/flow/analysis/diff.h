@@ -4,22 +4,26 @@
 
 #include "ovs/flow/dump.h"
 
-struct dps_flow_pair {
-    const struct dps_flow *old, *new;
+enum dps_diff_list {
+    DPS_DIFF_ADDED,
+    DPS_DIFF_REMOVED,
+    DPS_DIFF_CHANGED,
+    DPS_DIFF_MOVED, /* The counters differ. */
+    DPS_N_DIFF_LISTS,
 };
 
-/* A pair whose counters differ. */
-struct dps_movement {
-    struct dps_flow_pair flows;
+struct dps_flow_change {
+    const struct dps_flow *old, *new; /* An added or a removed flow has NULL for one of them. */
+
+    /* Only in DPS_DIFF_MOVED. */
     bool has_packets, has_bytes; /* Both are false if the flow was added anew in between. */
     uint64_t packets, bytes;     /* The increase; 0 if unknown. */
     double seconds;              /* Between the two readings; NaN if unknown. */
 };
 
 struct dps_diff {
-    dps_flow_list added, removed; /* These and 'changed' are in the order of their input. */
-    DPS_ARRAY(struct dps_flow_pair) changed;
-    DPS_ARRAY(struct dps_movement) moved; /* The most packets first. */
+    /* In the order of the input, except that DPS_DIFF_MOVED has the most packets first. */
+    DPS_ARRAY(struct dps_flow_change) lists[DPS_N_DIFF_LISTS];
     size_t n_inferred_ports; /* Names in one dump that were taken for numbers in the other. */
     bool ports_differ;       /* Only one dump of a datapath names its ports. */
 };

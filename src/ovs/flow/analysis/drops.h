@@ -1,7 +1,8 @@
 /* The drops of the selected flows, summed and grouped by cause. */
 #pragma once
 
-#include "ovs/flow/analysis/recirc.h"
+#include "base/map.h"
+#include "ovs/flow/analysis/groups.h"
 #include "ovs/flow/drop/words.h"
 
 #define DPS_LONGEST_DROP_PATH 8
@@ -24,32 +25,29 @@ void dps_drop_sums_add(struct dps_drop_sums *sums, const struct dps_drop_sums *m
 /* One cause of drops: the OpenFlow flows with the same name, table, priority and cookie; or a block
  * of datapath flows; or a meter; or the misses of a table. */
 struct dps_drop_cause {
-    const struct dps_drop *drop;   /* The drop with the most packets. */
-    const char *name;              /* Empty if the flows say all. */
-    const struct dps_flow **flows; /* The busiest first; as many as 'totals' says, perhaps none. */
+    const struct dps_dump *dump;
+    const struct dps_drop *drop; /* The drop with the most packets. */
+    const char *name;            /* Empty if the flows say all. */
+    dps_flow_list flows;         /* The busiest first.  A meter or a table's misses have none. */
     struct dps_totals totals;
 
     /* A flow of each earlier pass through the datapath, the latest first. */
     const struct dps_flow *path[DPS_LONGEST_DROP_PATH];
     bool is_long_repeat[DPS_LONGEST_DROP_PATH]; /* See DPS_LONGEST_REPEATED_FLOW. */
     size_t n_path;
-    uint32_t node; /* The node of its block, in 'recirc'. */
 };
 
 /* All zeros is empty. */
 struct dps_drops {
     struct dps_drop_sums sums;
-    DPS_ARRAY(struct dps_drop_cause) causes; /* By fate, and then the most packets first. */
-
-    struct dps_intern names;
-    dps_flow_list flows;
-    struct dps_recirc recirc;
+    DPS_MAP(struct dps_drop_cause) causes;
 };
 
-/* Call dps_drops_free() even after a failure. */
-int dps_drops_make(struct dps_drops *drops, const struct dps_drop_context *context,
-                   struct dps_error *err);
+/* Adds the drops of a dump that has not been added before.  Its causes come last, sorted by
+ * dps_drop_causes_compare() and without paths.  Call dps_drops_free() even after a failure. */
+int dps_drops_add(struct dps_drops *drops, const struct dps_drop_context *context,
+                  struct dps_error *err);
 void dps_drops_free(struct dps_drops *drops);
 
-/* Fills the paths of a datapath's causes. */
-int dps_drops_find_paths(struct dps_drops *drops, struct dps_error *err);
+/* For qsort(): orders causes by fate, and then the most packets first. */
+int dps_drop_causes_compare(const void *left, const void *right);

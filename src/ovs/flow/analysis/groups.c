@@ -12,16 +12,16 @@ struct grouping_job {
     size_t n_workers;
     uint32_t *ids; /* The id of each flow's key: within its piece, until the pieces are merged. */
 
-    struct DPS_PER_WORKER share {
+    struct DPS_PER_WORKER piece_keys {
         struct dps_intern keys;
         bool failed;
-    } shares[DPS_MAX_PIECES];
+    } pieces[DPS_MAX_PIECES];
 };
 
 static void make_keys(void *arg, size_t piece)
 {
     struct grouping_job *job = arg;
-    struct share *share = &job->shares[piece];
+    struct piece_keys *own = &job->pieces[piece];
     struct dps_dissector dissector = { 0 };
     struct dps_buf key = { 0 };
     uint32_t id = DPS_NO_ID;
@@ -31,10 +31,10 @@ static void make_keys(void *arg, size_t piece)
         dps_buf_clear(&key);
         job->make_key(job->arg, &dissector, &key);
         /* Neighbours mostly have the same key, and a comparison is less work than a look-up. */
-        if (id == DPS_NO_ID || !dps_slice_equal(share->keys.keys.at[id], dps_buf_slice(&key)))
-            id = dps_intern(&share->keys, dps_buf_slice(&key));
+        if (id == DPS_NO_ID || !dps_slice_equal(own->keys.keys.at[id], dps_buf_slice(&key)))
+            id = dps_intern(&own->keys, dps_buf_slice(&key));
         job->ids[i] = id;
-        share->failed |= id == DPS_NO_ID || key.failed || dissector.failed;
+        own->failed |= id == DPS_NO_ID || key.failed || dissector.failed;
     }
     dps_dissector_free(&dissector);
     dps_buf_free(&key);
@@ -43,14 +43,14 @@ static void make_keys(void *arg, size_t piece)
 /* Adds a piece's keys to those of the first piece, and renumbers them so. */
 static bool merge_keys(struct grouping_job *job, size_t piece)
 {
-    struct dps_intern *own = &job->shares[piece].keys;
+    struct dps_intern *own = &job->pieces[piece].keys;
     /* The first piece takes the copies of the keys over, rather than make its own. */
-    dps_arena_adopt(&job->shares[0].keys.copies, &own->copies);
-    job->shares[0].keys.borrows = true;
+    dps_arena_adopt(&job->pieces[0].keys.copies, &own->copies);
+    job->pieces[0].keys.borrows = true;
     uint32_t *common = calloc(own->keys.n + 1, sizeof *common);
-    bool ok = common && !job->shares[piece].failed;
+    bool ok = common && !job->pieces[piece].failed;
     for (size_t i = 0; ok && i < own->keys.n; i++)
-        ok = (common[i] = dps_intern(&job->shares[0].keys, own->keys.at[i])) != DPS_NO_ID;
+        ok = (common[i] = dps_intern(&job->pieces[0].keys, own->keys.at[i])) != DPS_NO_ID;
     size_t end = dps_piece_start(job->n_flows, piece + 1, job->n_workers);
     for (size_t i = dps_piece_start(job->n_flows, piece, job->n_workers); ok && i < end; i++)
         job->ids[i] = common[job->ids[i]];
@@ -99,12 +99,12 @@ int dps_groups_make(struct dps_groups *groups, const struct dps_flow *const *flo
     size_t n_pieces = dps_count_pieces(job.n_workers);
     dps_parallel_pieces(job.n_workers, n_pieces, make_keys, &job);
 
-    bool ok = !job.shares[0].failed;
+    bool ok = !job.pieces[0].failed;
     for (size_t i = 1; i < n_pieces; i++) {
         ok = ok && merge_keys(&job, i);
-        dps_intern_free(&job.shares[i].keys);
+        dps_intern_free(&job.pieces[i].keys);
     }
-    groups->keys = job.shares[0].keys;
+    groups->keys = job.pieces[0].keys;
     ok = ok && collect(groups, &job);
     free(job.ids);
     return ok ? 0 : dps_no_memory(err);
@@ -137,6 +137,16 @@ void dps_key_table(const void *arg, struct dps_dissector *dissector, struct dps_
 void dps_key_cookie(const void *arg, struct dps_dissector *dissector, struct dps_buf *key)
 {
     dps_buf_put_slice(key, DPS_BYTES_OF(dissector->flow->cookie));
+}
+
+struct dps_totals dps_totals_of_dumps(const struct dps_dump *dumps, size_t n_dumps)
+{
+    struct dps_totals totals = { 0 };
+    for (size_t i = 0; i < n_dumps; i++) {
+        DPS_EACH (flow, &dumps[i].selected)
+            dps_totals_add(&totals, *flow);
+    }
+    return totals;
 }
 
 struct dps_totals dps_totals_of(const struct dps_flow *const *flows, size_t n_flows)

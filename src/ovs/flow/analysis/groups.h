@@ -33,6 +33,20 @@ int dps_groups_of_dump(struct dps_groups *groups, const struct dps_dump *dump,
 dps_key_maker dps_key_table;  /* Or, in the datapath, the thread. */
 dps_key_maker dps_key_cookie; /* Or, in the datapath, the recirculation id. */
 
+/* The table's own copy of the key that was added last.  The item of a map can borrow it. */
+static inline struct dps_slice dps_newest_key(const struct dps_intern *table)
+{
+    return table->keys.at[table->keys.n - 1];
+}
+
+/* Adds 'key' to 'seen', and returns whether it is new there.  A lack of memory sets '*failed'. */
+static inline bool dps_is_first_sight(struct dps_intern *seen, struct dps_slice key, bool *failed)
+{
+    size_t n_seen = seen->keys.n;
+    *failed |= dps_intern(seen, key) == DPS_NO_ID;
+    return seen->keys.n > n_seen;
+}
+
 /* A sum of counters, which need not fit 64 bits. */
 struct dps_totals {
     unsigned __int128 packets, bytes;
@@ -62,4 +76,6 @@ static inline void dps_totals_merge(struct dps_totals *sum, const struct dps_tot
     sum->n_hit += part->n_hit;
 }
 
+/* The totals of the selected flows. */
+struct dps_totals dps_totals_of_dumps(const struct dps_dump *dumps, size_t n_dumps);
 struct dps_totals dps_totals_of(const struct dps_flow *const *flows, size_t n_flows);

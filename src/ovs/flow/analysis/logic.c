@@ -7,6 +7,7 @@ struct shaper {
     dps_shape_sink *sink;
     void *arg;
     struct dps_flow_item *item; /* The top-level action at hand. */
+    bool has_arguments;         /* The brackets around the current action's arguments are open. */
 };
 
 void dps_shape_match(struct dps_dissector *dissector, dps_shape_sink *sink, void *arg)
@@ -75,45 +76,41 @@ static void put_assignment(const struct shaper *shaper, const struct dps_pair *a
 static void put_shape(const struct shaper *shaper, const struct dps_pair *action,
                       const struct dps_name *name);
 
-/* The arguments of an action that are part of its shape, in brackets if there are any. */
-struct arguments {
-    const struct shaper *shaper;
-    bool opened;
-};
-
-static void add_argument(struct arguments *arguments, struct dps_slice text)
+static void add_argument(struct shaper *shaper, struct dps_slice text)
 {
-    put(arguments->shaper, arguments->opened ? DPS_SLICE(",") : DPS_SLICE("("));
-    put(arguments->shaper, text);
-    arguments->opened = true;
+    put(shaper, shaper->has_arguments ? DPS_SLICE(",") : DPS_SLICE("("));
+    put(shaper, text);
+    shaper->has_arguments = true;
 }
 
-typedef void argument_shaper(struct arguments *arguments, const struct dps_pair *argument);
+typedef void argument_shaper(struct shaper *shaper, const struct dps_pair *argument);
 
-static void put_arguments(const struct shaper *shaper, const struct dps_pair *action,
+/* Puts the arguments of an action that are part of its shape, in brackets if there are any. */
+static void put_arguments(const struct shaper *outer, const struct dps_pair *action,
                           argument_shaper *shape)
 {
-    struct arguments arguments = { shaper };
+    struct shaper shaper = *outer;
+    shaper.has_arguments = false;
     struct dps_slice rest = action->value;
     /* Only brackets may nest, because only their depth has been checked. */
     for (struct dps_pair argument; action->delimiter == '(' && dps_pair_next(&rest, &argument);)
-        shape(&arguments, &argument);
-    if (arguments.opened)
-        put(shaper, DPS_SLICE(")"));
+        shape(&shaper, &argument);
+    if (shaper.has_arguments)
+        put(&shaper, DPS_SLICE(")"));
 }
 
-static void shape_action(struct arguments *arguments, const struct dps_pair *action)
+static void shape_action(struct shaper *shaper, const struct dps_pair *action)
 {
     const struct dps_name *name = dps_name_find(DPS_OPENFLOW_ACTIONS, action->key);
-    bool whole = is_destination(arguments->shaper->dissector->flow, action, name);
-    add_argument(arguments, whole ? action->text : DPS_SLICE(""));
+    bool whole = is_destination(shaper->dissector->flow, action, name);
+    add_argument(shaper, whole ? action->text : DPS_SLICE(""));
     if (!whole)
-        put_shape(arguments->shaper, action, name);
+        put_shape(shaper, action, name);
 }
 
-static void shape_name(struct arguments *arguments, const struct dps_pair *argument)
+static void shape_name(struct shaper *shaper, const struct dps_pair *argument)
 {
-    add_argument(arguments, argument->key);
+    add_argument(shaper, argument->key);
 }
 
 static bool is_field(struct dps_slice text)
@@ -121,59 +118,59 @@ static bool is_field(struct dps_slice text)
     return dps_name_find(DPS_OPENFLOW_FIELDS, dps_subfield_name(text));
 }
 
-static void shape_ct(struct arguments *arguments, const struct dps_pair *argument)
+static void shape_ct(struct shaper *shaper, const struct dps_pair *argument)
 {
     if (dps_word_in(argument->key, "nat exec")) {
-        add_argument(arguments, argument->key);
-        put_arguments(arguments->shaper, argument,
+        add_argument(shaper, argument->key);
+        put_arguments(shaper, argument,
                       dps_slice_index(argument->key, "nat") ? shape_action : shape_name);
     } else if (!dps_slice_is(argument->key, "zone")) {
-        add_argument(arguments, argument->text);
+        add_argument(shaper, argument->text);
     } else if (is_field(argument->value)) {
-        add_argument(arguments, DPS_SLICE("zone="));
-        put_field(arguments->shaper, argument->value);
+        add_argument(shaper, DPS_SLICE("zone="));
+        put_field(shaper, argument->value);
     }
 }
 
 /* Keeps the table of the flow that is learned, the fields that it matches, and its actions. */
-static void shape_learn(struct arguments *arguments, const struct dps_pair *argument)
+static void shape_learn(struct shaper *shaper, const struct dps_pair *argument)
 {
     if (dps_word_in(argument->key, "load output")) {
-        shape_action(arguments, argument);
+        shape_action(shaper, argument);
     } else if (dps_word_in(argument->key, "table delete_learned")) {
-        add_argument(arguments, argument->text);
+        add_argument(shaper, argument->text);
     } else if (is_field(argument->key) &&
                !dps_word_in(argument->key,
                             "priority cookie idle_timeout hard_timeout send_flow_rem")) {
-        add_argument(arguments, DPS_SLICE(""));
-        put_field(arguments->shaper, argument->key);
+        add_argument(shaper, DPS_SLICE(""));
+        put_field(shaper, argument->key);
     }
 }
 
-static void shape_controller(struct arguments *arguments, const struct dps_pair *argument)
+static void shape_controller(struct shaper *shaper, const struct dps_pair *argument)
 {
     if (dps_word_in(argument->key, "reason id pause")) {
-        add_argument(arguments, argument->text);
+        add_argument(shaper, argument->text);
     } else if (dps_slice_starts(argument->text, "userdata=00.00.00.")) {
         /* OVN's first four bytes say what the controller is to do, such as to log or to reject. */
-        add_argument(arguments, dps_slice_take(argument->text, strlen("userdata=00.00.00.00")));
+        add_argument(shaper, dps_slice_take(argument->text, strlen("userdata=00.00.00.00")));
     }
 }
 
 /* Keeps the K/N of conjunction(ID,K/N), which says which clause it is. */
-static void shape_clause(struct arguments *arguments, const struct dps_pair *argument)
+static void shape_clause(struct shaper *shaper, const struct dps_pair *argument)
 {
     if (dps_slice_chr(argument->text, '/'))
-        add_argument(arguments, argument->text);
+        add_argument(shaper, argument->text);
 }
 
 /* Keeps the field that gets the result of multipath(). */
-static void shape_multipath(struct arguments *arguments, const struct dps_pair *argument)
+static void shape_multipath(struct shaper *shaper, const struct dps_pair *argument)
 {
-    if (arguments->opened && !is_field(argument->text))
+    if (shaper->has_arguments && !is_field(argument->text))
         return;
-    add_argument(arguments, DPS_SLICE(""));
-    put_field(arguments->shaper, argument->text);
+    add_argument(shaper, DPS_SLICE(""));
+    put_field(shaper, argument->text);
 }
 
 static const struct {

@@ -1,6 +1,7 @@
 #include "ovs/flow/analysis/owners.h"
 
 #include "base/regex.h"
+#include "ovs/flow/analysis/groups.h"
 #include "ovs/flow/drop/ovn_flows.h"
 
 /* Finds the next 'prefix' that a number follows, and goes past both. */
@@ -44,35 +45,30 @@ static bool add_stage(struct dps_owners *owners, const struct dps_dump *dump,
     return stages;
 }
 
-/* A logical flow has one stage, so the first flow of its cookie is enough. */
-static bool add_cookie(struct dps_owners *owners, struct dps_intern *seen,
-                       const struct dps_dump *dump, const struct dps_flow *flow)
-{
-    uint32_t id = dps_intern(seen, DPS_BYTES_OF(flow->cookie));
-    if (id != owners->n_cookies)
-        return id != DPS_NO_ID;
-    owners->n_cookies++;
-    owners->n_unknown += !dps_ovn_find(owners->ovn, flow->cookie).n;
-    return add_stage(owners, dump, flow);
-}
-
 int dps_owners_make(struct dps_owners *owners, const struct dps_ovn *ovn,
                     const struct dps_dump *dump, struct dps_error *err)
 {
     *owners = (struct dps_owners){ ovn };
     struct dps_intern seen = { 0 };
-    bool ok = true;
+    bool failed = false;
     DPS_EACH (flow, &dump->flows) {
-        if (ok && flow->kind == DPS_OPENFLOW && flow->cookie)
-            ok = add_cookie(owners, &seen, dump, flow) && add_conjunction(owners, flow);
+        if (flow->kind != DPS_OPENFLOW || !flow->cookie)
+            continue;
+        /* A logical flow has one stage, so the first flow of its cookie is enough. */
+        if (dps_is_first_sight(&seen, DPS_BYTES_OF(flow->cookie), &failed)) {
+            owners->n_unknown += !dps_ovn_find(ovn, flow->cookie).n;
+            failed |= !add_stage(owners, dump, flow);
+        }
+        failed |= !add_conjunction(owners, flow);
     }
+    owners->n_cookies = seen.keys.n;
     dps_intern_free(&seen);
     /* A database that has none of the cookies is of another deployment, where the same tunnel keys
      * mean other switches and ports. */
     static const struct dps_ovn empty;
     if (owners->n_cookies && owners->n_unknown == owners->n_cookies)
         owners->ovn = &empty;
-    return ok ? 0 : dps_no_memory(err);
+    return failed ? dps_no_memory(err) : 0;
 }
 
 void dps_owners_free(struct dps_owners *owners)
@@ -81,20 +77,18 @@ void dps_owners_free(struct dps_owners *owners)
     dps_map_free(&owners->conjunction_cookies);
 }
 
-void dps_owners_each(const struct dps_owners *owners, const struct dps_flow *flow,
-                     void (*visit)(void *arg, uint64_t cookie), void *arg)
+uint64_t dps_owners_next(const struct dps_owners *owners, const struct dps_flow *flow,
+                         size_t *position)
 {
-    if (flow->cookie) {
-        visit(arg, flow->cookie);
-        return;
-    }
+    if (flow->cookie)
+        return (*position)++ ? 0 : flow->cookie;
+    struct dps_slice actions = dps_flow_actions(flow), rest = dps_slice_skip(actions, *position);
+    const uint64_t *cookie = NULL;
     uint64_t key[] = { flow->table, flow->priority, 0 };
-    for (struct dps_slice rest = dps_flow_actions(flow);
-         next_number(&rest, "conjunction(", &key[2]);) {
-        const uint64_t *cookie = dps_map_find(&owners->conjunction_cookies, DPS_BYTES_OF(key));
-        if (cookie)
-            visit(arg, *cookie);
-    }
+    while (!cookie && next_number(&rest, "conjunction(", &key[2]))
+        cookie = dps_map_find(&owners->conjunction_cookies, DPS_BYTES_OF(key));
+    *position = actions.len - rest.len;
+    return cookie ? *cookie : 0;
 }
 
 struct owner_filter {
@@ -102,7 +96,6 @@ struct owner_filter {
     struct dps_regex regex;
     DPS_MAP(bool) matches; /* By cookie. */
     struct dps_buf text;
-    bool has_match; /* Among the cookies of the current flow. */
     int rc;
     struct dps_error *err;
 };
@@ -120,21 +113,18 @@ static bool records_match(struct owner_filter *filter, uint64_t cookie)
     return found > 0;
 }
 
-static void try_cookie(void *arg, uint64_t cookie)
-{
-    struct owner_filter *filter = arg;
-    const bool *matches =
-        dps_map_add(&filter->matches, DPS_BYTES_OF(cookie), records_match(filter, cookie));
-    filter->has_match |= matches && *matches;
-    if (!matches)
-        filter->rc = dps_no_memory(filter->err);
-}
-
 static bool has_matching_owner(struct owner_filter *filter, const struct dps_flow *flow)
 {
-    filter->has_match = false;
-    dps_owners_each(filter->owners, flow, try_cookie, filter);
-    return filter->has_match;
+    size_t position = 0;
+    for (uint64_t cookie; (cookie = dps_owners_next(filter->owners, flow, &position));) {
+        const bool *matches =
+            dps_map_add(&filter->matches, DPS_BYTES_OF(cookie), records_match(filter, cookie));
+        if (!matches)
+            filter->rc = dps_no_memory(filter->err);
+        else if (*matches)
+            return true;
+    }
+    return false;
 }
 
 int dps_owners_select(const struct dps_owners *owners, struct dps_dump *dump, const char *regex,

@@ -26,9 +26,10 @@ int dps_owners_make(struct dps_owners *owners, const struct dps_ovn *ovn,
                     const struct dps_dump *dump, struct dps_error *err);
 void dps_owners_free(struct dps_owners *owners);
 
-/* Visits the flow's cookie or, for a clause that has none, those of its conjunctions. */
-void dps_owners_each(const struct dps_owners *owners, const struct dps_flow *flow,
-                     void (*visit)(void *arg, uint64_t cookie), void *arg);
+/* Returns the flow's cookie or, for a clause that has none, those of its conjunctions, one with
+ * each call; and then 0.  '*position' must start at 0. */
+uint64_t dps_owners_next(const struct dps_owners *owners, const struct dps_flow *flow,
+                         size_t *position);
 
 /* Keeps in the dump's selection only the flows whose records, as text, match 'regex'. */
 int dps_owners_select(const struct dps_owners *owners, struct dps_dump *dump, const char *regex,

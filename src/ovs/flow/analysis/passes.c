@@ -62,11 +62,6 @@ static bool number_passes(struct pass_builder *builder)
     return ok;
 }
 
-static struct dps_slice port_name(const struct dps_recirc_node *node)
-{
-    return node->port.len ? node->port : DPS_SLICE("any");
-}
-
 /* Returns the text in 'builder->name', and empties that.  It is valid until more is put there. */
 static struct dps_slice take_name(struct pass_builder *builder)
 {
@@ -87,7 +82,7 @@ static struct dps_diagram_place box_of_node(struct pass_builder *builder, uint32
                        pass == MOST_PASSES && builder->has_later_passes ? " and later" : "");
     if (builder->by_port) {
         dps_buf_puts(title, " from port ");
-        dps_buf_put_slice(title, port_name(&builder->recirc.nodes.at[node]));
+        dps_buf_put_slice(title, dps_recirc_port_name(&builder->recirc.nodes.at[node]));
     }
     return dps_diagram_box(builder->diagram, DPS_BOX_PASS, take_name(builder));
 }
@@ -264,7 +259,7 @@ static void lead(struct pass_builder *builder, struct dps_diagram_place from,
 static void add_input(struct pass_builder *builder, const struct dps_recirc_node *node,
                       struct dps_diagram_place pass, struct dps_share share)
 {
-    struct dps_diagram_place port = find_row(builder, DPS_BOX_INPUT, port_name(node));
+    struct dps_diagram_place port = find_row(builder, DPS_BOX_INPUT, dps_recirc_port_name(node));
     if (node->recirc_id)
         share.packets = 0;
     else
@@ -323,12 +318,9 @@ int dps_passes_make(struct dps_diagram *diagram, const struct dps_drop_context *
 {
     *diagram = (struct dps_diagram){ 0 };
     struct pass_builder builder = { diagram, context };
-    dps_flow_list all = { 0 };
-    int rc = dps_dump_list_all(context->dump, &all, err);
-    rc = rc ?: dps_recirc_make(&builder.recirc, all.at, all.n, &context->dump->selected, err);
+    int rc = dps_recirc_make(&builder.recirc, context->dump, NULL, &context->dump->selected, err);
     if (!rc && !build(&builder))
         rc = dps_no_memory(err);
-    dps_array_free(&all);
     dps_recirc_free(&builder.recirc);
     free(builder.passes);
     dps_dissector_free(&builder.dissector);

@@ -7,7 +7,7 @@ struct recirc_builder {
     struct dps_slice port; /* The input port of the block that is being added. */
 };
 
-static void make_block_key(const void *arg, struct dps_dissector *dissector, struct dps_buf *key)
+void dps_key_block(const void *arg, struct dps_dissector *dissector, struct dps_buf *key)
 {
     dps_key_cookie(arg, dissector, key);
     dps_buf_put_slice(key, dps_dissect_text(dissector, "in_port"));
@@ -23,14 +23,19 @@ static struct dps_slice node_key(struct dps_buf *key, uint64_t recirc_id, struct
     return dps_buf_slice(key);
 }
 
+uint32_t dps_recirc_find(const struct dps_recirc *recirc, uint64_t recirc_id, struct dps_slice port,
+                         struct dps_buf *key)
+{
+    return dps_intern_find(&recirc->nodes.keys, node_key(key, recirc_id, port));
+}
+
 uint32_t dps_recirc_follow(const struct dps_recirc *recirc, const struct dps_recirc_block *block,
                            struct dps_slice id, struct dps_buf *key)
 {
     uint64_t recirc_id;
     if (!dps_read_u64(id, &recirc_id))
         return DPS_NO_ID;
-    struct dps_slice port = recirc->nodes.at[block->node].port;
-    return dps_intern_find(&recirc->nodes.keys, node_key(key, recirc_id, port));
+    return dps_recirc_find(recirc, recirc_id, recirc->nodes.at[block->node].port, key);
 }
 
 /* DPS_NO_ID if memory ran out. */
@@ -201,18 +206,22 @@ static bool arrange(struct dps_recirc *recirc)
     return true;
 }
 
-int dps_recirc_make(struct dps_recirc *recirc, const struct dps_flow *const *flows, size_t n_flows,
-                    const dps_flow_list *wanted, struct dps_error *err)
+int dps_recirc_make(struct dps_recirc *recirc, const struct dps_dump *dump,
+                    const dps_flow_list *flows, const dps_flow_list *wanted, struct dps_error *err)
 {
     *recirc = (struct dps_recirc){ 0 };
-    int rc = dps_groups_make(&recirc->groups, flows, n_flows, make_block_key, NULL, err);
-    if (rc || !n_flows)
+    int rc = flows ? dps_groups_make(&recirc->groups, flows->at, flows->n, dps_key_block, NULL, err)
+                   : dps_groups_of_dump(&recirc->groups, dump, dps_key_block, NULL, err);
+    if (rc)
         return rc;
     struct recirc_builder builder = { recirc };
     for (size_t i = 0; i < recirc->groups.list.n && !builder.dissector.failed; i++)
         add_block(&builder, &recirc->groups.list.at[i]);
-    bool ok = !builder.dissector.failed && mark_leading_blocks(recirc, wanted);
-    remove_unwanted(recirc, wanted);
+    bool ok = !builder.dissector.failed;
+    if (ok && wanted) {
+        ok = mark_leading_blocks(recirc, wanted);
+        remove_unwanted(recirc, wanted);
+    }
     ok = ok && arrange(recirc);
     dps_dissector_free(&builder.dissector);
     dps_buf_free(&builder.key);

@@ -37,11 +37,24 @@ struct dps_recirc {
     struct dps_groups groups;
 };
 
-/* Keeps the flows that are 'wanted', and those that lead to one.  'wanted' is sorted by address.
- * Call dps_recirc_free() even after a failure. */
-int dps_recirc_make(struct dps_recirc *recirc, const struct dps_flow *const *flows, size_t n_flows,
-                    const dps_flow_list *wanted, struct dps_error *err);
+/* Takes 'flows', or all flows of the dump if that is NULL.  Unless 'wanted' is NULL, it keeps only
+ * the flows in that list, which is sorted by address, and those that lead to them.  Call
+ * dps_recirc_free() even after a failure. */
+int dps_recirc_make(struct dps_recirc *recirc, const struct dps_dump *dump,
+                    const dps_flow_list *flows, const dps_flow_list *wanted, struct dps_error *err);
 void dps_recirc_free(struct dps_recirc *recirc);
+
+/* The key that the flows of a block share. */
+dps_key_maker dps_key_block;
+
+static inline struct dps_slice dps_recirc_port_name(const struct dps_recirc_node *node)
+{
+    return node->port.len ? node->port : DPS_SLICE("any");
+}
+
+/* The index of a node, or DPS_NO_ID.  'key' is scratch. */
+uint32_t dps_recirc_find(const struct dps_recirc *recirc, uint64_t recirc_id, struct dps_slice port,
+                         struct dps_buf *key);
 
 /* The node that 'block' reaches by recirc('id'), or DPS_NO_ID.  'key' is scratch. */
 uint32_t dps_recirc_follow(const struct dps_recirc *recirc, const struct dps_recirc_block *block,

@@ -1,7 +1,8 @@
 #include "ovs/flow/analysis/summary.h"
 
+#include <stdio.h>
+
 #include "ovs/flow/analysis/mask.h"
-#include "ovs/flow/analysis/offload.h"
 
 static void rank(struct dps_busiest *ranking, const struct dps_flow *flow)
 {
@@ -21,19 +22,32 @@ static void key_value(const void *name, struct dps_dissector *dissector, struct 
     dps_buf_put_slice(key, dps_dissect_text(dissector, name));
 }
 
-static const struct aspect {
-    enum dps_flow_kind kind;
-    dps_key_maker *make_key;
-    const char *arg;
-    bool many; /* There may be thousands, and only the largest are kept. */
-} aspects[DPS_N_ASPECTS] = {
-    [DPS_BY_TABLE] = { DPS_OPENFLOW, dps_key_table },
-    [DPS_BY_COOKIE] = { DPS_OPENFLOW, dps_key_cookie, .many = true },
-    [DPS_BY_MASK] = { DPS_DATAPATH, dps_key_mask, .many = true },
-    [DPS_BY_THREAD] = { DPS_DATAPATH, dps_key_table },
-    [DPS_BY_PORT] = { DPS_DATAPATH, key_value, "in_port" },
-    [DPS_BY_OFFLOAD] = { DPS_DATAPATH, dps_key_offload },
-    [DPS_BY_DP] = { DPS_DATAPATH, key_value, "dp" },
+/* -m shows "dp" with every flow, but "offloaded" only with those that a NIC has taken.  The key of
+ * a flow that was dumped without -m is empty. */
+static void key_offload(const void *arg, struct dps_dissector *dissector, struct dps_buf *key)
+{
+    struct dps_slice offloaded = dps_dissect_text(dissector, "offloaded");
+    struct dps_slice layer = dps_dissect_text(dissector, "dp");
+    if (offloaded.len && !dps_slice_is(offloaded, "no"))
+        dps_buf_put_slice(key, offloaded);
+    else if (dps_slice_is(layer, "tc"))
+        dps_buf_puts(key, DPS_OFFLOAD_TC_SOFTWARE);
+    else if (layer.len || offloaded.len)
+        dps_buf_puts(key, DPS_OFFLOAD_NONE);
+}
+
+const struct dps_aspect_class dps_aspect_classes[DPS_N_ASPECTS] = {
+    [DPS_BY_TABLE] = { DPS_OPENFLOW, "tables", "table", "Tables with the most flows", "table",
+                       dps_key_table },
+    [DPS_BY_COOKIE] = { DPS_OPENFLOW, "cookies", "cookie", "Cookies with the most flows", "cookie",
+                        dps_key_cookie, .has_many = true },
+    [DPS_BY_MASK] = { DPS_DATAPATH, "masks", "mask", "Masks with the most flows", "mask",
+                      dps_key_mask, .has_many = true },
+    [DPS_BY_THREAD] = { DPS_DATAPATH, "threads", "thread", "Threads", "thread", dps_key_table },
+    [DPS_BY_PORT] = { DPS_DATAPATH, "ports", "input port", "Input ports with the most flows",
+                      "port", key_value, "in_port" },
+    [DPS_BY_OFFLOAD] = { DPS_DATAPATH, "offload", .make_key = key_offload },
+    [DPS_BY_DP] = { DPS_DATAPATH, "dp", NULL, "Where the flows are", "dp", key_value, "dp" },
 };
 
 static int compare_sizes(const void *a_, const void *b_)
@@ -56,27 +70,48 @@ static void keep_largest(struct dps_groups *groups)
     groups->list.n = DPS_MIN(groups->list.n, DPS_N_RANKED);
 }
 
-static int divide(struct dps_parts *parts, const dps_flow_list *flows, const struct aspect *aspect,
-                  struct dps_error *err)
+/* Its 'at' is NULL if memory ran out. */
+static struct dps_slice name_part(struct dps_arena *arena, const struct dps_dump *dump,
+                                  enum dps_aspect aspect, const struct dps_group *group)
 {
+    const struct dps_flow *flow = group->flows[0];
+    struct dps_slice name = group->key;
+    struct dps_table_digits digits;
+    char hex[20];
+    if (aspect == DPS_BY_TABLE) {
+        name = dps_dump_table_name(dump, flow->table, &digits);
+    } else if (aspect == DPS_BY_THREAD) {
+        name = dps_dump_thread_name(dump, flow->thread);
+    } else if (aspect == DPS_BY_COOKIE) {
+        snprintf(hex, sizeof hex, "0x%llx", (unsigned long long)flow->cookie);
+        name = dps_slice_of(hex);
+    }
+    return dps_slices_join(arena, &name, 1);
+}
+
+static int divide(struct dps_flow_summary *summary, const struct dps_dump *dump,
+                  enum dps_aspect aspect, struct dps_error *err)
+{
+    const struct dps_aspect_class *class = &dps_aspect_classes[aspect];
+    struct dps_parts *parts = &summary->parts[aspect];
     struct dps_groups groups;
-    int rc = dps_groups_make(&groups, flows->at, flows->n, aspect->make_key, aspect->arg, err);
-    /* A single group with an empty key means that the dump does not tell this aspect. */
-    if (rc || (groups.list.n == 1 && !groups.list.at[0].key.len) ||
-        (groups.list.n == 1 && aspect == &aspects[DPS_BY_THREAD] && !flows->at[0]->thread))
-        groups.list.n = 0;
+    int rc = dps_groups_make(&groups, dump->selected.at, dump->selected.n, class->make_key,
+                             class->arg, err);
     parts->n_all = groups.list.n;
-    if (aspect->many)
+    if (class->has_many)
         keep_largest(&groups);
     else
         dps_array_sort(&groups.list, compare_sizes);
     DPS_EACH (group, &groups.list) {
-        struct dps_summary_part part = { group->flows[0], group->key,
+        struct dps_summary_part part = { group->flows[0],
+                                         name_part(&summary->names, dump, aspect, group),
                                          dps_totals_of(group->flows, group->n_flows) };
-        if (!dps_array_push(&parts->largest, part))
+        /* A single part without a name means that the dump does not tell this aspect. */
+        if (!part.name.at || !dps_array_push(&parts->largest, part))
             rc = dps_no_memory(err);
+        else if (parts->n_all == 1 && !part.name.len)
+            parts->n_all = parts->largest.n = 0;
     }
-    dps_arena_adopt(&parts->keys, &groups.keys.copies);
     dps_groups_free(&groups);
     return rc;
 }
@@ -92,10 +127,10 @@ int dps_flow_summary_make(struct dps_flow_summary *summary, const struct dps_dro
         if (flows->at[i]->drops)
             rank(&summary->busiest_drops, flows->at[i]);
     }
-    int rc = dps_drops_make(&summary->drops, context, err);
+    int rc = dps_drops_add(&summary->drops, context, err);
     for (size_t i = 0; !rc && flows->n && i < DPS_N_ASPECTS; i++) {
-        if (aspects[i].kind == flows->at[0]->kind)
-            rc = divide(&summary->parts[i], flows, &aspects[i], err);
+        if (dps_aspect_classes[i].kind == flows->at[0]->kind)
+            rc = divide(summary, context->dump, i, err);
     }
     return rc;
 }
@@ -103,8 +138,7 @@ int dps_flow_summary_make(struct dps_flow_summary *summary, const struct dps_dro
 void dps_flow_summary_free(struct dps_flow_summary *summary)
 {
     dps_drops_free(&summary->drops);
-    for (size_t i = 0; i < DPS_N_ASPECTS; i++) {
+    for (size_t i = 0; i < DPS_N_ASPECTS; i++)
         dps_array_free(&summary->parts[i].largest);
-        dps_arena_free(&summary->parts[i].keys);
-    }
+    dps_arena_free(&summary->names);
 }

@@ -14,7 +14,7 @@ struct dps_busiest {
 /* A table, a cookie, a mask, a thread and so on, and what its flows add up to. */
 struct dps_summary_part {
     const struct dps_flow *first;
-    struct dps_slice key;
+    struct dps_slice name; /* Not escaped.  A NUL follows it. */
     struct dps_totals totals;
 };
 
@@ -24,16 +24,37 @@ enum dps_aspect {
     DPS_BY_MASK,
     DPS_BY_THREAD,
     DPS_BY_PORT,
-    DPS_BY_OFFLOAD, /* The names of offload.h. */
+    DPS_BY_OFFLOAD, /* Its parts are named DPS_OFFLOAD_*. */
     DPS_BY_DP,      /* What follows "dp:". */
     DPS_N_ASPECTS,
 };
+
+struct dps_aspect_class {
+    enum dps_flow_kind kind;
+    const char *key;     /* In JSON. */
+    const char *noun;    /* What the summary's first line counts; NULL if it does not. */
+    const char *title;   /* Of the table of its largest parts; NULL if there is none. */
+    const char *heading; /* Of that table's column of names. */
+
+    dps_key_maker *make_key;
+    const char *arg;
+    bool has_many; /* There may be thousands of parts, and only the largest are kept. */
+};
+
+extern const struct dps_aspect_class dps_aspect_classes[DPS_N_ASPECTS];
+
+/* Where a datapath flow runs.  Open vSwitch uses "offloaded" in two senses: a dump says it of the
+ * flows in hardware, but upcall/show, and so the metric ovs.datapath_offloaded_flows, counts every
+ * flow that tc or DPDK's flow API has taken.  That count is the sum of the first three of these. */
+#define DPS_OFFLOAD_HARDWARE "yes"
+#define DPS_OFFLOAD_PARTIAL "partial" /* The NIC matches, and the datapath runs the actions. */
+#define DPS_OFFLOAD_TC_SOFTWARE "tc_software" /* No NIC has it, so it costs the host's CPUs. */
+#define DPS_OFFLOAD_NONE "no"
 
 struct dps_parts {
     size_t n_all; /* 0 if the dump does not tell. */
     /* The most flows first.  Of cookies and masks it has only DPS_N_RANKED. */
     DPS_ARRAY(struct dps_summary_part) largest;
-    struct dps_arena keys;
 };
 
 /* All zeros is empty. */
@@ -42,6 +63,7 @@ struct dps_flow_summary {
     struct dps_drops drops; /* Without paths. */
     struct dps_busiest busiest, busiest_drops;
     struct dps_parts parts[DPS_N_ASPECTS];
+    struct dps_arena names;
 };
 
 /* Sums up the selected flows.  Call dps_flow_summary_free() even after a failure. */

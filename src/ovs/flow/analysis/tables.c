@@ -14,12 +14,13 @@ struct table_graph_job {
 static uint32_t add_table(struct table_graph_job *job, struct dps_slice name)
 {
     struct dps_tables *tables = job->tables;
-    const struct dps_flow_table *table = dps_map_add(
-        &tables->list, name,
-        (struct dps_flow_table){ .name = tables->list.keys.keys.at[tables->list.keys.keys.n - 1],
-                                 .missing = true });
+    const struct dps_flow_table *table =
+        dps_map_add(&tables->list, name,
+                    (struct dps_flow_table){ .name = dps_newest_key(&tables->list.keys),
+                                             .missing = true,
+                                             .id = (uint32_t)tables->list.keys.keys.n - 1 });
     job->dissector.failed |= !table;
-    return table ? (uint32_t)(table - tables->list.at) : DPS_NO_ID;
+    return table ? table->id : DPS_NO_ID;
 }
 
 static uint32_t add_own_table(struct table_graph_job *job, uint32_t table)
@@ -102,43 +103,43 @@ int dps_tables_make(struct dps_tables *tables, const struct dps_dump *dump,
     return failed ? dps_no_memory(err) : 0;
 }
 
-static int compare_tables(const void *left, const void *right, void *list)
+static int compare_tables(const void *left, const void *right)
 {
-    const struct dps_flow_table *a = (const struct dps_flow_table *)list + *(const uint32_t *)left;
-    const struct dps_flow_table *b = (const struct dps_flow_table *)list + *(const uint32_t *)right;
+    const struct dps_flow_table *a = left, *b = right;
     return DPS_COMPARE(b->drops.packets, a->drops.packets)
-               ?: DPS_COMPARE(b->totals.packets, a->totals.packets) ?: DPS_COMPARE(a, b);
+               ?: DPS_COMPARE(b->totals.packets, a->totals.packets) ?: DPS_COMPARE(a->id, b->id);
 }
 
-/* Fills 'kept', which is empty.  'ids' has room for two numbers for each table. */
-static bool merge_tables(struct dps_tables *kept, const struct dps_tables *all, size_t most_tables,
-                         uint32_t *ids)
+/* Merges the tables from the rank 'last' on into one.  False if memory ran out. */
+static bool merge_tables(struct dps_tables *tables, uint32_t last)
 {
-    uint32_t *order = ids + all->list.n, last = (uint32_t)most_tables - 1;
-    for (uint32_t i = 0; i < all->list.n; i++)
-        order[i] = i;
-    qsort_r(order, all->list.n, sizeof *order, compare_tables, all->list.at);
-
-    struct dps_flow_table rest = { .n_merged = all->list.n - last };
-    bool ok = true;
-    for (uint32_t i = 0; ok && i < all->list.n; i++) {
-        const struct dps_flow_table *table = &all->list.at[order[i]];
-        ids[order[i]] = DPS_MIN(i, last);
-        if (i < last) {
-            ok = dps_array_push(&kept->list, *table);
-        } else {
+    uint32_t *new_index = calloc(tables->list.n, sizeof *new_index); /* By a table's id. */
+    if (!new_index)
+        return false;
+    dps_array_sort(&tables->list, compare_tables);
+    struct dps_flow_table rest = { .n_merged = tables->list.n - last };
+    for (uint32_t i = 0; i < tables->list.n; i++) {
+        const struct dps_flow_table *table = &tables->list.at[i];
+        new_index[table->id] = DPS_MIN(i, last);
+        if (i >= last) {
             dps_totals_merge(&rest.totals, &table->totals);
             dps_totals_merge(&rest.drops, &table->drops);
         }
     }
-    ok = ok && dps_array_push(&kept->list, rest);
-    for (size_t i = 0; ok && i < all->jumps.n; i++) {
-        const struct dps_table_jump *jump = &all->jumps.at[i];
-        struct dps_table_jump *merged = find_jump(kept, ids[jump->from], ids[jump->to]);
-        ok = merged;
-        if (ok)
-            dps_totals_merge(&merged->totals, &jump->totals);
+    tables->list.at[last] = rest;
+    tables->list.n = last + 1;
+
+    __typeof__(tables->jumps) old = tables->jumps;
+    tables->jumps = (__typeof__(old)){ 0 };
+    bool ok = true;
+    DPS_EACH (jump, &old) {
+        struct dps_table_jump *sum = find_jump(tables, new_index[jump->from], new_index[jump->to]);
+        ok &= sum != NULL;
+        if (sum)
+            dps_totals_merge(&sum->totals, &jump->totals);
     }
+    dps_map_free(&old);
+    free(new_index);
     return ok;
 }
 
@@ -151,17 +152,8 @@ static int compare_jumps(const void *left, const void *right)
 
 bool dps_tables_condense(struct dps_tables *tables, size_t most_tables, size_t most_jumps)
 {
-    if (tables->list.n > most_tables) {
-        struct dps_tables all = *tables;
-        *tables = (struct dps_tables){ .list.keys = all.list.keys }; /* They hold the names. */
-        all.list.keys = (struct dps_intern){ 0 };
-        uint32_t *ids = calloc(all.list.n, 2 * sizeof *ids);
-        bool ok = ids && merge_tables(tables, &all, most_tables, ids);
-        free(ids);
-        dps_tables_free(&all);
-        if (!ok)
-            return false;
-    }
+    if (tables->list.n > most_tables && !merge_tables(tables, (uint32_t)most_tables - 1))
+        return false;
     if (tables->jumps.n > most_jumps) {
         dps_array_sort(&tables->jumps, compare_jumps);
         tables->n_more_jumps = tables->jumps.n - most_jumps;

@@ -9,7 +9,8 @@ struct dps_flow_table {
     struct dps_slice name;           /* Or its number. */
     struct dps_totals totals, drops; /* Of the selected flows. */
     bool missing;                    /* A flow jumps to it, but the dump has no flow of it. */
-    size_t n_merged;                 /* In the table for the rest, how many tables it stands for. */
+    uint32_t id;     /* Its index, until dps_tables_condense() has reordered the tables. */
+    size_t n_merged; /* In the table for the rest, how many tables it stands for. */
 };
 
 struct dps_table_jump {

@@ -36,5 +36,5 @@ int dps_find_drops(struct dps_drop_list *list, struct dps_dump *dump,
 void dps_drop_list_free(struct dps_drop_list *list)
 {
     dps_array_free(&list->all);
-    dps_array_free(&list->violations);
+    dps_map_free(&list->violations);
 }

@@ -1,6 +1,7 @@
 /* What drop.h finds: where packets have ended, whether that has lost them, and why. */
 #pragma once
 
+#include "base/map.h"
 #include "ovs/flow/flow.h"
 
 /* What has become of the packets.  Only DPS_LOST counts in a total of drops. */
@@ -68,5 +69,5 @@ typedef DPS_ARRAY(struct dps_drop) dps_drop_array;
 /* All zeros is empty. */
 struct dps_drop_list {
     dps_drop_array all; /* In the order of the flows, after those that have none. */
-    DPS_ARRAY(struct dps_port_violation) violations; /* By 'dropped_by', then the busiest first. */
+    DPS_MAP(struct dps_port_violation) violations; /* By 'dropped_by', then the busiest first. */
 };

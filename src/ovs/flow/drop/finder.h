@@ -24,8 +24,8 @@ struct dps_drop_finder {
     bool failed; /* Memory ran out. */
 
     struct dps_table_calls calls;
-    dps_drop_candidates acls,
-        verdicts;                   /* The flows that set a verdict, and those that carry it out. */
+    dps_drop_candidates acls;       /* The flows that set a verdict. */
+    dps_drop_candidates verdicts;   /* The flows that carry a verdict out. */
     dps_drop_candidates violations; /* The flows that find a violation of port security. */
     dps_drop_candidates tunnels;  /* The flows that resubmit after they have sent into a tunnel. */
     dps_drop_candidates defaults; /* ovn-controller's default flows, if they resubmit or drop. */

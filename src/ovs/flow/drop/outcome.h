@@ -29,8 +29,7 @@ struct dps_outcome {
     struct dps_slice controller, sample; /* The arguments of the last of each. */
     bool has_meter;
     uint32_t meter;
-    const struct dps_dead_group
-        *dead_group; /* A group without outputs that it sends to, or NULL. */
+    const struct dps_dead_group *dead_group; /* Its group, if that has no outputs. */
 };
 
 /* 'dump' tells the names of tables, and which groups lead nowhere. */

@@ -25,7 +25,6 @@ void dps_find_port_violations(struct dps_drop_finder *finder)
     }
 
     /* A port has one flow for its addresses, and others for ARP and neighbour discovery. */
-    DPS_MAP(struct dps_port_violation) ports = { 0 };
     DPS_EACH (candidate, &finder->violations) {
         struct dps_ovn_match match = dps_ovn_match_read(candidate->flow);
         uint64_t port = match.in_port ?: match.out_port, is_egress = !match.in_port;
@@ -35,7 +34,7 @@ void dps_find_port_violations(struct dps_drop_finder *finder)
         if (!dropper || !port)
             continue;
         struct dps_port_violation *sum =
-            dps_map_add(&ports, DPS_BYTES_OF(key),
+            dps_map_add(&finder->list->violations, DPS_BYTES_OF(key),
                         (struct dps_port_violation){ *dropper, match.datapath, port, is_egress });
         finder->failed |= !sum;
         if (sum) {
@@ -43,9 +42,6 @@ void dps_find_port_violations(struct dps_drop_finder *finder)
             sum->bytes = dps_add_saturating(sum->bytes, candidate->flow->bytes);
         }
     }
-    DPS_EACH (violation, &ports)
-        finder->failed |= !dps_array_push(&finder->list->violations, *violation);
     dps_array_sort(&finder->list->violations, compare_violations);
     dps_map_free(&droppers);
-    dps_map_free(&ports);
 }

@@ -5,6 +5,7 @@
 #include "ovs/db/ovn_acls.h"
 #include "ovs/flow/drop/outcome.h"
 #include "ovs/flow/drop/ovn_flows.h"
+#include "render/units.h"
 
 #define MOST_PORTS_NAMED 3
 
@@ -216,8 +217,8 @@ static void put_port_security(const struct drop_wording *wording)
     }
     if (ports.n && ports.has_rest)
         dps_buf_puts(out, " and others");
-    else if (ports.n > n_named)
-        dps_buf_printf(out, " and %zu more", ports.n - n_named);
+    else
+        dps_put_more(out, ports.n, n_named);
     put_datapath(wording, " in ");
 }
 

@@ -5,8 +5,7 @@
 
 #define DPS_NO_COLOR (-1)
 
-/* Reads a name such as red or grey66, #rrggbb, rgb(R,G,B) or color(N); "default" is DPS_NO_COLOR.
- */
+/* Reads red, grey66 and the like, #rrggbb, rgb(R,G,B) or color(N).  "default" is DPS_NO_COLOR. */
 bool dps_color_read(struct dps_slice text, int *color);
 
 /* Whether 'text' is safe as a colour in a style sheet: it cannot end its declaration. */

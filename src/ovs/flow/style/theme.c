@@ -14,18 +14,7 @@ static struct dps_slice lower_case(struct dps_slice name, char *room)
     return (struct dps_slice){ room, name.len };
 }
 
-/* Returns the rule of that name, which is added if it is new, or NULL if memory ran out. */
-static struct dps_rule *add_rule(struct dps_theme *theme, struct dps_slice name)
-{
-    uint32_t id = dps_intern(&theme->names, lower_case(name, (char[LONGEST_NAME]){ 0 }));
-    if (id == DPS_NO_ID ||
-        (id == theme->rules.n && !dps_array_push(&theme->rules, (struct dps_rule){ 0 })))
-        return NULL;
-    theme->has_types |= dps_slice_starts(name, "type.");
-    return &theme->rules.at[id];
-}
-
-static int find_place(struct dps_theme *theme, struct dps_slice selector, dps_look_id **placep)
+int dps_theme_select(struct dps_theme *theme, struct dps_slice selector, struct dps_look **lookp)
 {
     enum {
         KEY,
@@ -41,21 +30,16 @@ static int find_place(struct dps_theme *theme, struct dps_slice selector, dps_lo
     if (part < 0 || (part > VALUE && selector.len) || (part > DELIMITER && highlighted))
         return -EINVAL;
 
-    struct dps_rule *rule = selector.len ? add_rule(theme, selector) : &theme->general;
+    char room[LONGEST_NAME];
+    struct dps_rule *rule = &theme->general;
+    if (selector.len)
+        rule = dps_map_add(&theme->rules, lower_case(selector, room), (struct dps_rule){ 0 });
     if (!rule)
         return -ENOMEM;
+    theme->has_types |= dps_slice_starts(selector, "type.");
     dps_look_id *places[] = { &rule->key[highlighted], &rule->value[highlighted],
                               &theme->delimiter[highlighted], &theme->plain, &theme->background };
-    *placep = places[part];
-    return 0;
-}
-
-int dps_theme_select(struct dps_theme *theme, struct dps_slice selector, struct dps_look **lookp)
-{
-    dps_look_id *place;
-    int rc = find_place(theme, selector, &place);
-    if (rc)
-        return rc;
+    dps_look_id *place = places[part];
     if (!*place && !dps_array_push(&theme->looks, (struct dps_look){ DPS_NO_COLOR }))
         return -ENOMEM;
     *place = *place ?: (dps_look_id)theme->looks.n;
@@ -68,15 +52,13 @@ void dps_theme_free(struct dps_theme *theme)
     for (size_t i = 0; i < theme->looks.n; i++)
         free(theme->looks.at[i].css);
     dps_array_free(&theme->looks);
-    dps_array_free(&theme->rules);
-    dps_intern_free(&theme->names);
+    dps_map_free(&theme->rules);
 }
 
 static const struct dps_rule *rule_for(const struct dps_theme *theme, struct dps_slice name)
 {
     static const struct dps_rule none;
-    uint32_t id = dps_intern_find(&theme->names, name);
-    return id == DPS_NO_ID ? &none : &theme->rules.at[id];
+    return dps_map_find(&theme->rules, name) ?: &none;
 }
 
 /* Style files call types by the names that they have in Python. */

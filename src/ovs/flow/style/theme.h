@@ -1,7 +1,7 @@
 /* How the parts of a flow look: one section of a style file, for one medium. */
 #pragma once
 
-#include "base/intern.h"
+#include "base/map.h"
 #include "ovs/flow/parse/dissect.h"
 
 enum dps_medium {
@@ -30,8 +30,7 @@ struct dps_theme {
     dps_look_id plain, background, delimiter[2];
     struct dps_rule general;
 
-    struct dps_intern names; /* Keys, and "type.T", in lower case. */
-    DPS_ARRAY(struct dps_rule) rules;
+    DPS_MAP(struct dps_rule) rules; /* By key, or by "type.T", in lower case. */
     bool has_types;
 
     const char *built_in; /* The name of a built-in theme, or NULL for one from a file. */

@@ -34,10 +34,24 @@ static void put_unchecked(struct dps_buf *out, const struct dps_dump *dump,
     dps_buf_printf(out, " %s not checked", n_flows == 1 ? "was" : "were");
 }
 
-int dps_check_fail_unfinished(struct dps_output *out, size_t n_unchecked, struct dps_error *err)
+int dps_check_and_print(const struct dps_flow_view *view, dps_check_printer *print,
+                        struct dps_output *out, struct dps_error *err)
 {
-    if (!n_unchecked)
-        return 0;
+    struct dps_check *checks = calloc(view->n_dumps, sizeof *checks);
+    if (!checks)
+        return dps_no_memory(err);
+    size_t n_unchecked = 0;
+    int rc = 0;
+    for (size_t i = 0; !rc && i < view->n_dumps; i++) {
+        rc = dps_check_make(&checks[i], &view->dumps[i], err);
+        n_unchecked += checks[i].n_unchecked;
+    }
+    rc = rc ?: print(view, checks, out, err);
+    for (size_t i = 0; i < view->n_dumps; i++)
+        dps_check_free(&checks[i]);
+    free(checks);
+    if (rc || !n_unchecked)
+        return rc;
     return dps_output_commit(out, err)
                ?: dps_reject(
                       err, -E2BIG,
@@ -142,38 +156,33 @@ static void put_count(struct dps_buf *out, const struct dps_dump *dump,
     dps_buf_putc(out, '\n');
 }
 
-static int write_dump(const struct dps_flow_view *view, const struct dps_dump *dump,
-                      size_t *n_unchecked, struct dps_output *out, struct dps_error *err)
+static int print_text(const struct dps_flow_view *view, const struct dps_check *checks,
+                      struct dps_output *out, struct dps_error *err)
 {
-    struct dps_findings findings = { 0 };
-    struct dps_outline outline = { .view = view, .dump = dump, .context = &findings };
-    struct dps_check check;
-    int rc = dps_check_make(&check, dump, err);
-    *n_unchecked += check.n_unchecked;
-    if (dump->label)
-        dps_outline_put_heading(&outline, DPS_SLICE(""), out);
-    for (enum dps_fault fault = 0; !rc && fault < dps_faults_shown(view); fault++) {
-        put_count(&out->buf, dump, &check, fault);
-        add_rows(&outline, &findings, &check, fault);
+    int rc = 0;
+    for (size_t i = 0; !rc && i < view->n_dumps; i++) {
+        struct dps_findings findings = { 0 };
+        struct dps_outline outline = { view, &view->dumps[i], .context = &findings };
+        if (outline.dump->label)
+            dps_outline_put_heading(&outline, DPS_SLICE(""), out);
+        for (enum dps_fault fault = 0; fault < dps_faults_shown(view); fault++) {
+            put_count(&out->buf, outline.dump, &checks[i], fault);
+            add_rows(&outline, &findings, &checks[i], fault);
+        }
+        if (!view->show_possible && checks[i].findings[DPS_POSSIBLE_OVERLAP].n)
+            dps_buf_puts(
+                &out->buf,
+                "--possible adds the overlaps that other flows may keep packets out of.\n");
+        dps_buf_puts(&out->buf, outline.rows.n ? "\n" : "");
+        rc = dps_outline_write(&outline, out, err);
+        dps_outline_free(&outline);
+        dps_findings_free(&findings);
     }
-    if (!rc && !view->show_possible && check.findings[DPS_POSSIBLE_OVERLAP].n)
-        dps_buf_puts(&out->buf,
-                     "--possible adds the overlaps that other flows may keep packets out of.\n");
-    if (!rc && outline.rows.n)
-        dps_buf_putc(&out->buf, '\n');
-    rc = rc ?: dps_outline_write(&outline, out, err);
-    dps_outline_free(&outline);
-    dps_findings_free(&findings);
-    dps_check_free(&check);
     return rc;
 }
 
 int dps_write_flow_check(const struct dps_flow_view *view, struct dps_output *out,
                          struct dps_error *err)
 {
-    size_t n_unchecked = 0;
-    int rc = 0;
-    for (size_t i = 0; !rc && i < view->n_dumps; i++)
-        rc = write_dump(view, &view->dumps[i], &n_unchecked, out, err);
-    return rc ?: dps_check_fail_unfinished(out, n_unchecked, err);
+    return dps_check_and_print(view, print_text, out, err);
 }

@@ -11,9 +11,14 @@ struct dps_fault_words {
 
 extern const struct dps_fault_words dps_fault_words[DPS_N_FAULTS];
 
-/* Call this after writing the output.  If flows were left unchecked, it commits the output and then
- * fails, so that no script takes a part of the findings for all. */
-int dps_check_fail_unfinished(struct dps_output *out, size_t n_unchecked, struct dps_error *err);
+/* Writes 'checks', which has one for each dump of the view. */
+typedef int dps_check_printer(const struct dps_flow_view *view, const struct dps_check *checks,
+                              struct dps_output *out, struct dps_error *err);
+
+/* Checks the dumps, and calls 'print'.  If flows were left unchecked, it then commits the output
+ * and fails, so that no script takes a part of the findings for all. */
+int dps_check_and_print(const struct dps_flow_view *view, dps_check_printer *print,
+                        struct dps_output *out, struct dps_error *err);
 
 static inline enum dps_fault dps_faults_shown(const struct dps_flow_view *view)
 {

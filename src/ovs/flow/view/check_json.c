@@ -35,11 +35,8 @@ static void put_alike(struct dps_buf *buf, const struct dps_check_problem *first
 }
 
 static void put_problem(struct dps_buf *buf, const struct dps_check_problem *problem,
-                        const struct dps_flow_view *view, const struct dps_dump *dump)
+                        const struct dps_owners *owners)
 {
-    const struct dps_owners *owners = dps_owners_of(view, dump);
-    dps_json_open(buf, NULL, '{');
-    dps_json_bridge(buf, dump);
     dps_json_flow(buf, problem->flow, owners);
     if (problem->other)
         dps_json_flow_object(buf, "other", problem->other, owners);
@@ -71,9 +68,8 @@ static int put_problems(struct dps_output *out, const struct dps_check *checks,
     for (size_t k = 0; k < view->n_dumps; k++) {
         const struct dps_check_problem *problems = checks[k].findings[fault].at;
         for (size_t i = 0; !rc && i < checks[k].findings[fault].n; i += problems[i].n_alike) {
-            dps_json_next_line(&out->buf);
-            rc = dps_output_drain(out, err);
-            put_problem(&out->buf, &problems[i], view, &view->dumps[k]);
+            rc = dps_json_open_entry(out, view->dumps[k].label, err);
+            put_problem(&out->buf, &problems[i], dps_owners_of(view, &view->dumps[k]));
         }
     }
     dps_json_close(&out->buf, ']');
@@ -86,8 +82,8 @@ static void put_unchecked_tables(struct dps_buf *buf, const dps_unchecked_tables
     DPS_EACH (unchecked, tables) {
         struct dps_table_digits digits;
         dps_json_open(buf, NULL, '{');
-        dps_json_bridge(buf, dump);
-        dps_json_slice(buf, "list", dps_slice_of(dps_fault_words[fault].key));
+        dps_json_bridge(buf, dump->label);
+        dps_json_string(buf, "list", dps_fault_words[fault].key);
         dps_json_slice(buf, "table", dps_dump_table_name(dump, unchecked->table, &digits));
         dps_json_u64(buf, "flows", unchecked->n_flows);
         dps_json_close(buf, '}');
@@ -97,6 +93,11 @@ static void put_unchecked_tables(struct dps_buf *buf, const dps_unchecked_tables
 static void put_unchecked(struct dps_buf *buf, const struct dps_check *checks,
                           const struct dps_flow_view *view)
 {
+    bool has_unchecked = false;
+    for (size_t i = 0; i < view->n_dumps; i++)
+        has_unchecked |= checks[i].n_unchecked > 0;
+    if (!has_unchecked)
+        return;
     dps_json_open(buf, "unchecked", '[');
     for (enum dps_fault fault = 0; fault < dps_faults_shown(view); fault++) {
         for (size_t i = 0; i < view->n_dumps; i++)
@@ -105,28 +106,20 @@ static void put_unchecked(struct dps_buf *buf, const struct dps_check *checks,
     dps_json_close(buf, ']');
 }
 
+static int print_json(const struct dps_flow_view *view, const struct dps_check *checks,
+                      struct dps_output *out, struct dps_error *err)
+{
+    int rc = 0;
+    dps_json_open_view(&out->buf, view);
+    for (enum dps_fault fault = 0; !rc && fault < dps_faults_shown(view); fault++)
+        rc = put_problems(out, checks, fault, view, err);
+    put_unchecked(&out->buf, checks, view);
+    dps_buf_puts(&out->buf, "}\n");
+    return rc;
+}
+
 int dps_write_flow_check_json(const struct dps_flow_view *view, struct dps_output *out,
                               struct dps_error *err)
 {
-    struct dps_check *checks = calloc(view->n_dumps, sizeof *checks);
-    if (!checks)
-        return dps_no_memory(err);
-    size_t n_unchecked = 0;
-    int rc = 0;
-    for (size_t i = 0; !rc && i < view->n_dumps; i++) {
-        rc = dps_check_make(&checks[i], &view->dumps[i], err);
-        n_unchecked += checks[i].n_unchecked;
-    }
-    if (!rc)
-        dps_json_open_view(&out->buf, view);
-    for (enum dps_fault fault = 0; !rc && fault < dps_faults_shown(view); fault++)
-        rc = put_problems(out, checks, fault, view, err);
-    if (!rc && n_unchecked)
-        put_unchecked(&out->buf, checks, view);
-    if (!rc)
-        dps_buf_puts(&out->buf, "}\n");
-    for (size_t i = 0; i < view->n_dumps; i++)
-        dps_check_free(&checks[i]);
-    free(checks);
-    return rc ?: dps_check_fail_unfinished(out, n_unchecked, err);
+    return dps_check_and_print(view, print_json, out, err);
 }

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "ovs/flow/parse/number.h"
+#include "ovs/flow/view/json_totals.h"
 #include "render/json.h"
 #include "render/text.h"
 
@@ -20,9 +21,8 @@ static const char *skip_colors(const char *at)
 /* Returns the cookie that a line names, or an empty slice. */
 static struct dps_slice find_cookie(struct dps_slice line)
 {
-    for (const char *at; (at = dps_slice_find(line, "cookie"));) {
-        at += strlen("cookie");
-        line = dps_slice_span(at, dps_slice_end(line));
+    while (dps_slice_eat_through(&line, "cookie")) {
+        const char *at = line.at;
         /* A mail may have wrapped the line just here. */
         at = dps_is_one_of(*at, " =\n") ? skip_colors(at + 1 + strspn(at + 1, " \n>")) : "";
         if (!strncmp(at, "0x", 2))
@@ -45,7 +45,7 @@ static const struct dps_interface *find_interface(const struct dps_trace *trace,
                                                   struct dps_slice line)
 {
     const char *match = skip_table(line);
-    line = dps_slice_trim(match ? dps_slice_span(match, dps_slice_end(line)) : line);
+    line = dps_slice_trim(match ? dps_slice_from(line, match) : line);
     uint64_t port;
     if (!dps_slice_eat(&line, match ? "in_port=" : "output:") ||
         !dps_read_u64(dps_slice_cut(&line, ','), &port))
@@ -59,11 +59,10 @@ static void add_cookie(struct dps_trace *trace, const struct dps_ovn *ovn, struc
     uint64_t number;
     if (!dps_read_u64(cookie, &number) || !number)
         return;
-    size_t n_seen = trace->cookies.keys.n, len = records->len;
+    size_t len = records->len;
     dps_ovn_quote(ovn, number, records);
-    uint32_t id = dps_intern(&trace->cookies, DPS_BYTES_OF(number));
-    records->failed |= id == DPS_NO_ID;
-    trace->n_unknown += id == n_seen && records->len == len;
+    if (dps_is_first_sight(&trace->cookies, DPS_BYTES_OF(number), &records->failed))
+        trace->n_unknown += records->len == len;
 }
 
 /* Records are lines that each end with a NUL. */
@@ -134,9 +133,7 @@ int dps_write_detrace_json(struct dps_trace *trace, const struct dps_ovn *ovn,
         add_interface(find_interface(trace, line), &records);
         if (!cookie.len && !records.len)
             continue;
-        dps_json_next_line(buf);
-        rc = dps_output_drain(out, err);
-        dps_json_open(buf, NULL, '{');
+        rc = dps_json_open_entry(out, NULL, err);
         dps_json_u64(buf, "line", number);
         if (cookie.len)
             dps_json_slice(buf, "cookie", cookie);

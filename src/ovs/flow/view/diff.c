@@ -29,49 +29,43 @@ static void paint_increase(struct dps_painter *painter, uint64_t count, const ch
     dps_paint_plain(painter, dps_slice_of(text));
 }
 
-static void paint_movement(struct dps_painter *painter, const struct dps_outline *outline,
-                           const struct dps_outline_row *row)
+static void paint_increases(struct dps_painter *painter, const struct dps_outline *outline,
+                            const struct dps_outline_row *row)
 {
-    const struct dps_movement *movement = row->object;
-    if (movement->has_packets)
-        paint_increase(painter, movement->packets, "packet", movement->seconds);
-    if (movement->has_packets && movement->has_bytes)
+    const struct dps_flow_change *change = row->object;
+    if (change->has_packets)
+        paint_increase(painter, change->packets, "packet", change->seconds);
+    if (change->has_packets && change->has_bytes)
         dps_paint_plain(painter, DPS_SLICE(", "));
-    if (movement->has_bytes)
-        paint_increase(painter, movement->bytes, "byte", movement->seconds);
-    if (!movement->has_packets && !movement->has_bytes)
+    if (change->has_bytes)
+        paint_increase(painter, change->bytes, "byte", change->seconds);
+    if (!change->has_packets && !change->has_bytes)
         dps_paint_plain(painter, DPS_SLICE("added anew or reset: the increase is unknown"));
 }
 
-static void add_signed(struct dps_outline *outline, char sign, const struct dps_flow *flow,
-                       bool continues)
+static void add_change(struct dps_outline *outline, enum dps_diff_list list,
+                       const struct dps_flow_change *change)
 {
-    DPS_OUTLINE_ADD(outline, paint_signed, .object = flow, .detail = (uint64_t)sign, .depth = 1,
-                    .continues = continues);
+    if (list == DPS_DIFF_MOVED) {
+        DPS_OUTLINE_ADD(outline, paint_increases, change, .depth = 1);
+        DPS_OUTLINE_ADD(outline, dps_paint_flow_row, change->new, .depth = 1, .continues = true);
+        return;
+    }
+    if (change->old)
+        DPS_OUTLINE_ADD(outline, paint_signed, change->old, .detail = '-', .depth = 1);
+    if (change->new)
+        DPS_OUTLINE_ADD(outline, paint_signed, change->new, .detail = '+', .depth = 1,
+                        .continues = change->old);
 }
 
 static void add_rows(struct dps_outline *outline, const struct dps_diff *diff)
 {
-    if (diff->added.n)
-        dps_outline_add_title(outline, "Added");
-    DPS_EACH (flow, &diff->added)
-        add_signed(outline, '+', *flow, false);
-    if (diff->removed.n)
-        dps_outline_add_title(outline, "Removed");
-    DPS_EACH (flow, &diff->removed)
-        add_signed(outline, '-', *flow, false);
-    if (diff->changed.n)
-        dps_outline_add_title(outline, "Changed");
-    DPS_EACH (pair, &diff->changed) {
-        add_signed(outline, '-', pair->old, false);
-        add_signed(outline, '+', pair->new, true);
-    }
-    if (diff->moved.n)
-        dps_outline_add_title(outline, "Counters moved");
-    DPS_EACH (movement, &diff->moved) {
-        DPS_OUTLINE_ADD(outline, paint_movement, movement, .depth = 1);
-        DPS_OUTLINE_ADD(outline, dps_paint_flow_row, movement->flows.new, .depth = 1,
-                        .continues = true);
+    static const char *const titles[] = { "Added", "Removed", "Changed", "Counters moved" };
+    for (enum dps_diff_list list = 0; list < DPS_N_DIFF_LISTS; list++) {
+        if (diff->lists[list].n)
+            dps_outline_add_title(outline, titles[list]);
+        DPS_EACH (change, &diff->lists[list])
+            add_change(outline, list, change);
     }
 }
 
@@ -101,8 +95,10 @@ static int write_pair(const struct dps_flow_view *view, size_t index, struct dps
         if (dps_view_label(view, index))
             put_heading(&outline, pair, out);
         dps_buf_printf(&out->buf, "%s added, %s removed, %s changed; counters moved in %s\n",
-                       dps_human_exact(diff.added.n).text, dps_human_exact(diff.removed.n).text,
-                       dps_human_exact(diff.changed.n).text, dps_human_exact(diff.moved.n).text);
+                       dps_human_exact(diff.lists[DPS_DIFF_ADDED].n).text,
+                       dps_human_exact(diff.lists[DPS_DIFF_REMOVED].n).text,
+                       dps_human_exact(diff.lists[DPS_DIFF_CHANGED].n).text,
+                       dps_human_exact(diff.lists[DPS_DIFF_MOVED].n).text);
         if (diff.n_inferred_ports)
             dps_buf_printf(&out->buf, "Only one dump names ports; inferred the number of %s.\n",
                            dps_human_exact(diff.n_inferred_ports).text);

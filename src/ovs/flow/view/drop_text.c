@@ -4,22 +4,22 @@
 
 void dps_put_drop_kinds(struct dps_buf *out, const struct dps_drop_sums *sums, enum dps_fate fate)
 {
-    const unsigned __int128 *packets = sums->packets[fate];
-    if (packets[DPS_BY_FLOW] == sums->fates[fate].packets)
+    unsigned __int128 left[DPS_N_DROP_KINDS]; /* The packets of the kinds that are still to come. */
+    memcpy(left, sums->packets[fate], sizeof left);
+    if (left[DPS_BY_FLOW] == sums->fates[fate].packets)
         return;
-    bool is_put[DPS_N_DROP_KINDS] = { false };
-    for (size_t n = 0; n < DPS_N_DROP_KINDS; n++) {
+    for (const char *separator = "";; separator = ", ") {
         /* "Other flows" come last, however many they drop. */
         enum dps_drop_kind next = DPS_BY_FLOW;
         for (enum dps_drop_kind kind = DPS_BY_FLOW + 1; kind < DPS_N_DROP_KINDS; kind++) {
-            if (!is_put[kind] && packets[kind] > (next == DPS_BY_FLOW ? 0 : packets[next]))
+            if (left[kind] > (next == DPS_BY_FLOW ? 0 : left[next]))
                 next = kind;
         }
-        if (!packets[next] || is_put[next])
+        if (!left[next])
             return;
-        is_put[next] = true;
-        dps_buf_printf(out, "%s%s %s", n ? ", " : "", dps_human_sum(packets[next]).text,
+        dps_buf_printf(out, "%s%s %s", separator, dps_human_sum(left[next]).text,
                        dps_drop_kind_phrase(next));
+        left[next] = 0;
     }
 }
 

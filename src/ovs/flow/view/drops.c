@@ -1,4 +1,5 @@
 /* The view "drops" as text: the causes by fate, each with the flows that counted it. */
+#include "ovs/flow/analysis/recirc_path.h"
 #include "ovs/flow/view/drop_text.h"
 #include "ovs/flow/view/outline.h"
 #include "render/text.h"
@@ -66,7 +67,7 @@ static void add_cause(struct drops_writer *writer, const struct dps_drop_cause *
 {
     struct dps_outline *outline = writer->outline;
     struct dps_buf *text = &writer->text;
-    bool has_flows = cause->totals.n_flows;
+    bool has_flows = cause->flows.n;
     dps_buf_puts(text, dps_human_counted(cause->totals.packets, "packet").text);
     if (*cause->name)
         dps_buf_printf(text, ": %s", cause->name);
@@ -83,15 +84,14 @@ static void add_cause(struct drops_writer *writer, const struct dps_drop_cause *
         add_row(writer, 2, false);
     }
     add_ports(writer, cause);
-    dps_outline_add_flows(outline, 2, cause->flows, cause->totals.n_flows);
+    dps_outline_add_flows(outline, 2, cause->flows.at, cause->flows.n);
     add_path(writer, cause);
 }
 
 static int write_dump(struct dps_outline *outline, struct dps_output *out, struct dps_error *err)
 {
     struct drops_writer writer = { outline, dps_drop_context_of(outline->view, outline->dump) };
-    int rc = dps_drops_make(&writer.drops, &writer.context, err)
-                 ?: dps_drops_find_paths(&writer.drops, err);
+    int rc = dps_drops_add_with_paths(&writer.drops, &writer.context, err);
     dps_outline_put_heading(outline, DPS_SLICE(""), out);
     put_title(&writer.text, &writer.drops.sums, outline->view->filtered);
     add_row(&writer, 0, false);

@@ -1,5 +1,5 @@
 /* The view "drops" as JSON. */
-#include "ovs/flow/analysis/drops.h"
+#include "ovs/flow/analysis/recirc_path.h"
 #include "ovs/flow/view/json_totals.h"
 #include "ovs/flow/view/view.h"
 #include "render/json.h"
@@ -76,7 +76,7 @@ static void put_shortened_flow(struct drops_json_writer *writer, const struct dp
 
 static void put_path(struct drops_json_writer *writer, const struct dps_drop_cause *cause)
 {
-    dps_json_hex(writer->out, "recirc_id", cause->flows[0]->recirc_id);
+    dps_json_hex(writer->out, "recirc_id", cause->drop->flow->recirc_id);
     dps_json_open(writer->out, "path", '[');
     for (size_t i = cause->n_path; i--;) {
         if (cause->is_long_repeat[i])
@@ -91,8 +91,6 @@ static void put_cause(struct drops_json_writer *writer, const struct dps_drop_ca
 {
     struct dps_buf *out = writer->out;
     const struct dps_drop *drop = cause->drop;
-    dps_json_open(out, NULL, '{');
-    dps_json_bridge(out, writer->context.dump);
     dps_json_sum(out, "packets", cause->totals.packets, true);
     dps_json_sum(out, "bytes", cause->totals.bytes, cause->totals.n_weighed);
     dps_json_string(out, "kind", dps_drop_kind_key(drop->kind));
@@ -106,31 +104,13 @@ static void put_cause(struct drops_json_writer *writer, const struct dps_drop_ca
     if (drop->kind == DPS_BY_PORT_SECURITY)
         put_ports(writer, drop);
     dps_json_open(out, "flows", '[');
-    for (size_t i = 0; i < cause->totals.n_flows; i++)
-        dps_json_flow_object(out, NULL, cause->flows[i], writer->owners);
+    DPS_EACH (flow, &cause->flows)
+        dps_json_flow_object(out, NULL, *flow, writer->owners);
     dps_buf_puts(out, "]}");
 }
 
-/* A cause, and the dump that it is of. */
-struct drop_entry {
-    const struct dps_drop_cause *cause;
-    const struct dps_dump *dump;
-};
-
-typedef DPS_ARRAY(struct drop_entry) entries;
-
-static int compare_entries(const void *left, const void *right)
-{
-    const struct drop_entry *a = left, *b = right;
-    if (a->dump == b->dump)
-        return DPS_COMPARE(a->cause, b->cause);
-    return DPS_COMPARE(a->cause->drop->fate, b->cause->drop->fate)
-               ?: DPS_COMPARE(b->cause->totals.packets, a->cause->totals.packets)
-                      ?: DPS_COMPARE(a->dump, b->dump);
-}
-
-static int put_lists(const struct dps_flow_view *view, const entries *all, struct dps_output *out,
-                     struct dps_error *err)
+static int put_lists(const struct dps_flow_view *view, const struct dps_drops *drops,
+                     struct dps_output *out, struct dps_error *err)
 {
     static const char *const lists[DPS_N_FATES] = {
         [DPS_LOST] = "causes",         [DPS_REJECTED] = "rejected", [DPS_NOT_LOST] = "not_lost",
@@ -141,12 +121,12 @@ static int put_lists(const struct dps_flow_view *view, const entries *all, struc
     int rc = 0;
     for (enum dps_fate fate = 0; fate < DPS_N_FATES; fate++) {
         dps_json_open(&out->buf, lists[fate], '[');
-        for (; !rc && i < all->n && all->at[i].cause->drop->fate == fate; i++) {
-            writer.context = dps_drop_context_of(view, all->at[i].dump);
-            writer.owners = dps_owners_of(view, all->at[i].dump);
-            dps_json_next_line(&out->buf);
-            rc = dps_output_drain(out, err);
-            put_cause(&writer, all->at[i].cause);
+        for (; !rc && i < drops->causes.n && drops->causes.at[i].drop->fate == fate; i++) {
+            const struct dps_drop_cause *cause = &drops->causes.at[i];
+            writer.context = dps_drop_context_of(view, cause->dump);
+            writer.owners = dps_owners_of(view, cause->dump);
+            rc = dps_json_open_entry(out, cause->dump->label, err);
+            put_cause(&writer, cause);
         }
         dps_json_close(&out->buf, ']');
     }
@@ -157,31 +137,19 @@ static int put_lists(const struct dps_flow_view *view, const entries *all, struc
 int dps_write_flow_drops_json(const struct dps_flow_view *view, struct dps_output *out,
                               struct dps_error *err)
 {
-    struct dps_drops *drops = calloc(view->n_dumps, sizeof *drops);
-    if (!drops)
-        return dps_no_memory(err);
-    struct dps_drop_sums sums = { 0 };
-    entries all = { 0 };
+    struct dps_drops drops = { 0 };
     int rc = 0;
     for (size_t i = 0; !rc && i < view->n_dumps; i++) {
         struct dps_drop_context context = dps_drop_context_of(view, &view->dumps[i]);
-        rc = dps_drops_make(&drops[i], &context, err) ?: dps_drops_find_paths(&drops[i], err);
-        dps_drop_sums_add(&sums, &drops[i].sums);
-        DPS_EACH (cause, &drops[i].causes) {
-            if (!rc && !dps_array_push(&all, (struct drop_entry){ cause, context.dump }))
-                rc = dps_no_memory(err);
-        }
+        rc = dps_drops_add_with_paths(&drops, &context, err);
     }
     if (!rc) {
-        dps_array_sort(&all, compare_entries);
+        dps_array_sort(&drops.causes, dps_drop_causes_compare);
         dps_json_open_view(&out->buf, view);
-        dps_json_drop_sums(&out->buf, &sums);
-        rc = put_lists(view, &all, out, err);
+        dps_json_drop_sums(&out->buf, &drops.sums);
+        rc = put_lists(view, &drops, out, err);
         dps_buf_puts(&out->buf, "}\n");
     }
-    for (size_t i = 0; i < view->n_dumps; i++)
-        dps_drops_free(&drops[i]);
-    free(drops);
-    dps_array_free(&all);
+    dps_drops_free(&drops);
     return rc;
 }

@@ -18,15 +18,9 @@ int dps_draw_graph(const struct dps_flow_view *view, bool for_page, struct dps_b
                    struct dps_error *err)
 {
     struct dps_buf graph = { 0 }, targets = { 0 };
-    struct dps_loaded drawn = { 0 };
-    struct dps_slice svg = { 0 };
     int rc = put_graph(view, &graph, for_page ? &targets : NULL, err);
-    rc = rc ?: dps_dot_draw(dps_buf_slice(&graph), &drawn, &svg, err);
-    if (!rc) {
-        dps_buf_put_slice(out, svg);
-        dps_buf_append(out, &targets);
-    }
-    dps_loaded_free(&drawn);
+    rc = rc ?: dps_dot_draw(dps_buf_slice(&graph), out, err);
+    dps_buf_append(out, &targets);
     dps_buf_free(&graph);
     dps_buf_free(&targets);
     return !rc && out->failed ? dps_no_memory(err) : rc;

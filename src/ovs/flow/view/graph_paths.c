@@ -314,7 +314,7 @@ static void put_targets(struct dps_buf *out, struct graph *graph, uint32_t id)
         open_target(out, graph, (struct dps_diagram_place){ id, box->rows[i] });
         dps_buf_puts(out, " data-flows=\"");
         const struct dps_flow *last = NULL;
-        DPS_EACH (entry, &graph->diagram.members) {
+        DPS_EACH (entry, &graph->diagram.entries) {
             if (entry->row != box->rows[i] || entry->share.flow == last)
                 continue;
             dps_buf_puts(out, last ? " " : "");

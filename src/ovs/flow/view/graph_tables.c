@@ -128,13 +128,10 @@ static void put_bridge(struct dps_buf *out, const struct dps_tables *tables, siz
 
 static void put_more_bridges(struct dps_buf *out, const struct dps_flow_view *view)
 {
-    struct dps_totals totals = { 0 };
-    for (size_t i = MOST_BRIDGES; i < view->n_dumps; i++) {
-        DPS_EACH (flow, &view->dumps[i].selected)
-            dps_totals_add(&totals, *flow);
-    }
+    size_t n_more = view->n_dumps - MOST_BRIDGES;
+    struct dps_totals totals = dps_totals_of_dumps(view->dumps + MOST_BRIDGES, n_more);
     dps_buf_puts(out, "graph [label=\"");
-    put_not_drawn(out, view->n_dumps - MOST_BRIDGES, "bridge", &totals);
+    put_not_drawn(out, n_more, "bridge", &totals);
     dps_buf_puts(out, "\"]\n");
 }
 

@@ -21,19 +21,17 @@ void dps_dot_put(struct dps_buf *buf, struct dps_slice text)
     dps_scratch_free(&escaped, buf);
 }
 
-int dps_dot_draw(struct dps_slice graph, struct dps_loaded *output, struct dps_slice *svg,
-                 struct dps_error *err)
+int dps_dot_draw(struct dps_slice graph, struct dps_buf *out, struct dps_error *err)
 {
-    int rc = dps_subprocess_run((char *[]){ "dot", "-Tsvg", NULL }, graph, output, err);
+    struct dps_loaded output = { 0 };
+    int rc = dps_subprocess_run((char *[]){ "dot", "-Tsvg", NULL }, graph, &output, err);
     if (rc == -ENOENT)
         dps_error_remedy(err, "install Graphviz");
     else if (rc == -ECHILD)
         dps_error_remedy(err, "narrow the graph with -f");
-    if (rc)
-        return rc;
-    const char *start = strstr(output->text, "<svg");
-    if (!start)
-        return dps_reject(err, -EIO, "dot has written no SVG");
-    *svg = dps_slice_span(start, output->text + output->len);
-    return 0;
+    const char *start = rc ? NULL : strstr(output.text, "<svg");
+    if (start)
+        dps_buf_put_slice(out, dps_slice_span(start, output.text + output.len));
+    dps_loaded_free(&output);
+    return rc || start ? rc : dps_reject(err, -EIO, "dot has written no SVG");
 }

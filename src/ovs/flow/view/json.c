@@ -12,8 +12,7 @@ struct json_job {
     struct dps_output *out;
     struct dps_pretty pretty; /* For all but the flows. */
     const struct dps_flow_view *view;
-    const struct dps_dump *dump;
-    const dps_flow_list *flows;
+    const struct dps_thread_flows *thread; /* The flows that are being written. */
     struct DPS_PER_WORKER {
         struct dps_dissector dissector;
     } workers[DPS_MAX_WORKERS];
@@ -60,20 +59,23 @@ static void put_original(struct dps_pretty *pretty, const struct dps_flow *flow,
     dps_buf_puts(pretty->buf, trimmed ? "\"" : "\\n\"");
 }
 
+/* Writes nothing if 'text' is NULL. */
+static void put_text(struct dps_pretty *pretty, const char *key, const char *text)
+{
+    if (!text)
+        return;
+    dps_pretty_key(pretty, dps_slice_of(key));
+    dps_pretty_string(pretty, dps_slice_of(text));
+}
+
 static void put_names(struct dps_pretty *pretty, struct dps_flow_names names)
 {
-    const char *members[][2] = { { "stage", names.stage },
-                                 { "switch", names.datapath },
-                                 { "in_port", names.in_port },
-                                 { "out_port", names.out_port } };
     dps_pretty_key(pretty, DPS_SLICE("ovn"));
     dps_pretty_open(pretty, '{');
-    for (size_t i = 0; i < DPS_COUNT(members); i++) {
-        if (members[i][1]) {
-            dps_pretty_key(pretty, dps_slice_of(members[i][0]));
-            dps_pretty_string(pretty, dps_slice_of(members[i][1]));
-        }
-    }
+    put_text(pretty, "stage", names.stage);
+    put_text(pretty, "switch", names.datapath);
+    put_text(pretty, "in_port", names.in_port);
+    put_text(pretty, "out_port", names.out_port);
     dps_pretty_close(pretty, '}');
 }
 
@@ -82,12 +84,13 @@ static void put_flow(void *arg, size_t worker, size_t index, struct dps_buf *buf
     struct json_job *job = arg;
     struct dps_dissector *dissector = &job->workers[worker].dissector;
     struct dps_pretty pretty = { buf, job->pretty.depth, !index && job->pretty.first };
-    dps_dissector_start(dissector, job->flows->at[index]);
+    const struct dps_dump *dump = job->thread->dump;
+    dps_dissector_start(dissector, job->thread->flows.at[index]);
     dps_items *head = dps_dissect_head(dissector), *tail = dps_dissect_tail(dissector);
 
     dps_pretty_next(&pretty);
     dps_pretty_open(&pretty, '{');
-    put_original(&pretty, dissector->flow, !job->dump->path);
+    put_original(&pretty, dissector->flow, !dump->path);
     if (has_section(head, DPS_SECTION_UFID))
         put_section(&pretty, dissector, head, DPS_SECTION_UFID);
     put_section(&pretty, dissector, head, DPS_SECTION_INFO);
@@ -97,73 +100,48 @@ static void put_flow(void *arg, size_t worker, size_t index, struct dps_buf *buf
     put_section(&pretty, dissector, tail, DPS_SECTION_ACTIONS);
     if (has_section(tail, DPS_SECTION_EXTRA))
         put_section(&pretty, dissector, tail, DPS_SECTION_EXTRA);
-    if (job->dump->label) {
-        dps_pretty_key(&pretty, DPS_SLICE("bridge"));
-        dps_pretty_string(&pretty, dps_slice_of(job->dump->label));
-    }
+    put_text(&pretty, "bridge", dump->label);
     if (job->view->owners)
-        put_names(&pretty, dps_owners_names(dps_owners_of(job->view, job->dump), dissector));
+        put_names(&pretty, dps_owners_names(dps_owners_of(job->view, dump), dissector));
     dps_pretty_close(&pretty, '}');
     buf->failed |= dissector->failed;
 }
 
-/* The flows of one bridge in one thread. */
-struct json_piece {
-    uint32_t thread;
-    const struct dps_dump *dump;
-    dps_flow_list flows;
-};
-
-/* The flows of one input.  All its bridges go into the same lists, so that scripts find the layout
- * of ovs-flowviz.  Each flow names its own bridge. */
-struct json_pieces {
-    DPS_ARRAY(struct json_piece) list; /* By thread, and then by bridge. */
-    DPS_ARRAY(struct dps_threads) divided;
-    struct dps_intern threads;
-};
-
-static int compare_pieces(const void *left, const void *right)
+static int compare_threads(const void *left, const void *right)
 {
-    const struct json_piece *a = left, *b = right;
-    return DPS_COMPARE(a->thread, b->thread) ?: DPS_COMPARE(a->dump, b->dump);
+    const struct dps_thread_flows *a = left, *b = right;
+    return DPS_COMPARE(a->id, b->id) ?: DPS_COMPARE(a->dump, b->dump);
 }
 
-static int find_pieces(struct json_pieces *pieces, const struct dps_dump *dumps, size_t n_dumps,
-                       struct dps_error *err)
+/* Brings the threads that have one name together, in the order in which the names first appear. */
+static int sort_threads(dps_threads *threads, struct dps_error *err)
 {
-    int rc = dps_array_reserve(&pieces->divided, n_dumps) ? 0 : dps_no_memory(err);
-    for (const struct dps_dump *dump = dumps; !rc && dump < dumps + n_dumps; dump++) {
-        struct dps_threads *threads = &pieces->divided.at[pieces->divided.n++];
-        rc = dps_threads_divide(threads, dump, &dump->selected, err);
-        for (size_t i = 0; !rc && i < threads->list.n; i++) {
-            struct json_piece piece = { dps_intern(&pieces->threads, threads->list.at[i].name),
-                                        dump, threads->list.at[i].flows };
-            if (piece.thread == DPS_NO_ID || !dps_array_push(&pieces->list, piece))
-                rc = dps_no_memory(err);
-        }
-    }
-    dps_array_sort(&pieces->list, compare_pieces);
-    return rc;
+    struct dps_intern names = { .borrows = true };
+    bool ok = true;
+    DPS_EACH (thread, threads)
+        ok &= (thread->id = dps_intern(&names, thread->name)) != DPS_NO_ID;
+    dps_array_sort(threads, compare_threads);
+    dps_intern_free(&names);
+    return ok ? 0 : dps_no_memory(err);
 }
 
-static int write_pieces(struct json_job *job, const struct json_pieces *pieces,
-                        struct dps_error *err)
+static int write_threads(struct json_job *job, const dps_threads *threads, struct dps_error *err)
 {
-    const struct dps_slice *names = pieces->threads.keys.at;
-    bool named = pieces->threads.keys.n > 1 || names->len;
+    const struct dps_thread_flows *end = threads->at + threads->n;
+    bool named = false;
+    DPS_EACH (thread, threads)
+        named |= thread->name.len > 0;
     int rc = 0;
     if (named)
         dps_pretty_open(&job->pretty, '{');
-    for (size_t i = 0; !rc && i < pieces->list.n;) {
-        uint32_t thread = pieces->list.at[i].thread;
+    for (job->thread = threads->at; !rc && job->thread < end;) {
         if (named)
-            dps_pretty_key(&job->pretty, names[thread]);
+            dps_pretty_key(&job->pretty, job->thread->name);
         dps_pretty_open(&job->pretty, '[');
-        for (; !rc && i < pieces->list.n && pieces->list.at[i].thread == thread; i++) {
-            job->dump = pieces->list.at[i].dump;
-            job->flows = &pieces->list.at[i].flows;
-            rc = dps_parallel_write(job->out, job->flows->n, BATCH, put_flow, job, err);
-            job->pretty.first &= !job->flows->n;
+        for (uint32_t id = job->thread->id; !rc && job->thread < end && job->thread->id == id;
+             job->thread++) {
+            rc = dps_parallel_write(job->out, job->thread->flows.n, BATCH, put_flow, job, err);
+            job->pretty.first &= !job->thread->flows.n;
         }
         dps_pretty_close(&job->pretty, ']');
     }
@@ -172,16 +150,18 @@ static int write_pieces(struct json_job *job, const struct json_pieces *pieces,
     return rc;
 }
 
+/* All bridges of an input go into the same lists, so that scripts find the layout of ovs-flowviz.
+ * Each flow names its own bridge. */
 static int write_input(struct json_job *job, const struct dps_dump *dumps, size_t n_dumps,
                        struct dps_error *err)
 {
-    struct json_pieces pieces = { .threads.borrows = true };
-    int rc = find_pieces(&pieces, dumps, n_dumps, err) ?: write_pieces(job, &pieces, err);
-    DPS_EACH (threads, &pieces.divided)
-        dps_threads_free(threads);
-    dps_array_free(&pieces.divided);
-    dps_array_free(&pieces.list);
-    dps_intern_free(&pieces.threads);
+    dps_threads threads = { 0 };
+    int rc = 0;
+    for (size_t i = 0; !rc && i < n_dumps; i++)
+        rc = dps_threads_add(&threads, &dumps[i], &dumps[i].selected, err);
+    rc = rc ?: sort_threads(&threads, err);
+    rc = rc ?: write_threads(job, &threads, err);
+    dps_threads_free(&threads);
     return rc;
 }
 
@@ -191,8 +171,7 @@ static int write_listed(struct json_job *job, const struct dps_dump *dumps, size
     struct dps_pretty *pretty = &job->pretty;
     dps_pretty_next(pretty);
     dps_pretty_open(pretty, '{');
-    dps_pretty_key(pretty, DPS_SLICE("name"));
-    dps_pretty_string(pretty, dps_slice_of(dumps->input_name));
+    put_text(pretty, "name", dumps->input_name);
     dps_pretty_key(pretty, DPS_SLICE("flows"));
     int rc = write_input(job, dumps, n_dumps, err);
     dps_pretty_close(pretty, '}');

@@ -2,13 +2,18 @@
 
 #include "render/json.h"
 
-void dps_json_open_view(struct dps_buf *out, const struct dps_flow_view *view)
+void dps_json_skipped(struct dps_buf *out, const struct dps_dump *dumps, size_t n_dumps)
 {
     size_t n_skipped = 0;
-    for (size_t i = 0; i < view->n_dumps; i++)
-        n_skipped += view->dumps[i].damages.n;
-    dps_json_open(out, NULL, '{');
+    for (size_t i = 0; i < n_dumps; i++)
+        n_skipped += dumps[i].damages.n;
     dps_json_u64(out, "skipped", n_skipped);
+}
+
+void dps_json_open_view(struct dps_buf *out, const struct dps_flow_view *view)
+{
+    dps_json_open(out, NULL, '{');
+    dps_json_skipped(out, view->dumps, view->n_dumps);
     if (!dps_view_label(view, 0))
         return;
     dps_json_open(out, "bridges", '[');
@@ -17,10 +22,19 @@ void dps_json_open_view(struct dps_buf *out, const struct dps_flow_view *view)
     dps_json_close(out, ']');
 }
 
-void dps_json_bridge(struct dps_buf *out, const struct dps_dump *dump)
+void dps_json_bridge(struct dps_buf *out, const char *label)
 {
-    if (dump->label)
-        dps_json_string(out, "bridge", dump->label);
+    if (label)
+        dps_json_string(out, "bridge", label);
+}
+
+int dps_json_open_entry(struct dps_output *out, const char *label, struct dps_error *err)
+{
+    dps_json_next_line(&out->buf);
+    int rc = dps_output_drain(out, err);
+    dps_json_open(&out->buf, NULL, '{');
+    dps_json_bridge(&out->buf, label);
+    return rc;
 }
 
 void dps_json_totals(struct dps_buf *out, const struct dps_totals *totals)
@@ -35,28 +49,22 @@ void dps_json_totals(struct dps_buf *out, const struct dps_totals *totals)
     dps_json_sum(out, "never_hit", totals->n_counted - totals->n_hit, counted);
 }
 
+static void put_unless_zero(struct dps_buf *out, const char *key, unsigned __int128 packets)
+{
+    if (packets)
+        dps_json_sum(out, key, packets, true);
+}
+
 void dps_json_drop_sums(struct dps_buf *out, const struct dps_drop_sums *sums)
 {
-    const unsigned __int128 *not_lost = sums->packets[DPS_NOT_LOST];
-    const struct {
-        const char *key;
-        unsigned __int128 packets;
-    } others[] = {
-        { "rejected_packets", sums->fates[DPS_REJECTED].packets },
-        { "tunnelled_packets", not_lost[DPS_BY_TUNNEL] },
-        { "not_lost_packets", sums->fates[DPS_NOT_LOST].packets },
-        { "undecided_packets", sums->fates[DPS_UNDECIDED].packets },
-    };
     dps_json_totals(out, &sums->fates[DPS_LOST]);
-    for (size_t i = 0; i < DPS_COUNT(others); i++) {
-        if (others[i].packets)
-            dps_json_sum(out, others[i].key, others[i].packets, true);
-    }
+    put_unless_zero(out, "rejected_packets", sums->fates[DPS_REJECTED].packets);
+    put_unless_zero(out, "tunnelled_packets", sums->packets[DPS_NOT_LOST][DPS_BY_TUNNEL]);
+    put_unless_zero(out, "not_lost_packets", sums->fates[DPS_NOT_LOST].packets);
+    put_unless_zero(out, "undecided_packets", sums->fates[DPS_UNDECIDED].packets);
     dps_json_open(out, "kinds", '{');
-    for (enum dps_drop_kind kind = 0; kind < DPS_N_DROP_KINDS; kind++) {
-        if (sums->packets[DPS_LOST][kind])
-            dps_json_sum(out, dps_drop_kind_key(kind), sums->packets[DPS_LOST][kind], true);
-    }
+    for (enum dps_drop_kind kind = 0; kind < DPS_N_DROP_KINDS; kind++)
+        put_unless_zero(out, dps_drop_kind_key(kind), sums->packets[DPS_LOST][kind]);
     dps_json_close(out, '}');
 }
 
@@ -74,14 +82,11 @@ void dps_json_flow(struct dps_buf *out, const struct dps_flow *flow,
     dps_json_slice(out, "flow", dps_flow_text(flow));
     if (!owners)
         return;
-    struct dps_dissector dissector = { flow };
-    struct dps_flow_names names = dps_owners_names(owners, &dissector);
+    struct dps_flow_names names = dps_owners_names(owners, &(struct dps_dissector){ flow });
     dps_json_string(out, "stage", names.stage);
     dps_json_string(out, "switch", names.datapath);
     dps_json_string(out, "in_port", names.in_port);
     dps_json_string(out, "out_port", names.out_port);
-    out->failed |= dissector.failed;
-    dps_dissector_free(&dissector);
 }
 
 void dps_json_flow_object(struct dps_buf *out, const char *key, const struct dps_flow *flow,

@@ -1,4 +1,5 @@
-/* Sums of counters as members of a JSON object.  What the dump does not tell is null. */
+/* What the JSON of all views shares: entries, flows and sums of counters.  What the dump does not
+ * tell is null. */
 #pragma once
 
 #include "ovs/flow/analysis/drops.h"
@@ -8,8 +9,15 @@
  * bridges if they have several. */
 void dps_json_open_view(struct dps_buf *out, const struct dps_flow_view *view);
 
-/* The key "bridge", if the dump's input has several. */
-void dps_json_bridge(struct dps_buf *out, const struct dps_dump *dump);
+/* The key "skipped", with the number of damaged flows. */
+void dps_json_skipped(struct dps_buf *out, const struct dps_dump *dumps, size_t n_dumps);
+
+/* The key "bridge", unless 'label' is NULL, as it is if the input has only one. */
+void dps_json_bridge(struct dps_buf *out, const char *label);
+
+/* Starts a new line in a list, and there opens an object with dps_json_bridge().  A long list is
+ * written out as it grows. */
+int dps_json_open_entry(struct dps_output *out, const char *label, struct dps_error *err);
 
 void dps_json_totals(struct dps_buf *out, const struct dps_totals *totals);
 

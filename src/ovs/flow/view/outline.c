@@ -1,5 +1,6 @@
 #include "ovs/flow/view/outline.h"
 
+#include "ovs/flow/analysis/groups.h"
 #include "render/parallel_write.h"
 #include "render/text.h"
 #include "render/wrap.h"
@@ -83,42 +84,31 @@ void dps_outline_add_flows(struct dps_outline *outline, uint8_t depth,
         DPS_OUTLINE_ADD(outline, dps_paint_flow_row, flows[i], .depth = depth);
 }
 
-/* Collects what ovn-detrace says of each cookie, once. */
-struct cookie_texts {
-    const struct dps_ovn *ovn;
-    struct dps_intern seen;
-    struct dps_buf text;
-};
-
-static void describe_cookie(void *arg, uint64_t cookie)
-{
-    struct cookie_texts *texts = arg;
-    size_t n_seen = texts->seen.keys.n;
-    uint32_t id = dps_intern(&texts->seen, DPS_BYTES_OF(cookie));
-    texts->text.failed |= id == DPS_NO_ID;
-    if (id == n_seen)
-        dps_ovn_describe(texts->ovn, cookie, &texts->text);
-}
-
 void dps_outline_add_owners(struct dps_outline *outline, uint8_t depth,
                             const struct dps_flow *const *flows, size_t n_flows)
 {
     const struct dps_owners *owners = dps_owners_of(outline->view, outline->dump);
     if (!owners)
         return;
-    struct cookie_texts texts = { .ovn = owners->ovn };
-    for (size_t i = 0; i < n_flows; i++)
-        dps_owners_each(owners, flows[i], describe_cookie, &texts);
-    if (texts.text.len)
+    struct dps_intern seen = { 0 };
+    struct dps_buf text = { 0 };
+    for (size_t i = 0; i < n_flows; i++) {
+        size_t position = 0;
+        for (uint64_t cookie; (cookie = dps_owners_next(owners, flows[i], &position));) {
+            if (dps_is_first_sight(&seen, DPS_BYTES_OF(cookie), &text.failed))
+                dps_ovn_describe(owners->ovn, cookie, &text);
+        }
+    }
+    if (text.len)
         dps_outline_add_text(outline, depth, "OVN Info", false);
-    for (struct dps_slice rest = dps_buf_slice(&texts.text); rest.len;) {
+    for (struct dps_slice rest = dps_buf_slice(&text); rest.len;) {
         struct dps_slice line = dps_slice_trim(dps_slice_cut(&rest, '\n'));
-        texts.text.data[dps_slice_end(line) - texts.text.data] = '\0';
+        text.data[dps_slice_end(line) - text.data] = '\0';
         dps_outline_add_text(outline, depth + 1, line.at, false);
     }
-    outline->failed |= texts.text.failed;
-    dps_intern_free(&texts.seen);
-    dps_buf_free(&texts.text);
+    outline->failed |= text.failed;
+    dps_intern_free(&seen);
+    dps_buf_free(&text);
 }
 
 void dps_outline_put_heading(const struct dps_outline *outline, struct dps_slice thread,
@@ -238,9 +228,7 @@ void dps_outline_free(struct dps_outline *outline)
     dps_intern_free(&outline->texts);
 }
 
-int dps_outline_each(const struct dps_flow_view *view,
-                     int (*write)(struct dps_outline *outline, struct dps_output *out,
-                                  struct dps_error *err),
+int dps_outline_each(const struct dps_flow_view *view, dps_outline_writer *write,
                      struct dps_output *out, struct dps_error *err)
 {
     int rc = 0;

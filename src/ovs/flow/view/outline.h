@@ -73,8 +73,9 @@ int dps_outline_drain(struct dps_outline *outline, struct dps_output *out, struc
 
 void dps_outline_free(struct dps_outline *outline);
 
+typedef int dps_outline_writer(struct dps_outline *outline, struct dps_output *out,
+                               struct dps_error *err);
+
 /* Calls 'write' with an empty outline for each dump of the view. */
-int dps_outline_each(const struct dps_flow_view *view,
-                     int (*write)(struct dps_outline *outline, struct dps_output *out,
-                                  struct dps_error *err),
+int dps_outline_each(const struct dps_flow_view *view, dps_outline_writer *write,
                      struct dps_output *out, struct dps_error *err);

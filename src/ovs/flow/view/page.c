@@ -24,8 +24,8 @@ struct flow_page {
     struct dps_output *out;
     struct dps_page_section section;
     struct dps_intern anchors;
-    struct dps_buf nav, headings;
-    struct dps_buf id; /* Of the fold that is being added. */
+    struct dps_buf nav;
+    struct dps_buf id, name, heading; /* Of the fold that is being added. */
     unsigned __int128 all_packets;
     size_t n_graphs;
 };
@@ -80,7 +80,7 @@ static void put_totals(struct dps_buf *buf, const struct dps_totals *totals)
 static void put_title(struct flow_page *page, const struct dps_dump *dump)
 {
     struct dps_buf *buf = &page->out->buf;
-    struct dps_totals totals = dps_totals_of(dump->selected.at, dump->selected.n);
+    struct dps_totals totals = dps_totals_of_dumps(dump, 1);
     dps_html_put(buf, "<h1>", dump->name, "</h1>\n<p class=\"totals\">");
     put_totals(buf, &totals);
     page->all_packets = totals.packets;
@@ -99,29 +99,25 @@ static void put_nav_title(struct flow_page *page, struct dps_slice title)
     dps_buf_puts(&page->nav, "</p>\n");
 }
 
-/* Adds a fold with 'page->id', and a link to it. */
-static void add_fold(struct flow_page *page, struct dps_outline *outline, const char *noun,
-                     struct dps_slice name, const struct dps_totals *totals)
+/* Adds a fold and a link to it.  It takes the texts in 'page->id' and 'page->name'. */
+static void add_fold(struct flow_page *page, struct dps_outline *outline,
+                     const struct dps_totals *totals)
 {
-    struct dps_buf *heading = &page->headings, *nav = &page->nav;
-    const char *id = dps_buf_str(&page->id);
-    DPS_OUTLINE_ADD(outline, .detail = heading->len);
-    dps_buf_printf(heading, "<h2 id=\"%s\">%s ", id, noun);
-    dps_markup_put(heading, name);
-    dps_buf_puts(heading, " <small>");
+    struct dps_buf *heading = &page->heading, *nav = &page->nav;
+    const char *id = dps_scratch_take(&page->id), *name = dps_scratch_take(&page->name);
+    dps_buf_printf(heading, "<h2 id=\"%s\"", id);
+    dps_html_put(heading, ">", name, " <small>");
     put_totals(heading, totals);
     dps_buf_puts(heading, "</small></h2>");
-    dps_buf_putc(heading, '\0');
+    dps_outline_add_text(outline, 0, dps_scratch_take(heading), false);
+    outline->failed |= page->id.failed || page->name.failed || heading->failed;
 
     dps_buf_printf(nav, "<a href=\"#%s\"", id);
     if (totals->packets)
         dps_buf_printf(nav, " class=\"hit heat%d\"",
                        dps_page_heat(totals->packets, page->all_packets));
-    dps_buf_printf(nav, "><span>%s ", noun);
-    dps_markup_put(nav, name);
-    dps_buf_printf(nav, "</span> <small>%s</small></a>\n", dps_human_exact(totals->n_flows).text);
-    outline->failed |= page->id.failed;
-    dps_buf_clear(&page->id);
+    dps_html_put(nav, "><span>", name, "</span>");
+    dps_buf_printf(nav, " <small>%s</small></a>\n", dps_human_exact(totals->n_flows).text);
 }
 
 static void start_packing(struct flow_page *page)
@@ -132,41 +128,31 @@ static void start_packing(struct flow_page *page)
     page->section.packed = true;
 }
 
-static int write_tables(struct flow_page *page, struct dps_outline *outline,
-                        const struct dps_groups *tables, struct dps_error *err)
+static int write_tables(struct flow_page *page, struct dps_outline *outline, struct dps_error *err)
 {
     const struct dps_dump *dump = outline->dump;
-    struct dps_page_section *section = &page->section;
-    section->n_tables = DPS_FIRST_NAMED_TABLE + dump->tables.keys.n;
-    bool *has_table = calloc(section->n_tables, sizeof *has_table);
-    if (!has_table)
-        return dps_no_memory(err);
-    section->has_table = has_table;
-
-    struct dps_buf title = { 0 };
-    for (size_t i = 0; i < tables->list.n; i++) {
-        const struct dps_group *group = &tables->list.at[i];
+    struct dps_groups tables;
+    int rc =
+        dps_groups_make(&tables, dump->selected.at, dump->selected.n, dps_key_table, NULL, err);
+    struct dps_page_section section = page->section;
+    section.outline = outline;
+    section.tables = &tables.keys;
+    DPS_EACH (group, &tables.list) {
         struct dps_totals totals = dps_totals_of(group->flows, group->n_flows);
         struct dps_table_digits digits;
-        uint32_t table = group->flows[0]->table;
-        has_table[table] = true;
-        dps_page_put_table_id(&page->id, section, table);
-        struct dps_slice name = dps_dump_table_name(dump, table, &digits);
-        title.len = 0;
-        dps_buf_put_slice(&title, name);
-        dps_put_stages(&title, dps_owners_of(page->view, dump), name);
-        add_fold(page, outline, "Table", dps_slice_of(dps_buf_str(&title)), &totals);
+        struct dps_slice name = dps_dump_table_name(dump, group->flows[0]->table, &digits);
+        dps_page_put_table_id(&page->id, &section, group->flows[0]->table);
+        dps_buf_printf(&page->name, "Table %.*s", DPS_SLICE_ARGS(name));
+        dps_put_stages(&page->name, dps_owners_of(page->view, dump), name);
+        add_fold(page, outline, &totals);
         dps_outline_add_flows(outline, 1, group->flows, group->n_flows);
     }
-    outline->failed |= title.failed;
-    dps_buf_free(&title);
-    int rc = dps_page_write_rows(section, page->out, err);
-    free(has_table);
+    rc = rc ?: dps_page_write_rows(&section, page->out, err);
+    dps_groups_free(&tables);
     return rc;
 }
 
-/* Each root has a fold.  The orphans follow them and share one fold, because they can be very many.
- */
+/* Each root has a fold.  The orphans follow them in one fold, because they can be very many. */
 static size_t end_of_fold(const struct dps_outline *tree, size_t first)
 {
     const struct dps_outline_row *rows = tree->rows.at;
@@ -185,12 +171,13 @@ static void add_tree_fold(struct flow_page *page, struct dps_outline *outline,
         if (rows[i].paint == dps_paint_match_row)
             dps_totals_add(&totals, rows[i].object);
     }
-    const struct dps_recirc_node *root = rows->object;
     dps_buf_printf(&page->id, "paths_%zu_%zu", page->section.number, outline->rows.n);
     if (rows->detail == DPS_ORPHAN)
-        add_fold(page, outline, "Orphans", DPS_SLICE(""), &totals);
+        dps_buf_puts(&page->name, "Orphans");
     else
-        add_fold(page, outline, "Port", root->port.len ? root->port : DPS_SLICE("any"), &totals);
+        dps_buf_printf(&page->name, "Port %.*s",
+                       DPS_SLICE_ARGS(dps_recirc_port_name(rows->object)));
+    add_fold(page, outline, &totals);
     for (size_t i = 0; i < n_rows; i++)
         dps_outline_add(outline, rows[i]);
 }
@@ -218,7 +205,7 @@ static int write_thread(void *arg, struct dps_outline *tree, struct dps_slice th
     struct dps_page_section section = page->section;
     section.outline = &outline;
     int rc = dps_page_write_rows(&section, page->out, err);
-    dps_array_free(&outline.rows);
+    dps_outline_free(&outline);
     return rc;
 }
 
@@ -227,10 +214,11 @@ static bool choose_anchor(struct flow_page *page, const struct dps_dump *dump,
                           struct dps_buf *anchor)
 {
     dps_page_put_id_part(anchor, dps_slice_of(dump->name));
-    while (!anchor->failed && dps_intern_find(&page->anchors, dps_buf_slice(anchor)) != DPS_NO_ID)
+    while (!dps_is_first_sight(&page->anchors, dps_buf_slice(anchor), &anchor->failed) &&
+           !anchor->failed)
         dps_buf_putc(anchor, '-');
     page->section.anchor = dps_buf_str(anchor);
-    return !anchor->failed && dps_intern(&page->anchors, dps_buf_slice(anchor)) != DPS_NO_ID;
+    return !anchor->failed;
 }
 
 static void put_figure(struct flow_page *page, struct dps_slice svg)
@@ -265,8 +253,8 @@ static void put_cause(struct dps_table_printer *printer, const struct dps_flow_v
 {
     struct dps_buf place = { 0 }, link = { 0 };
     dps_put_drop_place(&place, context, cause->drop);
-    if (cause->totals.n_flows)
-        dps_buf_printf(&link, "flow_%zu", dps_flow_serial(view, context->dump, cause->flows[0]));
+    if (cause->drop->flow)
+        dps_buf_printf(&link, "flow_%zu", dps_flow_serial(view, context->dump, cause->drop->flow));
     DPS_PRINT_ROW(printer, { dps_human_sum(cause->totals.packets).text }, { cause->name },
                   { dps_buf_str(&place), .link = link.len ? dps_buf_str(&link) : NULL });
     dps_scratch_free(&place, printer->out);
@@ -285,9 +273,9 @@ static int put_drops(struct flow_page *page, const struct dps_dump *dump, struct
                                          .more_hint = ": see the view 'drops'",
                                          .table = { DPS_RESULT_COLUMNS(columns) } };
     struct dps_drop_context context = dps_drop_context_of(page->view, dump);
-    struct dps_drops drops;
+    struct dps_drops drops = { 0 };
     struct dps_buf title = { 0 };
-    int rc = dps_drops_make(&drops, &context, err);
+    int rc = dps_drops_add(&drops, &context, err);
     for (enum dps_fate fate = 0; !rc && fate < DPS_N_FATES; fate++) {
         if (!drops.sums.fates[fate].packets)
             continue;
@@ -312,9 +300,6 @@ static int write_dump(struct flow_page *page, const struct dps_dump *dump, struc
     const dps_flow_list *flows = &dump->selected;
     struct dps_outline outline = { page->view, dump };
     struct dps_buf anchor = { 0 };
-    struct dps_groups tables = { 0 };
-    page->section.outline = &outline;
-    page->section.headings = &page->headings;
     page->section.most_packets = dps_heat_of(flows).packets.most;
     put_title(page, dump);
     put_nav_title(page, dps_slice_of(dps_dump_short_name(dump)));
@@ -333,13 +318,9 @@ static int write_dump(struct flow_page *page, const struct dps_dump *dump, struc
     if (!rc && page->view->kind == DPS_DATAPATH)
         rc = dps_tree_each(&outline, drawing.len, write_thread, page, err);
     else if (!rc)
-        rc = dps_groups_make(&tables, flows->at, flows->n, dps_key_table, NULL, err)
-                 ?: write_tables(page, &outline, &tables, err);
-    dps_groups_free(&tables);
+        rc = write_tables(page, &outline, err);
     dps_buf_free(&anchor);
-    dps_array_free(&outline.rows);
-    page->section =
-        (struct dps_page_section){ .number = page->section.number, .packed = page->section.packed };
+    dps_outline_free(&outline);
     return rc;
 }
 
@@ -368,7 +349,8 @@ static int write_page(const struct dps_flow_view *view, struct dps_slice drawing
     dps_buf_puts(&out->buf, "</nav>\n");
     dps_page_end(&out->buf, &shell);
     dps_buf_free(&page.nav);
-    dps_buf_free(&page.headings);
+    dps_buf_free(&page.heading);
+    dps_buf_free(&page.name);
     dps_buf_free(&page.id);
     dps_intern_free(&page.anchors);
     return rc;

@@ -3,8 +3,8 @@
 #include "ovs/flow/view/page_rows.h"
 
 #include <math.h>
-#include <zlib.h>
 
+#include "base/deflate.h"
 #include "ovs/flow/analysis/jumps.h"
 #include "ovs/flow/view/tree.h"
 #include "render/markup.h"
@@ -70,9 +70,9 @@ int dps_page_heat(unsigned __int128 packets, unsigned __int128 most)
 static bool put_target(struct page_rows_worker *worker, struct dps_slice text, struct dps_buf *buf)
 {
     const struct dps_page_section *section = worker->section;
-    if (section->has_table) {
+    if (section->tables) {
         uint32_t table = dps_dump_find_table(section->outline->dump, text);
-        if (table >= section->n_tables || !section->has_table[table])
+        if (dps_intern_find(section->tables, DPS_BYTES_OF(table)) == DPS_NO_ID)
             return false;
         dps_page_put_table_id(buf, section, table);
         return true;
@@ -198,26 +198,16 @@ static void put_rows(struct page_rows_worker *worker, const struct dps_outline_r
     }
 }
 
-static void put_packed(struct page_rows_worker *worker, struct dps_buf *buf)
-{
-    uLongf len = compressBound(worker->rows.len);
-    if (worker->rows.failed || !dps_buf_reserve(&worker->packed, len) ||
-        compress2((Bytef *)worker->packed.data, &len, (Bytef *)worker->rows.data, worker->rows.len,
-                  Z_BEST_SPEED) != Z_OK)
-        buf->failed = true;
-    else
-        dps_base64_put(buf, (struct dps_slice){ worker->packed.data, len });
-    dps_buf_clear(&worker->rows);
-}
-
 static void put_chunk(struct page_rows_worker *worker, const struct dps_outline_row *rows,
                       size_t n_rows, struct dps_buf *buf)
 {
     dps_buf_printf(buf, "<ul data-rows=\"%zu\"", n_rows);
     if (worker->section->packed && n_rows >= LEAST_PACKED_ROWS) {
+        worker->rows.len = worker->packed.len = 0;
         put_rows(worker, rows, n_rows, &worker->rows);
+        dps_buf_deflate(&worker->packed, dps_buf_slice(&worker->rows), DPS_DEFLATE_ZLIB);
         dps_buf_puts(buf, " data-packed=\"");
-        put_packed(worker, buf);
+        dps_base64_put(buf, dps_buf_slice(&worker->packed));
         dps_buf_puts(buf, "\">");
     } else {
         dps_buf_puts(buf, ">\n");
@@ -236,8 +226,8 @@ static void put_piece(void *arg, size_t number, size_t index, struct dps_buf *bu
         put_chunk(worker, row, piece->n_rows, buf);
     else
         dps_buf_printf(buf, "%s<details open><summary>%s</summary>\n", index ? "</details>\n" : "",
-                       job->section->headings->data + row->detail);
-    buf->failed |= worker->painter.dissector.failed;
+                       (const char *)row->object);
+    buf->failed |= worker->painter.dissector.failed || worker->rows.failed || worker->packed.failed;
 }
 
 /* Cuts the rows into headings and chunks.  Returns false if memory ran out. */
@@ -253,7 +243,7 @@ static bool cut_into_pieces(struct page_rows_job *job)
         if (!dps_array_push(&job->pieces, (struct row_range){ first, end - first }))
             return false;
     }
-    return !outline->failed && !job->section->headings->failed;
+    return !outline->failed;
 }
 
 int dps_page_write_rows(const struct dps_page_section *section, struct dps_output *out,

@@ -5,13 +5,10 @@
 
 /* One dump or thread on the page. */
 struct dps_page_section {
-    /* A row at depth 0 opens a fold, and its detail is the offset of its markup in 'headings'. */
-    const struct dps_outline *outline;
-    const struct dps_buf *headings;
-    size_t number;         /* Unique on the page. */
-    const char *anchor;    /* The dump's name, as ids have it. */
-    const bool *has_table; /* By table, up to 'n_tables'; NULL for a datapath. */
-    size_t n_tables;
+    const struct dps_outline *outline; /* A row at depth 0 opens a fold, and its text is markup. */
+    size_t number;                     /* Unique on the page. */
+    const char *anchor;                /* The dump's name, as ids have it. */
+    const struct dps_intern *tables;   /* The numbers of its tables; NULL for a datapath. */
     uint64_t most_packets;
     bool packed; /* Long runs of rows are compressed, and the script unpacks those in sight. */
 };

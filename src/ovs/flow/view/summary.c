@@ -1,11 +1,10 @@
 /* The view "summary" as text: what is hit, what drops, and where the most flows are. */
-#include "ovs/flow/view/summary.h"
+#include "ovs/flow/analysis/summary.h"
 
 #include <limits.h>
 #include <math.h>
 
 #include "ovs/flow/analysis/mask.h"
-#include "ovs/flow/analysis/offload.h"
 #include "ovs/flow/view/drop_text.h"
 #include "render/table_printer.h"
 
@@ -25,22 +24,6 @@ struct summary_page {
     struct dps_buf scratch, flow_text;
 };
 
-void dps_put_part_name(struct dps_buf *buf, const struct dps_dump *dump, enum dps_aspect aspect,
-                       const struct dps_summary_part *part)
-{
-    struct dps_table_digits digits;
-    if (aspect == DPS_BY_TABLE) {
-        dps_buf_put_slice(buf, dps_dump_table_name(dump, part->first->table, &digits));
-    } else if (aspect == DPS_BY_COOKIE) {
-        dps_buf_puts(buf, "0x");
-        dps_put_hex(buf, part->first->cookie);
-    } else if (aspect == DPS_BY_THREAD) {
-        dps_buf_put_slice(buf, dps_dump_thread_name(dump, part->first->thread));
-    } else {
-        dps_buf_put_slice(buf, part->key);
-    }
-}
-
 static void put_label(struct dps_buf *out, const char *label, enum dps_style style)
 {
     dps_text_style(out, DPS_ACCENT);
@@ -58,8 +41,6 @@ static void put_traffic(struct dps_buf *out, const struct dps_totals *totals)
 static void put_title(struct summary_page *page)
 {
     static const char *const nouns[] = { "flow", "OpenFlow flow", "datapath flow" };
-    static const char *const parts[DPS_N_ASPECTS] = { "table", "cookie", "mask", "thread",
-                                                      "input port" };
     struct dps_buf *out = page->out;
     dps_text_style(out, DPS_BOLD);
     dps_text_put(out, dps_dump_short_name(page->dump));
@@ -69,10 +50,10 @@ static void put_title(struct summary_page *page)
     dps_buf_puts(out, dps_human_counted(page->dump->flows.n, nouns[page->view->kind]).text);
     dps_text_style(out, DPS_PLAIN);
     for (size_t i = 0; i < DPS_N_ASPECTS; i++) {
-        if (parts[i] && page->summary->parts[i].n_all) {
-            dps_buf_puts(out, ", ");
-            dps_buf_puts(out, dps_human_counted(page->summary->parts[i].n_all, parts[i]).text);
-        }
+        size_t n_parts = page->summary->parts[i].n_all;
+        if (dps_aspect_classes[i].noun && n_parts)
+            dps_buf_printf(out, ", %s",
+                           dps_human_counted(n_parts, dps_aspect_classes[i].noun).text);
     }
     dps_text_end_line(out);
 }
@@ -86,8 +67,7 @@ static void put_hits(struct summary_page *page)
         dps_buf_puts(out, "unknown: the flows have no counters\n");
         return;
     }
-    dps_buf_puts(out, dps_human_counted(totals->n_hit, "flow").text);
-    dps_buf_printf(out, " (%s); %s never hit",
+    dps_buf_printf(out, "%s (%s); %s never hit", dps_human_counted(totals->n_hit, "flow").text,
                    dps_human_share((double)totals->n_hit / (double)totals->n_counted).text,
                    dps_human_sum(totals->n_counted - totals->n_hit).text);
     if (totals->n_counted < totals->n_flows)
@@ -146,10 +126,12 @@ static void put_drops(struct summary_page *page)
 /* The line for hardware appears even if no flow is offloaded, since that is what people ask. */
 static void put_offload(struct summary_page *page)
 {
-    static const char *const places[] = {
-        [DPS_OFFLOAD_HARDWARE] = "to hardware",
-        [DPS_OFFLOAD_PARTIAL] = "to hardware in part",
-        [DPS_OFFLOAD_TC_SOFTWARE] = "to tc in software",
+    static const struct {
+        const char *name, *words;
+    } places[] = {
+        { DPS_OFFLOAD_HARDWARE, "to hardware" },
+        { DPS_OFFLOAD_PARTIAL, "to hardware in part" },
+        { DPS_OFFLOAD_TC_SOFTWARE, "to tc in software" },
     };
     const struct dps_parts *parts = &page->summary->parts[DPS_BY_OFFLOAD];
     const struct dps_totals *all = &page->summary->totals;
@@ -158,16 +140,15 @@ static void put_offload(struct summary_page *page)
         dps_buf_puts(page->out, "unknown: only a dump made with -m tells\n");
         return;
     }
-    for (enum dps_offload offload = 0; offload < DPS_COUNT(places); offload++) {
+    for (size_t i = 0; i < DPS_COUNT(places); i++) {
         struct dps_totals there = { 0 };
         DPS_EACH (part, &parts->largest)
-            there = dps_slice_is(part->key, dps_offload_name(offload)) ? part->totals : there;
-        if (!there.n_flows && offload != DPS_OFFLOAD_HARDWARE)
+            there = dps_slice_is(part->name, places[i].name) ? part->totals : there;
+        if (i && !there.n_flows)
             continue;
-        put_label(page->out, offload == DPS_OFFLOAD_HARDWARE ? "Offloaded" : "", DPS_PLAIN);
-        dps_buf_printf(page->out, "%s: ", places[offload]);
-        dps_buf_puts(page->out, dps_human_counted(there.n_flows, "flow").text);
-        dps_buf_printf(page->out, " (%s)",
+        put_label(page->out, i ? "" : "Offloaded", DPS_PLAIN);
+        dps_buf_printf(page->out, "%s: %s (%s)", places[i].words,
+                       dps_human_counted(there.n_flows, "flow").text,
                        dps_human_share((double)there.n_flows / (double)all->n_flows).text);
         if (all->packets)
             dps_buf_printf(page->out, " with %s of the packets",
@@ -204,8 +185,7 @@ static void describe_match(struct dps_buf *buf, const struct dps_dump *dump,
     }
 }
 
-/* The match and the actions are cut separately, so that a long match leaves room for the actions.
- */
+/* Cuts the match and the actions separately, so that a long match leaves room for the actions. */
 static struct dps_result_cell flow_cell(struct summary_page *page, const struct dps_flow *flow)
 {
     const char *marker = flow->kind == DPS_OPENFLOW ? " actions=" : " actions:";
@@ -269,54 +249,43 @@ static void put_causes(struct summary_page *page)
     dps_print_table_end(&page->printer);
 }
 
-static void add_stages(struct summary_page *page, enum dps_aspect aspect,
-                       const struct dps_flow *flow)
+/* Appends the part's name and, in OVN, the stages of a table or a cookie. */
+static void put_part_name(struct summary_page *page, enum dps_aspect aspect,
+                          const struct dps_summary_part *part)
 {
     const struct dps_owners *owners = dps_owners_of(page->view, page->dump);
-    struct dps_table_digits digits;
+    dps_buf_put_slice(&page->scratch, part->name.len ? part->name : DPS_SLICE("(none)"));
     if (aspect == DPS_BY_TABLE)
-        dps_put_stages(&page->scratch, owners,
-                       dps_dump_table_name(page->dump, flow->table, &digits));
+        dps_put_stages(&page->scratch, owners, part->name);
     const char *stage =
-        owners && aspect == DPS_BY_COOKIE ? dps_ovn_stage(owners->ovn, flow->cookie) : NULL;
+        owners && aspect == DPS_BY_COOKIE ? dps_ovn_stage(owners->ovn, part->first->cookie) : NULL;
     if (stage)
         dps_buf_printf(&page->scratch, " (%s)", stage);
 }
 
 static void put_parts(struct summary_page *page, enum dps_aspect aspect)
 {
-    static const struct {
-        const char *heading, *noun;
-    } words[DPS_N_ASPECTS] = {
-        [DPS_BY_TABLE] = { "Tables with the most flows", "table" },
-        [DPS_BY_COOKIE] = { "Cookies with the most flows", "cookie" },
-        [DPS_BY_MASK] = { "Masks with the most flows", "mask" },
-        [DPS_BY_THREAD] = { "Threads", "thread" },
-        [DPS_BY_PORT] = { "Input ports with the most flows", "port" },
-        [DPS_BY_DP] = { "Where the flows are", "dp" },
-    };
-    const struct dps_parts *parts = &page->summary->parts[aspect];
-    if (!words[aspect].heading)
+    const struct dps_aspect_class *class = &dps_aspect_classes[aspect];
+    if (!class->title)
         return;
     const struct dps_result_column columns[] = {
         { NULL, "flows", dps_human_count, .width = 9 },
         { NULL, "hit", dps_human_count, .width = 9 },
         { NULL, "packets", dps_human_count, .width = 14 },
         { NULL, "bytes", dps_human_bytes, .width = 10 },
-        { NULL, words[aspect].noun, .overflow = DPS_OVERFLOW_CUT },
+        { NULL, class->heading, .overflow = DPS_OVERFLOW_CUT },
     };
     page->printer.table =
-        (struct dps_result_table){ .title = words[aspect].heading, DPS_RESULT_COLUMNS(columns) };
-    DPS_EACH (part, &parts->largest) {
+        (struct dps_result_table){ .title = class->title, DPS_RESULT_COLUMNS(columns) };
+    DPS_EACH (part, &page->summary->parts[aspect].largest) {
         const struct dps_totals *totals = &part->totals;
         if (page->printer.n_rows == MOST_PARTS && aspect != DPS_BY_THREAD)
             break;
-        dps_put_part_name(&page->scratch, page->dump, aspect, part);
-        add_stages(page, aspect, part->first);
+        put_part_name(page, aspect, part);
         DPS_PRINT_ROW(&page->printer, { dps_human_sum(totals->n_flows).text },
                       { (totals->n_counted ? dps_human_sum(totals->n_hit) : unknown).text },
                       { packets_of(totals).text }, { .number = bytes_of(totals) },
-                      { page->scratch.len ? dps_scratch_take(&page->scratch) : "(none)" });
+                      { dps_scratch_take(&page->scratch) });
     }
     dps_print_table_end(&page->printer);
 }

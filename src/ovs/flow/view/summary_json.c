@@ -1,8 +1,7 @@
 /* The view "summary" as JSON. */
+#include "ovs/flow/analysis/summary.h"
 #include "ovs/flow/view/json_totals.h"
-#include "ovs/flow/view/summary.h"
 #include "render/json.h"
-#include "render/text.h"
 
 static void put_busiest(struct dps_buf *out, const struct dps_busiest *busiest,
                         const struct dps_owners *owners)
@@ -13,68 +12,54 @@ static void put_busiest(struct dps_buf *out, const struct dps_busiest *busiest,
     dps_json_close(out, ']');
 }
 
-static void put_parts(struct dps_buf *out, const struct dps_dump *dump, enum dps_aspect aspect,
-                      const struct dps_parts *parts, const struct dps_owners *owners)
+static void put_parts(struct dps_buf *out, enum dps_aspect aspect, const struct dps_parts *parts,
+                      const struct dps_owners *owners)
 {
-    struct dps_buf name = { 0 };
-    dps_buf_putc(out, '{');
+    dps_json_open(out, dps_aspect_classes[aspect].key, '{');
     dps_json_u64(out, "count", parts->n_all);
     dps_json_open(out, "largest", '[');
-    for (size_t i = 0; i < parts->largest.n; i++) {
-        name.len = 0;
-        dps_put_part_name(&name, dump, aspect, &parts->largest.at[i]);
+    DPS_EACH (part, &parts->largest) {
         dps_json_open(out, NULL, '{');
-        dps_json_string(out, "name", dps_buf_str(&name));
+        dps_json_slice(out, "name", part->name);
         if (owners && aspect == DPS_BY_TABLE)
-            dps_json_stages(out, owners, dps_buf_slice(&name));
+            dps_json_stages(out, owners, part->name);
         if (owners && aspect == DPS_BY_COOKIE)
-            dps_json_string(out, "stage",
-                            dps_ovn_stage(owners->ovn, parts->largest.at[i].first->cookie));
-        dps_json_totals(out, &parts->largest.at[i].totals);
+            dps_json_string(out, "stage", dps_ovn_stage(owners->ovn, part->first->cookie));
+        dps_json_totals(out, &part->totals);
         dps_json_close(out, '}');
     }
     dps_buf_puts(out, "]}");
-    dps_scratch_free(&name, out);
 }
 
 static void put_details(struct dps_buf *out, const struct dps_flow_view *view,
                         const struct dps_dump *dump, const struct dps_flow_summary *summary)
 {
-    static const char *const keys[DPS_N_ASPECTS] = { "tables", "cookies", "masks", "threads",
-                                                     "ports",  "offload", "dp" };
     const struct dps_owners *owners = dps_owners_of(view, dump);
     dps_json_string(out, "name", dps_dump_short_name(dump));
-    dps_json_bridge(out, dump);
+    dps_json_bridge(out, dump->label);
     put_busiest(out, &summary->busiest, owners);
     dps_json_open(out, "drops", '{');
     dps_json_drop_sums(out, &summary->drops.sums);
     put_busiest(out, &summary->busiest_drops, owners);
     dps_json_close(out, '}');
-    for (size_t i = 0; view->kind && i < DPS_N_ASPECTS; i++) {
-        if ((i >= DPS_BY_MASK) != (view->kind == DPS_DATAPATH))
+    for (size_t i = 0; i < DPS_N_ASPECTS; i++) {
+        if (dps_aspect_classes[i].kind != view->kind)
             continue;
-        dps_json_key(out, keys[i]);
         if (summary->parts[i].n_all || !summary->totals.n_flows)
-            put_parts(out, dump, i, &summary->parts[i], owners);
+            put_parts(out, i, &summary->parts[i], owners);
         else
-            dps_buf_puts(out, "null");
+            dps_json_null(out, dps_aspect_classes[i].key);
     }
 }
 
 static void open_sums(struct dps_buf *out, enum dps_flow_kind kind, const struct dps_dump *dumps,
                       size_t n_dumps)
 {
-    struct dps_totals totals = { 0 };
-    size_t n_skipped = 0;
-    for (const struct dps_dump *dump = dumps; dump < dumps + n_dumps; dump++) {
-        n_skipped += dump->damages.n;
-        for (size_t i = 0; i < dump->selected.n; i++)
-            dps_totals_add(&totals, dump->selected.at[i]);
-    }
+    struct dps_totals totals = dps_totals_of_dumps(dumps, n_dumps);
     dps_json_open(out, NULL, '{');
     dps_json_string(out, "kind", dps_flow_kind_name(kind));
     dps_json_totals(out, &totals);
-    dps_json_u64(out, "skipped", n_skipped);
+    dps_json_skipped(out, dumps, n_dumps);
 }
 
 int dps_write_flow_summary_json(const struct dps_flow_view *view, struct dps_output *out,

@@ -1,34 +1,30 @@
 #include "ovs/flow/view/threads.h"
 
-int dps_threads_divide(struct dps_threads *threads, const struct dps_dump *dump,
-                       const dps_flow_list *flows, struct dps_error *err)
+int dps_threads_add(dps_threads *threads, const struct dps_dump *dump, const dps_flow_list *flows,
+                    struct dps_error *err)
 {
-    *threads = (struct dps_threads){ 0 };
-    size_t n_named =
-        dump->flows.n && dump->flows.at->kind == DPS_OPENFLOW ? 0 : dump->threads.keys.n;
-    for (uint32_t i = 0; i <= n_named; i++) {
-        if (!dps_array_push(&threads->list,
-                            (struct dps_thread_flows){ dps_dump_thread_name(dump, i) }))
-            return dps_no_memory(err);
+    if (!dump->threads.keys.n || (dump->flows.n && dump->flows.at->kind == DPS_OPENFLOW)) {
+        struct dps_thread_flows all = { DPS_SLICE(""), dump, { flows->at, flows->n } };
+        return dps_array_push(threads, all) ? 0 : dps_no_memory(err);
     }
-    struct dps_thread_flows *list = threads->list.at;
-    if (!n_named) {
-        list->flows = *flows;
-        return 0;
-    }
-
-    int rc = dps_groups_make(&threads->groups, flows->at, flows->n, dps_key_table, NULL, err);
-    for (size_t i = 0; !rc && i < threads->groups.list.n; i++) {
-        const struct dps_group *group = &threads->groups.list.at[i];
-        list[group->flows[0]->thread].flows = (dps_flow_list){ group->flows, group->n_flows };
-    }
-    if (!list->flows.n)
-        memmove(list, list + 1, --threads->list.n * sizeof *list);
-    return rc;
+    size_t first = threads->n;
+    bool ok = true;
+    for (uint32_t i = 0; ok && i <= dump->threads.keys.n; i++)
+        ok = dps_array_push(threads,
+                            (struct dps_thread_flows){ dps_dump_thread_name(dump, i), dump });
+    DPS_EACH (flow, flows)
+        ok = ok && dps_array_push(&threads->at[first + (*flow)->thread].flows, *flow);
+    if (ok && !threads->at[first].flows.n)
+        memmove(&threads->at[first], &threads->at[first + 1],
+                (--threads->n - first) * sizeof *threads->at);
+    return ok ? 0 : dps_no_memory(err);
 }
 
-void dps_threads_free(struct dps_threads *threads)
+void dps_threads_free(dps_threads *threads)
 {
-    dps_array_free(&threads->list);
-    dps_groups_free(&threads->groups);
+    DPS_EACH (thread, threads) {
+        if (thread->flows.cap)
+            dps_array_free(&thread->flows);
+    }
+    dps_array_free(threads);
 }

@@ -5,18 +5,11 @@
 #include "ovs/flow/view/threads.h"
 #include "render/units.h"
 
-enum visit_state {
-    UNSEEN,
-    DEFERRED,
-    ON_PATH,
-    SHOWN,
-};
-
 struct tree_walk {
     struct dps_outline *outline;
     const struct dps_recirc *recirc;
-    int deepest; /* The greatest depth at which a node is expanded. */
-    uint8_t *states;
+    int deepest;    /* The greatest depth at which a node is expanded. */
+    uint8_t *marks; /* By node: the enum dps_node_mark of its next row.  At first DPS_EXPANDED. */
     DPS_ARRAY(uint32_t) deferred;
     struct dps_dissector dissector;
 };
@@ -41,7 +34,7 @@ void dps_paint_node_row(struct dps_painter *painter, const struct dps_outline *o
     snprintf(text, sizeof text, "[recirc_id(0x%llx) in_port(", (unsigned long long)node->recirc_id);
     ink.bold = true;
     dps_pen_write(pen, ink, dps_slice_of(text));
-    dps_pen_write(pen, ink, node->port.len ? node->port : DPS_SLICE("any"));
+    dps_pen_write(pen, ink, dps_recirc_port_name(node));
     dps_pen_write(pen, ink, DPS_SLICE(")]"));
     dps_paint_plain(painter, dps_slice_of(remarks[row->detail]));
 }
@@ -94,19 +87,19 @@ static void add_node(struct tree_walk *walk, uint32_t id, uint8_t depth, enum dp
 
 static enum dps_node_mark mark_of(struct tree_walk *walk, uint32_t id, int depth)
 {
-    static const enum dps_node_mark marks[] = { DPS_EXPANDED, DPS_SHOWN_BELOW, DPS_CYCLE,
-                                                DPS_SHOWN_ABOVE };
     const struct dps_recirc_node *node = &walk->recirc->nodes.at[id];
     if (node->missing)
         return DPS_MISSING;
+    if (walk->marks[id] != DPS_EXPANDED)
+        return walk->marks[id];
     /* A root has its place at the top. */
-    if (walk->states[id] == UNSEEN && !node->recirc_id)
+    if (!node->recirc_id)
         return DPS_SHOWN_BELOW;
-    if (walk->states[id] == UNSEEN && depth > walk->deepest) {
-        walk->states[id] = DEFERRED;
+    if (depth > walk->deepest) {
+        walk->marks[id] = DPS_SHOWN_BELOW;
         walk->outline->failed |= !dps_array_push(&walk->deferred, id);
     }
-    return marks[walk->states[id]];
+    return walk->marks[id];
 }
 
 static void add_block(struct tree_walk *walk, const struct dps_recirc_block *block, uint8_t depth)
@@ -133,10 +126,10 @@ static void add_node(struct tree_walk *walk, uint32_t id, uint8_t depth, enum dp
                     .depth = depth);
     if (mark >= DPS_FIRST_REFERENCE)
         return;
-    walk->states[id] = ON_PATH;
+    walk->marks[id] = DPS_CYCLE;
     for (uint32_t i = 0; i < node->n_blocks; i++)
         add_block(walk, &walk->recirc->blocks.at[node->first_block + i], depth + 1);
-    walk->states[id] = SHOWN;
+    walk->marks[id] = DPS_SHOWN_ABOVE;
 }
 
 static void add_nodes(struct dps_outline *outline, const struct dps_recirc *recirc)
@@ -146,11 +139,11 @@ static void add_nodes(struct dps_outline *outline, const struct dps_recirc *reci
     struct tree_walk walk = { .outline = outline,
                               .recirc = recirc,
                               .deepest = width ? DPS_CLAMP(width / 8, 5, most) : most,
-                              .states = calloc(recirc->nodes.n + 1, 1) };
-    outline->failed |= !walk.states;
-    for (size_t i = 0; walk.states && i < recirc->order.n; i++) {
+                              .marks = calloc(recirc->nodes.n + 1, 1) };
+    outline->failed |= !walk.marks;
+    for (size_t i = 0; walk.marks && i < recirc->order.n; i++) {
         uint32_t id = recirc->order.at[i];
-        if (walk.states[id] == UNSEEN)
+        if (walk.marks[id] == DPS_EXPANDED)
             add_node(&walk, id, 1, recirc->nodes.at[id].recirc_id ? DPS_ORPHAN : DPS_EXPANDED);
         for (size_t j = 0; j < walk.deferred.n; j++)
             add_node(&walk, walk.deferred.at[j], 1, DPS_CONTINUED);
@@ -159,23 +152,23 @@ static void add_nodes(struct dps_outline *outline, const struct dps_recirc *reci
     outline->failed |= walk.dissector.failed;
     dps_dissector_free(&walk.dissector);
     dps_array_free(&walk.deferred);
-    free(walk.states);
+    free(walk.marks);
 }
 
 static void warn_of_missing(const struct dps_outline *outline)
 {
     const struct dps_recirc_node *first = NULL;
-    size_t n_more = 0;
+    size_t n_places = 0;
     for (size_t i = 0; i < outline->rows.n; i++) {
         const struct dps_outline_row *row = &outline->rows.at[i];
         if (row->paint == dps_paint_node_row && row->detail == DPS_MISSING) {
-            n_more += first != NULL;
+            n_places++;
             first = first ?: row->object;
         }
     }
     char more[80] = "";
-    if (n_more)
-        snprintf(more, sizeof more, " (such places: %s)", dps_human_exact(n_more + 1).text);
+    if (n_places > 1)
+        snprintf(more, sizeof more, " (such places: %s)", dps_human_exact(n_places).text);
     if (first)
         outline->view->warn("%s: recirc(0x%llx) from port %.*s leads to no flow%s",
                             dps_dump_place(outline->dump), (unsigned long long)first->recirc_id,
@@ -186,8 +179,7 @@ static int write_thread(struct dps_outline *outline, const struct dps_thread_flo
                         dps_tree_writer *write, void *arg, struct dps_error *err)
 {
     struct dps_recirc recirc;
-    int rc =
-        dps_recirc_make(&recirc, thread->flows.at, thread->flows.n, &outline->dump->selected, err);
+    int rc = dps_recirc_make(&recirc, outline->dump, &thread->flows, &outline->dump->selected, err);
     if (!rc) {
         outline->context = &recirc;
         outline->rows.n = 0;
@@ -208,14 +200,13 @@ int dps_tree_each(struct dps_outline *outline, bool merged, dps_tree_writer *wri
     const struct dps_dump *dump = outline->dump;
     struct dps_thread_flows all = { DPS_SLICE("") };
     int rc = dps_dump_list_all(dump, &all.flows, err);
-    if (rc)
-        return rc;
-
-    struct dps_threads threads = { 0 };
-    rc = merged ? write_thread(outline, &all, write, arg, err)
-                : dps_threads_divide(&threads, dump, &all.flows, err);
-    for (size_t i = 0; !rc && i < threads.list.n; i++)
-        rc = write_thread(outline, &threads.list.at[i], write, arg, err);
+    dps_threads threads = { 0 };
+    if (merged)
+        rc = rc ?: write_thread(outline, &all, write, arg, err);
+    else
+        rc = rc ?: dps_threads_add(&threads, dump, &all.flows, err);
+    DPS_EACH (thread, &threads)
+        rc = rc ?: write_thread(outline, thread, write, arg, err);
     dps_threads_free(&threads);
     dps_array_free(&all.flows);
     return rc;

@@ -14,9 +14,10 @@ struct dps_flow_view {
     bool filtered;
     bool is_in_pairs;          /* For diff: each bridge has its older dump and then its newer. */
     const struct dps_ovn *ovn; /* NULL without OVN's databases. */
-    const struct dps_owners
-        *owners; /* One for each dump.  NULL without 'ovn', and for a datapath. */
-    const struct dps_drop_list *drops; /* One for each dump, in the views that show drops. */
+
+    /* These have an element for each dump. */
+    const struct dps_owners *owners;   /* NULL without 'ovn', and for a datapath. */
+    const struct dps_drop_list *drops; /* Only in the views that show drops. */
 
     struct dps_filter *highlight;  /* May be NULL. */
     const struct dps_theme *theme; /* NULL for plain text. */
