@@ -10,13 +10,11 @@
 
 bool dps_names_add_slice(dps_names *names, struct dps_slice name)
 {
-    if (!dps_array_reserve(names, names->n + 1))
-        return false;
-    names->at[names->n] = strndup(name.at, name.len);
-    if (!names->at[names->n])
-        return false;
-    names->n++;
-    return true;
+    char *copy = strndup(name.at, name.len);
+    if (copy && dps_array_push(names, copy))
+        return true;
+    free(copy);
+    return false;
 }
 
 bool dps_names_add(dps_names *names, const char *name)

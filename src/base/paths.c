@@ -1,5 +1,6 @@
 #include "base/paths.h"
 
+#include <dirent.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -8,6 +9,27 @@
 #include "base/clock.h"
 #include "base/safe_open.h"
 #include "base/slice.h"
+
+const char *dps_getenv_or(const char *variable, const char *otherwise)
+{
+    const char *value = getenv(variable);
+    return value && *value ? value : otherwise;
+}
+
+int dps_directory_list(int dir_fd, dps_names *names)
+{
+    struct dirent **entries = NULL;
+    int n = scandirat(dir_fd, ".", &entries, NULL, versionsort);
+    int rc = n < 0 ? -errno : 0;
+    for (int i = 0; i < n; i++) {
+        const char *name = entries[i]->d_name;
+        if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0 && !dps_names_add(names, name))
+            rc = -ENOMEM;
+        free(entries[i]);
+    }
+    free(entries);
+    return rc;
+}
 
 static int make_directory(dps_names *made, const char *path, struct dps_error *err)
 {

@@ -1,9 +1,16 @@
-/* The paths of outputs.  Directories are made, and taken back if an output fails, by the rules of
- * safe_open.h. */
+/* Paths and directories.  The directories of an output are made, and taken back if it fails, by the
+ * rules of safe_open.h. */
 #pragma once
 
 #include "base/error.h"
 #include "base/names.h"
+
+/* The value of an environment variable, or 'otherwise' if it is unset or empty. */
+const char *dps_getenv_or(const char *variable, const char *otherwise);
+
+/* Adds the names in a directory, but for "." and "..", with their numbers in numerical order.
+ * Returns 0 or a negative errno. */
+int dps_directory_list(int dir_fd, dps_names *names);
 
 /* Whether one of the words in 'endings' follows its last dot, in any case. */
 bool dps_path_has_ending(const char *path, const char *endings);

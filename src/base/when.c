@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -73,16 +72,6 @@ static __int128 times(struct decimal number, int64_t unit_ns)
     return (__int128)number.whole * unit_ns + (__int128)number.billionths * unit_ns / DPS_SECOND;
 }
 
-/* Returns 0 for an unknown unit. */
-static int64_t find_unit(const char *word, size_t len)
-{
-    for (size_t i = 0; i < DPS_COUNT(units); i++) {
-        if (dps_slice_index((struct dps_slice){ word, len }, units[i].names) >= 0)
-            return units[i].ns;
-    }
-    return 0;
-}
-
 /* Reads a number and its unit.  Only a number that stands alone may go without. */
 static bool read_term(const char **at, bool first, __int128 *ns)
 {
@@ -91,7 +80,11 @@ static bool read_term(const char **at, bool first, __int128 *ns)
         return false;
     *at = skip_blanks(*at);
     size_t len = strcspn(*at, "0123456789. \t\r\n");
-    int64_t unit_ns = first && !**at ? DPS_SECOND : find_unit(*at, len);
+    int64_t unit_ns = first && !**at ? DPS_SECOND : 0;
+    for (size_t i = 0; i < DPS_COUNT(units); i++) {
+        if (dps_slice_index((struct dps_slice){ *at, len }, units[i].names) >= 0)
+            unit_ns = units[i].ns;
+    }
     *at = skip_blanks(*at + len);
     *ns = times(number, unit_ns);
     return unit_ns != 0;

@@ -34,7 +34,7 @@ struct dps_instant {
 /* The extent of a recording. */
 struct dps_span {
     int64_t start_ns, end_ns;           /* Monotonic. */
-    int64_t start_unix_ns, end_unix_ns; /* The same two instants on the wall clock. */
+    int64_t start_unix_ns, end_unix_ns; /* Its start and its end on the wall clock. */
 };
 
 /* A time of day means its occurrence in the span, or else the one nearest to it. */
