@@ -59,18 +59,6 @@ static int new_row(const struct dps_table *table, struct dps_cursor in, uint64_t
     return 0;
 }
 
-static int read_row(struct adder *adder, struct dps_cursor *in, uint64_t id, bool described,
-                    struct dps_row **rowp)
-{
-    struct dps_cursor description = described ? dps_get_part(in) : *in;
-    struct dps_row *known = find_known(adder, id);
-    if (known) {
-        *rowp = dps_row_ref(known);
-        return 0;
-    }
-    return described ? new_row(adder->block->table, description, id, rowp) : -ENOENT;
-}
-
 static int add_row(struct adder *adder, struct dps_cursor *in, uint64_t id, bool described)
 {
     struct dps_block *block = adder->block;
@@ -79,8 +67,13 @@ static int add_row(struct adder *adder, struct dps_cursor *in, uint64_t id, bool
     if (block->rows.n >= adder->max_rows)
         return -E2BIG;
 
-    struct dps_row *row;
-    int rc = read_row(adder, in, id, described, &row);
+    struct dps_cursor description = described ? dps_get_part(in) : *in;
+    struct dps_row *row = find_known(adder, id);
+    int rc = 0;
+    if (row)
+        dps_row_ref(row);
+    else
+        rc = described ? new_row(block->table, description, id, &row) : -ENOENT;
     if (rc)
         return rc;
     block->last_id = DPS_MAX(block->last_id, id);
@@ -123,14 +116,6 @@ static int replace_rows(struct dps_block_decoder *decoder, struct dps_cursor add
     dps_block_free(block);
     *block = fresh;
     return 0;
-}
-
-static int update_rows(struct dps_block_decoder *decoder, struct dps_cursor removed,
-                       struct dps_cursor added, size_t max_rows)
-{
-    struct adder adder = { .block = &decoder->block, .max_rows = max_rows };
-    return remove_rows(adder.block, removed, decoder->id_base)
-               ?: add_rows(&adder, added, decoder->id_base);
 }
 
 static int apply_changes(struct dps_block *block, struct dps_cursor skips, struct dps_cursor deltas)
@@ -184,7 +169,9 @@ int dps_block_decode(struct dps_block_decoder *decoder, struct dps_cursor in, si
     else if (restart)
         rc = replace_rows(decoder, added, max_rows);
     else if (decoder->intact && serial == decoder->serial + 1)
-        rc = update_rows(decoder, removed, added, max_rows);
+        rc = remove_rows(&decoder->block, removed, decoder->id_base)
+                 ?: add_rows(&(struct adder){ &decoder->block, .max_rows = max_rows }, added,
+                             decoder->id_base);
     else
         rc = -ENOENT;
     if (!rc)

@@ -62,13 +62,6 @@ static int refuse_other_kind(const char *name, struct dps_slice bytes, struct dp
     return -EMEDIUMTYPE;
 }
 
-/* Whether the header's checksum is the one that it would have with our version. */
-static bool was_ours(const char *bytes, struct dps_file_header header)
-{
-    header.version = DPS_FORMAT_VERSION;
-    return dps_file_header_has_checksum(bytes, &header);
-}
-
 /* Whether an intact record follows the place of the file's header, which is then only damaged. */
 static bool has_first_record(const char *bytes, size_t len)
 {
@@ -89,10 +82,13 @@ int dps_file_identify(const char *name, const char *bytes, size_t len,
         return dps_reject(err, -ENODATA, "%s is cut short inside its header, and holds no data",
                           name);
 
-    /* With a bad checksum, only a version that could be a real one is believed. */
+    /* With a bad checksum, the version is not believed if ours would make the checksum right, or if
+     * it could be no real one. */
     bool intact = dps_file_header_unpack(bytes, header);
+    const struct dps_file_header ours = { DPS_FORMAT_VERSION, header->segment, header->id };
     if (header->version <= DPS_FORMAT_VERSION ||
-        (!intact && (was_ours(bytes, *header) || (only_damaged && header->version > UINT8_MAX))))
+        (!intact && (dps_file_header_has_checksum(bytes, &ours) ||
+                     (only_damaged && header->version > UINT8_MAX))))
         return 0;
     return dps_reject(err, -EPROTONOSUPPORT,
                       "%s is a recording in format version %u, newer than the version %d that this "

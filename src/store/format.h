@@ -49,6 +49,7 @@ enum {
     DPS_BLOCK_RESTART = 1, /* Coded against nothing, rather than against the block before. */
 };
 
+/* The members of these two structs are in the order and of the widths that a recording has. */
 struct dps_file_header {
     uint32_t version;
     uint32_t segment; /* 0 in a single file, else counting from 1. */
@@ -69,7 +70,8 @@ uint32_t dps_crc(const void *data, size_t len);
 void dps_file_header_pack(const struct dps_file_header *header, char *bytes);
 void dps_record_header_pack(const struct dps_record_header *header, char *bytes);
 
-/* These return false if 'bytes' is no intact header.  The first fills 'header' even so. */
+/* These return false if 'bytes' is no intact header.  The first fills 'header' even so, and the
+ * second may. */
 bool dps_file_header_unpack(const char *bytes, struct dps_file_header *header);
 bool dps_record_header_unpack(const char *bytes, struct dps_record_header *header);
 

@@ -25,7 +25,6 @@ struct dps_reader {
     bool orphans_reported;     /* Since the latest damage. */
     uint32_t segment_before;   /* The number before a jump that is yet to be explained, or 0. */
 
-    char *directory;  /* NULL for a single file. */
     bool has_content; /* It has given a sample or an event, or a seek has passed over some. */
     bool has_frames, has_samples;
 };
@@ -209,8 +208,11 @@ int dps_reader_fail_empty(const struct dps_reader *reader, struct dps_error *err
         cause = "it is cut short before the first, or has only just been started";
     else if (reader->has_frames)
         cause = "it holds no value of a kind that this dpscope knows";
-    return dps_reject(err, -ENODATA, "%s has no samples that can be read: %s",
-                      reader->directory ?: reader->files.at->name, cause);
+    /* Several files are the segments of a directory, which is what the user has named. */
+    const char *name = reader->files.at->name;
+    const char *end = reader->files.n > 1 ? strrchr(name, '/') : strchr(name, '\0');
+    return dps_reject(err, -ENODATA, "%.*s has no samples that can be read: %s", (int)(end - name),
+                      name, cause);
 }
 
 int dps_reader_next(struct dps_reader *reader, const struct dps_frame **framep,
@@ -245,16 +247,10 @@ int dps_reader_adopt(dps_files *files, dps_warn_fn *warn_fn, void *context,
     reader->decoder = dps_decoder_new();
 
     int rc = reader->zstd && reader->decoder ? 0 : dps_no_memory(err);
-    if (!rc && files->n > 1) {
-        const char *first = files->at->name;
-        reader->directory = strndup(first, (size_t)(strrchr(first, '/') - first));
-        rc = reader->directory ? 0 : dps_no_memory(err);
-    }
-    if (!rc) {
-        dps_scanner_start(&reader->scanner, &reader->files.at[0], 0);
-        /* In a directory, one segment's bad header must not hide the others. */
-        rc = reader->files.n == 1 ? dps_scanner_identify(&reader->scanner, err) : 0;
-    }
+    dps_scanner_start(&reader->scanner, files->at, 0);
+    /* In a directory, one segment's bad header must not hide the others. */
+    if (!rc && files->n == 1)
+        rc = dps_scanner_identify(&reader->scanner, err);
     if (rc) {
         dps_reader_close(reader);
         return rc;
@@ -283,7 +279,6 @@ void dps_reader_close(struct dps_reader *reader)
     ZSTD_freeDCtx(reader->zstd);
     dps_scanner_free(&reader->scanner);
     dps_files_close(&reader->files);
-    free(reader->directory);
     free(reader);
 }
 

@@ -1,6 +1,5 @@
 #include "store/ring.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/file.h>
@@ -8,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/paths.h"
 #include "store/reader.h"
 #include "store/scanner.h"
 
@@ -56,19 +56,12 @@ static bool is_ours(const struct dps_segment *segment)
     return segment->kind == DPS_SEGMENT_PROVEN && !segment->is_link;
 }
 
-/* Whether it is named as a segment that was set aside, by a recorder that was then killed. */
-static bool is_left_aside(const char *name)
-{
-    return !fnmatch("[0-9]*.dps.*." DPS_ASIDE_ENDING, name, 0);
-}
-
 static bool may_be_there(const struct dps_ring *ring, const char *name,
                          enum dps_ring_purpose purpose)
 {
-    if (!strcmp(name, ".") || !strcmp(name, ".."))
-        return true;
     bool stays = purpose != DPS_RING_REMOVE;
-    if (stays && is_left_aside(name))
+    /* A recorder that was killed may have left segments that it had set aside. */
+    if (stays && !fnmatch("[0-9]*.dps.*." DPS_ASIDE_ENDING, name, 0))
         return true;
     uint32_t number = dps_segment_number(name);
     DPS_EACH (segment, &ring->segments.list) {
@@ -90,20 +83,18 @@ static int refuse_other_files(const struct dps_ring *ring, enum dps_ring_purpose
         if (purpose == DPS_RING_CONTINUE && is_ours(segment))
             return 0;
     }
-    struct dirent **entries;
-    int n = scandirat(ring->fd, ".", &entries, NULL, versionsort);
-    if (n < 0)
-        return dps_fail(err, -errno, "cannot read %s", ring->path);
-    int rc = 0;
-    for (int i = 0; i < n; i++) {
-        if (!rc && !may_be_there(ring, entries[i]->d_name, purpose))
+    dps_names names = { 0 };
+    int rc = dps_directory_list(ring->fd, &names);
+    if (rc)
+        dps_fail(err, rc, "cannot read %s", ring->path);
+    DPS_EACH (name, &names) {
+        if (!rc && !may_be_there(ring, *name, purpose))
             rc = dps_reject(err, -EISDIR,
                             "%s holds %s, which is not a segment of a rotating recording there "
                             "(move that away, or name a new directory)",
-                            ring->path, entries[i]->d_name);
-        free(entries[i]);
+                            ring->path, *name);
     }
-    free(entries);
+    dps_names_free(&names);
     return rc;
 }
 
@@ -115,18 +106,6 @@ static void forget_foreign_files(struct dps_ring *ring)
             ring->segments.list.at[n++] = *segment;
     }
     ring->segments.list.n = n;
-}
-
-/* '*file' lasts as the reader does. */
-static int open_segment(struct dps_ring *ring, uint32_t number, struct dps_reader **readerp,
-                        const struct dps_file **file, struct dps_error *err)
-{
-    char name[DPS_SEGMENT_NAME_BYTES];
-    dps_segment_name(number, name);
-    dps_files files = { 0 };
-    int rc = dps_files_add_segment(&files, ring->fd, ring->path, name, err);
-    *file = files.at;
-    return rc ?: dps_reader_adopt(&files, NULL, NULL, readerp, err);
 }
 
 /* Chunks that lie further apart have a gap between them: a server was away, or we were stopped. */
@@ -165,8 +144,9 @@ static int measure(struct dps_ring *ring, struct dps_segment *segment, struct dp
 {
     struct dps_reader *reader = NULL;
     struct dps_span span = { 0 };
-    const struct dps_file *file = NULL;
-    int rc = open_segment(ring, segment->number, &reader, &file, err);
+    dps_files files = { 0 }; /* The reader takes the file over, and keeps it open. */
+    int rc = dps_files_add_segment(&files, ring->fd, ring->path, segment->name, err)
+                 ?: dps_reader_adopt(&files, NULL, NULL, &reader, err);
     rc = rc ?: dps_reader_span(reader, &span, err);
     segment->length_ns = span.end_ns - span.start_ns;
     segment->last_number = segment->number;
@@ -174,8 +154,8 @@ static int measure(struct dps_ring *ring, struct dps_segment *segment, struct dp
     bool may_be_shared = segment == last_segment(ring) || segment[1].number != segment->number + 1;
     bool is_far_too_long = segment->length_ns / 2 > ring->keep_ns / SEGMENTS_PER_KEEP;
     if (reader && (!rc || rc == -ENODATA) && (may_be_shared || is_far_too_long))
-        rc = scan_whole(segment, file, ring->segments.id, dps_reader_origin(reader)->interval_ns,
-                        err);
+        rc = scan_whole(segment, files.at, ring->segments.id,
+                        dps_reader_origin(reader)->interval_ns, err);
     dps_reader_close(reader);
     if (span.end_ns > ring->past.end_ns)
         ring->past = span;
@@ -209,11 +189,9 @@ void dps_ring_close(struct dps_ring *ring)
 int dps_ring_set_aside(struct dps_ring *ring, dps_asides *asides, struct dps_error *err)
 {
     DPS_EACH (segment, &ring->segments.list) {
-        char name[DPS_SEGMENT_NAME_BYTES];
-        dps_segment_name(segment->number, name);
-        int rc = is_ours(segment) ? dps_aside_add(asides, ring->fd, name) : 0;
+        int rc = is_ours(segment) ? dps_aside_add(asides, ring->fd, segment->name) : 0;
         if (rc)
-            return dps_fail(err, rc, "cannot replace %s/%s", ring->path, name);
+            return dps_fail(err, rc, "cannot replace %s/%s", ring->path, segment->name);
     }
     ring->segments.list.n = 0;
     ring->segments.has_id = false;
@@ -253,9 +231,7 @@ int dps_ring_resume(struct dps_ring *ring, bool *needs_header)
     struct dps_segment *last = last_segment(ring);
     if (!last || !is_ours(last))
         return -1;
-    char name[DPS_SEGMENT_NAME_BYTES];
-    dps_segment_name(last->number, name);
-    int fd = openat(ring->fd, name, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
+    int fd = openat(ring->fd, last->name, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
     *needs_header = !last->is_bare;
     if (fd < 0 || last->is_bare)
         return fd;
@@ -266,23 +242,17 @@ int dps_ring_resume(struct dps_ring *ring, bool *needs_header)
     return fd;
 }
 
-static bool is_taken(const struct dps_ring *ring, uint32_t number)
-{
-    char name[DPS_SEGMENT_NAME_BYTES];
-    dps_segment_name(number, name);
-    struct stat st;
-    return !fstatat(ring->fd, name, &st, AT_SYMLINK_NOFOLLOW);
-}
-
 int dps_ring_advance(struct dps_ring *ring, struct dps_error *err)
 {
-    uint32_t number = dps_ring_last_number(ring) + 1;
-    while (number && is_taken(ring, number))
-        number++;
-    if (!number)
+    struct dps_segment segment = { .number = dps_ring_last_number(ring) };
+    struct stat st;
+    do
+        dps_segment_name(++segment.number, segment.name);
+    while (segment.number && !fstatat(ring->fd, segment.name, &st, AT_SYMLINK_NOFOLLOW));
+    if (!segment.number)
         return dps_reject(err, -EOVERFLOW, "%s has run out of numbers for segments (add --force)",
                           ring->path);
-    struct dps_segment segment = { .number = number, .last_number = number };
+    segment.last_number = segment.number;
     return dps_array_push(&ring->segments.list, segment) ? 0 : dps_no_memory(err);
 }
 
@@ -299,11 +269,9 @@ int dps_ring_trim(struct dps_ring *ring, uint64_t id, struct dps_error *err)
 {
     while (can_spare_oldest(ring)) {
         struct dps_segment *oldest = ring->segments.list.at;
-        char name[DPS_SEGMENT_NAME_BYTES];
-        dps_segment_name(oldest->number, name);
-        if (dps_segment_is_proven(ring->fd, oldest->number, id) && unlinkat(ring->fd, name, 0) &&
+        if (dps_segment_is_proven(ring->fd, oldest, id) && unlinkat(ring->fd, oldest->name, 0) &&
             errno != ENOENT)
-            return dps_fail(err, -errno, "cannot delete %s/%s", ring->path, name);
+            return dps_fail(err, -errno, "cannot delete %s/%s", ring->path, oldest->name);
         memmove(oldest, oldest + 1, --ring->segments.list.n * sizeof *oldest);
     }
     return 0;

@@ -1,9 +1,9 @@
 #include "store/segments.h"
 
-#include <dirent.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/paths.h"
 #include "base/safe_open.h"
 #include "store/scanner.h"
 
@@ -18,15 +18,14 @@ static bool proves(const char *head, uint32_t number, uint64_t id)
     return dps_file_header_has_checksum(head, &expected);
 }
 
-bool dps_segment_is_proven(int dir_fd, uint32_t number, uint64_t id)
+bool dps_segment_is_proven(int dir_fd, const struct dps_segment *segment, uint64_t id)
 {
-    char name[DPS_SEGMENT_NAME_BYTES], head[DPS_FILE_HEADER_BYTES];
-    dps_segment_name(number, name);
+    char head[DPS_FILE_HEADER_BYTES];
     struct stat st;
-    if (fstatat(dir_fd, name, &st, AT_SYMLINK_NOFOLLOW) || !S_ISREG(st.st_mode))
+    if (fstatat(dir_fd, segment->name, &st, AT_SYMLINK_NOFOLLOW) || !S_ISREG(st.st_mode))
         return false;
-    return dps_safe_peek(dir_fd, name, head, sizeof head) == sizeof head &&
-           proves(head, number, id);
+    return dps_safe_peek(dir_fd, segment->name, head, sizeof head) == sizeof head &&
+           proves(head, segment->number, id);
 }
 
 static bool holds_a_record(const struct dps_file *file)
@@ -78,6 +77,7 @@ static int add_entry(struct dps_segments *segments, int dir_fd, const char *dir,
         .kind = DPS_SEGMENT_FOREIGN,
         .is_link = !fstatat(dir_fd, name, &st, AT_SYMLINK_NOFOLLOW) && S_ISLNK(st.st_mode),
     };
+    dps_segment_name(segment.number, segment.name);
     dps_files files = { 0 };
     int rc = 0;
     if (fstatat(dir_fd, name, &st, 0) || S_ISREG(st.st_mode))
@@ -93,21 +93,17 @@ static int add_entry(struct dps_segments *segments, int dir_fd, const char *dir,
  * in the directory, and a wrong guess would delete the other. */
 static int find_id(struct dps_segments *segments, const char *dir, struct dps_error *err)
 {
-    uint32_t first = 0;
+    const struct dps_segment *first = NULL;
     DPS_EACH (segment, &segments->list) {
         struct dps_file_header header;
         if (segment->kind != DPS_SEGMENT_PROVEN || !dps_file_header_unpack(segment->head, &header))
             continue;
-        if (first && header.id != segments->id) {
-            char names[2][DPS_SEGMENT_NAME_BYTES];
-            dps_segment_name(first, names[0]);
-            dps_segment_name(segment->number, names[1]);
+        if (first && header.id != segments->id)
             return dps_reject(err, -EMEDIUMTYPE,
                               "%s holds segments of more than one recording: %s is of one, and %s "
                               "of another (move away those that do not belong there)",
-                              dir, names[0], names[1]);
-        }
-        first = first ?: segment->number;
+                              dir, first->name, segment->name);
+        first = first ?: segment;
         segments->has_id = true;
         segments->id = header.id;
     }
@@ -146,30 +142,19 @@ static void settle_kinds(struct dps_segments *segments)
         at[i].kind = settle_kind(segments, &at[i], i >= first && i < end);
 }
 
-static int has_segment_name(const struct dirent *entry)
-{
-    return dps_segment_number(entry->d_name) != 0;
-}
-
-static int by_number(const struct dirent **a, const struct dirent **b)
-{
-    return DPS_COMPARE(dps_segment_number((*a)->d_name), dps_segment_number((*b)->d_name));
-}
-
 int dps_segments_list(struct dps_segments *segments, int dir_fd, const char *dir,
                       struct dps_error *err)
 {
     *segments = (struct dps_segments){ 0 };
-    struct dirent **entries;
-    int n = scandirat(dir_fd, ".", &entries, has_segment_name, by_number);
-    if (n < 0)
-        return dps_fail(err, -errno, "cannot read %s", dir);
-    int rc = 0;
-    for (int i = 0; i < n; i++) {
-        rc = rc ?: add_entry(segments, dir_fd, dir, entries[i]->d_name, err);
-        free(entries[i]);
+    dps_names names = { 0 };
+    int rc = dps_directory_list(dir_fd, &names);
+    if (rc)
+        dps_fail(err, rc, "cannot read %s", dir);
+    DPS_EACH (name, &names) {
+        if (!rc && dps_segment_number(*name))
+            rc = add_entry(segments, dir_fd, dir, *name, err);
     }
-    free(entries);
+    dps_names_free(&names);
     rc = rc ?: find_id(segments, dir, err);
     if (!rc)
         settle_kinds(segments);
@@ -201,13 +186,11 @@ static int open_segments(dps_files *files, int dir_fd, const char *dir, dps_warn
     int rc = dps_segments_list(&segments, dir_fd, dir, err);
     for (size_t i = 0; !rc && i < segments.list.n; i++) {
         const struct dps_segment *segment = &segments.list.at[i];
-        char name[DPS_SEGMENT_NAME_BYTES];
-        dps_segment_name(segment->number, name);
         if (segment->kind != DPS_SEGMENT_FOREIGN)
-            rc = dps_files_add_segment(files, dir_fd, dir, name, err);
+            rc = dps_files_add_segment(files, dir_fd, dir, segment->name, err);
         else
             dps_warnf(warn, context, "left out %s/%s, which is not a segment of this recording",
-                      dir, name);
+                      dir, segment->name);
         if (rc == -ENOENT) /* It has just been rotated out. */
             rc = 0;
     }

@@ -16,6 +16,7 @@ enum dps_segment_kind {
 /* A file with a segment's name. */
 struct dps_segment {
     uint32_t number;
+    char name[DPS_SEGMENT_NAME_BYTES];
     enum dps_segment_kind kind;
     bool is_link;
     bool is_bare; /* It is a header and no more. */
@@ -38,9 +39,9 @@ struct dps_segments {
 int dps_segments_list(struct dps_segments *segments, int dir_fd, const char *dir,
                       struct dps_error *err);
 
-/* Whether the entry for that number is, right now, a regular file that proves to be that segment of
- * the recording 'id'.  Nothing else may be deleted. */
-bool dps_segment_is_proven(int dir_fd, uint32_t number, uint64_t id);
+/* Whether the segment's name is, right now, that of a regular file that proves to be that segment
+ * of the recording 'id'.  Nothing else may be deleted. */
+bool dps_segment_is_proven(int dir_fd, const struct dps_segment *segment, uint64_t id);
 
 /* Opens a file, or all segments of a directory at once, so that a recorder that deletes old ones
  * cannot take any away from us.  "-" is stdin.  'warn', unless NULL, is told of each file that only

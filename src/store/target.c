@@ -1,7 +1,6 @@
 #include "store/target.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/random.h>
@@ -188,16 +187,6 @@ static bool is_pipe_or_device(int fd)
     return !fstat(fd, &st) && (S_ISCHR(st.st_mode) || S_ISFIFO(st.st_mode));
 }
 
-static bool is_stream(const struct dps_target_opts *opts)
-{
-    if (dps_target_is_stdout(opts))
-        return true;
-    int fd = dps_safe_open(AT_FDCWD, opts->path, O_PATH, 0, &(struct dps_error){ 0 });
-    bool is_one = fd >= 0 && is_pipe_or_device(fd);
-    dps_close(&fd);
-    return is_one;
-}
-
 static int open_stream(struct dps_target *target, struct dps_error *err)
 {
     if (target->opts.keep_ns)
@@ -227,7 +216,12 @@ int dps_target_open(struct dps_target *target, const struct dps_target_opts *opt
     if (getrandom(&target->header.id, sizeof target->header.id, GRND_NONBLOCK) < 0)
         target->header.id = (uint64_t)dps_now_ns();
 
-    return is_stream(opts) ? open_stream(target, err) : open_path(target, err);
+    if (dps_target_is_stdout(opts))
+        return open_stream(target, err);
+    int fd = dps_safe_open(AT_FDCWD, opts->path, O_PATH, 0, &(struct dps_error){ 0 });
+    bool is_stream = fd >= 0 && is_pipe_or_device(fd);
+    dps_close(&fd);
+    return is_stream ? open_stream(target, err) : open_path(target, err);
 }
 
 int dps_target_confirm(struct dps_target *target, struct dps_error *err)

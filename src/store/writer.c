@@ -1,7 +1,6 @@
 #include "store/writer.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <sys/eventfd.h>
 
 #include "base/file.h"
@@ -19,9 +18,8 @@ struct dps_writer {
     struct dps_encoder *encoder;
     uint64_t n_dropped;            /* Frames since the last one that was accepted. */
     struct dps_frame last_dropped; /* Only its time and clock are valid. */
-    uint64_t n_lost;               /* In all. */
     uint64_t flushes_asked, flushes_done;
-    uint64_t n_bytes;
+    struct dps_writer_totals totals;
     bool confirm_asked; /* dps_writer_confirm() is yet to be carried out. */
     bool finishing;
     bool taking_back; /* The start has failed, and nothing more is to be written. */
@@ -53,11 +51,8 @@ static int write_chunk(struct dps_writer *writer, struct dps_error *err)
 {
     int rc = dps_chunk_pack(&writer->chunk, writer->zstd, &writer->record, err);
     if (!rc && writer->rotate_next)
-        rc = write_end(writer, err);
-    if (!rc && writer->rotate_next)
-        rc = dps_target_start_segment(&writer->target, true, err);
-    return rc ? rc
-              : dps_target_write(&writer->target, writer->record.data, writer->record.len, err);
+        rc = write_end(writer, err) ?: dps_target_start_segment(&writer->target, true, err);
+    return rc ?: dps_target_write(&writer->target, writer->record.data, writer->record.len, err);
 }
 
 /* Called with the lock, which it lets go of meanwhile. */
@@ -90,7 +85,7 @@ static void flush(struct dps_writer *writer, bool last)
     writer->status = rc;
     if (rc)
         writer->error = err;
-    writer->n_bytes = writer->target.total_bytes;
+    writer->totals.n_bytes = writer->target.total_bytes;
     writer->flushes_done = asked;
     pthread_cond_broadcast(&writer->changed);
 }
@@ -165,11 +160,9 @@ static void warn_of_drops(struct dps_writer *writer)
 {
     if (!writer->n_dropped || writer->status)
         return;
-    char message[96];
-    snprintf(message, sizeof message, "lost %" PRIu64 " frames: the output could not keep up",
-             writer->n_dropped);
     struct dps_buf events = { 0 };
-    dps_event_warn(&events, message);
+    dps_event_warnf(&events, "lost %" PRIu64 " frames: the output could not keep up",
+                    writer->n_dropped);
     if (!events.failed) {
         struct dps_frame frame = {
             .source = "store",
@@ -188,7 +181,7 @@ void dps_writer_add(struct dps_writer *writer, const struct dps_frame *frame)
     pthread_mutex_lock(&writer->lock);
     if (writer->status || dps_encoder_pending(writer->encoder) >= MAX_PENDING_BYTES) {
         writer->n_dropped++;
-        writer->n_lost++;
+        writer->totals.n_lost_frames++;
         writer->last_dropped = *frame;
     } else {
         warn_of_drops(writer);
@@ -253,7 +246,7 @@ int dps_writer_status(struct dps_writer *writer, struct dps_error *err)
 struct dps_writer_totals dps_writer_totals(struct dps_writer *writer)
 {
     pthread_mutex_lock(&writer->lock);
-    struct dps_writer_totals totals = { writer->n_bytes, writer->n_lost };
+    struct dps_writer_totals totals = writer->totals;
     pthread_mutex_unlock(&writer->lock);
     return totals;
 }
