@@ -96,15 +96,6 @@ static void put_head(struct dps_buf *out, uint8_t version, bool is_reply, enum m
     }
 }
 
-/* Frees 'messages'. */
-static int send_all(struct dps_openflow *of, struct dps_buf *messages, struct dps_error *err)
-{
-    int rc = messages->failed ? dps_no_memory(err)
-                              : dps_stream_send(&of->stream, dps_buf_slice(messages), err);
-    dps_buf_free(messages);
-    return rc;
-}
-
 /* 'message' lasts until the next call. */
 static int receive(struct dps_openflow *of, struct dps_slice *message, struct dps_error *err)
 {
@@ -144,12 +135,8 @@ static int greet(struct dps_openflow *of, struct dps_error *err)
         return dps_reject(err, -EPROTONOSUPPORT,
                           "it speaks only OpenFlow 1.1 or 1.2 (add OpenFlow13 to its protocols)");
 
-    struct dps_buf answer = { 0 };
-    put_number(&answer, of->version, 1);
-    put_number(&answer, HELLO, 1);
-    put_number(&answer, HEADER_BYTES, 2);
-    put_number(&answer, 0, 4);
-    return send_all(of, &answer, err);
+    const char answer[HEADER_BYTES] = { (char)of->version, HELLO, 0, HEADER_BYTES };
+    return dps_stream_send(&of->stream, (struct dps_slice){ answer, sizeof answer }, err);
 }
 
 int dps_openflow_open(struct dps_openflow *of, const struct dps_vswitchd *vswitchd,
@@ -171,7 +158,9 @@ typedef bool entry_fn(struct dps_slice *body, uint8_t version, void *context);
 static int exchange(struct dps_openflow *of, struct dps_buf *requests, size_t n_requests,
                     enum multipart_type type, entry_fn *take, void *context, struct dps_error *err)
 {
-    int rc = send_all(of, requests, err);
+    int rc = requests->failed ? dps_no_memory(err)
+                              : dps_stream_send(&of->stream, dps_buf_slice(requests), err);
+    dps_buf_free(requests);
     struct dps_slice message;
     while (!rc && n_requests && !(rc = receive(of, &message, err))) {
         if (number_at(message, 1, 1) == ERROR)
@@ -187,6 +176,17 @@ static int exchange(struct dps_openflow *of, struct dps_buf *requests, size_t n_
         n_requests -= !(number_at(message, 10, 2) & MORE_FOLLOWS);
     }
     return rc;
+}
+
+/* 'all' is the number that stands for all ports, meters or groups.  Tables need none. */
+static int ask_for_all(struct dps_openflow *of, enum multipart_type type, uint32_t all,
+                       entry_fn *take, void *context, struct dps_error *err)
+{
+    struct dps_buf request = { 0 };
+    size_t body_bytes = type == TABLES ? 0 : 8;
+    put_head(&request, of->version, false, type, body_bytes);
+    put_number(&request, (uint64_t)all << 32, body_bytes);
+    return exchange(of, &request, 1, type, take, context, err);
 }
 
 static bool cut_entry(struct dps_slice *body, size_t len, size_t least, struct dps_slice *entry)
@@ -213,12 +213,9 @@ static bool take_port(struct dps_slice *body, uint8_t version, void *context)
 
 int dps_openflow_ports(struct dps_openflow *of, dps_of_ports *ports, struct dps_error *err)
 {
-    struct dps_buf request = { 0 };
-    put_head(&request, of->version, false, PORTS, 8);
-    put_number(&request, of->version == OF10 ? 0xffff0000 : UINT32_MAX, 4);
-    put_number(&request, 0, 4);
     ports->n = 0;
-    return exchange(of, &request, 1, PORTS, take_port, ports, err);
+    return ask_for_all(of, PORTS, of->version == OF10 ? 0xffff0000 : UINT32_MAX, take_port, ports,
+                       err);
 }
 
 static bool take_table(struct dps_slice *body, uint8_t version, void *context)
@@ -237,10 +234,8 @@ static bool take_table(struct dps_slice *body, uint8_t version, void *context)
 
 int dps_openflow_tables(struct dps_openflow *of, dps_of_tables *tables, struct dps_error *err)
 {
-    struct dps_buf request = { 0 };
-    put_head(&request, of->version, false, TABLES, 0);
     tables->n = 0;
-    return exchange(of, &request, 1, TABLES, take_table, tables, err);
+    return ask_for_all(of, TABLES, 0, take_table, tables, err);
 }
 
 /* A meter's or group's entry has 40 bytes, and then two counters for each band or bucket. */
@@ -273,26 +268,17 @@ static bool take_group(struct dps_slice *body, uint8_t version, void *context)
                                         dps_array_push(&statistics->dead_groups, group));
 }
 
-static int ask_for_all(struct dps_openflow *of, enum multipart_type type, uint32_t all,
-                       entry_fn *take, void *context, struct dps_error *err)
-{
-    struct dps_buf request = { 0 };
-    put_head(&request, of->version, false, type, 8);
-    put_number(&request, (uint64_t)all << 32, 8);
-    int rc = exchange(of, &request, 1, type, take, context, err);
-    /* A datapath that has no meters refuses the question. */
-    return rc == -EREMOTEIO ? 0 : rc;
-}
-
 int dps_openflow_meters_and_groups(struct dps_openflow *of,
                                    struct dps_switch_statistics *statistics, struct dps_error *err)
 {
     if (of->version == OF10)
         return 0;
-    int rc = ask_for_all(of, METERS, ALL_METERS, take_meter, statistics, err)
-                 ?: ask_for_all(of, GROUPS, ALL_GROUPS, take_group, statistics, err);
+    int rc = ask_for_all(of, METERS, ALL_METERS, take_meter, statistics, err);
+    /* A datapath that has no meters refuses the question. */
+    if (!rc || rc == -EREMOTEIO)
+        rc = ask_for_all(of, GROUPS, ALL_GROUPS, take_group, statistics, err);
     dps_array_sort(&statistics->dead_groups, dps_dead_groups_compare);
-    return rc;
+    return rc == -EREMOTEIO ? 0 : rc;
 }
 
 static size_t cookie_offset(uint8_t version)

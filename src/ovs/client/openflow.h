@@ -52,8 +52,7 @@ int dps_openflow_tables(struct dps_openflow *of, dps_of_tables *tables, struct d
 int dps_openflow_hit_flows(struct dps_openflow *of, const dps_of_tables *tables,
                            struct dps_buf *entries, struct dps_error *err);
 
-/* Appends the meters that have dropped and the groups without a bucket.  OpenFlow 1.0 has neither.
- */
+/* Appends the meters that have dropped and the groups without a bucket; none in OpenFlow 1.0. */
 int dps_openflow_meters_and_groups(struct dps_openflow *of,
                                    struct dps_switch_statistics *statistics, struct dps_error *err);
 

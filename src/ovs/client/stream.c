@@ -2,28 +2,21 @@
 
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/address.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/paths.h"
 #include "base/peer.h"
 #include "render/units.h"
 
 #define DEFAULT_PORT "6640"
 #define READ_BYTES 65536
 
-static const char *ovn_run_directory(void)
-{
-    const char *directory = getenv("OVN_RUNDIR");
-    return directory && *directory ? directory : "/var/run/ovn";
-}
-
 const char *dps_vswitch_directory(char *path)
 {
-    const char *named = getenv("OVS_RUNDIR");
-    named = named && *named ? named : "/var/run/openvswitch";
+    const char *named = dps_getenv_or("OVS_RUNDIR", "/var/run/openvswitch");
     /* Not realpath(), which would follow anybody's links. */
     size_t len = *named != '/' && getcwd(path, PATH_MAX) ? strlen(path) : 0;
     snprintf(path + len, PATH_MAX - len, "%s%s", len ? "/" : "", named);
@@ -53,8 +46,8 @@ static int connect_unix(struct dps_stream *stream, const char *name, struct dps_
 {
     char path[PATH_MAX + 1]; /* What is cut short here is still too long. */
     bool relative = *name != '/';
-    snprintf(path, sizeof path, "%s%s%s", relative ? ovn_run_directory() : "", relative ? "/" : "",
-             name);
+    const char *directory = relative ? dps_getenv_or("OVN_RUNDIR", "/var/run/ovn") : "";
+    snprintf(path, sizeof path, "%s%s%s", directory, relative ? "/" : "", name);
     struct ucred peer = { 0 };
     int rc =
         open_socket(stream, AF_UNIX, err) ?: dps_peer_connect(stream->socket.fd, path, &peer, err);

@@ -1,6 +1,5 @@
 #include "ovs/client/vswitchd.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <poll.h>
@@ -10,6 +9,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/paths.h"
 #include "base/safe_open.h"
 #include "ovs/client/jsonrpc.h"
 
@@ -55,39 +55,41 @@ int dps_vswitchd_connect(const struct dps_vswitchd *vswitchd, const char *bridge
     return rc;
 }
 
-static int not_running(const char *directory, struct dps_error *err)
-{
-    dps_reject(err, -ENODEV, "no ovs-vswitchd is running in %s", directory);
-    dps_error_remedy(err, "OVS_RUNDIR names another directory");
-    return -ENODEV;
-}
-
 /* Tries every control socket: a killed ovs-vswitchd leaves its own behind, and another user's must
  * not hide the real one. */
-static int find_control(struct dps_vswitchd *vswitchd, DIR *dir, struct dps_error *err)
+static int find_control(struct dps_vswitchd *vswitchd, struct dps_error *err)
 {
-    int outcome = not_running(vswitchd->directory, err);
-    for (struct dirent *entry; (entry = readdir(dir));) {
+    const char *directory = dps_vswitch_directory(vswitchd->directory);
+    int dir_fd = dps_safe_open(AT_FDCWD, directory, O_RDONLY | O_DIRECTORY, 0, err);
+    if (dir_fd < 0 && dir_fd != -ENOENT)
+        return dir_fd;
+    int outcome = dps_reject(err, -ENODEV, "no ovs-vswitchd is running in %s", directory);
+    dps_error_remedy(err, "OVS_RUNDIR names another directory");
+    if (dir_fd < 0)
+        return outcome;
+
+    dps_names names = { 0 };
+    if (dps_directory_list(dir_fd, &names) == -ENOMEM)
+        outcome = dps_no_memory(err);
+    for (size_t i = 0; i < names.n && outcome && outcome != -ETIMEDOUT; i++) {
         struct stat st;
-        if (fnmatch("ovs-vswitchd*.ctl", entry->d_name, 0) ||
-            fstatat(dirfd(dir), entry->d_name, &st, AT_SYMLINK_NOFOLLOW))
+        if (fnmatch("ovs-vswitchd*.ctl", names.at[i], 0) ||
+            fstatat(dir_fd, names.at[i], &st, AT_SYMLINK_NOFOLLOW))
             continue;
         vswitchd->instance = st.st_mtim.tv_sec * DPS_SECOND + st.st_mtim.tv_nsec;
-        struct dps_error failure;
-        int rc = connect_to(vswitchd, entry->d_name, "", &vswitchd->control, &failure);
-        if (!rc)
-            return 0;
-        dps_stream_close(&vswitchd->control);
+        struct dps_error failure = { "" };
+        int rc = connect_to(vswitchd, names.at[i], "", &vswitchd->control, &failure);
+        if (rc)
+            dps_stream_close(&vswitchd->control);
         if (rc != -ECONNREFUSED && rc != -ENOENT)
             outcome = dps_reject(err, rc, "%s", failure.text);
-        if (rc == -ETIMEDOUT)
-            break;
     }
+    dps_names_free(&names);
+    close(dir_fd);
     return outcome;
 }
 
-/* The CPU time of the main thread, which does all that we ask; the others may poll.  0 if unknown.
- */
+/* The CPU time of the main thread, or 0.  That thread does all that we ask; the others may poll. */
 static int64_t cpu_time_ns(pid_t pid)
 {
     char path[64], text[32] = { 0 };
@@ -149,18 +151,6 @@ static bool stays_silent(struct dps_vswitchd *vswitchd)
     return false;
 }
 
-static int open_directory(struct dps_vswitchd *vswitchd, DIR **dirp, struct dps_error *err)
-{
-    const char *path = dps_vswitch_directory(vswitchd->directory);
-    int fd = dps_safe_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0, err);
-    if (fd < 0)
-        return fd == -ENOENT ? not_running(path, err) : fd;
-    *dirp = fdopendir(fd);
-    if (!*dirp)
-        close(fd);
-    return *dirp ? 0 : dps_no_memory(err);
-}
-
 int dps_vswitchd_visit(struct dps_vswitchd *vswitchd, bool is_last, struct dps_error *err)
 {
     bool is_hopeless = is_last && silent_ns && dps_now_ns() - silent_ns < DPS_SECOND;
@@ -172,12 +162,7 @@ int dps_vswitchd_visit(struct dps_vswitchd *vswitchd, bool is_last, struct dps_e
                                        .since_ns = dps_now_ns(),
                                        .last_cost_ns = vswitchd->last_cost_ns,
                                        .last_went_well = vswitchd->last_went_well };
-    DIR *dir = NULL;
-    int rc = open_directory(vswitchd, &dir, err);
-    if (!dir)
-        return rc;
-    rc = find_control(vswitchd, dir, err);
-    closedir(dir);
+    int rc = find_control(vswitchd, err);
     vswitchd->cpu_ns = rc ? 0 : cpu_time_ns(vswitchd->control.pid);
     return rc;
 }

@@ -23,21 +23,15 @@ static int load_file(struct dps_ovsdb *db, const char *path, struct dps_error *e
     return rc;
 }
 
-/* A stream looks for a relative socket in OVN's run directory, but the switch has its own. */
-static void put_remote(struct dps_buf *remote, const struct dps_ovsdb *db, struct dps_slice item)
-{
-    if (!strcmp(db->name, DPS_VSWITCH_DB) && !dps_slice_starts(item, "unix:/") &&
-        dps_slice_eat(&item, "unix:")) {
-        char directory[PATH_MAX];
-        dps_buf_printf(remote, "unix:%s/", dps_vswitch_directory(directory));
-    }
-    dps_buf_put_slice(remote, item);
-}
-
 static int ask_one(struct dps_ovsdb *db, struct dps_slice item, struct dps_error *err)
 {
     struct dps_buf text = { 0 };
-    put_remote(&text, db, item);
+    /* A stream looks for a relative socket in OVN's run directory, but the switch has its own. */
+    char directory[PATH_MAX];
+    if (!strcmp(db->name, DPS_VSWITCH_DB) && !dps_slice_starts(item, "unix:/") &&
+        dps_slice_eat(&item, "unix:"))
+        dps_buf_printf(&text, "unix:%s/", dps_vswitch_directory(directory));
+    dps_buf_put_slice(&text, item);
     const char *remote = dps_buf_str(&text);
     dps_ovsdb_free(db);
     int rc = text.failed ? dps_no_memory(err) : dps_ovsdb_ask(db, remote, err);

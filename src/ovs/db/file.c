@@ -77,11 +77,6 @@ static int apply(struct db_file_reader *reader, json_t *transaction, struct dps_
     return dps_ovsdb_apply(reader->db, reader->schema, transaction) ? 0 : dps_no_memory(err);
 }
 
-static int take_standalone(struct db_file_reader *reader, json_t *record, struct dps_error *err)
-{
-    return reader->schema ? apply(reader, record, err) : take_schema(reader, record, err);
-}
-
 static long long index_of(const json_t *entry)
 {
     return json_integer_value(json_object_get(entry, "index"));
@@ -115,7 +110,10 @@ static int read_all(struct db_file_reader *reader, bool clustered, struct dps_er
     int rc = 0;
     while (!rc && !(rc = read_record(reader, clustered ? CLUSTERED : STANDALONE, &record, err)) &&
            record) {
-        rc = (clustered ? take_clustered : take_standalone)(reader, record, err);
+        if (clustered)
+            rc = take_clustered(reader, record, err);
+        else
+            rc = reader->schema ? apply(reader, record, err) : take_schema(reader, record, err);
         json_decref(record);
     }
     for (size_t i = 0; !rc && i < json_array_size(reader->log); i++)

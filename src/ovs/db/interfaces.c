@@ -36,9 +36,7 @@ static bool add_port(struct dps_interfaces *interfaces, const json_t *port)
             dps_datum_text(json_object_get(row, "name")),
             dps_datum_lookup(json_object_get(row, "external_ids"), "iface-id"),
         };
-        uint32_t id = dps_intern(&interfaces->ports, DPS_BYTES_OF(number));
-        if (id == DPS_NO_ID ||
-            (id == interfaces->list.n && !dps_array_push(&interfaces->list, interface)))
+        if (!dps_map_add(&interfaces->by_port, DPS_BYTES_OF(number), interface))
             return false;
     }
     return true;
@@ -73,13 +71,11 @@ int dps_interfaces_index(struct dps_interfaces *interfaces, struct dps_error *er
 void dps_interfaces_free(struct dps_interfaces *interfaces)
 {
     dps_ovsdb_free(&interfaces->db);
-    dps_intern_free(&interfaces->ports);
-    dps_array_free(&interfaces->list);
+    dps_map_free(&interfaces->by_port);
 }
 
 const struct dps_interface *dps_interfaces_find(const struct dps_interfaces *interfaces,
                                                 uint64_t port)
 {
-    uint32_t id = dps_intern_find(&interfaces->ports, DPS_BYTES_OF(port));
-    return id == DPS_NO_ID ? NULL : &interfaces->list.at[id];
+    return dps_map_find(&interfaces->by_port, DPS_BYTES_OF(port));
 }

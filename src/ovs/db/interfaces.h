@@ -1,7 +1,7 @@
 /* The interfaces of OVN's integration bridge, by their OpenFlow ports. */
 #pragma once
 
-#include "base/intern.h"
+#include "base/map.h"
 #include "ovs/db/db.h"
 
 struct dps_interface {
@@ -12,8 +12,7 @@ struct dps_interface {
 /* All zeros is empty. */
 struct dps_interfaces {
     struct dps_ovsdb db;
-    struct dps_intern ports;
-    DPS_ARRAY(struct dps_interface) list; /* By the id in 'ports'. */
+    DPS_MAP(struct dps_interface) by_port;
 };
 
 /* Call dps_interfaces_init(), load 'db', and then call dps_interfaces_index(). */

@@ -31,10 +31,8 @@ void dps_ovn_free(struct dps_ovn *ovn)
     dps_ovsdb_free(&ovn->north);
     dps_array_free(&ovn->cookies);
     dps_array_free(&ovn->hints);
-    dps_intern_free(&ovn->keys);
-    dps_array_free(&ovn->names);
-    dps_intern_free(&ovn->acl_places);
-    dps_array_free(&ovn->acls);
+    dps_map_free(&ovn->names);
+    dps_map_free(&ovn->acls);
 }
 
 static uint32_t prefix_of(const char *uuid)
@@ -75,8 +73,7 @@ static uint64_t tunnel_key(const json_t *row)
 static bool add_name(struct dps_ovn *ovn, uint64_t datapath, uint64_t port, const char *name)
 {
     uint64_t pair[] = { datapath, port };
-    uint32_t id = dps_intern(&ovn->keys, DPS_BYTES_OF(pair));
-    return id != DPS_NO_ID && (id < ovn->names.n || dps_array_push(&ovn->names, name));
+    return dps_map_add(&ovn->names, DPS_BYTES_OF(pair), name);
 }
 
 static bool index_name(struct dps_ovn *ovn, const struct dps_ovn_record *record)
@@ -152,6 +149,6 @@ const char *dps_ovn_stage(const struct dps_ovn *ovn, uint64_t cookie)
 const char *dps_ovn_name(const struct dps_ovn *ovn, uint64_t datapath, uint64_t port)
 {
     uint64_t pair[] = { datapath, port };
-    uint32_t id = dps_intern_find(&ovn->keys, DPS_BYTES_OF(pair));
-    return id == DPS_NO_ID ? NULL : ovn->names.at[id];
+    const char **name = dps_map_find(&ovn->names, DPS_BYTES_OF(pair));
+    return name ? *name : NULL;
 }

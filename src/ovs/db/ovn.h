@@ -1,8 +1,7 @@
 /* What OVN's databases say of a cookie or a tunnel key.  Once indexed, any thread may ask. */
 #pragma once
 
-#include "base/array.h"
-#include "base/intern.h"
+#include "base/map.h"
 #include "ovs/db/db.h"
 
 /* A table whose rows a cookie or a hint can stand for, and how such a row reads. */
@@ -42,12 +41,10 @@ typedef DPS_ARRAY(struct dps_ovn_record) dps_ovn_index;
 struct dps_ovn {
     struct dps_ovsdb south, north; /* 'north' may stay empty. */
     dps_ovn_index cookies, hints;
-    struct dps_intern keys;        /* Pairs of tunnel keys: a datapath's, and a port's or 0. */
-    DPS_ARRAY(const char *) names; /* By the id in 'keys'. */
+    DPS_MAP(const char *) names; /* By a pair of tunnel keys: a datapath's, and a port's or 0. */
 
     /* Only for ACLs that have an equal elsewhere: see ovn_acls.h. */
-    struct dps_intern acl_places;
-    DPS_ARRAY(const struct dps_ovn_record *) acls;
+    DPS_MAP(const struct dps_ovn_record *) acls;
 };
 
 /* Call dps_ovn_init(), load the databases, and then call dps_ovn_index_all(). */

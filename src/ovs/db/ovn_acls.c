@@ -4,8 +4,8 @@
 struct twin_index {
     struct dps_ovn *ovn;
     struct dps_buf key;
-    json_t *twins;    /* By UUID: the index of its record among the hints. */
-    json_t *switches; /* By the UUID of a port: the tunnel key of its switch. */
+    DPS_MAP(const struct dps_ovn_record *) twins; /* By UUID. */
+    DPS_MAP(long long) switches; /* By the UUID of a port: the tunnel key of its switch. */
     bool failed;
 };
 
@@ -22,39 +22,34 @@ static struct dps_slice make_key(struct dps_buf *key, const struct dps_ovn_recor
     return dps_buf_slice(key);
 }
 
-static void set_number(struct twin_index *index, json_t *object, const char *uuid, long long number)
+static struct dps_slice uuid_at(const json_t *uuids, size_t i)
 {
-    index->failed |= json_object_set_new_nocheck(object, uuid, json_integer(number)) != 0;
+    return dps_slice_of(dps_datum_text(dps_datum_at(uuids, i)));
 }
 
 static void add_place(struct twin_index *index, const struct dps_ovn_record *acl, uint64_t datapath)
 {
-    struct dps_ovn *ovn = index->ovn;
-    uint32_t id = dps_intern(&ovn->acl_places, make_key(&index->key, acl, datapath));
-    index->failed |= index->key.failed || id == DPS_NO_ID ||
-                     (id == ovn->acls.n && !dps_array_push(&ovn->acls, datapath ? acl : NULL));
+    struct dps_slice key = make_key(&index->key, acl, datapath);
+    index->failed |=
+        index->key.failed || !dps_map_add(&index->ovn->acls, key, datapath ? acl : NULL);
 }
 
 static void find_twins(struct twin_index *index)
 {
-    const dps_ovn_index *hints = &index->ovn->hints;
-    struct dps_intern rules = { 0 };
-    DPS_ARRAY(const struct dps_ovn_record *) first = { 0 }; /* By rule. */
-    for (size_t i = 0; !index->failed && i < hints->n; i++) {
-        const struct dps_ovn_record *acl = &hints->at[i];
+    DPS_MAP(const struct dps_ovn_record *) firsts = { 0 }; /* The first ACL with each key. */
+    DPS_EACH (acl, &index->ovn->hints) {
         if (strcmp(acl->kind->table, "ACL") != 0)
             continue;
-        uint32_t id = dps_intern(&rules, make_key(&index->key, acl, 0));
-        if (id >= first.n) {
-            index->failed |= id == DPS_NO_ID || !dps_array_push(&first, acl);
+        const struct dps_ovn_record **first =
+            dps_map_add(&firsts, make_key(&index->key, acl, 0), acl);
+        index->failed |= !first;
+        if (!first || *first == acl)
             continue;
-        }
-        set_number(index, index->twins, first.at[id]->uuid, first.at[id] - hints->at);
-        set_number(index, index->twins, acl->uuid, acl - hints->at);
+        index->failed |= !dps_map_add(&index->twins, dps_slice_of((*first)->uuid), *first);
+        index->failed |= !dps_map_add(&index->twins, dps_slice_of(acl->uuid), acl);
         add_place(index, acl, 0);
     }
-    dps_array_free(&first);
-    dps_intern_free(&rules);
+    dps_map_free(&firsts);
 }
 
 /* 'owner' is a switch or a port group. */
@@ -62,9 +57,9 @@ static void add_acls_of(struct twin_index *index, const json_t *owner, long long
 {
     const json_t *uuids = json_object_get(owner, "acls");
     for (size_t i = 0; datapath > 0 && i < dps_datum_size(uuids); i++) {
-        const json_t *twin = json_object_get(index->twins, dps_datum_text(dps_datum_at(uuids, i)));
+        const struct dps_ovn_record **twin = dps_map_find(&index->twins, uuid_at(uuids, i));
         if (twin)
-            add_place(index, &index->ovn->hints.at[json_integer_value(twin)], (uint64_t)datapath);
+            add_place(index, *twin, (uint64_t)datapath);
     }
 }
 
@@ -77,7 +72,7 @@ static void add_switch(struct twin_index *index, const json_t *binding)
     long long datapath = dps_datum_integer(json_object_get(binding, "tunnel_key"));
     add_acls_of(index, row, datapath);
     for (size_t i = 0; i < dps_datum_size(ports); i++)
-        set_number(index, index->switches, dps_datum_text(dps_datum_at(ports, i)), datapath);
+        index->failed |= !dps_map_set(&index->switches, uuid_at(ports, i), datapath);
 }
 
 /* A port group's ACLs apply in each switch that has one of its ports. */
@@ -86,23 +81,20 @@ static void add_port_group(struct twin_index *index, const json_t *group)
     const json_t *ports = json_object_get(group, "ports");
     struct dps_intern seen = { 0 };
     for (size_t i = 0; i < dps_datum_size(ports); i++) {
-        long long datapath = json_integer_value(
-            json_object_get(index->switches, dps_datum_text(dps_datum_at(ports, i))));
-        size_t n_seen = seen.keys.n;
-        uint32_t id = dps_intern(&seen, DPS_BYTES_OF(datapath));
-        index->failed |= id == DPS_NO_ID;
-        if (id == n_seen)
-            add_acls_of(index, group, datapath);
+        const long long *datapath = dps_map_find(&index->switches, uuid_at(ports, i));
+        if (!datapath || dps_intern_find(&seen, DPS_BYTES_OF(*datapath)) != DPS_NO_ID)
+            continue;
+        index->failed |= dps_intern(&seen, DPS_BYTES_OF(*datapath)) == DPS_NO_ID;
+        add_acls_of(index, group, *datapath);
     }
     dps_intern_free(&seen);
 }
 
 int dps_ovn_index_twin_acls(struct dps_ovn *ovn, struct dps_error *err)
 {
-    struct twin_index index = { ovn, .twins = json_object(), .switches = json_object() };
-    index.failed = !index.twins || !index.switches;
+    struct twin_index index = { ovn };
     find_twins(&index);
-    if (json_object_size(index.twins) && !index.failed) {
+    if (index.twins.n && !index.failed) {
         const char *uuid;
         json_t *row;
         json_object_foreach (json_object_get(ovn->south.tables, "Datapath_Binding"), uuid, row)
@@ -110,8 +102,8 @@ int dps_ovn_index_twin_acls(struct dps_ovn *ovn, struct dps_error *err)
         json_object_foreach (json_object_get(ovn->north.tables, "Port_Group"), uuid, row)
             add_port_group(&index, row);
     }
-    json_decref(index.twins);
-    json_decref(index.switches);
+    dps_map_free(&index.twins);
+    dps_map_free(&index.switches);
     dps_buf_free(&index.key);
     return index.failed ? dps_no_memory(err) : 0;
 }
@@ -128,10 +120,11 @@ const struct dps_ovn_record *dps_ovn_acl(const struct dps_ovn *ovn, uint64_t coo
 
     /* A twin whose switch is not known stands under datapath 0, without a record. */
     struct dps_buf key = { 0 };
-    uint32_t id = dps_intern_find(&ovn->acl_places, make_key(&key, causes.at, datapath));
-    if (id == DPS_NO_ID)
-        id = dps_intern_find(&ovn->acl_places, make_key(&key, causes.at, 0));
-    const struct dps_ovn_record *acl = id == DPS_NO_ID ? causes.at : ovn->acls.at[id];
+    const struct dps_ovn_record **twin =
+        dps_map_find(&ovn->acls, make_key(&key, causes.at, datapath));
+    if (!twin)
+        twin = dps_map_find(&ovn->acls, make_key(&key, causes.at, 0));
+    const struct dps_ovn_record *acl = twin ? *twin : causes.at;
     acl = key.failed ? NULL : acl;
     dps_buf_free(&key);
     return acl;

@@ -1,14 +1,14 @@
 /* The wording is that of ovn-detrace, which scripts rely on.  {COLUMN} is a string, and
- * {COLUMN:STYLE} has one of the styles in ovn_text.c. */
+ * {COLUMN:STYLE} has one of the styles in ovn_text.c.   */
 #include "ovs/db/ovn.h"
 
 #define IN_DATAPATH "Logical datapath: {datapath:datapath}\n"
 #define BALANCER "Load Balancer: {name} protocol {protocol:set} vips {vips:map}"
 
 const struct dps_ovn_kind dps_ovn_south_kinds[] = {
-    { "Logical_Flow",
-      "Logical datapaths:\n{:datapaths}Logical flow: table={table_id:int} ({external_ids:stage}), "
-      "priority={priority:int}, match=({match}), actions=({actions})" },
+    { "Logical_Flow", "Logical datapaths:\n{logical_datapath:datapaths}{logical_dp_group:group}"
+                      "Logical flow: table={table_id:int} ({external_ids:stage}), "
+                      "priority={priority:int}, match=({match}), actions=({actions})" },
     { "Port_Binding", IN_DATAPATH "Port Binding: logical_port \"{logical_port}\", "
                                   "tunnel_key {tunnel_key:int}, {chassis:chassis}" },
     { "MAC_Binding",

@@ -1,19 +1,14 @@
 #include "ovs/db/ovn_load.h"
 
+#include "base/paths.h"
 #include "ovs/db/ovn_acls.h"
 #include "render/units.h"
 
 #define DEFAULT_NORTH "unix:ovnnb_db.sock"
 
-static const char *from_environment(const char *variable)
-{
-    const char *value = getenv(variable);
-    return value && *value ? value : NULL;
-}
-
 bool dps_ovn_is_named(const struct dps_ovn_places *places)
 {
-    return places->south || places->north || from_environment("OVN_SB_DB");
+    return places->south || places->north || dps_getenv_or("OVN_SB_DB", NULL);
 }
 
 static void add_notice(void *notices, const char *message)
@@ -55,11 +50,11 @@ int dps_ovn_load(struct dps_ovn *ovn, const struct dps_ovn_places *places, dps_n
     dps_ovn_init(ovn, &places->keys);
     if (!places->south && places->north && !dps_ovsdb_is_remote(places->north))
         return dps_reject(err, -EINVAL, "cookies are in the Southbound database: add --ovnsb-db");
-    const char *south = places->south ?: from_environment("OVN_SB_DB");
+    const char *south = places->south ?: dps_getenv_or("OVN_SB_DB", NULL);
     bool is_file = south && !dps_ovsdb_is_remote(south);
-    const char *north = places->north
-                            ?: is_file && places->south ? NULL
-                                                        : from_environment("OVN_NB_DB");
+    const char *north = places->north;
+    if (!north && !(is_file && places->south))
+        north = dps_getenv_or("OVN_NB_DB", NULL);
     int rc = dps_ovsdb_load_noting(&ovn->south, south ?: DPS_OVN_DEFAULT_SOUTH, notices, err);
     if (rc)
         return rc;

@@ -15,8 +15,7 @@ struct dps_ovn_places {
 /* Whether there is more to go by than this host's servers. */
 bool dps_ovn_is_named(const struct dps_ovn_places *places);
 
-/* Adds to 'notices' what the user should know even so.  Call dps_ovn_free() even after a failure.
- */
+/* Adds warnings for the user to 'notices'.  Call dps_ovn_free() even after a failure. */
 int dps_ovn_load(struct dps_ovn *ovn, const struct dps_ovn_places *places, dps_names *notices,
                  struct dps_error *err);
 

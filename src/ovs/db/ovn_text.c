@@ -103,18 +103,17 @@ static void put_stage(const struct ovn_text_writer *writer, const json_t *extern
     put_string(writer, dps_datum_lookup(external_ids, "stage-name") ?: "None");
 }
 
-/* A column of the row that 'uuid' refers to. */
-static const json_t *follow(const struct ovn_text_writer *writer, const json_t *uuid,
-                            const char *table, const char *column)
+static void put_row(const struct ovn_text_writer *outer, const json_t *row, const char *template);
+
+static const json_t *follow(const struct ovn_text_writer *writer, const char *table,
+                            const json_t *uuid)
 {
-    return json_object_get(dps_ovsdb_row(&writer->ovn->south, table, dps_datum_text(uuid)), column);
+    return dps_ovsdb_row(&writer->ovn->south, table, dps_datum_text(uuid));
 }
 
 static void put_datapath(const struct ovn_text_writer *writer, const json_t *uuid)
 {
-    dps_buf_putc(writer->out, '"');
-    put_name(writer, follow(writer, uuid, "Datapath_Binding", "external_ids"));
-    dps_buf_puts(writer->out, "\" (");
+    put_row(writer, follow(writer, "Datapath_Binding", uuid), "\"{external_ids:name}\" (");
     put_text(writer, uuid);
     dps_buf_putc(writer->out, ')');
 }
@@ -124,35 +123,26 @@ static void put_datapath_lines(const struct ovn_text_writer *writer, const json_
     for (size_t i = 0; i < dps_datum_size(uuids); i++) {
         dps_buf_puts(writer->out, "    ");
         put_datapath(writer, dps_datum_at(uuids, i));
-        dps_buf_puts(writer->out, " [");
-        put_text(writer, json_object_get(writer->row, "pipeline"));
-        dps_buf_putc(writer->out, ']');
-        end_line(writer);
-        dps_buf_puts(writer->out, SOUTH_MARK);
+        put_row(writer, writer->row, " [{pipeline}]\n");
     }
 }
 
-static void put_datapaths(const struct ovn_text_writer *writer, const json_t *unused)
+static void put_datapath_group(const struct ovn_text_writer *writer, const json_t *uuid)
 {
-    const json_t *group = json_object_get(writer->row, "logical_dp_group");
-    put_datapath_lines(writer, json_object_get(writer->row, "logical_datapath"));
-    put_datapath_lines(writer, follow(writer, group, "Logical_DP_Group", "datapaths"));
+    put_datapath_lines(writer,
+                       json_object_get(follow(writer, "Logical_DP_Group", uuid), "datapaths"));
 }
 
 static void put_chassis(const struct ovn_text_writer *writer, const json_t *uuid)
 {
-    if (!follow(writer, uuid, "Chassis", "name"))
-        return;
-    dps_buf_puts(writer->out, "chassis-name \"");
-    put_text(writer, follow(writer, uuid, "Chassis", "name"));
-    dps_buf_puts(writer->out, "\", chassis-str \"");
-    put_text(writer, follow(writer, uuid, "Chassis", "hostname"));
-    dps_buf_putc(writer->out, '"');
+    const json_t *chassis = follow(writer, "Chassis", uuid);
+    if (json_object_get(chassis, "name"))
+        put_row(writer, chassis, "chassis-name \"{name}\", chassis-str \"{hostname}\"");
 }
 
 static void put_port(const struct ovn_text_writer *writer, const json_t *uuid)
 {
-    put_text(writer, follow(writer, uuid, "Port_Binding", "logical_port"));
+    put_row(writer, follow(writer, "Port_Binding", uuid), "{logical_port}");
 }
 
 static void put_ports(const struct ovn_text_writer *writer, const json_t *uuids)
@@ -164,10 +154,19 @@ static const struct {
     const char *name;
     void (*put)(const struct ovn_text_writer *writer, const json_t *datum);
 } styles[] = {
-    { "", put_text },       { "int", put_integer },     { "bool", put_bool },
-    { "log", put_log },     { "set", put_set },         { "map", put_map },
-    { "name", put_name },   { "stage", put_stage },     { "datapath", put_datapath },
-    { "ports", put_ports }, { "chassis", put_chassis }, { "datapaths", put_datapaths },
+    { "", put_text },
+    { "int", put_integer },
+    { "bool", put_bool },
+    { "log", put_log },
+    { "set", put_set },
+    { "map", put_map },
+    { "group", put_datapath_group },
+    { "name", put_name },
+    { "stage", put_stage },
+    { "datapath", put_datapath },
+    { "ports", put_ports },
+    { "chassis", put_chassis },
+    { "datapaths", put_datapath_lines },
     { "tier", put_tier },
 };
 
@@ -180,19 +179,19 @@ static void put_placeholder(const struct ovn_text_writer *writer, struct dps_sli
     }
 }
 
-static void put_record(struct ovn_text_writer *writer, const struct dps_ovn_record *record)
+static void put_row(const struct ovn_text_writer *outer, const json_t *row, const char *template)
 {
-    writer->row = record->row;
-    for (struct dps_slice form = dps_slice_of(record->kind->form); form.len;) {
-        if (dps_slice_eat(&form, "{")) {
-            put_placeholder(writer, dps_slice_cut(&form, '}'));
-        } else if (dps_slice_eat(&form, "\n")) {
-            end_line(writer);
-            dps_buf_puts(writer->out, SOUTH_MARK);
+    const struct ovn_text_writer writer = { outer->ovn, outer->out, outer->verbatim, row };
+    for (struct dps_slice rest = dps_slice_of(template); rest.len;) {
+        if (dps_slice_eat(&rest, "{")) {
+            put_placeholder(&writer, dps_slice_cut(&rest, '}'));
+        } else if (dps_slice_eat(&rest, "\n")) {
+            end_line(&writer);
+            dps_buf_puts(writer.out, SOUTH_MARK);
         } else {
-            size_t len = strcspn(form.at, "{\n");
-            dps_buf_put_slice(writer->out, dps_slice_take(form, len));
-            form = dps_slice_skip(form, len);
+            size_t len = strcspn(rest.at, "{\n");
+            dps_buf_add(writer.out, rest.at, len);
+            rest = dps_slice_skip(rest, len);
         }
     }
 }
@@ -205,7 +204,7 @@ static void put_found(struct ovn_text_writer *writer, struct dps_ovn_records fou
         end_line(writer);
     }
     dps_buf_puts(writer->out, is_hint ? NORTH_MARK : SOUTH_MARK);
-    put_record(writer, &found.at[i]);
+    put_row(writer, found.at[i].row, found.at[i].kind->form);
     end_line(writer);
 }
 
@@ -233,5 +232,5 @@ void dps_ovn_quote(const struct dps_ovn *ovn, uint64_t cookie, struct dps_buf *o
 void dps_ovn_quote_acl(const struct dps_ovn *ovn, const struct dps_ovn_record *acl,
                        struct dps_buf *out)
 {
-    put_record(&(struct ovn_text_writer){ ovn, out, .verbatim = true }, acl);
+    put_row(&(struct ovn_text_writer){ ovn, out, .verbatim = true }, acl->row, acl->kind->form);
 }
