@@ -17,7 +17,6 @@
 struct dps_tls_context {
     SSL_CTX *ssl;
     BIO_METHOD *transport;
-    bool is_server;
 };
 
 struct dps_tls_session {
@@ -109,7 +108,7 @@ static int context_new(const struct dps_tls_files *files, bool is_server,
     if (!context)
         return dps_no_memory(err);
     *context = (struct dps_tls_context){ SSL_CTX_new(TLS_method()),
-                                         BIO_meth_new(BIO_TYPE_SOURCE_SINK, "socket"), is_server };
+                                         BIO_meth_new(BIO_TYPE_SOURCE_SINK, "socket") };
     bool ok = context->ssl && context->transport &&
               BIO_meth_set_write(context->transport, send_bytes) &&
               BIO_meth_set_read(context->transport, receive_bytes) &&
@@ -166,7 +165,7 @@ static struct dps_tls_session *start(struct dps_tls_context *context, int fd, co
         BIO_set_data(bio, session);
         BIO_set_init(bio, 1);
         SSL_set_bio(ssl, bio, bio);
-        (context->is_server ? SSL_set_accept_state : SSL_set_connect_state)(ssl);
+        (server ? SSL_set_connect_state : SSL_set_accept_state)(ssl);
     }
     if (bio && SSL_set_app_data(ssl, session) && (!server || name_server(ssl, server)) &&
         (!alpn || !SSL_set_alpn_protos(ssl, session->alpn, 1U + session->alpn[0])))

@@ -2,6 +2,7 @@
  * and defines what the module exports. */
 #include <sys/eventfd.h>
 
+#include "base/map.h"
 #include "base/thread.h"
 #include "compat/counter_spy/client.h"
 #include "serve/grpc/watch.h"
@@ -9,11 +10,6 @@
 
 #define RETRY_NS DPS_SECOND
 #define LAST_TICK_NS (2500 * DPS_MS)
-
-struct newest_row {
-    const struct dps_table *table;
-    uint64_t id;
-};
 
 struct dps_remote {
     struct dps_client client;
@@ -31,10 +27,10 @@ struct dps_remote {
     struct dps_frame last; /* Only its time and its clock count. */
     int64_t last_seen_ns;  /* By our own clock. */
     int64_t shift_ns;
-    int64_t past_ns; /* The end of what earlier connections have brought, or 0. */
-    DPS_ARRAY(struct newest_row) newest; /* For each table, the last row whose birth was moved. */
-    struct dps_buf events;               /* Scratch. */
-    struct dps_error trouble;            /* The failure that was last warned of. */
+    int64_t past_ns;              /* The end of what earlier connections have brought, or 0. */
+    DPS_MAP(uint64_t) newest_ids; /* By a table's address: the last row whose birth was moved. */
+    struct dps_buf events;        /* Scratch. */
+    struct dps_error trouble;     /* The failure that was last warned of. */
 };
 
 static int next_frame(struct dps_remote *remote, struct dps_error *err)
@@ -73,21 +69,11 @@ static int remote_connect(struct dps_remote *remote, struct dps_origin *origin,
     return 0;
 }
 
-static uint64_t *newest_id_of(struct dps_remote *remote, const struct dps_table *table)
-{
-    DPS_EACH (newest, &remote->newest) {
-        if (newest->table == table)
-            return &newest->id;
-    }
-    return dps_array_push(&remote->newest, (struct newest_row){ table })
-               ? &remote->newest.at[remote->newest.n - 1].id
-               : NULL;
-}
-
 /* A new connection brings every row anew.  One that kept its birth would count from zero again. */
 static bool move_births(struct dps_remote *remote, const struct dps_block *block)
 {
-    uint64_t *newest_id = newest_id_of(remote, block->table);
+    uintptr_t table = (uintptr_t)block->table;
+    uint64_t *newest_id = dps_map_add(&remote->newest_ids, DPS_BYTES_OF(table), 0);
     if (!newest_id)
         return false;
     uint64_t known_id = *newest_id;
@@ -213,7 +199,7 @@ static void remote_free(struct dps_remote *remote)
     dps_client_close(&remote->client);
     dps_watch_client_free(&remote->watch);
     dps_counts_client_free(&remote->counts);
-    dps_array_free(&remote->newest);
+    dps_map_free(&remote->newest_ids);
     dps_buf_free(&remote->events);
     free(remote);
 }

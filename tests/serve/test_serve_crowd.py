@@ -2,6 +2,7 @@
 import os
 import random
 import re
+import select
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -9,7 +10,8 @@ import grpc
 
 from doca import BASIC, COUNTS, OWN, App, messages
 from harness import TIMEOUT, Recorder, readings, wait_for
-from serving import GET, WATCH, Keys, Server, call, dial, is_cut, preface, tls_context, value
+from serving import (GET, RST_STREAM, WATCH, Keys, Server, call, dial, frames_until, is_cut,
+                     preface, tls_context, value)
 
 N_ENTRIES = 10_000
 MISSED = "dpscope_sampler_missed_ticks_total"
@@ -96,4 +98,27 @@ def test_old_pages_are_not_kept_beyond_64_mib(spawn):
     first, *later = pages.values()
     wait_for(lambda: all(map(is_cut, first)), "the stalled to be dropped")
     assert not any(is_cut(links[-1]) for links in later)
+    server.stop()
+
+
+def test_a_watcher_is_cancelled_when_it_is_64_mib_behind(spawn):
+    app, chance = App(spawn, address="off"), random.Random(9)
+    port = app.start()
+    for _ in range(4000):
+        app.pipe(port, BASIC, False, False, OWN, name=chance.randbytes(60).hex())
+    server = Server(spawn, "-s", "doca", "-i", "0.02", "--grpc", 0)
+    watch = grpc.insecure_channel(server.grpc, [("grpc.enable_http_proxy", 0)]).unary_stream(WATCH)
+    stalled = dial(server.grpc, preface(window=3) + call(WATCH))
+    frames_until(stalled, lambda one: len(one.payload) == 3)
+    # Each newcomer gets a key point, which has all the names: 240 kB that do not compress.
+    n_newcomers = 0
+    while not select.select([stalled], [], [], 0)[0]:
+        n_newcomers += 1
+        assert n_newcomers < 64 * 2**20 / 240e3 + 10
+        pieces = watch(b"", timeout=TIMEOUT)
+        next(piece for piece in pieces if len(piece) > 1e5)
+        pieces.cancel()
+    reset = frames_until(stalled, lambda one: one.kind == RST_STREAM)[-1]
+    assert reset.payload == b"\0\0\0\x0b", "ENHANCE_YOUR_CALM"
+    assert n_newcomers > 100
     server.stop()

@@ -175,9 +175,7 @@ static ssize_t read_reply(nghttp2_session *session, int32_t stream, uint8_t *byt
 
 static int send_headers(struct dps_grpc_call *call)
 {
-    const nghttp2_nv extra = call->service && call->service->class->header
-                                 ? call->service->class->header(call->service)
-                                 : (nghttp2_nv){ 0 };
+    const nghttp2_nv extra = call->service ? call->service->header : (nghttp2_nv){ 0 };
     const nghttp2_nv headers[] = { dps_grpc_header(":status", call->is_grpc ? "200" : "415"),
                                    dps_grpc_header("content-type", "application/grpc"),
                                    dps_grpc_header("grpc-accept-encoding", "identity"), extra };

@@ -25,8 +25,7 @@ struct dps_grpc_service_class {
     struct dps_grpc_method methods[2];
 
     /* These may be NULL. */
-    nghttp2_nv (*header)(struct dps_grpc_service *service); /* Is added to its responses. */
-    void (*woken)(struct dps_grpc_service *service);        /* After dps_grpc_service_wake(). */
+    void (*woken)(struct dps_grpc_service *service); /* After dps_grpc_service_wake(). */
     void (*disconnected)(void *connection_state);
     void (*close)(struct dps_grpc_service *service); /* Before the server frees it. */
 };
@@ -38,7 +37,10 @@ struct dps_grpc_service {
     size_t index; /* In the server's 'services', and in a connection's 'states'. */
     int wake_fd;
     struct event *wake;
-    bool is_unavailable; /* For the service to set, if it refuses every call. */
+
+    /* For the service to set. */
+    bool is_unavailable; /* It refuses every call. */
+    nghttp2_nv header;   /* Unless all zeros, this is added to its responses. */
 };
 
 /* Set 'base', and leave the rest zero. */

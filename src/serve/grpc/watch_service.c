@@ -11,33 +11,32 @@
 #define PIECE_BYTES ((size_t)256 * 1024)
 #define MAX_BACKLOG_BYTES ((size_t)64 << 20)
 
-/* One record of the recording, as gRPC messages. */
+/* One record of the recording, as gRPC messages.  Only 'next' changes once it is in a backlog. */
 struct packed_record {
+    struct packed_record *_Atomic next;
     struct dps_buf messages;
     bool is_key;
     uint64_t position; /* The memory that all earlier records have taken. */
 };
 
-typedef DPS_ARRAY(struct packed_record) packed_records;
-
 /* The recording for the watchers of one clearance. */
 struct dps_watch_stream {
     size_t n_watchers;
-    packed_records backlog;
-    uint64_t first_number, end_position; /* Of the backlog. */
+
+    /* The backlog is never empty.  The sampler's threads append to it, and the loop's frees it. */
+    struct packed_record *oldest, *_Atomic newest;
 
     /* Under the service's lock. */
     struct dps_redactor redactor;
     struct dps_encoder *encoder; /* NULL while nobody watches. */
     bool has_begun;
-    packed_records queue;
     bool has_failed;
 };
 
 /* The state of a call. */
 struct watcher {
     struct dps_watch_stream *stream;
-    uint64_t next_record;
+    const struct packed_record *record; /* The last that it has taken or passed over. */
     bool has_key_point;
 };
 
@@ -68,25 +67,30 @@ static void put_pieces(struct dps_buf *out, const char *bytes, size_t len)
     }
 }
 
-static void free_records(packed_records *list)
+static void free_record(struct packed_record *packed)
 {
-    DPS_EACH (packed, list)
+    if (packed)
         dps_buf_free(&packed->messages);
-    dps_array_free(list);
+    free(packed);
 }
 
-static bool queue_chunk(struct dps_watch_service *service, struct dps_watch_stream *stream)
+static bool append_chunk(struct dps_watch_service *service, struct dps_watch_stream *stream)
 {
     struct dps_error err;
     dps_encoder_cut(stream->encoder, &service->chunk);
-    if (dps_chunk_pack(&service->chunk, service->zstd, &service->record, &err))
+    struct packed_record *last = stream->newest, *packed = calloc(1, sizeof *packed);
+    bool ok = packed && !dps_chunk_pack(&service->chunk, service->zstd, &service->record, &err);
+    if (ok)
+        put_pieces(&packed->messages, service->record.data, service->record.len);
+    if (!ok || packed->messages.failed) {
+        free_record(packed);
         return false;
-    struct packed_record packed = { .is_key = service->chunk.header.flags & DPS_CHUNK_KEY };
-    put_pieces(&packed.messages, service->record.data, service->record.len);
-    if (!packed.messages.failed && dps_array_push(&stream->queue, packed))
-        return true;
-    dps_buf_free(&packed.messages);
-    return false;
+    }
+    packed->is_key = service->chunk.header.flags & DPS_CHUNK_KEY;
+    packed->position = last->position + sizeof *last + last->messages.cap;
+    last->next = packed;
+    stream->newest = packed;
+    return true;
 }
 
 void dps_watch_take_frame(void *arg, const struct dps_frame *frame)
@@ -103,7 +107,7 @@ void dps_watch_take_frame(void *arg, const struct dps_frame *frame)
             dps_encoder_add(stream->encoder, shown);
         stream->has_failed |= !shown;
         if (frame->flags & (DPS_FRAME_ENDS_TICK | DPS_FRAME_SLOW)) {
-            stream->has_failed |= !queue_chunk(service, stream);
+            stream->has_failed |= !append_chunk(service, stream);
             dps_grpc_service_wake(&service->base);
         }
     }
@@ -112,33 +116,16 @@ void dps_watch_take_frame(void *arg, const struct dps_frame *frame)
     pthread_mutex_unlock(&service->lock);
 }
 
-static bool is_watcher(const struct dps_watch_service *service, const struct dps_grpc_call *call,
-                       const struct dps_watch_stream *stream)
-{
-    const struct watcher *watcher = call->service == &service->base ? call->state : NULL;
-    return watcher && watcher->stream == stream && !call->has_ended;
-}
-
 static struct dps_slice more(struct dps_grpc_call *call)
 {
     struct watcher *watcher = call->state;
-    const struct dps_watch_stream *stream = watcher->stream;
-    while (watcher->next_record < stream->first_number + stream->backlog.n) {
-        const struct packed_record *packed =
-            &stream->backlog.at[watcher->next_record++ - stream->first_number];
-        watcher->has_key_point |= packed->is_key;
+    while (watcher->record->next) {
+        watcher->record = watcher->record->next;
+        watcher->has_key_point |= watcher->record->is_key;
         if (watcher->has_key_point)
-            return dps_buf_slice(&packed->messages);
+            return dps_buf_slice(&watcher->record->messages);
     }
     return DPS_SLICE("");
-}
-
-/* The index in the backlog of the first record that the call still needs. */
-static size_t first_needed(const struct dps_watch_stream *stream, const struct dps_grpc_call *call)
-{
-    const struct watcher *watcher = call->state;
-    return watcher->next_record - stream->first_number -
-           (watcher->has_key_point && call->unsent.len);
 }
 
 static void cancel(struct dps_grpc_call *call, const char *reason)
@@ -146,42 +133,14 @@ static void cancel(struct dps_grpc_call *call, const char *reason)
     dps_call_abort(call, NGHTTP2_ENHANCE_YOUR_CALM, DPS_GRPC_RESOURCE_EXHAUSTED, reason);
 }
 
-static void hand_out(struct dps_watch_stream *stream, struct dps_grpc_call *call)
+/* Frees the records before 'position', which must be that of a record in the backlog. */
+static void shorten_backlog(struct dps_watch_stream *stream, uint64_t position)
 {
-    if (!call->unsent.len) {
-        dps_call_send(call, more(call));
-        return;
+    while (stream->oldest->position < position) {
+        struct packed_record *packed = stream->oldest;
+        stream->oldest = packed->next;
+        free_record(packed);
     }
-    size_t first = first_needed(stream, call);
-    if (first + 1 < stream->backlog.n && stream->backlog.at[stream->backlog.n - 1].position -
-                                                 stream->backlog.at[first + 1].position >
-                                             MAX_BACKLOG_BYTES)
-        cancel(call, "the client has fallen too far behind");
-}
-
-/* Takes the records over.  False if memory ran out. */
-static bool extend_backlog(struct dps_watch_stream *stream, packed_records *fresh)
-{
-    bool ok = dps_array_reserve(&stream->backlog, stream->backlog.n + fresh->n);
-    for (size_t i = 0; ok && i < fresh->n; i++) {
-        fresh->at[i].position = stream->end_position;
-        stream->end_position += sizeof *fresh->at + fresh->at[i].messages.cap;
-        stream->backlog.at[stream->backlog.n++] = fresh->at[i];
-    }
-    fresh->n = ok ? 0 : fresh->n;
-    free_records(fresh);
-    return ok;
-}
-
-static void shorten_backlog(struct dps_watch_stream *stream, size_t n_gone)
-{
-    packed_records *backlog = &stream->backlog;
-    for (size_t i = 0; i < n_gone; i++)
-        dps_buf_free(&backlog->at[i].messages);
-    backlog->n -= n_gone;
-    stream->first_number += n_gone;
-    if (n_gone)
-        memmove(backlog->at, backlog->at + n_gone, backlog->n * sizeof *backlog->at);
 }
 
 static void close_stream(struct dps_watch_service *service, struct dps_watch_stream *stream)
@@ -191,9 +150,9 @@ static void close_stream(struct dps_watch_service *service, struct dps_watch_str
     stream->encoder = NULL;
     stream->has_begun = false;
     dps_redactor_free(&stream->redactor);
-    free_records(&stream->queue);
     pthread_mutex_unlock(&service->lock);
-    free_records(&stream->backlog);
+    shorten_backlog(stream, stream->newest->position);
+    dps_buf_free(&stream->newest->messages);
 }
 
 static void stop_sampling(struct dps_watch_service *service)
@@ -212,23 +171,26 @@ static void stop_sampling(struct dps_watch_service *service)
 static void serve_stream(struct dps_watch_service *service, struct dps_watch_stream *stream)
 {
     pthread_mutex_lock(&service->lock);
-    packed_records queue = stream->queue;
+    uint64_t end = stream->newest->position, needed = end;
     bool has_failed = stream->has_failed;
-    stream->queue = (packed_records){ 0 };
     stream->has_failed = false;
     pthread_mutex_unlock(&service->lock);
 
-    has_failed |= !extend_backlog(stream, &queue);
-    size_t n_unneeded = stream->backlog.n;
     DPS_EACH_CALL (call, service->base.server) {
-        if (has_failed && is_watcher(service, call, stream))
+        const struct watcher *watcher = call->service == &service->base ? call->state : NULL;
+        if (!watcher || watcher->stream != stream || call->has_ended)
+            continue;
+        const struct packed_record *waiting = watcher->record->next;
+        if (has_failed)
             cancel(call, "a sample is too large");
-        if (is_watcher(service, call, stream))
-            hand_out(stream, call);
-        if (is_watcher(service, call, stream))
-            n_unneeded = DPS_MIN(n_unneeded, first_needed(stream, call));
+        else if (!call->unsent.len)
+            dps_call_send(call, more(call));
+        else if (waiting && waiting->position + MAX_BACKLOG_BYTES < end)
+            cancel(call, "the client has fallen too far behind");
+        if (!call->has_ended)
+            needed = DPS_MIN(needed, watcher->record->position);
     }
-    shorten_backlog(stream, n_unneeded);
+    shorten_backlog(stream, needed);
 }
 
 static void woken(struct dps_grpc_service *base)
@@ -292,8 +254,7 @@ static void asked(struct dps_grpc_call *call)
     struct dps_watch_stream *stream = *chosen = *chosen ?: choose_stream(service, call->connection);
     struct watcher *watcher = call->state = malloc(sizeof *watcher);
     if (watcher) {
-        *watcher = (struct watcher){ .stream = stream,
-                                     .next_record = stream->first_number + stream->backlog.n };
+        *watcher = (struct watcher){ .stream = stream, .record = stream->newest };
         stream->n_watchers++;
     }
     char header[DPS_FILE_HEADER_BYTES];
@@ -319,19 +280,13 @@ static void gone(struct dps_grpc_call *call)
     free(watcher);
 }
 
-static nghttp2_nv interval_header(struct dps_grpc_service *base)
-{
-    struct dps_watch_service *service = (struct dps_watch_service *)base;
-    snprintf(service->interval, sizeof service->interval, "%" PRId64,
-             service->host->origin->interval_ns);
-    return dps_grpc_header(DPS_HEADER_INTERVAL, service->interval);
-}
-
 static void close_service(struct dps_grpc_service *base)
 {
     struct dps_watch_service *service = (struct dps_watch_service *)base;
     if (service->is_sampling)
         stop_sampling(service);
+    EACH_STREAM (stream, service)
+        free_record(stream->oldest);
     ZSTD_freeCCtx(service->zstd);
 }
 
@@ -342,7 +297,6 @@ struct dps_watch_service *dps_watch_service_add(struct dps_server *server,
     static const struct dps_grpc_service_class class = {
         .name = DPS_SERVICE_FRAMES,
         .methods = { { DPS_PATH_WATCH, .asked = asked, .gone = gone, .more = more } },
-        .header = interval_header,
         .woken = woken,
         .close = close_service,
     };
@@ -352,6 +306,13 @@ struct dps_watch_service *dps_watch_service_add(struct dps_server *server,
     service->host = host;
     service->controls_sampler = controls_sampler;
     pthread_mutex_init(&service->lock, NULL);
+    EACH_STREAM (stream, service) {
+        if (!(stream->oldest = calloc(1, sizeof *stream->oldest)))
+            return NULL;
+        stream->newest = stream->oldest;
+    }
+    snprintf(service->interval, sizeof service->interval, "%" PRId64, host->origin->interval_ns);
+    service->base.header = dps_grpc_header(DPS_HEADER_INTERVAL, service->interval);
     service->zstd = ZSTD_createCCtx();
     return service->zstd ? service : NULL;
 }
