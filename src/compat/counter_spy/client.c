@@ -14,32 +14,25 @@
 
 struct counts_merge {
     struct dps_counts_client *counts;
-    struct dps_known_rows known;
+    dps_known_rows known;
     struct dps_buf key;
     bool failed;
 };
 
-static void free_known(struct dps_known_rows *known)
-{
-    dps_intern_free(&known->keys);
-    dps_array_free(&known->rows);
-}
-
 /* A row whose key an earlier row of this reply has taken gets a longer key. */
-static uint32_t claim_key(struct counts_merge *merge, enum dps_doca_table table,
-                          const struct dps_doca_name *name)
+static struct dps_slice make_key(struct counts_merge *merge, enum dps_doca_table table,
+                                 const struct dps_doca_name *name)
 {
     const uint64_t numbers[] = { table, (uint64_t)name->port, (uint64_t)name->pipe_id, name->kind,
                                  name->entry };
     dps_buf_clear(&merge->key);
     dps_buf_add(&merge->key, numbers, sizeof numbers);
     dps_put_string(&merge->key, table == DPS_DOCA_PIPES ? name->pipe : "");
-    uint32_t id = dps_intern(&merge->known.keys, dps_buf_slice(&merge->key));
-    if (id < merge->known.rows.n) {
-        dps_put_varint(&merge->key, merge->known.rows.at[id].n_duplicates++);
-        id = dps_intern(&merge->known.keys, dps_buf_slice(&merge->key));
-    }
-    return merge->key.failed ? DPS_NO_ID : id;
+    struct dps_known_row *earlier = dps_map_find(&merge->known, dps_buf_slice(&merge->key));
+    if (earlier)
+        dps_put_varint(&merge->key, earlier->n_duplicates++);
+    merge->failed |= merge->key.failed;
+    return dps_buf_slice(&merge->key);
 }
 
 /* Returns the row's serial, and sets its values. */
@@ -47,16 +40,14 @@ static uint64_t take_row(struct counts_merge *merge, enum dps_doca_table table,
                          struct dps_doca_name name, const uint64_t *values)
 {
     struct dps_counts_client *counts = merge->counts;
-    if (merge->failed || claim_key(merge, table, &name) != merge->known.rows.n ||
-        !dps_array_reserve(&merge->known.rows, merge->known.rows.n + 1))
-        return !(merge->failed = true);
-
-    uint32_t id = dps_intern_find(&counts->known.keys, dps_buf_slice(&merge->key));
-    struct dps_known_row known = { .table = table };
-    if (id < counts->known.rows.n) {
-        known = counts->known.rows.at[id];
-        known.n_duplicates = 0;
-        counts->known.rows.at[id].row = NULL;
+    struct dps_slice key = make_key(merge, table, &name);
+    if (merge->failed)
+        return 0;
+    struct dps_known_row known = { .table = table }, *before = dps_map_find(&counts->known, key);
+    if (before) {
+        known.row = before->row;
+        known.serial = before->serial;
+        before->row = NULL;
     } else {
         bool is_numbered = table == DPS_DOCA_PIPES || name.kind == DPS_DOCA_OF_ENTRY;
         known.serial = is_numbered ? ++counts->last_serial[table] : name.entry;
@@ -64,9 +55,7 @@ static uint64_t take_row(struct counts_merge *merge, enum dps_doca_table table,
         name.pipe_id = table == DPS_DOCA_PIPES ? (int64_t)known.serial : name.pipe_id;
         known.row = dps_doca_add(counts->blocks, table, &name);
     }
-    merge->failed = !known.row;
-    if (known.row)
-        merge->known.rows.at[merge->known.rows.n++] = known;
+    merge->failed = !known.row || !dps_map_add(&merge->known, key, known);
     for (size_t i = 0; known.row && i < dps_doca_tables[table].n_metrics; i++)
         dps_values_set(dps_block_values(&counts->blocks[table], known.row), i, values[i]);
     return known.serial;
@@ -122,11 +111,11 @@ static bool take_result(struct dps_counts_client *counts,
     }
     for (size_t i = 0; i < result->n_ports; i++)
         take_port(&merge, result->ports[i]);
-    DPS_EACH (gone, &counts->known.rows)
+    DPS_EACH (gone, &counts->known)
         dps_block_retire(&counts->blocks[gone->table], gone->row);
     for (size_t i = 0; i < DPS_N_DOCA_TABLES; i++)
         dps_block_end(&counts->blocks[i]);
-    free_known(&counts->known);
+    dps_map_free(&counts->known);
     counts->known = merge.known;
     dps_buf_free(&merge.key);
     return !merge.failed;
@@ -189,5 +178,5 @@ void dps_counts_client_free(struct dps_counts_client *counts)
 {
     for (size_t i = 0; i < DPS_N_DOCA_TABLES; i++)
         dps_block_free(&counts->blocks[i]);
-    free_known(&counts->known);
+    dps_map_free(&counts->known);
 }

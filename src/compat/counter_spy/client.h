@@ -1,7 +1,7 @@
 /* Makes frames of the replies of an original Counter-Spy server. */
 #pragma once
 
-#include "base/intern.h"
+#include "base/map.h"
 #include "metric/doca.h"
 #include "net/grpc/client.h"
 
@@ -14,16 +14,13 @@ struct dps_known_row {
     uint32_t n_duplicates; /* Later rows of the same reply that had its key. */
 };
 
-struct dps_known_rows {
-    struct dps_intern keys;
-    DPS_ARRAY(struct dps_known_row) rows; /* By key. */
-};
+typedef DPS_MAP(struct dps_known_row) dps_known_rows;
 
 /* All zeros is a fresh client.  It outlasts connections, and so do its tables. */
 struct dps_counts_client {
     struct dps_block blocks[DPS_N_DOCA_TABLES], *block_list[DPS_N_DOCA_TABLES];
     struct dps_frame frame;
-    struct dps_known_rows known;
+    dps_known_rows known;
     uint64_t last_serial[DPS_N_DOCA_TABLES];
     int64_t due_ns;
 };

@@ -2,9 +2,9 @@
 #include <counter_spy.pb-c.h>
 
 #include "base/rank.h"
+#include "base/utf8.h"
 #include "compat/counter_spy/readings.h"
 #include "net/grpc/grpc.h"
-#include "render/text.h"
 
 #define MAX_REPLY_BYTES ((size_t)4 << 20)
 
@@ -134,15 +134,13 @@ static void choose_counters(struct reply *reply)
     reply->result.omitted_entries += n_all - n_chosen;
 }
 
-static int compare_shared(const void *a, const void *b)
+/* Both are entries, or both are shared counters. */
+static int compare_ids(const void *left, const void *right)
 {
-    return DPS_COMPARE((*(entry_message *const *)a)->shared_counter_id,
-                       (*(entry_message *const *)b)->shared_counter_id);
-}
-
-static int compare_entries(const void *a, const void *b)
-{
-    return DPS_COMPARE((*(entry_message *const *)a)->id, (*(entry_message *const *)b)->id);
+    const entry_message *a = *(entry_message *const *)left, *b = *(entry_message *const *)right;
+    if (a->id_type_case == DOCA_FLOW_COUNTER_SPY__ENTRY__ID_TYPE_ID)
+        return DPS_COMPARE(a->id, b->id);
+    return DPS_COMPARE(a->shared_counter_id, b->shared_counter_id);
 }
 
 static char *valid_name(struct reply *reply, const char *name)
@@ -189,9 +187,9 @@ static pipe_message *make_pipe(struct reply *reply, const struct dps_pipe *pipe)
         else
             message->pipe_miss_counter = entry++;
     }
-    qsort(message->entries, message->n_entries, sizeof(entry_message *), compare_entries);
+    qsort(message->entries, message->n_entries, sizeof(entry_message *), compare_ids);
     qsort(message->shared_counters, message->n_shared_counters, sizeof(entry_message *),
-          compare_shared);
+          compare_ids);
     message->miss_counter_valid = message->pipe_miss_counter != NULL;
     if (pipe->table == DPS_DOCA_PIPES) {
         message->is_root = *dps_row_label(pipe->row, DPS_DOCA_ROOT) == 't';

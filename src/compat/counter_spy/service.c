@@ -93,8 +93,7 @@ static void deliver(struct dps_counts_service *service, struct dps_grpc_call *ca
     }
 }
 
-/* Drops the connections that were answered longest ago.  A new one knows that its deltas restart.
- */
+/* Drops the connections that were answered longest ago, which tells that deltas restart. */
 static void bound_readings(struct dps_counts_service *service)
 {
     for (;;) {
@@ -191,13 +190,12 @@ static void woken(struct dps_grpc_service *base)
     for (struct dps_grpc_call *call;
          service->n_jobs < MAX_REPLIES && (call = most_overdue(service));)
         add_job(service, call);
-    struct dps_error err;
-    int rc =
-        service->n_jobs ? dps_thread_start(&service->thread, "dps-counts", work, service, &err) : 0;
-    service->is_busy = service->n_jobs && !rc;
+    if (!service->n_jobs)
+        return;
+    int rc = dps_thread_start(&service->thread, "dps-counts", work, service, &service->err);
+    service->is_busy = !rc;
     if (rc) {
         service->rc = rc;
-        service->err = err;
         finish_jobs(service);
     }
 }

@@ -2,8 +2,7 @@
 
 static struct dps_setting *look_up(const struct dps_config *config, const char *name)
 {
-    uint32_t id = dps_intern_find(&config->names, dps_slice_of(dps_key_current(name)));
-    return id < config->settings.n ? &config->settings.at[id] : NULL;
+    return dps_map_find(&config->settings, dps_slice_of(dps_key_current(name)));
 }
 
 const struct dps_setting *dps_config_find(const struct dps_config *config, const char *name)
@@ -58,25 +57,17 @@ int dps_config_store(struct dps_config *config, struct dps_slice key, const char
         strdup(name),  dps_key_kind(name), strdup(value), strndup(key.at, key.len),
         strdup(place), from_environment,
     };
-    if (!setting.name || !setting.value || !setting.key || !setting.place ||
-        !dps_array_reserve(&config->settings, config->settings.n + 1) ||
-        dps_intern(&config->names, dps_slice_of(name)) == DPS_NO_ID) {
-        free_setting(&setting);
-        return dps_no_memory(err);
-    }
-    config->settings.n += !old;
-    struct dps_setting *slot = look_up(config, name);
-    if (old)
-        free_setting(slot);
-    *slot = setting;
-    return 0;
+    struct dps_setting replaced = old ? *old : (struct dps_setting){ 0 };
+    bool ok = setting.name && setting.value && setting.key && setting.place &&
+              dps_map_set(&config->settings, dps_slice_of(name), setting);
+    free_setting(ok ? &replaced : &setting);
+    return ok ? 0 : dps_no_memory(err);
 }
 
 void dps_config_free(struct dps_config *config)
 {
     DPS_EACH (setting, &config->settings)
         free_setting(setting);
-    dps_array_free(&config->settings);
-    dps_intern_free(&config->names);
+    dps_map_free(&config->settings);
     dps_names_free(&config->files);
 }

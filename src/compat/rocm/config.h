@@ -2,7 +2,7 @@
  * text.  plan.h gives them a meaning. */
 #pragma once
 
-#include "base/intern.h"
+#include "base/map.h"
 #include "base/names.h"
 #include "compat/rocm/keys.h"
 
@@ -17,9 +17,8 @@ struct dps_setting {
 
 /* All zeros before loading. */
 struct dps_config {
-    DPS_ARRAY(struct dps_setting) settings; /* By the id of their names. */
-    struct dps_intern names;
-    dps_names files; /* Those that were read. */
+    DPS_MAP(struct dps_setting) settings; /* By name. */
+    dps_names files;                      /* Those that were read. */
     size_t n_assignments, n_bytes;
 };
 

@@ -7,8 +7,7 @@
 
 struct config_reader {
     struct dps_config *config;
-    struct dps_intern variable_names;
-    dps_names variables; /* Their values, by the id of the name. */
+    DPS_MAP(char *) variables; /* Their values, by name. */
     struct dps_buf value, place;
 };
 
@@ -26,8 +25,8 @@ static const char *environment_value(struct dps_slice name)
 
 static const char *variable_value(const struct config_reader *reader, struct dps_slice name)
 {
-    uint32_t id = dps_intern_find(&reader->variable_names, name);
-    return id < reader->variables.n ? reader->variables.at[id] : NULL;
+    char **value = dps_map_find(&reader->variables, name);
+    return value ? *value : NULL;
 }
 
 /* Without braces a name ends where it must to be a variable's, so $DIR_old is ${DIR}_old.  Shortens
@@ -118,16 +117,6 @@ static struct dps_slice bare_value(struct dps_slice text)
     return text;
 }
 
-/* As in ROCm, a variable keeps its first value. */
-static int define(struct config_reader *reader, struct dps_slice name, const char *value,
-                  struct dps_error *err)
-{
-    uint32_t id = dps_intern(&reader->variable_names, name);
-    if (id == DPS_NO_ID || (id == reader->variables.n && !dps_names_add(&reader->variables, value)))
-        return dps_no_memory(err);
-    return 0;
-}
-
 static int read_line(struct config_reader *reader, struct dps_slice line, struct dps_error *err)
 {
     if (!line.len || *line.at == '#' || dps_slice_starts(line, "```"))
@@ -153,8 +142,11 @@ static int read_line(struct config_reader *reader, struct dps_slice line, struct
         rc = dps_config_export(reader->config, name, value, place, err);
     if (rc)
         return rc;
-    return is_variable ? define(reader, name, value, err)
-                       : dps_config_set(reader->config, name, value, place, err);
+    if (!is_variable)
+        return dps_config_set(reader->config, name, value, place, err);
+    /* As in ROCm, a variable keeps its first value. */
+    char **kept = dps_map_add(&reader->variables, name, strdup(value));
+    return kept && *kept ? 0 : dps_no_memory(err);
 }
 
 int dps_config_read_text(struct dps_config *config, struct dps_slice text, const char *path,
@@ -169,8 +161,9 @@ int dps_config_read_text(struct dps_config *config, struct dps_slice text, const
     }
     if (rc)
         dps_error_prefix(err, dps_buf_str(&reader.place));
-    dps_intern_free(&reader.variable_names);
-    dps_names_free(&reader.variables);
+    DPS_EACH (value, &reader.variables)
+        free(*value);
+    dps_map_free(&reader.variables);
     dps_buf_free(&reader.value);
     dps_buf_free(&reader.place);
     return rc;

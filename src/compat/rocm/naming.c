@@ -9,12 +9,6 @@
 
 #define LONGEST_PLACEHOLDER 160
 
-static const char *tag_of(const struct dps_naming *naming)
-{
-    const char *slash = strrchr(*naming->command, '/');
-    return slash ? slash + 1 : *naming->command;
-}
-
 /* "../bin/prog" becomes "bin_prog". */
 static void put_argument(struct dps_buf *out, const char *word)
 {
@@ -39,17 +33,21 @@ static void put_time(const struct dps_naming *naming, struct dps_buf *out)
     dps_buf_add(out, text, strftime(text, sizeof text, naming->plan->time_format, &local));
 }
 
+/* "tag" is COMMAND's base name, "args" its arguments, "argt" both, and "argv" all of its words.
+ * "arg2" is one word.  False for any other name. */
 static bool put_command_part(const struct dps_naming *naming, struct dps_slice name,
                              struct dps_buf *out)
 {
-    int which = dps_slice_index(name, "argv tag argt args");
-    if (which == 1 || which == 2)
-        dps_buf_puts(out, tag_of(naming));
-    if (which >= 0 && which != 1)
-        put_arguments(out, naming->command + (which > 0));
-    if (which >= 0 || !dps_slice_eat(&name, "arg") || !name.len ||
-        !dps_slice_only(name, "0123456789"))
-        return which >= 0;
+    if (dps_slice_index(name, "tag argt") >= 0)
+        dps_buf_puts(out, basename(*naming->command));
+    if (dps_slice_index(name, "argt args") >= 0)
+        put_arguments(out, naming->command + 1);
+    if (dps_slice_index(name, "argv") >= 0)
+        put_arguments(out, naming->command);
+    if (dps_slice_index(name, "tag argt args argv") >= 0)
+        return true;
+    if (!dps_slice_eat(&name, "arg") || !name.len || !dps_slice_only(name, "0123456789"))
+        return false;
 
     char **word = naming->command;
     for (unsigned long index = strtoul(name.at, NULL, 10); index && *word; index--)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/paths.h"
 #include "compat/rocm/notices.h"
 
 #define DEFAULT_INTERVAL_NS (10 * DPS_MS)
@@ -233,7 +234,6 @@ static bool is_configured(const struct dps_config *config)
 
 int dps_plan_make(struct dps_plan *plan, const struct dps_config *config, struct dps_error *err)
 {
-    const char *temporary_dir = getenv("TMPDIR");
     *plan = (struct dps_plan){
         .configured = is_configured(config),
         .interval_ns = DEFAULT_INTERVAL_NS,
@@ -243,7 +243,7 @@ int dps_plan_make(struct dps_plan *plan, const struct dps_config *config, struct
         .trace = true,
         .text = true,
         .json = true,
-        .temporary_dir = temporary_dir && *temporary_dir ? temporary_dir : "/tmp",
+        .temporary_dir = dps_getenv_or("TMPDIR", "/tmp"),
     };
     struct profile_planner planner = { plan, config, .err = err };
     if (plan->configured) {
