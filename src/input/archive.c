@@ -4,6 +4,8 @@
 #include <endian.h>
 #include <zlib.h>
 
+#include "base/array.h"
+
 #define UNPACK_BYTES ((size_t)1 << 20)
 #define GZIP_TRAILER_BYTES 8
 
@@ -15,7 +17,7 @@ struct codec {
     int (*enable)(struct archive *reader);
 };
 
-/* Only those that have a checksum.  Each table ends with an empty row, which stands for none. */
+/* Only those that have a checksum.  The last row stands for none. */
 static const struct codec compressions[] = {
     { "gzip", archive_read_support_filter_gzip }, { "zstd", archive_read_support_filter_zstd },
     { "xz", archive_read_support_filter_xz },     { "bzip2", archive_read_support_filter_bzip2 },
@@ -25,7 +27,6 @@ static const struct codec compressions[] = {
 static const struct codec archive_formats[] = {
     { "tar", archive_read_support_format_tar },
     { "zip", archive_read_support_format_zip_streamable },
-    { NULL },
 };
 
 /* One stream of any bytes, or of none. */
@@ -60,25 +61,20 @@ static const struct codec *find_compression(struct dps_slice bytes)
     return compression;
 }
 
-static const char *name_compression(struct dps_slice bytes)
+static const char *identify(struct dps_slice bytes, bool *is_archive)
 {
-    return find_compression(bytes)->name;
-}
-
-static const char *name_archive_format(struct dps_slice bytes)
-{
-    const struct codec *compression = find_compression(bytes), *format = archive_formats;
-    for (; format->name; format++) {
+    const struct codec *compression = find_compression(bytes);
+    for (size_t i = 0; i < DPS_COUNT(archive_formats); i++) {
         struct archive *reader;
         struct archive_entry *entry;
         /* A block of NULs, as at the start of a truncated log, passes for an empty tar archive. */
-        bool applies = !open_reader(&reader, bytes, compression, format->enable) &&
-                       archive_read_next_header(reader, &entry) != ARCHIVE_EOF;
+        *is_archive = !open_reader(&reader, bytes, compression, archive_formats[i].enable) &&
+                      archive_read_next_header(reader, &entry) != ARCHIVE_EOF;
         archive_read_free(reader);
-        if (applies)
-            break;
+        if (*is_archive)
+            return archive_formats[i].name;
     }
-    return format->name;
+    return compression->name;
 }
 
 /* libarchive ignores gzip's CRC-32, so a changed bit would be a changed counter.  Nor does it say
@@ -148,7 +144,6 @@ static int unpack(struct dps_loaded *to, struct dps_slice bytes, const struct dp
 
 __attribute__((visibility("default"))) const struct dps_archive_module dps_module = {
     .head = DPS_MODULE_HEAD,
-    .compression = name_compression,
-    .archive_format = name_archive_format,
+    .identify = identify,
     .unpack = unpack,
 };

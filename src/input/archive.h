@@ -8,9 +8,9 @@
 struct dps_archive_module {
     struct dps_module head;
 
-    /* These return a name such as "gzip" or "tar", or NULL.  An archive may be compressed too. */
-    const char *(*compression)(struct dps_slice bytes);
-    const char *(*archive_format)(struct dps_slice bytes);
+    /* Returns the name of an archive's format, such as "tar"; or else that of a compression, such
+     * as "gzip"; or NULL. */
+    const char *(*identify)(struct dps_slice bytes, bool *is_archive);
 
     /* Decompresses all concatenated streams of 'bytes', which have a compression, into the empty
      * 'to'.  Damage is -EBADMSG. */

@@ -36,6 +36,8 @@ static const char *const explanations[] = {
     [DPS_INPUT_COMPRESSED] = "it is compressed with %s; unpack it first",
     [DPS_INPUT_ARCHIVE] = "it is a %s archive; unpack it, and name a file in it",
     [DPS_INPUT_RECORDING] = "it is a recording, for 'dpscope report'",
+    [DPS_INPUT_UNMARKED_WIDE_TEXT] = "if it is UTF-16 or UTF-32 without a byte-order mark, convert "
+                                     "it: iconv -f UTF-16LE -t UTF-8",
     [DPS_INPUT_FOREIGN] = "it is a %s file",
 };
 
@@ -48,6 +50,16 @@ static bool is_text(struct dps_slice head)
             return false;
     }
     return true;
+}
+
+/* Half of ASCII's bytes are NUL in UTF-16, and three quarters in UTF-32.  A log that was truncated
+ * while it was written starts with nothing but NULs, and is text. */
+static bool has_wide_nuls(struct dps_slice head)
+{
+    size_t n_nuls = 0;
+    for (size_t i = 0; i < DPS_MIN(head.len, 16); i++)
+        n_nuls += !head.at[i];
+    return n_nuls >= 6 && n_nuls <= 12;
 }
 
 /* A Markdown fence or a comment may come first.  The parser then says so. */
@@ -65,7 +77,9 @@ int dps_input_classify(struct dps_slice bytes, struct dps_input_type *type, stru
     struct dps_slice head = dps_slice_take(bytes, DPS_INPUT_HEAD_BYTES);
     for (size_t i = 0; i < DPS_COUNT(signatures); i++) {
         *type = (struct dps_input_type){ signatures[i].kind, signatures[i].format };
-        if (dps_slice_equal(dps_slice_take(head, signatures[i].prefix.len), signatures[i].prefix))
+        /* A paste may start with a prompt that looks like a signature, such as PAR1-gw$. */
+        if (dps_slice_equal(dps_slice_take(head, signatures[i].prefix.len), signatures[i].prefix) &&
+            !(type->kind == DPS_INPUT_FOREIGN && is_text(head)))
             return 0;
     }
     *type = (struct dps_input_type){ is_json_object(head) ? DPS_INPUT_JSON : DPS_INPUT_UNKNOWN };
@@ -74,11 +88,11 @@ int dps_input_classify(struct dps_slice bytes, struct dps_input_type *type, stru
 
     const struct dps_archive_module *archive;
     int rc = dps_archive_load(&archive, err);
-    const char *format;
-    if (!rc && (format = archive->archive_format(bytes)))
-        *type = (struct dps_input_type){ DPS_INPUT_ARCHIVE, format };
-    else if (!rc && (format = archive->compression(bytes)))
-        *type = (struct dps_input_type){ DPS_INPUT_COMPRESSED, format };
+    bool is_archive;
+    if (!rc && (type->format = archive->identify(bytes, &is_archive)))
+        type->kind = is_archive ? DPS_INPUT_ARCHIVE : DPS_INPUT_COMPRESSED;
+    else if (has_wide_nuls(head))
+        type->kind = DPS_INPUT_UNMARKED_WIDE_TEXT;
     return rc;
 }
 

@@ -150,7 +150,14 @@ def test_every_command_names_the_wrong_kind_of_file_alike(data, message, readers
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
 def test_a_byte_order_mark_names_the_encoding(encoding):
     assert packets(("\ufeff" + DUMP.decode()).encode(encoding)) == [list(range(N_FLOWS))] * 2
-    assert "no flow" in read("flows", DUMP.decode().encode(encoding), status=1)[0]
+    for command, text in (("flows", DUMP), ("report", ABD)):
+        for message in read(command, text.decode().encode(encoding), status=1):
+            assert "without a byte-order mark, convert it: iconv -f" in message
+
+
+def test_a_prompt_is_no_signature_of_a_binary_format():
+    for start in (b"PAR1-gw$ ovs-ofctl dump-flows br0\n", b"\n\r\r\n"):
+        assert packets(start + DUMP) == [list(range(N_FLOWS))] * 2
 
 
 def test_a_program_without_its_modules_reads_text_and_says_what_it_lacks():
