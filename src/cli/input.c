@@ -59,20 +59,18 @@ int cli_runs_group(dps_input_runs *runs, char *const *operands, size_t n_operand
     return dps_input_runs_group(runs, operands, n_operands, &hooks, err);
 }
 
-static int open_run(struct cli_input *input, const struct dps_input_run *run, struct dps_error *err)
-{
-    input->is_abd = run->samples;
-    return dps_input_run_open(run, cli_warn, &input->reader, err);
-}
-
-static int open_path(struct cli_input *input, struct dps_error *err)
+static int open_run(struct cli_input *input, struct dps_error *err)
 {
     dps_input_runs runs = { 0 };
-    int rc = cli_runs_group(&runs, (char *const *)&input->path, 1, err);
+    int rc = input->run ? 0 : cli_runs_group(&runs, (char *const *)&input->path, 1, err);
     if (!rc && runs.n > 1)
         rc = dps_reject(err, -EINVAL, "%s holds %zu runs, such as %s and %s (give one)",
                         input->path, runs.n, runs.at[0].path, runs.at[1].path);
-    rc = rc ?: open_run(input, runs.at, err);
+    if (!rc) {
+        const struct dps_input_run *run = input->run ?: runs.at;
+        input->is_abd = run->samples;
+        rc = dps_input_run_open(run, cli_warn, &input->reader, err);
+    }
     dps_input_runs_free(&runs);
     return rc;
 }
@@ -81,7 +79,7 @@ int cli_input_open(struct cli_input *input, struct dps_error *err)
 {
     if (input->run)
         input->path = input->run->path;
-    int rc = input->run ? open_run(input, input->run, err) : open_path(input, err);
+    int rc = open_run(input, err);
     if (input->show_progress)
         cli_progress_start();
     if (rc || (!input->from.kind && !input->to.kind))
@@ -155,11 +153,6 @@ static bool before_range(const struct cli_input *input, const struct dps_frame *
     return dps_frame_time_as(frame, input->first) < input->first.ns;
 }
 
-static bool in_range(const struct cli_input *input, const struct dps_frame *frame)
-{
-    return !before_range(input, frame) && dps_frame_time_as(frame, input->last) <= input->last.ns;
-}
-
 /* A wall clock may be set back, so only the monotonic one says that nothing more can come. */
 static bool past_range(const struct cli_input *input, const struct dps_frame *frame)
 {
@@ -212,11 +205,12 @@ int cli_input_next(struct cli_input *input, const struct dps_frame **framep, str
         if (cli_progress_due())
             cli_progress_show(dps_reader_progress(input->reader));
 
-        if (in_range(input, *framep)) {
+        bool is_early = before_range(input, *framep);
+        if (!is_early && dps_frame_time_as(*framep, input->last) <= input->last.ns) {
             input->n_chosen++;
             return 1;
         }
-        if (input->exporter && before_range(input, *framep))
+        if (input->exporter && is_early)
             dps_exporter_recall(input->exporter, *framep);
         input->stopped_early = past_range(input, *framep);
         if (input->stopped_early)

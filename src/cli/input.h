@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "compat/runs.h"
+#include "compat/abd/input/runs.h"
 #include "export/export.h"
 #include "store/reader.h"
 

@@ -1,6 +1,5 @@
-core_sources += files('abd_input.c', 'runs.c')
-
 subdir('abd')
+subdir('abd/input')
 subdir('counter_spy')
 subdir('kernmlops')
 subdir('rocm')

@@ -1,4 +1,4 @@
-#include "compat/abd_input.h"
+#include "compat/abd/input/file.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -66,8 +66,7 @@ int dps_abd_load(const char *path, struct dps_abd_document *document, struct dps
     if (!strcmp(path, "-"))
         return load_fd(STDIN_FILENO, "standard input", document, err);
 
-    /* The reader of recordings could not open a named pipe again, but can one that the shell holds.
-     */
+    /* The reader of recordings cannot open a named pipe again, unless the shell holds it. */
     struct stat st;
     bool is_held = !strncmp(path, "/dev/fd/", 8) || !strcmp(path, "/dev/stdin");
     if (stat(path, &st) || !(S_ISREG(st.st_mode) || (S_ISFIFO(st.st_mode) && is_held)))

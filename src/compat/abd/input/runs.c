@@ -1,12 +1,11 @@
-#include "compat/runs.h"
+#include "compat/abd/input/runs.h"
 
-#include <dirent.h>
 #include <stdio.h>
-#include <unistd.h>
 
-#include "base/names.h"
+#include "base/file.h"
+#include "base/paths.h"
 #include "base/safe_open.h"
-#include "compat/abd_input.h"
+#include "compat/abd/input/file.h"
 #include "store/segments.h"
 
 struct grouper {
@@ -68,28 +67,6 @@ static int add_file(struct grouper *grouper, const char *path)
     return rc;
 }
 
-static bool is_recording_name(const char *name)
-{
-    return dps_slice_ends(dps_slice_of(name), ".dps");
-}
-
-static int is_json_or_recording(const struct dirent *entry)
-{
-    return *entry->d_name != '.' &&
-           (strstr(entry->d_name, ".json") || is_recording_name(entry->d_name));
-}
-
-static int scan_directory(const char *path, struct dirent ***entries)
-{
-    struct dps_error ignored;
-    int fd = dps_safe_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0, &ignored);
-    if (fd < 0)
-        return 0;
-    int n = scandirat(fd, ".", entries, is_json_or_recording, versionsort);
-    close(fd);
-    return n;
-}
-
 /* Lists the recordings and the JSON files in the directory 'below' of 'path'.  Lists nothing if
  * that is a rotating recording, or no directory.  False if memory ran out. */
 static bool list_directory(const char *path, const char *below, dps_names *recordings,
@@ -99,19 +76,23 @@ static bool list_directory(const char *path, const char *below, dps_names *recor
     dps_buf_printf(&name, "%s%s%s", path, dps_slice_ends(dps_slice_of(path), "/") ? "" : "/",
                    below);
     size_t prefix_len = name.len;
-    struct dirent **entries = NULL;
+    dps_names entries = { 0 };
     bool is_folder = *path && !dps_is_rotation(dps_buf_str(&name));
-    int n = is_folder ? scan_directory(dps_buf_str(&name), &entries) : 0;
+    struct dps_error ignored;
+    int fd = is_folder
+                 ? dps_safe_open(AT_FDCWD, dps_buf_str(&name), O_RDONLY | O_DIRECTORY, 0, &ignored)
+                 : -1;
+    bool ok = fd < 0 || dps_directory_list(fd, &entries) != -ENOMEM;
+    dps_close(&fd);
 
-    bool ok = true;
-    for (int i = 0; i < n; i++) {
+    DPS_EACH (entry, &entries) {
+        bool is_recording = dps_slice_ends(dps_slice_of(*entry), ".dps");
         name.len = prefix_len;
-        dps_buf_puts(&name, entries[i]->d_name);
-        dps_names *list = is_recording_name(entries[i]->d_name) ? recordings : others;
-        ok &= dps_names_add(list, dps_buf_str(&name));
-        free(entries[i]);
+        dps_buf_puts(&name, *entry);
+        if (**entry != '.' && (is_recording || strstr(*entry, ".json")))
+            ok &= dps_names_add(is_recording ? recordings : others, dps_buf_str(&name));
     }
-    free(entries);
+    dps_names_free(&entries);
     ok &= !name.failed;
     dps_buf_free(&name);
     return ok;
@@ -165,8 +146,8 @@ static int add_directory(struct grouper *grouper, const char *path, const char *
 
 static int add_operand(struct grouper *grouper, const char *path)
 {
-    int rc = add_file(grouper, path) ?: add_directory(grouper, path, "")
-                 ?: add_directory(grouper, path, "monitoring/");
+    int rc = add_file(grouper, path) ?: add_directory(grouper, path, "");
+    rc = rc ?: add_directory(grouper, path, "monitoring/");
     return rc ? DPS_MIN(rc, 0) : add_run(grouper, path, false);
 }
 
