@@ -36,8 +36,8 @@ static const char *const explanations[] = {
     [DPS_INPUT_COMPRESSED] = "it is compressed with %s; unpack it first",
     [DPS_INPUT_ARCHIVE] = "it is a %s archive; unpack it, and name a file in it",
     [DPS_INPUT_RECORDING] = "it is a recording, for 'dpscope report'",
-    [DPS_INPUT_UNMARKED_WIDE_TEXT] = "if it is UTF-16 or UTF-32 without a byte-order mark, convert "
-                                     "it: iconv -f UTF-16LE -t UTF-8",
+    [DPS_INPUT_UNMARKED_WIDE_TEXT] =
+        "if it is UTF-16 without a byte-order mark, convert it: iconv -f UTF-16LE -t UTF-8",
     [DPS_INPUT_FOREIGN] = "it is a %s file",
 };
 
