@@ -7,6 +7,7 @@ core_sources += files(
   'buf.c',
   'clock.c',
   'command.c',
+  'deflate.c',
   'error.c',
   'file.c',
   'intern.c',

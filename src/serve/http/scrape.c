@@ -1,7 +1,6 @@
 #include "serve/http/scrape.h"
 
-#include <zlib.h>
-
+#include "base/deflate.h"
 #include "serve/http/http.h"
 
 /* Without a new frame a page still ages: its sources turn stale. */
@@ -10,10 +9,6 @@
 /* However often samples and scrapes come, rendering leaves the loop time for its other work. */
 #define REST_FACTOR 3
 #define MAX_REST_NS DPS_SECOND
-
-/* For deflateInit2(), which takes 16 more window bits as the wish for gzip's header. */
-#define GZIP_WINDOW_BITS (MAX_WBITS + 16)
-#define DEFAULT_MEMORY_LEVEL 8
 
 struct scrape_client {
     struct dps_scrapes *scrapes;
@@ -67,19 +62,11 @@ static bool render(struct dps_scrapes *scrapes, struct dps_audience audience)
 
 static bool pack(struct dps_rendering *rendering)
 {
-    const struct dps_buf *page = &rendering->page->bytes;
-    z_stream stream = { .next_in = (Bytef *)page->data, .avail_in = (uInt)page->len };
-    if (page->len > INT_MAX || !(rendering->packed = dps_reply_new()) ||
-        deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, DEFAULT_MEMORY_LEVEL,
-                     Z_DEFAULT_STRATEGY) != Z_OK)
+    if (!(rendering->packed = dps_reply_new()))
         return false;
-    struct dps_buf *out = &rendering->packed->bytes;
-    stream.avail_out = (uInt)deflateBound(&stream, page->len);
-    stream.next_out = dps_buf_reserve(out, stream.avail_out) ? (Bytef *)out->data : NULL;
-    bool ok = deflate(&stream, Z_FINISH) == Z_STREAM_END;
-    out->len = stream.total_out;
-    deflateEnd(&stream);
-    return ok;
+    dps_buf_deflate(&rendering->packed->bytes, dps_buf_slice(&rendering->page->bytes),
+                    DPS_DEFLATE_GZIP);
+    return !rendering->packed->bytes.failed;
 }
 
 /* NULL without memory. */
