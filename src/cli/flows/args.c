@@ -9,16 +9,6 @@
 #include "base/paths.h"
 
 #define FIELD(name) offsetof(struct cli_flows_args, name)
-#define HEAT_MAP_OPTION                                            \
-    {                                                              \
-        'h', "heat-map", NULL, cli_set_flag, FIELD(view.heat_map), \
-            "colour counters from blue to red"                     \
-    }
-
-#define INPUT_OPTION(help)                                      \
-    {                                                           \
-        'i', "input", "FILE", cli_add_text, FIELD(inputs), help \
-    }
 
 /* Changes the argument itself, which a compiled filter and an error's caret point into. */
 static int set_expression(void *field, const char *value, struct dps_error *err)
@@ -26,12 +16,16 @@ static int set_expression(void *field, const char *value, struct dps_error *err)
     return cli_set_text_or_none(field, dps_ascii_punct_value((char *)value).at, err);
 }
 
-static const struct cli_option any_inputs[] = {
-    INPUT_OPTION("or ALIAS,FILE; repeats; the default is stdin"), { 0 }
+static const struct cli_option any_inputs[] = { { 'i', "input", "FILE", cli_add_text, FIELD(inputs),
+                                                  "or ALIAS,FILE; repeats; the default is stdin" },
+                                                { 0 } };
+static const struct cli_option one_input[] = {
+    { 'i', "input", "FILE", cli_add_text, FIELD(inputs), "the default is stdin" }, { 0 }
 };
-static const struct cli_option one_input[] = { INPUT_OPTION("the default is stdin"), { 0 } };
 static const struct cli_option two_inputs[] = {
-    INPUT_OPTION("twice, the older first; or one with both dumps"), { 0 }
+    { 'i', "input", "FILE", cli_add_text, FIELD(inputs),
+      "twice, the older first; or one with both dumps" },
+    { 0 }
 };
 
 static const struct cli_option dump_options[] = {
@@ -52,12 +46,16 @@ static const struct cli_option json_options[] = {
     { 0 },
 };
 
-static const struct cli_option heat_options[] = { HEAT_MAP_OPTION, { 0 } };
+static const struct cli_option heat_options[] = { { 'h', "heat-map", NULL, cli_set_flag,
+                                                    FIELD(view.heat_map),
+                                                    "colour counters from blue to red" },
+                                                  { 0 } };
 
 static const struct cli_option logic_options[] = {
     { 's', "show-flows", NULL, cli_set_flag, FIELD(view.show_flows), "list each group's flows" },
     { 'c', "cookie", NULL, cli_set_flag, FIELD(view.by_cookie), "keep cookies apart" },
-    HEAT_MAP_OPTION,
+    { 'h', "heat-map", NULL, cli_set_flag, FIELD(view.heat_map),
+      "colour counters from blue to red" },
     { 0 },
 };
 

@@ -64,13 +64,13 @@ struct dps_clause {
 
 enum dps_term_type {
     DPS_TERM_CLAUSE,
-    DPS_TERM_NOT,
     DPS_TERM_ALL,
     DPS_TERM_ANY,
 };
 
 struct dps_filter_term {
     enum dps_term_type type;
+    bool is_negated;
     struct dps_clause *clause;
     struct dps_filter_term *first, *next;
 };
@@ -98,11 +98,15 @@ int dps_clause_check(const struct dps_clause *clause, const struct dps_key *key,
  * caller negates the result for all values together. */
 bool dps_clause_compare(const struct dps_clause *clause, const struct dps_value *value);
 
-struct dps_filter_result {
-    bool found; /* The flow has the key. */
-    bool holds;
-};
+/* equivalents.c: whether another version of OpenFlow may have another name for an action. */
+bool dps_action_has_equivalents(const struct dps_name *action);
 
-/* search.c: tries the clause on the dissector's flow, and perhaps highlights what has its key. */
-struct dps_filter_result dps_clause_search(const struct dps_clause *clause,
-                                           struct dps_dissector *dissector, bool highlight);
+/* Returns a list of the actions called 'wanted' that do what 'action' does, which may be empty.
+ * 'action' has another name, and is of the dissector's flow. */
+const struct dps_value *dps_convert_action(struct dps_dissector *dissector,
+                                           const struct dps_value *action,
+                                           const struct dps_name *wanted);
+
+/* search.c: whether the clause holds for the dissector's flow.  It sets 'found' if the flow has the
+ * key, and perhaps highlights what has it.  Several threads may call it at once. */
+bool dps_clause_search(struct dps_clause *clause, struct dps_dissector *dissector, bool highlight);

@@ -1,8 +1,10 @@
-#include "ovs/flow/filter/equivalents.h"
-
+/* A switch names an action after the version of OpenFlow that it is dumped in: load and mod_dl_src
+ * in 1.0 are set_field in 1.5, and goto_table is a resubmit in 1.0.  This gives an action the name
+ * that a filter asks for, so that the filter keeps the same flows of either dump. */
 #include <netinet/in.h>
 
 #include "ovs/flow/analysis/canonical_actions.h"
+#include "ovs/flow/filter/clause.h"
 
 /* The value of a load has at most so many bits. */
 #define WIDEST_LOAD 64

@@ -11,26 +11,15 @@
 #define MOST_SAMPLED 20000
 #define LONGEST_KEY 64
 
-static bool search(struct dps_clause *clause, struct dps_dissector *dissector, bool highlight)
-{
-    struct dps_filter_result result = dps_clause_search(clause, dissector, highlight);
-    if (result.found && !atomic_load_explicit(&clause->found, memory_order_relaxed))
-        atomic_store(&clause->found, true);
-    return result.holds;
-}
-
 static bool holds(const struct dps_filter_term *term, struct dps_dissector *dissector)
 {
-    if (term->type == DPS_TERM_CLAUSE)
-        return search(term->clause, dissector, false);
-    if (term->type == DPS_TERM_NOT)
-        return !holds(term->first, dissector);
+    /* The first part of "or" that holds decides it, and the first of "and" that does not. */
     bool decisive = term->type == DPS_TERM_ANY;
-    for (const struct dps_filter_term *part = term->first; part; part = part->next) {
-        if (holds(part, dissector) == decisive)
-            return decisive;
-    }
-    return !decisive;
+    bool result = term->clause ? dps_clause_search(term->clause, dissector, false) : !decisive;
+    for (const struct dps_filter_term *part = term->first; part && result != decisive;
+         part = part->next)
+        result = holds(part, dissector);
+    return result != term->is_negated;
 }
 
 bool dps_filter_asks_for_drops(const struct dps_filter *filter)
@@ -49,7 +38,7 @@ bool dps_filter_highlight(struct dps_filter *filter, struct dps_dissector *disse
         return false;
     dps_dissect_head(dissector);
     for (struct dps_clause *clause = filter->clauses; clause; clause = clause->next)
-        search(clause, dissector, true);
+        dps_clause_search(clause, dissector, true);
     return true;
 }
 
@@ -89,7 +78,7 @@ static void look_everywhere(struct key_check *check, struct dps_clause *clause)
     for (const struct dps_dump *dump = check->dumps; dump < check->dumps + check->n_dumps; dump++) {
         for (size_t i = 0; i < dump->flows.n && !clause->found; i++) {
             dps_dissector_start(&check->dissector, &dump->flows.at[i]);
-            search(clause, &check->dissector, false);
+            dps_clause_search(clause, &check->dissector, false);
         }
     }
 }

@@ -2,7 +2,6 @@
 #include <netinet/in.h>
 
 #include "ovs/flow/filter/clause.h"
-#include "ovs/flow/filter/equivalents.h"
 
 /* 'key' means any of 'others', and each of those means 'key'.  The names of one OpenFlow field need
  * no row: openflow_keys.c has them. */

@@ -1,8 +1,5 @@
 /* Finds all values of a clause's key in a flow, including the defaults that a dump leaves out. */
-#include <stdio.h>
-
 #include "ovs/flow/filter/clause.h"
-#include "ovs/flow/filter/equivalents.h"
 #include "ovs/flow/parse/wildcards.h"
 
 struct filter_search {
@@ -238,9 +235,7 @@ static void search_implied(struct filter_search *search, const struct dps_path *
     /* No dump writes the default priority, so "not priority" can ask for it. */
     if (search->clause->op == DPS_IS_PRESENT && role == DPS_ROLE_PRIORITY)
         return;
-    char text[16];
-    snprintf(text, sizeof text, "%u", number);
-    offer(search, &(struct dps_value){ .text = dps_slice_of(text), .type = DPS_WORD });
+    offer_number(search, &(struct dps_wide){ { number } });
 }
 
 static void search_path(struct filter_search *search, const struct dps_path *path)
@@ -258,8 +253,7 @@ static void search_path(struct filter_search *search, const struct dps_path *pat
         search_implied(search, path);
 }
 
-struct dps_filter_result dps_clause_search(const struct dps_clause *clause,
-                                           struct dps_dissector *dissector, bool highlight)
+bool dps_clause_search(struct dps_clause *clause, struct dps_dissector *dissector, bool highlight)
 {
     struct filter_search search = { clause, dissector, highlight };
     const struct dps_paths *paths = &clause->paths[dissector->flow->kind];
@@ -269,9 +263,11 @@ struct dps_filter_result dps_clause_search(const struct dps_clause *clause,
         search_protocol(&search);
 
     bool found = search.n_found > 0, negated = clause->op == DPS_DIFFERS;
+    if (found && !atomic_load_explicit(&clause->found, memory_order_relaxed))
+        atomic_store(&clause->found, true);
     if (clause->op == DPS_IS_PRESENT)
-        return (struct dps_filter_result){ found, found };
+        return found;
     if (clause->operand.is_true || clause->operand.is_false)
-        return (struct dps_filter_result){ found, (found == clause->operand.is_true) != negated };
-    return (struct dps_filter_result){ found, found && search.compared != negated };
+        return (found == clause->operand.is_true) != negated;
+    return found && search.compared != negated;
 }

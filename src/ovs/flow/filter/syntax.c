@@ -116,12 +116,12 @@ static int parse_operand(struct filter_parser *parser, struct dps_clause *clause
 }
 
 static int new_term(struct filter_parser *parser, enum dps_term_type type,
-                    struct dps_filter_term *first, struct dps_filter_term **termp)
+                    struct dps_filter_term **termp)
 {
     *termp = dps_arena_alloc(&parser->filter->arena, sizeof **termp);
     if (!*termp)
         return dps_no_memory(parser->err);
-    **termp = (struct dps_filter_term){ type, .first = first };
+    **termp = (struct dps_filter_term){ type };
     return 0;
 }
 
@@ -131,7 +131,7 @@ static int parse_clause(struct filter_parser *parser, struct dps_filter_term **t
     if (!key.len || dps_word_in(key, "and or in"))
         return expected(parser, "a field or an action");
     struct dps_clause *clause = dps_arena_alloc(&parser->filter->arena, sizeof *clause);
-    if (!clause || new_term(parser, DPS_TERM_CLAUSE, NULL, termp))
+    if (!clause || new_term(parser, DPS_TERM_CLAUSE, termp))
         return dps_no_memory(parser->err);
     *clause = (struct dps_clause){ .key = key };
     (*termp)->clause = *parser->last_clause = clause;
@@ -163,7 +163,9 @@ static int parse_unary(struct filter_parser *parser, struct dps_filter_term **te
     int rc;
     parser->depth++;
     if (eat_symbol(parser, "!") || eat_keyword(parser, "not")) {
-        rc = parse_unary(parser, termp) ?: new_term(parser, DPS_TERM_NOT, *termp, termp);
+        rc = parse_unary(parser, termp);
+        if (!rc)
+            (*termp)->is_negated ^= true;
     } else if (!eat_symbol(parser, "(")) {
         rc = parse_clause(parser, termp);
     } else if (!(rc = parse_list(parser, DPS_TERM_ANY, termp)) && !eat_symbol(parser, ")")) {
@@ -180,7 +182,7 @@ static int parse_list(struct filter_parser *parser, enum dps_term_type type,
                       struct dps_filter_term **termp)
 {
     bool any = type == DPS_TERM_ANY;
-    int rc = new_term(parser, type, NULL, termp);
+    int rc = new_term(parser, type, termp);
     for (struct dps_filter_term **next = rc ? NULL : &(*termp)->first; next;
          next = &(*next)->next) {
         rc = any ? parse_list(parser, DPS_TERM_ALL, next) : parse_unary(parser, next);

@@ -232,24 +232,17 @@ void dps_put_wide(struct dps_buf *buf, const struct dps_wide *wide)
         dps_buf_put_u64(buf, wide->limbs[0]);
         return;
     }
-    struct dps_wide rest = *wide;
-    uint64_t groups[DPS_WIDE_LIMBS + 1];
-    size_t n_groups = 0, n_limbs = DPS_WIDE_LIMBS;
-    for (;;) {
-        while (n_limbs > 1 && !rest.limbs[n_limbs - 1])
-            n_limbs--;
-        if (n_limbs == 1)
-            break;
-        unsigned __int128 carry = 0;
-        for (size_t i = n_limbs; i--; carry %= ten_to_19) {
-            carry = carry << 64 | rest.limbs[i];
-            rest.limbs[i] = (uint64_t)(carry / ten_to_19);
+    struct dps_wide quotient = *wide;
+    unsigned __int128 rest = 0;
+    for (size_t i = DPS_WIDE_LIMBS; i--;) {
+        rest = rest << 64 | wide->limbs[i];
+        if (rest) {
+            quotient.limbs[i] = (uint64_t)(rest / ten_to_19);
+            rest %= ten_to_19;
         }
-        groups[n_groups++] = (uint64_t)carry;
     }
-    dps_buf_put_u64(buf, rest.limbs[0]);
-    while (n_groups)
-        dps_buf_printf(buf, "%019llu", (unsigned long long)groups[--n_groups]);
+    dps_put_wide(buf, &quotient);
+    dps_buf_printf(buf, "%019llu", (unsigned long long)rest);
 }
 
 void dps_put_u128(struct dps_buf *buf, unsigned __int128 value)

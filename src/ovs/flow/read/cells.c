@@ -42,10 +42,8 @@ void dps_restore_commas(char *text, size_t len)
     struct dps_lines lines = { text, text + len };
     struct dps_start start;
     for (struct dps_slice line; dps_lines_next(&lines, &line);) {
-        const char *tab = dps_slice_chr(line, ',') ? NULL : memrchr(line.at, '\t', line.len);
-        if (!tab)
-            continue;
-        if (dps_locate(line, line.at, &start))
+        if (dps_slice_chr(line, '\t') && !dps_slice_chr(line, ',') &&
+            dps_locate(line, line.at, &start))
             restore_flow(start.kind, dps_slice_from(line, start.at));
     }
 }

@@ -5,51 +5,40 @@
 
 #include "ovs/flow/parse/extras.h"
 
-#define LONGEST_SEAM 256
 #define LONGEST_EXTRAS 4096
+#define COOKIE 0
 
 /* The keys that a flow has at most once, so that a second one starts another flow. */
-enum unique_key {
-    DURATION = 1 << 0,
-    N_PACKETS = 1 << 1,
-    UFID = 1 << 2,
-    PACKETS = 1 << 3,
-    RECIRC_ID = 1 << 4,
-    IN_PORT = 1 << 5,
-    COOKIE = 1 << 6,
-    PRIORITY = 1 << 7,
-    TABLE = 1 << 8,
-    TABLE_ID = 1 << 9,
-    CT_STATE = 1 << 10,
-
-    ONLY_IN_DUMPS = DURATION | N_PACKETS | UFID | PACKETS,
-    NEVER_IN_DATAPATH = DURATION | N_PACKETS,
-    NEVER_IN_OPENFLOW = UFID | PACKETS | RECIRC_ID | IN_PORT,
-    NEVER_IN_ACTIONS = NEVER_IN_DATAPATH | NEVER_IN_OPENFLOW, /* learn() may have the others. */
+static const struct {
+    const char *text;
+    enum dps_flow_kind kind; /* Only such flows have it, and never in actions such as learn(). */
+    bool is_dumped;          /* Only dumps have it. */
+} unique_keys[] = {
+    [COOKIE] = { "cookie=" },
+    { "duration=", DPS_OPENFLOW, true },
+    { "n_packets=", DPS_OPENFLOW, true },
+    { "ufid:", DPS_DATAPATH, true },
+    { "packets:", DPS_DATAPATH, true },
+    { "recirc_id(", DPS_DATAPATH },
+    { "in_port(", DPS_DATAPATH },
+    { "priority=" },
+    { "table=" },
+    { "table_id=" },
+    { "ct_state(" },
 };
 
-/* The unique key that 'text' starts with, or 0. */
-static unsigned unique_key_at(struct dps_slice text)
+/* The index of the unique key that 'text' starts with, or -1. */
+static int unique_key_at(struct dps_slice text)
 {
-    static const struct {
-        const char *text;
-        enum unique_key key;
-    } keys[] = {
-        { "duration=", DURATION }, { "n_packets=", N_PACKETS }, { "ufid:", UFID },
-        { "packets:", PACKETS },   { "recirc_id(", RECIRC_ID }, { "in_port(", IN_PORT },
-        { "cookie=", COOKIE },     { "priority=", PRIORITY },   { "table=", TABLE },
-        { "table_id=", TABLE_ID }, { "ct_state(", CT_STATE },
-    };
-    for (size_t i = 0; i < DPS_COUNT(keys); i++) {
-        if (dps_slice_starts(text, keys[i].text))
-            return keys[i].key;
-    }
-    return 0;
+    int i = DPS_COUNT(unique_keys) - 1;
+    while (i >= 0 && !dps_slice_starts(text, unique_keys[i].text))
+        i--;
+    return i;
 }
 
-void dps_continuation_scan(struct dps_continuation *continuation, struct dps_slice text)
+void dps_continuation_scan(struct dps_continuation *continuation, struct dps_slice text,
+                           struct dps_slice piece)
 {
-    continuation->text = text;
     for (size_t i = continuation->n_scanned; i < text.len; i++) {
         char c = text.at[i];
         continuation->quoted ^= c == '"';
@@ -57,13 +46,17 @@ void dps_continuation_scan(struct dps_continuation *continuation, struct dps_sli
             continue;
         continuation->depth += (c == '(') - (c == ')');
         if (continuation->depth <= 0 && (c == ',' || dps_is_blank(c)))
-            continuation->last = i + 1;
+            continuation->last_start = i + 1;
         if (continuation->actions || !dps_is_one_of(c, "=:("))
             continue;
-        struct dps_slice key = dps_slice_span(text.at + continuation->last, text.at + i + 1);
-        continuation->unique_keys |= unique_key_at(key);
+        struct dps_slice key = dps_slice_span(text.at + continuation->last_start, text.at + i + 1);
+        int unique = unique_key_at(key);
+        if (unique >= 0) {
+            continuation->unique_keys |= 1U << unique;
+            continuation->flow.dumped |= unique_keys[unique].is_dumped;
+        }
         if (dps_actions_label_len(continuation->flow.kind, key))
-            continuation->last = continuation->actions = i + 1;
+            continuation->last_start = continuation->actions = i + 1;
     }
     if (continuation->flow.kind == DPS_DATAPATH && continuation->actions && !continuation->extras) {
         /* The label of the extras may span the latest seam. */
@@ -73,86 +66,81 @@ void dps_continuation_scan(struct dps_continuation *continuation, struct dps_sli
         continuation->extras = label ? (size_t)(label - text.at) : 0;
     }
     continuation->n_scanned = text.len;
-    continuation->flow.dumped = continuation->unique_keys & ONLY_IN_DUMPS;
-}
-
-static struct dps_slice last_pair(const struct dps_continuation *continuation)
-{
-    return dps_slice_skip(continuation->text, continuation->last);
+    continuation->text = text;
+    continuation->piece = piece;
+    struct dps_slice last = continuation->last = dps_slice_skip(text, continuation->last_start);
+    continuation->seam = (struct dps_slice){ continuation->room, 0 };
+    if (last.len <= DPS_LONGEST_SEAM / 2) {
+        piece = dps_slice_take(piece, DPS_LONGEST_SEAM - last.len);
+        memcpy(mempcpy(continuation->room, last.at, last.len), piece.at, piece.len);
+        continuation->seam.len = last.len + piece.len;
+    }
 }
 
 bool dps_continuation_is_chopped(const struct dps_continuation *continuation)
 {
-    struct dps_slice last = last_pair(continuation);
+    struct dps_slice last = continuation->last;
     if (dps_slice_ends(last, "->"))
         return !continuation->actions;
     return !continuation->extras && (dps_ends_with_chop_mark(last) || dps_slice_ends(last, "…"));
 }
 
-/* The last pair so far and the start of 'piece', put together in 'room'; empty if that is long. */
-static struct dps_slice seam_with(const struct dps_continuation *continuation,
-                                  struct dps_slice piece, char room[LONGEST_SEAM])
+/* Whether a unique key in the piece starts another flow, wherever it stands. */
+static bool is_taken(const struct dps_continuation *continuation, int unique)
 {
-    struct dps_slice last = last_pair(continuation);
-    if (last.len > LONGEST_SEAM / 2)
-        return DPS_SLICE("");
-    piece = dps_slice_take(piece, LONGEST_SEAM - last.len);
-    memcpy(mempcpy(room, last.at, last.len), piece.at, piece.len);
-    return (struct dps_slice){ room, last.len + piece.len };
+    enum dps_flow_kind kind = unique_keys[unique].kind;
+    if (kind && (continuation->actions || kind != continuation->flow.kind))
+        return true;
+    /* A cookie comes first in a flow, so a piece with one starts another. */
+    return !continuation->actions && (unique == COOKIE || continuation->unique_keys & 1U << unique);
 }
 
-bool dps_continuation_is_ended_by(const struct dps_continuation *continuation,
-                                  struct dps_slice piece)
+bool dps_continuation_is_ended(const struct dps_continuation *continuation)
 {
     enum dps_flow_kind kind = continuation->flow.kind;
-    /* A cookie comes first in a flow, so a piece with one starts another. */
-    unsigned taken = continuation->actions ? NEVER_IN_ACTIONS : continuation->unique_keys | COOKIE;
-    taken |= kind == DPS_OPENFLOW ? NEVER_IN_OPENFLOW : NEVER_IN_DATAPATH;
+    struct dps_slice piece = continuation->piece;
     if (kind == DPS_DATAPATH && dps_slice_find(piece, "actions="))
         return true;
     if (dps_slice_find(piece, " reply ") || dps_slice_starts(piece, "flow-dump from"))
         return true;
-    if (!continuation->actions &&
-        dps_actions_label_len(kind, seam_with(continuation, piece, (char[LONGEST_SEAM]){ 0 })))
+    if (!continuation->actions && dps_actions_label_len(kind, continuation->seam))
         return false;
     int depth = continuation->depth;
     /* A line's number may stick to the start of a flow. */
     dps_slice_cut_while(&piece, dps_is_digit);
     if (dps_slice_first(piece) == '\t' && continuation->actions)
         return true;
-    for (struct dps_slice rest = piece; rest.len;) {
+    for (struct dps_slice rest = piece, word; rest.len;
+         rest = dps_slice_skip(rest, word.len ?: 1)) {
         depth += (*rest.at == '(') - (*rest.at == ')');
-        struct dps_slice word = dps_first_word(rest);
+        word = dps_first_word(rest);
         if (word.len && dps_actions_label_len(kind, rest))
             return continuation->actions;
-        unsigned key = word.len ? unique_key_at(rest) : 0;
-        if (!key) {
-            rest = dps_slice_skip(rest, word.len ?: 1);
+        int unique = word.len ? unique_key_at(rest) : -1;
+        if (unique < 0)
             continue;
-        }
         /* Within actions, as in learn(), no comma is followed by a blank. */
         struct dps_slice after = dps_slice_skip(rest, word.len + 1);
         bool spaced = dps_slice_starts(dps_slice_skip(after, dps_first_word(after).len), ", ");
-        if (key & taken ||
+        if (is_taken(continuation, unique) ||
             (continuation->actions && (depth <= 0 || (spaced && continuation->flow.dumped))))
             return true;
-        rest = dps_slice_skip(rest, word.len ?: 1);
     }
     return false;
 }
 
-static bool is_valid_action(const struct dps_continuation *continuation, struct dps_slice text)
+static bool last_is_valid(const struct dps_continuation *continuation)
 {
+    struct dps_slice text = continuation->last;
     struct dps_pair action;
-    return text.len <= LONGEST_SEAM && dps_pair_next(&text, &action) &&
+    return text.len <= DPS_LONGEST_SEAM && dps_pair_next(&text, &action) &&
            dps_action_is_valid(&continuation->flow, &action);
 }
 
 /* Whether the action that would span the seam is valid, or at least begins so. */
-static bool seam_is_valid(const struct dps_continuation *continuation, struct dps_slice piece)
+static bool seam_is_valid(const struct dps_continuation *continuation)
 {
-    char room[LONGEST_SEAM];
-    struct dps_slice rest = seam_with(continuation, piece, room);
+    struct dps_slice rest = continuation->seam, piece = continuation->piece;
     struct dps_pair action;
     if (!dps_pair_next(&rest, &action) || dps_action_is_valid(&continuation->flow, &action))
         return true;
@@ -179,64 +167,61 @@ static bool may_follow_word(struct dps_slice text)
            (dps_is_one_of(*text.at, "[.") && dps_is_digit(second));
 }
 
-/* The action whose name the last pair and 'piece' start with, as "dr" and "op" do; or NULL. */
-static const struct dps_name *action_across_seam(const struct dps_continuation *continuation,
-                                                 struct dps_slice piece)
+/* The action whose name the seam starts with, as "dr" and "op" do; or NULL. */
+static const struct dps_name *action_across_seam(const struct dps_continuation *continuation)
 {
-    char room[LONGEST_SEAM];
     return dps_name_find(dps_actions_of(continuation->flow.kind),
-                         dps_first_word(seam_with(continuation, piece, room)));
+                         dps_first_word(continuation->seam));
 }
 
-/* Whether 'piece' starts with a match field, rather than with the end of an action's name. */
-static bool starts_with_field(const struct dps_continuation *continuation, struct dps_slice piece)
+/* Whether the piece starts with a match field, rather than with the end of an action's name. */
+static bool starts_with_field(const struct dps_continuation *continuation)
 {
     enum dps_flow_kind kind = continuation->flow.kind;
-    struct dps_slice word = dps_first_word(piece);
+    struct dps_slice piece = continuation->piece, word = dps_first_word(piece);
     if (!dps_name_find(dps_fields_of(kind), word) ||
         dps_slice_first(dps_slice_skip(piece, word.len)) != (kind == DPS_OPENFLOW ? '=' : '('))
         return false;
-    struct dps_slice last = last_pair(continuation);
+    struct dps_slice last = continuation->last;
     return !last.len || dps_slice_chr(last, '(') || dps_slice_chr(last, ':') ||
-           !action_across_seam(continuation, piece);
+           !action_across_seam(continuation);
 }
 
 /* Whether the last action is such that 'word' cannot be more of it. */
 static bool is_closed_to(const struct dps_continuation *continuation, struct dps_slice word)
 {
-    struct dps_slice last = last_pair(continuation);
+    struct dps_slice last = continuation->last;
     if (dps_slice_last(last) == ')')
         return !dps_slice_starts(last, "check_pkt_larger");
     /* Few actions are whole both with and without brackets. */
-    return *word.at == '(' && is_valid_action(continuation, last) &&
+    return *word.at == '(' && last_is_valid(continuation) &&
            !dps_word_in(last, "ct controller dec_ttl decap");
 }
 
-/* Whether 'piece' continues a flow that is valid as it is.  This is the hard case: "output:1" could
- * go on with "2". */
-static bool extends_whole(const struct dps_continuation *continuation, struct dps_slice piece,
-                          bool after_gap)
+/* Whether the piece continues a flow that is valid as it is.  This is the hard case: "output:1"
+ * could go on with "2". */
+static bool extends_whole(const struct dps_continuation *continuation, bool after_gap)
 {
-    struct dps_slice remark = piece, word = dps_slice_cut(&remark, ' '),
-                     last = last_pair(continuation);
+    struct dps_slice remark = continuation->piece, word = dps_slice_cut(&remark, ' '),
+                     last = continuation->last;
     remark = dps_slice_trim_left(remark);
     bool has_extra_info = dps_slice_last(word) == ',' && dps_slice_starts(remark, "d");
     if (dps_is_alnum(dps_slice_first(remark)) && !has_extra_info)
         return false;
     if (*word.at == ',')
         return true;
-    if (starts_with_field(continuation, piece) || is_closed_to(continuation, word))
+    if (starts_with_field(continuation) || is_closed_to(continuation, word))
         return false;
 
     bool line_is_full = continuation->width == continuation->wrap_width && !continuation->padded;
     /* The start of an action's name would pass for a port. */
-    const struct dps_name *action = action_across_seam(continuation, piece);
+    const struct dps_name *action = action_across_seam(continuation);
     bool expected =
         line_is_full ||
-        (last.len && (!is_valid_action(continuation, last) || (action && action->len > last.len)));
+        (last.len && (!last_is_valid(continuation) || (action && action->len > last.len)));
     if (!expected && !may_follow_word(word))
         return false;
-    if (dps_slice_only(word, "-=_*`~.#+|") || !seam_is_valid(continuation, piece))
+    if (dps_slice_only(word, "-=_*`~.#+|") || !seam_is_valid(continuation))
         return false;
     if (expected)
         return true;
@@ -259,22 +244,21 @@ static bool is_prose(struct dps_slice piece)
     return blank;
 }
 
-/* Whether 'piece' starts with a datapath field where none can follow: without a comma, or glued to
- * what is left of another field. */
-static bool has_misplaced_field(const struct dps_continuation *continuation, struct dps_slice piece)
+/* Whether the piece starts with a datapath field where none can follow: without a comma, or glued
+ * to what is left of another field. */
+static bool has_misplaced_field(const struct dps_continuation *continuation)
 {
-    char room[LONGEST_SEAM];
-    struct dps_slice last = last_pair(continuation);
+    struct dps_slice last = continuation->last;
     if (continuation->flow.kind != DPS_DATAPATH || continuation->actions ||
         continuation->depth > 0 || !last.len || dps_slice_starts(last, "ufid:") ||
         dps_slice_starts(last, "mega_ufid:"))
         return false;
-    struct dps_slice seam = dps_first_word(seam_with(continuation, piece, room));
+    struct dps_slice seam = dps_first_word(continuation->seam);
     bool completes_name = seam.len > last.len && dps_name_find(DPS_DATAPATH_FIELDS, seam);
-    return starts_with_field(continuation, piece) && !completes_name;
+    return starts_with_field(continuation) && !completes_name;
 }
 
-static bool extends_extras(const struct dps_continuation *continuation, struct dps_slice piece)
+static bool extends_extras(const struct dps_continuation *continuation)
 {
     struct dps_slice rest = dps_slice_skip(continuation->text, continuation->extras);
     if (rest.len > LONGEST_EXTRAS)
@@ -284,32 +268,31 @@ static bool extends_extras(const struct dps_continuation *continuation, struct d
             return true;
     }
     /* What is left is nothing, or the start of the ", dp-" of another extra. */
-    return rest.len > 1 || *piece.at == (rest.len ? 'd' : ',');
+    return rest.len > 1 || *continuation->piece.at == (rest.len ? 'd' : ',');
 }
 
-bool dps_continuation_is_continued_by(const struct dps_continuation *continuation,
-                                      struct dps_slice piece, bool after_gap)
+bool dps_continuation_goes_on(const struct dps_continuation *continuation, bool after_gap)
 {
-    struct dps_slice last = last_pair(continuation), text = continuation->text;
-    if (dps_continuation_is_ended_by(continuation, piece) ||
-        has_misplaced_field(continuation, piece))
+    struct dps_slice last = continuation->last, text = continuation->text,
+                     piece = continuation->piece;
+    if (dps_continuation_is_ended(continuation) || has_misplaced_field(continuation))
         return false;
     if (continuation->extras)
-        return extends_extras(continuation, piece);
+        return extends_extras(continuation);
     if (!continuation->actions || continuation->depth > 0 || continuation->quoted)
         return !is_prose(piece) && !dps_slice_only(piece, "-`~") && !dps_slice_starts(piece, "$ ");
     if ((!last.len && dps_slice_starts(piece, "dp-")) || dps_slice_ends(text, ", d") ||
         dps_slice_ends(text, ", dp"))
         return true;
     if (dps_slice_last(text) == ',')
-        return !is_prose(piece) && seam_is_valid(continuation, piece);
-    return extends_whole(continuation, piece, after_gap);
+        return !is_prose(piece) && seam_is_valid(continuation);
+    return extends_whole(continuation, after_gap);
 }
 
-bool dps_continuation_needs_blank(const struct dps_continuation *continuation,
-                                  struct dps_slice piece)
+bool dps_continuation_needs_blank(const struct dps_continuation *continuation)
 {
-    struct dps_slice text = continuation->text, last = last_pair(continuation);
+    struct dps_slice text = continuation->text, last = continuation->last,
+                     piece = continuation->piece;
     enum dps_vocabulary fields = dps_fields_of(continuation->flow.kind);
     if (continuation->extras)
         return dps_slice_last(text) == ','

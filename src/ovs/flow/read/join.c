@@ -10,31 +10,20 @@
 /* Without counters or actions, so many lines are not one flow. */
 #define MOST_WEAK_LINES 64
 
-/* How a line ends. */
-enum ending {
-    PLAIN,
-    BACKSLASH,
-    BLANK_AND_BACKSLASH,
-};
-
-static struct dps_slice without_backslash(struct dps_slice piece, enum ending *ending)
+static struct dps_slice without_backslash(struct dps_slice piece)
 {
-    bool has_backslash = dps_slice_last(piece) == '\\';
-    piece.len -= has_backslash;
-    *ending = !has_backslash                        ? PLAIN
-              : dps_is_blank(dps_slice_last(piece)) ? BLANK_AND_BACKSLASH
-                                                    : BACKSLASH;
+    piece.len -= dps_slice_last(piece) == '\\';
     return dps_slice_trim_right(piece);
 }
 
-/* As in a shell, a blank before a backslash ends a word, unless punctuation ties it to the next. */
-static bool ends_word(const struct dps_continuation *continuation, enum ending ending,
-                      struct dps_slice piece)
+/* As in a shell, a blank before the backslash of the 'previous' piece ends a word, unless
+ * punctuation ties it to the next. */
+static bool ends_word(const struct dps_continuation *continuation, struct dps_slice previous)
 {
-    char last = dps_slice_last(continuation->text);
-    return ending == BLANK_AND_BACKSLASH && continuation->depth <= 0 &&
-           !dps_is_one_of(last, ",=:>/") && !dps_is_one_of(*piece.at, ",(=") &&
-           !dps_slice_starts(piece, "->");
+    return without_backslash(previous).len + 1 < previous.len && continuation->depth <= 0 &&
+           !dps_is_one_of(dps_slice_last(continuation->text), ",=:>/") &&
+           !dps_is_one_of(*continuation->piece.at, ",(=") &&
+           !dps_slice_starts(continuation->piece, "->");
 }
 
 /* The next line that has more than decoration, unless it is too far away.  '*line' lacks the
@@ -64,10 +53,11 @@ static void note_width(struct dps_continuation *continuation, struct dps_slice l
 }
 
 /* Appends the lines that continue the flow to the joiner's text, and returns their number.
- * '*last' is where the last line before the actions starts. */
+ * 'previous' is the flow's first piece.  '*last' is where the last line before the actions starts.
+ */
 static size_t gather(struct dps_joiner *joiner, struct dps_continuation *continuation,
-                     struct dps_lines *lines, const struct dps_margin *margin, enum ending ending,
-                     struct dps_lines *last)
+                     struct dps_lines *lines, const struct dps_margin *margin,
+                     struct dps_slice previous, struct dps_lines *last)
 {
     struct dps_buf *text = &joiner->text;
     size_t n_added = 0;
@@ -75,7 +65,7 @@ static size_t gather(struct dps_joiner *joiner, struct dps_continuation *continu
     struct dps_slice line, piece;
     bool after_gap;
     for (struct dps_lines ahead = *lines; next_piece(&ahead, margin, &line, &piece, &after_gap);) {
-        dps_continuation_scan(continuation, dps_buf_slice(text));
+        dps_continuation_scan(continuation, dps_buf_slice(text), piece);
         if (dps_continuation_is_chopped(continuation))
             break;
         if (n_added == MOST_WEAK_LINES / 2)
@@ -84,23 +74,20 @@ static size_t gather(struct dps_joiner *joiner, struct dps_continuation *continu
             joiner->give_up_until = halfway;
             break;
         }
-        bool continued = ending && !((after_gap || continuation->actions) &&
-                                     dps_continuation_is_ended_by(continuation, piece));
-        if (text->failed ||
-            !(continued || dps_continuation_is_continued_by(continuation, piece, after_gap)))
+        bool continued =
+            dps_slice_last(previous) == '\\' &&
+            !((after_gap || continuation->actions) && dps_continuation_is_ended(continuation));
+        if (text->failed || !(continued || dps_continuation_goes_on(continuation, after_gap)))
             break;
-        if (dps_continuation_needs_blank(continuation, piece) ||
-            ends_word(continuation, ending, piece))
+        if (dps_continuation_needs_blank(continuation) || ends_word(continuation, previous))
             dps_buf_putc(text, ' ');
         else if (!continued && dps_is_word_char(dps_slice_last(dps_buf_slice(text))) &&
                  (!continuation->actions || continuation->depth > 0))
             joiner->wrap_width = continuation->wrap_width = continuation->width;
         if (!continuation->actions)
             *last = *lines;
-        if (text->len <= DPS_MAX_FLOW_BYTES)
-            dps_buf_put_slice(text, without_backslash(piece, &ending));
-        else
-            ending = PLAIN;
+        previous = text->len <= DPS_MAX_FLOW_BYTES ? piece : DPS_SLICE("");
+        dps_buf_put_slice(text, without_backslash(previous));
         note_width(continuation, line);
         *lines = ahead;
         n_added++;
@@ -155,10 +142,9 @@ void dps_join(struct dps_joiner *joiner, struct dps_lines *lines, struct dps_sli
     char *start = (char *)parsed->flow.text;
     struct dps_slice prefix = dps_skip_pager_prompt(dps_slice_span(line.at, start));
     struct dps_slice first = dps_slice_trim_right(dps_slice_from(line, start));
-    enum ending ending;
     dps_buf_clear(&joiner->text);
     dps_buf_put_slice(&joiner->text,
-                      dps_slice_take(without_backslash(first, &ending), DPS_MAX_FLOW_BYTES + 1));
+                      dps_slice_take(without_backslash(first), DPS_MAX_FLOW_BYTES + 1));
 
     struct dps_margin margin = dps_margin_of(prefix, *lines, joiner->style);
     struct dps_continuation continuation = { .flow.kind = parsed->flow.kind,
@@ -166,7 +152,7 @@ void dps_join(struct dps_joiner *joiner, struct dps_lines *lines, struct dps_sli
     const char *left = margin.repeats ? dps_slice_end(dps_slice_trim_right(prefix)) : prefix.at;
     note_width(&continuation, dps_slice_from(line, left));
     struct dps_lines after = *lines, last = *lines;
-    size_t n_added = gather(joiner, &continuation, &after, &margin, ending, &last);
+    size_t n_added = gather(joiner, &continuation, &after, &margin, first, &last);
     dissector->failed |= joiner->text.failed;
     if (!n_added) {
         check_end_of_screen(&continuation, after, parsed);
