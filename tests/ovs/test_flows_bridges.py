@@ -483,6 +483,19 @@ def test_an_unknown_bridge_is_an_error_that_lists_the_known(tmp_path):
     assert bridges("", "br0.txt", "br1.txt", "--bridge", "br1") == {None: 40}
 
 
+def test_long_names_leave_room_for_the_rest_of_a_message(tmp_path):
+    for side in ("old", "new"):
+        (tmp_path / side).write_text("".join(
+            f"$ ovs-ofctl dump-flows br-{side}-provider-{i}\n{B}" for i in range(1200)))
+    error = flows("", "old", "new", "diff", status=1).stderr
+    assert error.endswith("more (choose one with --bridge)\n")
+    for side in ("old", "new"):
+        names, more = re.search(side + r" has (.*?) and (1,\d+) more", error).groups()
+        assert len(names.split(", ")) + int(more.replace(",", "")) == 1200
+    command = f"$ ovs-ofctl dump-flows br-{'x' * 900}\n"
+    assert "is dumped 2 times" in flows(command + A + command + A_LATER).stderr
+
+
 def test_diff_pairs_the_bridges_of_two_inputs_by_name(tmp_path):
     (tmp_path / "old").write_text(TWO + f"$ ovs-ofctl dump-flows br-gone\n{B}")
     (tmp_path / "new").write_text(f"br-b:\n{B}br-new:\n{B}br-a:\n{A_LATER}")

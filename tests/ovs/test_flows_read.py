@@ -271,6 +271,25 @@ def test_text_without_a_flow_is_an_error_but_an_empty_dump_is_not():
     assert "Datapath Flows" in flows("", "datapath", "tree").stdout
 
 
+@pytest.mark.parametrize("text, advice", [
+    ('OVSDB JSON 2 bf21a9e8fbc5a3846fb05b4fa0859e0917b2202f\n{}\n', "it is an OVSDB file"),
+    ('{"bridges": ["br0"]}\n', "it is JSON"),
+    ("ufid:\n", "expected the output of ovs-ofctl dump-flows"),
+    ("hello\n", "expected the output of ovs-ofctl dump-flows"),
+])
+def test_another_kind_of_file_is_named(text, advice):
+    assert f"flow in it ({advice}" in flows(text, status=1).stderr
+
+
+def test_a_long_path_leaves_room_for_the_message(tmp_path):
+    directory = tmp_path.joinpath(*["d" * 200] * 5)
+    directory.mkdir(parents=True)
+    (directory / "cut.txt").write_text(of(packets=1) + of(packets=2**64))
+    (directory / "prose.txt").write_text("hello\n")
+    assert "d/cut.txt:2: skipped a damaged flow" in flows("", directory / "cut.txt").stderr
+    assert "d/prose.txt: there is no flow" in flows("", directory / "prose.txt", status=1).stderr
+
+
 def test_damaged_compression_and_a_missing_file_are_errors():
     assert "damaged gzip" in flows(gzip.compress(ovn("dp-m").encode())[:999], status=1).stderr
     assert "cannot open nowhere.txt" in dpscope("flows", "-i", "a,nowhere.txt", status=1).stderr

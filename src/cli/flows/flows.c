@@ -7,7 +7,6 @@
 #include "cli/progress.h"
 #include "cli/same_file.h"
 #include "ovs/flow/assets.h"
-#include "ovs/flow/session/flaws.h"
 #include "ovs/flow/session/session.h"
 #include "ovs/flow/view/detrace.h"
 #include "render/text.h"
@@ -87,13 +86,8 @@ static int read_input(struct dps_flow_session *session, const char *input, struc
     const char *file = comma ? comma + 1 : input, *path = strcmp(file, "-") ? file : NULL;
     struct dps_loaded text = { 0 };
     int rc = cli_declare_input(file, "a dump to be read", err) ?: load_text(&text, path, err);
-    if (rc)
-        return rc;
-    rc = dps_flow_session_add(session, dps_slice_span(input, comma ?: input), path, &text, err);
-    if (rc == -EBADMSG)
-        dps_error_remedy(
-            err, "expected the output of ovs-ofctl dump-flows or ovs-appctl dpctl/dump-flows");
-    return rc;
+    struct dps_slice alias = dps_slice_span(input, comma ?: input);
+    return rc ?: dps_flow_session_add(session, alias, path, &text, err);
 }
 
 static int load_theme(struct flows_run *run, bool color, struct dps_error *err)

@@ -4,6 +4,7 @@
 
 #include "ovs/flow/parse/number.h"
 #include "ovs/flow/read/clean.h"
+#include "ovs/flow/read/locate.h"
 #include "ovs/flow/read/reader.h"
 
 #define LEAST_SHARE_BYTES ((size_t)512 * 1024)
@@ -18,7 +19,9 @@ static char *find_border(char *from, char *end, struct dps_dissector *dissector)
     dps_lines_next(&lines, &line);
     bool after_flow = false;
     for (int i = 0; i < MOST_LINES_TO_A_BORDER && dps_lines_next(&lines, &line); i++) {
-        bool is_flow = dps_line_is_flow(line, dissector);
+        struct dps_parsed parsed;
+        bool is_flow = dps_parse_line(line, dissector, &parsed) &&
+                       dps_slice_last(dps_slice_trim_right(line)) != '\\';
         if (is_flow && after_flow)
             return (char *)line.at;
         after_flow = is_flow;

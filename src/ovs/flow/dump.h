@@ -9,6 +9,7 @@
 #include "ovs/flow/flow.h"
 
 #define DPS_MAX_INPUT_BYTES ((size_t)2 << 30)
+#define DPS_LONGEST_PLACE 300
 
 /* Precedes the path in the name of an input that has no alias. */
 #define DPS_FILE_LABEL "Filename: "
@@ -59,10 +60,14 @@ void dps_dump_keep_kind(struct dps_dump *dump, enum dps_flow_kind kind);
 
 void dps_dump_free(struct dps_dump *dump);
 
-/* What messages call the dump's input. */
+/* What messages call the dump's input.  A message is cut at the size of struct dps_error, so of a
+ * very long path this is only the last directories, which leaves room for what is said of it. */
 static inline const char *dps_dump_place(const struct dps_dump *dump)
 {
-    return dump->path ?: "stdin";
+    const char *place = dump->path ?: "stdin";
+    while (strlen(place) > DPS_LONGEST_PLACE && strchr(place, '/'))
+        place = strchr(place, '/') + 1;
+    return place;
 }
 
 /* The dump's name without DPS_FILE_LABEL. */

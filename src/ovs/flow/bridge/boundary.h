@@ -1,11 +1,11 @@
 /* A boundary is a line at which the flows of another bridge, or of another dump, may begin.
- * boundary_scan.h finds them, and split.h decides what they mean. */
+ * boundary_scan.c finds them, and split.c decides what they mean. */
 #pragma once
 
 #include "ovs/flow/bridge/names.h"
 #include "ovs/flow/flow.h"
 
-/* What follows "OFPST_" in the replies that bridge/statistics.h reads. */
+/* What follows "OFPST_" in the replies that statistics.c reads. */
 #define DPS_STATISTICS_REPLIES "TABLE METER GROUP GROUP_DESC"
 
 enum dps_boundary_type {
@@ -41,3 +41,18 @@ static inline enum dps_flow_kind dps_boundary_kind(const struct dps_boundary *bo
         return DPS_DATAPATH;
     return boundary->type == DPS_AT_FLOW_REPLY ? DPS_OPENFLOW : DPS_NO_KIND;
 }
+
+/* All zeros is a fresh scanner. */
+struct dps_boundary_scanner {
+    dps_boundaries boundaries;
+    bool follows_flow; /* A flow has come since the last boundary. */
+};
+
+/* Looks at 'text', which is no flow, and is trimmed.  'precedes_flow' if a flow follows on the same
+ * line, which ends at 'line_end'.  False if memory ran out. */
+bool dps_boundary_scan(struct dps_boundary_scanner *scanner, struct dps_slice text,
+                       const char *line_end, uint32_t line, bool precedes_flow);
+
+/* heading.c.  Sets the type, the name and the host of 'boundary'.  False if 'text' is no heading.
+ */
+bool dps_read_heading(struct dps_boundary *boundary, struct dps_slice text);

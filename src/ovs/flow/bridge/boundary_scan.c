@@ -1,7 +1,6 @@
-#include "ovs/flow/bridge/boundary_scan.h"
-
+/* Finds the boundaries in the text between flows.  The reader calls it line by line. */
+#include "ovs/flow/bridge/boundary.h"
 #include "ovs/flow/bridge/command.h"
-#include "ovs/flow/bridge/heading.h"
 #include "ovs/flow/parse/pair.h"
 
 #define LONGEST_LABEL 160

@@ -1,22 +1,21 @@
 #include "ovs/flow/bridge/bridges.h"
 
 #include "base/map.h"
-#include "ovs/flow/bridge/repeats.h"
-#include "ovs/flow/bridge/split.h"
 
 /* A dump without a name is compared with so many before it, which keeps the time linear. */
 #define MOST_CANDIDATES 8
 
 struct bridge_finder {
     struct dps_bridges *bridges;
-    DPS_MAP(uint32_t) named;          /* From a location to an index of the bridges. */
-    uint32_t recent[MOST_CANDIDATES]; /* The bridges of the latest dumps, the very latest last. */
-    size_t n_recent;
+    DPS_MAP(uint32_t) named;    /* From a location to an index of the bridges. */
+    DPS_ARRAY(uint32_t) recent; /* The bridges of the latest dumps, the very latest last. */
     struct dps_buf key;
     bool failed;
 };
 
-static struct dps_slice key_of(struct bridge_finder *finder, const struct dps_location *location)
+/* The index of the bridge at 'location', which is DPS_NO_ID until the caller sets it.  The entry
+ * moves at the next call.  NULL if memory ran out. */
+static uint32_t *entry_of(struct bridge_finder *finder, const struct dps_location *location)
 {
     dps_buf_clear(&finder->key);
     const struct dps_slice parts[] = { location->host, location->container, location->bridge };
@@ -24,14 +23,9 @@ static struct dps_slice key_of(struct bridge_finder *finder, const struct dps_lo
         dps_buf_put_slice(&finder->key, parts[i]);
         dps_buf_putc(&finder->key, '\n');
     }
-    finder->failed |= finder->key.failed;
-    return dps_buf_slice(&finder->key);
-}
-
-static uint32_t find_named(struct bridge_finder *finder, const struct dps_location *location)
-{
-    const uint32_t *index = dps_map_find(&finder->named, key_of(finder, location));
-    return index ? *index : DPS_NO_ID;
+    uint32_t *entry = dps_map_add(&finder->named, dps_buf_slice(&finder->key), DPS_NO_ID);
+    finder->failed |= finder->key.failed || !entry;
+    return entry;
 }
 
 /* Where 'section' or a recent bridge has no name, compares their flows.  Returns the index of the
@@ -39,14 +33,14 @@ static uint32_t find_named(struct bridge_finder *finder, const struct dps_locati
 static uint32_t infer_bridge(struct bridge_finder *finder, struct dps_input_section *section)
 {
     struct dps_bridges *bridges = finder->bridges;
-    for (size_t i = 0; i < finder->n_recent && section->type != DPS_CALL_ADD; i++) {
-        struct dps_bridge *bridge = &bridges->list.at[finder->recent[i]];
+    for (size_t i = 0; i < finder->recent.n && section->type != DPS_CALL_ADD; i++) {
+        struct dps_bridge *bridge = &bridges->list.at[finder->recent.at[i]];
         struct dps_input_section *last = bridge->dumps.at[bridge->dumps.n - 1];
         if ((bridge->location.bridge.len && section->location.bridge.len) ||
             !dps_slice_equal(bridge->location.host, section->location.host))
             continue;
         /* To hold each of many small dumps against one large one would take quadratic time. */
-        bool is_latest = i + 1 == finder->n_recent;
+        bool is_latest = i + 1 == finder->recent.n;
         if (!is_latest && last->n_flows > 2 * section->n_flows)
             continue;
         enum dps_relation relation = dps_relate_dumps(last, section, &finder->failed);
@@ -54,26 +48,14 @@ static uint32_t infer_bridge(struct bridge_finder *finder, struct dps_input_sect
             section->is_whole = !section->filter.len;
         else if (relation == DPS_EXCERPT)
             section->is_whole &= section->n_flows > last->n_flows;
-        else if (is_latest && !section->location.bridge.len && dps_is_next_table(last, section))
+        else if (relation == DPS_NEXT_TABLE && is_latest && !section->location.bridge.len)
             last->is_whole = section->is_whole = false;
         else
             continue;
         bridge->inferred_line = bridge->inferred_line ?: section->line;
-        return finder->recent[i];
+        return finder->recent.at[i];
     }
     return DPS_NO_ID;
-}
-
-static void note_recent(struct bridge_finder *finder, uint32_t index)
-{
-    size_t i = 0;
-    while (i < finder->n_recent && finder->recent[i] != index)
-        i++;
-    if (i == finder->n_recent && i < MOST_CANDIDATES)
-        finder->n_recent++;
-    for (i %= MOST_CANDIDATES; i + 1 < finder->n_recent; i++)
-        finder->recent[i] = finder->recent[i + 1];
-    finder->recent[i] = index;
 }
 
 static bool add_dump(struct bridge_finder *finder, struct dps_input_section *section)
@@ -81,21 +63,24 @@ static bool add_dump(struct bridge_finder *finder, struct dps_input_section *sec
     struct dps_bridges *bridges = finder->bridges;
     /* The flows of a log that does not say whose they are stay together. */
     bool has_key = section->location.bridge.len || section->type == DPS_CALL_ADD;
-    uint32_t index = has_key ? find_named(finder, &section->location) : DPS_NO_ID;
+    uint32_t *entry = has_key ? entry_of(finder, &section->location) : NULL;
+    uint32_t index = entry ? *entry : DPS_NO_ID;
     if (index == DPS_NO_ID) {
         index = DPS_MIN(infer_bridge(finder, section), (uint32_t)bridges->list.n);
         if (index == bridges->list.n &&
             !dps_array_push(&bridges->list, (struct dps_bridge){ section->location }))
             return false;
-        if (has_key) {
+        if (entry) {
             bridges->list.at[index].location = section->location;
-            if (!dps_map_add(&finder->named, key_of(finder, &section->location), index))
-                return false;
+            *entry = index;
         }
     }
-    note_recent(finder, index);
+    dps_array_keep(other, &finder->recent, *other != index);
+    if (finder->recent.n == MOST_CANDIDATES)
+        memmove(finder->recent.at, finder->recent.at + 1, --finder->recent.n * sizeof index);
     section->bridge = index;
-    return dps_array_push(&bridges->list.at[index].dumps, section);
+    return dps_array_push(&finder->recent, index) &&
+           dps_array_push(&bridges->list.at[index].dumps, section);
 }
 
 /* The bridge of a section that is no dump, or DPS_NO_ID.  'before' is the bridge of the dump before
@@ -105,10 +90,10 @@ static uint32_t owner_of(struct bridge_finder *finder, const struct dps_input_se
 {
     if (!section->location.bridge.len)
         return before;
-    uint32_t index = find_named(finder, &section->location);
+    const uint32_t *entry = entry_of(finder, &section->location);
     const struct dps_bridge *only = finder->bridges->list.at;
-    if (index != DPS_NO_ID || finder->bridges->list.n > 1)
-        return index;
+    if (entry && (*entry != DPS_NO_ID || finder->bridges->list.n > 1))
+        return *entry;
     bool is_another = section->is_named_by_command && only->dumps.n &&
                       only->dumps.at[0]->is_named_by_command &&
                       !dps_slice_equal(section->location.bridge, only->location.bridge);
@@ -124,9 +109,10 @@ static bool assign_sections(struct bridge_finder *finder)
             before = section->bridge;
         else
             section->bridge = owner_of(finder, section, before);
-        section->has_foreign_statistics = section->statistics_line && bridges->list.n > 1;
-        if (section->has_foreign_statistics && !bridges->unused_statistics_line)
-            bridges->unused_statistics_line = section->statistics_line;
+        if (bridges->list.n == 1)
+            section->statistics_line = 0;
+        bridges->unused_statistics_line =
+            bridges->unused_statistics_line ?: section->statistics_line;
         if (section->bridge != DPS_NO_ID &&
             !dps_array_push(&bridges->list.at[section->bridge].sections, section))
             return false;
@@ -197,6 +183,7 @@ int dps_bridges_find(struct dps_bridges *bridges, struct dps_dump *input, enum d
     ok = ok && (bridges->list.n || dps_array_push(&bridges->list, (struct dps_bridge){ 0 }));
     ok = ok && assign_sections(&finder) && add_labels(bridges) && !finder.failed;
     dps_map_free(&finder.named);
+    dps_array_free(&finder.recent);
     dps_buf_free(&finder.key);
     return ok ? 0 : dps_no_memory(err);
 }

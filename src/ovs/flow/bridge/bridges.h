@@ -1,5 +1,5 @@
 /* The bridges of one input, each with the sections that dump it.  boundary.h has the prompts and
- * headings, split.h divides the text at them, repeats.h tells whether two nameless dumps are of one
+ * headings, split.c divides the text at them, repeats.c tells whether two nameless dumps are of one
  * bridge, and merge.c makes one dump of all that the input has of a bridge. */
 #pragma once
 

@@ -1,6 +1,5 @@
 #include "ovs/flow/bridge/command.h"
 
-#include "ovs/flow/bridge/prompt.h"
 #include "ovs/flow/parse/keys.h"
 #include "ovs/flow/parse/pair.h"
 

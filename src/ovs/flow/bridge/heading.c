@@ -1,4 +1,5 @@
-#include "ovs/flow/bridge/heading.h"
+/* Reads a line that may be a heading, for the bridge or the host that it names. */
+#include "ovs/flow/bridge/boundary.h"
 
 #define LONGEST_HEADING 160
 #define MOST_HEADING_WORDS 16

@@ -2,34 +2,24 @@
 #include "ovs/flow/analysis/diff_ports.h"
 #include "ovs/flow/analysis/groups.h"
 #include "ovs/flow/bridge/bridges.h"
-#include "ovs/flow/bridge/statistics.h"
 #include "ovs/flow/read/locate.h"
-
-struct bridge_merger {
-    const struct dps_dump *input;
-    const struct dps_bridge *bridge;
-    enum dps_moment moment;
-    struct dps_dump *dump;
-    struct dps_repeats *repeats;
-};
 
 /* Marks the dumps that no other covers, going back from the latest or on from the earliest.  A
  * whole dump covers all others, and one with a filter those with the same filter. */
-static void choose_sections(struct bridge_merger *merger)
+static void choose_sections(const dps_section_list *all, enum dps_moment moment,
+                            struct dps_repeats *repeats)
 {
-    const dps_section_list *all = &merger->bridge->dumps;
     struct dps_intern filters = { .borrows = true };
     bool is_covered = false;
     for (size_t i = 0; i < all->n; i++) {
-        struct dps_input_section *section =
-            all->at[merger->moment == DPS_EARLIEST ? i : all->n - 1 - i];
+        struct dps_input_section *section = all->at[moment == DPS_EARLIEST ? i : all->n - 1 - i];
         size_t n_filters = filters.keys.n;
         bool is_repeat = section->filter.len && !dps_is_shell_variable(section->filter) &&
                          dps_intern(&filters, section->filter) < n_filters;
         if (!i)
-            merger->repeats->line = section->line;
+            repeats->line = section->line;
         section->is_kept = !is_covered && !is_repeat;
-        merger->repeats->n_dumps += !section->is_kept;
+        repeats->n_dumps += !section->is_kept;
         is_covered |= section->is_whole;
     }
     dps_intern_free(&filters);
@@ -88,33 +78,31 @@ static void key_logged(const void *input, struct dps_dissector *dissector, struc
 
 /* A flow_mod replaces the flow that has its match, and ovn-controller logs a flow at each step of
  * its life.  Of the messages about one flow, this keeps the last. */
-static int remove_relogged_flows(struct bridge_merger *merger, struct dps_error *err)
+static int remove_relogged_flows(struct dps_dump *dump, const struct dps_dump *input,
+                                 size_t *n_removed, struct dps_error *err)
 {
-    const struct dps_dump *input = merger->input;
     size_t n_logged = 0;
-    DPS_EACH (flow, &merger->dump->flows)
+    DPS_EACH (flow, &dump->flows)
         n_logged += log_of(input, flow) != DPS_NO_LOG;
     if (n_logged < 2)
         return 0;
-    return remove_duplicates(merger->dump, key_logged, input, DPS_LATEST, NULL,
-                             &merger->repeats->n_messages, err);
+    return remove_duplicates(dump, key_logged, input, DPS_LATEST, NULL, n_removed, err);
 }
 
 /* Where several kept dumps have the same flow, keeps the copy in the dump that wins.  The first
  * dump has 'n_first' flows. */
-static int remove_repeated_flows(struct bridge_merger *merger, const uint32_t *parts,
-                                 size_t n_first, struct dps_error *err)
+static int remove_repeated_flows(struct dps_dump *dump, enum dps_moment moment,
+                                 const uint32_t *parts, size_t n_first, size_t *n_removed,
+                                 struct dps_error *err)
 {
     /* ovs-ofctl names ports on a terminal and numbers them in a pipe, so a dump and the same dump
      * through grep may differ in that. */
-    const dps_flows *flows = &merger->dump->flows;
+    const dps_flows *flows = &dump->flows;
     const struct dps_dump first = { .flows = { flows->at, n_first } };
     const struct dps_dump others = { .flows = { flows->at + n_first, flows->n - n_first } };
     struct dps_port_numbers ports;
     int rc = dps_port_numbers_find(&ports, &first, &others, err);
-    rc = rc
-             ?: remove_duplicates(merger->dump, key_identity, &ports.reader, merger->moment, parts,
-                                  &merger->repeats->n_flows, err);
+    rc = rc ?: remove_duplicates(dump, key_identity, &ports.reader, moment, parts, n_removed, err);
     dps_map_free(&ports.numbers);
     return rc;
 }
@@ -137,35 +125,34 @@ static bool rename_parts(struct dps_dump *dump, const struct dps_dump *input)
     return true;
 }
 
-static int merge_flows(struct bridge_merger *merger, struct dps_error *err)
+static int merge_flows(struct dps_dump *dump, const struct dps_bridge *bridge,
+                       enum dps_moment moment, size_t *n_removed, struct dps_error *err)
 {
     DPS_ARRAY(uint32_t) parts = { 0 }; /* For each flow, the number of its section. */
     uint32_t n_kept = 0;
     size_t n_first = 0;
     bool has_dump = false, ok = true;
-    DPS_EACH (entry, &merger->bridge->dumps) {
+    DPS_EACH (entry, &bridge->dumps) {
         const struct dps_input_section *section = *entry;
         if (!section->is_kept)
             continue;
         n_first = n_kept++ ? n_first : section->n_flows;
         has_dump |= section->type != DPS_CALL_ADD;
-        DPS_EACH_SPAN (span, section) {
+        DPS_EACH (span, &section->spans) {
             DPS_EACH (flow, &span->flows) {
                 struct dps_flow copy = *flow;
                 /* The last thread of one dump does not go on in the next. */
                 if (copy.kind == DPS_DATAPATH && !section->has_threads)
                     copy.thread = 0;
-                ok &= dps_array_push(&merger->dump->flows, copy) && dps_array_push(&parts, n_kept);
+                ok &= dps_array_push(&dump->flows, copy) && dps_array_push(&parts, n_kept);
             }
         }
     }
     int rc = ok ? 0 : dps_no_memory(err);
     /* The commands of a script all stay, so that check can tell of duplicates. */
     if (!rc && has_dump && n_kept > 1 && parts.n)
-        rc = remove_repeated_flows(merger, parts.at, n_first, err);
+        rc = remove_repeated_flows(dump, moment, parts.at, n_first, n_removed, err);
     dps_array_free(&parts);
-    if (!rc && !rename_parts(merger->dump, merger->input))
-        rc = dps_no_memory(err);
     return rc;
 }
 
@@ -179,16 +166,14 @@ static void take_over_flows(struct dps_dump *dump, struct dps_dump *input)
 }
 
 /* Takes the damaged flows from all of the bridge's text but the dumps that are left out. */
-static bool copy_damages(struct bridge_merger *merger)
+static bool copy_damages(struct dps_dump *dump, const struct dps_bridge *bridge)
 {
-    const struct dps_damage *damages = merger->input->damages.at;
     bool ok = true;
-    DPS_EACH (entry, &merger->bridge->sections) {
-        const struct dps_input_section *section = *entry;
-        DPS_EACH_SPAN (span, section) {
-            for (size_t i = 0; (section->is_kept || !section->is_dump) && i < span->n_damages; i++)
-                ok &= dps_array_push(&merger->dump->damages, damages[span->first_damage + i]);
-        }
+    DPS_EACH (section, &bridge->sections) {
+        if ((*section)->is_dump && !(*section)->is_kept)
+            continue;
+        DPS_EACH (damage, &(*section)->damages)
+            ok &= dps_array_push(&dump->damages, *damage);
     }
     return ok;
 }
@@ -198,7 +183,6 @@ int dps_bridge_make_dump(struct dps_bridges *bridges, const struct dps_bridge *b
                          struct dps_error *err)
 {
     struct dps_dump *input = bridges->sections.input;
-    struct bridge_merger merger = { input, bridge, moment, dump, repeats };
     *repeats = (struct dps_repeats){ 0 };
     dump->path = input->path;
     dump->input_name = input->name;
@@ -207,13 +191,13 @@ int dps_bridge_make_dump(struct dps_bridges *bridges, const struct dps_bridge *b
         (bridges->list.n > 1 && !(dump->label = strdup(bridge->label))))
         return dps_no_memory(err);
 
-    int rc = 0;
-    choose_sections(&merger);
+    choose_sections(&bridge->dumps, moment, repeats);
     if (bridges->list.n == 1 && bridge->dumps.n <= 1)
         take_over_flows(dump, input);
-    else
-        rc = merge_flows(&merger, err);
-    if (!rc && !(copy_damages(&merger) && dps_read_statistics(dump, &bridge->sections)))
-        rc = dps_no_memory(err);
-    return rc ?: remove_relogged_flows(&merger, err);
+    else if (merge_flows(dump, bridge, moment, &repeats->n_flows, err) ||
+             !rename_parts(dump, input))
+        return dps_no_memory(err);
+    if (!copy_damages(dump, bridge) || !dps_read_statistics(dump, &bridge->sections))
+        return dps_no_memory(err);
+    return remove_relogged_flows(dump, input, &repeats->n_messages, err);
 }

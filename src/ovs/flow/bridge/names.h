@@ -37,3 +37,8 @@ void dps_location_set_file(struct dps_location *location, struct dps_slice path)
 /* Sets the bridge by the argument of ovs-ofctl or ovs-dpctl, and the container if that is a socket
  * in an unusual directory. */
 void dps_location_set_target(struct dps_location *location, struct dps_slice target);
+
+/* prompt.c.  Takes a prompt off the front of 'text', and sets '*host' to the one that it names,
+ * which may be empty.  A lone '#' or '>' is no prompt, since it may start a comment or a quotation.
+ */
+bool dps_take_prompt(struct dps_slice *text, struct dps_slice *host);

@@ -1,5 +1,4 @@
-#include "ovs/flow/bridge/prompt.h"
-
+/* Recognises the prompts of shells. */
 #include "ovs/flow/bridge/names.h"
 
 #define LONGEST_PROMPT 160

@@ -1,6 +1,6 @@
-#include "ovs/flow/bridge/repeats.h"
-
+/* Judges two dumps by their flows, where no name says whether they are of one bridge. */
 #include "ovs/flow/analysis/groups.h"
+#include "ovs/flow/bridge/sections.h"
 
 /* Dumps of one bridge are at least so far apart.  The flows of two bridges that were set up and
  * dumped together differ less in age. */
@@ -12,7 +12,7 @@
 static bool list_flows(const struct dps_input_section *section, dps_flow_list *list)
 {
     bool ok = true;
-    DPS_EACH_SPAN (span, section) {
+    DPS_EACH (span, &section->spans) {
         DPS_EACH (flow, &span->flows)
             ok &= dps_array_push(list, flow);
     }
@@ -70,9 +70,9 @@ static size_t count_copies(const struct dps_groups *groups, const struct dps_flo
         const struct dps_flow *old = group->flows[0];
         size_t n_before = n_copies;
         for (size_t i = 1; old < first_later && i < group->n_flows; i++) {
-            const struct dps_flow *new = group->flows[i];
+            const struct dps_flow *copy = group->flows[i];
             n_copies +=
-                new >= first_later &&dps_slice_equal(dps_flow_text(old), dps_flow_text(new));
+                copy >= first_later && dps_slice_equal(dps_flow_text(old), dps_flow_text(copy));
         }
         n_telling +=
             n_copies > n_before && (old->packets || (n_before && dps_flow_duration(old) > 0));
@@ -80,49 +80,49 @@ static size_t count_copies(const struct dps_groups *groups, const struct dps_flo
     return n_telling ? n_copies : 0;
 }
 
+/* The one OpenFlow table that has all of these flows, or DPS_NO_ID. */
+static uint32_t only_table(const struct dps_flow *const *flows, size_t n_flows)
+{
+    for (size_t i = 0; i < n_flows; i++) {
+        if (flows[i]->kind != DPS_OPENFLOW || flows[i]->table != flows[0]->table)
+            return DPS_NO_ID;
+    }
+    return flows[0]->table;
+}
+
+/* 'groups' has the flows of both sections, and 'flows' lists them in their order. */
+static enum dps_relation relate(const struct dps_groups *groups, const dps_flow_list *flows,
+                                const struct dps_input_section *later)
+{
+    size_t n_earlier = flows->n - later->n_flows;
+    size_t fewer = DPS_MIN(n_earlier, later->n_flows), more = flows->n - fewer;
+    size_t n_aged = count_aged(groups, later->first_flow);
+    size_t n_copies = count_copies(groups, later->first_flow);
+    if (n_aged > more / 2 || n_copies >= more)
+        return DPS_SAME_FLOWS;
+    /* Lines that follow a dump without a header of their own are often quoted from it. */
+    bool is_quoted =
+        !later->has_reply && !later->location.bridge.len && (n_copies || n_aged == later->n_flows);
+    if (is_quoted || n_copies >= fewer)
+        return DPS_EXCERPT;
+    uint32_t table = only_table(flows->at + n_earlier, later->n_flows);
+    return table != DPS_NO_ID && only_table(flows->at, n_earlier) < table ? DPS_NEXT_TABLE
+                                                                          : DPS_UNRELATED;
+}
+
 enum dps_relation dps_relate_dumps(const struct dps_input_section *earlier,
                                    const struct dps_input_section *later, bool *failed)
 {
-    size_t fewer = DPS_MIN(earlier->n_flows, later->n_flows);
-    size_t more = DPS_MAX(earlier->n_flows, later->n_flows);
-    if (!fewer)
+    if (!earlier->n_flows || !later->n_flows)
         return DPS_UNRELATED;
     dps_flow_list flows = { 0 };
     struct dps_groups groups = { 0 };
     struct dps_error err;
     *failed |= !list_flows(earlier, &flows) || !list_flows(later, &flows) ||
                dps_groups_make(&groups, flows.at, flows.n, key_rule, NULL, &err);
-    size_t n_aged = *failed ? 0 : count_aged(&groups, later->first_flow);
-    size_t n_copies = *failed ? 0 : count_copies(&groups, later->first_flow);
+    enum dps_relation relation =
+        *failed || !flows.at ? DPS_UNRELATED : relate(&groups, &flows, later);
     dps_groups_free(&groups);
     dps_array_free(&flows);
-
-    if (n_aged > more / 2 || n_copies >= more)
-        return DPS_SAME_FLOWS;
-    /* Lines that follow a dump without a header of their own are often quoted from it. */
-    bool is_quoted =
-        !later->has_reply && !later->location.bridge.len && (n_copies || n_aged == later->n_flows);
-    return is_quoted || n_copies >= fewer ? DPS_EXCERPT : DPS_UNRELATED;
-}
-
-/* The one OpenFlow table that has all flows of the section, or DPS_NO_ID. */
-static uint32_t only_table(const struct dps_input_section *section)
-{
-    if (!section->n_flows || section->first_flow->kind != DPS_OPENFLOW)
-        return DPS_NO_ID;
-    uint32_t table = section->first_flow->table;
-    DPS_EACH_SPAN (span, section) {
-        DPS_EACH (flow, &span->flows) {
-            if (flow->table != table)
-                return DPS_NO_ID;
-        }
-    }
-    return table;
-}
-
-bool dps_is_next_table(const struct dps_input_section *earlier,
-                       const struct dps_input_section *later)
-{
-    uint32_t table = only_table(later);
-    return table != DPS_NO_ID && only_table(earlier) < table;
+    return relation;
 }

@@ -1,12 +1,5 @@
-#include "ovs/flow/bridge/split.h"
-
+/* Splits an input at its boundaries into sections. */
 #include "ovs/flow/bridge/splitter.h"
-
-static struct dps_input_section *start_dump(struct dps_splitter *splitter, uint32_t line)
-{
-    struct dps_shell_call call = dps_splitter_next_call(splitter, false);
-    return dps_splitter_start(splitter, &call, line);
-}
 
 /* Opens a section for a dump that follows another without a command or a heading of its own.  It
  * may be of any bridge, so the last heading no longer names it. */
@@ -16,9 +9,9 @@ static struct dps_input_section *start_next_dump(struct dps_splitter *splitter, 
     if (before && before->type != DPS_CALL_STATISTICS && splitter->command.calls.n <= 1) {
         splitter->heading.bridge.len = 0;
         if (splitter->has_headings && !splitter->command.is_loop)
-            return dps_splitter_start(splitter, &(struct dps_shell_call){ DPS_CALL_DUMP }, line);
+            return dps_splitter_start(splitter, (struct dps_shell_call){ DPS_CALL_DUMP }, line);
     }
-    return start_dump(splitter, line);
+    return dps_splitter_start(splitter, dps_splitter_next_call(splitter, false), line);
 }
 
 static void take_header(struct dps_splitter *splitter, const struct dps_boundary *boundary)
@@ -56,9 +49,9 @@ static void take_statistics(struct dps_splitter *splitter, const struct dps_boun
     if (!(section && stream->goes_on) && !is_awaited) {
         struct dps_shell_call call = dps_splitter_next_call(splitter, true);
         if (call.location.bridge.len && !dps_is_shell_variable(call.location.bridge))
-            section = dps_splitter_start(splitter, &call, boundary->line);
+            section = dps_splitter_start(splitter, call, boundary->line);
         else if (!section)
-            section = dps_splitter_start(splitter, &(struct dps_shell_call){ 0 }, boundary->line);
+            section = dps_splitter_start(splitter, (struct dps_shell_call){ 0 }, boundary->line);
     }
     unsigned type = 1U << DPS_MAX(dps_slice_index(boundary->name, DPS_STATISTICS_REPLIES), 0);
     if (section && stream->other_replies & type && !stream->goes_on)
@@ -67,40 +60,23 @@ static void take_statistics(struct dps_splitter *splitter, const struct dps_boun
     stream->goes_on = dps_slice_find(boundary->text, "more]");
 }
 
-static void take_message(struct dps_splitter *splitter, const struct dps_boundary *boundary)
-{
-    struct dps_shell_call call = { DPS_CALL_ADD, .location = dps_connections_locate(
-                                                     &splitter->connections, boundary->name) };
-    /* A verbose ovs-ofctl logs its messages among the flows that it dumps, and those stay in their
-     * section. */
-    const struct dps_flow *flow = dps_splitter_next_flow(splitter);
-    const struct dps_input_section *section = dps_splitter_section(splitter);
-    bool is_same = section && section->type == DPS_CALL_ADD &&
-                   dps_slice_equal(section->location.bridge, call.location.bridge);
-    if (flow && !flow->dumped && !is_same)
-        dps_splitter_start(splitter, &call, boundary->line);
-}
-
 /* Gives the open section the text up to 'end', which has the next 'n_flows' flows. */
 static void add_span(struct dps_splitter *splitter, struct dps_input_section *section,
                      size_t n_flows, const char *end, uint32_t end_line)
 {
-    struct dps_input_span *span = section->last_span;
-    if (!span || span != splitter->last_span) {
-        span = dps_arena_alloc(&splitter->sections->arena, sizeof *span);
-        splitter->failed |= !span;
-        if (!span)
-            return;
-        *span = (struct dps_input_span){ .text.at = splitter->position,
-                                         .flows.at = dps_splitter_next_flow(splitter),
-                                         .first_damage = splitter->n_damages };
-        *(section->last_span ? &section->last_span->next : &section->first_span) = span;
-        splitter->last_span = section->last_span = span;
-    }
     const dps_damages *damages = &splitter->input->damages;
-    while (splitter->n_damages < damages->n && damages->at[splitter->n_damages].line < end_line)
-        splitter->n_damages++;
-    span->n_damages = splitter->n_damages - span->first_damage;
+    for (size_t *i = &splitter->n_damages; *i < damages->n && damages->at[*i].line < end_line; ++*i)
+        splitter->failed |= !dps_array_push(&section->damages, damages->at[*i]);
+
+    size_t n = section->spans.n;
+    bool adjoins = n && dps_slice_end(section->spans.at[n - 1].text) == splitter->position;
+    struct dps_input_span empty = { .text.at = splitter->position,
+                                    .flows.at = dps_splitter_next_flow(splitter) };
+    if (!adjoins && !dps_array_push(&section->spans, empty)) {
+        splitter->failed = true;
+        return;
+    }
+    struct dps_input_span *span = &section->spans.at[section->spans.n - 1];
     span->text = dps_slice_span(span->text.at, splitter->position = end);
     span->flows.n += n_flows;
     section->n_flows += n_flows;
@@ -113,7 +89,7 @@ static void advance(struct dps_splitter *splitter, const char *end, uint32_t end
 {
     const dps_flows *flows = &splitter->input->flows;
     struct dps_input_section *section =
-        dps_splitter_section(splitter) ?: start_dump(splitter, end_line);
+        dps_splitter_section(splitter) ?: start_next_dump(splitter, end_line);
     size_t i = splitter->n_flows;
     for (; section && i < flows->n && flows->at[i].text < end; i++) {
         const struct dps_flow *flow = &flows->at[i];
@@ -134,11 +110,9 @@ static void advance(struct dps_splitter *splitter, const char *end, uint32_t end
 
 static bool choose_stream(struct dps_splitter *splitter, struct dps_slice label)
 {
-    struct dps_line_stream *stream =
-        dps_map_add(&splitter->streams, label,
-                    (struct dps_line_stream){ .label = label, .section = DPS_NO_ID });
-    splitter->failed |= !stream;
-    splitter->stream = stream;
+    struct dps_line_stream fresh = { .label = label, .section = DPS_NO_ID };
+    splitter->stream = dps_map_add(&splitter->streams, label, fresh);
+    splitter->failed |= !splitter->stream;
     return !splitter->failed;
 }
 
@@ -170,7 +144,7 @@ static void take_boundary(struct dps_splitter *splitter, const struct dps_bounda
         break;
     case DPS_AT_MESSAGE:
     case DPS_AT_CONNECTION:
-        take_message(splitter, boundary);
+        dps_splitter_take_message(splitter, boundary);
         break;
     }
 }
@@ -199,7 +173,7 @@ bool dps_split_input(struct dps_sections *sections, struct dps_dump *input)
                                      .position = text };
     const struct dps_boundary *boundaries = input->boundaries.at;
     size_t n = input->boundaries.n;
-    splitter.failed = !dps_connections_find(&splitter.connections, &input->boundaries);
+    dps_splitter_find_connections(&splitter);
     choose_stream(&splitter, DPS_SLICE(""));
     for (size_t i = 0; i < n && !splitter.failed; i++) {
         advance(&splitter, boundaries[i].text.at, boundaries[i].line);
@@ -216,4 +190,14 @@ bool dps_split_input(struct dps_sections *sections, struct dps_dump *input)
     dps_buf_free(&splitter.seen.key);
     dps_array_free(&splitter.command.calls);
     return !splitter.failed;
+}
+
+void dps_sections_free(struct dps_sections *sections)
+{
+    DPS_EACH (section, &sections->list) {
+        dps_array_free(&section->spans);
+        dps_array_free(&section->damages);
+    }
+    dps_array_free(&sections->list);
+    dps_arena_free(&sections->arena);
 }

@@ -1,5 +1,4 @@
 /* The commands of an input: where each runs, and which sections are its output. */
-#include "ovs/flow/bridge/prompt.h"
 #include "ovs/flow/bridge/splitter.h"
 
 #define MOST_WRAPPED_LINES 4
@@ -133,6 +132,6 @@ void dps_splitter_take_command(struct dps_splitter *splitter, const struct dps_b
     if (own) {
         struct dps_shell_call call =
             dps_splitter_next_call(splitter, command->calls.at->type == DPS_CALL_STATISTICS);
-        dps_splitter_start(splitter, &call, boundary->line);
+        dps_splitter_start(splitter, call, boundary->line);
     }
 }

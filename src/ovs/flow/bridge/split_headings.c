@@ -100,7 +100,7 @@ static void take_name(struct dps_splitter *splitter, const struct dps_boundary *
     if (boundary->type == DPS_AT_FILE && dps_slice_find(boundary->name, "dump-") &&
         !dps_slice_find(boundary->name, "dump-flows"))
         call.type = DPS_CALL_STATISTICS;
-    struct dps_input_section *section = dps_splitter_start(splitter, &call, boundary->line);
+    struct dps_input_section *section = dps_splitter_start(splitter, call, boundary->line);
     /* Mininet has a heading for a switch without flows too. */
     if (section && dps_slice_starts(boundary->text, "*** ") && dps_count_dump_calls(command))
         section->has_reply = true;

@@ -51,20 +51,20 @@ static struct dps_location location_of(const struct dps_splitter *splitter,
 }
 
 struct dps_input_section *dps_splitter_start(struct dps_splitter *splitter,
-                                             const struct dps_shell_call *call, uint32_t line)
+                                             struct dps_shell_call call, uint32_t line)
 {
-    struct dps_input_section section = { .type = call->type,
-                                         .kind = call->kind,
-                                         .location = location_of(splitter, call),
-                                         .filter = call->filter,
+    struct dps_input_section section = { .type = call.type,
+                                         .kind = call.kind,
+                                         .location = location_of(splitter, &call),
+                                         .filter = call.filter,
                                          .line = line };
     section.is_named_by_command =
-        call->kind && call->location.bridge.len && section.location.bridge.len;
-    section.is_whole = call->kind && call->type == DPS_CALL_DUMP && !call->filter.len &&
-                       !splitter->command.is_prose;
-    section.is_default_datapath = call->kind == DPS_DATAPATH && !call->location.bridge.len &&
+        call.kind && call.location.bridge.len && section.location.bridge.len;
+    section.is_whole =
+        call.kind && call.type == DPS_CALL_DUMP && !call.filter.len && !splitter->command.is_prose;
+    section.is_default_datapath = call.kind == DPS_DATAPATH && !call.location.bridge.len &&
                                   !section.location.bridge.len &&
-                                  !dps_has_variable_host(&call->location);
+                                  !dps_has_variable_host(&call.location);
     struct dps_sections *sections = splitter->sections;
     if (!dps_array_push(&sections->list, section) || !sections->list.at) {
         splitter->failed = true;

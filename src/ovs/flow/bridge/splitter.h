@@ -1,7 +1,7 @@
 /* The state that split.c and its helpers share while they walk over an input's boundaries. */
 #pragma once
 
-#include "ovs/flow/bridge/connections.h"
+#include "base/map.h"
 #include "ovs/flow/bridge/sections.h"
 
 /* The lines that have one label, or none.  Streams may be interleaved, as by pdsh. */
@@ -29,7 +29,9 @@ struct dps_splitter {
 
     DPS_MAP(struct dps_line_stream) streams; /* By label. */
     struct dps_line_stream *stream;          /* That of the current line. */
-    dps_connections connections;
+
+    /* From a connection in a log to its bridge, which is empty if several bridges have used it. */
+    DPS_MAP(struct dps_slice) connections;
 
     struct dps_command_line command;
     uint32_t generation;         /* Counts the commands. */
@@ -44,9 +46,8 @@ struct dps_splitter {
     uint32_t header_line; /* The line of the latest header. */
     struct dps_seen_flows seen;
 
-    const char *position;                   /* All before this has been given to a section. */
-    size_t n_flows, n_damages;              /* Those before 'position'. */
-    const struct dps_input_span *last_span; /* It ends at 'position'. */
+    const char *position;      /* All before this has been given to a section. */
+    size_t n_flows, n_damages; /* Those before 'position'. */
 };
 
 /* The section that the current stream has open, or NULL.  It moves when another is started. */
@@ -60,7 +61,7 @@ struct dps_shell_call dps_splitter_next_call(struct dps_splitter *splitter, bool
 
 /* Opens a section for the output of 'call'.  NULL if memory ran out. */
 struct dps_input_section *dps_splitter_start(struct dps_splitter *splitter,
-                                             const struct dps_shell_call *call, uint32_t line);
+                                             struct dps_shell_call call, uint32_t line);
 
 /* split_commands.c.  Taking a command finishes the one before it; the caller finishes the last. */
 void dps_splitter_take_command(struct dps_splitter *splitter, const struct dps_boundary *boundary);
@@ -69,6 +70,11 @@ void dps_splitter_finish_command(struct dps_splitter *splitter);
 /* split_headings.c.  'next' is the following boundary, or NULL. */
 void dps_splitter_take_heading(struct dps_splitter *splitter, const struct dps_boundary *boundary,
                                const struct dps_boundary *next);
+
+/* split_logs.c.  The connections of the whole input must be found first, since a log may say whose
+ * a connection is only after its messages. */
+void dps_splitter_find_connections(struct dps_splitter *splitter);
+void dps_splitter_take_message(struct dps_splitter *splitter, const struct dps_boundary *boundary);
 
 /* split_unmarked.c.  Whether 'flow' begins another dump than that of the open 'section'.  The next
  * boundary is at 'end'. */

@@ -1,6 +1,7 @@
-#include "ovs/flow/bridge/statistics.h"
-
+/* Reads the output of dump-tables, meter-stats, dump-groups and dump-group-stats where it stands
+ * between the flows of an input. */
 #include "base/map.h"
+#include "ovs/flow/bridge/sections.h"
 #include "ovs/flow/drop/outcome.h"
 #include "ovs/flow/parse/number.h"
 
@@ -150,10 +151,10 @@ bool dps_read_statistics(struct dps_dump *dump, const dps_section_list *sections
     struct dps_switch_statistics *statistics = &dump->statistics;
     struct statistics_reader reader = { statistics, &dump->tables, .table = N_TABLES };
     DPS_EACH (section, sections) {
-        DPS_EACH_SPAN (span, *section) {
-            if (!(*section)->has_foreign_statistics)
-                read_span(&reader, span);
-        }
+        if ((*section)->statistics_line)
+            continue;
+        DPS_EACH (span, &(*section)->spans)
+            read_span(&reader, span);
     }
     for (uint32_t i = 0; i < N_TABLES; i++) {
         struct dps_table_misses misses = { i, reader.misses[i] };

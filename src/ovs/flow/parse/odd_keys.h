@@ -14,16 +14,8 @@ static inline bool dps_is_unknown_part(const struct dps_value *field, const stru
     return !part->key && field->key && field->type == DPS_OBJECT && !dps_is_kernel_key(part->name);
 }
 
-enum dps_oddity {
-    DPS_UNKNOWN_KEY,
-    DPS_COUNTER_IN_MATCH,
-    DPS_COUNTER_AFTER_ACTIONS,
-};
-
-typedef void dps_oddity_visitor(void *arg, enum dps_oddity oddity, struct dps_slice key);
-
-/* Visits what is odd in the dissector's flow, and on the rest of its line. */
-void dps_each_oddity(struct dps_dissector *dissector, dps_oddity_visitor *visit, void *arg);
+/* The counters of a flow are near it, and a line may have any number of flows. */
+#define DPS_FARTHEST_COUNTER 1024
 
 /* The key of a counter in 'text', which starts at a flow's actions; empty if there is none, or if
  * it belongs to the next flow. */

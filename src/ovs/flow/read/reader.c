@@ -319,10 +319,3 @@ void dps_flow_reader_free(struct dps_flow_reader *reader)
     dps_dissector_free(&reader->dissector);
     dps_buf_free(&reader->joiner.text);
 }
-
-bool dps_line_is_flow(struct dps_slice line, struct dps_dissector *dissector)
-{
-    struct dps_parsed parsed;
-    return dps_parse_line(line, dissector, &parsed) &&
-           dps_slice_last(dps_slice_trim_right(line)) != '\\';
-}

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/parallel.h"
-#include "ovs/flow/bridge/boundary_scan.h"
+#include "ovs/flow/bridge/boundary.h"
 #include "ovs/flow/read/join.h"
 
 /* Set 'lines' and perhaps 'progress', and leave the rest zero. */
@@ -25,6 +25,3 @@ struct DPS_PER_WORKER dps_flow_reader {
 
 void dps_flow_reader_run(struct dps_flow_reader *reader);
 void dps_flow_reader_free(struct dps_flow_reader *reader);
-
-/* Whether 'line' is one whole flow that cannot be a piece of another. */
-bool dps_line_is_flow(struct dps_slice line, struct dps_dissector *dissector);

@@ -1,13 +1,16 @@
-#include "ovs/flow/session/divide.h"
-
+/* Turns inputs into the dumps that a view shows: one for each bridge, or two for diff. */
 #include <stdio.h>
 
 #include "base/map.h"
 #include "ovs/flow/bridge/bridges.h"
+#include "ovs/flow/session/session.h"
 #include "render/units.h"
 
 #define MOST_NOTICES 10
 #define MOST_NAMES_LISTED 50
+
+/* The names in an error end at this length, which leaves room for "and N more" and a remedy. */
+#define LONGEST_LISTING (sizeof(struct dps_error) - 64)
 
 /* A bridge of one of the inputs. */
 struct choice {
@@ -17,21 +20,20 @@ struct choice {
 };
 
 struct divider {
-    const struct dps_divide_opts *opts;
+    struct dps_flow_session *session;
     DPS_ARRAY(struct dps_bridges) inputs;
     DPS_ARRAY(struct choice) chosen; /* In the order of the inputs. */
-    dps_dumps *dumps;
     size_t n_notices;
 };
 
 /* Warns, unless there have been so many notices that they would bury the output. */
 #define NOTICE(divider, ...) \
-    (count_notice(divider) ? dps_warnf((divider)->opts->warn, NULL, __VA_ARGS__) : (void)0)
+    (count_notice(divider) ? dps_warnf((divider)->session->warn, NULL, __VA_ARGS__) : (void)0)
 
 static bool count_notice(struct divider *divider)
 {
     if (++divider->n_notices == MOST_NOTICES + 1)
-        dps_warnf(divider->opts->warn, NULL,
+        dps_warnf(divider->session->warn, NULL,
                   "more notices about bridges and their dumps are left out");
     return divider->n_notices <= MOST_NOTICES;
 }
@@ -47,38 +49,40 @@ static const char *place_of(const struct choice *choice)
     return dps_dump_place(choice->bridges->sections.input);
 }
 
-/* What messages call the bridge itself. */
+/* What messages call the bridge itself.  It comes from the input and may be of any length, so they
+ * print only its start, or else dps_warnf() would cut off what they say about it. */
 static const char *title_of(const struct choice *choice)
 {
     return is_one_nameless_bridge(choice->bridges) ? "the bridge" : choice->bridge->label;
 }
 
-/* Ends the message in 'err' with the bridges that the inputs have, and returns 'code'. */
-static int list_bridges(const struct dps_bridges *inputs, size_t n_inputs, int code,
-                        struct dps_error *err)
+/* Ends the message in 'err' with the bridges that the inputs have.  Each input gets an equal share
+ * of the room. */
+static void list_bridges(const struct dps_bridges *inputs, size_t n_inputs, struct dps_error *err)
 {
     struct dps_buf text = { 0 };
     dps_buf_puts(&text, err->text);
-    for (const struct dps_bridges *bridges = inputs; bridges < inputs + n_inputs; bridges++) {
-        size_t n_names = is_one_nameless_bridge(bridges) ? 0 : bridges->list.n;
-        dps_buf_printf(&text, "%s %s %s", bridges == inputs ? ":" : ";",
-                       dps_dump_place(bridges->sections.input),
-                       n_names ? "has " : "names no bridge");
-        for (size_t i = 0; i < DPS_MIN(n_names, MOST_NAMES_LISTED); i++)
-            dps_buf_printf(&text, "%s%s", i ? ", " : "", bridges->list.at[i].label);
-        if (n_names > MOST_NAMES_LISTED)
-            dps_buf_printf(&text, " and %zu more", n_names - MOST_NAMES_LISTED);
+    for (size_t i = 0; i < n_inputs; i++) {
+        const struct dps_bridge *list = inputs[i].list.at;
+        size_t n_names = is_one_nameless_bridge(&inputs[i]) ? 0 : inputs[i].list.n, n_listed = 1;
+        size_t limit = LONGEST_LISTING * (i + 1) / n_inputs;
+        dps_buf_printf(&text, "%s %s %s%s", i ? ";" : ":", dps_dump_place(inputs[i].sections.input),
+                       n_names ? "has " : "names no bridge", n_names ? list->label : "");
+        while (n_listed < DPS_MIN(n_names, MOST_NAMES_LISTED) &&
+               text.len + strlen(list[n_listed].label) < limit)
+            dps_buf_printf(&text, ", %s", list[n_listed++].label);
+        dps_put_more(&text, n_names, n_listed);
     }
-    dps_reject(err, code, "%s", dps_buf_str(&text));
+    snprintf(err->text, sizeof err->text, "%s", dps_buf_str(&text));
     dps_buf_free(&text);
-    return code;
 }
 
 static int reject_name(const char *name, const struct dps_bridges *inputs, size_t n_inputs,
                        struct dps_error *err)
 {
     dps_reject(err, -ENOENT, "there is no bridge '%s'", name);
-    return list_bridges(inputs, n_inputs, -ENOENT, err);
+    list_bridges(inputs, n_inputs, err);
+    return -ENOENT;
 }
 
 /* An input that names no bridge goes by its alias, or by the name of its file. */
@@ -93,30 +97,29 @@ static bool has_name(const struct dps_bridges *bridges, const struct dps_bridge 
            (own.bridge.len && dps_slice_equal(own.bridge, wanted.bridge));
 }
 
-static int choose_bridges(struct divider *divider, struct dps_error *err)
+static int choose_bridges(struct divider *divider, const char *name, bool in_pairs,
+                          struct dps_error *err)
 {
-    const struct dps_divide_opts *opts = divider->opts;
     bool found_name = false, ok = true;
     DPS_EACH (bridges, &divider->inputs) {
         bool found_here = false;
         DPS_EACH (bridge, &bridges->list) {
-            bool is_asked_for = !opts->bridge || has_name(bridges, bridge, opts->bridge);
+            bool is_asked_for = !name || has_name(bridges, bridge, name);
             found_here |= is_asked_for;
             /* The other side of a diff says which bridge a nameless one is. */
-            if (is_asked_for || (opts->in_pairs && is_one_nameless_bridge(bridges)))
+            if (is_asked_for || (in_pairs && is_one_nameless_bridge(bridges)))
                 ok &= dps_array_push(&divider->chosen, (struct choice){ bridges, bridge });
         }
         found_name |= found_here;
-        if (!found_here && opts->in_pairs && !is_one_nameless_bridge(bridges))
-            return reject_name(opts->bridge, bridges, 1, err);
-        if (!found_here && !opts->in_pairs && is_one_nameless_bridge(bridges) &&
-            divider->inputs.n > 1)
-            dps_warnf(opts->warn, NULL, "%s names no bridge, and is left out",
+        if (!found_here && in_pairs && !is_one_nameless_bridge(bridges))
+            return reject_name(name, bridges, 1, err);
+        if (!found_here && !in_pairs && is_one_nameless_bridge(bridges) && divider->inputs.n > 1)
+            dps_warnf(divider->session->warn, NULL, "%s names no bridge, and is left out",
                       dps_dump_place(bridges->sections.input));
     }
     if (!ok)
         return dps_no_memory(err);
-    return found_name ? 0 : reject_name(opts->bridge, divider->inputs.at, divider->inputs.n, err);
+    return found_name ? 0 : reject_name(name, divider->inputs.at, divider->inputs.n, err);
 }
 
 static void warn_of_guesses(struct divider *divider, const struct choice *choice)
@@ -141,7 +144,7 @@ static void warn_of_guesses(struct divider *divider, const struct choice *choice
 static int add_dump(struct divider *divider, const struct choice *choice, enum dps_moment moment,
                     struct dps_repeats *repeats, struct dps_error *err)
 {
-    dps_dumps *dumps = divider->dumps;
+    dps_dumps *dumps = &divider->session->dumps;
     const struct dps_dump *input = choice->bridges->sections.input;
     const struct dps_dump *before = dumps->n ? &dumps->at[dumps->n - 1] : NULL;
     struct dps_dump empty = {
@@ -170,13 +173,14 @@ static int add_latest(struct divider *divider, const struct choice *choice, stru
     if (rc || !choice->bridge)
         return rc;
     if (repeats.n_dumps)
-        NOTICE(divider,
-               "%s: %s is dumped %s times; the later dump counts (line %u), and the view 'diff' "
-               "shows what has changed",
-               place_of(choice), title_of(choice), dps_human_exact(choice->bridge->dumps.n).text,
-               repeats.line);
+        NOTICE(
+            divider,
+            "%s: %.200s is dumped %s times; the later dump counts (line %u), and the view 'diff' "
+            "shows what has changed",
+            place_of(choice), title_of(choice), dps_human_exact(choice->bridge->dumps.n).text,
+            repeats.line);
     if (repeats.n_flows)
-        NOTICE(divider, "%s: the dumps of %s repeat %s flow%s; the later dump counts",
+        NOTICE(divider, "%s: the dumps of %.200s repeat %s flow%s; the later dump counts",
                place_of(choice), title_of(choice), dps_human_exact(repeats.n_flows).text,
                dps_plural(repeats.n_flows));
     if (repeats.n_messages)
@@ -200,14 +204,16 @@ static int pair_with_itself(struct divider *divider, struct choice *choice, stru
     if (rc || (rc = add_dump(divider, choice, DPS_LATEST, &last, err)))
         return rc;
     if (!last.n_dumps && !last.n_flows) {
-        dps_dump_free(&divider->dumps->at[--divider->dumps->n]);
-        dps_dump_free(&divider->dumps->at[--divider->dumps->n]);
+        dps_dumps *dumps = &divider->session->dumps;
+        dps_dump_free(&dumps->at[--dumps->n]);
+        dps_dump_free(&dumps->at[--dumps->n]);
         return 0;
     }
     choice->partner = choice;
     if (choice->bridge->dumps.n > 2)
         NOTICE(divider,
-               "%s: %s is dumped %s times; the first (line %u) is compared with the last (line %u)",
+               "%s: %.200s is dumped %s times; the first (line %u) is compared with the last (line "
+               "%u)",
                place_of(choice), title_of(choice), dps_human_exact(choice->bridge->dumps.n).text,
                first.line, last.line);
     return 0;
@@ -221,15 +227,15 @@ static int pair_in_one_input(struct divider *divider, struct dps_error *err)
             return rc;
     }
     DPS_EACH (choice, &divider->chosen) {
-        if (divider->dumps->n && !choice->partner)
-            NOTICE(divider, "%s: %s is dumped only once, and is left out", place_of(choice),
+        if (divider->session->dumps.n && !choice->partner)
+            NOTICE(divider, "%s: %.200s is dumped only once, and is left out", place_of(choice),
                    title_of(choice));
     }
-    if (divider->dumps->n || divider->chosen.n != 2)
+    if (divider->session->dumps.n || divider->chosen.n != 2)
         return 0;
     const struct choice *old = &divider->chosen.at[0], *new = &divider->chosen.at[1];
-    dps_warnf(divider->opts->warn, NULL,
-              "%s: no bridge is dumped twice, so '%s' is compared with '%s'", place_of(old),
+    dps_warnf(divider->session->warn, NULL,
+              "%s: no bridge is dumped twice, so '%.200s' is compared with '%s'", place_of(old),
               old->bridge->label, new->bridge->label);
     return add_pair(divider, old, new, err);
 }
@@ -274,7 +280,7 @@ static int pair_two_inputs(struct divider *divider, struct dps_error *err)
         has_pair |= choice->partner != NULL;
     if (!has_pair) {
         dps_reject(err, -EINVAL, "the inputs have no bridge in common");
-        list_bridges(divider->inputs.at, 2, -EINVAL, err);
+        list_bridges(divider->inputs.at, 2, err);
         dps_error_remedy(err, "choose one with --bridge");
         return -EINVAL;
     }
@@ -289,26 +295,63 @@ static int pair_two_inputs(struct divider *divider, struct dps_error *err)
     return rc;
 }
 
-int dps_divide_inputs(dps_dumps *inputs, const struct dps_divide_opts *opts, dps_dumps *dumps,
-                      struct dps_error *err)
+static enum dps_flow_kind detect_kind(const dps_dumps *inputs)
 {
-    struct divider divider = { .opts = opts, .dumps = dumps };
-    int rc = dps_array_reserve(&divider.inputs, inputs->n) ? 0 : dps_no_memory(err);
+    size_t n_openflow = 0, n_datapath = 0;
+    enum dps_flow_kind header = DPS_NO_KIND;
+    DPS_EACH (input, inputs) {
+        n_openflow += input->n_of_kind[DPS_OPENFLOW];
+        n_datapath += input->n_of_kind[DPS_DATAPATH];
+        header = header ?: input->header;
+    }
+    return n_datapath > n_openflow ? DPS_DATAPATH : n_openflow ? DPS_OPENFLOW : header;
+}
+
+/* Sets the kind of the session, and takes the flows of the other kind out of its inputs. */
+static int keep_one_kind(struct dps_flow_session *session, struct dps_error *err)
+{
+    enum dps_flow_kind kind = session->kind = session->kind ?: detect_kind(&session->inputs);
+    enum dps_flow_kind other = kind == DPS_OPENFLOW ? DPS_DATAPATH : DPS_OPENFLOW;
+    DPS_EACH (input, &session->inputs) {
+        size_t n_other = input->n_of_kind[other];
+        if (!n_other)
+            continue;
+        if (!input->n_of_kind[kind])
+            return dps_reject(err, -EBADMSG, "%s: these are %s flows, not %s flows",
+                              dps_dump_place(input), dps_flow_kind_name(other),
+                              dps_flow_kind_name(kind));
+        dps_warnf(session->warn, NULL,
+                  "%s: left out %s %s flow%s; the word '%s' before the view shows those",
+                  dps_dump_place(input), dps_human_exact(n_other).text, dps_flow_kind_name(other),
+                  dps_plural(n_other), dps_flow_kind_name(other));
+        dps_dump_keep_kind(input, kind);
+    }
+    return 0;
+}
+
+int dps_flow_session_divide(struct dps_flow_session *session, const char *bridge, bool in_pairs,
+                            struct dps_error *err)
+{
+    struct divider divider = { session };
+    dps_dumps *inputs = &session->inputs;
+    if (!dps_array_reserve(&divider.inputs, inputs->n))
+        return dps_no_memory(err);
+    int rc = keep_one_kind(session, err);
     for (size_t i = 0; !rc && i < inputs->n; i++) {
         struct dps_bridges *bridges = &divider.inputs.at[divider.inputs.n++];
-        rc = dps_bridges_find(bridges, &inputs->at[i], opts->kind, err);
+        rc = dps_bridges_find(bridges, &inputs->at[i], session->kind, err);
         if (!rc && bridges->unused_statistics_line)
             dps_warnf(
-                opts->warn, NULL,
+                session->warn, NULL,
                 "warning: %s:%u: left out the statistics of several bridges that have no names",
                 dps_dump_place(&inputs->at[i]), bridges->unused_statistics_line);
     }
-    rc = rc ?: choose_bridges(&divider, err);
+    rc = rc ?: choose_bridges(&divider, bridge, in_pairs, err);
     for (size_t i = 0; !rc && i < divider.chosen.n; i++) {
         warn_of_guesses(&divider, &divider.chosen.at[i]);
-        rc = opts->in_pairs ? 0 : add_latest(&divider, &divider.chosen.at[i], err);
+        rc = in_pairs ? 0 : add_latest(&divider, &divider.chosen.at[i], err);
     }
-    if (!rc && opts->in_pairs)
+    if (!rc && in_pairs)
         rc = inputs->n == 1 ? pair_in_one_input(&divider, err) : pair_two_inputs(&divider, err);
 
     DPS_EACH (bridges, &divider.inputs)

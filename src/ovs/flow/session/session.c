@@ -1,8 +1,6 @@
 #include "ovs/flow/session/session.h"
 
-#include "ovs/flow/session/divide.h"
-#include "ovs/flow/session/flaws.h"
-#include "render/units.h"
+#include "input/kind.h"
 
 static bool is_name_taken(const dps_dumps *inputs, const char *name)
 {
@@ -19,7 +17,7 @@ static bool name_input(const dps_dumps *inputs, struct dps_dump *input, struct d
     struct dps_buf name = { 0 };
     dps_buf_put_slice(&name, alias);
     if (!alias.len)
-        dps_buf_printf(&name, "%s%s", input->path ? DPS_FILE_LABEL : "", dps_dump_place(input));
+        dps_buf_printf(&name, "%s%s", input->path ? DPS_FILE_LABEL : "", input->path ?: "stdin");
     for (size_t len = name.len, n = 2; !name.failed && is_name_taken(inputs, dps_buf_str(&name));
          n++) {
         name.len = len;
@@ -43,43 +41,16 @@ int dps_flow_session_add(struct dps_flow_session *session, struct dps_slice alia
         return dps_no_memory(err);
     if (input->flows.n || input->header || !input->has_text)
         return 0;
-    return dps_reject(err, -EBADMSG, "%s: there is no %sflow in it", dps_dump_place(input),
-                      input->damages.n ? "whole " : "");
-}
-
-static enum dps_flow_kind detect_kind(const dps_dumps *inputs)
-{
-    size_t n_openflow = 0, n_datapath = 0;
-    enum dps_flow_kind header = DPS_NO_KIND;
-    DPS_EACH (input, inputs) {
-        n_openflow += input->n_of_kind[DPS_OPENFLOW];
-        n_datapath += input->n_of_kind[DPS_DATAPATH];
-        header = header ?: input->header;
-    }
-    return n_datapath > n_openflow ? DPS_DATAPATH : n_openflow ? DPS_OPENFLOW : header;
-}
-
-int dps_flow_session_divide(struct dps_flow_session *session, const char *bridge, bool in_pairs,
-                            struct dps_error *err)
-{
-    enum dps_flow_kind kind = session->kind = session->kind ?: detect_kind(&session->inputs);
-    enum dps_flow_kind other = kind == DPS_OPENFLOW ? DPS_DATAPATH : DPS_OPENFLOW;
-    DPS_EACH (input, &session->inputs) {
-        size_t n_other = input->n_of_kind[other];
-        if (!n_other)
-            continue;
-        if (!input->n_of_kind[kind])
-            return dps_reject(err, -EBADMSG, "%s: these are %s flows, not %s flows",
-                              dps_dump_place(input), dps_flow_kind_name(other),
-                              dps_flow_kind_name(kind));
-        dps_warnf(session->warn, NULL,
-                  "%s: left out %s %s flow%s; the word '%s' before the view shows those",
-                  dps_dump_place(input), dps_human_exact(n_other).text, dps_flow_kind_name(other),
-                  dps_plural(n_other), dps_flow_kind_name(other));
-        dps_dump_keep_kind(input, kind);
-    }
-    const struct dps_divide_opts opts = { kind, bridge, in_pairs, session->warn };
-    return dps_divide_inputs(&session->inputs, &opts, &session->dumps, err);
+    dps_reject(err, -EBADMSG, "%s: there is no %sflow in it", dps_dump_place(input),
+               input->damages.n ? "whole " : "");
+    /* Parsing has changed the text, but not the first bytes of the kinds that are explained. */
+    struct dps_slice bytes = { input->loaded.text, input->loaded.len };
+    struct dps_input_type type;
+    dps_input_classify(bytes, &type, &(struct dps_error){ 0 });
+    if (type.kind == DPS_INPUT_FLOW_DUMP || !dps_input_explain(bytes, err))
+        dps_error_remedy(
+            err, "expected the output of ovs-ofctl dump-flows or ovs-appctl dpctl/dump-flows");
+    return -EBADMSG;
 }
 
 int dps_flow_session_find_drops(struct dps_flow_session *session, struct dps_error *err)
@@ -106,7 +77,7 @@ int dps_flow_session_find_owners(struct dps_flow_session *session, const char *r
         if (rc || (regex && (rc = dps_owners_select(owners, dump, regex, err))))
             return rc;
         if (n_selected && !dump->selected.n)
-            dps_warnf(session->warn, NULL, "%s: no flow's records match '%s'", place, regex);
+            dps_warnf(session->warn, NULL, "%.500s: no flow's records match '%s'", place, regex);
     }
     return 0;
 }

@@ -29,7 +29,9 @@ struct dps_flow_session {
 int dps_flow_session_add(struct dps_flow_session *session, struct dps_slice alias, const char *path,
                          struct dps_loaded *text, struct dps_error *err);
 
-/* See dps_divide_inputs() for 'bridge' and 'in_pairs'. */
+/* 'bridge' is the name or label of the only bridge to keep, or NULL.  'in_pairs' asks for the older
+ * and then the newer dump of each bridge, from one input or from two; one input that has nothing to
+ * compare then gives no dumps. */
 int dps_flow_session_divide(struct dps_flow_session *session, const char *bridge, bool in_pairs,
                             struct dps_error *err);
 
@@ -41,3 +43,11 @@ int dps_flow_session_find_owners(struct dps_flow_session *session, const char *r
                                  struct dps_error *err);
 
 void dps_flow_session_free(struct dps_flow_session *session);
+
+/* flaws.c.  Warns of damaged flows, of flows outside the dump, and once of each unknown or
+ * misplaced key. False if memory ran out. */
+bool dps_warn_of_flaws(const struct dps_dump *input, dps_warn_fn *warn);
+
+/* Warns of the cookies of 'place' that OVN's Southbound database lacks, if there are any. */
+void dps_warn_of_unknown_cookies(const char *place, size_t n_unknown, size_t n_cookies,
+                                 dps_warn_fn *warn);
