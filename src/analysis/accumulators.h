@@ -1,10 +1,19 @@
 /* The small accumulators that the analyses share.  Each starts as zeros. */
 #pragma once
 
+#include "base/map.h"
 #include "series/watch.h"
 
 /* NaN unless 'whole' is positive. */
 double dps_ratio(double part, double whole);
+
+/* A text with its terminator, as the key of a map.  dps_name_of() gives it back for its item. */
+static inline struct dps_slice dps_name_key(const char *name)
+{
+    return (struct dps_slice){ name, strlen(name) + 1 };
+}
+
+#define dps_name_of(map, item) ((map)->keys.keys.at[(item) - (map)->at].at)
 
 /* The mean and the variance of a stream, by Welford's method. */
 struct dps_moments {
@@ -16,6 +25,12 @@ void dps_moments_add(struct dps_moments *moments, double value);
 
 /* The standard deviation with n - 'lost' degrees of freedom; NaN if there are none. */
 double dps_moments_deviation(const struct dps_moments *moments, int lost);
+
+/* The coefficient of variation. */
+static inline double dps_moments_variation(const struct dps_moments *moments)
+{
+    return dps_ratio(dps_moments_deviation(moments, 0), moments->mean);
+}
 
 /* Returns 'figure', or NaN if no value has been added. */
 static inline double dps_moments_known(const struct dps_moments *moments, double figure)

@@ -1,35 +1,52 @@
 #include "analysis/analyzer.h"
 
+/* A watch keeps about 100 bytes for each row, idle or not, and DOCA can have a million. */
+#define MAX_LIVE_ROWS 100000
+
 #define ADDRESS_OF(class) &(class),
 
 static const struct dps_analysis_class *const registry[] = { DPS_ANALYSES(ADDRESS_OF) };
 
 /* Starts the analyses that have not been started.  False if memory has run out. */
-static bool start(struct dps_analysis_context *context)
+static bool start(struct dps_analyzer *analyzer)
 {
-    while (context->analyses.n < DPS_COUNT(registry) && !context->watcher.failed) {
-        const struct dps_analysis_class *class = registry[context->analyses.n];
+    while (analyzer->analyses.n < DPS_COUNT(registry) && !analyzer->watcher.failed) {
+        const struct dps_analysis_class *class = registry[analyzer->analyses.n];
         void *state = calloc(1, DPS_MAX(class->state_size, sizeof(void *)));
-        if (!state || !dps_array_push(&context->analyses, (struct dps_analysis){ class, state })) {
+        if (!state || !dps_array_push(&analyzer->analyses, (struct dps_analysis){ class, state })) {
             free(state);
-            context->watcher.failed = true;
+            analyzer->watcher.failed = true;
             break;
         }
-        *(struct dps_analysis_context **)state = context;
+        *(struct dps_analyzer **)state = analyzer;
         for (size_t i = 0; i < class->n_watches; i++)
-            dps_watcher_order(&context->watcher, &class->watches[i], state);
-        if (class->start)
-            class->start(state);
+            dps_watcher_order(&analyzer->watcher, &class->watches[i], state);
     }
-    return !context->watcher.failed && !context->timeline.failed;
+    return !analyzer->watcher.failed && !analyzer->timeline.failed && !analyzer->key.failed;
+}
+
+/* Whether a watch would follow more rows of the frame than a live view can afford. */
+static bool has_too_many_rows(const struct dps_analyzer *analyzer, const struct dps_frame *frame)
+{
+    for (size_t i = 0; i < frame->n_blocks; i++) {
+        DPS_EACH (order, &analyzer->watcher.orders) {
+            if (frame->blocks[i]->rows.n > MAX_LIVE_ROWS &&
+                dps_metrics_named(frame->blocks[i]->table, order->watch->metrics[0] ?: ""))
+                return true;
+        }
+    }
+    return false;
 }
 
 void dps_analyzer_add(struct dps_analyzer *analyzer, const struct dps_frame *frame)
 {
-    if (!start(&analyzer->context))
+    if (!start(analyzer))
         return;
-    dps_watcher_add(&analyzer->context.watcher, frame);
-    DPS_EACH (analysis, &analyzer->context.analyses) {
+    if (analyzer->is_live && has_too_many_rows(analyzer, frame))
+        analyzer->left_out = frame->blocks[0]->table->source;
+    else
+        dps_watcher_add(&analyzer->watcher, frame);
+    DPS_EACH (analysis, &analyzer->analyses) {
         if (analysis->class->add)
             analysis->class->add(analysis->state, frame);
     }
@@ -38,49 +55,43 @@ void dps_analyzer_add(struct dps_analyzer *analyzer, const struct dps_frame *fra
 int dps_analyzer_judge(struct dps_analyzer *analyzer, struct dps_findings *findings,
                        struct dps_error *err)
 {
-    struct dps_analysis_context *context = &analyzer->context;
-    int rc = start(context) ? dps_cost_update(analyzer->cost, err) : dps_no_memory(err);
+    int rc = start(analyzer) ? dps_cost_update(analyzer->cost, err) : dps_no_memory(err);
     if (rc)
         return rc;
     dps_findings_free(findings);
-    context->cost = analyzer->cost;
-    context->findings = findings;
-    DPS_EACH (analysis, &context->analyses) {
+    analyzer->findings = findings;
+    DPS_EACH (analysis, &analyzer->analyses) {
         if (analysis->class->judge)
-            analysis->class->judge(context, analysis->state);
-        if (findings->failed || context->watcher.failed)
-            return dps_reject(err, -ENOMEM, "out of memory in the analysis of %s",
-                              analysis->class->name);
+            analysis->class->judge(analyzer, analysis->state);
     }
     dps_findings_rank(findings);
-    return 0;
+    return findings->failed || analyzer->watcher.failed ? dps_no_memory(err) : 0;
 }
 
 int dps_analyzer_finish(struct dps_analyzer *analyzer, struct dps_findings *findings,
                         struct dps_result_tables *results, struct dps_error *err)
 {
-    struct dps_analysis_context *context = &analyzer->context;
-    start(context);
-    dps_watcher_finish(&context->watcher);
+    start(analyzer);
+    dps_watcher_finish(&analyzer->watcher);
     int rc = dps_cost_finish(analyzer->cost, err) ?: dps_analyzer_judge(analyzer, findings, err);
     if (rc)
         return rc;
-    DPS_EACH (analysis, &context->analyses) {
+    DPS_EACH (analysis, &analyzer->analyses) {
         if (analysis->class->describe)
-            analysis->class->describe(context, analysis->state, results);
+            analysis->class->describe(analyzer, analysis->state, results);
     }
     return results->failed ? dps_no_memory(err) : 0;
 }
 
 void dps_analyzer_free(struct dps_analyzer *analyzer)
 {
-    struct dps_analysis_context *context = &analyzer->context;
-    dps_watcher_finish(&context->watcher);
-    DPS_EACH (analysis, &context->analyses) {
+    dps_watcher_finish(&analyzer->watcher);
+    DPS_EACH (analysis, &analyzer->analyses) {
         if (analysis->class->free)
             analysis->class->free(analysis->state);
         free(analysis->state);
     }
-    dps_array_free(&context->analyses);
-    dps_timeline_free(&context->timeline);
+    dps_array_free(&analyzer->analyses);
+    dps_timeline_free(&analyzer->timeline);
+    dps_buf_free(&analyzer->key);
 }

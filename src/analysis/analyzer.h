@@ -10,12 +10,6 @@
 
 #include "analysis/analysis.h"
 
-/* Starts as zeros, but for 'cost'.  It must not move after its first frame. */
-struct dps_analyzer {
-    struct dps_cost *cost; /* The caller adds the same frames to it, on any thread. */
-    struct dps_analysis_context context;
-};
-
 void dps_analyzer_add(struct dps_analyzer *analyzer, const struct dps_frame *frame);
 
 /* Replaces 'findings' with those on all frames so far, the gravest first.  More frames may follow,

@@ -177,12 +177,11 @@ static const struct dps_watch watches[] = {
       row_left },
 };
 
-static void find_busy_process(struct dps_analysis_context *context,
-                              const struct dps_consumer *process)
+static void find_busy_process(struct dps_analyzer *analyzer, const struct dps_consumer *process)
 {
-    struct dps_findings *out = context->findings;
+    struct dps_findings *out = analyzer->findings;
     double share = share_of_core(process);
-    if (!dps_analysis_lasted(context, process->high.ns))
+    if (!dps_analysis_lasted(analyzer, process->high.ns))
         return;
     dps_buf_puts(&out->subject, process->name);
     dps_buf_printf(&out->title, "Process %s used %s of a core", process->name,
@@ -191,22 +190,21 @@ static void find_busy_process(struct dps_analysis_context *context,
                    process->id, dps_human_ns(process->life.sums[DPS_CONSUMER_NS]).text,
                    dps_human_ns(process->life.ns).text, dps_human_share(process->cpu.max).text);
     dps_analysis_find(
-        context, process->high,
+        analyzer, process->high,
         (struct dps_finding){
             "process_busy", DPS_HINT, .score = 38 + 10 * share / (1 + share),
             .advice = "See which functions take the time, with 'dpscope profile'.",
             .metrics = { process->in_percent ? DPS_METRIC_PROCESS_PERCENT : "process.cpu_ns" } });
 }
 
-static void find_costly_program(struct dps_analysis_context *context,
-                                const struct dps_consumer *program)
+static void find_costly_program(struct dps_analyzer *analyzer, const struct dps_consumer *program)
 {
-    struct dps_findings *out = context->findings;
+    struct dps_findings *out = analyzer->findings;
     double ns = program->life.sums[DPS_CONSUMER_NS];
-    double of_host = dps_ratio(ns, dps_line_total(context->cost->items.at[DPS_COST_HOST].line));
-    bool is_high = dps_analysis_lasted(context, program->high.ns);
+    double of_host = dps_ratio(ns, dps_line_total(analyzer->cost->items.at[DPS_COST_HOST].line));
+    bool is_high = dps_analysis_lasted(analyzer, program->high.ns);
     if (!is_high &&
-        !(of_host >= SHARE_OF_HOST && ns >= 0.1e9 && ns >= dps_analysis_run_ns(context) / 100))
+        !(of_host >= SHARE_OF_HOST && ns >= 0.1e9 && ns >= dps_analysis_run_ns(analyzer) / 100))
         return;
 
     const struct dps_interval_sums *when = is_high ? &program->high : &program->life;
@@ -224,7 +222,8 @@ static void find_costly_program(struct dps_analysis_context *context,
         dps_buf_printf(&out->evidence, " That is %s of the host's CPU time.",
                        dps_human_share(of_host).text);
     dps_analysis_find(
-        context, is_high ? *when : dps_analysis_average_span(context, *when, program->last_ran_ns),
+        analyzer,
+        is_high ? *when : dps_analysis_average_span(analyzer, *when, program->last_ran_ns),
         (struct dps_finding){ "bpf_share", DPS_HINT, .score = 40 + 10 * DPS_MIN(share, 1),
                               .advice =
                                   ns_per_run(program) > 2 * DPS_BPF_FLOOR_NS
@@ -235,23 +234,15 @@ static void find_costly_program(struct dps_analysis_context *context,
                               .metrics = { "bpf.run_ns", "bpf.runs" } });
 }
 
-static void judge(struct dps_analysis_context *context, void *state)
+static void judge(struct dps_analyzer *analyzer, void *state)
 {
     struct dps_consumers *consumers = state;
     consumers->all = consumers->ended;
-    dps_analysis_visit(context, &dps_consumers_analysis, visit_row);
+    dps_analysis_visit(analyzer, &dps_consumers_analysis, visit_row);
     for (size_t i = 0; i < consumers->all.busy.n; i++)
-        find_busy_process(context, &consumers->all.busy.at[i]);
+        find_busy_process(analyzer, &consumers->all.busy.at[i]);
     for (size_t i = 0; i < consumers->all.programs.n && i < PROGRAMS_FOUND; i++)
-        find_costly_program(context, &consumers->all.programs.at[i]);
-}
-
-static const char *title_of(struct dps_result_tables *results, const char *what, size_t n,
-                            uint64_t n_all)
-{
-    return n < n_all ? dps_result_printf(results, "%s: the top %zu of %s", what, n,
-                                         dps_human_exact(n_all).text)
-                     : what;
+        find_costly_program(analyzer, &consumers->all.programs.at[i]);
 }
 
 static void describe_processes(struct dps_result_tables *results,
@@ -268,10 +259,10 @@ static void describe_processes(struct dps_result_tables *results,
         { "peak_rss_bytes", "peak RSS", dps_human_bytes },
         { "duration_ns", NULL, dps_human_ns },
     };
-    dps_result_begin(
-        results, "processes",
-        title_of(results, "Processes", consumers->all.processes.n, consumers->all.n_processes),
-        columns, DPS_COUNT(columns));
+    dps_result_begin(results, "processes",
+                     dps_title_of_top(results, "Processes", consumers->all.processes.n,
+                                      consumers->all.n_processes),
+                     columns, DPS_COUNT(columns));
     for (size_t i = 0; i < consumers->all.processes.n; i++) {
         const struct dps_consumer *process = &consumers->all.processes.at[i];
         const struct dps_moments *cpu = &process->cpu, *rss = &process->rss;
@@ -303,10 +294,10 @@ static void describe_programs(struct dps_result_tables *results,
         { "peak_share", NULL, dps_human_share },
         { "runs_per_second", NULL, dps_human_count },
     };
-    dps_result_begin(
-        results, "bpf_programs",
-        title_of(results, "BPF programs", consumers->all.programs.n, consumers->all.n_programs),
-        columns, DPS_COUNT(columns));
+    dps_result_begin(results, "bpf_programs",
+                     dps_title_of_top(results, "BPF programs", consumers->all.programs.n,
+                                      consumers->all.n_programs),
+                     columns, DPS_COUNT(columns));
     for (size_t i = 0; i < consumers->all.programs.n; i++) {
         const struct dps_consumer *program = &consumers->all.programs.at[i];
         double runs = program->life.sums[DPS_CONSUMER_RUNS];
@@ -328,15 +319,14 @@ static void describe_programs(struct dps_result_tables *results,
     dps_result_end(results, false, note);
 }
 
-static void describe(const struct dps_analysis_context *context, void *state,
+static void describe(const struct dps_analyzer *analyzer, void *state,
                      struct dps_result_tables *results)
 {
     describe_processes(results, state);
     describe_programs(results, state);
 }
 
-const struct dps_analysis_class dps_consumers_analysis = { .name = "processes and BPF programs",
-                                                           .state_size =
+const struct dps_analysis_class dps_consumers_analysis = { .state_size =
                                                                sizeof(struct dps_consumers),
                                                            DPS_WATCHES(watches),
                                                            .judge = judge,

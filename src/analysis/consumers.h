@@ -34,7 +34,7 @@ struct dps_consumer_ranking {
 };
 
 struct dps_consumers {
-    struct dps_analysis_context *context;
+    struct dps_analyzer *analyzer;
     struct dps_consumer_ranking ended; /* Those whose rows have left. */
     struct dps_consumer_ranking all;   /* Those and the present ones, as of the latest judging. */
 

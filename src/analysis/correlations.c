@@ -42,13 +42,12 @@ static bool is_significant(double r, double n)
 }
 
 /* Correlates the CPU time with 'line', or with the traffic if that is NULL. */
-static void put_correlation(struct dps_result_tables *results,
-                            const struct dps_analysis_context *context, const char *key,
-                            const char *what, const struct dps_line *line)
+static void put_correlation(struct dps_result_tables *results, const struct dps_analyzer *analyzer,
+                            const char *key, const char *what, const struct dps_line *line)
 {
-    const struct dps_host *host = dps_analysis_state(context, &dps_host_analysis);
-    const struct dps_cost *cost = context->cost;
-    int64_t step_ns = DPS_MAX(cost->resolution_ns, context->timeline.step_ns);
+    const struct dps_host *host = dps_analysis_state(analyzer, &dps_host_analysis);
+    const struct dps_cost *cost = analyzer->cost;
+    int64_t step_ns = DPS_MAX(cost->resolution_ns, analyzer->timeline.step_ns);
     step_ns =
         DPS_MAX(step_ns, DPS_MAX(DPS_SECOND, (cost->span.end_ns - cost->span.start_ns) >> 17));
     struct value_pairs pairs = { 0 };
@@ -68,7 +67,7 @@ static void put_correlation(struct dps_result_tables *results,
     dps_result_text(results, key);
 }
 
-static void describe(const struct dps_analysis_context *context, void *state,
+static void describe(const struct dps_analyzer *analyzer, void *state,
                      struct dps_result_tables *results)
 {
     static const struct dps_result_column columns[] = {
@@ -78,21 +77,20 @@ static void describe(const struct dps_analysis_context *context, void *state,
         { "significant", "beyond chance", dps_result_flag },
         { "name" },
     };
-    const struct dps_host *host = dps_analysis_state(context, &dps_host_analysis);
-    const struct dps_cost *cost = context->cost;
+    const struct dps_host *host = dps_analysis_state(analyzer, &dps_host_analysis);
+    const struct dps_cost *cost = analyzer->cost;
     const struct dps_line *bpf = cost->items.at[DPS_COST_BPF].line;
     dps_result_begin(results, "correlations", "Correlation of the host's CPU time", columns,
                      DPS_COUNT(columns));
     if (host->memory)
-        put_correlation(results, context, "memory", "memory in use", host->memory);
+        put_correlation(results, analyzer, "memory", "memory in use", host->memory);
     if (host->switches)
-        put_correlation(results, context, "context_switches", "context switches", host->switches);
+        put_correlation(results, analyzer, "context_switches", "context switches", host->switches);
     if (cost->traffic.packets > 0)
-        put_correlation(results, context, "packets", "packets", NULL);
+        put_correlation(results, analyzer, "packets", "packets", NULL);
     if (bpf)
-        put_correlation(results, context, "bpf", "BPF time", bpf);
+        put_correlation(results, analyzer, "bpf", "BPF time", bpf);
     dps_result_end(results, false, NULL);
 }
 
-const struct dps_analysis_class dps_correlations_analysis = { .name = "correlations",
-                                                              .describe = describe };
+const struct dps_analysis_class dps_correlations_analysis = { .describe = describe };

@@ -1,10 +1,8 @@
 #include "analysis/cost.h"
 
-#include <math.h>
-
 #define EVENT_PREFIX "perf:"
 
-struct cost_row {
+struct event_row {
     struct dps_watched watched;
     size_t item;
 };
@@ -33,16 +31,20 @@ static void core_moved(void *context, void *state, const struct dps_move *move)
         add_to(context, DPS_COST_SOFTIRQ, move, move->by[1]);
 }
 
-static bool process_joined(void *context, const struct dps_watch *watch, void *state)
+static void process_moved(void *context, void *state, const struct dps_move *move)
 {
-    ((struct cost_row *)state)->item = DPS_COST_PROCESS;
-    return true;
+    if (move->known & 1)
+        add_to(context, DPS_COST_PROCESS, move, move->by[0] + move->by[1]);
 }
 
 static bool program_joined(void *context, const struct dps_watch *watch, void *state)
 {
-    ((struct cost_row *)state)->item = DPS_COST_BPF;
     return dps_program_is_theirs(state);
+}
+
+static void program_moved(void *context, void *state, const struct dps_move *move)
+{
+    add_to(context, DPS_COST_BPF, move, move->by[0]);
 }
 
 static bool event_joined(void *context, const struct dps_watch *watch, void *state)
@@ -50,41 +52,35 @@ static bool event_joined(void *context, const struct dps_watch *watch, void *sta
     struct dps_cost *cost = context;
     const char *event = dps_watched_label(state, "event");
     struct dps_buf name = { 0 };
-    dps_buf_printf(&name, EVENT_PREFIX "%s%c", event, '\0');
-    uint32_t id = !name.failed && dps_array_reserve(&cost->items, cost->items.n + 1)
-                      ? dps_intern(&cost->events, (struct dps_slice){ name.data, name.len })
-                      : DPS_NO_ID;
+    dps_buf_printf(&name, EVENT_PREFIX "%s", event);
+    struct dps_cost_item *item =
+        dps_map_add(&cost->items, dps_name_key(dps_buf_str(&name)), (struct dps_cost_item){ 0 });
+    cost->watcher.failed |= !item || name.failed;
     dps_buf_free(&name);
-    cost->watcher.failed |= id == DPS_NO_ID;
-    if (id == DPS_NO_ID)
+    if (cost->watcher.failed)
         return false;
-
-    ((struct cost_row *)state)->item = DPS_COST_EVENTS + id;
-    const char *key = cost->events.keys.at[id].at;
-    bool is_time = !strncmp(event, "task-clock", 10) || !strncmp(event, "cpu-clock", 9);
-    if (DPS_COST_EVENTS + id == cost->items.n)
-        cost->items.at[cost->items.n++] =
-            (struct dps_cost_item){ key, key + strlen(EVENT_PREFIX), is_time };
+    item->name = dps_name_of(&cost->items, item);
+    item->what = item->name + strlen(EVENT_PREFIX);
+    item->is_time = !strncmp(event, "task-clock", 10) || !strncmp(event, "cpu-clock", 9);
+    ((struct event_row *)state)->item = (size_t)(item - cost->items.at);
     return true;
 }
 
-static void row_moved(void *context, void *state, const struct dps_move *move)
+static void event_moved(void *context, void *state, const struct dps_move *move)
 {
-    if (move->known & 1)
-        add_to(context, ((struct cost_row *)state)->item, move, move->by[0] + move->by[1]);
+    add_to(context, ((struct event_row *)state)->item, move, move->by[0]);
 }
 
 static const struct dps_watch watches[] = {
     { { "cpu.user_ns", "cpu.softirq_ns", "cpu.nice_ns", "cpu.system_ns", "cpu.irq_ns" },
-      sizeof(struct cost_row),
+      sizeof(struct dps_watched),
       dps_watch_all_cpus,
       core_moved },
     { { "process.cpu_ns", "process.unsampled_cpu_ns" },
-      sizeof(struct cost_row),
-      process_joined,
-      row_moved },
-    { { "bpf.run_ns" }, sizeof(struct cost_row), program_joined, row_moved },
-    { { "perf.count" }, sizeof(struct cost_row), event_joined, row_moved },
+      sizeof(struct dps_watched),
+      .moved = process_moved },
+    { { "bpf.run_ns" }, sizeof(struct dps_watched), program_joined, program_moved },
+    { { "perf.count" }, sizeof(struct event_row), event_joined, event_moved },
 };
 
 static void start(struct dps_cost *cost)
@@ -92,7 +88,8 @@ static void start(struct dps_cost *cost)
     if (cost->items.n || cost->watcher.failed)
         return;
     for (size_t i = 0; i < DPS_COUNT(fixed_items); i++)
-        cost->watcher.failed |= !dps_array_push(&cost->items, fixed_items[i]);
+        cost->watcher.failed |=
+            !dps_map_add(&cost->items, dps_name_key(fixed_items[i].name), fixed_items[i]);
     for (size_t i = 0; i < DPS_COUNT(watches); i++)
         dps_watcher_order(&cost->watcher, &watches[i], cost);
     dps_traffic_start(&cost->traffic, cost->interface, &cost->watcher, &cost->timeline);
@@ -146,18 +143,11 @@ int dps_cost_finish(struct dps_cost *cost, struct dps_error *err)
     return dps_cost_update(cost, err) ?: dps_traffic_check_choice(&cost->traffic, err);
 }
 
-double dps_cost_per_packet(const struct dps_cost *cost, const struct dps_cost_item *item)
-{
-    return item->line && cost->traffic.packets > 0 ? item->line->total / cost->traffic.packets
-                                                   : NAN;
-}
-
 void dps_cost_free(struct dps_cost *cost)
 {
     dps_watcher_finish(&cost->watcher);
     dps_traffic_free(&cost->traffic);
     dps_timeline_free(&cost->timeline);
-    dps_intern_free(&cost->events);
-    dps_array_free(&cost->items);
+    dps_map_free(&cost->items);
     dps_array_free(&cost->wall_offsets);
 }

@@ -1,5 +1,6 @@
 /* What a packet costs: CPU time, BPF time and perf events, set against the packets of traffic.h.
- * Besides the totals it keeps how each grew, so that any stretch can be asked for. */
+ * Besides the totals it keeps how each grew, so that dps_traffic_between() and dps_line_between()
+ * can answer for any stretch of at least 'resolution_ns'. */
 #pragma once
 
 #include "analysis/traffic.h"
@@ -40,7 +41,7 @@ struct dps_cost {
     /* As of dps_cost_update() or dps_cost_finish(). */
     struct dps_traffic traffic; /* Has 'packets' and 'where'. */
     const char *where;          /* Whose packets, as in "eth0 rx+tx"; empty if there were none. */
-    DPS_ARRAY(struct dps_cost_item) items;
+    DPS_MAP(struct dps_cost_item) items; /* By name. */
     struct dps_span span;
     int64_t paused_ns;     /* The part of the span between runs of the recorder. */
     int64_t resolution_ns; /* Figures for a shorter stretch than this were not measured. */
@@ -49,7 +50,6 @@ struct dps_cost {
     DPS_ARRAY(struct dps_wall_offset) wall_offsets;
     struct dps_watcher watcher;
     struct dps_timeline timeline;
-    struct dps_intern events; /* The names of the items from DPS_COST_EVENTS on. */
 };
 
 void dps_cost_add(struct dps_cost *cost, const struct dps_frame *frame);
@@ -70,9 +70,3 @@ static inline int64_t dps_cost_offset_ns(const struct dps_cost *cost, int64_t ti
 {
     return time_ns - cost->span.start_ns + cost->skipped_ns;
 }
-
-/* An item's total for each packet; NaN without either. */
-double dps_cost_per_packet(const struct dps_cost *cost, const struct dps_cost_item *item);
-
-/* For intervals, cut 'span' into stretches of at least 'resolution_ns', in monotonic time, and ask
- * dps_traffic_between() for the packets and dps_line_between() for each item. */

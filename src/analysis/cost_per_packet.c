@@ -8,8 +8,7 @@ static void put_item(struct dps_result_tables *results, const struct dps_cost *c
                      const struct dps_cost_item *item, bool is_rough)
 {
     struct dps_human (*format)(double) = item->is_time ? dps_human_ns : dps_human_count;
-    double each = dps_cost_per_packet(cost, item);
-    double total = item->line->total;
+    double total = item->line->total, each = total / cost->traffic.packets;
     const char *text = dps_result_printf(results, "%s%s", is_rough ? "~" : "", format(each).text);
     dps_result_text(results, item->what);
     dps_result_cell(results, (struct dps_result_cell){ text, each });
@@ -18,7 +17,7 @@ static void put_item(struct dps_result_tables *results, const struct dps_cost *c
     dps_result_number(results, is_rough);
 }
 
-static void describe(const struct dps_analysis_context *context, void *state,
+static void describe(const struct dps_analyzer *analyzer, void *state,
                      struct dps_result_tables *results)
 {
     static const struct dps_result_column columns[] = {
@@ -28,7 +27,7 @@ static void describe(const struct dps_analysis_context *context, void *state,
         { "name" },
         { "estimated", NULL, dps_result_flag },
     };
-    const struct dps_cost *cost = context->cost;
+    const struct dps_cost *cost = analyzer->cost;
     const struct dps_traffic *traffic = &cost->traffic;
     bool has_enough = traffic->packets >= (cost->interface ? 1 : DPS_COST_MIN_PACKETS);
     const char *title = dps_result_printf(results, "Cost per packet: %s packets of %s",
@@ -43,22 +42,21 @@ static void describe(const struct dps_analysis_context *context, void *state,
         any_rough |= is_rough;
     }
 
-    struct dps_buf note = { 0 };
-    dps_buf_puts(&note, "The times overlap, and include work that is not for these packets.");
+    const char *note = "The times overlap, and include work that is not for these packets.";
     const struct dps_line *host = cost->items.at[DPS_COST_HOST].line;
     if (host && dps_line_total(cost->items.at[DPS_COST_PROCESS].line) > host->total)
-        dps_buf_puts(&note, " The processes show more than the host: the kernel times them "
-                            "exactly, but as a rule only samples the host at its ticks.");
+        note = dps_result_printf(results,
+                                 "%s The processes show more than the host: the kernel times them "
+                                 "exactly, but as a rule only samples the host at its ticks.",
+                                 note);
     if (any_rough)
-        dps_buf_puts(&note, " ~ is rough: a few steps of 10 ms, or a scaled count.");
+        note = dps_result_printf(results, "%s ~ is rough: a few steps of 10 ms, or a scaled count.",
+                                 note);
     if (traffic->others >= traffic->packets / 10)
-        dps_buf_printf(&note,
-                       " Another interface had %s, perhaps the same ones: --packets-of chooses.",
-                       dps_human_total(traffic->others).text);
-    dps_result_end(results, true, dps_buf_str(&note));
-    results->failed |= note.failed;
-    dps_buf_free(&note);
+        note = dps_result_printf(
+            results, "%s Another interface had %s, perhaps the same ones: --packets-of chooses.",
+            note, dps_human_total(traffic->others).text);
+    dps_result_end(results, true, note);
 }
 
-const struct dps_analysis_class dps_cost_per_packet_analysis = { .name = "cost per packet",
-                                                                 .describe = describe };
+const struct dps_analysis_class dps_cost_per_packet_analysis = { .describe = describe };

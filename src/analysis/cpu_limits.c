@@ -16,7 +16,7 @@ static bool was_full(const struct dps_core *core)
 static void put_mode(const struct dps_host *host, const struct dps_interval_sums *when, size_t mode)
 {
     if (host->has_modes)
-        dps_buf_printf(&host->context->findings->evidence, ", %s in %s",
+        dps_buf_printf(&host->analyzer->findings->evidence, ", %s in %s",
                        dps_human_share(dps_core_share(when, mode)).text,
                        mode == DPS_CORE_IOWAIT ? "iowait" : "softirq");
 }
@@ -28,14 +28,14 @@ static void find_on_cpus(const struct dps_host *host, struct dps_interval_sums w
         memset(finding.metrics, 0, sizeof finding.metrics);
         finding.metrics[0] = DPS_METRIC_CPU_PERCENT;
     }
-    dps_analysis_find(host->context, when, finding);
+    dps_analysis_find(host->analyzer, when, finding);
 }
 
 static bool is_saturated(const struct dps_host *host, const struct dps_core *core)
 {
     /* In a long run, single seconds add up without meaning anything. */
-    return was_full(core) && (dps_analysis_lasted(host->context, core->longest_streak_ns) ||
-                              dps_analysis_share_of_run(host->context, core->saturated.ns) >= 0.1);
+    return was_full(core) && (dps_analysis_lasted(host->analyzer, core->longest_streak_ns) ||
+                              dps_analysis_share_of_run(host->analyzer, core->saturated.ns) >= 0.1);
 }
 
 static bool in_softirq(const struct dps_core *core)
@@ -56,7 +56,7 @@ static const struct dps_finding saturations[] = {
 
 static bool find_saturation(const struct dps_host *host, bool softirq)
 {
-    struct dps_findings *out = host->context->findings;
+    struct dps_findings *out = host->analyzer->findings;
     struct dps_interval_sums when = { 0 }, others = { 0 };
     size_t n = 0;
     double longest_ns = 0;
@@ -87,7 +87,7 @@ static bool find_saturation(const struct dps_host *host, bool softirq)
         dps_buf_printf(&out->evidence, " The rest averaged %s over the run.",
                        dps_human_share(dps_core_share(&others, DPS_CORE_BUSY)).text);
     struct dps_finding finding = saturations[softirq];
-    finding.score += 20 * dps_analysis_share_of_run(host->context, longest_ns);
+    finding.score += 20 * dps_analysis_share_of_run(host->analyzer, longest_ns);
     find_on_cpus(host, when, finding);
     return true;
 }
@@ -95,19 +95,20 @@ static bool find_saturation(const struct dps_host *host, bool softirq)
 /* An idle host's cores are very uneven too, so the busiest core must have some work. */
 static void find_imbalance(const struct dps_host *host)
 {
-    struct dps_findings *out = host->context->findings;
+    struct dps_findings *out = host->analyzer->findings;
     const struct dps_core *top = host->cores.at;
-    if (!top || host->balance.max <= DPS_WORKING_SHARE || dps_host_imbalance(host) < DPS_UNEVEN)
+    double variation = dps_moments_variation(&host->balance);
+    if (!top || host->balance.max <= DPS_WORKING_SHARE || variation < DPS_UNEVEN)
         return;
     dps_buf_puts(&out->subject, top->name);
     dps_buf_puts(&out->title, "The work was uneven over the cores");
     dps_buf_printf(&out->evidence, "CPU %s was %s busy", top->name,
                    dps_human_share(host->balance.max).text);
     put_mode(host, &top->all, DPS_CORE_SOFTIRQ);
-    dps_buf_printf(
-        &out->evidence, "; the %zu cores averaged %s, with a coefficient of variation of %.2f.",
-        host->cores.n, dps_human_share(host->balance.mean).text, dps_host_imbalance(host));
-    find_on_cpus(host, dps_analysis_average_span(host->context, top->all, top->last_working_ns),
+    dps_buf_printf(&out->evidence,
+                   "; the %zu cores averaged %s, with a coefficient of variation of %.2f.",
+                   host->cores.n, dps_human_share(host->balance.mean).text, variation);
+    find_on_cpus(host, dps_analysis_average_span(host->analyzer, top->all, top->last_working_ns),
                  (struct dps_finding){
                      "cores_uneven", DPS_HINT, .score = 20 + 10 * host->balance.max,
                      .advice = "That core will fill up first. Check the affinity of threads "
@@ -117,7 +118,7 @@ static void find_imbalance(const struct dps_host *host)
 
 static void find_host_load(const struct dps_host *host)
 {
-    struct dps_findings *out = host->context->findings;
+    struct dps_findings *out = host->analyzer->findings;
     const struct dps_core *whole = &host->whole;
     double mean = dps_core_share(&whole->all, DPS_CORE_BUSY);
     bool busy = mean > DPS_HIGH_SHARE;
@@ -131,7 +132,7 @@ static void find_host_load(const struct dps_host *host)
         dps_buf_printf(&out->evidence, " Over 95%% for %s.",
                        dps_human_ns(whole->saturated.ns).text);
     find_on_cpus(host,
-                 busy ? dps_analysis_average_span(host->context, whole->all, whole->high.end_ns)
+                 busy ? dps_analysis_average_span(host->analyzer, whole->all, whole->high.end_ns)
                       : whole->saturated,
                  (struct dps_finding){
                      busy ? "host_busy" : "host_peak", busy ? DPS_LIMIT : DPS_HINT,
@@ -143,7 +144,7 @@ static void find_host_load(const struct dps_host *host)
 
 static void find_steal(const struct dps_host *host)
 {
-    struct dps_findings *out = host->context->findings;
+    struct dps_findings *out = host->analyzer->findings;
     double steal = dps_core_share(&host->whole.all, DPS_CORE_STEAL);
     if (steal < DPS_STEAL_SHARE)
         return;
@@ -151,8 +152,8 @@ static void find_steal(const struct dps_host *host)
     dps_buf_printf(&out->evidence, "%s of all cores' time was stolen.",
                    dps_human_share(steal).text);
     dps_analysis_find(
-        host->context,
-        dps_analysis_average_span(host->context, host->whole.all, host->whole.last_stolen_ns),
+        host->analyzer,
+        dps_analysis_average_span(host->analyzer, host->whole.all, host->whole.last_stolen_ns),
         (struct dps_finding){ "cpu_steal", DPS_LIMIT, .score = 50 + 50 * steal,
                               .advice =
                                   "Results will vary with the neighbours: use dedicated cores.",
@@ -161,7 +162,7 @@ static void find_steal(const struct dps_host *host)
 
 static void remark_on_idleness(const struct dps_host *host)
 {
-    struct dps_findings *out = host->context->findings;
+    struct dps_findings *out = host->analyzer->findings;
     double mean = dps_core_share(&host->whole.all, DPS_CORE_BUSY);
     if (mean >= IDLE_SHARE || host->balance.max > DPS_WORKING_SHARE)
         return;
@@ -172,9 +173,9 @@ static void remark_on_idleness(const struct dps_host *host)
     dps_findings_remark(out);
 }
 
-static void judge(struct dps_analysis_context *context, void *state)
+static void judge(struct dps_analyzer *analyzer, void *state)
 {
-    const struct dps_host *host = dps_analysis_state(context, &dps_host_analysis);
+    const struct dps_host *host = dps_analysis_state(analyzer, &dps_host_analysis);
     bool saturated = find_saturation(host, true);
     saturated |= find_saturation(host, false);
     if (!saturated)
@@ -187,4 +188,4 @@ static void judge(struct dps_analysis_context *context, void *state)
     }
 }
 
-const struct dps_analysis_class dps_cpu_limits_analysis = { .name = "CPU limits", .judge = judge };
+const struct dps_analysis_class dps_cpu_limits_analysis = { .judge = judge };

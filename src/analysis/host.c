@@ -27,7 +27,7 @@ struct core_row {
 static void add_level(struct dps_host *host, size_t level, double value)
 {
     dps_moments_add(&host->levels[level].moments, value);
-    host->context->watcher.failed |= !dps_sketch_add(&host->levels[level].sketch, value);
+    host->analyzer->watcher.failed |= !dps_sketch_add(&host->levels[level].sketch, value);
 }
 
 static void add_window(struct dps_host *host, struct dps_core *core,
@@ -66,7 +66,7 @@ static bool core_joined(void *context, const struct dps_watch *watch, void *stat
 static void add_times(struct dps_host *host, struct core_row *row,
                       const struct dps_interval_sums *times, double busy_ns, double elapsed_ns)
 {
-    struct dps_timeline *timeline = &host->context->timeline;
+    struct dps_timeline *timeline = &host->analyzer->timeline;
     dps_interval_sums_extend(&row->core->all, times);
     if (row->core == &host->running_whole) {
         dps_timeline_add(timeline, &host->busy, times->start_ns, times->end_ns, busy_ns);
@@ -109,7 +109,7 @@ static void core_left(void *context, void *state)
     struct core_row *row = state;
     add_window(host, row->core, dps_cpu_windows_last(row->windows));
     if (row->own.busy.n > 0)
-        host->context->watcher.failed |= !dps_array_push(&host->ended_cores, row->own);
+        host->analyzer->watcher.failed |= !dps_array_push(&host->ended_cores, row->own);
 }
 
 /* Adds a row that is still there to the judged figures, as if it left now. */
@@ -121,7 +121,7 @@ static void visit_core(void *context, void *state)
     add_window(host, row->core == &row->own ? &own : &host->whole,
                dps_cpu_windows_last(row->windows));
     if (own.busy.n > 0)
-        host->context->watcher.failed |= !dps_array_push(&host->cores, own);
+        host->analyzer->watcher.failed |= !dps_array_push(&host->cores, own);
 }
 
 static void memory_moved(void *context, void *state, const struct dps_move *move)
@@ -132,7 +132,7 @@ static void memory_moved(void *context, void *state, const struct dps_move *move
         return;
     add_level(host, DPS_LEVEL_MEMORY, used);
     dps_growth_add(&host->memory_growth, move->to_ns, used);
-    dps_timeline_add(&host->context->timeline, &host->memory, move->from_ns, move->to_ns,
+    dps_timeline_add(&host->analyzer->timeline, &host->memory, move->from_ns, move->to_ns,
                      used * (double)(move->to_ns - move->from_ns));
     if (total <= 0)
         return;
@@ -152,7 +152,7 @@ static void load_moved(void *context, void *state, const struct dps_move *move)
 static void switches_moved(void *context, void *state, const struct dps_move *move)
 {
     struct dps_host *host = context;
-    dps_timeline_add(&host->context->timeline, &host->switches, move->from_ns, move->to_ns,
+    dps_timeline_add(&host->analyzer->timeline, &host->switches, move->from_ns, move->to_ns,
                      move->by[0]);
 }
 
@@ -183,14 +183,14 @@ static int compare_cores(const void *a, const void *b)
     return order ?: strverscmp(left->name, right->name);
 }
 
-static void judge(struct dps_analysis_context *context, void *state)
+static void judge(struct dps_analyzer *analyzer, void *state)
 {
     struct dps_host *host = state;
     host->whole = host->running_whole;
     host->cores.n = 0;
     DPS_EACH (core, &host->ended_cores)
-        context->watcher.failed |= !dps_array_push(&host->cores, *core);
-    dps_analysis_visit(context, &dps_host_analysis, visit_core);
+        analyzer->watcher.failed |= !dps_array_push(&host->cores, *core);
+    dps_analysis_visit(analyzer, &dps_host_analysis, visit_core);
     dps_array_sort(&host->cores, compare_cores);
     host->balance = (struct dps_moments){ 0 };
     DPS_EACH (core, &host->cores)
@@ -260,7 +260,7 @@ static void describe_balance(struct dps_result_tables *results, const struct dps
     };
     dps_result_begin(results, "balance", "Balance of the cores", columns, DPS_COUNT(columns));
     if (host->cores.n) {
-        double variation = dps_host_imbalance(host);
+        double variation = dps_moments_variation(&host->balance);
         DPS_RESULT_NUMBERS(results, (double)host->cores.n, variation, variation >= DPS_UNEVEN,
                            host->whole.high.ns, dps_ratio(host->whole.high.ns, host->whole.all.ns));
     }
@@ -294,7 +294,7 @@ static void describe_cores(struct dps_result_tables *results, const struct dps_h
                                      host->has_modes ? "seconds" : "samples"));
 }
 
-static void describe(const struct dps_analysis_context *context, void *state,
+static void describe(const struct dps_analyzer *analyzer, void *state,
                      struct dps_result_tables *results)
 {
     describe_levels(results, state);
@@ -311,8 +311,7 @@ static void free_state(void *state)
         dps_sketch_free(&host->levels[i].sketch);
 }
 
-const struct dps_analysis_class dps_host_analysis = { .name = "the host",
-                                                      .state_size = sizeof(struct dps_host),
+const struct dps_analysis_class dps_host_analysis = { .state_size = sizeof(struct dps_host),
                                                       DPS_WATCHES(watches),
                                                       .judge = judge,
                                                       .describe = describe,

@@ -43,7 +43,7 @@ enum {
 };
 
 struct dps_host {
-    struct dps_analysis_context *context;
+    struct dps_analyzer *analyzer;
     struct dps_core running_whole; /* All cores together, without the windows that are open. */
     DPS_ARRAY(struct dps_core) ended_cores;
     struct dps_host_level {
@@ -67,10 +67,4 @@ struct dps_host {
 static inline double dps_core_share(const struct dps_interval_sums *when, size_t sum)
 {
     return dps_ratio(when->sums[sum], when->sums[DPS_CORE_ELAPSED]);
-}
-
-/* The coefficient of variation of the cores' means. */
-static inline double dps_host_imbalance(const struct dps_host *host)
-{
-    return dps_ratio(dps_moments_deviation(&host->balance, 0), host->balance.mean);
 }

@@ -15,22 +15,27 @@ struct dps_root_qdisc {
     struct dps_root_qdisc *older;
 };
 
-#define LINK_KEY(row)                                                                   \
-    "%s/%s/%s", dps_watched_label(row, "interface"), dps_watched_label(row, "ifindex"), \
-        dps_watched_label(row, "netns")
+static struct dps_slice key_of(struct dps_link_catalog *catalog, const struct dps_watched *row)
+{
+    dps_buf_printf(&catalog->analyzer->key, "%s/%s/%s", dps_watched_label(row, "interface"),
+                   dps_watched_label(row, "ifindex"), dps_watched_label(row, "netns"));
+    return dps_slice_of(dps_scratch_take(&catalog->analyzer->key));
+}
 
 /* NULL if memory ran out. */
 static struct dps_link_facts *add_link(struct dps_link_catalog *catalog,
                                        const struct dps_watched *row)
 {
-    return dps_map_add(&catalog->facts, &catalog->context->watcher.failed, LINK_KEY(row));
+    struct dps_link_facts *link =
+        dps_map_add(&catalog->facts, key_of(catalog, row), (struct dps_link_facts){ 0 });
+    catalog->analyzer->watcher.failed |= !link || catalog->analyzer->key.failed;
+    return link;
 }
 
 struct dps_link_facts dps_link_facts_of(struct dps_link_catalog *catalog,
                                         const struct dps_watched *row)
 {
-    const struct dps_link_facts *link =
-        dps_map_find(&catalog->facts, &catalog->context->watcher.failed, LINK_KEY(row));
+    const struct dps_link_facts *link = dps_map_find(&catalog->facts, key_of(catalog, row));
     return link ? *link : (struct dps_link_facts){ 0 };
 }
 
@@ -51,7 +56,7 @@ static bool kind_joined(void *context, const struct dps_watch *watch, void *stat
         if (link)
             link->stacked_kind = stacked_kinds[i];
         struct dps_slice name = dps_slice_of(dps_watched_label(state, "interface"));
-        catalog->context->watcher.failed |= dps_intern(&catalog->stacked_names, name) == DPS_NO_ID;
+        catalog->analyzer->watcher.failed |= dps_intern(&catalog->stacked_names, name) == DPS_NO_ID;
     }
     return false;
 }
@@ -77,7 +82,7 @@ static void root_left(void *context, void *state)
 {
     struct dps_link_catalog *catalog = context;
     struct dps_link_facts *link = add_link(catalog, state);
-    if (!link || catalog->context->watcher.failed)
+    if (!link || catalog->analyzer->watcher.failed)
         return;
     for (struct dps_root_qdisc **at = &link->roots; *at; at = &(*at)->older) {
         if (*at == state) {
@@ -94,7 +99,7 @@ bool dps_link_root_only_sums(struct dps_link_catalog *catalog, const struct dps_
     const struct dps_watched *own = NULL;
     /* If memory has run out, a root that has been freed may still be in the list. */
     const struct dps_root_qdisc *root = dps_link_facts_of(catalog, qdisc).roots;
-    for (; root && !catalog->context->watcher.failed; root = root->older) {
+    for (; root && !catalog->analyzer->watcher.failed; root = root->older) {
         if (!dps_qdisc_is_class_of(dps_watched_label(qdisc, "parent"),
                                    dps_watched_label(&root->watched, "handle"), true))
             continue;
@@ -158,8 +163,6 @@ static void free_state(void *state)
     dps_intern_free(&catalog->stacked_names);
 }
 
-const struct dps_analysis_class dps_links_analysis = { .name = "links",
-                                                       .state_size =
-                                                           sizeof(struct dps_link_catalog),
-                                                       DPS_WATCHES(watches),
-                                                       .free = free_state };
+const struct dps_analysis_class dps_links_analysis = {
+    .state_size = sizeof(struct dps_link_catalog), DPS_WATCHES(watches), .free = free_state
+};

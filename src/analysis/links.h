@@ -3,7 +3,6 @@
 #pragma once
 
 #include "analysis/analysis.h"
-#include "analysis/map.h"
 #include "metric/driver_counters.h"
 
 struct dps_root_qdisc;
@@ -22,16 +21,16 @@ struct dps_link_facts {
 };
 
 struct dps_link_catalog {
-    struct dps_analysis_context *context;
+    struct dps_analyzer *analyzer;
     bool has_driver_counters, has_xdp_counter; /* Of any link. */
 
     DPS_MAP(struct dps_link_facts) facts;
     struct dps_intern stacked_names;
 };
 
-static inline struct dps_link_catalog *dps_links_of(const struct dps_analysis_context *context)
+static inline struct dps_link_catalog *dps_links_of(const struct dps_analyzer *analyzer)
 {
-    return dps_analysis_state(context, &dps_links_analysis);
+    return dps_analysis_state(analyzer, &dps_links_analysis);
 }
 
 /* What is known of the link that a row of the nic or qdisc source belongs to; perhaps all zeros. */

@@ -4,10 +4,9 @@
 
 #define MIN_HOST_GROWTH_NS (30 * DPS_SECOND)
 
-static void find_process_growth(struct dps_analysis_context *context,
-                                const struct dps_consumer *process)
+static void find_process_growth(struct dps_analyzer *analyzer, const struct dps_consumer *process)
 {
-    struct dps_findings *out = context->findings;
+    struct dps_findings *out = analyzer->findings;
     const struct dps_growth *growth = &process->rss_growth;
     double seconds = (double)(growth->end_ns - growth->start_ns) / 1e9;
     dps_buf_puts(&out->subject, process->name);
@@ -19,7 +18,7 @@ static void find_process_growth(struct dps_analysis_context *context,
                    dps_human_bytes(growth->peak).text,
                    dps_human_bytes((growth->peak - growth->first) / seconds).text);
     dps_analysis_find(
-        context, (struct dps_interval_sums){ growth->start_ns, growth->end_ns },
+        analyzer, (struct dps_interval_sums){ growth->start_ns, growth->end_ns },
         (struct dps_finding){
             "memory_growth", DPS_HINT, .score = 38 + process->rank / (process->rank + 0x1p30),
             .advice = "Record for longer: a cache levels off, and a leak or a backlog "
@@ -29,7 +28,7 @@ static void find_process_growth(struct dps_analysis_context *context,
 
 static void find_memory_shortage(const struct dps_host *host)
 {
-    struct dps_findings *out = host->context->findings;
+    struct dps_findings *out = host->analyzer->findings;
     const struct dps_moments *share = &host->levels[DPS_LEVEL_MEMORY_SHARE].moments;
     if (share->mean <= DPS_HIGH_SHARE)
         return;
@@ -37,7 +36,7 @@ static void find_memory_shortage(const struct dps_host *host)
     dps_buf_printf(&out->evidence, "%s of %s was in use on average, and %s at the peak.",
                    dps_human_share(share->mean).text, dps_human_bytes(host->memory_total).text,
                    dps_human_share(share->max).text);
-    dps_analysis_find(host->context, host->memory_high,
+    dps_analysis_find(host->analyzer, host->memory_high,
                       (struct dps_finding){
                           "memory_high", DPS_HINT, .score = 45 * share->mean,
                           .advice = "Look for swapping and major faults. Huge pages count as used "
@@ -48,7 +47,7 @@ static void find_memory_shortage(const struct dps_host *host)
 /* 'explained' is the growth that processes have been found to cause. */
 static void find_host_growth(const struct dps_host *host, double explained)
 {
-    struct dps_findings *out = host->context->findings;
+    struct dps_findings *out = host->analyzer->findings;
     const struct dps_growth *growth = &host->memory_growth;
     double rise = dps_growth_steady(growth);
     if (growth->end_ns - growth->start_ns < MIN_HOST_GROWTH_NS || explained > rise / 2 ||
@@ -59,7 +58,7 @@ static void find_host_growth(const struct dps_host *host, double explained)
     dps_buf_printf(&out->evidence, "It went from %s to %s, and grew in every quarter of the time.",
                    dps_human_bytes(growth->first).text, dps_human_bytes(growth->peak).text);
     dps_analysis_find(
-        host->context, (struct dps_interval_sums){ growth->start_ns, growth->end_ns },
+        host->analyzer, (struct dps_interval_sums){ growth->start_ns, growth->end_ns },
         (struct dps_finding){
             "memory_growth", DPS_HINT, .score = 37,
             .advice = "Follow every process with '-s +process'. If none grows, look at "
@@ -67,17 +66,17 @@ static void find_host_growth(const struct dps_host *host, double explained)
             .metrics = { "memory.used_bytes", "memory.slab_bytes", "memory.shared_bytes" } });
 }
 
-static void judge(struct dps_analysis_context *context, void *state)
+static void judge(struct dps_analyzer *analyzer, void *state)
 {
-    const struct dps_host *host = dps_analysis_state(context, &dps_host_analysis);
-    const struct dps_consumers *consumers = dps_analysis_state(context, &dps_consumers_analysis);
+    const struct dps_host *host = dps_analysis_state(analyzer, &dps_host_analysis);
+    const struct dps_consumers *consumers = dps_analysis_state(analyzer, &dps_consumers_analysis);
     double explained = 0;
     for (size_t i = 0; i < consumers->all.growing.n; i++) {
-        find_process_growth(context, &consumers->all.growing.at[i]);
+        find_process_growth(analyzer, &consumers->all.growing.at[i]);
         explained += consumers->all.growing.at[i].rank;
     }
     find_memory_shortage(host);
     find_host_growth(host, explained);
 }
 
-const struct dps_analysis_class dps_memory_analysis = { .name = "memory", .judge = judge };
+const struct dps_analysis_class dps_memory_analysis = { .judge = judge };

@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "analysis/accumulators.h"
-#include "metric/format.h"
+#include "analysis/analysis.h"
+#include "series/histogram.h"
 
 #define ROWS_KEPT 10
 
@@ -20,12 +20,6 @@ static double sum_of(const struct dps_stats_table *stats, const struct dps_stats
             sum = isnan(sum) ? figure : sum + figure;
     }
     return sum;
-}
-
-static bool is_shown(const struct dps_stats_table *stats, const struct dps_column *column)
-{
-    return !(column->flags & DPS_COLUMN_RANK_ONLY) &&
-           !((column->sum | column->per) & ~stats->chosen);
 }
 
 static void put_figure(struct dps_result_tables *results, const struct dps_stats_table *stats,
@@ -49,26 +43,6 @@ static const char *lower(struct dps_result_tables *results, const char *heading)
     return text;
 }
 
-static void begin(struct dps_result_tables *results, const struct dps_stats_table *stats,
-                  size_t n_active)
-{
-    const struct dps_table *table = stats->row_map.table;
-    struct dps_result_column columns[1 + DPS_MAX_COLUMNS] = { { NULL, "name" } };
-    size_t n = 1;
-    for (size_t i = 0; i < table->n_columns; i++) {
-        const char *heading = table->columns[i].heading;
-        if (is_shown(stats, &table->columns[i]))
-            columns[n++] =
-                (struct dps_result_column){ NULL, lower(results, heading), dps_human_count };
-    }
-    const char *title = dps_result_printf(results, "Means of %s", table->name);
-    if (n_active > ROWS_KEPT)
-        title = dps_result_printf(results, "%s: the top %d of %s", title, ROWS_KEPT,
-                                  dps_human_exact(n_active).text);
-    /* Headings make poor keys, and the series have the same figures with labels and units. */
-    dps_result_begin(results, NULL, title, columns, n);
-}
-
 /* Rows rank by the total of the first column.  Those in which only other columns moved come last.
  */
 static double rank_of(const struct dps_stats_table *stats, const struct dps_stats_row *row)
@@ -84,6 +58,21 @@ static double rank_of(const struct dps_stats_table *stats, const struct dps_stat
 
 static void describe_table(struct dps_result_tables *results, const struct dps_stats_table *stats)
 {
+    const struct dps_table *table = stats->row_map.table;
+    struct dps_result_column columns[1 + DPS_MAX_COLUMNS] = { { NULL, "name" } };
+    const struct dps_column *shown[DPS_MAX_COLUMNS];
+    size_t n_shown = 0;
+    for (size_t i = 0; i < table->n_columns; i++) {
+        const struct dps_column *column = &table->columns[i];
+        if (column->flags & DPS_COLUMN_RANK_ONLY || (column->sum | column->per) & ~stats->chosen)
+            continue;
+        shown[n_shown++] = column;
+        columns[n_shown] =
+            (struct dps_result_column){ NULL, lower(results, column->heading), dps_human_count };
+    }
+    if (!n_shown)
+        return;
+
     struct ranked {
         double rank;
         const struct dps_stats_row *row;
@@ -97,16 +86,16 @@ static void describe_table(struct dps_result_tables *results, const struct dps_s
             dps_best_offer(&best, &ranked);
     }
 
-    const struct dps_table *table = stats->row_map.table;
+    /* Headings make poor keys, and the series have the same figures with labels and units. */
+    const char *title = dps_result_printf(results, "Means of %s", table->name);
+    dps_result_begin(results, NULL, dps_title_of_top(results, title, best.n, n_active), columns,
+                     1 + n_shown);
     struct dps_buf name = { 0 };
-    begin(results, stats, n_active);
     for (size_t i = 0; i < best.n; i++) {
         const char *text = dps_format_row(table, best.at[i].row->member.row, &name);
         dps_result_text(results, *text ? text : "-");
-        for (size_t j = 0; j < table->n_columns; j++) {
-            if (is_shown(stats, &table->columns[j]))
-                put_figure(results, stats, best.at[i].row, &table->columns[j]);
-        }
+        for (size_t j = 0; j < n_shown; j++)
+            put_figure(results, stats, best.at[i].row, shown[j]);
     }
     dps_result_end(results, false, NULL);
     results->failed |= name.failed;
@@ -116,12 +105,9 @@ static void describe_table(struct dps_result_tables *results, const struct dps_s
 void dps_describe_rates(struct dps_result_tables *results, const struct dps_stats *stats)
 {
     DPS_EACH (each, &stats->tables) {
-        const struct dps_table *table = each->row_map.table;
-        bool any_shown = false;
-        for (size_t i = 0; i < table->n_columns; i++)
-            any_shown |= is_shown(each, &table->columns[i]);
-        if (any_shown &&
-            dps_slice_index(dps_slice_of(table->source), "cpu memory process bpf perf sampler") < 0)
+        struct dps_slice source = dps_slice_of(each->row_map.table->source);
+        if (dps_slice_index(source, "cpu memory process bpf perf sampler") < 0 &&
+            !dps_table_is_histogram(each->row_map.table))
             describe_table(results, each);
     }
 }

@@ -1,14 +1,13 @@
 #include "analysis/slow_path.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #include "analysis/analysis.h"
-#include "analysis/map.h"
 
 #define PLACES_FOUND 3
 
 struct slow_path_kind {
-    struct dps_watch watch;
     const char *labels[4]; /* Rows with the same values of these are one place. */
     struct dps_burst_rule rule;
     double min_count;  /* In all bursts together. */
@@ -20,24 +19,60 @@ struct slow_path_kind {
     bool states_share_of_run;
 };
 
+static const struct slow_path_kind pipe_misses = {
+    .labels = { "pipe", "pipe_id", "port", "pid" },
+    .rule = { .min_rate = 10, .min_share = 0.01 },
+    .min_count = 100,
+    .title = "%s packets matched no entry of DOCA pipe %s",
+    .whole = "counted packets",
+    .finding = { "doca_misses", DPS_HINT, .score = 42,
+                 .advice = "Unless its miss path is meant to carry traffic, entries are lacking, "
+                           "late or aged out. Compare its match with the packets.",
+                 .metrics = { "doca.packets", "doca.pipe_entries" } },
+};
+
+static const struct slow_path_kind ovs_upcalls = {
+    .labels = { "datapath" },
+    .rule = { .min_rate = 100, .min_share = 0.01 },
+    .min_count = 500,
+    .title = "%s packets needed an upcall in Open vSwitch's %s",
+    .whole = "packets",
+    .finding = { "ovs_upcalls", DPS_HINT, .score = 44,
+                 .advice =
+                     "An upcall costs far more than a hit. Give 'ovs-appctl dpctl/dump-flows' "
+                     "to 'dpscope flows' to see which fields keep the flows narrow.",
+                 .metrics = { "ovs.datapath_misses", "ovs.datapath_hits", "ovs.datapath_flows" } },
+    .states_share_of_run = true,
+};
+
+static const struct slow_path_kind tcp_retransmits = {
+    .labels = { "netns" },
+    .rule = { .min_rate = 10, .min_share = 0.01 },
+    .min_count = 100,
+    .title = "TCP sent %s segments again%.0s",
+    .whole = "segments sent",
+    .finding = { "tcp_retransmits", DPS_LOSS, .score = 48,
+                 .advice = "Packets are lost or reordered, here or along the path: 'ss -ti' shows "
+                           "on which connections.",
+                 .metrics = { "drop.tcp_retransmits", "drop.tcp_sent_segments",
+                              "drop.tcp_timeouts" } },
+};
+
 /* A pipe, a datapath or a namespace.  Its key in the map names it: " in pipe p, port 0". */
 struct slow_place {
     const struct slow_path_kind *kind;
-    char *subject;
+    char subject[DPS_NAME_BYTES];
     struct dps_burst burst;
     double whole_of_run; /* NaN if some of it was not measured. */
 };
 
 struct slow_paths {
-    struct dps_analysis_context *context;
+    struct dps_analyzer *analyzer;
     DPS_MAP(struct slow_place) places;
-    struct dps_buf name;
-    size_t last_found; /* The rows of one pipe come in runs, and can be a million. */
 };
 
 struct slow_path_row {
     struct dps_watched watched;
-    const struct slow_path_kind *kind;
     uint32_t place; /* DPS_NO_ID until the row first moves, which most never do. */
     bool is_miss;
 };
@@ -46,45 +81,42 @@ static bool row_joined(void *context, const struct dps_watch *watch, void *state
 {
     struct slow_path_row *row = state;
     const char *doca_kind = dps_watched_label(state, "kind");
-    row->kind = (const struct slow_path_kind *)watch;
     row->place = DPS_NO_ID;
     row->is_miss = !strcmp(doca_kind, "miss");
     return strcmp(doca_kind, "shared") != 0;
 }
 
-static struct slow_place *find_place(struct slow_paths *paths, struct slow_path_row *row)
+static struct slow_place *find_place(struct slow_paths *paths, const struct slow_path_kind *kind,
+                                     struct slow_path_row *row)
 {
-    const struct slow_path_kind *kind = row->kind;
-    struct dps_buf *name = &paths->name;
-    dps_buf_clear(name);
+    struct dps_buf *name = &paths->analyzer->key;
     for (size_t i = 0; i < DPS_COUNT(kind->labels) && kind->labels[i]; i++) {
         const char *value = dps_watched_label(&row->watched, kind->labels[i]);
         const char *parts[] = { name->len ? ", " : " in ", kind->labels[i], " ", value };
         for (size_t j = 0; *value && j < DPS_COUNT(parts); j++)
             dps_buf_puts(name, parts[j]);
     }
-    struct slow_place *place = paths->places.n ? &paths->places.at[paths->last_found] : NULL;
-    if (!place || strcmp(dps_map_key(&paths->places, place), dps_buf_str(name)) != 0)
-        place =
-            dps_map_add(&paths->places, &paths->context->watcher.failed, "%s", dps_buf_str(name));
+    struct slow_place *place = dps_map_add(&paths->places, dps_name_key(dps_scratch_take(name)),
+                                           (struct slow_place){ .kind = kind });
+    paths->analyzer->watcher.failed |= !place;
     if (!place)
         return NULL;
-    if (!place->kind)
-        *place =
-            (struct slow_place){ kind, strdup(dps_watched_label(&row->watched, kind->labels[0])) };
-    paths->context->watcher.failed |= name->failed || !place->subject;
-    paths->last_found = row->place = (uint32_t)(place - paths->places.at);
+    if (!*place->subject)
+        snprintf(place->subject, sizeof place->subject, "%s",
+                 dps_watched_label(&row->watched, kind->labels[0]));
+    row->place = (uint32_t)(place - paths->places.at);
     return place;
 }
 
 /* Returns the row's place, or NULL if memory ran out. */
-static struct slow_place *add(struct slow_paths *paths, struct slow_path_row *row,
-                              const struct dps_move *move, double part, double whole)
+static struct slow_place *add(struct slow_paths *paths, const struct slow_path_kind *kind,
+                              struct slow_path_row *row, const struct dps_move *move, double part,
+                              double whole)
 {
     struct slow_place *place =
-        row->place == DPS_NO_ID ? find_place(paths, row) : &paths->places.at[row->place];
+        row->place == DPS_NO_ID ? find_place(paths, kind, row) : &paths->places.at[row->place];
     if (place) {
-        dps_burst_add(&place->burst, &place->kind->rule, move, part, whole);
+        dps_burst_add(&place->burst, &kind->rule, move, part, whole);
         place->whole_of_run += whole;
     }
     return place;
@@ -92,14 +124,14 @@ static struct slow_place *add(struct slow_paths *paths, struct slow_path_row *ro
 
 static void pipe_moved(void *context, void *state, const struct dps_move *move)
 {
-    add(context, state, move, ((struct slow_path_row *)state)->is_miss ? move->by[0] : 0,
-        move->by[0]);
+    struct slow_path_row *row = state;
+    add(context, &pipe_misses, row, move, row->is_miss ? move->by[0] : 0, move->by[0]);
 }
 
-/* The second counter is of the packets that took the fast path. */
-static void pair_moved(void *context, void *state, const struct dps_move *move)
+/* The count of sent segments leaves out those that were sent again. */
+static void tcp_moved(void *context, void *state, const struct dps_move *move)
 {
-    add(context, state, move, move->by[0], move->by[0] + move->by[1]);
+    add(context, &tcp_retransmits, state, move, move->by[0], move->by[0] + move->by[1]);
 }
 
 bool dps_lost_means_failed_upcalls(const struct dps_watched *datapath, bool has_masks)
@@ -126,80 +158,40 @@ static void datapath_moved(void *context, void *state, const struct dps_move *mo
     if (dps_lost_means_failed_upcalls(state, move->known & DPS_BIT(MASKS)))
         upcalls += move->by[LOST];
     bool is_by_ports = move->known & DPS_BIT(OFFLOADED) && move->known & DPS_BIT(RX_PACKETS);
-    struct slow_place *place = add(context, state, move, upcalls,
+    struct slow_place *place = add(context, &ovs_upcalls, state, move, upcalls,
                                    is_by_ports ? move->by[RX_PACKETS] : upcalls + move->by[HITS]);
     if (place && !is_by_ports && move->by[OFFLOADED] > 0)
         place->whole_of_run = NAN;
 }
 
-static const struct slow_path_kind kinds[] = {
-    { { { "doca.packets" },
-        sizeof(struct slow_path_row),
-        row_joined,
-        pipe_moved,
-        .skips_rest = true },
-      .labels = { "pipe", "pipe_id", "port", "pid" },
-      .rule = { .min_rate = 10, .min_share = 0.01 },
-      .min_count = 100,
-      .title = "%s packets matched no entry of DOCA pipe %s",
-      .whole = "counted packets",
-      .finding = { "doca_misses", DPS_HINT, .score = 42,
-                   .advice = "Unless its miss path is meant to carry traffic, entries are lacking, "
-                             "late or "
-                             "aged out. Compare its match with the packets.",
-                   .metrics = { "doca.packets", "doca.pipe_entries" } } },
-    { { { [MISSES] = "ovs.datapath_misses",
-          [HITS] = "ovs.datapath_hits",
-          [LOST] = "ovs.datapath_lost",
-          [MASKS] = "ovs.datapath_masks",
-          [OFFLOADED] = "ovs.datapath_offloaded_flows",
-          [RX_PACKETS] = "ovs.datapath_rx_packets" },
-        sizeof(struct slow_path_row),
-        row_joined,
-        datapath_moved,
-        .skips_rest = true },
-      .labels = { "datapath" },
-      .rule = { .min_rate = 100, .min_share = 0.01 },
-      .min_count = 500,
-      .title = "%s packets needed an upcall in Open vSwitch's %s",
-      .whole = "packets",
-      .finding = { "ovs_upcalls", DPS_HINT, .score = 44,
-                   .advice =
-                       "An upcall costs far more than a hit. Give 'ovs-appctl dpctl/dump-flows' to "
-                       "'dpscope flows' to see which fields keep the flows narrow.",
-                   .metrics = { "ovs.datapath_misses", "ovs.datapath_hits",
-                                "ovs.datapath_flows" } },
-      .states_share_of_run = true },
-    { { { "drop.tcp_retransmits", "drop.tcp_sent_segments" },
-        sizeof(struct slow_path_row),
-        row_joined,
-        pair_moved,
-        .skips_rest = true },
-      .labels = { "netns" },
-      .rule = { .min_rate = 10, .min_share = 0.01 },
-      .min_count = 100,
-      .title = "TCP sent %s segments again%.0s",
-      .whole = "segments sent",
-      .finding = { "tcp_retransmits", DPS_LOSS, .score = 48,
-                   .advice = "Packets are lost or reordered, here or along the path: 'ss -ti' "
-                             "shows on which "
-                             "connections.",
-                   .metrics = { "drop.tcp_retransmits", "drop.tcp_sent_segments",
-                                "drop.tcp_timeouts" } } },
+static const struct dps_watch watches[] = {
+    { { "doca.packets" },
+      sizeof(struct slow_path_row),
+      row_joined,
+      pipe_moved,
+      .skips_rest = true },
+    { { [MISSES] = "ovs.datapath_misses",
+        [HITS] = "ovs.datapath_hits",
+        [LOST] = "ovs.datapath_lost",
+        [MASKS] = "ovs.datapath_masks",
+        [OFFLOADED] = "ovs.datapath_offloaded_flows",
+        [RX_PACKETS] = "ovs.datapath_rx_packets" },
+      sizeof(struct slow_path_row),
+      row_joined,
+      datapath_moved,
+      .skips_rest = true },
+    { { "drop.tcp_retransmits", "drop.tcp_sent_segments" },
+      sizeof(struct slow_path_row),
+      row_joined,
+      tcp_moved,
+      .skips_rest = true },
 };
 
-static void start(void *state)
-{
-    struct slow_paths *paths = state;
-    for (size_t i = 0; i < DPS_COUNT(kinds); i++)
-        dps_watcher_order(&paths->context->watcher, &kinds[i].watch, paths);
-}
-
-static void find_slow_path(struct dps_analysis_context *context, const struct slow_place *place,
+static void find_slow_path(struct dps_analyzer *analyzer, const struct slow_place *place,
                            const char *name)
 {
     const struct slow_path_kind *kind = place->kind;
-    struct dps_findings *out = context->findings;
+    struct dps_findings *out = analyzer->findings;
     struct dps_burst burst = dps_burst_closed(place->burst, &kind->rule);
     double part = burst.bursts.sums[DPS_PART];
     double whole = kind->states_share_of_run ? place->whole_of_run : burst.bursts.sums[DPS_WHOLE];
@@ -222,40 +214,39 @@ static void find_slow_path(struct dps_analysis_context *context, const struct sl
     struct dps_finding finding = kind->finding;
     if (!isnan(place->whole_of_run))
         finding.score += 30 * part / DPS_MAX(part, burst.bursts.sums[DPS_WHOLE]);
-    dps_analysis_find(context, burst.bursts, finding);
+    dps_analysis_find(analyzer, burst.bursts, finding);
 }
 
-static void judge(struct dps_analysis_context *context, void *state)
+static void find_worst(const struct slow_paths *paths, const struct slow_path_kind *kind)
 {
-    const struct slow_paths *paths = state;
-    for (const struct slow_path_kind *kind = kinds; kind < kinds + DPS_COUNT(kinds); kind++) {
-        struct slow_candidate {
-            double count;
-            const struct slow_place *place;
-        };
-        DPS_BEST(struct slow_candidate, PLACES_FOUND) worst = { 0 };
-        DPS_EACH (place, &paths->places) {
-            double count = dps_burst_closed(place->burst, &kind->rule).bursts.sums[DPS_PART];
-            if (place->kind == kind && count >= kind->min_count)
-                dps_best_offer(&worst, &((struct slow_candidate){ count, place }));
-        }
-        for (size_t i = 0; i < worst.n; i++)
-            find_slow_path(context, worst.at[i].place,
-                           dps_map_key(&paths->places, worst.at[i].place));
+    struct slow_candidate {
+        double count;
+        const struct slow_place *place;
+    };
+    DPS_BEST(struct slow_candidate, PLACES_FOUND) worst = { 0 };
+    DPS_EACH (place, &paths->places) {
+        double count = dps_burst_closed(place->burst, &kind->rule).bursts.sums[DPS_PART];
+        if (place->kind == kind && count >= kind->min_count)
+            dps_best_offer(&worst, &((struct slow_candidate){ count, place }));
     }
+    for (size_t i = 0; i < worst.n; i++)
+        find_slow_path(paths->analyzer, worst.at[i].place,
+                       dps_name_of(&paths->places, worst.at[i].place));
+}
+
+static void judge(struct dps_analyzer *analyzer, void *state)
+{
+    find_worst(state, &pipe_misses);
+    find_worst(state, &ovs_upcalls);
+    find_worst(state, &tcp_retransmits);
 }
 
 static void free_state(void *state)
 {
-    struct slow_paths *paths = state;
-    DPS_EACH (place, &paths->places)
-        free(place->subject);
-    dps_map_free(&paths->places);
-    dps_buf_free(&paths->name);
+    dps_map_free(&((struct slow_paths *)state)->places);
 }
 
-const struct dps_analysis_class dps_slow_path_analysis = { .name = "slow paths",
-                                                           .state_size = sizeof(struct slow_paths),
-                                                           .start = start,
+const struct dps_analysis_class dps_slow_path_analysis = { .state_size = sizeof(struct slow_paths),
+                                                           DPS_WATCHES(watches),
                                                            .judge = judge,
                                                            .free = free_state };

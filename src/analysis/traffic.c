@@ -21,18 +21,19 @@ struct dps_traffic_node {
     double packets;           /* Of the group whose root it is, as of the last update. */
 };
 
-/* One row's packets, which are kept after the row has left. */
+/* The packets of an interface under one name, which are kept after its rows have left. */
 struct dps_traffic_link {
+    const char *name;
     uint32_t node;
     unsigned chosen, counted; /* RX and TX. */
+    bool is_loopback;
     struct dps_line *line;
-    char name[];
 };
 
+/* A row has one of these for each of its counts of packets. */
 struct link_row {
     struct dps_watched watched;
-    struct dps_traffic_link *link;
-    bool is_loopback;
+    size_t link;
 };
 
 struct note_row {
@@ -40,23 +41,26 @@ struct note_row {
     uint32_t node;
 };
 
-static uint32_t find_node(struct dps_traffic *traffic, const char *realm, const char *number)
+static uint32_t find_node(struct dps_traffic *traffic, const char *realm, struct dps_slice id)
 {
-    uint32_t n_nodes = (uint32_t)traffic->nodes.n;
+    struct dps_traffic_node fresh = { .group = (uint32_t)traffic->nodes.n,
+                                      .master = DPS_NO_ID,
+                                      .peer = DPS_NO_ID };
+    dps_buf_clear(&traffic->text);
+    dps_buf_printf(&traffic->text, "%s/", realm);
+    dps_buf_put_slice(&traffic->text, id);
     struct dps_traffic_node *node =
-        *number ? dps_map_add(&traffic->nodes, &traffic->watcher->failed, "%s/%s", realm, number)
-                : NULL;
-    if (node && traffic->nodes.n > n_nodes)
-        *node =
-            (struct dps_traffic_node){ .group = n_nodes, .master = DPS_NO_ID, .peer = DPS_NO_ID };
+        dps_map_add(&traffic->nodes, dps_buf_slice(&traffic->text), fresh);
+    traffic->watcher->failed |= !node || traffic->text.failed;
     return node ? (uint32_t)(node - traffic->nodes.at) : DPS_NO_ID;
 }
 
-static uint32_t node_by(struct dps_traffic *traffic, const struct dps_watched *watched,
+/* The kernel's interface that a label names, or DPS_NO_ID if the label is empty. */
+static uint32_t node_by(struct dps_traffic *traffic, const struct dps_watched *row,
                         const char *label)
 {
-    return find_node(traffic, dps_watched_label(watched, "netns"),
-                     dps_watched_label(watched, label));
+    struct dps_slice id = dps_slice_of(dps_watched_label(row, label));
+    return id.len ? find_node(traffic, dps_watched_label(row, "netns"), id) : DPS_NO_ID;
 }
 
 static uint32_t group_of(struct dps_traffic *traffic, uint32_t id)
@@ -120,77 +124,57 @@ static unsigned match(char *pattern, const char *name)
     return matches ? directions : 0;
 }
 
-/* Puts the name of a row's link into 'traffic->text', and returns its node.  The kernel's
- * interfaces are NAME or NETNS/NAME.  Any other source's row is SOURCE/NAME, and a group of its
- * own. */
-static uint32_t identify(struct dps_traffic *traffic, struct link_row *row)
+/* Puts the name of a row's link into 'name'.  The kernel's interfaces are NAME or NETNS/NAME.  Any
+ * other source's row is SOURCE/NAME, and a group of its own. */
+static struct dps_traffic_link identify(struct dps_traffic *traffic, const struct dps_watched *row,
+                                        struct dps_buf *name)
 {
-    const struct dps_watched *watched = &row->watched;
-    const char *realm = watched->table->source, *name;
-    struct dps_buf labels = { 0 };
-    uint32_t node;
+    const struct dps_row *labels = row->member.row;
+    const char *realm = row->table->source, *own;
+    struct dps_traffic_link link = { 0 };
     if (!strcmp(realm, "nic")) {
-        const char *ifindex = dps_watched_label(watched, "ifindex");
-        realm = dps_watched_label(watched, "netns");
-        name = dps_watched_label(watched, "interface");
-        node = find_node(traffic, realm, *ifindex ? ifindex : name);
-        row->is_loopback = !strcmp(name, "lo");
+        realm = dps_watched_label(row, "netns");
+        own = dps_watched_label(row, "interface");
+        link.node =
+            node_by(traffic, row, *dps_watched_label(row, "ifindex") ? "ifindex" : "interface");
+        link.is_loopback = !strcmp(own, "lo");
     } else {
-        for (size_t i = 0; i < watched->table->n_labels; i++)
-            dps_buf_printf(&labels, "/%s", dps_row_label(watched->member.row, i));
-        node = find_node(traffic, watched->table->name, labels.len ? dps_buf_str(&labels) : "/");
-        name = dps_watched_label(watched, "device");
-        name = *name ? name : dps_watched_label(watched, "port");
-        name = *name ? name : dps_format_row(watched->table, watched->member.row, &labels);
+        link.node = find_node(traffic, row->table->name,
+                              (struct dps_slice){ labels->labels, labels->labels_len });
+        own = dps_watched_label(row, "device");
+        own = *own ? own : dps_watched_label(row, "port");
+        own = *own ? own : dps_format_row(row->table, labels, &traffic->text);
     }
-    dps_buf_clear(&traffic->text);
-    dps_buf_printf(&traffic->text, "%s%s%s", realm, *realm && *name ? "/" : "", name);
-    traffic->watcher->failed |= labels.failed || traffic->text.failed;
-    dps_buf_free(&labels);
-    return node;
+    dps_buf_printf(name, "%s%s%s", realm, *realm && *own ? "/" : "", own);
+    link.chosen = traffic->patterns.n ? 0 : RX | TX;
+    DPS_EACH (pattern, &traffic->patterns)
+        link.chosen |= match(*pattern, dps_buf_str(name));
+    return link;
 }
 
 static bool link_joined(void *context, const struct dps_watch *watch, void *state)
 {
     struct dps_traffic *traffic = context;
     struct link_row *row = state;
-    uint32_t node = identify(traffic, row);
-    const char *name = dps_buf_str(&traffic->text);
-    unsigned chosen = traffic->patterns.n ? 0 : RX | TX;
-    DPS_EACH (pattern, &traffic->patterns)
-        chosen |= match(*pattern, name);
-    if (!chosen || node == DPS_NO_ID || row->watched.member.row->flags & DPS_ROW_TOTAL)
-        return false;
-
-    row->link = malloc(sizeof *row->link + strlen(name) + 1);
-    if (!row->link || !dps_array_push(&traffic->links, row->link)) {
-        free(row->link);
-        traffic->watcher->failed = true;
-        return false;
+    struct dps_buf key = { 0 };
+    struct dps_traffic_link fresh = identify(traffic, &row->watched, &key), *link = NULL;
+    dps_buf_printf(&key, "%c%u", '\0', fresh.node);
+    if (fresh.chosen && fresh.node != DPS_NO_ID &&
+        !(row->watched.member.row->flags & DPS_ROW_TOTAL)) {
+        link = key.failed ? NULL : dps_map_add(&traffic->links, dps_buf_slice(&key), fresh);
+        traffic->watcher->failed |= !link;
     }
-    *row->link = (struct dps_traffic_link){ .node = node, .chosen = chosen };
-    memcpy(row->link->name, name, strlen(name) + 1);
-    update_node(traffic, node, traffic->nodes.at[node].master, 1);
+    traffic->watcher->failed |= key.failed || traffic->text.failed;
+    dps_buf_free(&key);
+    if (!link)
+        return false;
+    link->name = dps_name_of(&traffic->links, link);
+    row->link = (size_t)(link - traffic->links.at);
+
+    /* An interface is there for as long as its count of received packets is. */
+    if (watch->left)
+        update_node(traffic, link->node, traffic->nodes.at[link->node].master, 1);
     return true;
-}
-
-/* The index of a table's first metric with that role, or SIZE_MAX. */
-static size_t first_with_role(const struct dps_table *table, enum dps_metric_role role)
-{
-    for (size_t i = 0; i < table->n_metrics; i++) {
-        if (table->metrics[i].role == role)
-            return i;
-    }
-    return SIZE_MAX;
-}
-
-/* A table's first count of sent packets is followed along with its received ones, if it has any. */
-static bool sender_joined(void *context, const struct dps_watch *watch, void *state)
-{
-    const struct dps_watched *row = state;
-    return (first_with_role(row->table, DPS_METRIC_PACKETS_IN) == SIZE_MAX ||
-            first_with_role(row->table, DPS_METRIC_PACKETS_OUT) != row->metric) &&
-           link_joined(context, watch, state);
 }
 
 static bool counts(const struct dps_traffic *traffic, uint32_t id)
@@ -205,11 +189,12 @@ static void join(struct dps_traffic *traffic, uint32_t a, uint32_t b)
 
 /* Returns the directions in which a link's packets are new to its group.  It also joins the link to
  * the groups of its master and its peer. */
-static unsigned entering_directions(struct dps_traffic *traffic, const struct link_row *row)
+static unsigned entering_directions(struct dps_traffic *traffic,
+                                    const struct dps_traffic_link *link)
 {
-    uint32_t id = row->link->node;
+    uint32_t id = link->node;
     const struct dps_traffic_node *node = &traffic->nodes.at[id];
-    unsigned directions = row->is_loopback || node->n_ports ? TX : RX | TX;
+    unsigned directions = link->is_loopback || node->n_ports ? TX : RX | TX;
 
     /* A master that was deleted in this interval may have no row left. */
     if (node->master != DPS_NO_ID && traffic->nodes.at[node->master].has_counted) {
@@ -222,43 +207,30 @@ static unsigned entering_directions(struct dps_traffic *traffic, const struct li
     } else if (counts(traffic, node->peer) && traffic->patterns.n) {
         directions = 0; /* The link below this VLAN, or the like, has them all. */
     }
-    return row->link->chosen == (RX | TX) ? directions : row->link->chosen;
+    return link->chosen == (RX | TX) ? directions : link->chosen;
 }
 
-static void add_packets(struct dps_traffic *traffic, const struct link_row *row,
-                        const struct dps_move *move, double received, double sent)
-{
-    unsigned directions = entering_directions(traffic, row);
-    directions &= (received > 0 ? RX : 0) | (sent > 0 ? TX : 0);
-    row->link->counted |= directions;
-    if (directions)
-        dps_timeline_add(traffic->timeline, &row->link->line, move->from_ns, move->to_ns,
-                         (directions & RX ? received : 0) + (directions & TX ? sent : 0));
-}
-
-/* If a table has several counts of received packets, the sent ones count with only the first. */
 static void link_moved(void *context, void *state, const struct dps_move *move)
 {
-    const struct dps_watched *row = state;
-    bool is_first = first_with_role(row->table, DPS_METRIC_PACKETS_IN) == row->metric;
-    add_packets(context, state, move, move->by[0], is_first ? move->by[1] : 0);
-}
-
-static void sender_moved(void *context, void *state, const struct dps_move *move)
-{
-    add_packets(context, state, move, 0, move->by[0]);
+    struct dps_traffic *traffic = context;
+    struct dps_traffic_link *link = &traffic->links.at[((struct link_row *)state)->link];
+    unsigned direction = dps_watched_metric(state)->role == DPS_METRIC_PACKETS_IN ? RX : TX;
+    if (!(entering_directions(traffic, link) & direction))
+        return;
+    link->counted |= direction;
+    dps_timeline_add(traffic->timeline, &link->line, move->from_ns, move->to_ns, move->by[0]);
 }
 
 static void link_left(void *context, void *state)
 {
     struct dps_traffic *traffic = context;
-    uint32_t node = ((struct link_row *)state)->link->node;
+    uint32_t node = traffic->links.at[((struct link_row *)state)->link].node;
     update_node(traffic, node, traffic->nodes.at[node].master, -1);
 }
 
 static const struct dps_watch watches[] = {
     { { "nic.link_info" }, sizeof(struct note_row), note_joined, .left = note_left },
-    { .roles = { DPS_METRIC_PACKETS_IN, DPS_METRIC_PACKETS_OUT },
+    { .roles = { DPS_METRIC_PACKETS_IN },
       .size = sizeof(struct link_row),
       link_joined,
       link_moved,
@@ -266,9 +238,8 @@ static const struct dps_watch watches[] = {
       .skips_rest = true },
     { .roles = { DPS_METRIC_PACKETS_OUT },
       .size = sizeof(struct link_row),
-      sender_joined,
-      sender_moved,
-      link_left,
+      link_joined,
+      link_moved,
       .skips_rest = true },
 };
 
@@ -287,7 +258,7 @@ int dps_traffic_check_choice(const struct dps_traffic *traffic, struct dps_error
     DPS_EACH (pattern, &traffic->patterns) {
         bool matched = false;
         DPS_EACH (link, &traffic->links)
-            matched |= match(*pattern, (*link)->name) != 0;
+            matched |= match(*pattern, link->name) != 0;
         if (matched)
             continue;
         dps_reject(err, -ENOENT, "no interface of the recording matches '%s'", *pattern);
@@ -299,22 +270,22 @@ int dps_traffic_check_choice(const struct dps_traffic *traffic, struct dps_error
 
 static int compare_links(const void *a, const void *b)
 {
-    const struct dps_traffic_link *left = *(struct dps_traffic_link *const *)a;
-    const struct dps_traffic_link *right = *(struct dps_traffic_link *const *)b;
-    return DPS_COMPARE(dps_line_total(right->line), dps_line_total(left->line))
-               ?: strcmp(left->name, right->name) ?: DPS_COMPARE(left->node, right->node) ?: DPS_COMPARE(left->counted, right->counted);
+    const struct dps_traffic_link *left = a, *right = b;
+    int order = DPS_COMPARE(right->line->total, left->line->total);
+    return order ?: strcmp(left->name, right->name) ?: DPS_COMPARE(left->node, right->node);
 }
 
+/* Of equally busy groups, the one with the first of the sorted links wins. */
 static uint32_t busiest_group(struct dps_traffic *traffic)
 {
     struct dps_traffic_node *nodes = traffic->nodes.at;
     DPS_EACH (node, &traffic->nodes)
         node->packets = 0;
-    DPS_EACH (link, &traffic->links)
-        nodes[group_of(traffic, (*link)->node)].packets += dps_line_total((*link)->line);
+    DPS_EACH (link, &traffic->counted)
+        nodes[group_of(traffic, link->node)].packets += link->line->total;
     uint32_t best = DPS_NO_ID;
-    DPS_EACH (link, &traffic->links) {
-        uint32_t group = group_of(traffic, (*link)->node);
+    DPS_EACH (link, &traffic->counted) {
+        uint32_t group = group_of(traffic, link->node);
         if (best == DPS_NO_ID || nodes[group].packets > nodes[best].packets)
             best = group;
     }
@@ -324,27 +295,30 @@ static uint32_t busiest_group(struct dps_traffic *traffic)
 bool dps_traffic_update(struct dps_traffic *traffic)
 {
     static const char *const directions[] = { [RX] = "rx", [TX] = "tx", [RX | TX] = "rx+tx" };
-    dps_array_sort(&traffic->links, compare_links);
+    traffic->counted.n = 0;
+    DPS_EACH (link, &traffic->links) {
+        if (link->line && !dps_array_push(&traffic->counted, *link))
+            return false;
+    }
+    dps_array_sort(&traffic->counted, compare_links);
     uint32_t best = busiest_group(traffic);
     traffic->packets = traffic->others = 0;
-    traffic->lines.n = 0;
     dps_buf_clear(&traffic->where);
-    for (size_t i = 0; i < traffic->links.n; i++) {
-        const struct dps_traffic_link *link = traffic->links.at[i];
+    size_t n = 0;
+    DPS_EACH (link, &traffic->counted) {
         uint32_t group = group_of(traffic, link->node);
         if (group != best && !traffic->patterns.n) {
             traffic->others = DPS_MAX(traffic->others, traffic->nodes.at[group].packets);
-        } else if (link->line) {
-            if (traffic->lines.n < NAMES_SHOWN)
-                dps_buf_printf(&traffic->where, "%s%s %s", traffic->lines.n ? ", " : "", link->name,
-                               directions[link->counted]);
-            if (!dps_array_push(&traffic->lines, link->line))
-                return false;
-            traffic->packets += link->line->total;
+            continue;
         }
+        if (n < NAMES_SHOWN)
+            dps_buf_printf(&traffic->where, "%s%s %s", n ? ", " : "", link->name,
+                           directions[link->counted]);
+        traffic->packets += link->line->total;
+        traffic->counted.at[n++] = *link;
     }
-    if (traffic->lines.n > NAMES_SHOWN)
-        dps_buf_printf(&traffic->where, " and %zu more", traffic->lines.n - NAMES_SHOWN);
+    traffic->counted.n = n;
+    dps_put_more(&traffic->where, n, NAMES_SHOWN);
     return !traffic->where.failed;
 }
 
@@ -352,17 +326,15 @@ double dps_traffic_between(const struct dps_traffic *traffic, dps_line_measure *
                            int64_t from_ns, int64_t to_ns)
 {
     double packets = 0;
-    DPS_EACH (line, &traffic->lines)
-        packets += measure(*line, from_ns, to_ns);
+    DPS_EACH (link, &traffic->counted)
+        packets += measure(link->line, from_ns, to_ns);
     return packets;
 }
 
 void dps_traffic_free(struct dps_traffic *traffic)
 {
-    DPS_EACH (link, &traffic->links)
-        free(*link);
-    dps_array_free(&traffic->links);
-    dps_array_free(&traffic->lines);
+    dps_map_free(&traffic->links);
+    dps_array_free(&traffic->counted);
     dps_map_free(&traffic->nodes);
     dps_names_free(&traffic->patterns);
     dps_buf_free(&traffic->where);

@@ -6,27 +6,23 @@
  * the same packets, as they do in a router or below a VLAN, so only the busiest counts. */
 #pragma once
 
-#include "analysis/map.h"
+#include "analysis/accumulators.h"
 #include "base/names.h"
 #include "series/timeline.h"
-#include "series/watch.h"
-
-struct dps_traffic_node;
-struct dps_traffic_link;
 
 /* All zeros is a fresh one.  It must not move once it has been started. */
 struct dps_traffic {
     /* As of dps_traffic_update(). */
     double packets;
-    double others;        /* Of the busiest group that was left out. */
-    struct dps_buf where; /* "eth0 rx+tx" */
-    DPS_ARRAY(const struct dps_line *) lines;
+    double others;                              /* Of the busiest group that was left out. */
+    struct dps_buf where;                       /* "eth0 rx+tx" */
+    DPS_ARRAY(struct dps_traffic_link) counted; /* The links that 'packets' has. */
 
     struct dps_watcher *watcher;
     struct dps_timeline *timeline;
     dps_names patterns;
     DPS_MAP(struct dps_traffic_node) nodes;
-    DPS_ARRAY(struct dps_traffic_link *) links; /* All that were ever chosen. */
+    DPS_MAP(struct dps_traffic_link) links; /* All that were ever chosen. */
     struct dps_buf text;
 };
 

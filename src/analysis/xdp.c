@@ -9,7 +9,7 @@
 #define MOST_MERGED 64
 
 struct xdp {
-    struct dps_analysis_context *context;
+    struct dps_analyzer *analyzer;
     bool has_softnet;
     double softnet_packets;
 };
@@ -25,14 +25,14 @@ static const struct dps_watch watches[] = {
     { { "cpu.softnet_packets" }, sizeof(struct dps_watched), dps_watch_all_cpus, softnet_moved },
 };
 
-static void judge(struct dps_analysis_context *context, void *state)
+static void judge(struct dps_analyzer *analyzer, void *state)
 {
     const struct xdp *xdp = state;
-    const struct dps_consumers *consumers = dps_analysis_state(context, &dps_consumers_analysis);
-    const struct dps_losses *losses = dps_analysis_state(context, &dps_losses_analysis);
-    const struct dps_link_catalog *links = dps_links_of(context);
+    const struct dps_consumers *consumers = dps_analysis_state(analyzer, &dps_consumers_analysis);
+    const struct dps_losses *losses = dps_analysis_state(analyzer, &dps_losses_analysis);
+    const struct dps_link_catalog *links = dps_links_of(analyzer);
     const struct dps_consumer *program = consumers->all.most_run_xdp.at;
-    struct dps_findings *out = context->findings;
+    struct dps_findings *out = analyzer->findings;
     double runs = program->life.sums[DPS_CONSUMER_RUNS];
     if (runs < MIN_XDP_RUNS || links->has_xdp_counter || dps_losses_find(losses, "xdp"))
         return;
@@ -51,12 +51,12 @@ static void judge(struct dps_analysis_context *context, void *state)
     dps_buf_printf(&out->title, "XDP program %s dropped or diverted its packets", program->name);
     dps_buf_printf(&out->evidence, "It ran %s times, and the host's network stack got %s packets.",
                    dps_human_total(runs).text, dps_human_total(xdp->softnet_packets).text);
-    dps_analysis_find(context,
-                      dps_analysis_average_span(context, program->life, program->last_ran_ns),
+    dps_analysis_find(analyzer,
+                      dps_analysis_average_span(analyzer, program->life, program->last_ran_ns),
                       (struct dps_finding){ "xdp_consumed", DPS_HINT, .score = 49, .advice = advice,
                                             .metrics = { "bpf.runs", "cpu.softnet_packets" } });
 }
 
-const struct dps_analysis_class dps_xdp_analysis = {
-    .name = "XDP", .state_size = sizeof(struct xdp), DPS_WATCHES(watches), .judge = judge
-};
+const struct dps_analysis_class dps_xdp_analysis = { .state_size = sizeof(struct xdp),
+                                                     DPS_WATCHES(watches),
+                                                     .judge = judge };

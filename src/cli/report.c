@@ -64,7 +64,7 @@ static int gather(struct report_input *reading, bool with_charts, struct dps_err
     return dps_report_finish(report, err) ?: dps_chart_set_finish(&reading->chart_set, err);
 }
 
-static int read_and_write(const struct report_args *args, const cli_runs *inputs,
+static int read_and_write(const struct report_args *args, const dps_input_runs *inputs,
                           const char *interface, struct dps_error *err)
 {
     struct report_input *readings = calloc(inputs->n, sizeof *readings);
@@ -73,7 +73,7 @@ static int read_and_write(const struct report_args *args, const cli_runs *inputs
     for (size_t i = 0; i < inputs->n && !rc; i++) {
         readings[i].input = args->input;
         readings[i].input.run = &inputs->at[i];
-        readings[i].report.interface = interface;
+        readings[i].report.cost.interface = interface;
         runs[i] = (struct dps_run){ &readings[i].report, &readings[i].chart_set };
         rc = gather(&readings[i], cli_report_files_have_charts(&args->files), err);
     }
@@ -97,12 +97,12 @@ static int report_on(const struct report_args *args, const struct cli_parser *pa
     struct dps_buf interfaces = { 0 };
     DPS_EACH (pattern, &args->interfaces)
         dps_buf_printf(&interfaces, "%s%s", interfaces.len ? "," : "", *pattern);
-    cli_runs inputs = { 0 };
+    dps_input_runs inputs = { 0 };
     int rc = interfaces.failed ? dps_no_memory(err) : cli_report_files_probe(&args->files, err);
     rc = rc ?: cli_runs_group(&inputs, parser->operands, parser->n_operands, err);
     if (!rc)
         rc = read_and_write(args, &inputs, interfaces.len ? dps_buf_str(&interfaces) : NULL, err);
-    cli_runs_free(&inputs);
+    dps_input_runs_free(&inputs);
     dps_buf_free(&interfaces);
     return rc;
 }

@@ -81,6 +81,20 @@ def test_top_judges_the_recent_past_and_remembers_what_has_ended():
     assert end == 3600 and 60 <= end - start <= 610 and losses(last)["ring"] == 20 * (end - start)
 
 
+def test_top_says_that_it_leaves_out_a_source_with_very_many_rows():
+    counters = dps.Table("doca", ["pipe", "kind", "entry"], [dps.Metric("doca.packets")])
+    links = dps.Table("nic", ["interface"], [dps.Metric("nic.rx_missed_errors")])
+    entries = {("ACL", "entry", str(n)): [0] for n in range(100_000)}
+    recording = dps.Recording(counters, links)
+    for tick in range(2):
+        recording.frame(tick * SECOND, {**entries, ("ACL", "miss", ""): [500 * tick]}, flags=0)
+        recording.frame(tick * SECOND, {"eth0": [50 * tick]}, 1)
+    assert set(kinds(report(recording.save()))) == {("doca_misses", "ACL"), ("drops", "ring")}
+    (line,) = top_lines("made.dps")
+    assert kinds(line) == [("drops", "ring")]
+    assert any("doca source has too many rows" in remark for remark in line["remarks"])
+
+
 def widget(metrics, rows, labels=("port",), **more):
     """Five seconds of a source that dpscope does not know.  `rows` has each second's counts."""
     recording = dps.Recording(dps.Table("widget", labels, metrics, **more))
@@ -115,13 +129,13 @@ def test_an_unknown_sources_losses_and_packets_count():
 
 @pytest.mark.parametrize("roles, where", [
     ([dps.PACKETS_IN] * 3, "rx"), ([dps.PACKETS_OUT] * 3, "tx"),
-    ([dps.PACKETS_IN, dps.PACKETS_IN, dps.PACKETS_OUT], "rx"),
-    ([dps.PACKETS_OUT, dps.PACKETS_IN, dps.PACKETS_OUT], "rx"),
+    ([dps.PACKETS_IN, dps.PACKETS_IN, dps.PACKETS_OUT], "rx+tx"),
+    ([dps.PACKETS_OUT, dps.PACKETS_IN, dps.PACKETS_OUT], "rx+tx"),
 ])
 def test_every_count_of_packets_counts_once(roles, where):
     metrics = [packets(f"count{n}", role) for n, role in enumerate(roles)]
     summary = report(widget(metrics, {"a": [100, 20, 3]}))
-    assert summary["packets"] == 5 * 123 and f"widget/a {where}" in summary["packets_of"]
+    assert summary["packets"] == 5 * 123 and summary["packets_of"] == f"widget/a {where}"
 
 
 def test_a_row_may_name_its_own_cause():

@@ -321,6 +321,7 @@ def test_the_statistics_agree_with_numpy():
     for name, values in (("memory", used), ("context_switches", switches), ("packets", b)):
         row = rows(summary, "correlations")[name]
         assert row["r"] == pytest.approx(numpy.corrcoef(host, values)[0, 1])
+        assert name.replace("_", " ") in row["what"]
         assert row["significant"] == (abs(row["r"]) > 0.2542)  # The tables' value for 60 pairs.
 
 

@@ -1,55 +1,17 @@
-"""Histograms in /metrics and in `report`.  The recordings are made up of values that NumPy has
+"""Histograms in /metrics.  The recordings are made up of values that NumPy has
 drawn, and what is expected is worked out from those values."""
 import math
 import re
-from collections import defaultdict
 
-import numpy
 import pytest
 
 import dps
 from dps import SECOND
 from harness import one, select
+from histograms import draw, record, table
 from scraping import parse, promtool, replayed_pages
 
 NAME = "dpscope_standin_wait_seconds"
-STEPS = 32  # Buckets from one power of two to the next.
-
-
-def bucket_of(value):
-    width = max(2**(value - 1).bit_length() // 2 // STEPS, 1)
-    high = -(-value // width) * width
-    return max(high - width + 1, 0), high
-
-
-def table(labels=("hop",)):
-    metrics = [dps.Metric("standin.waits", unit="events"), dps.Metric("standin.wait_ns", unit="ns")]
-    return dps.Table("standin", [*labels, "min", "max"], metrics, title="Waits",
-                     flags=dps.HISTOGRAM | dps.SPARSE)
-
-
-def record(ticks, labels=("hop",)):
-    """Each of `ticks` maps the labels of a histogram to the values of that second."""
-    buckets = table(labels)
-    recording = dps.Recording(buckets)
-    recording.frame(0, {})
-    rows = defaultdict(lambda: [0, 0])
-    for tick, histograms in enumerate(ticks, 1):
-        for name, values in histograms.items():
-            for value in values:
-                key = (*name, *map(str, bucket_of(value)))
-                buckets.born.setdefault(key, (tick - 1) * SECOND)
-                rows[key][0] += 1
-                rows[key][1] += value
-        recording.frame(tick * SECOND, rows)
-    return recording.save()
-
-
-def draw(seed, n_ticks=4):
-    random = numpy.random.default_rng(seed)
-    edges = [0, 1, 2, 1023, 1024, 1025, 2**40, 2**40 + 1]
-    return [{("a",): [*map(int, random.lognormal(9 + tick, 2, 500)), *edges],
-             ("b",): [*map(int, random.uniform(1e6, 2e6, 300))]} for tick in range(n_ticks)]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -83,8 +45,8 @@ def test_the_limit_leaves_out_whole_histograms_and_counts_them():
     promtool("check", "metrics", input=page)
     series = parse(page)
     assert len(select(series, NAME + "_bucket")) == 2 * 42
-    assert {entry["labels"]["hop"]: entry["value"] for entry in select(series, NAME + "_count")} == {
-        "h4": 8, "h5": 10}
+    counts = select(series, NAME + "_count")
+    assert {entry["labels"]["hop"]: entry["value"] for entry in counts} == {"h4": 8, "h5": 10}
     assert f'\ndpscope_omitted_series{{metric="{NAME}"}} 3\n' in page
     assert one(series, "dpscope_omitted_standin_waits_total")["value"] == 2 * (1 + 2 + 3)
 

@@ -42,12 +42,6 @@ static void refine_ovs_drop(struct dps_loss_role *role, const struct dps_watched
     }
 }
 
-static void refine_ovs_reject(struct dps_loss_role *role, const struct dps_watched *row,
-                              struct dps_link_catalog *links)
-{
-    role->doubt = "were rejected by OVN, with a reset or an ICMP error";
-}
-
 /* The row's alert flag is not asked: the first release set it by parts of names. */
 static void refine_driver_counter(struct dps_loss_role *role, const struct dps_watched *row,
                                   struct dps_link_catalog *links)
@@ -138,7 +132,7 @@ static void refine_port_tx(struct dps_loss_role *role, const struct dps_watched 
  * count the same.  'evidence' changes that: see struct dps_loss_role. */
 static const struct particular_counter {
     const char *metric;
-    const char *evidence;
+    const char *evidence, *doubt;
     enum dps_overlap part_of;
     uint64_t includes;
     bool is_host_wide; /* Although its table is not. */
@@ -167,7 +161,7 @@ static const struct particular_counter {
     { "nic.tx_dropped", .refine = refine_link_tx },
     { "ovs.port_tx_dropped", .evidence = "ports tx", .refine = refine_port_tx },
     { DPS_OVS_DROPS, .part_of = DPS_OVERLAP_OVS_FLOW, .refine = refine_ovs_drop },
-    { DPS_OVS_REJECTS, .refine = refine_ovs_reject },
+    { DPS_OVS_REJECTS, .doubt = "were rejected by OVN, with a reset or an ICMP error" },
 };
 
 static const char *cause_of(const struct dps_watched *row)
@@ -189,6 +183,7 @@ struct dps_loss_role dps_loss_role_of(const struct dps_watched *row, struct dps_
         .cause = row->member.row->flags & DPS_ROW_TOTAL ? NULL : dps_cause_by_key(cause_of(row)),
         .subject = cause_of(row),
         .evidence = particular.evidence ?: row->table->source,
+        .doubt = particular.doubt,
         .is_host_wide = particular.is_host_wide || dps_table_is_host_wide(row->table),
         .part_of = particular.part_of,
         .includes = particular.includes,

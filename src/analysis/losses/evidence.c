@@ -58,7 +58,7 @@ static void subtract_overlaps(struct dps_losses *losses, struct dps_evidence *ev
     rest->total = evidence->raw_line->total;
     rest->points.n = 0;
     DPS_EACH (point, &evidence->raw_line->points)
-        losses->context->watcher.failed |= !dps_array_push(&rest->points, *point);
+        losses->analyzer->watcher.failed |= !dps_array_push(&rest->points, *point);
     DPS_EACH_BIT (overlap, includes)
         evidence->n_explained +=
             subtract_line(rest, losses->overlaps[overlap], overlap_size(losses, overlap));

@@ -1,5 +1,5 @@
-/* Chooses the counters that give the total of each cause of loss, so that no packet counts twice.
- */
+/* Judges the state of losses: chooses the counters that give the total of each cause, so that no
+ * packet counts twice, and puts the result into words. */
 #pragma once
 
 #include "analysis/losses/state.h"
@@ -12,6 +12,9 @@ extern const struct dps_burst_rule dps_drop_burst;
 /* Chooses each cause's best evidence anew.  The causes' 'series' and the 'qdiscs' must be up to
  * date. */
 void dps_losses_reconcile(struct dps_losses *losses);
+
+/* Adds a finding, a hint or a remark for each cause, after dps_losses_reconcile(). */
+void dps_losses_add_findings(struct dps_losses *losses);
 
 /* The functions below answer as of the latest judging. */
 

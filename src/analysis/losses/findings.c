@@ -1,5 +1,4 @@
-#include "analysis/losses/findings.h"
-
+/* Puts the dropped packets of each cause into words: a finding, a hint or a remark. */
 #include <math.h>
 
 #include "analysis/losses/evidence.h"
@@ -42,10 +41,10 @@ static struct dps_interval_sums span_of(const struct dps_loss *loss)
 /* Evidence that is unsure but has no words for its doubt has counted the hits on drop flows. */
 static void find_hint(struct dps_losses *losses, const struct dps_loss *loss)
 {
-    struct dps_findings *out = losses->context->findings;
+    struct dps_findings *out = losses->analyzer->findings;
     struct dps_finding finding = { "drops", DPS_HINT, .score = 49, .advice = loss->cause->advice };
     struct dps_human total = dps_human_total(dps_loss_total(loss));
-    dps_buf_puts(&out->subject, dps_map_key(&losses->causes, loss));
+    dps_buf_puts(&out->subject, loss->subject);
     put_evidence(&out->evidence, loss, &finding);
     if (loss->best->doubt) {
         dps_buf_printf(&out->title, "%s packets%s %s", total.text,
@@ -56,25 +55,24 @@ static void find_hint(struct dps_losses *losses, const struct dps_loss *loss)
                      " A packet that came to such a flow by resubmit may still have "
                      "been sent on, and may count more than once.");
     }
-    dps_analysis_find(losses->context, span_of(loss), finding);
+    dps_analysis_find(losses->analyzer, span_of(loss), finding);
 }
 
 /* A cause without a key is named by the kernel's reason, or by the source's own word for it. */
-static void put_words(struct dps_buf *out, const struct dps_losses *losses,
-                      const struct dps_loss *loss)
+static void put_words(struct dps_buf *out, const struct dps_loss *loss)
 {
     if (loss->cause->words)
         dps_buf_puts(out, loss->cause->words);
     else
         dps_buf_printf(out, "by %s", loss->source);
     if (!loss->cause->key)
-        dps_buf_printf(out, " as %s", dps_map_key(&losses->causes, loss));
+        dps_buf_printf(out, " as %s", loss->subject);
 }
 
 /* Ends the title.  It names a qdisc or a rule only if that one dropped all of the packets. */
 static void put_cause(const struct dps_losses *losses, const struct dps_loss *loss)
 {
-    struct dps_findings *out = losses->context->findings;
+    struct dps_findings *out = losses->analyzer->findings;
     for (size_t i = 0; i < loss->series.n; i++) {
         const struct dps_loss_series *series = &loss->series.at[i];
         const char *lead = dps_is_ovs_cause(series->metric) ? "by Open vSwitch: "
@@ -90,13 +88,13 @@ static void put_cause(const struct dps_losses *losses, const struct dps_loss *lo
         dps_ratio(losses->conntrack.entries, losses->conntrack.limit) >= CONNTRACK_FULL)
         dps_buf_puts(&out->title, "at a full conntrack table");
     else
-        put_words(&out->title, losses, loss);
+        put_words(&out->title, loss);
 }
 
 static void find_drops(struct dps_losses *losses, const struct dps_loss *loss)
 {
-    struct dps_findings *out = losses->context->findings;
-    const struct dps_cost *cost = losses->context->cost;
+    struct dps_findings *out = losses->analyzer->findings;
+    const struct dps_cost *cost = losses->analyzer->cost;
     double share = dps_ratio(dps_loss_total(loss), cost->traffic.packets);
     struct dps_finding finding = { "drops", DPS_LOSS, .advice = loss->cause->advice };
 
@@ -104,7 +102,7 @@ static void find_drops(struct dps_losses *losses, const struct dps_loss *loss)
     double weight = isnan(share) ? dps_loss_total(loss) / 1e5 : share;
     finding.score = 50 + 50 * weight / (weight + 0.005) - (loss->cause->flags & DPS_CAUSE_VAGUE);
 
-    dps_buf_puts(&out->subject, dps_map_key(&losses->causes, loss));
+    dps_buf_puts(&out->subject, loss->subject);
     dps_buf_printf(&out->title, "%s packets were dropped ",
                    dps_human_total(dps_loss_total(loss)).text);
     put_cause(losses, loss);
@@ -118,13 +116,13 @@ static void find_drops(struct dps_losses *losses, const struct dps_loss *loss)
     if (share <= 1 && !loss->best->role.is_host_wide)
         dps_buf_printf(&out->evidence, " That is %s of the packets of %s.",
                        dps_human_share(share).text, cost->where);
-    dps_analysis_find(losses->context, span_of(loss), finding);
+    dps_analysis_find(losses->analyzer, span_of(loss), finding);
 }
 
 /* What the whole host has lost beyond the counts of the chosen namespaces may be theirs or not. */
 static void remark_on_whole_host(struct dps_losses *losses)
 {
-    struct dps_findings *out = losses->context->findings;
+    struct dps_findings *out = losses->analyzer->findings;
     losses->has_drops_aside = false;
     DPS_EACH (loss, &losses->causes) {
         double n_more = loss->n_host_wide - dps_loss_total(loss);
@@ -136,7 +134,7 @@ static void remark_on_whole_host(struct dps_losses *losses)
                                          : "Dropped on the whole host, in the chosen namespaces or "
                                            "in others: ",
                        dps_human_total(n_more).text, loss->best ? " more" : "");
-        put_words(&out->evidence, losses, loss);
+        put_words(&out->evidence, loss);
     }
     if (out->evidence.len) {
         dps_buf_putc(&out->evidence, '.');
@@ -162,10 +160,10 @@ void dps_losses_add_findings(struct dps_losses *losses)
         }
     }
     if (n_stray > 0) {
-        dps_buf_printf(&losses->context->findings->evidence,
+        dps_buf_printf(&losses->analyzer->findings->evidence,
                        "Stray drops, too few or too slow for a finding: %s%s.",
                        dps_human_total(n_stray).text, are_host_wide ? ON_WHOLE_HOST : "");
-        dps_findings_remark(losses->context->findings);
+        dps_findings_remark(losses->analyzer->findings);
     }
     remark_on_whole_host(losses);
 }

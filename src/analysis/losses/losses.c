@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "analysis/losses/evidence.h"
-#include "analysis/losses/findings.h"
 #include "analysis/slow_path.h"
 
 struct loss_row {
@@ -37,25 +36,29 @@ static bool row_joined(void *context, const struct dps_watch *watch, void *state
 /* False if the row's packets are no losses, or memory ran out. */
 static bool assign_role(struct dps_losses *losses, struct loss_row *row)
 {
-    bool *failed = &losses->context->watcher.failed;
-    struct dps_loss_role role = dps_loss_role_of(&row->watched, dps_links_of(losses->context));
+    struct dps_analyzer *analyzer = losses->analyzer;
+    struct dps_loss_role role = dps_loss_role_of(&row->watched, dps_links_of(analyzer));
+    row->watched.ignored = !role.cause;
+    if (!role.cause)
+        return false;
+    struct dps_loss fresh = { .cause = role.cause, .source = row->watched.table->source };
     struct dps_loss *loss =
-        role.cause ? dps_map_add(&losses->causes, failed, "%s", role.cause->key ?: role.subject)
-                   : NULL;
-    row->watched.ignored = !loss;
+        dps_map_add(&losses->causes, dps_name_key(role.cause->key ?: role.subject), fresh);
+    analyzer->watcher.failed |= !loss;
     if (!loss)
         return false;
-    if (!loss->cause)
-        *loss = (struct dps_loss){ .cause = role.cause, .source = row->watched.table->source };
+    loss->subject = dps_name_of(&losses->causes, loss);
     row->loss = (uint32_t)(loss - losses->causes.at);
     row->part_of = role.part_of;
     row->is_host_wide = role.is_host_wide;
+    if (!role.evidence)
+        return true;
 
+    dps_buf_printf(&analyzer->key, "%u %s", row->loss, role.evidence);
     struct dps_evidence *evidence =
-        role.evidence ? dps_map_add(&losses->evidence, failed, "%u %s", row->loss, role.evidence)
-                      : NULL;
-    if (evidence && !evidence->role.cause)
-        *evidence = (struct dps_evidence){ .loss = row->loss, .role = role };
+        dps_map_add(&losses->evidence, dps_slice_of(dps_scratch_take(&analyzer->key)),
+                    (struct dps_evidence){ .loss = row->loss, .role = role });
+    analyzer->watcher.failed |= !evidence;
     row->evidence = evidence ? (uint32_t)(evidence - losses->evidence.at) : DPS_NO_ID;
     return true;
 }
@@ -63,7 +66,7 @@ static bool assign_role(struct dps_losses *losses, struct loss_row *row)
 static void row_moved(void *context, void *state, const struct dps_move *move)
 {
     struct dps_losses *losses = context;
-    struct dps_timeline *timeline = &losses->context->timeline;
+    struct dps_timeline *timeline = &losses->analyzer->timeline;
     struct loss_row *row = state;
     if (row->loss == DPS_NO_ID && !assign_role(losses, row))
         return;
@@ -174,13 +177,13 @@ static const struct dps_watch watches[] = {
     { { "ovs.datapath_offloaded_flows" }, sizeof(struct dps_watched), .moved = offload_moved },
 };
 
-static void judge(struct dps_analysis_context *context, void *state)
+static void judge(struct dps_analyzer *analyzer, void *state)
 {
     struct dps_losses *losses = state;
     losses->qdiscs = losses->ended_qdiscs;
     DPS_EACH (loss, &losses->causes)
         loss->series = loss->ended_series;
-    dps_analysis_visit(context, &dps_losses_analysis, visit_row);
+    dps_analysis_visit(analyzer, &dps_losses_analysis, visit_row);
     dps_losses_reconcile(losses);
     dps_losses_add_findings(losses);
 }
@@ -195,8 +198,7 @@ static void free_state(void *state)
     dps_buf_free(&losses->text);
 }
 
-const struct dps_analysis_class dps_losses_analysis = { .name = "losses",
-                                                        .state_size = sizeof(struct dps_losses),
+const struct dps_analysis_class dps_losses_analysis = { .state_size = sizeof(struct dps_losses),
                                                         DPS_WATCHES(watches),
                                                         .judge = judge,
                                                         .free = free_state };

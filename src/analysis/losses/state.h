@@ -34,8 +34,9 @@ struct dps_evidence {
     const char *doubt;  /* As in its role, unless other evidence has confirmed the loss. */
 };
 
-/* The packets that were lost for one cause.  Its key in the map is the subject of its finding. */
+/* The packets that were lost for one cause. */
 struct dps_loss {
+    const char *subject; /* Of its finding, and its key in the map. */
     const struct dps_cause *cause;
     const char *source;               /* That counted the first of them. */
     dps_top_loss_series ended_series; /* Those whose rows have left. */
@@ -43,13 +44,12 @@ struct dps_loss {
     /* As of the latest judging. */
     dps_top_loss_series series;
     const struct dps_evidence *best;
-    double
-        n_host_wide;   /* The most that evidence of the whole host counted, if that is set aside. */
-    bool is_duplicate; /* Its packets are those of another cause. */
+    double n_host_wide; /* The most that evidence of the whole host counted, if set aside. */
+    bool is_duplicate;  /* Its packets are those of another cause. */
 };
 
 struct dps_losses {
-    struct dps_analysis_context *context;
+    struct dps_analyzer *analyzer;
     bool has_drop_source;
     bool has_offload; /* Open vSwitch has had flows in tc or in a NIC. */
 

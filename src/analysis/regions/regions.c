@@ -1,7 +1,7 @@
 /* The analysis of regions: pairs their events up, and follows the program's own counters. */
 #include <search.h>
 
-#include "analysis/regions/tables.h"
+#include "analysis/regions/state.h"
 
 #define MAX_NAMES 1000
 #define MAX_MARKS 1000
@@ -20,28 +20,22 @@ static int compare_ids(const void *a, const void *b)
 
 static uint32_t find_name(struct dps_regions *regions, const struct dps_event *event)
 {
-    const char *name = dps_event_text_of(event, "name");
-    struct dps_slice key = { name, strlen(name) + 1 };
+    struct dps_slice key = dps_name_key(dps_event_text_of(event, "name"));
     if (regions->list.n == MAX_NAMES)
-        return dps_intern_find(&regions->names, key);
-    uint32_t id = dps_array_reserve(&regions->list, regions->list.n + 1)
-                      ? dps_intern(&regions->names, key)
-                      : DPS_NO_ID;
-    if (id == regions->list.n)
-        regions->list.at[regions->list.n++] = (struct dps_region){ 0 };
-    regions->context->watcher.failed |= id == DPS_NO_ID;
-    return id;
+        return dps_intern_find(&regions->list.keys, key);
+    struct dps_region *region = dps_map_add(&regions->list, key, (struct dps_region){ 0 });
+    regions->analyzer->watcher.failed |= !region;
+    return region ? (uint32_t)(region - regions->list.at) : DPS_NO_ID;
 }
 
 /* The id of one of the program's counters, which is below DPS_REGION_COUNTERS, or DPS_NO_ID. */
 static uint32_t find_counter(struct dps_regions *regions, const char *name)
 {
-    struct dps_slice key = { name, strlen(name) + 1 };
-    if (regions->counters.keys.n == DPS_REGION_COUNTERS)
-        return dps_intern_find(&regions->counters, key);
-    uint32_t number = dps_intern(&regions->counters, key);
-    regions->context->watcher.failed |= number == DPS_NO_ID;
-    return number;
+    if (regions->counters.n == DPS_REGION_COUNTERS)
+        return dps_intern_find(&regions->counters.keys, dps_name_key(name));
+    struct dps_line **line = dps_map_add(&regions->counters, dps_name_key(name), NULL);
+    regions->analyzer->watcher.failed |= !line;
+    return line ? (uint32_t)(line - regions->counters.at) : DPS_NO_ID;
 }
 
 static uint64_t number_of(const struct dps_event *event, const char *name)
@@ -64,7 +58,7 @@ static void add_visit(struct dps_regions *regions, struct dps_visit visit)
     if (regions->visits.n >= MAX_VISITS && region->durations.n + (double)region->n_cut > 100)
         region->is_partial = true;
     else
-        regions->context->watcher.failed |= !dps_array_push(&regions->visits, visit);
+        regions->analyzer->watcher.failed |= !dps_array_push(&regions->visits, visit);
 }
 
 /* Notes that no region up to that id is still to begin. */
@@ -109,7 +103,7 @@ static void begin(struct dps_regions *regions, const struct dps_event *event)
     if (open)
         *open = (struct open_region){ id, { name, event->time_ns, DPS_TIME_MAX } };
     struct open_region **slot = open ? tsearch(open, &regions->open, compare_ids) : NULL;
-    regions->context->watcher.failed |= !slot;
+    regions->analyzer->watcher.failed |= !slot;
     if (!slot || *slot != open) {
         free(open);
         return;
@@ -137,7 +131,7 @@ static void count_increases(struct dps_regions *regions, struct dps_region_count
     for (size_t i = 0; i < increases.n; i++) {
         uint32_t counter = find_counter(regions, increases.names[i]);
         if (counter != DPS_NO_ID)
-            regions->context->watcher.failed |=
+            regions->analyzer->watcher.failed |=
                 !dps_region_counts_add(counts, counter, increases.amounts[i], increases.totals[i]);
     }
 }
@@ -171,7 +165,7 @@ static void mark(struct dps_regions *regions, const struct dps_event *event)
     bool has_room = regions->n_marks++ < MAX_MARKS && regions->list.n < MAX_NAMES / 2;
     uint32_t name = has_room ? find_name(regions, event) : DPS_NO_ID;
     if (name != DPS_NO_ID)
-        regions->context->watcher.failed |=
+        regions->analyzer->watcher.failed |=
             !dps_array_push(&regions->marks, (struct dps_visit){ name, event->time_ns });
 }
 
@@ -194,8 +188,8 @@ static bool own_joined(void *context, const struct dps_watch *watch, void *state
 static void own_moved(void *context, void *state, const struct dps_move *move)
 {
     struct dps_regions *regions = context;
-    dps_timeline_add(&regions->context->timeline,
-                     &regions->own_lines[((struct own_counter *)state)->id], move->from_ns,
+    dps_timeline_add(&regions->analyzer->timeline,
+                     &regions->counters.at[((struct own_counter *)state)->id], move->from_ns,
                      move->to_ns, move->by[0]);
 }
 
@@ -230,11 +224,11 @@ static int compare_visits(const void *a, const void *b)
     return DPS_COMPARE(left->name, right->name) ?: compare_starts(a, b);
 }
 
-static void describe(const struct dps_analysis_context *context, void *state,
+static void describe(const struct dps_analyzer *analyzer, void *state,
                      struct dps_result_tables *results)
 {
     struct dps_regions *regions = state;
-    const struct dps_span *span = &context->cost->span;
+    const struct dps_span *span = &analyzer->cost->span;
     while (regions->open)
         close_region(regions, *(struct open_region **)regions->open);
     DPS_EACH (visit, &regions->visits) {
@@ -252,24 +246,22 @@ static void describe(const struct dps_analysis_context *context, void *state,
         region->n_visits++;
     }
     dps_regions_describe(results, regions);
-    results->failed |= context->watcher.failed;
+    results->failed |= analyzer->watcher.failed;
 }
 
 static void free_state(void *state)
 {
     struct dps_regions *regions = state;
     tdestroy(regions->open, free);
-    dps_intern_free(&regions->names);
-    dps_intern_free(&regions->counters);
+    dps_map_free(&regions->counters);
     DPS_EACH (region, &regions->list)
         dps_array_free(&region->counts.rises);
-    dps_array_free(&regions->list);
+    dps_map_free(&regions->list);
     dps_array_free(&regions->visits);
     dps_array_free(&regions->marks);
 }
 
-const struct dps_analysis_class dps_regions_analysis = { .name = "regions",
-                                                         .state_size = sizeof(struct dps_regions),
+const struct dps_analysis_class dps_regions_analysis = { .state_size = sizeof(struct dps_regions),
                                                          DPS_WATCHES(watches),
                                                          .add = add_events,
                                                          .describe = describe,

@@ -4,7 +4,6 @@
 
 #include "analysis/analysis.h"
 #include "analysis/regions/counts.h"
-#include "base/intern.h"
 #include "metric/marks.h"
 
 /* One occurrence of a region, or a mark. */
@@ -23,24 +22,21 @@ struct dps_region {
 };
 
 struct dps_regions {
-    struct dps_analysis_context *context;
-    struct dps_intern names;            /* Terminated. */
-    DPS_ARRAY(struct dps_region) list;  /* By name id; empty for a name that only marks have. */
+    struct dps_analyzer *analyzer;
+    DPS_MAP(struct dps_region) list;    /* By name; empty for a name that only marks have. */
     DPS_ARRAY(struct dps_visit) visits; /* Sorted at the end: by name, then by start. */
     DPS_ARRAY(struct dps_visit) marks;  /* Sorted at the end, by time. */
     uint64_t n_marks;                   /* Also those that were not kept. */
     uint64_t n_left_out;                /* Regions beyond the limits of names and of open ones. */
     uint64_t n_lost;                    /* Those that the program has said it could not record. */
-    struct dps_intern counters;         /* The program's own counters' names, terminated. */
 
     /* Ids count up, so those that are skipped are of regions that were lost.  Unless the program
      * has named all of them, the regions of any name may lack some. */
     uint64_t first_id, last_id, n_skipped_ids, n_named_lost;
     bool has_unnamed_lost;
 
-    /* The samples of the program's own counters, by their ids in 'counters'. */
-    struct dps_line *own_lines[DPS_REGION_COUNTERS];
-    size_t n_own; /* Also the counters that regions do not read. */
+    DPS_MAP(struct dps_line *) counters; /* The samples of the program's own counters, by name. */
+    size_t n_own;                        /* Also the counters that regions do not read. */
 
     void *open; /* The regions that have not ended, as a tree of tsearch(). */
     size_t n_open;
@@ -48,5 +44,8 @@ struct dps_regions {
 
 static inline const char *dps_regions_name(const struct dps_regions *regions, size_t id)
 {
-    return regions->names.keys.at[id].at;
+    return dps_name_of(&regions->list, &regions->list.at[id]);
 }
+
+/* Adds the tables.  The visits and the marks must have been sorted. */
+void dps_regions_describe(struct dps_result_tables *results, const struct dps_regions *regions);

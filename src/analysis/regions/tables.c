@@ -1,8 +1,8 @@
-#include "analysis/regions/tables.h"
-
+/* The tables of the regions and marks that a program has named. */
 #include <math.h>
 
 #include "analysis/losses/evidence.h"
+#include "analysis/regions/state.h"
 
 #define VISITS_LISTED 200
 
@@ -34,19 +34,19 @@ struct figure {
 
 static const struct dps_losses *losses_of(const struct dps_regions *regions)
 {
-    return dps_analysis_state(regions->context, &dps_losses_analysis);
+    return dps_analysis_state(regions->analyzer, &dps_losses_analysis);
 }
 
 static double between(const struct dps_regions *regions, enum quantity quantity,
                       const struct dps_line *line, dps_line_measure *measure,
                       const struct dps_visit *visit)
 {
-    const struct dps_traffic *traffic = &regions->context->cost->traffic;
+    const struct dps_traffic *traffic = &regions->analyzer->cost->traffic;
     int64_t from_ns = visit->start_ns, to_ns = visit->end_ns;
     if (quantity == TIME)
         return (double)(to_ns - from_ns);
     if (quantity == PACKETS)
-        return traffic->lines.n ? dps_traffic_between(traffic, measure, from_ns, to_ns) : NAN;
+        return traffic->counted.n ? dps_traffic_between(traffic, measure, from_ns, to_ns) : NAN;
     if (quantity == DROPS)
         return dps_losses_between(losses_of(regions), measure, from_ns, to_ns);
     return line ? measure(line, from_ns, to_ns) : NAN;
@@ -57,7 +57,7 @@ static double between(const struct dps_regions *regions, enum quantity quantity,
 static struct figure total_in(const struct visit_set *set, enum quantity quantity,
                               const struct dps_line *line)
 {
-    int64_t pause_ns = quantity == TIME ? 0 : set->regions->context->cost->resolution_ns / 100;
+    int64_t pause_ns = quantity == TIME ? 0 : set->regions->analyzer->cost->resolution_ns / 100;
     struct dps_visit whole = *set->visits;
     struct figure total = { 0 };
     for (size_t i = 0; i < set->n_visits;) {
@@ -147,7 +147,7 @@ static void put_instant(struct dps_result_tables *results, const struct dps_cost
 /* Returns whether the drops are marked as the whole host's. */
 static bool put_figures(struct dps_result_tables *results, const struct visit_set *set)
 {
-    const struct dps_cost *cost = set->regions->context->cost;
+    const struct dps_cost *cost = set->regions->analyzer->cost;
     struct figure packets = total_in(set, PACKETS, NULL);
     struct figure drops = total_in(set, DROPS, NULL);
     struct figure cpu = total_in(set, LINE, cost->items.at[DPS_COST_HOST].line);
@@ -246,7 +246,7 @@ static struct figure total_in_cut_stretches(const struct dps_regions *regions,
                                             const struct dps_region_counts *counts,
                                             const struct dps_line *line)
 {
-    const struct dps_span *span = &regions->context->cost->span;
+    const struct dps_span *span = &regions->analyzer->cost->span;
     struct dps_visit cut[2];
     size_t n_cut = 0;
     if (counts->cut_until_ns)
@@ -264,7 +264,7 @@ static struct figure total_in_cut_stretches(const struct dps_regions *regions,
 static struct figure own_total_in(const struct visit_set *set,
                                   const struct dps_region_counts *counts, uint32_t counter)
 {
-    const struct dps_line *line = set->regions->own_lines[counter];
+    const struct dps_line *line = set->regions->counters.at[counter];
     uint64_t sum = counts->lacks_readings ? 0 : dps_region_counts_sum(counts, counter);
     struct figure sampled = counts->lacks_readings
                                 ? total_in(set, LINE, line)
@@ -307,11 +307,12 @@ static void put_totals(struct dps_result_tables *results, const struct dps_regio
     const char *name = dps_regions_name(regions, set.visits->name);
     double seconds = total_in(&set, TIME, NULL).estimate / 1e9;
     struct divisors divisors = { { seconds, seconds, seconds }, total_in(&set, PACKETS, NULL) };
-    for (uint32_t i = 0; i < regions->counters.keys.n; i++)
+    for (uint32_t i = 0; i < regions->counters.n; i++)
         put_total(results, name,
-                  dps_result_printf(results, "app:%s", regions->counters.keys.at[i].at),
+                  dps_result_printf(results, "app:%s",
+                                    dps_name_of(&regions->counters, &regions->counters.at[i])),
                   dps_human_count, own_total_in(&set, &region->counts, i), &divisors);
-    DPS_EACH (item, &regions->context->cost->items)
+    DPS_EACH (item, &regions->analyzer->cost->items)
         put_total(results, name, item->name, item->is_time ? dps_human_ns : dps_human_count,
                   total_in(&set, LINE, item->line), &divisors);
 }
@@ -357,7 +358,7 @@ static void describe_visits(struct dps_result_tables *results, const struct dps_
             continue;
         dps_result_text(results, dps_regions_name(regions, visit->name));
         dps_result_number(results,
-                          (double)dps_cost_offset_ns(regions->context->cost, visit->start_ns));
+                          (double)dps_cost_offset_ns(regions->analyzer->cost, visit->start_ns));
         any_host_wide |= put_figures(results, &(struct visit_set){ regions, visit, 1 });
     }
     const char *note = any_host_wide ? HOST_WIDE_LEGEND : NULL;
@@ -374,7 +375,7 @@ static void describe_marks(struct dps_result_tables *results, const struct dps_r
         { "offset_ns", "at", dps_human_ns },
         { "time_ns", NULL, dps_human_count },
     };
-    const struct dps_cost *cost = regions->context->cost;
+    const struct dps_cost *cost = regions->analyzer->cost;
     dps_result_begin(results, "marks", "Marks", columns, DPS_COUNT(columns));
     DPS_EACH (mark, &regions->marks) {
         dps_result_text(results, dps_regions_name(regions, mark->name));

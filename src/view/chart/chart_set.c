@@ -35,18 +35,14 @@ static bool begin_region(struct dps_chart_set *chart_set, const struct dps_event
     size_t place = chart_set->marks.n;
     if (!add_mark(chart_set, event, (struct dps_mark){ NULL, event->time_ns, 0, true, true }))
         return false;
-    if (place == chart_set->marks.n)
-        return true;
-    uint32_t number = dps_intern(&chart_set->region_ids, DPS_BYTES_OF(id));
-    return number < chart_set->regions.n ||
-           (number == chart_set->regions.n && dps_array_push(&chart_set->regions, place));
+    return place == chart_set->marks.n || dps_map_add(&chart_set->regions, DPS_BYTES_OF(id), place);
 }
 
 static bool end_region(struct dps_chart_set *chart_set, const struct dps_event *event, uint64_t id)
 {
-    uint32_t number = dps_intern_find(&chart_set->region_ids, DPS_BYTES_OF(id));
-    if (number < chart_set->regions.n) {
-        struct dps_mark *region = &chart_set->marks.at[chart_set->regions.at[number]];
+    const size_t *place = dps_map_find(&chart_set->regions, DPS_BYTES_OF(id));
+    if (place) {
+        struct dps_mark *region = &chart_set->marks.at[*place];
         region->end_ns = DPS_MAX(event->time_ns, region->start_ns);
         region->is_open = false;
         return true;
@@ -170,6 +166,5 @@ void dps_chart_set_free(struct dps_chart_set *chart_set)
     dps_array_free(&chart_set->trackers);
     dps_array_free(&chart_set->charts);
     dps_array_free(&chart_set->marks);
-    dps_array_free(&chart_set->regions);
-    dps_intern_free(&chart_set->region_ids);
+    dps_map_free(&chart_set->regions);
 }

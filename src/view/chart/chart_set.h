@@ -1,6 +1,7 @@
 /* What a recording gives to draw: its charts, and the marks and regions on their time axis. */
 #pragma once
 
+#include "base/map.h"
 #include "view/chart/track.h"
 
 #define DPS_MAX_MARKS 1000
@@ -23,8 +24,7 @@ struct dps_chart_set {
     uint64_t n_marks; /* With those beyond the limit. */
 
     DPS_ARRAY(struct dps_tracker) trackers;
-    struct dps_intern region_ids;
-    DPS_ARRAY(size_t) regions; /* For each id, its place among the marks. */
+    DPS_MAP(size_t) regions; /* For each id, its place among the marks. */
     bool out_of_memory;
 };
 

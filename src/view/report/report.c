@@ -16,7 +16,6 @@ static void add_to_analyses(struct dps_report *report, const struct dps_frame *f
 
 static void add_to_cost(struct dps_report *report, const struct dps_frame *frame)
 {
-    report->cost.interface = report->interface;
     dps_cost_add(&report->cost, frame);
 }
 

@@ -8,11 +8,10 @@
 #include "series/run_summary.h"
 #include "series/stats.h"
 
-/* Start from zeros, 'path', 'interface' and 'stats.metrics'.  It must not move after its first
+/* Start from zeros, 'path', 'cost.interface' and 'stats.metrics'.  It must not move after its first
  * frame, and is to be freed before the reader of its frames is closed. */
 struct dps_report {
     const char *path;
-    const char *interface; /* Whose packets a cost is for: NULL, or as for dps_traffic_start(). */
     const struct dps_origin *origin;
     bool finished; /* The recorder stopped cleanly. */
     uint64_t n_damaged;

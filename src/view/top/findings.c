@@ -59,7 +59,7 @@ static void judge(struct dps_live_findings *findings, struct dps_findings *out)
 static void add_to_window(struct dps_findings_window *window, const struct dps_frame *frame)
 {
     window->analyzer.cost = &window->cost;
-    window->analyzer.context.is_live = true;
+    window->analyzer.is_live = true;
     dps_cost_add(&window->cost, frame);
     dps_analyzer_add(&window->analyzer, frame);
 }
