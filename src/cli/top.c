@@ -1,11 +1,10 @@
 /* dpscope top: connects the sampler or a recording to the screen, or to stdout. */
-#include "view/top/top.h"
-
 #include <unistd.h>
 
 #include "cli/input.h"
 #include "cli/same_file.h"
 #include "cli/sources.h"
+#include "view/top/session.h"
 #include "view/top/snapshot.h"
 
 /* A file or a pipe gets every field. */
@@ -25,7 +24,6 @@ struct top {
     struct dps_output out;
     struct dps_reader *reader;
     struct dps_instant start; /* What 'at' means in that recording. */
-    bool has_sample;          /* The recording has given a sample. */
     bool is_probing;          /* What is read now will be read again. */
 };
 
@@ -93,8 +91,7 @@ static int tape_next(void *context, const struct dps_frame **framep, struct dps_
 {
     struct top *top = context;
     int rc = dps_reader_next(top->reader, framep, err);
-    top->has_sample |= rc > 0 && (*framep)->n_blocks;
-    return rc || top->has_sample ? rc : dps_reader_fail_empty(top->reader, err);
+    return rc || dps_reader_has_samples(top->reader) ? rc : dps_reader_fail_empty(top->reader, err);
 }
 
 static int tape_seek(void *context, struct dps_instant target, struct dps_error *err)
@@ -107,7 +104,7 @@ static int find_first_sample(struct top *top, struct dps_error *err)
 {
     int rc = 0;
     top->is_probing = true;
-    for (const struct dps_frame *frame; rc >= 0 && !top->has_sample;)
+    for (const struct dps_frame *frame; rc >= 0 && !dps_reader_has_samples(top->reader);)
         rc = tape_next(top, &frame, err);
     top->is_probing = false;
     return DPS_MIN(rc, 0);
@@ -139,7 +136,7 @@ static int print_replay(struct top *top, const struct dps_tape *tape, struct dps
 
     for (uint64_t n_printed = 0; !rc && n_printed < top->feed.live.n_ticks;) {
         n_printed = top->feed.live.n_ticks;
-        if (top->has_sample)
+        if (dps_reader_has_samples(top->reader))
             rc = print_snapshot(top, dps_reader_origin(top->reader)->host,
                                 top->once || replay.ended, err);
         if (!rc && !top->once)

@@ -336,6 +336,18 @@ def test_findings_arise_and_end_in_a_replay(terminal, lossy):
     terminal.until(lambda screen: "overview" in screen and "packets were" not in screen)
 
 
+def test_the_detail_keeps_each_label_on_a_line_with_its_name(terminal):
+    labels = {f"label{n}": f"value {n}" * 2 for n in range(9)}
+    recording = dps.Recording(dps.Table("standin", [*labels], [dps.Metric("standin.packets")]))
+    for tick in range(2):
+        recording.frame(tick * SECOND, {tuple(labels.values()): [tick]})
+    terminal.start(DPSCOPE, "top", recording.save())
+    terminal.until("LABEL0")
+    terminal.keys("Enter")
+    screen = terminal.until("METRIC")
+    assert all(f"{name} {value}" in screen for name, value in labels.items()), screen
+
+
 def test_the_findings_tab_has_evidence_and_advice_and_scrolls(terminal, lossy):
     terminal.start(DPSCOPE, "top", lossy, "--at", "60s", height=12)
     terminal.until("NOW")

@@ -5,8 +5,6 @@
 
 #include "metric/format.h"
 
-static const struct dps_cell absent = { { "-" }, DPS_DIM };
-
 static enum dps_style style_of(const struct dps_track *track, const struct dps_column *column,
                                double value)
 {
@@ -15,47 +13,46 @@ static enum dps_style style_of(const struct dps_track *track, const struct dps_c
     return dps_column_alerts(column, track->member.row) ? DPS_ALERT : DPS_PLAIN;
 }
 
-static struct dps_human mark_estimate(struct dps_human figure, bool is_estimate)
+static void put_cell(struct dps_buf *out, const char *text, bool is_estimate, enum dps_style style,
+                     int width)
 {
-    if (!is_estimate)
-        return figure;
     struct dps_human marked;
-    snprintf(marked.text, sizeof marked.text, "~%.38s", figure.text);
-    return marked;
+    snprintf(marked.text, sizeof marked.text, "%s%.38s", is_estimate ? "~" : "", text);
+    dps_text_style(out, style);
+    dps_text_fit(out, marked.text, width, DPS_RIGHT);
 }
 
-struct dps_cell dps_cell_value(const struct dps_panel *panel, const struct dps_track *track,
-                               const struct dps_column *column, int notation)
+void dps_put_value(struct dps_buf *out, const struct dps_panel *panel,
+                   const struct dps_track *track, const struct dps_column *column, int notation,
+                   int width)
 {
+    static const char *const signs[] = {
+        [DPS_KNOWN] = "-", [DPS_WARMING] = "...", [DPS_ABSENT] = "-", [DPS_RESET] = "reset"
+    };
     double value = dps_panel_value(panel, track, column, 0);
-    if (!isnan(value)) {
-        const struct dps_scaler *scaler = dps_panel_scaler(panel, track, column->sum);
-        struct dps_human figure = dps_format_column(panel->row_map.table, column, value, notation);
-        return (struct dps_cell){ mark_estimate(figure, scaler && scaler->is_estimate),
-                                  style_of(track, column, value) };
+    if (isnan(value)) {
+        enum dps_state state = dps_panel_state(panel, track, column);
+        put_cell(out, signs[state], false, state == DPS_RESET ? DPS_ALERT : DPS_DIM, width);
+        return;
     }
-    switch (dps_panel_state(panel, track, column)) {
-    case DPS_WARMING:
-        return (struct dps_cell){ { "..." }, DPS_DIM };
-    case DPS_RESET:
-        return (struct dps_cell){ { "reset" }, DPS_ALERT };
-    default:
-        return absent;
-    }
+    const struct dps_scaler *scaler = dps_panel_scaler(panel, track, column->sum);
+    put_cell(out, dps_format_column(panel->row_map.table, column, value, notation).text,
+             scaler && scaler->is_estimate, style_of(track, column, value), width);
 }
 
-struct dps_cell dps_cell_total(const struct dps_panel *panel, const struct dps_track *track,
-                               const struct dps_column *column)
+void dps_put_total(struct dps_buf *out, const struct dps_panel *panel,
+                   const struct dps_track *track, const struct dps_column *column, int width)
 {
     double total = dps_panel_total(panel, track, column);
     const struct dps_scaler *scaler = dps_panel_scaler(panel, track, column->sum);
     bool is_estimate =
         scaler && scaler->base[DPS_SCALED_RUNNING] < scaler->base[DPS_SCALED_ENABLED];
-    if (isnan(total) || (is_estimate && !scaler->base[DPS_SCALED_RUNNING]))
-        return absent;
     const struct dps_metric *metric = dps_table_first(panel->row_map.table, column->sum);
-    return (struct dps_cell){ mark_estimate(dps_format_amount(metric, total), is_estimate),
-                              style_of(track, column, total) };
+    if (isnan(total) || (is_estimate && !scaler->base[DPS_SCALED_RUNNING]))
+        put_cell(out, "-", false, DPS_DIM, width);
+    else
+        put_cell(out, dps_format_amount(metric, total).text, is_estimate,
+                 style_of(track, column, total), width);
 }
 
 struct dps_column dps_metric_column(const struct dps_table *table, size_t metric)
@@ -104,10 +101,20 @@ void dps_put_pair(struct dps_buf *out, const char *name, const char *text)
     dps_buf_puts(out, "  ");
 }
 
-void dps_put_labels(struct dps_buf *out, const struct dps_table *table, const struct dps_row *row)
+void dps_put_labels(struct dps_buf *out, const struct dps_table *table, const struct dps_row *row,
+                    int width)
 {
+    int used = 0;
     for (size_t i = 0; i < table->n_labels; i++) {
-        if (*dps_row_label(row, i))
-            dps_put_pair(out, table->labels[i], dps_row_label(row, i));
+        const char *text = dps_row_label(row, i);
+        if (!*text)
+            continue;
+        int own = dps_text_width(table->labels[i]) + 1 + dps_text_width(text);
+        if (used && used + own > width) {
+            dps_text_end_line(out);
+            used = 0;
+        }
+        dps_put_pair(out, table->labels[i], text);
+        used += own + 2;
     }
 }

@@ -5,18 +5,15 @@
 #include "render/units.h"
 #include "series/live.h"
 
-struct dps_cell {
-    struct dps_human text;
-    enum dps_style style;
-};
+/* Appends the current value, or a sign of why there is none, in its style and at the right of
+ * 'width' columns.  'notation' is as in format.h. */
+void dps_put_value(struct dps_buf *out, const struct dps_panel *panel,
+                   const struct dps_track *track, const struct dps_column *column, int notation,
+                   int width);
 
-/* The current value, or a sign of why there is none.  'notation' is as in format.h. */
-struct dps_cell dps_cell_value(const struct dps_panel *panel, const struct dps_track *track,
-                               const struct dps_column *column, int notation);
-
-/* What a column's counters stand at. */
-struct dps_cell dps_cell_total(const struct dps_panel *panel, const struct dps_track *track,
-                               const struct dps_column *column);
+/* Like dps_put_value(), for what a column's counters stand at. */
+void dps_put_total(struct dps_buf *out, const struct dps_panel *panel,
+                   const struct dps_track *track, const struct dps_column *column, int width);
 
 /* A column that is just one metric. */
 struct dps_column dps_metric_column(const struct dps_table *table, size_t metric);
@@ -34,5 +31,7 @@ void dps_put_age(struct dps_buf *out, const struct dps_live *live, const struct 
 /* Appends a name and its text, in their styles, and a gap. */
 void dps_put_pair(struct dps_buf *out, const char *name, const char *text);
 
-/* Appends such a pair for each label that the row has. */
-void dps_put_labels(struct dps_buf *out, const struct dps_table *table, const struct dps_row *row);
+/* Appends such a pair for each label that the row has.  One that would end beyond 'width' starts a
+ * new line. */
+void dps_put_labels(struct dps_buf *out, const struct dps_table *table, const struct dps_row *row,
+                    int width);

@@ -26,9 +26,11 @@ bool dps_doca_tab_figure(const struct dps_doca_tab *doca, const struct dps_track
 {
     size_t metric = figure % 2 ? DPS_DOCA_BYTES : DPS_DOCA_PACKETS;
     *value = track->last[metric].counter.last;
-    if (figure >= DPS_TOTAL_PACKETS)
-        return track->present & DPS_BIT(metric);
-    return dps_panel_increase(doca->panel, track, metric, value);
+    bool is_known = figure >= DPS_TOTAL_PACKETS
+                        ? track->present & DPS_BIT(metric)
+                        : dps_panel_increase(doca->panel, track, metric, value);
+    *value = is_known ? *value : 0;
+    return is_known;
 }
 
 static struct dps_contender contender_of(const struct dps_doca_tab *doca, uint32_t index)
@@ -36,10 +38,8 @@ static struct dps_contender contender_of(const struct dps_doca_tab *doca, uint32
     const struct dps_track *track = dps_panel_track(doca->panel, index);
     struct dps_contender contender = { .index = index,
                                        .league = dps_doca_kind_of(track->member.row) };
-    if (!dps_doca_tab_figure(doca, track, doca->key, &contender.key))
-        contender.key = 0;
-    if (!dps_doca_tab_figure(doca, track, DPS_TOTAL_PACKETS + doca->key % 2, &contender.tie))
-        contender.tie = 0;
+    dps_doca_tab_figure(doca, track, doca->key, &contender.key);
+    dps_doca_tab_figure(doca, track, DPS_TOTAL_PACKETS + doca->key % 2, &contender.tie);
     contender.key = doca->reversed ? ~contender.key : contender.key;
     contender.tie = doca->reversed ? ~contender.tie : contender.tie;
     return contender;
@@ -56,14 +56,16 @@ static bool make_columns(struct dps_doca_tab *doca, const char *search)
 {
     const struct dps_pipes *pipes = &doca->pipes;
     doca->shown.n = doca->columns.n = 0;
+    if (!dps_array_reserve(&doca->shown, pipes->list.n))
+        return false;
     for (size_t i = 0; i < pipes->list.n;) {
-        struct dps_doca_column column = { doca->shown.n, .own = &pipes->list.at[i] };
+        struct dps_doca_column column = { &doca->shown.at[doca->shown.n],
+                                          .own = &pipes->list.at[i] };
         for (size_t end = dps_pipes_end_of_port(pipes, i); i < end; i++) {
-            if (is_shown(&pipes->list.at[i], search) &&
-                !dps_array_push(&doca->shown, &pipes->list.at[i]))
-                return false;
+            if (is_shown(&pipes->list.at[i], search))
+                column.pipes[column.n_pipes++] = &pipes->list.at[i];
         }
-        column.end = doca->shown.n;
+        doca->shown.n += column.n_pipes;
         if (!dps_array_push(&doca->columns, column))
             return false;
     }
@@ -86,23 +88,19 @@ static bool rebuild(struct dps_doca_tab *doca, const struct dps_live *live, cons
     return make_columns(doca, search);
 }
 
+static size_t count_pipes(const struct dps_doca_tab *doca)
+{
+    return doca->columns.n ? doca->columns.at[doca->column].n_pipes : 0;
+}
+
 const struct dps_pipe *dps_doca_tab_pipe(const struct dps_doca_tab *doca)
 {
-    const struct dps_doca_column *column = doca->columns.n ? &doca->columns.at[doca->column] : NULL;
-    return column && column->first < column->end ? doca->shown.at[column->first + doca->pipe]
-                                                 : NULL;
+    return count_pipes(doca) ? doca->columns.at[doca->column].pipes[doca->pipe] : NULL;
 }
 
 static size_t last_of(size_t count)
 {
     return count ? count - 1 : 0;
-}
-
-static size_t count_pipes(const struct dps_doca_tab *doca)
-{
-    return doca->columns.n
-               ? doca->columns.at[doca->column].end - doca->columns.at[doca->column].first
-               : 0;
 }
 
 static size_t last_row(const struct dps_doca_tab *doca)
@@ -142,14 +140,13 @@ void dps_doca_tab_free(struct dps_doca_tab *doca)
     *doca = (struct dps_doca_tab){ 0 };
 }
 
-static bool step_pipe(struct dps_doca_tab *doca, bool forward, size_t row)
+static void step_pipe(struct dps_doca_tab *doca, bool forward, size_t row)
 {
     if (forward ? doca->pipe + 1 >= count_pipes(doca) : !doca->pipe)
-        return false;
+        return;
     doca->pipe += forward ? 1 : SIZE_MAX;
     doca->row = row;
     doca->first_row = 0;
-    return true;
 }
 
 /* A move stops at the end of its pipe, and the next one leaves it. */

@@ -15,7 +15,8 @@ enum dps_doca_figure {
 };
 
 struct dps_doca_column {
-    size_t first, end;          /* In 'shown'. */
+    const struct dps_pipe **pipes; /* Within 'shown'. */
+    size_t n_pipes;
     const struct dps_pipe *own; /* A pipe that has the port's labels. */
 };
 
@@ -44,8 +45,10 @@ struct dps_doca_tab {
 
 extern const struct dps_tab_layout dps_doca_layout;
 
-/* The layout's 'fits' and 'take_key'. */
+/* Whether the tab is that of DOCA's counters, which then become its 'panel'. */
 bool dps_doca_tab_fits(struct dps_tab *tab);
+
+/* The layout's 'take_key'. */
 bool dps_doca_tab_take_key(const struct dps_tab *tab, int key);
 
 /* Brings the tab's state up to date with the latest frame.  If memory runs out it returns false,
@@ -56,6 +59,6 @@ void dps_doca_tab_free(struct dps_doca_tab *doca);
 /* The cursor's pipe; NULL if there is none. */
 const struct dps_pipe *dps_doca_tab_pipe(const struct dps_doca_tab *doca);
 
-/* Gets one figure of a counter's row.  False if the figure is not known. */
+/* Gets one figure of a counter's row.  It is 0, and the result is false, if it is not known. */
 bool dps_doca_tab_figure(const struct dps_doca_tab *doca, const struct dps_track *track,
                          enum dps_doca_figure figure, uint64_t *value);

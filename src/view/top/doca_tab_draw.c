@@ -21,6 +21,7 @@ struct column {
     int width, name_width, figure_widths[DPS_N_DOCA_FIGURES];
     size_t n_lines;
     struct dps_buf text;
+    struct dps_slice rest; /* The lines of 'text' that are still to be shown. */
 };
 
 static const char *guide(bool is_branch, bool is_last)
@@ -94,7 +95,7 @@ static void put_figure(struct column *column, const struct dps_track *track,
     if (dps_text_width(text.text) >= column->figure_widths[figure])
         text = dps_human_count((double)value);
     const char *sign = !track->present ? "-" : track->reset ? "reset" : "...";
-    dps_text_style(&column->text, selected ? DPS_SELECTED : known && value ? DPS_PLAIN : DPS_DIM);
+    dps_text_style(&column->text, selected ? DPS_SELECTED : value ? DPS_PLAIN : DPS_DIM);
     dps_text_fit(&column->text, known ? text.text : sign, column->figure_widths[figure], DPS_RIGHT);
 }
 
@@ -131,8 +132,8 @@ static size_t scroll(size_t first, size_t size, size_t place, size_t count)
 static void put_pipe(struct column *column, size_t index, size_t quota)
 {
     struct dps_doca_tab *doca = column->doca;
-    const struct dps_pipe *pipe = doca->shown.at[column->port->first + index];
-    bool is_last = doca->zoomed || column->port->first + index + 1 == column->port->end;
+    const struct dps_pipe *pipe = column->port->pipes[index];
+    bool is_last = doca->zoomed || index + 1 == column->port->n_pipes;
     bool has_cursor = column->has_cursor && index == doca->pipe;
     size_t n_rows = DPS_MIN(quota, pipe->n_counters), first = 0;
     if (has_cursor) {
@@ -153,7 +154,7 @@ static size_t count_lines(const struct column *column, size_t first, size_t end,
 {
     size_t n_lines = 0;
     for (size_t i = first; i < end; i++)
-        n_lines += 1 + DPS_MIN(quota, column->doca->shown.at[column->port->first + i]->n_counters);
+        n_lines += 1 + DPS_MIN(quota, column->port->pipes[i]->n_counters);
     return n_lines;
 }
 
@@ -162,7 +163,7 @@ static size_t count_lines(const struct column *column, size_t first, size_t end,
 static void put_pipes(struct column *column, size_t height)
 {
     struct dps_doca_tab *doca = column->doca;
-    size_t n_pipes = column->port->end - column->port->first, first = 0;
+    size_t n_pipes = column->port->n_pipes, first = 0;
     size_t quota = DPS_MIN(LEAST_ROWS, height - 1);
     if (doca->zoomed && n_pipes) {
         put_pipe(column, doca->pipe, height - 1);
@@ -197,50 +198,40 @@ static void fill(struct column *column, size_t height)
 {
     divide_width(column);
     put_title(column);
-    for (size_t i = 0; !height && i < column->port->end - column->port->first; i++)
+    for (size_t i = 0; !height && i < column->port->n_pipes; i++)
         put_pipe(column, i, SIZE_MAX);
     if (height > column->n_lines)
         put_pipes(column, height - column->n_lines);
+    column->rest = dps_buf_slice(&column->text);
 }
 
-static void put_side_by_side(struct column *columns, size_t n_columns, size_t height,
-                             struct dps_buf *out)
-{
-    struct dps_slice *rests = calloc(n_columns, sizeof *rests);
-    size_t n_lines = height;
-    for (size_t i = 0; rests && i < n_columns; i++) {
-        rests[i] = dps_buf_slice(&columns[i].text);
-        n_lines = height ?: DPS_MAX(n_lines, columns[i].n_lines);
-        out->failed |= columns[i].text.failed;
-    }
-    for (size_t line = 0; rests && line < n_lines; line++) {
-        /* A line that starts with another style would keep it to its end. */
-        dps_text_style(out, DPS_PLAIN);
-        for (size_t i = 0; i < n_columns; i++) {
-            dps_buf_put_slice(out, dps_slice_cut(&rests[i], '\n'));
-            dps_buf_repeat(out, " ", GAP + (line < columns[i].n_lines ? 0 : columns[i].width));
-        }
-        dps_text_end_line(out);
-    }
-    out->failed |= !rests;
-    free(rests);
-}
-
+/* Puts the ports from 'first' on side by side. */
 static void put_columns(struct dps_doca_tab *doca, size_t first, size_t n_columns, int width,
                         size_t height, struct dps_buf *out)
 {
     struct column *columns = calloc(n_columns, sizeof *columns);
     out->failed |= !columns;
+    if (!columns)
+        return;
     int each = DPS_CLAMP((width + GAP) / (int)n_columns - GAP, LEAST_WIDTH, MOST_WIDTH);
-    for (size_t i = 0; columns && i < n_columns; i++) {
+    size_t n_lines = 0;
+    for (size_t i = 0; i < n_columns; i++) {
         columns[i] = (struct column){ doca, &doca->columns.at[first + i],
                                       height && first + i == doca->column, each };
         fill(&columns[i], height);
+        n_lines = height ?: DPS_MAX(n_lines, columns[i].n_lines);
     }
-    if (columns)
-        put_side_by_side(columns, n_columns, height, out);
-    for (size_t i = 0; columns && i < n_columns; i++)
-        dps_buf_free(&columns[i].text);
+    for (size_t line = 0; line < n_lines; line++) {
+        /* A line that starts with another style would keep it to its end. */
+        dps_text_style(out, DPS_PLAIN);
+        for (size_t i = 0; i < n_columns; i++) {
+            dps_buf_put_slice(out, dps_slice_cut(&columns[i].rest, '\n'));
+            dps_text_pad(out, GAP + (line < columns[i].n_lines ? 0 : each));
+        }
+        dps_text_end_line(out);
+    }
+    for (size_t i = 0; i < n_columns; i++)
+        dps_scratch_free(&columns[i].text, out);
     free(columns);
 }
 
@@ -288,11 +279,10 @@ static void put_status(const struct dps_tab *tab, struct dps_buf *out)
     char name[48];
     name_counter(track->member.row, MOST_WIDTH, name, sizeof name);
     dps_buf_puts(out, dps_doca_kind_of(track->member.row) == DPS_DOCA_OF_ENTRY ? "  entry " : "  ");
-    dps_text_fit(out, name, dps_text_width(name), DPS_LEFT);
+    dps_text_put(out, name);
 }
 
 const struct dps_tab_layout dps_doca_layout = {
-    .fits = dps_doca_tab_fits,
     .draw = draw,
     .put_status = put_status,
     .take_key = dps_doca_tab_take_key,

@@ -1,4 +1,5 @@
 /* Composes the screen: title, tabs, the page, a graph of the selection, a status line, the keys. */
+#include <limits.h>
 #include <math.h>
 
 #include "metric/format.h"
@@ -261,7 +262,7 @@ static void put_selection(const struct dps_page *page, const struct dps_top_line
         }
     }
     if (!any_notes)
-        dps_put_labels(out, table, line->track->member.row);
+        dps_put_labels(out, table, line->track->member.row, INT_MAX);
 }
 
 static void put_status(const struct dps_session *session, const struct dps_page *page,

@@ -12,10 +12,9 @@
 int dps_feed_open(struct dps_feed *feed, bool wakes_for_slow, struct dps_error *err)
 {
     *feed =
-        (struct dps_feed){ .wakes_for_slow = wakes_for_slow, .tick_fd = eventfd(0, EFD_CLOEXEC) };
-    int rc = feed->tick_fd < 0 ? dps_fail(err, -errno, "cannot create an eventfd") : 0;
-    pthread_mutex_init(&feed->lock, NULL);
-    return rc;
+        (struct dps_feed){ .lock = PTHREAD_MUTEX_INITIALIZER, .wakes_for_slow = wakes_for_slow };
+    feed->tick_fd = eventfd(0, EFD_CLOEXEC);
+    return feed->tick_fd < 0 ? dps_fail(err, -errno, "cannot create an eventfd") : 0;
 }
 
 void dps_feed_stop(struct dps_feed *feed)

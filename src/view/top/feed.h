@@ -23,8 +23,8 @@ struct dps_feed {
 /* Call dps_feed_close() even after a failure. */
 int dps_feed_open(struct dps_feed *feed, bool wakes_for_slow, struct dps_error *err);
 
-/* Drops the findings, which borrow the frames' tables, and ignores later frames.  Call it before
- * those tables are freed, and dps_feed_close() once no more frames can come. */
+/* Drops the findings for good, since they borrow the frames' tables.  Call it before those tables
+ * are freed, and dps_feed_close() once no more frames can come. */
 void dps_feed_stop(struct dps_feed *feed);
 void dps_feed_close(struct dps_feed *feed);
 

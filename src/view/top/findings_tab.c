@@ -1,8 +1,9 @@
 #include "view/top/findings_tab.h"
 
+#include <stdio.h>
+
 #include "render/text.h"
 #include "view/top/terminal.h"
-#include "view/top/view.h"
 
 /* Appends "NOW: " or "Ended 14:30:05: ", with the date once the time of day could mislead. */
 static void put_state(struct dps_buf *out, const struct dps_live_findings *findings, size_t index)
@@ -19,29 +20,21 @@ static void put_state(struct dps_buf *out, const struct dps_live_findings *findi
 void dps_findings_put_headlines(struct dps_buf *out, const struct dps_live_findings *findings,
                                 size_t n, int width)
 {
-    struct dps_buf line = { 0 }, more = { 0 };
+    struct dps_buf line = { 0 };
     for (size_t i = 0; i < n; i++) {
         const struct dps_finding *finding = &findings->shown.list.at[i];
-        dps_buf_clear(&line);
+        char more[32] = "";
+        if (i + 1 == n && n < findings->shown.list.n)
+            snprintf(more, sizeof more, " (+%zu more)", findings->shown.list.n - n);
         put_state(&line, findings, i);
         dps_buf_puts(&line, finding->title);
-        if (i + 1 == n && n < findings->shown.list.n)
-            dps_buf_printf(&more, " (+%zu more)", findings->shown.list.n - n);
         enum dps_style style = finding->severity == DPS_HINT ? DPS_BOLD : DPS_ALERT;
         dps_text_style(out, i < findings->n_ongoing ? style : DPS_PLAIN);
-        dps_text_fit(out, dps_buf_str(&line), DPS_MAX(width - (int)more.len, 1), DPS_LEFT);
-        dps_text_style(out, DPS_DIM);
-        dps_buf_append(out, &more);
+        dps_text_fit(out, dps_scratch_take(&line), DPS_MAX(width - (int)strlen(more), 1), DPS_LEFT);
+        dps_text_put_styled(out, DPS_DIM, more);
         dps_text_end_line(out);
-        out->failed |= line.failed;
     }
-    dps_buf_free(&line);
-    dps_buf_free(&more);
-}
-
-static bool fits(struct dps_tab *tab)
-{
-    return !strcmp(tab->name, DPS_FINDINGS_TAB);
+    dps_scratch_free(&line, out);
 }
 
 static void put_all(const struct dps_tab *tab, struct dps_buf *out)
@@ -96,8 +89,7 @@ static void draw(const struct dps_tab *tab, struct dps_buf *out)
             dps_buf_putc(out, '\n');
         }
     }
-    out->failed |= text.failed;
-    dps_buf_free(&text);
+    dps_scratch_free(&text, out);
 }
 
 /* It may scroll beyond the last line, which the next drawing corrects. */
@@ -109,8 +101,7 @@ static bool take_key(const struct dps_tab *tab, int key)
     return distance;
 }
 
-const struct dps_tab_layout dps_findings_layout = { .fits = fits,
-                                                    .draw = draw,
+const struct dps_tab_layout dps_findings_layout = { .draw = draw,
                                                     .put_status = put_status,
                                                     .take_key = take_key,
                                                     .key_hints = { { "Up/Down", "scroll" } } };

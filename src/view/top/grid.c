@@ -31,13 +31,6 @@ enum priority {
 /* The name of a row that has no label. */
 #define WHOLE_HOST "host"
 
-bool dps_grid_open(struct dps_grid *grid, const struct dps_live *live,
-                   const struct dps_panel *panel, const struct dps_view *view)
-{
-    *grid = (struct dps_grid){ .live = live, .panel = panel, .notation = view->notation };
-    return dps_rows_rank(&grid->rows, live, panel, view);
-}
-
 void dps_grid_free(struct dps_grid *grid)
 {
     dps_array_free(&grid->rows);
@@ -76,12 +69,18 @@ static struct dps_grid_field *add_field(struct dps_grid *grid, struct dps_grid_f
     return &grid->fields.at[grid->fields.n++];
 }
 
-/* Adds a slow source's age to the widest heading.  The grid has only its labels' fields so far. */
-static void add_age(struct dps_grid *grid)
+static struct dps_grid_field *widest_label(const struct dps_grid *grid)
 {
     struct dps_grid_field *widest = grid->fields.at;
     DPS_EACH (field, &grid->fields)
-        widest = field->width > widest->width ? field : widest;
+        widest = field->priority == LABELS && field->width > widest->width ? field : widest;
+    return widest;
+}
+
+/* Adds a slow source's age to the heading of the widest label. */
+static void add_age(struct dps_grid *grid)
+{
+    struct dps_grid_field *widest = widest_label(grid);
     struct dps_buf text = { 0 };
     dps_buf_puts(&text, widest->heading);
     dps_put_age(&text, grid->live, grid->panel);
@@ -177,10 +176,8 @@ static void add_notes(struct dps_grid *grid, size_t index)
 static int used_width(const struct dps_grid *grid, int max_priority)
 {
     int width = 0;
-    for (size_t i = 0; i < grid->fields.n; i++) {
-        if (grid->fields.at[i].priority <= max_priority)
-            width += grid->fields.at[i].width + GAP;
-    }
+    DPS_EACH (field, &grid->fields)
+        width += field->priority <= max_priority ? field->width + GAP : 0;
     return width;
 }
 
@@ -193,17 +190,9 @@ int dps_grid_name_width(const struct dps_grid *grid)
  * width. */
 static void squeeze_labels(struct dps_grid *grid, int width)
 {
-    while (used_width(grid, TREND) > width && dps_grid_name_width(grid) > width / 3) {
-        struct dps_grid_field *widest = grid->fields.at;
-        for (struct dps_grid_field *field = widest; field < grid->fields.at + grid->fields.n;
-             field++) {
-            if (field->priority == LABELS && field->width > widest->width)
-                widest = field;
-        }
-        if (widest->width <= MIN_LABEL_WIDTH)
-            break;
-        widest->width--;
-    }
+    while (used_width(grid, TREND) > width && dps_grid_name_width(grid) > width / 3 &&
+           widest_label(grid)->width > MIN_LABEL_WIDTH)
+        widest_label(grid)->width--;
 }
 
 static int compare_priority(const void *a, const void *b)

@@ -21,6 +21,7 @@ struct dps_grid_field {
     int priority; /* Fields get room in this order. */
 };
 
+/* Its maker sets all but the fields. */
 struct dps_grid {
     const struct dps_live *live;
     const struct dps_panel *panel;
@@ -35,11 +36,7 @@ struct dps_grid_opts {
     int name_width;   /* The least room for the labels, to line several grids up. */
 };
 
-/* Ranks the rows.  These return false if memory ran out; call dps_grid_free() in any case. */
-bool dps_grid_open(struct dps_grid *grid, const struct dps_live *live,
-                   const struct dps_panel *panel, const struct dps_view *view);
-
-/* Chooses the fields, to suit the rows that are left. */
+/* Chooses the fields, to suit the rows that the grid has.  False if memory ran out. */
 bool dps_grid_fit(struct dps_grid *grid, const struct dps_view *view,
                   const struct dps_grid_opts *opts);
 

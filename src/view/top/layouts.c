@@ -1,23 +1,17 @@
 #include "view/top/layouts.h"
 
-static const struct {
-    const struct dps_tab_layout *layout;
-    size_t state_offset;
-} layouts[] = {
-    { &dps_doca_layout, offsetof(struct dps_layout_states, doca) },
-    { &dps_findings_layout, offsetof(struct dps_layout_states, findings) },
-};
+#include "view/top/view.h"
 
 bool dps_tab_choose_layout(struct dps_tab *tab, struct dps_layout_states *states)
 {
-    for (size_t i = 0; tab->name && i < DPS_COUNT(layouts); i++) {
-        if (layouts[i].layout->fits(tab)) {
-            tab->layout = layouts[i].layout;
-            tab->state = (char *)states + layouts[i].state_offset;
-            return true;
-        }
+    if (tab->name && dps_doca_tab_fits(tab)) {
+        tab->layout = &dps_doca_layout;
+        tab->state = &states->doca;
+    } else if (tab->name && !strcmp(tab->name, DPS_FINDINGS_TAB)) {
+        tab->layout = &dps_findings_layout;
+        tab->state = &states->findings;
     }
-    return false;
+    return tab->layout;
 }
 
 void dps_layout_states_free(struct dps_layout_states *states)

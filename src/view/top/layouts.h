@@ -1,4 +1,4 @@
-/* The table of the layouts that tabs can have instead of grids. */
+/* The layouts that tabs can have instead of grids. */
 #pragma once
 
 #include "view/top/doca_tab.h"

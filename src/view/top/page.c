@@ -10,8 +10,7 @@
 
 static void add_line(struct dps_page *page, struct dps_top_line line)
 {
-    if (!dps_array_push(&page->lines, line))
-        page->out_of_memory = true;
+    page->out_of_memory |= !dps_array_push(&page->lines, line);
 }
 
 static void add_gap(struct dps_page *page)
@@ -24,20 +23,14 @@ static void add_gap(struct dps_page *page)
 static struct dps_grid *add_grid(struct dps_page *page, const struct dps_panel *panel)
 {
     struct dps_grid *grid = &page->grids.at[page->grids.n++];
-    if (!dps_grid_open(grid, page->live, panel, page->view))
-        page->out_of_memory = true;
+    *grid = (struct dps_grid){ page->live, panel, page->view->notation };
+    page->out_of_memory |= !dps_rows_rank(&grid->rows, page->live, panel, page->view);
     return grid;
-}
-
-static void fit(struct dps_page *page, struct dps_grid *grid)
-{
-    if (!dps_grid_fit(grid, page->view, &page->opts))
-        page->out_of_memory = true;
 }
 
 static void add_rows(struct dps_page *page, struct dps_grid *grid)
 {
-    fit(page, grid);
+    page->out_of_memory |= !dps_grid_fit(grid, page->view, &page->opts);
     add_line(page, (struct dps_top_line){ DPS_LINE_GRID_HEADING, .grid = grid });
     for (unsigned i = 0; i < grid->rows.n; i++)
         add_line(page, (struct dps_top_line){ DPS_LINE_ROW, i, grid, grid->rows.at[i].track });
@@ -125,7 +118,7 @@ static void build_overview(struct dps_page *page)
 
     int name_width = 0;
     for (size_t i = 0; i < page->grids.n; i++) {
-        fit(page, &page->grids.at[i]);
+        page->out_of_memory |= !dps_grid_fit(&page->grids.at[i], page->view, &page->opts);
         name_width = DPS_MAX(name_width, dps_grid_name_width(&page->grids.at[i]));
     }
     page->opts.name_width = DPS_MIN(name_width, page->opts.width / 4);
@@ -141,13 +134,9 @@ static void add_detail(struct dps_page *page, const struct dps_panel *panel,
 {
     struct dps_grid *grid = &page->grids.at[page->grids.n++];
     *grid = (struct dps_grid){ .live = page->live, .panel = panel };
-    dps_put_labels(&page->labels, panel->row_map.table, track->member.row);
+    dps_put_labels(&page->labels, panel->row_map.table, track->member.row, page->opts.width);
     dps_text_end_line(&page->labels);
     dps_wrap_since(&page->labels, 0, page->opts.width, 0);
-    if (page->labels.failed) {
-        page->out_of_memory = true;
-        return;
-    }
     for (unsigned i = 0; i + 1 < page->labels.len; i++) {
         if (!i || page->labels.data[i - 1] == '\n')
             add_line(page, (struct dps_top_line){ DPS_LINE_LABELS, i, grid, track });
@@ -161,13 +150,12 @@ static void add_detail(struct dps_page *page, const struct dps_panel *panel,
 
 static void build_detail(struct dps_page *page)
 {
-    for (size_t i = 0; i < page->live->panels.n; i++) {
-        const struct dps_panel *panel = page->live->panels.at[i];
-        for (size_t j = 0;
-             panel->row_map.table == page->view->detail.table && j < panel->row_map.members.n;
-             j++) {
-            if (panel->row_map.members.at[j]->row->id == page->view->detail.id) {
-                add_detail(page, panel, dps_panel_track(panel, j));
+    struct dps_row_name name = page->view->detail;
+    DPS_EACH (panel, &page->live->panels) {
+        const struct dps_intervals *rows = &(*panel)->row_map;
+        for (size_t i = 0; rows->table == name.table && i < rows->members.n; i++) {
+            if (rows->members.at[i]->row->id == name.id) {
+                add_detail(page, *panel, dps_panel_track(*panel, i));
                 return;
             }
         }
@@ -185,7 +173,7 @@ bool dps_page_build(struct dps_page *page)
         build_tab(page);
     else
         build_overview(page);
-    return !page->out_of_memory;
+    return !page->out_of_memory && !page->labels.failed;
 }
 
 void dps_page_free(struct dps_page *page)
@@ -197,29 +185,18 @@ void dps_page_free(struct dps_page *page)
     dps_buf_free(&page->labels);
 }
 
-static void put_list_heading(struct dps_buf *out)
-{
-    dps_text_style(out, DPS_HEADING);
-    dps_buf_printf(out, "%-*s%*s%*s", METRIC_WIDTH, "METRIC", FIGURE_WIDTH, "NOW", FIGURE_WIDTH,
-                   "TOTAL");
-}
-
-static void put_cell(struct dps_buf *out, struct dps_cell cell)
-{
-    dps_text_style(out, cell.style);
-    dps_text_fit(out, cell.text.text, FIGURE_WIDTH, DPS_RIGHT);
-}
-
 static void put_metric(const struct dps_page *page, const struct dps_top_line *line,
                        struct dps_buf *out)
 {
     const struct dps_panel *panel = line->grid->panel;
     struct dps_column column = dps_metric_column(panel->row_map.table, line->index);
-    bool counts = dps_column_counts(panel->row_map.table, &column);
     dps_text_fit(out, column.heading, METRIC_WIDTH, DPS_LEFT);
-    put_cell(out, dps_cell_value(panel, line->track, &column,
-                                 page->view->notation | DPS_RATE_PER_SECOND));
-    put_cell(out, counts ? dps_cell_total(panel, line->track, &column) : (struct dps_cell){ 0 });
+    dps_put_value(out, panel, line->track, &column, page->view->notation | DPS_RATE_PER_SECOND,
+                  FIGURE_WIDTH);
+    if (dps_column_counts(panel->row_map.table, &column))
+        dps_put_total(out, panel, line->track, &column, FIGURE_WIDTH);
+    else
+        dps_text_pad(out, FIGURE_WIDTH);
     if (!page->opts.interactive)
         return;
 
@@ -274,7 +251,9 @@ void dps_page_put_line(const struct dps_page *page, const struct dps_top_line *l
         put_notes(page, line, out);
         break;
     case DPS_LINE_LIST_HEADING:
-        put_list_heading(out);
+        dps_text_style(out, DPS_HEADING);
+        dps_buf_printf(out, "%-*s%*s%*s", METRIC_WIDTH, "METRIC", FIGURE_WIDTH, "NOW", FIGURE_WIDTH,
+                       "TOTAL");
         break;
     case DPS_LINE_METRIC:
         put_metric(page, line, out);

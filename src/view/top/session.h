@@ -1,4 +1,4 @@
-/* The state of the full-screen view, shared by its loop, its drawing and its keys. */
+/* The full-screen view: its state, shared by its loop (top.c), its drawing and its keys. */
 #pragma once
 
 #include "view/top/layouts.h"
@@ -15,6 +15,9 @@ struct dps_top_opts {
     const struct dps_tape *tape;
     const struct dps_instant *start; /* If not NULL, begin there, paused. */
 };
+
+/* Returns when the user quits, or a signal asks us to. */
+int dps_top_run(const struct dps_top_opts *opts, struct dps_error *err);
 
 enum dps_prompt {
     DPS_PROMPT_NONE,

@@ -17,9 +17,6 @@ struct dps_tab {
 };
 
 struct dps_tab_layout {
-    /* Whether the layout is for this tab, going by its name and the tables.  May set 'panel'. */
-    bool (*fits)(struct dps_tab *tab);
-
     /* Appends 'height' lines.  Running out of memory sets the buffer's 'failed'. */
     void (*draw)(const struct dps_tab *tab, struct dps_buf *out);
 

@@ -12,13 +12,14 @@
 #define ESCAPE_DELAY_MS 25
 #define CONTROL(letter) ((letter)&0x1f)
 
-struct dps_terminal {
+/* There is only one, since ncurses' functions act on a global screen. */
+static struct {
     SCREEN *screen;
     FILE *keyboard;
     attr_t attributes[DPS_N_STYLES];
-};
+} terminal;
 
-static void choose_attributes(struct dps_terminal *terminal, bool color)
+static void choose_attributes(bool color)
 {
     static const struct {
         attr_t attribute;
@@ -35,64 +36,49 @@ static void choose_attributes(struct dps_terminal *terminal, bool color)
     };
     color = color && has_colors() && start_color() == OK && use_default_colors() == OK;
     for (int i = 0; i < DPS_N_STYLES; i++) {
-        terminal->attributes[i] = styles[i].attribute;
+        terminal.attributes[i] = styles[i].attribute;
         if (color && styles[i].foreground >= 0 &&
             init_pair((short)i, styles[i].foreground, -1) == OK)
-            terminal->attributes[i] |= COLOR_PAIR(i);
+            terminal.attributes[i] |= COLOR_PAIR(i);
     }
 }
 
-static int start(struct dps_terminal *terminal, struct dps_error *err)
+int dps_terminal_open(bool color, struct dps_error *err)
 {
-    terminal->keyboard = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
-    if (!terminal->keyboard) {
+    terminal.keyboard = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
+    if (!terminal.keyboard) {
         int rc = dps_fail(err, -errno, "cannot read keys from the terminal");
         dps_error_remedy(err, "use --once or --json");
         return rc;
     }
-    terminal->screen = newterm(NULL, stdout, terminal->keyboard);
-    if (!terminal->screen || !tigetstr("cup"))
+    terminal.screen = newterm(NULL, stdout, terminal.keyboard);
+    if (!terminal.screen || !tigetstr("cup"))
         return dps_reject(err, -ENOTTY,
                           "cannot draw on a terminal of type '%s' (set TERM=xterm, or use --once)",
                           getenv("TERM") ?: "");
-    return 0;
-}
-
-int dps_terminal_open(bool color, struct dps_terminal **terminalp, struct dps_error *err)
-{
-    struct dps_terminal *terminal = calloc(1, sizeof *terminal);
-    int rc = terminal ? start(terminal, err) : dps_no_memory(err);
-    if (rc) {
-        dps_terminal_close(terminal);
-        return rc;
-    }
     cbreak();
     noecho();
     keypad(stdscr, TRUE);
     nodelay(stdscr, TRUE);
     set_escdelay(ESCAPE_DELAY_MS);
     curs_set(0);
-    choose_attributes(terminal, color);
-    *terminalp = terminal;
+    choose_attributes(color);
     return 0;
 }
 
-void dps_terminal_close(struct dps_terminal *terminal)
+void dps_terminal_close(void)
 {
-    if (!terminal)
-        return;
-    if (terminal->screen) {
+    if (terminal.screen) {
         endwin();
-        delscreen(terminal->screen);
+        delscreen(terminal.screen);
     }
-    if (terminal->keyboard && terminal->keyboard != stdin)
-        fclose(terminal->keyboard);
-    free(terminal);
+    if (terminal.keyboard && terminal.keyboard != stdin)
+        fclose(terminal.keyboard);
 }
 
-int dps_terminal_fd(const struct dps_terminal *terminal)
+int dps_terminal_fd(void)
 {
-    return fileno(terminal->keyboard);
+    return fileno(terminal.keyboard);
 }
 
 int dps_terminal_key(void)
@@ -148,13 +134,13 @@ static int fitting_bytes(const char *text, const char *end, int *room)
     return (int)(at - text);
 }
 
-static void paint_line(const struct dps_terminal *terminal, int y, const char *at, const char *end)
+static void paint_line(int y, const char *at, const char *end)
 {
     int first_style = at < end && *at == DPS_STYLE_MARK ? at[1] - 'A' : DPS_PLAIN;
     bool bar = first_style == DPS_SELECTED || first_style == DPS_HEADING;
     int room = COLS;
     move(y, 0);
-    attrset(terminal->attributes[first_style]);
+    attrset(terminal.attributes[first_style]);
     while (at < end && room > 0) {
         const char *mark = memchr(at, DPS_STYLE_MARK, (size_t)(end - at)) ?: end;
         addnstr(at, fitting_bytes(at, mark, &room));
@@ -163,23 +149,20 @@ static void paint_line(const struct dps_terminal *terminal, int y, const char *a
         int style = mark[1] - 'A';
         /* A graph drawn in reverse would read upside down. */
         bar = bar && style != DPS_GRAPH;
-        attrset(terminal->attributes[bar ? first_style : style]);
+        attrset(terminal.attributes[bar ? first_style : style]);
         at = mark + 2;
     }
     for (; bar && room > 0; room--)
         addch(' ');
 }
 
-void dps_terminal_paint(const struct dps_terminal *terminal, const struct dps_buf *screen)
+void dps_terminal_paint(const struct dps_buf *screen)
 {
     erase();
-    const char *at = screen->data;
-    for (int y = 0; at && y < LINES; y++) {
-        const char *end = memchr(at, '\n', screen->len - (size_t)(at - screen->data));
-        if (!end)
-            break;
-        paint_line(terminal, y, at, end);
-        at = end + 1;
+    struct dps_slice rest = dps_buf_slice(screen);
+    for (int y = 0; rest.len && y < LINES; y++) {
+        struct dps_slice line = dps_slice_cut(&rest, '\n');
+        paint_line(y, line.at, dps_slice_end(line));
     }
     refresh();
 }

@@ -24,14 +24,12 @@ enum {
 /* How many lines a key moves down by, or up; INT_MAX is all the way. */
 int dps_key_distance(int key, int page_height);
 
-struct dps_terminal;
-
-/* Takes over the terminal on stdout.  There can be only one. */
-int dps_terminal_open(bool color, struct dps_terminal **terminalp, struct dps_error *err);
-void dps_terminal_close(struct dps_terminal *terminal);
+/* Takes over the terminal on stdout.  Call dps_terminal_close() even after a failure. */
+int dps_terminal_open(bool color, struct dps_error *err);
+void dps_terminal_close(void);
 
 /* To poll for keys.  A change of size interrupts the poll, and then comes as a key. */
-int dps_terminal_fd(const struct dps_terminal *terminal);
+int dps_terminal_fd(void);
 
 /* Does not wait. */
 int dps_terminal_key(void);
@@ -40,4 +38,4 @@ void dps_terminal_size(int *width, int *height);
 
 /* Shows lines with style marks.  A line that starts as a heading or as selected is so up to its
  * graph, or to the edge. */
-void dps_terminal_paint(const struct dps_terminal *terminal, const struct dps_buf *screen);
+void dps_terminal_paint(const struct dps_buf *screen);

@@ -1,11 +1,10 @@
 /* The loop of the full-screen view: wait for a tick, a key or a signal, then draw. */
-#include "view/top/top.h"
-
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "view/top/session.h"
 #include "view/top/terminal.h"
 
 /* However short the interval, the eye needs no more than this. */
@@ -16,7 +15,6 @@
 
 struct loop {
     struct dps_session session;
-    struct dps_terminal *terminal;
     struct dps_buf screen;
     int signal_fd;
     int64_t drawn_ns;
@@ -53,7 +51,7 @@ static int draw(struct loop *loop, struct dps_error *err)
 
     if (rc || out_of_memory)
         return rc ? rc : dps_no_memory(err);
-    dps_terminal_paint(loop->terminal, &loop->screen);
+    dps_terminal_paint(&loop->screen);
     loop->drawn_ns = dps_now_ns();
     return 0;
 }
@@ -81,7 +79,7 @@ static int timeout_ms(const struct dps_session *session)
 static void wait_for_news(struct loop *loop)
 {
     struct pollfd fds[] = {
-        { .fd = dps_terminal_fd(loop->terminal), .events = POLLIN },
+        { .fd = dps_terminal_fd(), .events = POLLIN },
         { .fd = loop->signal_fd, .events = POLLIN },
         { .fd = loop->session.opts.feed->tick_fd, .events = POLLIN },
     };
@@ -132,18 +130,15 @@ int dps_top_run(const struct dps_top_opts *opts, struct dps_error *err)
     if (loop.signal_fd < 0)
         return loop.signal_fd;
 
-    rc = dps_terminal_open(opts->color, &loop.terminal, err);
-    while (!rc && !loop.session.quit) {
-        rc = draw(&loop, err);
-        if (rc)
-            break;
+    rc = dps_terminal_open(opts->color, err);
+    while (!rc && !loop.session.quit && !(rc = draw(&loop, err))) {
         wait_for_news(&loop);
         rc = take_keys(&loop.session, err);
     }
-    dps_terminal_close(loop.terminal);
+    dps_terminal_close();
     close(loop.signal_fd);
     dps_buf_free(&loop.screen);
-    dps_view_free(&loop.session.view);
+    dps_map_free(&loop.session.view.orders);
     dps_layout_states_free(&loop.session.layout_states);
     return rc;
 }

@@ -1,25 +1,17 @@
 #include "view/top/view.h"
 
-static struct dps_order *find_order(const struct dps_view *view, const struct dps_table *table)
-{
-    for (size_t i = 0; i < view->orders.n; i++) {
-        if (view->orders.at[i].table == table)
-            return &view->orders.at[i];
-    }
-    return NULL;
-}
-
 struct dps_order dps_view_order(const struct dps_view *view, const struct dps_table *table)
 {
-    const struct dps_order *order = find_order(view, table);
-    return order ? *order : (struct dps_order){ .table = table };
+    const struct dps_order *order = dps_map_find(&view->orders, dps_slice_of(table->name));
+    return order ? *order : (struct dps_order){ 0 };
 }
 
 void dps_view_sort(struct dps_view *view, const struct dps_table *table, int step)
 {
-    if (!find_order(view, table) && !dps_array_push(&view->orders, dps_view_order(view, table)))
+    struct dps_order *order =
+        dps_map_add(&view->orders, dps_slice_of(table->name), (struct dps_order){ 0 });
+    if (!order)
         return;
-    struct dps_order *order = find_order(view, table);
     size_t n_keys = table->n_columns + 1;
     order->reversed = !step && !order->reversed;
     order->key = (order->key + n_keys + (size_t)step) % n_keys;
@@ -65,9 +57,4 @@ void dps_view_open_tab(struct dps_view *view, const char *tab)
     view->source = tab;
     view->detail = view->pinned = (struct dps_row_name){ 0 };
     view->cursor = view->scroll = 0;
-}
-
-void dps_view_free(struct dps_view *view)
-{
-    dps_array_free(&view->orders);
 }

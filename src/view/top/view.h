@@ -1,6 +1,7 @@
 /* What the user has chosen to look at. */
 #pragma once
 
+#include "base/map.h"
 #include "series/live.h"
 
 /* A row, named so that the name outlasts frames and seeks. */
@@ -10,7 +11,6 @@ struct dps_row_name {
 };
 
 struct dps_order {
-    const struct dps_table *table;
     size_t key; /* A column, or the number of columns for the labels. */
     bool reversed;
 };
@@ -20,9 +20,9 @@ struct dps_view {
     const char *source;         /* The name of the current tab; NULL for the overview. */
     struct dps_row_name detail; /* A row that is shown alone, with all its metrics. */
     char search[64];
-    bool totals;  /* Counters show their values rather than their rates. */
-    int notation; /* DPS_RATE_BITS or 0. */
-    DPS_ARRAY(struct dps_order) orders;
+    bool totals;                      /* Counters show their values rather than their rates. */
+    int notation;                     /* DPS_RATE_BITS or 0. */
+    DPS_MAP(struct dps_order) orders; /* By the name of the table.  The view's owner frees it. */
 
     size_t cursor, scroll;      /* Lines of the page. */
     struct dps_row_name pinned; /* The cursor follows this row as the order changes. */
@@ -56,4 +56,3 @@ static inline bool dps_view_shows(const struct dps_view *view, const char *tab)
 #define DPS_NUMBERED_TABS 9
 
 void dps_view_open_tab(struct dps_view *view, const char *tab);
-void dps_view_free(struct dps_view *view);
