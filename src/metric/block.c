@@ -62,6 +62,19 @@ void dps_block_retire(struct dps_block *block, struct dps_row *row)
     }
 }
 
+bool dps_note_set(struct dps_note *note, struct dps_block *notes, const struct dps_row *parent,
+                  const char *const *more)
+{
+    if (!parent || !note->row || parent->id != note->parent_id) {
+        dps_block_retire(notes, note->row);
+        note->row = parent ? dps_block_add_under(notes, parent, more) : NULL;
+        note->parent_id = parent ? parent->id : 0;
+    }
+    if (note->row)
+        dps_values_set(dps_block_values(notes, note->row), 0, 1);
+    return note->row || !parent;
+}
+
 void dps_values_set_float(struct dps_values *values, size_t metric, double value)
 {
     uint64_t raw;

@@ -89,8 +89,26 @@ static inline void dps_values_set(struct dps_values *values, size_t metric, uint
     values->raw[metric] = raw;
 }
 
+/* Adds to a value, which counts as zero while it is absent. */
+static inline void dps_values_add(struct dps_values *values, size_t metric, uint64_t amount)
+{
+    uint64_t before = dps_values_has(values, metric) ? values->raw[metric] : 0;
+    dps_values_set(values, metric, before + amount);
+}
+
 /* NaN and the infinities leave the value absent. */
 void dps_values_set_float(struct dps_values *values, size_t metric, double value);
+
+/* A row of a table of notes, which lasts as long as the row that it annotates. */
+struct dps_note {
+    struct dps_row *row; /* NULL if there is none at present. */
+    uint64_t parent_id;
+};
+
+/* Once a frame: gives the note of 'parent' its value, and makes it with the labels 'more' if that
+ * is a new parent.  A NULL 'parent' ends the note.  False if memory ran out. */
+bool dps_note_set(struct dps_note *note, struct dps_block *notes, const struct dps_row *parent,
+                  const char *const *more);
 
 /* Around each reading: the first makes every value absent, the second drops the retired rows. */
 void dps_block_begin(struct dps_block *block);

@@ -181,26 +181,20 @@ static bool examine(struct client_search *search, int process, enum dps_clearanc
 /* Most clients are young, so the highest pids come first. */
 static enum dps_clearance search_processes(struct client_search *search)
 {
-    DIR *proc = opendir("/proc");
-    if (!proc)
-        return DPS_CLEARED_FOR_NONE;
-    DPS_ARRAY(int) pids = { 0 };
-    int pid;
-    while ((pid = dps_proc_next_number(proc)) >= 0 && dps_array_push(&pids, pid))
-        continue;
+    dps_pids pids = { 0 };
+    bool is_listed = dps_proc_list(0, NULL, &pids) >= 0;
 
     enum dps_clearance least = DPS_N_CLEARANCES;
     bool is_found = false;
     while (!is_found && pids.n && take_step(search)) {
-        char name[16];
-        snprintf(name, sizeof name, "%d", pids.at[--pids.n]);
-        int process = openat(dirfd(proc), name, O_PATH | O_CLOEXEC);
+        char path[32];
+        snprintf(path, sizeof path, "/proc/%d", pids.at[--pids.n]);
+        int process = open(path, O_PATH | O_CLOEXEC);
         is_found = process >= 0 && examine(search, process, &least);
         dps_close(&process);
     }
     dps_array_free(&pids);
-    closedir(proc);
-    bool is_complete = is_found || (pid < 0 && search->n_steps_left >= 0);
+    bool is_complete = is_found || (is_listed && search->n_steps_left >= 0);
     return is_complete && least < DPS_N_CLEARANCES ? least : DPS_CLEARED_FOR_NONE;
 }
 

@@ -4,22 +4,30 @@ static int start(struct dps_source *source, const struct dps_source_opts *opts,
                  struct dps_error *err)
 {
     const struct dps_source_class *class = source->class;
-    source->sample.blocks = calloc(class->n_tables, sizeof(struct dps_block));
+    struct dps_sample *sample = &source->sample;
+    sample->blocks = calloc(class->n_tables, sizeof(struct dps_block));
+    sample->keyed = calloc(class->n_tables, sizeof(struct dps_keyed));
     source->block_list = calloc(class->n_tables, sizeof(struct dps_block *));
-    if (!source->sample.blocks || !source->block_list)
+    if (!sample->blocks || !sample->keyed || !source->block_list ||
+        (class->netns_state_size && !dps_netns_list_add(&sample->namespaces, &opts->namespaces)))
         return dps_no_memory(err);
-    for (size_t i = 0; i < class->n_tables; i++)
-        source->sample.blocks[i].table = &class->tables[i];
-    source->frame.source = class->name;
-    source->frame.blocks = source->block_list;
-
+    for (size_t i = 0; i < class->n_tables; i++) {
+        sample->blocks[i].table = &class->tables[i];
+        sample->keyed[i].block = &sample->blocks[i];
+    }
+    DPS_EACH (netns, &sample->namespaces) {
+        if (!(netns->state = calloc(1, class->netns_state_size)))
+            return dps_no_memory(err);
+    }
+    source->frame = (struct dps_frame){ .source = class->name, .blocks = source->block_list };
     source->state = calloc(1, class->state_size ?: 1);
     if (!source->state)
         return dps_no_memory(err);
-    int rc = class->open ? class->open(source->state, opts, &source->sample, err) : 0;
+
+    int rc = class->open ? class->open(source->state, opts, sample, err) : 0;
     for (size_t i = 0; i < class->n_tables; i++) {
-        if (!(source->sample.unread_tables & DPS_BIT(i)))
-            source->block_list[source->frame.n_blocks++] = &source->sample.blocks[i];
+        if (!(sample->unread_tables & DPS_BIT(i)))
+            source->block_list[source->frame.n_blocks++] = &sample->blocks[i];
     }
     return rc;
 }
@@ -44,12 +52,22 @@ void dps_source_close(struct dps_source *source)
 {
     if (!source)
         return;
+    struct dps_sample *sample = &source->sample;
+    DPS_EACH (netns, &sample->namespaces) {
+        if (source->state && source->class->close_netns)
+            source->class->close_netns(netns->state);
+        free(netns->state);
+    }
     if (source->state && source->class->close)
         source->class->close(source->state);
-    for (size_t i = 0; source->sample.blocks && i < source->class->n_tables; i++)
-        dps_block_free(&source->sample.blocks[i]);
-    dps_buf_free(&source->sample.events);
-    free(source->sample.blocks);
+    for (size_t i = 0; source->state && i < source->class->n_tables; i++) {
+        dps_keyed_free(&sample->keyed[i]);
+        dps_block_free(&sample->blocks[i]);
+    }
+    dps_array_free(&sample->namespaces);
+    dps_buf_free(&sample->events);
+    free(sample->keyed);
+    free(sample->blocks);
     free(source->block_list);
     free(source->state);
     free(source);
@@ -71,6 +89,8 @@ bool dps_source_read(struct dps_source *source)
         dps_buf_clear(&sample->events);
     for (size_t i = 0; i < source->class->n_tables; i++)
         dps_block_begin(&sample->blocks[i]);
+    DPS_EACH (netns, &sample->namespaces)
+        dps_netns_refresh(netns);
     sample->previous_ns = source->frame.time_ns;
     sample->time_ns = dps_now_ns();
 

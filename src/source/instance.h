@@ -9,9 +9,10 @@ struct dps_source {
     struct dps_sample sample;
     struct dps_block **block_list;
 
-    struct dps_frame
-        frame; /* Lacks the flags, the period and the clock, which are the sampler's. */
+    /* It lacks the flags, the period and the clock, which the sampler adds. */
+    struct dps_frame frame;
     struct dps_error last_failure;
+    atomic_uint_fast64_t read_ns, n_failures; /* Of all reads so far.  Any thread may look. */
 };
 
 /* A failure's message does not name the source. */

@@ -5,6 +5,8 @@
 
 #include "base/option.h"
 #include "metric/frame.h"
+#include "source/common/keyed.h"
+#include "source/common/netns.h"
 
 struct dps_trace_opts;
 
@@ -23,8 +25,6 @@ typedef struct dps_own_use dps_own_use_fn(void);
 #define DPS_MAX_SOURCES 32
 #define DPS_MAX_OPTIONS 8
 #define DPS_MAX_OPTIONS_BYTES 128
-
-typedef DPS_ARRAY(pid_t) dps_pids;
 
 /* What the user and the command chose.  It starts as zeros, and outlives the sources that are
  * opened with it.  See source/options.h. */
@@ -59,7 +59,10 @@ struct dps_source_opts {
 /* Where a source puts what it reads.  It stays in place from open to close. */
 struct dps_sample {
     struct dps_block *blocks; /* One for each of the class's tables. */
+    struct dps_keyed *keyed;  /* For each block, a way to find its rows by their labels. */
     struct dps_buf events;
+    /* Empty unless the class has a 'netns_state_size'.  They are refreshed before each read. */
+    dps_netns_list namespaces;
 
     /* open() may set a bit for each table that it cannot read.  Frames then lack that table, for an
      * empty one would say that there was nothing to count. */
@@ -112,6 +115,11 @@ struct dps_source_class {
 
     /* May be NULL.  Also follows a failed open.  The blocks own the rows. */
     void (*close)(void *state);
+
+    /* If not 0, the source reads each namespace of --netns, and gets this many zeroed bytes for
+     * each.  close_netns() may be NULL, and is called with those just before close(). */
+    size_t netns_state_size;
+    void (*close_netns)(void *netns_state);
 };
 
 #define DPS_TABLES(array) .tables = (array), .n_tables = DPS_COUNT(array)

@@ -145,12 +145,10 @@ static int count_reads(void *state, struct dps_sample *sample, struct dps_error 
 /* A link to our own namespace stands in for a name in /run/netns. */
 static void a_deleted_namespace_ends_the_rest_of_its_reader(void **state)
 {
-    static const char *const labels[] = { "netns" };
-    static const struct dps_table labelled[] = { { "standin", "standin.reads", DPS_LABELS(labels),
-                                                   DPS_METRICS(metrics) } };
     static const struct dps_source_class class = {
         .name = "standin",
-        DPS_TABLES(labelled),
+        DPS_TABLES(tables),
+        .netns_state_size = 1,
         .slow_period_ns = 3600 * DPS_SECOND,
         .state_size = 1,
         .open = open_nothing,

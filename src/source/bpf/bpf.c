@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "source/bpf/programs.h"
 #include "source/bpf/survey.h"
-#include "source/common/keyed.h"
 #include "source/options.h"
 
 enum {
@@ -42,17 +41,15 @@ static const struct dps_table tables[] = {
 struct bpf {
     int stats_fd;
     struct dps_programs programs;
-    struct dps_keyed rows;
-    struct dps_sample *sample;
 };
 
 static void set_values(void *context, const struct dps_program *program,
                        const struct bpf_prog_info *info)
 {
-    struct bpf *bpf = context;
+    struct dps_sample *sample = context;
     const char *key[] = { program->id_label, program->name, program->type_label };
     /* A program without a row was not there in the frame before, if there was one. */
-    struct dps_values *values = dps_keyed_values(&bpf->rows, key, bpf->sample->previous_ns);
+    struct dps_values *values = dps_keyed_values(sample->keyed, key, sample->previous_ns);
     if (!values)
         return;
     dps_values_set(values, RUN_NS, info->run_time_ns);
@@ -63,11 +60,11 @@ static void set_values(void *context, const struct dps_program *program,
 static int bpf_read(void *state, struct dps_sample *sample, struct dps_error *err)
 {
     struct bpf *bpf = state;
-    int rc = dps_programs_refresh(&bpf->programs, set_values, bpf, err);
+    int rc = dps_programs_refresh(&bpf->programs, set_values, sample, err);
     if (!sample->previous_ns && bpf->programs.patterns->n && !sample->blocks->rows.n)
         dps_event_warn(&sample->events, "bpf: no program's name matches yet");
     /* After a failure, a program without values may still be loaded. */
-    return rc ?: dps_keyed_sweep(&bpf->rows, err);
+    return rc ?: dps_keyed_sweep(sample->keyed, err);
 }
 
 static int refuse(int rc, const char *what, struct dps_error *err)
@@ -86,8 +83,6 @@ static int bpf_open(void *state, const struct dps_source_opts *opts, struct dps_
     struct bpf *bpf = state;
     bpf->stats_fd = -1;
     bpf->programs.patterns = dps_source_own_opts(opts, "bpf");
-    bpf->rows.block = sample->blocks;
-    bpf->sample = sample;
 
     uint32_t id;
     if (bpf_prog_get_next_id(0, &id) && errno != ENOENT)
@@ -102,7 +97,6 @@ static void bpf_close(void *state)
 {
     struct bpf *bpf = state;
     dps_close(&bpf->stats_fd);
-    dps_keyed_free(&bpf->rows);
     dps_programs_free(&bpf->programs);
 }
 

@@ -1,7 +1,6 @@
 #include "source/bpf/hooks.h"
 
 #include <bpf/bpf.h>
-#include <fcntl.h>
 #include <linux/pkt_cls.h>
 #include <linux/pkt_sched.h>
 #include <net/if.h>
@@ -9,8 +8,6 @@
 #include <unistd.h>
 
 #include "source/common/netlink.h"
-#include "source/common/netns.h"
-#include "source/common/procfs.h"
 
 /* From Linux 6.6, which is newer than our headers. */
 #define ATTACH_TCX_INGRESS 46
@@ -122,22 +119,20 @@ static void search_direction(struct hook_search *search, struct dps_netlink *net
     dps_netlink_ask(netlink, &request, handle_filter, search);
 }
 
+/* It runs inside the namespace, because bpf_prog_query() takes an ifindex of the caller's. */
 static int search_namespace(void *context, struct dps_error *err)
 {
     struct hook_search *search = context;
     struct dps_netlink netlink = { 0 };
-    int rc = dps_netlink_open(&netlink, 0, err);
+    int rc = dps_netlink_open(&netlink, DPS_NETNS_OWN, 0, err);
     if (rc)
         return rc;
-
+    rc = dps_netlink_dump_links(&netlink, handle_link, search);
     union dps_netlink_request request;
-    dps_netlink_prepare(&request, RTM_GETLINK, true, sizeof(struct ifinfomsg));
-    mnl_attr_put_u32(&request.header, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
-    rc = dps_netlink_ask(&netlink, &request, handle_link, search);
     dps_netlink_prepare(&request, RTM_GETQDISC, true, sizeof(struct tcmsg));
     dps_netlink_ask(&netlink, &request, handle_qdisc, search);
-    for (size_t i = 0; i < search->interfaces.n; i++) {
-        search->interface = &search->interfaces.at[i];
+    DPS_EACH (interface, &search->interfaces) {
+        search->interface = interface;
         search_direction(search, &netlink, 0);
         search_direction(search, &netlink, 1);
     }
@@ -150,9 +145,7 @@ static int search_namespace(void *context, struct dps_error *err)
 int dps_hooks_of_interfaces(const char *netns, dps_hook_fn *found, void *context,
                             struct dps_error *err)
 {
-    struct hook_search search = { .netns = dps_netns_label(netns),
-                                  .found = found,
-                                  .context = context };
+    struct hook_search search = { dps_netns_label(netns), found, context };
     int rc = dps_netns_run(netns, search_namespace, &search, err);
     dps_array_free(&search.interfaces);
     return rc;
@@ -190,9 +183,7 @@ void dps_hooks_of_links(dps_hook_fn *found, dps_hook_fn *found_somewhere, void *
         int fd = bpf_link_get_fd_by_id(id);
         if (fd < 0)
             continue;
-        char path[48];
-        snprintf(path, sizeof path, "/proc/thread-self/fdinfo/%d", fd);
-        int rc = dps_proc_read_at(AT_FDCWD, path, &text);
+        int rc = dps_proc_readf(&text, "/proc/thread-self/fdinfo/%d", fd);
         close(fd);
 
         uint64_t program_id;

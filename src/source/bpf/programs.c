@@ -51,85 +51,66 @@ static void describe(const struct dps_programs *programs, int fd, const struct b
     }
 }
 
-static int insert(struct dps_programs *programs, size_t index, int fd,
-                  const struct bpf_prog_info *info)
-{
-    if (!dps_array_reserve(&programs->list, programs->list.n + 1))
-        return -ENOMEM;
-    struct dps_program *program = &programs->list.at[index];
-    memmove(program + 1, program, (programs->list.n++ - index) * sizeof *program);
-    describe(programs, fd, info, program);
-    return 0;
-}
-
-/* Program 'id' is at 'index' of the list, or belongs there. */
-static int read_program(struct dps_programs *programs, size_t index, uint32_t id,
-                        dps_program_fn *seen, void *context)
-{
-    bool known = index < programs->list.n && programs->list.at[index].id == id;
-    if (known && (!seen || !programs->list.at[index].chosen))
-        return 0;
-
-    int fd = bpf_prog_get_fd_by_id(id);
-    if (fd < 0)
-        return -errno;
-    struct bpf_prog_info info = { 0 };
-    uint32_t len = sizeof info;
-    int rc = bpf_obj_get_info_by_fd(fd, &info, &len) ? -errno : 0;
-    if (!rc && !known)
-        rc = insert(programs, index, fd, &info);
-    close(fd);
-
-    if (!rc && seen && programs->list.at[index].chosen)
-        seen(context, &programs->list.at[index], &info);
-    return rc;
-}
-
-/* Forgets the programs from 'index' on whose ids are below 'id'. */
-static void forget_below(struct dps_programs *programs, size_t index, uint64_t id)
-{
-    size_t end = index;
-    while (end < programs->list.n && programs->list.at[end].id < id)
-        end++;
-    if (end == index)
-        return;
-    memmove(&programs->list.at[index], &programs->list.at[end],
-            (programs->list.n - end) * sizeof(struct dps_program));
-    programs->list.n -= end - index;
-}
-
-int dps_programs_refresh(struct dps_programs *programs, dps_program_fn *seen, void *context,
-                         struct dps_error *err)
-{
-    size_t index = 0;
-    for (uint32_t id = 0; !bpf_prog_get_next_id(id, &id);) {
-        forget_below(programs, index, id);
-        int rc = read_program(programs, index, id, seen, context);
-        if (rc && rc != -ENOENT)
-            return dps_fail(err, rc, "cannot read program %u", id);
-        index += !rc;
-    }
-    if (errno != ENOENT)
-        return dps_fail(err, -errno, "cannot list the programs");
-    forget_below(programs, index, UINT64_MAX);
-    return 0;
-}
-
 static int compare_ids(const void *id, const void *program)
 {
     return DPS_COMPARE(*(const uint32_t *)id, ((const struct dps_program *)program)->id);
 }
 
+static const struct dps_program *find(const struct dps_programs *programs, uint32_t id)
+{
+    size_t n = programs->list.n;
+    return n ? bsearch(&id, programs->list.at, n, sizeof(struct dps_program), compare_ids) : NULL;
+}
+
+static int read_program(struct dps_programs *programs, uint32_t id, dps_program_fn *seen,
+                        void *context, struct dps_program *program)
+{
+    const struct dps_program *known = find(programs, id);
+    if (known)
+        *program = *known;
+    if (known && (!seen || !known->chosen))
+        return 0;
+    int fd = bpf_prog_get_fd_by_id(id);
+    if (fd < 0)
+        return -errno;
+    struct bpf_prog_info info = { 0 };
+    int rc = bpf_obj_get_info_by_fd(fd, &info, &(uint32_t){ sizeof info }) ? -errno : 0;
+    if (!rc && !known)
+        describe(programs, fd, &info, program);
+    close(fd);
+    if (!rc && seen && program->chosen)
+        seen(context, program, &info);
+    return rc;
+}
+
+int dps_programs_refresh(struct dps_programs *programs, dps_program_fn *seen, void *context,
+                         struct dps_error *err)
+{
+    programs->fresh.n = 0;
+    for (uint32_t id = 0; !bpf_prog_get_next_id(id, &id);) {
+        struct dps_program program;
+        int rc = read_program(programs, id, seen, context, &program);
+        if (!rc && !dps_array_push(&programs->fresh, program))
+            rc = -ENOMEM;
+        if (rc && rc != -ENOENT)
+            return dps_fail(err, rc, "cannot read program %u", id);
+    }
+    if (errno != ENOENT)
+        return dps_fail(err, -errno, "cannot list the programs");
+    __typeof__(programs->list) spare = programs->list;
+    programs->list = programs->fresh;
+    programs->fresh = spare;
+    return 0;
+}
+
 const struct dps_program *dps_programs_find(const struct dps_programs *programs, uint32_t id)
 {
-    if (!programs->list.n)
-        return NULL;
-    const struct dps_program *program =
-        bsearch(&id, programs->list.at, programs->list.n, sizeof *program, compare_ids);
+    const struct dps_program *program = find(programs, id);
     return program && program->chosen ? program : NULL;
 }
 
 void dps_programs_free(struct dps_programs *programs)
 {
     dps_array_free(&programs->list);
+    dps_array_free(&programs->fresh);
 }

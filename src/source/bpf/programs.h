@@ -16,7 +16,7 @@ struct dps_program {
 /* All zeros, but for 'patterns', is an empty list. */
 struct dps_programs {
     const dps_names *patterns;
-    DPS_ARRAY(struct dps_program) list; /* By id. */
+    DPS_ARRAY(struct dps_program) list, fresh; /* By id.  A refresh fills the second, and swaps. */
 };
 
 typedef void dps_program_fn(void *context, const struct dps_program *program,

@@ -1,13 +1,9 @@
 #include "source/bpf/survey.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "source/bpf/hooks.h"
-#include "source/common/keyed.h"
-#include "source/common/netns.h"
-#include "source/common/procfs.h"
 #include "source/common/program.h"
 #include "source/options.h"
 
@@ -36,10 +32,9 @@ static const struct dps_table tables[] = {
 };
 
 struct bpf_survey {
-    const dps_names *namespaces;
-    bool arguments;
+    const struct dps_source_opts *opts;
     struct dps_programs programs;
-    struct dps_keyed attached, held;
+    struct dps_keyed *rows;
     DPS_ARRAY(uint32_t) located; /* Programs found on an interface that we could name. */
     struct dps_buf text;
 };
@@ -50,7 +45,7 @@ static void note_hook(void *context, uint32_t id, const char *place)
     const struct dps_program *program = dps_programs_find(&survey->programs, id);
     if (program) {
         const char *labels[] = { program->id_label, program->name, program->type_label, place };
-        dps_keyed_set(&survey->attached, labels, 0, 1);
+        dps_keyed_set(&survey->rows[ATTACHED], labels, 0, 1);
     }
 }
 
@@ -59,7 +54,7 @@ static void note_interface_hook(void *context, uint32_t id, const char *place)
     struct bpf_survey *survey = context;
     note_hook(survey, id, place);
     if (!dps_array_push(&survey->located, id))
-        survey->attached.failed = true;
+        survey->rows[ATTACHED].failed = true;
 }
 
 static void note_hook_unless_located(void *context, uint32_t id, const char *place)
@@ -76,10 +71,11 @@ static void note_hook_unless_located(void *context, uint32_t id, const char *pla
 static void search_other_namespaces(struct bpf_survey *survey)
 {
     struct dps_error ignored;
-    for (size_t i = 0; i < survey->namespaces->n; i++)
-        dps_hooks_of_interfaces(survey->namespaces->at[i], note_interface_hook, survey, &ignored);
+    for (size_t i = 0; i < survey->opts->namespaces.n; i++)
+        dps_hooks_of_interfaces(survey->opts->namespaces.at[i], note_interface_hook, survey,
+                                &ignored);
 
-    DIR *dir = survey->namespaces->n ? NULL : opendir(DPS_NETNS_DIR);
+    DIR *dir = survey->opts->namespaces.n ? NULL : opendir(DPS_NETNS_DIR);
     if (!dir)
         return;
     for (struct dirent *entry; (entry = readdir(dir));) {
@@ -147,27 +143,25 @@ static void search_process(struct bpf_survey *survey, int pid)
         survey->text.len -= survey->text.len > 0;
         char name[DPS_PROCESS_NAME_LEN + 1];
         snprintf(name, sizeof name, "%s", dps_buf_str(&survey->text));
-        if (!survey->arguments)
+        if (!survey->opts->arguments)
             dps_program_cut_title(pid, name, &survey->text);
         const char *labels[] = { program->id_label, program->name, program->type_label, name,
                                  pid_label };
-        dps_keyed_set(&survey->held, labels, 0, 1);
+        dps_keyed_set(&survey->rows[HELD], labels, 0, 1);
     }
     closedir(dir);
 }
 
 static int find_holders(struct bpf_survey *survey, struct dps_error *err)
 {
-    DIR *proc = opendir("/proc");
-    if (!proc)
-        return dps_fail(err, -errno, "cannot open /proc");
-    int self = getpid();
-    for (int pid; (pid = dps_proc_next_number(proc)) >= 0;) {
-        if (pid != self)
-            search_process(survey, pid);
+    dps_pids pids = { 0 };
+    int rc = dps_proc_list(0, NULL, &pids);
+    DPS_EACH (pid, &pids) {
+        if (*pid != getpid())
+            search_process(survey, *pid);
     }
-    closedir(proc);
-    return 0;
+    dps_array_free(&pids);
+    return rc < 0 ? dps_fail(err, rc, "cannot open /proc") : 0;
 }
 
 static int survey_read(void *state, struct dps_sample *sample, struct dps_error *err)
@@ -178,18 +172,16 @@ static int survey_read(void *state, struct dps_sample *sample, struct dps_error 
         rc = find_hooks(survey, err);
         rc = find_holders(survey, err) ?: rc;
     }
-    rc = dps_keyed_sweep(&survey->attached, err) ?: rc;
-    return dps_keyed_sweep(&survey->held, err) ?: rc;
+    rc = dps_keyed_sweep(&survey->rows[ATTACHED], err) ?: rc;
+    return dps_keyed_sweep(&survey->rows[HELD], err) ?: rc;
 }
 
 static int survey_open(void *state, const struct dps_source_opts *opts, struct dps_sample *sample,
                        struct dps_error *err)
 {
     struct bpf_survey *survey = state;
-    survey->attached.block = &sample->blocks[ATTACHED];
-    survey->held.block = &sample->blocks[HELD];
-    survey->namespaces = &opts->namespaces;
-    survey->arguments = opts->arguments;
+    survey->opts = opts;
+    survey->rows = sample->keyed;
     survey->programs.patterns = dps_source_own_opts(opts, "bpf");
     return 0;
 }
@@ -198,8 +190,6 @@ static void survey_close(void *state)
 {
     struct bpf_survey *survey = state;
     dps_programs_free(&survey->programs);
-    dps_keyed_free(&survey->attached);
-    dps_keyed_free(&survey->held);
     dps_array_free(&survey->located);
     dps_buf_free(&survey->text);
 }

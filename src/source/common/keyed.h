@@ -4,7 +4,7 @@
 #include "base/intern.h"
 #include "metric/block.h"
 
-/* Set 'block', all of whose rows then come from here. */
+/* The sample has one for each block.  A source that uses it adds no row to that block otherwise. */
 struct dps_keyed {
     struct dps_block *block;
 

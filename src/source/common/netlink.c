@@ -12,24 +12,31 @@
 
 union datagram {
     struct nlmsghdr first;
-    char bytes[DPS_NETLINK_BUFFER];
+    char bytes[32768]; /* The size up to which the kernel packs messages into one datagram. */
 };
 
-int dps_netlink_open(struct dps_netlink *netlink, unsigned groups, struct dps_error *err)
+static int open_socket(void *context, struct dps_error *err)
 {
+    struct dps_netlink *netlink = context;
     netlink->socket = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
-    if (!netlink->socket || mnl_socket_bind(netlink->socket, groups, MNL_SOCKET_AUTOPID)) {
-        int rc = dps_fail(err, -errno, "cannot open a netlink socket");
+    return netlink->socket ? 0 : dps_fail(err, -errno, "cannot open a netlink socket");
+}
+
+int dps_netlink_open(struct dps_netlink *netlink, const char *netns, unsigned groups,
+                     struct dps_error *err)
+{
+    int rc = dps_netns_run(netns, open_socket, netlink, err);
+    if (!rc && mnl_socket_bind(netlink->socket, groups, MNL_SOCKET_AUTOPID)) {
+        rc = dps_fail(err, -errno, "cannot open a netlink socket");
         dps_netlink_close(netlink);
-        return rc;
     }
-    if (groups) {
+    if (!rc && groups) {
         int fd = mnl_socket_get_fd(netlink->socket);
         int bytes = 1 << 20;
         if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &bytes, sizeof bytes))
             setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &bytes, sizeof bytes);
     }
-    return 0;
+    return rc;
 }
 
 void dps_netlink_close(struct dps_netlink *netlink)
@@ -99,6 +106,14 @@ int dps_netlink_ask(struct dps_netlink *netlink, union dps_netlink_request *requ
                 return 0;
         }
     }
+}
+
+int dps_netlink_dump_links(struct dps_netlink *netlink, dps_netlink_fn *handle, void *context)
+{
+    union dps_netlink_request request;
+    dps_netlink_prepare(&request, RTM_GETLINK, true, sizeof(struct ifinfomsg));
+    mnl_attr_put_u32(&request.header, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
+    return dps_netlink_ask(netlink, &request, handle, context);
 }
 
 int dps_netlink_drain(struct dps_netlink *netlink, dps_netlink_fn *handle, void *context)

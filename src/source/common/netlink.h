@@ -3,12 +3,8 @@
 
 #include <libmnl/libmnl.h>
 #include <linux/rtnetlink.h>
-#include <stdbool.h>
 
-#include "base/error.h"
-
-/* The size up to which the kernel packs messages into one datagram. */
-#define DPS_NETLINK_BUFFER 32768
+#include "source/common/netns.h"
 
 /* All zeros is a closed socket. */
 struct dps_netlink {
@@ -24,8 +20,11 @@ union dps_netlink_request {
 /* Must not use the socket that it is called for. */
 typedef void dps_netlink_fn(void *context, const struct nlmsghdr *message);
 
-/* Opens a socket in the calling thread's network namespace, which it keeps alive until closed. */
-int dps_netlink_open(struct dps_netlink *netlink, unsigned groups, struct dps_error *err);
+/* Opens a socket in the network namespace 'netns', which it keeps alive until it is closed.
+ * DPS_NETNS_OWN stands for that of the calling thread.  'groups' are the notifications that it is
+ * to receive. */
+int dps_netlink_open(struct dps_netlink *netlink, const char *netns, unsigned groups,
+                     struct dps_error *err);
 void dps_netlink_close(struct dps_netlink *netlink);
 
 /* Has the kernel discard all messages but those of 'type'.  It judges a datagram by its first. */
@@ -39,6 +38,9 @@ void *dps_netlink_prepare(union dps_netlink_request *request, uint16_t type, boo
  * may have missed something, because things changed meanwhile. */
 int dps_netlink_ask(struct dps_netlink *netlink, union dps_netlink_request *request,
                     dps_netlink_fn *handle, void *context);
+
+/* dps_netlink_ask() for all links, without their counters. */
+int dps_netlink_dump_links(struct dps_netlink *netlink, dps_netlink_fn *handle, void *context);
 
 /* Passes on the notifications that are waiting.  -ENOBUFS says that some were lost. */
 int dps_netlink_drain(struct dps_netlink *netlink, dps_netlink_fn *handle, void *context);

@@ -12,7 +12,6 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "base/intern.h"
 #include "base/thread.h"
 #include "render/units.h"
 
@@ -36,8 +35,7 @@ ino_t dps_netns_identify(const char *name)
 {
     char path[PATH_MAX];
     path_of(name, path);
-    /* "ip netns delete" unmounts the name before it removes it, so for a moment it is a plain file.
-     */
+    /* "ip netns delete" unmounts a name before it removes it, which briefly leaves a file. */
     struct stat st;
     struct statfs fs;
     return stat(path, &st) || statfs(path, &fs) || fs.f_type != NSFS_MAGIC ? 0 : st.st_ino;
@@ -50,30 +48,28 @@ const char *dps_netns_label(const char *name)
     return is_own ? "" : name;
 }
 
-int dps_netns_each(const dps_names *names,
-                   int (*visit)(void *context, const char *name, struct dps_error *err),
-                   void *context, struct dps_error *err)
+bool dps_netns_list_add(dps_netns_list *list, const dps_names *names)
 {
-    struct dps_intern seen = { 0 };
-    int rc = names->n ? 0 : visit(context, DPS_NETNS_OWN, err);
-    for (size_t i = 0; i < names->n && !rc; i++) {
-        ino_t identity = dps_netns_identify(names->at[i]);
-        size_t n_seen = seen.keys.n;
-        uint32_t id = dps_intern(&seen, DPS_BYTES_OF(identity));
-        if (id >= n_seen)
-            rc = id == DPS_NO_ID ? dps_no_memory(err) : visit(context, names->at[i], err);
+    if (!names->n)
+        return dps_array_push(list, (struct dps_netns){ .name = DPS_NETNS_OWN, .label = "" });
+    DPS_EACH (name, names) {
+        struct dps_netns netns = { *name, dps_netns_label(*name), dps_netns_identify(*name),
+                                   .is_named = true };
+        bool is_listed = false;
+        DPS_EACH (other, list)
+            is_listed |= other->identity == netns.identity;
+        if (!is_listed && !dps_array_push(list, netns))
+            return false;
     }
-    dps_intern_free(&seen);
-    return rc;
+    return true;
 }
 
-uint64_t dps_netns_fingerprint(const dps_names *names)
+void dps_netns_refresh(struct dps_netns *netns)
 {
-    /* With FNV's prime, two names that swap their namespaces change it too. */
-    uint64_t fingerprint = 0;
-    DPS_EACH (name, names)
-        fingerprint = fingerprint * UINT64_C(0x100000001b3) + dps_netns_identify(*name);
-    return fingerprint;
+    ino_t identity = netns->is_named ? dps_netns_identify(netns->name) : 0;
+    /* Our own namespace cannot go, even if a name for it does. */
+    netns->has_changed = *netns->label && identity != netns->identity;
+    netns->identity = identity;
 }
 
 static void *enter(void *arg)
@@ -117,6 +113,17 @@ int dps_netns_run(const char *name, int (*work)(void *context, struct dps_error 
     return rc ? rc : visit.result;
 }
 
+static int open_file(void *file, struct dps_error *err)
+{
+    return dps_proc_open(file, err);
+}
+
+int dps_netns_open_file(const struct dps_netns *netns, struct dps_proc_file *file,
+                        struct dps_error *err)
+{
+    return dps_netns_run(netns->name, open_file, file, err);
+}
+
 struct interface_search {
     const char *wanted;
     bool is_pattern, is_found;
@@ -141,16 +148,15 @@ static int search_here(void *context, struct dps_error *err)
     return 0;
 }
 
-static int search_in(void *search, const char *name, struct dps_error *err)
-{
-    return dps_netns_run(name, search_here, search, err);
-}
-
 int dps_netns_find_interface(const dps_names *names, const char *wanted, bool is_pattern,
                              struct dps_error *err)
 {
     struct interface_search search = { wanted, is_pattern };
-    int rc = dps_netns_each(names, search_in, &search, err);
+    dps_netns_list list = { 0 };
+    int rc = dps_netns_list_add(&list, names) ? 0 : dps_no_memory(err);
+    DPS_EACH (netns, &list)
+        rc = rc ?: dps_netns_run(netns->name, search_here, &search, err);
+    dps_array_free(&list);
     dps_put_more(&search.present, search.n_present, NAMES_IN_ERROR);
     if (!rc && !search.is_found)
         rc = dps_reject(err, -ENODEV, "%s", dps_buf_str(&search.present));

@@ -1,6 +1,8 @@
 #include "source/common/procfs.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -57,11 +59,19 @@ int dps_proc_read_at(int dir_fd, const char *path, struct dps_buf *text)
     return rc;
 }
 
+int dps_proc_readf(struct dps_buf *text, const char *format, ...)
+{
+    char path[PATH_MAX];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(path, sizeof path, format, args);
+    va_end(args);
+    return dps_proc_read_at(AT_FDCWD, path, text);
+}
+
 int dps_proc_read_of(pid_t pid, const char *name, struct dps_buf *text)
 {
-    char path[48];
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    return dps_proc_read_at(AT_FDCWD, path, text);
+    return dps_proc_readf(text, "/proc/%d/%s", pid, name);
 }
 
 int dps_proc_next_number(DIR *dir)
@@ -73,6 +83,20 @@ int dps_proc_next_number(DIR *dir)
             return (int)number;
     }
     return -1;
+}
+
+int dps_proc_list(pid_t pid, const char *name, dps_pids *numbers)
+{
+    char path[48];
+    snprintf(path, sizeof path, pid ? "/proc/%d/%s" : "/proc", pid, name);
+    DIR *dir = opendir(path);
+    if (!dir)
+        return -errno;
+    int n = 0;
+    for (int number; n >= 0 && (number = dps_proc_next_number(dir)) >= 0;)
+        n = !numbers || dps_array_push(numbers, number) ? n + 1 : -ENOMEM;
+    closedir(dir);
+    return n;
 }
 
 const char *dps_find_line(const char *text, const char *key)

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <sys/types.h>
 
+#include "base/array.h"
 #include "base/buf.h"
 
 /* A file that is read again and again.  Keeping it open saves most of the cost. */
@@ -24,12 +25,21 @@ int dps_proc_read(struct dps_proc_file *file, struct dps_buf *text, struct dps_e
 int dps_proc_read_fd(int fd, bool paged, struct dps_buf *text);
 int dps_proc_read_at(int dir_fd, const char *path, struct dps_buf *text);
 
+/* Reads the file whose path 'format' gives, once. */
+int dps_proc_readf(struct dps_buf *text, const char *format, ...) DPS_PRINTF(2, 3);
+
 /* Reads /proc/PID/NAME once. */
 int dps_proc_read_of(pid_t pid, const char *name, struct dps_buf *text);
 
 /* The next entry of 'dir' whose name is a number, as those of processes and descriptors are; or
  * -1 at the end. */
 int dps_proc_next_number(DIR *dir);
+
+typedef DPS_ARRAY(pid_t) dps_pids;
+
+/* Appends the numbers in /proc/PID/NAME, or for 'pid' 0 those in /proc.  If 'numbers' is NULL they
+ * are only counted.  Returns how many there were, or a negative errno. */
+int dps_proc_list(pid_t pid, const char *name, dps_pids *numbers);
 
 /* Skips blanks and reads a number, if there is one before the end of the line. */
 static inline bool dps_scan_u64(const char **at, uint64_t *value)

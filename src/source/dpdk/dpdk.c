@@ -4,7 +4,6 @@
 
 #include "base/file.h"
 #include "base/slice.h"
-#include "source/common/keyed.h"
 #include "source/common/reread.h"
 #include "source/dpdk/port.h"
 
@@ -58,19 +57,16 @@ static const struct dps_column queue_columns[] = {
 };
 
 enum {
-    PID,
-    PREFIX,
-    PORT,
-    DEVICE,
-    QUEUE
+    PORTS,
+    QUEUES
 };
 
 static const char *const label_names[] = { "pid", "prefix", "port", "device", "queue" };
 
 static const struct dps_table tables[] = {
-    { "dpdk", "dpdk.ports", DPS_TABLE_MAIN, label_names, QUEUE, DPS_BIT(PREFIX),
+    { "dpdk", "dpdk.ports", DPS_TABLE_MAIN, label_names, .n_labels = 4, .minor_labels = DPS_BIT(1),
       DPS_METRICS(port_metrics), DPS_COLUMNS(port_columns), .title = "DPDK ports" },
-    { "dpdk", "dpdk.queues", 0, DPS_LABELS(label_names), DPS_BIT(PREFIX),
+    { "dpdk", "dpdk.queues", 0, DPS_LABELS(label_names), .minor_labels = DPS_BIT(1),
       DPS_METRICS(queue_metrics), DPS_COLUMNS(queue_columns), .title = "DPDK queues" },
 };
 
@@ -87,8 +83,7 @@ struct dpdk_program {
 
 struct dpdk {
     DPS_ARRAY(struct dpdk_program) programs;
-    struct dps_keyed ports, queues;
-    struct dps_buf *events;
+    struct dps_sample *sample;
     struct dps_reread reread;
     int64_t next_search_ns;
     bool expects_some;
@@ -114,12 +109,12 @@ static void set_port(struct dpdk *dpdk, struct dpdk_program *program,
 
     const char *labels[] = { pid, prefix, number, port->name, queue };
     for (size_t metric = 0; metric < DPS_DPDK_N_TOTALS; metric++)
-        set_counter(&dpdk->ports, labels, metric, &port->totals[metric]);
+        set_counter(&dpdk->sample->keyed[PORTS], labels, metric, &port->totals[metric]);
     for (size_t direction = 0; direction < DPS_DPDK_N_DIRECTIONS; direction++) {
         const struct dps_dpdk_queues *queues = &port->queues[direction];
         for (size_t i = 0; i < queues->n_counted && ++program->n_queues <= MAX_QUEUES; i++) {
             snprintf(queue, sizeof queue, "%zu", i);
-            set_counter(&dpdk->queues, labels, direction, &queues->packets[i]);
+            set_counter(&dpdk->sample->keyed[QUEUES], labels, direction, &queues->packets[i]);
         }
     }
 }
@@ -132,11 +127,12 @@ static void warn_of_missing_queues(struct dpdk *dpdk, struct dpdk_program *progr
         if (!queues->is_newly_incomplete || program->n_warnings == MAX_WARNINGS)
             continue;
         bool is_last = ++program->n_warnings == MAX_WARNINGS;
-        dps_event_warnf(
-            dpdk->events, "dpdk: %s: port %d (%s) gives the packets of %zu of its %zu %s queues%s",
-            program->path, port->number, port->name, queues->n_counted, queues->n_configured,
-            direction == DPS_DPDK_RX_PACKETS ? "receive" : "transmit",
-            is_last ? "; more such ports will not be named" : "");
+        dps_event_warnf(&dpdk->sample->events,
+                        "dpdk: %s: port %d (%s) gives the packets of %zu of its %zu %s queues%s",
+                        program->path, port->number, port->name, queues->n_counted,
+                        queues->n_configured,
+                        direction == DPS_DPDK_RX_PACKETS ? "receive" : "transmit",
+                        is_last ? "; more such ports will not be named" : "");
     }
 }
 
@@ -299,17 +295,15 @@ static int dpdk_read(void *state, struct dps_sample *sample, struct dps_error *e
     dpdk->expects_some = false;
     /* Waiting for a stopped program has cost nothing that the others should rest for. */
     sample->cost_ns = DPS_MAX(dpdk->reread.took_ns, 1);
-    rc = dps_keyed_sweep(&dpdk->ports, err) ?: rc;
-    return dps_keyed_sweep(&dpdk->queues, err) ?: rc;
+    rc = dps_keyed_sweep(&sample->keyed[PORTS], err) ?: rc;
+    return dps_keyed_sweep(&sample->keyed[QUEUES], err) ?: rc;
 }
 
 static int dpdk_open(void *state, const struct dps_source_opts *opts, struct dps_sample *sample,
                      struct dps_error *err)
 {
     struct dpdk *dpdk = state;
-    dpdk->ports.block = &sample->blocks[0];
-    dpdk->queues.block = &sample->blocks[1];
-    dpdk->events = &sample->events;
+    dpdk->sample = sample;
     dpdk->reread = (struct dps_reread){ DPS_COUNT(tables), read_programs };
     dpdk->expects_some = !opts->command_pid;
     return 0;
@@ -321,8 +315,6 @@ static void dpdk_close(void *state)
     DPS_EACH (program, &dpdk->programs)
         free_program(program);
     dps_array_free(&dpdk->programs);
-    dps_keyed_free(&dpdk->ports);
-    dps_keyed_free(&dpdk->queues);
 }
 
 const struct dps_source_class dps_dpdk_source = {

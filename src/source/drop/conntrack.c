@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "source/common/netns.h"
 
 #define STATS_PATH "/proc/thread-self/net/stat/nf_conntrack"
 #define LIMIT_PATH "/proc/sys/net/netfilter/nf_conntrack_max"
@@ -67,45 +66,35 @@ static uint64_t parse(struct dps_slice text, uint32_t sums[MAX_ENTRIES])
     return found;
 }
 
-static int open_files(void *context, struct dps_error *err)
-{
-    struct dps_conntrack *conntrack = context;
-    struct dps_error ignored;
-    dps_proc_open(&conntrack->limit, &ignored);
-    return dps_proc_open(&conntrack->stats, err);
-}
-
 void dps_conntrack_close(struct dps_conntrack *conntrack)
 {
-    if (conntrack->identity) {
+    if (conntrack->stats.path) {
         dps_close(&conntrack->stats.fd);
         dps_close(&conntrack->limit.fd);
     }
-    conntrack->identity = 0;
+    conntrack->row = NULL;
 }
 
 static void end_series(struct dps_conntrack *conntrack, struct dps_block *block)
 {
-    dps_conntrack_close(conntrack);
     dps_block_retire(block, conntrack->row);
-    conntrack->row = NULL;
+    dps_conntrack_close(conntrack);
 }
 
-static int start_series(struct dps_conntrack *conntrack, ino_t identity, struct dps_block *block,
-                        int64_t previous_ns, struct dps_error *err)
+static int start_series(struct dps_conntrack *conntrack, const struct dps_netns *netns,
+                        struct dps_block *block, int64_t previous_ns, struct dps_error *err)
 {
     /* The module serves all namespaces, so ours tells whether it is worth entering another. */
     int64_t born_ns = conntrack->was_absent ? previous_ns : 0;
     conntrack->was_absent = access(STATS_PATH, F_OK) != 0;
-    if (conntrack->was_absent || !identity)
+    if (conntrack->was_absent || dps_netns_is_gone(netns))
         return 0;
 
-    *conntrack = (struct dps_conntrack){ conntrack->name, identity,
-                                         .stats = { STATS_PATH, .paged = true, .fd = -1 },
+    *conntrack = (struct dps_conntrack){ .stats = { STATS_PATH, .paged = true, .fd = -1 },
                                          .limit = DPS_PROC_FILE(LIMIT_PATH) };
-    const char *label = dps_netns_label(conntrack->name);
-    int rc = dps_netns_run(conntrack->name, open_files, conntrack, err);
-    if (!rc && !(conntrack->row = dps_block_add(block, &label)))
+    dps_netns_open_file(netns, &conntrack->limit, &(struct dps_error){ 0 });
+    int rc = dps_netns_open_file(netns, &conntrack->stats, err);
+    if (!rc && !(conntrack->row = dps_block_add(block, &netns->label)))
         rc = dps_no_memory(err);
     if (rc)
         dps_conntrack_close(conntrack);
@@ -114,13 +103,13 @@ static int start_series(struct dps_conntrack *conntrack, ino_t identity, struct 
     return rc;
 }
 
-int dps_conntrack_read(struct dps_conntrack *conntrack, struct dps_block *block,
-                       int64_t previous_ns, struct dps_buf *text, struct dps_error *err)
+int dps_conntrack_read(struct dps_conntrack *conntrack, const struct dps_netns *netns,
+                       struct dps_block *block, int64_t previous_ns, struct dps_buf *text,
+                       struct dps_error *err)
 {
-    ino_t identity = dps_netns_identify(conntrack->name);
-    if (identity != conntrack->identity)
+    if (netns->has_changed)
         end_series(conntrack, block);
-    int rc = conntrack->row ? 0 : start_series(conntrack, identity, block, previous_ns, err);
+    int rc = conntrack->row ? 0 : start_series(conntrack, netns, block, previous_ns, err);
     if (!conntrack->row)
         return rc;
 

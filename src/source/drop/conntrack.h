@@ -2,7 +2,6 @@
  * files of /proc are read, since a question over netlink would load the kernel's modules. */
 #pragma once
 
-#include "source/common/procfs.h"
 #include "source/source.h"
 
 #define DPS_N_CONNTRACK_METRICS 5
@@ -11,18 +10,17 @@
 extern const struct dps_metric dps_conntrack_metrics[DPS_N_CONNTRACK_METRICS];
 extern const struct dps_column dps_conntrack_columns[DPS_N_CONNTRACK_COLUMNS];
 
-/* Set 'name', as for dps_netns_run(). */
+/* All zeros is closed. */
 struct dps_conntrack {
-    const char *name;
-    ino_t identity; /* Of the namespace whose files are open, or 0. */
     struct dps_proc_file stats, limit;
-    struct dps_row *row;
+    struct dps_row *row; /* NULL unless the files are open. */
     uint64_t counts[DPS_N_CONNTRACK_METRICS];
     bool was_absent; /* The kernel had no connection tracking at the last reading. */
 };
 
 /* The namespace has a row in 'block' for as long as the kernel has connection tracking.  'text' is
  * scratch space. */
-int dps_conntrack_read(struct dps_conntrack *conntrack, struct dps_block *block,
-                       int64_t previous_ns, struct dps_buf *text, struct dps_error *err);
+int dps_conntrack_read(struct dps_conntrack *conntrack, const struct dps_netns *netns,
+                       struct dps_block *block, int64_t previous_ns, struct dps_buf *text,
+                       struct dps_error *err);
 void dps_conntrack_close(struct dps_conntrack *conntrack);

@@ -1,9 +1,7 @@
 /* The drop source: why the kernel drops packets, and the protocols' own counts of what fails. */
-#include "source/common/netns.h"
 #include "source/drop/conntrack.h"
 #include "source/drop/protocols.h"
 #include "source/drop/reasons.h"
-#include "source/source.h"
 
 enum {
     REASONS,
@@ -51,7 +49,6 @@ struct drop {
     bool has_reasons;
     struct dps_row *missed; /* NULL until a reason has been missed. */
 
-    DPS_ARRAY(struct netns_counters) namespaces;
     struct dps_buf text;
 };
 
@@ -70,11 +67,13 @@ static int read_reasons(struct drop *drop, struct dps_sample *sample, struct dps
 static int read_protocols(struct drop *drop, struct dps_sample *sample, struct dps_error *err)
 {
     int rc = 0;
-    DPS_EACH (netns, &drop->namespaces) {
-        rc = dps_conntrack_read(&netns->conntrack, &sample->blocks[CONNTRACK], sample->previous_ns,
-                                &drop->text, err)
+    DPS_EACH (netns, &sample->namespaces) {
+        struct netns_counters *counters = netns->state;
+        rc = dps_conntrack_read(&counters->conntrack, netns, &sample->blocks[CONNTRACK],
+                                sample->previous_ns, &drop->text, err)
                  ?: rc;
-        rc = dps_protocols_read(&netns->protocols, &sample->blocks[PROTOCOLS], &drop->text, err)
+        rc = dps_protocols_read(&counters->protocols, netns, &sample->blocks[PROTOCOLS],
+                                &drop->text, err)
                  ?: rc;
     }
     return rc;
@@ -85,13 +84,6 @@ static int drop_read(void *state, struct dps_sample *sample, struct dps_error *e
     struct drop *drop = state;
     int rc = drop->has_reasons ? read_reasons(drop, sample, err) : 0;
     return read_protocols(drop, sample, err) ?: rc;
-}
-
-static int add_namespace(void *state, const char *name, struct dps_error *err)
-{
-    struct drop *drop = state;
-    struct netns_counters netns = { .protocols.name = name, .conntrack.name = name };
-    return dps_array_push(&drop->namespaces, netns) ? 0 : dps_no_memory(err);
 }
 
 static int drop_open(void *state, const struct dps_source_opts *opts, struct dps_sample *sample,
@@ -105,19 +97,20 @@ static int drop_open(void *state, const struct dps_source_opts *opts, struct dps
         dps_event_warnf(&sample->events, "drop: only the protocols' counters are read: %s",
                         why.text);
     }
-    return dps_netns_each(&opts->namespaces, add_namespace, drop, err)
-               ?: read_protocols(drop, sample, err);
+    return read_protocols(drop, sample, err);
+}
+
+static void close_netns(void *state)
+{
+    struct netns_counters *counters = state;
+    dps_protocols_close(&counters->protocols);
+    dps_conntrack_close(&counters->conntrack);
 }
 
 static void drop_close(void *state)
 {
     struct drop *drop = state;
     dps_drop_reasons_close(&drop->reasons);
-    DPS_EACH (netns, &drop->namespaces) {
-        dps_protocols_close(&netns->protocols);
-        dps_conntrack_close(&netns->conntrack);
-    }
-    dps_array_free(&drop->namespaces);
     dps_buf_free(&drop->text);
 }
 
@@ -129,4 +122,6 @@ const struct dps_source_class dps_drop_source = {
     .open = drop_open,
     .read = drop_read,
     .close = drop_close,
+    .netns_state_size = sizeof(struct netns_counters),
+    .close_netns = close_netns,
 };

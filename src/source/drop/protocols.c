@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/slice.h"
-#include "source/common/netns.h"
 
 enum {
     IP_MALFORMED,
@@ -114,10 +113,8 @@ static void add(struct dps_values *values, struct dps_slice group, struct dps_sl
     uint64_t count;
     for (const struct part *part = parts; part < parts + DPS_COUNT(parts); part++) {
         if (dps_slice_first(name) == *part->name && dps_slice_is(name, part->name) &&
-            dps_slice_is(group, part->group) && dps_scan_u64(&digits, &count)) {
-            bool has = dps_values_has(values, part->metric);
-            dps_values_set(values, part->metric, count + (has ? values->raw[part->metric] : 0));
-        }
+            dps_slice_is(group, part->group) && dps_scan_u64(&digits, &count))
+            dps_values_add(values, part->metric, count);
     }
 }
 
@@ -138,46 +135,37 @@ static void parse(struct dps_slice text, struct dps_values *values)
     }
 }
 
-static int open_files(void *context, struct dps_error *err)
-{
-    struct dps_protocols *protocols = context;
-    struct dps_error ignored;
-    dps_proc_open(&protocols->files[2], &ignored);
-    return dps_proc_open(&protocols->files[0], err) ?: dps_proc_open(&protocols->files[1], err);
-}
-
 void dps_protocols_close(struct dps_protocols *protocols)
 {
-    for (size_t i = 0; protocols->identity && i < DPS_N_PROTOCOL_FILES; i++)
+    for (size_t i = 0; protocols->files->path && i < DPS_N_PROTOCOL_FILES; i++)
         dps_close(&protocols->files[i].fd);
-    protocols->identity = 0;
+    protocols->row = NULL;
 }
 
-/* The open files would keep a deleted namespace alive. */
-static int follow(struct dps_protocols *protocols, struct dps_block *block, struct dps_error *err)
+static int start_series(struct dps_protocols *protocols, const struct dps_netns *netns,
+                        struct dps_block *block, struct dps_error *err)
 {
-    ino_t identity = dps_netns_identify(protocols->name);
-    if (identity && identity == protocols->identity)
-        return 0;
-    dps_protocols_close(protocols);
-    dps_block_retire(block, protocols->row);
-    protocols->row = NULL;
+    struct dps_proc_file *files = protocols->files;
     for (size_t i = 0; i < DPS_N_PROTOCOL_FILES; i++)
-        protocols->files[i] = (struct dps_proc_file){ paths[i], .fd = -1 };
-    protocols->identity = identity ?: 1;
-    int rc = dps_netns_run(protocols->name, open_files, protocols, err);
-    const char *label = dps_netns_label(protocols->name);
-    if (!rc && !(protocols->row = dps_block_add(block, &label)))
+        files[i] = DPS_PROC_FILE(paths[i]);
+    dps_netns_open_file(netns, &files[2], &(struct dps_error){ 0 });
+    int rc =
+        dps_netns_open_file(netns, &files[0], err) ?: dps_netns_open_file(netns, &files[1], err);
+    if (!rc && !(protocols->row = dps_block_add(block, &netns->label)))
         rc = dps_no_memory(err);
     if (rc)
         dps_protocols_close(protocols);
     return rc;
 }
 
-int dps_protocols_read(struct dps_protocols *protocols, struct dps_block *block,
-                       struct dps_buf *text, struct dps_error *err)
+int dps_protocols_read(struct dps_protocols *protocols, const struct dps_netns *netns,
+                       struct dps_block *block, struct dps_buf *text, struct dps_error *err)
 {
-    int rc = follow(protocols, block, err);
+    if (netns->has_changed) {
+        dps_block_retire(block, protocols->row);
+        dps_protocols_close(protocols);
+    }
+    int rc = protocols->row ? 0 : start_series(protocols, netns, block, err);
     if (rc)
         return rc;
     struct dps_values *values = dps_block_values(block, protocols->row);

@@ -1,7 +1,6 @@
 #include "source/nic/driver.h"
 
 #include <errno.h>
-#include <linux/ethtool.h>
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <stdio.h>
@@ -18,36 +17,42 @@
 #define GUARD_BYTES ((size_t)64 << 10)
 #define SPACE_BYTES (2 * (REPLY_BYTES + GUARD_BYTES))
 
-static int map_space(struct dps_ethtool_space *space)
+char *dps_ethtool_space_map(void)
 {
-    if (space->bytes)
-        return 0;
-    char *bytes = mmap(NULL, SPACE_BYTES, PROT_READ | PROT_WRITE,
+    char *space = mmap(NULL, SPACE_BYTES, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (bytes == MAP_FAILED)
-        return -errno;
-    space->bytes = bytes;
-    madvise(bytes, SPACE_BYTES, MADV_NOHUGEPAGE);
-    if (mprotect(bytes + REPLY_BYTES, GUARD_BYTES, PROT_NONE) ||
-        mprotect(bytes + SPACE_BYTES - GUARD_BYTES, GUARD_BYTES, PROT_NONE)) {
-        dps_ethtool_space_free(space);
-        return -ENOMEM;
-    }
-    return 0;
+    if (space == MAP_FAILED)
+        return NULL;
+    madvise(space, SPACE_BYTES, MADV_NOHUGEPAGE);
+    if (!mprotect(space + REPLY_BYTES, GUARD_BYTES, PROT_NONE) &&
+        !mprotect(space + SPACE_BYTES - GUARD_BYTES, GUARD_BYTES, PROT_NONE))
+        return space;
+    munmap(space, SPACE_BYTES);
+    return NULL;
 }
 
-void dps_ethtool_space_free(struct dps_ethtool_space *space)
+void dps_ethtool_space_unmap(char *space)
 {
-    if (space->bytes)
-        munmap(space->bytes, SPACE_BYTES);
-    space->bytes = NULL;
+    if (space)
+        munmap(space, SPACE_BYTES);
 }
 
-int dps_ethtool_ask(int socket, const char *interface, void *command)
+static int ask(const struct dps_driver_query *query, void *command)
 {
     struct ifreq request = { .ifr_data = command };
-    snprintf(request.ifr_name, sizeof request.ifr_name, "%s", interface);
-    return ioctl(socket, SIOCETHTOOL, &request) ? -errno : 0;
+    snprintf(request.ifr_name, sizeof request.ifr_name, "%s", query->interface);
+    return ioctl(query->socket, SIOCETHTOOL, &request) ? -errno : 0;
+}
+
+void dps_driver_identify(struct dps_driver *driver, const struct dps_driver_query *query)
+{
+    if (driver->is_identified)
+        return;
+    struct ethtool_drvinfo reply = { .cmd = ETHTOOL_GDRVINFO };
+    /* ENODEV says that the link has just been renamed, and the next tick will know its name. */
+    driver->is_identified = ask(query, &reply) != -ENODEV;
+    memcpy(driver->name, reply.driver, sizeof driver->name - 1);
+    memcpy(driver->version, reply.version, sizeof driver->version - 1);
 }
 
 /* Some drivers list a name twice; a label must tell the two apart. */
@@ -82,13 +87,14 @@ static struct dps_row *take_row(struct dps_driver *old, const char *name, size_t
     return NULL;
 }
 
-static struct dps_row *add_row(const struct dps_driver_query *query, const char *name, bool first)
+static struct dps_row *add_row(const struct dps_driver *driver,
+                               const struct dps_driver_query *query, const char *name)
 {
     struct dps_row *row = dps_block_add_under(query->block, query->link, &name);
     if (row) {
-        row->born_ns = first ? query->link->born_ns : 0;
+        row->born_ns = driver->link_id ? 0 : query->link->born_ns;
         const struct dps_driver_counter *known =
-            dps_driver_counter_find(dps_driver_named(query->driver), name);
+            dps_driver_counter_find(dps_driver_named(driver->name), name);
         row->flags = known && known->cause ? DPS_ROW_ALERT : 0;
     }
     return row;
@@ -98,25 +104,25 @@ static struct dps_row *add_row(const struct dps_driver_query *query, const char 
 static int rebuild_rows(struct dps_driver *driver, const struct dps_driver_query *query,
                         size_t n_counters)
 {
-    struct ethtool_gstrings *names = (void *)(query->space->bytes + REPLY_BYTES + GUARD_BYTES);
+    struct ethtool_gstrings *names = (void *)(query->space + REPLY_BYTES + GUARD_BYTES);
     *names = (struct ethtool_gstrings){ .cmd = ETHTOOL_GSTRINGS, .string_set = ETH_SS_STATS };
-    int rc = dps_ethtool_ask(query->socket, query->interface, names);
+    int rc = ask(query, names);
     if (rc || names->len != n_counters)
         return rc ? rc : -EAGAIN;
 
-    struct dps_driver fresh = { .link_id = query->link->id };
-    if (!dps_array_reserve(&fresh.rows, n_counters))
+    __typeof__(driver->rows) fresh = { 0 };
+    if (!dps_array_reserve(&fresh, n_counters))
         return -ENOMEM;
     for (size_t i = 0, hint = 0; i < n_counters && !rc; i++) {
         char name[ETH_GSTRING_LEN + 16];
         name_counter(names, i, name, sizeof name);
-        struct dps_row *row =
-            take_row(driver, name, &hint) ?: add_row(query, name, !driver->link_id);
-        fresh.rows.at[fresh.rows.n++] = row;
+        struct dps_row *row = take_row(driver, name, &hint) ?: add_row(driver, query, name);
+        fresh.at[fresh.n++] = row;
         rc = row ? 0 : -ENOMEM;
     }
     dps_driver_retire(driver, query->block);
-    *driver = fresh;
+    driver->rows = fresh;
+    driver->link_id = query->link->id;
     if (rc)
         dps_driver_retire(driver, query->block);
     return rc;
@@ -131,12 +137,9 @@ static void set_values(struct dps_driver *driver, struct dps_block *block,
 
 int dps_driver_read(struct dps_driver *driver, const struct dps_driver_query *query)
 {
-    int rc = map_space(query->space);
-    if (rc)
-        return rc;
-    struct ethtool_stats *stats = (void *)query->space->bytes;
+    struct ethtool_stats *stats = (void *)query->space;
     *stats = (struct ethtool_stats){ .cmd = ETHTOOL_GSTATS };
-    rc = dps_ethtool_ask(query->socket, query->interface, stats);
+    int rc = ask(query, stats);
     if (rc)
         return rc;
 

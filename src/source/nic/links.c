@@ -66,8 +66,8 @@ static void announce(struct dps_links *links, const struct dps_nic_link *link, c
     size_t start = dps_event_begin(events, type, dps_now_ns());
     dps_event_text(events, "interface", link->name);
     dps_event_int(events, "ifindex", link->ifindex);
-    if (*links->netns)
-        dps_event_text(events, "netns", links->netns);
+    if (*links->netns->label)
+        dps_event_text(events, "netns", links->netns->label);
     if (old_name)
         dps_event_text(events, "old_name", old_name);
     dps_event_end(events, start);
@@ -77,14 +77,13 @@ static void start_series(struct dps_links *links, struct dps_nic_link *link, int
 {
     link->row = NULL;
     link->sampled = false;
-    link->topology.changed = true;
     if (!dps_names_match(links->patterns, link->name))
         return;
 
     char ifindex[16];
     snprintf(ifindex, sizeof ifindex, "%d", link->ifindex);
-    link->row =
-        dps_block_add(link_block(links), (const char *[]){ link->name, ifindex, links->netns });
+    link->row = dps_block_add(link_block(links),
+                              (const char *[]){ link->name, ifindex, links->netns->label });
     if (link->row)
         link->row->born_ns = born_ns;
     else
@@ -158,8 +157,8 @@ static void remove_link(struct dps_links *links, struct dps_nic_link *link,
         set_last_values(link_block(links), link->old ?: link->row, stats);
     struct dps_block *notes = &links->sample->blocks[DPS_NIC_NOTES];
     links->out_of_memory |= !dps_topology_note(&link->topology, link->row, notes);
-    dps_block_retire(notes, link->topology.note);
-    dps_block_retire(&links->sample->blocks[DPS_NIC_DRIVER_NOTES], link->driver_info.note);
+    dps_block_retire(notes, link->topology.note.row);
+    dps_block_retire(&links->sample->blocks[DPS_NIC_DRIVER_NOTES], link->driver.note.row);
     dps_block_retire(link_block(links), link->row);
     dps_block_retire(link_block(links), link->old);
     dps_driver_retire(&link->driver, &links->sample->blocks[DPS_NIC_DRIVER]);
@@ -228,15 +227,6 @@ int dps_links_ask_stats(struct dps_links *links, int ifindex, dps_netlink_fn *ha
     return dps_netlink_ask(&links->requests, &request, handle, links);
 }
 
-/* RTM_GETLINK is expensive, so it is sent once.  Notifications tell of all later changes. */
-static int ask_topology(struct dps_links *links)
-{
-    union dps_netlink_request request;
-    dps_netlink_prepare(&request, RTM_GETLINK, true, sizeof(struct ifinfomsg));
-    mnl_attr_put_u32(&request.header, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
-    return dps_netlink_ask(&links->requests, &request, handle_topology, links);
-}
-
 static int synchronise(struct dps_links *links, struct dps_error *err)
 {
     for (size_t i = 0; i < links->links.n; i++)
@@ -249,7 +239,8 @@ static int synchronise(struct dps_links *links, struct dps_error *err)
         if (!links->links.at[i].listed)
             remove_link(links, &links->links.at[i], NULL);
     }
-    rc = ask_topology(links);
+    /* RTM_GETLINK is expensive, so it is sent once.  Notifications tell of all later changes. */
+    rc = dps_netlink_dump_links(&links->requests, handle_topology, links);
     links->synchronised = !rc;
     return rc && rc != -EINTR ? dps_fail(err, rc, "cannot list the interfaces' masters and peers")
                               : 0;
@@ -257,27 +248,24 @@ static int synchronise(struct dps_links *links, struct dps_error *err)
 
 int dps_links_update(struct dps_links *links, struct dps_error *err)
 {
+    if (!links->requests.socket) {
+        /* Listening comes first, so that nothing happens unseen after the listing. */
+        int rc = dps_netlink_open(&links->notifications, links->netns->name, RTMGRP_LINK, err)
+                     ?: dps_netlink_open(&links->requests, links->netns->name, 0, err);
+        if (rc) {
+            dps_links_close(links);
+            return rc;
+        }
+    }
     if (dps_netlink_drain(&links->notifications, handle_notification, links))
         links->synchronised = false;
     int rc = links->synchronised ? 0 : synchronise(links, err);
     return links->out_of_memory ? dps_no_memory(err) : rc;
 }
 
-int dps_links_open(struct dps_links *links, struct dps_error *err)
+void dps_links_close(void *state)
 {
-    /* Listening comes first, so that nothing happens unseen after the listing. */
-    int rc = dps_netlink_open(&links->notifications, RTMGRP_LINK, err);
-    if (!rc)
-        rc = dps_netlink_open(&links->requests, 0, err);
-    if (!rc)
-        rc = dps_links_update(links, err);
-    if (rc)
-        dps_links_close(links);
-    return rc;
-}
-
-void dps_links_close(struct dps_links *links)
-{
+    struct dps_links *links = state;
     while (links->links.n)
         remove_link(links, &links->links.at[links->links.n - 1], NULL);
     dps_array_free(&links->links);

@@ -6,7 +6,6 @@
 
 #include "source/common/netlink.h"
 #include "source/nic/driver.h"
-#include "source/nic/driver_info.h"
 #include "source/nic/topology.h"
 #include "source/source.h"
 
@@ -18,12 +17,12 @@ struct dps_nic_link {
     bool sampled;        /* 'row' has been in a frame. */
     bool listed;         /* Scratch, for a resynchronisation. */
     struct dps_driver driver;
-    struct dps_driver_info driver_info;
     struct dps_topology topology;
 };
 
+/* Set the first three members. */
 struct dps_links {
-    const char *netns; /* The label: empty for our own. */
+    const struct dps_netns *netns;
     const dps_names *patterns;
     struct dps_sample *sample;
 
@@ -34,14 +33,10 @@ struct dps_links {
     bool out_of_memory;
 };
 
-/* Opens the sockets in the calling thread's namespace and lists its links.  The first three
- * members must be set. */
-int dps_links_open(struct dps_links *links, struct dps_error *err);
-
 /* Ends all series, and lets go of the namespace. */
-void dps_links_close(struct dps_links *links);
+void dps_links_close(void *links);
 
-/* Takes in what has changed. */
+/* Takes in what has changed.  If the sockets are closed, it opens them and lists the links. */
 int dps_links_update(struct dps_links *links, struct dps_error *err);
 
 struct dps_nic_link *dps_links_find(struct dps_links *links, int ifindex);

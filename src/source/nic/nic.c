@@ -1,5 +1,4 @@
 /* The nic source: link counters by RTM_GETSTATS, and driver counters for the chosen interfaces. */
-#include "source/common/netns.h"
 #include "source/nic/links.h"
 #include "source/nic/metrics.h"
 #include "source/options.h"
@@ -8,18 +7,8 @@
 #define DUMP_ADVANTAGE 10
 #define MAX_ATTEMPTS 3
 
-struct nic_netns {
-    const char *name;
-    ino_t identity; /* The inode of the namespace that is open, or 0. */
-    struct dps_links links;
-};
-
 struct nic {
-    const dps_names *patterns;
-    struct dps_sample *sample;
-    bool reads_drivers;
-    DPS_ARRAY(struct nic_netns) namespaces;
-    struct dps_ethtool_space ethtool;
+    char *ethtool_space; /* NULL unless we read the drivers' counters. */
     int64_t usual_read_ns;
 };
 
@@ -66,18 +55,19 @@ static int read_link_counters(struct dps_links *links, struct dps_error *err)
     return rc;
 }
 
-static int read_driver_counters(struct nic *nic, struct dps_links *links, struct dps_nic_link *link,
-                                struct dps_error *err)
+static int read_driver(struct nic *nic, struct dps_links *links, struct dps_nic_link *link,
+                       struct dps_error *err)
 {
     struct dps_driver_query query = {
         .socket = mnl_socket_get_fd(links->requests.socket),
         .interface = link->name,
-        .driver = link->driver_info.name,
         .link = link->row,
-        .space = &nic->ethtool,
+        .space = nic->ethtool_space,
         .block = &links->sample->blocks[DPS_NIC_DRIVER],
     };
-    int rc = dps_driver_read(&link->driver, &query);
+    if (link->row)
+        dps_driver_identify(&link->driver, &query);
+    int rc = query.space ? dps_driver_read(&link->driver, &query) : 0;
     if (!link->row)
         dps_driver_retire(&link->driver, query.block);
     if (!rc || rc == -EOPNOTSUPP || rc == -ENODEV || rc == -EAGAIN)
@@ -93,10 +83,8 @@ static int read_all_link_counters(struct nic *nic, struct dps_sample *sample, st
     for (int attempt = 1;; attempt++) {
         int rc = 0;
         sample->time_ns = dps_now_ns();
-        for (size_t i = 0; i < nic->namespaces.n; i++) {
-            if (nic->namespaces.at[i].links.requests.socket)
-                rc = read_link_counters(&nic->namespaces.at[i].links, err) ?: rc;
-        }
+        DPS_EACH (netns, &sample->namespaces)
+            rc = read_link_counters(netns->state, err) ?: rc;
         int64_t spent_ns = dps_now_ns() - sample->time_ns;
         if (spent_ns <= limit_ns || attempt == MAX_ATTEMPTS) {
             nic->usual_read_ns = DPS_MIN(spent_ns, limit_ns);
@@ -109,94 +97,67 @@ static int read_all_link_counters(struct nic *nic, struct dps_sample *sample, st
 
 static int finish_links(struct nic *nic, struct dps_links *links, struct dps_error *err)
 {
+    struct dps_block *blocks = links->sample->blocks;
     int rc = 0;
-    for (size_t i = 0; i < links->links.n; i++) {
-        struct dps_nic_link *link = &links->links.at[i];
+    DPS_EACH (link, &links->links) {
         /* A virtual link's kind says enough, which spares a host with many of them the question. */
-        if (link->row && (nic->reads_drivers || !*link->topology.kind))
-            dps_driver_info_ask(&link->driver_info, mnl_socket_get_fd(links->requests.socket),
-                                link->name);
-        if (nic->reads_drivers && watched(link))
-            rc = read_driver_counters(nic, links, link, err) ?: rc;
-        dps_block_retire(&links->sample->blocks[DPS_NIC_LINKS], link->old);
+        if (watched(link) && (nic->ethtool_space || !*link->topology.kind))
+            rc = read_driver(nic, links, link, err) ?: rc;
+        dps_block_retire(&blocks[DPS_NIC_LINKS], link->old);
         link->old = NULL;
-        if (!dps_topology_note(&link->topology, link->row, &links->sample->blocks[DPS_NIC_NOTES]) ||
-            !dps_driver_info_note(&link->driver_info, link->row,
-                                  &links->sample->blocks[DPS_NIC_DRIVER_NOTES]))
+        struct dps_driver *driver = &link->driver;
+        if (!dps_topology_note(&link->topology, link->row, &blocks[DPS_NIC_NOTES]) ||
+            !dps_note_set(&driver->note, &blocks[DPS_NIC_DRIVER_NOTES],
+                          *driver->name ? link->row : NULL,
+                          (const char *[]){ driver->name, driver->version }))
             rc = dps_no_memory(err);
         link->sampled = link->row != NULL;
     }
     return rc;
 }
 
-static int open_links(void *links, struct dps_error *err)
+/* A namespace that has been deleted is read one last time, and then let go. */
+static int update_namespace(struct dps_links *links, struct dps_error *err)
 {
-    return dps_links_open(links, err);
-}
-
-static int enter_namespace(struct nic_netns *namespace, struct dps_error *err)
-{
-    ino_t identity = dps_netns_identify(namespace->name);
-    int rc = dps_netns_run(namespace->name, open_links, &namespace->links, err);
-    namespace->identity = rc ? 0 : identity;
-    return rc;
-}
-
-/* Our sockets would keep a deleted namespace alive, and with it the peers of its veth devices.  So
- * let go when its name is gone, and come back if the name does. */
-static int update_namespace(struct nic_netns *namespace, struct dps_error *err)
-{
-    struct dps_links *links = &namespace->links;
-    ino_t identity = *links->netns ? dps_netns_identify(namespace->name) : namespace->identity;
-    if (links->requests.socket && identity == namespace->identity)
-        return dps_links_update(links, err);
-
-    if (links->requests.socket) {
+    if (links->netns->has_changed && links->requests.socket) {
         struct dps_error ignored;
         dps_links_update(links, &ignored);
         read_link_counters(links, &ignored);
         dps_links_close(links);
     }
-    if (!identity)
-        return dps_reject(err, -ENOENT, "network namespace %s is gone", namespace->name);
-    return enter_namespace(namespace, err);
+    if (dps_netns_is_gone(links->netns))
+        return dps_reject(err, -ENOENT, "network namespace %s is gone", links->netns->name);
+    return dps_links_update(links, err);
 }
 
 static int nic_read(void *state, struct dps_sample *sample, struct dps_error *err)
 {
     struct nic *nic = state;
     int rc = 0;
-    for (size_t i = 0; i < nic->namespaces.n; i++)
-        rc = update_namespace(&nic->namespaces.at[i], err) ?: rc;
+    DPS_EACH (netns, &sample->namespaces)
+        rc = update_namespace(netns->state, err) ?: rc;
 
     rc = read_all_link_counters(nic, sample, err) ?: rc;
-    for (size_t i = 0; i < nic->namespaces.n; i++)
-        rc = finish_links(nic, &nic->namespaces.at[i].links, err) ?: rc;
+    DPS_EACH (netns, &sample->namespaces)
+        rc = finish_links(nic, netns->state, err) ?: rc;
     return rc;
-}
-
-static int add_namespace(void *state, const char *name, struct dps_error *err)
-{
-    struct nic *nic = state;
-    struct nic_netns namespace = { name,
-                                   .links = { dps_netns_label(name), nic->patterns, nic->sample } };
-    if (!dps_array_push(&nic->namespaces, namespace))
-        return dps_no_memory(err);
-    return enter_namespace(&nic->namespaces.at[nic->namespaces.n - 1], err);
 }
 
 static int nic_open(void *state, const struct dps_source_opts *opts, struct dps_sample *sample,
                     struct dps_error *err)
 {
     struct nic *nic = state;
-    nic->patterns = &opts->interfaces;
     const bool *no_driver_counters = dps_source_own_opts(opts, "nic");
-    nic->reads_drivers = opts->interfaces.n && !*no_driver_counters;
-    nic->sample = sample;
-    int rc = dps_netns_each(&opts->namespaces, add_namespace, nic, err);
+    if (opts->interfaces.n && !*no_driver_counters &&
+        !(nic->ethtool_space = dps_ethtool_space_map()))
+        return dps_no_memory(err);
+    int rc = 0;
+    DPS_EACH (netns, &sample->namespaces) {
+        *(struct dps_links *)netns->state = (struct dps_links){ netns, &opts->interfaces, sample };
+        rc = rc ?: dps_links_update(netns->state, err);
+    }
 
-    /* A pattern without a match may be mistyped, or be for an interface that COMMAND will create.
-     */
+    /* A pattern without a match may be mistyped, or be for an interface that COMMAND creates. */
     DPS_EACH (pattern, &opts->interfaces) {
         struct dps_error present;
         if (!rc && dps_netns_find_interface(&opts->namespaces, *pattern, true, &present) == -ENODEV)
@@ -208,11 +169,7 @@ static int nic_open(void *state, const struct dps_source_opts *opts, struct dps_
 
 static void nic_close(void *state)
 {
-    struct nic *nic = state;
-    for (size_t i = 0; i < nic->namespaces.n; i++)
-        dps_links_close(&nic->namespaces.at[i].links);
-    dps_array_free(&nic->namespaces);
-    dps_ethtool_space_free(&nic->ethtool);
+    dps_ethtool_space_unmap(((struct nic *)state)->ethtool_space);
 }
 
 static bool nic_wanted(const struct dps_source_opts *opts)
@@ -235,4 +192,6 @@ const struct dps_source_class dps_nic_source = {
     .open = nic_open,
     .read = nic_read,
     .close = nic_close,
+    .netns_state_size = sizeof(struct dps_links),
+    .close_netns = dps_links_close,
 };

@@ -16,11 +16,9 @@ struct dps_topology {
     char kind[24];
     struct dps_link_relations now;
     struct dps_link_relations lately; /* Those that it has had at any time since the last tick. */
-    bool changed;
-
-    struct dps_row *note;
+    struct dps_note note;
     struct dps_link_relations noted;
-    uint64_t link_id; /* Of the row that it annotates. */
+    char master[12], peer[12]; /* The labels for 'noted'. */
 };
 
 /* Takes in an RTM_NEWLINK message. */

@@ -4,7 +4,6 @@
 
 #include "ovs/client/openflow.h"
 #include "ovs/db/ovn_load.h"
-#include "source/common/procfs.h"
 #include "source/common/reread.h"
 #include "source/options.h"
 #include "source/ovs/datapaths.h"
@@ -73,7 +72,7 @@ static const struct dps_table tables[] = {
 
 struct counters {
     struct dps_datapaths datapaths;
-    struct dps_keyed ports;
+    struct dps_keyed *ports;
     struct dps_ingress ingress; /* Of the kernel's datapath. */
     struct dps_vswitchd vswitchd;
     struct dps_reread reread;
@@ -147,7 +146,7 @@ static void read_port(struct counters *counters, const char *bridge, char *line)
     struct dps_values *values = NULL;
     for (size_t i = 0; port && i < DPS_OF_N_PORT_COUNTERS; i++) {
         if (port->counters[i] != DPS_OF_UNKNOWN &&
-            (values = values ?: dps_keyed_values(&counters->ports, labels, 0)))
+            (values = values ?: dps_keyed_values(counters->ports, labels, 0)))
             dps_values_set(values, i, port->counters[i]);
     }
     if (counters->is_in_kernel && is_in_datapath && values && dps_values_has(values, RX_PACKETS))
@@ -188,7 +187,7 @@ static void finish_ingress(struct counters *counters, int rc)
     counters->ingress.is_incomplete |=
         !datapaths->in_kernel || dps_vswitchd_is_over(rc) || rc == -E2BIG;
     if (dps_ingress_finish(&counters->ingress))
-        dps_keyed_set(&datapaths->rows, &datapaths->in_kernel, DPS_DP_RX_PACKETS,
+        dps_keyed_set(datapaths->rows, &datapaths->in_kernel, DPS_DP_RX_PACKETS,
                       counters->ingress.packets);
 }
 
@@ -223,8 +222,8 @@ static int counters_read(void *state, struct dps_sample *sample, struct dps_erro
     rc = dps_vswitchd_leave(vswitchd, rc, &sample->cost_ns, err);
     /* A series that outlasts a gap keeps the packets of that gap. */
     if (rc != -ETIMEDOUT && rc != -ENODEV) {
-        rc = dps_keyed_sweep(&counters->datapaths.rows, err) ?: rc;
-        rc = dps_keyed_sweep(&counters->ports, err) ?: rc;
+        rc = dps_keyed_sweep(counters->datapaths.rows, err) ?: rc;
+        rc = dps_keyed_sweep(counters->ports, err) ?: rc;
     }
     return rc;
 }
@@ -233,9 +232,9 @@ static int counters_open(void *state, const struct dps_source_opts *opts, struct
                          struct dps_error *err)
 {
     struct counters *counters = state;
-    counters->datapaths.rows.block = &sample->blocks[0];
+    counters->datapaths.rows = &sample->keyed[0];
     counters->datapaths.vswitchd = &counters->vswitchd;
-    counters->ports.block = &sample->blocks[1];
+    counters->ports = &sample->keyed[1];
     counters->reread = (struct dps_reread){ DPS_COUNT(tables), read_all };
     int rc = dps_vswitchd_visit(&counters->vswitchd, false, err)
                  ?: dps_datapaths_identify(&counters->datapaths, err);
@@ -247,7 +246,6 @@ static void counters_close(void *state)
     struct counters *counters = state;
     dps_datapaths_free(&counters->datapaths);
     dps_ingress_free(&counters->ingress);
-    dps_keyed_free(&counters->ports);
     dps_vswitchd_close(&counters->vswitchd);
     dps_buf_free(&counters->layout);
     dps_array_free(&counters->of_ports);

@@ -85,7 +85,7 @@ static int read_system_datapath(struct dps_datapaths *datapaths, const char *nam
                                 struct dps_error *err)
 {
     int rc = dps_vswitchd_ask(datapaths->vswitchd, "dpctl/show", name, &datapaths->reply, err);
-    struct dps_values *values = rc ? NULL : dps_keyed_values(&datapaths->rows, &name, 0);
+    struct dps_values *values = rc ? NULL : dps_keyed_values(datapaths->rows, &name, 0);
     if (!values)
         return rc;
     const char *text = datapaths->reply.data;
@@ -149,7 +149,7 @@ static int count_failed_upcalls(struct dps_datapaths *datapaths, const char *nam
 static int read_userspace_datapath(struct dps_datapaths *datapaths, const char *name,
                                    const char *totals, struct dps_error *err)
 {
-    struct dps_values *values = dps_keyed_values(&datapaths->rows, &name, 0);
+    struct dps_values *values = dps_keyed_values(datapaths->rows, &name, 0);
     uint64_t n_missed, n_failed = 0;
     if (!values || !find_figure(totals, "", "missed:", &n_missed))
         return 0;
@@ -226,13 +226,12 @@ int dps_datapaths_end(struct dps_datapaths *datapaths, struct dps_error *err)
     if (rc || (n_lost && datapaths->in_userspace.n > 1))
         return rc;
     DPS_EACH (name, &datapaths->in_userspace)
-        dps_keyed_set(&datapaths->rows, name, DPS_DP_LOST, n_lost);
+        dps_keyed_set(datapaths->rows, name, DPS_DP_LOST, n_lost);
     return 0;
 }
 
 void dps_datapaths_free(struct dps_datapaths *datapaths)
 {
-    dps_keyed_free(&datapaths->rows);
     dps_buf_free(&datapaths->upcalls);
     dps_buf_free(&datapaths->reply);
     dps_array_free(&datapaths->in_userspace);

@@ -19,9 +19,9 @@ enum {
 
 extern const struct dps_metric dps_datapath_metrics[DPS_DP_N_METRICS];
 
-/* Set 'rows.block' and 'vswitchd'.  The functions below are for the time of a visit to that. */
+/* Set 'rows' and 'vswitchd'.  The functions below are for the time of a visit to that. */
 struct dps_datapaths {
-    struct dps_keyed rows;
+    struct dps_keyed *rows;
     struct dps_vswitchd *vswitchd;
 
     int64_t instance;    /* The ovs-vswitchd that the next two are of. */

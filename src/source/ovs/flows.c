@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "source/common/keyed.h"
 #include "source/ovs/accounts.h"
 
 struct bridge {
@@ -22,7 +21,7 @@ struct bridge {
 
 struct flows {
     struct dps_ovs_rows rows;
-    struct dps_keyed tables, stages;
+    struct dps_keyed *tables, *stages;
     struct dps_vswitchd vswitchd;
 
     DPS_ARRAY(struct bridge) bridges;
@@ -83,7 +82,7 @@ static int list_bridges(struct flows *flows, int64_t time_ns, struct dps_error *
     int rc = dps_vswitchd_ask(&flows->vswitchd, "ofproto/list", NULL, &names, err);
     if (!rc && flows->instance != flows->vswitchd.instance) {
         forget_unlisted(flows);
-        rc = dps_keyed_sweep(&flows->tables, err);
+        rc = dps_keyed_sweep(flows->tables, err);
     }
     if (!rc && count_lines(dps_buf_slice(&names)) > DPS_MOST_BRIDGES)
         rc = dps_vswitchd_too_many(err);
@@ -167,10 +166,9 @@ static void set_tables(struct flows *flows, const struct bridge *bridge)
         char number[4];
         snprintf(number, sizeof number, "%u", table->number);
         const char *labels[] = { bridge->name, number };
-        struct dps_values *values =
-            table->n_flows || table->lookups
-                ? dps_keyed_values(&flows->tables, labels, bridge->tables_ns)
-                : NULL;
+        struct dps_values *values = table->n_flows || table->lookups
+                                        ? dps_keyed_values(flows->tables, labels, bridge->tables_ns)
+                                        : NULL;
         if (values) {
             dps_values_set(values, DPS_OVS_LOOKUPS, table->lookups);
             dps_values_set(values, DPS_OVS_MATCHES, table->matches);
@@ -186,9 +184,9 @@ static int note_stages(struct flows *flows, struct dps_error *err)
                                  dps_row_label(*row, DPS_OVS_TABLE),
                                  dps_row_label(*row, DPS_OVS_STAGE) };
         if (*labels[2] && !(*row)->retired)
-            dps_keyed_set(&flows->stages, labels, 0, 1);
+            dps_keyed_set(flows->stages, labels, 0, 1);
     }
-    return dps_keyed_sweep(&flows->stages, err);
+    return dps_keyed_sweep(flows->stages, err);
 }
 
 static int take_dumps(struct flows *flows, struct dps_sample *sample, struct dps_error *err)
@@ -210,7 +208,7 @@ static int take_dumps(struct flows *flows, struct dps_sample *sample, struct dps
         bridge->hits.complete_ns = own == -ENOMEM ? 0 : sample->time_ns;
         rc = own ?: rc;
     }
-    rc = dps_keyed_sweep(&flows->tables, err) ?: rc;
+    rc = dps_keyed_sweep(flows->tables, err) ?: rc;
     return note_stages(flows, err) ?: rc;
 }
 
@@ -240,8 +238,8 @@ static int flows_open(void *state, const struct dps_source_opts *opts, struct dp
     flows->rows.fates[DPS_LOST].row_flags = DPS_ROW_ALERT;
     flows->rows.fates[DPS_REJECTED].block = &sample->blocks[DPS_OVS_REJECTS];
     flows->rows.fates[DPS_NOT_LOST].block = &sample->blocks[DPS_OVS_NOT_LOST];
-    flows->stages.block = &sample->blocks[DPS_OVS_STAGES];
-    flows->tables.block = &sample->blocks[DPS_OVS_TABLES];
+    flows->stages = &sample->keyed[DPS_OVS_STAGES];
+    flows->tables = &sample->keyed[DPS_OVS_TABLES];
 
     struct dps_flow_texts trial = { 0 };
     int rc = dps_flow_texts_run(&trial, err);
@@ -256,8 +254,6 @@ static void flows_close(void *state)
     DPS_EACH (bridge, &flows->bridges)
         free_bridge(flows, bridge);
     dps_array_free(&flows->bridges);
-    dps_keyed_free(&flows->tables);
-    dps_keyed_free(&flows->stages);
     dps_vswitchd_close(&flows->vswitchd);
     dps_ovs_names_close(&flows->rows.names);
 }

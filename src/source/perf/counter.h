@@ -15,7 +15,7 @@ struct dps_scope {
     struct dps_sampling *sampling; /* NULL unless we sample. */
     pid_t command_pid;
     const char *command_path;
-    dps_tids tids;
+    dps_pids tids;
 };
 
 typedef DPS_ARRAY(int) dps_fds;

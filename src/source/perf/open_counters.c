@@ -201,7 +201,7 @@ static int catch_up(struct opening *opening, struct dps_error *err)
 {
     struct dps_scope *scope = &opening->opened->scope;
     for (int attempt = 1;; attempt++) {
-        dps_tids now = { 0 };
+        dps_pids now = { 0 };
         bool grew = !dps_tasks_list(opening->opts, &now, err) && dps_tasks_grew(&scope->tids, &now);
         dps_array_free(&scope->tids);
         scope->tids = now;

@@ -1,7 +1,6 @@
 #include "source/perf/tasks.h"
 
 #include <limits.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -9,33 +8,21 @@
 #include <unistd.h>
 
 #include "base/command.h"
-#include "source/common/procfs.h"
 
 static int compare_tids(const void *a, const void *b)
 {
     return DPS_COMPARE(*(const pid_t *)a, *(const pid_t *)b);
 }
 
-static int add_threads(pid_t pid, dps_tids *tids, struct dps_error *err)
-{
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
-    DIR *dir = opendir(path);
-    if (!dir)
-        return dps_fail(err, errno == ENOENT ? -ESRCH : -errno, "cannot count in %d", pid);
-    bool ok = true;
-    for (int tid; ok && (tid = dps_proc_next_number(dir)) >= 0;)
-        ok = dps_array_push(tids, tid);
-    closedir(dir);
-    return ok ? 0 : dps_no_memory(err);
-}
-
-int dps_tasks_list(const struct dps_source_opts *opts, dps_tids *tids, struct dps_error *err)
+int dps_tasks_list(const struct dps_source_opts *opts, dps_pids *tids, struct dps_error *err)
 {
     tids->n = 0;
     int rc = 0;
-    for (size_t i = 0; i < opts->pids.n && !rc; i++)
-        rc = add_threads(opts->pids.at[i], tids, err);
+    for (size_t i = 0; i < opts->pids.n && !rc; i++) {
+        int n = dps_proc_list(opts->pids.at[i], "task", tids);
+        if (n < 0)
+            rc = dps_fail(err, n == -ENOENT ? -ESRCH : n, "cannot count in %d", opts->pids.at[i]);
+    }
     dps_array_sort(tids, compare_tids);
     size_t kept = 0;
     DPS_EACH (tid, tids) {
@@ -46,7 +33,7 @@ int dps_tasks_list(const struct dps_source_opts *opts, dps_tids *tids, struct dp
     return rc;
 }
 
-bool dps_tasks_grew(const dps_tids *before, const dps_tids *now)
+bool dps_tasks_grew(const dps_pids *before, const dps_pids *now)
 {
     DPS_EACH (tid, now) {
         if (!before->n || !bsearch(tid, before->at, before->n, sizeof *tid, compare_tids))

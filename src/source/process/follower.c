@@ -216,18 +216,10 @@ static void read_io(struct dps_process *process, struct dps_buf *text, struct dp
  * done only about once a second. */
 static void walk_descriptors(struct dps_process *process, int64_t now_ns, struct dps_values *values)
 {
-    if (now_ns < process->next_walk_ns)
+    int n = now_ns < process->next_walk_ns ? -1 : dps_proc_list(process->pid, "fd", NULL);
+    if (n < 0)
         return;
-    char path[48];
-    snprintf(path, sizeof path, "/proc/%d/fd", process->pid);
-    DIR *dir = opendir(path);
-    if (!dir)
-        return;
-    uint64_t n = 0;
-    while (dps_proc_next_number(dir) >= 0)
-        n++;
-    closedir(dir);
-    dps_values_set(values, FDS, n);
+    dps_values_set(values, FDS, (uint64_t)n);
     process->next_walk_ns = n > CHEAP_WALK ? now_ns + 900 * DPS_MS : 0;
 }
 

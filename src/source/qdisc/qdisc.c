@@ -1,5 +1,4 @@
 /* The qdisc source: what `tc -s qdisc` shows.  A qdisc's drops are in no counter of its link. */
-#include "source/common/netns.h"
 #include "source/qdisc/tracker.h"
 
 static const struct dps_metric metrics[] = {
@@ -38,80 +37,42 @@ static const struct dps_table tables[] = {
       DPS_COLUMNS(columns) },
 };
 
-struct watched_netns {
-    const char *name;
-    ino_t identity; /* The inode of the namespace that is open, or was last. */
-    struct dps_qdisc_tracker tracker;
-};
-
-struct qdiscs {
-    const dps_names *patterns;
-    struct dps_sample *sample;
-    DPS_ARRAY(struct watched_netns) namespaces;
-};
-
-static int open_tracker(void *tracker, struct dps_error *err)
+/* A namespace that has been deleted is read one last time, and then let go. */
+static int read_namespace(struct dps_qdisc_tracker *tracker, struct dps_error *err)
 {
-    return dps_qdisc_tracker_open(tracker, err);
-}
-
-/* Our sockets would keep a deleted namespace alive, so it is read one last time and let go.
- * The sampler cuts our rest short for that. */
-static int read_namespace(struct watched_netns *netns, struct dps_error *err)
-{
-    struct dps_qdisc_tracker *tracker = &netns->tracker;
-    ino_t identity = *tracker->netns ? dps_netns_identify(netns->name) : netns->identity;
     if (tracker->requests.socket) {
         int rc = dps_qdisc_tracker_read(tracker, err);
-        if (identity == netns->identity)
+        if (!tracker->netns->has_changed)
             return rc;
         dps_qdisc_tracker_close(tracker);
     }
-    if (!identity && *tracker->netns)
+    if (dps_netns_is_gone(tracker->netns))
         return 0;
-    netns->identity = identity;
-    return dps_netns_run(netns->name, open_tracker, tracker, err)
-               ?: dps_qdisc_tracker_read(tracker, err);
+    return dps_qdisc_tracker_open(tracker, err) ?: dps_qdisc_tracker_read(tracker, err);
 }
 
 static int qdisc_read(void *state, struct dps_sample *sample, struct dps_error *err)
 {
-    struct qdiscs *qdiscs = state;
     int64_t start_ns = dps_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     int rc = 0;
-    DPS_EACH (netns, &qdiscs->namespaces)
-        rc = read_namespace(netns, err) ?: rc;
+    DPS_EACH (netns, &sample->namespaces)
+        rc = read_namespace(netns->state, err) ?: rc;
 
     /* To wait for the kernel's lock on the network's configuration costs nothing. */
     sample->cost_ns = dps_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
     return rc;
 }
 
-static int add_namespace(void *state, const char *name, struct dps_error *err)
-{
-    struct qdiscs *qdiscs = state;
-    struct watched_netns netns = { name,
-                                   dps_netns_identify(name),
-                                   { dps_netns_label(name), qdiscs->patterns, qdiscs->sample } };
-    if (!dps_array_push(&qdiscs->namespaces, netns))
-        return dps_no_memory(err);
-    return dps_netns_run(name, open_tracker,
-                         &qdiscs->namespaces.at[qdiscs->namespaces.n - 1].tracker, err);
-}
-
 static int qdisc_open(void *state, const struct dps_source_opts *opts, struct dps_sample *sample,
                       struct dps_error *err)
 {
-    *(struct qdiscs *)state = (struct qdiscs){ &opts->interfaces, sample };
-    return dps_netns_each(&opts->namespaces, add_namespace, state, err);
-}
-
-static void qdisc_close(void *state)
-{
-    struct qdiscs *qdiscs = state;
-    DPS_EACH (netns, &qdiscs->namespaces)
-        dps_qdisc_tracker_close(&netns->tracker);
-    dps_array_free(&qdiscs->namespaces);
+    int rc = 0;
+    DPS_EACH (netns, &sample->namespaces) {
+        struct dps_qdisc_tracker *tracker = netns->state;
+        *tracker = (struct dps_qdisc_tracker){ netns, &opts->interfaces, sample };
+        rc = rc ?: dps_qdisc_tracker_open(tracker, err);
+    }
+    return rc;
 }
 
 const struct dps_source_class dps_qdisc_source = {
@@ -125,8 +86,8 @@ const struct dps_source_class dps_qdisc_source = {
     .slow_period_ns = 500 * DPS_MS,
     .rest_factor = 499,
 
-    .state_size = sizeof(struct qdiscs),
     .open = qdisc_open,
     .read = qdisc_read,
-    .close = qdisc_close,
+    .netns_state_size = sizeof(struct dps_qdisc_tracker),
+    .close_netns = dps_qdisc_tracker_close,
 };

@@ -49,7 +49,8 @@ static void follow_name(struct dps_qdisc_tracker *tracker, struct dps_qdisc *qdi
     snprintf(ifindex, sizeof ifindex, "%d", id->ifindex);
     dps_qdisc_format_handle(id->handle, handle);
     dps_qdisc_format_handle(id->parent, parent);
-    const char *labels[] = { qdisc->interface, ifindex, tracker->netns, id->kind, handle, parent };
+    const char *labels[] = { qdisc->interface, ifindex, tracker->netns->label,
+                             id->kind,         handle,  parent };
     qdisc->row = dps_block_add(tracker->sample->blocks, labels);
     tracker->out_of_memory |= !qdisc->row;
     if (qdisc->row)
@@ -82,16 +83,11 @@ static struct dps_qdisc *take_reading(struct dps_qdisc_tracker *tracker,
         return NULL;
     if (message->nlmsg_type == RTM_DELQDISC && now.id.handle)
         correct_parent(tracker, &now.id);
-    uint32_t index = dps_array_reserve(&tracker->qdiscs, tracker->qdiscs.n + 1)
-                         ? dps_intern(&tracker->ids, DPS_BYTES_OF(now.id))
-                         : DPS_NO_ID;
-    tracker->out_of_memory |= index == DPS_NO_ID;
-    if (index == DPS_NO_ID)
+    struct dps_qdisc *qdisc =
+        dps_map_add(&tracker->qdiscs, DPS_BYTES_OF(now.id), (struct dps_qdisc){ 0 });
+    tracker->out_of_memory |= !qdisc;
+    if (!qdisc)
         return NULL;
-    if (index == tracker->qdiscs.n)
-        tracker->qdiscs.at[tracker->qdiscs.n++] = (struct dps_qdisc){ 0 };
-
-    struct dps_qdisc *qdisc = &tracker->qdiscs.at[index];
 
     /* Its successor waits for the next reading, or a scrape would have the same series twice. */
     if (qdisc->is_deleted && message->nlmsg_type == RTM_NEWQDISC && !tracker->sample->is_last)
@@ -154,11 +150,11 @@ static void forget_the_gone(struct dps_qdisc_tracker *tracker)
     }
     if (n_kept == tracker->qdiscs.n)
         return;
-    dps_intern_free(&tracker->ids);
+    dps_intern_free(&tracker->qdiscs.keys);
     tracker->qdiscs.n = n_kept;
     DPS_EACH (qdisc, &tracker->qdiscs)
         tracker->out_of_memory |=
-            dps_intern(&tracker->ids, DPS_BYTES_OF(qdisc->last.id)) == DPS_NO_ID;
+            dps_intern(&tracker->qdiscs.keys, DPS_BYTES_OF(qdisc->last.id)) == DPS_NO_ID;
 }
 
 int dps_qdisc_tracker_read(struct dps_qdisc_tracker *tracker, struct dps_error *err)
@@ -182,20 +178,20 @@ int dps_qdisc_tracker_read(struct dps_qdisc_tracker *tracker, struct dps_error *
 int dps_qdisc_tracker_open(struct dps_qdisc_tracker *tracker, struct dps_error *err)
 {
     /* The group also tells of every filter, and Open vSwitch may add thousands in a second. */
-    int rc = dps_netlink_open(&tracker->deletions, RTMGRP_TC, err)
+    int rc = dps_netlink_open(&tracker->deletions, tracker->netns->name, RTMGRP_TC, err)
                  ?: dps_netlink_keep_only(&tracker->deletions, RTM_DELQDISC, err)
-                 ?: dps_netlink_open(&tracker->requests, 0, err);
+                 ?: dps_netlink_open(&tracker->requests, tracker->netns->name, 0, err);
     if (rc)
         dps_qdisc_tracker_close(tracker);
     return rc;
 }
 
-void dps_qdisc_tracker_close(struct dps_qdisc_tracker *tracker)
+void dps_qdisc_tracker_close(void *state)
 {
+    struct dps_qdisc_tracker *tracker = state;
     DPS_EACH (qdisc, &tracker->qdiscs)
         end_series(tracker, qdisc);
-    dps_array_free(&tracker->qdiscs);
-    dps_intern_free(&tracker->ids);
+    dps_map_free(&tracker->qdiscs);
     dps_netlink_close(&tracker->requests);
     dps_netlink_close(&tracker->deletions);
     tracker->is_listed = tracker->out_of_memory = false;

@@ -31,72 +31,56 @@ static const struct dps_column source_columns[] = {
 static const char *const source_labels[] = { "source" };
 
 const struct dps_table dps_cost_tables[] = {
-    [DPS_COST_SELF] = { "sampler", "sampler.self", DPS_TABLE_OWN, DPS_METRICS(self_metrics) },
-    [DPS_COST_SOURCES] = { "sampler", "sampler.sources", DPS_TABLE_OWN, DPS_LABELS(source_labels),
-                           DPS_METRICS(source_metrics), DPS_COLUMNS(source_columns) },
+    { "sampler", "sampler.self", DPS_TABLE_OWN, DPS_METRICS(self_metrics) },
+    { "sampler", "sampler.sources", DPS_TABLE_OWN, DPS_LABELS(source_labels),
+      DPS_METRICS(source_metrics), DPS_COLUMNS(source_columns) },
 };
 
-int dps_cost_open(struct dps_sampler_cost *cost, struct dps_error *err)
+/* Rows are born with the first tick, so that totals include what it cost us to start. */
+static struct dps_values *values_at(struct dps_block *block, size_t index, const char *label,
+                                    int64_t time_ns)
 {
-    for (size_t i = 0; i < DPS_COST_N_TABLES; i++) {
-        cost->blocks[i].table = &dps_cost_tables[i];
-        cost->block_list[i] = &cost->blocks[i];
+    if (index == block->rows.n) {
+        if (!dps_block_add(block, &label))
+            return NULL;
+        block->rows.at[index]->born_ns = time_ns;
     }
-    cost->frame = (struct dps_frame){
-        .source = "sampler",
-        .blocks = cost->block_list,
-        .n_blocks = DPS_COST_N_TABLES,
-    };
-    return dps_block_add(&cost->blocks[DPS_COST_SELF], NULL) ? 0 : dps_no_memory(err);
+    return dps_block_at(block, index);
 }
 
-void dps_cost_close(struct dps_sampler_cost *cost)
+static int cost_read(void *state, struct dps_sample *sample, struct dps_error *err)
 {
-    for (size_t i = 0; i < DPS_COST_N_TABLES; i++)
-        dps_block_free(&cost->blocks[i]);
-    for (size_t i = 0; i < cost->sources.n; i++)
-        free(cost->sources.at[i]);
-    dps_array_free(&cost->sources);
-}
-
-struct dps_source_cost *dps_cost_add_source(struct dps_sampler_cost *cost, const char *name)
-{
-    struct dps_source_cost *source = calloc(1, sizeof *source);
-    if (source)
-        source->row = dps_block_add(&cost->blocks[DPS_COST_SOURCES], &name);
-    if (!source || !source->row || !dps_array_push(&cost->sources, source)) {
-        free(source);
-        return NULL;
-    }
-    return source;
-}
-
-/* So that totals include the first tick, and what it cost us to start. */
-static void mark_birth(struct dps_sampler_cost *cost, int64_t first_tick_ns)
-{
-    for (size_t i = 0; i < DPS_COST_N_TABLES; i++) {
-        for (size_t j = 0; j < cost->blocks[i].rows.n; j++)
-            cost->blocks[i].rows.at[j]->born_ns = first_tick_ns;
-    }
-}
-
-void dps_cost_read(struct dps_sampler_cost *cost)
-{
-    cost->frame.time_ns = dps_now_ns();
-    if (!cost->n_ticks++)
-        mark_birth(cost, cost->frame.time_ns);
-
-    struct dps_values *self = dps_block_at(&cost->blocks[DPS_COST_SELF], 0);
+    struct dps_sampler_cost *cost = state;
+    struct dps_values *values = values_at(&sample->blocks[0], 0, NULL, sample->time_ns);
+    if (!values)
+        return dps_no_memory(err);
     int64_t cpu_ns = cost->own_use ? cost->own_use().cpu_ns - cost->earlier_cpu_ns
                                    : dps_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-    dps_values_set(self, CPU, (uint64_t)cpu_ns);
-    dps_values_set(self, TICKS, cost->n_ticks);
-    dps_values_set(self, MISSED, cost->n_missed);
+    dps_values_set(values, CPU, (uint64_t)cpu_ns);
+    dps_values_set(values, TICKS, ++cost->n_ticks);
+    dps_values_set(values, MISSED, cost->n_missed);
 
-    for (size_t i = 0; i < cost->sources.n; i++) {
-        struct dps_source_cost *source = cost->sources.at[i];
-        struct dps_values *values = dps_block_values(&cost->blocks[DPS_COST_SOURCES], source->row);
-        dps_values_set(values, READ_NS, atomic_load(&source->read_ns));
-        dps_values_set(values, FAILURES, atomic_load(&source->n_failures));
+    for (size_t i = 0, n_rows = 0; i < cost->sources.n; i++) {
+        const struct dps_source *source = cost->sources.at[i];
+        if (!i || source->class != cost->sources.at[i - 1]->class->companion)
+            values = values_at(&sample->blocks[1], n_rows++, source->class->name, sample->time_ns);
+        if (!values)
+            return dps_no_memory(err);
+        dps_values_add(values, READ_NS, source->read_ns);
+        dps_values_add(values, FAILURES, source->n_failures);
     }
+    return 0;
 }
+
+static void cost_close(void *state)
+{
+    dps_array_free(&((struct dps_sampler_cost *)state)->sources);
+}
+
+const struct dps_source_class dps_cost_source = {
+    .name = "sampler",
+    DPS_TABLES(dps_cost_tables),
+    .state_size = sizeof(struct dps_sampler_cost),
+    .read = cost_read,
+    .close = cost_close,
+};

@@ -1,8 +1,6 @@
 #include "source/sampler/sampler.h"
 
 #include "base/thread.h"
-#include "source/common/netns.h"
-#include "source/instance.h"
 #include "source/sampler/cost.h"
 
 /* The clocks' offsets jitter by far less, and a clock that is set moves by far more. */
@@ -11,23 +9,25 @@
 /* A resting source's namespaces are looked at with every tick, but no more often than this. */
 #define NETNS_CHECK_NS (50 * DPS_MS)
 
+struct sampler_thread {
+    pthread_t id;
+    bool is_running;
+};
+
 /* A source, and for a slow one its thread. */
 struct source_lane {
     struct dps_sampler *sampler;
     struct dps_source *source;
-    struct dps_source_cost *cost;
-    int64_t period_ns;
     int64_t due_ns;
 
-    /* NULL unless it is slow and reads namespaces that the user has named. */
-    const dps_names *namespaces;
-    uint64_t netns_fingerprint; /* From just before its last read. */
+    struct sampler_thread thread;
 };
 
 struct dps_sampler {
     int64_t interval_ns;
     DPS_ARRAY(struct source_lane) lanes;
-    struct dps_sampler_cost cost;
+    struct dps_source *self;       /* The source of our own cost, */
+    struct dps_sampler_cost *cost; /* and its state. */
     int64_t due_ns, end_ns;
     struct dps_buf skipped; /* Warnings about the sources that were left out. */
 
@@ -39,7 +39,7 @@ struct dps_sampler {
     pthread_mutex_t stop_lock;
     pthread_cond_t stop_asked;
     bool stopping;
-    DPS_ARRAY(pthread_t) threads;
+    struct sampler_thread thread;
 };
 
 static bool is_slow(const struct source_lane *lane)
@@ -58,7 +58,7 @@ static void deliver(struct dps_sampler *sampler, struct dps_frame *frame)
 void dps_sampler_post(struct dps_sampler *sampler, const struct dps_buf *events)
 {
     struct dps_frame frame = {
-        .source = sampler->cost.frame.source,
+        .source = dps_cost_source.name,
         .time_ns = dps_now_ns(),
         .events = dps_cursor_over(events->data, events->len),
     };
@@ -87,23 +87,20 @@ static void follow_clock(struct dps_sampler *sampler)
 
 static void read_lane(struct source_lane *lane)
 {
-    if (lane->namespaces)
-        lane->netns_fingerprint = dps_netns_fingerprint(lane->namespaces);
+    struct dps_source *source = lane->source;
     int64_t start_ns = dps_now_ns();
-    bool ok = dps_source_read(lane->source);
+    source->n_failures += !dps_source_read(source);
     int64_t spent_ns = dps_now_ns() - start_ns;
-    atomic_fetch_add(&lane->cost->read_ns, (uint64_t)spent_ns);
-    atomic_fetch_add(&lane->cost->n_failures, !ok);
+    source->read_ns += (uint64_t)spent_ns;
 
+    source->frame.period_ns = lane->sampler->interval_ns;
     if (is_slow(lane)) {
-        const struct dps_source_class *class = lane->source->class;
-        int64_t shortest_ns = DPS_MAX(class->slow_period_ns, lane->sampler->interval_ns);
-        int64_t cost_ns = lane->source->sample.cost_ns ?: spent_ns;
-        lane->period_ns = DPS_MAX(shortest_ns, cost_ns * (1 + class->rest_factor));
-        lane->due_ns = start_ns + lane->period_ns;
+        int64_t shortest_ns = DPS_MAX(source->class->slow_period_ns, lane->sampler->interval_ns);
+        int64_t cost_ns = source->sample.cost_ns ?: spent_ns;
+        source->frame.period_ns = DPS_MAX(shortest_ns, cost_ns * (1 + source->class->rest_factor));
+        source->frame.flags = DPS_FRAME_SLOW;
+        lane->due_ns = start_ns + source->frame.period_ns;
     }
-    lane->source->frame.period_ns = lane->period_ns;
-    lane->source->frame.flags = is_slow(lane) ? DPS_FRAME_SLOW : 0;
 }
 
 /* All sources are read before any frame is delivered, which keeps their instants close together. */
@@ -121,10 +118,10 @@ static void sample_lanes(struct dps_sampler *sampler, bool slow)
 
 static void end_tick(struct dps_sampler *sampler)
 {
-    dps_cost_read(&sampler->cost);
-    sampler->cost.frame.flags = DPS_FRAME_ENDS_TICK;
-    sampler->cost.frame.period_ns = sampler->interval_ns;
-    deliver(sampler, &sampler->cost.frame);
+    dps_source_read(sampler->self);
+    sampler->self->frame.flags = DPS_FRAME_ENDS_TICK;
+    sampler->self->frame.period_ns = sampler->interval_ns;
+    deliver(sampler, &sampler->self->frame);
 }
 
 /* A tick that is a whole interval late is counted and skipped.  The ones after it stay where they
@@ -133,7 +130,7 @@ static void take_tick(struct dps_sampler *sampler)
 {
     int64_t late_ns = DPS_MIN(dps_now_ns(), sampler->end_ns) - sampler->due_ns;
     int64_t n_missed = DPS_MAX(late_ns, 0) / sampler->interval_ns;
-    sampler->cost.n_missed += (uint64_t)n_missed;
+    sampler->cost->n_missed += (uint64_t)n_missed;
     sampler->due_ns += (n_missed + 1) * sampler->interval_ns;
     follow_clock(sampler);
     sample_lanes(sampler, false);
@@ -164,12 +161,15 @@ static void *run_ticks(void *arg)
  * next read.  So a change of its namespaces ends the rest.  Returns false if we are to stop. */
 static bool rest(const struct source_lane *lane)
 {
+    const dps_netns_list *namespaces = &lane->source->sample.namespaces;
     int64_t step_ns = DPS_MAX(lane->sampler->interval_ns, NETNS_CHECK_NS);
-    while (lane->namespaces && lane->due_ns - dps_now_ns() > step_ns) {
+    while (namespaces->n && namespaces->at->is_named && lane->due_ns - dps_now_ns() > step_ns) {
         if (!sleep_until(lane->sampler, dps_now_ns() + step_ns))
             return false;
-        if (dps_netns_fingerprint(lane->namespaces) != lane->netns_fingerprint)
-            return true;
+        DPS_EACH (netns, namespaces) {
+            if (dps_netns_identify(netns->name) != netns->identity)
+                return true;
+        }
     }
     return sleep_until(lane->sampler, lane->due_ns);
 }
@@ -196,43 +196,35 @@ int64_t dps_sampler_begin(struct dps_sampler *sampler)
     return start_ns;
 }
 
-static int start_thread(struct dps_sampler *sampler, const char *name, void *(*run)(void *),
-                        void *arg, struct dps_error *err)
-{
-    if (!dps_array_reserve(&sampler->threads, sampler->threads.n + 1))
-        return dps_no_memory(err);
-    int rc = dps_thread_start(&sampler->threads.at[sampler->threads.n], name, run, arg, err);
-    sampler->threads.n += !rc;
-    return rc;
-}
-
 int dps_sampler_run(struct dps_sampler *sampler, int64_t end_ns, struct dps_error *err)
 {
     sampler->end_ns = end_ns;
-    int rc = start_thread(sampler, "dps-sampler", run_ticks, sampler, err);
-    for (size_t i = 0; i < sampler->lanes.n && !rc; i++) {
-        if (is_slow(&sampler->lanes.at[i]))
-            rc = start_thread(sampler, "dps-slow", run_slow_lane, &sampler->lanes.at[i], err);
+    int rc = dps_thread_start(&sampler->thread.id, "dps-sampler", run_ticks, sampler, err);
+    sampler->thread.is_running = !rc;
+    DPS_EACH (lane, &sampler->lanes) {
+        if (!rc && is_slow(lane)) {
+            rc = dps_thread_start(&lane->thread.id, "dps-slow", run_slow_lane, lane, err);
+            lane->thread.is_running = !rc;
+        }
     }
     return rc;
 }
 
+static void join_thread(struct sampler_thread *thread)
+{
+    if (thread->is_running)
+        pthread_join(thread->id, NULL);
+    thread->is_running = false;
+}
+
+/* Waits only for the thread of the ticks.  A slow source may still be reading. */
 static void stop_threads(struct dps_sampler *sampler)
 {
     pthread_mutex_lock(&sampler->stop_lock);
     sampler->stopping = true;
     pthread_cond_broadcast(&sampler->stop_asked);
     pthread_mutex_unlock(&sampler->stop_lock);
-}
-
-/* Joins the first 'count' threads.  The first of all is that of run_ticks(). */
-static void join_threads(struct dps_sampler *sampler, size_t count)
-{
-    for (; count && sampler->threads.n; count--) {
-        pthread_join(sampler->threads.at[0], NULL);
-        memmove(sampler->threads.at, sampler->threads.at + 1,
-                --sampler->threads.n * sizeof(pthread_t));
-    }
+    join_thread(&sampler->thread);
 }
 
 /* Notes have no totals that a last reading would complete. */
@@ -245,25 +237,19 @@ static bool only_annotates(const struct dps_source_class *class)
     return true;
 }
 
-static void announce_last(struct dps_sampler *sampler, bool slow)
-{
-    DPS_EACH (lane, &sampler->lanes) {
-        if (is_slow(lane) == slow)
-            lane->source->sample.is_last = true;
-    }
-}
-
 void dps_sampler_end(struct dps_sampler *sampler)
 {
     /* A slow read that is under way must not delay the last sample of the others. */
     stop_threads(sampler);
-    join_threads(sampler, 1);
-    announce_last(sampler, false);
-    take_tick(sampler);
-    join_threads(sampler, SIZE_MAX);
-    announce_last(sampler, true);
-
     DPS_EACH (lane, &sampler->lanes) {
+        if (!is_slow(lane))
+            lane->source->sample.is_last = true;
+    }
+    take_tick(sampler);
+    DPS_EACH (lane, &sampler->lanes)
+        join_thread(&lane->thread);
+    DPS_EACH (lane, &sampler->lanes) {
+        lane->source->sample.is_last = true;
         if (is_slow(lane) && !only_annotates(lane->source->class)) {
             read_lane(lane);
             deliver(sampler, &lane->source->frame);
@@ -272,29 +258,18 @@ void dps_sampler_end(struct dps_sampler *sampler)
     end_tick(sampler);
 }
 
-/* A source that reads namespaces tells their rows apart by this label. */
-static bool reads_namespaces(const struct dps_source_class *class)
-{
-    for (size_t i = 0; i < class->n_tables; i++) {
-        for (size_t j = 0; j < class->tables[i].n_labels; j++) {
-            if (!strcmp(class->tables[i].labels[j], "netns"))
-                return true;
-        }
-    }
-    return false;
-}
-
 static int add_lane(struct dps_sampler *sampler, const struct dps_source_class *class,
                     const struct dps_source_opts *opts, struct dps_error *err)
 {
-    if (!dps_array_reserve(&sampler->lanes, sampler->lanes.n + 1))
+    struct source_lane lane = { .sampler = sampler };
+    if (!dps_array_reserve(&sampler->lanes, sampler->lanes.n + 1) ||
+        !dps_array_reserve(&sampler->cost->sources, sampler->lanes.n + 1))
         return dps_no_memory(err);
-    struct source_lane *lane = &sampler->lanes.at[sampler->lanes.n];
-    *lane = (struct source_lane){ .sampler = sampler, .period_ns = sampler->interval_ns };
-    if (class->slow_period_ns && opts->namespaces.n && reads_namespaces(class))
-        lane->namespaces = &opts->namespaces;
-    int rc = dps_source_open(class, opts, &lane->source, err);
-    sampler->lanes.n += !rc;
+    int rc = dps_source_open(class, opts, &lane.source, err);
+    if (!rc) {
+        sampler->cost->sources.at[sampler->lanes.n] = lane.source;
+        sampler->lanes.at[sampler->lanes.n++] = lane;
+    }
     return rc;
 }
 
@@ -312,22 +287,18 @@ int dps_sampler_add(struct dps_sampler *sampler, const struct dps_source_class *
     if (!rc && class->companion)
         rc = add_lane(sampler, class->companion, opts, err);
 
-    struct dps_source_cost *cost = rc ? NULL : dps_cost_add_source(&sampler->cost, class->name);
-    if (!cost) {
+    if (rc)
         close_lanes_from(sampler, first);
-        return rc ? rc : dps_no_memory(err);
-    }
-    for (size_t i = first; i < sampler->lanes.n; i++)
-        sampler->lanes.at[i].cost = cost;
-    return 0;
+    sampler->cost->sources.n = sampler->lanes.n;
+    return rc;
 }
 
 int dps_sampler_add_chosen(struct dps_sampler *sampler, const dps_choices *choices,
                            const struct dps_source_opts *opts, struct dps_error *err)
 {
     if (opts->own_use) {
-        sampler->cost.own_use = opts->own_use;
-        sampler->cost.earlier_cpu_ns = opts->own_use().cpu_ns;
+        sampler->cost->own_use = opts->own_use;
+        sampler->cost->earlier_cpu_ns = opts->own_use().cpu_ns;
     }
     DPS_EACH (choice, choices) {
         int rc = dps_sampler_add(sampler, choice->class, opts, err);
@@ -362,11 +333,12 @@ int dps_sampler_new(int64_t interval_ns, dps_sink_fn *sink, void *context,
     pthread_mutex_init(&sampler->stop_lock, NULL);
     pthread_cond_init(&sampler->stop_asked, NULL);
 
-    int rc = dps_cost_open(&sampler->cost, err);
+    int rc = dps_source_open(&dps_cost_source, NULL, &sampler->self, err);
     if (rc) {
         dps_sampler_free(sampler);
         return rc;
     }
+    sampler->cost = sampler->self->state;
     *samplerp = sampler;
     return 0;
 }
@@ -376,12 +348,12 @@ void dps_sampler_free(struct dps_sampler *sampler)
     if (!sampler)
         return;
     stop_threads(sampler);
-    join_threads(sampler, SIZE_MAX);
+    DPS_EACH (lane, &sampler->lanes)
+        join_thread(&lane->thread);
     close_lanes_from(sampler, 0);
     dps_array_free(&sampler->lanes);
-    dps_array_free(&sampler->threads);
     dps_buf_free(&sampler->skipped);
-    dps_cost_close(&sampler->cost);
+    dps_source_close(sampler->self);
     pthread_cond_destroy(&sampler->stop_asked);
     pthread_mutex_destroy(&sampler->stop_lock);
     pthread_mutex_destroy(&sampler->sink_lock);

@@ -1,11 +1,8 @@
 /* The source of each thread's CPU time and context switches, for COMMAND and its descendants.  It
  * reads /proc because perf does not count switches for a user without privilege. */
-#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "source/common/keyed.h"
-#include "source/common/procfs.h"
 #include "source/common/task_clock.h"
 #include "source/registry.h"
 
@@ -28,21 +25,14 @@ static const struct dps_table tables[] = {
 
 struct threads {
     pid_t command_pid, relay_pid;
-    struct dps_keyed rows;
-    DPS_ARRAY(pid_t) processes; /* Those that this reading has yet to visit, or has visited. */
+    dps_pids processes; /* Those that this reading has visited, or has yet to visit. */
+    dps_pids tids;      /* Of the process that is being visited. */
     struct dps_buf text;
 };
 
-static bool read_file(struct threads *threads, pid_t pid, pid_t tid, const char *name)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, name);
-    return !dps_proc_read_at(AT_FDCWD, path, &threads->text);
-}
-
 static bool note_children(struct threads *threads, pid_t pid, pid_t tid)
 {
-    if (!read_file(threads, pid, tid, "children"))
+    if (dps_proc_readf(&threads->text, "/proc/%d/task/%d/children", pid, tid))
         return true;
     const char *at = threads->text.data;
     for (uint64_t child; dps_scan_u64(&at, &child);) {
@@ -55,7 +45,7 @@ static bool note_children(struct threads *threads, pid_t pid, pid_t tid)
 
 static void read_thread(struct threads *threads, pid_t pid, pid_t tid, struct dps_sample *sample)
 {
-    if (!read_file(threads, pid, tid, "schedstat"))
+    if (dps_proc_readf(&threads->text, "/proc/%d/task/%d/schedstat", pid, tid))
         return;
     const char *at = threads->text.data;
     uint64_t cpu_ns, waiting_ns, n_switches;
@@ -67,7 +57,7 @@ static void read_thread(struct threads *threads, pid_t pid, pid_t tid, struct dp
     snprintf(ids[0], sizeof *ids, "%d", pid);
     snprintf(ids[1], sizeof *ids, "%d", tid);
     struct dps_values *values =
-        dps_keyed_values(&threads->rows, (const char *[]){ ids[0], ids[1] }, sample->previous_ns);
+        dps_keyed_values(sample->keyed, (const char *[]){ ids[0], ids[1] }, sample->previous_ns);
     if (values) {
         dps_values_set(values, CPU, cpu_ns);
         dps_values_set(values, SWITCHES, n_switches);
@@ -76,17 +66,12 @@ static void read_thread(struct threads *threads, pid_t pid, pid_t tid, struct dp
 
 static bool read_process(struct threads *threads, pid_t pid, struct dps_sample *sample)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
-    DIR *dir = opendir(path);
-    if (!dir)
-        return true;
-    bool ok = true;
-    for (pid_t tid; ok && (tid = dps_proc_next_number(dir)) >= 0;) {
-        read_thread(threads, pid, tid, sample);
-        ok = note_children(threads, pid, tid);
+    threads->tids.n = 0;
+    bool ok = dps_proc_list(pid, "task", &threads->tids) != -ENOMEM;
+    DPS_EACH (tid, &threads->tids) {
+        read_thread(threads, pid, *tid, sample);
+        ok &= note_children(threads, pid, *tid);
     }
-    closedir(dir);
     return ok;
 }
 
@@ -113,7 +98,7 @@ static int threads_read(void *state, struct dps_sample *sample, struct dps_error
     for (size_t i = 0; ok && i < threads->processes.n; i++)
         ok = read_process(threads, threads->processes.at[i], sample);
     read_missed(threads, sample);
-    int rc = dps_keyed_sweep(&threads->rows, err);
+    int rc = dps_keyed_sweep(sample->keyed, err);
     sample->cost_ns = dps_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
     return ok ? rc : dps_no_memory(err);
 }
@@ -122,11 +107,10 @@ static int threads_open(void *state, const struct dps_source_opts *opts, struct 
                         struct dps_error *err)
 {
     struct threads *threads = state;
-    threads->rows.block = sample->blocks;
     threads->command_pid = opts->command_pid;
     threads->relay_pid = opts->relay_pid;
     dps_task_clock_fit_window(&metrics[CPU]);
-    if (!read_file(threads, getpid(), getpid(), "schedstat"))
+    if (dps_proc_read_of(getpid(), "schedstat", &threads->text))
         return dps_reject(err, -ENOTSUP, "this kernel was built without CONFIG_SCHED_INFO");
     return 0;
 }
@@ -134,7 +118,7 @@ static int threads_open(void *state, const struct dps_source_opts *opts, struct 
 static void threads_close(void *state)
 {
     struct threads *threads = state;
-    dps_keyed_free(&threads->rows);
+    dps_array_free(&threads->tids);
     dps_array_free(&threads->processes);
     dps_buf_free(&threads->text);
 }
