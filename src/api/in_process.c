@@ -5,13 +5,14 @@
 #include <fcntl.h>
 #include <linux/close_range.h>
 #include <pthread.h>
+#include <sys/queue.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 /* Lives on its thread's stack. */
 struct own_thread {
-    struct own_thread *next;
+    LIST_ENTRY(own_thread) link;
     clockid_t clock;
 };
 
@@ -21,7 +22,7 @@ struct start {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct own_thread *running;
+static LIST_HEAD(, own_thread) running;
 static int64_t ended_cpu_ns;
 
 int __real_pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*run)(void *),
@@ -39,17 +40,13 @@ static void *run_accounted(void *arg)
     struct own_thread self;
     pthread_getcpuclockid(pthread_self(), &self.clock);
     pthread_mutex_lock(&lock);
-    self.next = running;
-    running = &self;
+    LIST_INSERT_HEAD(&running, &self, link);
     pthread_mutex_unlock(&lock);
 
     void *result = start.run(start.arg);
 
     pthread_mutex_lock(&lock);
-    struct own_thread **link = &running;
-    while (*link != &self)
-        link = &(*link)->next;
-    *link = self.next;
+    LIST_REMOVE(&self, link);
     ended_cpu_ns += dps_clock_ns(self.clock);
     pthread_mutex_unlock(&lock);
     return result; /* NOLINT(clang-analyzer-core.StackAddressEscape): it has left the list. */
@@ -79,7 +76,8 @@ struct dps_own_use dps_in_process_use(void)
 {
     pthread_mutex_lock(&lock);
     struct dps_own_use use = { .cpu_ns = ended_cpu_ns };
-    for (const struct own_thread *thread = running; thread; thread = thread->next) {
+    const struct own_thread *thread;
+    LIST_FOREACH (thread, &running, link) {
         use.cpu_ns += dps_clock_ns(thread->clock);
         use.n_threads++;
     }
@@ -103,7 +101,7 @@ int dps_in_process_leave_descriptors(struct dps_error *err)
 static void forget_threads(void)
 {
     pthread_mutex_init(&lock, NULL);
-    running = NULL;
+    LIST_INIT(&running);
     ended_cpu_ns = 0;
 }
 

@@ -5,9 +5,6 @@
 #include <unistd.h>
 
 #include "api/counters.h"
-#include "base/array.h"
-#include "base/clock.h"
-#include "metric/event.h"
 #include "metric/marks.h"
 #include "render/units.h"
 
@@ -203,8 +200,7 @@ static void lose_region(const char *name)
     pthread_mutex_unlock(&lock);
 }
 
-/* At both ends the counters are read outside of the lock, so that no other thread waits for that.
- */
+/* At both ends of a region the counters are read without the lock, so no other thread waits. */
 struct dpscope_region *dpscope_region_begin(const char *name)
 {
     if (!inboxes)

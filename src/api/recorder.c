@@ -1,6 +1,5 @@
 /* A recorder in another's process.  One thread of ours opens, runs and closes everything, so
  * that no signal, descriptor or CPU time of ours falls to a thread of the program. */
-#include <fcntl.h>
 #include <sys/auxv.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -13,7 +12,6 @@
 #include "base/shell.h"
 #include "base/thread.h"
 #include "render/units.h"
-#include "source/common/procfs.h"
 #include "source/sampler/sampler.h"
 #include "store/writer.h"
 
@@ -87,7 +85,7 @@ static int open_sources(struct dpscope_recorder *recorder, struct dps_error *err
 static const char *quote_command_line(bool arguments, struct dps_buf *line)
 {
     struct dps_buf words = { 0 };
-    if (!arguments || dps_proc_read_at(AT_FDCWD, "/proc/self/cmdline", &words) || !words.len)
+    if (!arguments || dps_proc_readf(&words, "/proc/self/cmdline") || !words.len)
         dps_buf_puts(&words, (const char *)getauxval(AT_EXECFN) ?: ""); /* NOLINT(*-int-to-ptr) */
     const char *all = dps_buf_str(&words);
     for (size_t at = 0; !words.failed && at < words.len && dps_shell_add_word(line, all + at);)
@@ -129,7 +127,7 @@ static int begin(struct dpscope_recorder *recorder, struct dps_error *err)
     return rc;
 }
 
-/* Until we are stopped, or the file has failed and sampling would be for nothing. */
+/* Returns when the recorder is stopped, or when the file has failed and sampling is useless. */
 static void collect_marks(struct dpscope_recorder *recorder)
 {
     while (!recorder->stopping && !dps_writer_status(recorder->writer, &recorder->error)) {
@@ -148,7 +146,7 @@ static int end(struct dpscope_recorder *recorder, struct dps_error *err)
     if (rc)
         dps_error_remedy(err, "what was recorded before can be read");
     else if (n_lost)
-        rc = dps_reject(err, -ENOBUFS, "%s lacks %s frames: the output could not run_recorder up",
+        rc = dps_reject(err, -ENOBUFS, "%s lacks %s frames: the output could not keep up",
                         recorder->settings.path, dps_human_exact(n_lost).text);
     return rc;
 }
@@ -181,7 +179,7 @@ static void free_recorder(struct dpscope_recorder *recorder)
 
 static int stop(struct dpscope_recorder *recorder, struct dps_error *err)
 {
-    /* Its threads are not here, and may have been changing what we would free. */
+    /* A forked child lacks the recorder's threads, which may have been changing its state. */
     if (recorder->pid != getpid())
         return dps_reject(err, -ESRCH, "only process %d, which started the recorder, can stop it",
                           recorder->pid);

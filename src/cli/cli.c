@@ -124,3 +124,13 @@ int cli_finish_output(struct dps_output *out, int rc, struct dps_error *err)
     dps_output_close(out);
     return rc;
 }
+
+int cli_print(struct dps_buf *text)
+{
+    struct dps_error err;
+    struct dps_output out;
+    int rc = dps_output_open(&out, NULL, &err);
+    dps_buf_append(&out.buf, text);
+    dps_buf_free(text);
+    return cli_outcome(cli_finish_output(&out, rc, &err), &err);
+}

@@ -59,3 +59,6 @@ int cli_open_output(struct dps_output *out, const char *path, bool force, struct
 
 /* Commits the output if 'rc' is 0, closes it, and returns the first error. */
 int cli_finish_output(struct dps_output *out, int rc, struct dps_error *err);
+
+/* Writes 'text' to stdout, frees it, and returns the exit status. */
+int cli_print(struct dps_buf *text);

@@ -3,8 +3,6 @@
 #include <locale.h>
 #include <unistd.h>
 
-#include "base/names.h"
-#include "cli/cli.h"
 #include "cli/compare.h"
 #include "cli/options.h"
 #include "cli/profile/profile.h"
@@ -25,26 +23,6 @@ static void put_help(struct dps_buf *out)
     dps_buf_puts(out,
                  "\n'dpscope COMMAND --help' lists its options; --version gives the version.\n\n"
                  "Example:\n  dpscope record -o run.dps -d 10s && dpscope report run.dps\n");
-}
-
-static void put_commands(struct dps_buf *out)
-{
-    for (size_t i = 0; i < DPS_COUNT(commands); i++)
-        dps_buf_printf(out, "%s\n", commands[i]->name);
-}
-
-static void put_version(struct dps_buf *out)
-{
-    dps_buf_printf(out, "dpscope %s (recording format %d)\n", DPS_VERSION, DPS_FORMAT_VERSION);
-}
-
-static int print(void (*put)(struct dps_buf *out))
-{
-    struct dps_error err;
-    struct dps_output out;
-    int rc = dps_output_open(&out, NULL, &err);
-    put(&out.buf);
-    return cli_outcome(cli_finish_output(&out, rc, &err), &err);
 }
 
 static int dispatch(char **argv)
@@ -85,12 +63,18 @@ int main(int argc, char **argv)
         return cli_flows.run(&cli_flows, argv);
     if (argc > 2 && !strcmp(argv[1], "help"))
         return dispatch((char *[]){ argv[2], "--help", NULL });
+    struct dps_buf text = { 0 };
     if (argc < 2 || !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") ||
-        !strcmp(argv[1], "help"))
-        return print(put_help);
-    if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "version"))
-        return print(put_version);
-    if (!strcmp(argv[1], CLI_TABLE_OPTION))
-        return print(put_commands);
-    return dispatch(argv + 1);
+        !strcmp(argv[1], "help")) {
+        put_help(&text);
+    } else if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "version")) {
+        dps_buf_printf(&text, "dpscope %s (recording format %d)\n", DPS_VERSION,
+                       DPS_FORMAT_VERSION);
+    } else if (!strcmp(argv[1], CLI_TABLE_OPTION)) {
+        for (size_t i = 0; i < DPS_COUNT(commands); i++)
+            dps_buf_printf(&text, "%s\n", commands[i]->name);
+    } else {
+        return dispatch(argv + 1);
+    }
+    return cli_print(&text);
 }

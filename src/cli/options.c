@@ -85,14 +85,12 @@ static void put_options_help(struct dps_buf *out, const struct cli_parser *parse
 static int print_help(const struct cli_parser *parser)
 {
     const struct cli_command *command = parser->command;
-    struct dps_error err;
-    struct dps_output out;
-    int rc = dps_output_open(&out, NULL, &err);
-    dps_buf_printf(&out.buf, "Usage: dpscope %s %s\n\n%s\n", command->name, command->usage,
+    struct dps_buf text = { 0 };
+    dps_buf_printf(&text, "Usage: dpscope %s %s\n\n%s\n", command->name, command->usage,
                    command->about);
-    put_options_help(&out.buf, parser);
-    dps_buf_printf(&out.buf, "\nExample:\n  %s\n", command->example);
-    return cli_outcome(cli_finish_output(&out, rc, &err), &err);
+    put_options_help(&text, parser);
+    dps_buf_printf(&text, "\nExample:\n  %s\n", command->example);
+    return cli_print(&text);
 }
 
 struct match {
@@ -121,21 +119,18 @@ static struct match find_option(struct cli_parser *parser, const char *name, cha
 /* An earlier group may have taken an option's name or its letter. */
 static int print_table(struct cli_parser *parser)
 {
-    struct dps_error err;
-    struct dps_output out;
-    int rc = dps_output_open(&out, NULL, &err);
+    struct dps_buf text = { 0 };
     for (size_t i = 0; i < parser->n_groups; i++) {
         for (const struct dps_option *option = parser->groups[i].options; option->name; option++) {
             if (find_option(parser, option->name, 0, NULL).option != option)
                 continue;
             bool has_letter =
                 option->letter && find_option(parser, NULL, option->letter, NULL).option == option;
-            dps_buf_printf(&out.buf, "--%s -%.*s %s %s\n", option->name, has_letter,
-                           &option->letter, option->value ?: "-",
-                           option->implied ? "optional" : "-");
+            dps_buf_printf(&text, "--%s -%.*s %s %s\n", option->name, has_letter, &option->letter,
+                           option->value ?: "-", option->implied ? "optional" : "-");
         }
     }
-    return cli_outcome(cli_finish_output(&out, rc, &err), &err);
+    return cli_print(&text);
 }
 
 static bool is_number(const char *word)

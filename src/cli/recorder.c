@@ -87,7 +87,7 @@ static int catch_signals(struct recorder *recorder, sigset_t *original, struct d
     return 0;
 }
 
-/* With a COMMAND, it decides what a signal means, and we end when it does. */
+/* If there is a COMMAND, signals go to COMMAND, and the recording ends when COMMAND does. */
 static enum wakeup take_signal(struct recorder *recorder)
 {
     struct signalfd_siginfo info;

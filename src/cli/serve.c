@@ -125,7 +125,7 @@ static const struct dps_source_class *find_doca(const struct cli_sources *source
     return sources->opts.sources.n ? NULL : dps_source_named("doca");
 }
 
-/* If not, there is nothing to keep from any client, and we spare ourselves the search for it. */
+/* If no source names processes, nothing is kept from clients, so they need not be identified. */
 static bool names_processes(const struct cli_sources *sources)
 {
     DPS_EACH (choice, &sources->choices) {

@@ -20,13 +20,13 @@ struct dps_audience {
 /* Says who is at the other end of a server's connection. */
 typedef struct dps_audience dps_identify_fn(void *context, int socket_fd);
 
-/* The mask of the table's metrics that it may see; if 0, it may not see the rows either. */
+/* The mask of the table's metrics that 'audience' may see.  With 0, the rows are hidden too. */
 uint64_t dps_audience_metrics(struct dps_audience audience, const struct dps_table *table);
 
 /* A sentence for people on what is left out; NULL if nothing is. */
 const char *dps_audience_notice(struct dps_audience audience);
 
-/* Set the first, and leave the rest zero. */
+/* Set 'audience', and leave the rest zero. */
 struct dps_redactor {
     struct dps_audience audience;
     bool owes_notice; /* Set this to have the notice in the next frame, as a warning. */

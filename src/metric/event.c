@@ -3,7 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/array.h"
 #include "base/clock.h"
 
 size_t dps_event_begin(struct dps_buf *events, const char *type, int64_t time_ns)
@@ -92,14 +91,6 @@ void dps_event_copy(struct dps_buf *events, const struct dps_event *event)
     size_t start = dps_event_begin(events, event->type, event->time_ns);
     dps_buf_add(events, event->fields.at, dps_cursor_left(&event->fields));
     dps_event_end(events, start);
-}
-
-void dps_events_shift(struct dps_buf *events, struct dps_cursor from, int64_t shift_ns)
-{
-    for (struct dps_event event; dps_event_next(&from, &event);) {
-        event.time_ns = DPS_CLAMP(event.time_ns + shift_ns, 0, DPS_TIME_MAX);
-        dps_event_copy(events, &event);
-    }
 }
 
 bool dps_event_next(struct dps_cursor *events, struct dps_event *event)

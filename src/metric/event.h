@@ -34,9 +34,6 @@ void dps_event_end(struct dps_buf *events, size_t start);
 void dps_event_warn(struct dps_buf *events, const char *message);
 void dps_event_warnf(struct dps_buf *events, const char *format, ...) DPS_PRINTF(2, 3);
 
-/* Appends the events of 'from', with 'shift_ns' added to their times. */
-void dps_events_shift(struct dps_buf *events, struct dps_cursor from, int64_t shift_ns);
-
 /* Reading.  Strings and cursors point into the packed events. */
 struct dps_event {
     const char *type;

@@ -44,7 +44,7 @@ const char *dps_format_row(const struct dps_table *table, const struct dps_row *
         const char *label = dps_row_label(row, i);
         if (!*label || table->minor_labels & DPS_BIT(i))
             continue;
-        /* It follows a match, and would seem to be a part of that. */
+        /* A bare table number after a flow's match would seem to be a part of the match. */
         bool is_table = !strcmp(table->labels[i], "table");
         dps_buf_printf(name, "%s%s%s", name->len ? " " : "", is_table ? "table " : "", label);
     }

@@ -32,7 +32,11 @@ void dps_span_include(struct dps_span *span, const struct dps_frame *frame)
 struct dps_frame dps_frame_shifted(const struct dps_frame *frame, int64_t shift_ns,
                                    struct dps_buf *events)
 {
-    dps_events_shift(events, frame->events, shift_ns);
+    struct dps_cursor from = frame->events;
+    for (struct dps_event event; dps_event_next(&from, &event);) {
+        event.time_ns = DPS_CLAMP(event.time_ns + shift_ns, 0, DPS_TIME_MAX);
+        dps_event_copy(events, &event);
+    }
     struct dps_frame moved = *frame;
     moved.time_ns = DPS_CLAMP(frame->time_ns + shift_ns, 0, DPS_TIME_MAX);
     moved.clock.wall_ns -= shift_ns;

@@ -59,7 +59,7 @@ static const struct meaning {
     { "process.cpu_ns", .title = "Processes" },
     { "bpf.run_ns", .title = "BPF programs", .chart = "CPU time, cumulative",
       .flags = DPS_COLUMN_CUMULATIVE },
-    { "app.count", .title = "The program's counters" },
+    { "app.count", .title = "The program's counters", .flags = DPS_TABLE_IMPLICIT },
     { "perf.count", .title = "Perf events" },
     { "drop.packets", .title = "Kernel", .flags = DPS_TABLE_HOST_WIDE },
     { "drop.missed_packets", .title = "Drops of unknown reason", .flags = DPS_TABLE_HOST_WIDE },

@@ -52,8 +52,8 @@ static inline int dps_row_compare_totals(const struct dps_row *a, const struct d
     return (b->flags & DPS_ROW_TOTAL) - (a->flags & DPS_ROW_TOTAL);
 }
 
-/* Its birth on a clock that is 'shift_ns' ahead; or 0 if what it had counted by 'past_ns' may be in
- * a total already. */
+/* The row's birth on a clock that is 'shift_ns' ahead; or 0 if what the row had counted by
+ * 'past_ns' may be in a total already. */
 static inline int64_t dps_row_moved_birth(const struct dps_row *row, int64_t shift_ns,
                                           int64_t past_ns)
 {

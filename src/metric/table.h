@@ -91,6 +91,8 @@ enum {
 
     /* Each row is a bucket of a histogram: see series/histogram.h. */
     DPS_TABLE_HISTOGRAM = 32,
+    /* It is recorded without being asked for, so an overview leaves it out while it has no rows. */
+    DPS_TABLE_IMPLICIT = 64,
 };
 
 /* The metrics of a table with DPS_TABLE_SCALED. */

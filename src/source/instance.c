@@ -5,11 +5,7 @@ static int start(struct dps_source *source, const struct dps_source_opts *opts,
 {
     const struct dps_source_class *class = source->class;
     struct dps_sample *sample = &source->sample;
-    sample->blocks = calloc(class->n_tables, sizeof(struct dps_block));
-    sample->keyed = calloc(class->n_tables, sizeof(struct dps_keyed));
-    source->block_list = calloc(class->n_tables, sizeof(struct dps_block *));
-    if (!sample->blocks || !sample->keyed || !source->block_list ||
-        (class->netns_state_size && !dps_netns_list_add(&sample->namespaces, &opts->namespaces)))
+    if (class->netns_state_size && !dps_netns_list_add(&sample->namespaces, &opts->namespaces))
         return dps_no_memory(err);
     for (size_t i = 0; i < class->n_tables; i++) {
         sample->blocks[i].table = &class->tables[i];
@@ -60,15 +56,12 @@ void dps_source_close(struct dps_source *source)
     }
     if (source->state && source->class->close)
         source->class->close(source->state);
-    for (size_t i = 0; source->state && i < source->class->n_tables; i++) {
+    for (size_t i = 0; i < source->class->n_tables; i++) {
         dps_keyed_free(&sample->keyed[i]);
         dps_block_free(&sample->blocks[i]);
     }
     dps_array_free(&sample->namespaces);
     dps_buf_free(&sample->events);
-    free(sample->keyed);
-    free(sample->blocks);
-    free(source->block_list);
     free(source->state);
     free(source);
 }

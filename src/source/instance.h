@@ -7,7 +7,7 @@ struct dps_source {
     const struct dps_source_class *class;
     void *state;
     struct dps_sample sample;
-    struct dps_block **block_list;
+    struct dps_block *block_list[DPS_MAX_SOURCE_TABLES];
 
     /* It lacks the flags, the period and the clock, which the sampler adds. */
     struct dps_frame frame;

@@ -21,7 +21,8 @@ typedef struct dps_own_use dps_own_use_fn(void);
 #define DPS_MIN_INTERVAL_NS DPS_MS
 #define DPS_MAX_INTERVAL_NS (24 * 3600 * DPS_SECOND)
 
-/* The room for sources' own options.  The compiler checks all three. */
+/* The room for sources' tables and own options.  The compiler checks all four. */
+#define DPS_MAX_SOURCE_TABLES 8
 #define DPS_MAX_SOURCES 32
 #define DPS_MAX_OPTIONS 8
 #define DPS_MAX_OPTIONS_BYTES 128
@@ -58,8 +59,9 @@ struct dps_source_opts {
 
 /* Where a source puts what it reads.  It stays in place from open to close. */
 struct dps_sample {
-    struct dps_block *blocks; /* One for each of the class's tables. */
-    struct dps_keyed *keyed;  /* For each block, a way to find its rows by their labels. */
+    struct dps_block blocks[DPS_MAX_SOURCE_TABLES]; /* One for each of the class's tables. */
+    struct dps_keyed
+        keyed[DPS_MAX_SOURCE_TABLES]; /* For each block, finds its rows by their labels. */
     struct dps_buf events;
     /* Empty unless the class has a 'netns_state_size'.  They are refreshed before each read. */
     dps_netns_list namespaces;
@@ -122,9 +124,10 @@ struct dps_source_class {
     void (*close_netns)(void *netns_state);
 };
 
-#define DPS_TABLES(array) .tables = (array), .n_tables = DPS_COUNT(array)
-
 #define DPS_BUILD_ASSERT(condition) (0 * sizeof(char[(condition) ? 1 : -1]))
+#define DPS_TABLES(array) \
+    .tables = (array),    \
+    .n_tables = DPS_COUNT(array) + DPS_BUILD_ASSERT(DPS_COUNT(array) <= DPS_MAX_SOURCE_TABLES)
 
 /* The offsets in 'array' are those in 'type'.  If this does not compile, raise the limits. */
 #define DPS_OPTIONS(array, type)                                                             \

@@ -66,11 +66,10 @@ static int plan_event(struct cli_job *job, const char *event, struct dps_error *
     int rc = dps_net_event_parse(event, &net, err);
     if (rc)
         return dps_setting_blame(dps_config_find(&job->config, "PAPI_EVENTS"), rc, err);
-    bool is_traffic = strstr(net.field->name, ":bytes") || strstr(net.field->name, ":packets");
-    if (!add_once(&opts->interfaces, net.interface) ||
-        (is_traffic && !add_once(&job->metrics, net.field->metrics[0])))
+    const char *metric = net.field->metric;
+    if (!add_once(&opts->interfaces, net.interface) || (metric && !add_once(&job->metrics, metric)))
         return dps_no_memory(err);
-    return is_traffic ? 0 : dps_source_opts_set(opts, option, event, err);
+    return metric ? 0 : dps_source_opts_set(opts, option, event, err);
 }
 
 /* --interface replaces the configuration's choice; -e adds to it. */

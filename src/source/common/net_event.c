@@ -7,28 +7,22 @@
 #include "source/common/procfs.h"
 
 const struct dps_net_field dps_net_fields[] = {
-    { "rx:bytes", "Bytes received", { "nic.rx_bytes" } },
-    { "rx:packets", "Packets received", { "nic.rx_packets" } },
-    { "rx:errors", "Bad packets received", { "nic.rx_errors" } },
-    { "rx:dropped", "Packets dropped or missed", { "nic.rx_dropped", "nic.rx_missed_errors" } },
-    { "rx:fifo", "Packets lost in the receive FIFO", { "nic.rx_fifo_errors" } },
-    { "rx:frame",
-      "Packets with bad framing",
-      { "nic.rx_length_errors", "nic.rx_over_errors", "nic.rx_crc_errors",
-        "nic.rx_frame_errors" } },
-    { "rx:compressed", "Compressed packets received", { "nic.rx_compressed" } },
-    { "rx:multicast", "Multicast packets received", { "nic.rx_multicast" } },
-    { "tx:bytes", "Bytes sent", { "nic.tx_bytes" } },
-    { "tx:packets", "Packets sent", { "nic.tx_packets" } },
-    { "tx:errors", "Packets that failed to be sent", { "nic.tx_errors" } },
-    { "tx:dropped", "Packets dropped on their way out", { "nic.tx_dropped" } },
-    { "tx:fifo", "Packets lost in the transmit FIFO", { "nic.tx_fifo_errors" } },
-    { "tx:colls", "Collisions while sending", { "nic.tx_collisions" } },
-    { "tx:carrier",
-      "Packets lost to the carrier",
-      { "nic.tx_carrier_errors", "nic.tx_aborted_errors", "nic.tx_window_errors",
-        "nic.tx_heartbeat_errors" } },
-    { "tx:compressed", "Compressed packets sent", { "nic.tx_compressed" } },
+    { "rx:bytes", "Bytes received", "nic.rx_bytes" },
+    { "rx:packets", "Packets received", "nic.rx_packets" },
+    { "rx:errors", "Bad packets received" },
+    { "rx:dropped", "Packets dropped or missed" },
+    { "rx:fifo", "Packets lost in the receive FIFO" },
+    { "rx:frame", "Packets with bad framing" },
+    { "rx:compressed", "Compressed packets received" },
+    { "rx:multicast", "Multicast packets received" },
+    { "tx:bytes", "Bytes sent", "nic.tx_bytes" },
+    { "tx:packets", "Packets sent", "nic.tx_packets" },
+    { "tx:errors", "Packets that failed to be sent" },
+    { "tx:dropped", "Packets dropped on their way out" },
+    { "tx:fifo", "Packets lost in the transmit FIFO" },
+    { "tx:colls", "Collisions while sending" },
+    { "tx:carrier", "Packets lost to the carrier" },
+    { "tx:compressed", "Compressed packets sent" },
 };
 
 bool dps_is_net_event(const char *name)
@@ -63,13 +57,15 @@ int dps_net_event_parse(const char *name, struct dps_net_event *event, struct dp
     return 0;
 }
 
-int dps_net_check_interface(const char *interface, struct dps_error *err)
+int dps_net_event_resolve(const char *name, struct dps_net_event *event, struct dps_error *err)
 {
-    struct dps_error why;
-    int rc = dps_netns_find_interface(&(dps_names){ 0 }, interface, false, &why);
-    if (rc == -ENODEV)
-        return dps_reject(err, rc, "there is no interface '%s'; there are %s", interface, why.text);
-    return rc ? dps_reject(err, rc, "%s", why.text) : 0;
+    int rc = dps_net_event_parse(name, event, err)
+                 ?: dps_netns_find_interface(&(dps_names){ 0 }, event->interface, false, err);
+    if (rc != -ENODEV)
+        return rc;
+    struct dps_error present = *err;
+    return dps_reject(err, rc, "there is no interface '%s'; there are %s", event->interface,
+                      present.text);
 }
 
 bool dps_net_find(const char *text, const struct dps_net_event *event, uint64_t *count)

@@ -13,7 +13,7 @@
 struct dps_net_field {
     const char *name; /* "rx:bytes" */
     const char *help;
-    const char *metrics[5]; /* Those of the nic source whose sum it is; ends with NULL. */
+    const char *metric; /* For bytes and packets, the same count in the nic source; else NULL. */
 };
 
 /* In the order of the file's columns. */
@@ -30,8 +30,8 @@ bool dps_is_net_event(const char *name);
 /* Also takes a field without its last letter, as some releases of PAPI spell them all. */
 int dps_net_event_parse(const char *name, struct dps_net_event *event, struct dps_error *err);
 
-/* Fails, with a list of the interfaces, if our namespace lacks 'interface'. */
-int dps_net_check_interface(const char *interface, struct dps_error *err);
+/* dps_net_event_parse(), which also fails if our namespace lacks the interface. */
+int dps_net_event_resolve(const char *name, struct dps_net_event *event, struct dps_error *err);
 
 #define DPS_NET_DEV "/proc/self/net/dev"
 

@@ -1,6 +1,5 @@
 #include "source/common/perf_event.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -27,7 +26,7 @@ int dps_perf_event_open(struct perf_event_attr *attr, pid_t pid, int cpu, int gr
 void dps_perf_remedy_denial(int rc, enum dps_perf_access access, struct dps_error *err)
 {
     struct dps_buf text = { 0 };
-    bool is_known = !dps_proc_read_at(AT_FDCWD, "/proc/sys/kernel/perf_event_paranoid", &text);
+    bool is_known = !dps_proc_readf(&text, "/proc/sys/kernel/perf_event_paranoid");
     long level = is_known ? strtol(text.data, NULL, 10) : DPS_PERF_WHOLE_CPU;
     dps_buf_free(&text);
 

@@ -21,7 +21,8 @@ int dps_proc_open(struct dps_proc_file *file, struct dps_error *err);
 /* Replaces the contents of 'text' with the file's, terminated.  Opens the file if need be. */
 int dps_proc_read(struct dps_proc_file *file, struct dps_buf *text, struct dps_error *err);
 
-/* Like dps_proc_read(), for a descriptor or a file that is read once.  They set no message. */
+/* Like dps_proc_read(), for a descriptor or a file that is read once.  These and the next two
+ * set no message. */
 int dps_proc_read_fd(int fd, bool paged, struct dps_buf *text);
 int dps_proc_read_at(int dir_fd, const char *path, struct dps_buf *text);
 

@@ -1,6 +1,5 @@
 #include "source/common/task_clock.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 
 #include "base/slice.h"
@@ -14,7 +13,7 @@
 static bool has_nohz_full(void)
 {
     struct dps_buf text = { 0 };
-    bool has = dps_proc_read_at(AT_FDCWD, "/sys/devices/system/cpu/nohz_full", &text) >= 0 &&
+    bool has = !dps_proc_readf(&text, "/sys/devices/system/cpu/nohz_full") &&
                dps_is_digit(*dps_buf_str(&text));
     dps_buf_free(&text);
     return has;

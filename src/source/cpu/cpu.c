@@ -1,9 +1,8 @@
-/* The cpu source: time by mode and network softirq work for each core, and the
- * scheduler's totals. */
+/* The cpu source: each core's time by mode and network softirqs, and the scheduler's totals. */
+#include <ctype.h>
 #include <stdio.h>
 
 #include "base/file.h"
-#include "source/common/procfs.h"
 #include "source/source.h"
 
 #define MAX_CPUS 65536
@@ -321,18 +320,6 @@ static int read_softirqs(struct cpu *cpu, struct dps_error *err)
     return rc;
 }
 
-static size_t scan_hex_line(const char *at, uint64_t *fields, size_t max)
-{
-    size_t n = 0;
-    for (char *end; n < max && *at && *at != '\n'; at = end) {
-        fields[n] = strtoull(at, &end, 16);
-        if (end == at)
-            break;
-        n++;
-    }
-    return n;
-}
-
 /* A line for each online CPU.  Only since Linux 5.10 does it say which, in its 13th field. */
 static int read_softnet(struct cpu *cpu, struct dps_error *err)
 {
@@ -343,7 +330,9 @@ static int read_softnet(struct cpu *cpu, struct dps_error *err)
     uint64_t number = 0;
     for (const char *line = cpu->text.data; *line; line = dps_next_line(line), number++) {
         uint64_t fields[13];
-        size_t n_fields = scan_hex_line(line, fields, DPS_COUNT(fields));
+        size_t n_fields = 0;
+        for (char *at = (char *)line; n_fields < DPS_COUNT(fields) && isxdigit(at[*at == ' ']);)
+            fields[n_fields++] = strtoull(at, &at, 16);
         while (number < cpu->cores.n && !cpu->cores.at[number].row)
             number++;
         if (n_fields == DPS_COUNT(fields))

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "source/common/procfs.h"
 #include "source/doca/program.h"
 
 /* The kernel takes a while to list the sockets of a busy host. */

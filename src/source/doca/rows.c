@@ -1,4 +1,5 @@
 /* Two snapshots list what they share in the same order, so one merge matches them. */
+#include "base/map.h"
 #include "metric/doca.h"
 #include "source/doca/program.h"
 
@@ -153,44 +154,28 @@ static void set_gauge(struct row_merge *merge, const struct owner *owner, uint64
     dps_values_set(dps_block_values(&merge->blocks[table_of(owner->record)], row), 0, value);
 }
 
-static int compare_ids(const void *a, const void *b)
-{
-    return DPS_COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
-static size_t count_below(const uint32_t *ids, size_t n_ids, uint64_t id)
-{
-    size_t low = 0;
-    for (size_t high = n_ids; low < high;) {
-        if (ids[(low + high) / 2] < id)
-            low = (low + high) / 2 + 1;
-        else
-            high = (low + high) / 2;
-    }
-    return low;
-}
-
 static int set_gauges(struct row_merge *merge)
 {
-    DPS_ARRAY(uint32_t) ports = { 0 }; /* Of each pipe. */
+    DPS_MAP(uint64_t) n_pipes = { 0 }; /* By the id of their port. */
+    int rc = 0;
     DPS_EACH (owner, &merge->owners) {
         if (!owner->record || owner->record->type != DPS_SPY_PIPE)
             continue;
         set_gauge(merge, owner, owner->n_entries);
-        if (!dps_array_push(&ports, owner->record->id)) {
-            dps_array_free(&ports);
-            return -ENOMEM;
+        uint64_t *count = dps_map_add(&n_pipes, DPS_BYTES_OF(owner->record->id), 0);
+        if (count)
+            ++*count;
+        else
+            rc = -ENOMEM;
+    }
+    DPS_EACH (owner, &merge->owners) {
+        if (!rc && owner->record && owner->record->type == DPS_SPY_PORT) {
+            const uint64_t *count = dps_map_find(&n_pipes, DPS_BYTES_OF(owner->record->id));
+            set_gauge(merge, owner, count ? *count : 0);
         }
     }
-    dps_array_sort(&ports, compare_ids);
-    DPS_EACH (owner, &merge->owners) {
-        if (owner->record && owner->record->type == DPS_SPY_PORT)
-            set_gauge(merge, owner,
-                      count_below(ports.at, ports.n, owner->record->id + UINT64_C(1)) -
-                          count_below(ports.at, ports.n, owner->record->id));
-    }
-    dps_array_free(&ports);
-    return 0;
+    dps_map_free(&n_pipes);
+    return rc;
 }
 
 int dps_doca_apply(struct dps_doca_program *program, const struct dps_buf *snapshot,

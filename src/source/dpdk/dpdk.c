@@ -89,13 +89,6 @@ struct dpdk {
     bool expects_some;
 };
 
-static void set_counter(struct dps_keyed *rows, const char *const *labels, size_t metric,
-                        const struct dps_dpdk_counter *counter)
-{
-    if (counter->is_current)
-        dps_keyed_set(rows, labels, metric, counter->value);
-}
-
 static void set_port(struct dpdk *dpdk, struct dpdk_program *program,
                      const struct dps_dpdk_port *port)
 {
@@ -108,13 +101,17 @@ static void set_port(struct dpdk *dpdk, struct dpdk_program *program,
     snprintf(prefix, sizeof prefix, "%.*s", DPS_SLICE_ARGS(dps_slice_span(start + 1, end)));
 
     const char *labels[] = { pid, prefix, number, port->name, queue };
-    for (size_t metric = 0; metric < DPS_DPDK_N_TOTALS; metric++)
-        set_counter(&dpdk->sample->keyed[PORTS], labels, metric, &port->totals[metric]);
+    for (size_t metric = 0; metric < DPS_DPDK_N_TOTALS; metric++) {
+        if (port->totals[metric].is_current)
+            dps_keyed_set(&dpdk->sample->keyed[PORTS], labels, metric, port->totals[metric].value);
+    }
     for (size_t direction = 0; direction < DPS_DPDK_N_DIRECTIONS; direction++) {
         const struct dps_dpdk_queues *queues = &port->queues[direction];
         for (size_t i = 0; i < queues->n_counted && ++program->n_queues <= MAX_QUEUES; i++) {
             snprintf(queue, sizeof queue, "%zu", i);
-            set_counter(&dpdk->sample->keyed[QUEUES], labels, direction, &queues->packets[i]);
+            if (queues->packets[i].is_current)
+                dps_keyed_set(&dpdk->sample->keyed[QUEUES], labels, direction,
+                              queues->packets[i].value);
         }
     }
 }
@@ -249,8 +246,7 @@ static int search(struct dpdk *dpdk, struct dps_error *err)
     DPS_EACH (path, &paths)
         rc = is_past(start_ns, LONGEST_ROUND_S) ? run_out_of_time(err) : add_program(dpdk, *path, err) ?: rc;
     dps_names_free(&paths);
-    /* A failed search is repeated at every read, since only the same failure in a row is told once.
-     */
+    /* A failed search is repeated at every read: a failure in a row is told only once. */
     dpdk->next_search_ns = rc ? 0 : dps_now_ns() + SEARCH_PERIOD_NS;
     return rc;
 }

@@ -107,14 +107,6 @@ static int receive(struct dps_telemetry *telemetry, json_t **messagep, struct dp
     return parse((struct dps_slice){ text, (size_t)len }, messagep, err);
 }
 
-static int skip_message(struct dps_telemetry *telemetry, struct dps_error *err)
-{
-    json_t *message = NULL;
-    int rc = receive(telemetry, &message, err);
-    json_decref(message);
-    return rc;
-}
-
 /* A version is like "DPDK 25.11.4" or "DPDK 22.07.0-rc1", and a vendor may change the name. */
 static unsigned long parse_release(const char *version)
 {
@@ -135,16 +127,6 @@ static unsigned long parse_release(const char *version)
     return release - (release && dps_slice_starts(dps_slice_of(at), "-rc"));
 }
 
-static int read_greeting(struct dps_telemetry *telemetry, struct dps_error *err)
-{
-    json_t *greeting = NULL;
-    int rc = receive(telemetry, &greeting, err);
-    telemetry->release =
-        parse_release(json_string_value(json_object_get(greeting, "version")) ?: "");
-    json_decref(greeting);
-    return rc;
-}
-
 int dps_telemetry_open(struct dps_telemetry *telemetry, const char *path, struct dps_error *err)
 {
     const struct timeval timeout = { DPS_TELEMETRY_TIMEOUT_S };
@@ -155,7 +137,11 @@ int dps_telemetry_open(struct dps_telemetry *telemetry, const char *path, struct
     int rc =
         failed ? dps_fail(err, -errno, "cannot connect") : dps_peer_connect(fd, path, &peer, err);
     *telemetry = (struct dps_telemetry){ fd, peer.pid };
-    rc = rc == -EAGAIN ? fail(err, rc, "cannot connect") : rc ?: read_greeting(telemetry, err);
+    json_t *greeting = NULL;
+    rc = rc == -EAGAIN ? fail(err, rc, "cannot connect") : rc ?: receive(telemetry, &greeting, err);
+    telemetry->release =
+        parse_release(json_string_value(json_object_get(greeting, "version")) ?: "");
+    json_decref(greeting);
     rc = telemetry->is_late ? 0 : rc;
     if (rc)
         dps_close(&telemetry->fd);
@@ -169,7 +155,9 @@ int dps_telemetry_open(struct dps_telemetry *telemetry, const char *path, struct
 int dps_telemetry_ask(struct dps_telemetry *telemetry, const char *command, int port,
                       const char *options, json_t **resultp, struct dps_error *err)
 {
-    int rc = telemetry->is_late ? skip_message(telemetry, err) : 0;
+    json_t *overdue = NULL;
+    int rc = telemetry->is_late ? receive(telemetry, &overdue, err) : 0;
+    json_decref(overdue);
     if (rc)
         return rc;
     char text[64];

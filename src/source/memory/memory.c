@@ -1,6 +1,5 @@
 /* The memory source: the host's totals, from /proc/meminfo. */
 #include "base/file.h"
-#include "source/common/procfs.h"
 #include "source/source.h"
 
 enum {
@@ -79,7 +78,6 @@ static const struct dps_table tables[] = {
 struct memory {
     struct dps_proc_file meminfo;
     struct dps_buf text;
-    struct dps_row *row;
 };
 
 static int memory_read(void *state, struct dps_sample *sample, struct dps_error *err)
@@ -89,7 +87,7 @@ static int memory_read(void *state, struct dps_sample *sample, struct dps_error 
     if (rc)
         return rc;
 
-    struct dps_values *values = dps_block_values(sample->blocks, memory->row);
+    struct dps_values *values = dps_block_at(sample->blocks, 0);
     uint64_t huge_page_kib = 0;
     dps_find_u64(memory->text.data, "Hugepagesize:", &huge_page_kib);
     for (size_t metric = TOTAL; metric < DPS_COUNT(keys); metric++) {
@@ -108,8 +106,8 @@ static int memory_open(void *state, const struct dps_source_opts *opts, struct d
 {
     struct memory *memory = state;
     memory->meminfo = DPS_PROC_FILE("/proc/meminfo");
-    memory->row = dps_block_add(sample->blocks, NULL);
-    return memory->row ? dps_proc_open(&memory->meminfo, err) : dps_no_memory(err);
+    return dps_block_add(sample->blocks, NULL) ? dps_proc_open(&memory->meminfo, err)
+                                               : dps_no_memory(err);
 }
 
 static void memory_close(void *state)

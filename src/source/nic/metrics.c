@@ -60,12 +60,8 @@ static const struct dps_metric driver_metrics[] = {
 
 static const struct dps_column driver_columns[] = { { "COUNT", DPS_BIT(0) } };
 
-static const char *const labels[] = {
-    [DPS_NIC_INTERFACE] = "interface",
-    [DPS_NIC_IFINDEX] = "ifindex",
-    [DPS_NIC_NETNS] = "netns",
-    [DPS_NIC_COUNTER] = "counter",
-};
+static const char *const labels[] = { "interface", "ifindex", "netns", "counter" };
+#define IFINDEX_LABEL DPS_BIT(1)
 
 static const struct dps_metric note_metrics[] = {
     { "nic.link_info", DPS_GAUGE, "info",
@@ -85,10 +81,10 @@ static const char *const driver_note_labels[] = { "interface", "ifindex", "netns
                                                   "version" };
 
 const struct dps_table dps_nic_tables[] = {
-    [DPS_NIC_LINKS] = { "nic", "nic.links", DPS_TABLE_MAIN, labels, DPS_NIC_COUNTER,
-                        DPS_BIT(DPS_NIC_IFINDEX), DPS_METRICS(link_metrics),
-                        DPS_COLUMNS(link_columns), .title = "Interfaces" },
-    [DPS_NIC_DRIVER] = { "nic", "nic.driver", DPS_LABELS(labels), DPS_BIT(DPS_NIC_IFINDEX),
+    [DPS_NIC_LINKS] = { "nic", "nic.links", DPS_TABLE_MAIN, labels, DPS_NIC_COUNTER, IFINDEX_LABEL,
+                        DPS_METRICS(link_metrics), DPS_COLUMNS(link_columns),
+                        .title = "Interfaces" },
+    [DPS_NIC_DRIVER] = { "nic", "nic.driver", DPS_LABELS(labels), IFINDEX_LABEL,
                          DPS_METRICS(driver_metrics), DPS_COLUMNS(driver_columns),
                          .title = "Driver counters" },
     [DPS_NIC_NOTES] = { "nic", "nic.notes", DPS_LABELS(note_labels), DPS_METRICS(note_metrics),

@@ -11,13 +11,8 @@ enum {
     DPS_NIC_N_TABLES
 };
 
-/* The labels of a link; a driver counter adds its name. */
-enum {
-    DPS_NIC_INTERFACE,
-    DPS_NIC_IFINDEX,
-    DPS_NIC_NETNS,
-    DPS_NIC_COUNTER
-};
+/* A driver's counter has the labels of its link, and then this one. */
+#define DPS_NIC_COUNTER 3
 
 /* The links' metrics stand in the order of struct rtnl_link_stats64. */
 extern const struct dps_table dps_nic_tables[DPS_NIC_N_TABLES];

@@ -101,31 +101,24 @@ static struct dps_ovs_cause *join_cause(struct accounts_update *update,
     return dps_ovs_drops_join(&update->rows->fates[drop->fate], labels, update->hits->complete_ns);
 }
 
-/* NULL if memory ran out. */
-static struct dps_ovs_account *find_account(struct accounts_update *update,
-                                            const struct account_entry *entry)
+/* Takes the counter's account out of those of the dump before, or else opens one. */
+static struct dps_ovs_account take_account(struct dps_ovs_accounts *old,
+                                           const struct account_entry *entry)
 {
-    struct dps_ovs_accounts *old = update->old, *new = &update->new;
-    if (!dps_array_reserve(&new->all, new->all.n + 1))
-        return NULL;
-    uint32_t id = dps_intern(&new->keys, DPS_BYTES_OF(entry->key));
-    if (id != new->all.n)
-        return id == DPS_NO_ID ? NULL : &new->all.at[id];
-    struct dps_ovs_account *account = &new->all.at[new->all.n++];
-    *account = (struct dps_ovs_account){ NULL, entry->drop->fate, entry->packets_before,
+    struct dps_ovs_account *known = dps_map_find(&old->all, DPS_BYTES_OF(entry->key));
+    if (!known)
+        return (struct dps_ovs_account){ NULL, entry->drop->fate, entry->packets_before,
                                          entry->bytes_before, entry->drop->reckoning };
-    id = dps_intern_find(&old->keys, DPS_BYTES_OF(entry->key));
-    if (id < old->all.n) {
-        *account = old->all.at[id];
-        old->all.at[id].cause = NULL;
-    }
+    struct dps_ovs_account account = *known;
+    known->cause = NULL;
     return account;
 }
 
 /* Only an increase that the skew cannot explain is charged, so no packet is ever made up. */
 static bool charge(struct accounts_update *update, const struct account_entry *entry)
 {
-    struct dps_ovs_account *account = find_account(update, entry);
+    struct dps_ovs_account *account =
+        dps_map_add(&update->new.all, DPS_BYTES_OF(entry->key), take_account(update->old, entry));
     if (!account)
         return false;
     int64_t least = entry->packets - entry->too_high, most = entry->packets + entry->too_low;
@@ -266,7 +259,6 @@ void dps_ovs_accounts_clear(struct dps_ovs_accounts *accounts, struct dps_ovs_ro
 {
     DPS_EACH (account, &accounts->all)
         dps_ovs_drops_leave(&rows->fates[account->fate], account->cause);
-    dps_intern_free(&accounts->keys);
-    dps_array_free(&accounts->all);
+    dps_map_free(&accounts->all);
     dps_switch_statistics_free(&accounts->statistics);
 }

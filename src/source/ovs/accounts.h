@@ -9,8 +9,7 @@ struct dps_ovs_account;
 
 /* All zeros knows nothing. */
 struct dps_ovs_accounts {
-    struct dps_intern keys;
-    DPS_ARRAY(struct dps_ovs_account) all;   /* By the ids in 'keys'. */
+    DPS_MAP(struct dps_ovs_account) all;     /* By the key of their counter. */
     struct dps_switch_statistics statistics; /* Those of the dump before. */
 };
 

@@ -24,7 +24,7 @@ static const struct dps_column datapath_columns[] = {
     { "RX PKT", DPS_BIT(DPS_DP_RX_PACKETS), .title = "packets received" },
 };
 
-/* In OpenFlow's order. */
+/* A port's counters, in OpenFlow's order. */
 enum {
     RX_PACKETS,
     TX_PACKETS,
@@ -191,14 +191,6 @@ static void finish_ingress(struct counters *counters, int rc)
                       counters->ingress.packets);
 }
 
-static int read_datapaths(struct counters *counters, struct dps_error *err)
-{
-    counters->is_in_kernel = false;
-    int rc = read_layout(counters, err);
-    finish_ingress(counters, rc);
-    return dps_vswitchd_is_over(rc) ? rc : dps_datapaths_end(&counters->datapaths, err) ?: rc;
-}
-
 static int read_all(void *state, struct dps_error *err)
 {
     struct counters *counters = state;
@@ -207,7 +199,13 @@ static int read_all(void *state, struct dps_error *err)
         return -ETIMEDOUT;
     int rc = dps_vswitchd_ask(vswitchd, "dpif/show", NULL, &counters->layout, err);
     rc = rc ?: dps_datapaths_begin(&counters->datapaths, err);
-    rc = rc ?: read_datapaths(counters, err);
+    if (!rc) {
+        counters->is_in_kernel = false;
+        rc = read_layout(counters, err);
+        finish_ingress(counters, rc);
+        if (!dps_vswitchd_is_over(rc))
+            rc = dps_datapaths_end(&counters->datapaths, err) ?: rc;
+    }
     counters->is_silent = rc == -ETIMEDOUT;
     return rc;
 }

@@ -128,7 +128,7 @@ static int count_failed_upcalls(struct dps_datapaths *datapaths, const char *nam
 {
     bool is_perf = datapaths->version >= HAS_ONLY_PMD_PERF_SHOW;
     const char *command = is_perf ? "dpif-netdev/pmd-perf-show" : "dpif-netdev/pmd-stats-show";
-    /* -nh spares it the histograms. */
+    /* With -nh, ovs-vswitchd leaves out the histograms. */
     int rc = dps_vswitchd_ask_with(datapaths->vswitchd, command, is_perf ? "-nh" : NULL,
                                    strchr(name, '@') + 1, &datapaths->reply, err);
     if (rc)
@@ -144,8 +144,8 @@ static int count_failed_upcalls(struct dps_datapaths *datapaths, const char *nam
     return dps_reject(err, -EPROTO, "%s: the reply has no count of failed upcalls", command);
 }
 
-/* Not by dpctl/show, which would look for each tunnel's device in the kernel, and log that it is
- * not there. */
+/* This avoids dpctl/show, which would look for each tunnel's device in the kernel, and log that
+ * the device is not there. */
 static int read_userspace_datapath(struct dps_datapaths *datapaths, const char *name,
                                    const char *totals, struct dps_error *err)
 {

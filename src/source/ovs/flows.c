@@ -67,14 +67,6 @@ static void forget_unlisted(struct flows *flows)
     flows->bridges.n = n_kept;
 }
 
-static size_t count_lines(struct dps_slice text)
-{
-    size_t n = 0;
-    for (; text.len; n++)
-        dps_slice_cut(&text, '\n');
-    return n;
-}
-
 /* After a restart, all that the flows show has happened since the last dump. */
 static int list_bridges(struct flows *flows, int64_t time_ns, struct dps_error *err)
 {
@@ -84,7 +76,10 @@ static int list_bridges(struct flows *flows, int64_t time_ns, struct dps_error *
         forget_unlisted(flows);
         rc = dps_keyed_sweep(flows->tables, err);
     }
-    if (!rc && count_lines(dps_buf_slice(&names)) > DPS_MOST_BRIDGES)
+    size_t n_bridges = 0;
+    for (struct dps_slice rest = dps_buf_slice(&names); rest.len; n_bridges++)
+        dps_slice_cut(&rest, '\n');
+    if (!rc && n_bridges > DPS_MOST_BRIDGES)
         rc = dps_vswitchd_too_many(err);
     for (struct dps_slice rest = dps_buf_slice(&names); !rc && rest.len;)
         rc = list_bridge(flows, dps_slice_cut(&rest, '\n')) ? 0 : dps_no_memory(err);
@@ -136,7 +131,7 @@ static int dump_bridge(struct flows *flows, struct bridge *bridge, struct dps_er
         dps_error_prefix(err, bridge->name);
         return rc;
     }
-    /* In another version its old flows would pass for new ones. */
+    /* Another OpenFlow version encodes matches differently, so old flows would pass for new. */
     if (bridge->version && bridge->version != of.version) {
         dps_ovs_hits_clear(&bridge->hits, &flows->rows);
         dps_ovs_accounts_clear(&bridge->accounts, &flows->rows);
@@ -255,7 +250,7 @@ static void flows_close(void *state)
         free_bridge(flows, bridge);
     dps_array_free(&flows->bridges);
     dps_vswitchd_close(&flows->vswitchd);
-    dps_ovs_names_close(&flows->rows.names);
+    dps_ovn_free(&flows->rows.names.ovn);
 }
 
 const struct dps_source_class dps_ovs_flows = {

@@ -46,8 +46,8 @@ static void count(struct dps_ovs_rows *rows, struct dps_ovs_hit *hit,
 /* Takes what the previous dump knew of the flow, unless its counters have started again. */
 static struct dps_ovs_hit inherit(struct update *update, const struct dps_of_flow *flow)
 {
-    uint32_t id = dps_intern_find(&update->old->keys, dps_buf_slice(&update->key));
-    struct dps_ovs_hit hit = { 0 }, *old = id == DPS_NO_ID ? NULL : &update->old->all.at[id];
+    struct dps_ovs_hit *old = dps_map_find(&update->old->all, dps_buf_slice(&update->key));
+    struct dps_ovs_hit hit = { 0 };
     if (old && flow->packets >= old->packets && flow->bytes >= old->bytes &&
         !(flow->resets_counts && flow->age < old->age)) {
         hit = *old;
@@ -64,15 +64,13 @@ static bool take_flow(struct update *update, const struct dps_of_flow *flow)
     dps_buf_clear(&update->key);
     dps_buf_add(&update->key, place, sizeof place);
     dps_buf_put_slice(&update->key, flow->match);
-    size_t n_before = update->new.all.n;
-    if (update->key.failed || !dps_array_reserve(&update->new.all, n_before + 1))
+    if (update->key.failed)
         return false;
-    uint32_t id = dps_intern(&update->new.keys, dps_buf_slice(&update->key));
-    if (id != n_before)
-        return id != DPS_NO_ID;
-
-    struct dps_ovs_hit *hit = &update->new.all.at[update->new.all.n++];
-    *hit = inherit(update, flow);
+    size_t id = update->new.all.n;
+    struct dps_ovs_hit *hit =
+        dps_map_add(&update->new.all, dps_buf_slice(&update->key), inherit(update, flow));
+    if (update->new.all.n == id)
+        return hit != NULL; /* The dump has this flow twice, or memory ran out. */
     if (hit->row && hit->cookie == flow->cookie && hit->actions_sum == sum_of(flow->actions) &&
         (!hit->lacking_in || hit->lacking_in == update->rows->names.generation)) {
         count(update->rows, hit, flow);
@@ -179,7 +177,6 @@ int dps_ovs_hits_update(struct dps_ovs_hits *hits, struct dps_ovs_rows *rows, co
     int rc = update.pending.n ? label_pending(&update, err) : 0;
 
     dps_ovs_hits_clear(hits, rows);
-    hits->keys = update.new.keys;
     hits->all = update.new.all;
     dps_buf_free(&update.key);
     dps_flow_texts_free(&update.texts);
@@ -193,6 +190,5 @@ void dps_ovs_hits_clear(struct dps_ovs_hits *hits, struct dps_ovs_rows *rows)
         dps_block_retire(rows->flows, hit->row);
         free(hit->text);
     }
-    dps_intern_free(&hits->keys);
-    dps_array_free(&hits->all);
+    dps_map_free(&hits->all);
 }

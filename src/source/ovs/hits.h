@@ -2,6 +2,7 @@
  * row: most of a large pipeline is never hit. */
 #pragma once
 
+#include "base/map.h"
 #include "ovs/flow/drop/drop.h"
 #include "source/ovs/drops.h"
 #include "source/ovs/flow_text.h"
@@ -23,14 +24,13 @@ struct dps_ovs_hit {
     uint64_t packets_before, bytes_before;
 
     uint32_t actions_sum;
-    unsigned
-        lacking_in; /* If not 0, the generation of the names that lacked some of this flow's. */
+    /* If not 0, the generation of OVN's names that lacked some of this flow's. */
+    unsigned lacking_in;
 };
 
 /* All zeros knows nothing. */
 struct dps_ovs_hits {
-    struct dps_intern keys;            /* Table, priority and match. */
-    DPS_ARRAY(struct dps_ovs_hit) all; /* By the ids in 'keys'. */
+    DPS_MAP(struct dps_ovs_hit) all; /* By table, priority and match. */
     uint64_t last_serial;
 
     /* If not 0, a time at which every other flow had counted nothing, or was not there. */

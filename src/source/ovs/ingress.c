@@ -1,44 +1,33 @@
 #include "source/ovs/ingress.h"
 
-static void forget(struct dps_ingress_reading *reading)
-{
-    dps_intern_free(&reading->ports);
-    dps_array_free(&reading->rx_packets);
-    *reading = (struct dps_ingress_reading){ 0 };
-}
-
 void dps_ingress_add(struct dps_ingress *ingress, const char *port, uint64_t rx_packets)
 {
-    struct dps_ingress_reading *current = &ingress->current;
-    size_t id = current->rx_packets.n;
-    if (dps_array_reserve(&current->rx_packets, id + 1) &&
-        dps_intern(&current->ports, dps_slice_of(port)) == id)
-        current->rx_packets.at[current->rx_packets.n++] = rx_packets;
-    else
+    size_t n_before = ingress->current.n;
+    if (!dps_map_add(&ingress->current, dps_slice_of(port), rx_packets) ||
+        ingress->current.n == n_before)
         ingress->is_incomplete = true;
 }
 
 bool dps_ingress_finish(struct dps_ingress *ingress)
 {
-    struct dps_ingress_reading *last = &ingress->last, *current = &ingress->current;
-    if (ingress->is_incomplete) {
-        ingress->is_incomplete = false;
-        forget(current);
-        return false;
+    bool is_complete = !ingress->is_incomplete;
+    if (is_complete) {
+        for (size_t i = 0; i < ingress->current.n; i++) {
+            const uint64_t *before = dps_map_find(&ingress->last, ingress->current.keys.keys.at[i]);
+            if (before && ingress->current.at[i] > *before)
+                ingress->packets += ingress->current.at[i] - *before;
+        }
+        __typeof__(ingress->last) outdated = ingress->last;
+        ingress->last = ingress->current;
+        ingress->current = outdated;
     }
-    for (size_t i = 0; i < current->rx_packets.n; i++) {
-        uint32_t id = dps_intern_find(&last->ports, current->ports.keys.at[i]);
-        if (id != DPS_NO_ID && current->rx_packets.at[i] > last->rx_packets.at[id])
-            ingress->packets += current->rx_packets.at[i] - last->rx_packets.at[id];
-    }
-    forget(last);
-    *last = *current;
-    *current = (struct dps_ingress_reading){ 0 };
-    return true;
+    dps_map_free(&ingress->current);
+    ingress->is_incomplete = false;
+    return is_complete;
 }
 
 void dps_ingress_free(struct dps_ingress *ingress)
 {
-    forget(&ingress->last);
-    forget(&ingress->current);
+    dps_map_free(&ingress->last);
+    dps_map_free(&ingress->current);
 }

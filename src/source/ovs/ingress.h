@@ -2,18 +2,13 @@
  * would fall when a port goes, and leap when one comes that has counted before. */
 #pragma once
 
-#include "base/intern.h"
-
-struct dps_ingress_reading {
-    struct dps_intern ports;
-    DPS_ARRAY(uint64_t) rx_packets; /* By the ids in 'ports'. */
-};
+#include "base/map.h"
 
 /* All zeros is ready for the first reading. */
 struct dps_ingress {
     uint64_t packets; /* Since the first complete reading. */
 
-    struct dps_ingress_reading last, current;
+    DPS_MAP(uint64_t) last, current; /* What each port had received in a reading, by name. */
     bool is_incomplete; /* Set it if a port of the current reading could not be read. */
 };
 

@@ -43,11 +43,6 @@ int dps_ovs_names_open(struct dps_ovs_names *names, const struct dps_source_opts
     return is_named ? rc : 0;
 }
 
-void dps_ovs_names_close(struct dps_ovs_names *names)
-{
-    dps_ovn_free(&names->ovn);
-}
-
 int dps_ovs_names_refresh(struct dps_ovs_names *names, struct dps_error *err)
 {
     bool is_due = names->is_outdated && dps_now_ns() >= names->resting_until_ns;

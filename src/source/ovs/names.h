@@ -4,7 +4,7 @@
 #include "ovs/db/ovn_load.h"
 #include "source/source.h"
 
-/* All zeros is one without databases. */
+/* All zeros is one without databases.  Its owner frees 'ovn'. */
 struct dps_ovs_names {
     struct dps_ovn ovn;
     unsigned generation; /* Counts the snapshots. */
@@ -17,7 +17,6 @@ struct dps_ovs_names {
 /* Succeeds without a snapshot if no database was named, and this host has none. */
 int dps_ovs_names_open(struct dps_ovs_names *names, const struct dps_source_opts *opts,
                        struct dps_buf *events, struct dps_error *err);
-void dps_ovs_names_close(struct dps_ovs_names *names);
 
 /* Replaces an outdated snapshot, unless the last one has cost too much for that yet.  After a
  * failure the old one stays. */

@@ -30,13 +30,13 @@ enum {
     DPS_OVS_N_LABELS
 };
 
-/* The metrics of both. */
+/* The metrics of a flow, and of a drop. */
 enum {
     DPS_OVS_PACKETS,
     DPS_OVS_BYTES
 };
 
-/* Those of an OpenFlow table. */
+/* The metrics of an OpenFlow table. */
 enum {
     DPS_OVS_LOOKUPS,
     DPS_OVS_MATCHES,

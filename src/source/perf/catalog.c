@@ -53,15 +53,14 @@ static int open_briefly(struct dps_encoding *encoding, struct dps_error *err)
     return rc;
 }
 
-/* With 'stand_in', takes the outcome from that. */
+/* If 'stand_in' is not NULL, the event is only encoded, and takes its outcome from that trial. */
 static struct trial try_event(struct catalog *catalog, const char *name,
                               const struct trial *stand_in)
 {
     struct trial trial = { .was_tried = !stand_in };
     struct dps_net_event net;
     if (dps_is_net_event(name)) {
-        trial.rc = dps_net_event_parse(name, &net, &trial.why)
-                       ?: dps_net_check_interface(net.interface, &trial.why);
+        trial.rc = dps_net_event_resolve(name, &net, &trial.why);
         return trial;
     }
     trial.rc = dps_resolve(&catalog->resolver, name, &trial.encoding, &trial.why);

@@ -6,10 +6,9 @@
 
 static struct dps_perf_instance *add_instance(struct dps_perf_counter *counter, int cpu)
 {
-    struct dps_perf_instance instance = { .cpu = cpu };
-    return dps_array_push(&counter->instances, instance)
-               ? &counter->instances.at[counter->instances.n - 1]
-               : NULL;
+    if (!dps_array_push(&counter->instances, (struct dps_perf_instance){ .cpu = cpu }))
+        return NULL;
+    return &counter->instances.at[counter->instances.n - 1];
 }
 
 static void close_from(dps_fds *fds, size_t first)
@@ -18,25 +17,19 @@ static void close_from(dps_fds *fds, size_t first)
         close(fds->at[--fds->n]);
 }
 
-static void close_instance(struct dps_perf_instance *instance)
+void dps_counter_drop_instance(struct dps_perf_counter *counter, struct dps_perf_instance *instance)
 {
     close_from(&instance->fds, 0);
     close_from(&instance->sampled_fds, 0);
     dps_array_free(&instance->fds);
     dps_array_free(&instance->sampled_fds);
+    *instance = counter->instances.at[--counter->instances.n];
 }
 
 static void close_instances(struct dps_perf_counter *counter)
 {
-    DPS_EACH (instance, &counter->instances)
-        close_instance(instance);
-    counter->instances.n = 0;
-}
-
-void dps_counter_drop_instance(struct dps_perf_counter *counter, struct dps_perf_instance *instance)
-{
-    close_instance(instance);
-    *instance = counter->instances.at[--counter->instances.n];
+    while (counter->instances.n)
+        dps_counter_drop_instance(counter, counter->instances.at);
 }
 
 static int add_fd(struct dps_perf_counter *counter, dps_fds *fds, const struct dps_code *code,

@@ -38,7 +38,10 @@ void dps_definitions_free(dps_definitions *definitions)
 }
 
 struct definition_parser {
-    dps_definitions found;
+    dps_definitions *all;
+    struct dps_definition *current; /* NULL before the first stanza. */
+    size_t file_number;             /* 0 for the built-in definitions. */
+    size_t n_stanzas;
     const char *path;
     struct dps_slice rest;
     unsigned line, stanza_line;
@@ -58,32 +61,36 @@ static DPS_PRINTF(3, 4) void refuse(struct definition_parser *parser, unsigned l
         parser->rc = dps_reject(parser->err, -EINVAL, "%s:%u: %s", parser->path, line, problem);
 }
 
-static struct dps_definition *current(const struct definition_parser *parser)
-{
-    return parser->found.n ? &parser->found.at[parser->found.n - 1] : NULL;
-}
-
 static void end_stanza(struct definition_parser *parser)
 {
-    if (current(parser) && !current(parser)->events.n)
-        refuse(parser, parser->stanza_line, "[%s] has no events", current(parser)->name);
+    if (parser->current && !parser->current->events.n)
+        refuse(parser, parser->stanza_line, "[%s] has no events", parser->current->name);
 }
 
 static void begin_stanza(struct definition_parser *parser, struct dps_slice heading)
 {
     end_stanza(parser);
-    struct dps_definition fresh = { 0 };
+    if (parser->rc)
+        return;
+    struct dps_definition fresh = { .is_built_in = !parser->file_number,
+                                    .file_number = parser->file_number };
     struct dps_slice name = dps_slice_trim(dps_slice_cut(&heading, ']'));
     snprintf(fresh.name, sizeof fresh.name, "%.*s", DPS_SLICE_ARGS(name));
+    struct dps_definition *old = dps_definitions_find(parser->all, fresh.name);
     if (!name.len || name.len >= sizeof fresh.name || !dps_slice_only(name, NAME_CHARACTERS))
         refuse(parser, parser->line, "'%s' is no name: it takes 1 to %zu letters, digits and _",
                fresh.name, sizeof fresh.name - 1);
-    else if (dps_definitions_find(&parser->found, fresh.name))
+    else if (old && old->file_number == fresh.file_number)
         refuse(parser, parser->line, "[%s] is there twice", fresh.name);
-    else if (parser->found.n == MAX_DEFINITIONS)
+    else if (parser->n_stanzas++ == MAX_DEFINITIONS)
         refuse(parser, parser->line, "a file has at most %d counters", MAX_DEFINITIONS);
-    else if (!dps_array_push(&parser->found, fresh))
+    else if (!old && !dps_array_push(parser->all, fresh))
         parser->rc = dps_no_memory(parser->err);
+    if (parser->rc)
+        return;
+    parser->current = old ?: &parser->all->at[parser->all->n - 1];
+    dps_names_free(&parser->current->events);
+    *parser->current = fresh;
     parser->stanza_line = parser->line;
 }
 
@@ -108,7 +115,7 @@ static char *feed_line(char *room, int size, void *arg)
     struct dps_slice key = dps_slice_trim(dps_slice_take(line, key_len));
     bool has_key = line.at[key_len] == '=' || dps_slice_index(key, "component label events") >= 0;
     bool continues =
-        !has_key && dps_is_blank(*whole.at) && current(parser) && current(parser)->events.n;
+        !has_key && dps_is_blank(*whole.at) && parser->current && parser->current->events.n;
     if (snprintf(room, (size_t)size, "%s%.*s", continues ? "events=" : "", DPS_SLICE_ARGS(line)) >=
         size - 2)
         refuse(parser, parser->line, "the line is too long (events can go on, indented, below)");
@@ -128,16 +135,16 @@ static void add_events(struct definition_parser *parser, struct dps_slice value)
     /* Each may have quotes of its own. */
     for (char *quote = list; (quote = strpbrk(quote, "\"'"));)
         *quote = ' ';
-    if (!dps_events_split(&current(parser)->events, list))
+    if (!dps_events_split(&parser->current->events, list))
         parser->rc = dps_no_memory(parser->err);
-    else if (current(parser)->events.n > MAX_EVENTS)
+    else if (parser->current->events.n > MAX_EVENTS)
         refuse(parser, parser->line, "a counter has at most %d events", MAX_EVENTS);
 }
 
 static int take_key(void *arg, const char *section, const char *key, const char *text)
 {
     struct definition_parser *parser = arg;
-    struct dps_definition *definition = current(parser);
+    struct dps_definition *definition = parser->current;
     struct dps_slice value = strip_value(text);
     int which = dps_slice_index(dps_slice_of(key), "component label events");
     if (which < 0)
@@ -156,25 +163,12 @@ static int take_key(void *arg, const char *section, const char *key, const char 
     return 1;
 }
 
-/* Takes over the events of 'fresh', unless memory runs out. */
-static bool adopt(dps_definitions *definitions, struct dps_definition *fresh)
+static int parse(dps_definitions *definitions, const char *path, size_t file_number,
+                 const char *text, struct dps_error *err)
 {
-    struct dps_definition *old = dps_definitions_find(definitions, fresh->name);
-    if (old) {
-        dps_names_free(&old->events);
-        *old = *fresh;
-    } else if (!dps_array_push(definitions, *fresh)) {
-        return false;
-    }
-    fresh->events = (dps_names){ 0 };
-    return true;
-}
-
-/* 'path' is NULL for the built-in ones. */
-static int parse(dps_definitions *definitions, const char *path, const char *text,
-                 struct dps_error *err)
-{
-    struct definition_parser parser = { .path = path ?: "counters.ini",
+    struct definition_parser parser = { .all = definitions,
+                                        .file_number = file_number,
+                                        .path = path,
                                         .rest = dps_slice_of(text),
                                         .err = err };
     int bad_line = ini_parse_stream(feed_line, &parser, take_key, &parser);
@@ -183,36 +177,25 @@ static int parse(dps_definitions *definitions, const char *path, const char *tex
         refuse(&parser, (unsigned)bad_line, "expected [NAME] or KEY = VALUE");
     }
     end_stanza(&parser);
-    if (!parser.rc && !parser.found.n)
-        parser.rc = dps_reject(err, -EINVAL, "%s defines no counter", parser.path);
-    DPS_EACH (definition, &parser.found) {
-        definition->is_built_in = !path;
-        if (!parser.rc && !adopt(definitions, definition))
-            parser.rc = dps_no_memory(err);
-    }
-    dps_definitions_free(&parser.found);
+    if (!parser.rc && !parser.current)
+        return dps_reject(err, -EINVAL, "%s defines no counter", path);
     return parser.rc;
-}
-
-static int load_file(dps_definitions *definitions, const char *path, struct dps_error *err)
-{
-    struct dps_loaded loaded;
-    int rc = dps_load_path(&loaded, path, MAX_FILE_BYTES, err);
-    if (!rc && strlen(loaded.text) < loaded.len)
-        rc = dps_reject(err, -EINVAL, "%s is not text", path);
-    if (!rc) {
-        dps_ascii_punct_file(loaded.text, loaded.len);
-        rc = parse(definitions, path, loaded.text, err);
-    }
-    dps_loaded_free(&loaded);
-    return rc;
 }
 
 int dps_definitions_load(dps_definitions *definitions, const dps_names *files,
                          struct dps_error *err)
 {
-    int rc = parse(definitions, NULL, dps_asset_counters_ini, err);
-    for (size_t i = 0; i < files->n && !rc; i++)
-        rc = load_file(definitions, files->at[i], err);
+    int rc = parse(definitions, "counters.ini", 0, dps_asset_counters_ini, err);
+    for (size_t i = 0; i < files->n && !rc; i++) {
+        struct dps_loaded loaded;
+        rc = dps_load_path(&loaded, files->at[i], MAX_FILE_BYTES, err);
+        if (!rc && strlen(loaded.text) < loaded.len)
+            rc = dps_reject(err, -EINVAL, "%s is not text", files->at[i]);
+        if (!rc) {
+            dps_ascii_punct_file(loaded.text, loaded.len);
+            rc = parse(definitions, files->at[i], i + 1, loaded.text, err);
+        }
+        dps_loaded_free(&loaded);
+    }
     return rc;
 }

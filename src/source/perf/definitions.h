@@ -9,6 +9,7 @@ struct dps_definition {
     char component[64], label[64];
     dps_names events;
     bool is_built_in;
+    size_t file_number; /* Tells a stanza that is there twice from one that replaces another. */
 };
 
 typedef DPS_ARRAY(struct dps_definition) dps_definitions;

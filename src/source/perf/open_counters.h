@@ -12,15 +12,17 @@ struct dps_perf_opts {
     bool events_are_optional; /* One that cannot be counted is left out with a warning. */
 };
 
-/* All zeros, but for the scope's 'cpus' and 'sampling', before it is opened. */
+/* Set the first three members, and the scope's 'cpus' and 'sampling'. */
 struct dps_open_counters {
+    const struct dps_source_opts *opts;
+    const struct dps_perf_opts *own;
+    struct dps_buf *warnings; /* Events that tell what is left out, or counted only in part. */
+    bool is_lenient;          /* An event that cannot be counted is left out. */
     struct dps_resolver resolver;
     struct dps_scope scope;
     DPS_ARRAY(struct dps_perf_counter) counters;
 };
 
-/* Tells in 'warnings' of what is left out, or counted only in part. */
-int dps_open_counters_start(struct dps_open_counters *opened, const struct dps_source_opts *opts,
-                            struct dps_buf *warnings, struct dps_error *err);
+int dps_open_counters_start(struct dps_open_counters *opened, struct dps_error *err);
 
 void dps_open_counters_free(struct dps_open_counters *opened);

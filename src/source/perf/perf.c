@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "source/common/procfs.h"
 #include "source/options.h"
 #include "source/perf/open_counters.h"
 
@@ -226,9 +225,10 @@ static int perf_open(void *state, const struct dps_source_opts *opts, struct dps
         return rc;
     const struct dps_perf_opts *own = dps_source_own_opts(opts, "perf");
     perf->sampling = (struct dps_sampling){ own->sample_hz, opts->interval_ns };
+    perf->opened = (struct dps_open_counters){ opts, own, &sample->events };
     perf->opened.scope.cpus = dps_cpus_parse(perf->text.data);
     perf->opened.scope.sampling = own->sample_hz ? &perf->sampling : NULL;
-    rc = dps_open_counters_start(&perf->opened, opts, &sample->events, err);
+    rc = dps_open_counters_start(&perf->opened, err);
     for (size_t i = 0; perf->opened.scope.per_cpu && i < DPS_COUNT(cpu_tables); i++)
         sample->blocks[i].table = &cpu_tables[i];
     return rc ?: dps_sampling_start(&perf->sampling, err);

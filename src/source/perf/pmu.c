@@ -1,6 +1,5 @@
 #include "source/perf/pmu.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <linux/perf_event.h>
@@ -23,8 +22,11 @@ static int is_plain_name(const struct dirent *entry)
            (!dot || dps_slice_index(dps_slice_of(dot + 1), "scale unit per-pkg snapshot") < 0);
 }
 
-static bool list_directory(const char *path, dps_names *names)
+/* Adds the names in a directory of a PMU; or with "." for both, those of the PMUs. */
+static bool list_directory(const char *pmu, const char *directory, dps_names *names)
 {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, DEVICES "/%s/%s", pmu, directory);
     struct dirent **entries;
     int n = scandir(path, &entries, is_plain_name, versionsort);
     if (n < 0)
@@ -38,24 +40,15 @@ static bool list_directory(const char *path, dps_names *names)
     return ok;
 }
 
-static bool list_part(const char *pmu, const char *directory, dps_names *names)
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, DEVICES "/%s/%s", pmu, directory);
-    return list_directory(path, names);
-}
-
 bool dps_pmu_list_events(const char *pmu, dps_names *names)
 {
-    return list_part(pmu, "events", names);
+    return list_directory(pmu, "events", names);
 }
 
 const char *dps_pmu_read(const char *pmu, const char *directory, const char *file,
                          struct dps_buf *text)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, DEVICES "/%s/%s/%s", pmu, directory, file);
-    if (dps_proc_read_at(AT_FDCWD, path, text))
+    if (dps_proc_readf(text, DEVICES "/%s/%s/%s", pmu, directory, file))
         return NULL;
     text->len = strcspn(text->data, "\n");
     return dps_buf_str(text);
@@ -80,7 +73,7 @@ static uint32_t type_of(const char *pmu)
 bool dps_pmus_load(dps_pmus *pmus)
 {
     dps_names names = { 0 };
-    bool ok = list_directory(DEVICES, &names);
+    bool ok = list_directory(".", ".", &names);
     DPS_EACH (name, &names) {
         struct dps_pmu pmu = { .type = type_of(*name), .is_kind_of_core = has_file(*name, "cpus") };
         pmu.is_uncore = !pmu.is_kind_of_core && has_file(*name, "cpumask");
@@ -203,24 +196,19 @@ static int add_for_core(const struct dps_pmu *pmu, struct dps_encoding *encoding
     return add_for_pmu(encoding, code, pmu, err);
 }
 
-static int add_for_each_core(const dps_pmus *pmus, struct dps_encoding *encoding,
-                             struct dps_code code, struct dps_error *err)
-{
-    int rc = 0;
-    DPS_EACH (pmu, pmus) {
-        if (!rc && pmu->is_kind_of_core)
-            rc = add_for_core(pmu, encoding, code, err);
-    }
-    return rc;
-}
-
 int dps_pmus_add_code(const dps_pmus *pmus, struct dps_encoding *encoding, struct dps_code code,
                       bool every_core, struct dps_error *err)
 {
     if (dps_code_is_software(&code))
         return add_for_pmu(encoding, code, NULL, err);
-    if (every_core && count_core_kinds(pmus) > 1)
-        return add_for_each_core(pmus, encoding, code, err);
+    if (every_core && count_core_kinds(pmus) > 1) {
+        int rc = 0;
+        DPS_EACH (pmu, pmus) {
+            if (!rc && pmu->is_kind_of_core)
+                rc = add_for_core(pmu, encoding, code, err);
+        }
+        return rc;
+    }
     DPS_EACH (pmu, pmus) {
         if (pmu->type == code.type)
             return add_for_pmu(encoding, code, pmu, err);
@@ -269,7 +257,7 @@ static int refuse_term(const struct draft *draft, const char *key, struct dps_er
 {
     dps_names terms = { 0 };
     struct dps_buf list = { 0 };
-    list_part(draft->pmu, "format", &terms);
+    list_directory(draft->pmu, "format", &terms);
     DPS_EACH (term, &terms)
         dps_buf_printf(&list, "%s, ", *term);
     dps_reject(err, -ENOENT, "%s has no event or term '%s'; its terms are %sconfig and name",

@@ -17,7 +17,7 @@ struct dps_resolver {
     bool tried_tracefs, tried_pfm;
     int tracefs_fd;
     const struct dps_pfm *pfm;
-    struct dps_error tracefs_error, pfm_error; /* Why they are not to be had. */
+    struct dps_error tracefs_error, pfm_error; /* Why tracefs or libpfm4 is missing. */
 };
 
 /* 'resolver' is all zeros, but for 'pmu'.  It is to be freed in any case. */

@@ -73,21 +73,18 @@ int dps_sampling_get(struct dps_sampling *sampling, int cpu, bool is_software,
     return 0;
 }
 
-static void close_timer(struct dps_sample_timer *timer)
-{
-    dps_perf_ring_unmap(&timer->ring);
-    dps_close(&timer->fd);
-    dps_array_free(&timer->members);
-}
-
+/* Closes the timers that have no member. */
 static void drop_empty(struct dps_sampling *sampling)
 {
     size_t kept = 0;
     DPS_EACH (timer, &sampling->all) {
-        if (timer->members.n)
+        if (timer->members.n) {
             sampling->all.at[kept++] = *timer;
-        else
-            close_timer(timer);
+        } else {
+            dps_perf_ring_unmap(&timer->ring);
+            dps_close(&timer->fd);
+            dps_array_free(&timer->members);
+        }
     }
     sampling->all.n = kept;
 }
@@ -233,6 +230,7 @@ void dps_sampling_drain(struct dps_sampling *sampling, struct dps_buf *events)
 void dps_sampling_free(struct dps_sampling *sampling)
 {
     DPS_EACH (timer, &sampling->all)
-        close_timer(timer);
+        timer->members.n = 0;
+    drop_empty(sampling);
     dps_array_free(&sampling->all);
 }

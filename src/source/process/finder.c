@@ -13,13 +13,6 @@
 #define MAX_PROBES 4096
 #define RECHECKS_PER_ROUND 64
 
-int dps_finder_open(struct dps_finder *finder, struct dps_error *err)
-{
-    finder->loadavg = DPS_PROC_FILE("/proc/loadavg");
-    finder->proc = opendir("/proc");
-    return finder->proc ? 0 : dps_fail(err, -errno, "cannot open /proc");
-}
-
 void dps_finder_close(struct dps_finder *finder)
 {
     if (finder->proc) {
@@ -100,6 +93,11 @@ static int list_all(struct dps_finder *finder, pid_t last_pid, struct dps_error 
 
 int dps_finder_poll(struct dps_finder *finder, struct dps_error *err)
 {
+    if (!finder->proc) {
+        if (!(finder->proc = opendir("/proc")))
+            return dps_fail(err, -errno, "cannot open /proc");
+        finder->loadavg = DPS_PROC_FILE("/proc/loadavg");
+    }
     pid_t last_pid = read_last_pid(finder);
     if (!finder->next_listing_ns)
         finder->last_pids[0] = finder->last_pids[1] = last_pid;

@@ -5,9 +5,6 @@
  * missed. */
 #pragma once
 
-#include <sys/types.h>
-
-#include "base/array.h"
 #include "source/common/procfs.h"
 
 enum dps_follow_verdict {
@@ -25,6 +22,7 @@ struct dps_known_pid {
     int64_t cpu_ns; /* When it was last examined. */
 };
 
+/* Set the first three members. */
 struct dps_finder {
     dps_examine_fn *examine;
     void *context;
@@ -40,8 +38,6 @@ struct dps_finder {
     DPS_ARRAY(struct dps_known_pid) known, listing; /* By pid; the second is scratch. */
 };
 
-/* The first three members must be set. */
-int dps_finder_open(struct dps_finder *finder, struct dps_error *err);
 void dps_finder_close(struct dps_finder *finder);
 
 /* The first call examines every process. */

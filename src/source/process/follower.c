@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "source/common/procfs.h"
 #include "source/common/program.h"
 #include "source/common/task_clock.h"
 
@@ -112,15 +111,10 @@ void dps_process_tables_fit_host(void)
     dps_task_clock_fit_window(&usage_metrics[CPU]);
 }
 
-static struct dps_block *block_of(struct dps_process_context *context, int table)
-{
-    return &context->sample->blocks[table];
-}
-
 static struct dps_values *values_of(const struct dps_process *process,
                                     struct dps_process_context *context)
 {
-    return dps_block_values(block_of(context, DPS_PROCESS_USAGE), process->row);
+    return dps_block_values(&context->sample->blocks[DPS_PROCESS_USAGE], process->row);
 }
 
 static struct dps_row *add_row(const struct dps_process *process, const char *name,
@@ -132,7 +126,7 @@ static struct dps_row *add_row(const struct dps_process *process, const char *na
     snprintf(pid, sizeof pid, "%d", process->pid);
     snprintf(started, sizeof started, "%" PRId64 ".%02d", context->boot_unix_s + start_ms / 1000,
              (int)(start_ms % 1000 / 10));
-    return dps_block_add(block_of(context, DPS_PROCESS_USAGE),
+    return dps_block_add(&context->sample->blocks[DPS_PROCESS_USAGE],
                          (const char *[]){ pid, name, started });
 }
 
@@ -162,8 +156,8 @@ void dps_process_stop(struct dps_process *process, struct dps_process_context *c
 {
     close_files(process);
     context->n_keeping_files -= process->keeps_files_open;
-    dps_block_retire(block_of(context, DPS_PROCESS_USAGE), process->row);
-    dps_block_retire(block_of(context, DPS_PROCESS_INFO), process->info);
+    dps_block_retire(&context->sample->blocks[DPS_PROCESS_USAGE], process->row);
+    dps_block_retire(&context->sample->blocks[DPS_PROCESS_INFO], process->info);
 }
 
 static int file_of(struct dps_process *process, int which)
@@ -183,7 +177,7 @@ static int read_file(struct dps_process *process, int which, struct dps_buf *tex
     return fd < 0 ? -errno : dps_proc_read_fd(fd, false, text);
 }
 
-/* Not from stat, whose resident size is an estimate that gets worse with the number of cores. */
+/* Reads statm: the resident size in stat is an estimate that gets worse with more cores. */
 static bool read_memory(struct dps_process *process, struct dps_buf *text,
                         struct dps_values *values)
 {
@@ -241,7 +235,7 @@ static void read_descriptors(struct dps_process *process, int64_t now_ns, struct
 static void follow_rename(struct dps_process *process, const char *name,
                           struct dps_process_context *context)
 {
-    struct dps_block *block = block_of(context, DPS_PROCESS_USAGE);
+    struct dps_block *block = &context->sample->blocks[DPS_PROCESS_USAGE];
     struct dps_row *row = add_row(process, name, context);
     if (!row)
         return;
@@ -258,7 +252,7 @@ static void follow_rename(struct dps_process *process, const char *name,
 
 static void replace_info(struct dps_process *process, struct dps_process_context *context)
 {
-    struct dps_block *block = block_of(context, DPS_PROCESS_INFO);
+    struct dps_block *block = &context->sample->blocks[DPS_PROCESS_INFO];
     dps_block_retire(block, process->info);
     if (context->opts->arguments)
         dps_process_cmdline(process->pid, &context->text);
@@ -273,7 +267,8 @@ static void replace_info(struct dps_process *process, struct dps_process_context
 static void confirm_info(struct dps_process *process, struct dps_process_context *context)
 {
     if (process->info)
-        dps_values_set(dps_block_values(block_of(context, DPS_PROCESS_INFO), process->info), 0, 1);
+        dps_values_set(dps_block_values(&context->sample->blocks[DPS_PROCESS_INFO], process->info),
+                       0, 1);
 }
 
 void dps_process_cut_title(pid_t pid, struct dps_process_stat *stat,

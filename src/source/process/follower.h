@@ -23,7 +23,7 @@ struct dps_process_context {
     /* If we are a library: the process that we are in, and what is not its doing. */
     pid_t host_pid;
     struct dps_own_use own;
-    int64_t host_cpu_ns; /* Its latest value. */
+    int64_t host_cpu_ns; /* That process's CPU time at the latest reading, without ours. */
 };
 
 struct dps_process {
@@ -36,8 +36,8 @@ struct dps_process {
     bool keeps_files_open;
     int fds[4];
     uint64_t image;
-    int64_t cpu_ns;   /* At its latest full reading, */
-    uint64_t present; /* and the metrics that this gave. */
+    int64_t cpu_ns;   /* Its CPU time at its latest full reading. */
+    uint64_t present; /* The metrics that had a value in that reading. */
     int64_t next_walk_ns;
     int64_t sampled_children_ns; /* What the series of its ended descendants have shown. */
     int64_t unsampled_ns;

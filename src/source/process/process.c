@@ -162,7 +162,7 @@ static void account_for_children(struct processes *processes)
     }
 }
 
-/* Reads those whose rows are newer than 'after_id', and stops following those that have ended. */
+/* Reads the processes whose rows are newer than 'after_id', and drops any that have ended. */
 static void read_followed(struct processes *processes, uint64_t after_id)
 {
     DPS_EACH (process, &processes->followed)
@@ -182,20 +182,16 @@ static void read_followed(struct processes *processes, uint64_t after_id)
     processes->followed.n = kept;
 }
 
-static void mark_first_frame(struct processes *processes, struct dps_sample *sample)
-{
-    processes->first_ns = sample->time_ns;
-    struct dps_process *command = find(processes, processes->opts->command_pid);
-    if (command)
-        command->row->born_ns = sample->time_ns;
-}
-
 static int process_read(void *state, struct dps_sample *sample, struct dps_error *err)
 {
     struct processes *processes = state;
     processes->out_of_memory = false;
-    if (!sample->previous_ns)
-        mark_first_frame(processes, sample);
+    if (!sample->previous_ns) {
+        processes->first_ns = sample->time_ns;
+        struct dps_process *command = find(processes, processes->opts->command_pid);
+        if (command)
+            command->row->born_ns = sample->time_ns;
+    }
 
     if (processes->opts->own_use)
         processes->context.own = processes->opts->own_use();
@@ -256,15 +252,6 @@ static int check_proc(pid_t self, struct dps_error *err)
     return 0;
 }
 
-static int start_finder(struct processes *processes, struct dps_error *err)
-{
-    struct dps_finder *finder = &processes->finder;
-    finder->examine = examine;
-    finder->context = processes;
-    finder->watch_exec = processes->opts->matches.n > 0;
-    return dps_finder_open(finder, err) ?: dps_finder_poll(finder, err);
-}
-
 static bool process_wanted(const struct dps_source_opts *opts)
 {
     return opts->pids.n || opts->matches.n;
@@ -297,8 +284,9 @@ static int process_open(void *state, const struct dps_source_opts *opts, struct 
     for (size_t i = 0; i < opts->pids.n && !rc; i++)
         rc = follow_pid(processes, opts->pids.at[i], err);
     size_t n_named = processes->followed.n;
+    processes->finder = (struct dps_finder){ examine, processes, .watch_exec = opts->matches.n };
     if (!rc && (processes->all || opts->matches.n || processes->root))
-        rc = start_finder(processes, err);
+        rc = dps_finder_poll(&processes->finder, err);
 
     if (opts->matches.n && !processes->root && processes->followed.n == n_named)
         dps_event_warn(&sample->events, "process: no name or command line matches yet");

@@ -18,7 +18,7 @@ static const struct field {
 } fields[] = {
     { DPS_QDISC_BYTES, TCA_STATS_BASIC, FIELD(gnet_stats_basic, bytes) },
     { DPS_QDISC_PACKETS, TCA_STATS_BASIC, FIELD(gnet_stats_basic, packets) },
-    { DPS_QDISC_PACKETS, TCA_STATS_PKT64, 0, sizeof(uint64_t) }, /* It overrides the former. */
+    { DPS_QDISC_PACKETS, TCA_STATS_PKT64, 0, sizeof(uint64_t) }, /* Overrides the row above. */
     { DPS_QDISC_DROPS, TCA_STATS_QUEUE, FIELD(gnet_stats_queue, drops) },
     { DPS_QDISC_OVERLIMITS, TCA_STATS_QUEUE, FIELD(gnet_stats_queue, overlimits) },
     { DPS_QDISC_REQUEUES, TCA_STATS_QUEUE, FIELD(gnet_stats_queue, requeues) },

@@ -9,7 +9,7 @@
  * once, it would come back as a new one, with all its counts as news. */
 #define DUMPS_UNTIL_GONE 2
 
-/* All zeros but for the id is one that does not exist at present. */
+/* A qdisc that does not exist at present is all zeros, but for its id. */
 struct dps_qdisc {
     struct dps_qdisc_reading last; /* With its counters extended to 64 bits. */
     char interface[IF_NAMESIZE];
@@ -89,7 +89,7 @@ static struct dps_qdisc *take_reading(struct dps_qdisc_tracker *tracker,
     if (!qdisc)
         return NULL;
 
-    /* Its successor waits for the next reading, or a scrape would have the same series twice. */
+    /* A successor with the same id waits a reading, or a scrape would have one series twice. */
     if (qdisc->is_deleted && message->nlmsg_type == RTM_NEWQDISC && !tracker->sample->is_last)
         return NULL;
     bool is_new = !qdisc->last.present;
@@ -116,7 +116,7 @@ static bool is_child(const struct dps_qdisc_id *child, const struct dps_qdisc_id
            (qdisc->handle || qdisc->parent == TC_H_ROOT);
 }
 
-/* Those below it get no notice, and their handles may be in use again by the next dump. */
+/* A deleted qdisc's children get no notice, and the next dump may show their handles reused. */
 static void end_tree(struct dps_qdisc_tracker *tracker, struct dps_qdisc *qdisc)
 {
     end_series(tracker, qdisc);

@@ -322,13 +322,12 @@ struct dps_cursor dps_sampler_skipped(const struct dps_sampler *sampler)
 int dps_sampler_new(int64_t interval_ns, dps_sink_fn *sink, void *context,
                     struct dps_sampler **samplerp, struct dps_error *err)
 {
-    struct dps_sampler *sampler = calloc(1, sizeof *sampler);
+    struct dps_sampler *sampler = malloc(sizeof *sampler);
     if (!sampler)
         return dps_no_memory(err);
-    sampler->interval_ns = interval_ns;
-    sampler->end_ns = INT64_MAX;
-    sampler->sink = sink;
-    sampler->context = context;
+    *sampler = (struct dps_sampler){
+        .interval_ns = interval_ns, .end_ns = INT64_MAX, .sink = sink, .context = context
+    };
     pthread_mutex_init(&sampler->sink_lock, NULL);
     pthread_mutex_init(&sampler->stop_lock, NULL);
     pthread_cond_init(&sampler->stop_asked, NULL);

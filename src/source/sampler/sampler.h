@@ -22,7 +22,7 @@ int dps_sampler_add(struct dps_sampler *sampler, const struct dps_source_class *
 int dps_sampler_add_chosen(struct dps_sampler *sampler, const dps_choices *choices,
                            const struct dps_source_opts *opts, struct dps_error *err);
 
-/* Those warnings, as packed events. */
+/* The warnings about the sources that were skipped, as packed events. */
 struct dps_cursor dps_sampler_skipped(const struct dps_sampler *sampler);
 
 /* Takes the first sample of every source, on the calling thread, and returns its time. */
