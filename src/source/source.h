@@ -59,9 +59,9 @@ struct dps_source_opts {
 
 /* Where a source puts what it reads.  It stays in place from open to close. */
 struct dps_sample {
-    struct dps_block blocks[DPS_MAX_SOURCE_TABLES]; /* One for each of the class's tables. */
-    struct dps_keyed
-        keyed[DPS_MAX_SOURCE_TABLES]; /* For each block, finds its rows by their labels. */
+    /* A block for each of the class's tables, and a way to find its rows by their labels. */
+    struct dps_block blocks[DPS_MAX_SOURCE_TABLES];
+    struct dps_keyed keyed[DPS_MAX_SOURCE_TABLES];
     struct dps_buf events;
     /* Empty unless the class has a 'netns_state_size'.  They are refreshed before each read. */
     dps_netns_list namespaces;

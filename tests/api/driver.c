@@ -246,7 +246,8 @@ static void flood(char **args)
     for (long i = strtol(args[0], NULL, 10); i > 0; i--)
         dpscope_mark(name);
     EXPECT(puts("marked") > 0 && !fflush(stdout));
-    printf("%d\n", dpscope_recorder_stop(recorder, &err));
+    int outcome = dpscope_recorder_stop(recorder, &err);
+    printf("%d\n%s\n", outcome, outcome ? err.text : "");
 }
 
 /* Marks with the longest interval, and waits to be killed. */

@@ -133,11 +133,12 @@ def test_a_stalled_output_holds_up_no_mark_and_what_is_lost_is_told(spawn):
     with open("fifo", "rb") as fifo:
         assert program.stdout.readline() == "marked\n"
         Path("run.dps").write_bytes(fifo.read())
-    outcome = int(program.stdout.readline())
+    outcome, message = int(program.stdout.readline()), program.stdout.readline()
     assert program.wait() == 0
     # They are 160 MiB, of which the queues hold about half.
     told = [line for line in drive("dump", "run.dps", "warning") if "message=lost" in line]
     assert told and outcome == -errno.ENOBUFS * any("frames" in line for line in told)
+    assert bool(outcome) == message.endswith(" frames: the output could not keep up\n")
 
 
 def test_options_of_other_releases_work_and_bad_ones_are_refused():

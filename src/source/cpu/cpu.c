@@ -1,8 +1,8 @@
 /* The cpu source: each core's time by mode and network softirqs, and the scheduler's totals. */
-#include <ctype.h>
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/slice.h"
 #include "source/source.h"
 
 #define MAX_CPUS 65536
@@ -329,16 +329,20 @@ static int read_softnet(struct cpu *cpu, struct dps_error *err)
 
     uint64_t number = 0;
     for (const char *line = cpu->text.data; *line; line = dps_next_line(line), number++) {
-        uint64_t fields[13];
-        size_t n_fields = 0;
-        for (char *at = (char *)line; n_fields < DPS_COUNT(fields) && isxdigit(at[*at == ' ']);)
-            fields[n_fields++] = strtoull(at, &at, 16);
         while (number < cpu->cores.n && !cpu->cores.at[number].row)
             number++;
-        if (n_fields == DPS_COUNT(fields))
-            number = fields[12];
-        for (size_t i = 0; i < n_fields && PROCESSED + i <= SQUEEZES; i++)
-            count_narrow(cpu, number, PROCESSED + i, fields[i]);
+        uint64_t counts[SQUEEZES + 1 - PROCESSED];
+        size_t n_counts = 0;
+        struct dps_slice fields = dps_slice_span(line, strchrnul(line, '\n'));
+        for (int field = 1; fields.len; field++) {
+            const char *digits = dps_slice_cut(&fields, ' ').at;
+            if (n_counts < DPS_COUNT(counts))
+                counts[n_counts++] = strtoull(digits, NULL, 16);
+            else if (field == 13)
+                number = strtoull(digits, NULL, 16);
+        }
+        for (size_t i = 0; i < n_counts; i++)
+            count_narrow(cpu, number, PROCESSED + i, counts[i]);
     }
     return 0;
 }

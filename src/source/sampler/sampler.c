@@ -19,15 +19,14 @@ struct source_lane {
     struct dps_sampler *sampler;
     struct dps_source *source;
     int64_t due_ns;
-
     struct sampler_thread thread;
 };
 
 struct dps_sampler {
     int64_t interval_ns;
     DPS_ARRAY(struct source_lane) lanes;
-    struct dps_source *self;       /* The source of our own cost, */
-    struct dps_sampler_cost *cost; /* and its state. */
+    struct dps_source *self;       /* The source of our own cost. */
+    struct dps_sampler_cost *cost; /* The state of 'self'. */
     int64_t due_ns, end_ns;
     struct dps_buf skipped; /* Warnings about the sources that were left out. */
 
