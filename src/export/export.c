@@ -6,11 +6,6 @@
 #include "metric/select.h"
 #include "render/text.h"
 
-struct dps_chosen_metrics {
-    const struct dps_table *table;
-    uint64_t mask;
-};
-
 struct dps_exporter *dps_exporter_new(const struct dps_export_opts *opts, struct dps_output *out)
 {
     struct dps_exporter *exporter = calloc(1, opts->format->class->size);
@@ -27,7 +22,7 @@ void dps_exporter_free(struct dps_exporter *exporter)
         return;
     exporter->opts.format->class->release(exporter);
     dps_zeros_free(&exporter->zeros);
-    dps_array_free(&exporter->chosen);
+    dps_map_free(&exporter->chosen);
     free(exporter);
 }
 
@@ -58,17 +53,12 @@ int dps_exporter_finish(struct dps_exporter *exporter, struct dps_error *err)
 static int put_block(struct dps_exporter *exporter, const char *host, int64_t unix_ns,
                      const struct dps_block *block, struct dps_error *err)
 {
-    size_t i = 0;
-    while (i < exporter->chosen.n && exporter->chosen.at[i].table != block->table)
-        i++;
-    if (i == exporter->chosen.n &&
-        !dps_array_push(&exporter->chosen,
-                        (struct dps_chosen_metrics){
-                            block->table, dps_table_select(block->table, exporter->opts.metrics) }))
+    const uint64_t *chosen = dps_map_add(&exporter->chosen, dps_table_key(block),
+                                         dps_table_select(block->table, exporter->opts.metrics));
+    if (!chosen)
         return dps_no_memory(err);
     const struct dps_export_class *class = exporter->opts.format->class;
-    uint64_t chosen = exporter->chosen.at[i].mask;
-    return chosen ? class->put_block(exporter, host, unix_ns, block, chosen, err) : 0;
+    return *chosen ? class->put_block(exporter, host, unix_ns, block, *chosen, err) : 0;
 }
 
 int dps_export_rows(struct dps_exporter *exporter, const char *host, const struct dps_frame *frame,

@@ -56,7 +56,7 @@ struct dps_exporter {
 
     /* For dps_export_rows(). */
     struct dps_zeros zeros;
-    DPS_ARRAY(struct dps_chosen_metrics) chosen; /* For each table. */
+    DPS_MAP(uint64_t) chosen; /* The mask of the metrics to export, by table. */
 };
 
 /* Starts the output.  Returns NULL if memory ran out. */

@@ -1,5 +1,6 @@
 /* A line-oriented export format.  A value's line is put together from pieces, so that only the
- * number is formatted for each:  start, metric, labels, the value, end. */
+ * number is formatted for each:  start, metric, labels, the value, end.  The first three end with
+ * their separator. */
 #pragma once
 
 #include "export/export.h"

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <search.h>
 
-#include "base/slice.h"
-
 struct bucket_row {
     struct dps_row_state state;
     struct dps_histogram *histogram;

@@ -2,33 +2,39 @@
 
 #include <math.h>
 
-#include "series/scaler.h"
-
 #define LATE_PERIODS 3
 #define COUNT_BIT DPS_BIT(DPS_SCALED_COUNT)
 
-/* A row's memory holds a scaler if it needs one, the last reading of each followed metric, and then
- * the consumer's state.  A metric that is absent or has fallen to zero needs more.  That is rare,
- * so it is allocated only for as long as it lasts. */
+/* A row's memory holds a scaler if it needs one, the last reading of each metric from the first
+ * that is followed to the last, and then the consumer's state.  A metric that is absent or has
+ * fallen to zero needs more.  That is rare, so it is allocated only for as long as it lasts. */
 struct dps_lapses {
     uint64_t absent, fallen;
     struct lapse {
         int64_t read_ns;      /* While it is absent: the time of its last reading. */
         uint64_t fell_from;   /* While it has fallen: its reading before the fall, */
         int64_t fell_from_ns; /* and the time of that. */
-    } at[];                   /* For each followed metric. */
+    } at[];                   /* Indexed by metric. */
 };
 
 static bool scales(const struct dps_intervals *intervals)
 {
-    return intervals->metrics & COUNT_BIT && dps_table_is_scaled(intervals->table);
+    return intervals->metrics & COUNT_BIT && !intervals->is_raw &&
+           dps_table_is_scaled(intervals->table);
 }
 
 /* The bytes that come before a row's state. */
 static size_t prefix_size(const struct dps_intervals *intervals)
 {
+    size_t first = intervals->metrics ? (size_t)__builtin_ctzll(intervals->metrics) : 0;
     return (scales(intervals) ? sizeof(struct dps_scaler) : 0) +
-           intervals->n_metrics * sizeof(uint64_t);
+           (intervals->metrics_end - first) * sizeof(uint64_t);
+}
+
+static inline uint64_t *last_reading(const struct dps_row_state *state, size_t metrics_end,
+                                     size_t metric)
+{
+    return (uint64_t *)state - (metrics_end - metric);
 }
 
 static void *memory_of(const struct dps_intervals *intervals, const struct dps_row_state *state)
@@ -124,54 +130,39 @@ static void resume_row(struct dps_intervals *intervals, struct dps_row_state *st
     intervals->members.at[intervals->members.n++] = state;
 }
 
-struct old_row {
-    struct dps_row_state *state;
-    bool stays;
-};
-
-static int compare_old_rows(const void *a, const void *b)
-{
-    return dps_row_compare_bytes(((const struct old_row *)a)->state->row,
-                                 ((const struct old_row *)b)->state->row);
-}
-
-/* Ids mean nothing from one run to the next, so this pairs rows by their labels. */
+/* Ids mean nothing from one run to the next, so this pairs rows by their labels.  Of two old rows
+ * with the same labels, the newer has replaced the other. */
 static void resume_rows(struct dps_intervals *intervals, const struct dps_block *block)
 {
-    size_t n = intervals->members.n;
-    struct old_row *old = calloc(n, sizeof *old);
-    if (!old) {
-        intervals->failed = true;
-        return;
+    DPS_MAP(struct dps_row_state *) old = { 0 };
+    while (intervals->members.n) {
+        struct dps_row_state *state = intervals->members.at[--intervals->members.n];
+        struct dps_row_state **newest = dps_map_add(&old, dps_row_key(state->row), state);
+        intervals->failed |= !newest;
+        if (!newest || *newest != state)
+            let_leave(intervals, state);
     }
-    for (size_t i = 0; i < n; i++)
-        old[i].state = intervals->members.at[i];
-    qsort(old, n, sizeof *old, compare_old_rows);
-
-    intervals->members.n = 0;
-    for (size_t i = 0; i < block->rows.n && !intervals->failed; i++) {
-        struct old_row key = { &(struct dps_row_state){ .row = block->rows.at[i] } };
-        struct old_row *found = bsearch(&key, old, n, sizeof key, compare_old_rows);
-        if (found && !found->stays) {
-            found->stays = true;
-            resume_row(intervals, found->state, block->rows.at[i]);
+    DPS_EACH (row, &block->rows) {
+        struct dps_row_state **state = dps_map_find(&old, dps_row_key(*row));
+        if (state && *state) {
+            resume_row(intervals, *state, *row);
+            *state = NULL;
         } else {
-            let_join(intervals, block->rows.at[i]);
+            let_join(intervals, *row);
         }
     }
-    for (size_t i = 0; i < n; i++) {
-        if (!old[i].stays)
-            let_leave(intervals, old[i].state);
+    for (size_t i = old.n; i-- > 0;) {
+        if (old.at[i])
+            let_leave(intervals, old.at[i]);
     }
-    free(old);
+    dps_map_free(&old);
 }
 
 /* Rows are in order of id and new ones come last, so those that stay are the first of the block. */
 static void follow_rows(struct dps_intervals *intervals, const struct dps_block *block)
 {
     intervals->failed |= !dps_array_reserve(&intervals->members, block->rows.n);
-    if (!intervals->failed && intervals->spans_runs && intervals->run != block->run &&
-        intervals->members.n)
+    if (!intervals->failed && intervals->spans_runs && intervals->run != block->run)
         resume_rows(intervals, block);
 
     size_t kept = 0;
@@ -188,9 +179,9 @@ static void follow_rows(struct dps_intervals *intervals, const struct dps_block 
 }
 
 /* Follows a counter that has gone down now, or that fell to zero earlier. */
-static void follow_fall(struct dps_lapses *lapses, struct lapse *lapse, size_t metric,
-                        struct dps_interval *interval)
+static void follow_fall(struct dps_lapses *lapses, size_t metric, struct dps_interval *interval)
 {
+    struct lapse *lapse = &lapses->at[metric];
     uint64_t bit = DPS_BIT(metric), now = interval->raw[metric];
     if (lapses->fallen & bit && now >= lapse->fell_from) {
         interval->returned |= bit;
@@ -215,20 +206,19 @@ static void follow_lapses(struct dps_intervals *intervals, struct dps_row_state 
 {
     struct dps_lapses *lapses = state->lapses;
     if (!lapses &&
-        !(lapses = calloc(1, sizeof *lapses + intervals->n_metrics * sizeof *lapses->at))) {
+        !(lapses = calloc(1, sizeof *lapses + intervals->metrics_end * sizeof *lapses->at))) {
         intervals->failed = true;
         return;
     }
     DPS_EACH_BIT (metric, state->present & ~interval->present)
-        lapses->at[intervals->slots[metric]].read_ns = interval->from_ns;
+        lapses->at[metric].read_ns = interval->from_ns;
     interval->stretched = lapses->absent & interval->present;
     DPS_EACH_BIT (metric, interval->stretched) {
-        interval->start_ns[metric] =
-            DPS_MIN(lapses->at[intervals->slots[metric]].read_ns, interval->to_ns);
+        interval->start_ns[metric] = DPS_MIN(lapses->at[metric].read_ns, interval->to_ns);
         interval->earliest_ns = DPS_MIN(interval->earliest_ns, interval->start_ns[metric]);
     }
     DPS_EACH_BIT (metric, interval->reset | (lapses->fallen & interval->present))
-        follow_fall(lapses, &lapses->at[intervals->slots[metric]], metric, interval);
+        follow_fall(lapses, metric, interval);
 
     lapses->absent = (lapses->absent | state->present) & ~interval->present;
     interval->fallen = lapses->fallen;
@@ -267,10 +257,11 @@ static inline uint64_t take_readings(const struct dps_intervals *intervals,
                                      struct dps_row_state *state, const struct dps_values *values,
                                      struct dps_interval *interval)
 {
-    uint64_t *last = (uint64_t *)state - intervals->n_metrics, *increase = interval->increase;
+    const size_t end = intervals->metrics_end;
+    uint64_t *increase = interval->increase;
     uint64_t present = values->present & intervals->metrics, unchanged = 0, fell = 0;
     DPS_EACH_BIT (metric, present) {
-        uint64_t now = values->raw[metric], *before = &last[intervals->slots[metric]];
+        uint64_t now = values->raw[metric], *before = last_reading(state, end, metric);
         increase[metric] = now - *before;
         if (now <= *before) {
             unchanged |= DPS_BIT(metric);
@@ -314,9 +305,8 @@ static inline bool is_idle(const struct dps_intervals *intervals, const struct d
 {
     if (!state->is_settled || (values->present & intervals->metrics) != state->present)
         return false;
-    const uint64_t *last = (const uint64_t *)state - intervals->n_metrics;
     DPS_EACH_BIT (metric, state->present) {
-        if (last[intervals->slots[metric]] != values->raw[metric])
+        if (*last_reading(state, intervals->metrics_end, metric) != values->raw[metric])
             return false;
     }
     return true;
@@ -342,11 +332,13 @@ static void step_scaled_row(struct dps_intervals *intervals, struct dps_row_stat
 {
     struct dps_scaler *scaler = memory_of(intervals, state);
     bool is_first = !scaler->has_begun, has_waited = scaler->waiting_ns;
-    dps_values_room room;
-    values = dps_scaler_step(scaler, intervals->table, values, room);
+    uint64_t words[1 + DPS_MAX_METRICS];
+    struct dps_values *scaled =
+        memcpy(words, values, dps_table_stride(intervals->table) * sizeof *words);
+    dps_scaler_step(scaler, scaled);
     usual->is_estimate = scaler->is_estimate;
     usual->waiting = scaler->has_count && scaler->waiting_ns ? COUNT_BIT : 0;
-    struct dps_interval unusual, *interval = step_row(intervals, state, values, usual, &unusual);
+    struct dps_interval unusual, *interval = step_row(intervals, state, scaled, usual, &unusual);
     if (has_waited)
         interval->after_absence &= ~COUNT_BIT;
 
@@ -381,14 +373,15 @@ static void step_rows(struct dps_intervals *intervals, const struct dps_frame *f
     struct dps_row_state *const *state = intervals->members.at, *const *end = state + block->rows.n;
     for (; state < end; state++, words += stride) {
         const struct dps_values *values = (const struct dps_values *)words;
-        if ((*state)->is_ignored || (skips_idle && is_idle(intervals, *state, values)))
+        if ((*state)->is_ignored || is_idle(intervals, *state, values))
             continue;
         if (is_scaled) {
             step_scaled_row(intervals, *state, values, &usual);
             continue;
         }
         const struct dps_interval *interval = step_row(intervals, *state, values, &usual, &unusual);
-        (*state)->is_settled = interval->known == interval->present;
+        (*state)->is_settled =
+            !interval->changed && skips_idle && interval->known == interval->present;
         intervals->consumer->take(intervals, *state, interval);
     }
 }
@@ -399,14 +392,14 @@ static void list_metrics(struct dps_intervals *intervals)
         enum dps_kind kind = intervals->table->metrics[metric].kind;
         intervals->counters |= kind == DPS_COUNTER ? DPS_BIT(metric) : 0;
         intervals->floats |= kind == DPS_FLOAT_GAUGE ? DPS_BIT(metric) : 0;
-        intervals->slots[metric] = (uint8_t)intervals->n_metrics++;
+        intervals->metrics_end = metric + 1;
     }
 }
 
 bool dps_intervals_add(struct dps_intervals *intervals, const struct dps_frame *frame,
                        const struct dps_block *block)
 {
-    if (!intervals->n_metrics)
+    if (!intervals->metrics_end)
         list_metrics(intervals);
     if (intervals->generation != block->generation || intervals->members.n != block->rows.n)
         follow_rows(intervals, block);
@@ -447,7 +440,7 @@ bool dps_intervals_finish(struct dps_intervals *intervals)
     DPS_EACH (state, &intervals->members)
         let_leave(intervals, *state);
     dps_array_free(&intervals->members);
-    intervals->generation--; /* The rows have changed, and the next block's number is higher. */
+    intervals->generation--; /* For those who watch it: the next block's number is higher. */
     return !intervals->failed;
 }
 

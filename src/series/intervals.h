@@ -6,7 +6,8 @@
 #pragma once
 
 #include "metric/frame.h"
-#include "series/scaling.h"
+#include "series/lookup.h"
+#include "series/scaler.h"
 
 /* One row between two readings.  The masks are sets of the table's metrics, and have only those
  * that the consumer follows.  All of it is borrowed for one call. */
@@ -103,7 +104,7 @@ struct dps_row_state {
 
     /* The rest is private to intervals.c. */
     bool is_new, is_born;
-    bool is_settled;  /* All that was present in its latest interval was known. */
+    bool is_settled;  /* It is passed over for as long as its readings repeat. */
     uint64_t present; /* In its latest reading. */
     struct dps_lapses *lapses;
 };
@@ -128,14 +129,15 @@ struct dps_intervals {
     size_t state_size; /* Of the state of each row that joins from now on. */
     int64_t start_ns;  /* A row that was born since then counts from zero. */
 
-    /* Passes over a row whose readings repeat, once it has had an interval with all of them known.
-     * Most rows of a large table are idle. */
+    /* Passes over a row whose readings repeat, once it has had an interval in which all were known
+     * and no counter rose.  Most rows of a large table are idle. */
     bool skips_idle;
 
     /* In a new run of the recorder, a row takes over the state of the one that had its labels.
      * Otherwise all rows leave.  What happened between the runs is unknown in either case. */
     bool spans_runs;
 
+    bool is_raw; /* Leaves the count of a scaled table as it was read. */
     bool failed; /* Memory ran out.  The consumer's functions may set this too. */
 
     DPS_ARRAY(struct dps_row_state *) members; /* As the rows of the latest block. */
@@ -145,10 +147,9 @@ struct dps_intervals {
     uint64_t n_blocks;
     int64_t first_ns, time_ns, period_ns;
 
-    /* The followed metrics: their number, masks by kind, and each one's place among them. */
-    size_t n_metrics;
+    /* The followed metrics: masks by kind, and the index after the last one's. */
     uint64_t counters, floats;
-    uint8_t slots[DPS_MAX_METRICS];
+    size_t metrics_end;
 };
 
 /* Lets rows leave and join, then gives the consumer an interval for each row of 'block', in order.

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "series/intervals.h"
-#include "series/lookup.h"
 
 /* The most samples of history that a series has.  The rows of a very large table have fewer. */
 #define DPS_HISTORY 240

@@ -1,6 +1,6 @@
 #include "series/lookup.h"
 
-#include "base/slice.h"
+#include <math.h>
 
 uint64_t dps_metrics_named(const struct dps_table *table, const char *names)
 {
@@ -10,6 +10,14 @@ uint64_t dps_metrics_named(const struct dps_table *table, const char *names)
             mask |= DPS_BIT(i);
     }
     return mask;
+}
+
+double dps_metrics_sum(const struct dps_table *table, const uint64_t *raw, uint64_t mask)
+{
+    double sum = mask ? 0 : NAN;
+    DPS_EACH_BIT (metric, mask)
+        sum += dps_metric_number(&table->metrics[metric], raw[metric]);
+    return sum;
 }
 
 const char *dps_label_of(const struct dps_table *table, const struct dps_row *row, const char *name)

@@ -2,10 +2,25 @@
  * rely on their order. */
 #pragma once
 
+#include "base/map.h"
 #include "metric/block.h"
 
 /* The mask of the metrics with these names, which are separated by blanks. */
 uint64_t dps_metrics_named(const struct dps_table *table, const char *names);
+
+/* The sum of those values in 'raw' that 'mask' selects, or NaN if it selects none. */
+double dps_metrics_sum(const struct dps_table *table, const uint64_t *raw, uint64_t mask);
+
+/* These are keys for a DPS_MAP(): the address of a block's table, and all of a row's labels. */
+static inline struct dps_slice dps_table_key(const struct dps_block *block)
+{
+    return (struct dps_slice){ (const char *)&block->table, sizeof(void *) };
+}
+
+static inline struct dps_slice dps_row_key(const struct dps_row *row)
+{
+    return (struct dps_slice){ row->labels, row->labels_len };
+}
 
 /* A row's label by name; empty if it has none such. */
 const char *dps_label_of(const struct dps_table *table, const struct dps_row *row,

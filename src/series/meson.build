@@ -1,4 +1,5 @@
 core_sources += files(
+  'histogram.c',
   'intervals.c',
   'live.c',
   'lookup.c',

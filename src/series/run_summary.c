@@ -3,23 +3,13 @@
 #include <math.h>
 
 #include "metric/format.h"
-#include "series/lookup.h"
-
-static double sum_figures(const struct dps_table *table, const struct dps_run_summary_row *row,
-                          uint64_t mask)
-{
-    double sum = mask & row->known ? 0 : NAN;
-    DPS_EACH_BIT (metric, mask & row->known)
-        sum += dps_metric_number(&table->metrics[metric], row->figures[metric]);
-    return sum;
-}
 
 double dps_run_summary_value(const struct dps_table *table, const struct dps_run_summary_row *row,
                              const struct dps_column *column)
 {
-    double value = sum_figures(table, row, column->sum);
+    double value = dps_metrics_sum(table, row->figures, column->sum & row->known);
     if (column->per)
-        value /= sum_figures(table, row, column->per);
+        value /= dps_metrics_sum(table, row->figures, column->per & row->known);
     return isfinite(value) ? value : NAN;
 }
 
@@ -28,7 +18,7 @@ uint64_t dps_run_summary_total(const struct dps_table *table, const struct dps_r
 {
     uint64_t total = 0;
     DPS_EACH_BIT (metric, column->sum & row->known)
-        total += row->figures[metric];
+        dps_total_add(&total, row->figures[metric]);
     return total;
 }
 
@@ -100,11 +90,10 @@ static void rank_row(struct dps_run_summary_table *state, const struct dps_run_s
 /* Finds or starts the sum of 'row', or of the row that it annotates.  NULL if memory ran out. */
 static struct dps_sum *find_sum(struct dps_run_summary_table *state, struct dps_row *row)
 {
-    uint32_t id = dps_intern(&state->sums.names, dps_slice_of(dps_row_label(row, 0)));
-    if (id == state->sums.all.n && dps_array_push(&state->sums.all, (struct dps_sum){ .row = row }))
-        dps_row_ref(row);
-    state->row_map.failed |= id >= state->sums.all.n;
-    return id < state->sums.all.n ? &state->sums.all.at[id] : NULL;
+    struct dps_sum *sum = dps_map_add(&state->sums.all, dps_slice_of(dps_row_label(row, 0)),
+                                      (struct dps_sum){ .row = dps_row_ref(row) });
+    state->row_map.failed |= !sum;
+    return sum;
 }
 
 static void add_to_sum(struct dps_run_summary_table *state, const struct dps_run_summary_row *row,
@@ -171,13 +160,9 @@ static void take_interval(void *owner, void *row_state, const struct dps_interva
         add_own_figures(state, interval);
 }
 
-static struct dps_run_summary_table *find_table(struct dps_run_summary *summary,
-                                                const struct dps_table *table)
+static struct dps_run_summary_table new_table(struct dps_run_summary *summary,
+                                              const struct dps_table *table)
 {
-    DPS_EACH (known, &summary->tables) {
-        if (known->row_map.table == table)
-            return known;
-    }
     static const struct dps_interval_consumer consumer = { .take = take_interval,
                                                            .left = row_left };
     bool is_scaled = dps_table_is_scaled(table);
@@ -197,8 +182,7 @@ static struct dps_run_summary_table *find_table(struct dps_run_summary *summary,
     for (size_t i = 0; i < table->n_columns; i++)
         fresh.row_map.metrics |=
             is_scaled ? DPS_BIT(DPS_SCALED_COUNT) : table->columns[i].sum | table->columns[i].per;
-    return dps_array_push(&summary->tables, fresh) ? &summary->tables.at[summary->tables.n - 1]
-                                                   : NULL;
+    return fresh;
 }
 
 static bool has_warning(struct dps_cursor events)
@@ -213,7 +197,8 @@ static bool has_warning(struct dps_cursor events)
 static bool add_block(struct dps_run_summary *summary, const struct dps_block *block,
                       const struct dps_frame *frame)
 {
-    struct dps_run_summary_table *table = find_table(summary, block->table);
+    struct dps_run_summary_table *table =
+        dps_map_add(&summary->tables, dps_table_key(block), new_table(summary, block->table));
     if (!table)
         return false;
     table->n_readings++;
@@ -283,10 +268,9 @@ void dps_run_summary_free(struct dps_run_summary *summary)
             dps_row_unref(sum->row);
             dps_row_unref(sum->note);
         }
-        dps_array_free(&table->sums.all);
-        dps_intern_free(&table->sums.names);
+        dps_map_free(&table->sums.all);
         for (size_t i = 0; i < table->n_best; i++)
             free_best(table->best[i]);
     }
-    dps_array_free(&summary->tables);
+    dps_map_free(&summary->tables);
 }

@@ -2,7 +2,6 @@
  * cheap enough to run beside the recorder, and its memory stays flat however many rows pass. */
 #pragma once
 
-#include "base/intern.h"
 #include "series/intervals.h"
 
 #define DPS_RUN_SUMMARY_ROWS 4
@@ -43,8 +42,7 @@ struct dps_run_summary_table {
 
     /* A scaled table has these instead: its rows were each asked for, and do not compare. */
     struct {
-        DPS_ARRAY(struct dps_sum) all;
-        struct dps_intern names;
+        DPS_MAP(struct dps_sum) all;
     } sums;
     const struct dps_table *notes; /* The table of the sums' notes. */
     uint64_t notes_generation;
@@ -58,7 +56,7 @@ struct dps_command_end {
 
 /* All zeros is a fresh one.  It must not move after its first frame. */
 struct dps_run_summary {
-    DPS_ARRAY(struct dps_run_summary_table) tables; /* Those that have columns or no labels. */
+    DPS_MAP(struct dps_run_summary_table) tables; /* Those that have columns or no labels. */
     struct dps_span span;
     uint64_t n_ticks;
     uint64_t n_missed_ticks;

@@ -41,15 +41,14 @@ static bool advance(struct dps_scaler *scaler, const uint64_t *raw)
     return !scaler->waiting_ns;
 }
 
-const struct dps_values *dps_scaler_step(struct dps_scaler *scaler, const struct dps_table *table,
-                                         const struct dps_values *values, dps_values_room room)
+void dps_scaler_step(struct dps_scaler *scaler, struct dps_values *values)
 {
-    struct dps_values *scaled = memcpy(room, values, dps_table_stride(table) * sizeof *room);
-    scaled->present &= ~DPS_BIT(DPS_SCALED_COUNT);
+    bool is_complete = (values->present & ALL_THREE) == ALL_THREE;
     scaler->has_count = dps_values_has(values, DPS_SCALED_COUNT);
     scaler->count = values->raw[DPS_SCALED_COUNT];
-    if ((values->present & ALL_THREE) != ALL_THREE)
-        return scaled;
+    values->present &= ~DPS_BIT(DPS_SCALED_COUNT);
+    if (!is_complete)
+        return;
 
     bool is_known = true;
     if (has_fallen(scaler, values->raw))
@@ -63,10 +62,9 @@ const struct dps_values *dps_scaler_step(struct dps_scaler *scaler, const struct
         uint64_t estimate;
         if (__builtin_add_overflow(scaler->count, scaler->added, &estimate))
             estimate = UINT64_MAX;
-        dps_values_set(scaled, DPS_SCALED_COUNT, estimate);
+        dps_values_set(values, DPS_SCALED_COUNT, estimate);
     }
     scaler->has_begun = true;
-    return scaled;
 }
 
 uint64_t dps_scaler_estimate_wait(const struct dps_scaler *scaler)

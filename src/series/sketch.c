@@ -102,16 +102,14 @@ static bool make_room(struct dps_sketch *sketch)
 
 bool dps_sketch_add_slowly(struct dps_sketch *sketch, double value)
 {
-    if (!sketch->count)
-        sketch->min = sketch->max = value;
-    if (!sketch->bins && value == sketch->min) {
-        sketch->count++;
+    if (!sketch->count) {
+        *sketch = (struct dps_sketch){ .count = 1, .min = value, .max = value };
         return true;
     }
     if (!sketch->bins && !rebuild(sketch, FIRST_CAPACITY, 0))
         return false;
 
-    if (sketch->n_bins > sketch->capacity / 2 && !make_room(sketch))
+    if (!make_room(sketch))
         return false;
     sketch->count++;
     sketch->min = DPS_MIN(sketch->min, value);

@@ -10,7 +10,8 @@
 
 struct dps_sketch_bin;
 
-/* All zeros is an empty sketch.  A stream of one value allocates nothing. */
+/* All zeros is an empty sketch.  With only 'count' set, it holds so many zeros.  A stream of one
+ * value allocates nothing. */
 struct dps_sketch {
     uint64_t count;
     double min, max;             /* Complete only when it is finished. */
@@ -21,16 +22,15 @@ struct dps_sketch {
     double *waiting; /* Values that will go into a large table together. */
 };
 
-static inline struct dps_sketch dps_sketch_of_zeros(uint64_t count)
-{
-    return (struct dps_sketch){ .count = count };
-}
-
 bool dps_sketch_add_slowly(struct dps_sketch *sketch, double value);
 
 /* 'value' must be finite.  Returns false if memory ran out. */
 static inline bool dps_sketch_add(struct dps_sketch *sketch, double value)
 {
+    if (!sketch->bins && value == sketch->min) {
+        sketch->count++;
+        return true;
+    }
     /* The first of a batch makes room for it, and the last puts it in. */
     if (!sketch->n_waiting || sketch->n_waiting == DPS_SKETCH_BATCH - 1)
         return dps_sketch_add_slowly(sketch, value);

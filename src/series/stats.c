@@ -25,7 +25,7 @@ struct open_stats_row {
     struct series_stats series[]; /* For each chosen metric. */
 };
 
-/* This and the next three return false if memory ran out. */
+/* This, close_window(), add_count() and add_level() return false if memory ran out. */
 static bool add_rate(struct series_stats *series, const struct dps_window *window)
 {
     return dps_sketch_add(&series->sketch, window->sums[0] * 1e9 / (double)window->ns);
@@ -73,7 +73,7 @@ static void interrupt(struct dps_intervals *intervals, struct series_stats *seri
             intervals->failed |= !close_window(series, &interval->metrics[i], false);
         if (interval->n_zero_readings && interval->counters & DPS_BIT(i)) {
             series->covered_ns = interval->zero_to_ns - interval->zero_from_ns;
-            series->sketch = dps_sketch_of_zeros(interval->n_zero_readings - 1);
+            series->sketch = (struct dps_sketch){ .count = interval->n_zero_readings - 1 };
         }
         series++;
     }
@@ -154,16 +154,13 @@ static void row_left(void *owner, void *state)
     }
 }
 
-static struct dps_stats_table *find_table(struct dps_stats *stats, const struct dps_table *table)
+static struct dps_stats_table new_table(const struct dps_stats *stats,
+                                        const struct dps_table *table)
 {
-    DPS_EACH (known, &stats->tables) {
-        if (known->row_map.table == table)
-            return known;
-    }
     static const struct dps_interval_consumer consumer = { .take = take_interval,
                                                            .left = row_left };
     uint64_t chosen = dps_table_select(table, stats->metrics);
-    struct dps_stats_table fresh = {
+    return (struct dps_stats_table){
         .row_map = { .table = table,
                      .consumer = &consumer,
                      .metrics = chosen,
@@ -174,7 +171,6 @@ static struct dps_stats_table *find_table(struct dps_stats *stats, const struct 
                      .spans_runs = true },
         .chosen = chosen,
     };
-    return dps_array_push(&stats->tables, fresh) ? &stats->tables.at[stats->tables.n - 1] : NULL;
 }
 
 void dps_stats_add(struct dps_stats *stats, const struct dps_frame *frame)
@@ -182,9 +178,10 @@ void dps_stats_add(struct dps_stats *stats, const struct dps_frame *frame)
     if (!stats->start_ns)
         stats->start_ns = frame->time_ns;
     for (size_t i = 0; i < frame->n_blocks && !stats->out_of_memory; i++) {
-        struct dps_stats_table *table = find_table(stats, frame->blocks[i]->table);
-        if (!table ||
-            (table->chosen && !dps_intervals_add(&table->row_map, frame, frame->blocks[i])))
+        const struct dps_block *block = frame->blocks[i];
+        struct dps_stats_table *table =
+            dps_map_add(&stats->tables, dps_table_key(block), new_table(stats, block->table));
+        if (!table || (table->chosen && !dps_intervals_add(&table->row_map, frame, block)))
             stats->out_of_memory = true;
     }
 }
@@ -215,5 +212,5 @@ void dps_stats_free(struct dps_stats *stats)
         }
         dps_array_free(&table->rows);
     }
-    dps_array_free(&stats->tables);
+    dps_map_free(&stats->tables);
 }

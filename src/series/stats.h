@@ -35,7 +35,7 @@ struct dps_stats_table {
 /* All zeros, but for 'metrics', is a fresh one. */
 struct dps_stats {
     const dps_names *metrics; /* Shell patterns. */
-    DPS_ARRAY(struct dps_stats_table) tables;
+    DPS_MAP(struct dps_stats_table) tables;
     int64_t start_ns;
     bool out_of_memory;
 };

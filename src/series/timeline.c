@@ -30,16 +30,12 @@ static void thin_line(struct dps_timeline *timeline, struct dps_line *line)
 
 static void thin(struct dps_timeline *timeline)
 {
-    size_t n_lines = 0;
-    for (const struct dps_line *line = timeline->lines; line; line = line->next)
-        n_lines++;
-
     /* A line cannot do with less than its ends. */
-    timeline->limit = MAX_POINTS + 8 * n_lines;
+    timeline->limit = MAX_POINTS + 8 * timeline->lines.n;
     while (timeline->n_points > timeline->limit / 4 * 3 && timeline->step_ns < DPS_TIME_MAX) {
         timeline->step_ns = timeline->step_ns ? 2 * timeline->step_ns : FIRST_STEP_NS;
-        for (struct dps_line *line = timeline->lines; line; line = line->next)
-            thin_line(timeline, line);
+        DPS_EACH (line, &timeline->lines)
+            thin_line(timeline, *line);
     }
 }
 
@@ -61,10 +57,9 @@ static void put_point(struct dps_timeline *timeline, struct dps_line *line, int6
 void dps_timeline_add(struct dps_timeline *timeline, struct dps_line **linep, int64_t from_ns,
                       int64_t to_ns, double increase)
 {
-    if (!*linep && (*linep = calloc(1, sizeof **linep))) {
-        (*linep)->next = timeline->lines;
-        timeline->lines = *linep;
-    }
+    if (!*linep && dps_array_reserve(&timeline->lines, timeline->lines.n + 1) &&
+        (*linep = calloc(1, sizeof **linep)))
+        timeline->lines.at[timeline->lines.n++] = *linep;
     struct dps_line *line = *linep;
     timeline->failed |= !line;
     if (!line || increase == 0)
@@ -84,12 +79,11 @@ void dps_timeline_add(struct dps_timeline *timeline, struct dps_line **linep, in
 
 void dps_timeline_free(struct dps_timeline *timeline)
 {
-    while (timeline->lines) {
-        struct dps_line *line = timeline->lines;
-        timeline->lines = line->next;
-        dps_array_free(&line->points);
-        free(line);
+    DPS_EACH (line, &timeline->lines) {
+        dps_array_free(&(*line)->points);
+        free(*line);
     }
+    dps_array_free(&timeline->lines);
 }
 
 /* A line's total at 'time_ns', and its bounds.  '*n_passed' is a number of points that are known

@@ -14,12 +14,11 @@ struct dps_point {
 struct dps_line {
     DPS_ARRAY(struct dps_point) points;
     double total;
-    struct dps_line *next;
 };
 
 /* All zeros is empty. */
 struct dps_timeline {
-    struct dps_line *lines;
+    DPS_ARRAY(struct dps_line *) lines;
     size_t n_points, limit;
     int64_t step_ns; /* 0 while every point is kept; else points are about this far apart. */
     bool failed;     /* Memory ran out. */

@@ -1,7 +1,5 @@
 #include "series/watch.h"
 
-#include "base/slice.h"
-
 /* One watch on one table. */
 struct dps_follower {
     struct dps_intervals intervals;

@@ -2,8 +2,6 @@
  * The analyses build on it: a recording may have a metric in any table, or not at all. */
 #pragma once
 
-#include "series/intervals.h"
-#include "series/lookup.h"
 #include "series/rate_window.h"
 
 #define DPS_WATCH_METRICS 8

@@ -1,15 +1,11 @@
 #include "series/zeros.h"
 
-#include "base/map.h"
-#include "series/intervals.h"
-
 /* A row with a birth, and those of its counters that have had no reading yet. */
 struct unread_row {
     uint64_t id, counters;
 };
 
 struct dps_zero_table {
-    const struct dps_table *table;
     uint64_t next_id;                    /* Rows from this one on are new. */
     DPS_ARRAY(struct unread_row) unread; /* In order of id. */
 
@@ -18,17 +14,6 @@ struct dps_zero_table {
     uint64_t generation;
     int64_t time_ns;
 };
-
-static struct dps_zero_table *find_table(struct dps_zeros *zeros, const struct dps_table *table)
-{
-    DPS_EACH (known, &zeros->tables) {
-        if (known->table == table)
-            return known;
-    }
-    if (!dps_array_push(&zeros->tables, (struct dps_zero_table){ table }))
-        return NULL;
-    return &zeros->tables.at[zeros->tables.n - 1];
-}
 
 /* Where a recording is damaged, a zero is lost with its row's first reading, so that what is left
  * has nothing that the whole would not have. */
@@ -86,11 +71,6 @@ static bool find_first_readings(struct dps_zeros *zeros, struct dps_zero_table *
     return true;
 }
 
-static struct dps_slice labels_of(const struct dps_row *row)
-{
-    return (struct dps_slice){ row->labels, row->labels_len };
-}
-
 /* An object may have the labels of one that it replaces, and outputs take the two for one series.
  * Its zero must then come after the other's last reading, and has no place if that is in this very
  * block.  The block's zeros are those from 'first' on. */
@@ -100,10 +80,10 @@ static bool follow_predecessors(struct dps_zeros *zeros, size_t first,
     DPS_MAP(struct dps_zero *) by_labels = { .keys.borrows = true };
     bool ok = true;
     for (struct dps_zero *zero = zeros->found.at; ok && first < zeros->found.n; first++)
-        ok = dps_map_add(&by_labels, labels_of(dps_zero_row(&zero[first])), &zero[first]);
+        ok = dps_map_add(&by_labels, dps_row_key(dps_zero_row(&zero[first])), &zero[first]);
     for (size_t i = 0; ok && by_labels.n && i < state->rows.n; i++) {
         const struct dps_row *row = state->rows.at[i];
-        struct dps_zero **successor = dps_map_find(&by_labels, labels_of(row));
+        struct dps_zero **successor = dps_map_find(&by_labels, dps_row_key(row));
         if (!successor || dps_zero_row(*successor) == row)
             continue;
         struct dps_zero *zero = *successor;
@@ -146,7 +126,8 @@ bool dps_zeros_find(struct dps_zeros *zeros, const struct dps_frame *frame)
     dps_span_include(&zeros->span, frame);
     for (size_t i = 0; i < frame->n_blocks; i++) {
         const struct dps_block *block = frame->blocks[i];
-        struct dps_zero_table *state = find_table(zeros, block->table);
+        struct dps_zero_table *state =
+            dps_map_add(&zeros->tables, dps_table_key(block), (struct dps_zero_table){ 0 });
         size_t first = zeros->found.n;
         if (!state || !note_births(state, block, earliest_birth(zeros, frame, block)) ||
             !find_first_readings(zeros, state, block, frame->time_ns) ||
@@ -164,6 +145,6 @@ void dps_zeros_free(struct dps_zeros *zeros)
         dps_array_free(&table->rows);
         dps_array_free(&table->unread);
     }
-    dps_array_free(&zeros->tables);
+    dps_map_free(&zeros->tables);
     dps_array_free(&zeros->found);
 }

@@ -3,7 +3,7 @@
  * reading minus the first would leave the count out. */
 #pragma once
 
-#include "metric/frame.h"
+#include "series/intervals.h"
 
 /* The counters of a row that were zero at its birth, and whose first reading is in the frame. */
 struct dps_zero {
@@ -19,7 +19,7 @@ struct dps_zeros {
 
     struct dps_span span; /* Of the frames of the recorder's present run. */
     uint64_t run;
-    DPS_ARRAY(struct dps_zero_table) tables;
+    DPS_MAP(struct dps_zero_table) tables;
 };
 
 /* Takes each frame in turn, and fills 'found'.  A row that was born before the first frame of its

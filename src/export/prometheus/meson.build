@@ -1,5 +1,4 @@
 core_sources += files(
-  '../../series/histogram.c',
   'cumulative.c',
   'names.c',
   'newcomers.c',

@@ -2,7 +2,6 @@
 
 #include "base/slice.h"
 #include "series/histogram.h"
-#include "series/scaling.h"
 
 bool dps_prometheus_exposes(const struct dps_table *table)
 {

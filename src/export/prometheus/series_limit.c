@@ -34,9 +34,10 @@ static void take_interval(void *owner, void *state, const struct dps_interval *i
 {
     struct dps_series_limit *limit = owner;
     struct limited_row *row = state;
-    float busy = (float)dps_interval_sum(interval, limit->ranking),
-          before = row->score * limit->fading;
-    float score = limit->ranking & limit->counters ? before + busy : DPS_MAX(before, busy);
+    float busy = (float)dps_interval_sum(interval, limit->ranking);
+    float before = row->score * limit->fading;
+    float score =
+        limit->ranking & limit->intervals.counters ? before + busy : DPS_MAX(before, busy);
     row->score = score < LEAST_SCORE ? 0 : score;
     row->fallen = interval->fallen;
     row->is_newborn = interval->is_first && interval->changed;
@@ -56,9 +57,9 @@ void dps_series_limit_init(struct dps_series_limit *limit, const struct dps_tabl
                        .consumer = &consumer,
                        .metrics = dps_table_all(table),
                        .state_size = sizeof(struct limited_row),
-                       .start_ns = INT64_MAX },
+                       .start_ns = INT64_MAX,
+                       .is_raw = true },
         .max_rows = max_rows,
-        .counters = dps_table_counters(table),
         .ranking = table->n_columns ? table->columns->sum : DPS_BIT(0),
     };
 }
@@ -67,18 +68,13 @@ void dps_series_limit_init(struct dps_series_limit *limit, const struct dps_tabl
 static bool score_notes(struct dps_series_limit *limit, const struct dps_block *block,
                         const struct dps_block *annotated)
 {
-    DPS_ARRAY(struct dps_row *) shown = { 0 };
-    if (!dps_array_reserve(&shown, annotated->rows.n))
+    struct dps_note_index exposed = { 0 };
+    if (!dps_note_index_follow(&exposed, annotated))
         return false;
-    DPS_EACH (row, &annotated->rows)
-        shown.at[shown.n++] = *row;
-    dps_array_sort(&shown, dps_row_pointers_compare);
-    for (size_t i = 0; i < block->rows.n; i++) {
-        bool is_wanted = shown.n && bsearch(&block->rows.at[i], shown.at, shown.n,
-                                            sizeof(struct dps_row *), dps_row_pointers_compare);
-        row_at(limit, i)->score = is_wanted;
-    }
-    dps_array_free(&shown);
+    const struct dps_row *const *found;
+    for (size_t i = 0; i < block->rows.n; i++)
+        row_at(limit, i)->score = dps_note_index_find(&exposed, block->rows.at[i], &found) > 0;
+    dps_note_index_free(&exposed);
     return true;
 }
 
@@ -92,7 +88,7 @@ static struct dps_contender contender_of(const struct dps_series_limit *limit,
     uint32_t key; /* The bits of positive floats are in their order. */
     memcpy(&key, &score, sizeof key);
     const struct dps_values *values = dps_block_at(block, index);
-    uint64_t counted = values->present & limit->ranking & limit->counters;
+    uint64_t counted = values->present & limit->ranking & limit->intervals.counters;
     uint64_t lifetime = counted ? values->raw[__builtin_ctzll(counted)] : 0;
     return (struct dps_contender){ key, row->is_exposed ? UINT64_MAX : lifetime, (uint32_t)index };
 }
@@ -148,7 +144,7 @@ static void fill(struct dps_series_limit *limit, const struct dps_block *block,
             limit->was_capped = true;
             DPS_EACH_BIT (metric, values->present)
                 snapshot->n_omitted[metric]++;
-            DPS_EACH_BIT (metric, row->is_newborn ? values->present & limit->counters : 0)
+            DPS_EACH_BIT (metric, row->is_newborn ? values->present & limit->intervals.counters : 0)
                 limit->omitted_increase[metric] += values->raw[metric];
         }
     }
@@ -162,6 +158,7 @@ struct dps_snapshot *dps_series_limit_take(struct dps_series_limit *limit,
 {
     struct dps_intervals *intervals = &limit->intervals;
     limit->fading = (float)MEMORY_NS / (float)(MEMORY_NS + frame->time_ns - intervals->time_ns);
+    intervals->failed = false; /* A server outlives a lack of memory. */
     if (!dps_intervals_add(intervals, frame, block))
         return NULL;
     intervals->start_ns = frame->time_ns;

@@ -10,8 +10,8 @@
 struct dps_series_limit {
     struct dps_intervals intervals;
     size_t max_rows;
-    uint64_t counters, ranking; /* The table's counters, and the metrics that say who is busy. */
-    float fading;               /* What is left of a row's score after the latest interval. */
+    uint64_t ranking; /* The metrics that say which rows are busy. */
+    float fading;     /* What is left of a row's score after the latest interval. */
 
     uint64_t omitted_increase[DPS_MAX_METRICS];
     bool was_capped;
