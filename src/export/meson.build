@@ -1,7 +1,6 @@
 core_sources += files(
   'csv.c',
   'export.c',
-  'fields.c',
   'jsonl.c',
   'lines.c',
   'parquet/column.c',

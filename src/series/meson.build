@@ -8,6 +8,7 @@ core_sources += files(
   'sketch.c',
   'stats.c',
   'timeline.c',
+  'trace_events.c',
   'watch.c',
   'zeros.c',
 )

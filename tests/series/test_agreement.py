@@ -19,7 +19,8 @@ import pytest
 import dps
 import readers
 from dps import MAIN, SECOND, SPARSE, Metric, Recording, Table
-from harness import BUILD, dpscope, one, report, run
+from harness import BUILD, dpscope, one, report, run, select
+from scraping import parse, replayed_pages
 
 MS = SECOND // 1000
 GONE = "gone"  # The row is not in the block.  None is an absent value.
@@ -342,6 +343,71 @@ def test_abds_files(case):
     }
 
 
+def scrapes(case, metric, label, max_series=1000):
+    """For each sample, what /metrics then shows of a metric, by the value of `label`."""
+    pages = replayed_pages(case.path, max_series)
+    assert len(pages) == len(case.stream.samples)
+    return [{entry["labels"].get(label): entry["value"] for entry in select(parse(page), metric)}
+            for page in pages]
+
+
+def raw_increases(stream, name):
+    """What an event counted up to each sample but the first of a run, without scaling."""
+    times = [time for times in stream.runs for time in times[1:]]
+    return {time: count for time, (count, _) in zip(times, stream.events[name])}
+
+
+def prometheus_increases(stream, pages, name):
+    """The increases between pages, and the times at which Prometheus sees a reset.  It takes a
+    counter that went down to have started at zero.  A second run is another server."""
+    increases, resets = {}, set()
+    last = {0: 0} if name in stream.births else {}  # test_prometheus_bursts.py tests that zero.
+    for (number, time), page in zip(stream.samples, pages):
+        if name not in page:
+            continue
+        if number in last and page[name] < last[number]:
+            resets.add(time)
+            last[number] = 0
+        if number in last:
+            increases[time] = page[name] - last[number]
+        last[number] = page[name]
+    return increases, resets
+
+
+def test_prometheus(case):
+    pages = scrapes(case, "dpscope_nic_rx_packets_total", "interface")
+    for name, truth in case.counters.items():
+        increases, resets = prometheus_increases(case.stream, pages, name)
+        known = {each.end: each.increase for each in truth.intervals}
+        assert {time: increases.get(time, 0) for time in known} == known, name
+        assert set(increases) - set(known) <= resets and len(resets) <= truth.resets, name
+    pages = scrapes(case, "dpscope_perf_count_raw_total", "event")
+    for name in case.events:
+        assert prometheus_increases(case.stream, pages, name) == (
+            raw_increases(case.stream, name), set()), name
+
+
+@pytest.mark.parametrize("metric, steady, label", [
+    ("nic_rx_packets", "nic_tx_packets", "interface"), ("perf_count_raw", "perf_count_raw", "event")
+])
+def test_prometheus_adds_up_what_the_limit_leaves_out(case, metric, steady, label):
+    """`steady` is never hidden for a fall, so it tells which row is the exposed one."""
+    if label == "event":
+        known = {name: raw_increases(case.stream, name) for name in case.events}
+    else:
+        known = {name: {each.end: each.increase for each in truth.intervals}
+                 for name, truth in case.counters.items()}
+    exposed = scrapes(case, f"dpscope_{steady}_total", label, 1)
+    omitted = scrapes(case, f"dpscope_omitted_{metric}_total", label, 1)
+    n_checked = 0
+    for i, (_, time) in enumerate(case.stream.samples):
+        if i and len(exposed[i]) == 1 and exposed[i].keys() == exposed[i - 1].keys():
+            assert omitted[i][None] - omitted[i - 1][None] == sum(
+                line.get(time, 0) for name, line in known.items() if name not in exposed[i]), time
+            n_checked += 1
+    assert n_checked > len(exposed) / 3
+
+
 class NumberedTable(Table):
     """Its blocks have the serial numbers in `serials`, so that one can be missing."""
 
@@ -375,3 +441,17 @@ def test_compare_takes_no_zeros_from_the_time_between_two_runs():
     Path("made.dps").write_bytes(data)
     series = json.loads(dpscope("compare", "made.dps", "made.dps", "--json").stdout)["series"]
     assert one(series, "sparse.packets")["before"] == 60 / 4
+
+
+def test_of_two_rows_with_one_name_the_newer_goes_on_in_the_next_run():
+    table = Table("standin", ["port"], [Metric("standin.packets")])
+    first = Recording(table, run=1)
+    first.data = dps.file_header(segment=1)
+    for time in 0, 1:
+        first.frame(time * SECOND, {"p": [time], ("p",): [20 * time]})
+    second = Recording(Table("standin", ["port"], table.metrics), run=2)
+    second.data = dps.file_header(segment=2)
+    for time in 5, 6:
+        second.frame(time * SECOND, {"p": [300 * time]})
+    Path("made.dps").write_bytes(first.data + dps.record(2) + second.data + dps.record(2))
+    assert sorted(each["total"] for each in report("made.dps")["series"]) == [1, 320]

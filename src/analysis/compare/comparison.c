@@ -28,19 +28,14 @@ static void begin_region(struct dps_pairing *pairing, struct dps_compare_run *ru
                            DPS_TOPIC_REGION),
     };
     dps_buf_free(&labels);
-    uint32_t index = dps_intern(&run->region_ids, DPS_BYTES_OF(id));
-    if (index < run->regions.n)
-        run->regions.at[index] = region;
-    else if (index == DPS_NO_ID || !dps_array_push(&run->regions, region))
-        pairing->failed = true;
+    pairing->failed |= !dps_map_set(&run->regions, DPS_BYTES_OF(id), region);
 }
 
 /* Each time that a region ran is a sample, whatever lay between them. */
 static void end_region(struct dps_pairing *pairing, struct dps_compare_run *run,
                        const struct dps_event *event, uint64_t id)
 {
-    uint32_t index = dps_intern_find(&run->region_ids, DPS_BYTES_OF(id));
-    struct dps_compare_region *region = index < run->regions.n ? &run->regions.at[index] : NULL;
+    struct dps_compare_region *region = dps_map_find(&run->regions, DPS_BYTES_OF(id));
     if (!region || region->series == DPS_NO_ID || event->time_ns < region->begin_ns)
         return;
     enum dps_side side = run->rows.side;
@@ -229,8 +224,7 @@ void dps_comparison_free(struct dps_comparison *comparison)
         struct dps_compare_run *run = &comparison->runs[side];
         dps_compare_rows_free(&run->rows);
         dps_cost_free(&run->cost);
-        dps_intern_free(&run->region_ids);
-        dps_array_free(&run->regions);
+        dps_map_free(&run->regions);
     }
     DPS_EACH (gate, &comparison->gates)
         dps_gate_free(gate);

@@ -21,9 +21,8 @@ struct dps_compare_run {
     const struct dps_origin *origin;
 
     struct dps_compare_rows rows;
-    struct dps_cost cost; /* Has the span. */
-    struct dps_intern region_ids;
-    DPS_ARRAY(struct dps_compare_region) regions; /* By the id in 'region_ids'. */
+    struct dps_cost cost;                       /* Has the span. */
+    DPS_MAP(struct dps_compare_region) regions; /* By id. */
 };
 
 /* Start from zeros, and set the first three members.  It must not move after its first frame, and

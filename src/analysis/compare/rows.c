@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 
 #include "series/intervals.h"
-#include "series/lookup.h"
 
 /* Labels that another run of the same thing would not share. */
 #define SERIAL_LABELS "pid tid started ifindex id cookie ofport pipe_id"
@@ -174,36 +173,27 @@ static void take_interval(void *owner, void *row_state, const struct dps_interva
     }
 }
 
-static struct dps_compare_table *find_table(struct dps_compare_rows *rows,
-                                            const struct dps_table *table)
+static bool start_table(struct dps_compare_table *state, const struct dps_table *table)
 {
-    DPS_EACH (known, &rows->tables) {
-        if ((*known)->intervals.table == table)
-            return *known;
-    }
-    struct dps_compare_table *state = calloc(1, sizeof *state);
-    if (!state || !dps_array_push(&rows->tables, state)) {
-        free(state);
-        return NULL;
-    }
     static const struct dps_interval_consumer consumer = { .joined = row_joined,
                                                            .take = take_interval };
-    state->rows = rows;
     state->intervals = (struct dps_intervals){ .table = table,
                                                .consumer = &consumer,
                                                .metrics = dps_table_all(table),
-                                               .start_ns = rows->start_ns };
+                                               .start_ns = state->rows->start_ns };
     bool ok = list_measures(state);
     state->intervals.state_size =
         sizeof(struct compared_row) + state->measures.n * sizeof(uint32_t);
-    return ok ? state : NULL;
+    return ok;
 }
 
 static bool add_block(struct dps_compare_rows *rows, const struct dps_frame *frame,
                       const struct dps_block *block)
 {
-    struct dps_compare_table *state = find_table(rows, block->table);
-    if (!state || !dps_intervals_add(&state->intervals, frame, block))
+    struct dps_compare_table *state = dps_map_add(&rows->tables, dps_table_key(block),
+                                                  (struct dps_compare_table){ .rows = rows });
+    if (!state || (!state->intervals.table && !start_table(state, block->table)) ||
+        !dps_intervals_add(&state->intervals, frame, block))
         return false;
 
     /* The other run may have a row of a sparse table that this one never gets. */
@@ -229,16 +219,15 @@ void dps_compare_rows_add(struct dps_compare_rows *rows, const struct dps_frame 
 void dps_compare_rows_finish(struct dps_compare_rows *rows)
 {
     DPS_EACH (state, &rows->tables)
-        dps_intervals_finish(&(*state)->intervals);
+        dps_intervals_finish(&state->intervals);
 }
 
 void dps_compare_rows_free(struct dps_compare_rows *rows)
 {
     DPS_EACH (state, &rows->tables) {
-        dps_intervals_free(&(*state)->intervals);
-        dps_array_free(&(*state)->measures);
-        free(*state);
+        dps_intervals_free(&state->intervals);
+        dps_array_free(&state->measures);
     }
-    dps_array_free(&rows->tables);
+    dps_map_free(&rows->tables);
     dps_buf_free(&rows->labels);
 }

@@ -10,7 +10,7 @@ struct dps_compare_rows {
     enum dps_side side;
 
     int64_t start_ns;
-    DPS_ARRAY(struct dps_compare_table *) tables;
+    DPS_MAP(struct dps_compare_table) tables;
     struct dps_buf labels;
 };
 

@@ -14,24 +14,25 @@
 uint32_t dps_pairing_metric(struct dps_pairing *pairing, const struct dps_compared_metric *metric)
 {
     struct dps_slice name = { metric->metric.name, strlen(metric->metric.name) + 1 };
-    uint32_t id = dps_intern(&pairing->names, name);
-    if (id == pairing->subjects.n && dps_array_push(&pairing->subjects, *metric))
-        pairing->subjects.at[id].metric.name = pairing->names.keys.at[id].at;
-    pairing->failed |= id >= pairing->subjects.n;
-    return id < pairing->subjects.n ? id : DPS_NO_ID;
+    struct dps_compared_metric *known = dps_map_add(&pairing->subjects, name, *metric);
+    pairing->failed |= !known;
+    if (!known)
+        return DPS_NO_ID;
+    uint32_t id = (uint32_t)(known - pairing->subjects.at);
+    known->metric.name = pairing->subjects.keys.keys.at[id].at;
+    return id;
 }
 
 uint32_t dps_pairing_series(struct dps_pairing *pairing, uint32_t metric, uint32_t labels,
                             enum dps_topic topic)
 {
     uint32_t pair[] = { metric, labels };
-    bool ok = metric != DPS_NO_ID && labels != DPS_NO_ID;
-    uint32_t id = ok ? dps_intern(&pairing->pairs, DPS_BYTES_OF(pair)) : DPS_NO_ID;
-    ok = id < pairing->series.n ||
-         (id == pairing->series.n &&
-          dps_array_push(&pairing->series, (struct dps_series){ metric, labels, topic }));
-    pairing->failed |= !ok;
-    return ok ? id : DPS_NO_ID;
+    const struct dps_series *series = NULL;
+    if (metric != DPS_NO_ID && labels != DPS_NO_ID)
+        series = dps_map_add(&pairing->series, DPS_BYTES_OF(pair),
+                             (struct dps_series){ metric, labels, topic });
+    pairing->failed |= !series;
+    return series ? (uint32_t)(series - pairing->series.at) : DPS_NO_ID;
 }
 
 void dps_pairing_add(struct dps_pairing *pairing, uint32_t series, enum dps_side side,
@@ -48,11 +49,9 @@ void dps_pairing_free(struct dps_pairing *pairing)
         dps_batches_free(&series->sides[DPS_BEFORE]);
         dps_batches_free(&series->sides[DPS_AFTER]);
     }
-    dps_array_free(&pairing->series);
-    dps_array_free(&pairing->subjects);
-    dps_intern_free(&pairing->names);
+    dps_map_free(&pairing->series);
+    dps_map_free(&pairing->subjects);
     dps_intern_free(&pairing->labels);
-    dps_intern_free(&pairing->pairs);
 }
 
 bool dps_pairing_has_metric(const struct dps_pairing *pairing, struct dps_guess *guess)
@@ -88,7 +87,7 @@ bool dps_series_may_be_offset(const struct dps_pairing *pairing, const struct dp
 {
     double smaller = DPS_MIN(fabs(series->means[DPS_BEFORE]), fabs(series->means[DPS_AFTER]));
     double most = (MOST_OFFSET_RATIO - 1) * smaller;
-    if (!strcmp(dps_series_metric(pairing, series)->name, "process.rss_bytes"))
+    if (dps_slice_ends(dps_slice_of(dps_series_metric(pairing, series)->name), ".rss_bytes"))
         most = DPS_MAX(most, DPS_MIN(floor(smaller / PAGE_BYTES), MOST_OFFSET_PAGES) * PAGE_BYTES);
     return series->holds_still && fabs(dps_series_difference(series)) < most;
 }

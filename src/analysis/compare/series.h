@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/compare/batches.h"
-#include "base/intern.h"
+#include "base/map.h"
 #include "base/names.h"
 #include "metric/table.h"
 
@@ -63,9 +63,9 @@ struct dps_series {
 
 /* All zeros is empty. */
 struct dps_pairing {
-    DPS_ARRAY(struct dps_compared_metric) subjects; /* By the id in 'names'. */
-    DPS_ARRAY(struct dps_series) series; /* By the id in 'pairs', of a metric and labels. */
-    struct dps_intern names, labels, pairs;
+    DPS_MAP(struct dps_compared_metric) subjects; /* By name. */
+    DPS_MAP(struct dps_series) series;            /* By the indices of a metric and of labels. */
+    struct dps_intern labels;
     bool failed; /* Memory ran out. */
 };
 

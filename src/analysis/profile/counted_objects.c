@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "series/lookup.h"
+#include "series/trace_events.h"
 
 const char *const dps_nic_meters[DPS_NIC_METERS] = {
     "nic.rx_bytes",   "nic.tx_bytes",   "nic.rx_packets", "nic.tx_packets",
@@ -71,8 +71,8 @@ static void try_table(struct dps_counted_objects *objects, const struct dps_tabl
                                                            .take = take_interval };
     uint64_t metrics = 0;
     for (size_t i = 0; i < count_counters(objects); i++) {
-        uint64_t bit =
-            dps_metrics_named(table, objects->are_events ? "perf.count" : dps_nic_meters[i]);
+        uint64_t bit = dps_metrics_named(table, objects->are_events ? dps_sampled_metric()
+                                                                    : dps_nic_meters[i]);
         if (!bit)
             return;
         objects->metrics[i] = (size_t)__builtin_ctzll(bit);

@@ -2,7 +2,6 @@
  * counters. */
 #pragma once
 
-#include "base/map.h"
 #include "series/intervals.h"
 #include "series/timeline.h"
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "metric/trace.h"
+#include "series/trace_events.h"
 
 const char *const dps_unseen_names[DPS_N_UNSEEN] = { "unwound", "lost", "unfinished" };
 
@@ -15,7 +15,7 @@ struct dps_call_stack {
     DPS_ARRAY(struct open_call) calls;
 };
 
-/* These return NULL if memory ran out. */
+/* This and stack_of() return NULL if memory ran out. */
 static struct dps_function *function_named(struct dps_functions *functions, const char *name)
 {
     struct dps_function *function =
@@ -99,16 +99,6 @@ static bool take_exit(struct dps_functions *functions, const struct dps_event *e
     return ok && leave(functions, stack, event->time_ns, unseen);
 }
 
-/* Code without a symbol goes by its file: "[libc.so.6]". */
-static const char *name_frame(struct dps_buf *name, const char *function, const char *module)
-{
-    if (*function || *module == '[')
-        return *function ? function : module;
-    dps_buf_clear(name);
-    dps_buf_printf(name, "[%s]", *module ? basename(module) : "unknown");
-    return dps_buf_str(name);
-}
-
 static bool take_stack(struct dps_functions *functions, const struct dps_event *event)
 {
     struct dps_field names;
@@ -120,7 +110,7 @@ static bool take_stack(struct dps_functions *functions, const struct dps_event *
     for (bool is_top = true; dps_cursor_left(&names.list) && !names.list.bad; is_top = false) {
         const char *name = dps_get_string(&names.list);
         struct dps_function *function = function_named(
-            functions, name_frame(&functions->name, name, dps_get_string(&modules.list)));
+            functions, dps_stack_frame_name(&functions->name, name, dps_get_string(&modules.list)));
         if (!function)
             return false;
         function->n_own_stacks += is_top;

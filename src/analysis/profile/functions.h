@@ -2,8 +2,6 @@
 #pragma once
 
 #include "analysis/profile/counted_objects.h"
-#include "base/map.h"
-#include "metric/event.h"
 
 /* Why the end of a call was not seen. */
 enum {

@@ -1,6 +1,6 @@
 #include "analysis/profile/summary.h"
 
-#include "metric/trace.h"
+#include "series/trace_events.h"
 
 #define MAX_WARNINGS 100
 
@@ -31,17 +31,6 @@ static void take_end(struct dps_profile *profile, const struct dps_event *event)
     profile->max_rss_bytes = dps_event_int_of(event, "max_rss_bytes");
 }
 
-static void take_loss(struct dps_profile *profile, const struct dps_event *event)
-{
-    struct dps_field what;
-    struct dps_field count;
-    if (!dps_event_find(event, "what", DPS_FIELD_TEXT, &what) ||
-        !dps_event_find(event, "count", DPS_FIELD_UINT, &count))
-        return;
-    for (size_t i = 0; i < DPS_N_LOSSES; i++)
-        profile->n_lost[i] += strcmp(what.text, dps_loss_names[i]) ? 0 : count.uint;
-}
-
 static bool take_event(struct dps_profile *profile, const struct dps_event *event)
 {
     const char *warning = dps_event_warning(event);
@@ -51,8 +40,8 @@ static bool take_event(struct dps_profile *profile, const struct dps_event *even
         return take_start(profile, event);
     if (!strcmp(event->type, DPS_EVENT_COMMAND_EXIT))
         take_end(profile, event);
-    if (!strcmp(event->type, DPS_EVENT_PERF_LOST))
-        take_loss(profile, event);
+    for (size_t i = 0; i < DPS_N_LOSSES && !strcmp(event->type, DPS_EVENT_PERF_LOST); i++)
+        profile->n_lost[i] += dps_event_n_lost(event, dps_loss_names[i]);
     return dps_functions_add(&profile->functions, event);
 }
 

@@ -29,8 +29,8 @@ static double level(const struct dps_block *block, const char *names)
     if (!block || !block->rows.n)
         return NAN;
     const struct dps_values *values = dps_block_at(block, 0);
-    return dps_abd_level(block->table, values->raw,
-                         values->present & dps_metrics_named(block->table, names));
+    return dps_metrics_sum(block->table, values->raw,
+                           values->present & dps_metrics_named(block->table, names));
 }
 
 /* By psutil's definitions, in which used and available memory do not add up to the total. */
@@ -67,15 +67,16 @@ static void add_core(void *owner, void *state, const struct dps_interval *interv
 {
     struct dps_abd_cpu *cpu = owner;
     struct dps_abd_usage *usage = state;
-    struct dps_abd_percent percent = dps_abd_usage_step(usage, interval, cpu->busy, cpu->idle);
     const char *name = dps_label_of(cpu->cores.table, usage->state.row, "cpu");
-    if (!strcmp(name, "all")) {
-        cpu->tick.cpu_percent = percent.value;
-        dps_abd_spread_add(&cpu->cpu_spread, percent.value, (double)percent.covered_ns);
+    bool is_all = !strcmp(name, "all");
+    double percent =
+        dps_abd_usage_step(usage, interval, cpu->busy, cpu->idle, is_all ? &cpu->cpu_spread : NULL);
+    if (is_all) {
+        cpu->tick.cpu_percent = percent;
     } else if (dps_is_digit(*name)) {
         dps_buf_printf(&cpu->tick.cores, "%s\"core_%lu\":", cpu->tick.n_cores++ ? "," : "",
                        strtoul(name, NULL, 10));
-        dps_json_put_double(&cpu->tick.cores, percent.value);
+        dps_json_put_double(&cpu->tick.cores, percent);
         cpu->n_cores = DPS_MAX(cpu->n_cores, cpu->tick.n_cores);
     }
 }
@@ -84,13 +85,10 @@ static bool add_cores(struct dps_abd_cpu *cpu, const struct dps_frame *frame,
                       const struct dps_block *block)
 {
     static const struct dps_interval_consumer consumer = { .take = add_core };
-    struct dps_intervals setup = { .consumer = &consumer,
-                                   .state_size = sizeof(struct dps_abd_usage),
-                                   .start_ns = cpu->folder->span.start_ns };
     cpu->busy = dps_metrics_named(block->table, BUSY);
     cpu->idle = dps_metrics_named(block->table, IDLE);
     cpu->tick.n_cores = 0;
-    return dps_abd_follow(&cpu->cores, setup, frame, block);
+    return dps_abd_follow(&cpu->cores, &consumer, cpu->folder->span.start_ns, frame, block);
 }
 
 static struct dps_buf *buf_of(const struct dps_abd_cpu *cpu, enum dps_abd_file file)
@@ -161,9 +159,9 @@ static int write_parts(struct dps_abd_cpu *cpu, struct dps_error *err)
 
 static int open_files(struct dps_abd_cpu *cpu, struct dps_error *err)
 {
-    int rc = dps_abd_folder_open_list(cpu->folder, DPS_ABD_FILE_CPU, "data", err);
+    int rc = dps_abd_folder_open(cpu->folder, DPS_ABD_FILE_CPU, err);
     for (int file = DPS_ABD_FILE_SYSTEM; file < DPS_ABD_N_FILES && !rc; file++)
-        rc = dps_abd_folder_open_list(cpu->folder, file, "data", err);
+        rc = dps_abd_folder_open(cpu->folder, file, err);
     return rc;
 }
 
@@ -240,7 +238,7 @@ static void put_metadata(const struct dps_abd_cpu *cpu, enum dps_abd_file file)
     dps_json_open(buf, "metadata", '{');
     put_extent(cpu, buf, file == DPS_ABD_FILE_PROCESSES ? cpu->n_process_records : cpu->n_ticks);
     if (file == DPS_ABD_FILE_CPU || file == DPS_ABD_FILE_CORES)
-        dps_json_double(buf, "num_cores", cpu->n_cores ? (double)cpu->n_cores : NAN);
+        dps_json_sum(buf, "num_cores", cpu->n_cores, cpu->n_cores);
     if (file == DPS_ABD_FILE_CPU || file == DPS_ABD_FILE_PROCESSES)
         dps_abd_processes_put_tracked(&cpu->processes, buf);
     dps_json_close(buf, '}');

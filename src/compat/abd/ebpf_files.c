@@ -36,8 +36,7 @@ static const char *label_of(const struct dps_abd_program *program, const char *n
 static struct dps_abd_program *find_program(struct dps_abd_ebpf *ebpf, struct dps_row *row)
 {
     const struct dps_table *table = ebpf->table;
-    if (dps_intern(&ebpf->names, dps_slice_of(dps_label_of(table, row, "name"))) == DPS_NO_ID ||
-        !dps_array_reserve(&ebpf->programs, ebpf->programs.n + 1))
+    if (dps_intern(&ebpf->names, dps_slice_of(dps_label_of(table, row, "name"))) == DPS_NO_ID)
         return NULL;
     return dps_map_add(&ebpf->programs, dps_slice_of(dps_label_of(table, row, "id")),
                        (struct dps_abd_program){ .row = dps_row_ref(row), .table = table });
@@ -53,14 +52,6 @@ static void grow(struct growth *growth, const struct dps_interval *interval, uin
         growth->is_known |= is_known;
         dps_total_add(&growth->total, is_known ? interval->increase[metric] : 0);
     }
-}
-
-static void put_total(struct dps_buf *buf, const char *key, uint64_t total, bool is_known)
-{
-    if (is_known)
-        dps_json_u64(buf, key, total);
-    else
-        dps_json_null(buf, key);
 }
 
 static void put_holders(const struct dps_note_index *holders, const struct dps_row *row,
@@ -92,9 +83,10 @@ static void put_program(struct dps_abd_ebpf *ebpf, const struct dps_abd_program 
     dps_json_string(buf, "type", label_of(program, "type"));
     dps_abd_put_count(buf, "run_time_ns", raw, ns);
     dps_abd_put_count(buf, "run_cnt", raw, runs);
-    put_total(buf, "delta_run_time_ns", program->ns.total, ns);
+    dps_json_sum(buf, "delta_run_time_ns", program->ns.total, ns);
     dps_json_double(buf, "avg_time_per_run_ns",
-                    dps_abd_level(ebpf->table, raw, ns) / dps_abd_level(ebpf->table, raw, runs));
+                    dps_metrics_sum(ebpf->table, raw, ns) /
+                        dps_metrics_sum(ebpf->table, raw, runs));
     put_holders(&ebpf->holders, program->row, buf);
     dps_json_close(buf, '}');
 }
@@ -147,8 +139,7 @@ int dps_abd_ebpf_add(struct dps_abd_ebpf *ebpf, const struct dps_frame *frame,
     if (!dps_zeros_find(&ebpf->zeros, frame) || (ebpf->n_samples && !end_sample(ebpf, block)))
         return dps_no_memory(err);
     struct dps_abd_folder *folder = ebpf->folder;
-    int rc =
-        ebpf->n_samples++ ? 0 : dps_abd_folder_open_list(folder, DPS_ABD_FILE_EBPF, "samples", err);
+    int rc = ebpf->n_samples++ ? 0 : dps_abd_folder_open(folder, DPS_ABD_FILE_EBPF, err);
     if (rc || (rc = dps_abd_folder_next(folder, DPS_ABD_FILE_EBPF, err)))
         return rc;
     dps_span_include(&ebpf->span, frame);
@@ -159,16 +150,9 @@ int dps_abd_ebpf_add(struct dps_abd_ebpf *ebpf, const struct dps_frame *frame,
     dps_abd_put_seconds(buf, "relative_time", frame->time_ns - folder->span.start_ns);
     dps_json_open(buf, "programs", '[');
     static const struct dps_interval_consumer consumer = { .take = take_interval };
-    struct dps_intervals setup = { .consumer = &consumer,
-                                   .state_size = sizeof(struct dps_row_state),
-                                   .start_ns = ebpf->span.start_ns };
-    return dps_abd_follow(&ebpf->intervals, setup, frame, block) ? 0 : dps_no_memory(err);
-}
-
-static void put_id_key(struct dps_buf *buf, const struct dps_abd_program *program)
-{
-    dps_json_string(buf, NULL, label_of(program, "id"));
-    dps_buf_putc(buf, ':');
+    return dps_abd_follow(&ebpf->intervals, &consumer, ebpf->span.start_ns, frame, block)
+               ? 0
+               : dps_no_memory(err);
 }
 
 static void put_metadata(const struct dps_abd_ebpf *ebpf, struct dps_buf *buf)
@@ -185,10 +169,8 @@ static void put_metadata(const struct dps_abd_ebpf *ebpf, struct dps_buf *buf)
     dps_json_close(buf, ']');
     dps_json_open(buf, "program_baselines", '{');
     DPS_EACH (program, &ebpf->programs) {
-        if (program->ns.has_base) {
-            put_id_key(buf, program);
-            dps_buf_put_u64(buf, program->ns.base);
-        }
+        if (program->ns.has_base)
+            dps_json_u64(buf, label_of(program, "id"), program->ns.base);
     }
     dps_buf_puts(buf, "}}");
 }
@@ -198,12 +180,11 @@ static void put_summary(const struct dps_abd_ebpf *ebpf, const struct dps_abd_pr
 {
     double ns = program->ns.is_known ? (double)program->ns.total : NAN;
     double ns_per_second = ns * 1e9 / (double)(ebpf->span.end_ns - ebpf->span.start_ns);
-    put_id_key(buf, program);
-    dps_buf_putc(buf, '{');
+    dps_json_open(buf, label_of(program, "id"), '{');
     dps_json_string(buf, "name", label_of(program, "name"));
     dps_json_string(buf, "type", label_of(program, "type"));
-    put_total(buf, "total_cpu_time_ns", program->ns.total, program->ns.is_known);
-    put_total(buf, "total_run_count", program->runs.total, program->runs.is_known);
+    dps_json_sum(buf, "total_cpu_time_ns", program->ns.total, program->ns.is_known);
+    dps_json_sum(buf, "total_run_count", program->runs.total, program->runs.is_known);
     dps_json_double(buf, "avg_time_per_run_ns", ns / (double)program->runs.total);
     dps_json_double(buf, "cpu_time_rate_ns_per_sec", ns_per_second);
     dps_json_double(buf, "cpu_utilization_percent", ns_per_second / 1e7);

@@ -1,7 +1,6 @@
 /* ABD's eBPF files. */
 #pragma once
 
-#include "base/map.h"
 #include "compat/abd/folder.h"
 #include "compat/abd/pick.h"
 #include "series/zeros.h"

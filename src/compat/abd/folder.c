@@ -41,15 +41,9 @@ int dps_abd_folder_open(struct dps_abd_folder *folder, enum dps_abd_file file,
     folder->names[file] = name;
     rc = dps_output_open(&folder->files[file], name, err);
     dps_buf_putc(&folder->files[file].buf, '{');
-    return rc;
-}
-
-int dps_abd_folder_open_list(struct dps_abd_folder *folder, enum dps_abd_file file, const char *key,
-                             struct dps_error *err)
-{
-    int rc = dps_abd_folder_open(folder, file, err);
-    if (!rc)
-        dps_json_open(&folder->files[file].buf, key, '[');
+    if (file != DPS_ABD_FILE_CPU_SUMMARY && file != DPS_ABD_FILE_EBPF_SUMMARY)
+        dps_json_open(&folder->files[file].buf, file == DPS_ABD_FILE_EBPF ? "samples" : "data",
+                      '[');
     return rc;
 }
 

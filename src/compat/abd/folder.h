@@ -31,13 +31,10 @@ struct dps_abd_folder {
     bool is_published;
 };
 
-/* Starts a file with the brace of its one object. */
+/* Starts a file with the brace of its one object and, unless it is a summary, the array of its
+ * records. */
 int dps_abd_folder_open(struct dps_abd_folder *folder, enum dps_abd_file file,
                         struct dps_error *err);
-
-/* Starts a file, and the array 'key' in its object. */
-int dps_abd_folder_open_list(struct dps_abd_folder *folder, enum dps_abd_file file, const char *key,
-                             struct dps_error *err);
 
 /* Starts the next object in that array on a line of its own. */
 int dps_abd_folder_next(struct dps_abd_folder *folder, enum dps_abd_file file,

@@ -1,7 +1,5 @@
 #include "compat/abd/processes.h"
 
-#include <math.h>
-
 #include "render/json.h"
 
 /* The latest process that had a pid. */
@@ -49,7 +47,6 @@ static void put_process(void *owner, void *state, const struct dps_interval *int
     if (!present)
         return;
     const struct dps_abd_tracked *tracked = track(processes, row, interval->is_first);
-    struct dps_abd_percent cpu = dps_abd_usage_step(state, interval, processes->cpu, 0);
     struct dps_abd_spread *spread =
         tracked ? dps_map_add(&processes->by_name, dps_slice_of(tracked->name),
                               (struct dps_abd_spread){ 0 })
@@ -58,17 +55,17 @@ static void put_process(void *owner, void *state, const struct dps_interval *int
         processes->intervals.failed = true;
         return;
     }
-    dps_abd_spread_add(spread, cpu.value, (double)cpu.covered_ns);
 
     struct dps_buf *buf = processes->records;
-    double rss_bytes = dps_abd_level(table, raw, present & processes->rss);
+    double rss_bytes = dps_metrics_sum(table, raw, present & processes->rss);
     dps_abd_put_id(buf, "pid", dps_label_of(table, row, "pid"));
     dps_json_string(buf, "name", tracked->name);
     dps_json_string(buf, "cmdline", tracked->cmdline);
-    dps_json_double(buf, "cpu_percent", cpu.value);
+    dps_json_double(buf, "cpu_percent",
+                    dps_abd_usage_step(state, interval, processes->cpu, 0, spread));
     dps_json_double(buf, "memory_rss_mb", rss_bytes / DPS_ABD_MIB);
     dps_json_double(buf, "memory_vms_mb",
-                    dps_abd_level(table, raw, present & processes->vms) / DPS_ABD_MIB);
+                    dps_metrics_sum(table, raw, present & processes->vms) / DPS_ABD_MIB);
     dps_json_double(buf, "memory_percent", dps_abd_percent_of(rss_bytes, processes->memory_bytes));
     dps_abd_put_count(buf, "io_read_bytes", raw, present & processes->read);
     dps_abd_put_count(buf, "io_write_bytes", raw, present & processes->written);
@@ -81,9 +78,6 @@ bool dps_abd_processes_add(struct dps_abd_processes *processes, const struct dps
                            const struct dps_block *block, int64_t start_ns, struct dps_buf *records)
 {
     static const struct dps_interval_consumer consumer = { .take = put_process };
-    struct dps_intervals setup = { .consumer = &consumer,
-                                   .state_size = sizeof(struct dps_abd_usage),
-                                   .start_ns = start_ns };
     processes->records = records;
     processes->cpu = dps_metrics_named(block->table, "process.cpu_ns");
     processes->rss = dps_metrics_named(block->table, "process.rss_bytes");
@@ -93,7 +87,8 @@ bool dps_abd_processes_add(struct dps_abd_processes *processes, const struct dps
     processes->fds = dps_metrics_named(block->table, "process.fds");
     processes->threads = dps_metrics_named(block->table, "process.threads");
     return dps_note_index_follow(&processes->notes, dps_abd_block(frame, "process.info")) &&
-           dps_abd_follow(&processes->intervals, setup, frame, block) && !records->failed;
+           dps_abd_follow(&processes->intervals, &consumer, start_ns, frame, block) &&
+           !records->failed;
 }
 
 static void open_member(struct dps_buf *buf, struct dps_slice key)

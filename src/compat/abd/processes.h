@@ -1,9 +1,7 @@
 /* The process records of ABD's CPU files, and what their summary and metadata say of processes. */
 #pragma once
 
-#include "base/map.h"
 #include "compat/abd/pick.h"
-#include "compat/abd/usage.h"
 
 /* All zeros, but for 'memory_bytes', is a fresh one. */
 struct dps_abd_processes {

@@ -128,12 +128,7 @@ int dps_abd_scan_key(struct dps_abd_scan *scan, json_t **keyp)
     if (!skip_blanks(scan) || *scan->at != '"')
         return refuse_lack(scan, "a key in double quotes");
     int rc = dps_abd_scan_value(scan, keyp);
-    if (!rc && !dps_abd_scan_eat(scan, ':')) {
-        json_decref(*keyp);
-        *keyp = NULL;
-        rc = refuse_lack(scan, "':'");
-    }
-    return rc;
+    return rc || dps_abd_scan_eat(scan, ':') ? rc : refuse_lack(scan, "':'");
 }
 
 int dps_abd_scan_end(struct dps_abd_scan *scan)

@@ -24,7 +24,8 @@ bool dps_abd_scan_eat(struct dps_abd_scan *scan, char c);
 /* Before each item of an open array or object.  Returns 1, or 0 past its 'closer', or an error. */
 int dps_abd_scan_more(struct dps_abd_scan *scan, char closer, bool is_first);
 
-/* These read a key with its colon, and a value.  The caller owns the result. */
+/* These read a key with its colon, and a value.  The caller owns the result, also after a failure.
+ */
 int dps_abd_scan_key(struct dps_abd_scan *scan, json_t **keyp);
 int dps_abd_scan_value(struct dps_abd_scan *scan, json_t **valuep);
 

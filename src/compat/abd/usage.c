@@ -12,11 +12,10 @@ double dps_abd_percent_of(double part, double whole)
                                                     : NAN;
 }
 
-struct dps_abd_percent dps_abd_usage_step(struct dps_abd_usage *usage,
-                                          const struct dps_interval *interval, uint64_t busy,
-                                          uint64_t idle)
+double dps_abd_usage_step(struct dps_abd_usage *usage, const struct dps_interval *interval,
+                          uint64_t busy, uint64_t idle, struct dps_abd_spread *spread)
 {
-    struct dps_abd_percent percent = { .value = NAN };
+    double percent = NAN;
     uint64_t times = (busy | idle) & interval->present;
     if (!(times & busy) || (idle && !(times & idle)))
         return percent;
@@ -34,8 +33,9 @@ struct dps_abd_percent dps_abd_usage_step(struct dps_abd_usage *usage,
             (!usage->has_told && dps_rate_tells(&interval->metrics[first], usage->covered_ns));
         if (!is_enough || usage->elapsed_ns == 0)
             return percent;
-        percent.value = dps_abd_percent_of(usage->busy_ns, usage->elapsed_ns);
-        percent.covered_ns = usage->covered_ns;
+        percent = dps_abd_percent_of(usage->busy_ns, usage->elapsed_ns);
+        if (spread)
+            dps_abd_spread_add(spread, percent, (double)usage->covered_ns);
         usage->has_told = true;
     }
     usage->busy_ns = usage->elapsed_ns = 0;

@@ -11,22 +11,17 @@ struct dps_abd_usage {
     bool has_told; /* It has given a percentage. */
 };
 
-struct dps_abd_percent {
-    double value; /* NaN if it was not measured. */
-    int64_t covered_ns;
-};
-
-/* Takes an interval, in which the metrics in 'busy' count busy time.  The percentage is of those
- * and the metrics in 'idle' together, or of the time that has passed if 'idle' is 0. */
-struct dps_abd_percent dps_abd_usage_step(struct dps_abd_usage *usage,
-                                          const struct dps_interval *interval, uint64_t busy,
-                                          uint64_t idle);
-
 /* The weighted mean and the extremes of some values.  All zeros is empty. */
 struct dps_abd_spread {
     uint64_t n;
     double sum, weight, min, max;
 };
+
+/* Takes an interval, in which the metrics in 'busy' count busy time.  Returns their percentage of
+ * themselves and the metrics in 'idle', or of the time that has passed if 'idle' is 0; or NaN if
+ * that was not measured.  Also adds it to 'spread', which may be NULL. */
+double dps_abd_usage_step(struct dps_abd_usage *usage, const struct dps_interval *interval,
+                          uint64_t busy, uint64_t idle, struct dps_abd_spread *spread);
 
 /* Ignores NaN. */
 void dps_abd_spread_add(struct dps_abd_spread *spread, double value, double weight);

@@ -66,7 +66,7 @@ int dps_part_open(struct dps_part_file *file, struct dps_collection *collection,
         asprintf(&path, "%s%zu", collection->staging, index) < 0)
         return dps_no_memory(err);
 
-    *file = (struct dps_part_file){ true, index, path };
+    *file = (struct dps_part_file){ .index = index, .path = path };
     rc = dps_output_open(&file->out, path, err) ?: remember(collection, path, err);
     if (!rc)
         dps_parquet_start(&file->writer, fields, n_fields, &file->out);
@@ -75,17 +75,17 @@ int dps_part_open(struct dps_part_file *file, struct dps_collection *collection,
 
 void dps_part_discard(struct dps_part_file *file)
 {
-    if (!file->is_open)
+    if (!file->path)
         return;
     dps_parquet_free(&file->writer);
     dps_output_close(&file->out);
     free(file->path);
-    file->is_open = false;
+    file->path = NULL;
 }
 
 int dps_part_finish(struct dps_part_file *file, struct dps_error *err)
 {
-    if (!file->is_open)
+    if (!file->path)
         return 0;
     int rc = dps_parquet_finish(&file->writer, err) ?: dps_output_commit(&file->out, err);
     dps_part_discard(file);
@@ -107,15 +107,6 @@ static void put_place(struct dps_buf *path, const struct dps_collection *collect
     dps_buf_puts(path, ".parquet");
 }
 
-static int move(struct dps_collection *collection, const char *from, char *to,
-                struct dps_error *err)
-{
-    int rc = dps_paths_make_parents(&collection->made, to, err);
-    if (rc)
-        return rc;
-    return dps_paths_rename(from, to, err) ?: remember(collection, to, err);
-}
-
 static int place_part(struct dps_collection *collection, size_t index, const char *benchmark,
                       struct dps_error *err)
 {
@@ -128,7 +119,7 @@ static int place_part(struct dps_collection *collection, size_t index, const cha
     else if (collection->parts.at[index].is_dropped)
         dps_paths_remove(dps_buf_str(&from));
     else
-        rc = move(collection, dps_buf_str(&from), (char *)dps_buf_str(&to), err);
+        rc = dps_paths_make_parents(&collection->made, dps_buf_str(&to), err) ?: dps_paths_rename(dps_buf_str(&from), dps_buf_str(&to), err) ?: remember(collection, dps_buf_str(&to), err);
     dps_buf_free(&from);
     dps_buf_free(&to);
     return rc;

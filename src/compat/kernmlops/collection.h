@@ -33,9 +33,8 @@ struct dps_collection {
 
 /* A part that is being written.  All zeros is none. */
 struct dps_part_file {
-    bool is_open;
     size_t index; /* In the collection's parts, also after it is closed. */
-    char *path;
+    char *path;   /* NULL unless it is open. */
     struct dps_output out;
     struct dps_parquet writer;
 };

@@ -1,7 +1,6 @@
 /* The format "kernmlops": a table of raw readings for each perf counter, and system_info. */
 #include <stdio.h>
 
-#include "base/map.h"
 #include "compat/kernmlops/collection.h"
 #include "compat/kernmlops/series.h"
 #include "render/units.h"
@@ -33,8 +32,8 @@ struct kernmlops_counter {
 struct kernmlops {
     struct dps_exporter base;
     struct dps_collection collection;
-    struct dps_intern events, cpus;
-    DPS_ARRAY(struct kernmlops_counter *) counters; /* By the id in 'events'. */
+    struct dps_intern cpus;
+    DPS_MAP(struct kernmlops_counter) counters; /* By event. */
 
     struct dps_span span;
     char *host, *command;
@@ -53,7 +52,7 @@ static void start(struct dps_exporter *exporter)
 static bool is_taken(const struct kernmlops *tables, const char *name)
 {
     DPS_EACH (counter, &tables->counters) {
-        if (!strcmp((*counter)->table.text, name))
+        if (!strcmp(counter->table.text, name))
             return true;
     }
     return !strcmp(name, SYSTEM_INFO);
@@ -71,29 +70,19 @@ static struct dps_table_name name_table(const struct kernmlops *tables, const ch
     return name;
 }
 
-static int find_counter(struct kernmlops *tables, const char *event,
-                        struct kernmlops_counter **counterp, struct dps_error *err)
+/* Returns NULL if memory ran out. */
+static struct kernmlops_counter *find_counter(struct kernmlops *tables, const char *event)
 {
-    uint32_t id = dps_intern(&tables->events, dps_slice_of(event));
-    if (id == DPS_NO_ID)
-        return dps_no_memory(err);
-    if (id == MAX_COUNTERS) {
-        dps_reject(err, -E2BIG, "there are more than %d counters (use --format parquet)",
-                   MAX_COUNTERS);
-        return -E2BIG;
+    /* An open file must not move, so there is room for all from the start. */
+    if (!dps_array_reserve(&tables->counters, MAX_COUNTERS + 1))
+        return NULL;
+    struct kernmlops_counter *counter =
+        dps_map_add(&tables->counters, dps_slice_of(event), (struct kernmlops_counter){ 0 });
+    if (counter && !*counter->column) {
+        counter->table = name_table(tables, event);
+        snprintf(counter->column, sizeof counter->column, "cumulative_%s", counter->table.text);
     }
-    if (id == tables->counters.n) {
-        struct dps_table_name table = name_table(tables, event);
-        struct kernmlops_counter *counter = calloc(1, sizeof *counter);
-        if (!counter || !dps_array_push(&tables->counters, counter)) {
-            free(counter);
-            return dps_no_memory(err);
-        }
-        counter->table = table;
-        snprintf(counter->column, sizeof counter->column, "cumulative_%s", table.text);
-    }
-    *counterp = tables->counters.at[id];
-    return 0;
+    return counter;
 }
 
 /* Opens the part to which 'time_ns' belongs, unless that or a later one is open. */
@@ -101,7 +90,7 @@ static int open_part(struct kernmlops *tables, const struct kernmlops_counter *c
                      struct kernmlops_stream *stream, int64_t time_ns, struct dps_error *err)
 {
     int64_t minute = DPS_MAX(time_ns - tables->span.start_ns, 0) / PART_NS;
-    if (stream->file.is_open) {
+    if (stream->file.path) {
         if (tables->collection.layout == DPS_LAYOUT_TABLES || minute <= stream->minute)
             return 0;
         tables->collection.parts.at[stream->file.index].minute = stream->minute;
@@ -156,12 +145,13 @@ static int put_row(struct kernmlops *tables, const struct kernmlops_counter *cou
 static int add_reading(struct kernmlops *tables, const struct dps_perf_sample_event *reading,
                        int64_t time_ns, bool is_sample, struct dps_error *err)
 {
-    struct kernmlops_counter *counter;
-    int rc = find_counter(tables, reading->event, &counter, err);
-    if (rc)
-        return rc;
-    if (reading->cpu != NONE && dps_intern(&tables->cpus, DPS_BYTES_OF(reading->cpu)) == DPS_NO_ID)
+    struct kernmlops_counter *counter = find_counter(tables, reading->event);
+    if (!counter || (reading->cpu != NONE &&
+                     dps_intern(&tables->cpus, DPS_BYTES_OF(reading->cpu)) == DPS_NO_ID))
         return dps_no_memory(err);
+    if (tables->counters.n > MAX_COUNTERS)
+        return dps_reject(err, -E2BIG, "there are more than %d counters (use --format parquet)",
+                          MAX_COUNTERS);
     if (!is_sample && counter->samples.parts.n)
         return 0;
     tables->has_samples |= is_sample;
@@ -179,8 +169,9 @@ static int add_reading(struct kernmlops *tables, const struct dps_perf_sample_ev
 static bool holds_counts(const struct dps_table *table)
 {
     return table->n_metrics > DPS_SCALED_RUNNING &&
-           !strcmp(table->metrics[DPS_SCALED_COUNT].name, "perf.count") && table->n_labels >= 2 &&
-           !strcmp(table->labels[0], "event") && !strcmp(table->labels[1], "cpu");
+           !strcmp(table->metrics[DPS_SCALED_COUNT].name, dps_sampled_metric()) &&
+           table->n_labels >= 2 && !strcmp(table->labels[0], "event") &&
+           !strcmp(table->labels[1], "cpu");
 }
 
 static int add_counts(struct kernmlops *tables, const struct dps_block *block, int64_t time_ns,
@@ -224,11 +215,7 @@ static int add_event(struct kernmlops *tables, const struct dps_event *event, st
     struct dps_perf_sample_event reading;
     if (!strcmp(event->type, DPS_EVENT_PERF_SAMPLE) && dps_perf_reading_of(event, &reading))
         return add_reading(tables, &reading, event->time_ns, true, err);
-    struct dps_field what, count;
-    if (!strcmp(event->type, DPS_EVENT_PERF_LOST) &&
-        dps_event_find(event, "what", DPS_FIELD_TEXT, &what) && !strcmp(what.text, "samples") &&
-        dps_event_find(event, "count", DPS_FIELD_UINT, &count))
-        tables->n_lost += count.uint;
+    tables->n_lost += dps_event_n_lost(event, "samples");
     return strcmp(event->type, "command.start") ? 0 : note_command(tables, event, err);
 }
 
@@ -331,7 +318,7 @@ static int finish(struct dps_exporter *exporter, struct dps_error *err)
                           "there is no perf counter to export (record with -e EVENT --sample)");
     int rc = 0;
     for (size_t i = 0; i < tables->counters.n && !rc; i++)
-        rc = finish_counter(tables, tables->counters.at[i], err);
+        rc = finish_counter(tables, &tables->counters.at[i], err);
 
     /* "faux" is what KernMLOps calls a collection without a benchmark. */
     const char *benchmark = exporter->opts.benchmark ?: tables->command ?: "faux";
@@ -360,13 +347,11 @@ static void release(struct dps_exporter *exporter)
 {
     struct kernmlops *tables = (struct kernmlops *)exporter;
     DPS_EACH (counter, &tables->counters) {
-        free_stream(&(*counter)->samples);
-        free_stream(&(*counter)->ticks);
-        free(*counter);
+        free_stream(&counter->samples);
+        free_stream(&counter->ticks);
     }
-    dps_array_free(&tables->counters);
+    dps_map_free(&tables->counters);
     dps_collection_close(&tables->collection);
-    dps_intern_free(&tables->events);
     dps_intern_free(&tables->cpus);
     free(tables->host);
     free(tables->command);

@@ -27,10 +27,12 @@ dps_kernmlops_series_add(struct dps_kernmlops_series *series,
 {
     static const struct dps_interval_consumer consumer = { .take = add_interval };
     if (!series->intervals.table)
-        series->intervals = (struct dps_intervals){ .table = &dps_perf_raw_table,
-                                                    .consumer = &consumer,
-                                                    .metrics = dps_table_all(&dps_perf_raw_table),
-                                                    .state_size = sizeof(struct dps_row_state) };
+        series->intervals =
+            (struct dps_intervals){ .table = &dps_perf_sample_table,
+                                    .consumer = &consumer,
+                                    .metrics = dps_table_all(&dps_perf_sample_table),
+                                    .state_size = sizeof(struct dps_row_state),
+                                    .is_raw = true };
     series->intervals.failed |= !dps_perf_reading_feed(reading, run, time_ns, &series->intervals);
 
     struct dps_kernmlops_row *row = &series->row, *written = &series->written;

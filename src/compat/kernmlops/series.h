@@ -3,7 +3,7 @@
  * and of the time running, so both must rise in every row. */
 #pragma once
 
-#include "export/fields.h"
+#include "series/trace_events.h"
 
 #define DPS_NS_PER_US 1000
 

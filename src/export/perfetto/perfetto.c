@@ -23,11 +23,19 @@ struct perfetto {
 
 static void start(struct dps_exporter *exporter)
 {
-    static const struct dps_metric count = { "perf.count" };
     struct perfetto *perfetto = (struct perfetto *)exporter;
+    perfetto->trace.output = exporter->out;
     perfetto->trace.out = &exporter->out->buf;
-    perfetto->wants_readings = dps_table_select(
-        &(struct dps_table){ .metrics = &count, .n_metrics = 1 }, exporter->opts.metrics);
+    perfetto->wants_readings = dps_table_select(&dps_perf_sample_table, exporter->opts.metrics) &
+                               DPS_BIT(DPS_SCALED_COUNT);
+}
+
+static int check_output(struct dps_pf_trace *trace, struct dps_error *err)
+{
+    dps_pf_drain(trace);
+    if (trace->rc)
+        *err = trace->err;
+    return trace->rc;
 }
 
 static void put_clock(struct dps_buf *out, unsigned id, int64_t time_ns)
@@ -76,13 +84,13 @@ static int add(struct dps_exporter *exporter, const char *host, const struct dps
     perfetto->trace.end_ns = DPS_MAX(perfetto->trace.end_ns, frame->time_ns);
     dps_frame_starts_run(frame, &perfetto->trace.run);
 
-    int rc = 0;
     if (!exporter->opts.events)
-        rc = dps_pf_series_add(&perfetto->tables, exporter, &perfetto->trace, frame, err);
+        dps_pf_series_add(&perfetto->tables, exporter->opts.metrics, &perfetto->trace, frame);
+    int rc = check_output(&perfetto->trace, err);
     struct dps_cursor events = frame->events;
     for (struct dps_event event; !rc && dps_event_next(&events, &event);) {
         add_event(perfetto, &event);
-        rc = dps_output_drain(exporter->out, err);
+        rc = check_output(&perfetto->trace, err);
     }
     return rc;
 }
@@ -108,7 +116,8 @@ static int finish(struct dps_exporter *exporter, struct dps_error *err)
     dps_pf_threads_finish(&perfetto->threads, &perfetto->trace);
     dps_pf_regions_finish(&perfetto->regions, &perfetto->trace);
     dps_pf_readings_finish(&perfetto->readings, &perfetto->trace);
-    int rc = dps_pf_series_finish(&perfetto->tables, err);
+    dps_pf_series_finish(&perfetto->tables);
+    int rc = check_output(&perfetto->trace, err);
     if (rc)
         return rc;
 

@@ -1,7 +1,7 @@
 #include "export/perfetto/readings.h"
 
-#include "export/fields.h"
 #include "export/perfetto/curve.h"
+#include "series/trace_events.h"
 
 /* One event on one CPU. */
 struct dps_sampled_counter {
@@ -17,7 +17,8 @@ static uint64_t make_track(struct dps_pf_pen *pen, const struct dps_metric *metr
     unsigned long long cpu = dps_get_varint(&key);
     struct dps_pf_trace *trace = pen->trace;
     dps_buf_clear(&trace->name);
-    dps_buf_printf(&trace->name, "%s %s cpu %llu", metric->name, dps_get_string(&key), cpu);
+    dps_buf_printf(&trace->name, "%s %s cpu %llu", DPS_EVENT_PERF_SAMPLE, dps_get_string(&key),
+                   cpu);
     dps_curve_put_unit(&trace->name, metric);
     return dps_pf_counter(trace, dps_pf_group(trace, 0, pen->intervals.table->source),
                           dps_buf_str(&trace->name));

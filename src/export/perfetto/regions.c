@@ -5,9 +5,9 @@
 
 #include <stdio.h>
 
-#include "export/fields.h"
 #include "export/perfetto/instants.h"
 #include "metric/marks.h"
+#include "series/trace_events.h"
 
 #define FORGET_AFTER 1024
 

@@ -4,19 +4,6 @@
 #define MAX_INTERNED_BYTES ((size_t)2 << 20)
 #define ENTRY_BYTES 40
 
-const char *dps_pf_frame_name(struct dps_pf_trace *trace, const struct dps_pf_frame *frame)
-{
-    if (*frame->function)
-        return frame->function;
-    const char *slash = strrchr(frame->module, '/');
-    const char *file = slash ? slash + 1 : frame->module;
-    if (*file == '[')
-        return file;
-    dps_buf_clear(&trace->name);
-    dps_buf_printf(&trace->name, "[%s]", *file ? file : "unknown");
-    return dps_buf_str(&trace->name);
-}
-
 static void forget(struct dps_pf_samples *samples)
 {
     dps_intern_free(&samples->functions);
@@ -92,8 +79,9 @@ static uint32_t intern_frame(struct dps_pf_samples *samples, struct dps_pf_trace
         uint32_t function, mapping;
         uint64_t offset;
     } key = { .offset = frame->offset };
-    key.function = dps_pf_intern_text(trace, &samples->functions, DPS_SEQUENCE_SAMPLES,
-                                      INTERNED_FUNCTION_NAME, dps_pf_frame_name(trace, frame));
+    key.function =
+        dps_pf_intern_text(trace, &samples->functions, DPS_SEQUENCE_SAMPLES, INTERNED_FUNCTION_NAME,
+                           dps_stack_frame_name(&trace->name, frame->function, frame->module));
     key.mapping = intern_mapping(samples, trace, frame->module);
     bool is_new;
     uint32_t iid = dps_pf_intern(trace, &samples->frames, DPS_BYTES_OF(key), &is_new);

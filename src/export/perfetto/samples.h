@@ -1,8 +1,8 @@
 /* Call stacks as Perfetto's own perf samples, from which it makes flame graphs. */
 #pragma once
 
-#include "export/fields.h"
 #include "export/perfetto/trace.h"
+#include "series/trace_events.h"
 
 struct dps_pf_frame {
     const char *function, *module;
@@ -17,9 +17,6 @@ struct dps_pf_samples {
 
     DPS_MAP(uint64_t) sampled_ns; /* By CPU. */
 };
-
-/* The function, or else the module's file in brackets.  Valid while trace->name is left alone. */
-const char *dps_pf_frame_name(struct dps_pf_trace *trace, const struct dps_pf_frame *frame);
 
 /* 'frames' are innermost first. */
 void dps_pf_samples_add(struct dps_pf_samples *samples, struct dps_pf_trace *trace, int64_t time_ns,

@@ -3,7 +3,6 @@
 #include "export/perfetto/curve.h"
 #include "export/perfetto/instants.h"
 #include "metric/select.h"
-#include "series/lookup.h"
 
 struct traced_row {
     struct dps_row_state state;
@@ -16,10 +15,6 @@ struct dps_traced_table {
     struct traced_row *row; /* The one that is being drawn. */
     uint64_t chosen;
     int64_t time_ns; /* Of the block that is being drawn. */
-
-    struct dps_output *out;
-    struct dps_error *err;
-    int rc; /* The first failure of the output: rows come and go in calls that cannot fail. */
 };
 
 /* 0 if the row is of no process. */
@@ -93,20 +88,12 @@ static uint64_t make_track(struct dps_pf_pen *pen, const struct dps_metric *metr
     return dps_pf_counter(pen->trace, traced->row->group, dps_buf_str(name));
 }
 
-static void drain(struct dps_traced_table *traced)
-{
-    if (traced->rc)
-        dps_buf_clear(&traced->out->buf);
-    else
-        traced->rc = dps_output_drain(traced->out, traced->err);
-}
-
 static void row_left(void *owner, void *state)
 {
     struct dps_traced_table *traced = owner;
     traced->row = state;
     dps_curves_end(traced->row->curves, &traced->pen, traced->time_ns);
-    drain(traced);
+    dps_pf_drain(traced->pen.trace);
 }
 
 static void draw_row(void *owner, void *state, const struct dps_interval *interval)
@@ -114,7 +101,7 @@ static void draw_row(void *owner, void *state, const struct dps_interval *interv
     struct dps_traced_table *traced = owner;
     traced->row = state;
     dps_curves_add(traced->row->curves, &traced->pen, interval);
-    drain(traced);
+    dps_pf_drain(traced->pen.trace);
 }
 
 static bool note_joined(void *owner, void *state)
@@ -124,7 +111,7 @@ static bool note_joined(void *owner, void *state)
     struct dps_row *row = ((struct dps_row_state *)state)->row;
     dps_pf_instant_note(traced->pen.trace, pid_of(traced, row), traced->time_ns,
                         dps_table_first(table, traced->chosen)->name, table, row);
-    drain(traced);
+    dps_pf_drain(traced->pen.trace);
     return true;
 }
 
@@ -132,31 +119,19 @@ static bool note_joined(void *owner, void *state)
 static uint64_t find_named(const struct dps_table *table, const dps_names *patterns)
 {
     uint64_t named = 0;
-    for (size_t i = 0; i < table->n_metrics; i++) {
-        DPS_EACH (pattern, patterns)
-            named |= strcmp(*pattern, table->metrics[i].name) ? 0 : DPS_BIT(i);
-    }
+    for (size_t i = 0; i < table->n_metrics; i++)
+        named |= dps_names_index(patterns, table->metrics[i].name) < 0 ? 0 : DPS_BIT(i);
     return named;
 }
 
-static struct dps_traced_table *find_table(dps_traced_tables *tables, struct dps_exporter *exporter,
-                                           struct dps_pf_trace *trace,
-                                           const struct dps_table *table)
+static struct dps_traced_table new_table(const struct dps_table *table, const dps_names *patterns,
+                                         struct dps_pf_trace *trace)
 {
-    DPS_EACH (known, tables) {
-        if ((*known)->pen.intervals.table == table)
-            return *known;
-    }
-    struct dps_traced_table *traced = malloc(sizeof *traced);
-    if (!traced || !dps_array_push(tables, traced)) {
-        free(traced);
-        return NULL;
-    }
     static const struct dps_interval_consumer notes = { .joined = note_joined };
     static const struct dps_interval_consumer curves = { .take = draw_row, .left = row_left };
-    uint64_t chosen = dps_table_select(table, exporter->opts.metrics);
+    uint64_t chosen = dps_table_select(table, patterns);
     uint64_t drawn = table->annotates ? 0 : chosen;
-    *traced = (struct dps_traced_table){
+    return (struct dps_traced_table){
         .pen.intervals = { .table = table,
                            .consumer = table->annotates ? &notes : &curves,
                            .metrics = drawn,
@@ -167,51 +142,35 @@ static struct dps_traced_table *find_table(dps_traced_tables *tables, struct dps
         .pen.trace = trace,
         .pen.make_track = make_track,
         .chosen = chosen,
-        .pen.named = find_named(table, exporter->opts.metrics),
-        .out = exporter->out,
+        .pen.named = find_named(table, patterns),
     };
-    return traced;
 }
 
-int dps_pf_series_add(dps_traced_tables *tables, struct dps_exporter *exporter,
-                      struct dps_pf_trace *trace, const struct dps_frame *frame,
-                      struct dps_error *err)
+void dps_pf_series_add(dps_traced_tables *tables, const dps_names *patterns,
+                       struct dps_pf_trace *trace, const struct dps_frame *frame)
 {
-    for (size_t i = 0; i < frame->n_blocks; i++) {
+    for (size_t i = 0; i < frame->n_blocks && !trace->rc; i++) {
         const struct dps_block *block = frame->blocks[i];
-        struct dps_traced_table *traced = find_table(tables, exporter, trace, block->table);
-        if (!traced)
-            return dps_no_memory(err);
-        if (!traced->chosen)
-            continue;
-        traced->err = err;
-        traced->time_ns = frame->time_ns;
-        if (!dps_intervals_add(&traced->pen.intervals, frame, block))
-            return dps_no_memory(err);
-        if (traced->rc)
-            return traced->rc;
+        struct dps_traced_table *traced =
+            dps_map_add(tables, dps_table_key(block), new_table(block->table, patterns, trace));
+        if (traced)
+            traced->time_ns = frame->time_ns;
+        if (!traced || (traced->chosen && !dps_intervals_add(&traced->pen.intervals, frame, block)))
+            trace->out->failed = true;
     }
-    return 0;
 }
 
-int dps_pf_series_finish(dps_traced_tables *tables, struct dps_error *err)
+void dps_pf_series_finish(dps_traced_tables *tables)
 {
-    DPS_EACH (place, tables) {
-        struct dps_traced_table *traced = *place;
-        traced->err = err;
+    DPS_EACH (traced, tables) {
         traced->time_ns = traced->pen.trace->end_ns;
         dps_intervals_finish(&traced->pen.intervals);
-        if (traced->rc)
-            return traced->rc;
     }
-    return 0;
 }
 
 void dps_pf_series_free(dps_traced_tables *tables)
 {
-    DPS_EACH (traced, tables) {
-        dps_intervals_free(&(*traced)->pen.intervals);
-        free(*traced);
-    }
-    dps_array_free(tables);
+    DPS_EACH (traced, tables)
+        dps_intervals_free(&traced->pen.intervals);
+    dps_map_free(tables);
 }

@@ -4,12 +4,12 @@
 #include "export/perfetto/trace.h"
 
 /* All zeros is none. */
-typedef DPS_ARRAY(struct dps_traced_table *) dps_traced_tables;
+typedef DPS_MAP(struct dps_traced_table) dps_traced_tables;
 
-/* These drain the exporter's output as they go. */
-int dps_pf_series_add(dps_traced_tables *tables, struct dps_exporter *exporter,
-                      struct dps_pf_trace *trace, const struct dps_frame *frame,
-                      struct dps_error *err);
-int dps_pf_series_finish(dps_traced_tables *tables, struct dps_error *err);
+/* These drain the trace as they go.  'patterns' choose the metrics, as in the exporter's options.
+ */
+void dps_pf_series_add(dps_traced_tables *tables, const dps_names *patterns,
+                       struct dps_pf_trace *trace, const struct dps_frame *frame);
+void dps_pf_series_finish(dps_traced_tables *tables);
 
 void dps_pf_series_free(dps_traced_tables *tables);

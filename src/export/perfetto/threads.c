@@ -80,17 +80,6 @@ static void end_slices(struct thread_lane *lane, struct dps_pf_trace *trace, siz
     }
 }
 
-static void enter(struct dps_pf_threads *threads, struct dps_pf_trace *trace,
-                  struct dps_traced_thread *thread, uint32_t name)
-{
-    if (thread->calls.names.n < DPS_MAX_SLICE_DEPTH) {
-        begin_slice(&thread->calls, trace, name);
-    } else {
-        thread->n_hidden++;
-        threads->n_too_deep++;
-    }
-}
-
 /* A time range or damage may have taken the entry, or the exits of the calls within. */
 static bool leave(struct dps_pf_trace *trace, struct dps_traced_thread *thread, uint32_t name,
                   const char *how)
@@ -123,32 +112,31 @@ static bool add_call(struct dps_pf_threads *threads, struct dps_pf_trace *trace,
     advance(&thread->calls, event->time_ns);
     if (!enters)
         return leave(trace, thread, name, call.how);
-    enter(threads, trace, thread, name);
+    if (thread->calls.names.n < DPS_MAX_SLICE_DEPTH) {
+        begin_slice(&thread->calls, trace, name);
+    } else {
+        thread->n_hidden++;
+        threads->n_too_deep++;
+    }
     return true;
 }
 
-static bool add_name(struct dps_pf_threads *threads, struct dps_pf_trace *trace,
-                     const struct dps_event *event)
+/* The thread to which 'event' gives the name that is stored in 'name', or NULL if it names none. */
+static struct dps_traced_thread *named_thread(struct dps_pf_threads *threads,
+                                              struct dps_pf_trace *trace,
+                                              const struct dps_event *event,
+                                              struct dps_thread_event *name)
 {
-    struct dps_thread_event name;
-    if (!dps_thread_event_of(event, "name", &name))
-        return false;
-    struct dps_traced_thread *thread = know_thread(threads, trace, name.pid, name.tid);
-    if (!thread)
-        return false;
-    dps_pf_thread(trace, thread->pid, thread->tid, name.text);
-    thread->is_named = true;
-    return true;
+    bool names =
+        !strcmp(event->type, DPS_EVENT_THREAD_NAME) && dps_thread_event_of(event, "name", name);
+    return names ? know_thread(threads, trace, name->pid, name->tid) : NULL;
 }
 
 void dps_pf_threads_recall(struct dps_pf_threads *threads, struct dps_pf_trace *trace,
                            const struct dps_event *event)
 {
     struct dps_thread_event name;
-    if (strcmp(event->type, DPS_EVENT_THREAD_NAME) != 0 ||
-        !dps_thread_event_of(event, "name", &name))
-        return;
-    struct dps_traced_thread *thread = know_thread(threads, trace, name.pid, name.tid);
+    struct dps_traced_thread *thread = named_thread(threads, trace, event, &name);
     if (!thread)
         return;
     free(thread->earlier_name);
@@ -177,7 +165,8 @@ static void slice_stack(struct dps_pf_threads *threads, struct dps_pf_trace *tra
     size_t n_frames = threads->frames.n, depth = 0;
     for (; depth < DPS_MIN(n_frames, DPS_MAX_SLICE_DEPTH) && !trace->out->failed; depth++) {
         const struct dps_pf_frame *frame = &threads->frames.at[n_frames - 1 - depth];
-        uint32_t name = intern_name(threads, trace, dps_pf_frame_name(trace, frame));
+        uint32_t name = intern_name(
+            threads, trace, dps_stack_frame_name(&trace->name, frame->function, frame->module));
         if (depth < lane->names.n && lane->names.at[depth] == name)
             continue;
         end_slices(lane, trace, depth, NULL);
@@ -235,7 +224,13 @@ bool dps_pf_threads_add(struct dps_pf_threads *threads, struct dps_pf_trace *tra
         return add_call(threads, trace, event, false);
     if (!strcmp(event->type, DPS_EVENT_STACK_SAMPLE))
         return add_stack(threads, trace, event);
-    return !strcmp(event->type, DPS_EVENT_THREAD_NAME) && add_name(threads, trace, event);
+    struct dps_thread_event name;
+    struct dps_traced_thread *thread = named_thread(threads, trace, event, &name);
+    if (thread) {
+        dps_pf_thread(trace, thread->pid, thread->tid, name.text);
+        thread->is_named = true;
+    }
+    return thread;
 }
 
 void dps_pf_threads_finish(struct dps_pf_threads *threads, struct dps_pf_trace *trace)

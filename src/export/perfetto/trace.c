@@ -7,6 +7,14 @@ void dps_pf_free(struct dps_pf_trace *trace)
     dps_buf_free(&trace->name);
 }
 
+void dps_pf_drain(struct dps_pf_trace *trace)
+{
+    if (trace->rc)
+        dps_buf_clear(trace->out);
+    else
+        trace->rc = dps_output_drain(trace->output, &trace->err);
+}
+
 struct dps_packet dps_pf_open(struct dps_pf_trace *trace, enum dps_sequence sequence,
                               unsigned flags, int64_t time_ns, unsigned field)
 {

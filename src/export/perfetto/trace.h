@@ -3,7 +3,6 @@
  * next drained. */
 #pragma once
 
-#include "base/map.h"
 #include "export/perfetto/proto.h"
 
 /* Each sequence of packets has interned data of its own. */
@@ -12,9 +11,13 @@ enum dps_sequence {
     DPS_SEQUENCE_SAMPLES,
 };
 
-/* All zeros, but for 'out', is an empty trace. */
+/* All zeros, but for 'output' and 'out', is an empty trace. */
 struct dps_pf_trace {
-    struct dps_buf *out;
+    struct dps_output *output;
+    struct dps_buf *out; /* The buffer of 'output'. */
+    int rc;              /* The first failure of the output, which 'err' describes. */
+    struct dps_error err;
+
     int64_t start_ns, end_ns; /* The first frame's time, and the latest of anything. */
     uint64_t run;             /* Of the recorder, as in the latest block. */
     uint64_t last_uuid;
@@ -30,6 +33,10 @@ struct dps_packet {
 };
 
 void dps_pf_free(struct dps_pf_trace *trace);
+
+/* Drains the output.  Rows come and go in calls that cannot fail, so a failure is kept in 'rc', and
+ * what is written after it is dropped. */
+void dps_pf_drain(struct dps_pf_trace *trace);
 
 /* Begins a packet with the message 'field'. */
 struct dps_packet dps_pf_open(struct dps_pf_trace *trace, enum dps_sequence sequence,

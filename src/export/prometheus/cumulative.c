@@ -9,7 +9,7 @@ struct dps_cumulative {
     struct dps_block block;
 };
 
-struct dps_cumulative *dps_cumulative_new(const struct dps_table *table)
+static struct dps_cumulative *new_cumulative(const struct dps_table *table)
 {
     struct dps_cumulative *cumulative = calloc(1, sizeof *cumulative);
     if (!cumulative)
@@ -41,11 +41,12 @@ static void set_values(struct dps_values *values, const struct dps_histogram *hi
     values->present = DPS_BIT(N_METRICS) - 1;
 }
 
-const struct dps_block *dps_cumulative_add(struct dps_cumulative *cumulative,
+const struct dps_block *dps_cumulative_add(struct dps_cumulative **cumulativep,
                                            const struct dps_frame *frame,
                                            const struct dps_block *block)
 {
-    if (!dps_intervals_add(&cumulative->histograms.intervals, frame, block))
+    struct dps_cumulative *cumulative = *cumulativep = *cumulativep ?: new_cumulative(block->table);
+    if (!cumulative || !dps_intervals_add(&cumulative->histograms.intervals, frame, block))
         return NULL;
     dps_histograms_forget_ended(&cumulative->histograms);
     dps_block_free(&cumulative->block);

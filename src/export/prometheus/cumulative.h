@@ -13,12 +13,10 @@
 
 struct dps_cumulative;
 
-/* 'table' is a histogram, and outlasts the result.  Returns NULL if memory ran out. */
-struct dps_cumulative *dps_cumulative_new(const struct dps_table *table);
-
-/* Takes the table's next block.  The block that it returns lasts until the next call, and that
- * block's table until dps_cumulative_free().  Returns NULL if memory ran out. */
-const struct dps_block *dps_cumulative_add(struct dps_cumulative *cumulative,
+/* Takes the next block of a table of histograms, and makes '*cumulativep' if that is NULL.  The
+ * block that it returns lasts until the next call, and that block's table until
+ * dps_cumulative_free().  Returns NULL if memory ran out. */
+const struct dps_block *dps_cumulative_add(struct dps_cumulative **cumulativep,
                                            const struct dps_frame *frame,
                                            const struct dps_block *block);
 

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/clock.h"
-#include "base/intern.h"
 #include "export/prometheus/cumulative.h"
 #include "export/prometheus/names.h"
 #include "render/json.h"
@@ -28,9 +26,8 @@ struct metrics_page {
     struct dps_buf name, text;
     struct dps_buf omitted; /* The lines of OMITTED_SERIES, which must stand together. */
 
-    /* Of the table at hand: each set of labels as it is written, and the row that has it. */
-    struct dps_intern labels;
-    DPS_ARRAY(size_t) rows;
+    /* Of the table at hand: the index of each row, by its labels as they are written. */
+    DPS_MAP(size_t) rows;
     DPS_ARRAY(const struct dps_values *) values; /* What each row of the block shows. */
 };
 
@@ -99,21 +96,16 @@ static void put_labels(struct dps_buf *out, const struct dps_table *table,
  * frame, and labels may differ only in what is cut off or is not UTF-8. */
 static bool label_rows(struct metrics_page *page, const struct dps_block *block)
 {
-    dps_intern_free(&page->labels);
-    page->rows.n = 0;
-    if (!dps_array_reserve(&page->rows, block->rows.n))
-        return false;
+    dps_map_free(&page->rows);
     for (size_t i = 0; i < block->rows.n; i++) {
         dps_buf_clear(&page->text);
         put_labels(&page->text, block->table, block->rows.at[i]);
-        size_t n_before = page->labels.keys.n;
-        uint32_t id = dps_intern(&page->labels, dps_slice_of(dps_buf_str(&page->text)));
-        if (id == DPS_NO_ID || page->text.failed)
+        size_t *newest = dps_map_add(&page->rows, dps_buf_slice(&page->text), i);
+        if (!newest || page->text.failed)
             return false;
-        if (id == n_before || block->rows.at[i]->id > block->rows.at[page->rows.at[id]]->id)
-            page->rows.at[id] = i;
+        if (block->rows.at[i]->id > block->rows.at[*newest]->id)
+            *newest = i;
     }
-    page->rows.n = page->labels.keys.n;
     return true;
 }
 
@@ -191,10 +183,11 @@ static void put_metric(struct metrics_page *page, const struct dps_snapshot *sna
         if (!n_written++)
             put_heading(page->out, name, is_histogram ? "histogram" : dps_metric_kind_name(metric),
                         metrics[naming].help);
+        struct dps_slice labels = page->rows.keys.keys.at[id];
         if (is_histogram)
-            put_histogram(page->out, name, page->labels.keys.at[id], metrics, values);
+            put_histogram(page->out, name, labels, metrics, values);
         else
-            put_sample(page->out, name, "", page->labels.keys.at[id], metric, values->raw[index]);
+            put_sample(page->out, name, "", labels, metric, values->raw[index]);
     }
     if (snapshot->capped_serial || n_series > n_written)
         dps_buf_printf(&page->omitted, OMITTED_SERIES "{metric=\"%s\"} %" PRIu64 "\n", name,
@@ -279,7 +272,6 @@ void dps_prometheus_put_page(struct dps_buf *out, const dps_snapshots *snapshots
     dps_buf_free(&page.name);
     dps_buf_free(&page.text);
     dps_buf_free(&page.omitted);
-    dps_intern_free(&page.labels);
-    dps_array_free(&page.rows);
+    dps_map_free(&page.rows);
     dps_array_free(&page.values);
 }

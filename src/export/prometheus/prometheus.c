@@ -10,7 +10,6 @@
 #include "export/prometheus/page.h"
 
 struct served_table {
-    const struct dps_table *table;
     struct dps_cumulative *cumulative; /* Of a histogram, whose blocks pass through it first. */
     struct dps_series_limit limit;
     struct dps_newcomers newcomers;
@@ -19,12 +18,12 @@ struct served_table {
 
 struct dps_prometheus {
     size_t max_series;
-    DPS_ARRAY(struct served_table) tables; /* For the sampler's threads alone. */
-    _Atomic uint64_t serial;               /* Of the latest snapshot that is published. */
+    DPS_MAP(struct served_table) tables; /* For the sampler's threads alone. */
+    _Atomic uint64_t serial;             /* Of the latest snapshot that is published. */
     _Atomic uint64_t settled;
 
-    pthread_mutex_t
-        lock; /* The sampler's threads hold it to change 'latest', and others to read it. */
+    /* The sampler's threads hold the lock to change 'latest', and others to read it. */
+    pthread_mutex_t lock;
     dps_snapshots latest;
 };
 
@@ -57,26 +56,10 @@ void dps_prometheus_free(struct dps_prometheus *prometheus)
         dps_newcomers_free(&served->newcomers);
         dps_cumulative_free(served->cumulative);
     }
-    dps_array_free(&prometheus->tables);
+    dps_map_free(&prometheus->tables);
     free_snapshots(&prometheus->latest);
     pthread_mutex_destroy(&prometheus->lock);
     free(prometheus);
-}
-
-static struct served_table *find_table(struct dps_prometheus *prometheus,
-                                       const struct dps_table *table)
-{
-    DPS_EACH (served, &prometheus->tables) {
-        if (served->table == table)
-            return served;
-    }
-    struct served_table served = { .table = table };
-    if (dps_table_is_histogram(table) && !(served.cumulative = dps_cumulative_new(table)))
-        return NULL;
-    if (dps_array_push(&prometheus->tables, served))
-        return &prometheus->tables.at[prometheus->tables.n - 1];
-    dps_cumulative_free(served.cumulative);
-    return NULL;
 }
 
 static struct dps_snapshot **find_latest(struct dps_prometheus *prometheus, const char *table)
@@ -105,9 +88,10 @@ static void publish(struct dps_prometheus *prometheus, struct dps_snapshot *snap
 static void add_block(struct dps_prometheus *prometheus, const struct dps_frame *frame,
                       const struct dps_block *block)
 {
-    struct served_table *served = find_table(prometheus, block->table);
-    if (served && served->cumulative)
-        block = dps_cumulative_add(served->cumulative, frame, block);
+    struct served_table *served =
+        dps_map_add(&prometheus->tables, dps_table_key(block), (struct served_table){ 0 });
+    if (served && dps_table_is_histogram(block->table))
+        block = dps_cumulative_add(&served->cumulative, frame, block);
     if (!served || !block)
         return;
     if (!served->limit.max_rows) {

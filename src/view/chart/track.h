@@ -1,7 +1,6 @@
 /* Follows the rows of one table from block to block, and turns their intervals into curves. */
 #pragma once
 
-#include "base/intern.h"
 #include "view/chart/budget.h"
 
 /* All zeros, but for the table, the measures and 'start_ns', is a fresh one. */

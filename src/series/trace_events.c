@@ -1,6 +1,4 @@
-#include "export/fields.h"
-
-#include "base/array.h"
+#include "series/trace_events.h"
 
 struct wanted {
     const char *name;
@@ -53,15 +51,14 @@ bool dps_perf_reading_of(const struct dps_event *event, struct dps_perf_sample_e
 }
 
 static const struct dps_metric sample_metrics[] = {
-    [DPS_SCALED_COUNT] = { .name = DPS_EVENT_PERF_SAMPLE, .kind = DPS_COUNTER, .unit = "events" },
-    [DPS_SCALED_ENABLED] = { .kind = DPS_COUNTER },
-    [DPS_SCALED_RUNNING] = { .kind = DPS_COUNTER },
+    [DPS_SCALED_COUNT] = { .name = "perf.count", .kind = DPS_COUNTER, .unit = "events" },
+    [DPS_SCALED_ENABLED] = { .name = "perf.enabled_ns", .kind = DPS_COUNTER },
+    [DPS_SCALED_RUNNING] = { .name = "perf.running_ns", .kind = DPS_COUNTER },
 };
 
 const struct dps_table dps_perf_sample_table = {
     .source = "perf", .flags = DPS_TABLE_SCALED, .n_labels = 1, DPS_METRICS(sample_metrics)
 };
-const struct dps_table dps_perf_raw_table = { DPS_METRICS(sample_metrics) };
 
 bool dps_perf_reading_feed(const struct dps_perf_sample_event *reading, uint64_t run,
                            int64_t time_ns, struct dps_intervals *intervals)
@@ -107,4 +104,25 @@ bool dps_stack_event_of(const struct dps_event *event, struct dps_stack_event *s
         { "offsets", DPS_FIELD_UINTS, &stack->offsets },
     };
     return pick(event, wanted, DPS_COUNT(wanted), DPS_COUNT(wanted)) && have_one_length(*stack);
+}
+
+const char *dps_stack_frame_name(struct dps_buf *scratch, const char *function, const char *module)
+{
+    if (*function)
+        return function;
+    const char *file = basename(module);
+    if (*file == '[')
+        return file;
+    dps_buf_clear(scratch);
+    dps_buf_printf(scratch, "[%s]", *file ? file : "unknown");
+    return dps_buf_str(scratch);
+}
+
+uint64_t dps_event_n_lost(const struct dps_event *event, const char *what)
+{
+    struct dps_field count;
+    bool tells = !strcmp(event->type, DPS_EVENT_PERF_LOST) &&
+                 !strcmp(dps_event_text_of(event, "what"), what) &&
+                 dps_event_find(event, "count", DPS_FIELD_UINT, &count);
+    return tells ? count.uint : 0;
 }

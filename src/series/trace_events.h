@@ -2,7 +2,6 @@
  * field or contradicts itself.  Texts point into the event. */
 #pragma once
 
-#include "metric/event.h"
 #include "metric/trace.h"
 #include "series/intervals.h"
 
@@ -14,10 +13,15 @@ struct dps_perf_sample_event {
 
 bool dps_perf_reading_of(const struct dps_event *event, struct dps_perf_sample_event *reading);
 
-/* The count and the two times of such an event as a table: a scaled one, and a plain one. */
-extern const struct dps_table dps_perf_sample_table, dps_perf_raw_table;
+/* The count and the two times of such an event, as the scaled table whose readings it samples. */
+extern const struct dps_table dps_perf_sample_table;
 
-/* Gives the event's reading to 'intervals', which follows one of those tables.  'run' is as in the
+static inline const char *dps_sampled_metric(void)
+{
+    return dps_perf_sample_table.metrics[DPS_SCALED_COUNT].name;
+}
+
+/* Gives the event's reading to 'intervals', which follows that table.  'run' is as in the
  * latest block.  Returns false if memory ran out. */
 bool dps_perf_reading_feed(const struct dps_perf_sample_event *reading, uint64_t run,
                            int64_t time_ns, struct dps_intervals *intervals);
@@ -38,3 +42,10 @@ struct dps_stack_event {
 };
 
 bool dps_stack_event_of(const struct dps_event *event, struct dps_stack_event *stack);
+
+/* A stack frame's function, or else its module's file in brackets: "[libc.so.6]".  The result may
+ * be in 'scratch'. */
+const char *dps_stack_frame_name(struct dps_buf *scratch, const char *function, const char *module);
+
+/* How many records of the kind 'what' an event says were lost; 0 for any other event. */
+uint64_t dps_event_n_lost(const struct dps_event *event, const char *what);
