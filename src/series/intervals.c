@@ -5,9 +5,9 @@
 #define LATE_PERIODS 3
 #define COUNT_BIT DPS_BIT(DPS_SCALED_COUNT)
 
-/* A row's memory holds a scaler if it needs one, the last reading of each metric from the first
- * that is followed to the last, and then the consumer's state.  A metric that is absent or has
- * fallen to zero needs more.  That is rare, so it is allocated only for as long as it lasts. */
+/* A row's memory holds a scaler if it needs one, the last reading of each metric up to the last one
+ * that is followed, and then the consumer's state.  A metric that is absent or has fallen to zero
+ * needs more.  That is rare, so it is allocated only for as long as it lasts. */
 struct dps_lapses {
     uint64_t absent, fallen;
     struct lapse {
@@ -26,15 +26,8 @@ static bool scales(const struct dps_intervals *intervals)
 /* The bytes that come before a row's state. */
 static size_t prefix_size(const struct dps_intervals *intervals)
 {
-    size_t first = intervals->metrics ? (size_t)__builtin_ctzll(intervals->metrics) : 0;
     return (scales(intervals) ? sizeof(struct dps_scaler) : 0) +
-           (intervals->metrics_end - first) * sizeof(uint64_t);
-}
-
-static inline uint64_t *last_reading(const struct dps_row_state *state, size_t metrics_end,
-                                     size_t metric)
-{
-    return (uint64_t *)state - (metrics_end - metric);
+           intervals->metrics_end * sizeof(uint64_t);
 }
 
 static void *memory_of(const struct dps_intervals *intervals, const struct dps_row_state *state)
@@ -257,17 +250,16 @@ static inline uint64_t take_readings(const struct dps_intervals *intervals,
                                      struct dps_row_state *state, const struct dps_values *values,
                                      struct dps_interval *interval)
 {
-    const size_t end = intervals->metrics_end;
-    uint64_t *increase = interval->increase;
+    uint64_t *last = (uint64_t *)state - intervals->metrics_end, *increase = interval->increase;
     uint64_t present = values->present & intervals->metrics, unchanged = 0, fell = 0;
     DPS_EACH_BIT (metric, present) {
-        uint64_t now = values->raw[metric], *before = last_reading(state, end, metric);
-        increase[metric] = now - *before;
-        if (now <= *before) {
+        uint64_t now = values->raw[metric], before = last[metric];
+        increase[metric] = now - before;
+        if (now <= before) {
             unchanged |= DPS_BIT(metric);
-            fell |= now < *before ? DPS_BIT(metric) : 0;
+            fell |= now < before ? DPS_BIT(metric) : 0;
         }
-        *before = now;
+        last[metric] = now;
     }
     interval->raw = values->raw;
     interval->present = interval->known = present;
@@ -298,6 +290,7 @@ static void qualify(struct dps_intervals *intervals, struct dps_row_state *state
                 dps_interval_start(interval, metric) == interval->to_ns ? DPS_BIT(metric) : 0;
     }
     state->present = interval->present;
+    state->is_steady = !state->lapses;
 }
 
 static inline bool is_idle(const struct dps_intervals *intervals, const struct dps_row_state *state,
@@ -305,8 +298,9 @@ static inline bool is_idle(const struct dps_intervals *intervals, const struct d
 {
     if (!state->is_settled || (values->present & intervals->metrics) != state->present)
         return false;
+    const uint64_t *last = (const uint64_t *)state - intervals->metrics_end;
     DPS_EACH_BIT (metric, state->present) {
-        if (*last_reading(state, intervals->metrics_end, metric) != values->raw[metric])
+        if (last[metric] != values->raw[metric])
             return false;
     }
     return true;
@@ -319,7 +313,7 @@ step_row(struct dps_intervals *intervals, struct dps_row_state *state,
          const struct dps_values *values, struct dps_interval *usual, struct dps_interval *unusual)
 {
     uint64_t fell = take_readings(intervals, state, values, usual);
-    if (!fell && usual->present == state->present && !state->is_new && !state->lapses &&
+    if (!fell && usual->present == state->present && state->is_steady &&
         usual->from_ns != usual->to_ns)
         return usual;
     *unusual = *usual;

@@ -104,6 +104,7 @@ struct dps_row_state {
 
     /* The rest is private to intervals.c. */
     bool is_new, is_born;
+    bool is_steady;   /* It is not new, and has no lapses. */
     bool is_settled;  /* It is passed over for as long as its readings repeat. */
     uint64_t present; /* In its latest reading. */
     struct dps_lapses *lapses;

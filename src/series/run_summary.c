@@ -130,10 +130,29 @@ static void row_left(void *owner, void *row_state)
     }
 }
 
-/* What we had used by the first tick of a run was not used in the time that the summary covers. */
-static void add_own_figures(const struct dps_run_summary_table *state,
-                            const struct dps_interval *interval)
+/* This is all that a table of counters needs, which may have a million rows. */
+static void add_totals(void *owner, void *row_state, const struct dps_interval *interval)
 {
+    struct dps_run_summary_row *row = row_state;
+    row->known |= interval->known;
+    DPS_EACH_BIT (i, interval->changed)
+        dps_total_add(&row->figures[i], interval->increase[i]);
+}
+
+static void add_all_figures(void *owner, void *row_state, const struct dps_interval *interval)
+{
+    const struct dps_run_summary_table *state = owner;
+    struct dps_run_summary_row *row = row_state;
+    DPS_EACH_BIT (i, interval->known & ~interval->counters) {
+        const struct dps_metric *metric = &interval->metrics[i];
+        if (!(row->known & DPS_BIT(i)) ||
+            dps_interval_value(interval, i) > dps_metric_number(metric, row->figures[i]))
+            row->figures[i] = interval->raw[i];
+    }
+    add_totals(owner, row, interval);
+
+    /* What we had used by the first tick of a run was not used in the time that the summary covers.
+     */
     uint64_t changed = interval->is_first ? 0 : interval->changed;
     DPS_EACH_BIT (i, changed & state->missed_ticks)
         dps_total_add(&state->summary->n_missed_ticks, interval->increase[i]);
@@ -143,32 +162,14 @@ static void add_own_figures(const struct dps_run_summary_table *state,
         state->summary->cpu.last = interval->raw[i];
 }
 
-static void take_interval(void *owner, void *row_state, const struct dps_interval *interval)
-{
-    const struct dps_run_summary_table *state = owner;
-    struct dps_run_summary_row *row = row_state;
-    DPS_EACH_BIT (i, interval->changed)
-        dps_total_add(&row->figures[i], interval->increase[i]);
-    DPS_EACH_BIT (i, interval->known & ~interval->counters) {
-        const struct dps_metric *metric = &interval->metrics[i];
-        if (!(row->known & DPS_BIT(i)) ||
-            dps_interval_value(interval, i) > dps_metric_number(metric, row->figures[i]))
-            row->figures[i] = interval->raw[i];
-    }
-    row->known |= interval->known;
-    if (state->missed_ticks | state->own_cpu)
-        add_own_figures(state, interval);
-}
-
 static struct dps_run_summary_table new_table(struct dps_run_summary *summary,
                                               const struct dps_table *table)
 {
-    static const struct dps_interval_consumer consumer = { .take = take_interval,
-                                                           .left = row_left };
+    static const struct dps_interval_consumer totals = { .take = add_totals, .left = row_left };
+    static const struct dps_interval_consumer all = { .take = add_all_figures, .left = row_left };
     bool is_scaled = dps_table_is_scaled(table);
     struct dps_run_summary_table fresh = {
         .row_map = { .table = table,
-                     .consumer = &consumer,
                      .state_size =
                          sizeof(struct dps_run_summary_row) + table->n_metrics * sizeof(uint64_t),
                      .start_ns = summary->span.start_ns,
@@ -182,6 +183,9 @@ static struct dps_run_summary_table new_table(struct dps_run_summary *summary,
     for (size_t i = 0; i < table->n_columns; i++)
         fresh.row_map.metrics |=
             is_scaled ? DPS_BIT(DPS_SCALED_COUNT) : table->columns[i].sum | table->columns[i].per;
+    bool needs_all =
+        fresh.missed_ticks || fresh.own_cpu || fresh.row_map.metrics & ~dps_table_counters(table);
+    fresh.row_map.consumer = needs_all ? &all : &totals;
     return fresh;
 }
 

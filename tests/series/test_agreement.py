@@ -401,7 +401,8 @@ def test_prometheus_adds_up_what_the_limit_leaves_out(case, metric, steady, labe
     omitted = scrapes(case, f"dpscope_omitted_{metric}_total", label, 1)
     n_checked = 0
     for i, (_, time) in enumerate(case.stream.samples):
-        if i and len(exposed[i]) == 1 and exposed[i].keys() == exposed[i - 1].keys():
+        is_known = i and exposed[i] and omitted[i] and omitted[i - 1]
+        if is_known and exposed[i].keys() == exposed[i - 1].keys():
             assert omitted[i][None] - omitted[i - 1][None] == sum(
                 line.get(time, 0) for name, line in known.items() if name not in exposed[i]), time
             n_checked += 1
