@@ -336,7 +336,8 @@ static void step_scaled_row(struct dps_intervals *intervals, struct dps_row_stat
     if (has_waited)
         interval->after_absence &= ~COUNT_BIT;
 
-    /* If it has not run since its birth, its zero was not measured. */
+    /* A count that has not had the hardware since its birth reads zero, but that was not measured.
+     */
     if (is_first && scaler->is_estimate && !scaler->base[DPS_SCALED_RUNNING]) {
         interval->known &= ~COUNT_BIT;
         interval->changed &= ~COUNT_BIT;
@@ -410,23 +411,6 @@ bool dps_intervals_add(struct dps_intervals *intervals, const struct dps_frame *
     intervals->time_ns = frame->time_ns;
     intervals->period_ns = frame->period_ns;
     return !intervals->failed;
-}
-
-bool dps_intervals_add_reading(struct dps_intervals *intervals, uint64_t run, int64_t time_ns,
-                               uint64_t *words)
-{
-    struct dps_row *row =
-        intervals->members.n ? dps_row_ref(intervals->members.at[0]->row) : dps_row_new(1, "", 0);
-    struct dps_block block = { .table = intervals->table,
-                               .rows = { &row, 1 },
-                               .words = { words },
-                               .generation = run,
-                               .run = run };
-    intervals->spans_runs = true;
-    bool ok =
-        row && dps_intervals_add(intervals, &(struct dps_frame){ .time_ns = time_ns }, &block);
-    dps_row_unref(row);
-    return ok;
 }
 
 bool dps_intervals_finish(struct dps_intervals *intervals)

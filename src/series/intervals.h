@@ -158,16 +158,11 @@ struct dps_intervals {
 bool dps_intervals_add(struct dps_intervals *intervals, const struct dps_frame *frame,
                        const struct dps_block *block);
 
-/* As dps_intervals_add(), for a lone series whose readings come as events.  'words' is a struct
- * dps_values, and 'run' is as in a block. */
-bool dps_intervals_add_reading(struct dps_intervals *intervals, uint64_t run, int64_t time_ns,
-                               uint64_t *words);
-
 /* Lets all rows leave, which frees all memory.  More blocks may follow.  Returns false if memory
  * has ever run out. */
 bool dps_intervals_finish(struct dps_intervals *intervals);
 
-/* Frees all memory without a word to the consumer. */
+/* Frees all memory without calling the consumer. */
 void dps_intervals_free(struct dps_intervals *intervals);
 
 /* How a row's count has been scaled, or NULL if no scaled count is followed. */

@@ -14,7 +14,7 @@ struct dps_last {
     uint64_t increase; /* Of a counter, since its reading before. */
 };
 
-/* One row. */
+/* The latest readings and the history of one row. */
 struct dps_track {
     struct dps_row_state member;
     uint64_t present; /* The metrics that have a reading in the latest frame. */
@@ -50,7 +50,7 @@ struct dps_live {
     bool out_of_memory;
 };
 
-/* Why there is no number. */
+/* Whether a column of a row has a value at present, or else why not. */
 enum dps_state {
     DPS_KNOWN,
     DPS_WARMING, /* A rate needs a second sample. */

@@ -55,7 +55,7 @@ void dps_scaler_step(struct dps_scaler *scaler, struct dps_values *values)
         scaler->added = scaler->waiting_ns = 0;
     else
         is_known = advance(scaler, values->raw);
-    /* What it missed before the first reading is no part of any interval. */
+    /* What the counter missed before the first reading is no part of any interval. */
     if (is_known || !scaler->has_begun) {
         memcpy(scaler->base, values->raw, sizeof scaler->base);
         scaler->waiting_ns = 0;

@@ -7,8 +7,8 @@
 #define EXACT_BINS 1024
 #define FIRST_CAPACITY 8
 
-/* The most leaves 8 bits of mantissa.  From there on the table grows, by at most 256 bins for each
- * power of two that the values span. */
+/* MAX_MERGED_BITS leaves 8 bits of mantissa.  From there on the table grows, by at most 256 bins
+ * for each power of two that the values span. */
 #define MAX_MERGED_BITS 44
 #define FIRST_MERGED_BITS 28
 #define MERGED_BITS_STEP 4

@@ -31,7 +31,7 @@ static inline bool dps_sketch_add(struct dps_sketch *sketch, double value)
         sketch->count++;
         return true;
     }
-    /* The first of a batch makes room for it, and the last puts it in. */
+    /* A batch's first value makes room in the table, and its last moves the batch there. */
     if (!sketch->n_waiting || sketch->n_waiting == DPS_SKETCH_BATCH - 1)
         return dps_sketch_add_slowly(sketch, value);
     sketch->count++;

@@ -1,4 +1,4 @@
-/* Statistics for every series of a stream.  Memory goes with the number of series, not of frames.
+/* Statistics for every series of a stream.  Memory goes with the series, and not with the frames.
  */
 #pragma once
 

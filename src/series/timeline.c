@@ -30,7 +30,7 @@ static void thin_line(struct dps_timeline *timeline, struct dps_line *line)
 
 static void thin(struct dps_timeline *timeline)
 {
-    /* A line cannot do with less than its ends. */
+    /* Thinning leaves every line a few points, so the limit grows with the number of lines. */
     timeline->limit = MAX_POINTS + 8 * timeline->lines.n;
     while (timeline->n_points > timeline->limit / 4 * 3 && timeline->step_ns < DPS_TIME_MAX) {
         timeline->step_ns = timeline->step_ns ? 2 * timeline->step_ns : FIRST_STEP_NS;

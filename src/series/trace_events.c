@@ -60,12 +60,24 @@ const struct dps_table dps_perf_sample_table = {
     .source = "perf", .flags = DPS_TABLE_SCALED, .n_labels = 1, DPS_METRICS(sample_metrics)
 };
 
+/* The reading goes in as a block of one row. */
 bool dps_perf_reading_feed(const struct dps_perf_sample_event *reading, uint64_t run,
                            int64_t time_ns, struct dps_intervals *intervals)
 {
     uint64_t words[] = { dps_table_all(&dps_perf_sample_table), reading->count, reading->enabled_ns,
                          reading->running_ns };
-    return dps_intervals_add_reading(intervals, run, time_ns, words);
+    struct dps_row *row =
+        intervals->members.n ? dps_row_ref(intervals->members.at[0]->row) : dps_row_new(1, "", 0);
+    struct dps_block block = { .table = intervals->table,
+                               .rows = { &row, 1 },
+                               .words = { words },
+                               .generation = run,
+                               .run = run };
+    intervals->spans_runs = true;
+    bool ok =
+        row && dps_intervals_add(intervals, &(struct dps_frame){ .time_ns = time_ns }, &block);
+    dps_row_unref(row);
+    return ok;
 }
 
 bool dps_thread_event_of(const struct dps_event *event, const char *text_name,

@@ -173,13 +173,13 @@ static struct estimate estimate_of(const struct batch *batches, size_t count)
     double freedom = DPS_MAX(n * (1 - correlation) / (1 + correlation) - 1, 1);
     double variance = spread.squares * n / freedom / (spread.weight * spread.weight);
 
-    /* The variance has paid for that already.  With one degree of freedom as well, t would be in
-     * the hundreds, and a run with phases could not show even a tenfold change. */
+    /* The variance is already widened for the correlation.  With one degree of freedom as well, t
+     * would be in the hundreds, and a run with phases could not show even a tenfold change. */
     return (struct estimate){ spread.mean, variance, DPS_MAX(freedom, DPS_MIN(n / 4, 3)) };
 }
 
-/* Leaves out, of the first and the last quarter, all up to a batch that is far from the middle's.
- */
+/* Estimates without a program's start and stop: it trims the first and the last quarter up to their
+ * innermost batch that is an outlier against the middle half. */
 static struct estimate estimate_steady(const struct batch *batches, size_t n)
 {
     size_t quarter = n / 4, start = 0, end = n;

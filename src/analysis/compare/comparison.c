@@ -97,7 +97,7 @@ static void add_costs(struct dps_pairing *pairing, const struct dps_cost *cost, 
 }
 
 /* Gives the verdicts that need no margin, and DPS_UNDECIDED to a series that needs one. */
-static enum dps_verdict sort_out(const struct dps_pairing *pairing, struct dps_series *series)
+static enum dps_verdict first_verdict(const struct dps_pairing *pairing, struct dps_series *series)
 {
     for (int side = 0; side < DPS_N_SIDES; side++) {
         dps_series_start(pairing, series, side);
@@ -160,7 +160,7 @@ static bool judge_all(struct dps_comparison *comparison)
     struct dps_pairing *pairing = &comparison->pairing;
     size_t n_tested = 0;
     DPS_EACH (series, &pairing->series) {
-        series->verdict = sort_out(pairing, series);
+        series->verdict = first_verdict(pairing, series);
         n_tested += series->verdict == DPS_UNDECIDED && is_chosen(comparison, series);
     }
     struct dps_student student = { DPS_COMPARE_RISK / (double)DPS_MAX(n_tested, 1) };

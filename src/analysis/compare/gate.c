@@ -118,8 +118,8 @@ static bool matches(const struct dps_gate *gate, const struct dps_pairing *pairi
 }
 
 /* Judges one series against the gate.  Returns why that is undecided, or else NULL. */
-static const char *weigh(const struct dps_gate *gate, const struct dps_pairing *pairing,
-                         const struct dps_series *series, double margin, bool *fails)
+static const char *judge_series(const struct dps_gate *gate, const struct dps_pairing *pairing,
+                                const struct dps_series *series, double margin, bool *fails)
 {
     *fails = false;
     if (series->verdict == DPS_IDLE)
@@ -165,7 +165,7 @@ static void explain_absence(struct dps_gate *gate, const struct dps_pairing *pai
 }
 
 /* Whether a series is in one run only and zero there, as is an interface that carried nothing. */
-static bool is_idle_stray(const struct dps_series *series)
+static bool is_idle_in_one_run(const struct dps_series *series)
 {
     return series->verdict != DPS_IDLE && !series->sides[DPS_BEFORE].list &&
            !series->sides[DPS_AFTER].list;
@@ -180,11 +180,11 @@ static double badness(const struct dps_gate *gate, const struct dps_series *seri
 
 void dps_gate_judge(struct dps_gate *gate, const struct dps_pairing *pairing)
 {
-    size_t n_tested = 0, n_strays = 0;
+    size_t n_tested = 0, n_idle_in_one = 0;
     DPS_EACH (series, &pairing->series) {
         if (matches(gate, pairing, series)) {
             gate->n_series++;
-            n_strays += is_idle_stray(series);
+            n_idle_in_one += is_idle_in_one_run(series);
             n_tested += !isnan(series->margin);
         }
     }
@@ -193,11 +193,12 @@ void dps_gate_judge(struct dps_gate *gate, const struct dps_pairing *pairing)
 
     struct dps_student student = { DPS_GATE_RISK / (double)DPS_MAX(n_tested, 1) };
     DPS_EACH (series, &pairing->series) {
-        if (!matches(gate, pairing, series) || (is_idle_stray(series) && n_strays < gate->n_series))
+        if (!matches(gate, pairing, series) ||
+            (is_idle_in_one_run(series) && n_idle_in_one < gate->n_series))
             continue;
         double margin = isnan(series->margin) ? NAN : dps_series_margin(pairing, series, &student);
         bool fails;
-        const char *reason = weigh(gate, pairing, series, margin, &fails);
+        const char *reason = judge_series(gate, pairing, series, margin, &fails);
         enum dps_gate_result result = fails    ? DPS_GATE_FAILED
                                       : reason ? DPS_GATE_UNDECIDED
                                                : DPS_GATE_PASSED;

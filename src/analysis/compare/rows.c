@@ -89,7 +89,8 @@ static bool list_measures(struct dps_compare_table *state)
 /* Whether a label tells which row of the other run this one is to be compared with. */
 static bool is_name(const struct dps_table *table, const struct dps_row *row, const char *label)
 {
-    /* A shared counter's number is the program's choice, and an entry's is ours. */
+    /* The program chooses the number of a DOCA shared counter, so that is the same in each run.
+     * Other entries are numbered by dpscope. */
     if (!strcmp(label, "entry"))
         return !strcmp(dps_label_of(table, row, "kind"), "shared");
     if (!strcmp(label, "cpu"))

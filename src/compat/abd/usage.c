@@ -28,15 +28,15 @@ double dps_abd_usage_step(struct dps_abd_usage *usage, const struct dps_interval
 
         /* Over a sliver, one step of the kernel's clock would look like a saturated core.  It joins
          * the next sample, unless it may be all that there is. */
-        bool is_enough =
-            usage->covered_ns >= interval->period_ns / 2 ||
-            (!usage->has_told && dps_rate_tells(&interval->metrics[first], usage->covered_ns));
+        bool is_enough = usage->covered_ns >= interval->period_ns / 2 ||
+                         (!usage->has_given_percent &&
+                          dps_rate_tells(&interval->metrics[first], usage->covered_ns));
         if (!is_enough || usage->elapsed_ns == 0)
             return percent;
         percent = dps_abd_percent_of(usage->busy_ns, usage->elapsed_ns);
         if (spread)
             dps_abd_spread_add(spread, percent, (double)usage->covered_ns);
-        usage->has_told = true;
+        usage->has_given_percent = true;
     }
     usage->busy_ns = usage->elapsed_ns = 0;
     usage->covered_ns = 0;

@@ -8,7 +8,7 @@ struct dps_abd_usage {
     struct dps_row_state state;
     double busy_ns, elapsed_ns;
     int64_t covered_ns;
-    bool has_told; /* It has given a percentage. */
+    bool has_given_percent;
 };
 
 /* The weighted mean and the extremes of some values.  All zeros is empty. */

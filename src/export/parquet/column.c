@@ -40,8 +40,6 @@ static void put_plain_text(struct dps_buf *buf, const char *text)
 
 void dps_parquet_put_text(struct dps_parquet_column *column, const char *text)
 {
-    if (column->field.optional)
-        dps_buf_putc(&column->defined, 1);
     put_plain_text(&column->values, text);
 }
 

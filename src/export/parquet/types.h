@@ -18,7 +18,7 @@ enum dps_parquet_type {
 struct dps_parquet_field {
     const char *name; /* UTF-8. */
     enum dps_parquet_type type;
-    bool optional; /* Not for a map, which can be empty instead. */
+    bool optional; /* Only for numbers.  A text or a map can be empty instead. */
 };
 
 /* All zeros, but for the field, is an empty column. */

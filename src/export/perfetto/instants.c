@@ -2,27 +2,6 @@
 
 #include "metric/trace.h"
 
-static size_t open_argument(struct dps_buf *out, const char *name)
-{
-    size_t start = dps_pb_open(out, EVENT_ANNOTATION);
-    dps_pb_text(out, ANNOTATION_NAME, *name ? name : "_");
-    return start;
-}
-
-void dps_pf_instant_put_text(struct dps_buf *out, const char *name, const char *text)
-{
-    size_t start = open_argument(out, name);
-    dps_pb_text(out, ANNOTATION_STRING, text);
-    dps_pb_close(out, start);
-}
-
-void dps_pf_instant_put_uint(struct dps_buf *out, const char *name, uint64_t number)
-{
-    size_t start = open_argument(out, name);
-    dps_pb_uint(out, ANNOTATION_UINT, number);
-    dps_pb_close(out, start);
-}
-
 static void put_items(struct dps_buf *out, struct dps_field *field)
 {
     while (dps_cursor_left(&field->list)) {
@@ -35,19 +14,20 @@ static void put_items(struct dps_buf *out, struct dps_field *field)
     }
 }
 
-static void put_field(struct dps_buf *out, struct dps_field *field)
+void dps_pf_put_argument(struct dps_buf *out, struct dps_field field)
 {
-    size_t start = open_argument(out, field->name);
-    if (field->kind == DPS_FIELD_UINT)
-        dps_pb_uint(out, ANNOTATION_UINT, field->uint);
-    else if (field->kind == DPS_FIELD_INT)
-        dps_pb_uint(out, ANNOTATION_INT, (uint64_t)field->sint);
-    else if (field->kind == DPS_FIELD_FLOAT)
-        dps_pb_double(out, ANNOTATION_DOUBLE, field->real);
-    else if (field->kind == DPS_FIELD_TEXT)
-        dps_pb_text(out, ANNOTATION_STRING, field->text);
+    size_t start = dps_pb_open(out, EVENT_ANNOTATION);
+    dps_pb_text(out, ANNOTATION_NAME, *field.name ? field.name : "_");
+    if (field.kind == DPS_FIELD_UINT)
+        dps_pb_uint(out, ANNOTATION_UINT, field.uint);
+    else if (field.kind == DPS_FIELD_INT)
+        dps_pb_uint(out, ANNOTATION_INT, (uint64_t)field.sint);
+    else if (field.kind == DPS_FIELD_FLOAT)
+        dps_pb_double(out, ANNOTATION_DOUBLE, field.real);
+    else if (field.kind == DPS_FIELD_TEXT)
+        dps_pb_text(out, ANNOTATION_STRING, field.text);
     else
-        put_items(out, field);
+        put_items(out, &field);
     dps_pb_close(out, start);
 }
 
@@ -82,7 +62,7 @@ void dps_pf_instant_event(struct dps_pf_trace *trace, const struct dps_event *ev
     dps_pb_text(trace->out, EVENT_NAME, event->type);
     struct dps_cursor fields = event->fields;
     for (struct dps_field field; dps_field_next(&fields, &field);)
-        put_field(trace->out, &field);
+        dps_pf_put_argument(trace->out, field);
     dps_pf_close(trace, packet);
 }
 
@@ -95,7 +75,8 @@ void dps_pf_instant_note(struct dps_pf_trace *trace, uint32_t pid, int64_t time_
     const char *label = row->labels;
     for (size_t i = 0; i < table->n_labels; i++, label += strlen(label) + 1) {
         if (*label)
-            dps_pf_instant_put_text(trace->out, table->labels[i], label);
+            dps_pf_put_argument(
+                trace->out, (struct dps_field){ table->labels[i], DPS_FIELD_TEXT, .text = label });
     }
     dps_pf_close(trace, packet);
 }

@@ -11,6 +11,5 @@ void dps_pf_instant_note(struct dps_pf_trace *trace, uint32_t pid, int64_t time_
                          const char *name, const struct dps_table *table,
                          const struct dps_row *row);
 
-/* These add an argument to the track event that is open. */
-void dps_pf_instant_put_text(struct dps_buf *out, const char *name, const char *text);
-void dps_pf_instant_put_uint(struct dps_buf *out, const char *name, uint64_t number);
+/* Adds an argument to the track event that is open. */
+void dps_pf_put_argument(struct dps_buf *out, struct dps_field field);

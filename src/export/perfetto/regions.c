@@ -102,7 +102,8 @@ static void put_increases(struct dps_buf *out, const struct dps_event *event)
     for (size_t i = 0; i < increases.n; i++) {
         char name[512];
         snprintf(name, sizeof name, "app:%s", increases.names[i]);
-        dps_pf_instant_put_uint(out, name, increases.amounts[i]);
+        dps_pf_put_argument(
+            out, (struct dps_field){ name, DPS_FIELD_UINT, .uint = increases.amounts[i] });
     }
 }
 
@@ -115,7 +116,8 @@ static void put_end(struct dps_pf_trace *trace, struct region_lane *lane,
     if (event)
         put_increases(trace->out, event);
     else
-        dps_pf_instant_put_text(trace->out, "how", "unfinished");
+        dps_pf_put_argument(trace->out,
+                            (struct dps_field){ "how", DPS_FIELD_TEXT, .text = "unfinished" });
     dps_pf_close(trace, packet);
 }
 

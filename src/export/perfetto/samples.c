@@ -125,8 +125,7 @@ void dps_pf_samples_add(struct dps_pf_samples *samples, struct dps_pf_trace *tra
         restart(samples, trace);
     uint32_t iid = intern_stack(samples, trace, frames, n_frames);
 
-    /* Perfetto makes a counter for each CPU from the samples, which would show zero without this.
-     */
+    /* Perfetto makes a counter track for each CPU from the timebase counts of the samples. */
     uint64_t *sampled_ns = dps_map_add(&samples->sampled_ns, DPS_BYTES_OF(stack->cpu), 0);
     trace->out->failed |= !sampled_ns;
 

@@ -75,7 +75,8 @@ static void end_slices(struct thread_lane *lane, struct dps_pf_trace *trace, siz
     for (; lane->names.n > depth; lane->names.n--) {
         struct dps_packet packet = dps_pf_open_event(trace, TYPE_END, lane->track, lane->last_ns);
         if (how)
-            dps_pf_instant_put_text(trace->out, "how", how);
+            dps_pf_put_argument(trace->out,
+                                (struct dps_field){ "how", DPS_FIELD_TEXT, .text = how });
         dps_pf_close(trace, packet);
     }
 }

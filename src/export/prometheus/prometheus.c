@@ -149,8 +149,10 @@ int dps_prometheus_render(struct dps_prometheus *prometheus, struct dps_audience
     dps_snapshots held = { 0 };
     pthread_mutex_lock(&prometheus->lock);
     bool has_room = dps_array_reserve(&held, prometheus->latest.n);
-    for (; has_room && held.n < prometheus->latest.n; held.n++)
-        held.at[held.n] = dps_snapshot_ref(prometheus->latest.at[held.n]);
+    for (; has_room && held.n < prometheus->latest.n; held.n++) {
+        held.at[held.n] = prometheus->latest.at[held.n];
+        held.at[held.n]->refs++;
+    }
     pthread_mutex_unlock(&prometheus->lock);
 
     dps_prometheus_put_page(out, &held, now_ns, prometheus->settled ?: UINT64_MAX, audience);

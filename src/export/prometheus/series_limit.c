@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* What a row did this long ago weighs about a third. */
+/* A row's score decays exponentially, with this time constant. */
 #define MEMORY_NS (300 * DPS_SECOND)
 
 /* An exposed row gives way only to one that is more than this many times as busy. */
@@ -78,8 +78,7 @@ static bool score_notes(struct dps_series_limit *limit, const struct dps_block *
     return true;
 }
 
-/* Among equals an exposed row stays, and then the one that has counted most in its life comes in.
- */
+/* Ties go to a row that is exposed already, and then to the one with the highest raw count. */
 static struct dps_contender contender_of(const struct dps_series_limit *limit,
                                          const struct dps_block *block, size_t index)
 {

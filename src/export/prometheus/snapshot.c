@@ -45,12 +45,6 @@ bool dps_snapshot_hold(struct dps_snapshot *snapshot, size_t index, const struct
     return true;
 }
 
-struct dps_snapshot *dps_snapshot_ref(struct dps_snapshot *snapshot)
-{
-    snapshot->refs++;
-    return snapshot;
-}
-
 void dps_snapshot_unref(struct dps_snapshot *snapshot)
 {
     if (snapshot && !--snapshot->refs) {

@@ -46,7 +46,5 @@ static inline struct dps_values *dps_snapshot_held(const struct dps_snapshot *sn
         .at[hold * dps_table_stride(snapshot->block.table)];
 }
 
-struct dps_snapshot *dps_snapshot_ref(struct dps_snapshot *snapshot);
-
 /* Takes NULL. */
 void dps_snapshot_unref(struct dps_snapshot *snapshot);
