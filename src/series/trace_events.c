@@ -125,7 +125,7 @@ const char *dps_stack_frame_name(struct dps_buf *scratch, const char *function, 
     const char *file = basename(module);
     if (*file == '[')
         return file;
-    dps_buf_clear(scratch);
+    scratch->len = 0;
     dps_buf_printf(scratch, "[%s]", *file ? file : "unknown");
     return dps_buf_str(scratch);
 }

@@ -44,7 +44,7 @@ struct dps_stack_event {
 bool dps_stack_event_of(const struct dps_event *event, struct dps_stack_event *stack);
 
 /* A stack frame's function, or else its module's file in brackets: "[libc.so.6]".  The result may
- * be in 'scratch'. */
+ * be in 'scratch', which keeps its failure for the caller to check. */
 const char *dps_stack_frame_name(struct dps_buf *scratch, const char *function, const char *module);
 
 /* How many records of the kind 'what' an event says were lost; 0 for any other event. */

@@ -111,7 +111,7 @@ static bool take_stack(struct dps_functions *functions, const struct dps_event *
         const char *name = dps_get_string(&names.list);
         struct dps_function *function = function_named(
             functions, dps_stack_frame_name(&functions->name, name, dps_get_string(&modules.list)));
-        if (!function)
+        if (!function || functions->name.failed)
             return false;
         function->n_own_stacks += is_top;
         function->n_stacks += function->latest_stack != functions->n_stacks;

@@ -16,7 +16,7 @@ static uint64_t make_track(struct dps_pf_pen *pen, const struct dps_metric *metr
     struct dps_cursor key = dps_cursor_over(counter->key.at, counter->key.len);
     unsigned long long cpu = dps_get_varint(&key);
     struct dps_pf_trace *trace = pen->trace;
-    dps_buf_clear(&trace->name);
+    trace->name.len = 0;
     dps_buf_printf(&trace->name, "%s %s cpu %llu", DPS_EVENT_PERF_SAMPLE, dps_get_string(&key),
                    cpu);
     dps_curve_put_unit(&trace->name, metric);

@@ -48,7 +48,7 @@ static uint64_t make_group(const struct dps_traced_table *traced, const struct d
     const struct dps_table *table = traced->pen.intervals.table;
     struct dps_pf_trace *trace = traced->pen.trace;
     uint64_t owner = find_owner(traced, row);
-    dps_buf_clear(&trace->name);
+    trace->name.len = 0;
     const char *label = row->labels;
     for (size_t i = 0; i < table->n_labels; i++, label += strlen(label) + 1) {
         if (*label) {
@@ -69,7 +69,7 @@ static uint64_t make_track(struct dps_pf_pen *pen, const struct dps_metric *metr
         traced->row->group = make_group(traced, row);
 
     struct dps_buf *name = &pen->trace->name;
-    dps_buf_clear(name);
+    name->len = 0;
     dps_buf_puts(name, metric->name);
     const char *label = row->labels;
     for (size_t i = 0; i < table->n_labels; i++, label += strlen(label) + 1) {
@@ -84,7 +84,6 @@ static uint64_t make_track(struct dps_pf_pen *pen, const struct dps_metric *metr
     dps_curve_put_unit(name, metric);
     if (dps_table_is_host_wide(table))
         put_after(name, ' ', DPS_HOST_WIDE_NOTE);
-    pen->trace->out->failed |= name->failed;
     return dps_pf_counter(pen->trace, traced->row->group, dps_buf_str(name));
 }
 

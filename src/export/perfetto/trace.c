@@ -9,6 +9,7 @@ void dps_pf_free(struct dps_pf_trace *trace)
 
 void dps_pf_drain(struct dps_pf_trace *trace)
 {
+    trace->out->failed |= trace->name.failed;
     if (trace->rc)
         dps_buf_clear(trace->out);
     else
