@@ -33,8 +33,8 @@ struct dps_links {
     bool out_of_memory;
 };
 
-/* Ends all series, and lets go of the namespace. */
-void dps_links_close(void *links);
+/* Ends all series, and lets go of the namespace.  'state' is a struct dps_links. */
+void dps_links_close(void *state);
 
 /* Takes in what has changed.  If the sockets are closed, it opens them and lists the links. */
 int dps_links_update(struct dps_links *links, struct dps_error *err);

@@ -29,7 +29,7 @@ void dps_counter_drop_instance(struct dps_perf_counter *counter, struct dps_perf
 static void close_instances(struct dps_perf_counter *counter)
 {
     while (counter->instances.n)
-        dps_counter_drop_instance(counter, counter->instances.at);
+        dps_counter_drop_instance(counter, &counter->instances.at[counter->instances.n - 1]);
 }
 
 static int add_fd(struct dps_perf_counter *counter, dps_fds *fds, const struct dps_code *code,

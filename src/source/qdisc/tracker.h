@@ -24,5 +24,5 @@ int dps_qdisc_tracker_open(struct dps_qdisc_tracker *tracker, struct dps_error *
 /* Sets the rows of the sample's first block.  The tracker must be open. */
 int dps_qdisc_tracker_read(struct dps_qdisc_tracker *tracker, struct dps_error *err);
 
-/* Ends all series, and lets go of the namespace. */
-void dps_qdisc_tracker_close(void *tracker);
+/* Ends all series, and lets go of the namespace.  'state' is a struct dps_qdisc_tracker. */
+void dps_qdisc_tracker_close(void *state);
