@@ -1,9 +1,8 @@
-#include "analysis/slow_path.h"
-
+/* Packets that took a slow path: DOCA's misses, Open vSwitch's upcalls, TCP's retransmits. */
 #include <math.h>
 #include <stdio.h>
 
-#include "analysis/analysis.h"
+#include "analysis/losses/counters.h"
 
 #define PLACES_FOUND 3
 
@@ -132,12 +131,6 @@ static void pipe_moved(void *context, void *state, const struct dps_move *move)
 static void tcp_moved(void *context, void *state, const struct dps_move *move)
 {
     add(context, &tcp_retransmits, state, move, move->by[0], move->by[0] + move->by[1]);
-}
-
-bool dps_lost_means_failed_upcalls(const struct dps_watched *datapath, bool has_masks)
-{
-    return !has_masks && dps_metrics_named(datapath->table, "ovs.datapath_masks") &&
-           !dps_metrics_named(datapath->table, "ovs.datapath_rx_packets");
 }
 
 /* The metrics that are watched in a datapath. */

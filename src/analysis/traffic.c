@@ -158,6 +158,7 @@ static bool link_joined(void *context, const struct dps_watch *watch, void *stat
     struct link_row *row = state;
     struct dps_buf key = { 0 };
     struct dps_traffic_link fresh = identify(traffic, &row->watched, &key), *link = NULL;
+    /* The key is the name, with its terminator, and the node: two interfaces may share a name. */
     dps_buf_printf(&key, "%c%u", '\0', fresh.node);
     if (fresh.chosen && fresh.node != DPS_NO_ID &&
         !(row->watched.member.row->flags & DPS_ROW_TOTAL)) {

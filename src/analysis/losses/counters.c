@@ -192,3 +192,9 @@ struct dps_loss_role dps_loss_role_of(const struct dps_watched *row, struct dps_
         particular.refine(&role, row, links);
     return role;
 }
+
+bool dps_lost_means_failed_upcalls(const struct dps_watched *datapath, bool has_masks)
+{
+    return !has_masks && dps_metrics_named(datapath->table, "ovs.datapath_masks") &&
+           !dps_metrics_named(datapath->table, "ovs.datapath_rx_packets");
+}

@@ -58,3 +58,8 @@ static inline bool dps_is_ovs_cause(const char *metric)
 
 struct dps_loss_role dps_loss_role_of(const struct dps_watched *row,
                                       struct dps_link_catalog *links);
+
+/* Recordings from before ovs.datapath_rx_packets have something else for ovs.datapath_lost in a
+ * datapath in userspace: all upcalls that installed no flow, whose packets mostly went on.  Those
+ * are then missing from ovs.datapath_misses.  Only the kernel's datapath has a count of masks. */
+bool dps_lost_means_failed_upcalls(const struct dps_watched *datapath, bool has_masks);

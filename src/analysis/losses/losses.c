@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "analysis/losses/evidence.h"
-#include "analysis/slow_path.h"
 
 struct loss_row {
     struct dps_watched watched;
