@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 #define DPS_COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -50,3 +51,11 @@
 #define dps_array_free(array) (free((array)->at), (array)->at = NULL, (array)->n = (array)->cap = 0)
 
 bool dps_array_grow(void *itemsp, size_t *cap, size_t count, size_t item_size);
+
+#define DPS_BIT(index) (UINT64_C(1) << (index))
+
+/* Runs a statement with 'index' at each set bit of 'mask'. */
+#define DPS_EACH_BIT(index, mask)                                                        \
+    for (uint64_t rest_##index = (mask), index; /* NOLINT(bugprone-macro-parentheses) */ \
+         rest_##index && ((index) = (uint64_t)__builtin_ctzll(rest_##index), true);      \
+         rest_##index &= rest_##index - 1)

@@ -13,6 +13,7 @@ core_sources += files(
   'intern.c',
   'module.c',
   'names.c',
+  'option.c',
   'parallel.c',
   'paths.c',
   'peer.c',

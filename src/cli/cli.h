@@ -22,7 +22,7 @@ struct cli_command {
 };
 
 extern const struct cli_command cli_top, cli_record, cli_report, cli_export, cli_list, cli_flows,
-    cli_serve;
+    cli_serve, cli_compare, cli_profile;
 
 enum cli_color {
     CLI_COLOR_AUTO,

@@ -1,5 +1,4 @@
-#include "cli/compare.h"
-
+/* dpscope compare: its command line, and the reading of its two inputs. */
 #include <unistd.h>
 
 #include "analysis/compare/comparison.h"

@@ -34,19 +34,19 @@ static int set_layout(void *field, const char *value, struct dps_error *err)
 
 #define FIELD(name) offsetof(struct export_args, name)
 
-static const struct cli_option options[] = {
+static const struct dps_option options[] = {
     { 0, "format", "FORMAT", set_format, FIELD(export.format), FORMATS },
-    { 0, "events", NULL, cli_set_flag, FIELD(export.events), "the events instead of the values" },
-    { 'o', "output", "PATH", cli_set_text, FIELD(output),
+    { 0, "events", NULL, dps_set_flag, FIELD(export.events), "the events instead of the values" },
+    { 'o', "output", "PATH", dps_set_text, FIELD(output),
       "write a file, whose ending may choose the format" },
-    { 0, "force", NULL, cli_set_flag, FIELD(force), "even if PATH is a recording or a program" },
+    { 0, "force", NULL, dps_set_flag, FIELD(force), "even if PATH is a recording or a program" },
     { 0 },
 };
 
-static const struct cli_option kernmlops_options[] = {
+static const struct dps_option kernmlops_options[] = {
     { 0, "layout", "LAYOUT", set_layout, FIELD(export.layout),
       "kernmlops: tables (the default) or parts" },
-    { 0, "benchmark", "NAME", cli_set_text, FIELD(export.benchmark),
+    { 0, "benchmark", "NAME", dps_set_text, FIELD(export.benchmark),
       "kernmlops: by default the recorded command" },
     { 0 },
 };

@@ -16,8 +16,8 @@
 
 #define FIELD(name) offsetof(struct cli_input, name)
 
-const struct cli_option cli_input_options[] = {
-    { 'm', "metric", "GLOB", cli_add_list, FIELD(metrics),
+const struct dps_option cli_input_options[] = {
+    { 'm', "metric", "GLOB", dps_add_list, FIELD(metrics),
       "only these metrics: nic.rx_bytes, 'nic.*', cpu" },
     { 0, "from", "TIME", cli_set_when, FIELD(from),
       "90s after the start, -5m before the end, 14:30:05," },

@@ -7,10 +7,6 @@
 #include "export/export.h"
 #include "store/reader.h"
 
-#define cli_run dps_input_run
-#define cli_runs dps_input_runs
-#define cli_runs_free dps_input_runs_free
-
 /* dps_input_runs_group(), which declares the files as inputs and prints its notices. */
 int cli_runs_group(dps_input_runs *runs, char *const *operands, size_t n_operands,
                    struct dps_error *err);
@@ -39,7 +35,7 @@ struct cli_input {
     DPS_ARRAY(const struct dps_table *) tables; /* Those seen, to check 'metrics' against. */
 };
 
-extern const struct cli_option cli_input_options[];
+extern const struct dps_option cli_input_options[];
 
 /* Takes the one operand.  Returns CLI_PROCEED or an exit status. */
 int cli_input_take_operand(struct cli_input *input, const struct cli_parser *parser);

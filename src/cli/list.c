@@ -170,7 +170,7 @@ static int explain_sources(void)
         .example = "dpscope record -s +bpf -e cycles -a -d 10s",
     };
     struct cli_group group = { "Source options of top, record, profile and serve",
-                               cli_source_options };
+                               dps_source_options() };
     return cli_parse(&(struct cli_parser){ &page, &group, 1 },
                      (char *[]){ "list", "--help", NULL });
 }

@@ -3,9 +3,7 @@
 #include <locale.h>
 #include <unistd.h>
 
-#include "cli/compare.h"
 #include "cli/options.h"
-#include "cli/profile/profile.h"
 #include "cli/same_file.h"
 #include "store/format.h"
 

@@ -5,15 +5,6 @@
 #include "base/option.h"
 #include "cli/cli.h"
 
-/* The names by which the commands' tables know base/option.h. */
-#define cli_option dps_option
-#define cli_setter dps_option_setter
-#define cli_set_flag dps_set_flag
-#define cli_set_text dps_set_text
-#define cli_set_text_or_none dps_set_text_or_none
-#define cli_add_text dps_add_text
-#define cli_add_list dps_add_list
-
 struct cli_group {
     const char *title;                /* NULL continues the group before. */
     const struct dps_option *options; /* Ends with an empty one. */

@@ -23,15 +23,15 @@ static int add_json(void *formats, const char *value, struct dps_error *err)
 
 #define FIELD(name) offsetof(struct report_args, name)
 
-static const struct cli_option options[] = {
-    { 'o', "output", "DIR", cli_set_text, FIELD(files.directory),
+static const struct dps_option options[] = {
+    { 'o', "output", "DIR", dps_set_text, FIELD(files.directory),
       "write files there: by default, all formats but text" },
     { 0, "format", "LIST", cli_add_report_formats, FIELD(files.formats),
       "text (the default), json, md, html, png, pdf, svg" },
     { 0, "json", NULL, add_json, FIELD(files.formats), "short for --format json" },
-    { 0, "packets-of", "GLOB", cli_add_list, FIELD(interfaces),
+    { 0, "packets-of", "GLOB", dps_add_list, FIELD(interfaces),
       "whose packets a cost per packet is for: eth0, 'p*:rx'" },
-    { 0, "all", NULL, cli_set_flag, FIELD(files.all), "also list the series that stayed at zero" },
+    { 0, "all", NULL, dps_set_flag, FIELD(files.all), "also list the series that stayed at zero" },
     { 0, "color", "WHEN", cli_set_color, FIELD(files.color), "auto, always or never", "always" },
     { 0 },
 };

@@ -14,7 +14,7 @@ struct cli_report_files {
     bool are_default; /* The user has named no format. */
 };
 
-cli_setter cli_add_report_formats; /* uint64_t */
+dps_option_setter cli_add_report_formats; /* uint64_t */
 
 /* Fills in the default formats.  Returns CLI_PROCEED or an exit status. */
 int cli_report_files_check(struct cli_report_files *files, const struct cli_command *command);

@@ -25,8 +25,6 @@ struct cli_sources {
     void *context;
 };
 
-#define cli_source_options dps_source_options()
-
 /* For a command's parser.  All source options would fill a screen. */
 #define CLI_SOURCE_GROUPS(sources)                                                        \
     {                                                                                     \

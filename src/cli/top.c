@@ -29,10 +29,10 @@ struct top {
 
 #define FIELD(name) offsetof(struct top, name)
 
-static const struct cli_option options[] = {
-    { 0, "once", NULL, cli_set_flag, FIELD(once),
+static const struct dps_option options[] = {
+    { 0, "once", NULL, dps_set_flag, FIELD(once),
       "print one interval, or the end of FILE, and exit" },
-    { 0, "json", NULL, cli_set_flag, FIELD(json),
+    { 0, "json", NULL, dps_set_flag, FIELD(json),
       "print every series, as a line for each interval" },
     { 0, "at", "TIME", cli_set_when, FIELD(at), "where in FILE: 90s, -5m, 14:30:05" },
     CLI_COLOR_OPTION(struct top),

@@ -9,17 +9,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/array.h"
+
 /* A set of a table's metrics is a 64-bit mask. */
 #define DPS_MAX_METRICS 64
 #define DPS_MAX_LABELS 32
 #define DPS_MAX_COLUMNS 32
-#define DPS_BIT(index) (UINT64_C(1) << (index))
-
-/* Runs a statement with 'index' at each set bit of 'mask'. */
-#define DPS_EACH_BIT(index, mask)                                                        \
-    for (uint64_t rest_##index = (mask), index; /* NOLINT(bugprone-macro-parentheses) */ \
-         rest_##index && ((index) = (uint64_t)__builtin_ctzll(rest_##index), true);      \
-         rest_##index &= rest_##index - 1)
 
 /* How to read a value's 64 bits.  The numbers are stored in recordings. */
 enum dps_kind {

@@ -23,7 +23,6 @@ core_sources += configure_file(input: source_list, output: 'list.c',
   configuration: {'CLASSES': ', '.join(source_classes), 'POINTERS': '&' + ', &'.join(source_classes)})
 
 core_sources += files(
-  '../base/option.c',
   'client.c',
   'common/keyed.c',
   'common/net_event.c',

@@ -13,66 +13,66 @@
 /* Changes the argument itself, which a compiled filter and an error's caret point into. */
 static int set_expression(void *field, const char *value, struct dps_error *err)
 {
-    return cli_set_text_or_none(field, dps_ascii_punct_value((char *)value).at, err);
+    return dps_set_text_or_none(field, dps_ascii_punct_value((char *)value).at, err);
 }
 
-static const struct cli_option any_inputs[] = { { 'i', "input", "FILE", cli_add_text, FIELD(inputs),
+static const struct dps_option any_inputs[] = { { 'i', "input", "FILE", dps_add_text, FIELD(inputs),
                                                   "or ALIAS,FILE; repeats; the default is stdin" },
                                                 { 0 } };
-static const struct cli_option one_input[] = {
-    { 'i', "input", "FILE", cli_add_text, FIELD(inputs), "the default is stdin" }, { 0 }
+static const struct dps_option one_input[] = {
+    { 'i', "input", "FILE", dps_add_text, FIELD(inputs), "the default is stdin" }, { 0 }
 };
-static const struct cli_option two_inputs[] = {
-    { 'i', "input", "FILE", cli_add_text, FIELD(inputs),
+static const struct dps_option two_inputs[] = {
+    { 'i', "input", "FILE", dps_add_text, FIELD(inputs),
       "twice, the older first; or one with both dumps" },
     { 0 }
 };
 
-static const struct cli_option dump_options[] = {
-    { 0, "bridge", "BR", cli_set_text_or_none, FIELD(bridge), "only this bridge of the input" },
+static const struct dps_option dump_options[] = {
+    { 0, "bridge", "BR", dps_set_text_or_none, FIELD(bridge), "only this bridge of the input" },
     { 'f', "filter", "EXPR", set_expression, FIELD(filter),
       "keep these flows; see 'dpscope flows filter'" },
     { 'l', "highlight", "EXPR", set_expression, FIELD(highlight),
       "mark what EXPR names in these flows" },
-    { 'c', "config", "FILE", cli_set_text, FIELD(config), "a style file" },
-    { 0, "style", "NAME", cli_set_text, FIELD(style), "dark, light, or one from the style file" },
+    { 'c', "config", "FILE", dps_set_text, FIELD(config), "a style file" },
+    { 0, "style", "NAME", dps_set_text, FIELD(style), "dark, light, or one from the style file" },
     CLI_COLOR_OPTION(struct cli_flows_args),
-    { 0, "strict", NULL, cli_set_flag, FIELD(strict), "exit with 1 if a flow is damaged" },
+    { 0, "strict", NULL, dps_set_flag, FIELD(strict), "exit with 1 if a flow is damaged" },
     { 0 },
 };
 
-static const struct cli_option json_options[] = {
-    { 0, "json", NULL, cli_set_flag, FIELD(json), "JSON from the views that have it" },
+static const struct dps_option json_options[] = {
+    { 0, "json", NULL, dps_set_flag, FIELD(json), "JSON from the views that have it" },
     { 0 },
 };
 
-static const struct cli_option heat_options[] = { { 'h', "heat-map", NULL, cli_set_flag,
+static const struct dps_option heat_options[] = { { 'h', "heat-map", NULL, dps_set_flag,
                                                     FIELD(view.heat_map),
                                                     "colour counters from blue to red" },
                                                   { 0 } };
 
-static const struct cli_option logic_options[] = {
-    { 's', "show-flows", NULL, cli_set_flag, FIELD(view.show_flows), "list each group's flows" },
-    { 'c', "cookie", NULL, cli_set_flag, FIELD(view.by_cookie), "keep cookies apart" },
-    { 'h', "heat-map", NULL, cli_set_flag, FIELD(view.heat_map),
+static const struct dps_option logic_options[] = {
+    { 's', "show-flows", NULL, dps_set_flag, FIELD(view.show_flows), "list each group's flows" },
+    { 'c', "cookie", NULL, dps_set_flag, FIELD(view.by_cookie), "keep cookies apart" },
+    { 'h', "heat-map", NULL, dps_set_flag, FIELD(view.heat_map),
       "colour counters from blue to red" },
     { 0 },
 };
 
-static const struct cli_option graph_options[] = {
-    { 'h', "html", NULL, cli_set_flag, FIELD(html), "a page with the drawing; needs Graphviz" },
-    { 0, "svg", NULL, cli_set_flag, FIELD(view.as_svg), "the drawing alone; needs Graphviz" },
+static const struct dps_option graph_options[] = {
+    { 'h', "html", NULL, dps_set_flag, FIELD(html), "a page with the drawing; needs Graphviz" },
+    { 0, "svg", NULL, dps_set_flag, FIELD(view.as_svg), "the drawing alone; needs Graphviz" },
     { 0 },
 };
 
-static const struct cli_option diff_options[] = {
-    { 0, "ignore-cookie", NULL, cli_set_flag, FIELD(view.ignore_cookie),
+static const struct dps_option diff_options[] = {
+    { 0, "ignore-cookie", NULL, dps_set_flag, FIELD(view.ignore_cookie),
       "another cookie is no change" },
     { 0 },
 };
 
-static const struct cli_option check_options[] = {
-    { 0, "possible", NULL, cli_set_flag, FIELD(view.show_possible),
+static const struct dps_option check_options[] = {
+    { 0, "possible", NULL, dps_set_flag, FIELD(view.show_possible),
       "also the overlaps that are not certain" },
     { 0 },
 };
@@ -83,42 +83,42 @@ static int set_regex(void *field, const char *value, struct dps_error *err)
     dps_ascii_punct_file((char *)value, strlen(value));
     if (dps_path_has_ending(value, "html json svg dot txt"))
         return dps_reject(err, -EINVAL, "this is --ovn-filter, not the output (write > %s)", value);
-    return cli_set_text_or_none(field, value, err);
+    return dps_set_text_or_none(field, value, err);
 }
 
-static const struct cli_option ovn_options[] = {
-    { 'd', "ovn-detrace", NULL, cli_set_flag, FIELD(ovn.wanted),
+static const struct dps_option ovn_options[] = {
+    { 'd', "ovn-detrace", NULL, dps_set_flag, FIELD(ovn.wanted),
       "show OVN's names, from this host's databases" },
-    { 0, "ovnsb-db", "DB", cli_set_text_or_none, FIELD(ovn.places.south),
+    { 0, "ovnsb-db", "DB", dps_set_text_or_none, FIELD(ovn.places.south),
       "a file, or unix:, tcp: or ssl: remotes" },
-    { 0, "ovnnb-db", "DB", cli_set_text_or_none, FIELD(ovn.places.north),
+    { 0, "ovnnb-db", "DB", dps_set_text_or_none, FIELD(ovn.places.north),
       "the same for the Northbound" },
     { 'o', "ovn-filter", "RE", set_regex, FIELD(ovn.regex), "keep flows whose records match" },
     { 0 },
 };
 
 /* --help has no room for these. */
-static const struct cli_option ovn_rare_options[] = {
-    { 0, "private-key", "FILE", cli_set_text, FIELD(ovn.places.keys.private_key), "for ssl:" },
-    { 0, "certificate", "FILE", cli_set_text, FIELD(ovn.places.keys.certificate), "for ssl:" },
-    { 0, "ca-cert", "FILE", cli_set_text, FIELD(ovn.places.keys.ca_cert), "for ssl:" },
-    { 0, "ovn-detrace-path", "DIR", cli_set_text, FIELD(ovn.ignored), "ignored" },
+static const struct dps_option ovn_rare_options[] = {
+    { 0, "private-key", "FILE", dps_set_text, FIELD(ovn.places.keys.private_key), "for ssl:" },
+    { 0, "certificate", "FILE", dps_set_text, FIELD(ovn.places.keys.certificate), "for ssl:" },
+    { 0, "ca-cert", "FILE", dps_set_text, FIELD(ovn.places.keys.ca_cert), "for ssl:" },
+    { 0, "ovn-detrace-path", "DIR", dps_set_text, FIELD(ovn.ignored), "ignored" },
     { 0 },
 };
 
 /* The options that ovn-detrace has. */
-static const struct cli_option detrace_options[] = {
-    { 0, "ovnsb", "DB", cli_set_text_or_none, FIELD(ovn.places.south),
+static const struct dps_option detrace_options[] = {
+    { 0, "ovnsb", "DB", dps_set_text_or_none, FIELD(ovn.places.south),
       "a file, or unix:, tcp: or ssl: remotes" },
-    { 0, "ovnnb", "DB", cli_set_text_or_none, FIELD(ovn.places.north),
+    { 0, "ovnnb", "DB", dps_set_text_or_none, FIELD(ovn.places.north),
       "the same for the Northbound" },
-    { 0, "ovs", NULL, cli_set_flag, FIELD(ovn.wants_interfaces), "name the interfaces of ports" },
-    { 0, "ovsdb", "DB", cli_set_text_or_none, FIELD(ovn.vswitch), "the same, from this database" },
-    { 0, "no-leader-only", NULL, cli_set_flag, FIELD(ovn.ignored_flag),
+    { 0, "ovs", NULL, dps_set_flag, FIELD(ovn.wants_interfaces), "name the interfaces of ports" },
+    { 0, "ovsdb", "DB", dps_set_text_or_none, FIELD(ovn.vswitch), "the same, from this database" },
+    { 0, "no-leader-only", NULL, dps_set_flag, FIELD(ovn.ignored_flag),
       "ignored: any connected member will do" },
-    { 'p', "private-key", "FILE", cli_set_text, FIELD(ovn.places.keys.private_key), "for ssl:" },
-    { 'c', "certificate", "FILE", cli_set_text, FIELD(ovn.places.keys.certificate), "for ssl:" },
-    { 'C', "ca-cert", "FILE", cli_set_text, FIELD(ovn.places.keys.ca_cert), "for ssl:" },
+    { 'p', "private-key", "FILE", dps_set_text, FIELD(ovn.places.keys.private_key), "for ssl:" },
+    { 'c', "certificate", "FILE", dps_set_text, FIELD(ovn.places.keys.certificate), "for ssl:" },
+    { 'C', "ca-cert", "FILE", dps_set_text, FIELD(ovn.places.keys.ca_cert), "for ssl:" },
     { 0 },
 };
 
@@ -167,7 +167,7 @@ static const struct cli_flow_view views[] = {
       .example = "ovs-ofctl dump-flows br0 | dpscope flows check" },
 };
 
-static const struct cli_option *input_options(const struct cli_flow_view *view)
+static const struct dps_option *input_options(const struct cli_flow_view *view)
 {
     if (view && view->takes_one_input)
         return one_input;
@@ -179,7 +179,7 @@ static int parse_options(struct cli_flows_args *args, char **argv, char ***restp
 {
     const struct cli_flow_view *view = args->chosen;
     struct cli_command command = cli_flows;
-    static const struct cli_option none[] = { { 0 } };
+    static const struct dps_option none[] = { { 0 } };
     bool is_trace = view && view->reads_trace;
     struct cli_group groups[] = {
         { "Options", view && view->options ? view->options : none, args },
@@ -209,7 +209,7 @@ static int take_file(struct cli_flows_args *args, const char *word, struct dps_g
         return cli_misuse(&cli_flows, "'%s' is no view and no file", word);
     }
     struct dps_error err;
-    return cli_add_text(&args->inputs, word, &err) ? cli_outcome(-ENOMEM, &err) : CLI_PROCEED;
+    return dps_add_text(&args->inputs, word, &err) ? cli_outcome(-ENOMEM, &err) : CLI_PROCEED;
 }
 
 static int take_word(struct cli_flows_args *args, const char *word)

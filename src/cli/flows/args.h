@@ -18,7 +18,7 @@ struct cli_flow_view {
     enum cli_flow_medium medium;
     dps_flow_writer *write;
     dps_flow_writer *write_json, *write_page; /* For --json and --html; may be NULL. */
-    const struct cli_option *options;         /* May be NULL. */
+    const struct dps_option *options;         /* May be NULL. */
     const char *about, *example;
     bool takes_one_input;
     bool compares; /* It is diff: it takes one input or two, and gets its dumps in pairs. */

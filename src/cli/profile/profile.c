@@ -1,6 +1,4 @@
 /* dpscope profile: its command line.  job.h has the rest. */
-#include "cli/profile/profile.h"
-
 #include <sys/stat.h>
 
 #include "cli/profile/job.h"
@@ -116,7 +114,7 @@ static int run(const struct cli_command *command, char **argv)
         { "Options", options, &job },
         { NULL, color_options, &job.recorder },
         { "Time each call of", instrument_options, &job },
-        { NULL, cli_source_options, &job.sources, .unlisted = true },
+        { NULL, dps_source_options(), &job.sources, .unlisted = true },
     };
     struct cli_parser parser = { command, groups, DPS_COUNT(groups), .takes_command = true };
     int status = cli_parse(&parser, argv);

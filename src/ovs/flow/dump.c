@@ -56,8 +56,8 @@ static void read_share(void *readers, size_t piece)
 static bool name_table(struct dps_dump *dump, struct dps_flow *flow)
 {
     struct dps_slice rest = dps_slice_skip(dps_flow_text(flow), flow->table);
-    struct dps_pair pair;
-    dps_pair_next(&rest, &pair);
+    struct dps_kv pair;
+    dps_kv_next(&rest, &pair);
     uint32_t id = dps_intern(&dump->tables, dps_unquote(pair.value));
     flow->table = DPS_FIRST_NAMED_TABLE + id;
     return id != DPS_NO_ID;
@@ -237,8 +237,8 @@ void dps_dump_free(struct dps_dump *dump)
 double dps_flow_duration(const struct dps_flow *flow)
 {
     struct dps_slice info = { flow->text, flow->match }, digits;
-    return dps_read_decimal(dps_pair_find(info, "duration"), &digits) ? dps_decimal_value(digits)
-                                                                      : NAN;
+    return dps_read_decimal(dps_kv_find(info, "duration"), &digits) ? dps_decimal_value(digits)
+                                                                    : NAN;
 }
 
 int dps_dump_list_all(const struct dps_dump *dump, dps_flow_list *list, struct dps_error *err)

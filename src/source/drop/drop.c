@@ -91,8 +91,9 @@ static int drop_open(void *state, const struct dps_source_opts *opts, struct dps
 {
     struct drop *drop = state;
     struct dps_error why;
-    drop->has_reasons = !dps_drop_reasons_open(&drop->reasons, opts->probe, &why);
-    if (!drop->has_reasons) {
+    /* The source works without reasons too, so a probe need not load their program. */
+    drop->has_reasons = !opts->probe && !dps_drop_reasons_open(&drop->reasons, &why);
+    if (!drop->has_reasons && !opts->probe) {
         sample->unread_tables = DPS_BIT(REASONS) | DPS_BIT(MISSED);
         dps_event_warnf(&sample->events, "drop: only the protocols' counters are read: %s",
                         why.text);

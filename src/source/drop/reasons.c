@@ -104,11 +104,9 @@ static int load_program(struct dps_drop_reasons *reasons)
     return rc;
 }
 
-int dps_drop_reasons_open(struct dps_drop_reasons *reasons, bool probe, struct dps_error *err)
+int dps_drop_reasons_open(struct dps_drop_reasons *reasons, struct dps_error *err)
 {
     *reasons = (struct dps_drop_reasons){ 0 };
-    if (probe)
-        return 0;
     int n_cpus = libbpf_num_possible_cpus();
     if (n_cpus <= 0 || !dps_array_reserve(&reasons->per_cpu, (size_t)n_cpus))
         return dps_no_memory(err);

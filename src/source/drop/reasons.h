@@ -15,10 +15,8 @@ struct dps_drop_reasons {
     size_t n_listed; /* How many of 'known' have been considered for 'expected'. */
 };
 
-/* With 'probe' it does nothing, and nothing may be read: the source works without reasons too, so
- * whether it is available does not depend on them.  Call dps_drop_reasons_close() even after a
- * failure. */
-int dps_drop_reasons_open(struct dps_drop_reasons *reasons, bool probe, struct dps_error *err);
+/* Call dps_drop_reasons_close() even after a failure. */
+int dps_drop_reasons_open(struct dps_drop_reasons *reasons, struct dps_error *err);
 void dps_drop_reasons_close(struct dps_drop_reasons *reasons);
 
 /* Sets a row of 'block' for each reason that has occurred.  A new one is born at 'previous_ns'. */

@@ -8,7 +8,7 @@ struct dps_ovs_account {
     struct dps_ovs_cause *cause; /* NULL until it has a packet. */
     enum dps_fate fate;
     int64_t packets, bytes; /* What its counter showed when it was last charged. */
-    uint64_t reckoning;
+    uint64_t split_key;
 
     /* The cause's labels are made again when one of these changes. */
     uint64_t row_id;
@@ -108,7 +108,7 @@ static struct dps_ovs_account take_account(struct dps_ovs_accounts *old,
     struct dps_ovs_account *known = dps_map_find(&old->all, DPS_BYTES_OF(entry->key));
     if (!known)
         return (struct dps_ovs_account){ NULL, entry->drop->fate, entry->packets_before,
-                                         entry->bytes_before, entry->drop->reckoning };
+                                         entry->bytes_before, entry->drop->split_key };
     struct dps_ovs_account account = *known;
     known->cause = NULL;
     return account;
@@ -130,11 +130,11 @@ static bool charge(struct accounts_update *update, const struct account_entry *e
         if (!entry->violation)
             packets = DPS_MIN(packets, bounded(entry->drop->packets));
         account->packets = most;
-    } else if (account->reckoning != entry->drop->reckoning) {
+    } else if (account->split_key != entry->drop->split_key) {
         packets = 0;
         account->packets = most;
     }
-    account->reckoning = entry->drop->reckoning;
+    account->split_key = entry->drop->split_key;
     account->bytes = entry->bytes;
 
     struct dps_ovs_drops *causes = &update->rows->fates[account->fate];

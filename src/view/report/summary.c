@@ -203,8 +203,7 @@ static void put_table(struct summary_lines *lines, const struct dps_run_summary_
 {
     const struct dps_table *table = state->row_map.table;
     struct dps_buf *figures = &lines->figures;
-    /* Nobody asks for this source: the library always adds it. */
-    if (!state->n_rows && !strcmp(table->source, "app"))
+    if (!state->n_rows && table->flags & DPS_TABLE_IMPLICIT)
         return;
     if (state->sums.all.n) {
         put_sums(lines, state);

@@ -98,11 +98,11 @@ static void put_table(struct action_writer *writer, struct dps_slice text)
 
 static void put_arguments(struct action_writer *writer, struct dps_slice rest)
 {
-    for (struct dps_pair pair; dps_pair_next(&rest, &pair);) {
+    for (struct dps_kv pair; dps_kv_next(&rest, &pair);) {
         /* The ports of a bundle run to its end. */
         if (dps_slice_is(pair.key, "members") || dps_slice_is(pair.key, "slaves")) {
             put_port(writer, pair.value);
-            while (dps_pair_next(&rest, &pair))
+            while (dps_kv_next(&rest, &pair))
                 put_port(writer, pair.text);
             return;
         }
@@ -126,7 +126,7 @@ static void put_arguments(struct action_writer *writer, struct dps_slice rest)
 
 static bool read_set_field(struct dps_slice field, struct dps_slice value, struct dps_bits *bits)
 {
-    const struct dps_name *name = dps_name_find(DPS_OPENFLOW_FIELDS, field);
+    const struct dps_keyword *name = dps_keyword_find(DPS_OPENFLOW_FIELDS, field);
     return name && dps_read_field(name, value, bits);
 }
 
@@ -204,17 +204,17 @@ static void put_enqueue(struct action_writer *writer, struct dps_slice rest)
 }
 
 /* OpenFlow 1.0 has no goto_table, and shows a resubmit for it. */
-static void put_jump(struct action_writer *writer, enum dps_role role, struct dps_slice rest)
+static void put_jump(struct action_writer *writer, enum dps_flow_role role, struct dps_slice rest)
 {
-    struct dps_slice port = role == DPS_ROLE_GOTO ? DPS_SLICE("") : dps_slice_cut(&rest, ',');
+    struct dps_slice port = role == DPS_FLOW_ROLE_GOTO ? DPS_SLICE("") : dps_slice_cut(&rest, ',');
     open_action(writer, "resubmit");
     put_port(writer, port.len ? port : DPS_SLICE("in_port"));
     put_table(writer, dps_slice_cut(&rest, ','));
     put_arguments(writer, rest);
 }
 
-static void put_other(struct action_writer *writer, const struct dps_name *name,
-                      const struct dps_pair *pair)
+static void put_other(struct action_writer *writer, const struct dps_keyword *name,
+                      const struct dps_kv *pair)
 {
     const char *action = name->usual->text;
     struct dps_slice value = pair->value;
@@ -236,7 +236,7 @@ static void put_other(struct action_writer *writer, const struct dps_name *name,
         dps_buf_put_u64(writer->key, masked.mask.limbs[0]);
     } else if (pair->delimiter == '(') {
         put_arguments(writer, value);
-        put_arguments(writer, dps_pair_tail(pair));
+        put_arguments(writer, dps_kv_tail(pair));
     } else if (value.len) {
         put_words(writer, value);
     }
@@ -244,10 +244,10 @@ static void put_other(struct action_writer *writer, const struct dps_name *name,
         writer->has_tag = !strcmp(action, "push_vlan");
 }
 
-static void put_action(struct action_writer *writer, const struct dps_pair *pair)
+static void put_action(struct action_writer *writer, const struct dps_kv *pair)
 {
-    const struct dps_name *name = dps_name_find(DPS_OPENFLOW_ACTIONS, pair->key);
-    enum dps_role role = dps_role_of(name);
+    const struct dps_keyword *name = dps_keyword_find(DPS_OPENFLOW_ACTIONS, pair->key);
+    enum dps_flow_role role = dps_flow_role_of(name);
     if (writer->by_effect && dps_slice_equal_nocase(pair->key, DPS_SLICE("note")))
         return;
     if (dps_is_bare_port(writer->flow, pair, name)) {
@@ -258,20 +258,20 @@ static void put_action(struct action_writer *writer, const struct dps_pair *pair
     } else if (!name) {
         open_action(writer, "");
         put_words(writer, pair->text);
-    } else if (role == DPS_ROLE_OUTPUT && pair->delimiter != '(') {
+    } else if (role == DPS_FLOW_ROLE_OUTPUT && pair->delimiter != '(') {
         put_output(writer, pair->value);
-    } else if (role == DPS_ROLE_RESUBMIT || role == DPS_ROLE_GOTO) {
+    } else if (role == DPS_FLOW_ROLE_RESUBMIT || role == DPS_FLOW_ROLE_GOTO) {
         put_jump(writer, role, pair->value);
     } else if (!strcmp(name->usual->text, "enqueue")) {
         put_enqueue(writer, pair->value);
-    } else if (role != DPS_ROLE_DROP && !add_write(writer, name->usual->text, pair->value)) {
+    } else if (role != DPS_FLOW_ROLE_DROP && !add_write(writer, name->usual->text, pair->value)) {
         put_other(writer, name, pair);
     }
 }
 
 static void put_actions(struct action_writer *writer, struct dps_slice rest)
 {
-    for (struct dps_pair pair; dps_pair_next(&rest, &pair);)
+    for (struct dps_kv pair; dps_kv_next(&rest, &pair);)
         put_action(writer, &pair);
     flush(writer);
 }

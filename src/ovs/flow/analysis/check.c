@@ -26,8 +26,8 @@ static bool is_clause(const struct dps_flow *flow)
 {
     /* Only notes may stand beside a conjunction. */
     struct dps_slice rest = dps_flow_actions(flow);
-    struct dps_pair pair;
-    while (dps_pair_next(&rest, &pair)) {
+    struct dps_kv pair;
+    while (dps_kv_next(&rest, &pair)) {
         if (!dps_slice_equal_nocase(pair.key, DPS_SLICE("note")))
             return dps_slice_equal_nocase(pair.key, DPS_SLICE("conjunction"));
     }
@@ -142,7 +142,7 @@ static bool report(struct dps_check *check, const struct dps_check_rule *rule)
     return dps_array_push(&check->findings[fault], finding);
 }
 
-static bool check_table(struct check_job *job, const struct dps_group *table)
+static bool check_table(struct check_job *job, const struct dps_flow_group *table)
 {
     struct dps_check *check = job->check;
     struct dps_classifier classifier = { 0 };
@@ -177,7 +177,7 @@ static bool may_hide_its_table(struct dps_dissector *dissector, const struct dps
     const dps_items *head = dps_dissect_head(dissector);
     bool has_unknown = false;
     DPS_EACH (item, head) {
-        if (dps_role_of(item->name) == DPS_ROLE_TABLE)
+        if (dps_flow_role_of(item->name) == DPS_FLOW_ROLE_TABLE)
             return false;
         has_unknown |= item->section == DPS_SECTION_UNKNOWN;
     }

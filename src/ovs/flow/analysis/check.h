@@ -20,9 +20,9 @@ struct dps_unchecked {
 typedef DPS_MAP(struct dps_unchecked) dps_unchecked_tables;
 
 struct dps_check {
-    dps_findings findings[DPS_N_FAULTS]; /* Folded, in the order of the input. */
-    size_t n_folded[DPS_N_FAULTS];       /* How many remain when alike findings count as one. */
-    bool skipped[DPS_N_FAULTS]; /* Not looked for: what seems missing may be a damaged flow. */
+    dps_check_problems findings[DPS_N_FAULTS]; /* Folded, in the order of the input. */
+    size_t n_folded[DPS_N_FAULTS]; /* How many remain when alike findings count as one. */
+    bool skipped[DPS_N_FAULTS];    /* Not looked for: what seems missing may be a damaged flow. */
     dps_unchecked_tables unchecked[DPS_N_FAULTS];
     size_t n_unchecked; /* The flows that are in any of 'unchecked'. */
 };

@@ -92,8 +92,8 @@ unsigned dps_choose_bit(const struct dps_rule_sample *first, const struct dps_ru
 
     unsigned best = 0;
     for (const struct slot_counts *slot = all.slots; slot < all.slots + all.n_slots; slot++) {
-        for (uint64_t rest = varying_bits(&all, slot); rest; rest &= rest - 1) {
-            unsigned number = (unsigned)__builtin_ctzll(rest), counts[2][DPS_N_TERNARIES];
+        DPS_EACH_BIT (number, varying_bits(&all, slot)) {
+            unsigned counts[2][DPS_N_TERNARIES];
             read_counts(slot, 0, number, first->n, counts[0]);
             read_counts(slot, second_side, number, second->n, counts[1]);
             unsigned rating = rate(counts[0], counts[1]);

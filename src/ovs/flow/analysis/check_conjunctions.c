@@ -52,14 +52,14 @@ static void add_rule(struct conjunction_job *job, const struct dps_check_rule *r
         job->unsure = true;
 
     struct dps_slice rest = dps_flow_actions(rule->flow);
-    for (struct dps_pair pair; rule->is_clause && dps_pair_next(&rest, &pair);) {
+    for (struct dps_kv pair; rule->is_clause && dps_kv_next(&rest, &pair);) {
         if (dps_word_in(pair.key, "conjunction"))
             add_clause(job, rule, pair.value);
     }
 }
 
 bool dps_check_conjunctions(const struct dps_check_rule *rules, size_t n_rules,
-                            dps_findings *findings)
+                            dps_check_problems *findings)
 {
     struct conjunction_job job = { 0 };
     for (size_t i = 0; i < n_rules; i++)

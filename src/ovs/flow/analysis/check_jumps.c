@@ -14,7 +14,7 @@ struct jump_job {
 
     const struct dps_flow *flow;
     struct dps_intern targets; /* The empty tables that 'flow' jumps to. */
-    dps_findings *findings;
+    dps_check_problems *findings;
     bool failed;
 };
 
@@ -72,7 +72,7 @@ static void find_filled(struct jump_job *job, const struct dps_dump *dump,
     }
 }
 
-bool dps_check_jumps(const struct dps_dump *dump, dps_findings *findings)
+bool dps_check_jumps(const struct dps_dump *dump, dps_check_problems *findings)
 {
     struct jump_job job = { .findings = findings };
     struct dps_dissector dissector = { 0 };

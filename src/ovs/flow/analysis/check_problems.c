@@ -35,7 +35,7 @@ static int compare_folded(const void *left, const void *right)
     return DPS_COMPARE(a->kind, b->kind) ?: compare_findings(a, b);
 }
 
-bool dps_fold_findings(dps_findings *findings, enum dps_fault fault, size_t *n_folded)
+bool dps_fold_findings(dps_check_problems *findings, enum dps_fault fault, size_t *n_folded)
 {
     struct dps_intern kinds = { 0 };
     struct dps_buf key = { 0 };

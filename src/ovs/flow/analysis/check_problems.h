@@ -30,8 +30,8 @@ struct dps_check_problem {
     bool lacks_conj_id;       /* No flow matches its id. */
 };
 
-typedef DPS_ARRAY(struct dps_check_problem) dps_findings;
+typedef DPS_ARRAY(struct dps_check_problem) dps_check_problems;
 
 /* Sorts 'findings' so that those which differ only in values follow each other, and sets
  * '*n_folded' to the number of such runs.  False if memory ran out. */
-bool dps_fold_findings(dps_findings *findings, enum dps_fault fault, size_t *n_folded);
+bool dps_fold_findings(dps_check_problems *findings, enum dps_fault fault, size_t *n_folded);

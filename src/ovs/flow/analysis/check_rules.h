@@ -113,5 +113,5 @@ void dps_try_overlap(const struct dps_classifier *classifier, struct dps_check_r
 bool dps_find_overlaps(struct dps_check_rule *rules, size_t n_rules,
                        const struct dps_classifier *classifier);
 bool dps_check_conjunctions(const struct dps_check_rule *rules, size_t n_rules,
-                            dps_findings *findings);
-bool dps_check_jumps(const struct dps_dump *dump, dps_findings *findings);
+                            dps_check_problems *findings);
+bool dps_check_jumps(const struct dps_dump *dump, dps_check_problems *findings);

@@ -8,7 +8,7 @@
 /* The eye cannot follow more arrows than this, so they then join whole boxes and not rows. */
 #define MOST_ARROWS_TO_ROWS 12
 
-static void add_share(struct dps_flow_traffic *traffic, struct dps_share share)
+static void add_share(struct dps_flow_traffic *traffic, struct dps_diagram_share share)
 {
     traffic->packets += share.packets;
     traffic->lost += share.lost;
@@ -56,7 +56,7 @@ struct dps_diagram_place dps_diagram_row(struct dps_diagram *diagram, struct dps
 }
 
 void dps_diagram_add_to_row(struct dps_diagram *diagram, struct dps_diagram_place row,
-                            struct dps_share share)
+                            struct dps_diagram_share share)
 {
     if (diagram->failed)
         return;
@@ -78,7 +78,7 @@ find_arrow(struct dps_diagram *diagram, struct dps_diagram_place from, struct dp
 }
 
 void dps_diagram_add_to_arrow(struct dps_diagram *diagram, struct dps_diagram_place from,
-                              struct dps_diagram_place to, struct dps_share share)
+                              struct dps_diagram_place to, struct dps_diagram_share share)
 {
     struct dps_flow_traffic *traffic = find_arrow(diagram, from, to);
     if (traffic)

@@ -23,7 +23,7 @@ enum dps_box_kind {
 };
 
 /* What one flow adds to a row or an arrow. */
-struct dps_share {
+struct dps_diagram_share {
     const struct dps_flow *flow;
     uint64_t packets, lost;
     bool is_upper_bound; /* Not all of the packets need have come this way. */
@@ -66,7 +66,7 @@ struct dps_diagram_arrow {
 
 /* A flow in a row. */
 struct dps_diagram_entry {
-    struct dps_share share;
+    struct dps_diagram_share share;
     uint32_t row;
 };
 
@@ -88,9 +88,9 @@ struct dps_diagram_place dps_diagram_row(struct dps_diagram *diagram, struct dps
                                          struct dps_slice name);
 
 void dps_diagram_add_to_row(struct dps_diagram *diagram, struct dps_diagram_place row,
-                            struct dps_share share);
+                            struct dps_diagram_share share);
 void dps_diagram_add_to_arrow(struct dps_diagram *diagram, struct dps_diagram_place from,
-                              struct dps_diagram_place to, struct dps_share share);
+                              struct dps_diagram_place to, struct dps_diagram_share share);
 
 /* Chooses the rows to show, and merges the arrows.  Afterwards, entries and arrows have only those
  * rows.  Call it once, when all is added. */

@@ -59,7 +59,7 @@ static int pair_by(struct diff_job *job, dps_flow_list *flows, dps_key_maker *ma
     struct dps_groups groups;
     int rc = dps_groups_make(&groups, flows->at, flows->n, make_key, job, err);
     for (size_t i = 0; !rc && i < groups.list.n; i++) {
-        const struct dps_group *group = &groups.list.at[i];
+        const struct dps_flow_group *group = &groups.list.at[i];
         if (only_unique && group->n_flows > 2)
             continue;
         size_t n_old = 0;
@@ -123,7 +123,7 @@ static uint64_t timeout_of(const struct dps_flow *flow, const char *keys)
     if (!dps_slice_find(rest, "_timeout") && !dps_slice_find(rest, "idle:") &&
         !dps_slice_find(rest, "hard:"))
         return 0;
-    for (struct dps_pair pair; dps_pair_next(&rest, &pair);) {
+    for (struct dps_kv pair; dps_kv_next(&rest, &pair);) {
         if (dps_word_in(pair.key, keys) && dps_read_u64(pair.value, &seconds))
             return seconds;
     }

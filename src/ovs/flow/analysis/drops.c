@@ -3,22 +3,23 @@
 #include "ovs/flow/analysis/recirc.h"
 
 /* A sum of drops has bytes only while each part with packets has them. */
-static void merge_drop_totals(struct dps_totals *sum, const struct dps_totals *part)
+static void merge_drop_totals(struct dps_flow_totals *sum, const struct dps_flow_totals *part)
 {
-    bool lacks_bytes = (sum->packets && !sum->n_weighed) || (part->packets && !part->n_weighed);
-    dps_totals_merge(sum, part);
-    sum->n_weighed = lacks_bytes ? 0 : sum->n_weighed;
+    bool lacks_bytes =
+        (sum->packets && !sum->n_with_bytes) || (part->packets && !part->n_with_bytes);
+    dps_flow_totals_merge(sum, part);
+    sum->n_with_bytes = lacks_bytes ? 0 : sum->n_with_bytes;
 }
 
-void dps_totals_add_drop(struct dps_totals *totals, const struct dps_drop *drop)
+void dps_flow_totals_add_drop(struct dps_flow_totals *totals, const struct dps_drop *drop)
 {
     bool is_flow = drop->flow;
-    const struct dps_totals own = { drop->packets,
-                                    drop->bytes,
-                                    .n_flows = is_flow,
-                                    .n_counted = is_flow && drop->has_packets,
-                                    .n_weighed = drop->has_bytes,
-                                    .n_hit = is_flow && drop->packets };
+    const struct dps_flow_totals own = { drop->packets,
+                                         drop->bytes,
+                                         .n_flows = is_flow,
+                                         .n_counted = is_flow && drop->has_packets,
+                                         .n_with_bytes = drop->has_bytes,
+                                         .n_hit = is_flow && drop->packets };
     merge_drop_totals(totals, &own);
 }
 
@@ -58,7 +59,7 @@ static bool add_to_cause(struct dps_drops *drops, struct dps_slice key, const st
                     (struct dps_drop_cause){ dump, drop, dps_newest_key(&drops->causes.keys).at });
     if (!cause)
         return false;
-    dps_totals_add_drop(&cause->totals, drop);
+    dps_flow_totals_add_drop(&cause->totals, drop);
     return !drop->flow || dps_array_push(&cause->flows, drop->flow);
 }
 
@@ -85,7 +86,7 @@ int dps_drops_add(struct dps_drops *drops, const struct dps_drop_context *contex
     DPS_EACH (drop, &context->list->all) {
         if (!dps_dump_selects(context->dump, drop->flow))
             continue;
-        dps_totals_add_drop(&drops->sums.fates[drop->fate], drop);
+        dps_flow_totals_add_drop(&drops->sums.fates[drop->fate], drop);
         drops->sums.packets[drop->fate][drop->kind] += drop->packets;
         ok &= !drop->packets || dps_array_push(&hit, drop);
     }

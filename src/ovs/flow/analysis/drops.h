@@ -13,12 +13,12 @@
 
 /* All zeros is none. */
 struct dps_drop_sums {
-    struct dps_totals fates[DPS_N_FATES]; /* Idle flows are in them too. */
+    struct dps_flow_totals fates[DPS_N_FATES]; /* Idle flows are in them too. */
     unsigned __int128 packets[DPS_N_FATES][DPS_N_DROP_KINDS];
 };
 
 /* Adds to 'totals' as if the drop were a flow.  Bytes are known only if they are of all packets. */
-void dps_totals_add_drop(struct dps_totals *totals, const struct dps_drop *drop);
+void dps_flow_totals_add_drop(struct dps_flow_totals *totals, const struct dps_drop *drop);
 
 void dps_drop_sums_add(struct dps_drop_sums *sums, const struct dps_drop_sums *more);
 
@@ -29,7 +29,7 @@ struct dps_drop_cause {
     const struct dps_drop *drop; /* The drop with the most packets. */
     const char *name;            /* Empty if the flows say all. */
     dps_flow_list flows;         /* The busiest first.  A meter or a table's misses have none. */
-    struct dps_totals totals;
+    struct dps_flow_totals totals;
 
     /* A flow of each earlier pass through the datapath, the latest first. */
     const struct dps_flow *path[DPS_LONGEST_DROP_PATH];

@@ -80,18 +80,18 @@ static void read_members(struct exit_reader *reader, struct packet packet,
 static void read_action(struct exit_reader *reader, struct packet *packet,
                         const struct dps_value *action)
 {
-    enum dps_role role = dps_value_role(action);
+    enum dps_flow_role role = dps_value_role(action);
     if (!action->is_action) {
         read_members(reader, *packet, action);
-    } else if (role == DPS_ROLE_OUTPUT) {
+    } else if (role == DPS_FLOW_ROLE_OUTPUT) {
         add_output(reader, packet, action->text);
-    } else if (role == DPS_ROLE_RECIRC) {
+    } else if (role == DPS_FLOW_ROLE_RECIRC) {
         add_exit(reader, packet, DPS_EXIT_RECIRC, action->text);
-    } else if (role == DPS_ROLE_UPCALL) {
+    } else if (role == DPS_FLOW_ROLE_UPCALL) {
         add_exit(reader, packet, DPS_EXIT_USERSPACE, dps_upcall_reason(action));
     } else if (dps_slice_is(action->name, "tnl_pop")) {
         add_exit(reader, packet, DPS_EXIT_DECAP, action->text);
-    } else if (role == DPS_ROLE_GROUP) {
+    } else if (role == DPS_FLOW_ROLE_GROUP) {
         add_exit(reader, packet, DPS_EXIT_BOND, action->text);
     } else if (dps_word_in(action->name, "set tnl_push")) {
         note_tunnel(packet, action);

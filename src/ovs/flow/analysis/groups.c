@@ -67,16 +67,16 @@ static bool collect(struct dps_groups *groups, const struct grouping_job *job)
         return false;
     groups->list.n = groups->list.cap = n_groups;
 
-    struct dps_group *list = groups->list.at;
+    struct dps_flow_group *list = groups->list.at;
     for (size_t i = 0; i < job->n_flows; i++)
         list[job->ids[i]].n_flows++;
     for (size_t i = 0, start = 0; i < n_groups; i++) {
         size_t n_flows = list[i].n_flows;
-        list[i] = (struct dps_group){ groups->keys.keys.at[i], groups->flows + start };
+        list[i] = (struct dps_flow_group){ groups->keys.keys.at[i], groups->flows + start };
         start += n_flows;
     }
     for (size_t i = 0; i < job->n_flows; i++) {
-        struct dps_group *group = &list[job->ids[i]];
+        struct dps_flow_group *group = &list[job->ids[i]];
         group->flows[group->n_flows++] = job->flows[i];
     }
     return true;
@@ -139,20 +139,20 @@ void dps_key_cookie(const void *arg, struct dps_dissector *dissector, struct dps
     dps_buf_put_slice(key, DPS_BYTES_OF(dissector->flow->cookie));
 }
 
-struct dps_totals dps_totals_of_dumps(const struct dps_dump *dumps, size_t n_dumps)
+struct dps_flow_totals dps_totals_of_dumps(const struct dps_dump *dumps, size_t n_dumps)
 {
-    struct dps_totals totals = { 0 };
+    struct dps_flow_totals totals = { 0 };
     for (size_t i = 0; i < n_dumps; i++) {
         DPS_EACH (flow, &dumps[i].selected)
-            dps_totals_add(&totals, *flow);
+            dps_flow_totals_add(&totals, *flow);
     }
     return totals;
 }
 
-struct dps_totals dps_totals_of(const struct dps_flow *const *flows, size_t n_flows)
+struct dps_flow_totals dps_flow_totals_of(const struct dps_flow *const *flows, size_t n_flows)
 {
-    struct dps_totals totals = { 0 };
+    struct dps_flow_totals totals = { 0 };
     for (size_t i = 0; i < n_flows; i++)
-        dps_totals_add(&totals, flows[i]);
+        dps_flow_totals_add(&totals, flows[i]);
     return totals;
 }

@@ -7,7 +7,7 @@
 /* Appends the key of the dissector's flow.  It is called on several threads at once. */
 typedef void dps_key_maker(const void *arg, struct dps_dissector *dissector, struct dps_buf *key);
 
-struct dps_group {
+struct dps_flow_group {
     struct dps_slice key;
     const struct dps_flow **flows; /* In the order of the list; at least one. */
     size_t n_flows;
@@ -15,7 +15,7 @@ struct dps_group {
 
 /* All zeros is empty. */
 struct dps_groups {
-    DPS_ARRAY(struct dps_group) list; /* In the order of their first flows; may be sorted. */
+    DPS_ARRAY(struct dps_flow_group) list; /* In the order of their first flows; may be sorted. */
 
     const struct dps_flow **flows;
     struct dps_intern keys;
@@ -48,34 +48,35 @@ static inline bool dps_is_first_sight(struct dps_intern *seen, struct dps_slice 
 }
 
 /* A sum of counters, which need not fit 64 bits. */
-struct dps_totals {
+struct dps_flow_totals {
     unsigned __int128 packets, bytes;
     size_t n_flows;
-    size_t n_counted; /* The flows that have a packet counter. */
-    size_t n_weighed; /* The flows that have a byte counter. */
+    size_t n_counted;    /* The flows that have a packet counter. */
+    size_t n_with_bytes; /* The flows that have a byte counter. */
     size_t n_hit;
 };
 
-static inline void dps_totals_add(struct dps_totals *totals, const struct dps_flow *flow)
+static inline void dps_flow_totals_add(struct dps_flow_totals *totals, const struct dps_flow *flow)
 {
     totals->packets += flow->packets;
     totals->bytes += flow->bytes;
     totals->n_flows++;
     totals->n_counted += flow->has_packets;
-    totals->n_weighed += flow->has_bytes;
+    totals->n_with_bytes += flow->has_bytes;
     totals->n_hit += flow->packets > 0;
 }
 
-static inline void dps_totals_merge(struct dps_totals *sum, const struct dps_totals *part)
+static inline void dps_flow_totals_merge(struct dps_flow_totals *sum,
+                                         const struct dps_flow_totals *part)
 {
     sum->packets += part->packets;
     sum->bytes += part->bytes;
     sum->n_flows += part->n_flows;
     sum->n_counted += part->n_counted;
-    sum->n_weighed += part->n_weighed;
+    sum->n_with_bytes += part->n_with_bytes;
     sum->n_hit += part->n_hit;
 }
 
 /* The totals of the selected flows. */
-struct dps_totals dps_totals_of_dumps(const struct dps_dump *dumps, size_t n_dumps);
-struct dps_totals dps_totals_of(const struct dps_flow *const *flows, size_t n_flows);
+struct dps_flow_totals dps_totals_of_dumps(const struct dps_dump *dumps, size_t n_dumps);
+struct dps_flow_totals dps_flow_totals_of(const struct dps_flow *const *flows, size_t n_flows);

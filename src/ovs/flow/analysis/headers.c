@@ -98,7 +98,7 @@ static void add_action(void *arg, const struct dps_value *action)
     struct change_list *list = arg;
     if (dps_slice_is(action->name, "set")) {
         add_set(list, action);
-    } else if (dps_value_role(action) == DPS_ROLE_CT) {
+    } else if (dps_value_role(action) == DPS_FLOW_ROLE_CT) {
         list->joins_fragments = true;
         if (dps_value_member(action, "nat"))
             add_changes(list, "ipv4.src ipv4.dst ipv6.src ipv6.dst tcp udp sctp");

@@ -30,11 +30,12 @@ static void put(const struct shaper *shaper, struct dps_slice piece)
 }
 
 /* Whether an action says where the packet goes, so that its arguments tell flows apart. */
-static bool is_destination(const struct dps_flow *flow, const struct dps_pair *action,
-                           const struct dps_name *name)
+static bool is_destination(const struct dps_flow *flow, const struct dps_kv *action,
+                           const struct dps_keyword *name)
 {
-    enum dps_role role = dps_role_of(name);
-    return (role >= DPS_ROLE_OUTPUT && role <= DPS_ROLE_GOTO && role != DPS_ROLE_UPCALL) ||
+    enum dps_flow_role role = dps_flow_role_of(name);
+    return (role >= DPS_FLOW_ROLE_OUTPUT && role <= DPS_FLOW_ROLE_GOTO &&
+            role != DPS_FLOW_ROLE_UPCALL) ||
            dps_is_bare_port(flow, action, name);
 }
 
@@ -43,7 +44,7 @@ static void put_field(const struct shaper *shaper, struct dps_slice subfield)
 {
     struct dps_slice field = dps_subfield_name(subfield);
     struct dps_slice range = dps_slice_skip(subfield, field.len);
-    const struct dps_name *name = dps_name_find(DPS_OPENFLOW_FIELDS, field);
+    const struct dps_keyword *name = dps_keyword_find(DPS_OPENFLOW_FIELDS, field);
     put(shaper, name ? (struct dps_slice){ name->usual->text, name->usual->len } : field);
     if (range.len > 2)
         put(shaper, range);
@@ -57,13 +58,13 @@ static void put_mask(const struct shaper *shaper, struct dps_slice value)
 }
 
 /* load->reg0[0..3], set_field/0xf->reg0, move:reg1->reg0: what is written, but not with what. */
-static void put_assignment(const struct shaper *shaper, const struct dps_pair *action,
-                           const struct dps_key *key)
+static void put_assignment(const struct shaper *shaper, const struct dps_kv *action,
+                           const struct dps_flow_key *key)
 {
     struct dps_slice from, to;
     if (!dps_split_arrow(action->value, &from, &to))
         return;
-    if (key->role == DPS_ROLE_MOVE) {
+    if (key->role == DPS_FLOW_ROLE_MOVE) {
         put(shaper, DPS_SLICE(":"));
         put_field(shaper, from);
     } else {
@@ -73,8 +74,8 @@ static void put_assignment(const struct shaper *shaper, const struct dps_pair *a
     put_field(shaper, to);
 }
 
-static void put_shape(const struct shaper *shaper, const struct dps_pair *action,
-                      const struct dps_name *name);
+static void put_shape(const struct shaper *shaper, const struct dps_kv *action,
+                      const struct dps_keyword *name);
 
 static void add_argument(struct shaper *shaper, struct dps_slice text)
 {
@@ -83,42 +84,42 @@ static void add_argument(struct shaper *shaper, struct dps_slice text)
     shaper->has_arguments = true;
 }
 
-typedef void argument_shaper(struct shaper *shaper, const struct dps_pair *argument);
+typedef void argument_shaper(struct shaper *shaper, const struct dps_kv *argument);
 
 /* Puts the arguments of an action that are part of its shape, in brackets if there are any. */
-static void put_arguments(const struct shaper *outer, const struct dps_pair *action,
+static void put_arguments(const struct shaper *outer, const struct dps_kv *action,
                           argument_shaper *shape)
 {
     struct shaper shaper = *outer;
     shaper.has_arguments = false;
     struct dps_slice rest = action->value;
     /* Only brackets may nest, because only their depth has been checked. */
-    for (struct dps_pair argument; action->delimiter == '(' && dps_pair_next(&rest, &argument);)
+    for (struct dps_kv argument; action->delimiter == '(' && dps_kv_next(&rest, &argument);)
         shape(&shaper, &argument);
     if (shaper.has_arguments)
         put(&shaper, DPS_SLICE(")"));
 }
 
-static void shape_action(struct shaper *shaper, const struct dps_pair *action)
+static void shape_action(struct shaper *shaper, const struct dps_kv *action)
 {
-    const struct dps_name *name = dps_name_find(DPS_OPENFLOW_ACTIONS, action->key);
+    const struct dps_keyword *name = dps_keyword_find(DPS_OPENFLOW_ACTIONS, action->key);
     bool whole = is_destination(shaper->dissector->flow, action, name);
     add_argument(shaper, whole ? action->text : DPS_SLICE(""));
     if (!whole)
         put_shape(shaper, action, name);
 }
 
-static void shape_name(struct shaper *shaper, const struct dps_pair *argument)
+static void shape_name(struct shaper *shaper, const struct dps_kv *argument)
 {
     add_argument(shaper, argument->key);
 }
 
 static bool is_field(struct dps_slice text)
 {
-    return dps_name_find(DPS_OPENFLOW_FIELDS, dps_subfield_name(text));
+    return dps_keyword_find(DPS_OPENFLOW_FIELDS, dps_subfield_name(text));
 }
 
-static void shape_ct(struct shaper *shaper, const struct dps_pair *argument)
+static void shape_ct(struct shaper *shaper, const struct dps_kv *argument)
 {
     if (dps_word_in(argument->key, "nat exec")) {
         add_argument(shaper, argument->key);
@@ -133,7 +134,7 @@ static void shape_ct(struct shaper *shaper, const struct dps_pair *argument)
 }
 
 /* Keeps the table of the flow that is learned, the fields that it matches, and its actions. */
-static void shape_learn(struct shaper *shaper, const struct dps_pair *argument)
+static void shape_learn(struct shaper *shaper, const struct dps_kv *argument)
 {
     if (dps_word_in(argument->key, "load output")) {
         shape_action(shaper, argument);
@@ -147,7 +148,7 @@ static void shape_learn(struct shaper *shaper, const struct dps_pair *argument)
     }
 }
 
-static void shape_controller(struct shaper *shaper, const struct dps_pair *argument)
+static void shape_controller(struct shaper *shaper, const struct dps_kv *argument)
 {
     if (dps_word_in(argument->key, "reason id pause")) {
         add_argument(shaper, argument->text);
@@ -158,14 +159,14 @@ static void shape_controller(struct shaper *shaper, const struct dps_pair *argum
 }
 
 /* Keeps the K/N of conjunction(ID,K/N), which says which clause it is. */
-static void shape_clause(struct shaper *shaper, const struct dps_pair *argument)
+static void shape_clause(struct shaper *shaper, const struct dps_kv *argument)
 {
     if (dps_slice_chr(argument->text, '/'))
         add_argument(shaper, argument->text);
 }
 
 /* Keeps the field that gets the result of multipath(). */
-static void shape_multipath(struct shaper *shaper, const struct dps_pair *argument)
+static void shape_multipath(struct shaper *shaper, const struct dps_kv *argument)
 {
     if (shaper->has_arguments && !is_field(argument->text))
         return;
@@ -187,18 +188,17 @@ static const struct {
     { "encap", shape_name },
 };
 
-static void put_shape(const struct shaper *shaper, const struct dps_pair *action,
-                      const struct dps_name *name)
+static void put_shape(const struct shaper *shaper, const struct dps_kv *action,
+                      const struct dps_keyword *name)
 {
     put(shaper, action->key);
     if (!name || action->broken)
         return;
-    const struct dps_key *key = name->key;
-    struct dps_slice usual = { name->usual->text, name->usual->len },
-                     result = dps_pair_tail(action);
+    const struct dps_flow_key *key = name->key;
+    struct dps_slice usual = { name->usual->text, name->usual->len }, result = dps_kv_tail(action);
     if (key->type == DPS_FORM_LOAD || key->type == DPS_FORM_SET_FIELD) {
         put_assignment(shaper, action, key);
-    } else if (key->role == DPS_ROLE_MOVE) {
+    } else if (key->role == DPS_FLOW_ROLE_MOVE) {
         put(shaper, DPS_SLICE(":"));
         put_field(shaper, action->value);
     } else if (dps_slice_eat(&result, "->")) {
@@ -266,8 +266,8 @@ static void make_key(const void *by_cookie, struct dps_dissector *dissector, str
 
 static int compare_groups(const void *a_, const void *b_)
 {
-    const struct dps_flow *a = *((const struct dps_group *)a_)->flows;
-    const struct dps_flow *b = *((const struct dps_group *)b_)->flows;
+    const struct dps_flow *a = *((const struct dps_flow_group *)a_)->flows;
+    const struct dps_flow *b = *((const struct dps_flow_group *)b_)->flows;
     int order = DPS_COMPARE(a->table, b->table) ?: DPS_COMPARE(b->priority, a->priority);
     return order ?: DPS_COMPARE(a, b);
 }

@@ -44,7 +44,7 @@ static bool set_exact(struct dps_match *match, enum dps_flow_field field, uint64
     return dps_match_set_term(match, (struct dps_match_term){ DPS_SLOT_OF(field), value, mask });
 }
 
-static bool add_protocol(struct dps_match *match, const struct dps_key *key)
+static bool add_protocol(struct dps_match *match, const struct dps_flow_key *key)
 {
     if (!key->eth_type)
         return set_exact(match, DPS_FIELD_PACKET_TYPE, 0, UINT32_MAX);
@@ -85,7 +85,7 @@ static bool add_port(struct dps_match *match, enum dps_flow_field field, struct 
 static bool add_item(struct dps_match *match, const struct dps_flow_item *item,
                      const struct dps_port_reader *ports)
 {
-    const struct dps_name *name = item->name;
+    const struct dps_keyword *name = item->name;
     struct dps_slice text = item->pair.value;
     struct dps_bits bits;
     if (!name) {
@@ -93,7 +93,7 @@ static bool add_item(struct dps_match *match, const struct dps_flow_item *item,
         return dps_read_place(item->pair.key, &place) && place.field != DPS_FIELD_IN_PORT &&
                dps_read_load(place, text, &bits) && dps_match_set(match, &bits);
     }
-    if (name->key->role == DPS_ROLE_PROTOCOL)
+    if (name->key->role == DPS_FLOW_ROLE_PROTOCOL)
         return add_protocol(match, name->key);
     if (name->key->type == DPS_WORD) {
         struct dps_slice usual = dps_slice_of(name->usual->text);
@@ -117,8 +117,8 @@ static void read_openflow(struct dps_match *match, struct dps_dissector *dissect
     DPS_EACH (item, items) {
         /* An unknown key may be a condition, which narrows what the flow matches. */
         match->partial |= item->section == DPS_SECTION_UNKNOWN;
-        if (item->section != DPS_SECTION_MATCH || dps_role_of(item->name) == DPS_ROLE_PRIORITY ||
-            add_item(match, item, ports))
+        if (item->section != DPS_SECTION_MATCH ||
+            dps_flow_role_of(item->name) == DPS_FLOW_ROLE_PRIORITY || add_item(match, item, ports))
             continue;
         match->partial = true;
         struct dps_slice key = item->name ? dps_slice_of(item->name->usual->text) : item->pair.key;

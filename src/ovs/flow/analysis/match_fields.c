@@ -33,13 +33,13 @@ static const struct alias {
     { "icmp_code icmpv6_code", "tp_dst", 0, 8 },
 };
 
-static const struct dps_name *names;
+static const struct dps_keyword *names;
 static struct dps_field_bits places[MAX_NAMES]; /* By the index of a name. */
 
 static uint16_t field_called(const char *text)
 {
     int special = dps_slice_index(dps_slice_of(text), SPECIAL_FIELDS);
-    const struct dps_name *name = dps_name_find(DPS_OPENFLOW_FIELDS, dps_slice_of(text));
+    const struct dps_keyword *name = dps_keyword_find(DPS_OPENFLOW_FIELDS, dps_slice_of(text));
     return (uint16_t)(special >= 0 ? special : DPS_N_SPECIAL_FIELDS + (name - names));
 }
 
@@ -54,7 +54,7 @@ static struct dps_field_bits place_register(unsigned number, unsigned bits)
                                     (uint8_t)bits };
 }
 
-static struct dps_field_bits find_place(const struct dps_name *usual)
+static struct dps_field_bits find_place(const struct dps_keyword *usual)
 {
     struct dps_slice text = dps_slice_of(usual->text);
     for (const struct alias *alias = aliases; alias < aliases + DPS_COUNT(aliases); alias++) {
@@ -72,12 +72,12 @@ static struct dps_field_bits find_place(const struct dps_name *usual)
 
 static void find_places(void)
 {
-    names = dps_names_of(DPS_OPENFLOW_FIELDS);
+    names = dps_keywords_of(DPS_OPENFLOW_FIELDS);
     for (size_t i = 0; i < MAX_NAMES && names[i].key; i++)
         places[i] = find_place(names[i].usual);
 }
 
-static struct dps_field_bits place_of(const struct dps_name *name)
+static struct dps_field_bits place_of(const struct dps_keyword *name)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, find_places);
@@ -86,7 +86,8 @@ static struct dps_field_bits place_of(const struct dps_name *name)
 
 bool dps_read_place(struct dps_slice text, struct dps_field_bits *place)
 {
-    const struct dps_name *name = dps_name_find(DPS_OPENFLOW_FIELDS, dps_slice_cut(&text, '['));
+    const struct dps_keyword *name =
+        dps_keyword_find(DPS_OPENFLOW_FIELDS, dps_slice_cut(&text, '['));
     if (!name)
         return false;
     *place = place_of(name);
@@ -130,7 +131,7 @@ static bool narrow(const struct dps_wide *wide, dps_u128 *number)
     return !high;
 }
 
-static bool read_flags(const struct dps_key *key, struct dps_slice text, struct dps_bits *bits)
+static bool read_flags(const struct dps_flow_key *key, struct dps_slice text, struct dps_bits *bits)
 {
     struct dps_flag_bits flags;
     if (!text.len || !dps_read_flags(key->flags, text, &flags) || flags.has_unknown)
@@ -151,7 +152,7 @@ static bool read_fragment(struct dps_slice text, struct dps_bits *bits)
     return true;
 }
 
-static bool read_value(const struct dps_key *key, struct dps_field_bits place,
+static bool read_value(const struct dps_flow_key *key, struct dps_field_bits place,
                        struct dps_slice text, struct dps_bits *bits)
 {
     bits->mask = ones(place.bits);
@@ -186,7 +187,7 @@ static bool move_to(struct dps_field_bits place, struct dps_bits *bits)
     return true;
 }
 
-bool dps_read_field(const struct dps_name *name, struct dps_slice text, struct dps_bits *bits)
+bool dps_read_field(const struct dps_keyword *name, struct dps_slice text, struct dps_bits *bits)
 {
     struct dps_field_bits place = place_of(name);
     if (!place.bits || !read_value(name->key, place, text, bits))

@@ -46,7 +46,7 @@ enum dps_ct_state {
 bool dps_read_place(struct dps_slice text, struct dps_field_bits *place);
 
 /* Reads VALUE[/MASK] for the field of that name.  False if it is not understood in full. */
-bool dps_read_field(const struct dps_name *name, struct dps_slice text, struct dps_bits *bits);
+bool dps_read_field(const struct dps_keyword *name, struct dps_slice text, struct dps_bits *bits);
 
 /* Reads the number that a load puts in a place. */
 bool dps_read_load(struct dps_field_bits place, struct dps_slice text, struct dps_bits *bits);

@@ -142,9 +142,9 @@ static struct dps_diagram_place find_row(struct pass_builder *builder, enum dps_
 /* Empty for an action that says nothing of where a packet goes. */
 static struct dps_slice name_action(const struct dps_value *action)
 {
-    if (dps_value_role(action) == DPS_ROLE_UPCALL)
+    if (dps_value_role(action) == DPS_FLOW_ROLE_UPCALL)
         return dps_upcall_reason(action);
-    if (dps_value_role(action) == DPS_ROLE_CT)
+    if (dps_value_role(action) == DPS_FLOW_ROLE_CT)
         return dps_slice_find(action->text, "nat(dst=")   ? DPS_SLICE("ct(dnat)")
                : dps_slice_find(action->text, "nat(src=") ? DPS_SLICE("ct(snat)")
                : dps_value_member(action, "commit")       ? DPS_SLICE("ct(commit)")
@@ -158,7 +158,7 @@ static void note_action(void *arg, const struct dps_value *action)
 {
     struct pass_builder *builder = arg;
     struct dps_slice name = name_action(action);
-    builder->has_drop |= dps_value_role(action) == DPS_ROLE_DROP;
+    builder->has_drop |= dps_value_role(action) == DPS_FLOW_ROLE_DROP;
     size_t i = 0;
     while (i < builder->n_actions && !dps_slice_equal(builder->actions[i], name))
         i++;
@@ -248,7 +248,7 @@ static struct dps_diagram_place place_of_exit(struct pass_builder *builder,
 }
 
 static void lead(struct pass_builder *builder, struct dps_diagram_place from,
-                 struct dps_diagram_place to, struct dps_share share)
+                 struct dps_diagram_place to, struct dps_diagram_share share)
 {
     dps_diagram_add_to_arrow(builder->diagram, from, to, share);
     if (to.row != DPS_NO_ID)
@@ -257,7 +257,7 @@ static void lead(struct pass_builder *builder, struct dps_diagram_place from,
 
 /* A port's row has all its flows and their losses, but only the packets of the first pass. */
 static void add_input(struct pass_builder *builder, const struct dps_recirc_node *node,
-                      struct dps_diagram_place pass, struct dps_share share)
+                      struct dps_diagram_place pass, struct dps_diagram_share share)
 {
     struct dps_diagram_place port = find_row(builder, DPS_BOX_INPUT, dps_recirc_port_name(node));
     if (node->recirc_id)
@@ -271,8 +271,8 @@ static void add_flow(struct pass_builder *builder, const struct dps_recirc_block
                      struct dps_diagram_place pass, const struct dps_flow *flow)
 {
     const struct dps_drop *drop = drop_of(builder, flow);
-    struct dps_share share = { flow, flow->packets,
-                               drop && drop->fate == DPS_LOST ? drop->packets : 0 };
+    struct dps_diagram_share share = { flow, flow->packets,
+                                       drop && drop->fate == DPS_LOST ? drop->packets : 0 };
     add_input(builder, &builder->recirc.nodes.at[block->node], pass, share);
     dps_diagram_add_to_row(
         builder->diagram, dps_diagram_row(builder->diagram, pass, name_kind(builder, flow)), share);

@@ -53,14 +53,14 @@ static void add_edge(void *arg, const struct dps_value *action)
 {
     struct recirc_builder *builder = arg;
     uint64_t recirc_id;
-    if (dps_value_role(action) != DPS_ROLE_RECIRC || !dps_read_u64(action->text, &recirc_id))
+    if (dps_value_role(action) != DPS_FLOW_ROLE_RECIRC || !dps_read_u64(action->text, &recirc_id))
         return;
     uint32_t node = find_node(builder, recirc_id);
     builder->dissector.failed |=
         node == DPS_NO_ID || !dps_array_push(&builder->recirc->edges, node);
 }
 
-static void add_block(struct recirc_builder *builder, const struct dps_group *group)
+static void add_block(struct recirc_builder *builder, const struct dps_flow_group *group)
 {
     struct dps_recirc *recirc = builder->recirc;
     dps_dissector_start(&builder->dissector, group->flows[0]);
@@ -186,7 +186,7 @@ static bool arrange(struct dps_recirc *recirc)
 {
     DPS_EACH (block, &recirc->blocks) {
         qsort(block->flows, block->n_flows, sizeof(const struct dps_flow *), compare_flows);
-        block->packets = dps_totals_of(block->flows, block->n_flows).packets;
+        block->packets = dps_flow_totals_of(block->flows, block->n_flows).packets;
         recirc->nodes.at[block->node].packets += block->packets;
     }
     dps_array_sort(&recirc->blocks, compare_blocks);

@@ -52,16 +52,16 @@ const struct dps_aspect_class dps_aspect_classes[DPS_N_ASPECTS] = {
 
 static int compare_sizes(const void *a_, const void *b_)
 {
-    const struct dps_group *a = a_, *b = b_;
+    const struct dps_flow_group *a = a_, *b = b_;
     return DPS_COMPARE(b->n_flows, a->n_flows) ?: DPS_COMPARE(*a->flows, *b->flows);
 }
 
 /* Moves the largest to the front, which is much less work than sorting all. */
 static void keep_largest(struct dps_groups *groups)
 {
-    struct dps_group *list = groups->list.at;
+    struct dps_flow_group *list = groups->list.at;
     for (size_t i = 1; i < groups->list.n; i++) {
-        struct dps_group group = list[i];
+        struct dps_flow_group group = list[i];
         size_t place = DPS_MIN(i, DPS_N_RANKED);
         for (; place && compare_sizes(&group, &list[place - 1]) < 0; place--)
             list[place] = list[place - 1];
@@ -72,7 +72,8 @@ static void keep_largest(struct dps_groups *groups)
 
 /* Its 'at' is NULL if memory ran out. */
 static struct dps_slice name_part(struct dps_arena *arena, const struct dps_dump *dump,
-                                  enum dps_aspect aspect, const struct dps_group *group)
+                                  enum dps_summary_aspect aspect,
+                                  const struct dps_flow_group *group)
 {
     const struct dps_flow *flow = group->flows[0];
     struct dps_slice name = group->key;
@@ -90,10 +91,10 @@ static struct dps_slice name_part(struct dps_arena *arena, const struct dps_dump
 }
 
 static int divide(struct dps_flow_summary *summary, const struct dps_dump *dump,
-                  enum dps_aspect aspect, struct dps_error *err)
+                  enum dps_summary_aspect aspect, struct dps_error *err)
 {
     const struct dps_aspect_class *class = &dps_aspect_classes[aspect];
-    struct dps_parts *parts = &summary->parts[aspect];
+    struct dps_summary_parts *parts = &summary->parts[aspect];
     struct dps_groups groups;
     int rc = dps_groups_make(&groups, dump->selected.at, dump->selected.n, class->make_key,
                              class->arg, err);
@@ -105,7 +106,7 @@ static int divide(struct dps_flow_summary *summary, const struct dps_dump *dump,
     DPS_EACH (group, &groups.list) {
         struct dps_summary_part part = { group->flows[0],
                                          name_part(&summary->names, dump, aspect, group),
-                                         dps_totals_of(group->flows, group->n_flows) };
+                                         dps_flow_totals_of(group->flows, group->n_flows) };
         /* A single part without a name means that the dump does not tell this aspect. */
         if (!part.name.at || !dps_array_push(&parts->largest, part))
             rc = dps_no_memory(err);
@@ -122,7 +123,7 @@ int dps_flow_summary_make(struct dps_flow_summary *summary, const struct dps_dro
     const dps_flow_list *flows = &context->dump->selected;
     *summary = (struct dps_flow_summary){ 0 };
     for (size_t i = 0; i < flows->n; i++) {
-        dps_totals_add(&summary->totals, flows->at[i]);
+        dps_flow_totals_add(&summary->totals, flows->at[i]);
         rank(&summary->busiest, flows->at[i]);
         if (flows->at[i]->drops)
             rank(&summary->busiest_drops, flows->at[i]);

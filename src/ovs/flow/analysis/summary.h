@@ -15,10 +15,10 @@ struct dps_busiest {
 struct dps_summary_part {
     const struct dps_flow *first;
     struct dps_slice name; /* Not escaped.  A NUL follows it. */
-    struct dps_totals totals;
+    struct dps_flow_totals totals;
 };
 
-enum dps_aspect {
+enum dps_summary_aspect {
     DPS_BY_TABLE,
     DPS_BY_COOKIE,
     DPS_BY_MASK,
@@ -51,7 +51,7 @@ extern const struct dps_aspect_class dps_aspect_classes[DPS_N_ASPECTS];
 #define DPS_OFFLOAD_TC_SOFTWARE "tc_software" /* No NIC has it, so it costs the host's CPUs. */
 #define DPS_OFFLOAD_NONE "no"
 
-struct dps_parts {
+struct dps_summary_parts {
     size_t n_all; /* 0 if the dump does not tell. */
     /* The most flows first.  Of cookies and masks it has only DPS_N_RANKED. */
     DPS_ARRAY(struct dps_summary_part) largest;
@@ -59,10 +59,10 @@ struct dps_parts {
 
 /* All zeros is empty. */
 struct dps_flow_summary {
-    struct dps_totals totals;
+    struct dps_flow_totals totals;
     struct dps_drops drops; /* Without paths. */
     struct dps_busiest busiest, busiest_drops;
-    struct dps_parts parts[DPS_N_ASPECTS];
+    struct dps_summary_parts parts[DPS_N_ASPECTS];
     struct dps_arena names;
 };
 

@@ -35,7 +35,7 @@ static uint32_t add_target(struct table_graph_job *job, const struct dps_value *
     struct dps_slice name = dps_jump_table(action);
     /* resubmit:PORT searches its own table again. */
     if (!name.len)
-        return dps_value_role(action) == DPS_ROLE_RESUBMIT ? job->from : DPS_NO_ID;
+        return dps_value_role(action) == DPS_FLOW_ROLE_RESUBMIT ? job->from : DPS_NO_ID;
     uint32_t table = dps_dump_find_table(job->dump, name);
     return table == DPS_NO_ID ? add_table(job, dps_unquote(name)) : add_own_table(job, table);
 }
@@ -59,7 +59,7 @@ static void add_jump(void *arg, const struct dps_value *action)
         return;
     }
     if (jump->last != job->dissector.flow)
-        dps_totals_add(&jump->totals, job->dissector.flow);
+        dps_flow_totals_add(&jump->totals, job->dissector.flow);
     jump->last = job->dissector.flow;
 }
 
@@ -83,7 +83,7 @@ int dps_tables_make(struct dps_tables *tables, const struct dps_dump *dump,
     DPS_EACH (flow, &dump->selected) {
         uint32_t id = add_own_table(&job, (*flow)->table);
         if (id != DPS_NO_ID)
-            dps_totals_add(&tables->list.at[id].totals, *flow);
+            dps_flow_totals_add(&tables->list.at[id].totals, *flow);
     }
     DPS_EACH (flow, &dump->selected) {
         job.from = add_own_table(&job, (*flow)->table);
@@ -95,7 +95,7 @@ int dps_tables_make(struct dps_tables *tables, const struct dps_dump *dump,
                       dps_dump_selects(dump, drop->flow);
         uint32_t id = counts ? add_own_table(&job, drop->table) : DPS_NO_ID;
         if (id != DPS_NO_ID)
-            dps_totals_add_drop(&tables->list.at[id].drops, drop);
+            dps_flow_totals_add_drop(&tables->list.at[id].drops, drop);
     }
     mark_present(tables, dump);
     bool failed = job.dissector.failed;
@@ -122,8 +122,8 @@ static bool merge_tables(struct dps_tables *tables, uint32_t last)
         const struct dps_flow_table *table = &tables->list.at[i];
         new_index[table->id] = DPS_MIN(i, last);
         if (i >= last) {
-            dps_totals_merge(&rest.totals, &table->totals);
-            dps_totals_merge(&rest.drops, &table->drops);
+            dps_flow_totals_merge(&rest.totals, &table->totals);
+            dps_flow_totals_merge(&rest.drops, &table->drops);
         }
     }
     tables->list.at[last] = rest;
@@ -136,7 +136,7 @@ static bool merge_tables(struct dps_tables *tables, uint32_t last)
         struct dps_table_jump *sum = find_jump(tables, new_index[jump->from], new_index[jump->to]);
         ok &= sum != NULL;
         if (sum)
-            dps_totals_merge(&sum->totals, &jump->totals);
+            dps_flow_totals_merge(&sum->totals, &jump->totals);
     }
     dps_map_free(&old);
     free(new_index);
@@ -158,7 +158,7 @@ bool dps_tables_condense(struct dps_tables *tables, size_t most_tables, size_t m
         dps_array_sort(&tables->jumps, compare_jumps);
         tables->n_more_jumps = tables->jumps.n - most_jumps;
         while (tables->jumps.n > most_jumps)
-            dps_totals_merge(&tables->more_jumps, &tables->jumps.at[--tables->jumps.n].totals);
+            dps_flow_totals_merge(&tables->more_jumps, &tables->jumps.at[--tables->jumps.n].totals);
     }
     return true;
 }

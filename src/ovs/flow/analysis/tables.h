@@ -6,16 +6,16 @@
 #include "ovs/flow/drop/drop.h"
 
 struct dps_flow_table {
-    struct dps_slice name;           /* Or its number. */
-    struct dps_totals totals, drops; /* Of the selected flows. */
-    bool missing;                    /* A flow jumps to it, but the dump has no flow of it. */
+    struct dps_slice name;                /* Or its number. */
+    struct dps_flow_totals totals, drops; /* Of the selected flows. */
+    bool missing;                         /* A flow jumps to it, but the dump has no flow of it. */
     uint32_t id;     /* Its index, until dps_tables_condense() has reordered the tables. */
     size_t n_merged; /* In the table for the rest, how many tables it stands for. */
 };
 
 struct dps_table_jump {
-    uint32_t from, to;        /* Indexes of tables. */
-    struct dps_totals totals; /* A flow counts once, however often it jumps there. */
+    uint32_t from, to;             /* Indexes of tables. */
+    struct dps_flow_totals totals; /* A flow counts once, however often it jumps there. */
     const struct dps_flow *last;
 };
 
@@ -26,7 +26,7 @@ struct dps_tables {
 
     /* The jumps that dps_tables_condense() has left out. */
     size_t n_more_jumps;
-    struct dps_totals more_jumps;
+    struct dps_flow_totals more_jumps;
 };
 
 /* The tables that the selected flows are in or jump to, those with flows first.

@@ -181,7 +181,7 @@ static void read_arguments(struct command_words *words, bool in_prose, struct dp
     }
     for (; word.len; word = next_operand(words, options)) {
         bool is_match = dps_slice_chr(word, '=') || dps_is_shell_variable(word) ||
-                        dps_name_find(DPS_OPENFLOW_FIELDS, dps_first_word(word));
+                        dps_keyword_find(DPS_OPENFLOW_FIELDS, dps_first_word(word));
         if (is_match && call->type == DPS_CALL_DUMP)
             extend(&call->filter, word);
     }

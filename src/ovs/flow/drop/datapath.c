@@ -7,9 +7,9 @@ static uint64_t cookie_behind(const struct dps_outcome *outcome)
 {
     uint64_t cookie = 0;
     if (outcome->controller.len)
-        dps_read_u64(dps_pair_find(outcome->controller, "rule_cookie"), &cookie);
-    else if (!dps_read_u64(dps_pair_find(outcome->sample, "obs_point_id"), &cookie) &&
-             dps_read_u64(dps_pair_find(outcome->sample, "cookie"), &cookie))
+        dps_read_u64(dps_kv_find(outcome->controller, "rule_cookie"), &cookie);
+    else if (!dps_read_u64(dps_kv_find(outcome->sample, "obs_point_id"), &cookie) &&
+             dps_read_u64(dps_kv_find(outcome->sample, "cookie"), &cookie))
         cookie &= UINT32_MAX; /* psample has the domain in the upper half. */
     return cookie;
 }

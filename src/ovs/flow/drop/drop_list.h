@@ -53,7 +53,7 @@ struct dps_drop {
 
     /* Tells how a flow's packets were split among its drops.  Two readings of a drop can be
      * subtracted only if they agree in this. */
-    uint64_t reckoning;
+    uint64_t split_key;
 };
 
 /* The packets that have broken the security of one port, in one direction. */

@@ -45,7 +45,7 @@ static void add_meter(struct dps_outcome *outcome, struct dps_slice id)
     outcome->meter = (uint32_t)number;
 }
 
-static void add_controller(struct dps_outcome *outcome, const struct dps_pair *action)
+static void add_controller(struct dps_outcome *outcome, const struct dps_kv *action)
 {
     unsigned marks = dps_ovn_marks_of_controller(action->value);
     outcome->ovn_marks |= marks;
@@ -56,34 +56,34 @@ static void add_controller(struct dps_outcome *outcome, const struct dps_pair *a
 
 static void read_actions(const struct outcome_reader *reader, struct dps_slice actions);
 
-static void read_openflow_action(const struct outcome_reader *reader, const struct dps_pair *action,
-                                 const struct dps_key *key)
+static void read_openflow_action(const struct outcome_reader *reader, const struct dps_kv *action,
+                                 const struct dps_flow_key *key)
 {
     struct dps_outcome *outcome = reader->outcome;
     struct dps_slice value = action->value;
-    if (key->role == DPS_ROLE_RESUBMIT) {
+    if (key->role == DPS_FLOW_ROLE_RESUBMIT) {
         dps_slice_cut(&value, ',');
         add_jump(reader, dps_slice_cut(&value, ','));
-    } else if (key->role == DPS_ROLE_GOTO) {
+    } else if (key->role == DPS_FLOW_ROLE_GOTO) {
         add_jump(reader, value);
-    } else if (key->role == DPS_ROLE_CT) {
-        struct dps_slice table = dps_pair_find(value, "table");
+    } else if (key->role == DPS_FLOW_ROLE_CT) {
+        struct dps_slice table = dps_kv_find(value, "table");
         if (table.len)
             add_jump(reader, table);
         else
-            outcome->ovn_marks |= dps_ovn_marks_of_commit(dps_pair_find(value, "exec"));
+            outcome->ovn_marks |= dps_ovn_marks_of_commit(dps_kv_find(value, "exec"));
         outcome->changes = true;
-    } else if (key->role == DPS_ROLE_UPCALL) {
+    } else if (key->role == DPS_FLOW_ROLE_UPCALL) {
         add_controller(outcome, action);
     } else if (key->type == DPS_FORM_ACTIONS) {
         bool has_output = outcome->outputs;
         read_actions(reader, value);
         outcome->writes_output |=
             outcome->outputs > has_output && !dps_slice_is(action->key, "clone");
-    } else if (key->role == DPS_ROLE_GROUP && key->type == DPS_INT) {
+    } else if (key->role == DPS_FLOW_ROLE_GROUP && key->type == DPS_INT) {
         add_group(reader, value);
-    } else if (key->role == DPS_ROLE_OUTPUT || key->role == DPS_ROLE_RESERVED_PORT ||
-               (key->role == DPS_ROLE_GROUP && !dps_slice_ends(action->key, "_load"))) {
+    } else if (key->role == DPS_FLOW_ROLE_OUTPUT || key->role == DPS_FLOW_ROLE_RESERVED_PORT ||
+               (key->role == DPS_FLOW_ROLE_GROUP && !dps_slice_ends(action->key, "_load"))) {
         outcome->outputs = true;
     } else if (dps_slice_is(action->key, "meter")) {
         add_meter(outcome, value);
@@ -91,7 +91,7 @@ static void read_openflow_action(const struct outcome_reader *reader, const stru
         outcome->clears_action_set = true;
     } else if (dps_slice_is(action->key, "conjunction")) {
         outcome->is_unknown = true;
-    } else if (key->role != DPS_ROLE_DROP && !dps_slice_is(action->key, "sample") &&
+    } else if (key->role != DPS_FLOW_ROLE_DROP && !dps_slice_is(action->key, "sample") &&
                !dps_slice_is(action->key, "note")) {
         outcome->changes = true;
     }
@@ -101,27 +101,27 @@ static void read_openflow_action(const struct outcome_reader *reader, const stru
  * actions that the datapath lacks. */
 static void read_upcall(struct dps_outcome *outcome, struct dps_slice arguments)
 {
-    struct dps_slice controller = dps_pair_find(arguments, "controller");
-    struct dps_slice sample = dps_pair_find(arguments, "flow_sample");
+    struct dps_slice controller = dps_kv_find(arguments, "controller");
+    struct dps_slice sample = dps_kv_find(arguments, "flow_sample");
     if (controller.at) {
         /* A paused packet comes back from the controller, and goes on. */
-        outcome->outputs |= dps_slice_is(dps_pair_find(controller, "continuation"), "1");
-        outcome->to_controller |= !dps_slice_is(dps_pair_find(controller, "dont_send"), "1");
+        outcome->outputs |= dps_slice_is(dps_kv_find(controller, "continuation"), "1");
+        outcome->to_controller |= !dps_slice_is(dps_kv_find(controller, "dont_send"), "1");
         outcome->controller = controller;
     } else if (sample.at) {
         outcome->sample = sample;
-    } else if (!dps_pair_find(arguments, "sFlow").at && !dps_pair_find(arguments, "ipfix").at) {
+    } else if (!dps_kv_find(arguments, "sFlow").at && !dps_kv_find(arguments, "ipfix").at) {
         outcome->is_unknown = true;
     }
 }
 
-static void read_datapath_action(const struct outcome_reader *reader, const struct dps_pair *action,
-                                 const struct dps_key *key)
+static void read_datapath_action(const struct outcome_reader *reader, const struct dps_kv *action,
+                                 const struct dps_flow_key *key)
 {
     struct dps_outcome *outcome = reader->outcome;
-    if (key->role == DPS_ROLE_RECIRC || key->role == DPS_ROLE_GROUP) {
+    if (key->role == DPS_FLOW_ROLE_RECIRC || key->role == DPS_FLOW_ROLE_GROUP) {
         outcome->outputs = true;
-    } else if (key->role == DPS_ROLE_UPCALL) {
+    } else if (key->role == DPS_FLOW_ROLE_UPCALL) {
         read_upcall(outcome, action->value);
     } else if (key->type == DPS_FORM_ACTIONS) {
         read_actions(reader, action->value);
@@ -132,8 +132,8 @@ static void read_datapath_action(const struct outcome_reader *reader, const stru
     } else if (key->members) {
         /* These are sample(), check_pkt_len() and dec_ttl(), which hold lists of actions. */
         struct dps_slice members = action->value;
-        for (struct dps_pair member; dps_pair_next(&members, &member);) {
-            const struct dps_key *known = dps_member_find(key->members, member.key);
+        for (struct dps_kv member; dps_kv_next(&members, &member);) {
+            const struct dps_flow_key *known = dps_member_find(key->members, member.key);
             if (known && known->type == DPS_FORM_ACTIONS)
                 read_actions(reader, member.value);
         }
@@ -145,7 +145,7 @@ static void read_actions(const struct outcome_reader *reader, struct dps_slice a
 {
     const struct dps_flow *flow = reader->flow;
     struct dps_outcome *outcome = reader->outcome;
-    for (struct dps_pair action; dps_next_action(flow->kind, &actions, &action);) {
+    for (struct dps_kv action; dps_next_action(flow->kind, &actions, &action);) {
         /* These two are most of a dump, so they are spared the search for their names. */
         if (flow->kind == DPS_OPENFLOW &&
             (dps_slice_is(action.key, "load") || dps_slice_is(action.key, "set_field"))) {
@@ -153,7 +153,7 @@ static void read_actions(const struct outcome_reader *reader, struct dps_slice a
             outcome->changes = true;
             continue;
         }
-        const struct dps_name *name = dps_name_find(dps_actions_of(flow->kind), action.key);
+        const struct dps_keyword *name = dps_keyword_find(dps_actions_of(flow->kind), action.key);
         if (!name && dps_is_bare_port(flow, &action, name))
             outcome->outputs = true;
         else if (!name || action.broken)
@@ -163,7 +163,7 @@ static void read_actions(const struct outcome_reader *reader, struct dps_slice a
         else
             read_datapath_action(reader, &action, name->key);
         if (outcome->outputs && outcome->ovn_marks & DPS_OVN_SETS_TUNNEL &&
-            dps_role_of(name) == DPS_ROLE_RESUBMIT)
+            dps_flow_role_of(name) == DPS_FLOW_ROLE_RESUBMIT)
             outcome->ovn_marks |= DPS_OVN_GOES_ON_AFTER_TUNNEL;
     }
 }

@@ -58,7 +58,7 @@ unsigned dps_ovn_marks_of_write(struct dps_slice write)
 
 unsigned dps_ovn_marks_of_controller(struct dps_slice arguments)
 {
-    struct dps_slice data = dps_pair_find(arguments, "userdata");
+    struct dps_slice data = dps_kv_find(arguments, "userdata");
     if (dps_slice_eat(&data, LOG_OPCODE))
         return DPS_OVN_LOGS | (dps_slice_starts(data, LOGGED_DROP) ? DPS_OVN_LOGS_DROP : 0);
     bool rejects = dps_slice_eat(&data, OPCODE_START) &&
@@ -70,14 +70,14 @@ unsigned dps_ovn_marks_of_controller(struct dps_slice arguments)
 unsigned dps_ovn_marks_of_commit(struct dps_slice exec)
 {
     unsigned marks = 0;
-    for (struct dps_pair write; dps_pair_next(&exec, &write);)
+    for (struct dps_kv write; dps_kv_next(&exec, &write);)
         marks |= dps_ovn_marks_of_write(write.value);
     return marks & DPS_OVN_BLOCKS_CONNECTION;
 }
 
 void dps_ovn_put_logged_name(struct dps_buf *out, struct dps_slice arguments)
 {
-    struct dps_slice data = dps_pair_find(arguments, "userdata");
+    struct dps_slice data = dps_kv_find(arguments, "userdata");
     if (!dps_slice_eat(&data, LOG_OPCODE))
         return;
     for (data = dps_slice_skip(data, strlen(BEFORE_LOGGED_NAME)); data.len >= 2;
@@ -97,7 +97,7 @@ static bool wants_flag(struct dps_slice text, uint64_t bits, bool set)
            (set ? value : ~value) & mask & bits;
 }
 
-static enum dps_ovn_traffic traffic_of(const struct dps_pair *pair)
+static enum dps_ovn_traffic traffic_of(const struct dps_kv *pair)
 {
     uint64_t type;
     if (dps_slice_is(pair->text, "arp") ||
@@ -115,7 +115,7 @@ struct dps_ovn_match dps_ovn_match_read(const struct dps_flow *flow)
 {
     struct dps_ovn_match match = { .is_empty = true };
     struct dps_slice rest = dps_flow_match(flow);
-    for (struct dps_pair pair; dps_pair_next(&rest, &pair);) {
+    for (struct dps_kv pair; dps_kv_next(&rest, &pair);) {
         match.is_empty &= dps_slice_is(pair.key, "priority") || dps_slice_is(pair.key, "table") ||
                           dps_slice_is(pair.key, "cookie");
         if (dps_slice_is(pair.key, "metadata")) {

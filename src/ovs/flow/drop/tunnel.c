@@ -152,7 +152,7 @@ static void share_out(struct tunnel_job *job, struct dps_drop whole,
                                            doubtful_floods);
     uint64_t rest = whole.packets - tunnelled;
     uint64_t undecided = rest < tunnelled / SKEW_DIVISOR ? rest : DPS_MIN(doubtful, rest);
-    whole.reckoning = table->flood_keys;
+    whole.split_key = table->flood_keys;
     if (tunnelled)
         dps_drop_finder_add(finder, part_of(whole, DPS_NOT_LOST, DPS_BY_TUNNEL, tunnelled));
     if (undecided)

@@ -32,23 +32,23 @@ struct dps_filter_operand {
 };
 
 /* One place in a flow where a clause's key may be. */
-struct dps_path {
+struct dps_key_path {
     struct dps_slice parts[DPS_MAX_PATH_PARTS];
     size_t n_parts;
-    const struct dps_name *field, *action; /* What the first part is, if we know it. */
+    const struct dps_keyword *field, *action; /* What the first part is, if we know it. */
     unsigned ip_proto;    /* Unless 0, the path counts only in flows of this protocol. */
     bool in_actions;      /* It may be an action, or a part of one. */
     bool in_fields;       /* It may be a part of a field. */
     bool has_equivalents; /* Another version of OpenFlow has another name for the action. */
 };
 
-static inline bool dps_path_is_drop(const struct dps_path *path)
+static inline bool dps_path_is_drop(const struct dps_key_path *path)
 {
-    return path->n_parts == 1 && dps_role_of(path->action) == DPS_ROLE_DROP;
+    return path->n_parts == 1 && dps_flow_role_of(path->action) == DPS_FLOW_ROLE_DROP;
 }
 
-struct dps_paths {
-    struct dps_path at[DPS_MAX_PATHS];
+struct dps_key_paths {
+    struct dps_key_path at[DPS_MAX_PATHS];
     size_t n;
 };
 
@@ -56,9 +56,9 @@ struct dps_clause {
     struct dps_slice key;
     enum dps_operator op;
     struct dps_filter_operand operand;
-    const struct dps_key *protocol; /* Set if the key is the name of a protocol. */
-    struct dps_paths paths[3];      /* By the kind of flow. */
-    atomic_bool found;              /* Some flow has had the key. */
+    const struct dps_flow_key *protocol; /* Set if the key is the name of a protocol. */
+    struct dps_key_paths paths[3];       /* By the kind of flow. */
+    atomic_bool found;                   /* Some flow has had the key. */
     struct dps_clause *next;
 };
 
@@ -85,13 +85,13 @@ struct dps_filter {
 bool dps_clause_resolve(struct dps_clause *clause);
 
 /* The key at the end of a path, if the tables alone tell. */
-const struct dps_key *dps_path_key(const struct dps_path *path);
+const struct dps_flow_key *dps_path_key(const struct dps_key_path *path);
 
 /* compare.c: fills 'operand', which borrows 'text'. */
 void dps_operand_read(struct dps_filter_operand *operand, struct dps_slice text, bool quoted);
 
 /* Fails if the clause cannot hold for any value of 'key'. */
-int dps_clause_check(const struct dps_clause *clause, const struct dps_key *key,
+int dps_clause_check(const struct dps_clause *clause, const struct dps_flow_key *key,
                      struct dps_error *err);
 
 /* Whether the operator holds for 'value'.  DPS_DIFFERS compares like DPS_EQUALS here, and the
@@ -99,13 +99,13 @@ int dps_clause_check(const struct dps_clause *clause, const struct dps_key *key,
 bool dps_clause_compare(const struct dps_clause *clause, const struct dps_value *value);
 
 /* equivalents.c: whether another version of OpenFlow may have another name for an action. */
-bool dps_action_has_equivalents(const struct dps_name *action);
+bool dps_action_has_equivalents(const struct dps_keyword *action);
 
 /* Returns a list of the actions called 'wanted' that do what 'action' does, which may be empty.
  * 'action' has another name, and is of the dissector's flow. */
 const struct dps_value *dps_convert_action(struct dps_dissector *dissector,
                                            const struct dps_value *action,
-                                           const struct dps_name *wanted);
+                                           const struct dps_keyword *wanted);
 
 /* search.c: whether the clause holds for the dissector's flow.  It sets 'found' if the flow has the
  * key, and perhaps highlights what has it.  Several threads may call it at once. */

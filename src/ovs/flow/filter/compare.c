@@ -15,8 +15,8 @@ void dps_operand_read(struct dps_filter_operand *operand, struct dps_slice text,
 }
 
 /* A user who writes "est" says nothing of the other flags, unlike a dump. */
-static bool read_wanted_flags(const struct dps_key *key, const struct dps_filter_operand *operand,
-                              struct dps_flag_bits *flags)
+static bool read_wanted_flags(const struct dps_flow_key *key,
+                              const struct dps_filter_operand *operand, struct dps_flag_bits *flags)
 {
     if (!dps_read_flags(key->flags, operand->text, flags))
         return false;
@@ -113,7 +113,7 @@ static bool compare_text(const struct dps_clause *clause, const struct dps_value
     if (dps_slice_is(value->name, "field") && dps_are_same_field(ours, theirs))
         return true;
     bool reserved =
-        dps_slice_equal_nocase(ours, theirs) && dps_name_find(DPS_OPENFLOW_ACTIONS, ours);
+        dps_slice_equal_nocase(ours, theirs) && dps_keyword_find(DPS_OPENFLOW_ACTIONS, ours);
     return reserved || dps_slice_equal(ours, theirs);
 }
 
@@ -142,7 +142,7 @@ static bool stands_for(const struct dps_value *member, const struct dps_value *v
     return !member->name.len || dps_slice_is(member->name, "field") ||
            dps_slice_is(member->name, "port") ||
            (dps_slice_is(member->name, "dst") && member->type == DPS_OBJECT) ||
-           (dps_value_role(value) == DPS_ROLE_OUTPUT && member == value->first);
+           (dps_value_role(value) == DPS_FLOW_ROLE_OUTPUT && member == value->first);
 }
 
 static bool compare_members(const struct dps_clause *clause, const struct dps_value *value)
@@ -182,7 +182,7 @@ bool dps_clause_compare(const struct dps_clause *clause, const struct dps_value 
 }
 
 /* What the operand would have to be for this key, or NULL if it is that. */
-static const char *unmet_need(const struct dps_clause *clause, const struct dps_key *key)
+static const char *unmet_need(const struct dps_clause *clause, const struct dps_flow_key *key)
 {
     const struct dps_filter_operand *operand = &clause->operand;
     struct dps_flag_bits flags;
@@ -205,7 +205,7 @@ static const char *unmet_need(const struct dps_clause *clause, const struct dps_
     }
 }
 
-int dps_clause_check(const struct dps_clause *clause, const struct dps_key *key,
+int dps_clause_check(const struct dps_clause *clause, const struct dps_flow_key *key,
                      struct dps_error *err)
 {
     if (is_ordering(clause->op) && (key->type == DPS_FLAG || key->type == DPS_FLAGS))

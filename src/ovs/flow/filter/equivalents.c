@@ -11,7 +11,7 @@
 
 struct action_converter {
     struct dps_dissector *dissector;
-    const struct dps_name *wanted;
+    const struct dps_keyword *wanted;
     struct dps_value *list;
     struct dps_buf argument; /* The argument of the next action to add. */
 };
@@ -23,14 +23,14 @@ struct write {
     dps_u128 value, mask;
 };
 
-static bool is_called(const struct dps_name *action, const char *name)
+static bool is_called(const struct dps_keyword *action, const char *name)
 {
     return !strcmp(action->usual->text, name);
 }
 
-bool dps_action_has_equivalents(const struct dps_name *action)
+bool dps_action_has_equivalents(const struct dps_keyword *action)
 {
-    return action->key->role == DPS_ROLE_RESUBMIT || action->key->role == DPS_ROLE_GOTO ||
+    return action->key->role == DPS_FLOW_ROLE_RESUBMIT || action->key->role == DPS_FLOW_ROLE_GOTO ||
            is_called(action, "load") || is_called(action, "set_field") ||
            dps_field_set_by(action->usual->text);
 }
@@ -85,7 +85,7 @@ static void add_loads(struct action_converter *converter, const struct write *wr
 
 static void add_set_field(struct action_converter *converter, const struct write *write)
 {
-    const struct dps_name *field = dps_name_find(DPS_OPENFLOW_FIELDS, write->field);
+    const struct dps_keyword *field = dps_keyword_find(DPS_OPENFLOW_FIELDS, write->field);
     struct dps_buf *text = &converter->argument;
     put_typed(text, field->key->type, write->place.bits, write->value);
     if (write->mask != bits_at(~(dps_u128)0, 0, write->place.bits)) {
@@ -131,7 +131,7 @@ static const char *oxm_name(struct dps_dissector *dissector, const char *field)
     }
 }
 
-static void convert_write(struct action_converter *converter, const struct dps_name *action,
+static void convert_write(struct action_converter *converter, const struct dps_keyword *action,
                           struct dps_slice argument)
 {
     const char *own_field = dps_field_set_by(action->usual->text);
@@ -148,7 +148,7 @@ static void convert_write(struct action_converter *converter, const struct dps_n
     write.value = bits_at(bits.value, write.place.offset, write.place.bits);
     write.mask = bits_at(bits.mask, write.place.offset, write.place.bits);
     /* ARP's addresses share their bits with IP's, but mod_nw_src does not set them. */
-    const char *usual = dps_name_find(DPS_OPENFLOW_FIELDS, write.field)->usual->text;
+    const char *usual = dps_keyword_find(DPS_OPENFLOW_FIELDS, write.field)->usual->text;
     if (wanted_field && dps_slice_starts(dps_slice_of(usual), "arp_"))
         return;
     if (wanted_field)
@@ -174,19 +174,19 @@ static void convert_resubmit(struct action_converter *converter, struct dps_slic
 
 const struct dps_value *dps_convert_action(struct dps_dissector *dissector,
                                            const struct dps_value *action,
-                                           const struct dps_name *wanted)
+                                           const struct dps_keyword *wanted)
 {
     struct action_converter converter = {
         dissector, wanted, dps_form_leaf(dissector, NULL, DPS_SLICE(""), DPS_LIST, DPS_SLICE(""))
     };
-    const struct dps_name *name = dps_name_find(DPS_OPENFLOW_ACTIONS, action->name);
-    enum dps_role role = dps_role_of(name);
-    if (role == DPS_ROLE_GOTO && wanted->key->role == DPS_ROLE_RESUBMIT) {
+    const struct dps_keyword *name = dps_keyword_find(DPS_OPENFLOW_ACTIONS, action->name);
+    enum dps_flow_role role = dps_flow_role_of(name);
+    if (role == DPS_FLOW_ROLE_GOTO && wanted->key->role == DPS_FLOW_ROLE_RESUBMIT) {
         dps_buf_printf(&converter.argument, ",%.*s", DPS_SLICE_ARGS(action->text));
         add_action(&converter);
-    } else if (role == DPS_ROLE_RESUBMIT && wanted->key->role == DPS_ROLE_GOTO) {
+    } else if (role == DPS_FLOW_ROLE_RESUBMIT && wanted->key->role == DPS_FLOW_ROLE_GOTO) {
         convert_resubmit(&converter, action->text);
-    } else if (name && role == DPS_ROLE_NONE && wanted->key->role == DPS_ROLE_NONE) {
+    } else if (name && role == DPS_FLOW_ROLE_NONE && wanted->key->role == DPS_FLOW_ROLE_NONE) {
         convert_write(&converter, name, action->text);
     }
     dps_buf_free(&converter.argument);

@@ -120,7 +120,7 @@ static void sample_keys(struct key_check *check, const struct dps_dump *dump)
 static const char *nearest_key(struct key_check *check, const struct dps_clause *clause)
 {
     /* A key that we know is no typing error: tp_dst is no advice to one who asks for nw_dst. */
-    const struct dps_paths *paths = &clause->paths[check->kind];
+    const struct dps_key_paths *paths = &clause->paths[check->kind];
     if (paths->n > 1 || clause->protocol ||
         (paths->at->n_parts == 1 && (paths->at->field || paths->at->action)))
         return NULL;
@@ -134,8 +134,8 @@ static const char *nearest_key(struct key_check *check, const struct dps_clause 
         dps_guess_offer(&guess, check->keys.keys.at[i].at);
 
     /* The flows may have it under another name. */
-    const struct dps_path *path = &clause->paths[DPS_OPENFLOW].at[0];
-    for (const struct dps_name *name = dps_names_of(DPS_OPENFLOW_FIELDS);
+    const struct dps_key_path *path = &clause->paths[DPS_OPENFLOW].at[0];
+    for (const struct dps_keyword *name = dps_keywords_of(DPS_OPENFLOW_FIELDS);
          name->key && !path->field && !path->action; name++)
         dps_guess_offer(&guess, name->text);
     return guess.best && strcmp(guess.best, typed) != 0 ? guess.best : NULL;

@@ -70,7 +70,7 @@ static const struct synonym {
 };
 
 /* Splits a key at its dots, except those in square brackets, as in NXM_OF_VLAN_TCI[0..11]. */
-static bool split(struct dps_slice key, struct dps_path *path)
+static bool split(struct dps_slice key, struct dps_key_path *path)
 {
     bool in_range = false;
     const char *start = key.at, *end = dps_slice_end(key);
@@ -89,17 +89,17 @@ static bool split(struct dps_slice key, struct dps_path *path)
 
 static bool is_part_of_a_field(enum dps_flow_kind kind, struct dps_slice word)
 {
-    for (const struct dps_name *name = dps_names_of(dps_fields_of(kind)); name->key; name++) {
+    for (const struct dps_keyword *name = dps_keywords_of(dps_fields_of(kind)); name->key; name++) {
         if (name->key->members && dps_member_find(name->key->members, word))
             return true;
     }
     return false;
 }
 
-static void look_up(struct dps_path *path, enum dps_flow_kind kind)
+static void look_up(struct dps_key_path *path, enum dps_flow_kind kind)
 {
-    path->field = dps_name_find(dps_fields_of(kind), path->parts[0]);
-    path->action = path->field ? NULL : dps_name_find(dps_actions_of(kind), path->parts[0]);
+    path->field = dps_keyword_find(dps_fields_of(kind), path->parts[0]);
+    path->action = path->field ? NULL : dps_keyword_find(dps_actions_of(kind), path->parts[0]);
     path->has_equivalents =
         kind == DPS_OPENFLOW && path->action && dps_action_has_equivalents(path->action);
     path->in_actions = !path->field;
@@ -108,10 +108,10 @@ static void look_up(struct dps_path *path, enum dps_flow_kind kind)
 
 static void add_synonym(struct dps_clause *clause, struct dps_slice key, unsigned ip_proto)
 {
-    struct dps_path path = { .ip_proto = ip_proto };
+    struct dps_key_path path = { .ip_proto = ip_proto };
     split(key, &path);
     for (enum dps_flow_kind kind = DPS_OPENFLOW; kind <= DPS_DATAPATH; kind++) {
-        struct dps_paths *paths = &clause->paths[kind];
+        struct dps_key_paths *paths = &clause->paths[kind];
         look_up(&path, kind);
         if (paths->n == DPS_MAX_PATHS || !path.field || !dps_path_key(&path))
             continue;
@@ -123,19 +123,19 @@ static void add_synonym(struct dps_clause *clause, struct dps_slice key, unsigne
 
 bool dps_clause_resolve(struct dps_clause *clause)
 {
-    struct dps_path own = { 0 };
+    struct dps_key_path own = { 0 };
     if (!split(clause->key, &own))
         return false;
     for (enum dps_flow_kind kind = DPS_OPENFLOW; kind <= DPS_DATAPATH; kind++) {
         look_up(&own, kind);
-        clause->paths[kind] = (struct dps_paths){ { own }, 1 };
+        clause->paths[kind] = (struct dps_key_paths){ { own }, 1 };
     }
 
-    const struct dps_name *name = dps_name_find(DPS_OPENFLOW_FIELDS, clause->key);
+    const struct dps_keyword *name = dps_keyword_find(DPS_OPENFLOW_FIELDS, clause->key);
     struct dps_slice usual = name ? dps_slice_of(name->usual->text) : clause->key;
-    if (dps_role_of(name) == DPS_ROLE_PROTOCOL && name->key->eth_type)
+    if (dps_flow_role_of(name) == DPS_FLOW_ROLE_PROTOCOL && name->key->eth_type)
         clause->protocol = name->key;
-    else if (name && name != name->usual && dps_name_find(DPS_DATAPATH_FIELDS, usual))
+    else if (name && name != name->usual && dps_keyword_find(DPS_DATAPATH_FIELDS, usual))
         add_synonym(clause, usual, 0);
 
     for (const struct synonym *synonym = synonyms; synonym < synonyms + DPS_COUNT(synonyms);
@@ -151,12 +151,12 @@ bool dps_clause_resolve(struct dps_clause *clause)
     return true;
 }
 
-const struct dps_key *dps_path_key(const struct dps_path *path)
+const struct dps_flow_key *dps_path_key(const struct dps_key_path *path)
 {
-    const struct dps_name *name = path->field ?: path->action;
-    const struct dps_key *key = name ? name->key : NULL;
+    const struct dps_keyword *name = path->field ?: path->action;
+    const struct dps_flow_key *key = name ? name->key : NULL;
     for (size_t i = 1; key && i < path->n_parts; i++) {
-        static const struct dps_key word = { "", DPS_WORD };
+        static const struct dps_flow_key word = { "", DPS_WORD };
         bool listed = key->type == DPS_OBJECT && key->members;
         key = listed ? dps_member_find(key->members, path->parts[i]) ?: &word : NULL;
     }

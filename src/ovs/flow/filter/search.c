@@ -40,7 +40,7 @@ static bool has_name(const struct dps_value *value, struct dps_slice name)
 
 /* 'value' is what the first 'depth' parts of the path lead to. */
 static void descend(struct filter_search *search, const struct dps_value *value,
-                    const struct dps_path *path, size_t depth)
+                    const struct dps_key_path *path, size_t depth)
 {
     if (depth == path->n_parts) {
         offer(search, value);
@@ -56,21 +56,22 @@ static void descend(struct filter_search *search, const struct dps_value *value,
     }
 }
 
-static bool is_wanted_action(const struct dps_value *value, const struct dps_path *path)
+static bool is_wanted_action(const struct dps_value *value, const struct dps_key_path *path)
 {
     if (!value->is_action)
         return false;
     /* NORMAL is output:NORMAL. */
-    if (dps_value_role(value) == DPS_ROLE_OUTPUT && path->action->key->role != DPS_ROLE_OUTPUT)
+    if (dps_value_role(value) == DPS_FLOW_ROLE_OUTPUT &&
+        path->action->key->role != DPS_FLOW_ROLE_OUTPUT)
         return value->first && dps_slice_equal_nocase(value->first->text, path->parts[0]) &&
-               (path->action->key->role == DPS_ROLE_RESERVED_PORT ||
-                path->action->key->role == DPS_ROLE_UPCALL);
+               (path->action->key->role == DPS_FLOW_ROLE_RESERVED_PORT ||
+                path->action->key->role == DPS_FLOW_ROLE_UPCALL);
     return value->key == path->action->key || dps_slice_equal_nocase(value->name, path->parts[0]);
 }
 
 /* An action may be nested in another, and what is no action may be a part of any. */
 static void search_within(struct filter_search *search, const struct dps_value *value,
-                          const struct dps_path *path)
+                          const struct dps_key_path *path)
 {
     if (path->action ? is_wanted_action(value, path)
                      : dps_slice_equal_nocase(value->name, path->parts[0])) {
@@ -86,17 +87,17 @@ static void search_within(struct filter_search *search, const struct dps_value *
 
 /* The key "drop" asks what becomes of the packets, whatever the actions say.  It also finds a
  * branch that drops some of them, as in check_pkt_len(). */
-static void search_drop(struct filter_search *search, const struct dps_path *path)
+static void search_drop(struct filter_search *search, const struct dps_key_path *path)
 {
     bool drops = search->dissector->flow->drops, has_word = false;
     if (drops)
         descend(search, &(struct dps_value){ .type = DPS_FLAG }, path, 1);
     dps_items *tail = dps_dissect_tail(search->dissector);
     DPS_EACH (item, tail)
-        has_word |= dps_role_of(item->name) == DPS_ROLE_DROP;
+        has_word |= dps_flow_role_of(item->name) == DPS_FLOW_ROLE_DROP;
     DPS_EACH (item, tail) {
         size_t n_before = search->n_found;
-        bool is_word = dps_role_of(item->name) == DPS_ROLE_DROP;
+        bool is_word = dps_flow_role_of(item->name) == DPS_FLOW_ROLE_DROP;
         if (!is_word && item->pair.delimiter == '(' && dps_slice_find(item->pair.value, "drop"))
             search_within(search, dps_item_value(search->dissector, item), path);
         /* Where no action says "drop", all of them together do. */
@@ -106,16 +107,17 @@ static void search_drop(struct filter_search *search, const struct dps_path *pat
 }
 
 /* Most actions of a dump, such as load:..., are not worth taking apart: they hold no others. */
-static bool may_hold(const struct dps_flow_item *item, const struct dps_path *path)
+static bool may_hold(const struct dps_flow_item *item, const struct dps_key_path *path)
 {
     if (!path->action || item->pair.delimiter != ':' || !item->name)
         return true;
-    enum dps_role role = item->name->key->role;
-    return item->name->key == path->action->key || role == DPS_ROLE_OUTPUT ||
-           (path->has_equivalents && (role == DPS_ROLE_GOTO || role == path->action->key->role));
+    enum dps_flow_role role = item->name->key->role;
+    return item->name->key == path->action->key || role == DPS_FLOW_ROLE_OUTPUT ||
+           (path->has_equivalents &&
+            (role == DPS_FLOW_ROLE_GOTO || role == path->action->key->role));
 }
 
-static void search_tail(struct filter_search *search, const struct dps_path *path)
+static void search_tail(struct filter_search *search, const struct dps_key_path *path)
 {
     dps_items *tail = dps_dissect_tail(search->dissector);
     DPS_EACH (item, tail) {
@@ -129,7 +131,7 @@ static void search_tail(struct filter_search *search, const struct dps_path *pat
 
 /* After a VLAN tag, the datapath has the rest of the match in encap(). */
 static void search_encap(struct filter_search *search, const struct dps_value *encap,
-                         const struct dps_path *path)
+                         const struct dps_key_path *path)
 {
     for (const struct dps_value *member = encap->first; member; member = member->next) {
         if (dps_slice_equal(member->name, path->parts[0]))
@@ -139,9 +141,9 @@ static void search_encap(struct filter_search *search, const struct dps_value *e
     }
 }
 
-static void search_head(struct filter_search *search, const struct dps_path *path)
+static void search_head(struct filter_search *search, const struct dps_key_path *path)
 {
-    bool in_match = path->field && !dps_role_is_info(path->field->key->role);
+    bool in_match = path->field && !dps_flow_role_is_info(path->field->key->role);
     dps_items *head = (in_match ? dps_dissect_match : dps_dissect_head)(search->dissector);
     DPS_EACH (item, head) {
         bool is_key = item->name ? path->field && item->name->usual == path->field->usual
@@ -178,11 +180,12 @@ static void read_exact(const struct dps_value *value, unsigned *number)
 static bool learn_protocol(const struct dps_value *value, struct protocol *protocol)
 {
     struct protocol before = *protocol;
-    enum dps_role role = dps_value_role(value);
-    if (role == DPS_ROLE_PROTOCOL)
+    enum dps_flow_role role = dps_value_role(value);
+    if (role == DPS_FLOW_ROLE_PROTOCOL)
         *protocol = (struct protocol){ value->key->eth_type, value->key->ip_proto };
-    else if (role == DPS_ROLE_ETH_TYPE || role == DPS_ROLE_IP_PROTO)
-        read_exact(value, role == DPS_ROLE_ETH_TYPE ? &protocol->eth_type : &protocol->ip_proto);
+    else if (role == DPS_FLOW_ROLE_ETH_TYPE || role == DPS_FLOW_ROLE_IP_PROTO)
+        read_exact(value,
+                   role == DPS_FLOW_ROLE_ETH_TYPE ? &protocol->eth_type : &protocol->ip_proto);
     else if (dps_slice_starts(value->name, "ipv"))
         read_exact(dps_value_member(value, "proto"), &protocol->ip_proto);
     for (const struct dps_value *member = value->first;
@@ -196,8 +199,8 @@ static struct protocol protocol_of(struct dps_dissector *dissector, bool highlig
     struct protocol protocol = { 0 };
     dps_items *head = dps_dissect_match(dissector);
     DPS_EACH (item, head) {
-        enum dps_role role = dps_role_of(item->name);
-        bool may_tell = (role >= DPS_ROLE_PROTOCOL && role <= DPS_ROLE_IP_PROTO) ||
+        enum dps_flow_role role = dps_flow_role_of(item->name);
+        bool may_tell = (role >= DPS_FLOW_ROLE_PROTOCOL && role <= DPS_FLOW_ROLE_IP_PROTO) ||
                         (item->name && item->name->key->type >= DPS_OBJECT);
         if (may_tell && learn_protocol(dps_item_value(dissector, item), &protocol))
             item->highlighted |= highlight;
@@ -207,7 +210,7 @@ static struct protocol protocol_of(struct dps_dissector *dissector, bool highlig
 
 static void search_protocol(struct filter_search *search)
 {
-    const struct dps_key *wanted = search->clause->protocol;
+    const struct dps_flow_key *wanted = search->clause->protocol;
     struct protocol protocol = protocol_of(search->dissector, false);
     /* The datapath says tcp() for both versions of IP. */
     bool any_version = search->dissector->flow->kind == DPS_DATAPATH && wanted->ip_proto &&
@@ -221,24 +224,26 @@ static void search_protocol(struct filter_search *search)
 }
 
 /* A dump leaves out defaults, and writes "tcp" for two fields. */
-static void search_implied(struct filter_search *search, const struct dps_path *path)
+static void search_implied(struct filter_search *search, const struct dps_key_path *path)
 {
-    enum dps_role role = path->n_parts == 1 ? dps_role_of(path->field) : DPS_ROLE_NONE;
-    unsigned number = role == DPS_ROLE_PRIORITY ? DPS_DEFAULT_PRIORITY : 0;
-    bool tells_protocol = role == DPS_ROLE_ETH_TYPE || role == DPS_ROLE_IP_PROTO;
+    enum dps_flow_role role =
+        path->n_parts == 1 ? dps_flow_role_of(path->field) : DPS_FLOW_ROLE_NONE;
+    unsigned number = role == DPS_FLOW_ROLE_PRIORITY ? DPS_DEFAULT_PRIORITY : 0;
+    bool tells_protocol = role == DPS_FLOW_ROLE_ETH_TYPE || role == DPS_FLOW_ROLE_IP_PROTO;
     if (tells_protocol) {
         struct protocol protocol = protocol_of(search->dissector, search->highlight);
-        number = role == DPS_ROLE_ETH_TYPE ? protocol.eth_type : protocol.ip_proto;
+        number = role == DPS_FLOW_ROLE_ETH_TYPE ? protocol.eth_type : protocol.ip_proto;
     }
-    if (!number && role != DPS_ROLE_COOKIE && role != DPS_ROLE_TABLE && role != DPS_ROLE_RECIRC_ID)
+    if (!number && role != DPS_FLOW_ROLE_COOKIE && role != DPS_FLOW_ROLE_TABLE &&
+        role != DPS_FLOW_ROLE_RECIRC_ID)
         return;
     /* No dump writes the default priority, so "not priority" can ask for it. */
-    if (search->clause->op == DPS_IS_PRESENT && role == DPS_ROLE_PRIORITY)
+    if (search->clause->op == DPS_IS_PRESENT && role == DPS_FLOW_ROLE_PRIORITY)
         return;
     offer_number(search, &(struct dps_wide){ { number } });
 }
 
-static void search_path(struct filter_search *search, const struct dps_path *path)
+static void search_path(struct filter_search *search, const struct dps_key_path *path)
 {
     if (path->ip_proto && protocol_of(search->dissector, false).ip_proto != path->ip_proto)
         return;
@@ -256,7 +261,7 @@ static void search_path(struct filter_search *search, const struct dps_path *pat
 bool dps_clause_search(struct dps_clause *clause, struct dps_dissector *dissector, bool highlight)
 {
     struct filter_search search = { clause, dissector, highlight };
-    const struct dps_paths *paths = &clause->paths[dissector->flow->kind];
+    const struct dps_key_paths *paths = &clause->paths[dissector->flow->kind];
     for (size_t i = 0; i < paths->n; i++)
         search_path(&search, &paths->at[i]);
     if (clause->protocol && !search.n_found)

@@ -82,7 +82,7 @@ static int check_operand(struct filter_parser *parser, const struct dps_clause *
     int rc = 0;
     for (size_t kind = DPS_DATAPATH; kind >= DPS_OPENFLOW; kind--) {
         for (size_t i = clause->paths[kind].n; i--;) {
-            const struct dps_key *key = dps_path_key(&clause->paths[kind].at[i]);
+            const struct dps_flow_key *key = dps_path_key(&clause->paths[kind].at[i]);
             if (key && !(rc = dps_clause_check(clause, key, parser->err)))
                 return 0;
         }
@@ -104,8 +104,8 @@ static int parse_operand(struct filter_parser *parser, struct dps_clause *clause
         return expected(parser, "a value");
     }
     dps_operand_read(&clause->operand, text, quoted);
-    const struct dps_key *key = dps_path_key(clause->paths[DPS_OPENFLOW].at);
-    if (key && key->type == DPS_FLAG && key->role != DPS_ROLE_RESERVED_PORT) {
+    const struct dps_flow_key *key = dps_path_key(clause->paths[DPS_OPENFLOW].at);
+    if (key && key->type == DPS_FLAG && key->role != DPS_FLOW_ROLE_RESERVED_PORT) {
         clause->operand.is_true |= dps_slice_is(text, "1");
         clause->operand.is_false |= dps_slice_is(text, "0");
     }

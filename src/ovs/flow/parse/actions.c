@@ -16,20 +16,21 @@ static bool is_cut_field(struct dps_slice field)
 {
     if (dps_slice_chr(field, '['))
         return dps_slice_last(field) != ']';
-    return !dps_name_find(DPS_OPENFLOW_FIELDS, field) &&
-           dps_name_starts_with(DPS_OPENFLOW_FIELDS, field);
+    return !dps_keyword_find(DPS_OPENFLOW_FIELDS, field) &&
+           dps_keyword_starts_with(DPS_OPENFLOW_FIELDS, field);
 }
 
-static bool has_arguments(const struct dps_key *key, const struct dps_pair *action)
+static bool has_arguments(const struct dps_flow_key *key, const struct dps_kv *action)
 {
-    struct dps_slice from, to = dps_pair_tail(action);
+    struct dps_slice from, to = dps_kv_tail(action);
     if (key->type == DPS_FORM_PKT_LARGER)
         return dps_slice_eat(&to, "->") && !is_cut_field(to);
     if (action->delimiter == '(')
-        return !to.len && !(key->role == DPS_ROLE_RESUBMIT && dps_slice_is(action->value, ","));
+        return !to.len &&
+               !(key->role == DPS_FLOW_ROLE_RESUBMIT && dps_slice_is(action->value, ","));
     if (!action->delimiter)
-        return key->type == DPS_FLAG || key->type == DPS_FORM_NUMBERS || key->role == DPS_ROLE_CT ||
-               key->type == DPS_FORM_CONTROLLER;
+        return key->type == DPS_FLAG || key->type == DPS_FORM_NUMBERS ||
+               key->role == DPS_FLOW_ROLE_CT || key->type == DPS_FORM_CONTROLLER;
     if (key->type == DPS_FORM_LOAD || key->type == DPS_FORM_SET_FIELD)
         return dps_split_arrow(action->value, &from, &to) && !is_cut_field(to);
     if (key->type == DPS_FORM_SUBFIELD || dps_slice_starts(action->value, "NXM_"))
@@ -37,18 +38,18 @@ static bool has_arguments(const struct dps_key *key, const struct dps_pair *acti
     return action->value.len && key->type != DPS_FLAG && !dps_is_garbled(key->type, action->value);
 }
 
-bool dps_action_is_valid(const struct dps_flow *flow, const struct dps_pair *action)
+bool dps_action_is_valid(const struct dps_flow *flow, const struct dps_kv *action)
 {
-    const struct dps_name *name = dps_name_find(dps_actions_of(flow->kind), action->key);
+    const struct dps_keyword *name = dps_keyword_find(dps_actions_of(flow->kind), action->key);
     if (action->broken)
         return false;
     return name ? has_arguments(name->key, action) : dps_is_bare_port(flow, action, NULL);
 }
 
-static bool is_cut(const struct dps_flow *flow, const struct dps_pair *action)
+static bool is_cut(const struct dps_flow *flow, const struct dps_kv *action)
 {
     enum dps_vocabulary actions = dps_actions_of(flow->kind);
-    const struct dps_name *name = dps_name_find(actions, action->key);
+    const struct dps_keyword *name = dps_keyword_find(actions, action->key);
     if (dps_ends_with_chop_mark(action->text))
         return true;
     /* People write an empty note so, but no dump does. */
@@ -60,14 +61,14 @@ static bool is_cut(const struct dps_flow *flow, const struct dps_pair *action)
         return !action->value.len && action->delimiter != '(';
     /* A port can have a short name that an action also starts with. */
     size_t shortest = flow->kind == DPS_OPENFLOW && flow->dumped ? 1 : 3;
-    return action->key.len >= shortest && dps_name_starts_with(actions, action->key);
+    return action->key.len >= shortest && dps_keyword_starts_with(actions, action->key);
 }
 
 static bool starts_with_info(const struct dps_flow *flow, struct dps_slice text)
 {
     struct dps_slice word = dps_first_word(text);
-    enum dps_role role = dps_role_of(dps_name_find(dps_fields_of(flow->kind), word));
-    return role == DPS_ROLE_DURATION || role == DPS_ROLE_PACKETS ||
+    enum dps_flow_role role = dps_flow_role_of(dps_keyword_find(dps_fields_of(flow->kind), word));
+    return role == DPS_FLOW_ROLE_DURATION || role == DPS_FLOW_ROLE_PACKETS ||
            dps_actions_label_len(flow->kind, text) || dps_starts_like_dump(text);
 }
 
@@ -85,10 +86,10 @@ static bool goes_on(const struct action_scan *scan)
     if (flow->kind == DPS_DATAPATH && scan->action + dps_spaced_name_len(last) > scan->at)
         return true;
 
-    struct dps_pair next;
-    if (!dps_pair_next(&rest, &next) || !dps_is_alnum(*next.text.at))
+    struct dps_kv next;
+    if (!dps_kv_next(&rest, &next) || !dps_is_alnum(*next.text.at))
         return false;
-    const struct dps_name *name = dps_name_find(dps_actions_of(flow->kind), next.key);
+    const struct dps_keyword *name = dps_keyword_find(dps_actions_of(flow->kind), next.key);
     if (expected)
         return name || !next.delimiter;
     /* The syntax of add-flow lets blanks separate actions, but a bare word may well be prose. */
@@ -175,7 +176,7 @@ static bool find_last_action(struct action_scan *scan)
     const char *extra = dps_slice_find(rest, ", dp-");
     if (extra)
         rest = dps_slice_span(rest.at, scan->at = extra);
-    for (struct dps_pair action; dps_pair_next_datapath_action(&rest, &action);) {
+    for (struct dps_kv action; dps_kv_next_datapath_action(&rest, &action);) {
         if (action.broken)
             return false;
         scan->action = action.text.at;
@@ -229,7 +230,7 @@ static bool scan_actions(struct dps_parsed *parsed, struct action_scan *scan)
 static const char *skip_extras(struct dps_parsed *parsed, struct dps_slice rest)
 {
     const char *end = rest.at;
-    for (struct dps_pair extra; dps_extra_next(&rest, &extra); end = rest.at) {
+    for (struct dps_kv extra; dps_extra_next(&rest, &extra); end = rest.at) {
         if (extra.broken) {
             dps_parse_fail(parsed, DPS_DAMAGED, "this is cut short", extra.text);
             return NULL;
@@ -246,9 +247,9 @@ static bool check_commas(struct dps_parsed *parsed, struct dps_slice after)
     if (!after.len && flow->match > 1 && flow->text[flow->match - 2] == ',')
         return true;
     struct dps_slice text = { flow->text, flow->actions_end }, rest = after;
-    struct dps_pair next;
+    struct dps_kv next;
     bool has_word = dps_is_alnum(dps_slice_first(after)) && !starts_with_info(flow, after) &&
-                    dps_pair_next(&rest, &next);
+                    dps_kv_next(&rest, &next);
     bool has_action =
         has_word && next.delimiter && !dps_slice_trim(rest).len && dps_action_is_valid(flow, &next);
     bool has_blank =
@@ -288,7 +289,7 @@ bool dps_parse_actions(struct dps_parsed *parsed, struct dps_slice rest)
     last = trim_action(last);
     const char *end = dps_slice_end(last);
     struct dps_slice after = dps_slice_trim_left(dps_slice_span(scan.at, scan.end));
-    struct dps_pair action;
+    struct dps_kv action;
     if (dps_next_action(flow->kind, &last, &action)) {
         if (is_cut(flow, &action))
             return dps_parse_fail(parsed, DPS_DAMAGED, "this is cut short", action.text);

@@ -2,12 +2,12 @@
  * is listed.  An unlisted member of an action is a word, or a flag if it has no value. */
 #include "ovs/flow/parse/keys.h"
 
-static const struct dps_key ethernet[] = { { "src dst", DPS_MAC }, { 0 } };
-static const struct dps_key addresses[] = { { "src dst", DPS_IP }, { 0 } };
-static const struct dps_key ports[] = { { "src dst", DPS_MASKED, 16 }, { 0 } };
-static const struct dps_key icmp[] = { { "type code", DPS_MASKED, 8 }, { 0 } };
+static const struct dps_flow_key ethernet[] = { { "src dst", DPS_MAC }, { 0 } };
+static const struct dps_flow_key addresses[] = { { "src dst", DPS_IP }, { 0 } };
+static const struct dps_flow_key ports[] = { { "src dst", DPS_MASKED, 16 }, { 0 } };
+static const struct dps_flow_key icmp[] = { { "type code", DPS_MASKED, 8 }, { 0 } };
 
-static const struct dps_key ip[] = {
+static const struct dps_flow_key ip[] = {
     { "src dst", DPS_IP },
     { "proto tos ttl tclass hlimit", DPS_MASKED, 8 },
     { "label", DPS_MASKED, 20 },
@@ -15,14 +15,14 @@ static const struct dps_key ip[] = {
     { 0 },
 };
 
-static const struct dps_key ct_tuple[] = {
+static const struct dps_flow_key ct_tuple[] = {
     { "src dst", DPS_IP },
     { "proto", DPS_MASKED, 8 },
     { "tp_src tp_dst src_port dst_port", DPS_MASKED, 16 },
     { 0 },
 };
 
-static const struct dps_key tunnel[] = {
+static const struct dps_flow_key tunnel[] = {
     { "tun_id", DPS_MASKED, 64 },
     { "src dst ipv6_src ipv6_dst", DPS_IP },
     { "tos ttl", DPS_MASKED, 8 },
@@ -41,21 +41,21 @@ static const struct dps_key tunnel[] = {
     { 0 },
 };
 
-const struct dps_key dps_datapath_fields[] = {
-    { "ufid", DPS_STRING, 0, DPS_ROLE_UFID },
-    { "packets", DPS_INT, 64, DPS_ROLE_PACKETS },
-    { "bytes", DPS_INT, 64, DPS_ROLE_BYTES },
-    { "used", DPS_DECIMAL, 0, DPS_ROLE_DURATION },
-    { "flags", DPS_WORD, 0, DPS_ROLE_INFO },
-    { "offloaded", DPS_WORD, 0, DPS_ROLE_INFO },
-    { "dp", DPS_WORD, 0, DPS_ROLE_INFO },
-    { "partial_offload_packets", DPS_INT, 64, DPS_ROLE_INFO },
-    { "partial_offload_bytes", DPS_INT, 64, DPS_ROLE_INFO },
-    { "mega_ufid", DPS_STRING, 0, DPS_ROLE_INFO },
-    { "old_actions", DPS_STRING, 0, DPS_ROLE_INFO },
+const struct dps_flow_key dps_datapath_fields[] = {
+    { "ufid", DPS_STRING, 0, DPS_FLOW_ROLE_UFID },
+    { "packets", DPS_INT, 64, DPS_FLOW_ROLE_PACKETS },
+    { "bytes", DPS_INT, 64, DPS_FLOW_ROLE_BYTES },
+    { "used", DPS_DECIMAL, 0, DPS_FLOW_ROLE_DURATION },
+    { "flags", DPS_WORD, 0, DPS_FLOW_ROLE_INFO },
+    { "offloaded", DPS_WORD, 0, DPS_FLOW_ROLE_INFO },
+    { "dp", DPS_WORD, 0, DPS_FLOW_ROLE_INFO },
+    { "partial_offload_packets", DPS_INT, 64, DPS_FLOW_ROLE_INFO },
+    { "partial_offload_bytes", DPS_INT, 64, DPS_FLOW_ROLE_INFO },
+    { "mega_ufid", DPS_STRING, 0, DPS_FLOW_ROLE_INFO },
+    { "old_actions", DPS_STRING, 0, DPS_FLOW_ROLE_INFO },
 
-    { "recirc_id", DPS_INT, 32, DPS_ROLE_RECIRC_ID },
-    { "in_port", DPS_WORD, 32, DPS_ROLE_IN_PORT },
+    { "recirc_id", DPS_INT, 32, DPS_FLOW_ROLE_RECIRC_ID },
+    { "in_port", DPS_WORD, 32, DPS_FLOW_ROLE_IN_PORT },
     { "skb_priority priority", DPS_MASKED, 32 },
     { "skb_mark", DPS_MASKED, 32 },
     { "dp_hash", DPS_MASKED, 32 },
@@ -69,7 +69,7 @@ const struct dps_key dps_datapath_fields[] = {
     { "tun_id", DPS_MASKED, 64 },
     { "packet_type", DPS_OBJECT, DPS_MEMBERS({ "ns id", DPS_MASKED, 16 }) },
     { "eth", DPS_OBJECT, .members = ethernet },
-    { "eth_type", DPS_MASKED, 16, DPS_ROLE_ETH_TYPE },
+    { "eth_type", DPS_MASKED, 16, DPS_FLOW_ROLE_ETH_TYPE },
     { "vlan", DPS_OBJECT, DPS_MEMBERS({ "vid pcp cfi", DPS_MASKED, 16 }) },
     { "encap", DPS_FORM_KEYS },
     { "mpls", DPS_OBJECT, DPS_MEMBERS({ "label tc ttl bos lse0 lse1 lse2", DPS_MASKED, 32 }) },
@@ -92,7 +92,7 @@ const struct dps_key dps_datapath_fields[] = {
     { 0 },
 };
 
-static const struct dps_key tunnel_header[] = {
+static const struct dps_flow_key tunnel_header[] = {
     { "eth", DPS_OBJECT, .members = ethernet },
     { "ipv4 ipv6", DPS_OBJECT, .members = addresses },
     { "udp", DPS_OBJECT, DPS_MEMBERS({ "csum", DPS_MASKED, 16 }) },
@@ -102,17 +102,17 @@ static const struct dps_key tunnel_header[] = {
     { 0 },
 };
 
-const struct dps_key dps_datapath_actions[] = {
-    { "drop", DPS_FLAG, .role = DPS_ROLE_DROP },
-    { "recirc", DPS_INT, 32, DPS_ROLE_RECIRC },
-    { "lb_output", DPS_INT, 32, DPS_ROLE_GROUP },
-    { "tnl_pop", DPS_WORD, .role = DPS_ROLE_GROUP },
-    { "userspace", DPS_OBJECT, .role = DPS_ROLE_UPCALL,
+const struct dps_flow_key dps_datapath_actions[] = {
+    { "drop", DPS_FLAG, .role = DPS_FLOW_ROLE_DROP },
+    { "recirc", DPS_INT, 32, DPS_FLOW_ROLE_RECIRC },
+    { "lb_output", DPS_INT, 32, DPS_FLOW_ROLE_GROUP },
+    { "tnl_pop", DPS_WORD, .role = DPS_FLOW_ROLE_GROUP },
+    { "userspace", DPS_OBJECT, .role = DPS_FLOW_ROLE_UPCALL,
       DPS_MEMBERS({ "controller sFlow flow_sample ipfix", DPS_OBJECT }) },
-    { "ct", DPS_OBJECT, .role = DPS_ROLE_CT,
+    { "ct", DPS_OBJECT, .role = DPS_FLOW_ROLE_CT,
       DPS_MEMBERS({ "mark", DPS_MASKED, 32 }, { "label", DPS_MASKED, 128 },
                   { "nat", DPS_FORM_NAT }) },
-    { "ct_clear", DPS_FLAG, .role = DPS_ROLE_CT_CLEAR },
+    { "ct_clear", DPS_FLAG, .role = DPS_FLOW_ROLE_CT_CLEAR },
     { "clone", DPS_FORM_ACTIONS },
     { "sample", DPS_OBJECT,
       DPS_MEMBERS({ "sample", DPS_DECIMAL }, { "actions", DPS_FORM_ACTIONS }) },

@@ -24,7 +24,7 @@ static bool is_unlisted_field(const struct dps_flow *flow, struct dps_slice key)
 {
     if (flow->kind == DPS_DATAPATH)
         return dps_is_kernel_key(key);
-    return dps_name_find(DPS_OPENFLOW_FIELDS, dps_subfield_name(key));
+    return dps_keyword_find(DPS_OPENFLOW_FIELDS, dps_subfield_name(key));
 }
 
 /* Whether the pair at 'offset' is one of the figures that vendors add to a datapath flow's
@@ -45,7 +45,7 @@ static enum dps_section section_in_head(const struct dps_flow *flow,
         return DPS_SECTION_UFID;
     /* The syntax of add-flow mixes the two. */
     bool info = offset < flow->match || offset >= flow->match_end ||
-                (flow->kind == DPS_OPENFLOW && dps_role_is_info(dps_role_of(item->name)));
+                (flow->kind == DPS_OPENFLOW && dps_flow_role_is_info(dps_flow_role_of(item->name)));
     return info ? DPS_SECTION_INFO : DPS_SECTION_MATCH;
 }
 
@@ -67,10 +67,10 @@ static void split_head(struct dps_dissector *dissector, struct dps_slice rest)
     dps_items *items = &dissector->head;
     items->n = 0;
     for (struct dps_flow_item *item; (item = blank_item(dissector, items)); items->n++) {
-        if (!(flow->kind == DPS_OPENFLOW ? dps_pair_next(&rest, &item->pair)
-                                         : dps_pair_next_datapath_key(&rest, &item->pair)))
+        if (!(flow->kind == DPS_OPENFLOW ? dps_kv_next(&rest, &item->pair)
+                                         : dps_kv_next_datapath_key(&rest, &item->pair)))
             break;
-        item->name = dps_name_find(dps_fields_of(flow->kind), item->pair.key);
+        item->name = dps_keyword_find(dps_fields_of(flow->kind), item->pair.key);
         item->section = section_in_head(flow, item);
     }
 }
@@ -105,7 +105,7 @@ dps_items *dps_dissect_tail(struct dps_dissector *dissector)
     struct dps_slice extra = dps_slice_skip(dps_flow_text(flow), flow->actions_end);
     for (struct dps_flow_item *item; (item = blank_item(dissector, items)); items->n++) {
         if (dps_next_action(flow->kind, &actions, &item->pair)) {
-            item->name = dps_name_find(dps_actions_of(flow->kind), item->pair.key);
+            item->name = dps_keyword_find(dps_actions_of(flow->kind), item->pair.key);
             item->section = DPS_SECTION_ACTIONS;
             continue;
         }
@@ -136,10 +136,10 @@ const struct dps_value *dps_item_value(struct dps_dissector *dissector, struct d
         return item->value = dps_form_action(dissector, NULL, &item->pair, item->name);
 
     item->value = dps_form_pair(dissector, NULL, &item->pair, item->name ? item->name->key : NULL);
-    enum dps_role role = dps_role_of(item->name);
-    if (role == DPS_ROLE_TABLE || role == DPS_ROLE_PRIORITY || role == DPS_ROLE_INFO)
+    enum dps_flow_role role = dps_flow_role_of(item->name);
+    if (role == DPS_FLOW_ROLE_TABLE || role == DPS_FLOW_ROLE_PRIORITY || role == DPS_FLOW_ROLE_INFO)
         item->value->name = (struct dps_slice){ item->name->usual->text, item->name->usual->len };
-    else if (role == DPS_ROLE_COOKIE)
+    else if (role == DPS_FLOW_ROLE_COOKIE)
         canonicalize_cookie(dissector, item->value);
     return item->value;
 }

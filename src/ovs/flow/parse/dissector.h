@@ -15,8 +15,8 @@ enum dps_section {
 };
 
 struct dps_flow_item {
-    struct dps_pair pair;
-    const struct dps_name *name; /* NULL if we do not know it. */
+    struct dps_kv pair;
+    const struct dps_keyword *name; /* NULL if we do not know it. */
     enum dps_section section;
     bool highlighted;
     struct dps_value *value; /* Get it through dps_item_value(). */
@@ -51,8 +51,7 @@ static inline enum dps_vocabulary dps_actions_of(enum dps_flow_kind kind)
 }
 
 static inline bool dps_next_action(enum dps_flow_kind kind, struct dps_slice *rest,
-                                   struct dps_pair *pair)
+                                   struct dps_kv *pair)
 {
-    return kind == DPS_OPENFLOW ? dps_pair_next(rest, pair)
-                                : dps_pair_next_datapath_action(rest, pair);
+    return kind == DPS_OPENFLOW ? dps_kv_next(rest, pair) : dps_kv_next_datapath_action(rest, pair);
 }

@@ -14,7 +14,7 @@ static const char *find_closing_quote(struct dps_slice text, char quote)
 }
 
 /* 'rest' starts after the colon. */
-static void read_message(struct dps_slice rest, struct dps_pair *extra)
+static void read_message(struct dps_slice rest, struct dps_kv *extra)
 {
     rest = dps_slice_trim_left(rest);
     const char *end;
@@ -32,7 +32,7 @@ static void read_message(struct dps_slice rest, struct dps_pair *extra)
     extra->text = dps_slice_span(extra->key.at, end);
 }
 
-bool dps_extra_next(struct dps_slice *rest, struct dps_pair *extra)
+bool dps_extra_next(struct dps_slice *rest, struct dps_kv *extra)
 {
     struct dps_slice text = *rest;
     if (!dps_slice_eat(&text, ", "))
@@ -40,11 +40,10 @@ bool dps_extra_next(struct dps_slice *rest, struct dps_pair *extra)
     struct dps_slice start = text = dps_slice_trim_left(text);
     bool labelled = dps_slice_eat(&text, "dp-extra-info:");
     if (!labelled && dps_slice_eat(&text, "dp-offload-info:")) {
-        *extra =
-            (struct dps_pair){ .key = dps_slice_span(start.at, text.at - 1), .delimiter = ':' };
+        *extra = (struct dps_kv){ .key = dps_slice_span(start.at, text.at - 1), .delimiter = ':' };
         read_message(text, extra);
-    } else if (!dps_pair_next(&text, extra)) {
-        *extra = (struct dps_pair){ start, .broken = true };
+    } else if (!dps_kv_next(&text, extra)) {
+        *extra = (struct dps_kv){ start, .broken = true };
         if (!labelled)
             return false;
     } else if (dps_slice_starts(start, "dp-")) {
@@ -52,7 +51,7 @@ bool dps_extra_next(struct dps_slice *rest, struct dps_pair *extra)
         const char *closing = dps_slice_chr(extra->text, ')');
         if (closing) {
             text = dps_slice_span(extra->text.at, closing + 1);
-            dps_pair_next(&text, extra);
+            dps_kv_next(&text, extra);
         }
         extra->broken =
             !closing && (labelled || extra->delimiter != ':' || !extra->value.len || extra->broken);

@@ -8,4 +8,4 @@
 /* Takes the next one off 'rest', with the comma before it; false if there is none.  The label
  * "dp-extra-info:" and a message's quotes are no part of its key or value.  One that is cut short
  * is 'broken'. */
-bool dps_extra_next(struct dps_slice *rest, struct dps_pair *extra);
+bool dps_extra_next(struct dps_slice *rest, struct dps_kv *extra);

@@ -19,36 +19,37 @@ struct dps_value *dps_form_leaf(struct dps_dissector *dissector, struct dps_valu
 }
 
 static void form_members(struct dps_dissector *dissector, struct dps_value *value,
-                         struct dps_slice text, const struct dps_key *members)
+                         struct dps_slice text, const struct dps_flow_key *members)
 {
-    for (struct dps_pair pair; dps_pair_next(&text, &pair);)
+    for (struct dps_kv pair; dps_kv_next(&text, &pair);)
         dps_form_pair(dissector, value, &pair, dps_member_find(members, pair.key));
 }
 
 static bool form_object(struct dps_dissector *dissector, struct dps_value *value,
-                        const struct dps_pair *pair)
+                        const struct dps_kv *pair)
 {
     form_members(dissector, value, pair->value, value->key->members);
     return true;
 }
 
 static bool form_actions(struct dps_dissector *dissector, struct dps_value *value,
-                         const struct dps_pair *pair)
+                         const struct dps_kv *pair)
 {
     enum dps_flow_kind kind = dissector->flow->kind;
     value->type = DPS_LIST;
     struct dps_slice rest = pair->value;
-    for (struct dps_pair action; dps_next_action(kind, &rest, &action);)
-        dps_form_action(dissector, value, &action, dps_name_find(dps_actions_of(kind), action.key));
+    for (struct dps_kv action; dps_next_action(kind, &rest, &action);)
+        dps_form_action(dissector, value, &action,
+                        dps_keyword_find(dps_actions_of(kind), action.key));
     return true;
 }
 
 static bool form_keys(struct dps_dissector *dissector, struct dps_value *value,
-                      const struct dps_pair *pair)
+                      const struct dps_kv *pair)
 {
     struct dps_slice rest = pair->value;
-    for (struct dps_pair field; dps_pair_next(&rest, &field);) {
-        const struct dps_name *name = dps_name_find(DPS_DATAPATH_FIELDS, field.key);
+    for (struct dps_kv field; dps_kv_next(&rest, &field);) {
+        const struct dps_keyword *name = dps_keyword_find(DPS_DATAPATH_FIELDS, field.key);
         dps_form_pair(dissector, value, &field, name ? name->key : NULL);
     }
     return true;
@@ -56,15 +57,15 @@ static bool form_keys(struct dps_dissector *dissector, struct dps_value *value,
 
 /* {class=0x102,type=0x80,len=4,0x10002}{...} */
 static bool form_geneve(struct dps_dissector *dissector, struct dps_value *value,
-                        const struct dps_pair *pair)
+                        const struct dps_kv *pair)
 {
-    const struct dps_key *members = value->key->members;
+    const struct dps_flow_key *members = value->key->members;
     value->type = DPS_LIST;
     struct dps_slice rest = pair->value;
     while (dps_slice_eat(&rest, "{")) {
         struct dps_slice text = dps_slice_cut(&rest, '}');
         struct dps_value *option = dps_form_leaf(dissector, value, DPS_SLICE(""), DPS_OBJECT, text);
-        for (struct dps_pair part; dps_pair_next(&text, &part);) {
+        for (struct dps_kv part; dps_kv_next(&text, &part);) {
             struct dps_slice name = part.delimiter ? part.key : DPS_SLICE("data");
             dps_form_member(dissector, option, name, dps_member_find(members, name),
                             part.delimiter ? part.value : part.text);
@@ -76,7 +77,7 @@ static bool form_geneve(struct dps_dissector *dissector, struct dps_value *value
 
 /* (flags=0x2000,proto=0x6558),key=0x1e241 */
 static bool form_gre(struct dps_dissector *dissector, struct dps_value *value,
-                     const struct dps_pair *pair)
+                     const struct dps_kv *pair)
 {
     struct dps_slice rest = pair->value;
     if (dps_slice_eat(&rest, "("))
@@ -112,10 +113,10 @@ static void add_nat_ranges(struct dps_dissector *dissector, struct dps_value *na
 }
 
 static bool form_nat(struct dps_dissector *dissector, struct dps_value *value,
-                     const struct dps_pair *pair)
+                     const struct dps_kv *pair)
 {
     struct dps_slice rest = pair->value;
-    for (struct dps_pair part; dps_pair_next(&rest, &part);) {
+    for (struct dps_kv part; dps_kv_next(&rest, &part);) {
         if (!dps_word_in(part.key, "src dst")) {
             dps_form_pair(dissector, value, &part, NULL);
             continue;
@@ -127,7 +128,7 @@ static bool form_nat(struct dps_dissector *dissector, struct dps_value *value,
     return true;
 }
 
-static const struct dps_key subfield_key = { "", DPS_FORM_SUBFIELD };
+static const struct dps_flow_key subfield_key = { "", DPS_FORM_SUBFIELD };
 
 static bool is_number(struct dps_slice text)
 {
@@ -139,7 +140,7 @@ static bool is_number(struct dps_slice text)
 
 /* NAME, NAME[], NAME[BIT] or NAME[START..END] */
 static bool form_subfield(struct dps_dissector *dissector, struct dps_value *value,
-                          const struct dps_pair *pair)
+                          const struct dps_kv *pair)
 {
     if (is_number(pair->value)) {
         value->type = DPS_WORD;
@@ -167,7 +168,7 @@ static bool add_destination(struct dps_dissector *dissector, struct dps_value *v
 }
 
 static bool form_load(struct dps_dissector *dissector, struct dps_value *value,
-                      const struct dps_pair *pair)
+                      const struct dps_kv *pair)
 {
     struct dps_slice from, to;
     if (!dps_split_arrow(pair->value, &from, &to))
@@ -179,14 +180,15 @@ static bool form_load(struct dps_dissector *dissector, struct dps_value *value,
     return add_destination(dissector, value, to);
 }
 
-static const struct dps_key *field_of(struct dps_slice subfield)
+static const struct dps_flow_key *field_of(struct dps_slice subfield)
 {
-    const struct dps_name *name = dps_name_find(DPS_OPENFLOW_FIELDS, dps_subfield_name(subfield));
+    const struct dps_keyword *name =
+        dps_keyword_find(DPS_OPENFLOW_FIELDS, dps_subfield_name(subfield));
     return name ? name->key : NULL;
 }
 
 static bool form_set_field(struct dps_dissector *dissector, struct dps_value *value,
-                           const struct dps_pair *pair)
+                           const struct dps_kv *pair)
 {
     struct dps_slice from, to;
     if (!dps_split_arrow(pair->value, &from, &to))
@@ -197,15 +199,15 @@ static bool form_set_field(struct dps_dissector *dissector, struct dps_value *va
 }
 
 static bool form_pkt_larger(struct dps_dissector *dissector, struct dps_value *value,
-                            const struct dps_pair *pair)
+                            const struct dps_kv *pair)
 {
-    struct dps_slice to = dps_pair_tail(pair);
+    struct dps_slice to = dps_kv_tail(pair);
     dps_form_leaf(dissector, value, DPS_SLICE("pkt_len"), DPS_WORD, pair->value);
     return dps_slice_eat(&to, "->") && add_destination(dissector, value, to);
 }
 
 static bool form_output(struct dps_dissector *dissector, struct dps_value *value,
-                        const struct dps_pair *pair)
+                        const struct dps_kv *pair)
 {
     if (*pair->value.at != '"' && dps_slice_find(pair->value, "port="))
         form_members(dissector, value, pair->value, NULL);
@@ -215,7 +217,7 @@ static bool form_output(struct dps_dissector *dissector, struct dps_value *value
 }
 
 static bool form_controller(struct dps_dissector *dissector, struct dps_value *value,
-                            const struct dps_pair *pair)
+                            const struct dps_kv *pair)
 {
     if (is_number(pair->value))
         dps_form_leaf(dissector, value, DPS_SLICE("max_len"), DPS_WORD, pair->value);
@@ -237,11 +239,12 @@ static struct dps_slice next_argument(struct dps_slice *rest, const char *separa
 }
 
 static bool form_tuple(struct dps_dissector *dissector, struct dps_value *value,
-                       const struct dps_pair *pair)
+                       const struct dps_kv *pair)
 {
-    const char *separators = dps_value_role(value) == DPS_ROLE_RESUBMIT ? "," : ",:/";
+    const char *separators = dps_value_role(value) == DPS_FLOW_ROLE_RESUBMIT ? "," : ",:/";
     struct dps_slice rest = pair->value;
-    for (const struct dps_key *member = value->key->members; member->names && rest.len; member++) {
+    for (const struct dps_flow_key *member = value->key->members; member->names && rest.len;
+         member++) {
         struct dps_slice name = dps_slice_of(member->names);
         struct dps_slice text = next_argument(&rest, separators);
         if (member->type == DPS_FLAG)
@@ -261,7 +264,7 @@ static void add_items(struct dps_dissector *dissector, struct dps_value *list,
 }
 
 static bool form_numbers(struct dps_dissector *dissector, struct dps_value *value,
-                         const struct dps_pair *pair)
+                         const struct dps_kv *pair)
 {
     add_items(dissector, value, DPS_WORD, pair->value);
     return true;
@@ -269,7 +272,7 @@ static bool form_numbers(struct dps_dissector *dissector, struct dps_value *valu
 
 /* FIELDS,BASIS,ALGORITHM,ofport[,DST],members:A,B...  Before 2.15 the members were "slaves". */
 static bool form_bundle(struct dps_dissector *dissector, struct dps_value *value,
-                        const struct dps_pair *pair)
+                        const struct dps_kv *pair)
 {
     static const char *const names[] = { "fields", "basis", "algorithm", NULL, "dst" };
     struct dps_slice rest = pair->value;
@@ -287,12 +290,12 @@ static bool form_bundle(struct dps_dissector *dissector, struct dps_value *value
 }
 
 static bool form_encap(struct dps_dissector *dissector, struct dps_value *value,
-                       const struct dps_pair *pair)
+                       const struct dps_kv *pair)
 {
-    const struct dps_key *properties = value->key->members;
+    const struct dps_flow_key *properties = value->key->members;
     struct dps_slice rest = pair->value;
-    struct dps_pair header;
-    if (!dps_pair_next(&rest, &header))
+    struct dps_kv header;
+    if (!dps_kv_next(&rest, &header))
         return false;
     dps_form_leaf(dissector, value, DPS_SLICE("header"), DPS_STRING, header.key);
     if (header.value.len)
@@ -304,7 +307,7 @@ static bool form_encap(struct dps_dissector *dissector, struct dps_value *value,
 
 /* FIELD alone is matched with its own value, and FIELD=FIELD with that of another. */
 static void add_learned_match(struct dps_dissector *dissector, struct dps_value *learn,
-                              const struct dps_pair *spec)
+                              const struct dps_kv *spec)
 {
     struct dps_slice source = spec->delimiter ? spec->value : spec->key;
     bool copies = field_of(source) || dps_slice_last(source) == ']';
@@ -315,13 +318,13 @@ static void add_learned_match(struct dps_dissector *dissector, struct dps_value 
 }
 
 static bool form_learn(struct dps_dissector *dissector, struct dps_value *value,
-                       const struct dps_pair *pair)
+                       const struct dps_kv *pair)
 {
-    const struct dps_key *members = value->key->members;
+    const struct dps_flow_key *members = value->key->members;
     value->type = DPS_LIST;
     struct dps_slice rest = pair->value;
-    for (struct dps_pair spec; dps_pair_next(&rest, &spec);) {
-        const struct dps_key *key = dps_member_find(members, spec.key);
+    for (struct dps_kv spec; dps_kv_next(&rest, &spec);) {
+        const struct dps_flow_key *key = dps_member_find(members, spec.key);
         if (key)
             dps_form_pair(dissector, value, &spec, key)->is_action =
                 key->type == DPS_FORM_LOAD || key->type == DPS_FORM_OUTPUT;
@@ -334,7 +337,7 @@ static bool form_learn(struct dps_dissector *dissector, struct dps_value *value,
 /* Each fills in 'value', which starts as an empty object with the key and the text of 'pair', and
  * returns false if the text does not have its form. */
 static bool (*const forms[])(struct dps_dissector *dissector, struct dps_value *value,
-                             const struct dps_pair *pair) = {
+                             const struct dps_kv *pair) = {
     [DPS_OBJECT] = form_object,
     [DPS_FORM_ACTIONS] = form_actions,
     [DPS_FORM_BUNDLE] = form_bundle,
@@ -354,21 +357,21 @@ static bool (*const forms[])(struct dps_dissector *dissector, struct dps_value *
     [DPS_FORM_TUPLE] = form_tuple,
 };
 
-static void keep_as_written(struct dps_value *value, const struct dps_pair *pair)
+static void keep_as_written(struct dps_value *value, const struct dps_kv *pair)
 {
     value->type = DPS_WORD;
     value->first = value->last = NULL;
-    if (dps_pair_tail(pair).len || (pair->broken && pair->delimiter == '('))
+    if (dps_kv_tail(pair).len || (pair->broken && pair->delimiter == '('))
         value->text = dps_slice_skip(pair->text, pair->key.len);
 }
 
 struct dps_value *dps_form_pair(struct dps_dissector *dissector, struct dps_value *parent,
-                                const struct dps_pair *pair, const struct dps_key *key)
+                                const struct dps_kv *pair, const struct dps_flow_key *key)
 {
     enum dps_value_type type = key ? key->type : DPS_WORD;
     struct dps_value *value = dps_form_leaf(dissector, parent, pair->key, type, pair->value);
     value->key = key;
-    bool odd = pair->broken || (dps_pair_tail(pair).len && type != DPS_FORM_PKT_LARGER);
+    bool odd = pair->broken || (dps_kv_tail(pair).len && type != DPS_FORM_PKT_LARGER);
     if (!pair->value.len && !odd) {
         value->type = pair->delimiter && pair->delimiter != '(' ? DPS_WORD : DPS_FLAG;
     } else if (odd || type == DPS_FLAG) {
@@ -386,19 +389,20 @@ struct dps_value *dps_form_pair(struct dps_dissector *dissector, struct dps_valu
 }
 
 struct dps_value *dps_form_member(struct dps_dissector *dissector, struct dps_value *parent,
-                                  struct dps_slice name, const struct dps_key *key,
+                                  struct dps_slice name, const struct dps_flow_key *key,
                                   struct dps_slice text)
 {
-    return dps_form_pair(dissector, parent, &(struct dps_pair){ text, name, text, '=' }, key);
+    return dps_form_pair(dissector, parent, &(struct dps_kv){ text, name, text, '=' }, key);
 }
 
-bool dps_is_bare_port(const struct dps_flow *flow, const struct dps_pair *action,
-                      const struct dps_name *name)
+bool dps_is_bare_port(const struct dps_flow *flow, const struct dps_kv *action,
+                      const struct dps_keyword *name)
 {
     if (action->delimiter)
         return false;
     if (name)
-        return name->key->role == DPS_ROLE_RESERVED_PORT || name->key->type == DPS_FORM_CONTROLLER;
+        return name->key->role == DPS_FLOW_ROLE_RESERVED_PORT ||
+               name->key->type == DPS_FORM_CONTROLLER;
     if (flow->kind == DPS_DATAPATH || !dps_is_letter(*action->key.at))
         return true;
 
@@ -412,9 +416,10 @@ bool dps_is_bare_port(const struct dps_flow *flow, const struct dps_pair *action
 }
 
 struct dps_value *dps_form_action(struct dps_dissector *dissector, struct dps_value *parent,
-                                  const struct dps_pair *pair, const struct dps_name *name)
+                                  const struct dps_kv *pair, const struct dps_keyword *name)
 {
-    static const struct dps_key output = { "output", DPS_FORM_OUTPUT, .role = DPS_ROLE_OUTPUT };
+    static const struct dps_flow_key output = { "output", DPS_FORM_OUTPUT,
+                                                .role = DPS_FLOW_ROLE_OUTPUT };
     struct dps_value *action;
     if (dps_is_bare_port(dissector->flow, pair, name)) {
         bool controller = name && name->key->type == DPS_FORM_CONTROLLER;

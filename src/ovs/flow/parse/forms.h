@@ -9,18 +9,18 @@ struct dps_value *dps_form_leaf(struct dps_dissector *dissector, struct dps_valu
                                 struct dps_slice name, enum dps_value_type type,
                                 struct dps_slice text);
 struct dps_value *dps_form_pair(struct dps_dissector *dissector, struct dps_value *parent,
-                                const struct dps_pair *pair, const struct dps_key *key);
+                                const struct dps_kv *pair, const struct dps_flow_key *key);
 struct dps_value *dps_form_action(struct dps_dissector *dissector, struct dps_value *parent,
-                                  const struct dps_pair *pair, const struct dps_name *name);
+                                  const struct dps_kv *pair, const struct dps_keyword *name);
 
 /* Like dps_form_pair(), for a value that stands apart from its name. */
 struct dps_value *dps_form_member(struct dps_dissector *dissector, struct dps_value *parent,
-                                  struct dps_slice name, const struct dps_key *key,
+                                  struct dps_slice name, const struct dps_flow_key *key,
                                   struct dps_slice text);
 
 /* Whether an action of 'flow' is just a port's name or number.  'name' is what its key is. */
-bool dps_is_bare_port(const struct dps_flow *flow, const struct dps_pair *action,
-                      const struct dps_name *name);
+bool dps_is_bare_port(const struct dps_flow *flow, const struct dps_kv *action,
+                      const struct dps_keyword *name);
 
 /* The name in "NAME[...]". */
 static inline struct dps_slice dps_subfield_name(struct dps_slice subfield)

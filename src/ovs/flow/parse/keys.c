@@ -11,7 +11,7 @@
 #define N_SLOTS (1 << SLOT_BITS)
 
 static struct key_index {
-    struct dps_name names[MAX_NAMES];
+    struct dps_keyword names[MAX_NAMES];
     size_t n_names;
     uint16_t slots[N_SLOTS]; /* 1 + an index of 'names'. */
 } indexes[DPS_N_VOCABULARIES];
@@ -28,11 +28,11 @@ static inline size_t slot_of(struct dps_slice word)
            (32 - SLOT_BITS);
 }
 
-static struct dps_name *add_name(struct key_index *index, const struct dps_key *key,
-                                 struct dps_slice pattern, unsigned number)
+static struct dps_keyword *add_name(struct key_index *index, const struct dps_flow_key *key,
+                                    struct dps_slice pattern, unsigned number)
 {
     assert(index->n_names + 1 < MAX_NAMES);
-    struct dps_name *name = &index->names[index->n_names++];
+    struct dps_keyword *name = &index->names[index->n_names++];
     struct dps_slice stem = dps_slice_cut(&pattern, '#');
     name->key = key;
     name->len = (uint8_t)snprintf(name->text, sizeof name->text, key->count ? "%.*s%u" : "%.*s",
@@ -45,10 +45,10 @@ static struct dps_name *add_name(struct key_index *index, const struct dps_key *
     return name;
 }
 
-static void add_key(struct key_index *index, const struct dps_key *key)
+static void add_key(struct key_index *index, const struct dps_flow_key *key)
 {
     for (unsigned number = 0; number < (key->count ?: 1); number++) {
-        const struct dps_name *usual = &index->names[index->n_names];
+        const struct dps_keyword *usual = &index->names[index->n_names];
         for (struct dps_slice rest = dps_slice_of(key->names); rest.len;)
             add_name(index, key, dps_slice_cut(&rest, ' '), number)->usual = usual;
     }
@@ -56,10 +56,11 @@ static void add_key(struct key_index *index, const struct dps_key *key)
 
 static void build(void)
 {
-    static const struct dps_key *const tables[] = { dps_openflow_fields, dps_openflow_actions,
-                                                    dps_datapath_fields, dps_datapath_actions };
+    static const struct dps_flow_key *const tables[] = { dps_openflow_fields, dps_openflow_actions,
+                                                         dps_datapath_fields,
+                                                         dps_datapath_actions };
     for (size_t i = 0; i < DPS_N_VOCABULARIES; i++) {
-        for (const struct dps_key *key = tables[i]; key->names; key++)
+        for (const struct dps_flow_key *key = tables[i]; key->names; key++)
             add_key(&indexes[i], key);
     }
     atomic_store(&built, true);
@@ -80,7 +81,7 @@ static inline bool agree(const char *a, const char *b, size_t len, size_t stride
 
 /* Compares words of up to 16 bytes, by fixed lengths that need no call to the library.  It is false
  * for longer ones. */
-static inline bool is_exactly(const struct dps_name *name, struct dps_slice word)
+static inline bool is_exactly(const struct dps_keyword *name, struct dps_slice word)
 {
     if (name->len != word.len || word.len > 16)
         return false;
@@ -89,13 +90,13 @@ static inline bool is_exactly(const struct dps_name *name, struct dps_slice word
                            : agree(name->text, word.at, word.len, 2);
 }
 
-/* The slow path, kept apart so that the fast path in dps_name_find() need not save registers. */
-static __attribute__((noinline)) const struct dps_name *search(enum dps_vocabulary vocabulary,
-                                                               struct dps_slice word, bool any_case)
+/* The slow path, kept apart so that the fast path in dps_keyword_find() need not save registers. */
+static __attribute__((noinline)) const struct dps_keyword *
+search(enum dps_vocabulary vocabulary, struct dps_slice word, bool any_case)
 {
     const struct key_index *index = index_of(vocabulary);
     for (size_t slot = slot_of(word); index->slots[slot]; slot = (slot + 1) % N_SLOTS) {
-        const struct dps_name *name = &index->names[index->slots[slot] - 1];
+        const struct dps_keyword *name = &index->names[index->slots[slot] - 1];
         struct dps_slice text = { name->text, name->len };
         if (dps_slice_equal(text, word) || (any_case && dps_slice_equal_nocase(text, word)))
             return name;
@@ -103,7 +104,7 @@ static __attribute__((noinline)) const struct dps_name *search(enum dps_vocabula
     return NULL;
 }
 
-const struct dps_name *dps_name_find(enum dps_vocabulary vocabulary, struct dps_slice word)
+const struct dps_keyword *dps_keyword_find(enum dps_vocabulary vocabulary, struct dps_slice word)
 {
     if (word.len < 2)
         return NULL;
@@ -115,26 +116,28 @@ const struct dps_name *dps_name_find(enum dps_vocabulary vocabulary, struct dps_
     return search(vocabulary, word, vocabulary == DPS_OPENFLOW_ACTIONS);
 }
 
-const struct dps_name *dps_name_find_any_case(enum dps_vocabulary vocabulary, struct dps_slice word)
+const struct dps_keyword *dps_keyword_find_any_case(enum dps_vocabulary vocabulary,
+                                                    struct dps_slice word)
 {
     return word.len < 2 ? NULL : search(vocabulary, word, true);
 }
 
-const struct dps_name *dps_names_of(enum dps_vocabulary vocabulary)
+const struct dps_keyword *dps_keywords_of(enum dps_vocabulary vocabulary)
 {
     return index_of(vocabulary)->names;
 }
 
-bool dps_name_starts_with(enum dps_vocabulary vocabulary, struct dps_slice word)
+bool dps_keyword_starts_with(enum dps_vocabulary vocabulary, struct dps_slice word)
 {
-    for (const struct dps_name *name = dps_names_of(vocabulary); name->key; name++) {
+    for (const struct dps_keyword *name = dps_keywords_of(vocabulary); name->key; name++) {
         if (name->len > word.len && !strncasecmp(name->text, word.at, word.len))
             return true;
     }
     return false;
 }
 
-const struct dps_key *dps_member_find(const struct dps_key *members, struct dps_slice word)
+const struct dps_flow_key *dps_member_find(const struct dps_flow_key *members,
+                                           struct dps_slice word)
 {
     for (; members && members->names; members++) {
         if (dps_word_in(word, members->names))

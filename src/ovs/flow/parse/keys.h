@@ -40,57 +40,57 @@ enum dps_value_type {
 };
 
 /* What a key means to the code that reads, groups or follows flows. */
-enum dps_role {
-    DPS_ROLE_NONE,
+enum dps_flow_role {
+    DPS_FLOW_ROLE_NONE,
 
     /* These may occur once in a flow. */
-    DPS_ROLE_COOKIE,
-    DPS_ROLE_DURATION,
-    DPS_ROLE_TABLE,
-    DPS_ROLE_PACKETS,
-    DPS_ROLE_BYTES,
-    DPS_ROLE_UFID,
-    DPS_ROLE_PRIORITY,
-    DPS_ROLE_RECIRC_ID,
-    DPS_ROLE_IN_PORT,
+    DPS_FLOW_ROLE_COOKIE,
+    DPS_FLOW_ROLE_DURATION,
+    DPS_FLOW_ROLE_TABLE,
+    DPS_FLOW_ROLE_PACKETS,
+    DPS_FLOW_ROLE_BYTES,
+    DPS_FLOW_ROLE_UFID,
+    DPS_FLOW_ROLE_PRIORITY,
+    DPS_FLOW_ROLE_RECIRC_ID,
+    DPS_FLOW_ROLE_IN_PORT,
 
-    DPS_ROLE_INFO, /* Anything else about a flow that is no part of its match. */
-    DPS_ROLE_PROTOCOL,
-    DPS_ROLE_ETH_TYPE,
-    DPS_ROLE_IP_PROTO,
+    DPS_FLOW_ROLE_INFO, /* Anything else about a flow that is no part of its match. */
+    DPS_FLOW_ROLE_PROTOCOL,
+    DPS_FLOW_ROLE_ETH_TYPE,
+    DPS_FLOW_ROLE_IP_PROTO,
 
-    DPS_ROLE_OUTPUT,
-    DPS_ROLE_RESERVED_PORT,
-    DPS_ROLE_DROP,
-    DPS_ROLE_GROUP, /* Any other way to send a packet to ports. */
-    DPS_ROLE_UPCALL,
-    DPS_ROLE_RESUBMIT,
-    DPS_ROLE_GOTO,
-    DPS_ROLE_RECIRC,
-    DPS_ROLE_CT,
-    DPS_ROLE_CT_CLEAR,
-    DPS_ROLE_MOVE, /* Its arguments are only fields, and no values. */
+    DPS_FLOW_ROLE_OUTPUT,
+    DPS_FLOW_ROLE_RESERVED_PORT,
+    DPS_FLOW_ROLE_DROP,
+    DPS_FLOW_ROLE_GROUP, /* Any other way to send a packet to ports. */
+    DPS_FLOW_ROLE_UPCALL,
+    DPS_FLOW_ROLE_RESUBMIT,
+    DPS_FLOW_ROLE_GOTO,
+    DPS_FLOW_ROLE_RECIRC,
+    DPS_FLOW_ROLE_CT,
+    DPS_FLOW_ROLE_CT_CLEAR,
+    DPS_FLOW_ROLE_MOVE, /* Its arguments are only fields, and no values. */
 };
 
-struct dps_key {
+struct dps_flow_key {
     /* Separated by blanks, the usual one first.  A # stands for each number below 'count'. */
     const char *names;
     enum dps_value_type type;
     unsigned bits;
-    enum dps_role role;
-    const struct dps_key *members; /* Ends with an empty one. */
+    enum dps_flow_role role;
+    const struct dps_flow_key *members; /* Ends with an empty one. */
     unsigned count;
     unsigned eth_type, ip_proto; /* What the name of a protocol stands for. */
     const char *flags;           /* The names of its bits, the lowest first. */
 };
 
-#define DPS_MEMBERS(...)                \
-    .members = (const struct dps_key[]) \
-    {                                   \
-        __VA_ARGS__,                    \
-        {                               \
-            0                           \
-        }                               \
+#define DPS_MEMBERS(...)                     \
+    .members = (const struct dps_flow_key[]) \
+    {                                        \
+        __VA_ARGS__,                         \
+        {                                    \
+            0                                \
+        }                                    \
     }
 
 #define DPS_TUNNEL_OPTION_BITS 992
@@ -107,46 +107,48 @@ enum dps_vocabulary {
     DPS_N_VOCABULARIES,
 };
 
-extern const struct dps_key dps_openflow_fields[], dps_openflow_actions[];
-extern const struct dps_key dps_datapath_fields[], dps_datapath_actions[];
+extern const struct dps_flow_key dps_openflow_fields[], dps_openflow_actions[];
+extern const struct dps_flow_key dps_datapath_fields[], dps_datapath_actions[];
 
 /* One of the names of a key. */
-struct dps_name {
-    const struct dps_key *key;
-    const struct dps_name *usual; /* The canonical name, which all names of one field share. */
+struct dps_keyword {
+    const struct dps_flow_key *key;
+    const struct dps_keyword *usual; /* The canonical name, which all names of one field share. */
     uint8_t len;
     char text[39];
 };
 
 /* NULL for a word that we do not know. */
-const struct dps_name *dps_name_find(enum dps_vocabulary vocabulary, struct dps_slice word);
-const struct dps_name *dps_name_find_any_case(enum dps_vocabulary vocabulary,
-                                              struct dps_slice word);
+const struct dps_keyword *dps_keyword_find(enum dps_vocabulary vocabulary, struct dps_slice word);
+const struct dps_keyword *dps_keyword_find_any_case(enum dps_vocabulary vocabulary,
+                                                    struct dps_slice word);
 
 /* All names of a vocabulary; the list ends with one that has no key. */
-const struct dps_name *dps_names_of(enum dps_vocabulary vocabulary);
+const struct dps_keyword *dps_keywords_of(enum dps_vocabulary vocabulary);
 
 /* Whether 'word' is the start of a name but not all of it, as if it had been cut short. */
-bool dps_name_starts_with(enum dps_vocabulary vocabulary, struct dps_slice word);
+bool dps_keyword_starts_with(enum dps_vocabulary vocabulary, struct dps_slice word);
 
-const struct dps_key *dps_member_find(const struct dps_key *members, struct dps_slice word);
+const struct dps_flow_key *dps_member_find(const struct dps_flow_key *members,
+                                           struct dps_slice word);
 
 /* Whether two words are names of one OpenFlow field, as dl_src and eth_src are. */
 static inline bool dps_are_same_field(struct dps_slice a, struct dps_slice b)
 {
-    const struct dps_name *first = dps_name_find(DPS_OPENFLOW_FIELDS, a);
-    const struct dps_name *second = first ? dps_name_find(DPS_OPENFLOW_FIELDS, b) : NULL;
+    const struct dps_keyword *first = dps_keyword_find(DPS_OPENFLOW_FIELDS, a);
+    const struct dps_keyword *second = first ? dps_keyword_find(DPS_OPENFLOW_FIELDS, b) : NULL;
     return second && first->usual == second->usual;
 }
 
-static inline enum dps_role dps_role_of(const struct dps_name *name)
+static inline enum dps_flow_role dps_flow_role_of(const struct dps_keyword *name)
 {
-    return name ? name->key->role : DPS_ROLE_NONE;
+    return name ? name->key->role : DPS_FLOW_ROLE_NONE;
 }
 
-static inline bool dps_role_is_info(enum dps_role role)
+static inline bool dps_flow_role_is_info(enum dps_flow_role role)
 {
-    return (role >= DPS_ROLE_COOKIE && role <= DPS_ROLE_UFID) || role == DPS_ROLE_INFO;
+    return (role >= DPS_FLOW_ROLE_COOKIE && role <= DPS_FLOW_ROLE_UFID) ||
+           role == DPS_FLOW_ROLE_INFO;
 }
 
 /* ovs-vswitchd prints a datapath field that only the kernel knows by its number, as key32(...). */

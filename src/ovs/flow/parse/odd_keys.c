@@ -6,7 +6,7 @@ void dps_canonicalize_keys(const struct dps_flow *flow, struct dps_dissector *di
     const dps_items *head = dps_dissect_head(dissector);
     DPS_EACH (item, head) {
         struct dps_slice key = dps_subfield_name(item->pair.key);
-        const struct dps_name *name = dps_name_find_any_case(dps_fields_of(flow->kind), key);
+        const struct dps_keyword *name = dps_keyword_find_any_case(dps_fields_of(flow->kind), key);
         if (name)
             memcpy((char *)key.at, name->text, key.len);
     }

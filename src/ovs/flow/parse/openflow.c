@@ -2,12 +2,12 @@
 #include "base/simd.h"
 #include "ovs/flow/parse/parse.h"
 
-#define COUNTERS (DPS_ROLE_BIT(DPS_ROLE_PACKETS) | DPS_ROLE_BIT(DPS_ROLE_BYTES))
-#define MATCH_ROLES                                                  \
-    (DPS_ROLE_BIT(DPS_ROLE_NONE) | DPS_ROLE_BIT(DPS_ROLE_PROTOCOL) | \
-     DPS_ROLE_BIT(DPS_ROLE_ETH_TYPE) | DPS_ROLE_BIT(DPS_ROLE_IP_PROTO))
+#define COUNTERS (DPS_FLOW_ROLE_BIT(DPS_FLOW_ROLE_PACKETS) | DPS_FLOW_ROLE_BIT(DPS_FLOW_ROLE_BYTES))
+#define MATCH_ROLES                                                                      \
+    (DPS_FLOW_ROLE_BIT(DPS_FLOW_ROLE_NONE) | DPS_FLOW_ROLE_BIT(DPS_FLOW_ROLE_PROTOCOL) | \
+     DPS_FLOW_ROLE_BIT(DPS_FLOW_ROLE_ETH_TYPE) | DPS_FLOW_ROLE_BIT(DPS_FLOW_ROLE_IP_PROTO))
 
-static bool read_table(struct dps_parsed *parsed, const struct dps_pair *pair)
+static bool read_table(struct dps_parsed *parsed, const struct dps_kv *pair)
 {
     struct dps_flow *flow = &parsed->flow;
     uint64_t number;
@@ -39,24 +39,24 @@ static bool read_cookie(struct dps_slice value, struct dps_slice after, uint64_t
     return dps_read_u64(digits, cookie) || dps_read_hex(digits, cookie);
 }
 
-static bool read_value(struct dps_parsed *parsed, const struct dps_pair *pair,
-                       const struct dps_key *key, struct dps_slice rest)
+static bool read_value(struct dps_parsed *parsed, const struct dps_kv *pair,
+                       const struct dps_flow_key *key, struct dps_slice rest)
 {
     uint64_t priority = 0;
     bool valid;
     switch (key->role) {
-    case DPS_ROLE_COOKIE:
+    case DPS_FLOW_ROLE_COOKIE:
         return read_cookie(pair->value, rest, &parsed->flow.cookie) || is_blanked_out(pair->value);
-    case DPS_ROLE_TABLE:
+    case DPS_FLOW_ROLE_TABLE:
         return read_table(parsed, pair);
-    case DPS_ROLE_PRIORITY:
+    case DPS_FLOW_ROLE_PRIORITY:
         valid = dps_read_u64(pair->value, &priority) && priority <= UINT16_MAX;
         parsed->flow.priority = (uint16_t)priority;
         return valid;
-    case DPS_ROLE_DURATION:
+    case DPS_FLOW_ROLE_DURATION:
         return true;
-    case DPS_ROLE_PACKETS:
-    case DPS_ROLE_BYTES:
+    case DPS_FLOW_ROLE_PACKETS:
+    case DPS_FLOW_ROLE_BYTES:
         parsed->flow.has_odd_keys |= parsed->roles & MATCH_ROLES;
         return true;
     default:
@@ -68,10 +68,10 @@ static bool read_value(struct dps_parsed *parsed, const struct dps_pair *pair,
 }
 
 /* A word that we do not know may be a vendor's flag, a key that was cut short, or prose. */
-static bool check_bare_word(struct dps_parsed *parsed, const struct dps_pair *pair,
+static bool check_bare_word(struct dps_parsed *parsed, const struct dps_kv *pair,
                             struct dps_slice rest)
 {
-    if (pair->key.len > 2 && dps_name_starts_with(DPS_OPENFLOW_FIELDS, pair->key))
+    if (pair->key.len > 2 && dps_keyword_starts_with(DPS_OPENFLOW_FIELDS, pair->key))
         return dps_parse_fail(parsed, DPS_STRAY, "this is cut short", pair->text);
     bool attached = dps_slice_first(rest) == ',' ||
                     (pair->text.at > parsed->flow.text && pair->text.at[-1] == ',');
@@ -79,16 +79,17 @@ static bool check_bare_word(struct dps_parsed *parsed, const struct dps_pair *pa
            dps_parse_fail(parsed, DPS_STRAY, "this is no field", pair->text);
 }
 
-static bool read_pair(struct dps_parsed *parsed, const struct dps_pair *pair,
-                      const struct dps_name *name, struct dps_slice rest)
+static bool read_pair(struct dps_parsed *parsed, const struct dps_kv *pair,
+                      const struct dps_keyword *name, struct dps_slice rest)
 {
     struct dps_slice from_here = dps_slice_from(rest, pair->text.at);
-    if (dps_role_of(name) == DPS_ROLE_COOKIE && parsed->n_known && dps_starts_like_dump(from_here))
+    if (dps_flow_role_of(name) == DPS_FLOW_ROLE_COOKIE && parsed->n_known &&
+        dps_starts_like_dump(from_here))
         return dps_parse_fail(parsed, DPS_STRAY, "another flow starts within it",
                               dps_slice_take(from_here, 0));
     /* ofproto/trace lists the rules that it passes as "MATCH, priority 100". */
-    if (!pair->delimiter && dps_role_of(name) == DPS_ROLE_PRIORITY && !parsed->flow.dumped &&
-        dps_is_digit(dps_slice_first(dps_slice_trim_left(rest))))
+    if (!pair->delimiter && dps_flow_role_of(name) == DPS_FLOW_ROLE_PRIORITY &&
+        !parsed->flow.dumped && dps_is_digit(dps_slice_first(dps_slice_trim_left(rest))))
         return dps_parse_fail(parsed, DPS_STRAY, NULL, pair->text);
     if (!dps_parse_head_pair(parsed, pair, name))
         return false;
@@ -99,16 +100,16 @@ static bool read_pair(struct dps_parsed *parsed, const struct dps_pair *pair,
 }
 
 /* In a dump, what is not part of the match is followed by a blank. */
-static bool starts_match(const struct dps_name *name, struct dps_slice rest)
+static bool starts_match(const struct dps_keyword *name, struct dps_slice rest)
 {
     if (name)
-        return !dps_role_is_info(name->key->role);
+        return !dps_flow_role_is_info(name->key->role);
     if (dps_slice_starts(rest, ", "))
         return false;
     return !dps_slice_eat(&rest, " ") || dps_actions_label_len(DPS_OPENFLOW, rest);
 }
 
-static bool starts_like_tail(const struct dps_pair *first)
+static bool starts_like_tail(const struct dps_kv *first)
 {
     return dps_slice_is(first->key, "n_bytes") || dps_slice_ends(first->key, "_age");
 }
@@ -144,8 +145,9 @@ static const char *read_usual_start(struct dps_parsed *parsed, struct dps_slice 
     flow->packets = packets;
     flow->bytes = bytes;
     flow->dumped = flow->has_packets = flow->has_bytes = true;
-    parsed->roles = DPS_ROLE_BIT(DPS_ROLE_COOKIE) | DPS_ROLE_BIT(DPS_ROLE_DURATION) |
-                    DPS_ROLE_BIT(DPS_ROLE_TABLE) | COUNTERS;
+    parsed->roles = DPS_FLOW_ROLE_BIT(DPS_FLOW_ROLE_COOKIE) |
+                    DPS_FLOW_ROLE_BIT(DPS_FLOW_ROLE_DURATION) |
+                    DPS_FLOW_ROLE_BIT(DPS_FLOW_ROLE_TABLE) | COUNTERS;
     parsed->n_known = 5;
     *text = rest;
     return dps_slice_end(value);
@@ -157,11 +159,11 @@ bool dps_parse_openflow_head(struct dps_parsed *parsed, struct dps_slice *rest)
     flow->priority = DPS_DEFAULT_PRIORITY;
     const char *match = NULL, *end = read_usual_start(parsed, rest);
     flow->headless = !flow->dumped;
-    for (struct dps_pair pair;
+    for (struct dps_kv pair;
          dps_skip_separators(rest), !dps_actions_label_len(DPS_OPENFLOW, *rest);) {
-        if (!dps_pair_next(rest, &pair))
+        if (!dps_kv_next(rest, &pair))
             return dps_parse_fail(parsed, DPS_NO_ACTIONS, "it ends before its actions", *rest);
-        const struct dps_name *name = dps_parse_key(parsed, DPS_OPENFLOW_FIELDS, pair.key);
+        const struct dps_keyword *name = dps_parse_key(parsed, DPS_OPENFLOW_FIELDS, pair.key);
         if (!read_pair(parsed, &pair, name, *rest))
             return false;
         if (end == flow->text)

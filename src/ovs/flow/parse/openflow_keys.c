@@ -2,37 +2,37 @@
  * types are those of ovs-flowviz's JSON. */
 #include "ovs/flow/parse/keys.h"
 
-#define PROTOCOL(name, type, proto)                                                        \
-    {                                                                                      \
-        name, DPS_FLAG, .role = DPS_ROLE_PROTOCOL, .eth_type = (type), .ip_proto = (proto) \
+#define PROTOCOL(name, type, proto)                                                             \
+    {                                                                                           \
+        name, DPS_FLAG, .role = DPS_FLOW_ROLE_PROTOCOL, .eth_type = (type), .ip_proto = (proto) \
     }
 
-const struct dps_key dps_openflow_fields[] = {
-    { "cookie", DPS_INT, 64, DPS_ROLE_COOKIE },
-    { "duration duration_sec", DPS_DECIMAL, 0, DPS_ROLE_DURATION },
-    { "table table_id", DPS_WORD, 0, DPS_ROLE_TABLE },
-    { "n_packets", DPS_INT, 64, DPS_ROLE_PACKETS },
-    { "n_bytes", DPS_INT, 64, DPS_ROLE_BYTES },
-    { "n_offload_packets", DPS_INT, 64, DPS_ROLE_INFO },
-    { "n_offload_bytes", DPS_INT, 64, DPS_ROLE_INFO },
-    { "duration_nsec", DPS_DECIMAL, 0, DPS_ROLE_INFO },
+const struct dps_flow_key dps_openflow_fields[] = {
+    { "cookie", DPS_INT, 64, DPS_FLOW_ROLE_COOKIE },
+    { "duration duration_sec", DPS_DECIMAL, 0, DPS_FLOW_ROLE_DURATION },
+    { "table table_id", DPS_WORD, 0, DPS_FLOW_ROLE_TABLE },
+    { "n_packets", DPS_INT, 64, DPS_FLOW_ROLE_PACKETS },
+    { "n_bytes", DPS_INT, 64, DPS_FLOW_ROLE_BYTES },
+    { "n_offload_packets", DPS_INT, 64, DPS_FLOW_ROLE_INFO },
+    { "n_offload_bytes", DPS_INT, 64, DPS_FLOW_ROLE_INFO },
+    { "duration_nsec", DPS_DECIMAL, 0, DPS_FLOW_ROLE_INFO },
     /* The log of a flow_mod has idle, hard, buf and pri. */
-    { "idle_timeout idle", DPS_DECIMAL, 0, DPS_ROLE_INFO },
-    { "hard_timeout hard", DPS_DECIMAL, 0, DPS_ROLE_INFO },
-    { "buf", DPS_INT, 32, DPS_ROLE_INFO },
-    { "idle_age", DPS_DECIMAL, 0, DPS_ROLE_INFO },
-    { "hard_age", DPS_DECIMAL, 0, DPS_ROLE_INFO },
-    { "importance", DPS_INT, 16, DPS_ROLE_INFO },
-    { "out_port", DPS_WORD, 0, DPS_ROLE_INFO },
-    { "out_group", DPS_WORD, 0, DPS_ROLE_INFO },
-    { "send_flow_rem", DPS_FLAG, 0, DPS_ROLE_INFO },
-    { "check_overlap", DPS_FLAG, 0, DPS_ROLE_INFO },
-    { "reset_counts", DPS_FLAG, 0, DPS_ROLE_INFO },
-    { "no_packet_counts", DPS_FLAG, 0, DPS_ROLE_INFO },
-    { "no_byte_counts", DPS_FLAG, 0, DPS_ROLE_INFO },
-    { "allow_hidden_fields", DPS_FLAG, 0, DPS_ROLE_INFO },
-    { "no_readonly_table", DPS_FLAG, 0, DPS_ROLE_INFO },
-    { "priority pri", DPS_INT, 16, DPS_ROLE_PRIORITY },
+    { "idle_timeout idle", DPS_DECIMAL, 0, DPS_FLOW_ROLE_INFO },
+    { "hard_timeout hard", DPS_DECIMAL, 0, DPS_FLOW_ROLE_INFO },
+    { "buf", DPS_INT, 32, DPS_FLOW_ROLE_INFO },
+    { "idle_age", DPS_DECIMAL, 0, DPS_FLOW_ROLE_INFO },
+    { "hard_age", DPS_DECIMAL, 0, DPS_FLOW_ROLE_INFO },
+    { "importance", DPS_INT, 16, DPS_FLOW_ROLE_INFO },
+    { "out_port", DPS_WORD, 0, DPS_FLOW_ROLE_INFO },
+    { "out_group", DPS_WORD, 0, DPS_FLOW_ROLE_INFO },
+    { "send_flow_rem", DPS_FLAG, 0, DPS_FLOW_ROLE_INFO },
+    { "check_overlap", DPS_FLAG, 0, DPS_FLOW_ROLE_INFO },
+    { "reset_counts", DPS_FLAG, 0, DPS_FLOW_ROLE_INFO },
+    { "no_packet_counts", DPS_FLAG, 0, DPS_FLOW_ROLE_INFO },
+    { "no_byte_counts", DPS_FLAG, 0, DPS_FLOW_ROLE_INFO },
+    { "allow_hidden_fields", DPS_FLAG, 0, DPS_FLOW_ROLE_INFO },
+    { "no_readonly_table", DPS_FLAG, 0, DPS_FLOW_ROLE_INFO },
+    { "priority pri", DPS_INT, 16, DPS_FLOW_ROLE_PRIORITY },
 
     PROTOCOL("eth", 0, 0),
     PROTOCOL("ip ipv4 ip4", 0x0800, 0),
@@ -97,7 +97,7 @@ const struct dps_key dps_openflow_fields[] = {
 
     { "eth_src dl_src NXM_OF_ETH_SRC OXM_OF_ETH_SRC", DPS_MAC, 48 },
     { "eth_dst dl_dst NXM_OF_ETH_DST OXM_OF_ETH_DST", DPS_MAC, 48 },
-    { "eth_type dl_type NXM_OF_ETH_TYPE OXM_OF_ETH_TYPE", DPS_INT, 16, DPS_ROLE_ETH_TYPE },
+    { "eth_type dl_type NXM_OF_ETH_TYPE OXM_OF_ETH_TYPE", DPS_INT, 16, DPS_FLOW_ROLE_ETH_TYPE },
     { "vlan_tci NXM_OF_VLAN_TCI", DPS_MASKED, 16 },
     { "dl_vlan", DPS_INT, 12 },
     { "vlan_vid OXM_OF_VLAN_VID", DPS_MASKED, 13 },
@@ -117,7 +117,7 @@ const struct dps_key dps_openflow_fields[] = {
     { "ipv6_src NXM_NX_IPV6_SRC OXM_OF_IPV6_SRC", DPS_IP, 128 },
     { "ipv6_dst NXM_NX_IPV6_DST OXM_OF_IPV6_DST", DPS_IP, 128 },
     { "ipv6_label NXM_NX_IPV6_LABEL OXM_OF_IPV6_FLABEL", DPS_MASKED, 20 },
-    { "nw_proto ip_proto NXM_OF_IP_PROTO OXM_OF_IP_PROTO", DPS_INT, 8, DPS_ROLE_IP_PROTO },
+    { "nw_proto ip_proto NXM_OF_IP_PROTO OXM_OF_IP_PROTO", DPS_INT, 8, DPS_FLOW_ROLE_IP_PROTO },
     { "nw_tos NXM_OF_IP_TOS", DPS_INT, 8 },
     { "ip_dscp OXM_OF_IP_DSCP", DPS_INT, 6 },
     { "nw_ecn ip_ecn NXM_NX_IP_ECN OXM_OF_IP_ECN", DPS_INT, 2 },
@@ -161,24 +161,26 @@ const struct dps_key dps_openflow_fields[] = {
 };
 
 /* Members that are not listed are words, or flags if they have no value. */
-const struct dps_key dps_openflow_actions[] = {
-    { "output", DPS_FORM_OUTPUT, .role = DPS_ROLE_OUTPUT },
-    { "normal flood all local in_port table any none", DPS_FLAG, .role = DPS_ROLE_RESERVED_PORT },
-    { "drop", DPS_FLAG, .role = DPS_ROLE_DROP },
-    { "controller", DPS_FORM_CONTROLLER, .role = DPS_ROLE_UPCALL,
+const struct dps_flow_key dps_openflow_actions[] = {
+    { "output", DPS_FORM_OUTPUT, .role = DPS_FLOW_ROLE_OUTPUT },
+    { "normal flood all local in_port table any none", DPS_FLAG,
+      .role = DPS_FLOW_ROLE_RESERVED_PORT },
+    { "drop", DPS_FLAG, .role = DPS_FLOW_ROLE_DROP },
+    { "controller", DPS_FORM_CONTROLLER, .role = DPS_FLOW_ROLE_UPCALL,
       DPS_MEMBERS({ "userdata", DPS_STRING }) },
-    { "enqueue", DPS_FORM_TUPLE, .role = DPS_ROLE_GROUP, DPS_MEMBERS({ "port" }, { "queue" }) },
-    { "group", DPS_INT, 32, DPS_ROLE_GROUP },
-    { "bundle", DPS_FORM_BUNDLE, .role = DPS_ROLE_GROUP },
-    { "bundle_load", DPS_FORM_BUNDLE, .role = DPS_ROLE_GROUP },
+    { "enqueue", DPS_FORM_TUPLE, .role = DPS_FLOW_ROLE_GROUP,
+      DPS_MEMBERS({ "port" }, { "queue" }) },
+    { "group", DPS_INT, 32, DPS_FLOW_ROLE_GROUP },
+    { "bundle", DPS_FORM_BUNDLE, .role = DPS_FLOW_ROLE_GROUP },
+    { "bundle_load", DPS_FORM_BUNDLE, .role = DPS_FLOW_ROLE_GROUP },
 
-    { "resubmit", DPS_FORM_TUPLE, .role = DPS_ROLE_RESUBMIT,
+    { "resubmit", DPS_FORM_TUPLE, .role = DPS_FLOW_ROLE_RESUBMIT,
       DPS_MEMBERS({ "port" }, { "table" }, { "ct", DPS_FLAG }) },
-    { "goto_table", DPS_WORD, .role = DPS_ROLE_GOTO },
-    { "ct", DPS_OBJECT, .role = DPS_ROLE_CT,
+    { "goto_table", DPS_WORD, .role = DPS_FLOW_ROLE_GOTO },
+    { "ct", DPS_OBJECT, .role = DPS_FLOW_ROLE_CT,
       DPS_MEMBERS({ "zone", DPS_FORM_SUBFIELD }, { "nat", DPS_FORM_NAT },
                   { "exec", DPS_FORM_ACTIONS }) },
-    { "ct_clear", DPS_FLAG, .role = DPS_ROLE_CT_CLEAR },
+    { "ct_clear", DPS_FLAG, .role = DPS_FLOW_ROLE_CT_CLEAR },
     { "clone", DPS_FORM_ACTIONS },
     { "write_actions", DPS_FORM_ACTIONS },
     { "clear_actions", DPS_FLAG },
@@ -196,10 +198,10 @@ const struct dps_key dps_openflow_actions[] = {
 
     { "load", DPS_FORM_LOAD },
     { "set_field", DPS_FORM_SET_FIELD },
-    { "move", DPS_FORM_LOAD, .role = DPS_ROLE_MOVE },
-    { "push", DPS_FORM_SUBFIELD, .role = DPS_ROLE_MOVE },
-    { "pop", DPS_FORM_SUBFIELD, .role = DPS_ROLE_MOVE },
-    { "delete_field", DPS_FORM_SUBFIELD, .role = DPS_ROLE_MOVE },
+    { "move", DPS_FORM_LOAD, .role = DPS_FLOW_ROLE_MOVE },
+    { "push", DPS_FORM_SUBFIELD, .role = DPS_FLOW_ROLE_MOVE },
+    { "pop", DPS_FORM_SUBFIELD, .role = DPS_FLOW_ROLE_MOVE },
+    { "delete_field", DPS_FORM_SUBFIELD, .role = DPS_FLOW_ROLE_MOVE },
     { "check_pkt_larger", DPS_FORM_PKT_LARGER },
     { "multipath", DPS_FORM_TUPLE,
       DPS_MEMBERS({ "fields" }, { "basis" }, { "algorithm" }, { "n_links" }, { "arg" },

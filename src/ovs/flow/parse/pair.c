@@ -81,7 +81,7 @@ static inline const char *skip_value(const char *at, const char *end, bool *brok
     return at;
 }
 
-bool dps_pair_next(struct dps_slice *rest, struct dps_pair *pair)
+bool dps_kv_next(struct dps_slice *rest, struct dps_kv *pair)
 {
     dps_skip_separators(rest);
     if (!rest->len)
@@ -110,9 +110,9 @@ bool dps_pair_next(struct dps_slice *rest, struct dps_pair *pair)
     return true;
 }
 
-struct dps_slice dps_pair_find(struct dps_slice list, const char *key)
+struct dps_slice dps_kv_find(struct dps_slice list, const char *key)
 {
-    for (struct dps_pair pair; dps_pair_next(&list, &pair);) {
+    for (struct dps_kv pair; dps_kv_next(&list, &pair);) {
         if (dps_slice_is(pair.key, key))
             return pair.value;
     }
@@ -129,16 +129,15 @@ static bool follows_key(struct dps_slice text)
 }
 
 /* The log of a flow that is changed has "old_actions:1,2, actions:3". */
-static void take_old_actions(struct dps_slice *rest, struct dps_slice value, struct dps_pair *pair)
+static void take_old_actions(struct dps_slice *rest, struct dps_slice value, struct dps_kv *pair)
 {
     const char *end = dps_slice_find(value, ", actions:") ?: dps_slice_end(value);
-    *pair =
-        (struct dps_pair){ dps_slice_span(rest->at, end), dps_slice_span(rest->at, value.at - 1),
-                           dps_slice_span(value.at, end), ':' };
+    *pair = (struct dps_kv){ dps_slice_span(rest->at, end), dps_slice_span(rest->at, value.at - 1),
+                             dps_slice_span(value.at, end), ':' };
     *rest = dps_slice_skip(*rest, pair->text.len);
 }
 
-bool dps_pair_next_datapath_key(struct dps_slice *rest, struct dps_pair *pair)
+bool dps_kv_next_datapath_key(struct dps_slice *rest, struct dps_kv *pair)
 {
     dps_skip_separators(rest);
     struct dps_slice name = *rest;
@@ -147,18 +146,18 @@ bool dps_pair_next_datapath_key(struct dps_slice *rest, struct dps_pair *pair)
         return true;
     }
     if (!dps_slice_eat(&name, "in_port("))
-        return dps_pair_next(rest, pair);
+        return dps_kv_next(rest, pair);
 
     for (size_t len = 0; len < DPS_MIN(name.len, LONGEST_PORT) && name.at[len] != '='; len++) {
         if (name.at[len] != ')' || !follows_key(dps_slice_skip(name, len + 1)))
             continue;
-        *pair = (struct dps_pair){ dps_slice_span(rest->at, name.at + len + 1),
-                                   dps_slice_span(rest->at, name.at - 1), dps_slice_take(name, len),
-                                   '(' };
+        *pair = (struct dps_kv){ dps_slice_span(rest->at, name.at + len + 1),
+                                 dps_slice_span(rest->at, name.at - 1), dps_slice_take(name, len),
+                                 '(' };
         *rest = dps_slice_skip(name, len + 1);
         return true;
     }
-    return dps_pair_next(rest, pair);
+    return dps_kv_next(rest, pair);
 }
 
 size_t dps_spaced_name_len(struct dps_slice text)
@@ -167,29 +166,29 @@ size_t dps_spaced_name_len(struct dps_slice text)
     struct dps_slice name = dps_slice_cut(&text, ','), second = name;
     struct dps_slice first = dps_slice_cut(&second, ' ');
     uint64_t number;
-    bool plausible = name.len <= LONGEST_INTERFACE && dps_is_identifier(first) &&
-                     dps_is_alnum(dps_slice_first(second)) &&
-                     dps_first_word(second).len == second.len &&
-                     !dps_name_find(DPS_DATAPATH_ACTIONS, first) && !dps_read_u64(first, &number);
+    bool plausible =
+        name.len <= LONGEST_INTERFACE && dps_is_identifier(first) &&
+        dps_is_alnum(dps_slice_first(second)) && dps_first_word(second).len == second.len &&
+        !dps_keyword_find(DPS_DATAPATH_ACTIONS, first) && !dps_read_u64(first, &number);
     return plausible ? name.len : 0;
 }
 
-bool dps_pair_next_datapath_action(struct dps_slice *rest, struct dps_pair *pair)
+bool dps_kv_next_datapath_action(struct dps_slice *rest, struct dps_kv *pair)
 {
     dps_skip_separators(rest);
     struct dps_slice start = *rest;
-    if (!dps_pair_next(rest, pair))
+    if (!dps_kv_next(rest, pair))
         return false;
 
     size_t len = dps_slice_first(*rest) == ' ' ? dps_spaced_name_len(start) : 0;
-    if (!len && pair->broken && !dps_name_find(DPS_DATAPATH_ACTIONS, pair->key)) {
+    if (!len && pair->broken && !dps_keyword_find(DPS_DATAPATH_ACTIONS, pair->key)) {
         struct dps_slice after = dps_slice_take(start, LONGEST_INTERFACE + 1);
         struct dps_slice name = dps_slice_cut(&after, ',');
         len = name.len <= LONGEST_INTERFACE && !dps_slice_chr(name, '=') ? name.len : 0;
     }
     if (len) {
         *rest = dps_slice_skip(start, len);
-        *pair = (struct dps_pair){ { start.at, len }, { start.at, len }, { rest->at, 0 } };
+        *pair = (struct dps_kv){ { start.at, len }, { start.at, len }, { rest->at, 0 } };
     }
     return true;
 }

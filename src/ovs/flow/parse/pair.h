@@ -4,7 +4,7 @@
 
 #include "ovs/flow/scan.h"
 
-struct dps_pair {
+struct dps_kv {
     struct dps_slice text; /* All of it. */
     struct dps_slice key, value;
     char delimiter; /* '=', ':' or '('; 0 after a bare key. */
@@ -12,14 +12,14 @@ struct dps_pair {
 };
 
 /* These take the next pair off 'rest', and return false if there is none. */
-bool dps_pair_next(struct dps_slice *rest, struct dps_pair *pair);
+bool dps_kv_next(struct dps_slice *rest, struct dps_kv *pair);
 
-/* Like dps_pair_next(), for the datapath, which does not quote port names whatever they contain. */
-bool dps_pair_next_datapath_key(struct dps_slice *rest, struct dps_pair *pair);
-bool dps_pair_next_datapath_action(struct dps_slice *rest, struct dps_pair *pair);
+/* Like dps_kv_next(), for the datapath, which does not quote port names whatever they contain. */
+bool dps_kv_next_datapath_key(struct dps_slice *rest, struct dps_kv *pair);
+bool dps_kv_next_datapath_action(struct dps_slice *rest, struct dps_kv *pair);
 
 /* The value of the first pair in 'list' that has 'key'.  Its 'at' is NULL if there is none. */
-struct dps_slice dps_pair_find(struct dps_slice list, const char *key);
+struct dps_slice dps_kv_find(struct dps_slice list, const char *key);
 
 static inline void dps_skip_separators(struct dps_slice *rest)
 {
@@ -28,7 +28,7 @@ static inline void dps_skip_separators(struct dps_slice *rest)
 }
 
 /* What follows the closing bracket, as in check_pkt_larger(1500)->reg0[0]. */
-static inline struct dps_slice dps_pair_tail(const struct dps_pair *pair)
+static inline struct dps_slice dps_kv_tail(const struct dps_kv *pair)
 {
     size_t skipped = pair->delimiter == '(' ? pair->key.len + pair->value.len + 2 : SIZE_MAX;
     return dps_slice_skip(pair->text, skipped);

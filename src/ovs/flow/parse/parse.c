@@ -32,14 +32,14 @@ bool dps_starts_like_dump(struct dps_slice text)
            dps_slice_starts(dps_slice_skip(text, dps_first_word(text).len), ", duration");
 }
 
-static bool read_counter(struct dps_parsed *parsed, const struct dps_pair *pair, uint64_t *counter)
+static bool read_counter(struct dps_parsed *parsed, const struct dps_kv *pair, uint64_t *counter)
 {
     parsed->flow.dumped = true;
     return dps_read_u64(pair->value, counter) ||
            dps_parse_fail(parsed, DPS_DAMAGED, "this is no 64-bit count", pair->text);
 }
 
-static bool read_age(struct dps_parsed *parsed, const struct dps_pair *pair)
+static bool read_age(struct dps_parsed *parsed, const struct dps_kv *pair)
 {
     struct dps_slice digits;
     parsed->flow.dumped = true;
@@ -70,7 +70,7 @@ static bool may_have_ellipsis(struct dps_slice text)
     return dps_simd_first(found) < 16;
 }
 
-static bool refuse_pair(struct dps_parsed *parsed, const struct dps_pair *pair)
+static bool refuse_pair(struct dps_parsed *parsed, const struct dps_kv *pair)
 {
     size_t depth = 0;
     for (size_t i = 0; i < pair->text.len && depth <= DPS_MAX_NESTING; i++)
@@ -81,22 +81,22 @@ static bool refuse_pair(struct dps_parsed *parsed, const struct dps_pair *pair)
     return dps_parse_fail(parsed, DPS_STRAY, problem, pair->text);
 }
 
-bool dps_parse_head_pair(struct dps_parsed *parsed, const struct dps_pair *pair,
-                         const struct dps_name *name)
+bool dps_parse_head_pair(struct dps_parsed *parsed, const struct dps_kv *pair,
+                         const struct dps_keyword *name)
 {
     struct dps_flow *flow = &parsed->flow;
-    enum dps_role role = dps_role_of(name);
-    if (pair->broken || dps_pair_tail(pair).len)
+    enum dps_flow_role role = dps_flow_role_of(name);
+    if (pair->broken || dps_kv_tail(pair).len)
         return refuse_pair(parsed, pair);
     if (!name) {
         struct dps_slice range = pair->key;
         return dps_is_identifier(dps_slice_cut(&range, '[')) || refuse_pair(parsed, pair);
     }
 
-    bool once = role != DPS_ROLE_NONE && role < DPS_ROLE_INFO;
-    if (once && parsed->roles & DPS_ROLE_BIT(role))
+    bool once = role != DPS_FLOW_ROLE_NONE && role < DPS_FLOW_ROLE_INFO;
+    if (once && parsed->roles & DPS_FLOW_ROLE_BIT(role))
         return dps_parse_fail(parsed, DPS_DAMAGED, "this comes twice", pair->text);
-    parsed->roles |= DPS_ROLE_BIT(role);
+    parsed->roles |= DPS_FLOW_ROLE_BIT(role);
     parsed->n_known++;
     /* A tunnel's option can be matched for being there. */
     bool may_be_bare = name->key->type == DPS_FLAG ||
@@ -106,11 +106,11 @@ bool dps_parse_head_pair(struct dps_parsed *parsed, const struct dps_pair *pair,
 
     /* A switch may decline to count. */
     bool counted = !dps_slice_is(pair->value, "?");
-    if (role == DPS_ROLE_PACKETS && counted)
+    if (role == DPS_FLOW_ROLE_PACKETS && counted)
         return flow->has_packets = read_counter(parsed, pair, &flow->packets);
-    if (role == DPS_ROLE_BYTES && counted)
+    if (role == DPS_FLOW_ROLE_BYTES && counted)
         return flow->has_bytes = read_counter(parsed, pair, &flow->bytes);
-    return role != DPS_ROLE_DURATION || read_age(parsed, pair);
+    return role != DPS_FLOW_ROLE_DURATION || read_age(parsed, pair);
 }
 
 /* Outside of quoted names, three dots say that someone has left something out. */

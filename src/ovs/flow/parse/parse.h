@@ -22,7 +22,7 @@ struct dps_parsed {
     struct dps_slice culprit; /* The text that has the problem. */
 
     unsigned n_known;  /* Pairs that we know, before the actions or the problem. */
-    unsigned roles;    /* A DPS_ROLE_BIT() for the role of each of those pairs. */
+    unsigned roles;    /* A DPS_FLOW_ROLE_BIT() for the role of each of those pairs. */
     bool ends_early;   /* The problem is at the very end, as in a line that was cut or wrapped. */
     const char *after; /* Where what is left of the text starts. */
 };
@@ -44,11 +44,11 @@ static inline size_t dps_actions_label_len(enum dps_flow_kind kind, struct dps_s
 bool dps_starts_like_dump(struct dps_slice text);
 
 /* Whether 'action' is a port, or an action that we know and that has all that it needs. */
-bool dps_action_is_valid(const struct dps_flow *flow, const struct dps_pair *action);
+bool dps_action_is_valid(const struct dps_flow *flow, const struct dps_kv *action);
 
 /* For the files of this directory. */
 
-#define DPS_ROLE_BIT(role) (1U << (role))
+#define DPS_FLOW_ROLE_BIT(role) (1U << (role))
 
 /* Sets the status, and returns false. */
 bool dps_parse_fail(struct dps_parsed *parsed, enum dps_parse_status status, const char *problem,
@@ -56,19 +56,19 @@ bool dps_parse_fail(struct dps_parsed *parsed, enum dps_parse_status status, con
 
 /* The name of a key before the actions, or NULL.  An unknown key, or one in another case, sets
  * 'has_odd_keys'. */
-static inline const struct dps_name *dps_parse_key(struct dps_parsed *parsed,
-                                                   enum dps_vocabulary fields, struct dps_slice key)
+static inline const struct dps_keyword *
+dps_parse_key(struct dps_parsed *parsed, enum dps_vocabulary fields, struct dps_slice key)
 {
-    const struct dps_name *name = dps_name_find(fields, key);
+    const struct dps_keyword *name = dps_keyword_find(fields, key);
     if (name)
         return name;
     parsed->flow.has_odd_keys = true;
-    return dps_name_find_any_case(fields, key);
+    return dps_keyword_find_any_case(fields, key);
 }
 
 /* Checks what holds for any pair before the actions, and takes the counters. */
-bool dps_parse_head_pair(struct dps_parsed *parsed, const struct dps_pair *pair,
-                         const struct dps_name *name);
+bool dps_parse_head_pair(struct dps_parsed *parsed, const struct dps_kv *pair,
+                         const struct dps_keyword *name);
 
 /* These read all that precedes the word "actions", and leave '*rest' there. */
 bool dps_parse_openflow_head(struct dps_parsed *parsed, struct dps_slice *rest);

@@ -24,7 +24,7 @@ void dps_value_each_action(const struct dps_value *value,
         dps_value_each_action(member, visit, arg);
 }
 
-bool dps_read_typed(enum dps_value_type type, const struct dps_key *key, struct dps_slice text,
+bool dps_read_typed(enum dps_value_type type, const struct dps_flow_key *key, struct dps_slice text,
                     struct dps_masked *masked)
 {
     switch (type) {

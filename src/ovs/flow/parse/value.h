@@ -8,15 +8,15 @@
 struct dps_value {
     struct dps_slice name; /* Empty for a plain item of a list. */
     struct dps_slice text;
-    const struct dps_key *key; /* NULL if we do not know the name. */
-    enum dps_value_type type;  /* A single value, an object or a list. */
+    const struct dps_flow_key *key; /* NULL if we do not know the name. */
+    enum dps_value_type type;       /* A single value, an object or a list. */
     bool is_action;
     struct dps_value *first, *last, *next;
 };
 
-static inline enum dps_role dps_value_role(const struct dps_value *value)
+static inline enum dps_flow_role dps_value_role(const struct dps_value *value)
 {
-    return value->key ? value->key->role : DPS_ROLE_NONE;
+    return value->key ? value->key->role : DPS_FLOW_ROLE_NONE;
 }
 
 /* NULL if there is no such member. */
@@ -28,7 +28,7 @@ void dps_value_each_action(const struct dps_value *value,
                            void (*visit)(void *arg, const struct dps_value *action), void *arg);
 
 /* Reads 'text' as a number or an address of that type.  'key' may be NULL. */
-bool dps_read_typed(enum dps_value_type type, const struct dps_key *key, struct dps_slice text,
+bool dps_read_typed(enum dps_value_type type, const struct dps_flow_key *key, struct dps_slice text,
                     struct dps_masked *masked);
 
 /* Which of a field's flags are matched, and which of those are set. */

@@ -11,7 +11,7 @@ static bool is_action_cell(enum dps_flow_kind kind, struct dps_slice text)
     if (!dps_is_alnum(dps_slice_first(cell)))
         return dps_slice_starts(cell, " dp-");
     struct dps_slice word = dps_first_word(cell);
-    return dps_name_find(dps_actions_of(kind), word)
+    return dps_keyword_find(dps_actions_of(kind), word)
                ? word.len == cell.len || !dps_is_blank(cell.at[word.len])
                : !dps_slice_chr(cell, ' ') &&
                      (kind == DPS_DATAPATH || word.len < cell.len || dps_is_digit(*cell.at));
@@ -40,7 +40,7 @@ void dps_restore_commas(char *text, size_t len)
     if (!memchr(text, '\t', len))
         return;
     struct dps_lines lines = { text, text + len };
-    struct dps_start start;
+    struct dps_flow_start start;
     for (struct dps_slice line; dps_lines_next(&lines, &line);) {
         if (dps_slice_chr(line, '\t') && !dps_slice_chr(line, ',') &&
             dps_locate(line, line.at, &start))

@@ -132,8 +132,8 @@ bool dps_continuation_is_ended(const struct dps_continuation *continuation)
 static bool last_is_valid(const struct dps_continuation *continuation)
 {
     struct dps_slice text = continuation->last;
-    struct dps_pair action;
-    return text.len <= DPS_LONGEST_SEAM && dps_pair_next(&text, &action) &&
+    struct dps_kv action;
+    return text.len <= DPS_LONGEST_SEAM && dps_kv_next(&text, &action) &&
            dps_action_is_valid(&continuation->flow, &action);
 }
 
@@ -141,11 +141,11 @@ static bool last_is_valid(const struct dps_continuation *continuation)
 static bool seam_is_valid(const struct dps_continuation *continuation)
 {
     struct dps_slice rest = continuation->seam, piece = continuation->piece;
-    struct dps_pair action;
-    if (!dps_pair_next(&rest, &action) || dps_action_is_valid(&continuation->flow, &action))
+    struct dps_kv action;
+    if (!dps_kv_next(&rest, &action) || dps_action_is_valid(&continuation->flow, &action))
         return true;
     /* A piece that is as wide as the last line may itself be wrapped within the action. */
-    bool known = dps_name_find(dps_actions_of(continuation->flow.kind), action.key);
+    bool known = dps_keyword_find(dps_actions_of(continuation->flow.kind), action.key);
     bool wrapped = piece.len + 8 >= continuation->width || dps_slice_last(piece) == '-';
     return (known && !rest.len && (action.broken || wrapped)) ||
            (dps_slice_first(rest) == ',' && rest.len > 1 && !dps_is_blank(rest.at[1]));
@@ -168,10 +168,10 @@ static bool may_follow_word(struct dps_slice text)
 }
 
 /* The action whose name the seam starts with, as "dr" and "op" do; or NULL. */
-static const struct dps_name *action_across_seam(const struct dps_continuation *continuation)
+static const struct dps_keyword *action_across_seam(const struct dps_continuation *continuation)
 {
-    return dps_name_find(dps_actions_of(continuation->flow.kind),
-                         dps_first_word(continuation->seam));
+    return dps_keyword_find(dps_actions_of(continuation->flow.kind),
+                            dps_first_word(continuation->seam));
 }
 
 /* Whether the piece starts with a match field, rather than with the end of an action's name. */
@@ -179,7 +179,7 @@ static bool starts_with_field(const struct dps_continuation *continuation)
 {
     enum dps_flow_kind kind = continuation->flow.kind;
     struct dps_slice piece = continuation->piece, word = dps_first_word(piece);
-    if (!dps_name_find(dps_fields_of(kind), word) ||
+    if (!dps_keyword_find(dps_fields_of(kind), word) ||
         dps_slice_first(dps_slice_skip(piece, word.len)) != (kind == DPS_OPENFLOW ? '=' : '('))
         return false;
     struct dps_slice last = continuation->last;
@@ -215,7 +215,7 @@ static bool extends_whole(const struct dps_continuation *continuation, bool afte
 
     bool line_is_full = continuation->width == continuation->wrap_width && !continuation->padded;
     /* The start of an action's name would pass for a port. */
-    const struct dps_name *action = action_across_seam(continuation);
+    const struct dps_keyword *action = action_across_seam(continuation);
     bool expected =
         line_is_full ||
         (last.len && (!last_is_valid(continuation) || (action && action->len > last.len)));
@@ -227,7 +227,7 @@ static bool extends_whole(const struct dps_continuation *continuation, bool afte
         return true;
     if (after_gap)
         return !last.len &&
-               dps_name_find(dps_actions_of(continuation->flow.kind), dps_first_word(word));
+               dps_keyword_find(dps_actions_of(continuation->flow.kind), dps_first_word(word));
     bool digits = dps_is_digit(dps_slice_last(last)) && dps_slice_only(word, "0123456789.");
     return has_extra_info || !last.len || has_action_syntax(word) ||
            (digits && !continuation->wrap_width);
@@ -254,7 +254,7 @@ static bool has_misplaced_field(const struct dps_continuation *continuation)
         dps_slice_starts(last, "mega_ufid:"))
         return false;
     struct dps_slice seam = dps_first_word(continuation->seam);
-    bool completes_name = seam.len > last.len && dps_name_find(DPS_DATAPATH_FIELDS, seam);
+    bool completes_name = seam.len > last.len && dps_keyword_find(DPS_DATAPATH_FIELDS, seam);
     return starts_with_field(continuation) && !completes_name;
 }
 
@@ -263,7 +263,7 @@ static bool extends_extras(const struct dps_continuation *continuation)
     struct dps_slice rest = dps_slice_skip(continuation->text, continuation->extras);
     if (rest.len > LONGEST_EXTRAS)
         return false;
-    for (struct dps_pair extra; dps_extra_next(&rest, &extra);) {
+    for (struct dps_kv extra; dps_extra_next(&rest, &extra);) {
         if (extra.broken)
             return true;
     }
@@ -304,7 +304,7 @@ bool dps_continuation_needs_blank(const struct dps_continuation *continuation)
     if (continuation->actions)
         return dps_slice_last(text) == ',' && dps_slice_starts(piece, "dp-");
 
-    const struct dps_name *next = dps_name_find(fields, dps_first_word(piece));
+    const struct dps_keyword *next = dps_keyword_find(fields, dps_first_word(piece));
     /* The word "actions" may itself be wrapped; fewer letters of it could be hexadecimal. */
     bool label = dps_actions_label_len(continuation->flow.kind, piece) ||
                  dps_word_in(piece, "act acti actio action actions");
@@ -312,16 +312,17 @@ bool dps_continuation_needs_blank(const struct dps_continuation *continuation)
         struct dps_slice word =
             dps_slice_after_last(dps_slice_skip(text, text.len - DPS_MIN(text.len, 64)), ' ');
         bool only_pair = word.len < 64 && dps_slice_chr(word, ',') == dps_slice_end(word) - 1;
-        if (only_pair && dps_role_is_info(dps_role_of(dps_name_find(fields, dps_first_word(word)))))
+        if (only_pair &&
+            dps_flow_role_is_info(dps_flow_role_of(dps_keyword_find(fields, dps_first_word(word)))))
             return true;
         return continuation->flow.kind == DPS_DATAPATH &&
-               (label || dps_role_is_info(dps_role_of(next)));
+               (label || dps_flow_role_is_info(dps_flow_role_of(next)));
     }
-    const struct dps_name *previous = dps_name_find(fields, dps_first_word(last));
+    const struct dps_keyword *previous = dps_keyword_find(fields, dps_first_word(last));
     bool complete = previous && (previous->key->type == DPS_FLAG || last.len > previous->len + 1U);
     bool valued = dps_is_one_of(dps_slice_first(dps_slice_skip(piece, next ? next->len : 0)), "=(");
-    bool certain = previous && dps_role_is_info(previous->key->role) &&
+    bool certain = previous && dps_flow_role_is_info(previous->key->role) &&
                    previous->key->type == DPS_FLAG && last.len == previous->len;
     return label || (certain && *piece.at != ',') || (complete && next && valued) ||
-           (previous && previous->key->role == DPS_ROLE_UFID && next);
+           (previous && previous->key->role == DPS_FLOW_ROLE_UFID && next);
 }

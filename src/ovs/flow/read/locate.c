@@ -11,7 +11,7 @@ static bool follows_flag(struct dps_slice text)
     struct dps_slice word = dps_first_word(text);
     char next = dps_slice_first(dps_slice_skip(text, word.len));
     return !next || next == '=' || next == '\\' || dps_actions_label_len(DPS_OPENFLOW, text) ||
-           (next != '(' && dps_name_find(DPS_OPENFLOW_FIELDS, word));
+           (next != '(' && dps_keyword_find(DPS_OPENFLOW_FIELDS, word));
 }
 
 static enum dps_flow_kind kind_starting(struct dps_slice text, struct dps_slice word)
@@ -21,16 +21,16 @@ static enum dps_flow_kind kind_starting(struct dps_slice text, struct dps_slice 
     char next = dps_slice_first(dps_slice_skip(text, word.len));
     char value = dps_slice_first(dps_slice_skip(text, word.len + 1));
     if (next == '(' || next == ':') {
-        const struct dps_name *name = dps_name_find_any_case(DPS_DATAPATH_FIELDS, word);
-        enum dps_role role = dps_role_of(name);
-        if (next == ':' &&
-            (role == DPS_ROLE_UFID || role == DPS_ROLE_PACKETS || role == DPS_ROLE_BYTES))
+        const struct dps_keyword *name = dps_keyword_find_any_case(DPS_DATAPATH_FIELDS, word);
+        enum dps_flow_role role = dps_flow_role_of(name);
+        if (next == ':' && (role == DPS_FLOW_ROLE_UFID || role == DPS_FLOW_ROLE_PACKETS ||
+                            role == DPS_FLOW_ROLE_BYTES))
             return dps_is_alnum(value) ? DPS_DATAPATH : DPS_NO_KIND;
         if (next == '(' && name)
-            return dps_role_is_info(role) ? DPS_NO_KIND : DPS_DATAPATH;
+            return dps_flow_role_is_info(role) ? DPS_NO_KIND : DPS_DATAPATH;
     }
-    const struct dps_name *exact = dps_name_find(DPS_OPENFLOW_FIELDS, word);
-    const struct dps_name *name = exact ?: dps_name_find_any_case(DPS_OPENFLOW_FIELDS, word);
+    const struct dps_keyword *exact = dps_keyword_find(DPS_OPENFLOW_FIELDS, word);
+    const struct dps_keyword *name = exact ?: dps_keyword_find_any_case(DPS_OPENFLOW_FIELDS, word);
     if (!name)
         return dps_actions_label_len(DPS_OPENFLOW, text) ? DPS_OPENFLOW : DPS_NO_KIND;
     if (name->key->type == DPS_FLAG && dps_is_blank(next)) {
@@ -43,7 +43,7 @@ static enum dps_flow_kind kind_starting(struct dps_slice text, struct dps_slice 
     if (name->key->type == DPS_FLAG)
         return next == ',' ? DPS_OPENFLOW : DPS_NO_KIND;
     bool names_table =
-        exact && exact->key->role == DPS_ROLE_TABLE && (dps_is_letter(value) || value == '"');
+        exact && exact->key->role == DPS_FLOW_ROLE_TABLE && (dps_is_letter(value) || value == '"');
     bool valued = dps_is_one_of(next, "=[") ||
                   (next == ':' && (dps_is_digit(value) || names_table)) ||
                   (next == '(' && dps_slice_find(word, "XM_"));
@@ -74,11 +74,11 @@ static bool is_tail_of_key(struct dps_slice key)
 
 /* The syntax of add-flow lets blanks part the fields, so pairs that start a line, as "tbl=6" in
  * "tbl=6 priority=5", belong to the flow. */
-static void take_leading_pairs(struct dps_slice before, struct dps_start *start)
+static void take_leading_pairs(struct dps_slice before, struct dps_flow_start *start)
 {
     before = dps_slice_trim_left(before);
     struct dps_slice rest = before;
-    for (struct dps_pair pair; dps_pair_next(&rest, &pair);) {
+    for (struct dps_kv pair; dps_kv_next(&rest, &pair);) {
         if (pair.delimiter != '=' || pair.broken || !pair.value.len ||
             !dps_is_identifier(pair.key) || is_tail_of_key(pair.key))
             return;
@@ -88,7 +88,7 @@ static void take_leading_pairs(struct dps_slice before, struct dps_start *start)
 
 /* Looks at the word that a comma ties to the first known key.  An unknown field moves the start
  * back to it, the remnant of a field marks the flow as cut, and a table's column does nothing. */
-static void look_behind(struct dps_slice line, struct dps_start *start)
+static void look_behind(struct dps_slice line, struct dps_flow_start *start)
 {
     struct dps_slice word = dps_slice_trim_right(dps_slice_span(line.at, start->at));
     struct dps_slice rest = dps_slice_from(line, start->at);
@@ -109,9 +109,9 @@ static void look_behind(struct dps_slice line, struct dps_start *start)
 
     struct dps_slice key = dps_first_word(word);
     char delimiter = word.at[key.len];
-    const char *delimiters = start->kind == DPS_DATAPATH               ? "(:"
-                             : dps_name_find(DPS_OPENFLOW_FIELDS, key) ? "=,:"
-                                                                       : "=,";
+    const char *delimiters = start->kind == DPS_DATAPATH                  ? "(:"
+                             : dps_keyword_find(DPS_OPENFLOW_FIELDS, key) ? "=,:"
+                                                                          : "=,";
     bool is_field = dps_is_identifier(key) && dps_is_one_of(delimiter, delimiters);
     if (is_field && !(delimiter != ',' && is_tail_of_key(key)))
         start->at = word.at;
@@ -121,12 +121,12 @@ static void look_behind(struct dps_slice line, struct dps_start *start)
 }
 
 /* A flow may start with several keys that we do not know, as in "tbl=6, pkts=4, priority=9". */
-static void take_unknown_keys(struct dps_slice line, struct dps_start *start)
+static void take_unknown_keys(struct dps_slice line, struct dps_flow_start *start)
 {
     const char *known = start->at, *before = known;
     look_behind(line, start);
     while (start->at < before && known - start->at < LONGEST_PREFIX) {
-        struct dps_start earlier = *start;
+        struct dps_flow_start earlier = *start;
         before = start->at;
         look_behind(line, &earlier);
         if (!earlier.cut)
@@ -135,7 +135,7 @@ static void take_unknown_keys(struct dps_slice line, struct dps_start *start)
 }
 
 /* After a long prefix, a line may be wrapped within the first key: "cook", then "ie=0x1". */
-static bool locate_wrapped_key(struct dps_slice text, struct dps_start *start)
+static bool locate_wrapped_key(struct dps_slice text, struct dps_flow_start *start)
 {
     const char *end = dps_slice_end(text), *at = end - (end[-1] == ':');
     while (at > text.at && end - at < LONGEST_FIRST_KEY && (dps_is_letter(at[-1]) || at[-1] == '_'))
@@ -151,11 +151,11 @@ static bool locate_wrapped_key(struct dps_slice text, struct dps_start *start)
     if (!is_first || dps_slice_first(dps_slice_skip(seam, key.len + 1)) == '=' ||
         key.len == seam.len || (room[key.len] == ':' && !dps_slice_is(key, "ufid")))
         return false;
-    *start = (struct dps_start){ at, kind_starting(seam, key) };
+    *start = (struct dps_flow_start){ at, kind_starting(seam, key) };
     return start->kind;
 }
 
-bool dps_locate(struct dps_slice line, const char *from, struct dps_start *start)
+bool dps_locate(struct dps_slice line, const char *from, struct dps_flow_start *start)
 {
     for (struct dps_slice rest = dps_slice_from(line, from); rest.len;) {
         struct dps_slice word = dps_first_word(rest);
@@ -167,7 +167,7 @@ bool dps_locate(struct dps_slice line, const char *from, struct dps_start *start
 
         enum dps_flow_kind kind = word.len ? kind_starting(rest, word) : DPS_NO_KIND;
         if (kind) {
-            *start = (struct dps_start){ rest.at, kind };
+            *start = (struct dps_flow_start){ rest.at, kind };
             take_unknown_keys(dps_slice_from(line, from), start);
             return true;
         }
@@ -179,7 +179,7 @@ bool dps_locate(struct dps_slice line, const char *from, struct dps_start *start
 bool dps_parse_line(struct dps_slice line, struct dps_dissector *dissector,
                     struct dps_parsed *parsed)
 {
-    struct dps_start start;
+    struct dps_flow_start start;
     if (!dps_locate(line, line.at, &start) || start.cut)
         return false;
     dps_parse_flow(start.kind, dps_slice_from(line, start.at), dissector, parsed);

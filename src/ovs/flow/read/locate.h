@@ -3,7 +3,7 @@
 
 #include "ovs/flow/parse/parse.h"
 
-struct dps_start {
+struct dps_flow_start {
     const char *at;
     enum dps_flow_kind kind;
     bool cut; /* What precedes it is the remnant of the flow's real start. */
@@ -11,7 +11,7 @@ struct dps_start {
 
 /* The first place at or after 'from' where a key that we know begins.  False if there is none.
  * 'line' lies in cleaned text, of which this may look at the next few bytes. */
-bool dps_locate(struct dps_slice line, const char *from, struct dps_start *start);
+bool dps_locate(struct dps_slice line, const char *from, struct dps_flow_start *start);
 
 /* Parses the first flow on 'line'.  False unless there is one, and it is valid and uncut. */
 bool dps_parse_line(struct dps_slice line, struct dps_dissector *dissector,

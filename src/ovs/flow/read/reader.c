@@ -115,14 +115,14 @@ static bool is_labelled(struct dps_slice prefix)
            dps_is_letter(prefix.at[prefix.len - 2]);
 }
 
-static bool has_role(const struct dps_parsed *parsed, enum dps_role role)
+static bool has_role(const struct dps_parsed *parsed, enum dps_flow_role role)
 {
-    return parsed->roles & DPS_ROLE_BIT(role);
+    return parsed->roles & DPS_FLOW_ROLE_BIT(role);
 }
 
 static bool has_counter(const struct dps_parsed *parsed)
 {
-    return has_role(parsed, DPS_ROLE_PACKETS) || has_role(parsed, DPS_ROLE_BYTES);
+    return has_role(parsed, DPS_FLOW_ROLE_PACKETS) || has_role(parsed, DPS_FLOW_ROLE_BYTES);
 }
 
 /* Whether a damaged flow has enough of what only a dump has to count wherever it stands. */
@@ -131,11 +131,11 @@ static bool looks_dumped(const struct dps_parsed *parsed)
     /* Ports have packets and bytes too. */
     if (parsed->flow.kind == DPS_DATAPATH)
         return has_counter(parsed) &&
-               (parsed->flow.match_end || has_role(parsed, DPS_ROLE_DURATION));
-    if (has_role(parsed, DPS_ROLE_PACKETS))
+               (parsed->flow.match_end || has_role(parsed, DPS_FLOW_ROLE_DURATION));
+    if (has_role(parsed, DPS_FLOW_ROLE_PACKETS))
         return parsed->n_known > 1;
     return parsed->flow.dumped &&
-           (has_role(parsed, DPS_ROLE_COOKIE) || has_role(parsed, DPS_ROLE_TABLE));
+           (has_role(parsed, DPS_FLOW_ROLE_COOKIE) || has_role(parsed, DPS_FLOW_ROLE_TABLE));
 }
 
 /* Whether a comma ties the culprit to what precedes it. */
@@ -155,10 +155,11 @@ static bool looks_cut(const struct line_position *place, const struct dps_parsed
         dps_slice_find(rest, "action=("))
         return false;
     if (flow->kind == DPS_OPENFLOW)
-        return has_role(parsed, DPS_ROLE_COOKIE) || has_role(parsed, DPS_ROLE_PRIORITY);
+        return has_role(parsed, DPS_FLOW_ROLE_COOKIE) || has_role(parsed, DPS_FLOW_ROLE_PRIORITY);
     if (has_counter(parsed))
         return false;
-    return several || has_role(parsed, DPS_ROLE_RECIRC_ID) || has_role(parsed, DPS_ROLE_UFID) ||
+    return several || has_role(parsed, DPS_FLOW_ROLE_RECIRC_ID) ||
+           has_role(parsed, DPS_FLOW_ROLE_UFID) ||
            !strncmp(flow->text, "ct_state(", strlen("ct_state("));
 }
 
@@ -189,7 +190,7 @@ static bool is_damaged(const struct line_position *place, const struct dps_parse
                 dps_log_before(dps_slice_span(place->prefix, flow->text)));
     if (has_label)
         return parsed->status == DPS_DAMAGED || parsed->n_known > 1 || is_tied(parsed) ||
-               has_role(parsed, DPS_ROLE_PACKETS);
+               has_role(parsed, DPS_FLOW_ROLE_PACKETS);
     return looks_cut(place, parsed);
 }
 
@@ -225,7 +226,7 @@ static enum dps_flow_context context_of(const struct dps_flow_reader *reader,
 }
 
 static void parse_at(struct dps_flow_reader *reader, struct dps_slice line,
-                     const struct dps_start *start, struct dps_parsed *parsed)
+                     const struct dps_flow_start *start, struct dps_parsed *parsed)
 {
     struct dps_slice text = dps_slice_from(line, start->at);
     dps_parse_flow(start->kind, text, &reader->dissector, parsed);
@@ -238,7 +239,7 @@ static void parse_at(struct dps_flow_reader *reader, struct dps_slice line,
 
 /* Returns false if the rest of the line is not worth looking at. */
 static bool read_at(struct dps_flow_reader *reader, struct line_position *place,
-                    const struct dps_start *start)
+                    const struct dps_flow_start *start)
 {
     struct dps_parsed parsed;
     const char *end = dps_slice_end(place->line);
@@ -282,7 +283,7 @@ static void read_line(struct dps_flow_reader *reader, struct dps_slice line, uin
 {
     struct line_position place = { line, number, line.at, line.at };
     const char *next_line = reader->lines.next;
-    for (struct dps_start start; dps_locate(line, place.from, &start);) {
+    for (struct dps_flow_start start; dps_locate(line, place.from, &start);) {
         if (!read_at(reader, &place, &start))
             break;
     }

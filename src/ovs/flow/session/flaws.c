@@ -51,16 +51,16 @@ static void count_odd_keys(struct odd_keys *keys, const struct dps_flow *flow)
     dps_items *head = dps_dissect_head(&keys->dissector);
     bool in_match = false;
     DPS_EACH (item, head) {
-        enum dps_role role = dps_role_of(item->name);
+        enum dps_flow_role role = dps_flow_role_of(item->name);
         if (item->section == DPS_SECTION_UNKNOWN)
             count_odd_key(keys, item->pair.key, is_unknown);
         else if (item->section == DPS_SECTION_MATCH && flow->kind == DPS_DATAPATH)
             count_unknown_parts(keys, dps_item_value(&keys->dissector, item));
         else if (in_match && flow->kind == DPS_OPENFLOW &&
-                 (role == DPS_ROLE_PACKETS || role == DPS_ROLE_BYTES))
+                 (role == DPS_FLOW_ROLE_PACKETS || role == DPS_FLOW_ROLE_BYTES))
             count_odd_key(keys, item->pair.key, is_in_match);
         /* The earliest switches wrote the priority before the counters. */
-        in_match |= item->section == DPS_SECTION_MATCH && role != DPS_ROLE_PRIORITY;
+        in_match |= item->section == DPS_SECTION_MATCH && role != DPS_FLOW_ROLE_PRIORITY;
     }
     const char *end = flow->text + flow->len;
     struct dps_slice rest = { end, strnlen(end, DPS_FARTHEST_COUNTER) };

@@ -64,7 +64,7 @@ static const struct dps_rule *rule_for(const struct dps_theme *theme, struct dps
 /* Style files call types by the names that they have in Python. */
 static const char *type_name(const struct dps_flow_item *item, char *room)
 {
-    const struct dps_key *key = item->name ? item->name->key : NULL;
+    const struct dps_flow_key *key = item->name ? item->name->key : NULL;
     uint64_t number;
     switch (key ? key->type : DPS_WORD) {
     case DPS_IP:

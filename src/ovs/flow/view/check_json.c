@@ -12,8 +12,8 @@ static void put_conjunction(struct dps_buf *buf, const struct dps_check_problem 
         return;
     }
     dps_json_open(buf, "missing_clauses", '[');
-    for (uint64_t rest = problem->missing_clauses; rest; rest &= rest - 1)
-        dps_json_i64(buf, NULL, __builtin_ctzll(rest) + 1);
+    DPS_EACH_BIT (clause, problem->missing_clauses)
+        dps_json_u64(buf, NULL, clause + 1);
     dps_json_close(buf, ']');
 }
 

@@ -24,7 +24,7 @@ static void paint_table(struct dps_painter *painter, const struct dps_outline *o
     dps_paint_plain(painter, DPS_SLICE(" * "));
 }
 
-static int add_cookie(struct dps_outline *outline, const struct dps_group *cookie,
+static int add_cookie(struct dps_outline *outline, const struct dps_flow_group *cookie,
                       struct dps_error *err)
 {
     struct dps_groups tables;
@@ -34,7 +34,7 @@ static int add_cookie(struct dps_outline *outline, const struct dps_group *cooki
         dps_outline_add_owners(outline, 2, cookie->flows, 1);
     dps_outline_add_text(outline, 2, "Tables", false);
     for (size_t i = 0; !rc && i < tables.list.n; i++) {
-        const struct dps_group *table = &tables.list.at[i];
+        const struct dps_flow_group *table = &tables.list.at[i];
         DPS_OUTLINE_ADD(outline, paint_table, .detail = table->flows[0]->table, .depth = 3);
         dps_outline_add_flows(outline, 4, table->flows, table->n_flows);
     }

@@ -20,7 +20,7 @@ static void add_row(struct drops_writer *writer, uint8_t depth, bool is_bold)
 
 static void put_title(struct dps_buf *text, const struct dps_drop_sums *sums, bool filtered)
 {
-    const struct dps_totals *totals = &sums->fates[DPS_LOST];
+    const struct dps_flow_totals *totals = &sums->fates[DPS_LOST];
     bool has_others = false;
     for (enum dps_fate fate = DPS_LOST + 1; fate < DPS_N_FATES; fate++)
         has_others |= sums->fates[fate].packets > 0;

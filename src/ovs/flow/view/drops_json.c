@@ -92,7 +92,7 @@ static void put_cause(struct drops_json_writer *writer, const struct dps_drop_ca
     struct dps_buf *out = writer->out;
     const struct dps_drop *drop = cause->drop;
     dps_json_sum(out, "packets", cause->totals.packets, true);
-    dps_json_sum(out, "bytes", cause->totals.bytes, cause->totals.n_weighed);
+    dps_json_sum(out, "bytes", cause->totals.bytes, cause->totals.n_with_bytes);
     dps_json_string(out, "kind", dps_drop_kind_key(drop->kind));
     dps_json_string(out, "cause", *cause->name ? cause->name : NULL);
     if (drop->flow && drop->flow->kind == DPS_DATAPATH)

@@ -34,7 +34,7 @@ static const char *style_of(const struct dps_flow_table *table)
 static void put_table(struct dps_buf *out, const struct dps_flow_table *table,
                       struct dps_stages stages)
 {
-    const struct dps_totals *totals = &table->totals;
+    const struct dps_flow_totals *totals = &table->totals;
     dps_buf_printf(out, "%s label=\"", style_of(table));
     if (table->n_merged)
         dps_buf_printf(out, "%s more tables", dps_human_exact(table->n_merged).text);
@@ -71,7 +71,7 @@ static void put_link(struct dps_buf *out, const struct dps_dump *dump,
 static void put_jump(struct dps_buf *out, const struct dps_table_jump *jump, size_t first_node,
                      unsigned __int128 most)
 {
-    const struct dps_totals *totals = &jump->totals;
+    const struct dps_flow_totals *totals = &jump->totals;
     dps_buf_printf(out, "n%zu -> n%zu", first_node + jump->from, first_node + jump->to);
     if (totals->packets) {
         int heat = dps_page_heat(totals->packets, most);
@@ -87,7 +87,7 @@ static void put_jump(struct dps_buf *out, const struct dps_table_jump *jump, siz
 }
 
 static void put_not_drawn(struct dps_buf *out, size_t count, const char *noun,
-                          const struct dps_totals *totals)
+                          const struct dps_flow_totals *totals)
 {
     dps_buf_printf(out, "%s more %s%s", dps_human_exact(count).text, noun, dps_plural(count));
     if (totals->n_counted)
@@ -129,7 +129,7 @@ static void put_bridge(struct dps_buf *out, const struct dps_tables *tables, siz
 static void put_more_bridges(struct dps_buf *out, const struct dps_flow_view *view)
 {
     size_t n_more = view->n_dumps - MOST_BRIDGES;
-    struct dps_totals totals = dps_totals_of_dumps(view->dumps + MOST_BRIDGES, n_more);
+    struct dps_flow_totals totals = dps_totals_of_dumps(view->dumps + MOST_BRIDGES, n_more);
     dps_buf_puts(out, "graph [label=\"");
     put_not_drawn(out, n_more, "bridge", &totals);
     dps_buf_puts(out, "\"]\n");

@@ -37,14 +37,14 @@ int dps_json_open_entry(struct dps_output *out, const char *label, struct dps_er
     return rc;
 }
 
-void dps_json_totals(struct dps_buf *out, const struct dps_totals *totals)
+void dps_json_totals(struct dps_buf *out, const struct dps_flow_totals *totals)
 {
     /* An empty set of flows is known to have counted nothing. */
     bool counted = totals->n_counted || !totals->n_flows;
     dps_json_u64(out, "flows", totals->n_flows);
     dps_json_sum(out, "packets", totals->packets, counted || totals->packets);
     dps_json_sum(out, "bytes", totals->bytes,
-                 totals->n_weighed || (!totals->n_flows && !totals->packets));
+                 totals->n_with_bytes || (!totals->n_flows && !totals->packets));
     dps_json_sum(out, "hit", totals->n_hit, counted);
     dps_json_sum(out, "never_hit", totals->n_counted - totals->n_hit, counted);
 }

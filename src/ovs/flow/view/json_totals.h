@@ -19,7 +19,7 @@ void dps_json_bridge(struct dps_buf *out, const char *label);
  * written out as it grows. */
 int dps_json_open_entry(struct dps_output *out, const char *label, struct dps_error *err);
 
-void dps_json_totals(struct dps_buf *out, const struct dps_totals *totals);
+void dps_json_totals(struct dps_buf *out, const struct dps_flow_totals *totals);
 
 /* Appends the totals of the lost packets, those by kind, and the packets of the other fates that
  * have any. */

@@ -44,7 +44,7 @@ static void paint_cookie(struct dps_painter *painter, uint64_t cookie)
 static void paint_group(struct dps_painter *painter, const struct dps_outline *outline,
                         const struct dps_outline_row *row)
 {
-    const struct dps_group *group = row->object;
+    const struct dps_flow_group *group = row->object;
     const struct dps_flow *flow = group->flows[0];
     struct dps_buf *buf = painter->pen.buf;
     dps_painter_start_group(painter, group->flows, group->n_flows);
@@ -69,7 +69,7 @@ static int write_dump(struct dps_outline *outline, struct dps_output *out, struc
     dps_outline_put_heading(outline, DPS_SLICE(""), out);
     dps_outline_add_title(outline, "Ofproto Flows (logical)");
     for (size_t i = 0; !rc && i < groups.list.n; i++) {
-        const struct dps_group *group = &groups.list.at[i];
+        const struct dps_flow_group *group = &groups.list.at[i];
         uint32_t table = group->flows[0]->table;
         if (!i || table != group[-1].flows[0]->table) {
             rc = dps_outline_drain(outline, out, err);

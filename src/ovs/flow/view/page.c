@@ -68,7 +68,7 @@ static void put_head(struct dps_buf *buf, struct dps_page_shell shell,
     dps_scratch_free(&style, buf);
 }
 
-static void put_totals(struct dps_buf *buf, const struct dps_totals *totals)
+static void put_totals(struct dps_buf *buf, const struct dps_flow_totals *totals)
 {
     dps_buf_puts(buf, dps_human_counted(totals->n_flows, "flow").text);
     if (totals->n_counted)
@@ -80,7 +80,7 @@ static void put_totals(struct dps_buf *buf, const struct dps_totals *totals)
 static void put_title(struct flow_page *page, const struct dps_dump *dump)
 {
     struct dps_buf *buf = &page->out->buf;
-    struct dps_totals totals = dps_totals_of_dumps(dump, 1);
+    struct dps_flow_totals totals = dps_totals_of_dumps(dump, 1);
     dps_html_put(buf, "<h1>", dump->name, "</h1>\n<p class=\"totals\">");
     put_totals(buf, &totals);
     page->all_packets = totals.packets;
@@ -101,7 +101,7 @@ static void put_nav_title(struct flow_page *page, struct dps_slice title)
 
 /* Adds a fold and a link to it.  It takes the texts in 'page->id' and 'page->name'. */
 static void add_fold(struct flow_page *page, struct dps_outline *outline,
-                     const struct dps_totals *totals)
+                     const struct dps_flow_totals *totals)
 {
     struct dps_buf *heading = &page->heading, *nav = &page->nav;
     const char *id = dps_scratch_take(&page->id), *name = dps_scratch_take(&page->name);
@@ -138,7 +138,7 @@ static int write_tables(struct flow_page *page, struct dps_outline *outline, str
     section.outline = outline;
     section.tables = &tables.keys;
     DPS_EACH (group, &tables.list) {
-        struct dps_totals totals = dps_totals_of(group->flows, group->n_flows);
+        struct dps_flow_totals totals = dps_flow_totals_of(group->flows, group->n_flows);
         struct dps_table_digits digits;
         struct dps_slice name = dps_dump_table_name(dump, group->flows[0]->table, &digits);
         dps_page_put_table_id(&page->id, &section, group->flows[0]->table);
@@ -166,10 +166,10 @@ static size_t end_of_fold(const struct dps_outline *tree, size_t first)
 static void add_tree_fold(struct flow_page *page, struct dps_outline *outline,
                           const struct dps_outline_row *rows, size_t n_rows)
 {
-    struct dps_totals totals = { 0 };
+    struct dps_flow_totals totals = { 0 };
     for (size_t i = 0; i < n_rows; i++) {
         if (rows[i].paint == dps_paint_match_row)
-            dps_totals_add(&totals, rows[i].object);
+            dps_flow_totals_add(&totals, rows[i].object);
     }
     dps_buf_printf(&page->id, "paths_%zu_%zu", page->section.number, outline->rows.n);
     if (rows->detail == DPS_ORPHAN)

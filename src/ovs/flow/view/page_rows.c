@@ -89,9 +89,9 @@ static void link_action(void *arg, const struct dps_value *action)
 {
     struct page_rows_worker *worker = arg;
     struct dps_pen *pen = &worker->painter.pen;
-    enum dps_role role = dps_value_role(action);
-    struct dps_slice target = role == DPS_ROLE_RECIRC ? action->text : dps_jump_table(action);
-    struct dps_slice text = role == DPS_ROLE_RESUBMIT ? action->text : target;
+    enum dps_flow_role role = dps_value_role(action);
+    struct dps_slice target = role == DPS_FLOW_ROLE_RECIRC ? action->text : dps_jump_table(action);
+    struct dps_slice text = role == DPS_FLOW_ROLE_RESUBMIT ? action->text : target;
     if (!target.len || text.at < worker->written)
         return;
     dps_pen_write(pen, worker->ink, dps_slice_span(worker->written, text.at));
@@ -115,7 +115,7 @@ static void link_value(struct dps_painter *painter, struct dps_flow_item *item, 
     struct page_rows_worker *worker = (struct page_rows_worker *)painter;
     worker->written = item->pair.value.at;
     worker->ink = ink;
-    if (item->pair.delimiter == '(' || dps_role_of(item->name) == DPS_ROLE_GOTO)
+    if (item->pair.delimiter == '(' || dps_flow_role_of(item->name) == DPS_FLOW_ROLE_GOTO)
         dps_value_each_action(dps_item_value(&painter->dissector, item), link_action, worker);
     dps_pen_write(&painter->pen, ink,
                   dps_slice_span(worker->written, dps_slice_end(item->pair.value)));

@@ -40,17 +40,17 @@ static uint16_t tint_of(struct dps_painter *painter, const struct dps_flow_item 
 {
     const struct dps_flow *flow = painter->dissector.flow;
     uint64_t id;
-    switch (dps_role_of(item->name)) {
-    case DPS_ROLE_PACKETS:
+    switch (dps_flow_role_of(item->name)) {
+    case DPS_FLOW_ROLE_PACKETS:
         return painter->heat && flow->has_packets
                    ? heat_tint(&painter->heat->packets, flow->packets)
                    : 0;
-    case DPS_ROLE_BYTES:
+    case DPS_FLOW_ROLE_BYTES:
         return painter->heat && flow->has_bytes ? heat_tint(&painter->heat->bytes, flow->bytes) : 0;
-    case DPS_ROLE_COOKIE:
+    case DPS_FLOW_ROLE_COOKIE:
         return flow->cookie ? dps_pen_ink_of_id(&painter->pen, flow->cookie).tint : 0;
-    case DPS_ROLE_RECIRC_ID:
-    case DPS_ROLE_RECIRC:
+    case DPS_FLOW_ROLE_RECIRC_ID:
+    case DPS_FLOW_ROLE_RECIRC:
         return dps_read_u64(item->pair.value, &id) && id ? dps_pen_ink_of_id(&painter->pen, id).tint
                                                          : 0;
     default:
@@ -100,7 +100,7 @@ static void paint_dots(struct dps_pen *pen, struct dps_ink ink, size_t n_dots)
 
 static void paint_pair(struct dps_painter *painter, struct dps_flow_item *item, bool dotted)
 {
-    const struct dps_pair *pair = &item->pair;
+    const struct dps_kv *pair = &item->pair;
     struct dps_pen *pen = &painter->pen;
     struct inks inks = inks_of(painter, item);
     dps_pen_write(pen, inks.key, pair->key);
@@ -130,7 +130,7 @@ uint64_t dps_field_bit(const struct dps_flow_item *item)
 {
     if (!item->name || item->section != DPS_SECTION_MATCH)
         return 0;
-    size_t index = (size_t)(item->name - dps_names_of(DPS_DATAPATH_FIELDS));
+    size_t index = (size_t)(item->name - dps_keywords_of(DPS_DATAPATH_FIELDS));
     return index < 64 ? UINT64_C(1) << index : 0;
 }
 

@@ -31,10 +31,10 @@ static void put_label(struct dps_buf *out, const char *label, enum dps_style sty
     dps_text_style(out, style);
 }
 
-static void put_traffic(struct dps_buf *out, const struct dps_totals *totals)
+static void put_traffic(struct dps_buf *out, const struct dps_flow_totals *totals)
 {
     dps_buf_puts(out, dps_human_counted(totals->packets, "packet").text);
-    if (totals->n_weighed)
+    if (totals->n_with_bytes)
         dps_buf_printf(out, ", %s", dps_human_bytes((double)totals->bytes).text);
 }
 
@@ -60,7 +60,7 @@ static void put_title(struct summary_page *page)
 
 static void put_hits(struct summary_page *page)
 {
-    const struct dps_totals *totals = &page->summary->totals;
+    const struct dps_flow_totals *totals = &page->summary->totals;
     struct dps_buf *out = page->out;
     put_label(out, "Hit", DPS_PLAIN);
     if (!totals->n_counted) {
@@ -99,7 +99,7 @@ static void put_fate(struct summary_page *page, const char *label, enum dps_fate
 static void put_drops(struct summary_page *page)
 {
     const struct dps_drop_sums *sums = &page->summary->drops.sums;
-    const struct dps_totals *drops = &sums->fates[DPS_LOST];
+    const struct dps_flow_totals *drops = &sums->fates[DPS_LOST];
     struct dps_buf *out = page->out;
     put_label(out, "Dropped", drops->packets ? DPS_ALERT : DPS_PLAIN);
     if (drops->n_counted || drops->packets)
@@ -133,15 +133,15 @@ static void put_offload(struct summary_page *page)
         { DPS_OFFLOAD_PARTIAL, "to hardware in part" },
         { DPS_OFFLOAD_TC_SOFTWARE, "to tc in software" },
     };
-    const struct dps_parts *parts = &page->summary->parts[DPS_BY_OFFLOAD];
-    const struct dps_totals *all = &page->summary->totals;
+    const struct dps_summary_parts *parts = &page->summary->parts[DPS_BY_OFFLOAD];
+    const struct dps_flow_totals *all = &page->summary->totals;
     if (!parts->n_all) {
         put_label(page->out, "Offloaded", DPS_PLAIN);
         dps_buf_puts(page->out, "unknown: only a dump made with -m tells\n");
         return;
     }
     for (size_t i = 0; i < DPS_COUNT(places); i++) {
-        struct dps_totals there = { 0 };
+        struct dps_flow_totals there = { 0 };
         DPS_EACH (part, &parts->largest)
             there = dps_slice_is(part->name, places[i].name) ? part->totals : there;
         if (i && !there.n_flows)
@@ -159,14 +159,14 @@ static void put_offload(struct summary_page *page)
 
 static const struct dps_human unknown = { "-" };
 
-static struct dps_human packets_of(const struct dps_totals *totals)
+static struct dps_human packets_of(const struct dps_flow_totals *totals)
 {
     return totals->n_counted || totals->packets ? dps_human_sum(totals->packets) : unknown;
 }
 
-static double bytes_of(const struct dps_totals *totals)
+static double bytes_of(const struct dps_flow_totals *totals)
 {
-    return totals->n_weighed ? (double)totals->bytes : NAN;
+    return totals->n_with_bytes ? (double)totals->bytes : NAN;
 }
 
 static void describe_match(struct dps_buf *buf, const struct dps_dump *dump,
@@ -201,8 +201,9 @@ static struct dps_result_cell flow_cell(struct summary_page *page, const struct 
 }
 
 /* Prints a row of the busiest flows or drops.  'flow' may be NULL. */
-static void put_busy_row(struct summary_page *page, bool is_drop, const struct dps_totals *totals,
-                         const struct dps_flow *flow, struct dps_result_cell what)
+static void put_busy_row(struct summary_page *page, bool is_drop,
+                         const struct dps_flow_totals *totals, const struct dps_flow *flow,
+                         struct dps_result_cell what)
 {
     const struct dps_result_column columns[] = {
         { NULL, "packets", dps_human_count, .width = 15 },
@@ -222,7 +223,7 @@ static void put_busiest(struct summary_page *page)
     const struct dps_busiest *busiest = &page->summary->busiest;
     for (size_t i = 0; i < busiest->n; i++) {
         const struct dps_flow *flow = busiest->flows[i];
-        struct dps_totals totals = dps_totals_of(&flow, 1);
+        struct dps_flow_totals totals = dps_flow_totals_of(&flow, 1);
         put_busy_row(page, false, &totals, flow, flow_cell(page, flow));
     }
     dps_print_table_end(&page->printer);
@@ -250,7 +251,7 @@ static void put_causes(struct summary_page *page)
 }
 
 /* Appends the part's name and, in OVN, the stages of a table or a cookie. */
-static void put_part_name(struct summary_page *page, enum dps_aspect aspect,
+static void put_part_name(struct summary_page *page, enum dps_summary_aspect aspect,
                           const struct dps_summary_part *part)
 {
     const struct dps_owners *owners = dps_owners_of(page->view, page->dump);
@@ -263,7 +264,7 @@ static void put_part_name(struct summary_page *page, enum dps_aspect aspect,
         dps_buf_printf(&page->scratch, " (%s)", stage);
 }
 
-static void put_parts(struct summary_page *page, enum dps_aspect aspect)
+static void put_parts(struct summary_page *page, enum dps_summary_aspect aspect)
 {
     const struct dps_aspect_class *class = &dps_aspect_classes[aspect];
     if (!class->title)
@@ -278,7 +279,7 @@ static void put_parts(struct summary_page *page, enum dps_aspect aspect)
     page->printer.table =
         (struct dps_result_table){ .title = class->title, DPS_RESULT_COLUMNS(columns) };
     DPS_EACH (part, &page->summary->parts[aspect].largest) {
-        const struct dps_totals *totals = &part->totals;
+        const struct dps_flow_totals *totals = &part->totals;
         if (page->printer.n_rows == MOST_PARTS && aspect != DPS_BY_THREAD)
             break;
         put_part_name(page, aspect, part);

@@ -12,8 +12,8 @@ static void put_busiest(struct dps_buf *out, const struct dps_busiest *busiest,
     dps_json_close(out, ']');
 }
 
-static void put_parts(struct dps_buf *out, enum dps_aspect aspect, const struct dps_parts *parts,
-                      const struct dps_owners *owners)
+static void put_parts(struct dps_buf *out, enum dps_summary_aspect aspect,
+                      const struct dps_summary_parts *parts, const struct dps_owners *owners)
 {
     dps_json_open(out, dps_aspect_classes[aspect].key, '{');
     dps_json_u64(out, "count", parts->n_all);
@@ -55,7 +55,7 @@ static void put_details(struct dps_buf *out, const struct dps_flow_view *view,
 static void open_sums(struct dps_buf *out, enum dps_flow_kind kind, const struct dps_dump *dumps,
                       size_t n_dumps)
 {
-    struct dps_totals totals = dps_totals_of_dumps(dumps, n_dumps);
+    struct dps_flow_totals totals = dps_totals_of_dumps(dumps, n_dumps);
     dps_json_open(out, NULL, '{');
     dps_json_string(out, "kind", dps_flow_kind_name(kind));
     dps_json_totals(out, &totals);

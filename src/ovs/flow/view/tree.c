@@ -66,9 +66,9 @@ static uint64_t find_common(struct tree_walk *walk, const struct dps_recirc_bloc
         uint64_t same = 0, different = 0;
         for (size_t j = 0; j < head->n; j++) {
             const struct dps_flow_item *item = &head->at[j];
-            enum dps_role role = dps_role_of(item->name);
+            enum dps_flow_role role = dps_flow_role_of(item->name);
             uint64_t bit = dps_field_bit(item);
-            if (!bit || role == DPS_ROLE_RECIRC_ID || role == DPS_ROLE_IN_PORT)
+            if (!bit || role == DPS_FLOW_ROLE_RECIRC_ID || role == DPS_FLOW_ROLE_IN_PORT)
                 continue;
             struct dps_slice *value = &values[__builtin_ctzll(bit)];
             if (!i)

@@ -1,6 +1,0 @@
-/* dpscope compare */
-#pragma once
-
-#include "cli/cli.h"
-
-extern const struct cli_command cli_compare;
