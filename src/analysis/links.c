@@ -104,7 +104,7 @@ bool dps_link_root_only_sums(struct dps_link_catalog *catalog, const struct dps_
                                    dps_watched_label(&root->watched, "handle"), true))
             continue;
         own = &root->watched;
-        if (own->member.row->id < qdisc->member.row->id)
+        if (own->state.row->id < qdisc->state.row->id)
             break;
     }
     return own && dps_qdisc_only_sums(own);

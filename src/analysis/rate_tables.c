@@ -25,13 +25,13 @@ static double sum_of(const struct dps_stats_table *stats, const struct dps_stats
 static void put_figure(struct dps_result_tables *results, const struct dps_stats_table *stats,
                        const struct dps_stats_row *row, const struct dps_column *column)
 {
-    const struct dps_table *table = stats->row_map.table;
+    const struct dps_table *table = stats->intervals.table;
     double value = sum_of(stats, row, column->sum, false);
     if (column->per)
         value = dps_ratio(value, sum_of(stats, row, column->per, false));
     struct dps_human text =
         dps_format_column(table, column, isfinite(value) ? value : 0, DPS_RATE_PER_SECOND);
-    bool alert = value > 0 && dps_column_alerts(column, row->member.row);
+    bool alert = value > 0 && dps_column_alerts(column, row->row);
     dps_result_cell(results, (struct dps_result_cell){ text.text, value, .alert = alert });
 }
 
@@ -47,7 +47,7 @@ static const char *lower(struct dps_result_tables *results, const char *heading)
  */
 static double rank_of(const struct dps_stats_table *stats, const struct dps_stats_row *row)
 {
-    const struct dps_table *table = stats->row_map.table;
+    const struct dps_table *table = stats->intervals.table;
     for (size_t i = 0; i < table->n_columns; i++) {
         double total = sum_of(stats, row, table->columns[i].sum & stats->chosen, true);
         if (total > 0)
@@ -58,7 +58,7 @@ static double rank_of(const struct dps_stats_table *stats, const struct dps_stat
 
 static void describe_table(struct dps_result_tables *results, const struct dps_stats_table *stats)
 {
-    const struct dps_table *table = stats->row_map.table;
+    const struct dps_table *table = stats->intervals.table;
     struct dps_result_column columns[1 + DPS_MAX_COLUMNS] = { { NULL, "name" } };
     const struct dps_column *shown[DPS_MAX_COLUMNS];
     size_t n_shown = 0;
@@ -92,7 +92,7 @@ static void describe_table(struct dps_result_tables *results, const struct dps_s
                      1 + n_shown);
     struct dps_buf name = { 0 };
     for (size_t i = 0; i < best.n; i++) {
-        const char *text = dps_format_row(table, best.at[i].row->member.row, &name);
+        const char *text = dps_format_row(table, best.at[i].row->row, &name);
         dps_result_text(results, *text ? text : "-");
         for (size_t j = 0; j < n_shown; j++)
             put_figure(results, stats, best.at[i].row, shown[j]);
@@ -105,9 +105,9 @@ static void describe_table(struct dps_result_tables *results, const struct dps_s
 void dps_describe_rates(struct dps_result_tables *results, const struct dps_stats *stats)
 {
     DPS_EACH (each, &stats->tables) {
-        struct dps_slice source = dps_slice_of(each->row_map.table->source);
+        struct dps_slice source = dps_slice_of(each->intervals.table->source);
         if (dps_slice_index(source, "cpu memory process bpf perf sampler") < 0 &&
-            !dps_table_is_histogram(each->row_map.table))
+            !dps_table_is_histogram(each->intervals.table))
             describe_table(results, each);
     }
 }

@@ -94,7 +94,7 @@ static bool note_joined(void *context, const struct dps_watch *watch, void *stat
         return false;
     update_node(traffic, note->node, master, 0);
     traffic->nodes.at[note->node].peer = peer;
-    traffic->nodes.at[note->node].note_id = note->watched.member.row->id;
+    traffic->nodes.at[note->node].note_id = note->watched.state.row->id;
     return true;
 }
 
@@ -102,7 +102,7 @@ static void note_left(void *context, void *state)
 {
     struct dps_traffic *traffic = context;
     const struct note_row *note = state;
-    if (traffic->nodes.at[note->node].note_id != note->watched.member.row->id)
+    if (traffic->nodes.at[note->node].note_id != note->watched.state.row->id)
         return;
     update_node(traffic, note->node, DPS_NO_ID, 0);
     traffic->nodes.at[note->node].peer = DPS_NO_ID;
@@ -129,7 +129,7 @@ static unsigned match(char *pattern, const char *name)
 static struct dps_traffic_link identify(struct dps_traffic *traffic, const struct dps_watched *row,
                                         struct dps_buf *name)
 {
-    const struct dps_row *labels = row->member.row;
+    const struct dps_row *labels = row->state.row;
     const char *realm = row->table->source, *own;
     struct dps_traffic_link link = { 0 };
     if (!strcmp(realm, "nic")) {
@@ -161,7 +161,7 @@ static bool link_joined(void *context, const struct dps_watch *watch, void *stat
     /* The key is the name, with its terminator, and the node: two interfaces may share a name. */
     dps_buf_printf(&key, "%c%u", '\0', fresh.node);
     if (fresh.chosen && fresh.node != DPS_NO_ID &&
-        !(row->watched.member.row->flags & DPS_ROW_TOTAL)) {
+        !(row->watched.state.row->flags & DPS_ROW_TOTAL)) {
         link = key.failed ? NULL : dps_map_add(&traffic->links, dps_buf_slice(&key), fresh);
         traffic->watcher->failed |= !link;
     }

@@ -1,5 +1,6 @@
 /* dpscope export */
 #include "export/export.h"
+#include "compat/formats.h"
 
 #include <unistd.h>
 

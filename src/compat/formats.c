@@ -1,6 +1,6 @@
-/* The list of all export formats.  It is here because it has those of other tools too. */
+#include "compat/formats.h"
+
 #include "base/paths.h"
-#include "export/export.h"
 
 static const struct dps_export_format *const formats[] = {
     &dps_export_jsonl,    &dps_export_csv,       &dps_export_parquet,

@@ -14,11 +14,7 @@ struct dps_export_format {
 };
 
 extern const struct dps_export_format dps_export_jsonl, dps_export_csv, dps_export_parquet,
-    dps_export_perfetto, dps_export_kernmlops, dps_export_abd;
-
-/* These search the formats of compat/ too, and return NULL if there is none. */
-const struct dps_export_format *dps_export_find_format(const char *name);
-const struct dps_export_format *dps_export_format_of_path(const char *path);
+    dps_export_perfetto;
 
 /* Where KernMLOps' tables go. */
 enum dps_export_layout {

@@ -101,7 +101,7 @@ static void let_join(struct dps_intervals *intervals, struct dps_row *row)
     }
     struct dps_row_state *state = (struct dps_row_state *)(memory + prefix);
     start_row(intervals, state, row);
-    intervals->members.at[intervals->members.n++] = state;
+    intervals->states.at[intervals->states.n++] = state;
     if (intervals->consumer->joined)
         state->is_ignored = !intervals->consumer->joined(intervals, state);
 }
@@ -120,7 +120,7 @@ static void resume_row(struct dps_intervals *intervals, struct dps_row_state *st
     }
     release_row(state);
     start_row(intervals, state, row);
-    intervals->members.at[intervals->members.n++] = state;
+    intervals->states.at[intervals->states.n++] = state;
 }
 
 /* Ids mean nothing from one run to the next, so this pairs rows by their labels.  Of two old rows
@@ -128,8 +128,8 @@ static void resume_row(struct dps_intervals *intervals, struct dps_row_state *st
 static void resume_rows(struct dps_intervals *intervals, const struct dps_block *block)
 {
     DPS_MAP(struct dps_row_state *) old = { 0 };
-    while (intervals->members.n) {
-        struct dps_row_state *state = intervals->members.at[--intervals->members.n];
+    while (intervals->states.n) {
+        struct dps_row_state *state = intervals->states.at[--intervals->states.n];
         struct dps_row_state **newest = dps_map_add(&old, dps_row_key(state->row), state);
         intervals->failed |= !newest;
         if (!newest || *newest != state)
@@ -154,20 +154,20 @@ static void resume_rows(struct dps_intervals *intervals, const struct dps_block 
 /* Rows are in order of id and new ones come last, so those that stay are the first of the block. */
 static void follow_rows(struct dps_intervals *intervals, const struct dps_block *block)
 {
-    intervals->failed |= !dps_array_reserve(&intervals->members, block->rows.n);
+    intervals->failed |= !dps_array_reserve(&intervals->states, block->rows.n);
     if (!intervals->failed && intervals->spans_runs && intervals->run != block->run)
         resume_rows(intervals, block);
 
     size_t kept = 0;
-    DPS_EACH (state, &intervals->members) {
+    DPS_EACH (state, &intervals->states) {
         if (kept < block->rows.n && block->rows.at[kept]->id == (*state)->row->id)
-            intervals->members.at[kept++] = *state;
+            intervals->states.at[kept++] = *state;
         else
             let_leave(intervals, *state);
     }
-    intervals->members.n = kept;
-    while (intervals->members.n < block->rows.n && !intervals->failed)
-        let_join(intervals, block->rows.at[intervals->members.n]);
+    intervals->states.n = kept;
+    while (intervals->states.n < block->rows.n && !intervals->failed)
+        let_join(intervals, block->rows.at[intervals->states.n]);
     intervals->generation = block->generation;
 }
 
@@ -365,7 +365,7 @@ static void step_rows(struct dps_intervals *intervals, const struct dps_frame *f
     const bool is_scaled = scales(intervals), skips_idle = intervals->skips_idle;
     const size_t stride = dps_table_stride(block->table);
     const uint64_t *words = block->words.at;
-    struct dps_row_state *const *state = intervals->members.at, *const *end = state + block->rows.n;
+    struct dps_row_state *const *state = intervals->states.at, *const *end = state + block->rows.n;
     for (; state < end; state++, words += stride) {
         const struct dps_values *values = (const struct dps_values *)words;
         if ((*state)->is_ignored || is_idle(intervals, *state, values))
@@ -396,7 +396,7 @@ bool dps_intervals_add(struct dps_intervals *intervals, const struct dps_frame *
 {
     if (!intervals->metrics_end)
         list_metrics(intervals);
-    if (intervals->generation != block->generation || intervals->members.n != block->rows.n)
+    if (intervals->generation != block->generation || intervals->states.n != block->rows.n)
         follow_rows(intervals, block);
     if (intervals->failed)
         return false;
@@ -415,9 +415,9 @@ bool dps_intervals_add(struct dps_intervals *intervals, const struct dps_frame *
 
 bool dps_intervals_finish(struct dps_intervals *intervals)
 {
-    DPS_EACH (state, &intervals->members)
+    DPS_EACH (state, &intervals->states)
         let_leave(intervals, *state);
-    dps_array_free(&intervals->members);
+    dps_array_free(&intervals->states);
     intervals->generation--; /* For those who watch it: the next block's number is higher. */
     return !intervals->failed;
 }

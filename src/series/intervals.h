@@ -141,8 +141,8 @@ struct dps_intervals {
     bool is_raw; /* Leaves the count of a scaled table as it was read. */
     bool failed; /* Memory ran out.  The consumer's functions may set this too. */
 
-    DPS_ARRAY(struct dps_row_state *) members; /* As the rows of the latest block. */
-    uint64_t generation, run;                  /* Of the latest block. */
+    DPS_ARRAY(struct dps_row_state *) states; /* As the rows of the latest block. */
+    uint64_t generation, run;                 /* Of the latest block. */
 
     /* The blocks of the present run: their number, the time of the first, and the latest's. */
     uint64_t n_blocks;

@@ -26,8 +26,8 @@ static bool track_joined(void *owner, void *state)
 
 static double *clear_slot(const struct dps_panel *panel, const struct dps_track *track)
 {
-    double *slot = slot_of(panel->row_map.table, track, panel->n_slots);
-    for (size_t i = 0; i < panel->row_map.table->n_metrics; i++)
+    double *slot = slot_of(panel->intervals.table, track, panel->n_slots);
+    for (size_t i = 0; i < panel->intervals.table->n_metrics; i++)
         slot[i] = NAN;
     return slot;
 }
@@ -45,7 +45,7 @@ static void fill_slot(void *owner, void *state, const struct dps_interval *inter
         interval->is_first && interval->to_ns - interval->from_ns < interval->period_ns / 2;
     uint64_t shown = interval->known & ~interval->unplaced;
     DPS_EACH_BIT (i, interval->present) {
-        track->last[i] = (struct dps_last){ { interval->raw[i] }, interval->increase[i] };
+        track->last[i] = (struct dps_last){ interval->raw[i], interval->increase[i] };
         if (!(shown & DPS_BIT(i)))
             continue;
         if (!(interval->counters & DPS_BIT(i)))
@@ -63,7 +63,7 @@ static bool add_block(struct dps_panel *panel, const struct dps_frame *frame,
     int64_t period_ns = panel->period_ns;
     int64_t n_missed = period_ns ? (elapsed_ns - period_ns / 2) / period_ns : 0;
     for (int64_t i = 0; i < DPS_MIN(n_missed, DPS_HISTORY); i++) {
-        for (size_t j = 0; j < panel->row_map.members.n; j++)
+        for (size_t j = 0; j < panel->intervals.states.n; j++)
             clear_slot(panel, dps_panel_track(panel, j));
         panel->slot_ns[panel->n_slots++ % DPS_HISTORY] = 0;
     }
@@ -74,10 +74,10 @@ static bool add_block(struct dps_panel *panel, const struct dps_frame *frame,
     size_t n_metrics = block->table->n_metrics;
     size_t depth = block->table->annotates ? 0 : HISTORY_VALUES / (block->rows.n * n_metrics + 1);
     panel->depth = DPS_CLAMP(depth, LEAST_DEPTH, DPS_HISTORY);
-    panel->row_map.state_size =
+    panel->intervals.state_size =
         sizeof(struct dps_track) +
         n_metrics * (sizeof(struct dps_last) + panel->depth * sizeof(double));
-    bool ok = dps_intervals_add(&panel->row_map, frame, block);
+    bool ok = dps_intervals_add(&panel->intervals, frame, block);
     panel->slot_ns[panel->n_slots++ % DPS_HISTORY] = DPS_MAX(elapsed_ns, 0);
     return ok && (!block->table->annotates || dps_note_index_follow(&panel->notes, block));
 }
@@ -85,7 +85,7 @@ static bool add_block(struct dps_panel *panel, const struct dps_frame *frame,
 static struct dps_panel *find_panel(struct dps_live *live, const struct dps_table *table)
 {
     for (size_t i = 0; i < live->panels.n; i++) {
-        if (live->panels.at[i]->row_map.table == table)
+        if (live->panels.at[i]->intervals.table == table)
             return live->panels.at[i];
     }
     struct dps_panel *panel = calloc(1, sizeof *panel);
@@ -95,10 +95,10 @@ static struct dps_panel *find_panel(struct dps_live *live, const struct dps_tabl
     }
     static const struct dps_interval_consumer consumer = { .joined = track_joined,
                                                            .take = fill_slot };
-    panel->row_map = (struct dps_intervals){ .table = table,
-                                             .consumer = &consumer,
-                                             .metrics = dps_table_all(table),
-                                             .start_ns = live->span.start_ns };
+    panel->intervals = (struct dps_intervals){ .table = table,
+                                               .consumer = &consumer,
+                                               .metrics = dps_table_all(table),
+                                               .start_ns = live->span.start_ns };
     return panel;
 }
 
@@ -133,7 +133,7 @@ static void end_run(struct dps_live *live)
 {
     DPS_EACH (panel, &live->panels) {
         dps_note_index_free(&(*panel)->notes);
-        dps_intervals_finish(&(*panel)->row_map);
+        dps_intervals_finish(&(*panel)->intervals);
     }
     live->within_tick = false;
 }
@@ -167,9 +167,9 @@ bool dps_live_find(const struct dps_live *live, const char *name, const struct d
                    size_t *metric)
 {
     for (size_t i = 0; i < live->panels.n; i++) {
-        const struct dps_intervals *row_map = &live->panels.at[i]->row_map;
-        for (size_t j = 0; row_map->members.n == 1 && j < row_map->table->n_metrics; j++) {
-            if (!strcmp(row_map->table->metrics[j].name, name)) {
+        const struct dps_intervals *intervals = &live->panels.at[i]->intervals;
+        for (size_t j = 0; intervals->states.n == 1 && j < intervals->table->n_metrics; j++) {
+            if (!strcmp(intervals->table->metrics[j].name, name)) {
                 *panelp = live->panels.at[i];
                 *metric = j;
                 return true;
@@ -184,7 +184,7 @@ static double history(const struct dps_panel *panel, const struct dps_track *tra
 {
     if (age >= track->depth || age >= panel->n_slots - track->first_slot)
         return NAN;
-    return slot_of(panel->row_map.table, track, panel->n_slots - 1 - age)[metric];
+    return slot_of(panel->intervals.table, track, panel->n_slots - 1 - age)[metric];
 }
 
 bool dps_panel_increase(const struct dps_panel *panel, const struct dps_track *track, size_t metric,
@@ -198,7 +198,7 @@ bool dps_panel_increase(const struct dps_panel *panel, const struct dps_track *t
 static double metric_value(const struct dps_panel *panel, const struct dps_track *track,
                            size_t index, size_t age)
 {
-    const struct dps_metric *metric = &panel->row_map.table->metrics[index];
+    const struct dps_metric *metric = &panel->intervals.table->metrics[index];
     if (metric->kind != DPS_COUNTER)
         return history(panel, track, index, age);
 
@@ -236,10 +236,10 @@ double dps_panel_value(const struct dps_panel *panel, const struct dps_track *tr
 
 bool dps_panel_alerts(const struct dps_panel *panel, const struct dps_track *track)
 {
-    const struct dps_table *table = panel->row_map.table;
+    const struct dps_table *table = panel->intervals.table;
     for (size_t i = 0; i < table->n_columns; i++) {
         const struct dps_column *column = &table->columns[i];
-        if (dps_column_alerts(column, track->member.row) &&
+        if (dps_column_alerts(column, track->state.row) &&
             dps_panel_value(panel, track, column, 0) > 0)
             return true;
     }
@@ -266,21 +266,20 @@ double dps_panel_total(const struct dps_panel *panel, const struct dps_track *tr
     uint64_t mask = column->sum & track->seen;
     double sum = mask && !(mask & ~track->present) ? 0 : NAN;
     DPS_EACH_BIT (metric, mask)
-        sum += dps_metric_number(&panel->row_map.table->metrics[metric],
-                                 track->last[metric].counter.last);
+        sum += dps_metric_number(&panel->intervals.table->metrics[metric], track->last[metric].raw);
     return sum;
 }
 
 const struct dps_scaler *dps_panel_scaler(const struct dps_panel *panel,
                                           const struct dps_track *track, uint64_t mask)
 {
-    return mask & DPS_BIT(DPS_SCALED_COUNT) ? dps_intervals_scaler(&panel->row_map, &track->member)
+    return mask & DPS_BIT(DPS_SCALED_COUNT) ? dps_intervals_scaler(&panel->intervals, &track->state)
                                             : NULL;
 }
 
 bool dps_panel_annotates(const struct dps_panel *panel, const struct dps_table *table)
 {
-    const struct dps_table *notes = panel->row_map.table;
+    const struct dps_table *notes = panel->intervals.table;
     return notes->annotates && !strcmp(notes->annotates, table->name) &&
            notes->n_labels > table->n_labels;
 }

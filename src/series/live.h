@@ -8,15 +8,13 @@
 
 /* A metric's latest reading. */
 struct dps_last {
-    struct {
-        uint64_t last;
-    } counter;
+    uint64_t raw;
     uint64_t increase; /* Of a counter, since its reading before. */
 };
 
 /* The latest readings and the history of one row. */
 struct dps_track {
-    struct dps_row_state member;
+    struct dps_row_state state;
     uint64_t present; /* The metrics that have a reading in the latest frame. */
     uint64_t seen;    /* Those that have ever had one. */
     uint64_t reset;   /* Those that fell, or returned from zero, in the latest frame. */
@@ -27,7 +25,7 @@ struct dps_track {
 
 /* One table.  Each frame fills a slot of history, and each missed tick leaves one blank. */
 struct dps_panel {
-    struct dps_intervals row_map;
+    struct dps_intervals intervals;
     bool slow;
     int64_t time_ns, period_ns;
     uint64_t n_slots;
@@ -68,7 +66,7 @@ bool dps_live_find(const struct dps_live *live, const char *name, const struct d
 
 static inline const struct dps_track *dps_panel_track(const struct dps_panel *panel, size_t index)
 {
-    return (const struct dps_track *)panel->row_map.members.at[index];
+    return (const struct dps_track *)panel->intervals.states.at[index];
 }
 
 /* A column's value 'age' slots ago, from rates per second of counters and levels of gauges; NaN if

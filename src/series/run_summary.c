@@ -27,7 +27,7 @@ static double alerts(const struct dps_table *table, const struct dps_run_summary
     double sum = 0;
     for (size_t i = 0; i < table->n_columns; i++) {
         double value = dps_run_summary_value(table, row, &table->columns[i]);
-        if (dps_column_alerts(&table->columns[i], row->member.row) && value > 0)
+        if (dps_column_alerts(&table->columns[i], row->state.row) && value > 0)
             sum += value;
     }
     return sum;
@@ -53,7 +53,7 @@ static bool is_active(const struct dps_table *table, const struct dps_run_summar
 static bool ranks_before(const struct dps_table *table, const struct dps_run_summary_row *a,
                          const struct dps_run_summary_row *b)
 {
-    int order = dps_row_compare_totals(a->member.row, b->member.row);
+    int order = dps_row_compare_totals(a->state.row, b->state.row);
     order = order ?: DPS_COMPARE(alerts(table, b), alerts(table, a));
     order = order ?: DPS_COMPARE(lead(table, b), lead(table, a));
     return order < 0;
@@ -61,7 +61,7 @@ static bool ranks_before(const struct dps_table *table, const struct dps_run_sum
 
 static void free_best(struct dps_run_summary_row *row)
 {
-    dps_row_unref(row->member.row);
+    dps_row_unref(row->state.row);
     free(row);
 }
 
@@ -69,17 +69,17 @@ static void free_best(struct dps_run_summary_row *row)
 static void rank_row(struct dps_run_summary_table *state, const struct dps_run_summary_row *row)
 {
     size_t place = 0;
-    while (place < state->n_best && !ranks_before(state->row_map.table, row, state->best[place]))
+    while (place < state->n_best && !ranks_before(state->intervals.table, row, state->best[place]))
         place++;
     if (place == DPS_RUN_SUMMARY_ROWS)
         return;
-    struct dps_run_summary_row *copy = malloc(state->row_map.state_size);
+    struct dps_run_summary_row *copy = malloc(state->intervals.state_size);
     if (!copy) {
-        state->row_map.failed = true;
+        state->intervals.failed = true;
         return;
     }
-    memcpy(copy, row, state->row_map.state_size);
-    dps_row_ref(copy->member.row);
+    memcpy(copy, row, state->intervals.state_size);
+    dps_row_ref(copy->state.row);
     if (state->n_best == DPS_RUN_SUMMARY_ROWS)
         free_best(state->best[--state->n_best]);
     for (size_t i = state->n_best++; i > place; i--)
@@ -90,16 +90,16 @@ static void rank_row(struct dps_run_summary_table *state, const struct dps_run_s
 /* Finds or starts the sum of 'row', or of the row that it annotates.  NULL if memory ran out. */
 static struct dps_sum *find_sum(struct dps_run_summary_table *state, struct dps_row *row)
 {
-    struct dps_sum *sum = dps_map_add(&state->sums.all, dps_slice_of(dps_row_label(row, 0)),
+    struct dps_sum *sum = dps_map_add(&state->sums, dps_slice_of(dps_row_label(row, 0)),
                                       (struct dps_sum){ .row = dps_row_ref(row) });
-    state->row_map.failed |= !sum;
+    state->intervals.failed |= !sum;
     return sum;
 }
 
 static void add_to_sum(struct dps_run_summary_table *state, const struct dps_run_summary_row *row,
                        const struct dps_scaler *scaler)
 {
-    struct dps_sum *sum = find_sum(state, row->member.row);
+    struct dps_sum *sum = find_sum(state, row->state.row);
     if (!sum)
         return;
     sum->enabled_ns += (double)scaler->enabled_ns;
@@ -115,9 +115,9 @@ static void add_to_sum(struct dps_run_summary_table *state, const struct dps_run
 static void row_left(void *owner, void *row_state)
 {
     struct dps_run_summary_table *state = owner;
-    const struct dps_table *table = state->row_map.table;
+    const struct dps_table *table = state->intervals.table;
     const struct dps_run_summary_row *row = row_state;
-    const struct dps_scaler *scaler = dps_intervals_scaler(&state->row_map, row_state);
+    const struct dps_scaler *scaler = dps_intervals_scaler(&state->intervals, row_state);
     bool is_main = table->flags & DPS_TABLE_MAIN && table->n_columns;
     state->n_rows++;
     if (scaler) {
@@ -159,7 +159,7 @@ static void add_all_figures(void *owner, void *row_state, const struct dps_inter
     DPS_EACH_BIT (i, changed & state->own_cpu)
         dps_total_add(&state->summary->own_cpu_ns, interval->increase[i]);
     DPS_EACH_BIT (i, interval->present & state->own_cpu)
-        state->summary->cpu.last = interval->raw[i];
+        state->summary->has_own_figures |= interval->raw[i] != 0;
 }
 
 static struct dps_run_summary_table new_table(struct dps_run_summary *summary,
@@ -169,23 +169,23 @@ static struct dps_run_summary_table new_table(struct dps_run_summary *summary,
     static const struct dps_interval_consumer all = { .take = add_all_figures, .left = row_left };
     bool is_scaled = dps_table_is_scaled(table);
     struct dps_run_summary_table fresh = {
-        .row_map = { .table = table,
-                     .state_size =
-                         sizeof(struct dps_run_summary_row) + table->n_metrics * sizeof(uint64_t),
-                     .start_ns = summary->span.start_ns,
-                     .skips_idle = true,
-                     .spans_runs = !is_scaled },
+        .intervals = { .table = table,
+                       .state_size =
+                           sizeof(struct dps_run_summary_row) + table->n_metrics * sizeof(uint64_t),
+                       .start_ns = summary->span.start_ns,
+                       .skips_idle = true,
+                       .spans_runs = !is_scaled },
         .summary = summary,
         .missed_ticks = dps_metrics_named(table, DPS_METRIC_MISSED),
         .own_cpu = dps_metrics_named(table, DPS_METRIC_OWN_CPU),
     };
-    fresh.row_map.metrics = fresh.missed_ticks | fresh.own_cpu;
+    fresh.intervals.metrics = fresh.missed_ticks | fresh.own_cpu;
     for (size_t i = 0; i < table->n_columns; i++)
-        fresh.row_map.metrics |=
+        fresh.intervals.metrics |=
             is_scaled ? DPS_BIT(DPS_SCALED_COUNT) : table->columns[i].sum | table->columns[i].per;
     bool needs_all =
-        fresh.missed_ticks || fresh.own_cpu || fresh.row_map.metrics & ~dps_table_counters(table);
-    fresh.row_map.consumer = needs_all ? &all : &totals;
+        fresh.missed_ticks || fresh.own_cpu || fresh.intervals.metrics & ~dps_table_counters(table);
+    fresh.intervals.consumer = needs_all ? &all : &totals;
     return fresh;
 }
 
@@ -207,13 +207,13 @@ static bool add_block(struct dps_run_summary *summary, const struct dps_block *b
         return false;
     table->n_readings++;
     table->has_warned |= block->table->flags & DPS_TABLE_SPARSE && has_warning(frame->events);
-    return !table->row_map.metrics || dps_intervals_add(&table->row_map, frame, block);
+    return !table->intervals.metrics || dps_intervals_add(&table->intervals, frame, block);
 }
 
 /* Gives each sum the first note about it, if 'block' has notes about the table. */
 static void add_notes(struct dps_run_summary_table *state, const struct dps_block *block)
 {
-    const struct dps_table *table = state->row_map.table;
+    const struct dps_table *table = state->intervals.table;
     if (!dps_table_is_scaled(table) || strcmp(block->table->annotates, table->name) != 0 ||
         !block->table->n_labels || (state->notes && state->notes != block->table) ||
         state->notes_generation == block->generation)
@@ -260,19 +260,19 @@ void dps_run_summary_add(struct dps_run_summary *summary, const struct dps_frame
 int dps_run_summary_finish(struct dps_run_summary *summary, struct dps_error *err)
 {
     DPS_EACH (table, &summary->tables)
-        summary->out_of_memory |= !dps_intervals_finish(&table->row_map);
+        summary->out_of_memory |= !dps_intervals_finish(&table->intervals);
     return summary->out_of_memory ? dps_no_memory(err) : 0;
 }
 
 void dps_run_summary_free(struct dps_run_summary *summary)
 {
     DPS_EACH (table, &summary->tables) {
-        dps_intervals_free(&table->row_map);
-        DPS_EACH (sum, &table->sums.all) {
+        dps_intervals_free(&table->intervals);
+        DPS_EACH (sum, &table->sums) {
             dps_row_unref(sum->row);
             dps_row_unref(sum->note);
         }
-        dps_map_free(&table->sums.all);
+        dps_map_free(&table->sums);
         for (size_t i = 0; i < table->n_best; i++)
             free_best(table->best[i]);
     }

@@ -7,7 +7,7 @@
 #define DPS_RUN_SUMMARY_ROWS 4
 
 struct dps_run_summary_row {
-    struct dps_row_state member;
+    struct dps_row_state state;
     uint64_t known;     /* The metrics that have a figure. */
     uint64_t figures[]; /* For each metric: a counter's total, or a gauge's peak as a raw value. */
 };
@@ -23,7 +23,7 @@ struct dps_sum {
 };
 
 struct dps_run_summary_table {
-    struct dps_intervals row_map;
+    struct dps_intervals intervals;
     struct dps_run_summary *summary;
     uint64_t missed_ticks, own_cpu; /* Masks of metrics. */
 
@@ -41,9 +41,7 @@ struct dps_run_summary_table {
     size_t n_best;
 
     /* A scaled table has these instead: its rows were each asked for, and do not compare. */
-    struct {
-        DPS_MAP(struct dps_sum) all;
-    } sums;
+    DPS_MAP(struct dps_sum) sums;
     const struct dps_table *notes; /* The table of the sums' notes. */
     uint64_t notes_generation;
 };
@@ -63,10 +61,7 @@ struct dps_run_summary {
     uint64_t own_cpu_ns; /* Between the first tick and the last. */
     struct dps_command_end command;
     bool out_of_memory;
-
-    struct {
-        uint64_t last;
-    } cpu; /* The latest reading of our own CPU time; 0 if the stream has none. */
+    bool has_own_figures; /* The stream has our own CPU time and missed ticks. */
 };
 
 void dps_run_summary_add(struct dps_run_summary *summary, const struct dps_frame *frame);

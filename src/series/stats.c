@@ -137,20 +137,20 @@ static void row_left(void *owner, void *state)
     size_t n_chosen = (size_t)__builtin_popcountll(table->chosen), n = 0;
     struct dps_stats_row *row = malloc(sizeof *row + n_chosen * sizeof *row->summaries);
     DPS_EACH_BIT (i, table->chosen) {
-        const struct dps_metric *metric = &table->row_map.table->metrics[i];
-        table->row_map.failed |= !close_window(&open->series[n], metric, true);
-        struct dps_summary summary =
-            summarize(&open->series[n], metric,
-                      i == DPS_SCALED_COUNT ? dps_intervals_scaler(&table->row_map, state) : NULL);
+        const struct dps_metric *metric = &table->intervals.table->metrics[i];
+        table->intervals.failed |= !close_window(&open->series[n], metric, true);
+        struct dps_summary summary = summarize(
+            &open->series[n], metric,
+            i == DPS_SCALED_COUNT ? dps_intervals_scaler(&table->intervals, state) : NULL);
         if (row)
             row->summaries[n] = summary;
         n++;
     }
     if (row && dps_array_push(&table->rows, row)) {
-        row->member.row = dps_row_ref(open->state.row);
+        row->row = dps_row_ref(open->state.row);
     } else {
         free(row);
-        table->row_map.failed = true;
+        table->intervals.failed = true;
     }
 }
 
@@ -161,14 +161,14 @@ static struct dps_stats_table new_table(const struct dps_stats *stats,
                                                            .left = row_left };
     uint64_t chosen = dps_table_select(table, stats->metrics);
     return (struct dps_stats_table){
-        .row_map = { .table = table,
-                     .consumer = &consumer,
-                     .metrics = chosen,
-                     .state_size =
-                         sizeof(struct open_stats_row) +
-                         (size_t)__builtin_popcountll(chosen) * sizeof(struct series_stats),
-                     .start_ns = stats->start_ns,
-                     .spans_runs = true },
+        .intervals = { .table = table,
+                       .consumer = &consumer,
+                       .metrics = chosen,
+                       .state_size =
+                           sizeof(struct open_stats_row) +
+                           (size_t)__builtin_popcountll(chosen) * sizeof(struct series_stats),
+                       .start_ns = stats->start_ns,
+                       .spans_runs = true },
         .chosen = chosen,
     };
 }
@@ -181,22 +181,22 @@ void dps_stats_add(struct dps_stats *stats, const struct dps_frame *frame)
         const struct dps_block *block = frame->blocks[i];
         struct dps_stats_table *table =
             dps_map_add(&stats->tables, dps_table_key(block), new_table(stats, block->table));
-        if (!table || (table->chosen && !dps_intervals_add(&table->row_map, frame, block)))
+        if (!table || (table->chosen && !dps_intervals_add(&table->intervals, frame, block)))
             stats->out_of_memory = true;
     }
 }
 
 static int compare_rows(const void *a, const void *b)
 {
-    const struct dps_row *left = (*(struct dps_stats_row *const *)a)->member.row;
-    const struct dps_row *right = (*(struct dps_stats_row *const *)b)->member.row;
+    const struct dps_row *left = (*(struct dps_stats_row *const *)a)->row;
+    const struct dps_row *right = (*(struct dps_stats_row *const *)b)->row;
     return dps_row_compare_totals(left, right) ?: dps_row_compare(left, right);
 }
 
 int dps_stats_finish(struct dps_stats *stats, struct dps_error *err)
 {
     DPS_EACH (table, &stats->tables) {
-        stats->out_of_memory |= !dps_intervals_finish(&table->row_map);
+        stats->out_of_memory |= !dps_intervals_finish(&table->intervals);
         dps_array_sort(&table->rows, compare_rows);
     }
     return stats->out_of_memory ? dps_no_memory(err) : 0;
@@ -205,9 +205,9 @@ int dps_stats_finish(struct dps_stats *stats, struct dps_error *err)
 void dps_stats_free(struct dps_stats *stats)
 {
     DPS_EACH (table, &stats->tables) {
-        dps_intervals_finish(&table->row_map); /* This frees the sketches. */
+        dps_intervals_finish(&table->intervals); /* This frees the sketches. */
         DPS_EACH (row, &table->rows) {
-            dps_row_unref((*row)->member.row);
+            dps_row_unref((*row)->row);
             free(*row);
         }
         dps_array_free(&table->rows);

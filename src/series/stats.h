@@ -20,14 +20,12 @@ struct dps_summary {
 
 /* A row that has ended. */
 struct dps_stats_row {
-    struct {
-        struct dps_row *row;
-    } member;
+    struct dps_row *row;
     struct dps_summary summaries[]; /* For each chosen metric of its table, in order. */
 };
 
 struct dps_stats_table {
-    struct dps_intervals row_map;
+    struct dps_intervals intervals;
     uint64_t chosen;                        /* The metrics that we gather. */
     DPS_ARRAY(struct dps_stats_row *) rows; /* After dps_stats_finish(): all, by label. */
 };

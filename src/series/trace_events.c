@@ -67,7 +67,7 @@ bool dps_perf_reading_feed(const struct dps_perf_sample_event *reading, uint64_t
     uint64_t words[] = { dps_table_all(&dps_perf_sample_table), reading->count, reading->enabled_ns,
                          reading->running_ns };
     struct dps_row *row =
-        intervals->members.n ? dps_row_ref(intervals->members.at[0]->row) : dps_row_new(1, "", 0);
+        intervals->states.n ? dps_row_ref(intervals->states.at[0]->row) : dps_row_new(1, "", 0);
     struct dps_block block = { .table = intervals->table,
                                .rows = { &row, 1 },
                                .words = { words },

@@ -61,7 +61,7 @@ static void take_interval(void *owner, void *state, const struct dps_interval *i
         }
     }
     watch->moved(follower->order.context, state, &move);
-    watched->member.is_ignored = watched->ignored;
+    watched->state.is_ignored = watched->ignored;
 }
 
 static void row_left(void *owner, void *state)
@@ -137,7 +137,7 @@ void dps_watcher_visit(const struct dps_watcher *watcher, const struct dps_watch
     DPS_EACH (follower, &watcher->followers) {
         if (follower->order.watch != watch)
             continue;
-        DPS_EACH (state, &follower->intervals.members) {
+        DPS_EACH (state, &follower->intervals.states) {
             if (!(*state)->is_ignored)
                 visit(follower->order.context, *state);
         }

@@ -17,7 +17,7 @@ struct dps_move {
 
 /* A watch's state for a row begins with this. */
 struct dps_watched {
-    struct dps_row_state member;
+    struct dps_row_state state;
     const struct dps_table *table;
     bool ignored;   /* 'moved' may set this, to hear no more of the row. */
     uint8_t metric; /* The index in 'table' of the watch's first metric. */
@@ -68,7 +68,7 @@ bool dps_watcher_finish(struct dps_watcher *watcher);
 
 static inline const char *dps_watched_label(const struct dps_watched *watched, const char *name)
 {
-    return dps_label_of(watched->table, watched->member.row, name);
+    return dps_label_of(watched->table, watched->state.row, name);
 }
 
 /* The first of the metrics that are followed for this state. */

@@ -9,6 +9,7 @@
 
 #include "analysis/compare/comparison.h"
 #include "base/file.h"
+#include "compat/formats.h"
 #include "export/export.h"
 #include "fuzz.h"
 #include "store/chunk.h"

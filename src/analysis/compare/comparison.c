@@ -167,7 +167,7 @@ static bool judge_all(struct dps_comparison *comparison)
     DPS_EACH (series, &pairing->series) {
         if (series->verdict == DPS_UNDECIDED) {
             series->margin = dps_series_margin(pairing, series, &student);
-            series->holds_still = pairing->subjects.at[series->subject].is_level &&
+            series->holds_still = pairing->metrics.at[series->metric].is_level &&
                                   (dps_batches_hold_still(&series->sides[DPS_BEFORE]) ||
                                    dps_batches_hold_still(&series->sides[DPS_AFTER]));
             series->verdict = judge(pairing, series);

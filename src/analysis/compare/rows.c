@@ -199,7 +199,7 @@ static bool add_block(struct dps_compare_rows *rows, const struct dps_frame *fra
 
     /* The other run may have a row of a sparse table that this one never gets. */
     DPS_EACH (measure, &state->measures) {
-        struct dps_compared_metric *compared = &rows->pairing->subjects.at[measure->metric];
+        struct dps_compared_metric *compared = &rows->pairing->metrics.at[measure->metric];
         struct dps_batches *zeros = &compared->zeros[rows->side];
         int64_t watched_ns = state->intervals.n_blocks > 1 ? frame->time_ns - zeros->last : 0;
         if (compared->is_sparse)

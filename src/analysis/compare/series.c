@@ -14,12 +14,12 @@
 uint32_t dps_pairing_metric(struct dps_pairing *pairing, const struct dps_compared_metric *metric)
 {
     struct dps_slice name = { metric->metric.name, strlen(metric->metric.name) + 1 };
-    struct dps_compared_metric *known = dps_map_add(&pairing->subjects, name, *metric);
+    struct dps_compared_metric *known = dps_map_add(&pairing->metrics, name, *metric);
     pairing->failed |= !known;
     if (!known)
         return DPS_NO_ID;
-    uint32_t id = (uint32_t)(known - pairing->subjects.at);
-    known->metric.name = pairing->subjects.keys.keys.at[id].at;
+    uint32_t id = (uint32_t)(known - pairing->metrics.at);
+    known->metric.name = pairing->metrics.keys.keys.at[id].at;
     return id;
 }
 
@@ -50,14 +50,14 @@ void dps_pairing_free(struct dps_pairing *pairing)
         dps_batches_free(&series->sides[DPS_AFTER]);
     }
     dps_map_free(&pairing->series);
-    dps_map_free(&pairing->subjects);
+    dps_map_free(&pairing->metrics);
     dps_intern_free(&pairing->labels);
 }
 
 bool dps_pairing_has_metric(const struct dps_pairing *pairing, struct dps_guess *guess)
 {
     bool matches = false;
-    DPS_EACH (known, &pairing->subjects) {
+    DPS_EACH (known, &pairing->metrics) {
         matches |= dps_metric_matches(guess->typed, known->metric.name);
         dps_guess_offer(guess, known->metric.name);
     }
@@ -78,7 +78,7 @@ double dps_series_margin(const struct dps_pairing *pairing, const struct dps_ser
 {
     const struct dps_batches *before = &series->sides[DPS_BEFORE];
     const struct dps_batches *after = &series->sides[DPS_AFTER];
-    double step = pairing->subjects.at[series->subject].step;
+    double step = pairing->metrics.at[series->metric].step;
     return dps_batches_margin(before, after, student) +
            step / DPS_MIN(before->weight, after->weight);
 }

@@ -47,7 +47,7 @@ struct dps_compared_metric {
 };
 
 struct dps_series {
-    uint32_t subject, labels;
+    uint32_t metric, labels;
     enum dps_topic topic;
     struct dps_batches sides[DPS_N_SIDES];
 
@@ -63,8 +63,8 @@ struct dps_series {
 
 /* All zeros is empty. */
 struct dps_pairing {
-    DPS_MAP(struct dps_compared_metric) subjects; /* By name. */
-    DPS_MAP(struct dps_series) series;            /* By the indices of a metric and of labels. */
+    DPS_MAP(struct dps_compared_metric) metrics; /* By name. */
+    DPS_MAP(struct dps_series) series;           /* By the indices of a metric and of labels. */
     struct dps_intern labels;
     bool failed; /* Memory ran out. */
 };
@@ -88,7 +88,7 @@ void dps_pairing_free(struct dps_pairing *pairing);
 static inline const struct dps_metric *dps_series_metric(const struct dps_pairing *pairing,
                                                          const struct dps_series *series)
 {
-    return &pairing->subjects.at[series->subject].metric;
+    return &pairing->metrics.at[series->metric].metric;
 }
 
 static inline struct dps_slice dps_series_labels(const struct dps_pairing *pairing,
@@ -102,7 +102,7 @@ static inline void dps_series_start(const struct dps_pairing *pairing, struct dp
                                     enum dps_side side)
 {
     if (!series->sides[side].n_samples)
-        series->sides[side] = pairing->subjects.at[series->subject].zeros[side];
+        series->sides[side] = pairing->metrics.at[series->metric].zeros[side];
 }
 
 /* Takes the next label off packed ones.  False at the end. */

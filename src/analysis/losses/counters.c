@@ -8,7 +8,7 @@ static void refine_reason(struct dps_loss_role *role, const struct dps_watched *
                           struct dps_link_catalog *links)
 {
     const char *reason = dps_watched_label(row, "reason");
-    role->cause = row->member.row->flags & DPS_ROW_ALERT ? dps_cause_of_reason(reason) : NULL;
+    role->cause = row->state.row->flags & DPS_ROW_ALERT ? dps_cause_of_reason(reason) : NULL;
     if (!strcmp(reason, "NETFILTER_DROP")) {
         role->includes = DPS_BIT(DPS_OVERLAP_CONNTRACK);
     } else if (!strcmp(reason, "OVS_DROP_CONNTRACK")) {
@@ -30,7 +30,7 @@ static void refine_ovs_drop(struct dps_loss_role *role, const struct dps_watched
 {
     const char *cause = dps_watched_label(row, "cause");
     bool has_flow = *dps_watched_label(row, "priority");
-    if (!(row->member.row->flags & DPS_ROW_ALERT)) {
+    if (!(row->state.row->flags & DPS_ROW_ALERT)) {
         role->evidence = "hits";
         role->counts_hits = true;
     } else if (!has_flow && dps_slice_starts(dps_slice_of(cause), "meter ")) {
@@ -180,7 +180,7 @@ struct dps_loss_role dps_loss_role_of(const struct dps_watched *row, struct dps_
             particular = particulars[i];
     }
     struct dps_loss_role role = {
-        .cause = row->member.row->flags & DPS_ROW_TOTAL ? NULL : dps_cause_by_key(cause_of(row)),
+        .cause = row->state.row->flags & DPS_ROW_TOTAL ? NULL : dps_cause_by_key(cause_of(row)),
         .subject = cause_of(row),
         .evidence = particular.evidence ?: row->table->source,
         .doubt = particular.doubt,

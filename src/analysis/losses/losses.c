@@ -24,7 +24,7 @@ static bool row_joined(void *context, const struct dps_watch *watch, void *state
     for (size_t i = 0; i < table->n_labels; i++) {
         if (strcmp(table->labels[i], "netns") != 0)
             continue;
-        bool is_own = !*dps_row_label(row->watched.member.row, i);
+        bool is_own = !*dps_row_label(row->watched.state.row, i);
         losses->has_own_netns |= is_own;
         losses->has_other_netns |= !is_own;
     }
@@ -120,7 +120,7 @@ static void rank_row(struct dps_losses *losses, const struct loss_row *row, bool
         snprintf(series.name, sizeof series.name, "%s, whole host", reason);
     } else if (strcmp(series.metric, DPS_QDISC_DROPS) != 0) {
         snprintf(series.name, sizeof series.name, "%s",
-                 dps_format_row(row->watched.table, row->watched.member.row, &losses->text));
+                 dps_format_row(row->watched.table, row->watched.state.row, &losses->text));
     } else if (dps_loss_is(loss, "qdisc")) {
         dps_qdiscs_add(has_ended ? &losses->ended_qdiscs : &losses->qdiscs, &row->watched,
                        row->total);

@@ -4,7 +4,7 @@
 
 #include "series/trace_events.h"
 
-const char *const dps_nic_meters[DPS_NIC_METERS] = {
+const char *const dps_nic_counters[DPS_NIC_COUNTERS] = {
     "nic.rx_bytes",   "nic.tx_bytes",   "nic.rx_packets", "nic.tx_packets",
     "nic.rx_dropped", "nic.tx_dropped", "nic.rx_errors",  "nic.tx_errors",
 };
@@ -17,7 +17,7 @@ struct counted_row {
 
 static size_t count_counters(const struct dps_counted_objects *objects)
 {
-    return objects->are_events ? 1 : DPS_NIC_METERS;
+    return objects->are_events ? 1 : DPS_NIC_COUNTERS;
 }
 
 static bool row_joined(void *owner, void *state)
@@ -28,7 +28,7 @@ static bool row_joined(void *owner, void *state)
     const char *netns = dps_label_of(table, counted->state.row, "netns");
     const char *label =
         dps_label_of(table, counted->state.row, objects->are_events ? "event" : "interface");
-    struct dps_counted_object object = { .n_meters = count_counters(objects) };
+    struct dps_counted_object object = { .n_counters = count_counters(objects) };
     struct dps_counted_object *known = NULL;
     if (asprintf(&object.name, "%s%s%s", label, *netns ? " in " : "", netns) >= 0) {
         known = dps_map_add(&objects->list, dps_slice_of(object.name), object);
@@ -44,15 +44,15 @@ static void take_interval(void *owner, void *state, const struct dps_interval *i
 {
     struct dps_counted_objects *objects = owner;
     struct dps_counted_object *object = &objects->list.at[((struct counted_row *)state)->object];
-    for (size_t i = 0; i < object->n_meters; i++) {
-        struct dps_counter_history *history = &object->meters[i];
+    for (size_t i = 0; i < object->n_counters; i++) {
+        struct dps_counter_history *history = &object->counters[i];
         uint64_t bit = DPS_BIT(objects->metrics[i]);
         int64_t from_ns = interval->returned & bit
                               ? interval->earliest_ns
                               : dps_interval_start(interval, objects->metrics[i]);
         history->scaled |= interval->is_estimate && (interval->known | interval->waiting) & bit;
         history->ran |= ((interval->known | interval->reset) & bit) != 0;
-        history->rises.n += ((interval->changed | interval->reset) & bit) != 0;
+        history->n_changes += ((interval->changed | interval->reset) & bit) != 0;
         if (interval->reset & bit) {
             dps_timeline_add(&objects->timeline, &history->resets, from_ns, interval->to_ns, 1);
             history->n_resets++;
@@ -72,7 +72,7 @@ static void try_table(struct dps_counted_objects *objects, const struct dps_tabl
     uint64_t metrics = 0;
     for (size_t i = 0; i < count_counters(objects); i++) {
         uint64_t bit = dps_metrics_named(table, objects->are_events ? dps_sampled_metric()
-                                                                    : dps_nic_meters[i]);
+                                                                    : dps_nic_counters[i]);
         if (!bit)
             return;
         objects->metrics[i] = (size_t)__builtin_ctzll(bit);
@@ -102,8 +102,8 @@ static int compare_traffic(const void *left, const void *right)
 {
     const struct dps_counted_object *a = left;
     const struct dps_counted_object *b = right;
-    double a_bytes = a->meters[DPS_RX_BYTES].total + a->meters[DPS_TX_BYTES].total;
-    double b_bytes = b->meters[DPS_RX_BYTES].total + b->meters[DPS_TX_BYTES].total;
+    double a_bytes = a->counters[DPS_RX_BYTES].total + a->counters[DPS_TX_BYTES].total;
+    double b_bytes = b->counters[DPS_RX_BYTES].total + b->counters[DPS_TX_BYTES].total;
     int order = DPS_COMPARE(b_bytes, a_bytes);
     order = order ?: dps_counted_object_moved(b) - dps_counted_object_moved(a);
     return order ?: strverscmp(a->name, b->name);
@@ -119,8 +119,8 @@ bool dps_counted_objects_finish(struct dps_counted_objects *objects)
 
 bool dps_counted_object_moved(const struct dps_counted_object *object)
 {
-    for (size_t i = 0; i < object->n_meters; i++) {
-        if (object->meters[i].rises.n)
+    for (size_t i = 0; i < object->n_counters; i++) {
+        if (object->counters[i].n_changes)
             return true;
     }
     return false;

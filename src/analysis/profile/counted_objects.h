@@ -10,27 +10,25 @@ enum {
     DPS_TX_BYTES,
     DPS_RX_PACKETS,
     DPS_TX_PACKETS,
-    DPS_NIC_METERS = 8,
+    DPS_NIC_COUNTERS = 8,
 };
 
 /* The metrics of an interface's counters. */
-extern const char *const dps_nic_meters[DPS_NIC_METERS];
+extern const char *const dps_nic_counters[DPS_NIC_COUNTERS];
 
 struct dps_counter_history {
     struct dps_line *increases, *resets; /* NULL until there is one. */
     double total;
     size_t n_resets;
-    struct {
-        size_t n;
-    } rises;     /* The intervals in which it rose, or was reset. */
-    bool ran;    /* It has had an interval.  Until then nothing is known. */
-    bool scaled; /* It was multiplexed, so its increases are estimates themselves. */
+    size_t n_changes; /* The intervals in which it rose, or was reset. */
+    bool ran;         /* It has had an interval.  Until then nothing is known. */
+    bool scaled;      /* It was multiplexed, so its increases are estimates themselves. */
 };
 
 struct dps_counted_object {
     char *name;
-    size_t n_meters; /* An event has one. */
-    struct dps_counter_history meters[DPS_NIC_METERS];
+    size_t n_counters; /* An event has one. */
+    struct dps_counter_history counters[DPS_NIC_COUNTERS];
 };
 
 /* All interfaces, or all events.  All zeros, but for 'are_events', is empty. */
@@ -40,7 +38,7 @@ struct dps_counted_objects {
     DPS_MAP(struct dps_counted_object) list; /* By name, until it is sorted at the end. */
 
     struct dps_timeline timeline;
-    size_t metrics[DPS_NIC_METERS]; /* Where the table has each counter. */
+    size_t metrics[DPS_NIC_COUNTERS]; /* Where the table has each counter. */
 };
 
 /* False if memory ran out. */

@@ -1,12 +1,11 @@
 /* The format "abd": the JSON files of ABD's monitoring package (docs/from/abd.md).  Its output is
  * their paths.  Samples go to disk as they come; memory goes with the number of processes and
  * programs. */
-#include "export/export.h"
-
 #include <math.h>
 
 #include "compat/abd/cpu_files.h"
 #include "compat/abd/ebpf_files.h"
+#include "compat/formats.h"
 #include "render/text.h"
 
 struct abd {

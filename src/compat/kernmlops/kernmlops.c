@@ -1,6 +1,7 @@
 /* The format "kernmlops": a table of raw readings for each perf counter, and system_info. */
 #include <stdio.h>
 
+#include "compat/formats.h"
 #include "compat/kernmlops/collection.h"
 #include "compat/kernmlops/series.h"
 #include "render/units.h"

@@ -21,7 +21,7 @@ struct limited_row {
 
 static struct limited_row *row_at(const struct dps_series_limit *limit, size_t index)
 {
-    return (struct limited_row *)limit->intervals.members.at[index];
+    return (struct limited_row *)limit->intervals.states.at[index];
 }
 
 /* Prometheus adds up the other rows itself, and would count a total twice. */
@@ -42,7 +42,7 @@ static void take_interval(void *owner, void *state, const struct dps_interval *i
     row->fallen = interval->fallen;
     row->is_newborn = interval->is_first && interval->changed;
 
-    bool all_fit = limit->intervals.members.n <= limit->max_rows;
+    bool all_fit = limit->intervals.states.n <= limit->max_rows;
     row->is_exposed |= all_fit;
     DPS_EACH_BIT (i, row->is_exposed || row->is_newborn ? 0 : interval->changed)
         limit->omitted_increase[i] += interval->increase[i];

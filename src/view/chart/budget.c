@@ -50,7 +50,7 @@ static void review(struct dps_plot_budget *budget, const struct dps_intervals *r
     for (size_t i = 0; i < measures->n; i++) {
         struct leaders by_score = { 0 };
         struct leaders by_peak = { 0 };
-        DPS_EACH (state, &rows->members) {
+        DPS_EACH (state, &rows->states) {
             struct dps_plot_track *track = ((struct dps_plot_row *)*state)->tracks;
             if (!track)
                 continue;
@@ -76,7 +76,7 @@ static void review(struct dps_plot_budget *budget, const struct dps_intervals *r
 void dps_budget_spend(struct dps_plot_budget *budget, const struct dps_intervals *rows,
                       const dps_measures *measures)
 {
-    budget->n_unreviewed += rows->members.n * measures->n;
+    budget->n_unreviewed += rows->states.n * measures->n;
     if (budget->n_unreviewed >= REVIEW_AFTER)
         review(budget, rows, measures);
 }

@@ -6,10 +6,10 @@ static struct dps_tracker *tracker_of(struct dps_chart_set *chart_set,
                                       const struct dps_table *table)
 {
     DPS_EACH (tracker, &chart_set->trackers) {
-        if (tracker->row_map.table == table)
+        if (tracker->intervals.table == table)
             return tracker;
     }
-    struct dps_tracker fresh = { .row_map.table = table, .start_ns = chart_set->span.start_ns };
+    struct dps_tracker fresh = { .intervals.table = table, .start_ns = chart_set->span.start_ns };
     if (dps_measures_of(table, chart_set->metrics, &fresh.measures) &&
         dps_array_push(&chart_set->trackers, fresh))
         return &chart_set->trackers.at[chart_set->trackers.n - 1];

@@ -20,7 +20,7 @@ struct dps_plot_track {
 };
 
 struct dps_plot_row {
-    struct dps_row_state member;
+    struct dps_row_state state;
 
     /* One for each measure.  It is NULL while the row has shown only zeros, which the metrics in
      * 'quiet' have done since 'quiet_since_ns'. */

@@ -104,7 +104,7 @@ static bool wake(struct dps_tracker *tracker, struct dps_plot_row *row,
         struct dps_plot_track *track = &row->tracks[i];
         track->line.limit = dps_budget_limit(&tracker->budget);
         track->line.only_rises = measure->shape == DPS_SHAPE_TOTAL;
-        if (row->member.row->flags & DPS_ROW_TOTAL && measure->scale == DPS_SCALE_SHARE) {
+        if (row->state.row->flags & DPS_ROW_TOTAL && measure->scale == DPS_SCALE_SHARE) {
             track->histogram = calloc(DPS_HISTOGRAM_BINS, sizeof *track->histogram);
             tracker->out_of_memory |= !track->histogram;
         }
@@ -157,7 +157,7 @@ static void take_interval(void *owner, void *state, const struct dps_interval *i
 /* The first of the charts that 'row' belongs in, or NULL if memory ran out. */
 static struct dps_chart *charts_for(struct dps_tracker *tracker, const struct dps_row *row)
 {
-    const struct dps_table *table = tracker->row_map.table;
+    const struct dps_table *table = tracker->intervals.table;
     const char *event = dps_table_is_scaled(table) ? dps_row_label(row, 0) : NULL;
     uint32_t group = dps_intern(&tracker->events, dps_slice_of(event ?: ""));
     size_t n = tracker->measures.n;
@@ -190,7 +190,7 @@ static void end_track(struct dps_tracker *tracker, struct dps_plot_row *row, siz
     struct dps_plot_track *track = &row->tracks[index];
     close_window(track, measure, true);
     dps_polyline_finish(&track->line);
-    struct dps_plot_curve curve = { dps_row_ref(row->member.row),
+    struct dps_plot_curve curve = { dps_row_ref(row->state.row),
                                     .line = track->line,
                                     .amount = track->amount,
                                     .weight = track->weight,
@@ -208,8 +208,8 @@ static void row_left(void *owner, void *state)
 {
     struct dps_tracker *tracker = owner;
     struct dps_plot_row *row = state;
-    const struct dps_scaler *scaler = dps_intervals_scaler(&tracker->row_map, state);
-    struct dps_chart *charts = charts_for(tracker, row->member.row);
+    const struct dps_scaler *scaler = dps_intervals_scaler(&tracker->intervals, state);
+    struct dps_chart *charts = charts_for(tracker, row->state.row);
     tracker->out_of_memory |= !charts;
     for (size_t i = 0; i < tracker->measures.n; i++) {
         if (charts) {
@@ -227,7 +227,7 @@ void dps_tracker_add(struct dps_tracker *tracker, const struct dps_frame *frame,
 {
     static const struct dps_interval_consumer consumer = { .take = take_interval,
                                                            .left = row_left };
-    struct dps_intervals *intervals = &tracker->row_map;
+    struct dps_intervals *intervals = &tracker->intervals;
 
     /* A curve cannot go back in time.  The next interval covers a block that is left out. */
     if (!tracker->measures.n || frame->time_ns <= intervals->time_ns)
@@ -246,7 +246,7 @@ void dps_tracker_add(struct dps_tracker *tracker, const struct dps_frame *frame,
 
 void dps_tracker_finish(struct dps_tracker *tracker)
 {
-    dps_intervals_finish(&tracker->row_map);
+    dps_intervals_finish(&tracker->intervals);
 }
 
 void dps_tracker_free(struct dps_tracker *tracker)

@@ -5,7 +5,7 @@
 
 /* All zeros, but for the table, the measures and 'start_ns', is a fresh one. */
 struct dps_tracker {
-    struct dps_intervals row_map;
+    struct dps_intervals intervals;
     dps_measures measures;
 
     /* One for each measure; a scaled table has such a set for each event. */

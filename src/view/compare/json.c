@@ -48,7 +48,7 @@ static void put_figures(struct dps_buf *buf, const struct dps_pairing *pairing,
     for (const char *name, *value; dps_labels_next(&labels, &name, &value);)
         dps_json_string(buf, name, value);
     dps_json_close(buf, '}');
-    if (pairing->subjects.at[series->subject].is_host_wide)
+    if (pairing->metrics.at[series->metric].is_host_wide)
         dps_json_bool(buf, "whole_host", true);
     dps_json_string(buf, "unit", metric->unit);
     dps_json_string(buf, "kind", dps_metric_kind_name(metric));

@@ -28,7 +28,7 @@ static const char *name_of(struct comparison_page *page, const struct dps_series
         dps_buf_printf(&page->name, "%c%s=%s%s%s", separator, name, quote, value, quote);
     }
     dps_buf_puts(&page->name, separator == ',' ? "}" : "");
-    if (page->pairing->subjects.at[series->subject].is_host_wide)
+    if (page->pairing->metrics.at[series->metric].is_host_wide)
         dps_buf_puts(&page->name, " " DPS_HOST_WIDE_NOTE);
     return dps_scratch_take(&page->name);
 }

@@ -7,7 +7,7 @@
 /* The key of an interface's counter is its metric's name without the source. */
 static const char *counter_key(size_t index)
 {
-    return strchr(dps_nic_meters[index], '.') + 1;
+    return strchr(dps_nic_counters[index], '.') + 1;
 }
 
 static void put_count(struct dps_buf *out, const char *key, double count)
@@ -41,11 +41,11 @@ static void put_totals(struct dps_buf *out, const struct dps_profile *profile)
     dps_json_open(out, "interfaces", '{');
     DPS_EACH (interface, &profile->interfaces.list) {
         dps_json_open(out, interface->name, '{');
-        for (size_t i = 0; i < DPS_NIC_METERS; i++)
-            put_count(out, counter_key(i), interface->meters[i].total);
+        for (size_t i = 0; i < DPS_NIC_COUNTERS; i++)
+            put_count(out, counter_key(i), interface->counters[i].total);
         dps_json_bool(out, "reset",
-                      interface->meters[DPS_RX_BYTES].n_resets ||
-                          interface->meters[DPS_TX_BYTES].n_resets);
+                      interface->counters[DPS_RX_BYTES].n_resets ||
+                          interface->counters[DPS_TX_BYTES].n_resets);
         dps_json_close(out, '}');
     }
     dps_json_close(out, '}');
@@ -53,9 +53,9 @@ static void put_totals(struct dps_buf *out, const struct dps_profile *profile)
     dps_json_open(out, "counters", '{');
     DPS_EACH (event, &profile->events.list) {
         dps_json_open(out, event->name, '{');
-        put_count(out, "count", event->meters->ran ? event->meters->total : NAN);
-        dps_json_bool(out, "scaled", event->meters->scaled);
-        dps_json_bool(out, "reset", event->meters->n_resets);
+        put_count(out, "count", event->counters->ran ? event->counters->total : NAN);
+        dps_json_bool(out, "scaled", event->counters->scaled);
+        dps_json_bool(out, "reset", event->counters->n_resets);
         dps_json_close(out, '}');
     }
     dps_json_close(out, '}');
@@ -79,14 +79,14 @@ static void put_meanwhile(struct dps_buf *out, const struct dps_profile *profile
     for (size_t i = 0; i < profile->n_busy_interfaces; i++) {
         const struct dps_counted_object *interface = &profile->interfaces.list.at[i];
         dps_json_open(out, interface->name, '{');
-        for (size_t j = 0; j < DPS_NIC_METERS; j++)
-            put_amount(out, counter_key(j), function, &interface->meters[j]);
+        for (size_t j = 0; j < DPS_NIC_COUNTERS; j++)
+            put_amount(out, counter_key(j), function, &interface->counters[j]);
         dps_json_close(out, '}');
     }
     dps_json_close(out, '}');
     dps_json_open(out, "counters", '{');
     DPS_EACH (event, &profile->events.list)
-        put_amount(out, event->name, function, event->meters);
+        put_amount(out, event->name, function, event->counters);
     dps_json_close(out, '}');
 }
 

@@ -33,8 +33,8 @@ static struct dps_human marked_amount(struct profile_page *page,
                                       const struct dps_function *function,
                                       const struct dps_counted_object *object, size_t index)
 {
-    const struct dps_counter_history *counter = &object->meters[index];
-    bool are_bytes = object->n_meters > 1 && index <= DPS_TX_BYTES;
+    const struct dps_counter_history *counter = &object->counters[index];
+    bool are_bytes = object->n_counters > 1 && index <= DPS_TX_BYTES;
     struct dps_amount amount = dps_function_amount(function, counter);
     if (isnan(amount.most)) {
         page->has_reset = true;
@@ -93,7 +93,7 @@ static void put_traffic_finding(struct profile_page *page)
 {
     const struct dps_profile *profile = page->profile;
     const struct dps_counted_object *interface = profile->interfaces.list.at;
-    const struct dps_counter_history *counters = interface->meters;
+    const struct dps_counter_history *counters = interface->counters;
     double total = counters[DPS_RX_BYTES].total + counters[DPS_TX_BYTES].total;
     for (size_t i = profile->called.n; i-- && total > 0;) {
         const struct dps_function *function = profile->called.at[i];
@@ -159,16 +159,16 @@ static void put_command(struct profile_page *page)
 
 static void put_interface(struct profile_page *page, const struct dps_counted_object *interface)
 {
-    const struct dps_counter_history *counters = interface->meters;
+    const struct dps_counter_history *counters = interface->counters;
     dps_text_put(page->out, interface->name);
     for (size_t direction = 0; direction < 2; direction++)
         dps_buf_printf(page->out, "%s %s in %s packets", direction ? ", sent" : " received",
                        dps_human_bytes(counters[DPS_RX_BYTES + direction].total).text,
                        quantity(counters[DPS_RX_PACKETS + direction].total, false).text);
     dps_text_style(page->out, DPS_ALERT);
-    for (size_t i = DPS_TX_PACKETS + 1; i < DPS_NIC_METERS; i++) {
+    for (size_t i = DPS_TX_PACKETS + 1; i < DPS_NIC_COUNTERS; i++) {
         if (counters[i].total > 0)
-            dps_buf_printf(page->out, ", %s %s", strchr(dps_nic_meters[i], '.') + 1,
+            dps_buf_printf(page->out, ", %s %s", strchr(dps_nic_counters[i], '.') + 1,
                            quantity(counters[i].total, false).text);
     }
     if (counters[DPS_RX_BYTES].n_resets || counters[DPS_TX_BYTES].n_resets)
@@ -194,13 +194,13 @@ static void put_totals(struct profile_page *page)
 
     DPS_EACH (event, &profile->events.list) {
         dps_text_put(page->out, event->name);
-        if (!event->meters->ran)
+        if (!event->counters->ran)
             dps_buf_puts(page->out, " was never counted\n");
         else
             dps_buf_printf(page->out, " counted %s%s%s\n",
-                           quantity(event->meters->total, false).text,
-                           event->meters->scaled ? " (multiplexed, and scaled)" : "",
-                           event->meters->n_resets ? ", and more around a reset" : "");
+                           quantity(event->counters->total, false).text,
+                           event->counters->scaled ? " (multiplexed, and scaled)" : "",
+                           event->counters->n_resets ? ", and more around a reset" : "");
     }
 }
 
@@ -214,7 +214,7 @@ static void put_opening(struct profile_page *page)
 
 /* The columns of the tables of functions.  The first are those of an interface's counters. */
 enum profile_column {
-    COUNT = DPS_NIC_METERS,
+    COUNT = DPS_NIC_COUNTERS,
     CALLS,
     TOTAL,
     SELF,
@@ -232,7 +232,7 @@ struct function_table {
     size_t max_rows;                         /* 0 for all. */
     const struct dps_counted_object *object; /* Whose counters it shows, if any. */
     size_t n_columns;
-    int columns[DPS_NIC_METERS]; /* The function's name follows these. */
+    int columns[DPS_NIC_COUNTERS]; /* The function's name follows these. */
 };
 
 static struct dps_human figure_of(struct profile_page *page, const struct dps_function *function,
@@ -273,7 +273,7 @@ static void put_table(struct profile_page *page, const struct function_table *ta
         "MEAN",      "MAX",       "NO END", "SELF",   "TOTAL",
     };
     size_t n = table->n_columns;
-    struct dps_result_column columns[DPS_NIC_METERS + 1];
+    struct dps_result_column columns[DPS_NIC_COUNTERS + 1];
     for (size_t i = 0; i < n; i++)
         columns[i] = (struct dps_result_column){ NULL, headings[table->columns[i]], dps_human_count,
                                                  .width = CELL_WIDTH };
@@ -288,8 +288,8 @@ static void put_table(struct profile_page *page, const struct function_table *ta
         .table = { .title = dps_buf_str(&title), .columns = columns, .n_fields = n + 1 },
     };
     DPS_EACH (function, table->functions) {
-        struct dps_human figures[DPS_NIC_METERS];
-        struct dps_result_cell cells[DPS_NIC_METERS + 1] = { 0 };
+        struct dps_human figures[DPS_NIC_COUNTERS];
+        struct dps_result_cell cells[DPS_NIC_COUNTERS + 1] = { 0 };
         /* A row that is not shown must not ask for a note. */
         for (size_t i = 0; i < n && !dps_print_is_full(&printer); i++) {
             figures[i] = figure_of(page, *function, table->object, table->columns[i]);
@@ -305,11 +305,11 @@ static void put_table(struct profile_page *page, const struct function_table *ta
 /* Drops and errors get columns only where there were some. */
 static void put_meanwhile(struct profile_page *page, const struct dps_counted_object *object)
 {
-    bool is_interface = object->n_meters > 1;
+    bool is_interface = object->n_counters > 1;
     struct function_table table = { is_interface ? "Meanwhile on " : "Meanwhile, ",
                                     &page->profile->called, .object = object };
-    for (size_t i = 0; i < object->n_meters; i++) {
-        if (i <= DPS_TX_PACKETS || object->meters[i].rises.n)
+    for (size_t i = 0; i < object->n_counters; i++) {
+        if (i <= DPS_TX_PACKETS || object->counters[i].n_changes)
             table.columns[table.n_columns++] = is_interface ? (int)i : COUNT;
     }
     put_table(page, &table);

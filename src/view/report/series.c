@@ -80,7 +80,7 @@ static uint64_t count_listed(const struct series_listing *listing,
     for (size_t i = 0; i < stats->rows.n && n < enough; i++) {
         const struct dps_summary *summary = stats->rows.at[i]->summaries;
         DPS_EACH_BIT (index, stats->chosen)
-            n += is_listed(listing, &stats->row_map.table->metrics[index], summary++);
+            n += is_listed(listing, &stats->intervals.table->metrics[index], summary++);
     }
     return n;
 }
@@ -99,7 +99,7 @@ static int figure_width(const struct dps_table *table)
  * first of which is the source's name. */
 static void begin_table(struct series_listing *listing, const struct dps_stats_table *stats)
 {
-    const struct dps_table *table = stats->row_map.table;
+    const struct dps_table *table = stats->intervals.table;
     struct dps_table_printer *printer = &listing->printer;
     struct dps_result_column *columns = listing->columns;
     bool is_text = printer->format == DPS_AS_TEXT;
@@ -207,7 +207,7 @@ static void put_series(struct series_listing *listing, const struct dps_table *t
 static void put_row(struct series_listing *listing, const struct dps_stats_table *stats,
                     const struct dps_stats_row *row)
 {
-    const struct dps_table *table = stats->row_map.table;
+    const struct dps_table *table = stats->intervals.table;
     struct dps_table_printer *printer = &listing->printer;
     const struct dps_summary *next = row->summaries;
     bool is_first = true;
@@ -221,7 +221,7 @@ static void put_row(struct series_listing *listing, const struct dps_stats_table
             printer->n_rows++;
         } else {
             if (is_first)
-                describe_labels(listing, table, row->member.row);
+                describe_labels(listing, table, row->row);
             put_series(listing, table, metric, summary, is_first);
             is_first = false;
         }
@@ -266,7 +266,7 @@ int dps_report_print_series(const struct dps_report *report, bool all,
     /* People get the tables of notes in a second pass, after all figures. */
     for (int pass = 0; pass < 2; pass++) {
         DPS_EACH (stats, &report->stats.tables) {
-            if (pass != (stats->row_map.table->annotates && printer.format != DPS_AS_JSON))
+            if (pass != (stats->intervals.table->annotates && printer.format != DPS_AS_JSON))
                 continue;
             if (count_listed(&listing, stats, 1))
                 begin_table(&listing, stats);

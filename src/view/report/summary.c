@@ -73,7 +73,7 @@ static void put_figures(struct dps_buf *out, const struct dps_table *table,
                 : dps_format_column(table, column, value, 0);
 
         dps_buf_puts(out, separator);
-        dps_text_style(out, dps_column_alerts(column, row->member.row) ? DPS_ALERT : DPS_PLAIN);
+        dps_text_style(out, dps_column_alerts(column, row->state.row) ? DPS_ALERT : DPS_PLAIN);
         dps_buf_puts(out, level ? "peak " : "");
         put_lower(out, column->heading);
         dps_buf_printf(out, " %s", figure.text);
@@ -127,20 +127,20 @@ static void put_sum_figure(struct dps_buf *out, const struct dps_sum *sum)
 /* Whether a sum counts on whole CPUs.  Beside a COMMAND, it would pass for that command's own. */
 static bool is_of_cpus(const struct dps_run_summary_table *state, const struct dps_sum *sum)
 {
-    const struct dps_table *table = state->row_map.table;
+    const struct dps_table *table = state->intervals.table;
     const struct dps_table *own = sum->row == sum->note ? state->notes : table;
     return own->n_labels > 1 && !strcmp(own->labels[1], "cpu") && *dps_row_label(sum->row, 1);
 }
 
 static void put_sums(struct summary_lines *lines, const struct dps_run_summary_table *state)
 {
-    const struct dps_table *table = state->row_map.table;
+    const struct dps_table *table = state->intervals.table;
     struct dps_buf *figures = &lines->figures;
     int width = 0;
-    DPS_EACH (sum, &state->sums.all)
+    DPS_EACH (sum, &state->sums)
         width = DPS_CLAMP(dps_text_width(dps_row_label(sum->row, 0)), width, MAX_NAME_WIDTH);
     lines->columns[NAME].width = width;
-    DPS_EACH (sum, &state->sums.all) {
+    DPS_EACH (sum, &state->sums) {
         const char *name = dps_row_label(sum->row, 0);
         put_sum_figure(figures, sum);
         dps_text_style(figures, DPS_DIM);
@@ -151,7 +151,7 @@ static void put_sums(struct summary_lines *lines, const struct dps_run_summary_t
             if (*text && strcmp(text, name) != 0)
                 dps_text_printf(figures, "  %s", text);
         }
-        put_line(lines, sum == state->sums.all.at ? table->source : "", name);
+        put_line(lines, sum == state->sums.at ? table->source : "", name);
     }
 }
 
@@ -159,7 +159,7 @@ static void put_sums(struct summary_lines *lines, const struct dps_run_summary_t
 static bool has_sibling(const struct dps_run_summary *run, const struct dps_table *table)
 {
     DPS_EACH (state, &run->tables) {
-        const struct dps_table *other = state->row_map.table;
+        const struct dps_table *other = state->intervals.table;
         if (other != table && other->flags & DPS_TABLE_MAIN &&
             !strcmp(other->source, table->source))
             return true;
@@ -180,7 +180,7 @@ static void put_absence(struct dps_buf *out, const struct dps_run_summary_table 
         dps_buf_printf(out, "not measured: %s (%s watched)",
                        state->n_readings < 2 ? "one sample only" : "too few values",
                        dps_human_exact(state->n_rows).text);
-    else if (!(state->row_map.table->flags & DPS_TABLE_SPARSE))
+    else if (!(state->intervals.table->flags & DPS_TABLE_SPARSE))
         dps_buf_puts(out, "none watched");
     else if (state->has_warned)
         dps_buf_puts(out, "not measured: see the warning");
@@ -192,7 +192,7 @@ static void put_absence(struct dps_buf *out, const struct dps_run_summary_table 
 static int widest_name(const struct dps_run_summary_table *state, int width, struct dps_buf *name)
 {
     for (size_t i = 0; i < state->n_best; i++) {
-        const char *text = dps_format_row(state->row_map.table, state->best[i]->member.row, name);
+        const char *text = dps_format_row(state->intervals.table, state->best[i]->state.row, name);
         width = DPS_CLAMP(dps_text_width(text), width, MAX_NAME_WIDTH);
     }
     return width;
@@ -201,11 +201,11 @@ static int widest_name(const struct dps_run_summary_table *state, int width, str
 static void put_table(struct summary_lines *lines, const struct dps_run_summary_table *state,
                       int name_width)
 {
-    const struct dps_table *table = state->row_map.table;
+    const struct dps_table *table = state->intervals.table;
     struct dps_buf *figures = &lines->figures;
     if (!state->n_rows && table->flags & DPS_TABLE_IMPLICIT)
         return;
-    if (state->sums.all.n) {
+    if (state->sums.n) {
         put_sums(lines, state);
         return;
     }
@@ -213,7 +213,7 @@ static void put_table(struct summary_lines *lines, const struct dps_run_summary_
     for (size_t i = 0; i < state->n_best; i++) {
         put_figures(figures, table, state->best[i]);
         put_line(lines, i ? "" : table->source,
-                 dps_format_row(table, state->best[i]->member.row, &lines->name));
+                 dps_format_row(table, state->best[i]->state.row, &lines->name));
     }
     if (state->n_active == state->n_best && (state->n_best || !(table->flags & DPS_TABLE_MAIN)))
         return;
@@ -244,7 +244,7 @@ void dps_summary_put_rows(struct dps_buf *out, const struct dps_run_summary *run
     };
     int width = 0;
     DPS_EACH (state, &run->tables) {
-        if (state->row_map.table->flags & DPS_TABLE_MAIN)
+        if (state->intervals.table->flags & DPS_TABLE_MAIN)
             width = widest_name(state, width, &lines.name);
     }
     DPS_EACH (state, &run->tables)

@@ -6,7 +6,7 @@
 /* Only dpscope's own sampler counts missed ticks, and it also tells its CPU time. */
 static inline bool dps_summary_knows_misses(const struct dps_run_summary *run)
 {
-    return run->cpu.last || run->n_missed_ticks;
+    return run->has_own_figures || run->n_missed_ticks;
 }
 
 /* Appends, with style marks, a line on the samples and what they cost, and one on COMMAND. */

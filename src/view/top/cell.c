@@ -10,7 +10,7 @@ static enum dps_style style_of(const struct dps_track *track, const struct dps_c
 {
     if (value == 0)
         return DPS_DIM;
-    return dps_column_alerts(column, track->member.row) ? DPS_ALERT : DPS_PLAIN;
+    return dps_column_alerts(column, track->state.row) ? DPS_ALERT : DPS_PLAIN;
 }
 
 static void put_cell(struct dps_buf *out, const char *text, bool is_estimate, enum dps_style style,
@@ -36,7 +36,7 @@ void dps_put_value(struct dps_buf *out, const struct dps_panel *panel,
         return;
     }
     const struct dps_scaler *scaler = dps_panel_scaler(panel, track, column->sum);
-    put_cell(out, dps_format_column(panel->row_map.table, column, value, notation).text,
+    put_cell(out, dps_format_column(panel->intervals.table, column, value, notation).text,
              scaler && scaler->is_estimate, style_of(track, column, value), width);
 }
 
@@ -47,7 +47,7 @@ void dps_put_total(struct dps_buf *out, const struct dps_panel *panel,
     const struct dps_scaler *scaler = dps_panel_scaler(panel, track, column->sum);
     bool is_estimate =
         scaler && scaler->base[DPS_SCALED_RUNNING] < scaler->base[DPS_SCALED_ENABLED];
-    const struct dps_metric *metric = dps_table_first(panel->row_map.table, column->sum);
+    const struct dps_metric *metric = dps_table_first(panel->intervals.table, column->sum);
     if (isnan(total) || (is_estimate && !scaler->base[DPS_SCALED_RUNNING]))
         put_cell(out, "-", false, DPS_DIM, width);
     else
@@ -73,7 +73,8 @@ const char *dps_cell_notes(const struct dps_panel *notes, const struct dps_table
     size_t n = dps_panel_notes(notes, row, &rows);
     for (size_t i = 0; i < n; i++) {
         dps_buf_printf(text, "%s%s", i ? "; " : "", dps_row_label(rows[i], table->n_labels));
-        for (size_t label = table->n_labels + 1; label < notes->row_map.table->n_labels; label++) {
+        for (size_t label = table->n_labels + 1; label < notes->intervals.table->n_labels;
+             label++) {
             if (*dps_row_label(rows[i], label))
                 dps_buf_printf(text, "(%s)", dps_row_label(rows[i], label));
         }
@@ -83,7 +84,7 @@ const char *dps_cell_notes(const struct dps_panel *notes, const struct dps_table
 
 const char *dps_notes_name(const struct dps_panel *notes, const struct dps_table *table)
 {
-    return notes->row_map.table->labels[table->n_labels];
+    return notes->intervals.table->labels[table->n_labels];
 }
 
 void dps_put_age(struct dps_buf *out, const struct dps_live *live, const struct dps_panel *panel)

@@ -8,7 +8,7 @@
 static const struct dps_panel *find_panel(const struct dps_live *live, enum dps_doca_table table)
 {
     DPS_EACH (panel, &live->panels) {
-        if (dps_doca_identify((*panel)->row_map.table) == table)
+        if (dps_doca_identify((*panel)->intervals.table) == table)
             return *panel;
     }
     return NULL;
@@ -17,7 +17,8 @@ static const struct dps_panel *find_panel(const struct dps_live *live, enum dps_
 bool dps_doca_tab_fits(struct dps_tab *tab)
 {
     const struct dps_panel *counters = find_panel(tab->live, DPS_DOCA_COUNTERS);
-    tab->panel = counters && !strcmp(tab->name, counters->row_map.table->source) ? counters : NULL;
+    tab->panel =
+        counters && !strcmp(tab->name, counters->intervals.table->source) ? counters : NULL;
     return tab->panel;
 }
 
@@ -25,7 +26,7 @@ bool dps_doca_tab_figure(const struct dps_doca_tab *doca, const struct dps_track
                          enum dps_doca_figure figure, uint64_t *value)
 {
     size_t metric = figure % 2 ? DPS_DOCA_BYTES : DPS_DOCA_PACKETS;
-    *value = track->last[metric].counter.last;
+    *value = track->last[metric].raw;
     bool is_known = figure >= DPS_TOTAL_PACKETS
                         ? track->present & DPS_BIT(metric)
                         : dps_panel_increase(doca->panel, track, metric, value);
@@ -37,7 +38,7 @@ static struct dps_contender contender_of(const struct dps_doca_tab *doca, uint32
 {
     const struct dps_track *track = dps_panel_track(doca->panel, index);
     struct dps_contender contender = { .index = index,
-                                       .league = dps_doca_kind_of(track->member.row) };
+                                       .league = dps_doca_kind_of(track->state.row) };
     dps_doca_tab_figure(doca, track, doca->key, &contender.key);
     dps_doca_tab_figure(doca, track, DPS_TOTAL_PACKETS + doca->key % 2, &contender.tie);
     contender.key = doca->reversed ? ~contender.key : contender.key;
@@ -77,8 +78,8 @@ static bool rebuild(struct dps_doca_tab *doca, const struct dps_live *live, cons
     dps_pipes_free(&doca->pipes);
     for (int table = DPS_DOCA_PORTS; table >= DPS_DOCA_COUNTERS; table--) {
         const struct dps_panel *panel = find_panel(live, table);
-        for (size_t i = 0; panel && i < panel->row_map.members.n; i++)
-            dps_pipes_add(&doca->pipes, table, panel->row_map.members.at[i]->row);
+        for (size_t i = 0; panel && i < panel->intervals.states.n; i++)
+            dps_pipes_add(&doca->pipes, table, panel->intervals.states.at[i]->row);
     }
     size_t n_counters = doca->pipes.counters.n;
     if (!dps_pipes_finish(&doca->pipes) || !dps_array_reserve(&doca->contenders, n_counters))
@@ -119,7 +120,7 @@ bool dps_doca_tab_follow(const struct dps_tab *tab)
 {
     struct dps_doca_tab *doca = tab->state;
     doca->panel = tab->panel;
-    struct dps_doca_stamp stamp = { doca->panel->time_ns, doca->panel->row_map.generation + 1,
+    struct dps_doca_stamp stamp = { doca->panel->time_ns, doca->panel->intervals.generation + 1,
                                     2 * doca->key + doca->reversed };
     snprintf(stamp.search, sizeof stamp.search, "%s", tab->search);
     if (memcmp(&stamp, &doca->stamp, sizeof stamp) != 0 && !rebuild(doca, tab->live, tab->search)) {

@@ -113,7 +113,7 @@ static void put_row(struct column *column, const struct dps_track *track, bool i
                     bool selected)
 {
     char name[48];
-    name_counter(track->member.row, column->name_width, name, sizeof name);
+    name_counter(track->state.row, column->name_width, name, sizeof name);
     dps_buf_puts(&column->text, guide(false, is_last));
     dps_text_style(&column->text, selected ? DPS_SELECTED : DPS_PLAIN);
     dps_text_fit(&column->text, name, column->name_width, DPS_LEFT);
@@ -277,8 +277,8 @@ static void put_status(const struct dps_tab *tab, struct dps_buf *out)
         dps_buf_printf(out, "  %s packets  %s bytes", dps_human_exact(packets).text,
                        dps_human_exact(bytes).text);
     char name[48];
-    name_counter(track->member.row, MOST_WIDTH, name, sizeof name);
-    dps_buf_puts(out, dps_doca_kind_of(track->member.row) == DPS_DOCA_OF_ENTRY ? "  entry " : "  ");
+    name_counter(track->state.row, MOST_WIDTH, name, sizeof name);
+    dps_buf_puts(out, dps_doca_kind_of(track->state.row) == DPS_DOCA_OF_ENTRY ? "  entry " : "  ");
     dps_text_put(out, name);
 }
 

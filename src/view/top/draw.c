@@ -42,14 +42,14 @@ static void put_own_cost(const struct dps_live *live, struct dps_buf *out)
     const struct dps_panel *panel;
     size_t metric;
     if (dps_live_find(live, DPS_METRIC_OWN_CPU, &panel, &metric)) {
-        struct dps_column column = dps_metric_column(panel->row_map.table, metric);
+        struct dps_column column = dps_metric_column(panel->intervals.table, metric);
         double rate = dps_panel_value(panel, dps_panel_track(panel, 0), &column, 0);
         dps_text_style(out, DPS_DIM);
         if (!isnan(rate))
             dps_buf_printf(out, "  own CPU %s", dps_human_share(rate / 1e9).text);
     }
     if (dps_live_find(live, DPS_METRIC_MISSED, &panel, &metric)) {
-        uint64_t n_missed = dps_panel_track(panel, 0)->last[metric].counter.last;
+        uint64_t n_missed = dps_panel_track(panel, 0)->last[metric].raw;
         dps_text_style(out, DPS_ALERT);
         if (n_missed)
             dps_buf_printf(out, "  %s missed", dps_human_exact(n_missed).text);
@@ -197,7 +197,7 @@ static void put_graph(const struct dps_page *page, const struct dps_top_line *li
                       const struct dps_column *column, int height, struct dps_buf *out)
 {
     const struct dps_panel *panel = line->grid->panel;
-    const struct dps_table *table = panel->row_map.table;
+    const struct dps_table *table = panel->intervals.table;
     int notation = page->view->notation | DPS_RATE_PER_SECOND;
     struct dps_trend trend;
     dps_trend_read(&trend, panel, line->track, column, page->opts.width);
@@ -243,7 +243,7 @@ static void put_body(struct dps_session *session, const struct dps_page *page, s
 static void put_selection(const struct dps_page *page, const struct dps_top_line *line,
                           struct dps_buf *out)
 {
-    const struct dps_table *table = line->grid->panel->row_map.table;
+    const struct dps_table *table = line->grid->panel->intervals.table;
     dps_text_style(out, DPS_DIM);
     if (line->kind == DPS_LINE_METRIC) {
         dps_put_age(out, page->live, line->grid->panel);
@@ -262,7 +262,7 @@ static void put_selection(const struct dps_page *page, const struct dps_top_line
         }
     }
     if (!any_notes)
-        dps_put_labels(out, table, line->track->member.row, INT_MAX);
+        dps_put_labels(out, table, line->track->state.row, INT_MAX);
 }
 
 static void put_status(const struct dps_session *session, const struct dps_page *page,

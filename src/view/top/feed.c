@@ -66,8 +66,8 @@ static bool lacks_slow_rates(const struct dps_live *live)
         bool is_coming =
             (*panel)->period_ns <= LONGEST_SLOW_PERIOD_NS &&
             live->span.end_ns < (*panel)->time_ns + 2 * (*panel)->period_ns + SLOW_WAIT_NS;
-        if ((*panel)->slow && (*panel)->n_slots < 2 && is_coming && (*panel)->row_map.members.n &&
-            !(*panel)->row_map.table->annotates)
+        if ((*panel)->slow && (*panel)->n_slots < 2 && is_coming && (*panel)->intervals.states.n &&
+            !(*panel)->intervals.table->annotates)
             return true;
     }
     return false;

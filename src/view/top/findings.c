@@ -103,7 +103,8 @@ static bool is_ongoing(const struct dps_finding *finding, const struct dps_live 
     DPS_EACH (panel, &live->panels) {
         int64_t n_periods =
             (live->span.end_ns - (*panel)->time_ns) / DPS_MAX((*panel)->period_ns, 1);
-        if (n_periods < 3 && dps_metrics_named((*panel)->row_map.table, finding->metrics[0] ?: ""))
+        if (n_periods < 3 &&
+            dps_metrics_named((*panel)->intervals.table, finding->metrics[0] ?: ""))
             latest_ns = (*panel)->time_ns;
     }
     return finding->end_ns >= latest_ns - ONGOING_SLACK_NS;

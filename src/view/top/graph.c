@@ -26,7 +26,7 @@ void dps_trend_read(struct dps_trend *trend, const struct dps_panel *panel,
             low = value;
     }
 
-    const struct dps_table *table = panel->row_map.table;
+    const struct dps_table *table = panel->intervals.table;
     bool level = dps_table_first(table, column->sum)->kind != DPS_COUNTER;
     trend->bottom = level ? low : 0;
     double least = trend->bottom + LEAST_SWING * fabs(trend->bottom);

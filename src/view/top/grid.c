@@ -39,8 +39,8 @@ void dps_grid_free(struct dps_grid *grid)
 
 const char *dps_grid_label(const struct dps_grid *grid, const struct dps_track *track, size_t index)
 {
-    size_t n_labels = grid->panel->row_map.table->n_labels;
-    const char *label = n_labels ? dps_row_label(track->member.row, index) : "";
+    size_t n_labels = grid->panel->intervals.table->n_labels;
+    const char *label = n_labels ? dps_row_label(track->state.row, index) : "";
     return *label || n_labels > 1 ? label : WHOLE_HOST;
 }
 
@@ -92,7 +92,7 @@ static void add_age(struct dps_grid *grid)
 
 static void add_labels(struct dps_grid *grid, const char *mark, int name_width)
 {
-    const struct dps_table *table = grid->panel->row_map.table;
+    const struct dps_table *table = grid->panel->intervals.table;
     struct dps_grid_field *last = NULL;
     for (size_t index = 0; index < DPS_MAX(table->n_labels, 1); index++) {
         int width = 0;
@@ -119,7 +119,7 @@ static void add_labels(struct dps_grid *grid, const char *mark, int name_width)
 static void add_column(struct dps_grid *grid, size_t index, bool total, int priority,
                        const char *mark)
 {
-    const struct dps_table *table = grid->panel->row_map.table;
+    const struct dps_table *table = grid->panel->intervals.table;
     const struct dps_column *column = &table->columns[index];
     bool share = !total && dps_column_is_share(table, column);
     bool rate = !total && !share && dps_column_counts(table, column);
@@ -135,7 +135,7 @@ static void add_column(struct dps_grid *grid, size_t index, bool total, int prio
 
 static void add_columns(struct dps_grid *grid, bool totals, size_t sort_key, const char *mark)
 {
-    const struct dps_table *table = grid->panel->row_map.table;
+    const struct dps_table *table = grid->panel->intervals.table;
     int n_values = 0;
     for (size_t i = 0; i < table->n_columns; i++) {
         const struct dps_column *column = &table->columns[i];
@@ -154,13 +154,13 @@ static void add_columns(struct dps_grid *grid, bool totals, size_t sort_key, con
 
 static void add_notes(struct dps_grid *grid, size_t index)
 {
-    const struct dps_table *table = grid->panel->row_map.table;
+    const struct dps_table *table = grid->panel->intervals.table;
     const struct dps_panel *notes = grid->live->panels.at[index];
     struct dps_buf text = { 0 };
     int width = 0;
     for (size_t i = 0; i < grid->rows.n; i++) {
         int own =
-            dps_text_width(dps_cell_notes(notes, table, grid->rows.at[i].track->member.row, &text));
+            dps_text_width(dps_cell_notes(notes, table, grid->rows.at[i].track->state.row, &text));
         width = DPS_MAX(width, own);
     }
 
@@ -239,7 +239,7 @@ static void allot(struct dps_grid *grid, int width)
 bool dps_grid_fit(struct dps_grid *grid, const struct dps_view *view,
                   const struct dps_grid_opts *opts)
 {
-    const struct dps_table *table = grid->panel->row_map.table;
+    const struct dps_table *table = grid->panel->intervals.table;
     grid->fields.n = 0;
     if (!dps_array_reserve(&grid->fields,
                            table->n_labels + 2 * table->n_columns + grid->live->panels.n + 2))

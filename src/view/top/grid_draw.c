@@ -18,14 +18,14 @@ static enum dps_style label_style(const struct dps_panel *panel, const struct dp
 {
     if (dps_panel_alerts(panel, track))
         return DPS_ALERT;
-    return track->member.row->flags & DPS_ROW_TOTAL ? DPS_BOLD : DPS_PLAIN;
+    return track->state.row->flags & DPS_ROW_TOTAL ? DPS_BOLD : DPS_PLAIN;
 }
 
 static void put_field(const struct dps_grid *grid, const struct dps_grid_field *field,
                       const struct dps_track *track, struct dps_buf *out)
 {
     const struct dps_panel *panel = grid->panel;
-    const struct dps_table *table = panel->row_map.table;
+    const struct dps_table *table = panel->intervals.table;
     if (field->role == DPS_ROLE_LABEL) {
         dps_text_style(out, label_style(panel, track));
         dps_text_fit(out, dps_grid_label(grid, track, field->index), field->width, DPS_LEFT);
@@ -36,7 +36,7 @@ static void put_field(const struct dps_grid *grid, const struct dps_grid_field *
         dps_put_total(out, panel, track, &table->columns[field->index], field->width);
     } else if (field->role == DPS_ROLE_NOTES) {
         struct dps_buf text = { 0 };
-        dps_cell_notes(grid->live->panels.at[field->index], table, track->member.row, &text);
+        dps_cell_notes(grid->live->panels.at[field->index], table, track->state.row, &text);
         dps_text_style(out, DPS_ACCENT);
         dps_text_fit(out, dps_buf_str(&text), field->width, DPS_LEFT);
         dps_scratch_free(&text, out);

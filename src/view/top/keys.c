@@ -10,7 +10,7 @@
 
 static struct dps_row_name name_of(const struct dps_top_line *line)
 {
-    return (struct dps_row_name){ line->grid->panel->row_map.table, line->track->member.row->id };
+    return (struct dps_row_name){ line->grid->panel->intervals.table, line->track->state.row->id };
 }
 
 static void follow_pinned(struct dps_view *view, const struct dps_page *page)

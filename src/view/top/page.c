@@ -41,7 +41,7 @@ static void add_rows(struct dps_page *page, struct dps_grid *grid)
 static void add_metrics(struct dps_page *page, const struct dps_grid *grid,
                         const struct dps_track *track, const char *search)
 {
-    const struct dps_table *table = grid->panel->row_map.table;
+    const struct dps_table *table = grid->panel->intervals.table;
     add_line(page, (struct dps_top_line){ DPS_LINE_LIST_HEADING, .grid = grid });
     for (unsigned i = 0; i < table->n_metrics; i++) {
         if (strcasestr(table->metrics[i].name, search))
@@ -53,13 +53,13 @@ static void build_tab(struct dps_page *page)
 {
     for (size_t i = 0; i < page->live->panels.n; i++) {
         const struct dps_panel *panel = page->live->panels.at[i];
-        const struct dps_table *table = panel->row_map.table;
-        bool worth_it = panel->row_map.members.n || table->flags & DPS_TABLE_MAIN;
+        const struct dps_table *table = panel->intervals.table;
+        bool worth_it = panel->intervals.states.n || table->flags & DPS_TABLE_MAIN;
         if (!dps_view_shows(page->view, table->source) || table->annotates || !worth_it)
             continue;
         add_gap(page);
         struct dps_grid *grid = add_grid(page, panel);
-        if (table->n_labels || !panel->row_map.members.n)
+        if (table->n_labels || !panel->intervals.states.n)
             add_rows(page, grid);
         else
             add_metrics(page, grid, dps_panel_track(panel, 0), page->view->search);
@@ -107,9 +107,9 @@ static void build_overview(struct dps_page *page)
 {
     for (size_t i = 0; i < page->live->panels.n; i++) {
         const struct dps_panel *panel = page->live->panels.at[i];
-        if (panel->row_map.table->flags & DPS_TABLE_MAIN)
+        if (panel->intervals.table->flags & DPS_TABLE_MAIN)
             add_grid(page, panel);
-        else if (panel->row_map.table->n_columns)
+        else if (panel->intervals.table->n_columns)
             add_alerts(page, panel);
     }
     int n_grids = (int)page->grids.n;
@@ -134,7 +134,7 @@ static void add_detail(struct dps_page *page, const struct dps_panel *panel,
 {
     struct dps_grid *grid = &page->grids.at[page->grids.n++];
     *grid = (struct dps_grid){ .live = page->live, .panel = panel };
-    dps_put_labels(&page->labels, panel->row_map.table, track->member.row, page->opts.width);
+    dps_put_labels(&page->labels, panel->intervals.table, track->state.row, page->opts.width);
     dps_text_end_line(&page->labels);
     dps_wrap_since(&page->labels, 0, page->opts.width, 0);
     for (unsigned i = 0; i + 1 < page->labels.len; i++) {
@@ -142,7 +142,7 @@ static void add_detail(struct dps_page *page, const struct dps_panel *panel,
             add_line(page, (struct dps_top_line){ DPS_LINE_LABELS, i, grid, track });
     }
     for (unsigned i = 0; i < page->live->panels.n; i++) {
-        if (dps_panel_annotates(page->live->panels.at[i], panel->row_map.table))
+        if (dps_panel_annotates(page->live->panels.at[i], panel->intervals.table))
             add_line(page, (struct dps_top_line){ DPS_LINE_NOTES, i, grid, track });
     }
     add_metrics(page, grid, track, "");
@@ -152,9 +152,9 @@ static void build_detail(struct dps_page *page)
 {
     struct dps_row_name name = page->view->detail;
     DPS_EACH (panel, &page->live->panels) {
-        const struct dps_intervals *rows = &(*panel)->row_map;
-        for (size_t i = 0; rows->table == name.table && i < rows->members.n; i++) {
-            if (rows->members.at[i]->row->id == name.id) {
+        const struct dps_intervals *rows = &(*panel)->intervals;
+        for (size_t i = 0; rows->table == name.table && i < rows->states.n; i++) {
+            if (rows->states.at[i]->row->id == name.id) {
                 add_detail(page, *panel, dps_panel_track(*panel, i));
                 return;
             }
@@ -189,11 +189,11 @@ static void put_metric(const struct dps_page *page, const struct dps_top_line *l
                        struct dps_buf *out)
 {
     const struct dps_panel *panel = line->grid->panel;
-    struct dps_column column = dps_metric_column(panel->row_map.table, line->index);
+    struct dps_column column = dps_metric_column(panel->intervals.table, line->index);
     dps_text_fit(out, column.heading, METRIC_WIDTH, DPS_LEFT);
     dps_put_value(out, panel, line->track, &column, page->view->notation | DPS_RATE_PER_SECOND,
                   FIGURE_WIDTH);
-    if (dps_column_counts(panel->row_map.table, &column))
+    if (dps_column_counts(panel->intervals.table, &column))
         dps_put_total(out, panel, line->track, &column, FIGURE_WIDTH);
     else
         dps_text_pad(out, FIGURE_WIDTH);
@@ -210,10 +210,10 @@ static void put_metric(const struct dps_page *page, const struct dps_top_line *l
 static void put_notes(const struct dps_page *page, const struct dps_top_line *line,
                       struct dps_buf *out)
 {
-    const struct dps_table *table = line->grid->panel->row_map.table;
+    const struct dps_table *table = line->grid->panel->intervals.table;
     const struct dps_panel *notes = page->live->panels.at[line->index];
     struct dps_buf text = { 0 };
-    if (!*dps_cell_notes(notes, table, line->track->member.row, &text))
+    if (!*dps_cell_notes(notes, table, line->track->state.row, &text))
         dps_buf_putc(&text, '-');
     dps_put_age(&text, page->live, notes);
     dps_put_pair(out, dps_notes_name(notes, table), dps_buf_str(&text));
@@ -271,7 +271,7 @@ const struct dps_top_line *dps_page_selection(const struct dps_page *page)
 bool dps_line_column(const struct dps_page *page, const struct dps_top_line *line,
                      struct dps_column *column)
 {
-    const struct dps_table *table = line->grid->panel->row_map.table;
+    const struct dps_table *table = line->grid->panel->intervals.table;
     if (line->kind == DPS_LINE_METRIC) {
         *column = dps_metric_column(table, line->index);
         return true;

@@ -33,7 +33,7 @@ static bool row_matches(const struct dps_live *live, const struct dps_table *tab
 static double key_of(const struct dps_panel *panel, const struct dps_track *track, size_t index,
                      bool totals)
 {
-    const struct dps_table *table = panel->row_map.table;
+    const struct dps_table *table = panel->intervals.table;
     if (index == table->n_columns)
         return 0;
     const struct dps_column *column = &table->columns[index];
@@ -47,8 +47,8 @@ static int compare_ranked(const void *a, const void *b, void *context)
     const struct sorting *sorting = context;
     const struct dps_ranked *left = a;
     const struct dps_ranked *right = b;
-    const struct dps_row *left_row = left->track->member.row;
-    const struct dps_row *right_row = right->track->member.row;
+    const struct dps_row *left_row = left->track->state.row;
+    const struct dps_row *right_row = right->track->state.row;
     int order =
         dps_row_compare_totals(left_row, right_row) ?: !isnan(right->key) - !isnan(left->key);
     if (order)
@@ -65,15 +65,15 @@ static int compare_ranked(const void *a, const void *b, void *context)
 bool dps_rows_rank(dps_ranking *ranking, const struct dps_live *live, const struct dps_panel *panel,
                    const struct dps_view *view)
 {
-    const struct dps_table *table = panel->row_map.table;
-    if (!dps_array_reserve(ranking, panel->row_map.members.n))
+    const struct dps_table *table = panel->intervals.table;
+    if (!dps_array_reserve(ranking, panel->intervals.states.n))
         return false;
 
     struct dps_order order = dps_view_order(view, table);
     struct dps_buf scratch = { 0 };
-    for (size_t i = 0; i < panel->row_map.members.n; i++) {
+    for (size_t i = 0; i < panel->intervals.states.n; i++) {
         const struct dps_track *track = dps_panel_track(panel, i);
-        if (!*view->search || row_matches(live, table, track->member.row, view->search, &scratch))
+        if (!*view->search || row_matches(live, table, track->state.row, view->search, &scratch))
             ranking->at[ranking->n++] =
                 (struct dps_ranked){ track, key_of(panel, track, order.key, view->totals) };
     }

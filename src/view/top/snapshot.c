@@ -50,13 +50,13 @@ void dps_snapshot_text(struct dps_buf *out, const struct dps_live *live,
 static void put_series(struct dps_buf *out, const struct dps_live *live,
                        const struct dps_panel *panel, const struct dps_track *track, size_t index)
 {
-    const struct dps_table *table = panel->row_map.table;
+    const struct dps_table *table = panel->intervals.table;
     const struct dps_scaler *scaler = dps_panel_scaler(panel, track, DPS_BIT(index));
     dps_json_open(out, NULL, '{');
-    dps_json_series(out, table, track->member.row, index);
+    dps_json_series(out, table, track->state.row, index);
     dps_json_key(out, "value");
     dps_json_put_value(out, &table->metrics[index],
-                       scaler ? scaler->count : track->last[index].counter.last);
+                       scaler ? scaler->count : track->last[index].raw);
     if (table->metrics[index].kind == DPS_COUNTER) {
         struct dps_column column = { .sum = DPS_BIT(index) };
         dps_json_double(out, "rate", dps_panel_value(panel, track, &column, 0));
@@ -77,7 +77,7 @@ void dps_snapshot_json(struct dps_buf *out, const struct dps_live *live,
     dps_json_open(out, "series", '[');
     for (size_t i = 0; i < live->panels.n; i++) {
         const struct dps_panel *panel = live->panels.at[i];
-        for (size_t j = 0; j < panel->row_map.members.n; j++) {
+        for (size_t j = 0; j < panel->intervals.states.n; j++) {
             const struct dps_track *track = dps_panel_track(panel, j);
             /* A count that gives no estimate still has its raw value. */
             const struct dps_scaler *scaler = dps_panel_scaler(panel, track, UINT64_MAX);

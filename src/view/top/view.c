@@ -36,13 +36,13 @@ struct dps_tabs dps_view_tabs(const struct dps_view *view, const struct dps_live
 
     /* The sources of the overview come first, also if a slow one delivered its frame earlier. */
     DPS_EACH (panel, &live->panels) {
-        if ((*panel)->row_map.table->flags & DPS_TABLE_MAIN) {
-            add_tab(&tabs, (*panel)->row_map.table);
+        if ((*panel)->intervals.table->flags & DPS_TABLE_MAIN) {
+            add_tab(&tabs, (*panel)->intervals.table);
             n_main++;
         }
     }
     DPS_EACH (panel, &live->panels)
-        add_tab(&tabs, (*panel)->row_map.table);
+        add_tab(&tabs, (*panel)->intervals.table);
     if (n_main <= 1 && tabs.n > 1)
         memmove(tabs.names, tabs.names + 1, --tabs.n * sizeof *tabs.names);
     if (has_findings || dps_view_shows(view, DPS_FINDINGS_TAB))
