@@ -33,6 +33,10 @@ add_project_arguments(
     '-Wno-missing-field-initializers'),
   language: 'c')
 
+# Each start reads all relocations, which are over 100 KB unless they are packed.
+add_project_link_arguments(cc.get_supported_link_arguments('-Wl,-z,pack-relative-relocs'),
+  language: 'c')
+
 rpc_dependencies = []
 foreach name : ['libnghttp2', 'libprotobuf-c', 'libevent_core']
   rpc_dependencies += dependency(name, required: get_option('grpc'))

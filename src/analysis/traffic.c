@@ -231,13 +231,13 @@ static void link_left(void *context, void *state)
 
 static const struct dps_watch watches[] = {
     { { "nic.link_info" }, sizeof(struct note_row), note_joined, .left = note_left },
-    { .roles = { DPS_METRIC_PACKETS_IN },
+    { .role = DPS_METRIC_PACKETS_IN,
       .size = sizeof(struct link_row),
       link_joined,
       link_moved,
       link_left,
       .skips_rest = true },
-    { .roles = { DPS_METRIC_PACKETS_OUT },
+    { .role = DPS_METRIC_PACKETS_OUT,
       .size = sizeof(struct link_row),
       link_joined,
       link_moved,

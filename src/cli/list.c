@@ -1,6 +1,5 @@
 /* dpscope list */
 #include "cli/list_events.h"
-#include "cli/profile/job.h"
 #include "cli/same_file.h"
 #include "cli/sources.h"
 #include "export/prometheus/names.h"

@@ -28,8 +28,7 @@ static bool fits_slot(const struct dps_watch *watch, size_t slot, const struct d
 {
     if (watch->metrics[0])
         return watch->metrics[slot] && !strcmp(metric->name, watch->metrics[slot]);
-    return slot < DPS_COUNT(watch->roles) && watch->roles[slot] &&
-           metric->role == watch->roles[slot];
+    return slot == 0 && metric->role == watch->role;
 }
 
 static bool row_joined(void *owner, void *state)

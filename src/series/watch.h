@@ -34,10 +34,9 @@ struct dps_watch {
 
     bool skips_rest; /* 'moved' is called only if a counter has risen. */
 
-    /* Chooses metrics by role, if 'metrics' is empty.  Each metric that has the first role, in any
-     * table, is followed, with a state of its own for each row: dps_watched_metric() tells which
-     * metric that is.  The table's first metric with the second role, if any, is followed along. */
-    enum dps_metric_role roles[2];
+    /* Chooses metrics by role, if 'metrics' is empty.  Each metric with this role, in any table, is
+     * followed with a state of its own for each row.  dps_watched_metric() tells which it is. */
+    enum dps_metric_role role;
 };
 
 /* All zeros is empty. */

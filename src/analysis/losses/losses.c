@@ -128,6 +128,7 @@ static void rank_row(struct dps_losses *losses, const struct loss_row *row, bool
     } else {
         dps_qdisc_name(&row->watched, series.name);
     }
+    losses->analyzer->watcher.failed |= losses->text.failed;
     dps_best_offer(has_ended ? &loss->ended_series : &loss->series, &series);
 }
 
@@ -157,7 +158,7 @@ static void offload_moved(void *context, void *state, const struct dps_move *mov
 }
 
 static const struct dps_watch watches[] = {
-    { .roles = { DPS_METRIC_LOSS },
+    { .role = DPS_METRIC_LOSS,
       .size = sizeof(struct loss_row),
       row_joined,
       row_moved,

@@ -1,8 +1,6 @@
 /* The counters of the programs that run with the interposer, found by their sockets. */
 #include "metric/doca.h"
 
-#include <stdio.h>
-
 #include "base/file.h"
 #include "source/doca/program.h"
 

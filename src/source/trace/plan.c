@@ -1,7 +1,5 @@
 #include "source/trace/plan.h"
 
-#include <unistd.h>
-
 #include "base/command.h"
 #include "render/units.h"
 #include "source/trace/callees.h"
