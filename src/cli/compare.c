@@ -1,8 +1,8 @@
 /* dpscope compare: its command line, and the reading of its two inputs. */
 #include <unistd.h>
 
-#include "analysis/compare/comparison.h"
 #include "cli/input.h"
+#include "view/compare/print.h"
 
 struct compare_args {
     struct dps_comparison comparison;

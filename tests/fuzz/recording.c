@@ -7,13 +7,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "analysis/compare/comparison.h"
 #include "base/file.h"
 #include "compat/formats.h"
 #include "export/export.h"
 #include "fuzz.h"
 #include "store/chunk.h"
 #include "store/reader.h"
+#include "view/compare/print.h"
 #include "view/report/page/page.h"
 #include "view/top/snapshot.h"
 

@@ -6,8 +6,8 @@
 #include <err.h>
 #include <stdio.h>
 
-#include "analysis/profile/summary.h"
 #include "store/reader.h"
+#include "view/profile/print.h"
 
 static void ignore_warning(void *context, const char *message)
 {

@@ -4,7 +4,6 @@
 #include "analysis/compare/gate.h"
 #include "analysis/compare/rows.h"
 #include "analysis/cost.h"
-#include "render/output.h"
 
 /* The chance that two runs of one steady process show any change at all. */
 #define DPS_COMPARE_RISK 0.01
@@ -51,8 +50,3 @@ static inline bool dps_comparison_features(const struct dps_comparison *comparis
 {
     return series->topic < DPS_TOPIC_BACKGROUND || comparison->metrics.n;
 }
-
-int dps_comparison_write_text(const struct dps_comparison *comparison, bool all,
-                              struct dps_output *out, struct dps_error *err);
-int dps_comparison_write_json(const struct dps_comparison *comparison, struct dps_output *out,
-                              struct dps_error *err);

@@ -41,10 +41,3 @@ int dps_profile_add(struct dps_profile *profile, const struct dps_frame *frame,
                     struct dps_error *err);
 int dps_profile_finish(struct dps_profile *profile, struct dps_error *err);
 void dps_profile_free(struct dps_profile *profile);
-
-/* Appends text with style marks: all of it, or a head that leads with the findings and fits a
- * terminal of 'width' columns. */
-void dps_profile_put_text(struct dps_buf *out, const struct dps_profile *profile);
-void dps_profile_put_head(struct dps_buf *out, const struct dps_profile *profile, int width);
-
-void dps_profile_put_json(struct dps_buf *out, const struct dps_profile *profile);

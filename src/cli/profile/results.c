@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/profile/summary.h"
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/safe_open.h"
@@ -17,6 +16,7 @@
 #include "export/export.h"
 #include "render/text.h"
 #include "render/units.h"
+#include "view/profile/print.h"
 
 enum {
     TRACE,

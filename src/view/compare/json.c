@@ -1,8 +1,8 @@
 /* A comparison as JSON. */
 #include <math.h>
 
-#include "analysis/compare/comparison.h"
 #include "render/json.h"
+#include "view/compare/print.h"
 
 static const char *const verdicts[] = {
     [DPS_IDLE] = "same",

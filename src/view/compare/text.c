@@ -1,9 +1,9 @@
 /* A comparison as text: the gates and the overall verdict, then the tables. */
 #include <math.h>
 
-#include "analysis/compare/comparison.h"
 #include "metric/format.h"
 #include "render/table_printer.h"
+#include "view/compare/print.h"
 
 #define MAX_ROWS 15
 

@@ -1,8 +1,8 @@
 /* The summary of a profile as JSON. */
 #include <math.h>
 
-#include "analysis/profile/summary.h"
 #include "render/json.h"
+#include "view/profile/print.h"
 
 /* The key of an interface's counter is its metric's name without the source. */
 static const char *counter_key(size_t index)

@@ -3,8 +3,8 @@
 #include <limits.h>
 #include <math.h>
 
-#include "analysis/profile/summary.h"
 #include "render/table_printer.h"
+#include "view/profile/print.h"
 
 #define HEAD_INTERFACES 3
 #define HEAD_CALLED 6

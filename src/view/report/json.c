@@ -7,7 +7,7 @@
 
 static void put_facts(struct dps_buf *buf, const struct dps_report *report)
 {
-    const struct dps_run_summary *run = &report->digest;
+    const struct dps_run_summary *run = &report->summary;
     dps_json_string(buf, "path", report->path);
     dps_json_string(buf, "host", report->origin->host);
     dps_json_string(buf, "kernel", report->origin->kernel);

@@ -5,7 +5,7 @@
 
 void dps_report_put_start(struct dps_buf *out, const struct dps_report *report)
 {
-    dps_buf_puts(out, dps_human_time(report->digest.span.start_unix_ns, "%F %T %Z").text);
+    dps_buf_puts(out, dps_human_time(report->summary.span.start_unix_ns, "%F %T %Z").text);
     if (report->cost.skipped_ns > 0)
         dps_buf_printf(out, " (%s into the recording)",
                        dps_human_offset(report->cost.skipped_ns, false).text);

@@ -21,7 +21,7 @@ static void add_to_cost(struct dps_report *report, const struct dps_frame *frame
 
 static void add_to_run_summary(struct dps_report *report, const struct dps_frame *frame)
 {
-    dps_run_summary_add(&report->digest, frame);
+    dps_run_summary_add(&report->summary, frame);
     struct dps_cursor events = frame->events;
     for (struct dps_event event; dps_event_next(&events, &event);) {
         const char *message = dps_event_warning(&event);
@@ -41,7 +41,7 @@ void dps_report_add(struct dps_report *report, const struct dps_frame *frame)
 
 int dps_report_finish(struct dps_report *report, struct dps_error *err)
 {
-    int rc = dps_run_summary_finish(&report->digest, err) ?: dps_stats_finish(&report->stats, err);
+    int rc = dps_run_summary_finish(&report->summary, err) ?: dps_stats_finish(&report->stats, err);
     report->analyzer.cost = &report->cost;
     rc = rc ?: dps_analyzer_finish(&report->analyzer, &report->findings, &report->results, err);
     if (rc)
@@ -56,7 +56,7 @@ void dps_report_free(struct dps_report *report)
     dps_findings_free(&report->findings);
     dps_result_tables_free(&report->results);
     dps_cost_free(&report->cost);
-    dps_run_summary_free(&report->digest);
+    dps_run_summary_free(&report->summary);
     dps_stats_free(&report->stats);
     dps_names_free(&report->warnings);
 }

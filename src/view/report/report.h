@@ -22,7 +22,7 @@ struct dps_report {
 
     struct dps_cost cost;
     struct dps_analyzer analyzer;
-    struct dps_run_summary digest;
+    struct dps_run_summary summary;
     struct dps_stats stats;
     dps_names warnings; /* The first few that the recording holds. */
     uint64_t n_warnings;

@@ -17,7 +17,7 @@ static void put_head(struct dps_buf *out, const struct dps_report *report)
     dps_buf_printf(out, ", every %s\n", dps_human_ns((double)report->origin->interval_ns).text);
     dps_text_put_styled(out, DPS_DIM, report->origin->command);
     dps_text_end_line(out);
-    dps_summary_put_extent(out, &report->digest);
+    dps_summary_put_extent(out, &report->summary);
     dps_wrap_since(out, start, DPS_PAGE_WIDTH, 2);
     dps_report_put_caveats(out, report, DPS_AS_TEXT);
 }
@@ -26,7 +26,7 @@ int dps_report_write_text(const struct dps_report *report, bool all, struct dps_
                           struct dps_error *err)
 {
     struct dps_buf *buf = &out->styled;
-    if (!report->digest.span.end_ns) {
+    if (!report->summary.span.end_ns) {
         dps_text_printf(buf, "%s: no samples\n", report->path);
         return 0;
     }
@@ -42,7 +42,7 @@ int dps_report_write_text(const struct dps_report *report, bool all, struct dps_
     if (!report->stats.metrics->n) {
         dps_buf_putc(buf, '\n');
         size_t start = buf->len;
-        dps_summary_put_rows(buf, &report->digest);
+        dps_summary_put_rows(buf, &report->summary);
         dps_wrap_since(buf, start, DPS_PAGE_WIDTH, 11);
         dps_report_print_tables(report, &printer, false);
     }
@@ -59,7 +59,7 @@ static void put_markdown_head(struct dps_buf *out, const struct dps_report *repo
     dps_markdown_put(out, "- Command: ", report->origin->command, "\n");
 
     struct dps_buf styled = { 0 }, plain = { 0 };
-    dps_summary_put_extent(&styled, &report->digest);
+    dps_summary_put_extent(&styled, &report->summary);
     dps_text_paint(&plain, &styled, false);
     for (struct dps_slice rest = dps_buf_slice(&plain); rest.len;) {
         struct dps_slice line = dps_slice_cut(&rest, '\n');
@@ -75,7 +75,7 @@ int dps_report_write_markdown(const struct dps_report *report, bool all, struct 
 {
     struct dps_buf *buf = &out->buf;
     dps_markdown_put(buf, "# Report on ", report->path, "\n");
-    if (!report->digest.span.end_ns) {
+    if (!report->summary.span.end_ns) {
         dps_buf_puts(buf, "\nNo samples.\n");
         return 0;
     }

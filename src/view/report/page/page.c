@@ -35,7 +35,7 @@ static void put_head(struct dps_buf *buf, struct dps_page_shell shell, const str
 
 static void put_facts(struct dps_buf *buf, const struct dps_report *report)
 {
-    const struct dps_run_summary *summary = &report->digest;
+    const struct dps_run_summary *summary = &report->summary;
     if (!summary->span.end_ns) {
         dps_buf_puts(buf, "<p class=\"caveat\">No samples.</p>\n");
         return;
@@ -54,8 +54,8 @@ static void put_facts(struct dps_buf *buf, const struct dps_report *report)
 
 static void put_caveats(struct dps_buf *buf, const struct dps_report *report)
 {
-    const struct dps_command_end *command = &report->digest.command;
-    uint64_t n_missed = report->digest.n_missed_ticks;
+    const struct dps_command_end *command = &report->summary.command;
+    uint64_t n_missed = report->summary.n_missed_ticks;
     if (command->signal || command->status)
         dps_buf_printf(buf, "<p class=\"caveat\">The command %s %lld.</p>\n",
                        command->signal ? "died of signal" : "exited with",
