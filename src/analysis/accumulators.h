@@ -65,7 +65,7 @@ struct dps_burst {
     double peak_rate;
 };
 
-/* The sums of those seconds. */
+/* The indexes of a burst's two sums: the count that is judged, and the count that it is part of. */
 enum {
     DPS_PART,
     DPS_WHOLE,

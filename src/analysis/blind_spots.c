@@ -10,6 +10,8 @@ static void judge(struct dps_analyzer *analyzer, void *state)
     if (host->whole.busy.n == 0) {
         dps_buf_puts(&out->evidence, "The cores were not judged: that takes half a second of the "
                                      "cpu source.");
+        if (dps_analysis_run_ns(analyzer) >= 2 * DPS_SECOND)
+            dps_buf_puts(&out->evidence, " Add '-s +cpu'.");
         dps_findings_remark(out);
     }
     if (analyzer->left_out) {

@@ -21,7 +21,8 @@ struct dps_intern {
     struct dps_arena copies;
 };
 
-/* The id of 'key', which is the former keys.n if it is new.  DPS_NO_ID if memory ran out. */
+/* Returns the id of 'key'.  A new key gets the next id, so 'keys.n' rises.  DPS_NO_ID if memory ran
+ * out. */
 uint32_t dps_intern(struct dps_intern *table, struct dps_slice key);
 
 /* DPS_NO_ID if 'key' is not there. */

@@ -36,8 +36,6 @@ static const char *const explanations[] = {
     [DPS_INPUT_COMPRESSED] = "it is compressed with %s; unpack it first",
     [DPS_INPUT_ARCHIVE] = "it is a %s archive; unpack it, and name a file in it",
     [DPS_INPUT_RECORDING] = "it is a recording, for 'dpscope report'",
-    [DPS_INPUT_UNMARKED_WIDE_TEXT] =
-        "if it is UTF-16 without a byte-order mark, convert it: iconv -f UTF-16LE -t UTF-8",
     [DPS_INPUT_FOREIGN] = "it is a %s file",
 };
 
@@ -52,14 +50,19 @@ static bool is_text(struct dps_slice head)
     return true;
 }
 
-/* Half of ASCII's bytes are NUL in UTF-16, and three quarters in UTF-32.  A log that was truncated
- * while it was written starts with nothing but NULs, and is text. */
-static bool has_wide_nuls(struct dps_slice head)
+/* Names the encoding of wide text without a byte-order mark, or returns NULL.  Half of ASCII's
+ * bytes are NUL in UTF-16, and three quarters in UTF-32.  A log that was truncated while it was
+ * written starts with nothing but NULs, and is text. */
+static const char *unmarked_encoding(struct dps_slice head)
 {
     size_t n_nuls = 0;
     for (size_t i = 0; i < DPS_MIN(head.len, 16); i++)
         n_nuls += !head.at[i];
-    return n_nuls >= 6 && n_nuls <= 12;
+    if (n_nuls < 6 || n_nuls > 12)
+        return NULL;
+    if (n_nuls <= 8)
+        return *head.at ? "UTF-16LE" : "UTF-16BE";
+    return *head.at ? "UTF-32LE" : "UTF-32BE";
 }
 
 /* A Markdown fence or a comment may come first.  The parser then says so. */
@@ -91,8 +94,8 @@ int dps_input_classify(struct dps_slice bytes, struct dps_input_type *type, stru
     bool is_archive;
     if (!rc && (type->format = archive->identify(bytes, &is_archive)))
         type->kind = is_archive ? DPS_INPUT_ARCHIVE : DPS_INPUT_COMPRESSED;
-    else if (has_wide_nuls(head))
-        type->kind = DPS_INPUT_UNMARKED_WIDE_TEXT;
+    else if ((type->format = unmarked_encoding(head)))
+        type->kind = DPS_INPUT_WIDE_TEXT;
     return rc;
 }
 

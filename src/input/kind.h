@@ -18,8 +18,7 @@ enum dps_input_kind {
     DPS_INPUT_COMPRESSED = DPS_INPUT_FIRST_BINARY,
     DPS_INPUT_ARCHIVE,
     DPS_INPUT_RECORDING,
-    DPS_INPUT_UNMARKED_WIDE_TEXT, /* Probably so: without a byte-order mark that is a guess. */
-    DPS_INPUT_FOREIGN,            /* A binary format that no command reads. */
+    DPS_INPUT_FOREIGN, /* A binary format that no command reads. */
 };
 
 struct dps_input_type {

@@ -19,10 +19,12 @@ static int convert_to_utf8(struct dps_loaded *to, struct dps_slice from, const c
     if ((intptr_t)converter == -1)
         return dps_fail(load->err, -errno, "cannot read %s as %s", load->name, encoding);
     char *end = to->text;
-    iconv(converter, (char **)&from.at, &from.len, &end, &room);
+    /* EINVAL is half a character at the end of a file that was cut short, which loses nothing. */
+    bool is_damaged =
+        iconv(converter, (char **)&from.at, &from.len, &end, &room) == SIZE_MAX && errno != EINVAL;
     iconv_close(converter);
     to->len = (size_t)(end - to->text);
-    if (from.len)
+    if (is_damaged)
         return dps_reject(load->err, -EILSEQ, "%s: damaged %s text at byte %zu", load->name,
                           encoding, len - from.len);
     return dps_loaded_reserve(to, 0, load);

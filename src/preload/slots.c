@@ -20,7 +20,8 @@ static size_t level_slots(unsigned level)
     return (size_t)SPY_FIRST_LEVEL_SLOTS << level;
 }
 
-/* The window of the last home reaches beyond it, hence the extra slots. */
+/* A search covers WINDOW slots from the one that a key hashes to, so the last needs that many more.
+ */
 static size_t level_bytes(const struct spy_table *table, unsigned level)
 {
     return (level_slots(level) + WINDOW) * slot_bytes(table);

@@ -11,8 +11,8 @@ struct dps_scaler {
 
     uint64_t base[DPS_SCALED_RUNNING + 1]; /* The latest reading that gave an estimate. */
     uint64_t added;                        /* What scaling has added to the count up to there. */
-    uint64_t waiting_ns;                   /* How long it has been enabled since, and not run. */
-    double pace;                           /* Its count for each ns that it last ran. */
+    uint64_t waiting_ns;                   /* The time that the event has waited since. */
+    double pace;                           /* Events per ns during its latest turn. */
 
     /* Since the first reading, which is where totals start. */
     uint64_t enabled_ns, running_ns;

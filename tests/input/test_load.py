@@ -137,7 +137,8 @@ READERS = {
     (DUMP, "it is a flow dump, for 'dpscope flows'", ["database", "recording"]),
     (gzip.compress(DUMP), "it is a flow dump, for 'dpscope flows'", ["database", "recording"]),
     (b"OVSDB JSON 2 0\n{}\n", "it is an OVSDB file", ["recording"]),
-    (DUMP.decode().encode("utf-16")[:-1], f"damaged UTF-16 text at byte {2 * len(DUMP)}", READERS),
+    (DUMP.decode().encode("utf-16") + b"\0\xdc\n\0",
+     f"damaged UTF-16 text at byte {2 + 2 * len(DUMP)}", READERS),
 ], ids=range(10))
 def test_every_command_names_the_wrong_kind_of_file_alike(data, message, readers):
     Path("kept").write_bytes(data)
@@ -148,11 +149,10 @@ def test_every_command_names_the_wrong_kind_of_file_alike(data, message, readers
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
-def test_a_byte_order_mark_names_the_encoding(encoding):
-    assert packets(("\ufeff" + DUMP.decode()).encode(encoding)) == [list(range(N_FLOWS))] * 2
-    for command, text in (("flows", DUMP), ("report", ABD)):
-        for message in read(command, text.decode().encode(encoding), status=1):
-            assert "without a byte-order mark, convert it: iconv -f" in message
+@pytest.mark.parametrize("mark", ["\ufeff", ""])
+def test_wide_text_is_read_even_if_its_last_character_is_cut(encoding, mark):
+    data = (mark + DUMP.decode() + "\n").encode(encoding)
+    assert packets(data) == packets(data[:-1]) == [list(range(N_FLOWS))] * 2
 
 
 def test_a_prompt_is_no_signature_of_a_binary_format():

@@ -114,7 +114,7 @@ DECORATIONS = {
     "no last newline": str.rstrip,
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "utf-16-be": lambda text: ("\ufeff" + text).encode("utf-16-be"),
+    "utf-16-be": lambda text: text.encode("utf-16-be"),
     "gzip": lambda text: gzip.compress(text[:999].encode()) + gzip.compress(text[999:].encode()),
     "zstd": lambda text: zstandard.compress(text.encode("utf-16")),
 }

@@ -374,6 +374,40 @@ def test_a_snapshot_has_the_findings_of_its_time(lossy):
     assert line["n_ongoing"] == 3
 
 
+def missed(n_seconds, **interfaces):
+    """Each interface has a function from the time to its count of missed packets."""
+    recording = dps.Recording(dps.Table("nic", ["interface"], [dps.Metric("nic.rx_missed_errors")]))
+    for tick in range(n_seconds + 1):
+        recording.frame(tick * SECOND, {name: [count(tick)] for name, count in interfaces.items()})
+    return recording.save()
+
+
+def last_titles(path):
+    last = json.loads(dpscope("top", path, "--json").stdout.splitlines()[-1])
+    return [finding["title"].split(" were")[0] for finding in last["findings"]]
+
+
+def test_a_later_loss_of_the_same_cause_leaves_an_earlier_one_standing():
+    path = missed(720, eth0=lambda t: 10**6 * (t >= 20), eth1=lambda t: 500 * (t >= 700))
+    assert last_titles(path) == ["500 packets", "1,000,000 packets"]
+
+
+def test_a_steady_loss_stays_one_finding():
+    assert len(last_titles(missed(1300, eth0=lambda t: 1000 * t))) == 1
+
+
+def test_a_jump_says_which_samples_it_has_judged():
+    path = missed(400, eth0=lambda t: 10**6 * (t >= 20))
+
+    def at(time):
+        line = json.loads(dpscope("top", path, "--once", "--json", "--at", time).stdout)
+        return len(line["findings"]), [text for text in line["remarks"] if "Only the" in text]
+
+    assert at("100s") == (1, [])
+    n_findings, (remark,) = at("400s")
+    assert n_findings == 0 and "since 14:32:4" in remark  # 240 s before the end
+
+
 def test_a_real_loss_shows_live_also_if_it_came_in_a_pause(lab, terminal):
     route_to_nowhere(lab)
     tc(lab, "qdisc add dev left root handle 1: pfifo limit 0")

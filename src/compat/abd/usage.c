@@ -19,7 +19,7 @@ double dps_abd_usage_step(struct dps_abd_usage *usage, const struct dps_interval
     uint64_t times = (busy | idle) & interval->present;
     if (!(times & busy) || (idle && !(times & idle)))
         return percent;
-    if (!(times & (~interval->known | interval->unplaced))) {
+    if (!(times & (~interval->known | interval->returned))) {
         size_t first = (size_t)__builtin_ctzll(times);
         int64_t ns = interval->to_ns - dps_interval_start(interval, first);
         usage->busy_ns += dps_interval_sum(interval, busy);

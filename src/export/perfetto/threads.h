@@ -24,10 +24,10 @@ bool dps_pf_threads_add(struct dps_pf_threads *threads, struct dps_pf_trace *tra
 void dps_pf_threads_recall(struct dps_pf_threads *threads, struct dps_pf_trace *trace,
                            const struct dps_event *event);
 
-/* Whether the trace has a thread whose name has been neither added nor recalled. */
+/* Whether the trace has a thread without a name, which an event before --from may supply. */
 bool dps_pf_threads_lack_names(const struct dps_pf_threads *threads);
 
-/* Ends the slices that are open, and gives out the names that were recalled. */
+/* Ends the slices that are open, and writes the threads' names that came from before --from. */
 void dps_pf_threads_finish(struct dps_pf_threads *threads, struct dps_pf_trace *trace);
 
 void dps_pf_threads_free(struct dps_pf_threads *threads);

@@ -26,8 +26,9 @@ struct dps_admission {
     uint64_t settled;                  /* As for dps_prometheus_settle(); 0 before any scrape. */
 };
 
-/* Adds holds to the snapshot.  The room that is left under the limit goes to newcomers that have
- * ended, and then to the block's expected rows.  False if memory ran out. */
+/* Makes the snapshot show each new row's first counts until all scrapers have had them.  If the
+ * limit leaves room, it also adds the new rows that have ended already, and then the rows that the
+ * block expects but does not have yet, at zero.  False if memory ran out. */
 bool dps_newcomers_admit(struct dps_newcomers *newcomers, const struct dps_admission *admission);
 
 void dps_newcomers_free(struct dps_newcomers *newcomers);

@@ -4,6 +4,9 @@
 #define OVERLAPS_IN_WINDOW 10
 #define EARLIER_KEPT 32
 
+/* Scores run from 0 to 100, and that of a steady condition varies a little between windows. */
+#define SCORE_SLACK 2
+
 /* A little under a second, so that ticks of a second are each judged despite their jitter. */
 #define JUDGING_PERIOD_NS (900 * DPS_MS)
 
@@ -19,37 +22,56 @@ void dps_findings_add_copy(struct dps_findings *findings, const struct dps_findi
     dps_findings_add(findings, *finding);
 }
 
-/* Whether 'others' has a finding on the same thing as 'finding' that lasts until 'end_ns'. */
-static bool is_superseded(const struct dps_finding *finding, const struct dps_findings *others,
-                          int64_t end_ns)
+static bool is_same_thing(const struct dps_finding *a, const struct dps_finding *b)
 {
-    DPS_EACH (other, &others->list) {
-        if (!strcmp(other->kind, finding->kind) && !strcmp(other->subject, finding->subject) &&
-            other->end_ns >= end_ns)
+    return !strcmp(a->kind, b->kind) && !strcmp(a->subject, b->subject);
+}
+
+/* Whether an earlier window has seen all of 'finding', and perhaps its beginning too. */
+static bool was_seen_earlier(const struct dps_finding *finding, const struct dps_findings *earlier)
+{
+    DPS_EACH (other, &earlier->list) {
+        if (is_same_thing(other, finding) && other->end_ns >= finding->end_ns)
             return true;
     }
     return false;
 }
 
-/* Replaces 'out' with the current window's findings and remarks, and then the earlier findings.  Of
- * two findings on the same thing it has the one that ends later, or else the earlier window's,
- * which has seen its beginning. */
+/* Whether 'finding' goes on in the current window, about as gravely.  A trickle that follows a
+ * flood must not make the flood disappear. */
+static bool goes_on(const struct dps_finding *finding, const struct dps_findings *current)
+{
+    DPS_EACH (other, &current->list) {
+        if (is_same_thing(other, finding) && other->start_ns <= finding->end_ns &&
+            other->end_ns > finding->end_ns && other->score >= finding->score - SCORE_SLACK)
+            return true;
+    }
+    return false;
+}
+
+/* Replaces 'out' with the current window's findings and remarks, and then the earlier findings. */
 static void judge(struct dps_live_findings *findings, struct dps_findings *out)
 {
     struct dps_findings current = { 0 }, merged = { 0 };
     struct dps_error err;
     int rc = dps_analyzer_judge(&findings->windows[findings->current].analyzer, &current, &err);
     DPS_EACH (finding, &current.list) {
-        if (!is_superseded(finding, &findings->earlier, finding->end_ns))
+        if (!was_seen_earlier(finding, &findings->earlier))
             dps_findings_add_copy(&merged, finding);
     }
     for (size_t i = 0; i < findings->earlier.list.n && i < EARLIER_KEPT; i++) {
         const struct dps_finding *finding = &findings->earlier.list.at[i];
-        if (!is_superseded(finding, &current, finding->end_ns + 1))
+        if (!goes_on(finding, &current))
             dps_findings_add_copy(&merged, finding);
     }
     merged.remarks = current.remarks;
     current.remarks = (dps_names){ 0 };
+    if (findings->first_ns > findings->zero_ns) {
+        dps_buf_printf(&merged.evidence,
+                       "Only the samples since %s were judged here: 'dpscope report' judges all.",
+                       dps_human_time(findings->since_unix_ns, "%T").text);
+        dps_findings_remark(&merged);
+    }
     findings->out_of_memory |= rc || merged.failed;
     dps_findings_free(&current);
     dps_findings_free(out);
@@ -81,6 +103,7 @@ void dps_live_findings_add(struct dps_live_findings *findings, const struct dps_
     struct dps_findings_window *current = &findings->windows[findings->current];
     struct dps_findings_window *next = &findings->windows[!findings->current];
     add_to_window(current, frame);
+    findings->first_ns = findings->first_ns ?: frame->time_ns;
     findings->zero_ns = findings->zero_ns ?: frame->time_ns;
     findings->since_unix_ns = findings->since_unix_ns ?: current->cost.span.start_unix_ns;
 

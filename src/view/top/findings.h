@@ -14,8 +14,8 @@ struct dps_live_findings {
     struct dps_findings shown;
     size_t n_ongoing;
 
-    int64_t zero_ns;       /* What times are counted from: the first frame, unless it is set. */
-    int64_t since_unix_ns; /* The time of the first frame. */
+    int64_t zero_ns; /* What times are counted from: the first frame, unless it is set. */
+    int64_t first_ns, since_unix_ns; /* The time of the first frame, on both clocks. */
     bool out_of_memory;
 
     struct dps_findings_window {

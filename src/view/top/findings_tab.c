@@ -46,7 +46,7 @@ static void put_all(const struct dps_tab *tab, struct dps_buf *out)
         dps_findings_add_copy(&worded, &findings->shown.list.at[i]);
     }
     if (!worded.list.n)
-        dps_buf_puts(out, "No findings: nothing that was sampled shows a limit or a loss.\n");
+        dps_buf_puts(out, "No findings: nothing that was judged shows a limit or a loss.\n");
     dps_findings_put_text(out, &worded, findings->zero_ns, tab->width);
     out->failed |= worded.failed;
     worded.remarks = (dps_names){ 0 };

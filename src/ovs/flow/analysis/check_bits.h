@@ -45,6 +45,7 @@ typedef unsigned dps_bit_rater(const unsigned *first, const unsigned *second);
 unsigned dps_choose_bit(const struct dps_rule_sample *first, const struct dps_rule_sample *second,
                         dps_bit_rater *rate, struct dps_match_bit *bit);
 
-/* Reorders 'rules' by what they require of 'bit', and points a part at each kind. */
+/* Reorders 'rules' into those that need 'bit' clear, need it set or ignore it, and points each of
+ * 'parts' at one of those groups. */
 void dps_divide_rules(struct dps_check_rules rules, struct dps_match_bit bit,
                       struct dps_check_rules parts[DPS_N_TERNARIES]);

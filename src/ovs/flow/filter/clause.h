@@ -84,7 +84,8 @@ struct dps_filter {
 /* paths.c: sets 'paths' and 'protocol' from 'key'.  False if the key has too many parts. */
 bool dps_clause_resolve(struct dps_clause *clause);
 
-/* The key at the end of a path, if the tables alone tell. */
+/* The entry in the tables of fields and actions that a path ends in, or NULL if that depends on the
+ * flow. */
 const struct dps_flow_key *dps_path_key(const struct dps_key_path *path);
 
 /* compare.c: fills 'operand', which borrows 'text'. */
