@@ -17,16 +17,10 @@ struct dps_lapses {
     } at[];                   /* Indexed by metric. */
 };
 
-static bool scales(const struct dps_intervals *intervals)
-{
-    return intervals->metrics & COUNT_BIT && !intervals->is_raw &&
-           dps_table_is_scaled(intervals->table);
-}
-
 /* The bytes that come before a row's state. */
 static size_t prefix_size(const struct dps_intervals *intervals)
 {
-    return (scales(intervals) ? sizeof(struct dps_scaler) : 0) +
+    return (intervals->scales ? sizeof(struct dps_scaler) : 0) +
            intervals->metrics_end * sizeof(uint64_t);
 }
 
@@ -38,7 +32,7 @@ static void *memory_of(const struct dps_intervals *intervals, const struct dps_r
 const struct dps_scaler *dps_intervals_scaler(const struct dps_intervals *intervals,
                                               const struct dps_row_state *state)
 {
-    return scales(intervals) ? memory_of(intervals, state) : NULL;
+    return intervals->scales ? memory_of(intervals, state) : NULL;
 }
 
 /* Takes 'row' into a state whose readings are all zero. */
@@ -111,7 +105,7 @@ static void resume_row(struct dps_intervals *intervals, struct dps_row_state *st
                        struct dps_row *row)
 {
     estimate_last_wait(intervals, state);
-    struct dps_scaler *scaler = scales(intervals) ? memory_of(intervals, state) : NULL;
+    struct dps_scaler *scaler = intervals->scales ? memory_of(intervals, state) : NULL;
     struct dps_scaler before = scaler ? *scaler : (struct dps_scaler){ 0 };
     memset(memory_of(intervals, state), 0, prefix_size(intervals));
     if (scaler) {
@@ -362,7 +356,7 @@ static void step_rows(struct dps_intervals *intervals, const struct dps_frame *f
                                            .start_ns = starts };
     usual.is_late = block->follows_loss || is_late(intervals, &usual);
 
-    const bool is_scaled = scales(intervals), skips_idle = intervals->skips_idle;
+    const bool is_scaled = intervals->scales, skips_idle = intervals->skips_idle;
     const size_t stride = dps_table_stride(block->table);
     const uint64_t *words = block->words.at;
     struct dps_row_state *const *state = intervals->states.at, *const *end = state + block->rows.n;
@@ -389,6 +383,8 @@ static void list_metrics(struct dps_intervals *intervals)
         intervals->floats |= kind == DPS_FLOAT_GAUGE ? DPS_BIT(metric) : 0;
         intervals->metrics_end = metric + 1;
     }
+    intervals->scales = intervals->metrics & COUNT_BIT && !intervals->is_raw &&
+                        dps_table_is_scaled(intervals->table);
 }
 
 bool dps_intervals_add(struct dps_intervals *intervals, const struct dps_frame *frame,

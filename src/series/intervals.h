@@ -151,6 +151,7 @@ struct dps_intervals {
     /* The followed metrics: masks by kind, and the index after the last one's. */
     uint64_t counters, floats;
     size_t metrics_end;
+    bool scales; /* Each row has a scaler. */
 };
 
 /* Lets rows leave and join, then gives the consumer an interval for each row of 'block', in order.
@@ -158,11 +159,11 @@ struct dps_intervals {
 bool dps_intervals_add(struct dps_intervals *intervals, const struct dps_frame *frame,
                        const struct dps_block *block);
 
-/* Lets all rows leave, which frees all memory.  More blocks may follow.  Returns false if memory
- * has ever run out. */
+/* Lets all rows leave, which frees all memory.  The table must still be there, and more blocks may
+ * follow.  Returns false if memory has ever run out. */
 bool dps_intervals_finish(struct dps_intervals *intervals);
 
-/* Frees all memory without calling the consumer. */
+/* Frees all memory without calling the consumer.  The table may be gone. */
 void dps_intervals_free(struct dps_intervals *intervals);
 
 /* How a row's count has been scaled, or NULL if no scaled count is followed. */

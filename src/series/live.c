@@ -156,9 +156,11 @@ void dps_live_add(struct dps_live *live, const struct dps_frame *frame)
 
 void dps_live_free(struct dps_live *live)
 {
-    end_run(live);
-    DPS_EACH (panel, &live->panels)
+    DPS_EACH (panel, &live->panels) {
+        dps_note_index_free(&(*panel)->notes);
+        dps_intervals_free(&(*panel)->intervals);
         free(*panel);
+    }
     dps_array_free(&live->panels);
     *live = (struct dps_live){ 0 };
 }

@@ -132,8 +132,9 @@ static int read_recording(struct results *results, struct dps_error *err)
     if (!rc && exporter)
         rc = dps_exporter_finish(exporter, err);
     dps_exporter_free(exporter);
+    rc = rc ?: dps_profile_finish(&results->profile, err);
     cli_input_close(&input);
-    return rc ?: dps_profile_finish(&results->profile, err);
+    return rc;
 }
 
 static int write_files(struct results *results, struct dps_error *err)
