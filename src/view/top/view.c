@@ -43,7 +43,8 @@ struct dps_tabs dps_view_tabs(const struct dps_view *view, const struct dps_live
     }
     DPS_EACH (panel, &live->panels)
         add_tab(&tabs, (*panel)->intervals.table);
-    if (n_main <= 1 && tabs.n > 1)
+    /* One source needs no overview, but within the first tick more may still come. */
+    if (n_main <= 1 && tabs.n > 1 && live->n_ticks)
         memmove(tabs.names, tabs.names + 1, --tabs.n * sizeof *tabs.names);
     if (has_findings || dps_view_shows(view, DPS_FINDINGS_TAB))
         tabs.names[tabs.n++] = DPS_FINDINGS_TAB;
