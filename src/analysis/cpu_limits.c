@@ -168,10 +168,8 @@ static void remark_on_idleness(const struct dps_host *host)
         return;
     dps_buf_printf(&out->evidence, "The host was mostly idle: %s busy", dps_human_share(mean).text);
     put_mode(host, &host->whole.all, DPS_CORE_IOWAIT);
-    dps_buf_putc(&out->evidence, '.');
-    if (!host->analyzer->is_live)
-        dps_buf_puts(&out->evidence, " If this was a benchmark, it waited for something else, such "
-                                     "as its peer, I/O or a timer.");
+    dps_buf_puts(&out->evidence, ". If this was a benchmark, it waited for something else, such as "
+                                 "its peer, I/O or a timer.");
     dps_findings_remark(out);
 }
 
