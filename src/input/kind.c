@@ -50,19 +50,18 @@ static bool is_text(struct dps_slice head)
     return true;
 }
 
-/* Names the encoding of wide text without a byte-order mark, or returns NULL.  Half of ASCII's
- * bytes are NUL in UTF-16, and three quarters in UTF-32.  A log that was truncated while it was
- * written starts with nothing but NULs, and is text. */
+/* Names the encoding of wide text without a byte-order mark, by where ASCII has its NULs in it, or
+ * returns NULL.  A recording with a damaged header has NULs too, but not in such a pattern. */
 static const char *unmarked_encoding(struct dps_slice head)
 {
-    size_t n_nuls = 0;
+    unsigned nuls = 0;
     for (size_t i = 0; i < DPS_MIN(head.len, 16); i++)
-        n_nuls += !head.at[i];
-    if (n_nuls < 6 || n_nuls > 12)
-        return NULL;
-    if (n_nuls <= 8)
+        nuls |= (unsigned)!head.at[i] << i;
+    if (nuls == 0xaaaa || nuls == 0x5555)
         return *head.at ? "UTF-16LE" : "UTF-16BE";
-    return *head.at ? "UTF-32LE" : "UTF-32BE";
+    if (nuls == 0xeeee || nuls == 0x7777)
+        return *head.at ? "UTF-32LE" : "UTF-32BE";
+    return NULL;
 }
 
 /* A Markdown fence or a comment may come first.  The parser then says so. */

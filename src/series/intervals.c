@@ -338,6 +338,7 @@ static void step_scaled_row(struct dps_intervals *intervals, struct dps_row_stat
         interval->unplaced &= ~COUNT_BIT;
     }
     intervals->consumer->take(intervals, state, interval);
+    usual->raw = NULL; /* The next row sets it, and 'words' is gone by then. */
 }
 
 static void step_rows(struct dps_intervals *intervals, const struct dps_frame *frame,
