@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/slice.h"
+#include "metric/select.h"
 
 /* Metrics that are newer than the first release have no place here. */
 static const struct meaning {
@@ -91,16 +92,6 @@ static const struct meaning {
     { .heading = "IP ERRORS", .title = "IP errors" },
 };
 
-static uint64_t metrics_named(const struct dps_table *table, const char *names)
-{
-    uint64_t mask = 0;
-    for (size_t i = 0; names && i < table->n_metrics; i++) {
-        if (dps_slice_index(dps_slice_of(table->metrics[i].name), names) >= 0)
-            mask |= DPS_BIT(i);
-    }
-    return mask;
-}
-
 void dps_legacy_supply_meanings(struct dps_table_storage *storage)
 {
     struct dps_table *table = &storage->table;
@@ -109,7 +100,8 @@ void dps_legacy_supply_meanings(struct dps_table_storage *storage)
             if (!strcmp(storage->columns[i].heading, row->heading))
                 storage->columns[i].title = row->title;
         }
-        uint64_t named = metrics_named(table, row->metrics), per = metrics_named(table, row->per);
+        uint64_t named = dps_metrics_named(table, row->metrics),
+                 per = dps_metrics_named(table, row->per);
         DPS_EACH_BIT (i, row->role ? named : 0)
             dps_metric_set_role(&storage->metrics[i], row->role, row->cause);
         if (row->title && named & DPS_BIT(0))

@@ -2,16 +2,6 @@
 
 #include <math.h>
 
-uint64_t dps_metrics_named(const struct dps_table *table, const char *names)
-{
-    uint64_t mask = 0;
-    for (size_t i = 0; i < table->n_metrics; i++) {
-        if (dps_slice_index(dps_slice_of(table->metrics[i].name), names) >= 0)
-            mask |= DPS_BIT(i);
-    }
-    return mask;
-}
-
 double dps_metrics_sum(const struct dps_table *table, const uint64_t *raw, uint64_t mask)
 {
     double sum = mask ? 0 : NAN;

@@ -4,9 +4,7 @@
 
 #include "base/map.h"
 #include "metric/block.h"
-
-/* The mask of the metrics with these names, which are separated by blanks. */
-uint64_t dps_metrics_named(const struct dps_table *table, const char *names);
+#include "metric/select.h"
 
 /* The sum of those values in 'raw' that 'mask' selects, or NaN if it selects none. */
 double dps_metrics_sum(const struct dps_table *table, const uint64_t *raw, uint64_t mask);
