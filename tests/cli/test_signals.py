@@ -32,6 +32,17 @@ def state(pid):
         return "Z"
 
 
+def pending(pid):
+    """The signals that wait for the process or for its main thread."""
+    masks = re.findall(r"(?:SigPnd|ShdPnd):\t(\w+)", Path(f"/proc/{pid}/status").read_text())
+    return {bit + 1 for mask in masks for bit in range(64) if int(mask, 16) >> bit & 1}
+
+
+def stop(pid):
+    os.kill(pid, signal.SIGSTOP)
+    wait_for(lambda: state(pid) == "T", "the process to stop")
+
+
 class Output:
     """What a pipe or a terminal has said."""
 
@@ -144,12 +155,33 @@ def test_two_that_are_sent_apart_are_two(spawn):
 
 def test_a_stopped_dpscope_does_not_repeat_a_signal_later(spawn):
     job = Job(spawn)
-    job.to_dpscope(signal.SIGSTOP)
-    wait_for(lambda: state(job.pid) == "T", "dpscope to stop")
+    stop(job.pid)
     job.to_group(signal.SIGTERM)
     job.output.until(f"signal {signal.SIGTERM:d}\n")
     time.sleep(0.3)
     job.to_dpscope(signal.SIGCONT)
+    assert job.received() == []
+    job.end()
+
+
+@pytest.mark.parametrize("counter", [[COUNTER], [COUNTER, "setsid"]], ids=["in group", "setsid"])
+def test_a_signal_to_a_stopped_dpscope_is_not_taken_for_the_one_before(spawn, counter):
+    """On a busy host, dpscope may as well be waiting for a CPU."""
+    job = Job(spawn, counter=counter)
+    (relay,) = set(children(job.pid)) - {job.counter}
+    assert job.received() == []
+    # The relay is stopped so that it deals with the first signal only when dpscope is stopped.
+    wait_for(lambda: state(relay) == "S" and not pending(job.pid), "both to rest")
+    stop(relay)
+    job.to_group(signal.SIGTERM)
+    wait_for(lambda: not pending(job.pid) and state(job.pid) == "S", "dpscope to report it")
+    stop(job.pid)
+    os.kill(relay, signal.SIGCONT)
+    assert signals_in(job.output.until(r"signal \d+\n")) == [signal.SIGTERM]
+    wait_for(lambda: signal.SIGRTMIN in pending(job.pid), "the relay's fence")
+    job.to_dpscope(signal.SIGTERM)
+    job.to_dpscope(signal.SIGCONT)
+    assert signals_in(job.output.until(r"signal \d+\n")) == [signal.SIGTERM]
     assert job.received() == []
     job.end()
 

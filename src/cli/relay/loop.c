@@ -10,6 +10,7 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -49,14 +50,6 @@ static bool command_has_left_group(const struct relay *relay)
     return getpgid(relay->command) != relay->group;
 }
 
-/* Outside the group we get, like COMMAND, only what goes to the whole cgroup. */
-static void follow_command(const struct relay *relay)
-{
-    pid_t wanted = command_has_left_group(relay) ? getpid() : relay->group;
-    if (getpgrp() != wanted)
-        setpgid(0, wanted);
-}
-
 static struct burst *join_burst(struct relay *relay, const struct signalfd_siginfo *info)
 {
     struct burst *burst = &relay->bursts[info->ssi_signo];
@@ -65,25 +58,54 @@ static struct burst *join_burst(struct relay *relay, const struct signalfd_sigin
     return burst;
 }
 
+/* Whether a signal to the process 'pid' has yet to be taken.  True if /proc does not say. */
+static bool may_be_pending(pid_t pid, int number)
+{
+    struct dps_buf text = { 0 };
+    const char *mask =
+        dps_proc_read_of(pid, "status", &text) ? NULL : dps_find_line(text.data, "ShdPnd:\t");
+    bool is_pending = !mask || (strtoull(mask, NULL, 16) >> (number - 1) & 1);
+    dps_buf_free(&text);
+    return is_pending;
+}
+
+/* The kernel hands out a thread's signals before those of its process.  So unless the fence must
+ * follow a pending signal, it goes to dpscope's main thread, where no later signal overtakes it. */
+static bool send_fence(pid_t dpscope, int number)
+{
+    if (may_be_pending(dpscope, number))
+        return !sigqueue(dpscope, CLI_RELAY_FENCE, (union sigval){ number });
+    siginfo_t info = { .si_code = SI_QUEUE, .si_pid = getpid(), .si_int = number };
+    return !syscall(SYS_rt_tgsigqueueinfo, dpscope, dpscope, CLI_RELAY_FENCE, &info);
+}
+
 static void end_burst(struct relay *relay, int number)
 {
     struct burst *burst = &relay->bursts[number];
     burst->start_ns = 0;
+    /* dpscope may have been signalled with its group, and not have had the time to say so.  The
+     * fence goes first, since whoever sees COMMAND react may send the next signal at once. */
+    if (burst->reached_command || command_has_left_group(relay))
+        burst->n_fences += send_fence(relay->dpscope, number);
     if (!burst->reached_command)
         kill(relay->command, number);
-    /* dpscope may have been signalled with its group, and not have had the time to say so. */
-    if ((burst->reached_command || command_has_left_group(relay)) &&
-        !sigqueue(relay->dpscope, CLI_RELAY_FENCE, (union sigval){ number }))
-        burst->n_fences++;
 }
 
+/* Outside the group we get, like COMMAND, only what goes to the whole cgroup. */
+static pid_t wanted_group(const struct relay *relay)
+{
+    return command_has_left_group(relay) ? getpid() : relay->group;
+}
+
+/* A signal proves nothing if it came after COMMAND changed its group and before we followed. */
 static void take_own_signals(struct relay *relay)
 {
+    pid_t old_group = getpgrp();
+    if (old_group != wanted_group(relay))
+        setpgid(0, wanted_group(relay));
     struct signalfd_siginfo info;
     while (read(relay->signal_fd, &info, sizeof info) == sizeof info) {
-        /* A signal proves nothing if COMMAND has changed its group, and we have yet to follow. */
-        bool is_in_step = command_has_left_group(relay) == (getpgrp() != relay->group);
-        if (info.ssi_signo < N_SIGNALS && is_in_step)
+        if (info.ssi_signo < N_SIGNALS && old_group == wanted_group(relay))
             join_burst(relay, &info)->reached_command = true;
     }
 }
@@ -188,7 +210,6 @@ int cli_relay_loop(pid_t command)
             return EXIT_SUCCESS;
         if (over_ns && relay.bursts[oldest].start_ns == over_ns)
             end_burst(&relay, oldest);
-        follow_command(&relay);
         struct pollfd fds[] = { { STDIN_FILENO, POLLIN }, { relay.signal_fd, POLLIN } };
         poll(fds, 2, find_oldest(&relay) ? HOLDING_POLL_MS : IDLE_POLL_MS);
     }
