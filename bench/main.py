@@ -15,7 +15,8 @@ from reporting import reporting
 from rig import (BENCH, DPSCOPE, MARK, N_PROCESSES, Cost, count_processes, host, measure, median,
                  row, table)
 
-ROUNDS = 3
+# Single runs of either side vary by 10%, so few rounds cannot tell a ratio of 4.5 from one of 5.
+ROUNDS = 9
 SECONDS = 10
 
 
@@ -55,9 +56,11 @@ def cpu() -> None:
             rounds = [[measure(command, namespace) for command in commands] for _ in range(ROUNDS)]
         count_values("cpu.dps")
         ours, once, rescan = (median(list(costs)) for costs in zip(*rounds))
+        ratios = [costs[1].cpu_s / costs[0].cpu_s for costs in rounds]
         row(2 * n_pairs + 1, f"{ours.cpu_s / SECONDS:.2%} of a core",
             f"{nic_share('cpu.dps', rounds[-1][0]):.0%}",
-            f"{once.cpu_s / ours.cpu_s:.1f}x that", f"{rescan.cpu_s / ours.cpu_s:.0f}x that",
+            f"{once.cpu_s / ours.cpu_s:.1f}x that ({min(ratios):.1f} to {max(ratios):.1f})",
+            f"{rescan.cpu_s / ours.cpu_s:.0f}x that",
             f"{ours.peak_mib:.1f} MiB", f"{once.peak_mib:.0f} MiB")
 
 
