@@ -38,9 +38,8 @@ struct dps_analyzer {
 
     struct dps_watcher watcher; /* An analysis that runs out of memory sets its 'failed'. */
     struct dps_timeline timeline;
-    struct dps_buf key;   /* Scratch for the key of a map: see dps_scratch_take(). */
-    bool is_live;         /* It serves a live view, which wants no tables. */
-    const char *left_out; /* A source that has had too many rows for a live view, or NULL. */
+    struct dps_buf key; /* Scratch for the key of a map: see dps_scratch_take(). */
+    bool is_live;       /* It serves a live view, which wants no tables. */
     DPS_ARRAY(struct dps_analysis {
         const struct dps_analysis_class *class;
         void *state;
@@ -97,6 +96,12 @@ static inline void dps_analysis_visit(const struct dps_analyzer *analyzer,
         if (class->watches[i].left)
             dps_watcher_visit(&analyzer->watcher, &class->watches[i], visit);
     }
+}
+
+/* A source that has had too many rows for a live view, or NULL. */
+static inline const char *dps_analysis_left_out(const struct dps_analyzer *analyzer)
+{
+    return analyzer->watcher.left_out ?: analyzer->cost->watcher.left_out;
 }
 
 /* How long the run has lasted so far, without the pauses between runs of the recorder. */

@@ -1,8 +1,5 @@
 #include "analysis/analyzer.h"
 
-/* A watch keeps about 100 bytes for each row, idle or not, and DOCA can have a million. */
-#define MAX_LIVE_ROWS 100000
-
 #define ADDRESS_OF(class) &(class),
 
 static const struct dps_analysis_class *const registry[] = { DPS_ANALYSES(ADDRESS_OF) };
@@ -25,27 +22,11 @@ static bool start(struct dps_analyzer *analyzer)
     return !analyzer->watcher.failed && !analyzer->timeline.failed && !analyzer->key.failed;
 }
 
-/* Whether a watch would follow more rows of the frame than a live view can afford. */
-static bool has_too_many_rows(const struct dps_analyzer *analyzer, const struct dps_frame *frame)
-{
-    for (size_t i = 0; i < frame->n_blocks; i++) {
-        DPS_EACH (order, &analyzer->watcher.orders) {
-            if (frame->blocks[i]->rows.n > MAX_LIVE_ROWS &&
-                dps_metrics_named(frame->blocks[i]->table, order->watch->metrics[0] ?: ""))
-                return true;
-        }
-    }
-    return false;
-}
-
 void dps_analyzer_add(struct dps_analyzer *analyzer, const struct dps_frame *frame)
 {
     if (!start(analyzer))
         return;
-    if (analyzer->is_live && has_too_many_rows(analyzer, frame))
-        analyzer->left_out = frame->blocks[0]->table->source;
-    else
-        dps_watcher_add(&analyzer->watcher, frame);
+    dps_watcher_add(&analyzer->watcher, frame);
     DPS_EACH (analysis, &analyzer->analyses) {
         if (analysis->class->add)
             analysis->class->add(analysis->state, frame);

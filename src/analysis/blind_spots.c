@@ -14,11 +14,12 @@ static void judge(struct dps_analyzer *analyzer, void *state)
             dps_buf_puts(&out->evidence, " Add '-s +cpu'.");
         dps_findings_remark(out);
     }
-    if (analyzer->left_out) {
+    const char *left_out = dps_analysis_left_out(analyzer);
+    if (left_out) {
         dps_buf_printf(&out->evidence,
                        "The %s source has too many rows to be judged live: "
                        "record it, and use 'dpscope report'.",
-                       analyzer->left_out);
+                       left_out);
         dps_findings_remark(out);
     }
     if (!losses->has_drop_source && analyzer->cost->traffic.packets > 0) {

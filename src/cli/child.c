@@ -95,8 +95,13 @@ void cli_child_forward(struct cli_child *child, const struct signalfd_siginfo *i
     bool from_itself = info->ssi_code != SI_KERNEL && (pid_t)info->ssi_pid == child->pid;
     if (!child->pid || from_itself || (from_keyboard && getpgid(child->pid) == getpgrp()))
         return;
-    if (cli_relay_report(&child->relay, info) || (int)info->ssi_signo == CLI_RELAY_FENCE)
+    if (cli_relay_report(&child->relay, info))
         return;
+    /* A relay that waits for its fence in vain would drop all later signals of that number. */
+    if ((int)info->ssi_signo == CLI_RELAY_FENCE) {
+        cli_relay_stop(&child->relay);
+        return;
+    }
     cli_say("our " CLI_RELAY_NAME " is not running, so %s may get a signal twice", child->argv[0]);
     kill(child->pid, (int)info->ssi_signo);
 }

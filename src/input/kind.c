@@ -54,13 +54,17 @@ static bool is_text(struct dps_slice head)
  * returns NULL.  A recording with a damaged header has NULs too, but not in such a pattern. */
 static const char *unmarked_encoding(struct dps_slice head)
 {
-    unsigned nuls = 0;
-    for (size_t i = 0; i < DPS_MIN(head.len, 16); i++)
-        nuls |= (unsigned)!head.at[i] << i;
-    if (nuls == 0xaaaa || nuls == 0x5555)
-        return *head.at ? "UTF-16LE" : "UTF-16BE";
-    if (nuls == 0xeeee || nuls == 0x7777)
-        return *head.at ? "UTF-32LE" : "UTF-32BE";
+    /* A prompt may have other characters, so each byte of four is judged by its majority. */
+    size_t n_nuls[4] = { 0 };
+    for (size_t i = 0; i < head.len; i++)
+        n_nuls[i % 4] += !head.at[i];
+    unsigned pattern = 0;
+    for (size_t i = 0; i < 4; i++)
+        pattern |= (unsigned)(n_nuls[i] > head.len / 8) << i;
+    if (pattern == 0xa || pattern == 0x5)
+        return pattern & 1 ? "UTF-16BE" : "UTF-16LE";
+    if (pattern == 0xe || pattern == 0x7)
+        return pattern & 1 ? "UTF-32BE" : "UTF-32LE";
     return NULL;
 }
 

@@ -7,6 +7,9 @@ struct bucket_row {
     struct dps_row_state state;
     struct dps_histogram *histogram;
     size_t index; /* Among the histogram's buckets. */
+
+    /* The increase of the count or the sum while the other of the two was absent. */
+    uint64_t pending[DPS_HISTOGRAM_SUM + 1];
 };
 
 bool dps_table_is_histogram(const struct dps_table *table)
@@ -52,8 +55,9 @@ static struct dps_histogram *find_histogram(struct dps_histograms *histograms,
 static bool read_bound(const char *label, uint64_t *bound)
 {
     char *end;
+    errno = 0;
     *bound = strtoull(label, &end, 10);
-    return dps_is_digit(*label) && !*end;
+    return dps_is_digit(*label) && !*end && !errno;
 }
 
 /* A row whose bounds make no sense is no bucket, and is left out. */
@@ -78,16 +82,22 @@ static bool bucket_joined(void *owner, void *state)
     return true;
 }
 
-/* A count without its sum, or the reverse, would falsify the mean. */
+/* A count without its sum, or the reverse, would falsify the mean.  The next increase of an absent
+ * counter covers its absence, so the other waits for it.  After a reset nothing does. */
 static void take_bucket(void *owner, void *state, const struct dps_interval *interval)
 {
     struct bucket_row *own = state;
-    if (interval->known != ((struct dps_intervals *)owner)->metrics)
-        return;
-    uint64_t count = interval->increase[DPS_HISTOGRAM_COUNT];
-    dps_total_add(&own->histogram->buckets.at[own->index].count, count);
-    dps_total_add(&own->histogram->count, count);
-    dps_total_add(&own->histogram->sum, interval->increase[DPS_HISTOGRAM_SUM]);
+    uint64_t both = ((struct dps_intervals *)owner)->metrics;
+    DPS_EACH_BIT (metric, interval->known & both)
+        dps_total_add(&own->pending[metric], interval->increase[metric]);
+    if (interval->known == both) {
+        uint64_t count = own->pending[DPS_HISTOGRAM_COUNT];
+        dps_total_add(&own->histogram->buckets.at[own->index].count, count);
+        dps_total_add(&own->histogram->count, count);
+        dps_total_add(&own->histogram->sum, own->pending[DPS_HISTOGRAM_SUM]);
+    }
+    if (interval->known == both || interval->present & both & ~interval->known)
+        memset(own->pending, 0, sizeof own->pending);
 }
 
 static void bucket_left(void *owner, void *state)

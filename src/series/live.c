@@ -6,7 +6,8 @@
 #include "metric/format.h"
 #include "series/rate_window.h"
 
-/* The history of one table takes at most 16 MB, or two slots a series. */
+/* A new row gets its share of 16 MB of history for the table, or two slots a series.  Older rows
+ * keep their depth, so a table that grows takes up to 16 MB more each time that it doubles. */
 #define HISTORY_VALUES 2000000
 #define LEAST_DEPTH 2
 

@@ -113,15 +113,33 @@ static void meet_table(struct dps_watcher *watcher, const struct dps_table *tabl
     }
 }
 
+static bool has_too_many_rows(const struct dps_watcher *watcher, const struct dps_block *block)
+{
+    if (!watcher->max_rows || block->rows.n <= watcher->max_rows)
+        return false;
+    DPS_EACH (follower, &watcher->followers) {
+        if (follower->intervals.table == block->table)
+            return true;
+    }
+    return false;
+}
+
 void dps_watcher_add(struct dps_watcher *watcher, const struct dps_frame *frame)
 {
     if (!watcher->start_ns)
         watcher->start_ns = frame->time_ns;
 
+    for (size_t i = frame->n_blocks; i-- > 0;) {
+        meet_table(watcher, frame->blocks[i]->table);
+        if (has_too_many_rows(watcher, frame->blocks[i])) {
+            watcher->left_out = frame->blocks[i]->table->source;
+            return;
+        }
+    }
+
     /* Notes come last in a frame, but say what its figures mean. */
     for (size_t i = frame->n_blocks; i-- > 0 && !watcher->failed;) {
         const struct dps_block *block = frame->blocks[i];
-        meet_table(watcher, block->table);
         DPS_EACH (follower, &watcher->followers) {
             if (follower->intervals.table == block->table &&
                 !dps_intervals_add(&follower->intervals, frame, block))

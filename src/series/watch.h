@@ -49,7 +49,9 @@ struct dps_watcher {
     DPS_ARRAY(const struct dps_table *) tables; /* Those that have been seen. */
     DPS_ARRAY(struct dps_follower) followers;
     int64_t start_ns;
-    bool failed; /* Memory ran out; the watches set it too. */
+    size_t max_rows;      /* If set, a frame with a followed table of more rows is left out. */
+    const char *left_out; /* The source of such a frame, or NULL. */
+    bool failed;          /* Memory ran out; the watches set it too. */
 };
 
 /* Before the first frame.  Both pointers must outlast the watcher. */

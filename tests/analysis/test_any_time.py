@@ -95,6 +95,14 @@ def test_top_says_that_it_leaves_out_a_source_with_very_many_rows():
     assert any("doca source has too many rows" in remark for remark in line["remarks"])
 
 
+@pytest.mark.parametrize("meaning", [{"role": dps.LOSS, "cause": "ring"}, {"role": dps.PACKETS_IN}])
+def test_the_limit_of_rows_holds_for_metrics_that_are_known_by_their_role(meaning):
+    recording = dps.Recording(dps.Table("widget", ["port"], [dps.Metric("widget.n", **meaning)]))
+    for tick in range(2):
+        recording.frame(tick * SECOND, {str(n): [tick] for n in range(100_001)})
+    assert "widget source has too many rows" in dpscope("top", recording.save(), "--once").stdout
+
+
 def widget(metrics, rows, labels=("port",), **more):
     """Five seconds of a source that dpscope does not know.  `rows` has each second's counts."""
     recording = dps.Recording(dps.Table("widget", labels, metrics, **more))

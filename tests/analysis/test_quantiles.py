@@ -29,7 +29,8 @@ def test_quantiles_are_within_a_bucket_of_the_true_ones(seed):
     assert "Means of" not in text, "the rates of single buckets say nothing"
 
 
-@pytest.mark.parametrize("bounds", [("x", "4"), ("", ""), ("9", "4"), ("-1", "4"), ("1", "4.5")])
+@pytest.mark.parametrize("bounds", [("x", "4"), ("", ""), ("9", "4"), ("-1", "4"), ("1", "4.5"),
+                                    ("1", str(2**64))])
 def test_a_row_without_sensible_bounds_is_no_bucket(bounds):
     recording = dps.Recording(table())
     for tick in range(2):
@@ -37,6 +38,20 @@ def test_a_row_without_sensible_bounds_is_no_bucket(bounds):
                                         ("a", "7", "7"): [tick, 7 * tick]})
     (entry,) = report(recording.save())["tables"]["histograms"]
     assert (entry["count"], entry["p50"], entry["mean"]) == (1, 7, 7)
+
+
+@pytest.mark.parametrize("readings, count", [
+    ([[0, 0], [100, None], [101, 101_000]], 101),
+    ([[0, 0], [None, 100_000], [100, None], [101, 101_000]], 101),
+    ([[0, None], [100, None], [101, 101_000], [103, 103_000]], 2),
+    ([[50, 50_000], [100, None], [1, 1000], [4, 4000]], 3),
+], ids=["sum absent", "each in turn", "sum late", "reset meanwhile"])
+def test_the_mean_is_right_when_the_count_or_the_sum_is_absent(readings, count):
+    recording = dps.Recording(table())
+    for tick, values in enumerate(readings):
+        recording.frame(tick * SECOND, {("a", "993", "1024"): values})
+    (entry,) = report(recording.save())["tables"]["histograms"]
+    assert (entry["count"], entry["mean"]) == (count, 1000)
 
 
 def test_a_histogram_without_values_has_no_row():

@@ -155,6 +155,13 @@ def test_wide_text_is_read_even_if_its_last_character_is_cut(encoding, mark):
     assert packets(data) == packets(data[:-1]) == [list(range(N_FLOWS))] * 2
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("prompt", ["➜  ~ ", "❯ ", "┌──(root㉿gw)-[~]\n└─# "])
+def test_wide_text_without_a_mark_may_start_with_any_prompt(encoding, prompt):
+    text = prompt + "ovs-ofctl dump-flows br0\n" + DUMP.decode()
+    assert packets(text.encode(encoding)) == [list(range(N_FLOWS))] * 2
+
+
 def test_a_prompt_is_no_signature_of_a_binary_format():
     for start in (b"PAR1-gw$ ovs-ofctl dump-flows br0\n", b"\n\r\r\n"):
         assert packets(start + DUMP) == [list(range(N_FLOWS))] * 2

@@ -406,6 +406,7 @@ def test_a_jump_says_which_samples_it_has_judged():
     assert at("100s") == (1, [])
     n_findings, (remark,) = at("400s")
     assert n_findings == 0 and "since 14:32:4" in remark  # 240 s before the end
+    assert "Only the samples since 14:32:4" in dpscope("top", path, "--once").stdout
 
 
 def test_a_real_loss_shows_live_also_if_it_came_in_a_pause(lab, terminal):

@@ -4,6 +4,9 @@
 #define OVERLAPS_IN_WINDOW 10
 #define EARLIER_KEPT 32
 
+/* A watch keeps about 100 bytes for each row, idle or not, and DOCA can have a million. */
+#define MAX_LIVE_ROWS 100000
+
 /* Scores run from 0 to 100, and that of a steady condition varies a little between windows. */
 #define SCORE_SLACK 2
 
@@ -82,6 +85,7 @@ static void add_to_window(struct dps_findings_window *window, const struct dps_f
 {
     window->analyzer.cost = &window->cost;
     window->analyzer.is_live = true;
+    window->analyzer.watcher.max_rows = window->cost.watcher.max_rows = MAX_LIVE_ROWS;
     dps_cost_add(&window->cost, frame);
     dps_analyzer_add(&window->analyzer, frame);
 }
@@ -151,6 +155,13 @@ void dps_live_findings_update(struct dps_live_findings *findings, const struct d
         memmove(&list[place + 1], &list[place], (i - place) * sizeof *list);
         list[place] = finding;
     }
+}
+
+bool dps_live_findings_are_partial(const struct dps_live_findings *findings)
+{
+    const struct dps_analyzer *analyzer = &findings->windows[findings->current].analyzer;
+    return findings->first_ns > findings->zero_ns ||
+           (analyzer->cost && dps_analysis_left_out(analyzer));
 }
 
 void dps_live_findings_free(struct dps_live_findings *findings)

@@ -34,6 +34,9 @@ void dps_live_findings_add(struct dps_live_findings *findings, const struct dps_
 void dps_live_findings_update(struct dps_live_findings *findings, const struct dps_live *live,
                               bool at_once);
 
+/* Whether earlier samples or a source were not judged.  The remarks then say which. */
+bool dps_live_findings_are_partial(const struct dps_live_findings *findings);
+
 /* Leaves it empty.  The frames' tables must still be there. */
 void dps_live_findings_free(struct dps_live_findings *findings);
 

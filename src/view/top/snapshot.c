@@ -38,7 +38,7 @@ void dps_snapshot_text(struct dps_buf *out, const struct dps_live *live,
     dps_buf_printf(out, "  %s\n", dps_human_time(live->span.end_unix_ns, "%F %T %Z").text);
 
     struct dps_tab tab = { live, findings, DPS_FINDINGS_TAB, .search = "", .width = width };
-    if (findings->shown.list.n)
+    if (findings->shown.list.n || dps_live_findings_are_partial(findings))
         put_tab(out, tab);
     struct dps_tabs tabs = dps_view_tabs(&(struct dps_view){ 0 }, live, false);
     for (size_t i = 0; i < tabs.n; i++) {
