@@ -48,9 +48,16 @@ struct dps_interval_sums dps_cpu_windows_add(dps_cpu_windows *windows,
 {
     struct dps_window interval = { more->end_ns, more->end_ns - more->start_ns }, done;
     memcpy(interval.sums, more->sums, sizeof interval.sums);
+
+    /* No window reaches across a pause of the recorder, which would date its first part later. */
+    struct dps_interval_sums before_pause = { 0 };
+    if (more->start_ns > windows->times.end_ns) {
+        before_pause = dps_cpu_windows_last(*windows);
+        *windows = (dps_cpu_windows){ 0 };
+    }
     return dps_rate_window_add(windows, &interval, dps_rate_window_ns(&cpu_time, period_ns), &done)
                ? sums_of(&done)
-               : (struct dps_interval_sums){ 0 };
+               : before_pause;
 }
 
 struct dps_interval_sums dps_cpu_windows_last(dps_cpu_windows windows)

@@ -117,8 +117,7 @@ int64_t dps_cost_unix_ns(const struct dps_cost *cost, int64_t time_ns)
 void dps_cost_add(struct dps_cost *cost, const struct dps_frame *frame)
 {
     start(cost);
-    if (dps_frame_starts_run(frame, &cost->run) && cost->span.end_ns)
-        cost->paused_ns += DPS_MAX(frame->time_ns - cost->span.end_ns, 0);
+    cost->paused_ns += dps_frame_pause_ns(frame, &cost->span, &cost->run);
     follow_wall_clock(cost, frame);
     dps_span_include(&cost->span, frame);
     if (!(frame->flags & DPS_FRAME_SLOW))

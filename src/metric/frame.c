@@ -53,6 +53,14 @@ bool dps_frame_starts_run(const struct dps_frame *frame, uint64_t *run)
     return true;
 }
 
+int64_t dps_frame_pause_ns(const struct dps_frame *frame, const struct dps_span *before,
+                           uint64_t *run)
+{
+    return dps_frame_starts_run(frame, run) && before->end_ns
+               ? DPS_MAX(frame->time_ns - before->end_ns, 0)
+               : 0;
+}
+
 bool dps_frame_has_values(const struct dps_frame *frame)
 {
     for (size_t i = 0; i < frame->n_blocks; i++) {

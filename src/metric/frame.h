@@ -60,6 +60,10 @@ bool dps_frame_find(const struct dps_frame *frame, const char *name, uint64_t *r
 /* Whether the frame's blocks are of another run than '*run', which then becomes theirs. */
 bool dps_frame_starts_run(const struct dps_frame *frame, uint64_t *run);
 
+/* If dps_frame_starts_run(), the time since the frames that 'before' spans; otherwise 0. */
+int64_t dps_frame_pause_ns(const struct dps_frame *frame, const struct dps_span *before,
+                           uint64_t *run);
+
 /* The frame on a monotonic clock that is 'shift_ns' ahead, at the same time of day.  Its events are
  * appended to 'events', all of which it then has.  Its rows' births are left as they are. */
 struct dps_frame dps_frame_shifted(const struct dps_frame *frame, int64_t shift_ns,

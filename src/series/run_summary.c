@@ -246,6 +246,7 @@ static void add_events(struct dps_run_summary *summary, struct dps_cursor events
 void dps_run_summary_add(struct dps_run_summary *summary, const struct dps_frame *frame)
 {
     add_events(summary, frame->events);
+    summary->paused_ns += dps_frame_pause_ns(frame, &summary->span, &summary->run);
     dps_span_include(&summary->span, frame);
     for (size_t i = 0; i < frame->n_blocks; i++) {
         const struct dps_table *table = frame->blocks[i]->table;

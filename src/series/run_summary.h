@@ -56,6 +56,8 @@ struct dps_command_end {
 struct dps_run_summary {
     DPS_MAP(struct dps_run_summary_table) tables; /* Those that have columns or no labels. */
     struct dps_span span;
+    int64_t paused_ns; /* The part of the span between runs of the recorder. */
+    uint64_t run;
     uint64_t n_ticks;
     uint64_t n_missed_ticks;
     uint64_t own_cpu_ns; /* Between the first tick and the last. */

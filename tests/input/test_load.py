@@ -82,6 +82,7 @@ def test_damage_never_passes_for_other_flows(program):
     for cut in [len(first) // 2, len(first) - 1, len(first) + 1, len(first) + 20, len(whole) - 1]:
         for message in read("flows", whole[:cut], status=1):
             assert f"damaged {program.lstrip('p')} data" in message, cut
+            assert program != "xz" or cut == len(first) + 1 or "cut short" in message, cut
     Path("whole").write_bytes(whole)
     expected = dpscope("flows", "whole", "json").stdout
     for at in [len(first), *rng.sample(range(len(whole)), 25)]:

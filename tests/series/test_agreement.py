@@ -456,3 +456,45 @@ def test_of_two_rows_with_one_name_the_newer_goes_on_in_the_next_run():
         second.frame(time * SECOND, {"p": [300 * time]})
     Path("made.dps").write_bytes(first.data + dps.record(2) + second.data + dps.record(2))
     assert sorted(each["total"] for each in report("made.dps")["series"]) == [1, 320]
+
+
+def two_busy_runs():
+    """Two runs of 1.5 s, 20 s apart, in which a core is all busy and dpscope takes 1% of one."""
+    times = [Metric(f"cpu.{mode}_ns", unit="ns", window=SECOND) for mode in ("user", "idle")]
+    data = b""
+    for number, start in (1, 0), (2, 21_500 * MS):
+        own = Table("sampler", [], [Metric("sampler.cpu_ns", unit="ns")], born={(): start})
+        recording = Recording(Table("cpu", ["cpu"], times), own, interval=100 * MS, run=number)
+        recording.data = dps.file_header(segment=number)
+        for time in range(start, start + 1501 * MS, 100 * MS):
+            recording.frame(time, {"all": [time, 0], "0": [time, 0]}, flags=0)
+            recording.frame(time, {(): [5 * MS + (time - start) // 100]}, 1)
+        data += recording.data + dps.record(2)
+    Path("made.dps").write_bytes(data)
+    return "made.dps"
+
+
+def test_what_happened_before_a_pause_is_not_dated_after_it():
+    (finding,) = (each for each in report(two_busy_runs())["findings"]
+                  if each["kind"] == "core_saturated")
+    assert finding["start_ns"] == dps.UNIX_START
+    assert finding["end_ns"] == dps.UNIX_START + 23 * SECOND
+
+
+def test_our_own_cost_has_neither_the_pause_nor_the_start_in_it():
+    path = two_busy_runs()
+    assert "dpscope used 1.00% of a core" in dpscope("report", path).stdout
+    assert one(report(path)["series"], "sampler.cpu_ns")["mean"] == pytest.approx(SECOND / 100)
+    series = json.loads(dpscope("compare", path, path, "--json").stdout)["series"]
+    assert one(series, "sampler.cpu_ns")["before"] == pytest.approx(SECOND / 100)
+
+
+def test_a_short_counter_that_goes_absent_before_its_end_is_still_drawn():
+    metrics = [Metric("standin.cpu_ns", unit="ns", window=SECOND), Metric("standin.packets")]
+    recording = Recording(Table("standin", ["pid"], metrics), interval=100 * MS)
+    for tick, value in enumerate([0, 40 * MS, None]):
+        recording.frame(tick * 100 * MS, {"7": [value, 0]})
+    assert one(report(recording.save())["series"], "standin.cpu_ns")["mean"] == 0.4 * SECOND
+    dpscope("export", "made.dps", "-o", "made.pftrace")
+    (rows,) = readers.perfetto("made.pftrace", "SELECT ts, value FROM counter WHERE value > 0")
+    assert [tuple(row) for row in rows] == [(dps.START, 40)]

@@ -165,6 +165,9 @@ static void take_interval(void *owner, void *row_state, const struct dps_interva
         const struct measure *measure = &state->measures.at[i];
         if ((measure->sum | measure->per) & ~interval->known)
             continue;
+        /* What a row had counted by the instant of its birth is in no rate. */
+        if (interval->is_first && interval->from_ns == interval->to_ns && !measure->is_level)
+            continue;
         struct dps_batches *batches = &pairing->series.at[row->series[i]].sides[state->rows->side];
         double sum = dps_interval_sum(interval, measure->sum);
         double weight = weight_of(measure, interval, batches);

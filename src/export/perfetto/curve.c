@@ -101,7 +101,11 @@ void dps_curves_add(struct dps_curve *curves, struct dps_pf_pen *pen,
                 draw_rate(curve, pen, i, &done);
             continue;
         }
-        if (!((joined | interval->waiting) & DPS_BIT(i)) && curve->window.times.end_ns)
+        /* A counter that goes absent before its first full window may have nothing else to show. */
+        bool may_be_all = interval->counters & ~interval->present & DPS_BIT(i) &&
+                          !curve->has_rate && !curve->window.times.full_ns;
+        if (!((joined | interval->waiting) & DPS_BIT(i)) && curve->window.times.end_ns &&
+            !may_be_all)
             interrupt(curve, pen, i, interval->to_ns, false);
         if (levels & DPS_BIT(i)) {
             curve->window.times.end_ns = interval->to_ns;

@@ -36,9 +36,10 @@ void dps_summary_put_extent(struct dps_buf *out, const struct dps_run_summary *r
     } else if (dps_summary_knows_misses(run)) {
         dps_buf_puts(out, "; no tick missed");
     }
-    if (run->own_cpu_ns && duration_ns > 0)
+    double running_ns = duration_ns - (double)run->paused_ns;
+    if (run->own_cpu_ns && running_ns > 0)
         dps_buf_printf(out, "; dpscope used %s of a core",
-                       dps_human_share((double)run->own_cpu_ns / duration_ns).text);
+                       dps_human_share((double)run->own_cpu_ns / running_ns).text);
     dps_text_end_line(out);
     if (run->command.seen)
         put_command(out, &run->command);
