@@ -137,8 +137,9 @@ static int unpack(struct dps_loaded *to, struct dps_slice bytes, const struct dp
         if (damage)
             rc = dps_reject(load->err, -EBADMSG, "%s: damaged %s data: %s", load->name,
                             compression->name, damage);
-        if (status != ARCHIVE_EOF && (size_t)archive_filter_bytes(reader, -1) == bytes.len)
-            dps_error_remedy(load->err, "was it cut short?");
+        /* libarchive's message for a truncated xz file says only that no progress is possible. */
+        if (status != ARCHIVE_EOF && !strcmp(compression->name, "xz"))
+            dps_error_remedy(load->err, "it may have been cut short");
     }
     archive_read_free(reader);
     return rc;

@@ -47,11 +47,16 @@ def test_a_large_page_has_elements_only_for_what_is_near(page):
                    for i in range(60000))
     page.open(text, "html")
     wait_for(lambda: page.in_sight("li"), "the first flows")
-    page.find("nav a:last-child").click()
-    wait_for(lambda: flow_lines(text)[57000] in page.in_sight("li"), "the last table")
+    lines = flow_lines(text)
+    for number in 19, 2, 8, 14, 5, 11, 17:
+        page.find(f"nav a:nth-of-type({number + 1})").click()
+        # The rows before the table are drawn too, which must not push its start out of sight.
+        for row in 3000 * number - 1, 3000 * number:
+            wait_for(lambda: lines[row] in page.texts("li"), f"row {row}")
+        assert lines[3000 * number] in page.in_sight("li"), number
     assert page.ask("document.querySelectorAll('li').length") < 2000
     page.search("reg0=0xabc", "17 of 60,000 flows")
-    wanted = [line for line in flow_lines(text) if "reg0=0xabc" in line]
+    wanted = [line for line in lines if "reg0=0xabc" in line]
     wait_for(lambda: page.texts("li") == wanted, "the matches")
 
 

@@ -15,17 +15,18 @@ def test_a_flow_a_meter_and_a_table_miss_are_three_losses(spawn, monkeypatch):
         switch.add_flows("udp,tp_dst=9001,actions=drop", "udp,tp_dst=9004,actions=meter:1,output:2")
         switch.settle()
         recorder = Recorder(spawn, "-s", "+ovs,+drop")
-        switch.send_udp({9001: 400, 9004: 150, 9100: 70})
+        # A finding takes 10 drops a second, and a busy guest reads the flows only every 10 s or so.
+        switch.send_udp({9001: 900, 9004: 800, 9100: 700})
         recorder.stop()
-        metered = 150 - switch.delivered()
+        metered = 800 - switch.delivered()
         datapath = dumped(switch, "ovs-appctl dpctl/dump-flows -m", "-f", "udp")
     summary = report("run.dps")
-    assert metered > 100
-    assert losses(summary) == {"ovs_flow": 400, "ovs_meter": metered, "ovs_table_miss": 70}
+    assert metered > 700
+    assert losses(summary) == {"ovs_flow": 900, "ovs_meter": metered, "ovs_table_miss": 700}
     assert len([each for each in summary["findings"] if each["kind"] == "drops"]) == 3
     assert "udp,tp_dst=9001, on br0" in finding(summary, "ovs_flow")["title"]
     # The first packet of each has made the datapath's flow.
-    assert datapath["packets"] == 399 + 69
+    assert datapath["packets"] == 899 + 699
 
 
 @pytest.mark.vm_ci
@@ -33,10 +34,10 @@ def test_a_drop_flow_that_tc_runs_is_one_loss_of_open_vswitch(spawn, monkeypatch
     with kernel_switch(spawn, monkeypatch, offload=True) as switch:
         switch.add_flows("udp,tp_dst=9000,actions=output:2", "udp,tp_dst=9001,actions=drop")
         recorder = Recorder(spawn, "-s", "+ovs,+drop")
-        switch.send_udp({9000: 100, 9001: 400})
+        switch.send_udp({9000: 100, 9001: 900})
         recorder.stop()
         assert "action drop" in switch("tc filter show dev in ingress")
     summary = report("run.dps")
-    assert losses(summary) == {"ovs_flow": 400}
+    assert losses(summary) == {"ovs_flow": 900}
     assert [each["subject"] for each in summary["findings"] if each["kind"] == "drops"] \
         == ["ovs_flow"]

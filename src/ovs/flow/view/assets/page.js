@@ -62,11 +62,22 @@ class Chunk {
       const lines = await this.lines();
       if (drawing !== this.drawings || !this.near) return;
       const markup = (line, i) => (!this.rows || this.rows[i].shown ? line : "<li hidden></li>");
-      this.list.innerHTML = lines.map(markup).join("");
-      this.list.style.height = "";
+      this.fill(lines.map(markup).join(""));
     }
     this.showState();
     markSoon();
+  }
+
+  // The true height replaces an estimate.  Browsers keep the view still when that happens above it,
+  // but not if the chunk in view is filled in the same frame, as after a jump.
+  fill(markup) {
+    const { bottom } = this.list.getBoundingClientRect();
+    this.list.innerHTML = markup;
+    this.list.style.height = "";
+    this.list.style.contentVisibility = "visible";
+    if (bottom <= document.querySelector("header").offsetHeight) {
+      scrollBy(0, this.list.getBoundingClientRect().bottom - bottom);
+    }
   }
 
   showState() {
