@@ -1,5 +1,6 @@
 """Fixtures: processes, network namespaces and terminals of the tests' own."""
 import os
+import signal
 import subprocess
 
 import pytest
@@ -8,6 +9,12 @@ from harness import IN_GUEST, PARANOID, Lab, Terminal, need, need_root
 from switch import release, switch  # noqa: F401
 
 collect_ignore = [] if IN_GUEST else ["vm"]
+
+# nohup and a shell's "&" leave these ignored.  dpscope would inherit that and rightly not pass them
+# on, and the tests of signals would wait for ever.
+for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.fixture(autouse=True)
