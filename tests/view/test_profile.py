@@ -271,7 +271,6 @@ def test_an_interrupted_command_leaves_its_trace(spawn, number):
     process = spawn(
         DPSCOPE, "profile", "-F", 0, "-o", "out.pftrace", "sh", "-c", "touch ran; exec sleep 100",
         stderr=subprocess.PIPE, text=True,
-        preexec_fn=default_interrupt,
     )
     wait_for(Path("ran").exists, "COMMAND")
     assert os.listdir() == ["ran"]
@@ -310,14 +309,9 @@ def test_the_recording_is_kept_if_the_trace_cannot_be_written():
     assert Path("FILE.pftrace").stat().st_size
 
 
-def default_interrupt():
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
 def test_an_interrupt_ends_the_wait_for_the_reader_of_a_fifo(spawn):
     os.mkfifo("fifo")
-    process = spawn(DPSCOPE, "profile", "-F", 0, "-o", "fifo", "touch", "ran",
-                    preexec_fn=default_interrupt)
+    process = spawn(DPSCOPE, "profile", "-F", 0, "-o", "fifo", "touch", "ran")
     wait_for(temporary_files, "its start")
     process.send_signal(signal.SIGINT)
     assert process.wait(TIMEOUT) == -signal.SIGINT and os.listdir() == ["fifo"]
@@ -327,7 +321,7 @@ def test_an_interrupt_ends_the_writing_to_a_stalled_pipe(spawn):
     reader, writer = os.pipe()
     os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 1)))
     process = spawn(DPSCOPE, "profile", "-F", 0, "-o", "-", "touch", "ran", stdout=writer,
-                    stderr=subprocess.PIPE, text=True, preexec_fn=default_interrupt)
+                    stderr=subprocess.PIPE, text=True)
     wait_for(Path("ran").exists, "COMMAND")
     wait_for(lambda: process.send_signal(signal.SIGINT) or process.poll() is not None, "its end")
     os.close(reader)
