@@ -210,7 +210,7 @@ static int show_trace(struct flows_run *run, struct dps_output *out, struct dps_
         rc = rc ?: load_interfaces(&args->ovn, &interfaces, err);
     rc = rc ?: load_text(&text, path, err);
     if (!rc) {
-        struct dps_trace trace = { { text.text, dps_ascii_punct_file(text.text, text.len) },
+        struct dps_detrace trace = { { text.text, dps_ascii_punct_file(text.text, text.len) },
                                    &interfaces };
         rc = (args->json ? dps_write_detrace_json : dps_write_detrace)(&trace, &run->ovn, out, err);
         if (!rc && trace.text.len && !trace.cookies.keys.n)

@@ -1,7 +1,8 @@
 /* Actions in canonical form, whichever version of OpenFlow they were dumped in. */
 #pragma once
 
-#include "ovs/flow/analysis/match.h"
+#include "ovs/flow/analysis/match_key.h"
+#include "ovs/flow/model/action.h"
 
 /* How actions refer to ports and tables.  A name and a number may mean the same one. */
 enum dps_references {
@@ -19,14 +20,8 @@ unsigned dps_put_actions_key(struct dps_dissector *dissector, const struct dps_p
 
 /* Like dps_put_actions_key(), but unknown keys, notes and the order of consecutive outputs make no
  * difference. */
-unsigned dps_put_effect_key(struct dps_dissector *dissector, struct dps_buf *key);
-
-/* The field that an action such as mod_dl_src sets, or NULL.  'action' is its usual name. */
-const char *dps_field_set_by(const char *action);
-
-/* Reads the constant that load, set_field or such an action writes; 'text' is its argument. */
-bool dps_read_write(const char *action, struct dps_slice text, const struct dps_port_reader *ports,
-                    struct dps_bits *bits);
+unsigned dps_put_effect_key(const struct dps_flow *flow, struct dps_actions actions,
+                            struct dps_buf *key);
 
 /* Whether actions with different keys could yet be the same, because one flow names a port or a
  * table and the other numbers one. */

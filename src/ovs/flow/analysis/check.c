@@ -8,7 +8,7 @@
 struct check_job {
     struct dps_check *check;
     const struct dps_dump *dump;
-    struct dps_dissector dissector;
+    struct dps_action_decoder decoder;
     struct dps_buf key;
     struct dps_check_budget budget;
 
@@ -21,18 +21,6 @@ struct check_job {
     /* The rules of the recent flows, or NULL where the actions' key depends on the match. */
     const struct dps_check_rule *recent_rules[DPS_RECENT_ACTIONS];
 };
-
-static bool is_clause(const struct dps_flow *flow)
-{
-    /* Only notes may stand beside a conjunction. */
-    struct dps_slice rest = dps_flow_actions(flow);
-    struct dps_kv pair;
-    while (dps_kv_next(&rest, &pair)) {
-        if (!dps_slice_equal_nocase(pair.key, DPS_SLICE("note")))
-            return dps_slice_equal_nocase(pair.key, DPS_SLICE("conjunction"));
-    }
-    return false;
-}
 
 /* Writes the masks of all fields, or of those that hold state, to 'words', and returns those. */
 static struct dps_slice mask_key(struct dps_terms match, bool only_state, uint64_t *words)
@@ -71,8 +59,10 @@ static void read_actions(struct check_job *job, struct dps_check_rule *rule)
         return;
     }
     dps_buf_clear(&job->key);
-    rule->is_clause = is_clause(flow);
-    rule->references = (uint8_t)dps_put_effect_key(&job->dissector, &job->key);
+    dps_arena_clear(&job->decoder.arena);
+    struct dps_actions actions = dps_decode_actions(&job->decoder, flow);
+    rule->is_clause = dps_is_clause(actions);
+    rule->references = (uint8_t)dps_put_effect_key(flow, actions, &job->key);
     rule->actions = dps_intern(&job->actions, dps_buf_slice(&job->key));
     *recent = dps_actions_depend_on_match(flow) ? NULL : rule;
 }
@@ -81,27 +71,26 @@ static bool read_rule(struct check_job *job, const struct dps_flow *flow,
                       struct dps_check_rule *rule)
 {
     struct dps_match match;
-    dps_dissector_start(&job->dissector, flow);
-    dps_match_read(&match, &job->dissector);
+    dps_match_read(&match, flow, NULL, NULL);
     *rule = (struct dps_check_rule){
         .flow = flow,
         .match = dps_terms_copy(dps_match_terms(&match), &job->terms),
-        .conj_id = (uint32_t)dps_match_get(&match, DPS_FIELD_CONJ_ID).value,
+        .conj_id = (uint32_t)dps_match_get(&match, DPS_SLOT_CONJ_ID).value,
         .selected = dps_dump_selects(job->dump, flow),
         .partial = match.partial,
     };
     read_actions(job, rule);
     return rule->match.at && rule->actions != DPS_NO_ID && !job->key.failed &&
-           !job->dissector.failed && number_masks(job, rule);
+           !job->decoder.failed && number_masks(job, rule);
 }
 
-static void find_shadow(const struct dps_classifier *classifier, struct dps_check_rule *rule)
+static void find_shadow(const struct dps_rule_tree *tree, struct dps_check_rule *rule)
 {
     if (!rule->selected)
         return;
-    dps_budget_grant(classifier->budget, 1);
-    rule->shadow = dps_classifier_find_cover(classifier, rule->match, rule->flow->priority);
-    rule->shadow_unchecked = !rule->shadow && dps_budget_is_spent(classifier->budget);
+    dps_budget_grant(tree->budget, 1);
+    rule->shadow = dps_rule_tree_find_cover(tree, rule->match, rule->flow->priority);
+    rule->shadow_unchecked = !rule->shadow && dps_budget_is_spent(tree->budget);
 }
 
 static bool report_unchecked(struct dps_check *check, const struct dps_check_rule *rule)
@@ -145,16 +134,16 @@ static bool report(struct dps_check *check, const struct dps_check_rule *rule)
 static bool check_table(struct check_job *job, const struct dps_flow_group *table)
 {
     struct dps_check *check = job->check;
-    struct dps_classifier classifier = { 0 };
+    struct dps_rule_tree tree = { 0 };
     size_t n_rules = table->n_flows;
     struct dps_check_rule *rules = calloc(n_rules, sizeof *rules);
     bool ok = rules;
     for (size_t i = 0; ok && i < n_rules; i++)
         ok = read_rule(job, table->flows[i], &rules[i]);
-    ok = ok && dps_classifier_make(&classifier, rules, n_rules, &job->budget);
+    ok = ok && dps_rule_tree_make(&tree, rules, n_rules, &job->budget);
     for (size_t i = 0; ok && i < n_rules; i++)
-        find_shadow(&classifier, &rules[i]);
-    ok = ok && dps_find_overlaps(rules, n_rules, &classifier);
+        find_shadow(&tree, &rules[i]);
+    ok = ok && dps_find_overlaps(rules, n_rules, &tree);
     for (size_t i = 0; ok && i < n_rules; i++)
         ok = report(check, &rules[i]) && report_unchecked(check, &rules[i]);
     if (ok && !check->skipped[DPS_INCOMPLETE_CONJUNCTION])
@@ -162,7 +151,7 @@ static bool check_table(struct check_job *job, const struct dps_flow_group *tabl
 
     free(rules);
     job->recent = (struct dps_recent_actions){ 0 };
-    dps_classifier_free(&classifier);
+    dps_rule_tree_free(&tree);
     dps_arena_clear(&job->terms);
     dps_intern_free(&job->actions);
     dps_intern_free(&job->state_masks);
@@ -204,7 +193,7 @@ int dps_check_make(struct dps_check *check, const struct dps_dump *dump, struct 
         ok = ok && dps_check_jumps(dump, &check->findings[DPS_EMPTY_TABLE]);
     for (enum dps_fault fault = 0; ok && fault < DPS_N_FAULTS; fault++)
         ok = dps_fold_findings(&check->findings[fault], fault, &check->n_folded[fault]);
-    dps_dissector_free(&job.dissector);
+    dps_action_decoder_free(&job.decoder);
     dps_buf_free(&job.key);
     dps_arena_free(&job.terms);
     return ok ? 0 : dps_no_memory(err);

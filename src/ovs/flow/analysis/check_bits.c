@@ -97,8 +97,7 @@ unsigned dps_choose_bit(const struct dps_rule_sample *first, const struct dps_ru
             read_counts(slot, 0, number, first->n, counts[0]);
             read_counts(slot, second_side, number, second->n, counts[1]);
             unsigned rating = rate(counts[0], counts[1]);
-            if (rating > best || (rating == best && best && slot->slot != bit->slot &&
-                                  dps_slots_compare(slot->slot, bit->slot) < 0)) {
+            if (rating > best || (rating == best && best && slot->slot < bit->slot)) {
                 best = rating;
                 *bit = (struct dps_match_bit){ slot->slot, UINT64_C(1) << number };
             }

@@ -2,8 +2,7 @@
  * same table, at any priority, that matches its id. */
 #include "base/map.h"
 #include "ovs/flow/analysis/check_rules.h"
-
-#define MAX_CLAUSES 64
+#include "ovs/flow/model/action.h"
 
 /* The clauses with one id and priority. */
 struct conjunction {
@@ -17,29 +16,25 @@ struct conjunction_job {
     DPS_MAP(struct conjunction) conjunctions;
     struct dps_intern matched, defined; /* The ids in conj_id, and those in clauses. */
     bool unsure;                        /* An id or a clause is blanked out. */
+    struct dps_action_decoder decoder;
     bool failed;
 };
 
-/* 'text' is the ID,K/N of conjunction(ID,K/N). */
 static void add_clause(struct conjunction_job *job, const struct dps_check_rule *rule,
-                       struct dps_slice text)
+                       const struct dps_action *action)
 {
-    uint64_t id, k, n;
-    if (!dps_read_u64(dps_slice_trim(dps_slice_cut(&text, ',')), &id) ||
-        !dps_read_u64(dps_slice_trim(dps_slice_cut(&text, '/')), &k) ||
-        !dps_read_u64(dps_slice_trim(text), &n) || id > UINT32_MAX || !k || k > n ||
-        n > MAX_CLAUSES) {
+    if (action->is_garbled) {
         job->unsure = true;
         return;
     }
-    const uint32_t key[] = { (uint32_t)id, rule->flow->priority };
+    const uint32_t key[] = { action->conjunction.id, rule->flow->priority };
     struct conjunction *sum = dps_map_add(&job->conjunctions, DPS_BYTES_OF(key),
-                                          (struct conjunction){ key[0], MAX_CLAUSES });
+                                          (struct conjunction){ key[0], DPS_MAX_CLAUSES });
     job->failed |= !sum || dps_intern(&job->defined, DPS_BYTES_OF(key[0])) == DPS_NO_ID;
     if (!sum)
         return;
-    sum->present |= UINT64_C(1) << (k - 1);
-    sum->n_clauses = DPS_MIN(sum->n_clauses, (unsigned)n);
+    sum->present |= UINT64_C(1) << (action->conjunction.clause - 1);
+    sum->n_clauses = DPS_MIN(sum->n_clauses, action->conjunction.n_clauses);
     if (!sum->flow && rule->selected)
         sum->flow = rule->flow;
 }
@@ -51,10 +46,13 @@ static void add_rule(struct conjunction_job *job, const struct dps_check_rule *r
     else if (rule->partial && dps_slice_find(dps_flow_match(rule->flow), "conj_id"))
         job->unsure = true;
 
-    struct dps_slice rest = dps_flow_actions(rule->flow);
-    for (struct dps_kv pair; rule->is_clause && dps_kv_next(&rest, &pair);) {
-        if (dps_word_in(pair.key, "conjunction"))
-            add_clause(job, rule, pair.value);
+    if (!rule->is_clause)
+        return;
+    dps_arena_clear(&job->decoder.arena);
+    struct dps_actions actions = dps_decode_actions(&job->decoder, rule->flow);
+    DPS_EACH (action, &actions) {
+        if (action->type == DPS_ACTION_CONJUNCTION)
+            add_clause(job, rule, action);
     }
 }
 
@@ -66,7 +64,7 @@ bool dps_check_conjunctions(const struct dps_check_rule *rules, size_t n_rules,
         add_rule(&job, &rules[i]);
     DPS_EACH (sum, &job.conjunctions) {
         struct dps_check_problem finding = { sum->flow, .id = sum->id };
-        finding.missing_clauses = ~sum->present & UINT64_MAX >> (MAX_CLAUSES - sum->n_clauses);
+        finding.missing_clauses = ~sum->present & UINT64_MAX >> (DPS_MAX_CLAUSES - sum->n_clauses);
         /* Every flow that wildcards conj_id matches the id 0. */
         finding.lacks_conj_id =
             sum->id && dps_intern_find(&job.matched, DPS_BYTES_OF(sum->id)) == DPS_NO_ID;
@@ -80,6 +78,8 @@ bool dps_check_conjunctions(const struct dps_check_rule *rules, size_t n_rules,
             dps_intern_find(&job.defined, DPS_BYTES_OF(rule->conj_id)) == DPS_NO_ID)
             job.failed |= !dps_array_push(findings, finding);
     }
+    job.failed |= job.decoder.failed;
+    dps_action_decoder_free(&job.decoder);
     dps_map_free(&job.conjunctions);
     dps_intern_free(&job.matched);
     dps_intern_free(&job.defined);

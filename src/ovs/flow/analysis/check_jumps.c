@@ -1,7 +1,7 @@
 /* Jumps to tables that have no flow, and that no learn() fills. */
 #include "ovs/flow/analysis/check_rules.h"
 #include "ovs/flow/analysis/groups.h"
-#include "ovs/flow/analysis/jumps.h"
+#include "ovs/flow/model/action.h"
 #include "ovs/flow/recent_actions.h"
 
 /* The flows of table 254 are hidden, and 255 stands for the current table. */
@@ -15,6 +15,7 @@ struct jump_job {
     const struct dps_flow *flow;
     struct dps_intern targets; /* The empty tables that 'flow' jumps to. */
     dps_check_problems *findings;
+    struct dps_action_decoder decoder;
     bool failed;
 };
 
@@ -29,12 +30,26 @@ static void fill(struct jump_job *job, struct dps_slice table)
     }
 }
 
-static void fill_learned(void *arg, const struct dps_value *action)
+typedef void action_visitor(struct jump_job *job, const struct dps_action *action);
+
+static void visit_all(struct jump_job *job, struct dps_actions actions, action_visitor *visit)
 {
-    if (!action->key || action->key->type != DPS_FORM_LEARN)
-        return;
-    const struct dps_value *table = dps_value_member(action, "table");
-    fill(arg, table ? table->text : DPS_SLICE("1"));
+    DPS_EACH (action, &actions) {
+        visit(job, action);
+        visit_all(job, dps_nested_actions(action), visit);
+    }
+}
+
+static void visit_actions(struct jump_job *job, const struct dps_flow *flow, action_visitor *visit)
+{
+    dps_arena_clear(&job->decoder.arena);
+    visit_all(job, dps_decode_actions(&job->decoder, flow), visit);
+}
+
+static void fill_learned(struct jump_job *job, const struct dps_action *action)
+{
+    if (action->type == DPS_ACTION_LEARN)
+        fill(job, action->learn.table.text);
 }
 
 /* A name may stand for any number, so a dump that has both cannot show a table to be empty. */
@@ -47,17 +62,15 @@ static bool is_empty(const struct jump_job *job, struct dps_slice table)
            dps_intern_find(&job->filled_names, table) == DPS_NO_ID;
 }
 
-static void check_jump(void *arg, const struct dps_value *action)
+static void check_jump(struct jump_job *job, const struct dps_action *action)
 {
-    struct jump_job *job = arg;
-    struct dps_check_problem finding = { job->flow, .table = dps_unquote(dps_jump_table(action)) };
+    struct dps_check_problem finding = { job->flow, .table = dps_unquote(dps_target_table(action).text) };
     if (finding.table.len && is_empty(job, finding.table) &&
         dps_is_first_sight(&job->targets, finding.table, &job->failed))
         job->failed |= !dps_array_push(job->findings, finding);
 }
 
-static void find_filled(struct jump_job *job, const struct dps_dump *dump,
-                        struct dps_dissector *dissector)
+static void find_filled(struct jump_job *job, const struct dps_dump *dump)
 {
     struct dps_recent_actions recent = { 0 };
     DPS_EACH (flow, &dump->flows) {
@@ -65,18 +78,14 @@ static void find_filled(struct jump_job *job, const struct dps_dump *dump,
             continue;
         struct dps_table_digits digits;
         fill(job, dps_dump_table_name(dump, flow->table, &digits));
-        if (!dps_slice_find(dps_flow_actions(flow), "learn"))
-            continue;
-        dps_dissector_start(dissector, flow);
-        dps_dissect_each_action(dissector, fill_learned, job);
+        visit_actions(job, flow, fill_learned);
     }
 }
 
 bool dps_check_jumps(const struct dps_dump *dump, dps_check_problems *findings)
 {
     struct jump_job job = { .findings = findings };
-    struct dps_dissector dissector = { 0 };
-    find_filled(&job, dump, &dissector);
+    find_filled(&job, dump);
 
     struct dps_recent_actions recent = { 0 };
     bool has_finding[DPS_RECENT_ACTIONS] = { 0 };
@@ -86,13 +95,12 @@ bool dps_check_jumps(const struct dps_dump *dump, dps_check_problems *findings)
             continue;
         job.flow = *flow;
         job.targets = (struct dps_intern){ .borrows = true };
-        dps_dissector_start(&dissector, *flow);
-        dps_dissect_each_action(&dissector, check_jump, &job);
+        visit_actions(&job, *flow, check_jump);
         has_finding[index] = job.targets.keys.n;
         dps_intern_free(&job.targets);
     }
-    bool ok = !job.failed && !dissector.failed;
-    dps_dissector_free(&dissector);
+    bool ok = !job.failed && !job.decoder.failed;
+    dps_action_decoder_free(&job.decoder);
     dps_intern_free(&job.filled_names);
     return ok;
 }

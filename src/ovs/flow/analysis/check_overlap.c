@@ -12,7 +12,7 @@
 
 /* The search for a packet of an overlap that passes all higher rules. */
 struct gap_search {
-    const struct dps_classifier *classifier;
+    const struct dps_rule_tree *tree;
     uint16_t priority;
     unsigned n_tried;
 };
@@ -28,11 +28,11 @@ static bool intersect(struct dps_terms a, struct dps_terms b, struct dps_match *
     return fits;
 }
 
-/* Whether 'match' wants a value other than 0 in a field whose name starts with 'prefix'. */
-static bool needs(const struct dps_match *match, const char *prefix)
+/* Whether 'match' wants a value other than 0 in a slot from 'first' on and before 'end'. */
+static bool needs(const struct dps_match *match, enum dps_slot first, enum dps_slot end)
 {
-    for (size_t i = 0; i < match->n; i++) {
-        if (match->terms[i].value && dps_slice_starts(dps_slot_name(match->terms[i].slot), prefix))
+    for (const struct dps_match_term *term = match->terms; term < match->terms + match->n; term++) {
+        if (term->value && term->slot >= first && term->slot < end)
             return true;
     }
     return false;
@@ -41,12 +41,11 @@ static bool needs(const struct dps_match *match, const char *prefix)
 /* The constraints on ct_state are those of ovs-fields(7). */
 static bool is_possible_state(const struct dps_match *match)
 {
-    struct dps_match_term state = dps_match_get(match, DPS_FIELD_CT_STATE);
+    struct dps_match_term state = dps_match_get(match, DPS_SLOT_CT_STATE);
     if (state.mask & ~state.value & DPS_CT_TRK)
-        return !state.value && !needs(match, "ct_");
+        return !state.value && !needs(match, DPS_FIRST_CT_SLOT, DPS_FIRST_HEADER_SLOT);
     if (state.value & DPS_CT_INV)
-        return !(state.value & ~(uint64_t)(DPS_CT_INV | DPS_CT_TRK)) && !needs(match, "ct_mark") &&
-               !needs(match, "ct_label");
+        return !(state.value & ~(uint64_t)(DPS_CT_INV | DPS_CT_TRK)) && !needs(match, DPS_SLOT_CT_MARK, DPS_SLOT_CT_IP_PROTO);
     return !(state.value & DPS_CT_NEW && state.value & (DPS_CT_EST | DPS_CT_RPL));
 }
 
@@ -55,12 +54,12 @@ static bool is_possible_state(const struct dps_match *match)
 static bool is_possible(const struct dps_match *match)
 {
     /* Unless told otherwise, a bridge hides the ports of a first fragment too. */
-    if (dps_match_get(match, DPS_FIELD_IP_FRAG).value &&
-        (dps_match_get(match, DPS_FIELD_TP_SRC).value ||
-         dps_match_get(match, DPS_FIELD_TP_DST).value ||
-         dps_match_get(match, DPS_FIELD_TCP_FLAGS).value))
+    if (dps_match_get(match, DPS_SLOT_IP_FRAG).value &&
+        (dps_match_get(match, DPS_SLOT_TP_SRC).value ||
+         dps_match_get(match, DPS_SLOT_TP_DST).value ||
+         dps_match_get(match, DPS_SLOT_TCP_FLAGS).value))
         return false;
-    if (needs(match, "tun_ipv6") && (needs(match, "tun_src") || needs(match, "tun_dst")))
+    if (needs(match, DPS_SLOT_TUN_IPV6_SRC, DPS_SLOT_TUN_HEADER) && needs(match, DPS_SLOT_TUN_SRC, DPS_SLOT_TUN_IPV6_SRC))
         return false;
     return is_possible_state(match);
 }
@@ -71,7 +70,7 @@ static struct dps_match_term choose_open_bit(struct dps_terms packets, struct dp
     struct dps_match_term bit = { 0 };
     for (const struct dps_match_term *term = rule.at; term < rule.at + rule.n; term++) {
         uint64_t open = term->mask & ~dps_terms_at(packets, term->slot).mask;
-        if (!open || (bit.mask && dps_slots_compare(term->slot, bit.slot) < 0))
+        if (!open)
             continue;
         uint64_t highest = UINT64_C(1) << (63 - __builtin_clzll(open));
         bit = (struct dps_match_term){ term->slot, highest, highest };
@@ -86,7 +85,7 @@ static bool has_gap(struct gap_search *search, struct dps_match packets)
 {
     search->n_tried++;
     const struct dps_check_rule *rule =
-        dps_classifier_lookup(search->classifier, dps_match_terms(&packets), search->priority);
+        dps_rule_tree_lookup(search->tree, dps_match_terms(&packets), search->priority);
     if (!rule)
         return is_possible(&packets);
     while (search->n_tried < MOST_PACKETS_TRIED) {
@@ -102,28 +101,28 @@ static bool has_gap(struct gap_search *search, struct dps_match packets)
 }
 
 /* Sets the wildcarded bits of a field to those of 'value'.  False if there is no room. */
-static bool fill_field(struct dps_match *packets, enum dps_flow_field field, uint64_t value)
+static bool fill_field(struct dps_match *packets, enum dps_slot slot, uint64_t value)
 {
-    uint64_t open = ~dps_match_get(packets, field).mask;
+    uint64_t open = ~dps_match_get(packets, slot).mask;
     return dps_match_set_term(packets,
-                              (struct dps_match_term){ DPS_SLOT_OF(field), value & open, open });
+                              (struct dps_match_term){ slot, value & open, open });
 }
 
 /* Whether a packet of 'overlap' passes all rules above 'priority'.  In the fields of which not
  * every value exists, only the usual ones are tried. */
-static bool is_reached(const struct dps_classifier *classifier, const struct dps_match *overlap,
+static bool is_reached(const struct dps_rule_tree *tree, const struct dps_match *overlap,
                        uint16_t priority)
 {
     static const uint8_t states[] = { 0, DPS_CT_TRK | DPS_CT_NEW, DPS_CT_TRK | DPS_CT_EST,
                                       DPS_CT_TRK | DPS_CT_INV };
-    struct gap_search search = { classifier, priority };
+    struct gap_search search = { tree, priority };
     for (size_t i = 0; i < DPS_COUNT(states) && search.n_tried < MOST_PACKETS_TRIED; i++) {
         struct dps_match packets = *overlap;
-        if (fill_field(&packets, DPS_FIELD_CT_STATE, states[i]) && is_possible_state(&packets) &&
-            fill_field(&packets, DPS_FIELD_PACKET_TYPE, 0) &&
-            fill_field(&packets, DPS_FIELD_VLAN_TCI, 0) &&
-            fill_field(&packets, DPS_FIELD_IP_FRAG, 0) &&
-            fill_field(&packets, DPS_FIELD_CONJ_ID, 0) && has_gap(&search, packets))
+        if (fill_field(&packets, DPS_SLOT_CT_STATE, states[i]) && is_possible_state(&packets) &&
+            fill_field(&packets, DPS_SLOT_PACKET_TYPE, 0) &&
+            fill_field(&packets, DPS_SLOT_VLAN_TCI, 0) &&
+            fill_field(&packets, DPS_SLOT_IP_FRAG, 0) &&
+            fill_field(&packets, DPS_SLOT_CONJ_ID, 0) && has_gap(&search, packets))
             return true;
     }
     return false;
@@ -131,9 +130,7 @@ static bool is_reached(const struct dps_classifier *classifier, const struct dps
 
 bool dps_slot_is_state(uint64_t slot)
 {
-    struct dps_slice name = dps_slot_name(slot);
-    return slot == DPS_SLOT_OF(DPS_FIELD_CT_STATE) || dps_slice_starts(name, "xxreg") ||
-           dps_slice_starts(name, "ct_") || dps_slice_is(name, "metadata");
+    return slot >= DPS_FIRST_PIPELINE_SLOT && slot < DPS_FIRST_HEADER_SLOT;
 }
 
 static bool matches_all_bits_of(struct dps_terms match, struct dps_terms other)
@@ -154,20 +151,20 @@ bool dps_overlap_is_conclusive(const struct dps_check_rule *a, const struct dps_
            matches_all_bits_of(b->match, a->match);
 }
 
-void dps_try_overlap(const struct dps_classifier *classifier, struct dps_check_rule *rule,
+void dps_try_overlap(const struct dps_rule_tree *tree, struct dps_check_rule *rule,
                      const struct dps_check_rule *other)
 {
     struct dps_match both;
     if (dps_references_may_agree(rule->references, other->references) ||
-        !dps_budget_spend(classifier->budget, STEPS_OF_TRY) ||
+        !dps_budget_spend(tree->budget, STEPS_OF_TRY) ||
         !intersect(rule->match, other->match, &both) || !is_possible(&both))
         return;
     uint16_t priority = rule->flow->priority;
-    if (dps_classifier_find_cover(classifier, dps_match_terms(&both), priority))
+    if (dps_rule_tree_find_cover(tree, dps_match_terms(&both), priority))
         return;
     bool is_certain =
-        dps_overlap_is_conclusive(rule, other) && is_reached(classifier, &both, priority);
-    if (dps_budget_is_spent(classifier->budget) || (rule->overlapping && !is_certain))
+        dps_overlap_is_conclusive(rule, other) && is_reached(tree, &both, priority);
+    if (dps_budget_is_spent(tree->budget) || (rule->overlapping && !is_certain))
         return;
     rule->overlapping = other;
     rule->overlap_is_certain = is_certain;

@@ -41,12 +41,12 @@ static bool is_same_try(const struct dps_check_rule *a, const struct dps_check_r
            !memcmp(a->match.at, b->match.at, a->match.n * sizeof *a->match.at);
 }
 
-static void try_each(const struct dps_classifier *classifier, struct dps_check_rule *rule,
+static void try_each(const struct dps_rule_tree *tree, struct dps_check_rule *rule,
                      struct dps_check_rules candidates)
 {
     const struct dps_check_rule *last = NULL;
     size_t steps = 0;
-    for (size_t i = 0; i < candidates.n && !dps_budget_is_spent(classifier->budget); i++) {
+    for (size_t i = 0; i < candidates.n && !dps_budget_is_spent(tree->budget); i++) {
         const struct dps_check_rule *other = candidates.at[i];
         steps++;
         if (other->actions == rule->actions || !dps_terms_overlap(rule->match, other->match))
@@ -56,13 +56,13 @@ static void try_each(const struct dps_classifier *classifier, struct dps_check_r
         if (rule->overlapping && !dps_overlap_is_conclusive(rule, other))
             i = last_of_mask(candidates, i);
         else if (!last || !is_same_try(last, other))
-            dps_try_overlap(classifier, rule, other);
+            dps_try_overlap(tree, rule, other);
         last = other;
         if (rule->overlap_is_certain)
             break;
     }
-    rule->overlap_unchecked = dps_budget_is_spent(classifier->budget);
-    dps_budget_spend(classifier->budget, steps);
+    rule->overlap_unchecked = dps_budget_is_spent(tree->budget);
+    dps_budget_spend(tree->budget, steps);
 }
 
 /* Counts the pairs of a query and a candidate that share no packet because of the bit. */
@@ -125,11 +125,11 @@ static void divide_queries(struct dps_check_rules queries, const struct division
     parts[DPS_BIT_WILDCARD] = (struct dps_check_rules){ queries.at + n_alike, queries.n - n_alike };
 }
 
-static bool search(const struct dps_classifier *classifier, struct dps_check_rules queries,
+static bool search(const struct dps_rule_tree *tree, struct dps_check_rules queries,
                    struct dps_check_rules candidates, unsigned level);
 
 /* Searches for a part of the queries, which all agree in the division's bit or actions. */
-static bool search_part(const struct dps_classifier *classifier, struct dps_check_rules part,
+static bool search_part(const struct dps_rule_tree *tree, struct dps_check_rules part,
                         struct dps_check_rules candidates, const struct division *division,
                         unsigned level)
 {
@@ -145,26 +145,26 @@ static bool search_part(const struct dps_classifier *classifier, struct dps_chec
         left.n += division->bit.mask ? dps_rule_bit(candidates.at[i], division->bit) != opposite
                                      : candidates.at[i]->actions != division->actions;
     }
-    bool ok = search(classifier, part, left, level + 1);
+    bool ok = search(tree, part, left, level + 1);
     free(left.at);
     return ok;
 }
 
-static bool search(const struct dps_classifier *classifier, struct dps_check_rules queries,
+static bool search(const struct dps_rule_tree *tree, struct dps_check_rules queries,
                    struct dps_check_rules candidates, unsigned level)
 {
     struct division division;
     while (level < MOST_LEVELS &&
-           choose_division(classifier->budget, queries, candidates, &division)) {
+           choose_division(tree->budget, queries, candidates, &division)) {
         struct dps_check_rules parts[DPS_N_TERNARIES];
         divide_queries(queries, &division, parts);
-        if (!search_part(classifier, parts[DPS_BIT_CLEAR], candidates, &division, level) ||
-            !search_part(classifier, parts[DPS_BIT_SET], candidates, &division, level))
+        if (!search_part(tree, parts[DPS_BIT_CLEAR], candidates, &division, level) ||
+            !search_part(tree, parts[DPS_BIT_SET], candidates, &division, level))
             return false;
         queries = parts[DPS_BIT_WILDCARD];
     }
     for (size_t i = 0; candidates.n && i < queries.n; i++)
-        try_each(classifier, queries.at[i], candidates);
+        try_each(tree, queries.at[i], candidates);
     return true;
 }
 
@@ -182,10 +182,10 @@ static size_t end_of_batch(struct dps_check_rules peers, size_t first)
 }
 
 /* 'peers' have one priority and conj_id.  'room' is scratch space for as many pointers. */
-static bool search_peers(const struct dps_classifier *classifier, struct dps_check_rules peers,
+static bool search_peers(const struct dps_rule_tree *tree, struct dps_check_rules peers,
                          struct dps_check_rule **room)
 {
-    dps_budget_grant(classifier->budget, peers.n);
+    dps_budget_grant(tree->budget, peers.n);
     for (size_t first = 0, end; first < peers.n; first = end) {
         end = end_of_batch(peers, first);
         struct dps_check_rules queries = { room };
@@ -195,7 +195,7 @@ static bool search_peers(const struct dps_classifier *classifier, struct dps_che
                 queries.at[queries.n++] = rule;
         }
         struct dps_check_rules batch = { peers.at + first, end - first };
-        if (!search(classifier, queries, batch, 0))
+        if (!search(tree, queries, batch, 0))
             return false;
     }
     return true;
@@ -216,7 +216,7 @@ static int compare_rules(const void *left, const void *right)
 }
 
 bool dps_find_overlaps(struct dps_check_rule *rules, size_t n_rules,
-                       const struct dps_classifier *classifier)
+                       const struct dps_rule_tree *tree)
 {
     struct dps_check_rules sorted = { calloc(n_rules, sizeof(void *)) };
     struct dps_check_rule **room = calloc(n_rules, sizeof(void *));
@@ -229,7 +229,7 @@ bool dps_find_overlaps(struct dps_check_rule *rules, size_t n_rules,
     for (size_t first = 0, end = 0; ok && first < sorted.n; first = end) {
         while (end < sorted.n && !compare_peer_groups(sorted.at[first], sorted.at[end]))
             end++;
-        ok = search_peers(classifier, (struct dps_check_rules){ sorted.at + first, end - first },
+        ok = search_peers(tree, (struct dps_check_rules){ sorted.at + first, end - first },
                           room);
     }
     free(sorted.at);

@@ -1,22 +1,10 @@
 /* What the parts of the check share: rules, which are flows in the form in which they are compared;
- * the budget of the searches; and the classifier. */
+ * the budget of the searches; and the tree. */
 #pragma once
 
 #include "ovs/flow/analysis/check_problems.h"
-#include "ovs/flow/analysis/match.h"
 #include "ovs/flow/dump.h"
-
-static inline struct dps_slice dps_slot_name(uint64_t slot)
-{
-    return dps_field_name((uint16_t)(slot / 2));
-}
-
-/* Breaks ties between slots by their names, so that no finding depends on the order of the rows in
- * the table of keys. */
-static inline int dps_slots_compare(uint64_t a, uint64_t b)
-{
-    return dps_slice_compare(dps_slot_name(a), dps_slot_name(b)) ?: DPS_COMPARE(a, b);
-}
+#include "ovs/flow/model/match.h"
 
 struct dps_check_rule {
     const struct dps_flow *flow;
@@ -74,26 +62,26 @@ static inline bool dps_budget_spend(struct dps_check_budget *budget, size_t step
 
 /* A decision tree over the rules of one table.  The answer of a search that has spent the budget
  * means nothing. */
-struct dps_classifier {
+struct dps_rule_tree {
     struct dps_check_budget *budget;
-    DPS_ARRAY(struct dps_classifier_node) nodes;
+    DPS_ARRAY(struct dps_rule_tree_node) nodes;
     struct dps_check_rules rules; /* The rules of a leaf follow each other. */
     struct dps_terms *matches;    /* Copies of the rules' matches, whose terms are in 'terms'. */
     struct dps_arena terms;
 };
 
-/* The rules are borrowed.  False if memory ran out.  Call dps_classifier_free() even then. */
-bool dps_classifier_make(struct dps_classifier *classifier, struct dps_check_rule *rules,
+/* The rules are borrowed.  False if memory ran out.  Call dps_rule_tree_free() even then. */
+bool dps_rule_tree_make(struct dps_rule_tree *tree, struct dps_check_rule *rules,
                          size_t n_rules, struct dps_check_budget *budget);
-void dps_classifier_free(struct dps_classifier *classifier);
+void dps_rule_tree_free(struct dps_rule_tree *tree);
 
 /* The highest rule above 'priority' that takes every packet of 'match', or NULL. */
-const struct dps_check_rule *dps_classifier_find_cover(const struct dps_classifier *classifier,
+const struct dps_check_rule *dps_rule_tree_find_cover(const struct dps_rule_tree *tree,
                                                        struct dps_terms match, uint16_t priority);
 
 /* Any rule above 'priority' that may take a single packet, or NULL.  Partial rules and clauses
  * count too.  The packet has 0 in the bits that its terms do not match. */
-const struct dps_check_rule *dps_classifier_lookup(const struct dps_classifier *classifier,
+const struct dps_check_rule *dps_rule_tree_lookup(const struct dps_rule_tree *tree,
                                                    struct dps_terms packet, uint16_t priority);
 
 /* Whether a slot holds state that the pipeline sets, such as a register, and not a header. */
@@ -106,12 +94,12 @@ bool dps_overlap_is_conclusive(const struct dps_check_rule *a, const struct dps_
 /* Sets 'rule->overlapping' to 'other' if a packet can reach their overlap, unless that would
  * replace a possible overlap by another.  They must have the same priority, terms that overlap, and
  * different actions. */
-void dps_try_overlap(const struct dps_classifier *classifier, struct dps_check_rule *rule,
+void dps_try_overlap(const struct dps_rule_tree *tree, struct dps_check_rule *rule,
                      const struct dps_check_rule *other);
 
 /* Each of these returns false if memory ran out.  The first two take the rules of one table. */
 bool dps_find_overlaps(struct dps_check_rule *rules, size_t n_rules,
-                       const struct dps_classifier *classifier);
+                       const struct dps_rule_tree *tree);
 bool dps_check_conjunctions(const struct dps_check_rule *rules, size_t n_rules,
                             dps_check_problems *findings);
 bool dps_check_jumps(const struct dps_dump *dump, dps_check_problems *findings);

@@ -5,14 +5,13 @@
 
 /* The ports of one flow, in the order of its text. */
 struct port_list {
-    DPS_ARRAY(struct dps_slice) ports;
+    DPS_ARRAY(struct dps_port_ref) ports;
     bool failed;
 };
 
 /* How many pairs of flows show a name and a number for the same port. */
 struct vote {
     uint32_t name, port; /* 'name' is an index of the result's numbers. */
-    struct dps_slice number;
     size_t count;
 };
 
@@ -27,29 +26,28 @@ struct port_diff_job {
     bool failed;
 };
 
-static bool is_name(struct dps_slice text)
+static bool is_name(struct dps_port_ref port)
 {
-    uint64_t port;
-    return !dps_read_port(text, &port);
+    return port.number & DPS_NAMED_PORT_BIT;
 }
 
-static struct dps_slice note_port(void *arg, struct dps_slice text)
+static uint64_t note_port(void *arg, struct dps_slice text, uint64_t port)
 {
     struct port_list *list = arg;
-    list->failed |= !dps_array_push(&list->ports, dps_unquote(text));
-    return text;
+    list->failed |= !dps_array_push(&list->ports, (struct dps_port_ref){ port, text });
+    return port;
 }
 
-static struct dps_slice hide_port(void *arg, struct dps_slice text)
+static uint64_t hide_port(void *arg, struct dps_slice text, uint64_t port)
 {
-    return DPS_SLICE("0");
+    return 0;
 }
 
-static struct dps_slice number_port(void *arg, struct dps_slice text)
+static uint64_t number_port(void *arg, struct dps_slice text, uint64_t port)
 {
     const struct dps_port_numbers *ports = arg;
-    const struct dps_slice *number = dps_map_find(&ports->numbers, dps_unquote(text));
-    return number && number->len ? *number : text;
+    const uint32_t *number = port & DPS_NAMED_PORT_BIT ? dps_map_find(&ports->numbers, text) : NULL;
+    return number && *number != DPS_NO_ID ? *number : port;
 }
 
 static void list_ports(struct port_diff_job *job, const struct dps_flow *flow,
@@ -92,17 +90,16 @@ static void key_without_ports(const void *arg, struct dps_dissector *dissector, 
     dps_put_actions_key(dissector, &reader, key);
 }
 
-static bool add_vote(struct port_diff_job *job, struct dps_slice name, struct dps_slice number)
+static bool add_vote(struct port_diff_job *job, struct dps_port_ref name, struct dps_port_ref port)
 {
-    uint64_t port;
-    if (!is_name(name) || !dps_read_u64(number, &port) || port > UINT16_MAX)
+    if (!is_name(name) || is_name(port))
         return true;
-    const struct dps_slice *entry = dps_map_add(&job->result->numbers, name, DPS_SLICE(""));
+    const uint32_t *entry = dps_map_add(&job->result->numbers, name.text, DPS_NO_ID);
     if (!entry)
         return false;
-    const uint32_t key[] = { (uint32_t)(entry - job->result->numbers.at), (uint32_t)port };
+    const uint32_t key[] = { (uint32_t)(entry - job->result->numbers.at), (uint32_t)port.number };
     struct vote *vote =
-        dps_map_add(&job->votes, DPS_BYTES_OF(key), (struct vote){ key[0], key[1], number });
+        dps_map_add(&job->votes, DPS_BYTES_OF(key), (struct vote){ key[0], key[1] });
     if (vote)
         vote->count++;
     return vote;
@@ -144,10 +141,10 @@ static void elect(struct port_diff_job *job)
     uint8_t taken[(UINT16_MAX + 1) / 8] = { 0 };
     dps_array_sort(&job->votes, compare_votes);
     DPS_EACH (vote, &job->votes) {
-        if (result->numbers.at[vote->name].len || taken[vote->port / 8] >> vote->port % 8 & 1)
+        if (result->numbers.at[vote->name] != DPS_NO_ID || taken[vote->port / 8] >> vote->port % 8 & 1)
             continue;
         taken[vote->port / 8] |= 1U << vote->port % 8;
-        result->numbers.at[vote->name] = vote->number;
+        result->numbers.at[vote->name] = vote->port;
         result->n_found++;
     }
 }

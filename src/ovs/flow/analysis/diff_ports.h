@@ -3,14 +3,14 @@
 #pragma once
 
 #include "base/map.h"
-#include "ovs/flow/analysis/match.h"
+#include "ovs/flow/model/port.h"
 #include "ovs/flow/dump.h"
 
 struct dps_port_numbers {
     struct dps_port_reader reader; /* Gives the number for a name that has one. */
     size_t n_found;
 
-    DPS_MAP(struct dps_slice) numbers; /* By the name of a port; empty if unknown. */
+    DPS_MAP(uint32_t) numbers; /* By the name of a port; DPS_NO_ID if unknown. */
 };
 
 /* Call dps_map_free() on 'ports->numbers' even after a failure.  '*ports' must not move. */

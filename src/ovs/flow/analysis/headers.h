@@ -2,7 +2,7 @@
  * OpenFlow, and what does not fit into one is left unknown. */
 #pragma once
 
-#include "ovs/flow/analysis/match.h"
+#include "ovs/flow/analysis/match_key.h"
 
 /* Adds the headers that the dissector's flow matches. */
 void dps_headers_learn(struct dps_match *headers, struct dps_dissector *dissector);

@@ -1,7 +1,7 @@
 #include "ovs/flow/analysis/passes.h"
 
 #include "ovs/flow/analysis/exits.h"
-#include "ovs/flow/analysis/match.h"
+#include "ovs/flow/analysis/match_key.h"
 #include "ovs/flow/analysis/recirc.h"
 
 /* The box of the last pass also holds all later ones. */

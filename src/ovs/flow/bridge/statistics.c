@@ -83,7 +83,7 @@ static bool read_buckets(struct statistics_reader *reader, struct dps_slice text
     bool goes_on = false;
     while (dps_slice_eat_through(&text, "actions=")) {
         struct dps_slice actions = dps_slice_cut_at(&text, ",bucket=");
-        struct dps_flow bucket = { actions.at, .actions_end = actions.len, .kind = DPS_OPENFLOW };
+        struct dps_flow bucket = dps_flow_of_actions(actions);
         struct dps_outcome outcome;
         dps_outcome_read(&outcome, &table_names, &bucket);
         goes_on |= !dps_outcome_ends_packet(&outcome) || outcome.to_controller;

@@ -22,6 +22,7 @@ struct openflow_job {
     struct dps_table_calls hit_calls; /* The calls by flows that have had packets. */
     const struct dps_flow *internal_miss;
     uint64_t misses_to_controller;
+    struct dps_action_decoder decoder;
     struct dps_recent_actions recent;
     struct dps_outcome recent_outcomes[DPS_RECENT_ACTIONS];
 };
@@ -101,7 +102,9 @@ static const struct dps_outcome *outcome_of(struct openflow_job *job, const stru
 {
     struct dps_outcome *outcome = &job->recent_outcomes[dps_recent_actions_index(flow)];
     if (!dps_recent_actions_repeat(&job->recent, flow)) {
-        dps_outcome_read(outcome, job->finder->dump, flow);
+        dps_arena_clear(&job->decoder.arena);
+        dps_outcome_of_actions(outcome, job->finder->dump, flow,
+                               dps_decode_actions(&job->decoder, flow));
         dps_table_calls_add(&job->finder->calls, outcome);
         if (outcome->has_meter)
             note_meter(job, outcome);
@@ -205,7 +208,7 @@ void dps_find_openflow_drops(struct dps_drop_finder *finder)
     dps_table_calls_init(&finder->calls, finder->dump);
     dps_table_calls_init(&job.hit_calls, finder->dump);
     classify_flows(&job);
-    finder->failed |= finder->calls.failed || job.hit_calls.failed;
+    finder->failed |= finder->calls.failed || job.hit_calls.failed || job.decoder.failed;
     judge_dead_ends(&job);
     judge_misses(&job);
     judge_meters(&job);
@@ -213,6 +216,7 @@ void dps_find_openflow_drops(struct dps_drop_finder *finder)
     dps_find_acl_drops(finder);
     dps_find_port_violations(finder);
 
+    dps_action_decoder_free(&job.decoder);
     dps_array_free(&job.dead_ends);
     dps_map_free(&job.meter_tables);
     dps_table_calls_free(&job.hit_calls);

@@ -9,11 +9,10 @@ struct outcome_reader {
     const struct dps_flow *flow;
 };
 
-static void add_jump(const struct outcome_reader *reader, struct dps_slice name)
+static void add_jump(const struct outcome_reader *reader, struct dps_table_ref target)
 {
     struct dps_jumps *jumps = &reader->outcome->jumps;
-    /* A resubmit without a table searches its own table again. */
-    uint32_t table = name.len ? dps_dump_find_table(reader->dump, name) : reader->flow->table;
+    uint32_t table = dps_dump_resolve_table(reader->dump, target, reader->flow->table);
     uint32_t i = 0;
     while (i < jumps->n && jumps->to[i] != table)
         i++;
@@ -23,79 +22,112 @@ static void add_jump(const struct outcome_reader *reader, struct dps_slice name)
     jumps->n_all++;
 }
 
-static void add_group(const struct outcome_reader *reader, struct dps_slice id)
+static void add_group(const struct outcome_reader *reader, const struct dps_action *action)
 {
     const struct dps_switch_statistics *statistics = &reader->dump->statistics;
     const struct dps_dead_group *dead = NULL;
-    uint64_t number;
-    if (statistics->dead_groups.n && dps_read_u64(id, &number) && number <= UINT32_MAX)
-        dead = bsearch(&(struct dps_dead_group){ (uint32_t)number }, statistics->dead_groups.at,
-                       statistics->dead_groups.n, sizeof *dead, dps_dead_groups_compare);
+    if (statistics->dead_groups.n && !action->is_garbled)
+        dead = bsearch(&(struct dps_dead_group){ (uint32_t)action->number },
+                       statistics->dead_groups.at, statistics->dead_groups.n, sizeof *dead,
+                       dps_dead_groups_compare);
     if (dead)
         reader->outcome->dead_group = dead;
     else
         reader->outcome->outputs = true;
 }
 
-static void add_meter(struct dps_outcome *outcome, struct dps_slice id)
+static void add_meter(struct dps_outcome *outcome, uint64_t id)
 {
-    uint64_t number = 0;
-    dps_read_u64(id, &number);
     outcome->has_meter = true;
-    outcome->meter = (uint32_t)number;
+    outcome->meter = (uint32_t)id;
 }
 
-static void add_controller(struct dps_outcome *outcome, const struct dps_kv *action)
+static void add_controller(struct dps_outcome *outcome, const struct dps_action *action)
 {
-    unsigned marks = dps_ovn_marks_of_controller(action->value);
+    unsigned marks = dps_ovn_marks_of_controller(action->controller);
     outcome->ovn_marks |= marks;
     outcome->to_controller |= !(marks & DPS_OVN_LOGS);
-    if (marks & DPS_OVN_LOGS || !outcome->controller.len)
-        outcome->controller = action->value;
 }
 
-static void read_actions(const struct outcome_reader *reader, struct dps_slice actions);
+static void add_ct(const struct outcome_reader *reader, const struct dps_ct_action *ct)
+{
+    if (ct->table.text.len)
+        add_jump(reader, ct->table);
+    else
+        reader->outcome->ovn_marks |= dps_ovn_marks_of_commit(ct->exec);
+    reader->outcome->changes = true;
+}
 
-static void read_openflow_action(const struct outcome_reader *reader, const struct dps_kv *action,
-                                 const struct dps_flow_key *key)
+static void read_openflow_actions(const struct outcome_reader *reader, struct dps_actions actions);
+
+static void read_openflow_action(const struct outcome_reader *reader,
+                                 const struct dps_action *action)
 {
     struct dps_outcome *outcome = reader->outcome;
-    struct dps_slice value = action->value;
-    if (key->role == DPS_FLOW_ROLE_RESUBMIT) {
-        dps_slice_cut(&value, ',');
-        add_jump(reader, dps_slice_cut(&value, ','));
-    } else if (key->role == DPS_FLOW_ROLE_GOTO) {
-        add_jump(reader, value);
-    } else if (key->role == DPS_FLOW_ROLE_CT) {
-        struct dps_slice table = dps_kv_find(value, "table");
-        if (table.len)
-            add_jump(reader, table);
-        else
-            outcome->ovn_marks |= dps_ovn_marks_of_commit(dps_kv_find(value, "exec"));
-        outcome->changes = true;
-    } else if (key->role == DPS_FLOW_ROLE_UPCALL) {
+    bool had_output = outcome->outputs;
+    switch (action->type) {
+    case DPS_ACTION_RESUBMIT:
+        if (outcome->outputs && outcome->ovn_marks & DPS_OVN_SETS_TUNNEL)
+            outcome->ovn_marks |= DPS_OVN_GOES_ON_AFTER_TUNNEL;
+        add_jump(reader, action->jump.table);
+        break;
+    case DPS_ACTION_GOTO_TABLE:
+        add_jump(reader, action->jump.table);
+        break;
+    case DPS_ACTION_CT:
+        add_ct(reader, action->ct);
+        break;
+    case DPS_ACTION_CONTROLLER:
         add_controller(outcome, action);
-    } else if (key->type == DPS_FORM_ACTIONS) {
-        bool has_output = outcome->outputs;
-        read_actions(reader, value);
+        break;
+    case DPS_ACTION_CLONE:
+    case DPS_ACTION_WRITE_ACTIONS:
+        read_openflow_actions(reader, action->nested);
         outcome->writes_output |=
-            outcome->outputs > has_output && !dps_slice_is(action->key, "clone");
-    } else if (key->role == DPS_FLOW_ROLE_GROUP && key->type == DPS_INT) {
-        add_group(reader, value);
-    } else if (key->role == DPS_FLOW_ROLE_OUTPUT || key->role == DPS_FLOW_ROLE_RESERVED_PORT ||
-               (key->role == DPS_FLOW_ROLE_GROUP && !dps_slice_ends(action->key, "_load"))) {
+            outcome->outputs > had_output && action->type == DPS_ACTION_WRITE_ACTIONS;
+        break;
+    case DPS_ACTION_GROUP:
+        add_group(reader, action);
+        break;
+    case DPS_ACTION_BUNDLE:
+        outcome->changes |= action->bundle->to.bits > 0;
+        outcome->outputs |= !action->bundle->to.bits;
+        break;
+    case DPS_ACTION_OUTPUT:
+    case DPS_ACTION_OUTPUT_FIELD:
+    case DPS_ACTION_ENQUEUE:
         outcome->outputs = true;
-    } else if (dps_slice_is(action->key, "meter")) {
-        add_meter(outcome, value);
-    } else if (dps_slice_is(action->key, "clear_actions")) {
+        break;
+    case DPS_ACTION_METER:
+        add_meter(outcome, action->is_garbled ? 0 : action->number);
+        break;
+    case DPS_ACTION_CLEAR_ACTIONS:
         outcome->clears_action_set = true;
-    } else if (dps_slice_is(action->key, "conjunction")) {
+        break;
+    case DPS_ACTION_UNKNOWN:
+    case DPS_ACTION_CONJUNCTION:
         outcome->is_unknown = true;
-    } else if (key->role != DPS_FLOW_ROLE_DROP && !dps_slice_is(action->key, "sample") &&
-               !dps_slice_is(action->key, "note")) {
+        break;
+    case DPS_ACTION_SET:
+        outcome->ovn_marks |= dps_ovn_marks_of_write(action->set.bits);
+        outcome->changes = true;
+        break;
+    case DPS_ACTION_DROP:
+    case DPS_ACTION_SAMPLE:
+    case DPS_ACTION_NOTE:
+        break;
+    default:
         outcome->changes = true;
     }
 }
+
+static void read_openflow_actions(const struct outcome_reader *reader, struct dps_actions actions)
+{
+    DPS_EACH (action, &actions)
+        read_openflow_action(reader, action);
+}
+
+static void read_datapath_actions(const struct outcome_reader *reader, struct dps_slice actions);
 
 /* An upcall either hands a copy to a collector or a controller, or has ovs-vswitchd run the
  * actions that the datapath lacks. */
@@ -124,9 +156,11 @@ static void read_datapath_action(const struct outcome_reader *reader, const stru
     } else if (key->role == DPS_FLOW_ROLE_UPCALL) {
         read_upcall(outcome, action->value);
     } else if (key->type == DPS_FORM_ACTIONS) {
-        read_actions(reader, action->value);
+        read_datapath_actions(reader, action->value);
     } else if (dps_slice_is(action->key, "meter")) {
-        add_meter(outcome, action->value);
+        uint64_t id = 0;
+        dps_read_u64(action->value, &id);
+        add_meter(outcome, id);
     } else if (dps_slice_is(action->key, "psample")) {
         outcome->sample = action->value;
     } else if (key->members) {
@@ -135,42 +169,44 @@ static void read_datapath_action(const struct outcome_reader *reader, const stru
         for (struct dps_kv member; dps_kv_next(&members, &member);) {
             const struct dps_flow_key *known = dps_member_find(key->members, member.key);
             if (known && known->type == DPS_FORM_ACTIONS)
-                read_actions(reader, member.value);
+                read_datapath_actions(reader, member.value);
         }
     }
 }
 
 /* The reader of flows has limited their nesting, and a pair that nests deeper is broken. */
-static void read_actions(const struct outcome_reader *reader, struct dps_slice actions)
+static void read_datapath_actions(const struct outcome_reader *reader, struct dps_slice actions)
 {
-    const struct dps_flow *flow = reader->flow;
-    struct dps_outcome *outcome = reader->outcome;
-    for (struct dps_kv action; dps_next_action(flow->kind, &actions, &action);) {
-        /* These two are most of a dump, so they are spared the search for their names. */
-        if (flow->kind == DPS_OPENFLOW &&
-            (dps_slice_is(action.key, "load") || dps_slice_is(action.key, "set_field"))) {
-            outcome->ovn_marks |= dps_ovn_marks_of_write(action.value);
-            outcome->changes = true;
-            continue;
-        }
-        const struct dps_keyword *name = dps_keyword_find(dps_actions_of(flow->kind), action.key);
-        if (!name && dps_is_bare_port(flow, &action, name))
-            outcome->outputs = true;
+    for (struct dps_kv action; dps_kv_next_datapath_action(&actions, &action);) {
+        const struct dps_keyword *name = dps_keyword_find(DPS_DATAPATH_ACTIONS, action.key);
+        if (!name && dps_is_bare_port(reader->flow, &action, name))
+            reader->outcome->outputs = true;
         else if (!name || action.broken)
-            outcome->is_unknown = true;
-        else if (flow->kind == DPS_OPENFLOW)
-            read_openflow_action(reader, &action, name->key);
+            reader->outcome->is_unknown = true;
         else
             read_datapath_action(reader, &action, name->key);
-        if (outcome->outputs && outcome->ovn_marks & DPS_OVN_SETS_TUNNEL &&
-            dps_flow_role_of(name) == DPS_FLOW_ROLE_RESUBMIT)
-            outcome->ovn_marks |= DPS_OVN_GOES_ON_AFTER_TUNNEL;
     }
+}
+
+void dps_outcome_of_actions(struct dps_outcome *outcome, const struct dps_dump *dump,
+                            const struct dps_flow *flow, struct dps_actions actions)
+{
+    *outcome = (struct dps_outcome){ .jumps.from = flow->table };
+    read_openflow_actions(&(struct outcome_reader){ outcome, dump, flow }, actions);
 }
 
 void dps_outcome_read(struct dps_outcome *outcome, const struct dps_dump *dump,
                       const struct dps_flow *flow)
 {
-    *outcome = (struct dps_outcome){ .jumps.from = flow->table };
-    read_actions(&(struct outcome_reader){ outcome, dump, flow }, dps_flow_actions(flow));
+    if (flow->kind == DPS_DATAPATH) {
+        *outcome = (struct dps_outcome){ .jumps.from = flow->table };
+        read_datapath_actions(&(struct outcome_reader){ outcome, dump, flow },
+                              dps_flow_actions(flow));
+        return;
+    }
+    struct dps_action_decoder decoder = { 0 };
+    dps_outcome_of_actions(outcome, dump, flow, dps_decode_actions(&decoder, flow));
+    /* Actions that there was no memory for must not pass for a drop. */
+    outcome->is_unknown |= decoder.failed;
+    dps_action_decoder_free(&decoder);
 }

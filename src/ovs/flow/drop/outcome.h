@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ovs/flow/dump.h"
+#include "ovs/flow/model/action.h"
 #include "ovs/flow/parse/pair.h"
 
 #define DPS_MOST_JUMPS 6
@@ -26,7 +27,7 @@ struct dps_outcome {
     struct dps_jumps jumps;
 
     unsigned ovn_marks;                  /* See ovn_flows.h. */
-    struct dps_slice controller, sample; /* The arguments of the last of each. */
+    struct dps_slice controller, sample; /* In the datapath: the arguments of the last. */
     bool has_meter;
     uint32_t meter;
     const struct dps_dead_group *dead_group; /* Its group, if that has no outputs. */
@@ -35,6 +36,10 @@ struct dps_outcome {
 /* 'dump' tells the names of tables, and which groups lead nowhere. */
 void dps_outcome_read(struct dps_outcome *outcome, const struct dps_dump *dump,
                       const struct dps_flow *flow);
+
+/* The same for an OpenFlow flow whose actions are at hand. */
+void dps_outcome_of_actions(struct dps_outcome *outcome, const struct dps_dump *dump,
+                            const struct dps_flow *flow, struct dps_actions actions);
 
 /* Whether the packet reaches neither a port nor another flow from here. */
 static inline bool dps_outcome_ends_packet(const struct dps_outcome *outcome)

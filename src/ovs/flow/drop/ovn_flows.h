@@ -2,7 +2,11 @@
  * kept their meaning from release to release, while the numbers of the tables have not. */
 #pragma once
 
-#include "ovs/flow/flow.h"
+#include "ovs/flow/model/action.h"
+
+/* The registers that hold the tunnel keys of a packet's logical ports. */
+#define DPS_OVN_IN_PORT_REG 14
+#define DPS_OVN_OUT_PORT_REG 15
 
 /* An ACL's flows have its priority plus this. */
 #define DPS_OVN_ACL_PRIORITY 1000
@@ -29,13 +33,17 @@ enum {
     DPS_OVN_GOES_ON_AFTER_TUNNEL = 1 << 10,
 };
 
-/* The marks in the argument of a load or set_field, a controller(), and a ct()'s exec(). */
-unsigned dps_ovn_marks_of_write(struct dps_slice write);
-unsigned dps_ovn_marks_of_controller(struct dps_slice arguments);
-unsigned dps_ovn_marks_of_commit(struct dps_slice exec);
+/* The marks of a write, of a controller action, and of a ct's exec(). */
+unsigned dps_ovn_marks_of_write(struct dps_terms bits);
+unsigned dps_ovn_marks_of_controller(const struct dps_controller_action *controller);
+unsigned dps_ovn_marks_of_commit(struct dps_actions exec);
 
-/* Appends the name that a controller() gives its ACL in the log, if it is a log and has one. */
-void dps_ovn_put_logged_name(struct dps_buf *out, struct dps_slice arguments);
+/* What ovn-controller does with a packet that such an action hands to it, as in "to answer DHCP".
+ * NULL if the action is not one of OVN's that we know. */
+const char *dps_ovn_controller_task(const struct dps_controller_action *controller);
+
+/* Appends the name that a flow gives its ACL in the log, if it logs and has one. */
+void dps_ovn_put_logged_name(struct dps_buf *out, const struct dps_flow *flow);
 
 enum dps_ovn_traffic {
     DPS_OVN_ANY_TRAFFIC,

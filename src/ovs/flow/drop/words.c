@@ -127,13 +127,10 @@ static void put_logged_name(const struct drop_wording *wording)
     dps_buf_putc(out, ' ');
     struct dps_slice actions =
         dps_slice_of(wording->logical ? dps_ovn_text(wording->logical, "actions") : "");
-    if (dps_slice_eat_through(&actions, "log(name=\"")) {
+    if (dps_slice_eat_through(&actions, "log(name=\""))
         dps_buf_put_slice(out, dps_slice_cut(&actions, '"'));
-    } else {
-        struct dps_outcome outcome;
-        dps_outcome_read(&outcome, wording->context->dump, wording->drop->flow);
-        dps_ovn_put_logged_name(out, outcome.controller);
-    }
+    else
+        dps_ovn_put_logged_name(out, wording->drop->flow);
     out->len = out->len == start + 1 ? start : out->len;
 }
 

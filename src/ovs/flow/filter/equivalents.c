@@ -3,8 +3,9 @@
  * that a filter asks for, so that the filter keeps the same flows of either dump. */
 #include <netinet/in.h>
 
-#include "ovs/flow/analysis/canonical_actions.h"
 #include "ovs/flow/filter/clause.h"
+#include "ovs/flow/model/action.h"
+#include "ovs/flow/model/match.h"
 
 /* The value of a load has at most so many bits. */
 #define WIDEST_LOAD 64
@@ -18,21 +19,14 @@ struct action_converter {
 
 /* A constant that an action writes, counted from the lowest bit of the field that it names. */
 struct write {
-    struct dps_slice field;
-    struct dps_field_bits place;
-    dps_u128 value, mask;
+    struct dps_slice field; /* As the flow spells it. */
+    struct dps_masked bits;
 };
-
-static bool is_called(const struct dps_keyword *action, const char *name)
-{
-    return !strcmp(action->usual->text, name);
-}
 
 bool dps_action_has_equivalents(const struct dps_keyword *action)
 {
-    return action->key->role == DPS_FLOW_ROLE_RESUBMIT || action->key->role == DPS_FLOW_ROLE_GOTO ||
-           is_called(action, "load") || is_called(action, "set_field") ||
-           dps_field_set_by(action->usual->text);
+    enum dps_action_type type = action->key->action;
+    return type == DPS_ACTION_RESUBMIT || type == DPS_ACTION_GOTO_TABLE || type == DPS_ACTION_SET;
 }
 
 static void add_action(struct action_converter *converter)
@@ -47,37 +41,25 @@ static void add_action(struct action_converter *converter)
     dps_buf_clear(&converter->argument);
 }
 
-static dps_u128 bits_at(dps_u128 number, unsigned offset, unsigned n_bits)
+static bool has_bit(const struct dps_wide *number, unsigned bit)
 {
-    return number >> offset & ~(dps_u128)0 >> (128 - n_bits);
-}
-
-static void put_typed(struct dps_buf *text, enum dps_value_type type, unsigned n_bits,
-                      dps_u128 number)
-{
-    if (type == DPS_IP) {
-        struct dps_wide address = { { (uint64_t)number, (uint64_t)(number >> 64) } };
-        dps_put_ip(text, &address, n_bits);
-    } else if (type == DPS_MAC) {
-        for (int shift = DPS_MAC_BITS - 8; shift >= 0; shift -= 8)
-            dps_buf_printf(text, "%02x%s", (uint8_t)(number >> shift), shift ? ":" : "");
-    } else {
-        dps_put_u128(text, number);
-    }
+    return number->limbs[bit / 64] >> bit % 64 & 1;
 }
 
 /* As in Open vSwitch, each run of bits in the mask takes a load of its own. */
 static void add_loads(struct action_converter *converter, const struct write *write)
 {
-    for (unsigned start = 0, end; start < write->place.bits; start = DPS_MAX(end, start + 1)) {
-        end = start;
-        while (end < write->place.bits && end - start < WIDEST_LOAD && bits_at(write->mask, end, 1))
-            end++;
+    const struct dps_masked *bits = &write->bits;
+    for (unsigned start = 0, end; start < bits->bits; start = DPS_MAX(end, start + 1)) {
+        uint64_t value = 0;
+        for (end = start; end < bits->bits && end - start < WIDEST_LOAD && has_bit(&bits->mask, end);
+             end++)
+            value |= (uint64_t)has_bit(&bits->value, end) << (end - start);
         if (end == start)
             continue;
-        dps_put_u128(&converter->argument, bits_at(write->value, start, end - start));
+        dps_buf_put_u64(&converter->argument, value);
         dps_buf_printf(&converter->argument, "->%.*s", DPS_SLICE_ARGS(write->field));
-        if (end - start < write->place.bits)
+        if (end - start < bits->bits)
             dps_buf_printf(&converter->argument, "[%u..%u]", start, end - 1);
         add_action(converter);
     }
@@ -86,29 +68,26 @@ static void add_loads(struct action_converter *converter, const struct write *wr
 static void add_set_field(struct action_converter *converter, const struct write *write)
 {
     const struct dps_keyword *field = dps_keyword_find(DPS_OPENFLOW_FIELDS, write->field);
-    struct dps_buf *text = &converter->argument;
-    put_typed(text, field->key->type, write->place.bits, write->value);
-    if (write->mask != bits_at(~(dps_u128)0, 0, write->place.bits)) {
-        dps_buf_putc(text, '/');
-        put_typed(text, field->key->type, write->place.bits, write->mask);
-    }
-    dps_buf_printf(text, "->%s", field->usual->text);
+    dps_put_field_value(&converter->argument, field->key, &write->bits);
+    dps_buf_printf(&converter->argument, "->%s", field->usual->text);
     add_action(converter);
 }
 
 /* An action such as mod_dl_src sets all of its field. */
-static void add_setter(struct action_converter *converter, const struct dps_bits *bits,
-                       const char *field)
+static void add_setter(struct action_converter *converter, struct dps_terms terms)
 {
-    struct dps_field_bits place;
-    struct dps_bits whole;
-    if (!dps_read_place(dps_slice_of(field), &place) ||
-        !dps_read_load(place, DPS_SLICE("0"), &whole) || whole.field != bits->field ||
-        whole.mask & ~bits->mask)
+    struct dps_subfield field = dps_field_called(converter->wanted->key->sets);
+    const struct dps_flow_key *key = field.field->key;
+    struct dps_masked bits;
+    dps_get_field(field, terms, &bits);
+    if (bits.mask.limbs[0] != (key->kept ?: dps_low_bits(field.bits)) &&
+        converter->wanted->key->type != DPS_MASKED)
         return;
-    put_typed(&converter->argument, converter->wanted->key->type, place.bits,
-              bits_at(bits->value, place.offset, place.bits));
-    add_action(converter);
+    bits.mask.limbs[0] |= key->kept ? dps_low_bits(field.bits) : 0;
+    dps_put_field_value(&converter->argument, key, &bits);
+    if (bits.mask.limbs[0])
+        add_action(converter);
+    dps_buf_clear(&converter->argument);
 }
 
 /* The name that set_field has for the field of an action such as mod_tp_src. */
@@ -120,8 +99,8 @@ static const char *oxm_name(struct dps_dissector *dissector, const char *field)
                : !strcmp(field, "nw_tos") ? "ip_dscp"
                                           : field;
     struct dps_match match;
-    dps_match_read(&match, dissector);
-    switch (dps_match_get(&match, DPS_FIELD_IP_PROTO).value) {
+    dps_match_read(&match, dissector->flow, NULL, NULL);
+    switch (dps_match_get(&match, DPS_SLOT_IP_PROTO).value) {
     case IPPROTO_UDP:
         return is_source ? "udp_src" : "udp_dst";
     case IPPROTO_SCTP:
@@ -131,32 +110,36 @@ static const char *oxm_name(struct dps_dissector *dissector, const char *field)
     }
 }
 
-static void convert_write(struct action_converter *converter, const struct dps_keyword *action,
-                          struct dps_slice argument)
+static void add_write(struct action_converter *converter, const struct dps_action *action,
+                      struct dps_slice argument)
 {
-    const char *own_field = dps_field_set_by(action->usual->text);
-    const char *wanted_field = dps_field_set_by(converter->wanted->usual->text);
+    const char *own_field = action->name->key->sets;
     struct write write = { dps_slice_of(own_field ? oxm_name(converter->dissector, own_field)
                                                   : "") };
     struct dps_slice value;
-    struct dps_bits bits;
     if (!own_field && dps_split_arrow(argument, &value, &write.field))
         write.field = dps_subfield_name(write.field);
-    if (!dps_read_place(write.field, &write.place) ||
-        !dps_read_write(action->usual->text, argument, NULL, &bits))
-        return;
-    write.value = bits_at(bits.value, write.place.offset, write.place.bits);
-    write.mask = bits_at(bits.mask, write.place.offset, write.place.bits);
+    const struct dps_keyword *field = dps_keyword_find(DPS_OPENFLOW_FIELDS, write.field);
+    dps_get_field(dps_whole_field(field), action->set.bits, &write.bits);
+    if (!converter->wanted->key->sets)
+        (converter->wanted->key->type == DPS_FORM_LOAD ? add_loads : add_set_field)(converter,
+                                                                                    &write);
     /* ARP's addresses share their bits with IP's, but mod_nw_src does not set them. */
-    const char *usual = dps_keyword_find(DPS_OPENFLOW_FIELDS, write.field)->usual->text;
-    if (wanted_field && dps_slice_starts(dps_slice_of(usual), "arp_"))
-        return;
-    if (wanted_field)
-        add_setter(converter, &bits, wanted_field);
-    else if (is_called(converter->wanted, "load"))
-        add_loads(converter, &write);
-    else
-        add_set_field(converter, &write);
+    else if (field->key->needs != DPS_NEEDS_ARP)
+        add_setter(converter, action->set.bits);
+}
+
+static void convert_write(struct action_converter *converter, const struct dps_value *value)
+{
+    struct dps_action_decoder decoder = { 0 };
+    struct dps_flow alone =
+        dps_flow_of_actions(dps_slice_span(value->name.at, dps_slice_end(value->text) +
+                                                               (value->text.at[-1] == '(')));
+    struct dps_actions actions = dps_decode_actions(&decoder, &alone);
+    if (actions.n && actions.at->type == DPS_ACTION_SET && !actions.at->is_garbled)
+        add_write(converter, actions.at, value->text);
+    converter->dissector->failed |= decoder.failed;
+    dps_action_decoder_free(&decoder);
 }
 
 /* Only a flow's last action can be a goto_table, and only to a later table. */
@@ -186,8 +169,8 @@ const struct dps_value *dps_convert_action(struct dps_dissector *dissector,
         add_action(&converter);
     } else if (role == DPS_FLOW_ROLE_RESUBMIT && wanted->key->role == DPS_FLOW_ROLE_GOTO) {
         convert_resubmit(&converter, action->text);
-    } else if (name && role == DPS_FLOW_ROLE_NONE && wanted->key->role == DPS_FLOW_ROLE_NONE) {
-        convert_write(&converter, name, action->text);
+    } else if (name && name->key->action == DPS_ACTION_SET && wanted->key->action == DPS_ACTION_SET && action->text.len) {
+        convert_write(&converter, action);
     }
     dps_buf_free(&converter.argument);
     return converter.list;

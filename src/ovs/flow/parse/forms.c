@@ -99,17 +99,13 @@ static void add_range(struct dps_dissector *dissector, struct dps_value *parent,
     }
 }
 
-/* A[-B][:P[-Q]], where IPv6 addresses are in square brackets if ports follow. */
 static void add_nat_ranges(struct dps_dissector *dissector, struct dps_value *nat,
                            struct dps_slice text)
 {
-    const char *colon = memrchr(text.at, ':', text.len);
-    bool has_ports =
-        colon && colon > text.at && (colon[-1] == ']' || colon == dps_slice_chr(text, ':'));
-    add_range(dissector, nat, DPS_SLICE("addrs"), DPS_ADDRESS,
-              has_ports ? dps_slice_span(text.at, colon) : text);
-    if (has_ports)
-        add_range(dissector, nat, DPS_SLICE("ports"), DPS_WORD, dps_slice_from(text, colon + 1));
+    struct dps_slice ports;
+    add_range(dissector, nat, DPS_SLICE("addrs"), DPS_ADDRESS, dps_split_nat_range(text, &ports));
+    if (ports.at)
+        add_range(dissector, nat, DPS_SLICE("ports"), DPS_WORD, ports);
 }
 
 static bool form_nat(struct dps_dissector *dissector, struct dps_value *value,

@@ -39,3 +39,14 @@ static inline bool dps_split_arrow(struct dps_slice text, struct dps_slice *from
     *to = dps_slice_from(text, tip + 1);
     return to->len > 0;
 }
+
+/* Splits A[-B][:P[-Q]], where IPv6 addresses are in square brackets if ports follow.  Returns the
+ * addresses.  '*ports' is all zeros if there are none. */
+static inline struct dps_slice dps_split_nat_range(struct dps_slice text, struct dps_slice *ports)
+{
+    const char *colon = memrchr(text.at, ':', text.len);
+    bool has_ports =
+        colon && colon > text.at && (colon[-1] == ']' || colon == dps_slice_chr(text, ':'));
+    *ports = has_ports ? dps_slice_from(text, colon + 1) : (struct dps_slice){ 0 };
+    return has_ports ? dps_slice_span(text.at, colon) : text;
+}

@@ -35,6 +35,7 @@ static struct dps_keyword *add_name(struct key_index *index, const struct dps_fl
     struct dps_keyword *name = &index->names[index->n_names++];
     struct dps_slice stem = dps_slice_cut(&pattern, '#');
     name->key = key;
+    name->number = (uint8_t)number;
     name->len = (uint8_t)snprintf(name->text, sizeof name->text, key->count ? "%.*s%u" : "%.*s",
                                   DPS_SLICE_ARGS(stem), number);
 

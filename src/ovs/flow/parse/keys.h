@@ -1,6 +1,7 @@
 /* The vocabulary of flows: every field and action that we know, and how its value is written. */
 #pragma once
 
+#include "ovs/flow/parse/layout.h"
 #include "ovs/flow/scan.h"
 
 enum dps_value_type {
@@ -82,6 +83,16 @@ struct dps_flow_key {
     unsigned count;
     unsigned eth_type, ip_proto; /* What the name of a protocol stands for. */
     const char *flags;           /* The names of its bits, the lowest first. */
+
+    /* Only in the fields of OpenFlow. */
+    unsigned at;   /* The position of its lowest bit in a packet; 0 if it is no part of one. */
+    int stride;    /* From the position of one number of a family to that of the next. */
+    unsigned kept; /* If not 0, the only bits of a value that a switch keeps. */
+    enum dps_prerequisite needs;
+
+    /* Only in the actions of OpenFlow. */
+    enum dps_action_type action;
+    const char *sets; /* The field that an action such as mod_dl_src writes. */
 };
 
 #define DPS_MEMBERS(...)                     \
@@ -114,8 +125,9 @@ extern const struct dps_flow_key dps_datapath_fields[], dps_datapath_actions[];
 struct dps_keyword {
     const struct dps_flow_key *key;
     const struct dps_keyword *usual; /* The canonical name, which all names of one field share. */
+    uint8_t number;                  /* Within a family such as reg#. */
     uint8_t len;
-    char text[39];
+    char text[38];
 };
 
 /* NULL for a word that we do not know. */

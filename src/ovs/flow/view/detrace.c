@@ -41,7 +41,7 @@ static const char *skip_table(struct dps_slice line)
 }
 
 /* Returns the interface of an output action, or of an in_port that starts a match, or NULL. */
-static const struct dps_interface *find_interface(const struct dps_trace *trace,
+static const struct dps_interface *find_interface(const struct dps_detrace *trace,
                                                   struct dps_slice line)
 {
     const char *match = skip_table(line);
@@ -53,7 +53,7 @@ static const struct dps_interface *find_interface(const struct dps_trace *trace,
     return dps_interfaces_find(trace->interfaces, port);
 }
 
-static void add_cookie(struct dps_trace *trace, const struct dps_ovn *ovn, struct dps_slice cookie,
+static void add_cookie(struct dps_detrace *trace, const struct dps_ovn *ovn, struct dps_slice cookie,
                        struct dps_buf *records)
 {
     uint64_t number;
@@ -85,7 +85,7 @@ static void flush(struct dps_buf *records, size_t indent, struct dps_buf *out)
     records->len = 0;
 }
 
-int dps_write_detrace(struct dps_trace *trace, const struct dps_ovn *ovn, struct dps_output *out,
+int dps_write_detrace(struct dps_detrace *trace, const struct dps_ovn *ovn, struct dps_output *out,
                       struct dps_error *err)
 {
     struct dps_buf records = { 0 };
@@ -119,7 +119,7 @@ static void put_records(struct dps_buf *out, const struct dps_buf *records)
     dps_json_close(out, ']');
 }
 
-int dps_write_detrace_json(struct dps_trace *trace, const struct dps_ovn *ovn,
+int dps_write_detrace_json(struct dps_detrace *trace, const struct dps_ovn *ovn,
                            struct dps_output *out, struct dps_error *err)
 {
     struct dps_buf records = { 0 }, *buf = &out->buf;

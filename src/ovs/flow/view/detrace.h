@@ -5,7 +5,7 @@
 #include "ovs/db/ovn.h"
 #include "render/output.h"
 
-struct dps_trace {
+struct dps_detrace {
     struct dps_slice text; /* It must lie within a NUL-terminated string. */
     const struct dps_interfaces *interfaces;
 
@@ -14,7 +14,7 @@ struct dps_trace {
     size_t n_unknown;
 };
 
-int dps_write_detrace(struct dps_trace *trace, const struct dps_ovn *ovn, struct dps_output *out,
+int dps_write_detrace(struct dps_detrace *trace, const struct dps_ovn *ovn, struct dps_output *out,
                       struct dps_error *err);
-int dps_write_detrace_json(struct dps_trace *trace, const struct dps_ovn *ovn,
+int dps_write_detrace_json(struct dps_detrace *trace, const struct dps_ovn *ovn,
                            struct dps_output *out, struct dps_error *err);

@@ -8,7 +8,7 @@
 #define MOST_RULES_OF_LEAF 16
 #define STEPS_OF_NODE 4
 
-struct dps_classifier_node {
+struct dps_rule_tree_node {
     struct dps_match_bit bit;           /* Its mask is 0 in a leaf. */
     uint32_t children[DPS_N_TERNARIES]; /* Indexes of nodes; 0 for none. */
     uint32_t first_rule, n_rules;
@@ -16,7 +16,7 @@ struct dps_classifier_node {
 };
 
 struct tree_search {
-    const struct dps_classifier *classifier;
+    const struct dps_rule_tree *tree;
     struct dps_terms match;
     bool is_for_one_packet; /* For the packet that has 0 in all wildcarded bits. */
     uint64_t rank;          /* Only rules of a higher rank are of interest. */
@@ -89,12 +89,12 @@ static bool choose_bit(struct dps_check_rules rules, struct dps_match_bit *bit)
     return rating;
 }
 
-static bool add_node(struct dps_classifier *classifier, struct dps_check_rules rules)
+static bool add_node(struct dps_rule_tree *tree, struct dps_check_rules rules)
 {
-    size_t index = classifier->nodes.n;
-    struct dps_classifier_node node = { .first_rule = (uint32_t)(rules.at - classifier->rules.at),
+    size_t index = tree->nodes.n;
+    struct dps_rule_tree_node node = { .first_rule = (uint32_t)(rules.at - tree->rules.at),
                                         .n_rules = (uint32_t)rules.n };
-    if (!dps_array_push(&classifier->nodes, node))
+    if (!dps_array_push(&tree->nodes, node))
         return false;
 
     struct dps_check_rules parts[DPS_N_TERNARIES] = { 0 };
@@ -105,42 +105,42 @@ static bool add_node(struct dps_classifier *classifier, struct dps_check_rules r
     for (size_t i = 0; i < DPS_N_TERNARIES; i++) {
         if (!parts[i].n)
             continue;
-        node.children[i] = (uint32_t)classifier->nodes.n;
-        if (!add_node(classifier, parts[i]))
+        node.children[i] = (uint32_t)tree->nodes.n;
+        if (!add_node(tree, parts[i]))
             return false;
-        node.rank = DPS_MAX(node.rank, classifier->nodes.at[node.children[i]].rank);
+        node.rank = DPS_MAX(node.rank, tree->nodes.at[node.children[i]].rank);
     }
-    classifier->nodes.at[index] = node;
+    tree->nodes.at[index] = node;
     return true;
 }
 
 /* A search reads the matches of a leaf one after the other, which is several times faster if they
  * lie together. */
-static bool gather_matches(struct dps_classifier *classifier)
+static bool gather_matches(struct dps_rule_tree *tree)
 {
-    classifier->matches = calloc(classifier->rules.n + 1, sizeof *classifier->matches);
-    bool ok = classifier->matches;
-    for (size_t i = 0; ok && i < classifier->rules.n; i++) {
-        classifier->matches[i] = dps_terms_copy(classifier->rules.at[i]->match, &classifier->terms);
-        ok = classifier->matches[i].at;
+    tree->matches = calloc(tree->rules.n + 1, sizeof *tree->matches);
+    bool ok = tree->matches;
+    for (size_t i = 0; ok && i < tree->rules.n; i++) {
+        tree->matches[i] = dps_terms_copy(tree->rules.at[i]->match, &tree->terms);
+        ok = tree->matches[i].at;
     }
     return ok;
 }
 
-bool dps_classifier_make(struct dps_classifier *classifier, struct dps_check_rule *rules,
+bool dps_rule_tree_make(struct dps_rule_tree *tree, struct dps_check_rule *rules,
                          size_t n_rules, struct dps_check_budget *budget)
 {
-    *classifier = (struct dps_classifier){ budget };
-    return list_distinct(&classifier->rules, rules, n_rules) &&
-           add_node(classifier, classifier->rules) && gather_matches(classifier);
+    *tree = (struct dps_rule_tree){ budget };
+    return list_distinct(&tree->rules, rules, n_rules) &&
+           add_node(tree, tree->rules) && gather_matches(tree);
 }
 
-void dps_classifier_free(struct dps_classifier *classifier)
+void dps_rule_tree_free(struct dps_rule_tree *tree)
 {
-    dps_array_free(&classifier->nodes);
-    free(classifier->rules.at);
-    free(classifier->matches);
-    dps_arena_free(&classifier->terms);
+    dps_array_free(&tree->nodes);
+    free(tree->rules.at);
+    free(tree->matches);
+    dps_arena_free(&tree->terms);
 }
 
 /* The bits that all packets of the search have in a slot. */
@@ -164,12 +164,12 @@ static bool takes(const struct tree_search *search, struct dps_terms match)
     return true;
 }
 
-static void search_leaf(struct tree_search *search, const struct dps_classifier_node *leaf)
+static void search_leaf(struct tree_search *search, const struct dps_rule_tree_node *leaf)
 {
-    dps_budget_spend(search->classifier->budget, leaf->n_rules);
+    dps_budget_spend(search->tree->budget, leaf->n_rules);
     for (size_t i = leaf->first_rule; i < leaf->first_rule + leaf->n_rules; i++) {
-        const struct dps_check_rule *rule = search->classifier->rules.at[i];
-        if (takes(search, search->classifier->matches[i]) && rank_of(rule) > search->rank &&
+        const struct dps_check_rule *rule = search->tree->rules.at[i];
+        if (takes(search, search->tree->matches[i]) && rank_of(rule) > search->rank &&
             (search->is_for_one_packet || can_cover(rule))) {
             search->found = rule;
             /* For one packet, any rule will do. */
@@ -178,15 +178,15 @@ static void search_leaf(struct tree_search *search, const struct dps_classifier_
     }
 }
 
-static void search_node(struct tree_search *search, const struct dps_classifier_node *node)
+static void search_node(struct tree_search *search, const struct dps_rule_tree_node *node)
 {
-    if (node->rank <= search->rank || !dps_budget_spend(search->classifier->budget, STEPS_OF_NODE))
+    if (node->rank <= search->rank || !dps_budget_spend(search->tree->budget, STEPS_OF_NODE))
         return;
     if (!node->bit.mask) {
         search_leaf(search, node);
         return;
     }
-    const struct dps_classifier_node *nodes = search->classifier->nodes.at;
+    const struct dps_rule_tree_node *nodes = search->tree->nodes.at;
     enum dps_ternary wanted = dps_term_bit(known_bits(search, node->bit.slot), node->bit);
     uint32_t wild = node->children[DPS_BIT_WILDCARD];
     uint32_t agreeing = wanted == DPS_BIT_WILDCARD ? 0 : node->children[wanted];
@@ -200,24 +200,24 @@ static void search_node(struct tree_search *search, const struct dps_classifier_
         search_node(search, &nodes[second]);
 }
 
-static const struct dps_check_rule *find(const struct dps_classifier *classifier,
+static const struct dps_check_rule *find(const struct dps_rule_tree *tree,
                                          struct dps_terms match, bool is_for_one_packet,
                                          uint16_t priority)
 {
-    struct tree_search search = { classifier, match, is_for_one_packet,
+    struct tree_search search = { tree, match, is_for_one_packet,
                                   (uint64_t)priority << 32 | UINT32_MAX };
-    search_node(&search, classifier->nodes.at);
+    search_node(&search, tree->nodes.at);
     return search.found;
 }
 
-const struct dps_check_rule *dps_classifier_find_cover(const struct dps_classifier *classifier,
+const struct dps_check_rule *dps_rule_tree_find_cover(const struct dps_rule_tree *tree,
                                                        struct dps_terms match, uint16_t priority)
 {
-    return find(classifier, match, false, priority);
+    return find(tree, match, false, priority);
 }
 
-const struct dps_check_rule *dps_classifier_lookup(const struct dps_classifier *classifier,
+const struct dps_check_rule *dps_rule_tree_lookup(const struct dps_rule_tree *tree,
                                                    struct dps_terms packet, uint16_t priority)
 {
-    return find(classifier, packet, true, priority);
+    return find(tree, packet, true, priority);
 }

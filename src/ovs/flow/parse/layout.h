@@ -1,0 +1,151 @@
+/* How the table of OpenFlow's keys describes a packet and an action.  The code in model/ gives
+ * these columns their meaning. */
+#pragma once
+
+#define DPS_N_REGISTER_SLOTS 16
+#define DPS_N_MPLS_LABELS 3
+#define DPS_N_TUNNEL_OPTIONS 64
+#define DPS_SLOTS_PER_TUNNEL_OPTION 16
+
+/* A packet is an array of 64-bit slots.  A wider field takes several, the lowest bits first.  As in
+ * Open vSwitch, fields that no packet has together share a slot, such as tcp_dst and udp_dst. */
+enum dps_slot {
+    DPS_NO_SLOT,
+    DPS_SLOT_IN_PORT,
+    DPS_SLOT_ACTSET_OUTPUT,
+    DPS_SLOT_CONJ_ID,
+    DPS_SLOT_RECIRC_ID,
+    DPS_SLOT_DP_HASH,
+    DPS_SLOT_SKB_PRIORITY,
+    DPS_SLOT_PKT_MARK,
+
+    DPS_SLOT_METADATA,
+    DPS_SLOT_REGISTERS, /* They run backwards, since reg0 is the top of xreg0 and of xxreg0. */
+
+    DPS_SLOT_CT_STATE = DPS_SLOT_REGISTERS + DPS_N_REGISTER_SLOTS,
+    DPS_SLOT_CT_ZONE,
+    DPS_SLOT_CT_MARK,
+    DPS_SLOT_CT_LABEL,
+    DPS_SLOT_CT_IP_PROTO = DPS_SLOT_CT_LABEL + 2,
+    DPS_SLOT_CT_IP_SRC,
+    DPS_SLOT_CT_IP_DST,
+    DPS_SLOT_CT_IPV6_SRC,
+    DPS_SLOT_CT_IPV6_DST = DPS_SLOT_CT_IPV6_SRC + 2,
+    DPS_SLOT_CT_TP_SRC = DPS_SLOT_CT_IPV6_DST + 2,
+    DPS_SLOT_CT_TP_DST,
+
+    DPS_SLOT_PACKET_TYPE,
+    DPS_SLOT_ETH_SRC,
+    DPS_SLOT_ETH_DST,
+    DPS_SLOT_ETH_TYPE,
+    DPS_SLOT_VLAN_TCI,
+    DPS_SLOT_INNER_VLAN_TCI,
+    DPS_SLOT_MPLS,
+
+    DPS_SLOT_IP_SRC = DPS_SLOT_MPLS + DPS_N_MPLS_LABELS,
+    DPS_SLOT_IP_DST,
+    DPS_SLOT_IPV6_SRC,
+    DPS_SLOT_IPV6_DST = DPS_SLOT_IPV6_SRC + 2,
+    DPS_SLOT_IPV6_LABEL = DPS_SLOT_IPV6_DST + 2,
+    DPS_SLOT_IP_PROTO,
+    DPS_SLOT_IP_TOS,
+    DPS_SLOT_IP_TTL,
+    DPS_SLOT_IP_FRAG,
+    DPS_SLOT_ARP_SHA,
+    DPS_SLOT_ARP_THA,
+    DPS_SLOT_ND_TARGET,
+    DPS_SLOT_ND_RESERVED = DPS_SLOT_ND_TARGET + 2,
+    DPS_SLOT_TP_SRC,
+    DPS_SLOT_TP_DST,
+    DPS_SLOT_TCP_FLAGS,
+    DPS_SLOT_NSH_BASE,
+    DPS_SLOT_NSH_PATH,
+    DPS_SLOT_NSH_CONTEXT,
+
+    DPS_SLOT_TUN_ID = DPS_SLOT_NSH_CONTEXT + 5,
+    DPS_SLOT_TUN_SRC,
+    DPS_SLOT_TUN_DST,
+    DPS_SLOT_TUN_IPV6_SRC,
+    DPS_SLOT_TUN_IPV6_DST = DPS_SLOT_TUN_IPV6_SRC + 2,
+    DPS_SLOT_TUN_HEADER = DPS_SLOT_TUN_IPV6_DST + 2, /* Its flags, TTL, TOS and VXLAN's policy. */
+    DPS_SLOT_TUN_EXTENSION,                          /* The fields of ERSPAN and GTP-U. */
+    DPS_SLOT_TUN_OPTION_MAP,                         /* Bit N says that tun_metadataN is present. */
+    DPS_SLOT_TUN_OPTIONS,
+
+    DPS_N_SLOTS = DPS_SLOT_TUN_OPTIONS + DPS_N_TUNNEL_OPTIONS * DPS_SLOTS_PER_TUNNEL_OPTION,
+};
+
+/* Each group of slots reaches from its first to the first of the next. */
+#define DPS_FIRST_PIPELINE_SLOT DPS_SLOT_METADATA
+#define DPS_FIRST_CT_SLOT DPS_SLOT_CT_STATE
+#define DPS_FIRST_HEADER_SLOT DPS_SLOT_PACKET_TYPE
+#define DPS_FIRST_L3_SLOT DPS_SLOT_IP_SRC
+#define DPS_FIRST_TUNNEL_SLOT DPS_SLOT_TUN_ID
+
+/* What a packet must be to have a field. */
+enum dps_prerequisite {
+    DPS_NEEDS_NOTHING,
+    DPS_NEEDS_ETHERNET,
+    DPS_NEEDS_VLAN,
+    DPS_NEEDS_MPLS,
+    DPS_NEEDS_ARP,
+    DPS_NEEDS_IP,
+    DPS_NEEDS_IPV4,
+    DPS_NEEDS_IPV6,
+    DPS_NEEDS_PORTS, /* Any protocol above IP. */
+    DPS_NEEDS_TCP,
+    DPS_NEEDS_UDP,
+    DPS_NEEDS_SCTP,
+    DPS_NEEDS_ICMP, /* Of either version, since ovs-ofctl prints icmp_type for both. */
+    DPS_NEEDS_ICMPV6,
+    DPS_NEEDS_ND,
+    DPS_NEEDS_ND_SOLICIT,
+    DPS_NEEDS_ND_ADVERT,
+    DPS_NEEDS_NSH,
+    DPS_NEEDS_CONNECTION,
+};
+
+/* What an action does, whichever of its names and forms it has.  model/action.h has the arguments
+ * of each. */
+enum dps_action_type {
+    DPS_ACTION_UNKNOWN,
+    DPS_ACTION_DROP,
+    DPS_ACTION_OUTPUT,
+    DPS_ACTION_OUTPUT_FIELD,
+    DPS_ACTION_ENQUEUE,
+    DPS_ACTION_CONTROLLER,
+    DPS_ACTION_GROUP,
+    DPS_ACTION_BUNDLE,
+    DPS_ACTION_RESUBMIT,
+    DPS_ACTION_GOTO_TABLE,
+    DPS_ACTION_CT,
+    DPS_ACTION_CT_CLEAR,
+    DPS_ACTION_CLONE,
+    DPS_ACTION_WRITE_ACTIONS,
+    DPS_ACTION_CLEAR_ACTIONS,
+    DPS_ACTION_EXIT,
+    DPS_ACTION_METER,
+    DPS_ACTION_CONJUNCTION,
+    DPS_ACTION_LEARN,
+    DPS_ACTION_FIN_TIMEOUT,
+    DPS_ACTION_SAMPLE,
+    DPS_ACTION_NOTE,
+    DPS_ACTION_SET,
+    DPS_ACTION_MOVE,
+    DPS_ACTION_PUSH,
+    DPS_ACTION_POP,
+    DPS_ACTION_DELETE_FIELD,
+    DPS_ACTION_CHECK_PKT_LARGER,
+    DPS_ACTION_MULTIPATH,
+    DPS_ACTION_SET_QUEUE,
+    DPS_ACTION_POP_QUEUE,
+    DPS_ACTION_DEC_TTL,
+    DPS_ACTION_DEC_MPLS_TTL,
+    DPS_ACTION_DEC_NSH_TTL,
+    DPS_ACTION_PUSH_VLAN,
+    DPS_ACTION_POP_VLAN,
+    DPS_ACTION_PUSH_MPLS,
+    DPS_ACTION_POP_MPLS,
+    DPS_ACTION_ENCAP,
+    DPS_ACTION_DECAP,
+};
