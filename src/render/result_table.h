@@ -12,6 +12,7 @@ enum dps_overflow {
     DPS_OVERFLOW_PUSH,  /* It pushes the next cells aside. */
     DPS_OVERFLOW_BREAK, /* The rest of the row moves to the next line, if the text is in its way. */
     DPS_OVERFLOW_CUT,   /* It is cut.  A last column may first use the rest of the line. */
+    DPS_OVERFLOW_WRAP,  /* Only for a last column: it goes on in the lines below its start. */
     DPS_OVERFLOW_OWN_LINE, /* It always has a line of its own, which 'width' indents.  That line
                             * precedes the row for a first column, and else follows it. */
 };

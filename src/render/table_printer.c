@@ -28,6 +28,7 @@ struct text_line {
     bool may_break;   /* The last cell is DPS_OVERFLOW_BREAK. */
     bool after_number;
     bool is_too_long;
+    int hanging_indent;
 };
 
 static void put_paragraph(const struct dps_table_printer *printer, enum dps_style style, int indent,
@@ -67,6 +68,8 @@ static void put_text_cell(struct text_line *line, const struct dps_result_column
     bool is_last = column == &printer->table.columns[printer->table.n_fields - 1];
     int width = dps_text_width(text), limit = column->width;
     move_to_cell(line, column, width);
+    if (column->overflow == DPS_OVERFLOW_WRAP)
+        line->hanging_indent = DPS_MIN(line->used, printer->width / 2) + 2;
     if (is_last)
         limit = printer->width ? DPS_MAX(printer->width - line->used, limit) : width;
     if (column->overflow == DPS_OVERFLOW_CUT)
@@ -103,7 +106,7 @@ static void put_text_row(const struct dps_table_printer *printer,
     if (out->len == start + 1)
         out->len = start;
     if (line.is_too_long)
-        dps_wrap_since(out, start, printer->width, 2);
+        dps_wrap_since(out, start, printer->width, line.hanging_indent ?: 2);
 }
 
 static void put_text_lines(const struct dps_table_printer *printer,

@@ -7,6 +7,7 @@
 
 #include "base/ascii_punct.h"
 #include "base/paths.h"
+#include "ovs/flow/parse/number.h"
 
 #define FIELD(name) offsetof(struct cli_flows_args, name)
 
@@ -74,6 +75,27 @@ static const struct dps_option diff_options[] = {
 static const struct dps_option check_options[] = {
     { 0, "possible", NULL, dps_set_flag, FIELD(view.show_possible),
       "also the overlaps that are not certain" },
+    { 0 },
+};
+
+static int set_length(void *field, const char *value, struct dps_error *err)
+{
+    uint64_t *length = field;
+    if (!dps_read_u64(dps_slice_of(value), length) || !*length || *length > UINT16_MAX)
+        return dps_reject(err, -EINVAL, "expected a number of bytes from 1 to 65535");
+    return 0;
+}
+
+static const struct dps_option trace_options[] = {
+    { 0, "from", "PORT", dps_set_text, FIELD(trace.from),
+      "a port, a pod or an address; with --to" },
+    { 0, "to", "PORT", dps_set_text, FIELD(trace.to), "the same; PACKET is then like tcp:80" },
+    { 0, "packets", "FILE", dps_set_text, FIELD(trace.file), "trace a packet a line" },
+    { 0, "ct-next", "STATE", dps_add_text, FIELD(trace.ct_next),
+      "of the next ct, such as est; repeats" },
+    { 0, "length", "BYTES", set_length, FIELD(trace.length), "for check_pkt_larger" },
+    { 0, "all", NULL, dps_set_flag, FIELD(trace.shows_all), "show every lookup and register" },
+    { 0, "html", NULL, dps_set_flag, FIELD(html), "a page" },
     { 0 },
 };
 
@@ -154,8 +176,13 @@ static const struct cli_flow_view views[] = {
       .takes_one_input = true, .shows_drops = true,
       .about = "Ranks the causes of lost packets, and lists apart what is rejected or not lost.",
       .example = "ovs-ofctl dump-flows br-int | dpscope flows drops -d" },
+    { "trace", DPS_OPENFLOW, CLI_FLOWS_DATA, .run = cli_flows_trace, .takes_packet = true,
+      .options = trace_options,
+      .about = "Follows a packet through the switch, and says where it ends and why.",
+      .example = "dpscope flows -i sosreport.tar.xz trace --from vm1 --to vm2 tcp:22" },
     { "detrace", DPS_NO_KIND, CLI_FLOWS_DATA, .takes_one_input = true, .reads_trace = true,
-      .options = detrace_options, .about = "Adds OVN's records to the output of ofproto/trace.",
+      .run = cli_flows_detrace, .options = detrace_options,
+      .about = "Adds OVN's records to the output of ofproto/trace.",
       .example = "ovs-appctl ofproto/trace br-int in_port=3 | dpscope flows detrace" },
     { "diff", DPS_NO_KIND, CLI_FLOWS_CONSOLE, dps_write_flow_diff, dps_write_flow_diff_json,
       .options = diff_options, .compares = true,
@@ -185,13 +212,14 @@ static int parse_options(struct cli_flows_args *args, char **argv, char ***restp
         { "Options", view && view->options ? view->options : none, args },
         { NULL, input_options(view), args },
         { NULL, dump_options, args, .unlisted = is_trace },
-        { NULL, json_options, args, .unlisted = view && !view->write_json && !is_trace },
+        { NULL, json_options, args, .unlisted = view && !view->write_json && !view->run },
         { NULL, ovn_options, args, .unlisted = !view || view->kind == DPS_DATAPATH || is_trace },
         { NULL, ovn_rare_options, args, .unlisted = true },
     };
     char usage[80];
     if (view) {
-        snprintf(usage, sizeof usage, "%s [OPTIONS]", view->name);
+        snprintf(usage, sizeof usage, "%s [OPTIONS]%s", view->name,
+                 view->takes_packet ? " [PACKET]" : "");
         command = (struct cli_command){ "flows", NULL, usage, view->about, view->example };
     }
     struct cli_parser parser = { &command, groups, DPS_COUNT(groups), .takes_command = true };
@@ -215,6 +243,12 @@ static int take_file(struct cli_flows_args *args, const char *word, struct dps_g
 static int take_word(struct cli_flows_args *args, const char *word)
 {
     struct dps_guess guess = { .typed = word };
+    if (args->chosen && args->chosen->takes_packet) {
+        struct dps_buf *packet = &args->trace.packet;
+        dps_buf_puts(packet, packet->len ? "," : "");
+        dps_buf_put_slice(packet, dps_ascii_punct_value((char *)word));
+        return CLI_PROCEED;
+    }
     for (enum dps_flow_kind kind = DPS_OPENFLOW; kind <= DPS_DATAPATH && !args->view.kind; kind++) {
         dps_guess_offer(&guess, dps_flow_kind_name(kind));
         if (!strcmp(word, dps_flow_kind_name(kind))) {
@@ -243,12 +277,13 @@ static int check_combination(struct cli_flows_args *args)
         return cli_misuse(&cli_flows, "%s is a view of %s flows", view->name,
                           dps_flow_kind_name(view->kind));
     args->view.kind = args->view.kind ?: view->kind;
-    if (args->json && !view->write_json && !view->reads_trace)
+    if (args->json && !view->write_json && !view->run)
         return cli_misuse(&cli_flows, "--json does not go with %s; there is a view json",
                           view->name);
     if (args->json + args->html + args->view.as_svg > 1)
         return cli_misuse(&cli_flows, "choose one of --json, --html and --svg");
-    if (view->reads_trace && (args->bridge || args->filter || args->highlight || args->ovn.regex))
+    if (view->run &&
+        ((view->reads_trace && args->bridge) || args->filter || args->highlight || args->ovn.regex))
         return cli_misuse(&cli_flows, "%s takes no filter", view->name);
     if (view->takes_one_input && args->inputs.n > 1)
         return cli_misuse(&cli_flows, "%s takes one input", view->name);
@@ -257,6 +292,13 @@ static int check_combination(struct cli_flows_args *args)
     if (!args->inputs.n && !args->wants_filter_help && isatty(STDIN_FILENO))
         cli_say("paste a dump and press Ctrl-D, or name one with -i FILE");
     return CLI_PROCEED;
+}
+
+void cli_flows_args_free(struct cli_flows_args *args)
+{
+    dps_names_free(&args->inputs);
+    dps_names_free(&args->trace.ct_next);
+    dps_buf_free(&args->trace.packet);
 }
 
 void cli_put_flow_view_names(struct dps_buf *out)

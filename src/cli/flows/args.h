@@ -12,6 +12,13 @@ enum cli_flow_medium {
     CLI_FLOWS_PAGE,
 };
 
+/* Does all the work of a view that does not just write the flows of its inputs. */
+struct cli_flows_run;
+typedef int cli_flow_runner(struct cli_flows_run *run, struct dps_output *out,
+                            struct dps_error *err);
+
+cli_flow_runner cli_flows_detrace, cli_flows_trace;
+
 struct cli_flow_view {
     const char *name;
     enum dps_flow_kind kind; /* DPS_NO_KIND if it takes either. */
@@ -23,7 +30,9 @@ struct cli_flow_view {
     bool takes_one_input;
     bool compares; /* It is diff: it takes one input or two, and gets its dumps in pairs. */
     bool shows_drops;
-    bool reads_trace; /* It reads ofproto/trace's output instead of dumps, and has no writers. */
+    cli_flow_runner *run; /* In place of the writers.  Such a view has JSON, and takes no filter. */
+    bool reads_trace;     /* It reads ofproto/trace's output instead of dumps. */
+    bool takes_packet;    /* Its other words are no files. */
 };
 
 struct cli_ovn_args {
@@ -36,6 +45,14 @@ struct cli_ovn_args {
     bool ignored_flag;
 };
 
+struct cli_trace_args {
+    struct dps_buf packet; /* The words after the view's name, with commas between them. */
+    const char *file, *from, *to;
+    dps_names ct_next;
+    uint64_t length;
+    bool shows_all;
+};
+
 struct cli_flows_args {
     dps_names inputs; /* [ALIAS,]FILE */
     const char *bridge, *filter, *highlight, *config, *style;
@@ -43,12 +60,14 @@ struct cli_flows_args {
     bool strict, json, html;
     bool wants_filter_help, wants_view_names;
     struct cli_ovn_args ovn;
+    struct cli_trace_args trace;
     const struct cli_flow_view *chosen;
     struct dps_flow_view view; /* Parsing sets its kind and its flags. */
 };
 
 /* Returns CLI_PROCEED or an exit status. */
 int cli_flows_parse(struct cli_flows_args *args, char **argv);
+void cli_flows_args_free(struct cli_flows_args *args);
 
 /* Appends the name of each view on a line of its own, for "flows --private-views". */
 void cli_put_flow_view_names(struct dps_buf *out);

@@ -1,27 +1,14 @@
 /* dpscope flows: takes the inputs through the steps of a flow session, and writes one view. */
 #include <unistd.h>
 
-#include "base/ascii_punct.h"
 #include "base/file.h"
-#include "cli/flows/args.h"
-#include "cli/progress.h"
+#include "cli/flows/run.h"
 #include "cli/same_file.h"
 #include "ovs/flow/assets.h"
-#include "ovs/flow/session/session.h"
-#include "ovs/flow/view/detrace.h"
 #include "render/text.h"
 
 /* So much of a long filter is shown before the place that is wrong, and after it. */
 #define CONTEXT_BYTES 60
-
-struct flows_run {
-    struct cli_flows_args args;
-    struct dps_filter *filter;
-    struct dps_theme theme;
-    struct dps_flow_session session;
-    struct dps_ovn ovn;
-    bool lacks_second_dump;
-};
 
 static void point_at(const char *text, size_t place)
 {
@@ -61,36 +48,7 @@ static void warn_of_unknown_key(struct dps_slice key, const char *nearest)
         cli_say("warning: no flow has '%.*s'", DPS_SLICE_ARGS(key));
 }
 
-static void show_progress(double share)
-{
-    if (share == 1)
-        cli_progress_clear();
-    else if (cli_progress_due())
-        cli_progress_show(share);
-}
-
-/* 'path' is NULL for the standard input.  Frees 'text' after a failure. */
-static int load_text(struct dps_loaded *text, const char *path, struct dps_error *err)
-{
-    int rc = path ? dps_load_path(text, path, DPS_MAX_INPUT_BYTES, err)
-                  : dps_load_fd(text, STDIN_FILENO, "stdin", DPS_MAX_INPUT_BYTES, err);
-    if (rc)
-        dps_loaded_free(text);
-    return rc;
-}
-
-/* 'input' is [ALIAS,]FILE, but a file's own name may have a comma. */
-static int read_input(struct dps_flow_session *session, const char *input, struct dps_error *err)
-{
-    const char *comma = access(input, F_OK) ? strchr(input, ',') : NULL;
-    const char *file = comma ? comma + 1 : input, *path = strcmp(file, "-") ? file : NULL;
-    struct dps_loaded text = { 0 };
-    int rc = cli_declare_input(file, "a dump to be read", err) ?: load_text(&text, path, err);
-    struct dps_slice alias = dps_slice_span(input, comma ?: input);
-    return rc ?: dps_flow_session_add(session, alias, path, &text, err);
-}
-
-static int load_theme(struct flows_run *run, bool color, struct dps_error *err)
+static int load_theme(struct cli_flows_run *run, bool color, struct dps_error *err)
 {
     struct cli_flows_args *args = &run->args;
     char usual[PATH_MAX];
@@ -104,49 +62,20 @@ static int load_theme(struct flows_run *run, bool color, struct dps_error *err)
     return dps_theme_load(&run->theme, path, args->style, cli_say, err);
 }
 
-static void say_all(dps_names *notices)
-{
-    DPS_EACH (notice, notices)
-        cli_say("%s", *notice);
-    dps_names_free(notices);
-}
-
-static int load_ovn(struct flows_run *run, struct dps_error *err)
-{
-    const struct dps_ovn_places *places = &run->args.ovn.places;
-    const struct dps_ovsdb_keys *keys = &places->keys;
-    dps_names notices = { 0 };
-    int rc = cli_declare_ovn_databases(places->south, places->north, err);
-    rc = rc ?: cli_declare_tls_files(keys->certificate, keys->private_key, keys->ca_cert, err);
-    rc = rc ?: dps_ovn_load(&run->ovn, places, &notices, err);
-    say_all(&notices);
-    return rc;
-}
-
-static int load_interfaces(const struct cli_ovn_args *args, struct dps_interfaces *interfaces,
-                           struct dps_error *err)
-{
-    dps_interfaces_init(interfaces, &args->places.keys);
-    dps_names notices = { 0 };
-    int rc = dps_ovsdb_load_noting(&interfaces->db, args->vswitch ?: "unix:db.sock", &notices, err);
-    say_all(&notices);
-    return rc ?: dps_interfaces_index(interfaces, err);
-}
-
 /* Takes the steps that follow the division into bridges. */
-static int analyse(struct flows_run *run, struct dps_error *err)
+static int analyse(struct cli_flows_run *run, struct dps_error *err)
 {
     struct dps_flow_session *session = &run->session;
     struct dps_filter *highlight = run->args.view.highlight;
     const struct cli_ovn_args *ovn = &run->args.ovn;
-    if (ovn->wanted || ovn->places.south || ovn->places.north || ovn->regex)
+    if (cli_flows_wants_ovn(run))
         session->ovn = &run->ovn;
     /* A datapath's flows have no cookies, but those that drop may carry one in their actions. */
     if (session->ovn && session->kind == DPS_DATAPATH &&
         (ovn->regex || !run->args.chosen->shows_drops))
         return dps_reject(err, -EINVAL, "OVN names go by cookies, which datapath flows lack");
 
-    int rc = session->ovn ? load_ovn(run, err) : 0;
+    int rc = session->ovn ? cli_flows_load_ovn(run, err) : 0;
     if (run->args.chosen->shows_drops || dps_filter_asks_for_drops(run->filter) ||
         dps_filter_asks_for_drops(highlight))
         rc = rc ?: dps_flow_session_find_drops(session, err);
@@ -163,18 +92,14 @@ static int analyse(struct flows_run *run, struct dps_error *err)
     return rc;
 }
 
-static int show_flows(struct flows_run *run, struct dps_output *out, struct dps_error *err)
+static int show_flows(struct cli_flows_run *run, struct dps_output *out, struct dps_error *err)
 {
     struct cli_flows_args *args = &run->args;
     const struct cli_flow_view *chosen = args->chosen;
     struct dps_flow_session *session = &run->session;
-    *session = (struct dps_flow_session){ cli_warn, show_progress, .kind = args->view.kind };
     out->color = cli_use_color(args->color, out->fd);
     int rc = load_theme(run, out->color, err);
-    cli_progress_start();
-    for (size_t i = 0; !rc && i < DPS_MAX(args->inputs.n, 1); i++)
-        rc = read_input(session, args->inputs.n ? args->inputs.at[i] : "-", err);
-    rc = rc ?: dps_flow_session_divide(session, args->bridge, chosen->compares, err);
+    rc = rc ?: cli_flows_read_inputs(run, args->bridge, err);
     run->lacks_second_dump = !rc && !session->dumps.n;
     if (rc || run->lacks_second_dump || (rc = analyse(run, err)))
         return rc;
@@ -196,35 +121,7 @@ static int show_flows(struct flows_run *run, struct dps_output *out, struct dps_
     return (args->html ? chosen->write_page : chosen->write)(view, out, err);
 }
 
-static int show_trace(struct flows_run *run, struct dps_output *out, struct dps_error *err)
-{
-    const struct cli_flows_args *args = &run->args;
-    const char *file = args->inputs.n ? args->inputs.at[0] : "-";
-    const char *path = strcmp(file, "-") ? file : NULL, *place = path ?: "stdin";
-    struct dps_loaded text = { 0 };
-    struct dps_interfaces interfaces = { 0 };
-    int rc = cli_declare_input(file, "a trace to be read", err);
-    rc = rc ?: cli_declare_input(args->ovn.vswitch, "the switch's database", err);
-    rc = rc ?: load_ovn(run, err);
-    if (args->ovn.wants_interfaces || args->ovn.vswitch)
-        rc = rc ?: load_interfaces(&args->ovn, &interfaces, err);
-    rc = rc ?: load_text(&text, path, err);
-    if (!rc) {
-        struct dps_detrace trace = { { text.text, dps_ascii_punct_file(text.text, text.len) },
-                                   &interfaces };
-        rc = (args->json ? dps_write_detrace_json : dps_write_detrace)(&trace, &run->ovn, out, err);
-        if (!rc && trace.text.len && !trace.cookies.keys.n)
-            cli_say("%s has no cookie (expected the output of ofproto/trace on OVN's bridge)",
-                    place);
-        dps_warn_of_unknown_cookies(place, trace.n_unknown, trace.cookies.keys.n, cli_warn);
-        dps_intern_free(&trace.cookies);
-        dps_loaded_free(&text);
-    }
-    dps_interfaces_free(&interfaces);
-    return rc;
-}
-
-static int execute(struct flows_run *run)
+static int execute(struct cli_flows_run *run)
 {
     struct dps_error err;
     struct dps_output out;
@@ -233,11 +130,14 @@ static int execute(struct flows_run *run)
         dps_buf_puts(&out.buf, dps_asset_filter_txt);
     else if (run->args.wants_view_names)
         cli_put_flow_view_names(&out.buf);
-    else if (!rc && run->args.chosen->reads_trace)
-        rc = show_trace(run, &out, &err);
+    else if (!rc && run->args.chosen->run)
+        rc = run->args.chosen->run(run, &out, &err);
     else if (!rc)
         rc = show_flows(run, &out, &err);
-    int status = cli_outcome(cli_finish_output(&out, rc, &err), &err);
+    rc = cli_finish_output(&out, rc, &err);
+    if (run->is_misused)
+        return cli_misuse(&cli_flows, "%s", err.text);
+    int status = cli_outcome(rc, &err);
     if (run->lacks_second_dump)
         return cli_misuse(&cli_flows, "diff takes two inputs, -i BEFORE -i AFTER, or one that "
                                       "dumps a bridge twice");
@@ -248,7 +148,7 @@ static int execute(struct flows_run *run)
 
 static int run_flows(const struct cli_command *command, char **argv)
 {
-    struct flows_run run = { 0 };
+    struct cli_flows_run run = { 0 };
     int status = cli_flows_parse(&run.args, argv);
     if (status == CLI_PROCEED)
         status = compile("--filter", run.args.filter, &run.filter);
@@ -262,7 +162,7 @@ static int run_flows(const struct cli_command *command, char **argv)
     dps_theme_free(&run.theme);
     dps_filter_free(run.filter);
     dps_filter_free(run.args.view.highlight);
-    dps_names_free(&run.args.inputs);
+    cli_flows_args_free(&run.args);
     return status;
 }
 
@@ -273,7 +173,7 @@ const struct cli_command cli_flows = {
     .about = "Reads dumps of Open vSwitch flows, also pasted, wrapped or compressed ones.\n\n"
              "Views ('dpscope flows VIEW --help' has more options, such as -d for OVN):\n"
              "  of any flows        summary (default), drops, diff, graph, console, json, html\n"
-             "  of OpenFlow flows   logic, cookie, check\n"
+             "  of OpenFlow flows   logic, cookie, check, trace\n"
              "  of datapath flows   tree\n"
              "  of an OVN trace     detrace",
     .example = "dpscope flows -i br-int.txt -f 'drop and packets>0' logic -s",

@@ -1,1 +1,1 @@
-program_sources += files('args.c', 'flows.c')
+program_sources += files('args.c', 'detrace.c', 'flows.c', 'inputs.c', 'trace.c')

@@ -230,6 +230,7 @@ void dps_dump_free(struct dps_dump *dump)
     dps_array_free(&dump->selected);
     dps_array_free(&dump->damages);
     dps_switch_statistics_free(&dump->statistics);
+    dps_bridge_config_free(&dump->config);
     dps_intern_free(&dump->tables);
     dps_intern_free(&dump->threads);
 }

@@ -6,6 +6,7 @@
 #include "input/load.h"
 #include "ovs/client/statistics.h"
 #include "ovs/flow/bridge/boundary.h"
+#include "ovs/flow/bridge/config.h"
 #include "ovs/flow/flow.h"
 
 #define DPS_MAX_INPUT_BYTES ((size_t)2 << 30)
@@ -25,6 +26,8 @@ struct dps_dump {
     const char *input_name; /* The 'name' of its input. */
     size_t n_flows_before;  /* In the earlier dumps of the view. */
     bool is_absent;         /* It is the empty side of a diff, whose input lacks the bridge. */
+    bool is_excerpt;        /* Its command had a filter, so the bridge has other flows too. */
+    struct dps_bridge_config config;
 
     /* Only in the dump of an input. */
     struct dps_loaded loaded;

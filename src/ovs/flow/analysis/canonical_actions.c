@@ -94,7 +94,8 @@ static void put_output(struct action_writer *writer, struct dps_action output)
 static void put_enqueue(struct action_writer *writer, const struct dps_action *action)
 {
     put_plain(writer, (struct dps_action){ DPS_ACTION_SET_QUEUE, .number = action->output.queue });
-    put_output(writer, (struct dps_action){ DPS_ACTION_OUTPUT, .output.port = action->output.port });
+    put_output(writer,
+               (struct dps_action){ DPS_ACTION_OUTPUT, .output.port = action->output.port });
     put_plain(writer, (struct dps_action){ DPS_ACTION_POP_QUEUE });
 }
 

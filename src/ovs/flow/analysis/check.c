@@ -180,9 +180,12 @@ int dps_check_make(struct dps_check *check, const struct dps_dump *dump, struct 
                              .budget = { .steps_per_flow = DPS_CHECK_STEPS_PER_FLOW,
                                          .steps = DPS_CHECK_SPARE_STEPS } };
     check->skipped[DPS_EMPTY_TABLE] = check->skipped[DPS_INCOMPLETE_CONJUNCTION] = dump->damages.n;
+    struct dps_dissector dissector = { 0 };
     DPS_EACH (flow, &dump->flows)
         check->skipped[DPS_EMPTY_TABLE] |=
-            flow->has_odd_keys && may_hide_its_table(&job.dissector, flow);
+            flow->has_odd_keys && may_hide_its_table(&dissector, flow);
+    job.decoder.failed = dissector.failed;
+    dps_dissector_free(&dissector);
 
     struct dps_groups tables;
     bool ok = !dps_groups_of_dump(&tables, dump, dps_key_table, NULL, err);

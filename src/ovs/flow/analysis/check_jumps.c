@@ -64,7 +64,8 @@ static bool is_empty(const struct jump_job *job, struct dps_slice table)
 
 static void check_jump(struct jump_job *job, const struct dps_action *action)
 {
-    struct dps_check_problem finding = { job->flow, .table = dps_unquote(dps_target_table(action).text) };
+    struct dps_check_problem finding = { job->flow,
+                                         .table = dps_unquote(dps_target_table(action).text) };
     if (finding.table.len && is_empty(job, finding.table) &&
         dps_is_first_sight(&job->targets, finding.table, &job->failed))
         job->failed |= !dps_array_push(job->findings, finding);

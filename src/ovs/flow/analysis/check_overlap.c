@@ -45,7 +45,8 @@ static bool is_possible_state(const struct dps_match *match)
     if (state.mask & ~state.value & DPS_CT_TRK)
         return !state.value && !needs(match, DPS_FIRST_CT_SLOT, DPS_FIRST_HEADER_SLOT);
     if (state.value & DPS_CT_INV)
-        return !(state.value & ~(uint64_t)(DPS_CT_INV | DPS_CT_TRK)) && !needs(match, DPS_SLOT_CT_MARK, DPS_SLOT_CT_IP_PROTO);
+        return !(state.value & ~(uint64_t)(DPS_CT_INV | DPS_CT_TRK)) &&
+               !needs(match, DPS_SLOT_CT_MARK, DPS_SLOT_CT_IP_PROTO);
     return !(state.value & DPS_CT_NEW && state.value & (DPS_CT_EST | DPS_CT_RPL));
 }
 
@@ -59,7 +60,8 @@ static bool is_possible(const struct dps_match *match)
          dps_match_get(match, DPS_SLOT_TP_DST).value ||
          dps_match_get(match, DPS_SLOT_TCP_FLAGS).value))
         return false;
-    if (needs(match, DPS_SLOT_TUN_IPV6_SRC, DPS_SLOT_TUN_HEADER) && needs(match, DPS_SLOT_TUN_SRC, DPS_SLOT_TUN_IPV6_SRC))
+    if (needs(match, DPS_SLOT_TUN_IPV6_SRC, DPS_SLOT_TUN_HEADER) &&
+        needs(match, DPS_SLOT_TUN_SRC, DPS_SLOT_TUN_IPV6_SRC))
         return false;
     return is_possible_state(match);
 }
@@ -104,8 +106,7 @@ static bool has_gap(struct gap_search *search, struct dps_match packets)
 static bool fill_field(struct dps_match *packets, enum dps_slot slot, uint64_t value)
 {
     uint64_t open = ~dps_match_get(packets, slot).mask;
-    return dps_match_set_term(packets,
-                              (struct dps_match_term){ slot, value & open, open });
+    return dps_match_set_term(packets, (struct dps_match_term){ slot, value & open, open });
 }
 
 /* Whether a packet of 'overlap' passes all rules above 'priority'.  In the fields of which not
@@ -162,8 +163,7 @@ void dps_try_overlap(const struct dps_rule_tree *tree, struct dps_check_rule *ru
     uint16_t priority = rule->flow->priority;
     if (dps_rule_tree_find_cover(tree, dps_match_terms(&both), priority))
         return;
-    bool is_certain =
-        dps_overlap_is_conclusive(rule, other) && is_reached(tree, &both, priority);
+    bool is_certain = dps_overlap_is_conclusive(rule, other) && is_reached(tree, &both, priority);
     if (dps_budget_is_spent(tree->budget) || (rule->overlapping && !is_certain))
         return;
     rule->overlapping = other;

@@ -154,8 +154,7 @@ static bool search(const struct dps_rule_tree *tree, struct dps_check_rules quer
                    struct dps_check_rules candidates, unsigned level)
 {
     struct division division;
-    while (level < MOST_LEVELS &&
-           choose_division(tree->budget, queries, candidates, &division)) {
+    while (level < MOST_LEVELS && choose_division(tree->budget, queries, candidates, &division)) {
         struct dps_check_rules parts[DPS_N_TERNARIES];
         divide_queries(queries, &division, parts);
         if (!search_part(tree, parts[DPS_BIT_CLEAR], candidates, &division, level) ||
@@ -229,8 +228,7 @@ bool dps_find_overlaps(struct dps_check_rule *rules, size_t n_rules,
     for (size_t first = 0, end = 0; ok && first < sorted.n; first = end) {
         while (end < sorted.n && !compare_peer_groups(sorted.at[first], sorted.at[end]))
             end++;
-        ok = search_peers(tree, (struct dps_check_rules){ sorted.at + first, end - first },
-                          room);
+        ok = search_peers(tree, (struct dps_check_rules){ sorted.at + first, end - first }, room);
     }
     free(sorted.at);
     free(room);

@@ -71,18 +71,18 @@ struct dps_rule_tree {
 };
 
 /* The rules are borrowed.  False if memory ran out.  Call dps_rule_tree_free() even then. */
-bool dps_rule_tree_make(struct dps_rule_tree *tree, struct dps_check_rule *rules,
-                         size_t n_rules, struct dps_check_budget *budget);
+bool dps_rule_tree_make(struct dps_rule_tree *tree, struct dps_check_rule *rules, size_t n_rules,
+                        struct dps_check_budget *budget);
 void dps_rule_tree_free(struct dps_rule_tree *tree);
 
 /* The highest rule above 'priority' that takes every packet of 'match', or NULL. */
 const struct dps_check_rule *dps_rule_tree_find_cover(const struct dps_rule_tree *tree,
-                                                       struct dps_terms match, uint16_t priority);
+                                                      struct dps_terms match, uint16_t priority);
 
 /* Any rule above 'priority' that may take a single packet, or NULL.  Partial rules and clauses
  * count too.  The packet has 0 in the bits that its terms do not match. */
 const struct dps_check_rule *dps_rule_tree_lookup(const struct dps_rule_tree *tree,
-                                                   struct dps_terms packet, uint16_t priority);
+                                                  struct dps_terms packet, uint16_t priority);
 
 /* Whether a slot holds state that the pipeline sets, such as a register, and not a header. */
 bool dps_slot_is_state(uint64_t slot);

@@ -93,7 +93,7 @@ static bool add_node(struct dps_rule_tree *tree, struct dps_check_rules rules)
 {
     size_t index = tree->nodes.n;
     struct dps_rule_tree_node node = { .first_rule = (uint32_t)(rules.at - tree->rules.at),
-                                        .n_rules = (uint32_t)rules.n };
+                                       .n_rules = (uint32_t)rules.n };
     if (!dps_array_push(&tree->nodes, node))
         return false;
 
@@ -127,12 +127,12 @@ static bool gather_matches(struct dps_rule_tree *tree)
     return ok;
 }
 
-bool dps_rule_tree_make(struct dps_rule_tree *tree, struct dps_check_rule *rules,
-                         size_t n_rules, struct dps_check_budget *budget)
+bool dps_rule_tree_make(struct dps_rule_tree *tree, struct dps_check_rule *rules, size_t n_rules,
+                        struct dps_check_budget *budget)
 {
     *tree = (struct dps_rule_tree){ budget };
-    return list_distinct(&tree->rules, rules, n_rules) &&
-           add_node(tree, tree->rules) && gather_matches(tree);
+    return list_distinct(&tree->rules, rules, n_rules) && add_node(tree, tree->rules) &&
+           gather_matches(tree);
 }
 
 void dps_rule_tree_free(struct dps_rule_tree *tree)
@@ -200,9 +200,8 @@ static void search_node(struct tree_search *search, const struct dps_rule_tree_n
         search_node(search, &nodes[second]);
 }
 
-static const struct dps_check_rule *find(const struct dps_rule_tree *tree,
-                                         struct dps_terms match, bool is_for_one_packet,
-                                         uint16_t priority)
+static const struct dps_check_rule *find(const struct dps_rule_tree *tree, struct dps_terms match,
+                                         bool is_for_one_packet, uint16_t priority)
 {
     struct tree_search search = { tree, match, is_for_one_packet,
                                   (uint64_t)priority << 32 | UINT32_MAX };
@@ -211,13 +210,13 @@ static const struct dps_check_rule *find(const struct dps_rule_tree *tree,
 }
 
 const struct dps_check_rule *dps_rule_tree_find_cover(const struct dps_rule_tree *tree,
-                                                       struct dps_terms match, uint16_t priority)
+                                                      struct dps_terms match, uint16_t priority)
 {
     return find(tree, match, false, priority);
 }
 
 const struct dps_check_rule *dps_rule_tree_lookup(const struct dps_rule_tree *tree,
-                                                   struct dps_terms packet, uint16_t priority)
+                                                  struct dps_terms packet, uint16_t priority)
 {
     return find(tree, packet, true, priority);
 }

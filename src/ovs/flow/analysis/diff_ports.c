@@ -141,7 +141,8 @@ static void elect(struct port_diff_job *job)
     uint8_t taken[(UINT16_MAX + 1) / 8] = { 0 };
     dps_array_sort(&job->votes, compare_votes);
     DPS_EACH (vote, &job->votes) {
-        if (result->numbers.at[vote->name] != DPS_NO_ID || taken[vote->port / 8] >> vote->port % 8 & 1)
+        if (result->numbers.at[vote->name] != DPS_NO_ID ||
+            taken[vote->port / 8] >> vote->port % 8 & 1)
             continue;
         taken[vote->port / 8] |= 1U << vote->port % 8;
         result->numbers.at[vote->name] = vote->port;

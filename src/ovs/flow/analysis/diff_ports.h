@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/map.h"
-#include "ovs/flow/model/port.h"
 #include "ovs/flow/dump.h"
+#include "ovs/flow/model/port.h"
 
 struct dps_port_numbers {
     struct dps_port_reader reader; /* Gives the number for a name that has one. */

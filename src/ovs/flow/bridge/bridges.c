@@ -34,7 +34,7 @@ static uint32_t infer_bridge(struct bridge_finder *finder, struct dps_input_sect
 {
     struct dps_bridges *bridges = finder->bridges;
     for (size_t i = 0; i < finder->recent.n && section->type != DPS_CALL_ADD; i++) {
-        struct dps_bridge *bridge = &bridges->list.at[finder->recent.at[i]];
+        struct dps_input_bridge *bridge = &bridges->list.at[finder->recent.at[i]];
         struct dps_input_section *last = bridge->dumps.at[bridge->dumps.n - 1];
         if ((bridge->location.bridge.len && section->location.bridge.len) ||
             !dps_slice_equal(bridge->location.host, section->location.host))
@@ -68,7 +68,7 @@ static bool add_dump(struct bridge_finder *finder, struct dps_input_section *sec
     if (index == DPS_NO_ID) {
         index = DPS_MIN(infer_bridge(finder, section), (uint32_t)bridges->list.n);
         if (index == bridges->list.n &&
-            !dps_array_push(&bridges->list, (struct dps_bridge){ section->location }))
+            !dps_array_push(&bridges->list, (struct dps_input_bridge){ section->location }))
             return false;
         if (entry) {
             bridges->list.at[index].location = section->location;
@@ -91,7 +91,7 @@ static uint32_t owner_of(struct bridge_finder *finder, const struct dps_input_se
     if (!section->location.bridge.len)
         return before;
     const uint32_t *entry = entry_of(finder, &section->location);
-    const struct dps_bridge *only = finder->bridges->list.at;
+    const struct dps_input_bridge *only = finder->bridges->list.at;
     if (entry && (*entry != DPS_NO_ID || finder->bridges->list.n > 1))
         return *entry;
     bool is_another = section->is_named_by_command && only->dumps.n &&
@@ -180,7 +180,7 @@ int dps_bridges_find(struct dps_bridges *bridges, struct dps_dump *input, enum d
             section->n_flows || (is_of_kind && section->has_reply && section->location.bridge.len);
         ok = ok && (!section->is_dump || add_dump(&finder, section));
     }
-    ok = ok && (bridges->list.n || dps_array_push(&bridges->list, (struct dps_bridge){ 0 }));
+    ok = ok && (bridges->list.n || dps_array_push(&bridges->list, (struct dps_input_bridge){ 0 }));
     ok = ok && assign_sections(&finder) && add_labels(bridges) && !finder.failed;
     dps_map_free(&finder.named);
     dps_array_free(&finder.recent);

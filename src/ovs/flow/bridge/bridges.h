@@ -5,7 +5,7 @@
 
 #include "ovs/flow/bridge/sections.h"
 
-struct dps_bridge {
+struct dps_input_bridge {
     struct dps_location location;
     char *label; /* Unique in its input: "br-int", "node1/br-int", or "line 12" without a name. */
     dps_section_list dumps;    /* Empty only if the input has no flow and no header. */
@@ -18,8 +18,8 @@ struct dps_bridge {
 /* All zeros is empty. */
 struct dps_bridges {
     struct dps_sections sections;
-    DPS_ARRAY(struct dps_bridge) list; /* At least one, in the order of their first dumps. */
-    uint32_t unused_statistics_line;   /* The first that fit no one bridge, or 0. */
+    DPS_ARRAY(struct dps_input_bridge) list; /* At least one, in the order of their first dumps. */
+    uint32_t unused_statistics_line;         /* The first that fit no one bridge, or 0. */
 };
 
 /* 'input' has been parsed, has only flows of 'kind', and must outlive 'bridges' and their dumps.
@@ -44,6 +44,6 @@ struct dps_repeats {
 /* Fills 'dump', which is empty, with the flows and statistics of a bridge, and all but its name.
  * If the input has just one dump, this takes its flows over, and can be called only once.  Call
  * dps_dump_free() even after a failure. */
-int dps_bridge_make_dump(struct dps_bridges *bridges, const struct dps_bridge *bridge,
+int dps_bridge_make_dump(struct dps_bridges *bridges, const struct dps_input_bridge *bridge,
                          enum dps_moment moment, struct dps_dump *dump, struct dps_repeats *repeats,
                          struct dps_error *err);

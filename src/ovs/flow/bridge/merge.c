@@ -1,6 +1,7 @@
 /* Makes one dump of all that an input has of a bridge. */
 #include "ovs/flow/analysis/diff_ports.h"
 #include "ovs/flow/analysis/groups.h"
+#include "ovs/flow/analysis/match_key.h"
 #include "ovs/flow/bridge/bridges.h"
 #include "ovs/flow/read/locate.h"
 
@@ -125,7 +126,7 @@ static bool rename_parts(struct dps_dump *dump, const struct dps_dump *input)
     return true;
 }
 
-static int merge_flows(struct dps_dump *dump, const struct dps_bridge *bridge,
+static int merge_flows(struct dps_dump *dump, const struct dps_input_bridge *bridge,
                        enum dps_moment moment, size_t *n_removed, struct dps_error *err)
 {
     DPS_ARRAY(uint32_t) parts = { 0 }; /* For each flow, the number of its section. */
@@ -166,7 +167,7 @@ static void take_over_flows(struct dps_dump *dump, struct dps_dump *input)
 }
 
 /* Takes the damaged flows from all of the bridge's text but the dumps that are left out. */
-static bool copy_damages(struct dps_dump *dump, const struct dps_bridge *bridge)
+static bool copy_damages(struct dps_dump *dump, const struct dps_input_bridge *bridge)
 {
     bool ok = true;
     DPS_EACH (section, &bridge->sections) {
@@ -178,7 +179,7 @@ static bool copy_damages(struct dps_dump *dump, const struct dps_bridge *bridge)
     return ok;
 }
 
-int dps_bridge_make_dump(struct dps_bridges *bridges, const struct dps_bridge *bridge,
+int dps_bridge_make_dump(struct dps_bridges *bridges, const struct dps_input_bridge *bridge,
                          enum dps_moment moment, struct dps_dump *dump, struct dps_repeats *repeats,
                          struct dps_error *err)
 {
@@ -192,6 +193,9 @@ int dps_bridge_make_dump(struct dps_bridges *bridges, const struct dps_bridge *b
         return dps_no_memory(err);
 
     choose_sections(&bridge->dumps, moment, repeats);
+    dump->is_excerpt = bridge->dumps.n;
+    DPS_EACH (section, &bridge->dumps)
+        dump->is_excerpt &= !(*section)->is_kept || (*section)->filter.len;
     if (bridges->list.n == 1 && bridge->dumps.n <= 1)
         take_over_flows(dump, input);
     else if (merge_flows(dump, bridge, moment, &repeats->n_flows, err) ||

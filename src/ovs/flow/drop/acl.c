@@ -18,13 +18,6 @@ struct acl_job {
     DPS_MAP(struct verdict_sums) verdicts; /* By datapath, table and fate. */
 };
 
-enum dps_drop_kind dps_acl_kind(long long priority, bool minds_connection)
-{
-    if (priority >= DPS_OVN_CONNECTION_PRIORITY && minds_connection)
-        return DPS_BY_CONNECTION_STATE;
-    return priority >= DPS_OVN_ACL_PRIORITY ? DPS_BY_ACL : DPS_BY_DEFAULT_DENY;
-}
-
 static enum dps_fate fate_of(const struct dps_drop_candidate *candidate)
 {
     return candidate->ovn_marks & (DPS_OVN_SETS_REJECT | DPS_OVN_REJECTS) ? DPS_REJECTED : DPS_LOST;

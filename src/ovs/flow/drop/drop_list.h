@@ -71,3 +71,18 @@ struct dps_drop_list {
     dps_drop_array all; /* In the order of the flows, after those that have none. */
     DPS_MAP(struct dps_port_violation) violations; /* By 'dropped_by', then the busiest first. */
 };
+
+/* A drop with all of the flow's packets. */
+static inline struct dps_drop dps_drop_of(const struct dps_flow *flow, enum dps_fate fate,
+                                          enum dps_drop_kind kind)
+{
+    return (struct dps_drop){ .flow = flow,
+                              .packets = flow->packets,
+                              .bytes = flow->bytes,
+                              .has_packets = flow->has_packets,
+                              .has_bytes = flow->has_bytes,
+                              .fate = fate,
+                              .kind = kind,
+                              .table = flow->table,
+                              .cookie = flow->kind == DPS_OPENFLOW ? flow->cookie : 0 };
+}

@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "ovs/db/ovn.h"
 #include "ovs/flow/drop/drop_list.h"
-#include "ovs/flow/drop/ovn_flows.h"
+#include "ovs/flow/drop/ovn_kinds.h"
 #include "ovs/flow/drop/subroutines.h"
 
 /* An OpenFlow flow that a later step judges together with others. */
@@ -31,21 +31,6 @@ struct dps_drop_finder {
     dps_drop_candidates defaults; /* ovn-controller's default flows, if they resubmit or drop. */
 };
 
-/* A drop with all of the flow's packets. */
-static inline struct dps_drop dps_drop_of(const struct dps_flow *flow, enum dps_fate fate,
-                                          enum dps_drop_kind kind)
-{
-    return (struct dps_drop){ .flow = flow,
-                              .packets = flow->packets,
-                              .bytes = flow->bytes,
-                              .has_packets = flow->has_packets,
-                              .has_bytes = flow->has_bytes,
-                              .fate = fate,
-                              .kind = kind,
-                              .table = flow->table,
-                              .cookie = flow->kind == DPS_OPENFLOW ? flow->cookie : 0 };
-}
-
 static inline void dps_drop_finder_add(struct dps_drop_finder *finder, struct dps_drop drop)
 {
     finder->failed |= !dps_array_push(&finder->list->all, drop);
@@ -63,15 +48,6 @@ void dps_find_datapath_drops(struct dps_drop_finder *finder);
 
 /* tunnel.c: takes what went into a tunnel out of the drops so far. */
 void dps_split_tunnel_drops(struct dps_drop_finder *finder);
-
-/* ovn_kinds.c: the first tells a drop's kind from the flow alone, and the second corrects it from
- * the databases. */
-enum dps_drop_kind dps_ovn_drop_kind(const struct dps_flow *flow, const struct dps_outcome *outcome,
-                                     const struct dps_ovn_match *match);
-void dps_ovn_refine_drop(const struct dps_ovn *ovn, struct dps_drop *drop);
-
-/* acl.c: the kind of drop by a flow of an ACL stage.  'minds_connection' if it matches ct_state. */
-enum dps_drop_kind dps_acl_kind(long long priority, bool minds_connection);
 
 /* port_security.c: fills the violations of the list, for the drops so far. */
 void dps_find_port_violations(struct dps_drop_finder *finder);

@@ -51,8 +51,7 @@ static void add_dead_end(struct openflow_job *job, const struct dps_flow *flow,
                                      ? (struct dps_ovn_match){ 0 }
                                      : dps_ovn_match_read(flow);
     bool rejects = outcome->ovn_marks & DPS_OVN_REJECTS;
-    if (outcome->ovn_marks & DPS_OVN_CLEARS_VERDICT &&
-        (rejects ? match.has_reject_verdict : match.has_drop_verdict)) {
+    if (dps_ovn_enforces_verdict(outcome, &match)) {
         add_candidate(job, &job->finder->verdicts, flow, outcome);
         return;
     }

@@ -53,7 +53,10 @@ static const struct opcode {
 };
 
 #define REG_BITS(number, bits) ((uint64_t)(bits) << DPS_REG_SHIFT(number))
-#define SETS(number, bit) { DPS_REG_SLOT(number), REG_BITS(number, bit), REG_BITS(number, bit) }
+#define SETS(number, bit)                                                  \
+    {                                                                      \
+        DPS_REG_SLOT(number), REG_BITS(number, bit), REG_BITS(number, bit) \
+    }
 
 static const struct {
     struct dps_match_term term;

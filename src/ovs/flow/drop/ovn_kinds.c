@@ -1,8 +1,14 @@
-/* Tells what each of OVN's flows that end their packets is for. */
-#include "ovs/flow/drop/finder.h"
+#include "ovs/flow/drop/ovn_kinds.h"
 
 #define FIRST_LOGICAL_TABLE 8
 #define PORT_SECURITY_PRIORITY 50
+
+enum dps_drop_kind dps_acl_kind(long long priority, bool minds_connection)
+{
+    if (priority >= DPS_OVN_CONNECTION_PRIORITY && minds_connection)
+        return DPS_BY_CONNECTION_STATE;
+    return priority >= DPS_OVN_ACL_PRIORITY ? DPS_BY_ACL : DPS_BY_DEFAULT_DENY;
+}
 
 /* A switch floods to its router too, and the router learns from ARP before it drops it.  These are
  * the flows with which its input stage, and for router discovery its routing, do so. */

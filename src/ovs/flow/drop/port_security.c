@@ -2,10 +2,6 @@
  * subroutine has checked the packet against the addresses of its port. */
 #include "ovs/flow/drop/finder.h"
 
-/* Port security is the first thing in the ingress pipeline, and the last in the egress pipeline,
- * which no release starts before this table. */
-#define FIRST_EGRESS_TABLE 40
-
 static int compare_violations(const void *left, const void *right)
 {
     const struct dps_port_violation *a = left, *b = right;
@@ -20,7 +16,7 @@ void dps_find_port_violations(struct dps_drop_finder *finder)
         if (drop->kind != DPS_BY_PORT_SECURITY || !drop->packets)
             continue;
         uint64_t place[] = { dps_ovn_match_read(drop->flow).datapath,
-                             drop->flow->table >= FIRST_EGRESS_TABLE };
+                             drop->flow->table >= DPS_OVN_FIRST_EGRESS_TABLE };
         finder->failed |= !dps_map_add(&droppers, DPS_BYTES_OF(place), drop->flow);
     }
 

@@ -6,9 +6,6 @@
 
 #define N_TABLES 255
 
-/* ovn-controller's tables for output come after those of the ingress pipeline. */
-#define FIRST_OUTPUT_TABLE 32
-
 /* A busy switch counts on while it is dumped, so a difference between two counters says nothing
  * unless it is above this share of them. */
 #define SKEW_DIVISOR 10000
@@ -119,7 +116,7 @@ static void count_tunnelled(struct tunnel_job *job, const struct dps_drop_candid
  * gone. */
 static void count_vanished(struct tunnel_job *job)
 {
-    for (uint32_t i = FIRST_OUTPUT_TABLE; i < N_TABLES; i++) {
+    for (uint32_t i = DPS_OVN_FIRST_OUTPUT_TABLE; i < N_TABLES; i++) {
         const struct output_table *table = &job->tables[i];
         uint32_t end = skip_passing_tables(job, i);
         if (table->passes_on && end < N_TABLES && table->entered > table->matched)
@@ -176,9 +173,9 @@ static void share_out_all(struct tunnel_job *job)
         const struct output_table *table = number < N_TABLES ? &job->tables[number] : NULL;
         bool is_default =
             table && (drop->flow ? drop->flow == table->drop : drop->kind == DPS_BY_TABLE_MISS);
-        if (is_default &&
-            (table->ends_tunnelled || (job->is_ovn && table->follows_default &&
-                                       number >= FIRST_OUTPUT_TABLE && drop->fate == DPS_LOST)))
+        if (is_default && (table->ends_tunnelled ||
+                           (job->is_ovn && table->follows_default &&
+                            number >= DPS_OVN_FIRST_OUTPUT_TABLE && drop->fate == DPS_LOST)))
             share_out(job, *drop, table);
         else
             dps_drop_finder_add(job->finder, *drop);

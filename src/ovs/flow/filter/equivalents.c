@@ -52,8 +52,8 @@ static void add_loads(struct action_converter *converter, const struct write *wr
     const struct dps_masked *bits = &write->bits;
     for (unsigned start = 0, end; start < bits->bits; start = DPS_MAX(end, start + 1)) {
         uint64_t value = 0;
-        for (end = start; end < bits->bits && end - start < WIDEST_LOAD && has_bit(&bits->mask, end);
-             end++)
+        for (end = start;
+             end < bits->bits && end - start < WIDEST_LOAD && has_bit(&bits->mask, end); end++)
             value |= (uint64_t)has_bit(&bits->value, end) << (end - start);
         if (end == start)
             continue;
@@ -132,9 +132,8 @@ static void add_write(struct action_converter *converter, const struct dps_actio
 static void convert_write(struct action_converter *converter, const struct dps_value *value)
 {
     struct dps_action_decoder decoder = { 0 };
-    struct dps_flow alone =
-        dps_flow_of_actions(dps_slice_span(value->name.at, dps_slice_end(value->text) +
-                                                               (value->text.at[-1] == '(')));
+    struct dps_flow alone = dps_flow_of_actions(
+        dps_slice_span(value->name.at, dps_slice_end(value->text) + (value->text.at[-1] == '(')));
     struct dps_actions actions = dps_decode_actions(&decoder, &alone);
     if (actions.n && actions.at->type == DPS_ACTION_SET && !actions.at->is_garbled)
         add_write(converter, actions.at, value->text);
@@ -169,7 +168,8 @@ const struct dps_value *dps_convert_action(struct dps_dissector *dissector,
         add_action(&converter);
     } else if (role == DPS_FLOW_ROLE_RESUBMIT && wanted->key->role == DPS_FLOW_ROLE_GOTO) {
         convert_resubmit(&converter, action->text);
-    } else if (name && name->key->action == DPS_ACTION_SET && wanted->key->action == DPS_ACTION_SET && action->text.len) {
+    } else if (name && name->key->action == DPS_ACTION_SET &&
+               wanted->key->action == DPS_ACTION_SET && action->text.len) {
         convert_write(&converter, action);
     }
     dps_buf_free(&converter.argument);

@@ -29,7 +29,8 @@ static struct dps_slice next_argument(struct dps_slice *rest, char separator)
     *rest = dps_slice_trim_left(*rest);
     const char *start = rest->at;
     *rest = dps_slice_skip(*rest, dps_quoted_len(*rest));
-    return dps_slice_trim_right(dps_slice_span(start, dps_slice_end(dps_slice_cut(rest, separator))));
+    return dps_slice_trim_right(
+        dps_slice_span(start, dps_slice_end(dps_slice_cut(rest, separator))));
 }
 
 static bool read_port(const struct action_reader *reader, struct dps_slice text,
@@ -403,7 +404,8 @@ static struct dps_actions decode_list(struct dps_action_decoder *decoder,
             action.type = name->key->action;
         else if (!name && dps_is_bare_port(flow, &pair, name))
             action.type = DPS_ACTION_OUTPUT;
-        action.is_garbled = !read_arguments(&(struct action_reader){ decoder, flow, &action, &pair });
+        action.is_garbled =
+            !read_arguments(&(struct action_reader){ decoder, flow, &action, &pair });
         decoder->failed |= !dps_array_push(&decoder->pending, action);
     }
     size_t n = decoder->pending.n - first;

@@ -225,9 +225,9 @@ static void put_number(struct dps_buf *buf, const struct dps_flow_key *key,
         dps_buf_puts(buf, low & DPS_LATER_FRAGMENT ? "later" : low ? "first" : "no");
     } else if (is_whole && slot == DPS_SLOT_PACKET_TYPE) {
         dps_buf_printf(buf, "(%" PRIu64 ",%#" PRIx64 ")", low >> 16, low & UINT16_MAX);
-    } else if (bits == 1 ||
-               (key->bits <= 24 && slot != DPS_SLOT_ETH_TYPE &&
-                !(key->bits == 16 && (slot == DPS_SLOT_VLAN_TCI || slot == DPS_SLOT_INNER_VLAN_TCI)))) {
+    } else if (bits == 1 || (key->bits <= 24 && slot != DPS_SLOT_ETH_TYPE &&
+                             !(key->bits == 16 &&
+                               (slot == DPS_SLOT_VLAN_TCI || slot == DPS_SLOT_INNER_VLAN_TCI)))) {
         dps_buf_put_u64(buf, low);
     } else {
         put_hex(buf, number);

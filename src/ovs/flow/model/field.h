@@ -36,7 +36,8 @@ struct dps_subfield {
 static inline struct dps_subfield dps_whole_field(const struct dps_keyword *name)
 {
     const struct dps_flow_key *key = name->key;
-    return (struct dps_subfield){ name->usual, (uint32_t)((int)key->at + name->number * key->stride),
+    return (struct dps_subfield){ name->usual,
+                                  (uint32_t)((int)key->at + name->number * key->stride),
                                   key->bits };
 }
 

@@ -15,8 +15,8 @@
 /* A bridge of one of the inputs. */
 struct choice {
     struct dps_bridges *bridges;
-    const struct dps_bridge *bridge; /* NULL for one that this side of a diff lacks. */
-    struct choice *partner;          /* What diff compares it with, which may be itself; or NULL. */
+    const struct dps_input_bridge *bridge; /* NULL for one that this side of a diff lacks. */
+    struct choice *partner; /* What diff compares it with, which may be itself; or NULL. */
 };
 
 struct divider {
@@ -63,7 +63,7 @@ static void list_bridges(const struct dps_bridges *inputs, size_t n_inputs, stru
     struct dps_buf text = { 0 };
     dps_buf_puts(&text, err->text);
     for (size_t i = 0; i < n_inputs; i++) {
-        const struct dps_bridge *list = inputs[i].list.at;
+        const struct dps_input_bridge *list = inputs[i].list.at;
         size_t n_names = is_one_nameless_bridge(&inputs[i]) ? 0 : inputs[i].list.n, n_listed = 1;
         size_t limit = LONGEST_LISTING * (i + 1) / n_inputs;
         dps_buf_printf(&text, "%s %s %s%s", i ? ";" : ":", dps_dump_place(inputs[i].sections.input),
@@ -86,7 +86,7 @@ static int reject_name(const char *name, const struct dps_bridges *inputs, size_
 }
 
 /* An input that names no bridge goes by its alias, or by the name of its file. */
-static bool has_name(const struct dps_bridges *bridges, const struct dps_bridge *bridge,
+static bool has_name(const struct dps_bridges *bridges, const struct dps_input_bridge *bridge,
                      const char *name)
 {
     struct dps_location own = bridge->location, wanted = { 0 };
@@ -124,7 +124,7 @@ static int choose_bridges(struct divider *divider, const char *name, bool in_pai
 
 static void warn_of_guesses(struct divider *divider, const struct choice *choice)
 {
-    const struct dps_bridge *bridge = choice->bridge;
+    const struct dps_input_bridge *bridge = choice->bridge;
     const struct dps_input_section *first = bridge->dumps.n ? bridge->dumps.at[0] : NULL;
     if (first && first->mixes_bridges)
         NOTICE(divider,

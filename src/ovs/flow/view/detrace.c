@@ -53,8 +53,8 @@ static const struct dps_interface *find_interface(const struct dps_detrace *trac
     return dps_interfaces_find(trace->interfaces, port);
 }
 
-static void add_cookie(struct dps_detrace *trace, const struct dps_ovn *ovn, struct dps_slice cookie,
-                       struct dps_buf *records)
+static void add_cookie(struct dps_detrace *trace, const struct dps_ovn *ovn,
+                       struct dps_slice cookie, struct dps_buf *records)
 {
     uint64_t number;
     if (!dps_read_u64(cookie, &number) || !number)

@@ -26,6 +26,9 @@ core_sources += files(
   'summary.c',
   'summary_json.c',
   'threads.c',
+  'trace.c',
+  'trace_json.c',
+  'trace_steps.c',
   'tree.c',
 )
 
@@ -35,7 +38,8 @@ core_sources += custom_target('assets.c',
     'assets/page.css',
     'assets/page.js',
     'assets/styles.conf',
-    'assets/toolbar.html'),
+    'assets/toolbar.html',
+    'assets/trace.css'),
   output: 'assets.c',
   command: [embed, '@INPUT@'],
   capture: true)

@@ -1,0 +1,123 @@
+/* The action ct.  A dump does not have the state of a connection, so that comes from the query.
+ * As in ofproto/trace, NAT takes the first address and port of its range. */
+#include "ovs/flow/trace/walk.h"
+
+void dps_walk_clear_conntrack(struct dps_walk *walk)
+{
+    dps_packet_clear(&walk->state.packet, DPS_FIRST_CT_SLOT, DPS_FIRST_HEADER_SLOT);
+    /* That the connection's fields go is no news to whoever reads the steps. */
+    dps_packet_clear(&walk->shown, DPS_FIRST_CT_SLOT, DPS_FIRST_HEADER_SLOT);
+    walk->is_tracked = false;
+}
+
+static void put_ct(struct dps_buf *words, const struct dps_ct_action *ct, uint64_t zone,
+                   bool knows_zone)
+{
+    dps_buf_puts(words, ct->commit ? "commits the connection" : "looks the connection up");
+    if (knows_zone) {
+        dps_buf_puts(words, " in zone ");
+        dps_buf_put_u64(words, zone);
+    }
+    if (ct->nat.address_bits)
+        dps_buf_printf(words, ", with nat(%.*s)", DPS_SLICE_ARGS(ct->nat.text));
+}
+
+static void fork_packet(struct dps_walk *walk, const struct dps_ct_action *ct, uint64_t zone,
+                        bool knows_zone)
+{
+    struct dps_packet_state *state = dps_walk_alloc(walk, sizeof *state);
+    if (!state || walk->has_fault)
+        return;
+    *state = walk->state;
+    dps_packet_set(&state->packet, DPS_SLOT_CT_ZONE, zone);
+    if (!knows_zone)
+        dps_packet_forget(&state->packet, DPS_SLOT_CT_ZONE, DPS_SLOT_CT_ZONE + 1);
+    struct dps_recirculation later = { state, (uint32_t)walk->path->steps.n - 1,
+                                       dps_dump_resolve_table(state->bridge->dump, ct->table,
+                                                              walk->table),
+                                       walk->n_passes_before + 1 };
+    walk->failed |= !dps_array_push(&walk->recirculations, later);
+    walk->last_step = DPS_NO_ID;
+}
+
+void dps_walk_ct(struct dps_walk *walk, const struct dps_ct_action *ct)
+{
+    uint64_t zone = ct->zone;
+    bool knows_zone =
+        !ct->zone_field.bits || dps_packet_read_number(&walk->state.packet, ct->zone_field, &zone);
+    DPS_EACH (action, &ct->exec) {
+        if (action->type == DPS_ACTION_SET ? action->set.to.bits
+                                           : action->type == DPS_ACTION_MOVE && !action->is_garbled)
+            dps_walk_edit(walk, action);
+    }
+    put_ct(&walk->words, ct, zone, knows_zone);
+    struct dps_step *step = dps_walk_add_words(walk, DPS_STEP_CT);
+    step->ct.action = ct;
+    step->ct.zone = (uint16_t)zone;
+    if (ct->table.text.len)
+        fork_packet(walk, ct, zone, knows_zone);
+    dps_walk_clear_conntrack(walk);
+}
+
+static void translate(struct dps_packet *packet, const struct dps_nat *nat)
+{
+    if (!nat->address_bits)
+        return;
+    if (nat->address_bits == DPS_IPV4_BITS) {
+        dps_packet_set(packet, nat->is_source ? DPS_SLOT_IP_SRC : DPS_SLOT_IP_DST, nat->first[0]);
+    } else {
+        enum dps_slot slot = nat->is_source ? DPS_SLOT_IPV6_SRC : DPS_SLOT_IPV6_DST;
+        dps_packet_set(packet, slot, nat->first[0]);
+        dps_packet_set(packet, slot + 1, nat->first[1]);
+    }
+    if (nat->low_port)
+        dps_packet_set(packet, nat->is_source ? DPS_SLOT_TP_SRC : DPS_SLOT_TP_DST, nat->low_port);
+}
+
+void dps_walk_resume(struct dps_walk *walk, struct dps_recirculation recirculation)
+{
+    const struct dps_step ct = walk->path->steps.at[recirculation.ct_step];
+    struct dps_packet *packet = &walk->state.packet;
+    walk->state = *recirculation.state;
+    walk->n_passes_before = recirculation.n_passes_before;
+    walk->lookup = ct.parent;
+    walk->position = ct.position;
+    walk->is_tracked = true;
+
+    dps_packet_copy(&walk->shown, packet);
+    translate(packet, &ct.ct.action->nat);
+    dps_packet_set(packet, DPS_SLOT_CT_STATE, DPS_CT_TRK | DPS_CT_NEW);
+    if (walk->pass <= walk->query->n_ct_next)
+        dps_packet_apply(packet, walk->query->ct_next[walk->pass - 1]);
+    walk->shown.slots[DPS_SLOT_CT_STATE] = packet->slots[DPS_SLOT_CT_STATE];
+
+    struct dps_subfield field = dps_field_called("ct_state");
+    struct dps_masked state;
+    dps_packet_read(packet, field, &state);
+    dps_buf_puts(&walk->words, "returns from conntrack as ");
+    dps_put_field_value(&walk->words, field.field->key, &state);
+    struct dps_step *step = dps_walk_add_words(walk, DPS_STEP_RESUME);
+    step->resume.ct = recirculation.ct_step;
+    step->resume.state = (uint32_t)state.value.limbs[0];
+    walk->position = step->position;
+}
+
+static void swap_slots(struct dps_packet *packet, enum dps_slot own, enum dps_slot original,
+                       unsigned n)
+{
+    for (unsigned i = 0; i < n; i++) {
+        struct dps_packet_slot slot = packet->slots[own + i];
+        packet->slots[own + i] = packet->slots[original + i];
+        packet->slots[original + i] = slot;
+    }
+}
+
+void dps_swap_connection_tuple(struct dps_packet *packet)
+{
+    if (dps_packet_has(packet, DPS_NEEDS_IPV4))
+        swap_slots(packet, DPS_SLOT_IP_SRC, DPS_SLOT_CT_IP_SRC, 2);
+    else
+        swap_slots(packet, DPS_SLOT_IPV6_SRC, DPS_SLOT_CT_IPV6_SRC, 4);
+    swap_slots(packet, DPS_SLOT_IP_PROTO, DPS_SLOT_CT_IP_PROTO, 1);
+    swap_slots(packet, DPS_SLOT_TP_SRC, DPS_SLOT_CT_TP_SRC, 2);
+}
