@@ -28,7 +28,7 @@ static void show(struct dps_flow_view *view, dps_flow_writer *write, enum dps_me
     dps_output_close(&out);
 }
 
-static void show_bridge(struct dps_bridges *bridges, const struct dps_bridge *bridge,
+static void show_bridge(struct dps_bridges *bridges, const struct dps_input_bridge *bridge,
                         enum dps_flow_kind kind)
 {
     struct dps_error err;
