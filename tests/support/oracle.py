@@ -1,0 +1,114 @@
+"""Asks a running ovs-vswitchd for `ofproto/trace`, and holds dpscope's traces against its answers."""
+import glob
+import json
+import re
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import dpscope
+
+LOOKUP = re.compile(r"( *\d+)\. (?:No match\.|.*priority (\d+)(?:, cookie (0x\w+))?$)")
+
+
+@dataclass
+class Answer:
+    text: str
+    steps: list      # (table, priority, cookie), with None for the last two in a miss.
+    outputs: list    # The names of the ports, sorted.  A tunnel has none, and is counted apart.
+    n_tunnelled: int
+    to_controller: bool
+
+
+def without_underlay(text):
+    """The userspace datapath goes on to route a tunnel's outer packet, which is another packet."""
+    kept, outer_indent = [], None
+    for line in text.splitlines():
+        if "tunneling to" in line:
+            outer_indent = line.index("->")
+        elif outer_indent is not None and line.strip() and not line.lstrip().startswith("->"):
+            lookup = LOOKUP.match(line)
+            indent = len(lookup[1]) + 2 if lookup else len(line) - len(line.lstrip())
+            is_heading = re.match(r" *(bridge\(|-+$)", line)
+            if indent < outer_indent and not is_heading:
+                outer_indent = None
+            elif lookup and not is_heading:
+                outer_indent = None
+                continue
+        kept.append(line)
+    return kept
+
+
+def split_actions(text):
+    """The items of a list, of which brackets hold each together."""
+    items, depth = [""], 0
+    for letter in text:
+        depth += (letter in "({") - (letter in ")}")
+        if letter == "," and not depth:
+            items.append("")
+        else:
+            items[-1] += letter
+    return items
+
+
+def datapath_ports(actions):
+    for action in split_actions(actions):
+        name, _, inner = action.partition("(")
+        if name == "tnl_push":
+            return
+        if name.isdigit():
+            yield int(name)
+        elif name in ("clone", "check_pkt_len", "gt", "le"):
+            yield from datapath_ports(inner[:-1])
+
+
+class Oracle:
+    def __init__(self, switch):
+        self.socket = socket.socket(socket.AF_UNIX)
+        self.socket.connect(glob.glob(f"{switch.directory}/ovs-vswitchd.*.ctl")[0])
+        self.names = {int(number): name for name, number in
+                      re.findall(r"^ +(\S+) \d+/(\d+):", self.ask("dpif/show"), re.M)}
+
+    def ask(self, command, *arguments):
+        self.socket.sendall(json.dumps({"id": 0, "method": command, "params": arguments}).encode())
+        data = b""
+        while True:
+            more = self.socket.recv(1 << 20)
+            assert more, "ovs-vswitchd has gone"
+            data += more
+            try:
+                reply = json.loads(data) if data.endswith(b"}") else None
+            except ValueError:
+                continue
+            if reply:
+                assert not reply["error"], (arguments, reply["error"])
+                return reply["result"]
+
+    def trace(self, bridge, line):
+        """'line' is one of a file for --packets."""
+        packet, *states = line.split(" --ct-next ")
+        text = self.ask("ofproto/trace", bridge, packet,
+                        *(word for state in states for word in ("--ct-next", state)))
+        lookups = filter(None, map(LOOKUP.match, without_underlay(text)))
+        actions = re.findall(r"^Datapath actions: (.*)", text, re.M)
+        return Answer(text,
+                      [(found[1].strip(), found[2] and int(found[2]),
+                        found[2] and (found[3] or "0x0")) for found in lookups],
+                      sorted(self.names[port] for own in actions for port in datapath_ports(own)),
+                      text.count("output to native tunnel"),
+                      any("controller(" in own for own in actions))
+
+    def close(self):
+        self.socket.close()
+
+
+def traces(lines, *args):
+    """What dpscope says of each line."""
+    Path("packets").write_text("".join(f"{line}\n" for line in lines))
+    found = dpscope("flows", *args, "trace", "--packets", "packets", "--json").stdout.splitlines()
+    assert len(found) == len(lines)
+    return [json.loads(line) for line in found]
+
+
+def steps_of(trace):
+    return [(step["table"], step["priority"], step["cookie"]) for step in trace["steps"]]
