@@ -30,6 +30,7 @@ static const struct dps_option two_inputs[] = {
 };
 
 static const struct dps_option dump_options[] = {
+    { 0, "host", "NAME", dps_set_text_or_none, FIELD(host), "only this host of a bundle" },
     { 0, "bridge", "BR", dps_set_text_or_none, FIELD(bridge), "only this bridge of the input" },
     { 'f', "filter", "EXPR", set_expression, FIELD(filter),
       "keep these flows; see 'dpscope flows filter'" },
@@ -96,6 +97,16 @@ static const struct dps_option trace_options[] = {
     { 0, "length", "BYTES", set_length, FIELD(trace.length), "for check_pkt_larger" },
     { 0, "all", NULL, dps_set_flag, FIELD(trace.shows_all), "show every lookup and register" },
     { 0, "html", NULL, dps_set_flag, FIELD(html), "a page" },
+    { 0 },
+};
+
+static const struct dps_option explain_options[] = {
+    { 0, "all", NULL, dps_set_flag, FIELD(view.shows_all), "every datapath flow" },
+    { 0 },
+};
+
+static const struct dps_option owners_options[] = {
+    { 0, "all", NULL, dps_set_flag, FIELD(view.shows_all), "every object, not only the largest" },
     { 0 },
 };
 
@@ -180,6 +191,14 @@ static const struct cli_flow_view views[] = {
       .options = trace_options,
       .about = "Follows a packet through the switch, and says where it ends and why.",
       .example = "dpscope flows -i sosreport.tar.xz trace --from vm1 --to vm2 tcp:22" },
+    { "explain", DPS_OPENFLOW, CLI_FLOWS_DATA, .run = cli_flows_explain, .takes_packet = true,
+      .options = explain_options,
+      .about = "Takes datapath flows back to the rules and OVN objects that made them.",
+      .example = "dpscope flows -i sosreport.tar.xz explain" },
+    { "owners", DPS_OPENFLOW, CLI_FLOWS_DATA, dps_write_flow_owners, dps_write_flow_owners_json,
+      .options = owners_options, .takes_one_input = true,
+      .about = "Charges each OpenFlow flow to the ACL, port or other object that caused it.",
+      .example = "dpscope flows -i sosreport.tar.xz owners" },
     { "detrace", DPS_NO_KIND, CLI_FLOWS_DATA, .takes_one_input = true, .reads_trace = true,
       .run = cli_flows_detrace, .options = detrace_options,
       .about = "Adds OVN's records to the output of ofproto/trace.",

@@ -17,7 +17,7 @@ struct cli_flows_run;
 typedef int cli_flow_runner(struct cli_flows_run *run, struct dps_output *out,
                             struct dps_error *err);
 
-cli_flow_runner cli_flows_detrace, cli_flows_trace;
+cli_flow_runner cli_flows_detrace, cli_flows_explain, cli_flows_trace;
 
 struct cli_flow_view {
     const char *name;
@@ -55,7 +55,7 @@ struct cli_trace_args {
 
 struct cli_flows_args {
     dps_names inputs; /* [ALIAS,]FILE */
-    const char *bridge, *filter, *highlight, *config, *style;
+    const char *host, *bridge, *filter, *highlight, *config, *style;
     enum cli_color color;
     bool strict, json, html;
     bool wants_filter_help, wants_view_names;

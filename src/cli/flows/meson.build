@@ -1,1 +1,1 @@
-program_sources += files('args.c', 'detrace.c', 'flows.c', 'inputs.c', 'trace.c')
+program_sources += files(run_command('sh', '-c', 'ls *.c', check: true).stdout().split())

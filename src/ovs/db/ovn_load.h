@@ -10,6 +10,9 @@
 struct dps_ovn_places {
     const char *south, *north;
     struct dps_ovsdb_keys keys;
+
+    /* A database that is in memory already, as a bundle's is.  Its place then only names it. */
+    struct dps_slice south_text, north_text;
 };
 
 /* Whether there is more to go by than this host's servers. */

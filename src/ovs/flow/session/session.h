@@ -17,9 +17,11 @@ struct dps_flow_session {
     dps_progress *progress;    /* May be NULL. */
     enum dps_flow_kind kind;   /* If DPS_NO_KIND, dividing sets it to the more frequent kind. */
     const struct dps_ovn *ovn; /* May be NULL, except for dps_flow_session_find_owners(). */
+    bool keeps_datapaths;      /* With DPS_OPENFLOW as 'kind': fill 'datapaths' as well. */
 
     dps_dumps inputs;
-    dps_dumps dumps;                       /* Of bridges.  They borrow the text of the inputs. */
+    dps_dumps datapaths; /* The dumps of datapath flows beside 'dumps', all flows selected. */
+    dps_dumps dumps;     /* Of bridges.  They borrow the text of the inputs. */
     DPS_ARRAY(struct dps_drop_list) drops; /* One for each dump, or none. */
     DPS_ARRAY(struct dps_owners) owners;   /* One for each dump, or none. */
 };
@@ -28,6 +30,14 @@ struct dps_flow_session {
  * 'alias' may be empty.  Returns -EBADMSG for text that has neither a flow nor a dump's header. */
 int dps_flow_session_add(struct dps_flow_session *session, struct dps_slice alias, const char *path,
                          struct dps_loaded *text, struct dps_error *err);
+
+/* Like dps_flow_session_add(), for a member of a bundle: a dump of flows, or anything else that
+ * tells of a bridge, such as its ports, its groups or conf.db.  All members together count as one
+ * input.  'path' is copied.  'bridge' is empty if the member is of no one bridge, or its name does
+ * not tell.  A member that has nothing of use is no failure. */
+int dps_flow_session_add_member(struct dps_flow_session *session, const char *path,
+                                struct dps_slice bridge, struct dps_loaded *text,
+                                struct dps_error *err);
 
 /* 'bridge' is the name or label of the only bridge to keep, or NULL.  'in_pairs' asks for the older
  * and then the newer dump of each bridge, from one input or from two; one input that has nothing to

@@ -25,7 +25,7 @@ struct dps_flow_view {
     dps_warner *warn;
 
     bool heat_map, show_flows, by_cookie;
-    bool ignore_cookie, show_possible, as_svg;
+    bool ignore_cookie, show_possible, as_svg, shows_all;
 };
 
 typedef int dps_flow_writer(const struct dps_flow_view *view, struct dps_output *out,
@@ -38,7 +38,7 @@ dps_flow_writer dps_write_flow_summary, dps_write_flow_summary_json, dps_write_f
 /* These need the dumps of a single input.  For check, they must be of OpenFlow flows. */
 dps_flow_writer dps_write_flow_graph, dps_write_flow_graph_json, dps_write_flow_graph_page,
     dps_write_flow_drops, dps_write_flow_drops_json, dps_write_flow_check,
-    dps_write_flow_check_json;
+    dps_write_flow_check_json, dps_write_flow_owners, dps_write_flow_owners_json;
 
 /* These need the dumps in pairs, each the older first. */
 dps_flow_writer dps_write_flow_diff, dps_write_flow_diff_json;
