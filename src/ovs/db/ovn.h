@@ -36,6 +36,13 @@ static inline long long dps_ovn_integer(const struct dps_ovn_record *record, con
     return dps_datum_integer(json_object_get(record->row, column));
 }
 
+/* The string that a column's map has for 'key', or NULL. */
+static inline const char *dps_ovn_lookup(const struct dps_ovn_record *record, const char *column,
+                                         const char *key)
+{
+    return dps_datum_lookup(json_object_get(record->row, column), key);
+}
+
 typedef DPS_ARRAY(struct dps_ovn_record) dps_ovn_index;
 
 struct dps_ovn {

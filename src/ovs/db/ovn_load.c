@@ -16,10 +16,15 @@ static void add_notice(void *notices, const char *message)
     dps_names_add(notices, message);
 }
 
-int dps_ovsdb_load_noting(struct dps_ovsdb *db, const char *place, dps_names *notices,
-                          struct dps_error *err)
+/* If there is a 'text', then 'place' only names it. */
+static int load_noting(struct dps_ovsdb *db, const char *place, struct dps_slice text,
+                       dps_names *notices, struct dps_error *err)
 {
-    int rc = dps_ovsdb_load(db, place, err);
+    int rc = text.at ? dps_ovsdb_read_text(db, text, err) : dps_ovsdb_load(db, place, err);
+    if (rc && text.at) {
+        dps_error_prefix(err, place);
+        dps_error_prefix(err, db->name);
+    }
     if (!rc && db->cut_short)
         dps_warnf(add_notice, notices, "warning: %s ends within a record, which is left out",
                   place);
@@ -29,6 +34,12 @@ int dps_ovsdb_load_noting(struct dps_ovsdb *db, const char *place, dps_names *no
             "warning: %s is damaged or edited: the checksum of record %zu is wrong (%s in all)",
             place, db->first_altered, dps_human_exact(db->n_altered).text);
     return rc;
+}
+
+int dps_ovsdb_load_noting(struct dps_ovsdb *db, const char *place, dps_names *notices,
+                          struct dps_error *err)
+{
+    return load_noting(db, place, (struct dps_slice){ 0 }, notices, err);
 }
 
 /* A failure is only a notice: nobody has asked for this server, and most hosts that reach a
@@ -43,23 +54,29 @@ static bool try_default_north(struct dps_ovsdb *north, dps_names *notices)
     return false;
 }
 
+static bool is_offline(const char *place, struct dps_slice text)
+{
+    return place && (text.at || !dps_ovsdb_is_remote(place));
+}
+
 /* A file may come from anywhere, so this host's servers do not stand in for its other half. */
 int dps_ovn_load(struct dps_ovn *ovn, const struct dps_ovn_places *places, dps_names *notices,
                  struct dps_error *err)
 {
     dps_ovn_init(ovn, &places->keys);
-    if (!places->south && places->north && !dps_ovsdb_is_remote(places->north))
+    if (!places->south && is_offline(places->north, places->north_text))
         return dps_reject(err, -EINVAL, "cookies are in the Southbound database: add --ovnsb-db");
     const char *south = places->south ?: dps_getenv_or("OVN_SB_DB", NULL);
-    bool is_file = south && !dps_ovsdb_is_remote(south);
+    bool is_file = is_offline(south, places->south_text);
     const char *north = places->north;
     if (!north && !(is_file && places->south))
         north = dps_getenv_or("OVN_NB_DB", NULL);
-    int rc = dps_ovsdb_load_noting(&ovn->south, south ?: DPS_OVN_DEFAULT_SOUTH, notices, err);
+    int rc =
+        load_noting(&ovn->south, south ?: DPS_OVN_DEFAULT_SOUTH, places->south_text, notices, err);
     if (rc)
         return rc;
     if (north || !south)
-        rc = dps_ovsdb_load_noting(&ovn->north, north ?: DEFAULT_NORTH, notices, err);
+        rc = load_noting(&ovn->north, north ?: DEFAULT_NORTH, places->north_text, notices, err);
     else if (is_file || !try_default_north(&ovn->north, notices))
         dps_names_add(notices,
                       "without --ovnnb-db, ACLs and other Northbound records are not shown");
