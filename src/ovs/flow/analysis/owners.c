@@ -4,20 +4,6 @@
 #include "ovs/flow/analysis/groups.h"
 #include "ovs/flow/drop/ovn_flows.h"
 
-/* Finds the next 'prefix' that a number follows, and goes past both. */
-static bool next_number(struct dps_slice *rest, const char *prefix, uint64_t *number)
-{
-    return dps_slice_eat_through(rest, prefix) && dps_read_u64(dps_slice_cut(rest, ','), number);
-}
-
-static bool add_conjunction(struct dps_owners *owners, const struct dps_flow *flow)
-{
-    struct dps_slice match = dps_flow_match(flow);
-    uint64_t key[] = { flow->table, flow->priority, 0 };
-    return !next_number(&match, "conj_id=", &key[2]) ||
-           dps_map_add(&owners->conjunction_cookies, DPS_BYTES_OF(key), flow->cookie);
-}
-
 static void insert_stage(struct dps_stages *stages, const char *name)
 {
     size_t at = 0;
@@ -59,7 +45,7 @@ int dps_owners_make(struct dps_owners *owners, const struct dps_ovn *ovn,
             owners->n_unknown += !dps_ovn_find(ovn, flow->cookie).n;
             failed |= !add_stage(owners, dump, flow);
         }
-        failed |= !add_conjunction(owners, flow);
+        failed |= !dps_conjunctions_add(&owners->conjunctions, flow);
     }
     owners->n_cookies = seen.keys.n;
     dps_intern_free(&seen);
@@ -74,27 +60,24 @@ int dps_owners_make(struct dps_owners *owners, const struct dps_ovn *ovn,
 void dps_owners_free(struct dps_owners *owners)
 {
     dps_map_free(&owners->stages);
-    dps_map_free(&owners->conjunction_cookies);
+    dps_conjunctions_free(&owners->conjunctions);
 }
 
-uint64_t dps_owners_next(const struct dps_owners *owners, const struct dps_flow *flow,
-                         size_t *position)
+void dps_owners_find_cookies(const struct dps_owners *owners, const struct dps_flow *flow,
+                             struct dps_clause_reader *reader)
 {
+    reader->targets.n = 0;
     if (flow->cookie)
-        return (*position)++ ? 0 : flow->cookie;
-    struct dps_slice actions = dps_flow_actions(flow), rest = dps_slice_skip(actions, *position);
-    const uint64_t *cookie = NULL;
-    uint64_t key[] = { flow->table, flow->priority, 0 };
-    while (!cookie && next_number(&rest, "conjunction(", &key[2]))
-        cookie = dps_map_find(&owners->conjunction_cookies, DPS_BYTES_OF(key));
-    *position = actions.len - rest.len;
-    return cookie ? *cookie : 0;
+        reader->decoder.failed |= !dps_array_push(&reader->targets, flow);
+    else
+        dps_clause_read(reader, &owners->conjunctions, flow);
 }
 
 struct owner_filter {
     const struct dps_owners *owners;
     struct dps_regex regex;
     DPS_MAP(bool) matches; /* By cookie. */
+    struct dps_clause_reader reader;
     struct dps_buf text;
     int rc;
     struct dps_error *err;
@@ -115,8 +98,11 @@ static bool records_match(struct owner_filter *filter, uint64_t cookie)
 
 static bool has_matching_owner(struct owner_filter *filter, const struct dps_flow *flow)
 {
-    size_t position = 0;
-    for (uint64_t cookie; (cookie = dps_owners_next(filter->owners, flow, &position));) {
+    dps_owners_find_cookies(filter->owners, flow, &filter->reader);
+    if (filter->reader.decoder.failed)
+        filter->rc = dps_no_memory(filter->err);
+    DPS_EACH (target, &filter->reader.targets) {
+        uint64_t cookie = (*target)->cookie;
         const bool *matches =
             dps_map_add(&filter->matches, DPS_BYTES_OF(cookie), records_match(filter, cookie));
         if (!matches)
@@ -135,6 +121,7 @@ int dps_owners_select(const struct dps_owners *owners, struct dps_dump *dump, co
     dps_array_keep(flow, &dump->selected, !filter.rc && has_matching_owner(&filter, *flow));
     dps_regex_free(&filter.regex);
     dps_map_free(&filter.matches);
+    dps_clause_reader_free(&filter.reader);
     dps_buf_free(&filter.text);
     return filter.rc;
 }

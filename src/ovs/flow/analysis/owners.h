@@ -3,7 +3,7 @@
 
 #include "base/map.h"
 #include "ovs/db/ovn.h"
-#include "ovs/flow/dump.h"
+#include "ovs/flow/analysis/conjunctions.h"
 #include "ovs/flow/parse/dissect.h"
 
 /* Switches and routers share tables, so a table has a stage of each. */
@@ -17,8 +17,8 @@ struct dps_owners {
     const struct dps_ovn *ovn; /* An empty one, if the one given has none of the dump's cookies. */
     size_t n_cookies, n_unknown; /* Different cookies other than 0. */
 
-    DPS_MAP(struct dps_stages) stages;     /* By the name of a table. */
-    DPS_MAP(uint64_t) conjunction_cookies; /* By table, priority and conj_id. */
+    DPS_MAP(struct dps_stages) stages;    /* By the name of a table. */
+    struct dps_conjunctions conjunctions; /* Those whose flow has a cookie. */
 };
 
 /* Call dps_owners_free() even after a failure. */
@@ -26,10 +26,10 @@ int dps_owners_make(struct dps_owners *owners, const struct dps_ovn *ovn,
                     const struct dps_dump *dump, struct dps_error *err);
 void dps_owners_free(struct dps_owners *owners);
 
-/* Returns the flow's cookie or, for a clause that has none, those of its conjunctions, one with
- * each call; and then 0.  '*position' must start at 0. */
-uint64_t dps_owners_next(const struct dps_owners *owners, const struct dps_flow *flow,
-                         size_t *position);
+/* Sets the reader's targets to the flows whose cookies stand for 'flow': itself or, for a clause
+ * without a cookie, those of its conjunctions. */
+void dps_owners_find_cookies(const struct dps_owners *owners, const struct dps_flow *flow,
+                             struct dps_clause_reader *reader);
 
 /* Keeps in the dump's selection only the flows whose records, as text, match 'regex'. */
 int dps_owners_select(const struct dps_owners *owners, struct dps_dump *dump, const char *regex,

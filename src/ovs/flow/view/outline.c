@@ -92,9 +92,11 @@ void dps_outline_add_owners(struct dps_outline *outline, uint8_t depth,
         return;
     struct dps_intern seen = { 0 };
     struct dps_buf text = { 0 };
+    struct dps_clause_reader reader = { 0 };
     for (size_t i = 0; i < n_flows; i++) {
-        size_t position = 0;
-        for (uint64_t cookie; (cookie = dps_owners_next(owners, flows[i], &position));) {
+        dps_owners_find_cookies(owners, flows[i], &reader);
+        DPS_EACH (target, &reader.targets) {
+            uint64_t cookie = (*target)->cookie;
             if (dps_is_first_sight(&seen, DPS_BYTES_OF(cookie), &text.failed))
                 dps_ovn_describe(owners->ovn, cookie, &text);
         }
@@ -106,7 +108,8 @@ void dps_outline_add_owners(struct dps_outline *outline, uint8_t depth,
         text.data[dps_slice_end(line) - text.data] = '\0';
         dps_outline_add_text(outline, depth + 1, line.at, false);
     }
-    outline->failed |= text.failed;
+    outline->failed |= text.failed || reader.decoder.failed;
+    dps_clause_reader_free(&reader);
     dps_intern_free(&seen);
     dps_buf_free(&text);
 }
