@@ -47,3 +47,17 @@ static inline size_t dps_count_plain(const char *at, size_t len, char a, char b,
         n++;
     return n;
 }
+
+/* How many of 'len' bytes, from the start, are the same in 'a' and 'b'. */
+static inline size_t dps_count_equal(const char *a, const char *b, size_t len)
+{
+    size_t n = 0;
+    for (; n + 16 <= len; n += 16) {
+        size_t first = dps_simd_first(dps_simd_load(a + n) != dps_simd_load(b + n));
+        if (first < 16)
+            return n + first;
+    }
+    while (n < len && a[n] == b[n])
+        n++;
+    return n;
+}

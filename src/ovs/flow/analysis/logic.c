@@ -1,5 +1,6 @@
 #include "ovs/flow/analysis/logic.h"
 
+#include "base/simd.h"
 #include "ovs/flow/parse/wildcards.h"
 
 struct shaper {
@@ -243,6 +244,44 @@ static void add_to_key(void *key, struct dps_slice piece, struct dps_flow_item *
     dps_buf_put_slice(key, piece);
 }
 
+/* The start of the value of a KEY=VALUE that reaches up to 'offset' in 'match', or 0 if that place
+ * is in no value. */
+static size_t find_value_start(struct dps_slice match, size_t offset)
+{
+    while (offset && match.at[offset - 1] != '=') {
+        char c = match.at[--offset];
+        if (c == ',' || dps_is_blank(c))
+            return 0;
+    }
+    return offset;
+}
+
+/* Takes what '*rest' has up to the end of the value at 'start' off it.  False unless that value is
+ * plain, and no wildcard. */
+static bool skip_value(struct dps_slice *rest, size_t start)
+{
+    struct dps_slice value = dps_plain_value(dps_slice_skip(*rest, start));
+    *rest = dps_slice_from(*rest, dps_slice_end(value));
+    return value.len && !dps_has_zero_mask(value);
+}
+
+/* Whether two matches differ only in values, and so have one shape.  This is much less work than to
+ * take one apart. */
+static bool have_same_keys(const struct dps_flow *first, const struct dps_flow *second)
+{
+    struct dps_slice a = dps_flow_match(first), b = dps_flow_match(second);
+    if (first->has_odd_keys || second->has_odd_keys)
+        return false;
+    for (;;) {
+        size_t n_equal = dps_count_equal(a.at, b.at, DPS_MIN(a.len, b.len));
+        if (n_equal == a.len && n_equal == b.len)
+            return true;
+        size_t start = find_value_start(a, n_equal);
+        if (!start || !skip_value(&a, start) || !skip_value(&b, start))
+            return false;
+    }
+}
+
 static void make_key(const void *by_cookie, struct dps_dissector *dissector, struct dps_buf *key)
 {
     const struct dps_flow *flow = dissector->flow;
@@ -250,8 +289,14 @@ static void make_key(const void *by_cookie, struct dps_dissector *dissector, str
     dps_buf_put_slice(key, DPS_BYTES_OF(flow->priority));
     if (*(const bool *)by_cookie)
         dps_buf_put_slice(key, DPS_BYTES_OF(flow->cookie));
-    dps_shape_match(dissector, add_to_key, key);
-    dps_buf_putc(key, '\n');
+
+    if (!dissector->match_memo_of || !have_same_keys(dissector->match_memo_of, flow)) {
+        dissector->match_memo.len = 0;
+        dps_shape_match(dissector, add_to_key, &dissector->match_memo);
+        dps_buf_putc(&dissector->match_memo, '\n');
+    }
+    dissector->match_memo_of = flow;
+    dps_buf_append(key, &dissector->match_memo);
 
     const struct dps_flow *last = dissector->memo_of;
     if (!last || last->dumped != flow->dumped ||
@@ -260,8 +305,7 @@ static void make_key(const void *by_cookie, struct dps_dissector *dissector, str
         dissector->memo.len = 0;
         dps_shape_actions(dissector, add_to_key, &dissector->memo);
     }
-    dps_buf_put_slice(key, dps_buf_slice(&dissector->memo));
-    key->failed |= dissector->memo.failed;
+    dps_buf_append(key, &dissector->memo);
 }
 
 static int compare_groups(const void *a_, const void *b_)

@@ -272,10 +272,9 @@ static bool check_late_counters(struct dps_parsed *parsed, struct dps_slice rest
            dps_parse_fail(parsed, DPS_DAMAGED, "a counter stands among its actions", counter);
 }
 
-bool dps_parse_actions(struct dps_parsed *parsed, struct dps_slice rest)
+static bool check_actions(struct dps_parsed *parsed, struct dps_slice rest)
 {
     struct dps_flow *flow = &parsed->flow;
-    flow->actions = (uint32_t)(rest.at - flow->text);
     struct action_scan scan = { flow, rest.at, dps_slice_end(rest), rest.at };
     /* OVN's logical flows look much like these, up to their action=(next;). */
     if (dps_slice_first(rest) == '(')
@@ -309,5 +308,24 @@ bool dps_parse_actions(struct dps_parsed *parsed, struct dps_slice rest)
     if (flow->kind == DPS_DATAPATH && !(end = skip_extras(parsed, dps_slice_span(end, scan.end))))
         return false;
     flow->len = (uint32_t)(end - flow->text);
+    return true;
+}
+
+bool dps_parse_actions(struct dps_parsed *parsed, struct dps_slice rest,
+                       struct dps_recent_flow *recent)
+{
+    struct dps_flow *flow = &parsed->flow;
+    flow->actions = (uint32_t)(rest.at - flow->text);
+    if (flow->kind != DPS_OPENFLOW || !flow->has_packets)
+        return check_actions(parsed, rest);
+    if (rest.len && dps_slice_equal(rest, dps_buf_slice(&recent->actions))) {
+        flow->len = flow->actions_end = flow->actions + (uint32_t)rest.len;
+        return check_commas(parsed, dps_slice_skip(rest, rest.len));
+    }
+    if (!check_actions(parsed, rest))
+        return false;
+    recent->actions.len = 0;
+    if (flow->actions_end == flow->actions + rest.len)
+        dps_buf_put_slice(&recent->actions, rest);
     return true;
 }

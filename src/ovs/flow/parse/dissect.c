@@ -16,6 +16,8 @@ void dps_dissector_free(struct dps_dissector *dissector)
     dps_array_free(&dissector->tail);
     dps_arena_free(&dissector->values);
     dps_buf_free(&dissector->memo);
+    dps_buf_free(&dissector->match_memo);
+    dps_buf_free(&dissector->recent.actions);
 }
 
 /* Whether a pair whose key is in no table is a match field all the same: a part of one, as

@@ -3,6 +3,7 @@
 
 #include "ovs/flow/flow.h"
 #include "ovs/flow/parse/pair.h"
+#include "ovs/flow/parse/recent.h"
 #include "ovs/flow/parse/value.h"
 
 enum dps_section {
@@ -35,9 +36,11 @@ struct dps_dissector {
     struct dps_value spare;
 
     /* A cache for the dissector's user, since neighbours in a dump are often alike: what it has
-     * made of the earlier flow 'memo_of'. */
-    const struct dps_flow *memo_of;
-    struct dps_buf memo;
+     * made of the earlier flow 'memo_of', and of the match of 'match_memo_of'. */
+    const struct dps_flow *memo_of, *match_memo_of;
+    struct dps_buf memo, match_memo;
+
+    struct dps_recent_flow recent; /* For dps_parse_flow(). */
 };
 
 static inline enum dps_vocabulary dps_fields_of(enum dps_flow_kind kind)

@@ -4,11 +4,19 @@
 
 #include "base/array.h"
 
+static const struct dps_wide zero;
+
+/* Each digit's value plus 1.  Cookies and addresses mix digits and letters at random, so a test
+ * for either would often be mispredicted. */
+static const uint8_t digit_numbers[256] = {
+    ['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,
+    12,        13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16,
+};
+
 /* 16 or more for what is no digit. */
 static unsigned digit_value(char c)
 {
-    unsigned decimal = (unsigned char)c - '0', letter = (unsigned char)(c | 0x20) - 'a';
-    return decimal < 10 ? decimal : letter < 6 ? letter + 10 : 16;
+    return digit_numbers[(unsigned char)c] - 1U;
 }
 
 static unsigned take_base(struct dps_slice *text)
@@ -24,8 +32,8 @@ static inline bool read_digits(struct dps_slice text, unsigned base, uint64_t *v
     uint64_t sum = 0;
     for (size_t i = 0; i < text.len; i++) {
         unsigned digit = digit_value(text.at[i]);
-        if (digit >= base || __builtin_mul_overflow(sum, base, &sum) ||
-            __builtin_add_overflow(sum, digit, &sum))
+        if (digit >= base || sum > UINT64_MAX / base ||
+            __builtin_add_overflow(sum * base, digit, &sum))
             return false;
     }
     *value = sum;
@@ -34,8 +42,7 @@ static inline bool read_digits(struct dps_slice text, unsigned base, uint64_t *v
 
 bool dps_read_u64(struct dps_slice text, uint64_t *value)
 {
-    unsigned base = take_base(&text);
-    return read_digits(text, base, value);
+    return take_base(&text) == 16 ? read_digits(text, 16, value) : read_digits(text, 10, value);
 }
 
 bool dps_read_hex(struct dps_slice text, uint64_t *value)
@@ -45,7 +52,7 @@ bool dps_read_hex(struct dps_slice text, uint64_t *value)
 
 bool dps_read_wide(struct dps_slice text, struct dps_wide *value)
 {
-    *value = (struct dps_wide){ 0 };
+    *value = zero;
     if (dps_read_u64(text, &value->limbs[0]))
         return true;
 
@@ -96,7 +103,7 @@ double dps_decimal_value(struct dps_slice digits)
 
 void dps_wide_set_ones(struct dps_wide *wide, unsigned bits)
 {
-    *wide = (struct dps_wide){ 0 };
+    *wide = zero;
     for (size_t i = 0; i < bits / 64; i++)
         wide->limbs[i] = UINT64_MAX;
     if (bits % 64)
@@ -123,8 +130,8 @@ bool dps_read_masked(struct dps_slice text, unsigned bits, struct dps_masked *ma
 }
 
 /* Reads 'n_bytes' numbers of at most 'n_digits' digits, with 'separator' between them. */
-static bool read_bytes(struct dps_slice text, int n_bytes, char separator, unsigned base,
-                       size_t n_digits, struct dps_wide *address)
+static inline bool read_bytes(struct dps_slice text, int n_bytes, char separator, unsigned base,
+                              size_t n_digits, uint64_t *address)
 {
     uint64_t sum = 0;
     size_t at = 0;
@@ -139,29 +146,42 @@ static bool read_bytes(struct dps_slice text, int n_bytes, char separator, unsig
             return false;
         sum = sum << 8 | byte;
     }
-    *address = (struct dps_wide){ { sum } };
+    *address = sum;
     return at == text.len;
+}
+
+bool dps_read_plain_mac(struct dps_slice text, uint64_t *address)
+{
+    return read_bytes(text, 6, ':', 16, 2, address);
+}
+
+bool dps_read_plain_ipv4(struct dps_slice text, uint64_t *address)
+{
+    return read_bytes(text, 4, '.', 10, 3, address);
 }
 
 bool dps_read_mac(struct dps_slice text, struct dps_masked *masked)
 {
     struct dps_slice mask;
     bool has_mask = split_mask(&text, &mask, DPS_MAC_BITS, masked);
-    return read_bytes(text, 6, ':', 16, 2, &masked->value) &&
-           (!has_mask || read_bytes(mask, 6, ':', 16, 2, &masked->mask));
+    masked->value = zero;
+    return dps_read_plain_mac(text, masked->value.limbs) &&
+           (!has_mask || dps_read_plain_mac(mask, masked->mask.limbs));
 }
 
 static bool read_address(struct dps_slice text, unsigned bits, struct dps_wide *address)
 {
+    *address = zero;
     if (bits == DPS_IPV4_BITS)
-        return read_bytes(text, 4, '.', 10, 3, address);
+        return dps_read_plain_ipv4(text, address->limbs);
 
     char string[INET6_ADDRSTRLEN] = { 0 };
     uint64_t halves[2];
     if (!text.len || text.len >= sizeof string ||
         inet_pton(AF_INET6, memcpy(string, text.at, text.len), halves) != 1)
         return false;
-    *address = (struct dps_wide){ { be64toh(halves[1]), be64toh(halves[0]) } };
+    address->limbs[0] = be64toh(halves[1]);
+    address->limbs[1] = be64toh(halves[0]);
     return true;
 }
 

@@ -33,6 +33,10 @@ bool dps_read_hex(struct dps_slice text, uint64_t *value);
 bool dps_read_decimal(struct dps_slice text, struct dps_slice *digits);
 double dps_decimal_value(struct dps_slice digits);
 
+/* An address that has no mask. */
+bool dps_read_plain_mac(struct dps_slice text, uint64_t *address);
+bool dps_read_plain_ipv4(struct dps_slice text, uint64_t *address);
+
 /* VALUE[/MASK].  Without a mask, all 'bits' count. */
 bool dps_read_masked(struct dps_slice text, unsigned bits, struct dps_masked *masked);
 bool dps_read_mac(struct dps_slice text, struct dps_masked *masked);

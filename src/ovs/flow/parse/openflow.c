@@ -109,20 +109,27 @@ static bool starts_match(const struct dps_keyword *name, struct dps_slice rest)
     return !dps_slice_eat(&rest, " ") || dps_actions_label_len(DPS_OPENFLOW, rest);
 }
 
-static bool starts_like_tail(const struct dps_kv *first)
+static bool starts_like_tail(struct dps_slice text)
 {
-    return dps_slice_is(first->key, "n_bytes") || dps_slice_ends(first->key, "_age");
+    struct dps_kv first;
+    return dps_kv_next(&text, &first) &&
+           (dps_slice_is(first.key, "n_bytes") || dps_slice_ends(first.key, "_age"));
 }
 
-/* Takes "KEY=VALUE, " off the front. */
+/* Takes "KEY=VALUE, " off the front, if the value has at most 32 bytes. */
 static inline __attribute__((always_inline)) bool eat_usual(struct dps_slice *rest, const char *key,
                                                             struct dps_slice *value)
 {
-    if (!dps_slice_eat(rest, key))
+    size_t key_len = strlen(key);
+    if (rest->len < key_len + 16 + strlen(", ") || memcmp(rest->at, key, key_len))
         return false;
-    *value = dps_slice_take(*rest, dps_count_plain(rest->at, rest->len, ',', ' ', 0));
-    *rest = dps_slice_skip(*rest, value->len);
-    return dps_slice_eat(rest, ", ");
+    const char *at = rest->at + key_len;
+    size_t len = dps_simd_first(dps_simd_load(at) == ',');
+    if (len == 16 && rest->len >= key_len + 32 + strlen(", "))
+        len += dps_simd_first(dps_simd_load(at + 16) == ',');
+    *value = (struct dps_slice){ at, len };
+    *rest = dps_slice_from(*rest, at + len + 2);
+    return !memcmp(at + len, ", ", 2);
 }
 
 /* A fast path for the five pairs that nearly every dumped flow starts with.  It takes all five or
@@ -153,23 +160,83 @@ static const char *read_usual_start(struct dps_parsed *parsed, struct dps_slice 
     return dps_slice_end(value);
 }
 
-bool dps_parse_openflow_head(struct dps_parsed *parsed, struct dps_slice *rest)
+/* Whether a pair has nothing but its value to check, and gives the flow nothing. */
+static bool is_plain(const struct dps_kv *pair, const struct dps_keyword *name)
+{
+    const unsigned roles = MATCH_ROLES | DPS_FLOW_ROLE_BIT(DPS_FLOW_ROLE_INFO);
+    return name && DPS_FLOW_ROLE_BIT(name->key->role) & roles &&
+           (!pair->delimiter || pair->delimiter == '=');
+}
+
+static void remember(struct dps_recent_pair *recent, const struct dps_keyword *name,
+                     const char *text, size_t len)
+{
+    recent->name = name;
+    recent->len = len;
+    memcpy(recent->text, text, sizeof recent->text);
+}
+
+/* A fast path for a pair that is 'recent', or that has its key and another valid value.  Returns
+ * the pair's length, or 0 if it needs a closer look. */
+static size_t measure_like(struct dps_recent_pair *recent, struct dps_slice text)
+{
+    const struct dps_keyword *name = recent->name;
+    if (!name || text.len < sizeof recent->text)
+        return 0;
+    size_t n_equal = dps_count_equal(text.at, recent->text, sizeof recent->text);
+    if (n_equal > recent->len)
+        return recent->len;
+    if (n_equal <= name->len || recent->len == name->len)
+        return 0;
+    struct dps_slice value = dps_plain_value(dps_slice_skip(text, name->len + 1));
+    if (!value.len || dps_is_garbled(name->key->type, value))
+        return 0;
+    remember(recent, name, text.at, name->len + 1 + value.len);
+    return recent->len;
+}
+
+/* Takes the next pair off 'rest', where 'recent' is the pair that the last flow had in its place.
+ * '*name' is NULL for a key that we do not know. */
+static bool take_pair(struct dps_parsed *parsed, struct dps_slice *rest,
+                      struct dps_recent_pair *recent, const struct dps_keyword **name)
+{
+    struct dps_slice text = *rest;
+    size_t len = measure_like(recent, text);
+    if (len) {
+        *name = recent->name;
+        *rest = dps_slice_skip(text, len);
+        parsed->roles |= DPS_FLOW_ROLE_BIT(recent->name->key->role);
+        parsed->n_known++;
+        return true;
+    }
+    struct dps_kv pair;
+    if (!dps_kv_next(rest, &pair))
+        return dps_parse_fail(parsed, DPS_NO_ACTIONS, "it ends before its actions", *rest);
+    *name = dps_parse_key(parsed, DPS_OPENFLOW_FIELDS, pair.key);
+    if (!read_pair(parsed, &pair, *name, *rest))
+        return false;
+    if (is_plain(&pair, *name) && !parsed->flow.has_odd_keys && text.len >= sizeof recent->text)
+        remember(recent, *name, text.at, pair.text.len);
+    return true;
+}
+
+bool dps_parse_openflow_head(struct dps_parsed *parsed, struct dps_slice *rest,
+                             struct dps_recent_flow *recent)
 {
     struct dps_flow *flow = &parsed->flow;
     flow->priority = DPS_DEFAULT_PRIORITY;
     const char *match = NULL, *end = read_usual_start(parsed, rest);
     flow->headless = !flow->dumped;
-    for (struct dps_kv pair;
-         dps_skip_separators(rest), !dps_actions_label_len(DPS_OPENFLOW, *rest);) {
-        if (!dps_kv_next(rest, &pair))
-            return dps_parse_fail(parsed, DPS_NO_ACTIONS, "it ends before its actions", *rest);
-        const struct dps_keyword *name = dps_parse_key(parsed, DPS_OPENFLOW_FIELDS, pair.key);
-        if (!read_pair(parsed, &pair, name, *rest))
+    for (size_t i = 0; dps_skip_separators(rest), !dps_actions_label_len(DPS_OPENFLOW, *rest);
+         i++) {
+        const char *start = rest->at;
+        const struct dps_keyword *name = NULL;
+        if (!take_pair(parsed, rest, &recent->pairs[i % DPS_RECENT_PAIRS], &name))
             return false;
         if (end == flow->text)
-            flow->headless = starts_like_tail(&pair);
+            flow->headless = starts_like_tail(dps_slice_span(start, rest->at));
         if (!match && starts_match(name, *rest))
-            match = pair.text.at;
+            match = start;
         end = rest->at;
     }
     flow->match = (uint32_t)((match ?: end) - flow->text);

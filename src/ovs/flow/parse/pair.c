@@ -81,16 +81,14 @@ static inline const char *skip_value(const char *at, const char *end, bool *brok
     return at;
 }
 
-bool dps_kv_next(struct dps_slice *rest, struct dps_kv *pair)
+/* Takes a pair that has brackets or quotes.  It is kept apart so that dps_kv_next() need not save
+ * registers for the others. */
+static __attribute__((noinline)) bool take_nested_pair(struct dps_slice *rest, struct dps_kv *pair)
 {
-    dps_skip_separators(rest);
-    if (!rest->len)
-        return false;
-
     const char *start = rest->at, *end = dps_slice_end(*rest);
     const char *at = skip_until(start, end, ENDS_KEY), *stop;
     pair->key = dps_slice_span(start, at);
-    pair->delimiter = at < end ? *at : '\0';
+    pair->delimiter = *at;
     pair->broken = false;
     if (pair->delimiter == '=' || pair->delimiter == ':') {
         stop = skip_value(at + 1, end, &pair->broken);
@@ -108,6 +106,44 @@ bool dps_kv_next(struct dps_slice *rest, struct dps_kv *pair)
     pair->text = dps_slice_span(start, stop);
     *rest = dps_slice_span(stop, end);
     return true;
+}
+
+bool dps_kv_next(struct dps_slice *rest, struct dps_kv *pair)
+{
+    dps_skip_separators(rest);
+    struct dps_slice text = *rest;
+    if (!text.len)
+        return false;
+
+    const char *end = dps_slice_end(text), *stop = skip_until(text.at, end, ENDS_VALUE | NESTS);
+    if (stop < end && classes[(unsigned char)*stop] & NESTS)
+        return take_nested_pair(rest, pair);
+    const char *key_end = skip_until(text.at, end, ENDS_KEY);
+    bool has_value = key_end < stop;
+    *pair =
+        (struct dps_kv){ dps_slice_span(text.at, stop), dps_slice_span(text.at, key_end),
+                         dps_slice_span(key_end + has_value, stop), has_value ? *key_end : '\0' };
+    *rest = dps_slice_span(stop, end);
+    return true;
+}
+
+struct dps_slice dps_plain_value(struct dps_slice text)
+{
+    const char *end = dps_slice_end(text), *stop = skip_until(text.at, end, ENDS_VALUE | NESTS);
+    return dps_slice_span(text.at,
+                          stop < end && classes[(unsigned char)*stop] & NESTS ? text.at : stop);
+}
+
+struct dps_slice dps_first_word(struct dps_slice text)
+{
+    if (text.len >= 16) {
+        dps_simd_bytes c = dps_simd_load(text.at), lower = c | 0x20;
+        size_t len =
+            dps_simd_first(((lower < 'a') | (lower > 'z')) & ((c < '0') | (c > '9')) & (c != '_'));
+        if (len < 16)
+            return dps_slice_take(text, len);
+    }
+    return dps_slice_cut_while(&text, dps_is_word_char);
 }
 
 struct dps_slice dps_kv_find(struct dps_slice list, const char *key)

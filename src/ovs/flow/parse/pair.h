@@ -18,13 +18,18 @@ bool dps_kv_next(struct dps_slice *rest, struct dps_kv *pair);
 bool dps_kv_next_datapath_key(struct dps_slice *rest, struct dps_kv *pair);
 bool dps_kv_next_datapath_action(struct dps_slice *rest, struct dps_kv *pair);
 
+/* The value that 'text' starts with; empty if it has brackets or quotes. */
+struct dps_slice dps_plain_value(struct dps_slice text);
+
 /* The value of the first pair in 'list' that has 'key'.  Its 'at' is NULL if there is none. */
 struct dps_slice dps_kv_find(struct dps_slice list, const char *key);
 
 static inline void dps_skip_separators(struct dps_slice *rest)
 {
-    while (rest->len && (*rest->at == ',' || dps_is_blank(*rest->at)))
-        rest->at++, rest->len--;
+    struct dps_slice text = *rest;
+    while (text.len && (*text.at == ',' || dps_is_blank(*text.at)))
+        text.at++, text.len--;
+    *rest = text;
 }
 
 /* What follows the closing bracket, as in check_pkt_larger(1500)->reg0[0]. */
@@ -49,10 +54,7 @@ static inline bool dps_is_word_char(char c)
 }
 
 /* The letters, digits and underscores at the start of 'text'. */
-static inline struct dps_slice dps_first_word(struct dps_slice text)
-{
-    return dps_slice_cut_while(&text, dps_is_word_char);
-}
+struct dps_slice dps_first_word(struct dps_slice text);
 
 /* Whether 'text' could be the name of a field or an action that we do not know. */
 bool dps_is_identifier(struct dps_slice text);

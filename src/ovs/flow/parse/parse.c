@@ -137,10 +137,11 @@ void dps_parse_flow(enum dps_flow_kind kind, struct dps_slice text, struct dps_d
     *parsed = (struct dps_parsed){ .flow = { .text = text.at, .kind = kind } };
     struct dps_flow *flow = &parsed->flow;
     struct dps_slice window = dps_slice_take(text, DPS_MAX_FLOW_BYTES + 1), rest = window;
-    bool whole = kind == DPS_OPENFLOW ? dps_parse_openflow_head(parsed, &rest)
+    bool whole = kind == DPS_OPENFLOW ? dps_parse_openflow_head(parsed, &rest, &dissector->recent)
                                       : dps_parse_datapath_head(parsed, &rest, dissector);
     whole =
-        whole && dps_parse_actions(parsed, dps_slice_skip(rest, dps_actions_label_len(kind, rest)));
+        whole && dps_parse_actions(parsed, dps_slice_skip(rest, dps_actions_label_len(kind, rest)),
+                                   &dissector->recent);
     parsed->after = whole ? flow->text + flow->len : dps_slice_end(parsed->culprit);
     if (parsed->after > text.at + DPS_MAX_FLOW_BYTES)
         dps_parse_fail(parsed, DPS_DAMAGED, DPS_TOO_LONG, dps_slice_take(text, 0));

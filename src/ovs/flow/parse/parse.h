@@ -71,9 +71,11 @@ bool dps_parse_head_pair(struct dps_parsed *parsed, const struct dps_kv *pair,
                          const struct dps_keyword *name);
 
 /* These read all that precedes the word "actions", and leave '*rest' there. */
-bool dps_parse_openflow_head(struct dps_parsed *parsed, struct dps_slice *rest);
+bool dps_parse_openflow_head(struct dps_parsed *parsed, struct dps_slice *rest,
+                             struct dps_recent_flow *recent);
 bool dps_parse_datapath_head(struct dps_parsed *parsed, struct dps_slice *rest,
                              struct dps_dissector *dissector);
 
 /* 'rest' starts after "actions=" or "actions:". */
-bool dps_parse_actions(struct dps_parsed *parsed, struct dps_slice rest);
+bool dps_parse_actions(struct dps_parsed *parsed, struct dps_slice rest,
+                       struct dps_recent_flow *recent);

@@ -94,12 +94,12 @@ bool dps_is_garbled(enum dps_value_type type, struct dps_slice text)
         return !dps_read_decimal(text, &digits) && dps_slice_only(text, DIGITS ".s");
     case DPS_IP:
         /* A bare number is valid for part of a field, as in nw_src[0..7]=1. */
-        return !dps_read_ip(text, &masked) &&
+        return !dps_read_plain_ipv4(text, &number) && !dps_read_ip(text, &masked) &&
                !(dps_slice_starts(text, "0x") && dps_read_u64(text, &number)) &&
                (dps_slice_only(text, dps_slice_chr(text, ':') ? HEX_DIGITS ":./" : DIGITS "./") ||
                 dps_slice_chr(text, '='));
     case DPS_MAC:
-        return !dps_read_mac(text, &masked) &&
+        return !dps_read_plain_mac(text, &number) && !dps_read_mac(text, &masked) &&
                (dps_slice_only(text, HEX_DIGITS ":/") || dps_slice_chr(text, '='));
     default:
         return false;

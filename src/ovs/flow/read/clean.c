@@ -270,14 +270,20 @@ static void clean_special(struct cleaner *cleaner)
     cleaner->in += DPS_MIN(len, (size_t)(cleaner->end - cleaner->in));
 }
 
+/* Marks the bytes that may need cleaning: all control characters but the newline, what is not
+ * ASCII, and what starts an escape. */
+static inline dps_simd_bytes mark_special(dps_simd_bytes c)
+{
+    return ((c < ' ') & (c != '\n')) | ((c | 1) == '#') | (c == '&') | (c == '*') | (c == '<') |
+           ((c | 2) == '^');
+}
+
 /* Counts the bytes that need no cleaning, up to about 'len'.  The padding's NULs do need it. */
 static size_t count_ordinary(const char *at, size_t len)
 {
     for (size_t n = 0; n < len; n += 16) {
         dps_simd_bytes c = dps_simd_load(at + n);
-        dps_simd_bytes control = (c < ' ') & (c != '\t') & (c != '\n');
-        size_t first = dps_simd_first(control | ((c | 1) == '#') | (c == '&') | (c == '*') |
-                                      (c == '<') | ((c | 2) == '^'));
+        size_t first = dps_simd_first(mark_special(c) & (c != '\t'));
         if (first < 16)
             return n + first;
     }
@@ -296,7 +302,11 @@ static void precheck_share(void *arg, size_t worker)
     struct precheck *job = arg;
     size_t start = dps_share_start(job->text.len, worker, job->n_workers);
     size_t len = dps_share_start(job->text.len, worker + 1, job->n_workers) - start;
-    if (count_ordinary(job->text.at + start, len) < len || memchr(job->text.at + start, '\t', len))
+    const char *at = job->text.at + start;
+    dps_simd_bytes found = { 0 };
+    for (; len >= 16; at += 16, len -= 16)
+        found |= mark_special(dps_simd_load(at));
+    if (dps_simd_first(found) < 16 || dps_simd_first(mark_special(dps_simd_load(at))) < len)
         job->needs_cleaning = true;
 }
 

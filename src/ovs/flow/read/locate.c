@@ -157,6 +157,11 @@ static bool locate_wrapped_key(struct dps_slice text, struct dps_flow_start *sta
 
 bool dps_locate(struct dps_slice line, const char *from, struct dps_flow_start *start)
 {
+    /* Nearly every line of a large dump starts so. */
+    if (dps_slice_starts(dps_slice_from(line, from), " cookie=")) {
+        *start = (struct dps_flow_start){ from + 1, DPS_OPENFLOW };
+        return true;
+    }
     for (struct dps_slice rest = dps_slice_from(line, from); rest.len;) {
         struct dps_slice word = dps_first_word(rest);
         /* A line's number may stick to it. */
