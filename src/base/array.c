@@ -1,6 +1,18 @@
 #include "base/array.h"
 
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* From this size on, huge pages save more in faults than they waste in memory. */
+#define HUGE_BYTES ((size_t)4 << 20)
+
+void dps_prefer_huge_pages(void *memory, size_t size)
+{
+    size_t offset = (uintptr_t)memory % (size_t)getpagesize();
+    if (size >= HUGE_BYTES)
+        madvise((char *)memory - offset, size + offset, MADV_HUGEPAGE);
+}
 
 bool dps_array_grow(void *itemsp, size_t *cap, size_t count, size_t item_size)
 {

@@ -50,6 +50,16 @@
 
 #define dps_array_free(array) (free((array)->at), (array)->at = NULL, (array)->n = (array)->cap = 0)
 
+/* Like dps_array_reserve(), for an array that is about to be filled with up to 'count' items.  It
+ * asks for huge pages if that is a lot, since a fault for each small page costs more than filling
+ * it.  A failure is no error: the array then grows as it is filled. */
+#define dps_array_expect(array, count)                                                           \
+    do {                                                                                         \
+        if (dps_array_reserve(array, count))                                                     \
+            dps_prefer_huge_pages((array)->at, (array)->cap * sizeof(__typeof__(*(array)->at))); \
+    } while (0)
+
+void dps_prefer_huge_pages(void *memory, size_t size);
 bool dps_array_grow(void *itemsp, size_t *cap, size_t count, size_t item_size);
 
 #define DPS_BIT(index) (UINT64_C(1) << (index))

@@ -10,6 +10,9 @@
 #define LEAST_SHARE_BYTES ((size_t)512 * 1024)
 #define MOST_LINES_TO_A_BORDER 64
 
+/* Few dumps have shorter lines on average.  Room that stays unused takes no memory. */
+#define SHORT_FLOW_BYTES 160
+
 /* Finds a line after 'from' at which another thread can start to read: one between two whole flows,
  * so that no wrapped flow crosses it.  NULL if there is none nearby. */
 static char *find_border(char *from, char *end, struct dps_dissector *dissector)
@@ -198,6 +201,11 @@ int dps_dump_parse(struct dps_dump *dump, dps_progress *progress, struct dps_err
     struct dps_flow_reader readers[DPS_MAX_PIECES] = { { .progress = progress } };
     size_t n_workers = dps_count_workers(dump->loaded.len, LEAST_SHARE_BYTES);
     size_t n_readers = share_out(&dump->loaded, n_workers, readers);
+    for (size_t i = 0; i < n_readers; i++) {
+        /* The flows of all readers end up in the array of the first. */
+        size_t len = i ? dps_lines_rest(&readers[i].lines).len : dump->loaded.len;
+        dps_array_expect(&readers[i].flows, len / SHORT_FLOW_BYTES);
+    }
     dps_parallel_pieces(n_workers, n_readers, read_share, readers);
 
     if (progress)

@@ -96,6 +96,18 @@ static inline struct dps_slice dps_flow_head(const struct dps_flow *flow)
     return dps_slice_strip_right(head, ", \t");
 }
 
+/* For a loop that reads the text of flow after flow: fetches the text that is some flows ahead of
+ * 'flow'.  That of a large dump is in no cache, and the CPU does not foresee jumps through it.  To
+ * fetch from past the end does no harm. */
+static inline void dps_flow_prefetch_ahead(const struct dps_flow *flow)
+{
+    const size_t distance = 4096, cache_line = 64;
+    for (size_t i = 0; i < DPS_MIN(flow->len + cache_line, distance); i += cache_line) {
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+        __builtin_prefetch((const void *)((uintptr_t)flow->text + distance + i));
+    }
+}
+
 /* Orders flows by falling packet counts; equals stay in the order of their input. */
 static inline int dps_flow_compare_busy(const struct dps_flow *a, const struct dps_flow *b)
 {

@@ -285,6 +285,7 @@ static bool have_same_keys(const struct dps_flow *first, const struct dps_flow *
 static void make_key(const void *by_cookie, struct dps_dissector *dissector, struct dps_buf *key)
 {
     const struct dps_flow *flow = dissector->flow;
+    dps_flow_prefetch_ahead(flow);
     dps_buf_put_slice(key, DPS_BYTES_OF(flow->table));
     dps_buf_put_slice(key, DPS_BYTES_OF(flow->priority));
     if (*(const bool *)by_cookie)

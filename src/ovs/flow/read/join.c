@@ -172,6 +172,9 @@ void dps_join(struct dps_joiner *joiner, struct dps_lines *lines, struct dps_sli
         joiner->style = margin.repeats ? DPS_MARGIN_ON_EACH_LINE : DPS_MARGIN_ON_FIRST_LINE;
     /* The flow fits where its lines were: each has lost a newline, and gained at most a blank. */
     memcpy(start, joiner->text.data, joiner->text.len);
+    /* What is left of those lines must not pass for text between the flows. */
+    for (char *stale = start + joiner->text.len; stale < after.next - 1; stale++)
+        *stale = ' ';
     joined.flow.text = start;
     joined.culprit.at = joined.status ? start + (joined.culprit.at - joiner->text.data) : NULL;
     joined.after = dps_slice_end(line);

@@ -84,6 +84,7 @@ static uint8_t indent_of(const struct line_position *place, const struct dps_flo
 static void add_flow(struct dps_flow_reader *reader, const struct line_position *place,
                      struct dps_flow *flow)
 {
+    dps_flow_prefetch_ahead(flow);
     flow->line = place->number;
     flow->indent = indent_of(place, flow);
     if (flow->has_odd_keys)
