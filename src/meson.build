@@ -51,6 +51,7 @@ core_dependencies = [
   dependency('zlib'),
   dependency('inih'),
   dependency('jansson', version: '>= 2.14'),
+  dependency('yajl', version: '>= 2.1'),
   dependency('libpcre2-8'),
   dependency('libmnl'),
   libbpf,

@@ -1,47 +1,34 @@
 #include "ovs/db/datum.h"
 
-#include <string.h>
+#include <stdlib.h>
 
-static bool is_tagged(const json_t *datum, const char *tag)
+static bool has_type(const struct dps_atom *atom, enum dps_atom_type type)
 {
-    const char *first = json_string_value(json_array_get(datum, 0));
-    return first && !strcmp(first, tag);
+    return atom && atom->type == type;
 }
 
-static bool is_collection(const json_t *datum)
+const char *dps_datum_text(const struct dps_atom *datum)
 {
-    return is_tagged(datum, "set") || is_tagged(datum, "map");
+    return has_type(datum, DPS_ATOM_STRING) ? datum->text : "";
 }
 
-size_t dps_datum_size(const json_t *datum)
+long long dps_datum_integer(const struct dps_atom *datum)
 {
-    return is_collection(datum) ? json_array_size(json_array_get(datum, 1)) : datum != NULL;
+    return has_type(datum, DPS_ATOM_NUMBER) ? strtoll(datum->text, NULL, 10) : 0;
 }
 
-json_t *dps_datum_at(const json_t *datum, size_t i)
+bool dps_datum_is_true(const struct dps_atom *datum)
 {
-    if (is_collection(datum))
-        return json_array_get(json_array_get(datum, 1), i);
-    return i ? NULL : (json_t *)datum;
+    return has_type(datum, DPS_ATOM_BOOLEAN) && !strcmp(datum->text, "true");
 }
 
-const char *dps_datum_text(const json_t *datum)
+const char *dps_datum_lookup(const struct dps_atom *datum, const char *key)
 {
-    const json_t *atom = dps_datum_at(datum, 0);
-    return json_string_value(is_tagged(atom, "uuid") ? json_array_get(atom, 1) : atom) ?: "";
-}
-
-long long dps_datum_integer(const json_t *datum)
-{
-    return json_integer_value(dps_datum_at(datum, 0));
-}
-
-const char *dps_datum_lookup(const json_t *datum, const char *key)
-{
-    for (size_t i = 0; i < dps_datum_size(datum); i++) {
-        const json_t *pair = dps_datum_at(datum, i);
-        if (is_tagged(pair, key))
-            return json_string_value(json_array_get(pair, 1));
+    DPS_EACH_KEY (atom, datum) {
+        if (!strcmp(atom->text, key)) {
+            const struct dps_atom *value = dps_atom_next(atom);
+            return has_type(value, DPS_ATOM_STRING) ? value->text : NULL;
+        }
     }
     return NULL;
 }

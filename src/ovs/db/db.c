@@ -70,6 +70,13 @@ int dps_ovsdb_load(struct dps_ovsdb *db, const char *place, struct dps_error *er
 
 void dps_ovsdb_free(struct dps_ovsdb *db)
 {
-    json_decref(db->tables);
-    db->tables = NULL;
+    dps_ovsdb_store_free(&db->store);
+}
+
+const struct dps_ovsdb_row *dps_ovsdb_row(const struct dps_ovsdb *db, const char *table,
+                                          const char *uuid)
+{
+    const struct dps_ovsdb_table *found = dps_ovsdb_store_table(&db->store, dps_slice_of(table));
+    struct dps_ovsdb_row **row = found ? dps_map_find(&found->rows, dps_slice_of(uuid)) : NULL;
+    return row ? *row : NULL;
 }

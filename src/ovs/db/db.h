@@ -2,19 +2,19 @@
 #pragma once
 
 #include "ovs/client/stream.h"
-#include "ovs/db/datum.h"
+#include "ovs/db/store.h"
 
 #define DPS_MAX_OVSDB_BYTES ((size_t)1 << 30)
 
 #define DPS_VSWITCH_DB "Open_vSwitch"
 
-/* Set 'name', 'wants' and 'keys', and leave the rest zero. */
+/* Set 'name', 'selections' and 'keys', and leave the rest zero. */
 struct dps_ovsdb {
     const char *name; /* The name in its schema. */
-    bool (*wants)(const char *table);
+    const struct dps_ovsdb_selection *selections;
     struct dps_ovsdb_keys keys;
 
-    json_t *tables;                  /* {TABLE: {UUID: {COLUMN: DATUM}}} */
+    struct dps_ovsdb_store store;
     bool cut_short;                  /* The file ends within a record, which is left out. */
     size_t n_altered, first_altered; /* Records of the file that do not fit their checksums. */
 };
@@ -26,10 +26,15 @@ void dps_ovsdb_free(struct dps_ovsdb *db);
 bool dps_ovsdb_is_remote(const char *place);
 
 /* NULL if there is no such row. */
-static inline json_t *dps_ovsdb_row(const struct dps_ovsdb *db, const char *table, const char *uuid)
-{
-    return json_object_get(json_object_get(db->tables, table), uuid);
-}
+const struct dps_ovsdb_row *dps_ovsdb_row(const struct dps_ovsdb *db, const char *table,
+                                          const char *uuid);
+
+/* Declares 'row', and points it at each row of a table.  'break' only ends the current turn. */
+#define DPS_EACH_ROW(row, db, name)                                                        \
+    for (struct dps_ovsdb_cursor row##_at = { dps_ovsdb_store_table(&(db)->store,          \
+                                                                    dps_slice_of(name)) }; \
+         dps_ovsdb_advance(&row##_at);)                                                    \
+        for (const struct dps_ovsdb_row *(row) = row##_at.current; (row); (row) = NULL)
 
 /* The two halves of dps_ovsdb_load(), whose messages do not name the place. */
 int dps_ovsdb_read_text(struct dps_ovsdb *db, struct dps_slice text, struct dps_error *err);

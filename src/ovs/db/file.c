@@ -2,127 +2,212 @@
  * where its JSON does, not where its header says, so a file whose line ends have changed reads. */
 #include <sha1.h>
 
+#include "base/parallel.h"
 #include "input/kind.h"
+#include "ovs/db/db.h"
 #include "ovs/db/replay.h"
 
 #define STANDALONE "OVSDB JSON "
 #define CLUSTERED "OVSDB CLUSTER "
 #define WHITE_SPACE " \t\r\n"
 
+/* A record of twice this size is worth a thread for its checksum. */
+#define LEAST_BYTES_PER_WORKER ((size_t)128 << 10)
+
+/* What an entry of a cluster's log does. */
+struct raft_entry {
+    long long index;
+    json_t *schema; /* May be NULL. */
+    bool has_transaction, is_diff;
+    size_t first_change, end_change;
+};
+
 struct db_file_reader {
     struct dps_ovsdb *db;
+    bool is_clustered;
     struct dps_slice rest;
     size_t n_records;
-    json_t *schema;
-    json_t *log; /* A cluster's entries, which later ones may take back. */
+    bool has_schema;
+
+    struct dps_ovsdb_parser *parser;
+    dps_ovsdb_changes changes;
+    DPS_ARRAY(struct raft_entry) log; /* Later entries may take earlier ones back. */
+    struct dps_ovsdb_replay replay;
+};
+
+/* A record is nearly always one line, whose checksum can be had while the record is parsed. */
+struct record_job {
+    struct db_file_reader *reader;
+    struct dps_error *err;
+    int rc;
+    json_t *envelope;
+
+    struct dps_slice hashed;
+    char checksum[SHA1_DIGEST_STRING_LENGTH];
 };
 
 /* The last word of a record's header is the SHA-1 of its JSON and line end. */
-static void verify(struct db_file_reader *reader, struct dps_slice header, struct dps_slice json)
+static void hash(struct record_job *job)
 {
     SHA1_CTX sha1;
-    char hex[SHA1_DIGEST_STRING_LENGTH];
     SHA1Init(&sha1);
-    SHA1Update(&sha1, (const uint8_t *)json.at, json.len);
+    SHA1Update(&sha1, (const uint8_t *)job->hashed.at, job->hashed.len);
     SHA1Update(&sha1, (const uint8_t *)"\n", 1);
-    if (!dps_slice_find(header, SHA1End(&sha1, hex)) && !reader->db->n_altered++)
-        reader->db->first_altered = reader->n_records;
+    SHA1End(&sha1, job->checksum);
 }
 
-/* Sets '*recordp' to NULL at the end. */
-static int read_record(struct db_file_reader *reader, const char *magic, json_t **recordp,
-                       struct dps_error *err)
+static void parse_or_hash(void *context, size_t piece)
+{
+    struct record_job *job = context;
+    if (piece)
+        hash(job);
+    else
+        job->rc = dps_ovsdb_parser_feed(job->reader->parser, &job->reader->rest, &job->envelope,
+                                        job->err);
+}
+
+static void verify(struct record_job *job, struct dps_slice header, struct dps_slice json)
+{
+    struct dps_ovsdb *db = job->reader->db;
+    if (json.len != job->hashed.len) {
+        job->hashed = json;
+        hash(job);
+    }
+    if (!dps_slice_find(header, job->checksum) && !db->n_altered++)
+        db->first_altered = job->reader->n_records;
+}
+
+static struct dps_slice first_line(struct dps_slice text)
+{
+    struct dps_slice line = dps_slice_cut(&text, '\n');
+    return dps_slice_take(line, line.len - dps_slice_ends(line, "\r"));
+}
+
+/* Sets '*envelopep' to NULL at the end. */
+static int read_record(struct db_file_reader *reader, json_t **envelopep, struct dps_error *err)
 {
     struct dps_slice *rest = &reader->rest;
-    *recordp = NULL;
+    *envelopep = NULL;
     *rest = dps_slice_skip_any(*rest, WHITE_SPACE);
     if (!rest->len)
         return 0;
-    struct dps_slice header = dps_slice_cut(rest, '\n');
-    if (rest->len && !dps_slice_starts(header, magic))
+    struct dps_slice header = dps_slice_cut(rest, '\n'), text = *rest;
+    if (rest->len && !dps_slice_starts(header, reader->is_clustered ? CLUSTERED : STANDALONE))
         return dps_reject(err, -EINVAL, "record %zu has no header", reader->n_records + 1);
 
-    json_error_t problem;
-    *recordp = json_loadb(rest->at, rest->len, JSON_DISABLE_EOF_CHECK, &problem);
-    if (*recordp) {
+    dps_ovsdb_parser_start(reader->parser, reader->is_clustered ? DPS_OVSDB_RAFT_ENTRY
+                                           : reader->has_schema ? DPS_OVSDB_TRANSACTION
+                                                                : DPS_OVSDB_NO_ROWS);
+    struct dps_error problem = { "it ends too soon" };
+    struct record_job job = { reader, &problem, .hashed = first_line(text) };
+    size_t n_workers = dps_count_workers(job.hashed.len, LEAST_BYTES_PER_WORKER);
+    dps_parallel_pieces(DPS_MIN(n_workers, 2), 2, parse_or_hash, &job);
+    size_t len = text.len - rest->len;
+    if (job.envelope) {
         reader->n_records++;
-        verify(reader, header, dps_slice_take(*rest, (size_t)problem.position));
-        *rest = dps_slice_skip(*rest, (size_t)problem.position);
+        verify(&job, header, dps_slice_take(text, len));
+        *envelopep = job.envelope;
         return 0;
     }
-    if (json_error_code(&problem) == json_error_out_of_memory)
+    if (job.rc == -ENOMEM)
         return dps_no_memory(err);
     /* A whole record ends its line; the last one of a running server may not have got so far. */
-    if (dps_slice_chr(dps_slice_skip(*rest, problem.position ? problem.position - 1 : 0), '\n'))
+    if (dps_slice_chr(dps_slice_skip(text, len ? len - 1 : 0), '\n'))
         return dps_reject(err, -EINVAL, "record %zu is damaged: %s", reader->n_records + 1,
                           problem.text);
     reader->db->cut_short = true;
     return 0;
 }
 
-static int take_schema(struct db_file_reader *reader, json_t *schema, struct dps_error *err)
+static int take_schema(struct db_file_reader *reader, const json_t *schema, struct dps_error *err)
 {
     const char *name = json_string_value(json_object_get(schema, "name"));
     if (!name)
         return dps_reject(err, -EINVAL, "its schema has no name");
     if (strcmp(name, reader->db->name) != 0)
         return dps_reject(err, -EINVAL, "this is the database %s", name);
-    json_decref(reader->schema);
-    reader->schema = json_incref(schema);
+    dps_ovsdb_take_schema(&reader->db->store, schema);
+    reader->has_schema = true;
     return 0;
 }
 
-static int apply(struct db_file_reader *reader, json_t *transaction, struct dps_error *err)
+static bool is_diff(const json_t *transaction)
 {
-    return dps_ovsdb_apply(reader->db, reader->schema, transaction) ? 0 : dps_no_memory(err);
+    return json_is_true(json_object_get(transaction, "_is_diff"));
 }
 
-static long long index_of(const json_t *entry)
+static int apply(struct db_file_reader *reader, size_t first, size_t end, bool are_diffs,
+                 struct dps_error *err)
 {
-    return json_integer_value(json_object_get(entry, "index"));
+    for (size_t i = first; i < end; i++) {
+        if (!dps_ovsdb_apply(&reader->replay, &reader->changes.at[i], are_diffs))
+            return dps_no_memory(err);
+    }
+    return 0;
+}
+
+static int take_standalone(struct db_file_reader *reader, const json_t *record,
+                           struct dps_error *err)
+{
+    int rc = reader->has_schema ? apply(reader, 0, reader->changes.n, is_diff(record), err)
+                                : take_schema(reader, record, err);
+    reader->changes.n = 0;
+    return rc;
 }
 
 /* A Raft entry replaces those from its index on.  The first record has no index, and so stays. */
-static int take_clustered(struct db_file_reader *reader, json_t *record, struct dps_error *err)
+static int take_clustered(struct db_file_reader *reader, const json_t *record, size_t first_change,
+                          struct dps_error *err)
 {
-    long long index = index_of(record);
+    long long index = json_integer_value(json_object_get(record, "index"));
     if (index <= 0 && reader->n_records > 1)
         return 0;
-    for (size_t n = json_array_size(reader->log);
-         n && index_of(json_array_get(reader->log, n - 1)) >= index; n--)
-        json_array_remove(reader->log, n - 1);
-    return json_array_append(reader->log, record) ? dps_no_memory(err) : 0;
-}
+    while (reader->log.n && reader->log.at[reader->log.n - 1].index >= index)
+        json_decref(reader->log.at[--reader->log.n].schema);
 
-static int apply_entry(struct db_file_reader *reader, const json_t *entry, struct dps_error *err)
-{
-    const json_t *data = json_object_get(entry, "data") ?: json_object_get(entry, "prev_data");
+    const json_t *data = json_object_get(record, "data") ?: json_object_get(record, "prev_data");
     json_t *schema = json_array_get(data, 0), *transaction = json_array_get(data, 1);
-    int rc = json_is_object(schema) ? take_schema(reader, schema, err) : 0;
-    if (json_is_object(schema) && json_is_object(transaction))
-        json_object_clear(reader->db->tables);
-    return rc ?: apply(reader, transaction, err);
+    struct raft_entry entry = {
+        .index = index,
+        .schema = json_is_object(schema) ? schema : NULL,
+        .has_transaction = json_is_object(transaction),
+        .is_diff = is_diff(transaction),
+        .first_change = first_change,
+        .end_change = reader->changes.n,
+    };
+    if (!dps_array_push(&reader->log, entry))
+        return dps_no_memory(err);
+    json_incref(entry.schema);
+    return 0;
 }
 
-static int read_all(struct db_file_reader *reader, bool clustered, struct dps_error *err)
+/* An entry with both a schema and a transaction has the whole database. */
+static int apply_entry(struct db_file_reader *reader, const struct raft_entry *entry,
+                       struct dps_error *err)
+{
+    int rc = entry->schema ? take_schema(reader, entry->schema, err) : 0;
+    if (entry->schema && entry->has_transaction) {
+        DPS_EACH (table, &reader->db->store.tables)
+            dps_map_free(&table->rows);
+    }
+    return rc ?: apply(reader, entry->first_change, entry->end_change, entry->is_diff, err);
+}
+
+static int read_all(struct db_file_reader *reader, struct dps_error *err)
 {
     json_t *record;
     int rc = 0;
-    while (!rc && !(rc = read_record(reader, clustered ? CLUSTERED : STANDALONE, &record, err)) &&
-           record) {
-        if (clustered)
-            rc = take_clustered(reader, record, err);
-        else
-            rc = reader->schema ? apply(reader, record, err) : take_schema(reader, record, err);
-        json_decref(record);
-    }
-    for (size_t i = 0; !rc && i < json_array_size(reader->log); i++)
-        rc = apply_entry(reader, json_array_get(reader->log, i), err);
-    if (!rc && !reader->schema)
+    for (size_t first_change = 0; !rc && !(rc = read_record(reader, &record, err)) && record;
+         first_change = reader->changes.n)
+        rc = reader->is_clustered ? take_clustered(reader, record, first_change, err)
+                                  : take_standalone(reader, record, err);
+    DPS_EACH (entry, &reader->log)
+        rc = rc ?: apply_entry(reader, entry, err);
+    if (!rc && !reader->has_schema)
         rc = dps_reject(err, -EINVAL, "%s",
                         reader->db->cut_short ? "it ends within its first record"
                                               : "it has no data: its server has not joined yet");
-    return rc ?: dps_ovsdb_settle(reader->db) ? 0 : dps_no_memory(err);
+    return rc ?: dps_ovsdb_settle(&reader->replay) ? 0 : dps_no_memory(err);
 }
 
 int dps_ovsdb_read_text(struct dps_ovsdb *db, struct dps_slice text, struct dps_error *err)
@@ -135,10 +220,16 @@ int dps_ovsdb_read_text(struct dps_ovsdb *db, struct dps_slice text, struct dps_
             dps_error_remedy(err, "'ovsdb-client backup' writes one");
         return -EINVAL;
     }
-    struct db_file_reader reader = { db, text, .log = json_array() };
-    db->tables = json_object();
-    int rc = db->tables && reader.log ? read_all(&reader, clustered, err) : dps_no_memory(err);
-    json_decref(reader.schema);
-    json_decref(reader.log);
+    struct db_file_reader reader = { db, clustered, text, .replay.store = &db->store };
+    reader.parser = dps_ovsdb_parser_new(&db->store, &reader.changes);
+    int rc = reader.parser && dps_ovsdb_store_init(&db->store, db->selections)
+                 ? read_all(&reader, err)
+                 : dps_no_memory(err);
+    DPS_EACH (entry, &reader.log)
+        json_decref(entry->schema);
+    dps_array_free(&reader.log);
+    dps_array_free(&reader.changes);
+    dps_ovsdb_replay_free(&reader.replay);
+    dps_ovsdb_parser_free(reader.parser);
     return rc;
 }

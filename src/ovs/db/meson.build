@@ -6,8 +6,11 @@ core_sources += files(
   'interfaces.c',
   'ovn.c',
   'ovn_acls.c',
+  'ovn_columns.c',
   'ovn_kinds.c',
   'ovn_load.c',
   'ovn_text.c',
+  'parser.c',
   'replay.c',
+  'store.c',
 )

@@ -2,27 +2,10 @@
 
 #define PREFIX_DIGITS 8
 
-static bool is_listed(const struct dps_ovn_kind *kind, const char *table)
-{
-    while (kind->table && strcmp(kind->table, table) != 0)
-        kind++;
-    return kind->table;
-}
-
-static bool wants_south(const char *table)
-{
-    return is_listed(dps_ovn_south_kinds, table) || !strcmp(table, "Logical_DP_Group");
-}
-
-static bool wants_north(const char *table)
-{
-    return is_listed(dps_ovn_north_kinds, table) || !strcmp(table, "Port_Group");
-}
-
 void dps_ovn_init(struct dps_ovn *ovn, const struct dps_ovsdb_keys *keys)
 {
-    *ovn = (struct dps_ovn){ .south = { "OVN_Southbound", wants_south, *keys },
-                             .north = { "OVN_Northbound", wants_north, *keys } };
+    *ovn = (struct dps_ovn){ .south = { "OVN_Southbound", dps_ovn_south_columns, *keys },
+                             .north = { "OVN_Northbound", dps_ovn_north_columns, *keys } };
 }
 
 void dps_ovn_free(struct dps_ovn *ovn)
@@ -53,9 +36,8 @@ static bool index_rows(dps_ovn_index *index, const struct dps_ovsdb *db,
                        const struct dps_ovn_kind *kind)
 {
     for (; kind->table; kind++) {
-        json_t *rows = json_object_get(db->tables, kind->table), *row;
-        const char *uuid;
-        json_object_foreach (rows, uuid, row) {
+        DPS_EACH_ROW (row, db, kind->table) {
+            const char *uuid = dps_ovsdb_uuid(row);
             struct dps_ovn_record record = { prefix_of(uuid), kind, uuid, row };
             if (!dps_array_push(index, record))
                 return false;
@@ -65,9 +47,9 @@ static bool index_rows(dps_ovn_index *index, const struct dps_ovsdb *db,
     return true;
 }
 
-static uint64_t tunnel_key(const json_t *row)
+static uint64_t tunnel_key(const struct dps_ovsdb_row *row)
 {
-    return (uint64_t)dps_datum_integer(json_object_get(row, "tunnel_key"));
+    return (uint64_t)dps_ovsdb_integer(row, "tunnel_key");
 }
 
 static bool add_name(struct dps_ovn *ovn, uint64_t datapath, uint64_t port, const char *name)
@@ -78,20 +60,18 @@ static bool add_name(struct dps_ovn *ovn, uint64_t datapath, uint64_t port, cons
 
 static bool index_name(struct dps_ovn *ovn, const struct dps_ovn_record *record)
 {
-    const json_t *row = record->row;
+    const struct dps_ovsdb_row *row = record->row;
     const char *table = record->kind->table;
     if (!strcmp(table, "Datapath_Binding"))
-        return add_name(ovn, tunnel_key(row), 0,
-                        dps_datum_lookup(json_object_get(row, "external_ids"), "name"));
+        return add_name(ovn, tunnel_key(row), 0, dps_ovsdb_lookup(row, "external_ids", "name"));
     const char *column = !strcmp(table, "Port_Binding")      ? "logical_port"
                          : !strcmp(table, "Multicast_Group") ? "name"
                                                              : NULL;
     if (!column || !tunnel_key(row))
         return true;
-    const json_t *datapath = dps_ovsdb_row(&ovn->south, "Datapath_Binding",
-                                           dps_datum_text(json_object_get(row, "datapath")));
-    return add_name(ovn, tunnel_key(datapath), tunnel_key(row),
-                    dps_datum_text(json_object_get(row, column)));
+    const struct dps_ovsdb_row *datapath =
+        dps_ovsdb_row(&ovn->south, "Datapath_Binding", dps_ovsdb_text(row, "datapath"));
+    return add_name(ovn, tunnel_key(datapath), tunnel_key(row), dps_ovsdb_text(row, column));
 }
 
 int dps_ovn_index_all(struct dps_ovn *ovn, struct dps_error *err)
@@ -125,7 +105,7 @@ struct dps_ovn_records dps_ovn_find(const struct dps_ovn *ovn, uint64_t cookie)
 
 static const char *external_id(const struct dps_ovn_record *record, const char *key)
 {
-    return record ? dps_datum_lookup(json_object_get(record->row, "external_ids"), key) : NULL;
+    return record ? dps_ovsdb_lookup(record->row, "external_ids", key) : NULL;
 }
 
 struct dps_ovn_records dps_ovn_causes(const struct dps_ovn *ovn,

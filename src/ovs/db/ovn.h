@@ -12,11 +12,14 @@ struct dps_ovn_kind {
 /* Each list ends with a row of zeros. */
 extern const struct dps_ovn_kind dps_ovn_south_kinds[], dps_ovn_north_kinds[];
 
+/* All that is kept of the databases.  A column that is not listed there reads as empty. */
+extern const struct dps_ovsdb_selection dps_ovn_south_columns[], dps_ovn_north_columns[];
+
 struct dps_ovn_record {
     uint32_t prefix; /* The first 32 bits of its UUID, which are the cookie or the hint. */
     const struct dps_ovn_kind *kind;
     const char *uuid;
-    const json_t *row;
+    const struct dps_ovsdb_row *row;
 };
 
 struct dps_ovn_records {
@@ -27,20 +30,20 @@ struct dps_ovn_records {
 /* A column that holds a string or a UUID; "" if the row lacks it. */
 static inline const char *dps_ovn_text(const struct dps_ovn_record *record, const char *column)
 {
-    return dps_datum_text(json_object_get(record->row, column));
+    return dps_ovsdb_text(record->row, column);
 }
 
 /* A column that holds an integer; 0 if the row lacks it. */
 static inline long long dps_ovn_integer(const struct dps_ovn_record *record, const char *column)
 {
-    return dps_datum_integer(json_object_get(record->row, column));
+    return dps_ovsdb_integer(record->row, column);
 }
 
 /* The string that a column's map has for 'key', or NULL. */
 static inline const char *dps_ovn_lookup(const struct dps_ovn_record *record, const char *column,
                                          const char *key)
 {
-    return dps_datum_lookup(json_object_get(record->row, column), key);
+    return dps_ovsdb_lookup(record->row, column, key);
 }
 
 typedef DPS_ARRAY(struct dps_ovn_record) dps_ovn_index;

@@ -12,19 +12,14 @@ struct twin_index {
 static struct dps_slice make_key(struct dps_buf *key, const struct dps_ovn_record *acl,
                                  uint64_t datapath)
 {
-    bool logs = json_is_true(json_object_get(acl->row, "log"));
+    bool logs = dps_datum_is_true(dps_ovsdb_get(acl->row, "log"));
     dps_buf_clear(key);
     dps_buf_printf(key, "%llu %s %lld %lld %s %s %d %s\n%s", (unsigned long long)datapath,
                    dps_ovn_text(acl, "direction"), dps_ovn_integer(acl, "priority"),
                    dps_ovn_integer(acl, "tier"), dps_ovn_text(acl, "action"),
-                   dps_datum_lookup(json_object_get(acl->row, "options"), "apply-after-lb") ?: "",
-                   logs, logs ? dps_ovn_text(acl, "name") : "", dps_ovn_text(acl, "match"));
+                   dps_ovsdb_lookup(acl->row, "options", "apply-after-lb") ?: "", logs,
+                   logs ? dps_ovn_text(acl, "name") : "", dps_ovn_text(acl, "match"));
     return dps_buf_slice(key);
-}
-
-static struct dps_slice uuid_at(const json_t *uuids, size_t i)
-{
-    return dps_slice_of(dps_datum_text(dps_datum_at(uuids, i)));
 }
 
 static void add_place(struct twin_index *index, const struct dps_ovn_record *acl, uint64_t datapath)
@@ -53,35 +48,33 @@ static void find_twins(struct twin_index *index)
 }
 
 /* 'owner' is a switch or a port group. */
-static void add_acls_of(struct twin_index *index, const json_t *owner, long long datapath)
+static void add_acls_of(struct twin_index *index, const struct dps_ovsdb_row *owner,
+                        long long datapath)
 {
-    const json_t *uuids = json_object_get(owner, "acls");
-    for (size_t i = 0; datapath > 0 && i < dps_datum_size(uuids); i++) {
-        const struct dps_ovn_record **twin = dps_map_find(&index->twins, uuid_at(uuids, i));
+    DPS_EACH_ATOM (uuid, datapath > 0 ? dps_ovsdb_get(owner, "acls") : NULL) {
+        const struct dps_ovn_record **twin = dps_map_find(&index->twins, dps_slice_of(uuid->text));
         if (twin)
             add_place(index, *twin, (uint64_t)datapath);
     }
 }
 
-static void add_switch(struct twin_index *index, const json_t *binding)
+static void add_switch(struct twin_index *index, const struct dps_ovsdb_row *binding)
 {
-    const char *uuid = dps_datum_lookup(json_object_get(binding, "external_ids"), "logical-switch")
-                           ?: dps_datum_text(json_object_get(binding, "nb_uuid"));
-    const json_t *row = dps_ovsdb_row(&index->ovn->north, "Logical_Switch", uuid);
-    const json_t *ports = json_object_get(row, "ports");
-    long long datapath = dps_datum_integer(json_object_get(binding, "tunnel_key"));
+    const char *uuid = dps_ovsdb_lookup(binding, "external_ids", "logical-switch")
+                           ?: dps_ovsdb_text(binding, "nb_uuid");
+    const struct dps_ovsdb_row *row = dps_ovsdb_row(&index->ovn->north, "Logical_Switch", uuid);
+    long long datapath = dps_ovsdb_integer(binding, "tunnel_key");
     add_acls_of(index, row, datapath);
-    for (size_t i = 0; i < dps_datum_size(ports); i++)
-        index->failed |= !dps_map_set(&index->switches, uuid_at(ports, i), datapath);
+    DPS_EACH_ATOM (port, dps_ovsdb_get(row, "ports"))
+        index->failed |= !dps_map_set(&index->switches, dps_slice_of(port->text), datapath);
 }
 
 /* A port group's ACLs apply in each switch that has one of its ports. */
-static void add_port_group(struct twin_index *index, const json_t *group)
+static void add_port_group(struct twin_index *index, const struct dps_ovsdb_row *group)
 {
-    const json_t *ports = json_object_get(group, "ports");
     struct dps_intern seen = { 0 };
-    for (size_t i = 0; i < dps_datum_size(ports); i++) {
-        const long long *datapath = dps_map_find(&index->switches, uuid_at(ports, i));
+    DPS_EACH_ATOM (port, dps_ovsdb_get(group, "ports")) {
+        const long long *datapath = dps_map_find(&index->switches, dps_slice_of(port->text));
         if (!datapath || dps_intern_find(&seen, DPS_BYTES_OF(*datapath)) != DPS_NO_ID)
             continue;
         index->failed |= dps_intern(&seen, DPS_BYTES_OF(*datapath)) == DPS_NO_ID;
@@ -95,11 +88,9 @@ int dps_ovn_index_twin_acls(struct dps_ovn *ovn, struct dps_error *err)
     struct twin_index index = { ovn };
     find_twins(&index);
     if (index.twins.n && !index.failed) {
-        const char *uuid;
-        json_t *row;
-        json_object_foreach (json_object_get(ovn->south.tables, "Datapath_Binding"), uuid, row)
+        DPS_EACH_ROW (row, &ovn->south, "Datapath_Binding")
             add_switch(&index, row);
-        json_object_foreach (json_object_get(ovn->north.tables, "Port_Group"), uuid, row)
+        DPS_EACH_ROW (row, &ovn->north, "Port_Group")
             add_port_group(&index, row);
     }
     dps_map_free(&index.twins);

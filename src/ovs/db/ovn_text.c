@@ -9,7 +9,7 @@ struct ovn_text_writer {
     const struct dps_ovn *ovn;
     struct dps_buf *out;
     bool verbatim;
-    const json_t *row;
+    const struct dps_ovsdb_row *row;
 };
 
 static void put_string(const struct ovn_text_writer *writer, const char *text)
@@ -25,36 +25,36 @@ static void end_line(const struct ovn_text_writer *writer)
     dps_buf_putc(writer->out, writer->verbatim ? '\0' : '\n');
 }
 
-static void put_text(const struct ovn_text_writer *writer, const json_t *datum)
+static void put_text(const struct ovn_text_writer *writer, const struct dps_atom *datum)
 {
     put_string(writer, dps_datum_text(datum));
 }
 
-static void put_integer(const struct ovn_text_writer *writer, const json_t *datum)
+static void put_integer(const struct ovn_text_writer *writer, const struct dps_atom *datum)
 {
     dps_buf_put_i64(writer->out, dps_datum_integer(datum));
 }
 
-static void put_bool(const struct ovn_text_writer *writer, const json_t *datum)
+static void put_bool(const struct ovn_text_writer *writer, const struct dps_atom *datum)
 {
-    dps_buf_puts(writer->out, json_is_true(datum) ? "True" : "False");
+    dps_buf_puts(writer->out, dps_datum_is_true(datum) ? "True" : "False");
 }
 
-static void put_log(const struct ovn_text_writer *writer, const json_t *datum)
+static void put_log(const struct ovn_text_writer *writer, const struct dps_atom *datum)
 {
-    dps_buf_puts(writer->out, json_is_true(datum) ? " (log)" : "");
+    dps_buf_puts(writer->out, dps_datum_is_true(datum) ? " (log)" : "");
 }
 
 /* Tier 0 is the default, and releases before 23.06 have no other. */
-static void put_tier(const struct ovn_text_writer *writer, const json_t *datum)
+static void put_tier(const struct ovn_text_writer *writer, const struct dps_atom *datum)
 {
     if (dps_datum_integer(datum))
         dps_buf_printf(writer->out, ", tier=%lld", dps_datum_integer(datum));
 }
 
-static void put_atom(const struct ovn_text_writer *writer, const json_t *atom)
+static void put_atom(const struct ovn_text_writer *writer, const struct dps_atom *atom)
 {
-    if (json_is_integer(atom)) {
+    if (atom && atom->type == DPS_ATOM_NUMBER) {
         put_integer(writer, atom);
         return;
     }
@@ -63,96 +63,96 @@ static void put_atom(const struct ovn_text_writer *writer, const json_t *atom)
     dps_buf_putc(writer->out, '\'');
 }
 
-static void put_pair(const struct ovn_text_writer *writer, const json_t *pair)
+static void put_each(const struct ovn_text_writer *writer, const struct dps_atom *datum,
+                     void (*put)(const struct ovn_text_writer *writer,
+                                 const struct dps_atom *element))
 {
-    put_atom(writer, json_array_get(pair, 0));
-    dps_buf_puts(writer->out, ": ");
-    put_atom(writer, json_array_get(pair, 1));
-}
-
-static void put_each(const struct ovn_text_writer *writer, const json_t *datum,
-                     void (*put)(const struct ovn_text_writer *writer, const json_t *element))
-{
-    for (size_t i = 0; i < dps_datum_size(datum); i++) {
-        dps_buf_puts(writer->out, i ? ", " : "");
-        put(writer, dps_datum_at(datum, i));
+    DPS_EACH_ATOM (atom, datum) {
+        dps_buf_puts(writer->out, atom == datum ? "" : ", ");
+        put(writer, atom);
     }
 }
 
-static void put_set(const struct ovn_text_writer *writer, const json_t *datum)
+static void put_set(const struct ovn_text_writer *writer, const struct dps_atom *datum)
 {
     dps_buf_putc(writer->out, '[');
     put_each(writer, datum, put_atom);
     dps_buf_putc(writer->out, ']');
 }
 
-static void put_map(const struct ovn_text_writer *writer, const json_t *datum)
+static void put_map(const struct ovn_text_writer *writer, const struct dps_atom *datum)
 {
     dps_buf_putc(writer->out, '{');
-    put_each(writer, datum, put_pair);
+    DPS_EACH_KEY (key, datum) {
+        dps_buf_puts(writer->out, key == datum ? "" : ", ");
+        put_atom(writer, key);
+        dps_buf_puts(writer->out, ": ");
+        put_atom(writer, dps_atom_next(key));
+    }
     dps_buf_putc(writer->out, '}');
 }
 
-static void put_name(const struct ovn_text_writer *writer, const json_t *external_ids)
+static void put_name(const struct ovn_text_writer *writer, const struct dps_atom *external_ids)
 {
     put_string(writer, dps_datum_lookup(external_ids, "name") ?: "None");
 }
 
-static void put_stage(const struct ovn_text_writer *writer, const json_t *external_ids)
+static void put_stage(const struct ovn_text_writer *writer, const struct dps_atom *external_ids)
 {
     put_string(writer, dps_datum_lookup(external_ids, "stage-name") ?: "None");
 }
 
-static void put_row(const struct ovn_text_writer *outer, const json_t *row, const char *template);
+static void put_row(const struct ovn_text_writer *outer, const struct dps_ovsdb_row *row,
+                    const char *template);
 
-static const json_t *follow(const struct ovn_text_writer *writer, const char *table,
-                            const json_t *uuid)
+static const struct dps_ovsdb_row *follow(const struct ovn_text_writer *writer, const char *table,
+                                          const struct dps_atom *uuid)
 {
     return dps_ovsdb_row(&writer->ovn->south, table, dps_datum_text(uuid));
 }
 
-static void put_datapath(const struct ovn_text_writer *writer, const json_t *uuid)
+static void put_datapath(const struct ovn_text_writer *writer, const struct dps_atom *uuid)
 {
     put_row(writer, follow(writer, "Datapath_Binding", uuid), "\"{external_ids:name}\" (");
     put_text(writer, uuid);
     dps_buf_putc(writer->out, ')');
 }
 
-static void put_datapath_lines(const struct ovn_text_writer *writer, const json_t *uuids)
+static void put_datapath_lines(const struct ovn_text_writer *writer, const struct dps_atom *uuids)
 {
-    for (size_t i = 0; i < dps_datum_size(uuids); i++) {
+    DPS_EACH_ATOM (uuid, uuids) {
         dps_buf_puts(writer->out, "    ");
-        put_datapath(writer, dps_datum_at(uuids, i));
+        put_datapath(writer, uuid);
         put_row(writer, writer->row, " [{pipeline}]\n");
     }
 }
 
-static void put_datapath_group(const struct ovn_text_writer *writer, const json_t *uuid)
+static void put_datapath_group(const struct ovn_text_writer *writer, const struct dps_atom *uuid)
 {
     put_datapath_lines(writer,
-                       json_object_get(follow(writer, "Logical_DP_Group", uuid), "datapaths"));
+                       dps_ovsdb_get(follow(writer, "Logical_DP_Group", uuid), "datapaths"));
 }
 
-static void put_chassis(const struct ovn_text_writer *writer, const json_t *uuid)
+static void put_chassis(const struct ovn_text_writer *writer, const struct dps_atom *uuid)
 {
-    const json_t *chassis = follow(writer, "Chassis", uuid);
-    if (json_object_get(chassis, "name"))
+    const struct dps_ovsdb_row *chassis = follow(writer, "Chassis", uuid);
+    if (dps_ovsdb_get(chassis, "name"))
         put_row(writer, chassis, "chassis-name \"{name}\", chassis-str \"{hostname}\"");
 }
 
-static void put_port(const struct ovn_text_writer *writer, const json_t *uuid)
+static void put_port(const struct ovn_text_writer *writer, const struct dps_atom *uuid)
 {
     put_row(writer, follow(writer, "Port_Binding", uuid), "{logical_port}");
 }
 
-static void put_ports(const struct ovn_text_writer *writer, const json_t *uuids)
+static void put_ports(const struct ovn_text_writer *writer, const struct dps_atom *uuids)
 {
     put_each(writer, uuids, put_port);
 }
 
 static const struct {
     const char *name;
-    void (*put)(const struct ovn_text_writer *writer, const json_t *datum);
+    void (*put)(const struct ovn_text_writer *writer, const struct dps_atom *datum);
 } styles[] = {
     { "", put_text },
     { "int", put_integer },
@@ -175,11 +175,12 @@ static void put_placeholder(const struct ovn_text_writer *writer, struct dps_sli
     struct dps_slice column = dps_slice_cut(&placeholder, ':');
     for (size_t i = 0; i < DPS_COUNT(styles); i++) {
         if (dps_slice_is(placeholder, styles[i].name))
-            styles[i].put(writer, json_object_getn(writer->row, column.at, column.len));
+            styles[i].put(writer, dps_ovsdb_cell(writer->row, column));
     }
 }
 
-static void put_row(const struct ovn_text_writer *outer, const json_t *row, const char *template)
+static void put_row(const struct ovn_text_writer *outer, const struct dps_ovsdb_row *row,
+                    const char *template)
 {
     const struct ovn_text_writer writer = { outer->ovn, outer->out, outer->verbatim, row };
     for (struct dps_slice rest = dps_slice_of(template); rest.len;) {

@@ -1,143 +1,172 @@
-/* A set or map that a diff changes becomes an object of its elements by their keys until all is
- * settled, so that a change costs no more than its own size. */
+/* The diffs of a set or map are only noted until all is settled, so that a change costs no more
+ * than its own size. */
 #include "ovs/db/replay.h"
 
-#include "base/array.h"
+struct datum_diff {
+    const struct dps_atom *datum;
+    const struct datum_diff *earlier;
+};
 
-static bool holds_many(const json_t *type)
-{
-    const json_t *most = json_object_get(type, "max");
-    return json_is_string(most) || json_integer_value(most) > 1;
-}
+struct dps_ovsdb_diffs {
+    const struct dps_atom **cell;
+    bool is_map;
+    const struct datum_diff *latest;
+};
 
-/* Applies a diff: an element that is present is removed, and any other is added or replaces the
- * element with its key. */
-static bool toggle(json_t *elements, const json_t *diff, bool is_map)
+/* An element of a set, or a pair of a map, in the cell itself or in one of its diffs. */
+struct diff_element {
+    const struct dps_atom *key, *value;
+    size_t age; /* 0 in the latest diff. */
+};
+
+typedef DPS_ARRAY(struct diff_element) diff_elements;
+
+void dps_ovsdb_take_schema(struct dps_ovsdb_store *store, const json_t *schema)
 {
-    bool ok = true;
-    for (size_t i = 0; ok && i < dps_datum_size(diff); i++) {
-        json_t *element = dps_datum_at(diff, i);
-        const json_t *key = is_map ? json_array_get(element, 0) : NULL;
-        char *name = json_dumps(key ?: element, JSON_ENCODE_ANY);
-        if (!name)
-            return false;
-        if (json_equal(json_object_get(elements, name), element))
-            json_object_del(elements, name);
-        else
-            ok = !json_object_set(elements, name, element);
-        free(name);
+    DPS_EACH (table, &store->tables) {
+        const json_t *shape = json_object_get(json_object_get(schema, "tables"), table->name);
+        table->exists = shape;
+        table->present = table->holds_many = table->is_map = 0;
+        for (size_t i = 0; i < table->n_columns; i++) {
+            const json_t *column = json_object_getn(json_object_get(shape, "columns"),
+                                                    table->columns[i].at, table->columns[i].len);
+            const json_t *type = json_object_get(column, "type");
+            const json_t *most = json_object_get(type, "max");
+            table->present |= (uint32_t)(column || !i) << i;
+            table->holds_many |= (uint32_t)(json_is_string(most) || json_integer_value(most) > 1)
+                                 << i;
+            table->is_map |= (uint32_t)(json_object_get(type, "value") != NULL) << i;
+        }
     }
-    return ok;
 }
 
-static bool apply_diff(json_t *row, const char *column, const json_t *diff, bool is_map)
+static bool note_diff(struct dps_ovsdb_replay *replay, const struct dps_atom **cell,
+                      const struct dps_atom *datum, bool is_map)
 {
-    json_t *datum = json_object_get(row, column);
-    if (json_is_object(datum))
-        return toggle(datum, diff, is_map);
-    json_t *elements = json_object();
-    bool ok = elements && toggle(elements, datum, is_map) && toggle(elements, diff, is_map);
-    return !json_object_set_new(row, column, elements) && ok;
+    struct dps_ovsdb_diffs *diffs =
+        dps_map_add(&replay->diffs, DPS_BYTES_OF(cell), (struct dps_ovsdb_diffs){ cell, is_map });
+    struct datum_diff *diff = dps_arena_alloc(&replay->arena, sizeof *diff);
+    if (!diffs || !diff)
+        return false;
+    *diff = (struct datum_diff){ datum, diffs->latest };
+    diffs->latest = diff;
+    return true;
 }
 
-/* 'columns' is from the schema, or NULL if the change is no diff. */
-static bool change_row(json_t *row, json_t *change, const json_t *columns)
+static void replace(struct dps_ovsdb_replay *replay, const struct dps_atom **cell,
+                    const struct dps_atom *datum)
 {
-    const char *column;
-    json_t *datum;
-    json_object_foreach (change, column, datum) {
-        const json_t *type = json_object_get(json_object_get(columns, column), "type");
-        if (holds_many(type) ? !apply_diff(row, column, datum, json_object_get(type, "value"))
-                             : json_object_set(row, column, datum))
+    struct dps_ovsdb_diffs *diffs = dps_map_find(&replay->diffs, DPS_BYTES_OF(cell));
+    if (diffs)
+        diffs->latest = NULL;
+    *cell = datum;
+}
+
+bool dps_ovsdb_apply(struct dps_ovsdb_replay *replay, const struct dps_ovsdb_change *change,
+                     bool is_diff)
+{
+    struct dps_ovsdb_table *tables = replay->store->tables.at;
+    struct dps_ovsdb_table *table = &tables[change->row->table - tables];
+    if (!table->exists)
+        return true;
+    struct dps_ovsdb_row **rowp =
+        dps_map_add(&table->rows, dps_slice_of(dps_ovsdb_uuid(change->row)), NULL);
+    if (!rowp)
+        return false;
+    if (change->is_deletion || !*rowp) {
+        *rowp = change->is_deletion ? NULL : change->row;
+        return true;
+    }
+    for (size_t i = 1; i < table->n_columns; i++) {
+        const struct dps_atom *datum = change->row->cells[i], **cell = &(*rowp)->cells[i];
+        if (datum && !(is_diff && table->holds_many >> i & 1))
+            replace(replay, cell, datum);
+        else if (datum && !note_diff(replay, cell, datum, table->is_map >> i & 1))
             return false;
     }
     return true;
 }
 
-static bool change_table(json_t *rows, json_t *changes, const json_t *columns)
+/* In the order that a server would give. */
+static int compare_atoms(const struct dps_atom *a, const struct dps_atom *b)
 {
-    const char *uuid;
-    json_t *change;
-    json_object_foreach (changes, uuid, change) {
-        json_t *row = json_object_get(rows, uuid);
-        if (!json_is_object(change))
-            json_object_del(rows, uuid);
-        else if (row ? !change_row(row, change, columns) : json_object_set(rows, uuid, change))
-            return false;
-    }
-    return true;
-}
-
-bool dps_ovsdb_apply(struct dps_ovsdb *db, const json_t *schema, json_t *transaction)
-{
-    bool is_diff = json_is_true(json_object_get(transaction, "_is_diff"));
-    const char *table;
-    json_t *changes;
-    json_object_foreach (transaction, table, changes) {
-        const json_t *shape = json_object_get(json_object_get(schema, "tables"), table);
-        if (!shape || !db->wants(table))
-            continue;
-        if (!json_object_get(db->tables, table) &&
-            json_object_set_new(db->tables, table, json_object()))
-            return false;
-        if (!change_table(json_object_get(db->tables, table), changes,
-                          is_diff ? json_object_get(shape, "columns") : NULL))
-            return false;
-    }
-    return true;
-}
-
-/* A pair of a map sorts by its key, and a UUID by its digits. */
-static const json_t *sort_key(const json_t *element)
-{
-    return *dps_datum_text(element) ? element : json_array_get(element, 0) ?: element;
+    return DPS_COMPARE(a->type, b->type)
+               ?: DPS_COMPARE(dps_datum_integer(a), dps_datum_integer(b))
+               ?: strcmp(a->text, b->text);
 }
 
 static int compare_elements(const void *left, const void *right)
 {
-    const json_t *a = sort_key(*(json_t *const *)left), *b = sort_key(*(json_t *const *)right);
-    return strcmp(dps_datum_text(a), dps_datum_text(b))
-               ?: DPS_COMPARE(dps_datum_integer(a), dps_datum_integer(b));
+    const struct diff_element *a = left, *b = right;
+    return compare_atoms(a->key, b->key) ?: DPS_COMPARE(b->age, a->age);
 }
 
-/* Turns the elements back into a datum, in the order that a server would give.  Readers take the
- * tag "set" for a map too. */
-static json_t *make_datum(json_t *elements)
+static bool add_elements(diff_elements *elements, const struct dps_atom *datum, bool is_map,
+                         size_t age)
 {
-    DPS_ARRAY(void *) sorted = { 0 };
-    json_t *list = json_array(), *element;
-    const char *key;
-    bool ok = list;
-    json_object_foreach (elements, key, element)
-        ok = ok && dps_array_push(&sorted, element);
-    dps_array_sort(&sorted, compare_elements);
-    for (size_t i = 0; ok && i < sorted.n; i++)
-        ok = !json_array_append(list, sorted.at[i]);
-    json_t *datum = ok ? json_pack("[sO]", "set", list) : NULL;
-    json_decref(list);
-    dps_array_free(&sorted);
+    for (const struct dps_atom *key = datum && datum->type ? datum : NULL; key;) {
+        const struct dps_atom *value = is_map ? dps_atom_next(key) : key;
+        if (value && !dps_array_push(elements, (struct diff_element){ key, value, age }))
+            return false;
+        key = dps_atom_next(value);
+    }
+    return true;
+}
+
+static void put_atom(struct dps_buf *atoms, const struct dps_atom *atom)
+{
+    dps_buf_add(atoms, atom, sizeof *atom + strlen(atom->text) + 1);
+}
+
+/* In a diff, an element that is present is removed, and any other is added or replaces the element
+ * with its key.  'elements' is sorted. */
+static void put_survivors(struct dps_buf *atoms, const diff_elements *elements, bool is_map)
+{
+    const struct dps_atom *value = NULL;
+    DPS_EACH (element, elements) {
+        value = value && !compare_atoms(value, element->value) ? NULL : element->value;
+        if (element + 1 < elements->at + elements->n &&
+            !compare_atoms(element->key, element[1].key))
+            continue;
+        if (value && is_map)
+            put_atom(atoms, element->key);
+        if (value)
+            put_atom(atoms, value);
+        value = NULL;
+    }
+    dps_buf_putc(atoms, DPS_ATOM_END);
+}
+
+static bool settle_cell(struct dps_ovsdb_store *store, const struct dps_ovsdb_diffs *diffs,
+                        diff_elements *elements, struct dps_buf *atoms)
+{
+    elements->n = atoms->len = 0;
+    bool ok = add_elements(elements, *diffs->cell, diffs->is_map, SIZE_MAX);
+    size_t age = 0;
+    for (const struct datum_diff *diff = diffs->latest; ok && diff; diff = diff->earlier)
+        ok = add_elements(elements, diff->datum, diffs->is_map, age++);
+    dps_array_sort(elements, compare_elements);
+    put_survivors(atoms, elements, diffs->is_map);
+    void *datum = ok && !atoms->failed ? dps_arena_alloc(&store->arena, atoms->len) : NULL;
+    if (datum)
+        *diffs->cell = memcpy(datum, atoms->data, atoms->len);
     return datum;
 }
 
-static bool settle_row(json_t *row)
+bool dps_ovsdb_settle(struct dps_ovsdb_replay *replay)
 {
-    for (void *at = json_object_iter(row); at; at = json_object_iter_next(row, at)) {
-        json_t *datum = json_object_iter_value(at);
-        if (json_is_object(datum) && json_object_iter_set_new(row, at, make_datum(datum)))
-            return false;
-    }
-    return true;
+    diff_elements elements = { 0 };
+    struct dps_buf atoms = { 0 };
+    bool ok = true;
+    DPS_EACH (diffs, &replay->diffs)
+        ok = ok && settle_cell(replay->store, diffs, &elements, &atoms);
+    dps_array_free(&elements);
+    dps_buf_free(&atoms);
+    return ok;
 }
 
-bool dps_ovsdb_settle(struct dps_ovsdb *db)
+void dps_ovsdb_replay_free(struct dps_ovsdb_replay *replay)
 {
-    const char *table, *uuid;
-    json_t *rows, *row;
-    json_object_foreach (db->tables, table, rows) {
-        json_object_foreach (rows, uuid, row) {
-            if (!settle_row(row))
-                return false;
-        }
-    }
-    return true;
+    dps_map_free(&replay->diffs);
+    dps_arena_free(&replay->arena);
 }

@@ -49,7 +49,7 @@ struct dps_charge_job {
 /* A string of a record's external_ids, or "". */
 static inline const char *dps_record_id(const struct dps_ovn_record *record, const char *key)
 {
-    return dps_datum_lookup(json_object_get(record->row, "external_ids"), key) ?: "";
+    return dps_ovn_lookup(record, "external_ids", key) ?: "";
 }
 
 static inline bool dps_record_is(const struct dps_ovn_record *record, const char *table)
