@@ -29,9 +29,15 @@ static uint32_t hash_of(struct dps_slice key)
         memcpy(words, key.at, sizeof words);
         hash = fold(words[0] ^ hash, words[1] ^ seeds[1]);
     }
-    memset(words, 0, sizeof words);
-    if (key.len)
-        memcpy(words, key.at, key.len);
+    /* Copies of a fixed length need no call, and reading them back does not stall the CPU. */
+    words[0] = words[1] = 0;
+    if (key.len >= sizeof *words) {
+        memcpy(&words[0], key.at, sizeof *words);
+        memcpy(&words[1], dps_slice_end(key) - sizeof *words, sizeof *words);
+    } else {
+        for (size_t i = 0; i < key.len; i++)
+            words[0] = words[0] << 8 | (unsigned char)key.at[i];
+    }
     return (uint32_t)fold(fold(words[0] ^ hash, words[1] ^ seeds[1]), 0x9e3779b97f4a7c15);
 }
 
