@@ -27,12 +27,16 @@ struct dps_dump {
     size_t n_flows_before;  /* In the earlier dumps of the view. */
     bool is_absent;         /* It is the empty side of a diff, whose input lacks the bridge. */
     bool is_excerpt;        /* Its command had a filter, so the bridge has other flows too. */
+    bool lacks_flows;       /* The input has only its groups, and no dump of its flows. */
     struct dps_bridge_config config;
 
     /* Only in the dump of an input. */
     struct dps_loaded loaded;
     dps_boundaries boundaries;
     size_t wrap_width; /* The longest first line of a wrapped flow, or 0. */
+    bool has_dump;     /* It dumps flows of the session's kind, and not only ports or groups. */
+    bool is_bundle;    /* It has no text, and its members are the inputs that follow it. */
+    bool is_member;    /* Its 'path' is then its 'name', and 'bridge' is as its name tells. */
 
     dps_flows flows;        /* In the order of the input. */
     dps_flow_list selected; /* Those that the filter has let through. */

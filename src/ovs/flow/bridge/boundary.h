@@ -5,8 +5,20 @@
 #include "ovs/flow/bridge/names.h"
 #include "ovs/flow/flow.h"
 
-/* What follows "OFPST_" in the replies that statistics.c reads. */
-#define DPS_STATISTICS_REPLIES "TABLE METER GROUP GROUP_DESC"
+/* The replies that tell of a bridge, apart from its flows. */
+enum dps_reply {
+    DPS_NO_REPLY,
+    DPS_TABLE_STATISTICS,
+    DPS_METER_STATISTICS,
+    DPS_GROUP_STATISTICS,
+    DPS_GROUP_REPLY,
+    DPS_METER_REPLY,
+    DPS_PORT_REPLY,
+    DPS_FEATURES_REPLY,
+    DPS_TLV_REPLY,
+    DPS_FDB_REPLY,
+    DPS_HOST_REPLY, /* It is of all bridges, and has no header that could be a boundary. */
+};
 
 enum dps_boundary_type {
     DPS_AT_FLOW,        /* A flow has another label than the line before it. */
@@ -17,7 +29,7 @@ enum dps_boundary_type {
     DPS_AT_WORD,        /* A word alone on its line, which may be a name or anything else. */
     DPS_AT_TITLE,       /* A heading with such a word: "=== uplink ===", "Bridge uplink". */
     DPS_AT_FLOW_REPLY,  /* "NXST_FLOW reply" */
-    DPS_AT_OTHER_REPLY, /* A reply with tables, meters or groups; 'name' is its type. */
+    DPS_AT_OTHER_REPLY, /* The header of another 'reply'. */
     DPS_AT_THREAD,      /* "flow-dump from ..."; 'name' is the thread's, or empty. */
     DPS_AT_MESSAGE,     /* A log has a message on the connection called 'name'. */
     DPS_AT_CONNECTION,  /* A log says "BRIDGE<->CONNECTION", which is in 'name'. */
@@ -29,7 +41,8 @@ struct dps_boundary {
     struct dps_slice host;  /* The host that a heading names beside a bridge. */
     struct dps_slice label; /* The file or host that grep, pdsh or kubectl put before the line. */
     uint32_t line;
-    enum dps_boundary_type type;
+    enum dps_boundary_type type : 16;
+    enum dps_reply reply : 16;
 };
 
 typedef DPS_ARRAY(struct dps_boundary) dps_boundaries; /* In the order of the text. */

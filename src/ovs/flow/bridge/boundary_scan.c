@@ -89,6 +89,18 @@ static struct dps_slice thread_name(struct dps_slice text)
     return dps_slice_trim(dps_slice_cut(&text, ':'));
 }
 
+static const char *const reply_headers[] = {
+    [DPS_TABLE_STATISTICS] = "OFPST_TABLE reply",
+    [DPS_METER_STATISTICS] = "OFPST_METER reply",
+    [DPS_GROUP_STATISTICS] = "OFPST_GROUP reply",
+    [DPS_GROUP_REPLY] = "OFPST_GROUP_DESC reply",
+    [DPS_METER_REPLY] = "OFPST_METER_CONFIG reply",
+    [DPS_PORT_REPLY] = "OFPST_PORT_DESC reply",
+    [DPS_FEATURES_REPLY] = "OFPT_FEATURES_REPLY",
+    [DPS_TLV_REPLY] = "NXT_TLV_TABLE_REPLY",
+    [DPS_FDB_REPLY] = "port  VLAN  MAC",
+};
+
 /* Returns where the header of a reply or of a thread starts in 'text', or NULL. */
 static const char *find_header(struct dps_boundary *boundary, struct dps_slice text)
 {
@@ -101,13 +113,14 @@ static const char *find_header(struct dps_boundary *boundary, struct dps_slice t
     boundary->type = DPS_AT_FLOW_REPLY;
     const char *found =
         dps_slice_find(text, "ST_FLOW reply") ?: dps_slice_find(text, "type=1(flow)");
-    if (found || !dps_slice_find(text, " reply") || !dps_slice_eat_through(&rest, "OFPST_"))
+    if (found)
         return found;
     boundary->type = DPS_AT_OTHER_REPLY;
-    boundary->name = dps_slice_cut(&rest, ' ');
-    return dps_word_in(boundary->name, DPS_STATISTICS_REPLIES)
-               ? boundary->name.at - strlen("OFPST_")
-               : NULL;
+    for (boundary->reply = DPS_NO_REPLY + 1; boundary->reply < DPS_HOST_REPLY; boundary->reply++) {
+        if ((found = dps_slice_find(text, reply_headers[boundary->reply])))
+            break;
+    }
+    return found;
 }
 
 static bool add(struct dps_boundary_scanner *scanner, const struct dps_boundary *boundary)

@@ -104,7 +104,17 @@ static bool assign_sections(struct bridge_finder *finder)
 {
     struct dps_bridges *bridges = finder->bridges;
     uint32_t before = 0;
+    const struct dps_input_section *end = bridges->sections.list.at + bridges->sections.list.n;
     DPS_EACH (section, &bridges->sections.list) {
+        /* What precedes the first dump of a member goes with that dump. */
+        if (section == bridges->sections.list.at || section->input != section[-1].input) {
+            const struct dps_input_section *first = section;
+            while (first < end && first->input == section->input && !first->is_dump)
+                first++;
+            before = first < end && first->is_dump ? first->bridge : 0;
+        }
+        if (!section->input->has_dump && !section->is_dump)
+            continue;
         if (section->is_dump)
             before = section->bridge;
         else
@@ -120,8 +130,17 @@ static bool assign_sections(struct bridge_finder *finder)
     return true;
 }
 
+/* Appends where a dump starts, which may be NULL. */
+static void put_start(struct dps_buf *label, const struct dps_input_section *dump)
+{
+    if (dump && dump->input->is_member)
+        dps_buf_printf(label, "%s:%u", dps_dump_place(dump->input), dump->line);
+    else
+        dps_buf_printf(label, "line %u", dump ? dump->line : 1);
+}
+
 /* A label has as much of the location as tells the bridges of the input apart. */
-static bool add_labels(struct dps_bridges *bridges)
+int dps_bridges_label(struct dps_bridges *bridges, struct dps_error *err)
 {
     const struct dps_location *first = &bridges->list.at->location;
     bool hosts_differ = false, containers_differ = false, ok = true;
@@ -140,12 +159,12 @@ static bool add_labels(struct dps_bridges *bridges)
         if (location->bridge.len)
             dps_buf_put_slice(&label, location->bridge);
         else
-            dps_buf_printf(&label, "line %u", bridge->dumps.n ? bridge->dumps.at[0]->line : 1);
+            put_start(&label, bridge->dumps.n ? bridge->dumps.at[0] : NULL);
         bridge->label = strdup(dps_buf_str(&label));
         ok &= bridge->label && !label.failed;
     }
     dps_buf_free(&label);
-    return ok;
+    return ok ? 0 : dps_no_memory(err);
 }
 
 /* Without an argument, dpctl/dump-flows dumps the only datapath that there is. */
@@ -162,13 +181,51 @@ static void name_default_datapath(struct dps_sections *sections)
     }
 }
 
-int dps_bridges_find(struct dps_bridges *bridges, struct dps_dump *input, enum dps_flow_kind kind,
+/* The members of a bundle are of one host, whatever their prompts say.  A member's name tells the
+ * bridge of all that it has, unless that is several dumps. */
+static void locate_member(struct dps_sections *sections, size_t first)
+{
+    struct dps_input_section *list = sections->list.at;
+    size_t n_dumps = 0;
+    bool has_one_host = true;
+    for (size_t i = first; i < sections->list.n; i++) {
+        n_dumps += !list[i].location.bridge.len && (list[i].n_flows || list[i].has_reply);
+        has_one_host &= dps_slice_equal(list[i].location.host, list[first].location.host);
+    }
+    for (size_t i = first; i < sections->list.n; i++) {
+        struct dps_location *location = &list[i].location;
+        if (has_one_host)
+            location->host.len = 0;
+        if (list[i].input->bridge && !location->bridge.len && n_dumps <= 1)
+            location->bridge = dps_slice_of(list[i].input->bridge);
+    }
+}
+
+int dps_bridges_read(struct dps_bridges *bridges, struct dps_dump *inputs, size_t n_inputs,
                      struct dps_error *err)
 {
-    *bridges = (struct dps_bridges){ 0 };
-    struct bridge_finder finder = { bridges };
-    bool ok = dps_split_input(&bridges->sections, input);
+    *bridges = (struct dps_bridges){ inputs };
+    for (struct dps_dump *input = inputs + inputs->is_bundle; input < inputs + n_inputs; input++) {
+        size_t first = bridges->sections.list.n;
+        if (!dps_split_input(&bridges->sections, input))
+            return dps_no_memory(err);
+        if (input->is_member)
+            locate_member(&bridges->sections, first);
+        bridges->has_dumps |= input->has_dump;
+    }
     name_default_datapath(&bridges->sections);
+    return dps_listings_read(&bridges->listings, &bridges->sections) ? 0 : dps_no_memory(err);
+}
+
+int dps_bridges_find(struct dps_bridges *bridges, enum dps_flow_kind kind, bool by_groups,
+                     struct dps_error *err)
+{
+    struct bridge_finder finder = { bridges };
+    bool ok = true;
+    DPS_EACH (listing, &bridges->listings.list) {
+        if (by_groups && listing->type == DPS_LISTS_GROUPS)
+            bridges->has_dumps = listing->section->is_dump = true;
+    }
     DPS_EACH (section, &bridges->sections.list) {
         /* A command for the other kind of flows cannot have printed these, so it names nothing. */
         bool is_of_kind = !section->kind || section->kind == kind;
@@ -176,12 +233,12 @@ int dps_bridges_find(struct dps_bridges *bridges, struct dps_dump *input, enum d
             section->location.bridge.len = 0;
             section->is_whole = false;
         }
-        section->is_dump =
+        section->is_dump |=
             section->n_flows || (is_of_kind && section->has_reply && section->location.bridge.len);
         ok = ok && (!section->is_dump || add_dump(&finder, section));
     }
     ok = ok && (bridges->list.n || dps_array_push(&bridges->list, (struct dps_input_bridge){ 0 }));
-    ok = ok && assign_sections(&finder) && add_labels(bridges) && !finder.failed;
+    ok = ok && assign_sections(&finder) && !finder.failed;
     dps_map_free(&finder.named);
     dps_array_free(&finder.recent);
     dps_buf_free(&finder.key);
@@ -194,7 +251,9 @@ void dps_bridges_free(struct dps_bridges *bridges)
         free(bridge->label);
         dps_array_free(&bridge->dumps);
         dps_array_free(&bridge->sections);
+        dps_array_free(&bridge->listings);
     }
     dps_array_free(&bridges->list);
+    dps_listings_free(&bridges->listings);
     dps_sections_free(&bridges->sections);
 }

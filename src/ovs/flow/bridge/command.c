@@ -12,12 +12,30 @@ struct command_words {
     bool has_ended, is_redirected;
 };
 
+/* What a call with this word prints, if that is no flows.  The word "show" counts only after a
+ * 'program' that has such a command. */
+static enum dps_reply reply_to_verb(struct dps_slice word, struct dps_slice program)
+{
+    /* These are in the order of enum dps_reply. */
+    static const char verbs[] = "dump-tables meter-stats dump-group-stats dump-groups dump-meters "
+                                "dump-ports-desc show dump-tlv-map fdb/show dpif/show";
+    enum dps_reply reply = (enum dps_reply)(dps_slice_index(word, verbs) + 1);
+    if (reply != DPS_FEATURES_REPLY || dps_slice_ends(program, "ofctl"))
+        return reply;
+    return dps_slice_ends(program, "vsctl") ? DPS_HOST_REPLY : DPS_NO_REPLY;
+}
+
+static struct dps_slice note_program(struct dps_slice word, struct dps_slice program)
+{
+    return dps_slice_ends(word, "ctl") ? word : program;
+}
+
 /* The type of a call with this word, or DPS_CALL_OTHER. */
-static enum dps_call_type type_of_verb(struct dps_slice word)
+static enum dps_call_type type_of_verb(struct dps_slice word, struct dps_slice program)
 {
     if (dps_slice_is(word, "dump-flows") || dps_slice_ends(word, "/dump-flows"))
         return DPS_CALL_DUMP;
-    if (dps_word_in(word, "dump-tables meter-stats dump-groups dump-group-stats"))
+    if (reply_to_verb(word, program))
         return DPS_CALL_STATISTICS;
     if (dps_word_in(word, "add-flow add-flows mod-flows replace-flows"))
         return DPS_CALL_ADD;
@@ -27,12 +45,13 @@ static enum dps_call_type type_of_verb(struct dps_slice word)
 static bool has_verb(struct dps_slice text)
 {
     if (!dps_slice_find(text, "dump-") && !dps_slice_find(text, "-flow") &&
-        !dps_slice_find(text, "meter-stats"))
+        !dps_slice_find(text, "meter-stats") && !dps_slice_find(text, "show"))
         return false;
-    while (text.len) {
+    for (struct dps_slice program = DPS_SLICE(""); text.len;) {
         struct dps_slice word = dps_slice_strip_right(dps_slice_cut(&text, ' '), "\"'`;|)");
-        if (type_of_verb(word) != DPS_CALL_OTHER)
+        if (type_of_verb(word, program) != DPS_CALL_OTHER)
             return true;
+        program = note_program(word, program);
     }
     return false;
 }
@@ -160,7 +179,7 @@ static void extend(struct dps_slice *filter, struct dps_slice more)
 /* Tells the name of a bridge from the next word of a sentence. */
 static bool is_target(struct dps_slice word, bool in_prose)
 {
-    if (dps_slice_chr(word, '=') || type_of_verb(word) != DPS_CALL_OTHER)
+    if (dps_slice_chr(word, '=') || type_of_verb(word, word) != DPS_CALL_OTHER)
         return false;
     if (in_prose)
         return dps_looks_like_bridge(word);
@@ -182,7 +201,9 @@ static void read_arguments(struct command_words *words, bool in_prose, struct dp
     for (; word.len; word = next_operand(words, options)) {
         bool is_match = dps_slice_chr(word, '=') || dps_is_shell_variable(word) ||
                         dps_keyword_find(DPS_OPENFLOW_FIELDS, dps_first_word(word));
-        if (is_match && call->type == DPS_CALL_DUMP)
+        /* dump-groups and its like take the one group or port that they are to show. */
+        bool is_one_entry = call->reply && (dps_is_digit(*word.at) || dps_slice_chr(word, '='));
+        if ((is_match && call->type == DPS_CALL_DUMP) || is_one_entry)
             extend(&call->filter, word);
     }
 }
@@ -254,9 +275,10 @@ static bool read_command(struct dps_command_line *line, struct command_words *wo
                          struct dps_location *location)
 {
     const struct command_words start = *words;
-    struct dps_slice word;
+    struct dps_slice word, program = DPS_SLICE("");
     bool is_datapath = false;
-    while ((word = next_word(words)).len && type_of_verb(word) == DPS_CALL_OTHER) {
+    while ((word = next_word(words)).len && type_of_verb(word, program) == DPS_CALL_OTHER) {
+        program = note_program(word, program);
         line->is_loop |= dps_word_in(word, "for while until watch Every xargs");
         line->logs_out |= dps_word_in(word, "exit logout");
         is_datapath |= dps_slice_ends(word, "ovs-dpctl");
@@ -270,8 +292,9 @@ static bool read_command(struct dps_command_line *line, struct command_words *wo
                location->container.len || read_other_call(line, start);
 
     is_datapath |= dps_slice_starts(word, "dpctl/") || dps_slice_starts(word, "dpif/");
-    struct dps_shell_call call = { type_of_verb(word), is_datapath ? DPS_DATAPATH : DPS_OPENFLOW,
-                                   *location };
+    struct dps_shell_call call = { type_of_verb(word, program),
+                                   is_datapath ? DPS_DATAPATH : DPS_OPENFLOW, *location,
+                                   .reply = reply_to_verb(word, program) };
     read_arguments(words, line->is_prose, &call);
     call.is_redirected = words->is_redirected;
     return add_call(line, &call);

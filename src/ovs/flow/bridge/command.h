@@ -1,15 +1,14 @@
 /* Reads a line of a shell's session, for the bridges that its commands ask about. */
 #pragma once
 
-#include "ovs/flow/bridge/names.h"
-#include "ovs/flow/flow.h"
+#include "ovs/flow/bridge/boundary.h"
 
 /* No more commands of a line are read, and no more rounds of a loop. */
 #define DPS_MAX_CALLS 256
 
 enum dps_call_type {
     DPS_CALL_DUMP,       /* dump-flows */
-    DPS_CALL_STATISTICS, /* dump-tables, meter-stats, dump-groups, dump-group-stats */
+    DPS_CALL_STATISTICS, /* dump-tables, dump-groups, show and the others that have a 'reply' */
     DPS_CALL_ADD,        /* add-flow and its like, whose flows are in the command. */
     DPS_CALL_OTHER,      /* Another command that may show flows, such as cat or an alias. */
 };
@@ -21,6 +20,7 @@ struct dps_shell_call {
     struct dps_location location;
     struct dps_slice filter; /* Its match, and what it is piped into; empty for a whole dump. */
     bool is_redirected;
+    enum dps_reply reply;
 };
 
 struct dps_command_line {

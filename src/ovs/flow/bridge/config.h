@@ -21,7 +21,7 @@ struct dps_bridge_port {
     const char *local_ip, *key;
     const char *logical_port; /* Its iface-id. */
     const char *pod;          /* NAMESPACE/NAME, where a CNI has noted that on the interface. */
-    const char *mac, *ip;     /* Those of what is attached to it, where a CNI has noted them. */
+    const char *mac, *ip; /* Of what is attached, as a CNI has noted: "10.0.0.5/24,fd00::5/64". */
     enum dps_liveness liveness;
     bool no_forward, no_flood, no_receive;
 };
@@ -81,4 +81,5 @@ static inline void dps_bridge_config_free(struct dps_bridge_config *config)
     dps_array_free(&config->tunnel_options);
     dps_array_free(&config->learned_macs);
     dps_arena_free(&config->strings);
+    *config = (struct dps_bridge_config){ 0 };
 }

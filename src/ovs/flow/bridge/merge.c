@@ -6,7 +6,8 @@
 #include "ovs/flow/read/locate.h"
 
 /* Marks the dumps that no other covers, going back from the latest or on from the earliest.  A
- * whole dump covers all others, and one with a filter those with the same filter. */
+ * whole dump covers all others, and one with a filter those with the same filter.  A dump's lines
+ * are those of one file, so the member of a bundle that wins covers the other members. */
 static void choose_sections(const dps_section_list *all, enum dps_moment moment,
                             struct dps_repeats *repeats)
 {
@@ -17,9 +18,11 @@ static void choose_sections(const dps_section_list *all, enum dps_moment moment,
         size_t n_filters = filters.keys.n;
         bool is_repeat = section->filter.len && !dps_is_shell_variable(section->filter) &&
                          dps_intern(&filters, section->filter) < n_filters;
-        if (!i)
+        if (!i) {
             repeats->line = section->line;
-        section->is_kept = !is_covered && !is_repeat;
+            repeats->input = section->input;
+        }
+        section->is_kept = !is_covered && !is_repeat && section->input == repeats->input;
         repeats->n_dumps += !section->is_kept;
         is_covered |= section->is_whole;
     }
@@ -157,6 +160,14 @@ static int merge_flows(struct dps_dump *dump, const struct dps_input_bridge *bri
     return rc;
 }
 
+/* Whether the one dump of a bridge has all flows of a member. */
+static bool fills_member(const struct dps_input_bridge *bridge)
+{
+    const struct dps_input_section *section = bridge->dumps.at[0];
+    return section->input->is_member && section->n_flows &&
+           section->n_flows == section->input->flows.n;
+}
+
 static void take_over_flows(struct dps_dump *dump, struct dps_dump *input)
 {
     dump->flows = input->flows;
@@ -167,11 +178,12 @@ static void take_over_flows(struct dps_dump *dump, struct dps_dump *input)
 }
 
 /* Takes the damaged flows from all of the bridge's text but the dumps that are left out. */
-static bool copy_damages(struct dps_dump *dump, const struct dps_input_bridge *bridge)
+static bool copy_damages(struct dps_dump *dump, const struct dps_input_bridge *bridge,
+                         const struct dps_dump *input)
 {
     bool ok = true;
     DPS_EACH (section, &bridge->sections) {
-        if ((*section)->is_dump && !(*section)->is_kept)
+        if (((*section)->is_dump && !(*section)->is_kept) || (*section)->input != input)
             continue;
         DPS_EACH (damage, &(*section)->damages)
             ok &= dps_array_push(&dump->damages, *damage);
@@ -183,25 +195,28 @@ int dps_bridge_make_dump(struct dps_bridges *bridges, const struct dps_input_bri
                          enum dps_moment moment, struct dps_dump *dump, struct dps_repeats *repeats,
                          struct dps_error *err)
 {
-    struct dps_dump *input = bridges->sections.input;
-    *repeats = (struct dps_repeats){ 0 };
+    *repeats = (struct dps_repeats){ .input = bridges->input };
+    choose_sections(&bridge->dumps, moment, repeats);
+    struct dps_dump *input = repeats->input;
     dump->path = input->path;
-    dump->input_name = input->name;
+    dump->input_name = bridges->input->name;
+    dump->lacks_flows = !input->has_dump;
     const struct dps_slice name = bridge->location.bridge;
     if ((name.len && !(dump->bridge = strndup(name.at, name.len))) ||
         (bridges->list.n > 1 && !(dump->label = strdup(bridge->label))))
         return dps_no_memory(err);
 
-    choose_sections(&bridge->dumps, moment, repeats);
     dump->is_excerpt = bridge->dumps.n;
     DPS_EACH (section, &bridge->dumps)
         dump->is_excerpt &= !(*section)->is_kept || (*section)->filter.len;
-    if (bridges->list.n == 1 && bridge->dumps.n <= 1)
+    if (bridge->dumps.n <= 1 && (bridges->list.n == 1 || fills_member(bridge)))
         take_over_flows(dump, input);
     else if (merge_flows(dump, bridge, moment, &repeats->n_flows, err) ||
              !rename_parts(dump, input))
         return dps_no_memory(err);
-    if (!copy_damages(dump, bridge) || !dps_read_statistics(dump, &bridge->sections))
+    if (!copy_damages(dump, bridge, input) ||
+        !dps_merge_listings(&dump->config, &bridge->listings) ||
+        !dps_read_statistics(dump, &bridge->sections))
         return dps_no_memory(err);
     return remove_relogged_flows(dump, input, &repeats->n_messages, err);
 }

@@ -14,6 +14,8 @@ struct dps_input_span {
 };
 
 struct dps_input_section {
+    struct dps_dump *input;
+    enum dps_reply reply;    /* What its command prints, if that is no flows. */
     enum dps_call_type type; /* DPS_CALL_DUMP unless a command or a log says otherwise. */
     enum dps_flow_kind kind; /* As its command or its header says, or DPS_NO_KIND. */
     struct dps_location location;
@@ -29,6 +31,7 @@ struct dps_input_section {
     bool is_named_by_command;
     bool is_default_datapath;
     bool has_threads;
+    bool has_statistics;
     bool mixes_bridges; /* Its command has dumped several bridges, with nothing between them. */
 
     /* Where it has one sort of statistics a second time, or 0.  They are then not used, since they
@@ -45,14 +48,18 @@ typedef DPS_ARRAY(struct dps_input_section *) dps_section_list;
 
 /* All zeros is empty. */
 struct dps_sections {
-    struct dps_dump *input;
     DPS_ARRAY(struct dps_input_section) list; /* In the order of the input. */
     struct dps_arena arena;                   /* Names and commands that were put together. */
 };
 
-/* 'input' must outlive 'sections'.  False if memory ran out; call dps_sections_free() even then. */
+/* Appends the sections of 'input', which must outlive them.  False if memory ran out; call
+ * dps_sections_free() even then. */
 bool dps_split_input(struct dps_sections *sections, struct dps_dump *input);
 void dps_sections_free(struct dps_sections *sections);
+
+/* Hands each stretch of the section's text that is no flow to 'read'. */
+void dps_read_between_flows(const struct dps_input_section *section,
+                            void (*read)(void *arg, struct dps_slice text), void *arg);
 
 enum dps_relation {
     DPS_UNRELATED,

@@ -11,7 +11,7 @@ static struct dps_input_section *start_next_dump(struct dps_splitter *splitter, 
         if (splitter->has_headings && !splitter->command.is_loop)
             return dps_splitter_start(splitter, (struct dps_shell_call){ DPS_CALL_DUMP }, line);
     }
-    return dps_splitter_start(splitter, dps_splitter_next_call(splitter, false), line);
+    return dps_splitter_start(splitter, dps_splitter_next_call(splitter, DPS_NO_REPLY), line);
 }
 
 static void take_header(struct dps_splitter *splitter, const struct dps_boundary *boundary)
@@ -45,17 +45,22 @@ static void take_statistics(struct dps_splitter *splitter, const struct dps_boun
 {
     struct dps_line_stream *stream = splitter->stream;
     struct dps_input_section *section = dps_splitter_section(splitter);
-    bool is_awaited = section && section->type == DPS_CALL_STATISTICS && !stream->other_replies;
+    bool is_awaited = section && section->type == DPS_CALL_STATISTICS && !stream->other_replies &&
+                      (!section->reply || section->reply == boundary->reply);
     if (!(section && stream->goes_on) && !is_awaited) {
-        struct dps_shell_call call = dps_splitter_next_call(splitter, true);
-        if (call.location.bridge.len && !dps_is_shell_variable(call.location.bridge))
+        struct dps_shell_call call = dps_splitter_next_call(splitter, boundary->reply);
+        if ((call.location.bridge.len && !dps_is_shell_variable(call.location.bridge)) ||
+            (section && section->reply == DPS_HOST_REPLY))
             section = dps_splitter_start(splitter, call, boundary->line);
         else if (!section)
             section = dps_splitter_start(splitter, (struct dps_shell_call){ 0 }, boundary->line);
     }
-    unsigned type = 1U << DPS_MAX(dps_slice_index(boundary->name, DPS_STATISTICS_REPLIES), 0);
-    if (section && stream->other_replies & type && !stream->goes_on)
-        section->statistics_line = section->statistics_line ?: boundary->line;
+    unsigned type = 1U << boundary->reply;
+    if (section && boundary->reply <= DPS_GROUP_REPLY) {
+        section->has_statistics = true;
+        if (stream->other_replies & type && !stream->goes_on)
+            section->statistics_line = section->statistics_line ?: boundary->line;
+    }
     stream->other_replies |= type;
     stream->goes_on = dps_slice_find(boundary->text, "more]");
 }
@@ -165,11 +170,12 @@ static bool is_one_reply_reordered(const struct dps_dump *input)
 
 bool dps_split_input(struct dps_sections *sections, struct dps_dump *input)
 {
-    *sections = (struct dps_sections){ .input = input };
     const char *text = input->loaded.text ?: "";
     struct dps_splitter splitter = { .sections = sections,
                                      .input = input,
                                      .is_one_reply = is_one_reply_reordered(input),
+                                     .start = sections->list.n,
+                                     .first_section = sections->list.n,
                                      .position = text };
     const struct dps_boundary *boundaries = input->boundaries.at;
     size_t n = input->boundaries.n;
@@ -190,6 +196,21 @@ bool dps_split_input(struct dps_sections *sections, struct dps_dump *input)
     dps_buf_free(&splitter.seen.key);
     dps_array_free(&splitter.command.calls);
     return !splitter.failed;
+}
+
+void dps_read_between_flows(const struct dps_input_section *section,
+                            void (*read)(void *arg, struct dps_slice text), void *arg)
+{
+    DPS_EACH (span, &section->spans) {
+        const char *from = span->text.at, *end = dps_slice_end(span->text);
+        DPS_EACH (flow, &span->flows) {
+            if (flow->text > from + strlen("\n "))
+                read(arg, dps_slice_span(from, flow->text));
+            from = flow->text + flow->len;
+        }
+        if (end > from)
+            read(arg, dps_slice_span(from, end));
+    }
 }
 
 void dps_sections_free(struct dps_sections *sections)

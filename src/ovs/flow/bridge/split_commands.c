@@ -35,9 +35,10 @@ static void follow_shell(struct dps_splitter *splitter)
     const struct dps_command_line *command = &splitter->command;
     /* A selection with the mouse often starts after the first prompt. */
     if (command->prompt_host.len && !splitter->has_seen_host) {
-        DPS_EACH (section, &splitter->sections->list)
-            section->location.host =
-                section->location.host.len ? section->location.host : command->prompt_host;
+        for (size_t i = splitter->start; i < splitter->sections->list.n; i++) {
+            struct dps_slice *host = &splitter->sections->list.at[i].location.host;
+            *host = host->len ? *host : command->prompt_host;
+        }
         splitter->has_seen_host = true;
     }
     if (command->prompt_host.len)
@@ -130,8 +131,7 @@ void dps_splitter_take_command(struct dps_splitter *splitter, const struct dps_b
     splitter->first_section = splitter->sections->list.n;
     splitter->has_headings = false;
     if (own) {
-        struct dps_shell_call call =
-            dps_splitter_next_call(splitter, command->calls.at->type == DPS_CALL_STATISTICS);
+        struct dps_shell_call call = dps_splitter_next_call(splitter, command->calls.at->reply);
         dps_splitter_start(splitter, call, boundary->line);
     }
 }

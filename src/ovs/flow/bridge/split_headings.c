@@ -1,5 +1,8 @@
 /* Decides which lines of an input are headings, and opens a section for what each names. */
 #include "ovs/flow/bridge/splitter.h"
+#include "ovs/flow/config/listing.h"
+
+#define LONGEST_PORT_HEADING 1024 /* With the line that follows it. */
 
 /* Whether the open section waits for the output of a command that has named its one bridge. */
 static bool awaits_named_output(const struct dps_splitter *splitter)
@@ -93,7 +96,7 @@ static void take_name(struct dps_splitter *splitter, const struct dps_boundary *
         heading->bridge = boundary->name;
     heading->host = boundary->host.len ? boundary->host : heading->host;
 
-    struct dps_shell_call call = dps_splitter_next_call(splitter, false);
+    struct dps_shell_call call = dps_splitter_next_call(splitter, DPS_NO_REPLY);
     if (!call.filter.len &&
         (dps_slice_find(boundary->text, "table ") || dps_slice_find(boundary->text, "Table ")))
         call.filter = boundary->text;
@@ -106,9 +109,19 @@ static void take_name(struct dps_splitter *splitter, const struct dps_boundary *
         section->has_reply = true;
 }
 
+/* dpif/show and ovs-vsctl show name each bridge above its ports, and not above its flows. */
+static bool heads_ports(const struct dps_splitter *splitter, const struct dps_boundary *heading)
+{
+    const struct dps_loaded *loaded = &splitter->input->loaded;
+    struct dps_slice rest = dps_slice_span(heading->text.at, loaded->text + loaded->len);
+    return dps_heads_ports(dps_slice_take(rest, LONGEST_PORT_HEADING));
+}
+
 void dps_splitter_take_heading(struct dps_splitter *splitter, const struct dps_boundary *boundary,
                                const struct dps_boundary *next)
 {
+    if (heads_ports(splitter, boundary))
+        return;
     if (boundary->type == DPS_AT_HOST && !is_host_heading(splitter, boundary, next))
         return;
     bool is_sure = boundary->type != DPS_AT_WORD && boundary->type != DPS_AT_TITLE;

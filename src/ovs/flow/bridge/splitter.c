@@ -53,7 +53,9 @@ static struct dps_location location_of(const struct dps_splitter *splitter,
 struct dps_input_section *dps_splitter_start(struct dps_splitter *splitter,
                                              struct dps_shell_call call, uint32_t line)
 {
-    struct dps_input_section section = { .type = call.type,
+    struct dps_input_section section = { .input = splitter->input,
+                                         .type = call.type,
+                                         .reply = call.reply,
                                          .kind = call.kind,
                                          .location = location_of(splitter, &call),
                                          .filter = call.filter,
@@ -62,8 +64,8 @@ struct dps_input_section *dps_splitter_start(struct dps_splitter *splitter,
         call.kind && call.location.bridge.len && section.location.bridge.len;
     section.is_whole =
         call.kind && call.type == DPS_CALL_DUMP && !call.filter.len && !splitter->command.is_prose;
-    section.is_default_datapath = call.kind == DPS_DATAPATH && !call.location.bridge.len &&
-                                  !section.location.bridge.len &&
+    section.is_default_datapath = call.kind == DPS_DATAPATH && !call.reply &&
+                                  !call.location.bridge.len && !section.location.bridge.len &&
                                   !dps_has_variable_host(&call.location);
     struct dps_sections *sections = splitter->sections;
     if (!dps_array_push(&sections->list, section) || !sections->list.at) {
@@ -76,17 +78,17 @@ struct dps_input_section *dps_splitter_start(struct dps_splitter *splitter,
     return &sections->list.at[sections->list.n - 1];
 }
 
-struct dps_shell_call dps_splitter_next_call(struct dps_splitter *splitter, bool of_statistics)
+struct dps_shell_call dps_splitter_next_call(struct dps_splitter *splitter, enum dps_reply reply)
 {
     const struct dps_command_line *command = &splitter->command;
     bool repeats = command->is_loop || splitter->has_headings || splitter->stream->label.len;
     size_t end = repeats ? splitter->next_call + command->calls.n : command->calls.n;
     for (size_t i = splitter->next_call; i < end; i++) {
         const struct dps_shell_call *call = &command->calls.at[i % command->calls.n];
-        if ((call->type == DPS_CALL_STATISTICS) == of_statistics) {
+        if (call->reply == reply) {
             splitter->next_call = i + 1;
             return *call;
         }
     }
-    return (struct dps_shell_call){ of_statistics ? DPS_CALL_STATISTICS : DPS_CALL_DUMP };
+    return (struct dps_shell_call){ reply ? DPS_CALL_STATISTICS : DPS_CALL_DUMP };
 }

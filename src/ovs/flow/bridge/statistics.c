@@ -123,8 +123,9 @@ static void read_group(struct statistics_reader *reader, struct dps_slice line,
     reader->failed |= !dps_map_set(&reader->groups, DPS_BYTES_OF(id), entry);
 }
 
-static void read_between_flows(struct statistics_reader *reader, struct dps_slice text)
+static void read_between_flows(void *reader_, struct dps_slice text)
 {
+    struct statistics_reader *reader = reader_;
     while (text.len >= strlen("table 0:") && !reader->failed) {
         struct dps_slice line = dps_slice_trim(dps_slice_cut(&text, '\n')), after = text;
         if (dps_slice_find(line, "group_id="))
@@ -136,25 +137,13 @@ static void read_between_flows(struct statistics_reader *reader, struct dps_slic
     }
 }
 
-static void read_span(struct statistics_reader *reader, const struct dps_input_span *span)
-{
-    const char *from = span->text.at, *end = dps_slice_end(span->text);
-    DPS_EACH (flow, &span->flows) {
-        read_between_flows(reader, dps_slice_span(from, DPS_MAX(flow->text, from)));
-        from = flow->text + flow->len;
-    }
-    read_between_flows(reader, dps_slice_span(from, DPS_MAX(end, from)));
-}
-
 bool dps_read_statistics(struct dps_dump *dump, const dps_section_list *sections)
 {
     struct dps_switch_statistics *statistics = &dump->statistics;
     struct statistics_reader reader = { statistics, &dump->tables, .table = N_TABLES };
     DPS_EACH (section, sections) {
-        if ((*section)->statistics_line)
-            continue;
-        DPS_EACH (span, &(*section)->spans)
-            read_span(&reader, span);
+        if (!(*section)->statistics_line)
+            dps_read_between_flows(*section, read_between_flows, &reader);
     }
     for (uint32_t i = 0; i < N_TABLES; i++) {
         struct dps_table_misses misses = { i, reader.misses[i] };

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "ovs/flow/bridge/bridges.h"
+#include "ovs/flow/config/place.h"
 #include "ovs/flow/session/session.h"
 #include "render/units.h"
 
@@ -21,8 +22,9 @@ struct choice {
 
 struct divider {
     struct dps_flow_session *session;
-    DPS_ARRAY(struct dps_bridges) inputs;
-    DPS_ARRAY(struct choice) chosen; /* In the order of the inputs. */
+    DPS_ARRAY(struct dps_bridges) inputs;   /* Those that have dumps. */
+    DPS_ARRAY(struct dps_bridges) listings; /* Those that have only ports, groups and the like. */
+    DPS_ARRAY(struct choice) chosen;        /* In the order of the inputs. */
     size_t n_notices;
 };
 
@@ -46,7 +48,9 @@ static bool is_one_nameless_bridge(const struct dps_bridges *bridges)
 /* What messages call the input of a bridge. */
 static const char *place_of(const struct choice *choice)
 {
-    return dps_dump_place(choice->bridges->sections.input);
+    return dps_dump_place(choice->bridge && choice->bridge->dumps.n
+                              ? choice->bridge->dumps.at[choice->bridge->dumps.n - 1]->input
+                              : choice->bridges->input);
 }
 
 /* What messages call the bridge itself.  It comes from the input and may be of any length, so they
@@ -66,7 +70,7 @@ static void list_bridges(const struct dps_bridges *inputs, size_t n_inputs, stru
         const struct dps_input_bridge *list = inputs[i].list.at;
         size_t n_names = is_one_nameless_bridge(&inputs[i]) ? 0 : inputs[i].list.n, n_listed = 1;
         size_t limit = LONGEST_LISTING * (i + 1) / n_inputs;
-        dps_buf_printf(&text, "%s %s %s%s", i ? ";" : ":", dps_dump_place(inputs[i].sections.input),
+        dps_buf_printf(&text, "%s %s %s%s", i ? ";" : ":", dps_dump_place(inputs[i].input),
                        n_names ? "has " : "names no bridge", n_names ? list->label : "");
         while (n_listed < DPS_MIN(n_names, MOST_NAMES_LISTED) &&
                text.len + strlen(list[n_listed].label) < limit)
@@ -91,7 +95,7 @@ static bool has_name(const struct dps_bridges *bridges, const struct dps_input_b
 {
     struct dps_location own = bridge->location, wanted = { 0 };
     if (is_one_nameless_bridge(bridges))
-        dps_location_set_file(&own, dps_slice_of(dps_dump_short_name(bridges->sections.input)));
+        dps_location_set_file(&own, dps_slice_of(dps_dump_short_name(bridges->input)));
     dps_location_set_target(&wanted, dps_slice_of(name));
     return !strcmp(bridge->label, name) ||
            (own.bridge.len && dps_slice_equal(own.bridge, wanted.bridge));
@@ -115,7 +119,7 @@ static int choose_bridges(struct divider *divider, const char *name, bool in_pai
             return reject_name(name, bridges, 1, err);
         if (!found_here && !in_pairs && is_one_nameless_bridge(bridges) && divider->inputs.n > 1)
             dps_warnf(divider->session->warn, NULL, "%s names no bridge, and is left out",
-                      dps_dump_place(bridges->sections.input));
+                      dps_dump_place(bridges->input));
     }
     if (!ok)
         return dps_no_memory(err);
@@ -145,7 +149,7 @@ static int add_dump(struct divider *divider, const struct choice *choice, enum d
                     struct dps_repeats *repeats, struct dps_error *err)
 {
     dps_dumps *dumps = &divider->session->dumps;
-    const struct dps_dump *input = choice->bridges->sections.input;
+    const struct dps_dump *input = choice->bridges->input;
     const struct dps_dump *before = dumps->n ? &dumps->at[dumps->n - 1] : NULL;
     struct dps_dump empty = {
         .path = input->path,
@@ -295,68 +299,83 @@ static int pair_two_inputs(struct divider *divider, struct dps_error *err)
     return rc;
 }
 
-static enum dps_flow_kind detect_kind(const dps_dumps *inputs)
+static int reject_listings(const struct dps_flow_session *session, struct dps_error *err)
 {
-    size_t n_openflow = 0, n_datapath = 0;
-    enum dps_flow_kind header = DPS_NO_KIND;
-    DPS_EACH (input, inputs) {
-        n_openflow += input->n_of_kind[DPS_OPENFLOW];
-        n_datapath += input->n_of_kind[DPS_DATAPATH];
-        header = header ?: input->header;
-    }
-    return n_datapath > n_openflow ? DPS_DATAPATH : n_openflow ? DPS_OPENFLOW : header;
+    const struct dps_dump *first = session->inputs.at;
+    if (session->inputs.n == 1 || first->is_bundle)
+        dps_reject(err, -EBADMSG, "%s: there is no flow in it", dps_dump_place(first));
+    else
+        dps_reject(err, -EBADMSG, "there is no flow in any of the inputs");
+    dps_error_remedy(err, session->kind == DPS_DATAPATH
+                              ? "add the output of ovs-appctl dpctl/dump-flows with another -i"
+                              : "add the output of ovs-ofctl dump-flows with another -i");
+    return -EBADMSG;
 }
 
-/* Sets the kind of the session, and takes the flows of the other kind out of its inputs. */
-static int keep_one_kind(struct dps_flow_session *session, struct dps_error *err)
+/* Finds the bridges of each input, and gives them the listings of all. */
+static int find_bridges(struct divider *divider, struct dps_error *err)
 {
-    enum dps_flow_kind kind = session->kind = session->kind ?: detect_kind(&session->inputs);
-    enum dps_flow_kind other = kind == DPS_OPENFLOW ? DPS_DATAPATH : DPS_OPENFLOW;
-    DPS_EACH (input, &session->inputs) {
-        size_t n_other = input->n_of_kind[other];
-        if (!n_other)
-            continue;
-        if (!input->n_of_kind[kind])
-            return dps_reject(err, -EBADMSG, "%s: these are %s flows, not %s flows",
-                              dps_dump_place(input), dps_flow_kind_name(other),
-                              dps_flow_kind_name(kind));
-        dps_warnf(session->warn, NULL,
-                  "%s: left out %s %s flow%s; the word '%s' before the view shows those",
-                  dps_dump_place(input), dps_human_exact(n_other).text, dps_flow_kind_name(other),
-                  dps_plural(n_other), dps_flow_kind_name(other));
-        dps_dump_keep_kind(input, kind);
-    }
-    return 0;
-}
-
-int dps_flow_session_divide(struct dps_flow_session *session, const char *bridge, bool in_pairs,
-                            struct dps_error *err)
-{
-    struct divider divider = { session };
+    struct dps_flow_session *session = divider->session;
     dps_dumps *inputs = &session->inputs;
-    if (!dps_array_reserve(&divider.inputs, inputs->n))
+    bool has_dumps = false;
+    if (!dps_array_reserve(&divider->inputs, inputs->n) ||
+        !dps_array_reserve(&divider->listings, inputs->n))
         return dps_no_memory(err);
-    int rc = keep_one_kind(session, err);
-    for (size_t i = 0; !rc && i < inputs->n; i++) {
-        struct dps_bridges *bridges = &divider.inputs.at[divider.inputs.n++];
-        rc = dps_bridges_find(bridges, &inputs->at[i], session->kind, err);
-        if (!rc && bridges->unused_statistics_line)
+    for (size_t i = 0, end; i < inputs->n; i = end) {
+        for (end = i + 1; end < inputs->n && inputs->at[end].is_member;)
+            end++;
+        struct dps_bridges *bridges = &divider->inputs.at[divider->inputs.n++];
+        if (dps_bridges_read(bridges, &inputs->at[i], end - i, err))
+            return -ENOMEM;
+        has_dumps |= bridges->has_dumps;
+    }
+    bool by_groups = !has_dumps && session->kind != DPS_DATAPATH;
+    DPS_EACH (bridges, &divider->inputs) {
+        if (dps_bridges_find(bridges, session->kind, by_groups, err))
+            return -ENOMEM;
+        if (bridges->unused_statistics_line)
             dps_warnf(
                 session->warn, NULL,
                 "warning: %s:%u: left out the statistics of several bridges that have no names",
-                dps_dump_place(&inputs->at[i]), bridges->unused_statistics_line);
+                dps_dump_place(bridges->input), bridges->unused_statistics_line);
     }
+    if (!dps_place_listings(divider->inputs.at, divider->inputs.n, session->warn))
+        return dps_no_memory(err);
+    DPS_EACH (bridges, &divider->inputs) {
+        if (dps_bridges_label(bridges, err))
+            return -ENOMEM;
+    }
+    DPS_EACH (bridges, &divider->inputs) {
+        if (!bridges->has_dumps)
+            divider->listings.at[divider->listings.n++] = *bridges;
+    }
+    dps_array_keep(bridges, &divider->inputs, bridges->has_dumps);
+    return 0;
+}
+
+int dps_divide_inputs(struct dps_flow_session *session, const char *bridge, bool in_pairs,
+                      struct dps_error *err)
+{
+    struct divider divider = { session };
+    int rc = find_bridges(&divider, err);
+    if (!rc && !divider.inputs.n)
+        rc = reject_listings(session, err);
+    session->n_hosts = divider.listings.n && !in_pairs ? 1 : divider.inputs.n;
     rc = rc ?: choose_bridges(&divider, bridge, in_pairs, err);
     for (size_t i = 0; !rc && i < divider.chosen.n; i++) {
         warn_of_guesses(&divider, &divider.chosen.at[i]);
         rc = in_pairs ? 0 : add_latest(&divider, &divider.chosen.at[i], err);
     }
-    if (!rc && in_pairs)
-        rc = inputs->n == 1 ? pair_in_one_input(&divider, err) : pair_two_inputs(&divider, err);
+    if (!rc && in_pairs && divider.inputs.n <= 2)
+        rc = divider.inputs.n == 1 ? pair_in_one_input(&divider, err)
+                                   : pair_two_inputs(&divider, err);
 
     DPS_EACH (bridges, &divider.inputs)
         dps_bridges_free(bridges);
+    DPS_EACH (bridges, &divider.listings)
+        dps_bridges_free(bridges);
     dps_array_free(&divider.inputs);
+    dps_array_free(&divider.listings);
     dps_array_free(&divider.chosen);
     return rc;
 }

@@ -1,11 +1,12 @@
 #include "ovs/flow/session/session.h"
 
 #include "input/kind.h"
+#include "ovs/flow/bridge/bridges.h"
 
 static bool is_name_taken(const dps_dumps *inputs, const char *name)
 {
     DPS_EACH (input, inputs) {
-        if (input->name && !strcmp(input->name, name))
+        if (input->name && !input->is_member && !strcmp(input->name, name))
             return true;
     }
     return false;
@@ -28,19 +29,62 @@ static bool name_input(const dps_dumps *inputs, struct dps_dump *input, struct d
     return input->name;
 }
 
+/* Appends 'fresh', and takes its text over.  NULL if memory ran out. */
+static struct dps_dump *add_input(struct dps_flow_session *session, struct dps_dump fresh)
+{
+    if (dps_array_push(&session->inputs, fresh))
+        return &session->inputs.at[session->inputs.n - 1];
+    dps_loaded_free(&fresh.loaded);
+    return NULL;
+}
+
+static int parse_input(struct dps_flow_session *session, struct dps_dump *input,
+                       struct dps_error *err)
+{
+    if (dps_dump_parse(input, session->progress, err) || !dps_warn_of_flaws(input, session->warn))
+        return dps_no_memory(err);
+    input->has_dump = input->flows.n || input->header || (!input->has_text && !input->is_member);
+    return 0;
+}
+
+int dps_flow_session_add_bundle(struct dps_flow_session *session, struct dps_slice alias,
+                                const char *path, struct dps_error *err)
+{
+    struct dps_dump *input =
+        add_input(session, (struct dps_dump){ .path = path, .is_bundle = true });
+    return input && name_input(&session->inputs, input, alias) ? 0 : dps_no_memory(err);
+}
+
+int dps_flow_session_add_member(struct dps_flow_session *session, const char *path,
+                                struct dps_slice bridge, struct dps_loaded *text,
+                                struct dps_error *err)
+{
+    struct dps_dump *input =
+        add_input(session, (struct dps_dump){ .loaded = *text, .is_member = true });
+    if (!input || !(input->path = input->name = strdup(path)) ||
+        (bridge.len && !(input->bridge = strndup(bridge.at, bridge.len))))
+        return dps_no_memory(err);
+    return parse_input(session, input, err);
+}
+
+/* Returns 1 if an input without flows tells something else of a bridge, and 0 if not. */
+static int has_listings(struct dps_dump *input, struct dps_error *err)
+{
+    struct dps_bridges bridges;
+    int rc = dps_bridges_read(&bridges, input, 1, err) ?: bridges.listings.list.n > 0;
+    dps_bridges_free(&bridges);
+    return rc;
+}
+
 int dps_flow_session_add(struct dps_flow_session *session, struct dps_slice alias, const char *path,
                          struct dps_loaded *text, struct dps_error *err)
 {
-    if (!dps_array_push(&session->inputs, (struct dps_dump){ .path = path, .loaded = *text })) {
-        dps_loaded_free(text);
+    struct dps_dump *input = add_input(session, (struct dps_dump){ .path = path, .loaded = *text });
+    if (!input || !name_input(&session->inputs, input, alias) || parse_input(session, input, err))
         return dps_no_memory(err);
-    }
-    struct dps_dump *input = &session->inputs.at[session->inputs.n - 1];
-    if (!name_input(&session->inputs, input, alias) ||
-        dps_dump_parse(input, session->progress, err) || !dps_warn_of_flaws(input, session->warn))
-        return dps_no_memory(err);
-    if (input->flows.n || input->header || !input->has_text)
-        return 0;
+    int rc = input->has_dump ? 1 : input->damages.n ? 0 : has_listings(input, err);
+    if (rc)
+        return DPS_MIN(rc, 0);
     dps_reject(err, -EBADMSG, "%s: there is no %sflow in it", dps_dump_place(input),
                input->damages.n ? "whole " : "");
     /* Parsing has changed the text, but not the first bytes of the kinds that are explained. */
@@ -92,6 +136,7 @@ static void free_dumps(dps_dumps *dumps)
 void dps_flow_session_free(struct dps_flow_session *session)
 {
     free_dumps(&session->dumps);
+    free_dumps(&session->datapaths);
     free_dumps(&session->inputs);
     DPS_EACH (list, &session->drops)
         dps_drop_list_free(list);

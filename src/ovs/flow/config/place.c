@@ -1,0 +1,355 @@
+#include "ovs/flow/config/place.h"
+
+#include <stdio.h>
+
+/* A listing is held against so many bridges on either side of it, which keeps the time linear. */
+#define MOST_CANDIDATES 64
+
+/* So many flows tell which ports and groups a dump uses. */
+#define MOST_FLOWS_SCANNED 4096
+
+#define MOST_NOTICES 5
+
+/* Where something stands among all inputs. */
+struct position {
+    const struct dps_dump *input;
+    const char *text;
+};
+
+struct candidate {
+    struct dps_slice name; /* Or what its file is called, if the dump has no name. */
+    struct position position;
+    struct dps_bridges *input;
+    struct dps_input_bridge *bridge;
+};
+
+typedef DPS_ARRAY(struct candidate) candidates;
+
+struct entry {
+    const struct dps_listing *listing;
+    const struct dps_bridges *input;
+    struct dps_slice name; /* That of its bridge, as the listing, a command or a heading has it. */
+    struct position position;
+};
+
+struct placer {
+    candidates by_position, by_name;
+    DPS_ARRAY(struct entry) entries; /* By position. */
+    bool leads[DPS_N_LISTING_TYPES]; /* Such a listing comes before the first dump. */
+    dps_warn_fn *warn;
+    size_t n_notices;
+    bool failed;
+};
+
+static int compare_positions(struct position a, struct position b)
+{
+    return DPS_COMPARE(a.input, b.input) ?: DPS_COMPARE((uintptr_t)a.text, (uintptr_t)b.text);
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    return compare_positions(((const struct entry *)a)->position,
+                             ((const struct entry *)b)->position);
+}
+
+static int compare_names(const void *a_, const void *b_)
+{
+    const struct candidate *a = a_, *b = b_;
+    return dps_slice_compare(a->name, b->name) ?: compare_positions(a->position, b->position);
+}
+
+/* The bridge that an input is called after, by its alias or its file. */
+static struct dps_slice name_of_input(const struct dps_dump *input)
+{
+    struct dps_location location = { 0 };
+    dps_location_set_file(&location, dps_slice_of(dps_dump_short_name(input)));
+    return location.bridge;
+}
+
+static void add_candidates(struct placer *placer, struct dps_bridges *input)
+{
+    DPS_EACH (bridge, &input->list) {
+        const struct dps_input_section *first = bridge->dumps.n ? bridge->dumps.at[0] : NULL;
+        struct candidate candidate = { bridge->location.bridge, { input->input }, input, bridge };
+        if (first)
+            candidate.position =
+                (struct position){ first->input, first->first_flow ? first->first_flow->text
+                                                 : first->spans.n  ? first->spans.at->text.at
+                                                                   : NULL };
+        if (!candidate.name.len && (input->list.n == 1 || candidate.position.input->is_member))
+            candidate.name = name_of_input(candidate.position.input);
+        placer->failed |= !dps_array_push(&placer->by_position, candidate);
+    }
+}
+
+static void add_entries(struct placer *placer, const struct dps_bridges *input)
+{
+    DPS_EACH (listing, &input->listings.list) {
+        const struct dps_input_section *section = listing->section;
+        struct entry entry = {
+            listing, input, listing->bridge, { section->input, listing->start }
+        };
+        /* OpenFlow may have cut the name of the bridge's own port. */
+        struct dps_slice named = section->location.bridge;
+        if (!entry.name.len ||
+            dps_slice_equal(entry.name, dps_slice_take(named, DPS_OPENFLOW_NAME_BYTES)))
+            entry.name = dps_is_shell_variable(named) ? DPS_SLICE("") : named;
+        placer->failed |= !dps_array_push(&placer->entries, entry);
+    }
+}
+
+static bool may_be_equal(struct dps_slice a, struct dps_slice b)
+{
+    return !a.len || !b.len || dps_slice_equal(a, b);
+}
+
+static bool is_on_host(const struct entry *entry, const struct candidate *candidate)
+{
+    const struct dps_location *own = &entry->listing->section->location;
+    const struct dps_location *other = &candidate->bridge->location;
+    return (entry->input == candidate->input || !entry->input->has_dumps) &&
+           may_be_equal(own->host, other->host) && may_be_equal(own->container, other->container);
+}
+
+/* Of the candidates around 'next', the nearest that 'fits'.  Where listings come before their
+ * dumps, those after the listing are tried first. */
+static const struct candidate *
+find_nearest(const struct placer *placer, const struct entry *entry, const candidates *list,
+             size_t next, bool (*fits)(const struct entry *, const struct candidate *))
+{
+    bool goes_on = placer->leads[entry->listing->type];
+    for (int side = 0; side < 2; side++, goes_on = !goes_on) {
+        for (size_t k = 0; k < DPS_MIN(goes_on ? list->n - next : next, MOST_CANDIDATES); k++) {
+            const struct candidate *candidate = &list->at[goes_on ? next + k : next - 1 - k];
+            if (is_on_host(entry, candidate) && fits(entry, candidate))
+                return candidate;
+        }
+    }
+    return NULL;
+}
+
+static bool has_same_name(const struct entry *entry, const struct candidate *candidate)
+{
+    return dps_slice_equal(entry->name, candidate->name);
+}
+
+static const struct candidate *find_named(const struct placer *placer, const struct entry *entry)
+{
+    const struct candidate key = { entry->name, entry->position };
+    size_t next = DPS_LOWER_BOUND(item, &placer->by_name, compare_names(item, &key) < 0);
+    return find_nearest(placer, entry, &placer->by_name, next, has_same_name);
+}
+
+static size_t next_candidate(const struct placer *placer, const struct entry *entry)
+{
+    return DPS_LOWER_BOUND(item, &placer->by_position,
+                           compare_positions(item->position, entry->position) < 0);
+}
+
+static void sort_by_name(struct placer *placer)
+{
+    placer->by_name.n = 0;
+    DPS_EACH (candidate, &placer->by_position)
+        placer->failed |= candidate->name.len && !dps_array_push(&placer->by_name, *candidate);
+    dps_array_sort(&placer->by_name, compare_names);
+}
+
+/* Adds to 'words' what follows each 'key' in the first flows of a bridge, such as its ports. */
+static void collect_arguments(struct placer *placer, const struct dps_input_bridge *bridge,
+                              const char *key, struct dps_intern *words)
+{
+    size_t n_left = MOST_FLOWS_SCANNED;
+    const struct dps_input_section *dump =
+        bridge->dumps.n ? bridge->dumps.at[bridge->dumps.n - 1] : NULL;
+    for (size_t i = 0; dump && i < dump->spans.n; i++) {
+        const struct dps_input_span *span = &dump->spans.at[i];
+        for (size_t k = 0; k < span->flows.n && n_left; k++, n_left--) {
+            struct dps_slice rest = dps_flow_text(&span->flows.at[k]);
+            while (dps_slice_eat_through(&rest, key)) {
+                dps_slice_eat(&rest, "\"");
+                struct dps_slice word = dps_slice_cut_while(&rest, dps_is_name_char);
+                if (word.len && !dps_slice_starts(word, "NXM_") && !dps_slice_is(word, "LOCAL"))
+                    placer->failed |= dps_intern(words, word) == DPS_NO_ID;
+            }
+        }
+    }
+}
+
+/* How many of the ports that flows use are in 'listing', by number or by name. */
+static size_t count_used_ports(const struct dps_listing *listing, const struct dps_intern *used)
+{
+    size_t n = 0;
+    DPS_EACH (port, &listing->config.ports) {
+        char number[sizeof "4294967295"];
+        snprintf(number, sizeof number, "%u", port->number);
+        struct dps_slice name = dps_slice_take(dps_slice_of(port->name), DPS_OPENFLOW_NAME_BYTES);
+        n += dps_intern_find(used, dps_slice_of(number)) != DPS_NO_ID ||
+             dps_intern_find(used, name) != DPS_NO_ID;
+    }
+    return n;
+}
+
+static bool may_name(const struct placer *placer, const struct entry *entry,
+                     const struct candidate *candidate)
+{
+    return entry->listing->type <= DPS_LISTS_OF11_PORTS && entry->name.len &&
+           is_on_host(entry, candidate) && !find_named(placer, entry);
+}
+
+/* The one listing of OpenFlow ports that stands with a dump, where each dump has its own. */
+static const struct entry *find_neighbour(const struct placer *placer,
+                                          const struct candidate *candidate)
+{
+    const struct entry *found = NULL;
+    DPS_EACH (entry, &placer->entries) {
+        if (entry->listing->type < DPS_LISTS_OF10_PORTS || !may_name(placer, entry, candidate))
+            continue;
+        size_t index = next_candidate(placer, entry) - !placer->leads[entry->listing->type];
+        if (index != (size_t)(candidate - placer->by_position.at))
+            continue;
+        if (found && !dps_slice_equal(found->name, entry->name))
+            return NULL;
+        found = entry;
+    }
+    return found;
+}
+
+/* Finds the bridge of a dump without a name among those whose ports are listed, and that no other
+ * dump is of.  It is the one that has most of the ports that the flows use. */
+static void infer_name(struct placer *placer, struct candidate *candidate)
+{
+    struct dps_intern used = { .borrows = true };
+    collect_arguments(placer, candidate->bridge, "in_port=", &used);
+    collect_arguments(placer, candidate->bridge, "output:", &used);
+    const struct entry *best = NULL, *neighbour = find_neighbour(placer, candidate);
+    size_t most = 0;
+    bool is_tied = false, has_choice = false;
+    DPS_EACH (entry, &placer->entries) {
+        if (!may_name(placer, entry, candidate))
+            continue;
+        size_t n = count_used_ports(entry->listing, &used);
+        bool is_other = best && !dps_slice_equal(best->name, entry->name);
+        has_choice |= is_other;
+        is_tied = n > most ? false : is_tied || (is_other && n == most);
+        if (!best || n > most) {
+            best = entry;
+            most = n;
+        }
+    }
+    if (neighbour && count_used_ports(neighbour->listing, &used) == most) {
+        best = neighbour;
+        is_tied = false;
+    }
+    bool has_numbers =
+        best && best->listing->is_whole && best->listing->type != DPS_LISTS_VSCTL_PORTS;
+    bool is_sure = best && !is_tied && (2 * most >= used.keys.n || !(has_choice || has_numbers));
+    const char *place = dps_dump_place(candidate->position.input);
+    if (is_sure)
+        candidate->name = candidate->bridge->location.bridge = best->name;
+    if (is_sure && has_choice && placer->n_notices++ < MOST_NOTICES)
+        dps_warnf(placer->warn, NULL, "%s: judging by its ports, this dump is of %.*s", place,
+                  DPS_SLICE_ARGS(best->name));
+    else if (!is_sure && best && placer->n_notices++ < MOST_NOTICES)
+        dps_warnf(placer->warn, NULL,
+                  "%s: the dump names no bridge, so no list of ports is used for it; "
+                  "-i BRIDGE,FILE names it",
+                  place);
+    dps_intern_free(&used);
+}
+
+static void name_bridges(struct placer *placer)
+{
+    /* A listing that names the bridge after which a file is called shows that to be a bridge. */
+    DPS_EACH (entry, &placer->entries) {
+        const struct candidate *candidate = entry->name.len ? find_named(placer, entry) : NULL;
+        if (candidate)
+            candidate->bridge->location.bridge = candidate->name;
+    }
+    size_t n_inferred = 0;
+    DPS_EACH (candidate, &placer->by_position) {
+        if (candidate->bridge->location.bridge.len || dps_looks_like_bridge(candidate->name) ||
+            n_inferred++ >= MOST_CANDIDATES)
+            continue;
+        infer_name(placer, candidate);
+        sort_by_name(placer);
+    }
+}
+
+static bool is_any(const struct entry *entry, const struct candidate *candidate)
+{
+    return true;
+}
+
+/* A dump whose own command or heading names it is not that of a listing with another name. */
+static bool is_nameless(const struct entry *entry, const struct candidate *candidate)
+{
+    return !candidate->bridge->location.bridge.len && !dps_looks_like_bridge(candidate->name);
+}
+
+static const struct candidate *find_bridge(const struct placer *placer, struct entry entry)
+{
+    const candidates *all = &placer->by_position;
+    bool is_named = entry.name.len;
+    if (!is_named && !entry.position.input->has_dump)
+        entry.name = name_of_input(entry.position.input);
+    const struct candidate *found = entry.name.len ? find_named(placer, &entry) : NULL;
+    if (found)
+        return found;
+    if (is_named || dps_looks_like_bridge(entry.name)) {
+        /* The only dump of a paste has often lost its command. */
+        bool has_ports = entry.listing->type <= DPS_LISTS_FRAGMENT_MODE;
+        return all->n == 1 && !has_ports && is_on_host(&entry, all->at) &&
+                       is_nameless(&entry, all->at)
+                   ? all->at
+                   : NULL;
+    }
+    return find_nearest(placer, &entry, all, next_candidate(placer, &entry), is_any);
+}
+
+static void give(struct placer *placer, const struct entry *entry,
+                 const struct candidate *candidate)
+{
+    struct dps_input_bridge *bridge = candidate->bridge;
+    if (entry->listing->type == DPS_LISTS_STATISTICS)
+        placer->failed |= !dps_array_push(&bridge->sections, entry->listing->section);
+    else
+        placer->failed |= !dps_array_push(&bridge->listings, entry->listing);
+}
+
+static void place(struct placer *placer, const struct entry *entry, size_t *n_shared)
+{
+    if (!dps_lists_all_bridges(entry->listing)) {
+        const struct candidate *candidate = find_bridge(placer, *entry);
+        if (candidate)
+            give(placer, entry, candidate);
+    } else if ((*n_shared)++ < DPS_MAX_CALLS) {
+        DPS_EACH (candidate, &placer->by_position) {
+            if (is_on_host(entry, candidate))
+                give(placer, entry, candidate);
+        }
+    }
+}
+
+bool dps_place_listings(struct dps_bridges *inputs, size_t n_inputs, dps_warn_fn *warn)
+{
+    struct placer placer = { .warn = warn };
+    for (struct dps_bridges *input = inputs; input < inputs + n_inputs; input++) {
+        add_entries(&placer, input);
+        if (input->has_dumps)
+            add_candidates(&placer, input);
+    }
+    dps_array_sort(&placer.entries, compare_entries);
+    DPS_EACH (entry, &placer.entries)
+        placer.leads[entry->listing->type] |= !next_candidate(&placer, entry);
+    sort_by_name(&placer);
+    if (placer.entries.n)
+        name_bridges(&placer);
+    size_t n_shared = 0;
+    DPS_EACH (entry, &placer.entries)
+        place(&placer, entry, &n_shared);
+
+    dps_array_free(&placer.by_position);
+    dps_array_free(&placer.by_name);
+    dps_array_free(&placer.entries);
+    return !placer.failed;
+}
