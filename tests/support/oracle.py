@@ -20,25 +20,6 @@ class Answer:
     to_controller: bool
 
 
-def without_underlay(text):
-    """The userspace datapath goes on to route a tunnel's outer packet, which is another packet."""
-    kept, outer_indent = [], None
-    for line in text.splitlines():
-        if "tunneling to" in line:
-            outer_indent = line.index("->")
-        elif outer_indent is not None and line.strip() and not line.lstrip().startswith("->"):
-            lookup = LOOKUP.match(line)
-            indent = len(lookup[1]) + 2 if lookup else len(line) - len(line.lstrip())
-            is_heading = re.match(r" *(bridge\(|-+$)", line)
-            if indent < outer_indent and not is_heading:
-                outer_indent = None
-            elif lookup and not is_heading:
-                outer_indent = None
-                continue
-        kept.append(line)
-    return kept
-
-
 def split_actions(text):
     """The items of a list, of which brackets hold each together."""
     items, depth = [""], 0
@@ -89,7 +70,7 @@ class Oracle:
         packet, *states = line.split(" --ct-next ")
         text = self.ask("ofproto/trace", bridge, packet,
                         *(word for state in states for word in ("--ct-next", state)))
-        lookups = filter(None, map(LOOKUP.match, without_underlay(text)))
+        lookups = filter(None, map(LOOKUP.match, text.splitlines()))
         actions = re.findall(r"^Datapath actions: (.*)", text, re.M)
         return Answer(text,
                       [(found[1].strip(), found[2] and int(found[2]),

@@ -187,16 +187,16 @@ static const struct cli_flow_view views[] = {
       .takes_one_input = true, .shows_drops = true,
       .about = "Ranks the causes of lost packets, and lists apart what is rejected or not lost.",
       .example = "ovs-ofctl dump-flows br-int | dpscope flows drops -d" },
-    { "trace", DPS_OPENFLOW, CLI_FLOWS_DATA, .run = cli_flows_trace, .takes_packet = true,
-      .options = trace_options,
+    { "trace", DPS_OPENFLOW, CLI_FLOWS_DATA, .run = cli_flows_trace, .operand = " [PACKET]",
+      .options = trace_options, .reads_switch = true,
       .about = "Follows a packet through the switch, and says where it ends and why.",
       .example = "dpscope flows -i sosreport.tar.xz trace --from vm1 --to vm2 tcp:22" },
-    { "explain", DPS_OPENFLOW, CLI_FLOWS_DATA, .run = cli_flows_explain, .takes_packet = true,
-      .options = explain_options,
+    { "explain", DPS_OPENFLOW, CLI_FLOWS_DATA, .run = cli_flows_explain, .operand = " [UFID]",
+      .options = explain_options, .reads_switch = true,
       .about = "Takes datapath flows back to the rules and OVN objects that made them.",
       .example = "dpscope flows -i sosreport.tar.xz explain" },
     { "owners", DPS_OPENFLOW, CLI_FLOWS_DATA, dps_write_flow_owners, dps_write_flow_owners_json,
-      .options = owners_options, .takes_one_input = true,
+      .options = owners_options, .reads_switch = true, .takes_one_input = true,
       .about = "Charges each OpenFlow flow to the ACL, port or other object that caused it.",
       .example = "dpscope flows -i sosreport.tar.xz owners" },
     { "detrace", DPS_NO_KIND, CLI_FLOWS_DATA, .takes_one_input = true, .reads_trace = true,
@@ -237,8 +237,7 @@ static int parse_options(struct cli_flows_args *args, char **argv, char ***restp
     };
     char usage[80];
     if (view) {
-        snprintf(usage, sizeof usage, "%s [OPTIONS]%s", view->name,
-                 view->takes_packet ? " [PACKET]" : "");
+        snprintf(usage, sizeof usage, "%s [OPTIONS]%s", view->name, view->operand ?: "");
         command = (struct cli_command){ "flows", NULL, usage, view->about, view->example };
     }
     struct cli_parser parser = { &command, groups, DPS_COUNT(groups), .takes_command = true };
@@ -262,7 +261,7 @@ static int take_file(struct cli_flows_args *args, const char *word, struct dps_g
 static int take_word(struct cli_flows_args *args, const char *word)
 {
     struct dps_guess guess = { .typed = word };
-    if (args->chosen && args->chosen->takes_packet) {
+    if (args->chosen && args->chosen->operand) {
         struct dps_buf *packet = &args->trace.packet;
         dps_buf_puts(packet, packet->len ? "," : "");
         dps_buf_put_slice(packet, dps_ascii_punct_value((char *)word));
@@ -289,6 +288,20 @@ static int take_word(struct cli_flows_args *args, const char *word)
     return take_file(args, word, &guess);
 }
 
+static int check_trace_options(const struct cli_flows_args *args)
+{
+    const struct cli_trace_args *trace = &args->trace;
+    if (!trace->from != !trace->to)
+        return cli_misuse(&cli_flows, "--from and --to go together");
+    if (trace->file && (trace->from || trace->packet.len))
+        return cli_misuse(&cli_flows, "choose one of PACKET, --from and --packets");
+    if (trace->file && (args->html || trace->shows_all))
+        return cli_misuse(&cli_flows, "--%s is for one packet", args->html ? "html" : "all");
+    if (trace->file && !strcmp(trace->file, "-") && dps_names_index(&args->inputs, "-") >= 0)
+        return cli_misuse(&cli_flows, "the flows and the packets cannot both come from stdin");
+    return CLI_PROCEED;
+}
+
 static int check_combination(struct cli_flows_args *args)
 {
     const struct cli_flow_view *view = args->chosen = args->chosen ?: &views[0];
@@ -308,9 +321,9 @@ static int check_combination(struct cli_flows_args *args)
         return cli_misuse(&cli_flows, "%s takes one input", view->name);
     if (view->compares && args->inputs.n > 2)
         return cli_misuse(&cli_flows, "%s takes two inputs: -i BEFORE -i AFTER", view->name);
-    if (!args->inputs.n && !args->wants_filter_help && isatty(STDIN_FILENO))
+    if (!args->inputs.n && !args->wants_filter_help && !view->reads_switch && isatty(STDIN_FILENO))
         cli_say("paste a dump and press Ctrl-D, or name one with -i FILE");
-    return CLI_PROCEED;
+    return check_trace_options(args);
 }
 
 void cli_flows_args_free(struct cli_flows_args *args)

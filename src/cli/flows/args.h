@@ -32,7 +32,8 @@ struct cli_flow_view {
     bool shows_drops;
     cli_flow_runner *run; /* In place of the writers.  Such a view has JSON, and takes no filter. */
     bool reads_trace;     /* It reads ofproto/trace's output instead of dumps. */
-    bool takes_packet;    /* Its other words are no files. */
+    bool reads_switch;    /* Without an input, it reads the switch of this host. */
+    const char *operand;  /* For its usage, if its other words are no files. */
 };
 
 struct cli_ovn_args {

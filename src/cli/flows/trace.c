@@ -4,6 +4,7 @@
 #include "base/ascii_punct.h"
 #include "cli/flows/run.h"
 #include "cli/same_file.h"
+#include "ovs/flow/trace/notes.h"
 #include "ovs/flow/trace/packet_text.h"
 
 #define CT_NEXT "--ct-next"
@@ -87,6 +88,8 @@ static int trace_one(struct trace_run *job, struct dps_output *out, struct dps_e
     job->run->is_misused = rc == -EINVAL;
     if (rc || (rc = dps_trace_run(&job->trace, &job->model, &job->query, err)))
         return rc;
+    if (!dps_note_trace(&job->notes, &job->trace, &job->query, job->view.ovn, DPS_SLICE("")))
+        return dps_no_memory(err);
     dps_put_packet(&job->packet_text, job->query.bridge, &job->query.packet);
     job->view.packet = dps_buf_str(&job->packet_text);
     if (args->json) {

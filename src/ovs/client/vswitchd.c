@@ -114,7 +114,7 @@ static int receive(struct dps_stream *stream, struct dps_buf *reply, struct dps_
 static int send_question(struct dps_vswitchd *vswitchd, const char *command, const char *option,
                          const char *argument, struct dps_error *err)
 {
-    allow(vswitchd, &vswitchd->control, MOST_CONTROL_BYTES);
+    allow(vswitchd, &vswitchd->control, vswitchd->most_bytes);
     int rc = dps_jsonrpc_request(&vswitchd->control, command, json_pack("[s*s*]", option, argument),
                                  err);
     vswitchd->owes_answer = !rc;
@@ -160,6 +160,7 @@ int dps_vswitchd_visit(struct dps_vswitchd *vswitchd, bool is_last, struct dps_e
     }
     *vswitchd = (struct dps_vswitchd){ .control.socket.fd = -1,
                                        .since_ns = dps_now_ns(),
+                                       .most_bytes = MOST_CONTROL_BYTES,
                                        .last_cost_ns = vswitchd->last_cost_ns,
                                        .last_went_well = vswitchd->last_went_well };
     int rc = find_control(vswitchd, err);

@@ -27,6 +27,7 @@ struct dps_vswitchd {
 
     struct dps_stream control;
     int64_t since_ns, cpu_ns; /* At the start of the visit; 0 if the visit was skipped. */
+    size_t most_bytes;        /* Of a reply.  A visit starts with room for any but a dump's. */
     int64_t last_cost_ns;
     bool last_went_well;
 

@@ -5,7 +5,6 @@
 
 #define BARE_PAYLOAD (UINT64_C(1) << 16) /* Or'ed with an Ethernet type, it is a packet type. */
 
-#define MPLS_TTL 0xff
 #define MPLS_BOTTOM 0x100
 #define MPLS_CLASS_SHIFT 9
 #define MPLS_LABEL_SHIFT 12

@@ -1,5 +1,8 @@
-/* The ways out of a bridge: ports, tunnels, NORMAL and the controller. */
+/* The ways out of a bridge: ports, tunnels, NORMAL, the controller and meters. */
+#include <inttypes.h>
+
 #include "ovs/flow/drop/ovn_flows.h"
+#include "ovs/flow/parse/pair.h"
 #include "ovs/flow/trace/walk.h"
 
 #define MULTICAST_BIT (UINT64_C(1) << 40)
@@ -142,4 +145,17 @@ void dps_walk_controller(struct dps_walk *walk, const struct dps_controller_acti
     dps_buf_puts(&walk->words, task ?: controller->pauses ? ", which may resume it" : "");
     dps_walk_add_words(walk, DPS_STEP_CONTROLLER)->controller = controller;
     walk->exits |= walk->is_paused |= controller->pauses;
+}
+
+void dps_walk_meter(struct dps_walk *walk, uint64_t id)
+{
+    const struct dps_numbered_text *meter =
+        dps_find_numbered(&walk->state.bridge->dump->config.meters, id);
+    struct dps_slice rate = meter ? dps_kv_find(meter->text, "rate") : (struct dps_slice){ 0 };
+    dps_buf_printf(&walk->words, "meter %" PRIu64 " drops what exceeds ", id);
+    if (rate.len)
+        dps_walk_say(walk, DPS_STEP_REMARK, "%.*s %s", DPS_SLICE_ARGS(dps_slice_take(rate, 20)),
+                     dps_slice_find(meter->text, "pktps") ? "packets/s" : "kbit/s");
+    else
+        dps_walk_say(walk, DPS_STEP_REMARK, "its rate");
 }

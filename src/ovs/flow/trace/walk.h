@@ -145,6 +145,15 @@ const struct dps_bridge_port *dps_walk_leave(struct dps_walk *walk, uint64_t por
                                              struct dps_bridge **peer_bridgep);
 void dps_walk_normal(struct dps_walk *walk);
 void dps_walk_controller(struct dps_walk *walk, const struct dps_controller_action *controller);
+void dps_walk_meter(struct dps_walk *walk, uint64_t id);
+
+/* lookup.c.  Adds the step of a lookup, and returns its flow or NULL.  'in_port' stands in for the
+ * packet's own, unless it is DPS_PORT_IN_PORT. */
+const struct dps_flow *dps_walk_look_up(struct dps_walk *walk, uint32_t table, uint64_t in_port,
+                                        bool with_ct);
+
+/* Notes the table that a learn action adds a flow to, in which a later lookup is in doubt. */
+void dps_walk_learn(struct dps_walk *walk, const struct dps_action *action);
 
 /* pipeline.c.  Takes the packet from a table to the end of its pass. */
 void dps_walk_pass(struct dps_walk *walk, uint32_t table);

@@ -1,0 +1,110 @@
+/* Finds the flow that takes a packet in one table, and says what makes that uncertain. */
+#include "ovs/flow/drop/ovn_flows.h"
+#include "ovs/flow/trace/walk.h"
+
+static struct dps_lookup classify(struct dps_walk *walk, uint32_t table, uint64_t in_port)
+{
+    struct dps_packet *packet = &walk->state.packet;
+    const struct dps_packet_slot own_port = packet->slots[DPS_SLOT_IN_PORT];
+    const struct dps_packet_slot source = packet->slots[DPS_SLOT_TP_SRC];
+    const struct dps_packet_slot destination = packet->slots[DPS_SLOT_TP_DST];
+    if (in_port != DPS_PORT_IN_PORT)
+        dps_packet_set(packet, DPS_SLOT_IN_PORT, in_port);
+    if (dps_packet_get(packet, DPS_SLOT_IP_FRAG) &&
+        walk->state.bridge->dump->config.fragments == DPS_FRAGMENTS_NORMAL)
+        dps_packet_clear(packet, DPS_SLOT_TP_SRC, DPS_SLOT_TP_DST + 1);
+    struct dps_lookup found = dps_bridge_lookup(walk->state.bridge, table, packet);
+    packet->slots[DPS_SLOT_IN_PORT] = own_port;
+    packet->slots[DPS_SLOT_TP_SRC] = source;
+    packet->slots[DPS_SLOT_TP_DST] = destination;
+    return found;
+}
+
+static bool acts_alike(const struct dps_lookup *found)
+{
+    return dps_slice_equal(dps_flow_actions(found->flow), dps_flow_actions(found->rival));
+}
+
+/* A switch dumps first the one of two equal flows that it takes.  Of flows that someone has written
+ * down, it may take either. */
+static void settle_tie(struct dps_walk *walk, struct dps_lookup *found)
+{
+    if (!found->rival || found->flow->dumped || acts_alike(found))
+        return;
+    if (dps_walk_choose(walk, (uintptr_t)found->flow, 2))
+        found->flow = found->rival;
+    found->rival = NULL;
+    dps_walk_say(walk, DPS_STEP_CHOICE, "if line %u wins over another flow of its priority",
+                 found->flow->line);
+}
+
+static void add_doubts(struct dps_walk *walk, uint32_t table, const struct dps_lookup *found)
+{
+    const struct dps_bridge *bridge = walk->state.bridge;
+    uint32_t damaged_line = dps_bridge_damage_in(bridge, table);
+    if (found->doubt)
+        dps_walk_say(walk, DPS_STEP_DOUBT,
+                     "the flow of line %u may match, but that depends on something not known",
+                     found->doubt->line)
+            ->is_tentative = true;
+    if (damaged_line)
+        dps_walk_say(walk, DPS_STEP_DOUBT, "the damaged flow of line %u may match", damaged_line)
+            ->is_tentative = true;
+    if (found->rival && !acts_alike(found))
+        dps_walk_say(walk, DPS_STEP_REMARK,
+                     "line %u matches too, at the same priority; a switch takes the one that it "
+                     "dumps first",
+                     found->rival->line);
+    DPS_EACH (learned, &walk->learned) {
+        if (learned->bridge == bridge && learned->table == table) {
+            dps_walk_say(walk, DPS_STEP_DOUBT, "it meets a table that its own learn action changes")
+                ->is_tentative = true;
+            break;
+        }
+    }
+}
+
+static void add_lookup(struct dps_walk *walk, uint32_t table, const struct dps_flow *flow)
+{
+    const struct dps_packet *packet = &walk->state.packet;
+    struct dps_step *step = dps_walk_add(walk, DPS_STEP_LOOKUP, (uintptr_t)flow + table);
+    step->lookup.flow = flow;
+    step->lookup.table = table;
+    step->lookup.datapath = dps_packet_get(packet, DPS_SLOT_METADATA);
+    step->lookup.in_port = dps_packet_register(packet, DPS_OVN_IN_PORT_REG);
+    step->lookup.out_port = dps_packet_register(packet, DPS_OVN_OUT_PORT_REG);
+    walk->position = step->position;
+    walk->lookup = walk->latest_lookup = step == &walk->spare ? DPS_NO_ID : walk->last_step;
+}
+
+const struct dps_flow *dps_walk_look_up(struct dps_walk *walk, uint32_t table, uint64_t in_port,
+                                        bool with_ct)
+{
+    if (with_ct)
+        dps_swap_connection_tuple(&walk->state.packet);
+    struct dps_lookup found = classify(walk, table, in_port);
+    if (with_ct)
+        dps_swap_connection_tuple(&walk->state.packet);
+    settle_tie(walk, &found);
+    add_lookup(walk, table, found.flow);
+    add_doubts(walk, table, &found);
+    return found.flow;
+}
+
+void dps_walk_learn(struct dps_walk *walk, const struct dps_action *action)
+{
+    struct dps_bridge *bridge = walk->state.bridge;
+    struct dps_learned_table learned = {
+        bridge, dps_dump_resolve_table(bridge->dump, action->learn.table, walk->table)
+    };
+    size_t i = 0;
+    while (i < walk->learned.n &&
+           (walk->learned.at[i].bridge != bridge || walk->learned.at[i].table != learned.table))
+        i++;
+    walk->failed |= i == walk->learned.n && !dps_array_push(&walk->learned, learned);
+    dps_walk_say(walk, DPS_STEP_REMARK, "learn adds a flow to table %.*s",
+                 DPS_SLICE_ARGS(dps_slice_take(action->learn.table.text, 200)));
+    if (action->learn.result.bits)
+        dps_packet_write(&walk->state.packet, action->learn.result,
+                         &(struct dps_masked){ .bits = action->learn.result.bits });
+}
