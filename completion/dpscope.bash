@@ -5,7 +5,7 @@
 # of _dpscope().
 # shellcheck shell=bash disable=SC2046,SC2086 # Lists of plain words are split on purpose.
 
-_dpscope_views='summary console json html logic cookie tree graph drops detrace diff check'
+_dpscope_views='summary console json html logic cookie tree graph drops trace explain owners detrace diff check'
 
 # Unlike compgen -W, this expands nothing in a name.
 _dpscope_offer() {

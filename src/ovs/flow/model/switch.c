@@ -7,6 +7,9 @@
 #define FIRST_GUESSED_PORT (DPS_FIRST_RESERVED_PORT - 1)
 #define MOST_GUESSED_PORTS 16384
 
+/* OpenFlow cuts a port's name to this length, and so do ovs-ofctl show and dump-flows --names. */
+#define OPENFLOW_NAME_BYTES 15
+
 static bool add_port(struct dps_bridge *bridge, const struct dps_bridge_port *port)
 {
     return dps_map_add(&bridge->ports_by_name, dps_slice_of(port->name), port) &&
@@ -82,6 +85,11 @@ static bool make_bridge(struct dps_bridge *bridge, const struct dps_dump *dump)
     DPS_EACH (port, &dump->config.ports)
         ok = ok &&
              (port->number == DPS_NO_ID ? !!guess_port(bridge, *port) : add_port(bridge, port));
+    DPS_EACH (port, &dump->config.ports) {
+        struct dps_slice name = dps_slice_of(port->name);
+        const struct dps_bridge_port *added = dps_bridge_port_named(bridge, name);
+        ok = ok && dps_map_add(&bridge->ports_by_name, dps_slice_take(name, OPENFLOW_NAME_BYTES), added);
+    }
     return ok && sort_into_tables(bridge);
 }
 
@@ -123,6 +131,10 @@ const struct dps_bridge_port *dps_bridge_port_named(const struct dps_bridge *bri
                                                     struct dps_slice name)
 {
     const struct dps_bridge_port **port = dps_map_find(&bridge->ports_by_name, name);
+    if (!port && name.len > OPENFLOW_NAME_BYTES) {
+        port = dps_map_find(&bridge->ports_by_name, dps_slice_take(name, OPENFLOW_NAME_BYTES));
+        return port && strlen((*port)->name) == OPENFLOW_NAME_BYTES ? *port : NULL;
+    }
     return port ? *port : NULL;
 }
 

@@ -74,6 +74,16 @@ static void translate(struct dps_packet *packet, const struct dps_nat *nat)
         dps_packet_set(packet, nat->is_source ? DPS_SLOT_TP_SRC : DPS_SLOT_TP_DST, nat->low_port);
 }
 
+static void forget_connection(struct dps_packet *packet, const struct dps_nat *nat)
+{
+    dps_packet_forget(packet, DPS_SLOT_CT_STATE, DPS_SLOT_CT_STATE + 1);
+    dps_packet_forget(packet, DPS_SLOT_CT_MARK, DPS_FIRST_HEADER_SLOT);
+    if (nat->is_present) {
+        dps_packet_forget(packet, DPS_SLOT_IP_SRC, DPS_SLOT_IPV6_LABEL);
+        dps_packet_forget(packet, DPS_SLOT_TP_SRC, DPS_SLOT_TP_DST + 1);
+    }
+}
+
 void dps_walk_resume(struct dps_walk *walk, struct dps_recirculation recirculation)
 {
     const struct dps_step ct = walk->path->steps.at[recirculation.ct_step];
@@ -87,8 +97,15 @@ void dps_walk_resume(struct dps_walk *walk, struct dps_recirculation recirculati
     dps_packet_copy(&walk->shown, packet);
     translate(packet, &ct.ct.action->nat);
     dps_packet_set(packet, DPS_SLOT_CT_STATE, DPS_CT_TRK | DPS_CT_NEW);
+    if (walk->query->ct_next_is_partial)
+        forget_connection(packet, &ct.ct.action->nat);
     if (walk->pass <= walk->query->n_ct_next)
         dps_packet_apply(packet, walk->query->ct_next[walk->pass - 1]);
+
+    /* That a field is no longer known is no change that the switch has made. */
+    for (size_t i = 0; packet->has_unknown && i < DPS_COUNT(packet->slots); i++)
+        walk->shown.slots[i] = packet->slots[i].unknown ? packet->slots[i] : walk->shown.slots[i];
+    walk->shown.has_unknown |= packet->has_unknown;
     walk->shown.slots[DPS_SLOT_CT_STATE] = packet->slots[DPS_SLOT_CT_STATE];
 
     struct dps_subfield field = dps_field_called("ct_state");

@@ -79,6 +79,7 @@ struct dps_trace_query {
      * set in the packet.  All others are of new connections. */
     const struct dps_terms *ct_next;
     size_t n_ct_next;
+    bool ct_next_is_partial; /* What 'ct_next' leaves out is not known, rather than 0. */
 
     bool wants_changes;
 };

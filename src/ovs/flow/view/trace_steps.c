@@ -1,6 +1,5 @@
 /* The steps of a traced packet as tables: one for each bridge, or for each logical pipeline where
  * OVN's names are known.  The lookups that only pass the packet on are folded away. */
-#include "ovs/db/ovn_acls.h"
 #include "ovs/flow/drop/ovn_flows.h"
 #include "ovs/flow/view/trace.h"
 
@@ -101,53 +100,13 @@ static void print_row(struct step_printer *steps, const struct dps_step *lookup,
     dps_scratch_free(&table, printer->out);
 }
 
-/* The Northbound's rule behind a lookup, or NULL.  A port, a switch and a router are no rules. */
-static const struct dps_ovn_record *rule_of(const struct step_printer *steps,
-                                            const struct dps_step *lookup)
-{
-    const struct dps_ovn *ovn = steps->verdict.ovn;
-    if (!stage_of(steps, lookup))
-        return NULL;
-    uint64_t cookie = lookup->lookup.flow->cookie;
-    struct dps_ovn_records causes = dps_ovn_causes(ovn, dps_ovn_logical_flow(ovn, cookie));
-    if (causes.n != 1 ||
-        dps_word_in(dps_slice_of(causes.at->kind->table),
-                    "Logical_Switch_Port Logical_Router_Port Logical_Switch Logical_Router"))
-        return NULL;
-    return !strcmp(causes.at->kind->table, "ACL")
-               ? dps_ovn_acl(ovn, cookie, lookup->lookup.datapath)
-               : causes.at;
-}
-
-static void put_rule(struct dps_buf *text, const struct dps_ovn *ovn,
-                     const struct dps_ovn_record *rule)
-{
-    const char *table = rule->kind->table, *name = dps_ovn_text(rule, "name");
-    if (!strcmp(table, "ACL"))
-        dps_buf_printf(text, "ACL%s%s, %s: %s", *name ? " " : "", name,
-                       dps_ovn_text(rule, "action"), dps_ovn_text(rule, "match"));
-    else if (!strcmp(table, "Load_Balancer"))
-        dps_buf_printf(text, "load balancer %s", name);
-    else if (!strcmp(table, "NAT"))
-        dps_buf_printf(text, "NAT %s: %s for %s", dps_ovn_text(rule, "type"),
-                       dps_ovn_text(rule, "external_ip"), dps_ovn_text(rule, "logical_ip"));
-    else if (!strcmp(table, "Logical_Router_Static_Route"))
-        dps_buf_printf(text, "route %s via %s", dps_ovn_text(rule, "ip_prefix"),
-                       dps_ovn_text(rule, "nexthop"));
-    else if (!strcmp(table, "Logical_Router_Policy"))
-        dps_buf_printf(text, "router policy, %s: %s", dps_ovn_text(rule, "action"),
-                       dps_ovn_text(rule, "match"));
-    else
-        dps_ovn_quote_acl(ovn, rule, text);
-}
-
 /* What has made the lookup's flow take the packet.  It may be nothing. */
 static void put_reason(struct step_printer *steps, const struct dps_step *lookup)
 {
-    const struct dps_ovn_record *rule = rule_of(steps, lookup);
+    const struct dps_ovn_record *rule = dps_step_rule(steps->verdict.ovn, lookup);
     const struct dps_flow *flow = lookup->lookup.flow;
     if (rule) {
-        put_rule(&steps->text, steps->verdict.ovn, rule);
+        dps_put_rule(&steps->text, steps->verdict.ovn, rule);
     } else if (stage_of(steps, lookup)) {
         const char *match =
             dps_ovn_text(dps_ovn_logical_flow(steps->verdict.ovn, flow->cookie), "match");
@@ -216,7 +175,7 @@ static bool is_worth_showing(const struct step_printer *steps, const struct dps_
     const struct dps_flow *flow = lookup->lookup.flow;
     if (steps->view->shows_all || lookup == steps->verdict.cause || lookup == steps->verdict.end)
         return true;
-    return has_names(steps, lookup) ? rule_of(steps, lookup) != NULL : flow && flow->priority;
+    return has_names(steps, lookup) ? dps_step_rule(steps->verdict.ovn, lookup) != NULL : flow && flow->priority;
 }
 
 static void print_output(struct step_printer *steps, const struct dps_step *step)
