@@ -5,7 +5,7 @@
 static const struct dps_ovsdb_selection selections[] = {
     { "Open_vSwitch", "external_ids" },
     { "Bridge", "name ports" },
-    { "Port", "name interfaces tag" },
+    { "Port", "name interfaces tag external_ids" },
     { "Interface", "name type ofport link_state admin_state mac_in_use error options external_ids "
                    "bfd_status" },
     { 0 },

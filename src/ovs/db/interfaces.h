@@ -35,9 +35,11 @@ void dps_interfaces_free(struct dps_interfaces *interfaces);
 const struct dps_interface *dps_interfaces_find(const struct dps_interfaces *interfaces,
                                                 uint64_t port);
 
-/* The string that "options", "external_ids" or "bfd_status" has for 'key', or NULL. */
+/* The string that "options", "external_ids" or "bfd_status" has for 'key', or NULL.  Antrea notes
+ * its pods on the port, so the port's external_ids stand in for those of the interface. */
 static inline const char *dps_interface_lookup(const struct dps_interface *interface,
                                                const char *column, const char *key)
 {
-    return dps_ovsdb_lookup(interface->row, column, key);
+    return dps_ovsdb_lookup(interface->row, column, key)
+               ?: dps_ovsdb_lookup(interface->port_row, column, key);
 }

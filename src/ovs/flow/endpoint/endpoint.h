@@ -11,7 +11,8 @@ struct dps_endpoint_query {
     struct dps_slice words; /* Such as "tcp:22 nw_ttl=1", with blanks or commas.  May be empty. */
     const struct dps_ovn *ovn; /* May be NULL. */
 
-    /* The bridge that the user has chosen, or NULL.  On success, the one that the packet enters. */
+    /* The bridge that the user has chosen, or NULL.  On success it is the one that the packet
+     * enters, unless the words have an in_port. */
     struct dps_bridge *bridge;
 };
 
