@@ -1,13 +1,16 @@
 #include "input/archive.h"
 
 #include <archive.h>
+#include <archive_entry.h>
 #include <endian.h>
 #include <zlib.h>
 
 #include "base/array.h"
 
 #define UNPACK_BYTES ((size_t)1 << 20)
+#define STREAM_BYTES ((size_t)64 << 10)
 #define GZIP_TRAILER_BYTES 8
+#define TAR_BLOCK_BYTES 512
 
 /* Bounds the work for a file that is full of bytes that only look like the end of a gzip stream. */
 #define MOST_FALSE_TRAILERS 16
@@ -61,20 +64,28 @@ static const struct codec *find_compression(struct dps_slice bytes)
     return compression;
 }
 
-static const char *identify(struct dps_slice bytes, bool *is_archive)
+/* NULL if what 'compression' gives out is no archive. */
+static const struct codec *find_format(struct dps_slice bytes, const struct codec *compression)
 {
-    const struct codec *compression = find_compression(bytes);
     for (size_t i = 0; i < DPS_COUNT(archive_formats); i++) {
         struct archive *reader;
         struct archive_entry *entry;
         /* A block of NULs, as at the start of a truncated log, passes for an empty tar archive. */
-        *is_archive = !open_reader(&reader, bytes, compression, archive_formats[i].enable) &&
-                      archive_read_next_header(reader, &entry) != ARCHIVE_EOF;
+        bool applies = !open_reader(&reader, bytes, compression, archive_formats[i].enable) &&
+                       archive_read_next_header(reader, &entry) != ARCHIVE_EOF;
         archive_read_free(reader);
-        if (*is_archive)
-            return archive_formats[i].name;
+        if (applies)
+            return &archive_formats[i];
     }
-    return compression->name;
+    return NULL;
+}
+
+static const char *identify(struct dps_slice bytes, bool *is_archive)
+{
+    const struct codec *compression = find_compression(bytes);
+    const struct codec *format = find_format(bytes, compression);
+    *is_archive = format;
+    return (format ?: compression)->name;
 }
 
 /* libarchive ignores gzip's CRC-32, so a changed bit would be a changed counter.  Nor does it say
@@ -145,8 +156,150 @@ static int unpack(struct dps_loaded *to, struct dps_slice bytes, const struct dp
     return rc;
 }
 
+struct dps_unpacker {
+    struct dps_stream *from;
+    const struct codec *codec;
+    struct archive *reader; /* NULL for gzip, whose checksums only zlib verifies. */
+    z_stream gzip;
+    bool is_between_streams; /* Of gzip, which may be concatenated and padded with NULs. */
+    bool has_failed;
+    const char *damage; /* What is wrong, where libarchive does not say it. */
+    char input[STREAM_BYTES];
+};
+
+static la_ssize_t read_input(struct archive *reader, void *arg, const void **bytes)
+{
+    struct dps_unpacker *unpacker = arg;
+    *bytes = unpacker->input;
+    ssize_t n = unpacker->from->read(unpacker->from, unpacker->input, sizeof unpacker->input);
+    return n < 0 ? ARCHIVE_FATAL : n;
+}
+
+static void close_unpacker(struct dps_unpacker *unpacker)
+{
+    if (!unpacker)
+        return;
+    archive_read_free(unpacker->reader);
+    inflateEnd(&unpacker->gzip);
+    free(unpacker);
+}
+
+static int start_unpacker(struct dps_unpacker *unpacker, bool is_archive)
+{
+    if (!strcmp(unpacker->codec->name, "gzip"))
+        return inflateInit2(&unpacker->gzip, 16 + MAX_WBITS) == Z_OK ? 0 : -ENOMEM;
+    struct archive *reader = unpacker->reader = archive_read_new();
+    if (!reader || unpacker->codec->enable(reader) || (!is_archive && enable_raw(reader)))
+        return -ENOMEM;
+    struct archive_entry *entry;
+    unpacker->has_failed = archive_read_open(reader, unpacker, NULL, read_input, NULL) ||
+                           (!is_archive && archive_read_next_header(reader, &entry) < 0);
+    return 0;
+}
+
+static int open_unpacker(struct dps_unpacker **unpackerp, struct dps_stream *from,
+                         struct dps_slice head, bool *is_archive)
+{
+    const struct codec *compression = find_compression(head);
+    const struct codec *codec = compression->name ? compression : find_format(head, compression);
+    *is_archive = codec != compression;
+    *unpackerp = codec ? calloc(1, sizeof **unpackerp) : NULL;
+    if (!*unpackerp)
+        return codec ? -ENOMEM : 0;
+    (*unpackerp)->from = from;
+    (*unpackerp)->codec = codec;
+    return start_unpacker(*unpackerp, *is_archive);
+}
+
+static int note_damage(struct dps_unpacker *unpacker, const char *damage)
+{
+    unpacker->damage = damage;
+    unpacker->has_failed = true;
+    return -EBADMSG;
+}
+
+static int next_entry(struct dps_unpacker *unpacker, struct dps_archive_entry *entry)
+{
+    struct archive *reader = unpacker->reader;
+    struct archive_entry *header;
+    if (unpacker->has_failed)
+        return -EBADMSG;
+    int status = archive_read_next_header(reader, &header);
+    if (status == ARCHIVE_EOF) {
+        /* libarchive accepts a tar archive that was cut between two members. */
+        bool is_cut = !strcmp(unpacker->codec->name, "tar") &&
+                      archive_filter_bytes(reader, 0) - archive_read_header_position(reader) <
+                          TAR_BLOCK_BYTES;
+        return is_cut ? note_damage(unpacker, "it ends too early") : 0;
+    }
+    /* It warns of a name that the locale cannot spell. */
+    if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
+        return note_damage(unpacker, NULL);
+    *entry = (struct dps_archive_entry){
+        .name = archive_entry_pathname(header) ?: archive_entry_pathname_utf8(header) ?: "?",
+        .size = archive_entry_size_is_set(header) ? archive_entry_size(header) : -1,
+        .mtime_s = archive_entry_mtime(header),
+        .is_file = archive_entry_filetype(header) == AE_IFREG && !archive_entry_hardlink(header),
+    };
+    return 1;
+}
+
+static ssize_t read_gzip(struct dps_unpacker *unpacker, void *bytes, size_t len)
+{
+    z_stream *gzip = &unpacker->gzip;
+    gzip->next_out = bytes;
+    gzip->avail_out = (uInt)DPS_MIN(len, UNPACK_BYTES);
+    while (gzip->next_out == bytes) {
+        if (!gzip->avail_in) {
+            la_ssize_t n = read_input(NULL, unpacker, &(const void *){ NULL });
+            if (n <= 0)
+                return !n && unpacker->is_between_streams
+                           ? 0
+                           : note_damage(unpacker, "it ends too early");
+            gzip->next_in = (Bytef *)unpacker->input;
+            gzip->avail_in = (uInt)n;
+        }
+        if (unpacker->is_between_streams && !*gzip->next_in) {
+            gzip->next_in++;
+            gzip->avail_in--;
+            continue;
+        }
+        int status = inflate(gzip, Z_NO_FLUSH);
+        if (status != Z_OK && status != Z_STREAM_END)
+            return note_damage(unpacker, gzip->msg ?: zError(status));
+        if ((unpacker->is_between_streams = status == Z_STREAM_END))
+            inflateReset(gzip);
+    }
+    return gzip->next_out - (Bytef *)bytes;
+}
+
+static ssize_t read_unpacked(struct dps_unpacker *unpacker, void *bytes, size_t len)
+{
+    if (unpacker->has_failed)
+        return -EBADMSG;
+    if (!unpacker->reader)
+        return read_gzip(unpacker, bytes, len);
+    ssize_t n = archive_read_data(unpacker->reader, bytes, len);
+    return n < 0 ? note_damage(unpacker, NULL) : n;
+}
+
+static void explain_damage(struct dps_unpacker *unpacker, struct dps_error *err)
+{
+    const char *damage = unpacker->damage ?: archive_error_string(unpacker->reader);
+    /* Of a truncated xz stream, libarchive says only that no progress is possible. */
+    if (!damage || strcasestr(damage, "truncated") || strstr(damage, "No progress"))
+        damage = "it ends too early";
+    dps_reject(err, -EBADMSG, "damaged %s data: %.*s", unpacker->codec->name,
+               (int)strcspn(damage, "\n"), damage);
+}
+
 __attribute__((visibility("default"))) const struct dps_archive_module dps_module = {
     .head = DPS_MODULE_HEAD,
     .identify = identify,
     .unpack = unpack,
+    .open = open_unpacker,
+    .next = next_entry,
+    .read = read_unpacked,
+    .explain = explain_damage,
+    .close = close_unpacker,
 };

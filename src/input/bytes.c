@@ -15,7 +15,7 @@
 /* From this size on, huge pages save more in faults than they waste in memory. */
 #define HUGE_BYTES ((size_t)16 << 20)
 
-static int refuse_size(const struct dps_load *load)
+int dps_load_refuse_size(const struct dps_load *load)
 {
     return dps_reject(load->err, -EFBIG, "%s is larger than the limit of %s", load->name,
                       dps_human_bytes((double)load->limit).text);
@@ -25,7 +25,7 @@ static int refuse_size(const struct dps_load *load)
 int dps_loaded_reserve(struct dps_loaded *to, size_t extra, const struct dps_load *load)
 {
     if (to->len > load->limit)
-        return refuse_size(load);
+        return dps_load_refuse_size(load);
     size_t needed = to->len + extra + DPS_LOAD_PADDING;
     if (to->text && needed <= to->mapped)
         return 0;
@@ -74,36 +74,47 @@ static void read_in_parallel(int fd, size_t size, struct dps_loaded *to)
         return;
     struct parallel_read job = { .fd = fd,
                                  .offset = offset,
-                                 .text = to->text,
+                                 .text = to->text + to->len,
                                  .len = size - (size_t)offset,
                                  .n_workers = n_workers };
     dps_parallel(n_workers, read_share, &job);
     if (!job.failed && lseek(fd, (off_t)size, SEEK_SET) >= 0)
-        to->len = job.len;
+        to->len += job.len;
     else
-        memset(to->text, 0, job.len);
+        memset(job.text, 0, job.len);
+}
+
+int dps_loaded_read_head(struct dps_loaded *to, int fd, size_t len, bool *has_ended,
+                         const struct dps_load *load)
+{
+    int rc = 0;
+    while (!*has_ended && to->len < len && !(rc = dps_loaded_reserve(to, READ_BYTES, load))) {
+        ssize_t n = read(fd, to->text + to->len, DPS_MIN(len - to->len, READ_BYTES));
+        if (n < 0 && errno != EINTR)
+            return dps_fail(load->err, -errno, "cannot read %s", load->name);
+        to->len += n > 0 ? (size_t)n : 0;
+        *has_ended = !n;
+    }
+    return rc;
+}
+
+int dps_loaded_read_rest(struct dps_loaded *to, int fd, const struct dps_load *load)
+{
+    struct stat st;
+    size_t expected = !fstat(fd, &st) && S_ISREG(st.st_mode) ? (size_t)st.st_size : 0;
+    if (expected > load->limit)
+        return dps_load_refuse_size(load);
+    int rc = dps_loaded_reserve(to, expected + READ_BYTES, load);
+    if (rc)
+        return rc;
+    read_in_parallel(fd, expected, to);
+    return dps_loaded_read_head(to, fd, SIZE_MAX, &(bool){ false }, load);
 }
 
 int dps_loaded_read(struct dps_loaded *to, int fd, const struct dps_load *load)
 {
     *to = (struct dps_loaded){ 0 };
-    struct stat st;
-    size_t expected = !fstat(fd, &st) && S_ISREG(st.st_mode) ? (size_t)st.st_size : 0;
-    if (expected > load->limit)
-        return refuse_size(load);
-    int rc = dps_loaded_reserve(to, expected + READ_BYTES, load);
-    if (!rc)
-        read_in_parallel(fd, expected, to);
-    while (!rc) {
-        ssize_t n = read(fd, to->text + to->len, READ_BYTES);
-        if (!n)
-            break;
-        if (n < 0 && errno != EINTR)
-            return dps_fail(load->err, -errno, "cannot read %s", load->name);
-        to->len += n > 0 ? (size_t)n : 0;
-        rc = dps_loaded_reserve(to, READ_BYTES, load);
-    }
-    return rc;
+    return dps_loaded_read_rest(to, fd, load);
 }
 
 void dps_loaded_free(struct dps_loaded *loaded)

@@ -23,8 +23,18 @@ struct dps_load {
 /* Reads 'fd' to its end.  Call dps_loaded_free() even after a failure. */
 int dps_loaded_read(struct dps_loaded *to, int fd, const struct dps_load *load);
 
+/* Appends what 'fd' has until 'to' holds 'len' bytes, and sets '*has_ended' if there are fewer. */
+int dps_loaded_read_head(struct dps_loaded *to, int fd, size_t len, bool *has_ended,
+                         const struct dps_load *load);
+
+/* Appends all the rest of 'fd'. */
+int dps_loaded_read_rest(struct dps_loaded *to, int fd, const struct dps_load *load);
+
 /* Checks the bytes so far against the limit, and makes room for 'extra' more and the padding. */
 int dps_loaded_reserve(struct dps_loaded *to, size_t extra, const struct dps_load *load);
+
+/* Says that the input is past its limit, and returns -EFBIG. */
+int dps_load_refuse_size(const struct dps_load *load);
 
 void dps_loaded_free(struct dps_loaded *loaded);
 

@@ -41,8 +41,9 @@ static const char *const explanations[] = {
 
 /* Compressed data and archives have control characters among their first bytes.  Text has none but
  * white space and those of a terminal's escape sequences, and so never loads libarchive. */
-static bool is_text(struct dps_slice head)
+bool dps_input_is_text(struct dps_slice bytes)
 {
+    struct dps_slice head = dps_slice_take(bytes, DPS_INPUT_HEAD_BYTES);
     for (size_t i = 0; i < head.len; i++) {
         if ((unsigned char)head.at[i] < ' ' && !dps_is_one_of(head.at[i], "\t\n\r\a\b\f\033"))
             return false;
@@ -85,11 +86,11 @@ int dps_input_classify(struct dps_slice bytes, struct dps_input_type *type, stru
         *type = (struct dps_input_type){ signatures[i].kind, signatures[i].format };
         /* A paste may start with a prompt that looks like a signature, such as PAR1-gw$. */
         if (dps_slice_equal(dps_slice_take(head, signatures[i].prefix.len), signatures[i].prefix) &&
-            !(type->kind == DPS_INPUT_FOREIGN && is_text(head)))
+            !(type->kind == DPS_INPUT_FOREIGN && dps_input_is_text(head)))
             return 0;
     }
     *type = (struct dps_input_type){ is_json_object(head) ? DPS_INPUT_JSON : DPS_INPUT_UNKNOWN };
-    if (is_text(head))
+    if (dps_input_is_text(head))
         return 0;
 
     const struct dps_archive_module *archive;

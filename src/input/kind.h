@@ -26,6 +26,9 @@ struct dps_input_type {
     const char *format; /* Where a kind has several: "UTF-16", "gzip", "tar", "perf.data". */
 };
 
+/* Whether the first bytes are plain text, which needs neither unpacking nor conversion. */
+bool dps_input_is_text(struct dps_slice bytes);
+
 /* Fails only if the bytes are no text, and the module that has libarchive cannot be loaded. */
 int dps_input_classify(struct dps_slice bytes, struct dps_input_type *type, struct dps_error *err);
 

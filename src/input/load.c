@@ -1,11 +1,16 @@
 #include "input/load.h"
 
 #include <iconv.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/safe_open.h"
 #include "input/archive.h"
 #include "input/kind.h"
+
+/* To see an archive in a compressed stream takes its first block, which in lz4 may be of 4 MiB. */
+#define FIRST_LOOK_BYTES ((size_t)80 << 10)
+#define LAST_LOOK_BYTES ((size_t)5 << 20)
 
 static int convert_to_utf8(struct dps_loaded *to, struct dps_slice from, const char *encoding,
                            const struct dps_load *load)
@@ -47,21 +52,51 @@ static int unwrap(struct dps_loaded *loaded, struct dps_input_type *type, enum d
     return rc ?: dps_input_classify(dps_loaded_slice(loaded), type, load->err);
 }
 
+int dps_load_decode(struct dps_loaded *loaded, const struct dps_load *load)
+{
+    struct dps_input_type type;
+    int rc = dps_input_classify(dps_loaded_slice(loaded), &type, load->err);
+    if (rc)
+        dps_error_prefix(load->err, load->name);
+    rc = rc ?: unwrap(loaded, &type, DPS_INPUT_COMPRESSED, load);
+    rc = rc ?: unwrap(loaded, &type, DPS_INPUT_WIDE_TEXT, load);
+    if (rc || type.kind < DPS_INPUT_FIRST_BINARY)
+        return rc;
+    dps_reject(load->err, -EMEDIUMTYPE, "%s is not a text file", load->name);
+    dps_input_explain(dps_loaded_slice(loaded), load->err);
+    return -EMEDIUMTYPE;
+}
+
 int dps_load_fd(struct dps_loaded *loaded, int fd, const char *name, size_t limit,
                 struct dps_error *err)
 {
     const struct dps_load load = { .name = name, .limit = limit, .err = err };
-    struct dps_input_type type;
-    int rc = dps_loaded_read(loaded, fd, &load);
-    if (!rc && (rc = dps_input_classify(dps_loaded_slice(loaded), &type, err)))
-        dps_error_prefix(err, name);
-    rc = rc ?: unwrap(loaded, &type, DPS_INPUT_COMPRESSED, &load);
-    rc = rc ?: unwrap(loaded, &type, DPS_INPUT_WIDE_TEXT, &load);
-    if (rc || type.kind < DPS_INPUT_FIRST_BINARY)
+    return dps_loaded_read(loaded, fd, &load) ?: dps_load_decode(loaded, &load);
+}
+
+int dps_load_unless_bundle(struct dps_loaded *loaded, int fd, bool *is_bundle,
+                           const struct dps_load *load)
+{
+    *loaded = (struct dps_loaded){ 0 };
+    struct stat st;
+    if ((*is_bundle = !fstat(fd, &st) && S_ISDIR(st.st_mode)))
+        return 0;
+    bool has_ended = false;
+    struct dps_input_type type = { DPS_INPUT_COMPRESSED };
+    int rc = 0;
+    for (size_t len = FIRST_LOOK_BYTES;
+         !rc && !has_ended && type.kind == DPS_INPUT_COMPRESSED && len <= LAST_LOOK_BYTES;
+         len *= 4) {
+        rc = dps_loaded_read_head(loaded, fd, len, &has_ended, load);
+        /* Decoding fails in the same way, and then says so. */
+        if (!rc && dps_input_classify(dps_loaded_slice(loaded), &type, load->err))
+            break;
+    }
+    *is_bundle = type.kind == DPS_INPUT_ARCHIVE;
+    if (rc || *is_bundle)
         return rc;
-    dps_reject(err, -EMEDIUMTYPE, "%s is not a text file", name);
-    dps_input_explain(dps_loaded_slice(loaded), err);
-    return -EMEDIUMTYPE;
+    return (has_ended ? 0 : dps_loaded_read_rest(loaded, fd, load))
+               ?: dps_load_decode(loaded, load);
 }
 
 int dps_load_path(struct dps_loaded *loaded, const char *path, size_t limit, struct dps_error *err)

@@ -2,6 +2,7 @@ core_sources += files(
   'bytes.c',
   'kind.c',
   'load.c',
+  'members.c',
   'subprocess.c',
 )
 

@@ -128,9 +128,9 @@ READERS = {
 
 
 @pytest.mark.parametrize("data, message, readers", [
-    (tar("w"), "it is a tar archive", READERS),
-    (tar("w:xz"), "it is a tar archive", READERS),
-    (zipped(), "it is a zip archive", READERS),
+    (tar("w"), "it is a tar archive", set(READERS) - {"dump"}),
+    (tar("w:xz"), "it is a tar archive", set(READERS) - {"dump"}),
+    (zipped(), "it is a zip archive", set(READERS) - {"dump"}),
     (b"\xd4\xc3\xb2\xa1\2\0\4\0" + bytes(16), "it is a packet capture", READERS),
     (gzip.compress(gzip.compress(DUMP)), "compressed twice", READERS),
     (dps.counter_recording([1]).data, "it is a recording, for 'dpscope report'",

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "cli/flows/run.h"
+#include "cli/flows/trace_text.h"
 #include "cli/same_file.h"
 #include "ovs/flow/assets.h"
 #include "render/text.h"
@@ -134,6 +135,8 @@ static int execute(struct cli_flows_run *run)
         rc = run->args.chosen->run(run, &out, &err);
     else if (!rc)
         rc = show_flows(run, &out, &err);
+    if (rc == CLI_FLOWS_READ_TRACE_TEXT)
+        rc = cli_flows_show_trace_text(run, &run->trace_text, run->trace_text_path, &out, &err);
     rc = cli_finish_output(&out, rc, &err);
     if (run->is_misused)
         return cli_misuse(&cli_flows, "%s", err.text);
@@ -158,6 +161,10 @@ static int run_flows(const struct cli_command *command, char **argv)
         status = execute(&run);
 
     dps_flow_session_free(&run.session);
+    DPS_EACH (bundle, &run.bundles)
+        dps_bundle_free(bundle);
+    dps_array_free(&run.bundles);
+    dps_loaded_free(&run.trace_text);
     dps_ovn_free(&run.ovn);
     dps_theme_free(&run.theme);
     dps_filter_free(run.filter);
@@ -170,11 +177,12 @@ const struct cli_command cli_flows = {
     .name = "flows",
     .summary = "make sense of a dump of Open vSwitch flows",
     .usage = "[-i FILE]... [OPTIONS] [openflow|datapath] [VIEW]",
-    .about = "Reads dumps of Open vSwitch flows, also pasted, wrapped or compressed ones.\n\n"
+    .about = "Reads dumps of Open vSwitch flows, also pasted, wrapped or compressed ones,\n"
+             "and bundles: a sos report, a must-gather, or another archive or directory.\n\n"
              "Views ('dpscope flows VIEW --help' has more options, such as -d for OVN):\n"
              "  of any flows        summary (default), drops, diff, graph, console, json, html\n"
-             "  of OpenFlow flows   logic, cookie, check, trace\n"
-             "  of datapath flows   tree\n"
+             "  of OpenFlow flows   logic, cookie, check, owners, trace\n"
+             "  of datapath flows   tree, explain\n"
              "  of an OVN trace     detrace",
     .example = "dpscope flows -i br-int.txt -f 'drop and packets>0' logic -s",
     .run = run_flows,

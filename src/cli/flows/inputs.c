@@ -1,9 +1,12 @@
-/* Reads what dpscope flows is given: dumps, and OVN's databases. */
+/* Reads what dpscope flows is given: dumps, bundles, and OVN's databases. */
 #include <unistd.h>
 
-#include "cli/flows/run.h"
+#include "base/safe_open.h"
+#include "cli/flows/bundles.h"
 #include "cli/progress.h"
 #include "cli/same_file.h"
+#include "ovs/flow/bundle/report.h"
+#include "ovs/flow/trace_text/trace_text.h"
 
 static void show_progress(double share)
 {
@@ -22,34 +25,82 @@ int cli_flows_load_text(struct dps_loaded *text, const char *path, struct dps_er
     return rc;
 }
 
+/* Takes '*text' over. */
+static int keep_trace_text(struct cli_flows_run *run, const char *path, struct dps_loaded *text,
+                           struct dps_error *err)
+{
+    const struct cli_flows_args *args = &run->args;
+    run->trace_text = *text;
+    run->trace_text_path = path;
+    bool has_packet = args->trace.packet.len || args->trace.file || args->trace.from;
+    if (args->inputs.n < 2 && !has_packet &&
+        dps_word_in(dps_slice_of(args->chosen->name), "summary drops trace"))
+        return CLI_FLOWS_READ_TRACE_TEXT;
+    return dps_reject(err, -EBADMSG,
+                      "%.300s is the output of ofproto/trace, not a dump of flows (give it alone, "
+                      "with no view, to see where its packet ends)",
+                      path ?: "stdin");
+}
+
+/* 'path' is NULL for the standard input. */
+static int read_fd(struct cli_flows_run *run, struct dps_slice alias, const char *path, int fd,
+                   struct dps_error *err)
+{
+    const struct dps_load load = { path ?: "stdin", DPS_MAX_INPUT_BYTES, err };
+    struct dps_loaded text;
+    bool is_bundle;
+    int rc = dps_load_unless_bundle(&text, fd, &is_bundle, &load);
+    if (!rc && !is_bundle && dps_is_trace_text(dps_loaded_slice(&text)))
+        return keep_trace_text(run, path, &text, err);
+    if (!rc && !is_bundle)
+        return dps_flow_session_add(&run->session, alias, path, &text, err);
+    rc = rc ?: cli_flows_read_bundle(run, alias, path, fd, dps_loaded_slice(&text), err);
+    dps_loaded_free(&text);
+    return rc;
+}
+
 /* 'input' is [ALIAS,]FILE, but a file's own name may have a comma. */
-static int read_input(struct dps_flow_session *session, const char *input, struct dps_error *err)
+static int read_input(struct cli_flows_run *run, const char *input, struct dps_error *err)
 {
     const char *comma = access(input, F_OK) ? strchr(input, ',') : NULL;
-    const char *file = comma ? comma + 1 : input, *path = strcmp(file, "-") ? file : NULL;
-    struct dps_loaded text = { 0 };
-    int rc =
-        cli_declare_input(file, "a dump to be read", err) ?: cli_flows_load_text(&text, path, err);
+    const char *file = comma ? comma + 1 : input;
     struct dps_slice alias = dps_slice_span(input, comma ?: input);
-    return rc ?: dps_flow_session_add(session, alias, path, &text, err);
+    int rc = cli_declare_input(file, "a dump to be read", err);
+    if (rc || !strcmp(file, "-"))
+        return rc ?: read_fd(run, alias, NULL, STDIN_FILENO, err);
+    int fd = dps_safe_open(AT_FDCWD, file, O_RDONLY, 0, err);
+    if (fd < 0)
+        return fd;
+    rc = read_fd(run, alias, file, fd, err);
+    close(fd);
+    return rc;
 }
 
 int cli_flows_read_inputs(struct cli_flows_run *run, const char *bridge, struct dps_error *err)
 {
     const struct cli_flows_args *args = &run->args;
     struct dps_flow_session *session = &run->session;
-    *session = (struct dps_flow_session){ cli_warn, show_progress, .kind = args->view.kind };
+    session->warn = cli_warn;
+    session->progress = show_progress;
+    session->kind = args->view.kind;
     cli_progress_start();
     int rc = 0;
     for (size_t i = 0; !rc && i < DPS_MAX(args->inputs.n, 1); i++)
-        rc = read_input(session, args->inputs.n ? args->inputs.at[i] : "-", err);
-    return rc ?: dps_flow_session_divide(session, bridge, args->chosen->compares, err);
+        rc = read_input(run, args->inputs.n ? args->inputs.at[i] : "-", err);
+    if (!rc && args->host && !run->bundles.n)
+        return dps_reject(err, -EINVAL,
+                          "--host chooses in a directory or an archive (in a paste, "
+                          "use --bridge HOST/BRIDGE)");
+    if (!rc && !session->inputs.n && run->bundles.n)
+        return dps_bundle_refuse(run->bundles.at, session->kind, err);
+    rc = rc ?: dps_flow_session_divide(session, bridge, args->chosen->compares, err);
+    return rc ?: cli_flows_finish_bundles(run, err);
 }
 
 bool cli_flows_wants_ovn(const struct cli_flows_run *run)
 {
     const struct cli_ovn_args *ovn = &run->args.ovn;
-    return ovn->wanted || ovn->places.south || ovn->places.north || ovn->regex;
+    return run->has_ovn || ovn->wanted || ovn->places.south || ovn->places.north || ovn->regex;
 }
 
 void cli_flows_say_all(dps_names *notices)
@@ -59,14 +110,24 @@ void cli_flows_say_all(dps_names *notices)
     dps_names_free(notices);
 }
 
-int cli_flows_load_ovn(struct cli_flows_run *run, struct dps_error *err)
+int cli_flows_load_ovn_from(struct cli_flows_run *run, const struct dps_ovn_places *places,
+                            struct dps_error *err)
 {
-    const struct dps_ovn_places *places = &run->args.ovn.places;
     const struct dps_ovsdb_keys *keys = &places->keys;
     dps_names notices = { 0 };
     int rc = cli_declare_ovn_databases(places->south, places->north, err);
     rc = rc ?: cli_declare_tls_files(keys->certificate, keys->private_key, keys->ca_cert, err);
     rc = rc ?: dps_ovn_load(&run->ovn, places, &notices, err);
     cli_flows_say_all(&notices);
+    if (rc) {
+        dps_ovn_free(&run->ovn);
+        run->ovn = (struct dps_ovn){ 0 };
+    }
+    run->has_ovn = !rc;
     return rc;
+}
+
+int cli_flows_load_ovn(struct cli_flows_run *run, struct dps_error *err)
+{
+    return run->has_ovn ? 0 : cli_flows_load_ovn_from(run, &run->args.ovn.places, err);
 }

@@ -1,0 +1,257 @@
+#include "ovs/flow/bundle/contents.h"
+
+#include <stdio.h>
+
+#include "input/members.h"
+#include "ovs/flow/bridge/command.h"
+#include "ovs/flow/dump.h"
+
+/* The row of a *_Global table ends within so many bytes. */
+#define LONGEST_GLOBAL_ROW 4096
+
+/* A text holds a subject if it has the first string, and the second within a few lines of it. */
+#define NEAR_BYTES 400
+static const struct {
+    enum dps_subject subject;
+    const char *first, *second;
+} markers[] = {
+    { DPS_SUBJECT_GROUPS, "ST_GROUP_DESC reply", "" },
+    { DPS_SUBJECT_GROUPS, "group_id=", ",type=" },
+    { DPS_SUBJECT_GROUP_STATS, "ST_GROUP reply", "" },
+    { DPS_SUBJECT_METERS, "OFPST_METER_CONFIG reply", "" },
+    { DPS_SUBJECT_METER_STATS, "OFPST_METER reply", "" },
+    { DPS_SUBJECT_TABLE_STATS, "OFPST_TABLE reply", "" },
+    { DPS_SUBJECT_TLV_MAP, "NXT_TLV_TABLE_REPLY", "" },
+    { DPS_SUBJECT_FEATURES, "OFPT_FEATURES_REPLY", "" },
+    { DPS_SUBJECT_PORT_DESC, "OFPST_PORT_DESC reply", "" },
+    { DPS_SUBJECT_FDB, "port  VLAN  MAC", "" },
+    { DPS_SUBJECT_VSCTL_SHOW, "  Port ", "  Interface " },
+    { DPS_SUBJECT_INTERFACES, "ofport  ", "ofport_request" },
+    { DPS_SUBJECT_DPIF_SHOW, ": hit:", "/" },
+    { DPS_SUBJECT_DPCTL_SHOW, "lookups: hit:", "port " },
+    { DPS_SUBJECT_CONNTRACK, ",orig=(src=", "reply=(src=" },
+};
+
+static bool has_near(struct dps_slice text, const char *first, const char *second)
+{
+    while (dps_slice_eat_through(&text, first)) {
+        if (!*second || dps_slice_find(dps_slice_take(text, NEAR_BYTES), second))
+            return true;
+    }
+    return false;
+}
+
+static uint64_t find_markers(struct dps_slice text)
+{
+    uint64_t subjects = 0;
+    for (size_t i = 0; i < DPS_COUNT(markers); i++) {
+        if (has_near(text, markers[i].first, markers[i].second))
+            subjects |= DPS_BIT(markers[i].subject);
+    }
+    /* "lookups: hit:" has the marker of dpif/show in it. */
+    if (subjects & DPS_SUBJECT(DPCTL_SHOW))
+        subjects &= ~DPS_SUBJECT(DPIF_SHOW);
+    return subjects;
+}
+
+static void set_name(char name[DPS_LONGEST_BUNDLE_NAME + 1], struct dps_slice value)
+{
+    if (value.len && !dps_is_shell_variable(value))
+        snprintf(name, DPS_LONGEST_BUNDLE_NAME + 1, "%.*s", DPS_SLICE_ARGS(value));
+}
+
+/* A file starts with its schema, in a cluster's first snapshot too.  A server that has yet to join
+ * its cluster has only the schema's name. */
+static void read_database(struct dps_contents *contents, const struct dps_member_path *path,
+                          struct dps_slice head)
+{
+    if (!dps_slice_find(head, "\"tables\""))
+        return;
+    if (dps_slice_find(head, "\"OVN_Southbound\""))
+        contents->subjects = DPS_SUBJECT(SOUTHBOUND);
+    else if (dps_slice_find(head, "\"OVN_Northbound\""))
+        contents->subjects = DPS_SUBJECT(NORTHBOUND);
+    else if (dps_slice_find(head, "\"Open_vSwitch\""))
+        contents->subjects = DPS_SUBJECT(CONF_DB);
+    /* An upgrade leaves "conf.db.backup8.3.0-1234" beside the file that is in use. */
+    if (dps_slice_find(path->name, ".db"))
+        contents->rank = DPS_RANK_PART;
+}
+
+/* sos spells the path of a file that it has cut with dots. */
+static uint64_t subject_of_tail(struct dps_slice name)
+{
+    return dps_slice_ends(name, "ovnsb_db")   ? DPS_SUBJECT(SOUTHBOUND)
+           : dps_slice_ends(name, "ovnnb_db") ? DPS_SUBJECT(NORTHBOUND)
+                                              : 0;
+}
+
+/* Whether the text is a script or a daemon's log, which may quote whole replies. */
+static bool only_quotes(struct dps_slice head)
+{
+    return dps_slice_starts(head, "#!") || dps_slice_find(head, "|INFO|") ||
+           dps_slice_find(head, "|DBG|");
+}
+
+static enum dps_rank rank_by_version(const struct dps_member_path *path, struct dps_slice head)
+{
+    static const enum dps_rank ranks[] = { DPS_RANK_OF10, DPS_RANK_OF11, DPS_RANK_OF12,
+                                           DPS_RANK_OF13, DPS_RANK_OF14, DPS_RANK_OF15 };
+    struct dps_slice rest = head, name = path->name, command = head;
+    struct dps_slice *version = dps_slice_eat_through(&rest, " (OF1.")         ? &rest
+                                : dps_slice_find(head, " (xid=0x")             ? NULL
+                                : dps_slice_eat_through(&command, "OpenFlow1") ? &command
+                                : dps_slice_eat_through(&name, "OpenFlow1")    ? &name
+                                : dps_slice_eat_through(&name, "of1")          ? &name
+                                                                               : NULL;
+    if (version && dps_is_digit(dps_slice_first(*version)))
+        return ranks[DPS_MIN((size_t)(*version->at - '0'), DPS_COUNT(ranks) - 1)];
+    if (dps_slice_find(head, " (xid=0x"))
+        return DPS_RANK_OF10;
+    bool is_verbose = dps_slice_find(head, "ufid:") || dps_slice_find(head, "table_id=") ||
+                      dps_slice_find(head, ",actions=");
+    return is_verbose && (dps_slice_find(head, "packets") || dps_slice_find(head, "ufid:"))
+               ? DPS_RANK_VERBOSE
+               : DPS_RANK_PLAIN;
+}
+
+/* Notes what the prompts, commands and headings in the head name.  False if memory ran out. */
+static bool read_boundaries(struct dps_contents *contents, const struct dps_dump *dump)
+{
+    struct dps_arena texts = { 0 };
+    bool ok = true;
+    size_t n_named = 0;
+    DPS_EACH (boundary, &dump->boundaries) {
+        if (boundary->type == DPS_AT_BRIDGE || boundary->type == DPS_AT_FILE ||
+            boundary->type == DPS_AT_TITLE) {
+            contents->has_commands = true;
+            n_named += 2;
+        }
+        if (boundary->type != DPS_AT_COMMAND)
+            continue;
+        struct dps_command_line line = { 0 };
+        ok &= dps_command_line_read(&line, boundary->text, &(struct dps_command_line){ 0 }, &texts);
+        contents->has_commands |= line.calls.n || line.has_prompt;
+        DPS_EACH (call, &line.calls) {
+            if (!n_named)
+                set_name(contents->host,
+                         call->location.host.len ? call->location.host : line.prompt_host);
+            if (call->type != DPS_CALL_OTHER)
+                set_name(contents->bridge, call->location.bridge);
+            if (call->filter.len && !n_named)
+                contents->rank = DPS_RANK_PART;
+            n_named += 1 + line.is_loop;
+        }
+        dps_array_free(&line.calls);
+    }
+    if (n_named > 1)
+        *contents->bridge = '\0';
+    dps_arena_free(&texts);
+    return ok;
+}
+
+/* Notes and logs quote a flow here and there.  A dump has a header, a command, or little else. */
+static bool is_dump(const struct dps_contents *contents, const struct dps_dump *dump)
+{
+    size_t n_bytes = 0;
+    DPS_EACH (flow, &dump->flows)
+        n_bytes += flow->mentioned ? 0 : dps_flow_text(flow).len;
+    return dump->header || (n_bytes && (contents->has_commands || n_bytes > dump->loaded.len / 2));
+}
+
+/* Reads the head as a session would, so that every form of a paste is recognised. */
+static bool parse_head(struct dps_contents *contents, struct dps_slice head)
+{
+    struct dps_error err;
+    struct dps_dump dump = { 0 };
+    bool ok = !dps_loaded_reserve(&dump.loaded, head.len, &(struct dps_load){ "", SIZE_MAX, &err });
+    if (ok)
+        memcpy(dump.loaded.text, head.at, dump.loaded.len = head.len);
+    ok = ok && !dps_dump_parse(&dump, NULL, &err) && read_boundaries(contents, &dump);
+    if (ok && is_dump(contents, &dump)) {
+        if (dump.n_of_kind[DPS_OPENFLOW] || dump.header == DPS_OPENFLOW)
+            contents->subjects |= DPS_SUBJECT(FLOWS);
+        if (dump.n_of_kind[DPS_DATAPATH])
+            contents->subjects |= DPS_SUBJECT(DATAPATH_FLOWS);
+        if (!dump.flows.n && head.len < DPS_MEMBER_HEAD_BYTES / 2 &&
+            contents->subjects == DPS_SUBJECT(FLOWS))
+            contents->rank = DPS_RANK_EMPTY;
+    }
+    dps_dump_free(&dump);
+    return ok;
+}
+
+bool dps_contents_read_head(struct dps_contents *contents, const struct dps_member_path *path,
+                            struct dps_slice head)
+{
+    *contents = (struct dps_contents){ .rank = DPS_RANK_PLAIN };
+    struct dps_slice start = dps_slice_skip_any(head, "\xef\xbb\xbf \t\r\n");
+    if (dps_slice_starts(start, "OVSDB ")) {
+        read_database(contents, path, head);
+        return true;
+    }
+    if (path->is_tail && (contents->subjects = subject_of_tail(path->name))) {
+        contents->rank = DPS_RANK_EMPTY;
+        return true;
+    }
+    if (path->is_system_file || only_quotes(start))
+        return true;
+
+    contents->subjects = find_markers(head);
+    contents->rank = rank_by_version(path, head);
+    bool may_have_flows = dps_slice_find(head, "action") || dps_slice_find(head, "ST_FLOW reply");
+    if ((contents->subjects || may_have_flows) && !parse_head(contents, head))
+        return false;
+    if (!contents->subjects && dps_slice_find(head, "ovs-ofctl: ") && path->bridge.len &&
+        dps_slice_find(path->name, "flows"))
+        contents->subjects = DPS_SUBJECT(FAILED_DUMP);
+
+    /* sos also has the datapath's flows by type, and ovs-bugtool by bridge. */
+    bool is_part = contents->subjects & DPS_SUBJECT(DATAPATH_FLOWS) &&
+                   (dps_slice_find(path->name, "type_") || dps_slice_find(path->name, "type=") ||
+                    dps_slice_find(path->name, "dpif") || dps_slice_find(head, "dpif/dump-flows"));
+    if (is_part || path->is_tail)
+        contents->rank = DPS_RANK_PART;
+    return true;
+}
+
+/* With interconnect, ovn-kubernetes names a node's zone after the node, in the options of both
+ * databases.  Without it the one zone is called "global". */
+static void read_zone(struct dps_contents *contents, struct dps_slice text)
+{
+    while (!*contents->host && dps_slice_eat_through(&text, "B_Global\":{\"")) {
+        struct dps_slice rest = dps_slice_take(text, LONGEST_GLOBAL_ROW);
+        struct dps_slice row = dps_slice_cut_at(&rest, "}}");
+        if (dps_slice_eat_through(&row, "[\"name\",\"") && !dps_slice_starts(row, "global\""))
+            set_name(contents->host, dps_slice_cut(&row, '"'));
+    }
+}
+
+static size_t count_commands(struct dps_slice text)
+{
+    size_t n_commands = 0;
+    while (n_commands < 2 && dps_slice_eat_through(&text, "ctl "))
+        n_commands++;
+    return n_commands;
+}
+
+void dps_contents_read_rest(struct dps_contents *contents, struct dps_slice text)
+{
+    if (contents->subjects & DPS_OVN_DATABASES)
+        read_zone(contents, text);
+    if (!contents->has_commands)
+        return;
+    if (*contents->bridge && count_commands(text) < 2) {
+        contents->has_commands = false;
+        return;
+    }
+    *contents->bridge = '\0';
+    if (contents->rank < DPS_RANK_PLAIN && contents->subjects & DPS_SUBJECT(FLOWS))
+        contents->rank = DPS_RANK_PLAIN;
+    struct dps_slice rest = dps_slice_skip(text, DPS_MEMBER_HEAD_BYTES - NEAR_BYTES);
+    contents->subjects |= find_markers(rest);
+    if (has_near(rest, "n_packets=", "actions=") || dps_slice_find(rest, "ST_FLOW reply"))
+        contents->subjects |= DPS_SUBJECT(FLOWS);
+    if (has_near(rest, " used:", "actions:"))
+        contents->subjects |= DPS_SUBJECT(DATAPATH_FLOWS);
+}
