@@ -21,7 +21,7 @@ static void say_wrapped(dps_names *notices)
 
 static bool follows_packets(const struct cli_flows_run *run)
 {
-    return run->args.chosen->takes_packet;
+    return run->args.chosen->run == cli_flows_trace || run->args.chosen->run == cli_flows_explain;
 }
 
 /* The views that print flows as they are, or compare them, add OVN's names only if asked. */

@@ -3,6 +3,7 @@
 
 #include "base/safe_open.h"
 #include "cli/flows/bundles.h"
+#include "cli/flows/live.h"
 #include "cli/progress.h"
 #include "cli/same_file.h"
 #include "ovs/flow/bundle/report.h"
@@ -85,8 +86,11 @@ int cli_flows_read_inputs(struct cli_flows_run *run, const char *bridge, struct 
     session->kind = args->view.kind;
     cli_progress_start();
     int rc = 0;
-    for (size_t i = 0; !rc && i < DPS_MAX(args->inputs.n, 1); i++)
-        rc = read_input(run, args->inputs.n ? args->inputs.at[i] : "-", err);
+    if (!args->inputs.n)
+        rc = cli_flows_wants_switch(run) ? cli_flows_read_switch(run, err)
+                                         : read_input(run, "-", err);
+    for (size_t i = 0; !rc && i < args->inputs.n; i++)
+        rc = read_input(run, args->inputs.at[i], err);
     if (!rc && args->host && !run->bundles.n)
         return dps_reject(err, -EINVAL,
                           "--host chooses in a directory or an archive (in a paste, "
