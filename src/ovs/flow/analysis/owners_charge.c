@@ -76,15 +76,28 @@ static void look_for_port_security(struct charger *charger, const struct dps_flo
         dps_ovn_marks_of_write(actions.at->set.bits) & DPS_OVN_FAILS_PORT_SECURITY;
 }
 
+/* NULL if memory ran out. */
+static const struct dps_flow_batch *batch_of(struct dps_charge_job *job,
+                                             const struct dps_flow *flow)
+{
+    const struct dps_flow_batch *batch =
+        job->ovn ? dps_map_find(&job->batches, DPS_BYTES_OF(flow->cookie)) : NULL;
+    if (batch)
+        return batch;
+    size_t n_records = job->ovn ? dps_ovn_find(job->ovn, flow->cookie).n : 0;
+    const uint64_t key[] = { flow->cookie,
+                             (uint64_t)flow->table << 16 | (n_records ? flow->priority : 0) };
+    return dps_map_add(&job->batches, n_records == 1 ? DPS_BYTES_OF(*key) : DPS_BYTES_OF(key),
+                       new_batch(job, flow));
+}
+
 /* Leaves the index of each flow's batch where that of its owner will be. */
 static void make_batches(struct charger *charger)
 {
     struct dps_charge_job *job = &charger->job;
     for (size_t i = 0; i < job->dump->flows.n && !job->failed; i++) {
         const struct dps_flow *flow = &job->dump->flows.at[i];
-        const uint64_t key[] = { flow->cookie, (uint64_t)flow->table << 16 | flow->priority };
-        const struct dps_flow_batch *batch =
-            dps_map_add(&job->batches, DPS_BYTES_OF(key), new_batch(job, flow));
+        const struct dps_flow_batch *batch = batch_of(job, flow);
         job->failed |= !batch || (!job->ovn && !dps_conjunctions_add(&charger->conjunctions, flow));
         if (!batch)
             return;
@@ -117,17 +130,15 @@ static uint32_t add_unknown_owner(struct dps_charge_job *job, const struct dps_f
 }
 
 /* The owner of flows that ovn-controller has made from a record other than a logical flow. */
-static uint32_t add_physical_owner(struct charger *charger, const struct dps_flow_batch *batch)
+static uint32_t add_physical_owner(struct dps_charge_job *job, struct dps_flow_batch *batch)
 {
-    struct dps_charge_job *job = &charger->job;
     const struct dps_ovn_record *record = batch->record;
     enum dps_owner_kind kind = dps_describe_record(job, record);
     if (kind == DPS_OWNER_FIXED_PIPELINE)
         return dps_add_fixed_owner(job, (uint64_t)dps_ovn_integer(record, "tunnel_key"));
     if (kind == DPS_OWNER_PORT) {
-        uint32_t table = batch->first->table;
-        bool is_check = table < N_TABLES && charger->checks_port_security[table];
-        return dps_add_owner(job, is_check ? DPS_OWNER_PORT_SECURITY : kind);
+        batch->method = DPS_CHARGE_TO_PORT;
+        return dps_add_owner(job, kind);
     }
     if (kind == DPS_OWNER_MULTICAST_GROUP) {
         dps_buf_puts(&job->name, " of ");
@@ -141,14 +152,14 @@ static uint32_t add_physical_owner(struct charger *charger, const struct dps_flo
     return id;
 }
 
-static void settle_batch(struct charger *charger, struct dps_flow_batch *batch)
+static void settle_batch(struct dps_charge_job *job, struct dps_flow_batch *batch)
 {
     if (batch->stage)
-        dps_settle_logical_batch(&charger->job, batch);
+        dps_settle_logical_batch(job, batch);
     else if (batch->record)
-        batch->owner = add_physical_owner(charger, batch);
+        batch->owner = add_physical_owner(job, batch);
     else if (batch->first->cookie)
-        batch->owner = add_unknown_owner(&charger->job, batch->first);
+        batch->owner = add_unknown_owner(job, batch->first);
     else
         batch->method = DPS_CHARGE_NO_COOKIE;
 }
@@ -171,6 +182,16 @@ static uint32_t charge_without_cookie(struct dps_charge_job *job, const struct d
     return dps_add_owner(job, DPS_OWNER_TUNNEL);
 }
 
+static uint32_t charge_to_port(struct charger *charger, struct dps_flow_batch *batch,
+                               const struct dps_flow *flow)
+{
+    if (flow->table >= N_TABLES || !charger->checks_port_security[flow->table])
+        return batch->owner;
+    if (!batch->security_owner)
+        batch->security_owner = dps_add_security_owner(&charger->job, batch->owner);
+    return batch->security_owner;
+}
+
 static const struct dps_conjunctions *conjunctions_of(const struct charger *charger)
 {
     return charger->job.ovn ? &charger->job.owners->conjunctions : &charger->conjunctions;
@@ -183,10 +204,12 @@ static void charge_flows(struct charger *charger)
     for (size_t i = 0; i < job->dump->flows.n; i++) {
         const struct dps_flow *flow = &job->dump->flows.at[i];
         uint32_t *id = &job->charges->owner_ids[i];
-        const struct dps_flow_batch *batch = &job->batches.at[*id];
+        struct dps_flow_batch *batch = &job->batches.at[*id];
         charger->is_clause[i] = dps_clause_read(&charger->reader, conjunctions_of(charger), flow);
         if (batch->method == DPS_CHARGE_TO_OWNER)
             *id = batch->owner;
+        else if (batch->method == DPS_CHARGE_TO_PORT)
+            *id = charge_to_port(charger, batch, flow);
         else if (batch->method != DPS_CHARGE_NO_COOKIE)
             *id = dps_charge_logical_flow(job, batch, flow);
         else
@@ -293,7 +316,7 @@ static void charge(struct charger *charger)
     if (job->failed)
         return;
     DPS_EACH (batch, &job->batches)
-        settle_batch(charger, batch);
+        settle_batch(job, batch);
     if (job->failed)
         return;
     charge_flows(charger);
@@ -330,6 +353,7 @@ int dps_charges_make(struct dps_charges *charges, const struct dps_dump *dump,
     dps_map_free(&job->address_owners);
     dps_map_free(&job->local_rules);
     dps_map_free(&job->balancers);
+    dps_intern_free(&job->redirect_ports);
     dps_buf_free(&job->key);
     dps_buf_free(&job->name);
     dps_buf_free(&job->rule);

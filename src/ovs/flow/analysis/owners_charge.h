@@ -84,6 +84,12 @@ int dps_charges_make(struct dps_charges *charges, const struct dps_dump *dump,
                      const struct dps_owners *owners, struct dps_error *err);
 void dps_charges_free(struct dps_charges *charges);
 
+/* Whether the kind of any selected flow is known. */
+static inline bool dps_charges_have_kinds(const struct dps_charges *charges)
+{
+    return charges->kinds[DPS_OWNER_UNKNOWN].totals.n_flows < charges->totals.n_flows;
+}
+
 /* Sorts the sums of all kinds, the most flows first, and returns how many have flows. */
 size_t dps_rank_owner_kinds(struct dps_owner_kind_sum kinds[DPS_N_OWNER_KINDS]);
 

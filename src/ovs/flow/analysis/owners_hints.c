@@ -43,7 +43,7 @@ static const struct sign {
 
 static bool fits(const struct sign *sign, const struct dps_flow_batch *batch)
 {
-    uint16_t priority = batch->first->priority;
+    long long priority = dps_ovn_integer(batch->record, "priority");
     if (sign->kind == DPS_OWNER_ACL &&
         (priority < DPS_OVN_ACL_PRIORITY || priority > HIGHEST_ACL_PRIORITY))
         return false;

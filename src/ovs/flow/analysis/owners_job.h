@@ -7,18 +7,23 @@
 enum dps_charge_method {
     DPS_CHARGE_TO_OWNER, /* All have the batch's 'owner'. */
     DPS_CHARGE_NO_COOKIE,
+    DPS_CHARGE_TO_PORT,     /* A port binding, whose flows in some tables are its port security. */
     DPS_CHARGE_UNHINTED,    /* A logical flow that names no cause. */
     DPS_CHARGE_BY_DATAPATH, /* A logical flow for the equal rules of several switches or routers. */
     DPS_CHARGE_BY_ADDRESS,  /* It is for an address that may be a NAT's or a load balancer's. */
 };
 
-/* The flows of one cookie, table and priority.  The databases are asked once for all of them. */
+/* The flows of one cookie; or, unless that stands for exactly one record, those of them in one
+ * table with one priority.  The databases are asked once for all of them. */
 struct dps_flow_batch {
     const struct dps_flow *first;
     const struct dps_ovn_record *record; /* In the Southbound database; NULL if it is not known. */
     const char *stage;                   /* NULL unless 'record' is a logical flow. */
+    const struct dps_ovn_record *cause;  /* The Northbound's record behind it, or NULL. */
+    uint32_t hint;                       /* 0 if it has no stage-hint. */
     enum dps_charge_method method;
     uint32_t owner;
+    uint32_t security_owner; /* For DPS_CHARGE_TO_PORT; 0 until a flow needs it. */
 };
 
 /* A stage-hint that the Northbound database does not explain. */
@@ -40,6 +45,7 @@ struct dps_charge_job {
     DPS_MAP(uint32_t) address_owners;           /* By an IP address as the dump has it. */
     DPS_MAP(uint32_t) local_rules; /* By a datapath's tunnel key and the text of a rule. */
     DPS_MAP(const struct dps_ovn_record *) balancers; /* The Southbound's, by hint. */
+    struct dps_intern redirect_ports; /* The names of the ports of type chassisredirect. */
     size_t n_explained_hints;
 
     struct dps_buf key, name, rule; /* Of the owner that is being added. */
@@ -70,6 +76,12 @@ uint32_t dps_add_fixed_owner(struct dps_charge_job *job, uint64_t datapath);
 enum dps_owner_kind dps_describe_record(struct dps_charge_job *job,
                                         const struct dps_ovn_record *record);
 
+/* Puts a port's name in the job; for one that stands in for a gateway port, that port's. */
+void dps_describe_port(struct dps_charge_job *job, const char *name);
+
+/* The port security of the port that is the owner 'port'. */
+uint32_t dps_add_security_owner(struct dps_charge_job *job, uint32_t port);
+
 /* Appends the name of the switch or router, or else its tunnel key. */
 void dps_put_datapath_name(struct dps_buf *out, const struct dps_ovn *ovn, uint64_t datapath);
 
@@ -86,7 +98,7 @@ void dps_put_route_prefix(struct dps_buf *out, const struct dps_ovn_record *logi
 
 /* owners_logical.c.  Each step is taken for all batches of logical flows before the next. */
 
-void dps_survey_logical_batch(struct dps_charge_job *job, const struct dps_flow_batch *batch);
+void dps_survey_logical_batch(struct dps_charge_job *job, struct dps_flow_batch *batch);
 void dps_settle_logical_batch(struct dps_charge_job *job, struct dps_flow_batch *batch);
 uint32_t dps_charge_logical_flow(struct dps_charge_job *job, const struct dps_flow_batch *batch,
                                  const struct dps_flow *flow);

@@ -7,27 +7,18 @@
 /* From here on, the tunnel key of an output port is that of a multicast group. */
 #define FIRST_MULTICAST_KEY 32768
 
-/* 0 if the logical flow has no stage-hint. */
-static uint32_t hint_of(const struct dps_flow_batch *batch)
+void dps_survey_logical_batch(struct dps_charge_job *job, struct dps_flow_batch *batch)
 {
-    return (uint32_t)strtoul(dps_record_id(batch->record, "stage-hint"), NULL, 16);
-}
-
-/* NULL also if the UUIDs of two records start alike. */
-static const struct dps_ovn_record *cause_of(const struct dps_charge_job *job,
-                                             const struct dps_flow_batch *batch)
-{
+    batch->hint = (uint32_t)strtoul(dps_record_id(batch->record, "stage-hint"), NULL, 16);
+    if (!batch->hint)
+        return;
+    /* If the UUIDs of two records start alike, the logical flows must tell what the hint means. */
     struct dps_ovn_records causes = dps_ovn_causes(job->ovn, batch->record);
-    return causes.n == 1 ? causes.at : NULL;
-}
-
-void dps_survey_logical_batch(struct dps_charge_job *job, const struct dps_flow_batch *batch)
-{
-    uint32_t hint = hint_of(batch);
-    if (hint && cause_of(job, batch))
+    batch->cause = causes.n == 1 ? causes.at : NULL;
+    if (batch->cause)
         job->n_explained_hints++;
-    else if (hint)
-        dps_weigh_hint(job, hint, batch);
+    else
+        dps_weigh_hint(job, batch->hint, batch);
 }
 
 static struct dps_owner *owner_at(const struct dps_charge_job *job, uint32_t id)
@@ -82,7 +73,7 @@ static bool is_for_several_datapaths(const struct dps_flow_batch *batch)
 static uint32_t add_hint_owner(struct dps_charge_job *job, const struct dps_flow_batch *batch,
                                uint32_t hint)
 {
-    const struct dps_ovn_record *cause = cause_of(job, batch);
+    const struct dps_ovn_record *cause = batch->cause;
     enum dps_owner_kind kind =
         cause ? dps_describe_record(job, cause) : dps_describe_hint(job, hint);
     if (kind == DPS_OWNER_FIXED_PIPELINE)
@@ -136,7 +127,7 @@ static void settle_unhinted(struct dps_charge_job *job, struct dps_flow_batch *b
 
 void dps_settle_logical_batch(struct dps_charge_job *job, struct dps_flow_batch *batch)
 {
-    uint32_t hint = hint_of(batch);
+    uint32_t hint = batch->hint;
     const uint32_t *known =
         hint ? dps_map_add(&job->hint_owners, DPS_BYTES_OF(hint), add_hint_owner(job, batch, hint))
              : NULL;
@@ -152,8 +143,7 @@ void dps_settle_logical_batch(struct dps_charge_job *job, struct dps_flow_batch 
     } else if (owner->kind == DPS_OWNER_PORT &&
                (strstr(batch->stage, "_port_sec_ip") || strstr(batch->stage, "_port_sec_nd"))) {
         /* Before OVN 22.06, port security was made of logical flows. */
-        dps_buf_puts(&job->name, owner->name ?: "");
-        batch->owner = dps_add_owner(job, DPS_OWNER_PORT_SECURITY);
+        batch->owner = dps_add_security_owner(job, batch->owner);
     } else if (owner->rule && is_for_several_datapaths(batch)) {
         batch->method = DPS_CHARGE_BY_DATAPATH;
     } else if (owner->rule) {
@@ -200,7 +190,7 @@ static uint32_t charge_unhinted(struct dps_charge_job *job, const struct dps_flo
         port && port < FIRST_MULTICAST_KEY ? dps_ovn_name(job->ovn, match.datapath, port) : NULL;
     if (!name)
         return dps_add_fixed_owner(job, match.datapath);
-    dps_buf_puts(&job->name, name);
+    dps_describe_port(job, name);
     return dps_add_owner(job, DPS_OWNER_PORT);
 }
 

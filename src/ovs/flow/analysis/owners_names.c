@@ -105,6 +105,12 @@ uint32_t dps_add_fixed_owner(struct dps_charge_job *job, uint64_t datapath)
     return dps_add_owner(job, DPS_OWNER_FIXED_PIPELINE);
 }
 
+uint32_t dps_add_security_owner(struct dps_charge_job *job, uint32_t port)
+{
+    dps_buf_puts(&job->name, job->charges->owners.at[port].name ?: "");
+    return dps_add_owner(job, DPS_OWNER_PORT_SECURITY);
+}
+
 static void put_form(struct dps_buf *out, const struct dps_ovn_record *record, const char *form)
 {
     for (struct dps_slice rest = dps_slice_of(form ?: ""); rest.len;) {
@@ -136,6 +142,7 @@ static void refine(struct dps_charge_job *job, const struct dps_ovn_record *reco
                dps_record_is(record, "Port_Binding") &&
                !strcmp(dps_ovn_text(record, "type"), "chassisredirect")) {
         /* ovn-northd derives this port from the gateway port that the user has made. */
+        job->failed |= dps_intern(&job->redirect_ports, dps_buf_slice(&job->name)) == DPS_NO_ID;
         dps_buf_drop(&job->name, strlen("cr-"));
     }
     if (!job->name.len && !job->rule.len)
@@ -155,6 +162,12 @@ enum dps_owner_kind dps_describe_record(struct dps_charge_job *job,
     }
     /* What is left is a switch or a router. */
     return DPS_OWNER_FIXED_PIPELINE;
+}
+
+void dps_describe_port(struct dps_charge_job *job, const char *name)
+{
+    bool redirects = dps_intern_find(&job->redirect_ports, dps_slice_of(name)) != DPS_NO_ID;
+    dps_buf_puts(&job->name, name + (redirects ? strlen("cr-") : 0));
 }
 
 static void put_kind(struct dps_buf *out, enum dps_owner_kind kind)

@@ -40,7 +40,7 @@ void dps_print_owner_kinds(struct dps_owners_printer *printer)
                                                         { NULL, "objects", whole, 7 },
                                                         { NULL, "kind" } };
     const struct dps_charges *charges = printer->charges;
-    if (charges->kinds[DPS_OWNER_UNKNOWN].totals.n_flows == charges->totals.n_flows)
+    if (!dps_charges_have_kinds(charges))
         return;
     struct dps_owner_kind_sum kinds[DPS_N_OWNER_KINDS];
     memcpy(kinds, charges->kinds, sizeof kinds);
@@ -65,7 +65,7 @@ void dps_print_owners(struct dps_owners_printer *printer)
     struct dps_table_printer *tables = &printer->tables;
     tables->table = (struct dps_result_table){ .title = "Owners with the most flows",
                                                DPS_RESULT_COLUMNS(columns) };
-    bool has_one_kind = charges->kinds[DPS_OWNER_UNKNOWN].totals.n_flows == charges->totals.n_flows;
+    bool has_one_kind = !dps_charges_have_kinds(charges);
     size_t n_of_kind[DPS_N_OWNER_KINDS] = { 0 };
     bool has_skipped = false;
     struct dps_buf text = { 0 };
