@@ -1,9 +1,11 @@
 """The HTML page, in Chromium."""
+import re
+
 import pytest
 from selenium.webdriver.common.by import By
 
 from browser import Page, driver  # noqa: F401
-from flows import dp, edge, flow_lines, of, ovn, show
+from flows import DATA, database, dp, edge, flow_lines, of, ovn, show
 from harness import wait_for
 
 FLOWS = "li[id^=flow_]"
@@ -145,9 +147,9 @@ def test_a_second_click_overtakes_the_search_of_the_first(page):
     scrolled_by_first = page.ask("""(async () => {
         const rows = [...document.querySelectorAll('[data-flows]')];
         const named = name => rows.find(row => row.dataset.name === name).id;
-        const first = reveal(named('drop'));
+        const first = follow(named('drop'));
         await folds[0].read();
-        const second = reveal(named('output'));
+        const second = follow(named('output'));
         await first;
         const scrolled = scrollY;
         await second;
@@ -209,9 +211,10 @@ def test_the_page_has_the_strict_policy_and_still_indents_and_tints(page, args):
 def test_a_cause_of_drops_links_to_its_flow(page):
     page.open(of("ip", "output:1", packets=9) + "".join(
         of(f"priority={i},arp", packets=i, cookie=i) for i in range(1, 13)), "html")
-    assert page.texts(".drops summary") == [f"{sum(range(13))} packets dropped"]
+    assert page.texts(".drops summary") == [f"{sum(range(13))} packets dropped", "and 2 more"]
     assert page.texts(".drops tbody td:first-child") == [str(i) for i in range(12, 2, -1)]
-    assert page.texts(".drops .note")[0].startswith("and 2 more")
+    page.find(".drops details + details summary").click()
+    assert page.texts(".drops tbody td:first-child")[10:] == ["2", "1"]
     page.find(".drops a").click()
     wait_for(lambda: "priority=12,arp" in "".join(page.texts(".target")), "the busiest drop flow")
 
@@ -230,3 +233,121 @@ def test_lines_break_only_between_words(page):
             }
         return ends; })""")
     assert len(ends) > 16 and set(ends) <= {",", " "}
+
+
+def open_lab(page):
+    page.open(ovn("of-default"), "html", "--ovnsb-db", database("sb"), "--ovnnb-db", database("nb"))
+
+
+def click_link(page, within, text):
+    link = page.ask(f"[...document.querySelectorAll('{within} a')]"
+                    f".find(a => a.textContent.includes('{text}') && a.checkVisibility())")
+    page.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", link)
+    link.click()
+
+
+def expect_found(page, n_flows, n_all="2,027"):
+    wait_for(lambda: page.find("#found").text == f"{n_flows} of {n_all} flows",
+             lambda: page.find("#found").text)
+
+
+def flows_of(records):
+    """The flows of the lab for whose cookie ovn-detrace prints such a record."""
+    cookies = {re.search(r"cookie (0x\w+)", entry)[1]
+               for entry in re.split(r"^0\. x", ovn("cookies-detrace"), flags=re.M)[1:]
+               if re.search(records, entry)}
+    return [line for line in flow_lines(ovn("of-default"))
+            if re.match(r"cookie=(\w+)", line)[1] in cookies]
+
+
+def shown_flows(page):
+    return [text.split("  ")[0] for text in page.texts(FLOWS)]
+
+
+def test_the_first_screen_leads_to_the_acl_that_drops_and_back(page):
+    open_lab(page)
+    deny = flows_of(r"ACL: .*@pg2 && tcp.dst == 22")
+    dropping = [line for line in deny if "n_packets=0" not in line]
+    assert "Flows by kind of owner" in page.in_sight("summary")
+    click_link(page, ".drops", "ACL deny2")
+    wait_for(lambda: shown_flows(page) == dropping and page.in_sight(FLOWS), "the flow that drops")
+    click_link(page, "li", "ACL deny2")
+    wait_for(lambda: shown_flows(page) == deny, "all flows of the ACL")
+    assert page.find("#chosen").text.startswith("ACL deny2: to-lport 1001")
+    page.driver.back()
+    wait_for(lambda: shown_flows(page) == dropping, "the flow that drops")
+    page.driver.back()
+    wait_for(lambda: page.find("#found").text == "" and page.in_sight(".drops a"), "the answers")
+    click_link(page, ".owners", "port security")
+    expect_found(page, len(re.findall(r"table=7[345],", ovn("of-default"))))
+    page.driver.back()
+    wait_for(lambda: page.in_sight(".owners a"), "the owners")
+    click_link(page, ".owners", "{$as2, $as1}")
+    clauses = re.findall(r"metadata=0x\w+(?=.*conjunction\(\d+,\d/3)", ovn("of-default"))
+    expect_found(page, len(flows_of(r"ACL: .*\{\$as2, \$as1\}")) + len(clauses) // 3)
+
+
+def test_the_search_finds_the_names_of_ovn(page):
+    open_lab(page)
+    for words, records in [("deny3", r"ACL: .*@pg3 && tcp.dst == 22"),
+                           ('"tcp.dst == 23" pg1', r"ACL: .*@pg1 && tcp.dst == 23"),
+                           ("lb2", r"Load Balancer: lb2 "),
+                           ("ls_in_qos_mark", r"\(ls_in_qos_mark\)")]:
+        wanted = flows_of(records)
+        page.search(words, f"{len(wanted)} of 2,027 flows")
+        wait_for(lambda: shown_flows(page) == wanted and page.in_sight(FLOWS), words)
+    checks = [line for line in flows_of('logical_port "s2p3"') if re.search("table=7[345],", line)]
+    page.search('"port security" s2p3', f"{len(checks)} of 2,027 flows")
+    # Alone, r0 is the router, and no part of the name of a port.
+    page.search('"r0" table=8,', f"{len(flows_of(r'lr_in_admission'))} of 2,027 flows")
+
+
+def test_back_forward_reload_and_a_link_return_to_the_same_place(page):
+    n_rows = 1300  # In each table, which makes a page with packed rows.
+    text = "".join(of(f"priority=1,reg0={i}", f"resubmit(,{(i // n_rows + 2) % 4})", i // n_rows,
+                      i % 2) for i in range(4 * n_rows))
+    lines = flow_lines(text)
+    page.open(text, "html")
+
+    def arrive(line):
+        wait_for(lambda: line in page.in_sight("li") and not page.ask("moves"), line)
+        return page.in_sight("li")[5]
+
+    page.ask(f"location.hash = 'flow_{n_rows + 10}'")
+    arrive(lines[n_rows + 10])
+    page.ask("scrollBy(0, 1500)")
+    left = page.in_sight("li")[5]
+    page.ask("[...document.querySelectorAll('li a')].find(a => a.getBoundingClientRect().top > 300)"
+             ".click()")
+    jumped = arrive(lines[3 * n_rows])
+    page.driver.back()
+    assert arrive(left) == left
+    page.driver.forward()
+    assert arrive(jumped) == jumped
+
+    wanted = [line for line in lines if "reg0=1" in line and "n_packets=1" in line]
+    page.find("#only-hit").click()
+    page.search("reg0=1 -a&b#c%", f"{len(wanted):,} of {len(lines):,} flows")
+    address = page.driver.current_url
+    for again in page.driver.refresh, lambda: (page.driver.get("about:blank"),
+                                               page.driver.get(address)):
+        again()
+        arrive(wanted[0])
+        expect_found(page, f"{len(wanted):,}", f"{len(lines):,}")
+        assert page.find("#search").get_attribute("value") == "reg0=1 -a&b#c%"
+    page.ask("history.go(-3)")
+    assert arrive(jumped) == jumped and page.find("#found").text == ""
+
+
+def test_an_address_that_means_nothing_shows_the_whole_page(page):
+    page.open(of("ip") + of("arp"), "html")
+    for address in "#owner_99", "#%zz?only=search&q", "#search", "#?only=%&hot=1":
+        page.driver.get(page.path.as_uri() + address)
+        wait_for(lambda: not page.ask("moves"), address)
+        assert len(page.texts(FLOWS)) == 2
+
+
+def test_a_group_links_to_the_table_of_its_buckets(page):
+    page.open((DATA / "groups-beside-flows.txt").read_text(), "html")
+    assert page.texts("li a") == ["7"]
+    assert page.find("li a").get_attribute("href").endswith("_30")

@@ -6,8 +6,9 @@
 struct table_graph_job {
     struct dps_tables *tables;
     const struct dps_dump *dump;
-    struct dps_dissector dissector; /* Its 'failed' stands for the whole job. */
+    const struct dps_flow *flow; /* The flow whose jumps are being added. */
     uint32_t from;
+    bool failed;
 };
 
 /* DPS_NO_ID if memory ran out. */
@@ -19,7 +20,7 @@ static uint32_t add_table(struct table_graph_job *job, struct dps_slice name)
                     (struct dps_flow_table){ .name = dps_newest_key(&tables->list.keys),
                                              .missing = true,
                                              .id = (uint32_t)tables->list.keys.keys.n - 1 });
-    job->dissector.failed |= !table;
+    job->failed |= !table;
     return table ? table->id : DPS_NO_ID;
 }
 
@@ -29,15 +30,11 @@ static uint32_t add_own_table(struct table_graph_job *job, uint32_t table)
     return add_table(job, dps_dump_table_name(job->dump, table, &digits));
 }
 
-/* DPS_NO_ID if the action is no jump. */
-static uint32_t add_target(struct table_graph_job *job, const struct dps_value *action)
+static uint32_t add_target(struct table_graph_job *job, struct dps_table_ref target)
 {
-    struct dps_slice name = dps_jump_table(action);
-    /* resubmit:PORT searches its own table again. */
-    if (!name.len)
-        return dps_value_role(action) == DPS_FLOW_ROLE_RESUBMIT ? job->from : DPS_NO_ID;
-    uint32_t table = dps_dump_find_table(job->dump, name);
-    return table == DPS_NO_ID ? add_table(job, dps_unquote(name)) : add_own_table(job, table);
+    uint32_t table = dps_dump_resolve_table(job->dump, target, job->flow->table);
+    return table == DPS_NO_ID ? add_table(job, dps_unquote(target.text))
+                              : add_own_table(job, table);
 }
 
 /* Finds or adds a jump.  NULL if memory ran out. */
@@ -47,20 +44,20 @@ static struct dps_table_jump *find_jump(struct dps_tables *tables, uint32_t from
     return dps_map_add(&tables->jumps, DPS_BYTES_OF(pair), (struct dps_table_jump){ from, to });
 }
 
-static void add_jump(void *arg, const struct dps_value *action)
+static void add_jump(void *arg, const struct dps_action *action, struct dps_table_ref target)
 {
     struct table_graph_job *job = arg;
-    uint32_t to = add_target(job, action);
-    if (to == DPS_NO_ID || job->dissector.failed)
+    uint32_t to = add_target(job, target);
+    if (job->failed)
         return;
     struct dps_table_jump *jump = find_jump(job->tables, job->from, to);
     if (!jump) {
-        job->dissector.failed = true;
+        job->failed = true;
         return;
     }
-    if (jump->last != job->dissector.flow)
-        dps_flow_totals_add(&jump->totals, job->dissector.flow);
-    jump->last = job->dissector.flow;
+    if (jump->last != job->flow)
+        dps_flow_totals_add(&jump->totals, job->flow);
+    jump->last = job->flow;
 }
 
 /* A table whose flows the filter has left out is not missing. */
@@ -80,6 +77,7 @@ int dps_tables_make(struct dps_tables *tables, const struct dps_dump *dump,
 {
     *tables = (struct dps_tables){ 0 };
     struct table_graph_job job = { tables, dump };
+    struct dps_jump_finder finder = { dump };
     DPS_EACH (flow, &dump->selected) {
         uint32_t id = add_own_table(&job, (*flow)->table);
         if (id != DPS_NO_ID)
@@ -87,8 +85,8 @@ int dps_tables_make(struct dps_tables *tables, const struct dps_dump *dump,
     }
     DPS_EACH (flow, &dump->selected) {
         job.from = add_own_table(&job, (*flow)->table);
-        dps_dissector_start(&job.dissector, *flow);
-        dps_dissect_each_action(&job.dissector, add_jump, &job);
+        job.flow = *flow;
+        dps_each_jump(&finder, *flow, add_jump, &job);
     }
     DPS_EACH (drop, &drops->all) {
         bool counts = drop->fate == DPS_LOST && drop->table != DPS_NO_ID &&
@@ -98,8 +96,8 @@ int dps_tables_make(struct dps_tables *tables, const struct dps_dump *dump,
             dps_flow_totals_add_drop(&tables->list.at[id].drops, drop);
     }
     mark_present(tables, dump);
-    bool failed = job.dissector.failed;
-    dps_dissector_free(&job.dissector);
+    bool failed = job.failed || finder.decoder.failed;
+    dps_jump_finder_free(&finder);
     return failed ? dps_no_memory(err) : 0;
 }
 

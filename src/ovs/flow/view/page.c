@@ -1,13 +1,14 @@
-/* The view "html": the frame of the page, with each dump's totals, drops and graph. */
+/* The view "html": the frame of the page, with each dump's totals, answers and graph. */
 #include "render/page.h"
 #include "ovs/flow/assets.h"
 #include "ovs/flow/style/color.h"
-#include "ovs/flow/view/drop_text.h"
 #include "ovs/flow/view/graph.h"
+#include "ovs/flow/view/page_answers.h"
 #include "ovs/flow/view/page_rows.h"
 #include "ovs/flow/view/tree.h"
 #include "render/markup.h"
-#include "render/table_printer.h"
+#include "render/text.h"
+#include "render/units.h"
 
 /* A browser shows this many flows without a pause.  The rows of a larger page are compressed. */
 #define MOST_UNPACKED 5000
@@ -15,9 +16,6 @@
 
 /* Each graph takes a run of Graphviz. */
 #define MOST_GRAPHS 32
-
-/* The causes that are listed for each fate. */
-#define MOST_CAUSES 10
 
 struct flow_page {
     const struct dps_flow_view *view;
@@ -248,49 +246,14 @@ static void draw_graph(struct flow_page *page, const struct dps_dump *dump)
     dps_buf_free(&drawing);
 }
 
-static void put_cause(struct dps_table_printer *printer, const struct dps_flow_view *view,
-                      const struct dps_drop_context *context, const struct dps_drop_cause *cause)
+static int put_answers(struct flow_page *page, const struct dps_dump *dump,
+                       struct dps_charges *charges, struct dps_error *err)
 {
-    struct dps_buf place = { 0 }, link = { 0 };
-    dps_put_drop_place(&place, context, cause->drop);
-    if (cause->drop->flow)
-        dps_buf_printf(&link, "flow_%zu", dps_flow_serial(view, context->dump, cause->drop->flow));
-    DPS_PRINT_ROW(printer, { dps_human_sum(cause->totals.packets).text }, { cause->name },
-                  { dps_buf_str(&place), .link = link.len ? dps_buf_str(&link) : NULL });
-    dps_scratch_free(&place, printer->out);
-    dps_scratch_free(&link, printer->out);
-}
-
-/* Prints a table of the largest causes of drops for each fate that a packet has met. */
-static int put_drops(struct flow_page *page, const struct dps_dump *dump, struct dps_error *err)
-{
-    static const struct dps_result_column columns[] = { { NULL, "packets", dps_human_count },
-                                                        { NULL, "cause" },
-                                                        { NULL, "counted" } };
-    struct dps_table_printer printer = { .out = &page->out->buf,
-                                         .format = DPS_AS_HTML,
-                                         .max_rows = MOST_CAUSES,
-                                         .more_hint = ": see the view 'drops'",
-                                         .table = { DPS_RESULT_COLUMNS(columns) } };
-    struct dps_drop_context context = dps_drop_context_of(page->view, dump);
-    struct dps_drops drops = { 0 };
-    struct dps_buf title = { 0 };
-    int rc = dps_drops_add(&drops, &context, err);
-    for (enum dps_fate fate = 0; !rc && fate < DPS_N_FATES; fate++) {
-        if (!drops.sums.fates[fate].packets)
-            continue;
-        dps_buf_printf(printer.out, "<div class=\"drops%s\">\n", fate == DPS_LOST ? " lost" : "");
-        dps_put_fate_title(&title, &drops.sums, fate);
-        printer.table.title = dps_scratch_take(&title);
-        DPS_EACH (cause, &drops.causes) {
-            if (cause->drop->fate == fate)
-                put_cause(&printer, page->view, &context, cause);
-        }
-        dps_print_table_end(&printer);
-        dps_buf_puts(printer.out, "</div>\n");
-    }
-    dps_scratch_free(&title, printer.out);
-    dps_drops_free(&drops);
+    int rc = dps_page_put_drops(&page->out->buf, page->view, dump, err)
+                 ?: dps_charges_make(charges, dump, dps_owners_of(page->view, dump), err);
+    if (!rc)
+        dps_page_put_owners(&page->out->buf, charges, page->section.first_owner);
+    page->section.charges = charges;
     return rc;
 }
 
@@ -305,13 +268,14 @@ static int write_dump(struct flow_page *page, const struct dps_dump *dump, struc
     put_nav_title(page, dps_slice_of(dps_dump_short_name(dump)));
     /* The picture of a datapath says more at a glance than its drops, which have no names. */
     bool starts_with_drops = page->view->kind == DPS_OPENFLOW;
-    int rc = starts_with_drops ? put_drops(page, dump, err) : 0;
+    struct dps_charges charges = { 0 };
+    int rc = starts_with_drops ? put_answers(page, dump, &charges, err) : 0;
     if (drawing.len && page->view->n_dumps == 1)
         put_figure(page, drawing);
     else if (!drawing.len && flows->n)
         draw_graph(page, dump);
     if (!starts_with_drops)
-        rc = put_drops(page, dump, err);
+        rc = dps_page_put_drops(&page->out->buf, page->view, dump, err);
 
     if (!rc && !choose_anchor(page, dump, &anchor))
         rc = dps_no_memory(err);
@@ -319,6 +283,9 @@ static int write_dump(struct flow_page *page, const struct dps_dump *dump, struc
         rc = dps_tree_each(&outline, drawing.len, write_thread, page, err);
     else if (!rc)
         rc = write_tables(page, &outline, err);
+    page->section.first_owner += charges.owners.n;
+    page->section.charges = NULL;
+    dps_charges_free(&charges);
     dps_buf_free(&anchor);
     dps_outline_free(&outline);
     return rc;

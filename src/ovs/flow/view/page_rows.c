@@ -6,6 +6,7 @@
 
 #include "base/deflate.h"
 #include "ovs/flow/analysis/jumps.h"
+#include "ovs/flow/view/page_answers.h"
 #include "ovs/flow/view/tree.h"
 #include "render/markup.h"
 #include "render/parallel_write.h"
@@ -22,6 +23,7 @@ struct row_range {
 struct page_rows_worker {
     struct dps_painter painter; /* It comes first, so that link_value() can find the worker. */
     const struct dps_page_section *section;
+    struct dps_jump_finder jumps;
     struct dps_buf rows, packed, key;
 
     /* These describe the action whose links are being written. */
@@ -66,43 +68,16 @@ int dps_page_heat(unsigned __int128 packets, unsigned __int128 most)
     return (int)(100 * (log1p((double)packets) / log1p((double)DPS_MAX(packets, most))));
 }
 
-/* Appends the id of where 'text' leads, and returns false if that is not on the page. */
-static bool put_target(struct page_rows_worker *worker, struct dps_slice text, struct dps_buf *buf)
+/* Writes the action's value up to 'text', and then 'text' as a link.  The worker's key holds the id
+ * of where that leads, or nothing if that is not on the page. */
+static void put_link(struct page_rows_worker *worker, struct dps_slice text)
 {
-    const struct dps_page_section *section = worker->section;
-    if (section->tables) {
-        uint32_t table = dps_dump_find_table(section->outline->dump, text);
-        if (dps_intern_find(section->tables, DPS_BYTES_OF(table)) == DPS_NO_ID)
-            return false;
-        dps_page_put_table_id(buf, section, table);
-        return true;
-    }
-    const struct dps_recirc *recirc = section->outline->context;
-    uint32_t node = dps_recirc_follow(recirc, worker->block, text, &worker->key);
-    if (node == DPS_NO_ID || !recirc->nodes.at[node].n_blocks)
-        return false;
-    put_node_id(buf, section, node);
-    return true;
-}
-
-static void link_action(void *arg, const struct dps_value *action)
-{
-    struct page_rows_worker *worker = arg;
     struct dps_pen *pen = &worker->painter.pen;
-    enum dps_flow_role role = dps_value_role(action);
-    struct dps_slice target = role == DPS_FLOW_ROLE_RECIRC ? action->text : dps_jump_table(action);
-    struct dps_slice text = role == DPS_FLOW_ROLE_RESUBMIT ? action->text : target;
-    if (!target.len || text.at < worker->written)
-        return;
     dps_pen_write(pen, worker->ink, dps_slice_span(worker->written, text.at));
     dps_pen_lift(pen);
-
-    size_t start = pen->buf->len;
-    dps_buf_puts(pen->buf, "<a href=\"#");
-    if (!put_target(worker, target, pen->buf)) {
-        pen->buf->len = start;
-        dps_buf_puts(pen->buf, "<a title=\"No flow on this page is there");
-    }
+    dps_buf_puts(pen->buf,
+                 worker->key.len ? "<a href=\"#" : "<a title=\"No flow on this page is there");
+    dps_buf_append(pen->buf, &worker->key);
     dps_buf_puts(pen->buf, "\">");
     dps_pen_write(pen, worker->ink, text);
     dps_pen_lift(pen);
@@ -110,13 +85,58 @@ static void link_action(void *arg, const struct dps_value *action)
     worker->written = dps_slice_end(text);
 }
 
+/* A group whose buckets lead to several tables links to the first. */
+static void link_jump(void *arg, const struct dps_action *action, struct dps_table_ref target)
+{
+    struct page_rows_worker *worker = arg;
+    const struct dps_page_section *section = worker->section;
+    struct dps_slice text = target.text, rest = action->text;
+    struct dps_kv pair;
+    if ((action->type == DPS_ACTION_RESUBMIT || action->type == DPS_ACTION_GROUP) &&
+        dps_kv_next(&rest, &pair))
+        text = pair.value;
+    if (!target.text.len || !text.len || text.at < worker->written)
+        return;
+    uint32_t table = dps_dump_resolve_table(section->outline->dump, target, DPS_NO_ID);
+    worker->key.len = 0;
+    if (dps_intern_find(section->tables, DPS_BYTES_OF(table)) != DPS_NO_ID)
+        dps_page_put_table_id(&worker->key, section, table);
+    put_link(worker, text);
+}
+
+static void link_recirculation(void *arg, const struct dps_value *action)
+{
+    struct page_rows_worker *worker = arg;
+    if (dps_value_role(action) != DPS_FLOW_ROLE_RECIRC || !action->text.len ||
+        action->text.at < worker->written)
+        return;
+    const struct dps_recirc *recirc = worker->section->outline->context;
+    uint32_t node = dps_recirc_follow(recirc, worker->block, action->text, &worker->key);
+    worker->key.len = 0;
+    if (node != DPS_NO_ID && recirc->nodes.at[node].n_blocks)
+        put_node_id(&worker->key, worker->section, node);
+    put_link(worker, action->text);
+}
+
+/* Most actions are loads and moves, and this saves decoding them. */
+static bool may_jump(const struct dps_flow_item *item)
+{
+    enum dps_action_type type = item->name ? item->name->key->action : DPS_ACTION_UNKNOWN;
+    return item->pair.delimiter == '(' || type == DPS_ACTION_GOTO_TABLE || type == DPS_ACTION_GROUP;
+}
+
 static void link_value(struct dps_painter *painter, struct dps_flow_item *item, struct dps_ink ink)
 {
     struct page_rows_worker *worker = (struct page_rows_worker *)painter;
     worker->written = item->pair.value.at;
     worker->ink = ink;
-    if (item->pair.delimiter == '(' || dps_flow_role_of(item->name) == DPS_FLOW_ROLE_GOTO)
-        dps_value_each_action(dps_item_value(&painter->dissector, item), link_action, worker);
+    if (worker->section->tables && may_jump(item)) {
+        struct dps_flow alone = dps_flow_of_actions(item->pair.text);
+        dps_each_jump(&worker->jumps, &alone, link_jump, worker);
+    } else if (!worker->section->tables && item->pair.delimiter == '(') {
+        dps_value_each_action(dps_item_value(&painter->dissector, item), link_recirculation,
+                              worker);
+    }
     dps_pen_write(&painter->pen, ink,
                   dps_slice_span(worker->written, dps_slice_end(item->pair.value)));
 }
@@ -136,6 +156,19 @@ static void put_number(struct dps_buf *buf, const char *before, uint64_t number,
     dps_buf_puts(buf, after);
 }
 
+static void put_owner_link(struct page_rows_worker *worker, uint32_t index, struct dps_buf *buf)
+{
+    const struct dps_owner *owner = &worker->section->charges->owners.at[index];
+    if (!dps_page_names_owner(owner))
+        return;
+    put_number(buf, "  <a class=\"owner\" href=\"#owner_", worker->section->first_owner + index,
+               "\">");
+    worker->key.len = 0;
+    dps_put_owner_briefly(&worker->key, owner);
+    dps_markup_put(buf, dps_buf_slice(&worker->key));
+    dps_buf_puts(buf, "</a>");
+}
+
 static void put_flow(struct page_rows_worker *worker, const struct dps_outline_row *row,
                      struct dps_buf *buf)
 {
@@ -148,8 +181,14 @@ static void put_flow(struct page_rows_worker *worker, const struct dps_outline_r
         put_number(buf, "hit heat", dps_page_heat(flow->packets, section->most_packets), " ");
     if (in_tree)
         put_number(buf, "tree depth", row->depth, "");
+    const struct dps_charges *charges = section->charges;
+    uint32_t owner = charges ? charges->owner_ids[flow - section->outline->dump->flows.at] : 0;
+    if (charges)
+        put_number(buf, "\" data-owner=\"", section->first_owner + owner, "");
     dps_buf_puts(buf, flow->drops ? "\" data-drops>" : "\">");
     paint(worker, row, buf);
+    if (charges)
+        put_owner_link(worker, owner, buf);
 }
 
 /* Leaves the tag open for more attributes. */
@@ -227,7 +266,8 @@ static void put_piece(void *arg, size_t number, size_t index, struct dps_buf *bu
     else
         dps_buf_printf(buf, "%s<details open><summary>%s</summary>\n", index ? "</details>\n" : "",
                        (const char *)row->object);
-    buf->failed |= worker->painter.dissector.failed || worker->rows.failed || worker->packed.failed;
+    buf->failed |= worker->painter.dissector.failed || worker->jumps.decoder.failed ||
+                   worker->key.failed || worker->rows.failed || worker->packed.failed;
 }
 
 /* Cuts the rows into headings and chunks.  Returns false if memory ran out. */
@@ -255,7 +295,8 @@ int dps_page_write_rows(const struct dps_page_section *section, struct dps_outpu
         job.workers[i] = (struct page_rows_worker){ .painter = { .pen.theme = view->theme,
                                                                  .highlight = view->highlight,
                                                                  .link = link_value },
-                                                    .section = section };
+                                                    .section = section,
+                                                    .jumps.dump = section->outline->dump };
 
     int rc = cut_into_pieces(&job)
                  ? dps_parallel_write(out, job.pieces.n, BATCH, put_piece, &job, err)
@@ -264,6 +305,7 @@ int dps_page_write_rows(const struct dps_page_section *section, struct dps_outpu
     for (struct page_rows_worker *worker = job.workers; worker < job.workers + DPS_MAX_WORKERS;
          worker++) {
         dps_dissector_free(&worker->painter.dissector);
+        dps_jump_finder_free(&worker->jumps);
         dps_buf_free(&worker->rows);
         dps_buf_free(&worker->packed);
         dps_buf_free(&worker->key);

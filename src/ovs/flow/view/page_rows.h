@@ -1,6 +1,7 @@
 /* Writes the outlines of the HTML page, within the frame that page.c writes. */
 #pragma once
 
+#include "ovs/flow/analysis/owners_charge.h"
 #include "ovs/flow/view/outline.h"
 
 /* One dump or thread on the page. */
@@ -9,6 +10,8 @@ struct dps_page_section {
     size_t number;                     /* Unique on the page. */
     const char *anchor;                /* The dump's name, as ids have it. */
     const struct dps_intern *tables;   /* The numbers of its tables; NULL for a datapath. */
+    const struct dps_charges *charges; /* NULL for a datapath. */
+    size_t first_owner;                /* The number on the page of the first owner in 'charges'. */
     uint64_t most_packets;
     bool packed; /* Long runs of rows are compressed, and the script unpacks those in sight. */
 };

@@ -1,6 +1,10 @@
 // Search and folding.  A fold is a table, or the tree of a port.  Its rows come in chunks,
 // one <ul> each.  On a large page a chunk is compressed in its data-packed attribute, and has
 // elements only while it is near the window.
+//
+// The address holds all that is shown, as #TARGET?only=CHOICE&q=WORDS&hit=1, and each entry of the
+// history also has the place that was scrolled to.  A choice is a set of flows: a part of the graph,
+// a cause of drops, an owner, or a kind of owner.
 const byId = (id) => document.getElementById(id);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const ENTITIES = { "&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&nbsp;": "\xa0" };
@@ -9,7 +13,8 @@ const MOST_ROWS_ABOVE_CHOSEN = 10;
 
 let words = [];
 let searches = 0;
-let chosen = null; // The numbers of the flows behind what was clicked in the graph.
+let chosen = null; // The id of the choice, and the numbers of its flows and of its owners.
+let narrowedTo = null; // What the rows were last narrowed to.
 
 async function unpack(packed) {
   const text = atob(packed);
@@ -25,13 +30,25 @@ class Row {
     this.kind = /class="(node|actions)/.exec(tag)?.[1] ?? "flow";
     this.depth = Number(/ depth(\d+)/.exec(tag)?.[1] ?? 1);
     this.number = /id="flow_(\d+)/.exec(tag)?.[1];
+    this.owner = /data-owner="(\d+)/.exec(tag)?.[1];
     this.hit = tag.includes('class="hit');
-    this.text = html.replace(/<[^>]*>/g, "").replace(/&\w+;/g, (name) => ENTITIES[name]).toLowerCase();
+    this.html = html; // Until the text is needed.
+    this.plain = null;
     this.parent = null; // In a tree, the node or the actions that it is under.
     this.actions = null; // In a tree, the row that the flows of a block share.
     this.wanted = true; // By the search.
     this.folded = false;
     this.shown = true;
+  }
+
+  get text() {
+    this.plain ??= this.html.replace(/<[^>]*>/g, "").replace(/&\w+;/g, (name) => ENTITIES[name]).toLowerCase();
+    this.html = null;
+    return this.plain;
+  }
+
+  get isChosen() {
+    return Boolean(chosen?.flows.has(this.number) || chosen?.owners.has(this.owner));
   }
 
   unfoldParents() {
@@ -84,7 +101,7 @@ class Chunk {
     [...this.list.children].forEach((element, i) => {
       element.hidden = this.rows && !this.rows[i].shown;
       element.classList.toggle("folded", Boolean(this.rows?.[i].folded));
-      element.classList.toggle("chosen", Boolean(chosen?.has(this.rows?.[i].number)));
+      element.classList.toggle("chosen", Boolean(this.rows?.[i].isChosen));
     });
   }
 
@@ -233,22 +250,49 @@ function markSoon() {
   if (CSS.highlights) marking = setTimeout(mark, 30);
 }
 
+const numbersIn = (list) => list?.match(/\d+/g) ?? [];
+
+// A clause that several owners share is a flow of each.
+function withSharedClauses(owners) {
+  const shared = all("[data-sharers]").filter((span) => numbersIn(span.dataset.sharers).some((id) => owners.has(id)));
+  return new Set([...owners, ...shared.map((span) => span.dataset.owners)]);
+}
+
+// In quotes, a word may have blanks and must stand alone, so that "sw1" does not find sw10.
+function readWord([, minus, quoted, bare]) {
+  const text = quoted ?? bare;
+  const literal = text.replace(/[^\w\s]/g, "\\$&");
+  const alone = quoted && new RegExp(`(?<![\\w.-])${literal}(?![\\w-]|\\.\\w)`);
+  const isIn = alone ? (within) => within.includes(text) && alone.test(within) : (within) => within.includes(text);
+  const named = all("[data-uuid]").filter(({ dataset }) => isIn(`${dataset.name} ${dataset.uuid}`.toLowerCase()));
+  const owners = withSharedClauses(new Set(named.map((span) => span.dataset.owners)));
+  return { text, isIn, owners, excluded: Boolean(minus) };
+}
+
 function fits(flow) {
-  const has = (text) => flow.text.includes(text) || Boolean(flow.actions?.text.includes(text));
-  return words.every((word) => has(word.text) !== word.excluded);
+  const has = (word) =>
+    word.owners.has(flow.owner) || word.isIn(flow.text) || Boolean(flow.actions && word.isIn(flow.actions.text));
+  return words.every((word) => has(word) !== word.excluded);
+}
+
+// The part of the address that follows the target.  A choice that is the target is not repeated.
+function query(target = null) {
+  const pairs = [["only", chosen?.id !== target && chosen?.id], ["q", byId("search").value.trim()],
+    ["hit", byId("only-hit").checked && "1"]];
+  return new URLSearchParams(pairs.filter(([, value]) => value)).toString();
 }
 
 async function search() {
   const number = ++searches;
   const onlyHit = byId("only-hit").checked;
-  words = (byId("search").value.toLowerCase().match(/\S+/g) ?? []).map((text) => {
-    const excluded = text.length > 1 && text[0] === "-";
-    return { text: excluded ? text.slice(1) : text, excluded };
-  });
+  const wanted = query();
+  if (wanted === narrowedTo) return;
+  narrowedTo = null;
+  words = [...byId("search").value.toLowerCase().matchAll(/(-(?=\S))?(?:"([^"]+)"(?!\S)|(\S+))/g)].map(readWord);
   markSoon();
-  if (!words.length && !onlyHit && !chosen) {
+  if (!wanted) {
     for (const fold of folds) fold.showAll();
-    byId("found").value = "";
+    byId("found").value = narrowedTo = "";
     return;
   }
   for (const [i, fold] of folds.entries()) {
@@ -261,41 +305,54 @@ async function search() {
   let count = 0;
   let total = 0;
   for (const fold of folds) {
-    count += fold.narrow((flow) => (flow.hit || !onlyHit) && (!chosen || chosen.has(flow.number)) && fits(flow));
+    count += fold.narrow((flow) => (flow.hit || !onlyHit) && (!chosen || flow.isChosen) && fits(flow));
     total += fold.rows.filter((row) => row.kind === "flow").length;
   }
   byId("found").value = `${count.toLocaleString("en")} of ${total.toLocaleString("en")} flows`;
+  narrowedTo = wanted;
 }
 
-// 'target' is what a row or a box of the graph links to, or null for all flows.
+// 'target' is the hidden element that stands for a choice, or null for all flows.
 function choose(target) {
-  const rows = target ? [target, ...target.children] : [];
-  chosen = target && new Set(rows.flatMap((row) => row.dataset.flows?.split(" ") ?? []));
+  const parts = target ? [target, ...target.children] : [];
+  const listed = (key) => new Set(parts.flatMap((part) => numbersIn(part.dataset[key])));
+  chosen = target && { id: target.id, flows: listed("flows"), owners: withSharedClauses(listed("owners")) };
   const names = target ? [target.parentElement, target].map((part) => part.dataset.name) : [];
   byId("chosen").textContent = names.filter(Boolean).join(": ");
   byId("chosen").hidden = !target;
   document.body.classList.toggle("choosing", Boolean(target));
 }
 
-function clearSearch(target = null) {
+// Puts the search into the address of the current entry, or for 'isNew' of a new one.
+function record(target, isNew, state = null) {
+  const pairs = query(target);
+  history[isNew ? "pushState" : "replaceState"](state, "", `#${target}${pairs && "?"}${pairs}`);
+}
+
+function readAddress() {
+  const [, target, pairs] = /^#?([^?]*)\??(.*)/.exec(location.hash);
+  return { target, params: new URLSearchParams(pairs) };
+}
+
+// For a target that the search hides.
+function clearSearch() {
   byId("search").value = "";
   byId("only-hit").checked = false;
-  choose(target);
+  choose(null);
+  record(readAddress().target, false);
   return search();
 }
 
-async function showChosen(target) {
-  const searching = clearSearch(target);
+// Scrolls to the first flow that the search has left.
+async function showFirstFound() {
   const number = searches;
-  await searching;
-  // On a large page, another click or a key may have started a new search by now.
-  if (number !== searches) return;
+  const isFound = (row) => row.shown && row.kind === "flow" && (!chosen || row.isChosen);
   for (const chunk of chunks.values()) {
-    const index = chunk.rows?.findIndex((row) => chosen.has(row.number)) ?? -1;
+    const index = chunk.rows?.findIndex(isFound) ?? -1;
     if (index < 0) continue;
     const element = await uncoverRow({ chunk, index });
     if (number !== searches) return;
-    // The path to the first chosen flow is worth seeing, unless it pushes that flow out of the window.
+    // The path to that flow is worth seeing, unless it pushes the flow out of the window.
     const above = chunk.fold.rows.filter((row) => row.shown).indexOf(chunk.rows[index]);
     (above < MOST_ROWS_ABOVE_CHOSEN ? chunk.fold.element : element).scrollIntoView();
     return;
@@ -334,45 +391,129 @@ async function uncoverRow({ chunk, index }) {
   }
   chunk.fold.element.open = true;
   chunk.list.scrollIntoView();
-  chunk.near = true;
-  await chunk.draw();
+  // The watcher may overtake this drawing with one of its own, or still take the chunk to be far.
+  do {
+    chunk.near = true;
+    await chunk.draw();
+  } while (!chunk.list.firstChild);
   return chunk.list.children[index];
+}
+
+function markTarget(target) {
+  for (const old of all(".target")) old.classList.remove("target");
+  target?.classList.add("target");
 }
 
 // A link must arrive, also where the search has hidden or someone has folded.
 async function reveal(id) {
   let target = byId(id);
-  if (target?.matches("[data-name]")) return showChosen(target);
-  if (!id && chosen) return clearSearch();
   if (target?.matches("summary h2")) {
     if (target.closest("[hidden]")) await clearSearch();
     target.closest("details").open = true;
     target.closest("details").scrollIntoView();
   } else {
-    const place = id && (await findRow(id));
+    const place = await findRow(id);
     target = place && (await uncoverRow(place));
-    if (!target) return;
-    target.scrollIntoView();
+    target?.scrollIntoView();
   }
-  for (const old of all(".target")) old.classList.remove("target");
-  target.classList.add("target");
+  markTarget(target);
 }
 
+// Pixels will not do for a place among the rows, since the heights of distant chunks are estimates.
+function currentPlace() {
+  const edge = document.querySelector("header").offsetHeight;
+  const isBelowEdge = (element) => element.getBoundingClientRect().bottom > edge;
+  const lists = [...chunks.keys()];
+  const inSight = (list) => list.parentElement.open && isBelowEdge(list) && list.getBoundingClientRect().top < innerHeight;
+  const row = lists.filter(inSight).flatMap((list) => [...list.children]).find(isBelowEdge);
+  if (!row) return { y: scrollY };
+  return { list: lists.indexOf(row.parentElement), index: placeOf(row).index, top: row.getBoundingClientRect().top };
+}
+
+async function returnTo({ y, list, index, top }) {
+  const chunk = [...chunks.values()][list];
+  if (!chunk) return scrollTo(0, y ?? 0);
+  const row = await uncoverRow({ chunk, index });
+  if (row) scrollBy(0, row.getBoundingClientRect().top - top);
+}
+
+let moves = 0; // Those under way, during which the window's place is not that of the current entry.
+let scrolling;
+function rememberPlace() {
+  clearTimeout(scrolling);
+  if (!moves) history.replaceState({ ...history.state, place: currentPlace() }, "");
+}
+
+// Narrows the rows to the toolbar's search, and then calls 'arrive' unless another search has begun.
+async function move(arrive) {
+  clearTimeout(typing);
+  moves++;
+  try {
+    const searching = search();
+    const number = searches;
+    await searching;
+    if (number === searches) await arrive();
+  } finally {
+    moves--;
+  }
+  rememberPlace();
+}
+
+const showResult = () => (query() ? showFirstFound() : scrollTo(0, 0));
+
+// Shows what the address says.
+function showAddress() {
+  const { target, params } = readAddress();
+  const place = history.state?.place;
+  const choice = [target, params.get("only")].map(byId).find((element) => element?.matches("[data-name]"));
+  byId("search").value = params.get("q") ?? "";
+  byId("only-hit").checked = params.has("hit");
+  choose(choice ?? null);
+  markTarget(null);
+  return move(async () => {
+    const isJump = target && target !== choice?.id;
+    if (place) {
+      await returnTo(place);
+      markTarget(isJump ? byId(target) : null);
+    } else {
+      await (isJump ? reveal(target) : showResult());
+    }
+  });
+}
+
+// A jump keeps the search, and a choice replaces it.
+function follow(id) {
+  rememberPlace();
+  const address = location.hash;
+  const pairs = byId(id)?.matches("[data-name]") ? "" : query();
+  const next = `#${id}${pairs && "?"}${pairs}`;
+  history[next === address ? "replaceState" : "pushState"](null, "", next);
+  return showAddress();
+}
+
+// All that is typed between two jumps makes one entry, so Back returns to before the search.
 let typing;
+function changeSearch() {
+  rememberPlace();
+  record(chosen?.id ?? "", !history.state?.isTyped, { isTyped: true });
+  return move(showResult);
+}
+
 byId("search").oninput = () => {
   clearTimeout(typing);
-  typing = setTimeout(search, 120);
+  typing = setTimeout(changeSearch, 120);
 };
 // Unpacking can start while the words are typed.
 byId("search").onfocus = async () => {
   for (const fold of folds) await fold.read();
 };
 byId("chosen").onclick = () => {
+  rememberPlace();
   choose(null);
-  search();
-  scrollTo(0, 0);
+  record("", true);
+  move(() => scrollTo(0, 0));
 };
-byId("only-hit").onchange = search;
+byId("only-hit").onchange = changeSearch;
 byId("heat").onchange = (event) => document.body.classList.toggle("heat", event.target.checked);
 byId("fold").onclick = (event) => {
   const open = event.target.textContent !== "Fold all";
@@ -389,11 +530,20 @@ document.onclick = (event) => {
   const link = event.target.closest("a");
   const address = link?.getAttribute("href") ?? link?.getAttribute("xlink:href");
   const branch = event.target.closest("li[tabindex]");
-  // A link to another address is followed by onhashchange.
-  if (address === location.hash) setTimeout(reveal, 0, address.slice(1));
-  else if (!address && branch && getSelection().isCollapsed) toggle(branch);
+  // With a key held down, the browser opens the link elsewhere.
+  if (address && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
+    event.preventDefault();
+    follow(address.slice(1));
+  } else if (!address && branch && getSelection().isCollapsed) {
+    toggle(branch);
+  }
 };
-window.onhashchange = () => reveal(location.hash.slice(1));
+window.onscroll = () => {
+  clearTimeout(scrolling);
+  scrolling = setTimeout(rememberPlace, 150);
+};
+window.onpopstate = showAddress;
 
+history.scrollRestoration = "manual";
 document.querySelector("header").hidden = false;
-reveal(location.hash.slice(1));
+showAddress();
