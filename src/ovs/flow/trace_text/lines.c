@@ -1,5 +1,7 @@
 #include "ovs/flow/trace_text/lines.h"
 
+#include "ovs/flow/flow.h"
+#include "ovs/flow/parse/number.h"
 #include "ovs/flow/parse/pair.h"
 #include "ovs/flow/read/clean.h"
 
@@ -144,7 +146,7 @@ static bool continues(struct dps_slice rest)
     return next.len && !dps_slice_starts(next, "    ") && !read_line(next, 0).kind;
 }
 
-bool dps_split_trace_lines(struct dps_trace_text *text, struct dps_loaded *loaded)
+bool dps_split_trace_lines(dps_trace_lines *lines, struct dps_loaded *loaded)
 {
     loaded->len = dps_clean(loaded->text, loaded->len);
     struct dps_slice rest = dps_loaded_slice(loaded);
@@ -159,7 +161,7 @@ bool dps_split_trace_lines(struct dps_trace_text *text, struct dps_loaded *loade
         }
         whole = dps_slice_take(skip_margin(whole, form.margin), DPS_MAX_FLOW_BYTES);
         struct dps_trace_line line = read_line(whole, number);
-        if ((line.kind || line.text.len) && !dps_array_push(&text->lines, line))
+        if ((line.kind || line.text.len) && !dps_array_push(lines, line))
             return false;
     }
     return true;

@@ -1,7 +1,8 @@
 /* The lines of ofproto/trace's output by their kinds, free of what pasting has done to them. */
 #pragma once
 
-#include "ovs/flow/trace_text/trace_text.h"
+#include "input/bytes.h"
+#include "ovs/flow/scan.h"
 
 enum dps_trace_line_kind {
     DPS_LINE_OTHER, /* Among the lookups, it may be an action. */
@@ -32,5 +33,10 @@ struct dps_trace_line {
     uint64_t cookie;
 };
 
-/* Fills the lines of 'text'.  False if memory ran out. */
-bool dps_split_trace_lines(struct dps_trace_text *text, struct dps_loaded *loaded);
+typedef DPS_ARRAY(struct dps_trace_line) dps_trace_lines;
+
+/* Whether 'text' has the lookups of such a trace, and is no dump of flows. */
+bool dps_is_trace_text(struct dps_slice text);
+
+/* Changes the text of 'loaded', which the lines borrow.  False if memory ran out. */
+bool dps_split_trace_lines(dps_trace_lines *lines, struct dps_loaded *loaded);

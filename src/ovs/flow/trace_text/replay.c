@@ -9,23 +9,23 @@
 #define LONGEST_REMARK 300
 #define QUOTED(slice) DPS_SLICE_ARGS(dps_slice_take(slice, LONGEST_REMARK))
 
-struct dps_bridge *dps_replay_bridge(const struct dps_replay *replay, struct dps_slice name)
+struct dps_bridge *dps_replay_bridge(const struct dps_text_replay *replay, struct dps_slice name)
 {
-    uint32_t index = dps_intern_find(&replay->text->bridge_names, name);
-    return index == DPS_NO_ID ? NULL : &replay->text->model.bridges.at[index];
+    uint32_t index = dps_intern_find(replay->bridge_names, name);
+    return index == DPS_NO_ID ? NULL : &replay->walk.model->bridges.at[index];
 }
 
-static struct dps_replay_frame *top_frame(struct dps_replay *replay)
+static struct dps_replay_frame *top_frame(struct dps_text_replay *replay)
 {
     return replay->frames.n ? &replay->frames.at[replay->frames.n - 1] : NULL;
 }
 
-static bool is_in_underlay(struct dps_replay *replay)
+static bool is_in_underlay(struct dps_text_replay *replay)
 {
     return replay->frames.n && top_frame(replay)->is_underlay;
 }
 
-static void open_frame(struct dps_replay *replay, uint32_t column, uint32_t flow, bool is_copy)
+static void open_frame(struct dps_text_replay *replay, uint32_t column, uint32_t flow, bool is_copy)
 {
     struct dps_walk *walk = &replay->walk;
     struct dps_replay_frame frame = { walk->lookup, flow, DPS_NO_ID, column,
@@ -36,14 +36,14 @@ static void open_frame(struct dps_replay *replay, uint32_t column, uint32_t flow
         top_frame(replay)->saved = dps_walk_save(walk);
 }
 
-static void end_clone(struct dps_replay *replay, struct dps_replay_frame *frame)
+static void end_clone(struct dps_text_replay *replay, struct dps_replay_frame *frame)
 {
     if (frame->before_clone)
         dps_walk_restore(&replay->walk, frame->before_clone);
     frame->before_clone = NULL;
 }
 
-static void close_frame(struct dps_replay *replay)
+static void close_frame(struct dps_text_replay *replay)
 {
     struct dps_replay_frame *frame = &replay->frames.at[--replay->frames.n];
     dps_walk_show_changes(&replay->walk);
@@ -54,7 +54,7 @@ static void close_frame(struct dps_replay *replay)
 }
 
 /* Closes the frames that a line has left, given the column at which an action would stand there. */
-static void return_to(struct dps_replay *replay, uint32_t column)
+static void return_to(struct dps_text_replay *replay, uint32_t column)
 {
     for (const struct dps_replay_frame *top;
          (top = top_frame(replay)) &&
@@ -62,7 +62,7 @@ static void return_to(struct dps_replay *replay, uint32_t column)
         close_frame(replay);
 }
 
-void dps_replay_end_lookups(struct dps_replay *replay)
+void dps_replay_end_lookups(struct dps_text_replay *replay)
 {
     while (replay->frames.n)
         close_frame(replay);
@@ -84,7 +84,7 @@ static void learn_registers(struct dps_walk *walk, const struct dps_flow *flow)
 }
 
 /* NULL if memory ran out. */
-static struct dps_flow *add_flow(struct dps_replay *replay, const struct dps_trace_line *line)
+static struct dps_flow *add_flow(struct dps_text_replay *replay, const struct dps_trace_line *line)
 {
     struct dps_replayed_flow made = { dps_walk_alloc(&replay->walk, sizeof *made.flow) };
     dps_buf_printf(&made.text, "priority=%u%s", line->priority, line->text.len ? "," : "");
@@ -108,7 +108,7 @@ static struct dps_flow *add_flow(struct dps_replay *replay, const struct dps_tra
     return made.flow;
 }
 
-static void look_up(struct dps_replay *replay, const struct dps_trace_line *line)
+static void look_up(struct dps_text_replay *replay, const struct dps_trace_line *line)
 {
     struct dps_walk *walk = &replay->walk;
     const struct dps_packet *packet = &walk->state.packet;
@@ -137,7 +137,7 @@ static void look_up(struct dps_replay *replay, const struct dps_trace_line *line
 }
 
 /* Makes another kind of step of the latest output, and returns false if there is none. */
-static bool recast_output(struct dps_replay *replay, enum dps_step_kind kind)
+static bool recast_output(struct dps_text_replay *replay, enum dps_step_kind kind)
 {
     struct dps_walk *walk = &replay->walk;
     struct dps_step *step = dps_replay_step(replay, replay->output);
@@ -152,7 +152,7 @@ static bool recast_output(struct dps_replay *replay, enum dps_step_kind kind)
     return true;
 }
 
-static void enter_bridge(struct dps_replay *replay, const struct dps_trace_line *line)
+static void enter_bridge(struct dps_text_replay *replay, const struct dps_trace_line *line)
 {
     struct dps_walk *walk = &replay->walk;
     struct dps_bridge *bridge = dps_replay_bridge(replay, line->text);
@@ -185,7 +185,7 @@ static void enter_bridge(struct dps_replay *replay, const struct dps_trace_line 
     dps_packet_copy(&walk->shown, &walk->state.packet);
 }
 
-void dps_replay_output(struct dps_replay *replay, uint64_t port)
+void dps_replay_output(struct dps_text_replay *replay, uint64_t port)
 {
     struct dps_walk *walk = &replay->walk;
     struct dps_packet *packet = dps_walk_alloc(walk, sizeof *packet);
@@ -193,11 +193,11 @@ void dps_replay_output(struct dps_replay *replay, uint64_t port)
         dps_packet_copy(packet, &walk->state.packet);
     struct dps_step *step = dps_walk_add(walk, DPS_STEP_OUTPUT, port);
     step->output.port = port;
-    step->output.packet = replay->text->packet.len ? packet : NULL;
+    step->output.packet = replay->has_packet ? packet : NULL;
     replay->output = walk->last_step;
 }
 
-static void output(struct dps_replay *replay, uint64_t port)
+static void output(struct dps_text_replay *replay, uint64_t port)
 {
     static const struct dps_controller_action plain_controller = { UINT16_MAX };
     struct dps_walk *walk = &replay->walk;
@@ -232,7 +232,7 @@ static size_t count_nested(const struct dps_action *action)
     return n;
 }
 
-static void run_action(struct dps_replay *replay, struct dps_replay_frame *frame,
+static void run_action(struct dps_text_replay *replay, struct dps_replay_frame *frame,
                        const struct dps_action *action)
 {
     struct dps_walk *walk = &replay->walk;
@@ -283,7 +283,7 @@ static void run_action(struct dps_replay *replay, struct dps_replay_frame *frame
     }
 }
 
-static void take_action(struct dps_replay *replay, const struct dps_trace_line *line)
+static void take_action(struct dps_text_replay *replay, const struct dps_trace_line *line)
 {
     /* Prompts, comments and the notes of ovn-detrace are no actions. */
     const struct dps_slice word = dps_first_word(line->text);
@@ -323,7 +323,7 @@ static void take_action(struct dps_replay *replay, const struct dps_trace_line *
         close_frame(replay);
 }
 
-static void take_tunnel(struct dps_replay *replay, struct dps_slice remote)
+static void take_tunnel(struct dps_text_replay *replay, struct dps_slice remote)
 {
     struct dps_walk *walk = &replay->walk;
     struct dps_step *step = dps_replay_step(replay, replay->output);
@@ -344,7 +344,7 @@ static void take_tunnel(struct dps_replay *replay, struct dps_slice remote)
 }
 
 /* A line that says why an action has not sent the packet on. */
-static void take_refusal(struct dps_replay *replay, struct dps_slice text)
+static void take_refusal(struct dps_text_replay *replay, struct dps_slice text)
 {
     struct dps_walk *walk = &replay->walk;
     const struct dps_step *step = dps_replay_step(replay, replay->output);
@@ -376,7 +376,7 @@ static bool is_refusal(struct dps_slice text)
     return false;
 }
 
-static void take_remark(struct dps_replay *replay, const struct dps_trace_line *line)
+static void take_remark(struct dps_text_replay *replay, const struct dps_trace_line *line)
 {
     struct dps_walk *walk = &replay->walk;
     struct dps_slice text = dps_slice_strip_right(line->text, "< "), rest = text;
@@ -410,7 +410,7 @@ static void take_remark(struct dps_replay *replay, const struct dps_trace_line *
     }
 }
 
-void dps_replay_line(struct dps_replay *replay, const struct dps_trace_line *line)
+void dps_replay_line(struct dps_text_replay *replay, const struct dps_trace_line *line)
 {
     switch (line->kind) {
     case DPS_LINE_BRIDGE:

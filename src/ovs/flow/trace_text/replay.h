@@ -26,8 +26,9 @@ struct dps_replay_frame {
     struct dps_packet_state *before_clone;
 };
 
-struct dps_replay {
-    struct dps_trace_text *text;
+struct dps_text_replay {
+    const struct dps_intern *bridge_names; /* In the order of the model. */
+    bool has_packet;                       /* The text has told its headers. */
     struct dps_walk walk;
     struct dps_trace_query query;
     DPS_ARRAY(struct dps_terms) ct_next;
@@ -52,16 +53,16 @@ struct dps_replay {
 };
 
 /* replay.c.  The first takes a line between "Flow:" and "Final flow:".  The second ends those. */
-void dps_replay_line(struct dps_replay *replay, const struct dps_trace_line *line);
-void dps_replay_end_lookups(struct dps_replay *replay);
+void dps_replay_line(struct dps_text_replay *replay, const struct dps_trace_line *line);
+void dps_replay_end_lookups(struct dps_text_replay *replay);
 
 /* NULL if the text has no such bridge. */
-struct dps_bridge *dps_replay_bridge(const struct dps_replay *replay, struct dps_slice name);
+struct dps_bridge *dps_replay_bridge(const struct dps_text_replay *replay, struct dps_slice name);
 
 /* Adds the step of an output. */
-void dps_replay_output(struct dps_replay *replay, uint64_t port);
+void dps_replay_output(struct dps_text_replay *replay, uint64_t port);
 
-static inline struct dps_step *dps_replay_step(struct dps_replay *replay, uint32_t index)
+static inline struct dps_step *dps_replay_step(struct dps_text_replay *replay, uint32_t index)
 {
     return index < replay->walk.path->steps.n ? &replay->walk.path->steps.at[index] : NULL;
 }

@@ -1,5 +1,7 @@
 /* Divides the lines into packets and their passes, and holds each pass against its datapath
  * actions, which have the last word on what leaves the switch. */
+#include "ovs/flow/trace_text/trace_text.h"
+
 #include "ovs/flow/explain/effects.h"
 #include "ovs/flow/model/match.h"
 #include "ovs/flow/trace/packet_text.h"
@@ -20,7 +22,7 @@ int dps_trace_text_open(struct dps_trace_text *text, struct dps_loaded *loaded,
 {
     *text = (struct dps_trace_text){ 0 };
     /* The first bridge has no name, and takes the lookups that precede any heading. */
-    bool ok = dps_split_trace_lines(text, loaded) && add_bridge(text, DPS_SLICE(""));
+    bool ok = dps_split_trace_lines(&text->lines, loaded) && add_bridge(text, DPS_SLICE(""));
     DPS_EACH (line, &text->lines)
         ok = ok && (line->kind != DPS_LINE_BRIDGE || add_bridge(text, line->text));
     return ok ? dps_switch_make(&text->model, text->dumps.at, text->dumps.n, err)
@@ -40,10 +42,11 @@ void dps_trace_text_free(struct dps_trace_text *text)
 }
 
 /* The bridge whose heading follows the line of a packet. */
-static struct dps_bridge *bridge_after(const struct dps_replay *replay,
+static struct dps_bridge *bridge_after(const struct dps_text_replay *replay,
+                                       const struct dps_trace_text *text,
                                        const struct dps_trace_line *line)
 {
-    const struct dps_trace_line *end = replay->text->lines.at + replay->text->lines.n;
+    const struct dps_trace_line *end = text->lines.at + text->lines.n;
     for (line += line->kind == DPS_LINE_FLOW; line < end && line->kind == DPS_LINE_OTHER;)
         line++;
     return dps_replay_bridge(replay, line < end && line->kind == DPS_LINE_BRIDGE ? line->text
@@ -58,7 +61,7 @@ static void read_fields(struct dps_match *fields, struct dps_slice text, struct 
                       &bridge->port_reader);
 }
 
-static void resume(struct dps_replay *replay, const struct dps_match *fields)
+static void resume(struct dps_text_replay *replay, const struct dps_match *fields)
 {
     struct dps_walk *walk = &replay->walk;
     if (!dps_array_push(&replay->ct_next, dps_match_terms(fields))) {
@@ -71,10 +74,11 @@ static void resume(struct dps_replay *replay, const struct dps_match *fields)
 }
 
 /* 'line' is that of the packet, unless the text lacks that. */
-static void begin_pass(struct dps_replay *replay, const struct dps_trace_line *line)
+static void begin_pass(struct dps_text_replay *replay, struct dps_trace_text *text,
+                       const struct dps_trace_line *line)
 {
     struct dps_walk *walk = &replay->walk;
-    struct dps_bridge *bridge = bridge_after(replay, line);
+    struct dps_bridge *bridge = bridge_after(replay, text, line);
     struct dps_match fields;
     read_fields(&fields, line->kind == DPS_LINE_FLOW ? line->text : DPS_SLICE(""), bridge);
     dps_match_forget(&fields, DPS_SLOT_RECIRC_ID, DPS_SLOT_RECIRC_ID + 1);
@@ -90,7 +94,8 @@ static void begin_pass(struct dps_replay *replay, const struct dps_trace_line *l
     }
     if (!replay->n_passes++) {
         replay->query.bridge = bridge;
-        dps_put_packet(&replay->text->packet, bridge, &walk->state.packet);
+        dps_put_packet(&text->packet, bridge, &walk->state.packet);
+        replay->has_packet = text->packet.len > 0;
     }
     replay->n_waiting = walk->recirculations.n;
     replay->is_in_lookups = true;
@@ -100,7 +105,7 @@ static void begin_pass(struct dps_replay *replay, const struct dps_trace_line *l
     replay->output = replay->switched = replay->empty_group = DPS_NO_ID;
 }
 
-static size_t count_outputs(const struct dps_replay *replay)
+static size_t count_outputs(const struct dps_text_replay *replay)
 {
     const struct dps_trace_path *path = replay->walk.path;
     size_t n = 0;
@@ -109,7 +114,7 @@ static size_t count_outputs(const struct dps_replay *replay)
     return n;
 }
 
-static void void_steps(struct dps_replay *replay, enum dps_step_kind kind)
+static void void_steps(struct dps_text_replay *replay, enum dps_step_kind kind)
 {
     for (size_t i = replay->first_step; i < replay->walk.path->steps.n; i++)
         replay->walk.path->steps.at[i].is_void |= replay->walk.path->steps.at[i].kind == kind;
@@ -117,7 +122,7 @@ static void void_steps(struct dps_replay *replay, enum dps_step_kind kind)
 
 /* The steps name no port for NORMAL or a flood, so those come from the datapath actions.  Their
  * numbers are the datapath's own, and cannot be told from the outputs that the steps do name. */
-static void add_switched_outputs(struct dps_replay *replay, const struct dps_effects *effects)
+static void add_switched_outputs(struct dps_text_replay *replay, const struct dps_effects *effects)
 {
     struct dps_walk *walk = &replay->walk;
     const struct dps_step *cause = dps_replay_step(replay, replay->switched);
@@ -160,7 +165,8 @@ static void add_switched_outputs(struct dps_replay *replay, const struct dps_eff
 }
 
 /* A switch prints the tunnel's other end only where it builds the outer headers itself. */
-static void name_remote(struct dps_replay *replay, const struct dps_effect *effect, size_t *next)
+static void name_remote(struct dps_text_replay *replay, const struct dps_effect *effect,
+                        size_t *next)
 {
     struct dps_walk *walk = &replay->walk;
     while (*next < walk->path->steps.n && walk->path->steps.at[*next].kind != DPS_STEP_OUTPUT)
@@ -176,7 +182,7 @@ static void name_remote(struct dps_replay *replay, const struct dps_effect *effe
     dps_buf_clear(&walk->words);
 }
 
-static void take_datapath_actions(struct dps_replay *replay, struct dps_slice actions)
+static void take_datapath_actions(struct dps_text_replay *replay, struct dps_slice actions)
 {
     struct dps_walk *walk = &replay->walk;
     struct dps_effects effects = { 0 };
@@ -216,7 +222,7 @@ static void take_datapath_actions(struct dps_replay *replay, struct dps_slice ac
     dps_effects_free(&effects);
 }
 
-static void take_failure(struct dps_replay *replay, struct dps_slice reason)
+static void take_failure(struct dps_text_replay *replay, struct dps_slice reason)
 {
     struct dps_walk *walk = &replay->walk;
     void_steps(replay, DPS_STEP_OUTPUT);
@@ -229,14 +235,14 @@ static void take_failure(struct dps_replay *replay, struct dps_slice reason)
 
 /* Whether nothing can follow the last line of the lookups: it is the drop of a flow that no other
  * flow waits for. */
-static bool ends_in_drop(const struct dps_replay *replay)
+static bool ends_in_drop(const struct dps_text_replay *replay)
 {
     const struct dps_replay_frame *frames = replay->frames.at;
     return replay->action == DPS_ACTION_DROP && replay->is_indented && replay->frames.n &&
            frames[replay->frames.n - 1].action_column <= frames->action_column;
 }
 
-static void end_lookups(struct dps_replay *replay, bool is_cut)
+static void end_lookups(struct dps_text_replay *replay, bool is_cut)
 {
     struct dps_walk *walk = &replay->walk;
     if (!replay->is_in_lookups)
@@ -251,18 +257,19 @@ static void end_lookups(struct dps_replay *replay, bool is_cut)
                      is_cut ? "ends before the packet does" : "lacks some of its lookups");
 }
 
-static void end_pass(struct dps_replay *replay)
+static void end_pass(struct dps_text_replay *replay, struct dps_trace_text *text)
 {
     end_lookups(replay, true);
     if (!replay->n_passes || replay->has_datapath_actions)
         return;
-    replay->text->lacks_end = true;
+    text->lacks_end = true;
     if (replay->switched != DPS_NO_ID || replay->empty_group != DPS_NO_ID)
         dps_walk_say(&replay->walk, DPS_STEP_DOUBT, "the text lacks the datapath actions");
 }
 
 /* False if the line is the first of another packet. */
-static bool take_line(struct dps_replay *replay, const struct dps_trace_line *line)
+static bool take_line(struct dps_text_replay *replay, struct dps_trace_text *text,
+                      const struct dps_trace_line *line)
 {
     bool starts_pass = line->kind == DPS_LINE_FLOW ||
                        (!replay->is_in_lookups &&
@@ -270,8 +277,8 @@ static bool take_line(struct dps_replay *replay, const struct dps_trace_line *li
     if (starts_pass) {
         if (replay->n_passes && !replay->recirculates)
             return false;
-        end_pass(replay);
-        begin_pass(replay, line);
+        end_pass(replay, text);
+        begin_pass(replay, text, line);
         replay->recirculates = false;
     }
     if (line->kind == DPS_LINE_FLOW || !replay->n_passes)
@@ -295,10 +302,10 @@ static bool take_line(struct dps_replay *replay, const struct dps_trace_line *li
     return true;
 }
 
-static void end_packet(struct dps_replay *replay)
+static void end_packet(struct dps_text_replay *replay, struct dps_trace_text *text)
 {
     struct dps_walk *walk = &replay->walk;
-    end_pass(replay);
+    end_pass(replay, text);
     if (walk->pass < walk->recirculations.n)
         dps_walk_say(walk, DPS_STEP_DOUBT, "the text ends before it returns from conntrack");
     if (replay->n_unfollowed)
@@ -307,9 +314,9 @@ static void end_packet(struct dps_replay *replay)
                          ? "it goes on by its hash, which ofproto/trace takes as dp_hash=N"
                          : "it recirculates, where the trace stops");
     DPS_EACH (made, &replay->flows) {
-        struct dps_slice text = dps_buf_slice(&made->text);
-        made->flow->text = dps_slices_join(&walk->trace->arena, &text, 1).at;
-        made->flow->len = made->flow->actions_end = (uint32_t)text.len;
+        struct dps_slice whole = dps_buf_slice(&made->text);
+        made->flow->text = dps_slices_join(&walk->trace->arena, &whole, 1).at;
+        made->flow->len = made->flow->actions_end = (uint32_t)whole.len;
         walk->failed |= made->text.failed || !made->flow->text;
         dps_buf_free(&made->text);
     }
@@ -327,16 +334,16 @@ int dps_trace_text_next(struct dps_trace_text *text, struct dps_error *err)
         return dps_no_memory(err);
     trace->n_allocated_paths = 1;
 
-    struct dps_replay replay = { text, .query.wants_changes = true };
+    struct dps_text_replay replay = { &text->bridge_names, .query.wants_changes = true };
     struct dps_walk *walk = &replay.walk;
     *walk = (struct dps_walk){ &text->model, &replay.query, trace, trace->paths.at,
                                .steps_left = DPS_MAX_STEPS };
     walk->lookup = walk->latest_lookup = DPS_NO_ID;
     while (text->n_read < text->lines.n && !walk->failed && walk->steps_left &&
-           take_line(&replay, &text->lines.at[text->n_read]))
+           take_line(&replay, text, &text->lines.at[text->n_read]))
         text->n_read++;
     text->n_read = walk->steps_left ? text->n_read : text->lines.n;
-    end_packet(&replay);
+    end_packet(&replay, text);
 
     bool failed = walk->failed || text->packet.failed || dps_switch_failed(&text->model);
     dps_array_free(&replay.ct_next);

@@ -3,9 +3,7 @@
 #pragma once
 
 #include "ovs/flow/trace/trace.h"
-
-/* Whether 'text' has the lookups of such a trace, and is no dump of flows. */
-bool dps_is_trace_text(struct dps_slice text);
+#include "ovs/flow/trace_text/lines.h"
 
 /* The packets of a text, one after another.  Call dps_trace_text_free() even after a failure. */
 struct dps_trace_text {
@@ -14,7 +12,7 @@ struct dps_trace_text {
     struct dps_buf packet; /* As dps_put_packet() has it; empty if the text lacks it. */
     bool lacks_end;        /* The text stops before the datapath actions. */
 
-    DPS_ARRAY(struct dps_trace_line) lines;
+    dps_trace_lines lines;
     size_t n_read;                  /* The lines so far. */
     struct dps_intern bridge_names; /* In the order of the dumps. */
     dps_dumps dumps;                /* Without flows: they only name the bridges. */
