@@ -21,6 +21,7 @@ static inline size_t dps_recent_actions_index(const struct dps_flow *flow)
 static inline bool dps_recent_actions_repeat(struct dps_recent_actions *recent,
                                              const struct dps_flow *flow)
 {
+    dps_flow_prefetch_ahead(flow);
     const struct dps_flow **known = &recent->flows[dps_recent_actions_index(flow)];
     if (*known && (*known)->table == flow->table &&
         dps_slice_equal(dps_flow_actions(*known), dps_flow_actions(flow)))

@@ -56,9 +56,12 @@ static bool read_userdata(struct dps_action_decoder *decoder, struct dps_slice t
     char *at = dps_arena_alloc(&decoder->arena, text.len / 2);
     decoder->failed |= !at;
     *bytes = (struct dps_slice){ at };
-    for (uint64_t byte; at && text.len >= 2 && dps_read_hex(dps_slice_take(text, 2), &byte);
-         text = dps_slice_skip_any(dps_slice_skip(text, 2), "."))
+    for (uint64_t byte; at && text.len >= 2 && dps_read_hex(dps_slice_take(text, 2), &byte);) {
         at[bytes->len++] = (char)byte;
+        text = dps_slice_skip(text, 2);
+        while (dps_slice_first(text) == '.')
+            text = dps_slice_skip(text, 1);
+    }
     return !text.len;
 }
 

@@ -9,6 +9,9 @@ struct dps_rule {
 
 struct dps_subtable {
     struct dps_terms masks; /* Their values mean nothing. */
+    /* A term for each mask, with the bits that all rules agree on, such as a protocol.  They turn
+     * most packets away without a look-up. */
+    struct dps_match_term *common;
     uint16_t top_priority;
     struct dps_rule *last;
 };
@@ -36,9 +39,12 @@ static struct dps_subtable *subtable_of(struct dps_classifier *classifier, struc
     }
     struct dps_slice bytes = { (const char *)key, 2 * terms.n * sizeof *key };
     struct dps_subtable *subtable =
-        dps_map_add(&classifier->subtables, bytes,
-                    (struct dps_subtable){ dps_terms_copy(terms, &classifier->arena) });
-    return subtable && subtable->masks.at ? subtable : NULL;
+        dps_map_add(&classifier->subtables, bytes, (struct dps_subtable){ 0 });
+    if (subtable && !subtable->last) {
+        subtable->masks = dps_terms_copy(terms, &classifier->arena);
+        subtable->common = (struct dps_match_term *)dps_terms_copy(terms, &classifier->arena).at;
+    }
+    return subtable && subtable->masks.at && subtable->common ? subtable : NULL;
 }
 
 bool dps_classifier_add(struct dps_classifier *classifier, const struct dps_flow *flow,
@@ -56,8 +62,10 @@ bool dps_classifier_add(struct dps_classifier *classifier, const struct dps_flow
         return false;
     *rule = (struct dps_rule){ flow, .neighbor = subtable->last };
     rule->key[0] = (uint64_t)(subtable - classifier->subtables.at);
-    for (size_t i = 0; i < terms.n; i++)
+    for (size_t i = 0; i < terms.n; i++) {
         rule->key[i + 1] = terms.at[i].value;
+        subtable->common[i].mask &= ~(subtable->common[i].value ^ terms.at[i].value);
+    }
     subtable->last = rule;
     subtable->top_priority = DPS_MAX(subtable->top_priority, flow->priority);
 
@@ -146,6 +154,8 @@ static const struct dps_rule *find_in(struct search *search, uint32_t index)
     uint64_t key[DPS_MAX_TERMS + 1], unknown = 0;
     key[0] = index;
     for (size_t i = 0; i < subtable->masks.n; i++) {
+        if (!may_match(search->packet, subtable->common[i]))
+            return NULL;
         struct dps_packet_slot slot = dps_packet_slot(search->packet, subtable->masks.at[i].slot);
         key[i + 1] = slot.value & subtable->masks.at[i].mask;
         unknown |= slot.unknown & subtable->masks.at[i].mask;

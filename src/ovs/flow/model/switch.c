@@ -88,7 +88,8 @@ static bool make_bridge(struct dps_bridge *bridge, const struct dps_dump *dump)
     DPS_EACH (port, &dump->config.ports) {
         struct dps_slice name = dps_slice_of(port->name);
         const struct dps_bridge_port *added = dps_bridge_port_named(bridge, name);
-        ok = ok && dps_map_add(&bridge->ports_by_name, dps_slice_take(name, OPENFLOW_NAME_BYTES), added);
+        ok = ok &&
+             dps_map_add(&bridge->ports_by_name, dps_slice_take(name, OPENFLOW_NAME_BYTES), added);
     }
     return ok && sort_into_tables(bridge);
 }
@@ -198,6 +199,7 @@ static void index_table(struct dps_bridge *bridge, struct dps_switch_table *tabl
     bool ok = true;
     DPS_EACH (flow, &table->flows) {
         struct dps_match match;
+        dps_flow_prefetch_ahead(*flow);
         dps_match_read(&match, *flow, &bridge->port_reader, NULL);
         struct dps_match_term last =
             match.n ? match.terms[match.n - 1] : (struct dps_match_term){ 0 };
