@@ -7,19 +7,20 @@ from pathlib import Path
 
 import pytest
 
-from oracle import Oracle, steps_of, traces
+from oracle import Oracle, ports_of, steps_of, traces
 from pipelines import PATCH_PORT, PORTS, Pipeline
 
 N_PIPELINES = int(os.environ.get("DPSCOPE_TRACE_PIPELINES", "4"))
 N_PACKETS = 100
 
 # In a clone, Open vSwitch 3.5.0 starts with an empty stack and action set, against its manual and
-# unlike 3.1.  ofproto/trace stops at a select group once a label has been pushed.
+# unlike 3.1.  ofproto/trace stops at a select group once a label has been pushed.  Both releases
+# abort on a ct while there is an action set.
 FLAVOURS = {
     "registers": {"stack", "loops", "mpls"},
     "conntrack": {"ct", "stack", "patch"},
     "clones": {"clone", "ct", "groups"},
-    "sets": {"set", "ct", "groups"},
+    "sets": {"set", "groups", "patch"},
     "patches": {"patch", "groups", "clone", "loops"},
     "lengths": {"length", "ct", "clone"},
 }
@@ -57,9 +58,18 @@ def paste(switch, options):
 
 def check(trace, answer, in_order):
     what = f"{trace['packet']}\n{trace['answer']}\n{answer.text}"
+    if answer.is_cut:
+        assert not Counter(answer.steps) - Counter(steps_of(trace)), what
+        assert not Counter(answer.outputs) - Counter(ports_of(trace)), what
+        return
+    if answer.text.count("check_pkt_larger") > 1:
+        # ofproto/trace also follows a packet that is both longer and shorter than one limit.
+        assert set(steps_of(trace)) <= set(answer.steps), what
+        assert set(ports_of(trace)) <= set(answer.outputs), what
+        return
     arrange = list if in_order else Counter
     assert arrange(steps_of(trace)) == arrange(answer.steps), what
-    assert sorted(output["port"] for output in trace["outputs"]) == answer.outputs, what
+    assert ports_of(trace) == answer.outputs, what
     if not trace["branches"]:
         assert trace["verdict"] == ("delivered" if answer.outputs else
                                     "controller" if answer.to_controller else "dropped"), what

@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 from harness import TESTS, run
-from oracle import Oracle, steps_of, traces
+from oracle import Oracle, ports_of, steps_of, traces
 from switch import RELEASES, ovn_lab, use_release
 
 N_PACKETS = int(os.environ.get("DPSCOPE_TRACE_PACKETS", "1000"))
@@ -108,7 +108,7 @@ def test_packets_in_ovn_go_as_in_open_vswitch(lab, monkeypatch):
         for packet, trace in zip(packets, traces(packets)):
             answer = oracle.trace("br-int", packet)
             what = f"{packet}\n{trace['answer']}\n{answer.text}"
-            ports = sorted(output["port"] for output in trace["outputs"])
+            ports = ports_of(trace)
             assert without_normal(steps_of(trace)) == without_normal(answer.steps), what
             assert ([port for port in ports if port != "ovn-hv2-0"] ==
                     [port for port in answer.outputs if re.match(r"s\dp", port)]), what

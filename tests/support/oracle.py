@@ -8,7 +8,9 @@ from pathlib import Path
 
 from harness import dpscope
 
-LOOKUP = re.compile(r"( *\d+)\. (?:No match\.|.*priority (\d+)(?:, cookie (0x\w+))?$)")
+# A miss may show as one of the switch's internal flows, which match on reg0.
+LOOKUP = re.compile(r"( *\d+)\. (?:No match\.|reg0=0x[123], priority 0$"
+                    r"|.*priority (\d+)(?:, cookie (0x\w+))?$)")
 
 
 @dataclass
@@ -18,6 +20,7 @@ class Answer:
     outputs: list    # The names of the ports, sorted.  A tunnel has none, and is counted apart.
     n_tunnelled: int
     to_controller: bool
+    is_cut: bool     # ofproto/trace follows no recirculation but that of a ct, such as one for MPLS.
 
 
 def split_actions(text):
@@ -47,6 +50,7 @@ class Oracle:
     def __init__(self, switch):
         self.socket = socket.socket(socket.AF_UNIX)
         self.socket.connect(glob.glob(f"{switch.directory}/ovs-vswitchd.*.ctl")[0])
+        self.log = Path(switch.directory) / "ovs-vswitchd.log"
         self.names = {int(number): name for name, number in
                       re.findall(r"^ +(\S+) \d+/(\d+):", self.ask("dpif/show"), re.M)}
 
@@ -55,7 +59,7 @@ class Oracle:
         data = b""
         while True:
             more = self.socket.recv(1 << 20)
-            assert more, "ovs-vswitchd has gone"
+            assert more, ("ovs-vswitchd has gone", arguments, self.log.read_text()[-500:])
             data += more
             try:
                 reply = json.loads(data) if data.endswith(b"}") else None
@@ -77,7 +81,8 @@ class Oracle:
                         found[2] and (found[3] or "0x0")) for found in lookups],
                       sorted(self.names[port] for own in actions for port in datapath_ports(own)),
                       text.count("output to native tunnel"),
-                      any("controller(" in own for own in actions))
+                      any("controller(" in own for own in actions),
+                      sum(own.count("recirc(") for own in actions) >= len(actions))
 
     def close(self):
         self.socket.close()
@@ -93,3 +98,7 @@ def traces(lines, *args):
 
 def steps_of(trace):
     return [(step["table"], step["priority"], step["cookie"]) for step in trace["steps"]]
+
+
+def ports_of(trace):
+    return sorted(output["port"] for output in trace["outputs"])

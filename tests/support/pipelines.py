@@ -54,7 +54,7 @@ class Pipeline:
                         for end in ("src", "dst")]
         if is_ipv4(protocol) or is_ipv6(protocol):
             options += [f"nw_ttl={pick([1, 2, 63, 64])}", f"ip_dscp={pick([0, 10])}",
-                        f"nw_ecn={pick([0, 1])}", f"ip_frag={pick(['no', 'yes', 'not_later'])}"]
+                        f"nw_ecn={pick([0, 1])}", f"ip_frag={pick(['no', 'first', 'not_later'])}"]
         if transport(protocol):
             options += [f"tp_{end}={pick(L4_PORTS)}{pick(['', '/0xffc0'])}"
                         for end in ("src", "dst")] * 2
@@ -72,7 +72,7 @@ class Pipeline:
         options = self.header_conditions(protocol)
         for name, _ in self.chance.sample(REGISTERS, 2):
             options += [f"{name}={pick(['0', '1', '1/1', '0/1', '2/2', '0/0xff'])}"] * 2
-        options += [f"ct_state={pick(['-trk', '+trk', '+new+trk', '+est-rpl', '+inv', '-new'])}",
+        options += [f"ct_state={pick(['-trk', '+trk', '+new+trk', '+est-rpl', '-inv', '-new'])}",
                     pick(["ct_mark=1/1", "ct_zone=1", "ct_label=0", "actset_output=2"])]
         conditions = {each.partition("=")[0]: each for each in self.some(options, 2)}
         if "ip_frag" in conditions:
@@ -162,7 +162,7 @@ class Pipeline:
     def actions(self, protocol, table, depth=0):
         pick = self.chance.choice
         actions = [self.action(protocol, table, depth) for _ in range(self.chance.randint(1, 4))]
-        if self.chance.random() < 0.15:
+        if not depth and self.chance.random() < 0.15:
             actions.insert(0, pick(["push_vlan:0x8100,set_field:4101->vlan_vid",
                                     "push_vlan:0x88a8,set_field:4102->vlan_vid,pop_vlan"]))
         if "mpls" in self.features and protocol and self.chance.random() < 0.3:

@@ -191,7 +191,7 @@ static const struct cli_flow_view views[] = {
       .options = trace_options, .reads_switch = true,
       .about = "Follows a packet through the switch, and says where it ends and why.",
       .example = "dpscope flows -i sosreport.tar.xz trace --from vm1 --to vm2 tcp:22" },
-    { "explain", DPS_OPENFLOW, CLI_FLOWS_DATA, .run = cli_flows_explain, .operand = " [UFID]",
+    { "explain", DPS_OPENFLOW, CLI_FLOWS_DATA, .run = cli_flows_explain, .operand = " [UFID|LINE]",
       .options = explain_options, .reads_switch = true,
       .about = "Takes datapath flows back to the rules and OVN objects that made them.",
       .example = "dpscope flows -i sosreport.tar.xz explain" },

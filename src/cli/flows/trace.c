@@ -4,6 +4,7 @@
 #include "base/ascii_punct.h"
 #include "cli/flows/run.h"
 #include "cli/same_file.h"
+#include "ovs/flow/explain/datapath_packet.h"
 #include "ovs/flow/trace/notes.h"
 #include "ovs/flow/trace/packet_text.h"
 
@@ -77,7 +78,9 @@ static int read_query(struct trace_run *job, struct dps_slice text, struct dps_e
 {
     struct dps_slice packet = dps_slice_cut_at(&text, CT_NEXT);
     job->query.bridge = job->chosen;
-    return read_states(job, text, err) ?: dps_read_packet(&job->query, &job->model, packet, err);
+    return read_states(job, text, err)
+               ?: (dps_is_datapath_packet(packet) ? dps_read_datapath_packet : dps_read_packet)(
+                      &job->query, &job->model, packet, err);
 }
 
 static int trace_one(struct trace_run *job, struct dps_output *out, struct dps_error *err)
