@@ -31,7 +31,6 @@ struct dps_switch_statistics {
 
     DPS_ARRAY(struct dps_meter_drops) meters;
     DPS_ARRAY(struct dps_dead_group) dead_groups; /* By id. */
-    DPS_ARRAY(uint32_t) bucket_tables;            /* The tables that groups jump to; may repeat. */
 };
 
 static inline int dps_dead_groups_compare(const void *a, const void *b)
@@ -45,6 +44,5 @@ static inline void dps_switch_statistics_free(struct dps_switch_statistics *stat
     dps_array_free(&statistics->misses);
     dps_array_free(&statistics->meters);
     dps_array_free(&statistics->dead_groups);
-    dps_array_free(&statistics->bucket_tables);
     *statistics = (struct dps_switch_statistics){ 0 };
 }

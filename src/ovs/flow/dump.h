@@ -34,6 +34,7 @@ struct dps_dump {
     struct dps_loaded loaded;
     dps_boundaries boundaries;
     size_t wrap_width; /* The longest first line of a wrapped flow, or 0. */
+    struct dps_interfaces *interfaces; /* In place of text, if it is conf.db; the session's. */
     bool has_dump;     /* It dumps flows of the session's kind, and not only ports or groups. */
     bool is_bundle;    /* It has no text, and its members are the inputs that follow it. */
     bool is_member;    /* Its 'path' is then its 'name', and 'bridge' is as its name tells. */

@@ -1,7 +1,8 @@
 /* Jumps to tables that have no flow, and that no learn() fills. */
 #include "ovs/flow/analysis/check_rules.h"
 #include "ovs/flow/analysis/groups.h"
-#include "ovs/flow/model/action.h"
+#include "ovs/flow/analysis/jumps.h"
+#include "ovs/flow/model/group.h"
 #include "ovs/flow/recent_actions.h"
 
 /* The flows of table 254 are hidden, and 255 stands for the current table. */
@@ -30,26 +31,13 @@ static void fill(struct jump_job *job, struct dps_slice table)
     }
 }
 
-typedef void action_visitor(struct jump_job *job, const struct dps_action *action);
-
-static void visit_all(struct jump_job *job, struct dps_actions actions, action_visitor *visit)
+static void fill_learned(struct jump_job *job, struct dps_actions actions)
 {
     DPS_EACH (action, &actions) {
-        visit(job, action);
-        visit_all(job, dps_nested_actions(action), visit);
+        if (action->type == DPS_ACTION_LEARN)
+            fill(job, action->learn.table.text);
+        fill_learned(job, dps_nested_actions(action));
     }
-}
-
-static void visit_actions(struct jump_job *job, const struct dps_flow *flow, action_visitor *visit)
-{
-    dps_arena_clear(&job->decoder.arena);
-    visit_all(job, dps_decode_actions(&job->decoder, flow), visit);
-}
-
-static void fill_learned(struct jump_job *job, const struct dps_action *action)
-{
-    if (action->type == DPS_ACTION_LEARN)
-        fill(job, action->learn.table.text);
 }
 
 /* A name may stand for any number, so a dump that has both cannot show a table to be empty. */
@@ -62,10 +50,12 @@ static bool is_empty(const struct jump_job *job, struct dps_slice table)
            dps_intern_find(&job->filled_names, table) == DPS_NO_ID;
 }
 
-static void check_jump(struct jump_job *job, const struct dps_action *action)
+static void check_jump(void *job_, const struct dps_action *action, struct dps_table_ref table)
 {
-    struct dps_check_problem finding = { job->flow,
-                                         .table = dps_unquote(dps_target_table(action).text) };
+    struct jump_job *job = job_;
+    struct dps_check_problem finding = { job->flow, .table = dps_unquote(table.text),
+                                         .by_group = action->type == DPS_ACTION_GROUP };
+    finding.id = finding.by_group ? (uint32_t)action->number : 0;
     if (finding.table.len && is_empty(job, finding.table) &&
         dps_is_first_sight(&job->targets, finding.table, &job->failed))
         job->failed |= !dps_array_push(job->findings, finding);
@@ -79,13 +69,21 @@ static void find_filled(struct jump_job *job, const struct dps_dump *dump)
             continue;
         struct dps_table_digits digits;
         fill(job, dps_dump_table_name(dump, flow->table, &digits));
-        visit_actions(job, flow, fill_learned);
+        dps_arena_clear(&job->decoder.arena);
+        fill_learned(job, dps_decode_actions(&job->decoder, flow));
+    }
+    DPS_EACH (text, &dump->config.groups) {
+        dps_arena_clear(&job->decoder.arena);
+        struct dps_group group = dps_decode_group(&job->decoder, text);
+        DPS_EACH (bucket, &group.buckets)
+            fill_learned(job, bucket->actions);
     }
 }
 
 bool dps_check_jumps(const struct dps_dump *dump, dps_check_problems *findings)
 {
     struct jump_job job = { .findings = findings };
+    struct dps_jump_finder finder = { dump };
     find_filled(&job, dump);
 
     struct dps_recent_actions recent = { 0 };
@@ -96,11 +94,12 @@ bool dps_check_jumps(const struct dps_dump *dump, dps_check_problems *findings)
             continue;
         job.flow = *flow;
         job.targets = (struct dps_intern){ .borrows = true };
-        visit_actions(&job, *flow, check_jump);
+        dps_each_jump(&finder, *flow, check_jump, &job);
         has_finding[index] = job.targets.keys.n;
         dps_intern_free(&job.targets);
     }
-    bool ok = !job.failed && !job.decoder.failed;
+    bool ok = !job.failed && !job.decoder.failed && !finder.decoder.failed;
+    dps_jump_finder_free(&finder);
     dps_action_decoder_free(&job.decoder);
     dps_intern_free(&job.filled_names);
     return ok;

@@ -23,8 +23,10 @@ struct dps_check_problem {
     size_t n_alike;
     uint32_t kind; /* The same for findings that are folded together. */
 
+    bool by_group; /* The flow reaches the empty table by the group 'id'. */
+    uint32_t id;   /* Of that group, or of a conjunction. */
+
     /* Only for an incomplete conjunction. */
-    uint32_t id;
     uint64_t missing_clauses; /* The lowest bit is clause 1. */
     bool lacks_clauses;       /* It has none at all, so their number is unknown. */
     bool lacks_conj_id;       /* No flow matches its id. */

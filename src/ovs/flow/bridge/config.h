@@ -35,6 +35,17 @@ struct dps_numbered_text {
 
 typedef DPS_ARRAY(struct dps_numbered_text) dps_numbered_texts;
 
+#define DPS_MOST_JUMPS 6
+
+/* Where the buckets of a group send a packet, also by way of other groups. */
+struct dps_group_exits {
+    size_t n_buckets;
+    uint32_t n_tables, tables[DPS_MOST_JUMPS];
+    uint32_t n_jumps; /* The most that one packet takes, up to DPS_MOST_JUMPS. */
+    bool outputs, to_controller;
+    bool is_unknown; /* It may have other exits than these. */
+};
+
 /* A row of dump-tlv-map: the Geneve option that tun_metadataINDEX stands for. */
 struct dps_tunnel_option {
     uint16_t option_class;
@@ -56,8 +67,9 @@ enum dps_fragment_mode {
 
 /* All zeros tells nothing.  Each list has a name or an id at most once. */
 struct dps_bridge_config {
-    DPS_ARRAY(struct dps_bridge_port) ports;
+    DPS_ARRAY(struct dps_bridge_port) ports; /* By number. */
     dps_numbered_texts groups, meters; /* By id. */
+    DPS_ARRAY(struct dps_group_exits) group_exits; /* One for each of 'groups'. */
     DPS_ARRAY(struct dps_tunnel_option) tunnel_options;
     DPS_ARRAY(struct dps_learned_mac) learned_macs;
     bool has_all_ports, has_all_groups, has_learned_macs;
@@ -73,10 +85,32 @@ static inline const struct dps_numbered_text *dps_find_numbered(const dps_number
     return i < list->n && list->at[i].id == id ? &list->at[i] : NULL;
 }
 
+/* NULL if the input lacks that group. */
+static inline const struct dps_group_exits *dps_find_exits(const struct dps_bridge_config *config,
+                                                           uint64_t group_id)
+{
+    const struct dps_numbered_text *text = dps_find_numbered(&config->groups, group_id);
+    return text ? &config->group_exits.at[text - config->groups.at] : NULL;
+}
+
+static inline bool dps_group_is_dead(const struct dps_group_exits *exits)
+{
+    return !exits->outputs && !exits->to_controller && !exits->is_unknown && !exits->n_jumps;
+}
+
+/* NULL if the input does not tell which port has that number. */
+static inline const struct dps_bridge_port *dps_find_port(const struct dps_bridge_config *config,
+                                                          uint64_t number)
+{
+    size_t i = DPS_LOWER_BOUND(port, &config->ports, port->number < number);
+    return i < config->ports.n && config->ports.at[i].number == number ? &config->ports.at[i] : NULL;
+}
+
 static inline void dps_bridge_config_free(struct dps_bridge_config *config)
 {
     dps_array_free(&config->ports);
     dps_array_free(&config->groups);
+    dps_array_free(&config->group_exits);
     dps_array_free(&config->meters);
     dps_array_free(&config->tunnel_options);
     dps_array_free(&config->learned_macs);

@@ -3,6 +3,7 @@
 #include "ovs/flow/analysis/groups.h"
 #include "ovs/flow/analysis/match_key.h"
 #include "ovs/flow/bridge/bridges.h"
+#include "ovs/flow/drop/groups.h"
 #include "ovs/flow/read/locate.h"
 
 /* Marks the dumps that no other covers, going back from the latest or on from the earliest.  A
@@ -216,7 +217,7 @@ int dps_bridge_make_dump(struct dps_bridges *bridges, const struct dps_input_bri
         return dps_no_memory(err);
     if (!copy_damages(dump, bridge, input) ||
         !dps_merge_listings(&dump->config, &bridge->listings) ||
-        !dps_read_statistics(dump, &bridge->sections))
+        !dps_find_group_exits(dump) || !dps_read_statistics(dump, &bridge->sections))
         return dps_no_memory(err);
     return remove_relogged_flows(dump, input, &repeats->n_messages, err);
 }

@@ -56,7 +56,7 @@ static void take_statistics(struct dps_splitter *splitter, const struct dps_boun
             section = dps_splitter_start(splitter, (struct dps_shell_call){ 0 }, boundary->line);
     }
     unsigned type = 1U << boundary->reply;
-    if (section && boundary->reply <= DPS_GROUP_REPLY) {
+    if (section && boundary->reply <= DPS_GROUP_STATISTICS) {
         section->has_statistics = true;
         if (stream->other_replies & type && !stream->goes_on)
             section->statistics_line = section->statistics_line ?: boundary->line;

@@ -1,20 +1,19 @@
-/* Reads the output of dump-tables, meter-stats, dump-groups and dump-group-stats where it stands
+/* Reads the output of dump-tables, meter-stats and dump-group-stats where it stands
  * between the flows of an input. */
 #include "base/map.h"
 #include "ovs/flow/bridge/sections.h"
-#include "ovs/flow/drop/outcome.h"
 #include "ovs/flow/parse/number.h"
+#include "ovs/flow/parse/pair.h"
 
 #define N_TABLES 255
 
 struct group_entry {
-    struct dps_dead_group group;
-    bool is_dead;
+    uint32_t id;
+    bool is_empty;
 };
 
 struct statistics_reader {
     struct dps_switch_statistics *statistics;
-    const struct dps_intern *table_names;
     bool failed;
 
     uint64_t misses[N_TABLES];
@@ -76,50 +75,20 @@ static void read_meter(struct statistics_reader *reader, struct dps_slice line)
     }
 }
 
-/* Notes the tables that the buckets jump to, and returns whether any bucket sends a packet on. */
-static bool read_buckets(struct statistics_reader *reader, struct dps_slice text)
-{
-    const struct dps_dump table_names = { .tables = *reader->table_names };
-    bool goes_on = false;
-    while (dps_slice_eat_through(&text, "actions=")) {
-        struct dps_slice actions = dps_slice_cut_at(&text, ",bucket=");
-        struct dps_flow bucket = dps_flow_of_actions(actions);
-        struct dps_outcome outcome;
-        dps_outcome_read(&outcome, &table_names, &bucket);
-        goes_on |= !dps_outcome_ends_packet(&outcome) || outcome.to_controller;
-        for (uint32_t i = 0; i < outcome.jumps.n; i++)
-            reader->failed |=
-                !dps_array_push(&reader->statistics->bucket_tables, outcome.jumps.to[i]);
-    }
-    return goes_on;
-}
-
-/* A group that was cut short or wrapped must not pass for one that lacks its buckets. */
-static bool is_whole_group(struct dps_slice line, struct dps_slice next)
-{
-    next = dps_slice_trim(next);
-    bool is_wrapped = next.len && !dps_slice_find(next, "group_id=") &&
-                      (!dps_slice_chr(next, ' ') || dps_slice_find(next, "bucket"));
-    struct dps_slice last = dps_slice_after_last(line, ',');
-    if (is_wrapped || dps_slice_find(line, "bucket"))
-        return !is_wrapped && dps_slice_find(line, "actions=") && last.len;
-    return dps_word_in(last, "type=all type=select type=indirect type=ff") ||
-           dps_slice_starts(last, "selection_method") || dps_slice_starts(last, "byte_count=");
-}
-
+/* Statistics show that a group has buckets, but not what they do. */
 static void read_group(struct statistics_reader *reader, struct dps_slice line,
                        struct dps_slice next)
 {
-    /* A command that adds or deletes a group says nothing of the switch's present state. */
-    bool is_command = dps_slice_find(line, "-group");
     uint64_t id;
-    if (is_command || !take_number(&line, "group_id=", &id) || id > UINT32_MAX)
+    if (!take_number(&line, "group_id=", &id) || id > UINT32_MAX)
         return;
-    /* Statistics show that a group has buckets, but not what they do. */
-    if (dps_slice_find(line, "bucket0:"))
-        return;
-    struct group_entry entry = { { (uint32_t)id, dps_slice_find(line, "bucket") },
-                                 !read_buckets(reader, line) && is_whole_group(line, next) };
+    next = dps_slice_trim(next);
+    bool is_wrapped = next.len && !dps_slice_find(next, "group_id=") &&
+                      (!dps_slice_chr(next, ' ') || dps_slice_find(next, "bucket"));
+    struct group_entry entry = {
+        (uint32_t)id, !is_wrapped && !dps_slice_find(line, "bucket") &&
+                          dps_slice_starts(dps_slice_after_last(line, ','), "byte_count=")
+    };
     reader->failed |= !dps_map_set(&reader->groups, DPS_BYTES_OF(id), entry);
 }
 
@@ -128,7 +97,7 @@ static void read_between_flows(void *reader_, struct dps_slice text)
     struct statistics_reader *reader = reader_;
     while (text.len >= strlen("table 0:") && !reader->failed) {
         struct dps_slice line = dps_slice_trim(dps_slice_cut(&text, '\n')), after = text;
-        if (dps_slice_find(line, "group_id="))
+        if (dps_slice_find(line, "ref_count="))
             read_group(reader, line, dps_slice_cut(&after, '\n'));
         else if (dps_slice_find(line, "_count:"))
             read_meter(reader, line);
@@ -140,7 +109,7 @@ static void read_between_flows(void *reader_, struct dps_slice text)
 bool dps_read_statistics(struct dps_dump *dump, const dps_section_list *sections)
 {
     struct dps_switch_statistics *statistics = &dump->statistics;
-    struct statistics_reader reader = { statistics, &dump->tables, .table = N_TABLES };
+    struct statistics_reader reader = { statistics, .table = N_TABLES };
     DPS_EACH (section, sections) {
         if (!(*section)->statistics_line)
             dps_read_between_flows(*section, read_between_flows, &reader);
@@ -150,7 +119,7 @@ bool dps_read_statistics(struct dps_dump *dump, const dps_section_list *sections
         reader.failed |= misses.packets && !dps_array_push(&statistics->misses, misses);
     }
     DPS_EACH (entry, &reader.groups)
-        reader.failed |= entry->is_dead && !dps_array_push(&statistics->dead_groups, entry->group);
+        reader.failed |= entry->is_empty && !dps_array_push(&statistics->dead_groups, (struct dps_dead_group){ entry->id });
     dps_array_sort(&statistics->dead_groups, dps_dead_groups_compare);
     DPS_EACH (meter, &reader.meters)
         reader.failed |= !dps_array_push(&statistics->meters, *meter);

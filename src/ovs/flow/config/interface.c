@@ -6,7 +6,7 @@ static void take_option(struct dps_listing_reader *reader, struct dps_bridge_por
                         struct dps_slice key, struct dps_slice value)
 {
     const char **const members[] = { &port->peer, &port->remote_ip, &port->local_ip, &port->key };
-    int index = dps_slice_index(key, "peer remote_ip local_ip key");
+    int index = dps_slice_index(key, DPS_PORT_OPTIONS);
     if (index >= 0)
         *members[index] = dps_reader_copy(reader, value);
 }
@@ -22,7 +22,7 @@ static void take_external_id(struct dps_listing_reader *reader, struct dps_inter
         port->logical_port = dps_reader_copy(reader, value);
     } else if (dps_word_in(key, "attached-mac attached_mac")) {
         port->mac = dps_reader_copy(reader, value);
-    } else if (dps_word_in(key, "ip_addresses ip_address ip-address ip")) {
+    } else if (dps_word_in(key, "ip ip-address ip_address ip_addresses")) {
         port->ip = dps_reader_copy(reader, value);
     } else if (dps_word_in(key, "pod-name pod_name")) {
         record->pod_name = dps_reader_copy(reader, value);

@@ -70,6 +70,9 @@ bool dps_heads_ports(struct dps_slice text);
  * the second key into 'key', unlike any name. */
 void dps_put_port_key(struct dps_buf *key, const struct dps_bridge_port *port);
 
-/* merge.c.  Fills 'config', which is empty, from listings in the order of the inputs.  False if
+/* merge.c.  Lets 'port' take what 'news' knows, apart from its name. */
+void dps_update_port(struct dps_bridge_port *port, const struct dps_bridge_port *news);
+
+/* Fills 'config', which is empty, from listings in the order of the inputs.  False if
  * memory ran out. */
 bool dps_merge_listings(struct dps_bridge_config *config, const dps_listing_list *listings);

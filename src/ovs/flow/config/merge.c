@@ -27,8 +27,7 @@ static size_t first_in_force(const dps_listing_list *listings, enum dps_listing_
     return first;
 }
 
-/* Lets 'port' take what 'news' knows, apart from its name. */
-static void update_port(struct dps_bridge_port *port, const struct dps_bridge_port *news)
+void dps_update_port(struct dps_bridge_port *port, const struct dps_bridge_port *news)
 {
     port->number = news->number != DPS_NO_ID ? news->number : port->number;
     if (news->datapath_number != DPS_NO_ID)
@@ -118,7 +117,7 @@ static void merge_ports(struct merger *merger, const struct dps_listing *listing
         merger->failed |= !entry;
         if (!entry)
             break;
-        update_port(&entry->port, port);
+        dps_update_port(&entry->port, port);
         /* A switch that marks some ports as live marks all that are. */
         if (tells_live && !port->liveness)
             entry->port.liveness = DPS_PORT_IS_DOWN;
@@ -169,7 +168,7 @@ static void complete_port(struct merger *merger, struct merged_port *entry,
     struct dps_bridge_port known = listing->config.ports.at[*index];
     if (known.number != DPS_NO_ID && port->number != DPS_NO_ID && known.number != port->number)
         return;
-    update_port(&known, port);
+    dps_update_port(&known, port);
     *port = known;
     entry->has_short_name = false;
 }
@@ -192,6 +191,12 @@ static void add_port(struct merger *merger, struct dps_bridge_port port)
     for (size_t i = 0; i < DPS_COUNT(strings); i++)
         *strings[i] = keep(merger, *strings[i]);
     merger->failed |= port.name && !dps_array_push(&merger->config->ports, port);
+}
+
+static int compare_ports(const void *a_, const void *b_)
+{
+    const struct dps_bridge_port *a = a_, *b = b_;
+    return DPS_COMPARE(a->number, b->number) ?: strcmp(a->name, b->name);
 }
 
 /* Where OpenFlow has cut two names alike, ovs-ofctl too calls the ports by their numbers.  Where a
@@ -220,6 +225,7 @@ static void add_ports(struct merger *merger)
         }
         add_port(merger, port);
     }
+    dps_array_sort(&merger->config->ports, compare_ports);
     dps_map_free(&n_namesakes);
     dps_map_free(&holders);
 }

@@ -5,7 +5,7 @@
 /* A listing is held against so many bridges on either side of it, which keeps the time linear. */
 #define MOST_CANDIDATES 64
 
-/* So many flows tell which ports and groups a dump uses. */
+/* So many flows tell which ports a dump uses. */
 #define MOST_FLOWS_SCANNED 4096
 
 #define MOST_NOTICES 5
@@ -30,12 +30,20 @@ struct entry {
     const struct dps_bridges *input;
     struct dps_slice name; /* That of its bridge, as the listing, a command or a heading has it. */
     struct position position;
+    const struct candidate *candidate; /* Its bridge, or NULL. */
+    bool is_guessed;                   /* No name ties it to a bridge. */
+};
+
+struct only_user {
+    const struct candidate *candidate;
+    size_t n_searched, n_found;
 };
 
 struct placer {
     candidates by_position, by_name;
     DPS_ARRAY(struct entry) entries; /* By position. */
     bool leads[DPS_N_LISTING_TYPES]; /* Such a listing comes before the first dump. */
+    struct only_user users[2];       /* Of groups, and of meters. */
     dps_warn_fn *warn;
     size_t n_notices;
     bool failed;
@@ -280,30 +288,69 @@ static bool is_any(const struct entry *entry, const struct candidate *candidate)
     return true;
 }
 
-/* A dump whose own command or heading names it is not that of a listing with another name. */
-static bool is_nameless(const struct entry *entry, const struct candidate *candidate)
+static bool has_action(const struct dps_input_bridge *bridge, const char *action)
 {
-    return !candidate->bridge->location.bridge.len && !dps_looks_like_bridge(candidate->name);
+    DPS_EACH (dump, &bridge->dumps) {
+        DPS_EACH (span, &(*dump)->spans) {
+            DPS_EACH (flow, &span->flows) {
+                if (dps_slice_find(dps_flow_actions(flow), action))
+                    return true;
+            }
+        }
+    }
+    return false;
 }
 
-static const struct candidate *find_bridge(const struct placer *placer, struct entry entry)
+/* The only bridge whose flows use groups, or else meters; NULL if there is no such. */
+static const struct candidate *find_only_user(struct placer *placer, enum dps_listing_type type)
+{
+    struct only_user *user = &placer->users[type == DPS_LISTS_METERS];
+    for (; user->n_searched < placer->by_position.n && user->n_found < 2; user->n_searched++) {
+        const struct candidate *candidate = &placer->by_position.at[user->n_searched];
+        if (has_action(candidate->bridge, type == DPS_LISTS_METERS ? "meter:" : "group:")) {
+            user->candidate = candidate;
+            user->n_found++;
+        }
+    }
+    return user->n_found == 1 ? user->candidate : NULL;
+}
+
+/* Within a paste, a listing without a name goes with the dump beside it.  So does a file beside a
+ * file of one dump, but the order of a bundle's members says nothing. */
+static const struct candidate *guess_bridge(struct placer *placer, const struct entry *entry)
+{
+    const struct dps_listing *listing = entry->listing;
+    const struct dps_dump *input = entry->position.input;
+    const struct candidate *near =
+        find_nearest(placer, entry, &placer->by_position, next_candidate(placer, entry), is_any);
+    if (!near || placer->by_position.n == 1 || near->position.input == input)
+        return near;
+    const struct candidate *user = listing->config.groups.n || listing->config.meters.n
+                                       ? find_only_user(placer, listing->type)
+                                       : NULL;
+    if (user && is_on_host(entry, user))
+        return user;
+    return !input->is_member && near->input->list.n == 1 ? near : NULL;
+}
+
+static const struct candidate *find_bridge(struct placer *placer, struct entry *entry)
 {
     const candidates *all = &placer->by_position;
-    bool is_named = entry.name.len;
-    if (!is_named && !entry.position.input->has_dump)
-        entry.name = name_of_input(entry.position.input);
-    const struct candidate *found = entry.name.len ? find_named(placer, &entry) : NULL;
-    if (found)
-        return found;
-    if (is_named || dps_looks_like_bridge(entry.name)) {
-        /* The only dump of a paste has often lost its command. */
-        bool has_ports = entry.listing->type <= DPS_LISTS_FRAGMENT_MODE;
-        return all->n == 1 && !has_ports && is_on_host(&entry, all->at) &&
-                       is_nameless(&entry, all->at)
-                   ? all->at
-                   : NULL;
+    struct entry named = *entry;
+    if (!entry->name.len && !entry->position.input->has_dump)
+        named.name = name_of_input(entry->position.input);
+    const struct candidate *found = named.name.len ? find_named(placer, &named) : NULL;
+    if (!found && !entry->name.len && !dps_looks_like_bridge(named.name)) {
+        entry->is_guessed = true;
+        return guess_bridge(placer, entry);
     }
-    return find_nearest(placer, &entry, all, next_candidate(placer, &entry), is_any);
+    /* The only dump of a paste has often lost its command.  Ports that may be its own have named it
+     * by now. */
+    if (found || all->n != 1 || entry->listing->type <= DPS_LISTS_FRAGMENT_MODE ||
+        all->at->bridge->location.bridge.len || dps_looks_like_bridge(all->at->name))
+        return found;
+    entry->is_guessed = true;
+    return is_on_host(entry, all->at) ? all->at : NULL;
 }
 
 static void give(struct placer *placer, const struct entry *entry,
@@ -316,16 +363,77 @@ static void give(struct placer *placer, const struct entry *entry,
         placer->failed |= !dps_array_push(&bridge->listings, entry->listing);
 }
 
-static void place(struct placer *placer, const struct entry *entry, size_t *n_shared)
+/* What a bridge has got of one type of listing, without being named. */
+struct guesses {
+    const struct entry *first;
+    bool is_ambiguous;
+};
+
+/* Two whole listings for one bridge are of two moments, or of two bridges.  The input's only bridge
+ * takes the later, unless their names show that it could have only one of them. */
+static void discard_ambiguous(struct placer *placer)
 {
-    if (!dps_lists_all_bridges(entry->listing)) {
-        const struct candidate *candidate = find_bridge(placer, *entry);
-        if (candidate)
-            give(placer, entry, candidate);
-    } else if ((*n_shared)++ < DPS_MAX_CALLS) {
-        DPS_EACH (candidate, &placer->by_position) {
-            if (is_on_host(entry, candidate))
-                give(placer, entry, candidate);
+    DPS_MAP(struct guesses) by_bridge = { 0 };
+    for (int round = 0; round < 2; round++) {
+        DPS_EACH (entry, &placer->entries) {
+            const struct dps_listing *listing = entry->listing;
+            if (!entry->candidate || !listing->is_whole || listing->bridge.len ||
+                (!entry->is_guessed && listing->section->reply))
+                continue;
+            const uintptr_t key[] = { (uintptr_t)entry->candidate->bridge, listing->type };
+            struct guesses *guesses =
+                dps_map_add(&by_bridge, DPS_BYTES_OF(key), (struct guesses){ entry });
+            placer->failed |= !guesses;
+            if (!guesses)
+                break;
+            const struct entry *first = guesses->first;
+            if (!round && first != entry)
+                guesses->is_ambiguous |=
+                    !dps_slice_equal(first->name, entry->name) ||
+                    (placer->by_position.n > 1 &&
+                     (entry->is_guessed || first->listing->section == listing->section));
+            if (round && guesses->is_ambiguous) {
+                entry->candidate = NULL;
+                entry->is_guessed = true;
+            }
+        }
+    }
+    dps_map_free(&by_bridge);
+}
+
+static void warn_of_homeless(struct placer *placer, const struct entry *entry)
+{
+    const struct dps_listing *listing = entry->listing;
+    const char *what = listing->config.groups.n   ? "groups"
+                       : listing->config.meters.n ? "meters"
+                       : listing->config.ports.n  ? "ports"
+                       : listing->type == DPS_LISTS_STATISTICS ? "statistics"
+                                                               : NULL;
+    if (what && placer->by_position.n && placer->n_notices++ < MOST_NOTICES)
+        dps_warnf(placer->warn, NULL,
+                  "warning: %s: left out %s that may be of any bridge; put each one's command above "
+                  "its output",
+                  dps_dump_place(entry->position.input), what);
+}
+
+static void place_all(struct placer *placer)
+{
+    DPS_EACH (entry, &placer->entries) {
+        if (!dps_lists_all_bridges(entry->listing))
+            entry->candidate = find_bridge(placer, entry);
+    }
+    discard_ambiguous(placer);
+    size_t n_shared = 0;
+    DPS_EACH (entry, &placer->entries) {
+        if (entry->candidate) {
+            give(placer, entry, entry->candidate);
+        } else if (entry->is_guessed) {
+            warn_of_homeless(placer, entry);
+        } else if (dps_lists_all_bridges(entry->listing) && n_shared++ < DPS_MAX_CALLS) {
+            DPS_EACH (candidate, &placer->by_position) {
+                if (is_on_host(entry, candidate))
+                    give(placer, entry, candidate);
+            }
         }
     }
 }
@@ -344,9 +452,7 @@ bool dps_place_listings(struct dps_bridges *inputs, size_t n_inputs, dps_warn_fn
     sort_by_name(&placer);
     if (placer.entries.n)
         name_bridges(&placer);
-    size_t n_shared = 0;
-    DPS_EACH (entry, &placer.entries)
-        place(&placer, entry, &n_shared);
+    place_all(&placer);
 
     dps_array_free(&placer.by_position);
     dps_array_free(&placer.by_name);

@@ -59,11 +59,16 @@ void dps_reader_add_shared(struct dps_listing_reader *reader, enum dps_listing_t
         *latest = reader->open;
         reader->open = open;
     }
-    size_t index = listing->config.ports.n;
-    dps_put_port_key(&reader->joined, port);
-    reader->failed |= !dps_array_push(&listing->config.ports, *port) ||
-                      !dps_map_set(&listing->port_index, dps_slice_of(port->name), index) ||
-                      !dps_map_set(&listing->port_index, dps_buf_slice(&reader->joined), index);
+    /* Antrea notes a pod in the record of its port, which has the name of its interface. */
+    const size_t *known = dps_map_add(&listing->port_index, dps_slice_of(port->name), listing->config.ports.n);
+    size_t index = known ? *known : SIZE_MAX;
+    if (!known || (index == listing->config.ports.n && !dps_array_push(&listing->config.ports, *port))) {
+        reader->failed = true;
+        return;
+    }
+    dps_update_port(&listing->config.ports.at[index], port);
+    dps_put_port_key(&reader->joined, &listing->config.ports.at[index]);
+    reader->failed |= !dps_map_set(&listing->port_index, dps_buf_slice(&reader->joined), index);
     if (type == DPS_LISTS_DPCTL_PORTS && port->type && strstr(port->name, "_sys")) {
         size_t *device = dps_map_add(&listing->tunnel_devices, dps_slice_of(port->type), index);
         reader->failed |= !device;
@@ -174,6 +179,8 @@ bool dps_listings_read(struct dps_listings *listings, struct dps_sections *secti
                                section->spans.n > 1))
             reader.open = 0;
         reader.section = section;
+        if (section->input->interfaces)
+            dps_read_database(&reader, section->input->interfaces);
         dps_read_between_flows(section, read_between_flows, &reader);
         dps_finish_interface(&reader);
         if (section->has_statistics && !section->input->has_dump && section->spans.n)

@@ -84,6 +84,15 @@ bool dps_read_interface_line(struct dps_listing_reader *reader, struct dps_slice
 
 bool dps_is_dpif_port(struct dps_slice line);
 
+/* database.c. */
+void dps_read_database(struct dps_listing_reader *reader, const struct dps_interfaces *interfaces);
+
+/* The keys that dps_record_take_entry() knows. */
+#define DPS_PORT_OPTIONS "peer remote_ip local_ip key"
+#define DPS_PORT_EXTERNAL_IDS                                                                 \
+    "iface-id attached-mac attached_mac ip ip-address ip_address ip_addresses pod-name pod_name " \
+    "pod-namespace pod_namespace sandbox"
+
 /* interface.c.  These take the entries of an interface's maps, from whichever command or database.
  * 'column' is "options", "external_ids" or "bfd_status". */
 void dps_record_take_entry(struct dps_listing_reader *reader, struct dps_interface_record *record,

@@ -84,7 +84,7 @@ void dps_finish_interface(struct dps_listing_reader *reader)
 {
     struct dps_interface_record *record = &reader->record;
     if (record->port.name && !record->is_missing &&
-        (record->columns & DPS_BIT(OFPORT) || record->port.logical_port)) {
+        (record->columns & DPS_BIT(OFPORT) || record->port.logical_port || record->pod_name)) {
         struct dps_bridge_port port = dps_record_port(reader, record);
         dps_reader_add_shared(reader, DPS_LISTS_INTERFACES, record->start, &port);
     }

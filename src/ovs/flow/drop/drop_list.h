@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "ovs/flow/bridge/config.h"
 #include "ovs/flow/flow.h"
 
 /* What has become of the packets.  Only DPS_LOST counts in a total of drops. */
@@ -47,6 +48,10 @@ struct dps_drop {
     uint32_t table;  /* For a meter, the first table that uses it, or DPS_NO_ID. */
     uint64_t cookie; /* The cookie of the OpenFlow flow behind it, or 0. */
 
+    /* For packets that went into tunnels: one of those, if the dump shows them to be of one type. */
+    const struct dps_bridge_port *tunnel;
+    bool is_only_tunnel;
+
     /* For a port that is bound nowhere: all packets that have ended in this place, and how many
      * other counters explain. */
     uint64_t n_ended, n_explained;
@@ -62,6 +67,7 @@ struct dps_port_violation {
     uint64_t datapath, port;           /* Tunnel keys. */
     bool is_egress;
     uint64_t packets, bytes;
+    const char *name; /* As the bridge's ports tell it, or NULL. */
 };
 
 typedef DPS_ARRAY(struct dps_drop) dps_drop_array;

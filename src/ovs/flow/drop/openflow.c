@@ -31,7 +31,7 @@ static void add_candidate(struct openflow_job *job, dps_drop_candidates *candida
                           const struct dps_flow *flow, const struct dps_outcome *outcome)
 {
     struct dps_drop_candidate own = { flow, outcome->ovn_marks,
-                                      outcome->jumps.n_all ? outcome->jumps.last : DPS_NO_ID };
+                                      outcome->jumps.n_all ? outcome->jumps.last : DPS_NO_ID, outcome->tunnel };
     job->finder->failed |= !dps_array_push(candidates, own);
 }
 
@@ -55,7 +55,7 @@ static void add_dead_end(struct openflow_job *job, const struct dps_flow *flow,
         add_candidate(job, &job->finder->verdicts, flow, outcome);
         return;
     }
-    enum dps_drop_kind kind = outcome->dead_group ? DPS_BY_EMPTY_GROUP
+    enum dps_drop_kind kind = outcome->has_dead_group ? DPS_BY_EMPTY_GROUP
                               : match.datapath    ? dps_ovn_drop_kind(flow, outcome, &match)
                                                   : DPS_BY_FLOW;
     bool is_harmless = kind == DPS_BY_LOOPBACK || kind == DPS_BY_ROUTER_INPUT;
@@ -64,9 +64,9 @@ static void add_dead_end(struct openflow_job *job, const struct dps_flow *flow,
         dps_drop_of(flow, fate, kind),
         .is_on_purpose = !outcome->changes || kind != DPS_BY_FLOW || rejects,
         .is_ovn = match.datapath,
-        .is_final = outcome->clears_action_set || (kind != DPS_BY_FLOW && !outcome->dead_group),
+        .is_final = outcome->clears_action_set || (kind != DPS_BY_FLOW && !outcome->has_dead_group),
     };
-    end.drop.id = outcome->dead_group ? outcome->dead_group->id : 0;
+    end.drop.id = outcome->dead_group.id;
     job->finder->failed |= !dps_array_push(&job->dead_ends, end);
 }
 

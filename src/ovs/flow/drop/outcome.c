@@ -9,31 +9,62 @@ struct outcome_reader {
     const struct dps_flow *flow;
 };
 
-static void add_jump(const struct outcome_reader *reader, struct dps_table_ref target)
+static void note_table(struct dps_jumps *jumps, uint32_t table)
 {
-    struct dps_jumps *jumps = &reader->outcome->jumps;
-    uint32_t table = dps_dump_resolve_table(reader->dump, target, reader->flow->table);
     uint32_t i = 0;
     while (i < jumps->n && jumps->to[i] != table)
         i++;
     if (i == jumps->n && i < DPS_MOST_JUMPS && table != DPS_NO_ID)
         jumps->to[jumps->n++] = table;
     jumps->last = table;
+}
+
+static void add_jump(const struct outcome_reader *reader, struct dps_table_ref target)
+{
+    struct dps_jumps *jumps = &reader->outcome->jumps;
+    note_table(jumps, dps_dump_resolve_table(reader->dump, target, reader->flow->table));
     jumps->n_all++;
 }
 
-static void add_group(const struct outcome_reader *reader, const struct dps_action *action)
+static void add_exits(struct dps_outcome *outcome, const struct dps_group_exits *exits)
+{
+    outcome->changes = true;
+    outcome->outputs |= exits->outputs || exits->is_unknown;
+    outcome->to_controller |= exits->to_controller;
+    if (exits->n_jumps)
+        outcome->jumps.last = DPS_NO_ID;
+    for (uint32_t i = 0; i < exits->n_tables; i++)
+        note_table(&outcome->jumps, exits->tables[i]);
+    outcome->jumps.n_all += exits->n_jumps;
+}
+
+/* Without a group's buckets, its statistics still show whether it has any. */
+static void add_group(const struct outcome_reader *reader, uint32_t id)
 {
     const struct dps_switch_statistics *statistics = &reader->dump->statistics;
-    const struct dps_dead_group *dead = NULL;
-    if (statistics->dead_groups.n && !action->is_garbled)
-        dead = bsearch(&(struct dps_dead_group){ (uint32_t)action->number },
-                       statistics->dead_groups.at, statistics->dead_groups.n, sizeof *dead,
-                       dps_dead_groups_compare);
-    if (dead)
-        reader->outcome->dead_group = dead;
-    else
-        reader->outcome->outputs = true;
+    const struct dps_group_exits *exits = dps_find_exits(&reader->dump->config, id);
+    struct dps_outcome *outcome = reader->outcome;
+    struct dps_dead_group group = { id, exits && exits->n_buckets };
+    if (exits ? dps_group_is_dead(exits)
+              : statistics->dead_groups.n &&
+                    bsearch(&group, statistics->dead_groups.at, statistics->dead_groups.n,
+                            sizeof group, dps_dead_groups_compare)) {
+        outcome->has_dead_group = true;
+        outcome->dead_group = group;
+    } else if (exits) {
+        add_exits(outcome, exits);
+    } else {
+        outcome->outputs = true;
+    }
+}
+
+static void add_output(const struct outcome_reader *reader, const struct dps_action *action)
+{
+    const struct dps_bridge_port *port =
+        action->is_garbled ? NULL : dps_find_port(&reader->dump->config, action->output.port.number);
+    reader->outcome->outputs = true;
+    if (port && port->remote_ip)
+        reader->outcome->tunnel = port;
 }
 
 static void add_meter(struct dps_outcome *outcome, uint64_t id)
@@ -87,13 +118,18 @@ static void read_openflow_action(const struct outcome_reader *reader,
             outcome->outputs > had_output && action->type == DPS_ACTION_WRITE_ACTIONS;
         break;
     case DPS_ACTION_GROUP:
-        add_group(reader, action);
+        if (action->is_garbled)
+            outcome->outputs = true;
+        else
+            add_group(reader, (uint32_t)action->number);
         break;
     case DPS_ACTION_BUNDLE:
         outcome->changes |= action->bundle->to.bits > 0;
         outcome->outputs |= !action->bundle->to.bits;
         break;
     case DPS_ACTION_OUTPUT:
+        add_output(reader, action);
+        break;
     case DPS_ACTION_OUTPUT_FIELD:
     case DPS_ACTION_ENQUEUE:
         outcome->outputs = true;

@@ -6,8 +6,6 @@
 #include "ovs/flow/model/action.h"
 #include "ovs/flow/parse/pair.h"
 
-#define DPS_MOST_JUMPS 6
-
 /* The different tables that a flow jumps to.  It has no padding, so its bytes can be a key. */
 struct dps_jumps {
     uint32_t from;
@@ -18,7 +16,7 @@ struct dps_jumps {
 
 /* The slices lie in the flow's text. */
 struct dps_outcome {
-    bool outputs;           /* To a port or a group; in the datapath also to another pass. */
+    bool outputs;           /* To a port or an unknown group; in the datapath also to another pass. */
     bool is_unknown;        /* It has an action that may do anything. */
     bool to_controller;     /* To the controller, other than for OVN's log. */
     bool changes;           /* It does more than to sample, log or meter the packet. */
@@ -30,10 +28,12 @@ struct dps_outcome {
     struct dps_slice controller, sample; /* In the datapath: the arguments of the last. */
     bool has_meter;
     uint32_t meter;
-    const struct dps_dead_group *dead_group; /* Its group, if that has no outputs. */
+    bool has_dead_group; /* It goes to a group from which no packet goes anywhere. */
+    struct dps_dead_group dead_group;
+    const struct dps_bridge_port *tunnel; /* The last that it outputs to, if the dump tells. */
 };
 
-/* 'dump' tells the names of tables, and which groups lead nowhere. */
+/* 'dump' tells the names of tables, its tunnels, and where its groups lead. */
 void dps_outcome_read(struct dps_outcome *outcome, const struct dps_dump *dump,
                       const struct dps_flow *flow);
 

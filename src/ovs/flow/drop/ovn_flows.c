@@ -196,3 +196,17 @@ struct dps_ovn_match dps_ovn_match_read(const struct dps_flow *flow)
         .traffic = traffic_of(&match),
     };
 }
+
+struct dps_ovn_match dps_ovn_keys_written(struct dps_actions actions)
+{
+    struct dps_match written = { 0 };
+    DPS_EACH (action, &actions) {
+        for (size_t i = 0; action->type == DPS_ACTION_SET && !action->is_garbled && i < action->set.bits.n; i++)
+            dps_match_set_term(&written, action->set.bits.at[i]);
+    }
+    return (struct dps_ovn_match){
+        .datapath = exact(dps_match_get(&written, DPS_SLOT_METADATA), 64),
+        .in_port = exact(register_of(&written, DPS_OVN_IN_PORT_REG), 32),
+        .out_port = exact(register_of(&written, DPS_OVN_OUT_PORT_REG), 32),
+    };
+}

@@ -66,6 +66,9 @@ struct dps_ovn_match {
 
 struct dps_ovn_match dps_ovn_match_read(const struct dps_flow *flow);
 
+/* The tunnel keys that 'actions' write; all else in the result is zero. */
+struct dps_ovn_match dps_ovn_keys_written(struct dps_actions actions);
+
 /* Whether it is a flow that ovn-controller puts at the bottom of its own tables. */
 static inline bool dps_ovn_is_default_flow(const struct dps_flow *flow)
 {

@@ -1,12 +1,37 @@
 /* Finds the ports behind OVN's drops by port security.  One flow drops for a whole switch, after a
  * subroutine has checked the packet against the addresses of its port. */
 #include "ovs/flow/drop/finder.h"
+#include "ovs/flow/drop/ports.h"
 
 static int compare_violations(const void *left, const void *right)
 {
     const struct dps_port_violation *a = left, *b = right;
     int order = DPS_COMPARE(a->dropped_by, b->dropped_by);
     return order ?: DPS_COMPARE(b->packets, a->packets) ?: DPS_COMPARE(a->port, b->port);
+}
+
+/* In table 0, ovn-controller gives the packets of each interface their datapath and logical port. */
+static void name_ports(struct dps_drop_finder *finder)
+{
+    struct dps_action_decoder decoder = { 0 };
+    DPS_EACH (flow, &finder->dump->flows) {
+        const struct dps_bridge_port *port =
+            flow->table ? NULL : dps_flow_in_port(&finder->dump->config, flow);
+        if (!port)
+            continue;
+        dps_arena_clear(&decoder.arena);
+        struct dps_ovn_match keys = dps_ovn_keys_written(dps_decode_actions(&decoder, flow));
+        /* The containers within a VM share its interface, each with a VLAN and a port of its own. */
+        for (uint64_t is_egress = 0; is_egress < 2 && !dps_flow_matches_vlan(flow); is_egress++) {
+            uint64_t key[] = { keys.datapath, keys.in_port, is_egress };
+            struct dps_port_violation *sum =
+                dps_map_find(&finder->list->violations, DPS_BYTES_OF(key));
+            if (sum)
+                sum->name = port->logical_port ?: port->name;
+        }
+    }
+    finder->failed |= decoder.failed;
+    dps_action_decoder_free(&decoder);
 }
 
 void dps_find_port_violations(struct dps_drop_finder *finder)
@@ -38,6 +63,8 @@ void dps_find_port_violations(struct dps_drop_finder *finder)
             sum->bytes = dps_add_saturating(sum->bytes, candidate->flow->bytes);
         }
     }
+    if (finder->list->violations.n && finder->dump->config.ports.n)
+        name_ports(finder);
     dps_array_sort(&finder->list->violations, compare_violations);
     dps_map_free(&droppers);
 }

@@ -15,9 +15,10 @@ void dps_table_calls_init(struct dps_table_calls *calls, const struct dps_dump *
     *calls = (struct dps_table_calls){ .n_tables = DPS_FIRST_NAMED_TABLE + dump->tables.keys.n };
     calls->flags = calloc(calls->n_tables, sizeof *calls->flags);
     calls->failed = !calls->flags;
-    DPS_EACH (table, &dump->statistics.bucket_tables) {
-        if (calls->flags && *table < calls->n_tables)
-            calls->flags[*table] |= DPS_TABLE_MIXED | IS_CALLED;
+    /* An excerpt may lack the flows that go to a group. */
+    DPS_EACH (exits, &dump->config.group_exits) {
+        for (uint32_t i = 0; calls->flags && i < exits->n_tables; i++)
+            calls->flags[exits->tables[i]] |= IS_CALLED;
     }
     /* A whole dump starts with table 0, whatever that is called. */
     if (dump->flows.n && dump->flows.at->dumped && dump->flows.at->table >= DPS_FIRST_NAMED_TABLE)

@@ -29,6 +29,10 @@ struct output_table {
     uint64_t tunnelled; /* Packets that have ended here after a tunnel. */
     uint64_t vanished;  /* Packets of flows that are gone, which may have tunnelled them too. */
 
+    /* One of the tunnels that those packets took, and whether they took others too. */
+    const struct dps_bridge_port *tunnel;
+    bool has_other_tunnel, has_other_type;
+
     /* A flood ends here only while its switch has no local port. */
     uint64_t floods;      /* The part of 'tunnelled' from switches without a local port. */
     uint64_t flood_keys;  /* A sum of those switches' keys, which changes with their set. */
@@ -39,7 +43,8 @@ struct tunnel_job {
     struct dps_drop_finder *finder;
     struct output_table tables[N_TABLES];
     DPS_MAP(const struct dps_flow *) local_flows; /* By table, datapath and port. */
-    bool is_ovn;
+    size_t n_tunnels; /* Among the bridge's ports.  A flood may take several of them. */
+    bool knows_owner, is_ovn;
 };
 
 /* From 25.09 on, a table for VTEP gateways lies in between. */
@@ -68,9 +73,6 @@ static void note_flow(struct tunnel_job *job, const struct dps_flow *flow)
 {
     struct output_table *table = &job->tables[flow->table];
     table->matched = dps_add_saturating(table->matched, flow->packets);
-    job->is_ovn = job->is_ovn || (dps_slice_find(dps_flow_match(flow), "metadata=") &&
-                                  (dps_slice_find(dps_flow_text(flow), "reg15") ||
-                                   dps_slice_find(dps_flow_actions(flow), "REG15")));
     if (!table->ends_tunnelled)
         return;
     struct dps_ovn_match match = dps_ovn_match_read(flow);
@@ -86,6 +88,15 @@ static uint64_t packets_before_local_flow(const struct dps_flow *tunnel,
     bool is_younger = dps_flow_duration(local) + SAME_AGE_S < dps_flow_duration(tunnel);
     return is_younger ? tunnel->packets
                       : tunnel->packets - DPS_MIN(local->packets, tunnel->packets);
+}
+
+/* 'port' is NULL for a tunnel that is not known. */
+static void note_tunnel(struct output_table *table, const struct dps_bridge_port *port)
+{
+    table->tunnel = table->tunnel ?: port;
+    table->has_other_tunnel |= port != table->tunnel;
+    table->has_other_type |= !port || !port->type || !table->tunnel->type ||
+                             strcmp(port->type, table->tunnel->type) != 0;
 }
 
 /* A packet that goes into a tunnel and to local ports too does not meet the default flow. */
@@ -105,6 +116,8 @@ static void count_tunnelled(struct tunnel_job *job, const struct dps_drop_candid
         return;
     }
     table->tunnelled = dps_add_saturating(table->tunnelled, flow->packets);
+    note_tunnel(table, tunnel->tunnel);
+    table->has_other_tunnel |= match.out_port >= FIRST_GROUP_KEY && job->n_tunnels > 1;
     if (match.out_port >= FIRST_GROUP_KEY) {
         table->floods = dps_add_saturating(table->floods, flow->packets);
         table->flood_keys += match.datapath << 16 | match.out_port;
@@ -150,8 +163,11 @@ static void share_out(struct tunnel_job *job, struct dps_drop whole,
     uint64_t rest = whole.packets - tunnelled;
     uint64_t undecided = rest < tunnelled / SKEW_DIVISOR ? rest : DPS_MIN(doubtful, rest);
     whole.split_key = table->flood_keys;
+    struct dps_drop sent = part_of(whole, DPS_NOT_LOST, DPS_BY_TUNNEL, tunnelled);
+    sent.tunnel = table->has_other_type ? NULL : table->tunnel;
+    sent.is_only_tunnel = !table->has_other_tunnel;
     if (tunnelled)
-        dps_drop_finder_add(finder, part_of(whole, DPS_NOT_LOST, DPS_BY_TUNNEL, tunnelled));
+        dps_drop_finder_add(finder, sent);
     if (undecided)
         dps_drop_finder_add(finder, part_of(whole, DPS_UNDECIDED, DPS_BY_TUNNEL, undecided));
 
@@ -160,6 +176,25 @@ static void share_out(struct tunnel_job *job, struct dps_drop whole,
     lost.n_explained = dps_add_saturating(table->tunnelled, table->vanished);
     if (lost.packets || finder->is_live || (!table->ends_tunnelled && !undecided))
         dps_drop_finder_add(finder, lost);
+}
+
+/* Whether some flow of a logical datapath matches or chooses an output port.  OVN's last table has
+ * many, so the search starts there. */
+static bool is_ovn(struct tunnel_job *job)
+{
+    const dps_flows *flows = &job->finder->dump->flows;
+    struct dps_action_decoder decoder = { 0 };
+    for (size_t i = flows->n; !job->knows_owner && !job->is_ovn && i-- > 0;) {
+        struct dps_ovn_match match = dps_ovn_match_read(&flows->at[i]);
+        dps_arena_clear(&decoder.arena);
+        job->is_ovn = match.datapath &&
+                      (match.out_port ||
+                       dps_ovn_keys_written(dps_decode_actions(&decoder, &flows->at[i])).out_port);
+    }
+    job->knows_owner = true;
+    job->finder->failed |= decoder.failed;
+    dps_action_decoder_free(&decoder);
+    return job->is_ovn;
 }
 
 /* Before 22.12 the tables have no default flows, and the same packets are misses. */
@@ -174,8 +209,7 @@ static void share_out_all(struct tunnel_job *job)
         bool is_default =
             table && (drop->flow ? drop->flow == table->drop : drop->kind == DPS_BY_TABLE_MISS);
         if (is_default && (table->ends_tunnelled ||
-                           (job->is_ovn && table->follows_default &&
-                            number >= DPS_OVN_FIRST_OUTPUT_TABLE && drop->fate == DPS_LOST)))
+                           (table->follows_default && number >= DPS_OVN_FIRST_OUTPUT_TABLE && drop->fate == DPS_LOST && is_ovn(job))))
             share_out(job, *drop, table);
         else
             dps_drop_finder_add(job->finder, *drop);
@@ -186,6 +220,8 @@ static void share_out_all(struct tunnel_job *job)
 void dps_split_tunnel_drops(struct dps_drop_finder *finder)
 {
     struct tunnel_job job = { finder };
+    DPS_EACH (port, &finder->dump->config.ports)
+        job.n_tunnels += port->remote_ip != NULL;
     DPS_EACH (candidate, &finder->defaults) {
         if (candidate->flow->table < N_TABLES)
             note_default(&job, candidate);

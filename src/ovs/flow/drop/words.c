@@ -3,8 +3,10 @@
 #include <inttypes.h>
 
 #include "ovs/db/ovn_acls.h"
+#include "ovs/flow/drop/groups.h"
 #include "ovs/flow/drop/outcome.h"
 #include "ovs/flow/drop/ovn_flows.h"
+#include "ovs/flow/drop/ports.h"
 #include "render/units.h"
 
 #define MOST_PORTS_NAMED 3
@@ -178,10 +180,25 @@ struct dps_port_violations dps_drop_violations(const struct dps_drop_list *list,
                                          packets <= drop->packets, packets < drop->packets };
 }
 
+static const char *name_violating_port(const struct dps_ovn *ovn,
+                                       const struct dps_port_violation *violation)
+{
+    return (ovn ? dps_ovn_name(ovn, violation->datapath, violation->port) : NULL) ?: violation->name;
+}
+
+const char *dps_drop_in_port(const struct dps_drop_context *context, const struct dps_drop *drop)
+{
+    const struct dps_bridge_config *config = &context->dump->config;
+    if (!config->ports.n || !drop->flow || drop->flow->kind != DPS_OPENFLOW)
+        return NULL;
+    const struct dps_bridge_port *port = dps_flow_in_port(config, drop->flow);
+    return port ? port->name : NULL;
+}
+
 void dps_put_violating_port(struct dps_buf *out, const struct dps_ovn *ovn,
                             const struct dps_port_violation *violation)
 {
-    const char *name = ovn ? dps_ovn_name(ovn, violation->datapath, violation->port) : NULL;
+    const char *name = name_violating_port(ovn, violation);
     if (name)
         dps_buf_puts(out, name);
     else
@@ -194,7 +211,7 @@ void dps_put_port_security(struct dps_buf *out, const struct dps_ovn *ovn,
     dps_buf_puts(out, "port security of ");
     dps_put_violating_port(out, ovn, violation);
     /* A port's number means nothing without its switch. */
-    if (!ovn || !dps_ovn_name(ovn, violation->datapath, violation->port))
+    if (!name_violating_port(ovn, violation))
         put_datapath_key(out, ovn, " in ", violation->datapath);
 }
 
@@ -264,8 +281,15 @@ static void put_group(const struct drop_wording *wording)
 {
     struct dps_outcome outcome;
     dps_outcome_read(&outcome, wording->context->dump, wording->drop->flow);
-    dps_buf_printf(wording->out, "group %" PRIu32 " has no bucket%s", wording->drop->id,
-                   outcome.dead_group && outcome.dead_group->has_buckets ? " that outputs" : "");
+    dps_put_dead_group(wording->out, wording->drop->id, outcome.dead_group.has_buckets);
+}
+
+static void put_tunnel(const struct drop_wording *wording)
+{
+    const struct dps_bridge_port *tunnel = wording->drop->tunnel;
+    dps_buf_printf(wording->out, "sent into a %s tunnel", tunnel->type);
+    if (wording->drop->is_only_tunnel && strcmp(tunnel->remote_ip, "flow") != 0)
+        dps_buf_printf(wording->out, " to %s", tunnel->remote_ip);
 }
 
 static void put_router_policy(const struct drop_wording *wording)
@@ -295,7 +319,9 @@ void dps_put_drop_cause(struct dps_buf *out, const struct dps_drop_context *cont
                                               ? dps_ovn_logical_flow(context->ovn, drop->cookie)
                                               : NULL };
     const char *phrase = phrase_of(&wording);
-    if (phrase) {
+    if (drop->tunnel) {
+        put_tunnel(&wording);
+    } else if (phrase) {
         dps_buf_puts(out, phrase);
         put_datapath(&wording, " in ");
     } else if (drop->kind == DPS_BY_ACL) {

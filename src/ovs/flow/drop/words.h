@@ -23,6 +23,9 @@ void dps_put_drop_cause(struct dps_buf *out, const struct dps_drop_context *cont
 const struct dps_ovn_record *dps_drop_acl(const struct dps_drop_context *context,
                                           const struct dps_drop *drop);
 
+/* The name of the port whose number the drop's flow matches, or NULL. */
+const char *dps_drop_in_port(const struct dps_drop_context *context, const struct dps_drop *drop);
+
 struct dps_port_violations {
     const struct dps_port_violation *at;
     size_t n;

@@ -329,7 +329,7 @@ static int find_bridges(struct divider *divider, struct dps_error *err)
             return -ENOMEM;
         has_dumps |= bridges->has_dumps;
     }
-    bool by_groups = !has_dumps && session->kind != DPS_DATAPATH;
+    bool by_groups = !has_dumps && session->accepts_groups && session->kind != DPS_DATAPATH;
     DPS_EACH (bridges, &divider->inputs) {
         if (dps_bridges_find(bridges, session->kind, by_groups, err))
             return -ENOMEM;
@@ -339,7 +339,8 @@ static int find_bridges(struct divider *divider, struct dps_error *err)
                 "warning: %s:%u: left out the statistics of several bridges that have no names",
                 dps_dump_place(bridges->input), bridges->unused_statistics_line);
     }
-    if (!dps_place_listings(divider->inputs.at, divider->inputs.n, session->warn))
+    /* A datapath is no bridge, and has neither ports of OpenFlow nor groups. */
+    if (session->kind != DPS_DATAPATH && !dps_place_listings(divider->inputs.at, divider->inputs.n, session->warn))
         return dps_no_memory(err);
     DPS_EACH (bridges, &divider->inputs) {
         if (dps_bridges_label(bridges, err))

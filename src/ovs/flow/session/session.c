@@ -1,6 +1,7 @@
 #include "ovs/flow/session/session.h"
 
 #include "input/kind.h"
+#include "ovs/db/interfaces.h"
 #include "ovs/flow/bridge/bridges.h"
 
 static bool is_name_taken(const dps_dumps *inputs, const char *name)
@@ -38,9 +39,36 @@ static struct dps_dump *add_input(struct dps_flow_session *session, struct dps_d
     return NULL;
 }
 
+/* The first record of a database's file has its schema, and so its name. */
+static bool is_switch_database(struct dps_slice text)
+{
+    struct dps_slice rest = text, header = dps_slice_cut(&rest, '\n');
+    return dps_slice_starts(header, "OVSDB ") &&
+           dps_slice_find(dps_slice_cut(&rest, '\n'), "\"" DPS_VSWITCH_DB "\"");
+}
+
+static int read_database(struct dps_dump *input, struct dps_error *err)
+{
+    if (!(input->interfaces = calloc(1, sizeof *input->interfaces)))
+        return dps_no_memory(err);
+    dps_interfaces_init(input->interfaces, &(struct dps_ovsdb_keys){ 0 });
+    struct dps_slice text = { input->loaded.text, input->loaded.len };
+    int rc = dps_ovsdb_read_text(&input->interfaces->db, text, err)
+                 ?: dps_interfaces_list(input->interfaces, err);
+    dps_loaded_free(&input->loaded);
+    input->loaded = (struct dps_loaded){ 0 };
+    if (rc) {
+        input->interfaces->all.n = 0;
+        dps_error_prefix(err, dps_dump_place(input));
+    }
+    return rc;
+}
+
 static int parse_input(struct dps_flow_session *session, struct dps_dump *input,
                        struct dps_error *err)
 {
+    if (is_switch_database((struct dps_slice){ input->loaded.text, input->loaded.len }))
+        return read_database(input, err);
     if (dps_dump_parse(input, session->progress, err) || !dps_warn_of_flaws(input, session->warn))
         return dps_no_memory(err);
     input->has_dump = input->flows.n || input->header || (!input->has_text && !input->is_member);
@@ -64,7 +92,10 @@ int dps_flow_session_add_member(struct dps_flow_session *session, const char *pa
     if (!input || !(input->path = input->name = strdup(path)) ||
         (bridge.len && !(input->bridge = strndup(bridge.at, bridge.len))))
         return dps_no_memory(err);
-    return parse_input(session, input, err);
+    int rc = parse_input(session, input, err);
+    if (rc && rc != -ENOMEM)
+        dps_warnf(session->warn, NULL, "%s; it is left out", err->text);
+    return rc == -ENOMEM ? rc : 0;
 }
 
 /* Returns 1 if an input without flows tells something else of a bridge, and 0 if not. */
@@ -80,9 +111,12 @@ int dps_flow_session_add(struct dps_flow_session *session, struct dps_slice alia
                          struct dps_loaded *text, struct dps_error *err)
 {
     struct dps_dump *input = add_input(session, (struct dps_dump){ .path = path, .loaded = *text });
-    if (!input || !name_input(&session->inputs, input, alias) || parse_input(session, input, err))
+    if (!input || !name_input(&session->inputs, input, alias))
         return dps_no_memory(err);
-    int rc = input->has_dump ? 1 : input->damages.n ? 0 : has_listings(input, err);
+    int rc = parse_input(session, input, err);
+    if (rc || input->has_dump || input->interfaces)
+        return rc;
+    rc = has_listings(input, err);
     if (rc)
         return DPS_MIN(rc, 0);
     dps_reject(err, -EBADMSG, "%s: there is no %sflow in it", dps_dump_place(input),
@@ -137,6 +171,11 @@ void dps_flow_session_free(struct dps_flow_session *session)
 {
     free_dumps(&session->dumps);
     free_dumps(&session->datapaths);
+    DPS_EACH (input, &session->inputs) {
+        if (input->interfaces)
+            dps_interfaces_free(input->interfaces);
+        free(input->interfaces);
+    }
     free_dumps(&session->inputs);
     DPS_EACH (list, &session->drops)
         dps_drop_list_free(list);

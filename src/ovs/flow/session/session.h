@@ -18,6 +18,7 @@ struct dps_flow_session {
     enum dps_flow_kind kind;   /* If DPS_NO_KIND, dividing sets it to the more frequent kind. */
     const struct dps_ovn *ovn; /* May be NULL, except for dps_flow_session_find_owners(). */
     bool keeps_datapaths;      /* With DPS_OPENFLOW as 'kind': fill 'datapaths' as well. */
+    bool accepts_groups;       /* Inputs without flows may make dumps of their groups alone. */
 
     dps_dumps inputs;
     size_t n_hosts; /* The inputs that have flows; but 1 if others have only ports or groups. */

@@ -103,6 +103,8 @@ static void add_finding(struct dps_findings *findings, enum dps_fault fault,
         dps_buf_printf(title, "goes to table %.*s", DPS_SLICE_ARGS(problem->table));
     else
         describe_conjunction(title, problem);
+    if (problem->by_group)
+        dps_buf_printf(title, " by group %u", problem->id);
     describe_alike(&findings->evidence, problem);
     dps_findings_add(
         findings, (struct dps_finding){ .kind = dps_fault_words[fault].key, .severity = DPS_HINT });

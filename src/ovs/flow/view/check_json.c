@@ -44,6 +44,8 @@ static void put_problem(struct dps_buf *buf, const struct dps_check_problem *pro
         dps_json_slice(buf, "target", problem->table);
     else
         put_conjunction(buf, problem);
+    if (problem->by_group)
+        dps_json_u64(buf, "group", problem->id);
     put_alike(buf, problem);
     dps_json_close(buf, '}');
 }

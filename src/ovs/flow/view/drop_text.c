@@ -62,4 +62,7 @@ void dps_put_drop_place(struct dps_buf *out, const struct dps_drop_context *cont
     dps_buf_printf(out, ", priority %u", flow->priority);
     if (flow->cookie)
         dps_buf_printf(out, ", cookie %#llx", (unsigned long long)flow->cookie);
+    const char *in_port = dps_drop_in_port(context, drop);
+    if (in_port)
+        dps_buf_printf(out, ", from port %s", in_port);
 }

@@ -1,5 +1,7 @@
 /* The view "drops" as text: the causes by fate, each with the flows that counted it. */
 #include "ovs/flow/analysis/recirc_path.h"
+#include "ovs/flow/drop/groups.h"
+#include "ovs/flow/view/drop_groups.h"
 #include "ovs/flow/view/drop_text.h"
 #include "ovs/flow/view/outline.h"
 #include "render/text.h"
@@ -88,13 +90,36 @@ static void add_cause(struct drops_writer *writer, const struct dps_drop_cause *
     add_path(writer, cause);
 }
 
+/* Without flows there are no counters, but it shows which groups would drop. */
+static void add_dead_groups(struct drops_writer *writer, const struct dps_bridge_config *config)
+{
+    size_t n_dead = dps_count_dead_groups(config);
+    dps_buf_printf(&writer->text, "%s of %s drop%s every packet; the input has no flows to count them",
+                   dps_human_exact(n_dead).text, dps_human_counted(config->groups.n, "group").text,
+                   n_dead == 1 ? "s" : "");
+    add_row(writer, 0, false);
+    for (size_t i = 0; i < config->groups.n; i++) {
+        const struct dps_group_exits *exits = &config->group_exits.at[i];
+        if (!dps_group_is_dead(exits))
+            continue;
+        dps_put_dead_group(&writer->text, config->groups.at[i].id, exits->n_buckets);
+        add_row(writer, 1, true);
+        dps_buf_put_slice(&writer->text, config->groups.at[i].text);
+        add_row(writer, 2, false);
+    }
+}
+
 static int write_dump(struct dps_outline *outline, struct dps_output *out, struct dps_error *err)
 {
     struct drops_writer writer = { outline, dps_drop_context_of(outline->view, outline->dump) };
     int rc = dps_drops_add_with_paths(&writer.drops, &writer.context, err);
     dps_outline_put_heading(outline, DPS_SLICE(""), out);
-    put_title(&writer.text, &writer.drops.sums, outline->view->filtered);
-    add_row(&writer, 0, false);
+    if (outline->dump->lacks_flows) {
+        add_dead_groups(&writer, &outline->dump->config);
+    } else {
+        put_title(&writer.text, &writer.drops.sums, outline->view->filtered);
+        add_row(&writer, 0, false);
+    }
     enum dps_fate fate = DPS_LOST;
     for (size_t i = 0; !rc && i < writer.drops.causes.n; i++) {
         const struct dps_drop_cause *cause = &writer.drops.causes.at[i];

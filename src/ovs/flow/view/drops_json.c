@@ -1,5 +1,6 @@
 /* The view "drops" as JSON. */
 #include "ovs/flow/analysis/recirc_path.h"
+#include "ovs/flow/drop/groups.h"
 #include "ovs/flow/view/json_totals.h"
 #include "ovs/flow/view/view.h"
 #include "render/json.h"
@@ -99,6 +100,9 @@ static void put_cause(struct drops_json_writer *writer, const struct dps_drop_ca
         put_path(writer, cause);
     else
         put_rule(writer, drop);
+    const char *in_port = dps_drop_in_port(&writer->context, drop);
+    if (in_port)
+        dps_json_string(out, "in_port", in_port);
     if (writer->context.ovn)
         put_ovn_records(writer, drop);
     if (drop->kind == DPS_BY_PORT_SECURITY)
@@ -134,6 +138,32 @@ static int put_lists(const struct dps_flow_view *view, const struct dps_drops *d
     return rc;
 }
 
+/* Without flows there are no counters, but it shows which groups would drop. */
+static void put_dead_groups(const struct dps_flow_view *view, struct dps_buf *out)
+{
+    static const char *const totals[] = { "flows", "packets", "bytes", "hit", "never_hit", "kinds" };
+    struct drops_json_writer writer = { .out = out };
+    for (size_t i = 0; i < DPS_COUNT(totals); i++)
+        dps_json_null(out, totals[i]);
+    dps_json_open(out, "empty_groups", '[');
+    for (const struct dps_dump *dump = view->dumps; dump < view->dumps + view->n_dumps; dump++) {
+        DPS_EACH (group, &dump->config.groups) {
+            const struct dps_group_exits *exits = dps_find_exits(&dump->config, group->id);
+            if (!dps_group_is_dead(exits))
+                continue;
+            dps_json_open(out, NULL, '{');
+            dps_json_bridge(out, dump->label);
+            dps_json_u64(out, "id", group->id);
+            dps_put_dead_group(&writer.text, group->id, exits->n_buckets);
+            put_text(&writer, "cause");
+            dps_json_slice(out, "group", group->text);
+            dps_json_close(out, '}');
+        }
+    }
+    dps_json_close(out, ']');
+    dps_scratch_free(&writer.text, out);
+}
+
 int dps_write_flow_drops_json(const struct dps_flow_view *view, struct dps_output *out,
                               struct dps_error *err)
 {
@@ -146,7 +176,10 @@ int dps_write_flow_drops_json(const struct dps_flow_view *view, struct dps_outpu
     if (!rc) {
         dps_array_sort(&drops.causes, dps_drop_causes_compare);
         dps_json_open_view(&out->buf, view);
-        dps_json_drop_sums(&out->buf, &drops.sums);
+        if (view->dumps->lacks_flows)
+            put_dead_groups(view, &out->buf);
+        else
+            dps_json_drop_sums(&out->buf, &drops.sums);
         rc = put_lists(view, &drops, out, err);
         dps_buf_puts(&out->buf, "}\n");
     }
