@@ -71,7 +71,7 @@ class Pipeline:
         pick = self.chance.choice
         options = self.header_conditions(protocol)
         for name, _ in self.chance.sample(REGISTERS, 2):
-            options += [f"{name}={pick(['0', '1', '1/1', '0/1', '2/2', '0/0xff'])}"] * 2
+            options += [f"{name}={pick(['0', '1', '1/1', '0/1', '2/2', '0/0x7f'])}"] * 2
         options += [f"ct_state={pick(['-trk', '+trk', '+new+trk', '+est-rpl', '-inv', '-new'])}",
                     pick(["ct_mark=1/1", "ct_zone=1", "ct_label=0", "actset_output=2"])]
         conditions = {each.partition("=")[0]: each for each in self.some(options, 2)}

@@ -227,6 +227,13 @@ static bool read_ct(const struct action_reader *reader)
         else
             ok = false;
     }
+    /* A nat that was added after exec() is dumped within it. */
+    DPS_EACH (action, &own.exec) {
+        struct dps_slice text = action->text;
+        struct dps_kv pair;
+        if (dps_kv_next(&text, &pair) && dps_slice_is(pair.key, "nat"))
+            ok &= read_nat(pair.value, &own.nat);
+    }
     reader->action->ct = copy_of(reader->decoder, &own, sizeof own) ?: &empty;
     return ok;
 }
