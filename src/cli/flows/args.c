@@ -317,10 +317,6 @@ static int check_combination(struct cli_flows_args *args)
     if (view->run &&
         ((view->reads_trace && args->bridge) || args->filter || args->highlight || args->ovn.regex))
         return cli_misuse(&cli_flows, "%s takes no filter", view->name);
-    if (view->takes_one_input && args->inputs.n > 1)
-        return cli_misuse(&cli_flows, "%s takes one input", view->name);
-    if (view->compares && args->inputs.n > 2)
-        return cli_misuse(&cli_flows, "%s takes two inputs: -i BEFORE -i AFTER", view->name);
     if (!args->inputs.n && !args->wants_filter_help && !view->reads_switch && isatty(STDIN_FILENO))
         cli_say("paste a dump and press Ctrl-D, or name one with -i FILE");
     return check_trace_options(args);

@@ -4,6 +4,7 @@
 #include "base/ascii_punct.h"
 #include "cli/flows/run.h"
 #include "cli/same_file.h"
+#include "ovs/flow/endpoint/endpoint.h"
 #include "ovs/flow/explain/datapath_packet.h"
 #include "ovs/flow/trace/notes.h"
 #include "ovs/flow/trace/packet_text.h"
@@ -83,15 +84,35 @@ static int read_query(struct trace_run *job, struct dps_slice text, struct dps_e
                       &job->query, &job->model, packet, err);
 }
 
+/* Reads the packet that the command line gives, as such or by its two ends. */
+static int read_own_query(struct trace_run *job, struct dps_error *err)
+{
+    const struct cli_trace_args *args = &job->run->args.trace;
+    if (!args->from && !args->packet.len) {
+        dps_reject(err, -EINVAL, "trace needs a PACKET, --from and --to, or --packets");
+        return -EINVAL;
+    }
+    if (!args->from)
+        return read_query(job, dps_buf_slice(&args->packet), err);
+    struct dps_endpoint_query ends = { args->from, args->to, dps_buf_slice(&args->packet),
+                                       job->view.ovn, job->chosen };
+    struct dps_buf packet = { 0 };
+    int rc = dps_make_endpoint_packet(&ends, &job->model, &packet, &job->notes, err);
+    job->chosen = ends.bridge;
+    rc = rc ?: read_query(job, dps_buf_slice(&packet), err);
+    dps_buf_free(&packet);
+    return rc;
+}
+
 static int trace_one(struct trace_run *job, struct dps_output *out, struct dps_error *err)
 {
     const struct cli_flows_args *args = &job->run->args;
     job->query.wants_changes = !args->json;
-    int rc = read_query(job, dps_buf_slice(&args->trace.packet), err);
+    int rc = read_own_query(job, err);
     job->run->is_misused = rc == -EINVAL;
     if (rc || (rc = dps_trace_run(&job->trace, &job->model, &job->query, err)))
         return rc;
-    if (!dps_note_trace(&job->notes, &job->trace, &job->query, job->view.ovn, DPS_SLICE("")))
+    if (!dps_note_trace(&job->notes, &job->trace, &job->query, job->view.ovn, job->run->conntrack))
         return dps_no_memory(err);
     dps_put_packet(&job->packet_text, job->query.bridge, &job->query.packet);
     job->view.packet = dps_buf_str(&job->packet_text);
