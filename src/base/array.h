@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define DPS_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -36,6 +37,13 @@
 /* Appends an item.  False if memory ran out. */
 #define dps_array_push(array, ...) \
     (dps_array_reserve(array, (array)->n + 1) && ((array)->at[(array)->n++] = (__VA_ARGS__), true))
+
+/* Appends the items of another array of the same type.  False if memory ran out. */
+#define dps_array_extend(array, other)                                                  \
+    (!(other)->n ||                                                                     \
+     (dps_array_reserve(array, (array)->n + (other)->n) &&                              \
+      (memcpy((array)->at + (array)->n, (other)->at, (other)->n * sizeof *(other)->at), \
+       (array)->n += (other)->n, true)))
 
 /* Declares 'item', and points it at each item in turn. */
 #define DPS_EACH(item, array)                            \
