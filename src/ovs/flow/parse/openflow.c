@@ -3,6 +3,7 @@
 #include "ovs/flow/parse/parse.h"
 
 #define COUNTERS (DPS_FLOW_ROLE_BIT(DPS_FLOW_ROLE_PACKETS) | DPS_FLOW_ROLE_BIT(DPS_FLOW_ROLE_BYTES))
+#define PRIORITY DPS_FLOW_ROLE_BIT(DPS_FLOW_ROLE_PRIORITY)
 #define MATCH_ROLES                                                                      \
     (DPS_FLOW_ROLE_BIT(DPS_FLOW_ROLE_NONE) | DPS_FLOW_ROLE_BIT(DPS_FLOW_ROLE_PROTOCOL) | \
      DPS_FLOW_ROLE_BIT(DPS_FLOW_ROLE_ETH_TYPE) | DPS_FLOW_ROLE_BIT(DPS_FLOW_ROLE_IP_PROTO))
@@ -160,10 +161,10 @@ static const char *read_usual_start(struct dps_parsed *parsed, struct dps_slice 
     return dps_slice_end(value);
 }
 
-/* Whether a pair has nothing but its value to check, and gives the flow nothing. */
+/* Whether a pair gives the flow nothing but its role, or its priority. */
 static bool is_plain(const struct dps_kv *pair, const struct dps_keyword *name)
 {
-    const unsigned roles = MATCH_ROLES | DPS_FLOW_ROLE_BIT(DPS_FLOW_ROLE_INFO);
+    const unsigned roles = MATCH_ROLES | DPS_FLOW_ROLE_BIT(DPS_FLOW_ROLE_INFO) | PRIORITY;
     return name && DPS_FLOW_ROLE_BIT(name->key->role) & roles &&
            (!pair->delimiter || pair->delimiter == '=');
 }
@@ -186,7 +187,8 @@ static size_t measure_like(struct dps_recent_pair *recent, struct dps_slice text
     size_t n_equal = dps_count_equal(text.at, recent->text, sizeof recent->text);
     if (n_equal > recent->len)
         return recent->len;
-    if (n_equal <= name->len || recent->len == name->len)
+    if (n_equal <= name->len || recent->len == name->len ||
+        name->key->role == DPS_FLOW_ROLE_PRIORITY)
         return 0;
     struct dps_slice value = dps_plain_value(dps_slice_skip(text, name->len + 1));
     if (!value.len || dps_is_garbled(name->key->type, value))
@@ -202,11 +204,14 @@ static bool take_pair(struct dps_parsed *parsed, struct dps_slice *rest,
 {
     struct dps_slice text = *rest;
     size_t len = measure_like(recent, text);
-    if (len) {
+    unsigned role = len ? DPS_FLOW_ROLE_BIT(recent->name->key->role) : 0;
+    if (len && !(role & parsed->roles & PRIORITY)) {
         *name = recent->name;
-        *rest = dps_slice_skip(text, len);
-        parsed->roles |= DPS_FLOW_ROLE_BIT(recent->name->key->role);
+        *rest = dps_slice_span(text.at + len, dps_slice_end(text));
+        parsed->roles |= role;
         parsed->n_known++;
+        if (role == PRIORITY)
+            parsed->flow.priority = recent->priority;
         return true;
     }
     struct dps_kv pair;
@@ -215,8 +220,10 @@ static bool take_pair(struct dps_parsed *parsed, struct dps_slice *rest,
     *name = dps_parse_key(parsed, DPS_OPENFLOW_FIELDS, pair.key);
     if (!read_pair(parsed, &pair, *name, *rest))
         return false;
-    if (is_plain(&pair, *name) && !parsed->flow.has_odd_keys && text.len >= sizeof recent->text)
+    if (is_plain(&pair, *name) && !parsed->flow.has_odd_keys && text.len >= sizeof recent->text) {
         remember(recent, *name, text.at, pair.text.len);
+        recent->priority = parsed->flow.priority;
+    }
     return true;
 }
 

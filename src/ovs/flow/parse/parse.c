@@ -53,21 +53,23 @@ static const char *find_ellipsis(struct dps_slice text)
     return dps_slice_find(text, "...") ?: dps_slice_find(text, "…");
 }
 
+/* Negative where three dots start, and in what is not ASCII.  It reads 18 bytes. */
+static inline dps_simd_bytes mark_ellipses(const char *at)
+{
+    dps_simd_bytes here = dps_simd_load(at);
+    return here | ((here == '.') & (dps_simd_load(at + 1) == '.') & (dps_simd_load(at + 2) == '.'));
+}
+
 /* A test that is much faster than the search for an ellipsis, and false for nearly all flows. */
 static bool may_have_ellipsis(struct dps_slice text)
 {
     if (text.len < 18)
         return true;
-    dps_simd_bytes found = { 0 };
     const char *last = dps_slice_end(text) - 18;
-    for (const char *at = text.at;; at = DPS_MIN(at + 16, last)) {
-        dps_simd_bytes here = dps_simd_load(at);
-        found |= (here < 0) |
-                 ((here == '.') & (dps_simd_load(at + 1) == '.') & (dps_simd_load(at + 2) == '.'));
-        if (at == last)
-            break;
-    }
-    return dps_simd_first(found) < 16;
+    dps_simd_bytes found = mark_ellipses(last);
+    for (const char *at = text.at; at < last; at += 16)
+        found |= mark_ellipses(at);
+    return dps_simd_first(found < 0) < 16;
 }
 
 static bool refuse_pair(struct dps_parsed *parsed, const struct dps_kv *pair)
@@ -134,7 +136,14 @@ static bool check_elisions(struct dps_parsed *parsed)
 void dps_parse_flow(enum dps_flow_kind kind, struct dps_slice text, struct dps_dissector *dissector,
                     struct dps_parsed *parsed)
 {
-    *parsed = (struct dps_parsed){ .flow = { .text = text.at, .kind = kind } };
+    /* In one assignment this would be a string instruction, which is slow to start. */
+    parsed->flow = (struct dps_flow){ .text = text.at, .kind = kind };
+    parsed->status = DPS_VALID;
+    parsed->problem = NULL;
+    parsed->culprit = (struct dps_slice){ 0 };
+    parsed->n_known = parsed->roles = 0;
+    parsed->ends_early = false;
+    parsed->after = NULL;
     struct dps_flow *flow = &parsed->flow;
     struct dps_slice window = dps_slice_take(text, DPS_MAX_FLOW_BYTES + 1), rest = window;
     bool whole = kind == DPS_OPENFLOW ? dps_parse_openflow_head(parsed, &rest, &dissector->recent)

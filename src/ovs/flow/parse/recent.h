@@ -8,11 +8,12 @@
 #define DPS_RECENT_PAIRS 16
 #define DPS_RECENT_PAIR_BYTES 32
 
-/* A valid flag, or a valid KEY=VALUE of a field or of an age. */
+/* A valid flag, or a valid KEY=VALUE of a field, an age or the priority. */
 struct dps_recent_pair {
     const struct dps_keyword *name;   /* NULL if there is none. */
     char text[DPS_RECENT_PAIR_BYTES]; /* Its start, and what follows it if it is shorter. */
     size_t len;
+    uint16_t priority; /* Its value, if it is the priority. */
 };
 
 /* All zeros is empty. */
