@@ -6,6 +6,7 @@ import re
 import socket
 import subprocess
 import threading
+import time
 
 import pytest
 
@@ -86,6 +87,21 @@ def test_a_new_leader_takes_entries_back(tmp_path):
                entry(3, {"protocol": "tcp"})]
     assert vips(cluster_file(tmp_path / "db", *entries)) == [("kept", "['tcp']", "{}")]
     assert vips(cluster_file(tmp_path / "db", *entries[:3])) == []
+
+
+def test_a_snapshot_in_the_log_replaces_all_rows(tmp_path):
+    schema = {"name": "OVN_Southbound", "tables": {"Load_Balancer": {"columns": {}}}}
+    first = entry(2, {"name": "old"})
+    assert vips(cluster_file(tmp_path / "db", first, {"index": 3, "data": [schema, {}]})) == []
+    converted = cluster_file(tmp_path / "db", first, {"index": 3, "data": [schema, None]})
+    assert vips(converted) == [("old", "[]", "{}")]
+
+
+@pytest.mark.parametrize("row, cause", [
+    ({"name": "a\0b"}, "u0000"), ({"name": json.loads("[" * 99 + "]" * 99)}, "nested too deeply")])
+def test_json_that_no_server_writes_is_damage(tmp_path, row, cause):
+    assert re.search(f"record 2 is damaged: .*{cause}",
+                     refusal(cluster_file(tmp_path / "db", entry(2, row))))
 
 
 def test_names_cannot_drive_the_terminal(tmp_path):
@@ -215,3 +231,29 @@ def test_servers_that_misbehave(reply, message):
         assert message in refusal("unix:mock")
         thread.join()
     assert ('"result":["}\\""]' in heard[0]) == (b"echo" in reply)
+
+
+def test_rows_may_trickle_in_after_an_echo():
+    schema = {"tables": {"Load_Balancer": {"columns": {"name": {}, "vips": {}, "other": {}}}}}
+    row = {"name": "caf\u00e9", "vips": ["map", [["map", "uuid"]]], "_uuid": ["uuid", BALANCER]}
+    messages = [{"result": schema}, {"error": "unknown database"},
+                {"id": "e", "method": "echo", "params": [1.5]}, {"result": [{"rows": [row]}]}]
+    heard = []
+
+    def serve():
+        with listener.accept()[0] as connection:
+            for byte in " ".join(map(json.dumps, messages)).encode():
+                connection.sendall(bytes([byte]))
+                time.sleep(0.001)
+            heard.append(connection.makefile().read())
+
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind("mock")
+        listener.listen()
+        thread = threading.Thread(target=serve, daemon=True)
+        thread.start()
+        output = flows("cookie 0xabcd\n", "detrace", "--json", "--ovnsb-db", "unix:mock").stdout
+        thread.join()
+    assert json.loads(output)[0]["records"] == [
+        "Load Balancer: caf\u00e9 protocol [] vips {'map': 'uuid'}"]
+    assert '"columns":["_uuid","name","vips"]' in heard[0] and '"result":[1.5]' in heard[0]
