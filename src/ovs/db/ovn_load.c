@@ -1,5 +1,6 @@
 #include "ovs/db/ovn_load.h"
 
+#include "base/parallel.h"
 #include "base/paths.h"
 #include "ovs/db/ovn_acls.h"
 #include "render/units.h"
@@ -16,30 +17,53 @@ static void add_notice(void *notices, const char *message)
     dps_names_add(notices, message);
 }
 
-/* If there is a 'text', then 'place' only names it. */
-static int load_noting(struct dps_ovsdb *db, const char *place, struct dps_slice text,
-                       dps_names *notices, struct dps_error *err)
+/* The loading of one database.  If there is a 'text', then 'place' only names it. */
+struct db_load {
+    struct dps_ovsdb *db;
+    const char *place;
+    struct dps_slice text;
+
+    bool is_done;
+    int rc;
+    struct dps_error err;
+};
+
+static void run_load(void *loads, size_t index)
 {
-    int rc = text.at ? dps_ovsdb_read_text(db, text, err) : dps_ovsdb_load(db, place, err);
-    if (rc && text.at) {
-        dps_error_prefix(err, place);
-        dps_error_prefix(err, db->name);
+    struct db_load *load = (struct db_load *)loads + index;
+    load->rc = load->text.at ? dps_ovsdb_read_text(load->db, load->text, &load->err)
+                             : dps_ovsdb_load(load->db, load->place, &load->err);
+    if (load->rc && load->text.at) {
+        dps_error_prefix(&load->err, load->place);
+        dps_error_prefix(&load->err, load->db->name);
     }
-    if (!rc && db->cut_short)
+    load->is_done = true;
+}
+
+static int finish_load(struct db_load *load, dps_names *notices, struct dps_error *err)
+{
+    const struct dps_ovsdb *db = load->db;
+    if (!load->is_done)
+        run_load(load, 0);
+    if (load->rc) {
+        *err = load->err;
+        return load->rc;
+    }
+    if (db->cut_short)
         dps_warnf(add_notice, notices, "warning: %s ends within a record, which is left out",
-                  place);
-    if (!rc && db->n_altered)
+                  load->place);
+    if (db->n_altered)
         dps_warnf(
             add_notice, notices,
             "warning: %s is damaged or edited: the checksum of record %zu is wrong (%s in all)",
-            place, db->first_altered, dps_human_exact(db->n_altered).text);
-    return rc;
+            load->place, db->first_altered, dps_human_exact(db->n_altered).text);
+    return 0;
 }
 
 int dps_ovsdb_load_noting(struct dps_ovsdb *db, const char *place, dps_names *notices,
                           struct dps_error *err)
 {
-    return load_noting(db, place, (struct dps_slice){ 0 }, notices, err);
+    return finish_load(&(struct db_load){ db, place }, notices, err);
 }
 
 /* A failure is only a notice: nobody has asked for this server, and most hosts that reach a
@@ -71,12 +95,18 @@ int dps_ovn_load(struct dps_ovn *ovn, const struct dps_ovn_places *places, dps_n
     const char *north = places->north;
     if (!north && !(is_file && places->south))
         north = dps_getenv_or("OVN_NB_DB", NULL);
-    int rc =
-        load_noting(&ovn->south, south ?: DPS_OVN_DEFAULT_SOUTH, places->south_text, notices, err);
+    struct db_load loads[] = {
+        { &ovn->south, south ?: DPS_OVN_DEFAULT_SOUTH, places->south_text },
+        { &ovn->north, north ?: DEFAULT_NORTH, places->north_text },
+    };
+    /* Servers are asked in turn, so that a failure of the first is told without a further wait. */
+    if (is_file && is_offline(north, places->north_text))
+        dps_parallel(DPS_COUNT(loads), run_load, loads);
+    int rc = finish_load(&loads[0], notices, err);
     if (rc)
         return rc;
     if (north || !south)
-        rc = load_noting(&ovn->north, north ?: DEFAULT_NORTH, places->north_text, notices, err);
+        rc = finish_load(&loads[1], notices, err);
     else if (is_file || !try_default_north(&ovn->north, notices))
         dps_names_add(notices,
                       "without --ovnnb-db, ACLs and other Northbound records are not shown");
