@@ -38,7 +38,8 @@ MORE = (
     + port("sw2", "shop_cart-7d9", "02:00:00:00:02:0c fd00:2::c")
     + port("tenant", "t1", "02:00:00:00:03:01 10.0.1.3", 'external_ids:"neutron:port_name"=twin')
     + port("tenant", "t2", "02:00:00:00:03:02 10.0.1.2")
-    + port("vlan9", "trunk", "unknown", "type=localnet", "options:network_name=other", "tag_request=9")
+    + port("vlan9", "trunk", "unknown", "type=localnet", "options:network_name=other",
+           "tag_request=9")
     + port("vlan9", "v1", "02:00:00:00:04:01 192.168.9.1",
            'external_ids:"neutron:cidrs"="192.168.9.1/24"')
     + "; ovs-vsctl add-br br-other -- set Open_vSwitch . "
@@ -139,8 +140,10 @@ PACKETS = [
     ("198.51.100.254 s2p1", sent("patch-br-int-to-provider", "02:ee:00:00:00:02", GATEWAY,
                                  "198.51.100.254", "10.0.2.1"), "s2p1"),
     ("203.0.113.5 v1",
-     sent("patch-br-int-to-trunk,dl_vlan=9", MADE_UP, mac(4, 1), "203.0.113.5", "192.168.9.1"), "v1"),
-    ("v1 203.0.113.5", sent("v1", mac(4, 1), "00:00:5e:00:53:02", "192.168.9.1", "203.0.113.5"), None),
+     sent("patch-br-int-to-trunk,dl_vlan=9", MADE_UP, mac(4, 1), "203.0.113.5", "192.168.9.1"),
+     "v1"),
+    ("v1 203.0.113.5",
+     sent("v1", mac(4, 1), "00:00:5e:00:53:02", "192.168.9.1", "203.0.113.5"), None),
 ]
 
 
@@ -213,14 +216,17 @@ def test_pods_are_found_without_ovn(switch, tmp_path):
         f" -- set Port br-int-{end} external_ids:pod-namespace=shop external_ids:pod-name={end}"
         f" external_ids:attached-mac='\"{mac(0, n)}\"' external_ids:ip-address=10.10.0.{n}"
         for n, end in ((2, "in"), (3, "out"))))
-    switch(f"ovs-ofctl add-flow br-int arp,in_port=antrea-gw0,arp_spa=10.10.0.1,arp_sha={mac(0, 1)},"
-           f"actions=normal; ovs-ofctl add-flow br-int ip,dl_dst={mac(0, 1)},actions=antrea-gw0;"
+    switch(f"ovs-ofctl add-flow br-int arp,in_port=antrea-gw0,arp_spa=10.10.0.1,"
+           f"arp_sha={mac(0, 1)},actions=normal;"
+           f"ovs-ofctl add-flow br-int ip,dl_dst={mac(0, 1)},actions=antrea-gw0;"
            f"ovs-ofctl add-flow br-int ip,dl_dst={mac(0, 3)},actions=br-int-out;"
            f"ovs-ofctl dump-flows br-int >br-int; ovsdb-client backup >conf.db")
     switch.saved = tmp_path
     for ends, expected, receiver in [
-            ("shop/in shop/out", sent(1, mac(0, 2), mac(0, 3), "10.10.0.2", "10.10.0.3"), "br-int-out"),
-            ("10.10.0.2 10.96.0.1", sent(1, mac(0, 2), mac(0, 1), "10.10.0.2", "10.96.0.1"), "antrea-gw0"),
-            ("antrea-gw0 10.10.0.3", sent("antrea-gw0", mac(0, 1), mac(0, 3), "10.10.0.1", "10.10.0.3"),
-             "br-int-out")]:
+            ("shop/in shop/out",
+             sent(1, mac(0, 2), mac(0, 3), "10.10.0.2", "10.10.0.3"), "br-int-out"),
+            ("10.10.0.2 10.96.0.1",
+             sent(1, mac(0, 2), mac(0, 1), "10.10.0.2", "10.96.0.1"), "antrea-gw0"),
+            ("antrea-gw0 10.10.0.3",
+             sent("antrea-gw0", mac(0, 1), mac(0, 3), "10.10.0.1", "10.10.0.3"), "br-int-out")]:
         check(switch, ends, trace(switch, ends, ".", []), expected, receiver)

@@ -23,7 +23,7 @@ static const struct dps_ovsdb_row *claim(const struct dps_ovsdb *db, const char 
 {
     const struct dps_ovsdb_row *row = dps_ovsdb_row(db, table, uuid->text);
     size_t n_claimed = claimed->keys.n;
-    *failed |= row && dps_intern(claimed, DPS_BYTES_OF(row)) == DPS_NO_ID;
+    *failed |= row && dps_intern(claimed, dps_slice_of(uuid->text)) == DPS_NO_ID;
     return claimed->keys.n > n_claimed ? row : NULL;
 }
 

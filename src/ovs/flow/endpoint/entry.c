@@ -70,8 +70,14 @@ static bool has_subnet_of(const struct dps_known_port *port, const struct dps_ad
            dps_find_address(dps_port_addresses(port), address);
 }
 
+/* What tells the router behind a switch's port from other routers. */
+static struct dps_slice router_of(const struct dps_known_port *port)
+{
+    return dps_slice_of(dps_ovsdb_text(port->router_port->binding, "datapath"));
+}
+
 static int rank_way_in(const struct dps_packet_plan *plan, const struct dps_known_port *way,
-                       const struct dps_intern *target_datapaths)
+                       const struct dps_intern *target_routers)
 {
     bool has_source = false, has_target = false, leads_on = false;
     DPS_EACH (port, &plan->directory.ports) {
@@ -80,10 +86,9 @@ static int rank_way_in(const struct dps_packet_plan *plan, const struct dps_know
         has_source |= has_subnet_of(port, &plan->from.address);
         has_target |= plan->to.port ? port == plan->to.port || port->router_port == plan->to.port
                                     : has_subnet_of(port, &plan->to.address);
-        leads_on |= port->router_port &&
-                    (dps_intern_find(target_datapaths, DPS_BYTES_OF(port->router_port->datapath)) !=
-                         DPS_NO_ID ||
-                     dps_nat_mac(plan->directory.ovn, port, &plan->to.address));
+        leads_on |=
+            port->router_port && (dps_intern_find(target_routers, router_of(port)) != DPS_NO_ID ||
+                                  dps_nat_mac(plan->directory.ovn, port, &plan->to.address));
     }
     if (has_target)
         return has_source ? HAS_BOTH : HAS_TARGET;
@@ -96,8 +101,7 @@ static int find_way_in(struct dps_packet_plan *plan)
     DPS_EACH (port, &plan->directory.ports) {
         if (port->router_port && (plan->to.port ? port->datapath == plan->to.port->datapath
                                                 : has_subnet_of(port, &plan->to.address)))
-            plan->failed |=
-                dps_intern(&routers, DPS_BYTES_OF(port->router_port->datapath)) == DPS_NO_ID;
+            plan->failed |= dps_intern(&routers, router_of(port)) == DPS_NO_ID;
     }
     struct dps_candidates best = { 0 };
     DPS_EACH (port, &plan->directory.ports) {
@@ -202,7 +206,7 @@ int dps_find_entry(struct dps_packet_plan *plan)
         infer_datapath(plan);
         plan->is_from_outside = plan->datapath;
     }
-    if (!plan->from.port && plan->entry)
+    if (!plan->from.port && port)
         dps_plan_note(
             plan,
             "No port has %s, so it is taken to come from outside, by the port %.200s of %.200s.",

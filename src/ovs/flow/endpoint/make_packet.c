@@ -1,5 +1,4 @@
-#include "ovs/flow/endpoint/endpoint.h"
-
+/* Takes the steps of a plan, and writes its packet. */
 #include "ovs/flow/endpoint/plan.h"
 #include "ovs/flow/parse/pair.h"
 
@@ -9,25 +8,28 @@
 #define ECHO_REQUEST_V6 128
 #define ARP_REQUEST 1
 
-struct packet_writer {
+struct planned_packet_writer {
     const struct dps_packet_plan *plan;
     struct dps_buf *out;
 };
 
-static void put_text(const struct packet_writer *writer, const char *field, const char *value)
+static void put_text(const struct planned_packet_writer *writer, const char *field,
+                     const char *value)
 {
     if (!dps_words_set(&writer->plan->words, field))
         dps_buf_printf(writer->out, ",%s=%s", field, value);
 }
 
-static void put_number(const struct packet_writer *writer, const char *field, uint64_t value)
+static void put_number(const struct planned_packet_writer *writer, const char *field,
+                       uint64_t value)
 {
     if (!dps_words_set(&writer->plan->words, field))
         dps_buf_printf(writer->out, ",%s=%llu", field, (unsigned long long)value);
 }
 
 /* A container's packets come by its parent's interface, with its tag. */
-static void put_entry(const struct packet_writer *writer, const struct dps_known_port *entry)
+static void put_entry(const struct planned_packet_writer *writer,
+                      const struct dps_known_port *entry)
 {
     if (dps_bridge_guesses_port(entry->bridge, entry->number))
         dps_buf_printf(writer->out, ",in_port=\"%s\"",
@@ -40,7 +42,7 @@ static void put_entry(const struct packet_writer *writer, const struct dps_known
         put_number(writer, "dl_vlan", (uint64_t)tag);
 }
 
-static void put_arp(const struct packet_writer *writer)
+static void put_arp(const struct planned_packet_writer *writer)
 {
     const struct dps_packet_plan *plan = writer->plan;
     struct dps_slice given = dps_kv_find(dps_buf_slice(&plan->words.fields), "dl_src");
@@ -54,7 +56,7 @@ static void put_arp(const struct packet_writer *writer)
     put_text(writer, "arp_sha", dps_format_mac(mac).text);
 }
 
-static void put_ip(const struct packet_writer *writer, bool is_v6)
+static void put_ip(const struct planned_packet_writer *writer, bool is_v6)
 {
     const struct dps_packet_plan *plan = writer->plan;
     enum dps_word_protocol protocol = plan->words.protocol;
@@ -80,7 +82,7 @@ static void put_packet(const struct dps_packet_plan *plan, struct dps_buf *out)
         [DPS_WORD_UDP] = { "udp", "udp6" },    [DPS_WORD_SCTP] = { "sctp", "sctp6" },
         [DPS_WORD_ARP] = { "arp", "arp" },     [DPS_WORD_IP] = { "ip", "ipv6" },
     };
-    const struct packet_writer writer = { plan, out };
+    const struct planned_packet_writer writer = { plan, out };
     bool is_v6 = plan->to.address.bits == DPS_IPV6_BITS;
     dps_buf_puts(out, protocols[plan->words.protocol][is_v6]);
     if (plan->entry)
