@@ -154,6 +154,8 @@ def ask(lab, packet):
 
 def as_read(lab, packet):
     """All fields of the packet, as Open vSwitch has read them."""
+    # It prints the type of ICMPv6 under a name that it does not take.
+    packet = packet.replace("icmp_type=128", "icmpv6_type=128")
     return ask(lab, packet).text.splitlines()[0]
 
 
@@ -180,6 +182,7 @@ def test_flows_and_the_southbound_database_are_enough(lab, form):
 
 def test_what_is_assumed_is_said(lab):
     for ends, words in [("s1p1 s2p3", "router r0, at its port r0-sw1"),
+                        ("s2p1 t1", "s1p3 in sw1 has the same address as t1"),
                         ("web s1p2", "has several addresses"),
                         ("s1p1 s2p2 arp", "for the gateway, 10.0.1.254"),
                         ("203.0.113.5 v1", "from outside, by the port trunk of vlan9"),

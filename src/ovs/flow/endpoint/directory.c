@@ -205,11 +205,12 @@ static void add_bridge(struct dps_port_directory *directory, struct dps_bridge *
 }
 
 /* Entries no longer move. */
-static void link_routers(struct dps_port_directory *directory)
+static void link_peers(struct dps_port_directory *directory)
 {
     DPS_EACH (port, &directory->ports) {
         const char *name = dps_ovsdb_lookup(port->binding, "options", "peer");
         const struct dps_known_port *peer = name ? dps_find_logical_port(directory, name) : NULL;
+        port->peer = peer;
         if (peer && peer->is_on_router && !port->is_on_router)
             port->router_port = peer;
     }
@@ -223,7 +224,7 @@ int dps_port_directory_make(struct dps_port_directory *directory, struct dps_swi
         add_logical_ports(directory);
     DPS_EACH (bridge, &model->bridges)
         add_bridge(directory, bridge);
-    link_routers(directory);
+    link_peers(directory);
     return directory->failed || dps_switch_failed(model) ? dps_no_memory(err) : 0;
 }
 

@@ -16,7 +16,8 @@ struct dps_known_port {
     const char *type;
     const struct dps_ovsdb_row *binding, *north, *datapath;
     bool is_on_router;
-    const struct dps_known_port *router_port; /* The peer of a switch's port to a router. */
+    const struct dps_known_port *peer;
+    const struct dps_known_port *router_port; /* The peer, in a switch's port to a router. */
 
     /* Where its packets enter this host's switch.  'bridge' is NULL if they do not. */
     struct dps_bridge *bridge;

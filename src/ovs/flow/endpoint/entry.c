@@ -4,9 +4,13 @@
 
 #define GIVE_IN_PORT "add in_port=PORT"
 
+/* Over so many switches and routers, a packet would run out of its TTL. */
+#define MOST_HOPS 128
+
 /* Why a packet from outside would come by a physical network, from the weakest reason on. */
 enum {
     IS_LOCAL = 1,
+    LEADS_ON,
     LEADS_TO_TARGET,
     HAS_SOURCE,
     HAS_TARGET,
@@ -70,45 +74,69 @@ static bool has_subnet_of(const struct dps_known_port *port, const struct dps_ad
            dps_find_address(dps_port_addresses(port), address);
 }
 
-/* What tells the router behind a switch's port from other routers. */
-static struct dps_slice router_of(const struct dps_known_port *port)
+/* The switches and routers from which the destination can be reached, by their UUIDs. */
+struct target_reach {
+    struct dps_intern datapaths;
+    size_t n_near; /* The first ones: its own switch, and the routers on that. */
+};
+
+static struct dps_slice datapath_of(const struct dps_known_port *port)
 {
-    return dps_slice_of(dps_ovsdb_text(port->router_port->binding, "datapath"));
+    return dps_slice_of(dps_ovsdb_text(port->binding, "datapath"));
+}
+
+static void find_reach(struct dps_packet_plan *plan, struct target_reach *reach)
+{
+    struct dps_intern *found = &reach->datapaths;
+    DPS_EACH (port, &plan->directory.ports) {
+        if (plan->to.port ? port == plan->to.port
+                          : port->router_port && has_subnet_of(port, &plan->to.address))
+            plan->failed |= dps_intern(found, datapath_of(port)) == DPS_NO_ID;
+    }
+    for (size_t n_before = 0, n_hops = 0; n_before < found->keys.n && n_hops < MOST_HOPS;
+         n_hops++) {
+        n_before = found->keys.n;
+        DPS_EACH (port, &plan->directory.ports) {
+            if (port->peer && dps_intern_find(found, datapath_of(port)) < n_before)
+                plan->failed |= dps_intern(found, datapath_of(port->peer)) == DPS_NO_ID;
+        }
+        reach->n_near = reach->n_near ?: found->keys.n;
+    }
 }
 
 static int rank_way_in(const struct dps_packet_plan *plan, const struct dps_known_port *way,
-                       const struct dps_intern *target_routers)
+                       const struct target_reach *reach)
 {
-    bool has_source = false, has_target = false, leads_on = false;
+    bool has_source = false, has_target = false, leads_there = false, leads_on = false;
     DPS_EACH (port, &plan->directory.ports) {
         if (port->datapath != way->datapath)
             continue;
         has_source |= has_subnet_of(port, &plan->from.address);
         has_target |= plan->to.port ? port == plan->to.port || port->router_port == plan->to.port
                                     : has_subnet_of(port, &plan->to.address);
-        leads_on |=
-            port->router_port && (dps_intern_find(target_routers, router_of(port)) != DPS_NO_ID ||
-                                  dps_nat_mac(plan->directory.ovn, port, &plan->to.address));
+        if (!port->router_port)
+            continue;
+        uint32_t router = dps_intern_find(&reach->datapaths, datapath_of(port->router_port));
+        leads_there |=
+            router < reach->n_near || dps_nat_mac(plan->directory.ovn, port, &plan->to.address);
+        /* Any router may serve an address that is in no switch, such as a VIP. */
+        leads_on |= router != DPS_NO_ID || !reach->datapaths.keys.n;
     }
     if (has_target)
         return has_source ? HAS_BOTH : HAS_TARGET;
-    return has_source ? HAS_SOURCE : leads_on ? LEADS_TO_TARGET : IS_LOCAL;
+    return has_source ? HAS_SOURCE : leads_there ? LEADS_TO_TARGET : leads_on ? LEADS_ON : IS_LOCAL;
 }
 
 static int find_way_in(struct dps_packet_plan *plan)
 {
-    struct dps_intern routers = { 0 }; /* Those next to the destination. */
-    DPS_EACH (port, &plan->directory.ports) {
-        if (port->router_port && (plan->to.port ? port->datapath == plan->to.port->datapath
-                                                : has_subnet_of(port, &plan->to.address)))
-            plan->failed |= dps_intern(&routers, router_of(port)) == DPS_NO_ID;
-    }
+    struct target_reach reach = { 0 };
+    find_reach(plan, &reach);
     struct dps_candidates best = { 0 };
     DPS_EACH (port, &plan->directory.ports) {
         if (port->bridge && dps_port_leads_outside(port))
-            dps_offer_candidate(&best, port, rank_way_in(plan, port, &routers));
+            dps_offer_candidate(&best, port, rank_way_in(plan, port, &reach));
     }
-    dps_intern_free(&routers);
+    dps_intern_free(&reach.datapaths);
     plan->entry = best.at[0];
     struct dps_address_text source = dps_format_address(&plan->from.address);
     if (!best.n)

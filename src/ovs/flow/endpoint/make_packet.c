@@ -112,6 +112,22 @@ static void note_next_hop(struct dps_packet_plan *plan)
     }
 }
 
+/* A router goes by the address alone, and tenants may reuse one another's. */
+static void note_namesake(struct dps_packet_plan *plan)
+{
+    const struct dps_known_port *target = plan->to.port;
+    if (!target || !target->binding || target->datapath == plan->datapath)
+        return;
+    DPS_EACH (port, &plan->directory.ports) {
+        if (port->binding && port != target && port != target->peer &&
+            dps_find_address(&port->addresses, &plan->to.address)) {
+            dps_plan_note(plan, "%.200s in %.200s has the same address as %.200s.", port->name,
+                          dps_datapath_name(port->datapath), target->name);
+            return;
+        }
+    }
+}
+
 int dps_make_endpoint_packet(struct dps_endpoint_query *query, struct dps_switch *model,
                              struct dps_buf *packet, dps_names *notes, struct dps_error *err)
 {
@@ -124,6 +140,7 @@ int dps_make_endpoint_packet(struct dps_endpoint_query *query, struct dps_switch
     rc = rc ?: dps_find_next_hop(&plan);
     if (!rc) {
         note_next_hop(&plan);
+        note_namesake(&plan);
         put_packet(&plan, packet);
     }
     dps_port_directory_free(&plan.directory);

@@ -58,8 +58,9 @@ static int rank_name(const struct dps_known_port *port, struct dps_slice typed)
     if (is_port_of_pod(port->name, typed) || (names[2] && is_port_of_pod(names[2], typed)))
         return port->binding ? BY_BOUND_ALIAS : BY_ALIAS;
     uint64_t number;
-    return port->bridge && dps_read_port_number(typed, &number) && number == port->number &&
-                   !dps_bridge_guesses_port(port->bridge, number)
+    bool is_container = *dps_ovsdb_text(port->binding, "parent_port");
+    return port->bridge && !is_container && dps_read_port_number(typed, &number) &&
+                   number == port->number && !dps_bridge_guesses_port(port->bridge, number)
                ? BY_NUMBER
                : 0;
 }

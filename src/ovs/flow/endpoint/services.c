@@ -95,9 +95,7 @@ static uint64_t find_neighbour(const struct dps_port_directory *directory, const
             continue;
         const struct dps_known_port *own =
             dps_find_logical_port(directory, dps_ovsdb_text(row, "logical_port"));
-        const char *name = own ? dps_ovsdb_lookup(own->binding, "options", "peer") : NULL;
-        const struct dps_known_port *peer = name ? dps_find_logical_port(directory, name) : NULL;
-        if (peer && peer->datapath == datapath)
+        if (own && own->peer && own->peer->datapath == datapath)
             return mac_of(dps_slice_of(dps_ovsdb_text(row, "mac")));
     }
     return 0;
