@@ -44,6 +44,7 @@ struct dps_member_stream {
     struct dps_unpacker *unpacker; /* NULL for a file. */
     uint64_t *n_bytes;             /* The count that its bytes add to, or NULL. */
     int64_t size;                  /* Negative if it is unknown. */
+    int64_t offset;                /* In a file. */
     struct dps_buf head;           /* Read ahead. */
     struct dps_slice unread;       /* Of the head. */
     bool is_decompressed, has_ended;
@@ -115,6 +116,10 @@ static ssize_t read_past_head(struct dps_member_stream *stream, void *bytes, siz
     if (n < 0)
         return fail(stream, -errno);
     stream->has_ended = !n;
+    stream->offset += n;
+    if (stream->depth == 1 && stream->offset < stream->size && !stream->unpacker &&
+        stream->walker->walk->progress)
+        stream->walker->walk->progress((double)stream->offset / (double)stream->size);
     int rc = stream->n_bytes ? count_bytes(stream->walker, stream->n_bytes, (uint64_t)n) : 0;
     return rc ?: n;
 }
@@ -391,10 +396,12 @@ int dps_walk_members(struct dps_walk *walk, struct dps_error *err)
     struct dps_member_stream stream = new_stream(&walker);
     stream.fd = walk->fd;
     dps_buf_put_slice(&stream.head, walk->head);
-    struct stat st;
-    int rc = !fstat(walk->fd, &st) && S_ISDIR(st.st_mode)
-                 ? walk_directory(&walker, walk->fd)
-                 : unpack(&stream, &(struct dps_member){ 0 });
+    struct stat st = { 0 };
+    stream.size = !fstat(walk->fd, &st) && S_ISREG(st.st_mode) ? st.st_size : -1;
+    int rc = S_ISDIR(st.st_mode) ? walk_directory(&walker, walk->fd)
+                                 : unpack(&stream, &(struct dps_member){ .serial = 0 });
+    if (walk->progress)
+        walk->progress(1);
     dps_buf_free(&stream.head);
     dps_buf_free(&walker.path);
     dps_buf_free(&walker.place);

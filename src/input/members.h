@@ -37,6 +37,9 @@ struct dps_walk {
      * visited in it, from 'first_serial' on, cannot be trusted. */
     void (*skip)(struct dps_walk *walk, size_t first_serial, const char *message);
 
+    /* May be NULL.  Is told which share of an archive's file has been read, and 1 at the end. */
+    void (*progress)(double share);
+
     size_t n_links; /* The walk counts the symbolic links in directories; it follows none. */
 };
 

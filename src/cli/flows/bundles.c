@@ -55,8 +55,9 @@ int cli_flows_read_bundle(struct cli_flows_run *run, struct dps_slice alias, con
                           int fd, struct dps_slice head, struct dps_error *err)
 {
     struct dps_flow_session *session = &run->session;
-    const struct dps_bundle fresh = { path ?: "stdin", run->args.host, wanted_subjects(run),
-                                      .prefers_openflow = !session->kind, .warn = cli_warn };
+    const struct dps_bundle fresh = { path ?: "stdin",      run->args.host,
+                                      wanted_subjects(run), .prefers_openflow = !session->kind,
+                                      .warn = cli_warn,     .progress = session->progress };
     if (!dps_array_push(&run->bundles, fresh))
         return dps_no_memory(err);
     struct dps_bundle *bundle = &run->bundles.at[run->bundles.n - 1];
@@ -86,20 +87,6 @@ int cli_flows_read_bundle(struct cli_flows_run *run, struct dps_slice alias, con
     session->kind = kind;
     return dps_flow_session_add_bundle(session, alias, path, err)
                ?: dps_bundle_hand_over(bundle, session, err);
-}
-
-/* Only a datapath flow that samples its packets has the cookie of an OVN flow in it. */
-static bool has_cookies(const struct cli_flows_run *run)
-{
-    if (run->session.kind != DPS_DATAPATH)
-        return true;
-    DPS_EACH (dump, &run->session.dumps) {
-        DPS_EACH (flow, &dump->flows) {
-            if (dps_slice_find(dps_flow_text(flow), "sample("))
-                return run->args.chosen->shows_drops;
-        }
-    }
-    return false;
 }
 
 /* The databases of one bundle do not name the flows of another, except for an older state. */
@@ -159,7 +146,9 @@ static int load_databases(struct cli_flows_run *run, struct dps_bundle *bundle,
 int cli_flows_finish_bundles(struct cli_flows_run *run, struct dps_error *err)
 {
     dps_names notices = { 0 };
-    bool uses_ovn = can_use_ovn(run) && has_cookies(run);
+    /* A datapath's flows have cookies only in the actions of those that drop. */
+    bool uses_ovn =
+        can_use_ovn(run) && (run->session.kind != DPS_DATAPATH || run->args.chosen->shows_drops);
     struct dps_bundle *source = uses_ovn ? find_databases(run, &notices) : NULL;
     int rc = source ? load_databases(run, source, err) : 0;
     DPS_EACH (bundle, &run->bundles) {

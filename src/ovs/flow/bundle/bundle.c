@@ -85,14 +85,10 @@ static bool describe(struct reader *reader, struct dps_bundle_file *file,
     file->is_tail = path->is_tail;
     file->root = copy(bundle, path->root, &ok);
     file->pod = copy(bundle, path->pod, &ok);
-    /* A prompt may be a container's, so the name of a host's directory counts before it. */
-    struct dps_slice around =
-        path->root_host.len || path->root.len ? path->root_host : reader->own_host;
-    struct dps_slice own = path->host.len                 ? path->host
-                           : around.len && !path->pod.len ? DPS_SLICE("")
-                                                          : dps_slice_of(contents->host);
+    file->root_host = path->root_host.len ? copy(bundle, path->root_host, &ok) : reader->own_host;
+    struct dps_slice own = path->host.len ? path->host : dps_slice_of(contents->host);
     file->has_own_host = own.len || path->pod.len;
-    file->host = copy(bundle, file->has_own_host ? own : around, &ok);
+    file->host = file->has_own_host ? copy(bundle, own, &ok) : file->root_host;
     file->bridge = copy_bridge(bundle, path, contents, &ok);
     dps_buf_clear(&reader->key);
     put_slot(&reader->key, file, path, contents);
@@ -181,12 +177,15 @@ static int keep_if_best(struct reader *reader, const struct dps_member *member,
         dps_loaded_free(&file->text);
         return 0;
     }
+    /* The rival stays until this copy has proved to be whole. */
+    int rc = keep_text(reader, member, file, err);
+    if (rc)
+        return rc;
     if (rival)
         drop_text(reader, rival);
     *best = files->n - 1;
-    int rc = keep_text(reader, member, file, err);
     reader->n_spare_bytes += is_spare ? file->text.len : 0;
-    return rc;
+    return 0;
 }
 
 static int list_member(struct dps_walk *walk, const struct dps_member *member,
@@ -344,12 +343,23 @@ static int fetch_missing(struct reader *reader, off_t start, struct dps_error *e
     }
 }
 
+/* Where pastes overlap, a session takes a bridge's last dump, so the better ones come later. */
+static int compare_files(const void *left, const void *right)
+{
+    const struct dps_bundle_file *a = left, *b = right;
+    return DPS_COMPARE(first_subject(a->subjects), first_subject(b->subjects))
+               ?: DPS_COMPARE(a->rank, b->rank)
+               ?: dps_slice_compare(a->bridge, b->bridge)
+               ?: is_better(a, b) - is_better(b, a);
+}
+
 int dps_bundle_read(struct dps_bundle *bundle, int fd, struct dps_slice head, struct dps_error *err)
 {
     off_t offset = lseek(fd, 0, SEEK_CUR);
     struct dps_slice name = dps_slice_strip_right(dps_slice_of(bundle->name), "/");
     struct reader reader = {
-        .walk = { bundle->name, fd, head, dps_member_path_is_wanted, list_member, skip_listed },
+        .walk = { bundle->name, fd, head, dps_member_path_is_wanted, list_member, skip_listed,
+                  bundle->progress },
         .bundle = bundle,
         .can_rewind = offset >= 0,
         .own_host = dps_host_in_directory(dps_slice_after_last(name, '/')),
@@ -359,6 +369,8 @@ int dps_bundle_read(struct dps_bundle *bundle, int fd, struct dps_slice head, st
     dps_array_keep(file, &bundle->files, file->subjects);
     rc = rc ?: dps_bundle_choose_host(bundle, err);
     rc = rc ?: fetch_missing(&reader, offset - (off_t)head.len, err);
+    dps_array_keep(file, &bundle->files, file->subjects);
+    dps_array_sort(&bundle->files, compare_files);
     if (reader.n_skipped > MOST_WARNINGS)
         dps_warnf(bundle->warn, NULL, "warning: left out %s that cannot be read",
                   dps_human_counted(reader.n_skipped - MOST_WARNINGS, "more member").text);
@@ -375,20 +387,9 @@ const char *dps_bundle_place(struct dps_bundle *bundle, const struct dps_bundle_
     return dps_slices_join(&bundle->strings, parts, DPS_COUNT(parts)).at;
 }
 
-/* Flows come first, by bridge.  Of a bridge's dumps in several pastes a session takes the last. */
-static int compare_files(const void *left, const void *right)
-{
-    const struct dps_bundle_file *a = left, *b = right;
-    return DPS_COMPARE(first_subject(a->subjects), first_subject(b->subjects))
-               ?: dps_slice_compare(a->bridge, b->bridge)
-               ?: is_better(a, b) - is_better(b, a);
-}
-
 int dps_bundle_hand_over(struct dps_bundle *bundle, struct dps_flow_session *session,
                          struct dps_error *err)
 {
-    dps_array_keep(file, &bundle->files, file->subjects);
-    dps_array_sort(&bundle->files, compare_files);
     DPS_EACH (file, &bundle->files) {
         if (!file->is_used || !(file->subjects & (DPS_ANY_FLOWS | DPS_SWITCH_CONFIG)))
             continue;

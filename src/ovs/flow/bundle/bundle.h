@@ -19,7 +19,7 @@
 struct dps_bundle_file {
     size_t serial;
     const char *path;
-    struct dps_slice root, host, pod, bridge; /* Each may be empty. */
+    struct dps_slice root, root_host, host, pod, bridge; /* As in path.h; each may be empty. */
     bool has_own_host; /* The file itself names its host, and not only its directory. */
 
     uint64_t subjects;
@@ -45,11 +45,12 @@ struct dps_bundle {
     uint64_t wanted;         /* The subjects to load. */
     bool prefers_openflow;   /* Datapath flows are wanted only if there are no others. */
     dps_warn_fn *warn;       /* It gets a NULL context. */
+    dps_progress *progress;  /* May be NULL. */
 
-    dps_bundle_files files;
-    struct dps_slice host; /* The chosen one; empty if nothing names it. */
-    uint64_t found;        /* The subjects that it has, loaded or not. */
-    size_t n_links;        /* Symbolic links, which were not followed. */
+    dps_bundle_files files; /* In the order in which they go into a session. */
+    struct dps_slice host;  /* The chosen one; empty if nothing names it. */
+    uint64_t found;         /* The subjects that it has, loaded or not. */
+    size_t n_links;         /* Symbolic links, which were not followed. */
     struct dps_arena strings;
 };
 

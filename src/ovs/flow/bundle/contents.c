@@ -9,6 +9,9 @@
 /* The row of a *_Global table ends within so many bytes. */
 #define LONGEST_GLOBAL_ROW 4096
 
+#define LONGEST_STAMP 32
+#define N_LINES_JUDGED 8
+
 /* A text holds a subject if it has the first string, and the second within a few lines of it. */
 #define NEAR_BYTES 400
 static const struct {
@@ -48,6 +51,9 @@ static uint64_t find_markers(struct dps_slice text)
         if (has_near(text, markers[i].first, markers[i].second))
             subjects |= DPS_BIT(markers[i].subject);
     }
+    /* From OpenFlow 1.3 on, "ovs-ofctl show" asks for the ports with a second request. */
+    if (subjects & DPS_SUBJECT(FEATURES))
+        subjects &= ~DPS_SUBJECT(PORT_DESC);
     /* "lookups: hit:" has the marker of dpif/show in it. */
     if (subjects & DPS_SUBJECT(DPCTL_SHOW))
         subjects &= ~DPS_SUBJECT(DPIF_SHOW);
@@ -86,33 +92,58 @@ static uint64_t subject_of_tail(struct dps_slice name)
                                               : 0;
 }
 
-/* Whether the text is a script or a daemon's log, which may quote whole replies. */
-static bool only_quotes(struct dps_slice head)
+/* Whether a line starts with a time of day, alone or after a date.  A prompt may do so too. */
+static bool is_stamped(struct dps_slice line)
 {
-    return dps_slice_starts(head, "#!") || dps_slice_find(head, "|INFO|") ||
-           dps_slice_find(head, "|DBG|");
+    struct dps_slice start = dps_slice_take(line, LONGEST_STAMP);
+    dps_slice_cut(&start, ':');
+    return start.len > 4 && dps_is_digit(start.at[0]) && dps_is_digit(start.at[1]) &&
+           start.at[2] == ':' && dps_is_digit(start.at[3]) &&
+           !dps_slice_chr(dps_slice_span(line.at, start.at), '=') && !dps_slice_find(line, "# ") &&
+           !dps_slice_find(line, "$ ");
 }
 
-static enum dps_rank rank_by_version(const struct dps_member_path *path, struct dps_slice head)
+static bool is_log(struct dps_slice head)
+{
+    int n_lines = 0, n_stamped = 0;
+    for (; head.len && n_lines < N_LINES_JUDGED; n_lines++) {
+        struct dps_slice line = dps_slice_cut(&head, '\n');
+        if (is_stamped(line) && dps_slice_find(line, "ST_FLOW reply"))
+            return true;
+        n_stamped += is_stamped(line) && !dps_slice_find(line, "|WARN|");
+    }
+    return 2 * n_stamped > n_lines;
+}
+
+/* Whether the text is a script or a log, which may quote whole replies.  A job's output has a time
+ * on each line too, but whoever saves a dump from it names the file so. */
+static bool only_quotes(const struct dps_member_path *path, struct dps_slice head)
+{
+    return dps_slice_starts(head, "#!") || dps_slice_find(head, "|INFO|") ||
+           dps_slice_find(head, "|DBG|") ||
+           (is_log(head) && !path->bridge.len && !dps_slice_find(path->name, "flows"));
+}
+
+/* The rank of the version of OpenFlow whose last digit follows 'prefix', or 0 if there is none. */
+static enum dps_rank rank_after(struct dps_slice text, const char *prefix)
 {
     static const enum dps_rank ranks[] = { DPS_RANK_OF10, DPS_RANK_OF11, DPS_RANK_OF12,
                                            DPS_RANK_OF13, DPS_RANK_OF14, DPS_RANK_OF15 };
-    struct dps_slice rest = head, name = path->name, command = head;
-    struct dps_slice *version = dps_slice_eat_through(&rest, " (OF1.")         ? &rest
-                                : dps_slice_find(head, " (xid=0x")             ? NULL
-                                : dps_slice_eat_through(&command, "OpenFlow1") ? &command
-                                : dps_slice_eat_through(&name, "OpenFlow1")    ? &name
-                                : dps_slice_eat_through(&name, "of1")          ? &name
-                                                                               : NULL;
-    if (version && dps_is_digit(dps_slice_first(*version)))
-        return ranks[DPS_MIN((size_t)(*version->at - '0'), DPS_COUNT(ranks) - 1)];
+    if (!dps_slice_eat_through(&text, prefix) || !dps_is_digit(dps_slice_first(text)))
+        return 0;
+    return ranks[DPS_MIN((size_t)(*text.at - '0'), DPS_COUNT(ranks) - 1)];
+}
+
+/* ovs-ofctl prints no header to a terminal, nor with --names or --no-stats. */
+static enum dps_rank rank_by_version(const struct dps_member_path *path, struct dps_slice head)
+{
     if (dps_slice_find(head, " (xid=0x"))
-        return DPS_RANK_OF10;
-    bool is_verbose = dps_slice_find(head, "ufid:") || dps_slice_find(head, "table_id=") ||
-                      dps_slice_find(head, ",actions=");
-    return is_verbose && (dps_slice_find(head, "packets") || dps_slice_find(head, "ufid:"))
-               ? DPS_RANK_VERBOSE
-               : DPS_RANK_PLAIN;
+        return rank_after(head, " (OF1.") ?: DPS_RANK_OF10;
+    bool is_verbose = dps_slice_find(head, "ufid:") ||
+                      (dps_slice_find(head, "n_bytes=") && dps_slice_find(head, ",actions=") &&
+                       !dps_slice_find(head, " actions="));
+    return rank_after(head, "OpenFlow1") ?: rank_after(path->name, "OpenFlow1") ?: rank_after(path->name, "of1")
+        ?: is_verbose ? DPS_RANK_VERBOSE : DPS_RANK_PLAIN;
 }
 
 /* Notes what the prompts, commands and headings in the head name.  False if memory ran out. */
@@ -194,7 +225,7 @@ bool dps_contents_read_head(struct dps_contents *contents, const struct dps_memb
         contents->rank = DPS_RANK_EMPTY;
         return true;
     }
-    if (path->is_system_file || only_quotes(start))
+    if (path->is_system_file || only_quotes(path, start))
         return true;
 
     contents->subjects = find_markers(head);
@@ -210,6 +241,8 @@ bool dps_contents_read_head(struct dps_contents *contents, const struct dps_memb
     bool is_part = contents->subjects & DPS_SUBJECT(DATAPATH_FLOWS) &&
                    (dps_slice_find(path->name, "type_") || dps_slice_find(path->name, "type=") ||
                     dps_slice_find(path->name, "dpif") || dps_slice_find(head, "dpif/dump-flows"));
+    /* "ovsdb-client dump" has the interfaces among all other tables. */
+    is_part |= contents->subjects == DPS_SUBJECT(INTERFACES) && dps_slice_find(head, "Bridge table");
     if (is_part || path->is_tail)
         contents->rank = DPS_RANK_PART;
     return true;

@@ -38,10 +38,12 @@ static bool is_same_host(struct dps_slice a, struct dps_slice b)
 bool dps_file_is_of(const struct dps_bundle_file *file, const char *name)
 {
     struct dps_slice wanted = dps_slice_strip_right(dps_slice_of(name), "/");
+    if (!wanted.len)
+        return false;
     return is_same_host(file->host, wanted) || dps_slice_equal(file->pod, wanted) ||
-           (!file->has_own_host &&
-            (dps_slice_equal(file->root.len ? file->root : DPS_SLICE("."), wanted) ||
-             dps_slice_equal(dps_slice_after_last(file->root, '/'), wanted)));
+           is_same_host(file->root_host, wanted) ||
+           dps_slice_equal(file->root.len ? file->root : DPS_SLICE("."), wanted) ||
+           dps_slice_equal(dps_slice_after_last(file->root, '/'), wanted);
 }
 
 /* Gives a file that names only its pod the host that another file has for that pod. */
@@ -62,13 +64,13 @@ static bool name_hosts_of_pods(dps_bundle_files *files)
     return ok;
 }
 
-/* In a folder whose dumps name one host, those that were pasted without a prompt are of it too. */
+/* In a folder whose dumps name one host, the files that name none are of it too. */
 static bool name_hosts_of_neighbours(dps_bundle_files *files)
 {
     DPS_MAP(struct dps_slice) hosts = { 0 };
     bool ok = true;
     DPS_EACH (file, files) {
-        if (!(file->subjects & DPS_ANY_FLOWS) || !file->host.len)
+        if (!(file->subjects & DPS_ANY_FLOWS) || !file->has_own_host || !file->host.len)
             continue;
         struct dps_slice *host = dps_map_add(&hosts, file->root, file->host);
         ok &= !!host;
@@ -77,7 +79,7 @@ static bool name_hosts_of_neighbours(dps_bundle_files *files)
     }
     DPS_EACH (file, files) {
         const struct dps_slice *host = dps_map_find(&hosts, file->root);
-        if (host && !is_named(file) && file->subjects & DPS_ANY_FLOWS)
+        if (host && host->len && (!file->has_own_host || is_same_host(*host, file->host)))
             file->host = *host;
     }
     dps_map_free(&hosts);
@@ -126,7 +128,7 @@ static void find_candidates(struct chooser *chooser)
 static struct dps_slice title_of(const struct host *host, bool by_root)
 {
     const struct dps_bundle_file *file = host->first;
-    if (is_named(file) && (!by_root || file->has_own_host))
+    if (is_named(file) && !by_root)
         return file->host.len ? file->host : file->pod;
     return file->root.len ? file->root : DPS_SLICE(".");
 }
@@ -159,7 +161,9 @@ static int refuse(const struct chooser *chooser, size_t n_matches, struct dps_er
     struct dps_buf names = { 0 };
     list_candidates(chooser, &names);
     int rc = n_matches ? -EINVAL : -ENOENT;
-    if (!n_matches) {
+    if (!n_matches && !strcmp(dps_buf_str(&names), ".")) {
+        dps_reject(err, rc, "%s names no host (leave out --host)", bundle->name);
+    } else if (!n_matches) {
         dps_reject(err, rc, "%s has no flows of a host '%.100s', only of: %s", bundle->name,
                    bundle->wanted_host, dps_buf_str(&names));
     } else {
@@ -195,7 +199,8 @@ static void place_stray(const struct chooser *chooser, const struct dps_bundle_f
 {
     bool is_around = is_within(chosen->root, file->root) && !file->has_own_host;
     if (is_named(file) && !is_around) {
-        file->is_of_host = is_same_host(file->host, chosen->host);
+        file->is_of_host =
+            is_same_host(file->host, chosen->host) || is_same_host(file->host, chosen->root_host);
         file->is_shared = true;
         return;
     }

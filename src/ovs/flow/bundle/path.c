@@ -64,19 +64,31 @@ struct dps_slice dps_host_in_directory(struct dps_slice name)
 
 /* Whether 'rest', which is at the start of a component, is a copy of the host's own tree.  People
  * also make archives of /var/tmp and the like, whose names then start with those directories. */
-static bool is_system_tree(struct dps_slice rest)
+static bool is_system_tree(struct dps_slice rest, bool is_in_report)
 {
     struct dps_slice top = dps_slice_cut(&rest, '/'), second = dps_slice_cut(&rest, '/');
     return dps_word_in(top, "etc usr proc sys lib boot dev") ||
+           (is_in_report && dps_word_in(top, "var run opt home root srv")) ||
            (dps_word_in(top, "var run") &&
             dps_word_in(second, "lib lib64 log run snap openvswitch ovn ovn-ic"));
 }
 
-/* Such a directory sorts one host's files, and so is below the root. */
+static struct dps_slice take_word(struct dps_slice *rest)
+{
+    while (rest->len && !dps_is_alnum(*rest->at))
+        *rest = dps_slice_skip(*rest, 1);
+    return dps_slice_cut_while(rest, dps_is_alnum);
+}
+
+/* A directory such as "br-int" or "ovn-dbs" sorts one host's files, and so is below the root. */
 static bool is_subject_directory(struct dps_slice name)
 {
-    return dps_looks_like_bridge(name) ||
-           dps_word_in(name, SUBJECT_WORDS " dumps dbs databases ovs ovn openflow openvswitch");
+    name = without_extensions(name, ARCHIVE_EXTENSIONS);
+    struct dps_slice rest = name, word;
+    while (dps_word_in(word = take_word(&rest),
+                       SUBJECT_WORDS " dump dumps dbs databases ovs ovn openflow openvswitch"))
+        continue;
+    return !word.len || dps_looks_like_bridge(name);
 }
 
 /* Sets the root and what it tells, and returns the rest of 'path'. */
@@ -85,7 +97,7 @@ static struct dps_slice take_root(struct dps_member_path *parts, struct dps_slic
     const char *root_end = path.at;
     bool is_fixed = false, is_in_report = false;
     for (struct dps_slice rest = path; dps_slice_chr(rest, '/');) {
-        bool is_system = is_system_tree(rest);
+        bool is_system = is_system_tree(rest, is_in_report);
         struct dps_slice name = dps_slice_cut(&rest, '/'), host = dps_host_in_directory(name);
         if (is_report(name) || (!is_fixed && !is_system && !is_in_report && host.len)) {
             root_end = dps_slice_end(name);
@@ -144,13 +156,6 @@ static struct dps_slice take_pod(struct dps_member_path *parts)
         parts->host = dps_slice_strip_right(dps_slice_span(name.at, start), "_-");
     }
     return dps_slice_skip(rest, pod.len);
-}
-
-static struct dps_slice take_word(struct dps_slice *rest)
-{
-    while (rest->len && !dps_is_alnum(*rest->at))
-        *rest = dps_slice_skip(*rest, 1);
-    return dps_slice_cut_while(rest, dps_is_alnum);
 }
 
 static bool is_known_word(struct dps_slice word)
@@ -224,8 +229,9 @@ void dps_member_path_read(struct dps_member_path *parts, struct dps_slice path)
 /* sos names a file after its command, and Open vSwitch's may run in a container. */
 static bool is_wanted_of_sos(struct dps_slice name)
 {
-    return dps_slice_find(name, "ovs") || dps_slice_find(name, "ovn") ||
-           dps_slice_find(name, "conf.db");
+    return (dps_slice_find(name, "ovs") || dps_slice_find(name, "ovn") ||
+            dps_slice_find(name, "conf.db")) &&
+           !dps_slice_starts(name, "journalctl");
 }
 
 bool dps_member_path_is_wanted(struct dps_slice path)
