@@ -242,7 +242,8 @@ bool dps_contents_read_head(struct dps_contents *contents, const struct dps_memb
                    (dps_slice_find(path->name, "type_") || dps_slice_find(path->name, "type=") ||
                     dps_slice_find(path->name, "dpif") || dps_slice_find(head, "dpif/dump-flows"));
     /* "ovsdb-client dump" has the interfaces among all other tables. */
-    is_part |= contents->subjects == DPS_SUBJECT(INTERFACES) && dps_slice_find(head, "Bridge table");
+    is_part |=
+        contents->subjects == DPS_SUBJECT(INTERFACES) && dps_slice_find(head, "Bridge table");
     if (is_part || path->is_tail)
         contents->rank = DPS_RANK_PART;
     return true;
