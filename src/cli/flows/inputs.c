@@ -77,6 +77,19 @@ static int read_input(struct cli_flows_run *run, const char *input, struct dps_e
     return rc;
 }
 
+/* A file that has only ports or groups adds to another input, and does not count. */
+static int check_input_count(struct cli_flows_run *run, struct dps_error *err)
+{
+    const struct cli_flow_view *view = run->args.chosen;
+    int rc = 0;
+    if (view->takes_one_input && run->session.n_hosts > 1)
+        rc = dps_reject(err, -EINVAL, "%s takes one input", view->name);
+    else if (view->compares && run->session.n_hosts > 2)
+        rc = dps_reject(err, -EINVAL, "%s takes two inputs: -i BEFORE -i AFTER", view->name);
+    run->is_misused = rc;
+    return rc;
+}
+
 int cli_flows_read_inputs(struct cli_flows_run *run, const char *bridge, struct dps_error *err)
 {
     const struct cli_flows_args *args = &run->args;
@@ -84,6 +97,8 @@ int cli_flows_read_inputs(struct cli_flows_run *run, const char *bridge, struct 
     session->warn = cli_warn;
     session->progress = show_progress;
     session->kind = args->view.kind;
+    session->accepts_groups = args->chosen->write == dps_write_flow_summary ||
+                              args->chosen->write == dps_write_flow_drops;
     cli_progress_start();
     int rc = 0;
     if (!args->inputs.n)
@@ -98,7 +113,7 @@ int cli_flows_read_inputs(struct cli_flows_run *run, const char *bridge, struct 
     if (!rc && !session->inputs.n && run->bundles.n)
         return dps_bundle_refuse(run->bundles.at, session->kind, err);
     rc = rc ?: dps_flow_session_divide(session, bridge, args->chosen->compares, err);
-    return rc ?: cli_flows_finish_bundles(run, err);
+    return rc ?: check_input_count(run, err) ?: cli_flows_finish_bundles(run, err);
 }
 
 bool cli_flows_wants_ovn(const struct cli_flows_run *run)
