@@ -81,7 +81,7 @@ class Oracle:
                         found[2] and (found[3] or "0x0")) for found in lookups],
                       sorted(self.names[port] for own in actions for port in datapath_ports(own)),
                       text.count("output to native tunnel"),
-                      any("controller(" in own for own in actions),
+                      any("controller(" in own for own in actions) or ",pause" in text,
                       sum(own.count("recirc(") for own in actions) >= len(actions))
 
     def close(self):

@@ -256,6 +256,7 @@ static bool read_learn(const struct action_reader *reader)
 {
     struct dps_slice table = dps_kv_find(reader->pair->value, "table");
     struct dps_slice result = dps_kv_find(reader->pair->value, "result_dst");
+    reader->action->learn.arguments = reader->pair->value;
     reader->action->learn.table = read_table(table.len ? table : DPS_SLICE("1"));
     return !result.len || dps_read_subfield(result, &reader->action->learn.result);
 }

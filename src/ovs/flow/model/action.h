@@ -103,6 +103,7 @@ struct dps_action {
         struct {
             struct dps_table_ref table;
             struct dps_subfield result; /* It has no bits if there is no result_dst. */
+            struct dps_slice arguments;
         } learn;
         struct {
             uint64_t limit; /* The length for CHECK_PKT_LARGER; the links of MULTIPATH. */

@@ -55,13 +55,9 @@ static void add_doubts(struct dps_walk *walk, uint32_t table, const struct dps_l
                      "line %u matches too, at the same priority; a switch takes the one that it "
                      "dumps first",
                      found->rival->line);
-    DPS_EACH (learned, &walk->learned) {
-        if (learned->bridge == bridge && learned->table == table) {
-            dps_walk_say(walk, DPS_STEP_DOUBT, "it meets a table that its own learn action changes")
-                ->is_tentative = true;
-            break;
-        }
-    }
+    if (dps_walk_meets_learned_flow(walk, table))
+        dps_walk_say(walk, DPS_STEP_DOUBT, "it may match a flow that its own learn action adds")
+            ->is_tentative = true;
 }
 
 static void add_lookup(struct dps_walk *walk, uint32_t table, const struct dps_flow *flow)
@@ -89,22 +85,4 @@ const struct dps_flow *dps_walk_look_up(struct dps_walk *walk, uint32_t table, u
     add_lookup(walk, table, found.flow);
     add_doubts(walk, table, &found);
     return found.flow;
-}
-
-void dps_walk_learn(struct dps_walk *walk, const struct dps_action *action)
-{
-    struct dps_bridge *bridge = walk->state.bridge;
-    struct dps_learned_table learned = {
-        bridge, dps_dump_resolve_table(bridge->dump, action->learn.table, walk->table)
-    };
-    size_t i = 0;
-    while (i < walk->learned.n &&
-           (walk->learned.at[i].bridge != bridge || walk->learned.at[i].table != learned.table))
-        i++;
-    walk->failed |= i == walk->learned.n && !dps_array_push(&walk->learned, learned);
-    dps_walk_say(walk, DPS_STEP_REMARK, "learn adds a flow to table %.*s",
-                 DPS_SLICE_ARGS(dps_slice_take(action->learn.table.text, 200)));
-    if (action->learn.result.bits)
-        dps_packet_write(&walk->state.packet, action->learn.result,
-                         &(struct dps_masked){ .bits = action->learn.result.bits });
 }

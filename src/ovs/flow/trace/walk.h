@@ -38,9 +38,10 @@ struct dps_open_choice {
     uint32_t n_ways, taken;
 };
 
-struct dps_learned_table {
+struct dps_learned_flow {
     const struct dps_bridge *bridge;
     uint32_t table;
+    const struct dps_packet *match; /* Its unknown bits match anything. */
 };
 
 struct dps_walk {
@@ -58,7 +59,7 @@ struct dps_walk {
     uint32_t shortest, longest; /* What the choices so far have made of the packet's length. */
 
     DPS_ARRAY(struct dps_recirculation) recirculations;
-    DPS_ARRAY(struct dps_learned_table) learned; /* The tables that the packet adds flows to. */
+    DPS_ARRAY(struct dps_learned_flow) learned;
 
     /* The rest is of the current pass. */
     uint32_t pass, table;
@@ -152,8 +153,9 @@ void dps_walk_meter(struct dps_walk *walk, uint64_t id);
 const struct dps_flow *dps_walk_look_up(struct dps_walk *walk, uint32_t table, uint64_t in_port,
                                         bool with_ct);
 
-/* Notes the table that a learn action adds a flow to, in which a later lookup is in doubt. */
+/* learn.c */
 void dps_walk_learn(struct dps_walk *walk, const struct dps_action *action);
+bool dps_walk_meets_learned_flow(const struct dps_walk *walk, uint32_t table);
 
 /* pipeline.c.  Takes the packet from a table to the end of its pass. */
 void dps_walk_pass(struct dps_walk *walk, uint32_t table);

@@ -110,7 +110,10 @@ static void put_reason(struct step_printer *steps, const struct dps_step *lookup
     } else if (stage_of(steps, lookup)) {
         const char *match =
             dps_ovn_text(dps_ovn_logical_flow(steps->verdict.ovn, flow->cookie), "match");
-        dps_buf_puts(&steps->text, strcmp(match, "1") != 0 ? match : "");
+        /* A match that starts with a register only repeats what an earlier stage has decided. */
+        bool is_idle =
+            !strcmp(match, "1") || (!strncmp(match, "reg", 3) && !steps->view->shows_all);
+        dps_buf_puts(&steps->text, is_idle ? "" : match);
     } else if (flow && (steps->view->shows_all || !has_names(steps, lookup))) {
         struct dps_slice match = dps_flow_match(flow);
         if (dps_slice_eat(&match, "priority="))
@@ -175,7 +178,8 @@ static bool is_worth_showing(const struct step_printer *steps, const struct dps_
     const struct dps_flow *flow = lookup->lookup.flow;
     if (steps->view->shows_all || lookup == steps->verdict.cause || lookup == steps->verdict.end)
         return true;
-    return has_names(steps, lookup) ? dps_step_rule(steps->verdict.ovn, lookup) != NULL : flow && flow->priority;
+    return has_names(steps, lookup) ? dps_step_rule(steps->verdict.ovn, lookup) != NULL
+                                    : flow && flow->priority;
 }
 
 static void print_output(struct step_printer *steps, const struct dps_step *step)
