@@ -7,16 +7,15 @@ from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Callable
 
+from flow_answers import DATABASES, PARSE_FLOWS, ROUNDS, SwitchTrace, answers, ask_switch
 from rig import BENCH, DPSCOPE, large_ovn, measure, median, row, table
 
 LEAST_FLOWS = 130_000
-ROUNDS = 7
 
 VIEWS = ["summary", "logic", "-f nw_dst=10.0.3.1 console", "console", "--color console", "json",
          "logic -s -c", "html", "graph"]
 
-DATABASES = "--ovnsb-db sb.db --ovnnb-db nb.db"
-QUESTIONS = [f"logic {DATABASES}", f"drops {DATABASES}", "drops", "diff dump", "check"]
+QUESTIONS = [f"logic {DATABASES}", "drops", "diff dump", "check"]
 
 
 SIZES = (3_000, 30_000, 300_000)
@@ -62,12 +61,12 @@ GROWTH: list[tuple[str, str, Callable[[int, random.Random], str]]] = [
 ]
 
 
-def make_dump() -> str:
-    """Also leaves backups of both databases."""
+def run_lab() -> tuple[str, list[SwitchTrace]]:
+    """The lab's flows, and what its switch says of some packets.  Also backs up both databases."""
     with large_ovn() as directory:
         script = (f". {directory}/env; ovsdb-client backup $OVN_SB_DB >sb.db;"
                   "ovsdb-client backup $OVN_NB_DB >nb.db; ovs-ofctl dump-flows br-int")
-        return subprocess.check_output(["bash", "-ec", script], text=True)
+        return subprocess.check_output(["bash", "-ec", script], text=True), ask_switch(directory)
 
 
 def write_inputs(dump: str) -> int:
@@ -84,9 +83,11 @@ def write_inputs(dump: str) -> int:
 
 def flows() -> None:
     """All commands in turn, so that a busy spell of the machine slows them alike."""
-    n_flows = write_inputs(make_dump())
+    dump, traces = run_lab()
+    n_flows = write_inputs(dump)
+    answers(traces)
     size_mib = Path("dump").stat().st_size / 2**20
-    commands = [["ovs-ofctl", "parse-flows", "headless"]]
+    commands = [PARSE_FLOWS]
     commands += [[DPSCOPE, "flows", "-i", "dump", *view.split()] for view in VIEWS]
     commands += [[DPSCOPE, "flows", "-i", "dump", *view.split()] for view in QUESTIONS]
     rounds = [[measure(command) for command in commands] for _ in range(ROUNDS)]

@@ -13,6 +13,7 @@ from typing import Iterator
 BENCH = Path(__file__).resolve().parent
 DPSCOPE = str(BENCH.parent / "build" / "dpscope")
 LAB = str(BENCH.parent / "tests" / "tools" / "ovn-lab")
+LAB_SWITCHES, LAB_PORTS = 40, 45
 
 # In the command line of the watched processes, and of no other.
 MARK = f"watched-by-bench-{os.getpid()}"
@@ -115,8 +116,8 @@ def large_ovn() -> Iterator[str]:
     """A running deployment with over 130,000 flows; yields its directory."""
     with tempfile.TemporaryDirectory(prefix="lab", dir="/tmp") as directory:
         try:
-            subprocess.run([LAB, "start", directory, "40", "45"], check=True,
-                           stdout=subprocess.DEVNULL)
+            subprocess.run([LAB, "start", directory, str(LAB_SWITCHES), str(LAB_PORTS)],
+                           check=True, stdout=subprocess.DEVNULL)
             yield directory
         finally:
             subprocess.run([LAB, "stop", directory], check=True)
