@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from flows import counted, database, flow_lines, flows, of, ovn, show
+from harness import TESTS
 from switch import ovn_lab, release  # noqa: F401
 
 
@@ -64,6 +65,7 @@ ADDITIONS = [
     ("router_policy", "lr-policy-add r0 90 'ip4.src == 10.0.1.3' allow",
      "90 (ip4.src == 10.0.1.3) allow"),
     ("qos", "qos-add sw1 to-lport 7 udp dscp=3", "to-lport 7 (udp)"),
+    ("forwarding_group", "fwd-group-add fg sw1 10.0.1.77 02:00:00:00:77:77 s1p1 s1p2", "fg"),
     ("mac_binding", "static-mac-binding-add r0-public 198.51.100.7 02:00:00:00:07:07",
      "198.51.100.7 on r0-public"),
     ("port", "lsp-set-addresses new '02:00:00:00:01:09 10.0.1.9'", None),
@@ -198,6 +200,14 @@ def test_what_ovn_has_not_made_is_unknown():
     assert kinds(owners(text, "--bridge", "br-ex", *both())) == {"unknown": 1}
     other = flows(ovn("of-default"), "owners", *both("ovn-26.03"))
     assert "has no cookie of this bridge" in other.stdout and "ACL" not in other.stdout
+
+
+def test_a_bundle_brings_its_databases_and_the_names_of_its_tunnels():
+    bundle = "-i", TESTS.parent / "examples" / "samples" / "sosreport.tar.xz"
+    result = owners("", *bundle)
+    assert result["lacks"] == [] and "deny1" in named(result, "acl")
+    assert list(named(result, "tunnel")) == ["ovn-hv2-0 from 192.0.2.2"]
+    assert show("", "owners", *bundle).startswith("br-int: ")
 
 
 def test_a_filter_keeps_clauses_with_their_acl():

@@ -1,5 +1,6 @@
 """The HTML page, in Chromium."""
 import re
+from pathlib import Path
 
 import pytest
 from selenium.webdriver.common.by import By
@@ -351,3 +352,26 @@ def test_a_group_links_to_the_table_of_its_buckets(page):
     page.open((DATA / "groups-beside-flows.txt").read_text(), "html")
     assert page.texts("li a") == ["7"]
     assert page.find("li a").get_attribute("href").endswith("_30")
+
+
+def test_each_bridge_has_its_own_owners_and_the_largest_is_first(page):
+    page.open(f"$ ovs-ofctl dump-flows small\n{of('ip', cookie=1)}"
+              f"$ ovs-ofctl dump-flows large\n{of('tcp', cookie=1)}{of('udp', cookie=1)}", "html")
+    assert page.texts("h1") == ["large", "small"]
+    page.ask("document.querySelectorAll('.owners a')[1].click()")
+    expect_found(page, 1, "3")
+    assert page.texts(FLOWS) == flow_lines(of("ip", cookie=1))
+
+
+def test_the_names_of_owners_stay_text(page):
+    name = "<img src=x onerror=alert(1)>"
+    north = Path(database("nb"))
+    north.write_text(north.read_text().replace('"deny1"', f'"{name}"'))
+    text = re.sub(r"OVSDB JSON \d+( \w+\n)(.*\n)",
+                  lambda m: f"OVSDB JSON {len(m[2])}{m[1]}{m[2]}", north.read_text())
+    north.write_text(text)
+    page.open(ovn("of-default"), "-f", "tp_dst=22", "html", "--ovnsb-db", database("sb"),
+              "--ovnnb-db", north)
+    click_link(page, ".drops", name)
+    wait_for(lambda: page.texts("li a.owner") == [f"ACL {name}"], "the ACL's flow")
+    assert name in page.find("#chosen").get_attribute("textContent") and page.texts("img") == []

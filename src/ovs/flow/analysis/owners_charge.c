@@ -4,6 +4,7 @@
 
 #include "ovs/flow/analysis/owners_job.h"
 #include "ovs/flow/drop/ovn_flows.h"
+#include "ovs/flow/parse/number.h"
 #include "ovs/flow/parse/pair.h"
 #include "render/units.h"
 
@@ -164,6 +165,22 @@ static void settle_batch(struct dps_charge_job *job, struct dps_flow_batch *batc
         batch->method = DPS_CHARGE_NO_COOKIE;
 }
 
+/* 'port' is a name or a number. */
+static void put_tunnel(struct dps_buf *out, const struct dps_bridge_config *config,
+                       struct dps_slice port)
+{
+    uint64_t number;
+    bool has_number = dps_read_u64(port, &number);
+    DPS_EACH (known, &config->ports) {
+        if (has_number ? known->number == number : dps_slice_is(port, known->name)) {
+            dps_buf_printf(out, "%s%s%s", known->name, known->remote_ip ? " from " : "",
+                           known->remote_ip ?: "");
+            return;
+        }
+    }
+    dps_buf_printf(out, "on port %.*s", DPS_SLICE_ARGS(port));
+}
+
 /* ovn-controller gives no cookie to the flows that take packets out of tunnels, nor to the defaults
  * of its own tables.  In a table of logical flows, such a flow is someone else's. */
 static uint32_t charge_without_cookie(struct dps_charge_job *job, const struct dps_flow *flow)
@@ -177,8 +194,7 @@ static uint32_t charge_without_cookie(struct dps_charge_job *job, const struct d
     struct dps_slice port = dps_kv_find(dps_flow_match(flow), "in_port");
     if (!port.len || !dps_slice_find(dps_flow_actions(flow), "TUN_ID"))
         return add_unknown_owner(job, flow);
-    dps_buf_puts(&job->name, "on port ");
-    dps_buf_put_slice(&job->name, dps_unquote(port));
+    put_tunnel(&job->name, &job->dump->config, dps_unquote(port));
     return dps_add_owner(job, DPS_OWNER_TUNNEL);
 }
 

@@ -3,7 +3,6 @@
 
 #include <math.h>
 
-#include "ovs/flow/view/view.h"
 #include "render/wrap.h"
 
 #define MOST_OWNERS 20
@@ -139,13 +138,34 @@ static void put_counter_note(const struct dps_owners_printer *printer)
     dps_scratch_free(&note, printer->tables.out);
 }
 
+static int compare_sizes(const void *left, const void *right)
+{
+    const struct dps_dump *a = *(const struct dps_dump *const *)left;
+    const struct dps_dump *b = *(const struct dps_dump *const *)right;
+    int order = a->input_name == b->input_name ? DPS_COMPARE(b->selected.n, a->selected.n) : 0;
+    return order ?: DPS_COMPARE(a, b);
+}
+
+int dps_list_largest_first(dps_dump_list *dumps, const struct dps_flow_view *view,
+                           struct dps_error *err)
+{
+    for (size_t i = 0; i < view->n_dumps; i++) {
+        if (!dps_array_push(dumps, &view->dumps[i]))
+            return dps_no_memory(err);
+    }
+    if (view->kind == DPS_OPENFLOW)
+        dps_array_sort(dumps, compare_sizes);
+    return 0;
+}
+
 int dps_write_flow_owners(const struct dps_flow_view *view, struct dps_output *out,
                           struct dps_error *err)
 {
     struct dps_buf text = { 0 };
-    int rc = 0;
-    for (size_t i = 0; !rc && i < view->n_dumps; i++) {
-        const struct dps_dump *dump = &view->dumps[i];
+    dps_dump_list dumps = { 0 };
+    int rc = dps_list_largest_first(&dumps, view, err);
+    for (size_t i = 0; !rc && i < dumps.n; i++) {
+        const struct dps_dump *dump = dumps.at[i];
         struct dps_charges charges;
         struct dps_owners_printer printer = {
             { &text, DPS_AS_TEXT, .width = view->width ?: DPS_PAGE_WIDTH, .is_roomy = true },
@@ -166,6 +186,7 @@ int dps_write_flow_owners(const struct dps_flow_view *view, struct dps_output *o
         }
         dps_charges_free(&charges);
     }
+    dps_array_free(&dumps);
     dps_text_paint(&out->buf, &text, out->color);
     dps_scratch_free(&text, &out->buf);
     return rc;

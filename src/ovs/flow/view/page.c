@@ -3,6 +3,7 @@
 #include "ovs/flow/assets.h"
 #include "ovs/flow/style/color.h"
 #include "ovs/flow/view/graph.h"
+#include "ovs/flow/view/owners.h"
 #include "ovs/flow/view/page_answers.h"
 #include "ovs/flow/view/page_rows.h"
 #include "ovs/flow/view/tree.h"
@@ -308,9 +309,11 @@ static int write_page(const struct dps_flow_view *view, struct dps_slice drawing
         start_packing(&page);
     if (drawing.len && view->n_dumps > 1)
         put_figure(&page, drawing);
-    int rc = 0;
-    for (size_t i = 0; !rc && i < view->n_dumps; i++)
-        rc = write_dump(&page, &view->dumps[i], drawing, err);
+    dps_dump_list dumps = { 0 };
+    int rc = dps_list_largest_first(&dumps, view, err);
+    DPS_EACH (dump, &dumps)
+        rc = rc ?: write_dump(&page, *dump, drawing, err);
+    dps_array_free(&dumps);
     dps_buf_puts(&out->buf, "</main>\n<nav>\n");
     dps_buf_append(&out->buf, &page.nav);
     dps_buf_puts(&out->buf, "</nav>\n");

@@ -88,13 +88,11 @@ class Chunk {
   // The true height replaces an estimate.  Browsers keep the view still when that happens above it,
   // but not if the chunk in view is filled in the same frame, as after a jump.
   fill(markup) {
-    const { bottom } = this.list.getBoundingClientRect();
+    const { top, bottom } = this.list.getBoundingClientRect();
     this.list.innerHTML = markup;
     this.list.style.height = "";
     this.list.style.contentVisibility = "visible";
-    if (bottom <= document.querySelector("header").offsetHeight) {
-      scrollBy(0, this.list.getBoundingClientRect().bottom - bottom);
-    }
+    if (top < 0 && bottom < innerHeight / 2) scrollBy(0, this.list.getBoundingClientRect().bottom - bottom);
   }
 
   showState() {
@@ -144,7 +142,9 @@ class Fold {
   }
 
   async readRows() {
-    for (const chunk of this.chunks) chunk.rows = (await chunk.lines()).map((line) => new Row(line));
+    const readChunk = async (chunk) => (await chunk.lines()).map((line) => new Row(line));
+    const rows = await Promise.all(this.chunks.map(readChunk));
+    this.chunks.forEach((chunk, i) => (chunk.rows = rows[i]));
     this.rows = this.chunks.flatMap((chunk) => chunk.rows);
     const lastAt = [];
     let block = [];
