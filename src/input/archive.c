@@ -157,7 +157,7 @@ static int unpack(struct dps_loaded *to, struct dps_slice bytes, const struct dp
 }
 
 struct dps_unpacker {
-    struct dps_stream *from;
+    struct dps_byte_stream *from;
     const struct codec *codec;
     struct archive *reader; /* NULL for gzip, whose checksums only zlib verifies. */
     z_stream gzip;
@@ -197,7 +197,7 @@ static int start_unpacker(struct dps_unpacker *unpacker, bool is_archive)
     return 0;
 }
 
-static int open_unpacker(struct dps_unpacker **unpackerp, struct dps_stream *from,
+static int open_unpacker(struct dps_unpacker **unpackerp, struct dps_byte_stream *from,
                          struct dps_slice head, bool *is_archive)
 {
     const struct codec *compression = find_compression(head);

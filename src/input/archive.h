@@ -8,9 +8,9 @@
 #include "input/bytes.h"
 
 /* Bytes that are read once, from first to last. */
-struct dps_stream {
+struct dps_byte_stream {
     /* Returns how many bytes it got, 0 at the end, or a negative errno. */
-    ssize_t (*read)(struct dps_stream *stream, void *bytes, size_t len);
+    ssize_t (*read)(struct dps_byte_stream *stream, void *bytes, size_t len);
 };
 
 /* Takes one layer off a stream: a compression, or an archive's format. */
@@ -36,8 +36,8 @@ struct dps_archive_module {
 
     /* 'head' is the start of 'from', and has not been taken out of it.  Sets '*unpackerp' to NULL
      * if it is neither compressed nor an archive.  Fails only for lack of memory. */
-    int (*open)(struct dps_unpacker **unpackerp, struct dps_stream *from, struct dps_slice head,
-                bool *is_archive);
+    int (*open)(struct dps_unpacker **unpackerp, struct dps_byte_stream *from,
+                struct dps_slice head, bool *is_archive);
 
     /* Only for an archive.  Returns 1 for an entry, 0 after the last, or -EBADMSG. */
     int (*next)(struct dps_unpacker *unpacker, struct dps_archive_entry *entry);

@@ -19,7 +19,7 @@
 #define LONGEST_PLACE 300
 
 struct walker {
-    struct dps_walk *walk;
+    struct dps_member_walk *walk;
     const struct dps_archive_module *archive; /* NULL until something is no text. */
     struct dps_error *err;
     struct dps_buf path, place;
@@ -36,7 +36,7 @@ struct walker {
 
 /* A file, an entry of an archive, or what a compression gives out. */
 struct dps_member_stream {
-    struct dps_stream base;
+    struct dps_byte_stream base;
     struct walker *walker;
     unsigned depth;  /* 1 for the input itself; it rises with each archive or directory. */
     size_t path_len; /* So much of the walker's path names what is at fault if this fails. */
@@ -124,7 +124,7 @@ static ssize_t read_past_head(struct dps_member_stream *stream, void *bytes, siz
     return rc ?: n;
 }
 
-static ssize_t read_stream(struct dps_stream *base, void *bytes, size_t len)
+static ssize_t read_stream(struct dps_byte_stream *base, void *bytes, size_t len)
 {
     struct dps_member_stream *stream = (struct dps_member_stream *)base;
     struct dps_slice part = dps_slice_take(stream->unread, len);
@@ -390,7 +390,7 @@ static int walk_directory(struct walker *walker, int fd)
     return rc;
 }
 
-int dps_walk_members(struct dps_walk *walk, struct dps_error *err)
+int dps_walk_members(struct dps_member_walk *walk, struct dps_error *err)
 {
     struct walker walker = { walk, .err = err };
     struct dps_member_stream stream = new_stream(&walker);

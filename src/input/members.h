@@ -21,7 +21,7 @@ struct dps_member {
     struct dps_member_stream *stream;
 };
 
-struct dps_walk {
+struct dps_member_walk {
     const char *name;      /* For messages. */
     int fd;                /* A directory or an archive. */
     struct dps_slice head; /* What has been read from the archive already. */
@@ -31,11 +31,12 @@ struct dps_walk {
 
     /* Gets each file that is text, decompressed.  A failure ends the walk, unless it comes from
      * dps_member_load() and concerns only this member. */
-    int (*visit)(struct dps_walk *walk, const struct dps_member *member, struct dps_error *err);
+    int (*visit)(struct dps_member_walk *walk, const struct dps_member *member,
+                 struct dps_error *err);
 
     /* Is told of a member that is damaged or cannot be opened.  If it is an archive, what was
      * visited in it, from 'first_serial' on, cannot be trusted. */
-    void (*skip)(struct dps_walk *walk, size_t first_serial, const char *message);
+    void (*skip)(struct dps_member_walk *walk, size_t first_serial, const char *message);
 
     /* May be NULL.  Is told which share of an archive's file has been read, and 1 at the end. */
     void (*progress)(double share);
@@ -44,7 +45,7 @@ struct dps_walk {
 };
 
 /* Damage to the outermost archive is -EBADMSG. */
-int dps_walk_members(struct dps_walk *walk, struct dps_error *err);
+int dps_walk_members(struct dps_member_walk *walk, struct dps_error *err);
 
 /* Reads all the text of the member that is being visited, at most once.  More than 'limit' bytes
  * are -EFBIG.  Frees 'text' after a failure. */

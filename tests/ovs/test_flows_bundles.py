@@ -4,6 +4,7 @@ The sos-shaped bundle holds real output of Open vSwitch and OVN.  The layouts of
 sos collect are stand-ins, which have that output under the names that those tools' sources give.
 """
 import bz2
+import csv
 import functools
 import gzip
 import io
@@ -21,7 +22,7 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from flows import DATA, by_cause, counted, database, dp, flows, of, ovn
+from flows import DATA, by_cause, counted, database, dp, flows, of, ovn, parsed
 from harness import DPSCOPE, TESTS, need, run
 
 SOS = DATA / "bundle" / "ovn-25.03.tar.xz"
@@ -31,7 +32,8 @@ BR_EX = COMMANDS + "ovs-ofctl_-O_OpenFlow15_dump-flows_br-ex"
 DATAPATH = COMMANDS + "ovs-appctl_dpctl.dump-flows_-m_system_ovs-system"
 SOUTH, NORTH = "var/lib/ovn/ovnsb_db.db", "var/lib/ovn/ovnnb_db.db"
 HEADER = "NXST_FLOW reply (xid=0x4):\n"
-PACKERS = {"tar": bytes, "gz": gzip.compress, "bz2": bz2.compress, "zst": zstandard.compress,
+PACKERS = {"tar": bytes, "gz": functools.partial(gzip.compress, compresslevel=1),
+           "bz2": functools.partial(bz2.compress, compresslevel=1), "zst": zstandard.compress,
            "xz": functools.partial(lzma.compress, preset=0)}
 
 
@@ -207,6 +209,15 @@ def test_pastes_are_read_as_people_save_them():
     assert packets("folder", "--bridge", "br-tun") == [4]
 
 
+def test_every_form_of_a_paste_is_found_in_a_folder():
+    with open(DATA / "pasted" / "expected.tsv") as table:
+        rows = list(csv.reader(table, delimiter="\t"))[1:]
+    assert len(rows) > 20
+    for name, _, n_flows, *_ in rows:
+        data = tar({"paste": (DATA / "pasted" / name).read_bytes()})
+        assert len(parsed(data)) == int(n_flows), name
+
+
 def test_of_two_equal_pastes_the_newer_is_used_and_named():
     folder({"br0-before.txt": dump(1), "br0-after.txt": dump(2)})
     os.utime("folder/br0-before.txt", (1, 1))
@@ -350,6 +361,7 @@ def test_two_bundles_are_compared_bridge_by_bridge():
         saved(tar({f"{name}/br0.txt": dump(1), f"{name}/br1.txt": dump(1) + more}), name)
     assert read("old", "-i", "new", "diff").stdout.count("priority=7,arp") == 1
     assert "priority=7" not in read("old", "-i", "new", "--bridge", "br0", "diff").stdout
+    assert "diff takes two inputs" in read("old", "diff", status=2).stderr
 
 
 @pytest.mark.parametrize("form", PACKERS)
@@ -463,17 +475,14 @@ def outputs(source):
     return [(output["bridge"], output["port"]) for output in json.loads(done.stdout)["outputs"]]
 
 
-def test_a_packet_crosses_the_bridges_of_a_real_switchs_report(switch):
+def test_a_packet_crosses_the_bridges_in_bundles_of_a_real_switch(switch):
     add_patched_bridges(switch)
     switch(f"{TESTS}/tools/ovs-bundle sosreport-node1; tar -czf sos.tgz sosreport-node1")
     assert outputs("sos.tgz") == [("br-b", "br-b-out")]
     assert counted(read("sos.tgz", "console").stdout)[0] == 2
 
-
-def test_a_packet_crosses_the_bridges_in_the_output_of_bugtools_scripts(switch):
     script = "/usr/share/openvswitch/scripts/ovs-bugtool-"
     need(Path(script + "fdb-show").exists(), "needs ovs-bugtool")
-    add_patched_bridges(switch)
     switch("mkdir bug-report-20260105120000; cd bug-report-*;"
            "for verb in show dump-flows dump-flows dump-groups dump-ports dump-tlv-map; do"
            f" bash {script}ovs-ofctl-loop-over-bridges $verb >>ovs-ofctl-$verb.out 2>&1; done;"

@@ -51,6 +51,16 @@ static uint64_t wanted_subjects(const struct cli_flows_run *run)
     return wanted;
 }
 
+/* Only a paste can have two states of a bridge, since of separate dumps just one is used. */
+static bool may_have_two_states(const struct dps_bundle *bundle)
+{
+    DPS_EACH (file, &bundle->files) {
+        if (file->is_used && file->has_commands && file->subjects & DPS_ANY_FLOWS)
+            return true;
+    }
+    return false;
+}
+
 int cli_flows_read_bundle(struct cli_flows_run *run, struct dps_slice alias, const char *path,
                           int fd, struct dps_slice head, struct dps_error *err)
 {
@@ -75,6 +85,10 @@ int cli_flows_read_bundle(struct cli_flows_run *run, struct dps_slice alias, con
                        bundle->found & DPS_SUBJECT(SOUTHBOUND);
     if (!has_flows && !is_addition)
         return dps_bundle_refuse(bundle, kind, err);
+    if (run->args.chosen->compares && run->args.inputs.n < 2 && !may_have_two_states(bundle)) {
+        run->is_misused = true;
+        return dps_reject(err, -EINVAL, "diff takes two inputs: -i BEFORE -i AFTER");
+    }
 
     dps_names notices = { 0 };
     dps_bundle_describe(bundle, &notices);

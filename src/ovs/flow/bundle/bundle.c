@@ -13,7 +13,7 @@
 #define SPARE_BYTES ((size_t)64 << 20)
 
 struct reader {
-    struct dps_walk walk;
+    struct dps_member_walk walk;
     struct dps_bundle *bundle;
     bool can_rewind;
     struct dps_slice own_host; /* The one that the bundle itself is named after. */
@@ -83,6 +83,7 @@ static bool describe(struct reader *reader, struct dps_bundle_file *file,
         file->subjects &= ~DPS_SUBJECTS(DPIF_SHOW, DPCTL_SHOW);
     file->rank = contents->rank;
     file->is_tail = path->is_tail;
+    file->has_commands = contents->has_commands;
     file->root = copy(bundle, path->root, &ok);
     file->pod = copy(bundle, path->pod, &ok);
     file->root_host = path->root_host.len ? copy(bundle, path->root_host, &ok) : reader->own_host;
@@ -188,7 +189,7 @@ static int keep_if_best(struct reader *reader, const struct dps_member *member,
     return 0;
 }
 
-static int list_member(struct dps_walk *walk, const struct dps_member *member,
+static int list_member(struct dps_member_walk *walk, const struct dps_member *member,
                        struct dps_error *err)
 {
     struct reader *reader = (struct reader *)walk;
@@ -229,7 +230,7 @@ static void warn_of_skipped(struct reader *reader, const char *message)
         dps_warnf(reader->bundle->warn, NULL, "warning: left out %s", message);
 }
 
-static void skip_listed(struct dps_walk *walk, size_t first_serial, const char *message)
+static void skip_listed(struct dps_member_walk *walk, size_t first_serial, const char *message)
 {
     struct reader *reader = (struct reader *)walk;
     dps_bundle_files *files = &reader->bundle->files;
@@ -240,7 +241,7 @@ static void skip_listed(struct dps_walk *walk, size_t first_serial, const char *
     warn_of_skipped(reader, message);
 }
 
-static int fetch_member(struct dps_walk *walk, const struct dps_member *member,
+static int fetch_member(struct dps_member_walk *walk, const struct dps_member *member,
                         struct dps_error *err)
 {
     struct reader *reader = (struct reader *)walk;
@@ -254,7 +255,7 @@ static int fetch_member(struct dps_walk *walk, const struct dps_member *member,
 }
 
 /* The first walk has warned of all but the damage in a text that it did not load. */
-static void skip_fetched(struct dps_walk *walk, size_t first_serial, const char *message)
+static void skip_fetched(struct dps_member_walk *walk, size_t first_serial, const char *message)
 {
     struct reader *reader = (struct reader *)walk;
     dps_bundle_files *files = &reader->bundle->files;

@@ -119,9 +119,10 @@ static bool is_log(struct dps_slice head)
  * on each line too, but whoever saves a dump from it names the file so. */
 static bool only_quotes(const struct dps_member_path *path, struct dps_slice head)
 {
-    return dps_slice_starts(head, "#!") || dps_slice_find(head, "|INFO|") ||
-           dps_slice_find(head, "|DBG|") ||
-           (is_log(head) && !path->bridge.len && !dps_slice_find(path->name, "flows"));
+    bool is_named_as_dump = (path->bridge.len || dps_slice_find(path->name, "flows")) &&
+                            !dps_slice_find(head, "|INFO|");
+    return dps_slice_starts(head, "#!") || dps_slice_find(head, "|DBG|") ||
+           (is_log(head) && !is_named_as_dump);
 }
 
 /* The rank of the version of OpenFlow whose last digit follows 'prefix', or 0 if there is none. */
@@ -184,10 +185,13 @@ static bool read_boundaries(struct dps_contents *contents, const struct dps_dump
 /* Notes and logs quote a flow here and there.  A dump has a header, a command, or little else. */
 static bool is_dump(const struct dps_contents *contents, const struct dps_dump *dump)
 {
-    size_t n_bytes = 0;
+    size_t n_bytes = 0, n_all_bytes = 0;
     DPS_EACH (flow, &dump->flows)
         n_bytes += flow->mentioned ? 0 : dps_flow_text(flow).len;
-    return dump->header || (n_bytes && (contents->has_commands || n_bytes > dump->loaded.len / 2));
+    /* A table pads its cells with blanks. */
+    for (size_t i = 0; n_bytes && i < dump->loaded.len; i++)
+        n_all_bytes += dump->loaded.text[i] != ' ';
+    return dump->header || (n_bytes && (contents->has_commands || n_bytes > n_all_bytes / 2));
 }
 
 /* Reads the head as a session would, so that every form of a paste is recognised. */

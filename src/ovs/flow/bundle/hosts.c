@@ -14,7 +14,7 @@ struct host {
     bool is_candidate;
 };
 
-struct chooser {
+struct host_chooser {
     struct dps_bundle *bundle;
     DPS_MAP(struct host) hosts;
     DPS_ARRAY(uint32_t) host_of_file;
@@ -86,7 +86,7 @@ static bool name_hosts_of_neighbours(dps_bundle_files *files)
     return ok;
 }
 
-static bool find_hosts(struct chooser *chooser)
+static bool find_hosts(struct host_chooser *chooser)
 {
     dps_bundle_files *files = &chooser->bundle->files;
     struct dps_buf key = { 0 };
@@ -113,7 +113,7 @@ static bool find_hosts(struct chooser *chooser)
 
 /* The hosts to choose from are those with flows.  Where a nameless dump lies beside the databases
  * of named hosts, or there is no dump, it is those hosts. */
-static void find_candidates(struct chooser *chooser)
+static void find_candidates(struct host_chooser *chooser)
 {
     bool has_named_flows = false, has_names = false;
     DPS_EACH (host, &chooser->hosts) {
@@ -133,7 +133,7 @@ static struct dps_slice title_of(const struct host *host, bool by_root)
     return file->root.len ? file->root : DPS_SLICE(".");
 }
 
-static void list_candidates(const struct chooser *chooser, struct dps_buf *text)
+static void list_candidates(const struct host_chooser *chooser, struct dps_buf *text)
 {
     DPS_MAP(size_t) counts = { 0 };
     DPS_EACH (host, &chooser->hosts) {
@@ -155,7 +155,7 @@ static void list_candidates(const struct chooser *chooser, struct dps_buf *text)
     dps_map_free(&counts);
 }
 
-static int refuse(const struct chooser *chooser, size_t n_matches, struct dps_error *err)
+static int refuse(const struct host_chooser *chooser, size_t n_matches, struct dps_error *err)
 {
     const struct dps_bundle *bundle = chooser->bundle;
     struct dps_buf names = { 0 };
@@ -182,7 +182,8 @@ static bool is_within(struct dps_slice inner, struct dps_slice outer)
 }
 
 /* The nearest directory around 'root' that has flows; 'at' is NULL if there is none. */
-static struct dps_slice nearest_with_flows(const struct chooser *chooser, struct dps_slice root)
+static struct dps_slice nearest_with_flows(const struct host_chooser *chooser,
+                                           struct dps_slice root)
 {
     while (!dps_map_find(&chooser->roots_with_flows, root)) {
         if (!root.len)
@@ -194,7 +195,7 @@ static struct dps_slice nearest_with_flows(const struct chooser *chooser, struct
 }
 
 /* Decides on a file of a host that has no flows, and so may be no host at all. */
-static void place_stray(const struct chooser *chooser, const struct dps_bundle_file *chosen,
+static void place_stray(const struct host_chooser *chooser, const struct dps_bundle_file *chosen,
                         struct dps_bundle_file *file)
 {
     bool is_around = is_within(chosen->root, file->root) && !file->has_own_host;
@@ -212,7 +213,7 @@ static void place_stray(const struct chooser *chooser, const struct dps_bundle_f
                        (file->subjects & DPS_OVN_DATABASES && (is_around || !owner.at));
 }
 
-static void mark_files(struct chooser *chooser, const struct host *chosen)
+static void mark_files(struct host_chooser *chooser, const struct host *chosen)
 {
     dps_bundle_files *files = &chooser->bundle->files;
     for (size_t i = 0; i < chooser->host_of_file.n; i++) {
@@ -226,7 +227,7 @@ static void mark_files(struct chooser *chooser, const struct host *chosen)
         chooser->bundle->host = title_of(chosen, false);
 }
 
-static int choose(struct chooser *chooser, struct dps_error *err)
+static int choose(struct host_chooser *chooser, struct dps_error *err)
 {
     const char *wanted = chooser->bundle->wanted_host;
     const dps_bundle_files *files = &chooser->bundle->files;
@@ -255,7 +256,7 @@ static int choose(struct chooser *chooser, struct dps_error *err)
 
 int dps_bundle_choose_host(struct dps_bundle *bundle, struct dps_error *err)
 {
-    struct chooser chooser = { bundle };
+    struct host_chooser chooser = { bundle };
     int rc = find_hosts(&chooser) ? 0 : dps_no_memory(err);
     find_candidates(&chooser);
     rc = rc ?: choose(&chooser, err);

@@ -1,7 +1,7 @@
 /* Tells the hosts of a bundle apart, and chooses the files of one. */
 #pragma once
 
-#include "ovs/flow/bundle/bundle.h"
+#include "ovs/flow/bundle/files.h"
 
 /* Whether the user may mean the file's host by 'name'. */
 bool dps_file_is_of(const struct dps_bundle_file *file, const char *name);

@@ -11,7 +11,7 @@
     "datapath conntrack ct nb sb nbdb sbdb ovnnb ovnsb conf db"
 #define FILLER_WORDS                                                                          \
     "dump dumps ovs ovn ofctl appctl dpctl vsctl of openflow o m names before after old new " \
-    "later default output"
+    "later default output no"
 
 static struct dps_slice without_extensions(struct dps_slice name, const char *extensions)
 {
@@ -188,7 +188,7 @@ static void read_words(struct dps_member_path *parts, struct dps_slice rest)
 {
     bool has_subject = false, has_bridge = parts->bridge.len;
     for (struct dps_slice word; (word = take_word(&rest)).len;) {
-        has_subject |= dps_word_in(word, SUBJECT_WORDS);
+        has_subject |= dps_word_in(word, "flows groups ports meters tables");
         if (is_known_word(word))
             continue;
         bool is_bridge = dps_slice_is(word, "br") || dps_looks_like_bridge(word);

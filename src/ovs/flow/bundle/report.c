@@ -6,12 +6,12 @@
 #define LONGEST_NAME 100
 
 /* A list of names that shows only its first few. */
-struct listing {
+struct name_list {
     struct dps_buf text;
     struct dps_intern names;
 };
 
-static void list_name(struct listing *listing, struct dps_slice name)
+static void list_name(struct name_list *listing, struct dps_slice name)
 {
     size_t n_before = listing->names.keys.n;
     if (dps_intern(&listing->names, name) != n_before || n_before >= MOST_NAMES)
@@ -21,7 +21,7 @@ static void list_name(struct listing *listing, struct dps_slice name)
 }
 
 /* Appends the names between two texts, unless there are none.  Frees the listing. */
-static bool put_listing(struct dps_buf *out, const char *before, struct listing *listing,
+static bool put_listing(struct dps_buf *out, const char *before, struct name_list *listing,
                         const char *after)
 {
     size_t n_names = listing->names.keys.n;
@@ -36,7 +36,7 @@ static bool put_listing(struct dps_buf *out, const char *before, struct listing 
     return n_names;
 }
 
-static void add_notice(dps_names *notices, const char *before, struct listing *listing,
+static void add_notice(dps_names *notices, const char *before, struct name_list *listing,
                        const char *after)
 {
     struct dps_buf text = { 0 };
@@ -83,7 +83,7 @@ static void put_subjects(struct dps_buf *out, uint64_t found, const char *separa
 }
 
 /* Lists the bridges whose only dump is an error message. */
-static void list_failures(const struct dps_bundle *bundle, struct listing *failed)
+static void list_failures(const struct dps_bundle *bundle, struct name_list *failed)
 {
     struct dps_intern dumped = { .borrows = true };
     DPS_EACH (file, &bundle->files) {
@@ -102,7 +102,7 @@ int dps_bundle_refuse(const struct dps_bundle *bundle, enum dps_flow_kind kind,
                       struct dps_error *err)
 {
     struct dps_buf text = { 0 };
-    struct listing failed = { 0 };
+    struct name_list failed = { 0 };
     bool has_openflow = bundle->found & DPS_SUBJECT(FLOWS);
     dps_buf_puts(&text, has_openflow ? "; it has OpenFlow flows" : "");
     put_subjects(&text, bundle->found, has_openflow ? ", " : "; it has only ");
@@ -126,7 +126,7 @@ int dps_bundle_refuse(const struct dps_bundle *bundle, enum dps_flow_kind kind,
 static void describe_contents(const struct dps_bundle *bundle, dps_names *notices)
 {
     struct dps_buf text = { 0 };
-    struct listing bridges = { 0 }, pastes = { 0 };
+    struct name_list bridges = { 0 }, pastes = { 0 };
     DPS_EACH (file, &bundle->files) {
         if (file->is_used && file->subjects & DPS_SUBJECT(FLOWS))
             list_name(file->bridge.len ? &bridges : &pastes, title_of(file));
@@ -146,7 +146,7 @@ static void describe_contents(const struct dps_bundle *bundle, dps_names *notice
 void dps_bundle_describe(const struct dps_bundle *bundle, dps_names *notices)
 {
     describe_contents(bundle, notices);
-    struct listing failed = { 0 }, parts = { 0 }, newest = { 0 };
+    struct name_list failed = { 0 }, parts = { 0 }, newest = { 0 };
     if (bundle->wanted & DPS_SUBJECT(FLOWS))
         list_failures(bundle, &failed);
     DPS_EACH (file, &bundle->files) {
@@ -172,7 +172,7 @@ static bool has_action(const struct dps_dump *dump, const char *text)
 
 static void describe_missing_ovn(const struct dps_bundle *bundle, dps_names *notices)
 {
-    struct listing owners = { 0 };
+    struct name_list owners = { 0 };
     bool is_cut = false;
     DPS_EACH (file, &bundle->files) {
         if (!(file->subjects & DPS_SUBJECT(SOUTHBOUND)))
@@ -196,7 +196,7 @@ void dps_bundle_describe_gaps(const struct dps_bundle *bundle,
                               const struct dps_flow_session *session, bool follows_packets,
                               bool lacks_ovn, dps_names *notices)
 {
-    struct listing portless = { 0 }, groupless = { 0 }, old = { 0 };
+    struct name_list portless = { 0 }, groupless = { 0 }, old = { 0 };
     bool has_ovn_flows = false;
     DPS_EACH (dump, &session->dumps) {
         struct dps_slice name = dps_slice_of(dump->bridge ?: "the bridge");
