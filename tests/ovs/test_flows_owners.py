@@ -223,13 +223,14 @@ def test_the_text_fits_a_screen_and_all_lists_every_owner():
     for args, n_rows in ((), 20), (["--all"], n_owners):
         shown = show(text, "owners", *both(), *args)
         assert max(map(len, shown.splitlines())) <= 80
-        assert len(re.findall(r"^ +[\d,]+ +[\d.]+% ", shown.split("Owners with")[1], re.M)) == n_rows
+        table = shown.split("Owners with")[1]
+        assert len(re.findall(r"^ +[\d,]+ +[\d.]+% ", table, re.M)) == n_rows
 
 
 def test_two_records_with_one_cookie_are_told_apart_by_priority():
     text, path = ovn("of-default"), Path(database("sb"))
     expected = kinds(owners(text, *both()))
-    acl, port = (int(re.search(rf"cookie=(\w+),.*table={table},.*priority={priority},", text)[1], 16)
+    acl, port = (int(re.search(rf"(0x\w+),.*table={table},.*priority={priority},", text)[1], 16)
                  for table, priority in ((46, 2003), (65, 100)))
     args = both()
     path.write_text(path.read_text().replace(f"{port:08x}-", f"{acl:08x}-"))

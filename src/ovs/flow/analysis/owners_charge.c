@@ -1,5 +1,7 @@
 /* Takes a dump through the steps of charging, and finds the owners of all flows that do not come
  * from a logical flow. */
+#include "ovs/flow/analysis/owners_charge.h"
+
 #include <inttypes.h>
 
 #include "ovs/flow/analysis/owners_job.h"

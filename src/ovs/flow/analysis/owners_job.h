@@ -1,7 +1,8 @@
 /* What the files behind owners_charge.h share while they charge the flows of one dump. */
 #pragma once
 
-#include "ovs/flow/analysis/owners_charge.h"
+#include "ovs/flow/analysis/owners.h"
+#include "ovs/flow/analysis/owners_list.h"
 
 /* How the flows of a batch find their owner. */
 enum dps_charge_method {

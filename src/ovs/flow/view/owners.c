@@ -17,21 +17,21 @@ static struct dps_human whole(double count)
     return dps_human_exact((uint64_t)count);
 }
 
-/* The cells for flows, their share, packets, and flows never hit. */
-#define TOTALS_CELLS(totals, all)                                                             \
-    { .number = (double)(totals)->n_flows },                                                  \
-        { .number = (double)(totals)->n_flows / (double)(all)->n_flows },                     \
-        { .number = (totals)->n_counted ? (double)(totals)->packets : NAN },                  \
-    {                                                                                         \
-        .number = (totals)->n_counted ? (double)((totals)->n_counted - (totals)->n_hit) : NAN \
-    }
+/* The columns that both tables start with. */
+#define TOTALS_COLUMNS                                                              \
+    [0] = { NULL, "flows", whole, 9 }, [1] = { NULL, "share", dps_human_share, 6 }, \
+    [2] = { NULL, "packets", dps_human_count, 7 }, [3] = { NULL, "never hit", whole, 9 }
 
-#define TOTALS_COLUMNS                                                  \
-    { NULL, "flows", whole, 9 }, { NULL, "share", dps_human_share, 6 }, \
-        { NULL, "packets", dps_human_count, 7 },                        \
-    {                                                                   \
-        NULL, "never hit", whole, 9                                     \
-    }
+/* 'sixth' is not used in a table of five columns. */
+static void print_row(struct dps_owners_printer *printer, const struct dps_flow_totals *totals,
+                      struct dps_result_cell fifth, struct dps_result_cell sixth)
+{
+    double share = (double)totals->n_flows / (double)printer->charges->totals.n_flows;
+    double packets = totals->n_counted ? (double)totals->packets : NAN;
+    double n_never_hit = totals->n_counted ? (double)(totals->n_counted - totals->n_hit) : NAN;
+    DPS_PRINT_ROW(&printer->tables, { .number = (double)totals->n_flows }, { .number = share },
+                  { .number = packets }, { .number = n_never_hit }, fifth, sixth);
+}
 
 void dps_print_owner_kinds(struct dps_owners_printer *printer)
 {
@@ -48,9 +48,10 @@ void dps_print_owner_kinds(struct dps_owners_printer *printer)
     for (size_t i = 0, n = dps_rank_owner_kinds(kinds); i < n; i++) {
         struct dps_human link =
             dps_human_printf("kind_%zu_%s", printer->first_id, dps_owner_kind_key(kinds[i].kind));
-        DPS_PRINT_ROW(&printer->tables, TOTALS_CELLS(&kinds[i].totals, &charges->totals),
-                      { .number = (double)kinds[i].n_owners },
-                      { dps_owner_kind_name(kinds[i].kind), .link = link.text });
+        print_row(
+            printer, &kinds[i].totals,
+            (struct dps_result_cell){ .number = (double)kinds[i].n_owners },
+            (struct dps_result_cell){ dps_owner_kind_name(kinds[i].kind), .link = link.text });
     }
     dps_print_table_end(&printer->tables);
 }
@@ -81,8 +82,9 @@ void dps_print_owners(struct dps_owners_printer *printer)
             dps_buf_printf(&text, ", which shares %s more", dps_human_exact(owner->n_shared).text);
         struct dps_human link =
             dps_human_printf("owner_%zu", printer->first_id + (size_t)(owner - charges->owners.at));
-        DPS_PRINT_ROW(tables, TOTALS_CELLS(&owner->totals, &charges->totals),
-                      { dps_scratch_take(&text), .link = link.text });
+        print_row(printer, &owner->totals,
+                  (struct dps_result_cell){ dps_scratch_take(&text), .link = link.text },
+                  (struct dps_result_cell){ 0 });
     }
     if (tables->n_rows < charges->ranking.n) {
         dps_buf_puts(&text, dps_human_more(charges->ranking.n - tables->n_rows).text);
