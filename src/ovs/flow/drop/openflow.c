@@ -1,4 +1,5 @@
 /* The drops of an OpenFlow pipeline: its flows that lead nowhere, its misses and its meters. */
+#include "base/parallel.h"
 #include "ovs/flow/drop/finder.h"
 #include "ovs/flow/recent_actions.h"
 
@@ -7,9 +8,15 @@
 #define MISS_TO_CONTROLLER "priority=0,reg0=0x1"
 #define MISS_DROPPED "priority=0,reg0=0x2"
 
-/* A flow that ends its packets.  Whether that loses them depends on how its table is called. */
+#define LEAST_SHARE 4096
+
+/* A flow that ends its packets.  Whether that loses them depends on how its table is called.  A
+ * third of OVN's flows are such, so this is much smaller than a drop. */
 struct dead_end {
-    struct dps_drop drop;
+    const struct dps_flow *flow;
+    enum dps_fate fate;
+    enum dps_drop_kind kind;
+    uint32_t group;
     bool is_on_purpose; /* Otherwise its table may just be a subroutine that returns a value. */
     bool is_ovn;
     bool is_final; /* Even a subroutine ends the packet by it. */
@@ -61,12 +68,14 @@ static void add_dead_end(struct openflow_job *job, const struct dps_flow *flow,
     bool is_harmless = kind == DPS_BY_LOOPBACK || kind == DPS_BY_ROUTER_INPUT;
     enum dps_fate fate = rejects ? DPS_REJECTED : is_harmless ? DPS_NOT_LOST : DPS_LOST;
     struct dead_end end = {
-        dps_drop_of(flow, fate, kind),
+        flow,
+        fate,
+        kind,
+        outcome->dead_group.id,
         .is_on_purpose = !outcome->changes || kind != DPS_BY_FLOW || rejects,
         .is_ovn = match.datapath,
         .is_final = outcome->clears_action_set || (kind != DPS_BY_FLOW && !outcome->has_dead_group),
     };
-    end.drop.id = outcome->dead_group.id;
     job->finder->failed |= !dps_array_push(&job->dead_ends, end);
 }
 
@@ -111,14 +120,86 @@ static const struct dps_outcome *outcome_of(struct openflow_job *job, const stru
     return outcome;
 }
 
-static void classify_flows(struct openflow_job *job)
+/* A stretch of the dump, which one thread classifies into a finder of its own. */
+struct DPS_PER_WORKER piece {
+    const struct dps_flow *first, *end;
+    struct dps_drop_finder finder;
+    struct openflow_job job;
+};
+
+static void classify_piece(void *pieces, size_t index)
 {
-    DPS_EACH (flow, &job->finder->dump->flows) {
+    struct piece *piece = (struct piece *)pieces + index;
+    struct openflow_job *job = &piece->job;
+    job->finder = &piece->finder;
+    dps_table_calls_init(&piece->finder.calls, piece->finder.dump);
+    dps_table_calls_init(&job->hit_calls, piece->finder.dump);
+    for (const struct dps_flow *flow = piece->first; flow < piece->end; flow++) {
         const struct dps_outcome *outcome = outcome_of(job, flow);
         classify_flow(job, flow, outcome);
         if (flow->packets)
             dps_table_calls_add(&job->hit_calls, outcome);
     }
+}
+
+static void merge_piece(struct openflow_job *job, const struct openflow_job *piece)
+{
+    struct dps_drop_finder *finder = job->finder;
+    const struct dps_drop_finder *own = piece->finder;
+    bool ok = !own->failed && !piece->decoder.failed &&
+              dps_array_extend(&job->dead_ends, &piece->dead_ends) &&
+              dps_array_extend(&finder->acls, &own->acls) &&
+              dps_array_extend(&finder->verdicts, &own->verdicts) &&
+              dps_array_extend(&finder->violations, &own->violations) &&
+              dps_array_extend(&finder->tunnels, &own->tunnels) &&
+              dps_array_extend(&finder->defaults, &own->defaults);
+    for (size_t i = 0; ok && i < piece->meter_tables.n; i++) {
+        uint32_t *table =
+            dps_map_add(&job->meter_tables, piece->meter_tables.keys.keys.at[i], DPS_NO_ID);
+        if ((ok = table))
+            *table = DPS_MIN(*table, piece->meter_tables.at[i]);
+    }
+    finder->failed |= !ok;
+    dps_table_calls_merge(&finder->calls, &own->calls);
+    dps_table_calls_merge(&job->hit_calls, &piece->hit_calls);
+    job->internal_miss = piece->internal_miss ?: job->internal_miss;
+    job->misses_to_controller = piece->misses_to_controller ?: job->misses_to_controller;
+}
+
+static void free_job(struct openflow_job *job)
+{
+    struct dps_drop_finder *finder = job->finder;
+    dps_action_decoder_free(&job->decoder);
+    dps_array_free(&job->dead_ends);
+    dps_map_free(&job->meter_tables);
+    dps_table_calls_free(&job->hit_calls);
+    dps_table_calls_free(&finder->calls);
+    dps_drop_candidates *lists[] = { &finder->acls, &finder->verdicts, &finder->violations,
+                                     &finder->tunnels, &finder->defaults };
+    for (size_t i = 0; i < DPS_COUNT(lists); i++)
+        dps_array_free(lists[i]);
+}
+
+static void classify_flows(struct openflow_job *job)
+{
+    const struct dps_dump *dump = job->finder->dump;
+    size_t n_workers = dps_count_workers(dump->flows.n, LEAST_SHARE);
+    size_t n_pieces = dump->flows.n ? dps_count_pieces(n_workers) : 0;
+    struct piece *pieces =
+        n_pieces ? aligned_alloc(_Alignof(struct piece), n_pieces * sizeof *pieces) : NULL;
+    job->finder->failed |= n_pieces && !pieces;
+    for (size_t i = 0; pieces && i < n_pieces; i++)
+        pieces[i] =
+            (struct piece){ dump->flows.at + dps_piece_start(dump->flows.n, i, n_workers),
+                            dump->flows.at + dps_piece_start(dump->flows.n, i + 1, n_workers),
+                            .finder.dump = dump };
+    if (pieces)
+        dps_parallel_pieces(n_workers, n_pieces, classify_piece, pieces);
+    for (size_t i = 0; pieces && i < n_pieces; i++) {
+        merge_piece(job, &pieces[i].job);
+        free_job(&pieces[i].job);
+    }
+    free(pieces);
     dps_table_calls_solve(&job->hit_calls);
     dps_table_calls_solve(&job->finder->calls);
 }
@@ -135,17 +216,19 @@ static enum dps_table_use use_of(const struct openflow_job *job, uint32_t table,
 static void judge_dead_ends(struct openflow_job *job)
 {
     DPS_EACH (end, &job->dead_ends) {
-        enum dps_table_use use = use_of(job, end->drop.flow->table, end->drop.packets);
+        enum dps_table_use use = use_of(job, end->flow->table, end->flow->packets);
         if (!end->is_on_purpose && use != DPS_TABLE_DECIDES)
             continue;
-        if (use == DPS_TABLE_SUBROUTINE && !end->is_final && end->drop.fate == DPS_LOST) {
+        struct dps_drop drop = dps_drop_of(end->flow, end->fate, end->kind);
+        drop.id = end->group;
+        if (use == DPS_TABLE_SUBROUTINE && !end->is_final && drop.fate == DPS_LOST) {
             /* OVN has such flows only to see which of its MAC bindings are in use. */
             if (end->is_ovn)
                 continue;
-            end->drop.fate = DPS_NOT_LOST;
-            end->drop.kind = DPS_BY_SUBROUTINE;
+            drop.fate = DPS_NOT_LOST;
+            drop.kind = DPS_BY_SUBROUTINE;
         }
-        dps_drop_finder_add(job->finder, end->drop);
+        dps_drop_finder_add(job->finder, drop);
     }
 }
 
@@ -207,21 +290,12 @@ void dps_find_openflow_drops(struct dps_drop_finder *finder)
     dps_table_calls_init(&finder->calls, finder->dump);
     dps_table_calls_init(&job.hit_calls, finder->dump);
     classify_flows(&job);
-    finder->failed |= finder->calls.failed || job.hit_calls.failed || job.decoder.failed;
+    finder->failed |= finder->calls.failed || job.hit_calls.failed;
     judge_dead_ends(&job);
     judge_misses(&job);
     judge_meters(&job);
     dps_split_tunnel_drops(finder);
     dps_find_acl_drops(finder);
     dps_find_port_violations(finder);
-
-    dps_action_decoder_free(&job.decoder);
-    dps_array_free(&job.dead_ends);
-    dps_map_free(&job.meter_tables);
-    dps_table_calls_free(&job.hit_calls);
-    dps_table_calls_free(&finder->calls);
-    dps_drop_candidates *lists[] = { &finder->acls, &finder->verdicts, &finder->violations,
-                                     &finder->tunnels, &finder->defaults };
-    for (size_t i = 0; i < DPS_COUNT(lists); i++)
-        dps_array_free(lists[i]);
+    free_job(&job);
 }

@@ -31,12 +31,22 @@ void dps_table_calls_add(struct dps_table_calls *calls, const struct dps_outcome
         return;
     const struct dps_jumps *jumps = &outcome->jumps;
     calls->flags[jumps->from] |= HAS_FLOWS | (outcome->outputs ? REACHES_PORT : 0);
+    calls->end_of_flows = DPS_MAX(calls->end_of_flows, jumps->from + 1);
     if (!jumps->n)
         return;
     struct dps_table_call call = { *jumps, outcome->outputs, outcome->writes_output };
     /* An unknown action may send the packet on, like a second jump. */
     call.jumps.n_all = DPS_MIN(jumps->n_all + outcome->is_unknown, 2U);
     calls->failed = !dps_map_add(&calls->calls, DPS_BYTES_OF(call), call);
+}
+
+void dps_table_calls_merge(struct dps_table_calls *calls, const struct dps_table_calls *other)
+{
+    calls->failed |= other->failed;
+    for (size_t i = 0; !calls->failed && i < other->end_of_flows; i++)
+        calls->flags[i] |= other->flags[i];
+    DPS_EACH (call, &other->calls)
+        calls->failed = calls->failed || !dps_map_add(&calls->calls, DPS_BYTES_OF(*call), *call);
 }
 
 static bool set_flags(struct dps_table_calls *calls, uint32_t table, unsigned flags)

@@ -23,7 +23,8 @@ struct dps_table_calls {
     DPS_MAP(struct dps_table_call) calls; /* The different ones that flows make. */
     uint8_t *flags;                       /* By table. */
     size_t n_tables;
-    uint32_t entry; /* Table 0, under its name if it has one. */
+    uint32_t end_of_flows; /* No flow that was added is in this table or a later one. */
+    uint32_t entry;        /* Table 0, under its name if it has one. */
     bool has_subroutine;
     bool failed; /* Memory ran out. */
 };
@@ -33,6 +34,9 @@ void dps_table_calls_init(struct dps_table_calls *calls, const struct dps_dump *
 void dps_table_calls_add(struct dps_table_calls *calls, const struct dps_outcome *outcome);
 void dps_table_calls_solve(struct dps_table_calls *calls);
 void dps_table_calls_free(struct dps_table_calls *calls);
+
+/* Adds the flows that were added to 'other', which is for the same dump.  Neither is solved yet. */
+void dps_table_calls_merge(struct dps_table_calls *calls, const struct dps_table_calls *other);
 
 enum dps_table_use dps_table_use(const struct dps_table_calls *calls, uint32_t table);
 bool dps_table_has_flows(const struct dps_table_calls *calls, uint32_t table);
