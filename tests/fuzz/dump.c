@@ -1,6 +1,7 @@
 /* Reads any bytes as a dump, and shows what it has found in every view. */
 #include "fuzz.h"
 #include "ovs/flow/bridge/bridges.h"
+#include "ovs/flow/config/place.h"
 #include "ovs/flow/view/view.h"
 
 static void ignore(const char *format, ...)
@@ -71,7 +72,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     enum dps_flow_kind kind = input.flows.n ? input.flows.at[0].kind : DPS_OPENFLOW;
     dps_dump_keep_kind(&input, kind);
     struct dps_bridges bridges;
-    REQUIRE(!dps_bridges_find(&bridges, &input, kind, &err));
+    input.has_dump = input.flows.n || input.header;
+    REQUIRE(!dps_bridges_read(&bridges, &input, 1, &err));
+    REQUIRE(!dps_bridges_find(&bridges, kind, !input.has_dump, &err));
+    REQUIRE(dps_place_listings(&bridges, 1, kind, NULL) && !dps_bridges_label(&bridges, &err));
     size_t n_flows = 0;
     DPS_EACH (bridge, &bridges.list) {
         DPS_EACH (section, &bridge->dumps)

@@ -222,6 +222,7 @@ int dps_bridges_find(struct dps_bridges *bridges, enum dps_flow_kind kind, bool 
 {
     struct bridge_finder finder = { bridges };
     bool ok = true;
+    bridges->kind = kind;
     DPS_EACH (listing, &bridges->listings.list) {
         if (by_groups && listing->type == DPS_LISTS_GROUPS)
             bridges->has_dumps = listing->section->is_dump = true;

@@ -19,6 +19,7 @@ struct dps_input_bridge {
 /* All zeros is empty. */
 struct dps_bridges {
     struct dps_dump *input; /* A bundle stands for all its members. */
+    enum dps_flow_kind kind;
     bool has_dumps;         /* Otherwise it has only listings, which are for other inputs. */
     struct dps_sections sections;
     struct dps_listings listings;

@@ -215,9 +215,10 @@ int dps_bridge_make_dump(struct dps_bridges *bridges, const struct dps_input_bri
     else if (merge_flows(dump, bridge, moment, &repeats->n_flows, err) ||
              !rename_parts(dump, input))
         return dps_no_memory(err);
-    if (!copy_damages(dump, bridge, input) ||
-        !dps_merge_listings(&dump->config, &bridge->listings) ||
-        !dps_find_group_exits(dump) || !dps_read_statistics(dump, &bridge->sections))
+    bool ok = bridges->kind == DPS_DATAPATH
+                  ? dps_merge_datapath_listings(&dump->config, &bridge->listings)
+                  : dps_merge_listings(&dump->config, &bridge->listings) && dps_find_group_exits(dump);
+    if (!ok || !copy_damages(dump, bridge, input) || !dps_read_statistics(dump, &bridge->sections))
         return dps_no_memory(err);
     return remove_relogged_flows(dump, input, &repeats->n_messages, err);
 }

@@ -76,3 +76,7 @@ void dps_update_port(struct dps_bridge_port *port, const struct dps_bridge_port 
 /* Fills 'config', which is empty, from listings in the order of the inputs.  False if
  * memory ran out. */
 bool dps_merge_listings(struct dps_bridge_config *config, const dps_listing_list *listings);
+
+/* The same for a datapath, which gets only 'ports', by 'datapath_number' and without a 'number'. */
+bool dps_merge_datapath_listings(struct dps_bridge_config *config,
+                                 const dps_listing_list *listings);

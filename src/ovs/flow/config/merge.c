@@ -304,3 +304,52 @@ bool dps_merge_listings(struct dps_bridge_config *config, const dps_listing_list
     dps_buf_free(&merger.key);
     return ok;
 }
+
+struct datapath_port {
+    struct dps_bridge_port port;
+    bool is_ambiguous;
+};
+
+static int compare_datapath_ports(const void *a, const void *b)
+{
+    return DPS_COMPARE(((const struct dps_bridge_port *)a)->datapath_number,
+                       ((const struct dps_bridge_port *)b)->datapath_number);
+}
+
+/* dpctl/show has the device that all tunnels of one type share, and dpif/show each tunnel.  Other
+ * ports have one number if they are of two datapaths or of two moments, and then neither counts. */
+static void merge_datapath_port(struct datapath_port *known, const struct dps_bridge_port *port)
+{
+    if (!strcmp(known->port.name, port->name))
+        return;
+    if (!port->type || !known->port.type || strcmp(port->type, known->port.type) != 0 ||
+        !(port->remote_ip || known->port.remote_ip))
+        known->is_ambiguous = true;
+    else if (!port->remote_ip)
+        known->port = *port;
+    else if (known->port.remote_ip)
+        known->port.name = port->type;
+}
+
+bool dps_merge_datapath_listings(struct dps_bridge_config *config, const dps_listing_list *listings)
+{
+    struct merger merger = { config };
+    DPS_MAP(struct datapath_port) ports = { 0 };
+    DPS_EACH (listing, listings) {
+        DPS_EACH (port, &(*listing)->config.ports) {
+            struct datapath_port *known = dps_map_add(&ports, DPS_BYTES_OF(port->datapath_number),
+                                                      (struct datapath_port){ *port });
+            merger.failed |= !known;
+            if (known)
+                merge_datapath_port(known, port);
+        }
+    }
+    DPS_EACH (known, &ports) {
+        const struct dps_bridge_port *port = &known->port;
+        if (!known->is_ambiguous && port->datapath_number != DPS_NO_ID)
+            add_port(&merger, (struct dps_bridge_port){ port->name, DPS_NO_ID, port->datapath_number, port->type });
+    }
+    dps_array_sort(&config->ports, compare_datapath_ports);
+    dps_map_free(&ports);
+    return !merger.failed;
+}

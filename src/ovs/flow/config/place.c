@@ -8,6 +8,9 @@
 /* So many flows tell which ports a dump uses. */
 #define MOST_FLOWS_SCANNED 4096
 
+/* So many listings may each go to every bridge of a host. */
+#define MOST_SHARED_LISTINGS 256
+
 #define MOST_NOTICES 5
 
 /* Where something stands among all inputs. */
@@ -45,7 +48,7 @@ struct placer {
     bool leads[DPS_N_LISTING_TYPES]; /* Such a listing comes before the first dump. */
     struct only_user users[2];       /* Of groups, and of meters. */
     dps_warn_fn *warn;
-    size_t n_notices;
+    size_t n_notices, n_shared;
     bool failed;
 };
 
@@ -416,6 +419,16 @@ static void warn_of_homeless(struct placer *placer, const struct entry *entry)
                   dps_dump_place(entry->position.input), what);
 }
 
+static void give_to_host(struct placer *placer, const struct entry *entry)
+{
+    if (placer->n_shared++ >= MOST_SHARED_LISTINGS)
+        return;
+    DPS_EACH (candidate, &placer->by_position) {
+        if (is_on_host(entry, candidate))
+            give(placer, entry, candidate);
+    }
+}
+
 static void place_all(struct placer *placer)
 {
     DPS_EACH (entry, &placer->entries) {
@@ -423,22 +436,28 @@ static void place_all(struct placer *placer)
             entry->candidate = find_bridge(placer, entry);
     }
     discard_ambiguous(placer);
-    size_t n_shared = 0;
     DPS_EACH (entry, &placer->entries) {
         if (entry->candidate) {
             give(placer, entry, entry->candidate);
         } else if (entry->is_guessed) {
             warn_of_homeless(placer, entry);
-        } else if (dps_lists_all_bridges(entry->listing) && n_shared++ < DPS_MAX_CALLS) {
-            DPS_EACH (candidate, &placer->by_position) {
-                if (is_on_host(entry, candidate))
-                    give(placer, entry, candidate);
-            }
+        } else if (dps_lists_all_bridges(entry->listing)) {
+            give_to_host(placer, entry);
         }
     }
 }
 
-bool dps_place_listings(struct dps_bridges *inputs, size_t n_inputs, dps_warn_fn *warn)
+/* A datapath has the ports of all bridges, and nothing else of theirs. */
+static void place_in_datapaths(struct placer *placer)
+{
+    DPS_EACH (entry, &placer->entries) {
+        enum dps_listing_type type = entry->listing->type;
+        if (type == DPS_LISTS_DPIF_PORTS || type == DPS_LISTS_DPCTL_PORTS)
+            give_to_host(placer, entry);
+    }
+}
+
+bool dps_place_listings(struct dps_bridges *inputs, size_t n_inputs, enum dps_flow_kind kind, dps_warn_fn *warn)
 {
     struct placer placer = { .warn = warn };
     for (struct dps_bridges *input = inputs; input < inputs + n_inputs; input++) {
@@ -450,9 +469,12 @@ bool dps_place_listings(struct dps_bridges *inputs, size_t n_inputs, dps_warn_fn
     DPS_EACH (entry, &placer.entries)
         placer.leads[entry->listing->type] |= !next_candidate(&placer, entry);
     sort_by_name(&placer);
-    if (placer.entries.n)
+    if (kind == DPS_DATAPATH) {
+        place_in_datapaths(&placer);
+    } else if (placer.entries.n) {
         name_bridges(&placer);
-    place_all(&placer);
+        place_all(&placer);
+    }
 
     dps_array_free(&placer.by_position);
     dps_array_free(&placer.by_name);

@@ -339,8 +339,7 @@ static int find_bridges(struct divider *divider, struct dps_error *err)
                 "warning: %s:%u: left out the statistics of several bridges that have no names",
                 dps_dump_place(bridges->input), bridges->unused_statistics_line);
     }
-    /* A datapath is no bridge, and has neither ports of OpenFlow nor groups. */
-    if (session->kind != DPS_DATAPATH && !dps_place_listings(divider->inputs.at, divider->inputs.n, session->warn))
+    if (!dps_place_listings(divider->inputs.at, divider->inputs.n, session->kind, session->warn))
         return dps_no_memory(err);
     DPS_EACH (bridges, &divider->inputs) {
         if (dps_bridges_label(bridges, err))
@@ -359,10 +358,11 @@ int dps_divide_inputs(struct dps_flow_session *session, const char *bridge, bool
 {
     struct divider divider = { session };
     int rc = find_bridges(&divider, err);
-    if (!rc && !divider.inputs.n)
+    if (!rc && !divider.inputs.n && !session->datapaths.n)
         rc = reject_listings(session, err);
     session->n_hosts = divider.listings.n && !in_pairs ? 1 : divider.inputs.n;
-    rc = rc ?: choose_bridges(&divider, bridge, in_pairs, err);
+    if (!rc && divider.inputs.n)
+        rc = choose_bridges(&divider, bridge, in_pairs, err);
     for (size_t i = 0; !rc && i < divider.chosen.n; i++) {
         warn_of_guesses(&divider, &divider.chosen.at[i]);
         rc = in_pairs ? 0 : add_latest(&divider, &divider.chosen.at[i], err);

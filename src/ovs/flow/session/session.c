@@ -52,11 +52,9 @@ static int read_database(struct dps_dump *input, struct dps_error *err)
     if (!(input->interfaces = calloc(1, sizeof *input->interfaces)))
         return dps_no_memory(err);
     dps_interfaces_init(input->interfaces, &(struct dps_ovsdb_keys){ 0 });
-    struct dps_slice text = { input->loaded.text, input->loaded.len };
-    int rc = dps_ovsdb_read_text(&input->interfaces->db, text, err)
+    int rc = dps_ovsdb_read_text(&input->interfaces->db, dps_loaded_slice(&input->loaded), err)
                  ?: dps_interfaces_list(input->interfaces, err);
     dps_loaded_free(&input->loaded);
-    input->loaded = (struct dps_loaded){ 0 };
     if (rc) {
         input->interfaces->all.n = 0;
         dps_error_prefix(err, dps_dump_place(input));
@@ -67,7 +65,7 @@ static int read_database(struct dps_dump *input, struct dps_error *err)
 static int parse_input(struct dps_flow_session *session, struct dps_dump *input,
                        struct dps_error *err)
 {
-    if (is_switch_database((struct dps_slice){ input->loaded.text, input->loaded.len }))
+    if (is_switch_database(dps_loaded_slice(&input->loaded)))
         return read_database(input, err);
     if (dps_dump_parse(input, session->progress, err) || !dps_warn_of_flaws(input, session->warn))
         return dps_no_memory(err);

@@ -82,7 +82,8 @@ void dps_json_group_sums(struct dps_buf *out, const struct dps_dump *dump)
     dps_json_u64(out, "unknown", sums.n_unknown);
     dps_json_open(out, "tables", '[');
     DPS_EACH (table, &sums.tables)
-        dps_json_slice(out, NULL, dps_dump_table_name(dump, *table, &(struct dps_table_digits){ 0 }));
+        dps_json_slice(out, NULL,
+                       dps_dump_table_name(dump, *table, &(struct dps_table_digits){ 0 }));
     dps_json_close(out, ']');
     dps_json_open(out, "empty", '[');
     for (size_t i = 0; i < config->groups.n; i++) {
@@ -92,4 +93,11 @@ void dps_json_group_sums(struct dps_buf *out, const struct dps_dump *dump)
     dps_json_close(out, ']');
     dps_json_close(out, '}');
     dps_map_free(&sums.tables);
+}
+
+void dps_json_unknown_totals(struct dps_buf *out)
+{
+    static const char *const keys[] = { "flows", "packets", "bytes", "hit", "never_hit" };
+    for (size_t i = 0; i < DPS_COUNT(keys); i++)
+        dps_json_null(out, keys[i]);
 }

@@ -9,4 +9,7 @@ void dps_put_group_sums(struct dps_buf *out, const struct dps_dump *dump);
 /* Appends the member "groups", with the same facts, unless the input tells nothing of groups. */
 void dps_json_group_sums(struct dps_buf *out, const struct dps_dump *dump);
 
+/* Appends the members of dps_json_totals() for an input that has groups alone. */
+void dps_json_unknown_totals(struct dps_buf *out);
+
 size_t dps_count_dead_groups(const struct dps_bridge_config *config);

@@ -1,6 +1,7 @@
 /* The view "drops" as JSON. */
 #include "ovs/flow/analysis/recirc_path.h"
 #include "ovs/flow/drop/groups.h"
+#include "ovs/flow/view/drop_groups.h"
 #include "ovs/flow/view/json_totals.h"
 #include "ovs/flow/view/view.h"
 #include "render/json.h"
@@ -141,10 +142,9 @@ static int put_lists(const struct dps_flow_view *view, const struct dps_drops *d
 /* Without flows there are no counters, but it shows which groups would drop. */
 static void put_dead_groups(const struct dps_flow_view *view, struct dps_buf *out)
 {
-    static const char *const totals[] = { "flows", "packets", "bytes", "hit", "never_hit", "kinds" };
     struct drops_json_writer writer = { .out = out };
-    for (size_t i = 0; i < DPS_COUNT(totals); i++)
-        dps_json_null(out, totals[i]);
+    dps_json_unknown_totals(out);
+    dps_json_null(out, "kinds");
     dps_json_open(out, "empty_groups", '[');
     for (const struct dps_dump *dump = view->dumps; dump < view->dumps + view->n_dumps; dump++) {
         DPS_EACH (group, &dump->config.groups) {
