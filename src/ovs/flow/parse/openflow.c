@@ -122,7 +122,7 @@ static inline __attribute__((always_inline)) bool eat_usual(struct dps_slice *re
                                                             struct dps_slice *value)
 {
     size_t key_len = strlen(key);
-    if (rest->len < key_len + 16 + strlen(", ") || memcmp(rest->at, key, key_len))
+    if (rest->len < key_len + 16 + strlen(", ") || !dps_slice_starts(*rest, key))
         return false;
     const char *at = rest->at + key_len;
     size_t len = dps_simd_first(dps_simd_load(at) == ',');
