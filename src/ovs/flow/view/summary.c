@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "ovs/flow/analysis/mask.h"
+#include "ovs/flow/view/drop_groups.h"
 #include "ovs/flow/view/drop_text.h"
 #include "render/table_printer.h"
 
@@ -45,9 +46,11 @@ static void put_title(struct summary_page *page)
     dps_text_style(out, DPS_BOLD);
     dps_text_put(out, dps_dump_short_name(page->dump));
     dps_buf_puts(out, ": ");
-    if (page->view->filtered)
+    if (page->view->filtered && !page->dump->lacks_flows)
         dps_buf_printf(out, "%s of ", dps_human_sum(page->summary->totals.n_flows).text);
-    dps_buf_puts(out, dps_human_counted(page->dump->flows.n, nouns[page->view->kind]).text);
+    dps_buf_puts(out, page->dump->lacks_flows
+                          ? "groups, and no dump of flows"
+                          : dps_human_counted(page->dump->flows.n, nouns[page->view->kind]).text);
     dps_text_style(out, DPS_PLAIN);
     for (size_t i = 0; i < DPS_N_ASPECTS; i++) {
         size_t n_parts = page->summary->parts[i].n_all;
@@ -291,6 +294,15 @@ static void put_parts(struct summary_page *page, enum dps_summary_aspect aspect)
     dps_print_table_end(&page->printer);
 }
 
+static void put_groups(struct summary_page *page)
+{
+    if (!page->dump->config.groups.n && !page->dump->lacks_flows)
+        return;
+    put_label(page->out, "Groups", DPS_PLAIN);
+    dps_put_group_sums(page->out, page->dump);
+    dps_text_end_line(page->out);
+}
+
 static void put_page(struct summary_page *page)
 {
     put_title(page);
@@ -299,10 +311,13 @@ static void put_page(struct summary_page *page)
         dps_buf_puts(page->out, dps_human_counted(page->dump->damages.n, "damaged flow").text);
         dps_text_end_line(page->out);
     }
-    if (!page->summary->totals.n_flows)
+    if (!page->summary->totals.n_flows) {
+        put_groups(page);
         return;
+    }
     put_hits(page);
     put_drops(page);
+    put_groups(page);
     if (page->view->kind == DPS_DATAPATH)
         put_offload(page);
     put_busiest(page);

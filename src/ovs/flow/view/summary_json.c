@@ -1,7 +1,17 @@
 /* The view "summary" as JSON. */
 #include "ovs/flow/analysis/summary.h"
+#include "ovs/flow/view/drop_groups.h"
 #include "ovs/flow/view/json_totals.h"
 #include "render/json.h"
+
+/* The counts of flows that were not dumped are unknown, and not zero. */
+static bool all_lack_flows(const struct dps_dump *dumps, size_t n_dumps)
+{
+    size_t i = 0;
+    while (i < n_dumps && dumps[i].lacks_flows)
+        i++;
+    return i == n_dumps;
+}
 
 static void put_busiest(struct dps_buf *out, const struct dps_busiest *busiest,
                         const struct dps_owners *owners)
@@ -38,18 +48,23 @@ static void put_details(struct dps_buf *out, const struct dps_flow_view *view,
     dps_json_string(out, "name", dps_dump_short_name(dump));
     dps_json_bridge(out, dump->label);
     put_busiest(out, &summary->busiest, owners);
-    dps_json_open(out, "drops", '{');
-    dps_json_drop_sums(out, &summary->drops.sums);
-    put_busiest(out, &summary->busiest_drops, owners);
-    dps_json_close(out, '}');
+    if (dump->lacks_flows) {
+        dps_json_null(out, "drops");
+    } else {
+        dps_json_open(out, "drops", '{');
+        dps_json_drop_sums(out, &summary->drops.sums);
+        put_busiest(out, &summary->busiest_drops, owners);
+        dps_json_close(out, '}');
+    }
     for (size_t i = 0; i < DPS_N_ASPECTS; i++) {
         if (dps_aspect_classes[i].kind != view->kind)
             continue;
-        if (summary->parts[i].n_all || !summary->totals.n_flows)
+        if (summary->parts[i].n_all || (!summary->totals.n_flows && !dump->lacks_flows))
             put_parts(out, i, &summary->parts[i], owners);
         else
             dps_json_null(out, dps_aspect_classes[i].key);
     }
+    dps_json_group_sums(out, dump);
 }
 
 static void open_sums(struct dps_buf *out, enum dps_flow_kind kind, const struct dps_dump *dumps,
@@ -58,7 +73,13 @@ static void open_sums(struct dps_buf *out, enum dps_flow_kind kind, const struct
     struct dps_flow_totals totals = dps_totals_of_dumps(dumps, n_dumps);
     dps_json_open(out, NULL, '{');
     dps_json_string(out, "kind", dps_flow_kind_name(kind));
-    dps_json_totals(out, &totals);
+    static const char *const keys[] = { "flows", "packets", "bytes", "hit", "never_hit" };
+    if (all_lack_flows(dumps, n_dumps)) {
+        for (size_t i = 0; i < DPS_COUNT(keys); i++)
+            dps_json_null(out, keys[i]);
+    } else {
+        dps_json_totals(out, &totals);
+    }
     dps_json_skipped(out, dumps, n_dumps);
 }
 
@@ -85,9 +106,14 @@ int dps_write_flow_summary_json(const struct dps_flow_view *view, struct dps_out
     }
     if (several) {
         dps_json_close(buf, ']');
-        dps_json_open(buf, "drops", '{');
-        dps_json_drop_sums(buf, &drops);
-        dps_buf_puts(buf, "}}");
+        if (all_lack_flows(view->dumps, view->n_dumps)) {
+            dps_json_null(buf, "drops");
+        } else {
+            dps_json_open(buf, "drops", '{');
+            dps_json_drop_sums(buf, &drops);
+            dps_json_close(buf, '}');
+        }
+        dps_json_close(buf, '}');
     }
     dps_buf_putc(buf, '\n');
     return rc;
