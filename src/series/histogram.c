@@ -68,7 +68,7 @@ static bool bucket_joined(void *owner, void *state)
     const struct dps_row *row = own->state.row;
     size_t first_bound = histograms->intervals.table->n_labels - DPS_N_BOUND_LABELS;
     const char *min = dps_row_label(row, first_bound), *max = dps_row_label(row, first_bound + 1);
-    struct dps_bucket bucket = { 0 };
+    struct dps_histogram_bucket bucket = { 0 };
     if (!read_bound(min, &bucket.min) || !read_bound(max, &bucket.max) || bucket.min > bucket.max)
         return false;
 
@@ -144,13 +144,15 @@ void dps_histograms_free(struct dps_histograms *histograms)
 
 static int compare_buckets(const void *a, const void *b)
 {
-    return DPS_COMPARE(((const struct dps_bucket *)a)->max, ((const struct dps_bucket *)b)->max);
+    return DPS_COMPARE(((const struct dps_histogram_bucket *)a)->max,
+                       ((const struct dps_histogram_bucket *)b)->max);
 }
 
 /* The value that has the place 'rank', from 1, among those of the sorted buckets. */
-static double value_at(const struct dps_bucket *buckets, size_t n_buckets, double rank)
+static double value_at(const struct dps_histogram_bucket *buckets, size_t n_buckets, double rank)
 {
-    for (const struct dps_bucket *bucket = buckets; bucket < buckets + n_buckets; bucket++) {
+    for (const struct dps_histogram_bucket *bucket = buckets; bucket < buckets + n_buckets;
+         bucket++) {
         double count = (double)bucket->count;
         if (rank <= count)
             return (double)bucket->min + (double)(bucket->max - bucket->min) * (rank - 0.5) / count;
@@ -163,7 +165,7 @@ bool dps_histogram_quantiles(const struct dps_histogram *histogram, const double
                              double *values)
 {
     size_t n_buckets = histogram->buckets.n;
-    struct dps_bucket *sorted = calloc(n_buckets, sizeof *sorted);
+    struct dps_histogram_bucket *sorted = calloc(n_buckets, sizeof *sorted);
     if (!sorted)
         return false;
     memcpy(sorted, histogram->buckets.at, n_buckets * sizeof *sorted);

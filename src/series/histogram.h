@@ -16,7 +16,7 @@ enum {
 
 #define DPS_N_BOUND_LABELS 2
 
-struct dps_bucket {
+struct dps_histogram_bucket {
     uint64_t min, max;
     uint64_t count;
 };
@@ -25,8 +25,8 @@ struct dps_bucket {
 struct dps_histogram {
     struct dps_row *row; /* Has the labels of its buckets, without their bounds. */
     uint64_t count, sum;
-    DPS_ARRAY(struct dps_bucket) buckets; /* In order of appearance. */
-    size_t n_rows;                        /* How many of its buckets are still in the table. */
+    DPS_ARRAY(struct dps_histogram_bucket) buckets; /* In order of appearance. */
+    size_t n_rows; /* How many of its buckets are still in the table. */
 };
 
 /* The histograms of one table. */

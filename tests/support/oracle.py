@@ -81,7 +81,8 @@ class Oracle:
                         found[2] and (found[3] or "0x0")) for found in lookups],
                       sorted(self.names[port] for own in actions for port in datapath_ports(own)),
                       text.count("output to native tunnel"),
-                      any("controller(" in own for own in actions) or ",pause" in text,
+                      any("controller(" in own for own in actions) or
+                      bool(re.search(r"^ +controller\(.*pause", text, re.M)),
                       sum(own.count("recirc(") for own in actions) >= len(actions))
 
     def close(self):

@@ -97,7 +97,8 @@ static void add_costs(struct dps_pairing *pairing, const struct dps_cost *cost, 
 }
 
 /* Gives the verdicts that need no margin, and DPS_UNDECIDED to a series that needs one. */
-static enum dps_verdict first_verdict(const struct dps_pairing *pairing, struct dps_series *series)
+static enum dps_change_verdict first_verdict(const struct dps_pairing *pairing,
+                                             struct dps_series *series)
 {
     for (int side = 0; side < DPS_N_SIDES; side++) {
         dps_series_start(pairing, series, side);
@@ -113,7 +114,8 @@ static enum dps_verdict first_verdict(const struct dps_pairing *pairing, struct 
                                                                            : DPS_IDLE;
 }
 
-static enum dps_verdict judge(const struct dps_pairing *pairing, const struct dps_series *series)
+static enum dps_change_verdict judge(const struct dps_pairing *pairing,
+                                     const struct dps_series *series)
 {
     double size = fabs(dps_series_difference(series));
     if (size > series->margin && dps_series_percent(series, size) >= DPS_COMPARE_MIN_PERCENT)

@@ -25,7 +25,7 @@ enum dps_topic {
     DPS_TOPIC_CORE,
 };
 
-enum dps_verdict {
+enum dps_change_verdict {
     DPS_IDLE, /* Zero throughout, in both. */
     DPS_SAME,
     DPS_CHANGED,
@@ -52,7 +52,7 @@ struct dps_series {
     struct dps_batches sides[DPS_N_SIDES];
 
     /* Once both runs are in. */
-    enum dps_verdict verdict;
+    enum dps_change_verdict verdict;
     double means[DPS_N_SIDES]; /* NaN if not measured. */
     double margin;             /* Of their difference, by the variation within the runs; or NaN. */
 

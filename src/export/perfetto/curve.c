@@ -21,7 +21,8 @@ void dps_curve_put_unit(struct dps_buf *name, const struct dps_metric *metric)
 static void put_point(struct dps_curve *curve, struct dps_pf_trace *trace, int64_t time_ns,
                       double value)
 {
-    struct dps_packet packet = dps_pf_open_event(trace, TYPE_COUNTER, curve->track, time_ns);
+    struct dps_perfetto_packet packet =
+        dps_pf_open_event(trace, TYPE_COUNTER, curve->track, time_ns);
     dps_pb_double(trace->out, EVENT_DOUBLE_VALUE, value);
     dps_pf_close(trace, packet);
     curve->shown = value;

@@ -58,7 +58,8 @@ static uint64_t choose_track(struct dps_pf_trace *trace, const struct dps_event 
 void dps_pf_instant_event(struct dps_pf_trace *trace, const struct dps_event *event)
 {
     uint64_t track = choose_track(trace, event);
-    struct dps_packet packet = dps_pf_open_event(trace, TYPE_INSTANT, track, event->time_ns);
+    struct dps_perfetto_packet packet =
+        dps_pf_open_event(trace, TYPE_INSTANT, track, event->time_ns);
     dps_pb_text(trace->out, EVENT_NAME, event->type);
     struct dps_cursor fields = event->fields;
     for (struct dps_field field; dps_field_next(&fields, &field);)
@@ -70,7 +71,7 @@ void dps_pf_instant_note(struct dps_pf_trace *trace, uint32_t pid, int64_t time_
                          const char *name, const struct dps_table *table, const struct dps_row *row)
 {
     uint64_t track = events_track(trace, pid);
-    struct dps_packet packet = dps_pf_open_event(trace, TYPE_INSTANT, track, time_ns);
+    struct dps_perfetto_packet packet = dps_pf_open_event(trace, TYPE_INSTANT, track, time_ns);
     dps_pb_text(trace->out, EVENT_NAME, name);
     const char *label = row->labels;
     for (size_t i = 0; i < table->n_labels; i++, label += strlen(label) + 1) {

@@ -51,7 +51,7 @@ static void begin(struct perfetto *perfetto, int64_t time_ns, struct dps_clock_o
     struct dps_pf_trace *trace = &perfetto->trace;
     perfetto->has_begun = true;
     trace->start_ns = time_ns;
-    struct dps_packet packet =
+    struct dps_perfetto_packet packet =
         dps_pf_open(trace, DPS_SEQUENCE_TRACKS, 0, time_ns, PACKET_CLOCK_SNAPSHOT);
     put_clock(trace->out, BUILTIN_MONOTONIC, time_ns);
     put_clock(trace->out, BUILTIN_BOOTTIME, time_ns + clock.boot_ns);

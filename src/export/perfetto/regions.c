@@ -53,7 +53,7 @@ static bool take_lane(struct dps_pf_regions *regions, struct dps_pf_trace *trace
 static void put_named(struct dps_pf_trace *trace, enum dps_pb_event_type type, uint64_t track,
                       int64_t time_ns, const char *name)
 {
-    struct dps_packet packet = dps_pf_open_event(trace, type, track, time_ns);
+    struct dps_perfetto_packet packet = dps_pf_open_event(trace, type, track, time_ns);
     dps_pb_text(trace->out, EVENT_NAME, name);
     dps_pf_close(trace, packet);
 }
@@ -112,7 +112,8 @@ static void put_end(struct dps_pf_trace *trace, struct region_lane *lane,
                     const struct dps_event *event)
 {
     lane->last_ns = DPS_MAX(lane->last_ns, event ? event->time_ns : trace->end_ns);
-    struct dps_packet packet = dps_pf_open_event(trace, TYPE_END, lane->track, lane->last_ns);
+    struct dps_perfetto_packet packet =
+        dps_pf_open_event(trace, TYPE_END, lane->track, lane->last_ns);
     if (event)
         put_increases(trace->out, event);
     else

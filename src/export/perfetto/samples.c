@@ -24,7 +24,7 @@ void dps_pf_samples_free(struct dps_pf_samples *samples)
 static void restart(struct dps_pf_samples *samples, struct dps_pf_trace *trace)
 {
     forget(samples);
-    struct dps_packet packet = dps_pf_open_defaults(trace, DPS_SEQUENCE_SAMPLES);
+    struct dps_perfetto_packet packet = dps_pf_open_defaults(trace, DPS_SEQUENCE_SAMPLES);
     size_t defaults = dps_pb_open(trace->out, DEFAULTS_PERF_SAMPLE);
     size_t timebase = dps_pb_open(trace->out, SAMPLE_DEFAULTS_TIMEBASE);
     dps_pb_text(trace->out, TIMEBASE_NAME, "sampled time (ns)");
@@ -35,7 +35,7 @@ static void restart(struct dps_pf_samples *samples, struct dps_pf_trace *trace)
 
 /* An interned message that is being written. */
 struct interned_entry {
-    struct dps_packet packet;
+    struct dps_perfetto_packet packet;
     size_t start;
 };
 
@@ -129,7 +129,7 @@ void dps_pf_samples_add(struct dps_pf_samples *samples, struct dps_pf_trace *tra
     uint64_t *sampled_ns = dps_map_add(&samples->sampled_ns, DPS_BYTES_OF(stack->cpu), 0);
     trace->out->failed |= !sampled_ns;
 
-    struct dps_packet packet =
+    struct dps_perfetto_packet packet =
         dps_pf_open(trace, DPS_SEQUENCE_SAMPLES, NEEDS_STATE, time_ns, PACKET_PERF_SAMPLE);
     dps_pb_uint(trace->out, SAMPLE_CPU, stack->cpu);
     dps_pb_uint(trace->out, SAMPLE_PID, stack->pid);

@@ -61,7 +61,8 @@ static void advance(struct thread_lane *lane, int64_t time_ns)
 
 static void begin_slice(struct thread_lane *lane, struct dps_pf_trace *trace, uint32_t name)
 {
-    struct dps_packet packet = dps_pf_open_event(trace, TYPE_BEGIN, lane->track, lane->last_ns);
+    struct dps_perfetto_packet packet =
+        dps_pf_open_event(trace, TYPE_BEGIN, lane->track, lane->last_ns);
     dps_pb_uint(trace->out, EVENT_NAME_IID, name);
     dps_pf_close(trace, packet);
     if (!dps_array_push(&lane->names, name))
@@ -73,7 +74,8 @@ static void end_slices(struct thread_lane *lane, struct dps_pf_trace *trace, siz
                        const char *how)
 {
     for (; lane->names.n > depth; lane->names.n--) {
-        struct dps_packet packet = dps_pf_open_event(trace, TYPE_END, lane->track, lane->last_ns);
+        struct dps_perfetto_packet packet =
+            dps_pf_open_event(trace, TYPE_END, lane->track, lane->last_ns);
         if (how)
             dps_pf_put_argument(trace->out,
                                 (struct dps_field){ "how", DPS_FIELD_TEXT, .text = how });

@@ -16,37 +16,39 @@ void dps_pf_drain(struct dps_pf_trace *trace)
         trace->rc = dps_output_drain(trace->output, &trace->err);
 }
 
-struct dps_packet dps_pf_open(struct dps_pf_trace *trace, enum dps_sequence sequence,
-                              unsigned flags, int64_t time_ns, unsigned field)
+struct dps_perfetto_packet dps_pf_open(struct dps_pf_trace *trace, enum dps_sequence sequence,
+                                       unsigned flags, int64_t time_ns, unsigned field)
 {
     size_t outer = dps_pb_open(trace->out, TRACE_PACKET);
     dps_pb_uint(trace->out, PACKET_TIMESTAMP, (uint64_t)time_ns);
     dps_pb_uint(trace->out, PACKET_SEQUENCE_ID, sequence);
     if (flags)
         dps_pb_uint(trace->out, PACKET_SEQUENCE_FLAGS, flags);
-    return (struct dps_packet){ outer, dps_pb_open(trace->out, field) };
+    return (struct dps_perfetto_packet){ outer, dps_pb_open(trace->out, field) };
 }
 
-struct dps_packet dps_pf_open_event(struct dps_pf_trace *trace, enum dps_pb_event_type type,
-                                    uint64_t track, int64_t time_ns)
+struct dps_perfetto_packet dps_pf_open_event(struct dps_pf_trace *trace,
+                                             enum dps_pb_event_type type, uint64_t track,
+                                             int64_t time_ns)
 {
     unsigned flags = type == TYPE_BEGIN ? NEEDS_STATE : 0;
-    struct dps_packet packet =
+    struct dps_perfetto_packet packet =
         dps_pf_open(trace, DPS_SEQUENCE_TRACKS, flags, time_ns, PACKET_TRACK_EVENT);
     dps_pb_uint(trace->out, EVENT_TYPE, type);
     dps_pb_uint(trace->out, EVENT_TRACK_UUID, track);
     return packet;
 }
 
-void dps_pf_close(struct dps_pf_trace *trace, struct dps_packet packet)
+void dps_pf_close(struct dps_pf_trace *trace, struct dps_perfetto_packet packet)
 {
     dps_pb_close(trace->out, packet.inner);
     dps_pb_close(trace->out, packet.outer);
 }
 
-struct dps_packet dps_pf_open_defaults(struct dps_pf_trace *trace, enum dps_sequence sequence)
+struct dps_perfetto_packet dps_pf_open_defaults(struct dps_pf_trace *trace,
+                                                enum dps_sequence sequence)
 {
-    struct dps_packet packet =
+    struct dps_perfetto_packet packet =
         dps_pf_open(trace, sequence, STATE_CLEARED, trace->start_ns, PACKET_DEFAULTS);
     dps_pb_uint(trace->out, DEFAULTS_CLOCK_ID, BUILTIN_MONOTONIC);
     return packet;
@@ -69,7 +71,7 @@ uint32_t dps_pf_intern_text(struct dps_pf_trace *trace, struct dps_intern *table
     uint32_t iid = dps_pf_intern(trace, table, dps_slice_of(text), &is_new);
     if (!is_new)
         return iid;
-    struct dps_packet packet =
+    struct dps_perfetto_packet packet =
         dps_pf_open(trace, sequence, NEEDS_STATE, trace->start_ns, PACKET_INTERNED_DATA);
     size_t entry = dps_pb_open(trace->out, field);
     dps_pb_uint(trace->out, ENTRY_IID, iid);
@@ -79,10 +81,10 @@ uint32_t dps_pf_intern_text(struct dps_pf_trace *trace, struct dps_intern *table
     return iid;
 }
 
-static struct dps_packet open_track(struct dps_pf_trace *trace, uint64_t uuid, uint64_t parent,
-                                    const char *name)
+static struct dps_perfetto_packet open_track(struct dps_pf_trace *trace, uint64_t uuid,
+                                             uint64_t parent, const char *name)
 {
-    struct dps_packet packet =
+    struct dps_perfetto_packet packet =
         dps_pf_open(trace, DPS_SEQUENCE_TRACKS, 0, trace->start_ns, PACKET_TRACK_DESCRIPTOR);
     dps_pb_uint(trace->out, TRACK_UUID, uuid);
     if (parent)
@@ -100,7 +102,7 @@ uint64_t dps_pf_track(struct dps_pf_trace *trace, uint64_t parent, const char *n
 
 uint64_t dps_pf_counter(struct dps_pf_trace *trace, uint64_t parent, const char *name)
 {
-    struct dps_packet packet = open_track(trace, ++trace->last_uuid, parent, name);
+    struct dps_perfetto_packet packet = open_track(trace, ++trace->last_uuid, parent, name);
     dps_pb_close(trace->out, dps_pb_open(trace->out, TRACK_COUNTER));
     dps_pf_close(trace, packet);
     trace->n_counters++;
@@ -137,7 +139,7 @@ uint64_t dps_pf_process(struct dps_pf_trace *trace, uint32_t pid, const char *na
     uint64_t uuid = find_group(trace, TRACK_PROCESS, pid, "", &is_new);
     if (!is_new && !name)
         return uuid;
-    struct dps_packet packet = open_track(trace, uuid, 0, NULL);
+    struct dps_perfetto_packet packet = open_track(trace, uuid, 0, NULL);
     size_t process = dps_pb_open(trace->out, TRACK_PROCESS);
     dps_pb_uint(trace->out, PROCESS_PID, pid);
     if (name)
@@ -154,7 +156,7 @@ uint64_t dps_pf_thread(struct dps_pf_trace *trace, uint32_t pid, uint32_t tid, c
     if (!is_new && !name)
         return uuid;
     uint64_t process = dps_pf_process(trace, pid, pid == tid ? name : NULL);
-    struct dps_packet packet = open_track(trace, uuid, process, NULL);
+    struct dps_perfetto_packet packet = open_track(trace, uuid, process, NULL);
     size_t thread = dps_pb_open(trace->out, TRACK_THREAD);
     dps_pb_uint(trace->out, THREAD_PID, pid);
     dps_pb_uint(trace->out, THREAD_TID, tid);

@@ -28,7 +28,7 @@ struct dps_pf_trace {
 };
 
 /* Two messages that are open: a packet and what it carries. */
-struct dps_packet {
+struct dps_perfetto_packet {
     size_t outer, inner;
 };
 
@@ -39,14 +39,16 @@ void dps_pf_free(struct dps_pf_trace *trace);
 void dps_pf_drain(struct dps_pf_trace *trace);
 
 /* Begins a packet with the message 'field'. */
-struct dps_packet dps_pf_open(struct dps_pf_trace *trace, enum dps_sequence sequence,
-                              unsigned flags, int64_t time_ns, unsigned field);
-struct dps_packet dps_pf_open_event(struct dps_pf_trace *trace, enum dps_pb_event_type type,
-                                    uint64_t track, int64_t time_ns);
-void dps_pf_close(struct dps_pf_trace *trace, struct dps_packet packet);
+struct dps_perfetto_packet dps_pf_open(struct dps_pf_trace *trace, enum dps_sequence sequence,
+                                       unsigned flags, int64_t time_ns, unsigned field);
+struct dps_perfetto_packet dps_pf_open_event(struct dps_pf_trace *trace,
+                                             enum dps_pb_event_type type, uint64_t track,
+                                             int64_t time_ns);
+void dps_pf_close(struct dps_pf_trace *trace, struct dps_perfetto_packet packet);
 
 /* Makes a sequence forget what it has interned, and begins its defaults. */
-struct dps_packet dps_pf_open_defaults(struct dps_pf_trace *trace, enum dps_sequence sequence);
+struct dps_perfetto_packet dps_pf_open_defaults(struct dps_pf_trace *trace,
+                                                enum dps_sequence sequence);
 
 /* The number, from 1, of 'key' in 'table'; and whether that is its first time. */
 uint32_t dps_pf_intern(struct dps_pf_trace *trace, struct dps_intern *table, struct dps_slice key,

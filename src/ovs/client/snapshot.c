@@ -10,7 +10,7 @@
 #define ALL_VERSIONS "--protocols=OpenFlow10,OpenFlow11,OpenFlow12,OpenFlow13,OpenFlow14,OpenFlow15"
 #define PATIENCE "--timeout=60"
 
-struct snapshot {
+struct switch_snapshot {
     dps_snapshot_taker *take;
     void *arg;
     struct dps_vswitchd vswitchd;
@@ -18,7 +18,7 @@ struct snapshot {
     struct dps_error *err;
 };
 
-static int ask(struct snapshot *snapshot, const char *command, const char *option,
+static int ask(struct switch_snapshot *snapshot, const char *command, const char *option,
                const char *argument, const char *bridge)
 {
     char name[PATH_MAX];
@@ -36,8 +36,8 @@ static int ask(struct snapshot *snapshot, const char *command, const char *optio
 
 /* A command that is not essential may fail, as dump-meters does in OpenFlow 1.0.  The trace then
  * says what it lacks, if a packet needs it. */
-static int run(struct snapshot *snapshot, char *const *argv, const char *name, const char *bridge,
-               bool is_essential)
+static int run(struct switch_snapshot *snapshot, char *const *argv, const char *name,
+               const char *bridge, bool is_essential)
 {
     struct dps_loaded text;
     int rc = dps_subprocess_run(argv, DPS_SLICE(""), &text, snapshot->err);
@@ -47,7 +47,7 @@ static int run(struct snapshot *snapshot, char *const *argv, const char *name, c
     return is_essential ? rc : 0;
 }
 
-static int take_bridge(struct snapshot *snapshot, const char *bridge)
+static int take_bridge(struct switch_snapshot *snapshot, const char *bridge)
 {
     static const char *const commands[] = { "dump-flows", "show", "dump-groups", "dump-meters",
                                             "dump-tlv-map" };
@@ -65,7 +65,7 @@ static int take_bridge(struct snapshot *snapshot, const char *bridge)
     return rc;
 }
 
-static int list(struct snapshot *snapshot, const char *command, dps_names *names)
+static int list(struct switch_snapshot *snapshot, const char *command, dps_names *names)
 {
     int rc = dps_vswitchd_ask(&snapshot->vswitchd, command, NULL, &snapshot->reply, snapshot->err);
     for (struct dps_slice rest = dps_buf_slice(&snapshot->reply); !rc && rest.len;) {
@@ -77,7 +77,8 @@ static int list(struct snapshot *snapshot, const char *command, dps_names *names
     return rc;
 }
 
-static int ask_vswitchd(struct snapshot *snapshot, bool with_datapath_flows, dps_names *bridges)
+static int ask_vswitchd(struct switch_snapshot *snapshot, bool with_datapath_flows,
+                        dps_names *bridges)
 {
     dps_names datapaths = { 0 };
     int rc = dps_vswitchd_visit(&snapshot->vswitchd, false, snapshot->err);
@@ -107,7 +108,7 @@ static int ask_vswitchd(struct snapshot *snapshot, bool with_datapath_flows, dps
 int dps_take_snapshot(bool with_datapath_flows, dps_snapshot_taker *take, void *arg,
                       struct dps_error *err)
 {
-    struct snapshot snapshot = { take, arg, .err = err };
+    struct switch_snapshot snapshot = { take, arg, .err = err };
     dps_names bridges = { 0 };
     int rc = ask_vswitchd(&snapshot, with_datapath_flows, &bridges);
     if (!rc && !bridges.n)

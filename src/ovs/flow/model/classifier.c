@@ -1,10 +1,10 @@
 #include "ovs/flow/model/classifier.h"
 
-struct dps_rule {
+struct dps_classifier_rule {
     const struct dps_flow *flow;
-    struct dps_rule *lower;    /* The next rule with the same match. */
-    struct dps_rule *neighbor; /* The rule that was added to the subtable before it. */
-    uint64_t key[];            /* The index of its subtable, and then the values of its terms. */
+    struct dps_classifier_rule *lower;    /* The next rule with the same match. */
+    struct dps_classifier_rule *neighbor; /* The rule that was added to the subtable before it. */
+    uint64_t key[]; /* The index of its subtable, and then the values of its terms. */
 };
 
 struct dps_subtable {
@@ -13,7 +13,7 @@ struct dps_subtable {
      * most packets away without a look-up. */
     struct dps_match_term *common;
     uint16_t top_priority;
-    struct dps_rule *last;
+    struct dps_classifier_rule *last;
 };
 
 /* A flow with conditions that could not be read, so that it never matches for certain. */
@@ -27,7 +27,8 @@ struct search {
     struct dps_packet *packet;
     const struct dps_action_source *source;
     struct dps_lookup found;
-    DPS_ARRAY(const struct dps_rule *) clauses; /* Those that match, one of each subtable. */
+    DPS_ARRAY(const struct dps_classifier_rule *)
+        clauses; /* Those that match, one of each subtable. */
 };
 
 static struct dps_subtable *subtable_of(struct dps_classifier *classifier, struct dps_terms terms)
@@ -47,6 +48,13 @@ static struct dps_subtable *subtable_of(struct dps_classifier *classifier, struc
     return subtable && subtable->masks.at && subtable->common ? subtable : NULL;
 }
 
+/* Whether 'flow' wins if both match.  Of two with one priority, a switch dumps first the winner. */
+static bool precedes(const struct dps_flow *flow, const struct dps_flow *other)
+{
+    return flow->priority > other->priority ||
+           (flow->priority == other->priority && flow->dumped && flow < other);
+}
+
 bool dps_classifier_add(struct dps_classifier *classifier, const struct dps_flow *flow,
                         const struct dps_match *match)
 {
@@ -57,10 +65,10 @@ bool dps_classifier_add(struct dps_classifier *classifier, const struct dps_flow
     }
     struct dps_subtable *subtable = subtable_of(classifier, terms);
     size_t key_size = (terms.n + 1) * sizeof(uint64_t);
-    struct dps_rule *rule = dps_arena_alloc(&classifier->arena, sizeof *rule + key_size);
+    struct dps_classifier_rule *rule = dps_arena_alloc(&classifier->arena, sizeof *rule + key_size);
     if (!subtable || !rule)
         return false;
-    *rule = (struct dps_rule){ flow, .neighbor = subtable->last };
+    *rule = (struct dps_classifier_rule){ flow, .neighbor = subtable->last };
     rule->key[0] = (uint64_t)(subtable - classifier->subtables.at);
     for (size_t i = 0; i < terms.n; i++) {
         rule->key[i + 1] = terms.at[i].value;
@@ -71,11 +79,12 @@ bool dps_classifier_add(struct dps_classifier *classifier, const struct dps_flow
 
     classifier->heads.keys.borrows = true;
     struct dps_slice key = { (const char *)rule->key, key_size };
-    struct dps_rule **place = dps_map_add(&classifier->heads, key, NULL);
+    struct dps_classifier_rule **place = dps_map_add(&classifier->heads, key, NULL);
     if (!place)
         return false;
-    /* Of two equal flows in a file for add-flows, the later replaces the earlier. */
-    while (*place && (*place)->flow->priority > flow->priority)
+    /* Of two equal flows in a file for add-flows, the later replaces the earlier.  In a dump they
+     * differ in something that it does not show. */
+    while (*place && precedes((*place)->flow, flow))
         place = &(*place)->lower;
     rule->lower = *place && (*place)->flow->priority == flow->priority ? (*place)->lower : *place;
     *place = rule;
@@ -118,7 +127,7 @@ static bool may_match(const struct dps_packet *packet, struct dps_match_term ter
 
 static void add_doubt(struct search *search, const struct dps_flow *flow)
 {
-    if (!search->found.doubt || search->found.doubt->priority < flow->priority)
+    if (!search->found.doubt || !precedes(search->found.doubt, flow))
         search->found.doubt = flow;
 }
 
@@ -137,7 +146,7 @@ static void find_partial_doubts(struct search *search)
 static void find_doubts(struct search *search, const struct dps_subtable *subtable)
 {
     struct dps_terms masks = subtable->masks;
-    for (const struct dps_rule *rule = subtable->last; rule; rule = rule->neighbor) {
+    for (const struct dps_classifier_rule *rule = subtable->last; rule; rule = rule->neighbor) {
         size_t i = 0;
         while (i < masks.n && may_match(search->packet,
                                         (struct dps_match_term){ masks.at[i].slot, rule->key[i + 1],
@@ -148,7 +157,7 @@ static void find_doubts(struct search *search, const struct dps_subtable *subtab
     }
 }
 
-static const struct dps_rule *find_in(struct search *search, uint32_t index)
+static const struct dps_classifier_rule *find_in(struct search *search, uint32_t index)
 {
     const struct dps_subtable *subtable = &search->classifier->subtables.at[index];
     uint64_t key[DPS_MAX_TERMS + 1], unknown = 0;
@@ -165,11 +174,12 @@ static const struct dps_rule *find_in(struct search *search, uint32_t index)
         return NULL;
     }
     struct dps_slice bytes = { (const char *)key, (subtable->masks.n + 1) * sizeof *key };
-    struct dps_rule **head = dps_map_find(&search->classifier->heads, bytes);
+    struct dps_classifier_rule **head = dps_map_find(&search->classifier->heads, bytes);
     return head ? *head : NULL;
 }
 
-static struct dps_actions actions_of(const struct search *search, const struct dps_rule *rule)
+static struct dps_actions actions_of(const struct search *search,
+                                     const struct dps_classifier_rule *rule)
 {
     return search->source->actions_of(search->source->arg, rule->flow);
 }
@@ -199,7 +209,7 @@ static void search_subtables(struct search *search, bool wants_clauses)
         const struct dps_flow *best = search->found.flow;
         if (best && classifier->subtables.at[*index].top_priority < best->priority)
             break;
-        const struct dps_rule *rule = find_in(search, *index);
+        const struct dps_classifier_rule *rule = find_in(search, *index);
         if (!rule || (best && rule->flow->priority < best->priority))
             continue;
         if (!dps_is_clause(actions_of(search, rule)))
@@ -232,7 +242,7 @@ static bool try_conjunctions(struct search *search, uint16_t priority)
     DPS_MAP(uint64_t) seen = { 0 }; /* By id: a bit for each clause. */
     bool is_taken = false;
     for (size_t i = 0; !is_taken && i < search->clauses.n; i++) {
-        const struct dps_rule *rule = search->clauses.at[i];
+        const struct dps_classifier_rule *rule = search->clauses.at[i];
         struct dps_actions actions =
             rule->flow->priority == priority ? actions_of(search, rule) : (struct dps_actions){ 0 };
         DPS_EACH (action, &actions) {
@@ -262,7 +272,7 @@ static uint16_t prune_clauses(struct search *search)
 {
     uint16_t top = 0;
     for (size_t i = 0; i < search->clauses.n;) {
-        const struct dps_rule *rule = search->clauses.at[i];
+        const struct dps_classifier_rule *rule = search->clauses.at[i];
         if (rule && outranks(rule->flow, search->found.flow)) {
             top = DPS_MAX(top, rule->flow->priority);
             i++;
@@ -302,7 +312,7 @@ struct dps_lookup dps_classifier_lookup(const struct dps_classifier *classifier,
     find_partial_doubts(&search);
     dps_array_free(&search.clauses);
     struct dps_lookup *found = &search.found;
-    if (found->doubt && found->flow && found->doubt->priority < found->flow->priority)
+    if (found->doubt && found->flow && precedes(found->flow, found->doubt))
         found->doubt = NULL;
     return *found;
 }

@@ -10,7 +10,8 @@
 struct dps_classifier {
     DPS_MAP(struct dps_subtable) subtables; /* By the slots and masks of their terms. */
     DPS_ARRAY(uint32_t) order;              /* The subtables with the highest priorities first. */
-    DPS_MAP(struct dps_rule *) heads;       /* By subtable and values: the highest such rule. */
+    DPS_MAP(struct dps_classifier_rule *)
+        heads; /* By subtable and values: the highest such rule. */
     DPS_ARRAY(struct dps_partial_rule) partial;
     struct dps_arena arena;
 };

@@ -178,6 +178,12 @@ static void output(struct dps_walk *walk, uint64_t port)
     }
 }
 
+static bool can_truncate(const struct dps_walk *walk, uint64_t number)
+{
+    const struct dps_bridge_port *port = dps_bridge_port_at(walk->state.bridge, number);
+    return port ? !port->peer : number < DPS_FIRST_RESERVED_PORT || number == DPS_PORT_LOCAL;
+}
+
 static void output_to_field(struct dps_walk *walk, struct dps_subfield field)
 {
     uint64_t port;
@@ -316,7 +322,11 @@ static bool run_action(struct dps_walk *walk, const struct dps_action *action,
         break;
     case DPS_ACTION_OUTPUT:
     case DPS_ACTION_ENQUEUE:
-        output(walk, action->output.port.number);
+        if (action->output.max_len && !can_truncate(walk, action->output.port.number))
+            dps_walk_say(walk, DPS_STEP_DEAD_END,
+                         "a switch cannot truncate a packet for that port");
+        else
+            output(walk, action->output.port.number);
         break;
     case DPS_ACTION_OUTPUT_FIELD:
         output_to_field(walk, action->field);

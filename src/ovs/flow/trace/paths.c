@@ -1,3 +1,4 @@
+/* Follows a packet along each of its paths, pass after pass. */
 #include "ovs/flow/trace/walk.h"
 
 /* A datapath stops a packet well before this. */
