@@ -1,5 +1,6 @@
 #include "ovs/flow/read/reader.h"
 
+#include "ovs/flow/config/group_text.h"
 #include "ovs/flow/parse/odd_keys.h"
 #include "ovs/flow/read/locate.h"
 
@@ -284,6 +285,11 @@ static void read_line(struct dps_flow_reader *reader, struct dps_slice line, uin
 {
     struct line_position place = { line, number, line.at, line.at };
     const char *next_line = reader->lines.next;
+    if (dps_skip_group(&reader->lines, line, &reader->joiner.text)) {
+        reader->has_text = true;
+        reader->in_command = false;
+        return;
+    }
     for (struct dps_flow_start start; dps_locate(line, place.from, &start);) {
         if (!read_at(reader, &place, &start))
             break;

@@ -49,7 +49,7 @@ static void put_title(struct summary_page *page)
     if (page->view->filtered && !page->dump->lacks_flows)
         dps_buf_printf(out, "%s of ", dps_human_sum(page->summary->totals.n_flows).text);
     dps_buf_puts(out, page->dump->lacks_flows
-                          ? "groups, and no dump of flows"
+                          ? "groups, but no dump of flows"
                           : dps_human_counted(page->dump->flows.n, nouns[page->view->kind]).text);
     dps_text_style(out, DPS_PLAIN);
     for (size_t i = 0; i < DPS_N_ASPECTS; i++) {

@@ -73,13 +73,10 @@ static void open_sums(struct dps_buf *out, enum dps_flow_kind kind, const struct
     struct dps_flow_totals totals = dps_totals_of_dumps(dumps, n_dumps);
     dps_json_open(out, NULL, '{');
     dps_json_string(out, "kind", dps_flow_kind_name(kind));
-    static const char *const keys[] = { "flows", "packets", "bytes", "hit", "never_hit" };
-    if (all_lack_flows(dumps, n_dumps)) {
-        for (size_t i = 0; i < DPS_COUNT(keys); i++)
-            dps_json_null(out, keys[i]);
-    } else {
+    if (all_lack_flows(dumps, n_dumps))
+        dps_json_unknown_totals(out);
+    else
         dps_json_totals(out, &totals);
-    }
     dps_json_skipped(out, dumps, n_dumps);
 }
 
