@@ -444,10 +444,11 @@ def test_limits_are_refused_at_once():
     assert "more than the limit of 1,000,000 members" in read(many, status=1).stderr
 
 
-def test_memory_does_not_grow_with_what_is_not_used():
+@pytest.mark.parametrize("command", ['"$@" -i bundle.tar', 'cat bundle.tar | "$@"'])
+def test_memory_does_not_grow_with_what_is_not_used(command):
     def peak_kib(files, *args):
-        name = saved(zstandard.compress(tar(files)))
-        done = run("/usr/bin/time", "-f", "%M", DPSCOPE, "flows", "-i", name, *args)
+        saved(zstandard.compress(tar(files)))
+        done = run("sh", "-c", command, "sh", "/usr/bin/time", "-f", "%M", DPSCOPE, "flows", *args)
         return int(done.stderr.split()[-1])
 
     need(Path("/usr/bin/time").exists(), "needs GNU time")
@@ -457,6 +458,13 @@ def test_memory_does_not_grow_with_what_is_not_used():
     assert len(large) > 24 << 20
     assert (peak_kib(unused | used | {"node1/br0.txt": large}, "--host", "node1")
             < peak_kib(used) + (16 << 10))
+
+
+def test_a_file_is_read_again_where_a_pipe_cannot_be():
+    large = dp(packets=3) * 1000 + " " * (65 << 20)
+    data = zstandard.compress(tar({"datapath.txt": large}))
+    assert packets(saved(data)) == packets(data, "datapath") == [3] * 1000
+    assert "datapath.txt went by before it was known to be needed" in read(data, status=1).stderr
 
 
 def add_patched_bridges(switch):

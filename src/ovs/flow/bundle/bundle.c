@@ -21,6 +21,7 @@ struct reader {
     DPS_MAP(size_t) best; /* The index of the file that is kept, by host and slot. */
     struct dps_buf key;
     struct dps_buf first_host; /* The root and the name of the first whose file was kept. */
+    bool has_openflow;         /* The wanted host has OpenFlow flows. */
     size_t n_kept_bytes, n_spare_bytes;
     size_t n_skipped;
 };
@@ -141,6 +142,17 @@ static bool is_likely(struct reader *reader, const struct dps_bundle_file *file)
     return dps_slice_equal(dps_buf_slice(&reader->first_host), host_key(reader, file));
 }
 
+/* Whether later members may yet show that an unlikely file is needed. */
+static bool is_possible(const struct reader *reader, const struct dps_bundle_file *file)
+{
+    const struct dps_bundle *bundle = reader->bundle;
+    if (bundle->prefers_openflow && reader->has_openflow &&
+        first_subject(file->subjects) == DPS_SUBJECT_DATAPATH_FLOWS)
+        return false;
+    return !bundle->wanted_host || !file->host.len || !(file->subjects & DPS_ANY_FLOWS) ||
+           dps_file_is_of(file, bundle->wanted_host);
+}
+
 static void drop_text(struct reader *reader, struct dps_bundle_file *file)
 {
     reader->n_kept_bytes -= file->text.len;
@@ -167,7 +179,9 @@ static int keep_if_best(struct reader *reader, const struct dps_member *member,
     bool is_needed = is_wanted(reader->bundle, file);
     bool is_spare = is_needed && !is_likely(reader, file);
     if (is_spare)
-        is_needed = !reader->can_rewind && reader->n_spare_bytes < SPARE_BYTES;
+        is_needed = !reader->can_rewind && is_possible(reader, file);
+    else
+        reader->has_openflow |= is_needed && file->subjects & DPS_SUBJECT(FLOWS);
     host_key(reader, file);
     dps_buf_put_slice(&reader->key, file->slot);
     size_t *best = dps_map_add(&reader->best, dps_buf_slice(&reader->key), files->n - 1);
@@ -175,6 +189,15 @@ static int keep_if_best(struct reader *reader, const struct dps_member *member,
         return dps_no_memory(err);
     struct dps_bundle_file *rival = *best < files->n - 1 ? &files->at[*best] : NULL;
     if (!is_needed || (rival && rival->subjects && !is_better(file, rival))) {
+        dps_loaded_free(&file->text);
+        return 0;
+    }
+    if (is_spare && !file->text.text) {
+        int rc = dps_member_load(member, SPARE_BYTES - reader->n_spare_bytes, &file->text);
+        if (rc)
+            return rc == -EFBIG ? 0 : rc;
+    }
+    if (is_spare && file->text.len > SPARE_BYTES - reader->n_spare_bytes) {
         dps_loaded_free(&file->text);
         return 0;
     }
