@@ -89,11 +89,12 @@ static struct dps_slice thread_name(struct dps_slice text)
     return dps_slice_trim(dps_slice_cut(&text, ':'));
 }
 
+/* In OpenFlow 1.0 groups are an extension, and their replies start with NXST instead of OFPST. */
 static const char *const reply_headers[] = {
     [DPS_TABLE_STATISTICS] = "OFPST_TABLE reply",
     [DPS_METER_STATISTICS] = "OFPST_METER reply",
-    [DPS_GROUP_STATISTICS] = "OFPST_GROUP reply",
-    [DPS_GROUP_REPLY] = "OFPST_GROUP_DESC reply",
+    [DPS_GROUP_STATISTICS] = "ST_GROUP reply",
+    [DPS_GROUP_REPLY] = "ST_GROUP_DESC reply",
     [DPS_METER_REPLY] = "OFPST_METER_CONFIG reply",
     [DPS_PORT_REPLY] = "OFPST_PORT_DESC reply",
     [DPS_FEATURES_REPLY] = "OFPT_FEATURES_REPLY",

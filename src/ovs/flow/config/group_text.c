@@ -1,6 +1,8 @@
 #include "ovs/flow/config/group_text.h"
 
-#include "ovs/flow/config/reader.h"
+#include "ovs/flow/bridge/names.h"
+#include "ovs/flow/config/lines.h"
+#include "ovs/flow/model/port.h"
 #include "ovs/flow/parse/keys.h"
 #include "ovs/flow/parse/pair.h"
 #include "ovs/flow/read/margin.h"

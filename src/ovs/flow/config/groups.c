@@ -43,7 +43,7 @@ static void add_group(struct dps_listing_reader *reader, const char *start, stru
 
 bool dps_read_group_line(struct dps_listing_reader *reader, struct dps_slice line)
 {
-    bool has_header = dps_slice_find(line, "OFPST_GROUP_DESC reply");
+    bool has_header = dps_slice_find(line, "ST_GROUP_DESC reply");
     if (has_header)
         dps_reader_take_reply(reader, DPS_LISTS_GROUPS, line);
     if (!find_id(&line, DPS_GROUP_KEY, &(uint32_t){ 0 }) || dps_slice_find(line, "ref_count=") ||

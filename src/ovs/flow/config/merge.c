@@ -109,11 +109,10 @@ static void merge_ports(struct merger *merger, const struct dps_listing *listing
                        merger->listings->n <= DPS_MAX_CALLS))
         index_long_names(merger, listing, &index);
     DPS_EACH (port, &listing->config.ports) {
-        struct merged_port *entry =
-            cuts_names && strlen(port->name) == DPS_OPENFLOW_NAME_BYTES
-                ? find_cut_port(merger, port, &index)
-                : dps_map_add(&merger->ports, dps_slice_of(port->name),
-                              (struct merged_port){ *port });
+        struct merged_port *entry = cuts_names && strlen(port->name) == DPS_OPENFLOW_NAME_BYTES
+                                        ? find_cut_port(merger, port, &index)
+                                        : dps_map_add(&merger->ports, dps_slice_of(port->name),
+                                                      (struct merged_port){ *port });
         merger->failed |= !entry;
         if (!entry)
             break;
@@ -185,9 +184,10 @@ static const char *keep(struct merger *merger, const char *text)
 
 static void add_port(struct merger *merger, struct dps_bridge_port port)
 {
-    const char **const strings[] = { &port.name,     &port.type, &port.peer,         &port.remote_ip,
-                                     &port.local_ip, &port.key,  &port.logical_port, &port.pod,
-                                     &port.mac,      &port.ip };
+    const char **const strings[] = {
+        &port.name, &port.type,         &port.peer, &port.remote_ip, &port.local_ip,
+        &port.key,  &port.logical_port, &port.pod,  &port.mac,       &port.ip
+    };
     for (size_t i = 0; i < DPS_COUNT(strings); i++)
         *strings[i] = keep(merger, *strings[i]);
     merger->failed |= port.name && !dps_array_push(&merger->config->ports, port);
@@ -215,10 +215,12 @@ static void add_ports(struct merger *merger)
     }
     DPS_EACH (entry, &merger->ports) {
         struct dps_bridge_port port = entry->port;
-        if (!entry->is_listed || merger->failed ||
-            (port.number != DPS_NO_ID && *dps_map_find(&holders, DPS_BYTES_OF(port.number)) != entry))
+        const struct merged_port **holder = dps_map_find(&holders, DPS_BYTES_OF(port.number));
+        const size_t *count = dps_map_find(&n_namesakes, dps_slice_of(port.name));
+        if (!entry->is_listed || !holder || !count ||
+            (port.number != DPS_NO_ID && *holder != entry))
             continue;
-        if (entry->has_short_name && *dps_map_find(&n_namesakes, dps_slice_of(port.name)) > 1) {
+        if (entry->has_short_name && *count > 1) {
             dps_buf_clear(&merger->key);
             dps_buf_put_u64(&merger->key, port.number);
             port.name = dps_buf_str(&merger->key);
@@ -347,7 +349,8 @@ bool dps_merge_datapath_listings(struct dps_bridge_config *config, const dps_lis
     DPS_EACH (known, &ports) {
         const struct dps_bridge_port *port = &known->port;
         if (!known->is_ambiguous && port->datapath_number != DPS_NO_ID)
-            add_port(&merger, (struct dps_bridge_port){ port->name, DPS_NO_ID, port->datapath_number, port->type });
+            add_port(&merger, (struct dps_bridge_port){ port->name, DPS_NO_ID,
+                                                        port->datapath_number, port->type });
     }
     dps_array_sort(&config->ports, compare_datapath_ports);
     dps_map_free(&ports);

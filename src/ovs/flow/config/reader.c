@@ -1,14 +1,11 @@
 /* Walks over the text between the flows of an input, and hands each line to the readers. */
 #include "ovs/flow/config/reader.h"
 
-#include "ovs/flow/read/clean.h"
-#include "ovs/flow/read/margin.h"
-
 #define MOST_WRAPPED_LINES 64
 
 static struct dps_listing *listing_at(const struct dps_listing_reader *reader, size_t number)
 {
-    return number ? &reader->listings->list.at[number - 1] : NULL;
+    return number && reader->listings->list.at ? &reader->listings->list.at[number - 1] : NULL;
 }
 
 struct dps_listing *dps_reader_listing(const struct dps_listing_reader *reader,
@@ -60,9 +57,11 @@ void dps_reader_add_shared(struct dps_listing_reader *reader, enum dps_listing_t
         reader->open = open;
     }
     /* Antrea notes a pod in the record of its port, which has the name of its interface. */
-    const size_t *known = dps_map_add(&listing->port_index, dps_slice_of(port->name), listing->config.ports.n);
+    const size_t *known =
+        dps_map_add(&listing->port_index, dps_slice_of(port->name), listing->config.ports.n);
     size_t index = known ? *known : SIZE_MAX;
-    if (!known || (index == listing->config.ports.n && !dps_array_push(&listing->config.ports, *port))) {
+    if (!known ||
+        (index == listing->config.ports.n && !dps_array_push(&listing->config.ports, *port))) {
         reader->failed = true;
         return;
     }
@@ -83,24 +82,6 @@ const char *dps_reader_copy(struct dps_listing_reader *reader, struct dps_slice 
     const char *copy = text.len ? dps_slices_join(&reader->listings->arena, &text, 1).at : NULL;
     reader->failed |= text.len && !copy;
     return copy;
-}
-
-static bool is_within_line(char c)
-{
-    return c != '\n' && c != DPS_SOFT_BREAK;
-}
-
-struct dps_slice dps_next_listing_line(struct dps_slice *rest)
-{
-    struct dps_slice line = DPS_SLICE("");
-    while (!line.len && rest->len) {
-        line = dps_strip_quoting(dps_slice_cut_while(rest, is_within_line));
-        *rest = dps_slice_skip(*rest, 1);
-        /* This is the right border of a table or a pane. */
-        if (dps_slice_ends(line, " |"))
-            line = dps_slice_trim_right(dps_slice_take(line, line.len - 1));
-    }
-    return line;
 }
 
 struct dps_slice dps_reader_unwrap(struct dps_listing_reader *reader, struct dps_slice text,

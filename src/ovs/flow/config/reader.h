@@ -2,6 +2,7 @@
  * a line, since a mail, a log or pdsh may have put something before them. */
 #pragma once
 
+#include "ovs/flow/config/lines.h"
 #include "ovs/flow/config/listing.h"
 #include "ovs/flow/model/port.h"
 
@@ -9,7 +10,7 @@
 struct dps_interface_record {
     struct dps_bridge_port port;
     const char *start;
-    unsigned columns; /* A bit for each. */
+    unsigned columns;    /* A bit for each. */
     bool is_up, is_down; /* Its link or BFD says so. */
     bool is_missing;     /* The switch could not add it. */
     bool has_sandbox;
@@ -47,9 +48,6 @@ void dps_reader_add_shared(struct dps_listing_reader *reader, enum dps_listing_t
 
 /* A copy that lives as long as the listings.  NULL for empty text. */
 const char *dps_reader_copy(struct dps_listing_reader *reader, struct dps_slice text);
-
-/* Takes the next line that is not blank off 'rest', without quoting.  Empty at the end. */
-struct dps_slice dps_next_listing_line(struct dps_slice *rest);
 
 /* Returns what stands between the bracket that starts 'text' and 'closer', which ends this line or,
  * after wrapping, a later one.  If that is missing, so is the last item.  The result lasts until
@@ -89,7 +87,7 @@ void dps_read_database(struct dps_listing_reader *reader, const struct dps_inter
 
 /* The keys that dps_record_take_entry() knows. */
 #define DPS_PORT_OPTIONS "peer remote_ip local_ip key"
-#define DPS_PORT_EXTERNAL_IDS                                                                 \
+#define DPS_PORT_EXTERNAL_IDS                                                                     \
     "iface-id attached-mac attached_mac ip ip-address ip_address ip_addresses pod-name pod_name " \
     "pod-namespace pod_namespace sandbox"
 

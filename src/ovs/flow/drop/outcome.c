@@ -39,8 +39,13 @@ static void add_exits(struct dps_outcome *outcome, const struct dps_group_exits 
 }
 
 /* Without a group's buckets, its statistics still show whether it has any. */
-static void add_group(const struct outcome_reader *reader, uint32_t id)
+static void add_group(const struct outcome_reader *reader, const struct dps_action *action)
 {
+    if (action->is_garbled) {
+        reader->outcome->outputs = true;
+        return;
+    }
+    uint32_t id = (uint32_t)action->number;
     const struct dps_switch_statistics *statistics = &reader->dump->statistics;
     const struct dps_group_exits *exits = dps_find_exits(&reader->dump->config, id);
     struct dps_outcome *outcome = reader->outcome;
@@ -61,7 +66,9 @@ static void add_group(const struct outcome_reader *reader, uint32_t id)
 static void add_output(const struct outcome_reader *reader, const struct dps_action *action)
 {
     const struct dps_bridge_port *port =
-        action->is_garbled ? NULL : dps_find_port(&reader->dump->config, action->output.port.number);
+        action->is_garbled || action->type == DPS_ACTION_OUTPUT_FIELD
+            ? NULL
+            : dps_find_port(&reader->dump->config, action->output.port.number);
     reader->outcome->outputs = true;
     if (port && port->remote_ip)
         reader->outcome->tunnel = port;
@@ -118,21 +125,16 @@ static void read_openflow_action(const struct outcome_reader *reader,
             outcome->outputs > had_output && action->type == DPS_ACTION_WRITE_ACTIONS;
         break;
     case DPS_ACTION_GROUP:
-        if (action->is_garbled)
-            outcome->outputs = true;
-        else
-            add_group(reader, (uint32_t)action->number);
+        add_group(reader, action);
         break;
     case DPS_ACTION_BUNDLE:
         outcome->changes |= action->bundle->to.bits > 0;
         outcome->outputs |= !action->bundle->to.bits;
         break;
     case DPS_ACTION_OUTPUT:
-        add_output(reader, action);
-        break;
     case DPS_ACTION_OUTPUT_FIELD:
     case DPS_ACTION_ENQUEUE:
-        outcome->outputs = true;
+        add_output(reader, action);
         break;
     case DPS_ACTION_METER:
         add_meter(outcome, action->is_garbled ? 0 : action->number);

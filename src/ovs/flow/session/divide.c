@@ -150,15 +150,15 @@ static int add_dump(struct divider *divider, const struct choice *choice, enum d
 {
     dps_dumps *dumps = &divider->session->dumps;
     const struct dps_dump *input = choice->bridges->input;
-    const struct dps_dump *before = dumps->n ? &dumps->at[dumps->n - 1] : NULL;
     struct dps_dump empty = {
         .path = input->path,
-        .n_flows_before = before ? before->n_flows_before + before->flows.n : 0,
         .is_absent = !choice->bridge,
     };
     if (!dps_array_push(dumps, empty) || !dumps->at)
         return dps_no_memory(err);
     struct dps_dump *dump = &dumps->at[dumps->n - 1];
+    if (dumps->n > 1)
+        dump->n_flows_before = dump[-1].n_flows_before + dump[-1].flows.n;
     int rc = 0;
     if (choice->bridge)
         rc = dps_bridge_make_dump(choice->bridges, choice->bridge, moment, dump, repeats, err);

@@ -26,7 +26,8 @@ static struct group_sums sum_up(const struct dps_bridge_config *config, bool *fa
         for (uint32_t i = 0; i < exits->n_tables; i++)
             *failed |= !dps_map_add(&sums.tables, DPS_BYTES_OF(exits->tables[i]), exits->tables[i]);
     }
-    dps_array_sort(&sums.tables, compare_tables);
+    if (sums.tables.at)
+        dps_array_sort(&sums.tables, compare_tables);
     return sums;
 }
 
