@@ -6,7 +6,7 @@
 #include "ovs/flow/flow.h"
 
 /* The replies that tell of a bridge, apart from its flows. */
-enum dps_reply {
+enum dps_bridge_reply {
     DPS_NO_REPLY,
     DPS_TABLE_STATISTICS,
     DPS_METER_STATISTICS,
@@ -42,7 +42,7 @@ struct dps_boundary {
     struct dps_slice label; /* The file or host that grep, pdsh or kubectl put before the line. */
     uint32_t line;
     enum dps_boundary_type type : 16;
-    enum dps_reply reply : 16;
+    enum dps_bridge_reply reply : 16;
 };
 
 typedef DPS_ARRAY(struct dps_boundary) dps_boundaries; /* In the order of the text. */

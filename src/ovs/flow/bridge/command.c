@@ -14,12 +14,12 @@ struct command_words {
 
 /* What a call with this word prints, if that is no flows.  The word "show" counts only after a
  * 'program' that has such a command. */
-static enum dps_reply reply_to_verb(struct dps_slice word, struct dps_slice program)
+static enum dps_bridge_reply reply_to_verb(struct dps_slice word, struct dps_slice program)
 {
-    /* These are in the order of enum dps_reply. */
+    /* These are in the order of enum dps_bridge_reply. */
     static const char verbs[] = "dump-tables meter-stats dump-group-stats dump-groups dump-meters "
                                 "dump-ports-desc show dump-tlv-map fdb/show dpif/show";
-    enum dps_reply reply = (enum dps_reply)(dps_slice_index(word, verbs) + 1);
+    enum dps_bridge_reply reply = (enum dps_bridge_reply)(dps_slice_index(word, verbs) + 1);
     if (reply != DPS_FEATURES_REPLY || dps_slice_ends(program, "ofctl"))
         return reply;
     return dps_slice_ends(program, "vsctl") ? DPS_HOST_REPLY : DPS_NO_REPLY;

@@ -20,7 +20,7 @@ struct dps_shell_call {
     struct dps_location location;
     struct dps_slice filter; /* Its match, and what it is piped into; empty for a whole dump. */
     bool is_redirected;
-    enum dps_reply reply;
+    enum dps_bridge_reply reply;
 };
 
 struct dps_command_line {

@@ -15,9 +15,9 @@ struct dps_input_span {
 
 struct dps_input_section {
     struct dps_dump *input;
-    enum dps_reply reply;    /* What its command prints, if that is no flows. */
-    enum dps_call_type type; /* DPS_CALL_DUMP unless a command or a log says otherwise. */
-    enum dps_flow_kind kind; /* As its command or its header says, or DPS_NO_KIND. */
+    enum dps_bridge_reply reply; /* What its command prints, if that is no flows. */
+    enum dps_call_type type;     /* DPS_CALL_DUMP unless a command or a log says otherwise. */
+    enum dps_flow_kind kind;     /* As its command or its header says, or DPS_NO_KIND. */
     struct dps_location location;
     struct dps_slice filter; /* As in struct dps_shell_call. */
     uint32_t line;

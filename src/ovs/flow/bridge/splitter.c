@@ -78,7 +78,8 @@ struct dps_input_section *dps_splitter_start(struct dps_splitter *splitter,
     return &sections->list.at[sections->list.n - 1];
 }
 
-struct dps_shell_call dps_splitter_next_call(struct dps_splitter *splitter, enum dps_reply reply)
+struct dps_shell_call dps_splitter_next_call(struct dps_splitter *splitter,
+                                             enum dps_bridge_reply reply)
 {
     const struct dps_command_line *command = &splitter->command;
     bool repeats = command->is_loop || splitter->has_headings || splitter->stream->label.len;

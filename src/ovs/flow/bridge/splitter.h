@@ -11,7 +11,7 @@ struct dps_line_stream {
     uint32_t generation;           /* The splitter's generation when that section was opened. */
     bool goes_on;                  /* Its last header has "flags=[more]". */
     struct dps_slice first_thread; /* The header at which the next dump of a datapath starts. */
-    unsigned other_replies;        /* A bit for each enum dps_reply that its section has. */
+    unsigned other_replies;        /* A bit for each enum dps_bridge_reply that its section has. */
 };
 
 /* The tables and matches of the flows from 'first' up to 'end', which are of one section. */
@@ -59,7 +59,8 @@ const struct dps_flow *dps_splitter_next_flow(const struct dps_splitter *splitte
 
 /* The call that has printed the next flows, or else the next 'reply'; a blank one if none is left.
  */
-struct dps_shell_call dps_splitter_next_call(struct dps_splitter *splitter, enum dps_reply reply);
+struct dps_shell_call dps_splitter_next_call(struct dps_splitter *splitter,
+                                             enum dps_bridge_reply reply);
 
 /* Opens a section for the output of 'call'.  NULL if memory ran out. */
 struct dps_input_section *dps_splitter_start(struct dps_splitter *splitter,

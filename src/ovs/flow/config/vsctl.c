@@ -6,7 +6,7 @@
 #define COLUMNS \
     "_uuid name ofport type link_state cfm_fault lacp_current options external_ids bfd_status"
 
-enum column {
+enum interface_column {
     UUID,
     NAME,
     OFPORT,
@@ -91,7 +91,7 @@ void dps_finish_interface(struct dps_listing_reader *reader)
     *record = (struct dps_interface_record){ 0 };
 }
 
-static void read_column(struct dps_listing_reader *reader, enum column column,
+static void read_column(struct dps_listing_reader *reader, enum interface_column column,
                         struct dps_slice value)
 {
     struct dps_interface_record *record = &reader->record;
