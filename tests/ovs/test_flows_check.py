@@ -337,4 +337,5 @@ def test_terminal():
 
 def test_it_takes_one_dump_of_openflow_flows():
     assert "not openflow flows" in flows(dp(), "check", status=1).stderr
-    assert "one input" in dpscope("flows", "-i", "a", "-i", "b", "check", status=2).stderr
+    two = ["-i", "/dev/null"] * 2
+    assert "one input" in dpscope("flows", *two, "check", status=2).stderr
