@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from flows import dp, edge, flow_lines, of, ovn
+from flows import DATA, dp, edge, flow_lines, of, ovn
 from harness import dpscope
 
 SAME = {"added": [], "removed": [], "changed": []}
@@ -222,6 +222,6 @@ def test_terminal(run):
     assert run("", "") == "0 added, 0 removed, 0 changed; counters moved in 0\n"
 
 
-@pytest.mark.parametrize("inputs", [[], ["-i", "/dev/null"], ["-i", "a", "-i", "b", "-i", "c"]])
+@pytest.mark.parametrize("inputs", [[], ["-i", "/dev/null"], ["-i", DATA / "two-bridges.txt"] * 3])
 def test_it_needs_two_inputs(inputs):
     assert "takes two inputs" in dpscope("flows", *inputs, "diff", status=2).stderr

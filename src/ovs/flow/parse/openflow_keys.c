@@ -86,8 +86,8 @@ const struct dps_flow_key dps_openflow_fields[] = {
     { "tun_erspan_ver NXOXM_ET_ERSPAN_VER", DPS_MASKED, 4, AT(TUN_EXTENSION, 20) },
     { "tun_erspan_dir NXOXM_ET_ERSPAN_DIR", DPS_MASKED, 1, AT(TUN_EXTENSION, 24) },
     { "tun_erspan_hwid NXOXM_ET_ERSPAN_HWID", DPS_MASKED, 6, AT(TUN_EXTENSION, 25) },
-    { "tun_gtpu_flags NXOXM_ET_GTPU_FLAGS", DPS_MASKED, 8, AT(TUN_EXTENSION, 32) },
-    { "tun_gtpu_msgtype NXOXM_ET_GTPU_MSGTYPE", DPS_MASKED, 8, AT(TUN_EXTENSION, 40) },
+    { "tun_gtpu_flags gtpu_flags NXOXM_ET_GTPU_FLAGS", DPS_MASKED, 8, AT(TUN_EXTENSION, 32) },
+    { "tun_gtpu_msgtype gtpu_msgtype NXOXM_ET_GTPU_MSGTYPE", DPS_MASKED, 8, AT(TUN_EXTENSION, 40) },
     { "tun_metadata# NXM_NX_TUN_METADATA#", DPS_MASKED, DPS_TUNNEL_OPTION_BITS, .count = 64,
       AT(TUN_OPTIONS, 0), .stride = 64 * DPS_SLOTS_PER_TUNNEL_OPTION },
 
