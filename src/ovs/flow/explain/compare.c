@@ -96,6 +96,17 @@ static void put_field(void *arg, struct dps_subfield field, const struct dps_mas
     dps_put_field_value(out, field.field->key, bits);
 }
 
+/* A queue's priority depends on the datapath, and a tunnel may have a key and a mark of its own. */
+static bool is_set_by_rules(uint64_t slot, const struct dps_bridge_port *port)
+{
+    if (slot >= DPS_FIRST_HEADER_SLOT && slot < DPS_FIRST_TUNNEL_SLOT)
+        return true;
+    if (!port || !port->remote_ip)
+        return slot == DPS_SLOT_PKT_MARK;
+    return slot >= DPS_SLOT_TUN_OPTIONS ||
+           (slot == DPS_SLOT_TUN_ID && port->key && !strcmp(port->key, "flow"));
+}
+
 /* Notes the headers that the flow and the rules both know at an output, and in which they differ.
  */
 static void compare_headers(struct comparer *comparer, const struct dps_effect *effect,
@@ -103,8 +114,6 @@ static void compare_headers(struct comparer *comparer, const struct dps_effect *
 {
     const struct dps_packet *traced = step->output.packet;
     const struct dps_bridge_port *port = dps_bridge_port_at(step->bridge, step->output.port);
-    const bool is_tunnel = port && port->remote_ip;
-    const bool has_own_key = is_tunnel && port->key && !strcmp(port->key, "flow");
     struct dps_buf *out = &comparer->rewrites;
     struct dps_packet own;
     bool differs = false;
@@ -113,11 +122,8 @@ static void compare_headers(struct comparer *comparer, const struct dps_effect *
     dps_packet_copy(&own, traced);
     DPS_EACH (term, &effect->headers) {
         struct dps_packet_slot slot = dps_packet_slot(traced, term->slot);
-        bool counts =
-            term->slot < DPS_FIRST_TUNNEL_SLOT ||
-            (term->slot == DPS_SLOT_TUN_ID ? has_own_key
-                                           : is_tunnel && term->slot >= DPS_SLOT_TUN_OPTIONS);
-        if (counts && (slot.value ^ term->value) & term->mask & ~slot.unknown) {
+        if (is_set_by_rules(term->slot, port) &&
+            (slot.value ^ term->value) & term->mask & ~slot.unknown) {
             dps_packet_apply(&own, (struct dps_terms){ term, 1 });
             differs = true;
         }

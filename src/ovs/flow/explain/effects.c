@@ -88,7 +88,7 @@ static void read_upcall(struct effect_reader *reader, struct dps_slice arguments
 {
     struct dps_slice controller = dps_kv_find(arguments, "controller");
     struct dps_slice slow_path = dps_kv_find(arguments, "slow_path");
-    if (controller.at && !number_in(controller, "dont_send"))
+    if (controller.at)
         add_effect(reader, DPS_EFFECT_CONTROLLER, controller);
     else if (slow_path.at)
         add_effect(reader, DPS_EFFECT_SLOW_PATH, slow_path);

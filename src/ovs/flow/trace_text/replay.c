@@ -108,6 +108,16 @@ static struct dps_flow *add_flow(struct dps_text_replay *replay, const struct dp
     return made.flow;
 }
 
+/* A switch handles a miss by a hidden flow, and takes care to print "No match" for that only in
+ * the packet's first bridge. */
+static bool is_hidden_miss(const struct dps_text_replay *replay, const struct dps_trace_line *line)
+{
+    return replay->walk.state.bridge != replay->query.bridge && !line->priority && !line->cookie &&
+           dps_word_in(line->text, "reg0=0x1 reg0=0x2") &&
+           dps_packet_register(&replay->walk.state.packet, 0) !=
+               (uint32_t)(dps_slice_last(line->text) - '0');
+}
+
 static void look_up(struct dps_text_replay *replay, const struct dps_trace_line *line)
 {
     struct dps_walk *walk = &replay->walk;
@@ -115,7 +125,8 @@ static void look_up(struct dps_text_replay *replay, const struct dps_trace_line 
     const uint32_t table = line->table;
     return_to(replay, line->column + LEVEL);
     dps_walk_show_changes(walk);
-    const struct dps_flow *flow = line->has_flow ? add_flow(replay, line) : NULL;
+    const struct dps_flow *flow =
+        line->has_flow && !is_hidden_miss(replay, line) ? add_flow(replay, line) : NULL;
     if (flow)
         learn_registers(walk, flow);
     /* The text does not tell that a table is empty, only that none of its flows matches. */
@@ -131,13 +142,12 @@ static void look_up(struct dps_text_replay *replay, const struct dps_trace_line 
     open_frame(replay, line->column, flow ? (uint32_t)replay->flows.n - 1 : DPS_NO_ID, false);
     if (dps_slice_starts(line->text, "Packets are"))
         dps_walk_say(walk, DPS_STEP_DEAD_END, "the bridge is set to drop fragments");
-    replay->n_lookups++;
+    replay->is_under_way = true;
     replay->action = DPS_ACTION_UNKNOWN;
     replay->output = DPS_NO_ID;
 }
 
-/* Makes another kind of step of the latest output, and returns false if there is none. */
-static bool recast_output(struct dps_text_replay *replay, enum dps_step_kind kind)
+bool dps_replay_recast_output(struct dps_text_replay *replay, enum dps_step_kind kind)
 {
     struct dps_walk *walk = &replay->walk;
     struct dps_step *step = dps_replay_step(replay, replay->output);
@@ -156,10 +166,9 @@ static void enter_bridge(struct dps_text_replay *replay, const struct dps_trace_
 {
     struct dps_walk *walk = &replay->walk;
     struct dps_bridge *bridge = dps_replay_bridge(replay, line->text);
-    if (!replay->n_lookups) {
-        walk->state.bridge = bridge;
+    /* Each pass is headed by the packet's first bridge, wherever it has recirculated. */
+    if (!replay->is_under_way)
         return;
-    }
     return_to(replay, line->column + LEVEL);
     const struct dps_step *output = dps_replay_step(replay, replay->output);
     const bool is_underlay = replay->enters_underlay;
@@ -168,14 +177,15 @@ static void enter_bridge(struct dps_text_replay *replay, const struct dps_trace_
         if (output)
             dps_put_port_name(&walk->words, output->bridge, output->output.port);
         dps_buf_printf(&walk->words, " to %.*s", QUOTED(line->text));
-        if (!recast_output(replay, DPS_STEP_PATCH))
+        if (!dps_replay_recast_output(replay, DPS_STEP_PATCH))
             dps_walk_add_words(walk, DPS_STEP_PATCH);
     }
-    /* Its first table stands in the same column, and whatever returns from it further left. */
+    const bool returns = replay->frames.n && top_frame(replay)->action_column == line->column;
     open_frame(replay, line->column, DPS_NO_ID, true);
     if (walk->failed)
         return;
-    top_frame(replay)->action_column = line->column + (line->column > 0);
+    top_frame(replay)->action_column =
+        line->column + replay->is_indented * (returns ? 2 * LEVEL : LEVEL);
     top_frame(replay)->is_underlay |= is_underlay;
     replay->enters_underlay = false;
     walk->state.bridge = bridge;
@@ -185,7 +195,7 @@ static void enter_bridge(struct dps_text_replay *replay, const struct dps_trace_
     dps_packet_copy(&walk->shown, &walk->state.packet);
 }
 
-void dps_replay_output(struct dps_text_replay *replay, uint64_t port)
+static void add_output(struct dps_text_replay *replay, uint64_t port)
 {
     struct dps_walk *walk = &replay->walk;
     struct dps_packet *packet = dps_walk_alloc(walk, sizeof *packet);
@@ -207,7 +217,8 @@ static void output(struct dps_text_replay *replay, uint64_t port)
     } else if (port == DPS_PORT_NORMAL || port == DPS_PORT_FLOOD || port == DPS_PORT_ALL) {
         dps_walk_say(walk, DPS_STEP_REMARK, "%s %s it", dps_reserved_port_name(port),
                      port == DPS_PORT_NORMAL ? "switches" : "floods");
-        replay->switched = (uint32_t)walk->path->steps.n - 1;
+        if (!is_in_underlay(replay))
+            replay->switched = (uint32_t)walk->path->steps.n - 1;
     } else if (port == DPS_PORT_NONE) {
         dps_walk_say(walk, DPS_STEP_DEAD_END, "it is sent to no port");
     } else if (is_in_underlay(replay)) {
@@ -216,19 +227,19 @@ static void output(struct dps_text_replay *replay, uint64_t port)
         dps_walk_add_words(walk, DPS_STEP_REMARK);
     } else if (port != DPS_PORT_TABLE) {
         bool is_entry = replay->query.bridge == walk->state.bridge && in_port;
-        dps_replay_output(replay, port == DPS_PORT_IN_PORT && is_entry ? in_port : port);
+        add_output(replay, port == DPS_PORT_IN_PORT && is_entry ? in_port : port);
     }
 }
 
-/* The lines that the actions within 'action' take. */
+/* The lines that the actions within 'action' take, but for that of a nat. */
 static size_t count_nested(const struct dps_action *action)
 {
     if (action->type == DPS_ACTION_WRITE_ACTIONS)
         return 0;
     struct dps_actions nested = dps_nested_actions(action);
-    size_t n = nested.n + (action->type == DPS_ACTION_CT && action->ct->nat.is_present);
+    size_t n = 0;
     DPS_EACH (inner, &nested)
-        n += count_nested(inner);
+        n += !dps_slice_starts(inner->text, "nat") + count_nested(inner);
     return n;
 }
 
@@ -285,10 +296,10 @@ static void run_action(struct dps_text_replay *replay, struct dps_replay_frame *
 
 static void take_action(struct dps_text_replay *replay, const struct dps_trace_line *line)
 {
-    /* Prompts, comments and the notes of ovn-detrace are no actions. */
+    /* Prompts, comments and the notes of ovn-detrace are no actions, and a nat is part of its ct.
+     */
     const struct dps_slice word = dps_first_word(line->text);
-    const bool is_nat = dps_slice_is(word, "nat");
-    if (!is_nat && !dps_keyword_find_any_case(DPS_OPENFLOW_ACTIONS, word))
+    if (dps_slice_is(word, "nat") || !dps_keyword_find_any_case(DPS_OPENFLOW_ACTIONS, word))
         return;
     return_to(replay, line->column);
     if (!replay->frames.n)
@@ -296,14 +307,15 @@ static void take_action(struct dps_text_replay *replay, const struct dps_trace_l
     struct dps_replay_frame *frame = top_frame(replay);
     if (!frame)
         return;
-    replay->is_indented |= line->column > frame->column;
+    replay->is_indented |= line->column > frame->column + 1;
+    replay->is_under_way = true;
     frame->action_column = DPS_MIN(frame->action_column, line->column);
     const bool is_nested = frame->n_in_clone;
     if (!is_nested)
         end_clone(replay, frame);
     frame->n_in_clone -= is_nested;
-    if (frame->n_in_ct || is_nat) {
-        frame->n_in_ct -= frame->n_in_ct > 0;
+    if (frame->n_in_ct) {
+        frame->n_in_ct--;
         return;
     }
     if (frame->flow != DPS_NO_ID && !is_nested) {
@@ -359,7 +371,7 @@ static void take_refusal(struct dps_text_replay *replay, struct dps_slice text)
         dps_buf_puts(&walk->words, " does not exist");
     else if (!step || !is_loop)
         dps_buf_printf(&walk->words, "%s%.*s", step ? ": " : "", QUOTED(text));
-    if (!recast_output(replay, DPS_STEP_DEAD_END))
+    if (!dps_replay_recast_output(replay, DPS_STEP_DEAD_END))
         dps_walk_add_words(walk, DPS_STEP_DEAD_END);
 }
 
@@ -427,7 +439,7 @@ void dps_replay_line(struct dps_text_replay *replay, const struct dps_trace_line
         break;
     case DPS_LINE_BUCKET:
         return_to(replay, line->column);
-        open_frame(replay, line->column + (line->column > 0), DPS_NO_ID, true);
+        open_frame(replay, line->column + replay->is_indented, DPS_NO_ID, true);
         replay->walk.last_step = replay->walk.lookup;
         break;
     case DPS_LINE_DETAIL:

@@ -42,7 +42,7 @@ struct dps_text_replay {
     /* The rest is of the current pass. */
     size_t first_step, n_waiting; /* The steps and recirculations before it. */
     bool is_in_lookups, has_datapath_actions, is_indented;
-    uint32_t n_lookups;
+    bool is_under_way;    /* It has had a lookup or an action. */
     uint32_t output;      /* The step of the latest action, if that is an output; or DPS_NO_ID. */
     uint32_t switched;    /* The step of the latest NORMAL or flood, or DPS_NO_ID. */
     uint32_t empty_group; /* The step that says "no live bucket", or DPS_NO_ID. */
@@ -59,8 +59,9 @@ void dps_replay_end_lookups(struct dps_text_replay *replay);
 /* NULL if the text has no such bridge. */
 struct dps_bridge *dps_replay_bridge(const struct dps_text_replay *replay, struct dps_slice name);
 
-/* Adds the step of an output. */
-void dps_replay_output(struct dps_text_replay *replay, uint64_t port);
+/* Makes another kind of step of the latest output, with the walk's words as its text.  False if
+ * there is none. */
+bool dps_replay_recast_output(struct dps_text_replay *replay, enum dps_step_kind kind);
 
 static inline struct dps_step *dps_replay_step(struct dps_text_replay *replay, uint32_t index)
 {

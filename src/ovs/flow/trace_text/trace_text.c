@@ -4,6 +4,7 @@
 
 #include "ovs/flow/explain/effects.h"
 #include "ovs/flow/model/match.h"
+#include "ovs/flow/parse/pair.h"
 #include "ovs/flow/trace/packet_text.h"
 #include "ovs/flow/trace_text/replay.h"
 
@@ -78,13 +79,15 @@ static void begin_pass(struct dps_text_replay *replay, struct dps_trace_text *te
                        const struct dps_trace_line *line)
 {
     struct dps_walk *walk = &replay->walk;
-    struct dps_bridge *bridge = bridge_after(replay, text, line);
+    const bool resumes = walk->pass < walk->recirculations.n;
+    struct dps_bridge *bridge = resumes ? walk->recirculations.at[walk->pass].state->bridge
+                                        : bridge_after(replay, text, line);
     struct dps_match fields;
     read_fields(&fields, line->kind == DPS_LINE_FLOW ? line->text : DPS_SLICE(""), bridge);
     dps_match_forget(&fields, DPS_SLOT_RECIRC_ID, DPS_SLOT_RECIRC_ID + 1);
     replay->first_step = walk->path->steps.n;
     walk->last_step = DPS_NO_ID;
-    if (walk->pass < walk->recirculations.n) {
+    if (resumes) {
         resume(replay, &fields);
     } else {
         replay->n_unfollowed -= replay->n_unfollowed > 0;
@@ -100,7 +103,7 @@ static void begin_pass(struct dps_text_replay *replay, struct dps_trace_text *te
     replay->n_waiting = walk->recirculations.n;
     replay->is_in_lookups = true;
     replay->has_datapath_actions = replay->enters_underlay = false;
-    replay->n_lookups = 0;
+    replay->is_under_way = false;
     replay->action = DPS_ACTION_UNKNOWN;
     replay->output = replay->switched = replay->empty_group = DPS_NO_ID;
 }
@@ -120,48 +123,42 @@ static void void_steps(struct dps_text_replay *replay, enum dps_step_kind kind)
         replay->walk.path->steps.at[i].is_void |= replay->walk.path->steps.at[i].kind == kind;
 }
 
-/* The steps name no port for NORMAL or a flood, so those come from the datapath actions.  Their
- * numbers are the datapath's own, and cannot be told from the outputs that the steps do name. */
+/* Makes remarks of the outputs so far. */
+static void demote_outputs(struct dps_text_replay *replay)
+{
+    struct dps_walk *walk = &replay->walk;
+    for (size_t i = replay->first_step; i < walk->path->steps.n; i++) {
+        if (walk->path->steps.at[i].kind != DPS_STEP_OUTPUT)
+            continue;
+        replay->output = (uint32_t)i;
+        dps_buf_puts(&walk->words, "outputs to ");
+        dps_put_port_name(&walk->words, walk->path->steps.at[i].bridge,
+                          walk->path->steps.at[i].output.port);
+        dps_replay_recast_output(replay, DPS_STEP_REMARK);
+    }
+}
+
+/* The steps name no port for NORMAL or a flood, so all outputs then come from the datapath actions.
+ * The numbers there are the datapath's own, and cannot be tied to those in the steps. */
 static void add_switched_outputs(struct dps_text_replay *replay, const struct dps_effects *effects)
 {
     struct dps_walk *walk = &replay->walk;
     const struct dps_step *cause = dps_replay_step(replay, replay->switched);
-    struct dps_intern named = { 0 };
-    const size_t n_named = count_outputs(replay), end = walk->path->steps.n;
-    for (const struct dps_step *step = walk->path->steps.at + replay->first_step;
-         step < walk->path->steps.at + end; step++) {
-        if (step->kind != DPS_STEP_OUTPUT)
-            continue;
-        dps_put_port_name(&walk->words, step->bridge, step->output.port);
-        walk->failed |= dps_intern(&named, dps_buf_slice(&walk->words)) == DPS_NO_ID;
-        dps_buf_clear(&walk->words);
-    }
+    demote_outputs(replay);
     walk->lookup = cause ? cause->parent : walk->latest_lookup;
     if (cause)
         walk->state.bridge = dps_replay_bridge(replay, dps_slice_of(cause->bridge->name ?: ""));
-    const struct dps_port_reader *ports = &walk->state.bridge->port_reader;
-    size_t n_known = 0;
-    DPS_EACH (effect, &effects->list)
-        n_known += effect->kind == DPS_EFFECT_OUTPUT &&
-                   dps_intern_find(&named, effect->text) != DPS_NO_ID &&
-                   !dps_slice_is_digits(effect->text);
-    if (n_known < n_named)
-        dps_walk_say(walk, DPS_STEP_REMARK, "it also leaves by ports that the steps do not name");
     DPS_EACH (effect, &effects->list) {
-        uint64_t port;
-        if (n_known < n_named || effect->kind != DPS_EFFECT_OUTPUT ||
-            dps_intern_find(&named, effect->text) != DPS_NO_ID)
+        if (effect->kind != DPS_EFFECT_OUTPUT)
             continue;
+        uint64_t port;
         dps_buf_puts(&walk->words, dps_slice_is_digits(effect->text) ? "datapath port " : "");
         dps_buf_put_slice(&walk->words, effect->text);
-        bool is_port = dps_read_port(ports, dps_buf_slice(&walk->words), &port);
+        if (!dps_read_port(&walk->state.bridge->port_reader, dps_buf_slice(&walk->words), &port))
+            port = DPS_PORT_NONE;
         dps_buf_clear(&walk->words);
-        if (is_port)
-            dps_replay_output(replay, port);
-        if (is_port && dps_replay_step(replay, replay->output))
-            dps_replay_step(replay, replay->output)->output.packet = NULL;
+        dps_walk_add(walk, DPS_STEP_OUTPUT, port)->output.port = port;
     }
-    dps_intern_free(&named);
 }
 
 /* A switch prints the tunnel's other end only where it builds the outer headers itself. */
@@ -267,6 +264,16 @@ static void end_pass(struct dps_text_replay *replay, struct dps_trace_text *text
         dps_walk_say(&replay->walk, DPS_STEP_DOUBT, "the text lacks the datapath actions");
 }
 
+static bool continues_packet(const struct dps_text_replay *replay,
+                             const struct dps_trace_line *line)
+{
+    if (line->kind != DPS_LINE_FLOW)
+        return replay->recirculates;
+    return dps_kv_find(line->text, "recirc_id").at &&
+           (replay->recirculates || replay->n_unfollowed ||
+            replay->walk.pass < replay->walk.recirculations.n);
+}
+
 /* False if the line is the first of another packet. */
 static bool take_line(struct dps_text_replay *replay, struct dps_trace_text *text,
                       const struct dps_trace_line *line)
@@ -275,7 +282,7 @@ static bool take_line(struct dps_text_replay *replay, struct dps_trace_text *tex
                        (!replay->is_in_lookups &&
                         (line->kind == DPS_LINE_BRIDGE || line->kind == DPS_LINE_LOOKUP));
     if (starts_pass) {
-        if (replay->n_passes && !replay->recirculates)
+        if (replay->n_passes && !continues_packet(replay, line))
             return false;
         end_pass(replay, text);
         begin_pass(replay, text, line);
