@@ -63,9 +63,6 @@ def test_the_flows_of_random_pipelines_never_differ_from_them(switch, flavour):
             wrong = [flow for flow in flows if flow["agreement"] == "differs"]
             assert not wrong, "{match} {actions}: {reason}".format(**wrong[0])
             counts.update(flow["agreement"] for flow in flows)
-            if os.environ.get("WHY"):
-                print(Counter(re.sub(r"\d+", "N", flow["reason"] or "") for flow in flows if flow["agreement"] == "unknown"))
-    print(counts)
     assert counts["agrees"] > 2 * counts["unknown"], counts
 
 

@@ -108,6 +108,11 @@ static bool read_link(const struct dps_chains *chains, struct dps_link *link,
     link->flow = flow;
     link->onward = NULL;
     dps_read_datapath_match(&link->match, dps_flow_match(flow), chains->config);
+    /* A match names all tags of its first packet, even if it leaves their values open. */
+    for (enum dps_slot tag = DPS_SLOT_VLAN_TCI; tag <= DPS_SLOT_INNER_VLAN_TCI; tag++) {
+        if (!dps_match_get(&link->match.bits, tag).mask)
+            dps_match_set_term(&link->match.bits, (struct dps_match_term){ tag, 0, UINT16_MAX });
+    }
     dps_read_effects(&link->effects, dps_flow_actions(flow), dps_match_terms(&link->match.bits),
                      chains->config);
     DPS_EACH (effect, &link->effects.list) {

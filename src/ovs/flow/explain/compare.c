@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "ovs/flow/explain/cut.h"
 #include "ovs/flow/explain/datapath_port.h"
 #include "ovs/flow/parse/pair.h"
 #include "ovs/flow/trace/packet_text.h"
@@ -156,36 +157,9 @@ static const struct dps_step *take_step(struct comparer *comparer, const struct 
     return NULL;
 }
 
-static bool needs_recirculation(struct dps_bridge *bridge, struct dps_actions actions,
-                                bool is_hashed)
+static struct dps_step_range steps_from(const struct comparer *comparer, uint32_t first)
 {
-    DPS_EACH (action, &actions) {
-        struct dps_group group;
-        if (is_hashed ? action->type == DPS_ACTION_GROUP &&
-                            (!dps_bridge_group(bridge, action->number, &group) ||
-                             group.type == DPS_GROUP_SELECT)
-                      : action->type == DPS_ACTION_POP_MPLS || action->type == DPS_ACTION_DECAP)
-            return true;
-        if (needs_recirculation(bridge, dps_nested_actions(action), is_hashed))
-            return true;
-    }
-    return false;
-}
-
-/* The first lookup from 'from' on whose flow makes the datapath recirculate as 'effect' does. */
-static uint32_t find_cut(const struct comparer *comparer, const struct dps_effect *effect,
-                         uint32_t from)
-{
-    const struct dps_switch *model = comparer->query->model;
-    for (uint32_t i = from; i < comparer->end; i++) {
-        const struct dps_step *step = &comparer->path->steps.at[i];
-        struct dps_bridge *bridge = &model->bridges.at[step->bridge - model->bridges.at];
-        if (step->kind == DPS_STEP_LOOKUP && step->lookup.flow &&
-            needs_recirculation(bridge, dps_bridge_actions(bridge, step->lookup.flow),
-                                effect->is_hashed))
-            return i;
-    }
-    return DPS_NO_ID;
+    return (struct dps_step_range){ comparer->path, first, comparer->end };
 }
 
 static void list_traced(struct comparer *comparer)
@@ -214,7 +188,9 @@ static void pair_last_flow(struct comparer *comparer, const struct dps_link *lin
         if (!applies(comparer, effect))
             continue;
         if (effect->kind == DPS_EFFECT_RECIRCULATE) {
-            result->cut = DPS_MIN(result->cut, find_cut(comparer, effect, from));
+            result->cut =
+                DPS_MIN(result->cut, dps_find_cut(comparer->query->model,
+                                                  steps_from(comparer, from), effect->is_hashed));
             if (result->cut != DPS_NO_ID)
                 continue;
         }
@@ -341,6 +317,13 @@ static int weight_of(const struct dps_step *doubt)
     return !doubt ? 0 : !doubt->is_tentative ? 3 : 1 + depends_on_bits(doubt);
 }
 
+static bool has_unclear_cut(const struct comparer *comparer)
+{
+    const struct dps_pass_query *query = comparer->query;
+    return (query->n_links > 1 || comparer->result->cut != DPS_NO_ID) &&
+           dps_meets_several_groups(query->model, steps_from(comparer, comparer->start));
+}
+
 static void judge(struct comparer *comparer, const struct dps_step *doubt)
 {
     struct dps_pass_comparison *result = comparer->result;
@@ -357,6 +340,10 @@ static void judge(struct comparer *comparer, const struct dps_step *doubt)
         dps_buf_puts(reason, doubt->text);
     } else if (is_normal && !comparer->traced.n && (comparer->extra.n || !result->switched.n)) {
         dps_buf_puts(reason, "the rules leave its ports to NORMAL");
+    } else if (!is_same && has_unclear_cut(comparer)) {
+        dps_buf_puts(reason,
+                     "it meets several groups, and the input does not show at which of them "
+                     "the datapath has hashed it");
     } else if (comparer->extra.n || comparer->traced.n) {
         result->agreement = DPS_DIFFERS;
         put_difference(comparer);
@@ -407,7 +394,8 @@ void dps_compare_pass(struct dps_pass_comparison *result, const struct dps_pass_
             if (applies(&comparer, effect) && !take_step(&comparer, effect, DPS_SAME))
                 take_step(&comparer, effect, DPS_MAYBE_SAME);
         }
-        result->first = find_cut(&comparer, link->onward, from);
+        result->first =
+            dps_find_cut(query->model, steps_from(&comparer, from), link->onward->is_hashed);
         if (result->first == DPS_NO_ID)
             break;
         from = result->first + 1;

@@ -255,13 +255,7 @@ void dps_packet_of_match(struct dps_packet *packet, const struct dps_datapath_ma
 {
     *packet = (struct dps_packet){ 0 };
     dps_packet_forget(packet, DPS_SLOT_SKB_PRIORITY, DPS_SLOT_PKT_MARK + 1);
-    dps_packet_forget(packet, DPS_SLOT_ETH_SRC, DPS_SLOT_ETH_TYPE + 1);
-    dps_packet_forget(packet, DPS_SLOT_MPLS, DPS_FIRST_TUNNEL_SLOT);
-    /* A match names the tags of its packets even if it leaves their values open. */
-    for (enum dps_slot tag = DPS_SLOT_VLAN_TCI; tag <= DPS_SLOT_INNER_VLAN_TCI; tag++) {
-        if (dps_match_get(&match->bits, tag).mask)
-            dps_packet_forget(packet, tag, tag + 1);
-    }
+    dps_packet_forget(packet, DPS_SLOT_ETH_SRC, DPS_FIRST_TUNNEL_SLOT);
     if (match->is_tunnelled) {
         struct option_list known = options_of(config);
         DPS_EACH (option, &known) {

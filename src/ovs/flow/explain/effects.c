@@ -126,10 +126,7 @@ static bool edit(struct effect_reader *reader, const struct dps_kv *action)
     } else if (dps_slice_is(action->key, "push_vlan")) {
         push_vlan(headers, action->value);
     } else if (dps_slice_is(action->key, "pop_vlan")) {
-        bool has_inner = dps_match_get(headers, DPS_SLOT_INNER_VLAN_TCI).mask;
         move_tag(headers, DPS_SLOT_INNER_VLAN_TCI, DPS_SLOT_VLAN_TCI);
-        dps_match_set_term(headers, (struct dps_match_term){ DPS_SLOT_VLAN_TCI, 0,
-                                                             has_inner ? 0 : DPS_VLAN_PRESENT });
     } else if (dps_slice_is(action->key, "dec_ttl")) {
         dps_match_forget(headers, DPS_SLOT_IP_TTL, DPS_SLOT_IP_TTL + 1);
     } else if (dps_word_in(action->key,
@@ -195,10 +192,6 @@ void dps_read_effects(struct dps_effects *effects, struct dps_slice actions,
         if (term->slot >= DPS_FIRST_HEADER_SLOT && term->slot < DPS_FIRST_TUNNEL_SLOT)
             dps_match_set_term(&reader.headers, *term);
     }
-    /* A match that names no tag is of packets without one. */
-    if (headers.n && !dps_terms_at(headers, DPS_SLOT_VLAN_TCI).mask)
-        dps_match_set_term(&reader.headers,
-                           (struct dps_match_term){ DPS_SLOT_VLAN_TCI, 0, DPS_VLAN_PRESENT });
     read_actions(&reader, actions);
 }
 
