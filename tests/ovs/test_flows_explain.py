@@ -80,8 +80,10 @@ def test_what_agrees(rule, actions):
     ("mod_dl_dst:02:00:00:00:00:02,output:2", "set(eth(dst=02:00:00:00:00:01)),12",
      "with dl_dst=02:00:00:00:00:01, and the rules with dl_dst=02:00:00:00:00:02"),
     ("output:2", "push_vlan(vid=7,pcp=0),12", "with vlan_tci=0x1007, and the rules with"),
-    ("set_tunnel:5,output:7", TUNNEL.format(8, "20"), "only the flow outputs to a tunnel to 192.0.2.8"),
-    ("set_tunnel:6,output:8", TUNNEL.format(8, "20"), "with tun_id=0x5, and the rules with tun_id=0x6"),
+    ("set_tunnel:5,output:7", TUNNEL.format(8, "20"),
+     "only the flow outputs to a tunnel to 192.0.2.8"),
+    ("set_tunnel:6,output:8", TUNNEL.format(8, "20"),
+     "with tun_id=0x5, and the rules with tun_id=0x6"),
 ])
 def test_what_differs_and_how(rule, actions, reason):
     flow = one(rule, actions)
@@ -140,7 +142,7 @@ def test_a_flow_is_reached_through_those_that_lead_to_it():
     flows = explained(CONNECTIONS, START + dp(1, 11, "13")
                       + dp(2, 11, "12", match=established.format("0x1"))
                       + dp(2, 11, "drop", match=established.format("0/0x1"))
-                      + dp(2, 11, "hash(l4(0)),recirc(0x3)", match="ct_state(+new-est),eth_type(0x0800)")
+                      + dp(2, 11, "hash(l4(0)),recirc(0x3)", match="ct_state(+new-est)")
                       + dp(3, 11, "12", match="dp_hash(0x10/0xf),eth_type(0x0800)")
                       + dp(3, 11, "13", match="dp_hash(0x1/0xf),eth_type(0x0800)")
                       + dp(3, 11, "12", match="dp_hash(0x3/0xf),eth_type(0x0800)")
@@ -198,7 +200,8 @@ def test_a_difference_comes_first():
 
 
 def test_by_default_the_busiest_and_those_that_drop():
-    dump = "".join(dp(port=11, actions="12", packets=n, match=f"skb_mark({n})") for n in range(2, 30))
+    dump = "".join(dp(port=11, actions="12", packets=n, match=f"skb_mark({n})")
+                   for n in range(2, 30))
     found = json.loads(explain(OUTPUT, dump + dp(port=12, packets=1), "--json").stdout)
     assert found["datapath_flows"] == 29
     assert [flow["packets"] for flow in found["flows"]] == [*range(29, 19, -1), 1]
@@ -215,7 +218,8 @@ def test_without_datapath_flows_it_says_where_to_get_them():
 
 
 def offloads(*flows):
-    dump = "".join(dp(port="p0", match=match, actions=actions).replace("actions:", f"{layer}, actions:", 1)
+    dump = "".join(dp(port="p0", match=match, actions=actions)
+                   .replace("actions:", f"{layer}, actions:", 1)
                    for layer, match, actions in flows)
     return [flow["offload"] and (flow["offload"]["state"], flow["offload"]["inferred_obstacle"])
             for flow in explained("", dump)]
@@ -261,7 +265,9 @@ def test_flows_with_parts_of_other_flows_get_an_answer():
     lines = [re.sub(r"in_port\(\w+\)", "in_port(11)", line)
              for line in ovn("dp-m").splitlines() if line.startswith("ufid")]
     halves = [line.partition("actions:") for line in lines]
-    dump = "".join(f"{chance.choice(halves)[0]}actions:{chance.choice(halves)[2]}\n" for _ in range(300))
+    dump = "".join(f"{chance.choice(halves)[0]}actions:{chance.choice(halves)[2]}\n"
+                   for _ in range(300))
     flows = explained(CONNECTIONS, dump)
     assert len(flows) == 300
-    assert all(flow["answer"] and (flow["reason"] or flow["agreement"] == "agrees") for flow in flows)
+    assert all(flow["answer"] and (flow["reason"] or flow["agreement"] == "agrees")
+               for flow in flows)

@@ -3,6 +3,8 @@ import contextlib
 import os
 import random
 import re
+import socket
+import struct
 from collections import Counter
 
 import pytest
@@ -66,17 +68,51 @@ def test_the_flows_of_random_pipelines_never_differ_from_them(switch, flavour):
     assert counts["agrees"] > 2 * counts["unknown"], counts
 
 
+def ipv4(source, destination, protocol, payload):
+    header = struct.pack("!BBHIBBH4s4s", 0x45, 0, 20 + len(payload), 0, 64, protocol, 0,
+                         socket.inet_aton(source), socket.inet_aton(destination))
+    checksum = -sum(struct.unpack("!10H", header)) % 0xffff
+    return b"\x08\x00" + header[:10] + struct.pack("!H", checksum) + header[12:] + payload
+
+
+def udp(port, payload):
+    return struct.pack("!4H", 68, port, 8 + len(payload), 0) + payload
+
+
+def send_from_other_chassis(lab):
+    """A datagram from s1p4 to s1p1, in Geneve."""
+    switch, source, destination, mac = lab(
+        "ovn-sbctl get Datapath_Binding sw1 tunnel_key -- get Port_Binding s1p4 tunnel_key"
+        " -- get Port_Binding s1p1 tunnel_key; ovs-vsctl get Interface br-ex mac_in_use").split()
+    inner = (bytes.fromhex("020000000101 020000000104")
+             + ipv4("10.0.1.4", "10.0.1.1", 17, udp(53, b"")))
+    geneve = struct.pack("!BBHIHBBHH", 2, 0x40, 0x6558, int(switch) << 8, 0x102, 0x80, 1,
+                         int(source), int(destination))
+    outer = (bytes.fromhex(mac.strip('"').replace(":", "") + "02ee00000002")
+             + ipv4("192.0.2.2", "192.0.2.1", 17, udp(6081, geneve + inner)))
+    lab.send("uplink", 1, outer.hex())
+
+
 def test_ovn_s_flows_agree_until_an_acl_changes(release):
     with ovn_lab(2, 4) as lab:
+        send_from_other_chassis(lab)
+        lab.send("s1p1", 1, (bytes.fromhex("ffffffffffff 020000000101") + ipv4(
+            "0.0.0.0", "255.255.255.255", 17, udp(67, bytes(240)))).hex())
         rules, datapath = session(lab, "br-int", "br-ex")
         lab("ovsdb-client backup unix:$OVN_RUNDIR/ovnsb_db.sock >sb.db;"
             "ovsdb-client backup unix:$OVN_RUNDIR/ovnnb_db.sock >nb.db;"
-            "ovn-nbctl --wait=hv acl-add pg1 to-lport 1500 'outport == @pg1 && tcp.dst == 22' allow")
+            "ovn-nbctl --wait=hv acl-add pg1 to-lport 1500"
+            " 'outport == @pg1 && tcp.dst == 22' allow")
         later_rules, _ = session(lab, "br-int", "br-ex")
     flows = explained(rules, datapath, "--ovnsb-db", "sb.db", "--ovnnb-db", "nb.db")
     assert len(flows) == datapath.count("ufid:") > 100
     for flow in flows:
-        assert flow["agreement"] == ("unknown" if "slow_path" in flow["actions"] else "agrees"), flow
+        is_slow = "slow_path" in flow["actions"]
+        assert flow["agreement"] == ("unknown" if is_slow else "agrees"), flow
+
+    assert "tnl_pop" in datapath and "continuation=1" in datapath
+    assert any(flow["in_port"].startswith("ovn-hv2") and flow["answer"] == "Delivered to s1p1"
+               for flow in flows)
 
     denied = [flow for flow in flows if flow["answer"].startswith("Dropped in sw1 by ACL deny1")]
     assert denied and all(re.search(r"tcp\(.*dst=22\)", flow["match"]) for flow in denied)

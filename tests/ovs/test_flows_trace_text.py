@@ -160,8 +160,9 @@ def test_what_only_the_switch_knows(switch):
     takes_names = "--names" in switch("ovs-appctl list-commands | grep 'ofproto/trace '")
     with contextlib.closing(Oracle(switch)) as oracle:
         for options in [[], ["--names"]][:1 + takes_names]:
-            text = "\n".join(oracle.ask("ofproto/trace", *options, "br0", f"in_port=1,udp,udp_dst={end}")
-                           for end in expected)
+            text = "\n".join(oracle.ask("ofproto/trace", *options, "br0",
+                                        f"in_port=1,udp,udp_dst={end}")
+                             for end in expected)
             for pattern, trace in zip(expected.values(), read(text), strict=True):
                 assert re.match(pattern, trace["answer"]), trace["answer"]
 

@@ -146,7 +146,9 @@ static bool read_action(struct effect_reader *reader, const struct dps_kv *actio
     reader->follows_ct = !action->broken && dps_slice_is(key, "ct");
     if (action->broken) {
         add_effect(reader, DPS_EFFECT_UNKNOWN, action->text);
-    } else if (reader->follows_ct) {
+        return true;
+    }
+    if (reader->follows_ct) {
         add_effect(reader, DPS_EFFECT_CT, value);
     } else if (!action->delimiter && !dps_keyword_find(DPS_DATAPATH_ACTIONS, key)) {
         add_effect(reader, DPS_EFFECT_OUTPUT, action->text);

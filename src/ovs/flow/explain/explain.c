@@ -207,7 +207,7 @@ static void put_dead_end(struct attempt *attempt, const struct dps_link *link)
 {
     const struct dps_pass_comparison *comparison = &attempt->explainer->comparison;
     struct dps_buf *reason = &attempt->explainer->explanation.reason;
-    dps_buf_printf(reason, "the rules do not lead to it by way of the datapath flow of line %u",
+    dps_buf_printf(reason, "it cannot be reached by way of the datapath flow of line %u",
                    link->flow->line);
     if (attempt->path && comparison->reason.len) {
         dps_buf_puts(reason, ", where ");
