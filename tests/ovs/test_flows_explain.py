@@ -213,6 +213,11 @@ def test_without_rules_it_says_what_the_flows_do_and_what_is_lacking():
     assert "the input has no OpenFlow flows" in lines[1]
 
 
+def test_a_list_of_ports_alone_names_them():
+    (flow,) = explained(PORTS.partition("$ ovs-ofctl")[0], dp(port=11, actions="12"))
+    assert (flow["in_port"], flow["answer"]) == ("vm1", "It outputs to vm2")
+
+
 def test_without_datapath_flows_it_says_where_to_get_them():
     assert "dpctl/dump-flows" in explain("", OUTPUT, status=1).stderr
 
@@ -256,8 +261,8 @@ def test_offload_is_mentioned_only_where_it_is_in_use():
 
 
 def test_names_stay_text():
-    text = explain("", dp(port="vm\x07", actions="<b>\x07"), "--color", "always").stdout
-    assert "<b>\\x07" in text and "\x07" not in text
+    text = explain("", dp(port="vm\u202e", actions="a\u202e"), "--color", "always").stdout
+    assert "outputs to a\\x" in text and "\u202e" not in text
 
 
 def test_flows_with_parts_of_other_flows_get_an_answer():

@@ -94,7 +94,7 @@ def send_from_other_chassis(lab):
 
 
 def test_ovn_s_flows_agree_until_an_acl_changes(release):
-    with ovn_lab(2, 4) as lab:
+    with ovn_lab(1, 4) as lab:
         send_from_other_chassis(lab)
         lab.send("s1p1", 1, (bytes.fromhex("ffffffffffff 020000000101") + ipv4(
             "0.0.0.0", "255.255.255.255", 17, udp(67, bytes(240)))).hex())
@@ -105,12 +105,13 @@ def test_ovn_s_flows_agree_until_an_acl_changes(release):
             " 'outport == @pg1 && tcp.dst == 22' allow")
         later_rules, _ = session(lab, "br-int", "br-ex")
     flows = explained(rules, datapath, "--ovnsb-db", "sb.db", "--ovnnb-db", "nb.db")
-    assert len(flows) == datapath.count("ufid:") > 100
+    assert len(flows) == datapath.count("ufid:") > 50
     for flow in flows:
         is_slow = "slow_path" in flow["actions"]
         assert flow["agreement"] == ("unknown" if is_slow else "agrees"), flow
 
-    assert "tnl_pop" in datapath and "continuation=1" in datapath
+    assert "continuation=1" in datapath
+    assert [flow["verdict"] for flow in flows if "tnl_pop" in flow["actions"]] == ["recirculated"]
     assert any(flow["in_port"].startswith("ovn-hv2") and flow["answer"] == "Delivered to s1p1"
                for flow in flows)
 

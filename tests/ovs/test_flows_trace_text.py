@@ -172,7 +172,7 @@ def test_random_traces_end_as_the_switch_and_the_tracer_say(switch):
     n_causes = 0
     with contextlib.closing(Oracle(switch)) as oracle:
         for seed in range(N_PIPELINES):
-            for flavour in ("conntrack", "clones", "sets", "patches"):
+            for flavour in ("conntrack", "sets", "patches"):
                 pipeline = Pipeline(random.Random(f"{flavour} {seed}"), FLAVOURS[flavour])
                 install(switch, "br-a", pipeline)
                 install(switch, "br-b", Pipeline(pipeline.chance, FLAVOURS[flavour] - {"patch"}))

@@ -1,5 +1,6 @@
 #include "ovs/flow/explain/chain.h"
 
+#include "ovs/flow/explain/datapath_port.h"
 #include "ovs/flow/parse/pair.h"
 
 /* All flows that lead to one id leave the same state behind, so any of them will do.  Of so many,
@@ -101,6 +102,21 @@ size_t dps_count_conflicts(const struct dps_effect *effect, const struct dps_mat
     return n;
 }
 
+/* The interface that has a datapath's port number, if the input tells.  The tunnels of a bridge
+ * share their number, so only the name that the datapath gives them all will do. */
+static struct dps_slice name_port(const struct dps_dump *dump, struct dps_slice text)
+{
+    const struct dps_bridge_config *config = &dump->config;
+    uint64_t number;
+    if (!dps_read_u64(text, &number))
+        return text;
+    size_t i = DPS_LOWER_BOUND(port, &config->ports, port->datapath_number < number);
+    const struct dps_bridge_port *port = i < config->ports.n ? &config->ports.at[i] : NULL;
+    return port && port->datapath_number == number && !dps_is_bridge_tunnel(port)
+               ? dps_slice_of(port->name)
+               : text;
+}
+
 /* 'next' is the flow after it, or NULL. */
 static bool read_link(const struct dps_chains *chains, struct dps_link *link,
                       const struct dps_flow *flow, const struct dps_flow *next)
@@ -108,6 +124,8 @@ static bool read_link(const struct dps_chains *chains, struct dps_link *link,
     link->flow = flow;
     link->onward = NULL;
     dps_read_datapath_match(&link->match, dps_flow_match(flow), chains->config);
+    link->dumped_port = link->match.in_port;
+    link->match.in_port = name_port(chains->dump, link->match.in_port);
     /* A match names all tags of its first packet, even if it leaves their values open. */
     for (enum dps_slot tag = DPS_SLOT_VLAN_TCI; tag <= DPS_SLOT_INNER_VLAN_TCI; tag++) {
         if (!dps_match_get(&link->match.bits, tag).mask)
@@ -116,6 +134,8 @@ static bool read_link(const struct dps_chains *chains, struct dps_link *link,
     dps_read_effects(&link->effects, dps_flow_actions(flow), dps_match_terms(&link->match.bits),
                      chains->config);
     DPS_EACH (effect, &link->effects.list) {
+        if (effect->kind == DPS_EFFECT_OUTPUT)
+            effect->text = name_port(chains->dump, effect->text);
         if (next && !link->onward && effect->recirc_id == next->recirc_id)
             link->onward = effect;
     }
@@ -140,7 +160,7 @@ static bool choose_previous(struct dps_chains *chains, const struct dps_link *li
         return true;
     struct dps_buf key = { 0 };
     uint32_t node =
-        dps_recirc_find(&chains->recirc, link->flow->recirc_id, link->match.in_port, &key);
+        dps_recirc_find(&chains->recirc, link->flow->recirc_id, link->dumped_port, &key);
     bool ok = !key.failed;
     dps_buf_free(&key);
     size_t least = SIZE_MAX;

@@ -10,6 +10,7 @@
 /* A flow of a chain, decoded. */
 struct dps_link {
     const struct dps_flow *flow;
+    struct dps_slice dumped_port; /* Its in_port as it stands; the match has the name if it can. */
     struct dps_datapath_match match;
     struct dps_effects effects;
     const struct dps_effect *onward; /* The effect that leads to the next link; NULL in the last. */

@@ -63,12 +63,15 @@ static uint64_t cookie_of(const struct comparer *comparer, const struct dps_step
     return lookup && lookup->lookup.flow ? lookup->lookup.flow->cookie : 0;
 }
 
-/* An upcall has the cookie of the rule behind it.  A file for add-flows may have left that out. */
+/* An upcall has the cookie of the rule behind it, except that a pause has that of the pass's first
+ * rule.  A file for add-flows may have left the cookies out. */
 static bool is_same_upcall(const struct comparer *comparer, const struct dps_effect *effect,
                            const struct dps_step *step)
 {
     uint64_t own = dps_effect_number(effect, "rule_cookie"), traced = cookie_of(comparer, step);
-    return !own || own == UINT64_MAX || !traced || own == traced;
+    bool pauses = step->controller && step->controller->pauses;
+    return pauses == (dps_effect_number(effect, "continuation") != 0) &&
+           (pauses || !own || own == UINT64_MAX || !traced || own == traced);
 }
 
 static enum dps_sameness compare_effect(struct comparer *comparer, const struct dps_effect *effect,

@@ -1,12 +1,12 @@
 #include "ovs/flow/explain/datapath_port.h"
 
+#define TUNNEL_STEMS "genev vxlan gre ip6gre erspan ip6erspan stt lisp gtpu srv6 bareudp"
+
 /* "genev" of genev_sys_6081, which is the start of the tunnels' type.  Empty for other ports. */
 static struct dps_slice tunnel_stem(struct dps_slice text)
 {
-    struct dps_slice stem = dps_slice_cut_at(&text, "_sys");
-    return dps_word_in(stem, "genev vxlan gre ip6gre erspan ip6erspan stt lisp gtpu srv6 bareudp")
-               ? stem
-               : (struct dps_slice){ 0 };
+    struct dps_slice rest = text, stem = dps_slice_cut_at(&rest, "_sys");
+    return stem.len < text.len && dps_word_in(stem, TUNNEL_STEMS) ? stem : (struct dps_slice){ 0 };
 }
 
 static enum dps_sameness same_if(bool condition)
@@ -121,6 +121,12 @@ bool dps_is_tunnel_port(const struct dps_switch *model, struct dps_slice text)
     struct dps_bridge *bridge;
     const struct dps_bridge_port *port = dps_find_datapath_port(model, text, &bridge);
     return tunnel_stem(text).len || (port && port->remote_ip);
+}
+
+bool dps_is_bridge_tunnel(const struct dps_bridge_port *port)
+{
+    return !tunnel_stem(dps_slice_of(port->name)).len && port->type &&
+           dps_word_in(dps_slice_of(port->type), "geneve " TUNNEL_STEMS);
 }
 
 void dps_put_datapath_port(struct dps_buf *out, const struct dps_switch *model,

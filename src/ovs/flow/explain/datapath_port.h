@@ -28,6 +28,9 @@ const struct dps_bridge_port *dps_find_entry_port(struct dps_switch *model,
 /* Whether 'text' is the port that the tunnels of some type share. */
 bool dps_is_tunnel_port(const struct dps_switch *model, struct dps_slice text);
 
+/* Whether 'port' is one of those tunnels, and not the port that they share. */
+bool dps_is_bridge_tunnel(const struct dps_bridge_port *port);
+
 /* Appends the interface's name, or else "datapath port 3". */
 void dps_put_datapath_port(struct dps_buf *out, const struct dps_switch *model,
                            struct dps_slice text);

@@ -32,6 +32,7 @@ struct dps_explained_flow {
     bool is_traced;
     struct dps_path_verdict verdict;
     const struct dps_step *recirculation; /* The first ct or lookup that recirculates, or NULL. */
+    bool decapsulates; /* The datapath ends a tunnel where the rules would output to the host. */
     DPS_ARRAY(const struct dps_ovn_record *) objects; /* The Northbound's rules that it has met. */
 };
 

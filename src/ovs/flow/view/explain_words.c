@@ -23,6 +23,10 @@ static bool judge(struct dps_explained_flow *flow)
     flow->objects.n = 0;
     flow->recirculation = flow->is_traced ? explanation->cut : NULL;
     flow->verdict = dps_judge_path(path, flow->view->ovn);
+    flow->decapsulates = false;
+    DPS_EACH (effect, &dps_explained_link(explanation)->effects.list)
+        flow->decapsulates |=
+            effect->kind == DPS_EFFECT_DECAPSULATE && explanation->agreement == DPS_AGREES;
     bool ok = true;
     for (size_t i = explanation->first_step; i < path->steps.n; i++) {
         const struct dps_step *step = &path->steps.at[i];
@@ -62,7 +66,7 @@ int dps_explain_each(const struct dps_explain_view *view,
 
 bool dps_only_recirculates(const struct dps_explained_flow *flow)
 {
-    return flow->recirculation && flow->verdict.verdict == DPS_DROPPED &&
+    return (flow->recirculation || flow->decapsulates) && flow->verdict.verdict == DPS_DROPPED &&
            !(flow->verdict.end && flow->verdict.end->kind == DPS_STEP_FAULT);
 }
 
@@ -146,7 +150,7 @@ void dps_put_explained_answer(struct dps_buf *out, const struct dps_explained_fl
 {
     const size_t start = out->len;
     const struct dps_step *doubt = flow->verdict.doubt;
-    if (!flow->is_traced || (doubt && dps_step_is_normal(doubt))) {
+    if (!flow->is_traced || flow->decapsulates || (doubt && dps_step_is_normal(doubt))) {
         put_own_actions(out, flow);
         return;
     }
