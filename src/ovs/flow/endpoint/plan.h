@@ -45,15 +45,17 @@ struct dps_candidates {
 /* A higher rank beats a lower one, and 0 is no candidate. */
 void dps_offer_candidate(struct dps_candidates *best, const struct dps_known_port *port, int rank);
 
-/* Rejects with "MESSAGE: A, B (REMEDY)". */
-int dps_reject_candidates(struct dps_packet_plan *plan, const struct dps_candidates *best,
-                          const char *remedy, const char *format, ...) DPS_PRINTF(4, 5);
+/* Adds the candidates and the remedy, either of which may be NULL, to the error.  Returns 'rc'. */
+int dps_plan_explain(struct dps_packet_plan *plan, int rc, const struct dps_candidates *best,
+                     const char *remedy);
 
-/* Rejects with "MESSAGE (REMEDY)". */
-int dps_plan_reject(struct dps_packet_plan *plan, const char *remedy, const char *format, ...)
-    DPS_PRINTF(3, 4);
+/* These take a format, and reject with "MESSAGE: A, B (REMEDY)" and "MESSAGE (REMEDY)". */
+#define dps_reject_candidates(plan, best, remedy, ...) \
+    dps_plan_explain(plan, dps_reject((plan)->err, -ENOENT, __VA_ARGS__), best, remedy)
+#define dps_plan_reject(plan, remedy, ...) dps_reject_candidates(plan, NULL, remedy, __VA_ARGS__)
 
-void dps_plan_note(struct dps_packet_plan *plan, const char *format, ...) DPS_PRINTF(2, 3);
+dps_warn_fn dps_plan_add_note;
+#define dps_plan_note(plan, ...) dps_warnf(dps_plan_add_note, plan, __VA_ARGS__)
 
 /* The steps, in their order. */
 int dps_find_ends(struct dps_packet_plan *plan);
