@@ -193,8 +193,8 @@ static void print_answer(struct list_writer *writer, struct dps_buf *out)
     const flow_rows *unchecked = &writer->sections[UNCHECKED];
     struct dps_buf *text = &writer->words, *parts = &writer->key;
     if (counts[DPS_CANNOT_TELL] == n && unchecked->n == 1) {
-        dps_buf_printf(text, "No datapath flow can be taken back to its rules. %s.",
-                       unchecked->at->words);
+        dps_buf_printf(text, "%s cannot be taken back to the rules. %s.",
+                       dps_human_counted(n, "datapath flow").text, unchecked->at->words);
         writer->sections[UNCHECKED].n = 0;
     } else {
         put_count(parts, counts[DPS_DIFFERS], "differs from the OpenFlow rules",
