@@ -1,5 +1,5 @@
 # With libFuzzer these search; without it they replay the files that they are given.
-foreach name : ['config', 'dump', 'filter', 'ovsdb', 'session']
+foreach name : ['config', 'dump', 'filter', 'ovsdb', 'session', 'trace']
   executable('fuzz-' + name, name + '.c', 'load.c', get_option('fuzz') ? [] : 'replay.c',
     dependencies: core,
     link_args: get_option('fuzz') ? '-fsanitize=fuzzer' : [])

@@ -47,7 +47,7 @@ def test_the_sanitizers_find(mistake):
     assert "mistakes.c:" in run(BUILD / "tests" / "mistakes", mistake, status=99).stderr
 
 
-@pytest.mark.parametrize("target", ["config", "dump", "filter", "ovsdb", "session"])
+@pytest.mark.parametrize("target", ["config", "dump", "filter", "ovsdb", "session", "trace"])
 def test_what_the_fuzzer_has_found(target):
     samples = "data/flows/ovsdb/*.db" if target == "ovsdb" else "data/flows/*/*.txt"
     inputs = [*TESTS.glob(f"fuzz/*/{target}/*"), *TESTS.glob(samples)]
