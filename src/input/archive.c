@@ -240,6 +240,8 @@ static int next_entry(struct dps_unpacker *unpacker, struct dps_archive_entry *e
         .size = archive_entry_size_is_set(header) ? archive_entry_size(header) : -1,
         .mtime_s = archive_entry_mtime(header),
         .is_file = archive_entry_filetype(header) == AE_IFREG && !archive_entry_hardlink(header),
+        .is_symlink = archive_entry_filetype(header) == AE_IFLNK,
+        .original = archive_entry_hardlink(header),
     };
     return 1;
 }

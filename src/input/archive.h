@@ -21,6 +21,8 @@ struct dps_archive_entry {
     int64_t size;     /* Negative if the header does not tell it. */
     int64_t mtime_s;
     bool is_file; /* It is no directory, link or device. */
+    bool is_symlink;
+    const char *original; /* For a hard link, the name of the entry that has its bytes. */
 };
 
 struct dps_archive_module {

@@ -117,6 +117,15 @@ int dps_loaded_read(struct dps_loaded *to, int fd, const struct dps_load *load)
     return dps_loaded_read_rest(to, fd, load);
 }
 
+int dps_loaded_copy(struct dps_loaded *to, struct dps_slice bytes, const struct dps_load *load)
+{
+    *to = (struct dps_loaded){ 0 };
+    int rc = dps_loaded_reserve(to, bytes.len, load);
+    if (!rc)
+        memcpy(to->text, bytes.at, to->len = bytes.len);
+    return rc;
+}
+
 void dps_loaded_free(struct dps_loaded *loaded)
 {
     if (loaded->text)

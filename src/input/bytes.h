@@ -36,6 +36,9 @@ int dps_loaded_reserve(struct dps_loaded *to, size_t extra, const struct dps_loa
 /* Says that the input is past its limit, and returns -EFBIG. */
 int dps_load_refuse_size(const struct dps_load *load);
 
+/* Makes 'to' a copy of 'bytes'. */
+int dps_loaded_copy(struct dps_loaded *to, struct dps_slice bytes, const struct dps_load *load);
+
 void dps_loaded_free(struct dps_loaded *loaded);
 
 static inline struct dps_slice dps_loaded_slice(const struct dps_loaded *loaded)

@@ -95,8 +95,12 @@ int dps_load_unless_bundle(struct dps_loaded *loaded, int fd, bool *is_bundle,
     *is_bundle = type.kind == DPS_INPUT_ARCHIVE;
     if (rc || *is_bundle)
         return rc;
-    return (has_ended ? 0 : dps_loaded_read_rest(loaded, fd, load))
-               ?: dps_load_decode(loaded, load);
+    rc = (has_ended ? 0 : dps_loaded_read_rest(loaded, fd, load)) ?: dps_load_decode(loaded, load);
+    /* Each byte equals the next, and the last equals the padding. */
+    if (!rc && loaded->len && !memcmp(loaded->text, loaded->text + 1, loaded->len))
+        return dps_reject(load->err, -EBADMSG, "%s is an empty archive, or has only NUL bytes",
+                          load->name);
+    return rc;
 }
 
 int dps_load_path(struct dps_loaded *loaded, const char *path, size_t limit, struct dps_error *err)

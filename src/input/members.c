@@ -22,7 +22,7 @@ struct walker {
     struct dps_member_walk *walk;
     const struct dps_archive_module *archive; /* NULL until something is no text. */
     struct dps_error *err;
-    struct dps_buf path, place;
+    struct dps_buf path, place, original;
     size_t n_members;
     unsigned n_archives, n_directories; /* Around the current member. */
 
@@ -201,9 +201,8 @@ static int visit_text(struct dps_member_stream *stream, struct dps_member *membe
     member->head = stream->unread;
     member->stream = stream;
     if (is_wide) {
-        if (dps_loaded_reserve(&narrow, member->head.len, &load))
+        if (dps_loaded_copy(&narrow, member->head, &load))
             return dps_no_memory(walker->err);
-        memcpy(narrow.text, member->head.at, narrow.len = member->head.len);
         member->head = dps_load_decode(&narrow, &load) ? DPS_SLICE("") : dps_loaded_slice(&narrow);
     }
     int rc = member->head.len ? walker->walk->visit(walker->walk, member, walker->err) : 0;
@@ -256,18 +255,33 @@ static int forgive(struct walker *walker, int rc, size_t serial)
     return 0;
 }
 
-/* Makes the walker's path that of a member, whose parent has the first 'parent_len' bytes. */
-static bool enter(struct walker *walker, size_t parent_len, struct dps_slice name)
+/* Makes 'path' that of a member, whose parent has the first 'parent_len' bytes. */
+static bool enter(struct dps_buf *path, size_t parent_len, const char *name)
 {
-    walker->path.len = parent_len;
-    while (name.len) {
-        struct dps_slice part = dps_slice_cut(&name, '/');
+    path->len = parent_len;
+    for (struct dps_slice rest = dps_slice_of(name); rest.len;) {
+        struct dps_slice part = dps_slice_cut(&rest, '/');
         if (!part.len || dps_slice_is(part, "."))
             continue;
-        dps_buf_puts(&walker->path, walker->path.len ? "/" : "");
-        dps_buf_put_slice(&walker->path, part);
+        dps_buf_puts(path, path->len ? "/" : "");
+        dps_buf_put_slice(path, part);
     }
-    return !walker->path.failed;
+    return !path->failed;
+}
+
+static int visit_link(const struct dps_member_stream *stream, struct dps_member *member,
+                      const char *original)
+{
+    struct walker *walker = stream->walker;
+    member->path = dps_buf_str(&walker->path);
+    if (original) {
+        dps_buf_clear(&walker->original);
+        dps_buf_add(&walker->original, member->path, stream->path_len);
+        if (!enter(&walker->original, walker->original.len, original))
+            return dps_no_memory(walker->err);
+        member->original = dps_buf_str(&walker->original);
+    }
+    return walker->walk->visit(walker->walk, member, walker->err);
 }
 
 static int visit_entry(struct dps_member_stream *stream, const struct dps_archive_entry *entry)
@@ -279,9 +293,11 @@ static int visit_entry(struct dps_member_stream *stream, const struct dps_archiv
     stream->head.len = 0;
     stream->has_ended = false;
     int rc = count_bytes(walker, &walker->n_entry_bytes, (uint64_t)DPS_MAX(entry->size, 0));
-    if (!rc && entry->is_file && walker->path.len < PATH_MAX &&
+    bool is_link = entry->is_symlink || entry->original;
+    if (!rc && (entry->is_file || is_link) && walker->path.len < PATH_MAX &&
         walker->walk->wants(dps_buf_slice(&walker->path)))
-        rc = forgive(walker, unpack(stream, &member), member.serial);
+        rc = is_link ? visit_link(stream, &member, entry->original)
+                     : forgive(walker, unpack(stream, &member), member.serial);
     /* What libarchive skips by itself would not be counted. */
     return rc ?: entry->size < 0 ? drain(stream) : 0;
 }
@@ -297,7 +313,7 @@ static int walk_archive(struct dps_member_stream *outer, struct dps_unpacker *un
     int rc = 0, status = 0;
     struct dps_archive_entry entry;
     while (!rc && (status = walker->archive->next(unpacker, &entry)) > 0) {
-        rc = enter(walker, stream.path_len, dps_slice_of(entry.name))
+        rc = enter(&walker->path, stream.path_len, entry.name)
                  ? count_member(walker) ?: visit_entry(&stream, &entry)
                  : dps_no_memory(walker->err);
     }
@@ -317,13 +333,15 @@ static int visit_file(struct walker *walker, int directory, const char *name)
     struct stat st;
     if (fstatat(directory, name, &st, AT_SYMLINK_NOFOLLOW))
         return fail(&stream, -errno);
-    walker->walk->n_links += S_ISLNK(st.st_mode);
     dps_buf_puts(&walker->path, S_ISDIR(st.st_mode) ? "/" : "");
-    bool is_wanted = (S_ISDIR(st.st_mode) || (S_ISREG(st.st_mode) && st.st_size)) &&
-                     walker->walk->wants(dps_buf_slice(&walker->path));
+    bool is_wanted =
+        (S_ISDIR(st.st_mode) || S_ISLNK(st.st_mode) || (S_ISREG(st.st_mode) && st.st_size)) &&
+        walker->walk->wants(dps_buf_slice(&walker->path));
     walker->path.len = stream.path_len;
     if (!is_wanted)
         return 0;
+    if (S_ISLNK(st.st_mode))
+        return visit_link(&stream, &member, NULL);
 
     /* It may have been replaced since, by a link or by a FIFO. */
     stream.fd = openat(directory, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
@@ -380,7 +398,7 @@ static int walk_directory(struct walker *walker, int fd)
     walker->n_directories++;
     for (size_t i = 0; !rc && i < names.n; i++) {
         size_t serial = walker->n_members + 1;
-        rc = enter(walker, path_len, dps_slice_of(names.at[i]))
+        rc = enter(&walker->path, path_len, names.at[i])
                  ? count_member(walker)
                        ?: forgive(walker, visit_file(walker, fd, names.at[i]), serial)
                  : dps_no_memory(walker->err);
@@ -405,6 +423,7 @@ int dps_walk_members(struct dps_member_walk *walk, struct dps_error *err)
     dps_buf_free(&stream.head);
     dps_buf_free(&walker.path);
     dps_buf_free(&walker.place);
+    dps_buf_free(&walker.original);
     /* The streams that read from one that is past a limit know only that it has failed. */
     bool is_too_large =
         DPS_MAX(walker.n_decompressed_bytes, walker.n_entry_bytes) > DPS_MAX_UNPACKED_BYTES;

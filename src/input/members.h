@@ -17,8 +17,9 @@ struct dps_member {
     const char *path; /* Below the walk's input.  An archive in it reads like a directory. */
     size_t serial;    /* It rises, and is the same in each walk through one input. */
     int64_t mtime_s;
-    struct dps_slice head; /* The first DPS_MEMBER_HEAD_BYTES of its text, as UTF-8. */
-    struct dps_member_stream *stream;
+    struct dps_slice head;            /* The first DPS_MEMBER_HEAD_BYTES of its text, as UTF-8. */
+    struct dps_member_stream *stream; /* NULL for a link, which has no text. */
+    const char *original; /* For a hard link in an archive, the path of an earlier member. */
 };
 
 struct dps_member_walk {
@@ -29,8 +30,8 @@ struct dps_member_walk {
     /* Whether a file or a directory is worth opening.  A directory's path ends with a slash. */
     bool (*wants)(struct dps_slice path);
 
-    /* Gets each file that is text, decompressed.  A failure ends the walk, unless it comes from
-     * dps_member_load() and concerns only this member. */
+    /* Gets each file that is text, decompressed, and each link, which is not followed.  A failure
+     * ends the walk, unless it comes from dps_member_load() and concerns only this member. */
     int (*visit)(struct dps_member_walk *walk, const struct dps_member *member,
                  struct dps_error *err);
 
@@ -40,8 +41,6 @@ struct dps_member_walk {
 
     /* May be NULL.  Is told which share of an archive's file has been read, and 1 at the end. */
     void (*progress)(double share);
-
-    size_t n_links; /* The walk counts the symbolic links in directories; it follows none. */
 };
 
 /* Damage to the outermost archive is -EBADMSG. */

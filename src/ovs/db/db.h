@@ -39,3 +39,6 @@ const struct dps_ovsdb_row *dps_ovsdb_row(const struct dps_ovsdb *db, const char
 /* The two halves of dps_ovsdb_load(), whose messages do not name the place. */
 int dps_ovsdb_read_text(struct dps_ovsdb *db, struct dps_slice text, struct dps_error *err);
 int dps_ovsdb_ask(struct dps_ovsdb *db, const char *remote, struct dps_error *err);
+
+/* Skips what an editor may have put before the first record of a database's file. */
+struct dps_slice dps_ovsdb_first_record(struct dps_slice text);

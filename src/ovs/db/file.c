@@ -10,6 +10,7 @@
 #define STANDALONE "OVSDB JSON "
 #define CLUSTERED "OVSDB CLUSTER "
 #define WHITE_SPACE " \t\r\n"
+#define LONGEST_HEADER 128
 
 /* A record of twice this size is worth a thread for its checksum. */
 #define LEAST_BYTES_PER_WORKER ((size_t)128 << 10)
@@ -26,6 +27,7 @@ struct db_file_reader {
     struct dps_ovsdb *db;
     bool is_clustered;
     struct dps_slice rest;
+    char line_end;
     size_t n_records;
     bool has_schema;
 
@@ -77,9 +79,9 @@ static void verify(struct record_job *job, struct dps_slice header, struct dps_s
         db->first_altered = job->reader->n_records;
 }
 
-static struct dps_slice first_line(struct dps_slice text)
+static struct dps_slice first_line(struct dps_slice text, char line_end)
 {
-    struct dps_slice line = dps_slice_cut(&text, '\n');
+    struct dps_slice line = dps_slice_cut(&text, line_end);
     return dps_slice_take(line, line.len - dps_slice_ends(line, "\r"));
 }
 
@@ -91,7 +93,7 @@ static int read_record(struct db_file_reader *reader, json_t **envelopep, struct
     *rest = dps_slice_skip_any(*rest, WHITE_SPACE);
     if (!rest->len)
         return 0;
-    struct dps_slice header = dps_slice_cut(rest, '\n'), text = *rest;
+    struct dps_slice header = dps_slice_cut(rest, reader->line_end), text = *rest;
     if (rest->len && !dps_slice_starts(header, reader->is_clustered ? CLUSTERED : STANDALONE))
         return dps_reject(err, -EINVAL, "record %zu has no header", reader->n_records + 1);
 
@@ -99,7 +101,7 @@ static int read_record(struct db_file_reader *reader, json_t **envelopep, struct
                                            : reader->has_schema ? DPS_OVSDB_TRANSACTION
                                                                 : DPS_OVSDB_NO_ROWS);
     struct dps_error problem = { "it ends too soon" };
-    struct record_job job = { reader, &problem, .hashed = first_line(text) };
+    struct record_job job = { reader, &problem, .hashed = first_line(text, reader->line_end) };
     size_t n_workers = dps_count_workers(job.hashed.len, LEAST_BYTES_PER_WORKER);
     dps_parallel_pieces(DPS_MIN(n_workers, 2), 2, parse_or_hash, &job);
     size_t len = text.len - rest->len;
@@ -112,7 +114,7 @@ static int read_record(struct db_file_reader *reader, json_t **envelopep, struct
     if (job.rc == -ENOMEM)
         return dps_no_memory(err);
     /* A whole record ends its line; the last one of a running server may not have got so far. */
-    if (dps_slice_chr(dps_slice_skip(text, len ? len - 1 : 0), '\n'))
+    if (dps_slice_chr(dps_slice_skip(text, len ? len - 1 : 0), reader->line_end))
         return dps_reject(err, -EINVAL, "record %zu is damaged: %s", reader->n_records + 1,
                           problem.text);
     reader->db->cut_short = true;
@@ -210,9 +212,15 @@ static int read_all(struct db_file_reader *reader, struct dps_error *err)
     return rc ?: dps_ovsdb_settle(&reader->replay) ? 0 : dps_no_memory(err);
 }
 
+struct dps_slice dps_ovsdb_first_record(struct dps_slice text)
+{
+    dps_slice_eat(&text, "\xef\xbb\xbf");
+    return dps_slice_skip_any(text, WHITE_SPACE);
+}
+
 int dps_ovsdb_read_text(struct dps_ovsdb *db, struct dps_slice text, struct dps_error *err)
 {
-    struct dps_slice start = dps_slice_skip_any(text, WHITE_SPACE);
+    struct dps_slice start = dps_ovsdb_first_record(text);
     bool clustered = dps_slice_starts(start, CLUSTERED);
     if (!clustered && !dps_slice_starts(start, STANDALONE)) {
         dps_reject(err, -EINVAL, "this is no OVSDB file");
@@ -220,7 +228,9 @@ int dps_ovsdb_read_text(struct dps_ovsdb *db, struct dps_slice text, struct dps_
             dps_error_remedy(err, "'ovsdb-client backup' writes one");
         return -EINVAL;
     }
-    struct db_file_reader reader = { db, clustered, text, .replay.store = &db->store };
+    struct dps_slice header = dps_slice_take(start, LONGEST_HEADER);
+    char line_end = dps_slice_chr(header, '\r') && !dps_slice_chr(header, '\n') ? '\r' : '\n';
+    struct db_file_reader reader = { db, clustered, start, line_end, .replay.store = &db->store };
     reader.parser = dps_ovsdb_parser_new(&db->store, &reader.changes);
     int rc = reader.parser && dps_ovsdb_store_init(&db->store, db->selections)
                  ? read_all(&reader, err)

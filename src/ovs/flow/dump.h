@@ -33,11 +33,12 @@ struct dps_dump {
     /* Only in the dump of an input. */
     struct dps_loaded loaded;
     dps_boundaries boundaries;
-    size_t wrap_width; /* The longest first line of a wrapped flow, or 0. */
+    size_t wrap_width;                 /* The longest first line of a wrapped flow, or 0. */
     struct dps_interfaces *interfaces; /* In place of text, if it is conf.db; the session's. */
-    bool has_dump;     /* It dumps flows of the session's kind, and not only ports or groups. */
-    bool is_bundle;    /* It has no text, and its members are the inputs that follow it. */
-    bool is_member;    /* Its 'path' is then its 'name', and 'bridge' is as its name tells. */
+    bool has_dump;  /* It dumps flows of the session's kind, and not only ports or groups. */
+    bool is_bundle; /* It has no text, and its members are the inputs that follow it. */
+    bool is_member; /* Its 'path' is then its 'name', and 'bridge' is as its name tells. */
+    bool has_guessed_bridge; /* That name counts only where no list of ports tells better. */
 
     dps_flows flows;        /* In the order of the input. */
     dps_flow_list selected; /* Those that the filter has let through. */

@@ -196,7 +196,8 @@ static void locate_member(struct dps_sections *sections, size_t first)
         struct dps_location *location = &list[i].location;
         if (has_one_host)
             location->host.len = 0;
-        if (list[i].input->bridge && !location->bridge.len && n_dumps <= 1)
+        if (list[i].input->bridge && !list[i].input->has_guessed_bridge && !location->bridge.len &&
+            n_dumps <= 1)
             location->bridge = dps_slice_of(list[i].input->bridge);
     }
 }

@@ -4,13 +4,23 @@
 
 #include "base/map.h"
 #include "input/members.h"
+#include "ovs/flow/bundle/copies.h"
 #include "ovs/flow/bundle/hosts.h"
 #include "render/units.h"
 
 #define MOST_WARNINGS 3
 
+#define OF_ONE_BRIDGE \
+    (DPS_SUBJECT(FLOWS) | DPS_SUBJECTS(GROUPS, FDB) | DPS_SUBJECTS(FAILED_DUMP, LINK))
+
 /* A pipe cannot be read again, so this much is kept of files that will probably not be used. */
 #define SPARE_BYTES ((size_t)64 << 20)
+
+/* What a hard link to a member needs to know of it. */
+struct original {
+    size_t serial;
+    struct dps_contents contents;
+};
 
 struct reader {
     struct dps_member_walk walk;
@@ -18,7 +28,8 @@ struct reader {
     bool can_rewind;
     struct dps_slice own_host; /* The one that the bundle itself is named after. */
 
-    DPS_MAP(size_t) best; /* The index of the file that is kept, by host and slot. */
+    DPS_MAP(size_t) best;               /* The index of the file that is kept, by host and slot. */
+    DPS_MAP(struct original) originals; /* By path. */
     struct dps_buf key;
     struct dps_buf first_host; /* The root and the name of the first whose file was kept. */
     bool has_openflow;         /* The wanted host has OpenFlow flows. */
@@ -49,18 +60,17 @@ static void put_slot(struct dps_buf *slot, const struct dps_bundle_file *file,
         dps_buf_puts(slot, dps_slice_find(path->name, "netdev") ? "netdev" : "");
         if (file->rank == DPS_RANK_PART)
             dps_buf_puts(slot, file->path);
-    } else if (is_mixed) {
+    } else if (is_mixed || (file->subjects & OF_ONE_BRIDGE && !file->bridge.len)) {
         dps_buf_printf(slot, "/%s", file->path);
-    } else if (subject <= DPS_SUBJECT_FDB || subject == DPS_SUBJECT_FAILED_DUMP) {
-        dps_buf_put_slice(slot, file->bridge.len ? file->bridge : path->title);
+    } else {
+        dps_buf_put_slice(slot, file->bridge);
     }
 }
 
 static struct dps_slice copy_bridge(struct dps_bundle *bundle, const struct dps_member_path *path,
                                     const struct dps_contents *contents, bool *ok)
 {
-    uint64_t of_bridge = DPS_SUBJECT(FLOWS) | DPS_SUBJECTS(GROUPS, FDB) | DPS_SUBJECT(FAILED_DUMP);
-    if (!(contents->subjects & of_bridge))
+    if (!(contents->subjects & OF_ONE_BRIDGE))
         return DPS_SLICE("");
     if (*contents->bridge)
         return copy(bundle, dps_slice_of(contents->bridge), ok);
@@ -83,6 +93,7 @@ static bool describe(struct reader *reader, struct dps_bundle_file *file,
     if (first_subject(file->subjects) == DPS_SUBJECT_DATAPATH_FLOWS)
         file->subjects &= ~DPS_SUBJECTS(DPIF_SHOW, DPCTL_SHOW);
     file->rank = contents->rank;
+    file->fingerprint = contents->fingerprint;
     file->is_tail = path->is_tail;
     file->has_commands = contents->has_commands;
     file->root = copy(bundle, path->root, &ok);
@@ -92,38 +103,12 @@ static bool describe(struct reader *reader, struct dps_bundle_file *file,
     file->has_own_host = own.len || path->pod.len;
     file->host = file->has_own_host ? copy(bundle, own, &ok) : file->root_host;
     file->bridge = copy_bridge(bundle, path, contents, &ok);
+    file->has_guessed_bridge = path->has_guessed_bridge && !*contents->bridge;
+    file->title = copy(bundle, path->title, &ok);
     dps_buf_clear(&reader->key);
     put_slot(&reader->key, file, path, contents);
     file->slot = copy(bundle, dps_buf_slice(&reader->key), &ok);
     return ok && !reader->key.failed;
-}
-
-static bool is_better(const struct dps_bundle_file *a, const struct dps_bundle_file *b)
-{
-    int order = DPS_COMPARE(a->rank > DPS_RANK_EMPTY, b->rank > DPS_RANK_EMPTY)
-                    ?: DPS_COMPARE(b->is_shared, a->is_shared)
-                    ?: DPS_COMPARE(a->rank, b->rank)
-                    ?: DPS_COMPARE(a->mtime_s, b->mtime_s)
-                    ?: strverscmp(a->path, b->path);
-    return order >= 0;
-}
-
-static bool is_wanted(const struct dps_bundle *bundle, const struct dps_bundle_file *file)
-{
-    /* Nothing can be read from the end of a database. */
-    return file->subjects & bundle->wanted &&
-           !(file->is_tail && file->subjects & DPS_OVN_DATABASES);
-}
-
-/* Makes the reader's key tell the file's host from others. */
-static struct dps_slice host_key(struct reader *reader, const struct dps_bundle_file *file)
-{
-    dps_buf_clear(&reader->key);
-    dps_buf_put_slice(&reader->key, file->root);
-    dps_buf_putc(&reader->key, '\0');
-    dps_buf_put_slice(&reader->key, file->host.len ? file->host : file->pod);
-    dps_buf_putc(&reader->key, '\0');
-    return dps_buf_slice(&reader->key);
 }
 
 /* Whether a file will probably be used, as far as the members up to it show. */
@@ -138,8 +123,8 @@ static bool is_likely(struct reader *reader, const struct dps_bundle_file *file)
     if (bundle->wanted_host)
         return dps_file_is_of(file, bundle->wanted_host);
     if (!reader->first_host.len)
-        dps_buf_put_slice(&reader->first_host, host_key(reader, file));
-    return dps_slice_equal(dps_buf_slice(&reader->first_host), host_key(reader, file));
+        dps_buf_put_slice(&reader->first_host, dps_host_key(&reader->key, file));
+    return dps_slice_equal(dps_buf_slice(&reader->first_host), dps_host_key(&reader->key, file));
 }
 
 /* Whether later members may yet show that an unlikely file is needed. */
@@ -176,19 +161,21 @@ static int keep_if_best(struct reader *reader, const struct dps_member *member,
 {
     dps_bundle_files *files = &reader->bundle->files;
     struct dps_bundle_file *file = &files->at[files->n - 1];
-    bool is_needed = is_wanted(reader->bundle, file);
+    bool is_needed = dps_bundle_wants(reader->bundle, file);
     bool is_spare = is_needed && !is_likely(reader, file);
     if (is_spare)
         is_needed = !reader->can_rewind && is_possible(reader, file);
     else
         reader->has_openflow |= is_needed && file->subjects & DPS_SUBJECT(FLOWS);
-    host_key(reader, file);
+    dps_host_key(&reader->key, file);
     dps_buf_put_slice(&reader->key, file->slot);
+    /* A title may turn out to name a host. */
+    dps_buf_put_slice(&reader->key, file->title);
     size_t *best = dps_map_add(&reader->best, dps_buf_slice(&reader->key), files->n - 1);
     if (!best || reader->key.failed)
         return dps_no_memory(err);
     struct dps_bundle_file *rival = *best < files->n - 1 ? &files->at[*best] : NULL;
-    if (!is_needed || (rival && rival->subjects && !is_better(file, rival))) {
+    if (!is_needed || (rival && rival->subjects && !dps_file_is_better(file, rival))) {
         dps_loaded_free(&file->text);
         return 0;
     }
@@ -220,7 +207,13 @@ static int list_member(struct dps_member_walk *walk, const struct dps_member *me
     struct dps_member_path path;
     struct dps_contents contents;
     dps_member_path_read(&path, dps_slice_of(member->path));
-    if (!dps_contents_read_head(&contents, &path, member->head))
+    const struct original *original =
+        member->original ? dps_map_find(&reader->originals, dps_slice_of(member->original)) : NULL;
+    if (original)
+        contents = original->contents;
+    else if (!member->stream)
+        dps_contents_read_link(&contents, &path);
+    else if (!dps_contents_read_head(&contents, &path, member->head))
         return dps_no_memory(err);
     if (!contents.subjects)
         return 0;
@@ -228,10 +221,11 @@ static int list_member(struct dps_member_walk *walk, const struct dps_member *me
         return dps_reject(err, -EFBIG, "%s has more than the limit of %s dumps and databases",
                           bundle->name, dps_human_exact(DPS_MAX_BUNDLE_FILES).text);
 
-    struct dps_bundle_file file = { member->serial, .mtime_s = member->mtime_s };
+    struct dps_bundle_file file = { member->serial, original ? original->serial : member->serial,
+                                    .mtime_s = member->mtime_s };
     bool needs_zone =
         contents.subjects & bundle->wanted & DPS_OVN_DATABASES && path.pod.len && !path.host.len;
-    if (contents.has_commands || needs_zone) {
+    if (member->stream && (contents.has_commands || needs_zone)) {
         int rc = dps_member_load(member, DPS_MAX_INPUT_BYTES, &file.text);
         if (rc)
             return rc;
@@ -244,7 +238,12 @@ static int list_member(struct dps_member_walk *walk, const struct dps_member *me
         dps_loaded_free(&file.text);
         return dps_no_memory(err);
     }
-    return keep_if_best(reader, member, err);
+    if (!member->stream)
+        return 0;
+    const struct original own = { member->serial, contents };
+    return dps_map_set(&reader->originals, dps_slice_of(file.path), own)
+               ? keep_if_best(reader, member, err)
+               : dps_no_memory(err);
 }
 
 static void warn_of_skipped(struct reader *reader, const char *message)
@@ -264,17 +263,38 @@ static void skip_listed(struct dps_member_walk *walk, size_t first_serial, const
     warn_of_skipped(reader, message);
 }
 
+static int compare_texts(const void *left, const void *right)
+{
+    const struct dps_bundle_file *a = left, *b = right;
+    return DPS_COMPARE(a->text_serial, b->text_serial) ?: DPS_COMPARE(a->serial, b->serial);
+}
+
+/* The first of the files that have the text of one member, or NULL. */
+static struct dps_bundle_file *find_text(const dps_bundle_files *files, size_t serial)
+{
+    size_t i = DPS_LOWER_BOUND(file, files, file->text_serial < serial);
+    return i < files->n && files->at[i].text_serial == serial ? &files->at[i] : NULL;
+}
+
+static struct dps_bundle_file *next_link(const dps_bundle_files *files,
+                                         struct dps_bundle_file *file)
+{
+    bool has_next = file + 1 < files->at + files->n && file[1].text_serial == file->text_serial;
+    return has_next ? file + 1 : NULL;
+}
+
 static int fetch_member(struct dps_member_walk *walk, const struct dps_member *member,
                         struct dps_error *err)
 {
     struct reader *reader = (struct reader *)walk;
     dps_bundle_files *files = &reader->bundle->files;
-    size_t i = DPS_LOWER_BOUND(file, files, file->serial < member->serial);
-    struct dps_bundle_file *file = i < files->n ? &files->at[i] : NULL;
-    if (!file || !file->is_used || file->text.text || strcmp(file->path, member->path) != 0 ||
-        file->serial != member->serial)
+    struct dps_bundle_file *file = member->stream ? find_text(files, member->serial) : NULL;
+    /* A directory may have changed since the first walk. */
+    if (file && strcmp(file->path, member->path) != 0)
         return 0;
-    return keep_text(reader, member, file, err);
+    while (file && (!file->is_used || file->text.text))
+        file = next_link(files, file);
+    return file ? keep_text(reader, member, file, err) : 0;
 }
 
 /* The first walk has warned of all but the damage in a text that it did not load. */
@@ -282,49 +302,27 @@ static void skip_fetched(struct dps_member_walk *walk, size_t first_serial, cons
 {
     struct reader *reader = (struct reader *)walk;
     dps_bundle_files *files = &reader->bundle->files;
-    size_t i = DPS_LOWER_BOUND(file, files, file->serial < first_serial);
-    if (i < files->n && files->at[i].serial == first_serial) {
-        files->at[i].subjects = 0;
+    struct dps_bundle_file *file = find_text(files, first_serial);
+    if (file)
         warn_of_skipped(reader, message);
-    }
+    for (; file; file = next_link(files, file))
+        file->subjects = 0;
 }
 
-/* Marks the best file of each slot as used.  False if memory ran out. */
-static bool choose_files(struct dps_bundle *bundle)
+/* Gives each hard link that is used a copy of its text, since parsing changes a text. */
+static int copy_to_links(struct reader *reader, struct dps_error *err)
 {
-    DPS_MAP(struct dps_bundle_file *) best = { 0 };
-    bool ok = true, has_whole_datapath = false;
-    bundle->found = 0;
-    DPS_EACH (file, &bundle->files) {
-        file->is_used = false;
-        file->n_equals = 0;
-        if (!file->is_of_host || !file->subjects)
-            continue;
-        if (!(file->is_tail && file->subjects & DPS_OVN_DATABASES))
-            bundle->found |= file->subjects;
-        has_whole_datapath |=
-            file->subjects & DPS_SUBJECT(DATAPATH_FLOWS) && file->rank > DPS_RANK_PART;
-        struct dps_bundle_file **rival = dps_map_add(&best, file->slot, file);
-        ok &= !!rival;
-        if (!rival || *rival == file)
-            continue;
-        size_t n_equals = (*rival)->n_equals + 1;
-        bool is_equal = file->rank == (*rival)->rank;
-        if (is_better(file, *rival))
-            *rival = file;
-        if (is_equal)
-            (*rival)->n_equals = n_equals;
+    const struct dps_load load = { reader->bundle->name, DPS_MAX_INPUT_BYTES, err };
+    const struct dps_bundle_file *holder = NULL;
+    int rc = 0;
+    DPS_EACH (file, &reader->bundle->files) {
+        if (file->text.text)
+            holder = file;
+        else if (!rc && file->is_used && holder && holder->text_serial == file->text_serial)
+            rc = dps_loaded_copy(&file->text, dps_loaded_slice(&holder->text), &load)
+                     ?: keep_text(reader, NULL, file, err);
     }
-    if (bundle->prefers_openflow && bundle->found & DPS_SUBJECT(FLOWS))
-        bundle->wanted &= ~DPS_SUBJECT(DATAPATH_FLOWS);
-    DPS_EACH (slot, &best) {
-        struct dps_bundle_file *file = *slot;
-        bool is_covered = file->subjects == DPS_SUBJECT(DATAPATH_FLOWS) &&
-                          file->rank == DPS_RANK_PART && has_whole_datapath;
-        file->is_used = is_wanted(bundle, file) && !is_covered;
-    }
-    dps_map_free(&best);
-    return ok;
+    return rc;
 }
 
 /* Frees the texts that are not used, and returns a file whose text is missing, or NULL. */
@@ -348,9 +346,13 @@ static int fetch_missing(struct reader *reader, off_t start, struct dps_error *e
     reader->walk.visit = fetch_member;
     reader->walk.skip = skip_fetched;
     reader->walk.head = DPS_SLICE("");
+    dps_array_sort(&bundle->files, compare_texts);
     for (size_t n_walks = 0;; n_walks++) {
-        if (!choose_files(bundle))
+        if (!dps_bundle_choose_files(bundle))
             return dps_no_memory(err);
+        int rc = copy_to_links(reader, err);
+        if (rc)
+            return rc;
         const struct dps_bundle_file *missing = settle_texts(reader);
         if (!missing)
             return 0;
@@ -361,7 +363,7 @@ static int fetch_missing(struct reader *reader, off_t start, struct dps_error *e
                               "%s: %.300s went by before it was known to be needed (name the "
                               "archive with -i, in place of a pipe)",
                               bundle->name, missing->path);
-        int rc = dps_walk_members(&reader->walk, err);
+        rc = dps_walk_members(&reader->walk, err);
         if (rc)
             return rc;
     }
@@ -374,7 +376,7 @@ static int compare_files(const void *left, const void *right)
     return DPS_COMPARE(first_subject(a->subjects), first_subject(b->subjects))
                ?: DPS_COMPARE(a->rank, b->rank)
                ?: dps_slice_compare(a->bridge, b->bridge)
-               ?: is_better(a, b) - is_better(b, a);
+               ?: dps_file_is_better(a, b) - dps_file_is_better(b, a);
 }
 
 int dps_bundle_read(struct dps_bundle *bundle, int fd, struct dps_slice head, struct dps_error *err)
@@ -389,7 +391,7 @@ int dps_bundle_read(struct dps_bundle *bundle, int fd, struct dps_slice head, st
         .own_host = dps_host_in_directory(dps_slice_after_last(name, '/')),
     };
     int rc = dps_walk_members(&reader.walk, err);
-    bundle->n_links = reader.walk.n_links;
+    dps_map_free(&reader.originals);
     dps_array_keep(file, &bundle->files, file->subjects);
     rc = rc ?: dps_bundle_choose_host(bundle, err);
     rc = rc ?: fetch_missing(&reader, offset - (off_t)head.len, err);
@@ -411,6 +413,16 @@ const char *dps_bundle_place(struct dps_bundle *bundle, const struct dps_bundle_
     return dps_slices_join(&bundle->strings, parts, DPS_COUNT(parts)).at;
 }
 
+/* bridge/dump-flows ends with the switch's own table, which would add to the totals that the
+ * bundle's other dumps give. */
+static void cut_hidden_table(struct dps_loaded *text)
+{
+    const char *start = dps_slice_find(dps_loaded_slice(text), "\ntable_id=254, ");
+    size_t len = start ? (size_t)(start + 1 - text->text) : text->len;
+    memset(text->text + len, 0, text->len - len);
+    text->len = len;
+}
+
 int dps_bundle_hand_over(struct dps_bundle *bundle, struct dps_flow_session *session,
                          struct dps_error *err)
 {
@@ -422,9 +434,12 @@ int dps_bundle_hand_over(struct dps_bundle *bundle, struct dps_flow_session *ses
         if (!place)
             return dps_no_memory(err);
         file->text = (struct dps_loaded){ 0 };
+        if (file->replaces_ofctl)
+            cut_hidden_table(&text);
         int rc = dps_flow_session_add_member(session, place, file->bridge, &text, err);
         if (rc)
             return rc;
+        session->inputs.at[session->inputs.n - 1].has_guessed_bridge = file->has_guessed_bridge;
     }
     return 0;
 }

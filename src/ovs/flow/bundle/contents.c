@@ -3,14 +3,18 @@
 #include <stdio.h>
 
 #include "input/members.h"
+#include "ovs/db/db.h"
 #include "ovs/flow/bridge/command.h"
 #include "ovs/flow/dump.h"
+#include "ovs/flow/model/port.h"
 
 /* The row of a *_Global table ends within so many bytes. */
 #define LONGEST_GLOBAL_ROW 4096
 
 #define LONGEST_STAMP 32
 #define N_LINES_JUDGED 8
+#define N_FINGERPRINTED 32
+#define HIDDEN_TABLE 254
 
 /* A text holds a subject if it has the first string, and the second within a few lines of it. */
 #define NEAR_BYTES 400
@@ -194,15 +198,39 @@ static bool is_dump(const struct dps_contents *contents, const struct dps_dump *
     return dump->header || (n_bytes && (contents->has_commands || n_bytes > n_all_bytes / 2));
 }
 
+static void add_to_fingerprint(struct dps_contents *contents, struct dps_slice bytes)
+{
+    contents->fingerprint = contents->fingerprint * 31 + dps_hash_name(bytes);
+}
+
+/* Where there is no cookie, the counters tell the flows of one bridge from those of another. */
+static void fingerprint_flows(struct dps_contents *contents, const struct dps_dump *dump)
+{
+    size_t n_flows = DPS_MIN(dump->flows.n, N_FINGERPRINTED);
+    bool has_cookies = false;
+    for (size_t i = 0; i < n_flows; i++)
+        has_cookies |= dump->flows.at[i].cookie != 0;
+    for (size_t i = 0; i < n_flows && dump->flows.at[i].table != HIDDEN_TABLE; i++) {
+        const struct dps_flow *flow = &dump->flows.at[i];
+        const uint64_t key[] = { flow->table, flow->priority,
+                                 has_cookies ? flow->cookie : flow->bytes };
+        add_to_fingerprint(contents, DPS_BYTES_OF(key));
+    }
+}
+
+static void fingerprint_ids(struct dps_contents *contents, struct dps_slice head, const char *key)
+{
+    for (int i = 0; i < N_FINGERPRINTED && dps_slice_eat_through(&head, key); i++)
+        add_to_fingerprint(contents, dps_slice_cut_while(&head, dps_is_digit));
+}
+
 /* Reads the head as a session would, so that every form of a paste is recognised. */
 static bool parse_head(struct dps_contents *contents, struct dps_slice head)
 {
     struct dps_error err;
     struct dps_dump dump = { 0 };
-    bool ok = !dps_loaded_reserve(&dump.loaded, head.len, &(struct dps_load){ "", SIZE_MAX, &err });
-    if (ok)
-        memcpy(dump.loaded.text, head.at, dump.loaded.len = head.len);
-    ok = ok && !dps_dump_parse(&dump, NULL, &err) && read_boundaries(contents, &dump);
+    bool ok = !dps_loaded_copy(&dump.loaded, head, &(struct dps_load){ "", SIZE_MAX, &err }) &&
+              !dps_dump_parse(&dump, NULL, &err) && read_boundaries(contents, &dump);
     if (ok && is_dump(contents, &dump)) {
         if (dump.n_of_kind[DPS_OPENFLOW] || dump.header == DPS_OPENFLOW)
             contents->subjects |= DPS_SUBJECT(FLOWS);
@@ -211,6 +239,10 @@ static bool parse_head(struct dps_contents *contents, struct dps_slice head)
         if (!dump.flows.n && head.len < DPS_MEMBER_HEAD_BYTES / 2 &&
             contents->subjects == DPS_SUBJECT(FLOWS))
             contents->rank = DPS_RANK_EMPTY;
+        if (dump.flows.n && !dump.flows.at->has_packets)
+            contents->rank = DPS_MIN(contents->rank, DPS_RANK_UNCOUNTED);
+        if (contents->subjects == DPS_SUBJECT(FLOWS))
+            fingerprint_flows(contents, &dump);
     }
     dps_dump_free(&dump);
     return ok;
@@ -220,7 +252,7 @@ bool dps_contents_read_head(struct dps_contents *contents, const struct dps_memb
                             struct dps_slice head)
 {
     *contents = (struct dps_contents){ .rank = DPS_RANK_PLAIN };
-    struct dps_slice start = dps_slice_skip_any(head, "\xef\xbb\xbf \t\r\n");
+    struct dps_slice start = dps_ovsdb_first_record(head);
     if (dps_slice_starts(start, "OVSDB ")) {
         read_database(contents, path, head);
         return true;
@@ -240,6 +272,12 @@ bool dps_contents_read_head(struct dps_contents *contents, const struct dps_memb
     if (!contents->subjects && dps_slice_find(head, "ovs-ofctl: ") && path->bridge.len &&
         dps_slice_find(path->name, "flows"))
         contents->subjects = DPS_SUBJECT(FAILED_DUMP);
+    if (contents->subjects == DPS_SUBJECT(GROUPS) || contents->subjects == DPS_SUBJECT(GROUP_STATS))
+        fingerprint_ids(contents, head, "group_id=");
+    else if (contents->subjects == DPS_SUBJECT(METERS))
+        fingerprint_ids(contents, head, "meter=");
+    else if (contents->subjects == DPS_SUBJECT(METER_STATS))
+        fingerprint_ids(contents, head, "meter:");
 
     /* sos also has the datapath's flows by type, and ovs-bugtool by bridge. */
     bool is_part = contents->subjects & DPS_SUBJECT(DATAPATH_FLOWS) &&
@@ -251,6 +289,14 @@ bool dps_contents_read_head(struct dps_contents *contents, const struct dps_memb
     if (is_part || path->is_tail)
         contents->rank = DPS_RANK_PART;
     return true;
+}
+
+void dps_contents_read_link(struct dps_contents *contents, const struct dps_member_path *path)
+{
+    bool is_telling = path->bridge.len || dps_slice_find(path->name, "flows") ||
+                      dps_slice_find(path->name, "sb_db") || dps_slice_is(path->name, "sb");
+    *contents =
+        (struct dps_contents){ is_telling && !path->is_system_file ? DPS_SUBJECT(LINK) : 0 };
 }
 
 /* With interconnect, ovn-kubernetes names a node's zone after the node, in the options of both
@@ -284,7 +330,7 @@ void dps_contents_read_rest(struct dps_contents *contents, struct dps_slice text
         return;
     }
     *contents->bridge = '\0';
-    if (contents->rank < DPS_RANK_PLAIN && contents->subjects & DPS_SUBJECT(FLOWS))
+    if (contents->rank <= DPS_RANK_PART && contents->subjects & DPS_SUBJECT(FLOWS))
         contents->rank = DPS_RANK_PLAIN;
     struct dps_slice rest = dps_slice_skip(text, DPS_MEMBER_HEAD_BYTES - NEAR_BYTES);
     contents->subjects |= find_markers(rest);

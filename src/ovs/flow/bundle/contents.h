@@ -30,6 +30,7 @@ enum dps_subject {
     DPS_SUBJECT_SOUTHBOUND,
     DPS_SUBJECT_NORTHBOUND,
     DPS_SUBJECT_FAILED_DUMP, /* The error message of a dump-flows. */
+    DPS_SUBJECT_LINK,        /* A symbolic link that is named as a dump or a database would be. */
     DPS_N_SUBJECTS,
 };
 
@@ -42,10 +43,11 @@ enum dps_subject {
 
 /* Of two members with one subject, that with the higher rank is used. */
 enum dps_rank {
-    DPS_RANK_EMPTY, /* A header, and nothing after it. */
-    DPS_RANK_PART,  /* The end of a dump, the flows of one kind, or a database's old backup. */
-    DPS_RANK_PLAIN, /* It does not tell how it was made. */
-    DPS_RANK_OF10,  /* This and the next two cannot show meters, nor 1.0 push_vlan. */
+    DPS_RANK_EMPTY,     /* A header, and nothing after it. */
+    DPS_RANK_PART,      /* The end of a dump, the flows of one kind, or a database's old backup. */
+    DPS_RANK_UNCOUNTED, /* Flows without counters. */
+    DPS_RANK_PLAIN,     /* It does not tell how it was made. */
+    DPS_RANK_OF10,      /* This and the next two cannot show meters, nor 1.0 push_vlan. */
     DPS_RANK_OF11,
     DPS_RANK_OF12,
     DPS_RANK_VERBOSE, /* bridge/dump-flows, which adds hidden flows; or dpctl/dump-flows -m. */
@@ -61,6 +63,10 @@ struct dps_contents {
     enum dps_rank rank;
     bool has_commands; /* Prompts, commands or headings name its parts. */
 
+    /* A hash of what all versions of OpenFlow print alike of the first flows, groups or meters; or
+     * 0 if there are none. */
+    uint64_t fingerprint;
+
     /* What a prompt, a command or a database names; empty if there is nothing. */
     char host[DPS_LONGEST_BUNDLE_NAME + 1], bridge[DPS_LONGEST_BUNDLE_NAME + 1];
 };
@@ -68,6 +74,8 @@ struct dps_contents {
 /* Looks at the first bytes of a member.  False if memory ran out. */
 bool dps_contents_read_head(struct dps_contents *contents, const struct dps_member_path *path,
                             struct dps_slice head);
+
+void dps_contents_read_link(struct dps_contents *contents, const struct dps_member_path *path);
 
 /* Adds what only the whole text can tell: all that a paste with commands holds, and the node that a
  * database of OVN is of.  'has_commands' is cleared for a paste with just one. */

@@ -1,5 +1,5 @@
-/* The list of what a bundle has.  bundle.h fills it, hosts.h chooses in it, and report.h tells it.
- */
+/* The list of what a bundle has.  bundle.h fills it, hosts.h and copies.h choose in it, and
+ * report.h tells it. */
 #pragma once
 
 #include "ovs/flow/bundle/contents.h"
@@ -8,13 +8,17 @@
 /* A member that is of use.  Its strings are in the bundle's arena. */
 struct dps_bundle_file {
     size_t serial;
+    size_t text_serial; /* That of the member with its text, which differs for a hard link. */
     const char *path;
-    struct dps_slice root, root_host, host, pod, bridge; /* As in path.h; each may be empty. */
+    struct dps_slice root, root_host, host, pod, bridge,
+        title;         /* As in path.h; each may be empty. */
     bool has_own_host; /* The file itself names its host, and not only its directory. */
+    bool has_guessed_bridge;
 
     uint64_t subjects;
     struct dps_slice slot; /* Of one host's files that have the same, one is used. */
     enum dps_rank rank;
+    uint64_t fingerprint;
     int64_t mtime_s;
     bool is_tail;
     bool has_commands; /* It is a paste that may dump several bridges, or one of them twice. */
@@ -22,9 +26,16 @@ struct dps_bundle_file {
     bool is_of_host; /* It is of the chosen host, or of all hosts. */
     bool is_shared;  /* It is of all hosts, so the host's own file is better. */
     bool is_used;
-    size_t n_equals; /* So many other dumps were as good, but older. */
+    bool has_equal;      /* Another copy was as good, but older. */
+    bool has_newer;      /* Another copy was much newer, but worse. */
+    bool replaces_ofctl; /* It is the output of bridge/dump-flows, and has beaten ovs-ofctl's. */
     struct dps_loaded text;
 };
+
+static inline bool dps_file_names_bridge(const struct dps_bundle_file *file)
+{
+    return file->bridge.len && !file->has_guessed_bridge;
+}
 
 typedef DPS_ARRAY(struct dps_bundle_file) dps_bundle_files;
 
@@ -41,6 +52,5 @@ struct dps_bundle {
     dps_bundle_files files; /* In the order in which they go into a session. */
     struct dps_slice host;  /* The chosen one; empty if nothing names it. */
     uint64_t found;         /* The subjects that it has, loaded or not. */
-    size_t n_links;         /* Symbolic links, which were not followed. */
     struct dps_arena strings;
 };

@@ -46,6 +46,22 @@ bool dps_file_is_of(const struct dps_bundle_file *file, const char *name)
            dps_slice_equal(dps_slice_after_last(file->root, '/'), wanted);
 }
 
+static struct dps_slice key_in_root(struct dps_buf *key, const struct dps_bundle_file *file,
+                                    struct dps_slice name)
+{
+    dps_buf_clear(key);
+    dps_buf_put_slice(key, file->root);
+    dps_buf_putc(key, '\0');
+    dps_buf_put_slice(key, name);
+    dps_buf_putc(key, '\0');
+    return dps_buf_slice(key);
+}
+
+struct dps_slice dps_host_key(struct dps_buf *key, const struct dps_bundle_file *file)
+{
+    return key_in_root(key, file, file->host.len ? file->host : file->pod);
+}
+
 /* Gives a file that names only its pod the host that another file has for that pod. */
 static bool name_hosts_of_pods(dps_bundle_files *files)
 {
@@ -86,19 +102,53 @@ static bool name_hosts_of_neighbours(dps_bundle_files *files)
     return ok;
 }
 
+static bool has_free_title(const struct dps_bundle_file *file)
+{
+    return !file->has_own_host && dps_is_plain_name(file->title);
+}
+
+/* Where "alpha-br-int" lies beside "beta-br-int", the titles in that folder name hosts. */
+static bool name_hosts_by_titles(dps_bundle_files *files)
+{
+    DPS_MAP(struct dps_slice) titles = { 0 };
+    DPS_MAP(bool) roots = { 0 }, hosts = { 0 };
+    struct dps_buf key = { 0 };
+    bool ok = true;
+    DPS_EACH (file, files) {
+        if (file->subjects != DPS_SUBJECT(FLOWS) || !file->bridge.len || !has_free_title(file))
+            continue;
+        const struct dps_slice *first =
+            dps_map_add(&titles, key_in_root(&key, file, file->bridge), file->title);
+        ok &= first && dps_map_add(&hosts, key_in_root(&key, file, file->title), true) &&
+              (dps_slice_equal(*first, file->title) || dps_map_add(&roots, file->root, true));
+    }
+    DPS_EACH (file, files) {
+        /* A name such as "alpha-groups" was taken for that of a bridge. */
+        struct dps_slice title = file->title.len ? file->title : file->bridge;
+        if (file->has_own_host || !dps_map_find(&roots, file->root) ||
+            !dps_map_find(&hosts, key_in_root(&key, file, title)))
+            continue;
+        file->host = title;
+        file->has_own_host = true;
+    }
+    ok &= !key.failed;
+    dps_map_free(&titles);
+    dps_map_free(&roots);
+    dps_map_free(&hosts);
+    dps_buf_free(&key);
+    return ok;
+}
+
 static bool find_hosts(struct host_chooser *chooser)
 {
     dps_bundle_files *files = &chooser->bundle->files;
     struct dps_buf key = { 0 };
-    bool ok = name_hosts_of_pods(files) && name_hosts_of_neighbours(files);
+    bool ok =
+        name_hosts_of_pods(files) && name_hosts_by_titles(files) && name_hosts_of_neighbours(files);
     for (size_t i = 0; ok && i < files->n; i++) {
         const struct dps_bundle_file *file = &files->at[i];
-        dps_buf_clear(&key);
-        dps_buf_put_slice(&key, file->root);
-        dps_buf_putc(&key, '\0');
-        dps_buf_put_slice(&key, file->host.len ? file->host : file->pod);
         struct host *host =
-            dps_map_add(&chooser->hosts, dps_buf_slice(&key), (struct host){ file });
+            dps_map_add(&chooser->hosts, dps_host_key(&key, file), (struct host){ file });
         ok = host && !key.failed &&
              dps_array_push(&chooser->host_of_file, (uint32_t)(host - chooser->hosts.at));
         if (ok && file->subjects & DPS_ANY_FLOWS && !host->has_flows) {

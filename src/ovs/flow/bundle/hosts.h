@@ -8,3 +8,6 @@ bool dps_file_is_of(const struct dps_bundle_file *file, const char *name);
 
 /* Sets the bundle's host, and 'is_of_host' and 'is_shared' in its files. */
 int dps_bundle_choose_host(struct dps_bundle *bundle, struct dps_error *err);
+
+/* Fills 'key' with what tells the file's host from others, and returns that. */
+struct dps_slice dps_host_key(struct dps_buf *key, const struct dps_bundle_file *file);

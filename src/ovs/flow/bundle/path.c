@@ -67,8 +67,8 @@ struct dps_slice dps_host_in_directory(struct dps_slice name)
 static bool is_system_tree(struct dps_slice rest, bool is_in_report)
 {
     struct dps_slice top = dps_slice_cut(&rest, '/'), second = dps_slice_cut(&rest, '/');
-    return dps_word_in(top, "etc usr proc sys lib boot dev") ||
-           (is_in_report && dps_word_in(top, "var run opt home root srv")) ||
+    return dps_word_in(top, "etc usr proc sys lib boot") ||
+           (is_in_report && dps_word_in(top, "dev var run opt home root srv")) ||
            (dps_word_in(top, "var run") &&
             dps_word_in(second, "lib lib64 log run snap openvswitch ovn ovn-ic"));
 }
@@ -80,15 +80,24 @@ static struct dps_slice take_word(struct dps_slice *rest)
     return dps_slice_cut_while(rest, dps_is_alnum);
 }
 
+/* A leaf, a spine or an "ovs1" may be a bridge, but a directory of that name is a machine's. */
+static bool is_bridge_directory(struct dps_slice name)
+{
+    struct dps_slice number = name, stem = dps_slice_cut_while(&number, dps_is_letter);
+    return dps_looks_like_bridge(name) &&
+           !(dps_word_in(stem, "leaf spine ovs") && dps_slice_is_digits(number));
+}
+
 /* A directory such as "br-int" or "ovn-dbs" sorts one host's files, and so is below the root. */
 static bool is_subject_directory(struct dps_slice name)
 {
     name = without_extensions(name, ARCHIVE_EXTENSIONS);
     struct dps_slice rest = name, word;
     while (dps_word_in(word = take_word(&rest),
-                       SUBJECT_WORDS " dump dumps dbs databases ovs ovn openflow openvswitch"))
+                       SUBJECT_WORDS " dump dumps dbs databases ovs ovn of openflow openvswitch"
+                                     " ofctl appctl dpctl vsctl"))
         continue;
-    return !word.len || dps_looks_like_bridge(name);
+    return !word.len || is_bridge_directory(name);
 }
 
 /* Sets the root and what it tells, and returns the rest of 'path'. */
@@ -108,6 +117,9 @@ static struct dps_slice take_root(struct dps_member_path *parts, struct dps_slic
             parts->is_system_file = is_fixed = true;
         } else if (dps_slice_starts(name, "sos_") || dps_slice_is(name, "network_logs") ||
                    dps_slice_starts(name, "ovnk_database_store")) {
+            /* The directory of a report may have been given any name. */
+            if (!is_fixed && name.at > path.at)
+                root_end = name.at - 1;
             is_fixed = true;
         } else if (!is_fixed && !is_in_report && !is_subject_directory(name)) {
             root_end = dps_slice_end(name);
@@ -186,7 +198,7 @@ static struct dps_slice take_phrase(struct dps_slice *rest, struct dps_slice fir
 /* Reads a name such as "node1-br-int.flows" or "uplink_groups". */
 static void read_words(struct dps_member_path *parts, struct dps_slice rest)
 {
-    bool has_subject = false, has_bridge = parts->bridge.len;
+    bool has_subject = false;
     for (struct dps_slice word; (word = take_word(&rest)).len;) {
         has_subject |= dps_word_in(word, "flows groups ports meters tables");
         if (is_known_word(word))
@@ -197,14 +209,18 @@ static void read_words(struct dps_member_path *parts, struct dps_slice rest)
         if (is_bridge && !parts->bridge.len) {
             parts->bridge = word;
             parts->has_mangled_bridge = true;
+            parts->has_guessed_bridge = dps_slice_chr(dps_slice_skip(word, strlen("br-")), '-');
         } else if (!parts->host.len && dps_looks_like_host(word) && has_digit(word)) {
             parts->host = word;
         } else {
             parts->title = parts->title.len ? dps_slice_from(word, parts->title.at) : word;
         }
     }
-    if (!has_bridge && !parts->bridge.len && has_subject && dps_is_plain_name(parts->title))
+    if (!parts->bridge.len && has_subject && dps_is_plain_name(parts->title)) {
         parts->bridge = parts->title;
+        parts->title.len = 0;
+        parts->has_guessed_bridge = true;
+    }
 }
 
 void dps_member_path_read(struct dps_member_path *parts, struct dps_slice path)
@@ -215,23 +231,25 @@ void dps_member_path_read(struct dps_member_path *parts, struct dps_slice path)
     if (parts->is_system_file)
         return;
     read_command(parts);
-    if (dps_slice_starts(rest, "sos_") || dps_slice_find(parts->root, "bug-report-"))
+    if ((dps_slice_starts(rest, "sos_") && dps_slice_find(parts->name, "ctl_")) ||
+        dps_slice_find(parts->root, "bug-report-"))
         return;
     struct dps_slice words = take_pod(parts);
     read_words(parts, parts->bridge.len
                           ? dps_slice_span(words.at, DPS_MAX(words.at, parts->bridge.at))
                           : words);
     struct dps_slice parent = dps_slice_strip_right(dps_slice_span(rest.at, file.at), "/");
-    if (!parts->bridge.len && dps_looks_like_bridge(parent = dps_slice_after_last(parent, '/')))
+    if (!parts->bridge.len && is_bridge_directory(parent = dps_slice_after_last(parent, '/')))
         parts->bridge = parent;
 }
 
-/* sos names a file after its command, and Open vSwitch's may run in a container. */
-static bool is_wanted_of_sos(struct dps_slice name)
+/* sos names a directory after its plugin and a file after its command, and Open vSwitch's may run
+ * in a container. */
+static bool is_wanted_of_sos(struct dps_slice path)
 {
-    return (dps_slice_find(name, "ovs") || dps_slice_find(name, "ovn") ||
-            dps_slice_find(name, "conf.db")) &&
-           !dps_slice_starts(name, "journalctl");
+    return (dps_slice_find(path, "ovs") || dps_slice_find(path, "ovn") ||
+            dps_slice_find(path, "openvswitch")) &&
+           !dps_slice_find(path, "/journalctl");
 }
 
 bool dps_member_path_is_wanted(struct dps_slice path)
@@ -239,16 +257,16 @@ bool dps_member_path_is_wanted(struct dps_slice path)
     struct dps_member_path parts = { 0 };
     struct dps_slice rest = take_root(&parts, path), file = dps_slice_after_last(rest, '/');
     if (dps_slice_starts(rest, "proc/") || dps_slice_starts(rest, "sys/") ||
-        dps_slice_starts(rest, "dev/") || dps_slice_starts(rest, "var/log/") ||
-        dps_slice_starts(rest, "sos_logs/") || dps_slice_starts(rest, "sos_reports/") ||
-        dps_slice_find(path, "/.git/") || dps_slice_starts(path, ".git/"))
+        dps_slice_starts(rest, "var/log/") || dps_slice_starts(rest, "sos_logs/") ||
+        dps_slice_starts(rest, "sos_reports/") || dps_slice_find(path, "/.git/") ||
+        dps_slice_starts(path, ".git/"))
         return false;
     if (!file.len)
         return true;
     if (parts.is_system_file)
         return dps_slice_find(file, "db");
     if (dps_slice_starts(rest, "sos_"))
-        return is_wanted_of_sos(file);
+        return is_wanted_of_sos(rest);
     struct dps_slice name = without_extensions(file, "gz xz zst bz2 lz4");
     return !dps_slice_starts(file, "._") &&
            without_extensions(name, "yaml yml json jsonl sh py go c h at rst html pcap swp").len ==

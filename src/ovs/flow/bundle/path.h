@@ -13,6 +13,7 @@ struct dps_member_path {
     struct dps_slice bridge;
     struct dps_slice title; /* Other words of the name, which tell it from its neighbours. */
 
+    bool has_guessed_bridge; /* The name may as well be a title, as in "monday-flows". */
     bool has_mangled_bridge; /* The bridge's dashes are spelled as underscores. */
     bool is_system_file; /* It was copied from /etc or the like, so it is no command's output. */
     bool is_tail;        /* sos has kept only the end of a file that was too large. */

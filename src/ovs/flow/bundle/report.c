@@ -52,7 +52,7 @@ static struct dps_slice name_of(const struct dps_bundle_file *file)
 
 static struct dps_slice title_of(const struct dps_bundle_file *file)
 {
-    return file->bridge.len ? file->bridge : name_of(file);
+    return dps_file_names_bridge(file) ? file->bridge : name_of(file);
 }
 
 /* Appends what the host has besides OpenFlow flows.  'separator' precedes the first item. */
@@ -82,18 +82,19 @@ static void put_subjects(struct dps_buf *out, uint64_t found, const char *separa
                                     : "both OVN databases");
 }
 
-/* Lists the bridges whose only dump is an error message. */
-static void list_failures(const struct dps_bundle *bundle, struct name_list *failed)
+/* Lists the bridges that have no dump, but an error message or a link in its place. */
+static void list_undumped(const struct dps_bundle *bundle, uint64_t subject,
+                          struct name_list *bridges)
 {
     struct dps_intern dumped = { .borrows = true };
     DPS_EACH (file, &bundle->files) {
-        if (file->is_of_host && file->subjects & DPS_SUBJECT(FLOWS))
+        if (file->is_of_host && file->subjects & DPS_SUBJECT(FLOWS) && file->bridge.len)
             dps_intern(&dumped, file->bridge);
     }
     DPS_EACH (file, &bundle->files) {
-        if (file->is_of_host && file->subjects & DPS_SUBJECT(FAILED_DUMP) &&
+        if (file->is_of_host && file->subjects & subject &&
             dps_intern_find(&dumped, file->bridge) == DPS_NO_ID)
-            list_name(failed, file->bridge);
+            list_name(bridges, title_of(file));
     }
     dps_intern_free(&dumped);
 }
@@ -106,7 +107,7 @@ int dps_bundle_refuse(const struct dps_bundle *bundle, enum dps_flow_kind kind,
     bool has_openflow = bundle->found & DPS_SUBJECT(FLOWS);
     dps_buf_puts(&text, has_openflow ? "; it has OpenFlow flows" : "");
     put_subjects(&text, bundle->found, has_openflow ? ", " : "; it has only ");
-    list_failures(bundle, &failed);
+    list_undumped(bundle, DPS_SUBJECT(FAILED_DUMP), &failed);
     put_listing(&text, "; ovs-ofctl had failed for ", &failed, "");
     dps_reject(err, -EBADMSG, "%.300s has no dump of %s%sflows%s", bundle->name,
                kind ? dps_flow_kind_name(kind) : "", kind ? " " : "", dps_buf_str(&text));
@@ -115,7 +116,7 @@ int dps_bundle_refuse(const struct dps_bundle *bundle, enum dps_flow_kind kind,
         return -EBADMSG;
     if (bundle->found & DPS_SUBJECT(SOUTHBOUND))
         dps_error_remedy(err, "put the host's sos report or dump in one directory with it");
-    else if (bundle->n_links && !bundle->found)
+    else if (bundle->found & DPS_SUBJECT(LINK))
         dps_error_remedy(err, "symbolic links in it are not followed");
     else
         dps_error_remedy(err, "expected a sos report, a must-gather, the output of ovs-bugtool, "
@@ -129,7 +130,7 @@ static void describe_contents(const struct dps_bundle *bundle, dps_names *notice
     struct name_list bridges = { 0 }, pastes = { 0 };
     DPS_EACH (file, &bundle->files) {
         if (file->is_used && file->subjects & DPS_SUBJECT(FLOWS))
-            list_name(file->bridge.len ? &bridges : &pastes, title_of(file));
+            list_name(dps_file_names_bridge(file) ? &bridges : &pastes, title_of(file));
     }
     struct dps_slice who = bundle->host.len ? bundle->host : dps_slice_of(bundle->name);
     dps_buf_printf(&text, "%.*s: found ", DPS_SLICE_ARGS(dps_slice_take(who, DPS_LONGEST_PLACE)));
@@ -138,7 +139,7 @@ static void describe_contents(const struct dps_bundle *bundle, dps_names *notice
     if (!has_flows && (has_flows = bundle->found & DPS_SUBJECT(FLOWS)))
         dps_buf_puts(&text, "OpenFlow flows");
     put_subjects(&text, bundle->found, has_flows ? "; " : "");
-    if (bundle->found & ~DPS_SUBJECT(FAILED_DUMP))
+    if (bundle->found & ~DPS_SUBJECTS(FAILED_DUMP, LINK))
         dps_names_add(notices, dps_buf_str(&text));
     dps_buf_free(&text);
 }
@@ -146,19 +147,26 @@ static void describe_contents(const struct dps_bundle *bundle, dps_names *notice
 void dps_bundle_describe(const struct dps_bundle *bundle, dps_names *notices)
 {
     describe_contents(bundle, notices);
-    struct name_list failed = { 0 }, parts = { 0 }, newest = { 0 };
-    if (bundle->wanted & DPS_SUBJECT(FLOWS))
-        list_failures(bundle, &failed);
+    struct name_list failed = { 0 }, links = { 0 }, parts = { 0 }, newest = { 0 }, older = { 0 };
+    if (bundle->wanted & DPS_SUBJECT(FLOWS)) {
+        list_undumped(bundle, DPS_SUBJECT(FAILED_DUMP), &failed);
+        list_undumped(bundle, DPS_SUBJECT(LINK), &links);
+    }
     DPS_EACH (file, &bundle->files) {
         if (file->is_used && file->subjects & DPS_ANY_FLOWS && file->rank == DPS_RANK_PART)
             list_name(&parts, name_of(file));
-        if (file->is_used && file->subjects & (DPS_ANY_FLOWS | DPS_OVN_DATABASES) && file->n_equals)
+        if (file->is_used && file->subjects & (DPS_ANY_FLOWS | DPS_OVN_DATABASES) &&
+            file->has_equal)
             list_name(&newest, name_of(file));
+        if (file->is_used && file->subjects & DPS_ANY_FLOWS && file->has_newer)
+            list_name(&older, name_of(file));
     }
     add_notice(notices, "warning: ovs-ofctl had failed, so there are no flows of ", &failed, "");
+    add_notice(notices, "warning: links are not followed, so left out ", &links, "");
     add_notice(notices, "warning: only a part of the flows is in ", &parts,
                ", so answers may be wrong");
     add_notice(notices, "of several copies, the newest is used: ", &newest, "");
+    add_notice(notices, "a newer dump shows less, so the older is used: ", &older, "");
 }
 
 static bool has_action(const struct dps_dump *dump, const char *text)

@@ -72,6 +72,8 @@ static int compare_names(const void *a_, const void *b_)
 /* The bridge that an input is called after, by its alias or its file. */
 static struct dps_slice name_of_input(const struct dps_dump *input)
 {
+    if (input->bridge && input->has_guessed_bridge)
+        return dps_slice_of(input->bridge);
     struct dps_location location = { 0 };
     dps_location_set_file(&location, dps_slice_of(dps_dump_short_name(input)));
     return location.bridge;
@@ -226,8 +228,9 @@ static const struct entry *find_neighbour(const struct placer *placer,
 }
 
 /* Finds the bridge of a dump without a name among those whose ports are listed, and that no other
- * dump is of.  It is the one that has most of the ports that the flows use. */
-static void infer_name(struct placer *placer, struct candidate *candidate)
+ * dump is of.  It is the one that has most of the ports that the flows use.  Unless this
+ * 'is_last_try', it takes such a port to name a dump. */
+static void infer_name(struct placer *placer, struct candidate *candidate, bool is_last_try)
 {
     struct dps_intern used = { .borrows = true };
     collect_arguments(placer, candidate->bridge, "in_port=", &used);
@@ -253,14 +256,15 @@ static void infer_name(struct placer *placer, struct candidate *candidate)
     }
     bool has_numbers =
         best && best->listing->is_whole && best->listing->type != DPS_LISTS_VSCTL_PORTS;
-    bool is_sure = best && !is_tied && (2 * most >= used.keys.n || !(has_choice || has_numbers));
+    bool is_sure = best && !is_tied && (most || is_last_try) &&
+                   (2 * most >= used.keys.n || !(has_choice || has_numbers));
     const char *place = dps_dump_place(candidate->position.input);
     if (is_sure)
         candidate->name = candidate->bridge->location.bridge = best->name;
     if (is_sure && has_choice && placer->n_notices++ < MOST_NOTICES)
         dps_warnf(placer->warn, NULL, "%s: judging by its ports, this dump is of %.*s", place,
                   DPS_SLICE_ARGS(best->name));
-    else if (!is_sure && best && placer->n_notices++ < MOST_NOTICES)
+    else if (!is_sure && is_last_try && best && placer->n_notices++ < MOST_NOTICES)
         dps_warnf(placer->warn, NULL,
                   "%s: the dump names no bridge, so no list of ports is used for it; "
                   "-i BRIDGE,FILE names it",
@@ -276,13 +280,31 @@ static void name_bridges(struct placer *placer)
         if (candidate)
             candidate->bridge->location.bridge = candidate->name;
     }
-    size_t n_inferred = 0;
-    DPS_EACH (candidate, &placer->by_position) {
-        if (candidate->bridge->location.bridge.len || dps_looks_like_bridge(candidate->name) ||
-            n_inferred++ >= MOST_CANDIDATES)
-            continue;
-        infer_name(placer, candidate);
-        sort_by_name(placer);
+    /* A dump that uses no port may be of the one bridge that the others leave. */
+    for (int round = 0; round < 2; round++) {
+        size_t n_inferred = 0;
+        DPS_EACH (candidate, &placer->by_position) {
+            bool is_guessed = candidate->position.input->has_guessed_bridge;
+            if (candidate->bridge->location.bridge.len ||
+                (is_guessed ? round : dps_looks_like_bridge(candidate->name)) ||
+                n_inferred++ >= MOST_CANDIDATES)
+                continue;
+            infer_name(placer, candidate, round);
+            sort_by_name(placer);
+        }
+    }
+}
+
+/* Where nothing tells better, "uplink-flows" in a bundle is of the bridge "uplink". */
+static void accept_guessed_names(struct placer *placer)
+{
+    const candidates *all = &placer->by_position;
+    DPS_EACH (candidate, all) {
+        const struct dps_dump *input = candidate->position.input;
+        bool is_alone = (candidate == all->at || candidate[-1].position.input != input) &&
+                        (candidate + 1 == all->at + all->n || candidate[1].position.input != input);
+        if (input->has_guessed_bridge && is_alone && !candidate->bridge->location.bridge.len)
+            candidate->bridge->location.bridge = candidate->name;
     }
 }
 
@@ -343,6 +365,12 @@ static const struct candidate *find_bridge(struct placer *placer, struct entry *
     if (!entry->name.len && !entry->position.input->has_dump)
         named.name = name_of_input(entry->position.input);
     const struct candidate *found = named.name.len ? find_named(placer, &named) : NULL;
+    /* "br-int-monday" may be of br-int. */
+    if (!found && !entry->name.len && entry->position.input->has_guessed_bridge &&
+        dps_looks_like_bridge(named.name) && dps_slice_chr(named.name, '-')) {
+        named.name.len -= dps_slice_after_last(named.name, '-').len + 1;
+        return find_named(placer, &named);
+    }
     if (!found && !entry->name.len && !dps_looks_like_bridge(named.name)) {
         entry->is_guessed = true;
         return guess_bridge(placer, entry);
@@ -407,21 +435,27 @@ static void discard_ambiguous(struct placer *placer)
 static void warn_of_homeless(struct placer *placer, const struct entry *entry)
 {
     const struct dps_listing *listing = entry->listing;
-    const char *what = listing->config.groups.n   ? "groups"
-                       : listing->config.meters.n ? "meters"
-                       : listing->config.ports.n  ? "ports"
+    const char *what = listing->config.groups.n                ? "groups"
+                       : listing->config.meters.n              ? "meters"
+                       : listing->config.ports.n               ? "ports"
                        : listing->type == DPS_LISTS_STATISTICS ? "statistics"
                                                                : NULL;
     if (what && placer->by_position.n && placer->n_notices++ < MOST_NOTICES)
-        dps_warnf(placer->warn, NULL,
-                  "warning: %s: left out %s that may be of any bridge; put each one's command above "
-                  "its output",
-                  dps_dump_place(entry->position.input), what);
+        dps_warnf(
+            placer->warn, NULL,
+            "warning: %s: left out %s that may be of any bridge; put each one's command above "
+            "its output",
+            dps_dump_place(entry->position.input), what);
 }
 
 static void give_to_host(struct placer *placer, const struct entry *entry)
 {
-    if (placer->n_shared++ >= MOST_SHARED_LISTINGS)
+    if (placer->n_shared++ == MOST_SHARED_LISTINGS)
+        dps_warnf(
+            placer->warn, NULL,
+            "warning: %s: left out the lists of interfaces from here on, past the limit of %d",
+            dps_dump_place(entry->position.input), MOST_SHARED_LISTINGS);
+    if (placer->n_shared > MOST_SHARED_LISTINGS)
         return;
     DPS_EACH (candidate, &placer->by_position) {
         if (is_on_host(entry, candidate))
@@ -457,7 +491,8 @@ static void place_in_datapaths(struct placer *placer)
     }
 }
 
-bool dps_place_listings(struct dps_bridges *inputs, size_t n_inputs, enum dps_flow_kind kind, dps_warn_fn *warn)
+bool dps_place_listings(struct dps_bridges *inputs, size_t n_inputs, enum dps_flow_kind kind,
+                        dps_warn_fn *warn)
 {
     struct placer placer = { .warn = warn };
     for (struct dps_bridges *input = inputs; input < inputs + n_inputs; input++) {
@@ -471,8 +506,10 @@ bool dps_place_listings(struct dps_bridges *inputs, size_t n_inputs, enum dps_fl
     sort_by_name(&placer);
     if (kind == DPS_DATAPATH) {
         place_in_datapaths(&placer);
-    } else if (placer.entries.n) {
-        name_bridges(&placer);
+    } else {
+        if (placer.entries.n)
+            name_bridges(&placer);
+        accept_guessed_names(&placer);
         place_all(&placer);
     }
 

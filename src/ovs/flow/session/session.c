@@ -42,9 +42,11 @@ static struct dps_dump *add_input(struct dps_flow_session *session, struct dps_d
 /* The first record of a database's file has its schema, and so its name. */
 static bool is_switch_database(struct dps_slice text)
 {
-    struct dps_slice rest = text, header = dps_slice_cut(&rest, '\n');
-    return dps_slice_starts(header, "OVSDB ") &&
-           dps_slice_find(dps_slice_cut(&rest, '\n'), "\"" DPS_VSWITCH_DB "\"");
+    struct dps_slice rest = dps_ovsdb_first_record(text);
+    if (!dps_slice_starts(rest, "OVSDB "))
+        return false;
+    dps_slice_cut(&rest, '{');
+    return dps_slice_find(dps_slice_cut(&rest, '\n'), "\"" DPS_VSWITCH_DB "\"");
 }
 
 static int read_database(struct dps_dump *input, struct dps_error *err)
