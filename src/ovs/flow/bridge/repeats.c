@@ -35,16 +35,22 @@ static bool is_default_flow(const struct dps_flow *flow)
            dps_slice_is(dps_flow_actions(flow), "NORMAL");
 }
 
+/* The earlier section may be in another member of a bundle. */
+static bool is_in(const struct dps_input_section *later, const struct dps_flow *flow)
+{
+    return dps_dump_holds(later->input, flow) && flow >= later->first_flow;
+}
+
 /* Counts the flows that are in both dumps and have aged by the same time; 0 if none of them is
  * evidence.  Datapath flows have no age, so there a counter must have risen. */
-static size_t count_aged(const struct dps_groups *groups, const struct dps_flow *first_later)
+static size_t count_aged(const struct dps_groups *groups, const struct dps_input_section *later)
 {
     double interval = 0;
     size_t n_aged = 0, n_telling = 0;
     for (int round = 0; round < 2; round++) {
         DPS_EACH (group, &groups->list) {
             const struct dps_flow *old = group->flows[0], *new = group->flows[group->n_flows - 1];
-            if (old >= first_later || new < first_later || new->packets < old->packets)
+            if (is_in(later, old) || !is_in(later, new) || new->packets < old->packets)
                 continue;
             double gain = dps_flow_duration(new) - dps_flow_duration(old);
             if (!round) {
@@ -63,16 +69,16 @@ static size_t count_aged(const struct dps_groups *groups, const struct dps_flow 
 
 /* Counts the flows of the later dump that are exact copies, since no two bridges have flows with
  * the same ages and counters.  0 if that is only one line without packets, which proves nothing. */
-static size_t count_copies(const struct dps_groups *groups, const struct dps_flow *first_later)
+static size_t count_copies(const struct dps_groups *groups, const struct dps_input_section *later)
 {
     size_t n_copies = 0, n_telling = 0;
     DPS_EACH (group, &groups->list) {
         const struct dps_flow *old = group->flows[0];
         size_t n_before = n_copies;
-        for (size_t i = 1; old < first_later && i < group->n_flows; i++) {
+        for (size_t i = 1; !is_in(later, old) && i < group->n_flows; i++) {
             const struct dps_flow *copy = group->flows[i];
             n_copies +=
-                copy >= first_later && dps_slice_equal(dps_flow_text(old), dps_flow_text(copy));
+                is_in(later, copy) && dps_slice_equal(dps_flow_text(old), dps_flow_text(copy));
         }
         n_telling +=
             n_copies > n_before && (old->packets || (n_before && dps_flow_duration(old) > 0));
@@ -96,8 +102,8 @@ static enum dps_relation relate(const struct dps_groups *groups, const dps_flow_
 {
     size_t n_earlier = flows->n - later->n_flows;
     size_t fewer = DPS_MIN(n_earlier, later->n_flows), more = flows->n - fewer;
-    size_t n_aged = count_aged(groups, later->first_flow);
-    size_t n_copies = count_copies(groups, later->first_flow);
+    size_t n_aged = count_aged(groups, later);
+    size_t n_copies = count_copies(groups, later);
     if (n_aged > more / 2 || n_copies >= more)
         return DPS_SAME_FLOWS;
     /* Lines that follow a dump without a header of their own are often quoted from it. */

@@ -94,6 +94,7 @@ static bool describe(struct reader *reader, struct dps_bundle_file *file,
         file->subjects &= ~DPS_SUBJECTS(DPIF_SHOW, DPCTL_SHOW);
     file->rank = contents->rank;
     file->fingerprint = contents->fingerprint;
+    file->has_cookies = contents->has_cookies;
     file->is_tail = path->is_tail;
     file->has_commands = contents->has_commands;
     file->root = copy(bundle, path->root, &ok);
@@ -413,12 +414,10 @@ const char *dps_bundle_place(struct dps_bundle *bundle, const struct dps_bundle_
     return dps_slices_join(&bundle->strings, parts, DPS_COUNT(parts)).at;
 }
 
-/* bridge/dump-flows ends with the switch's own table, which would add to the totals that the
- * bundle's other dumps give. */
+/* The switch's own table would add to the totals that the bundle's other dumps give. */
 static void cut_hidden_table(struct dps_loaded *text)
 {
-    const char *start = dps_slice_find(dps_loaded_slice(text), "\ntable_id=254, ");
-    size_t len = start ? (size_t)(start + 1 - text->text) : text->len;
+    size_t len = dps_without_hidden_table(dps_loaded_slice(text)).len;
     memset(text->text + len, 0, text->len - len);
     text->len = len;
 }

@@ -200,7 +200,7 @@ static bool is_dump(const struct dps_contents *contents, const struct dps_dump *
 
 static void add_to_fingerprint(struct dps_contents *contents, struct dps_slice bytes)
 {
-    contents->fingerprint = contents->fingerprint * 31 + dps_hash_name(bytes);
+    contents->fingerprint = contents->fingerprint * 31 + contents->subjects + dps_hash_name(bytes);
 }
 
 /* Where there is no cookie, the counters tell the flows of one bridge from those of another. */
@@ -208,8 +208,10 @@ static void fingerprint_flows(struct dps_contents *contents, const struct dps_du
 {
     size_t n_flows = DPS_MIN(dump->flows.n, N_FINGERPRINTED);
     bool has_cookies = false;
-    for (size_t i = 0; i < n_flows; i++)
-        has_cookies |= dump->flows.at[i].cookie != 0;
+    DPS_EACH (flow, &dump->flows) {
+        contents->has_cookies |= flow->cookie != 0;
+        has_cookies |= flow->cookie && flow < dump->flows.at + n_flows;
+    }
     for (size_t i = 0; i < n_flows && dump->flows.at[i].table != HIDDEN_TABLE; i++) {
         const struct dps_flow *flow = &dump->flows.at[i];
         const uint64_t key[] = { flow->table, flow->priority,
@@ -241,6 +243,8 @@ static bool parse_head(struct dps_contents *contents, struct dps_slice head)
             contents->rank = DPS_RANK_EMPTY;
         if (dump.flows.n && !dump.flows.at->has_packets)
             contents->rank = DPS_MIN(contents->rank, DPS_RANK_UNCOUNTED);
+        if (dps_slice_starts(head, "table_id=254, "))
+            contents->rank = DPS_RANK_HIDDEN;
         if (contents->subjects == DPS_SUBJECT(FLOWS))
             fingerprint_flows(contents, &dump);
     }
@@ -289,6 +293,12 @@ bool dps_contents_read_head(struct dps_contents *contents, const struct dps_memb
     if (is_part || path->is_tail)
         contents->rank = DPS_RANK_PART;
     return true;
+}
+
+struct dps_slice dps_without_hidden_table(struct dps_slice text)
+{
+    const char *end = dps_slice_find(text, "\ntable_id=254, ");
+    return end ? dps_slice_span(text.at, end + 1) : text;
 }
 
 void dps_contents_read_link(struct dps_contents *contents, const struct dps_member_path *path)

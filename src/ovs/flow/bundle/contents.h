@@ -43,6 +43,7 @@ enum dps_subject {
 
 /* Of two members with one subject, that with the higher rank is used. */
 enum dps_rank {
+    DPS_RANK_HIDDEN,    /* Only the switch's hidden flows. */
     DPS_RANK_EMPTY,     /* A header, and nothing after it. */
     DPS_RANK_PART,      /* The end of a dump, the flows of one kind, or a database's old backup. */
     DPS_RANK_UNCOUNTED, /* Flows without counters. */
@@ -61,6 +62,7 @@ enum dps_rank {
 struct dps_contents {
     uint64_t subjects; /* None for a member that is of no use. */
     enum dps_rank rank;
+    bool has_cookies;
     bool has_commands; /* Prompts, commands or headings name its parts. */
 
     /* A hash of what all versions of OpenFlow print alike of the first flows, groups or meters; or
@@ -74,6 +76,9 @@ struct dps_contents {
 /* Looks at the first bytes of a member.  False if memory ran out. */
 bool dps_contents_read_head(struct dps_contents *contents, const struct dps_member_path *path,
                             struct dps_slice head);
+
+/* The output of bridge/dump-flows ends with the switch's own table, which ovs-ofctl leaves out. */
+struct dps_slice dps_without_hidden_table(struct dps_slice text);
 
 void dps_contents_read_link(struct dps_contents *contents, const struct dps_member_path *path);
 

@@ -18,9 +18,10 @@ struct dps_bundle_file {
     uint64_t subjects;
     struct dps_slice slot; /* Of one host's files that have the same, one is used. */
     enum dps_rank rank;
-    uint64_t fingerprint;
+    uint64_t fingerprint; /* As in contents.h. */
+    uint64_t priorities;  /* A hash of those of all its flows, in any order; or 0. */
     int64_t mtime_s;
-    bool is_tail;
+    bool is_tail, has_cookies;
     bool has_commands; /* It is a paste that may dump several bridges, or one of them twice. */
 
     bool is_of_host; /* It is of the chosen host, or of all hosts. */

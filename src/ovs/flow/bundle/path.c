@@ -228,7 +228,7 @@ void dps_member_path_read(struct dps_member_path *parts, struct dps_slice path)
     *parts = (struct dps_member_path){ .is_tail = dps_slice_ends(path, ".tailed") };
     struct dps_slice rest = take_root(parts, path), file = dps_slice_after_last(rest, '/');
     parts->name = without_extensions(file, TEXT_EXTENSIONS);
-    if (parts->is_system_file)
+    if ((parts->is_system_file |= dps_slice_is(dps_slice_after_last(parts->name, '.'), "json")))
         return;
     read_command(parts);
     if ((dps_slice_starts(rest, "sos_") && dps_slice_find(parts->name, "ctl_")) ||
@@ -269,6 +269,6 @@ bool dps_member_path_is_wanted(struct dps_slice path)
         return is_wanted_of_sos(rest);
     struct dps_slice name = without_extensions(file, "gz xz zst bz2 lz4");
     return !dps_slice_starts(file, "._") &&
-           without_extensions(name, "yaml yml json jsonl sh py go c h at rst html pcap swp").len ==
+           without_extensions(name, "yaml yml jsonl sh py go c h at rst html pcap swp").len ==
                name.len;
 }

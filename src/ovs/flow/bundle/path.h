@@ -15,7 +15,7 @@ struct dps_member_path {
 
     bool has_guessed_bridge; /* The name may as well be a title, as in "monday-flows". */
     bool has_mangled_bridge; /* The bridge's dashes are spelled as underscores. */
-    bool is_system_file; /* It was copied from /etc or the like, so it is no command's output. */
+    bool is_system_file; /* It is from /etc or the like, or JSON, so at most it is a database. */
     bool is_tail;        /* sos has kept only the end of a file that was too large. */
 };
 

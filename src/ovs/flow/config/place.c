@@ -266,9 +266,9 @@ static void infer_name(struct placer *placer, struct candidate *candidate, bool 
                   DPS_SLICE_ARGS(best->name));
     else if (!is_sure && is_last_try && best && placer->n_notices++ < MOST_NOTICES)
         dps_warnf(placer->warn, NULL,
-                  "%s: the dump names no bridge, so no list of ports is used for it; "
-                  "-i BRIDGE,FILE names it",
-                  place);
+                  "%s: the dump names no bridge, so no list of ports is used for it; %s", place,
+                  candidate->position.input->is_member ? "call its file BRIDGE.flows"
+                                                       : "-i BRIDGE,FILE names it");
     dps_intern_free(&used);
 }
 
@@ -332,7 +332,7 @@ static const struct candidate *find_only_user(struct placer *placer, enum dps_li
     struct only_user *user = &placer->users[type == DPS_LISTS_METERS];
     for (; user->n_searched < placer->by_position.n && user->n_found < 2; user->n_searched++) {
         const struct candidate *candidate = &placer->by_position.at[user->n_searched];
-        if (has_action(candidate->bridge, type == DPS_LISTS_METERS ? "meter:" : "group:")) {
+        if (has_action(candidate->bridge, type == DPS_LISTS_METERS ? "meter" : "group:")) {
             user->candidate = candidate;
             user->n_found++;
         }

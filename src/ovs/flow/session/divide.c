@@ -138,7 +138,11 @@ static void warn_of_guesses(struct divider *divider, const struct choice *choice
     else if (first && !bridge->location.bridge.len && choice->bridges->list.n > 1)
         NOTICE(divider, "%s:%u: this dump names no bridge; it is kept apart as '%s'",
                place_of(choice), first->line, bridge->label);
-    if (bridge->inferred_line)
+    if (bridge->inferred_line && first &&
+        first->input != bridge->dumps.at[bridge->dumps.n - 1]->input)
+        NOTICE(divider, "%s: judging by its flows, this dump is of the same bridge as %s",
+               place_of(choice), dps_dump_place(first->input));
+    else if (bridge->inferred_line)
         NOTICE(divider,
                "%s:%u: judging by its flows, this dump is of the same bridge as that of line %u",
                place_of(choice), bridge->inferred_line, first ? first->line : 1);
