@@ -54,6 +54,7 @@ void dps_walk_ct(struct dps_walk *walk, const struct dps_ct_action *ct)
     struct dps_step *step = dps_walk_add_words(walk, DPS_STEP_CT);
     step->ct.action = ct;
     step->ct.zone = (uint16_t)zone;
+    step->ct.packet = dps_walk_keep_packet(walk);
     if (ct->table.text.len)
         fork_packet(walk, ct, zone, knows_zone);
     dps_walk_clear_conntrack(walk);

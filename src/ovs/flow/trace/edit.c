@@ -91,8 +91,7 @@ static bool decrement(struct dps_walk *walk, const char *name)
     struct dps_subfield field = dps_field_called(name);
     uint64_t ttl;
     if (!dps_packet_read_number(&walk->state.packet, field, &ttl)) {
-        dps_walk_say(walk, DPS_STEP_DOUBT, "its %s is not known, and may run out", name)
-            ->is_tentative = true;
+        dps_walk_lack_bits(walk, "its %s is not known, and may run out", name)->is_tentative = true;
         return true;
     }
     if (ttl > 1) {

@@ -43,9 +43,9 @@ static void add_doubts(struct dps_walk *walk, uint32_t table, const struct dps_l
     const struct dps_bridge *bridge = walk->state.bridge;
     uint32_t damaged_line = dps_bridge_damage_in(bridge, table);
     if (found->doubt)
-        dps_walk_say(walk, DPS_STEP_DOUBT,
-                     "the flow of line %u may match, but that depends on something not known",
-                     found->doubt->line)
+        dps_walk_lack_bits(walk,
+                           "the flow of line %u may match, but that depends on something not known",
+                           found->doubt->line)
             ->is_tentative = true;
     if (damaged_line)
         dps_walk_say(walk, DPS_STEP_DOUBT, "the damaged flow of line %u may match", damaged_line)

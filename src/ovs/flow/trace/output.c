@@ -77,14 +77,10 @@ static void add_output(struct dps_walk *walk, uint64_t port)
     remote =
         remote.len ? dps_slices_join(&walk->trace->arena, &remote, 1) : (struct dps_slice){ 0 };
     dps_buf_clear(&walk->words);
-    struct dps_packet *packet =
-        walk->query->wants_changes ? dps_walk_alloc(walk, sizeof *packet) : NULL;
-    if (packet)
-        dps_packet_copy(packet, &walk->state.packet);
     struct dps_step *step = dps_walk_add(walk, DPS_STEP_OUTPUT, port ^ dps_hash_name(remote));
     step->output.port = port;
     step->output.remote = remote.at;
-    step->output.packet = packet;
+    step->output.packet = dps_walk_keep_packet(walk);
 }
 
 const struct dps_bridge_port *dps_walk_leave(struct dps_walk *walk, uint64_t number,
@@ -135,7 +131,7 @@ void dps_walk_normal(struct dps_walk *walk)
     } else {
         dps_buf_puts(&walk->words, " by a MAC table that the input lacks");
     }
-    dps_walk_add_words(walk, DPS_STEP_DOUBT);
+    dps_walk_add_words(walk, DPS_STEP_DOUBT)->doubt = DPS_DOUBT_NORMAL;
 }
 
 void dps_walk_controller(struct dps_walk *walk, const struct dps_controller_action *controller)

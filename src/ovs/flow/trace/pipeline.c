@@ -51,8 +51,8 @@ static void resubmit(struct dps_walk *walk, uint32_t table, uint64_t in_port, bo
     const struct dps_packet *packet = &walk->state.packet;
     if (with_ct &&
         !(dps_packet_get(packet, DPS_SLOT_CT_IP_PROTO) && dps_packet_has(packet, DPS_NEEDS_IP))) {
-        dps_walk_say(walk, DPS_STEP_DOUBT,
-                     "a resubmit goes by the connection's first packet, which is not known");
+        dps_walk_lack_bits(walk,
+                           "a resubmit goes by the connection's first packet, which is not known");
         return;
     }
     bool deepens = table <= walk->table;
@@ -156,7 +156,7 @@ static void output(struct dps_walk *walk, uint64_t port)
     static const struct dps_controller_action plain_controller = { UINT16_MAX };
     const struct dps_packet_slot in_port = walk->state.packet.slots[DPS_SLOT_IN_PORT];
     if (in_port.unknown) {
-        dps_walk_say(walk, DPS_STEP_DOUBT, "it is sent out, and its in_port is not known");
+        dps_walk_lack_bits(walk, "it is sent out, and its in_port is not known");
     } else if (port == DPS_PORT_IN_PORT) {
         send_out(walk, in_port.value);
     } else if (port == DPS_PORT_TABLE) {
@@ -188,8 +188,8 @@ static void output_to_field(struct dps_walk *walk, struct dps_subfield field)
 {
     uint64_t port;
     if (!dps_packet_read_number(&walk->state.packet, field, &port))
-        dps_walk_say(walk, DPS_STEP_DOUBT, "it is sent to the port in %s, which is not known",
-                     field.field->text);
+        dps_walk_lack_bits(walk, "it is sent to the port in %s, which is not known",
+                           field.field->text);
     else if (port > UINT16_MAX)
         dps_walk_say(walk, DPS_STEP_DEAD_END, "%s has %#" PRIx64 ", which is no port",
                      field.field->text, port);

@@ -19,6 +19,15 @@ void *dps_walk_alloc(struct dps_walk *walk, size_t size)
     return memory;
 }
 
+const struct dps_packet *dps_walk_keep_packet(struct dps_walk *walk)
+{
+    struct dps_packet *packet =
+        walk->query->wants_changes ? dps_walk_alloc(walk, sizeof *packet) : NULL;
+    if (packet)
+        dps_packet_copy(packet, &walk->state.packet);
+    return packet;
+}
+
 static bool moves_packet(enum dps_step_kind kind)
 {
     return kind == DPS_STEP_LOOKUP || kind == DPS_STEP_OUTPUT || kind == DPS_STEP_DEAD_END;

@@ -24,6 +24,12 @@ enum dps_step_kind {
     DPS_STEP_DOUBT,    /* The input does not tell what happens here. */
 };
 
+enum dps_doubt_kind {
+    DPS_DOUBT_OTHER,
+    DPS_DOUBT_NORMAL,       /* NORMAL chooses the ports. */
+    DPS_DOUBT_UNKNOWN_BITS, /* The way depends on bits of the packet that are not known. */
+};
+
 struct dps_step {
     enum dps_step_kind kind;
     uint32_t pass;   /* 0 for the first, and then in the order of their recirculations. */
@@ -56,19 +62,26 @@ struct dps_step {
         struct {
             const struct dps_ct_action *action;
             uint16_t zone;
+            const struct dps_packet *packet; /* As it enters; NULL like that of an output. */
         } ct;
         struct {
             uint32_t ct; /* The step that has recirculated the packet. */
             uint32_t state;
+            bool is_in_dump; /* The dump of conntrack has its connection. */
         } resume;
         bool is_by_length; /* CHOICE: the packet is taken to be longer than some limit. */
-        bool is_tentative; /* DOUBT: the path goes on as if it were unfounded. */
+        struct {
+            enum dps_doubt_kind doubt;
+            bool is_tentative; /* The path goes on as if the doubt were unfounded. */
+        };
     };
 };
 
 struct dps_trace_path {
     DPS_ARRAY(struct dps_step) steps;
 };
+
+struct dps_connections;
 
 struct dps_trace_query {
     struct dps_bridge *bridge;
@@ -80,6 +93,7 @@ struct dps_trace_query {
     const struct dps_terms *ct_next;
     size_t n_ct_next;
     bool ct_next_is_partial; /* What 'ct_next' leaves out is not known, rather than 0. */
+    const struct dps_connections *connections; /* From a dump of conntrack; may be NULL. */
 
     bool wants_changes;
 };

@@ -87,11 +87,23 @@ struct dps_step *dps_walk_add_words(struct dps_walk *walk, enum dps_step_kind ki
 struct dps_step *dps_walk_say(struct dps_walk *walk, enum dps_step_kind kind, const char *format,
                               ...) DPS_PRINTF(3, 4);
 
+/* Adds a doubt that is due to bits of the packet that are not known. */
+#define dps_walk_lack_bits(walk, ...)                                             \
+    ({                                                                            \
+        struct dps_step *added = dps_walk_say(walk, DPS_STEP_DOUBT, __VA_ARGS__); \
+        added->doubt = DPS_DOUBT_UNKNOWN_BITS;                                    \
+        added;                                                                    \
+    })
+
 /* Adds a fault or a doubt that ends the pass. */
 #define dps_walk_give_up(walk, kind, ...) \
     (dps_walk_say(walk, kind, __VA_ARGS__), (void)((walk)->has_fault = true))
 
 void *dps_walk_alloc(struct dps_walk *walk, size_t size);
+
+/* A copy of the packet for a step to keep; NULL unless the query asks for changes. */
+const struct dps_packet *dps_walk_keep_packet(struct dps_walk *walk);
+
 uint64_t dps_mix_position(uint64_t position, uint64_t more);
 
 /* Which of 'n_ways' this path takes.  The caller adds the step that says so. */
