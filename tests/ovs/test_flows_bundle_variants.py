@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from flows import of, ovn
+from flows import database, of, ovn
 from harness import need, run
-from test_flows_bundles import (BR_EX, BR_INT, COMMANDS, HEADER, NORTH, SOUTH, dump,
+from test_flows_bundles import (BR_EX, BR_INT, COMMANDS, HEADER, NORTH, SOS, SOUTH, dump,
                                 expected_packets, folder, has_names, packets, read, report, saved,
                                 tar, under, without)
 
@@ -139,3 +139,29 @@ def test_too_many_lists_of_interfaces_are_said():
     files = {f"list{n}": f"$ ovs-vsctl list interface p{n}\nname    : p{n}\nofport  : {n + 1}\n"
                          "ofport_request : []\n" for n in range(257)}
     assert "past the limit of 256" in read(tar(files | {"br0": dump(1)}), "drops").stderr
+
+
+def test_an_excerpt_does_not_replace_the_whole_dump():
+    paste = ("$ ovs-vsctl list-br\nbr0\n$ ovs-ofctl -O OpenFlow15 dump-flows br0 table=0\n"
+             + dump(1, "1.5"))
+    assert packets(tar({"br0.txt": dump(1) + of("arp", packets=2), "session": paste})) == [1, 2]
+    lines = report()[BR_INT].splitlines(keepends=True)[1:99]
+    assert packets(tar({"a": b"".join(lines), "b": b"".join(lines[5:9])})) == expected_packets(*lines)
+
+
+@pytest.mark.parametrize("inputs", [(SOS, "br-int,edited"), ("edited", SOS), (SOS, "br-int.txt")])
+def test_an_edited_dump_replaces_the_bundles_own_in_a_trace(inputs):
+    edited = report()[BR_INT] + of("priority=65000,tcp,tp_dst=22", "output:2").encode()
+    for name in ("edited", "br-int.txt"):
+        saved(edited, name)
+    done = read(inputs[0], "-i", inputs[1], "trace", "--from", "s1p1", "--to", "s2p3", "tcp:22")
+    assert done.stdout.startswith("Delivered") and "dpscope: no " not in done.stderr
+    assert re.search("the flows of br-int are those in (edited|br-int.txt), not", done.stderr)
+
+
+def test_databases_can_be_inputs():
+    south, north = saved(report()[SOUTH], "south"), saved(report()[NORTH], "north")
+    assert has_names(read(south, "-i", saved(report()[BR_INT], "flows"), "-i", north, "drops"))
+    assert has_names(read(saved(tar(report() | {SOUTH: Path(database("sb")).read_bytes()})), "-i", south, "drops"))
+    assert "south is an OVSDB file, and has no flows" in read(south, status=1).stderr
+    assert "a second Southbound" in read(south, "-i", south, status=1).stderr

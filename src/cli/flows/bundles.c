@@ -19,7 +19,7 @@ static void say_wrapped(dps_names *notices)
     dps_names_free(notices);
 }
 
-static bool follows_packets(const struct cli_flows_run *run)
+bool cli_flows_follows_packets(const struct cli_flows_run *run)
 {
     return run->args.chosen->run == cli_flows_trace || run->args.chosen->run == cli_flows_explain;
 }
@@ -42,7 +42,7 @@ static uint64_t wanted_subjects(const struct cli_flows_run *run)
         wanted |= DPS_SUBJECT(FLOWS) | DPS_SWITCH_CONFIG;
     if (session->kind != DPS_OPENFLOW || session->keeps_datapaths)
         wanted |= DPS_SUBJECT(DATAPATH_FLOWS);
-    if (follows_packets(run) && !session->keeps_datapaths)
+    if (cli_flows_follows_packets(run) && !session->keeps_datapaths)
         wanted |= DPS_SUBJECT(CONNTRACK);
     if (can_use_ovn(run) && !places->south)
         wanted |= DPS_SUBJECT(SOUTHBOUND);
@@ -127,7 +127,7 @@ static struct dps_bundle *find_databases(struct cli_flows_run *run, dps_names *n
 static bool set_place(struct dps_bundle *bundle, enum dps_subject subject, const char **place,
                       struct dps_slice *text)
 {
-    const struct dps_bundle_file *file = dps_bundle_find(bundle, subject);
+    const struct dps_bundle_file *file = *place ? NULL : dps_bundle_find(bundle, subject);
     if (file) {
         *place = dps_bundle_place(bundle, file);
         *text = dps_loaded_slice(&file->text);
@@ -144,7 +144,7 @@ static int load_databases(struct cli_flows_run *run, struct dps_bundle *bundle,
         !set_place(bundle, DPS_SUBJECT_NORTHBOUND, &places.north, &places.north_text))
         return dps_no_memory(err);
     int rc = cli_flows_load_ovn_from(run, &places, err);
-    if (rc && rc != -ENOMEM && places.north_text.at) {
+    if (rc && rc != -ENOMEM && places.north && !run->args.ovn.places.north) {
         struct dps_error first = *err;
         places.north = NULL;
         places.north_text = (struct dps_slice){ 0 };
@@ -172,7 +172,7 @@ int cli_flows_finish_bundles(struct cli_flows_run *run, struct dps_error *err)
         }
     }
     if (!rc && run->bundles.n == 1)
-        dps_bundle_describe_gaps(run->bundles.at, &run->session, follows_packets(run),
+        dps_bundle_describe_gaps(run->bundles.at, &run->session, cli_flows_follows_packets(run),
                                  uses_ovn && !cli_flows_wants_ovn(run), &notices);
     say_wrapped(&notices);
     return rc;

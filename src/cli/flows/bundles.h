@@ -11,3 +11,6 @@ int cli_flows_read_bundle(struct cli_flows_run *run, struct dps_slice alias, con
 /* Loads OVN's databases from a bundle, if the view can use them.  It follows the division into
  * bridges, and says what those lack. */
 int cli_flows_finish_bundles(struct cli_flows_run *run, struct dps_error *err);
+
+/* Whether the view takes all its inputs for one switch, as trace and explain do. */
+bool cli_flows_follows_packets(const struct cli_flows_run *run);

@@ -165,6 +165,8 @@ static int run_flows(const struct cli_command *command, char **argv)
         dps_bundle_free(bundle);
     dps_array_free(&run.bundles);
     dps_loaded_free(&run.trace_text);
+    dps_loaded_free(&run.south_text);
+    dps_loaded_free(&run.north_text);
     dps_ovn_free(&run.ovn);
     dps_theme_free(&run.theme);
     dps_filter_free(run.filter);

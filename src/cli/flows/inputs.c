@@ -43,6 +43,23 @@ static int keep_trace_text(struct cli_flows_run *run, const char *path, struct d
                       path ?: "stdin");
 }
 
+/* One of OVN's databases counts as if its option had named it.  Takes '*text' over. */
+static int keep_database(struct cli_flows_run *run, const char *name, bool is_south,
+                         struct dps_loaded *text, struct dps_error *err)
+{
+    struct dps_ovn_places *places = &run->args.ovn.places;
+    const char **place = is_south ? &places->south : &places->north;
+    if (*place) {
+        dps_loaded_free(text);
+        return dps_reject(err, -EINVAL, "%.300s is a second %s database, after %.300s", name,
+                          is_south ? "Southbound" : "Northbound", *place);
+    }
+    *place = name;
+    *(is_south ? &places->south_text : &places->north_text) = dps_loaded_slice(text);
+    *(is_south ? &run->south_text : &run->north_text) = *text;
+    return 0;
+}
+
 /* 'path' is NULL for the standard input. */
 static int read_fd(struct cli_flows_run *run, struct dps_slice alias, const char *path, int fd,
                    struct dps_error *err)
@@ -51,6 +68,10 @@ static int read_fd(struct cli_flows_run *run, struct dps_slice alias, const char
     struct dps_loaded text;
     bool is_bundle;
     int rc = dps_load_unless_bundle(&text, fd, &is_bundle, &load);
+    enum dps_ovsdb_kind kind =
+        rc ? DPS_OVSDB_NO_FILE : dps_ovsdb_kind_of_file(dps_loaded_slice(&text));
+    if (!is_bundle && (kind == DPS_OVSDB_SOUTHBOUND || kind == DPS_OVSDB_NORTHBOUND))
+        return keep_database(run, load.name, kind == DPS_OVSDB_SOUTHBOUND, &text, err);
     if (!rc && !is_bundle && dps_is_trace_text(dps_loaded_slice(&text)))
         return keep_trace_text(run, path, &text, err);
     if (!rc && !is_bundle)
@@ -112,6 +133,13 @@ int cli_flows_read_inputs(struct cli_flows_run *run, const char *bridge, struct 
                           "use --bridge HOST/BRIDGE)");
     if (!rc && !session->inputs.n && run->bundles.n)
         return dps_bundle_refuse(run->bundles.at, session->kind, err);
+    if (!rc && !session->inputs.n)
+        return dps_reject(err, -EBADMSG,
+                          "%.300s is an OVSDB file, and has no flows (add the output of ovs-ofctl "
+                          "dump-flows with another -i)",
+                          args->ovn.places.south ?: args->ovn.places.north);
+    if (!rc && cli_flows_follows_packets(run))
+        rc = dps_flow_session_join_bundle(session, err);
     rc = rc ?: dps_flow_session_divide(session, bridge, args->chosen->compares, err);
     return rc ?: check_input_count(run, err) ?: cli_flows_finish_bundles(run, err);
 }

@@ -13,8 +13,9 @@ struct cli_flows_run {
     DPS_ARRAY(struct dps_bundle) bundles; /* The inputs that are directories or archives. */
     struct dps_slice conntrack; /* A bundle's dpctl/dump-conntrack, for trace; or empty. */
     struct dps_ovn ovn;
-    bool has_ovn;                 /* 'ovn' has been loaded. */
-    struct dps_loaded trace_text; /* The input, if it is the output of ofproto/trace. */
+    struct dps_loaded south_text, north_text; /* Databases that were given with -i. */
+    bool has_ovn;                             /* 'ovn' has been loaded. */
+    struct dps_loaded trace_text;             /* The input, if it is the output of ofproto/trace. */
     const char *trace_text_path;
     bool lacks_second_dump;
     bool is_misused; /* The error is in what the user has typed. */

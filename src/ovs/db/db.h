@@ -40,5 +40,13 @@ const struct dps_ovsdb_row *dps_ovsdb_row(const struct dps_ovsdb *db, const char
 int dps_ovsdb_read_text(struct dps_ovsdb *db, struct dps_slice text, struct dps_error *err);
 int dps_ovsdb_ask(struct dps_ovsdb *db, const char *remote, struct dps_error *err);
 
-/* Skips what an editor may have put before the first record of a database's file. */
-struct dps_slice dps_ovsdb_first_record(struct dps_slice text);
+enum dps_ovsdb_kind {
+    DPS_OVSDB_NO_FILE,
+    DPS_OVSDB_OTHER,
+    DPS_OVSDB_SOUTHBOUND,
+    DPS_OVSDB_NORTHBOUND,
+    DPS_OVSDB_VSWITCH,
+};
+
+/* Which database a file has; its first 64 KiB are enough. */
+enum dps_ovsdb_kind dps_ovsdb_kind_of_file(struct dps_slice text);

@@ -11,6 +11,7 @@
 #define CLUSTERED "OVSDB CLUSTER "
 #define WHITE_SPACE " \t\r\n"
 #define LONGEST_HEADER 128
+#define LONGEST_SCHEMA ((size_t)64 << 10)
 
 /* A record of twice this size is worth a thread for its checksum. */
 #define LEAST_BYTES_PER_WORKER ((size_t)128 << 10)
@@ -212,15 +213,33 @@ static int read_all(struct db_file_reader *reader, struct dps_error *err)
     return rc ?: dps_ovsdb_settle(&reader->replay) ? 0 : dps_no_memory(err);
 }
 
-struct dps_slice dps_ovsdb_first_record(struct dps_slice text)
+/* Skips what an editor may have put before the first record. */
+static struct dps_slice first_record(struct dps_slice text)
 {
     dps_slice_eat(&text, "\xef\xbb\xbf");
     return dps_slice_skip_any(text, WHITE_SPACE);
 }
 
+/* A file starts with its schema, in a cluster's first snapshot too. */
+enum dps_ovsdb_kind dps_ovsdb_kind_of_file(struct dps_slice text)
+{
+    struct dps_slice rest = dps_slice_take(first_record(text), LONGEST_SCHEMA);
+    if (!dps_slice_starts(rest, "OVSDB "))
+        return DPS_OVSDB_NO_FILE;
+    for (const char *key; (key = dps_slice_find(rest, "\"name\""));) {
+        rest = dps_slice_span(key + strlen("\"name\""), dps_slice_end(rest));
+        struct dps_slice value = dps_slice_skip_any(rest, " :\"");
+        int index = dps_slice_index(dps_slice_cut(&value, '"'),
+                                    "OVN_Southbound OVN_Northbound Open_vSwitch");
+        if (index >= 0)
+            return DPS_OVSDB_SOUTHBOUND + index;
+    }
+    return DPS_OVSDB_OTHER;
+}
+
 int dps_ovsdb_read_text(struct dps_ovsdb *db, struct dps_slice text, struct dps_error *err)
 {
-    struct dps_slice start = dps_ovsdb_first_record(text);
+    struct dps_slice start = first_record(text);
     bool clustered = dps_slice_starts(start, CLUSTERED);
     if (!clustered && !dps_slice_starts(start, STANDALONE)) {
         dps_reject(err, -EINVAL, "this is no OVSDB file");

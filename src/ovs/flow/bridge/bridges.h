@@ -20,7 +20,7 @@ struct dps_input_bridge {
 struct dps_bridges {
     struct dps_dump *input; /* A bundle stands for all its members. */
     enum dps_flow_kind kind;
-    bool has_dumps;         /* Otherwise it has only listings, which are for other inputs. */
+    bool has_dumps; /* Otherwise it has only listings, which are for other inputs. */
     struct dps_sections sections;
     struct dps_listings listings;
     DPS_ARRAY(struct dps_input_bridge) list; /* At least one, in the order of their first dumps. */
@@ -53,6 +53,7 @@ struct dps_repeats {
     size_t n_messages;      /* Messages of a log that a later one about the same flow replaces. */
     uint32_t line;          /* Where the dump that wins starts. */
     struct dps_dump *input; /* The input or the member that has that dump. */
+    const struct dps_dump *other_input; /* A member whose dump is left out for it, or NULL. */
 };
 
 /* Fills 'dump', which is empty, with the flows and statistics of a bridge, and all but its name.

@@ -6,24 +6,45 @@
 #include "ovs/flow/drop/groups.h"
 #include "ovs/flow/read/locate.h"
 
+static struct dps_input_section *nth_dump(const dps_section_list *all, enum dps_moment moment,
+                                          size_t n)
+{
+    return all->at[moment == DPS_EARLIEST ? n : all->n - 1 - n];
+}
+
+/* A dump's lines are those of one file.  Of a bundle's members, it is the first that has a whole
+ * dump, or else that with the longest excerpt. */
+static struct dps_dump *choose_member(const dps_section_list *all, enum dps_moment moment)
+{
+    const struct dps_input_section *best = NULL;
+    for (size_t i = 0; i < all->n && !(best && best->is_whole); i++) {
+        const struct dps_input_section *section = nth_dump(all, moment, i);
+        if (!best || section->is_whole || section->n_flows > best->n_flows)
+            best = section;
+    }
+    return best ? best->input : NULL;
+}
+
 /* Marks the dumps that no other covers, going back from the latest or on from the earliest.  A
- * whole dump covers all others, and one with a filter those with the same filter.  A dump's lines
- * are those of one file, so the member of a bundle that wins covers the other members. */
+ * whole dump covers all others, and one with a filter those with the same filter. */
 static void choose_sections(const dps_section_list *all, enum dps_moment moment,
                             struct dps_repeats *repeats)
 {
     struct dps_intern filters = { .borrows = true };
     bool is_covered = false;
+    repeats->input = choose_member(all, moment) ?: repeats->input;
     for (size_t i = 0; i < all->n; i++) {
-        struct dps_input_section *section = all->at[moment == DPS_EARLIEST ? i : all->n - 1 - i];
+        struct dps_input_section *section = nth_dump(all, moment, i);
+        section->is_kept = false;
+        if (section->input != repeats->input) {
+            repeats->other_input = repeats->other_input ?: section->input;
+            continue;
+        }
         size_t n_filters = filters.keys.n;
         bool is_repeat = section->filter.len && !dps_is_shell_variable(section->filter) &&
                          dps_intern(&filters, section->filter) < n_filters;
-        if (!i) {
-            repeats->line = section->line;
-            repeats->input = section->input;
-        }
-        section->is_kept = !is_covered && !is_repeat && section->input == repeats->input;
+        repeats->line = repeats->line ?: section->line;
+        section->is_kept = !is_covered && !is_repeat;
         repeats->n_dumps += !section->is_kept;
         is_covered |= section->is_whole;
     }
@@ -215,9 +236,10 @@ int dps_bridge_make_dump(struct dps_bridges *bridges, const struct dps_input_bri
     else if (merge_flows(dump, bridge, moment, &repeats->n_flows, err) ||
              !rename_parts(dump, input))
         return dps_no_memory(err);
-    bool ok = bridges->kind == DPS_DATAPATH
-                  ? dps_merge_datapath_listings(&dump->config, &bridge->listings)
-                  : dps_merge_listings(&dump->config, &bridge->listings) && dps_find_group_exits(dump);
+    bool ok =
+        bridges->kind == DPS_DATAPATH
+            ? dps_merge_datapath_listings(&dump->config, &bridge->listings)
+            : dps_merge_listings(&dump->config, &bridge->listings) && dps_find_group_exits(dump);
     if (!ok || !copy_damages(dump, bridge, input) || !dps_read_statistics(dump, &bridge->sections))
         return dps_no_memory(err);
     return remove_relogged_flows(dump, input, &repeats->n_messages, err);

@@ -104,7 +104,9 @@ static enum dps_relation relate(const struct dps_groups *groups, const dps_flow_
     size_t fewer = DPS_MIN(n_earlier, later->n_flows), more = flows->n - fewer;
     size_t n_aged = count_aged(groups, later);
     size_t n_copies = count_copies(groups, later);
-    if (n_aged > more / 2 || n_copies >= more)
+    /* A file of its own is no quotation, but it may be a copy that has been edited. */
+    bool is_edited = !dps_dump_holds(later->input, flows->at[0]) && n_copies > more * 9 / 10;
+    if (n_aged > more / 2 || n_copies >= more || is_edited)
         return DPS_SAME_FLOWS;
     /* Lines that follow a dump without a header of their own are often quoted from it. */
     bool is_quoted =

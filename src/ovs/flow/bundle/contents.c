@@ -70,19 +70,14 @@ static void set_name(char name[DPS_LONGEST_BUNDLE_NAME + 1], struct dps_slice va
         snprintf(name, DPS_LONGEST_BUNDLE_NAME + 1, "%.*s", DPS_SLICE_ARGS(value));
 }
 
-/* A file starts with its schema, in a cluster's first snapshot too.  A server that has yet to join
- * its cluster has only the schema's name. */
 static void read_database(struct dps_contents *contents, const struct dps_member_path *path,
-                          struct dps_slice head)
+                          enum dps_ovsdb_kind kind, struct dps_slice head)
 {
-    if (!dps_slice_find(head, "\"tables\""))
-        return;
-    if (dps_slice_find(head, "\"OVN_Southbound\""))
-        contents->subjects = DPS_SUBJECT(SOUTHBOUND);
-    else if (dps_slice_find(head, "\"OVN_Northbound\""))
-        contents->subjects = DPS_SUBJECT(NORTHBOUND);
-    else if (dps_slice_find(head, "\"Open_vSwitch\""))
-        contents->subjects = DPS_SUBJECT(CONF_DB);
+    static const uint64_t subjects[] = { [DPS_OVSDB_SOUTHBOUND] = DPS_SUBJECT(SOUTHBOUND),
+                                         [DPS_OVSDB_NORTHBOUND] = DPS_SUBJECT(NORTHBOUND),
+                                         [DPS_OVSDB_VSWITCH] = DPS_SUBJECT(CONF_DB) };
+    /* A server that has yet to join its cluster has only the schema's name. */
+    contents->subjects = dps_slice_find(head, "\"tables\"") ? subjects[kind] : 0;
     /* An upgrade leaves "conf.db.backup8.3.0-1234" beside the file that is in use. */
     if (dps_slice_find(path->name, ".db"))
         contents->rank = DPS_RANK_PART;
@@ -256,16 +251,16 @@ bool dps_contents_read_head(struct dps_contents *contents, const struct dps_memb
                             struct dps_slice head)
 {
     *contents = (struct dps_contents){ .rank = DPS_RANK_PLAIN };
-    struct dps_slice start = dps_ovsdb_first_record(head);
-    if (dps_slice_starts(start, "OVSDB ")) {
-        read_database(contents, path, head);
+    enum dps_ovsdb_kind database = dps_ovsdb_kind_of_file(head);
+    if (database) {
+        read_database(contents, path, database, head);
         return true;
     }
     if (path->is_tail && (contents->subjects = subject_of_tail(path->name))) {
         contents->rank = DPS_RANK_EMPTY;
         return true;
     }
-    if (path->is_system_file || only_quotes(path, start))
+    if (path->is_system_file || only_quotes(path, dps_slice_skip_any(head, "\xef\xbb\xbf \t\r\n")))
         return true;
 
     contents->subjects = find_markers(head);

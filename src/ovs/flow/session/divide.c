@@ -138,11 +138,9 @@ static void warn_of_guesses(struct divider *divider, const struct choice *choice
     else if (first && !bridge->location.bridge.len && choice->bridges->list.n > 1)
         NOTICE(divider, "%s:%u: this dump names no bridge; it is kept apart as '%s'",
                place_of(choice), first->line, bridge->label);
+    /* Of dumps in several members, add_latest() names the files. */
     if (bridge->inferred_line && first &&
-        first->input != bridge->dumps.at[bridge->dumps.n - 1]->input)
-        NOTICE(divider, "%s: judging by its flows, this dump is of the same bridge as %s",
-               place_of(choice), dps_dump_place(first->input));
-    else if (bridge->inferred_line)
+        first->input == bridge->dumps.at[bridge->dumps.n - 1]->input)
         NOTICE(divider,
                "%s:%u: judging by its flows, this dump is of the same bridge as that of line %u",
                place_of(choice), bridge->inferred_line, first ? first->line : 1);
@@ -180,6 +178,10 @@ static int add_latest(struct divider *divider, const struct choice *choice, stru
     int rc = add_dump(divider, choice, DPS_LATEST, &repeats, err);
     if (rc || !choice->bridge)
         return rc;
+    if (repeats.other_input)
+        NOTICE(divider, "the flows of %.200s are those in %s, not those in %s", title_of(choice),
+               dps_dump_place(repeats.input),
+               dps_slice_after_last(dps_slice_of(dps_dump_place(repeats.other_input)), '/').at);
     if (repeats.n_dumps)
         NOTICE(
             divider,
@@ -211,7 +213,7 @@ static int pair_with_itself(struct divider *divider, struct choice *choice, stru
     int rc = add_dump(divider, choice, DPS_EARLIEST, &first, err);
     if (rc || (rc = add_dump(divider, choice, DPS_LATEST, &last, err)))
         return rc;
-    if (!last.n_dumps && !last.n_flows) {
+    if (!last.n_dumps && !last.n_flows && !last.other_input) {
         dps_dumps *dumps = &divider->session->dumps;
         dps_dump_free(&dumps->at[--dumps->n]);
         dps_dump_free(&dumps->at[--dumps->n]);

@@ -3,6 +3,7 @@
 #include "input/kind.h"
 #include "ovs/db/interfaces.h"
 #include "ovs/flow/bridge/bridges.h"
+#include "ovs/flow/bundle/path.h"
 
 static bool is_name_taken(const dps_dumps *inputs, const char *name)
 {
@@ -39,16 +40,6 @@ static struct dps_dump *add_input(struct dps_flow_session *session, struct dps_d
     return NULL;
 }
 
-/* The first record of a database's file has its schema, and so its name. */
-static bool is_switch_database(struct dps_slice text)
-{
-    struct dps_slice rest = dps_ovsdb_first_record(text);
-    if (!dps_slice_starts(rest, "OVSDB "))
-        return false;
-    dps_slice_cut(&rest, '{');
-    return dps_slice_find(dps_slice_cut(&rest, '\n'), "\"" DPS_VSWITCH_DB "\"");
-}
-
 static int read_database(struct dps_dump *input, struct dps_error *err)
 {
     if (!(input->interfaces = calloc(1, sizeof *input->interfaces)))
@@ -67,7 +58,7 @@ static int read_database(struct dps_dump *input, struct dps_error *err)
 static int parse_input(struct dps_flow_session *session, struct dps_dump *input,
                        struct dps_error *err)
 {
-    if (is_switch_database(dps_loaded_slice(&input->loaded)))
+    if (dps_ovsdb_kind_of_file(dps_loaded_slice(&input->loaded)) == DPS_OVSDB_VSWITCH)
         return read_database(input, err);
     if (dps_dump_parse(input, session->progress, err) || !dps_warn_of_flaws(input, session->warn))
         return dps_no_memory(err);
@@ -96,6 +87,43 @@ int dps_flow_session_add_member(struct dps_flow_session *session, const char *pa
     if (rc && rc != -ENOMEM)
         dps_warnf(session->warn, NULL, "%s; it is left out", err->text);
     return rc == -ENOMEM ? rc : 0;
+}
+
+static bool make_member(struct dps_dump *input)
+{
+    struct dps_slice name = dps_slice_of(input->name);
+    struct dps_member_path path = { .bridge = name };
+    if (!input->path || dps_slice_eat(&name, DPS_FILE_LABEL))
+        dps_member_path_read(&path, dps_slice_after_last(name, '/'));
+    input->is_member = true;
+    input->has_guessed_bridge = path.has_guessed_bridge;
+    return !path.bridge.len || (input->bridge = strndup(path.bridge.at, path.bridge.len));
+}
+
+int dps_flow_session_join_bundle(struct dps_flow_session *session, struct dps_error *err)
+{
+    size_t n_bundles = 0;
+    DPS_EACH (input, &session->inputs)
+        n_bundles += input->is_bundle;
+    if (n_bundles != 1)
+        return 0;
+    dps_dumps joined = { 0 };
+    if (!dps_array_reserve(&joined, session->inputs.n))
+        return dps_no_memory(err);
+    bool ok = true;
+    DPS_EACH (input, &session->inputs) {
+        if (input->is_bundle || input->is_member)
+            joined.at[joined.n++] = *input;
+    }
+    DPS_EACH (input, &session->inputs) {
+        if (!input->is_bundle && !input->is_member) {
+            ok &= make_member(input);
+            joined.at[joined.n++] = *input;
+        }
+    }
+    dps_array_free(&session->inputs);
+    session->inputs = joined;
+    return ok ? 0 : dps_no_memory(err);
 }
 
 /* Returns 1 if an input without flows tells something else of a bridge, and 0 if not. */

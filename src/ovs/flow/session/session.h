@@ -47,6 +47,10 @@ int dps_flow_session_add_member(struct dps_flow_session *session, const char *pa
                                 struct dps_slice bridge, struct dps_loaded *text,
                                 struct dps_error *err);
 
+/* If there is just one bundle, makes all other inputs its last members, so that their dumps replace
+ * its own and get its ports and groups. */
+int dps_flow_session_join_bundle(struct dps_flow_session *session, struct dps_error *err);
+
 /* 'bridge' is the name or label of the only bridge to keep, or NULL.  'in_pairs' asks for the older
  * and then the newer dump of each bridge, from one input or from two; one input that has nothing to
  * compare then gives no dumps, and nor do more than two inputs. */
