@@ -241,6 +241,7 @@ static int next_entry(struct dps_unpacker *unpacker, struct dps_archive_entry *e
         .mtime_s = archive_entry_mtime(header),
         .is_file = archive_entry_filetype(header) == AE_IFREG && !archive_entry_hardlink(header),
         .is_symlink = archive_entry_filetype(header) == AE_IFLNK,
+        .is_sparse = archive_entry_sparse_count(header) > 0,
         .original = archive_entry_hardlink(header),
     };
     return 1;

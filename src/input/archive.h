@@ -22,6 +22,7 @@ struct dps_archive_entry {
     int64_t mtime_s;
     bool is_file; /* It is no directory, link or device. */
     bool is_symlink;
+    bool is_sparse;       /* Its size includes holes, which the archive does not store. */
     const char *original; /* For a hard link, the name of the entry that has its bytes. */
 };
 

@@ -289,10 +289,12 @@ static int visit_entry(struct dps_member_stream *stream, const struct dps_archiv
     struct walker *walker = stream->walker;
     struct dps_member member = { .serial = walker->n_members, .mtime_s = entry->mtime_s };
     stream->size = entry->size;
-    stream->n_bytes = entry->size < 0 ? &walker->n_entry_bytes : NULL;
+    bool is_counted_ahead = entry->size >= 0 && !entry->is_sparse;
+    stream->n_bytes = !is_counted_ahead ? &walker->n_entry_bytes : NULL;
     stream->head.len = 0;
     stream->has_ended = false;
-    int rc = count_bytes(walker, &walker->n_entry_bytes, (uint64_t)DPS_MAX(entry->size, 0));
+    int rc =
+        count_bytes(walker, &walker->n_entry_bytes, is_counted_ahead ? (uint64_t)entry->size : 0);
     bool is_link = entry->is_symlink || entry->original;
     if (!rc && (entry->is_file || is_link) && walker->path.len < PATH_MAX &&
         walker->walk->wants(dps_buf_slice(&walker->path)))

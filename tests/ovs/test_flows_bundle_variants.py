@@ -131,6 +131,19 @@ def test_a_symbolic_link_in_place_of_a_dump_is_said():
         assert "links are not followed, so left out br1" in read(source).stderr
 
 
+def test_the_holes_of_a_sparse_file_do_not_count_against_the_limit():
+    folder({"br0.txt": dump(1), "lastlog": "\0"})
+    os.truncate("folder/lastlog", 100 << 30)
+    run("tar", "-Scf", "sparse.tar", "folder")
+    os.remove("folder/lastlog")
+    assert packets("sparse.tar") == [1]
+
+
+@pytest.mark.parametrize("top", ["../../up/", "/var/lib/cases/1/"])
+def test_a_report_may_lie_anywhere(top):
+    assert_whole(saved(tar(under(top, report()))))
+
+
 def test_an_empty_archive_is_no_empty_dump():
     assert "stdin is an empty archive" in read(tar({}), status=1).stderr
 
@@ -151,7 +164,7 @@ def test_an_excerpt_does_not_replace_the_whole_dump():
 
 @pytest.mark.parametrize("inputs", [(SOS, "br-int,edited"), ("edited", SOS), (SOS, "br-int.txt")])
 def test_an_edited_dump_replaces_the_bundles_own_in_a_trace(inputs):
-    edited = report()[BR_INT] + of("priority=65000,tcp,tp_dst=22", "output:2").encode()
+    edited = re.sub(rb"OFPST.*\n", b"", report()[BR_INT]) + of("priority=65000,tcp,tp_dst=22", "output:2").encode()
     for name in ("edited", "br-int.txt"):
         saved(edited, name)
     done = read(inputs[0], "-i", inputs[1], "trace", "--from", "s1p1", "--to", "s2p3", "tcp:22")

@@ -38,6 +38,7 @@ struct dps_dump {
     bool has_dump;  /* It dumps flows of the session's kind, and not only ports or groups. */
     bool is_bundle; /* It has no text, and its members are the inputs that follow it. */
     bool is_member; /* Its 'path' is then its 'name', and 'bridge' is as its name tells. */
+    bool is_joined; /* It was given beside the bundle, and counts as a member that beats all. */
     bool has_guessed_bridge; /* That name counts only where no list of ports tells better. */
 
     dps_flows flows;        /* In the order of the input. */

@@ -12,14 +12,19 @@ static struct dps_input_section *nth_dump(const dps_section_list *all, enum dps_
     return all->at[moment == DPS_EARLIEST ? n : all->n - 1 - n];
 }
 
+static bool stands_for_bridge(const struct dps_input_section *section)
+{
+    return section->is_whole || section->input->is_joined;
+}
+
 /* A dump's lines are those of one file.  Of a bundle's members, it is the first that has a whole
  * dump, or else that with the longest excerpt. */
 static struct dps_dump *choose_member(const dps_section_list *all, enum dps_moment moment)
 {
     const struct dps_input_section *best = NULL;
-    for (size_t i = 0; i < all->n && !(best && best->is_whole); i++) {
+    for (size_t i = 0; i < all->n && !(best && stands_for_bridge(best)); i++) {
         const struct dps_input_section *section = nth_dump(all, moment, i);
-        if (!best || section->is_whole || section->n_flows > best->n_flows)
+        if (!best || stands_for_bridge(section) || section->n_flows > best->n_flows)
             best = section;
     }
     return best ? best->input : NULL;

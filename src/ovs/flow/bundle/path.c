@@ -118,9 +118,10 @@ static struct dps_slice take_root(struct dps_member_path *parts, struct dps_slic
         } else if (dps_slice_starts(name, "sos_") || dps_slice_is(name, "network_logs") ||
                    dps_slice_starts(name, "ovnk_database_store")) {
             /* The directory of a report may have been given any name. */
-            if (!is_fixed && name.at > path.at)
+            if ((!is_fixed || parts->is_system_file) && name.at > path.at)
                 root_end = name.at - 1;
             is_fixed = true;
+            parts->is_system_file = false;
         } else if (!is_fixed && !is_in_report && !is_subject_directory(name)) {
             root_end = dps_slice_end(name);
         }

@@ -95,7 +95,7 @@ static bool make_member(struct dps_dump *input)
     struct dps_member_path path = { .bridge = name };
     if (!input->path || dps_slice_eat(&name, DPS_FILE_LABEL))
         dps_member_path_read(&path, dps_slice_after_last(name, '/'));
-    input->is_member = true;
+    input->is_member = input->is_joined = true;
     input->has_guessed_bridge = path.has_guessed_bridge;
     return !path.bridge.len || (input->bridge = strndup(path.bridge.at, path.bridge.len));
 }
