@@ -104,8 +104,37 @@ def test_what_cannot_be_told(rule, actions, reason):
 
 def test_normal_s_ports_are_those_of_the_flow():
     flow = one("NORMAL", "12,13")
-    assert (flow["agreement"], flow["answer"]) == ("agrees", "Delivered to vm2 and vm3")
+    assert (flow["agreement"], flow["answer"]) == ("unknown", "Delivered to vm2 and vm3")
     assert "NORMAL" in flow["reason"]
+
+
+def test_a_rewrite_that_the_flow_lacks_is_a_difference():
+    flow = one("mod_dl_dst:02:00:00:00:00:01,output:2", "12")
+    assert flow["agreement"] == "differs" and "only the rules rewrite dl_dst" in flow["reason"]
+
+
+def test_a_rewrite_before_conntrack_is_compared():
+    outcomes = [one("mod_dl_dst:02:00:00:00:00:01,ct(table=1)",
+                    f"set(eth(dst=02:00:00:00:00:0{last})),ct,recirc(0x1)") for last in (1, 2)]
+    assert [flow["agreement"] for flow in outcomes] == ["agrees", "differs"]
+
+
+def test_a_flow_can_be_named_by_its_whole_line():
+    for start in "", UFID.format("0000abcd"):
+        wanted = start + dp(port=11, match=TCP, actions="12")
+        shown = explain("", dp(port=12, actions="drop") + wanted, wanted.strip(), "--json").stdout
+        assert [flow["line"] for flow in json.loads(shown)["flows"]] == [2]
+
+
+def test_the_only_bridge_needs_no_ports_unless_a_rule_tests_them():
+    text = of("priority=9,tcp,tp_dst=22", "drop") + of("priority=1", "output:2")
+    dump = "".join(dp(port="va", match=f"{TCP},tcp(dst={port})", actions=actions)
+                   for port, actions in ((22, "drop"), (80, "vb"), (81, "drop")))
+    found = explained(text, dump)
+    assert [(flow["agreement"], [step["priority"] for step in flow["steps"]])
+            for flow in found] == [("agrees", [9]), ("unknown", [1]), ("unknown", [])]
+    assert "only bridge" in found[0]["reason"]
+    assert not any(flow["steps"] for flow in explained(text + of("in_port=4", "drop"), dump))
 
 
 def test_a_wildcard_is_not_zero():
@@ -250,6 +279,13 @@ def test_what_keeps_a_flow_out_of_rte_flow():
     assert offloads(("offloaded:yes, dp:dpdk", TCP, "p1"),
                     ("offloaded:partial, dp:ovs", TCP, "meter(1),p1")) == [
         ("offloaded", None), ("partial", "meter(1)")]
+
+
+def test_a_vendor_s_offload_is_not_held_to_the_limits_of_tc_or_dpdk():
+    assert offloads(("offloaded:yes, dp:doca", TCP, "p1"), ("dp:ovs", TCP, "ct(zone=1),p1"),
+                    ("dp:ovs", TCP, "userspace(pid=1,slow_path(bfd))")) == [
+        ("offloaded", None), ("not_offloaded", None),
+        ("not_offloaded", "userspace(pid=1,slow_path(bfd))")]
 
 
 def test_offload_is_mentioned_only_where_it_is_in_use():

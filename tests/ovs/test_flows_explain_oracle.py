@@ -107,8 +107,8 @@ def test_ovn_s_flows_agree_until_an_acl_changes(release):
     flows = explained(rules, datapath, "--ovnsb-db", "sb.db", "--ovnnb-db", "nb.db")
     assert len(flows) == datapath.count("ufid:") > 50
     for flow in flows:
-        is_slow = "slow_path" in flow["actions"]
-        assert flow["agreement"] == ("unknown" if is_slow else "agrees"), flow
+        is_open = re.search("slow_path|tnl_pop|uplink", flow["actions"].split("tnl_push")[0])
+        assert flow["agreement"] == ("unknown" if is_open else "agrees"), flow
 
     assert "continuation=1" in datapath
     assert [flow["verdict"] for flow in flows if "tnl_pop" in flow["actions"]] == ["recirculated"]

@@ -4,8 +4,8 @@
 
 #include "ovs/flow/explain/cut.h"
 #include "ovs/flow/explain/datapath_port.h"
+#include "ovs/flow/explain/rewrites.h"
 #include "ovs/flow/parse/pair.h"
-#include "ovs/flow/trace/packet_text.h"
 #include "render/text.h"
 #include "render/units.h"
 
@@ -93,56 +93,6 @@ static enum dps_sameness compare_effect(struct comparer *comparer, const struct 
     return is_same ? DPS_SAME : DPS_NOT_SAME;
 }
 
-static void put_field(void *arg, struct dps_subfield field, const struct dps_masked *bits)
-{
-    struct dps_buf *out = arg;
-    dps_buf_printf(out, " %s=", field.field->text);
-    dps_put_field_value(out, field.field->key, bits);
-}
-
-/* A queue's priority depends on the datapath, and a tunnel may have a key and a mark of its own. */
-static bool is_set_by_rules(uint64_t slot, const struct dps_bridge_port *port)
-{
-    if (slot >= DPS_FIRST_HEADER_SLOT && slot < DPS_FIRST_TUNNEL_SLOT)
-        return true;
-    if (!port || !port->remote_ip)
-        return slot == DPS_SLOT_PKT_MARK;
-    return slot >= DPS_SLOT_TUN_OPTIONS ||
-           (slot == DPS_SLOT_TUN_ID && port->key && !strcmp(port->key, "flow"));
-}
-
-/* Notes the headers that the flow and the rules both know at an output, and in which they differ.
- */
-static void compare_headers(struct comparer *comparer, const struct dps_effect *effect,
-                            const struct dps_step *step)
-{
-    const struct dps_packet *traced = step->output.packet;
-    const struct dps_bridge_port *port = dps_bridge_port_at(step->bridge, step->output.port);
-    struct dps_buf *out = &comparer->rewrites;
-    struct dps_packet own;
-    bool differs = false;
-    if (!traced || out->len)
-        return;
-    dps_packet_copy(&own, traced);
-    DPS_EACH (term, &effect->headers) {
-        struct dps_packet_slot slot = dps_packet_slot(traced, term->slot);
-        if (is_set_by_rules(term->slot, port) &&
-            (slot.value ^ term->value) & term->mask & ~slot.unknown) {
-            dps_packet_apply(&own, (struct dps_terms){ term, 1 });
-            differs = true;
-        }
-    }
-    if (!differs)
-        return;
-    dps_buf_puts(out, "the flow ");
-    dps_put_effect(out, comparer->query->model, effect);
-    dps_buf_puts(out, " with");
-    size_t len = out->len;
-    dps_packet_each_change(traced, &own, put_field, out);
-    dps_buf_puts(out, out->len > len ? ", and the rules with" : " other headers than the rules");
-    dps_packet_each_change(&own, traced, put_field, out);
-}
-
 /* Takes the first step that is at least so much the same as 'effect'.  NULL if there is none. */
 static const struct dps_step *take_step(struct comparer *comparer, const struct dps_effect *effect,
                                         enum dps_sameness least)
@@ -198,12 +148,17 @@ static void pair_last_flow(struct comparer *comparer, const struct dps_link *lin
                 continue;
         }
         const struct dps_step *step = take_step(comparer, effect, DPS_SAME);
-        if (!step)
+        if (!step) {
             result->reason.failed |= !dps_array_push(&comparer->extra, effect);
-        else if (effect == link->onward)
+            continue;
+        }
+        if (effect == link->onward)
             result->onward = (uint32_t)(step - comparer->path->steps.at);
-        else if (effect->kind == DPS_EFFECT_OUTPUT)
-            compare_headers(comparer, effect, step);
+        /* The lookup at a cut has rewrites of the flows on both sides of it. */
+        if (!comparer->rewrites.len)
+            dps_put_other_rewrites(&comparer->rewrites, comparer->query->model, effect, step,
+                                   comparer->query->n_links == 1 ? comparer->path->steps.at + from
+                                                                 : step);
     }
     size_t n_left = 0;
     DPS_EACH (effect, &comparer->extra) {
@@ -271,6 +226,17 @@ static void put_traced(struct comparer *comparer, const struct dps_step *step)
     }
 }
 
+/* The input does not tell a bridge's mirrors. */
+static bool has_only_extra_outputs(const struct comparer *comparer)
+{
+    const struct dps_link *last = &comparer->query->links[comparer->query->n_links - 1];
+    DPS_EACH (effect, &comparer->extra) {
+        if ((*effect)->kind != DPS_EFFECT_OUTPUT)
+            return false;
+    }
+    return comparer->extra.n < last->effects.list.n;
+}
+
 static void put_difference(struct comparer *comparer)
 {
     struct dps_buf *out = &comparer->result->reason;
@@ -283,6 +249,8 @@ static void put_difference(struct comparer *comparer)
             dps_buf_printf(out, " (cookie %#" PRIx64 ")", dps_effect_number(effect, "rule_cookie"));
     }
     dps_put_more(out, comparer->extra.n, DPS_MIN(comparer->extra.n, MOST_EFFECTS_NAMED));
+    if (!comparer->traced.n && has_only_extra_outputs(comparer))
+        dps_buf_puts(out, ", as it would for a mirror");
     if (comparer->traced.n)
         dps_buf_printf(out, "%sonly by the rules the packet ", comparer->extra.n ? "; " : "");
     for (size_t i = 0; i < DPS_MIN(comparer->traced.n, MOST_EFFECTS_NAMED); i++) {
@@ -312,7 +280,7 @@ static bool put_opaque_effect(struct comparer *comparer)
 
 static bool depends_on_bits(const struct dps_step *doubt)
 {
-    return strstr(doubt->text, "not known");
+    return doubt->doubt == DPS_DOUBT_UNKNOWN_BITS;
 }
 
 static int weight_of(const struct dps_step *doubt)
@@ -342,7 +310,7 @@ static void judge(struct comparer *comparer, const struct dps_step *doubt)
         result->lacks_bits = depends_on_bits(doubt);
         dps_buf_puts(reason, doubt->text);
     } else if (is_normal && !comparer->traced.n && (comparer->extra.n || !result->switched.n)) {
-        dps_buf_puts(reason, "the rules leave its ports to NORMAL");
+        dps_buf_puts(reason, DPS_LEFT_TO_NORMAL);
     } else if (!is_same && has_unclear_cut(comparer)) {
         dps_buf_puts(reason,
                      "it meets several groups, and the input does not show at which of them "
@@ -360,7 +328,6 @@ static void judge(struct comparer *comparer, const struct dps_step *doubt)
                        DPS_SLICE_ARGS(comparer->unsure->text));
     } else {
         result->agreement = DPS_AGREES;
-        dps_buf_puts(reason, result->switched.n ? "they leave its ports to NORMAL" : "");
     }
 }
 

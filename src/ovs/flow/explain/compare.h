@@ -5,6 +5,8 @@
 
 #include "ovs/flow/explain/chain.h"
 
+#define DPS_LEFT_TO_NORMAL "the rules leave its ports to NORMAL"
+
 /* The best comes first. */
 enum dps_agreement {
     DPS_AGREES,
@@ -32,7 +34,7 @@ struct dps_pass_comparison {
     bool has_doubt;      /* The trace may have gone wrong in the flow's own steps. */
     bool lacks_bits;     /* It cannot tell because some bits of the packet are unknown. */
 
-    /* The flow's outputs that NORMAL accounts for. */
+    /* The flow's outputs that NORMAL may account for.  'agreement' is of its other effects. */
     DPS_ARRAY(const struct dps_effect *) switched;
 
     /* How it differs, or why it cannot tell; a clause without a full stop.  It may be empty. */
@@ -51,5 +53,5 @@ static inline bool dps_step_recirculates(const struct dps_step *step)
 
 static inline bool dps_step_is_normal(const struct dps_step *step)
 {
-    return step->kind == DPS_STEP_DOUBT && !strncmp(step->text, "NORMAL", strlen("NORMAL"));
+    return step->kind == DPS_STEP_DOUBT && step->doubt == DPS_DOUBT_NORMAL;
 }

@@ -13,15 +13,15 @@ struct effect_reader {
     const struct dps_bridge_config *config;
     struct dps_match headers;
     uint32_t shortest, longest;
-    bool follows_ct, is_hashed;
+    bool follows_ct, is_hashed, has_lost_headers;
 };
 
 static struct dps_effect *add_effect(struct effect_reader *reader, enum dps_effect_kind kind,
                                      struct dps_slice text)
 {
     struct dps_effects *effects = reader->effects;
-    struct dps_effect effect = { kind, text, .shortest = reader->shortest,
-                                 .longest = reader->longest };
+    struct dps_effect effect = { kind, text, .has_lost_headers = reader->has_lost_headers,
+                                 .shortest = reader->shortest, .longest = reader->longest };
     effect.headers = dps_terms_copy(dps_match_terms(&reader->headers), &effects->arena);
     effects->failed |= !effect.headers.at || !dps_array_push(&effects->list, effect);
     return effects->failed ? NULL : &effects->list.at[effects->list.n - 1];
@@ -33,6 +33,12 @@ static uint64_t number_in(struct dps_slice members, const char *key)
     return dps_read_u64(dps_kv_find(members, key), &number) ? number : 0;
 }
 
+static void lose_headers(struct effect_reader *reader, enum dps_slot first, enum dps_slot end)
+{
+    dps_match_forget(&reader->headers, first, end);
+    reader->has_lost_headers = true;
+}
+
 static void set_keys(struct effect_reader *reader, struct dps_slice keys)
 {
     struct dps_datapath_match written;
@@ -40,7 +46,7 @@ static void set_keys(struct effect_reader *reader, struct dps_slice keys)
     if (written.is_tunnelled)
         dps_match_forget(&reader->headers, DPS_FIRST_TUNNEL_SLOT, DPS_N_SLOTS);
     if (written.unread.len)
-        dps_match_forget(&reader->headers, DPS_FIRST_HEADER_SLOT, DPS_FIRST_TUNNEL_SLOT);
+        lose_headers(reader, DPS_FIRST_HEADER_SLOT, DPS_FIRST_TUNNEL_SLOT);
     for (size_t i = 0; i < written.bits.n; i++)
         dps_match_set_term(&reader->headers, written.bits.terms[i]);
 }
@@ -128,10 +134,10 @@ static bool edit(struct effect_reader *reader, const struct dps_kv *action)
     } else if (dps_slice_is(action->key, "pop_vlan")) {
         move_tag(headers, DPS_SLOT_INNER_VLAN_TCI, DPS_SLOT_VLAN_TCI);
     } else if (dps_slice_is(action->key, "dec_ttl")) {
-        dps_match_forget(headers, DPS_SLOT_IP_TTL, DPS_SLOT_IP_TTL + 1);
+        lose_headers(reader, DPS_SLOT_IP_TTL, DPS_SLOT_IP_TTL + 1);
     } else if (dps_word_in(action->key,
                            "push_mpls add_mpls pop_mpls push_eth pop_eth push_nsh pop_nsh")) {
-        dps_match_forget(headers, DPS_FIRST_HEADER_SLOT, DPS_FIRST_TUNNEL_SLOT);
+        lose_headers(reader, DPS_FIRST_HEADER_SLOT, DPS_FIRST_TUNNEL_SLOT);
     } else {
         return false;
     }

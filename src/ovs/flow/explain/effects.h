@@ -25,7 +25,8 @@ struct dps_effect {
     uint64_t recirc_id; /* 0 unless it recirculates. */
     bool is_hashed;     /* A hash precedes the recirculation. */
 
-    struct dps_terms headers;   /* What is known of the packet here, with the tunnel that is set. */
+    struct dps_terms headers; /* What is known of the packet here, with the tunnel that is set. */
+    bool has_lost_headers;    /* An action before it has changed them in a way that is not known. */
     uint32_t shortest, longest; /* It applies to the packets of these lengths. */
 };
 

@@ -11,11 +11,16 @@
 /* The classes of packet lengths that are tried for one flow. */
 #define MOST_LENGTHS 8
 
+#define LACKS_PORT                                                                        \
+    "the input lacks the flows of its port's bridge, or that bridge's ports (ovs-appctl " \
+    "dpif/show)"
+
 /* One way of a packet through the chain. */
 struct attempt {
     struct dps_explainer *explainer;
     struct dps_trace_query query;
     struct dps_pass_query pass;
+    bool lacks_port; /* The packet is taken to enter the only bridge, by a port without a number. */
     bool takes_examples; /* The open bits have the values of the flows' first packets. */
 
     const struct dps_trace_path *path; /* The one that the comparison is of. */
@@ -25,10 +30,23 @@ struct attempt {
     struct dps_error *err;
 };
 
+static bool ignores_in_port(const struct dps_bridge *bridge)
+{
+    DPS_EACH (flow, &bridge->dump->flows) {
+        struct dps_slice text = dps_flow_text(flow);
+        if (dps_slice_find(text, "in_port") || dps_slice_find(text, "IN_PORT"))
+            return false;
+    }
+    return true;
+}
+
 int dps_explainer_make(struct dps_explainer *explainer, struct dps_switch *model,
                        const struct dps_dump *dump, struct dps_error *err)
 {
     *explainer = (struct dps_explainer){ .model = model };
+    if (model->bridges.n == 1 && !model->bridges.at->dump->config.ports.n &&
+        ignores_in_port(model->bridges.at))
+        explainer->only_bridge = model->bridges.at;
     const struct dps_bridge_config *config = NULL;
     DPS_EACH (bridge, &model->bridges)
         config = config ?: bridge->dump->config.tunnel_options.n ? &bridge->dump->config : NULL;
@@ -215,21 +233,39 @@ static void put_dead_end(struct attempt *attempt, const struct dps_link *link)
     }
 }
 
+/* Why the outcome of the comparison proves nothing, or NULL. */
+static const char *find_doubt(const struct attempt *attempt)
+{
+    const struct dps_pass_comparison *comparison = &attempt->explainer->comparison;
+    if (comparison->agreement == DPS_AGREES)
+        return comparison->switched.n ? DPS_LEFT_TO_NORMAL : NULL;
+    if (comparison->agreement != DPS_DIFFERS)
+        return NULL;
+    return attempt->lacks_port                     ? LACKS_PORT
+           : attempt->has_earlier_doubt            ? "the way of the flows before it is not certain"
+           : attempt->explainer->trace.lacks_paths ? "the rules have too many branches"
+                                                   : NULL;
+}
+
 static int conclude(struct attempt *attempt)
 {
     struct dps_explainer *explainer = attempt->explainer;
     struct dps_explanation *explanation = &explainer->explanation;
     const struct dps_pass_comparison *comparison = &explainer->comparison;
-    explanation->agreement = comparison->agreement;
-    if (comparison->agreement == DPS_DIFFERS &&
-        (attempt->has_earlier_doubt || explainer->trace.lacks_paths)) {
-        explanation->agreement = DPS_CANNOT_TELL;
-        dps_buf_puts(&explanation->reason, attempt->has_earlier_doubt
-                                               ? "the way of the flows before it is not certain"
-                                               : "the rules have too many branches");
-    } else {
+    const char *doubt = find_doubt(attempt);
+    explanation->agreement = doubt ? DPS_CANNOT_TELL : comparison->agreement;
+    if (doubt)
+        dps_buf_puts(&explanation->reason, doubt);
+    else if (comparison->agreement != DPS_AGREES)
         dps_buf_append(&explanation->reason, &comparison->reason);
-    }
+    else if (attempt->lacks_port)
+        dps_buf_puts(&explanation->reason, "its port is taken to be of the input's only bridge");
+    else if (attempt->pass.switched_in)
+        dps_buf_printf(&explanation->reason, "NORMAL is taken to pass it on to %s",
+                       attempt->query.bridge->name ?: "the next bridge");
+    /* Steps that are in doubt, and at odds with the flow, would give a wrong answer. */
+    if (doubt && comparison->agreement == DPS_DIFFERS)
+        return 0;
     return dps_keep_own_steps(explainer, attempt->path) ? 0 : dps_no_memory(attempt->err);
 }
 
@@ -354,12 +390,11 @@ static bool find_entry(struct attempt *attempt)
                        first->flow->recirc_id);
     else if (!first->match.in_port.len)
         dps_buf_puts(reason, "its match has no in_port");
-    else if (!port)
-        dps_buf_puts(reason,
-                     "the input lacks the flows of its port's bridge, or that bridge's ports "
-                     "(ovs-appctl dpif/show)");
-    else
-        dps_packet_set(&attempt->query.packet, DPS_SLOT_IN_PORT, port->number);
+    else if (!port && !explainer->only_bridge)
+        dps_buf_puts(reason, LACKS_PORT);
+    attempt->lacks_port = !port;
+    attempt->query.bridge = port ? attempt->query.bridge : explainer->only_bridge;
+    dps_packet_set(&attempt->query.packet, DPS_SLOT_IN_PORT, port ? port->number : DPS_PORT_NONE);
     return !reason->len;
 }
 

@@ -25,6 +25,7 @@ struct dps_explainer {
     struct dps_explanation explanation;
 
     struct dps_switch *model;
+    struct dps_bridge *only_bridge; /* If it has no list of ports, and no rule tells them apart. */
     struct dps_chains chains;
     struct dps_trace trace;
     struct dps_pass_comparison comparison;

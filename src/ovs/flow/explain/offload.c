@@ -164,8 +164,9 @@ static const struct obstacle obstacles[] = {
       NULL, "Open vSwitch cannot hand this action to rte_flow" },
     { BY_DPDK, IN_SET, "ipv4 ipv6", has_tos, "rte_flow is given no rewrite of the DSCP" },
     { BY_DPDK, IN_MATCH, "arp mpls", NULL, "rte_flow is given only IP's headers" },
-    { BY_NIC, IN_MATCH, "ct_state", is_not_established, "NICs take only established connections" },
-    { BY_NIC, IN_ACTIONS, "ct", commits, "NICs do not commit connections" },
+    { BY_NIC, IN_MATCH, "ct_state", is_not_established,
+      "most NICs take only established connections" },
+    { BY_NIC, IN_ACTIONS, "ct", commits, "most NICs do not commit connections" },
     { BY_NIC, IN_ACTIONS, "check_pkt_len meter push_mpls pop_mpls", NULL,
       "many NICs lack this action" },
     { BY_NIC, IN_MATCH, "ipv4", is_fragment, "many NICs take no fragments" },
@@ -221,8 +222,9 @@ static enum dps_offload_state state_of_flow(const struct dps_offload_survey *sur
         return dps_slice_is(offloaded, "yes") ? DPS_OFFLOADED : DPS_OFFLOAD_PARTIAL;
     if (dps_slice_is(layer, "tc"))
         return DPS_OFFLOAD_IN_TC;
-    return layer.len && (survey->uses_tc || survey->uses_dpdk) ? DPS_NOT_OFFLOADED
-                                                               : DPS_OFFLOAD_UNUSED;
+    return layer.len && (survey->uses_tc || survey->uses_dpdk || survey->has_hardware)
+               ? DPS_NOT_OFFLOADED
+               : DPS_OFFLOAD_UNUSED;
 }
 
 struct dps_offload dps_infer_offload(const struct dps_offload_survey *survey,
@@ -240,7 +242,9 @@ struct dps_offload dps_infer_offload(const struct dps_offload_survey *survey,
                               : survey->tc_has_ct                ? BY_TC
                                                                  : BY_TC | BY_OLD_TC;
     for (const struct obstacle *row = obstacles; row < obstacles + DPS_COUNT(obstacles); row++) {
-        if (!(row->refusers & refusers))
+        /* Of a vendor's own way to offload, nothing is known but what defeats both of these. */
+        if (!survey->uses_tc && !survey->uses_dpdk ? row->refusers != (BY_TC | BY_DPDK)
+                                                   : !(row->refusers & refusers))
             continue;
         offload.culprit = row->place == IN_MATCH
                               ? find_obstacle(row, IN_MATCH, dps_flow_match(flow))

@@ -82,7 +82,27 @@ static int mark_handle(struct dps_flow_selection *selection, struct dps_slice ha
                is_line ? "starts on line" : "has the UFID", QUOTED(text));
     if (!is_line && !has_ufids)
         dps_error_remedy(err, "only dump-flows -m shows UFIDs; name the flow as line:N");
+    else if (!is_line && !is_ufid && dps_slice_is_digits(text))
+        dps_error_remedy(err, "for the flow of that line, write line:%.*s", QUOTED(text));
     return -ENOENT;
+}
+
+/* Marks the flows of a line that is pasted from a dump, by its UFID or else by its match. */
+static int mark_pasted(struct dps_flow_selection *selection, struct dps_slice line,
+                       struct dps_error *err)
+{
+    line = dps_slice_skip_any(line, ", \t");
+    if (dps_slice_starts(line, "ufid:"))
+        return mark_handle(selection, dps_slice_trim(dps_slice_cut(&line, ',')), err);
+    const struct dps_slice match = dps_slice_strip_right(dps_slice_cut_at(&line, "packets:"), ", ");
+    bool is_found = false;
+    DPS_EACH (chosen, &selection->flows) {
+        chosen->is_listed = dps_slice_equal(dps_flow_match(chosen->flow), match);
+        is_found |= chosen->is_listed;
+    }
+    return is_found
+               ? 0
+               : dps_reject(err, -ENOENT, "no datapath flow has the match %.*s", QUOTED(match));
 }
 
 static int compare_busy(const void *left, const void *right)
@@ -103,7 +123,10 @@ int dps_select_flows(struct dps_flow_selection *selection, dps_dumps *dumps,
 {
     const bool has_handles = !dps_slice_only(handles, ", ");
     int rc = list_all(selection, dumps, ovn, err);
-    while (!rc && (handles = dps_slice_skip_any(handles, ", ")).len)
+    const bool is_pasted = dps_slice_chr(handles, '(');
+    if (!rc && is_pasted)
+        rc = mark_pasted(selection, handles, err);
+    while (!rc && !is_pasted && (handles = dps_slice_skip_any(handles, ", ")).len)
         rc = mark_handle(selection, dps_slice_trim(dps_slice_cut(&handles, ',')), err);
     if (rc)
         return rc;

@@ -21,9 +21,9 @@ struct dps_flow_selection {
     DPS_ARRAY(struct dps_drop_list) drops;
 };
 
-/* 'handles' is a list of UFIDs, of their starts, and of lines as "line:12", separated by commas.
- * Without any, it takes the busiest flows and those that drop, or else all.  Returns -ENOENT or
- * -EINVAL for a handle that is not of one flow.  'ovn' may be NULL. */
+/* 'handles' is a list of UFIDs, of their starts, and of lines as "line:12", separated by commas; or
+ * one flow as a dump has it.  Without any, it takes the busiest flows and those that drop, or else
+ * all.  Returns -ENOENT or -EINVAL for a handle that is not of one flow.  'ovn' may be NULL. */
 int dps_select_flows(struct dps_flow_selection *selection, dps_dumps *dumps,
                      const struct dps_ovn *ovn, struct dps_slice handles, bool takes_all,
                      struct dps_error *err);

@@ -1,5 +1,7 @@
 /* Many explained datapath flows as text: whether they agree with the rules, and then tables of
  * those that differ, those that drop, the busiest, and those that stay in software. */
+#include <ctype.h>
+
 #include "ovs/flow/explain/datapath_port.h"
 #include "ovs/flow/parse/pair.h"
 #include "ovs/flow/view/explain.h"
@@ -86,7 +88,7 @@ static int add_flow(void *arg, const struct dps_explained_flow *flow, struct dps
         }
         if (!writer->words.failed && writer->words.len &&
             !dps_slice_starts(dps_buf_slice(&writer->words), "ovs-"))
-            writer->words.data[0] &= ~0x20;
+            writer->words.data[0] = (char)toupper((unsigned char)writer->words.data[0]);
         add_row(writer, differs ? DIFFERING : UNCHECKED, own);
     }
     for (enum list_section section = DROPPING; section <= LISTED; section++) {
@@ -192,8 +194,9 @@ static void print_answer(struct list_writer *writer, struct dps_buf *out)
     const size_t n = view->selection->flows.n, *counts = writer->counts;
     const flow_rows *unchecked = &writer->sections[UNCHECKED];
     struct dps_buf *text = &writer->words, *parts = &writer->key;
+    const bool is_part = n < view->selection->n_all;
     if (counts[DPS_CANNOT_TELL] == n && unchecked->n == 1) {
-        dps_buf_printf(text, "%s cannot be taken back to the rules. %s.",
+        dps_buf_printf(text, "%s cannot be checked against the rules. %s.",
                        dps_human_counted(n, "datapath flow").text, unchecked->at->words);
         writer->sections[UNCHECKED].n = 0;
     } else {
@@ -203,15 +206,15 @@ static void print_answer(struct list_writer *writer, struct dps_buf *out)
                   counts[DPS_DIFFERS] ? "agrees" : "agrees with the OpenFlow rules",
                   counts[DPS_DIFFERS] ? "agree" : "agree with the OpenFlow rules");
         put_count(parts, counts[DPS_CANNOT_TELL], "cannot be checked", "cannot be checked");
-        dps_buf_printf(text, "Of %s, %s.", dps_human_counted(n, "datapath flow").text,
-                       dps_scratch_take(parts));
+        dps_buf_printf(text, is_part ? "Of the %s that drop or are busiest, %s." : "Of %s, %s.",
+                       dps_human_counted(n, "datapath flow").text, dps_scratch_take(parts));
     }
     size_t start = out->len;
     dps_text_put_styled(out, counts[DPS_DIFFERS] ? DPS_ALERT : DPS_BOLD, dps_scratch_take(text));
     dps_text_end_line(out);
     dps_wrap_since(out, start, view->width, 2);
-    if (n < view->selection->n_all) {
-        dps_buf_printf(text, "These are the busiest and those that drop; --all takes all %s.",
+    if (is_part) {
+        dps_buf_printf(text, "The input has %s in all; --all explains each.",
                        dps_human_exact(view->selection->n_all).text);
         dps_wrap_paragraph(out, "", dps_scratch_take(text), view->width, 2);
     }

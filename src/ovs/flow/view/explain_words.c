@@ -1,4 +1,6 @@
 /* Says what a datapath flow does and why, in the words of whoever set the network up. */
+#include <ctype.h>
+
 #include "ovs/flow/drop/words.h"
 #include "ovs/flow/explain/datapath_port.h"
 #include "ovs/flow/parse/pair.h"
@@ -25,8 +27,8 @@ static bool judge(struct dps_explained_flow *flow)
     flow->verdict = dps_judge_path(path, flow->view->ovn);
     flow->decapsulates = false;
     DPS_EACH (effect, &dps_explained_link(explanation)->effects.list)
-        flow->decapsulates |=
-            effect->kind == DPS_EFFECT_DECAPSULATE && explanation->agreement == DPS_AGREES;
+        flow->decapsulates |= effect->kind == DPS_EFFECT_DECAPSULATE && flow->is_traced &&
+                              explanation->agreement != DPS_DIFFERS;
     bool ok = true;
     for (size_t i = explanation->first_step; i < path->steps.n; i++) {
         const struct dps_step *step = &path->steps.at[i];
@@ -155,20 +157,19 @@ void dps_put_explained_answer(struct dps_buf *out, const struct dps_explained_fl
         return;
     }
     if (!dps_only_recirculates(flow)) {
-        struct dps_path_verdict verdict = flow->verdict;
         /* The doubt is the comparison's reason, and the rest would call a recirculation a drop. */
-        if (doubt && flow->recirculation && verdict.apart_from_doubt == DPS_DROPPED) {
+        if (doubt && flow->recirculation && flow->verdict.apart_from_doubt == DPS_DROPPED) {
             put_own_actions(out, flow);
             return;
         }
-        dps_put_verdict(out, &flow->explanation->path, &verdict);
-        if (!flow->recirculation || verdict.verdict == DPS_DROPPED)
+        dps_put_verdict(out, &flow->explanation->path, &flow->verdict);
+        if (!flow->recirculation || flow->verdict.verdict == DPS_DROPPED)
             return;
         dps_buf_puts(out, ", and ");
     }
     put_recirculation(out, flow);
     if (!out->failed)
-        out->data[start] &= ~0x20;
+        out->data[start] = (char)toupper((unsigned char)out->data[start]);
 }
 
 void dps_put_entry_port(struct dps_buf *out, const struct dps_explained_flow *flow)

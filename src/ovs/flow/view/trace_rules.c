@@ -18,7 +18,7 @@ const struct dps_ovn_record *dps_step_rule(const struct dps_ovn *ovn, const stru
 }
 
 void dps_put_rule(struct dps_buf *text, const struct dps_ovn *ovn,
-                     const struct dps_ovn_record *rule)
+                  const struct dps_ovn_record *rule)
 {
     const char *table = rule->kind->table, *name = dps_ovn_text(rule, "name");
     if (!strcmp(table, "ACL"))
@@ -35,6 +35,12 @@ void dps_put_rule(struct dps_buf *text, const struct dps_ovn *ovn,
     else if (!strcmp(table, "Logical_Router_Policy"))
         dps_buf_printf(text, "router policy, %s: %s", dps_ovn_text(rule, "action"),
                        dps_ovn_text(rule, "match"));
+    else if (!strcmp(table, "QoS"))
+        dps_buf_printf(text, "QoS: %s", dps_ovn_text(rule, "match"));
+    else if (!strcmp(table, "DHCP_Options"))
+        dps_buf_printf(text, "DHCP for %s", dps_ovn_text(rule, "cidr"));
+    else if (!strcmp(table, "Forwarding_Group"))
+        dps_buf_printf(text, "forwarding group %s", name);
     else
         dps_ovn_quote_acl(ovn, rule, text);
 }
