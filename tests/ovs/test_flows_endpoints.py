@@ -36,6 +36,7 @@ MORE = (
     + port("sw2", NEUTRON_ID, "02:00:00:00:02:0a 10.0.2.10 10.0.2.11",
            'external_ids:"neutron:port_name"=web')
     + port("sw2", "shop_cart-7d9", "02:00:00:00:02:0c fd00:2::c")
+    + port("sw2", "subnet", "02:00:00:00:02:0d", 'port_security="02:00:00:00:02:0d 10.0.2.0/24"')
     + port("tenant", "t1", "02:00:00:00:03:01 10.0.1.3", 'external_ids:"neutron:port_name"=twin')
     + port("tenant", "t2", "02:00:00:00:03:02 10.0.1.2")
     + port("vlan9", "trunk", "unknown", "type=localnet", "options:network_name=other",
@@ -65,6 +66,7 @@ def lab(request, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         saved = tmp_path_factory.mktemp("lab")
         patch.chdir(saved)
+        patch.setenv("LAB_TRAFFIC_SWITCHES", "0")
         use_release(request.param, patch)
         with ovn_lab(2, 4) as switch:
             switch(f". {switch.directory}/env; {MORE}; {SAVE}")
@@ -120,6 +122,8 @@ PACKETS = [
     ("s1p1 child", from_s1p1(ROUTER, "10.0.2.9"), "s1p1"),
     ("s1p1 r0-sw1", from_s1p1(ROUTER, "10.0.1.254"), "s1p1"),
     ("s1p1 172.30.0.1 tcp:80", from_s1p1(ROUTER, "172.30.0.1", "tcp", 80), None),
+    ("s1p1 lb1", from_s1p1(ROUTER, "172.30.0.1", "tcp", 80), None),
+    (f"{mac(1, 1)} {mac(1, 2)}", from_s1p1(mac(1, 2), "10.0.1.2"), "s1p2"),
     ("s1p1 10.0.1.200 tcp:80", from_s1p1(ROUTER, "10.0.1.200", "tcp", 80), None),
     ("s1p1 203.0.113.5", from_s1p1(ROUTER, "203.0.113.5"), None),
     ("s1p1 10.0.1.255", from_s1p1("ff:ff:ff:ff:ff:ff", "10.0.1.255"), None),
@@ -181,7 +185,8 @@ def test_flows_and_the_southbound_database_are_enough(lab, form):
 
 
 def test_what_is_assumed_is_said(lab):
-    for ends, words in [("s1p1 s2p3", "router r0, at its port r0-sw1"),
+    for ends, words in [("s1p1 s2p3", "router r0 (port r0-sw1)"),
+                        ("s1p1 172.30.0.1 tcp:81", "load balancer lb1, but only for tcp:80."),
                         ("s2p1 t1", "s1p3 in sw1 has the same address as t1"),
                         ("web s1p2", "has several addresses"),
                         ("s1p1 s2p2 arp", "for the gateway, 10.0.1.254"),
@@ -202,6 +207,9 @@ def test_nothing_is_guessed(lab):
                         ("s1p1 10.0.1.77", "no port has 10.0.1.77"),
                         ("172.30.0.1 s1p1", "VIP of the load balancer lb1"),
                         ("s1p1 172.30.0.1:80", "as in tcp:80"),
+                        ("s1p1 r0", "r0 is a router; name one of its ports"),
+                        ("s1p1 10.0.2.300", "nor is it a valid address"),
+                        ("s1p1 subnet", "no IP address of subnet"),
                         ("r0-sw1 s1p1", "a router's port"),
                         ("t1 8.8.8.8", "tenant, which has no router"),
                         ("8.8.8.8 t1", "several ports: (?=.*provider)(?=.*trunk)"),

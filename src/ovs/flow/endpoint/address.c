@@ -40,6 +40,13 @@ bool dps_add_addresses(dps_addresses *addresses, const char *list, uint64_t *mac
     return true;
 }
 
+bool dps_is_subnet(const struct dps_address *address)
+{
+    const unsigned __int128 value = (unsigned __int128)address->high << 64 | address->low;
+    return address->prefix && address->prefix < address->bits &&
+           !(value << (DPS_IPV6_BITS - address->bits + address->prefix));
+}
+
 bool dps_shares_subnet(const struct dps_address *member, const struct dps_address *other)
 {
     unsigned __int128 difference =

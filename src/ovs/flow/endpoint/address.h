@@ -38,6 +38,9 @@ static inline bool dps_is_link_local(const struct dps_address *address)
     return address->bits == DPS_IPV6_BITS && address->high >> 54 == 0xfe80 >> 6;
 }
 
+/* Whether it has a prefix, and only zeros in the bits that follow that. */
+bool dps_is_subnet(const struct dps_address *address);
+
 /* False if the subnet of 'member' is not known. */
 bool dps_shares_subnet(const struct dps_address *member, const struct dps_address *other);
 

@@ -56,13 +56,20 @@ static void add_binding(struct dps_port_directory *directory, const struct dps_o
         !dps_map_add(&directory->by_logical_name, dps_slice_of(port.name), directory->ports.n - 1);
 }
 
+/* Port security may allow a whole subnet, which is no address of the port's. */
+static void add_secured_addresses(struct dps_port_directory *directory, struct dps_known_port *port)
+{
+    add_column(directory, port, port->north ?: port->binding, "port_security");
+    dps_array_keep(address, &port->addresses, !dps_is_subnet(address));
+}
+
 /* Only the Northbound database has what ovn-northd has assigned for the word "dynamic". */
 static void read_addresses(struct dps_port_directory *directory, struct dps_known_port *port)
 {
     add_column(directory, port, port->binding, "mac");
     add_column(directory, port, port->north, "dynamic_addresses");
     if (!port->addresses.n)
-        add_column(directory, port, port->north ?: port->binding, "port_security");
+        add_secured_addresses(directory, port);
     add_prefixes(directory, port, dps_ovsdb_lookup(port->binding, "external_ids", "neutron:cidrs"));
 }
 

@@ -24,6 +24,15 @@ static const struct dps_ovsdb_row *chassis_of(const struct dps_packet_plan *plan
                          dps_ovsdb_text(port->binding, "chassis"));
 }
 
+static bool has_entry_flows(const struct dps_packet_plan *plan)
+{
+    DPS_EACH (port, &plan->directory.ports) {
+        if (port->has_entry_flow)
+            return true;
+    }
+    return false;
+}
+
 static int reject_absent(struct dps_packet_plan *plan, const struct dps_known_port *port)
 {
     if (port->is_on_router || port->router_port || dps_port_has_type(port, "patch l3gateway"))
@@ -32,11 +41,9 @@ static int reject_absent(struct dps_packet_plan *plan, const struct dps_known_po
                                port->name,
                                port->is_on_router ? "a router's port" : "a link within OVN");
     const struct dps_ovsdb_row *chassis = chassis_of(plan, port);
-    bool has_flows = false, is_here = false;
-    DPS_EACH (other, &plan->directory.ports) {
-        has_flows |= other->has_entry_flow;
+    bool has_flows = has_entry_flows(plan), is_here = false;
+    DPS_EACH (other, &plan->directory.ports)
         is_here |= other->has_entry_flow && chassis && chassis_of(plan, other) == chassis;
-    }
     if (!chassis && !dps_port_has_type(port, "localnet localport"))
         return dps_plan_reject(plan, NULL, "--from: %.200s is not bound to any chassis",
                                port->name);
@@ -190,7 +197,10 @@ static int enter_by_port(struct dps_packet_plan *plan, const struct dps_known_po
         return dps_plan_reject(plan, "leave out --bridge, or " GIVE_IN_PORT,
                                "the packets of %.200s enter at %.100s", port->name,
                                port->bridge->name ?: "another bridge");
-    if (port->binding && !port->has_entry_flow)
+    if (port->binding && !has_entry_flows(plan))
+        dps_plan_note(plan, "No flow has the cookie of a port in the Southbound database, so that "
+                            "database and the packet's addresses may be another deployment's.");
+    else if (port->binding && !port->has_entry_flow)
         dps_plan_note(plan,
                       "%.200s has an interface here, but the input has no flow of OVN's for it.",
                       port->name);

@@ -105,10 +105,10 @@ static void note_next_hop(struct dps_packet_plan *plan)
                           dps_format_address(&plan->next_hop).text);
     } else if (gateway && gateway->is_on_router) {
         dps_plan_note(plan,
-                      "The sender is taken to hand it to the router %.200s, at its port %.200s.",
+                      "The sender's gateway is assumed to be the router %.200s (port %.200s).",
                       dps_datapath_name(gateway->datapath), gateway->name);
     } else if (gateway) {
-        dps_plan_note(plan, "The sender is taken to hand it to the gateway %.200s.", gateway->name);
+        dps_plan_note(plan, "The sender's gateway is assumed to be %.200s.", gateway->name);
     }
 }
 
@@ -141,6 +141,7 @@ int dps_make_endpoint_packet(struct dps_endpoint_query *query, struct dps_switch
     if (!rc) {
         note_next_hop(&plan);
         note_namesake(&plan);
+        dps_note_balancer(&plan);
         put_packet(&plan, packet);
     }
     dps_port_directory_free(&plan.directory);

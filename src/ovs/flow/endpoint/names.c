@@ -58,6 +58,8 @@ static int rank_name(const struct dps_known_port *port, struct dps_slice typed)
     if (is_port_of_pod(port->name, typed) || (names[2] && is_port_of_pod(names[2], typed)))
         return port->binding ? BY_BOUND_ALIAS : BY_ALIAS;
     uint64_t number;
+    if (port->mac && dps_read_plain_mac(typed, &number) && number == port->mac)
+        return port->binding ? BY_BOUND_ALIAS : BY_ALIAS;
     bool is_container = *dps_ovsdb_text(port->binding, "parent_port");
     return port->bridge && !is_container && dps_read_port_number(typed, &number) &&
                    number == port->number && !dps_bridge_guesses_port(port->bridge, number)
@@ -71,6 +73,11 @@ static int reject_unknown(struct dps_packet_plan *plan, struct dps_slice typed)
     snprintf(name, sizeof name, "%.*s", DPS_SLICE_ARGS(typed));
     struct dps_guess guess = { .typed = name };
     DPS_EACH (port, &plan->directory.ports) {
+        if (port->datapath && (port->is_on_router || !*port->type) &&
+            dps_slice_is(typed, dps_datapath_name(port->datapath)))
+            return dps_plan_reject(plan, NULL,
+                                   "%.200s is a %s; name one of its ports, such as %.200s", name,
+                                   port->is_on_router ? "router" : "switch", port->name);
         const char *names[N_NAMES];
         list_names(port, names);
         for (size_t i = 0; i < N_NAMES; i++) {
@@ -84,6 +91,9 @@ static int reject_unknown(struct dps_packet_plan *plan, struct dps_slice typed)
     if (dps_slice_is_digits(port) && dps_read_address(host, &(struct dps_address){ 0 }))
         snprintf(remedy, sizeof remedy, "write the port apart, as in tcp:%.*s",
                  DPS_SLICE_ARGS(port));
+    else if ((dps_slice_chr(typed, '.') && dps_slice_only(typed, "0123456789.")) ||
+             dps_slice_find(typed, "::"))
+        snprintf(remedy, sizeof remedy, "nor is it a valid address");
     else if (guess.best)
         snprintf(remedy, sizeof remedy, "did you mean '%.200s'?", guess.best);
     else if (!plan->directory.ovn)
@@ -114,8 +124,10 @@ static int find_end(struct dps_packet_plan *plan, const char *text, struct dps_p
         return 0;
     if (dps_slice_first(typed) == '[' && dps_slice_last(typed) == ']')
         typed = (struct dps_slice){ typed.at + 1, typed.len - 2 };
-    if (!dps_read_address(typed, &end->address))
-        return reject_unknown(plan, typed);
+    if (!dps_read_address(typed, &end->address)) {
+        int rc = end == &plan->to ? dps_aim_at_balancer(plan, typed) : 1;
+        return rc > 0 ? reject_unknown(plan, typed) : rc;
+    }
     if (dps_slice_chr(typed, '/'))
         return dps_reject(plan->err, -EINVAL, "'%.100s' has a prefix, but a packet has one address",
                           text);

@@ -76,8 +76,8 @@ int dps_choose_addresses(struct dps_packet_plan *plan)
 {
     struct address_list sources = list_addresses(&plan->from, &plan->words.source);
     struct address_list targets = list_addresses(&plan->to, &plan->words.destination);
-    if (!sources.at || !targets.at)
-        return reject_lack(plan, sources.at ? plan->to.port : plan->from.port);
+    if (!sources.n || !targets.n)
+        return reject_lack(plan, sources.n ? plan->to.port : plan->from.port);
     const struct dps_address *source = NULL, *target = NULL;
     unsigned bits = plan->words.bits;
     DPS_EACH (from, &sources) {

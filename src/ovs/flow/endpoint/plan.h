@@ -63,6 +63,18 @@ int dps_choose_addresses(struct dps_packet_plan *plan);
 int dps_find_entry(struct dps_packet_plan *plan);
 int dps_find_next_hop(struct dps_packet_plan *plan);
 
+/* balancer.c */
+
+/* A load balancer with that VIP, or NULL.  'ovn' may be NULL. */
+const struct dps_ovsdb_row *dps_find_balancer(const struct dps_ovn *ovn,
+                                              const struct dps_address *address);
+
+/* Makes the VIP of the load balancer 'name' the destination.  Returns 1 if none has that name. */
+int dps_aim_at_balancer(struct dps_packet_plan *plan, struct dps_slice name);
+
+/* Says so if the packet is for a VIP, but for none of its ports. */
+void dps_note_balancer(struct dps_packet_plan *plan);
+
 /* The addresses of a port, which for a switch's port to a router are the router's. */
 static inline const dps_addresses *dps_port_addresses(const struct dps_known_port *port)
 {

@@ -6,34 +6,6 @@ static bool is_address(struct dps_slice text, const struct dps_address *address)
     return dps_read_address(text, &read) && dps_address_equal(&read, address);
 }
 
-/* A VIP is ADDRESS, IPV4:PORT or [IPV6]:PORT. */
-static bool is_vip(struct dps_slice vip, const struct dps_address *address)
-{
-    if (is_address(vip, address))
-        return true;
-    char end = dps_slice_eat(&vip, "[") ? ']' : ':';
-    return is_address(dps_slice_cut(&vip, end), address);
-}
-
-static const struct dps_ovsdb_row *find_balancer_in(const struct dps_ovsdb *db,
-                                                    const struct dps_address *address)
-{
-    DPS_EACH_ROW (balancer, db, "Load_Balancer") {
-        DPS_EACH_KEY (vip, dps_ovsdb_get(balancer, "vips")) {
-            if (is_vip(dps_slice_of(vip->text), address))
-                return balancer;
-        }
-    }
-    return NULL;
-}
-
-const struct dps_ovsdb_row *dps_find_balancer(const struct dps_ovn *ovn,
-                                              const struct dps_address *address)
-{
-    return ovn ? find_balancer_in(&ovn->north, address) ?: find_balancer_in(&ovn->south, address)
-               : NULL;
-}
-
 static const struct dps_ovsdb_row *better_nat(const struct dps_ovsdb_row *best,
                                               const struct dps_ovsdb_row *nat,
                                               const struct dps_address *address)

@@ -4,10 +4,6 @@
 
 #include "ovs/flow/endpoint/directory.h"
 
-/* A load balancer with that VIP. */
-const struct dps_ovsdb_row *dps_find_balancer(const struct dps_ovn *ovn,
-                                              const struct dps_address *address);
-
 /* A NAT rule with that external address, best one that stands for a single port.  'router' is a
  * Datapath_Binding, or NULL for any. */
 const struct dps_ovsdb_row *dps_find_nat(const struct dps_ovn *ovn,

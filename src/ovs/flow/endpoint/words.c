@@ -6,7 +6,6 @@
 #define QUOTED(slice) DPS_SLICE_ARGS(dps_slice_take(slice, 100))
 
 /* In the order of enum dps_word_protocol. */
-#define IPV4_PROTOCOLS "icmp tcp udp sctp arp"
 #define IPV6_PROTOCOLS "icmp6 tcp6 udp6 sctp6"
 
 static bool overlaps(struct dps_slice key, const char *field)
@@ -69,7 +68,8 @@ static int take_protocol(struct dps_packet_words *words, struct dps_slice word,
         return set_family(words, dps_slice_last(word) == '4' ? DPS_IPV4_BITS : DPS_IPV6_BITS, word,
                           err);
     struct dps_slice port = word, name = dps_slice_cut(&port, ':');
-    int either = dps_slice_index(name, IPV4_PROTOCOLS), v6 = dps_slice_index(name, IPV6_PROTOCOLS);
+    int either = dps_slice_index(name, DPS_WORD_PROTOCOLS),
+        v6 = dps_slice_index(name, IPV6_PROTOCOLS);
     if (either < 0 && v6 < 0) {
         dps_reject(err, -EINVAL, "'%.*s' is neither a protocol nor FIELD=VALUE", QUOTED(word));
         dps_error_remedy(err, "write tcp:PORT, udp:PORT, sctp:PORT, icmp or arp");

@@ -12,6 +12,9 @@ enum dps_word_protocol {
     DPS_WORD_IP, /* The words give its number, with nw_proto. */
 };
 
+/* In that order. */
+#define DPS_WORD_PROTOCOLS "icmp tcp udp sctp arp"
+
 struct dps_packet_words {
     enum dps_word_protocol protocol;
     bool names_protocol;
