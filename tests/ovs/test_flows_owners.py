@@ -8,7 +8,7 @@ import pytest
 
 from flows import counted, database, flow_lines, flows, of, ovn, show
 from harness import TESTS
-from switch import ovn_lab, release  # noqa: F401
+from switch import ovn_lab
 
 
 def owners(text, *args):
@@ -73,7 +73,8 @@ ADDITIONS = [
 ]
 
 
-def test_an_object_is_charged_with_the_flows_that_come_with_it(release):  # noqa: F811
+def test_an_object_is_charged_with_the_flows_that_come_with_it(release, monkeypatch):
+    monkeypatch.setenv("LAB_TRAFFIC_SWITCHES", "0")
     with ovn_lab(2) as shell:
         lab = Lab(shell)
         without_port = len(flow_lines(lab.dump))
@@ -190,13 +191,14 @@ def test_without_a_database_flows_go_by_cookie_and_clauses_with_their_conjunctio
 
 
 def test_what_ovn_has_not_made_is_unknown():
-    strays = of("priority=7,ip", table=9) + of("priority=7,in_port=3", "NORMAL") + of(cookie=0x5)
+    strays = (of("priority=7,ip", table=9) + of("priority=7,in_port=3", "NORMAL") + of(cookie=0x5)
+              + of("priority=200,ip,nw_dst=10.0.1.2", table=65) + of("priority=0", table=200))
     text = (f"$ ovs-ofctl dump-flows br-int\n{ovn('of-default')}{strays}"
             f"$ ovs-ofctl dump-flows br-ex\n{of('priority=0', 'NORMAL')}")
     result = owners(text, *both())
     assert result["bridges"] == ["br-int", "br-ex"] and result["lacks"] == []
     assert Counter(owner["bridge"] for owner in result["objects"]
-                   if owner["kind"] == "unknown") == {"br-int": 3, "br-ex": 1}
+                   if owner["kind"] == "unknown") == {"br-int": 5, "br-ex": 1}
     assert kinds(owners(text, "--bridge", "br-ex", *both())) == {"unknown": 1}
     other = flows(ovn("of-default"), "owners", *both("ovn-26.03"))
     assert "has no cookie of this bridge" in other.stdout and "ACL" not in other.stdout

@@ -2,10 +2,11 @@
 
 #include "ovs/flow/model/match.h"
 
-/* Most flows have no part in a conjunction, and this saves decoding them. */
+/* Most flows have no part in a conjunction, and this saves decoding them.  Hardly any other word
+ * has a j, and one letter is found much sooner than a word. */
 static bool may_have(const struct dps_flow *flow, struct dps_slice text, const char *word)
 {
-    return flow->has_odd_keys || dps_slice_find(text, word);
+    return flow->has_odd_keys || (dps_slice_chr(text, 'j') && dps_slice_find(text, word));
 }
 
 bool dps_conjunctions_add(struct dps_conjunctions *conjunctions, const struct dps_flow *flow)

@@ -37,14 +37,17 @@ int dps_owners_make(struct dps_owners *owners, const struct dps_ovn *ovn,
     *owners = (struct dps_owners){ ovn };
     struct dps_intern seen = { 0 };
     bool failed = false;
+    uint64_t last_cookie = 0;
     DPS_EACH (flow, &dump->flows) {
         if (flow->kind != DPS_OPENFLOW || !flow->cookie)
             continue;
         /* A logical flow has one stage, so the first flow of its cookie is enough. */
-        if (dps_is_first_sight(&seen, DPS_BYTES_OF(flow->cookie), &failed)) {
+        if (flow->cookie != last_cookie &&
+            dps_is_first_sight(&seen, DPS_BYTES_OF(flow->cookie), &failed)) {
             owners->n_unknown += !dps_ovn_find(ovn, flow->cookie).n;
             failed |= !add_stage(owners, dump, flow);
         }
+        last_cookie = flow->cookie;
         failed |= !dps_conjunctions_add(&owners->conjunctions, flow);
     }
     owners->n_cookies = seen.keys.n;

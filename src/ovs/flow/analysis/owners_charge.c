@@ -1,13 +1,8 @@
-/* Takes a dump through the steps of charging, and finds the owners of all flows that do not come
- * from a logical flow. */
+/* Takes a dump through the steps of charging, and sums up. */
 #include "ovs/flow/analysis/owners_charge.h"
-
-#include <inttypes.h>
 
 #include "ovs/flow/analysis/owners_job.h"
 #include "ovs/flow/drop/ovn_flows.h"
-#include "ovs/flow/parse/number.h"
-#include "ovs/flow/parse/pair.h"
 #include "render/units.h"
 
 #define N_TABLES 256
@@ -18,7 +13,8 @@ struct charger {
     struct dps_conjunctions conjunctions;
     struct dps_clause_reader reader;
     bool checks_port_security[N_TABLES];
-    bool *is_clause; /* By flow. */
+    struct dps_slice harmless_actions; /* The latest that have been found to fail no check. */
+    bool *is_clause;                   /* By flow. */
     DPS_ARRAY(uint32_t) sharers;
 };
 
@@ -43,14 +39,6 @@ static const struct dps_ovn_record *find_record(const struct dps_ovn *ovn,
     return n_logical == 1 ? logical : !n_logical && n_others == 1 ? other : NULL;
 }
 
-/* What a logical flow's hint would be for the same object.  A load balancer of the Southbound
- * database names the Northbound's or, in later releases, has its UUID. */
-static uint32_t hint_for(const struct dps_ovn_record *record)
-{
-    const char *id = dps_record_is(record, "Load_Balancer") ? dps_record_id(record, "lb_id") : "";
-    return *id ? (uint32_t)strtoul(id, NULL, 16) : record->prefix;
-}
-
 static struct dps_flow_batch new_batch(struct dps_charge_job *job, const struct dps_flow *flow)
 {
     struct dps_flow_batch batch = { flow, job->ovn ? find_record(job->ovn, flow) : NULL };
@@ -58,7 +46,7 @@ static struct dps_flow_batch new_batch(struct dps_charge_job *job, const struct 
         batch.stage = dps_record_id(batch.record, "stage-name");
         dps_survey_logical_batch(job, &batch);
     } else if (dps_record_is(batch.record, "Load_Balancer")) {
-        uint32_t hint = hint_for(batch.record);
+        uint32_t hint = dps_hint_for(batch.record);
         job->failed |= !dps_map_add(&job->balancers, DPS_BYTES_OF(hint), batch.record);
     }
     return batch;
@@ -68,8 +56,9 @@ static struct dps_flow_batch new_batch(struct dps_charge_job *job, const struct 
  * do nothing but fail the check. */
 static void look_for_port_security(struct charger *charger, const struct dps_flow *flow)
 {
+    const struct dps_slice text = dps_flow_actions(flow);
     if (flow->table >= N_TABLES || charger->checks_port_security[flow->table] ||
-        dps_slice_chr(dps_flow_actions(flow), ','))
+        dps_slice_chr(text, ',') || dps_slice_equal(text, charger->harmless_actions))
         return;
     struct dps_action_decoder *decoder = &charger->reader.decoder;
     dps_arena_clear(&decoder->arena);
@@ -77,6 +66,8 @@ static void look_for_port_security(struct charger *charger, const struct dps_flo
     charger->checks_port_security[flow->table] =
         actions.n == 1 && actions.at->type == DPS_ACTION_SET && !actions.at->is_garbled &&
         dps_ovn_marks_of_write(actions.at->set.bits) & DPS_OVN_FAILS_PORT_SECURITY;
+    if (!charger->checks_port_security[flow->table])
+        charger->harmless_actions = text;
 }
 
 /* NULL if memory ran out. */
@@ -110,94 +101,16 @@ static void make_batches(struct charger *charger)
     }
 }
 
-/* Where nothing explains a cookie, its flows in one table are still likely to have one cause. */
-static uint32_t add_unknown_owner(struct dps_charge_job *job, const struct dps_flow *flow)
-{
-    struct dps_table_digits digits;
-    struct dps_slice table = dps_dump_table_name(job->dump, flow->table, &digits);
-    if (flow->cookie)
-        dps_buf_printf(&job->name, "cookie %#" PRIx64 " in table ", flow->cookie);
-    else
-        dps_buf_puts(&job->name, "no cookie in table ");
-    dps_buf_put_slice(&job->name, table);
-    dps_buf_append(&job->key, &job->name);
-    /* The flow of an ACL that logs carries its name. */
-    if (flow->cookie && dps_slice_find(dps_flow_actions(flow), "userdata")) {
-        size_t start = job->name.len;
-        dps_buf_puts(&job->name, ", which logs as ");
-        size_t end = job->name.len;
-        dps_ovn_put_logged_name(&job->name, flow);
-        job->name.len = job->name.len == end ? start : job->name.len;
-    }
-    return dps_add_owner(job, DPS_OWNER_UNKNOWN);
-}
-
-/* The owner of flows that ovn-controller has made from a record other than a logical flow. */
-static uint32_t add_physical_owner(struct dps_charge_job *job, struct dps_flow_batch *batch)
-{
-    const struct dps_ovn_record *record = batch->record;
-    enum dps_owner_kind kind = dps_describe_record(job, record);
-    if (kind == DPS_OWNER_FIXED_PIPELINE)
-        return dps_add_fixed_owner(job, (uint64_t)dps_ovn_integer(record, "tunnel_key"));
-    if (kind == DPS_OWNER_PORT) {
-        batch->method = DPS_CHARGE_TO_PORT;
-        return dps_add_owner(job, kind);
-    }
-    if (kind == DPS_OWNER_MULTICAST_GROUP) {
-        dps_buf_puts(&job->name, " of ");
-        dps_put_datapath_name(&job->name, job->ovn, dps_ovn_match_read(batch->first).datapath);
-    }
-    uint32_t hint = hint_for(record);
-    dps_buf_put_slice(&job->key, DPS_BYTES_OF(hint));
-    uint32_t id = dps_add_owner(job, kind);
-    job->charges->owners.at[id].uuid =
-        hint == record->prefix ? record->uuid : dps_record_id(record, "lb_id");
-    return id;
-}
-
 static void settle_batch(struct dps_charge_job *job, struct dps_flow_batch *batch)
 {
     if (batch->stage)
         dps_settle_logical_batch(job, batch);
     else if (batch->record)
-        batch->owner = add_physical_owner(job, batch);
+        batch->owner = dps_add_physical_owner(job, batch);
     else if (batch->first->cookie)
-        batch->owner = add_unknown_owner(job, batch->first);
+        batch->owner = dps_add_unknown_owner(job, batch->first);
     else
         batch->method = DPS_CHARGE_NO_COOKIE;
-}
-
-/* 'port' is a name or a number. */
-static void put_tunnel(struct dps_buf *out, const struct dps_bridge_config *config,
-                       struct dps_slice port)
-{
-    uint64_t number;
-    bool has_number = dps_read_u64(port, &number);
-    DPS_EACH (known, &config->ports) {
-        if (has_number ? known->number == number : dps_slice_is(port, known->name)) {
-            dps_buf_printf(out, "%s%s%s", known->name, known->remote_ip ? " from " : "",
-                           known->remote_ip ?: "");
-            return;
-        }
-    }
-    dps_buf_printf(out, "on port %.*s", DPS_SLICE_ARGS(port));
-}
-
-/* ovn-controller gives no cookie to the flows that take packets out of tunnels, nor to the defaults
- * of its own tables.  In a table of logical flows, such a flow is someone else's. */
-static uint32_t charge_without_cookie(struct dps_charge_job *job, const struct dps_flow *flow)
-{
-    struct dps_table_digits digits;
-    if (!job->ovn ||
-        dps_owners_stages(job->owners, dps_dump_table_name(job->dump, flow->table, &digits)).n)
-        return add_unknown_owner(job, flow);
-    if (flow->table || !flow->priority)
-        return dps_add_fixed_owner(job, 0);
-    struct dps_slice port = dps_kv_find(dps_flow_match(flow), "in_port");
-    if (!port.len || !dps_slice_find(dps_flow_actions(flow), "TUN_ID"))
-        return add_unknown_owner(job, flow);
-    put_tunnel(&job->name, &job->dump->config, dps_unquote(port));
-    return dps_add_owner(job, DPS_OWNER_TUNNEL);
 }
 
 static uint32_t charge_to_port(struct charger *charger, struct dps_flow_batch *batch,
@@ -231,7 +144,7 @@ static void charge_flows(struct charger *charger)
         else if (batch->method != DPS_CHARGE_NO_COOKIE)
             *id = dps_charge_logical_flow(job, batch, flow);
         else
-            *id = charger->is_clause[i] ? DPS_NO_ID : charge_without_cookie(job, flow);
+            *id = charger->is_clause[i] ? DPS_NO_ID : dps_charge_without_cookie(job, flow);
     }
 }
 
@@ -283,7 +196,7 @@ static uint32_t charge_clause(struct charger *charger, const struct dps_flow *fl
     uint32_t last = DPS_NO_ID;
     dps_array_keep(id, &charger->sharers, *id != last && (last = *id, true));
     if (!charger->sharers.n)
-        return add_unknown_owner(job, flow);
+        return dps_add_unknown_owner(job, flow);
     return charger->sharers.n == 1 ? *charger->sharers.at : add_shared_owner(charger);
 }
 

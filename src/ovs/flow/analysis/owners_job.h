@@ -86,6 +86,17 @@ uint32_t dps_add_security_owner(struct dps_charge_job *job, uint32_t port);
 /* Appends the name of the switch or router, or else its tunnel key. */
 void dps_put_datapath_name(struct dps_buf *out, const struct dps_ovn *ovn, uint64_t datapath);
 
+/* owners_physical.c */
+
+/* What a logical flow's hint would be for the same object. */
+uint32_t dps_hint_for(const struct dps_ovn_record *record);
+
+/* The owner of flows that ovn-controller has made from a record other than a logical flow. */
+uint32_t dps_add_physical_owner(struct dps_charge_job *job, struct dps_flow_batch *batch);
+
+uint32_t dps_charge_without_cookie(struct dps_charge_job *job, const struct dps_flow *flow);
+uint32_t dps_add_unknown_owner(struct dps_charge_job *job, const struct dps_flow *flow);
+
 /* owners_hints.c */
 
 /* Notes what a logical flow shows of the record that its hint stands for. */
