@@ -237,11 +237,38 @@ static void put_rows(struct page_rows_worker *worker, const struct dps_outline_r
     }
 }
 
+/* With these the script finds the flows of a choice without unpacking all rows of the tables. */
+static void put_chunk_contents(const struct dps_page_section *section,
+                               const struct dps_outline_row *rows, size_t n_rows,
+                               struct dps_buf *buf)
+{
+    const struct dps_outline *outline = section->outline;
+    size_t least = SIZE_MAX, most = 0;
+    uint32_t owners[CHUNK_ROWS];
+    size_t n_owners = 0;
+    dps_buf_puts(buf, " data-has-owners=\"");
+    for (const struct dps_outline_row *row = rows; row < rows + n_rows; row++) {
+        const struct dps_flow *flow = row->object;
+        const size_t serial = dps_flow_serial(outline->view, outline->dump, flow);
+        least = DPS_MIN(least, serial);
+        most = DPS_MAX(most, serial);
+        size_t i = 0;
+        owners[n_owners] = section->charges->owner_ids[flow - outline->dump->flows.at];
+        while (owners[i] != owners[n_owners])
+            i++;
+        if (i == n_owners)
+            put_number(buf, "", section->first_owner + owners[n_owners++], " ");
+    }
+    dps_buf_printf(buf, "\" data-range=\"%zu %zu\"", least, most);
+}
+
 static void put_chunk(struct page_rows_worker *worker, const struct dps_outline_row *rows,
                       size_t n_rows, struct dps_buf *buf)
 {
     dps_buf_printf(buf, "<ul data-rows=\"%zu\"", n_rows);
     if (worker->section->packed && n_rows >= LEAST_PACKED_ROWS) {
+        if (worker->section->charges)
+            put_chunk_contents(worker->section, rows, n_rows, buf);
         worker->rows.len = worker->packed.len = 0;
         put_rows(worker, rows, n_rows, &worker->rows);
         dps_buf_deflate(&worker->packed, dps_buf_slice(&worker->rows), DPS_DEFLATE_ZLIB);

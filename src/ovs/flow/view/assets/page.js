@@ -25,26 +25,19 @@ async function unpack(packed) {
 }
 
 class Row {
-  constructor(html) {
+  constructor(html, text, shown) {
     const tag = html.slice(0, html.indexOf(">"));
     this.kind = /class="(node|actions)/.exec(tag)?.[1] ?? "flow";
     this.depth = Number(/ depth(\d+)/.exec(tag)?.[1] ?? 1);
-    this.number = /id="flow_(\d+)/.exec(tag)?.[1];
-    this.owner = /data-owner="(\d+)/.exec(tag)?.[1];
+    this.number = Number(/id="flow_(\d+)/.exec(tag)?.[1]);
+    this.owner = Number(/data-owner="(\d+)/.exec(tag)?.[1]);
     this.hit = tag.includes('class="hit');
-    this.html = html; // Until the text is needed.
-    this.plain = null;
+    this.text = text;
     this.parent = null; // In a tree, the node or the actions that it is under.
     this.actions = null; // In a tree, the row that the flows of a block share.
-    this.wanted = true; // By the search.
+    this.wanted = shown; // By the search.
     this.folded = false;
-    this.shown = true;
-  }
-
-  get text() {
-    this.plain ??= this.html.replace(/<[^>]*>/g, "").replace(/&\w+;/g, (name) => ENTITIES[name]).toLowerCase();
-    this.html = null;
-    return this.plain;
+    this.shown = shown;
   }
 
   get isChosen() {
@@ -63,14 +56,39 @@ class Chunk {
     this.packed = list.dataset.packed;
     delete list.dataset.packed;
     list.style.setProperty("--rows", list.dataset.rows);
-    this.rows = null; // Until its fold is read.
+    this.rows = null; // Until it is read.
     this.near = false;
     this.drawings = 0;
   }
 
-  // The markup of each row.
+  // It has a line for each row.
+  async markup() {
+    return (this.packed ? await unpack(this.packed) : this.list.innerHTML).trim();
+  }
+
   async lines() {
-    return (this.packed ? await unpack(this.packed) : this.list.innerHTML).trim().split("\n");
+    return (await this.markup()).split("\n");
+  }
+
+  read() {
+    return (this.reading ??= this.markup().then((markup) => {
+      const plain = markup.replace(/<[^>]*>/g, "").replace(/&\w+;/g, (name) => ENTITIES[name]);
+      const texts = plain.toLowerCase().split("\n");
+      this.rows = markup.split("\n").map((line, i) => new Row(line, texts[i], !this.list.hidden));
+    }));
+  }
+
+  // Only the packed chunks of a table tell what they have.
+  get lacksChosen() {
+    const { range, hasOwners } = this.list.dataset;
+    if (!chosen || !range) return false;
+    const [least, most] = numbersIn(range);
+    if ([...chosen.flows].some((number) => number >= least && number <= most)) return false;
+    return !numbersIn(hasOwners).some((owner) => chosen.owners.has(owner));
+  }
+
+  get flowCount() {
+    return this.rows?.filter((row) => row.kind === "flow").length ?? Number(this.list.dataset.rows);
   }
 
   async draw() {
@@ -112,6 +130,7 @@ class Chunk {
 
   // The parents of its rows must be up to date.
   update() {
+    if (!this.rows) return;
     let count = 0;
     let changed = false;
     for (const row of this.rows) {
@@ -134,18 +153,18 @@ class Fold {
     this.element = element;
     this.chunks = all("ul", element).map((list) => new Chunk(list, this));
     this.link = links.get(`#${element.querySelector("h2").id}`);
-    this.rows = null;
   }
 
-  read() {
-    return (this.reading ??= this.readRows());
+  // Those that have been read.
+  get rows() {
+    return this.chunks.flatMap((chunk) => chunk.rows ?? []);
   }
 
-  async readRows() {
-    const readChunk = async (chunk) => (await chunk.lines()).map((line) => new Row(line));
-    const rows = await Promise.all(this.chunks.map(readChunk));
-    this.chunks.forEach((chunk, i) => (chunk.rows = rows[i]));
-    this.rows = this.chunks.flatMap((chunk) => chunk.rows);
+  // The chunks of a tree are always read together.
+  async read(wanted = this.chunks) {
+    await Promise.all(wanted.map((chunk) => chunk.read()));
+    if (this.isLinked || wanted.length < this.chunks.length) return;
+    this.isLinked = true;
     const lastAt = [];
     let block = [];
     for (const row of this.rows) {
@@ -166,26 +185,32 @@ class Fold {
     this.element.hidden = this.link.hidden = hidden;
   }
 
+  hideUnread(hidden) {
+    for (const chunk of this.chunks) if (!chunk.rows) chunk.list.hidden = hidden;
+  }
+
   showAll() {
     this.setHidden(false);
-    if (!this.rows) return;
+    this.hideUnread(false);
     for (const row of this.rows) row.wanted = true;
     this.update();
   }
 
   // Keeps the flows that fit and the paths to them.  Returns how many fit.
   narrow(fits) {
-    const found = this.rows.filter((row) => row.kind === "flow" && fits(row));
+    const rows = this.rows;
+    const found = rows.filter((row) => row.kind === "flow" && fits(row));
     const withMatch = new Set(found.map((flow) => flow.actions));
-    for (const row of this.rows) row.wanted = false;
+    for (const row of rows) row.wanted = false;
     for (const flow of found) {
       flow.wanted = true;
       flow.unfoldParents();
       for (let row = flow.actions; row; row = row.parent) row.wanted = true;
     }
     // A block that only leads to a match shows all its flows.
-    for (const row of this.rows) row.wanted ||= !!row.actions?.wanted && !withMatch.has(row.actions);
+    for (const row of rows) row.wanted ||= !!row.actions?.wanted && !withMatch.has(row.actions);
     this.setHidden(!found.length);
+    this.hideUnread(true);
     this.element.open ||= found.length > 0;
     this.update();
     return found.length;
@@ -250,12 +275,12 @@ function markSoon() {
   if (CSS.highlights) marking = setTimeout(mark, 30);
 }
 
-const numbersIn = (list) => list?.match(/\d+/g) ?? [];
+const numbersIn = (list) => list?.match(/\d+/g)?.map(Number) ?? [];
 
 // A clause that several owners share is a flow of each.
 function withSharedClauses(owners) {
   const shared = all("[data-sharers]").filter((span) => numbersIn(span.dataset.sharers).some((id) => owners.has(id)));
-  return new Set([...owners, ...shared.map((span) => span.dataset.owners)]);
+  return new Set([...owners, ...shared.map((span) => Number(span.dataset.owners))]);
 }
 
 // In quotes, a word may have blanks and must stand alone, so that "sw1" does not find sw10.
@@ -265,7 +290,7 @@ function readWord([, minus, quoted, bare]) {
   const alone = quoted && new RegExp(`(?<![\\w.-])${literal}(?![\\w-]|\\.\\w)`);
   const isIn = alone ? (within) => within.includes(text) && alone.test(within) : (within) => within.includes(text);
   const named = all("[data-uuid]").filter(({ dataset }) => isIn(`${dataset.name} ${dataset.uuid}`.toLowerCase()));
-  const owners = withSharedClauses(new Set(named.map((span) => span.dataset.owners)));
+  const owners = withSharedClauses(new Set(named.map((span) => Number(span.dataset.owners))));
   return { text, isIn, owners, excluded: Boolean(minus) };
 }
 
@@ -298,15 +323,16 @@ async function search() {
   for (const [i, fold] of folds.entries()) {
     // In tenths, because each change makes the browser draw the page again.
     const progress = `Searching: ${10 * Math.floor((10 * i) / folds.length)}%`;
-    if (!fold.rows && byId("found").value !== progress) byId("found").value = progress;
-    await fold.read();
+    const needed = fold.chunks.filter((chunk) => !chunk.lacksChosen);
+    if (needed.some((chunk) => !chunk.rows) && byId("found").value !== progress) byId("found").value = progress;
+    await fold.read(needed);
     if (number !== searches) return;
   }
   let count = 0;
   let total = 0;
   for (const fold of folds) {
     count += fold.narrow((flow) => (flow.hit || !onlyHit) && (!chosen || flow.isChosen) && fits(flow));
-    total += fold.rows.filter((row) => row.kind === "flow").length;
+    for (const chunk of fold.chunks) total += chunk.flowCount;
   }
   byId("found").value = `${count.toLocaleString("en")} of ${total.toLocaleString("en")} flows`;
   narrowedTo = wanted;
@@ -384,8 +410,8 @@ async function findRow(id) {
 }
 
 async function uncoverRow({ chunk, index }) {
-  if (chunk.fold.rows) {
-    if (!chunk.rows[index].wanted) await clearSearch();
+  if (chunk.rows ? !chunk.rows[index].wanted : chunk.list.hidden) await clearSearch();
+  if (chunk.rows) {
     chunk.rows[index].unfoldParents();
     chunk.fold.update();
   }
@@ -426,8 +452,11 @@ function currentPlace() {
   const lists = [...chunks.keys()];
   const inSight = (list) => list.parentElement.open && isBelowEdge(list) && list.getBoundingClientRect().top < innerHeight;
   const row = lists.filter(inSight).flatMap((list) => [...list.children]).find(isBelowEdge);
-  if (!row) return { y: scrollY };
-  return { list: lists.indexOf(row.parentElement), index: placeOf(row).index, top: row.getBoundingClientRect().top };
+  // Just after a jump no row is drawn, and the start of the lowest chunk is all that will stay put.
+  const list = row?.parentElement ?? lists.findLast(inSight);
+  if (!list) return { y: scrollY };
+  const index = row ? placeOf(row).index : chunks.get(list).rows?.findIndex((each) => each.shown) ?? 0;
+  return { list: lists.indexOf(list), index, top: (row ?? list).getBoundingClientRect().top };
 }
 
 async function returnTo({ y, list, index, top }) {
