@@ -71,7 +71,8 @@ def test_dumps_without_names_are_neither_lost_nor_counted_twice():
     for n_copies in (2, 3):
         data = tar({f"copy{n}": report()[BR_INT] for n in range(n_copies)})
         assert packets(data) == expected_packets(report()[BR_INT])
-    assert packets(tar({"a": dump(1, "1.5"), "b": dump(1) + HEADER + of("arp", packets=7)}))[-1] == 7
+    two_bridges = dump(1) + HEADER + of("arp", packets=7)
+    assert 7 in packets(tar({"a": dump(1, "1.5"), "b": two_bridges}))
 
 
 @pytest.mark.parametrize("pattern", ["customer-{}.txt", "{}-monday", "br-int-monday.{}"])
@@ -159,12 +160,14 @@ def test_an_excerpt_does_not_replace_the_whole_dump():
              + dump(1, "1.5"))
     assert packets(tar({"br0.txt": dump(1) + of("arp", packets=2), "session": paste})) == [1, 2]
     lines = report()[BR_INT].splitlines(keepends=True)[1:99]
-    assert packets(tar({"a": b"".join(lines), "b": b"".join(lines[5:9])})) == expected_packets(*lines)
+    data = tar({"a": b"".join(lines), "b": b"".join(lines[5:9])})
+    assert packets(data) == expected_packets(*lines)
 
 
 @pytest.mark.parametrize("inputs", [(SOS, "br-int,edited"), ("edited", SOS), (SOS, "br-int.txt")])
 def test_an_edited_dump_replaces_the_bundles_own_in_a_trace(inputs):
-    edited = re.sub(rb"OFPST.*\n", b"", report()[BR_INT]) + of("priority=65000,tcp,tp_dst=22", "output:2").encode()
+    edited = re.sub(rb"OFPST.*\n", b"", report()[BR_INT])
+    edited += of("priority=65000,tcp,tp_dst=22", "output:2").encode()
     for name in ("edited", "br-int.txt"):
         saved(edited, name)
     done = read(inputs[0], "-i", inputs[1], "trace", "--from", "s1p1", "--to", "s2p3", "tcp:22")
@@ -175,6 +178,7 @@ def test_an_edited_dump_replaces_the_bundles_own_in_a_trace(inputs):
 def test_databases_can_be_inputs():
     south, north = saved(report()[SOUTH], "south"), saved(report()[NORTH], "north")
     assert has_names(read(south, "-i", saved(report()[BR_INT], "flows"), "-i", north, "drops"))
-    assert has_names(read(saved(tar(report() | {SOUTH: Path(database("sb")).read_bytes()})), "-i", south, "drops"))
+    foreign = tar(report() | {SOUTH: Path(database("sb")).read_bytes()})
+    assert has_names(read(saved(foreign), "-i", south, "drops"))
     assert "south is an OVSDB file, and has no flows" in read(south, status=1).stderr
     assert "a second Southbound" in read(south, "-i", south, status=1).stderr

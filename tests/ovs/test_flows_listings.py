@@ -49,13 +49,14 @@ def test_failover_passes_a_port_over_whose_bfd_is_down(switch, command):
     assert "Datapath actions: drop" in switch("ovs-appctl ofproto/trace br-int in_port=1")
     rest = ("ovs-appctl dpif/show", "ovs-ofctl -O OpenFlow15 dump-groups br-int", DUMP)
     for commands, verdict in (((command, *rest), "dropped"), (rest, "unknown")):
-        assert json.loads(trace(paste(switch, *commands), "in_port=1", "--json"))["verdict"] == verdict
+        found = json.loads(trace(paste(switch, *commands), "in_port=1", "--json"))
+        assert found["verdict"] == verdict
 
 
 def test_dpctl_show_names_the_ports_of_datapath_flows(switch):
     switch(BRIDGE + "ovs-ofctl add-flow br-int in_port=2,actions=3")
-    numbers = {name: number
-               for number, name in re.findall(r"port (\d+): (\w+)", switch("ovs-appctl dpctl/show"))}
+    rows = re.findall(r"port (\d+): (\w+)", switch("ovs-appctl dpctl/show"))
+    numbers = {name: number for number, name in rows}
     source = paste(switch, "ovs-ofctl show br-int", "ovs-appctl dpctl/show", DUMP)
     text = (Path(source).read_text() + "$ ovs-appctl dpctl/dump-flows\n"
             + dp(port=numbers["p2"], actions=numbers["p3"]))
