@@ -195,3 +195,8 @@ def test_random_traces_end_as_the_switch_and_the_tracer_say(switch):
                         assert (steps_of({"steps": [trace["cause"]["step"]]})
                                 == steps_of({"steps": [model["cause"]["step"]]})), what
     assert n_causes > 5
+
+
+def test_a_text_with_too_many_bridges_is_refused():
+    text = "".join(DROP.replace("br-lab", f"br{i}") for i in range(257))
+    assert "more than 256 bridges" in flows(text, status=1).stderr

@@ -5,9 +5,10 @@
 #include "ovs/flow/drop/ovn_flows.h"
 #include "ovs/flow/model/match.h"
 
+/* A copy of the packet takes kilobytes, and a line that outputs it only a few bytes. */
+#define MOST_STEPS_WITH_PACKETS 20000
+
 #define LEVEL 4
-#define LONGEST_REMARK 300
-#define QUOTED(slice) DPS_SLICE_ARGS(dps_slice_take(slice, LONGEST_REMARK))
 
 struct dps_bridge *dps_replay_bridge(const struct dps_text_replay *replay, struct dps_slice name)
 {
@@ -53,8 +54,7 @@ static void close_frame(struct dps_text_replay *replay)
     replay->walk.lookup = replay->frames.n ? top_frame(replay)->lookup : DPS_NO_ID;
 }
 
-/* Closes the frames that a line has left, given the column at which an action would stand there. */
-static void return_to(struct dps_text_replay *replay, uint32_t column)
+void dps_replay_return_to(struct dps_text_replay *replay, uint32_t column)
 {
     for (const struct dps_replay_frame *top;
          (top = top_frame(replay)) &&
@@ -123,7 +123,7 @@ static void look_up(struct dps_text_replay *replay, const struct dps_trace_line 
     struct dps_walk *walk = &replay->walk;
     const struct dps_packet *packet = &walk->state.packet;
     const uint32_t table = line->table;
-    return_to(replay, line->column + LEVEL);
+    dps_replay_return_to(replay, line->column + LEVEL);
     dps_walk_show_changes(walk);
     const struct dps_flow *flow =
         line->has_flow && !is_hidden_miss(replay, line) ? add_flow(replay, line) : NULL;
@@ -169,14 +169,14 @@ static void enter_bridge(struct dps_text_replay *replay, const struct dps_trace_
     /* Each pass is headed by the packet's first bridge, wherever it has recirculated. */
     if (!replay->is_under_way)
         return;
-    return_to(replay, line->column + LEVEL);
+    dps_replay_return_to(replay, line->column + LEVEL);
     const struct dps_step *output = dps_replay_step(replay, replay->output);
     const bool is_underlay = replay->enters_underlay;
     if (!is_underlay) {
         dps_buf_puts(&walk->words, output ? "takes the patch port " : "takes a patch port");
         if (output)
             dps_put_port_name(&walk->words, output->bridge, output->output.port);
-        dps_buf_printf(&walk->words, " to %.*s", QUOTED(line->text));
+        dps_buf_printf(&walk->words, " to %.*s", DPS_SLICE_ARGS(line->text));
         if (!dps_replay_recast_output(replay, DPS_STEP_PATCH))
             dps_walk_add_words(walk, DPS_STEP_PATCH);
     }
@@ -198,16 +198,17 @@ static void enter_bridge(struct dps_text_replay *replay, const struct dps_trace_
 static void add_output(struct dps_text_replay *replay, uint64_t port)
 {
     struct dps_walk *walk = &replay->walk;
-    struct dps_packet *packet = dps_walk_alloc(walk, sizeof *packet);
+    const bool keeps_packet = replay->has_packet && walk->path->steps.n < MOST_STEPS_WITH_PACKETS;
+    struct dps_packet *packet = keeps_packet ? dps_walk_alloc(walk, sizeof *packet) : NULL;
     if (packet)
         dps_packet_copy(packet, &walk->state.packet);
     struct dps_step *step = dps_walk_add(walk, DPS_STEP_OUTPUT, port);
     step->output.port = port;
-    step->output.packet = replay->has_packet ? packet : NULL;
+    step->output.packet = packet;
     replay->output = walk->last_step;
 }
 
-static void output(struct dps_text_replay *replay, uint64_t port)
+void dps_replay_output(struct dps_text_replay *replay, uint64_t port)
 {
     static const struct dps_controller_action plain_controller = { UINT16_MAX };
     struct dps_walk *walk = &replay->walk;
@@ -252,7 +253,7 @@ static void run_action(struct dps_text_replay *replay, struct dps_replay_frame *
     switch (action->is_garbled && action->type != DPS_ACTION_SET ? DPS_ACTION_NOTE : action->type) {
     case DPS_ACTION_OUTPUT:
     case DPS_ACTION_ENQUEUE:
-        output(replay, action->output.port.number);
+        dps_replay_output(replay, action->output.port.number);
         break;
     case DPS_ACTION_CONTROLLER:
         dps_walk_controller(walk, action->controller);
@@ -301,7 +302,7 @@ static void take_action(struct dps_text_replay *replay, const struct dps_trace_l
     const struct dps_slice word = dps_first_word(line->text);
     if (dps_slice_is(word, "nat") || !dps_keyword_find_any_case(DPS_OPENFLOW_ACTIONS, word))
         return;
-    return_to(replay, line->column);
+    dps_replay_return_to(replay, line->column);
     if (!replay->frames.n)
         open_frame(replay, 0, DPS_NO_ID, false);
     struct dps_replay_frame *frame = top_frame(replay);
@@ -335,93 +336,6 @@ static void take_action(struct dps_text_replay *replay, const struct dps_trace_l
         close_frame(replay);
 }
 
-static void take_tunnel(struct dps_text_replay *replay, struct dps_slice remote)
-{
-    struct dps_walk *walk = &replay->walk;
-    struct dps_step *step = dps_replay_step(replay, replay->output);
-    struct dps_bridge *bridge = walk->state.bridge;
-    struct dps_bridge_port *port = dps_arena_alloc(&bridge->decoder.arena, sizeof *port);
-    walk->failed |= !port;
-    if (!step || !port)
-        return;
-    dps_put_port_name(&walk->words, bridge, step->output.port);
-    struct dps_slice name = dps_buf_slice(&walk->words);
-    *port = (struct dps_bridge_port){ dps_slices_join(&bridge->decoder.arena, &name, 1).at,
-                                      (uint32_t)step->output.port, DPS_NO_ID, .remote_ip = "flow" };
-    dps_buf_clear(&walk->words);
-    walk->failed |=
-        !port->name || !dps_map_set(&bridge->ports_by_number, DPS_BYTES_OF(port->number), port);
-    if (remote.len)
-        step->output.remote = dps_slices_join(&walk->trace->arena, &remote, 1).at;
-}
-
-/* A line that says why an action has not sent the packet on. */
-static void take_refusal(struct dps_text_replay *replay, struct dps_slice text)
-{
-    struct dps_walk *walk = &replay->walk;
-    const struct dps_step *step = dps_replay_step(replay, replay->output);
-    bool is_loop = dps_slice_ends(text, "skipping output to input port");
-    if (step) {
-        dps_buf_puts(&walk->words, is_loop
-                                       ? "a switch does not send a packet back out of its in_port, "
-                                       : "port ");
-        dps_put_port_name(&walk->words, step->bridge, step->output.port);
-    }
-    if (step && dps_slice_is(text, "Nonexistent output port"))
-        dps_buf_puts(&walk->words, " does not exist");
-    else if (!step || !is_loop)
-        dps_buf_printf(&walk->words, "%s%.*s", step ? ": " : "", QUOTED(text));
-    if (!dps_replay_recast_output(replay, DPS_STEP_DEAD_END))
-        dps_walk_add_words(walk, DPS_STEP_DEAD_END);
-}
-
-static bool is_refusal(struct dps_slice text)
-{
-    static const char *const words[] = { "dropping",       "Dropping",       "skipping output",
-                                         "onexistent",     "out of range",   "against output",
-                                         "Not tunneling",  "routing failed", "cache miss",
-                                         "lacks Ethernet", "build failed" };
-    for (size_t i = 0; i < DPS_COUNT(words); i++) {
-        if (dps_slice_find(text, words[i]))
-            return true;
-    }
-    return false;
-}
-
-static void take_remark(struct dps_text_replay *replay, const struct dps_trace_line *line)
-{
-    struct dps_walk *walk = &replay->walk;
-    struct dps_slice text = dps_slice_strip_right(line->text, "< "), rest = text;
-    uint64_t port;
-    if (replay->is_indented)
-        return_to(replay, line->column);
-    if (dps_slice_eat(&rest, "output port is ")) {
-        if (dps_read_port(&walk->state.bridge->port_reader, rest, &port))
-            output(replay, port);
-    } else if (dps_slice_starts(text, "output to ") && dps_slice_ends(text, " tunnel")) {
-        take_tunnel(replay, (struct dps_slice){ 0 });
-    } else if (dps_slice_eat(&rest, "tunneling to ")) {
-        take_tunnel(replay, dps_slice_cut(&rest, ' '));
-    } else if (dps_slice_starts(text, "tunneling from ")) {
-        replay->enters_underlay = true;
-    } else if (dps_slice_ends(text, "decrement TTL exception")) {
-        dps_walk_say(walk, DPS_STEP_CONTROLLER, "its TTL runs out")->controller = NULL;
-    } else if (dps_slice_is(text, "no live bucket")) {
-        dps_walk_say(walk, DPS_STEP_DEAD_END, "group %.*s has no live bucket",
-                     QUOTED(dps_slice_after_last(replay->action_text, ':')));
-        replay->empty_group = walk->last_step;
-    } else if (dps_slice_eat(&rest, "using bucket ")) {
-        dps_walk_say(walk, DPS_STEP_REMARK, "group %.*s selects bucket %.*s",
-                     QUOTED(dps_slice_after_last(replay->action_text, ':')), QUOTED(rest));
-    } else if (dps_slice_eat(&rest, "conj. ")) {
-        dps_walk_say(walk, DPS_STEP_REMARK, "by the clause %.*s", QUOTED(rest));
-    } else if (is_refusal(text)) {
-        take_refusal(replay, text);
-    } else if (line->kind != DPS_LINE_DETAIL || replay->action == DPS_ACTION_OUTPUT) {
-        dps_walk_say(walk, DPS_STEP_REMARK, "%.*s", QUOTED(text));
-    }
-}
-
 void dps_replay_line(struct dps_text_replay *replay, const struct dps_trace_line *line)
 {
     switch (line->kind) {
@@ -432,20 +346,20 @@ void dps_replay_line(struct dps_text_replay *replay, const struct dps_trace_line
         look_up(replay, line);
         break;
     case DPS_LINE_ACTION_SET:
-        return_to(replay, line->column + LEVEL);
+        dps_replay_return_to(replay, line->column + LEVEL);
         dps_walk_show_changes(&replay->walk);
         replay->walk.lookup = replay->walk.latest_lookup;
         open_frame(replay, line->column, DPS_NO_ID, false);
         break;
     case DPS_LINE_BUCKET:
-        return_to(replay, line->column);
+        dps_replay_return_to(replay, line->column);
         open_frame(replay, line->column + replay->is_indented, DPS_NO_ID, true);
         replay->walk.last_step = replay->walk.lookup;
         break;
     case DPS_LINE_DETAIL:
     case DPS_LINE_WARNING:
     case DPS_LINE_ERROR:
-        take_remark(replay, line);
+        dps_replay_remark(replay, line);
         break;
     default:
         take_action(replay, line);

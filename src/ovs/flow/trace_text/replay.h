@@ -41,7 +41,7 @@ struct dps_text_replay {
 
     /* The rest is of the current pass. */
     size_t first_step, n_waiting; /* The steps and recirculations before it. */
-    bool is_in_lookups, has_datapath_actions, is_indented;
+    bool is_in_lookups, has_datapath_actions, has_failed, is_indented;
     bool is_under_way;    /* It has had a lookup or an action. */
     uint32_t output;      /* The step of the latest action, if that is an output; or DPS_NO_ID. */
     uint32_t switched;    /* The step of the latest NORMAL or flood, or DPS_NO_ID. */
@@ -55,6 +55,15 @@ struct dps_text_replay {
 /* replay.c.  The first takes a line between "Flow:" and "Final flow:".  The second ends those. */
 void dps_replay_line(struct dps_text_replay *replay, const struct dps_trace_line *line);
 void dps_replay_end_lookups(struct dps_text_replay *replay);
+
+/* Closes the frames that a line has left, given the column at which an action would stand there. */
+void dps_replay_return_to(struct dps_text_replay *replay, uint32_t column);
+
+/* 'port' may be a reserved one. */
+void dps_replay_output(struct dps_text_replay *replay, uint64_t port);
+
+/* remarks.c */
+void dps_replay_remark(struct dps_text_replay *replay, const struct dps_trace_line *line);
 
 /* NULL if the text has no such bridge. */
 struct dps_bridge *dps_replay_bridge(const struct dps_text_replay *replay, struct dps_slice name);

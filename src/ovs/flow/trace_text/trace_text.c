@@ -8,6 +8,8 @@
 #include "ovs/flow/trace/packet_text.h"
 #include "ovs/flow/trace_text/replay.h"
 
+#define MOST_BRIDGES 256
+
 static bool add_bridge(struct dps_trace_text *text, struct dps_slice name)
 {
     uint32_t index = dps_intern(&text->bridge_names, name);
@@ -24,8 +26,12 @@ int dps_trace_text_open(struct dps_trace_text *text, struct dps_loaded *loaded,
     *text = (struct dps_trace_text){ 0 };
     /* The first bridge has no name, and takes the lookups that precede any heading. */
     bool ok = dps_split_trace_lines(&text->lines, loaded) && add_bridge(text, DPS_SLICE(""));
-    DPS_EACH (line, &text->lines)
+    DPS_EACH (line, &text->lines) {
         ok = ok && (line->kind != DPS_LINE_BRIDGE || add_bridge(text, line->text));
+        if (text->dumps.n > 1 + MOST_BRIDGES)
+            return dps_reject(err, -E2BIG, "line %u: the trace has more than %d bridges",
+                              line->number, MOST_BRIDGES);
+    }
     return ok ? dps_switch_make(&text->model, text->dumps.at, text->dumps.n, err)
               : dps_no_memory(err);
 }
@@ -103,7 +109,7 @@ static void begin_pass(struct dps_text_replay *replay, struct dps_trace_text *te
     replay->n_waiting = walk->recirculations.n;
     replay->is_in_lookups = true;
     replay->has_datapath_actions = replay->enters_underlay = false;
-    replay->is_under_way = false;
+    replay->is_under_way = replay->has_failed = false;
     replay->action = DPS_ACTION_UNKNOWN;
     replay->output = replay->switched = replay->empty_group = DPS_NO_ID;
 }
@@ -222,6 +228,7 @@ static void take_datapath_actions(struct dps_text_replay *replay, struct dps_sli
 static void take_failure(struct dps_text_replay *replay, struct dps_slice reason)
 {
     struct dps_walk *walk = &replay->walk;
+    replay->has_failed = true;
     void_steps(replay, DPS_STEP_OUTPUT);
     void_steps(replay, DPS_STEP_CONTROLLER);
     walk->recirculations.n = replay->n_waiting;
@@ -299,7 +306,7 @@ static bool take_line(struct dps_text_replay *replay, struct dps_trace_text *tex
         end_lookups(replay, false);
         if (line->text.len && !replay->has_datapath_actions)
             take_datapath_actions(replay, line->text);
-    } else if (line->kind == DPS_LINE_FAILURE) {
+    } else if (line->kind == DPS_LINE_FAILURE && !replay->has_failed) {
         end_lookups(replay, false);
         take_failure(replay, line->text);
     } else if (replay->is_in_lookups) {
