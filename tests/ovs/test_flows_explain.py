@@ -6,7 +6,8 @@ import re
 import pytest
 
 from datapaths import explain, explained
-from flows import dp, of, ovn
+from flows import database, dp, of, ovn
+from oracle import steps_of
 
 PORTS = """\
 $ ovs-appctl dpif/show
@@ -126,13 +127,31 @@ def test_a_flow_can_be_named_by_its_whole_line():
         assert [flow["line"] for flow in json.loads(shown)["flows"]] == [2]
 
 
+def test_a_port_of_unknown_type_may_be_a_patch_port():
+    text = of("in_port=vm1,tcp", "output:to-br-ex") + of("in_port=vm2,tcp", "output:vm1")
+    dump = dp(port="vm1", match=TCP, actions="eth0") + dp(port="vm2", match=TCP, actions="eth0")
+    assert [flow["agreement"] for flow in explained(text, dump)] == ["unknown", "differs"]
+
+
+def test_interfaces_are_found_by_the_names_of_logical_ports():
+    south = "--ovnsb-db", database("sb")
+    with_names, without = (explained(ovn(name), ovn("dp-m"), *south)
+                           for name in ("of-names", "of-default"))
+    agreed = [(ours, theirs) for ours, theirs in zip(without, with_names)
+              if ours["agreement"] == "agrees"]
+    assert len(agreed) > 100 and "differs" not in {flow["agreement"] for flow in without}
+    for ours, theirs in agreed:
+        assert steps_of(ours) == steps_of(theirs) and "named after" in ours["reason"]
+
+
 def test_the_only_bridge_needs_no_ports_unless_a_rule_tests_them():
     text = of("priority=9,tcp,tp_dst=22", "drop") + of("priority=1", "output:2")
     dump = "".join(dp(port="va", match=f"{TCP},tcp(dst={port})", actions=actions)
                    for port, actions in ((22, "drop"), (80, "vb"), (81, "drop")))
     found = explained(text, dump)
     assert [(flow["agreement"], [step["priority"] for step in flow["steps"]])
-            for flow in found] == [("agrees", [9]), ("unknown", [1]), ("unknown", [])]
+            for flow in found] == [("agrees", [9]), ("unknown", [1]), ("unknown", [1])]
+    assert found[2]["answer"] == "It drops its packets"
     assert "only bridge" in found[0]["reason"]
     assert not any(flow["steps"] for flow in explained(text + of("in_port=4", "drop"), dump))
 

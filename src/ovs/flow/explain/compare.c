@@ -295,6 +295,22 @@ static bool has_unclear_cut(const struct comparer *comparer)
            dps_meets_several_groups(query->model, steps_from(comparer, comparer->start));
 }
 
+/* An output of the rules that the flow lacks, to a port that may be a patch port.  Or NULL. */
+static const struct dps_step *find_possible_patch(const struct comparer *comparer)
+{
+    DPS_EACH (item, &comparer->traced) {
+        const struct dps_step *step = *item;
+        if (step->kind != DPS_STEP_OUTPUT || step->output.port == DPS_PORT_LOCAL)
+            continue;
+        const struct dps_bridge_port *port = dps_bridge_port_at(step->bridge, step->output.port);
+        if (!port ||
+            (!port->type && port->datapath_number == DPS_NO_ID &&
+             dps_intern_find(comparer->query->interfaces, dps_slice_of(port->name)) == DPS_NO_ID))
+            return step;
+    }
+    return NULL;
+}
+
 static void judge(struct comparer *comparer, const struct dps_step *doubt)
 {
     struct dps_pass_comparison *result = comparer->result;
@@ -304,6 +320,7 @@ static void judge(struct comparer *comparer, const struct dps_step *doubt)
     if (put_opaque_effect(comparer))
         return;
     const bool is_same = !comparer->extra.n && !comparer->traced.n && !comparer->rewrites.len;
+    const struct dps_step *patch = find_possible_patch(comparer);
     /* A flow that the input may lack, or that the packet may learn, only excuses a difference. */
     result->has_doubt = doubt;
     if (doubt && (!doubt->is_tentative || depends_on_bits(doubt) || !is_same)) {
@@ -315,17 +332,21 @@ static void judge(struct comparer *comparer, const struct dps_step *doubt)
         dps_buf_puts(reason,
                      "it meets several groups, and the input does not show at which of them "
                      "the datapath has hashed it");
+    } else if (patch) {
+        dps_buf_puts(reason, "the input does not say whether port ");
+        dps_put_port_name(reason, patch->bridge, patch->output.port);
+        dps_buf_puts(reason, " is a patch port (ovs-appctl dpif/show does)");
+    } else if (comparer->unsure) {
+        dps_buf_printf(reason,
+                       "the input does not say which port the datapath calls %.*s (ovs-appctl "
+                       "dpif/show does)",
+                       DPS_SLICE_ARGS(comparer->unsure->text));
     } else if (comparer->extra.n || comparer->traced.n) {
         result->agreement = DPS_DIFFERS;
         put_difference(comparer);
     } else if (comparer->rewrites.len) {
         result->agreement = DPS_DIFFERS;
         dps_buf_append(reason, &comparer->rewrites);
-    } else if (comparer->unsure) {
-        dps_buf_printf(reason,
-                       "the input does not say which port the datapath calls %.*s (ovs-appctl "
-                       "dpif/show does)",
-                       DPS_SLICE_ARGS(comparer->unsure->text));
     } else {
         result->agreement = DPS_AGREES;
     }

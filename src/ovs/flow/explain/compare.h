@@ -16,6 +16,8 @@ enum dps_agreement {
 
 struct dps_pass_query {
     const struct dps_switch *model;
+    const struct dps_intern
+        *interfaces;              /* The names that are known to be of the datapath's ports. */
     const struct dps_link *links; /* The flows of the pass.  The last is the one in question. */
     size_t n_links;
     uint32_t length; /* Of the packet; 0 if no flow tests it. */

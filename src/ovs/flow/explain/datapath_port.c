@@ -1,5 +1,6 @@
 #include "ovs/flow/explain/datapath_port.h"
 
+#define OPENFLOW_NAME_BYTES 15 /* OpenFlow cuts a longer name. */
 #define TUNNEL_STEMS "genev vxlan gre ip6gre erspan ip6erspan stt lisp gtpu srv6 bareudp"
 
 /* "genev" of genev_sys_6081, which is the start of the tunnels' type.  Empty for other ports. */
@@ -25,7 +26,8 @@ static enum dps_sameness compare_known_port(struct dps_slice text,
         return DPS_SAME;
     struct dps_slice stem = tunnel_stem(text);
     if (!stem.len)
-        return DPS_NOT_SAME;
+        return same_if(strlen(port->name) == OPENFLOW_NAME_BYTES && !port->type &&
+                       dps_slice_starts(text, port->name));
     return port->type ? same_if(!strncmp(port->type, stem.at, stem.len)) : DPS_MAYBE_SAME;
 }
 

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "ovs/flow/explain/datapath_port.h"
+#include "ovs/flow/explain/interfaces.h"
 
 /* A datapath never computes a hash of 0, which stands for none. */
 #define SOME_HASH (UINT64_C(1) << 31)
@@ -21,7 +22,8 @@ struct attempt {
     struct dps_trace_query query;
     struct dps_pass_query pass;
     bool lacks_port; /* The packet is taken to enter the only bridge, by a port without a number. */
-    bool takes_examples; /* The open bits have the values of the flows' first packets. */
+    bool is_port_assumed; /* By the name of a logical port. */
+    bool takes_examples;  /* The open bits have the values of the flows' first packets. */
 
     const struct dps_trace_path *path; /* The one that the comparison is of. */
     uint32_t pass_number;
@@ -41,7 +43,8 @@ static bool ignores_in_port(const struct dps_bridge *bridge)
 }
 
 int dps_explainer_make(struct dps_explainer *explainer, struct dps_switch *model,
-                       const struct dps_dump *dump, struct dps_error *err)
+                       const struct dps_dump *dump, const struct dps_ovn *ovn,
+                       struct dps_error *err)
 {
     *explainer = (struct dps_explainer){ .model = model };
     if (model->bridges.n == 1 && !model->bridges.at->dump->config.ports.n &&
@@ -50,13 +53,17 @@ int dps_explainer_make(struct dps_explainer *explainer, struct dps_switch *model
     const struct dps_bridge_config *config = NULL;
     DPS_EACH (bridge, &model->bridges)
         config = config ?: bridge->dump->config.tunnel_options.n ? &bridge->dump->config : NULL;
-    return dps_chains_make(&explainer->chains, dump, config, err);
+    if (!dps_list_interfaces(&explainer->interfaces, dump))
+        return dps_no_memory(err);
+    return dps_name_ports_by_ovn(model, &explainer->interfaces, ovn, err)
+               ?: dps_chains_make(&explainer->chains, dump, config, err);
 }
 
 void dps_explainer_free(struct dps_explainer *explainer)
 {
     dps_buf_free(&explainer->explanation.reason);
     dps_array_free(&explainer->explanation.path.steps);
+    dps_intern_free(&explainer->interfaces);
     dps_chains_free(&explainer->chains);
     dps_trace_free(&explainer->trace);
     dps_pass_comparison_free(&explainer->comparison);
@@ -225,7 +232,7 @@ static void put_dead_end(struct attempt *attempt, const struct dps_link *link)
 {
     const struct dps_pass_comparison *comparison = &attempt->explainer->comparison;
     struct dps_buf *reason = &attempt->explainer->explanation.reason;
-    dps_buf_printf(reason, "it cannot be reached by way of the datapath flow of line %u",
+    dps_buf_printf(reason, "its packets cannot be followed past the datapath flow of line %u",
                    link->flow->line);
     if (attempt->path && comparison->reason.len) {
         dps_buf_puts(reason, ", where ");
@@ -260,6 +267,10 @@ static int conclude(struct attempt *attempt)
         dps_buf_append(&explanation->reason, &comparison->reason);
     else if (attempt->lacks_port)
         dps_buf_puts(&explanation->reason, "its port is taken to be of the input's only bridge");
+    else if (attempt->is_port_assumed)
+        dps_buf_puts(
+            &explanation->reason,
+            "interfaces are taken to belong to the logical ports that they are named after");
     else if (attempt->pass.switched_in)
         dps_buf_printf(&explanation->reason, "NORMAL is taken to pass it on to %s",
                        attempt->query.bridge->name ?: "the next bridge");
@@ -393,6 +404,7 @@ static bool find_entry(struct attempt *attempt)
     else if (!port && !explainer->only_bridge)
         dps_buf_puts(reason, LACKS_PORT);
     attempt->lacks_port = !port;
+    attempt->is_port_assumed = port && dps_is_named_by_ovn(attempt->query.bridge, port);
     attempt->query.bridge = port ? attempt->query.bridge : explainer->only_bridge;
     dps_packet_set(&attempt->query.packet, DPS_SLOT_IN_PORT, port ? port->number : DPS_PORT_NONE);
     return !reason->len;
@@ -412,7 +424,7 @@ int dps_explain(struct dps_explainer *explainer, const struct dps_flow *flow, st
 
     struct attempt attempt = { explainer,
                                { .wants_changes = true, .ct_next_is_partial = true },
-                               { explainer->model },
+                               { explainer->model, &explainer->interfaces },
                                .err = err };
     int rc = find_entry(&attempt) && !explanation->reason.failed ? follow_each_length(attempt) : 0;
     return rc ?: explanation->reason.failed ? dps_no_memory(err) : 0;

@@ -2,6 +2,7 @@
  * through the flows that lead to it, and compares the outcome with its actions. */
 #pragma once
 
+#include "ovs/db/ovn.h"
 #include "ovs/flow/explain/compare.h"
 
 /* It holds until the next flow is explained. */
@@ -10,7 +11,7 @@ struct dps_explanation {
     size_t n_links;
 
     enum dps_agreement agreement;
-    struct dps_buf reason; /* As in struct dps_pass_comparison. */
+    struct dps_buf reason; /* As in struct dps_pass_comparison; or what an agreement assumes. */
 
     /* The flow's own steps from 'first_step' on, after the lookups that they return to.  It has no
      * steps if the flow could not be traced. */
@@ -26,6 +27,7 @@ struct dps_explainer {
 
     struct dps_switch *model;
     struct dps_bridge *only_bridge; /* If it has no list of ports, and no rule tells them apart. */
+    struct dps_intern interfaces;   /* Those that the dump names. */
     struct dps_chains chains;
     struct dps_trace trace;
     struct dps_pass_comparison comparison;
@@ -33,9 +35,11 @@ struct dps_explainer {
     struct dps_arena arena;
 };
 
-/* 'dump' is of datapath flows.  Both are borrowed, and the model may have no bridges. */
+/* 'dump' is of datapath flows.  All is borrowed, the model may have no bridges, and 'ovn' may be
+ * NULL. */
 int dps_explainer_make(struct dps_explainer *explainer, struct dps_switch *model,
-                       const struct dps_dump *dump, struct dps_error *err);
+                       const struct dps_dump *dump, const struct dps_ovn *ovn,
+                       struct dps_error *err);
 void dps_explainer_free(struct dps_explainer *explainer);
 
 /* Sets the explanation.  Fails only for lack of memory. */

@@ -26,6 +26,7 @@ enum list_section {
     DROPPING,
     LISTED,
     UNCHECKED,
+    ASSUMED,
     IN_SOFTWARE,
     N_SECTIONS
 };
@@ -80,7 +81,7 @@ static int add_flow(void *arg, const struct dps_explained_flow *flow, struct dps
     writer->counts[explanation->agreement]++;
     writer->port.len = 0;
     dps_put_entry_port(&writer->port, flow);
-    if (explanation->agreement != DPS_AGREES) {
+    if (explanation->agreement != DPS_AGREES || explanation->reason.len) {
         dps_buf_append(&writer->words, &explanation->reason);
         if (differs) {
             dps_buf_puts(&writer->words, ". By the rules: ");
@@ -89,7 +90,11 @@ static int add_flow(void *arg, const struct dps_explained_flow *flow, struct dps
         if (!writer->words.failed && writer->words.len &&
             !dps_slice_starts(dps_buf_slice(&writer->words), "ovs-"))
             writer->words.data[0] = (char)toupper((unsigned char)writer->words.data[0]);
-        add_row(writer, differs ? DIFFERING : UNCHECKED, own);
+        add_row(writer,
+                differs                                ? DIFFERING
+                : explanation->agreement == DPS_AGREES ? ASSUMED
+                                                       : UNCHECKED,
+                own);
     }
     for (enum list_section section = DROPPING; section <= LISTED; section++) {
         if (section == DROPPING ? !flow->chosen->drop
@@ -144,6 +149,7 @@ static void print_section(struct list_writer *writer, enum list_section section,
         [DROPPING] = { "Flows that drop", "what happens" },
         [LISTED] = { "The busiest flows", "what happens" },
         [UNCHECKED] = { "Flows that cannot be checked", "why" },
+        [ASSUMED] = { "Flows that agree on an assumption", "which" },
         [IN_SOFTWARE] = { "Flows in software", "likely cause (an inference)" },
     };
     const struct dps_explain_view *view = writer->view;
@@ -195,10 +201,12 @@ static void print_answer(struct list_writer *writer, struct dps_buf *out)
     const flow_rows *unchecked = &writer->sections[UNCHECKED];
     struct dps_buf *text = &writer->words, *parts = &writer->key;
     const bool is_part = n < view->selection->n_all;
-    if (counts[DPS_CANNOT_TELL] == n && unchecked->n == 1) {
-        dps_buf_printf(text, "%s cannot be checked against the rules. %s.",
-                       dps_human_counted(n, "datapath flow").text, unchecked->at->words);
-        writer->sections[UNCHECKED].n = 0;
+    dps_array_sort(&writer->sections[UNCHECKED], compare_rows);
+    if (counts[DPS_CANNOT_TELL] == n) {
+        dps_buf_printf(text, "%s cannot be checked against the rules. %s%s.",
+                       dps_human_counted(n, "datapath flow").text,
+                       unchecked->n > 1 ? "Of the busiest: " : "", unchecked->at->words);
+        writer->sections[UNCHECKED].n *= unchecked->n > 1;
     } else {
         put_count(parts, counts[DPS_DIFFERS], "differs from the OpenFlow rules",
                   "differ from the OpenFlow rules");

@@ -54,7 +54,7 @@ int dps_explain_each(const struct dps_explain_view *view,
         flow.chosen = &view->selection->flows.at[i];
         if (flow.chosen->dump != explainer.chains.dump) {
             dps_explainer_free(&explainer);
-            rc = dps_explainer_make(&explainer, view->model, flow.chosen->dump, err);
+            rc = dps_explainer_make(&explainer, view->model, flow.chosen->dump, view->ovn, err);
             survey = dps_survey_offload(flow.chosen->dump);
         }
         flow.offload = dps_infer_offload(&survey, flow.chosen->flow);
@@ -152,7 +152,11 @@ void dps_put_explained_answer(struct dps_buf *out, const struct dps_explained_fl
 {
     const size_t start = out->len;
     const struct dps_step *doubt = flow->verdict.doubt;
-    if (!flow->is_traced || flow->decapsulates || (doubt && dps_step_is_normal(doubt))) {
+    /* The rules may hand a packet to a patch port, behind which the flow drops it. */
+    const bool is_at_odds = flow->explanation->agreement == DPS_CANNOT_TELL && flow->chosen->drop &&
+                            flow->verdict.verdict == DPS_DELIVERED;
+    if (!flow->is_traced || flow->decapsulates || is_at_odds ||
+        (doubt && dps_step_is_normal(doubt))) {
         put_own_actions(out, flow);
         return;
     }
