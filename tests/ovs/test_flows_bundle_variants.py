@@ -175,6 +175,10 @@ def test_an_edited_dump_replaces_the_bundles_own_in_a_trace(inputs):
     assert re.search("the flows of br-int are those in (edited|br-int.txt), not", done.stderr)
 
 
+def test_a_trace_does_not_mix_two_bundles():
+    assert "works on one host" in read(SOS, "-i", SOS, "trace", "in_port=1", status=1).stderr
+
+
 def test_databases_can_be_inputs():
     south, north = saved(report()[SOUTH], "south"), saved(report()[NORTH], "north")
     assert has_names(read(south, "-i", saved(report()[BR_INT], "flows"), "-i", north, "drops"))

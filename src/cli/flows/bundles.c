@@ -89,6 +89,12 @@ int cli_flows_read_bundle(struct cli_flows_run *run, struct dps_slice alias, con
         run->is_misused = true;
         return dps_reject(err, -EINVAL, "diff takes two inputs: -i BEFORE -i AFTER");
     }
+    for (const struct dps_bundle *other = run->bundles.at; other < bundle; other++) {
+        if (has_flows && other->found & DPS_ANY_FLOWS && cli_flows_follows_packets(run))
+            return dps_reject(err, -EINVAL,
+                              "%s works on one host, but both %.200s and %.200s have flows",
+                              run->args.chosen->name, other->name, bundle->name);
+    }
 
     dps_names notices = { 0 };
     dps_bundle_describe(bundle, &notices);
