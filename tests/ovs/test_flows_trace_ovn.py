@@ -25,7 +25,17 @@ ovn-nbctl --ecmp lr-route-add r0 192.168.7.0/24 10.0.1.2 -- --ecmp lr-route-add 
     -- lsp-add sw2 child s1p1 7 -- lsp-set-addresses child '02:00:00:00:02:09 10.0.2.9' \
     -- lsp-add sw1 unbound -- lsp-set-addresses unbound '02:00:00:00:01:09 10.0.1.9' \
     -- lb-add lb6 '[fd00:30::1]:80' '[fd00:1::2]:8080,[fd00:2::1]:8080' tcp -- ls-lb-add sw1 lb6 \
-    -- --apply-after-lb acl-add sw1 from-lport 1100 'ip4.dst == 10.0.1.3 && tcp.dst == 8080' drop
+    -- --apply-after-lb acl-add sw1 from-lport 1100 'ip4.dst == 10.0.1.3 && tcp.dst == 8080' drop \
+    -- ls-add odd -- lrp-add r0 r0-odd 02:ff:00:00:00:03 10.0.3.254/24 \
+    -- set Logical_Router_Port r0-odd options:gateway_mtu=1400 \
+    -- lsp-add odd odd-r0 -- lsp-set-type odd-r0 router -- lsp-set-addresses odd-r0 router \
+    -- lsp-set-options odd-r0 router-port=r0-odd \
+    -- lsp-add odd open -- lsp-set-addresses open '02:00:00:00:03:01 10.0.3.1' unknown \
+    -- lsp-add odd off -- lsp-set-enabled off disabled \
+    -- acl-add odd from-lport 5 'udp.dst == 9' drop
+ovs-vsctl add-port br-int open -- set Interface open type=dummy external_ids:iface-id=open \
+    -- add-port br-int off -- set Interface off type=dummy external_ids:iface-id=off
+ovn-nbctl wait-until Logical_Switch_Port open up=true
 ovn-nbctl --wait=hv sync
 """
 
@@ -121,6 +131,40 @@ def test_packets_in_ovn_go_as_in_open_vswitch(lab, monkeypatch):
                 assert ports if trace["verdict"] == "delivered" else answer.to_controller, what
             verdicts[trace["verdict"]] += 1
     assert len(verdicts) == 4 and min(verdicts.values()) > N_PACKETS / 50, verdicts
+
+
+FROM_S1P1 = f"in_port=s1p1,dl_src={mac(1, 1)},dl_dst={ROUTER_MAC},nw_src=10.0.1.1,nw_ttl=64"
+ANSWERS = {
+    f"{FROM_S1P1},icmp,icmp_type=8,nw_dst=10.0.1.254":
+        "Delivered to s1p1, as a reply that is made in r0",
+    f"{FROM_S1P1},udp,nw_dst=10.0.3.1": "Delivered to open (if it has up to 1414 bytes)",
+    "in_port=off,udp": "Dropped in odd: it comes from off, which is disabled",
+    # ovn-controller gets a copy, from which it learns the source.
+    "in_port=open,dl_src=02:00:00:00:03:77,udp,udp_dst=9": "Dropped in odd by ACL: udp.dst == 9",
+}
+
+
+def test_the_answer_is_in_the_words_of_the_setup(lab, monkeypatch):
+    monkeypatch.setenv("OVS_RUNDIR", lab.directory)
+    monkeypatch.setenv("OVN_RUNDIR", lab.directory)
+    assert [trace["answer"] for trace in traces(list(ANSWERS))] == list(ANSWERS.values())
+
+
+def test_a_flood_names_its_acl_whichever_copy_is_the_senders(lab, monkeypatch):
+    monkeypatch.setenv("OVS_RUNDIR", lab.directory)
+    monkeypatch.setenv("OVN_RUNDIR", lab.directory)
+    key = lab(f". {lab.directory}/env; ovn-sbctl get Datapath_Binding sw1 tunnel_key").strip()
+    floods = [f"in_port=ovn-hv2-0,tun_id={key},tun_metadata0={sender << 16 | 32768},tcp,tcp_dst=22,"
+              "dl_dst=01:00:5e:01:01:01" + " --ct-next est" * 3 for sender in range(1, 7)]
+    assert all("by ACL deny1" in trace["answer"] for trace in traces(floods))
+
+
+def test_a_dump_that_ends_within_ovns_pipeline_gives_no_verdict(lab):
+    flows = lab("ovs-ofctl --names dump-flows br-int")
+    with open("cut", "w") as file:
+        file.write(flows[:flows.index("\n", flows.index(" table=20,"))])
+    [trace] = traces([f"{FROM_S1P1},udp,nw_dst=10.0.2.1"], "-i", "cut")
+    assert trace["verdict"] == "unknown" and "cut short" in trace["answer"]
 
 
 def test_the_packets_of_a_bundle_hit_the_flows_that_its_switch_named():

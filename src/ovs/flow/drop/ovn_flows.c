@@ -11,6 +11,7 @@
 #define OPCODE_BYTES 8
 #define LOGGED_NAME_AT (OPCODE_BYTES + 2)
 #define LOG_OPCODE 7
+#define PUT_FDB_OPCODE 0x19
 #define LOGGED_DROP 1
 
 #define REG0_DENY_HINTS (1 << 9 | 1 << 10)
@@ -49,7 +50,7 @@ static const struct opcode {
     [0x16] = { "to answer with a reset or an ICMP error", true },
     [0x17] = { "as a BFD message" },
     [0x18] = { "to answer with an SCTP abort", true },
-    [0x19] = { "to learn its source MAC address" },
+    [PUT_FDB_OPCODE] = { "to learn its source MAC address" },
 };
 
 #define REG_BITS(number, bits) ((uint64_t)(bits) << DPS_REG_SHIFT(number))
@@ -103,6 +104,12 @@ const char *dps_ovn_controller_task(const struct dps_controller_action *controll
 {
     const struct opcode *opcode = opcode_of(controller);
     return opcode ? opcode->task : NULL;
+}
+
+bool dps_ovn_controller_takes_note(const struct dps_controller_action *controller)
+{
+    const struct opcode *opcode = opcode_of(controller);
+    return opcode == &opcodes[LOG_OPCODE] || opcode == &opcodes[PUT_FDB_OPCODE];
 }
 
 unsigned dps_ovn_marks_of_commit(struct dps_actions exec)
@@ -201,7 +208,8 @@ struct dps_ovn_match dps_ovn_keys_written(struct dps_actions actions)
 {
     struct dps_match written = { 0 };
     DPS_EACH (action, &actions) {
-        for (size_t i = 0; action->type == DPS_ACTION_SET && !action->is_garbled && i < action->set.bits.n; i++)
+        for (size_t i = 0;
+             action->type == DPS_ACTION_SET && !action->is_garbled && i < action->set.bits.n; i++)
             dps_match_set_term(&written, action->set.bits.at[i]);
     }
     return (struct dps_ovn_match){

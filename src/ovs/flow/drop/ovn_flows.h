@@ -8,6 +8,13 @@
 #define DPS_OVN_IN_PORT_REG 14
 #define DPS_OVN_OUT_PORT_REG 15
 
+/* These two tables have kept their numbers.  Every packet that leaves passes the second. */
+#define DPS_OVN_FIRST_LOGICAL_TABLE 8
+#define DPS_OVN_LOOPBACK_TABLE 64
+
+/* Tunnel keys from here on are those of multicast groups. */
+#define DPS_OVN_FIRST_GROUP_KEY 32768
+
 /* An ACL's flows have its priority plus this. */
 #define DPS_OVN_ACL_PRIORITY 1000
 
@@ -41,6 +48,9 @@ unsigned dps_ovn_marks_of_commit(struct dps_actions exec);
 /* What ovn-controller does with a packet that such an action hands to it, as in "to answer DHCP".
  * NULL if the action is not one of OVN's that we know. */
 const char *dps_ovn_controller_task(const struct dps_controller_action *controller);
+
+/* Whether ovn-controller only takes note of the packet, which goes on: for a log or a MAC table. */
+bool dps_ovn_controller_takes_note(const struct dps_controller_action *controller);
 
 /* Appends the name that a flow gives its ACL in the log, if it logs and has one. */
 void dps_ovn_put_logged_name(struct dps_buf *out, const struct dps_flow *flow);

@@ -1,6 +1,5 @@
 #include "ovs/flow/drop/ovn_kinds.h"
 
-#define FIRST_LOGICAL_TABLE 8
 #define PORT_SECURITY_PRIORITY 50
 
 enum dps_drop_kind dps_acl_kind(long long priority, bool minds_connection)
@@ -24,7 +23,7 @@ static bool ends_at_router(const struct dps_flow *flow, const struct dps_ovn_mat
     };
     for (size_t i = 0; i < DPS_COUNT(flows); i++) {
         if (flow->priority == flows[i].priority && match->traffic == flows[i].traffic)
-            return flow->table >= FIRST_LOGICAL_TABLE;
+            return flow->table >= DPS_OVN_FIRST_LOGICAL_TABLE;
     }
     return false;
 }

@@ -10,19 +10,14 @@ static int compare_violations(const void *left, const void *right)
     return order ?: DPS_COMPARE(b->packets, a->packets) ?: DPS_COMPARE(a->port, b->port);
 }
 
-/* In table 0, ovn-controller gives the packets of each interface their datapath and logical port. */
 static void name_ports(struct dps_drop_finder *finder)
 {
     struct dps_action_decoder decoder = { 0 };
     DPS_EACH (flow, &finder->dump->flows) {
+        struct dps_ovn_match keys;
         const struct dps_bridge_port *port =
-            flow->table ? NULL : dps_flow_in_port(&finder->dump->config, flow);
-        if (!port)
-            continue;
-        dps_arena_clear(&decoder.arena);
-        struct dps_ovn_match keys = dps_ovn_keys_written(dps_decode_actions(&decoder, flow));
-        /* The containers within a VM share its interface, each with a VLAN and a port of its own. */
-        for (uint64_t is_egress = 0; is_egress < 2 && !dps_flow_matches_vlan(flow); is_egress++) {
+            dps_ovn_entry_port(finder->dump, flow, &decoder, &keys);
+        for (uint64_t is_egress = 0; port && is_egress < 2; is_egress++) {
             uint64_t key[] = { keys.datapath, keys.in_port, is_egress };
             struct dps_port_violation *sum =
                 dps_map_find(&finder->list->violations, DPS_BYTES_OF(key));

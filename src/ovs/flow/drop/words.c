@@ -11,6 +11,9 @@
 
 #define MOST_PORTS_NAMED 3
 
+/* OVN only learns the backend from it, and leaves the client to try again. */
+#define AFFINITY "a client's first packet to a load balancer with affinity"
+
 static const struct {
     const char *key, *phrase;
 
@@ -54,6 +57,11 @@ static const struct {
 } built_in_drops[] = {
     { "ls_in_l2_unknown", "", "unknown destination MAC address" },
     { "ls_in_l2_lkup", "eth.dst == ", "disabled port", true },
+    { "ls_in_l2_lkup", ".mcast", "multicast to a group that no port has joined" },
+    { "ls_in_lb_aff_learn", "", AFFINITY },
+    { "lr_in_lb_aff_learn", "", AFFINITY },
+    { "lr_in_larger_pkts", "", "too long for gateway_mtu" },
+    { "lr_in_ip_input", "reg9[1]", "too long for gateway_mtu" },
     { "ls_in_lb", "ct.new", "load balancer without a backend", true },
     { "lr_in_dnat", "ct.new", "load balancer without a backend", true },
     { "lr_in_ip_routing", ".dst == ", "discard route", true },
@@ -112,12 +120,25 @@ static void put_datapath(const struct drop_wording *wording, const char *before)
     put_datapath_key(wording->out, wording->context->ovn, before, wording->match.datapath);
 }
 
+/* Whether one pair of brackets holds all of 'text'. */
+static bool is_bracketed(struct dps_slice text)
+{
+    size_t depth = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        depth += (size_t)((text.at[i] == '(') - (text.at[i] == ')'));
+        if (!depth)
+            return i && i + 1 == text.len;
+    }
+    return false;
+}
+
 /* ovn-northd puts conditions on the tier and on the connection's state before the ACL's match. */
 static struct dps_slice without_conditions(struct dps_slice match)
 {
-    while (dps_slice_starts(match, "reg") && dps_slice_eat_through(&match, " && ")) {
-        if (dps_slice_last(match) == ')' && dps_slice_eat(&match, "("))
-            match.len--;
+    while ((dps_slice_starts(match, "reg") || dps_slice_starts(match, "(reg")) &&
+           dps_slice_eat_through(&match, " && ")) {
+        if (is_bracketed(match))
+            match = (struct dps_slice){ match.at + 1, match.len - 2 };
     }
     return match;
 }
@@ -183,7 +204,8 @@ struct dps_port_violations dps_drop_violations(const struct dps_drop_list *list,
 static const char *name_violating_port(const struct dps_ovn *ovn,
                                        const struct dps_port_violation *violation)
 {
-    return (ovn ? dps_ovn_name(ovn, violation->datapath, violation->port) : NULL) ?: violation->name;
+    return (ovn ? dps_ovn_name(ovn, violation->datapath, violation->port) : NULL)
+               ?: violation->name;
 }
 
 const char *dps_drop_in_port(const struct dps_drop_context *context, const struct dps_drop *drop)

@@ -28,7 +28,7 @@ struct search {
     const struct dps_action_source *source;
     struct dps_lookup found;
     DPS_ARRAY(const struct dps_classifier_rule *)
-        clauses; /* Those that match, one of each subtable. */
+    clauses; /* Those that match, one of each subtable. */
 };
 
 static struct dps_subtable *subtable_of(struct dps_classifier *classifier, struct dps_terms terms)
@@ -245,6 +245,7 @@ static bool try_conjunctions(struct search *search, uint16_t priority)
         const struct dps_classifier_rule *rule = search->clauses.at[i];
         struct dps_actions actions =
             rule->flow->priority == priority ? actions_of(search, rule) : (struct dps_actions){ 0 };
+        search->found.n_conjunctions += actions.n;
         DPS_EACH (action, &actions) {
             if (action->type != DPS_ACTION_CONJUNCTION)
                 continue;

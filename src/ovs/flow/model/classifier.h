@@ -11,7 +11,7 @@ struct dps_classifier {
     DPS_MAP(struct dps_subtable) subtables; /* By the slots and masks of their terms. */
     DPS_ARRAY(uint32_t) order;              /* The subtables with the highest priorities first. */
     DPS_MAP(struct dps_classifier_rule *)
-        heads; /* By subtable and values: the highest such rule. */
+    heads; /* By subtable and values: the highest such rule. */
     DPS_ARRAY(struct dps_partial_rule) partial;
     struct dps_arena arena;
 };
@@ -39,7 +39,8 @@ struct dps_lookup {
     /* This flow may match and would then win, but that depends on something that is not known. */
     const struct dps_flow *doubt;
 
-    bool failed; /* Memory ran out. */
+    size_t n_conjunctions; /* Those that it has looked at: a measure of its work. */
+    bool failed;           /* Memory ran out. */
 };
 
 /* 'packet' is changed on the way, and then restored. */

@@ -55,6 +55,7 @@ static bool sort_into_tables(struct dps_bridge *bridge)
                                 (struct dps_switch_table){ 0 });
         if (!table || !dps_array_push(&table->flows, flow))
             return false;
+        bridge->last_table = DPS_MAX(bridge->last_table, flow->table);
     }
     /* A dump starts with table 0, whatever that is called. */
     const struct dps_flow *first = bridge->dump->flows.at;
@@ -78,7 +79,8 @@ static const char *name_bridge(struct dps_bridge *bridge)
 
 static bool make_bridge(struct dps_bridge *bridge, const struct dps_dump *dump)
 {
-    *bridge = (struct dps_bridge){ dump, .port_reader = { number_port, bridge } };
+    *bridge = (struct dps_bridge){ dump, .port_table = DPS_NO_ID,
+                                   .port_reader = { number_port, bridge } };
     bridge->decoder.ports = &bridge->port_reader;
     bridge->name = name_bridge(bridge);
     bool ok = (bridge->actions = calloc(dump->flows.n + 1, sizeof *bridge->actions));
@@ -126,6 +128,16 @@ bool dps_switch_failed(const struct dps_switch *model)
     DPS_EACH (bridge, &model->bridges)
         failed |= bridge->decoder.failed;
     return failed;
+}
+
+int dps_switch_check(const struct dps_switch *model, struct dps_error *err)
+{
+    DPS_EACH (bridge, &model->bridges) {
+        if (bridge->decoder.failed && bridge->n_guessed_ports == MOST_GUESSED_PORTS)
+            return dps_reject(err, -E2BIG, "the flows name more than the limit of %d ports",
+                              MOST_GUESSED_PORTS);
+    }
+    return dps_switch_failed(model) ? dps_no_memory(err) : 0;
 }
 
 const struct dps_bridge_port *dps_bridge_port_named(const struct dps_bridge *bridge,
@@ -220,6 +232,18 @@ const struct dps_switch_table *dps_bridge_table(struct dps_bridge *bridge, uint3
     if (found && !found->is_indexed)
         index_table(bridge, found);
     return found;
+}
+
+const struct dps_switch_table *dps_bridge_port_table(struct dps_bridge *bridge)
+{
+    const dps_flows *flows = &bridge->dump->flows;
+    for (size_t i = 0; i < flows->n && bridge->port_table == DPS_NO_ID; i++) {
+        if (dps_kv_find(dps_flow_match(&flows->at[i]), "in_port").len)
+            bridge->port_table = flows->at[i].table;
+    }
+    if (bridge->port_table == DPS_NO_ID)
+        bridge->port_table = bridge->entry;
+    return dps_bridge_table(bridge, bridge->port_table);
 }
 
 struct dps_actions dps_bridge_actions(struct dps_bridge *bridge, const struct dps_flow *flow)

@@ -13,12 +13,14 @@ struct dps_switch_table {
 
 struct dps_bridge {
     const struct dps_dump *dump;
-    const char *name; /* NULL if the input does not tell. */
-    uint32_t entry;   /* Table 0, under its name if it has one. */
+    const char *name;    /* NULL if the input does not tell. */
+    uint32_t entry;      /* Table 0, under its name if it has one. */
+    uint32_t last_table; /* The highest that has flows. */
 
     /* The ports of the dump's configuration, and then those that only flows and packets name. */
     DPS_MAP(const struct dps_bridge_port *) ports_by_name, ports_by_number;
     uint32_t n_guessed_ports;
+    uint32_t port_table; /* See dps_bridge_port_table(); DPS_NO_ID until that has looked. */
 
     DPS_MAP(struct dps_switch_table) tables;
     DPS_MAP(struct dps_group) groups;
@@ -41,6 +43,9 @@ void dps_switch_free(struct dps_switch *model);
 /* Whether memory has run out in any call so far, so that its result was incomplete. */
 bool dps_switch_failed(const struct dps_switch *model);
 
+/* The same as an error, which tells a limit from a lack of memory. */
+int dps_switch_check(const struct dps_switch *model, struct dps_error *err);
+
 /* These return NULL for a port that the input does not describe.  The first sets '*bridgep'. */
 const struct dps_bridge_port *dps_switch_find_port(const struct dps_switch *model,
                                                    struct dps_slice name,
@@ -58,6 +63,9 @@ void dps_put_port_name(struct dps_buf *out, const struct dps_bridge *bridge, uin
 
 /* NULL for a table without flows. */
 const struct dps_switch_table *dps_bridge_table(struct dps_bridge *bridge, uint32_t table);
+
+/* The first table in which a flow matches in_port, or else table 0.  Antrea's is not the first. */
+const struct dps_switch_table *dps_bridge_port_table(struct dps_bridge *bridge);
 
 struct dps_lookup dps_bridge_lookup(struct dps_bridge *bridge, uint32_t table,
                                     struct dps_packet *packet);

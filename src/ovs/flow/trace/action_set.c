@@ -42,6 +42,7 @@ const struct dps_written_actions *dps_walk_write_actions(struct dps_walk *walk,
     if (!more)
         return set;
     *more = (struct dps_written_actions){ set, actions, set && set->has_group };
+    dps_walk_spend(walk, actions.n);
     DPS_EACH (action, &actions) {
         more->has_group |= action->type == DPS_ACTION_GROUP;
         if (more->has_group || final_rank(action) == 4)

@@ -1,5 +1,8 @@
 /* The actions that change a packet, its registers or its stack, and send it nowhere. */
 #include <net/ethernet.h>
+#include <net/if_arp.h>
+#include <netinet/icmp6.h>
+#include <netinet/ip_icmp.h>
 
 #include "ovs/flow/trace/walk.h"
 
@@ -24,14 +27,36 @@ static void forget_field(struct dps_packet *packet, struct dps_subfield field)
     dps_packet_write(packet, field, &(struct dps_masked){ .bits = field.bits });
 }
 
-static void set_field(struct dps_packet *packet, const struct dps_action *action)
+/* Whether the field says what kind of message the packet is, and that is a reply to ARP or a ping.
+ */
+static bool says_reply(const struct dps_packet *packet, struct dps_subfield field)
 {
+    const enum dps_prerequisite needs = field.field->key->needs;
+    if (needs != DPS_NEEDS_ARP && needs != DPS_NEEDS_ICMP && needs != DPS_NEEDS_ICMPV6)
+        return false;
+    uint64_t value;
+    const char *name = field.field->usual->text;
+    return dps_packet_read_number(packet, field, &value) &&
+           ((!strcmp(name, "arp_op") && value == ARPOP_REPLY) ||
+            (dps_word_in(dps_slice_of(name), "icmp_type icmpv6_type") &&
+             value ==
+                 (dps_packet_has(packet, DPS_NEEDS_IPV4) ? ICMP_ECHOREPLY : ICMP6_ECHO_REPLY)));
+}
+
+static void set_field(struct dps_walk *walk, const struct dps_action *action)
+{
+    struct dps_packet *packet = &walk->state.packet;
     if (!dps_packet_has(packet, action->set.needs))
         return;
+    const bool was_reply = says_reply(packet, action->set.to);
     if (action->is_garbled)
         forget_field(packet, action->set.to);
     else
         dps_packet_apply(packet, action->set.bits);
+    if (!was_reply && says_reply(packet, action->set.to) && walk->lookup != DPS_NO_ID) {
+        walk->state.is_reply = true;
+        walk->state.replier = walk->lookup;
+    }
 }
 
 /* A number that the model has made up for a port must not pass for a real one. */
@@ -201,7 +226,7 @@ bool dps_walk_edit(struct dps_walk *walk, const struct dps_action *action)
     struct dps_packet *packet = &walk->state.packet;
     switch (action->type) {
     case DPS_ACTION_SET:
-        set_field(packet, action);
+        set_field(walk, action);
         break;
     case DPS_ACTION_MOVE:
         move_field(walk, action);

@@ -1,5 +1,6 @@
 /* Finds the flow that takes a packet in one table, and says what makes that uncertain. */
 #include "ovs/flow/drop/ovn_flows.h"
+#include "ovs/flow/parse/pair.h"
 #include "ovs/flow/trace/walk.h"
 
 static struct dps_lookup classify(struct dps_walk *walk, uint32_t table, uint64_t in_port)
@@ -38,6 +39,18 @@ static void settle_tie(struct dps_walk *walk, struct dps_lookup *found)
                  found->flow->line);
 }
 
+/* Whether the dump is OVN's and ends no later than 'table', before the tables that lead out. */
+static bool is_cut_before(struct dps_walk *walk, uint32_t table)
+{
+    struct dps_bridge *bridge = walk->state.bridge;
+    if (bridge->last_table > table || bridge->last_table >= DPS_OVN_LOOPBACK_TABLE ||
+        !dps_packet_register(&walk->state.packet, DPS_OVN_IN_PORT_REG))
+        return false;
+    const struct dps_switch_table *first = dps_bridge_table(bridge, DPS_OVN_FIRST_LOGICAL_TABLE);
+    const struct dps_flow *flow = first ? first->flows.at[0] : NULL;
+    return flow && flow->dumped && flow->cookie && dps_ovn_match_read(flow).datapath;
+}
+
 static void add_doubts(struct dps_walk *walk, uint32_t table, const struct dps_lookup *found)
 {
     const struct dps_bridge *bridge = walk->state.bridge;
@@ -50,6 +63,10 @@ static void add_doubts(struct dps_walk *walk, uint32_t table, const struct dps_l
     if (damaged_line)
         dps_walk_say(walk, DPS_STEP_DOUBT, "the damaged flow of line %u may match", damaged_line)
             ->is_tentative = true;
+    if (!found->flow && is_cut_before(walk, table))
+        dps_walk_say(walk, DPS_STEP_DOUBT,
+                     "the dump is cut short: it ends in table %u, and OVN's flows go on from there",
+                     bridge->last_table);
     if (found->rival && !acts_alike(found))
         dps_walk_say(walk, DPS_STEP_REMARK,
                      "line %u matches too, at the same priority; a switch takes the one that it "
@@ -60,9 +77,23 @@ static void add_doubts(struct dps_walk *walk, uint32_t table, const struct dps_l
             ->is_tentative = true;
 }
 
-static void add_lookup(struct dps_walk *walk, uint32_t table, const struct dps_flow *flow)
+/* OVN floods by one resubmit for each logical port, with no clone around it.  So a copy has ended
+ * if its lookups have returned, and the next is for another port. */
+static void end_flooded_copy(struct dps_walk *walk)
+{
+    if (walk->last_step == DPS_NO_ID || walk->last_step == walk->lookup)
+        return;
+    struct dps_step *last = &walk->path->steps.at[walk->last_step];
+    last->is_last |=
+        last->kind == DPS_STEP_LOOKUP && last->lookup.datapath && last->lookup.out_port &&
+        last->lookup.out_port != dps_packet_register(&walk->state.packet, DPS_OVN_OUT_PORT_REG);
+}
+
+static struct dps_step *add_lookup(struct dps_walk *walk, uint32_t table,
+                                   const struct dps_flow *flow)
 {
     const struct dps_packet *packet = &walk->state.packet;
+    end_flooded_copy(walk);
     struct dps_step *step = dps_walk_add(walk, DPS_STEP_LOOKUP, (uintptr_t)flow + table);
     step->lookup.flow = flow;
     step->lookup.table = table;
@@ -71,6 +102,7 @@ static void add_lookup(struct dps_walk *walk, uint32_t table, const struct dps_f
     step->lookup.out_port = dps_packet_register(packet, DPS_OVN_OUT_PORT_REG);
     walk->position = step->position;
     walk->lookup = walk->latest_lookup = step == &walk->spare ? DPS_NO_ID : walk->last_step;
+    return step;
 }
 
 const struct dps_flow *dps_walk_look_up(struct dps_walk *walk, uint32_t table, uint64_t in_port,
@@ -81,8 +113,29 @@ const struct dps_flow *dps_walk_look_up(struct dps_walk *walk, uint32_t table, u
     struct dps_lookup found = classify(walk, table, in_port);
     if (with_ct)
         dps_swap_connection_tuple(&walk->state.packet);
+    dps_walk_spend(walk, 2 * found.n_conjunctions);
     settle_tie(walk, &found);
     add_lookup(walk, table, found.flow);
     add_doubts(walk, table, &found);
     return found.flow;
+}
+
+void dps_walk_miss_named_table(struct dps_walk *walk, struct dps_slice name)
+{
+    name = dps_slice_take(dps_unquote(name), 200);
+    if (!walk->state.bridge->dump->tables.keys.n) {
+        dps_walk_say(walk, DPS_STEP_DOUBT,
+                     "it goes to table %.*s, but the flows have the numbers of their tables",
+                     DPS_SLICE_ARGS(name));
+        return;
+    }
+    const uint32_t caller = walk->lookup;
+    char *text = dps_walk_alloc(walk, name.len + 1);
+    if (!text)
+        return;
+    memcpy(text, name.at, name.len);
+    text[name.len] = '\0';
+    add_lookup(walk, DPS_FIRST_NAMED_TABLE, NULL)->text = text;
+    add_doubts(walk, DPS_NO_ID, &(struct dps_lookup){ 0 });
+    walk->lookup = caller;
 }

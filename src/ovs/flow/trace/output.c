@@ -79,8 +79,19 @@ static void add_output(struct dps_walk *walk, uint64_t port)
     dps_buf_clear(&walk->words);
     struct dps_step *step = dps_walk_add(walk, DPS_STEP_OUTPUT, port ^ dps_hash_name(remote));
     step->output.port = port;
+    step->output.is_reply = walk->state.is_reply;
+    step->output.replier = walk->state.replier;
     step->output.remote = remote.at;
     step->output.packet = dps_walk_keep_packet(walk);
+}
+
+/* Neither ovs-ofctl show nor a flow tells a port's type.  These are the names that OVN, Neutron and
+ * Open vSwitch's manual give to patch ports. */
+static bool may_be_patch(const struct dps_bridge_port *port)
+{
+    struct dps_slice name = dps_slice_of(port->name);
+    return !port->type && (dps_slice_starts(name, "patch") || dps_slice_starts(name, "int-br-") ||
+                           dps_slice_starts(name, "phy-br-"));
 }
 
 const struct dps_bridge_port *dps_walk_leave(struct dps_walk *walk, uint64_t number,
@@ -96,6 +107,10 @@ const struct dps_bridge_port *dps_walk_leave(struct dps_walk *walk, uint64_t num
         say_of_port(walk, DPS_STEP_DEAD_END, number, "is set to no-forward");
     else if (port && (port->peer || (port->type && !strcmp(port->type, "patch"))))
         return cross_patch(walk, port, peer_bridgep);
+    else if (port && may_be_patch(port))
+        say_of_port(walk, DPS_STEP_DOUBT, number,
+                    "gets it, which by its name is a patch port, and the input does not say where "
+                    "that leads (ovs-appctl dpif/show does)");
     else if (!port || !port->remote_ip || enter_tunnel(walk, port))
         add_output(walk, number);
     return NULL;

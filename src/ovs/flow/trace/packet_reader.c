@@ -8,25 +8,25 @@
 
 #define INTEGRATION_BRIDGE "br-int"
 
-static int reject_bridges(const struct dps_switch *model, struct dps_error *err)
+static int reject_bridges(const struct dps_switch *model, bool has_in_port, struct dps_error *err)
 {
     struct dps_buf names = { 0 };
     DPS_EACH (bridge, &model->bridges)
         dps_buf_printf(&names, "%s%s", names.len ? ", " : "", bridge->dump->name);
     dps_reject(err, -EINVAL, "it is not clear at which bridge the packet enters: %.500s",
                dps_buf_str(&names));
-    dps_error_remedy(err, "name its in_port, or choose one with --bridge");
+    dps_error_remedy(err, "%schoose one with --bridge", has_in_port ? "" : "name its in_port, or ");
     dps_buf_free(&names);
     return -EINVAL;
 }
 
-/* Decodes the flows of the first table, which may name ports that the input does not list. */
+/* Decodes the flows of one table, which may name ports that the input does not list. */
 static bool has_port(struct dps_bridge *bridge, struct dps_slice text)
 {
     uint64_t number;
     if (dps_read_port_number(text, &number))
         return !bridge->dump->config.has_all_ports || dps_bridge_port_at(bridge, number);
-    dps_bridge_table(bridge, bridge->entry);
+    dps_bridge_port_table(bridge);
     return dps_bridge_port_named(bridge, dps_unquote(text)) ||
            (bridge->name && dps_slice_is(text, bridge->name));
 }
@@ -48,13 +48,13 @@ static int choose_bridge(struct dps_trace_query *query, struct dps_switch *model
     if (!n_fitting)
         return dps_reject(err, -EINVAL, "no bridge has the port %.*s", QUOTED(in_port));
     query->bridge = n_fitting == 1 ? last : n_usual == 1 ? usual : NULL;
-    return query->bridge ? 0 : reject_bridges(model, err);
+    return query->bridge ? 0 : reject_bridges(model, in_port.len, err);
 }
 
 /* Whether flows match in_port by number, and by name.  The first counts no reserved port. */
 static void survey_ports(struct dps_bridge *bridge, bool *has_numbers, bool *has_names)
 {
-    const struct dps_switch_table *first = dps_bridge_table(bridge, bridge->entry);
+    const struct dps_switch_table *first = dps_bridge_port_table(bridge);
     *has_names = bridge->n_guessed_ports > 0;
     *has_numbers = false;
     for (size_t i = 0; first && i < first->flows.n && !*has_numbers; i++) {

@@ -4,7 +4,8 @@
 /* A datapath stops a packet well before this. */
 #define MOST_RECIRCULATIONS 64
 
-#define MOST_ACTIONS (50 * DPS_MAX_STEPS)
+/* Enough to show how it starts. */
+#define STEPS_KEPT_OF_ENDLESS_PATH 200
 
 /* The next path, with the memory of an earlier packet's.  NULL if memory ran out. */
 static struct dps_trace_path *add_path(struct dps_trace *trace)
@@ -30,6 +31,7 @@ static void start_path(struct dps_walk *walk)
     walk->is_tracked = dps_packet_get(&query->packet, DPS_SLOT_CT_STATE) & DPS_CT_TRK;
     walk->state.bridge = query->bridge;
     walk->state.stack = NULL;
+    walk->state.is_reply = false;
     walk->state.action_set = NULL;
     dps_packet_copy(&walk->state.packet, &query->packet);
     dps_packet_set(&walk->state.packet, DPS_SLOT_ACTSET_OUTPUT, DPS_PORT_UNSET);
@@ -38,7 +40,7 @@ static void start_path(struct dps_walk *walk)
 
 static bool is_exhausted(const struct dps_walk *walk)
 {
-    return walk->failed || !walk->steps_left || !walk->actions_left;
+    return walk->failed || !walk->steps_left || walk->n_actions == DPS_MAX_ACTIONS;
 }
 
 static void walk_path(struct dps_walk *walk)
@@ -64,10 +66,13 @@ static void walk_path(struct dps_walk *walk)
                          MOST_RECIRCULATIONS);
             return;
         }
-        if (next.table != DPS_NO_ID)
+        if (next.table != DPS_NO_ID) {
             dps_walk_pass(walk, next.table);
-        else
-            dps_walk_say(walk, DPS_STEP_DOUBT, "it goes on in a table that the input lacks");
+        } else {
+            dps_walk_miss_named_table(walk,
+                                      walk->path->steps.at[next.ct_step].ct.action->table.text);
+            dps_walk_end_copy(walk);
+        }
     }
 }
 
@@ -86,8 +91,7 @@ static bool choose_otherwise(struct dps_walk *walk)
 int dps_trace_run(struct dps_trace *trace, struct dps_switch *model,
                   const struct dps_trace_query *query, struct dps_error *err)
 {
-    struct dps_walk walk = { model, query, trace, .steps_left = DPS_MAX_STEPS,
-                             .actions_left = MOST_ACTIONS };
+    struct dps_walk walk = { model, query, trace, .steps_left = DPS_MAX_STEPS };
     trace->paths.n = 0;
     dps_arena_clear(&trace->arena);
     bool has_more = true;
@@ -99,11 +103,13 @@ int dps_trace_run(struct dps_trace *trace, struct dps_switch *model,
         has_more = choose_otherwise(&walk);
     }
     trace->lacks_paths = has_more || is_exhausted(&walk);
+    if (is_exhausted(&walk) && walk.path)
+        walk.path->steps.n = DPS_MIN(walk.path->steps.n, STEPS_KEPT_OF_ENDLESS_PATH);
     dps_array_free(&walk.choices);
     dps_array_free(&walk.recirculations);
     dps_array_free(&walk.learned);
     dps_buf_free(&walk.words);
-    return walk.failed || dps_switch_failed(model) ? dps_no_memory(err) : 0;
+    return walk.failed ? dps_no_memory(err) : dps_switch_check(model, err);
 }
 
 void dps_trace_free(struct dps_trace *trace)

@@ -36,9 +36,12 @@ static void enter_table(struct dps_walk *walk, uint32_t table, uint64_t in_port,
     }
     const uint32_t caller = walk->lookup, own_table = walk->table;
     const struct dps_flow *flow = dps_walk_look_up(walk, table, in_port, with_ct);
+    const bool was_in_bucket = walk->is_in_bucket;
     walk->table = table;
+    walk->is_in_bucket = false;
     if (flow)
         run_actions(walk, dps_bridge_actions(walk->state.bridge, flow));
+    walk->is_in_bucket = was_in_bucket;
     dps_walk_show_changes(walk);
     walk->table = own_table;
     walk->lookup = caller;
@@ -66,12 +69,17 @@ static void jump(struct dps_walk *walk, const struct dps_action *action)
 {
     const struct dps_dump *dump = walk->state.bridge->dump;
     uint32_t table = dps_dump_resolve_table(dump, action->jump.table, walk->table);
-    if (table != DPS_NO_ID)
-        resubmit(walk, table, action->jump.port.number, action->jump.with_ct);
+    table = table ?: walk->state.bridge->entry;
+    if (table == DPS_NO_ID)
+        dps_walk_miss_named_table(walk, action->jump.table.text);
+    else if (walk->is_in_bucket && dump->tables.keys.n &&
+             !dps_bridge_table(walk->state.bridge, table))
+        dps_walk_say(walk, DPS_STEP_DOUBT,
+                     "a group sends it to table %" PRIu32 ", but the flows have the names of their "
+                     "tables (ovs-ofctl --names dump-groups has them too)",
+                     table);
     else
-        dps_walk_say(walk, dump->tables.keys.n ? DPS_STEP_DEAD_END : DPS_STEP_DOUBT,
-                     "the input has no flow in table %.*s",
-                     DPS_SLICE_ARGS(dps_slice_take(action->jump.table.text, 200)));
+        resubmit(walk, table, action->jump.port.number, action->jump.with_ct);
 }
 
 /* Ends the way of a packet or of a copy of it. */
@@ -206,8 +214,11 @@ static void run_bucket(struct dps_walk *walk, const struct dps_bucket *bucket, u
     if (!actions.n)
         dps_walk_say(walk, DPS_STEP_DEAD_END,
                      "bucket %" PRIu64 " of group %" PRIu64 " has no output", bucket->id, id);
+    const bool was_in_bucket = walk->is_in_bucket;
     walk->depth++;
+    walk->is_in_bucket = true;
     run_actions(walk, actions);
+    walk->is_in_bucket = was_in_bucket;
     walk->depth--;
     if (saved) {
         saved->stack = walk->state.stack;
@@ -412,8 +423,7 @@ static void run_actions(struct dps_walk *walk, struct dps_actions actions)
     const uint64_t position = walk->position;
     for (size_t i = 0; i < actions.n && !walk->has_fault && !walk->exits; i++) {
         walk->position = position + (i << 8);
-        walk->actions_left -= walk->actions_left > 0;
-        walk->has_fault = !walk->actions_left;
+        dps_walk_spend(walk, 1);
         if (walk->has_fault ||
             !run_action(walk, &actions.at[i],
                         (struct dps_actions){ actions.at + i + 1, actions.n - i - 1 }))

@@ -5,6 +5,10 @@
 #include "ovs/flow/trace/packet_text.h"
 #include "ovs/flow/trace/walk.h"
 
+/* What other work costs, in the time of a plain action. */
+#define COMPARISONS_PER_ACTION 16
+#define ACTIONS_PER_COPY 16
+
 uint64_t dps_mix_position(uint64_t position, uint64_t more)
 {
     uint64_t mixed = (position ^ position >> 31) * UINT64_C(0x9e3779b97f4a7c15) + more + 1;
@@ -13,6 +17,11 @@ uint64_t dps_mix_position(uint64_t position, uint64_t more)
 
 void *dps_walk_alloc(struct dps_walk *walk, size_t size)
 {
+    walk->n_bytes += size;
+    if (walk->n_bytes > DPS_MAX_TRACE_BYTES) {
+        dps_walk_spend(walk, SIZE_MAX);
+        return NULL;
+    }
     void *memory = dps_arena_alloc(&walk->trace->arena, size);
     walk->failed |= !memory;
     walk->has_fault |= !memory;
@@ -61,6 +70,8 @@ struct dps_step *dps_walk_add(struct dps_walk *walk, enum dps_step_kind kind, ui
 static struct dps_slice take_words(struct dps_walk *walk)
 {
     struct dps_slice words = dps_buf_slice(&walk->words);
+    walk->n_bytes += words.len;
+    dps_walk_spend(walk, walk->n_bytes > DPS_MAX_TRACE_BYTES ? SIZE_MAX : 0);
     words = dps_slices_join(&walk->trace->arena, &words, 1);
     walk->failed |= !words.at || walk->words.failed;
     dps_buf_clear(&walk->words);
@@ -92,6 +103,10 @@ uint32_t dps_walk_choose(struct dps_walk *walk, uint64_t subject, uint32_t n_way
     size_t i = 0;
     while (i < walk->choices.n && walk->choices.at[i].subject != subject)
         i++;
+    /* Each choice adds a path, so that so many are past the limit already. */
+    dps_walk_spend(walk, i < DPS_MAX_PATHS ? i / COMPARISONS_PER_ACTION : SIZE_MAX);
+    if (n_ways < 2 || i == DPS_MAX_PATHS)
+        return 0;
     if (i == walk->choices.n &&
         !dps_array_push(&walk->choices, (struct dps_open_choice){ subject, n_ways })) {
         walk->failed = true;
@@ -121,6 +136,7 @@ void dps_walk_show_changes(struct dps_walk *walk)
 struct dps_packet_state *dps_walk_save(struct dps_walk *walk)
 {
     dps_walk_show_changes(walk);
+    dps_walk_spend(walk, ACTIONS_PER_COPY);
     struct dps_packet_state *saved = malloc(sizeof *saved);
     walk->failed |= !saved;
     walk->has_fault |= !saved;

@@ -7,7 +7,8 @@
 #include "ovs/flow/model/switch.h"
 
 #define DPS_MAX_PATHS 1024
-#define DPS_MAX_STEPS 1000000 /* In all paths of a packet together. */
+#define DPS_MAX_STEPS 1000000          /* In all paths of a packet together. */
+#define DPS_MAX_TRACE_BYTES (64 << 20) /* For the copies of a packet, its stack and its texts. */
 
 enum dps_step_kind {
     DPS_STEP_LOOKUP,
@@ -41,7 +42,10 @@ struct dps_step {
     uint64_t position;
 
     const struct dps_bridge *bridge;
-    const char *text; /* What has happened, in words.  NULL for a lookup and an output. */
+
+    /* What has happened, in words.  NULL for an output and a lookup; but a lookup in a table that
+     * has a name and no flows has that name here, since 'lookup.table' cannot tell it. */
+    const char *text;
 
     union {
         struct {
@@ -53,6 +57,8 @@ struct dps_step {
         struct dps_subfield changed;
         struct {
             uint64_t port;
+            bool is_reply;      /* The switch has turned a ping or an ARP request into this. */
+            uint32_t replier;   /* Then the lookup that has done so. */
             const char *remote; /* The address at the other end of a tunnel, or NULL. */
 
             /* The packet as it leaves; NULL unless the query asks for changes. */
@@ -95,6 +101,7 @@ struct dps_trace_query {
     bool ct_next_is_partial; /* What 'ct_next' leaves out is not known, rather than 0. */
     const struct dps_connections *connections; /* From a dump of conntrack; may be NULL. */
 
+    bool fills_ct_tuple; /* Unlike in ofproto/trace, ct_nw_src and the like are set. */
     bool wants_changes;
 };
 
@@ -110,6 +117,13 @@ struct dps_trace {
 int dps_trace_run(struct dps_trace *trace, struct dps_switch *model,
                   const struct dps_trace_query *query, struct dps_error *err);
 void dps_trace_free(struct dps_trace *trace);
+
+static inline struct dps_slice dps_step_table_name(const struct dps_step *lookup,
+                                                   struct dps_table_digits *digits)
+{
+    return lookup->text ? dps_slice_of(lookup->text)
+                        : dps_dump_table_name(lookup->bridge->dump, lookup->lookup.table, digits);
+}
 
 /* The lookup that a step is, or else that whose flow has taken it.  NULL if there is none. */
 static inline const struct dps_step *dps_step_lookup(const struct dps_trace_path *path,

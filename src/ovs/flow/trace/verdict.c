@@ -119,7 +119,7 @@ static const struct dps_step *find_controller(const struct dps_trace_path *path)
     const struct dps_step *found = NULL;
     DPS_EACH (step, &path->steps) {
         if (step->kind == DPS_STEP_CONTROLLER && !step->is_void &&
-            !(step->controller && dps_ovn_marks_of_controller(step->controller) & DPS_OVN_LOGS))
+            !(step->controller && dps_ovn_controller_takes_note(step->controller)))
             found = step;
     }
     return found;
@@ -161,7 +161,7 @@ struct dps_path_verdict dps_judge_path(const struct dps_trace_path *path, const 
     return verdict;
 }
 
-static bool is_of_long_packet(const struct dps_trace_path *path)
+bool dps_is_of_long_packet(const struct dps_trace_path *path)
 {
     DPS_EACH (step, &path->steps) {
         if (step->kind == DPS_STEP_CHOICE && step->is_by_length)
@@ -170,13 +170,21 @@ static bool is_of_long_packet(const struct dps_trace_path *path)
     return false;
 }
 
+bool dps_forks_by_length(const struct dps_trace *trace)
+{
+    size_t i = 1;
+    while (i < trace->paths.n && dps_is_of_long_packet(&trace->paths.at[i]))
+        i++;
+    return i > 1 && i == trace->paths.n;
+}
+
 enum dps_verdict dps_judge_trace(const struct dps_trace *trace, const struct dps_ovn *ovn)
 {
     unsigned of_all = 0, of_short = 0;
     for (size_t i = 0; i < trace->paths.n; i++) {
         unsigned bit = 1U << dps_judge_path(&trace->paths.at[i], ovn).verdict;
         of_all |= bit;
-        of_short |= is_of_long_packet(&trace->paths.at[i]) ? 0 : bit;
+        of_short |= dps_is_of_long_packet(&trace->paths.at[i]) ? 0 : bit;
     }
     if (trace->lacks_paths)
         return DPS_VERDICT_UNKNOWN;

@@ -34,6 +34,12 @@ struct dps_path_verdict {
 struct dps_path_verdict dps_judge_path(const struct dps_trace_path *path,
                                        const struct dps_ovn *ovn);
 
+/* Whether the path takes the packet to be longer than some limit. */
+bool dps_is_of_long_packet(const struct dps_trace_path *path);
+
+/* Whether all paths but the first do, so that the first has the answer for a usual packet. */
+bool dps_forks_by_length(const struct dps_trace *trace);
+
 /* The verdict that all paths share, or else that of a short packet if it is delivered. */
 enum dps_verdict dps_judge_trace(const struct dps_trace *trace, const struct dps_ovn *ovn);
 
@@ -48,6 +54,15 @@ void dps_put_trace_verdict(struct dps_buf *out, const struct dps_trace *trace,
 
 /* Appends the choices that lead to a path, as in "if group 1 selects bucket 0". */
 void dps_put_choices(struct dps_buf *out, const struct dps_trace_path *path);
+
+/* A flow's match without its priority. */
+static inline struct dps_slice dps_flow_conditions(const struct dps_flow *flow)
+{
+    struct dps_slice match = dps_flow_match(flow);
+    if (dps_slice_eat(&match, "priority="))
+        dps_slice_cut(&match, ',');
+    return match;
+}
 
 /* Whether the step is an output that has taken effect. */
 static inline bool dps_step_delivers(const struct dps_step *step)

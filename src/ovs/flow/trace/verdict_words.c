@@ -1,7 +1,9 @@
 /* Says what has become of a packet, in the words of whoever set the network up. */
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "ovs/flow/drop/ovn_kinds.h"
+#include "ovs/flow/drop/ports.h"
 #include "ovs/flow/drop/words.h"
 #include "ovs/flow/trace/verdict.h"
 #include "render/units.h"
@@ -11,8 +13,7 @@
 static void put_table(struct dps_buf *out, const struct dps_step *lookup)
 {
     struct dps_table_digits digits;
-    struct dps_slice name =
-        dps_dump_table_name(lookup->bridge->dump, lookup->lookup.table, &digits);
+    struct dps_slice name = dps_step_table_name(lookup, &digits);
     dps_buf_printf(out, "table %.*s", DPS_SLICE_ARGS(name));
 }
 
@@ -53,7 +54,7 @@ static void put_output(struct dps_buf *out, const struct dps_trace_path *path,
         dps_buf_printf(out, "the tunnel %s", port->name);
         if (output->output.remote)
             dps_buf_printf(out, " to %s", output->output.remote);
-        if (logical)
+        if (logical && lookup->lookup.out_port < DPS_OVN_FIRST_GROUP_KEY)
             dps_buf_printf(out, ", for %s", logical);
         return;
     }
@@ -75,26 +76,42 @@ static void put_outputs(struct dps_buf *out, const struct dps_trace_path *path,
     DPS_EACH (step, &path->steps)
         n_all += dps_step_delivers(step);
     dps_buf_puts(out, "delivered to ");
-    DPS_EACH (step, &path->steps) {
-        if (!dps_step_delivers(step) || n_named == MOST_PORTS_NAMED)
-            continue;
-        dps_buf_puts(out, !n_named ? "" : n_named + 1 == n_all ? " and " : ", ");
-        put_output(out, path, verdict, step);
-        n_named++;
+    /* A port that followed a tunnel would seem to be behind it. */
+    for (int tunnels = 0; tunnels < 2; tunnels++) {
+        DPS_EACH (step, &path->steps) {
+            if (!dps_step_delivers(step) || !!step->output.remote != tunnels ||
+                n_named == MOST_PORTS_NAMED)
+                continue;
+            dps_buf_puts(out, !n_named ? "" : n_named + 1 == n_all ? " and " : ", ");
+            put_output(out, path, verdict, step);
+            n_named++;
+        }
     }
     dps_put_more(out, n_all, n_named);
+    if (n_all == 1 && verdict->end->output.is_reply) {
+        dps_buf_puts(out, ", as a reply that is made");
+        put_place(out, verdict, &path->steps.at[verdict->end->output.replier]);
+    }
 }
 
 static void put_flow(struct dps_buf *out, const struct dps_flow *flow)
 {
-    struct dps_slice match = dps_flow_match(flow);
-    if (dps_slice_eat(&match, "priority="))
-        dps_slice_cut(&match, ',');
+    struct dps_slice match = dps_flow_conditions(flow);
     dps_buf_printf(out, " by priority %u%s%.*s", flow->priority, match.len ? ": " : "",
                    DPS_SLICE_ARGS(match));
 }
 
-static void put_port_security(struct dps_buf *out, const struct dps_path_verdict *verdict)
+static bool is_of_disabled_port(const struct dps_trace_path *path, const struct dps_step *lookup)
+{
+    if (lookup->parent == DPS_NO_ID)
+        return false;
+    struct dps_outcome outcome;
+    dps_outcome_read(&outcome, lookup->bridge->dump, path->steps.at[lookup->parent].lookup.flow);
+    return outcome.ovn_marks & DPS_OVN_PORT_IS_DISABLED;
+}
+
+static void put_port_security(struct dps_buf *out, const struct dps_trace_path *path,
+                              const struct dps_path_verdict *verdict)
 {
     const struct dps_step *lookup = verdict->cause;
     bool is_egress = lookup->lookup.table >= DPS_OVN_FIRST_EGRESS_TABLE;
@@ -104,6 +121,14 @@ static void put_port_security(struct dps_buf *out, const struct dps_path_verdict
     };
     if (datapath_name(verdict, lookup))
         put_place(out, verdict, lookup);
+    else
+        violation.name = dps_interface_of(lookup->bridge->dump, violation.datapath, violation.port);
+    if (is_of_disabled_port(path, lookup)) {
+        dps_buf_puts(out, ": it comes from ");
+        dps_put_violating_port(out, verdict->ovn, &violation);
+        dps_buf_puts(out, ", which is disabled");
+        return;
+    }
     dps_buf_puts(out, " by ");
     dps_put_port_security(out, verdict->ovn, &violation);
     dps_buf_printf(out, ", which does not allow this %s", is_egress ? "destination" : "source");
@@ -123,24 +148,29 @@ static void put_unbound_port(struct dps_buf *out, const struct dps_path_verdict 
 static void put_miss(struct dps_buf *out, const struct dps_path_verdict *verdict)
 {
     const struct dps_step *lookup = verdict->cause;
-    bool has_flows = dps_map_find(&lookup->bridge->tables, DPS_BYTES_OF(lookup->lookup.table));
+    bool has_flows =
+        !lookup->text && dps_map_find(&lookup->bridge->tables, DPS_BYTES_OF(lookup->lookup.table));
     put_place(out, &(struct dps_path_verdict){ 0 }, lookup);
     dps_buf_puts(out, has_flows ? ": no flow matches" : ": the table has no flows");
 }
 
 /* Appends what follows "dropped" or "rejected". */
-static void put_cause(struct dps_buf *out, const struct dps_path_verdict *verdict)
+static void put_cause(struct dps_buf *out, const struct dps_trace_path *path,
+                      const struct dps_path_verdict *verdict)
 {
     static const struct dps_drop_list no_counters;
     const struct dps_step *lookup = verdict->cause;
     const struct dps_drop_context context = { lookup->bridge->dump, &no_counters, verdict->ovn };
     enum dps_drop_kind kind = verdict->drop.kind;
     if (kind == DPS_BY_PORT_SECURITY) {
-        put_port_security(out, verdict);
+        put_port_security(out, path, verdict);
     } else if (kind == DPS_BY_UNBOUND_PORT) {
         put_unbound_port(out, verdict);
     } else if (kind == DPS_BY_TABLE_MISS) {
         put_miss(out, verdict);
+    } else if (kind == DPS_BY_DEFAULT_DENY) {
+        put_place(out, verdict, lookup);
+        dps_buf_puts(out, ": no ACL allows it, and default_acl_drop is set");
     } else if (kind == DPS_BY_LOOPBACK) {
         put_place(out, verdict, lookup);
         dps_buf_puts(out, ": it would go back to the port that it came from");
@@ -167,7 +197,7 @@ static void put_fate(struct dps_buf *out, const struct dps_trace_path *path,
         put_outputs(out, path, verdict);
     } else if (verdict->cause) {
         dps_buf_puts(out, verdict->drop.fate == DPS_REJECTED ? "rejected" : "dropped");
-        put_cause(out, verdict);
+        put_cause(out, path, verdict);
     } else {
         dps_buf_puts(out, verdict->apart_from_doubt == DPS_DROPPED ? "dropped" : "not delivered");
         if (!end)
@@ -193,22 +223,18 @@ void dps_put_verdict(struct dps_buf *out, const struct dps_trace_path *path,
     else if (verdict->apart_from_doubt == DPS_TO_CONTROLLER)
         dps_buf_puts(out, "sent to the controller");
     if (!out->failed)
-        out->data[start] &= ~0x20;
+        out->data[start] = (char)toupper((unsigned char)out->data[start]);
 }
 
 void dps_put_choices(struct dps_buf *out, const struct dps_trace_path *path)
 {
-    DPS_ARRAY(const char *) said = { 0 };
+    struct dps_intern said = { .borrows = true };
     DPS_EACH (step, &path->steps) {
-        size_t i = 0;
-        while (step->kind == DPS_STEP_CHOICE && i < said.n && strcmp(said.at[i], step->text) != 0)
-            i++;
-        if (step->kind != DPS_STEP_CHOICE || i < said.n)
-            continue;
-        dps_buf_printf(out, "%s%s", said.n ? " and " : "", step->text);
-        out->failed |= !dps_array_push(&said, step->text);
+        size_t n_said = said.keys.n;
+        if (step->kind == DPS_STEP_CHOICE && dps_intern(&said, dps_slice_of(step->text)) >= n_said)
+            dps_buf_printf(out, "%s%s", n_said ? " and " : "", step->text);
     }
-    dps_array_free(&said);
+    dps_intern_free(&said);
 }
 
 /* Whether all paths have the sentence that 'out' has from 'start' on. */
@@ -235,8 +261,9 @@ void dps_put_trace_verdict(struct dps_buf *out, const struct dps_trace *trace,
     static const char *const phrases[] = { "delivered", "dropped", "sent to the controller",
                                            "not known" };
     if (trace->lacks_paths) {
-        dps_buf_printf(out, "Unknown: it has more than the limit of %s branches or %s steps",
-                       dps_human_exact(DPS_MAX_PATHS).text, dps_human_exact(DPS_MAX_STEPS).text);
+        dps_buf_printf(out, "Unknown: it is past the limit of %s branches, %s steps or %d MiB",
+                       dps_human_exact(DPS_MAX_PATHS).text, dps_human_exact(DPS_MAX_STEPS).text,
+                       DPS_MAX_TRACE_BYTES >> 20);
         return;
     }
     size_t start = out->len, counts[DPS_COUNT(phrases)] = { 0 };
@@ -244,6 +271,12 @@ void dps_put_trace_verdict(struct dps_buf *out, const struct dps_trace *trace,
     dps_put_verdict(out, trace->paths.at, &first);
     if (trace->paths.n == 1 || all_agree(out, start, trace, ovn, counts))
         return;
+    if (dps_forks_by_length(trace)) {
+        dps_buf_puts(out, " (");
+        dps_put_choices(out, trace->paths.at);
+        dps_buf_putc(out, ')');
+        return;
+    }
     out->len = start;
     dps_buf_printf(out, "It takes one of %zu branches: ", trace->paths.n);
     const char *separator = "";

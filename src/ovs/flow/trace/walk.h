@@ -4,6 +4,8 @@
 
 #include "ovs/flow/trace/trace.h"
 
+#define DPS_MAX_ACTIONS ((size_t)20 * DPS_MAX_STEPS)
+
 /* The stack and the action set are lists that never change, so a clone shares them for free. */
 struct dps_stack_entry {
     const struct dps_stack_entry *below;
@@ -22,6 +24,8 @@ struct dps_packet_state {
     struct dps_bridge *bridge;
     const struct dps_stack_entry *stack;
     const struct dps_written_actions *action_set;
+    bool is_reply;
+    uint32_t replier; /* As in the step of an output. */
     struct dps_packet packet;
 };
 
@@ -49,8 +53,9 @@ struct dps_walk {
     const struct dps_trace_query *query;
     struct dps_trace *trace;
     struct dps_trace_path *path;
-    size_t steps_left, actions_left; /* For this path and the later ones. */
-    bool failed;                     /* Memory ran out. */
+    size_t steps_left;         /* For this path and the later ones. */
+    size_t n_actions, n_bytes; /* What all paths so far have run, and taken from the arena. */
+    bool failed;               /* Memory ran out. */
     struct dps_buf words;
     struct dps_step spare; /* It stands in for a step that there is no room for. */
 
@@ -70,7 +75,8 @@ struct dps_walk {
     uint64_t position;
     unsigned depth, n_lookups, nesting;
     bool exits, is_paused, has_fault;
-    bool is_tracked; /* It has come from conntrack, and ct_clear has something to clear. */
+    bool is_in_bucket; /* The running actions are a group's, and not a flow's. */
+    bool is_tracked;   /* It has come from conntrack, and ct_clear has something to clear. */
     struct dps_packet_slot outer_destination[3]; /* Of the tunnel that it has come out of. */
 
     struct dps_packet_state state;
@@ -99,6 +105,14 @@ struct dps_step *dps_walk_say(struct dps_walk *walk, enum dps_step_kind kind, co
 #define dps_walk_give_up(walk, kind, ...) \
     (dps_walk_say(walk, kind, __VA_ARGS__), (void)((walk)->has_fault = true))
 
+/* Counts work that is worth so many actions, and ends the trace once it has done too much. */
+static inline void dps_walk_spend(struct dps_walk *walk, size_t n_actions)
+{
+    walk->n_actions += DPS_MIN(DPS_MAX_ACTIONS - walk->n_actions, n_actions);
+    walk->has_fault |= walk->n_actions == DPS_MAX_ACTIONS;
+}
+
+/* NULL if memory has run out, or the trace has had its share. */
 void *dps_walk_alloc(struct dps_walk *walk, size_t size);
 
 /* A copy of the packet for a step to keep; NULL unless the query asks for changes. */
@@ -164,6 +178,10 @@ void dps_walk_meter(struct dps_walk *walk, uint64_t id);
  * packet's own, unless it is DPS_PORT_IN_PORT. */
 const struct dps_flow *dps_walk_look_up(struct dps_walk *walk, uint32_t table, uint64_t in_port,
                                         bool with_ct);
+
+/* The same for a table that has a name and no flows, and so no number.  If the dump calls no table
+ * by name, it adds a doubt instead. */
+void dps_walk_miss_named_table(struct dps_walk *walk, struct dps_slice name);
 
 /* learn.c */
 void dps_walk_learn(struct dps_walk *walk, const struct dps_action *action);

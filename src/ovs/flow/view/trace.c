@@ -1,6 +1,8 @@
 /* A traced packet as text and as a page: first the answer, and then the steps of each branch. */
 #include "ovs/flow/view/trace.h"
 
+#include <ctype.h>
+
 #include "ovs/flow/assets.h"
 #include "ovs/flow/trace/packet_text.h"
 #include "render/markup.h"
@@ -67,16 +69,17 @@ static void put_packet(struct trace_writer *writer, const char *label)
     dps_scratch_free(&line, out);
 }
 
-static void put_branch_verdict(struct trace_writer *writer, const struct dps_trace_path *path,
+static void put_branch_verdict(struct dps_buf *text, const struct dps_trace_path *path,
                                const struct dps_path_verdict *verdict)
 {
-    dps_put_choices(&writer->text, path);
-    dps_buf_puts(&writer->text, ": ");
-    size_t start = writer->text.len;
-    dps_put_verdict(&writer->text, path, verdict);
-    if (!writer->text.failed) {
-        writer->text.data[0] &= ~0x20;
-        writer->text.data[start] |= 0x20;
+    size_t start = text->len;
+    dps_put_choices(text, path);
+    dps_buf_puts(text, ": ");
+    size_t middle = text->len;
+    dps_put_verdict(text, path, verdict);
+    if (!text->failed) {
+        text->data[start] = (char)toupper((unsigned char)text->data[start]);
+        text->data[middle] = (char)tolower((unsigned char)text->data[middle]);
     }
 }
 
@@ -90,9 +93,9 @@ static void put_answer(struct trace_writer *writer)
                   style_of(verdict), 0);
     size_t n_named =
         view->shows_all ? trace->paths.n : DPS_MIN(trace->paths.n, MOST_BRANCHES_NAMED);
-    for (size_t i = 0; trace->paths.n > 1 && i < n_named; i++) {
+    for (size_t i = dps_forks_by_length(trace); trace->paths.n > 1 && i < n_named; i++) {
         struct dps_path_verdict own = dps_judge_path(&trace->paths.at[i], view->ovn);
-        put_branch_verdict(writer, &trace->paths.at[i], &own);
+        put_branch_verdict(&writer->text, &trace->paths.at[i], &own);
         put_paragraph(writer, "p class=\"branch\"", DPS_PLAIN, 2);
     }
     if (n_named < trace->paths.n) {
@@ -152,7 +155,7 @@ static void put_trace(struct trace_writer *writer)
         if (trace->paths.n > 1) {
             struct dps_path_verdict verdict = dps_judge_path(path, view->ovn);
             put_blank_line(writer);
-            put_branch_verdict(writer, path, &verdict);
+            put_branch_verdict(&writer->text, path, &verdict);
             put_paragraph(writer, "h2", style_of(verdict.verdict), 0);
             n_folded += dps_print_steps(&writer->printer, view, path, fork, path->steps.n);
         }
@@ -166,7 +169,7 @@ static void put_trace(struct trace_writer *writer)
                        trace->paths.n - n_shown);
     if (writer->text.len) {
         dps_buf_puts(&writer->text,
-                     writer->printer.format == DPS_AS_TEXT ? " (--all shows them)" : "");
+                     writer->printer.format == DPS_AS_TEXT ? " (trace --all shows them)" : "");
         struct dps_buf note = { 0 };
         dps_buf_printf(&note, "Not shown: %s", dps_scratch_take(&writer->text));
         put_blank_line(writer);
@@ -208,6 +211,29 @@ void dps_write_trace_page(const struct dps_trace_view *view, struct dps_output *
     dps_scratch_free(&writer.text, &out->buf);
 }
 
+/* A line has no room for the branches and the notes, so it has the most important of each. */
+static void put_line_remarks(struct dps_buf *text, const struct dps_trace_view *view)
+{
+    const struct dps_trace *trace = view->trace;
+    for (size_t i = 0; !trace->lacks_paths && i < trace->paths.n; i++) {
+        const struct dps_trace_path *path = &trace->paths.at[i];
+        struct dps_path_verdict verdict = dps_judge_path(path, view->ovn);
+        bool is_said = trace->paths.n == 1 || dps_forks_by_length(trace);
+        if (verdict.verdict != DPS_DELIVERED && !is_said) {
+            dps_buf_puts(text, ". ");
+            put_branch_verdict(text, path, &verdict);
+            return;
+        }
+        const struct dps_step *lookup =
+            verdict.verdict == DPS_DELIVERED ? dps_step_lookup(path, verdict.end) : NULL;
+        if (is_said && lookup && verdict.end->output.remote && lookup->lookup.datapath &&
+            lookup->lookup.out_port) {
+            dps_buf_puts(text, ". The far host applies its own ACLs");
+            return;
+        }
+    }
+}
+
 void dps_write_trace_line(const struct dps_trace_view *view, struct dps_output *out)
 {
     struct dps_buf text = { 0 };
@@ -216,6 +242,7 @@ void dps_write_trace_line(const struct dps_trace_view *view, struct dps_output *
     dps_text_fit(&out->styled, dps_verdict_name(verdict), LABEL_WIDTH + 2, DPS_LEFT);
     dps_text_style(&out->styled, DPS_PLAIN);
     dps_put_trace_verdict(&text, view->trace, view->ovn);
+    put_line_remarks(&text, view);
     dps_text_printf(&out->styled, "%s  # %s\n", view->packet, dps_buf_str(&text));
     dps_scratch_free(&text, &out->styled);
 }

@@ -49,8 +49,7 @@ static void put_lookup(struct trace_json_writer *writer, const char *key,
         dps_buf_putc(out, '"');
     } else {
         struct dps_table_digits digits;
-        dps_json_slice(out, "table",
-                       dps_dump_table_name(step->bridge->dump, step->lookup.table, &digits));
+        dps_json_slice(out, "table", dps_step_table_name(step, &digits));
     }
     if (!flow) {
         dps_buf_puts(out, ",\"priority\":null,\"cookie\":null,\"line\":null}");

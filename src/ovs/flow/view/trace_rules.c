@@ -17,13 +17,19 @@ const struct dps_ovn_record *dps_step_rule(const struct dps_ovn *ovn, const stru
                : causes.at;
 }
 
+static const char *match_of(const struct dps_ovn_record *rule)
+{
+    const char *match = dps_ovn_text(rule, "match");
+    return strcmp(match, "1") ? match : "every packet";
+}
+
 void dps_put_rule(struct dps_buf *text, const struct dps_ovn *ovn,
                   const struct dps_ovn_record *rule)
 {
     const char *table = rule->kind->table, *name = dps_ovn_text(rule, "name");
     if (!strcmp(table, "ACL"))
         dps_buf_printf(text, "ACL%s%s, %s: %s", *name ? " " : "", name,
-                       dps_ovn_text(rule, "action"), dps_ovn_text(rule, "match"));
+                       dps_ovn_text(rule, "action"), match_of(rule));
     else if (!strcmp(table, "Load_Balancer"))
         dps_buf_printf(text, "load balancer %s", name);
     else if (!strcmp(table, "NAT"))
@@ -36,7 +42,7 @@ void dps_put_rule(struct dps_buf *text, const struct dps_ovn *ovn,
         dps_buf_printf(text, "router policy, %s: %s", dps_ovn_text(rule, "action"),
                        dps_ovn_text(rule, "match"));
     else if (!strcmp(table, "QoS"))
-        dps_buf_printf(text, "QoS: %s", dps_ovn_text(rule, "match"));
+        dps_buf_printf(text, "QoS: %s", match_of(rule));
     else if (!strcmp(table, "DHCP_Options"))
         dps_buf_printf(text, "DHCP for %s", dps_ovn_text(rule, "cidr"));
     else if (!strcmp(table, "Forwarding_Group"))

@@ -5,7 +5,8 @@
 
 #define STAGE_WIDTH 22
 #define TABLE_WIDTH 5
-#define WIDEST_TABLE 28
+#define WIDEST_NAME 28
+#define LONGEST_UNBROKEN_MATCH 40
 
 enum {
     TABLE,
@@ -88,8 +89,7 @@ static void print_row(struct step_printer *steps, const struct dps_step *lookup,
     struct dps_human priority = { "miss" };
     if (lookup) {
         struct dps_table_digits digits;
-        dps_buf_put_slice(&table,
-                          dps_dump_table_name(lookup->bridge->dump, lookup->lookup.table, &digits));
+        dps_buf_put_slice(&table, dps_step_table_name(lookup, &digits));
         if (lookup->lookup.flow)
             priority = dps_human_printf("%u", lookup->lookup.flow->priority);
         cells[TABLE].text = dps_buf_str(&table);
@@ -115,9 +115,13 @@ static void put_reason(struct step_printer *steps, const struct dps_step *lookup
             !strcmp(match, "1") || (!strncmp(match, "reg", 3) && !steps->view->shows_all);
         dps_buf_puts(&steps->text, is_idle ? "" : match);
     } else if (flow && (steps->view->shows_all || !has_names(steps, lookup))) {
-        struct dps_slice match = dps_flow_match(flow);
-        if (dps_slice_eat(&match, "priority="))
-            dps_slice_cut(&match, ',');
+        struct dps_slice match = dps_flow_conditions(flow);
+        /* A terminal's lines break at blanks. */
+        bool may_break = steps->printer->width && match.len > LONGEST_UNBROKEN_MATCH;
+        while (may_break && dps_slice_chr(match, ',')) {
+            dps_buf_put_slice(&steps->text, dps_slice_cut(&match, ','));
+            dps_buf_puts(&steps->text, ", ");
+        }
         dps_buf_put_slice(&steps->text, match);
     }
 }
@@ -179,7 +183,7 @@ static bool is_worth_showing(const struct step_printer *steps, const struct dps_
     if (steps->view->shows_all || lookup == steps->verdict.cause || lookup == steps->verdict.end)
         return true;
     return has_names(steps, lookup) ? dps_step_rule(steps->verdict.ovn, lookup) != NULL
-                                    : flow && flow->priority;
+                                    : flow && flow->priority && dps_flow_conditions(flow).len;
 }
 
 static void print_output(struct step_printer *steps, const struct dps_step *step)
@@ -238,21 +242,22 @@ static void print_drop(struct step_printer *steps, const struct dps_step *step)
 
 static void set_columns(struct step_printer *steps)
 {
-    int table_width = TABLE_WIDTH;
+    int table_width = TABLE_WIDTH, stage_width = STAGE_WIDTH;
     DPS_EACH (step, &steps->path->steps) {
+        if (step->kind != DPS_STEP_LOOKUP)
+            continue;
         struct dps_table_digits digits;
-        if (step->kind == DPS_STEP_LOOKUP && step->lookup.table >= DPS_FIRST_NAMED_TABLE)
-            table_width = DPS_MAX(
-                table_width,
-                (int)DPS_MIN(
-                    dps_dump_table_name(step->bridge->dump, step->lookup.table, &digits).len,
-                    WIDEST_TABLE));
+        size_t table_len = dps_step_table_name(step, &digits).len;
+        size_t stage_len = strlen(stage_of(steps, step) ?: "");
+        table_width = DPS_MAX(table_width, (int)DPS_MIN(table_len, WIDEST_NAME));
+        if (stage_len > (size_t)stage_width && is_worth_showing(steps, step))
+            stage_width = (int)DPS_MIN(stage_len, WIDEST_NAME);
     }
     steps->columns[TABLE] =
         (struct dps_result_column){ NULL, "table", dps_result_whole, table_width + 2 };
     steps->columns[PRIORITY] = (struct dps_result_column){ NULL, "priority", dps_result_whole, 8 };
     steps->columns[STAGE] = (struct dps_result_column){ NULL, steps->verdict.ovn ? "stage" : NULL,
-                                                        .width = STAGE_WIDTH, .style = DPS_ACCENT };
+                                                        .width = stage_width, .style = DPS_ACCENT };
     steps->columns[WHAT] =
         (struct dps_result_column){ NULL, "what happens", .overflow = DPS_OVERFLOW_WRAP };
     steps->printer->table =
