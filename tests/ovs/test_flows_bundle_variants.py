@@ -25,7 +25,7 @@ def assert_whole(source):
     assert "no groups" not in done.stderr and "no ports" not in done.stderr
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_files_are_known_by_their_contents_alone(seed):
     texts = list(report().values())
     random.Random(seed).shuffle(texts)

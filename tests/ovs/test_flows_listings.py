@@ -4,8 +4,6 @@ import re
 import shutil
 from pathlib import Path
 
-import pytest
-
 from flows import dp, flows
 from harness import dpscope
 
@@ -39,8 +37,7 @@ def test_normal_tells_where_the_destination_was_learned(switch):
     assert "has not learned" in trace(source, "in_port=1,dl_dst=02:00:00:00:00:09")
 
 
-@pytest.mark.parametrize("command", ["ovs-vsctl show", "ovs-vsctl list interface"])
-def test_failover_passes_a_port_over_whose_bfd_is_down(switch, command):
+def test_failover_passes_a_port_over_whose_bfd_is_down(switch):
     switch(BRIDGE + "ovs-vsctl set Interface p2 bfd:enable=true;"
            "ovs-vsctl wait-until Interface p2 bfd_status:forwarding=false;"
            "ovs-ofctl -O OpenFlow15 add-group br-int"
@@ -48,7 +45,8 @@ def test_failover_passes_a_port_over_whose_bfd_is_down(switch, command):
            "ovs-ofctl add-flow br-int actions=group:1")
     assert "Datapath actions: drop" in switch("ovs-appctl ofproto/trace br-int in_port=1")
     rest = ("ovs-appctl dpif/show", "ovs-ofctl -O OpenFlow15 dump-groups br-int", DUMP)
-    for commands, verdict in (((command, *rest), "dropped"), (rest, "unknown")):
+    for commands, verdict in ((("ovs-vsctl show", *rest), "dropped"), (rest, "unknown"),
+                              (("ovs-vsctl list interface", *rest), "dropped")):
         found = json.loads(trace(paste(switch, *commands), "in_port=1", "--json"))
         assert found["verdict"] == verdict
 
@@ -64,18 +62,27 @@ def test_dpctl_show_names_the_ports_of_datapath_flows(switch):
 
 
 # The keys are those in the sources of Antrea, Kube-OVN and ovn-kubernetes.
-@pytest.mark.parametrize("keys", [
+POD_KEYS = [
     "pod-namespace=shop pod-name={pod} ip-address={ip} attached-mac={mac}",
     "pod_namespace=shop pod_name={pod} ip={ip} iface-id={pod}.shop",
     "sandbox=0a1b iface-id=shop_{pod} ip_addresses={ip}/24 attached_mac={mac}",
-], ids=["Antrea", "Kube-OVN", "ovn-kubernetes"])
-def test_pods_and_their_addresses_come_from_external_ids(switch, keys):
+]
+
+
+def test_pods_and_their_addresses_come_from_external_ids(switch):
+    switch(BRIDGE)
+    for keys in POD_KEYS:
+        assert_pods_are_found(switch, keys)
+
+
+def assert_pods_are_found(switch, keys):
     settings = "".join(
-        f" -- set Interface p{n} " + " ".join(f"external_ids:{key}" for key in keys.split()).format(
+        f" -- clear Interface p{n} external_ids -- set Interface p{n} "
+        + " ".join(f"external_ids:{key}" for key in keys.split()).format(
             pod=pod, ip=f"10.0.0.{n}", mac=f"'\"02:00:00:00:00:0{n}\"'")
         for n, pod in ((1, "web"), (2, "db")))
     macs = "dl_src=02:00:00:00:00:01,dl_dst=02:00:00:00:00:02"
-    switch(f"{BRIDGE} ovs-vsctl {settings}; ovs-ofctl add-flow br-int"
+    switch(f"ovs-vsctl {settings}; ovs-ofctl add-flow br-int"
            f" in_port=1,{macs},tcp,nw_src=10.0.0.1,nw_dst=10.0.0.2,actions=2")
     ends = ["--from", "shop/web", "--to", "shop/db", "tcp:80", *([] if "mac" in keys else [macs])]
     shutil.copy(f"{switch.directory}/db", "conf.db")
