@@ -216,7 +216,7 @@ def test_a_cause_of_drops_links_to_its_flow(page):
     assert page.texts(".drops tbody td:first-child") == [str(i) for i in range(12, 2, -1)]
     page.find(".drops details + details summary").click()
     assert page.texts(".drops tbody td:first-child")[10:] == ["2", "1"]
-    page.find(".drops a").click()
+    page.find(".drops td:last-child a").click()
     wait_for(lambda: "priority=12,arp" in "".join(page.texts(".target")), "the busiest drop flow")
 
 
@@ -338,6 +338,23 @@ def test_back_forward_reload_and_a_link_return_to_the_same_place(page):
         assert page.find("#search").get_attribute("value") == "reg0=1 -a&b#c%"
     page.ask("history.go(-3)")
     assert arrive(jumped) == jumped and page.find("#found").text == ""
+
+
+def test_a_choice_unpacks_only_the_rows_that_it_needs(page):
+    text = "".join(of(f"priority=1,reg0={i}", "drop" if i == 4321 else "resubmit(,1)", i // 3000,
+                      5, cookie=7 if 1000 <= i < 1300 else i + 8) for i in range(6000))
+    lines = flow_lines(text)
+    page.open(text, "html")
+    page.find(".drops a").click()
+    expect_found(page, "1", "6,000")
+    wait_for(lambda: page.texts(FLOWS) == [lines[4321]], "the flow that drops")
+    page.ask("document.querySelector('.owners a').click()")
+    expect_found(page, "300", "6,000")
+    wait_for(lambda: page.in_sight("li")[:1] == [lines[1000]], "the owner's flows")
+    assert page.ask("[...chunks.values()].filter(chunk => chunk.rows).length") == 3
+    page.ask("location.hash = 'flow_5500?only=' + chosen.id")
+    wait_for(lambda: lines[5500] in page.in_sight("li"), "a flow outside the choice")
+    page.search("reg0=599", "11 of 6,000 flows")
 
 
 def test_an_address_that_means_nothing_shows_the_whole_page(page):

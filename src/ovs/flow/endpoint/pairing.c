@@ -24,7 +24,8 @@ static struct address_list list_addresses(const struct dps_packet_end *end,
         has_family |= address->bits == wanted->bits;
     if (same || end->address.bits || (wanted->bits && !has_family))
         return (struct address_list){ same ?: wanted, 1 };
-    return (struct address_list){ own->at, DPS_MIN(own->n, (size_t)MOST_ADDRESSES) };
+    return (struct address_list){ own->n ? own->at : NULL,
+                                  DPS_MIN(own->n, (size_t)MOST_ADDRESSES) };
 }
 
 /* IPv4 comes first.  Within a family, a host takes the source that is most like the destination. */
@@ -76,8 +77,8 @@ int dps_choose_addresses(struct dps_packet_plan *plan)
 {
     struct address_list sources = list_addresses(&plan->from, &plan->words.source);
     struct address_list targets = list_addresses(&plan->to, &plan->words.destination);
-    if (!sources.n || !targets.n)
-        return reject_lack(plan, sources.n ? plan->to.port : plan->from.port);
+    if (!sources.at || !targets.at)
+        return reject_lack(plan, sources.at ? plan->to.port : plan->from.port);
     const struct dps_address *source = NULL, *target = NULL;
     unsigned bits = plan->words.bits;
     DPS_EACH (from, &sources) {

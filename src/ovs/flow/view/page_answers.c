@@ -23,10 +23,15 @@ static void put_cause(struct dps_table_printer *printer, const struct dps_flow_v
     struct dps_human flow = dps_human_printf("flow_%zu", serial);
     /* One flow may count for several causes. */
     struct dps_human id = dps_human_printf("cause_%zu_%d_%d", serial, drop->fate, drop->kind);
-    bool has_target = drop->flow && *cause->name && !dps_print_is_full(printer);
+    /* Where nothing names the cause, the match says most about it. */
+    struct dps_buf match = { 0 };
+    if (drop->flow && !*cause->name && drop->flow->kind == DPS_OPENFLOW)
+        dps_buf_put_slice(&match, dps_flow_match(drop->flow));
+    const char *name = match.len ? dps_buf_str(&match) : cause->name;
+    bool has_target = drop->flow && *name && !dps_print_is_full(printer);
     if (has_target) {
         dps_buf_printf(targets, "<span id=\"%s\"", id.text);
-        dps_html_put(targets, " data-name=\"", cause->name, "\" data-flows=\"");
+        dps_html_put(targets, " data-name=\"", name, "\" data-flows=\"");
         DPS_EACH (each, &cause->flows)
             dps_buf_printf(targets, "%zu ", dps_flow_serial(view, context->dump, *each));
         dps_buf_puts(targets, "\"></span>\n");
@@ -34,9 +39,10 @@ static void put_cause(struct dps_table_printer *printer, const struct dps_flow_v
     struct dps_buf place = { 0 };
     dps_put_drop_place(&place, context, drop);
     DPS_PRINT_ROW(printer, { dps_human_sum(cause->totals.packets).text },
-                  { cause->name, .link = has_target ? id.text : NULL },
+                  { name, .link = has_target ? id.text : NULL },
                   { dps_buf_str(&place), .link = drop->flow ? flow.text : NULL });
     dps_scratch_free(&place, printer->out);
+    dps_scratch_free(&match, printer->out);
 }
 
 static void put_targets(struct dps_buf *out, struct dps_buf *targets)
