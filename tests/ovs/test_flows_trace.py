@@ -8,7 +8,7 @@ import pytest
 
 from browser import Page, driver  # noqa: F401
 from flows import DATA, flows, of, show
-from harness import DPSCOPE, dpscope
+from harness import DPSCOPE, dpscope, run
 
 BUNDLE = DATA / "bundle" / "ovn-25.03.tar.xz"
 PACKET = "in_port=1,tcp,nw_src=10.0.0.1,nw_dst=10.0.0.2,nw_ttl=64,tp_dst=22"
@@ -85,7 +85,9 @@ def test_the_first_line_is_the_answer_in_the_words_of_the_lab(words, first_line)
 
 @pytest.mark.parametrize("words, note", [
     ("--from s1p1 --to s1p2 tcp:80", "conntrack has one like it"),
-    ("--from s1p1 --to s1p2 tcp:80 --ct-next est", "2 times, and is new in the last 1"),
+    ("--from s1p1 --to s1p2 tcp:80 --ct-next est", "2 times but has 1 --ct-next"),
+    ("--from s1p2 --to s1p1 tcp:40001 tcp_src=80", "add --ct-next est,rpl --ct-next est,rpl"),
+    ("--from s1p3 --to s1p1 tcp:5 --ct-next est,rpl", "as if its connection had no NAT"),
     ("in_port=s1p1,tcp,nw_dst=10.0.1.2", "0 in dl_src, dl_dst, nw_src, nw_ttl"),
 ])
 def test_notes_say_what_was_assumed(words, note):
@@ -93,7 +95,26 @@ def test_notes_say_what_was_assumed(words, note):
     assert any(note in each for each in result["notes"]), result["notes"]
 
 
+@pytest.mark.parametrize("words, port, leaves_with", [
+    ("--from 203.0.113.5 --to 198.51.100.1 udp:40001 udp_src=123", "s1p1", "nw_dst=10.0.1.1,"),
+    ("--from s1p3 --to s1p1 tcp:40001 tcp_src=8080", "s1p1", "nw_src=172.30.0.1,"),
+])
+def test_a_reply_is_translated_back_as_the_dump_of_conntrack_says(words, port, leaves_with):
+    text = dpscope("flows", "trace", BUNDLE, *words.split(), *["--ct-next=est,rpl"] * 6).stdout
+    assert text.startswith(f"Delivered to {port}\n") and leaves_with in text.split("Leaves as")[1]
+
+
+def test_a_line_of_packets_may_have_endpoints_or_be_a_command():
+    Path("packets").write_text(
+        "--from s1p1 --to=s2p3 tcp:22\n--to s2p3 tcp:443 --from s1p1\n"
+        "$ ovs-appctl ofproto/trace br-ex 'in_port=1,arp' --ct-next 'trk,est'\n")
+    found = dpscope("flows", "-i", BUNDLE, "trace", "--packets", "packets").stdout.splitlines()
+    assert [line.split()[0] for line in found] == ["dropped", "delivered", "unknown"]
+    assert "in br-ex" in found[2]
+
+
 @pytest.mark.parametrize("words, message", [
+    (["vm1", "vm2"], "or like --from A --to B"),
     ([], "needs a PACKET"),
     (["tcp,nw_dts=10.0.0.1"], "'nw_dts' is no field of a packet (did you mean 'nw_dst'?)"),
     (["tp_dst=22"], "tp_dst needs"),
@@ -150,6 +171,12 @@ def test_a_pipe_that_stays_silent_is_no_input(monkeypatch):
                           stderr=subprocess.PIPE, text=True) as process:
         assert process.wait(timeout=60) == 1
         assert "no ovs-vswitchd is running" in process.stderr.read()
+
+
+def test_a_slow_command_before_it_is_waited_for():
+    Path("dump").write_text(FIREWALL)
+    done = run("sh", "-c", f"(sleep 2.5; cat dump) | {DPSCOPE} flows trace {PACKET}")
+    assert done.stdout.startswith("Dropped")
 
 
 def test_names_stay_text_on_a_terminal_and_in_the_page(driver, tmp_path):  # noqa: F811

@@ -20,6 +20,9 @@ static int set_expression(void *field, const char *value, struct dps_error *err)
 static const struct dps_option any_inputs[] = { { 'i', "input", "FILE", dps_add_text, FIELD(inputs),
                                                   "or ALIAS,FILE; repeats; the default is stdin" },
                                                 { 0 } };
+static const struct dps_option switch_inputs[] = {
+    { 'i', "input", "FILE", dps_add_text, FIELD(inputs), "or a bundle; the default is this host's switch" }, { 0 }
+};
 static const struct dps_option one_input[] = {
     { 'i', "input", "FILE", dps_add_text, FIELD(inputs), "the default is stdin" }, { 0 }
 };
@@ -32,14 +35,18 @@ static const struct dps_option two_inputs[] = {
 static const struct dps_option dump_options[] = {
     { 0, "host", "NAME", dps_set_text_or_none, FIELD(host), "only this host of a bundle" },
     { 0, "bridge", "BR", dps_set_text_or_none, FIELD(bridge), "only this bridge of the input" },
+    CLI_COLOR_OPTION(struct cli_flows_args),
+    { 0, "strict", NULL, dps_set_flag, FIELD(strict), "exit with 1 if a flow is damaged" },
+    { 0 },
+};
+
+static const struct dps_option listing_options[] = {
     { 'f', "filter", "EXPR", set_expression, FIELD(filter),
       "keep these flows; see 'dpscope flows filter'" },
     { 'l', "highlight", "EXPR", set_expression, FIELD(highlight),
       "mark what EXPR names in these flows" },
     { 'c', "config", "FILE", dps_set_text, FIELD(config), "a style file" },
     { 0, "style", "NAME", dps_set_text, FIELD(style), "dark, light, or one from the style file" },
-    CLI_COLOR_OPTION(struct cli_flows_args),
-    { 0, "strict", NULL, dps_set_flag, FIELD(strict), "exit with 1 if a flow is damaged" },
     { 0 },
 };
 
@@ -215,6 +222,8 @@ static const struct cli_flow_view views[] = {
 
 static const struct dps_option *input_options(const struct cli_flow_view *view)
 {
+    if (view && view->reads_switch)
+        return switch_inputs;
     if (view && view->takes_one_input)
         return one_input;
     return view && view->compares ? two_inputs : any_inputs;
@@ -231,14 +240,16 @@ static int parse_options(struct cli_flows_args *args, char **argv, char ***restp
         { "Options", view && view->options ? view->options : none, args },
         { NULL, input_options(view), args },
         { NULL, dump_options, args, .unlisted = is_trace },
+        { NULL, listing_options, args, .unlisted = view && view->run },
         { NULL, json_options, args, .unlisted = view && !view->write_json && !view->run },
         { NULL, ovn_options, args, .unlisted = !view || view->kind == DPS_DATAPATH || is_trace },
         { NULL, ovn_rare_options, args, .unlisted = true },
     };
     char usage[80];
     if (view) {
-        snprintf(usage, sizeof usage, "%s [OPTIONS]%s", view->name, view->operand ?: "");
-        command = (struct cli_command){ "flows", NULL, usage, view->about, view->example };
+        snprintf(args->command_name, sizeof args->command_name, "flows %s", view->name);
+        snprintf(usage, sizeof usage, "[OPTIONS]%s", view->operand ?: "");
+        command = (struct cli_command){ args->command_name, NULL, usage, view->about, view->example };
     }
     struct cli_parser parser = { &command, groups, DPS_COUNT(groups), .takes_command = true };
     int status = cli_parse(&parser, argv);
@@ -250,9 +261,9 @@ static int take_file(struct cli_flows_args *args, const char *word, struct dps_g
 {
     if (strcmp(word, "-") != 0 && access(word, F_OK) && !strpbrk(word, "/.,")) {
         if (guess->best)
-            return cli_misuse(&cli_flows, "'%s' is no view and no file (did you mean '%s'?)", word,
+            return cli_flows_misuse(args, "'%s' is no view and no file (did you mean '%s'?)", word,
                               guess->best);
-        return cli_misuse(&cli_flows, "'%s' is no view and no file", word);
+        return cli_flows_misuse(args, "'%s' is no view and no file", word);
     }
     struct dps_error err;
     return dps_add_text(&args->inputs, word, &err) ? cli_outcome(-ENOMEM, &err) : CLI_PROCEED;
@@ -261,7 +272,8 @@ static int take_file(struct cli_flows_args *args, const char *word, struct dps_g
 static int take_word(struct cli_flows_args *args, const char *word)
 {
     struct dps_guess guess = { .typed = word };
-    if (args->chosen && args->chosen->operand) {
+    bool is_file = strpbrk(word, "/.") && !strpbrk(word, "=(") && !access(word, F_OK);
+    if (args->chosen && args->chosen->operand && !is_file) {
         struct dps_buf *packet = &args->trace.packet;
         dps_buf_puts(packet, packet->len ? "," : "");
         dps_buf_put_slice(packet, dps_ascii_punct_value((char *)word));
@@ -292,13 +304,13 @@ static int check_trace_options(const struct cli_flows_args *args)
 {
     const struct cli_trace_args *trace = &args->trace;
     if (!trace->from != !trace->to)
-        return cli_misuse(&cli_flows, "--from and --to go together");
+        return cli_flows_misuse(args, "--from and --to go together");
     if (trace->file && (trace->from || trace->packet.len))
-        return cli_misuse(&cli_flows, "choose one of PACKET, --from and --packets");
+        return cli_flows_misuse(args, "choose one of PACKET, --from and --packets");
     if (trace->file && (args->html || trace->shows_all))
-        return cli_misuse(&cli_flows, "--%s is for one packet", args->html ? "html" : "all");
+        return cli_flows_misuse(args, "--%s is for one packet", args->html ? "html" : "all");
     if (trace->file && !strcmp(trace->file, "-") && dps_names_index(&args->inputs, "-") >= 0)
-        return cli_misuse(&cli_flows, "the flows and the packets cannot both come from stdin");
+        return cli_flows_misuse(args, "the flows and the packets cannot both come from stdin");
     return CLI_PROCEED;
 }
 
@@ -306,17 +318,17 @@ static int check_combination(struct cli_flows_args *args)
 {
     const struct cli_flow_view *view = args->chosen = args->chosen ?: &views[0];
     if (view->kind && args->view.kind && view->kind != args->view.kind)
-        return cli_misuse(&cli_flows, "%s is a view of %s flows", view->name,
+        return cli_flows_misuse(args, "%s is a view of %s flows", view->name,
                           dps_flow_kind_name(view->kind));
     args->view.kind = args->view.kind ?: view->kind;
     if (args->json && !view->write_json && !view->run)
-        return cli_misuse(&cli_flows, "--json does not go with %s; there is a view json",
+        return cli_flows_misuse(args, "--json does not go with %s; there is a view json",
                           view->name);
     if (args->json + args->html + args->view.as_svg > 1)
-        return cli_misuse(&cli_flows, "choose one of --json, --html and --svg");
+        return cli_flows_misuse(args, "choose one of --json, --html and --svg");
     if (view->run &&
         ((view->reads_trace && args->bridge) || args->filter || args->highlight || args->ovn.regex))
-        return cli_misuse(&cli_flows, "%s takes no filter", view->name);
+        return cli_flows_misuse(args, "%s takes no filter", view->name);
     if (!args->inputs.n && !args->wants_filter_help && !view->reads_switch && isatty(STDIN_FILENO))
         cli_say("paste a dump and press Ctrl-D, or name one with -i FILE");
     return check_trace_options(args);
@@ -327,6 +339,14 @@ void cli_flows_args_free(struct cli_flows_args *args)
     dps_names_free(&args->inputs);
     dps_names_free(&args->trace.ct_next);
     dps_buf_free(&args->trace.packet);
+}
+
+bool cli_is_flow_view(const char *name)
+{
+    size_t i = 0;
+    while (i < DPS_COUNT(views) && strcmp(views[i].name, name) != 0)
+        i++;
+    return i < DPS_COUNT(views);
 }
 
 void cli_put_flow_view_names(struct dps_buf *out)

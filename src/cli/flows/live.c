@@ -1,8 +1,10 @@
 #include "cli/flows/live.h"
 
+#include <glob.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/paths.h"
@@ -11,11 +13,30 @@
 /* ssh and cron leave a pipe open that nothing will ever come through. */
 #define PIPE_PATIENCE_MS 2000
 
+/* Whether the pipe is the standard output of some command, which may take its time. */
+static bool has_command_before(const struct stat *pipe)
+{
+    glob_t outputs = { 0 };
+    bool is_found = false;
+    glob("/proc/[0-9]*/fd/1", GLOB_NOSORT, NULL, &outputs);
+    for (size_t i = 0; !is_found && i < outputs.gl_pathc; i++) {
+        char link[64] = { 0 }, wanted[sizeof link];
+        snprintf(wanted, sizeof wanted, "pipe:[%ju]", (uintmax_t)pipe->st_ino);
+        is_found = readlink(outputs.gl_pathv[i], link, sizeof link - 1) > 0 && !strcmp(link, wanted);
+    }
+    globfree(&outputs);
+    return is_found;
+}
+
 static bool has_piped_input(void)
 {
+    struct stat input;
     int n_bytes = 0;
-    return !isatty(STDIN_FILENO) &&
-           poll(&(struct pollfd){ STDIN_FILENO, POLLIN }, 1, PIPE_PATIENCE_MS) > 0 &&
+    if (isatty(STDIN_FILENO) || fstat(STDIN_FILENO, &input))
+        return false;
+    if (S_ISFIFO(input.st_mode) && has_command_before(&input))
+        return true;
+    return poll(&(struct pollfd){ STDIN_FILENO, POLLIN }, 1, PIPE_PATIENCE_MS) > 0 &&
            !ioctl(STDIN_FILENO, FIONREAD, &n_bytes) && n_bytes;
 }
 

@@ -3,26 +3,20 @@
 
 #include "base/ascii_punct.h"
 #include "cli/flows/run.h"
+#include "cli/flows/trace_query.h"
 #include "cli/same_file.h"
-#include "ovs/flow/endpoint/endpoint.h"
-#include "ovs/flow/explain/datapath_packet.h"
+#include "ovs/flow/trace/connections.h"
 #include "ovs/flow/trace/notes.h"
 #include "ovs/flow/trace/packet_text.h"
-
-#define CT_NEXT "--ct-next"
 
 struct trace_run {
     struct cli_flows_run *run;
     struct dps_switch model;
-    struct dps_bridge *chosen; /* By --bridge, or NULL. */
-    struct dps_trace_query query;
+    struct dps_connections connections;
+    struct cli_trace_reader reader;
     struct dps_trace trace;
     struct dps_trace_view view;
     struct dps_buf packet_text;
-    dps_names notes;
-
-    DPS_ARRAY(struct dps_match_term) states;
-    DPS_ARRAY(struct dps_terms) ct_next; /* Each is one of 'states'. */
 };
 
 static int choose_bridge(struct trace_run *job, const char *name, struct dps_error *err)
@@ -33,7 +27,7 @@ static int choose_bridge(struct trace_run *job, const char *name, struct dps_err
         const char *label = bridge->dump->label ?: bridge->name;
         dps_buf_printf(&names, "%s%s", names.len ? ", " : "", label ?: "a bridge without a name");
         if ((label && !strcmp(label, name)) || (bridge->name && !strcmp(bridge->name, name))) {
-            job->chosen = bridge;
+            job->reader.chosen = bridge;
             n_found++;
         }
     }
@@ -44,77 +38,29 @@ static int choose_bridge(struct trace_run *job, const char *name, struct dps_err
     return n_found == 1 ? 0 : -ENOENT;
 }
 
-static int add_state(struct trace_run *job, struct dps_slice text, struct dps_error *err)
+/* A dump of conntrack may be large, so it is read only when a packet or a note needs it. */
+static int follow(struct trace_run *job, bool has_notes, struct dps_error *err)
 {
-    struct dps_match_term term = { DPS_SLOT_CT_STATE, .mask = UINT64_MAX };
-    int rc = dps_read_ct_state(text, &term.value, err);
-    if (rc)
-        dps_error_prefix(err, CT_NEXT);
-    return rc ?: dps_array_push(&job->states, term) ? 0 : dps_no_memory(err);
-}
-
-/* A packet's own states, which follow it as they would on the command line, replace the options'.
- */
-static int read_states(struct trace_run *job, struct dps_slice own, struct dps_error *err)
-{
-    const dps_names *common = &job->run->args.trace.ct_next;
-    int rc = 0;
-    job->states.n = job->ct_next.n = 0;
-    for (size_t i = 0; !rc && !own.len && i < common->n; i++)
-        rc = add_state(job, dps_slice_of(common->at[i]), err);
-    while (!rc && own.len) {
-        struct dps_slice state = dps_slice_skip_any(dps_slice_cut_at(&own, CT_NEXT), "= \t'\"");
-        rc = add_state(job, dps_slice_strip_right(state, " \t'\""), err);
+    struct dps_trace_query *query = &job->reader.query;
+    if (!query->connections && (has_notes || query->n_ct_next)) {
+        query->connections = &job->connections;
+        if (!dps_connections_read(&job->connections, job->run->conntrack))
+            return dps_no_memory(err);
     }
-    for (size_t i = 0; !rc && i < job->states.n; i++)
-        rc = dps_array_push(&job->ct_next, (struct dps_terms){ &job->states.at[i], 1 })
-                 ? 0
-                 : dps_no_memory(err);
-    job->query.ct_next = job->ct_next.at;
-    job->query.n_ct_next = job->ct_next.n;
-    return rc;
-}
-
-static int read_query(struct trace_run *job, struct dps_slice text, struct dps_error *err)
-{
-    struct dps_slice packet = dps_slice_cut_at(&text, CT_NEXT);
-    job->query.bridge = job->chosen;
-    return read_states(job, text, err)
-               ?: (dps_is_datapath_packet(packet) ? dps_read_datapath_packet : dps_read_packet)(
-                      &job->query, &job->model, packet, err);
-}
-
-/* Reads the packet that the command line gives, as such or by its two ends. */
-static int read_own_query(struct trace_run *job, struct dps_error *err)
-{
-    const struct cli_trace_args *args = &job->run->args.trace;
-    if (!args->from && !args->packet.len) {
-        dps_reject(err, -EINVAL, "trace needs a PACKET, --from and --to, or --packets");
-        return -EINVAL;
-    }
-    if (!args->from)
-        return read_query(job, dps_buf_slice(&args->packet), err);
-    struct dps_endpoint_query ends = { args->from, args->to, dps_buf_slice(&args->packet),
-                                       job->view.ovn, job->chosen };
-    struct dps_buf packet = { 0 };
-    int rc = dps_make_endpoint_packet(&ends, &job->model, &packet, &job->notes, err);
-    job->chosen = ends.bridge;
-    rc = rc ?: read_query(job, dps_buf_slice(&packet), err);
-    dps_buf_free(&packet);
-    return rc;
+    return dps_trace_run(&job->trace, &job->model, query, err);
 }
 
 static int trace_one(struct trace_run *job, struct dps_output *out, struct dps_error *err)
 {
     const struct cli_flows_args *args = &job->run->args;
-    job->query.wants_changes = !args->json;
-    int rc = read_own_query(job, err);
+    job->reader.query.wants_changes = !args->json;
+    int rc = cli_trace_read_arguments(&job->reader, err);
     job->run->is_misused = rc == -EINVAL;
-    if (rc || (rc = dps_trace_run(&job->trace, &job->model, &job->query, err)))
+    if (rc || (rc = follow(job, true, err)))
         return rc;
-    if (!dps_note_trace(&job->notes, &job->trace, &job->query, job->view.ovn, job->run->conntrack))
+    if (!dps_note_trace(&job->reader.notes, &job->trace, &job->reader.query, job->view.ovn))
         return dps_no_memory(err);
-    dps_put_packet(&job->packet_text, job->query.bridge, &job->query.packet);
+    dps_put_packet(&job->packet_text, job->reader.query.bridge, &job->reader.query.packet);
     job->view.packet = dps_buf_str(&job->packet_text);
     if (args->json) {
         dps_put_trace_json(&job->view, &out->buf);
@@ -130,17 +76,19 @@ static int trace_lines(struct trace_run *job, struct dps_slice text, const char 
                        struct dps_output *out, struct dps_error *err)
 {
     int rc = 0;
+    bool has_packet = false;
     for (size_t number = 1; !rc && text.len; number++) {
         struct dps_slice line = dps_slice_cut(&text, '\n');
         line = dps_slice_trim(dps_slice_strip_right(dps_slice_cut(&line, '#'), "\r"));
         if (!line.len)
             continue;
-        if ((rc = read_query(job, line, err))) {
+        has_packet = true;
+        if ((rc = cli_trace_read_line(&job->reader, line, err))) {
             dps_buf_clear(&job->packet_text);
             dps_buf_printf(&job->packet_text, "%.300s:%zu", place, number);
             dps_error_prefix(err, dps_buf_str(&job->packet_text));
         }
-        if (rc || !out || (rc = dps_trace_run(&job->trace, &job->model, &job->query, err)))
+        if (rc || !out || (rc = follow(job, false, err)))
             continue;
         job->packet_text.len = 0;
         dps_buf_put_slice(&job->packet_text, line);
@@ -153,7 +101,7 @@ static int trace_lines(struct trace_run *job, struct dps_slice text, const char 
         }
         rc = job->packet_text.failed ? dps_no_memory(err) : dps_output_drain(out, err);
     }
-    return rc;
+    return has_packet ? rc : dps_reject(err, -EBADMSG, "%.300s: there is no packet in it", place);
 }
 
 static int trace_file(struct trace_run *job, const char *file, struct dps_output *out,
@@ -176,15 +124,16 @@ static int trace_file(struct trace_run *job, const char *file, struct dps_output
 int cli_flows_trace(struct cli_flows_run *run, struct dps_output *out, struct dps_error *err)
 {
     const struct cli_flows_args *args = &run->args;
-    struct trace_run job = { run, .query.length = (uint32_t)args->trace.length };
-    job.view = (struct dps_trace_view){ &job.trace, .notes = &job.notes,
+    struct trace_run job = { run };
+    job.reader = (struct cli_trace_reader){ &args->trace, &job.model, .query.length = (uint32_t)args->trace.length };
+    job.view = (struct dps_trace_view){ &job.trace, .notes = &job.reader.notes,
                                         .shows_all = args->trace.shows_all,
                                         .width = cli_terminal_width(out->fd) };
     out->color = cli_use_color(args->color, out->fd);
     /* --bridge says where the packet enters.  The other bridges stay, behind their patch ports. */
     int rc = cli_flows_read_inputs(run, NULL, err);
     if (!rc && cli_flows_wants_ovn(run) && !(rc = cli_flows_load_ovn(run, err)))
-        job.view.ovn = &run->ovn;
+        job.view.ovn = job.reader.ovn = &run->ovn;
     rc = rc ?: dps_switch_make(&job.model, run->session.dumps.at, run->session.dumps.n, err);
     if (!rc && args->bridge)
         rc = choose_bridge(&job, args->bridge, err);
@@ -195,8 +144,7 @@ int cli_flows_trace(struct cli_flows_run *run, struct dps_output *out, struct dp
     dps_trace_free(&job.trace);
     dps_switch_free(&job.model);
     dps_buf_free(&job.packet_text);
-    dps_names_free(&job.notes);
-    dps_array_free(&job.states);
-    dps_array_free(&job.ct_next);
+    dps_connections_free(&job.connections);
+    cli_trace_reader_free(&job.reader);
     return rc;
 }

@@ -1,5 +1,6 @@
-/* The action ct.  A dump does not have the state of a connection, so that comes from the query.
+/* The action ct.  Flows do not tell the state of a connection, so that comes from the query.
  * As in ofproto/trace, NAT takes the first address and port of its range. */
+#include "ovs/flow/trace/connections.h"
 #include "ovs/flow/trace/walk.h"
 
 void dps_walk_clear_conntrack(struct dps_walk *walk)
@@ -75,6 +76,65 @@ static void translate(struct dps_packet *packet, const struct dps_nat *nat)
         dps_packet_set(packet, nat->is_source ? DPS_SLOT_TP_SRC : DPS_SLOT_TP_DST, nat->low_port);
 }
 
+#define CT_SNAT 0x40
+#define CT_DNAT 0x80
+
+/* 'addresses' is the slot of the source, which that of the destination follows.  So is 'ports'. */
+static void write_tuple(struct dps_packet *packet, enum dps_slot addresses, enum dps_slot ports,
+                        const struct dps_ct_tuple *tuple)
+{
+    const unsigned n = 1 + tuple->is_ipv6;
+    for (unsigned i = 0; i < n; i++) {
+        dps_packet_set(packet, addresses + i, tuple->source[i]);
+        dps_packet_set(packet, addresses + n + i, tuple->destination[i]);
+    }
+    dps_packet_set(packet, ports, tuple->source_port);
+    dps_packet_set(packet, ports + 1, tuple->destination_port);
+}
+
+static void write_number(struct dps_packet *packet, const char *name, struct dps_slice text)
+{
+    struct dps_match bits = { 0 };
+    if (dps_read_load(dps_field_called(name), text.len ? text : DPS_SLICE("0"), &bits))
+        dps_packet_apply(packet, dps_match_terms(&bits));
+}
+
+/* Does to a packet of a known connection what conntrack would, given how it was 'sent' there.
+ * False if the dump lacks that connection. */
+static bool apply_connection(struct dps_packet *packet, const struct dps_packet *sent, const struct dps_connections *connections,
+                             const struct dps_step *ct)
+{
+    uint64_t state = dps_packet_get(packet, DPS_SLOT_CT_STATE);
+    struct dps_ct_tuple own;
+    struct dps_connection found;
+    if (!connections || !(state & DPS_CT_EST) || !dps_ct_tuple_of(sent, ct->ct.zone, &own))
+        return false;
+    /* An earlier ct in the same zone may have translated it already. */
+    const struct dps_ct_tuple reversed = dps_ct_tuple_reversed(&own);
+    if (!dps_connections_find(connections, &own, &found) &&
+        !dps_connections_find(connections, &reversed, &found))
+        return false;
+    const struct dps_ct_tuple *before = state & DPS_CT_RPL ? &found.reply : &found.original;
+    const struct dps_ct_tuple after =
+        dps_ct_tuple_reversed(state & DPS_CT_RPL ? &found.original : &found.reply);
+    if (!dps_ct_tuple_equal(&own, before) && !dps_ct_tuple_equal(&own, &after))
+        return false;
+
+    write_number(packet, "ct_mark", found.mark);
+    write_number(packet, "ct_label", found.labels);
+    dps_packet_set(packet, DPS_SLOT_CT_IP_PROTO, own.protocol);
+    write_tuple(packet, own.is_ipv6 ? DPS_SLOT_CT_IPV6_SRC : DPS_SLOT_CT_IP_SRC, DPS_SLOT_CT_TP_SRC, &found.original);
+    if (!ct->ct.action->nat.is_present)
+        return true;
+    write_tuple(packet, own.is_ipv6 ? DPS_SLOT_IPV6_SRC : DPS_SLOT_IP_SRC, DPS_SLOT_TP_SRC, &after);
+    if (memcmp(before->source, after.source, sizeof after.source) != 0 || before->source_port != after.source_port)
+        state |= CT_SNAT;
+    if (memcmp(before->destination, after.destination, sizeof after.destination) != 0 || before->destination_port != after.destination_port)
+        state |= CT_DNAT;
+    dps_packet_set(packet, DPS_SLOT_CT_STATE, state);
+    return true;
+}
+
 static void forget_connection(struct dps_packet *packet, const struct dps_nat *nat)
 {
     dps_packet_forget(packet, DPS_SLOT_CT_STATE, DPS_SLOT_CT_STATE + 1);
@@ -102,6 +162,7 @@ void dps_walk_resume(struct dps_walk *walk, struct dps_recirculation recirculati
         forget_connection(packet, &ct.ct.action->nat);
     if (walk->pass <= walk->query->n_ct_next)
         dps_packet_apply(packet, walk->query->ct_next[walk->pass - 1]);
+    const bool is_in_dump = apply_connection(packet, &recirculation.state->packet, walk->query->connections, &ct);
 
     /* That a field is no longer known is no change that the switch has made. */
     for (size_t i = 0; packet->has_unknown && i < DPS_COUNT(packet->slots); i++)
@@ -114,7 +175,9 @@ void dps_walk_resume(struct dps_walk *walk, struct dps_recirculation recirculati
     dps_packet_read(packet, field, &state);
     dps_buf_puts(&walk->words, "returns from conntrack as ");
     dps_put_field_value(&walk->words, field.field->key, &state);
+    dps_buf_puts(&walk->words, is_in_dump ? ", by its entry in the input" : "");
     struct dps_step *step = dps_walk_add_words(walk, DPS_STEP_RESUME);
+    step->resume.is_in_dump = is_in_dump;
     step->resume.ct = recirculation.ct_step;
     step->resume.state = (uint32_t)state.value.limbs[0];
     walk->position = step->position;

@@ -1,9 +1,9 @@
 #include "ovs/flow/trace/notes.h"
 
-#include <inttypes.h>
-
+#include "ovs/flow/trace/connections.h"
 #include "render/text.h"
-#include "render/units.h"
+
+#define MOST_STATES_SHOWN 8
 
 static size_t count_steps(const struct dps_trace_path *path, enum dps_step_kind kind)
 {
@@ -48,60 +48,51 @@ static void put_tunnel(struct dps_buf *note, const struct dps_trace *trace)
     }
 }
 
-static void put_connection_ends(struct dps_buf *text, const struct dps_packet *packet)
+/* Whether a ct may have translated the packet by a connection that the input does not have. */
+static bool lacks_translation(const struct dps_trace_path *path)
 {
-    const bool is_ipv4 = dps_packet_has(packet, DPS_NEEDS_IPV4);
-    const char *const names[] = { is_ipv4 ? "nw_src" : "ipv6_src",
-                                  is_ipv4 ? "nw_dst" : "ipv6_dst" };
-    for (size_t i = 0; i < DPS_COUNT(names); i++) {
-        struct dps_masked address;
-        dps_packet_read(packet, dps_field_called(names[i]), &address);
-        dps_buf_puts(text, i ? "dst=" : "(src=");
-        dps_put_ip(text, &address.value, is_ipv4 ? DPS_IPV4_BITS : DPS_IPV6_BITS);
-        dps_buf_putc(text, ',');
-    }
-}
-
-/* Whether the dump has a TCP or UDP connection, in either direction, with the packet's addresses
- * and its destination port.  A client's own port is seldom known to whoever traces. */
-static bool has_connection(struct dps_slice conntrack, const struct dps_packet *packet,
-                           struct dps_buf *ends)
-{
-    const uint64_t protocol = dps_packet_get(packet, DPS_SLOT_IP_PROTO);
-    if (!dps_packet_has(packet, DPS_NEEDS_IP) || (protocol != 6 && protocol != 17))
-        return false;
-    put_connection_ends(ends, packet);
-    struct dps_human port =
-        dps_human_printf("dport=%" PRIu64, dps_packet_get(packet, DPS_SLOT_TP_DST));
-    while (conntrack.len) {
-        struct dps_slice line = dps_slice_cut(&conntrack, '\n');
-        if (!dps_slice_eat(&line, protocol == 6 ? "tcp," : "udp,"))
+    DPS_EACH (step, &path->steps) {
+        if (step->kind != DPS_STEP_RESUME || step->resume.is_in_dump ||
+            !(step->resume.state & (DPS_CT_EST | DPS_CT_REL)))
             continue;
-        dps_slice_cut_at(&line, dps_buf_str(ends));
-        struct dps_slice ports = dps_slice_cut(&line, ')');
-        dps_slice_cut(&ports, ',');
-        if (dps_slice_is(ports, port.text))
+        const struct dps_nat *nat = &path->steps.at[step->resume.ct].ct.action->nat;
+        if (nat->is_present && !nat->address_bits)
             return true;
     }
     return false;
 }
 
+static void put_nat(struct dps_buf *note, const struct dps_trace *trace)
+{
+    DPS_EACH (path, &trace->paths) {
+        if (!note->len && lacks_translation(path))
+            dps_buf_puts(note, "It is traced as if its connection had no NAT and no load balancer, "
+                               "since the input does not have that connection.");
+    }
+}
+
 static void put_conntrack(struct dps_buf *note, const struct dps_trace *trace,
-                          const struct dps_trace_query *query, struct dps_slice conntrack)
+                          const struct dps_trace_query *query)
 {
     size_t n_passes = 0;
     DPS_EACH (path, &trace->paths)
         n_passes = DPS_MAX(n_passes, count_steps(path, DPS_STEP_RESUME));
-    struct dps_buf ends = { 0 };
     if (query->n_ct_next && query->n_ct_next < n_passes)
         dps_buf_printf(note,
-                       "It returns from conntrack %zu times, and is new in the last %zu: each "
-                       "--ct-next is for one.",
-                       n_passes, n_passes - query->n_ct_next);
-    else if (!query->n_ct_next && n_passes && has_connection(conntrack, &query->packet, &ends))
-        dps_buf_puts(note, "It is traced as a new connection, but conntrack has one like it "
-                           "(--ct-next est follows that).");
-    dps_scratch_free(&ends, note);
+                       "It goes through conntrack %zu times but has %zu --ct-next, so it is a new "
+                       "connection after that.",
+                       n_passes, query->n_ct_next);
+    struct dps_ct_tuple tuple;
+    if (query->n_ct_next || !n_passes || !query->connections ||
+        !dps_ct_tuple_of(&query->packet, 0, &tuple))
+        return;
+    const bool is_reply = dps_connections_have_like(query->connections, &tuple, true);
+    if (!is_reply && !dps_connections_have_like(query->connections, &tuple, false))
+        return;
+    dps_buf_printf(note, "It is traced as a new connection, but conntrack has one %s; for that, add",
+                   is_reply ? "that it would be a reply in" : "like it");
+    for (size_t i = 0; i < DPS_MIN(n_passes, MOST_STATES_SHOWN); i++)
+        dps_buf_puts(note, is_reply ? " --ct-next est,rpl" : " --ct-next est");
 }
 
 static bool add_note(dps_names *notes, struct dps_buf *note)
@@ -110,8 +101,7 @@ static bool add_note(dps_names *notes, struct dps_buf *note)
 }
 
 bool dps_note_trace(dps_names *notes, const struct dps_trace *trace,
-                    const struct dps_trace_query *query, const struct dps_ovn *ovn,
-                    struct dps_slice conntrack)
+                    const struct dps_trace_query *query, const struct dps_ovn *ovn)
 {
     struct dps_buf note = { 0 };
     if (dps_judge_trace(trace, ovn) != DPS_DELIVERED)
@@ -119,7 +109,9 @@ bool dps_note_trace(dps_names *notes, const struct dps_trace *trace,
     bool ok = add_note(notes, &note);
     put_tunnel(&note, trace);
     ok &= add_note(notes, &note);
-    put_conntrack(&note, trace, query, conntrack);
+    put_nat(&note, trace);
+    ok &= add_note(notes, &note);
+    put_conntrack(&note, trace, query);
     ok &= add_note(notes, &note) && !note.failed;
     dps_buf_free(&note);
     return ok;

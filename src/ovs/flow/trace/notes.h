@@ -4,8 +4,6 @@
 #include "base/names.h"
 #include "ovs/flow/trace/verdict.h"
 
-/* Adds sentences to 'notes'.  'conntrack' is the text of dump-conntrack, and may be empty; 'ovn'
- * may be NULL.  False if memory ran out. */
+/* Adds sentences to 'notes'.  'ovn' may be NULL.  False if memory ran out. */
 bool dps_note_trace(dps_names *notes, const struct dps_trace *trace,
-                    const struct dps_trace_query *query, const struct dps_ovn *ovn,
-                    struct dps_slice conntrack);
+                    const struct dps_trace_query *query, const struct dps_ovn *ovn);
