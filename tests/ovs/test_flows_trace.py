@@ -104,6 +104,14 @@ def test_a_reply_is_translated_back_as_the_dump_of_conntrack_says(words, port, l
     assert text.startswith(f"Delivered to {port}\n") and leaves_with in text.split("Leaves as")[1]
 
 
+def test_a_note_gives_the_way_of_a_real_packet_where_ofproto_trace_lacks_its_tuple():
+    dump = (of("ip", "ct(table=1)")
+            + of("ct_state=+new+trk,ct_nw_dst=10.0.0.2,ct_nw_proto=6,ct_tp_dst=22,ip", "output:2", 1))
+    result = trace(dump, PACKET)
+    assert result["verdict"] == "dropped"
+    assert result["notes"][0].endswith("For a real packet: Delivered to port 2")
+
+
 def test_a_line_of_packets_may_have_endpoints_or_be_a_command():
     Path("packets").write_text(
         "--from s1p1 --to=s2p3 tcp:22\n--to s2p3 tcp:443 --from s1p1\n"

@@ -58,7 +58,7 @@ static int trace_one(struct trace_run *job, struct dps_output *out, struct dps_e
     job->run->is_misused = rc == -EINVAL;
     if (rc || (rc = follow(job, true, err)))
         return rc;
-    if (!dps_note_trace(&job->reader.notes, &job->trace, &job->reader.query, job->view.ovn))
+    if (!dps_note_trace(&job->reader.notes, &job->trace, &job->model, &job->reader.query, job->view.ovn))
         return dps_no_memory(err);
     dps_put_packet(&job->packet_text, job->reader.query.bridge, &job->reader.query.packet);
     job->view.packet = dps_buf_str(&job->packet_text);

@@ -67,6 +67,7 @@ static int read_packet(struct cli_trace_reader *reader, struct dps_slice text,
                        struct dps_error *err)
 {
     struct dps_trace_query *query = &reader->query;
+    query->fills_ct_tuple = false;
     query->bridge = take_bridge(reader, &text) ?: reader->chosen;
     if (dps_is_datapath_packet(text))
         return dps_read_datapath_packet(query, reader->model, text, err);
@@ -84,6 +85,7 @@ static int read_ends(struct cli_trace_reader *reader, const char *from, const ch
     dps_buf_clear(&reader->made);
     int rc = dps_make_endpoint_packet(&ends, reader->model, &reader->made, &reader->notes, err);
     reader->query.bridge = ends.bridge;
+    reader->query.fills_ct_tuple = true;
     return rc ?: dps_read_packet(&reader->query, reader->model, dps_buf_slice(&reader->made), err);
 }
 

@@ -92,6 +92,25 @@ static void write_tuple(struct dps_packet *packet, enum dps_slot addresses, enum
     dps_packet_set(packet, ports + 1, tuple->destination_port);
 }
 
+static void write_original(struct dps_packet *packet, const struct dps_ct_tuple *tuple)
+{
+    dps_packet_set(packet, DPS_SLOT_CT_IP_PROTO, tuple->protocol);
+    write_tuple(packet, tuple->is_ipv6 ? DPS_SLOT_CT_IPV6_SRC : DPS_SLOT_CT_IP_SRC, DPS_SLOT_CT_TP_SRC, tuple);
+}
+
+/* The first packet of the connection is the one that was 'sent' to conntrack, or its reverse. */
+static void derive_original(struct dps_packet *packet, const struct dps_packet *sent)
+{
+    const uint64_t state = dps_packet_get(packet, DPS_SLOT_CT_STATE);
+    struct dps_ct_tuple own;
+    bool has_ports = dps_ct_tuple_of(sent, 0, &own);
+    if (sent->has_unknown || !dps_packet_has(sent, DPS_NEEDS_IP) || state & (DPS_CT_REL | DPS_CT_INV))
+        return;
+    struct dps_ct_tuple original = state & DPS_CT_RPL ? dps_ct_tuple_reversed(&own) : own;
+    if (has_ports || !(state & DPS_CT_RPL))
+        write_original(packet, &original);
+}
+
 static void write_number(struct dps_packet *packet, const char *name, struct dps_slice text)
 {
     struct dps_match bits = { 0 };
@@ -122,8 +141,7 @@ static bool apply_connection(struct dps_packet *packet, const struct dps_packet 
 
     write_number(packet, "ct_mark", found.mark);
     write_number(packet, "ct_label", found.labels);
-    dps_packet_set(packet, DPS_SLOT_CT_IP_PROTO, own.protocol);
-    write_tuple(packet, own.is_ipv6 ? DPS_SLOT_CT_IPV6_SRC : DPS_SLOT_CT_IP_SRC, DPS_SLOT_CT_TP_SRC, &found.original);
+    write_original(packet, &found.original);
     if (!ct->ct.action->nat.is_present)
         return true;
     write_tuple(packet, own.is_ipv6 ? DPS_SLOT_IPV6_SRC : DPS_SLOT_IP_SRC, DPS_SLOT_TP_SRC, &after);
@@ -162,8 +180,13 @@ void dps_walk_resume(struct dps_walk *walk, struct dps_recirculation recirculati
         forget_connection(packet, &ct.ct.action->nat);
     if (walk->pass <= walk->query->n_ct_next)
         dps_packet_apply(packet, walk->query->ct_next[walk->pass - 1]);
+    if (walk->query->fills_ct_tuple)
+        derive_original(packet, &recirculation.state->packet);
     const bool is_in_dump = apply_connection(packet, &recirculation.state->packet, walk->query->connections, &ct);
 
+    /* The connection's own tuple only repeats the packet's. */
+    memcpy(walk->shown.slots + DPS_SLOT_CT_IP_PROTO, packet->slots + DPS_SLOT_CT_IP_PROTO,
+           (DPS_FIRST_HEADER_SLOT - DPS_SLOT_CT_IP_PROTO) * sizeof *packet->slots);
     /* That a field is no longer known is no change that the switch has made. */
     for (size_t i = 0; packet->has_unknown && i < DPS_COUNT(packet->slots); i++)
         walk->shown.slots[i] = packet->slots[i].unknown ? packet->slots[i] : walk->shown.slots[i];

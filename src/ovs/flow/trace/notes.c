@@ -95,18 +95,43 @@ static void put_conntrack(struct dps_buf *note, const struct dps_trace *trace,
         dps_buf_puts(note, is_reply ? " --ct-next est,rpl" : " --ct-next est");
 }
 
+/* A PACKET is traced as ofproto/trace would, which leaves the connection's own tuple at 0.  A real
+ * packet has it, and flows of OVN 26.03 and of Antrea match on it. */
+static void put_real_tuple(struct dps_buf *note, const struct dps_trace *trace, struct dps_switch *model,
+                           struct dps_trace_query query, const struct dps_ovn *ovn)
+{
+    if (query.fills_ct_tuple || !count_steps(trace->paths.at, DPS_STEP_RESUME))
+        return;
+    struct dps_trace real = { 0 };
+    struct dps_buf own = { 0 }, other = { 0 };
+    query.fills_ct_tuple = true;
+    query.wants_changes = false;
+    note->failed |= dps_trace_run(&real, model, &query, &(struct dps_error){ 0 }) != 0;
+    dps_put_trace_verdict(&own, trace, ovn);
+    if (!note->failed)
+        dps_put_trace_verdict(&other, &real, ovn);
+    if (!dps_slice_equal(dps_buf_slice(&own), dps_buf_slice(&other)))
+        dps_buf_printf(note, "That is as in ofproto/trace, where ct_nw_dst and the like stay 0. "
+                       "For a real packet: %s", dps_buf_str(&other));
+    dps_scratch_free(&own, note);
+    dps_scratch_free(&other, note);
+    dps_trace_free(&real);
+}
+
 static bool add_note(dps_names *notes, struct dps_buf *note)
 {
     return !note->len || dps_names_add(notes, dps_scratch_take(note));
 }
 
-bool dps_note_trace(dps_names *notes, const struct dps_trace *trace,
+bool dps_note_trace(dps_names *notes, const struct dps_trace *trace, struct dps_switch *model,
                     const struct dps_trace_query *query, const struct dps_ovn *ovn)
 {
     struct dps_buf note = { 0 };
+    put_real_tuple(&note, trace, model, *query, ovn);
+    bool ok = add_note(notes, &note);
     if (dps_judge_trace(trace, ovn) != DPS_DELIVERED)
         put_zero_fields(&note, &query->packet);
-    bool ok = add_note(notes, &note);
+    ok &= add_note(notes, &note);
     put_tunnel(&note, trace);
     ok &= add_note(notes, &note);
     put_nat(&note, trace);
