@@ -32,8 +32,12 @@ static const struct dps_option two_inputs[] = {
     { 0 }
 };
 
-static const struct dps_option dump_options[] = {
+static const struct dps_option host_options[] = {
     { 0, "host", "NAME", dps_set_text_or_none, FIELD(host), "only this host of a bundle" },
+    { 0 },
+};
+
+static const struct dps_option dump_options[] = {
     { 0, "bridge", "BR", dps_set_text_or_none, FIELD(bridge), "only this bridge of the input" },
     CLI_COLOR_OPTION(struct cli_flows_args),
     { 0, "strict", NULL, dps_set_flag, FIELD(strict), "exit with 1 if a flow is damaged" },
@@ -239,6 +243,7 @@ static int parse_options(struct cli_flows_args *args, char **argv, char ***restp
     struct cli_group groups[] = {
         { "Options", view && view->options ? view->options : none, args },
         { NULL, input_options(view), args },
+        { NULL, host_options, args, .unlisted = !view || is_trace },
         { NULL, dump_options, args, .unlisted = is_trace },
         { NULL, listing_options, args, .unlisted = view && view->run },
         { NULL, json_options, args, .unlisted = view && !view->write_json && !view->run },
