@@ -139,11 +139,12 @@ static int execute(struct cli_flows_run *run)
         rc = cli_flows_show_trace_text(run, &run->trace_text, run->trace_text_path, &out, &err);
     rc = cli_finish_output(&out, rc, &err);
     if (run->is_misused)
-        return cli_misuse(&cli_flows, "%s", err.text);
+        return cli_flows_misuse(&run->args, "%s", err.text);
     int status = cli_outcome(rc, &err);
     if (run->lacks_second_dump)
-        return cli_misuse(&cli_flows, "diff takes two inputs, -i BEFORE -i AFTER, or one that "
-                                      "dumps a bridge twice");
+        return cli_flows_misuse(&run->args,
+                                "diff takes two inputs, -i BEFORE -i AFTER, or one that "
+                                "dumps a bridge twice");
     DPS_EACH (input, &run->session.inputs)
         status = run->args.strict && input->damages.n ? CLI_FAILED : status;
     return status;
