@@ -1,5 +1,6 @@
-"""`trace` against ofproto/trace, on pipelines like those of other controllers and in each form of dump."""
+"""`trace` against ofproto/trace, on other controllers' kinds of pipeline in each form of dump."""
 import contextlib
+import itertools
 import random
 import re
 from collections import Counter
@@ -9,6 +10,7 @@ import pytest
 
 from deployments import DEPLOYMENTS, install
 from oracle import Oracle, ports_of, steps_of, traces
+from switch import RELEASES
 
 N_PACKETS = 120
 
@@ -50,7 +52,8 @@ def check_all(trace, answer, tables):
     assert (trace["verdict"], len(tunnels)) == (verdict_of(answer), answer.n_tunnelled), what
 
 
-@pytest.mark.parametrize("name", DEPLOYMENTS)
+@pytest.mark.parametrize("name, release", zip(DEPLOYMENTS, itertools.cycle(RELEASES)),
+                         indirect=["release"])
 def test_packets_go_as_in_open_vswitch_whatever_the_form_of_the_dump(switch, name):
     deployment, chance = DEPLOYMENTS[name], random.Random(name)
     bridges = deployment.bridges

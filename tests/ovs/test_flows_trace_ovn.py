@@ -55,15 +55,16 @@ def mac(switch, port):
 
 
 def random_source(chance):
-    """The fields that say where a packet enters, and the switch and the addresses that it is from."""
+    """The fields that say where a packet enters, and the switch and addresses of its source."""
     switch, port = chance.randint(1, 2), chance.randint(1, 3)
     roll = chance.random()
     if roll < 0.1:
-        return (f"in_port=patch-br-int-to-provider,dl_src={PEER_MAC}", 0, "203.0.113.5", "fd00:9::1")
+        return f"in_port=patch-br-int-to-provider,dl_src={PEER_MAC}", 0, "203.0.113.5", "fd00:9::1"
     if roll < 0.15:
         return f"in_port=s1p1,dl_vlan=7,dl_src={mac(2, 9)}", 2, "10.0.2.9", "fd00:2::9"
     if roll < 0.25:
-        keys = f"tun_id={chance.randint(1, 4)},tun_metadata0={4 << 16 | chance.choice([1, 2, 32768])}"
+        keys = (f"tun_id={chance.randint(1, 4)},"
+                f"tun_metadata0={4 << 16 | chance.choice([1, 2, 32768])}")
         return (f"in_port=ovn-hv2-0,tun_src=192.0.2.2,tun_dst=192.0.2.1,{keys},"
                 f"dl_src={mac(switch, 4)}", switch, f"10.0.{switch}.4", f"fd00:{switch}::4")
     return (f"in_port=s{switch}p{port},dl_src={mac(switch, port + (roll > 0.97))}", switch,
@@ -126,7 +127,8 @@ def test_packets_in_ovn_go_as_in_open_vswitch(lab, monkeypatch):
             if trace["verdict"] == "unknown":
                 assert "NORMAL" in trace["answer"] and "NORMAL" in answer.text, what
             elif trace["verdict"] == "dropped":
-                assert not ports and (not answer.to_controller or "ACL deny" in trace["answer"]), what
+                assert not ports, what
+                assert not answer.to_controller or "ACL deny" in trace["answer"], what
             else:
                 assert ports if trace["verdict"] == "delivered" else answer.to_controller, what
             verdicts[trace["verdict"]] += 1

@@ -29,7 +29,8 @@ class Deployment:
         to_mac, to_address = pick(self.targets)
         protocol = pick(["tcp"] * 5 + ["udp", "udp", "icmp", "arp"])
         address = address if chance.random() < 0.95 else "10.9.9.9"
-        fields = [f"in_port={port}", more, protocol, f"dp_hash={chance.randint(1, 99)},dl_src={mac}"]
+        fields = [f"in_port={port}", more, protocol, f"dl_src={mac}",
+                  f"dp_hash={chance.randint(1, 99)}"]
         if protocol == "arp":
             fields += [f"dl_dst={pick([BROADCAST, to_mac])},arp_op=1,arp_sha={mac}",
                        f"arp_spa={address},arp_tpa={to_address}"]
@@ -60,7 +61,8 @@ table=71,priority=65,ip,reg5={port},dl_src={mac},nw_src={address} actions=ct(tab
 table=71,priority=10,reg5={port},ct_state=-trk actions=resubmit(,93)
 table=72,priority=74,ip,reg5={port},ct_state=+new-est actions=resubmit(,73)
 table=72,priority=50,reg5={port},ct_state=+est-rel+rpl,ct_zone=1,ct_mark=0 actions=resubmit(,94)
-table=72,priority=40,ip,reg5={port},ct_state=+est actions=ct(commit,{zone},exec(set_field:1->ct_mark))
+table=72,priority=40,ip,reg5={port},ct_state=+est \
+actions=ct(commit,{zone},exec(set_field:1->ct_mark))
 table=73,priority=100,reg6=1,dl_dst={mac} actions=set_field:{port}->reg5,resubmit(,81)
 table=73,priority=90,ip,reg5={port},ct_state=+new-est actions=ct(commit,{zone}),resubmit(,91)
 table=73,priority=80,reg5={port} actions=resubmit(,94)
@@ -83,7 +85,8 @@ UNICAST, MULTICAST = (f"dl_dst=0{bit}:00:00:00:00:00/01:00:00:00:00:00" for bit 
 
 NEUTRON = Deployment({
     "br-int": Bridge(
-        {1: "tap0a1b2c3d-01", 2: "tap0a1b2c3d-02", 3: "patch-tun type=patch options:peer=patch-int"},
+        {1: "tap0a1b2c3d-01", 2: "tap0a1b2c3d-02",
+         3: "patch-tun type=patch options:peer=patch-int"},
         neutron_port(1) + neutron_port(2) + f"""
 table=0,priority=65535,dl_vlan=4095 actions=drop
 table=0,priority=0 actions=goto_table:60
@@ -127,7 +130,8 @@ GATEWAY, VIRTUAL = "02:00:00:00:00:01", "aa:bb:cc:dd:ee:ff"
 def antrea_pod(port):
     mac, address = f"02:00:00:00:00:0{port}", f"10.10.0.{port}"
     return f"""
-table=ARPSpoofGuard,priority=200,arp,in_port={port},arp_spa={address} actions=goto_table:ARPResponder
+table=ARPSpoofGuard,priority=200,arp,in_port={port},arp_spa={address} \
+actions=goto_table:ARPResponder
 table=Classifier,priority=190,in_port={port} actions=set_field:3/0xf->reg0,goto_table:SpoofGuard
 table=SpoofGuard,priority=200,ip,in_port={port},nw_src={address} actions=goto_table:ConntrackZone
 table=EndpointDNAT,priority=200,tcp,reg3=0xa0a000{port},reg4=0x20050/0x7ffff \
@@ -138,7 +142,8 @@ table=L3Forwarding,priority=200,ip,reg0=0x200/0x200,nw_dst={address} \
 actions=set_field:{GATEWAY}->eth_src,set_field:{mac}->eth_dst,goto_table:L3DecTTL
 table=SNATMark,priority=190,ct_state=+new+trk,ip,nw_src={address},nw_dst={address} \
 actions=ct(commit,table=SNAT,zone=65520,exec(set_field:0x60/0x60->ct_mark))
-table=L2ForwardingCalc,priority=200,dl_dst={mac} actions=set_field:{port}->reg1,goto_table:IngressRule
+table=L2ForwardingCalc,priority=200,dl_dst={mac} \
+actions=set_field:{port}->reg1,goto_table:IngressRule
 """
 
 
@@ -224,7 +229,8 @@ NODE = "02:42:ac:12:00:03"
 
 OVN_KUBERNETES = Deployment({
     "br-ex": Bridge(
-        {1: "eth0", 2: "patch-br-ex_node1-to-br-int type=patch options:peer=patch-br-int-to-br-ex_node1"},
+        {1: "eth0",
+         2: "patch-br-ex_node1-to-br-int type=patch options:peer=patch-br-int-to-br-ex_node1"},
         f"""
 priority=500,ip,in_port=2,nw_src=172.18.0.3,nw_dst=169.254.0.2 \
 actions=ct(commit,table=4,zone=64001,nat(dst=172.18.0.3))
@@ -254,7 +260,8 @@ table=11,priority=1 actions=output:2"""),
 in_port=1,ip actions=output:2
 in_port=2,tcp actions=set_field:0x3f0->pkt_mark,output:1
 in_port=2,udp actions=output:1""")},
-    [("br-ex", 1, "", "02:42:ac:12:00:04", "172.18.0.4"), ("br-ex", "LOCAL", "", NODE, "172.18.0.3"),
+    [("br-ex", 1, "", "02:42:ac:12:00:04", "172.18.0.4"),
+     ("br-ex", "LOCAL", "", NODE, "172.18.0.3"),
      ("br-int", 2, "", NODE, "172.18.0.3")],
     [(NODE, "172.18.0.3"), (NODE, "169.254.0.2"), (NODE, "10.96.0.1"),
      ("02:42:ac:12:00:04", "172.18.0.4")])
@@ -271,7 +278,8 @@ table=0,priority=0 actions=goto_table:1
 table=1,priority=4096,in_port=4,dl_vlan=100 actions=goto_table:2
 table=1,priority=4096,in_port=3,vlan_tci=0/0x1fff \
 actions=push_vlan:0x8100,set_field:4296->vlan_vid,goto_table:2
-table=1,priority=4095,vlan_tci=0/0x1fff actions=push_vlan:0x8100,set_field:4196->vlan_vid,goto_table:2
+table=1,priority=4095,vlan_tci=0/0x1fff \
+actions=push_vlan:0x8100,set_field:4196->vlan_vid,goto_table:2
 table=2,priority=16384,ip,dl_dst={ROUTER} actions=goto_table:3
 table=2,priority=16384,arp,dl_vlan=100 actions=goto_table:4
 table=2,priority=8191,in_port=1,dl_vlan=100,dl_src=02:00:00:00:00:01 actions=goto_table:5

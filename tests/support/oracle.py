@@ -1,4 +1,4 @@
-"""Asks a running ovs-vswitchd for `ofproto/trace`, and holds dpscope's traces against its answers."""
+"""Asks a running ovs-vswitchd for `ofproto/trace`, to hold dpscope's traces against it."""
 import glob
 import json
 import re
@@ -20,7 +20,7 @@ class Answer:
     outputs: list    # The names of the ports, sorted.  A tunnel has none, and is counted apart.
     n_tunnelled: int
     to_controller: bool
-    is_cut: bool     # ofproto/trace follows no recirculation but that of a ct, such as one for MPLS.
+    is_cut: bool     # ofproto/trace has stopped at a recirculation, such as one for MPLS.
 
 
 def split_actions(text):

@@ -183,7 +183,8 @@ class Pipeline:
         parts = [self.actions(protocol, table)] if self.chance.random() < 0.95 else []
         if "set" in self.features:
             parts += ["clear_actions"] * (self.chance.random() < 0.1)
-            parts += [f"write_actions({self.action_set(protocol, table)})"] * self.chance.randint(0, 1)
+            written = f"write_actions({self.action_set(protocol, table)})"
+            parts += [written] * self.chance.randint(0, 1)
             parts += ["write_metadata:1/1"] * (self.chance.random() < 0.1)
             parts += [f"goto_table:{self.later(table)}"] * self.chance.randint(0, 1)
         return ",".join(parts) or "drop"
@@ -191,12 +192,14 @@ class Pipeline:
     def conjunction(self, table, priority, number):
         protocol = self.chance.choice(["tcp", "udp"])
         dimensions = self.chance.sample([
-            [f"nw_src={address}" for address in IPV4], [f"nw_dst={address}/24" for address in IPV4[1:]],
+            [f"nw_src={address}" for address in IPV4],
+            [f"nw_dst={address}/24" for address in IPV4[1:]],
             [f"tp_dst={port}" for port in L4_PORTS], [f"in_port={port}" for port in PORTS]],
             self.chance.randint(2, 3))
         for k, values in enumerate(dimensions, 1):
             for value in self.chance.sample(values, 3):
-                yield priority, f"{protocol},{value}", f"conjunction({number},{k}/{len(dimensions)})"
+                yield (priority, f"{protocol},{value}",
+                       f"conjunction({number},{k}/{len(dimensions)})")
         if self.chance.random() < 0.9:
             yield (priority + self.chance.choice([0, 0, -50]), f"conj_id={number},{protocol}",
                    self.instructions(protocol, table))
@@ -239,7 +242,8 @@ class Pipeline:
 
     def packet(self):
         pick = self.chance.choice
-        protocol = pick([each for each in PROTOCOLS if each not in ("", "ip", "ipv6")] + ["tcp"] * 3)
+        protocol = pick([each for each in PROTOCOLS if each not in ("", "ip", "ipv6")]
+                        + ["tcp"] * 3)
         fields = [f"in_port={pick(PORTS)}", f"dl_src={pick(MACS[:3])}", f"dl_dst={pick(MACS)}",
                   pick(["", "", "dl_vlan=5", "vlan_tci=0x3006"]), protocol,
                   f"dp_hash={self.chance.randint(1, 999)}" * ("groups" in self.features),

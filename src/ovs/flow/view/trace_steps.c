@@ -107,7 +107,7 @@ static void put_reason(struct step_printer *steps, const struct dps_step *lookup
     const struct dps_flow *flow = lookup->lookup.flow;
     if (rule) {
         dps_put_rule(&steps->text, steps->verdict.ovn, rule);
-    } else if (stage_of(steps, lookup)) {
+    } else if (flow && stage_of(steps, lookup)) {
         const char *match =
             dps_ovn_text(dps_ovn_logical_flow(steps->verdict.ovn, flow->cookie), "match");
         /* A match that starts with a register only repeats what an earlier stage has decided. */
