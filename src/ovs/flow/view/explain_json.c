@@ -43,8 +43,7 @@ static void put_lookup(struct dps_buf *out, const char *key, const struct dps_ex
     struct dps_table_digits digits;
     dps_json_open(out, key, '{');
     dps_json_string(out, "bridge", step->bridge->name);
-    dps_json_slice(out, "table",
-                   dps_dump_table_name(step->bridge->dump, step->lookup.table, &digits));
+    dps_json_slice(out, "table", dps_step_table_name(step, &digits));
     dps_json_sum(out, "priority", rule ? rule->priority : 0, rule);
     if (rule)
         dps_json_hex(out, "cookie", rule->cookie);

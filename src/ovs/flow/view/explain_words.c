@@ -131,8 +131,7 @@ static void put_recirculation(struct dps_buf *out, const struct dps_explained_fl
     } else if (lookup) {
         struct dps_table_digits digits;
         dps_buf_puts(out, " in table ");
-        dps_buf_put_slice(out,
-                          dps_dump_table_name(lookup->bridge->dump, lookup->lookup.table, &digits));
+        dps_buf_put_slice(out, dps_step_table_name(lookup, &digits));
     }
     const struct dps_ovn_record *rule = lookup ? dps_step_rule(ovn, lookup) : NULL;
     const char *target = datapath && lookup->lookup.out_port && !rule
