@@ -1,1 +1,12 @@
-program_sources += files(run_command('sh', '-c', 'ls *.c', check: true).stdout().split())
+program_sources += files(
+  'args.c',
+  'bundles.c',
+  'detrace.c',
+  'explain.c',
+  'flows.c',
+  'inputs.c',
+  'live.c',
+  'trace.c',
+  'trace_query.c',
+  'trace_text.c',
+)
