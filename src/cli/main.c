@@ -33,7 +33,8 @@ static int dispatch(char **argv)
         dps_guess_offer(&guess, commands[i]->name);
     }
     if (cli_is_flow_view(argv[0]))
-        return cli_misuse(NULL, "unknown command '%s' (did you mean 'flows %s'?)", argv[0], argv[0]);
+        return cli_misuse(NULL, "unknown command '%s' (did you mean 'flows %s'?)", argv[0],
+                          argv[0]);
     if (guess.best)
         return cli_misuse(NULL, "unknown command '%s' (did you mean '%s'?)", argv[0], guess.best);
     return cli_misuse(NULL, "unknown command '%s'", argv[0]);

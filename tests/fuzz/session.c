@@ -15,7 +15,8 @@ static int add(struct dps_flow_session *session, struct dps_slice text, bool is_
 {
     struct dps_error err;
     struct dps_loaded loaded = { 0 };
-    REQUIRE(!dps_loaded_reserve(&loaded, text.len, &(struct dps_load){ "fuzz", SIZE_MAX / 2, &err }));
+    REQUIRE(
+        !dps_loaded_reserve(&loaded, text.len, &(struct dps_load){ "fuzz", SIZE_MAX / 2, &err }));
     if (text.len)
         memcpy(loaded.text, text.at, loaded.len = text.len);
     return is_member ? dps_flow_session_add_member(session, "member", DPS_SLICE(""), &loaded, &err)

@@ -21,7 +21,9 @@ static const struct dps_option any_inputs[] = { { 'i', "input", "FILE", dps_add_
                                                   "or ALIAS,FILE; repeats; the default is stdin" },
                                                 { 0 } };
 static const struct dps_option switch_inputs[] = {
-    { 'i', "input", "FILE", dps_add_text, FIELD(inputs), "or a bundle; the default is this host's switch" }, { 0 }
+    { 'i', "input", "FILE", dps_add_text, FIELD(inputs),
+      "or a bundle; the default is this host's switch" },
+    { 0 }
 };
 static const struct dps_option one_input[] = {
     { 'i', "input", "FILE", dps_add_text, FIELD(inputs), "the default is stdin" }, { 0 }
@@ -254,7 +256,8 @@ static int parse_options(struct cli_flows_args *args, char **argv, char ***restp
     if (view) {
         snprintf(args->command_name, sizeof args->command_name, "flows %s", view->name);
         snprintf(usage, sizeof usage, "[OPTIONS]%s", view->operand ?: "");
-        command = (struct cli_command){ args->command_name, NULL, usage, view->about, view->example };
+        command =
+            (struct cli_command){ args->command_name, NULL, usage, view->about, view->example };
     }
     struct cli_parser parser = { &command, groups, DPS_COUNT(groups), .takes_command = true };
     int status = cli_parse(&parser, argv);
@@ -267,7 +270,7 @@ static int take_file(struct cli_flows_args *args, const char *word, struct dps_g
     if (strcmp(word, "-") != 0 && access(word, F_OK) && !strpbrk(word, "/.,")) {
         if (guess->best)
             return cli_flows_misuse(args, "'%s' is no view and no file (did you mean '%s'?)", word,
-                              guess->best);
+                                    guess->best);
         return cli_flows_misuse(args, "'%s' is no view and no file", word);
     }
     struct dps_error err;
@@ -324,11 +327,11 @@ static int check_combination(struct cli_flows_args *args)
     const struct cli_flow_view *view = args->chosen = args->chosen ?: &views[0];
     if (view->kind && args->view.kind && view->kind != args->view.kind)
         return cli_flows_misuse(args, "%s is a view of %s flows", view->name,
-                          dps_flow_kind_name(view->kind));
+                                dps_flow_kind_name(view->kind));
     args->view.kind = args->view.kind ?: view->kind;
     if (args->json && !view->write_json && !view->run)
         return cli_flows_misuse(args, "--json does not go with %s; there is a view json",
-                          view->name);
+                                view->name);
     if (args->json + args->html + args->view.as_svg > 1)
         return cli_flows_misuse(args, "choose one of --json, --html and --svg");
     if (view->run &&

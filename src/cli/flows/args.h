@@ -63,13 +63,14 @@ struct cli_flows_args {
     struct cli_ovn_args ovn;
     struct cli_trace_args trace;
     const struct cli_flow_view *chosen;
-    char command_name[32]; /* With that of the view; empty unless the user has named one. */
+    char command_name[32];     /* With that of the view; empty unless the user has named one. */
     struct dps_flow_view view; /* Parsing sets its kind and its flags. */
 };
 
 /* cli_misuse(), which points to the help of the view. */
-#define cli_flows_misuse(args, ...) \
-    cli_misuse(*(args)->command_name ? &(struct cli_command){ (args)->command_name } : &cli_flows, __VA_ARGS__)
+#define cli_flows_misuse(args, ...)                                                                \
+    cli_misuse(*(args)->command_name ? &(struct cli_command){ (args)->command_name } : &cli_flows, \
+               __VA_ARGS__)
 
 /* Returns CLI_PROCEED or an exit status. */
 int cli_flows_parse(struct cli_flows_args *args, char **argv);

@@ -22,7 +22,8 @@ static bool has_command_before(const struct stat *pipe)
     for (size_t i = 0; !is_found && i < outputs.gl_pathc; i++) {
         char link[64] = { 0 }, wanted[sizeof link];
         snprintf(wanted, sizeof wanted, "pipe:[%ju]", (uintmax_t)pipe->st_ino);
-        is_found = readlink(outputs.gl_pathv[i], link, sizeof link - 1) > 0 && !strcmp(link, wanted);
+        is_found =
+            readlink(outputs.gl_pathv[i], link, sizeof link - 1) > 0 && !strcmp(link, wanted);
     }
     globfree(&outputs);
     return is_found;

@@ -58,7 +58,8 @@ static int trace_one(struct trace_run *job, struct dps_output *out, struct dps_e
     job->run->is_misused = rc == -EINVAL;
     if (rc || (rc = follow(job, true, err)))
         return rc;
-    if (!dps_note_trace(&job->reader.notes, &job->trace, &job->model, &job->reader.query, job->view.ovn))
+    if (!dps_note_trace(&job->reader.notes, &job->trace, &job->model, &job->reader.query,
+                        job->view.ovn))
         return dps_no_memory(err);
     dps_put_packet(&job->packet_text, job->reader.query.bridge, &job->reader.query.packet);
     job->view.packet = dps_buf_str(&job->packet_text);
@@ -125,7 +126,8 @@ int cli_flows_trace(struct cli_flows_run *run, struct dps_output *out, struct dp
 {
     const struct cli_flows_args *args = &run->args;
     struct trace_run job = { run };
-    job.reader = (struct cli_trace_reader){ &args->trace, &job.model, .query.length = (uint32_t)args->trace.length };
+    job.reader = (struct cli_trace_reader){ &args->trace, &job.model,
+                                            .query.length = (uint32_t)args->trace.length };
     job.view = (struct dps_trace_view){ &job.trace, .notes = &job.reader.notes,
                                         .shows_all = args->trace.shows_all,
                                         .width = cli_terminal_width(out->fd) };

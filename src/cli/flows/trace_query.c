@@ -130,9 +130,11 @@ int cli_trace_read_line(struct cli_trace_reader *reader, struct dps_slice line,
         if (dps_slice_is(name, "ct-next"))
             rc = add_state(reader, value, err);
         else if (dps_word_in(name, "from to") && value.len < LONGEST_NAME)
-            snprintf(dps_slice_is(name, "to") ? to : from, LONGEST_NAME, "%.*s", DPS_SLICE_ARGS(value));
+            snprintf(dps_slice_is(name, "to") ? to : from, LONGEST_NAME, "%.*s",
+                     DPS_SLICE_ARGS(value));
         else
-            rc = dps_reject(err, -EINVAL, "a line may have --from, --to and --ct-next, but not --%.*s",
+            rc = dps_reject(err, -EINVAL,
+                            "a line may have --from, --to and --ct-next, but not --%.*s",
                             DPS_SLICE_ARGS(dps_slice_take(name, 100)));
     }
     if (!rc && !*from != !*to)

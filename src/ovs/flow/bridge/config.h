@@ -67,7 +67,8 @@ enum dps_fragment_mode {
 
 /* All zeros tells nothing.  Each list has a name or an id at most once. */
 struct dps_bridge_config {
-    DPS_ARRAY(struct dps_bridge_port) ports; /* By number; in a datapath's dump, by datapath_number. */
+    DPS_ARRAY(struct dps_bridge_port)
+        ports;                         /* By number; in a datapath's dump, by datapath_number. */
     dps_numbered_texts groups, meters; /* By id. */
     DPS_ARRAY(struct dps_group_exits) group_exits; /* One for each of 'groups'. */
     DPS_ARRAY(struct dps_tunnel_option) tunnel_options;
@@ -103,7 +104,8 @@ static inline const struct dps_bridge_port *dps_find_port(const struct dps_bridg
                                                           uint64_t number)
 {
     size_t i = DPS_LOWER_BOUND(port, &config->ports, port->number < number);
-    return i < config->ports.n && config->ports.at[i].number == number ? &config->ports.at[i] : NULL;
+    return i < config->ports.n && config->ports.at[i].number == number ? &config->ports.at[i]
+                                                                       : NULL;
 }
 
 static inline void dps_bridge_config_free(struct dps_bridge_config *config)

@@ -85,10 +85,9 @@ static void read_group(struct statistics_reader *reader, struct dps_slice line,
     next = dps_slice_trim(next);
     bool is_wrapped = next.len && !dps_slice_find(next, "group_id=") &&
                       (!dps_slice_chr(next, ' ') || dps_slice_find(next, "bucket"));
-    struct group_entry entry = {
-        (uint32_t)id, !is_wrapped && !dps_slice_find(line, "bucket") &&
-                          dps_slice_starts(dps_slice_after_last(line, ','), "byte_count=")
-    };
+    struct group_entry entry = { (uint32_t)id, !is_wrapped && !dps_slice_find(line, "bucket") &&
+                                                   dps_slice_starts(dps_slice_after_last(line, ','),
+                                                                    "byte_count=") };
     reader->failed |= !dps_map_set(&reader->groups, DPS_BYTES_OF(id), entry);
 }
 
@@ -119,7 +118,8 @@ bool dps_read_statistics(struct dps_dump *dump, const dps_section_list *sections
         reader.failed |= misses.packets && !dps_array_push(&statistics->misses, misses);
     }
     DPS_EACH (entry, &reader.groups)
-        reader.failed |= entry->is_empty && !dps_array_push(&statistics->dead_groups, (struct dps_dead_group){ entry->id });
+        reader.failed |= entry->is_empty && !dps_array_push(&statistics->dead_groups,
+                                                            (struct dps_dead_group){ entry->id });
     dps_array_sort(&statistics->dead_groups, dps_dead_groups_compare);
     DPS_EACH (meter, &reader.meters)
         reader.failed |= !dps_array_push(&statistics->meters, *meter);

@@ -48,7 +48,8 @@ struct dps_drop {
     uint32_t table;  /* For a meter, the first table that uses it, or DPS_NO_ID. */
     uint64_t cookie; /* The cookie of the OpenFlow flow behind it, or 0. */
 
-    /* For packets that went into tunnels: one of those, if the dump shows them to be of one type. */
+    /* For packets that went into tunnels: one of those, if the dump shows them to be of one type.
+     */
     const struct dps_bridge_port *tunnel;
     bool is_only_tunnel;
 

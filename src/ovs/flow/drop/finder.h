@@ -11,7 +11,7 @@
 struct dps_drop_candidate {
     const struct dps_flow *flow;
     unsigned ovn_marks;
-    uint32_t next_table; /* Where it jumps last, or DPS_NO_ID. */
+    uint32_t next_table;                  /* Where it jumps last, or DPS_NO_ID. */
     const struct dps_bridge_port *tunnel; /* As in struct dps_outcome. */
 };
 

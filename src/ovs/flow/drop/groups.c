@@ -37,7 +37,8 @@ static void add_bucket(struct dps_group_exits *exits, enum dps_group_type type,
     exits->is_unknown |= bucket->is_unknown;
     /* A packet takes all buckets of a group of the type "all", and one of any other. */
     uint32_t n_before = type == DPS_GROUP_ALL ? exits->n_jumps : 0;
-    exits->n_jumps = DPS_MAX(exits->n_jumps, DPS_MIN(n_before + bucket->jumps.n_all, DPS_MOST_JUMPS));
+    exits->n_jumps =
+        DPS_MAX(exits->n_jumps, DPS_MIN(n_before + bucket->jumps.n_all, DPS_MOST_JUMPS));
     for (uint32_t i = 0; i < bucket->jumps.n; i++) {
         uint32_t k = 0;
         while (k < exits->n_tables && exits->tables[k] != bucket->jumps.to[i])

@@ -38,7 +38,8 @@ static void add_candidate(struct openflow_job *job, dps_drop_candidates *candida
                           const struct dps_flow *flow, const struct dps_outcome *outcome)
 {
     struct dps_drop_candidate own = { flow, outcome->ovn_marks,
-                                      outcome->jumps.n_all ? outcome->jumps.last : DPS_NO_ID, outcome->tunnel };
+                                      outcome->jumps.n_all ? outcome->jumps.last : DPS_NO_ID,
+                                      outcome->tunnel };
     job->finder->failed |= !dps_array_push(candidates, own);
 }
 
@@ -63,8 +64,8 @@ static void add_dead_end(struct openflow_job *job, const struct dps_flow *flow,
         return;
     }
     enum dps_drop_kind kind = outcome->has_dead_group ? DPS_BY_EMPTY_GROUP
-                              : match.datapath    ? dps_ovn_drop_kind(flow, outcome, &match)
-                                                  : DPS_BY_FLOW;
+                              : match.datapath        ? dps_ovn_drop_kind(flow, outcome, &match)
+                                                      : DPS_BY_FLOW;
     bool is_harmless = kind == DPS_BY_LOOPBACK || kind == DPS_BY_ROUTER_INPUT;
     enum dps_fate fate = rejects ? DPS_REJECTED : is_harmless ? DPS_NOT_LOST : DPS_LOST;
     struct dead_end end = {

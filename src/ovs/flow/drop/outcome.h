@@ -16,11 +16,11 @@ struct dps_jumps {
 
 /* The slices lie in the flow's text. */
 struct dps_outcome {
-    bool outputs;           /* To a port or an unknown group; in the datapath also to another pass. */
-    bool is_unknown;        /* It has an action that may do anything. */
-    bool to_controller;     /* To the controller, other than for OVN's log. */
-    bool changes;           /* It does more than to sample, log or meter the packet. */
-    bool writes_output;     /* It puts an output into the action set, for the pipeline's end. */
+    bool outputs;       /* To a port or an unknown group; in the datapath also to another pass. */
+    bool is_unknown;    /* It has an action that may do anything. */
+    bool to_controller; /* To the controller, other than for OVN's log. */
+    bool changes;       /* It does more than to sample, log or meter the packet. */
+    bool writes_output; /* It puts an output into the action set, for the pipeline's end. */
     bool clears_action_set; /* Any output that an earlier flow has written is void. */
     struct dps_jumps jumps;
 

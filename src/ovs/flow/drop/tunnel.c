@@ -209,7 +209,8 @@ static void share_out_all(struct tunnel_job *job)
         bool is_default =
             table && (drop->flow ? drop->flow == table->drop : drop->kind == DPS_BY_TABLE_MISS);
         if (is_default && (table->ends_tunnelled ||
-                           (table->follows_default && number >= DPS_OVN_FIRST_OUTPUT_TABLE && drop->fate == DPS_LOST && is_ovn(job))))
+                           (table->follows_default && number >= DPS_OVN_FIRST_OUTPUT_TABLE &&
+                            drop->fate == DPS_LOST && is_ovn(job))))
             share_out(job, *drop, table);
         else
             dps_drop_finder_add(job->finder, *drop);

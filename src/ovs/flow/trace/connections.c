@@ -42,7 +42,8 @@ bool dps_connections_read(struct dps_connections *connections, struct dps_slice 
 {
     bool ok = true;
     while (ok && text.len) {
-        struct dps_slice line = dps_slice_trim(dps_slice_strip_right(dps_slice_cut(&text, '\n'), "\r"));
+        struct dps_slice line =
+            dps_slice_trim(dps_slice_strip_right(dps_slice_cut(&text, '\n'), "\r"));
         struct dps_connection connection;
         if (read_connection(line, &connection))
             ok = dps_map_add(&connections->lines, DPS_BYTES_OF(connection.original), line) &&
@@ -63,11 +64,15 @@ bool dps_ct_tuple_of(const struct dps_packet *packet, uint16_t zone, struct dps_
     *tuple = (struct dps_ct_tuple){
         .source_port = (uint16_t)dps_packet_get(packet, DPS_SLOT_TP_SRC),
         .destination_port = (uint16_t)dps_packet_get(packet, DPS_SLOT_TP_DST),
-        .zone = zone, .protocol = protocol, .is_ipv6 = is_ipv6,
+        .zone = zone,
+        .protocol = protocol,
+        .is_ipv6 = is_ipv6,
     };
     for (unsigned i = 0; i <= is_ipv6; i++) {
-        tuple->source[i] = dps_packet_get(packet, (is_ipv6 ? DPS_SLOT_IPV6_SRC : DPS_SLOT_IP_SRC) + i);
-        tuple->destination[i] = dps_packet_get(packet, (is_ipv6 ? DPS_SLOT_IPV6_DST : DPS_SLOT_IP_DST) + i);
+        tuple->source[i] =
+            dps_packet_get(packet, (is_ipv6 ? DPS_SLOT_IPV6_SRC : DPS_SLOT_IP_SRC) + i);
+        tuple->destination[i] =
+            dps_packet_get(packet, (is_ipv6 ? DPS_SLOT_IPV6_DST : DPS_SLOT_IP_DST) + i);
     }
     return !packet->has_unknown && dps_packet_has(packet, DPS_NEEDS_IP) &&
            (protocol == IPPROTO_TCP || protocol == IPPROTO_UDP || protocol == IPPROTO_SCTP);
@@ -102,7 +107,8 @@ bool dps_connections_have_like(const struct dps_connections *connections,
             like.destination_port = own.destination_port;
         else
             like.source_port = own.source_port;
-        if (dps_ct_tuple_equal(&like, &own) && dps_connections_find(connections, &own, &connection) &&
+        if (dps_ct_tuple_equal(&like, &own) &&
+            dps_connections_find(connections, &own, &connection) &&
             dps_ct_tuple_equal(&own, is_reply ? &connection.reply : &connection.original))
             return true;
     }

@@ -39,7 +39,7 @@ static inline bool dps_ct_tuple_equal(const struct dps_ct_tuple *a, const struct
 bool dps_connections_find(const struct dps_connections *connections,
                           const struct dps_ct_tuple *tuple, struct dps_connection *connection);
 
-/* Whether any zone has a connection like 'tuple' in that direction, but for the client's port, which
- * whoever traces seldom knows. */
+/* Whether any zone has a connection like 'tuple' in that direction, but for the client's port,
+ * which whoever traces seldom knows. */
 bool dps_connections_have_like(const struct dps_connections *connections,
                                const struct dps_ct_tuple *tuple, bool is_reply);

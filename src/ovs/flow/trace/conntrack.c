@@ -95,7 +95,8 @@ static void write_tuple(struct dps_packet *packet, enum dps_slot addresses, enum
 static void write_original(struct dps_packet *packet, const struct dps_ct_tuple *tuple)
 {
     dps_packet_set(packet, DPS_SLOT_CT_IP_PROTO, tuple->protocol);
-    write_tuple(packet, tuple->is_ipv6 ? DPS_SLOT_CT_IPV6_SRC : DPS_SLOT_CT_IP_SRC, DPS_SLOT_CT_TP_SRC, tuple);
+    write_tuple(packet, tuple->is_ipv6 ? DPS_SLOT_CT_IPV6_SRC : DPS_SLOT_CT_IP_SRC,
+                DPS_SLOT_CT_TP_SRC, tuple);
 }
 
 /* The first packet of the connection is the one that was 'sent' to conntrack, or its reverse. */
@@ -104,7 +105,8 @@ static void derive_original(struct dps_packet *packet, const struct dps_packet *
     const uint64_t state = dps_packet_get(packet, DPS_SLOT_CT_STATE);
     struct dps_ct_tuple own;
     bool has_ports = dps_ct_tuple_of(sent, 0, &own);
-    if (sent->has_unknown || !dps_packet_has(sent, DPS_NEEDS_IP) || state & (DPS_CT_REL | DPS_CT_INV))
+    if (sent->has_unknown || !dps_packet_has(sent, DPS_NEEDS_IP) ||
+        state & (DPS_CT_REL | DPS_CT_INV))
         return;
     struct dps_ct_tuple original = state & DPS_CT_RPL ? dps_ct_tuple_reversed(&own) : own;
     if (has_ports || !(state & DPS_CT_RPL))
@@ -120,8 +122,8 @@ static void write_number(struct dps_packet *packet, const char *name, struct dps
 
 /* Does to a packet of a known connection what conntrack would, given how it was 'sent' there.
  * False if the dump lacks that connection. */
-static bool apply_connection(struct dps_packet *packet, const struct dps_packet *sent, const struct dps_connections *connections,
-                             const struct dps_step *ct)
+static bool apply_connection(struct dps_packet *packet, const struct dps_packet *sent,
+                             const struct dps_connections *connections, const struct dps_step *ct)
 {
     uint64_t state = dps_packet_get(packet, DPS_SLOT_CT_STATE);
     struct dps_ct_tuple own;
@@ -145,9 +147,11 @@ static bool apply_connection(struct dps_packet *packet, const struct dps_packet 
     if (!ct->ct.action->nat.is_present)
         return true;
     write_tuple(packet, own.is_ipv6 ? DPS_SLOT_IPV6_SRC : DPS_SLOT_IP_SRC, DPS_SLOT_TP_SRC, &after);
-    if (memcmp(before->source, after.source, sizeof after.source) != 0 || before->source_port != after.source_port)
+    if (memcmp(before->source, after.source, sizeof after.source) != 0 ||
+        before->source_port != after.source_port)
         state |= CT_SNAT;
-    if (memcmp(before->destination, after.destination, sizeof after.destination) != 0 || before->destination_port != after.destination_port)
+    if (memcmp(before->destination, after.destination, sizeof after.destination) != 0 ||
+        before->destination_port != after.destination_port)
         state |= CT_DNAT;
     dps_packet_set(packet, DPS_SLOT_CT_STATE, state);
     return true;
@@ -182,7 +186,8 @@ void dps_walk_resume(struct dps_walk *walk, struct dps_recirculation recirculati
         dps_packet_apply(packet, walk->query->ct_next[walk->pass - 1]);
     if (walk->query->fills_ct_tuple)
         derive_original(packet, &recirculation.state->packet);
-    const bool is_in_dump = apply_connection(packet, &recirculation.state->packet, walk->query->connections, &ct);
+    const bool is_in_dump =
+        apply_connection(packet, &recirculation.state->packet, walk->query->connections, &ct);
 
     /* The connection's own tuple only repeats the packet's. */
     memcpy(walk->shown.slots + DPS_SLOT_CT_IP_PROTO, packet->slots + DPS_SLOT_CT_IP_PROTO,

@@ -89,7 +89,8 @@ static void put_conntrack(struct dps_buf *note, const struct dps_trace *trace,
     const bool is_reply = dps_connections_have_like(query->connections, &tuple, true);
     if (!is_reply && !dps_connections_have_like(query->connections, &tuple, false))
         return;
-    dps_buf_printf(note, "It is traced as a new connection, but conntrack has one %s; for that, add",
+    dps_buf_printf(note,
+                   "It is traced as a new connection, but conntrack has one %s; for that, add",
                    is_reply ? "that it would be a reply in" : "like it");
     for (size_t i = 0; i < DPS_MIN(n_passes, MOST_STATES_SHOWN); i++)
         dps_buf_puts(note, is_reply ? " --ct-next est,rpl" : " --ct-next est");
@@ -97,8 +98,9 @@ static void put_conntrack(struct dps_buf *note, const struct dps_trace *trace,
 
 /* A PACKET is traced as ofproto/trace would, which leaves the connection's own tuple at 0.  A real
  * packet has it, and flows of OVN 26.03 and of Antrea match on it. */
-static void put_real_tuple(struct dps_buf *note, const struct dps_trace *trace, struct dps_switch *model,
-                           struct dps_trace_query query, const struct dps_ovn *ovn)
+static void put_real_tuple(struct dps_buf *note, const struct dps_trace *trace,
+                           struct dps_switch *model, struct dps_trace_query query,
+                           const struct dps_ovn *ovn)
 {
     if (query.fills_ct_tuple || !count_steps(trace->paths.at, DPS_STEP_RESUME))
         return;
@@ -111,8 +113,10 @@ static void put_real_tuple(struct dps_buf *note, const struct dps_trace *trace, 
     if (!note->failed)
         dps_put_trace_verdict(&other, &real, ovn);
     if (!dps_slice_equal(dps_buf_slice(&own), dps_buf_slice(&other)))
-        dps_buf_printf(note, "That is as in ofproto/trace, where ct_nw_dst and the like stay 0. "
-                       "For a real packet: %s", dps_buf_str(&other));
+        dps_buf_printf(note,
+                       "That is as in ofproto/trace, where ct_nw_dst and the like stay 0. "
+                       "For a real packet: %s",
+                       dps_buf_str(&other));
     dps_scratch_free(&own, note);
     dps_scratch_free(&other, note);
     dps_trace_free(&real);

@@ -94,7 +94,8 @@ static void add_cause(struct drops_writer *writer, const struct dps_drop_cause *
 static void add_dead_groups(struct drops_writer *writer, const struct dps_bridge_config *config)
 {
     size_t n_dead = dps_count_dead_groups(config);
-    dps_buf_printf(&writer->text, "%s of %s drop%s every packet; the input has no flows to count them",
+    dps_buf_printf(&writer->text,
+                   "%s of %s drop%s every packet; the input has no flows to count them",
                    dps_human_exact(n_dead).text, dps_human_counted(config->groups.n, "group").text,
                    n_dead == 1 ? "s" : "");
     add_row(writer, 0, false);

@@ -28,10 +28,12 @@ void dps_put_trace_json(const struct dps_trace_view *view, struct dps_buf *out);
 /* Appends the members of that object that tell the verdict and the way. */
 void dps_put_trace_members(const struct dps_trace_view *view, struct dps_buf *out);
 
-/* trace_rules.c.  The Northbound's rule behind a lookup, or NULL.  A port, a switch and a router are
- * no rules.  'ovn' may be NULL. */
-const struct dps_ovn_record *dps_step_rule(const struct dps_ovn *ovn, const struct dps_step *lookup);
-void dps_put_rule(struct dps_buf *text, const struct dps_ovn *ovn, const struct dps_ovn_record *rule);
+/* trace_rules.c.  The Northbound's rule behind a lookup, or NULL.  A port, a switch and a router
+ * are no rules.  'ovn' may be NULL. */
+const struct dps_ovn_record *dps_step_rule(const struct dps_ovn *ovn,
+                                           const struct dps_step *lookup);
+void dps_put_rule(struct dps_buf *text, const struct dps_ovn *ovn,
+                  const struct dps_ovn_record *rule);
 
 /* trace_steps.c.  Prints the steps of a path from 'first' on and before 'end', as a table for each
  * bridge or logical pipeline.  Returns the number of lookups that it has folded away. */
