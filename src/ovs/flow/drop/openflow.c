@@ -10,6 +10,9 @@
 
 #define LEAST_SHARE 4096
 
+/* The flows of some tables cost many times as much as those of others. */
+#define PIECES_PER_WORKER 16
+
 /* A flow that ends its packets.  Whether that loses them depends on how its table is called.  A
  * third of OVN's flows are such, so this is much smaller than a drop. */
 struct dead_end {
@@ -185,14 +188,14 @@ static void classify_flows(struct openflow_job *job)
 {
     const struct dps_dump *dump = job->finder->dump;
     size_t n_workers = dps_count_workers(dump->flows.n, LEAST_SHARE);
-    size_t n_pieces = dump->flows.n ? dps_count_pieces(n_workers) : 0;
+    size_t n_pieces = dump->flows.n ? (n_workers > 1 ? n_workers * PIECES_PER_WORKER : 1) : 0;
     struct piece *pieces =
         n_pieces ? aligned_alloc(_Alignof(struct piece), n_pieces * sizeof *pieces) : NULL;
     job->finder->failed |= n_pieces && !pieces;
     for (size_t i = 0; pieces && i < n_pieces; i++)
         pieces[i] =
-            (struct piece){ dump->flows.at + dps_piece_start(dump->flows.n, i, n_workers),
-                            dump->flows.at + dps_piece_start(dump->flows.n, i + 1, n_workers),
+            (struct piece){ dump->flows.at + dps_share_start(dump->flows.n, i, n_pieces),
+                            dump->flows.at + dps_share_start(dump->flows.n, i + 1, n_pieces),
                             .finder.dump = dump };
     if (pieces)
         dps_parallel_pieces(n_workers, n_pieces, classify_piece, pieces);
