@@ -67,9 +67,9 @@ enum dps_fragment_mode {
 
 /* All zeros tells nothing.  Each list has a name or an id at most once. */
 struct dps_bridge_config {
-    DPS_ARRAY(struct dps_bridge_port)
-        ports;                         /* By number; in a datapath's dump, by datapath_number. */
-    dps_numbered_texts groups, meters; /* By id. */
+    /* By number; in a datapath's dump, by datapath_number. */
+    DPS_ARRAY(struct dps_bridge_port) ports;
+    dps_numbered_texts groups, meters;             /* By id. */
     DPS_ARRAY(struct dps_group_exits) group_exits; /* One for each of 'groups'. */
     DPS_ARRAY(struct dps_tunnel_option) tunnel_options;
     DPS_ARRAY(struct dps_learned_mac) learned_macs;

@@ -23,7 +23,7 @@ static bool read_tuple(struct dps_slice text, struct dps_ct_tuple *tuple)
     return true;
 }
 
-static bool read_connection(struct dps_slice line, struct dps_connection *connection)
+static bool read_connection(struct dps_slice line, struct dps_ct_entry *connection)
 {
     static const uint8_t protocols[] = { IPPROTO_TCP, IPPROTO_UDP, IPPROTO_SCTP };
     int protocol = dps_slice_index(dps_slice_cut(&line, ','), "tcp udp sctp");
@@ -32,8 +32,8 @@ static bool read_connection(struct dps_slice line, struct dps_connection *connec
     if (protocol < 0 || (zone_text.len && !dps_read_u64(zone_text, &zone)))
         return false;
     const struct dps_ct_tuple shared = { .zone = (uint16_t)zone, .protocol = protocols[protocol] };
-    *connection = (struct dps_connection){ shared, shared, dps_kv_find(line, "mark"),
-                                           dps_kv_find(line, "labels") };
+    *connection = (struct dps_ct_entry){ shared, shared, dps_kv_find(line, "mark"),
+                                         dps_kv_find(line, "labels") };
     return read_tuple(dps_kv_find(line, "orig"), &connection->original) &&
            read_tuple(dps_kv_find(line, "reply"), &connection->reply);
 }
@@ -44,7 +44,7 @@ bool dps_connections_read(struct dps_connections *connections, struct dps_slice 
     while (ok && text.len) {
         struct dps_slice line =
             dps_slice_trim(dps_slice_strip_right(dps_slice_cut(&text, '\n'), "\r"));
-        struct dps_connection connection;
+        struct dps_ct_entry connection;
         if (read_connection(line, &connection))
             ok = dps_map_add(&connections->lines, DPS_BYTES_OF(connection.original), line) &&
                  dps_map_add(&connections->lines, DPS_BYTES_OF(connection.reply), line);
@@ -89,7 +89,7 @@ struct dps_ct_tuple dps_ct_tuple_reversed(const struct dps_ct_tuple *tuple)
 }
 
 bool dps_connections_find(const struct dps_connections *connections,
-                          const struct dps_ct_tuple *tuple, struct dps_connection *connection)
+                          const struct dps_ct_tuple *tuple, struct dps_ct_entry *connection)
 {
     const struct dps_slice *line = dps_map_find(&connections->lines, DPS_BYTES_OF(*tuple));
     return line && read_connection(*line, connection);
@@ -100,7 +100,7 @@ bool dps_connections_have_like(const struct dps_connections *connections,
 {
     DPS_EACH (key, &connections->lines.keys.keys) {
         struct dps_ct_tuple own, like = *tuple;
-        struct dps_connection connection;
+        struct dps_ct_entry connection;
         memcpy(&own, key->at, sizeof own);
         like.zone = own.zone;
         if (is_reply)

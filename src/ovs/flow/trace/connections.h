@@ -12,7 +12,7 @@ struct dps_ct_tuple {
     uint8_t protocol, is_ipv6;
 };
 
-struct dps_connection {
+struct dps_ct_entry {
     struct dps_ct_tuple original, reply;
     struct dps_slice mark, labels; /* Empty for 0. */
 };
@@ -37,7 +37,7 @@ static inline bool dps_ct_tuple_equal(const struct dps_ct_tuple *a, const struct
 
 /* Finds the connection that has 'tuple' in either direction. */
 bool dps_connections_find(const struct dps_connections *connections,
-                          const struct dps_ct_tuple *tuple, struct dps_connection *connection);
+                          const struct dps_ct_tuple *tuple, struct dps_ct_entry *connection);
 
 /* Whether any zone has a connection like 'tuple' in that direction, but for the client's port,
  * which whoever traces seldom knows. */

@@ -127,7 +127,7 @@ static bool apply_connection(struct dps_packet *packet, const struct dps_packet 
 {
     uint64_t state = dps_packet_get(packet, DPS_SLOT_CT_STATE);
     struct dps_ct_tuple own;
-    struct dps_connection found;
+    struct dps_ct_entry found;
     if (!connections || !(state & DPS_CT_EST) || !dps_ct_tuple_of(sent, ct->ct.zone, &own))
         return false;
     /* An earlier ct in the same zone may have translated it already. */
