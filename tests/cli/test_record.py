@@ -168,8 +168,9 @@ def test_the_duration_ends_the_recording_but_not_the_command(spawn):
         spawn, "-d", "200ms", "--", "sh", "-c", "read line; exit 4", stdin=subprocess.PIPE
     )
     wait_for(lambda: report("run.dps")["finished"], "the end of the recording")
+    assert any("waiting for sh to end" in line for line in recorder.process.stderr)
     assert recorder.process.poll() is None
-    assert "waiting for sh to end" in recorder.wait(status=4)
+    recorder.wait(status=4)
 
 
 def test_a_recording_is_private_and_replaced_only_by_force():

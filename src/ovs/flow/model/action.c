@@ -325,6 +325,8 @@ static bool read_decap(const struct action_reader *reader)
     return ok;
 }
 
+/* One switch has every type, so that the compiler names a new one that it lacks. */
+/* NOLINTNEXTLINE(readability-function-size) */
 static bool read_arguments(const struct action_reader *reader)
 {
     struct dps_action *action = reader->action;

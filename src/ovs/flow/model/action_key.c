@@ -105,6 +105,8 @@ static void put_note(struct dps_buf *key, struct dps_slice bytes)
     put_text(key, bytes);
 }
 
+/* One switch has every type, so that the compiler names a new one that it lacks. */
+/* NOLINTNEXTLINE(readability-function-size) */
 void dps_put_action_key(struct dps_buf *key, const struct dps_action *action,
                         const struct dps_port_reader *ports)
 {

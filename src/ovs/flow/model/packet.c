@@ -7,30 +7,33 @@
 /* The namespace of the packet types that are Ethernet types. */
 #define BARE_PAYLOAD 1
 
-static struct dps_packet_slot *writable_slot(struct dps_packet *packet, uint64_t slot, bool is_zero)
+static void set_slot(struct dps_packet *packet, uint64_t slot, struct dps_packet_slot bits)
 {
-    if (slot < DPS_SLOT_TUN_OPTIONS)
-        return &packet->slots[slot];
-    for (size_t i = 0; i < packet->n_options; i++) {
-        if (packet->options[i].slot == slot)
-            return &packet->options[i].bits;
+    if (slot < DPS_SLOT_TUN_OPTIONS) {
+        packet->slots[slot] = bits;
+        return;
     }
-    if (is_zero)
-        return NULL;
-    packet->overflowed |= packet->n_options == DPS_MAX_OPTION_SLOTS;
-    if (packet->overflowed)
-        return NULL;
-    packet->options[packet->n_options] = (struct dps_option_slot){ slot };
-    return &packet->options[packet->n_options++].bits;
+    size_t i = 0;
+    while (i < packet->n_options && packet->options[i].slot != slot)
+        i++;
+    /* A tunnel option's slot takes room only once it has a bit. */
+    if (i == packet->n_options && !(bits.value | bits.unknown))
+        return;
+    if (i == DPS_MAX_OPTION_SLOTS) {
+        packet->overflowed = true;
+        return;
+    }
+    packet->options[i] = (struct dps_option_slot){ slot, bits };
+    packet->n_options += i == packet->n_options;
 }
 
 void dps_packet_apply(struct dps_packet *packet, struct dps_terms terms)
 {
     DPS_EACH (term, &terms) {
-        struct dps_packet_slot *slot = writable_slot(packet, term->slot, !term->value);
-        if (slot)
-            *slot = (struct dps_packet_slot){ (slot->value & ~term->mask) | term->value,
-                                              slot->unknown & ~term->mask };
+        struct dps_packet_slot own = dps_packet_slot(packet, term->slot);
+        set_slot(packet, term->slot,
+                 (struct dps_packet_slot){ (own.value & ~term->mask) | term->value,
+                                           own.unknown & ~term->mask });
     }
 }
 
@@ -68,10 +71,10 @@ void dps_packet_write(struct dps_packet *packet, struct dps_subfield field,
     terms.n = 0;
     dps_set_field(field, unknown.limbs, unknown.limbs, &terms);
     for (const struct dps_match_term *term = terms.terms; term < terms.terms + terms.n; term++) {
-        struct dps_packet_slot *slot = writable_slot(packet, term->slot, false);
-        if (slot && term->slot != DPS_SLOT_TUN_OPTION_MAP)
-            *slot =
-                (struct dps_packet_slot){ slot->value & ~term->mask, slot->unknown | term->mask };
+        struct dps_packet_slot own = dps_packet_slot(packet, term->slot);
+        if (term->slot != DPS_SLOT_TUN_OPTION_MAP)
+            set_slot(packet, term->slot,
+                     (struct dps_packet_slot){ own.value & ~term->mask, own.unknown | term->mask });
     }
     packet->has_unknown = true;
 }

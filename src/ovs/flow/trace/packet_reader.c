@@ -45,8 +45,10 @@ static int choose_bridge(struct dps_trace_query *query, struct dps_switch *model
         if (bridge->name && !strcmp(bridge->name, INTEGRATION_BRIDGE) && !n_usual++)
             usual = bridge;
     }
-    if (!n_fitting)
-        return dps_reject(err, -EINVAL, "no bridge has the port %.*s", QUOTED(in_port));
+    if (!n_fitting) {
+        dps_reject(err, -EINVAL, "no bridge has the port %.*s", QUOTED(in_port));
+        return -EINVAL;
+    }
     query->bridge = n_fitting == 1 ? last : n_usual == 1 ? usual : NULL;
     return query->bridge ? 0 : reject_bridges(model, in_port.len, err);
 }

@@ -322,7 +322,9 @@ static bool is_understood(const struct dps_action *action)
            (!action->is_garbled || (action->type == DPS_ACTION_SET && action->set.to.bits));
 }
 
-/* False if the rest of the list is skipped. */
+/* False if the rest of the list is skipped.  One switch has every type, so that the compiler names
+ * a new one that it lacks. */
+/* NOLINTNEXTLINE(readability-function-size) */
 static bool run_action(struct dps_walk *walk, const struct dps_action *action,
                        struct dps_actions rest)
 {

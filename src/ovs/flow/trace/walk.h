@@ -168,7 +168,7 @@ struct dps_actions dps_walk_order_set(struct dps_walk *walk, const struct dps_wr
 
 /* output.c.  Sends the packet out of a port that is neither reserved nor to be skipped.  For a
  * patch port it returns the other end instead, and sets '*peer_bridgep'. */
-const struct dps_bridge_port *dps_walk_leave(struct dps_walk *walk, uint64_t port,
+const struct dps_bridge_port *dps_walk_leave(struct dps_walk *walk, uint64_t number,
                                              struct dps_bridge **peer_bridgep);
 void dps_walk_normal(struct dps_walk *walk);
 void dps_walk_controller(struct dps_walk *walk, const struct dps_controller_action *controller);

@@ -149,8 +149,10 @@ void dps_put_trace_members(const struct dps_trace_view *view, struct dps_buf *ou
     }
     dps_json_close(out, ']');
     dps_json_open(out, "branches", '[');
-    for (size_t i = 0; trace->paths.n > 1 && i < trace->paths.n; i++)
-        put_branch(&writer, &trace->paths.at[i]);
+    DPS_EACH (path, &trace->paths) {
+        if (trace->paths.n > 1)
+            put_branch(&writer, path);
+    }
     dps_json_close(out, ']');
 
     dps_intern_free(&writer.seen);
