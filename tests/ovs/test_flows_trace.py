@@ -73,7 +73,8 @@ def test_a_length_decides_check_pkt_larger(length, port):
 
 
 @pytest.mark.parametrize("words, first_line", [
-    ("--from s1p1 --to s2p3 tcp:22", "Dropped in sw2 by ACL deny2: outport == @pg2 && tcp.dst == 22"),
+    ("--from s1p1 --to s2p3 tcp:22",
+     "Dropped in sw2 by ACL deny2: outport == @pg2 && tcp.dst == 22"),
     ("--from s1p1 --to s1p2 tcp:23", "Rejected in sw1 by ACL"),
     ("--from s1p1 --to s1p2 nw_src=10.9.9.9", "Dropped in sw1 by port security of s1p1"),
     ("--from s1p1 --to 203.0.113.66", "Dropped by router policy 100 of r0"),
@@ -106,7 +107,8 @@ def test_a_reply_is_translated_back_as_the_dump_of_conntrack_says(words, port, l
 
 def test_a_note_gives_the_way_of_a_real_packet_where_ofproto_trace_lacks_its_tuple():
     dump = (of("ip", "ct(table=1)")
-            + of("ct_state=+new+trk,ct_nw_dst=10.0.0.2,ct_nw_proto=6,ct_tp_dst=22,ip", "output:2", 1))
+            + of("ct_state=+new+trk,ct_nw_dst=10.0.0.2,ct_nw_proto=6,ct_tp_dst=22,ip", "output:2",
+                 table=1))
     result = trace(dump, PACKET)
     assert result["verdict"] == "dropped"
     assert result["notes"][0].endswith("For a real packet: Delivered to port 2")
@@ -141,11 +143,13 @@ def test_a_wrong_packet_is_named(words, message):
 def test_a_packet_may_be_in_several_words_or_in_the_syntax_of_the_datapath():
     spellings = [["in_port=1,tcp,tp_dst=80"], ["tp_dst=80", "tcp", "in_port=1"],
                  ["in_port(7),eth(),eth_type(0x0800),ipv4(proto=6),tcp(dst=80)"]]
-    ports = "system@ovs-system: hit:0 missed:0\n  br0:\n    in 1/7: (system)\n    out 2/1: (system)\n"
+    ports = ("system@ovs-system: hit:0 missed:0\n  br0:\n"
+             "    in 1/7: (system)\n    out 2/1: (system)\n")
     assert [trace(ports + FIREWALL, *words)["verdict"] for words in spellings] == ["delivered"] * 3
 
 
-@pytest.mark.parametrize("encoding, end", [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+@pytest.mark.parametrize("encoding, end", [
+    ("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
 def test_a_file_of_packets_gives_a_line_for_each(encoding, end):
     lines = ["# the policy", PACKET, "", f"  '{PACKET}' --ct-next est  # a reply",
              "in_port=1, tcp, tp_dst=80"]
