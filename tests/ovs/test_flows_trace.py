@@ -65,6 +65,11 @@ def test_each_bucket_of_a_select_group_is_a_branch(second, verdict, ports):
         f"if group 1 selects bucket {n}" for n in (0, 1)]
 
 
+def test_a_step_in_a_clone_is_not_taken_for_the_same_one_after_it():
+    dump = SELECT.format("output:3") + of("ip", "clone(note:01,output:4),output:4,group:1")
+    assert [each["port"] for each in trace(dump, PACKET)["outputs"]] == ["4", "4", "2", "3"]
+
+
 @pytest.mark.parametrize("length, port", [("1500", "2"), ("1501", "3")])
 def test_a_length_decides_check_pkt_larger(length, port):
     dump = (of("ip", "check_pkt_larger(1500)->NXM_NX_REG0[0],resubmit(,1)")

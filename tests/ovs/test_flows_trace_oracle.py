@@ -58,6 +58,10 @@ def paste(switch, options):
 
 def check(trace, answer, in_order):
     what = f"{trace['packet']}\n{trace['answer']}\n{answer.text}"
+    if "over 64 kB of actions" in answer.text:
+        # The model lacks this limit, which takes thousands of outputs to reach.
+        assert steps_of(trace)[:100] == answer.steps[:100], what
+        return
     if answer.is_cut:
         assert not Counter(answer.steps) - Counter(steps_of(trace)), what
         assert not Counter(answer.outputs) - Counter(ports_of(trace)), what

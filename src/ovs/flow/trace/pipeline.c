@@ -424,7 +424,7 @@ static void run_actions(struct dps_walk *walk, struct dps_actions actions)
                          DEEPEST_NESTING);
     const uint64_t position = walk->position;
     for (size_t i = 0; i < actions.n && !walk->has_fault && !walk->exits; i++) {
-        walk->position = position + (i << 8);
+        walk->position = dps_mix_position(position, i);
         dps_walk_spend(walk, 1);
         if (walk->has_fault ||
             !run_action(walk, &actions.at[i],
