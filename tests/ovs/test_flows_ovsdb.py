@@ -1,4 +1,5 @@
 """Reading OVN's databases: files, real servers, and what can go wrong with either."""
+import contextlib
 import hashlib
 import json
 import random
@@ -212,38 +213,15 @@ def test_a_member_that_is_cut_off_is_passed_over(tmp_path):
             server.wait()
 
 
-@pytest.mark.parametrize("reply, message", [
-    (b"", "no answer within 5 s"), (b"HTTP/1.1 400\r\n", "does not speak OVSDB"),
-    (b'{"id":"e","method":"echo","params":["}\\""]} {"id":1,"error":"busy"}', "server says: busy")])
-def test_servers_that_misbehave(reply, message):
+@contextlib.contextmanager
+def mock_server(pieces):
+    """Sends `pieces` to one client of unix:mock.  Afterwards the list has what that client sent."""
     heard = []
 
     def serve():
         with listener.accept()[0] as connection:
-            connection.sendall(reply)
-            heard.append(connection.makefile().read())
-
-    with socket.socket(socket.AF_UNIX) as listener:
-        listener.bind("mock")
-        listener.listen()
-        thread = threading.Thread(target=serve, daemon=True)
-        thread.start()
-        assert message in refusal("unix:mock")
-        thread.join()
-    assert ('"result":["}\\""]' in heard[0]) == (b"echo" in reply)
-
-
-def test_rows_may_trickle_in_after_an_echo():
-    schema = {"tables": {"Load_Balancer": {"columns": {"name": {}, "vips": {}, "other": {}}}}}
-    row = {"name": "caf\u00e9", "vips": ["map", [["map", "uuid"]]], "_uuid": ["uuid", BALANCER]}
-    messages = [{"result": schema}, {"error": "unknown database"},
-                {"id": "e", "method": "echo", "params": [1.5]}, {"result": [{"rows": [row]}]}]
-    heard = []
-
-    def serve():
-        with listener.accept()[0] as connection:
-            for byte in " ".join(map(json.dumps, messages)).encode():
-                connection.sendall(bytes([byte]))
+            for piece in pieces:
+                connection.sendall(piece)
                 time.sleep(0.001)
             heard.append(connection.makefile().read())
 
@@ -252,8 +230,27 @@ def test_rows_may_trickle_in_after_an_echo():
         listener.listen()
         thread = threading.Thread(target=serve, daemon=True)
         thread.start()
-        output = flows("cookie 0xabcd\n", "detrace", "--json", "--ovnsb-db", "unix:mock").stdout
+        yield heard
         thread.join()
+
+
+@pytest.mark.parametrize("reply, message", [
+    (b"", "no answer within 5 s"), (b"HTTP/1.1 400\r\n", "does not speak OVSDB"),
+    (b'{"id":"e","method":"echo","params":["}\\""]} {"id":1,"error":"busy"}', "server says: busy")])
+def test_servers_that_misbehave(reply, message):
+    with mock_server([reply]) as heard:
+        assert message in refusal("unix:mock")
+    assert ('"result":["}\\""]' in heard[0]) == (b"echo" in reply)
+
+
+def test_rows_may_trickle_in_after_an_echo():
+    schema = {"tables": {"Load_Balancer": {"columns": {"name": {}, "vips": {}, "other": {}}}}}
+    row = {"name": "caf\u00e9", "vips": ["map", [["map", "uuid"]]], "_uuid": ["uuid", BALANCER]}
+    messages = [{"result": schema}, {"error": "unknown database"},
+                {"id": "e", "method": "echo", "params": [1.5]}, {"result": [{"rows": [row]}]}]
+    sent = " ".join(map(json.dumps, messages)).encode()
+    with mock_server(bytes([byte]) for byte in sent) as heard:
+        output = flows("cookie 0xabcd\n", "detrace", "--json", "--ovnsb-db", "unix:mock").stdout
     assert json.loads(output)[0]["records"] == [
         "Load Balancer: caf\u00e9 protocol [] vips {'map': 'uuid'}"]
     assert '"columns":["_uuid","name","vips"]' in heard[0] and '"result":[1.5]' in heard[0]

@@ -16,12 +16,13 @@
 /* Whether the pipe is the standard output of some command, which may take its time. */
 static bool has_command_before(const struct stat *pipe)
 {
+    char wanted[64];
+    snprintf(wanted, sizeof wanted, "pipe:[%ju]", (uintmax_t)pipe->st_ino);
     glob_t outputs = { 0 };
     bool is_found = false;
     glob("/proc/[0-9]*/fd/1", GLOB_NOSORT, NULL, &outputs);
     for (size_t i = 0; !is_found && i < outputs.gl_pathc; i++) {
-        char link[64] = { 0 }, wanted[sizeof link];
-        snprintf(wanted, sizeof wanted, "pipe:[%ju]", (uintmax_t)pipe->st_ino);
+        char link[sizeof wanted] = { 0 };
         is_found =
             readlink(outputs.gl_pathv[i], link, sizeof link - 1) > 0 && !strcmp(link, wanted);
     }

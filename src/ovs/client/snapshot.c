@@ -27,11 +27,10 @@ static int ask(struct switch_snapshot *snapshot, const char *command, const char
     struct dps_error *err = snapshot->err;
     struct dps_loaded text = { 0 };
     int rc = dps_vswitchd_ask_with(&snapshot->vswitchd, command, option, argument, reply, err);
-    rc = rc ?: dps_loaded_reserve(&text, reply->len, &(struct dps_load){ name, SIZE_MAX, err });
-    if (rc)
-        return rc;
-    memcpy(text.text, reply->data, text.len = reply->len);
-    return snapshot->take(snapshot->arg, name, dps_slice_of(bridge), &text, err);
+    rc = rc
+             ?: dps_loaded_copy(&text, dps_buf_slice(reply),
+                                &(struct dps_load){ name, SIZE_MAX, err });
+    return rc ?: snapshot->take(snapshot->arg, name, dps_slice_of(bridge), &text, err);
 }
 
 /* A command that is not essential may fail, as dump-meters does in OpenFlow 1.0.  The trace then

@@ -23,16 +23,6 @@ static void *copy_of(struct dps_action_decoder *decoder, const void *bytes, size
     return copy ? memcpy(copy, bytes, size) : NULL;
 }
 
-/* Takes one of the arguments that go by their position, which may be empty or a quoted name. */
-static struct dps_slice next_argument(struct dps_slice *rest, char separator)
-{
-    *rest = dps_slice_trim_left(*rest);
-    const char *start = rest->at;
-    *rest = dps_slice_skip(*rest, dps_quoted_len(*rest));
-    return dps_slice_trim_right(
-        dps_slice_span(start, dps_slice_end(dps_slice_cut(rest, separator))));
-}
-
 static bool read_port(const struct action_reader *reader, struct dps_slice text,
                       struct dps_port_ref *port)
 {
@@ -114,7 +104,7 @@ static bool read_output(const struct action_reader *reader)
 static bool read_enqueue(const struct action_reader *reader)
 {
     struct dps_slice rest = reader->pair->value;
-    struct dps_slice port = next_argument(&rest, dps_slice_chr(rest, ',') ? ',' : ':');
+    struct dps_slice port = dps_next_argument(&rest, dps_slice_chr(rest, ',') ? "," : ":");
     /* ovs-ofctl of some releases has a "q" before the queue. */
     rest = dps_slice_skip_any(rest, " q");
     return read_port(reader, port, &reader->action->output.port) &&
@@ -124,8 +114,8 @@ static bool read_enqueue(const struct action_reader *reader)
 static bool read_resubmit(const struct action_reader *reader)
 {
     struct dps_action *action = reader->action;
-    struct dps_slice rest = reader->pair->value, port = next_argument(&rest, ',');
-    action->jump.table = read_table(next_argument(&rest, ','));
+    struct dps_slice rest = reader->pair->value, port = dps_next_argument(&rest, ",");
+    action->jump.table = read_table(dps_next_argument(&rest, ","));
     action->jump.with_ct = dps_slice_is(dps_slice_trim(rest), "ct");
     action->jump.port.number = DPS_PORT_IN_PORT;
     return (!port.len || read_port(reader, port, &action->jump.port)) &&
@@ -139,10 +129,10 @@ static bool read_bundle(const struct action_reader *reader)
     struct dps_bundle_action own = { 0 };
     struct dps_slice rest = reader->pair->value, words[4];
     for (size_t i = 0; i < DPS_COUNT(words); i++)
-        words[i] = next_argument(&rest, ',');
+        words[i] = dps_next_argument(&rest, ",");
     own.is_active_backup = dps_slice_is(words[2], "active_backup");
     bool ok = !dps_slice_ends(reader->pair->key, "_load") ||
-              dps_read_subfield(next_argument(&rest, ','), &own.to);
+              dps_read_subfield(dps_next_argument(&rest, ","), &own.to);
     rest = dps_slice_trim_left(rest);
     ok &= dps_slice_eat(&rest, "members:") || dps_slice_eat(&rest, "slaves:");
 
@@ -151,7 +141,7 @@ static bool read_bundle(const struct action_reader *reader)
     reader->decoder->failed |= !members;
     own.members.at = members;
     while (ok && members && rest.len)
-        ok = read_port(reader, next_argument(&rest, ','), &members[own.members.n++]);
+        ok = read_port(reader, dps_next_argument(&rest, ","), &members[own.members.n++]);
     reader->action->bundle = copy_of(reader->decoder, &own, sizeof own) ?: &empty;
     return ok;
 }
@@ -242,8 +232,8 @@ static bool read_conjunction(const struct action_reader *reader)
 {
     struct dps_slice rest = reader->pair->value;
     uint64_t id, clause, n_clauses;
-    if (!dps_read_u64(next_argument(&rest, ','), &id) ||
-        !dps_read_u64(next_argument(&rest, '/'), &clause) ||
+    if (!dps_read_u64(dps_next_argument(&rest, ","), &id) ||
+        !dps_read_u64(dps_next_argument(&rest, "/"), &clause) ||
         !dps_read_u64(dps_slice_trim(rest), &n_clauses))
         return false;
     reader->action->conjunction.id = (uint32_t)id;
@@ -308,7 +298,7 @@ static bool read_multipath(const struct action_reader *reader)
 {
     struct dps_slice rest = reader->pair->value, words[6];
     for (size_t i = 0; i < DPS_COUNT(words); i++)
-        words[i] = next_argument(&rest, ',');
+        words[i] = dps_next_argument(&rest, ",");
     return dps_read_subfield(words[5], &reader->action->choice.to) &&
            dps_read_u64(words[3], &reader->action->choice.limit) && reader->action->choice.limit;
 }

@@ -245,14 +245,3 @@ void dps_put_field_value(struct dps_buf *buf, const struct dps_flow_key *key,
         put_number(buf, key, &bits->mask, bits->bits);
     }
 }
-
-void dps_put_subfield(struct dps_buf *buf, struct dps_subfield subfield)
-{
-    struct dps_subfield whole = dps_whole_field(subfield.field);
-    uint32_t first = subfield.at - whole.at;
-    dps_buf_puts(buf, subfield.field->text);
-    if (subfield.bits == 1 && whole.bits > 1)
-        dps_buf_printf(buf, "[%" PRIu32 "]", first);
-    else if (subfield.bits < whole.bits)
-        dps_buf_printf(buf, "[%" PRIu32 "..%" PRIu32 "]", first, first + subfield.bits - 1);
-}

@@ -14,6 +14,8 @@ enum dps_ct_state {
     DPS_CT_RPL = 8,
     DPS_CT_INV = 16,
     DPS_CT_TRK = 32,
+    DPS_CT_SNAT = 64,
+    DPS_CT_DNAT = 128,
 };
 
 enum {
@@ -79,6 +81,3 @@ void dps_get_field(struct dps_subfield field, struct dps_terms terms, struct dps
 /* Appends a value as ovs-ofctl would for a field of that key, with the mask unless that is full. */
 void dps_put_field_value(struct dps_buf *buf, const struct dps_flow_key *key,
                          const struct dps_masked *bits);
-
-/* Appends "reg0" or "reg0[3..7]". */
-void dps_put_subfield(struct dps_buf *buf, struct dps_subfield subfield);

@@ -222,18 +222,6 @@ static bool form_controller(struct dps_dissector *dissector, struct dps_value *v
     return true;
 }
 
-/* Takes what precedes one of 'separators', which may be nothing. */
-static struct dps_slice next_argument(struct dps_slice *rest, const char *separators)
-{
-    *rest = dps_slice_trim_left(*rest);
-    size_t len = dps_quoted_len(*rest);
-    while (len < rest->len && !dps_is_one_of(rest->at[len], separators))
-        len++;
-    struct dps_slice argument = dps_slice_trim_right(dps_slice_take(*rest, len));
-    *rest = dps_slice_skip(*rest, len + 1);
-    return argument;
-}
-
 static bool form_tuple(struct dps_dissector *dissector, struct dps_value *value,
                        const struct dps_kv *pair)
 {
@@ -242,7 +230,7 @@ static bool form_tuple(struct dps_dissector *dissector, struct dps_value *value,
     for (const struct dps_flow_key *member = value->key->members; member->names && rest.len;
          member++) {
         struct dps_slice name = dps_slice_of(member->names);
-        struct dps_slice text = next_argument(&rest, separators);
+        struct dps_slice text = dps_next_argument(&rest, separators);
         if (member->type == DPS_FLAG)
             dps_form_leaf(dissector, value, name, DPS_FLAG, text);
         else
@@ -256,7 +244,7 @@ static void add_items(struct dps_dissector *dissector, struct dps_value *list,
 {
     list->type = DPS_LIST;
     while (text.len)
-        dps_form_leaf(dissector, list, DPS_SLICE(""), type, next_argument(&text, ","));
+        dps_form_leaf(dissector, list, DPS_SLICE(""), type, dps_next_argument(&text, ","));
 }
 
 static bool form_numbers(struct dps_dissector *dissector, struct dps_value *value,
@@ -275,7 +263,7 @@ static bool form_bundle(struct dps_dissector *dissector, struct dps_value *value
     for (size_t i = 0; !dps_slice_eat(&rest, "members:") && !dps_slice_eat(&rest, "slaves:"); i++) {
         if (i == DPS_COUNT(names))
             return false;
-        struct dps_slice text = next_argument(&rest, ",");
+        struct dps_slice text = dps_next_argument(&rest, ",");
         if (names[i])
             dps_form_leaf(dissector, value, dps_slice_of(names[i]), DPS_WORD, text);
         rest = dps_slice_trim_left(rest);

@@ -72,3 +72,16 @@ static inline bool dps_ends_with_chop_mark(struct dps_slice text)
 
 /* If 'text' starts with two words that could be one port's name, their length; or else 0. */
 size_t dps_spaced_name_len(struct dps_slice text);
+
+/* Takes the text before the next of 'separators' off '*rest'.  A name in quotes may contain them.
+ */
+static inline struct dps_slice dps_next_argument(struct dps_slice *rest, const char *separators)
+{
+    *rest = dps_slice_trim_left(*rest);
+    size_t len = dps_quoted_len(*rest);
+    while (len < rest->len && !dps_is_one_of(rest->at[len], separators))
+        len++;
+    struct dps_slice argument = dps_slice_trim_right(dps_slice_take(*rest, len));
+    *rest = dps_slice_skip(*rest, len + 1);
+    return argument;
+}

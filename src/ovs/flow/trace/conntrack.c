@@ -76,9 +76,6 @@ static void translate(struct dps_packet *packet, const struct dps_nat *nat)
         dps_packet_set(packet, nat->is_source ? DPS_SLOT_TP_SRC : DPS_SLOT_TP_DST, nat->low_port);
 }
 
-#define CT_SNAT 0x40
-#define CT_DNAT 0x80
-
 /* 'addresses' is the slot of the source, which that of the destination follows.  So is 'ports'. */
 static void write_tuple(struct dps_packet *packet, enum dps_slot addresses, enum dps_slot ports,
                         const struct dps_ct_tuple *tuple)
@@ -149,10 +146,10 @@ static bool apply_connection(struct dps_packet *packet, const struct dps_packet 
     write_tuple(packet, own.is_ipv6 ? DPS_SLOT_IPV6_SRC : DPS_SLOT_IP_SRC, DPS_SLOT_TP_SRC, &after);
     if (memcmp(before->source, after.source, sizeof after.source) != 0 ||
         before->source_port != after.source_port)
-        state |= CT_SNAT;
+        state |= DPS_CT_SNAT;
     if (memcmp(before->destination, after.destination, sizeof after.destination) != 0 ||
         before->destination_port != after.destination_port)
-        state |= CT_DNAT;
+        state |= DPS_CT_DNAT;
     dps_packet_set(packet, DPS_SLOT_CT_STATE, state);
     return true;
 }
