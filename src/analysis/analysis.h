@@ -20,10 +20,26 @@
     ROW(dps_correlations_analysis)    \
     ROW(dps_cpu_limits_analysis)      \
     ROW(dps_memory_analysis)          \
+    ROW(dps_namespaces_analysis)      \
+    ROW(dps_addresses_analysis)       \
+    ROW(dps_cgroups_analysis)         \
+    ROW(dps_sockets_analysis)         \
+    ROW(dps_tcp_peers_analysis)       \
+    ROW(dps_firewall_analysis)        \
+    ROW(dps_conntrack_analysis)       \
+    ROW(dps_qdisc_drops_analysis)     \
+    ROW(dps_tc_filters_analysis)      \
+    ROW(dps_routes_analysis)          \
+    ROW(dps_neighbours_analysis)      \
+    ROW(dps_mtu_analysis)             \
+    ROW(dps_switch_drops_analysis)    \
+    ROW(dps_link_flaps_analysis)      \
+    ROW(dps_xdp_drops_analysis)       \
     ROW(dps_losses_analysis)          \
     ROW(dps_slow_path_analysis)       \
     ROW(dps_queues_analysis)          \
     ROW(dps_xdp_analysis)             \
+    ROW(dps_changes_analysis)         \
     ROW(dps_blind_spots_analysis)
 
 #define DPS_NAME_BYTES 160
@@ -40,12 +56,15 @@ struct dps_analyzer {
     struct dps_timeline timeline;
     struct dps_buf key; /* Scratch for the key of a map: see dps_scratch_take(). */
     bool is_live;       /* It serves a live view, which wants no tables. */
+    bool has_ended;     /* No frame follows, and the rows that leave now have not ended before. */
     DPS_ARRAY(struct dps_analysis {
         const struct dps_analysis_class *class;
         void *state;
     })
     analyses;
 };
+
+struct dps_loss_case;
 
 /* Each function may be NULL.  An analysis that only draws conclusions from others has no state. */
 struct dps_analysis_class {
@@ -61,6 +80,10 @@ struct dps_analysis_class {
     /* Adds the findings on all frames so far to 'analyzer->findings'.  It can be called between any
      * two frames, so it works on copies, and must not change what a later call finds. */
     void (*judge)(struct dps_analyzer *analyzer, void *state);
+
+    /* Is offered each case of lost packets while the losses are judged: see losses/case.h.  Like
+     * 'judge', it must not change what a later call finds. */
+    void (*explain)(struct dps_loss_case *loss, void *state);
 
     /* Adds the analysis' tables.  It is called once, when all rows have left and all analyses have
      * been judged, and may use the state up. */

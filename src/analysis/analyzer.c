@@ -53,6 +53,7 @@ int dps_analyzer_finish(struct dps_analyzer *analyzer, struct dps_findings *find
                         struct dps_result_tables *results, struct dps_error *err)
 {
     start(analyzer);
+    analyzer->has_ended = true;
     dps_watcher_finish(&analyzer->watcher);
     int rc = dps_cost_finish(analyzer->cost, err) ?: dps_analyzer_judge(analyzer, findings, err);
     if (rc)

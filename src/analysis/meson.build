@@ -2,7 +2,7 @@ core_sources += files(
   'accumulators.c',
   'analyzer.c',
   'blind_spots.c',
-  'causes.c',
+  'changes.c',
   'consumers.c',
   'correlations.c',
   'cost.c',
@@ -11,11 +11,8 @@ core_sources += files(
   'doca_pipes.c',
   'histograms.c',
   'host.c',
+  'ledger.c',
   'links.c',
-  'losses/counters.c',
-  'losses/evidence.c',
-  'losses/findings.c',
-  'losses/losses.c',
   'memory.c',
   'qdiscs.c',
   'queues.c',
@@ -28,5 +25,14 @@ core_sources += files(
   'xdp.c',
 )
 
+subdir('cgroup')
 subdir('compare')
+subdir('firewall')
+subdir('link')
+subdir('losses')
+subdir('netns')
+subdir('ovs')
 subdir('profile')
+subdir('route')
+subdir('socket')
+subdir('tc')

@@ -15,13 +15,13 @@ bool dps_buf_grow(struct dps_buf *buf, size_t extra)
     return !buf->failed;
 }
 
-void dps_buf_printf(struct dps_buf *buf, const char *format, ...)
+void dps_buf_vprintf(struct dps_buf *buf, const char *format, va_list arguments)
 {
     size_t len = 32;
     while (dps_buf_reserve(buf, len)) {
         size_t room = buf->cap - buf->len;
         va_list args;
-        va_start(args, format);
+        va_copy(args, arguments);
         int n = vsnprintf(buf->data + buf->len, room, format, args);
         va_end(args);
 
@@ -31,6 +31,14 @@ void dps_buf_printf(struct dps_buf *buf, const char *format, ...)
             return;
         }
     }
+}
+
+void dps_buf_printf(struct dps_buf *buf, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    dps_buf_vprintf(buf, format, arguments);
+    va_end(arguments);
 }
 
 void dps_buf_put_u64(struct dps_buf *buf, uint64_t value)

@@ -2,6 +2,7 @@
  * callers build a whole message and check once. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -45,6 +46,7 @@ static inline void dps_buf_puts(struct dps_buf *buf, const char *text)
 }
 
 void dps_buf_printf(struct dps_buf *buf, const char *format, ...) DPS_PRINTF(2, 3);
+void dps_buf_vprintf(struct dps_buf *buf, const char *format, va_list arguments) DPS_PRINTF(2, 0);
 void dps_buf_put_u64(struct dps_buf *buf, uint64_t value);
 void dps_buf_put_i64(struct dps_buf *buf, int64_t value);
 

@@ -21,8 +21,8 @@ struct cli_command {
     int (*run)(const struct cli_command *command, char **argv);
 };
 
-extern const struct cli_command cli_top, cli_record, cli_report, cli_export, cli_list, cli_flows,
-    cli_serve, cli_compare, cli_profile;
+extern const struct cli_command cli_diagnose, cli_top, cli_record, cli_report, cli_export, cli_list,
+    cli_flows, cli_serve, cli_compare, cli_profile;
 
 enum cli_color {
     CLI_COLOR_AUTO,

@@ -3,6 +3,7 @@ program_sources += files(
   'cli.c',
   'command_files.c',
   'compare.c',
+  'diagnose.c',
   'export.c',
   'input.c',
   'list.c',

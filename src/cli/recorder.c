@@ -19,7 +19,8 @@ struct recorder {
     struct cli_sources *sources;
     int signal_fd;
     struct cli_child child;
-    struct dps_writer *writer;
+    struct dps_origin origin;
+    struct dps_writer *writer; /* NULL if no recording is kept. */
     struct dps_run_summary summary;
     struct dps_buf command_line;
 };
@@ -53,10 +54,14 @@ static const char *quote_command_line(const struct cli_recorder_opts *opts, stru
 static void take_frame(void *context, const struct dps_frame *frame)
 {
     struct recorder *recorder = context;
-    dps_writer_add(recorder->writer, frame);
+    if (recorder->writer)
+        dps_writer_add(recorder->writer, frame);
     if (!recorder->opts->quiet)
         dps_run_summary_add(&recorder->summary, frame);
-    cli_say_warnings(frame);
+    if (recorder->opts->observe)
+        recorder->opts->observe(recorder->opts->context, frame);
+    else
+        cli_say_warnings(frame);
 }
 
 static bool is_ignored(int number)
@@ -156,8 +161,9 @@ static int prepare(struct recorder *recorder, struct dps_error *err)
     sigset_t mask;
     int rc = catch_signals(recorder, &mask, err);
     if (!rc && *opts->command)
-        rc = cli_child_fork(&recorder->child, opts->command, &mask,
-                            opts->stdout_taken || dps_target_is_stdout(&opts->target), err);
+        rc = cli_child_fork(
+            &recorder->child, opts->command, &mask,
+            opts->stdout_taken || (opts->target.path && dps_target_is_stdout(&opts->target)), err);
     sources->opts.command_pid = recorder->child.pid;
     sources->opts.command_path = *opts->command;
     sources->opts.relay_pid = recorder->child.relay.pid;
@@ -166,9 +172,9 @@ static int prepare(struct recorder *recorder, struct dps_error *err)
     if (rc)
         return rc;
 
-    struct dps_origin origin = sources->origin;
-    origin.writer = "dpscope " DPS_VERSION;
-    origin.command = quote_command_line(opts, &recorder->command_line);
+    recorder->origin = sources->origin;
+    recorder->origin.writer = "dpscope " DPS_VERSION;
+    recorder->origin.command = quote_command_line(opts, &recorder->command_line);
     /* Opening a FIFO waits for its reader, and Ctrl-C must still work then. */
     sigset_t blocked;
     sigaddset(&mask, SIGPIPE);
@@ -177,7 +183,8 @@ static int prepare(struct recorder *recorder, struct dps_error *err)
     sigaddset(&mask, CLI_RELAY_FENCE);
     sigprocmask(SIG_SETMASK, &mask, &blocked);
     rc = opts->beforehand ? opts->beforehand(opts->context, err) : 0;
-    rc = rc ?: dps_writer_open(&opts->target, &origin, &recorder->writer, err);
+    if (!rc && opts->target.path)
+        rc = dps_writer_open(&opts->target, &recorder->origin, &recorder->writer, err);
     sigprocmask(SIG_SETMASK, &blocked, NULL);
     return rc;
 }
@@ -188,7 +195,7 @@ static int begin(struct recorder *recorder, int64_t *end_ns, struct dps_error *e
     const struct cli_recorder_opts *opts = recorder->opts;
     int64_t start_ns = cli_sources_begin(recorder->sources);
     *end_ns = opts->duration_ns ? start_ns + opts->duration_ns : INT64_MAX;
-    int rc = dps_writer_flush(recorder->writer, err);
+    int rc = recorder->writer ? dps_writer_flush(recorder->writer, err) : 0;
     if (rc)
         return rc;
 
@@ -251,8 +258,8 @@ static void print_summary(struct recorder *recorder)
 static int record(struct recorder *recorder, int64_t end_ns, struct dps_error *err)
 {
     int rc = cli_sources_run(recorder->sources, end_ns, err);
-    enum wakeup wakeup =
-        rc ? NOT_WOKEN : wait_for_wakeup(recorder, dps_writer_done_fd(recorder->writer), end_ns);
+    int writer_fd = recorder->writer ? dps_writer_done_fd(recorder->writer) : -1;
+    enum wakeup wakeup = rc ? NOT_WOKEN : wait_for_wakeup(recorder, writer_fd, end_ns);
     int64_t woken_ns = dps_now_ns();
     cli_sources_end(recorder->sources);
 
@@ -260,6 +267,8 @@ static int record(struct recorder *recorder, int64_t end_ns, struct dps_error *e
         cli_child_reap(&recorder->child);
         post_command_exit(recorder, woken_ns);
     }
+    if (!recorder->writer)
+        return rc;
     wait_for_writer(recorder);
     rc = rc ?: dps_writer_status(recorder->writer, err);
     uint64_t n_lost = dps_writer_totals(recorder->writer).n_lost_frames;
@@ -289,13 +298,18 @@ int cli_recorder_run(const struct cli_recorder_opts *opts)
     bool started = !rc;
     int status = recorder.child.status;
     if (started) {
-        dps_writer_confirm(recorder.writer);
+        if (recorder.writer)
+            dps_writer_confirm(recorder.writer);
         rc = record(&recorder, end_ns, &err);
     }
 
-    if (rc && started)
+    if (rc && started && recorder.writer)
         dps_error_remedy(&err, "what was recorded before can be read");
     int own_status = cli_outcome(rc, &err);
+    /* What was seen is worth telling even if the disk could not keep it. */
+    if (started && opts->conclude)
+        own_status =
+            cli_outcome(opts->conclude(opts->context, &recorder.origin, &err), &err) ?: own_status;
     if (!rc && !opts->quiet)
         print_summary(&recorder);
     dps_writer_close(recorder.writer, !started);

@@ -1,4 +1,4 @@
-/* One run of `record` or `profile`, from the first sample to the summary. */
+/* One run of `record`, `profile` or `diagnose`, from the first sample to the summary. */
 #pragma once
 
 #include "cli/sources.h"
@@ -6,17 +6,22 @@
 
 struct cli_recorder_opts {
     struct cli_sources *sources;
-    struct dps_target_opts target;
-    int64_t duration_ns; /* 0 for no limit. */
-    char **command;      /* Empty for none. */
-    char **argv;         /* Our own, which ends with 'command'. */
-    bool stdout_taken;   /* By something other than the recording. */
+    struct dps_target_opts target; /* Without a path, no recording is kept. */
+    int64_t duration_ns;           /* 0 for no limit. */
+    char **command;                /* Empty for none. */
+    char **argv;                   /* Our own, which ends with 'command'. */
+    bool stdout_taken;             /* By something other than the recording. */
     bool quiet;
     enum cli_color color;
 
     /* May be NULL.  Called when COMMAND has its pid and the sources are open.  A signal may end
      * us meanwhile.  After a failure nothing runs. */
     int (*beforehand)(void *context, struct dps_error *err);
+
+    /* These may be NULL.  The first gets each frame, and takes the warnings off our hands.  The
+     * second is called after the last frame, while the frames' tables are still there. */
+    dps_sink_fn *observe;
+    int (*conclude)(void *context, const struct dps_origin *origin, struct dps_error *err);
 
     /* May be NULL.  Called last, with signals still held back; 'recorded' says whether there is a
      * recording.  Returns an exit status, which counts if COMMAND's is 0. */

@@ -69,6 +69,18 @@ void dps_event_texts(struct dps_buf *events, const char *name, const char *const
     put_strings(events, name, DPS_FIELD_TEXTS, texts, n);
 }
 
+size_t dps_event_begin_change(struct dps_buf *events, const char *type, int64_t time_ns,
+                              const char *netns, const char *interface, const char *change)
+{
+    size_t start = dps_event_begin(events, type, time_ns);
+    dps_event_text(events, DPS_FIELD_CHANGE, change);
+    if (*netns)
+        dps_event_text(events, "netns", netns);
+    if (*interface)
+        dps_event_text(events, "interface", interface);
+    return start;
+}
+
 void dps_event_warn(struct dps_buf *events, const char *message)
 {
     size_t start = dps_event_begin(events, DPS_EVENT_WARNING, dps_now_ns());

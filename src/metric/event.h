@@ -21,6 +21,11 @@ enum dps_field_kind {
 /* How COMMAND ended, which summaries tell. */
 #define DPS_EVENT_COMMAND_EXIT "command.exit"
 
+/* An event with a text field of this name is a change of the host that may explain a loss.  The
+ * field says what happened, as in "eth0 went down".  The fields "netns" and "interface" say where.
+ */
+#define DPS_FIELD_CHANGE "change"
+
 /* Writing: begin an event, add its fields, end it with what begin returned. */
 size_t dps_event_begin(struct dps_buf *events, const char *type, int64_t time_ns);
 void dps_event_uint(struct dps_buf *events, const char *name, uint64_t value);
@@ -29,6 +34,11 @@ void dps_event_text(struct dps_buf *events, const char *name, const char *text);
 void dps_event_uints(struct dps_buf *events, const char *name, const uint64_t *values, size_t n);
 void dps_event_texts(struct dps_buf *events, const char *name, const char *const *texts, size_t n);
 void dps_event_end(struct dps_buf *events, size_t start);
+
+/* Begins an event that is a change.  'netns' and 'interface' are labels, and are left out if empty.
+ * More fields may follow. */
+size_t dps_event_begin_change(struct dps_buf *events, const char *type, int64_t time_ns,
+                              const char *netns, const char *interface, const char *change);
 
 /* Appends a DPS_EVENT_WARNING.  The second cuts the message at the length of an error's. */
 void dps_event_warn(struct dps_buf *events, const char *message);

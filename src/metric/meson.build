@@ -2,6 +2,7 @@ core_sources += files(
   'app.c',
   'audience.c',
   'block.c',
+  'causes.c',
   'doca.c',
   'driver_counters.c',
   'event.c',

@@ -42,7 +42,7 @@ struct dps_metric {
 
     enum dps_metric_role role;
 
-    /* Why the packets of DPS_METRIC_LOSS were lost: a key of analysis/causes.c, or a word of the
+    /* Why the packets of DPS_METRIC_LOSS were lost: a key of metric/causes.c, or a word of the
      * source's own.  It is NULL if only a row's labels can tell. */
     const char *cause;
 };
@@ -88,6 +88,10 @@ enum {
     DPS_TABLE_HISTOGRAM = 32,
     /* It is recorded without being asked for, so an overview leaves it out while it has no rows. */
     DPS_TABLE_IMPLICIT = 64,
+
+    /* Its labels hold the addresses of packets, peers or routes.  Those tell who talks to whom, and
+     * have no bound, so a server shows the table only if it is asked to. */
+    DPS_TABLE_ADDRESSES = 128,
 };
 
 /* The metrics of a table with DPS_TABLE_SCALED. */

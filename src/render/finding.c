@@ -15,6 +15,27 @@ static void free_finding(struct dps_finding *finding)
     free(finding->subject);
     free(finding->title);
     free(finding->evidence);
+    free((char *)finding->netns);
+    free((char *)finding->interface);
+    free((char *)finding->advice);
+    dps_facts_free(&finding->where);
+    dps_facts_free(&finding->whose);
+}
+
+static char *copy(struct dps_findings *findings, const char *text)
+{
+    char *copied = text ? strdup(text) : NULL;
+    findings->failed |= text && !copied;
+    return copied;
+}
+
+static struct dps_facts take_facts(struct dps_findings *findings, struct dps_facts *facts)
+{
+    struct dps_facts taken = *facts;
+    *facts = (struct dps_facts){ 0 };
+    dps_buf_str(&taken.words);
+    findings->failed |= taken.words.failed || taken.json.failed;
+    return taken;
 }
 
 void dps_findings_add(struct dps_findings *findings, struct dps_finding finding)
@@ -22,6 +43,11 @@ void dps_findings_add(struct dps_findings *findings, struct dps_finding finding)
     finding.subject = take(&findings->subject);
     finding.title = take(&findings->title);
     finding.evidence = take(&findings->evidence);
+    finding.netns = copy(findings, finding.netns);
+    finding.interface = copy(findings, finding.interface);
+    finding.advice = copy(findings, finding.advice);
+    finding.where = take_facts(findings, &findings->where);
+    finding.whose = take_facts(findings, &findings->whose);
     if (finding.subject && finding.title && finding.evidence &&
         dps_array_push(&findings->list, finding))
         return;
@@ -57,6 +83,8 @@ void dps_findings_free(struct dps_findings *findings)
     dps_buf_free(&findings->subject);
     dps_buf_free(&findings->title);
     dps_buf_free(&findings->evidence);
+    dps_facts_free(&findings->where);
+    dps_facts_free(&findings->whose);
 }
 
 static const char *severity_name(enum dps_severity severity)
@@ -89,6 +117,10 @@ void dps_findings_put_text(struct dps_buf *out, const struct dps_findings *findi
         size_t start = out->len;
         dps_text_style(out, title_style(finding));
         dps_text_printf(out, "%td. %s\n", finding - findings->list.at + 1, finding->title);
+        if (finding->where.words.len)
+            dps_text_printf(out, "   Where: %s\n", dps_facts_words(&finding->where));
+        if (finding->whose.words.len)
+            dps_text_printf(out, "   Whose: %s\n", dps_facts_words(&finding->whose));
         dps_text_printf(out, "   From %s. %s\n", dps_finding_span(finding, zero_ns).text,
                         finding->evidence);
         dps_wrap_since(out, start, width, 3);
@@ -106,6 +138,10 @@ void dps_findings_put_markdown(struct dps_buf *out, const struct dps_findings *f
         dps_buf_printf(out, "%td. ", finding - findings->list.at + 1);
         dps_markdown_put(out, "**", finding->title, "");
         dps_buf_printf(out, " (%s)**\n", dps_finding_span(finding, zero_ns).text);
+        if (finding->where.words.len)
+            dps_markdown_put(out, "    - Where: ", dps_facts_words(&finding->where), "\n");
+        if (finding->whose.words.len)
+            dps_markdown_put(out, "    - Whose: ", dps_facts_words(&finding->whose), "\n");
         dps_markdown_put(out, "    - Evidence: ", finding->evidence, "\n");
         if (finding->advice)
             dps_markdown_put(out, "    - Try: ", finding->advice, "\n");
@@ -121,6 +157,10 @@ void dps_finding_put_html(struct dps_buf *out, const struct dps_finding *finding
                    severity);
     dps_html_put(out, "", finding->title, "</h3>\n");
     dps_buf_puts(out, link);
+    if (finding->where.words.len)
+        dps_html_put(out, "<p><b>Where:</b> ", dps_facts_words(&finding->where), "</p>\n");
+    if (finding->whose.words.len)
+        dps_html_put(out, "<p><b>Whose:</b> ", dps_facts_words(&finding->whose), "</p>\n");
     dps_html_put(out, "<p>", finding->evidence, "</p>\n");
     if (finding->advice)
         dps_html_put(out, "<p class=\"advice\"><b>Try:</b> ", finding->advice, "</p>");
@@ -136,6 +176,9 @@ void dps_findings_put_json(struct dps_buf *out, const struct dps_findings *findi
         dps_json_string(out, "subject", *finding->subject ? finding->subject : NULL);
         dps_json_string(out, "severity", severity_name(finding->severity));
         dps_json_string(out, "title", finding->title);
+        dps_json_sum(out, "packets", (uint64_t)(finding->packets + 0.5), finding->packets > 0);
+        dps_facts_put_json(out, "where", &finding->where);
+        dps_facts_put_json(out, "whose", &finding->whose);
         dps_json_i64(out, "start_ns", finding->start_unix_ns);
         dps_json_i64(out, "end_ns", finding->end_unix_ns);
         dps_json_string(out, "evidence", finding->evidence);

@@ -4,6 +4,7 @@
 
 #include "base/buf.h"
 #include "base/names.h"
+#include "render/facts.h"
 #include "render/units.h"
 
 #define DPS_FINDING_METRICS 6
@@ -24,6 +25,13 @@ struct dps_finding {
     int64_t start_unix_ns, end_unix_ns;
     const char *metrics[DPS_FINDING_METRICS]; /* The metrics that show it, then NULLs. */
 
+    double packets; /* How many were lost, or 0 in a finding of another kind. */
+    struct dps_facts where, whose;
+
+    /* The labels of the place, by which changes are matched to it.  NULL if it has none; our own
+     * namespace is "". */
+    const char *netns, *interface;
+
     int64_t start_ns, end_ns; /* Monotonic.  Both are 0 in a finding that has no time. */
     double score;             /* A finding with a higher score is ranked first. */
 };
@@ -34,10 +42,12 @@ struct dps_findings {
     dps_names remarks;                  /* Sentences on what is no finding, such as idleness. */
 
     struct dps_buf subject, title, evidence; /* The texts for the next dps_findings_add(). */
+    struct dps_facts where, whose;           /* The same. */
     bool failed;                             /* Memory ran out. */
 };
 
-/* Adds 'finding', with the texts that have been put into the three buffers, and empties those. */
+/* Adds 'finding', with what has been put into the three buffers and the two sets of facts, and
+ * empties those.  Its 'netns', 'interface' and 'advice' are copied. */
 void dps_findings_add(struct dps_findings *findings, struct dps_finding finding);
 
 /* Adds what has been put into 'evidence' as a remark. */

@@ -1,4 +1,5 @@
 core_sources += files(
+  'facts.c',
   'finding.c',
   'json.c',
   'markup.c',

@@ -8,6 +8,12 @@ source_names = [
   'bpf',
   'perf',
   'drop',
+  'netns',
+  'socket',
+  'route',
+  'tc',
+  'firewall',
+  'cgroup',
   'ovs',
   'doca',
   'dpdk',
@@ -15,8 +21,10 @@ source_names = [
 
 source_classes = []
 foreach name : source_names
-  subdir(name)
-  source_classes += 'dps_' + name + '_source'
+  if import('fs').exists(name / 'meson.build')
+    subdir(name)
+    source_classes += 'dps_' + name + '_source'
+  endif
 endforeach
 source_list = files('list.c.in')
 core_sources += configure_file(input: source_list, output: 'list.c',
@@ -24,16 +32,6 @@ core_sources += configure_file(input: source_list, output: 'list.c',
 
 core_sources += files(
   'client.c',
-  'common/keyed.c',
-  'common/net_event.c',
-  'common/netlink.c',
-  'common/netns.c',
-  'common/perf_event.c',
-  'common/procfs.c',
-  'common/program.c',
-  'common/reread.c',
-  'common/task_clock.c',
-  'common/tracefs.c',
   'instance.c',
   'options.c',
   'registry.c',
@@ -43,4 +41,5 @@ core_sources += files(
   'thread/thread.c',
 )
 
+subdir('common')
 subdir('trace')

@@ -60,8 +60,8 @@ int dps_sources_choose(struct dps_source_opts *opts, dps_choices *choices, struc
         struct dps_choice choice = { class, .named = has_word(words, class->name) ||
                                                      (class->wanted && class->wanted(opts)) };
         choice.is_default = !choice.named && !has_word(words, "all");
-        if ((!choice.is_default || (defaults && class->by_default)) &&
-            !dps_array_push(choices, choice))
+        bool is_usual = class->by_default || (opts->diagnoses && class->for_diagnosis);
+        if ((!choice.is_default || (defaults && is_usual)) && !dps_array_push(choices, choice))
             return dps_no_memory(err);
     }
     return 0;

@@ -7,6 +7,7 @@
 #include "metric/frame.h"
 #include "source/common/keyed.h"
 #include "source/common/netns.h"
+#include "source/common/trouble.h"
 
 struct dps_trace_opts;
 
@@ -52,7 +53,8 @@ struct dps_source_opts {
 
     const struct dps_trace_opts *trace; /* What profile wants of COMMAND: see tracing.h. */
 
-    bool probe; /* Opened only to see whether it works: switch nothing on. */
+    bool diagnoses; /* The default sources include those that are 'for_diagnosis'. */
+    bool probe;     /* Opened only to see whether it works: switch nothing on. */
 
     _Alignas(max_align_t) char own[DPS_MAX_SOURCES][DPS_MAX_OPTIONS_BYTES];
 };
@@ -63,8 +65,15 @@ struct dps_sample {
     struct dps_block blocks[DPS_MAX_SOURCE_TABLES];
     struct dps_keyed keyed[DPS_MAX_SOURCE_TABLES];
     struct dps_buf events;
-    /* Empty unless the class has a 'netns_state_size'.  They are refreshed before each read. */
+    /* Empty unless the class has a 'netns_state_size'.  They are refreshed before each read.  With
+     * --netns all the list grows between reads, but its items never move.  A new one has a state of
+     * zeros, so a source sets that up in read(), and not in open(). */
     dps_netns_list namespaces;
+
+    /* The board may be NULL.  'dropped' has the flows that were posted on it since this source's
+     * read before, up to a limit, and only if the class 'follows_trouble'. */
+    struct dps_trouble_board *trouble;
+    dps_dropped_flows dropped;
 
     /* open() may set a bit for each table that it cannot read.  Frames then lack that table, for an
      * empty one would say that there was nothing to count. */
@@ -84,6 +93,8 @@ struct dps_source_class {
     const char *name; /* Typed by users and stored in recordings: never renamed. */
     const char *help;
     bool by_default; /* Only a source without side effects may be. */
+    bool
+        for_diagnosis; /* diagnose has it by default.  It must not slow packets that get through. */
 
     const struct dps_table *tables;
     size_t n_tables;
@@ -96,6 +107,10 @@ struct dps_source_class {
      * and after each read rests 'rest_factor' times as long as that took. */
     int64_t slow_period_ns;
     unsigned rest_factor;
+
+    /* It looks into losses.  A post on the board of trouble ends its rest, though not before
+     * 'slow_period_ns' has passed, so that it sees sockets and rules while they are still there. */
+    bool follows_trouble;
 
     /* May be NULL.  A slow part of the same source, which is opened along with it. */
     const struct dps_source_class *companion;

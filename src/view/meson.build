@@ -5,3 +5,4 @@ subdir('report')
 subdir('top')
 
 program_sources += files('report/files.c', 'report/pipeline.c')
+subdir('diagnosis')

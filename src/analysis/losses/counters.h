@@ -3,8 +3,8 @@
  * here to be counted. */
 #pragma once
 
-#include "analysis/causes.h"
 #include "analysis/links.h"
+#include "metric/causes.h"
 
 /* Packets with a known cause that a less precise counter includes as well. */
 enum dps_overlap {

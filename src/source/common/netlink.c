@@ -15,17 +15,29 @@ union datagram {
     char bytes[32768]; /* The size up to which the kernel packs messages into one datagram. */
 };
 
+struct netlink_opening {
+    struct dps_netlink *netlink;
+    int protocol;
+};
+
 static int open_socket(void *context, struct dps_error *err)
 {
-    struct dps_netlink *netlink = context;
-    netlink->socket = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
-    return netlink->socket ? 0 : dps_fail(err, -errno, "cannot open a netlink socket");
+    struct netlink_opening *opening = context;
+    opening->netlink->socket = mnl_socket_open2(opening->protocol, SOCK_CLOEXEC);
+    return opening->netlink->socket ? 0 : dps_fail(err, -errno, "cannot open a netlink socket");
 }
 
 int dps_netlink_open(struct dps_netlink *netlink, const char *netns, unsigned groups,
                      struct dps_error *err)
 {
-    int rc = dps_netns_run(netns, open_socket, netlink, err);
+    return dps_netlink_open_in(netlink, &(struct dps_netns){ netns }, NETLINK_ROUTE, groups, err);
+}
+
+int dps_netlink_open_in(struct dps_netlink *netlink, const struct dps_netns *netns, int protocol,
+                        unsigned groups, struct dps_error *err)
+{
+    int rc = dps_netns_run(netns->name, open_socket, &(struct netlink_opening){ netlink, protocol },
+                           err);
     if (!rc && mnl_socket_bind(netlink->socket, groups, MNL_SOCKET_AUTOPID)) {
         rc = dps_fail(err, -errno, "cannot open a netlink socket");
         dps_netlink_close(netlink);

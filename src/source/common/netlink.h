@@ -14,7 +14,7 @@ struct dps_netlink {
 
 union dps_netlink_request {
     struct nlmsghdr header;
-    char bytes[128];
+    char bytes[512];
 };
 
 /* Must not use the socket that it is called for. */
@@ -25,6 +25,10 @@ typedef void dps_netlink_fn(void *context, const struct nlmsghdr *message);
  * to receive. */
 int dps_netlink_open(struct dps_netlink *netlink, const char *netns, unsigned groups,
                      struct dps_error *err);
+
+/* The same for any protocol, such as NETLINK_SOCK_DIAG.  Sources use this one. */
+int dps_netlink_open_in(struct dps_netlink *netlink, const struct dps_netns *netns, int protocol,
+                        unsigned groups, struct dps_error *err);
 void dps_netlink_close(struct dps_netlink *netlink);
 
 /* Has the kernel discard all messages but those of 'type'.  It judges a datagram by its first. */

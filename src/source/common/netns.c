@@ -48,6 +48,18 @@ const char *dps_netns_label(const char *name)
     return is_own ? "" : name;
 }
 
+bool dps_netns_label_of(const dps_names *chosen, ino_t identity, char label[DPS_NETNS_LABEL_BYTES])
+{
+    DPS_EACH (name, chosen) {
+        if (dps_netns_identify(*name) == identity)
+            return snprintf(label, DPS_NETNS_LABEL_BYTES, "%s", dps_netns_label(*name)) >= 0;
+    }
+    *label = '\0';
+    if (identity != dps_netns_identify(DPS_NETNS_OWN))
+        snprintf(label, DPS_NETNS_LABEL_BYTES, "net:[%ju]", (uintmax_t)identity);
+    return !chosen->n;
+}
+
 bool dps_netns_list_add(dps_netns_list *list, const dps_names *names)
 {
     if (!names->n)
@@ -70,6 +82,7 @@ void dps_netns_refresh(struct dps_netns *netns)
     /* Our own namespace cannot go, even if a name for it does. */
     netns->has_changed = *netns->label && identity != netns->identity;
     netns->identity = identity;
+    netns->is_due = netns->is_troubled = true;
 }
 
 static void *enter(void *arg)

@@ -16,7 +16,14 @@ struct dps_netns {
     ino_t identity; /* The namespace's inode number, or 0 if the name is gone or none was given. */
     bool is_named;  /* False if no name was given, and it stands for our own namespace. */
     bool has_changed; /* Since the last refresh, the name has gone, come or been reused. */
-    void *state;      /* What the source keeps for this namespace. */
+
+    /* Among many namespaces, a read covers only some: all in the first and the last read, and
+     * between those the new, the changed and the troubled ones, and a few others in turn.  A source
+     * leaves the rows of one that is not due without values, and does not retire them. */
+    bool is_due;
+    bool is_troubled; /* It has lost packets since the source last had it due. */
+
+    void *state; /* What the source keeps for this namespace. */
 };
 
 typedef DPS_ARRAY(struct dps_netns) dps_netns_list;
@@ -38,6 +45,11 @@ static inline bool dps_netns_is_gone(const struct dps_netns *netns)
 
 /* What rows call the namespace: 'name', or "" for our own. */
 const char *dps_netns_label(const char *name);
+
+/* The label that rows give the namespace with this inode number, also if no source reads it.  False
+ * if --netns has left it out. */
+#define DPS_NETNS_LABEL_BYTES 256
+bool dps_netns_label_of(const dps_names *chosen, ino_t identity, char label[DPS_NETNS_LABEL_BYTES]);
 
 /* Runs 'work' inside the namespace and returns its result.  No thread of the caller moves. */
 int dps_netns_run(const char *name, int (*work)(void *context, struct dps_error *err),

@@ -118,6 +118,7 @@ static void drop_close(void *state)
 const struct dps_source_class dps_drop_source = {
     .name = "drop",
     .help = "drops by reason; errors of IP, TCP, UDP and conntrack; slows each drop",
+    .for_diagnosis = true,
     DPS_TABLES(tables),
     .state_size = sizeof(struct drop),
     .open = drop_open,

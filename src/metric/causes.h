@@ -21,6 +21,10 @@ struct dps_cause {
  * without words. */
 const struct dps_cause *dps_cause_by_key(const char *key);
 
+/* The cause of a drop with this reason in this kernel function.  The function decides where the
+ * reason says too little.  NULL if a healthy host has such drops all the time. */
+const struct dps_cause *dps_cause_of_drop(const char *reason, const char *function);
+
 /* Takes a drop reason of the kernel.  One that has no cause of its own gives a cause without a key.
  */
 const struct dps_cause *dps_cause_of_reason(const char *reason);

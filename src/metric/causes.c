@@ -1,4 +1,4 @@
-#include "analysis/causes.h"
+#include "metric/causes.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
@@ -115,4 +115,9 @@ const struct dps_cause *dps_cause_of_reason(const char *reason)
         }
     }
     return cause;
+}
+
+const struct dps_cause *dps_cause_of_drop(const char *reason, const char *function)
+{
+    return strcmp(reason, "NOT_SPECIFIED") != 0 ? dps_cause_of_reason(reason) : NULL;
 }

@@ -1,0 +1,4 @@
+core_sources += files(
+  'conntrack.c',
+  'firewall.c',
+)

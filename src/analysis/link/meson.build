@@ -1,0 +1,4 @@
+core_sources += files(
+  'link_flaps.c',
+  'xdp_drops.c',
+)

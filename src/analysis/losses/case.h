@@ -1,0 +1,73 @@
+/* The packets that one namespace lost for one cause, offered to the analyses that can say more.
+ *
+ * Such an analysis has an 'explain' in its class.  It claims the packets of one socket, rule or
+ * qdisc, puts what it knows into the case's 'why', 'where' and 'whose', and reports them as a
+ * finding; then it goes on to the next.  What nobody claims is reported in general words.  A packet
+ * can be claimed only once, so each loss is in one finding. */
+#pragma once
+
+#include "analysis/analysis.h"
+#include "metric/causes.h"
+
+/* A row of drop.flow_packets.  A label that is unknown, or stands for all others, is empty. */
+struct dps_lost_flow {
+    const char *interface;     /* The device that the packets had when they were dropped. */
+    const char *in_interface;  /* Where they were received; empty if they were sent from here. */
+    const char *out_interface; /* Where their route led, if they had one. */
+    const char *stage;         /* "ingress", "input", "forward", "output" or "egress". */
+    const char *reason, *function;
+    const char *protocol; /* "tcp", "udp", "icmp", "icmp6", "arp", or a number. */
+    const char *source, *source_port, *destination, *destination_port;
+
+    double packets;
+    double largest_bytes; /* The largest of them, from the IP header on; NaN if unknown. */
+    double mtu_bytes;     /* Of their route, or else of 'interface'; NaN if unknown. */
+    struct dps_interval_sums when;
+    bool is_claimed;
+};
+
+struct dps_loss_case {
+    struct dps_analyzer *analyzer;
+    const struct dps_cause *cause;
+    const char *netns; /* Its label; NULL if only a count of the whole host is known. */
+    struct dps_interval_sums when;
+    double n_unclaimed;
+
+    /* Most packets first.  There are none without privilege, in older recordings, and for losses
+     * that pass no tracepoint; then only the explaining analysis' own counters tell them apart. */
+    DPS_ARRAY(struct dps_lost_flow) flows;
+
+    /* For the next report, which empties them.  'why' follows "N packets were dropped", as in
+     * " by qdisc tbf 1:" or ": the socket's receive buffer is full"; if it is empty, the cause's
+     * own words do.  The report puts the namespace and the interface before the words of 'where',
+     * and the senders before those of 'whose'.  'evidence' has whole sentences. */
+    struct dps_buf why, evidence, advice;
+    struct dps_facts where, whose;
+
+    struct dps_loss_claim *claim; /* Private: what has been claimed since the last report. */
+};
+
+static inline bool dps_case_is(const struct dps_loss_case *loss, const char *cause)
+{
+    return loss->cause == dps_cause_by_key(cause);
+}
+
+/* Claims the packets of a flow, unless they have been claimed. */
+void dps_case_claim_flow(struct dps_loss_case *loss, struct dps_lost_flow *flow);
+
+/* Says that the thing explained has counted 'packets' itself, at that time.  What that is more than
+ * the flows claimed for it is claimed as well, as far as the case has packets that no flow with
+ * an address accounts for. */
+void dps_case_claim_count(struct dps_loss_case *loss, double packets,
+                          struct dps_interval_sums when);
+
+/* What a report needs besides the buffers of the case.  Each member may be left out. */
+struct dps_loss_story {
+    const char *interface; /* In place of the one that the flows have. */
+    const char *subject;   /* A key of metric/causes.c, if that is more exact than the case's. */
+    const char *metric;    /* The explaining metric.  It must last as long as its table. */
+};
+
+/* Makes a finding of what has been claimed since the report before, or adds it to the stray drops
+ * if it is too little.  With nothing claimed, it only empties the buffers. */
+void dps_case_report(struct dps_loss_case *loss, struct dps_loss_story story);

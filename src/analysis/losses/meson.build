@@ -1,0 +1,7 @@
+core_sources += files(
+  'case.c',
+  'counters.c',
+  'evidence.c',
+  'findings.c',
+  'losses.c',
+)

@@ -1,0 +1,6 @@
+core_sources += files(
+  'addresses.c',
+  'mtu.c',
+  'neighbours.c',
+  'routes.c',
+)

@@ -1,0 +1,4 @@
+core_sources += files(
+  'sockets.c',
+  'tcp_peers.c',
+)

@@ -1,0 +1,4 @@
+core_sources += files(
+  'qdisc_drops.c',
+  'tc_filters.c',
+)
