@@ -1,0 +1,4 @@
+core_sources += files(
+  'cgroup.c',
+  'mounts.c',
+)

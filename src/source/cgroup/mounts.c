@@ -1,0 +1,90 @@
+#include "source/cgroup/mounts.h"
+
+#include <linux/magic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/vfs.h>
+
+#include "base/file.h"
+#include "base/safe_open.h"
+#include "base/slice.h"
+
+/* mountinfo writes a blank or a backslash in a path as three octal digits. */
+static void unescape(char *path, struct dps_slice text)
+{
+    size_t len = 0;
+    for (size_t i = 0; i < text.len && len < PATH_MAX - 1; i++) {
+        const char *at = &text.at[i];
+        bool is_escape = *at == '\\' && i + 3 < text.len;
+        path[len++] = (char)(is_escape ? (at[1] & 7) << 6 | (at[2] & 7) << 3 | (at[3] & 7) : *at);
+        i += is_escape ? 3 : 0;
+    }
+    path[len] = '\0';
+}
+
+static bool has_cpu_controller(struct dps_slice options)
+{
+    while (options.len) {
+        if (dps_slice_is(dps_slice_cut(&options, ','), "cpu"))
+            return true;
+    }
+    return false;
+}
+
+/* Of several mounts of a hierarchy, the one that shows the most of it is kept. */
+static void offer(struct dps_cgroup_mount *mount, struct dps_slice root, struct dps_slice place,
+                  long magic)
+{
+    root.len -= dps_slice_is(root, "/");
+    if (mount->fd >= 0 && root.len >= strlen(mount->root))
+        return;
+    char path[PATH_MAX];
+    unescape(path, place);
+    struct statfs system;
+    int fd = dps_safe_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0, &(struct dps_error){ 0 });
+    if (fd >= 0 && !fstatfs(fd, &system) && system.f_type == magic) {
+        dps_close(&mount->fd);
+        mount->fd = fd;
+        unescape(mount->root, root);
+    } else {
+        dps_close(&fd);
+    }
+}
+
+/* "ID PARENT DEVICE ROOT PLACE OPTIONS... - TYPE SOURCE OPTIONS" */
+static void take_line(struct dps_cgroup_mounts *mounts, struct dps_slice line)
+{
+    for (int skipped = 0; skipped < 3; skipped++)
+        dps_slice_cut(&line, ' ');
+    struct dps_slice root = dps_slice_cut(&line, ' '), place = dps_slice_cut(&line, ' ');
+    while (line.len && !dps_slice_is(dps_slice_cut(&line, ' '), "-"))
+        continue;
+    struct dps_slice type = dps_slice_cut(&line, ' ');
+    dps_slice_cut(&line, ' ');
+    if (dps_slice_is(type, "cgroup2"))
+        offer(&mounts->v2, root, place, CGROUP2_SUPER_MAGIC);
+    else if (dps_slice_is(type, "cgroup") && has_cpu_controller(line))
+        offer(&mounts->v1, root, place, CGROUP_SUPER_MAGIC);
+}
+
+int dps_cgroup_mounts_open(struct dps_cgroup_mounts *mounts, struct dps_error *err)
+{
+    mounts->v1.fd = mounts->v2.fd = -1;
+    FILE *file = fopen("/proc/self/mountinfo", "re");
+    if (!file)
+        return dps_fail(err, -errno, "cannot open /proc/self/mountinfo");
+    char *line = NULL;
+    for (size_t size = 0; getline(&line, &size, file) > 0;)
+        take_line(mounts, (struct dps_slice){ line, strcspn(line, "\n") });
+    free(line);
+    fclose(file);
+    if (mounts->v1.fd < 0 && mounts->v2.fd < 0)
+        return dps_reject(err, -ENOENT, "no cgroup file system is mounted");
+    return 0;
+}
+
+void dps_cgroup_mounts_close(struct dps_cgroup_mounts *mounts)
+{
+    dps_close(&mounts->v1.fd);
+    dps_close(&mounts->v2.fd);
+}
