@@ -1,13 +1,13 @@
 /* The cgroup source: how much cgroups are throttled by their CPU limits, and how long their tasks
  * wait for a CPU.  Each read walks the hierarchy, so it finds new cgroups and new limits, and holds
  * no descriptor for any of them.  The sampler's rest keeps that to 1% of a core. */
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/map.h"
-#include "base/safe_open.h"
 #include "source/cgroup/mounts.h"
 #include "source/common/workload.h"
 #include "source/source.h"
@@ -68,7 +68,7 @@ typedef DPS_MAP(struct dps_row *) cgroup_rows;
 struct cgroups {
     struct dps_cgroup_mounts mounts;
     const struct dps_cgroup_mount *cpu; /* The one of them that has the limits. */
-    bool diagnoses;
+    bool diagnoses, has_warned;
     struct dps_buf text;
 
     cgroup_rows rows;
@@ -279,12 +279,12 @@ static int cgroup_read(void *state, struct dps_sample *sample, struct dps_error 
     }
     if (walk.is_cut || walk.failed)
         cgroups->last_old_inode = (ino_t)-1;
-    if (walk.is_cut)
-        return dps_reject(
-            err, -E2BIG,
-            "some cgroups are left out: of the first %d, to a depth of %d, at most %d "
-            "with a CPU limit and %d without are read",
-            MOST_VISITED, MOST_DEPTH, MOST_LIMITED, MOST_UNLIMITED);
+    if (walk.is_cut && !cgroups->has_warned)
+        dps_event_warnf(&sample->events,
+                        "cgroup: some cgroups are left out: of the first %d, to a depth of %d, at "
+                        "most %d with a CPU limit and %d without are read",
+                        MOST_VISITED, MOST_DEPTH, MOST_LIMITED, MOST_UNLIMITED);
+    cgroups->has_warned |= walk.is_cut;
     return walk.failed ? dps_no_memory(err) : 0;
 }
 
