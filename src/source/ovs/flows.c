@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "source/ovs/accounts.h"
+#include "source/ovs/credit.h"
 
 struct bridge {
     char *name;
@@ -23,6 +24,7 @@ struct flows {
     struct dps_ovs_rows rows;
     struct dps_keyed *tables, *stages;
     struct dps_vswitchd vswitchd;
+    bool awaits_credit; /* Before the first and the last reading. */
 
     DPS_ARRAY(struct bridge) bridges;
     int64_t instance;
@@ -211,6 +213,8 @@ static int take_dumps(struct flows *flows, struct dps_sample *sample, struct dps
 static int flows_read(void *state, struct dps_sample *sample, struct dps_error *err)
 {
     struct flows *flows = state;
+    if (sample->is_last && flows->awaits_credit && !flows->vswitchd.owes_answer)
+        dps_ovs_await_credit(&sample->events);
     int rc = dps_vswitchd_visit(&flows->vswitchd, sample->is_last, err)
                  ?: list_bridges(flows, sample->time_ns, err);
     bool is_listed = !rc;
@@ -239,8 +243,15 @@ static int flows_open(void *state, const struct dps_source_opts *opts, struct dp
     struct dps_flow_texts trial = { 0 };
     int rc = dps_flow_texts_run(&trial, err);
     dps_flow_texts_free(&trial);
-    return rc || opts->probe ? rc
-                             : dps_ovs_names_open(&flows->rows.names, opts, &sample->events, err);
+    if (rc || opts->probe)
+        return rc;
+    rc = dps_ovs_names_open(&flows->rows.names, opts, &sample->events, err);
+
+    /* The first wait is here, where it does not part the first readings of the sources. */
+    flows->awaits_credit = opts->diagnoses;
+    if (!rc && flows->awaits_credit)
+        dps_ovs_await_credit(&sample->events);
+    return rc;
 }
 
 static void flows_close(void *state)

@@ -1,6 +1,7 @@
 core_sources += files(
   'accounts.c',
   'counters.c',
+  'credit.c',
   'datapaths.c',
   'drops.c',
   'flow_text.c',
