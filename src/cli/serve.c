@@ -48,6 +48,8 @@ static const struct dps_option options[] = {
       "for Prometheus; " METRICS_ADDRESS, METRICS_ADDRESS },
     { 0, "max-series", "N", set_max_series, FIELD(max_series),
       "of each metric in a scrape; 1000 by default" },
+    { 0, "addresses", NULL, dps_set_flag, FIELD(shows_addresses),
+      "give Prometheus the series that have addresses" },
     { 0, "tls-cert", "FILE", dps_set_text, FIELD(tls.cert), "use TLS, with this certificate" },
     { 0, "tls-key", "FILE", dps_set_text, FIELD(tls.key), "its key, if that is not in it" },
     { 0, "tls-ca", "FILE", dps_set_text, FIELD(tls.ca),
@@ -125,11 +127,28 @@ static const struct dps_source_class *find_doca(const struct cli_sources *source
     return sources->opts.sources.n ? NULL : dps_source_named("doca");
 }
 
-/* If no source names processes, nothing is kept from clients, so they need not be identified. */
-static bool names_processes(const struct cli_sources *sources)
+/* A source that has 'names_processes' leaves its private tables empty unless that says so. */
+static bool has_secrets(const struct serve_args *serve, const struct dps_source_class *class)
 {
-    DPS_EACH (choice, &sources->choices) {
-        if (choice->class->names_processes && choice->class->names_processes(&sources->opts))
+    bool serves_addresses = serve->opts.grpc_address || serve->opts.shows_addresses;
+    if (class->names_processes && class->names_processes(&serve->sources.opts))
+        return true;
+    for (const struct dps_source_class *part = class; part; part = part->companion) {
+        for (size_t i = 0; i < part->n_tables; i++) {
+            const struct dps_table *table = &part->tables[i];
+            if (table->flags & DPS_TABLE_ADDRESSES ? serves_addresses
+                                                   : table->is_private && !class->names_processes)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* If nothing is kept from clients, they need not be identified. */
+static bool needs_clearance(const struct serve_args *serve)
+{
+    DPS_EACH (choice, &serve->sources.choices) {
+        if (has_secrets(serve, choice->class))
             return true;
     }
     return false;
@@ -172,7 +191,7 @@ static int serve_sources(struct serve_args *serve, struct dps_error *err)
     opts->host = (struct dps_served_host){ &sources->origin, serve, start, stop,
                                            serve->doca_class ? read_doca : NULL };
     /* With a CA, every client that gets as far as a request has shown a certificate of it. */
-    if (!opts->tls.ca && names_processes(sources)) {
+    if (!opts->tls.ca && needs_clearance(serve)) {
         opts->host.identify = identify;
         sources->opts.public_paths = dps_is_privileged();
     }
@@ -194,6 +213,8 @@ static int check_usage(const struct dps_serve_opts *opts, const struct cli_parse
         return cli_misuse(command, "%s", err.text);
     if (opts->max_series && !opts->metrics_address)
         return cli_misuse(command, "--max-series goes with --metrics");
+    if (opts->shows_addresses && !opts->metrics_address)
+        return cli_misuse(command, "--addresses goes with --metrics");
     if ((opts->tls.key || opts->tls.ca) && !opts->tls.cert)
         return cli_misuse(command, "--tls-%s needs --tls-cert", opts->tls.key ? "key" : "ca");
     if (opts->tls.ca && !strcmp(opts->tls.ca, DPS_TLS_SYSTEM_CA))

@@ -2,21 +2,33 @@
 
 uint64_t dps_audience_metrics(struct dps_audience audience, const struct dps_table *table)
 {
-    if (audience.clearance == DPS_CLEARED_FOR_ALL || !table->is_private)
+    if (audience.clearance == DPS_CLEARED_FOR_ALL || !dps_table_is_guarded(table))
         return dps_table_all(table);
+    if (table->flags & DPS_TABLE_ADDRESSES)
+        return 0;
     return audience.clearance == DPS_CLEARED_FOR_PUBLIC ? table->public_metrics : 0;
 }
 
 const char *dps_audience_notice(struct dps_audience audience)
 {
     static const char *const notices[DPS_N_CLEARANCES] = {
-        [DPS_CLEARED_FOR_NONE] = "processes are left out for a client that is not known to see "
-                                 "them in its own /proc (serve --tls-ca lifts that)",
-        [DPS_CLEARED_FOR_PUBLIC] = "processes' I/O, descriptors, perf counts and BPF programs are "
-                                   "left out for a client without privilege (serve --tls-ca lifts "
-                                   "that)",
+        [DPS_CLEARED_FOR_NONE] = "processes, addresses and rules are left out for a client that is "
+                                 "not known to see them itself (serve --tls-ca lifts that)",
+        [DPS_CLEARED_FOR_PUBLIC] = "processes' I/O, descriptors, perf counts and BPF programs, and "
+                                   "all addresses and rules, are left out for a client without "
+                                   "privilege (serve --tls-ca lifts that)",
     };
     return notices[audience.clearance];
+}
+
+/* The words of a change may have anything that its source knows, such as a route or a rule. */
+static bool may_see_changes(struct dps_audience audience, const struct dps_frame *frame)
+{
+    for (size_t i = 0; i < frame->n_blocks; i++) {
+        if (!dps_audience_metrics(audience, frame->blocks[i]->table))
+            return false;
+    }
+    return frame->n_blocks > 0;
 }
 
 /* A source's warnings say what it has found, such as that no process matches.  So its events are as
@@ -24,6 +36,8 @@ const char *dps_audience_notice(struct dps_audience audience)
 static bool may_see_event(struct dps_audience audience, const struct dps_frame *frame,
                           const struct dps_event *event)
 {
+    if (*dps_event_text_of(event, DPS_FIELD_CHANGE) && !may_see_changes(audience, frame))
+        return false;
     if (frame->n_blocks && frame->blocks[0]->table->is_private)
         return dps_audience_metrics(audience, frame->blocks[0]->table) != 0;
     struct dps_field field;

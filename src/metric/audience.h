@@ -1,12 +1,12 @@
-/* What a server's client may be told of the host's processes, and frames cut down to that.
- * source/client.h finds a client's clearance, and docs/serve.md states the rules. */
+/* What a server's client may be told of the host's processes, addresses and rules, and frames cut
+ * down to that.  source/client.h finds a client's clearance, and docs/serve.md states the rules. */
 #pragma once
 
 #include "metric/frame.h"
 
 enum dps_clearance {
-    DPS_CLEARED_FOR_NONE,   /* Nothing of any process. */
-    DPS_CLEARED_FOR_PUBLIC, /* What /proc shows to every user. */
+    DPS_CLEARED_FOR_NONE,   /* No process, address or rule. */
+    DPS_CLEARED_FOR_PUBLIC, /* What /proc shows of processes to every user. */
     DPS_CLEARED_FOR_ALL,
     DPS_N_CLEARANCES
 };
@@ -19,6 +19,12 @@ struct dps_audience {
 
 /* Says who is at the other end of a server's connection. */
 typedef struct dps_audience dps_identify_fn(void *context, int socket_fd);
+
+/* Whether some clients may not see all of the table. */
+static inline bool dps_table_is_guarded(const struct dps_table *table)
+{
+    return table->is_private || table->flags & DPS_TABLE_ADDRESSES;
+}
 
 /* The mask of the table's metrics that 'audience' may see.  With 0, the rows are hidden too. */
 uint64_t dps_audience_metrics(struct dps_audience audience, const struct dps_table *table);

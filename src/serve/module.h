@@ -13,6 +13,7 @@ struct dps_serve_opts {
     const char *grpc_address, *metrics_address; /* Either may be NULL. */
     struct dps_tls_files tls;                   /* Without 'cert' there is no TLS. */
     size_t max_series;
+    bool shows_addresses; /* To Prometheus. */
     bool ends_with_stdin;
 
     /* With metrics the host is sampled all the time, and otherwise while someone is watching. */

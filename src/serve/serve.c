@@ -57,6 +57,8 @@ static int open_metrics(struct serve *serve, struct dps_error *err)
     serve->scrapes.identify = opts->host.identify;
     serve->scrapes.context = opts->host.context;
     rc = rc ?: dps_prometheus_new(opts->max_series, &serve->scrapes.prometheus, err);
+    if (!rc && opts->shows_addresses)
+        dps_prometheus_show_addresses(serve->scrapes.prometheus);
     return rc ?: opts->host.start(opts->host.context, take_frame, serve, err);
 }
 

@@ -134,8 +134,8 @@ def test_a_cgroup_that_command_makes_counts_from_zero(cgroups):
     assert figure("throttled_periods") == stat["nr_throttled"]
     assert figure("throttled_ns") == (stat["throttled_usec"] * 1000 if IS_V2
                                       else stat["throttled_time"])
-    assert (figure("quota_ns", "max"), figure("period_ns", "max")) == (10e6, 100e6)
-    assert (figure("quota_ns", "max", "idle"), figure("throttled_periods", name="idle")) \
+    assert (figure("quota_ns", "peak"), figure("period_ns", "peak")) == (10e6, 100e6)
+    assert (figure("quota_ns", "peak", "idle"), figure("throttled_periods", name="idle")) \
         == (30e6, 0)
     if (late / "cpu.pressure").exists():
         assert figure("pressure_some_ns") > 0

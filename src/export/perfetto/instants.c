@@ -51,6 +51,8 @@ static uint64_t choose_track(struct dps_pf_trace *trace, const struct dps_event 
         return dps_pf_group(trace, 0, "Warnings");
     if (!strcmp(event->type, DPS_EVENT_PERF_LOST))
         return dps_pf_group(trace, 0, "Lost records");
+    if (*dps_event_text_of(event, DPS_FIELD_CHANGE))
+        return dps_pf_group(trace, 0, "Changes");
     uint32_t pid = find_task(event, "pid"), tid = find_task(event, "tid");
     return pid && tid ? dps_pf_thread(trace, pid, tid, NULL) : events_track(trace, pid);
 }

@@ -18,6 +18,7 @@ struct served_table {
 
 struct dps_prometheus {
     size_t max_series;
+    bool shows_addresses;
     DPS_MAP(struct served_table) tables; /* For the sampler's threads alone. */
     _Atomic uint64_t serial;             /* Of the latest snapshot that is published. */
     _Atomic uint64_t settled;
@@ -38,6 +39,11 @@ int dps_prometheus_new(size_t max_series, struct dps_prometheus **prometheusp,
     pthread_mutex_init(&prometheus->lock, NULL);
     *prometheusp = prometheus;
     return 0;
+}
+
+void dps_prometheus_show_addresses(struct dps_prometheus *prometheus)
+{
+    prometheus->shows_addresses = true;
 }
 
 static void free_snapshots(dps_snapshots *snapshots)
@@ -121,10 +127,13 @@ static void add_block(struct dps_prometheus *prometheus, const struct dps_frame 
     publish(prometheus, snapshot);
 }
 
-void dps_prometheus_add(void *prometheus, const struct dps_frame *frame)
+void dps_prometheus_add(void *context, const struct dps_frame *frame)
 {
+    struct dps_prometheus *prometheus = context;
     for (size_t i = 0; i < frame->n_blocks; i++) {
-        if (dps_prometheus_exposes(frame->blocks[i]->table))
+        const struct dps_table *table = frame->blocks[i]->table;
+        if (dps_prometheus_exposes(table) &&
+            (prometheus->shows_addresses || !(table->flags & DPS_TABLE_ADDRESSES)))
             add_block(prometheus, frame, frame->blocks[i]);
     }
 }

@@ -18,12 +18,15 @@ struct dps_prometheus;
 int dps_prometheus_new(size_t max_series, struct dps_prometheus **prometheusp,
                        struct dps_error *err);
 
+/* Before the first frame.  Without this, the tables with DPS_TABLE_ADDRESSES are left out. */
+void dps_prometheus_show_addresses(struct dps_prometheus *prometheus);
+
 /* After the sampler has stopped.  Takes NULL. */
 void dps_prometheus_free(struct dps_prometheus *prometheus);
 
 /* A dps_sink_fn, whose context is the object.  It passes over the frame's rows without I/O, and
  * never waits for a rendering.  If memory runs out, the source turns stale. */
-void dps_prometheus_add(void *prometheus, const struct dps_frame *frame);
+void dps_prometheus_add(void *context, const struct dps_frame *frame);
 
 /* A number that rises with each frame.  A page that is rendered later has that frame in it. */
 uint64_t dps_prometheus_serial(struct dps_prometheus *prometheus);
