@@ -15,12 +15,14 @@ shared_module('standin-leap', 'tools/standin-leap.c', override_options: 'b_sanit
 
 # Of the machine that builds, whose headers are there even in a cross build.
 multiarch = run_command('gcc', '-print-multiarch', check: false).stdout().strip()
-custom_target('programs.bpf.o',
-  input: 'tools/programs.bpf.c',
-  output: 'programs.bpf.o',
-  command: [find_program('clang'), '-target', 'bpf', '-O2', '-g', '-Wall', '-Werror',
-            '-I/usr/include' / multiarch, '-c', '@INPUT@', '-o', '@OUTPUT@'],
-  build_by_default: true)
+foreach name : ['programs', 'droppers']
+  custom_target(name + '.bpf.o',
+    input: 'tools' / name + '.bpf.c',
+    output: name + '.bpf.o',
+    command: [find_program('clang'), '-target', 'bpf', '-O2', '-g', '-Wall', '-Werror',
+              '-I/usr/include' / multiarch, '-c', '@INPUT@', '-o', '@OUTPUT@'],
+    build_by_default: true)
+endforeach
 
 subdir('fuzz')
 
