@@ -20,6 +20,7 @@ enum multipart_type {
     PORTS = 4,
     GROUPS = 6,
     METERS = 9,
+    METER_CONFIG = 10,
     NICIRA_FLOWS = 0xffff, /* The flows of plain OpenFlow 1.0 lack most fields. */
 };
 
@@ -37,6 +38,9 @@ enum multipart_type {
 #define MORE_FOLLOWS 1
 #define VERSION_BITMAP 1
 #define RESET_COUNTS 4
+#define METER_COUNTS_PACKETS 2
+#define METER_HAS_BURST 4
+#define BAND_DROPS 1
 #define OXS_AGE 0x80020008
 #define OXS_PACKETS 0x80020808
 #define OXS_BYTES 0x80020a08
@@ -279,6 +283,32 @@ int dps_openflow_meters_and_groups(struct dps_openflow *of,
         rc = ask_for_all(of, GROUPS, ALL_GROUPS, take_group, statistics, err);
     dps_array_sort(&statistics->dead_groups, dps_dead_groups_compare);
     return rc == -EREMOTEIO ? 0 : rc;
+}
+
+static bool take_meter_config(struct dps_slice *body, uint8_t version, void *context)
+{
+    struct dps_slice entry, band;
+    if (!cut_entry(body, number_at(*body, 0, 2), 8, &entry))
+        return false;
+    uint64_t flags = number_at(entry, 2, 2);
+    struct dps_of_meter meter = { number_at(entry, 4, 4), flags & METER_COUNTS_PACKETS };
+    for (struct dps_slice bands = dps_slice_skip(entry, 8); bands.len;) {
+        if (!cut_entry(&bands, number_at(bands, 2, 2), 12, &band))
+            return false;
+        if (number_at(band, 0, 2) == BAND_DROPS &&
+            (!meter.rate || number_at(band, 4, 4) < meter.rate)) {
+            meter.rate = number_at(band, 4, 4);
+            meter.burst = flags & METER_HAS_BURST ? number_at(band, 8, 4) : 0;
+        }
+    }
+    dps_of_meters *meters = context;
+    return meters->n < MOST_METERS_OR_GROUPS && dps_array_push(meters, meter);
+}
+
+int dps_openflow_meter_rates(struct dps_openflow *of, dps_of_meters *meters, struct dps_error *err)
+{
+    meters->n = 0;
+    return ask_for_all(of, METER_CONFIG, ALL_METERS, take_meter_config, meters, err);
 }
 
 static size_t cookie_offset(uint8_t version)

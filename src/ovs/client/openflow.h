@@ -36,6 +36,14 @@ struct dps_of_flow {
     struct dps_slice entry, match, actions;
 };
 
+/* A meter, with the lowest of its bands that drop. */
+struct dps_of_meter {
+    uint32_t id;
+    bool counts_packets;  /* Otherwise it counts kilobits. */
+    uint32_t rate, burst; /* Each is 0 if it has none. */
+};
+
+typedef DPS_ARRAY(struct dps_of_meter) dps_of_meters;
 typedef DPS_ARRAY(struct dps_of_port) dps_of_ports;
 typedef DPS_ARRAY(struct dps_of_table) dps_of_tables;
 
@@ -55,6 +63,9 @@ int dps_openflow_hit_flows(struct dps_openflow *of, const dps_of_tables *tables,
 /* Appends the meters that have dropped and the groups without a bucket; none in OpenFlow 1.0. */
 int dps_openflow_meters_and_groups(struct dps_openflow *of,
                                    struct dps_switch_statistics *statistics, struct dps_error *err);
+
+/* Replaces the contents of 'meters'.  It needs OpenFlow 1.3 or later. */
+int dps_openflow_meter_rates(struct dps_openflow *of, dps_of_meters *meters, struct dps_error *err);
 
 /* The packets that missed in any table and went to a controller, as they do for one that speaks
  * OpenFlow 1.2 or older. */
