@@ -22,7 +22,6 @@
     ROW(dps_memory_analysis)          \
     ROW(dps_namespaces_analysis)      \
     ROW(dps_addresses_analysis)       \
-    ROW(dps_cgroups_analysis)         \
     ROW(dps_sockets_analysis)         \
     ROW(dps_tcp_peers_analysis)       \
     ROW(dps_firewall_analysis)        \
@@ -30,12 +29,13 @@
     ROW(dps_qdisc_drops_analysis)     \
     ROW(dps_tc_filters_analysis)      \
     ROW(dps_routes_analysis)          \
-    ROW(dps_neighbours_analysis)      \
     ROW(dps_mtu_analysis)             \
     ROW(dps_switch_drops_analysis)    \
     ROW(dps_link_flaps_analysis)      \
     ROW(dps_xdp_drops_analysis)       \
     ROW(dps_losses_analysis)          \
+    ROW(dps_cgroups_analysis)         \
+    ROW(dps_neighbours_analysis)      \
     ROW(dps_slow_path_analysis)       \
     ROW(dps_queues_analysis)          \
     ROW(dps_xdp_analysis)             \
