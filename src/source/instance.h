@@ -1,12 +1,21 @@
 /* An open source: its state, its blocks, and the frame that they make. */
 #pragma once
 
+#include "source/common/netns_slots.h"
 #include "source/source.h"
+
+/* What the sources of one sampler have in common.  It outlasts them. */
+struct dps_source_shared {
+    struct dps_trouble_board board;
+    struct dps_netns_finder *finder; /* May be NULL. */
+};
 
 struct dps_source {
     const struct dps_source_class *class;
     void *state;
     struct dps_sample sample;
+    struct dps_netns_slots slots;
+    struct dps_trouble_reader trouble;
     struct dps_block *block_list[DPS_MAX_SOURCE_TABLES];
 
     /* It lacks the flags, the period and the clock, which the sampler adds. */
@@ -18,6 +27,9 @@ struct dps_source {
 /* A failure's message does not name the source. */
 int dps_source_open(const struct dps_source_class *class, const struct dps_source_opts *opts,
                     struct dps_source **sourcep, struct dps_error *err);
+int dps_source_open_among(const struct dps_source_class *class, const struct dps_source_opts *opts,
+                          struct dps_source_shared *shared, struct dps_source **sourcep,
+                          struct dps_error *err);
 void dps_source_close(struct dps_source *source);
 
 /* Fills 'source->frame'.  Returns false if the read failed, which the frame then tells in a

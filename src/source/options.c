@@ -51,7 +51,7 @@ static const struct dps_option shared[] = {
       "keep programs' arguments, with any password in them", .is_common = true },
     { 0, "interface", "GLOB", dps_add_list, FIELD(interfaces),
       "only these NICs, with their driver counters", .is_common = true, .is_list = true },
-    { 0, "netns", "NAME", dps_add_list, FIELD(namespaces), "the NICs of this network namespace",
+    { 0, "netns", "NAME", dps_add_list, FIELD(namespaces), "these network namespaces, or all",
       .is_list = true },
 };
 

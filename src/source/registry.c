@@ -43,6 +43,30 @@ static int check_word(const char *word, struct dps_error *err)
     return -EINVAL;
 }
 
+static bool is_chosen(const dps_choices *choices, const char *name)
+{
+    DPS_EACH (choice, choices) {
+        if (!strcmp(choice->class->name, name))
+            return true;
+    }
+    return false;
+}
+
+/* Rows of namespaces that the user did not name come with the source that says whose those are. */
+static int choose_namespaces(struct dps_source_opts *opts, dps_choices *choices,
+                             struct dps_error *err)
+{
+    if (opts->diagnoses && !opts->namespaces.n && !dps_names_add(&opts->namespaces, DPS_NETNS_ALL))
+        return dps_no_memory(err);
+    opts->explains_losses = is_chosen(choices, "drop");
+    bool has_names = is_chosen(choices, "netns");
+    opts->finds_namespaces = has_names || opts->explains_losses || dps_netns_is_all(&opts->namespaces);
+    struct dps_choice names = { dps_source_named("netns"), .is_default = true };
+    if (opts->finds_namespaces && !has_names && !dps_array_push(choices, names))
+        return dps_no_memory(err);
+    return 0;
+}
+
 int dps_sources_choose(struct dps_source_opts *opts, dps_choices *choices, struct dps_error *err)
 {
     const dps_names *words = &opts->sources;
@@ -64,5 +88,5 @@ int dps_sources_choose(struct dps_source_opts *opts, dps_choices *choices, struc
         if ((!choice.is_default || (defaults && is_usual)) && !dps_array_push(choices, choice))
             return dps_no_memory(err);
     }
-    return 0;
+    return choose_namespaces(opts, choices, err);
 }

@@ -18,7 +18,8 @@ struct dps_choice {
 typedef DPS_ARRAY(struct dps_choice) dps_choices;
 
 /* Goes by 'opts->sources', and by the options that imply a source.  Naming the process source
- * sets 'opts->all_processes'. */
+ * sets 'opts->all_processes'.  This also sets 'explains_losses' and 'finds_namespaces', and
+ * gives diagnose its default of --netns. */
 int dps_sources_choose(struct dps_source_opts *opts, dps_choices *choices, struct dps_error *err);
 
 /* The CPU time of each of COMMAND's threads.  Only profile reads it, so -s does not offer it. */

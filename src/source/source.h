@@ -6,7 +6,7 @@
 #include "base/option.h"
 #include "metric/frame.h"
 #include "source/common/keyed.h"
-#include "source/common/netns.h"
+#include "source/common/netns_finder.h"
 #include "source/common/trouble.h"
 
 struct dps_trace_opts;
@@ -35,7 +35,7 @@ struct dps_source_opts {
     int64_t interval_ns;
 
     dps_names interfaces; /* Shell patterns. */
-    dps_names namespaces; /* Names under /run/netns, or paths. */
+    dps_names namespaces; /* Names under /run/netns, paths, or "all". */
 
     dps_pids pids;
     dps_names matches;
@@ -54,6 +54,8 @@ struct dps_source_opts {
     const struct dps_trace_opts *trace; /* What profile wants of COMMAND: see tracing.h. */
 
     bool diagnoses; /* The default sources include those that are 'for_diagnosis'. */
+    bool explains_losses; /* The drop source is among the choices. */
+    bool finds_namespaces; /* The choices need the sample's 'netns_finder'. */
     bool probe;     /* Opened only to see whether it works: switch nothing on. */
 
     _Alignas(max_align_t) char own[DPS_MAX_SOURCES][DPS_MAX_OPTIONS_BYTES];
@@ -69,6 +71,7 @@ struct dps_sample {
      * --netns all the list grows between reads, but its items never move.  A new one has a state of
      * zeros, so a source sets that up in read(), and not in open(). */
     dps_netns_list namespaces;
+    struct dps_netns_finder *netns_finder; /* For dps_netns_label_of().  May be NULL. */
 
     /* The board may be NULL.  'dropped' has the flows that were posted on it since this source's
      * read before, up to a limit, and only if the class 'follows_trouble'. */
@@ -134,7 +137,8 @@ struct dps_source_class {
     void (*close)(void *state);
 
     /* If not 0, the source reads each namespace of --netns, and gets this many zeroed bytes for
-     * each.  close_netns() may be NULL, and is called with those just before close(). */
+     * each.  close_netns() may be NULL, and is called with those just before close(), and with
+     * --netns all also after the read that showed the namespace as gone.  It must take zeros. */
     size_t netns_state_size;
     void (*close_netns)(void *netns_state);
 };

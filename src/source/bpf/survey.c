@@ -71,11 +71,12 @@ static void note_hook_unless_located(void *context, uint32_t id, const char *pla
 static void search_other_namespaces(struct bpf_survey *survey)
 {
     struct dps_error ignored;
-    for (size_t i = 0; i < survey->opts->namespaces.n; i++)
-        dps_hooks_of_interfaces(survey->opts->namespaces.at[i], note_interface_hook, survey,
-                                &ignored);
+    const dps_names *chosen = &survey->opts->namespaces;
+    size_t n_named = dps_netns_is_all(chosen) ? 0 : chosen->n;
+    for (size_t i = 0; i < n_named; i++)
+        dps_hooks_of_interfaces(chosen->at[i], note_interface_hook, survey, &ignored);
 
-    DIR *dir = survey->opts->namespaces.n ? NULL : opendir(DPS_NETNS_DIR);
+    DIR *dir = n_named ? NULL : opendir(DPS_NETNS_DIR);
     if (!dir)
         return;
     for (struct dirent *entry; (entry = readdir(dir));) {

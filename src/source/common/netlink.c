@@ -36,9 +36,10 @@ int dps_netlink_open(struct dps_netlink *netlink, const char *netns, unsigned gr
 int dps_netlink_open_in(struct dps_netlink *netlink, const struct dps_netns *netns, int protocol,
                         unsigned groups, struct dps_error *err)
 {
-    int rc = dps_netns_run(netns->name, open_socket, &(struct netlink_opening){ netlink, protocol },
+    int rc = dps_netns_enter(netns, open_socket, &(struct netlink_opening){ netlink, protocol },
                            err);
-    if (!rc && mnl_socket_bind(netlink->socket, groups, MNL_SOCKET_AUTOPID)) {
+    /* The first request binds a socket that needs no notifications. */
+    if (!rc && groups && mnl_socket_bind(netlink->socket, groups, MNL_SOCKET_AUTOPID)) {
         rc = dps_fail(err, -errno, "cannot open a netlink socket");
         dps_netlink_close(netlink);
     }

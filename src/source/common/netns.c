@@ -12,14 +12,16 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/thread.h"
 #include "render/units.h"
+#include "source/common/netns_search.h"
 
 #define NAMES_IN_ERROR 24
 
 struct visit {
     const char *name;
-    int fd;
+    struct dps_netns_door door;
     int (*work)(void *context, struct dps_error *err);
     void *context;
     struct dps_error *err;
@@ -31,14 +33,22 @@ static void path_of(const char *name, char *path)
     snprintf(path, PATH_MAX, "%s%s", strchr(name, '/') ? "" : DPS_NETNS_DIR "/", name);
 }
 
+/* "ip netns delete" unmounts a name before it removes it, which briefly leaves a file. */
+ino_t dps_netns_identify_fd(int fd)
+{
+    struct stat st;
+    struct statfs fs;
+    return fstatfs(fd, &fs) || fs.f_type != NSFS_MAGIC || fstat(fd, &st) ? 0 : st.st_ino;
+}
+
 ino_t dps_netns_identify(const char *name)
 {
     char path[PATH_MAX];
     path_of(name, path);
-    /* "ip netns delete" unmounts a name before it removes it, which briefly leaves a file. */
-    struct stat st;
-    struct statfs fs;
-    return stat(path, &st) || statfs(path, &fs) || fs.f_type != NSFS_MAGIC ? 0 : st.st_ino;
+    int fd = open(path, O_PATH | O_CLOEXEC);
+    ino_t identity = fd < 0 ? 0 : dps_netns_identify_fd(fd);
+    dps_close(&fd);
+    return identity;
 }
 
 const char *dps_netns_label(const char *name)
@@ -48,22 +58,10 @@ const char *dps_netns_label(const char *name)
     return is_own ? "" : name;
 }
 
-bool dps_netns_label_of(const dps_names *chosen, ino_t identity, char label[DPS_NETNS_LABEL_BYTES])
-{
-    DPS_EACH (name, chosen) {
-        if (dps_netns_identify(*name) == identity)
-            return snprintf(label, DPS_NETNS_LABEL_BYTES, "%s", dps_netns_label(*name)) >= 0;
-    }
-    *label = '\0';
-    if (identity != dps_netns_identify(DPS_NETNS_OWN))
-        snprintf(label, DPS_NETNS_LABEL_BYTES, "net:[%ju]", (uintmax_t)identity);
-    return !chosen->n;
-}
-
 bool dps_netns_list_add(dps_netns_list *list, const dps_names *names)
 {
     if (!names->n)
-        return dps_array_push(list, (struct dps_netns){ .name = DPS_NETNS_OWN, .label = "" });
+        return dps_array_push(list, (struct dps_netns){ DPS_NETNS_OWN, "", dps_netns_identify(DPS_NETNS_OWN) });
     DPS_EACH (name, names) {
         struct dps_netns netns = { *name, dps_netns_label(*name), dps_netns_identify(*name),
                                    .is_named = true };
@@ -76,19 +74,30 @@ bool dps_netns_list_add(dps_netns_list *list, const dps_names *names)
     return true;
 }
 
-void dps_netns_refresh(struct dps_netns *netns)
+void dps_netns_refresh(struct dps_netns *netns, int64_t previous_ns)
 {
-    ino_t identity = netns->is_named ? dps_netns_identify(netns->name) : 0;
+    ino_t identity = dps_netns_identify(netns->name);
     /* Our own namespace cannot go, even if a name for it does. */
     netns->has_changed = *netns->label && identity != netns->identity;
     netns->identity = identity;
-    netns->is_due = netns->is_troubled = true;
+    /* A path may have come to stand for a namespace of any age. */
+    if (netns->has_changed)
+        netns->born_ns = strchr(netns->name, '/') ? 0 : previous_ns;
 }
 
-static void *enter(void *arg)
+int dps_netns_open_home(void)
+{
+    /* Going where we are needs the same privilege as coming back will. */
+    int fd = open(DPS_NETNS_OWN, O_RDONLY | O_CLOEXEC | DPS_NETNS_WATCH_FLAGS);
+    if (fd >= 0 && setns(fd, CLONE_NEWNET))
+        dps_close(&fd);
+    return fd;
+}
+
+static void *go_and_work(void *arg)
 {
     struct visit *visit = arg;
-    if (!setns(visit->fd, CLONE_NEWNET)) {
+    if (!setns(visit->door.fd, CLONE_NEWNET)) {
         visit->result = visit->work(visit->context, visit->err);
     } else if (errno == EINVAL) {
         visit->result =
@@ -101,6 +110,23 @@ static void *enter(void *arg)
     return NULL;
 }
 
+static int pay_visit(struct visit *visit)
+{
+    if (visit->door.home_fd >= 0) {
+        go_and_work(visit);
+        while (setns(visit->door.home_fd, CLONE_NEWNET) && errno == ENOMEM)
+            sched_yield();
+        return visit->result;
+    }
+    /* In a user namespace, we may be let into another network namespace and not back into ours.  A
+     * thread that ends there needs no way back. */
+    pthread_t thread;
+    int rc = dps_thread_start(&thread, "dps-netns", go_and_work, visit, visit->err);
+    if (!rc)
+        pthread_join(thread, NULL);
+    return rc ?: visit->result;
+}
+
 int dps_netns_run(const char *name, int (*work)(void *context, struct dps_error *err),
                   void *context, struct dps_error *err)
 {
@@ -109,21 +135,24 @@ int dps_netns_run(const char *name, int (*work)(void *context, struct dps_error 
 
     char path[PATH_MAX];
     path_of(name, path);
-    struct visit visit = { name, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), work, context, err,
-                           0 };
-    if (visit.fd < 0) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC | DPS_NETNS_WATCH_FLAGS);
+    if (fd < 0) {
         int rc = dps_fail(err, -errno, "cannot open network namespace %s", name);
         dps_error_remedy(err, rc == -ENOENT ? "'ip netns list' names them" : "run as root");
         return rc;
     }
+    struct visit visit = { name, { fd, dps_netns_open_home() }, work, context, err };
+    int rc = pay_visit(&visit);
+    dps_close(&visit.door.home_fd);
+    close(fd);
+    return rc;
+}
 
-    /* A thread that ends there needs no way back, which could be refused. */
-    pthread_t thread;
-    int rc = dps_thread_start(&thread, "dps-netns", enter, &visit, err);
-    if (!rc)
-        pthread_join(thread, NULL);
-    close(visit.fd);
-    return rc ? rc : visit.result;
+int dps_netns_enter(const struct dps_netns *netns, int (*work)(void *context, struct dps_error *err),
+                    void *context, struct dps_error *err)
+{
+    return netns->door ? pay_visit(&(struct visit){ netns->label, *netns->door, work, context, err })
+                       : dps_netns_run(netns->name, work, context, err);
 }
 
 static int open_file(void *file, struct dps_error *err)
@@ -134,7 +163,7 @@ static int open_file(void *file, struct dps_error *err)
 int dps_netns_open_file(const struct dps_netns *netns, struct dps_proc_file *file,
                         struct dps_error *err)
 {
-    return dps_netns_run(netns->name, open_file, file, err);
+    return dps_netns_enter(netns, open_file, file, err);
 }
 
 struct interface_search {
@@ -142,6 +171,7 @@ struct interface_search {
     bool is_pattern, is_found;
     size_t n_present;
     struct dps_buf present;
+    struct dps_intern searched; /* Inode numbers. */
 };
 
 static int search_here(void *context, struct dps_error *err)
@@ -161,12 +191,39 @@ static int search_here(void *context, struct dps_error *err)
     return 0;
 }
 
+/* A namespace that has just gone, or that we may not enter, has no interface for us. */
+static void search_sighted(void *context, const struct dps_netns_sighting *sighting)
+{
+    struct interface_search *search = context;
+    size_t n_searched = search->searched.keys.n;
+    struct dps_error ignored;
+    if (!search->is_found &&
+        dps_intern(&search->searched, DPS_BYTES_OF(sighting->identity)) == n_searched &&
+        *dps_netns_label(sighting->path))
+        dps_netns_run(sighting->path, search_here, search, &ignored);
+}
+
+static int search_all(struct interface_search *search, struct dps_error *err)
+{
+    int rc = search_here(search, err);
+    struct dps_netns_search holders = { search_sighted, search };
+    dps_netns_search_mounts(&holders);
+    dps_netns_search_processes(&holders);
+    dps_netns_search_free(&holders);
+    dps_intern_free(&search->searched);
+    return rc;
+}
+
 int dps_netns_find_interface(const dps_names *names, const char *wanted, bool is_pattern,
                              struct dps_error *err)
 {
     struct interface_search search = { wanted, is_pattern };
     dps_netns_list list = { 0 };
-    int rc = dps_netns_list_add(&list, names) ? 0 : dps_no_memory(err);
+    int rc = 0;
+    if (dps_netns_is_all(names))
+        rc = search_all(&search, err);
+    else if (!dps_netns_list_add(&list, names))
+        rc = dps_no_memory(err);
     DPS_EACH (netns, &list)
         rc = rc ?: dps_netns_run(netns->name, search_here, &search, err);
     dps_array_free(&list);

@@ -5,28 +5,50 @@
 #include "source/common/procfs.h"
 
 #define DPS_NETNS_DIR "/run/netns"
-#define DPS_NETNS_OWN "/proc/self/ns/net"
+#define DPS_NETNS_OWN "/proc/thread-self/ns/net"
+#define DPS_NETNS_ALL "all"
+#define DPS_NETNS_LABEL_BYTES 256
 
-/* A name that a source follows.  The source's sockets and files keep a deleted namespace alive, and
+/* An open namespace, and the way back from it: our own, or -1 if we could not return there. */
+struct dps_netns_door {
+    int fd, home_fd;
+};
+
+/* A namespace that a source reads.  The source's sockets and files keep a deleted one alive, and
  * with it the peers of its veth devices, so the source must close them when 'has_changed' is set.
- */
+ *
+ * With --netns all, a namespace that has gone is no failure.  It can still be entered in the read
+ * that first shows it as gone.  After that read its state is closed and zeroed, and the slot stays
+ * gone and is never due, until a new namespace takes it. */
 struct dps_netns {
-    const char *name;
-    const char *label; /* What rows call the namespace: 'name', or "" for our own. */
-    ino_t identity; /* The namespace's inode number, or 0 if the name is gone or none was given. */
-    bool is_named;  /* False if no name was given, and it stands for our own namespace. */
-    bool has_changed; /* Since the last refresh, the name has gone, come or been reused. */
+    const char *name;  /* What opens it.  Messages use the label. */
+    const char *label; /* What rows call the namespace, or "" for our own. */
+    ino_t identity;    /* The namespace's inode number, or 0 if it is gone. */
+    bool is_named;     /* --netns has this very name, so the user would miss it. */
+    bool has_changed;  /* Since the read before, the name has gone, come or been reused. */
 
-    /* Among many namespaces, a read covers only some: all in the first and the last read, and
-     * between those the new, the changed and the troubled ones, and a few others in turn.  A source
-     * leaves the rows of one that is not due without values, and does not retire them. */
+    /* If not 0, it was made during the run, and its counters were zero at this time. */
+    int64_t born_ns;
+
+    /* Among many namespaces, a read of diagnose covers only some: all in the first and the last
+     * read, and between those the new, the changed and the troubled ones, and a few others in turn.
+     * A source leaves the rows of one that is not due without values, and does not retire them. */
     bool is_due;
-    bool is_troubled; /* It has lost packets since the source last had it due. */
 
+    /* It has lost packets since the source last had it due.  Without the drop source nobody knows,
+     * and this is always set. */
+    bool is_troubled;
+
+    const struct dps_netns_door *door; /* NULL if it is opened by its name each time. */
     void *state; /* What the source keeps for this namespace. */
 };
 
 typedef DPS_ARRAY(struct dps_netns) dps_netns_list;
+
+static inline bool dps_netns_is_all(const dps_names *names)
+{
+    return dps_names_index(names, DPS_NETNS_ALL) >= 0;
+}
 
 /* Adds each of 'names', or DPS_NETNS_OWN if there are none.  A second name for the same namespace
  * is skipped.  False if memory ran out. */
@@ -34,9 +56,10 @@ bool dps_netns_list_add(dps_netns_list *list, const dps_names *names);
 
 /* The inode number of the namespace that 'name' stands for now, or 0 if there is none. */
 ino_t dps_netns_identify(const char *name);
+ino_t dps_netns_identify_fd(int fd);
 
-/* Looks the name up again, and sets 'identity' and 'has_changed'. */
-void dps_netns_refresh(struct dps_netns *netns);
+/* Looks the name up again, and sets 'identity', 'has_changed' and 'born_ns'. */
+void dps_netns_refresh(struct dps_netns *netns, int64_t previous_ns);
 
 static inline bool dps_netns_is_gone(const struct dps_netns *netns)
 {
@@ -46,14 +69,17 @@ static inline bool dps_netns_is_gone(const struct dps_netns *netns)
 /* What rows call the namespace: 'name', or "" for our own. */
 const char *dps_netns_label(const char *name);
 
-/* The label that rows give the namespace with this inode number, also if no source reads it.  False
- * if --netns has left it out. */
-#define DPS_NETNS_LABEL_BYTES 256
-bool dps_netns_label_of(const dps_names *chosen, ino_t identity, char label[DPS_NETNS_LABEL_BYTES]);
+/* Runs 'work' inside the namespace and returns its result.  The calling thread is back in its own
+ * when this returns.  With --netns all, going there and back costs two system calls. */
+int dps_netns_enter(const struct dps_netns *netns, int (*work)(void *context, struct dps_error *err),
+                    void *context, struct dps_error *err);
 
-/* Runs 'work' inside the namespace and returns its result.  No thread of the caller moves. */
+/* The same for a name, which costs more. */
 int dps_netns_run(const char *name, int (*work)(void *context, struct dps_error *err),
                   void *context, struct dps_error *err);
+
+/* Opens the calling thread's namespace as the 'home_fd' of a door, or returns -1. */
+int dps_netns_open_home(void);
 
 /* Calls dps_proc_open() inside the namespace. */
 int dps_netns_open_file(const struct dps_netns *netns, struct dps_proc_file *file,

@@ -12,7 +12,8 @@ static int try_event(struct dps_open_counters *opened, struct dps_perf_counter *
 {
     dps_encoding_free(&counter->encoding);
     counter->net.field = NULL;
-    if (dps_is_net_event(event) && opened->opts->namespaces.n)
+    const dps_names *namespaces = &opened->opts->namespaces;
+    if (dps_is_net_event(event) && namespaces->n && !dps_netns_is_all(namespaces))
         return dps_reject(err, -EINVAL,
                           "it is of our own network namespace, not of --netns (the "
                           "nic source has those counters)");

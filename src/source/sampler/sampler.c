@@ -1,13 +1,18 @@
 #include "source/sampler/sampler.h"
 
 #include "base/thread.h"
+#include "source/common/netns_directory.h"
 #include "source/sampler/cost.h"
 
 /* The clocks' offsets jitter by far less, and a clock that is set moves by far more. */
 #define CLOCK_STEP_NS DPS_MS
 
-/* A resting source's namespaces are looked at with every tick, but no more often than this. */
-#define NETNS_CHECK_NS (50 * DPS_MS)
+/* A resting source looks for news after each tick, but no more often than this. */
+#define NEWS_PERIOD_NS (50 * DPS_MS)
+
+/* However much trouble there is, a source rests this many times as long as its read took. */
+#define TROUBLE_REST_FACTOR 5
+#define SHORTEST_REST_NS (10 * DPS_MS)
 
 struct sampler_thread {
     pthread_t id;
@@ -19,7 +24,13 @@ struct source_lane {
     struct dps_sampler *sampler;
     struct dps_source *source;
     int64_t due_ns;
+    int64_t earliest_ns; /* From when on trouble, or a new namespace, may end its rest. */
     struct sampler_thread thread;
+
+    /* The sampler's 'stop_lock' guards these. */
+    bool is_resting;
+    int64_t wake_ns;
+    pthread_cond_t woken;
 };
 
 struct dps_sampler {
@@ -28,6 +39,7 @@ struct dps_sampler {
     struct dps_source *self;       /* The source of our own cost. */
     struct dps_sampler_cost *cost; /* The state of 'self'. */
     int64_t due_ns, end_ns;
+    struct dps_source_shared shared;
     struct dps_buf skipped; /* Warnings about the sources that were left out. */
 
     pthread_mutex_t sink_lock; /* Also guards 'clock'. */
@@ -38,6 +50,7 @@ struct dps_sampler {
     pthread_mutex_t stop_lock;
     pthread_cond_t stop_asked;
     bool stopping;
+    int64_t news_ns; /* When the resting sources last looked for news. */
     struct sampler_thread thread;
 };
 
@@ -99,6 +112,8 @@ static void read_lane(struct source_lane *lane)
         source->frame.period_ns = DPS_MAX(shortest_ns, cost_ns * (1 + source->class->rest_factor));
         source->frame.flags = DPS_FRAME_SLOW;
         lane->due_ns = start_ns + source->frame.period_ns;
+        lane->earliest_ns =
+            start_ns + DPS_MAX(source->class->slow_period_ns, cost_ns * (1 + TROUBLE_REST_FACTOR));
     }
 }
 
@@ -146,31 +161,65 @@ static bool sleep_until(struct dps_sampler *sampler, int64_t due_ns)
     return go_on && dps_now_ns() < sampler->end_ns;
 }
 
+/* When a slow source is to be read next.  Its sockets keep a deleted namespace alive, and with it
+ * the peers of its links, until then.  So a departure ends the rest at once. */
+static int64_t wake_time(const struct source_lane *lane)
+{
+    struct dps_source *source = lane->source;
+    enum dps_netns_news news = dps_netns_slots_news(&source->slots);
+    if (news == DPS_NETNS_DEPARTURE)
+        return 0;
+    if (news || (source->class->follows_trouble && dps_trouble_is_waiting(&source->trouble)))
+        return DPS_MIN(lane->earliest_ns, lane->due_ns);
+    return lane->due_ns;
+}
+
+/* Trouble is posted, and namespaces are given up, in ticks.  So resting sources look after one. */
+static void spread_news(struct dps_sampler *sampler, int64_t tick_ns)
+{
+    if (sampler->shared.finder) {
+        dps_netns_finder_lock(sampler->shared.finder)->tick_ns = tick_ns;
+        dps_netns_finder_unlock(sampler->shared.finder);
+    }
+    if (tick_ns - sampler->news_ns < NEWS_PERIOD_NS)
+        return;
+    pthread_mutex_lock(&sampler->stop_lock);
+    sampler->news_ns = tick_ns;
+    DPS_EACH (lane, &sampler->lanes) {
+        int64_t wake_ns = lane->is_resting ? wake_time(lane) : INT64_MAX;
+        if (wake_ns < lane->wake_ns) {
+            lane->wake_ns = wake_ns;
+            pthread_cond_signal(&lane->woken);
+        }
+    }
+    pthread_mutex_unlock(&sampler->stop_lock);
+}
+
 static void *run_ticks(void *arg)
 {
     struct dps_sampler *sampler = arg;
     while (sleep_until(sampler, sampler->due_ns)) {
+        int64_t tick_ns = dps_now_ns();
         take_tick(sampler);
         end_tick(sampler);
+        spread_news(sampler, tick_ns);
     }
     return NULL;
 }
 
-/* A source's sockets keep a deleted namespace alive, and with it the peers of its links, until the
- * next read.  So a change of its namespaces ends the rest.  Returns false if we are to stop. */
-static bool rest(const struct source_lane *lane)
+/* Returns false if we are to stop. */
+static bool rest(struct source_lane *lane)
 {
-    const dps_netns_list *namespaces = &lane->source->sample.namespaces;
-    int64_t step_ns = DPS_MAX(lane->sampler->interval_ns, NETNS_CHECK_NS);
-    while (namespaces->n && namespaces->at->is_named && lane->due_ns - dps_now_ns() > step_ns) {
-        if (!sleep_until(lane->sampler, dps_now_ns() + step_ns))
-            return false;
-        DPS_EACH (netns, namespaces) {
-            if (dps_netns_identify(netns->name) != netns->identity)
-                return true;
-        }
-    }
-    return sleep_until(lane->sampler, lane->due_ns);
+    struct dps_sampler *sampler = lane->sampler;
+    pthread_mutex_lock(&sampler->stop_lock);
+    lane->is_resting = true;
+    lane->wake_ns = DPS_MIN(lane->due_ns, DPS_MAX(wake_time(lane), dps_now_ns() + SHORTEST_REST_NS));
+    while (!sampler->stopping && dps_now_ns() < lane->wake_ns)
+        dps_cond_wait_until(&lane->woken, &sampler->stop_lock, lane->wake_ns);
+    lane->is_resting = false;
+    bool go_on = !sampler->stopping;
+    pthread_mutex_unlock(&sampler->stop_lock);
+    return go_on && dps_now_ns() < sampler->end_ns;
 }
 
 static void *run_slow_lane(void *arg)
@@ -222,6 +271,8 @@ static void stop_threads(struct dps_sampler *sampler)
     pthread_mutex_lock(&sampler->stop_lock);
     sampler->stopping = true;
     pthread_cond_broadcast(&sampler->stop_asked);
+    DPS_EACH (lane, &sampler->lanes)
+        pthread_cond_signal(&lane->woken);
     pthread_mutex_unlock(&sampler->stop_lock);
     join_thread(&sampler->thread);
 }
@@ -240,6 +291,8 @@ void dps_sampler_end(struct dps_sampler *sampler)
 {
     /* A slow read that is under way must not delay the last sample of the others. */
     stop_threads(sampler);
+    if (sampler->shared.finder)
+        dps_netns_finder_look(sampler->shared.finder);
     DPS_EACH (lane, &sampler->lanes) {
         if (!is_slow(lane))
             lane->source->sample.is_last = true;
@@ -260,11 +313,11 @@ void dps_sampler_end(struct dps_sampler *sampler)
 static int add_lane(struct dps_sampler *sampler, const struct dps_source_class *class,
                     const struct dps_source_opts *opts, struct dps_error *err)
 {
-    struct source_lane lane = { .sampler = sampler };
+    struct source_lane lane = { .sampler = sampler, .woken = PTHREAD_COND_INITIALIZER };
     if (!dps_array_reserve(&sampler->lanes, sampler->lanes.n + 1) ||
         !dps_array_reserve(&sampler->cost->sources, sampler->lanes.n + 1))
         return dps_no_memory(err);
-    int rc = dps_source_open(class, opts, &lane.source, err);
+    int rc = dps_source_open_among(class, opts, &sampler->shared, &lane.source, err);
     if (!rc) {
         sampler->cost->sources.at[sampler->lanes.n] = lane.source;
         sampler->lanes.at[sampler->lanes.n++] = lane;
@@ -299,6 +352,13 @@ int dps_sampler_add_chosen(struct dps_sampler *sampler, const dps_choices *choic
         sampler->cost->own_use = opts->own_use;
         sampler->cost->earlier_cpu_ns = opts->own_use().cpu_ns;
     }
+    if (opts->finds_namespaces) {
+        struct dps_netns_finder_opts finding = { &opts->namespaces, opts->command_pid,
+                                                 opts->public_paths };
+        int rc = dps_netns_finder_new(&finding, &sampler->shared.finder, err);
+        if (rc)
+            return rc;
+    }
     DPS_EACH (choice, choices) {
         int rc = dps_sampler_add(sampler, choice->class, opts, err);
         if (!rc)
@@ -327,6 +387,7 @@ int dps_sampler_new(int64_t interval_ns, dps_sink_fn *sink, void *context,
     *sampler = (struct dps_sampler){
         .interval_ns = interval_ns, .end_ns = INT64_MAX, .sink = sink, .context = context
     };
+    pthread_mutex_init(&sampler->shared.board.lock, NULL);
     pthread_mutex_init(&sampler->sink_lock, NULL);
     pthread_mutex_init(&sampler->stop_lock, NULL);
     pthread_cond_init(&sampler->stop_asked, NULL);
@@ -349,6 +410,8 @@ void dps_sampler_free(struct dps_sampler *sampler)
     DPS_EACH (lane, &sampler->lanes)
         join_thread(&lane->thread);
     close_lanes_from(sampler, 0);
+    dps_netns_finder_free(sampler->shared.finder);
+    pthread_mutex_destroy(&sampler->shared.board.lock);
     dps_array_free(&sampler->lanes);
     dps_buf_free(&sampler->skipped);
     dps_source_close(sampler->self);
