@@ -12,6 +12,7 @@ static void share(struct dps_source *source, const struct dps_source_opts *opts,
     dps_trouble_join(&shared->board, &source->trouble);
     if (class->netns_state_size && dps_netns_is_all(&opts->namespaces))
         source->slots.finder = shared->finder;
+    source->slots.board = &shared->board;
     source->slots.is_rationed = opts->diagnoses;
     source->slots.is_slow = class->slow_period_ns != 0;
     source->slots.hears_trouble = opts->explains_losses;

@@ -43,6 +43,12 @@ static int check_word(const char *word, struct dps_error *err)
     return -EINVAL;
 }
 
+static bool is_usual(const struct dps_source_class *class, const struct dps_source_opts *opts)
+{
+    return class->by_default ||
+           (opts->diagnoses && class->for_diagnosis && (!class->is_present || class->is_present()));
+}
+
 static bool is_chosen(const dps_choices *choices, const char *name)
 {
     DPS_EACH (choice, choices) {
@@ -84,8 +90,8 @@ int dps_sources_choose(struct dps_source_opts *opts, dps_choices *choices, struc
         struct dps_choice choice = { class, .named = has_word(words, class->name) ||
                                                      (class->wanted && class->wanted(opts)) };
         choice.is_default = !choice.named && !has_word(words, "all");
-        bool is_usual = class->by_default || (opts->diagnoses && class->for_diagnosis);
-        if ((!choice.is_default || (defaults && is_usual)) && !dps_array_push(choices, choice))
+        if ((!choice.is_default || (defaults && is_usual(class, opts))) &&
+            !dps_array_push(choices, choice))
             return dps_no_memory(err);
     }
     return choose_namespaces(opts, choices, err);

@@ -99,6 +99,10 @@ struct dps_source_class {
     bool
         for_diagnosis; /* diagnose has it by default.  It must not slow packets that get through. */
 
+    /* May be NULL.  Whether the host runs what the source reads.  If not, diagnose leaves it out
+     * without a word. */
+    bool (*is_present)(void);
+
     const struct dps_table *tables;
     size_t n_tables;
 

@@ -61,10 +61,22 @@ void dps_netlink_close(struct dps_netlink *netlink)
 
 int dps_netlink_keep_only(struct dps_netlink *netlink, uint16_t type, struct dps_error *err)
 {
-    /* A socket filter loads its words in the network's byte order. */
+    return dps_netlink_keep_range(netlink, type, type, err);
+}
+
+int dps_netlink_keep_range(struct dps_netlink *netlink, uint16_t first, uint16_t last,
+                           struct dps_error *err)
+{
+    /* A socket filter loads its words in the network's byte order, so we put the bytes together. */
+    uint32_t at = offsetof(struct nlmsghdr, nlmsg_type), low = htons(1) == 1;
     struct sock_filter code[] = {
-        BPF_STMT(BPF_LD | BPF_H | BPF_ABS, offsetof(struct nlmsghdr, nlmsg_type)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ, htons(type), 0, 1),
+        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, at + low),
+        BPF_STMT(BPF_MISC | BPF_TAX, 0),
+        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, at + !low),
+        BPF_STMT(BPF_ALU | BPF_LSH, 8),
+        BPF_STMT(BPF_ALU | BPF_OR | BPF_X, 0),
+        BPF_JUMP(BPF_JMP | BPF_JGE, first, 0, 2),
+        BPF_JUMP(BPF_JMP | BPF_JGT, last, 1, 0),
         BPF_STMT(BPF_RET, UINT32_MAX),
         BPF_STMT(BPF_RET, 0),
     };

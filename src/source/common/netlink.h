@@ -34,6 +34,10 @@ void dps_netlink_close(struct dps_netlink *netlink);
 /* Has the kernel discard all messages but those of 'type'.  It judges a datagram by its first. */
 int dps_netlink_keep_only(struct dps_netlink *netlink, uint16_t type, struct dps_error *err);
 
+/* The same for the types from 'first' to 'last'. */
+int dps_netlink_keep_range(struct dps_netlink *netlink, uint16_t first, uint16_t last,
+                           struct dps_error *err);
+
 /* Starts a request, and returns its zeroed header of 'size' bytes. */
 void *dps_netlink_prepare(union dps_netlink_request *request, uint16_t type, bool dump,
                           size_t size);

@@ -3,6 +3,7 @@
 
 #include "base/names.h"
 #include "source/common/procfs.h"
+#include "source/common/trouble.h"
 
 #define DPS_NETNS_DIR "/run/netns"
 #define DPS_NETNS_OWN "/proc/thread-self/ns/net"
@@ -40,6 +41,7 @@ struct dps_netns {
     bool is_troubled;
 
     const struct dps_netns_door *door; /* NULL if it is opened by its name each time. */
+    struct dps_trouble_board *trouble; /* May be NULL. */
     void *state; /* What the source keeps for this namespace. */
 };
 
@@ -64,6 +66,13 @@ void dps_netns_refresh(struct dps_netns *netns, int64_t previous_ns);
 static inline bool dps_netns_is_gone(const struct dps_netns *netns)
 {
     return *netns->label && !netns->identity;
+}
+
+/* Says that a counter of loss has risen in the namespace. */
+static inline void dps_netns_post_trouble(const struct dps_netns *netns)
+{
+    if (netns->identity)
+        dps_trouble_post(netns->trouble, &(struct dps_dropped_flow){ netns->identity });
 }
 
 /* What rows call the namespace: 'name', or "" for our own. */

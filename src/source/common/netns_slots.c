@@ -120,7 +120,7 @@ bool dps_netns_slots_open(struct dps_netns_slots *slots, const dps_names *chosen
         dps_netns_finder_unlock(slots->finder);
     }
     DPS_EACH (netns, slots->list)
-        netns->is_due = true;
+        netns->is_due = !netns->door;
     return is_open;
 }
 
@@ -152,6 +152,7 @@ static void choose_due(struct dps_netns_slots *slots, bool wants_all)
     }
     for (size_t i = 0; i < slots->list->n; i++) {
         struct dps_netns *netns = &slots->list->at[i];
+        netns->trouble = slots->board;
         netns->is_due |= netns->has_changed;
         netns->is_troubled = netns->is_due && (slots->slots.at[i].has_trouble || !slots->hears_trouble);
         slots->slots.at[i].has_trouble &= !netns->is_due;

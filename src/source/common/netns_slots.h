@@ -10,6 +10,7 @@ struct dps_netns_slots {
     size_t state_size;
     void (*close_state)(void *state); /* May be NULL. */
     struct dps_netns_finder *finder;  /* NULL unless --netns is all. */
+    struct dps_trouble_board *board; /* May be NULL. */
     bool is_rationed;                 /* Among many namespaces, only some are due. */
     bool is_slow;
     bool hears_trouble; /* Without that, any namespace may be losing packets. */

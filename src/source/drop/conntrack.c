@@ -1,6 +1,6 @@
 #include "source/drop/conntrack.h"
 
-#include <unistd.h>
+#include <fcntl.h>
 
 #include "base/file.h"
 
@@ -66,13 +66,34 @@ static uint64_t parse(struct dps_slice text, uint32_t sums[MAX_ENTRIES])
     return found;
 }
 
+struct conntrack_reading {
+    struct dps_buf *text;
+    bool wants_limit;
+    uint64_t found; /* 0 if the kernel has no connection tracking. */
+    uint32_t sums[MAX_ENTRIES];
+    uint64_t limit;
+};
+
+static int read_files(void *context, struct dps_error *err)
+{
+    struct conntrack_reading *reading = context;
+    struct dps_proc_file stats = { STATS_PATH, .paged = true, .fd = -1 };
+    int rc = dps_proc_read(&stats, reading->text, err);
+    dps_close(&stats.fd);
+    /* EIO is what a file of /proc gives once its module has been unloaded. */
+    if (rc)
+        return rc == -ENOENT || rc == -EIO ? 0 : rc;
+    reading->found = parse(dps_buf_slice(reading->text), reading->sums);
+    if ((reading->wants_limit || reading->sums[ENTRIES]) &&
+        !dps_proc_read_at(AT_FDCWD, LIMIT_PATH, reading->text) &&
+        dps_find_u64(reading->text->data, "", &reading->limit))
+        reading->found |= DPS_BIT(MAX_ENTRIES);
+    return 0;
+}
+
 void dps_conntrack_close(struct dps_conntrack *conntrack)
 {
-    if (conntrack->stats.path) {
-        dps_close(&conntrack->stats.fd);
-        dps_close(&conntrack->limit.fd);
-    }
-    conntrack->row = NULL;
+    *conntrack = (struct dps_conntrack){ 0 };
 }
 
 static void end_series(struct dps_conntrack *conntrack, struct dps_block *block)
@@ -81,56 +102,61 @@ static void end_series(struct dps_conntrack *conntrack, struct dps_block *block)
     dps_conntrack_close(conntrack);
 }
 
-static int start_series(struct dps_conntrack *conntrack, const struct dps_netns *netns,
-                        struct dps_block *block, int64_t previous_ns, struct dps_error *err)
+/* Returns whether a counter has risen. */
+static bool set_values(struct dps_conntrack *conntrack, const struct conntrack_reading *reading,
+                       struct dps_values *values)
 {
-    /* The module serves all namespaces, so ours tells whether it is worth entering another. */
-    int64_t born_ns = conntrack->was_absent ? previous_ns : 0;
-    conntrack->was_absent = access(STATS_PATH, F_OK) != 0;
-    if (conntrack->was_absent || dps_netns_is_gone(netns))
-        return 0;
+    bool has_risen = false;
+    DPS_EACH_BIT (metric, reading->found) {
+        if (metric >= ENTRIES) {
+            dps_values_set(values, metric, metric == ENTRIES ? reading->sums[ENTRIES] : reading->limit);
+            continue;
+        }
+        /* The kernel's counters have 32 bits. */
+        uint32_t increase = (uint32_t)(reading->sums[metric] - conntrack->counts[metric]);
+        dps_values_set(values, metric, conntrack->counts[metric] += increase);
+        has_risen |= increase != 0;
+    }
+    return has_risen;
+}
 
-    *conntrack = (struct dps_conntrack){ .stats = { STATS_PATH, .paged = true, .fd = -1 },
-                                         .limit = DPS_PROC_FILE(LIMIT_PATH) };
-    dps_netns_open_file(netns, &conntrack->limit, &(struct dps_error){ 0 });
-    int rc = dps_netns_open_file(netns, &conntrack->stats, err);
-    if (!rc && !(conntrack->row = dps_block_add(block, &netns->label)))
-        rc = dps_no_memory(err);
-    if (rc)
-        dps_conntrack_close(conntrack);
-    else
+static int take_reading(struct dps_conntrack *conntrack, const struct dps_netns *netns,
+                        struct dps_block *block, int64_t previous_ns, struct dps_buf *text,
+                        struct dps_error *err)
+{
+    /* Among many namespaces, the limit of an empty table is not worth its cost. */
+    struct conntrack_reading reading = { text, !netns->door || netns->is_troubled };
+    int rc = dps_netns_enter(netns, read_files, &reading, err);
+    if (rc || !reading.found) {
+        if (!rc) {
+            end_series(conntrack, block);
+            conntrack->was_absent = true;
+        }
+        return rc;
+    }
+    int64_t born_ns = conntrack->was_absent ? previous_ns : netns->born_ns;
+    bool has_baseline = conntrack->row || born_ns;
+    if (!conntrack->row) {
+        if (!(conntrack->row = dps_block_add(block, &netns->label)))
+            return dps_no_memory(err);
         conntrack->row->born_ns = born_ns;
-    return rc;
+    }
+    if (set_values(conntrack, &reading, dps_block_values(block, conntrack->row)) && has_baseline)
+        dps_netns_post_trouble(netns);
+    return 0;
 }
 
 int dps_conntrack_read(struct dps_conntrack *conntrack, const struct dps_netns *netns,
                        struct dps_block *block, int64_t previous_ns, struct dps_buf *text,
                        struct dps_error *err)
 {
-    if (netns->has_changed)
+    int rc = 0;
+    if (netns->has_changed) {
+        if (netns->door && conntrack->row)
+            rc = take_reading(conntrack, netns, block, previous_ns, text, err);
         end_series(conntrack, block);
-    int rc = conntrack->row ? 0 : start_series(conntrack, netns, block, previous_ns, err);
-    if (!conntrack->row)
+    }
+    if (!netns->is_due || dps_netns_is_gone(netns))
         return rc;
-
-    rc = dps_proc_read(&conntrack->stats, text, err);
-    if (rc) {
-        /* EIO is what a file of /proc gives once its module has been unloaded. */
-        end_series(conntrack, block);
-        return rc == -EIO ? 0 : rc;
-    }
-    struct dps_values *values = dps_block_values(block, conntrack->row);
-    uint32_t sums[MAX_ENTRIES] = { 0 };
-    DPS_EACH_BIT (metric, parse(dps_buf_slice(text), sums)) {
-        /* The kernel's counters have 32 bits. */
-        conntrack->counts[metric] += (uint32_t)(sums[metric] - conntrack->counts[metric]);
-        dps_values_set(values, metric,
-                       metric == ENTRIES ? sums[metric] : conntrack->counts[metric]);
-    }
-
-    uint64_t limit;
-    if (conntrack->limit.fd >= 0 && !dps_proc_read_fd(conntrack->limit.fd, false, text) &&
-        dps_find_u64(text->data, "", &limit))
-        dps_values_set(values, MAX_ENTRIES, limit);
-    return 0;
+    return take_reading(conntrack, netns, block, previous_ns, text, err);
 }

@@ -12,14 +12,13 @@ extern const struct dps_column dps_conntrack_columns[DPS_N_CONNTRACK_COLUMNS];
 
 /* All zeros is closed. */
 struct dps_conntrack {
-    struct dps_proc_file stats, limit;
-    struct dps_row *row; /* NULL unless the files are open. */
+    struct dps_row *row; /* NULL without connection tracking. */
     uint64_t counts[DPS_N_CONNTRACK_METRICS];
     bool was_absent; /* The kernel had no connection tracking at the last reading. */
 };
 
-/* The namespace has a row in 'block' for as long as the kernel has connection tracking.  'text' is
- * scratch space. */
+/* The namespace has a row in 'block' for as long as the kernel has connection tracking, with
+ * values if it is due.  A rise of its counters is posted as trouble.  'text' is scratch space. */
 int dps_conntrack_read(struct dps_conntrack *conntrack, const struct dps_netns *netns,
                        struct dps_block *block, int64_t previous_ns, struct dps_buf *text,
                        struct dps_error *err);

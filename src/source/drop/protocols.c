@@ -1,7 +1,11 @@
 #include "source/drop/protocols.h"
 
+#include <fcntl.h>
+
 #include "base/file.h"
 #include "base/slice.h"
+
+#define NET_DIRECTORY "/proc/thread-self/net"
 
 enum {
     IP_MALFORMED,
@@ -20,6 +24,12 @@ enum {
     UDP_ERRORS,
     UDP_RECEIVE_BUFFER,
     UDP_SEND_BUFFER,
+    IP_SEND_NO_ROUTE,
+    IP6_SEND_NO_ROUTE,
+    TCP_SYN_QUEUE,
+    UDP_MEMORY,
+    TCP_STALLS, /* It is no metric, and only tells of trouble. */
+    N_SUMS
 };
 
 #define PACKETS(name, ...)                                \
@@ -58,6 +68,10 @@ const struct dps_metric dps_protocol_metrics[] = {
                 DPS_LOSS("receive_buffer")),
     [UDP_SEND_BUFFER] = PACKETS("udp_send_buffer_errors", "Datagrams without room on their way out",
                                 DPS_LOSS("send_buffer")),
+    [IP_SEND_NO_ROUTE] = PACKETS("ip_send_no_routes", "Of those without a route, IPv4 that was sent here"),
+    [IP6_SEND_NO_ROUTE] = PACKETS("ip6_send_no_routes", "Of those without a route, IPv6 that was sent here"),
+    [TCP_SYN_QUEUE] = PACKETS("tcp_syn_queue_drops", "SYNs that found the SYN queue full, with SYN cookies off"),
+    [UDP_MEMORY] = PACKETS("udp_memory_errors", "Datagrams dropped at net.ipv4.udp_mem"),
 };
 
 const struct dps_column dps_protocol_columns[] = {
@@ -100,81 +114,114 @@ static const struct part {
     { "Udp", "InErrors", UDP_ERRORS },
     { "Udp", "RcvbufErrors", UDP_RECEIVE_BUFFER },
     { "Udp", "SndbufErrors", UDP_SEND_BUFFER },
+    { "Udp", "MemErrors", UDP_MEMORY },
+    { "Ip", "OutNoRoutes", IP_SEND_NO_ROUTE },
+    { "TcpExt", "TCPReqQFullDrop", TCP_SYN_QUEUE },
+    { "TcpExt", "TCPToZeroWindowAdv", TCP_STALLS },
+    { "TcpExt", "TCPWinProbe", TCP_STALLS },
 };
 
-/* snmp6 is absent without IPv6. */
-static const char *const paths[DPS_N_PROTOCOL_FILES] = { "/proc/thread-self/net/snmp",
-                                                         "/proc/thread-self/net/netstat",
-                                                         "/proc/thread-self/net/snmp6" };
+struct protocol_reading {
+    struct dps_buf *text;
+    uint64_t present, sums[N_SUMS];
+};
 
-static void add(struct dps_values *values, struct dps_slice group, struct dps_slice name,
-                const char *digits)
+static void add(struct protocol_reading *reading, struct dps_slice group, struct dps_slice name,
+                const char *digits, bool is_ipv6)
 {
     uint64_t count;
     for (const struct part *part = parts; part < parts + DPS_COUNT(parts); part++) {
-        if (dps_slice_first(name) == *part->name && dps_slice_is(name, part->name) &&
-            dps_slice_is(group, part->group) && dps_scan_u64(&digits, &count))
-            dps_values_add(values, part->metric, count);
+        const char *at = digits;
+        if (dps_slice_first(name) != *part->name || !dps_slice_is(name, part->name) ||
+            !dps_slice_is(group, part->group) || !dps_scan_u64(&at, &count))
+            continue;
+        int metric = is_ipv6 && part->metric == IP_SEND_NO_ROUTE ? IP6_SEND_NO_ROUTE : part->metric;
+        reading->present |= DPS_BIT(metric);
+        reading->sums[metric] += count;
     }
 }
 
 /* "Udp: NoPorts InErrors" and a line of their numbers; or "Udp6NoPorts 3". */
-static void parse(struct dps_slice text, struct dps_values *values)
+static void parse(struct dps_slice text, struct protocol_reading *reading)
 {
     while (text.len) {
         struct dps_slice names = dps_slice_cut(&text, '\n');
         if (!dps_slice_chr(names, ':')) {
             struct dps_slice group = dps_slice_cut(&names, '6');
             struct dps_slice name = dps_slice_trim(dps_slice_cut(&names, '\t'));
-            add(values, group, name, names.at);
+            add(reading, group, name, names.at, true);
             continue;
         }
         struct dps_slice group = dps_slice_cut(&names, ':'), numbers = dps_slice_cut(&text, '\n');
         while (names.len)
-            add(values, group, dps_slice_cut(&names, ' '), dps_slice_cut(&numbers, ' ').at);
+            add(reading, group, dps_slice_cut(&names, ' '), dps_slice_cut(&numbers, ' ').at, false);
     }
+}
+
+/* No file stays open, since that would take three descriptors for each namespace. */
+static int read_files(void *context, struct dps_error *err)
+{
+    static const char *const names[] = { "snmp", "netstat", "snmp6" };
+    struct protocol_reading *reading = context;
+    int dir_fd = open(NET_DIRECTORY, O_PATH | O_CLOEXEC);
+    int rc = dir_fd < 0 ? dps_fail(err, -errno, "cannot open " NET_DIRECTORY) : 0;
+    if (rc == -ENOENT)
+        dps_error_remedy(err, "is /proc mounted?");
+    for (size_t i = 0; !rc && i < DPS_COUNT(names); i++) {
+        rc = dps_proc_read_at(dir_fd, names[i], reading->text);
+        if (!rc)
+            parse(dps_buf_slice(reading->text), reading);
+        else if (rc == -ENOENT && i == DPS_COUNT(names) - 1)
+            rc = 0; /* The kernel has no IPv6. */
+        else
+            dps_fail(err, rc, "cannot read " NET_DIRECTORY "/%s", names[i]);
+    }
+    dps_close(&dir_fd);
+    return rc;
 }
 
 void dps_protocols_close(struct dps_protocols *protocols)
 {
-    for (size_t i = 0; protocols->files->path && i < DPS_N_PROTOCOL_FILES; i++)
-        dps_close(&protocols->files[i].fd);
-    protocols->row = NULL;
+    *protocols = (struct dps_protocols){ 0 };
 }
 
-static int start_series(struct dps_protocols *protocols, const struct dps_netns *netns,
-                        struct dps_block *block, struct dps_error *err)
+static int take_reading(struct dps_protocols *protocols, const struct dps_netns *netns,
+                        struct dps_block *block, struct dps_buf *text, struct dps_error *err)
 {
-    struct dps_proc_file *files = protocols->files;
-    for (size_t i = 0; i < DPS_N_PROTOCOL_FILES; i++)
-        files[i] = DPS_PROC_FILE(paths[i]);
-    dps_netns_open_file(netns, &files[2], &(struct dps_error){ 0 });
-    int rc =
-        dps_netns_open_file(netns, &files[0], err) ?: dps_netns_open_file(netns, &files[1], err);
-    if (!rc && !(protocols->row = dps_block_add(block, &netns->label)))
-        rc = dps_no_memory(err);
+    struct protocol_reading reading = { text };
+    int rc = dps_netns_enter(netns, read_files, &reading, err);
     if (rc)
-        dps_protocols_close(protocols);
-    return rc;
+        return rc;
+    bool has_baseline = protocols->row || netns->born_ns;
+    if (!protocols->row) {
+        if (!(protocols->row = dps_block_add(block, &netns->label)))
+            return dps_no_memory(err);
+        protocols->row->born_ns = netns->born_ns;
+    }
+
+    uint64_t alarms = 0;
+    DPS_EACH_BIT (metric, reading.present) {
+        if (metric != TCP_STALLS)
+            dps_values_set(dps_block_values(block, protocols->row), metric, reading.sums[metric]);
+        alarms += metric == TCP_SENT ? 0 : reading.sums[metric];
+    }
+    if (has_baseline && alarms != protocols->alarms)
+        dps_netns_post_trouble(netns);
+    protocols->alarms = alarms;
+    return 0;
 }
 
 int dps_protocols_read(struct dps_protocols *protocols, const struct dps_netns *netns,
                        struct dps_block *block, struct dps_buf *text, struct dps_error *err)
 {
-    if (netns->has_changed) {
+    int rc = 0;
+    if (netns->has_changed && protocols->row) {
+        if (netns->door)
+            rc = take_reading(protocols, netns, block, text, err);
         dps_block_retire(block, protocols->row);
         dps_protocols_close(protocols);
     }
-    int rc = protocols->row ? 0 : start_series(protocols, netns, block, err);
-    if (rc)
+    if (!netns->is_due || (dps_netns_is_gone(netns) && !netns->is_named))
         return rc;
-    struct dps_values *values = dps_block_values(block, protocols->row);
-    for (size_t i = 0; !rc && i < DPS_N_PROTOCOL_FILES && protocols->files[i].fd >= 0; i++) {
-        if (!(rc = dps_proc_read(&protocols->files[i], text, err)))
-            parse(dps_slice_of(text->data), values);
-    }
-    /* Half of a sum would look like a reset. */
-    if (rc)
-        values->present = 0;
-    return rc;
+    return take_reading(protocols, netns, block, text, err);
 }

@@ -3,8 +3,7 @@
 
 #include "source/source.h"
 
-#define DPS_N_PROTOCOL_FILES 3
-#define DPS_N_PROTOCOL_METRICS 16
+#define DPS_N_PROTOCOL_METRICS 20
 #define DPS_N_PROTOCOL_COLUMNS 5
 
 extern const struct dps_metric dps_protocol_metrics[DPS_N_PROTOCOL_METRICS];
@@ -12,11 +11,12 @@ extern const struct dps_column dps_protocol_columns[DPS_N_PROTOCOL_COLUMNS];
 
 /* All zeros is closed. */
 struct dps_protocols {
-    struct dps_proc_file files[DPS_N_PROTOCOL_FILES];
-    struct dps_row *row; /* NULL unless the files are open. */
+    struct dps_row *row; /* NULL before the first reading. */
+    uint64_t alarms;     /* The sum of the counters that tell of trouble, at the latest reading. */
 };
 
-/* Gives the namespace a row in 'block'.  'text' is scratch space. */
+/* Gives the namespace a row in 'block', with values if it is due, and posts it on the board of
+ * trouble if a counter of loss has risen.  'text' is scratch space. */
 int dps_protocols_read(struct dps_protocols *protocols, const struct dps_netns *netns,
                        struct dps_block *block, struct dps_buf *text, struct dps_error *err);
 void dps_protocols_close(struct dps_protocols *protocols);

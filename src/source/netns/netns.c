@@ -16,12 +16,12 @@ enum {
 };
 
 static const struct dps_metric name_metrics[] = {
-    { "netns.info", DPS_GAUGE, "", "1 for a network namespace, with its name and inode number",
+    { "netns.info", DPS_GAUGE, "info", "1 for a network namespace, with its name and inode number",
       DPS_BACKGROUND },
 };
 
 static const struct dps_metric owner_metrics[] = {
-    { "netns.owner_info", DPS_GAUGE, "", "1 for a network namespace, with whose it is",
+    { "netns.owner_info", DPS_GAUGE, "info", "1 for a network namespace, with whose it is",
       DPS_BACKGROUND },
 };
 
