@@ -11,3 +11,6 @@ struct dps_address_home {
  * them. */
 bool dps_address_find(const struct dps_analyzer *analyzer, const char *address,
                       const char *near_netns, struct dps_address_home *home);
+
+/* Appends "eth0 in namespace web". */
+void dps_address_put_home(struct dps_buf *out, struct dps_address_home home);

@@ -1,5 +1,7 @@
 core_sources += files(
   'addresses.c',
+  'answers.c',
+  'faults.c',
   'mtu.c',
   'neighbours.c',
   'routes.c',

@@ -1,3 +1,245 @@
-#include "analysis/losses/case.h"
+/* Explains the packets that were too big for a link or a route, and fragments that never made a
+ * whole. */
+#include <math.h>
 
-const struct dps_analysis_class dps_mtu_analysis = { 0 };
+#include "analysis/ledger.h"
+#include "analysis/route/addresses.h"
+#include "analysis/route/faults.h"
+
+enum { TROUBLED_LINKS, ALL_LINKS };
+enum { MTU, PEER_MTU };
+
+static const struct dps_watch watches[] = {
+    [TROUBLED_LINKS] = DPS_LEDGER_WATCH("route.link_mtu_bytes", "route.peer_mtu_bytes"),
+    [ALL_LINKS] = DPS_LEDGER_WATCH("nic.mtu_bytes"),
+};
+
+/* What a tunnel adds to a packet, without the outer IP header, and without options. */
+static const struct tunnel_kind {
+    const char *protocol, *port, *name;
+    int header_bytes;
+} tunnels[] = {
+    { "udp", "4789", "VXLAN", 30 }, { "udp", "8472", "VXLAN", 30 }, { "udp", "6081", "Geneve", 30 },
+    { "47", "", "GRE", 4 },         { "4", "", "IP-in-IP", 0 },     { "41", "", "IP-in-IP", 0 },
+};
+
+/* Of the rows that the link has had, the one with the smallest 'metric'; or NULL. */
+static const struct dps_ledger_entry *find_link(const struct dps_loss_case *loss, size_t watch,
+                                                const char *interface, size_t metric)
+{
+    const struct dps_ledger_entry *found = NULL;
+    DPS_EACH (entry, dps_ledger_entries(loss->analyzer, &dps_mtu_analysis, &watches[watch])) {
+        if ((*entry)->known & DPS_BIT(metric) && dps_ledger_is(*entry, "interface", interface) &&
+            dps_ledger_is(*entry, "netns", loss->netns) &&
+            (!found || (*entry)->last[metric] < found->last[metric]))
+            found = *entry;
+    }
+    return found;
+}
+
+/* Begins the title's reason, which the name of what has the MTU is to end. */
+static void put_sizes(struct dps_loss_case *loss, const struct dps_fault *fault, double mtu)
+{
+    dps_facts_number(&loss->where, "mtu", mtu);
+    dps_facts_number(&loss->whose, "packet_bytes", fault->largest_bytes);
+    if (fault->largest_bytes > mtu)
+        dps_buf_printf(&loss->why, ": at up to %.0f bytes they exceed the MTU %.0f of ",
+                       fault->largest_bytes, mtu);
+    else if (mtu > 0)
+        dps_buf_printf(&loss->why, ": they exceed the MTU %.0f of ", mtu);
+    else
+        dps_buf_printf(&loss->why, ": they exceed the MTU of ");
+}
+
+/* 'limit' is what has the MTU. */
+static void advise(struct dps_loss_case *loss, const struct dps_fault *fault, const char *limit,
+                   double mtu)
+{
+    const struct dps_lost_flow *flow = fault->flow;
+    if (!(fault->largest_bytes > mtu)) {
+        dps_buf_printf(&loss->advice, "Raise the MTU of %s, or lower that of the sender.", limit);
+        return;
+    }
+    dps_buf_printf(&loss->advice, "Raise the MTU of %s to %.0f, or ", limit, fault->largest_bytes);
+    for (const struct tunnel_kind *kind = tunnels; kind < tunnels + DPS_COUNT(tunnels); kind++) {
+        if (strcmp(kind->protocol, flow->protocol) != 0 ||
+            strcmp(kind->port, flow->destination_port) != 0)
+            continue;
+        int added = kind->header_bytes + (dps_flow_is_ipv6(flow) ? 40 : 20);
+        dps_buf_printf(&loss->evidence, " They look like %s, which adds at least %d bytes.",
+                       kind->name, added);
+        dps_buf_printf(&loss->advice, "lower that of the %s tunnel to %.0f or less.", kind->name,
+                       mtu - added);
+        return;
+    }
+    dps_buf_printf(&loss->advice, "lower that of the sender to %.0f.", mtu);
+}
+
+static bool is_sized(const struct dps_loss_case *loss)
+{
+    return dps_case_is(loss, "size");
+}
+
+static const char *identify_link(const struct dps_loss_case *loss, const struct dps_lost_flow *flow,
+                                 const dps_route_answers *answers, struct dps_buf *key)
+{
+    dps_buf_printf(key, "%s %s", flow->function, flow->interface);
+    return NULL;
+}
+
+static bool is_at_veth(const struct dps_loss_case *loss, const struct dps_lost_flow *flow)
+{
+    return is_sized(loss) && (strstr(flow->function, "dev_forward_skb") ||
+                              dps_flow_is_in(flow, "veth_xmit"));
+}
+
+static struct dps_loss_story tell_veth(struct dps_loss_case *loss, const struct dps_fault *fault)
+{
+    const char *interface = fault->flow->interface;
+    const struct dps_ledger_entry *link = find_link(loss, TROUBLED_LINKS, interface, PEER_MTU);
+    if (!link || fault->largest_bytes <= link->last[PEER_MTU]) {
+        dps_buf_printf(&loss->why, ": the other end of %s refused them", interface);
+        dps_facts_number(&loss->whose, "packet_bytes", fault->largest_bytes);
+        dps_buf_puts(&loss->evidence, "It does so while it is down, or if they exceed its MTU.");
+        dps_buf_puts(&loss->advice, "Keep both ends up, and give them the same MTU.");
+        return (struct dps_loss_story){ 0 };
+    }
+    struct dps_address_home peer = { dps_ledger_label(link, "peer_netns"),
+                                     dps_ledger_label(link, "peer") };
+    struct dps_buf name = { 0 };
+    if (!strcmp(peer.netns, "?")) {
+        dps_buf_printf(&name, "%s in another namespace", peer.interface);
+    } else {
+        dps_address_put_home(&name, peer);
+        dps_facts_text(&loss->where, "peer_netns", peer.netns);
+    }
+    put_sizes(loss, fault, link->last[PEER_MTU]);
+    dps_buf_printf(&loss->why, "%s, the other end of %s", peer.interface, interface);
+    dps_facts_say(&loss->where, ", ", "whose veth peer is %s", dps_buf_str(&name));
+    dps_facts_text(&loss->where, "peer", peer.interface);
+    dps_buf_printf(&loss->evidence,
+                   "%s has the MTU %.0f, so it lets them pass. A veth does not tell the sender by "
+                   "ICMP.",
+                   interface, link->last[MTU]);
+    advise(loss, fault, dps_buf_str(&name), link->last[PEER_MTU]);
+    dps_buf_free(&name);
+    return (struct dps_loss_story){ .metric = watches[TROUBLED_LINKS].metrics[PEER_MTU] };
+}
+
+static bool is_at_port(const struct dps_loss_case *loss, const struct dps_lost_flow *flow)
+{
+    return is_sized(loss) && dps_flow_is_in(flow, "br_dev_queue_push_xmit ovs_vport_send");
+}
+
+/* The flow's own MTU may be that of a route to the bridge. */
+static struct dps_loss_story tell_port(struct dps_loss_case *loss, const struct dps_fault *fault)
+{
+    const char *interface = fault->flow->interface;
+    const struct dps_ledger_entry *link = find_link(loss, TROUBLED_LINKS, interface, MTU);
+    const char *bridge = link ? dps_ledger_label(link, "bridge") : "";
+    double mtu = fmin(link ? link->last[MTU] : NAN, fault->flow->mtu_bytes);
+    if (fault->largest_bytes <= mtu)
+        return (struct dps_loss_story){ 0 };
+    put_sizes(loss, fault, mtu);
+    dps_buf_printf(&loss->why, "bridge port %s", interface);
+    if (*bridge)
+        dps_facts_say(&loss->where, ", ", "bridge %s", bridge);
+    dps_facts_text(&loss->where, "bridge", bridge);
+    dps_buf_puts(&loss->evidence, "A bridge does not fragment, nor tell the sender by ICMP.");
+    advise(loss, fault, interface, mtu);
+    return (struct dps_loss_story){ 0 };
+}
+
+static bool is_too_big(const struct dps_loss_case *loss, const struct dps_lost_flow *flow)
+{
+    return is_sized(loss) && (!strcmp(flow->reason, "PKT_TOO_BIG") ||
+                              dps_flow_is_in(flow, "ip_fragment ip6_fragment"));
+}
+
+static const char *out_interface_of(const struct dps_lost_flow *flow)
+{
+    return *flow->out_interface ? flow->out_interface : flow->interface;
+}
+
+static const char *identify_way(const struct dps_loss_case *loss, const struct dps_lost_flow *flow,
+                                const dps_route_answers *answers, struct dps_buf *key)
+{
+    dps_buf_printf(key, "%s %s %.0f", flow->function, out_interface_of(flow), flow->mtu_bytes);
+    return NULL;
+}
+
+static struct dps_loss_story tell_too_big(struct dps_loss_case *loss, const struct dps_fault *fault)
+{
+    const struct dps_lost_flow *flow = fault->flow;
+    const char *interface = out_interface_of(flow);
+    const struct dps_ledger_entry *link = find_link(loss, ALL_LINKS, interface, MTU);
+    double link_mtu = link ? link->last[MTU] : NAN;
+    double mtu = flow->mtu_bytes > 0 ? flow->mtu_bytes : link_mtu;
+
+    /* A link that has had this MTU, and has been given a higher one since, is still the limit. */
+    const struct dps_route_answer *answer = dps_route_answer_for(fault->answers, flow, "routed");
+    bool is_of_route = link && mtu < link->lowest[MTU];
+    struct dps_buf limit = { 0 };
+    dps_buf_printf(&limit, "%s%s", is_of_route ? "their route by " : "", interface);
+    put_sizes(loss, fault, mtu);
+    dps_buf_append(&loss->why, &limit);
+    if (is_of_route) {
+        dps_facts_text(&loss->where, "route", answer->route);
+        dps_buf_printf(&loss->evidence,
+                       "%s itself has the MTU %.0f; the lower one is set on the route%s%s, or was "
+                       "learned from the path. ",
+                       interface, link_mtu, *answer->route ? " " : "", answer->route);
+    }
+    dps_buf_puts(&loss->evidence,
+                 dps_flow_is_ipv6(flow)
+                     ? "IPv6 is not fragmented on the way. The sender is told by ICMPv6 \"packet "
+                       "too big\""
+                     : "They have DF set, so they may not be fragmented. The sender is told by "
+                       "ICMP \"fragmentation needed\"");
+    dps_buf_puts(&loss->evidence, "; if it goes on, it ignores that or does not get it.");
+    advise(loss, fault, dps_buf_str(&limit), mtu);
+    dps_buf_free(&limit);
+    return (struct dps_loss_story){ interface };
+}
+
+static bool is_incomplete(const struct dps_loss_case *loss, const struct dps_lost_flow *flow)
+{
+    return is_sized(loss) && (!strcmp(flow->reason, "FRAG_REASM_TIMEOUT") ||
+                              dps_flow_is_in(flow, "ip_expire ip6frag_expire_frag_queue"));
+}
+
+static const char *identify_sender(const struct dps_loss_case *loss,
+                                   const struct dps_lost_flow *flow,
+                                   const dps_route_answers *answers, struct dps_buf *key)
+{
+    dps_buf_printf(key, "%d", dps_flow_is_ipv6(flow));
+    return flow->source;
+}
+
+static struct dps_loss_story tell_incomplete(struct dps_loss_case *loss,
+                                             const struct dps_fault *fault)
+{
+    dps_fault_name_addresses(loss, fault);
+    dps_buf_puts(&loss->why, ": they are fragments, and the rest of their datagrams never came");
+    dps_buf_printf(&loss->evidence,
+                   "Fragments are kept for %s, so the others were lost that much earlier.",
+                   dps_flow_is_ipv6(fault->flow) ? "net.ipv6.ip6frag_time, by default 60 s"
+                                                 : "net.ipv4.ipfrag_time, by default 30 s");
+    dps_buf_puts(&loss->advice, "Send datagrams that fit the path's MTU, or let all fragments "
+                                "pass: a filter by port matches only the first.");
+    return (struct dps_loss_story){ 0 };
+}
+
+static const struct dps_fault_kind kinds[] = {
+    { is_at_veth, identify_link, tell_veth },
+    { is_at_port, identify_link, tell_port },
+    { is_too_big, identify_way, tell_too_big },
+    { is_incomplete, identify_sender, tell_incomplete },
+};
+
+static void explain(struct dps_loss_case *loss, void *state)
+{
+    dps_faults_explain(loss, kinds, DPS_COUNT(kinds));
+}
+
+const struct dps_analysis_class dps_mtu_analysis = DPS_LEDGER_CLASS(watches, .explain = explain);

@@ -76,9 +76,9 @@ static void hear_of_address(struct route_news *news, const struct nlmsghdr *mess
     visit->state->are_addresses_stale |= !is_added;
     const char *interface = address.interface.text;
     if (admit(news))
-        tell(news, is_added ? "address.add" : "address.delete", interface,
-             "address %s was %s %s", dps_prefix_text(&address.prefix).text,
-             is_added ? "added to" : "removed from", *interface ? interface : "a deleted link");
+        tell(news, is_added ? "address.add" : "address.delete", interface, "address %s was %s %s",
+             dps_prefix_text(&address.prefix).text, is_added ? "added to" : "removed from",
+             *interface ? interface : "a deleted link");
 }
 
 static void hear_of_route(struct route_news *news, const struct nlmsghdr *message)
@@ -117,7 +117,8 @@ static void hear_of_rule(struct route_news *news, const struct nlmsghdr *message
 static void hear_of_setting(struct route_news *news, const struct nlmsghdr *message)
 {
     const struct netconfmsg *header = mnl_nlmsg_get_payload(message);
-    const struct nlattr *forwarding = dps_netlink_attr(message, sizeof *header, NETCONFA_FORWARDING);
+    const struct nlattr *forwarding =
+        dps_netlink_attr(message, sizeof *header, NETCONFA_FORWARDING);
     const struct nlattr *filter = dps_netlink_attr(message, sizeof *header, NETCONFA_RP_FILTER);
     int ifindex = (int)dps_route_number(dps_netlink_attr(message, sizeof *header, NETCONFA_IFINDEX),
                                         (uint32_t)NETCONFA_IFINDEX_DEFAULT);

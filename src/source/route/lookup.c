@@ -103,7 +103,8 @@ static int get_setting(struct dps_route_visit *visit, int family, int ifindex, u
 {
     struct wanted_setting setting = { type, -1 };
     union dps_netlink_request request;
-    struct netconfmsg *header = dps_netlink_prepare(&request, RTM_GETNETCONF, false, sizeof *header);
+    struct netconfmsg *header =
+        dps_netlink_prepare(&request, RTM_GETNETCONF, false, sizeof *header);
     header->ncm_family = (uint8_t)family;
     mnl_attr_put_u32(&request.header, NETCONFA_IFINDEX, (uint32_t)ifindex);
     dps_route_ask(visit->client, &request, 1, take_setting, &setting);
@@ -146,7 +147,8 @@ static int try_marks(struct dps_route_visit *visit, struct dps_rejects *rejects,
     DPS_EACH (rule, dps_rejects_rules(rejects, visit->client, query->flow.family)) {
         struct dps_route route;
         query->mark = rule->mark;
-        int rc = rule->mark && n_tried++ < MAX_MARKS ? get_route(visit->client, query, 0, &route) : 0;
+        int rc =
+            rule->mark && n_tried++ < MAX_MARKS ? get_route(visit->client, query, 0, &route) : 0;
         if (rc)
             return rc;
     }
@@ -218,7 +220,7 @@ static void ask_next_hop(struct dps_route_visit *visit, const struct dps_dropped
 {
     struct dps_route_query query = { *flow };
     query.flow.ifindex = 0;
-    query.flow.out_ifindex = flow->out_ifindex ?: flow->ifindex;
+    query.flow.out_ifindex = !strcmp(flow->cause, "neighbour") ? flow->ifindex : flow->out_ifindex;
     if (flow->family == AF_INET && !is_local(visit, flow, &flow->source))
         query.flow.source = in6addr_any;
     if (!follow(visit, &query, answer) && *answer->route.text)

@@ -73,7 +73,8 @@ static bool is_in_range(const uint16_t range[2], uint16_t port)
     return !range[1] || (port >= range[0] && port <= range[1]);
 }
 
-/* The lookup has had no TOS and no output interface, so the rules that ask for one did not apply. */
+/* The lookup has had no TOS and no output interface, so the rules that ask for one did not apply.
+ */
 static bool selects(const struct dps_policy_rule *rule, const struct dps_route_query *query,
                     const char *in_interface)
 {

@@ -33,9 +33,12 @@ struct route_question {
 
 /* The causes of loss that routing can say more about.  The others follow them as kinds of question.
  */
-static const char *const causes[] = { "no_route", "forwarding", "reverse_path", "neighbour",
-                                      "malformed", "size" };
-enum { LINK_QUESTION = DPS_COUNT(causes), TABLES_QUESTION };
+static const char *const causes[] = { "no_route",  "forwarding", "reverse_path",
+                                      "neighbour", "malformed",  "size" };
+enum {
+    LINK_QUESTION = DPS_COUNT(causes),
+    TABLES_QUESTION
+};
 
 static bool is_new(struct dps_route_visit *visit, struct route_question question)
 {
@@ -178,7 +181,8 @@ static int read_namespace(struct route_source *source, struct dps_route_visit *v
         keep_notes(&state->rows[DPS_ROUTE_ADDRESSES]);
 
     /* These are the same in each namespace. */
-    if (!source->tables_ns || (netns->is_due && sample->time_ns - source->tables_ns >= DPS_SECOND) ||
+    if (!source->tables_ns ||
+        (netns->is_due && sample->time_ns - source->tables_ns >= DPS_SECOND) ||
         (sample->is_last && source->tables_ns != sample->time_ns)) {
         source->tables_ns = sample->time_ns;
         rc = dps_route_read_neighbour_tables(visit->client,
@@ -220,7 +224,8 @@ static void find_notifications(const struct route_source *source, size_t n_names
 {
     struct epoll_event events[EVENTS_AT_ONCE];
     int n = EVENTS_AT_ONCE;
-    for (size_t n_seen = 0; n == EVENTS_AT_ONCE && n_seen < n_namespaces; n_seen += EVENTS_AT_ONCE) {
+    for (size_t n_seen = 0; n == EVENTS_AT_ONCE && n_seen < n_namespaces;
+         n_seen += EVENTS_AT_ONCE) {
         n = epoll_wait(source->epoll_fd, events, EVENTS_AT_ONCE, 0);
         for (int i = 0; i < n; i++)
             ((struct dps_route_netns *)events[i].data.ptr)->has_notifications = true;

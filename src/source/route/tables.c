@@ -24,9 +24,9 @@ static const struct dps_column neighbour_columns[] = {
     { "PROBES", DPS_BIT(DPS_NEIGHBOUR_PROBES) },
 };
 
-static const char *const lookup_labels[] = { "netns",   "source", "destination", "port",
-                                             "interface", "verdict", "route",     "table",
-                                             "rule",    "gateway", "out_interface", "setting" };
+static const char *const lookup_labels[] = { "netns",     "source",  "destination",   "port",
+                                             "interface", "verdict", "route",         "table",
+                                             "rule",      "gateway", "out_interface", "setting" };
 static const struct dps_metric lookup_metrics[] = {
     { "route.lookup_info", DPS_GAUGE, "info",
       "1 for what routing says of a flow whose packets were dropped", DPS_BACKGROUND },
