@@ -12,7 +12,12 @@ struct dps_route_answer {
 typedef DPS_ARRAY(struct dps_route_answer) dps_route_answers;
 
 /* The ledger of dps_routes_analysis. */
-enum { DPS_WATCH_LOOKUPS, DPS_WATCH_MAIN_TABLES, DPS_WATCH_SEND_FAILURES, DPS_N_ROUTE_WATCHES };
+enum {
+    DPS_WATCH_LOOKUPS,
+    DPS_WATCH_MAIN_TABLES,
+    DPS_WATCH_SEND_FAILURES,
+    DPS_N_ROUTE_WATCHES
+};
 
 extern const struct dps_watch dps_route_watches[DPS_N_ROUTE_WATCHES];
 

@@ -16,14 +16,15 @@ struct fault_tally {
     bool is_listed; /* The address is in a finding's list. */
 };
 
+struct sorted_flow {
+    struct dps_lost_flow *flow;
+    const char *address;
+    size_t of_fault, of_address, of_finding; /* Indexes of tallies. */
+};
+
 struct fault_sorting {
     DPS_MAP(struct fault_tally) tallies;
-    DPS_ARRAY(struct sorted_flow {
-        struct dps_lost_flow *flow;
-        const char *address;
-        size_t of_fault, of_address, of_finding; /* Indexes of tallies. */
-    })
-    flows;
+    DPS_ARRAY(struct sorted_flow) flows;
 };
 
 /* Returns the index of the tally, or SIZE_MAX if memory ran out. */

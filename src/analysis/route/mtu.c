@@ -6,8 +6,14 @@
 #include "analysis/route/addresses.h"
 #include "analysis/route/faults.h"
 
-enum { TROUBLED_LINKS, ALL_LINKS };
-enum { MTU, PEER_MTU };
+enum {
+    TROUBLED_LINKS,
+    ALL_LINKS
+};
+enum {
+    MTU,
+    PEER_MTU
+};
 
 static const struct dps_watch watches[] = {
     [TROUBLED_LINKS] = DPS_LEDGER_WATCH("route.link_mtu_bytes", "route.peer_mtu_bytes"),
@@ -89,8 +95,8 @@ static const char *identify_link(const struct dps_loss_case *loss, const struct 
 
 static bool is_at_veth(const struct dps_loss_case *loss, const struct dps_lost_flow *flow)
 {
-    return is_sized(loss) && (strstr(flow->function, "dev_forward_skb") ||
-                              dps_flow_is_in(flow, "veth_xmit"));
+    return is_sized(loss) &&
+           (strstr(flow->function, "dev_forward_skb") || dps_flow_is_in(flow, "veth_xmit"));
 }
 
 static struct dps_loss_story tell_veth(struct dps_loss_case *loss, const struct dps_fault *fault)
@@ -176,19 +182,17 @@ static struct dps_loss_story tell_too_big(struct dps_loss_case *loss, const stru
     double link_mtu = link ? link->last[MTU] : NAN;
     double mtu = flow->mtu_bytes > 0 ? flow->mtu_bytes : link_mtu;
 
-    /* A link that has had this MTU, and has been given a higher one since, is still the limit. */
+    /* That the link's MTU is higher does not show it: that may have been raised since. */
     const struct dps_route_answer *answer = dps_route_answer_for(fault->answers, flow, "routed");
-    bool is_of_route = link && mtu < link->lowest[MTU];
+    const char *own = strstr(answer->route, " mtu ");
+    bool is_of_route = own && strtod(own + strlen(" mtu "), NULL) == mtu && mtu != link_mtu;
     struct dps_buf limit = { 0 };
     dps_buf_printf(&limit, "%s%s", is_of_route ? "their route by " : "", interface);
     put_sizes(loss, fault, mtu);
     dps_buf_append(&loss->why, &limit);
     if (is_of_route) {
         dps_facts_text(&loss->where, "route", answer->route);
-        dps_buf_printf(&loss->evidence,
-                       "%s itself has the MTU %.0f; the lower one is set on the route%s%s, or was "
-                       "learned from the path. ",
-                       interface, link_mtu, *answer->route ? " " : "", answer->route);
+        dps_buf_printf(&loss->evidence, "The route is %s. ", answer->route);
     }
     dps_buf_puts(&loss->evidence,
                  dps_flow_is_ipv6(flow)

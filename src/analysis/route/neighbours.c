@@ -12,9 +12,21 @@
 #define MAX_FINDINGS 8 /* Of those without a count. */
 #define SCORE 60       /* Above limits, and below a loss of a hundredth of the traffic. */
 
-enum { NEIGHBOURS, TABLES };
-enum { STATE, WAITING_NS };
-enum { OVERFLOWS, ENTRIES, LIMIT };
+#define SEVERAL_SILENT "do not answer"
+
+enum {
+    NEIGHBOURS,
+    TABLES
+};
+enum {
+    STATE,
+    WAITING_NS
+};
+enum {
+    OVERFLOWS,
+    ENTRIES,
+    LIMIT
+};
 
 static const struct dps_watch watches[] = {
     [NEIGHBOURS] = DPS_LEDGER_WATCH("route.neighbour_state", "route.neighbour_waiting_ns"),
@@ -161,7 +173,8 @@ static struct dps_loss_story tell_unanswered(struct dps_loss_case *loss,
     dps_facts_text(&loss->where, "neighbour", address);
     dps_buf_puts(&loss->why, is_gateway ? ": their gateway " : ": ");
     dps_fault_put_addresses(&loss->why, fault, "their next hop");
-    dps_buf_printf(&loss->why, " %s not answer %s on %s", address || !fault->n_addresses ? "does" : "do",
+    dps_buf_printf(&loss->why, " %s %s on %s",
+                   address || !fault->n_addresses ? "does not answer" : SEVERAL_SILENT,
                    dps_flow_is_ipv6(flow) ? "neighbour discovery" : "ARP", flow->interface);
 
     dps_buf_puts(&loss->evidence, "Packets wait for the answer, and are dropped when the kernel "
@@ -206,7 +219,7 @@ static bool is_counted(const struct dps_analyzer *analyzer, const struct dps_led
             continue;
         const char *address = dps_ledger_label(entry, "address");
         if (dps_slice_index(dps_slice_of(address), finding->title) >= 0 ||
-            strstr(finding->title, " do not answer "))
+            strstr(finding->title, SEVERAL_SILENT))
             return true;
     }
     return false;
@@ -222,7 +235,7 @@ static void find_waiting(struct dps_analyzer *analyzer, const struct dps_ledger_
     dps_buf_puts(&out->subject, fault->addresses[0]);
     dps_buf_puts(&out->title, "Packets wait in vain: ");
     dps_fault_put_addresses(&out->title, fault, "");
-    dps_buf_printf(&out->title, " %s not answer %s on %s", address ? "does" : "do",
+    dps_buf_printf(&out->title, " %s %s on %s", address ? "does not answer" : SEVERAL_SILENT,
                    protocol_of(fault->addresses[0]), interface);
     dps_buf_printf(&out->evidence, "Packets had waited %s for %s. %s",
                    dps_human_ns(entry->peak[WAITING_NS]).text, fault->addresses[0],
@@ -243,11 +256,11 @@ static void find_waiting(struct dps_analyzer *analyzer, const struct dps_ledger_
     advise(analyzer, address, interface, &advice);
     struct dps_interval_sums when = { entry->first_ns - (int64_t)entry->peak[WAITING_NS],
                                       entry->last_ns };
-    dps_analysis_find(analyzer, when,
-                      (struct dps_finding){ "neighbour_unanswered", DPS_LOSS,
-                                            .advice = dps_buf_str(&advice),
-                                            .metrics = { watches[NEIGHBOURS].metrics[WAITING_NS] },
-                                            .netns = netns, .interface = interface, .score = SCORE });
+    dps_analysis_find(
+        analyzer, when,
+        (struct dps_finding){ "neighbour_unanswered", DPS_LOSS, .advice = dps_buf_str(&advice),
+                              .metrics = { watches[NEIGHBOURS].metrics[WAITING_NS] },
+                              .netns = netns, .interface = interface, .score = SCORE });
     dps_buf_free(&advice);
 }
 
@@ -265,8 +278,8 @@ static void judge(struct dps_analyzer *analyzer, void *state)
             continue;
         const char *address = dps_ledger_label(*entry, "address");
         dps_buf_clear(&key);
-        dps_buf_printf(&key, "%s %s %s", protocol_of(address), dps_ledger_label(*entry, "interface"),
-                       dps_ledger_label(*entry, "netns"));
+        dps_buf_printf(&key, "%s %s %s", protocol_of(address),
+                       dps_ledger_label(*entry, "interface"), dps_ledger_label(*entry, "netns"));
         struct silent_link *link =
             dps_map_add(&links, dps_buf_slice(&key), (struct silent_link){ *entry });
         analyzer->findings->failed |= !link || key.failed;

@@ -23,7 +23,8 @@ static void put_main_table(struct dps_loss_case *loss, const char *family)
     DPS_EACH (entry, dps_ledger_entries(loss->analyzer, &dps_routes_analysis,
                                         &dps_route_watches[DPS_WATCH_MAIN_TABLES])) {
         /* The routes may have been mended since, so a table without a default route tells more. */
-        if (dps_ledger_is(*entry, "netns", loss->netns) && dps_ledger_is(*entry, "family", family) &&
+        if (dps_ledger_is(*entry, "netns", loss->netns) &&
+            dps_ledger_is(*entry, "family", family) &&
             (!table || dps_ledger_is(*entry, "default", "none")))
             table = *entry;
     }
@@ -33,7 +34,8 @@ static void put_main_table(struct dps_loss_case *loss, const char *family)
     bool lacks_default = dps_ledger_is(table, "default", "none");
     const char *blank = loss->evidence.len ? " " : "";
     if (!*routes)
-        dps_buf_printf(&loss->evidence, "%sThe main table has no IPv%s route at all.", blank, version);
+        dps_buf_printf(&loss->evidence, "%sThe main table has no IPv%s route at all.", blank,
+                       version);
     else
         dps_buf_printf(&loss->evidence, "%sThe main table has %s%s.", blank,
                        lacks_default ? "no default route, only " : "", routes);
@@ -53,7 +55,7 @@ static void name_route(struct dps_loss_case *loss, const struct dps_route_answer
 static const struct dps_route_answer *rejection_of(const struct dps_lost_flow *flow,
                                                    const dps_route_answers *answers)
 {
-    const char *verdicts = has_reason(flow, "NOT_SPECIFIED")   ? REJECTIONS
+    const char *verdicts = has_reason(flow, "NOT_SPECIFIED")  ? REJECTIONS
                            : dps_flow_is_in(flow, "ip_error") ? "no_route unreachable"
                                                               : "no_route " REJECTIONS;
     return dps_route_answer_for(answers, flow, verdicts);
@@ -102,7 +104,8 @@ static void tell_rejection(struct dps_loss_case *loss, const struct dps_route_an
                                       "be routed differently.");
 }
 
-static struct dps_loss_story tell_unrouted(struct dps_loss_case *loss, const struct dps_fault *fault)
+static struct dps_loss_story tell_unrouted(struct dps_loss_case *loss,
+                                           const struct dps_fault *fault)
 {
     const struct dps_lost_flow *flow = fault->flow;
     const struct dps_route_answer *answer = rejection_of(flow, fault->answers);
@@ -144,8 +147,8 @@ static struct dps_loss_story tell_misaddressed(struct dps_loss_case *loss,
 {
     const struct dps_route_answer *answer =
         dps_route_answer_for(fault->answers, fault->flow, "forwarding_off");
-    const char *usual = dps_flow_is_ipv6(fault->flow) ? "net.ipv6.conf.all.forwarding"
-                                                      : "net.ipv4.ip_forward";
+    const char *usual =
+        dps_flow_is_ipv6(fault->flow) ? "net.ipv6.conf.all.forwarding" : "net.ipv4.ip_forward";
     const char *setting = *answer->setting ? answer->setting : usual;
     name_route(loss, answer);
     dps_buf_puts(&loss->why, ": they are for another host, and forwarding is off");
@@ -171,7 +174,8 @@ static const char *identify_sender(const struct dps_loss_case *loss,
     return flow->source;
 }
 
-static struct dps_loss_story tell_filtered(struct dps_loss_case *loss, const struct dps_fault *fault)
+static struct dps_loss_story tell_filtered(struct dps_loss_case *loss,
+                                           const struct dps_fault *fault)
 {
     const struct dps_route_answer *back =
         dps_route_answer_for(fault->answers, fault->flow, "reverse_path");
@@ -187,8 +191,8 @@ static struct dps_loss_story tell_filtered(struct dps_loss_case *loss, const str
     if (is_elsewhere) {
         dps_facts_text(&loss->where, "return_interface", back->out_interface);
         dps_buf_printf(&loss->evidence,
-                       "They came in by %s, but the way back to %s is by %s (route %s).", in, sender,
-                       back->out_interface, back->route);
+                       "They came in by %s, but the way back to %s is by %s (route %s).", in,
+                       sender, back->out_interface, back->route);
     } else if (*back->verdict && !*back->out_interface) {
         dps_buf_printf(&loss->evidence, "They came in by %s, and there is no route to %s at all.",
                        in, sender);
@@ -307,7 +311,8 @@ static void report_senders(struct dps_loss_case *loss, const struct dps_ledger_e
                    "%sEach is a call that failed with \"Network is unreachable\" before a packet "
                    "was made, so the kernel keeps neither the address nor the process.",
                    loss->evidence.len ? " " : "");
-    dps_buf_puts(&loss->advice, "Add a default route in this namespace, or one to the destination.");
+    dps_buf_puts(&loss->advice,
+                 "Add a default route in this namespace, or one to the destination.");
     const char *name = dps_route_watches[DPS_WATCH_SEND_FAILURES].metrics[metric];
     dps_case_report(loss, (struct dps_loss_story){ .metric = name });
 }

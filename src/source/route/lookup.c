@@ -66,6 +66,7 @@ static int follow(struct dps_route_visit *visit, const struct dps_route_query *q
     answer->gateway = dps_address_text(hop.gateway.family, &hop.gateway.address);
     answer->out_interface = dps_route_visit_ifname(visit, hop.ifindex);
     if (!get_route(visit->client, query, RTM_F_FIB_MATCH, &entry)) {
+        entry.mtu = hop.mtu ?: entry.mtu;
         answer->route = dps_route_text(&entry, &visit->client->netlink);
         answer->table = dps_route_table_text(entry.table);
     }

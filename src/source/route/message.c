@@ -54,6 +54,7 @@ bool dps_route_parse(const struct nlmsghdr *message, struct dps_route *route)
         .to = prefix_in(message, RTA_DST, header->rtm_family, header->rtm_dst_len),
         .gateway = dps_prefix_of(attribute(message, RTA_GATEWAY), header->rtm_family),
         .table = dps_route_number(attribute(message, RTA_TABLE), header->rtm_table),
+        .mtu = dps_route_number(dps_netlink_nested(attribute(message, RTA_METRICS), RTAX_MTU), 0),
         .ifindex = (int)dps_route_number(attribute(message, RTA_OIF), 0),
         .type = header->rtm_type,
         .is_cached = header->rtm_flags & RTM_F_CLONED,
@@ -170,6 +171,8 @@ struct dps_route_text dps_route_text(const struct dps_route *route,
         say(&out, "dev %s", interface.text);
     if (route->table != RT_TABLE_MAIN)
         say(&out, "table %u", route->table);
+    if (route->mtu)
+        say(&out, "mtu %u", route->mtu);
     return out;
 }
 

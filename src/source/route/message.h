@@ -13,6 +13,7 @@ struct dps_prefix {
 struct dps_route {
     struct dps_prefix to, gateway; /* The gateway's family is 0 if there is none. */
     uint32_t table;
+    uint32_t mtu; /* Its own, or one learned from the path; or 0. */
     int ifindex;
     uint8_t type; /* RTN_UNICAST and the like. */
     bool is_cached;
