@@ -12,29 +12,29 @@ def record(lab, commands, *options):
 
 def test_changes_are_told_in_the_words_of_ip(lab):
     lab.run("sysctl", "-qw", "net.ipv6.conf.default.disable_ipv6=0")
-    lab.add_pair("a", "b")
-    lab.ip("address add 10.4.0.1/24 dev a", "address add fd00:4::1/64 dev a nodad")
+    lab.add_pair("v0", "v1")
+    lab.ip("address add 10.4.0.1/24 dev v0", "address add fd00:4::1/64 dev v0 nodad")
     changes = record(lab, [
-        "address change 10.4.0.1/24 dev a valid_lft 99 preferred_lft 99",
-        "address add 10.5.0.1/32 dev b",
+        "address change 10.4.0.1/24 dev v0 valid_lft 99 preferred_lft 99",
+        "address add 10.5.0.1/32 dev v1",
         "route add 10.9.0.0/16 via 10.4.0.2",
         "route add blackhole fd00:9::/32 table 7",
         "route delete 10.9.0.0/16",
         "rule add priority 5 not from 10.1.0.0/16 fwmark 1/3 lookup 7",
-        "address delete 10.5.0.1/32 dev b",
+        "address delete 10.5.0.1/32 dev v1",
     ])
     assert [entry["change"] for entry in changes] == [
-        "address 10.5.0.1/32 was added to b",
-        "route 10.9.0.0/16 via 10.4.0.2 dev a was added",
+        "address 10.5.0.1/32 was added to v1",
+        "route 10.9.0.0/16 via 10.4.0.2 dev v0 was added",
         "route blackhole fd00:9::/32 table 7 was added",
-        "route 10.9.0.0/16 via 10.4.0.2 dev a was deleted",
+        "route 10.9.0.0/16 via 10.4.0.2 dev v0 was deleted",
         "routing rule 5: not from 10.1.0.0/16 fwmark 0x1/0x3 lookup 7 was added",
-        "address 10.5.0.1/32 was removed from b",
+        "address 10.5.0.1/32 was removed from v1",
     ]
     assert {entry["netns"] for entry in changes} == {lab.name}
     rows = export("run.dps", "--metric", "route.address_info")
     assert {(row["labels"]["address"], row["labels"]["interface"]) for row in rows} == {
-        ("10.4.0.1", "a"), ("fd00:4::1", "a"), ("10.5.0.1", "b")
+        ("10.4.0.1", "v0"), ("fd00:4::1", "v0"), ("10.5.0.1", "v1")
     }
 
 

@@ -135,7 +135,8 @@ static int enter(struct route_source *source, struct dps_route_visit *visit, str
     struct dps_route_netns *state = visit->state;
     for (size_t i = 0; i < DPS_COUNT(state->rows); i++)
         state->rows[i].block = &visit->sample->blocks[i];
-    state->identity = visit->netns->identity ?: dps_netns_identify(DPS_NETNS_OWN);
+    state->identity =
+        visit->netns->door ? dps_netns_identify_fd(visit->netns->door->fd) : visit->netns->identity;
     state->client.netns = visit->netns;
     struct dps_netlink *netlink = &state->client.netlink;
     int rc = dps_netlink_open_in(netlink, visit->netns, NETLINK_ROUTE, dps_route_groups, err);
@@ -166,7 +167,8 @@ static int read_namespace(struct route_source *source, struct dps_route_visit *v
 
     /* The listener has done its job, and may be the only way left into the namespace. */
     if (is_final) {
-        state->client = (struct dps_route_client){ netns, state->listener, netns->has_changed };
+        state->client =
+            (struct dps_route_client){ netns, state->listener, netns->has_changed && !netns->door };
         state->listener = (struct dps_netlink){ 0 };
     }
     int rc = investigate(source, visit, err);
@@ -241,6 +243,11 @@ static int route_read(void *context, struct dps_sample *sample, struct dps_error
     find_notifications(source, sample->namespaces.n);
     DPS_EACH (netns, &sample->namespaces) {
         struct dps_route_visit visit = visit_of(sample, netns);
+
+        /* A namespace may come and go between two reads. */
+        if (!visit.state->listener.socket && netns->has_changed && dps_netns_is_gone(netns) &&
+            netns->door)
+            rc = enter(source, &visit, err) ?: rc;
         if (visit.state->listener.socket && netns->has_changed) {
             rc = read_namespace(source, &visit, true, err) ?: rc;
             let_go(visit.state);
