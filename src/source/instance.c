@@ -7,6 +7,7 @@ static void share(struct dps_source *source, const struct dps_source_opts *opts,
     source->sample.trouble = &shared->board;
     source->sample.netns_finder = shared->finder;
     source->trouble.wants_flows = class->follows_trouble;
+    source->wakes_for_trouble = class->follows_trouble && (opts->diagnoses || !class->by_default);
     if (!class->netns_state_size && !class->follows_trouble)
         return;
     dps_trouble_join(&shared->board, &source->trouble);

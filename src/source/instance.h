@@ -16,6 +16,7 @@ struct dps_source {
     struct dps_sample sample;
     struct dps_netns_slots slots;
     struct dps_trouble_reader trouble;
+    bool wakes_for_trouble;
     struct dps_block *block_list[DPS_MAX_SOURCE_TABLES];
 
     /* It lacks the flags, the period and the clock, which the sampler adds. */

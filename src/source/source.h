@@ -53,10 +53,10 @@ struct dps_source_opts {
 
     const struct dps_trace_opts *trace; /* What profile wants of COMMAND: see tracing.h. */
 
-    bool diagnoses; /* The default sources include those that are 'for_diagnosis'. */
-    bool explains_losses; /* The drop source is among the choices. */
+    bool diagnoses;        /* The default sources include those that are 'for_diagnosis'. */
+    bool explains_losses;  /* The drop source is among the choices. */
     bool finds_namespaces; /* The choices need the sample's 'netns_finder'. */
-    bool probe;     /* Opened only to see whether it works: switch nothing on. */
+    bool probe;            /* Opened only to see whether it works: switch nothing on. */
 
     _Alignas(max_align_t) char own[DPS_MAX_SOURCES][DPS_MAX_OPTIONS_BYTES];
 };
@@ -116,7 +116,8 @@ struct dps_source_class {
     unsigned rest_factor;
 
     /* It looks into losses.  A post on the board of trouble ends its rest, though not before
-     * 'slow_period_ns' has passed, so that it sees sockets and rules while they are still there. */
+     * 'slow_period_ns' has passed, so that it sees sockets and rules while they are still there.
+     * A source that is 'by_default' keeps its rest, except under diagnose. */
     bool follows_trouble;
 
     /* May be NULL.  A slow part of the same source, which is opened along with it. */

@@ -8,10 +8,7 @@
 #include <unistd.h>
 
 #include "source/common/netlink.h"
-
-/* From Linux 6.6, which is newer than our headers. */
-#define ATTACH_TCX_INGRESS 46
-#define MAX_TCX_PROGRAMS 64
+#include "source/tc/bpf_query.h"
 
 struct interface {
     int ifindex;
@@ -102,13 +99,10 @@ static void handle_filter(void *context, const struct nlmsghdr *message)
 static void search_direction(struct hook_search *search, struct dps_netlink *netlink, int egress)
 {
     search->direction = directions[egress];
-    uint32_t ids[MAX_TCX_PROGRAMS];
-    uint32_t n_ids = MAX_TCX_PROGRAMS;
-    if (!bpf_prog_query(search->interface->ifindex, ATTACH_TCX_INGRESS + egress, 0, NULL, ids,
-                        &n_ids)) {
-        for (uint32_t i = 0; i < n_ids; i++)
-            report(search, "tcx", ids[i]);
-    }
+    uint32_t ids[DPS_MAX_HOOK_PROGRAMS];
+    int n_ids = dps_bpf_query_device(search->interface->ifindex, DPS_TCX_INGRESS + egress, ids);
+    for (int i = 0; i < n_ids; i++)
+        report(search, "tcx", ids[i]);
 
     if (egress >= search->interface->n_tc_directions)
         return;

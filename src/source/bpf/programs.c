@@ -1,34 +1,14 @@
 #include "source/bpf/programs.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "source/tc/bpf_query.h"
+
 /* Newer than libbpf 1.1, which has no name for it. */
 #define PROG_TYPE_NETFILTER 32
-
-/* The kernel keeps 15 characters of a name.  The program's BTF, if it has any, has the rest. */
-static void complete_name(int fd, struct dps_program *program)
-{
-    struct bpf_func_info function = { 0 };
-    struct bpf_prog_info info = {
-        .nr_func_info = 1,
-        .func_info_rec_size = sizeof function,
-        .func_info = (uintptr_t)&function,
-    };
-    uint32_t len = sizeof info;
-    if (bpf_obj_get_info_by_fd(fd, &info, &len) || !info.btf_id || !info.nr_func_info)
-        return;
-
-    struct btf *btf = btf__load_from_kernel_by_id(info.btf_id);
-    const struct btf_type *type = btf ? btf__type_by_id(btf, function.type_id) : NULL;
-    const char *name = type ? btf__name_by_offset(btf, type->name_off) : NULL;
-    if (name && !strncmp(name, program->name, BPF_OBJ_NAME_LEN - 1))
-        snprintf(program->name, sizeof program->name, "%s", name);
-    btf__free(btf);
-}
 
 static void describe(const struct dps_programs *programs, int fd, const struct bpf_prog_info *info,
                      struct dps_program *program)
@@ -46,7 +26,7 @@ static void describe(const struct dps_programs *programs, int fd, const struct b
 
     program->chosen = dps_names_match(programs->patterns, program->name);
     if (strlen(program->name) == BPF_OBJ_NAME_LEN - 1) {
-        complete_name(fd, program);
+        dps_bpf_complete_name(fd, program->name);
         program->chosen |= dps_names_match(programs->patterns, program->name);
     }
 }

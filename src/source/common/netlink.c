@@ -36,8 +36,8 @@ int dps_netlink_open(struct dps_netlink *netlink, const char *netns, unsigned gr
 int dps_netlink_open_in(struct dps_netlink *netlink, const struct dps_netns *netns, int protocol,
                         unsigned groups, struct dps_error *err)
 {
-    int rc = dps_netns_enter(netns, open_socket, &(struct netlink_opening){ netlink, protocol },
-                           err);
+    int rc =
+        dps_netns_enter(netns, open_socket, &(struct netlink_opening){ netlink, protocol }, err);
     /* The first request binds a socket that needs no notifications. */
     if (!rc && groups && mnl_socket_bind(netlink->socket, groups, MNL_SOCKET_AUTOPID)) {
         rc = dps_fail(err, -errno, "cannot open a netlink socket");
@@ -57,6 +57,7 @@ void dps_netlink_close(struct dps_netlink *netlink)
     if (netlink->socket)
         mnl_socket_close(netlink->socket);
     netlink->socket = NULL;
+    netlink->is_abandoned = false;
 }
 
 int dps_netlink_keep_only(struct dps_netlink *netlink, uint16_t type, struct dps_error *err)
@@ -127,6 +128,8 @@ int dps_netlink_ask(struct dps_netlink *netlink, union dps_netlink_request *requ
             if (message->nlmsg_type == NLMSG_DONE || message->nlmsg_type == NLMSG_ERROR)
                 return final_status(message) < 0 ? final_status(message) : outcome;
             handle(context, message);
+            if (netlink->is_abandoned)
+                return -ECANCELED;
             if (!(request->header.nlmsg_flags & NLM_F_DUMP))
                 return 0;
         }

@@ -10,6 +10,9 @@
 struct dps_netlink {
     struct mnl_socket *socket;
     uint32_t sequence;
+
+    /* A handler sets this to end a long dump with -ECANCELED.  The socket must then be closed. */
+    bool is_abandoned;
 };
 
 union dps_netlink_request {

@@ -169,7 +169,7 @@ static int64_t wake_time(const struct source_lane *lane)
     enum dps_netns_news news = dps_netns_slots_news(&source->slots);
     if (news == DPS_NETNS_DEPARTURE)
         return 0;
-    if (news || (source->class->follows_trouble && dps_trouble_is_waiting(&source->trouble)))
+    if (news || (source->wakes_for_trouble && dps_trouble_is_waiting(&source->trouble)))
         return DPS_MIN(lane->earliest_ns, lane->due_ns);
     return lane->due_ns;
 }
@@ -213,7 +213,8 @@ static bool rest(struct source_lane *lane)
     struct dps_sampler *sampler = lane->sampler;
     pthread_mutex_lock(&sampler->stop_lock);
     lane->is_resting = true;
-    lane->wake_ns = DPS_MIN(lane->due_ns, DPS_MAX(wake_time(lane), dps_now_ns() + SHORTEST_REST_NS));
+    lane->wake_ns =
+        DPS_MIN(lane->due_ns, DPS_MAX(wake_time(lane), dps_now_ns() + SHORTEST_REST_NS));
     while (!sampler->stopping && dps_now_ns() < lane->wake_ns)
         dps_cond_wait_until(&lane->woken, &sampler->stop_lock, lane->wake_ns);
     lane->is_resting = false;
