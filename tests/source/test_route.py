@@ -2,11 +2,12 @@
 from harness import dpscope, events, export
 
 
-def record(lab, commands, *options):
+def record(lab, commands):
     with open("batch", "w") as batch:
         batch.write("\n".join(commands) + "\n")
-    dpscope("record", "-s", "route", "--netns", lab.name, "-i", "100ms", "-o", "run.dps", *options,
+    dpscope("record", "-s", "route", "--netns", lab.name, "-i", "100ms", "-o", "run.dps",
             "--", "ip", "-n", lab.name, "-batch", "batch")
+    assert not events("run.dps", "warning")
     return [row["fields"] for row in export("run.dps", "--events") if "change" in row["fields"]]
 
 

@@ -27,6 +27,9 @@ static int receive(struct dps_netlink *netlink, struct route_replies *replies)
 {
     _Alignas(struct nlmsghdr) char datagram[32768];
     int rc = 1;
+
+    /* Only a listener is bound.  Its notifications have the sequence numbers of other askers. */
+    unsigned port = mnl_socket_get_portid(netlink->socket);
     while (rc > 0) {
         int len =
             (int)recv(mnl_socket_get_fd(netlink->socket), datagram, sizeof datagram, MSG_DONTWAIT);
@@ -34,8 +37,7 @@ static int receive(struct dps_netlink *netlink, struct route_replies *replies)
             return -errno;
         for (const struct nlmsghdr *message = (const struct nlmsghdr *)datagram;
              rc > 0 && mnl_nlmsg_ok(message, len); message = mnl_nlmsg_next(message, &len)) {
-            if (message->nlmsg_seq == netlink->sequence &&
-                message->nlmsg_pid == mnl_socket_get_portid(netlink->socket))
+            if (message->nlmsg_seq == netlink->sequence && (!port || message->nlmsg_pid == port))
                 rc = take_reply(replies, message);
         }
     }
