@@ -1,13 +1,16 @@
-/* The drop source: why the kernel drops packets, and the protocols' own counts of what fails. */
+/* The drop source: why and where the kernel drops whose packets, and the protocols' own counts of
+ * what fails. */
 #include "source/drop/conntrack.h"
+#include "source/drop/places.h"
 #include "source/drop/protocols.h"
-#include "source/drop/reasons.h"
 
 enum {
     REASONS,
     MISSED,
     PROTOCOLS,
-    CONNTRACK
+    CONNTRACK,
+    PLACES,
+    FLOWS
 };
 
 static const struct dps_metric reason_metrics[] = {
@@ -21,9 +24,32 @@ static const struct dps_metric missed_metrics[] = {
       "Drops whose reason was missed, since they interrupted the counting of another" },
 };
 
+static const struct dps_metric place_metrics[] = {
+    { "drop.place_packets", DPS_COUNTER, "packets",
+      "Packets that the kernel has dropped at this interface, in this function, for this reason",
+      DPS_LOSS(NULL) },
+};
+
+/* tally.c sets them in this order. */
+static const struct dps_metric flow_metrics[] = {
+    { "drop.flow_packets", DPS_COUNTER, "packets",
+      "Packets of this flow that the kernel has dropped here; an empty label stands for all "
+      "others" },
+    { "drop.flow_largest_bytes", DPS_GAUGE, "bytes",
+      "The largest of those packets, or of their GSO segments, from the IP header on" },
+    { "drop.flow_mtu_bytes", DPS_GAUGE, "bytes",
+      "The MTU of their route, or else of their interface, at the latest drop" },
+};
+
 static const struct dps_column reason_columns[] = { { "DROPS", DPS_BIT(0) } };
 
 static const char *const reason_labels[] = { "reason" };
+static const char *const place_labels[] = { "netns", "interface", "reason", "function" };
+static const char *const flow_labels[] = { "netns",         "interface",   "in_interface",
+                                           "out_interface", "stage",       "reason",
+                                           "function",      "protocol",    "source",
+                                           "source_port",   "destination", "destination_port",
+                                           "message" };
 static const char *const protocol_labels[] = { "netns" };
 
 static const struct dps_table tables[] = {
@@ -37,6 +63,14 @@ static const struct dps_table tables[] = {
                     .title = "IP, TCP and UDP" },
     [CONNTRACK] = { "drop", "drop.conntrack", DPS_LABELS(protocol_labels),
                     DPS_METRICS(dps_conntrack_metrics), DPS_COLUMNS(dps_conntrack_columns) },
+    [PLACES] = { "drop", "drop.places", DPS_TABLE_SPARSE, DPS_LABELS(place_labels),
+                 DPS_METRICS(place_metrics), DPS_COLUMNS(reason_columns),
+                 .title = "Drops by place" },
+    [FLOWS] = { "drop", "drop.flows", DPS_TABLE_SPARSE | DPS_TABLE_ADDRESSES,
+                DPS_LABELS(flow_labels),
+                .minor_labels =
+                    DPS_BIT(2) | DPS_BIT(3) | DPS_BIT(4) | DPS_BIT(6) | DPS_BIT(9) | DPS_BIT(12),
+                DPS_METRICS(flow_metrics), DPS_COLUMNS(reason_columns), .title = "Drops by flow" },
 };
 
 struct netns_counters {
@@ -45,23 +79,46 @@ struct netns_counters {
 };
 
 struct drop {
+    struct dps_drop_program program;
     struct dps_drop_reasons reasons;
-    bool has_reasons;
+    struct dps_drop_places places;
+    bool has_reasons, has_places;
+    struct dps_sample *sample;
     struct dps_row *missed; /* NULL until a reason has been missed. */
 
     struct dps_buf text;
 };
 
+/* Takes the total of a reason's drops that are in no slot.  If there are slots, they were full. */
+static bool take_unplaced(void *context, uint32_t number, uint64_t total)
+{
+    struct drop *drop = context;
+    struct dps_drop_reason *reason = dps_drop_reasons_find(&drop->reasons, number);
+    if (!reason)
+        return false;
+    if (drop->has_places && total > reason->n_unplaced &&
+        !dps_drop_places_add_unplaced(&drop->places, drop->sample, reason->name,
+                                      total - reason->n_unplaced))
+        return false;
+    reason->n_unplaced = total;
+    return true;
+}
+
 static int read_reasons(struct drop *drop, struct dps_sample *sample, struct dps_error *err)
 {
     struct dps_block *block = &sample->blocks[MISSED];
-    uint64_t n_missed = dps_drop_reasons_missed(&drop->reasons);
+    uint64_t n_missed = dps_drop_program_missed(&drop->program);
     if (n_missed && !drop->missed && (drop->missed = dps_block_add(block, NULL)))
         drop->missed->born_ns = sample->previous_ns;
     if (drop->missed)
         dps_values_set(dps_block_values(block, drop->missed), 0, n_missed);
-    return dps_drop_reasons_read(&drop->reasons, &sample->blocks[REASONS], sample->previous_ns,
-                                 err);
+
+    int rc = dps_drop_program_read_unplaced(&drop->program, take_unplaced, drop, err);
+    if (drop->has_places)
+        rc = dps_drop_places_read(&drop->places, sample, err) ?: rc;
+    return dps_drop_reasons_set_rows(&drop->reasons, &sample->blocks[REASONS], sample->previous_ns,
+                                     err)
+               ?: rc;
 }
 
 static int read_protocols(struct drop *drop, struct dps_sample *sample, struct dps_error *err)
@@ -86,19 +143,45 @@ static int drop_read(void *state, struct dps_sample *sample, struct dps_error *e
     return read_protocols(drop, sample, err) ?: rc;
 }
 
+/* Without the tracepoint or its places, the source goes on with what is left. */
+static int open_tracepoint(struct drop *drop, struct dps_sample *sample, struct dps_error *err)
+{
+    struct dps_error why;
+    drop->sample = sample;
+    if (dps_drop_program_open(&drop->program, &why)) {
+        sample->unread_tables =
+            DPS_BIT(REASONS) | DPS_BIT(MISSED) | DPS_BIT(PLACES) | DPS_BIT(FLOWS);
+        dps_event_warnf(&sample->events, "drop: only the protocols' counters are read: %s",
+                        why.text);
+        return 0;
+    }
+    drop->has_reasons = true;
+    dps_drop_reasons_learn(&drop->reasons);
+    if (drop->program.places_error) {
+        sample->unread_tables = DPS_BIT(PLACES) | DPS_BIT(FLOWS);
+        dps_event_warnf(&sample->events,
+                        "drop: drops are counted only by reason: the kernel does not load the "
+                        "program that finds their place: %s",
+                        strerror(-drop->program.places_error));
+        return 0;
+    }
+    drop->has_places = true;
+    drop->places = (struct dps_drop_places){
+        .program = &drop->program,
+        .reasons = &drop->reasons,
+        .netns_finder = sample->netns_finder,
+        .place_block = &sample->blocks[PLACES],
+        .flow_block = &sample->blocks[FLOWS],
+    };
+    return dps_drop_places_open(&drop->places, err);
+}
+
 static int drop_open(void *state, const struct dps_source_opts *opts, struct dps_sample *sample,
                      struct dps_error *err)
 {
-    struct drop *drop = state;
-    struct dps_error why;
     /* The source works without reasons too, so a probe need not load their program. */
-    drop->has_reasons = !opts->probe && !dps_drop_reasons_open(&drop->reasons, &why);
-    if (!drop->has_reasons && !opts->probe) {
-        sample->unread_tables = DPS_BIT(REASONS) | DPS_BIT(MISSED);
-        dps_event_warnf(&sample->events, "drop: only the protocols' counters are read: %s",
-                        why.text);
-    }
-    return read_protocols(drop, sample, err);
+    int rc = opts->probe ? 0 : open_tracepoint(state, sample, err);
+    return rc ?: read_protocols(state, sample, err);
 }
 
 static void close_netns(void *state)
@@ -111,13 +194,15 @@ static void close_netns(void *state)
 static void drop_close(void *state)
 {
     struct drop *drop = state;
-    dps_drop_reasons_close(&drop->reasons);
+    dps_drop_places_close(&drop->places);
+    dps_drop_reasons_free(&drop->reasons);
+    dps_drop_program_close(&drop->program);
     dps_buf_free(&drop->text);
 }
 
 const struct dps_source_class dps_drop_source = {
     .name = "drop",
-    .help = "drops by reason; errors of IP, TCP, UDP and conntrack; slows each drop",
+    .help = "drops by reason, place and flow; errors of IP, TCP, UDP; slows each drop",
     .for_diagnosis = true,
     DPS_TABLES(tables),
     .state_size = sizeof(struct drop),

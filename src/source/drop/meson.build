@@ -1,7 +1,11 @@
 core_sources += files(
   'conntrack.c',
   'drop.c',
+  'labels.c',
+  'places.c',
+  'program.c',
   'protocols.c',
   'reasons.c',
+  'tally.c',
 )
-bpf_programs += files('reasons.bpf.c')
+bpf_programs += files('drops.bpf.c')

@@ -1,30 +1,14 @@
 #include "source/drop/reasons.h"
 
-#include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <malloc.h>
-#include <pthread.h>
-#include <reasons.bpf.skel.h>
 #include <stdio.h>
 
+#include "metric/causes.h"
 #include "render/units.h"
 
 /* The upper half of a reason's number says which subsystem defines it; 0 is the core. */
 #define SUBSYSTEM_SHIFT 16
-
-struct dps_drop_reason {
-    char name[64];
-    struct dps_row *row;      /* From the first drop on. */
-    struct dps_row *expected; /* Until the first drop. */
-};
-
-/* What a healthy host drops all the time: duplicates, leftovers of closed sockets, and frames that
- * were never meant for it.  Old kernels and many drivers free sent packets as NOT_SPECIFIED. */
-static const char routine[] =
-    "NOT_SPECIFIED SOCKET_CLOSE QUEUE_PURGE UNIX_DISCONNECT UNIX_SKIP_OOB OTHERHOST "
-    "UNHANDLED_PROTO LOCAL_MAC IPV6DISABLED IPV6_NDISC_NS_OTHERHOST TCP_OLD_DATA TCP_OLD_ACK "
-    "TCP_OLD_SEQUENCE TCP_INVALID_SEQUENCE TCP_OFOMERGE TCP_RESET TCP_CLOSE TCP_ABORT_ON_DATA "
-    "TCP_FLAGS TCP_RFC7323_PAWS_ACK TCP_RFC7323_TW_PAWS";
 
 /* Members of the kernel's enums for which no packet is dropped, besides those that start with _. */
 static const char markers[] = "SKB_NOT_DROPPED_YET SKB_CONSUMED MAX SUBSYS_MASK QDISC_DROP_MAX "
@@ -60,7 +44,7 @@ static const struct {
 };
 
 /* The numbers of the reasons differ from kernel to kernel, so their names come from its BTF. */
-static void learn_names(struct dps_drop_reasons *reasons)
+void dps_drop_reasons_learn(struct dps_drop_reasons *reasons)
 {
     struct btf *kernel = btf__parse_raw("/sys/kernel/btf/vmlinux");
     learn_enum(reasons, kernel, "skb_drop_reason");
@@ -81,55 +65,16 @@ static void learn_names(struct dps_drop_reasons *reasons)
 
 /* A subsystem's number that has no name yet is of a module that was loaded after our start. Reading
  * the names takes some milliseconds, but only once: at worst the number becomes the name. */
-static struct dps_drop_reason *learn_reason(struct dps_drop_reasons *reasons, uint32_t number)
+struct dps_drop_reason *dps_drop_reasons_find(struct dps_drop_reasons *reasons, uint32_t number)
 {
-    if (number >> SUBSYSTEM_SHIFT)
-        learn_names(reasons);
-    return name_reason(reasons, number, dps_human_printf("%u", number).text);
+    struct dps_drop_reason *reason = dps_map_find(&reasons->known, DPS_BYTES_OF(number));
+    if (!reason && number >> SUBSYSTEM_SHIFT)
+        dps_drop_reasons_learn(reasons);
+    return reason ?: name_reason(reasons, number, dps_human_printf("%u", number).text);
 }
 
-/* libbpf prints its failures, and has one switch for that in the whole process.  A program that
- * uses our library may have set the switch, so it gets its setting back. */
-static int load_program(struct dps_drop_reasons *reasons)
+void dps_drop_reasons_free(struct dps_drop_reasons *reasons)
 {
-    static pthread_mutex_t print_lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&print_lock);
-    libbpf_print_fn_t print = libbpf_set_print(NULL);
-    reasons->bpf = reasons_bpf__open();
-    int rc = reasons->bpf ? reasons_bpf__load(reasons->bpf) : -errno;
-    if (!rc)
-        rc = reasons_bpf__attach(reasons->bpf);
-    libbpf_set_print(print);
-    pthread_mutex_unlock(&print_lock);
-    return rc;
-}
-
-int dps_drop_reasons_open(struct dps_drop_reasons *reasons, struct dps_error *err)
-{
-    *reasons = (struct dps_drop_reasons){ 0 };
-    int n_cpus = libbpf_num_possible_cpus();
-    if (n_cpus <= 0 || !dps_array_reserve(&reasons->per_cpu, (size_t)n_cpus))
-        return dps_no_memory(err);
-    reasons->per_cpu.n = (size_t)n_cpus;
-
-    int rc = load_program(reasons);
-    if (rc == -ESRCH)
-        return dps_reject(err, rc,
-                          "cannot count drops by reason: the kernel has no BTF "
-                          "(needs CONFIG_DEBUG_INFO_BTF, and /sys/kernel/btf/vmlinux)");
-    if (rc)
-        dps_fail(err, rc, "cannot count drops by reason");
-    if (rc == -EPERM || rc == -EACCES)
-        dps_error_remedy(err, "run as root, or with CAP_BPF and CAP_PERFMON");
-    if (!rc)
-        learn_names(reasons);
-    return rc;
-}
-
-void dps_drop_reasons_close(struct dps_drop_reasons *reasons)
-{
-    reasons_bpf__destroy(reasons->bpf);
-    dps_array_free(&reasons->per_cpu);
     dps_map_free(&reasons->known);
     dps_block_free(&reasons->expected);
 }
@@ -143,7 +88,7 @@ static bool add_row(struct dps_drop_reasons *reasons, struct dps_drop_reason *re
     if (!reason->row)
         return false;
     reason->row->born_ns = previous_ns;
-    reason->row->flags = dps_slice_index(dps_slice_of(name), routine) < 0 ? DPS_ROW_ALERT : 0;
+    reason->row->flags = dps_cause_of_drop(name, "") ? DPS_ROW_ALERT : 0;
     if (reason->expected) {
         dps_block_values(&reasons->expected, reason->expected)->present = 0;
         dps_block_retire(&reasons->expected, reason->expected);
@@ -169,34 +114,19 @@ static bool list_expected(struct dps_drop_reasons *reasons)
     return true;
 }
 
-int dps_drop_reasons_read(struct dps_drop_reasons *reasons, struct dps_block *block,
-                          int64_t previous_ns, struct dps_error *err)
+int dps_drop_reasons_set_rows(struct dps_drop_reasons *reasons, struct dps_block *block,
+                              int64_t previous_ns, struct dps_error *err)
 {
     reasons->expected.table = block->table;
     block->expected = NULL;
-    int map_fd = bpf_map__fd(reasons->bpf->maps.dpscope_reasons);
-    uint32_t number;
-    for (const uint32_t *last = NULL; !bpf_map_get_next_key(map_fd, last, &number);
-         last = &number) {
-        if (bpf_map_lookup_elem(map_fd, &number, reasons->per_cpu.at))
-            return dps_fail(err, -errno, "cannot read the drops");
-        uint64_t sum = 0;
-        DPS_EACH (count, &reasons->per_cpu)
-            sum += *count;
-        struct dps_drop_reason *reason =
-            dps_map_find(&reasons->known, DPS_BYTES_OF(number)) ?: learn_reason(reasons, number);
-        if (!reason || (!reason->row && !add_row(reasons, reason, block, previous_ns)))
+    DPS_EACH (reason, &reasons->known) {
+        uint64_t total = reason->n_placed + reason->n_unplaced;
+        if (!total)
+            continue;
+        if (!reason->row && !add_row(reasons, reason, block, previous_ns))
             return dps_no_memory(err);
-        dps_values_set(dps_block_values(block, reason->row), 0, sum);
+        dps_values_set(dps_block_values(block, reason->row), 0, total);
     }
     block->expected = &reasons->expected;
     return list_expected(reasons) ? 0 : dps_no_memory(err);
-}
-
-uint64_t dps_drop_reasons_missed(const struct dps_drop_reasons *reasons)
-{
-    struct bpf_prog_info info = { 0 };
-    uint32_t len = sizeof info;
-    bpf_obj_get_info_by_fd(bpf_program__fd(reasons->bpf->progs.dpscope_drops), &info, &len);
-    return info.recursion_misses;
 }

@@ -1,27 +1,32 @@
-/* Counts the packets that the kernel drops, by reason, with the BPF program of reasons.bpf.c on
- * skb:kfree_skb.  It counts in the kernel, so a flood of drops fills no buffer. */
+/* The kernel's reasons for dropping a packet: their names, and the rows of drop.packets. */
 #pragma once
 
 #include "base/error.h"
 #include "base/map.h"
 #include "metric/block.h"
 
-struct dps_drop_reasons {
-    struct reasons_bpf *bpf;
-    DPS_ARRAY(uint64_t) per_cpu; /* Room for one value of the map. */
+struct dps_drop_reason {
+    char name[64];
+    uint64_t n_placed;   /* The drops that were counted by place. */
+    uint64_t n_unplaced; /* The others. */
 
+    struct dps_row *row;      /* From the first drop on. */
+    struct dps_row *expected; /* Until the first drop. */
+};
+
+struct dps_drop_reasons {
     DPS_MAP(struct dps_drop_reason) known; /* By the kernel's number. */
     struct dps_block expected;             /* The named reasons that have not occurred yet. */
     size_t n_listed; /* How many of 'known' have been considered for 'expected'. */
 };
 
-/* Call dps_drop_reasons_close() even after a failure. */
-int dps_drop_reasons_open(struct dps_drop_reasons *reasons, struct dps_error *err);
-void dps_drop_reasons_close(struct dps_drop_reasons *reasons);
+/* Takes a struct of zeros, and learns the names from the kernel's BTF. */
+void dps_drop_reasons_learn(struct dps_drop_reasons *reasons);
+void dps_drop_reasons_free(struct dps_drop_reasons *reasons);
+
+/* The reason with the kernel's 'number', valid until the next call.  NULL if memory ran out. */
+struct dps_drop_reason *dps_drop_reasons_find(struct dps_drop_reasons *reasons, uint32_t number);
 
 /* Sets a row of 'block' for each reason that has occurred.  A new one is born at 'previous_ns'. */
-int dps_drop_reasons_read(struct dps_drop_reasons *reasons, struct dps_block *block,
-                          int64_t previous_ns, struct dps_error *err);
-
-/* The drops that interrupted the counting of another on their CPU, and so have no reason. */
-uint64_t dps_drop_reasons_missed(const struct dps_drop_reasons *reasons);
+int dps_drop_reasons_set_rows(struct dps_drop_reasons *reasons, struct dps_block *block,
+                              int64_t previous_ns, struct dps_error *err);

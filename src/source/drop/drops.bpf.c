@@ -1,0 +1,495 @@
+/* The BPF programs on skb:kfree_skb.  One counts each drop by place and flow, in the table of
+ * slots.h.  The other counts by reason alone, for kernels that cannot load the first. */
+#include "source/drop/headers.bpf.h"
+
+/* The kernel lets only programs with this licence read its memory. */
+char licence[] SEC("license") = "GPL";
+
+/* How many slots in a row may hold a tag. */
+#define PLACE_PROBES 16
+#define FLOW_PROBES 4
+
+#define RECENT_BITS 9
+#define MAX_DEVICES_IN_CHAIN 64
+#define NO_SLOT (-1)
+
+/* The hash is the sum of the key's 32-bit words, each times a random number.  So a sender cannot
+ * aim at a collision, and leaving a field out of a flow is a subtraction. */
+const volatile __u64 dpscope_seeds[24];
+const volatile __u32 dpscope_stripe_mask;
+
+struct dps_drop_index dpscope_index;
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, DPS_DROP_SLOTS);
+    __type(key, __u32);
+    __type(value, struct dps_drop_slot);
+} dpscope_slots SEC(".maps");
+
+/* DPS_DROP_SLOTS counters for each stripe. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __type(key, __u32);
+    __type(value, __u64);
+} dpscope_counts SEC(".maps");
+
+/* The hashes of the flows that this CPU has lately had no slot for. */
+struct recent {
+    __u32 hashes[1 << RECENT_BITS];
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct recent);
+} dpscope_recent SEC(".maps");
+
+/* The drops that are in no slot, by the kernel's number for their reason. */
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_HASH);
+    __uint(max_entries, 512);
+    __type(key, __u32);
+    __type(value, __u64);
+} dpscope_reasons SEC(".maps");
+
+/* One drop.  The kernel's objects are given by their addresses, and are 0 if there are none. */
+struct drop {
+    struct packet packet;
+    __u64 skb, location, net, device, route, route_device, sk;
+    __u64 netns_cookie, place_hash;
+    __u64 tags[DPS_DROP_PLACE_ONLY + 1]; /* By detail. */
+    __u32 reason, in_ifindex;
+    __u32 len; /* The skb's, and after parsing from the network header on. */
+    __u8 traits;
+};
+
+static __always_inline void count_by_reason(__u32 reason)
+{
+    __u64 one = 1, *count = bpf_map_lookup_elem(&dpscope_reasons, &reason);
+
+    /* If another CPU adds the key in between, the update still sets only this CPU's value. */
+    if (count)
+        __sync_fetch_and_add(count, 1);
+    else
+        bpf_map_update_elem(&dpscope_reasons, &reason, &one, BPF_ANY);
+}
+
+/* Describing a slot.  This is done once, so it may be slow. */
+
+static __always_inline void name_device(struct dps_drop_device *to, const struct net_device *device)
+{
+    to->ifindex = BPF_CORE_READ(device, ifindex);
+    BPF_CORE_READ_STR_INTO(&to->name, device, name);
+}
+
+/* Does what dev_get_by_index_rcu() does. */
+__noinline int dpscope_find_device(struct dps_drop_device *to, __u64 net, __u32 ifindex)
+{
+    void **chains = (void *)BPF_CORE_READ((struct net *)net, dev_index_head);
+    void *node;
+    if (!to || bpf_probe_read_kernel(&node, sizeof node, &chains[ifindex % NETDEV_HASHENTRIES]))
+        return 0;
+    for (int i = 0; i < MAX_DEVICES_IN_CHAIN && node; i++) {
+        const struct net_device *device =
+            node - bpf_core_field_offset(((struct net_device *)0)->index_hlist);
+        if (BPF_CORE_READ(device, ifindex) == ifindex) {
+            name_device(to, device);
+            break;
+        }
+        bpf_probe_read_kernel(&node, sizeof node, node);
+    }
+    return 0;
+}
+
+static __always_inline void name_function(char *to, __u32 size, __u64 address)
+{
+    static const char format[] = "%ps";
+    bpf_snprintf(to, size, format, &address, sizeof address);
+}
+
+__noinline int dpscope_describe(const struct drop *drop, __u32 number, __u32 place, __u32 detail)
+{
+    struct dps_drop_slot *slot = bpf_map_lookup_elem(&dpscope_slots, &number);
+    if (!drop || !slot)
+        return 0;
+    const struct net *net = (void *)drop->net;
+    const struct net_device *device = (void *)drop->device;
+    const struct net_device *route_device = (void *)drop->route_device;
+    __builtin_memset(slot, 0, sizeof *slot);
+    slot->reason = drop->reason;
+    slot->place = place;
+    slot->detail = detail;
+    slot->traits = drop->traits;
+    slot->flow = drop->packet.flow;
+    slot->in_device.ifindex = drop->in_ifindex;
+    name_function(slot->function, sizeof slot->function, drop->location);
+    if (!net)
+        return 0;
+
+    slot->netns_cookie = BPF_CORE_READ(net, net_cookie);
+    slot->netns_inode = BPF_CORE_READ(net, ns.inum);
+    if (device) {
+        if (BPF_CORE_READ_BITFIELD_PROBED(device, priv_flags) & IFF_BRIDGE_PORT)
+            slot->traits |= DPS_DROP_ON_BRIDGE_PORT;
+        name_device(&slot->device, device);
+    }
+    if (drop->in_ifindex)
+        dpscope_find_device(&slot->in_device, drop->net, drop->in_ifindex);
+    if (route_device && BPF_CORE_READ(route_device, nd_net.net) == net) {
+        name_device(&slot->route_device, route_device);
+        const struct dst_entry *route = (void *)drop->route;
+        name_function(slot->route_input, sizeof slot->route_input,
+                      (__u64)BPF_CORE_READ(route, input));
+    }
+    return 0;
+}
+
+/* The sizes are measured only for the longest packet between two reads. */
+
+static __always_inline __u32 find_mtu(const struct drop *drop, const struct dps_drop_slot *slot)
+{
+    const struct dst_entry *route = (void *)drop->route;
+    const struct net *net = (void *)drop->net;
+    const struct net_device *device = (void *)drop->device;
+    const struct net_device *route_device = (void *)drop->route_device;
+
+    /* The routes that deliver or refuse a packet all have the loopback device. */
+    if (!slot->route_device.ifindex || route_device == BPF_CORE_READ(net, loopback_dev))
+        return BPF_CORE_READ(device, mtu);
+
+    __u32 mtu = 0, *metrics = (void *)(BPF_CORE_READ(route, _metrics) & ~DST_METRICS_FLAGS);
+    if (drop->packet.flow.ethertype == ETH_P_IP)
+        mtu = BPF_CORE_READ_BITFIELD_PROBED((struct rtable *)route, rt_pmtu);
+    if (!mtu)
+        bpf_probe_read_kernel(&mtu, sizeof mtu, &metrics[RTAX_MTU - 1]);
+    return mtu ?: BPF_CORE_READ(route_device, mtu);
+}
+
+/* What an MTU is compared with: for a GSO packet, the size of its segments. */
+static __always_inline __u32 find_size(const struct drop *drop)
+{
+    const struct packet *packet = &drop->packet;
+    const struct sk_buff *skb = (void *)drop->skb;
+    const struct skb_shared_info *shared = (void *)(packet->head + BPF_CORE_READ(skb, end));
+    __u32 segment = BPF_CORE_READ(shared, gso_size);
+    if (!segment)
+        return drop->len;
+
+    /* In a tunnel, the segments are those of the inner packet, whose headers are not parsed. */
+    __u32 transport = packet->transport;
+    bool is_tcp = packet->flow.protocol == IPPROTO_TCP;
+    if (BPF_CORE_READ_BITFIELD_PROBED(skb, encapsulation)) {
+        transport = BPF_CORE_READ(skb, inner_transport_header);
+        is_tcp = !(BPF_CORE_READ(shared, gso_type) & SKB_GSO_UDP_L4);
+    }
+    __u8 words = 2 << 4;
+    if (transport <= packet->network || (is_tcp && !read_header(packet, transport + 12, &words, 1)))
+        return 0;
+    segment += transport - packet->network + (words >> 4) * 4;
+    return segment < drop->len ? segment : drop->len;
+}
+
+__noinline int dpscope_measure(const struct drop *drop, __u32 number)
+{
+    struct dps_drop_slot *slot = bpf_map_lookup_elem(&dpscope_slots, &number);
+    if (!drop || !slot)
+        return 0;
+    __u32 size = find_size(drop);
+    if (!slot->longest || size > slot->largest_bytes)
+        slot->largest_bytes = size;
+    slot->mtu_bytes = find_mtu(drop, slot);
+    slot->longest = drop->len;
+    return 0;
+}
+
+/* Finding a slot. */
+
+static __always_inline __u32 probe_place(__u64 tag, __u32 i)
+{
+    return ((tag >> (64 - DPS_DROP_PLACE_BITS)) + i) % DPS_DROP_PLACES;
+}
+
+static __always_inline __u32 probe_flow(__u64 tag, __u32 i)
+{
+    return DPS_DROP_PLACES + ((tag >> (64 - DPS_DROP_FLOW_BITS)) ^ i);
+}
+
+static __always_inline int find_flow(__u64 tag)
+{
+#pragma unroll
+    for (__u32 i = 0; i < FLOW_PROBES; i++) {
+        if (dpscope_index.tags[probe_flow(tag, i)] == tag)
+            return probe_flow(tag, i);
+    }
+    return NO_SLOT;
+}
+
+/* Takes the slot if it is free.  The tag comes last, with a barrier, as it tells that the
+ * description is whole. */
+__noinline int dpscope_take(const struct drop *drop, __u64 number, __u64 place, __u64 detail)
+{
+    if (!drop || number >= DPS_DROP_SLOTS || place >= DPS_DROP_PLACES ||
+        detail > DPS_DROP_PLACE_ONLY)
+        return false;
+    __u64 *tag = &dpscope_index.tags[number];
+    if (*tag || __sync_val_compare_and_swap(tag, DPS_DROP_TAG_FREE, DPS_DROP_TAG_FILLING))
+        return false;
+    if (detail != DPS_DROP_PLACE_ONLY) {
+        __sync_fetch_and_add(&dpscope_index.n_flows_of[place][detail % DPS_DROP_PLACE_ONLY], 1);
+        __sync_fetch_and_add(&dpscope_index.n_flows, 1);
+    }
+    dpscope_describe(drop, number, place, detail);
+    __sync_lock_test_and_set(tag, drop->tags[detail]);
+    return true;
+}
+
+static __always_inline int find_or_take_place(const struct drop *drop)
+{
+    __u64 tag = drop->tags[DPS_DROP_PLACE_ONLY];
+    for (__u32 i = 0; i < PLACE_PROBES; i++) {
+        if (dpscope_index.tags[probe_place(tag, i)] == tag)
+            return probe_place(tag, i);
+    }
+    for (__u32 i = 0; i < PLACE_PROBES; i++) {
+        if (dpscope_take(drop, probe_place(tag, i), probe_place(tag, i), DPS_DROP_PLACE_ONLY))
+            return probe_place(tag, i);
+    }
+    return NO_SLOT;
+}
+
+static __always_inline bool came_back(struct recent *recent, __u64 tag)
+{
+    __u32 *hash = &recent->hashes[tag >> (64 - RECENT_BITS)], before = *hash;
+    *hash = tag >> 23;
+    return before == *hash;
+}
+
+/* For a packet whose whole flow has no slot: the most exact slot that it has or can get. */
+__noinline int dpscope_find_slot(const struct drop *drop, __u64 place)
+{
+    __u32 zero = 0;
+    struct recent *recent = bpf_map_lookup_elem(&dpscope_recent, &zero);
+    if (!drop || !recent || place >= DPS_DROP_PLACES)
+        return NO_SLOT;
+    __u32 quota = dps_drop_quota(&dpscope_index);
+#pragma unroll
+    for (__u32 detail = 0; detail < DPS_DROP_PLACE_ONLY; detail++) {
+        __u64 tag = drop->tags[detail];
+        int number = detail ? find_flow(tag) : NO_SLOT;
+        if (number != NO_SLOT)
+            return number;
+        __u32 n_taken = dpscope_index.n_flows_of[place][detail];
+        if (n_taken >= quota && (n_taken >= 2 * quota || !came_back(recent, tag)))
+            continue;
+        for (__u32 i = 0; i < FLOW_PROBES; i++) {
+            if (dpscope_take(drop, probe_flow(tag, i), place, detail))
+                return probe_flow(tag, i);
+        }
+    }
+    return place;
+}
+
+static __always_inline __u64 hash_words(const __u32 *words, __u32 n_words, __u32 first_seed)
+{
+    __u64 sum = 0;
+#pragma unroll
+    for (__u32 i = 0; i < n_words; i++)
+        sum += words[i] * dpscope_seeds[first_seed + i];
+    return sum;
+}
+
+/* Keys that differ by equal steps, as ports do, would crowd together for some seeds. */
+static __always_inline __u64 make_tag(__u64 sum)
+{
+    return (sum ^ sum >> 32) * 0x9e3779b97f4a7c15 | DPS_DROP_TAG_HASH;
+}
+
+static __always_inline void make_tags(struct drop *drop)
+{
+    const struct dps_drop_flow *flow = &drop->packet.flow;
+    __u32 kind = flow->ethertype << 16 | flow->protocol << 8 | flow->known;
+    __u32 common_kind = dps_drop_is_common(flow) ? kind & ~0xff : 0;
+    __u64 place = drop->place_hash + drop->netns_cookie * dpscope_seeds[18] +
+                  drop->in_ifindex * dpscope_seeds[19] + drop->location * dpscope_seeds[20] +
+                  drop->reason * dpscope_seeds[21] + drop->traits * dpscope_seeds[22] +
+                  (common_kind | flow->message) * dpscope_seeds[23];
+
+    __u64 source = hash_words(flow->source, 4, 0);
+    __u64 source_port = (flow->source_port + 1) * dpscope_seeds[4];
+    __u64 port = (flow->destination_port + 1) * dpscope_seeds[5];
+    __u64 destination =
+        place + hash_words(flow->destination, 4, 6) + (kind + 1ULL) * dpscope_seeds[10];
+    drop->tags[DPS_DROP_WHOLE_FLOW] = make_tag(destination + port + source + source_port);
+    drop->tags[DPS_DROP_ANY_SOURCE_PORT] = make_tag(destination + port + source);
+    drop->tags[DPS_DROP_ANY_SOURCE] = make_tag(destination + port + dpscope_seeds[11]);
+    drop->tags[DPS_DROP_ANY_PORTS] = make_tag(destination + source);
+    drop->tags[DPS_DROP_PLACE_ONLY] = make_tag(place);
+}
+
+/* Counting a drop. */
+
+/* Finds the route's device, and the namespace if that is still unknown.  A packet keeps the socket
+ * that sent it on its way into other namespaces, so that is asked last. */
+__noinline int dpscope_locate(struct drop *drop)
+{
+    if (!drop)
+        return 0;
+    const struct dst_entry *route = (void *)drop->route;
+    const struct sock *sk = (void *)drop->sk;
+    const struct net *net = NULL;
+
+    /* A route whose device has gone has one without an index, of the first namespace. */
+    const struct net_device *device = route ? BPF_CORE_READ(route, dev) : NULL;
+    __u32 ifindex = device ? BPF_CORE_READ(device, ifindex) : 0;
+    if (ifindex) {
+        drop->route_device = (__u64)device;
+        drop->place_hash += ifindex * dpscope_seeds[17];
+        if (!drop->net)
+            net = BPF_CORE_READ(device, nd_net.net);
+    }
+    if (!drop->net && sk && !drop->in_ifindex) {
+        __u16 family = BPF_CORE_READ(sk, __sk_common.skc_family);
+        if (family == AF_INET || family == AF_INET6)
+            drop->traits |= DPS_DROP_HAS_SOCKET;
+        net = net ?: BPF_CORE_READ(sk, __sk_common.skc_net.net);
+    }
+    if (net) {
+        drop->net = (__u64)net;
+        drop->netns_cookie = BPF_CORE_READ(net, net_cookie);
+    }
+    return 0;
+}
+
+__noinline int dpscope_read_packet(struct drop *drop)
+{
+    if (!drop)
+        return 0;
+    struct packet *packet = &drop->packet;
+    __u32 end = packet->data + drop->len;
+    drop->len = 0;
+    if (!packet->flow.ethertype) {
+        if (drop->traits & DPS_DROP_HAS_SOCKET)
+            dpscope_flow_of_socket(&packet->flow, drop->sk);
+        return 0;
+    }
+    packet->network = find_network_header(packet);
+    if (packet->data < packet->network)
+        drop->traits |= DPS_DROP_AT_LINK_HEADER;
+    dpscope_parse(packet);
+    if (packet->data > packet->network)
+        drop->traits |= DPS_DROP_PAST_IP_HEADER;
+    if (packet->flow.known && end > packet->network)
+        drop->len = end - packet->network;
+    return 0;
+}
+
+static __always_inline void count_in_slot(const struct drop *drop, __u32 number)
+{
+    const struct dps_drop_slot *slot = bpf_map_lookup_elem(&dpscope_slots, &number);
+    if (slot && drop->len > slot->longest)
+        dpscope_measure(drop, number);
+    __u32 counter = (bpf_get_smp_processor_id() & dpscope_stripe_mask) * DPS_DROP_SLOTS + number;
+    __u64 *count = bpf_map_lookup_elem(&dpscope_counts, &counter);
+    if (count)
+        __sync_fetch_and_add(count, 1);
+}
+
+__noinline int dpscope_count(struct drop *drop)
+{
+    if (!drop)
+        return 0;
+    make_tags(drop);
+    int number = find_flow(drop->tags[DPS_DROP_WHOLE_FLOW]);
+    if (number == NO_SLOT) {
+        int place = find_or_take_place(drop);
+        number = place == NO_SLOT ? NO_SLOT : dpscope_find_slot(drop, place);
+    }
+    if (number == NO_SLOT)
+        count_by_reason(drop->reason);
+    else
+        count_in_slot(drop, number);
+    return 0;
+}
+
+/* Looking at the skb.  Loads through the tracepoint's typed arguments are plain instructions, and
+ * give 0 for a bad address. */
+
+/* skb->dev shares its bytes with a pointer of a tree of skbs, and with UDP's scratch space. */
+static __always_inline bool is_device(const struct net_device *device)
+{
+    if ((long)device >= 0)
+        return false;
+    const struct net *net = device->nd_net.net;
+    return net && net->loopback_dev->nd_net.net == net && device->ifindex > 0;
+}
+
+/* A link that is down has the noop qdisc, which is the only built-in one, but it gets and loses
+ * that up to a second after its carrier has changed. */
+static __always_inline bool is_down(const struct net_device *device)
+{
+    return (device->state & (LINK_STATE_START | LINK_STATE_NOCARRIER)) != LINK_STATE_START ||
+           device->_tx->qdisc->flags & TCQ_F_BUILTIN;
+}
+
+/* The tracepoint's arguments are the packet, the caller, the reason and the receiving socket.  On a
+ * kernel without reasons, all drops have the reason 0. */
+SEC("tp_btf/kfree_skb")
+int dpscope_drops(__u64 *arguments)
+{
+    const struct trace_event_raw_kfree_skb *event = NULL;
+    const struct sk_buff *skb = (void *)arguments[0];
+    struct drop drop = {
+        .packet = { .head = (__u64)skb->head,
+                    .data = (__u64)skb->data - (__u64)skb->head,
+                    .tail = skb->tail,
+                    .mac = skb->mac_header,
+                    .network = skb->network_header,
+                    .flow.ethertype = bpf_ntohs(skb->protocol) },
+        .skb = (__u64)skb,
+        .location = arguments[1],
+        .route = skb->_skb_refdst & ~SKB_DST_NOREF,
+        .sk = (__u64)skb->sk,
+        .in_ifindex = skb->skb_iif,
+        .len = skb->len,
+    };
+    if (bpf_core_field_exists(event->reason))
+        drop.reason = arguments[2];
+    __u8 type = BPF_CORE_READ_BITFIELD(skb, pkt_type);
+    if (type == PACKET_BROADCAST || type == PACKET_MULTICAST)
+        drop.traits = DPS_DROP_MULTICAST;
+
+    const struct net *net = NULL;
+    const struct net_device *device = skb->dev;
+    if (is_device(device)) {
+        net = device->nd_net.net;
+        drop.device = (__u64)device;
+        drop.place_hash =
+            hash_words((const __u32 *)device->name, 4, 12) + device->ifindex * dpscope_seeds[16];
+        if (drop.packet.data == drop.packet.mac && is_down(device))
+            drop.traits |= DPS_DROP_LINK_DOWN;
+    } else if (bpf_core_field_exists(event->rx_sk)) {
+        const struct sock *receiver = (void *)arguments[3];
+        net = receiver ? receiver->__sk_common.skc_net.net : NULL;
+    }
+    if (net) {
+        drop.net = (__u64)net;
+        drop.netns_cookie = net->net_cookie;
+    }
+    if (drop.route || !net)
+        dpscope_locate(&drop);
+    dpscope_read_packet(&drop);
+    dpscope_count(&drop);
+    return 0;
+}
+
+SEC("raw_tp/kfree_skb")
+int dpscope_drops_by_reason(struct bpf_raw_tracepoint_args *context)
+{
+    const struct trace_event_raw_kfree_skb *event = NULL;
+    count_by_reason(bpf_core_field_exists(event->reason) ? context->args[2] : 0);
+    return 0;
+}

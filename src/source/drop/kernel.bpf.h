@@ -1,0 +1,118 @@
+/* What drops.bpf.c needs of the kernel's types.  libbpf matches them by name with the running
+ * kernel's, and searches all of those once for each type here, so there are few. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_endian.h>
+#include <bpf/bpf_helpers.h>
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+enum skb_drop_reason {
+    SKB_DROP_REASON_NOT_SPECIFIED
+};
+
+/* It has a member for each argument of the tracepoint: 'reason' since Linux 5.17, and 'rx_sk' since
+ * 6.11. */
+struct trace_event_raw_kfree_skb {
+    enum skb_drop_reason reason;
+    void *rx_sk;
+};
+
+struct hlist_node {
+    struct hlist_node *next;
+};
+
+struct net {
+    struct {
+        unsigned int inum;
+    } ns;
+    struct hlist_head *dev_index_head;
+    struct net_device *loopback_dev;
+    __u64 net_cookie;
+};
+
+struct Qdisc {
+    unsigned int flags;
+};
+
+struct netdev_queue {
+    struct Qdisc *qdisc;
+};
+
+struct net_device {
+    struct netdev_queue *_tx;
+    unsigned long state;
+    char name[16];
+    int ifindex;
+    unsigned int mtu;
+    unsigned long long priv_flags;
+    struct {
+        struct net *net;
+    } nd_net;
+    struct hlist_node index_hlist;
+};
+
+struct sock {
+    struct {
+        __be32 skc_daddr, skc_rcv_saddr;
+        __be16 skc_dport;
+        __u16 skc_num;
+        unsigned short skc_family;
+        struct {
+            struct net *net;
+        } skc_net;
+        struct {
+            __u32 words[4];
+        } skc_v6_daddr, skc_v6_rcv_saddr;
+    } __sk_common;
+    __u16 sk_protocol;
+};
+
+struct dst_entry {
+    struct net_device *dev;
+    unsigned long _metrics;
+    void *input;
+};
+
+struct rtable {
+    __u32 rt_pmtu;
+};
+
+struct skb_shared_info {
+    unsigned short gso_size;
+    unsigned int gso_type;
+};
+
+struct sk_buff {
+    struct net_device *dev;
+    struct sock *sk;
+    unsigned long _skb_refdst;
+    unsigned int len;
+    int skb_iif;
+    __be16 protocol;
+    __u8 pkt_type, encapsulation;
+    __u16 inner_transport_header, network_header, mac_header;
+    unsigned int tail, end;
+    unsigned char *head, *data;
+};
+
+#pragma clang attribute pop
+
+#define AF_INET 2
+#define AF_INET6 10
+#define LINK_STATE_START 0x1
+#define LINK_STATE_NOCARRIER 0x4
+#define TCQ_F_BUILTIN 0x1
+#define IFF_BRIDGE_PORT 0x200
+#define NETDEV_HASHENTRIES 256
+#define PACKET_BROADCAST 1
+#define PACKET_MULTICAST 2
+#define RTAX_MTU 2
+#define SKB_GSO_UDP_L4 (1 << 17)
+#define SKB_DST_NOREF 1UL
+#define DST_METRICS_FLAGS 3UL
+#define UNSET_OFFSET 0xffff
