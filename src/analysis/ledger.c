@@ -60,13 +60,12 @@ static void free_entry(struct dps_ledger_entry *entry)
     free(entry);
 }
 
-/* Forgets the oldest of the entries that have ended. */
-static void cut_back(struct dps_ledger_book *book, bool spares_risen)
+/* Forgets the oldest of the entries that have ended and rose by no more than 'most'. */
+static void cut_back(struct dps_ledger_book *book, double most)
 {
     size_t n_kept = 0;
     DPS_EACH (entry, &book->entries) {
-        if (book->n_ended > KEPT_ENDED && (*entry)->has_ended &&
-            !(spares_risen && (*entry)->rose.end_ns)) {
+        if (book->n_ended > KEPT_ENDED && (*entry)->has_ended && (*entry)->rose.sums[0] <= most) {
             free_entry(*entry);
             book->n_ended--;
         } else {
@@ -86,8 +85,8 @@ void dps_ledger_left(void *context, void *state)
     /* At the end of the stream all rows leave, and those must stay for the last judging. */
     if (ledger->analyzer->has_ended || ++book->n_ended < 2 * (size_t)KEPT_ENDED)
         return;
-    cut_back(book, true);
-    cut_back(book, false);
+    for (unsigned digits = 0; book->n_ended > KEPT_ENDED; digits += 2)
+        cut_back(book, digits < 64 ? (double)(DPS_BIT(digits) - 1) : __builtin_inf());
 }
 
 const dps_ledger_list *dps_ledger_entries(const struct dps_analyzer *analyzer,

@@ -21,6 +21,7 @@ struct dps_ledger_entry {
     int64_t first_ns, last_ns;       /* When it was first and last read with something known. */
     struct dps_interval_sums rose;   /* When its first metric, if a counter, rose. */
     bool has_ended;
+    uint32_t tag; /* For an analysis that wraps the ledger's callbacks.  It starts as 0. */
 };
 
 typedef DPS_ARRAY(struct dps_ledger_entry *) dps_ledger_list;
@@ -60,8 +61,8 @@ void dps_ledger_free(void *state);
         __VA_ARGS__                                                                             \
     }
 
-/* The entries of a watch, oldest first.  Of those that have ended, a few thousand are kept: first
- * those whose first metric rose, and then the latest. */
+/* The entries of a watch, oldest first.  Of those that have ended, a few thousand are kept: those
+ * whose first metric rose the most, and then the latest. */
 const dps_ledger_list *dps_ledger_entries(const struct dps_analyzer *analyzer,
                                           const struct dps_analysis_class *class,
                                           const struct dps_watch *watch);

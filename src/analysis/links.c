@@ -49,6 +49,11 @@ const struct dps_driver_counter *dps_link_counter_of(struct dps_link_catalog *ca
 static bool kind_joined(void *context, const struct dps_watch *watch, void *state)
 {
     struct dps_link_catalog *catalog = context;
+    if (dps_slice_index(dps_slice_of(dps_watched_label(state, "kind")), "veth netkit") >= 0) {
+        struct dps_link_facts *link = add_link(catalog, state);
+        if (link)
+            link->is_pair = true;
+    }
     for (size_t i = 0; i < DPS_COUNT(stacked_kinds); i++) {
         if (strcmp(dps_watched_label(state, "kind"), stacked_kinds[i]) != 0)
             continue;

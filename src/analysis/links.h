@@ -13,6 +13,8 @@ struct dps_link_facts {
     bool hides_full_ring;                  /* Its rx_dropped may include a full ring's packets. */
     bool has_ring_counter;                 /* The stream has the driver's count of a full ring. */
 
+    bool is_pair; /* It hands its packets to a peer, and both count what fails on the way. */
+
     /* Its kind, if it sends through another link and counts that one's qdisc drops as its own; else
      * NULL.  The string is static. */
     const char *stacked_kind;

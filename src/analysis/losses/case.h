@@ -18,13 +18,17 @@ struct dps_lost_flow {
     const char *reason, *function;
     const char *protocol; /* "tcp", "udp", "icmp", "icmp6", "arp", or a number. */
     const char *source, *source_port, *destination, *destination_port;
+    const char *message; /* "syn", "reset", "too_big", "error" or "discovery"; else empty. */
 
     double packets;
     double largest_bytes; /* The largest of them, from the IP header on; NaN if unknown. */
     double mtu_bytes;     /* Of their route, or else of 'interface'; NaN if unknown. */
     struct dps_interval_sums when;
     bool is_claimed;
+    bool is_routine; /* A healthy host drops such packets, so they alone make no finding. */
 };
+
+typedef DPS_ARRAY(struct dps_lost_flow) dps_lost_flows;
 
 struct dps_loss_case {
     struct dps_analyzer *analyzer;
@@ -34,8 +38,9 @@ struct dps_loss_case {
     double n_unclaimed;
 
     /* Most packets first.  There are none without privilege, in older recordings, and for losses
-     * that pass no tracepoint; then only the explaining analysis' own counters tell them apart. */
-    DPS_ARRAY(struct dps_lost_flow) flows;
+     * that pass no tracepoint; then only the explaining analysis' own counters tell them apart.
+     * The cases of Open vSwitch share their flows, which may so have more packets than a case. */
+    dps_lost_flows flows;
 
     /* For the next report, which empties them.  'why' follows "N packets were dropped", as in
      * " by qdisc tbf 1:" or ": the socket's receive buffer is full"; if it is empty, the cause's
@@ -55,6 +60,13 @@ static inline bool dps_case_is(const struct dps_loss_case *loss, const char *cau
 /* Claims the packets of a flow, unless they have been claimed. */
 void dps_case_claim_flow(struct dps_loss_case *loss, struct dps_lost_flow *flow);
 
+/* Claims some of a flow's packets, and lowers its 'packets' to the rest. */
+void dps_case_claim_part(struct dps_loss_case *loss, struct dps_lost_flow *flow, double packets);
+
+/* Like dps_case_claim_part(), where it is not known that these very packets were the ones.  The
+ * finding has their place, but not their addresses. */
+void dps_case_claim_blind(struct dps_loss_case *loss, struct dps_lost_flow *flow, double packets);
+
 /* Says that the thing explained has counted 'packets' itself, at that time.  What that is more than
  * the flows claimed for it is claimed as well, as far as the case has packets that no flow with
  * an address accounts for. */
@@ -66,6 +78,14 @@ struct dps_loss_story {
     const char *interface; /* In place of the one that the flows have. */
     const char *subject;   /* A key of metric/causes.c, if that is more exact than the case's. */
     const char *metric;    /* The explaining metric.  It must last as long as its table. */
+
+    /* For the title, if all the packets had them and the flows may not tell. */
+    const char *protocol, *destination, *destination_port;
+
+    /* These overrule the thresholds: even one packet is a finding, or no number of them is. */
+    bool is_fault, is_routine;
+
+    bool is_hint; /* The drops are how things should work, as when a queue paces TCP. */
 };
 
 /* Makes a finding of what has been claimed since the report before, or adds it to the stray drops

@@ -4,15 +4,15 @@
 
 #define RX_DROPPED_INCLUDES (DPS_BIT(DPS_OVERLAP_RX_DROPPED) | DPS_BIT(DPS_OVERLAP_FULL_RING))
 
-static void refine_reason(struct dps_loss_role *role, const struct dps_watched *row,
-                          struct dps_link_catalog *links)
+#define HANDOVER DPS_BIT(DPS_OVERLAP_HANDOVER)
+#define EGRESS DPS_BIT(DPS_OVERLAP_EGRESS)
+
+static void refine_by_reason(struct dps_loss_role *role, const char *reason)
 {
-    const char *reason = dps_watched_label(row, "reason");
-    role->cause = row->state.row->flags & DPS_ROW_ALERT ? dps_cause_of_reason(reason) : NULL;
     if (!strcmp(reason, "NETFILTER_DROP")) {
         role->includes = DPS_BIT(DPS_OVERLAP_CONNTRACK);
     } else if (!strcmp(reason, "OVS_DROP_CONNTRACK")) {
-        role->part_of = DPS_OVERLAP_OVS_CONNTRACK;
+        role->part_of = DPS_BIT(DPS_OVERLAP_OVS_CONNTRACK);
     } else if (!strcmp(reason, "OVS_DROP_LAST_ACTION")) {
         /* The kernel gives this reason whenever the last action leaves it the packet.  A sample
          * that does not fire does so, also when an earlier action has sent a copy on. */
@@ -21,7 +21,55 @@ static void refine_reason(struct dps_loss_role *role, const struct dps_watched *
     }
     /* The datapath drops a packet that missed in a table as it does one that met a drop flow. */
     if (role->cause == dps_cause_by_key("ovs_flow"))
-        role->includes = DPS_BIT(DPS_OVERLAP_OVS_MISS);
+        role->includes_anywhere = DPS_BIT(DPS_OVERLAP_OVS_MISS);
+}
+
+static void refine_reason(struct dps_loss_role *role, const struct dps_watched *row,
+                          struct dps_link_catalog *links)
+{
+    const char *reason = dps_watched_label(row, "reason");
+    role->cause = row->state.row->flags & DPS_ROW_ALERT ? dps_cause_of_reason(reason) : NULL;
+    role->is_superseded = true;
+    refine_by_reason(role, reason);
+}
+
+/* Which of the counters without a reason may have counted a drop too. */
+static uint64_t overlaps_of_place(const struct dps_cause *cause, const char *function)
+{
+    struct dps_slice key = dps_slice_of(cause && cause->key ? cause->key : "");
+    bool is_in_ip = dps_slice_starts(dps_slice_of(function), "ip") || strstr(function, "frag");
+    uint64_t overlaps = DPS_BIT(DPS_OVERLAP_PLACED);
+    if (dps_slice_is(key, "backlog") || (dps_slice_is(key, "size") && !is_in_ip))
+        overlaps |= HANDOVER;
+    else if (key.len && dps_slice_index(key, "qdisc tc memory ring") >= 0)
+        overlaps |= EGRESS;
+    return overlaps;
+}
+
+static void refine_place(struct dps_loss_role *role, const struct dps_watched *row,
+                         struct dps_link_catalog *links)
+{
+    const char *reason = dps_watched_label(row, "reason");
+    const char *function = dps_watched_label(row, "function");
+    role->cause = dps_cause_of_drop(reason, function);
+    role->is_placed = true;
+    role->is_host_wide = false;
+    refine_by_reason(role, reason);
+    role->part_of |= overlaps_of_place(role->cause, function);
+    if (dps_slice_ends(dps_slice_of(reason), "_INGRESS"))
+        role->part_of &= ~EGRESS;
+    if (!strcmp(reason, "IP_OUTNOROUTES"))
+        role->part_of |= DPS_BIT(DPS_OVERLAP_UNROUTED);
+}
+
+/* A send without a route mostly fails before there is a packet for the tracepoint to see, and a
+ * blackhole route counts in no counter of IP.  So only the sum of the two has all. */
+static void refine_unrouted(struct dps_loss_role *role, const struct dps_watched *row,
+                            struct dps_link_catalog *links)
+{
+    role->cause = dps_cause_by_key("no_route");
+    role->evidence = "places";
+    role->includes = DPS_BIT(DPS_OVERLAP_UNROUTED);
 }
 
 /* The first release recorded every hit on a drop flow, and did not mark its rows as bad news. */
@@ -35,10 +83,10 @@ static void refine_ovs_drop(struct dps_loss_role *role, const struct dps_watched
         role->counts_hits = true;
     } else if (!has_flow && dps_slice_starts(dps_slice_of(cause), "meter ")) {
         role->cause = dps_cause_by_key("ovs_meter");
-        role->part_of = DPS_OVERLAP_OVS_METER;
+        role->part_of = DPS_BIT(DPS_OVERLAP_OVS_METER);
     } else if (!has_flow) {
         role->cause = dps_cause_by_key("ovs_table_miss");
-        role->part_of = DPS_OVERLAP_OVS_MISS;
+        role->part_of = DPS_BIT(DPS_OVERLAP_OVS_MISS);
     }
 }
 
@@ -57,9 +105,9 @@ static void refine_driver_counter(struct dps_loss_role *role, const struct dps_w
     if (counter->flags & DPS_DRIVER_REPEATS)
         role->evidence = counter->name;
     if (counter->flags & DPS_DRIVER_IN_RX_DROPPED)
-        role->part_of = DPS_OVERLAP_RX_DROPPED;
+        role->part_of = DPS_BIT(DPS_OVERLAP_RX_DROPPED);
     if (counter->flags & DPS_DRIVER_IN_RX_DROPPED_OR_MISSED)
-        role->part_of = DPS_OVERLAP_FULL_RING;
+        role->part_of = DPS_BIT(DPS_OVERLAP_FULL_RING);
     if (counter->flags & DPS_DRIVER_IS_RX_DROPPED)
         role->includes = RX_DROPPED_INCLUDES;
 }
@@ -77,7 +125,7 @@ static void refine_qdisc(struct dps_loss_role *role, const struct dps_watched *r
         role->cause = NULL;
     } else if (!strcmp(dps_watched_label(row, "parent"), "root") ||
                dps_link_root_only_sums(links, row)) {
-        role->part_of = DPS_OVERLAP_QDISC;
+        role->part_of = DPS_BIT(DPS_OVERLAP_QDISC);
     } else {
         /* The kernel adds a child's drops to every qdisc above it. */
         role->evidence = NULL;
@@ -96,7 +144,7 @@ static void refine_rx_missed(struct dps_loss_role *role, const struct dps_watche
 {
     const struct dps_known_driver *driver = dps_link_facts_of(links, row).driver;
     if (driver && driver->ring == DPS_RING_IN_RX_DROPPED_ONCE)
-        role->part_of = DPS_OVERLAP_RX_MISSED;
+        role->part_of = DPS_BIT(DPS_OVERLAP_RX_MISSED);
 }
 
 static void refine_rx_dropped(struct dps_loss_role *role, const struct dps_watched *row,
@@ -105,15 +153,22 @@ static void refine_rx_dropped(struct dps_loss_role *role, const struct dps_watch
     struct dps_link_facts link = dps_link_facts_of(links, row);
     if (link.hides_full_ring && !link.has_ring_counter)
         role->cause = dps_cause_by_key("ring_or_protocol");
+    role->is_of_pair = link.is_pair;
+    role->includes_anywhere = link.is_pair ? HANDOVER : 0;
+    role->includes_placed = RX_DROPPED_INCLUDES | (link.is_pair ? 0 : HANDOVER);
 }
 
 /* A tunnel over a VLAN counts the same packets as that does, so each kind is separate evidence. */
 static void refine_link_tx(struct dps_loss_role *role, const struct dps_watched *row,
                            struct dps_link_catalog *links)
 {
-    const char *kind = dps_link_facts_of(links, row).stacked_kind;
-    if (kind) {
-        role->evidence = kind;
+    struct dps_link_facts link = dps_link_facts_of(links, row);
+    role->is_of_pair = link.is_pair;
+    role->includes_anywhere = link.is_pair || link.stacked_kind ? HANDOVER : 0;
+    if (link.stacked_kind || !strcmp(dps_watched_metric(row)->name, "nic.tx_dropped"))
+        role->includes_placed = EGRESS;
+    if (link.stacked_kind) {
+        role->evidence = link.stacked_kind;
         role->includes = DPS_BIT(DPS_OVERLAP_QDISC);
     }
 }
@@ -133,8 +188,7 @@ static void refine_port_tx(struct dps_loss_role *role, const struct dps_watched 
 static const struct particular_counter {
     const char *metric;
     const char *evidence, *doubt;
-    enum dps_overlap part_of;
-    uint64_t includes;
+    uint64_t part_of, includes, includes_placed, includes_anywhere;
     bool is_host_wide; /* Although its table is not. */
 
     /* May be NULL.  Amends the role by the row's labels. */
@@ -142,11 +196,17 @@ static const struct particular_counter {
                    struct dps_link_catalog *links);
 } particulars[] = {
     { "drop.packets", .evidence = "reasons", .refine = refine_reason },
+    { DPS_PLACE_PACKETS, .evidence = "places", .refine = refine_place },
+    { "drop.flow_packets", .refine = refine_place },
+    { DPS_UNROUTED_IPV4, .refine = refine_unrouted },
+    { DPS_UNROUTED_IPV6, .refine = refine_unrouted },
     { "nic.driver_count", .evidence = "drivers", .refine = refine_driver_counter },
     { DPS_QDISC_DROPS, .refine = refine_qdisc },
-    { "drop.conntrack_drops", .part_of = DPS_OVERLAP_CONNTRACK },
-    { "drop.udp_send_buffer_errors", .includes = DPS_BIT(DPS_OVERLAP_QDISC) },
-    { "drop.ip_discards", .includes = DPS_BIT(DPS_OVERLAP_QDISC) | DPS_BIT(DPS_OVERLAP_CONNTRACK) },
+    { "drop.conntrack_drops", .part_of = DPS_BIT(DPS_OVERLAP_CONNTRACK) },
+    { "drop.udp_send_buffer_errors", .includes = DPS_BIT(DPS_OVERLAP_QDISC),
+      .includes_placed = EGRESS, .includes_anywhere = HANDOVER },
+    { "drop.ip_discards", .includes = DPS_BIT(DPS_OVERLAP_QDISC) | DPS_BIT(DPS_OVERLAP_CONNTRACK),
+      .includes_placed = DPS_BIT(DPS_OVERLAP_PLACED), .includes_anywhere = HANDOVER },
     { "cpu.softnet_drops", .is_host_wide = true, .refine = refine_cpu },
     { "nic.rx_missed_errors", .refine = refine_rx_missed },
     { "nic.tx_errors", .refine = refine_link_tx },
@@ -160,7 +220,7 @@ static const struct particular_counter {
       .refine = refine_rx_dropped },
     { "nic.tx_dropped", .refine = refine_link_tx },
     { "ovs.port_tx_dropped", .evidence = "ports tx", .refine = refine_port_tx },
-    { DPS_OVS_DROPS, .part_of = DPS_OVERLAP_OVS_FLOW, .refine = refine_ovs_drop },
+    { DPS_OVS_DROPS, .part_of = DPS_BIT(DPS_OVERLAP_OVS_FLOW), .refine = refine_ovs_drop },
     { DPS_OVS_REJECTS, .doubt = "were rejected by OVN, with a reset or an ICMP error" },
 };
 
@@ -187,9 +247,12 @@ struct dps_loss_role dps_loss_role_of(const struct dps_watched *row, struct dps_
         .is_host_wide = particular.is_host_wide || dps_table_is_host_wide(row->table),
         .part_of = particular.part_of,
         .includes = particular.includes,
+        .includes_placed = particular.includes_placed,
+        .includes_anywhere = particular.includes_anywhere,
     };
     if (role.cause && particular.refine)
         particular.refine(&role, row, links);
+    role.includes_placed = role.includes_placed ?: role.includes;
     return role;
 }
 

@@ -18,6 +18,12 @@ enum dps_overlap {
     DPS_OVERLAP_OVS_FLOW,
     DPS_OVERLAP_OVS_MISS,
     DPS_OVERLAP_OVS_METER,
+
+    /* These are counted at the kernel's tracepoint, by place. */
+    DPS_OVERLAP_PLACED,   /* Every drop. */
+    DPS_OVERLAP_EGRESS,   /* Drops between IP and a link's driver. */
+    DPS_OVERLAP_HANDOVER, /* Drops between a link and the receiving stack. */
+    DPS_OVERLAP_UNROUTED, /* Packets that were sent from here without a route. */
     DPS_N_OVERLAPS,
 };
 
@@ -38,10 +44,20 @@ struct dps_loss_role {
 
     bool is_host_wide;
 
-    enum dps_overlap part_of;
-    uint64_t includes; /* A bit for each overlap that may be among its packets. */
+    bool is_placed;     /* It is a row of drop.place_packets. */
+    bool is_superseded; /* By those rows, if the stream has them. */
+    bool is_of_pair;    /* The other end of its link counts the same packets. */
+
+    /* These have a bit for each overlap. */
+    uint64_t part_of;
+    uint64_t includes;          /* Those of its namespace that may be among its packets. */
+    uint64_t includes_placed;   /* The same, for a stream that has drop.place_packets. */
+    uint64_t includes_anywhere; /* Those of any namespace. */
 };
 
+#define DPS_PLACE_PACKETS "drop.place_packets"
+#define DPS_UNROUTED_IPV4 "drop.ip_send_no_routes"
+#define DPS_UNROUTED_IPV6 "drop.ip6_send_no_routes"
 #define DPS_OVS_DROPS "ovs.drop_packets"
 #define DPS_OVS_REJECTS "ovs.reject_packets"
 #define DPS_QDISC_DROPS "qdisc.drops"
@@ -51,11 +67,14 @@ struct dps_loss_role {
 #define DPS_OVERLAPS_OF_OFFLOAD \
     (DPS_BIT(DPS_OVERLAP_OVS_FLOW) | DPS_BIT(DPS_OVERLAP_OVS_MISS) | DPS_BIT(DPS_OVERLAP_OVS_METER))
 
-static inline bool dps_is_ovs_cause(const char *metric)
+/* A switch spans namespaces, and its own counters name none.  So its losses are all kept in ours.
+ */
+static inline bool dps_is_ovs_cause(const struct dps_cause *cause)
 {
-    return !strcmp(metric, DPS_OVS_DROPS) || !strcmp(metric, DPS_OVS_REJECTS);
+    return cause->key && dps_slice_starts(dps_slice_of(cause->key), "ovs_");
 }
 
+/* For a row of drop.place_packets or drop.flow_packets, this goes by its reason and function. */
 struct dps_loss_role dps_loss_role_of(const struct dps_watched *row,
                                       struct dps_link_catalog *links);
 

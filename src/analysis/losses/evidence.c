@@ -7,9 +7,13 @@ const struct dps_burst_rule dps_drop_burst = { .min_rate = DPS_MIN_DROPS };
 /* A source's reading takes time, and some drivers bring their link counters up to date late. */
 #define SLACK_NS DPS_SECOND
 
+/* Open vSwitch's counts wait for its revalidators. */
+#define OVS_SLACK_NS (2 * DPS_SECOND)
+
 /* Takes up to 'most' packets of 'part' out of 'whole', wherever both rose at about the same time,
  * and returns how many those were.  'whole' never falls. */
-static double subtract_line(struct dps_line *whole, const struct dps_line *part, double most)
+static double subtract_line(struct dps_line *whole, const struct dps_line *part, double most,
+                            int64_t slack_ns)
 {
     if (!part || most <= 0)
         return 0;
@@ -21,9 +25,9 @@ static double subtract_line(struct dps_line *whole, const struct dps_line *part,
     double used = 0, before = 0, left = 0;
     for (size_t i = 1; i < whole->points.n; i++) {
         struct dps_point *point = &whole->points.at[i];
-        used = DPS_MAX(used, dps_line_least(part, 0, point[-1].time_ns - SLACK_NS));
+        used = DPS_MAX(used, dps_line_least(part, 0, point[-1].time_ns - slack_ns));
         double step = point->total - before;
-        double taken = DPS_MIN(step, dps_line_most(part, 0, point->time_ns + SLACK_NS) - used);
+        double taken = DPS_MIN(step, dps_line_most(part, 0, point->time_ns + slack_ns) - used);
         taken = DPS_MIN(taken, most - (before - left));
         used += taken;
         left += step - taken;
@@ -36,32 +40,39 @@ static double subtract_line(struct dps_line *whole, const struct dps_line *part,
 }
 
 /* Returns how many of an overlap's packets the less precise counter includes. */
-static double overlap_size(const struct dps_losses *losses, enum dps_overlap overlap)
+static double overlap_size(const struct dps_loss_scope *scope, enum dps_overlap overlap)
 {
-    double size = dps_line_total(losses->overlaps[overlap]);
+    double size = dps_line_total(scope->overlaps[overlap]);
     if (overlap == DPS_OVERLAP_CONNTRACK)
-        return size - dps_line_total(losses->overlaps[DPS_OVERLAP_OVS_CONNTRACK]);
+        return size - dps_line_total(scope->overlaps[DPS_OVERLAP_OVS_CONNTRACK]);
     if (overlap == DPS_OVERLAP_FULL_RING)
-        return size - dps_line_total(losses->overlaps[DPS_OVERLAP_RX_MISSED]);
+        return size - dps_line_total(scope->overlaps[DPS_OVERLAP_RX_MISSED]);
     return size;
 }
 
 /* Leaves the evidence only the packets that no more precise counter has. */
 static void subtract_overlaps(struct dps_losses *losses, struct dps_evidence *evidence)
 {
-    uint64_t includes = evidence->role.includes;
-    if (losses->has_offload && dps_loss_is(&losses->causes.at[evidence->loss], "tc"))
-        includes |= DPS_OVERLAPS_OF_OFFLOAD;
+    const struct dps_loss *loss = &losses->causes.at[evidence->loss];
+    const struct dps_loss_role *role = &evidence->role;
+    uint64_t anywhere = role->includes_anywhere;
+    if (losses->has_offload && dps_loss_is(loss, "tc"))
+        anywhere |= DPS_OVERLAPS_OF_OFFLOAD;
+    uint64_t includes = anywhere | (losses->has_places ? role->includes_placed : role->includes);
     if (!includes)
         return;
     struct dps_line *rest = &evidence->rest;
     rest->total = evidence->raw_line->total;
     rest->points.n = 0;
-    DPS_EACH (point, &evidence->raw_line->points)
-        losses->analyzer->watcher.failed |= !dps_array_push(&rest->points, *point);
-    DPS_EACH_BIT (overlap, includes)
+    losses->analyzer->watcher.failed |=
+        !dps_array_extend(&rest->points, &evidence->raw_line->points);
+    DPS_EACH_BIT (overlap, includes) {
+        const struct dps_loss_scope *scope =
+            &losses->scopes.at[anywhere & DPS_BIT(overlap) ? DPS_WHOLE_HOST : loss->scope];
         evidence->n_explained +=
-            subtract_line(rest, losses->overlaps[overlap], overlap_size(losses, overlap));
+            subtract_line(rest, scope->overlaps[overlap], overlap_size(scope, overlap),
+                          DPS_OVERLAPS_OF_OFFLOAD & DPS_BIT(overlap) ? OVS_SLACK_NS : SLACK_NS);
+    }
     if (evidence->n_explained == 0)
         return;
 
@@ -76,45 +87,103 @@ static void subtract_overlaps(struct dps_losses *losses, struct dps_evidence *ev
     }
 }
 
+static void fold_into(struct dps_loss *loss, struct dps_loss *duplicate)
+{
+    duplicate->is_duplicate = true;
+    for (size_t i = 0; i < duplicate->series.n; i++)
+        dps_best_offer(&loss->series, &duplicate->series.at[i]);
+}
+
+/* Of two causes that count the same packets, the less vague one stays. */
+static int vagueness(const struct dps_loss *loss)
+{
+    if (!(loss->cause->flags & DPS_CAUSE_VAGUE) || loss->best->role.is_placed)
+        return 0;
+    return 1 + dps_slice_index(dps_slice_of(loss->subject),
+                               "link_errors ring_or_protocol interface send_buffer ip_discards");
+}
+
+/* Whether the counter of a vague cause can have counted the packets of another. */
+static bool can_repeat(const struct dps_losses *losses, const struct dps_loss *vague,
+                       const struct dps_loss *loss)
+{
+    if (loss == vague || loss->is_duplicate || dps_loss_total(loss) == 0 || loss->best->is_unsure)
+        return false;
+    bool is_near = loss->scope == vague->scope || loss->scope == DPS_WHOLE_HOST;
+    if (loss->cause == vague->cause) {
+        /* What one end of a pair could not send, the other could not receive. */
+        return vague->best->role.is_of_pair && !strcmp(vague->best->role.evidence, "links rx") &&
+               strcmp(loss->best->role.evidence, "links rx") != 0 &&
+               (loss->best->role.is_of_pair || loss->best->role.is_placed);
+    }
+    if (!is_near && !(vague->best->role.is_of_pair && !losses->has_places))
+        return false;
+
+    /* What the tracepoint has placed is subtracted already, where it can be the same packets. */
+    if (loss->has_places && !(loss->cause->flags & DPS_CAUSE_VAGUE) && loss->cause->key)
+        return false;
+    return vagueness(loss) < vagueness(vague);
+}
+
+static bool is_about(double count, double other)
+{
+    return fabs(count - other) <= other / 10;
+}
+
 /* A vague cause is a duplicate of a more precise one that lost about as many packets at that time.
- */
-static void merge_duplicate(struct dps_losses *losses, struct dps_loss *vague)
+ * 'n_everywhere' is what all namespaces lost for the vague cause. */
+static void merge_duplicate(struct dps_losses *losses, struct dps_loss *vague, double n_everywhere)
 {
     const struct dps_interval_sums *when = &vague->best->burst.active;
     DPS_EACH (loss, &losses->causes) {
-        if (loss == vague || loss->is_duplicate || !loss->best || loss->best->is_unsure ||
-            (loss->cause->flags & DPS_CAUSE_VAGUE && loss->cause > vague->cause))
+        if (!can_repeat(losses, vague, loss))
             continue;
         double meanwhile = dps_line_between(loss->best->line, when->start_ns - DPS_SECOND,
                                             when->end_ns + DPS_SECOND);
-        if (fabs(meanwhile - dps_loss_total(vague)) > dps_loss_total(vague) / 10)
-            continue;
-        vague->is_duplicate = true;
-        for (size_t i = 0; i < vague->series.n; i++)
-            dps_best_offer(&loss->series, &vague->series.at[i]);
-        return;
+        if (is_about(meanwhile, dps_loss_total(vague)) ||
+            (loss->scope == DPS_WHOLE_HOST && is_about(meanwhile, n_everywhere))) {
+            fold_into(loss, vague);
+            return;
+        }
     }
+}
+
+/* Two counters are not read at one instant.  So of a loss that goes on at either end of the stream,
+ * one has a few more than the other. */
+static double packets_at_ends(const struct dps_losses *losses, const struct dps_line *line)
+{
+    const struct dps_span *span = &losses->analyzer->cost->span;
+    int64_t near_ns = losses->analyzer->cost->resolution_ns;
+    double n = dps_line_most(line, 0, span->start_ns + near_ns) +
+               dps_line_most(line, span->end_ns - near_ns, span->end_ns);
+    return DPS_MIN(n, dps_line_total(line) / 20);
 }
 
 /* The evidence that counted the most packets is the best.  If two counted about as many, the one
- * that is sure of their loss is preferred; if the very same, the one that knows their namespace. */
-static double weight_of(const struct dps_evidence *evidence)
+ * that is sure of their loss is preferred, and the one that knows more of their place. */
+static double weight_of(const struct dps_losses *losses, const struct dps_evidence *evidence)
 {
     if (!evidence)
         return 0;
-    return dps_line_total(evidence->line) * (evidence->is_unsure ? 0.9 : 1) -
-           (evidence->role.is_host_wide ? 0.5 : 0);
+    double weight = dps_line_total(evidence->line) * (evidence->is_unsure ? 0.9 : 1);
+    if (evidence->role.is_placed && weight > 0)
+        return weight + 0.25 + packets_at_ends(losses, evidence->line);
+    if (evidence->role.is_host_wide)
+        return weight * (losses->has_places ? 0.9 : 1) - 0.5;
+    return weight;
 }
 
-/* Evidence with a doubt yields to any without one that has a burst, however much it counted. */
-static bool is_better(const struct dps_evidence *evidence, const struct dps_evidence *other)
+/* Evidence with a doubt yields to the switch's own count, and to any other without a doubt that has
+ * a burst, however much it counted.  'other' may be NULL, and has 'weight'. */
+static bool is_better(const struct dps_losses *losses, const struct dps_evidence *evidence,
+                      const struct dps_evidence *other, double weight)
 {
     if (other && !evidence->doubt != !other->doubt) {
         const struct dps_evidence *plain = evidence->doubt ? other : evidence;
-        if (plain->burst.bursts.end_ns)
+        if (plain->burst.bursts.end_ns || plain->role.part_of & DPS_OVERLAPS_OF_OFFLOAD)
             return plain == evidence;
     }
-    return weight_of(evidence) > weight_of(other);
+    return weight_of(losses, evidence) > weight;
 }
 
 /* Where only the hits on drop flows were recorded, OVS_DROP_LAST_ACTION is a loss if those were hit
@@ -122,7 +191,9 @@ static bool is_better(const struct dps_evidence *evidence, const struct dps_evid
 static void confirm_by_drop_flows(struct dps_losses *losses, struct dps_evidence *doubtful)
 {
     DPS_EACH (evidence, &losses->evidence) {
-        if (evidence->loss == doubtful->loss && evidence->is_unsure && !evidence->doubt &&
+        if (losses->causes.at[evidence->loss].subject ==
+                losses->causes.at[doubtful->loss].subject &&
+            evidence->is_unsure && !evidence->doubt &&
             dps_line_total(evidence->line) >= 0.9 * dps_line_total(doubtful->line)) {
             doubtful->is_unsure = false;
             doubtful->doubt = NULL;
@@ -135,8 +206,8 @@ static void choose_evidence(struct dps_losses *losses)
 {
     DPS_EACH (loss, &losses->causes) {
         loss->best = NULL;
-        loss->n_host_wide = 0;
-        loss->is_duplicate = false;
+        loss->n_aside = 0;
+        loss->is_duplicate = loss->has_places = false;
     }
     DPS_EACH (evidence, &losses->evidence) {
         evidence->line = evidence->raw_line;
@@ -151,34 +222,60 @@ static void choose_evidence(struct dps_losses *losses)
         evidence->burst = dps_burst_closed(evidence->burst, &dps_drop_burst);
         if (evidence->doubt)
             confirm_by_drop_flows(losses, evidence);
-        if (evidence->role.is_host_wide && dps_losses_set_host_aside(losses))
-            loss->n_host_wide = DPS_MAX(loss->n_host_wide,
-                                        evidence->is_unsure ? 0 : dps_line_total(evidence->line));
-        else if (is_better(evidence, loss->best))
-            loss->best = evidence;
+        if (dps_losses_set_aside(losses, loss, &evidence->role)) {
+            if (evidence->role.is_host_wide && !evidence->is_unsure)
+                loss->n_aside = DPS_MAX(loss->n_aside, dps_line_total(evidence->line));
+        } else if (!(evidence->role.is_superseded && losses->has_places)) {
+            loss->has_places |= evidence->role.is_placed;
+            if (is_better(losses, evidence, loss->best, weight_of(losses, loss->best)))
+                loss->best = evidence;
+        }
     }
 }
 
-static void name_qdiscs(struct dps_losses *losses)
+/* A count of the whole host includes those of the namespaces.  If it has more than they have
+ * together, it stands for them. */
+static void compare_with_namespaces(struct dps_losses *losses, struct dps_loss *host)
 {
-    struct dps_loss *loss = dps_losses_find(losses, "qdisc");
-    for (size_t i = 0; loss && i < losses->qdiscs.n; i++) {
-        const struct dps_qdisc_drops *qdisc = &losses->qdiscs.at[i];
-        struct dps_loss_series series = { dps_qdiscs_own_drops(&losses->qdiscs, qdisc),
-                                          DPS_QDISC_DROPS };
-        memcpy(series.name, qdisc->name, sizeof series.name);
-        if (series.total > 0)
-            dps_best_offer(&loss->series, &series);
+    struct dps_loss *largest = NULL;
+    double weight = 0;
+    DPS_EACH (loss, &losses->causes) {
+        if (loss == host || loss->subject != host->subject || !loss->best)
+            continue;
+        weight += weight_of(losses, loss->best);
+        largest = !largest || dps_loss_total(loss) > dps_loss_total(largest) ? loss : largest;
     }
+    if (!largest)
+        return;
+    if (!is_better(losses, host->best, largest->best, weight)) {
+        fold_into(largest, host);
+        return;
+    }
+    DPS_EACH (loss, &losses->causes) {
+        if (loss != host && loss->subject == host->subject && loss->best)
+            fold_into(host, loss);
+    }
+}
+
+double dps_losses_in_namespaces(const struct dps_losses *losses, const char *subject)
+{
+    double total = 0;
+    DPS_EACH (loss, &losses->causes)
+        total +=
+            loss->subject == subject && loss->scope != DPS_WHOLE_HOST ? dps_loss_total(loss) : 0;
+    return total;
 }
 
 void dps_losses_reconcile(struct dps_losses *losses)
 {
     choose_evidence(losses);
-    name_qdiscs(losses);
     DPS_EACH (loss, &losses->causes) {
-        if (loss->best && loss->cause->flags & DPS_CAUSE_VAGUE)
-            merge_duplicate(losses, loss);
+        if (loss->best && loss->scope == DPS_WHOLE_HOST)
+            compare_with_namespaces(losses, loss);
+    }
+    DPS_EACH (loss, &losses->causes) {
+        if (dps_loss_total(loss) > 0 && !loss->is_duplicate && vagueness(loss))
+            merge_duplicate(losses, loss, dps_losses_in_namespaces(losses, loss->subject));
     }
 }
 

@@ -1,35 +1,17 @@
-/* Puts the dropped packets of each cause into words: a finding, a hint or a remark. */
-#include <math.h>
+/* Makes a case of each loss, offers it to the analyses that can explain it, and adds the remarks on
+ * what is no finding. */
+#include "analysis/losses/claim.h"
 
-#include "analysis/losses/evidence.h"
+/* Explaining takes time, so only the largest cases are offered. */
+#define MAX_CASES_OFFERED 128
+#define MAX_FINDINGS 20
 
-/* From this share of its limit on, conntrack's table counts as full: entries expire all the time.
- */
-#define CONNTRACK_FULL 0.9
+struct case_file {
+    const struct dps_loss *loss;
+    dps_lost_flows flows;
+};
 
-#define ON_WHOLE_HOST " on the whole host"
-
-static void put_evidence(struct dps_buf *out, const struct dps_loss *loss,
-                         struct dps_finding *finding)
-{
-    size_t n_metrics = 0;
-    for (size_t i = 0; i < loss->series.n; i++) {
-        const struct dps_loss_series *series = &loss->series.at[i];
-        dps_buf_printf(out, "%s%s%s%s%s %s", i ? "; " : "", series->metric,
-                       *series->name ? " (" : "", series->name, *series->name ? ")" : "",
-                       dps_human_total(series->total).text);
-        size_t known = 0;
-        while (known < n_metrics && strcmp(finding->metrics[known], series->metric) != 0)
-            known++;
-        if (known == n_metrics)
-            finding->metrics[n_metrics++] = series->metric;
-    }
-    dps_buf_printf(out, ". Up to %s in a second.",
-                   dps_human_count(loss->best->burst.peak_rate).text);
-    if (loss->best->n_explained > 0)
-        dps_buf_printf(out, " Another cause accounts for %s, which are left out.",
-                       dps_human_total(loss->best->n_explained).text);
-}
+typedef DPS_ARRAY(struct case_file) case_files;
 
 /* The time of the bursts, unless most of the packets were lost outside of them. */
 static struct dps_interval_sums span_of(const struct dps_loss *loss)
@@ -38,85 +20,153 @@ static struct dps_interval_sums span_of(const struct dps_loss *loss)
     return burst->bursts.sums[DPS_PART] >= dps_loss_total(loss) / 2 ? burst->bursts : burst->active;
 }
 
-/* Evidence that is unsure but has no words for its doubt has counted the hits on drop flows. */
-static void find_hint(struct dps_losses *losses, const struct dps_loss *loss)
+static void offer_case(struct dps_losses *losses, struct case_file *file, struct dps_strays *strays,
+                       bool is_offered)
 {
-    struct dps_findings *out = losses->analyzer->findings;
-    struct dps_finding finding = { "drops", DPS_HINT, .score = 49, .advice = loss->cause->advice };
-    struct dps_human total = dps_human_total(dps_loss_total(loss));
-    dps_buf_puts(&out->subject, loss->subject);
-    put_evidence(&out->evidence, loss, &finding);
-    if (loss->best->doubt) {
-        dps_buf_printf(&out->title, "%s packets%s %s", total.text,
-                       loss->best->role.is_host_wide ? ON_WHOLE_HOST : "", loss->best->doubt);
-    } else {
-        dps_buf_printf(&out->title, "Open vSwitch's drop flows were hit %s times", total.text);
-        dps_buf_puts(&out->evidence,
-                     " A packet that came to such a flow by resubmit may still have "
-                     "been sent on, and may count more than once.");
+    struct dps_loss_claim claim = { losses, file->loss, strays };
+    struct dps_loss_case loss = { .analyzer = losses->analyzer,
+                                  .cause = file->loss->cause,
+                                  .netns = dps_loss_netns(losses, file->loss),
+                                  .when = span_of(file->loss),
+                                  .n_unclaimed = dps_loss_total(file->loss),
+                                  .flows = file->flows,
+                                  .claim = &claim };
+    DPS_EACH (analysis, &losses->analyzer->analyses) {
+        if (!is_offered || !analysis->class->explain || loss.n_unclaimed <= 0)
+            continue;
+        analysis->class->explain(&loss, analysis->state);
+        dps_case_report(&loss, (struct dps_loss_story){ 0 });
     }
-    dps_analysis_find(losses->analyzer, span_of(loss), finding);
+    dps_case_report_rest(&loss);
+    dps_buf_free(&loss.why);
+    dps_buf_free(&loss.evidence);
+    dps_buf_free(&loss.advice);
+    dps_facts_free(&loss.where);
+    dps_facts_free(&loss.whose);
+    dps_array_free(&claim.flows);
 }
 
-/* A cause without a key is named by the kernel's reason, or by the source's own word for it. */
-static void put_words(struct dps_buf *out, const struct dps_loss *loss)
+static struct case_file *find_file(const case_files *files, size_t scope, const char *cause)
 {
-    if (loss->cause->words)
-        dps_buf_puts(out, loss->cause->words);
-    else
-        dps_buf_printf(out, "by %s", loss->source);
-    if (!loss->cause->key)
-        dps_buf_printf(out, " as %s", loss->subject);
+    DPS_EACH (file, files) {
+        if (file->loss->scope == scope && dps_loss_is(file->loss, cause))
+            return file;
+    }
+    return NULL;
 }
 
-/* Ends the title.  It names a qdisc or a rule only if that one dropped all of the packets. */
-static void put_cause(const struct dps_losses *losses, const struct dps_loss *loss)
+/* 0 if no rule can have dropped the flow, 1 if that is unknown, and 2 if one surely has. */
+static int blame_of(const struct dps_losses *losses, const struct case_file *file,
+                    const struct dps_lost_flow *flow)
 {
-    struct dps_findings *out = losses->analyzer->findings;
-    for (size_t i = 0; i < loss->series.n; i++) {
-        const struct dps_loss_series *series = &loss->series.at[i];
-        const char *lead = dps_is_ovs_cause(series->metric) ? "by Open vSwitch: "
-                           : dps_loss_is(loss, "qdisc") && !strcmp(series->metric, DPS_QDISC_DROPS)
-                               ? "by qdisc "
-                               : NULL;
-        if (lead && series->total == dps_loss_total(loss)) {
-            dps_buf_printf(&out->title, "%s%s", lead, series->name);
-            return;
+    return !strcmp(flow->function, "nft_do_chain") ? 2 : 1;
+}
+
+/* The kernel gives conntrack's drops the reason of netfilter's.  It drops only the first packet of
+ * a connection, so of the flows that may be its own, the smallest are taken first. */
+static bool move_conntrack_flows(const struct dps_losses *losses, struct case_file *firewall,
+                                 struct case_file *conntrack)
+{
+    double wanted = dps_flows_sum(&firewall->flows).packets - dps_loss_total(firewall->loss);
+    bool ok = true;
+    for (int blame = 0; blame <= 2; blame++) {
+        for (size_t i = firewall->flows.n; i-- > 0 && wanted > 0;) {
+            struct dps_lost_flow *flow = &firewall->flows.at[i], part = *flow;
+            if (flow->packets == 0 || blame_of(losses, firewall, flow) != blame)
+                continue;
+            part.packets = DPS_MIN(wanted, flow->packets);
+            flow->packets -= part.packets;
+            wanted -= part.packets;
+            ok &= dps_array_push(&conntrack->flows, part);
         }
     }
-    if (dps_loss_is(loss, "conntrack") &&
-        dps_ratio(losses->conntrack.entries, losses->conntrack.limit) >= CONNTRACK_FULL)
-        dps_buf_puts(&out->title, "at a full conntrack table");
-    else
-        put_words(&out->title, loss);
+    dps_flows_group(&conntrack->flows, DPS_BY_ALL);
+    dps_flows_group(&firewall->flows, DPS_BY_ALL);
+    while (firewall->flows.n && firewall->flows.at[firewall->flows.n - 1].packets == 0)
+        firewall->flows.n--;
+    return ok;
 }
 
-static void find_drops(struct dps_losses *losses, const struct dps_loss *loss)
+/* Makes a file for each loss, with its flows.  False if memory ran out. */
+static bool gather_files(const struct dps_losses *losses, case_files *files)
 {
-    struct dps_findings *out = losses->analyzer->findings;
-    const struct dps_cost *cost = losses->analyzer->cost;
-    double share = dps_ratio(dps_loss_total(loss), cost->traffic.packets);
-    struct dps_finding finding = { "drops", DPS_LOSS, .advice = loss->cause->advice };
+    DPS_EACH (loss, &losses->causes) {
+        if (!dps_array_push(files, (struct case_file){ loss }))
+            return false;
+    }
+    bool ok = true;
+    DPS_EACH (entry, dps_losses_flows(losses)) {
+        struct case_file *file = &files->at[((*entry)->tag >> 1) - 1];
+        struct dps_lost_flow flow = dps_lost_flow_of(*entry);
+        flow.is_routine = (*entry)->tag & DPS_FLOW_ROUTINE;
+        if (flow.packets > 0 && file->loss->has_places)
+            ok &= dps_array_push(&file->flows, flow);
+    }
+    DPS_EACH (file, files)
+        dps_flows_group(&file->flows, DPS_BY_ALL);
+    DPS_EACH (file, files) {
+        bool is_conntrack = dps_loss_is(file->loss, "conntrack");
+        if (!is_conntrack && !dps_loss_is(file->loss, "ovs_table_miss"))
+            continue;
+        struct case_file *other =
+            find_file(files, file->loss->scope, is_conntrack ? "firewall" : "ovs_flow");
+        if (other && is_conntrack)
+            ok &= move_conntrack_flows(losses, other, file);
+        else if (other)
+            ok &= dps_array_extend(&file->flows, &other->flows);
+    }
+    return ok;
+}
 
-    /* From a hundredth of the traffic on, a loss matters more than any limit. */
-    double weight = isnan(share) ? dps_loss_total(loss) / 1e5 : share;
-    finding.score = 50 + 50 * weight / (weight + 0.005) - (loss->cause->flags & DPS_CAUSE_VAGUE);
+static int compare_files(const void *a, const void *b)
+{
+    const struct dps_loss *left = ((const struct case_file *)a)->loss;
+    const struct dps_loss *right = ((const struct case_file *)b)->loss;
+    return DPS_COMPARE(dps_loss_total(right) - right->n_routine,
+                       dps_loss_total(left) - left->n_routine)
+               ?: DPS_COMPARE(left, right);
+}
 
-    dps_buf_puts(&out->subject, loss->subject);
-    dps_buf_printf(&out->title, "%s packets were dropped ",
-                   dps_human_total(dps_loss_total(loss)).text);
-    put_cause(losses, loss);
-    if (loss->best->role.is_host_wide)
-        dps_buf_puts(&out->title, ON_WHOLE_HOST);
-    put_evidence(&out->evidence, loss, &finding);
-    if (dps_loss_is(loss, "conntrack") && losses->conntrack.limit > 0)
-        dps_buf_printf(&out->evidence, " The table then had up to %s of %s entries.",
-                       dps_human_total(losses->conntrack.entries).text,
-                       dps_human_total(losses->conntrack.limit).text);
-    if (share <= 1 && !loss->best->role.is_host_wide)
-        dps_buf_printf(&out->evidence, " That is %s of the packets of %s.",
-                       dps_human_share(share).text, cost->where);
-    dps_analysis_find(losses->analyzer, span_of(loss), finding);
+static int compare_scores(const void *a, const void *b)
+{
+    const struct dps_finding *left = a, *right = b;
+    return DPS_COMPARE(right->score, left->score) ?: strcmp(left->title, right->title);
+}
+
+/* Leaves the gravest of the findings from the index 'first' on, and says how many more there are.
+ */
+static void cap_findings(struct dps_findings *out, size_t first)
+{
+    if (out->list.n <= first + MAX_FINDINGS)
+        return;
+    qsort(out->list.at + first, out->list.n - first, sizeof *out->list.at, compare_scores);
+    struct dps_findings surplus = { 0 };
+    double packets = 0;
+    while (out->list.n > first + MAX_FINDINGS &&
+           dps_array_push(&surplus.list, out->list.at[out->list.n - 1]))
+        packets += out->list.at[--out->list.n].packets;
+    dps_buf_printf(
+        &out->evidence,
+        "Only the %d largest losses are listed. Left out: %s more, of %s packets in all.",
+        MAX_FINDINGS, dps_human_exact(surplus.list.n).text, dps_human_total(packets).text);
+    dps_findings_remark(out);
+    dps_findings_free(&surplus);
+}
+
+static void remark_on_strays(struct dps_findings *out, const struct dps_strays *strays)
+{
+    if (!strays->n_kinds)
+        return;
+    dps_buf_printf(
+        &out->evidence, "Stray drops, routine or too few or too slow for a finding: %s%s.",
+        dps_human_total(strays->packets).text, strays->are_host_wide ? DPS_ON_WHOLE_HOST : "");
+    for (size_t i = 0; i < strays->named.n; i++)
+        dps_buf_printf(&out->evidence, "%s %s", i ? ";" : "", strays->named.at[i].words);
+    if (strays->n_kinds > strays->named.n)
+        dps_buf_printf(&out->evidence, "; and others in %s",
+                       dps_human_counted(strays->n_kinds - strays->named.n, "place").text);
+    dps_buf_putc(&out->evidence, '.');
+    dps_findings_remark(out);
 }
 
 /* What the whole host has lost beyond the counts of the chosen namespaces may be theirs or not. */
@@ -125,16 +175,22 @@ static void remark_on_whole_host(struct dps_losses *losses)
     struct dps_findings *out = losses->analyzer->findings;
     losses->has_drops_aside = false;
     DPS_EACH (loss, &losses->causes) {
-        double n_more = loss->n_host_wide - dps_loss_total(loss);
+        if (loss->n_aside == 0)
+            continue;
+        double n_chosen = dps_losses_in_namespaces(losses, loss->subject);
+        double n_more = loss->n_aside - n_chosen;
         losses->has_drops_aside |= n_more >= 1;
         if (n_more < DPS_MIN_DROPS)
             continue;
-        dps_buf_printf(&out->evidence, "%s%s%s ",
-                       out->evidence.len ? "; "
-                                         : "Dropped on the whole host, in the chosen namespaces or "
-                                           "in others: ",
-                       dps_human_total(n_more).text, loss->best ? " more" : "");
-        put_words(&out->evidence, loss);
+        if (out->evidence.len)
+            dps_buf_puts(&out->evidence, "; ");
+        else
+            dps_buf_printf(&out->evidence, "Dropped on the whole host, %s: ",
+                           losses->has_places ? "outside of the chosen namespaces"
+                                              : "in the chosen namespaces or in others");
+        dps_buf_printf(&out->evidence, "%s%s ", dps_human_total(n_more).text,
+                       n_chosen > 0 ? " more" : "");
+        dps_loss_put_words(&out->evidence, loss);
     }
     if (out->evidence.len) {
         dps_buf_putc(&out->evidence, '.');
@@ -144,26 +200,19 @@ static void remark_on_whole_host(struct dps_losses *losses)
 
 void dps_losses_add_findings(struct dps_losses *losses)
 {
-    double n_stray = 0;
-    bool are_host_wide = false;
-    DPS_EACH (loss, &losses->causes) {
-        if (!loss->best || loss->is_duplicate)
-            continue;
-        if (loss->best->is_unsure && loss->best->burst.bursts.end_ns) {
-            find_hint(losses, loss);
-        } else if (loss->best->burst.bursts.end_ns || (loss->cause->flags & DPS_CAUSE_OVERFLOW &&
-                                                       dps_loss_total(loss) >= DPS_MIN_DROPS)) {
-            find_drops(losses, loss);
-        } else if (!loss->best->is_unsure) {
-            n_stray += dps_loss_total(loss);
-            are_host_wide |= loss->best->role.is_host_wide && dps_loss_total(loss) > 0;
-        }
+    struct dps_findings *out = losses->analyzer->findings;
+    struct dps_strays strays = { 0 };
+    case_files files = { 0 };
+    size_t first = out->list.n, n_cases = 0;
+    out->failed |= !gather_files(losses, &files);
+    dps_array_sort(&files, compare_files);
+    DPS_EACH (file, &files) {
+        if (dps_loss_total(file->loss) > 0 && !file->loss->is_duplicate && !out->failed)
+            offer_case(losses, file, &strays, n_cases++ < MAX_CASES_OFFERED);
+        dps_array_free(&file->flows);
     }
-    if (n_stray > 0) {
-        dps_buf_printf(&losses->analyzer->findings->evidence,
-                       "Stray drops, too few or too slow for a finding: %s%s.",
-                       dps_human_total(n_stray).text, are_host_wide ? ON_WHOLE_HOST : "");
-        dps_findings_remark(losses->analyzer->findings);
-    }
+    dps_array_free(&files);
+    cap_findings(out, first);
+    remark_on_strays(out, &strays);
     remark_on_whole_host(losses);
 }

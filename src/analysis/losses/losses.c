@@ -1,17 +1,22 @@
-/* The analysis of dropped packets: gathers the counters of loss by cause.  See state.h. */
+/* The analysis of dropped packets: gathers the counters of loss by cause and namespace, and the
+ * flows.  See state.h. */
 #include <stdio.h>
 
 #include "analysis/losses/evidence.h"
+#include "analysis/losses/flows.h"
+
+/* Namespaces come and go for as long as a recording lasts. */
+#define MAX_SCOPES 1024
 
 struct loss_row {
     struct dps_watched watched;
     double total;
 
     /* Most rows never move, so a row gets its role at its first move.  Until then, and for a row
-     * that is no evidence, the indexes are DPS_NO_ID. */
-    uint32_t loss, evidence;
-    enum dps_overlap part_of;
-    bool is_host_wide;
+     * that is no loss or no evidence, the indexes are DPS_NO_ID. */
+    uint32_t scope, loss, evidence;
+    uint16_t part_of;
+    bool is_host_wide, is_placed, is_superseded;
 };
 
 static bool row_joined(void *context, const struct dps_watch *watch, void *state)
@@ -19,38 +24,82 @@ static bool row_joined(void *context, const struct dps_watch *watch, void *state
     struct dps_losses *losses = context;
     struct loss_row *row = state;
     const struct dps_table *table = row->watched.table;
-    row->loss = row->evidence = DPS_NO_ID;
+    const char *metric = dps_watched_metric(state)->name;
+    row->scope = row->loss = row->evidence = DPS_NO_ID;
     losses->has_drop_source |= !strcmp(table->source, "drop");
-    for (size_t i = 0; i < table->n_labels; i++) {
+    losses->has_unrouted_ipv6 |= !strcmp(metric, DPS_UNROUTED_IPV6);
+
+    /* These have watches of their own, by name. */
+    if (!strcmp(metric, DPS_PLACE_PACKETS)) {
+        losses->has_places = true;
+        return watch->metrics[0];
+    }
+    for (size_t i = 0; i < table->n_labels && !losses->has_own_netns; i++) {
         if (strcmp(table->labels[i], "netns") != 0)
             continue;
-        bool is_own = !*dps_row_label(row->watched.state.row, i);
-        losses->has_own_netns |= is_own;
-        losses->has_other_netns |= !is_own;
+        struct dps_slice netns = dps_slice_of(dps_row_label(row->watched.state.row, i));
+        losses->has_own_netns = !netns.len;
+        losses->analyzer->watcher.failed |= dps_intern(&losses->chosen, netns) == DPS_NO_ID;
     }
-    /* A datapath's lost packets have a watch of their own, by name. */
-    return watch->metrics[0] || strcmp(dps_watched_metric(state)->name, DPS_DATAPATH_LOST) != 0;
+    return watch->metrics[0] || strcmp(metric, DPS_DATAPATH_LOST) != 0;
 }
 
-/* False if the row's packets are no losses, or memory ran out. */
+/* Returns the index of the namespace's scope, or DPS_NO_ID if memory ran out. */
+static uint32_t add_scope(struct dps_losses *losses, const char *netns)
+{
+    /* No label has these keys, since they lack the terminator. */
+    bool ok = dps_map_add(&losses->scopes, dps_slice_of("host"), (struct dps_loss_scope){ 0 }) &&
+              dps_map_add(&losses->scopes, dps_slice_of("others"), (struct dps_loss_scope){ 0 });
+    struct dps_loss_scope *scope = ok ? dps_map_find(&losses->scopes, dps_name_key(netns)) : NULL;
+    if (ok && !scope) {
+        if (losses->scopes.n >= MAX_SCOPES && *netns)
+            return DPS_OTHER_NAMESPACES;
+        scope = dps_map_add(&losses->scopes, dps_name_key(netns), (struct dps_loss_scope){ 0 });
+    }
+    losses->analyzer->watcher.failed |= !scope;
+    if (!scope)
+        return DPS_NO_ID;
+    scope->netns = dps_name_of(&losses->scopes, scope);
+    return (uint32_t)(scope - losses->scopes.at);
+}
+
+static uint32_t scope_of(struct dps_losses *losses, const struct dps_watched *row,
+                         const struct dps_loss_role *role)
+{
+    bool is_ours = role->is_host_wide || (role->cause && dps_is_ovs_cause(role->cause));
+    uint32_t scope = add_scope(losses, is_ours ? "" : dps_watched_label(row, "netns"));
+    return scope != DPS_NO_ID && role->is_host_wide ? DPS_WHOLE_HOST : scope;
+}
+
+/* Returns the index of the loss, or DPS_NO_ID if memory ran out. */
+static uint32_t add_loss(struct dps_losses *losses, const struct dps_watched *row,
+                         const struct dps_loss_role *role, uint32_t scope)
+{
+    uint32_t key[] = { scope, dps_intern(&losses->subjects,
+                                         dps_name_key(role->cause->key ?: role->subject)) };
+    struct dps_loss *loss = NULL;
+    if (key[0] != DPS_NO_ID && key[1] != DPS_NO_ID)
+        loss = dps_map_add(&losses->causes, DPS_BYTES_OF(key),
+                           (struct dps_loss){ losses->subjects.keys.at[key[1]].at, role->cause,
+                                              scope, row->table->source });
+    losses->analyzer->watcher.failed |= !loss;
+    return loss ? (uint32_t)(loss - losses->causes.at) : DPS_NO_ID;
+}
+
+/* False if the row says nothing about losses, or memory ran out. */
 static bool assign_role(struct dps_losses *losses, struct loss_row *row)
 {
     struct dps_analyzer *analyzer = losses->analyzer;
     struct dps_loss_role role = dps_loss_role_of(&row->watched, dps_links_of(analyzer));
-    row->watched.ignored = !role.cause;
-    if (!role.cause)
+    row->watched.ignored = !role.cause && !role.is_placed;
+    if (row->watched.ignored || (row->scope = scope_of(losses, &row->watched, &role)) == DPS_NO_ID)
         return false;
-    struct dps_loss fresh = { .cause = role.cause, .source = row->watched.table->source };
-    struct dps_loss *loss =
-        dps_map_add(&losses->causes, dps_name_key(role.cause->key ?: role.subject), fresh);
-    analyzer->watcher.failed |= !loss;
-    if (!loss)
-        return false;
-    loss->subject = dps_name_of(&losses->causes, loss);
-    row->loss = (uint32_t)(loss - losses->causes.at);
-    row->part_of = role.part_of;
+    row->part_of = (uint16_t)role.part_of;
     row->is_host_wide = role.is_host_wide;
-    if (!role.evidence)
+    row->is_placed = role.is_placed;
+    row->is_superseded = role.is_superseded;
+    row->loss = role.cause ? add_loss(losses, &row->watched, &role, row->scope) : DPS_NO_ID;
+    if (row->loss == DPS_NO_ID || !role.evidence)
         return true;
 
     dps_buf_printf(&analyzer->key, "%u %s", row->loss, role.evidence);
@@ -58,7 +107,13 @@ static bool assign_role(struct dps_losses *losses, struct loss_row *row)
         dps_map_add(&losses->evidence, dps_slice_of(dps_scratch_take(&analyzer->key)),
                     (struct dps_evidence){ .loss = row->loss, .role = role });
     analyzer->watcher.failed |= !evidence;
-    row->evidence = evidence ? (uint32_t)(evidence - losses->evidence.at) : DPS_NO_ID;
+    if (!evidence)
+        return false;
+    evidence->role.includes_anywhere |= role.includes_anywhere;
+    evidence->role.includes_placed |= role.includes_placed;
+    evidence->role.is_placed |= role.is_placed;
+    evidence->role.is_of_pair |= role.is_of_pair;
+    row->evidence = (uint32_t)(evidence - losses->evidence.at);
     return true;
 }
 
@@ -67,17 +122,22 @@ static void row_moved(void *context, void *state, const struct dps_move *move)
     struct dps_losses *losses = context;
     struct dps_timeline *timeline = &losses->analyzer->timeline;
     struct loss_row *row = state;
-    if (row->loss == DPS_NO_ID && !assign_role(losses, row))
+    if (row->scope == DPS_NO_ID && !assign_role(losses, row))
         return;
     row->total += move->by[0];
+    DPS_EACH_BIT (overlap, row->part_of) {
+        struct dps_line **anywhere = &losses->scopes.at[DPS_WHOLE_HOST].overlaps[overlap];
+        struct dps_line **here = &losses->scopes.at[row->scope].overlaps[overlap];
+        if (!(row->is_superseded && losses->has_places))
+            dps_timeline_add(timeline, anywhere, move->from_ns, move->to_ns, move->by[0]);
+        if (here != anywhere)
+            dps_timeline_add(timeline, here, move->from_ns, move->to_ns, move->by[0]);
+    }
     if (row->evidence == DPS_NO_ID)
         return;
     struct dps_evidence *evidence = &losses->evidence.at[row->evidence];
     dps_burst_add(&evidence->raw_burst, &dps_drop_burst, move, move->by[0], 0);
     dps_timeline_add(timeline, &evidence->raw_line, move->from_ns, move->to_ns, move->by[0]);
-    if (row->part_of)
-        dps_timeline_add(timeline, &losses->overlaps[row->part_of], move->from_ns, move->to_ns,
-                         move->by[0]);
 }
 
 /* The second metric of this watch is the datapath's count of masks. */
@@ -87,47 +147,29 @@ static void datapath_moved(void *context, void *state, const struct dps_move *mo
         row_moved(context, state, move);
 }
 
-/* The cause comes first, since it is in the user's words. */
-static void name_ovs_drop(const struct dps_watched *row, struct dps_buf *name)
-{
-    static const char *const parts[][2] = {
-        { "cause", "" },       { "in_port", ", from " },  { "out_port", ", to " },
-        { "bridge", ", on " }, { "table", " in table " },
-    };
-    const char *cause = dps_watched_label(row, "cause");
-    dps_buf_clear(name);
-    for (size_t i = 0; i < DPS_COUNT(parts); i++) {
-        const char *value = dps_watched_label(row, parts[i][0]);
-        bool is_named = dps_slice_ends(dps_slice_of(parts[i][0]), "_port") &&
-                        dps_slice_starts(dps_slice_of(cause), "port security");
-        if (*value && !is_named)
-            dps_buf_printf(name, "%s%s", name->len ? parts[i][1] : "", value);
-    }
-}
-
-/* Offers a row to the top series of its cause, or to the qdiscs, which are ranked later. */
+/* Offers a row to the top series of its loss. */
 static void rank_row(struct dps_losses *losses, const struct loss_row *row, bool has_ended)
 {
-    if (row->loss == DPS_NO_ID || (row->is_host_wide && dps_losses_set_host_aside(losses)))
+    if (row->evidence == DPS_NO_ID)
         return;
+    const struct dps_watched *watched = &row->watched;
     struct dps_loss *loss = &losses->causes.at[row->loss];
-    struct dps_loss_series series = { row->total, dps_watched_metric(&row->watched)->name };
-    const char *reason = dps_watched_label(&row->watched, "reason");
-    if (dps_is_ovs_cause(series.metric)) {
-        name_ovs_drop(&row->watched, &losses->text);
-        snprintf(series.name, sizeof series.name, "%s", dps_buf_str(&losses->text));
-    } else if (row->is_host_wide && *reason) {
-        snprintf(series.name, sizeof series.name, "%s, whole host", reason);
-    } else if (strcmp(series.metric, DPS_QDISC_DROPS) != 0) {
-        snprintf(series.name, sizeof series.name, "%s",
-                 dps_format_row(row->watched.table, row->watched.state.row, &losses->text));
-    } else if (dps_loss_is(loss, "qdisc")) {
-        dps_qdiscs_add(has_ended ? &losses->ended_qdiscs : &losses->qdiscs, &row->watched,
-                       row->total);
+    if (dps_losses_set_aside(losses, loss, &losses->evidence.at[row->evidence].role))
         return;
-    } else {
-        dps_qdisc_name(&row->watched, series.name);
-    }
+    struct dps_loss_series series = { row->total, dps_watched_metric(watched)->name,
+                                      row->evidence };
+    const char *reason = dps_watched_label(watched, "reason");
+    const char *function = dps_watched_label(watched, "function");
+    if (row->is_placed)
+        snprintf(series.name, sizeof series.name, "%s%s%s", reason, *function ? " in " : "",
+                 function);
+    else if (row->is_host_wide && *reason)
+        snprintf(series.name, sizeof series.name, "%s, whole host", reason);
+    else
+        snprintf(series.name, sizeof series.name, "%s",
+                 dps_format_row(watched->table, watched->state.row, &losses->text));
+    snprintf(series.interface, sizeof series.interface, "%s",
+             dps_watched_label(watched, "interface"));
     losses->analyzer->watcher.failed |= losses->text.failed;
     dps_best_offer(has_ended ? &loss->ended_series : &loss->series, &series);
 }
@@ -142,14 +184,38 @@ static void visit_row(void *context, void *state)
     rank_row(context, state, false);
 }
 
-static void conntrack_moved(void *context, void *state, const struct dps_move *move)
+static bool flow_joined(void *context, const struct dps_watch *watch, void *state)
 {
     struct dps_losses *losses = context;
-    double entries = move->by[1], limit = move->by[2];
-    if (limit > 0 && entries * losses->conntrack.limit >= losses->conntrack.entries * limit) {
-        losses->conntrack.entries = entries;
-        losses->conntrack.limit = limit;
-    }
+    struct dps_ledger_row *row = state;
+    struct dps_loss_role role = dps_loss_role_of(&row->watched, dps_links_of(losses->analyzer));
+    if (!role.cause)
+        return false;
+    uint32_t loss = add_loss(losses, &row->watched, &role, scope_of(losses, &row->watched, &role));
+    if (loss == DPS_NO_ID || !dps_ledger_joined(context, watch, state))
+        return false;
+    struct dps_lost_flow flow = dps_lost_flow_of(row->entry);
+    row->entry->tag =
+        (loss + 1) << 1 | (dps_flow_is_routine(&flow, role.cause) ? DPS_FLOW_ROUTINE : 0);
+    return true;
+}
+
+static void flow_moved(void *context, void *state, const struct dps_move *move)
+{
+    struct dps_losses *losses = context;
+    uint32_t tag = ((struct dps_ledger_row *)state)->entry->tag;
+    dps_ledger_moved(context, state, move);
+    if (tag & DPS_FLOW_ROUTINE)
+        losses->causes.at[(tag >> 1) - 1].n_routine += move->by[0];
+}
+
+static void unrouted_ipv6_moved(void *context, void *state, const struct dps_move *move)
+{
+    struct dps_losses *losses = context;
+    const struct loss_row *row = state;
+    row_moved(context, state, move);
+    if (row->scope != DPS_NO_ID)
+        losses->scopes.at[row->scope].n_unrouted_ipv6 += move->by[0];
 }
 
 static void offload_moved(void *context, void *state, const struct dps_move *move)
@@ -157,33 +223,45 @@ static void offload_moved(void *context, void *state, const struct dps_move *mov
     ((struct dps_losses *)context)->has_offload |= move->by[0] > 0;
 }
 
+#define COUNTER_WATCH(moved, ...)                                                  \
+    {                                                                              \
+        __VA_ARGS__, .size = sizeof(struct loss_row), row_joined, moved, row_left, \
+                     .skips_rest = true                                            \
+    }
+
+enum {
+    FLOW_WATCH
+};
+
 static const struct dps_watch watches[] = {
-    { .role = DPS_METRIC_LOSS,
-      .size = sizeof(struct loss_row),
-      row_joined,
-      row_moved,
-      row_left,
-      .skips_rest = true },
-    { { DPS_DATAPATH_LOST, "ovs.datapath_masks" },
-      sizeof(struct loss_row),
-      row_joined,
-      datapath_moved,
-      row_left,
-      .skips_rest = true },
-    { { "drop.conntrack_drops", "drop.conntrack_entries", "drop.conntrack_max_entries" },
-      sizeof(struct dps_watched),
-      .moved = conntrack_moved,
-      .skips_rest = true },
+    [FLOW_WATCH] = { { DPS_FLOW_METRICS },
+                     sizeof(struct dps_ledger_row),
+                     flow_joined,
+                     flow_moved,
+                     dps_ledger_left,
+                     .skips_rest = true },
+    COUNTER_WATCH(row_moved, .role = DPS_METRIC_LOSS),
+    COUNTER_WATCH(row_moved, { DPS_PLACE_PACKETS }),
+    COUNTER_WATCH(row_moved, { DPS_UNROUTED_IPV4 }),
+    COUNTER_WATCH(unrouted_ipv6_moved, { DPS_UNROUTED_IPV6 }),
+    COUNTER_WATCH(datapath_moved, { DPS_DATAPATH_LOST, "ovs.datapath_masks" }),
     { { "ovs.datapath_offloaded_flows" }, sizeof(struct dps_watched), .moved = offload_moved },
 };
+
+const dps_ledger_list *dps_losses_flows(const struct dps_losses *losses)
+{
+    return dps_ledger_entries(losses->analyzer, &dps_losses_analysis, &watches[FLOW_WATCH]);
+}
 
 static void judge(struct dps_analyzer *analyzer, void *state)
 {
     struct dps_losses *losses = state;
-    losses->qdiscs = losses->ended_qdiscs;
     DPS_EACH (loss, &losses->causes)
         loss->series = loss->ended_series;
-    dps_analysis_visit(analyzer, &dps_losses_analysis, visit_row);
+    for (size_t i = 0; i < DPS_COUNT(watches); i++) {
+        if (watches[i].left == row_left)
+            dps_watcher_visit(&analyzer->watcher, &watches[i], visit_row);
+    }
     dps_losses_reconcile(losses);
     dps_losses_add_findings(losses);
 }
@@ -193,9 +271,13 @@ static void free_state(void *state)
     struct dps_losses *losses = state;
     DPS_EACH (evidence, &losses->evidence)
         dps_array_free(&evidence->rest.points);
+    dps_intern_free(&losses->chosen);
+    dps_intern_free(&losses->subjects);
+    dps_map_free(&losses->scopes);
     dps_map_free(&losses->causes);
     dps_map_free(&losses->evidence);
     dps_buf_free(&losses->text);
+    dps_ledger_free(&losses->ledger);
 }
 
 const struct dps_analysis_class dps_losses_analysis = { .state_size = sizeof(struct dps_losses),

@@ -3,5 +3,9 @@ core_sources += files(
   'counters.c',
   'evidence.c',
   'findings.c',
+  'flows.c',
   'losses.c',
+  'rest.c',
+  'thresholds.c',
+  'whose.c',
 )

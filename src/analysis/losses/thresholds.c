@@ -1,0 +1,137 @@
+/* Which losses are a finding.  Many packets are one by their number.  A few are one if they look
+ * like somebody's attempt to get through, such as a ping, and not like a healthy host's leftovers.
+ */
+#include "analysis/losses/claim.h"
+#include "analysis/route/addresses.h"
+
+/* A longer run needs more packets: one for each of these periods of its time. */
+#define ATTEMPT_PERIOD_NS (30.0 * DPS_SECOND)
+#define OVERFLOW_PERIOD_NS (360.0 * DPS_SECOND)
+
+/* So many packets show that a sender insists. */
+#define MIN_REPEATS 3
+
+/* TCP finds its rate by losing packets, so a busy stream may lose this share at a full queue. */
+#define TCP_PROBING_SHARE 0.001
+
+#define FIRST_EPHEMERAL_PORT 32768
+
+static bool is_one_of(const struct dps_loss_case *loss, const char *causes)
+{
+    return loss->cause->key && dps_slice_index(dps_slice_of(loss->cause->key), causes) >= 0;
+}
+
+static bool is_unicast(const char *address)
+{
+    struct dps_slice text = dps_slice_of(address);
+    if (strchr(address, ':'))
+        return !dps_slice_starts(text, "ff");
+    return text.len && strtoul(address, NULL, 10) < 224 && !dps_slice_ends(text, ".255");
+}
+
+static bool is_loopback(const char *address)
+{
+    return dps_slice_starts(dps_slice_of(address), "127.") || !strcmp(address, "::1");
+}
+
+static bool is_private(const char *address)
+{
+    struct dps_slice text = dps_slice_of(address);
+    if (dps_slice_eat(&text, "172."))
+        return strtoul(text.at, NULL, 10) / 16 == 1;
+    return dps_slice_starts(text, "10.") || dps_slice_starts(text, "192.168.") ||
+           dps_slice_starts(text, "fd");
+}
+
+/* The internet sends single packets to every port of every host. */
+static bool is_from_nearby(const struct dps_loss_case *loss, const struct dps_lost_flow *flow)
+{
+    struct dps_address_home home;
+    return !*flow->in_interface || is_private(flow->source) || is_loopback(flow->source) ||
+           dps_address_find(loss->analyzer, flow->source, loss->netns, &home);
+}
+
+/* An answer, such as that of DNS, can come after its client has gone. */
+static bool is_late_answer(const struct dps_lost_flow *flow)
+{
+    unsigned long from = strtoul(flow->source_port, NULL, 10);
+    return !strcmp(flow->protocol, "udp") && from && from < FIRST_EPHEMERAL_PORT &&
+           strtoul(flow->destination_port, NULL, 10) >= FIRST_EPHEMERAL_PORT;
+}
+
+static bool is_attempt(const struct dps_loss_case *loss, const struct dps_lost_flow *flow)
+{
+    if (flow->is_routine || !is_unicast(flow->destination))
+        return false;
+
+    /* The sender is told of these, and may give up after one packet. */
+    if (is_one_of(loss, "no_route forwarding neighbour size"))
+        return true;
+    if (dps_flow_is_tcp_stream(flow))
+        return flow->packets >= MIN_REPEATS && loss->cause->key &&
+               !(loss->cause->flags & DPS_CAUSE_OVERFLOW);
+    if (!loss->cause->key)
+        return flow->packets >= MIN_REPEATS;
+
+    /* A client of "localhost" tries both of its addresses. */
+    if (is_one_of(loss, "no_socket") &&
+        (is_late_answer(flow) || (flow->packets < 2 && is_loopback(flow->destination))))
+        return false;
+    return flow->packets >= 2 || is_from_nearby(loss, flow);
+}
+
+/* How many of the claimed packets that are in no flow look like attempts. */
+static double count_blind_attempts(const struct dps_loss_case *loss, double packets)
+{
+    const struct dps_loss_claim *claim = loss->claim;
+    if (!loss->netns || claim->loss->n_routine >= dps_loss_total(claim->loss))
+        return 0;
+    if (is_one_of(loss, "no_route")) {
+        double n_ipv6 = claim->losses->scopes.at[claim->loss->scope].n_unrouted_ipv6;
+        double n_others = dps_loss_total(claim->loss) - n_ipv6;
+        return claim->losses->has_unrouted_ipv6 ? DPS_CLAMP(n_others, 0, packets) : 0;
+    }
+    if (is_one_of(loss, "size"))
+        return packets;
+    bool is_policy = is_one_of(loss, "firewall tc xdp neighbour reverse_path ovs_flow "
+                                     "ovs_table_miss ovs_meter ovs_reject");
+    return is_policy && packets >= MIN_REPEATS ? packets : 0;
+}
+
+static bool is_tcp_probing(const struct dps_loss_case *loss, double packets)
+{
+    const struct dps_loss_claim *claim = loss->claim;
+    if (!is_one_of(loss, "receive_buffer backlog") ||
+        !(packets < TCP_PROBING_SHARE * loss->analyzer->cost->traffic.packets))
+        return false;
+    DPS_EACH (flow, &claim->flows) {
+        if (!dps_flow_is_tcp_stream(flow))
+            return false;
+    }
+    const dps_top_loss_series *series = &claim->loss->series;
+    return claim->flows.n ||
+           (series->n == 1 && !strcmp(series->at[0].metric, "drop.tcp_receive_buffer_errors"));
+}
+
+bool dps_claim_is_finding(const struct dps_loss_case *loss, const struct dps_loss_story *story)
+{
+    const struct dps_loss_claim *claim = loss->claim;
+    if (story->is_fault || story->is_routine)
+        return story->is_fault;
+    const struct dps_evidence *evidence = claim->loss->best;
+    double n_in_flows = 0, n_routine = 0, n_attempts = 0;
+    DPS_EACH (flow, &claim->flows) {
+        n_in_flows += flow->packets;
+        n_routine += flow->is_routine ? flow->packets : 0;
+        n_attempts += is_attempt(loss, flow) ? flow->packets : 0;
+    }
+    double run_ns = dps_analysis_run_ns(loss->analyzer), packets = claim->packets - n_routine;
+    bool is_overflow = loss->cause->flags & DPS_CAUSE_OVERFLOW;
+    if (packets >= DPS_MIN_DROPS && !is_tcp_probing(loss, packets) &&
+        (evidence->burst.bursts.end_ns || (is_overflow && packets * OVERFLOW_PERIOD_NS >= run_ns)))
+        return true;
+    if (evidence->role.counts_hits || (evidence->is_unsure && !is_one_of(loss, "ovs_reject")))
+        return false;
+    n_attempts += count_blind_attempts(loss, claim->packets - n_in_flows);
+    return n_attempts >= 1 && n_attempts * ATTEMPT_PERIOD_NS >= run_ns;
+}
