@@ -46,7 +46,7 @@ bool dps_route_note_address(struct dps_route_visit *visit, const struct nlmsghdr
 static void take_address(void *context, const struct nlmsghdr *message)
 {
     struct address_dump *dump = context;
-    if (dump->n_addresses++ < MAX_ADDRESSES)
+    if (message->nlmsg_type == RTM_NEWADDR && dump->n_addresses++ < MAX_ADDRESSES)
         dps_route_note_address(dump->visit, message);
 }
 

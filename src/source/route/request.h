@@ -1,5 +1,5 @@
-/* Requests to the routing netlink of one namespace.  Unlike dps_netlink_ask(), a dump can be given
- * up half way, which a table of a million routes calls for. */
+/* Requests to the routing netlink of one namespace.  Each has a limit on its replies, as a
+ * table may have a million routes. */
 #pragma once
 
 #include <net/if.h>

@@ -162,10 +162,13 @@ static int read_namespace(struct route_source *source, struct dps_route_visit *v
     struct dps_sample *sample = visit->sample;
     const struct dps_netns *netns = visit->netns;
     bool were_stale = state->are_addresses_stale;
-    if (state->has_notifications)
-        dps_route_read_changes(visit, &source->budget);
 
-    /* The listener has done its job, and may be the only way left into the namespace. */
+    /* In the end the listener serves for requests: it may be the only way left into the namespace.
+     */
+    if (is_final)
+        mnl_socket_bind(state->listener.socket, 0, mnl_socket_get_portid(state->listener.socket));
+    if (state->has_notifications || is_final)
+        dps_route_read_changes(visit, &source->budget);
     if (is_final) {
         state->client =
             (struct dps_route_client){ netns, state->listener, netns->has_changed && !netns->door };
