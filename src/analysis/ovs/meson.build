@@ -1,3 +1,4 @@
 core_sources += files(
+  'match.c',
   'switch_drops.c',
 )
