@@ -32,7 +32,7 @@ static bool drop_joined(void *context, const struct dps_watch *watch, void *stat
 
 static bool flow_joined(void *context, const struct dps_watch *watch, void *state)
 {
-    return strstr(dps_watched_label(state, "actions"), "meter") &&
+    return strstr(dps_watched_label(state, "actions"), "meter:") &&
            dps_ledger_joined(context, watch, state);
 }
 
@@ -106,16 +106,11 @@ static void say_list(struct dps_facts *facts, const char *lead, const struct sho
         dps_facts_say(facts, " ", "and others");
 }
 
-/* The instruction "meter:N", or the "meter_id=N" of an action that goes to the controller. */
 static bool uses_meter(const char *actions, const char *meter)
 {
-    for (const char *at = actions; (at = strstr(at, "meter")); at++) {
-        struct dps_slice rest = dps_slice_of(at);
-        if ((dps_slice_eat(&rest, "meter:") || dps_slice_eat(&rest, "meter_id=")) &&
-            dps_slice_is(dps_slice_cut_while(&rest, dps_is_digit), meter))
-            return true;
-    }
-    return false;
+    struct dps_slice rest = dps_slice_of(strstr(actions, "meter:") ?: "");
+    return dps_slice_eat(&rest, "meter:") &&
+           dps_slice_is(dps_slice_cut_while(&rest, dps_is_digit), meter);
 }
 
 static bool feeds_meter(const struct dps_ledger_entry *flow, const struct switch_rule *rule)
@@ -317,10 +312,11 @@ static void advise_on_ovn_meter(struct dps_loss_case *loss, const struct switch_
     DPS_EACH (flow, entries_of(loss, METERED_FLOWS)) {
         const char *stage = dps_ledger_label(*flow, "stage");
         const char *datapath = dps_ledger_label(*flow, "switch");
-        if (*stage && feeds_meter(*flow, rule)) {
-            dps_buf_printf(&loss->advice, " OVN made it for a %s in stage %s%s%s.",
-                           strstr(stage, "qos") ? "QoS rule" : "Meter", stage,
-                           *datapath ? " of " : "", datapath);
+        if (strstr(stage, "qos") && feeds_meter(*flow, rule)) {
+            dps_buf_clear(&loss->advice);
+            dps_buf_printf(&loss->advice,
+                           "Raise the rate or the burst of the QoS rule%s%s in OVN, or send less.",
+                           *datapath ? " of switch " : "", datapath);
             return;
         }
     }
