@@ -16,13 +16,14 @@ struct bridge {
     /* The dump of this frame. */
     bool is_dumped;
     dps_of_tables tables;
+    dps_of_meters meters; /* By id; none unless one has dropped. */
     struct dps_buf entries;
     struct dps_ovs_reading reading;
 };
 
 struct flows {
     struct dps_ovs_rows rows;
-    struct dps_keyed *tables, *stages;
+    struct dps_keyed *tables, *stages, *meters;
     struct dps_vswitchd vswitchd;
     bool awaits_credit; /* Before the first and the last reading. */
 
@@ -38,6 +39,7 @@ static void free_bridge(struct flows *flows, struct bridge *bridge)
     dps_switch_statistics_free(&bridge->reading.statistics);
     free(bridge->name);
     dps_array_free(&bridge->tables);
+    dps_array_free(&bridge->meters);
     dps_buf_free(&bridge->entries);
 }
 
@@ -120,6 +122,22 @@ static int read_beside_flows(struct dps_openflow *of, struct bridge *bridge, str
     return rc;
 }
 
+static int compare_meters(const void *a, const void *b)
+{
+    return DPS_COMPARE(((const struct dps_of_meter *)a)->id, ((const struct dps_of_meter *)b)->id);
+}
+
+/* A switch that refuses the question has still told what its meters drop. */
+static int read_meter_rates(struct dps_openflow *of, struct bridge *bridge, struct dps_error *err)
+{
+    bridge->meters.n = 0;
+    int rc = bridge->reading.statistics.meters.n
+                 ? dps_openflow_meter_rates(of, &bridge->meters, err)
+                 : 0;
+    dps_array_sort(&bridge->meters, compare_meters);
+    return rc == -EREMOTEIO ? 0 : rc;
+}
+
 static int dump_bridge(struct flows *flows, struct bridge *bridge, struct dps_error *err)
 {
     struct dps_openflow of;
@@ -128,6 +146,7 @@ static int dump_bridge(struct flows *flows, struct bridge *bridge, struct dps_er
     rc = rc ?: dps_openflow_tables(&of, &bridge->tables, err);
     rc = rc ?: dps_openflow_hit_flows(&of, &bridge->tables, &bridge->entries, err);
     rc = rc ?: read_beside_flows(&of, bridge, err);
+    rc = rc ?: read_meter_rates(&of, bridge, err);
     dps_openflow_close(&of);
     if (rc) {
         dps_error_prefix(err, bridge->name);
@@ -174,6 +193,24 @@ static void set_tables(struct flows *flows, const struct bridge *bridge)
     }
 }
 
+static void set_meters(struct flows *flows, const struct bridge *bridge)
+{
+    DPS_EACH (dropping, &bridge->reading.statistics.meters) {
+        const struct dps_of_meter wanted = { dropping->id };
+        const struct dps_of_meter *meter =
+            bridge->meters.n ? bsearch(&wanted, bridge->meters.at, bridge->meters.n, sizeof wanted,
+                                       compare_meters)
+                             : NULL;
+        if (!meter || !meter->rate)
+            continue;
+        char number[12];
+        snprintf(number, sizeof number, "%u", meter->id);
+        dps_keyed_set(flows->meters, (const char *[]){ bridge->name, number },
+                      meter->counts_packets ? DPS_OVS_RATE_PACKETS : DPS_OVS_RATE_BITS,
+                      meter->rate * (uint64_t)(meter->counts_packets ? 1 : 1000));
+    }
+}
+
 static int note_stages(struct flows *flows, struct dps_error *err)
 {
     DPS_EACH (row, &flows->rows.flows->rows) {
@@ -196,6 +233,7 @@ static int take_dumps(struct flows *flows, struct dps_sample *sample, struct dps
         }
         bridge->is_dumped = false;
         set_tables(flows, bridge);
+        set_meters(flows, bridge);
         bridge->tables_ns = sample->time_ns;
         int own = dps_ovs_hits_update(&bridge->hits, &flows->rows, bridge->name,
                                       dps_buf_slice(&bridge->entries), bridge->version, err);
@@ -206,6 +244,7 @@ static int take_dumps(struct flows *flows, struct dps_sample *sample, struct dps
         rc = own ?: rc;
     }
     rc = dps_keyed_sweep(flows->tables, err) ?: rc;
+    rc = dps_keyed_sweep(flows->meters, err) ?: rc;
     return note_stages(flows, err) ?: rc;
 }
 
@@ -238,6 +277,7 @@ static int flows_open(void *state, const struct dps_source_opts *opts, struct dp
     flows->rows.fates[DPS_REJECTED].block = &sample->blocks[DPS_OVS_REJECTS];
     flows->rows.fates[DPS_NOT_LOST].block = &sample->blocks[DPS_OVS_NOT_LOST];
     flows->stages = &sample->keyed[DPS_OVS_STAGES];
+    flows->meters = &sample->keyed[DPS_OVS_METERS];
     flows->tables = &sample->keyed[DPS_OVS_TABLES];
 
     struct dps_flow_texts trial = { 0 };

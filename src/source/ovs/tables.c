@@ -42,6 +42,18 @@ static const struct dps_metric stage_metrics[] = {
       "Always 1; the label names an OVN stage that packets have passed in this table" },
 };
 
+static const struct dps_metric meter_metrics[] = {
+    { "ovs.meter_rate_packets", DPS_GAUGE, "packets",
+      "The packets that this meter lets through in a second", DPS_BACKGROUND },
+    { "ovs.meter_rate_bits", DPS_GAUGE, "bits", "The bits that it lets through in a second",
+      DPS_BACKGROUND },
+};
+
+static const struct dps_column meter_columns[] = {
+    { "PKT/s LIMIT", DPS_BIT(DPS_OVS_RATE_PACKETS), .title = "limit in packets a second" },
+    { "BIT/s LIMIT", DPS_BIT(DPS_OVS_RATE_BITS), .title = "limit in bits a second" },
+};
+
 static const struct dps_column drop_columns[] = {
     { "DROPS", DPS_BIT(DPS_OVS_PACKETS), .flags = DPS_COLUMN_ALERT },
 };
@@ -66,6 +78,7 @@ static const char *const drop_labels[] = { "bridge",   "stage",  "switch",  "cau
 static const char *const flow_labels[] = { "bridge",   "stage",  "switch",  "match",    "table",
                                            "priority", "cookie", "in_port", "out_port", "actions" };
 static const char *const table_labels[] = { "bridge", "table", "stage" };
+static const char *const meter_labels[] = { "bridge", "meter" };
 
 #define MINOR_LABELS(end) (DPS_BIT(end) - DPS_BIT(DPS_OVS_PRIORITY))
 
@@ -86,4 +99,7 @@ const struct dps_table dps_ovs_tables[] = {
     [DPS_OVS_NOT_LOST] = { "ovs", "ovs.not_lost", 0, DPS_LABELS(drop_labels),
                            MINOR_LABELS(DPS_OVS_ACTIONS), DPS_METRICS(not_lost_metrics),
                            DPS_COLUMNS(flow_columns) },
+    [DPS_OVS_METERS] = { "ovs", "ovs.meters", DPS_TABLE_IMPLICIT, DPS_LABELS(meter_labels),
+                         DPS_METRICS(meter_metrics), DPS_COLUMNS(meter_columns),
+                         .title = "OVS meters that have dropped" },
 };

@@ -10,6 +10,7 @@ enum {
     DPS_OVS_STAGES,
     DPS_OVS_REJECTS,
     DPS_OVS_NOT_LOST,
+    DPS_OVS_METERS,
     DPS_OVS_N_TABLES
 };
 
@@ -41,4 +42,10 @@ enum {
     DPS_OVS_LOOKUPS,
     DPS_OVS_MATCHES,
     DPS_OVS_N_FLOWS
+};
+
+/* The metrics of a meter, which has one of them. */
+enum {
+    DPS_OVS_RATE_PACKETS,
+    DPS_OVS_RATE_BITS
 };
