@@ -255,6 +255,16 @@ static bool counters_wanted(const struct dps_source_opts *opts)
     return places->south || places->north;
 }
 
+/* A switch that we may not ask is present too, so that the user hears why it was left out. */
+static bool switch_is_present(void)
+{
+    struct dps_vswitchd vswitchd = { 0 };
+    struct dps_error err;
+    int rc = dps_vswitchd_visit(&vswitchd, false, &err);
+    dps_stream_close(&vswitchd.control);
+    return rc != -ENODEV;
+}
+
 #define FIELD(name) offsetof(struct dps_ovn_places, name)
 
 static const struct dps_option options[] = {
@@ -272,6 +282,8 @@ static const struct dps_option options[] = {
 const struct dps_source_class dps_ovs_source = {
     .name = "ovs",
     .help = "flows, drops, ports and datapaths of Open vSwitch; costs it up to 5% of a core",
+    .for_diagnosis = true,
+    .is_present = switch_is_present,
     DPS_TABLES(tables),
     .slow_period_ns = 100 * DPS_MS,
     .rest_factor = 99, /* 1% of a core; the flows have 3.3%. */
