@@ -38,13 +38,17 @@ def test_each_acl_and_port_security_has_its_finding(release):
             "ovs-vsctl set Open_vSwitch . other_config:max-revalidator=500;"
             "ovn-nbctl --wait=hv --name=no-syslog acl-add sw1 to-lport 2000 "
             "'outport == \"s1p2\" && udp.dst == 514' drop "
+            "-- --name=no-ntp acl-add sw1 from-lport 2000 'udp.dst == 123' reject "
             "-- --name=no-tftp acl-add sw1 from-lport 2000 'udp.dst == 69' drop")
         before = delivered(lab, "br-int", "s1p2")
         # These are lost just before the run, and are credited only after it has begun.
         lab(receive("s1p1", 30, udp(514)))
         findings = diagnose(lab, receive("s1p1", 60, udp(514)) + receive("s1p1", 20, udp(53))
-                            + receive("s1p1", 40, udp(69)) + receive("s1p3", 25, udp(53)))
+                            + receive("s1p1", 40, udp(69)) + receive("s1p3", 25, udp(53))
+                            + receive("s1p1", 12, udp(123)))
         assert delivered(lab, "br-int", "s1p2") - before == 20
+    *findings, rejected = findings
+    assert re.match("12 packets were rejected .*: ACL no-ntp", rejected["title"])
     assert [each["packets"] for each in findings] == [60, 40, 25]
     syslog, tftp, spoofed = findings
     assert "ACL no-syslog" in syslog["title"]

@@ -363,6 +363,11 @@ static void explain(struct dps_loss_case *loss, void *state)
         put_place(&loss->where, rule);
         put_ports(&loss->whose, rule);
         describe_rule(loss, rule);
+        if (dps_case_is(loss, "ovs_reject")) {
+            /* Its title has already said who did what. */
+            dps_buf_clear(&loss->why);
+            dps_buf_printf(&loss->why, ": %s", label(rule, "cause"));
+        }
         claim_flows(loss, &rules, rule);
         dps_case_claim_count(loss, rule->packets, rule->when);
         dps_case_report(loss,
