@@ -1,5 +1,6 @@
 #include "source/common/netns_directory.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -18,6 +19,7 @@
 #define OTHER_DESCRIPTORS 256
 
 #define MAX_GONE 4096
+#define VERIFIED_AT_ONCE 12
 
 static void touch(struct dps_netns_directory *directory, struct dps_netns_entry *entry)
 {
@@ -128,7 +130,8 @@ void dps_netns_directory_open(struct dps_netns_directory *directory, struct dps_
     touch(directory, entry);
 }
 
-/* A login's session, and the cgroup that we share, say nothing of a namespace that is made in it. */
+/* A login's session, and the cgroup that we share, say nothing of a namespace that is made in it.
+ */
 static void take_workload(const struct dps_netns_directory *directory,
                           struct dps_netns_owner *owner)
 {
@@ -158,7 +161,8 @@ static bool learn_owner(struct dps_netns_directory *directory, struct dps_netns_
     /* A pod stays the owner when its own processes have ended, and another looks in. */
     take_workload(directory, &owner);
     const struct dps_netns_owner *old = entry->owner;
-    if (entry->is_host || (old && (*old->pod || *old->container) && !*owner.pod && !*owner.container))
+    if (entry->is_host ||
+        (old && (*old->pod || *old->container) && !*owner.pod && !*owner.container))
         return true;
     if (entry->owner || (entry->owner = malloc(sizeof owner)))
         *entry->owner = owner;
@@ -236,7 +240,8 @@ static bool is_another(const struct dps_netns_entry *entry,
 }
 
 /* A search that ran out of time may have taken a namespace for gone.  It keeps its label then. */
-static void compare_with_earlier(struct dps_netns_entry *entry, const struct dps_netns_entry *earlier)
+static void compare_with_earlier(struct dps_netns_entry *entry,
+                                 const struct dps_netns_entry *earlier)
 {
     if (earlier->cookie && entry->door.fd >= 0 && !enter(entry, read_cookie) &&
         entry->cookie == earlier->cookie) {
@@ -276,18 +281,37 @@ static void verify_tasks(struct dps_netns_entry *entry)
         replace_text(&entry->handle, NULL);
 }
 
+/* Whether a process still exists is cheap to ask.  Whether it is still in the namespace is asked
+ * for a few in turn, and only where that alone holds the namespace. */
+static void verify_some_tasks(struct dps_netns_directory *directory)
+{
+    DPS_EACH (entry, &directory->entries) {
+        if ((*entry)->pid && kill((*entry)->pid, 0) && errno == ESRCH)
+            (*entry)->pid = 0;
+    }
+    for (size_t i = 0, n_left = VERIFIED_AT_ONCE; i < directory->entries.n && n_left; i++) {
+        directory->next_verified = (directory->next_verified + 1) % directory->entries.n;
+        struct dps_netns_entry *entry = directory->entries.at[directory->next_verified];
+        if (!entry->mount && (entry->pid || entry->handle)) {
+            verify_tasks(entry);
+            n_left--;
+        }
+    }
+}
+
 bool dps_netns_directory_verify(struct dps_netns_directory *directory, bool tasks)
 {
     bool has_orphans = false;
+    if (tasks)
+        verify_some_tasks(directory);
     DPS_EACH (item, &directory->entries) {
         struct dps_netns_entry *entry = *item;
         if (entry->gone_ns || entry->is_own)
             continue;
-        bool is_unmounted = entry->mount && entry->mount_round != directory->mount_round;
-        if (is_unmounted)
+        if (entry->mount && entry->mount_round != directory->mount_round) {
             replace_text(&entry->mount, NULL);
-        if (tasks || is_unmounted)
             verify_tasks(entry);
+        }
         if (!entry->mount && !entry->pid && !entry->handle && !entry->orphaned_ns)
             entry->orphaned_ns = dps_now_ns();
         has_orphans |= entry->orphaned_ns != 0;

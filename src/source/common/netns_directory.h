@@ -60,8 +60,9 @@ struct dps_netns_directory {
 
     uint64_t followers; /* A bit for each source that reads the namespaces. */
     uint64_t mount_round;
-    uint64_t generation;           /* Rises with each change. */
-    int64_t tick_ns; /* When the latest tick began whose sources have all been read. */
+    size_t next_verified;
+    uint64_t generation; /* Rises with each change. */
+    int64_t tick_ns;     /* When the latest tick began whose sources have all been read. */
 };
 
 /* The directory starts as zeros, but for 'opens' and 'hides_processes'.  It is to be destroyed even

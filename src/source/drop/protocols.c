@@ -1,11 +1,7 @@
 #include "source/drop/protocols.h"
 
-#include <fcntl.h>
-
 #include "base/file.h"
 #include "base/slice.h"
-
-#define NET_DIRECTORY "/proc/thread-self/net"
 
 enum {
     IP_MALFORMED,
@@ -28,8 +24,16 @@ enum {
     IP6_SEND_NO_ROUTE,
     TCP_SYN_QUEUE,
     UDP_MEMORY,
-    TCP_STALLS, /* It is no metric, and only tells of trouble. */
-    N_SUMS
+
+    /* These two are no metrics. */
+    TCP_STALLS,
+    ACTIVITY, /* No counter of netstat moves without it. */
+};
+
+enum {
+    SNMP,
+    SNMP6,
+    NETSTAT
 };
 
 #define PACKETS(name, ...)                                \
@@ -68,9 +72,12 @@ const struct dps_metric dps_protocol_metrics[] = {
                 DPS_LOSS("receive_buffer")),
     [UDP_SEND_BUFFER] = PACKETS("udp_send_buffer_errors", "Datagrams without room on their way out",
                                 DPS_LOSS("send_buffer")),
-    [IP_SEND_NO_ROUTE] = PACKETS("ip_send_no_routes", "Of those without a route, IPv4 that was sent here"),
-    [IP6_SEND_NO_ROUTE] = PACKETS("ip6_send_no_routes", "Of those without a route, IPv6 that was sent here"),
-    [TCP_SYN_QUEUE] = PACKETS("tcp_syn_queue_drops", "SYNs that found the SYN queue full, with SYN cookies off"),
+    [IP_SEND_NO_ROUTE] =
+        PACKETS("ip_send_no_routes", "Of those without a route, IPv4 that was sent here"),
+    [IP6_SEND_NO_ROUTE] =
+        PACKETS("ip6_send_no_routes", "Of those without a route, IPv6 that was sent here"),
+    [TCP_SYN_QUEUE] =
+        PACKETS("tcp_syn_queue_drops", "SYNs that found the SYN queue full, with SYN cookies off"),
     [UDP_MEMORY] = PACKETS("udp_memory_errors", "Datagrams dropped at net.ipv4.udp_mem"),
 };
 
@@ -119,14 +126,20 @@ static const struct part {
     { "TcpExt", "TCPReqQFullDrop", TCP_SYN_QUEUE },
     { "TcpExt", "TCPToZeroWindowAdv", TCP_STALLS },
     { "TcpExt", "TCPWinProbe", TCP_STALLS },
+    { "Ip", "InReceives", ACTIVITY },
+    { "Tcp", "InSegs", ACTIVITY },
+    { "Tcp", "OutSegs", ACTIVITY },
+    { "Tcp", "RetransSegs", ACTIVITY },
 };
 
 struct protocol_reading {
+    struct dps_protocols *protocols;
+    const struct dps_netns *netns;
     struct dps_buf *text;
-    uint64_t present, sums[N_SUMS];
+    struct dps_protocol_sums sums;
 };
 
-static void add(struct protocol_reading *reading, struct dps_slice group, struct dps_slice name,
+static void add(struct dps_protocol_sums *sums, struct dps_slice group, struct dps_slice name,
                 const char *digits, bool is_ipv6)
 {
     uint64_t count;
@@ -136,59 +149,93 @@ static void add(struct protocol_reading *reading, struct dps_slice group, struct
             !dps_slice_is(group, part->group) || !dps_scan_u64(&at, &count))
             continue;
         int metric = is_ipv6 && part->metric == IP_SEND_NO_ROUTE ? IP6_SEND_NO_ROUTE : part->metric;
-        reading->present |= DPS_BIT(metric);
-        reading->sums[metric] += count;
+        sums->present |= DPS_BIT(metric);
+        sums->of[metric] += is_ipv6 && metric == ACTIVITY ? 0 : count;
     }
 }
 
 /* "Udp: NoPorts InErrors" and a line of their numbers; or "Udp6NoPorts 3". */
-static void parse(struct dps_slice text, struct protocol_reading *reading)
+static void parse(struct dps_slice text, struct dps_protocol_sums *sums)
 {
     while (text.len) {
         struct dps_slice names = dps_slice_cut(&text, '\n');
         if (!dps_slice_chr(names, ':')) {
             struct dps_slice group = dps_slice_cut(&names, '6');
             struct dps_slice name = dps_slice_trim(dps_slice_cut(&names, '\t'));
-            add(reading, group, name, names.at, true);
+            add(sums, group, name, names.at, true);
             continue;
         }
         struct dps_slice group = dps_slice_cut(&names, ':'), numbers = dps_slice_cut(&text, '\n');
         while (names.len)
-            add(reading, group, dps_slice_cut(&names, ' '), dps_slice_cut(&numbers, ' ').at, false);
+            add(sums, group, dps_slice_cut(&names, ' '), dps_slice_cut(&numbers, ' ').at, false);
     }
 }
 
-/* No file stays open, since that would take three descriptors for each namespace. */
+/* With --netns all, there are descriptors only for netstat, whose first reading costs double. */
+static int read_file(struct protocol_reading *reading, size_t index, struct dps_protocol_sums *sums,
+                     struct dps_error *err)
+{
+    struct dps_proc_file *file = &reading->protocols->files[index];
+    int rc = dps_proc_read(file, reading->text, err);
+    if (!rc)
+        parse(dps_buf_slice(reading->text), sums);
+    if (reading->netns->door && index != NETSTAT)
+        dps_close(&file->fd);
+    /* snmp6 is absent without IPv6. */
+    return rc == -ENOENT && index == SNMP6 ? 0 : rc;
+}
+
+/* netstat takes the kernel longer than the other two together, so an idle namespace is spared it.
+ */
+static int read_extended(struct protocol_reading *reading, struct dps_error *err)
+{
+    struct dps_protocols *protocols = reading->protocols;
+    uint64_t activity = reading->sums.of[ACTIVITY];
+    /* A packet moves the two files one after the other, so the reading after a change looks again.
+     */
+    bool has_moved = activity != protocols->activity;
+    if (has_moved || protocols->has_moved) {
+        struct dps_protocol_sums sums = { 0 };
+        int rc = read_file(reading, NETSTAT, &sums, err);
+        if (rc)
+            return rc;
+        protocols->extended = sums;
+    } else if (!activity) {
+        for (const struct part *part = parts; part < parts + DPS_COUNT(parts); part++)
+            protocols->extended.present |= strstr(part->group, "Ext") ? DPS_BIT(part->metric) : 0;
+    }
+    protocols->activity = activity;
+    protocols->has_moved = has_moved;
+    reading->sums.present |= protocols->extended.present;
+    DPS_EACH_BIT (metric, protocols->extended.present)
+        reading->sums.of[metric] += protocols->extended.of[metric];
+    return 0;
+}
+
 static int read_files(void *context, struct dps_error *err)
 {
-    static const char *const names[] = { "snmp", "netstat", "snmp6" };
     struct protocol_reading *reading = context;
-    int dir_fd = open(NET_DIRECTORY, O_PATH | O_CLOEXEC);
-    int rc = dir_fd < 0 ? dps_fail(err, -errno, "cannot open " NET_DIRECTORY) : 0;
-    if (rc == -ENOENT)
-        dps_error_remedy(err, "is /proc mounted?");
-    for (size_t i = 0; !rc && i < DPS_COUNT(names); i++) {
-        rc = dps_proc_read_at(dir_fd, names[i], reading->text);
-        if (!rc)
-            parse(dps_buf_slice(reading->text), reading);
-        else if (rc == -ENOENT && i == DPS_COUNT(names) - 1)
-            rc = 0; /* The kernel has no IPv6. */
-        else
-            dps_fail(err, rc, "cannot read " NET_DIRECTORY "/%s", names[i]);
+    struct dps_proc_file *files = reading->protocols->files;
+    if (!files->path) {
+        files[SNMP] = DPS_PROC_FILE("/proc/thread-self/net/snmp");
+        files[SNMP6] = DPS_PROC_FILE("/proc/thread-self/net/snmp6");
+        files[NETSTAT] = DPS_PROC_FILE("/proc/thread-self/net/netstat");
     }
-    dps_close(&dir_fd);
-    return rc;
+    return read_file(reading, SNMP, &reading->sums, err)
+               ?: read_file(reading, SNMP6, &reading->sums, err) ?: read_extended(reading, err);
 }
 
 void dps_protocols_close(struct dps_protocols *protocols)
 {
+    for (size_t i = 0; protocols->files->path && i < DPS_N_PROTOCOL_FILES; i++)
+        dps_close(&protocols->files[i].fd);
     *protocols = (struct dps_protocols){ 0 };
 }
 
 static int take_reading(struct dps_protocols *protocols, const struct dps_netns *netns,
                         struct dps_block *block, struct dps_buf *text, struct dps_error *err)
 {
-    struct protocol_reading reading = { text };
+    struct protocol_reading reading = { protocols, netns, text };
     int rc = dps_netns_enter(netns, read_files, &reading, err);
     if (rc)
         return rc;
@@ -200,10 +247,11 @@ static int take_reading(struct dps_protocols *protocols, const struct dps_netns 
     }
 
     uint64_t alarms = 0;
-    DPS_EACH_BIT (metric, reading.present) {
+    DPS_EACH_BIT (metric, reading.sums.present & ~DPS_BIT(ACTIVITY)) {
         if (metric != TCP_STALLS)
-            dps_values_set(dps_block_values(block, protocols->row), metric, reading.sums[metric]);
-        alarms += metric == TCP_SENT ? 0 : reading.sums[metric];
+            dps_values_set(dps_block_values(block, protocols->row), metric,
+                           reading.sums.of[metric]);
+        alarms += metric == TCP_SENT ? 0 : reading.sums.of[metric];
     }
     if (has_baseline && alarms != protocols->alarms)
         dps_netns_post_trouble(netns);
@@ -215,8 +263,8 @@ int dps_protocols_read(struct dps_protocols *protocols, const struct dps_netns *
                        struct dps_block *block, struct dps_buf *text, struct dps_error *err)
 {
     int rc = 0;
-    if (netns->has_changed && protocols->row) {
-        if (netns->door)
+    if (netns->has_changed) {
+        if (netns->door && protocols->row)
             rc = take_reading(protocols, netns, block, text, err);
         dps_block_retire(block, protocols->row);
         dps_protocols_close(protocols);

@@ -3,6 +3,7 @@
 
 #include "source/source.h"
 
+#define DPS_N_PROTOCOL_FILES 3
 #define DPS_N_PROTOCOL_METRICS 20
 #define DPS_N_PROTOCOL_COLUMNS 5
 
@@ -12,7 +13,16 @@ extern const struct dps_column dps_protocol_columns[DPS_N_PROTOCOL_COLUMNS];
 /* All zeros is closed. */
 struct dps_protocols {
     struct dps_row *row; /* NULL before the first reading. */
-    uint64_t alarms;     /* The sum of the counters that tell of trouble, at the latest reading. */
+    struct dps_proc_file files[DPS_N_PROTOCOL_FILES];
+
+    /* What netstat added to each metric, when 'activity' last changed. */
+    struct dps_protocol_sums {
+        uint64_t present, of[DPS_N_PROTOCOL_METRICS + 2];
+    } extended;
+    uint64_t activity;
+    bool has_moved; /* It changed with the latest reading. */
+
+    uint64_t alarms; /* The sum of the counters that tell of trouble, at the latest reading. */
 };
 
 /* Gives the namespace a row in 'block', with values if it is due, and posts it on the board of
