@@ -28,6 +28,18 @@ def test_a_namespace_that_the_command_makes_and_deletes(make_lab):
     assert [where["netns"] for where in places_of(findings, 137)] == [lab.name]
 
 
+def test_namespaces_that_follow_each_other_with_one_inode_number(make_lab):
+    labs = [make_lab() for _ in range(3)]
+    script = ""
+    for count, lab in enumerate(labs, 151):
+        lab.close()
+        script += (f"ip netns add {lab.name}; ip -n {lab.name} link set lo up; "
+                   f"ip netns exec {lab.name} {SEND} {count}; ip netns delete {lab.name}; sleep 0.4\n")
+    findings = diagnose("sh", "-c", script)
+    for count, lab in enumerate(labs, 151):
+        assert [where["netns"] for where in places_of(findings, count)] == [lab.name]
+
+
 def test_a_namespace_of_a_process_alone():
     need_root("network namespaces")
     script = f"ip link set lo up; echo $$ > pid; {SEND} 139; sleep 0.3; true"

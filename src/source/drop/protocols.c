@@ -194,7 +194,7 @@ static int read_extended(struct protocol_reading *reading, struct dps_error *err
     /* A packet moves the two files one after the other, so the reading after a change looks again.
      */
     bool has_moved = activity != protocols->activity;
-    if (has_moved || protocols->has_moved) {
+    if (has_moved || protocols->has_moved || reading->netns->is_troubled) {
         struct dps_protocol_sums sums = { 0 };
         int rc = read_file(reading, NETSTAT, &sums, err);
         if (rc)
@@ -205,7 +205,7 @@ static int read_extended(struct protocol_reading *reading, struct dps_error *err
             protocols->extended.present |= strstr(part->group, "Ext") ? DPS_BIT(part->metric) : 0;
     }
     protocols->activity = activity;
-    protocols->has_moved = has_moved;
+    protocols->has_moved = has_moved && protocols->row;
     reading->sums.present |= protocols->extended.present;
     DPS_EACH_BIT (metric, protocols->extended.present)
         reading->sums.of[metric] += protocols->extended.of[metric];
