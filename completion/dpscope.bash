@@ -63,7 +63,7 @@ _dpscope_value() {
     *--interface | *--packets-of)
         mapfile -t names < <(sed -n 's/^ *\(.*\):.*/\1/p' /proc/net/dev)
         ;;
-    *--netns) mapfile -t names < <(command ls /run/netns 2>/dev/null) ;;
+    *--netns) mapfile -t names < <(command ls /run/netns 2>/dev/null; echo all) ;;
     *--event)
         # Not all of them: there are thousands, and listing one means trying it.
         [[ -n ${cur##*,} ]] && mapfile -t names < <(_dpscope_list name events "${cur##*,}*")
@@ -127,7 +127,7 @@ _dpscope_read_line() {
     for ((i = 2; i <= cword; i++)); do
         word=${words[i]}
         [[ -n $option && -n ${implied[$option]} && $word == -* ]] && option=
-        if [[ -z $option && $command == @(record|profile) && ($has_ended || $word != -*) ]]; then
+        if [[ -z $option && $command == @(diagnose|record|profile) && ($has_ended || $word != -*) ]]; then
             # With nothing typed yet, options are likelier than one of all the host's programs.
             [[ $i == "$cword" && -z $word$has_ended ]] && cur=- && return 0
             _dpscope_other_command $i

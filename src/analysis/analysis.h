@@ -56,6 +56,7 @@ struct dps_analyzer {
     struct dps_timeline timeline;
     struct dps_buf key; /* Scratch for the key of a map: see dps_scratch_take(). */
     bool is_live;       /* It serves a live view, which wants no tables. */
+    bool is_diagnosis;  /* It serves diagnose, which wants no remarks on benchmarks. */
     bool has_ended;     /* No frame follows, and the rows that leave now have not ended before. */
     DPS_ARRAY(struct dps_analysis {
         const struct dps_analysis_class *class;

@@ -7,7 +7,7 @@ static void judge(struct dps_analyzer *analyzer, void *state)
     const struct dps_host *host = dps_analysis_state(analyzer, &dps_host_analysis);
     const struct dps_losses *losses = dps_analysis_state(analyzer, &dps_losses_analysis);
     struct dps_findings *out = analyzer->findings;
-    if (host->whole.busy.n == 0) {
+    if (host->whole.busy.n == 0 && !analyzer->is_diagnosis) {
         dps_buf_puts(&out->evidence, "The cores were not judged: that takes half a second of the "
                                      "cpu source.");
         if (dps_analysis_run_ns(analyzer) >= 2 * DPS_SECOND)

@@ -164,7 +164,7 @@ static void remark_on_idleness(const struct dps_host *host)
 {
     struct dps_findings *out = host->analyzer->findings;
     double mean = dps_core_share(&host->whole.all, DPS_CORE_BUSY);
-    if (mean >= IDLE_SHARE || host->balance.max > DPS_WORKING_SHARE)
+    if (host->analyzer->is_diagnosis || mean >= IDLE_SHARE || host->balance.max > DPS_WORKING_SHARE)
         return;
     dps_buf_printf(&out->evidence, "The host was mostly idle: %s busy", dps_human_share(mean).text);
     put_mode(host, &host->whole.all, DPS_CORE_IOWAIT);

@@ -9,6 +9,9 @@
 #define DEFAULT_INTERVAL_NS (100 * DPS_MS)
 #define DEFAULT_DURATION_NS (5 * DPS_SECOND)
 
+/* Longer lines of prose are hard to read. */
+#define MAX_WIDTH 120
+
 struct diagnose_args {
     struct cli_recorder_opts recorder;
     bool json;
@@ -41,7 +44,7 @@ static int conclude(void *context, const struct dps_origin *origin, struct dps_e
     if (!rc && args->json)
         dps_diagnosis_put_json(&out.buf, &args->diagnosis, origin);
     else if (!rc)
-        dps_diagnosis_put_text(&out.styled, &args->diagnosis, cli_terminal_width(STDOUT_FILENO));
+        dps_diagnosis_put_text(&out.styled, &args->diagnosis, DPS_MIN(cli_terminal_width(STDOUT_FILENO), MAX_WIDTH));
     dps_diagnosis_free(&args->diagnosis);
     return cli_finish_output(&out, rc, err);
 }
@@ -58,6 +61,8 @@ static int diagnose(struct diagnose_args *args)
     if (!opts->duration_ns && !*opts->command)
         opts->duration_ns = DEFAULT_DURATION_NS;
     opts->stdout_taken = args->json;
+    if (!*opts->command && isatty(STDERR_FILENO))
+        cli_say("watching for %s", dps_human_ns((double)opts->duration_ns).text);
     return cli_recorder_run(opts);
 }
 
@@ -75,6 +80,10 @@ static int run(const struct cli_command *command, char **argv)
     struct cli_parser parser = { command, groups, DPS_COUNT(groups), .takes_command = true };
     int status = cli_parse(&parser, argv);
     args.recorder.command = parser.operands;
+    if (status == CLI_PROCEED && args.recorder.target.path && dps_target_is_stdout(&args.recorder.target))
+        status = cli_misuse(command, "standard output is for the findings (give -o a file)");
+    if (status == CLI_PROCEED)
+        status = cli_check_command(args.recorder.command, command);
     if (status == CLI_PROCEED)
         status = cli_sources_choose(&sources, command);
     if (status == CLI_PROCEED)

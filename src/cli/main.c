@@ -22,7 +22,7 @@ static void put_help(struct dps_buf *out)
         dps_buf_printf(out, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
     dps_buf_puts(out,
                  "\n'dpscope COMMAND --help' lists its options; --version gives the version.\n\n"
-                 "Example:\n  dpscope record -o run.dps -d 10s && dpscope report run.dps\n");
+                 "Example:\n  sudo dpscope diagnose\n");
 }
 
 static int dispatch(char **argv)

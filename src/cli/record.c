@@ -21,12 +21,6 @@ static const struct dps_option options[] = {
     { 0 },
 };
 
-static bool looks_like_recording(const char *word)
-{
-    const char *extension = word ? strrchr(word, '.') : NULL;
-    return extension && !strcmp(extension, ".dps");
-}
-
 static int record(const struct cli_recorder_opts *opts)
 {
     struct dps_error err;
@@ -52,9 +46,8 @@ static int run(const struct cli_command *command, char **argv)
     struct cli_parser parser = { command, groups, DPS_COUNT(groups), .takes_command = true };
     int status = cli_parse(&parser, argv);
     opts.command = parser.operands;
-    if (status == CLI_PROCEED && looks_like_recording(*opts.command))
-        status = cli_misuse(command, "'%s' would be run as COMMAND (did you mean -o %s?)",
-                            *opts.command, *opts.command);
+    if (status == CLI_PROCEED)
+        status = cli_check_command(opts.command, command);
     if (status == CLI_PROCEED)
         status = cli_remote_check(&sources.server, &groups[0], command);
     if (status == CLI_PROCEED)

@@ -29,5 +29,8 @@ struct cli_recorder_opts {
     void *context;
 };
 
+/* Catches the name of a recording in COMMAND's place.  Returns CLI_PROCEED or an exit status. */
+int cli_check_command(char **words, const struct cli_command *command);
+
 /* Returns the exit status. */
 int cli_recorder_run(const struct cli_recorder_opts *opts);

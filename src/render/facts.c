@@ -61,6 +61,13 @@ void dps_facts_put_json(struct dps_buf *out, const char *key, const struct dps_f
     dps_json_close(out, '}');
 }
 
+void dps_facts_copy(struct dps_facts *facts, const struct dps_facts *other)
+{
+    dps_buf_append(&facts->words, &other->words);
+    dps_buf_append(&facts->json, &other->json);
+    dps_buf_append(&facts->keys, &other->keys);
+}
+
 void dps_facts_clear(struct dps_facts *facts)
 {
     dps_buf_clear(&facts->words);

@@ -37,5 +37,8 @@ static inline const char *dps_facts_words(const struct dps_facts *facts)
 /* Appends the members as an object, with the words as its member "text". */
 void dps_facts_put_json(struct dps_buf *out, const char *key, const struct dps_facts *facts);
 
+/* 'facts' must be empty. */
+void dps_facts_copy(struct dps_facts *facts, const struct dps_facts *other);
+
 void dps_facts_clear(struct dps_facts *facts);
 void dps_facts_free(struct dps_facts *facts);

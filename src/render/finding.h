@@ -15,6 +15,14 @@ enum dps_severity {
     DPS_LOSS,  /* Packets were lost. */
 };
 
+#define DPS_FINDING_CHANGES 8
+
+/* A change of the host, on the timeline of a finding. */
+struct dps_finding_change {
+    int64_t time_ns, unix_ns;
+    char *text;
+};
+
 /* The texts are plain sentences.  Names from outside are not escaped: the printers do that. */
 struct dps_finding {
     const char *kind; /* Scripts depend on it: never renamed. */
@@ -32,6 +40,11 @@ struct dps_finding {
      * namespace is "". */
     const char *netns, *interface;
 
+    /* In order of time.  The first 'n_changes_before' were seen no later than its beginning. */
+    struct dps_finding_change changes[DPS_FINDING_CHANGES];
+    size_t n_changes, n_changes_before;
+    size_t n_more_changes; /* Those that found no room. */
+
     int64_t start_ns, end_ns; /* Monotonic.  Both are 0 in a finding that has no time. */
     double score;             /* A finding with a higher score is ranked first. */
 };
@@ -47,8 +60,11 @@ struct dps_findings {
 };
 
 /* Adds 'finding', with what has been put into the three buffers and the two sets of facts, and
- * empties those.  Its 'netns', 'interface' and 'advice' are copied. */
+ * empties those.  Its 'netns', 'interface', 'advice' and changes are copied. */
 void dps_findings_add(struct dps_findings *findings, struct dps_finding finding);
+
+/* Appends a copy of 'finding', whose title is what 'findings->title' holds followed by its own. */
+void dps_findings_add_copy(struct dps_findings *findings, const struct dps_finding *finding);
 
 /* Adds what has been put into 'evidence' as a remark. */
 void dps_findings_remark(struct dps_findings *findings);
@@ -70,11 +86,14 @@ void dps_finding_put_line(struct dps_buf *out, const struct dps_finding *finding
  * that are at most 'width' columns wide.  A 'width' of 0 is no limit. */
 void dps_findings_put_text(struct dps_buf *out, const struct dps_findings *findings,
                            int64_t zero_ns, int width);
+void dps_finding_put_text(struct dps_buf *out, const struct dps_finding *finding, size_t number,
+                          int64_t zero_ns, int width);
 void dps_findings_put_markdown(struct dps_buf *out, const struct dps_findings *findings,
                                int64_t zero_ns);
 
 /* Appends an <li> for an <ol class="findings">.  'link' is markup that follows the title. */
-void dps_finding_put_html(struct dps_buf *out, const struct dps_finding *finding, const char *link);
+void dps_finding_put_html(struct dps_buf *out, const struct dps_finding *finding, int64_t zero_ns,
+                          const char *link);
 
 /* Appends the members "findings" and "remarks" of a JSON object, without a line break. */
 void dps_findings_put_json(struct dps_buf *out, const struct dps_findings *findings);

@@ -1,6 +1,7 @@
 core_sources += files(
   'facts.c',
   'finding.c',
+  'finding_printer.c',
   'json.c',
   'markup.c',
   'output.c',

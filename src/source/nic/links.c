@@ -1,6 +1,7 @@
 #include "source/nic/links.h"
 
 #include <stdio.h>
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 
 #include "source/nic/metrics.h"
@@ -57,20 +58,24 @@ void dps_link_set_values(struct dps_block *block, const struct dps_row *row,
     values->present = DPS_BIT(n) - 1;
 }
 
+/* What the first reading finds is no change, and nor is that of a link that was not chosen. */
+static struct dps_link_identity identity_of(const struct dps_links *links, const struct dps_nic_link *link)
+{
+    bool is_told = links->sample->previous_ns && (link->row || link->old);
+    return (struct dps_link_identity){ is_told ? &links->sample->events : NULL, links->netns->label, link->name, link->ifindex };
+}
+
 static void announce(struct dps_links *links, const struct dps_nic_link *link, const char *type,
                      const char *old_name)
 {
-    if (!links->sample->previous_ns || (!link->row && !link->old))
+    struct dps_link_identity identity = identity_of(links, link);
+    if (!identity.events)
         return;
-    struct dps_buf *events = &links->sample->events;
-    size_t start = dps_event_begin(events, type, dps_now_ns());
-    dps_event_text(events, "interface", link->name);
-    dps_event_int(events, "ifindex", link->ifindex);
-    if (*links->netns->label)
-        dps_event_text(events, "netns", links->netns->label);
+    size_t start = old_name ? dps_link_event_begin(&identity, type, "%s was renamed %s", old_name, link->name)
+                            : dps_link_event_begin(&identity, type, "%s was %s", link->name, strchr(type, '.') + 1);
     if (old_name)
-        dps_event_text(events, "old_name", old_name);
-    dps_event_end(events, start);
+        dps_event_text(identity.events, "old_name", old_name);
+    dps_event_end(identity.events, start);
 }
 
 static void start_series(struct dps_links *links, struct dps_nic_link *link, int64_t born_ns)
@@ -157,6 +162,8 @@ static void remove_link(struct dps_links *links, struct dps_nic_link *link,
         set_last_values(link_block(links), link->old ?: link->row, stats);
     struct dps_block *notes = &links->sample->blocks[DPS_NIC_NOTES];
     links->out_of_memory |= !dps_topology_note(&link->topology, link->row, notes);
+    links->out_of_memory |= !dps_link_state_note(&link->state, link->row, links->sample);
+    dps_link_state_note(&link->state, NULL, links->sample);
     dps_block_retire(notes, link->topology.note.row);
     dps_block_retire(&links->sample->blocks[DPS_NIC_DRIVER_NOTES], link->driver.note.row);
     dps_block_retire(link_block(links), link->row);
@@ -184,8 +191,11 @@ static void handle_topology(void *context, const struct nlmsghdr *message)
 {
     const struct ifinfomsg *info = mnl_nlmsg_get_payload(message);
     struct dps_nic_link *link = dps_links_find(context, info->ifi_index);
-    if (link && message->nlmsg_type == RTM_NEWLINK)
-        dps_topology_learn(&link->topology, message);
+    if (!link || message->nlmsg_type != RTM_NEWLINK)
+        return;
+    dps_topology_learn(&link->topology, message);
+    struct dps_link_identity identity = identity_of(context, link);
+    dps_link_state_learn(&link->state, message, &identity);
 }
 
 static void handle_notification(void *context, const struct nlmsghdr *message)
@@ -246,20 +256,27 @@ static int synchronise(struct dps_links *links, struct dps_error *err)
                               : 0;
 }
 
+/* Listening comes first, so that nothing happens unseen after the listing. */
+static int open_sockets(struct dps_links *links, struct dps_error *err)
+{
+    int rc = dps_netlink_open_in(&links->notifications, links->netns, NETLINK_ROUTE, RTMGRP_LINK, err)
+                 ?: dps_netlink_open_in(&links->requests, links->netns, NETLINK_ROUTE, 0, err);
+    struct epoll_event event = { EPOLLIN, { .ptr = links } };
+    if (!rc && epoll_ctl(links->epoll_fd, EPOLL_CTL_ADD, mnl_socket_get_fd(links->notifications.socket), &event))
+        rc = dps_fail(err, -errno, "cannot listen for changes of the links");
+    if (rc)
+        dps_links_close(links);
+    return rc;
+}
+
 int dps_links_update(struct dps_links *links, struct dps_error *err)
 {
-    if (!links->requests.socket) {
-        /* Listening comes first, so that nothing happens unseen after the listing. */
-        int rc = dps_netlink_open(&links->notifications, links->netns->name, RTMGRP_LINK, err)
-                     ?: dps_netlink_open(&links->requests, links->netns->name, 0, err);
-        if (rc) {
-            dps_links_close(links);
-            return rc;
-        }
-    }
+    int rc = links->requests.socket ? 0 : open_sockets(links, err);
+    if (rc)
+        return rc;
     if (dps_netlink_drain(&links->notifications, handle_notification, links))
         links->synchronised = false;
-    int rc = links->synchronised ? 0 : synchronise(links, err);
+    rc = links->synchronised ? 0 : synchronise(links, err);
     return links->out_of_memory ? dps_no_memory(err) : rc;
 }
 
@@ -269,6 +286,9 @@ void dps_links_close(void *state)
     while (links->links.n)
         remove_link(links, &links->links.at[links->links.n - 1], NULL);
     dps_array_free(&links->links);
+    /* A child that has yet to exec holds a copy of the socket, so closing it is not enough. */
+    if (links->notifications.socket)
+        epoll_ctl(links->epoll_fd, EPOLL_CTL_DEL, mnl_socket_get_fd(links->notifications.socket), NULL);
     dps_netlink_close(&links->notifications);
     dps_netlink_close(&links->requests);
     links->synchronised = links->out_of_memory = false;

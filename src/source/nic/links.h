@@ -6,6 +6,7 @@
 
 #include "source/common/netlink.h"
 #include "source/nic/driver.h"
+#include "source/nic/state.h"
 #include "source/nic/topology.h"
 #include "source/source.h"
 
@@ -18,14 +19,18 @@ struct dps_nic_link {
     bool listed;         /* Scratch, for a resynchronisation. */
     struct dps_driver driver;
     struct dps_topology topology;
+    struct dps_link_state state;
+    int64_t driver_read_ns; /* When its counters were last read for its XDP program. */
 };
 
-/* Set the first three members. */
+/* Set the first four members. */
 struct dps_links {
     const struct dps_netns *netns;
     const dps_names *patterns;
     struct dps_sample *sample;
+    int epoll_fd; /* Gets the socket of notifications, with this struct as its data. */
 
+    bool is_due;  /* It is read in this frame: its turn has come, or a link has changed. */
     struct dps_netlink requests, notifications;
     DPS_ARRAY(struct dps_nic_link) links; /* By ifindex. */
     size_t last_found;

@@ -1,1 +1,1 @@
-core_sources += files('driver.c', 'links.c', 'metrics.c', 'nic.c', 'topology.c')
+core_sources += files('driver.c', 'links.c', 'metrics.c', 'nic.c', 'state.c', 'topology.c')

@@ -1,4 +1,7 @@
 /* The nic source: link counters by RTM_GETSTATS, and driver counters for the chosen interfaces. */
+#include <sys/epoll.h>
+
+#include "base/file.h"
 #include "source/nic/links.h"
 #include "source/nic/metrics.h"
 #include "source/options.h"
@@ -7,8 +10,15 @@
 #define DUMP_ADVANTAGE 10
 #define MAX_ATTEMPTS 3
 
+/* To read a driver's counters may cost a firmware command, so unasked it is done no more often. */
+#define XDP_COUNTERS_PERIOD_NS DPS_SECOND
+
 struct nic {
-    char *ethtool_space; /* NULL unless we read the drivers' counters. */
+    const dps_names *patterns;
+    int epoll_fd;          /* Tells which namespaces have notifications. */
+    bool reads_drivers;    /* Of all chosen links. */
+    bool reads_xdp_drivers; /* Of those with an XDP program, whose drops show nowhere else. */
+    char *ethtool_space;   /* NULL unless one of those is set. */
     int64_t usual_read_ns;
 };
 
@@ -55,14 +65,26 @@ static int read_link_counters(struct dps_links *links, struct dps_error *err)
     return rc;
 }
 
-static int read_driver(struct nic *nic, struct dps_links *links, struct dps_nic_link *link,
+static bool wants_driver_counters(const struct nic *nic, struct dps_nic_link *link,
+                                  const struct dps_sample *sample)
+{
+    if (nic->reads_drivers)
+        return true;
+    if (!nic->reads_xdp_drivers || !dps_link_state_has_native_xdp(&link->state) ||
+        (!sample->is_last && !link->old && link->driver.rows.n && sample->time_ns - link->driver_read_ns < XDP_COUNTERS_PERIOD_NS))
+        return false;
+    link->driver_read_ns = sample->time_ns;
+    return true;
+}
+
+static int read_driver(char *ethtool_space, struct dps_links *links, struct dps_nic_link *link,
                        struct dps_error *err)
 {
     struct dps_driver_query query = {
         .socket = mnl_socket_get_fd(links->requests.socket),
         .interface = link->name,
         .link = link->row,
-        .space = nic->ethtool_space,
+        .space = ethtool_space,
         .block = &links->sample->blocks[DPS_NIC_DRIVER],
     };
     if (link->row)
@@ -83,8 +105,10 @@ static int read_all_link_counters(struct nic *nic, struct dps_sample *sample, st
     for (int attempt = 1;; attempt++) {
         int rc = 0;
         sample->time_ns = dps_now_ns();
-        DPS_EACH (netns, &sample->namespaces)
-            rc = read_link_counters(netns->state, err) ?: rc;
+        DPS_EACH (netns, &sample->namespaces) {
+            if (((struct dps_links *)netns->state)->is_due)
+                rc = read_link_counters(netns->state, err) ?: rc;
+        }
         int64_t spent_ns = dps_now_ns() - sample->time_ns;
         if (spent_ns <= limit_ns || attempt == MAX_ATTEMPTS) {
             nic->usual_read_ns = DPS_MIN(spent_ns, limit_ns);
@@ -101,12 +125,14 @@ static int finish_links(struct nic *nic, struct dps_links *links, struct dps_err
     int rc = 0;
     DPS_EACH (link, &links->links) {
         /* A virtual link's kind says enough, which spares a host with many of them the question. */
-        if (watched(link) && (nic->ethtool_space || !*link->topology.kind))
-            rc = read_driver(nic, links, link, err) ?: rc;
+        char *space = wants_driver_counters(nic, link, links->sample) ? nic->ethtool_space : NULL;
+        if (watched(link) && (space || !*link->topology.kind))
+            rc = read_driver(space, links, link, err) ?: rc;
         dps_block_retire(&blocks[DPS_NIC_LINKS], link->old);
         link->old = NULL;
         struct dps_driver *driver = &link->driver;
-        if (!dps_topology_note(&link->topology, link->row, &blocks[DPS_NIC_NOTES]) ||
+        if (!dps_link_state_note(&link->state, link->row, links->sample) ||
+            !dps_topology_note(&link->topology, link->row, &blocks[DPS_NIC_NOTES]) ||
             !dps_note_set(&driver->note, &blocks[DPS_NIC_DRIVER_NOTES],
                           *driver->name ? link->row : NULL,
                           (const char *[]){ driver->name, driver->version }))
@@ -126,20 +152,43 @@ static int update_namespace(struct dps_links *links, struct dps_error *err)
         dps_links_close(links);
     }
     if (dps_netns_is_gone(links->netns))
-        return dps_reject(err, -ENOENT, "network namespace %s is gone", links->netns->name);
+        return links->netns->is_named ? dps_reject(err, -ENOENT, "network namespace %s is gone", links->netns->name) : 0;
     return dps_links_update(links, err);
+}
+
+static struct dps_links *links_of(const struct nic *nic, struct dps_netns *netns, struct dps_sample *sample)
+{
+    struct dps_links *links = netns->state;
+    if (!links->netns)
+        *links = (struct dps_links){ netns, nic->patterns, sample, nic->epoll_fd };
+    return links;
+}
+
+/* What finds no room in one call is still there at the next tick. */
+static void choose_namespaces(const struct nic *nic, struct dps_sample *sample)
+{
+    DPS_EACH (netns, &sample->namespaces)
+        links_of(nic, netns, sample)->is_due = netns->is_due || netns->has_changed;
+    struct epoll_event ready[256];
+    int n_ready = sample->namespaces.n > 1 ? epoll_wait(nic->epoll_fd, ready, DPS_COUNT(ready), 0) : 0;
+    for (int i = 0; i < n_ready; i++)
+        ((struct dps_links *)ready[i].data.ptr)->is_due = true;
 }
 
 static int nic_read(void *state, struct dps_sample *sample, struct dps_error *err)
 {
     struct nic *nic = state;
     int rc = 0;
-    DPS_EACH (netns, &sample->namespaces)
-        rc = update_namespace(netns->state, err) ?: rc;
-
+    choose_namespaces(nic, sample);
+    DPS_EACH (netns, &sample->namespaces) {
+        if (((struct dps_links *)netns->state)->is_due)
+            rc = update_namespace(netns->state, err) ?: rc;
+    }
     rc = read_all_link_counters(nic, sample, err) ?: rc;
-    DPS_EACH (netns, &sample->namespaces)
-        rc = finish_links(nic, netns->state, err) ?: rc;
+    DPS_EACH (netns, &sample->namespaces) {
+        if (((struct dps_links *)netns->state)->is_due)
+            rc = finish_links(nic, netns->state, err) ?: rc;
+    }
     return rc;
 }
 
@@ -147,15 +196,19 @@ static int nic_open(void *state, const struct dps_source_opts *opts, struct dps_
                     struct dps_error *err)
 {
     struct nic *nic = state;
+    nic->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    if (nic->epoll_fd < 0)
+        return dps_fail(err, -errno, "cannot listen for changes of the links");
     const bool *no_driver_counters = dps_source_own_opts(opts, "nic");
-    if (opts->interfaces.n && !*no_driver_counters &&
-        !(nic->ethtool_space = dps_ethtool_space_map()))
+    nic->patterns = &opts->interfaces;
+    nic->reads_drivers = opts->interfaces.n && !*no_driver_counters;
+    nic->reads_xdp_drivers = opts->diagnoses;
+    if ((nic->reads_drivers || nic->reads_xdp_drivers) && !(nic->ethtool_space = dps_ethtool_space_map()))
         return dps_no_memory(err);
+    sample->unread_tables = opts->explains_losses ? 0 : DPS_BIT(DPS_NIC_MTUS);
     int rc = 0;
-    DPS_EACH (netns, &sample->namespaces) {
-        *(struct dps_links *)netns->state = (struct dps_links){ netns, &opts->interfaces, sample };
-        rc = rc ?: dps_links_update(netns->state, err);
-    }
+    DPS_EACH (netns, &sample->namespaces)
+        rc = rc ?: dps_links_update(links_of(nic, netns, sample), err);
 
     /* A pattern without a match may be mistyped, or be for an interface that COMMAND creates. */
     DPS_EACH (pattern, &opts->interfaces) {
@@ -169,7 +222,9 @@ static int nic_open(void *state, const struct dps_source_opts *opts, struct dps_
 
 static void nic_close(void *state)
 {
-    dps_ethtool_space_unmap(((struct nic *)state)->ethtool_space);
+    struct nic *nic = state;
+    dps_close(&nic->epoll_fd);
+    dps_ethtool_space_unmap(nic->ethtool_space);
 }
 
 static bool nic_wanted(const struct dps_source_opts *opts)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/analyzer.h"
+#include "view/diagnosis/coverage.h"
 
 /* All zeros is empty.  It must not move after its first frame. */
 struct dps_diagnosis {
@@ -9,7 +10,7 @@ struct dps_diagnosis {
     struct dps_analyzer analyzer;
     struct dps_findings findings;
     struct dps_result_tables results;
-    dps_names warnings;
+    struct dps_coverage coverage;
 };
 
 void dps_diagnosis_add(struct dps_diagnosis *diagnosis, const struct dps_frame *frame);

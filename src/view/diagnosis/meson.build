@@ -1,1 +1,1 @@
-core_sources += files('diagnosis.c')
+core_sources += files('coverage.c', 'diagnosis.c')

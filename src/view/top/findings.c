@@ -17,17 +17,18 @@
  */
 #define ONGOING_SLACK_NS (1500 * DPS_MS)
 
-void dps_findings_add_copy(struct dps_findings *findings, const struct dps_finding *finding)
+/* One cause can lose packets at several sockets or rules, which the rest of the title names. */
+static const char *title_after_count(const struct dps_finding *finding)
 {
-    dps_buf_puts(&findings->subject, finding->subject);
-    dps_buf_puts(&findings->title, finding->title);
-    dps_buf_puts(&findings->evidence, finding->evidence);
-    dps_findings_add(findings, *finding);
+    return finding->packets > 0 ? strchrnul(finding->title, ' ') : "";
 }
 
 static bool is_same_thing(const struct dps_finding *a, const struct dps_finding *b)
 {
-    return !strcmp(a->kind, b->kind) && !strcmp(a->subject, b->subject);
+    return !strcmp(a->kind, b->kind) && !strcmp(a->subject, b->subject) &&
+           !strcmp(a->netns ?: "", b->netns ?: "") &&
+           !strcmp(a->interface ?: "", b->interface ?: "") &&
+           !strcmp(title_after_count(a), title_after_count(b));
 }
 
 /* Whether an earlier window has seen all of 'finding', and perhaps its beginning too. */

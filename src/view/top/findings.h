@@ -39,6 +39,3 @@ bool dps_live_findings_are_partial(const struct dps_live_findings *findings);
 
 /* Leaves it empty.  The frames' tables must still be there. */
 void dps_live_findings_free(struct dps_live_findings *findings);
-
-/* Appends a copy of 'finding', whose title is what 'findings->title' holds followed by its own. */
-void dps_findings_add_copy(struct dps_findings *findings, const struct dps_finding *finding);

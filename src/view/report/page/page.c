@@ -83,7 +83,7 @@ static void put_finding(struct dps_buf *buf, const struct dps_run *run,
         dps_html_put(&link, i ? " " : "", finding->metrics[i], "");
     dps_buf_printf(&link, "\">Show %s</a>\n",
                    dps_finding_span(finding, dps_report_zero_ns(run->report)).text);
-    dps_finding_put_html(buf, finding, dps_buf_str(&link));
+    dps_finding_put_html(buf, finding, dps_report_zero_ns(run->report), dps_buf_str(&link));
     dps_scratch_free(&link, buf);
 }
 
