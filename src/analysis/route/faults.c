@@ -2,11 +2,9 @@
 
 #include <math.h>
 
-/* An address stands out if it has lost enough for a finding, and either is one of few or has a
- * large share of the fault's packets. */
-#define MIN_PACKETS 10
+/* An address stands out if it is one of few, or has a large share of the fault's packets. */
 #define FEW_ADDRESSES 8
-#define LARGE_SHARE 0.1
+#define LARGE_SHARE 0.2
 
 /* The packets of a fault, or of one of its addresses. */
 struct fault_tally {
@@ -61,8 +59,7 @@ static void add_to_finding(struct fault_sorting *sorting, struct sorted_flow *so
 {
     struct fault_tally *all = &sorting->tallies.at[sorted->of_fault];
     struct fault_tally *own = &sorting->tallies.at[sorted->of_address];
-    bool stands_out = own->packets >= MIN_PACKETS && (all->n_addresses <= FEW_ADDRESSES ||
-                                                      own->packets >= LARGE_SHARE * all->packets);
+    bool stands_out = all->n_addresses <= FEW_ADDRESSES || own->packets > LARGE_SHARE * all->packets;
     sorted->of_finding = stands_out ? sorted->of_address : sorted->of_fault;
 
     struct dps_fault *fault = &sorting->tallies.at[sorted->of_finding].finding;

@@ -134,7 +134,7 @@ static struct dps_loss_story tell_veth(struct dps_loss_case *loss, const struct 
 
 static bool is_at_port(const struct dps_loss_case *loss, const struct dps_lost_flow *flow)
 {
-    return is_sized(loss) && dps_flow_is_in(flow, "br_dev_queue_push_xmit ovs_vport_send");
+    return is_sized(loss) && dps_flow_is_in(flow, "br_dev_queue_push_xmit br_nf_dev_queue_xmit ovs_vport_send");
 }
 
 /* The flow's own MTU may be that of a route to the bridge. */
@@ -209,7 +209,7 @@ static struct dps_loss_story tell_too_big(struct dps_loss_case *loss, const stru
 static bool is_incomplete(const struct dps_loss_case *loss, const struct dps_lost_flow *flow)
 {
     return is_sized(loss) && (!strcmp(flow->reason, "FRAG_REASM_TIMEOUT") ||
-                              dps_flow_is_in(flow, "ip_expire ip6frag_expire_frag_queue"));
+                              dps_flow_is_in(flow, "ip_expire ip6frag_expire_frag_queue ip6_frag_expire"));
 }
 
 static const char *identify_sender(const struct dps_loss_case *loss,
