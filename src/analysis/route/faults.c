@@ -59,7 +59,8 @@ static void add_to_finding(struct fault_sorting *sorting, struct sorted_flow *so
 {
     struct fault_tally *all = &sorting->tallies.at[sorted->of_fault];
     struct fault_tally *own = &sorting->tallies.at[sorted->of_address];
-    bool stands_out = all->n_addresses <= FEW_ADDRESSES || own->packets > LARGE_SHARE * all->packets;
+    bool stands_out =
+        all->n_addresses <= FEW_ADDRESSES || own->packets > LARGE_SHARE * all->packets;
     sorted->of_finding = stands_out ? sorted->of_address : sorted->of_fault;
 
     struct dps_fault *fault = &sorting->tallies.at[sorted->of_finding].finding;

@@ -6,9 +6,13 @@
 #include "analysis/route/addresses.h"
 #include "analysis/route/faults.h"
 
+#define AVOID_FRAGMENTS                                                                            \
+    "Send datagrams that fit the path's MTU, or let all fragments pass: a filter by port matches " \
+    "only the first."
+
 enum {
-    TROUBLED_LINKS,
-    ALL_LINKS
+    LINKS,
+    COUNTERS
 };
 enum {
     MTU,
@@ -16,8 +20,8 @@ enum {
 };
 
 static const struct dps_watch watches[] = {
-    [TROUBLED_LINKS] = DPS_LEDGER_WATCH("route.link_mtu_bytes", "route.peer_mtu_bytes"),
-    [ALL_LINKS] = DPS_LEDGER_WATCH("nic.mtu_bytes"),
+    [LINKS] = DPS_LEDGER_WATCH("route.link_mtu_bytes", "route.peer_mtu_bytes"),
+    [COUNTERS] = DPS_LEDGER_WATCH("drop.ip_reassembly_errors"),
 };
 
 /* What a tunnel adds to a packet, without the outer IP header, and without options. */
@@ -30,11 +34,11 @@ static const struct tunnel_kind {
 };
 
 /* Of the rows that the link has had, the one with the smallest 'metric'; or NULL. */
-static const struct dps_ledger_entry *find_link(const struct dps_loss_case *loss, size_t watch,
+static const struct dps_ledger_entry *find_link(const struct dps_loss_case *loss,
                                                 const char *interface, size_t metric)
 {
     const struct dps_ledger_entry *found = NULL;
-    DPS_EACH (entry, dps_ledger_entries(loss->analyzer, &dps_mtu_analysis, &watches[watch])) {
+    DPS_EACH (entry, dps_ledger_entries(loss->analyzer, &dps_mtu_analysis, &watches[LINKS])) {
         if ((*entry)->known & DPS_BIT(metric) && dps_ledger_is(*entry, "interface", interface) &&
             dps_ledger_is(*entry, "netns", loss->netns) &&
             (!found || (*entry)->last[metric] < found->last[metric]))
@@ -102,7 +106,7 @@ static bool is_at_veth(const struct dps_loss_case *loss, const struct dps_lost_f
 static struct dps_loss_story tell_veth(struct dps_loss_case *loss, const struct dps_fault *fault)
 {
     const char *interface = fault->flow->interface;
-    const struct dps_ledger_entry *link = find_link(loss, TROUBLED_LINKS, interface, PEER_MTU);
+    const struct dps_ledger_entry *link = find_link(loss, interface, PEER_MTU);
     if (!link || fault->largest_bytes <= link->last[PEER_MTU]) {
         dps_buf_printf(&loss->why, ": the other end of %s refused them", interface);
         dps_facts_number(&loss->whose, "packet_bytes", fault->largest_bytes);
@@ -129,19 +133,20 @@ static struct dps_loss_story tell_veth(struct dps_loss_case *loss, const struct 
                    interface, link->last[MTU]);
     advise(loss, fault, dps_buf_str(&name), link->last[PEER_MTU]);
     dps_buf_free(&name);
-    return (struct dps_loss_story){ .metric = watches[TROUBLED_LINKS].metrics[PEER_MTU] };
+    return (struct dps_loss_story){ .metric = watches[LINKS].metrics[PEER_MTU] };
 }
 
 static bool is_at_port(const struct dps_loss_case *loss, const struct dps_lost_flow *flow)
 {
-    return is_sized(loss) && dps_flow_is_in(flow, "br_dev_queue_push_xmit br_nf_dev_queue_xmit ovs_vport_send");
+    return is_sized(loss) &&
+           dps_flow_is_in(flow, "br_dev_queue_push_xmit br_nf_dev_queue_xmit ovs_vport_send");
 }
 
 /* The flow's own MTU may be that of a route to the bridge. */
 static struct dps_loss_story tell_port(struct dps_loss_case *loss, const struct dps_fault *fault)
 {
     const char *interface = fault->flow->interface;
-    const struct dps_ledger_entry *link = find_link(loss, TROUBLED_LINKS, interface, MTU);
+    const struct dps_ledger_entry *link = find_link(loss, interface, MTU);
     const char *bridge = link ? dps_ledger_label(link, "bridge") : "";
     double mtu = fmin(link ? link->last[MTU] : NAN, fault->flow->mtu_bytes);
     if (fault->largest_bytes <= mtu)
@@ -178,7 +183,7 @@ static struct dps_loss_story tell_too_big(struct dps_loss_case *loss, const stru
 {
     const struct dps_lost_flow *flow = fault->flow;
     const char *interface = out_interface_of(flow);
-    const struct dps_ledger_entry *link = find_link(loss, ALL_LINKS, interface, MTU);
+    const struct dps_ledger_entry *link = find_link(loss, interface, MTU);
     double link_mtu = link ? link->last[MTU] : NAN;
     double mtu = flow->mtu_bytes > 0 ? flow->mtu_bytes : link_mtu;
 
@@ -208,8 +213,9 @@ static struct dps_loss_story tell_too_big(struct dps_loss_case *loss, const stru
 
 static bool is_incomplete(const struct dps_loss_case *loss, const struct dps_lost_flow *flow)
 {
-    return is_sized(loss) && (!strcmp(flow->reason, "FRAG_REASM_TIMEOUT") ||
-                              dps_flow_is_in(flow, "ip_expire ip6frag_expire_frag_queue ip6_frag_expire"));
+    return is_sized(loss) &&
+           (!strcmp(flow->reason, "FRAG_REASM_TIMEOUT") ||
+            dps_flow_is_in(flow, "ip_expire ip6frag_expire_frag_queue ip6_frag_expire"));
 }
 
 static const char *identify_sender(const struct dps_loss_case *loss,
@@ -229,8 +235,7 @@ static struct dps_loss_story tell_incomplete(struct dps_loss_case *loss,
                    "Fragments are kept for %s, so the others were lost that much earlier.",
                    dps_flow_is_ipv6(fault->flow) ? "net.ipv6.ip6frag_time, by default 60 s"
                                                  : "net.ipv4.ipfrag_time, by default 30 s");
-    dps_buf_puts(&loss->advice, "Send datagrams that fit the path's MTU, or let all fragments "
-                                "pass: a filter by port matches only the first.");
+    dps_buf_puts(&loss->advice, AVOID_FRAGMENTS);
     return (struct dps_loss_story){ 0 };
 }
 
@@ -241,9 +246,28 @@ static const struct dps_fault_kind kinds[] = {
     { is_incomplete, identify_sender, tell_incomplete },
 };
 
+/* The kernel counts a datagram, however many fragments of it had come. */
+static void explain_reassembly(struct dps_loss_case *loss)
+{
+    DPS_EACH (entry, dps_ledger_entries(loss->analyzer, &dps_mtu_analysis, &watches[COUNTERS])) {
+        if ((*entry)->total[0] <= 0 || !dps_ledger_is(*entry, "netns", loss->netns))
+            continue;
+        dps_case_claim_count(loss, (*entry)->total[0], (*entry)->rose);
+        dps_buf_puts(&loss->why, ": their fragments could not be reassembled");
+        dps_buf_puts(&loss->evidence, "A fragment was missing, by default for 30 s in IPv4 and 60 "
+                                      "s in IPv6, or the fragments overlapped or had no room.");
+        dps_buf_puts(&loss->advice,
+                     AVOID_FRAGMENTS " If many come at once, raise net.ipv4.ipfrag_high_thresh or "
+                                     "net.ipv6.ip6frag_high_thresh.");
+        dps_case_report(loss, (struct dps_loss_story){ .metric = watches[COUNTERS].metrics[0] });
+    }
+}
+
 static void explain(struct dps_loss_case *loss, void *state)
 {
     dps_faults_explain(loss, kinds, DPS_COUNT(kinds));
+    if (loss->netns && is_sized(loss) && loss->n_unclaimed > 0)
+        explain_reassembly(loss);
 }
 
 const struct dps_analysis_class dps_mtu_analysis = DPS_LEDGER_CLASS(watches, .explain = explain);

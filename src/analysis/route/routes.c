@@ -55,10 +55,18 @@ static void name_route(struct dps_loss_case *loss, const struct dps_route_answer
 static const struct dps_route_answer *rejection_of(const struct dps_lost_flow *flow,
                                                    const dps_route_answers *answers)
 {
-    const char *verdicts = has_reason(flow, "NOT_SPECIFIED")  ? REJECTIONS
-                           : dps_flow_is_in(flow, "ip_error") ? "no_route unreachable"
-                                                              : "no_route " REJECTIONS;
+    const char *verdicts = has_reason(flow, "NOT_SPECIFIED")            ? REJECTIONS
+                           : dps_flow_is_in(flow, "ip_error")           ? "no_route"
+                           : strstr(flow->function, "ip6_pkt_discard")  ? "no_route unreachable"
+                           : strstr(flow->function, "ip6_pkt_prohibit") ? "prohibit"
+                                                                        : "no_route " REJECTIONS;
     return dps_route_answer_for(answers, flow, verdicts);
+}
+
+/* Whether the kernel's reason shows that there was a route, but one that leads nowhere. */
+static bool is_rejected(const struct dps_lost_flow *flow)
+{
+    return has_reason(flow, "NOT_SPECIFIED") || strstr(flow->function, "ip6_pkt_prohibit");
 }
 
 static bool is_unrouted(const struct dps_loss_case *loss, const struct dps_lost_flow *flow)
@@ -71,14 +79,14 @@ static const char *identify_unrouted(const struct dps_loss_case *loss,
                                      const dps_route_answers *answers, struct dps_buf *key)
 {
     const struct dps_route_answer *answer = rejection_of(flow, answers);
-    bool is_missing = *answer->verdict ? !strcmp(answer->verdict, "no_route")
-                                       : !has_reason(flow, "NOT_SPECIFIED");
+    bool is_missing = *answer->verdict ? !strcmp(answer->verdict, "no_route") : !is_rejected(flow);
     dps_buf_printf(key, "%d %s %s %s", dps_flow_is_ipv6(flow),
                    is_missing ? "no_route" : answer->verdict, answer->route, answer->rule);
     return *answer->route || *answer->rule ? NULL : flow->destination;
 }
 
-static void tell_rejection(struct dps_loss_case *loss, const struct dps_route_answer *answer)
+static void tell_rejection(struct dps_loss_case *loss, const struct dps_lost_flow *flow,
+                           const struct dps_route_answer *answer)
 {
     name_route(loss, answer);
     if (*answer->route) {
@@ -94,7 +102,9 @@ static void tell_rejection(struct dps_loss_case *loss, const struct dps_route_an
         dps_buf_printf(&loss->why, " by a route or a rule of the type %s", answer->verdict);
         dps_buf_puts(&loss->advice, "If that is not meant, add a more specific route for them.");
     }
-    dps_buf_puts(&loss->evidence, !strcmp(answer->verdict, "blackhole")
+    dps_buf_puts(&loss->evidence, has_reason(flow, "IP_OUTNOROUTES")
+                                      ? "They were sent from this namespace."
+                                  : !strcmp(answer->verdict, "blackhole")
                                       ? "A blackhole does not tell the sender."
                                       : "The sender is told by ICMP, at a limited rate.");
     if (*answer->route && *answer->rule)
@@ -104,6 +114,24 @@ static void tell_rejection(struct dps_loss_case *loss, const struct dps_route_an
                                       "be routed differently.");
 }
 
+static void tell_unknown_rejection(struct dps_loss_case *loss, const struct dps_fault *fault)
+{
+    dps_buf_puts(&loss->why, ": routing rejected them, as a blackhole route does");
+    dps_buf_puts(&loss->advice, "If that is not meant, add a more specific route for them.");
+    if (*fault->flow->destination) {
+        dps_buf_puts(&loss->evidence, "The route or the rule was not seen: it was gone a moment "
+                                      "later, or there were too many flows to look up.");
+        return;
+    }
+    dps_buf_puts(&loss->evidence, "There were too many flows to keep their destinations.");
+    DPS_EACH (answer, fault->answers) {
+        if (*answer->route && dps_slice_index(dps_slice_of(answer->verdict), REJECTIONS) >= 0) {
+            dps_buf_printf(&loss->evidence, " Others met the route \"%s\".", answer->route);
+            return;
+        }
+    }
+}
+
 static struct dps_loss_story tell_unrouted(struct dps_loss_case *loss,
                                            const struct dps_fault *fault)
 {
@@ -111,13 +139,10 @@ static struct dps_loss_story tell_unrouted(struct dps_loss_case *loss,
     const struct dps_route_answer *answer = rejection_of(flow, fault->answers);
     const char *address = dps_fault_address(fault);
     dps_fault_name_addresses(loss, fault);
-    if (*answer->verdict && strcmp(answer->verdict, "no_route") != 0) {
-        tell_rejection(loss, answer);
-    } else if (has_reason(flow, "NOT_SPECIFIED")) {
-        dps_buf_puts(&loss->why, ": routing rejected them, as a blackhole route does");
-        dps_buf_puts(&loss->evidence, "The route or the rule was not seen: it was gone a moment "
-                                      "later, or there were too many flows to look up.");
-        dps_buf_puts(&loss->advice, "If that is not meant, add a more specific route for them.");
+    if (*answer->rule || (*answer->verdict && strcmp(answer->verdict, "no_route") != 0)) {
+        tell_rejection(loss, flow, answer);
+    } else if (is_rejected(flow)) {
+        tell_unknown_rejection(loss, fault);
     } else {
         dps_buf_puts(&loss->why, ": there is no route to ");
         dps_fault_put_addresses(&loss->why, fault, "their destinations");

@@ -12,6 +12,8 @@
 #define MAX_TOLD_OF_NETNS 20
 #define MAX_TOLD 200
 
+#define MAX_DELETED 64
+
 #define GROUP(name) (1U << (RTNLGRP_##name - 1))
 
 const unsigned dps_route_groups = GROUP(IPV4_IFADDR) | GROUP(IPV4_ROUTE) | GROUP(IPV4_RULE) |
@@ -81,6 +83,15 @@ static void hear_of_address(struct route_news *news, const struct nlmsghdr *mess
              *interface ? interface : "a deleted link");
 }
 
+static void remember_deleted(struct dps_route_netns *state, const struct dps_route *route,
+                             int64_t now_ns)
+{
+    if (now_ns - state->deleted_ns > DPS_ROUTE_ANSWERS_NS || state->deleted.n == MAX_DELETED)
+        state->deleted.n = 0;
+    state->deleted_ns = now_ns;
+    (void)dps_array_push(&state->deleted, *route);
+}
+
 static void hear_of_route(struct route_news *news, const struct nlmsghdr *message)
 {
     struct dps_route route;
@@ -91,6 +102,8 @@ static void hear_of_route(struct route_news *news, const struct nlmsghdr *messag
     bool is_added = message->nlmsg_type == RTM_NEWROUTE;
     bool is_reject = *dps_route_type_name(route.type);
     news->alters_rejects |= is_reject || is_replaced;
+    if (is_reject && !is_added && route.type != RTN_THROW && route.table == RT_TABLE_MAIN)
+        remember_deleted(news->visit->state, &route, news->visit->sample->time_ns);
     if (!admit(news))
         return;
     const struct dps_netlink *netlink = &news->visit->state->listener;

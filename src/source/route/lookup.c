@@ -176,9 +176,7 @@ static void ask_route(struct dps_route_visit *visit, const struct dps_dropped_fl
         return;
 
     struct dps_rejection by = dps_rejects_find(rejects, visit->client, &query, rc);
-    answer->verdict = dps_reject_type(rc) ? dps_route_type_name(dps_reject_type(rc))
-                      : by.rule           ? "unreachable"
-                                          : "no_route";
+    answer->verdict = dps_reject_type(rc) ? dps_route_type_name(dps_reject_type(rc)) : "no_route";
     if (by.route) {
         answer->route = dps_route_text(by.route, &visit->client->netlink);
         answer->table = dps_route_table_text(by.route->table);
@@ -228,6 +226,38 @@ static void ask_next_hop(struct dps_route_visit *visit, const struct dps_dropped
         answer->verdict = "routed";
 }
 
+static void note_answer(struct dps_route_visit *visit, const struct dps_dropped_flow *flow,
+                        const struct route_answer *answer)
+{
+    struct dps_route_text source = dps_address_text(flow->family, &flow->source);
+    struct dps_route_text destination = dps_address_text(flow->family, &flow->destination);
+    struct dps_human port = dps_human_printf("%.0u", flow->destination_port);
+    struct dps_ifname interface = dps_route_visit_ifname(visit, flow->ifindex);
+    const char *labels[] = {
+        visit->netns->label, source.text,          destination.text,           port.text,
+        interface.text,      answer->verdict,      answer->route.text,         answer->table.text,
+        answer->rule.text,   answer->gateway.text, answer->out_interface.text, answer->setting.text,
+    };
+    dps_keyed_set(&visit->state->rows[DPS_ROUTE_LOOKUPS], labels, 0, 1);
+}
+
+/* This is a second answer.  The kernel's reason for the drop tells an analysis which one holds. */
+static void note_deleted_route(struct dps_route_visit *visit, const struct dps_dropped_flow *flow)
+{
+    const struct dps_route_netns *state = visit->state;
+    const struct dps_route *best = NULL;
+    DPS_EACH (route, &state->deleted) {
+        if (route->to.family == flow->family && dps_prefix_covers(&route->to, &flow->destination) &&
+            (!best || route->to.length > best->to.length))
+            best = route;
+    }
+    if (best && visit->sample->time_ns - state->deleted_ns <= DPS_ROUTE_ANSWERS_NS)
+        note_answer(visit, flow,
+                    &(struct route_answer){ dps_route_type_name(best->type),
+                                            dps_route_text(best, &visit->client->netlink),
+                                            dps_route_table_text(best->table) });
+}
+
 void dps_route_look_up(struct dps_route_visit *visit, const struct dps_dropped_flow *flow)
 {
     struct route_answer answer = { 0 };
@@ -239,19 +269,10 @@ void dps_route_look_up(struct dps_route_visit *visit, const struct dps_dropped_f
         ask_way_back(visit, flow, &answer);
     else
         ask_next_hop(visit, flow, &answer);
-    if (!answer.verdict)
-        return;
-
-    struct dps_route_text source = dps_address_text(flow->family, &flow->source);
-    struct dps_route_text destination = dps_address_text(flow->family, &flow->destination);
-    struct dps_human port = dps_human_printf("%.0u", flow->destination_port);
-    struct dps_ifname interface = dps_route_visit_ifname(visit, flow->ifindex);
-    const char *labels[] = {
-        visit->netns->label, source.text,         destination.text,          port.text,
-        interface.text,      answer.verdict,      answer.route.text,         answer.table.text,
-        answer.rule.text,    answer.gateway.text, answer.out_interface.text, answer.setting.text,
-    };
-    dps_keyed_set(&visit->state->rows[DPS_ROUTE_LOOKUPS], labels, 0, 1);
+    if (answer.verdict)
+        note_answer(visit, flow, &answer);
+    if (!strcmp(flow->cause, "no_route"))
+        note_deleted_route(visit, flow);
 }
 
 struct main_table {

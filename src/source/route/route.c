@@ -5,12 +5,9 @@
 #include "base/file.h"
 #include "source/route/state.h"
 
-/* How long an answer holds if no change is announced: a link that goes down takes its IPv4 routes
- * with it in silence. */
-#define ANSWERS_NS (2 * DPS_SECOND)
 #define NEIGHBOURS_NS (500 * DPS_MS)
 
-/* The flows that are looked up for a namespace in ANSWERS_NS, and for all in one read. */
+/* The flows that are looked up for a namespace in DPS_ROUTE_ANSWERS_NS, and for all in one read. */
 #define MAX_ANSWERS 256
 #define MAX_LOOKUPS 1024
 
@@ -58,9 +55,11 @@ static void look_into(struct route_source *source, struct dps_route_visit *visit
         kind++;
     if (kind == DPS_COUNT(causes) || source->n_lookups >= MAX_LOOKUPS)
         return;
-    if (!strcmp(flow->cause, "size") &&
-        is_new(visit, (struct route_question){ .ifindex = flow->ifindex, .kind = LINK_QUESTION }))
-        dps_route_read_link(visit, flow->ifindex);
+    const int links[] = { flow->ifindex, flow->out_ifindex };
+    for (size_t i = 0; !strcmp(flow->cause, "size") && i < DPS_COUNT(links); i++) {
+        if (is_new(visit, (struct route_question){ .ifindex = links[i], .kind = LINK_QUESTION }))
+            dps_route_read_link(visit, links[i]);
+    }
 
     struct route_question question = { flow->source,           flow->destination, flow->ifindex,
                                        flow->destination_port, flow->family,      kind };
@@ -82,7 +81,8 @@ static int investigate(struct route_source *source, struct dps_route_visit *visi
 {
     struct dps_route_netns *state = visit->state;
     const struct dps_netns *netns = visit->netns;
-    bool have_expired = state->asked_ns && visit->sample->time_ns - state->asked_ns >= ANSWERS_NS;
+    bool have_expired =
+        state->asked_ns && visit->sample->time_ns - state->asked_ns >= DPS_ROUTE_ANSWERS_NS;
     if (have_expired) {
         dps_intern_free(&state->asked);
         state->asked_ns = 0;
@@ -117,6 +117,7 @@ static void close_netns(void *netns_state)
     for (size_t i = 0; i < DPS_COUNT(state->rejects); i++)
         dps_rejects_forget(&state->rejects[i]);
     dps_intern_free(&state->asked);
+    dps_array_free(&state->deleted);
     *state = (struct dps_route_netns){ 0 };
 }
 

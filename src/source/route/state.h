@@ -31,6 +31,10 @@ struct dps_route_netns {
     struct dps_intern asked;
     int64_t asked_ns;
     struct dps_rejects rejects[2]; /* Of IPv4 and IPv6. */
+
+    /* The rejecting routes that were deleted last, which a lookup comes too late for. */
+    DPS_ARRAY(struct dps_route) deleted;
+    int64_t deleted_ns;
 };
 
 struct dps_route_visit {
@@ -47,6 +51,10 @@ static inline struct dps_ifname dps_route_visit_ifname(const struct dps_route_vi
     const struct dps_netlink *own = &visit->client->netlink;
     return dps_route_ifname(own->socket ? own : &visit->state->listener, ifindex);
 }
+
+/* How long an answer holds if no change is announced: a link that goes down takes its IPv4 routes
+ * with it in silence. */
+#define DPS_ROUTE_ANSWERS_NS (2 * DPS_SECOND)
 
 /* The limit of a dump whose replies are few, or are not kept. */
 #define DPS_ROUTE_ALL SIZE_MAX
