@@ -89,6 +89,15 @@ def test_the_route_or_rule_that_rejects_is_named(network6):
         has(finding["whose"], destination=address)
 
 
+def test_a_route_that_is_gone_before_the_lookup_is_named(network):
+    route = ["ip", "-n", network.router.name, "route"]
+    found = network.diagnose(together(
+        [*route, "add", "blackhole", "10.9.0.0/16"], send(network.client, 30, "10.9.0.1"),
+        [*route, "delete", "10.9.0.0/16"],
+    ))
+    has(by_count(network, found, 30)[0]["where"], route="blackhole 10.9.0.0/16")
+
+
 def test_a_rule_for_a_mark_is_named(network):
     network.router.ip("route add default via 10.0.2.2", "rule add priority 9 fwmark 5 blackhole")
     network.router.run("nft", "add table t; add chain t c { type filter hook prerouting priority "
