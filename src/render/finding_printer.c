@@ -37,18 +37,18 @@ struct timeline_line {
 struct finding_timeline {
     struct timeline_line lines[DPS_FINDING_CHANGES + 2];
     size_t n;
-    struct dps_human more, end;
+    struct dps_human more;
 };
 
+/* Within one sample, it is not known what came first.  So the line of the losses has no time. */
 static void make_timeline(struct finding_timeline *timeline, const struct dps_finding *finding,
                           int64_t zero_ns)
 {
     timeline->n = 0;
-    timeline->end = dps_human_printf("the losses begin, and last until %s",
-                                     dps_human_offset(finding->end_ns - zero_ns, true).text);
     for (size_t i = 0; finding->n_changes && i <= finding->n_changes; i++) {
         if (i == finding->n_changes_before && finding->packets > 0)
-            timeline->lines[timeline->n++] = (struct timeline_line){ { "" }, timeline->end.text };
+            timeline->lines[timeline->n++] =
+                (struct timeline_line){ { "" }, "the losses have begun by now" };
         if (i < finding->n_changes)
             timeline->lines[timeline->n++] =
                 (struct timeline_line){ dps_human_offset(finding->changes[i].time_ns - zero_ns,
@@ -85,7 +85,8 @@ void dps_finding_put_text(struct dps_buf *out, const struct dps_finding *finding
         dps_wrap_paragraph(out, "   Whose: ", dps_facts_words(&finding->whose), width, 10);
     put_timeline_text(out, finding, zero_ns, width);
     start = out->len;
-    dps_text_printf(out, "   From %s. %s\n", dps_finding_span(finding, zero_ns).text, finding->evidence);
+    dps_text_printf(out, "   From %s. %s\n", dps_finding_span(finding, zero_ns).text,
+                    finding->evidence);
     dps_wrap_since(out, start, width, 3);
     if (finding->advice)
         dps_wrap_paragraph(out, "   Try: ", finding->advice, width, 3);

@@ -44,15 +44,17 @@ def test_the_timeline_has_the_program_that_came_and_went(network):
     ip = f"ip -n {network.server.name} "
     (finding,) = network.diagnose(script(
         ip + attach("xdpgeneric"), "sleep 0.3",
-        traffic(network.client, "udp-send", SERVER, 9000, 200), ip + "link set eth0 xdpgeneric off"))
+        traffic(network.client, "udp-send", SERVER, 9000, 200), "sleep 0.3",
+        ip + "link set eth0 xdpgeneric off"))
     assert (finding["packets"], finding["where"]["program"]) == (200, PROGRAM), network.text()
     assert finding["changes"][0]["change"] == f"XDP program {PROGRAM} was attached to eth0"
-    assert re.search(r"When: .* was attached to eth0\n +the losses begin", network.text())
+    assert re.search(r"When: .* was attached to eth0\n +the losses have begun", network.text())
 
 
 def flap(lab, interface, times, pause=0.15):
     ip = f"ip -n {lab.name} link set dev {interface}"
-    return script(*times * [f"date +%s%N >> downs; {ip} down; sleep {pause}; {ip} up; sleep {pause}"])
+    once = f"date +%s%N >> downs; {ip} down; sleep {pause}; {ip} up; sleep {pause}"
+    return script(*times * [once])
 
 
 def test_a_link_that_flaps_comes_first_with_its_times(network):
