@@ -89,6 +89,25 @@ static int enter(struct dps_netns_entry *entry, int (*work)(void *, struct dps_e
     return dps_netns_enter(&netns, work, &entry->cookie, &ignored);
 }
 
+struct dps_netns_entry *
+dps_netns_directory_find_exactly(const struct dps_netns_directory *directory, ino_t identity,
+                                 uint64_t cookie)
+{
+    struct dps_netns_entry *latest = dps_netns_directory_find(directory, identity);
+    if (!latest || !cookie)
+        return latest;
+    if (!latest->cookie && latest->door.fd >= 0)
+        enter(latest, read_cookie);
+    for (size_t i = directory->entries.n; latest->cookie != cookie && i-- > 0;) {
+        if (directory->entries.at[i]->cookie == cookie)
+            return directory->entries.at[i];
+    }
+    /* One that we have not entered is taken to be the one that its holder has now. */
+    if (!latest->cookie || (latest->door.fd < 0 && !latest->gone_ns))
+        latest->cookie = cookie;
+    return latest->cookie == cookie ? latest : NULL;
+}
+
 /* Whoever owns a path may have put something else there, so it is opened only after a look. */
 static int open_exactly(const char *path, ino_t identity)
 {
@@ -108,8 +127,11 @@ void dps_netns_directory_open(struct dps_netns_directory *directory, struct dps_
 {
     /* A quarter of the room is kept for namespaces that turn out to lose packets. */
     size_t limit = directory->max_open - (entry->was_asked ? 0 : directory->max_open / 4);
-    if (!directory->opens || entry->door.fd >= 0 || entry->is_refused || entry->orphaned_ns ||
-        directory->n_open >= limit)
+    if (!directory->opens || entry->is_own || entry->door.fd >= 0 || entry->is_refused ||
+        entry->orphaned_ns)
+        return;
+    entry->is_left_out = directory->n_open >= limit;
+    if (entry->is_left_out)
         return;
     char of_task[40];
     snprintf(of_task, sizeof of_task, "/proc/%d/ns/net", entry->pid);
@@ -118,6 +140,7 @@ void dps_netns_directory_open(struct dps_netns_directory *directory, struct dps_
     for (size_t i = 0; i < DPS_COUNT(paths) && fd < 0; i++)
         fd = paths[i] ? open_exactly(paths[i], entry->identity) : fd;
     entry->is_refused = fd == -EACCES;
+    entry->is_left_out = fd == -EMFILE || fd == -ENFILE;
     if (fd < 0)
         return;
 
@@ -265,8 +288,7 @@ void dps_netns_directory_note(struct dps_netns_directory *directory,
         return;
     }
     note_holder(directory, entry, sighting);
-    if (!entry->is_own)
-        dps_netns_directory_open(directory, entry);
+    dps_netns_directory_open(directory, entry);
     if (earlier && earlier != entry)
         compare_with_earlier(entry, earlier);
 }
@@ -426,7 +448,7 @@ struct dps_netns_census dps_netns_directory_count(const struct dps_netns_directo
             census.n_read++;
         else if (entry->is_refused)
             census.n_unreadable++;
-        else
+        else if (entry->is_left_out)
             census.n_left_out++;
     }
     /* The namespaces of hidden processes may be the very ones that we know by their mounts. */

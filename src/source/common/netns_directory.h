@@ -30,12 +30,13 @@ struct dps_netns_entry {
     int64_t found_ns, gone_ns;
     int64_t orphaned_ns; /* Since when no holder is known, or 0. */
     uint64_t generation; /* That of the directory when this last changed. */
-    uint64_t cookie;     /* Tells it from a later one with its inode number, once it is gone. */
+    uint64_t cookie;     /* Tells it from others with its inode number.  0 until it is needed. */
     bool is_own, is_host;
     bool is_new;       /* It was made after the first search. */
     bool is_chosen;    /* --netns names it. */
     bool was_asked;    /* The drop source has wanted its label. */
     bool is_refused;   /* We may not enter it. */
+    bool is_left_out;  /* There was no room for it. */
     bool has_namesake; /* One that is gone had the same label. */
 
     struct dps_netns_door door; /* Its 'fd' is -1 unless the sources can read the namespace. */
@@ -73,6 +74,11 @@ void dps_netns_directory_destroy(struct dps_netns_directory *directory);
 /* The latest namespace with this inode number, or NULL. */
 struct dps_netns_entry *dps_netns_directory_find(const struct dps_netns_directory *directory,
                                                  ino_t identity);
+
+/* The same for the namespace that also has this cookie, as SO_NETNS_COOKIE gives it. */
+struct dps_netns_entry *
+dps_netns_directory_find_exactly(const struct dps_netns_directory *directory, ino_t identity,
+                                 uint64_t cookie);
 
 /* Adds a namespace whose holder is not known.  NULL if memory ran out. */
 struct dps_netns_entry *dps_netns_directory_add(struct dps_netns_directory *directory,

@@ -17,6 +17,7 @@
 #define DEEP_BUDGET_NS (5 * DPS_MS)
 #define URGENT_DEEP_BUDGET_NS (25 * DPS_MS)
 
+#define CUE_REST_FACTOR 100
 #define COMMAND_PERIOD_NS (10 * DPS_MS)
 
 enum finder_job {
@@ -46,8 +47,8 @@ struct dps_netns_finder {
     /* It guards the next three, and is taken before the directory's lock. */
     pthread_mutex_t look_lock;
     struct dps_netns_search look;
-    int mounts_fd;       /* A poll tells of a change once. */
-    int64_t next_cue_ns; /* No unknown namespace makes its asker search all processes before. */
+    int mounts_fd;          /* A poll tells of a change once. */
+    int64_t next_cue_ns[2]; /* When an asker may next search near, and far. */
 
     /* The rest is the thread's. */
     struct dps_netns_search sweep;
@@ -207,34 +208,45 @@ static bool knows(struct dps_netns_finder *finder, ino_t identity, bool wants_la
 {
     const struct dps_netns_entry *entry =
         dps_netns_directory_find(dps_netns_finder_lock(finder), identity);
-    bool is_known = entry && (entry->label || !wants_label) &&
-                    (!entry->orphaned_ns || entry->door.fd >= 0);
+    bool is_known =
+        entry && (entry->label || !wants_label) && (!entry->orphaned_ns || entry->door.fd >= 0);
     dps_netns_finder_unlock(finder);
     return is_known;
 }
 
-/* The asker waits for this, so it takes a bounded share of the time however often it is asked. */
+static void search_near(struct dps_netns_finder *finder, ino_t identity)
+{
+    note_chosen(finder);
+    dps_netns_search_recent(&finder->look, finder->opts.command_pid);
+}
+
+static void search_far(struct dps_netns_finder *finder, ino_t identity)
+{
+    dps_netns_search_processes(&finder->look);
+    if (!knows(finder, identity, false))
+        dps_netns_search_deeply(&finder->look, DEEP_BUDGET_NS);
+}
+
+/* The asker waits for this, so searches in vain take a bounded share of the time. */
 static void search_on_cue(struct dps_netns_finder *finder, ino_t identity)
 {
+    static void (*const searches[])(struct dps_netns_finder *, ino_t) = { search_near, search_far };
     pthread_mutex_lock(&finder->look_lock);
     follow_mounts(finder);
-    if (!knows(finder, identity, false) && dps_now_ns() >= finder->next_cue_ns) {
+    for (size_t i = 0; i < DPS_COUNT(searches); i++) {
+        if (knows(finder, identity, false) || dps_now_ns() < finder->next_cue_ns[i])
+            continue;
         int64_t start_ns = dps_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-        note_chosen(finder);
-        dps_netns_search_recent(&finder->look, finder->opts.command_pid);
+        searches[i](finder, identity);
+        int64_t cost_ns = dps_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
         if (!knows(finder, identity, false))
-            dps_netns_search_processes(&finder->look);
-        if (!knows(finder, identity, false))
-            dps_netns_search_deeply(&finder->look, DEEP_BUDGET_NS);
-        if (!knows(finder, identity, false))
-            finder->next_cue_ns =
-                dps_now_ns() + 100 * (dps_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
+            finder->next_cue_ns[i] = dps_now_ns() + CUE_REST_FACTOR * cost_ns;
     }
     pthread_mutex_unlock(&finder->look_lock);
 }
 
-bool dps_netns_label_of(struct dps_netns_finder *finder, ino_t identity,
-                        char label[DPS_NETNS_LABEL_BYTES])
+bool dps_netns_label_for(struct dps_netns_finder *finder, ino_t identity, uint64_t cookie,
+                         char label[DPS_NETNS_LABEL_BYTES])
 {
     snprintf(label, DPS_NETNS_LABEL_BYTES, "net:[%ju]", (uintmax_t)identity);
     if (!finder) {
@@ -246,9 +258,13 @@ bool dps_netns_label_of(struct dps_netns_finder *finder, ino_t identity,
         search_on_cue(finder, identity);
 
     struct dps_netns_directory *directory = dps_netns_finder_lock(finder);
-    struct dps_netns_entry *entry = dps_netns_directory_find(directory, identity);
-    if (!entry && (entry = dps_netns_directory_add(directory, identity)))
+    struct dps_netns_entry *entry = dps_netns_directory_find_exactly(directory, identity, cookie);
+    const struct dps_netns_entry *latest = dps_netns_directory_find(directory, identity);
+    if (!entry && (!latest || (latest->gone_ns && latest->door.fd < 0)) &&
+        (entry = dps_netns_directory_add(directory, identity))) {
+        entry->cookie = cookie;
         eventfd_write(finder->wake_fd, 1);
+    }
     if (entry && dps_netns_directory_label(directory, entry, true))
         snprintf(label, DPS_NETNS_LABEL_BYTES, "%s", dps_netns_entry_label(entry));
     if (entry && !entry->was_asked) {

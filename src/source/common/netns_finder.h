@@ -27,6 +27,12 @@ void dps_netns_finder_unlock(struct dps_netns_finder *finder);
 
 /* The label that rows give the namespace with this inode number, also if no source reads it or it
  * is gone.  False if --netns has left it out.  An unknown number starts a search.  The kernel
- * reuses the numbers, so an answer holds only for the present read.  'finder' may be NULL. */
-bool dps_netns_label_of(struct dps_netns_finder *finder, ino_t identity,
-                        char label[DPS_NETNS_LABEL_BYTES]);
+ * reuses the numbers, so 'cookie' says which is meant, unless it is 0.  'finder' may be NULL. */
+bool dps_netns_label_for(struct dps_netns_finder *finder, ino_t identity, uint64_t cookie,
+                         char label[DPS_NETNS_LABEL_BYTES]);
+
+static inline bool dps_netns_label_of(struct dps_netns_finder *finder, ino_t identity,
+                                      char label[DPS_NETNS_LABEL_BYTES])
+{
+    return dps_netns_label_for(finder, identity, 0, label);
+}
