@@ -118,6 +118,12 @@ def test_faults_of_the_same_size_do_not_hide_each_other():
                                      ("interface", "web", 300)]
 
 
+def test_packets_of_an_unknown_namespace_are_not_added_to_its_counter():
+    summary = made(*tracepoint(flow("NO_SOCKET", 500, netns="net:[?]")),
+                   counter("drop.udp_no_ports", web=300))
+    assert lost(summary) == [("no_socket", "web", 300), ("no_socket", None, 200)]
+
+
 def test_a_blackhole_and_a_sender_without_a_route_add_up():
     summary = made(*tracepoint(flow("NOT_SPECIFIED", 300, function="ip_error"),
                                flow("IP_OUTNOROUTES", 20)),

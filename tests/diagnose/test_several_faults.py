@@ -6,6 +6,7 @@ import pytest
 
 from faulty import CLIENT, CLIENT6, SERVER, SERVER6, traffic
 from harness import PYTHON
+from losses import udp_sender
 
 # The tests of healthy hosts repeat so often.
 RUNS = int(os.environ.get("DPSCOPE_HEALTHY_RUNS", 1))
@@ -57,14 +58,15 @@ def test_many_faults_at_once_each_appear_once(network):
         "class add dev eth0 parent 1: classid 1:1 htb rate 1gbit quantum 1500\n"
         "qdisc add dev eth0 parent 1:1 pfifo limit 0\n"
         "filter add dev eth0 parent 1: protocol ip u32 match ip dport 9004 0xffff flowid 1:1\n"))
-    sends = [(SERVER, 9000, 100), (SERVER, 9001, 100), (SERVER, 9002, 70), ("10.7.7.7", 9, 100),
+    sends = [(SERVER, 9000, 100), (SERVER, 9001, 100), ("10.7.7.7", 9, 100),
              ("10.8.8.8", 9, 40), (SERVER, 9003, 100, 1200), (SERVER, 9004, 100)]
-    findings = network.diagnose(together(*(traffic(client, "udp-send", *each) for each in sends)))
+    findings = network.diagnose(together(
+        [*client.prefix, *udp_sender((9002, 1, 70), address=SERVER)],
+        *(traffic(client, "udp-send", *each) for each in sends)))
     assert summed_up(findings) == sorted([
         ("no_socket", server.name, 100), ("firewall", router.name, 100),
         ("firewall", client.name, 70), ("no_route", router.name, 100),
-        ("no_route", router.name, 40), ("size", router.name, 100), ("qdisc", client.name, 100),
-    ]), network.text()
+        ("no_route", router.name, 40), ("size", router.name, 100), ("qdisc", client.name, 100)])
 
 
 TCP_SERVER = """import socket

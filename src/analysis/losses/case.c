@@ -162,7 +162,7 @@ static void put_counters(const struct dps_loss_case *loss, const struct dps_lost
             dps_buf_printf(out, " (%s)", series->name);
         dps_buf_printf(out, " %s", dps_human_total(series->total).text);
     }
-    if (whole->has_places)
+    if (whole->n_placed > 0)
         add_metric(finding, "drop.packets");
     if (!is_whole) {
         if (*sum->reason && *sum->function)
@@ -216,6 +216,8 @@ static void put_place(const struct dps_loss_case *loss, const char *interface,
         dps_netns_describe(loss->analyzer, loss->netns, where);
     else if (loss->claim->loss->scope == DPS_OTHER_NAMESPACES)
         dps_facts_say(where, ", ", "namespaces that were too many to keep apart");
+    else if (loss->claim->loss->scope == DPS_UNKNOWN_NAMESPACE)
+        dps_facts_say(where, ", ", "an unknown namespace");
     if (*interface)
         dps_facts_say(where, ", ", "interface %s", interface);
     dps_facts_text(where, "interface", interface);

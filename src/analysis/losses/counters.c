@@ -36,12 +36,15 @@ static void refine_reason(struct dps_loss_role *role, const struct dps_watched *
 /* Which of the counters without a reason may have counted a drop too. */
 static uint64_t overlaps_of_place(const struct dps_cause *cause, const char *function)
 {
-    struct dps_slice key = dps_slice_of(cause && cause->key ? cause->key : "");
-    bool is_in_ip = dps_slice_starts(dps_slice_of(function), "ip") || strstr(function, "frag");
+    const char *key = cause && cause->key ? cause->key : "none";
+    bool is_in_ip = dps_matches_any("ip* *frag*", function);
     uint64_t overlaps = DPS_BIT(DPS_OVERLAP_PLACED);
-    if (dps_slice_is(key, "backlog") || (dps_slice_is(key, "size") && !is_in_ip))
+    if (dps_matches_any("link_down tunnel no_target", key) ||
+        dps_slice_ends(dps_slice_of(function), DPS_MULTICAST_NOTE))
+        overlaps |= is_in_ip && !cause ? 0 : EGRESS | HANDOVER;
+    else if (dps_matches_any("backlog broadcast_queue", key) || (!strcmp(key, "size") && !is_in_ip))
         overlaps |= HANDOVER;
-    else if (key.len && dps_slice_index(key, "qdisc tc memory ring") >= 0)
+    else if (dps_matches_any("qdisc tc memory ring cgroup_bpf", key))
         overlaps |= EGRESS;
     return overlaps;
 }

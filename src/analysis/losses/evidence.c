@@ -15,9 +15,6 @@ const struct dps_burst_rule dps_drop_burst = { .min_rate = DPS_MIN_DROPS };
 static double subtract_line(struct dps_line *whole, const struct dps_line *part, double most,
                             int64_t slack_ns)
 {
-    if (!part || most <= 0)
-        return 0;
-
     /* The two counters are read at different instants.  So each step of 'whole' takes what 'part'
      * counted around that time and no earlier step has taken; 'used' is how far into 'part' that
      * reaches.
@@ -50,6 +47,35 @@ static double overlap_size(const struct dps_loss_scope *scope, enum dps_overlap 
     return size;
 }
 
+/* Takes up to 'most' packets of 'part' out of the evidence. */
+static void subtract(struct dps_losses *losses, struct dps_evidence *evidence,
+                     const struct dps_line *part, double most, int64_t slack_ns)
+{
+    struct dps_line *rest = &evidence->rest;
+    if (!part || most <= 0)
+        return;
+    if (evidence->line != rest) {
+        rest->total = evidence->raw_line->total;
+        rest->points.n = 0;
+        losses->analyzer->watcher.failed |=
+            !dps_array_extend(&rest->points, &evidence->raw_line->points);
+    }
+    double taken = subtract_line(rest, part, most, slack_ns);
+    if (taken == 0)
+        return;
+
+    evidence->n_explained += taken;
+    evidence->line = rest;
+    struct dps_burst burst = { 0 };
+    for (size_t i = 1; i < rest->points.n; i++) {
+        const struct dps_point *point = &rest->points.at[i];
+        struct dps_move move = { .from_ns = point[-1].time_ns, .to_ns = point->time_ns };
+        if (point->total > point[-1].total)
+            dps_burst_add(&burst, &dps_drop_burst, &move, point->total - point[-1].total, 0);
+    }
+    evidence->burst = dps_burst_closed(burst, &dps_drop_burst);
+}
+
 /* Leaves the evidence only the packets that no more precise counter has. */
 static void subtract_overlaps(struct dps_losses *losses, struct dps_evidence *evidence)
 {
@@ -59,31 +85,22 @@ static void subtract_overlaps(struct dps_losses *losses, struct dps_evidence *ev
     if (losses->has_offload && dps_loss_is(loss, "tc"))
         anywhere |= DPS_OVERLAPS_OF_OFFLOAD;
     uint64_t includes = anywhere | (losses->has_places ? role->includes_placed : role->includes);
-    if (!includes)
-        return;
-    struct dps_line *rest = &evidence->rest;
-    rest->total = evidence->raw_line->total;
-    rest->points.n = 0;
-    losses->analyzer->watcher.failed |=
-        !dps_array_extend(&rest->points, &evidence->raw_line->points);
     DPS_EACH_BIT (overlap, includes) {
         const struct dps_loss_scope *scope =
             &losses->scopes.at[anywhere & DPS_BIT(overlap) ? DPS_WHOLE_HOST : loss->scope];
-        evidence->n_explained +=
-            subtract_line(rest, scope->overlaps[overlap], overlap_size(scope, overlap),
-                          DPS_OVERLAPS_OF_OFFLOAD & DPS_BIT(overlap) ? OVS_SLACK_NS : SLACK_NS);
+        subtract(losses, evidence, scope->overlaps[overlap], overlap_size(scope, overlap),
+                 DPS_OVERLAPS_OF_OFFLOAD & DPS_BIT(overlap) ? OVS_SLACK_NS : SLACK_NS);
     }
-    if (evidence->n_explained == 0)
-        return;
+}
 
-    evidence->line = rest;
-    evidence->burst = (struct dps_burst){ 0 };
-    for (size_t i = 1; i < rest->points.n; i++) {
-        const struct dps_point *point = &rest->points.at[i];
-        struct dps_move move = { .from_ns = point[-1].time_ns, .to_ns = point->time_ns };
-        if (point->total > point[-1].total)
-            dps_burst_add(&evidence->burst, &dps_drop_burst, &move, point->total - point[-1].total,
-                          0);
+/* Packets whose namespace the tracepoint could not tell may be in the counters of any. */
+static void subtract_namespaces(struct dps_losses *losses, struct dps_evidence *unplaced)
+{
+    const struct dps_loss *unknown = &losses->causes.at[unplaced->loss];
+    DPS_EACH (loss, &losses->causes) {
+        if (loss->subject == unknown->subject && loss->best && dps_loss_netns(losses, loss))
+            subtract(losses, unplaced, loss->best->line, dps_loss_total(loss) - loss->n_placed,
+                     SLACK_NS);
     }
 }
 
@@ -119,9 +136,11 @@ static bool can_repeat(const struct dps_losses *losses, const struct dps_loss *v
     if (!is_near && !(vague->best->role.is_of_pair && !losses->has_places))
         return false;
 
-    /* What the tracepoint has placed is subtracted already, where it can be the same packets. */
-    if (loss->has_places && !(loss->cause->flags & DPS_CAUSE_VAGUE) && loss->cause->key)
-        return false;
+    /* What the tracepoint has placed is subtracted already, where it can be the same packets.
+     * That leaves the errors of a tunnel, which can stand for several causes. */
+    if (loss->n_placed > 0 && !(loss->cause->flags & DPS_CAUSE_VAGUE) && loss->cause->key)
+        return dps_loss_is(vague, "link_errors") &&
+               dps_matches_any("tunnel xfrm size no_route malformed", loss->subject);
     return vagueness(loss) < vagueness(vague);
 }
 
@@ -206,12 +225,12 @@ static void choose_evidence(struct dps_losses *losses)
 {
     DPS_EACH (loss, &losses->causes) {
         loss->best = NULL;
-        loss->n_aside = 0;
-        loss->is_duplicate = loss->has_places = false;
+        loss->n_aside = loss->n_placed = 0;
+        loss->is_duplicate = false;
     }
     DPS_EACH (evidence, &losses->evidence) {
         evidence->line = evidence->raw_line;
-        evidence->burst = evidence->raw_burst;
+        evidence->burst = dps_burst_closed(evidence->raw_burst, &dps_drop_burst);
         evidence->n_explained = 0;
         evidence->doubt = evidence->role.doubt;
         evidence->is_unsure = evidence->doubt || evidence->role.counts_hits;
@@ -219,14 +238,13 @@ static void choose_evidence(struct dps_losses *losses)
     DPS_EACH (evidence, &losses->evidence) {
         struct dps_loss *loss = &losses->causes.at[evidence->loss];
         subtract_overlaps(losses, evidence);
-        evidence->burst = dps_burst_closed(evidence->burst, &dps_drop_burst);
         if (evidence->doubt)
             confirm_by_drop_flows(losses, evidence);
         if (dps_losses_set_aside(losses, loss, &evidence->role)) {
             if (evidence->role.is_host_wide && !evidence->is_unsure)
                 loss->n_aside = DPS_MAX(loss->n_aside, dps_line_total(evidence->line));
         } else if (!(evidence->role.is_superseded && losses->has_places)) {
-            loss->has_places |= evidence->role.is_placed;
+            loss->n_placed += evidence->role.is_placed ? dps_line_total(evidence->raw_line) : 0;
             if (is_better(losses, evidence, loss->best, weight_of(losses, loss->best)))
                 loss->best = evidence;
         }
@@ -269,6 +287,10 @@ double dps_losses_in_namespaces(const struct dps_losses *losses, const char *sub
 void dps_losses_reconcile(struct dps_losses *losses)
 {
     choose_evidence(losses);
+    DPS_EACH (evidence, &losses->evidence) {
+        if (losses->causes.at[evidence->loss].scope == DPS_UNKNOWN_NAMESPACE)
+            subtract_namespaces(losses, evidence);
+    }
     DPS_EACH (loss, &losses->causes) {
         if (loss->best && loss->scope == DPS_WHOLE_HOST)
             compare_with_namespaces(losses, loss);

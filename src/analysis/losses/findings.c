@@ -99,7 +99,7 @@ static bool gather_files(const struct dps_losses *losses, case_files *files)
         struct case_file *file = &files->at[((*entry)->tag >> 1) - 1];
         struct dps_lost_flow flow = dps_lost_flow_of(*entry);
         flow.is_routine = (*entry)->tag & DPS_FLOW_ROUTINE;
-        if (flow.packets > 0 && file->loss->has_places)
+        if (flow.packets > 0 && file->loss->n_placed > 0)
             ok &= dps_array_push(&file->flows, flow);
     }
     DPS_EACH (file, files)

@@ -126,7 +126,7 @@ void dps_flow_put_protocol(struct dps_buf *out, const char *protocol)
     if (!strcmp(protocol, "icmp6")) {
         dps_buf_puts(out, "ICMPv6");
     } else if (dps_is_digit(*protocol)) {
-        dps_buf_printf(out, "protocol %s", protocol);
+        dps_buf_printf(out, "%s %s", strchr(protocol, 'x') ? "ethertype" : "protocol", protocol);
     } else {
         for (const char *c = protocol; *c; c++)
             dps_buf_putc(out, (char)(*c >= 'a' && *c <= 'z' ? *c - 'a' + 'A' : *c));

@@ -8,6 +8,9 @@
 /* Namespaces come and go for as long as a recording lasts. */
 #define MAX_SCOPES 1024
 
+/* The drop source's label for a packet that does not tell its namespace. */
+#define UNKNOWN_NETNS "net:[?]"
+
 struct loss_row {
     struct dps_watched watched;
     double total;
@@ -47,9 +50,11 @@ static bool row_joined(void *context, const struct dps_watch *watch, void *state
 /* Returns the index of the namespace's scope, or DPS_NO_ID if memory ran out. */
 static uint32_t add_scope(struct dps_losses *losses, const char *netns)
 {
-    /* No label has these keys, since they lack the terminator. */
-    bool ok = dps_map_add(&losses->scopes, dps_slice_of("host"), (struct dps_loss_scope){ 0 }) &&
-              dps_map_add(&losses->scopes, dps_slice_of("others"), (struct dps_loss_scope){ 0 });
+    /* No label has the first two keys, since they lack the terminator. */
+    bool ok =
+        dps_map_add(&losses->scopes, dps_slice_of("host"), (struct dps_loss_scope){ 0 }) &&
+        dps_map_add(&losses->scopes, dps_slice_of("others"), (struct dps_loss_scope){ 0 }) &&
+        dps_map_add(&losses->scopes, dps_name_key(UNKNOWN_NETNS), (struct dps_loss_scope){ 0 });
     struct dps_loss_scope *scope = ok ? dps_map_find(&losses->scopes, dps_name_key(netns)) : NULL;
     if (ok && !scope) {
         if (losses->scopes.n >= MAX_SCOPES && *netns)
@@ -59,7 +64,8 @@ static uint32_t add_scope(struct dps_losses *losses, const char *netns)
     losses->analyzer->watcher.failed |= !scope;
     if (!scope)
         return DPS_NO_ID;
-    scope->netns = dps_name_of(&losses->scopes, scope);
+    if (scope - losses->scopes.at != DPS_UNKNOWN_NAMESPACE)
+        scope->netns = dps_name_of(&losses->scopes, scope);
     return (uint32_t)(scope - losses->scopes.at);
 }
 

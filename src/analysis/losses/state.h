@@ -37,10 +37,11 @@ struct dps_evidence {
     const char *doubt;  /* As in its role, unless other evidence has confirmed the loss. */
 };
 
-/* The first two scopes are no single namespace. */
+/* The first three scopes are no single namespace. */
 enum {
     DPS_WHOLE_HOST,
-    DPS_OTHER_NAMESPACES, /* Those that came after there were too many. */
+    DPS_OTHER_NAMESPACES,  /* Those that came after there were too many. */
+    DPS_UNKNOWN_NAMESPACE, /* The tracepoint could not tell. */
 };
 
 /* A namespace that has lost packets. */
@@ -65,7 +66,7 @@ struct dps_loss {
     dps_top_loss_series series;
     const struct dps_evidence *best;
     double n_aside;    /* The most that evidence of the whole host counted, if it is set aside. */
-    bool has_places;   /* The tracepoint has seen some of its packets. */
+    double n_placed;   /* What the tracepoint has seen of its packets. */
     bool is_duplicate; /* Its packets are those of another loss. */
 };
 
