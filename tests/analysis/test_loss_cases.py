@@ -124,6 +124,22 @@ def test_packets_of_an_unknown_namespace_are_not_added_to_its_counter():
     assert lost(summary) == [("no_socket", "web", 300), ("no_socket", None, 200)]
 
 
+def test_a_tunnel_does_not_repeat_what_failed_below_it():
+    tunnel = table(["nic.link_info"], ["netns", "interface", "ifindex", "kind"],
+                   {("web", "vx0", "2", "vxlan"): [[1] * TICKS]}, ["nic.link_info"])
+    summary = made(tunnel, links("nic.tx_dropped", ("web", "vx0", 80)),
+                   *tracepoint(flow("PKT_TOO_BIG", 50, function="ip_fragment"),
+                               flow("NEIGH_FAILED", 30)))
+    assert lost(summary) == [("size", "web", 50), ("neighbour", "web", 30)]
+
+
+def test_a_flood_that_outlasts_the_run_is_one_finding():
+    """The counter is read a little later than the tracepoint's."""
+    summary = made(*tracepoint(flow("NO_SOCKET", [9000] * TICKS)),
+                   counter("drop.udp_no_ports", web=[9000] * 4 + [9400]))
+    assert lost(summary) == [("no_socket", "web", 45000)] and not strays(summary)
+
+
 def test_a_blackhole_and_a_sender_without_a_route_add_up():
     summary = made(*tracepoint(flow("NOT_SPECIFIED", 300, function="ip_error"),
                                flow("IP_OUTNOROUTES", 20)),

@@ -249,7 +249,7 @@ static double score_of(const struct dps_loss_case *loss, double packets)
 
     /* A loss with a place comes before any limit.  Its rate ranks it as its size would, and does
      * not change when a live view starts afresh. */
-    if (loss->netns)
+    if (!loss->claim->loss->best->role.is_host_wide)
         return 100 + 2 * log2(1 + packets * 1e9 / DPS_MAX(dps_analysis_run_ns(analyzer), 1)) -
                vagueness;
 

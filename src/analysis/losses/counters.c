@@ -46,6 +46,8 @@ static uint64_t overlaps_of_place(const struct dps_cause *cause, const char *fun
         overlaps |= HANDOVER;
     else if (dps_matches_any("qdisc tc memory ring cgroup_bpf", key))
         overlaps |= EGRESS;
+    else if (dps_matches_any("size neighbour no_route firewall xfrm", key))
+        overlaps |= DPS_BIT(DPS_OVERLAP_ROUTING);
     return overlaps;
 }
 
@@ -168,10 +170,11 @@ static void refine_link_tx(struct dps_loss_role *role, const struct dps_watched 
     struct dps_link_facts link = dps_link_facts_of(links, row);
     role->is_of_pair = link.is_pair;
     role->includes_anywhere = link.is_pair || link.stacked_kind ? HANDOVER : 0;
-    if (link.stacked_kind || !strcmp(dps_watched_metric(row)->name, "nic.tx_dropped"))
+    if (!strcmp(dps_watched_metric(row)->name, "nic.tx_dropped"))
         role->includes_placed = EGRESS;
     if (link.stacked_kind) {
         role->evidence = link.stacked_kind;
+        role->includes_placed = EGRESS | DPS_BIT(DPS_OVERLAP_ROUTING);
         role->includes = DPS_BIT(DPS_OVERLAP_QDISC);
     }
 }

@@ -172,10 +172,10 @@ static void merge_duplicate(struct dps_losses *losses, struct dps_loss *vague, d
 static double packets_at_ends(const struct dps_losses *losses, const struct dps_line *line)
 {
     const struct dps_span *span = &losses->analyzer->cost->span;
-    int64_t near_ns = losses->analyzer->cost->resolution_ns;
+    int64_t near_ns = DPS_MAX(losses->analyzer->cost->resolution_ns, SLACK_NS / 4);
     double n = dps_line_most(line, 0, span->start_ns + near_ns) +
                dps_line_most(line, span->end_ns - near_ns, span->end_ns);
-    return DPS_MIN(n, dps_line_total(line) / 20);
+    return DPS_MIN(n, dps_line_total(line) / 10);
 }
 
 /* The evidence that counted the most packets is the best.  If two counted about as many, the one

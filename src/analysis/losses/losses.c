@@ -18,7 +18,7 @@ struct loss_row {
     /* Most rows never move, so a row gets its role at its first move.  Until then, and for a row
      * that is no loss or no evidence, the indexes are DPS_NO_ID. */
     uint32_t scope, loss, evidence;
-    uint16_t part_of;
+    uint32_t part_of;
     bool is_host_wide, is_placed, is_superseded;
 };
 
@@ -100,7 +100,7 @@ static bool assign_role(struct dps_losses *losses, struct loss_row *row)
     row->watched.ignored = !role.cause && !role.is_placed;
     if (row->watched.ignored || (row->scope = scope_of(losses, &row->watched, &role)) == DPS_NO_ID)
         return false;
-    row->part_of = (uint16_t)role.part_of;
+    row->part_of = (uint32_t)role.part_of;
     row->is_host_wide = role.is_host_wide;
     row->is_placed = role.is_placed;
     row->is_superseded = role.is_superseded;
@@ -259,6 +259,14 @@ const dps_ledger_list *dps_losses_flows(const struct dps_losses *losses)
     return dps_ledger_entries(losses->analyzer, &dps_losses_analysis, &watches[FLOW_WATCH]);
 }
 
+/* The order in which rows are met differs between a stream that goes on and one that has ended. */
+static int compare_series(const void *a, const void *b)
+{
+    const struct dps_loss_series *left = a, *right = b;
+    return DPS_COMPARE(right->total, left->total)
+               ?: strcmp(left->metric, right->metric) ?: strcmp(left->name, right->name);
+}
+
 static void judge(struct dps_analyzer *analyzer, void *state)
 {
     struct dps_losses *losses = state;
@@ -268,6 +276,8 @@ static void judge(struct dps_analyzer *analyzer, void *state)
         if (watches[i].left == row_left)
             dps_watcher_visit(&analyzer->watcher, &watches[i], visit_row);
     }
+    DPS_EACH (loss, &losses->causes)
+        dps_array_sort(&loss->series, compare_series);
     dps_losses_reconcile(losses);
     dps_losses_add_findings(losses);
 }
