@@ -29,7 +29,7 @@ static void put_owner(const struct dps_loss_case *loss, const struct flow_end *e
     struct dps_address_home home;
     if (!*end->address || !dps_address_find(loss->analyzer, end->address, loss->netns, &home))
         return;
-    put_key(whose, end, "netns", home.netns);
+    put_key(whose, end, "netns", dps_netns_name(loss->analyzer, home.netns));
     if (!loss->netns || strcmp(home.netns, loss->netns) != 0) {
         struct dps_facts place = { 0 };
         dps_netns_describe(loss->analyzer, home.netns, &place);
