@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "analysis/losses/counters.h"
+#include "analysis/socket/tcp_peers.h"
 
 #define PLACES_FOUND 3
 
@@ -44,20 +45,7 @@ static const struct slow_path_kind ovs_upcalls = {
     .states_share_of_run = true,
 };
 
-static const struct slow_path_kind tcp_retransmits = {
-    .labels = { "netns" },
-    .rule = { .min_rate = 10, .min_share = 0.01 },
-    .min_count = 100,
-    .title = "TCP sent %s segments again%.0s",
-    .whole = "segments sent",
-    .finding = { "tcp_retransmits", DPS_LOSS, .score = 48,
-                 .advice = "Packets are lost or reordered, here or along the path: 'ss -ti' shows "
-                           "on which connections.",
-                 .metrics = { "drop.tcp_retransmits", "drop.tcp_sent_segments",
-                              "drop.tcp_timeouts" } },
-};
-
-/* A pipe, a datapath or a namespace.  Its key in the map names it: " in pipe p, port 0". */
+/* A pipe or a datapath.  Its key in the map names it: " in pipe p, port 0". */
 struct slow_place {
     const struct slow_path_kind *kind;
     char subject[DPS_NAME_BYTES];
@@ -127,12 +115,6 @@ static void pipe_moved(void *context, void *state, const struct dps_move *move)
     add(context, &pipe_misses, row, move, row->is_miss ? move->by[0] : 0, move->by[0]);
 }
 
-/* The count of sent segments leaves out those that were sent again. */
-static void tcp_moved(void *context, void *state, const struct dps_move *move)
-{
-    add(context, &tcp_retransmits, state, move, move->by[0], move->by[0] + move->by[1]);
-}
-
 /* The metrics that are watched in a datapath. */
 enum {
     MISSES,
@@ -172,11 +154,6 @@ static const struct dps_watch watches[] = {
       sizeof(struct slow_path_row),
       row_joined,
       datapath_moved,
-      .skips_rest = true },
-    { { "drop.tcp_retransmits", "drop.tcp_sent_segments" },
-      sizeof(struct slow_path_row),
-      row_joined,
-      tcp_moved,
       .skips_rest = true },
 };
 
@@ -231,7 +208,7 @@ static void judge(struct dps_analyzer *analyzer, void *state)
 {
     find_worst(state, &pipe_misses);
     find_worst(state, &ovs_upcalls);
-    find_worst(state, &tcp_retransmits);
+    dps_tcp_find_retransmits(analyzer);
 }
 
 static void free_state(void *state)

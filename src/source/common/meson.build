@@ -1,4 +1,5 @@
 core_sources += files(
+  'kernel_module.c',
   'keyed.c',
   'net_event.c',
   'netlink.c',

@@ -1,0 +1,12 @@
+core_sources += files(
+  'accounts.c',
+  'census.c',
+  'diag.c',
+  'owners.c',
+  'proc_net.c',
+  'rows.c',
+  'socket.c',
+  'tables.c',
+  'tracker.c',
+  'visit.c',
+)

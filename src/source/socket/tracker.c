@@ -1,0 +1,132 @@
+#include "source/socket/tracker.h"
+
+/* The id is the first member of a tracked socket. */
+static int compare_ids(const void *a, const void *b)
+{
+    return DPS_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static struct dps_tracked_socket first_sight(const struct dps_socket_tracker *tracker,
+                                             const struct dps_socket_reading *reading,
+                                             int64_t now_ns)
+{
+    int64_t known_ns = tracker->known_ns[reading->kind];
+    struct dps_tracked_socket socket = { .seen_ns = now_ns };
+    if (!known_ns) {
+        socket.booked.drops = reading->drops;
+        socket.booked.retransmits = reading->retransmits;
+        socket.booked.needless_retransmits = reading->needless_retransmits;
+    }
+    if (!known_ns || tracker->is_only_clean[reading->kind]) {
+        socket.booked.sent_segments = reading->sent_segments;
+        socket.booked.read_bytes = reading->read_bytes;
+    }
+    socket.summed = socket.booked;
+    socket.booked_ns = socket.summed_ns = known_ns ?: now_ns;
+    return socket;
+}
+
+struct dps_tracked_socket *dps_socket_tracker_take(struct dps_socket_tracker *tracker,
+                                                   const struct dps_socket_reading *reading,
+                                                   int64_t now_ns, bool has_room)
+{
+    struct dps_tracked_socket *socket =
+        tracker->n_sorted ? bsearch(&reading->id, tracker->sockets.at, tracker->n_sorted,
+                                    sizeof *socket, compare_ids)
+                          : NULL;
+    if (!socket) {
+        if (!has_room || !dps_array_push(&tracker->sockets, first_sight(tracker, reading, now_ns)))
+            return NULL;
+        socket = &tracker->sockets.at[tracker->sockets.n - 1];
+    } else if (reading->inode && !socket->now.inode) {
+        /* It has been accepted, so only now can it be found among the descriptors. */
+        socket->seen_ns = now_ns;
+    }
+
+    /* The counters of a TCP socket start again if it is disconnected and used anew. */
+    if (reading->retransmits < socket->summed.retransmits ||
+        reading->read_bytes < socket->booked.read_bytes) {
+        socket->booked.read_bytes = reading->read_bytes;
+        if (reading->retransmits < socket->summed.retransmits)
+            socket->summed = (struct dps_socket_counts){ 0 };
+    }
+    socket->now = *reading;
+    socket->read_ns = now_ns;
+    socket->is_gone = false;
+    return socket;
+}
+
+void dps_socket_leave_rows(struct dps_tracked_socket *socket)
+{
+    dps_account_leave(&socket->row);
+    for (size_t i = 0; i < DPS_COUNT(socket->sums); i++)
+        dps_account_leave(&socket->sums[i]);
+}
+
+static void release(struct dps_tracked_socket *socket)
+{
+    dps_socket_leave_rows(socket);
+    dps_owner_unref(socket->owner);
+    dps_owner_unref(socket->booked_owner);
+}
+
+void dps_socket_tracker_sort(struct dps_socket_tracker *tracker)
+{
+    if (tracker->n_sorted == tracker->sockets.n)
+        return;
+    dps_array_sort(&tracker->sockets, compare_ids);
+
+    /* A dump repeats a socket if its hash chain changes meanwhile.  Both copies are new. */
+    size_t n_kept = 0;
+    DPS_EACH (socket, &tracker->sockets) {
+        if (!n_kept || tracker->sockets.at[n_kept - 1].now.id != socket->now.id)
+            tracker->sockets.at[n_kept++] = *socket;
+    }
+    tracker->n_sorted = tracker->sockets.n = n_kept;
+}
+
+void dps_socket_tracker_end_dump(struct dps_socket_tracker *tracker, enum dps_socket_kind kind,
+                                 int64_t now_ns, bool is_whole)
+{
+    dps_socket_tracker_sort(tracker);
+    DPS_EACH (socket, &tracker->sockets) {
+        if (socket->now.kind != kind || socket->read_ns == now_ns)
+            continue;
+        bool stays = !is_whole && socket->is_in_flow && now_ns - socket->read_ns < 60 * DPS_SECOND;
+        socket->is_gone = !stays;
+    }
+    tracker->known_ns[kind] = is_whole ? now_ns : 0;
+    tracker->is_only_clean[kind] = false;
+}
+
+void dps_socket_tracker_sweep(struct dps_socket_tracker *tracker)
+{
+    size_t n_kept = 0;
+    DPS_EACH (socket, &tracker->sockets) {
+        if (socket->is_gone)
+            release(socket);
+        else
+            tracker->sockets.at[n_kept++] = *socket;
+    }
+    tracker->n_sorted = tracker->sockets.n = n_kept;
+    if (!n_kept)
+        dps_array_free(&tracker->sockets);
+}
+
+void dps_socket_tracker_free(struct dps_socket_tracker *tracker, struct dps_sample *sample)
+{
+    DPS_EACH (socket, &tracker->sockets)
+        release(socket);
+    dps_array_free(&tracker->sockets);
+    dps_accounts_free(&tracker->accounts, sample);
+    *tracker = (struct dps_socket_tracker){ 0 };
+}
+
+bool dps_socket_is_in_trouble(const struct dps_tracked_socket *socket)
+{
+    const struct dps_socket_reading *now = &socket->now;
+    if (now->kind == DPS_SOCKET_CONNECTION)
+        return now->drops != socket->booked.drops || now->own_closed_ms >= DPS_HELD_WINDOW_MS ||
+               now->peer_closed_ms >= DPS_HELD_WINDOW_MS;
+    return now->drops != socket->booked.drops || now->queue > now->limit / 2;
+}
