@@ -1,1 +1,1 @@
-core_sources += files('../tc/bpf_query.c', 'message.c', 'qdisc.c', 'tracker.c')
+core_sources += files('channel.c', 'classes.c', 'message.c', 'qdisc.c', 'settings.c', 'tracker.c')

@@ -19,6 +19,14 @@ enum {
     DPS_QDISC_N_METRICS
 };
 
+/* The blocks of the source's sample. */
+enum {
+    DPS_QDISC_QUEUES,
+    DPS_QDISC_SETTINGS,
+    DPS_QDISC_CLASSES,
+    DPS_QDISC_CLASS_SETTINGS
+};
+
 /* It has no padding, so that its bytes can be compared. */
 struct dps_qdisc_id {
     int ifindex;

@@ -31,61 +31,76 @@ static const struct dps_column columns[] = {
 
 static const char *const labels[] = { "interface", "ifindex", "netns", "kind", "handle", "parent" };
 
+static const char *const settings_labels[] = { "interface", "ifindex", "netns",   "kind",
+                                               "handle",    "parent",  "settings" };
+
+static const struct dps_metric settings_metrics[] = {
+    { "qdisc.info", DPS_GAUGE, "",
+      "Always 1; the label has its rate, limit or loss, as tc words them" },
+};
+
+static const char *const class_labels[] = { "interface", "ifindex", "netns", "kind",
+                                            "handle",    "parent",  "class", "settings" };
+
+static const struct dps_metric class_metrics[] = {
+    { "qdisc.class_drops", DPS_COUNTER, "packets",
+      "Packets that the queue of an htb class had no room for; they are in qdisc.drops too" },
+};
+
+static const struct dps_column class_columns[] = {
+    { "DROPS", DPS_BIT(0), .flags = DPS_COLUMN_ALERT },
+};
+
+static const struct dps_metric class_settings_metrics[] = {
+    { "qdisc.class_info", DPS_GAUGE, "", "Always 1; the label has the class's rate and ceil" },
+};
+
 /* This is not a main table, so an overview shows a qdisc only when that drops. */
 static const struct dps_table tables[] = {
     { "qdisc", "qdisc.queues", DPS_LABELS(labels), .minor_labels = DPS_BIT(1), DPS_METRICS(metrics),
       DPS_COLUMNS(columns) },
+    { "qdisc", "qdisc.settings", DPS_LABELS(settings_labels), DPS_METRICS(settings_metrics),
+      .annotates = "qdisc.queues" },
+    { "qdisc", "qdisc.classes", DPS_TABLE_IMPLICIT, class_labels, DPS_COUNT(class_labels) - 1,
+      DPS_BIT(1) | DPS_BIT(4) | DPS_BIT(5), DPS_METRICS(class_metrics), DPS_COLUMNS(class_columns),
+      .title = "Classes of qdiscs" },
+    { "qdisc", "qdisc.class_settings", DPS_LABELS(class_labels),
+      DPS_METRICS(class_settings_metrics), .annotates = "qdisc.classes" },
 };
 
-/* A namespace that has been deleted is read one last time, and then let go. */
-static int read_namespace(struct dps_qdisc_tracker *tracker, struct dps_error *err)
+static int read_namespace(void *state, void *patterns, struct dps_error *err)
 {
-    if (tracker->requests.socket) {
-        int rc = dps_qdisc_tracker_read(tracker, err);
-        if (!tracker->netns->has_changed)
-            return rc;
-        dps_qdisc_tracker_close(tracker);
-    }
-    if (dps_netns_is_gone(tracker->netns))
-        return 0;
-    return dps_qdisc_tracker_open(tracker, err) ?: dps_qdisc_tracker_read(tracker, err);
+    struct dps_qdisc_tracker *tracker = state;
+    tracker->patterns = *(const dps_names **)patterns;
+    return dps_qdisc_tracker_read(tracker, err);
 }
 
 static int qdisc_read(void *state, struct dps_sample *sample, struct dps_error *err)
 {
-    int64_t start_ns = dps_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    int rc = 0;
-    DPS_EACH (netns, &sample->namespaces)
-        rc = read_namespace(netns->state, err) ?: rc;
-
-    /* To wait for the kernel's lock on the network's configuration costs nothing. */
-    sample->cost_ns = dps_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
-    return rc;
+    return dps_tc_channels_read(sample, read_namespace, dps_qdisc_tracker_close, state, err);
 }
 
 static int qdisc_open(void *state, const struct dps_source_opts *opts, struct dps_sample *sample,
                       struct dps_error *err)
 {
-    int rc = 0;
-    DPS_EACH (netns, &sample->namespaces) {
-        struct dps_qdisc_tracker *tracker = netns->state;
-        *tracker = (struct dps_qdisc_tracker){ netns, &opts->interfaces, sample };
-        rc = rc ?: dps_qdisc_tracker_open(tracker, err);
-    }
-    return rc;
+    *(const dps_names **)state = &opts->interfaces;
+    return dps_tc_channels_check(sample, err);
 }
 
 const struct dps_source_class dps_qdisc_source = {
     .name = "qdisc",
     .help = "drops, backlog and ECN marks of each queueing discipline",
     .by_default = true,
+    .follows_trouble = true,
     DPS_TABLES(tables),
 
     /* A dump holds the kernel's RTNL lock, and waits for it while links are set up.  So it has a
-     * thread of its own, and takes at most 0.2% of the time. */
+     * thread of its own, and takes at most 0.2% of the time, unless a loss under diagnose ends its
+     * rest. */
     .slow_period_ns = 500 * DPS_MS,
     .rest_factor = 499,
 
+    .state_size = sizeof(const dps_names *),
     .open = qdisc_open,
     .read = qdisc_read,
     .netns_state_size = sizeof(struct dps_qdisc_tracker),

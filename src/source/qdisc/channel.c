@@ -1,0 +1,123 @@
+#include "source/qdisc/channel.h"
+
+#include <stdio.h>
+#include <sys/ioctl.h>
+
+#include "metric/event.h"
+
+#define MAX_CHANGES 16
+
+static int read_channel(struct dps_tc_channel *channel, dps_tc_reader_fn *read,
+                        void (*close)(void *netns_state), void *context, struct dps_error *err)
+{
+    const struct dps_netns *netns = channel->netns;
+    if (channel->notices.socket) {
+        int rc = read(channel, context, err);
+        if (!netns->has_changed)
+            return rc;
+        close(channel);
+        if (dps_netns_is_gone(netns))
+            return 0;
+    }
+
+    /* One that has come and gone since the read before can still be entered by its door. */
+    if (dps_netns_is_gone(netns) && !netns->door)
+        return 0;
+    channel->identity = netns->identity;
+    return dps_netlink_open_in(&channel->notices, netns, NETLINK_ROUTE, RTMGRP_TC, err)
+               ?: read(channel, context, err);
+}
+
+int dps_tc_channels_read(struct dps_sample *sample, dps_tc_reader_fn *read,
+                         void (*close)(void *netns_state), void *context, struct dps_error *err)
+{
+    int64_t start_ns = dps_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int rc = 0;
+    DPS_EACH (netns, &sample->namespaces) {
+        struct dps_tc_channel *channel = netns->state;
+        channel->netns = netns;
+        channel->sample = sample;
+        if (netns->is_due)
+            rc = read_channel(channel, read, close, context, err) ?: rc;
+    }
+
+    /* To wait for the kernel's lock on the network's configuration costs nothing. */
+    sample->cost_ns = dps_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+    return rc;
+}
+
+int dps_tc_channels_check(const struct dps_sample *sample, struct dps_error *err)
+{
+    int rc = 0;
+    DPS_EACH (netns, &sample->namespaces) {
+        struct dps_netlink trial = { 0 };
+        if (!rc && netns->is_named)
+            rc = dps_netlink_open_in(&trial, netns, NETLINK_ROUTE, 0, err);
+        dps_netlink_close(&trial);
+    }
+    return rc;
+}
+
+int dps_tc_channel_split(struct dps_tc_channel *channel, uint16_t last_type, struct dps_error *err)
+{
+    if (channel->requests.socket || !dps_tc_channel_can_enter(channel))
+        return 0;
+    return dps_netlink_keep_range(&channel->notices, RTM_NEWQDISC, last_type, err)
+               ?: dps_netlink_open_in(&channel->requests, channel->netns, NETLINK_ROUTE, 0, err);
+}
+
+int dps_tc_channel_dump(struct dps_tc_channel *channel, uint16_t type, struct tcmsg which,
+                        dps_netlink_fn *handle, void *context)
+{
+    union dps_netlink_request request;
+    *(struct tcmsg *)dps_netlink_prepare(&request, type, true, sizeof which) = which;
+    return dps_netlink_ask(dps_tc_channel_asker(channel), &request, handle, context);
+}
+
+bool dps_tc_channel_name(const struct dps_tc_channel *channel, int ifindex, char name[IF_NAMESIZE])
+{
+    struct ifreq request = { .ifr_ifindex = ifindex };
+    if (ioctl(mnl_socket_get_fd(channel->notices.socket), SIOCGIFNAME, &request))
+        return false;
+    memcpy(name, request.ifr_name, IF_NAMESIZE);
+    return true;
+}
+
+static void add_change(const struct dps_tc_channel *channel, const char *type,
+                       const char *interface, const char *change)
+{
+    struct dps_buf *events = &channel->sample->events;
+    dps_event_end(events, dps_event_begin_change(events, type, channel->sample->time_ns,
+                                                 channel->netns->label, interface, change));
+}
+
+void dps_tc_channel_change(struct dps_tc_channel *channel, const char *type, const char *interface,
+                           const char *format, ...)
+{
+    if (++channel->n_changes > MAX_CHANGES)
+        return;
+    char change[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(change, sizeof change, format, arguments);
+    va_end(arguments);
+    add_change(channel, type, interface, change);
+}
+
+void dps_tc_channel_end_changes(struct dps_tc_channel *channel, const char *type, const char *what)
+{
+    if (channel->n_changes > MAX_CHANGES) {
+        char change[128];
+        snprintf(change, sizeof change, "%s changed at least %u more times", what,
+                 channel->n_changes - MAX_CHANGES);
+        add_change(channel, type, "", change);
+    }
+    channel->n_changes = 0;
+}
+
+void dps_tc_channel_close(struct dps_tc_channel *channel)
+{
+    dps_netlink_close(&channel->requests);
+    dps_netlink_close(&channel->notices);
+    channel->read_ns = 0;
+}
