@@ -192,6 +192,7 @@ NOISE = {
     "a late FIN": flow("NETFILTER_DROP", 1, protocol="tcp"),
     "segments for closed sockets": flow("NO_SOCKET", 900, protocol="tcp"),
     "a late answer": flow("NO_SOCKET", 2, source_port="53", destination_port="50000"),
+    "localhost by IPv6": flow("NO_SOCKET", 1, source="::1", destination="::1", **SYN),
     "multicast": flow("NETFILTER_DROP", 4, destination="224.0.0.251"),
     "autoconfiguration": flow("QDISC_DROP", 60, protocol="icmp6", destination="ff02::16",
                               destination_port="", message="discovery"),
@@ -209,6 +210,12 @@ def test_noise_is_a_remark_with_its_place(name):
     summary = made(*tracepoint(NOISE[name]))
     assert lost(summary) == [] and f"finding: {sum(NOISE[name][1])}." in strays(summary)
     assert "namespace web, interface eth0" in strays(summary)
+
+
+@pytest.mark.parametrize("family, expected", [("ip", [("no_route", "web", 1)]), ("ip6", [])])
+def test_one_send_without_a_route_is_a_finding_unless_it_tried_ipv6(family, expected):
+    assert lost(made(counter("drop.ip_no_routes", web=1),
+                     counter(f"drop.{family}_send_no_routes", web=1))) == expected
 
 
 def test_a_day_of_trickles_is_a_remark_that_names_what_was_too_big():

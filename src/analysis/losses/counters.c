@@ -39,9 +39,10 @@ static uint64_t overlaps_of_place(const struct dps_cause *cause, const char *fun
     const char *key = cause && cause->key ? cause->key : "none";
     bool is_in_ip = dps_matches_any("ip* *frag*", function);
     uint64_t overlaps = DPS_BIT(DPS_OVERLAP_PLACED);
-    if (dps_matches_any("link_down tunnel no_target", key) ||
-        dps_slice_ends(dps_slice_of(function), DPS_MULTICAST_NOTE))
-        overlaps |= is_in_ip && !cause ? 0 : EGRESS | HANDOVER;
+    if (dps_slice_ends(dps_slice_of(function), DPS_MULTICAST_NOTE))
+        overlaps |= is_in_ip ? DPS_BIT(DPS_OVERLAP_UNWANTED) : EGRESS | HANDOVER;
+    else if (dps_matches_any("link_down tunnel no_target", key))
+        overlaps |= EGRESS | HANDOVER;
     else if (dps_matches_any("backlog broadcast_queue", key) || (!strcmp(key, "size") && !is_in_ip))
         overlaps |= HANDOVER;
     else if (dps_matches_any("qdisc tc memory ring cgroup_bpf", key))
@@ -204,6 +205,7 @@ static const struct particular_counter {
     { "drop.packets", .evidence = "reasons", .refine = refine_reason },
     { DPS_PLACE_PACKETS, .evidence = "places", .refine = refine_place },
     { "drop.flow_packets", .refine = refine_place },
+    { "drop.ip_no_routes", .includes_placed = DPS_BIT(DPS_OVERLAP_UNWANTED) },
     { DPS_UNROUTED_IPV4, .refine = refine_unrouted },
     { DPS_UNROUTED_IPV6, .refine = refine_unrouted },
     { "nic.driver_count", .evidence = "drivers", .refine = refine_driver_counter },

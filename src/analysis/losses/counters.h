@@ -22,6 +22,7 @@ enum dps_overlap {
     /* These are counted at the kernel's tracepoint, by place. */
     DPS_OVERLAP_PLACED,   /* Every drop. */
     DPS_OVERLAP_ROUTING,  /* Drops on the way through IP, which a tunnel's packets take again. */
+    DPS_OVERLAP_UNWANTED, /* Multicast that a healthy host drops. */
     DPS_OVERLAP_EGRESS,   /* Drops between IP and a link's driver. */
     DPS_OVERLAP_HANDOVER, /* Drops between a link and the receiving stack. */
     DPS_OVERLAP_UNROUTED, /* Packets that were sent from here without a route. */

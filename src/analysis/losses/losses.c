@@ -30,7 +30,6 @@ static bool row_joined(void *context, const struct dps_watch *watch, void *state
     const char *metric = dps_watched_metric(state)->name;
     row->scope = row->loss = row->evidence = DPS_NO_ID;
     losses->has_drop_source |= !strcmp(table->source, "drop");
-    losses->has_unrouted_ipv6 |= !strcmp(metric, DPS_UNROUTED_IPV6);
 
     /* These have watches of their own, by name. */
     if (!strcmp(metric, DPS_PLACE_PACKETS)) {
@@ -215,13 +214,13 @@ static void flow_moved(void *context, void *state, const struct dps_move *move)
         losses->causes.at[(tag >> 1) - 1].n_routine += move->by[0];
 }
 
-static void unrouted_ipv6_moved(void *context, void *state, const struct dps_move *move)
+static void unrouted_ipv4_moved(void *context, void *state, const struct dps_move *move)
 {
     struct dps_losses *losses = context;
     const struct loss_row *row = state;
     row_moved(context, state, move);
     if (row->scope != DPS_NO_ID)
-        losses->scopes.at[row->scope].n_unrouted_ipv6 += move->by[0];
+        losses->scopes.at[row->scope].n_unrouted_ipv4 += move->by[0];
 }
 
 static void offload_moved(void *context, void *state, const struct dps_move *move)
@@ -248,8 +247,8 @@ static const struct dps_watch watches[] = {
                      .skips_rest = true },
     COUNTER_WATCH(row_moved, .role = DPS_METRIC_LOSS),
     COUNTER_WATCH(row_moved, { DPS_PLACE_PACKETS }),
-    COUNTER_WATCH(row_moved, { DPS_UNROUTED_IPV4 }),
-    COUNTER_WATCH(unrouted_ipv6_moved, { DPS_UNROUTED_IPV6 }),
+    COUNTER_WATCH(row_moved, { DPS_UNROUTED_IPV6 }),
+    COUNTER_WATCH(unrouted_ipv4_moved, { DPS_UNROUTED_IPV4 }),
     COUNTER_WATCH(datapath_moved, { DPS_DATAPATH_LOST, "ovs.datapath_masks" }),
     { { "ovs.datapath_offloaded_flows" }, sizeof(struct dps_watched), .moved = offload_moved },
 };

@@ -49,8 +49,7 @@ struct dps_loss_scope {
     const char *netns; /* Its label, or NULL. */
     struct dps_line *overlaps[DPS_N_OVERLAPS];
 
-    /* Programs try IPv6 first, so a host without it fails to route such packets all the time. */
-    double n_unrouted_ipv6;
+    double n_unrouted_ipv4; /* Sends that failed for lack of a route. */
 };
 
 /* The packets that one scope lost for one cause. */
@@ -76,9 +75,8 @@ struct dps_losses {
         struct dps_ledger ledger; /* Of the flows. */
     };
     bool has_drop_source;
-    bool has_places;        /* The stream has drop.place_packets. */
-    bool has_unrouted_ipv6; /* The stream counts those apart. */
-    bool has_offload;       /* Open vSwitch has had flows in tc or in a NIC. */
+    bool has_places;  /* The stream has drop.place_packets. */
+    bool has_offload; /* Open vSwitch has had flows in tc or in a NIC. */
 
     /* Which network namespaces have counters: the recorder's own, and until that is seen, the
      * others, which --netns has named. */

@@ -73,9 +73,9 @@ static bool is_attempt(const struct dps_loss_case *loss, const struct dps_lost_f
     if (!loss->cause->key)
         return flow->packets >= MIN_REPEATS;
 
-    /* A client of "localhost" tries both of its addresses. */
+    /* A client of "localhost" tries IPv6 first. */
     if (is_one_of(loss, "no_socket") &&
-        (is_late_answer(flow) || (flow->packets < 2 && is_loopback(flow->destination))))
+        (is_late_answer(flow) || (flow->packets < 2 && !strcmp(flow->destination, "::1"))))
         return false;
     return flow->packets >= 2 || is_from_nearby(loss, flow);
 }
@@ -86,11 +86,10 @@ static double count_blind_attempts(const struct dps_loss_case *loss, double pack
     const struct dps_loss_claim *claim = loss->claim;
     if (!loss->netns || claim->loss->n_routine >= dps_loss_total(claim->loss))
         return 0;
-    if (is_one_of(loss, "no_route")) {
-        double n_ipv6 = claim->losses->scopes.at[claim->loss->scope].n_unrouted_ipv6;
-        double n_others = dps_loss_total(claim->loss) - n_ipv6;
-        return claim->losses->has_unrouted_ipv6 ? DPS_CLAMP(n_others, 0, packets) : 0;
-    }
+
+    /* Programs try IPv6 first, so a host without it fails to route such packets all the time. */
+    if (is_one_of(loss, "no_route"))
+        return DPS_MIN(claim->losses->scopes.at[claim->loss->scope].n_unrouted_ipv4, packets);
     if (is_one_of(loss, "size"))
         return packets;
     bool is_policy = is_one_of(loss, "firewall tc xdp neighbour reverse_path ovs_flow "
