@@ -1,0 +1,13 @@
+core_sources += files(
+  '../../metric/rule_match.c',
+  'expressions.c',
+  'fields.c',
+  'firewall.c',
+  'legacy.c',
+  'listing.c',
+  'nft_socket.c',
+  'nftables.c',
+  'rule.c',
+  'sets.c',
+  'xtables.c',
+)
