@@ -10,14 +10,15 @@ struct rule_word {
 
 /* A number's first word is the one that nft prints. */
 static const struct rule_word protocols[] = {
-    { "icmp", 1 }, { "igmp", 2 },  { "tcp", 6 },    { "udp", 17 },      { "dccp", 33 },
-    { "gre", 47 }, { "esp", 50 },  { "ah", 51 },    { "ipv6-icmp", 58 }, { "icmp6", 58 },
-    { "icmpv6", 58 }, { "sctp", 132 }, { "udplite", 136 }, { NULL },
+    { "icmp", 1 },       { "igmp", 2 },   { "tcp", 6 },     { "udp", 17 },
+    { "dccp", 33 },      { "gre", 47 },   { "esp", 50 },    { "ah", 51 },
+    { "ipv6-icmp", 58 }, { "icmp6", 58 }, { "icmpv6", 58 }, { "sctp", 132 },
+    { "udplite", 136 },  { NULL },
 };
 
 static const struct rule_word families[] = {
-    { "ip", ETH_P_IP },   { "ipv4", ETH_P_IP }, { "ip6", ETH_P_IPV6 }, { "ipv6", ETH_P_IPV6 },
-    { "arp", ETH_P_ARP }, { NULL },
+    { "ip", ETH_P_IP },     { "ipv4", ETH_P_IP }, { "ip6", ETH_P_IPV6 },
+    { "ipv6", ETH_P_IPV6 }, { "arp", ETH_P_ARP }, { NULL },
 };
 
 static const char *word_of(const struct rule_word *words, unsigned number)
@@ -184,7 +185,13 @@ static struct dps_slice next_term(struct dps_slice *rest)
 static bool parse_test(struct dps_rule_match *match, enum dps_rule_field field,
                        struct dps_slice *rest, dps_rule_set_fn *find_set, void *context)
 {
-    enum { NOT, LESS, AT_LEAST, MORE, AT_MOST };
+    enum {
+        NOT,
+        LESS,
+        AT_LEAST,
+        MORE,
+        AT_MOST
+    };
     struct dps_slice values = next_term(rest);
     int op = dps_slice_index(values, "!= < >= > <=");
     values = op < 0 ? values : next_term(rest);

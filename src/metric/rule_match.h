@@ -48,15 +48,20 @@ void dps_rule_flow_set(struct dps_rule_flow *flow, enum dps_rule_field field, co
 /* The EtherType, or 0 if it is unknown. */
 uint16_t dps_rule_flow_family(const struct dps_rule_flow *flow);
 
+struct dps_rule_range {
+    struct dps_rule_value low, high;
+};
+
+struct dps_rule_test {
+    enum dps_rule_field field;
+    bool is_negated;
+    size_t first, n; /* In the match's 'ranges'. */
+};
+
 /* All zeros fits every flow. */
 struct dps_rule_match {
-    DPS_ARRAY(struct dps_rule_test {
-        enum dps_rule_field field;
-        bool is_negated;
-        size_t first, n; /* In 'ranges'. */
-    })
-    tests;
-    DPS_ARRAY(struct dps_rule_range { struct dps_rule_value low, high; }) ranges;
+    DPS_ARRAY(struct dps_rule_test) tests;
+    DPS_ARRAY(struct dps_rule_range) ranges;
     bool has_more; /* It has matches that a flow's labels cannot decide. */
 };
 

@@ -63,7 +63,8 @@ static void decode_meta(struct nft_decoder *decoder, struct dps_slice data)
 
 static void decode_ct(struct nft_decoder *decoder, struct dps_slice data)
 {
-    load(decoder, data, NFTA_CT_DREG, dps_nft_ct_field((uint32_t)dps_nft_number(data, NFTA_CT_KEY)));
+    load(decoder, data, NFTA_CT_DREG,
+         dps_nft_ct_field((uint32_t)dps_nft_number(data, NFTA_CT_KEY)));
 }
 
 static const struct dps_nft_field *payload_field(const struct nft_decoder *decoder, uint32_t base,
@@ -77,10 +78,10 @@ static void decode_payload(struct nft_decoder *decoder, struct dps_slice data)
 {
     uint32_t base = (uint32_t)dps_nft_number(data, NFTA_PAYLOAD_BASE);
     uint32_t offset = (uint32_t)dps_nft_number(data, NFTA_PAYLOAD_OFFSET);
-    *register_of(decoder, data, NFTA_PAYLOAD_DREG) = (struct nft_register){
-        payload_field(decoder, base, offset), dps_nft_number(data, NFTA_PAYLOAD_LEN),
-        .is_payload = true, .base = base, .offset = offset
-    };
+    *register_of(decoder, data, NFTA_PAYLOAD_DREG) =
+        (struct nft_register){ payload_field(decoder, base, offset),
+                               dps_nft_number(data, NFTA_PAYLOAD_LEN), .is_payload = true,
+                               .base = base, .offset = offset };
 }
 
 static void decode_bitwise(struct nft_decoder *decoder, struct dps_slice data)
@@ -362,15 +363,24 @@ static const struct nft_expression {
     const char *name;
     void (*decode)(struct nft_decoder *decoder, struct dps_slice data);
 } expressions[] = {
-    { "cmp", decode_cmp },         { "payload", decode_payload },
-    { "meta", decode_meta },       { "immediate", decode_immediate },
-    { "counter", decode_counter }, { "match", decode_match },
-    { "target", decode_target },   { "bitwise", decode_bitwise },
-    { "ct", decode_ct },           { "lookup", decode_lookup },
-    { "range", decode_range },     { "objref", decode_objref },
-    { "limit", decode_limit },     { "reject", decode_reject },
-    { "queue", decode_queue },     { "log" },
-    { "notrack" },                 { "last" },
+    { "cmp", decode_cmp },
+    { "payload", decode_payload },
+    { "meta", decode_meta },
+    { "immediate", decode_immediate },
+    { "counter", decode_counter },
+    { "match", decode_match },
+    { "target", decode_target },
+    { "bitwise", decode_bitwise },
+    { "ct", decode_ct },
+    { "lookup", decode_lookup },
+    { "range", decode_range },
+    { "objref", decode_objref },
+    { "limit", decode_limit },
+    { "reject", decode_reject },
+    { "queue", decode_queue },
+    { "log" },
+    { "notrack" },
+    { "last" },
 };
 
 static void decode(struct nft_decoder *decoder, const char *name, struct dps_slice data)

@@ -92,7 +92,7 @@ static bool put_interface(struct dps_buf *out, const void *bytes, size_t len, co
 static bool put_states(struct dps_buf *out, uint32_t bits)
 {
     static const char *const names[] = { "invalid", "established", "related",
-                                         "new",     [6] = "untracked" };
+                                         "new", [6] = "untracked" };
     const char *separator = "";
     DPS_EACH_BIT (bit, bits) {
         if (bit >= DPS_COUNT(names) || !names[bit])

@@ -25,7 +25,8 @@ static const struct dps_metric rule_metrics[] = {
                                     "before a match, or has another verdict" },
     [DPS_FIREWALL_RULE_POSITION] = { "firewall.rule_position", DPS_GAUGE, "rules",
                                      "Its place in the chain, from 1; 2147483647 for a policy, and "
-                                     "0 when it has been deleted", DPS_BACKGROUND },
+                                     "0 when it has been deleted",
+                                     DPS_BACKGROUND },
 };
 
 static const struct dps_column rule_columns[] = {
@@ -35,7 +36,8 @@ static const struct dps_column rule_columns[] = {
 
 static const struct dps_metric chain_metrics[] = {
     { "firewall.chain_complete", DPS_GAUGE, "chains",
-      "1 if firewall.rules has every rule of the chain's table that has a verdict", DPS_BACKGROUND },
+      "1 if firewall.rules has every rule of the chain's table that has a verdict",
+      DPS_BACKGROUND },
 };
 
 static const struct dps_metric set_metrics[] = {
@@ -143,10 +145,10 @@ static int list_inside(void *context, struct dps_error *err)
     return rc;
 }
 
-static void tell_change(struct firewall_round *round, bool knows_rules)
+static void tell_change(struct firewall_round *round)
 {
     struct dps_firewall_listing *listing = &((struct firewall_netns *)round->netns->state)->listing;
-    size_t n_changes = knows_rules ? listing->n_added + listing->n_removed : 0;
+    size_t n_changes = listing->was_whole ? listing->n_added + listing->n_removed : 0;
     struct dps_buf text = { 0 };
     dps_buf_puts(&text, "the firewall's rules changed");
     if (n_changes)
@@ -164,7 +166,6 @@ static int list_rules(struct firewall_round *round, uint32_t generation)
     struct dps_sample *sample = round->sample;
     struct firewall_netns *state = round->netns->state;
     struct dps_firewall_listing *listing = &state->listing;
-    bool was_whole = listing->complete_ns && !listing->n_unlisted;
     bool has_room = state->has_had_trouble || listing->n_listed ||
                     sample->blocks[DPS_FIREWALL_RULES].rows.n < FEW_ROWS;
     uint64_t legacy_digest = state->legacy_digest;
@@ -173,16 +174,19 @@ static int list_rules(struct firewall_round *round, uint32_t generation)
     dps_listing_begin(listing, sample, round->netns->label,
                       state->has_had_trouble ? TROUBLED_RULES : QUIET_RULES,
                       has_room ? LISTED_RULES : 0);
-    int rc = generation == DPS_NFT_FIRST_GENERATION ? 0 : dps_nftables_list(&round->socket, listing);
-    if (round->reads_legacy && !state->knows_legacy && state->generation)
+    int rc =
+        generation == DPS_NFT_FIRST_GENERATION ? 0 : dps_nftables_list(&round->socket, listing);
+    if (round->reads_legacy && !state->knows_legacy && state->generation) {
         listing->complete_ns = 0;
+        listing->was_whole = false;
+    }
     if (round->reads_legacy || listing->n_queue_rules)
         rc = dps_netns_enter(round->netns, list_inside, round, &(struct dps_error){ 0 }) ?: rc;
     dps_listing_end(listing, rc);
 
     if ((state->generation && generation != state->generation) ||
         (state->knows_legacy && legacy_digest != state->legacy_digest && !rc))
-        tell_change(round, was_whole);
+        tell_change(round);
     state->knows_legacy |= !rc && (round->reads_legacy || !round->has_legacy);
     state->is_stale = rc;
     state->generation = generation;
@@ -228,10 +232,8 @@ static int read_namespace(struct firewall_round *round)
     bool wants_more = listing->n_unlisted && listing->n_flows != state->n_flows_seen;
     if (generation != state->generation || state->is_stale || round->reads_legacy || wants_more ||
         listing->n_queue_rules || (listing->n_counters && is_watched))
-        rc = list_rules(round, generation);
-    else
-        rc = 0;
-    return rc ?: set_summary(round);
+        return list_rules(round, generation) ?: set_summary(round);
+    return set_summary(round);
 }
 
 static void forget(struct firewall_netns *state, struct dps_sample *sample)
@@ -286,7 +288,7 @@ static int firewall_open(void *unused, const struct dps_source_opts *opts,
     struct dps_nft_socket socket = { &(struct dps_netns){ DPS_NETNS_OWN, "" } };
     int rc = dps_nft_is_loaded() ? dps_nftables_generation(&socket, &(uint32_t){ 0 }) : 0;
     dps_netlink_close(&socket.netlink);
-    return rc == -EPERM ? dps_fail_plain(err, rc, "cannot read the rules (needs CAP_NET_ADMIN)") : 0;
+    return rc == -EPERM ? dps_reject(err, rc, "cannot read the rules (needs CAP_NET_ADMIN)") : 0;
 }
 
 static void close_netns(void *state)

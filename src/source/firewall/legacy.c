@@ -16,7 +16,8 @@ static const struct legacy_family {
     int domain, level;
     size_t entry_size;
 } families[] = {
-    { "ip", "/proc/thread-self/net/ip_tables_names", AF_INET, IPPROTO_IP, sizeof(struct ipt_entry) },
+    { "ip", "/proc/thread-self/net/ip_tables_names", AF_INET, IPPROTO_IP,
+      sizeof(struct ipt_entry) },
     { "ip6", "/proc/thread-self/net/ip6_tables_names", AF_INET6, IPPROTO_IPV6,
       sizeof(struct ip6t_entry) },
 };
@@ -72,15 +73,15 @@ static const struct xt_entry_match *next_extension(struct dps_slice *rest, struc
     return match;
 }
 
-#define LEGACY_ENTRY(entry, ip)                                                     \
-    (struct legacy_entry)                                                           \
-    {                                                                               \
-        (entry)->next_offset, (entry)->counters.pcnt,                               \
-            .matches = { (const char *)(entry), (entry)->target_offset },           \
+#define LEGACY_ENTRY(entry, ip)                                                             \
+    (struct legacy_entry)                                                                   \
+    {                                                                                       \
+        (entry)->next_offset, (entry)->counters.pcnt,                                       \
+            .matches = { (const char *)(entry), (entry)->target_offset },                   \
             .addresses = { &(ip)->src, &(ip)->dst }, .masks = { &(ip)->smsk, &(ip)->dmsk }, \
-            .interfaces = { (ip)->iniface, (ip)->outiface },                        \
-            .interface_masks = { (ip)->iniface_mask, (ip)->outiface_mask },         \
-            .protocol = (uint8_t)(ip)->proto, .inverted = (ip)->invflags            \
+            .interfaces = { (ip)->iniface, (ip)->outiface },                                \
+            .interface_masks = { (ip)->iniface_mask, (ip)->outiface_mask },                 \
+            .protocol = (uint8_t)(ip)->proto, .inverted = (ip)->invflags                    \
     }
 
 static bool entry_at(const struct legacy_table *table, size_t offset, struct legacy_entry *entry)
@@ -112,7 +113,8 @@ static bool is_zero(const void *bytes, size_t len)
     return !memcmp(bytes, &(struct dps_rule_value){ 0 }, len);
 }
 
-static void say_header(struct dps_firewall_rule *rule, const struct legacy_entry *entry, bool is_ip6)
+static void say_header(struct dps_firewall_rule *rule, const struct legacy_entry *entry,
+                       bool is_ip6)
 {
     for (unsigned i = 0; i < 2; i++) {
         const char *op = entry->inverted & (i ? IPT_INV_VIA_OUT : IPT_INV_VIA_IN) ? "!=" : "";
@@ -206,7 +208,9 @@ static uint64_t list_rules(struct dps_firewall_listing *listing, const struct le
         decode(&rule, table, chains, &entry);
         rule.handle = ended < 0 ? ++position : 0;
         rule.position = rule.handle ?: DPS_FIREWALL_POLICY_POSITION;
-        *digest = dps_listing_hash(*digest + entry.size, (const char *[]){ dps_buf_str(&rule.match), dps_buf_str(&rule.verdict) }, 2);
+        *digest = dps_listing_hash(
+            *digest + entry.size,
+            (const char *[]){ dps_buf_str(&rule.match), dps_buf_str(&rule.verdict) }, 2);
         listing->n_rules += ended < 0;
         if (ended >= 0 && dps_rule_drops(&rule))
             dropping |= DPS_BIT(ended);
@@ -236,10 +240,12 @@ static void list_table(struct dps_firewall_listing *listing, const struct legacy
     listing->is_cut_short |= !table->entries;
     DPS_EACH_BIT (hook, table->info.valid_hooks & (DPS_BIT(NF_INET_NUMHOOKS) - 1)) {
         place.chain = built_in_chains[hook];
-        struct dps_firewall_chain chain = {
-            place, "filter", dps_firewall_hook_name(hook), "", table->kind->priority,
-            dropping & DPS_BIT(hook)
-        };
+        struct dps_firewall_chain chain = { place,
+                                            "filter",
+                                            dps_firewall_hook_name(hook),
+                                            "",
+                                            table->kind->priority,
+                                            dropping & DPS_BIT(hook) };
         if (table->entries)
             dps_listing_add_chain(listing, &chain, listing->n_unlisted == n_unlisted);
     }

@@ -7,13 +7,25 @@
 #define MAX_BEYOND 1024
 
 /* The labels of a rule. */
-enum { NETNS, ENGINE, FAMILY, TABLE, CHAIN, HANDLE, MATCH, VERDICT, MAP, COMMENT, N_LABELS };
+enum {
+    NETNS,
+    ENGINE,
+    FAMILY,
+    TABLE,
+    CHAIN,
+    HANDLE,
+    MATCH,
+    VERDICT,
+    MAP,
+    COMMENT,
+    N_LABELS
+};
 
 void dps_listing_note_flow(struct dps_firewall_listing *listing,
                            const struct dps_dropped_flow *dropped)
 {
     if (!dropped->family || (!listing->flows && !(listing->flows = calloc(DPS_FIREWALL_KEPT_FLOWS,
-                                                                        sizeof *listing->flows))))
+                                                                          sizeof *listing->flows))))
         return;
     /* Without its source port, a client that tries again and again is one flow. */
     struct dps_rule_flow flow = { DPS_BIT(DPS_RULE_SOURCE) | DPS_BIT(DPS_RULE_DESTINATION) };
@@ -40,6 +52,7 @@ void dps_listing_begin(struct dps_firewall_listing *listing, struct dps_sample *
         .flows = listing->flows,
         .n_flows = listing->n_flows,
         .complete_ns = listing->complete_ns,
+        .was_whole = listing->complete_ns && !listing->n_unlisted && !listing->skips_nat,
         .n_beyond = listing->n_beyond,
         .sample = sample,
         .netns = netns,
@@ -108,9 +121,10 @@ void dps_listing_add_chain(struct dps_firewall_listing *listing,
     const struct dps_firewall_place *place = &chain->place;
     char priority[16];
     snprintf(priority, sizeof priority, "%d", chain->priority);
-    const char *labels[] = { listing->netns, place->engine, place->family, place->table,
-                             place->chain,   chain->type,   chain->hook,   priority,
-                             chain->drops ? "drop" : "accept", chain->devices };
+    const char *labels[] = { listing->netns, place->engine, place->family,
+                             place->table,   place->chain,  chain->type,
+                             chain->hook,    priority,      chain->drops ? "drop" : "accept",
+                             chain->devices };
     set_value(listing, DPS_FIREWALL_CHAINS, labels, is_whole);
 }
 
@@ -150,7 +164,8 @@ static bool deserves_row(struct dps_firewall_listing *listing, struct dps_firewa
     enum dps_fit fit = !rule->handle || (has_risen && dps_rule_drops(rule))
                            ? DPS_FITS
                            : best_fit(listing, dps_buf_str(&rule->match));
-    bool deserves = fit == DPS_FITS || (fit == DPS_FITS_PERHAPS && listing->n_beyond < MAX_BEYOND / 2);
+    bool deserves =
+        fit == DPS_FITS || (fit == DPS_FITS_PERHAPS && listing->n_beyond < MAX_BEYOND / 2);
     listing->n_beyond += deserves;
     return deserves;
 }
@@ -186,8 +201,9 @@ static uint64_t key_of(const struct dps_firewall_listing *listing,
                        const struct dps_firewall_rule *rule, const char *const *labels)
 {
     bool has_handle = !strcmp(rule->place.engine, "nftables");
-    uint64_t key = dps_listing_hash(dps_listing_hash(has_handle ? rule->handle : !rule->handle, labels, HANDLE),
-                           labels + MATCH, N_LABELS - MATCH);
+    uint64_t key = dps_listing_hash(
+        dps_listing_hash(has_handle ? rule->handle : !rule->handle, labels, HANDLE), labels + MATCH,
+        N_LABELS - MATCH);
     return is_taken(listing, key) && !has_handle ? key + rule->handle : key;
 }
 
@@ -214,8 +230,15 @@ void dps_listing_add_rule(struct dps_firewall_listing *listing, struct dps_firew
     if (rule->handle)
         snprintf(handle, sizeof handle, "%llu", (unsigned long long)rule->handle);
     const char *labels[N_LABELS] = {
-        listing->netns, place->engine, place->family, place->table, place->chain, handle,
-        dps_buf_str(&rule->match), dps_buf_str(&rule->verdict), rule->map ?: "",
+        listing->netns,
+        place->engine,
+        place->family,
+        place->table,
+        place->chain,
+        handle,
+        dps_buf_str(&rule->match),
+        dps_buf_str(&rule->verdict),
+        rule->map ?: "",
         dps_buf_str(&rule->comment),
     };
     uint64_t key = key_of(listing, rule, labels);
@@ -230,7 +253,8 @@ void dps_listing_add_rule(struct dps_firewall_listing *listing, struct dps_firew
     uint64_t before = rule->packets < item.packets ? 0 : item.packets;
     item.base -= item.packets - before;
     item.packets = rule->packets;
-    bool has_start = is_known || listing->complete_ns;
+    bool has_start = is_known || listing->was_whole ||
+ (listing->complete_ns && rule->counting && dps_rule_drops(rule));
     if (!item.row && deserves_row(listing, rule, has_start && rule->packets > before)) {
         item.row = dps_block_add(&listing->sample->blocks[DPS_FIREWALL_RULES], labels);
         listing->failed |= !item.row;
@@ -243,7 +267,8 @@ void dps_listing_add_rule(struct dps_firewall_listing *listing, struct dps_firew
     ++*(item.row ? &listing->n_listed : &listing->n_unlisted);
     listing->n_counters += rule->counting && (item.row || dps_rule_drops(rule));
     listing->n_queue_rules += !strncmp(labels[VERDICT], "queue", 5);
-    if ((item.row || (item.packets && dps_rule_drops(rule))) && keep(listing, key, item) && item.row)
+    if ((item.row || (item.packets && dps_rule_drops(rule))) && keep(listing, key, item) &&
+        item.row)
         set_rule_values(listing, rule, &item);
 }
 

@@ -41,12 +41,14 @@ struct dps_firewall_chain {
     bool drops; /* Its policy. */
 };
 
-typedef DPS_MAP(struct dps_listing_item {
+struct dps_listing_item {
     struct dps_row *row; /* NULL if only its counter is remembered. */
     uint8_t table;
     bool is_kept;
     uint64_t packets, base; /* The counter's last reading, and what the row leaves out of that. */
-}) dps_listing_items;
+};
+
+typedef DPS_MAP(struct dps_listing_item) dps_listing_items;
 
 /* All zeros is empty. */
 struct dps_firewall_listing {
@@ -58,6 +60,7 @@ struct dps_firewall_listing {
 
     /* When all rules were last known, so that one that is new has counted only since; or 0. */
     int64_t complete_ns;
+    bool was_whole;  /* The reading before gave a row to every rule that has a verdict. */
     size_t n_beyond; /* The rows that rules beyond the first have. */
 
     /* Of the latest reading. */
@@ -68,7 +71,9 @@ struct dps_firewall_listing {
     size_t n_added, n_removed; /* Of the listed rules that drop. */
     struct dps_buf change;     /* The first of those, in words. */
     struct dps_rule_match match;
-    bool is_cut_short, failed;
+    bool is_cut_short; /* Rules that may well drop were not read. */
+    bool skips_nat;    /* Others were not. */
+    bool failed;
 };
 
 void dps_listing_note_flow(struct dps_firewall_listing *listing,

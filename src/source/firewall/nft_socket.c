@@ -28,67 +28,45 @@ int dps_nft_fd(const struct dps_nft_socket *socket)
     return socket->netlink.socket ? mnl_socket_get_fd(socket->netlink.socket) : -1;
 }
 
-static int send_question(struct dps_nft_socket *socket, const struct dps_nft_question *question)
-{
-    union {
-        struct nlmsghdr header;
-        char bytes[4 * NFT_NAME_MAXLEN];
-    } request = { 0 };
-    struct nlmsghdr *header = mnl_nlmsg_put_header(request.bytes);
-    header->nlmsg_type = (uint16_t)(NFNL_SUBSYS_NFTABLES << 8 | question->type);
-    header->nlmsg_flags = NLM_F_REQUEST | (question->is_dump ? NLM_F_DUMP : 0);
-    struct nfgenmsg *subject = mnl_nlmsg_put_extra_header(header, sizeof *subject);
-    subject->nfgen_family = question->family;
-    if (question->type == NFT_MSG_GETOBJ)
-        mnl_attr_put_u32(header, NFTA_OBJ_TYPE, htonl(NFT_OBJECT_COUNTER));
-    for (const struct dps_nft_name *name = question->names; name->name; name++) {
-        if (!mnl_attr_put_strz_check(header, sizeof request, name->type, name->name))
-            return -ENAMETOOLONG;
-    }
-    return mnl_socket_sendto(socket->netlink.socket, header, header->nlmsg_len) < 0 ? -errno : 0;
-}
+struct nft_answer {
+    struct dps_netlink *netlink;
+    dps_nft_fn *handle;
+    void *context;
+};
 
-static int receive_answer(struct dps_nft_socket *socket, bool is_dump, dps_nft_fn *handle,
-                          void *context)
+static void take_message(void *context, const struct nlmsghdr *message)
 {
-    _Alignas(struct nlmsghdr) char reply[32768];
-    bool was_interrupted = false;
-    for (int len; (len = (int)mnl_socket_recvfrom(socket->netlink.socket, reply, sizeof reply)) > 0;) {
-        for (struct nlmsghdr *message = (void *)reply; mnl_nlmsg_ok(message, len);
-             message = mnl_nlmsg_next(message, &len)) {
-            /* A status and a struct nfgenmsg both take four bytes. */
-            struct dps_slice body = { mnl_nlmsg_get_payload(message),
-                                      mnl_nlmsg_get_payload_len(message) };
-            int status;
-            if (body.len < sizeof status)
-                return -EBADMSG;
-            memcpy(&status, body.at, sizeof status);
-            was_interrupted |= message->nlmsg_flags & NLM_F_DUMP_INTR;
-            if (message->nlmsg_type < NLMSG_MIN_TYPE)
-                return status < 0 ? status : was_interrupted ? -EINTR : 0;
-            if (!handle(context, (uint8_t)body.at[0], dps_slice_skip(body, sizeof status)))
-                return -ECANCELED;
-            if (!is_dump)
-                return 0;
-        }
-    }
-    return errno == EINTR ? -EIO : -errno;
+    struct nft_answer *answer = context;
+    const struct nfgenmsg *subject = mnl_nlmsg_get_payload(message);
+    struct dps_slice body = { (const char *)subject, mnl_nlmsg_get_payload_len(message) };
+    if (body.len >= sizeof *subject &&
+        !answer->handle(answer->context, subject->nfgen_family,
+                        dps_slice_skip(body, sizeof *subject)))
+        answer->netlink->is_abandoned = true;
 }
 
 int dps_nft_ask(struct dps_nft_socket *socket, const struct dps_nft_question *question,
                 dps_nft_fn *handle, void *context)
 {
-    int rc = 0;
-    if (!socket->netlink.socket) {
-        rc = dps_netlink_open_in(&socket->netlink, socket->netns, NETLINK_NETFILTER, 0,
-                                 &(struct dps_error){ 0 });
+    union dps_netlink_request request = { 0 };
+    struct nfgenmsg *subject =
+        dps_netlink_prepare(&request, (uint16_t)(NFNL_SUBSYS_NFTABLES << 8 | question->type),
+                            question->is_dump, sizeof *subject);
+    subject->nfgen_family = question->family;
+    if (question->type == NFT_MSG_GETOBJ)
+        mnl_attr_put_u32(&request.header, NFTA_OBJ_TYPE, htonl(NFT_OBJECT_COUNTER));
+    for (const struct dps_nft_name *name = question->names; name->name; name++) {
+        if (!mnl_attr_put_strz_check(&request.header, sizeof request, name->type, name->name))
+            return -ENAMETOOLONG;
     }
-    rc = rc ?: send_question(socket, question);
-    rc = rc ?: receive_answer(socket, question->is_dump, handle, context);
-
-    /* Only closing the socket ends a dump that is under way. */
+    struct dps_netlink *netlink = &socket->netlink;
+    int rc = netlink->socket ? 0
+                             : dps_netlink_open_in(netlink, socket->netns, NETLINK_NETFILTER, 0,
+                                                   &(struct dps_error){ 0 });
+    rc = rc ?: dps_netlink_ask(netlink, &request, take_message,
+                               &(struct nft_answer){ netlink, handle, context });
     if (rc && rc != -EINTR && rc != -ENOENT)
-        dps_netlink_close(&socket->netlink);
+        dps_netlink_close(netlink);
     return rc;
 }
 

@@ -1,5 +1,4 @@
-/* Questions to nf_tables.  Unlike dps_netlink_ask(), a dump can be given up halfway, for a ruleset
- * or a set may be of any size. */
+/* Questions to nf_tables, and the attributes of its answers, whose numbers are big-endian. */
 #pragma once
 
 #include <linux/netfilter/nf_tables.h>

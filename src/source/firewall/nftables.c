@@ -134,7 +134,8 @@ static bool share_table(const struct nft_base_chain *a, const struct nft_base_ch
     return a->family == b->family && a->chain.place.table == b->chain.place.table;
 }
 
-static void list_chain(struct nft_reading *reading, const struct nft_base_chain *base, bool is_whole)
+static void list_chain(struct nft_reading *reading, const struct nft_base_chain *base,
+                       bool is_whole)
 {
     dps_listing_add_chain(reading->listing, &base->chain, is_whole);
     if (!base->chain.drops)
@@ -173,8 +174,9 @@ static int list_table(struct nft_reading *reading, const struct nft_base_chain *
     reading->objects.family = first->family;
     reading->objects.table = table;
     dps_buf_clear(&reading->chain);
-    question = (struct dps_nft_question){ NFT_MSG_GETRULE, first->family, true,
-                                          { { NFTA_RULE_TABLE, table } } };
+    question = (struct dps_nft_question){
+        NFT_MSG_GETRULE, first->family, true, { { NFTA_RULE_TABLE, table } }
+    };
     rc = is_active ? dps_nft_ask(reading->socket, &question, take_rule, reading) : rc;
     dps_nft_objects_clear(&reading->objects);
 
@@ -183,7 +185,7 @@ static int list_table(struct nft_reading *reading, const struct nft_base_chain *
         if (is_active && share_table(base, first))
             list_chain(reading, base, !rc && listing->n_unlisted == n_unlisted);
     }
-    listing->is_cut_short |= rc == -ECANCELED && !is_nat;
+    *(is_nat ? &listing->skips_nat : &listing->is_cut_short) |= rc == -ECANCELED;
     return rc == -ECANCELED ? 0 : rc == -ENOENT ? -EINTR : rc;
 }
 

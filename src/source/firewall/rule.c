@@ -74,9 +74,10 @@ void dps_rule_say_field(struct dps_firewall_rule *rule, const struct dps_nft_fie
 {
     if (implies_last(rule, field))
         rule->match.len = rule->last_at;
-    const char *header = !field->is_transport              ? ""
-                         : rule->protocol == IPPROTO_ICMPV6 ? "icmpv6"
-                                                           : dps_rule_protocol_name(rule->protocol);
+    const char *header = !field->is_transport ? ""
+                         : rule->protocol == IPPROTO_ICMPV6
+                             ? "icmpv6"
+                             : dps_rule_protocol_name(rule->protocol);
     dps_rule_say(rule, "%s%s%s %s%s%s", header ?: "th", field->is_transport ? " " : "", field->name,
                  op, *op ? " " : "", values);
 }

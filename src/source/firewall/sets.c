@@ -108,10 +108,9 @@ static struct dps_nft_set read_set(struct dps_nft_objects *objects, const char *
                                    size_t max_elements)
 {
     struct set_reading reading = { objects };
-    struct dps_nft_question question = {
-        NFT_MSG_GETSET, objects->family,
-        .names = { { NFTA_SET_TABLE, objects->table }, { NFTA_SET_NAME, name } }
-    };
+    struct dps_nft_question question = { NFT_MSG_GETSET, objects->family,
+                                         .names = { { NFTA_SET_TABLE, objects->table },
+                                                    { NFTA_SET_NAME, name } } };
     if (objects->n_questions++ >= MAX_QUESTIONS || objects->n_elements >= MAX_ELEMENTS ||
         dps_nft_ask(&objects->socket, &question, take_description, &reading))
         return reading.set;
@@ -120,10 +119,11 @@ static struct dps_nft_set read_set(struct dps_nft_objects *objects, const char *
         (has_intervals && reading.set.key_len > sizeof(struct dps_rule_value)))
         return reading.set;
 
-    question = (struct dps_nft_question){
-        NFT_MSG_GETSETELEM, objects->family, true,
-        { { NFTA_SET_ELEM_LIST_TABLE, objects->table }, { NFTA_SET_ELEM_LIST_SET, name } }
-    };
+    question = (struct dps_nft_question){ NFT_MSG_GETSETELEM,
+                                          objects->family,
+                                          true,
+                                          { { NFTA_SET_ELEM_LIST_TABLE, objects->table },
+                                            { NFTA_SET_ELEM_LIST_SET, name } } };
     reading.max_elements = has_intervals ? 2 * max_elements + 1 : max_elements;
     reading.set.is_known = !dps_nft_ask(&objects->socket, &question, take_elements, &reading);
     objects->n_elements += reading.set.elements.n;
@@ -152,10 +152,9 @@ static bool take_counter(void *context, uint8_t family, struct dps_slice attrs)
 
 bool dps_nft_read_counter(struct dps_nft_objects *objects, const char *name, uint64_t *packets)
 {
-    struct dps_nft_question question = {
-        NFT_MSG_GETOBJ, objects->family,
-        .names = { { NFTA_OBJ_TABLE, objects->table }, { NFTA_OBJ_NAME, name } }
-    };
+    struct dps_nft_question question = { NFT_MSG_GETOBJ, objects->family,
+                                         .names = { { NFTA_OBJ_TABLE, objects->table },
+                                                    { NFTA_OBJ_NAME, name } } };
     return objects->n_questions++ < MAX_QUESTIONS &&
            !dps_nft_ask(&objects->socket, &question, take_counter, packets);
 }

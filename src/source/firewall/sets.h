@@ -1,4 +1,5 @@
-/* The elements of nftables' sets and verdict maps, and its named counters: what a rule refers to. */
+/* The elements of nftables' sets and verdict maps, and its named counters: what a rule refers to.
+ */
 #pragma once
 
 #include "base/map.h"
