@@ -181,7 +181,8 @@ static void report_undecided(struct firewall_inquiry *inquiry)
     DPS_EACH (first, &inquiry->flows) {
         if (first->n_left <= 0)
             continue;
-        for (struct flow_inquiry *flow = first; flow < inquiry->flows.at + inquiry->flows.n; flow++) {
+        for (struct flow_inquiry *flow = first; flow < inquiry->flows.at + inquiry->flows.n;
+             flow++) {
             if (flow->n_left > 0 && have_same_story(first, flow)) {
                 dps_case_claim_flow(inquiry->loss, flow->flow);
                 flow->n_left = 0;

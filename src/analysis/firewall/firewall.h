@@ -5,7 +5,7 @@
 
 /* Whether it was a rule that dropped a flow, and not conntrack. */
 enum dps_blame {
-    DPS_BLAME_NONE,    /* No rule can have. */
+    DPS_BLAME_NONE, /* No rule can have. */
     DPS_BLAME_UNKNOWN,
     DPS_BLAME_LIKELY,  /* A rule drops it, if it gets that far. */
     DPS_BLAME_CERTAIN, /* The kernel's function says so. */

@@ -1,6 +1,5 @@
 #include "analysis/firewall/rule_findings.h"
 
-
 #define MAX_NAMED 6
 
 static const char *label_of(const struct dps_known_rule *rule, const char *name)
@@ -31,7 +30,8 @@ static void put_chain(struct dps_buf *out, const struct dps_ledger_entry *entry)
     if (is_legacy(entry))
         dps_buf_printf(out, "chain %s of table %s in %s", chain, table, legacy_program(entry));
     else
-        dps_buf_printf(out, "chain %s of table %s %s", chain, dps_ledger_label(entry, "family"), table);
+        dps_buf_printf(out, "chain %s of table %s %s", chain, dps_ledger_label(entry, "family"),
+                       table);
 }
 
 /* Appends "rule 2 (handle 7)", with the map and the comment. */
@@ -66,7 +66,8 @@ static void put_place(struct dps_loss_case *loss, const struct dps_suspect *susp
     }
     if (!share_table)
         return;
-    dps_facts_say(where, ", ", "%s table %s%s%s", is_legacy(entry) ? legacy_program(entry) : "nftables",
+    dps_facts_say(where, ", ", "%s table %s%s%s",
+                  is_legacy(entry) ? legacy_program(entry) : "nftables",
                   is_legacy(entry) ? "" : dps_ledger_label(entry, "family"),
                   is_legacy(entry) ? "" : " ", dps_ledger_label(entry, "table"));
     dps_facts_text(where, "engine", dps_ledger_label(entry, "engine"));
@@ -161,7 +162,8 @@ static void put_advice(struct dps_buf *out, const struct dps_known_rule *rule)
 {
     const char *chain = label_of(rule, "chain"), *table = label_of(rule, "table");
     if (rule->is_policy) {
-        dps_buf_printf(out, "If they should pass, add a rule to chain %s that accepts them.", chain);
+        dps_buf_printf(out, "If they should pass, add a rule to chain %s that accepts them.",
+                       chain);
     } else if (strstr(label_of(rule, "match"), "limit rate")) {
         dps_buf_puts(out, "If they should pass, raise the rule's limit, or send more slowly.");
     } else if (*label_of(rule, "map")) {
@@ -175,9 +177,11 @@ static void put_advice(struct dps_buf *out, const struct dps_known_rule *rule)
         if (chain[strspn(chain, plain)] || table[strspn(table, plain)])
             dps_buf_printf(out, "it is rule %.0f of its chain.", rule->position);
         else if (is_legacy(rule->entry))
-            dps_buf_printf(out, "'%s -t %s -D %s %.0f'.", legacy_program(rule->entry), table, chain, rule->position);
+            dps_buf_printf(out, "'%s -t %s -D %s %.0f'.", legacy_program(rule->entry), table, chain,
+                           rule->position);
         else
-            dps_buf_printf(out, "'nft delete rule %s %s %s handle %s'.", label_of(rule, "family"), table, chain, label_of(rule, "handle"));
+            dps_buf_printf(out, "'nft delete rule %s %s %s handle %s'.", label_of(rule, "family"),
+                           table, chain, label_of(rule, "handle"));
     }
 }
 
@@ -204,14 +208,16 @@ void dps_report_rule(struct dps_loss_case *loss, const struct dps_ruleset *rules
         explain_queue(loss, ruleset, rule, example);
     } else {
         if (rule->is_policy)
-            dps_buf_printf(&loss->why, "%s by the policy of firewall chain %s", doubt, label_of(rule, "chain"));
+            dps_buf_printf(&loss->why, "%s by the policy of firewall chain %s", doubt,
+                           label_of(rule, "chain"));
         else
             dps_buf_printf(&loss->why, "%s by the firewall rule '%s'", doubt, dps_buf_str(&text));
         put_advice(&loss->advice, rule);
     }
     put_proof(loss, ruleset, rule, proof);
     dps_buf_free(&text);
-    dps_case_report(loss, (struct dps_loss_story){ .metric = rule->counts_drops ? "firewall.rule_drops" : NULL });
+    dps_case_report(loss, (struct dps_loss_story){
+                              .metric = rule->counts_drops ? "firewall.rule_drops" : NULL });
 }
 
 /* Makes a list for JSON of the texts in 'packed', each of which is terminated. */
@@ -219,7 +225,8 @@ static void put_list(struct dps_facts *where, const char *key, struct dps_buf *p
 {
     const char *texts[MAX_NAMED];
     size_t n = 0;
-    for (struct dps_slice rest = dps_buf_slice(packed); rest.len && n < MAX_NAMED && !packed->failed;)
+    for (struct dps_slice rest = dps_buf_slice(packed);
+         rest.len && n < MAX_NAMED && !packed->failed;)
         texts[n++] = dps_slice_cut(&rest, '\0').at;
     dps_facts_texts(where, key, texts, n);
     dps_buf_free(packed);

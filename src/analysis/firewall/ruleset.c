@@ -3,7 +3,11 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { DROPS, PACKETS, POSITION };
+enum {
+    DROPS,
+    PACKETS,
+    POSITION
+};
 
 const struct dps_watch dps_firewall_watches[] = {
     [DPS_WATCH_RULES] =
@@ -68,8 +72,8 @@ static const char *find_set(void *context, struct dps_slice name)
 static void add_rule(struct dps_ruleset *ruleset, const struct dps_ledger_entry *entry)
 {
     struct dps_slice verdict = dps_slice_of(dps_ledger_label(entry, "verdict"));
-    int kind = dps_slice_index(dps_slice_cut(&verdict, ' '),
-                               "accept return jump goto drop reject queue");
+    int kind =
+        dps_slice_index(dps_slice_cut(&verdict, ' '), "accept return jump goto drop reject queue");
     bool is_deleted = entry->last[POSITION] == 0, has_drops = entry->known & DPS_BIT(DROPS);
     struct dps_known_rule rule = {
         entry,
@@ -116,7 +120,8 @@ static void join_reloaded(struct dps_known_chain *chain)
 static int compare_rules(const void *a_, const void *b_)
 {
     const struct dps_known_rule *a = a_, *b = b_;
-    return DPS_COMPARE(a->position, b->position) ?: DPS_COMPARE(a->entry->row->id, b->entry->row->id);
+    return DPS_COMPARE(a->position, b->position)
+               ?: DPS_COMPARE(a->entry->row->id, b->entry->row->id);
 }
 
 static int compare_base_chains(const void *a_, const void *b_)
@@ -138,7 +143,8 @@ static void add_base_chain(struct dps_ruleset *ruleset, const struct dps_ledger_
     };
     /* A new policy gives the chain a new row. */
     DPS_EACH (earlier, &ruleset->base_chains) {
-        if (earlier->chain == base.chain && dps_entries_agree(earlier->entry, entry, "hook devices")) {
+        if (earlier->chain == base.chain &&
+            dps_entries_agree(earlier->entry, entry, "hook devices")) {
             *earlier = base;
             return;
         }

@@ -68,7 +68,8 @@ struct dps_ruleset {
     const struct dps_ledger_entry *summary; /* NULL if the namespace's rules were not read. */
     int64_t start_ns;                       /* The source's first reading. */
     DPS_MAP(struct dps_known_chain) chains;
-    DPS_ARRAY(struct dps_base_chain) base_chains; /* Those of the ingress hook first; by priority. */
+    DPS_ARRAY(struct dps_base_chain)
+    base_chains; /* Those of the ingress hook first; by priority. */
     uint64_t last_mark;
     bool failed;
 };

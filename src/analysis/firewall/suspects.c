@@ -51,7 +51,9 @@ static const char *hooks_of(const struct dps_lost_flow *flow, const char *family
     if (!strcmp(flow->stage, "ingress"))
         return is_bridge ? "prerouting input" : "ingress prerouting";
     if (!strcmp(flow->stage, "input"))
-        return is_bridge ? "" : strcmp(flow->interface, "lo") ? "input" : "ingress prerouting input";
+        return is_bridge                       ? ""
+               : strcmp(flow->interface, "lo") ? "input"
+                                               : "ingress prerouting input";
     if (is_bridged(flow))
         return "forward postrouting egress";
     if (!strcmp(flow->stage, "forward")) {
@@ -260,7 +262,8 @@ static void walk_hooks(struct chain_walk *walk)
             (dropping && shields(dropping, base)))
             continue;
         /* In newer kernels nftables frees what it drops itself, which rules iptables out. */
-        if (strstr(flow->function, "nft_do_chain") && !dps_ledger_is(base->entry, "engine", "nftables"))
+        if (strstr(flow->function, "nft_do_chain") &&
+            !dps_ledger_is(base->entry, "engine", "nftables"))
             continue;
         if (walk_base_chain(walk, base) && !dropping && !walk->is_loose)
             dropping = base;

@@ -22,7 +22,8 @@ struct dps_suspects {
 };
 
 /* The caller frees the list. */
-struct dps_suspects dps_suspects_find(struct dps_ruleset *ruleset, const struct dps_lost_flow *flow);
+struct dps_suspects dps_suspects_find(struct dps_ruleset *ruleset,
+                                      const struct dps_lost_flow *flow);
 
 /* Whether the flow can have been dropped in this chain's hook, to judge by where it was. */
 bool dps_flow_meets_chain(const struct dps_lost_flow *flow, const struct dps_base_chain *base);

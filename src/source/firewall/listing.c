@@ -254,7 +254,7 @@ void dps_listing_add_rule(struct dps_firewall_listing *listing, struct dps_firew
     item.base -= item.packets - before;
     item.packets = rule->packets;
     bool has_start = is_known || listing->was_whole ||
- (listing->complete_ns && rule->counting && dps_rule_drops(rule));
+                     (listing->complete_ns && rule->counting && dps_rule_drops(rule));
     if (!item.row && deserves_row(listing, rule, has_start && rule->packets > before)) {
         item.row = dps_block_add(&listing->sample->blocks[DPS_FIREWALL_RULES], labels);
         listing->failed |= !item.row;

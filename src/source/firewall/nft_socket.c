@@ -39,9 +39,8 @@ static void take_message(void *context, const struct nlmsghdr *message)
     struct nft_answer *answer = context;
     const struct nfgenmsg *subject = mnl_nlmsg_get_payload(message);
     struct dps_slice body = { (const char *)subject, mnl_nlmsg_get_payload_len(message) };
-    if (body.len >= sizeof *subject &&
-        !answer->handle(answer->context, subject->nfgen_family,
-                        dps_slice_skip(body, sizeof *subject)))
+    if (body.len >= sizeof *subject && !answer->handle(answer->context, subject->nfgen_family,
+                                                       dps_slice_skip(body, sizeof *subject)))
         answer->netlink->is_abandoned = true;
 }
 
@@ -63,8 +62,9 @@ int dps_nft_ask(struct dps_nft_socket *socket, const struct dps_nft_question *qu
     int rc = netlink->socket ? 0
                              : dps_netlink_open_in(netlink, socket->netns, NETLINK_NETFILTER, 0,
                                                    &(struct dps_error){ 0 });
-    rc = rc ?: dps_netlink_ask(netlink, &request, take_message,
-                               &(struct nft_answer){ netlink, handle, context });
+    rc = rc
+             ?: dps_netlink_ask(netlink, &request, take_message,
+                                &(struct nft_answer){ netlink, handle, context });
     if (rc && rc != -EINTR && rc != -ENOENT)
         dps_netlink_close(netlink);
     return rc;
