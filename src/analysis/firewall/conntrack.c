@@ -6,19 +6,29 @@
 #define FULL_SHARE 0.9
 #define RARE_SHARE 0.05
 
-enum { DROPS, ENTRIES, LIMIT, INSERT_FAILURES, EVICTIONS };
+enum {
+    DROPS,
+    ENTRIES,
+    LIMIT,
+    INSERT_FAILURES,
+    EVICTIONS
+};
 
 /* With 'skips_rest', the ledger has the levels of the times at which something was lost. */
 static const struct dps_watch watches[] = {
     { { "drop.conntrack_drops", "drop.conntrack_entries", "drop.conntrack_max_entries",
         "drop.conntrack_insert_failures", "drop.conntrack_evictions" },
-      sizeof(struct dps_ledger_row), dps_ledger_joined, dps_ledger_moved, dps_ledger_left,
+      sizeof(struct dps_ledger_row),
+      dps_ledger_joined,
+      dps_ledger_moved,
+      dps_ledger_left,
       .skips_rest = true },
 };
 
 /* The kernel does not tell which flows were lost for which reason.  So they are named only if the
  * other reason, which has 'n_others' packets, is rare beside this one. */
-static void claim(struct dps_loss_case *loss, const struct dps_ledger_entry *table, double packets, double n_others)
+static void claim(struct dps_loss_case *loss, const struct dps_ledger_entry *table, double packets,
+                  double n_others)
 {
     double wanted = packets;
     DPS_EACH (flow, &loss->flows) {
@@ -103,4 +113,5 @@ static void explain(struct dps_loss_case *loss, void *state)
     }
 }
 
-const struct dps_analysis_class dps_conntrack_analysis = DPS_LEDGER_CLASS(watches, .explain = explain);
+const struct dps_analysis_class dps_conntrack_analysis =
+    DPS_LEDGER_CLASS(watches, .explain = explain);
