@@ -94,6 +94,8 @@ static bool gather_files(const struct dps_losses *losses, case_files *files)
         if (!dps_array_push(files, (struct case_file){ loss }))
             return false;
     }
+    if (!files->at)
+        return true;
     bool ok = true;
     DPS_EACH (entry, dps_losses_flows(losses)) {
         struct case_file *file = &files->at[((*entry)->tag >> 1) - 1];

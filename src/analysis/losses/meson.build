@@ -1,5 +1,5 @@
 core_sources += files(
-  'case.c',
+  'claim.c',
   'counters.c',
   'evidence.c',
   'findings.c',

@@ -1,4 +1,5 @@
-/* Keeps count of what is claimed of a case, and makes a finding or a stray drop of each claim. */
+/* The functions of case.h: they keep count of what is claimed of a case, and make a finding or a
+ * stray drop of each claim. */
 #include <math.h>
 #include <stdio.h>
 
