@@ -8,7 +8,7 @@ from faulty import CLIENT, CLIENT6, SERVER, SERVER6, traffic
 from harness import PYTHON
 from losses import udp_sender
 
-# The tests of healthy hosts repeat so often.
+# The tests of healthy hosts repeat so often.  With several runs they judge the whole machine.
 RUNS = int(os.environ.get("DPSCOPE_HEALTHY_RUNS", 1))
 
 
@@ -103,15 +103,16 @@ for n in 1 2 3 4 5 6 7 8 9 10 11 12; do ip link set v$n up; done
 wait"""
 
 
-@pytest.mark.parametrize("load", ["stream", "short connections", "links that come and go"])
+@pytest.mark.parametrize("load", ["idle", "stream", "short connections",
+                                  "links that come and go"])
 def test_a_healthy_host_has_no_losses(network, spawn, load):
     server = spawn(*network.server.prefix, PYTHON, "-c", TCP_SERVER, stdout=-1)
     server.stdout.readline()
-    command = {"stream": [PYTHON, "-c", STREAM],
+    command = {"idle": ["sleep", "0.3"], "stream": [PYTHON, "-c", STREAM],
                "short connections": [PYTHON, "-c", SHORT_CONNECTIONS],
                "links that come and go": ["sh", "-c", CHURN]}[load]
     for _ in range(RUNS):
         findings = network.diagnose([*network.client.prefix, *command])
-        if load == "links that come and go" and RUNS > 1:
+        if RUNS > 1:
             findings = network.result["findings"]
         assert [each for each in findings if each["severity"] == "loss"] == [], network.text()
