@@ -71,7 +71,7 @@ struct dps_sample {
      * --netns all the list grows between reads, but its items never move.  A new one has a state of
      * zeros, so a source sets that up in read(), and not in open(). */
     dps_netns_list namespaces;
-    struct dps_netns_finder *netns_finder; /* For dps_netns_label_of().  May be NULL. */
+    struct dps_netns_finder *netns_finder; /* For dps_netns_label_for().  May be NULL. */
 
     /* The board may be NULL.  'dropped' has the flows that were posted on it since this source's
      * read before, up to a limit, and only if the class 'follows_trouble'. */

@@ -30,9 +30,3 @@ void dps_netns_finder_unlock(struct dps_netns_finder *finder);
  * reuses the numbers, so 'cookie' says which is meant, unless it is 0.  'finder' may be NULL. */
 bool dps_netns_label_for(struct dps_netns_finder *finder, ino_t identity, uint64_t cookie,
                          char label[DPS_NETNS_LABEL_BYTES]);
-
-static inline bool dps_netns_label_of(struct dps_netns_finder *finder, ino_t identity,
-                                      char label[DPS_NETNS_LABEL_BYTES])
-{
-    return dps_netns_label_for(finder, identity, 0, label);
-}

@@ -52,7 +52,8 @@ static bool label_netns(const struct dps_drop_places *places, const struct dps_d
                         char label[DPS_NETNS_LABEL_BYTES])
 {
     if (slot->netns_inode)
-        return dps_netns_label_of(places->netns_finder, slot->netns_inode, label);
+        return dps_netns_label_for(places->netns_finder, slot->netns_inode, slot->netns_cookie,
+                                   label);
     strcpy(label, DPS_NETNS_UNKNOWN);
     return true;
 }

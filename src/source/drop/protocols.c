@@ -24,6 +24,7 @@ enum {
     IP6_SEND_NO_ROUTE,
     TCP_SYN_QUEUE,
     UDP_MEMORY,
+    IP_REASSEMBLY,
 
     /* These two are no metrics. */
     TCP_STALLS,
@@ -78,7 +79,10 @@ const struct dps_metric dps_protocol_metrics[] = {
         PACKETS("ip6_send_no_routes", "Of those without a route, IPv6 that was sent here"),
     [TCP_SYN_QUEUE] =
         PACKETS("tcp_syn_queue_drops", "SYNs that found the SYN queue full, with SYN cookies off"),
-    [UDP_MEMORY] = PACKETS("udp_memory_errors", "Datagrams dropped at net.ipv4.udp_mem"),
+    [UDP_MEMORY] = PACKETS("udp_memory_errors", "Datagrams dropped at net.ipv4.udp_mem",
+                           DPS_LOSS("receive_buffer")),
+    [IP_REASSEMBLY] =
+        PACKETS("ip_reassembly_errors", "Of the fragment errors, those of reassembly"),
 };
 
 const struct dps_column dps_protocol_columns[] = {
@@ -107,6 +111,7 @@ static const struct part {
     { "Ip", "InDiscards", IP_DISCARDS },
     { "Ip", "OutDiscards", IP_DISCARDS },
     { "Ip", "ReasmFails", IP_FRAGMENTS },
+    { "Ip", "ReasmFails", IP_REASSEMBLY },
     { "Ip", "FragFails", IP_FRAGMENTS },
     { "Tcp", "OutSegs", TCP_SENT },
     { "Tcp", "RetransSegs", TCP_RETRANSMITS },

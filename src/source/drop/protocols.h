@@ -4,7 +4,7 @@
 #include "source/source.h"
 
 #define DPS_N_PROTOCOL_FILES 3
-#define DPS_N_PROTOCOL_METRICS 20
+#define DPS_N_PROTOCOL_METRICS 21
 #define DPS_N_PROTOCOL_COLUMNS 5
 
 extern const struct dps_metric dps_protocol_metrics[DPS_N_PROTOCOL_METRICS];
