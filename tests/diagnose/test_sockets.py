@@ -3,17 +3,10 @@ kernel tells the receiver itself."""
 import json
 import subprocess
 
-import pytest
-
 from faulty import CLIENT, CLIENT6, SERVER, SERVER6, traffic
-from harness import DPSCOPE, IN_GUEST, run
+from harness import DPSCOPE, run
 from losses import NO_PRIVILEGE
-from sockets import command, count_of, counter, in_turn, start
-
-
-@pytest.fixture(autouse=IN_GUEST, scope="module")
-def sock_diag():
-    run("/sbin/modprobe", "-a", "tcp_diag", "udp_diag")
+from sockets import command, count_of, counter, in_turn, sock_diag, start  # noqa: F401
 
 
 def udp_to(network, port, count, address=SERVER):

@@ -2,7 +2,15 @@
 import shlex
 import subprocess
 
-from harness import PYTHON, TESTS
+import pytest
+
+from harness import IN_GUEST, PYTHON, TESTS, run
+
+
+@pytest.fixture(autouse=IN_GUEST)
+def sock_diag():
+    """A guest has sock_diag as modules, which dpscope does not load."""
+    run("/sbin/modprobe", "-a", "tcp_diag", "udp_diag")
 
 
 def command(lab, *args):

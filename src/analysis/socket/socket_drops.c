@@ -177,7 +177,8 @@ static bool put_pace(const struct socket_inquiry *inquiry, const struct dps_sock
         dps_buf_printf(out, ", which %s nothing", verb);
         if (total[DPS_AT_STALLED] < total[DPS_AT_WAITING] || total[DPS_AT_DRAINS] > 0)
             dps_buf_printf(out, " for %s", dps_human_ns(total[DPS_AT_STALLED]).text);
-    } else if (total[DPS_AT_DRAINS] > 0 || (drops_of(socket) > 0 && !was_full(inquiry, socket))) {
+    } else if (total[DPS_AT_DRAINS] > 0 ||
+               (drops_of(socket) > 0 && entry->peak[DPS_AT_QUEUE] == 0)) {
         dps_buf_printf(out, ", which %s too slowly", verb);
     }
     return has_stalled;
@@ -272,8 +273,8 @@ static void put_backlog(const struct socket_inquiry *inquiry, const struct dps_s
     dps_facts_number(whose, "queued_connections", queue);
     dps_facts_number(whose, "backlog_limit", limit);
     dps_facts_number(whose, "somaxconn", peak_of(socket, DPS_AT_SETTING));
-    dps_facts_say(whose, "; ", "%s%s waited", queue > limit ? "" : "at most ",
-                  dps_human_counted((uint64_t)queue, "connection").text);
+    dps_facts_say(whose, "; ", "%s waited%s", dps_human_counted((uint64_t)queue, "connection").text,
+                  queue <= limit ? " when it was looked at" : "");
     if (!isnan(limit))
         dps_buf_printf(&whose->words, ", with a backlog of %s%s", dps_human_total(limit).text,
                        limit == peak_of(socket, DPS_AT_SETTING) ? ", the cap of somaxconn" : "");

@@ -181,7 +181,10 @@ static void put_peers(const struct retransmitter *sender, struct dps_facts *whos
         const struct dps_socket_view *peer = &sender->worst.at[i].view;
         const struct dps_ledger_entry *entry = peer->entry;
         double rtt_ns = dps_ledger_known(entry, entry->last, RTT);
-        dps_facts_say(whose, "; ", "%s to ", dps_human_total(entry->total[RETRANSMITS]).text);
+
+        /* The sockets are read a moment before and after their namespace's counter. */
+        double count = DPS_MIN(entry->total[RETRANSMITS], sender->count);
+        dps_facts_say(whose, "; ", "%s to ", dps_human_total(count).text);
         dps_socket_put_end(&whose->words, peer->peer, peer->peer_port);
         if (*peer->port)
             dps_buf_printf(&whose->words, ", a client of port %s", peer->port);
@@ -194,7 +197,7 @@ static void put_peers(const struct retransmitter *sender, struct dps_facts *whos
         dps_facts_text(whose, "destination", peer->peer);
         dps_facts_digits(whose, "port", *peer->port ? peer->port : peer->peer_port);
         dps_facts_number(whose, "rtt_ns", rtt_ns);
-        dps_facts_number(whose, "retransmits", entry->total[RETRANSMITS]);
+        dps_facts_number(whose, "retransmits", count);
         dps_socket_put_keys(whose, peer);
     }
     dps_put_more(&whose->words, sender->n_peers, MAX_NAMED);

@@ -118,10 +118,11 @@ static void find_hold(struct dps_analyzer *analyzer, const struct window_hold *h
     dps_buf_puts(&out->title, "TCP to ");
     dps_socket_put_end(&out->title, address, port);
     dps_buf_printf(&out->title, " stood still for %s: the %s holds a zero window",
-                   dps_human_ns(hold->closed_ns).text, hold->is_own ? "receiver" : "peer");
+                   dps_human_ns(socket->entry->peak[AGE_NS]).text,
+                   hold->is_own ? "receiver" : "peer");
     dps_buf_printf(&out->evidence,
-                   "No data passed the closed window for %s on end. Nothing is lost.",
-                   dps_human_ns(socket->entry->peak[AGE_NS]).text);
+                   "The window was held closed for %s of the run. That loses no data.",
+                   dps_human_share(dps_analysis_share_of_run(analyzer, hold->closed_ns)).text);
     if (hold->n_connections > 1)
         dps_buf_printf(&out->evidence, " This is the worst of %s such connections of the process.",
                        dps_human_exact(hold->n_connections).text);

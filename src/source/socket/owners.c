@@ -59,16 +59,36 @@ bool dps_owner_has_exited(const struct dps_socket_owner *owner, struct dps_buf *
     return dps_proc_read_of(owner->pid, "statm", text) || *text->data == '0';
 }
 
-/* The names are read again for each pass: an exec or a move to another cgroup changes them. */
-static void name_process(struct dps_searched_process *process, struct dps_buf *text)
+static bool read_names(pid_t pid, struct dps_socket_owner *owner, struct dps_buf *text)
+{
+    if (dps_proc_read_of(pid, "comm", text) || !text->len)
+        return false;
+    owner->pid = pid;
+    snprintf(owner->pid_text, sizeof owner->pid_text, "%d", pid);
+    snprintf(owner->name, sizeof owner->name, "%.*s", (int)text->len - 1, text->data);
+    dps_program_cut_title(pid, owner->name, text);
+    dps_workload_of_process(pid, &owner->workload);
+    return true;
+}
+
+bool dps_owner_is_stale(struct dps_socket_owner *owner, int64_t now_ns, bool checks_names,
+                        struct dps_buf *text)
+{
+    if (checks_names && !owner->is_stale && now_ns - owner->named_ns >= DPS_SECOND) {
+        struct dps_socket_owner now = { 0 };
+        owner->named_ns = now_ns;
+        owner->is_stale = !read_names(owner->pid, &now, text) ||
+                          strcmp(now.name, owner->name) != 0 ||
+                          strcmp(now.workload.cgroup, owner->workload.cgroup) != 0;
+    }
+    return owner->is_stale || dps_owner_cpu_ns(owner, now_ns) < 0;
+}
+
+static void name_process(struct dps_socket_owners *owners, struct dps_searched_process *process)
 {
     struct dps_socket_owner *owner = calloc(1, sizeof *owner);
-    if (owner && !dps_proc_read_of(process->pid, "comm", text) && text->len) {
-        owner->pid = process->pid;
-        snprintf(owner->pid_text, sizeof owner->pid_text, "%d", process->pid);
-        snprintf(owner->name, sizeof owner->name, "%.*s", (int)text->len - 1, text->data);
-        dps_program_cut_title(process->pid, owner->name, text);
-        dps_workload_of_process(process->pid, &owner->workload);
+    if (owner && read_names(process->pid, owner, &owners->text)) {
+        owner->named_ns = process->searching_ns;
         process->owner = dps_owner_ref(owner);
     } else {
         free(owner);
@@ -152,7 +172,7 @@ static bool look_at(struct dps_socket_owners *owners, struct dps_searched_proces
     if (!ownerp || **ownerp)
         return false;
     if (!process->owner)
-        name_process(process, &owners->text);
+        name_process(owners, process);
     **ownerp = dps_owner_ref(process->owner);
     return true;
 }

@@ -14,7 +14,8 @@ struct dps_socket_owner {
     struct dps_workload workload;
 
     unsigned n_refs;
-    int64_t cpu_ns, cpu_read_ns;
+    int64_t named_ns, cpu_ns, cpu_read_ns;
+    bool is_stale;
 };
 
 /* All zeros is empty. */
@@ -40,6 +41,10 @@ void dps_socket_owners_free(struct dps_socket_owners *owners);
 
 /* The CPU time that the process has used, read once for each 'now_ns'; -1 if it has been reaped. */
 int64_t dps_owner_cpu_ns(struct dps_socket_owner *owner, int64_t now_ns);
+
+/* Whether the process is gone; or with 'checks_names', has another name or cgroup by now. */
+bool dps_owner_is_stale(struct dps_socket_owner *owner, int64_t now_ns, bool checks_names,
+                        struct dps_buf *text);
 
 /* Whether the process has exited, or has begun to. */
 bool dps_owner_has_exited(const struct dps_socket_owner *owner, struct dps_buf *text);

@@ -90,13 +90,6 @@ static void book_queue(struct dps_tracked_socket *socket, struct dps_socket_acco
     if (socket->owner)
         dps_account_add(row, DPS_SOCKET_STALLED, has_stalled ? waiting_ns : 0);
     socket->cpu_ns = cpu_ns;
-
-    /* The socket has outlived the process, so another has it. */
-    if (cpu_ns < 0) {
-        dps_owner_unref(socket->owner);
-        socket->owner = NULL;
-        socket->seen_ns = socket->read_ns + 1;
-    }
 }
 
 /* The part of the time since 'from_ns' for which a window has been held closed. */
@@ -111,7 +104,8 @@ static uint64_t closed_ns(const struct dps_tracked_socket *socket, uint32_t clos
 static void book_windows(const struct dps_tracked_socket *socket, struct dps_socket_account *row)
 {
     const struct dps_socket_reading *now = &socket->now;
-    dps_account_add(row, DPS_CONNECTION_READ, now->read_bytes - socket->booked.read_bytes);
+    if (socket->knows_reads)
+        dps_account_add(row, DPS_CONNECTION_READ, now->read_bytes - socket->booked.read_bytes);
     dps_account_set(row, DPS_CONNECTION_UNREAD, now->unread_bytes);
     dps_account_set(row, DPS_CONNECTION_UNSENT, now->unsent_bytes);
     dps_account_add(row, DPS_CONNECTION_OWN_CLOSED,
@@ -160,6 +154,7 @@ static void book_socket(const struct socket_booking *booking, struct dps_tracked
     socket->is_receiver |=
         now->queue || now->drops || (!now->peer.port && now->local.port < FIRST_EPHEMERAL_PORT);
     socket->booked = counts_of(now);
+    socket->knows_reads = true;
     socket->booked_queue = now->queue;
     socket->booked_ns = socket->read_ns;
 }

@@ -185,19 +185,46 @@ static int visit_all(struct socket_source *source, struct dps_sample *sample, st
     return rc;
 }
 
+static bool needs_owner_now(const struct dps_tracked_socket *socket)
+{
+    return socket->is_in_flow || dps_socket_is_in_trouble(socket) ||
+           socket->now.retransmits != socket->summed.retransmits;
+}
+
+/* Forgets the owners that no longer hold.  Returns whether a socket of this read has none. */
+static bool check_owners(struct socket_source *source, const struct dps_sample *sample)
+{
+    bool lacks_any = false;
+    DPS_EACH (netns, &sample->namespaces) {
+        struct dps_socket_tracker *tracker = netns->state;
+        if (tracker->visited_ns != sample->time_ns)
+            continue;
+        DPS_EACH (socket, &tracker->sockets) {
+            if (socket->read_ns != sample->time_ns)
+                continue;
+            if (socket->owner &&
+                dps_owner_is_stale(socket->owner, sample->time_ns, needs_owner_now(socket),
+                                   &source->owners.text)) {
+                dps_owner_unref(socket->owner);
+                socket->owner = NULL;
+                socket->seen_ns = sample->time_ns;
+            }
+            lacks_any |= !socket->owner && socket->now.inode;
+        }
+    }
+    return lacks_any;
+}
+
+/* A process is searched once for all the sockets that were known by then, so all are asked for. */
 static void find_owners(struct socket_source *source, struct dps_sample *sample)
 {
     struct dps_socket_owners *owners = &source->owners;
     DPS_EACH (netns, &sample->namespaces) {
         struct dps_socket_tracker *tracker = netns->state;
         DPS_EACH (socket, &tracker->sockets) {
-            const struct dps_socket_reading *now = &socket->now;
-            if (socket->read_ns == sample->time_ns && !socket->owner && now->inode)
-                dps_socket_owners_want(owners, now->inode, netns->identity,
-                                       DPS_MIN(socket->seen_ns, sample->time_ns),
-                                       socket->is_in_flow || dps_socket_is_in_trouble(socket) ||
-                                           now->retransmits != socket->summed.retransmits,
-                                       &socket->owner);
+            if (!socket->owner && socket->now.inode && !socket->is_gone)
+                dps_socket_owners_want(owners, socket->now.inode, netns->identity, socket->seen_ns,
+                                       needs_owner_now(socket), &socket->owner);
         }
     }
     bool is_urgent = owners->is_urgent;
@@ -240,7 +267,8 @@ static int socket_read(void *state, struct dps_sample *sample, struct dps_error 
     struct socket_source *source = state;
     begin_read(source, sample);
     int rc = visit_all(source, sample, err);
-    find_owners(source, sample);
+    if (check_owners(source, sample))
+        find_owners(source, sample);
 
     unsigned n_events = MAX_EVENTS;
     DPS_EACH (netns, &sample->namespaces) {

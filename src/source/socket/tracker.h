@@ -26,6 +26,7 @@ struct dps_tracked_socket {
     bool is_gone;      /* A whole dump has lacked it. */
     bool is_in_flow;   /* It sends or receives packets that were dropped. */
     bool is_receiver;  /* Of a UDP socket: it is there to receive, as far as can be told. */
+    bool knows_reads;  /* 'booked' has what had been read at 'booked_ns'. */
     bool is_lumped;    /* It is in the row of all other peers. */
     bool is_left_out;  /* A table had no room for it. */
     bool has_listener; /* Of a connection: it came from one. */
