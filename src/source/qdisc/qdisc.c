@@ -35,7 +35,7 @@ static const char *const settings_labels[] = { "interface", "ifindex", "netns", 
                                                "handle",    "parent",  "settings" };
 
 static const struct dps_metric settings_metrics[] = {
-    { "qdisc.info", DPS_GAUGE, "",
+    { "qdisc.info", DPS_GAUGE, "info",
       "Always 1; the label has its rate, limit or loss, as tc words them" },
 };
 
@@ -52,7 +52,7 @@ static const struct dps_column class_columns[] = {
 };
 
 static const struct dps_metric class_settings_metrics[] = {
-    { "qdisc.class_info", DPS_GAUGE, "", "Always 1; the label has the class's rate and ceil" },
+    { "qdisc.class_info", DPS_GAUGE, "info", "Always 1; the label has the class's rate and ceil" },
 };
 
 /* This is not a main table, so an overview shows a qdisc only when that drops. */

@@ -13,7 +13,7 @@ static const struct dps_metric metrics[] = {
     [DPS_TC_DROPS] = { "tc.drops", DPS_COUNTER, "packets",
                        "Packets that the action dropped, or could not redirect" },
     [DPS_TC_PACKETS] = { "tc.packets", DPS_COUNTER, "packets", "Packets that the action ran on" },
-    [DPS_TC_ATTACHED] = { "tc.attached", DPS_GAUGE, "",
+    [DPS_TC_ATTACHED] = { "tc.filter_info", DPS_GAUGE, "info",
                           "Always 1; a program that gives its own verdict counts nothing else" },
     [DPS_TC_TARGET_DOWN] = { "tc.target_down", DPS_GAUGE, "",
                              "1 if the interface that it redirects to is down or gone" },
@@ -25,7 +25,7 @@ static const struct dps_column columns[] = {
 };
 
 static const struct dps_metric match_metrics[] = {
-    { "tc.match_info", DPS_GAUGE, "",
+    { "tc.match_info", DPS_GAUGE, "info",
       "Always 1; the label has the protocol, addresses and ports that the filter asks for" },
 };
 
@@ -48,9 +48,11 @@ static const char *const labels[] = { "interface", "netns",  "direction", "qdisc
 static const struct dps_table tables[] = {
     [DPS_TC_FILTERS] = { "tc", "tc.filters", DPS_TABLE_MAIN, labels, DPS_COUNT(labels) - 1,
                          DPS_BIT(3) | DPS_BIT(6) | DPS_BIT(8) | DPS_BIT(10) | DPS_BIT(13),
-                         DPS_METRICS(metrics), DPS_COLUMNS(columns), .title = "Filters of tc" },
+                         DPS_METRICS(metrics), DPS_COLUMNS(columns), .title = "Filters of tc",
+                         .is_private = true },
     [DPS_TC_MATCHES] = { "tc", "tc.matches", DPS_TABLE_ADDRESSES, DPS_LABELS(labels),
-                         DPS_METRICS(match_metrics), .annotates = "tc.filters" },
+                         DPS_METRICS(match_metrics), .annotates = "tc.filters",
+                         .is_private = true },
     [DPS_TC_HOOKS] = { "tc", "tc.hooks", 0, labels, 5, DPS_METRICS(hook_metrics),
                        DPS_COLUMNS(hook_columns), .title = "Hooks of tc" },
 };

@@ -1,0 +1,72 @@
+#include "analysis/tc/settings.h"
+
+#include <arpa/inet.h>
+#include <math.h>
+#include <stdio.h>
+
+struct dps_slice dps_tc_word(const char *settings, const char *name)
+{
+    struct dps_slice rest = dps_slice_of(settings);
+    while (rest.len && !dps_slice_is(dps_slice_cut(&rest, ' '), name))
+        continue;
+    return dps_slice_cut(&rest, ' ');
+}
+
+double dps_tc_figure(const char *settings, const char *name)
+{
+    struct dps_slice word = dps_tc_word(settings, name);
+    return dps_is_digit(dps_slice_first(word)) ? strtod(word.at, NULL) : NAN;
+}
+
+/* A frame also has the settings that were replaced in its interval, if they dropped packets.  Those
+ * are the older rows. */
+const char *dps_tc_note(const dps_ledger_list *notes, const struct dps_ledger_entry *entry,
+                        const char *label)
+{
+    const char *text = "";
+    int64_t time_ns = entry->rose.end_ns ?: entry->last_ns;
+    DPS_EACH (note, notes) {
+        if ((*note)->first_ns > time_ns || dps_row_compare_bytes((*note)->row, entry->row))
+            continue;
+        text = dps_ledger_label(*note, label);
+        if ((*note)->last_ns >= time_ns)
+            break;
+    }
+    return text;
+}
+
+static bool is_in_prefix(const char *address, struct dps_slice prefix)
+{
+    char network[INET6_ADDRSTRLEN];
+    struct dps_slice head = dps_slice_cut(&prefix, '/');
+    snprintf(network, sizeof network, "%.*s", DPS_SLICE_ARGS(head));
+    int family = strchr(network, ':') ? AF_INET6 : AF_INET;
+    uint8_t ours[16] = { 0 }, theirs[16] = { 0 };
+    if (inet_pton(family, address, ours) != 1 || inet_pton(family, network, theirs) != 1)
+        return false;
+    size_t len = DPS_MIN(prefix.len ? strtoul(prefix.at, NULL, 10) : SIZE_MAX, 8 * sizeof ours);
+    for (size_t bit = 0; bit < len; bit++) {
+        if ((ours[bit / 8] ^ theirs[bit / 8]) & (0x80 >> bit % 8))
+            return false;
+    }
+    return true;
+}
+
+bool dps_tc_match_fits(const char *match, const struct dps_lost_flow *flow)
+{
+    const struct {
+        const char *name, *value;
+        bool is_address;
+    } fields[] = {
+        { "ip_proto", flow->protocol },         { "src_port", flow->source_port },
+        { "dst_port", flow->destination_port }, { "src_ip", flow->source, true },
+        { "dst_ip", flow->destination, true },
+    };
+    for (size_t i = 0; i < DPS_COUNT(fields); i++) {
+        struct dps_slice wanted = dps_tc_word(match, fields[i].name);
+        if (wanted.len && !(fields[i].is_address ? is_in_prefix(fields[i].value, wanted)
+                                                 : dps_slice_is(wanted, fields[i].value)))
+            return false;
+    }
+    return true;
+}
