@@ -40,9 +40,14 @@ struct dps_netns {
      * and this is always set. */
     bool is_troubled;
 
+    /* It is one of many under diagnose, is older than the run, and has had no trouble in it.  A
+     * source takes only the readings that its totals need, and does not listen for changes: each
+     * listener makes the kernel walk all others of the host when it is bound and closed. */
+    bool is_quiet;
+
     const struct dps_netns_door *door; /* NULL if it is opened by its name each time. */
     struct dps_trouble_board *trouble; /* May be NULL. */
-    void *state; /* What the source keeps for this namespace. */
+    void *state;                       /* What the source keeps for this namespace. */
 };
 
 typedef DPS_ARRAY(struct dps_netns) dps_netns_list;
@@ -80,8 +85,9 @@ const char *dps_netns_label(const char *name);
 
 /* Runs 'work' inside the namespace and returns its result.  The calling thread is back in its own
  * when this returns.  With --netns all, going there and back costs two system calls. */
-int dps_netns_enter(const struct dps_netns *netns, int (*work)(void *context, struct dps_error *err),
-                    void *context, struct dps_error *err);
+int dps_netns_enter(const struct dps_netns *netns,
+                    int (*work)(void *context, struct dps_error *err), void *context,
+                    struct dps_error *err);
 
 /* The same for a name, which costs more. */
 int dps_netns_run(const char *name, int (*work)(void *context, struct dps_error *err),

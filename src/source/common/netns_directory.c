@@ -21,6 +21,9 @@
 #define MAX_GONE 4096
 #define VERIFIED_AT_ONCE 12
 
+/* The process of a mounted namespace only tells whose that is, and is asked after less often. */
+#define MOUNTED_EVERY 20
+
 static void touch(struct dps_netns_directory *directory, struct dps_netns_entry *entry)
 {
     entry->generation = ++directory->generation;
@@ -307,8 +310,10 @@ static void verify_tasks(struct dps_netns_entry *entry)
  * for a few in turn, and only where that alone holds the namespace. */
 static void verify_some_tasks(struct dps_netns_directory *directory)
 {
+    bool asks_all = ++directory->n_verifications % MOUNTED_EVERY == 0;
     DPS_EACH (entry, &directory->entries) {
-        if ((*entry)->pid && kill((*entry)->pid, 0) && errno == ESRCH)
+        if ((*entry)->pid && (asks_all || !(*entry)->mount) && kill((*entry)->pid, 0) &&
+            errno == ESRCH)
             (*entry)->pid = 0;
     }
     for (size_t i = 0, n_left = VERIFIED_AT_ONCE; i < directory->entries.n && n_left; i++) {

@@ -61,7 +61,7 @@ struct dps_netns_directory {
 
     uint64_t followers; /* A bit for each source that reads the namespaces. */
     uint64_t mount_round;
-    size_t next_verified;
+    size_t next_verified, n_verifications;
     uint64_t generation; /* Rises with each change. */
     int64_t tick_ns;     /* When the latest tick began whose sources have all been read. */
 };

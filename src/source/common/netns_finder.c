@@ -13,9 +13,9 @@
 
 #define MOUNTS_PATH "/proc/thread-self/mountinfo"
 
-/* The CPU time that one look at threads and descriptors may take. */
-#define DEEP_BUDGET_NS (5 * DPS_MS)
-#define URGENT_DEEP_BUDGET_NS (25 * DPS_MS)
+/* The CPU time after which a search leaves the rest of the threads and descriptors to the next. */
+#define SWEEP_BUDGET_NS (12 * DPS_MS)
+#define URGENT_SWEEP_BUDGET_NS (30 * DPS_MS)
 
 #define CUE_REST_FACTOR 100
 #define COMMAND_PERIOD_NS (10 * DPS_MS)
@@ -119,8 +119,10 @@ void dps_netns_finder_look(struct dps_netns_finder *finder)
 
 static void sweep(struct dps_netns_finder *finder, int64_t budget_ns)
 {
+    int64_t end_ns = dps_clock_ns(CLOCK_THREAD_CPUTIME_ID) + budget_ns;
     dps_netns_search_processes(&finder->sweep);
-    bool is_complete = dps_netns_search_deeply(&finder->sweep, budget_ns);
+    int64_t left_ns = end_ns - dps_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    bool is_complete = dps_netns_search_deeply(&finder->sweep, DPS_MAX(left_ns, budget_ns / 4));
     struct dps_netns_directory *directory = dps_netns_finder_lock(finder);
     directory->is_complete |= is_complete;
     directory->n_hidden = finder->sweep.hidden.keys.n;
@@ -134,7 +136,7 @@ static void settle_orphans(struct dps_netns_finder *finder)
     pthread_mutex_lock(&finder->look_lock);
     read_mounts(finder);
     pthread_mutex_unlock(&finder->look_lock);
-    sweep(finder, URGENT_DEEP_BUDGET_NS);
+    sweep(finder, URGENT_SWEEP_BUDGET_NS);
     dps_netns_directory_retire(dps_netns_finder_lock(finder), start_ns);
     dps_netns_finder_unlock(finder);
     finder->has_orphans = false;
@@ -145,7 +147,7 @@ static void do_job(struct dps_netns_finder *finder, enum finder_job job)
     if (job == ORPHANS) {
         settle_orphans(finder);
     } else if (job == SWEEP) {
-        sweep(finder, DEEP_BUDGET_NS);
+        sweep(finder, SWEEP_BUDGET_NS);
     } else if (job == RECENT) {
         pthread_mutex_lock(&finder->look_lock);
         dps_netns_search_recent(&finder->look, finder->opts.command_pid);
@@ -224,7 +226,7 @@ static void search_far(struct dps_netns_finder *finder, ino_t identity)
 {
     dps_netns_search_processes(&finder->look);
     if (!knows(finder, identity, false))
-        dps_netns_search_deeply(&finder->look, DEEP_BUDGET_NS);
+        dps_netns_search_deeply(&finder->look, SWEEP_BUDGET_NS);
 }
 
 /* The asker waits for this, so searches in vain take a bounded share of the time. */
@@ -296,7 +298,7 @@ static int start(struct dps_netns_finder *finder, struct dps_error *err)
     dps_netns_search_recent(&finder->look, 0);
     read_mounts(finder);
     int64_t start_ns = dps_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    sweep(finder, 2 * DEEP_BUDGET_NS);
+    sweep(finder, SWEEP_BUDGET_NS);
     rest_after(finder, SWEEP, dps_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
     if (finder->directory.opens)
         grow_descriptor_table(finder);

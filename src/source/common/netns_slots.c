@@ -6,6 +6,7 @@
  * quiet ones have their turn, since the first and the last read use up the time. */
 #define FEW 16
 #define MAX_TROUBLED 32
+#define FEWEST_TURNS 0.1
 
 static const struct dps_netns vacant = { .name = "/proc/thread-self/fd/none", .label = "(gone)" };
 
@@ -70,7 +71,7 @@ static void take_arrivals(struct dps_netns_slots *slots, struct dps_netns_direct
         }
         entry->taken |= slots->bit;
         slots->has_leavers |= entry->gone_ns != 0;
-        slots->slots.at[index] = (struct dps_netns_slot){ entry, entry->was_asked };
+        slots->slots.at[index] = (struct dps_netns_slot){ entry, .has_trouble = entry->was_asked };
         struct dps_netns *netns = &slots->list->at[index];
         *netns = (struct dps_netns){ entry->path,
                                      entry->label,
@@ -105,7 +106,8 @@ static void show_departures(struct dps_netns_slots *slots,
 bool dps_netns_slots_open(struct dps_netns_slots *slots, const dps_names *chosen)
 {
     dps_netns_list first = { 0 };
-    bool is_open = dps_netns_list_add(&first, dps_netns_is_all(chosen) ? &(dps_names){ 0 } : chosen);
+    bool is_open =
+        dps_netns_list_add(&first, dps_netns_is_all(chosen) ? &(dps_names){ 0 } : chosen);
     size_t n_most = slots->finder ? DPS_MAX_NAMESPACES : first.n;
     is_open = is_open && dps_array_reserve(slots->list, n_most);
     DPS_EACH (netns, &first)
@@ -119,8 +121,11 @@ bool dps_netns_slots_open(struct dps_netns_slots *slots, const dps_names *chosen
         take_arrivals(slots, directory, 0, false);
         dps_netns_finder_unlock(slots->finder);
     }
-    DPS_EACH (netns, slots->list)
+    bool is_crowded = slots->is_rationed && slots->list->n > FEW;
+    DPS_EACH (netns, slots->list) {
         netns->is_due = !netns->door;
+        netns->is_quiet = is_crowded && netns->door;
+    }
     return is_open;
 }
 
@@ -138,24 +143,36 @@ static void give_turns(struct dps_netns_slots *slots, size_t *next, size_t quota
     }
 }
 
-static void choose_due(struct dps_netns_slots *slots, bool wants_all)
+static size_t count_taken(const struct dps_netns_slots *slots)
 {
     size_t n = 0;
     for (size_t i = 0; i < slots->list->n; i++)
         n += !is_vacant(slots, i);
-    if (wants_all || !slots->is_rationed || n <= FEW) {
+    return n;
+}
+
+static void choose_due(struct dps_netns_slots *slots, bool wants_all)
+{
+    size_t n = count_taken(slots);
+    bool is_crowded = slots->is_rationed && n > FEW;
+    if (wants_all || !is_crowded) {
         give_turns(slots, &slots->next_quiet, n, false);
     } else {
         slots->list->at[0].is_due = true;
         give_turns(slots, &slots->next_troubled, MAX_TROUBLED, true);
-        give_turns(slots, &slots->next_quiet, DPS_MAX((size_t)FEW * FEW / n, 1U), false);
+        slots->turns += DPS_MAX((double)FEW * FEW * FEW / (double)(n * n), FEWEST_TURNS);
+        give_turns(slots, &slots->next_quiet, (size_t)slots->turns, false);
+        slots->turns -= (double)(size_t)slots->turns;
     }
     for (size_t i = 0; i < slots->list->n; i++) {
         struct dps_netns *netns = &slots->list->at[i];
+        struct dps_netns_slot *slot = &slots->slots.at[i];
         netns->trouble = slots->board;
         netns->is_due |= netns->has_changed;
-        netns->is_troubled = netns->is_due && (slots->slots.at[i].has_trouble || !slots->hears_trouble);
-        slots->slots.at[i].has_trouble &= !netns->is_due;
+        netns->is_troubled = netns->is_due && (slot->has_trouble || !slots->hears_trouble);
+        slot->has_trouble &= !netns->is_due;
+        slot->has_interest |= netns->is_troubled || netns->born_ns || (!is_crowded && netns->door);
+        netns->is_quiet = is_crowded && netns->door && !slot->has_interest;
     }
 }
 
@@ -167,7 +184,8 @@ void dps_netns_slots_begin(struct dps_netns_slots *slots, const struct dps_inter
         netns->has_changed = netns->is_due = false;
         if (netns->is_named)
             dps_netns_refresh(netns, previous_ns);
-        if (troubled->keys.n && dps_intern_find(troubled, DPS_BYTES_OF(netns->identity)) != DPS_NO_ID)
+        if (troubled->keys.n &&
+            dps_intern_find(troubled, DPS_BYTES_OF(netns->identity)) != DPS_NO_ID)
             slots->slots.at[i].has_trouble = true;
     }
     if (slots->finder) {

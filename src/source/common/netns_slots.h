@@ -10,19 +10,21 @@ struct dps_netns_slots {
     size_t state_size;
     void (*close_state)(void *state); /* May be NULL. */
     struct dps_netns_finder *finder;  /* NULL unless --netns is all. */
-    struct dps_trouble_board *board; /* May be NULL. */
+    struct dps_trouble_board *board;  /* May be NULL. */
     bool is_rationed;                 /* Among many namespaces, only some are due. */
     bool is_slow;
     bool hears_trouble; /* Without that, any namespace may be losing packets. */
 
     DPS_ARRAY(struct dps_netns_slot {
         struct dps_netns_entry *entry; /* NULL if the slot is vacant, or is not the finder's. */
+        bool has_interest;             /* It is not quiet, and never will be again. */
         bool has_trouble;              /* That the source is yet to be told of. */
     })
     slots;
     uint64_t bit;        /* Ours among the directory's followers. */
     uint64_t generation; /* The directory's, when the list last had all of it. */
     size_t next_quiet, next_troubled;
+    double turns;     /* That quiet namespaces are owed. */
     bool has_leavers; /* The list has a namespace that is gone, and is yet to show as that. */
 };
 

@@ -109,7 +109,8 @@ static bool set_values(struct dps_conntrack *conntrack, const struct conntrack_r
     bool has_risen = false;
     DPS_EACH_BIT (metric, reading->found) {
         if (metric >= ENTRIES) {
-            dps_values_set(values, metric, metric == ENTRIES ? reading->sums[ENTRIES] : reading->limit);
+            dps_values_set(values, metric,
+                           metric == ENTRIES ? reading->sums[ENTRIES] : reading->limit);
             continue;
         }
         /* The kernel's counters have 32 bits. */
@@ -125,7 +126,7 @@ static int take_reading(struct dps_conntrack *conntrack, const struct dps_netns 
                         struct dps_error *err)
 {
     /* Among many namespaces, the limit of an empty table is not worth its cost. */
-    struct conntrack_reading reading = { text, !netns->door || netns->is_troubled };
+    struct conntrack_reading reading = { text, !netns->is_quiet };
     int rc = dps_netns_enter(netns, read_files, &reading, err);
     if (rc || !reading.found) {
         if (!rc) {
@@ -141,6 +142,7 @@ static int take_reading(struct dps_conntrack *conntrack, const struct dps_netns 
             return dps_no_memory(err);
         conntrack->row->born_ns = born_ns;
     }
+    conntrack->is_empty = !reading.sums[ENTRIES];
     if (set_values(conntrack, &reading, dps_block_values(block, conntrack->row)) && has_baseline)
         dps_netns_post_trouble(netns);
     return 0;

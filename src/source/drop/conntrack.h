@@ -14,6 +14,7 @@ extern const struct dps_column dps_conntrack_columns[DPS_N_CONNTRACK_COLUMNS];
 struct dps_conntrack {
     struct dps_row *row; /* NULL without connection tracking. */
     uint64_t counts[DPS_N_CONNTRACK_METRICS];
+    bool is_empty;   /* It tracked nothing at the last reading. */
     bool was_absent; /* The kernel had no connection tracking at the last reading. */
 };
 

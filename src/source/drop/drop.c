@@ -126,11 +126,15 @@ static int read_protocols(struct drop *drop, struct dps_sample *sample, struct d
     int rc = 0;
     DPS_EACH (netns, &sample->namespaces) {
         struct netns_counters *counters = netns->state;
-        rc = dps_conntrack_read(&counters->conntrack, netns, &sample->blocks[CONNTRACK],
-                                sample->previous_ns, &drop->text, err)
-                 ?: rc;
         rc = dps_protocols_read(&counters->protocols, netns, &sample->blocks[PROTOCOLS],
                                 &drop->text, err)
+                 ?: rc;
+        /* An empty table in a namespace that has received nothing since has nothing to tell. */
+        if (netns->is_quiet && !netns->has_changed && counters->conntrack.is_empty &&
+            !counters->protocols.has_been_active)
+            continue;
+        rc = dps_conntrack_read(&counters->conntrack, netns, &sample->blocks[CONNTRACK],
+                                sample->previous_ns, &drop->text, err)
                  ?: rc;
     }
     return rc;

@@ -211,6 +211,7 @@ static int read_extended(struct protocol_reading *reading, struct dps_error *err
     }
     protocols->activity = activity;
     protocols->has_moved = has_moved && protocols->row;
+    protocols->has_been_active |= protocols->has_moved;
     reading->sums.present |= protocols->extended.present;
     DPS_EACH_BIT (metric, protocols->extended.present)
         reading->sums.of[metric] += protocols->extended.of[metric];

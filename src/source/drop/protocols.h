@@ -20,7 +20,8 @@ struct dps_protocols {
         uint64_t present, of[DPS_N_PROTOCOL_METRICS + 2];
     } extended;
     uint64_t activity;
-    bool has_moved; /* It changed with the latest reading. */
+    bool has_been_active; /* It has changed since the first reading. */
+    bool has_moved;       /* It changed with the latest reading. */
 
     uint64_t alarms; /* The sum of the counters that tell of trouble, at the latest reading. */
 };
