@@ -430,8 +430,11 @@ bool dps_netns_directory_label(struct dps_netns_directory *directory, struct dps
         const char *other = (*item)->label ?: entry->name ? NULL : (*item)->name;
         if (*item == entry || !other || strcmp(other, label) != 0)
             continue;
-        bool has_left = (*item)->gone_ns || (*item)->orphaned_ns || entry->gone_ns;
+        if ((*item)->orphaned_ns && !(*item)->gone_ns && !now)
+            return false;
+        bool has_left = (*item)->orphaned_ns || entry->gone_ns;
         entry->has_namesake |= has_left;
+        (*item)->has_namesake |= has_left;
         is_taken |= !has_left;
     }
     if (is_taken) {

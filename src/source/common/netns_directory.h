@@ -28,7 +28,7 @@ struct dps_netns_entry {
     uint64_t mount_round; /* The latest search of the mounts that saw 'mount'. */
 
     int64_t found_ns, gone_ns;
-    int64_t orphaned_ns; /* Since when no holder is known, or 0. */
+    int64_t orphaned_ns; /* Since when no holder is known, or 0.  It stays once it is gone. */
     uint64_t generation; /* That of the directory when this last changed. */
     uint64_t cookie;     /* Tells it from others with its inode number.  0 until it is needed. */
     bool is_own, is_host;
@@ -37,7 +37,7 @@ struct dps_netns_entry {
     bool was_asked;    /* The drop source has wanted its label. */
     bool is_refused;   /* We may not enter it. */
     bool is_left_out;  /* There was no room for it. */
-    bool has_namesake; /* One that is gone had the same label. */
+    bool has_namesake; /* Another has had the same label, at another time. */
 
     struct dps_netns_door door; /* Its 'fd' is -1 unless the sources can read the namespace. */
     char path[40];              /* That of the descriptor. */
@@ -102,7 +102,8 @@ void dps_netns_directory_release(struct dps_netns_directory *directory,
                                  struct dps_netns_entry *entry);
 
 /* Gives the namespace its label, if it has none.  A very young one may be about to get its name or
- * its program, and is left without unless 'now' is set.  Returns whether it has a label. */
+ * its program, or its label may be about to become free.  It is then left without, unless 'now' is
+ * set.  Returns whether it has a label. */
 bool dps_netns_directory_label(struct dps_netns_directory *directory, struct dps_netns_entry *entry,
                                bool now);
 

@@ -46,7 +46,8 @@ static bool must_wait(struct dps_netns_slots *slots, const struct dps_netns_entr
 {
     for (size_t i = 1; entry->has_namesake && i < slots->list->n; i++) {
         struct dps_netns *other = &slots->list->at[i];
-        if (is_vacant(slots, i) || strcmp(other->label, entry->label) != 0)
+        const struct dps_netns_entry *earlier = slots->slots.at[i].entry;
+        if (!earlier || !earlier->orphaned_ns || strcmp(other->label, entry->label) != 0)
             continue;
         if (!is_last)
             return true;
@@ -64,8 +65,14 @@ static void take_arrivals(struct dps_netns_slots *slots, struct dps_netns_direct
         struct dps_netns_entry *entry = *item;
         if (entry->door.fd < 0 || entry->taken & slots->bit)
             continue;
-        if (!dps_netns_directory_label(directory, entry, is_last) ||
-            must_wait(slots, entry, is_last) || !find_vacancy(slots, &index)) {
+        bool has_label = dps_netns_directory_label(directory, entry, is_last || entry->gone_ns);
+        if (!has_label || must_wait(slots, entry, is_last) || !find_vacancy(slots, &index)) {
+            /* A name that is reused faster than we read must not leave a queue of namespaces. */
+            if (entry->gone_ns) {
+                entry->taken |= slots->bit;
+                entry->released |= slots->bit;
+                dps_netns_directory_release(directory, entry);
+            }
             has_all = false;
             continue;
         }
