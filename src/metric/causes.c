@@ -17,7 +17,8 @@ static const struct dps_cause causes[] = {
     { "receive_buffer", "at a full socket receive buffer", DPS_CAUSE_OVERFLOW,
       "SOCKET_RCVBUFF SOCKET_BACKLOG PROTO_MEM TCP_OFO_DROP TCP_OFO_QUEUE_PRUNE TCP_ZEROWINDOW",
       "The receiver reads too slowly, or not at all. For bursts, raise SO_RCVBUF and "
-      "net.core.rmem_max." },
+      "net.core.rmem_max.",
+      "*udp_queue_rcv_*skb *udpv6_queue_rcv_*skb" },
     { "listen_queue", "by a listening TCP socket", DPS_CAUSE_OVERFLOW, "TCP_LISTEN_OVERFLOW",
       "The server accepts too slowly. For bursts, raise its backlog and net.core.somaxconn." },
     { "backlog", "at a CPU's full backlog queue", DPS_CAUSE_OVERFLOW, "CPU_BACKLOG",
@@ -108,10 +109,15 @@ static const struct dps_cause causes[] = {
       "ip_md_tunnel_xmit gre_rcv tunnel4_rcv wg_xmit" },
     { "no_target", "as a bridge or a tunnel had nowhere to send them", 0, "NO_TX_TARGET",
       "No port or remote end has their MAC address or their VLAN, and they may not be flooded. "
-      "Add the FDB entry, the VLAN or a default remote, or let a port flood." },
-    { "bridge_port", "by a bridge's port that does not forward", 0, "BRIDGE_INGRESS_STP_STATE",
-      "Spanning tree has blocked the port, or is still learning. Remove the loop, or shorten the "
-      "bridge's forward_delay." },
+      "Add the FDB entry, the VLAN or a default remote, or let a port flood.",
+      "vxlan_xmit br_flood br_handle_frame_finish br_allowed_ingress __allowed_ingress" },
+    { "bridge_port", "as they came in by a bridge's port", 0, "BRIDGE_INGRESS_STP_STATE",
+      "Spanning tree has blocked the port or is still learning: remove the loop, or shorten the "
+      "bridge's forward_delay. Older kernels also count a bridge's prerouting rules here.",
+      "br_handle_frame" },
+    { "capture", "as copies for a packet socket whose buffer was full", 0, "PACKET_SOCK_ERROR",
+      "Only the capture or the daemon that has the socket misses them. Give it a narrower filter "
+      "or a larger buffer." },
     { "ovs_flow", "by Open vSwitch's flows", 0, "OVS_DROP_LAST_ACTION OVS_DROP_EXPLICIT",
       "If that is not meant, change the flow or the ACL that drops them." },
     { "ovs_table_miss", "as they matched no flow of Open vSwitch", 0, "",
@@ -129,7 +135,7 @@ static const struct dps_cause causes[] = {
       "Make the MTUs along the path agree, and allow for the headers of tunnels.",
       "*dev_forward_skb* br_dev_queue_push_xmit br_nf_dev_queue_xmit ip_fragment ip_do_fragment "
       "ip6_fragment "
-      "ovs_vport_send ip_expire ip6frag_expire_frag_queue ip6_frag_expire" },
+      "ovs_vport_send ip_expire ip6frag_expire_frag_queue ip6_frag_expire inet_frag_rbtree_purge" },
     { "malformed", "as malformed or out of hops", 0,
       "*_CSUM IP_INHDR PKT_TOO_SMALL *HDR_TRUNC OVS_DROP_IP_TTL IPV6_BAD_EXTHDR",
       "Suspect checksum offload, a program that rewrites headers, or a routing loop." },
