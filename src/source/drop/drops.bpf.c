@@ -1,5 +1,9 @@
 /* The BPF programs on skb:kfree_skb.  One counts each drop by place and flow, in the table of
- * slots.h.  The other counts by reason alone, for kernels that cannot load the first. */
+ * slots.h.  The other counts by reason alone, for kernels that cannot load the first.
+ *
+ * With the mitigations of speculative execution, a call costs more than all the arithmetic, so the
+ * usual path is inlined.  What is rare is in global functions, which the verifier checks once and
+ * not for each path to them.  It requires them to test their pointers and to return a number. */
 #include "source/drop/headers.bpf.h"
 
 /* The kernel lets only programs with this licence read its memory. */
@@ -59,10 +63,10 @@ struct {
 /* One drop.  The kernel's objects are given by their addresses, and are 0 if there are none. */
 struct drop {
     struct packet packet;
-    __u64 skb, location, net, device, route, route_device, sk;
+    __u64 skb, location, net, loopback, device, route, route_device, sk;
     __u64 netns_cookie, place_hash;
     __u64 tags[DPS_DROP_PLACE_ONLY + 1]; /* By detail. */
-    __u32 reason, in_ifindex;
+    __u32 reason, ifindex, in_ifindex;
     __u32 len; /* The skb's, and after parsing from the network header on. */
     __u8 traits;
 };
@@ -153,12 +157,11 @@ __noinline int dpscope_describe(const struct drop *drop, __u32 number, __u32 pla
 static __always_inline __u32 find_mtu(const struct drop *drop, const struct dps_drop_slot *slot)
 {
     const struct dst_entry *route = (void *)drop->route;
-    const struct net *net = (void *)drop->net;
     const struct net_device *device = (void *)drop->device;
     const struct net_device *route_device = (void *)drop->route_device;
 
     /* The routes that deliver or refuse a packet all have the loopback device. */
-    if (!slot->route_device.ifindex || route_device == BPF_CORE_READ(net, loopback_dev))
+    if (slot->route_device.ifindex <= LOOPBACK_IFINDEX)
         return BPF_CORE_READ(device, mtu);
 
     __u32 mtu = 0, *metrics = (void *)(BPF_CORE_READ(route, _metrics) & ~DST_METRICS_FLAGS);
@@ -269,11 +272,11 @@ static __always_inline bool came_back(struct recent *recent, __u64 tag)
 }
 
 /* For a packet whose whole flow has no slot: the most exact slot that it has or can get. */
-__noinline int dpscope_find_slot(const struct drop *drop, __u64 place)
+static __always_inline int find_slot(const struct drop *drop, __u64 place)
 {
     __u32 zero = 0;
     struct recent *recent = bpf_map_lookup_elem(&dpscope_recent, &zero);
-    if (!drop || !recent || place >= DPS_DROP_PLACES)
+    if (!recent || place >= DPS_DROP_PLACES)
         return NO_SLOT;
     __u32 quota = dps_drop_quota(&dpscope_index);
 #pragma unroll
@@ -313,9 +316,10 @@ static __always_inline void make_tags(struct drop *drop)
     const struct dps_drop_flow *flow = &drop->packet.flow;
     __u32 kind = flow->ethertype << 16 | flow->protocol << 8 | flow->known;
     __u32 common_kind = dps_drop_is_common(flow) ? kind & ~0xff : 0;
-    __u64 place = drop->place_hash + drop->netns_cookie * dpscope_seeds[18] +
-                  drop->in_ifindex * dpscope_seeds[19] + drop->location * dpscope_seeds[20] +
-                  drop->reason * dpscope_seeds[21] + drop->traits * dpscope_seeds[22] +
+    __u64 place = drop->place_hash + drop->ifindex * dpscope_seeds[16] +
+                  drop->netns_cookie * dpscope_seeds[18] + drop->in_ifindex * dpscope_seeds[19] +
+                  drop->location * dpscope_seeds[20] + drop->reason * dpscope_seeds[21] +
+                  drop->traits * dpscope_seeds[22] +
                   (common_kind | flow->message) * dpscope_seeds[23];
 
     __u64 source = hash_words(flow->source, 4, 0);
@@ -334,17 +338,18 @@ static __always_inline void make_tags(struct drop *drop)
 
 /* Finds the route's device, and the namespace if that is still unknown.  A packet keeps the socket
  * that sent it on its way into other namespaces, so that is asked last. */
-__noinline int dpscope_locate(struct drop *drop)
+static __always_inline void locate(struct drop *drop)
 {
-    if (!drop)
-        return 0;
     const struct dst_entry *route = (void *)drop->route;
     const struct sock *sk = (void *)drop->sk;
     const struct net *net = NULL;
 
     /* A route whose device has gone has one without an index, of the first namespace. */
     const struct net_device *device = route ? BPF_CORE_READ(route, dev) : NULL;
-    __u32 ifindex = device ? BPF_CORE_READ(device, ifindex) : 0;
+    __u32 ifindex = !device                           ? 0
+                    : (__u64)device == drop->loopback ? LOOPBACK_IFINDEX
+                    : (__u64)device == drop->device   ? drop->ifindex
+                                                      : BPF_CORE_READ(device, ifindex);
     if (ifindex) {
         drop->route_device = (__u64)device;
         drop->place_hash += ifindex * dpscope_seeds[17];
@@ -361,30 +366,26 @@ __noinline int dpscope_locate(struct drop *drop)
         drop->net = (__u64)net;
         drop->netns_cookie = BPF_CORE_READ(net, net_cookie);
     }
-    return 0;
 }
 
-__noinline int dpscope_read_packet(struct drop *drop)
+static __always_inline void read_packet(struct drop *drop)
 {
-    if (!drop)
-        return 0;
     struct packet *packet = &drop->packet;
     __u32 end = packet->data + drop->len;
     drop->len = 0;
     if (!packet->flow.ethertype) {
         if (drop->traits & DPS_DROP_HAS_SOCKET)
             dpscope_flow_of_socket(&packet->flow, drop->sk);
-        return 0;
+        return;
     }
     packet->network = find_network_header(packet);
     if (packet->data < packet->network)
         drop->traits |= DPS_DROP_AT_LINK_HEADER;
-    dpscope_parse(packet);
+    parse(packet);
     if (packet->data > packet->network)
         drop->traits |= DPS_DROP_PAST_IP_HEADER;
     if (packet->flow.known && end > packet->network)
         drop->len = end - packet->network;
-    return 0;
 }
 
 static __always_inline void count_in_slot(const struct drop *drop, __u32 number)
@@ -398,15 +399,18 @@ static __always_inline void count_in_slot(const struct drop *drop, __u32 number)
         __sync_fetch_and_add(count, 1);
 }
 
+/* It is global so that the verifier does not track the struct's members, and the paths merge. */
 __noinline int dpscope_count(struct drop *drop)
 {
     if (!drop)
         return 0;
+    locate(drop);
+    read_packet(drop);
     make_tags(drop);
     int number = find_flow(drop->tags[DPS_DROP_WHOLE_FLOW]);
     if (number == NO_SLOT) {
         int place = find_or_take_place(drop);
-        number = place == NO_SLOT ? NO_SLOT : dpscope_find_slot(drop, place);
+        number = place == NO_SLOT ? NO_SLOT : find_slot(drop, place);
     }
     if (number == NO_SLOT)
         count_by_reason(drop->reason);
@@ -467,8 +471,8 @@ int dpscope_drops(__u64 *arguments)
     if (is_device(device)) {
         net = device->nd_net.net;
         drop.device = (__u64)device;
-        drop.place_hash =
-            hash_words((const __u32 *)device->name, 4, 12) + device->ifindex * dpscope_seeds[16];
+        drop.ifindex = device->ifindex;
+        drop.place_hash = hash_words((const __u32 *)device->name, 4, 12);
         if (drop.packet.data == drop.packet.mac && is_down(device))
             drop.traits |= DPS_DROP_LINK_DOWN;
     } else if (bpf_core_field_exists(event->rx_sk)) {
@@ -477,11 +481,9 @@ int dpscope_drops(__u64 *arguments)
     }
     if (net) {
         drop.net = (__u64)net;
+        drop.loopback = (__u64)net->loopback_dev;
         drop.netns_cookie = net->net_cookie;
     }
-    if (drop.route || !net)
-        dpscope_locate(&drop);
-    dpscope_read_packet(&drop);
     dpscope_count(&drop);
     return 0;
 }

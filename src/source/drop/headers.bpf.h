@@ -63,12 +63,11 @@ static __always_inline __u8 message_of_tcp(const struct packet *packet)
     return (flags & (TCP_SYN | TCP_ACK)) == TCP_SYN ? DPS_DROP_SYN : DPS_DROP_PLAIN;
 }
 
-/* Takes the first four bytes of the header at 'offset'.  Like the other functions that are not
- * static, it is so because the verifier then checks it once, and not for each path to it. */
-__noinline int dpscope_parse_transport(struct packet *packet, __u32 offset, __u32 word)
+/* Takes the first four bytes of the header at 'offset'. */
+static __always_inline void parse_transport(struct packet *packet, __u32 offset, __u32 word)
 {
-    if (!packet || offset + sizeof word > packet->tail)
-        return 0;
+    if (offset + sizeof word > packet->tail)
+        return;
     struct dps_drop_flow *flow = &packet->flow;
     word = bpf_ntohl(word);
     if (has_ports(flow->protocol)) {
@@ -85,14 +84,13 @@ __noinline int dpscope_parse_transport(struct packet *packet, __u32 offset, __u3
         flow->message = message_of_icmp6(word >> 24);
     else if (flow->protocol == IPPROTO_IGMP)
         flow->message = DPS_DROP_DISCOVERY;
-    return 0;
 }
 
 static __always_inline void read_transport(struct packet *packet, __u32 offset)
 {
     __u32 word;
     if (read_header(packet, offset, &word, sizeof word))
-        dpscope_parse_transport(packet, offset, word);
+        parse_transport(packet, offset, word);
 }
 
 /* A read costs more than all the parsing, so the first one takes the four bytes after the fixed
@@ -122,7 +120,7 @@ static __always_inline void parse_ipv4(struct packet *packet)
     if (ip.version_and_words != 0x45)
         read_transport(packet, transport);
     else
-        dpscope_parse_transport(packet, transport, ip.transport);
+        parse_transport(packet, transport, ip.transport);
 }
 
 static __always_inline bool is_extension(__u8 next)
@@ -186,7 +184,7 @@ static __always_inline void parse_ipv6(struct packet *packet)
         return;
     }
     packet->flow.known |= DPS_DROP_HAS_PROTOCOL;
-    dpscope_parse_transport(packet, transport, ip.transport);
+    parse_transport(packet, transport, ip.transport);
 }
 
 static __always_inline void parse_arp(struct packet *packet)
@@ -212,14 +210,12 @@ static __always_inline bool is_vlan(__u16 ethertype)
 }
 
 /* Takes the flow's 'ethertype' as that of what is at 'network'. */
-__noinline int dpscope_parse(struct packet *packet)
+static __always_inline void parse(struct packet *packet)
 {
-    if (!packet)
-        return 0;
     for (int i = 0; i < MAX_VLAN_TAGS && is_vlan(packet->flow.ethertype); i++) {
         __be16 tag[2];
         if (!read_header(packet, packet->network, tag, sizeof tag))
-            return 0;
+            return;
         packet->flow.ethertype = bpf_ntohs(tag[1]);
         packet->network += sizeof tag;
     }
@@ -229,7 +225,6 @@ __noinline int dpscope_parse(struct packet *packet)
         parse_ipv6(packet);
     else if (packet->flow.ethertype == ETH_P_ARP)
         parse_arp(packet);
-    return 0;
 }
 
 /* Where the header is that skb->protocol names.  A driver sets only the offset of the link header,
