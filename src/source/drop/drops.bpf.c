@@ -11,7 +11,7 @@ char licence[] SEC("license") = "GPL";
 
 /* How many slots in a row may hold a tag. */
 #define PLACE_PROBES 16
-#define FLOW_PROBES 4
+#define FLOW_PROBES 8 /* A bucket of hints. */
 
 #define RECENT_BITS 9
 #define MAX_DEVICES_IN_CHAIN 64
@@ -221,9 +221,25 @@ static __always_inline __u32 probe_flow(__u64 tag, __u32 i)
     return DPS_DROP_PLACES + ((tag >> (64 - DPS_DROP_FLOW_BITS)) ^ i);
 }
 
+static __always_inline __u8 hint_of(__u64 tag)
+{
+    return tag >> 32 | 1;
+}
+
+/* Compares the eight bytes of the bucket at once. */
+static __always_inline bool has_hint(__u64 tag)
+{
+    const __u64 ones = 0x0101010101010101;
+    __u64 differences =
+        dpscope_index.hints.buckets[tag >> (64 - DPS_DROP_FLOW_BITS + 3)] ^ hint_of(tag) * ones;
+    return (differences - ones) & ~differences & ones << 7;
+}
+
 static __always_inline int find_flow(__u64 tag)
 {
-#pragma unroll
+    if (!has_hint(tag))
+        return NO_SLOT;
+#pragma nounroll
     for (__u32 i = 0; i < FLOW_PROBES; i++) {
         if (dpscope_index.tags[probe_flow(tag, i)] == tag)
             return probe_flow(tag, i);
@@ -233,35 +249,55 @@ static __always_inline int find_flow(__u64 tag)
 
 /* Takes the slot if it is free.  The tag comes last, with a barrier, as it tells that the
  * description is whole. */
-__noinline int dpscope_take(const struct drop *drop, __u64 number, __u64 place, __u64 detail)
+static __always_inline bool take(const struct drop *drop, __u64 number, __u64 place, __u64 detail)
 {
-    if (!drop || number >= DPS_DROP_SLOTS || place >= DPS_DROP_PLACES ||
-        detail > DPS_DROP_PLACE_ONLY)
-        return false;
     __u64 *tag = &dpscope_index.tags[number];
     if (*tag || __sync_val_compare_and_swap(tag, DPS_DROP_TAG_FREE, DPS_DROP_TAG_FILLING))
         return false;
     if (detail != DPS_DROP_PLACE_ONLY) {
-        __sync_fetch_and_add(&dpscope_index.n_flows_of[place][detail % DPS_DROP_PLACE_ONLY], 1);
+        __sync_fetch_and_add(&dpscope_index.n_flows_of[place][detail], 1);
         __sync_fetch_and_add(&dpscope_index.n_flows, 1);
+        dpscope_index.hints.bytes[(number - DPS_DROP_PLACES) % DPS_DROP_FLOWS] =
+            hint_of(drop->tags[detail]);
     }
     dpscope_describe(drop, number, place, detail);
     __sync_lock_test_and_set(tag, drop->tags[detail]);
     return true;
 }
 
+__noinline int dpscope_take_place(const struct drop *drop)
+{
+#pragma nounroll
+    for (__u32 i = 0; drop && i < PLACE_PROBES; i++) {
+        __u32 place = probe_place(drop->tags[DPS_DROP_PLACE_ONLY], i);
+        if (take(drop, place, place, DPS_DROP_PLACE_ONLY))
+            return place;
+    }
+    return NO_SLOT;
+}
+
+__noinline int dpscope_take_flow(const struct drop *drop, __u64 place, __u64 detail)
+{
+    if (!drop || place >= DPS_DROP_PLACES || detail >= DPS_DROP_PLACE_ONLY)
+        return NO_SLOT;
+#pragma nounroll
+    for (__u32 i = 0; i < FLOW_PROBES; i++) {
+        __u32 number = probe_flow(drop->tags[detail], i);
+        if (take(drop, number, place, detail))
+            return number;
+    }
+    return NO_SLOT;
+}
+
 static __always_inline int find_or_take_place(const struct drop *drop)
 {
     __u64 tag = drop->tags[DPS_DROP_PLACE_ONLY];
+#pragma nounroll
     for (__u32 i = 0; i < PLACE_PROBES; i++) {
         if (dpscope_index.tags[probe_place(tag, i)] == tag)
             return probe_place(tag, i);
     }
-    for (__u32 i = 0; i < PLACE_PROBES; i++) {
-        if (dpscope_take(drop, probe_place(tag, i), probe_place(tag, i), DPS_DROP_PLACE_ONLY))
-            return probe_place(tag, i);
-    }
-    return NO_SLOT;
+    return dpscope_take_place(drop);
 }
 
 static __always_inline bool came_back(struct recent *recent, __u64 tag)
@@ -288,10 +324,9 @@ static __always_inline int find_slot(const struct drop *drop, __u64 place)
         __u32 n_taken = dpscope_index.n_flows_of[place][detail];
         if (n_taken >= quota && (n_taken >= 2 * quota || !came_back(recent, tag)))
             continue;
-        for (__u32 i = 0; i < FLOW_PROBES; i++) {
-            if (dpscope_take(drop, probe_flow(tag, i), place, detail))
-                return probe_flow(tag, i);
-        }
+        number = dpscope_take_flow(drop, place, detail);
+        if (number != NO_SLOT)
+            return number;
     }
     return place;
 }

@@ -54,6 +54,14 @@ enum dps_drop_detail {
 
 struct dps_drop_index {
     __u64 tags[DPS_DROP_SLOTS];
+
+    /* A byte of each flow's tag.  Unlike the tags, these stay in the CPU's cache during a flood of
+     * random flows, and they tell that most of those have no slot. */
+    union {
+        __u8 bytes[DPS_DROP_FLOWS];
+        __u64 buckets[DPS_DROP_FLOWS / 8];
+    } hints;
+
     __u32 n_flows_of[DPS_DROP_PLACES][DPS_DROP_PLACE_ONLY]; /* By place and detail. */
     __u32 n_flows;
 };
