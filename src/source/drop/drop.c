@@ -93,7 +93,7 @@ struct drop {
 static bool take_unplaced(void *context, uint32_t number, uint64_t total)
 {
     struct drop *drop = context;
-    struct dps_drop_reason *reason = dps_drop_reasons_find(&drop->reasons, number);
+    struct dps_drop_reason *reason = dps_drop_reasons_find(&drop->reasons, number, "");
     if (!reason)
         return false;
     if (drop->has_places && total > reason->n_unplaced &&
@@ -148,7 +148,8 @@ static int drop_read(void *state, struct dps_sample *sample, struct dps_error *e
 }
 
 /* Without the tracepoint or its places, the source goes on with what is left. */
-static int open_tracepoint(struct drop *drop, struct dps_sample *sample, struct dps_error *err)
+static int open_tracepoint(struct drop *drop, const struct dps_source_opts *opts,
+                           struct dps_sample *sample, struct dps_error *err)
 {
     struct dps_error why;
     drop->sample = sample;
@@ -160,7 +161,10 @@ static int open_tracepoint(struct drop *drop, struct dps_sample *sample, struct 
         return 0;
     }
     drop->has_reasons = true;
-    dps_drop_reasons_learn(&drop->reasons);
+
+    /* Only /metrics needs the reasons that have not occurred, and diagnose has no time to spare. */
+    if (!opts->diagnoses)
+        dps_drop_reasons_learn(&drop->reasons);
     if (drop->program.places_error) {
         sample->unread_tables = DPS_BIT(PLACES) | DPS_BIT(FLOWS);
         dps_event_warnf(&sample->events,
@@ -184,7 +188,7 @@ static int drop_open(void *state, const struct dps_source_opts *opts, struct dps
                      struct dps_error *err)
 {
     /* The source works without reasons too, so a probe need not load their program. */
-    int rc = opts->probe ? 0 : open_tracepoint(state, sample, err);
+    int rc = opts->probe ? 0 : open_tracepoint(state, opts, sample, err);
     return rc ?: read_protocols(state, sample, err);
 }
 

@@ -115,6 +115,13 @@ static __always_inline void name_function(char *to, __u32 size, __u64 address)
     bpf_snprintf(to, size, format, &address, sizeof address);
 }
 
+static __always_inline void name_reason(struct dps_drop_slot *slot)
+{
+    struct btf_ptr value = { &slot->reason, bpf_core_type_id_kernel(enum skb_drop_reason) };
+    bpf_snprintf_btf(slot->reason_name, sizeof slot->reason_name, &value, sizeof value,
+                     BTF_F_COMPACT | BTF_F_NONAME);
+}
+
 __noinline int dpscope_describe(const struct drop *drop, __u32 number, __u32 place, __u32 detail)
 {
     struct dps_drop_slot *slot = bpf_map_lookup_elem(&dpscope_slots, &number);
@@ -131,6 +138,7 @@ __noinline int dpscope_describe(const struct drop *drop, __u32 number, __u32 pla
     slot->flow = drop->packet.flow;
     slot->in_device.ifindex = drop->in_ifindex;
     name_function(slot->function, sizeof slot->function, drop->location);
+    name_reason(slot);
     if (!net)
         return 0;
 

@@ -18,8 +18,9 @@ struct packet {
     __u64 head;
     __u32 data, tail;
     __u32 mac;
-    __u32 network;   /* Where the IP or ARP header is. */
-    __u32 transport; /* Where the header with the ports is, or 0. */
+    __u32 network;         /* Where the IP or ARP header is. */
+    __u32 transport;       /* Where the header after those of IP is, or 0. */
+    __be32 transport_word; /* Its first four bytes. */
     struct dps_drop_flow flow;
 };
 
@@ -63,15 +64,11 @@ static __always_inline __u8 message_of_tcp(const struct packet *packet)
     return (flags & (TCP_SYN | TCP_ACK)) == TCP_SYN ? DPS_DROP_SYN : DPS_DROP_PLAIN;
 }
 
-/* Takes the first four bytes of the header at 'offset'. */
-static __always_inline void parse_transport(struct packet *packet, __u32 offset, __u32 word)
+static __always_inline void parse_transport(struct packet *packet)
 {
-    if (offset + sizeof word > packet->tail)
-        return;
     struct dps_drop_flow *flow = &packet->flow;
-    word = bpf_ntohl(word);
+    __u32 word = bpf_ntohl(packet->transport_word);
     if (has_ports(flow->protocol)) {
-        packet->transport = offset;
         flow->source_port = word >> 16;
         flow->destination_port = word;
         flow->known |= HAS_PORTS;
@@ -88,9 +85,14 @@ static __always_inline void parse_transport(struct packet *packet, __u32 offset,
 
 static __always_inline void read_transport(struct packet *packet, __u32 offset)
 {
-    __u32 word;
-    if (read_header(packet, offset, &word, sizeof word))
-        parse_transport(packet, offset, word);
+    if (read_header(packet, offset, &packet->transport_word, sizeof packet->transport_word))
+        packet->transport = offset;
+}
+
+static __always_inline void set_transport(struct packet *packet, __u32 offset, __be32 word)
+{
+    packet->transport = offset + sizeof word <= packet->tail ? offset : 0;
+    packet->transport_word = word;
 }
 
 /* A read costs more than all the parsing, so the first one takes the four bytes after the fixed
@@ -120,7 +122,7 @@ static __always_inline void parse_ipv4(struct packet *packet)
     if (ip.version_and_words != 0x45)
         read_transport(packet, transport);
     else
-        parse_transport(packet, transport, ip.transport);
+        set_transport(packet, transport, ip.transport);
 }
 
 static __always_inline bool is_extension(__u8 next)
@@ -184,7 +186,7 @@ static __always_inline void parse_ipv6(struct packet *packet)
         return;
     }
     packet->flow.known |= DPS_DROP_HAS_PROTOCOL;
-    parse_transport(packet, transport, ip.transport);
+    set_transport(packet, transport, ip.transport);
 }
 
 static __always_inline void parse_arp(struct packet *packet)
@@ -225,6 +227,8 @@ static __always_inline void parse(struct packet *packet)
         parse_ipv6(packet);
     else if (packet->flow.ethertype == ETH_P_ARP)
         parse_arp(packet);
+    if (packet->transport)
+        parse_transport(packet);
 }
 
 /* Where the header is that skb->protocol names.  A driver sets only the offset of the link header,

@@ -133,7 +133,8 @@ static bool read_slot(struct dps_drop_places *places, size_t number, struct dps_
     if (!packets)
         return true;
 
-    struct dps_drop_reason *reason = dps_drop_reasons_find(places->reasons, slot->reason);
+    struct dps_drop_reason *reason =
+        dps_drop_reasons_find(places->reasons, slot->reason, slot->reason_name);
     if (!reason || (!reader->is_labelled &&
                     !find_rows(places, slot, reason->name, sample->previous_ns, reader)))
         return false;

@@ -7,8 +7,7 @@
 #include "metric/causes.h"
 #include "render/units.h"
 
-/* The upper half of a reason's number says which subsystem defines it; 0 is the core. */
-#define SUBSYSTEM_SHIFT 16
+#define MEMBER_PREFIX "SKB_DROP_REASON_"
 
 /* Members of the kernel's enums for which no packet is dropped, besides those that start with _. */
 static const char markers[] = "SKB_NOT_DROPPED_YET SKB_CONSUMED MAX SUBSYS_MASK QDISC_DROP_MAX "
@@ -30,7 +29,7 @@ static void learn_enum(struct dps_drop_reasons *reasons, const struct btf *btf, 
     for (int i = 0; type && i < btf_vlen(type); i++) {
         const struct btf_enum *member = &btf_enum(type)[i];
         struct dps_slice word = dps_slice_of(btf__name_by_offset(btf, member->name_off));
-        dps_slice_eat(&word, "SKB_DROP_REASON_");
+        dps_slice_eat(&word, MEMBER_PREFIX);
         name_reason(reasons, (uint32_t)member->val, word.at);
     }
 }
@@ -63,14 +62,19 @@ void dps_drop_reasons_learn(struct dps_drop_reasons *reasons)
     malloc_trim(0);
 }
 
-/* A subsystem's number that has no name yet is of a module that was loaded after our start. Reading
- * the names takes some milliseconds, but only once: at worst the number becomes the name. */
-struct dps_drop_reason *dps_drop_reasons_find(struct dps_drop_reasons *reasons, uint32_t number)
+/* A number may be of a module that was loaded after our start.  The names are read only once for
+ * it: at worst the number becomes the name. */
+struct dps_drop_reason *dps_drop_reasons_find(struct dps_drop_reasons *reasons, uint32_t number,
+                                              const char *member)
 {
     struct dps_drop_reason *reason = dps_map_find(&reasons->known, DPS_BYTES_OF(number));
-    if (!reason && number >> SUBSYSTEM_SHIFT)
-        dps_drop_reasons_learn(reasons);
-    return reason ?: name_reason(reasons, number, dps_human_printf("%u", number).text);
+    if (reason)
+        return reason;
+    struct dps_slice name = dps_slice_of(member);
+    if (dps_slice_eat(&name, MEMBER_PREFIX))
+        return name_reason(reasons, number, name.at);
+    dps_drop_reasons_learn(reasons);
+    return name_reason(reasons, number, dps_human_printf("%u", number).text);
 }
 
 void dps_drop_reasons_free(struct dps_drop_reasons *reasons)

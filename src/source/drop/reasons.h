@@ -14,18 +14,22 @@ struct dps_drop_reason {
     struct dps_row *expected; /* Until the first drop. */
 };
 
+/* It starts as zeros. */
 struct dps_drop_reasons {
     DPS_MAP(struct dps_drop_reason) known; /* By the kernel's number. */
     struct dps_block expected;             /* The named reasons that have not occurred yet. */
     size_t n_listed; /* How many of 'known' have been considered for 'expected'. */
 };
 
-/* Takes a struct of zeros, and learns the names from the kernel's BTF. */
+/* Learns all names from the kernel's BTF, which takes about 20 ms.  Without this, there are no
+ * expected rows until a reason turns up that the kernel has not named. */
 void dps_drop_reasons_learn(struct dps_drop_reasons *reasons);
 void dps_drop_reasons_free(struct dps_drop_reasons *reasons);
 
-/* The reason with the kernel's 'number', valid until the next call.  NULL if memory ran out. */
-struct dps_drop_reason *dps_drop_reasons_find(struct dps_drop_reasons *reasons, uint32_t number);
+/* The reason with the kernel's 'number', valid until the next call.  'member' is its name in enum
+ * skb_drop_reason, or any other text if that is unknown.  NULL if memory ran out. */
+struct dps_drop_reason *dps_drop_reasons_find(struct dps_drop_reasons *reasons, uint32_t number,
+                                              const char *member);
 
 /* Sets a row of 'block' for each reason that has occurred.  A new one is born at 'previous_ns'. */
 int dps_drop_reasons_set_rows(struct dps_drop_reasons *reasons, struct dps_block *block,

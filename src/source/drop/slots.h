@@ -137,4 +137,7 @@ struct dps_drop_slot {
 
     /* As "%ps" prints them.  The second is what the packet's route does with received packets. */
     char function[64], route_input[24];
+
+    /* The member of enum skb_drop_reason, or a number; empty if the kernel has no such enum. */
+    char reason_name[56];
 };
