@@ -119,7 +119,9 @@ static const struct dps_cause causes[] = {
       "Only the capture or the daemon that has the socket misses them. Give it a narrower filter "
       "or a larger buffer." },
     { "ovs_flow", "by Open vSwitch's flows", 0, "OVS_DROP_LAST_ACTION OVS_DROP_EXPLICIT",
-      "If that is not meant, change the flow or the ACL that drops them." },
+      "If that is not meant, change the flow or the ACL that drops them. As root, with OVS_RUNDIR "
+      "at "
+      "the switch's sockets, 'dpscope diagnose' names it." },
     { "ovs_table_miss", "as they matched no flow of Open vSwitch", 0, "",
       "If that is not meant, the table lacks a flow for them, or the bridge has lost its "
       "controller." },
@@ -135,7 +137,7 @@ static const struct dps_cause causes[] = {
       "Make the MTUs along the path agree, and allow for the headers of tunnels.",
       "*dev_forward_skb* br_dev_queue_push_xmit br_nf_dev_queue_xmit ip_fragment ip_do_fragment "
       "ip6_fragment "
-      "ovs_vport_send ip_expire ip6frag_expire_frag_queue ip6_frag_expire inet_frag_rbtree_purge" },
+      "ovs_vport_send ip_expire ip6frag_expire_frag_queue ip6_frag_expire" },
     { "malformed", "as malformed or out of hops", 0,
       "*_CSUM IP_INHDR PKT_TOO_SMALL *HDR_TRUNC OVS_DROP_IP_TTL IPV6_BAD_EXTHDR",
       "Suspect checksum offload, a program that rewrites headers, or a routing loop." },
@@ -201,6 +203,11 @@ const struct dps_cause *dps_cause_of_drop(const char *reason, const char *functi
     if (dps_slice_ends(dps_slice_of(function), DPS_LINK_DOWN_NOTE))
         return dps_cause_by_key("link_down");
     if (dps_slice_ends(dps_slice_of(function), DPS_MULTICAST_NOTE))
+        return NULL;
+
+    /* These are the later fragments of a datagram that has expired.  They no longer tell their
+     * namespace, which counts the datagram as lost. */
+    if (!strcmp(reason, "FRAG_REASM_TIMEOUT") && dps_matches_any("inet_frag_*", function))
         return NULL;
     if (strcmp(reason, "NOT_SPECIFIED") != 0)
         return dps_matches_any(routine_reasons, reason) ? NULL : dps_cause_of_reason(reason);

@@ -262,7 +262,9 @@ static __always_inline bool take(const struct drop *drop, __u64 number, __u64 pl
     __u64 *tag = &dpscope_index.tags[number];
     if (*tag || __sync_val_compare_and_swap(tag, DPS_DROP_TAG_FREE, DPS_DROP_TAG_FILLING))
         return false;
-    if (detail != DPS_DROP_PLACE_ONLY) {
+    if (detail == DPS_DROP_PLACE_ONLY) {
+        dpscope_index.is_routine[place] = false;
+    } else {
         __sync_fetch_and_add(&dpscope_index.n_flows_of[place][detail], 1);
         __sync_fetch_and_add(&dpscope_index.n_flows, 1);
         dpscope_index.hints.bytes[(number - DPS_DROP_PLACES) % DPS_DROP_FLOWS] =
@@ -322,7 +324,7 @@ static __always_inline int find_slot(const struct drop *drop, __u64 place)
     struct recent *recent = bpf_map_lookup_elem(&dpscope_recent, &zero);
     if (!recent || place >= DPS_DROP_PLACES)
         return NO_SLOT;
-    __u32 quota = dps_drop_quota(&dpscope_index);
+    __u32 quota = dps_drop_quota(&dpscope_index, place);
 #pragma unroll
     for (__u32 detail = 0; detail < DPS_DROP_PLACE_ONLY; detail++) {
         __u64 tag = drop->tags[detail];

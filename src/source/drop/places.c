@@ -22,7 +22,7 @@ struct dps_slot_reader {
     int64_t active_ns; /* When it was first seen, last counted or was closed; 0 while it is free. */
 
     bool is_labelled;
-    const struct dps_cause *cause;       /* NULL for routine drops. */
+    const struct dps_cause *cause;       /* NULL for routine drops, and for those without rows. */
     struct dps_drop_tally *place, *flow; /* NULL if its namespace was not chosen. */
 };
 
@@ -138,6 +138,8 @@ static bool read_slot(struct dps_drop_places *places, size_t number, struct dps_
     if (!reason || (!reader->is_labelled &&
                     !find_rows(places, slot, reason->name, sample->previous_ns, reader)))
         return false;
+    if (!reader->is_labelled)
+        program->index->is_routine[slot->place] = !reader->cause;
     reader->is_labelled = true;
     reader->n_read = total;
     reader->n_recent += packets;
@@ -199,12 +201,12 @@ static void age_slot(struct dps_drop_places *places, size_t number, uint64_t tag
 static void weed(struct dps_drop_places *places, int64_t now_ns)
 {
     const struct dps_drop_index *index = places->program->index;
-    uint32_t quota = dps_drop_quota(index);
     uint16_t lightest[DPS_DROP_PLACES][DPS_DROP_PLACE_ONLY] = { 0 };
     for (size_t number = DPS_DROP_PLACES; number < DPS_DROP_SLOTS; number++) {
         const struct dps_drop_slot *slot = &places->program->slots[number];
         if (!(tag_of(places, number) & DPS_DROP_TAG_HASH) || !places->readers[number].active_ns ||
-            index->n_flows_of[slot->place][slot->detail] < 2 * quota)
+            index->is_routine[slot->place] ||
+            index->n_flows_of[slot->place][slot->detail] < 2 * dps_drop_quota(index, slot->place))
             continue;
         uint16_t *least = &lightest[slot->place][slot->detail];
         if (!*least || places->readers[number].n_recent < places->readers[*least].n_recent)

@@ -49,7 +49,8 @@ enum dps_drop_detail {
  * flows that come back soon, as heavy ones do and those of a random flood do not. */
 #define DPS_DROP_QUOTA 32
 
-/* The quota while more than half of all the flows' slots are taken. */
+/* The quota of a place whose drops are routine, and that of all places while more than half of
+ * the flows' slots are taken. */
 #define DPS_DROP_LEAN_QUOTA 2
 
 struct dps_drop_index {
@@ -64,11 +65,13 @@ struct dps_drop_index {
 
     __u32 n_flows_of[DPS_DROP_PLACES][DPS_DROP_PLACE_ONLY]; /* By place and detail. */
     __u32 n_flows;
+    bool is_routine[DPS_DROP_PLACES]; /* The reader sets it, and a new place clears it. */
 };
 
-static inline __u32 dps_drop_quota(const struct dps_drop_index *index)
+static inline __u32 dps_drop_quota(const struct dps_drop_index *index, __u64 place)
 {
-    return index->n_flows < DPS_DROP_FLOWS / 2 ? DPS_DROP_QUOTA : DPS_DROP_LEAN_QUOTA;
+    bool is_lean = index->is_routine[place] || index->n_flows >= DPS_DROP_FLOWS / 2;
+    return is_lean ? DPS_DROP_LEAN_QUOTA : DPS_DROP_QUOTA;
 }
 
 /* What is unknown is zero.  Only the addresses are in network order. */
