@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from faulty import CLIENT, CLIENT6, SERVER, SERVER6, Network, traffic
-from harness import BUILD, DPSCOPE, PYTHON, TESTS, events, export, one, report, run, select
+from harness import (BUILD, DPSCOPE, PYTHON, TESTS, Recorder, dpscope, events, export, one, report,
+                     run, select, wait_for)
 
 FLOW = ("protocol", "source", "source_port", "destination", "destination_port", "message")
 PLACE = ("netns", "interface", "reason", "function")
@@ -166,7 +167,7 @@ def test_many_flows_merge_into_coarser_rows_and_every_total_stays_exact(lab):
     assert at("syn", "message", "source", "destination_port") == {("syn", CLIENT, "80"): 1000}
     assert at("scan", "source", "destination") == {(CLIENT, SERVER): 1000}
     assert at("spoof", "destination", "destination_port") == {(SERVER, "53"): 1000}
-    assert at("flood", "protocol") == {("udp",): 9000} and len(at("flood", *FLOW)) <= 257
+    assert at("flood", "protocol") == {("udp",): 9000} and len(at("flood", *FLOW)) <= 321
     assert at("quiet", "source_port") == {(str(2000 + i),): 1 for i in range(20)}
     assert totals(series, PLACE) == totals(series, PLACE, "drop.place_packets")
     assert totals(series, ["reason"]) == totals(series, ["reason"], "drop.packets")
@@ -213,14 +214,19 @@ def test_a_renamed_interface_counts_under_each_name_and_netns_leaves_others_out(
         (lab.name, "far"): 5, (lab.name, "new"): 5}
 
 
-def test_datagrams_left_in_a_closed_socket_are_no_loss_and_name_no_wrong_place(lab):
+def test_datagrams_left_in_a_closed_socket_are_no_loss_and_name_no_wrong_place(lab, spawn):
     lab.ip("link set lo up")
+    recorder = Recorder(spawn, "-s", "drop")
     script = ("from socket import *; s = socket(AF_INET, SOCK_DGRAM); s.bind(('127.0.0.1', 9));"
               "[s.sendto(bytes(size), ('127.0.0.1', 9)) for size in range(0, 2000, 50)]")
-    series = record([*lab.prefix, PYTHON, "-SEc", script])
-    places = totals(series, ["netns", "interface"], destination_port=9)
+    lab.run(PYTHON, "-SEc", script)
+    # The kernel empties the socket some time after it was closed.
+    wait_for(lambda: '"destination_port":"9"' in dpscope("export", "run.dps").stdout, "the drops")
+    recorder.stop()
+    places = totals(report("run.dps")["series"], ["netns", "interface"], destination_port=9)
     assert sum(places.values()) == 40 and set(places) <= {("net:[?]", ""), (lab.name, "lo")}
-    assert not [entry for entry in report("run.dps")["findings"] if entry["kind"] == "drops"]
+    assert not [entry for entry in report("run.dps")["findings"]
+                if entry["whose"].get("port") == 9 or entry["where"].get("netns") == lab.name]
 
 
 def test_a_socket_that_has_lost_its_route_gives_the_flow(make_lab, spawn):

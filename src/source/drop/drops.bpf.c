@@ -13,7 +13,7 @@ char licence[] SEC("license") = "GPL";
 #define PLACE_PROBES 16
 #define FLOW_PROBES 8 /* A bucket of hints. */
 
-#define RECENT_BITS 9
+#define RECENT_BITS 8
 #define MAX_DEVICES_IN_CHAIN 64
 #define NO_SLOT (-1)
 
@@ -40,9 +40,9 @@ struct {
     __type(value, __u64);
 } dpscope_counts SEC(".maps");
 
-/* The hashes of the flows that this CPU has lately had no slot for. */
+/* The hashes of the flows that this CPU has lately had no slot for, by detail. */
 struct recent {
-    __u32 hashes[1 << RECENT_BITS];
+    __u32 hashes[DPS_DROP_PLACE_ONLY][1 << RECENT_BITS];
 };
 
 struct {
@@ -310,9 +310,10 @@ static __always_inline int find_or_take_place(const struct drop *drop)
     return dpscope_take_place(drop);
 }
 
-static __always_inline bool came_back(struct recent *recent, __u64 tag)
+static __always_inline bool came_back(struct recent *recent, const struct drop *drop, __u32 detail)
 {
-    __u32 *hash = &recent->hashes[tag >> (64 - RECENT_BITS)], before = *hash;
+    __u64 tag = drop->tags[detail];
+    __u32 *hash = &recent->hashes[detail][tag >> (64 - RECENT_BITS)], before = *hash;
     *hash = tag >> 23;
     return before == *hash;
 }
@@ -324,15 +325,20 @@ static __always_inline int find_slot(const struct drop *drop, __u64 place)
     struct recent *recent = bpf_map_lookup_elem(&dpscope_recent, &zero);
     if (!recent || place >= DPS_DROP_PLACES)
         return NO_SLOT;
-    __u32 quota = dps_drop_quota(&dpscope_index, place);
+
+    /* The packets of a scan have their source in common, and not their port. */
+    bool is_same_pair = came_back(recent, drop, DPS_DROP_ANY_PORTS);
 #pragma unroll
     for (__u32 detail = 0; detail < DPS_DROP_PLACE_ONLY; detail++) {
-        __u64 tag = drop->tags[detail];
-        int number = detail ? find_flow(tag) : NO_SLOT;
+        int number = detail ? find_flow(drop->tags[detail]) : NO_SLOT;
         if (number != NO_SLOT)
             return number;
+        __u32 quota = dps_drop_quota(&dpscope_index, place, detail);
         __u32 n_taken = dpscope_index.n_flows_of[place][detail];
-        if (n_taken >= quota && (n_taken >= 2 * quota || !came_back(recent, tag)))
+        bool is_welcome = n_taken < quota && !(detail == DPS_DROP_ANY_SOURCE && is_same_pair);
+        if (!is_welcome &&
+            (n_taken >= 2 * quota ||
+             !(detail == DPS_DROP_ANY_PORTS ? is_same_pair : came_back(recent, drop, detail))))
             continue;
         number = dpscope_take_flow(drop, place, detail);
         if (number != NO_SLOT)

@@ -46,7 +46,8 @@ enum dps_drop_detail {
 };
 
 /* A place gives this many slots of each detail to the flows that come first, and as many again to
- * flows that come back soon, as heavy ones do and those of a random flood do not. */
+ * flows that come back soon, as heavy ones do and those of a random flood do not.  It gives
+ * twice that to flows without their source port, which tell all that a finding needs. */
 #define DPS_DROP_QUOTA 32
 
 /* The quota of a place whose drops are routine, and that of all places while more than half of
@@ -68,10 +69,12 @@ struct dps_drop_index {
     bool is_routine[DPS_DROP_PLACES]; /* The reader sets it, and a new place clears it. */
 };
 
-static inline __u32 dps_drop_quota(const struct dps_drop_index *index, __u64 place)
+static inline __u32 dps_drop_quota(const struct dps_drop_index *index, __u64 place, __u32 detail)
 {
     bool is_lean = index->is_routine[place] || index->n_flows >= DPS_DROP_FLOWS / 2;
-    return is_lean ? DPS_DROP_LEAN_QUOTA : DPS_DROP_QUOTA;
+    if (is_lean)
+        return DPS_DROP_LEAN_QUOTA;
+    return detail == DPS_DROP_ANY_SOURCE_PORT ? 2 * DPS_DROP_QUOTA : DPS_DROP_QUOTA;
 }
 
 /* What is unknown is zero.  Only the addresses are in network order. */
