@@ -36,6 +36,7 @@ int main(int argc, char **argv)
     struct dps_error err;
     if (argc != 2 || dps_prometheus_new(1, &prometheus, &err))
         return 2;
+    dps_prometheus_show_addresses(prometheus);
     for (size_t i = 0; dps_sources[i]; i++) {
         for (const struct dps_source_class *part = dps_sources[i]; part; part = part->companion)
             add_tables(prometheus, part->tables, part->n_tables, argv[1]);
