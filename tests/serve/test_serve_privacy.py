@@ -269,3 +269,38 @@ def test_the_holders_of_bpf_programs(spawn, lab, program):
              "the holder")
     scraped = {row["metric"] for row in host.scrape(user(STRANGER))}
     assert "dpscope_bpf_runs_total" in scraped and "dpscope_bpf_holder_info" not in scraped
+
+
+@pytest.mark.parametrize("options", [[], ["--addresses"]], ids=["default", "addresses"])
+def test_addresses_and_rules_go_only_to_those_who_could_see_them(spawn, lab, program, options):
+    lab.ip("address add 10.77.0.1/24 dev left", "route add blackhole 10.77.1.0/24")
+    lab.run("nft", "-f", "-", input="table ip hidden { chain out { type filter hook output "
+            "priority 0; ip daddr 10.77.0.1 udp dport 9 counter drop; }; }")
+    lab.run("tc", "-batch", "-", input="qdisc add dev left clsact\n"
+            "filter add dev left ingress u32 match ip src 10.77.2.2/32\n")
+    host = Host(spawn, lab, program, "-s", "nic,drop,netns,socket,route,tc,firewall,cgroup",
+                *options)
+    spawn(*lab.prefix, PYTHON, "-SEc", """import contextlib, socket, subprocess, time
+deaf, sender = (socket.socket(socket.AF_INET, socket.SOCK_DGRAM) for _ in range(2))
+deaf.bind(("10.77.0.1", 7))
+deaf.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
+for number in range(1000):
+    for port in (7, 8, 9):
+        with contextlib.suppress(OSError):
+            sender.sendto(b"", ("10.77.0.1", port))
+    subprocess.run(["ip", "route", "del" if number % 2 else "add", "10.77.3.0/24", "dev", "left"])
+    time.sleep(0.03)""")
+
+    def watched(client):
+        rows = host.watch(client, "-d", "400ms")
+        assert any(row["metric"] == "drop.place_packets" for row in rows)
+        return str(rows), str(export("run.dps", "--events"))
+
+    wait_for(lambda: "dpscope_drop_place_packets_total" in str(host.scrape([])), "a drop")
+    rows, happened = watched([])
+    assert "10.77.0.1" in rows and "hidden" in rows and "10.77.3.0" in happened
+    assert ("10.77." in str(host.scrape([]))) == bool(options)
+    stranger = user(STRANGER)
+    for seen in (*watched(stranger), str(host.scrape(stranger))):
+        assert not re.search(r"10\.77\.|hidden|u32|python", seen)
+    host.stop()

@@ -1,9 +1,10 @@
 """What Open vSwitch loses on the kernel's datapath and in tc: each packet in one finding."""
 import json
+import os
 
 import pytest
 
-from harness import PYTHON, Recorder, dpscope, export, report
+from harness import PYTHON, Recorder, dpscope, report
 from kernel_switch import kernel_switch, udp_frame
 from losses import finding, losses
 from switch_drops import dumped
@@ -67,8 +68,7 @@ def test_diagnose_gives_each_rule_its_own_flows(spawn, monkeypatch):
         ("ovs_flow", 400), ("ovs_flow", 300), ("ovs_meter", metered), ("ovs_table_miss", 100)
     ], dpscope("report", "run.dps").stdout
     assert found[2]["whose"]["rate_bits_per_second"] == 2000
-    # Before Linux 6.6 the datapath's drops have no reason, and pass no tracepoint.
-    if any(row["labels"]["reason"].startswith("OVS_")
-           for row in export("run.dps", "--metric", "drop.packets") if row["value"]):
+    # Before Linux 6.6 the datapath's drops have no reason.
+    if [int(part) for part in os.uname().release.split(".")[:2]] >= [6, 6]:
         assert [(each["whose"].get("source"), each["whose"].get("port")) for each in found] \
             == [("10.0.1.1", port) for port in (9001, 9002, 9004, 9100)]
