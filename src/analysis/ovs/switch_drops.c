@@ -20,7 +20,7 @@ enum {
 /* The metrics of the watch of meters. */
 enum {
     RATE_PACKETS,
-    RATE_BITS
+    RATE_BYTES
 };
 
 /* The first release recorded every hit on a drop flow, and did not mark its rows as bad news. */
@@ -45,7 +45,7 @@ static const struct dps_watch watches[] = {
     [DROPS] = CHOSEN_ROWS("ovs.drop_packets", drop_joined),
     [REJECTS] = DPS_LEDGER_WATCH("ovs.reject_packets"),
     [METERED_FLOWS] = CHOSEN_ROWS("ovs.flow_packets", flow_joined),
-    [METERS] = DPS_LEDGER_WATCH("ovs.meter_rate_packets", "ovs.meter_rate_bits"),
+    [METERS] = DPS_LEDGER_WATCH("ovs.meter_rate_packets", "ovs.meter_rate_bytes"),
 };
 
 /* A few different texts.  If there were more, 'is_cut' is set. */
@@ -286,7 +286,7 @@ static void describe_meter(struct dps_loss_case *loss, const struct switch_rule 
         if (dps_ledger_is(*meter, "bridge", label(rule, "bridge")) &&
             dps_ledger_is(*meter, "meter", rule->meter)) {
             packets = dps_ledger_known(*meter, (*meter)->last, RATE_PACKETS);
-            bits = dps_ledger_known(*meter, (*meter)->last, RATE_BITS);
+            bits = 8 * dps_ledger_known(*meter, (*meter)->last, RATE_BYTES);
         }
     }
     dps_buf_printf(&loss->why, " by meter %s of Open vSwitch", rule->meter);

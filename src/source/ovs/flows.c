@@ -5,6 +5,8 @@
 #include "source/ovs/accounts.h"
 #include "source/ovs/credit.h"
 
+#define BYTES_PER_KILOBIT 125
+
 struct bridge {
     char *name;
     bool is_listed;
@@ -206,8 +208,8 @@ static void set_meters(struct flows *flows, const struct bridge *bridge)
         char number[12];
         snprintf(number, sizeof number, "%u", meter->id);
         dps_keyed_set(flows->meters, (const char *[]){ bridge->name, number },
-                      meter->counts_packets ? DPS_OVS_RATE_PACKETS : DPS_OVS_RATE_BITS,
-                      meter->rate * (uint64_t)(meter->counts_packets ? 1 : 1000));
+                      meter->counts_packets ? DPS_OVS_RATE_PACKETS : DPS_OVS_RATE_BYTES,
+                      meter->rate * (uint64_t)(meter->counts_packets ? 1 : BYTES_PER_KILOBIT));
     }
 }
 

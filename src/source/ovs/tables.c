@@ -45,13 +45,13 @@ static const struct dps_metric stage_metrics[] = {
 static const struct dps_metric meter_metrics[] = {
     { "ovs.meter_rate_packets", DPS_GAUGE, "packets",
       "The packets that this meter lets through in a second", DPS_BACKGROUND },
-    { "ovs.meter_rate_bits", DPS_GAUGE, "bits", "The bits that it lets through in a second",
+    { "ovs.meter_rate_bytes", DPS_GAUGE, "bytes", "The bytes that it lets through in a second",
       DPS_BACKGROUND },
 };
 
 static const struct dps_column meter_columns[] = {
     { "PKT/s LIMIT", DPS_BIT(DPS_OVS_RATE_PACKETS), .title = "limit in packets a second" },
-    { "BIT/s LIMIT", DPS_BIT(DPS_OVS_RATE_BITS), .title = "limit in bits a second" },
+    { "BYTES/s LIMIT", DPS_BIT(DPS_OVS_RATE_BYTES), .title = "limit in bytes a second" },
 };
 
 static const struct dps_column drop_columns[] = {

@@ -47,5 +47,5 @@ enum {
 /* The metrics of a meter, which has one of them. */
 enum {
     DPS_OVS_RATE_PACKETS,
-    DPS_OVS_RATE_BITS
+    DPS_OVS_RATE_BYTES
 };
