@@ -68,7 +68,8 @@ class Host:
         self.process = spawn(*lab.prefix, *prefix, program, "serve", "-i", "20ms", "--grpc",
                              address, "--metrics", address, *options, stderr=subprocess.PIPE,
                              text=True)
-        assert any("for /metrics" in line for line in self.process.stderr)
+        said = ""
+        assert any("for /metrics" in (said := said + line) for line in self.process.stderr), said
 
     def watch(self, client, *options, address="127.0.0.1", lab=None):
         """Leaves run.dps, and returns its rows."""
