@@ -66,7 +66,8 @@ static int choose_namespaces(struct dps_source_opts *opts, dps_choices *choices,
         return dps_no_memory(err);
     opts->explains_losses = is_chosen(choices, "drop");
     bool has_names = is_chosen(choices, "netns");
-    opts->finds_namespaces = has_names || opts->explains_losses || dps_netns_is_all(&opts->namespaces);
+    opts->finds_namespaces =
+        has_names || opts->explains_losses || dps_netns_is_all(&opts->namespaces);
     struct dps_choice names = { dps_source_named("netns"), .is_default = true };
     if (opts->finds_namespaces && !has_names && !dps_array_push(choices, names))
         return dps_no_memory(err);

@@ -61,7 +61,8 @@ const char *dps_netns_label(const char *name)
 bool dps_netns_list_add(dps_netns_list *list, const dps_names *names)
 {
     if (!names->n)
-        return dps_array_push(list, (struct dps_netns){ DPS_NETNS_OWN, "", dps_netns_identify(DPS_NETNS_OWN) });
+        return dps_array_push(
+            list, (struct dps_netns){ DPS_NETNS_OWN, "", dps_netns_identify(DPS_NETNS_OWN) });
     DPS_EACH (name, names) {
         struct dps_netns netns = { *name, dps_netns_label(*name), dps_netns_identify(*name),
                                    .is_named = true };
@@ -148,11 +149,13 @@ int dps_netns_run(const char *name, int (*work)(void *context, struct dps_error 
     return rc;
 }
 
-int dps_netns_enter(const struct dps_netns *netns, int (*work)(void *context, struct dps_error *err),
-                    void *context, struct dps_error *err)
+int dps_netns_enter(const struct dps_netns *netns,
+                    int (*work)(void *context, struct dps_error *err), void *context,
+                    struct dps_error *err)
 {
-    return netns->door ? pay_visit(&(struct visit){ netns->label, *netns->door, work, context, err })
-                       : dps_netns_run(netns->name, work, context, err);
+    return netns->door
+               ? pay_visit(&(struct visit){ netns->label, *netns->door, work, context, err })
+               : dps_netns_run(netns->name, work, context, err);
 }
 
 static int open_file(void *file, struct dps_error *err)

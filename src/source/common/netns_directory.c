@@ -201,7 +201,7 @@ static const char *ip_netns_name(const char *path)
 {
     const char *rest = path + (strncmp(path, "/var/", 5) ? 0 : 4);
     size_t len = strlen(DPS_NETNS_DIR "/");
-    return strncmp(rest, DPS_NETNS_DIR "/", len) || strchr(rest + len, '/') ? NULL : rest + len;
+    return !strncmp(rest, DPS_NETNS_DIR "/", len) && !strchr(rest + len, '/') ? rest + len : NULL;
 }
 
 static void note_mount(struct dps_netns_directory *directory, struct dps_netns_entry *entry,

@@ -51,8 +51,7 @@ static void append_unescaped(struct dps_slice word, char path[PATH_MAX])
     for (size_t i = 0; i < word.len && len < PATH_MAX - 1; i++) {
         const char *at = word.at + i;
         bool is_escape = *at == '\\' && i + 3 < word.len;
-        path[len++] =
-            (char)(is_escape ? (at[1] & 3) << 6 | (at[2] & 7) << 3 | (at[3] & 7) : *at);
+        path[len++] = (char)(is_escape ? (at[1] & 3) << 6 | (at[2] & 7) << 3 | (at[3] & 7) : *at);
         i += is_escape ? 3 : 0;
     }
     path[len] = '\0';
@@ -69,7 +68,8 @@ static void search_mounts_of(struct dps_netns_search *search, pid_t pid)
     /* Lines can be long, so a short read does not mean the end. */
     struct dps_buf *text = &search->text;
     dps_buf_clear(text);
-    for (ssize_t n; dps_buf_reserve(text, 8192) && (n = read(fd, text->data + text->len, 8191)) > 0;)
+    for (ssize_t n;
+         dps_buf_reserve(text, 8192) && (n = read(fd, text->data + text->len, 8191)) > 0;)
         text->len += (size_t)n;
     close(fd);
 
@@ -85,10 +85,9 @@ static void search_mounts_of(struct dps_netns_search *search, pid_t pid)
         if (pid)
             snprintf(path, sizeof path, "/proc/%d/root", pid);
         append_unescaped(dps_slice_cut(&line, ' '), path);
-        search->found(search->context,
-                      &(struct dps_netns_sighting){ identity,
-                                                    pid ? DPS_NETNS_HANDLE : DPS_NETNS_MOUNT, path,
-                                                    pid, !pid && search->has_read_mounts });
+        search->found(search->context, &(struct dps_netns_sighting){
+                                           identity, pid ? DPS_NETNS_HANDLE : DPS_NETNS_MOUNT, path,
+                                           pid, !pid && search->has_read_mounts });
     }
 }
 

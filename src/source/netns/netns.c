@@ -58,7 +58,7 @@ static const struct dps_table tables[] = {
 
 struct netns_source {
     bool has_chosen;     /* --netns leaves some out. */
-    bool lists_all; /* It was chosen for its own sake, and not for the drop source. */
+    bool lists_all;      /* It was chosen for its own sake, and not for the drop source. */
     uint64_t generation; /* The directory's, at the read before. */
 };
 
