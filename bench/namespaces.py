@@ -72,9 +72,10 @@ def check_coverage(count: int) -> None:
     """A run that had left namespaces out would be cheap for the wrong reason."""
     subprocess.run([DPSCOPE, "diagnose", "-d", "0.2", "--force", "-o", "pods.dps"], check=True,
                    stdout=subprocess.DEVNULL)
-    series = json.loads(subprocess.check_output([DPSCOPE, "report", "pods.dps", "--json"]))["series"]
+    report = json.loads(subprocess.check_output([DPSCOPE, "report", "pods.dps", "--json"]))
     for metric in ("nic.rx_packets", "drop.tcp_listen_drops"):
-        seen = {entry["labels"].get("netns") for entry in series if entry["metric"] == metric}
+        seen = {entry["labels"].get("netns") for entry in report["series"]
+                if entry["metric"] == metric}
         if len(seen) <= count:
             sys.exit(f"{metric} was read in only {len(seen)} namespaces")
 

@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 
+from cgroups import cgroups  # noqa: F401
 from faulty import TRAFFIC, traffic
 from harness import DPSCOPE, PYTHON, dpscope, need_root, one, readings, report, run
 
@@ -34,7 +35,8 @@ def test_namespaces_that_follow_each_other_with_one_inode_number(make_lab):
     for count, lab in enumerate(labs, 151):
         lab.close()
         script += (f"ip netns add {lab.name}; ip -n {lab.name} link set lo up; "
-                   f"ip netns exec {lab.name} {SEND} {count}; ip netns delete {lab.name}; sleep 0.4\n")
+                   f"ip netns exec {lab.name} {SEND} {count}; "
+                   f"ip netns delete {lab.name}; sleep 0.4\n")
     findings = diagnose("sh", "-c", script)
     for count, lab in enumerate(labs, 151):
         assert [where["netns"] for where in places_of(findings, count)] == [lab.name]
@@ -46,6 +48,30 @@ def test_a_namespace_of_a_process_alone():
     (where,) = places_of(diagnose("unshare", "--net", "sh", "-c", script), 139)
     with open("pid") as pid:
         assert where["netns"] == f"sh[{int(pid.read())}]"
+
+
+def test_a_namespace_is_known_by_its_pod_container_or_unit(make_lab, spawn, cgroups):  # noqa: F811
+    lab, uid = make_lab(), "3f1c2a9e-8b7d-4e6f-9a1b-2c3d4e5f6a7b"
+    unshare = ["unshare", "--net"]
+    homes = {161: (lab.prefix, f"kubepods/pod{uid}/{'ab' * 32}"), 162: (unshare, "lxc.payload.db"),
+             163: (unshare, "system.slice/dns.service"), 164: (unshare, "system.slice/dns.service")}
+    sends = []
+    for count, (prefix, cgroup) in homes.items():
+        process = spawn(*prefix, "sh", "-c", "ip link set lo up; echo; exec sleep 60",
+                        stdout=subprocess.PIPE)
+        process.stdout.readline()
+        cgroups.make(cgroup)
+        cgroups.enter(cgroup, process.pid)
+        sends.append(f"nsenter --net --target {process.pid} {SEND} {count}")
+    findings = diagnose("sh", "-c", "; ".join(sends))
+
+    (pod,), (container,), (unit,), (twin,) = (places_of(findings, count) for count in homes)
+    assert (pod["netns"], pod["pod"]) == (lab.name, uid)
+    assert f"namespace {lab.name} (pod {uid})" in pod["text"]
+    assert container["netns"] == container["container"] == "db"
+    unit, twin = sorted((unit, twin), key=lambda where: where["netns"])
+    assert unit["netns"] == unit["unit"] == twin["unit"] == "dns.service"
+    assert twin["netns"] == f"dns.service#{twin['netns_inode']}"
 
 
 def test_our_own_namespace_has_its_name_under_ip_netns_exec(make_lab):
@@ -65,7 +91,7 @@ def test_the_drop_source_names_namespaces_without_netns(make_lab):
 
 
 def test_among_many_namespaces_the_quiet_are_spared_and_no_loss_is_missed(make_lab, spawn):
-    """A listener's overflow passes no tracepoint, so only the last read of all is sure to see it."""
+    """A listener's overflow passes no tracepoint, so only the last read is sure to see it."""
     labs = [make_lab() for _ in range(40)]
     full, noisy, quiet = labs[17], labs[23], labs[31]
     for lab in (full, noisy):
