@@ -231,3 +231,15 @@ def test_a_bridge_port_with_a_small_mtu(network):
     (finding,) = by_count(network, found, 50)
     has(finding["where"], netns=router.name, interface="p2", mtu=1100, bridge="br0")
     has(finding["whose"], packet_bytes=1300)
+
+
+def test_datagrams_whose_first_fragment_is_lost(network):
+    server = network.server
+    server.run("sysctl", "-qw", "net.ipv4.ipfrag_time=1")
+    server.ip("link set eth0 mtu 1200")
+    found = network.diagnose(together(
+        send(network.client, 20, SERVER, size=2000), ["sleep", "2" if IN_GUEST else "1.2"]
+    ))
+    (expired,) = [entry for entry in found if entry["where"]["netns"] == server.name]
+    assert expired["packets"] == 20 and "fragments" in expired["title"]
+    assert "let all fragments pass" in expired["advice"]

@@ -28,3 +28,9 @@ def test_a_full_neighbour_table_is_named_with_its_limit(make_lab, spawn, small_t
     assert found[0]["packets"] == 50, network.text()
     assert "the neighbour table is full" in found[0]["title"]
     assert (found[0]["where"]["netns"], found[0]["where"]["limit"]) == (router.name, 4)
+    assert all(entry["kind"] != "neighbour_table_full" for entry in network.result["findings"])
+
+    # Without the drop source, the table's own counter still tells.
+    network.diagnose(traffic(network.client, "udp-send", "10.0.2.9", 9, 50), "-s", "route")
+    (full,) = [entry for entry in network.result["findings"] if entry["subject"] == "ipv4"]
+    assert (full["kind"], full["where"]["limit"]) == ("neighbour_table_full", 4)

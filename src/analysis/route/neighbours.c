@@ -12,6 +12,8 @@
 #define MAX_FINDINGS 8 /* Of those without a count. */
 #define SCORE 60       /* Above limits, and below a loss of a hundredth of the traffic. */
 
+/* The words by which the findings with a count are recognised. */
+#define TABLE_IS_FULL "neighbour table is full"
 #define SEVERAL_SILENT "do not answer"
 
 enum {
@@ -91,6 +93,21 @@ static const char *identify_table(const struct dps_loss_case *loss,
     return NULL;
 }
 
+static void tell_table(const struct dps_ledger_entry *table, struct dps_facts *where,
+                       struct dps_buf *evidence, struct dps_buf *advice)
+{
+    dps_facts_number(where, "limit", table->last[LIMIT]);
+    dps_buf_printf(evidence,
+                   "All namespaces share the table. It had up to %s entries, permanent ones "
+                   "included, and refused a new one %s.",
+                   dps_human_total(table->peak[ENTRIES]).text,
+                   dps_human_counted((uint64_t)table->total[OVERFLOWS], "time").text);
+    dps_buf_printf(advice,
+                   "Raise net.%s.neigh.default.gc_thresh3 and gc_thresh2 in the host's first "
+                   "namespace.",
+                   dps_ledger_label(table, "family"));
+}
+
 static struct dps_loss_story tell_refused(struct dps_loss_case *loss, const struct dps_fault *fault)
 {
     const char *family = dps_flow_is_ipv6(fault->flow) ? "ipv6" : "ipv4";
@@ -98,18 +115,9 @@ static struct dps_loss_story tell_refused(struct dps_loss_case *loss, const stru
         const struct dps_ledger_entry *table = *entry;
         if (!dps_ledger_is(table, "family", family) || table->total[OVERFLOWS] <= 0)
             continue;
-        dps_buf_printf(&loss->why, ": the neighbour table is full, at its limit of %s",
+        dps_buf_printf(&loss->why, ": the " TABLE_IS_FULL ", at its limit of %s",
                        dps_human_total(table->last[LIMIT]).text);
-        dps_facts_number(&loss->where, "limit", table->last[LIMIT]);
-        dps_buf_printf(&loss->evidence,
-                       "All namespaces share the table. It had up to %s entries, permanent ones "
-                       "included, and refused a new one %s times.",
-                       dps_human_total(table->peak[ENTRIES]).text,
-                       dps_human_total(table->total[OVERFLOWS]).text);
-        dps_buf_printf(&loss->advice,
-                       "Raise net.%s.neigh.default.gc_thresh3 and gc_thresh2 in the host's first "
-                       "namespace.",
-                       family);
+        tell_table(table, &loss->where, &loss->evidence, &loss->advice);
         return (struct dps_loss_story){ .metric = watches[TABLES].metrics[OVERFLOWS] };
     }
     dps_buf_puts(&loss->why, ": no entry could be made for their next hop");
@@ -265,7 +273,7 @@ static void find_waiting(struct dps_analyzer *analyzer, const struct dps_ledger_
 }
 
 /* Makes a finding for each link, as a scan leaves hundreds of neighbours unanswered. */
-static void judge(struct dps_analyzer *analyzer, void *state)
+static void judge_links(struct dps_analyzer *analyzer)
 {
     DPS_MAP(struct silent_link {
         const struct dps_ledger_entry *first;
@@ -296,6 +304,38 @@ static void judge(struct dps_analyzer *analyzer, void *state)
     }
     dps_buf_free(&key);
     dps_map_free(&links);
+}
+
+/* A full table also keeps the host from answering ARP, which is no drop. */
+static void judge_table(struct dps_analyzer *analyzer, const struct dps_ledger_entry *table)
+{
+    struct dps_findings *out = analyzer->findings;
+    const char *family = dps_ledger_label(table, "family");
+    DPS_EACH (finding, &out->list) {
+        if (finding->packets && strstr(finding->title, TABLE_IS_FULL) &&
+            strstr(finding->advice, family))
+            return;
+    }
+    struct dps_buf advice = { 0 };
+    dps_buf_puts(&out->subject, family);
+    dps_buf_printf(&out->title, "The IPv%s " TABLE_IS_FULL ", at its limit of %s",
+                   family + DPS_MIN(strlen(family), strlen("ipv")),
+                   dps_human_total(table->last[LIMIT]).text);
+    tell_table(table, &out->where, &out->evidence, &advice);
+    dps_analysis_find(
+        analyzer, table->rose,
+        (struct dps_finding){ "neighbour_table_full", DPS_LIMIT, .advice = dps_buf_str(&advice),
+                              .metrics = { watches[TABLES].metrics[OVERFLOWS] }, .score = SCORE });
+    dps_buf_free(&advice);
+}
+
+static void judge(struct dps_analyzer *analyzer, void *state)
+{
+    judge_links(analyzer);
+    DPS_EACH (table, entries_of(analyzer, TABLES)) {
+        if ((*table)->total[OVERFLOWS] > 0)
+            judge_table(analyzer, *table);
+    }
 }
 
 const struct dps_analysis_class dps_neighbours_analysis =
