@@ -10,7 +10,7 @@
 struct fault_tally {
     double packets;
     size_t n_addresses;
-    struct dps_fault finding;
+    struct dps_route_fault finding;
     bool is_listed; /* The address is in a finding's list. */
 };
 
@@ -63,9 +63,9 @@ static void add_to_finding(struct fault_sorting *sorting, struct sorted_flow *so
         all->n_addresses <= FEW_ADDRESSES || own->packets > LARGE_SHARE * all->packets;
     sorted->of_finding = stands_out ? sorted->of_address : sorted->of_fault;
 
-    struct dps_fault *fault = &sorting->tallies.at[sorted->of_finding].finding;
+    struct dps_route_fault *fault = &sorting->tallies.at[sorted->of_finding].finding;
     if (!fault->flow)
-        *fault = (struct dps_fault){ sorted->flow, answers, NAN };
+        *fault = (struct dps_route_fault){ sorted->flow, answers, NAN };
     if (!*fault->flow->destination && *sorted->flow->destination)
         fault->flow = sorted->flow;
     fault->largest_bytes = fmax(fault->largest_bytes, sorted->flow->largest_bytes);
@@ -113,7 +113,7 @@ void dps_faults_explain(struct dps_loss_case *loss, const struct dps_fault_kind 
         explain_kind(loss, &kinds[i]);
 }
 
-void dps_fault_put_addresses(struct dps_buf *out, const struct dps_fault *fault,
+void dps_fault_put_addresses(struct dps_buf *out, const struct dps_route_fault *fault,
                              const char *unknown)
 {
     size_t n_shown = DPS_MIN(fault->n_addresses, (size_t)DPS_FAULT_ADDRESSES);
@@ -127,7 +127,7 @@ void dps_fault_put_addresses(struct dps_buf *out, const struct dps_fault *fault,
         dps_put_more(out, fault->n_addresses, n_shown);
 }
 
-void dps_fault_name_addresses(struct dps_loss_case *loss, const struct dps_fault *fault)
+void dps_fault_name_addresses(struct dps_loss_case *loss, const struct dps_route_fault *fault)
 {
     if (dps_fault_address(fault))
         dps_facts_text(&loss->whose, "address", dps_fault_address(fault));

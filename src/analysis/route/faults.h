@@ -8,7 +8,7 @@
 #define DPS_FAULT_ADDRESSES 3
 
 /* The flows of one finding. */
-struct dps_fault {
+struct dps_route_fault {
     const struct dps_lost_flow *flow; /* The largest. */
     const dps_route_answers *answers;
     double largest_bytes; /* NaN if unknown. */
@@ -27,7 +27,7 @@ struct dps_fault_kind {
                             const dps_route_answers *answers, struct dps_buf *key);
 
     /* Fills the buffers of the case for the next report, and returns its story. */
-    struct dps_loss_story (*tell)(struct dps_loss_case *loss, const struct dps_fault *fault);
+    struct dps_loss_story (*tell)(struct dps_loss_case *loss, const struct dps_route_fault *fault);
 };
 
 /* Claims and reports the flows of the case that are of one of these kinds. */
@@ -35,17 +35,17 @@ void dps_faults_explain(struct dps_loss_case *loss, const struct dps_fault_kind 
                         size_t n_kinds);
 
 /* Appends "10.9.0.1", or "10.9.0.1, 10.9.0.2, 10.9.0.3 and 40 more", or else 'unknown'. */
-void dps_fault_put_addresses(struct dps_buf *out, const struct dps_fault *fault,
+void dps_fault_put_addresses(struct dps_buf *out, const struct dps_route_fault *fault,
                              const char *unknown);
 
 /* The address of a fault that has just one, or else NULL. */
-static inline const char *dps_fault_address(const struct dps_fault *fault)
+static inline const char *dps_fault_address(const struct dps_route_fault *fault)
 {
     return fault->n_addresses == 1 && !fault->has_others ? fault->addresses[0] : NULL;
 }
 
 /* Gives the finding's owner the key "address", or "addresses" if there are several. */
-void dps_fault_name_addresses(struct dps_loss_case *loss, const struct dps_fault *fault);
+void dps_fault_name_addresses(struct dps_loss_case *loss, const struct dps_route_fault *fault);
 
 /* Whether the flow was dropped in one of these functions, which have blanks between them. */
 static inline bool dps_flow_is_in(const struct dps_lost_flow *flow, const char *functions)

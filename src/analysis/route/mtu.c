@@ -48,7 +48,7 @@ static const struct dps_ledger_entry *find_link(const struct dps_loss_case *loss
 }
 
 /* Begins the title's reason, which the name of what has the MTU is to end. */
-static void put_sizes(struct dps_loss_case *loss, const struct dps_fault *fault, double mtu)
+static void put_sizes(struct dps_loss_case *loss, const struct dps_route_fault *fault, double mtu)
 {
     dps_facts_number(&loss->where, "mtu", mtu);
     dps_facts_number(&loss->whose, "packet_bytes", fault->largest_bytes);
@@ -62,8 +62,8 @@ static void put_sizes(struct dps_loss_case *loss, const struct dps_fault *fault,
 }
 
 /* 'limit' is what has the MTU. */
-static void advise(struct dps_loss_case *loss, const struct dps_fault *fault, const char *limit,
-                   double mtu)
+static void advise(struct dps_loss_case *loss, const struct dps_route_fault *fault,
+                   const char *limit, double mtu)
 {
     const struct dps_lost_flow *flow = fault->flow;
     if (!(fault->largest_bytes > mtu)) {
@@ -103,7 +103,8 @@ static bool is_at_veth(const struct dps_loss_case *loss, const struct dps_lost_f
            (strstr(flow->function, "dev_forward_skb") || dps_flow_is_in(flow, "veth_xmit"));
 }
 
-static struct dps_loss_story tell_veth(struct dps_loss_case *loss, const struct dps_fault *fault)
+static struct dps_loss_story tell_veth(struct dps_loss_case *loss,
+                                       const struct dps_route_fault *fault)
 {
     const char *interface = fault->flow->interface;
     const struct dps_ledger_entry *link = find_link(loss, interface, PEER_MTU);
@@ -143,7 +144,8 @@ static bool is_at_port(const struct dps_loss_case *loss, const struct dps_lost_f
 }
 
 /* The flow's own MTU may be that of a route to the bridge. */
-static struct dps_loss_story tell_port(struct dps_loss_case *loss, const struct dps_fault *fault)
+static struct dps_loss_story tell_port(struct dps_loss_case *loss,
+                                       const struct dps_route_fault *fault)
 {
     const char *interface = fault->flow->interface;
     const struct dps_ledger_entry *link = find_link(loss, interface, MTU);
@@ -179,7 +181,8 @@ static const char *identify_way(const struct dps_loss_case *loss, const struct d
     return NULL;
 }
 
-static struct dps_loss_story tell_too_big(struct dps_loss_case *loss, const struct dps_fault *fault)
+static struct dps_loss_story tell_too_big(struct dps_loss_case *loss,
+                                          const struct dps_route_fault *fault)
 {
     const struct dps_lost_flow *flow = fault->flow;
     const char *interface = out_interface_of(flow);
@@ -227,7 +230,7 @@ static const char *identify_sender(const struct dps_loss_case *loss,
 }
 
 static struct dps_loss_story tell_incomplete(struct dps_loss_case *loss,
-                                             const struct dps_fault *fault)
+                                             const struct dps_route_fault *fault)
 {
     dps_fault_name_addresses(loss, fault);
     dps_buf_puts(&loss->why, ": they are fragments, and the rest of their datagrams never came");

@@ -108,7 +108,8 @@ static void tell_table(const struct dps_ledger_entry *table, struct dps_facts *w
                    dps_ledger_label(table, "family"));
 }
 
-static struct dps_loss_story tell_refused(struct dps_loss_case *loss, const struct dps_fault *fault)
+static struct dps_loss_story tell_refused(struct dps_loss_case *loss,
+                                          const struct dps_route_fault *fault)
 {
     const char *family = dps_flow_is_ipv6(fault->flow) ? "ipv6" : "ipv4";
     DPS_EACH (entry, entries_of(loss->analyzer, TABLES)) {
@@ -171,7 +172,7 @@ static const char *identify_next_hop(const struct dps_loss_case *loss,
 }
 
 static struct dps_loss_story tell_unanswered(struct dps_loss_case *loss,
-                                             const struct dps_fault *fault)
+                                             const struct dps_route_fault *fault)
 {
     const struct dps_lost_flow *flow = fault->flow;
     const struct dps_route_answer *answer = dps_route_answer_for(fault->answers, flow, "routed");
@@ -235,7 +236,7 @@ static bool is_counted(const struct dps_analyzer *analyzer, const struct dps_led
 
 /* 'entry' is the first of the fault's neighbours. */
 static void find_waiting(struct dps_analyzer *analyzer, const struct dps_ledger_entry *entry,
-                         const struct dps_fault *fault)
+                         const struct dps_route_fault *fault)
 {
     struct dps_findings *out = analyzer->findings;
     const char *netns = dps_ledger_label(entry, "netns"), *address = dps_fault_address(fault);
@@ -277,7 +278,7 @@ static void judge_links(struct dps_analyzer *analyzer)
 {
     DPS_MAP(struct silent_link {
         const struct dps_ledger_entry *first;
-        struct dps_fault fault;
+        struct dps_route_fault fault;
     })
     links = { 0 };
     struct dps_buf key = { 0 };

@@ -114,7 +114,7 @@ static void tell_rejection(struct dps_loss_case *loss, const struct dps_lost_flo
                                       "be routed differently.");
 }
 
-static void tell_unknown_rejection(struct dps_loss_case *loss, const struct dps_fault *fault)
+static void tell_unknown_rejection(struct dps_loss_case *loss, const struct dps_route_fault *fault)
 {
     dps_buf_puts(&loss->why, ": routing rejected them, as a blackhole route does");
     dps_buf_puts(&loss->advice, "If that is not meant, add a more specific route for them.");
@@ -133,7 +133,7 @@ static void tell_unknown_rejection(struct dps_loss_case *loss, const struct dps_
 }
 
 static struct dps_loss_story tell_unrouted(struct dps_loss_case *loss,
-                                           const struct dps_fault *fault)
+                                           const struct dps_route_fault *fault)
 {
     const struct dps_lost_flow *flow = fault->flow;
     const struct dps_route_answer *answer = rejection_of(flow, fault->answers);
@@ -168,7 +168,7 @@ static const char *identify_link(const struct dps_loss_case *loss, const struct 
 }
 
 static struct dps_loss_story tell_misaddressed(struct dps_loss_case *loss,
-                                               const struct dps_fault *fault)
+                                               const struct dps_route_fault *fault)
 {
     const struct dps_route_answer *answer =
         dps_route_answer_for(fault->answers, fault->flow, "forwarding_off");
@@ -200,7 +200,7 @@ static const char *identify_sender(const struct dps_loss_case *loss,
 }
 
 static struct dps_loss_story tell_filtered(struct dps_loss_case *loss,
-                                           const struct dps_fault *fault)
+                                           const struct dps_route_fault *fault)
 {
     const struct dps_route_answer *back =
         dps_route_answer_for(fault->answers, fault->flow, "reverse_path");
@@ -244,7 +244,8 @@ static bool is_loopback(const char *address)
 }
 
 /* Before Linux 6.13 the kernel gives no reason, so the addresses decide. */
-static struct dps_loss_story tell_martian(struct dps_loss_case *loss, const struct dps_fault *fault)
+static struct dps_loss_story tell_martian(struct dps_loss_case *loss,
+                                          const struct dps_route_fault *fault)
 {
     const struct dps_lost_flow *flow = fault->flow;
     struct dps_address_home home;
@@ -292,7 +293,7 @@ static const char *identify_destination(const struct dps_loss_case *loss,
 }
 
 static struct dps_loss_story tell_out_of_hops(struct dps_loss_case *loss,
-                                              const struct dps_fault *fault)
+                                              const struct dps_route_fault *fault)
 {
     const struct dps_lost_flow *flow = fault->flow;
     const struct dps_route_answer *onward = dps_route_answer_for(fault->answers, flow, "routed");
