@@ -155,6 +155,15 @@ def test_a_local_sender_without_a_route(network):
     has(finding["where"], netns=network.router.name, default_route="none")
 
 
+def test_a_blackhole_does_not_hide_a_local_sender(network):
+    """The first is in no counter of IP, and the second passes no tracepoint."""
+    network.router.ip("route add blackhole 10.9.0.0/16")
+    found = network.diagnose(together(
+        send(network.client, 70, "10.9.0.1"), send(network.router, 45, "10.8.0.1")
+    ))
+    by_count(network, found, 70, 45)
+
+
 def test_neighbours_that_do_not_answer(network6):
     client, router = network6.client, network6.router
     router.ip("route add 10.9.0.0/16 via 10.0.2.77", "route add fd00:9::/32 via fd00:2::77")
