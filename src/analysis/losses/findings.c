@@ -1,5 +1,6 @@
 /* Makes a case of each loss, offers it to the analyses that can explain it, and adds the remarks on
  * what is no finding. */
+#include "analysis/firewall/firewall.h"
 #include "analysis/losses/claim.h"
 
 /* Explaining takes time, so only the largest cases are offered. */
@@ -55,24 +56,24 @@ static struct case_file *find_file(const case_files *files, size_t scope, const 
     return NULL;
 }
 
-/* 0 if no rule can have dropped the flow, 1 if that is unknown, and 2 if one surely has. */
-static int blame_of(const struct dps_losses *losses, const struct case_file *file,
-                    const struct dps_lost_flow *flow)
-{
-    return !strcmp(flow->function, "nft_do_chain") ? 2 : 1;
-}
-
 /* The kernel gives conntrack's drops the reason of netfilter's.  It drops only the first packet of
  * a connection, so of the flows that may be its own, the smallest are taken first. */
 static bool move_conntrack_flows(const struct dps_losses *losses, struct case_file *firewall,
                                  struct case_file *conntrack)
 {
     double wanted = dps_flows_sum(&firewall->flows).packets - dps_loss_total(firewall->loss);
+    if (wanted <= 0)
+        return true;
+    enum dps_blame *blames = calloc(firewall->flows.n, sizeof *blames);
+    if (!blames)
+        return false;
+    dps_firewall_blame(losses->analyzer, dps_loss_netns(losses, firewall->loss), &firewall->flows,
+                       blames);
     bool ok = true;
-    for (int blame = 0; blame <= 2; blame++) {
+    for (enum dps_blame blame = DPS_BLAME_NONE; blame <= DPS_BLAME_CERTAIN; blame++) {
         for (size_t i = firewall->flows.n; i-- > 0 && wanted > 0;) {
             struct dps_lost_flow *flow = &firewall->flows.at[i], part = *flow;
-            if (flow->packets == 0 || blame_of(losses, firewall, flow) != blame)
+            if (flow->packets == 0 || blames[i] != blame)
                 continue;
             part.packets = DPS_MIN(wanted, flow->packets);
             flow->packets -= part.packets;
@@ -80,6 +81,7 @@ static bool move_conntrack_flows(const struct dps_losses *losses, struct case_fi
             ok &= dps_array_push(&conntrack->flows, part);
         }
     }
+    free(blames);
     dps_flows_group(&conntrack->flows, DPS_BY_ALL);
     dps_flows_group(&firewall->flows, DPS_BY_ALL);
     while (firewall->flows.n && firewall->flows.at[firewall->flows.n - 1].packets == 0)
