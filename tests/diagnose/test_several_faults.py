@@ -1,12 +1,13 @@
 """Nobody listens, a few packets, many faults at once, and hosts that have no fault."""
+import json
 import os
 import shlex
 
 import pytest
 
 from faulty import CLIENT, CLIENT6, SERVER, SERVER6, traffic
-from harness import PYTHON
-from losses import udp_sender
+from harness import BUILD, PYTHON
+from losses import tc, udp_sender
 
 # The tests of healthy hosts repeat so often.  With several runs they judge the whole machine.
 RUNS = int(os.environ.get("DPSCOPE_HEALTHY_RUNS", 1))
@@ -42,9 +43,14 @@ def test_single_attempts_get_an_answer(network):
                                    ("no_socket", network.server.name, 1)], network.text()
 
 
-def test_many_faults_at_once_each_appear_once(network):
-    """Several lose the same number, and the client drops the ICMP errors that answer them."""
+def kernel_count(lab, name):
+    counts = json.loads(lab.run("nstat", "-asjz", name).stdout)
+    return counts["kernel"][name]
+
+
+def plant_many_faults(network):
     client, router, server = network.labs
+    droppers = BUILD / "tests" / "droppers.bpf.o"
     router.run("nft", "add table t; add chain t c { type filter hook forward priority 0; };"
                       "add rule t c udp dport 9001 counter drop")
     client.run("nft", "add table t; add chain t o { type filter hook output priority 0; };"
@@ -52,21 +58,40 @@ def test_many_faults_at_once_each_appear_once(network):
                       "add chain t i { type filter hook input priority 0; };"
                       "add rule t i ip protocol icmp counter drop")
     router.ip("route add blackhole 10.8.0.0/16")
-    server.ip("link set eth0 mtu 1000")
-    client.run("tc", "-batch", "-", input=(
-        "qdisc add dev eth0 root handle 1: htb\n"
-        "class add dev eth0 parent 1: classid 1:1 htb rate 1gbit quantum 1500\n"
-        "qdisc add dev eth0 parent 1:1 pfifo limit 0\n"
-        "filter add dev eth0 parent 1: protocol ip u32 match ip dport 9004 0xffff flowid 1:1\n"))
-    sends = [(SERVER, 9000, 100), (SERVER, 9001, 100), ("10.7.7.7", 9, 100),
-             ("10.8.8.8", 9, 40), (SERVER, 9003, 100, 1200), (SERVER, 9004, 100)]
-    findings = network.diagnose(together(
-        [*client.prefix, *udp_sender((9002, 1, 70), address=SERVER)],
-        *(traffic(client, "udp-send", *each) for each in sends)))
-    assert summed_up(findings) == sorted([
-        ("no_socket", server.name, 100), ("firewall", router.name, 100),
-        ("firewall", client.name, 70), ("no_route", router.name, 100),
-        ("no_route", router.name, 40), ("size", router.name, 100), ("qdisc", client.name, 100)])
+    router.run("sysctl", "-qw", "net.ipv4.conf.west.rp_filter=1",
+               "net.ipv4.neigh.east.mcast_solicit=1", "net.ipv4.neigh.east.retrans_time_ms=50")
+    client.ip("address add 10.6.0.1/32 dev lo")
+    server.ip("link set eth0 mtu 1000", f"link set eth0 xdpgeneric obj {droppers} sec xdp")
+    tc(client, "qdisc add dev eth0 root handle 1: htb",
+       "class add dev eth0 parent 1: classid 1:1 htb rate 1gbit quantum 1500",
+       "qdisc add dev eth0 parent 1:1 pfifo limit 0",
+       "filter add dev eth0 parent 1: protocol ip u32 match ip dport 9004 0xffff flowid 1:1",
+       "qdisc add dev eth0 clsact",
+       f"filter add dev eth0 ingress bpf da object-file {droppers} section tc")
+    network.serve(server, "udp-deaf", 9006)
+    network.serve(server, "tcp-deaf", 9007, 2)
+
+
+def test_many_faults_at_once_each_appear_once(network):
+    """Several lose the same number, and the client drops the ICMP errors that answer them."""
+    client, router, server = network.labs
+    plant_many_faults(network)
+    sends = [(SERVER, 9000, 100), (SERVER, 9001, 100), (SERVER, 9003, 100, 1200),
+             (SERVER, 9004, 100), (SERVER, 9005, 100), (SERVER, 9006, 600), ("10.7.7.7", 9, 100),
+             ("10.8.8.8", 9, 40), ("10.0.2.99", 9, 20), (SERVER, 9, 100, 64, "10.6.0.1")]
+    command = together(*(traffic(client, "udp-send", *each) for each in sends),
+                       [*client.prefix, *udp_sender((9002, 1, 70), address=SERVER)],
+                       traffic(client, "tcp-syn", SERVER, 9007, 30),
+                       traffic(server, "udp-send", CLIENT, 9000, 100))
+    command[-1] += "; sleep 0.3"  # Until ARP has given up.
+    assert summed_up(network.diagnose(command)) == sorted([
+        ("firewall", client.name, 70), ("qdisc", client.name, 100), ("tc", client.name, 100),
+        ("firewall", router.name, 100), ("no_route", router.name, 100),
+        ("no_route", router.name, 40), ("size", router.name, 100), ("neighbour", router.name, 20),
+        ("reverse_path", router.name, 100), ("xdp", server.name, 100),
+        ("no_socket", server.name, 100),
+        ("receive_buffer", server.name, kernel_count(server, "UdpRcvbufErrors")),
+        ("listen_queue", server.name, kernel_count(server, "TcpExtListenDrops"))])
 
 
 TCP_SERVER = """import socket
