@@ -1,7 +1,9 @@
 """Faults at sockets.  The expected counts are what was sent less what the receiver got, or what the
 kernel tells the receiver itself."""
 import json
+import shlex
 import subprocess
+from pathlib import Path
 
 from faulty import CLIENT, CLIENT6, SERVER, SERVER6, traffic
 from harness import DPSCOPE, run
@@ -155,3 +157,27 @@ def test_the_sender_of_dropped_packets_is_named(network, spawn):
     sender = spawn(*traffic(network.client, "udp-steady", SERVER, 9000), stdout=subprocess.DEVNULL)
     finding = network.diagnose(["sleep", "0.6"])[0]
     assert (finding["subject"], finding["whose"]["source_pid"]) == ("no_socket", sender.pid)
+
+
+def test_a_connected_socket_gets_only_its_peers_packets(network, spawn):
+    everyone = start(spawn, network.server, "udp", "0.0.0.0", 9000, "reuse")
+    connected = start(spawn, network.server, "udp", "0.0.0.0", 9000, "reuse", f"peer={CLIENT}")
+    findings = network.diagnose(in_turn(command(network.client, "udp-from", 9000, SERVER, 300),
+                                        udp_to(network, 9000, 100)))
+    assert [(entry["packets"], entry["whose"]["pid"]) for entry in findings] == [
+        (300 - count_of(connected), connected.pid), (100 - count_of(everyone), everyone.pid)]
+
+
+def test_a_receiver_may_come_and_go_with_its_namespace(make_lab):
+    lab = make_lab()
+    lab.close()
+    receiver = shlex.join(command(lab, "udp", "127.0.0.1", 9000))
+    sender = shlex.join(traffic(lab, "udp-send", "127.0.0.1", 9000, 2000))
+    script = (f"ip netns add {lab.name}; ip -n {lab.name} link set lo up; mkfifo back; "
+              f"(read ready; {sender}; echo; read count; echo $count >count) <back | "
+              f"{receiver} >back; ip netns delete {lab.name}")
+    done = run(DPSCOPE, "diagnose", "--json", "--", "sh", "-ec", script)
+    (finding,) = [entry for entry in json.loads(done.stdout)["findings"]
+                  if entry["where"].get("netns") == lab.name]
+    assert finding["packets"] == 2000 - int(Path("count").read_text())
+    assert finding["whose"]["process"].startswith("python")

@@ -2,6 +2,7 @@
 minute.  A line on a server's standard input makes it print what it has counted.
 
     udp ADDRESS PORT [OPTION...]    reads nothing until asked; the options are below
+    udp-from PORT ADDRESS COUNT     sends from PORT to the same port
     listener PORT BACKLOG           accepts nothing
     tcp-reader PORT reads|deaf      accepts connections
     tcp-writer ADDRESS PORT SECONDS writes as fast as it can
@@ -17,7 +18,7 @@ import sys
 import time
 
 LIFETIME = 60
-SO_ATTACH_FILTER, SO_MEMINFO = 26, 55
+SO_ATTACH_FILTER, SO_RCVBUFFORCE, SO_MEMINFO = 26, 33, 55
 
 
 def open_socket(address, kind):
@@ -37,7 +38,8 @@ def udp(address, port, *options):
     options = dict(option.partition("=")[::2] for option in options)
     server = open_socket(address, socket.SOCK_DGRAM)
     server.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, "reuse" in options)
-    server.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, int(options.get("buffer", 16384)))
+    size = int(options.get("buffer", 16384))
+    server.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE if size > 10**6 else socket.SO_RCVBUF, size)
     if "filter" in options:
         refuse = ctypes.create_string_buffer(struct.pack("HBBI", 0x06, 0, 0, 0))
         server.setsockopt(socket.SOL_SOCKET, SO_ATTACH_FILTER,
@@ -54,6 +56,13 @@ def udp(address, port, *options):
     while select.select([server], [], [], 0)[0]:
         received += bool(server.recv(65536))
     print(received, flush=True)
+
+
+def udp_from(port, address, count):
+    sender = open_socket(address, socket.SOCK_DGRAM)
+    sender.bind(("", int(port)))
+    for _ in range(int(count)):
+        sender.sendto(bytes(64), (address, int(port)))
 
 
 def listening(port, backlog):

@@ -172,7 +172,8 @@ static bool put_pace(const struct socket_inquiry *inquiry, const struct dps_sock
         return !has_read;
     }
     bool has_stalled =
-        total[DPS_AT_STALLED] > 0 && 2 * total[DPS_AT_STALLED] >= total[DPS_AT_WAITING];
+        total[DPS_AT_STALLED] > 0 &&
+        total[DPS_AT_STALLED] >= total[DPS_AT_WAITING] * (total[DPS_AT_DRAINS] > 0 ? 0.5 : 0.25);
     if (has_stalled) {
         dps_buf_printf(out, ", which %s nothing", verb);
         if (total[DPS_AT_STALLED] < total[DPS_AT_WAITING] || total[DPS_AT_DRAINS] > 0)

@@ -151,8 +151,7 @@ static void book_socket(const struct socket_booking *booking, struct dps_tracked
         else
             book_queue(socket, row);
     }
-    socket->is_receiver |=
-        now->queue || now->drops || (!now->peer.port && now->local.port < FIRST_EPHEMERAL_PORT);
+    socket->has_received |= now->queue || now->drops;
     socket->booked = counts_of(now);
     socket->knows_reads = true;
     socket->booked_queue = now->queue;
@@ -217,6 +216,15 @@ static void sum_connection(const struct socket_booking *booking, struct dps_trac
     socket->summed_ns = socket->read_ns;
 }
 
+/* A UDP socket does not say whether it is there to receive, but its port and its queue do. */
+static bool was_serving(const struct dps_tracked_socket *socket)
+{
+    const struct dps_socket_reading *now = &socket->now;
+    if (now->kind != DPS_SOCKET_UDP)
+        return now->kind == DPS_SOCKET_LISTENER;
+    return !now->peer.port && (socket->has_received || now->local.port < FIRST_EPHEMERAL_PORT);
+}
+
 static void tell_closed(const struct socket_booking *booking,
                         const struct dps_tracked_socket *socket)
 {
@@ -276,9 +284,7 @@ void dps_socket_rows_book(const struct dps_netns *netns, struct dps_sample *samp
     tracker->is_watched &= !has_dump;
     DPS_EACH (socket, &tracker->sockets) {
         enum dps_socket_kind kind = socket->now.kind;
-        bool was_serving =
-            kind == DPS_SOCKET_LISTENER || (kind == DPS_SOCKET_UDP && socket->is_receiver);
-        if (socket->is_gone && was_serving && tracker->known_ns[kind] && *n_events) {
+        if (socket->is_gone && was_serving(socket) && tracker->known_ns[kind] && *n_events) {
             tell_closed(&booking, socket);
             --*n_events;
         }

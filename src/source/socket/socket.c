@@ -197,7 +197,7 @@ static bool check_owners(struct socket_source *source, const struct dps_sample *
     bool lacks_any = false;
     DPS_EACH (netns, &sample->namespaces) {
         struct dps_socket_tracker *tracker = netns->state;
-        if (tracker->visited_ns != sample->time_ns)
+        if (tracker->visited_ns != sample->time_ns || tracker->is_dormant)
             continue;
         DPS_EACH (socket, &tracker->sockets) {
             if (socket->read_ns != sample->time_ns)
@@ -222,7 +222,7 @@ static void find_owners(struct socket_source *source, struct dps_sample *sample)
     DPS_EACH (netns, &sample->namespaces) {
         struct dps_socket_tracker *tracker = netns->state;
         DPS_EACH (socket, &tracker->sockets) {
-            if (!socket->owner && socket->now.inode && !socket->is_gone)
+            if (!socket->owner && socket->now.inode && !socket->is_gone && !tracker->is_dormant)
                 dps_socket_owners_want(owners, socket->now.inode, netns->identity, socket->seen_ns,
                                        needs_owner_now(socket), &socket->owner);
         }
@@ -273,7 +273,7 @@ static int socket_read(void *state, struct dps_sample *sample, struct dps_error 
     unsigned n_events = MAX_EVENTS;
     DPS_EACH (netns, &sample->namespaces) {
         struct dps_socket_tracker *tracker = netns->state;
-        if (tracker->visited_ns == sample->time_ns) {
+        if (tracker->visited_ns == sample->time_ns && !tracker->is_dormant) {
             dps_socket_rows_book(netns, sample, &n_events);
             say_what_lacks(source, sample, netns);
         }

@@ -23,6 +23,7 @@ static struct dps_tracked_socket first_sight(const struct dps_socket_tracker *tr
     }
     socket.knows_reads = known_ns && !tracker->is_only_clean[reading->kind];
     socket.summed = socket.booked;
+    socket.booked_queue = reading->queue;
     socket.booked_ns = socket.summed_ns = known_ns ?: now_ns;
     return socket;
 }

@@ -25,7 +25,7 @@ struct dps_tracked_socket {
 
     bool is_gone;      /* A whole dump has lacked it. */
     bool is_in_flow;   /* It sends or receives packets that were dropped. */
-    bool is_receiver;  /* Of a UDP socket: it is there to receive, as far as can be told. */
+    bool has_received; /* Packets have been seen in its queue, or it has dropped some. */
     bool knows_reads;  /* 'booked' has what had been read at 'booked_ns'. */
     bool is_lumped;    /* It is in the row of all other peers. */
     bool is_left_out;  /* A table had no room for it. */
@@ -55,6 +55,7 @@ struct dps_socket_tracker {
 
     int64_t visited_ns, dumped_ns, cost_ns;
     bool has_sums;   /* The present read has dumped its connections. */
+    bool is_dormant; /* It has only a baseline: no rows, and no owners. */
     bool is_owed;    /* It has been troubled since its last dump. */
     bool is_watched; /* A socket was in trouble at that dump. */
 };

@@ -9,6 +9,10 @@
 /* Beyond the room that there is, this many sockets of dropped flows are tracked in a namespace. */
 #define MAX_TRACKED (3 * MAX_DUMPED + 2000)
 
+/* After this many dumps in a row that each took so long, counters are the cheaper question. */
+#define MAX_DEAR_DUMPS 3
+#define DEAR_DUMP_NS (DPS_MS / 2)
+
 struct socket_visit {
     struct dps_socket_visits *visits;
     const struct dps_netns *netns;
@@ -18,7 +22,8 @@ struct socket_visit {
     struct dps_socket_tracker *tracker;
     struct dps_netlink netlink;
     size_t n_dumped, n_refused;
-    bool seeks_receiver;
+    struct dps_socket_history history;
+    bool has_history, seeks_receiver;
 };
 
 static bool take_dumped(void *context, const struct dps_socket_reading *reading)
@@ -93,9 +98,28 @@ static void dump_kind(struct socket_visit *visit, enum dps_socket_kind kind, uin
     dps_socket_tracker_end_dump(tracker, kind, visit->visits->now_ns, is_whole);
     if (kind == DPS_SOCKET_CONNECTION)
         tracker->has_sums = has_any || is_whole;
-    else if (has_any)
-        tracker->settings[kind] = dps_socket_core_setting(
-            kind == DPS_SOCKET_UDP ? "rmem_max" : "somaxconn", &visit->visits->text);
+}
+
+/* Whether the namespace's counters can stand in for a baseline of this kind.  Reading them costs
+ * more than a dump of UDP sockets or listeners, unless other namespaces have very many of those. */
+static bool can_wait(struct socket_visit *visit, enum dps_socket_kind kind)
+{
+    struct dps_socket_visits *visits = visit->visits;
+    struct dps_socket_tracker *tracker = visit->tracker;
+    if (kind != DPS_SOCKET_CONNECTION && visits->n_dear_dumps[kind] < MAX_DEAR_DUMPS)
+        return false;
+    if (!visit->has_history)
+        visit->history = dps_socket_history(&tracker->census, &visits->text);
+    visit->has_history = true;
+
+    /* Most namespaces have retransmitted at some time, and theirs is the dearest dump.  So it waits
+     * for trouble, unless a window may have been closed since before the run. */
+    bool is_clean = visit->history.has_no_losses[kind];
+    if (!(kind == DPS_SOCKET_CONNECTION ? visit->history.has_no_zero_windows : is_clean))
+        return false;
+    tracker->known_ns[kind] = is_clean ? visits->now_ns : 0;
+    tracker->is_only_clean[kind] = true;
+    return true;
 }
 
 static int dump(struct socket_visit *visit, struct dps_error *err)
@@ -105,28 +129,47 @@ static int dump(struct socket_visit *visit, struct dps_error *err)
     if (rc)
         return dps_fail(err, rc, "cannot read /proc/net/sockstat");
     struct dps_socket_census left = tracker->census;
-    struct dps_socket_history history = { 0 };
-    if (visit->depth == DPS_VISIT_BASELINE &&
-        (left.udp[0] || left.udp[1] || left.tcp[0] || left.tcp[1]))
-        history = dps_socket_history(&left, &visit->visits->text);
-
     tracker->n_left_out = 0;
     for (enum dps_socket_kind kind = 0; kind < DPS_N_SOCKET_KINDS; kind++) {
         uint64_t *n_left = kind == DPS_SOCKET_UDP ? left.udp : left.tcp;
-        bool is_clean = history.has_no_losses[kind];
-
-        /* Most namespaces have retransmitted at some time, and theirs is the dearest dump.  So it
-         * waits for trouble, unless a window may have been closed since before the run. */
-        bool can_wait = kind == DPS_SOCKET_CONNECTION ? history.has_no_zero_windows : is_clean;
-        if (can_wait && (n_left[0] || n_left[1])) {
-            tracker->known_ns[kind] = is_clean ? visit->visits->now_ns : 0;
-            tracker->is_only_clean[kind] = true;
-        } else {
-            dump_kind(visit, kind, n_left);
-        }
+        bool has_any = n_left[0] || n_left[1];
+        if (has_any && visit->depth == DPS_VISIT_BASELINE && can_wait(visit, kind))
+            continue;
+        int64_t start_ns = dps_now_ns();
+        dump_kind(visit, kind, n_left);
+        unsigned *n_dear = &visit->visits->n_dear_dumps[kind];
+        if (has_any)
+            *n_dear = dps_now_ns() - start_ns > DEAR_DUMP_NS ? *n_dear + 1 : 0;
     }
     tracker->dumped_ns = visit->visits->now_ns;
     return 0;
+}
+
+/* A setting costs more than a dump, so it is read again only while a socket is in trouble. */
+static void read_settings(struct socket_visit *visit)
+{
+    static const char *const names[] = {
+        [DPS_SOCKET_UDP] = "rmem_max", [DPS_SOCKET_LISTENER] = "somaxconn"
+    };
+    struct dps_socket_tracker *tracker = visit->tracker;
+    uint64_t wanted = 0;
+    DPS_EACH (socket, &tracker->sockets) {
+        enum dps_socket_kind kind = socket->now.kind;
+        if (kind != DPS_SOCKET_CONNECTION && socket->read_ns == visit->visits->now_ns &&
+            (!tracker->settings[kind] || dps_socket_is_in_trouble(socket)))
+            wanted |= DPS_BIT(kind);
+    }
+    DPS_EACH_BIT (kind, wanted)
+        tracker->settings[kind] = dps_socket_core_setting(names[kind], &visit->visits->text);
+}
+
+/* The readings of a namespace without trouble are kept only to count from later. */
+static bool is_quiet_baseline(const struct socket_visit *visit)
+{
+    bool is_quiet = visit->depth == DPS_VISIT_BASELINE;
+    DPS_EACH (socket, &visit->tracker->sockets)
+        is_quiet = is_quiet && !socket->is_in_flow && !dps_socket_is_in_trouble(socket);
+    return is_quiet;
 }
 
 static int work(void *context, struct dps_error *err)
@@ -147,6 +190,16 @@ static int work(void *context, struct dps_error *err)
     }
     int rc = visit->depth == DPS_VISIT_FLOWS ? 0 : dump(visit, err);
     dps_netlink_close(&visit->netlink);
+
+    /* The processes that were searched meanwhile were not asked for these sockets. */
+    DPS_EACH (socket, &visit->tracker->sockets) {
+        if (visit->tracker->is_dormant)
+            socket->seen_ns = visit->visits->now_ns;
+    }
+    visit->tracker->is_dormant = is_quiet_baseline(visit);
+    visit->tracker->has_sums &= !visit->tracker->is_dormant;
+    if (!visit->tracker->is_dormant)
+        read_settings(visit);
     return rc;
 }
 

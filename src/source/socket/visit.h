@@ -6,7 +6,7 @@
 
 enum dps_visit_depth {
     DPS_VISIT_FLOWS,    /* Only looks up the sockets of dropped flows. */
-    DPS_VISIT_BASELINE, /* Dumps only the kinds whose counters may not stand at zero. */
+    DPS_VISIT_BASELINE, /* Learns only what the counters stand at, as cheaply as it can. */
     DPS_VISIT_ALL,
 };
 
@@ -16,7 +16,8 @@ struct dps_socket_visits {
     bool has_diag_udp, has_diag_tcp; /* False where that would load a module. */
     size_t room[DPS_N_SOCKET_KINDS]; /* How many more sockets may be tracked. */
     unsigned n_lookups;              /* How many more may be made. */
-    bool lacks_diag;                 /* A visit has had to make do with /proc/net. */
+    unsigned n_dear_dumps[DPS_N_SOCKET_KINDS];
+    bool lacks_diag; /* A visit has had to make do with /proc/net. */
     struct dps_buf text;
 };
 
