@@ -43,6 +43,11 @@ struct socket_inquiry {
     size_t n_findings;
 };
 
+static bool is_of_connections(const struct socket_inquiry *inquiry)
+{
+    return !inquiry->is_of_listeners && !strcmp(inquiry->protocol, "tcp");
+}
+
 static double drops_of(const struct dps_socket_view *socket)
 {
     return socket->entry->total[DPS_AT_DROPS];
@@ -165,7 +170,7 @@ static bool put_pace(const struct socket_inquiry *inquiry, const struct dps_sock
     const double *total = entry->total;
     struct dps_buf *out = &inquiry->loss->whose.words;
     const char *verb = inquiry->is_of_listeners ? "accepted" : "read";
-    if (entry->known & DPS_BIT(DPS_AT_READ_BYTES)) {
+    if (is_of_connections(inquiry) && entry->known & DPS_BIT(DPS_AT_READ_BYTES)) {
         bool has_read = total[DPS_AT_READ_BYTES] > 0;
         dps_buf_printf(out, ", which read %s",
                        has_read ? dps_human_bytes(total[DPS_AT_READ_BYTES]).text : "nothing");
@@ -227,7 +232,7 @@ static void advise_on_buffer(const struct socket_inquiry *inquiry,
     if (has_stalled) {
         dps_buf_puts(advice, "Make the process read this socket: it is stopped, or waits for "
                              "something else. A larger buffer would only delay the drops.");
-    } else if (!strcmp(inquiry->protocol, "tcp")) {
+    } else if (is_of_connections(inquiry)) {
         dps_buf_puts(advice, "Make the process read sooner. Leave SO_RCVBUF unset, or set it "
                              "before connecting; the buffer then grows up to net.ipv4.tcp_rmem.");
     } else {
@@ -354,7 +359,11 @@ static void report(struct socket_inquiry *inquiry, struct socket_group *group,
                        "Raise net.ipv4.%s_mem, or have the sockets with the longest queues read. "
                        "This socket's own buffer is not the limit.",
                        inquiry->protocol);
-    if (is_too_slow)
+
+    /* A process that sleeps would take nothing even if its cgroup had CPU time to spare. */
+    bool is_asleep =
+        has_stalled && dps_ledger_known(socket->entry, socket->entry->total, DPS_AT_RUNNABLE) == 0;
+    if (is_too_slow && !is_asleep)
         dps_cgroup_blame(loss, dps_ledger_label(socket->entry, "cgroup"),
                          socket->entry->rose.end_ns ? socket->entry->rose : loss->when);
     dps_case_report(loss, (struct dps_loss_story){ .metric = inquiry->metric,
@@ -476,7 +485,7 @@ static void inquire(struct socket_inquiry inquiry, const dps_ledger_list *entrie
         explain_counts(&inquiry, true);
         if (inquiry.is_of_listeners)
             explain_suspects(&inquiry);
-        else if (!strcmp(inquiry.protocol, "udp"))
+        else if (!is_of_connections(&inquiry))
             explain_counts(&inquiry, false);
     }
     free(receivers);

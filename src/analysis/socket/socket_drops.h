@@ -14,8 +14,11 @@ enum {
     DPS_AT_WAITING,
     DPS_AT_STALLED,
     DPS_AT_DRAINS,
-    DPS_AT_READ_BYTES, /* Of connections only. */
+    DPS_AT_RUNNABLE,
 };
+
+/* The fourth metric of a connection. */
+#define DPS_AT_READ_BYTES 3
 
 /* The metrics in the entries of a namespace's counters. */
 enum {

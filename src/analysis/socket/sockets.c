@@ -15,16 +15,16 @@ enum {
 };
 
 static const struct dps_watch watches[] = {
-    [UDP] = DPS_LEDGER_WATCH("socket.udp_drops", "socket.udp_queue_bytes",
-                             "socket.udp_buffer_bytes", "socket.udp_rmem_max_bytes",
-                             "socket.udp_waiting_ns", "socket.udp_stalled_ns", "socket.udp_drains"),
-    [LISTENERS] =
-        DPS_LEDGER_WATCH("socket.listen_drops", "socket.listen_queue", "socket.listen_backlog",
-                         "socket.listen_somaxconn", "socket.listen_waiting_ns",
-                         "socket.listen_stalled_ns", "socket.listen_drains"),
-    [CONNECTIONS] =
-        DPS_LEDGER_WATCH("socket.tcp_drops", "socket.tcp_queue_bytes",
-                         "socket.tcp_buffer_bytes", [DPS_AT_READ_BYTES] = "socket.tcp_read_bytes"),
+    [UDP] =
+        DPS_LEDGER_WATCH("socket.udp_drops", "socket.udp_queue_bytes", "socket.udp_buffer_bytes",
+                         "socket.udp_rmem_max_bytes", "socket.udp_waiting_ns",
+                         "socket.udp_stalled_ns", "socket.udp_drains", "socket.udp_runnable"),
+    [LISTENERS] = DPS_LEDGER_WATCH("socket.listen_drops", "socket.listen_queue",
+                                   "socket.listen_backlog", "socket.listen_somaxconn",
+                                   "socket.listen_waiting_ns", "socket.listen_stalled_ns",
+                                   "socket.listen_drains", "socket.listen_runnable"),
+    [CONNECTIONS] = DPS_LEDGER_WATCH("socket.tcp_drops", "socket.tcp_queue_bytes",
+                                     "socket.tcp_buffer_bytes", "socket.tcp_read_bytes"),
     [WAITING_PEERS] = DPS_LEDGER_WATCH("socket.peer_unaccepted"),
     [COUNTERS] = DPS_LEDGER_WATCH("drop.tcp_listen_overflows", "drop.tcp_syn_queue_drops",
                                   "drop.udp_memory_errors"),

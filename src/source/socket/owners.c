@@ -13,6 +13,9 @@
 /* What it costs to open the list of a process's descriptors, counted in descriptors. */
 #define COST_OF_PROCESS 4
 
+/* The states of a process with more threads cost too much to read. */
+#define MAX_THREADS 16
+
 struct dps_searched_process {
     pid_t pid;
     int rank; /* In the present search: see rank_of(). */
@@ -51,6 +54,27 @@ int64_t dps_owner_cpu_ns(struct dps_socket_owner *owner, int64_t now_ns)
         owner->cpu_ns = clock_getcpuclockid(owner->pid, &clock) ? -1 : dps_clock_ns(clock);
     owner->cpu_read_ns = now_ns;
     return owner->cpu_ns;
+}
+
+int dps_owner_is_runnable(struct dps_socket_owner *owner, int64_t now_ns)
+{
+    if (owner->state_read_ns == now_ns)
+        return owner->is_runnable;
+    dps_pids threads = { 0 };
+    struct dps_buf text = { 0 };
+    int n_threads = dps_proc_list(owner->pid, "task", &threads);
+    owner->state_read_ns = now_ns;
+    owner->is_runnable = n_threads > 0 && n_threads <= MAX_THREADS ? 0 : -1;
+    for (size_t i = 0; i < threads.n && !owner->is_runnable; i++) {
+        const char *name_end =
+            dps_proc_readf(&text, "/proc/%d/task/%d/stat", owner->pid, threads.at[i])
+                ? NULL
+                : strrchr(text.data, ')');
+        owner->is_runnable = name_end ? !strncmp(name_end, ") R", 3) : -1;
+    }
+    dps_array_free(&threads);
+    dps_buf_free(&text);
+    return owner->is_runnable;
 }
 
 /* A process gives up its memory before its descriptors, and a zombie has none either. */

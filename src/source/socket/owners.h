@@ -14,7 +14,8 @@ struct dps_socket_owner {
     struct dps_workload workload;
 
     unsigned n_refs;
-    int64_t named_ns, cpu_ns, cpu_read_ns;
+    int64_t named_ns, cpu_ns, cpu_read_ns, state_read_ns;
+    int is_runnable;
     bool is_stale;
 };
 
@@ -41,6 +42,10 @@ void dps_socket_owners_free(struct dps_socket_owners *owners);
 
 /* The CPU time that the process has used, read once for each 'now_ns'; -1 if it has been reaped. */
 int64_t dps_owner_cpu_ns(struct dps_socket_owner *owner, int64_t now_ns);
+
+/* 1 if one of its threads runs or waits for a CPU, as a throttled one does; 0 if none does; -1 if
+ * that is unknown.  It too is read once for each 'now_ns'. */
+int dps_owner_is_runnable(struct dps_socket_owner *owner, int64_t now_ns);
 
 /* Whether the process is gone; or with 'checks_names', has another name or cgroup by now. */
 bool dps_owner_is_stale(struct dps_socket_owner *owner, int64_t now_ns, bool checks_names,

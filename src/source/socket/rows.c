@@ -90,6 +90,12 @@ static void book_queue(struct dps_tracked_socket *socket, struct dps_socket_acco
     if (socket->owner)
         dps_account_add(row, DPS_SOCKET_STALLED, has_stalled ? waiting_ns : 0);
     socket->cpu_ns = cpu_ns;
+
+    int is_runnable = socket->owner && now->queue && dps_socket_is_in_trouble(socket)
+                          ? dps_owner_is_runnable(socket->owner, socket->read_ns)
+                          : -1;
+    if (is_runnable >= 0)
+        dps_account_add(row, DPS_SOCKET_RUNNABLE, (uint64_t)is_runnable);
 }
 
 /* The part of the time since 'from_ns' for which a window has been held closed. */

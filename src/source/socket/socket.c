@@ -115,7 +115,7 @@ static enum dps_visit_depth choose_depth(const struct socket_source *source,
                                          const struct dps_netns *netns)
 {
     const struct dps_socket_tracker *tracker = netns->state;
-    bool is_in_crowd = sample->namespaces.n > MANY_NAMESPACES && *netns->label;
+    bool is_in_crowd = (netns->is_quiet || sample->namespaces.n > MANY_NAMESPACES) && *netns->label;
     if (!tracker->dumped_ns && !netns->born_ns)
         return is_in_crowd ? DPS_VISIT_BASELINE : DPS_VISIT_ALL;
     if (sample->is_last || dps_netns_is_gone(netns))
@@ -127,7 +127,7 @@ static enum dps_visit_depth choose_depth(const struct socket_source *source,
         is_time = since_ns >=
                   DPS_MAX(tracker->is_owed ? 0 : WATCHED_GAP_NS, TROUBLED_REST * tracker->cost_ns);
     else
-        is_time = netns->is_due &&
+        is_time = netns->is_due && !netns->is_quiet &&
                   since_ns >= DPS_MAX(QUIET_GAP_NS, QUIET_REST * tracker->cost_ns) &&
                   (!is_in_crowd || sample->time_ns >= source->quiet_due_ns);
     return is_time ? DPS_VISIT_ALL : DPS_VISIT_FLOWS;

@@ -17,6 +17,8 @@ static const struct dps_metric udp_metrics[] = {
                              "The part of that in which its process did not run at all" },
     [DPS_SOCKET_DRAINS] = { "socket.udp_drains", DPS_COUNTER, "readings",
                             "Readings at which the queue had become shorter" },
+    [DPS_SOCKET_RUNNABLE] = { "socket.udp_runnable", DPS_COUNTER, "readings",
+                              "Readings in trouble at which its process ran or waited for a CPU" },
 };
 
 static const struct dps_metric listener_metrics[] = {
@@ -34,6 +36,8 @@ static const struct dps_metric listener_metrics[] = {
                              "The part of that in which its process did not run at all" },
     [DPS_SOCKET_DRAINS] = { "socket.listen_drains", DPS_COUNTER, "readings",
                             "Readings at which the queue had become shorter" },
+    [DPS_SOCKET_RUNNABLE] = { "socket.listen_runnable", DPS_COUNTER, "readings",
+                              "Readings in trouble at which its process ran or waited for a CPU" },
 };
 
 static const struct dps_metric connection_metrics[] = {
