@@ -2,6 +2,8 @@
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from cgroups import cgroups  # noqa: F401
 from faulty import SERVER, traffic
 from harness import PYTHON
@@ -37,12 +39,13 @@ def about(network, cgroups):
     return [each for each in network.result["findings"] if cgroups.top in str(each)]
 
 
-def test_the_limit_above_a_reader_is_the_cause_of_its_drops(network, cgroups, spawn):
+@pytest.mark.parametrize("count", [8000, 400], ids=["a second", "less than a period"])
+def test_the_limit_above_a_reader_is_the_cause_of_its_drops(network, cgroups, spawn, count):
     limited = cgroups.make("batch.slice", 1000)
     cgroups.make("batch.slice/collector.service")
     reader = start_reader(network, spawn)
     cgroups.enter("batch.slice/collector.service", reader.pid)
-    (first,) = network.diagnose(traffic(network.client, "udp-send", SERVER, PORT, 8000))
+    (first,) = network.diagnose(traffic(network.client, "udp-send", SERVER, PORT, count))
     assert about(network, cgroups) == [first], network.text()
     assert (first["subject"], first["packets"]) == ("receive_buffer", socket_drops(reader))
     assert first["where"]["netns"] == network.server.name

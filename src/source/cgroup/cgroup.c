@@ -17,6 +17,9 @@
 #define MOST_LIMITED 4096
 #define MOST_UNLIMITED 1024
 
+/* In a run of more periods than this, the last one matters little. */
+#define FEW_PERIODS 5
+
 #define NS_PER_US 1000
 
 enum {
@@ -73,7 +76,7 @@ struct cgroups {
 
     cgroup_rows rows;
     int64_t first_ns;
-    int64_t longest_period_ns; /* Of the cgroups that have had work under a limit. */
+    int64_t longest_period_ns;
 
     /* Inodes rise, so a cgroup with a higher one was made after the first walk.  It is the highest
      * possible if a walk has left cgroups out. */
@@ -206,9 +209,8 @@ static void record(struct cgroup_walk *walk, ino_t inode, struct cgroup_reading 
     walk->n_unlimited += !is_limited;
     DPS_EACH_BIT (metric, reading->present)
         dps_values_set(dps_block_values(walk->sample->blocks, row), metric, reading->raw[metric]);
-    if (reading->raw[PERIODS])
-        cgroups->longest_period_ns =
-            DPS_MAX(cgroups->longest_period_ns, (int64_t)reading->raw[PERIOD_NS]);
+    cgroups->longest_period_ns =
+        DPS_MAX(cgroups->longest_period_ns, (int64_t)reading->raw[PERIOD_NS]);
 }
 
 static void visit(struct cgroup_walk *walk, int parent_fd, const char *name, size_t depth);
@@ -256,8 +258,10 @@ static void visit(struct cgroup_walk *walk, int parent_fd, const char *name, siz
 /* The kernel counts a throttled period at its end, which a short COMMAND may not live to see. */
 static void await_period(const struct cgroups *cgroups, struct dps_sample *sample)
 {
-    struct timespec end = dps_timespec(cgroups->first_ns + cgroups->longest_period_ns * 11 / 10);
-    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL);
+    if (sample->time_ns - cgroups->first_ns >= FEW_PERIODS * cgroups->longest_period_ns)
+        return;
+    struct timespec pause = dps_timespec(cgroups->longest_period_ns * 11 / 10);
+    nanosleep(&pause, NULL);
     sample->time_ns = dps_now_ns();
 }
 
