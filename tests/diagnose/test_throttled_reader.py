@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from cgroups import cgroups  # noqa: F401
+from cgroups import own_cgroups  # noqa: F401
 from faulty import SERVER, traffic
 from harness import PYTHON
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from cgroups import IS_V2, cgroups  # noqa: F401
+from cgroups import IS_V2, own_cgroups  # noqa: F401
 from harness import DPSCOPE, PYTHON, dpscope, one, report, run, select
 
 SPIN = "while :; do :; done"

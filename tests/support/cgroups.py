@@ -57,8 +57,8 @@ class Cgroups:
             wait_for(lambda: try_remove(Path(directory)), f"{directory} to be empty")
 
 
-@pytest.fixture
-def cgroups():
+@pytest.fixture(name="cgroups")
+def own_cgroups():
     need_root("cgroups")
     need("cpu" in (BASE / "cgroup.controllers").read_text().split() if IS_V2
          else (MOUNT / "cpu.cfs_quota_us").exists(), "needs the cpu controller")
