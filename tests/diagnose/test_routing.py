@@ -252,3 +252,17 @@ def test_datagrams_whose_first_fragment_is_lost(network):
     (expired,) = [entry for entry in found if entry["where"]["netns"] == server.name]
     assert expired["packets"] == 20 and "fragments" in expired["title"]
     assert "let all fragments pass" in expired["advice"]
+
+
+def test_quiet_namespaces_among_many(network, make_lab):
+    """Only the router loses packets.  The client's wait, and the server has the small MTU."""
+    for _ in range(40):
+        make_lab()
+    network.server.ip("link set eth0 mtu 1200")
+    network.client.run("sysctl", "-qw", "net.ipv4.neigh.eth0.mcast_solicit=60")
+    too_big, waiting = network.diagnose(together(
+        send(network.client, 50, SERVER, size=1300), send(network.client, 5, "10.0.1.9")
+    ))
+    has(too_big["where"], peer_netns=network.server.name)
+    assert network.client.name in too_big["whose"]["text"]
+    has(waiting["where"], netns=network.client.name, neighbour="10.0.1.9")

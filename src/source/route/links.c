@@ -1,5 +1,6 @@
 /* What limits the size of packets at a link: its MTU, and that of a veth's other end. */
 
+#include <fcntl.h>
 #include <linux/net_namespace.h>
 #include <linux/sockios.h>
 #include <stdio.h>
@@ -58,10 +59,15 @@ static void take_nsid(void *nsid, const struct nlmsghdr *message)
         dps_netlink_attr(message, sizeof(struct rtgenmsg), NETNSA_NSID), UINT32_MAX);
 }
 
-/* The id that the client's namespace has for that of the socket 'other', or -1. */
-static int nsid_of(struct dps_route_client *client, const struct dps_netlink *other)
+/* The id that the client's namespace has for 'other', or -1. */
+static int nsid_of(struct dps_route_client *client, const struct dps_netns *other)
 {
-    int nsid = -1, fd = other->socket ? ioctl(mnl_socket_get_fd(other->socket), SIOCGSKNS) : -1;
+    const struct mnl_socket *socket =
+        ((const struct dps_route_netns *)other->state)->listener.socket;
+    int nsid = -1;
+    int fd = socket ? ioctl(mnl_socket_get_fd(socket), SIOCGSKNS)
+             : other->door && !dps_netns_is_gone(other) ? fcntl(other->door->fd, F_DUPFD_CLOEXEC, 0)
+                                                        : -1;
     if (fd < 0)
         return nsid;
     union dps_netlink_request request;
@@ -78,9 +84,7 @@ static const char *label_of_nsid(struct dps_route_visit *visit, int nsid)
     if (nsid < 0)
         return visit->netns->label;
     DPS_EACH (netns, &visit->sample->namespaces) {
-        const struct dps_route_netns *state = netns->state;
-        if (state && (nsid_of(visit->client, &state->listener) == nsid ||
-                      nsid_of(visit->client, &state->client.netlink) == nsid))
+        if (nsid_of(visit->client, netns) == nsid)
             return netns->label;
     }
     return "?";

@@ -88,7 +88,6 @@ int dps_route_read_neighbours(struct dps_route_visit *visit, struct dps_error *e
     return rc;
 }
 
-/* The other messages of the dump have the parameters of each link. */
 static void take_table(void *rows, const struct nlmsghdr *message)
 {
     const struct ndtmsg *header = mnl_nlmsg_get_payload(message);
@@ -111,11 +110,21 @@ static void take_table(void *rows, const struct nlmsghdr *message)
     dps_values_set(values, DPS_NEIGHBOUR_LIMIT, dps_route_number(limit, 0));
 }
 
-int dps_route_read_neighbour_tables(struct dps_route_client *client, struct dps_keyed *rows,
-                                    struct dps_error *err)
+/* The tables are the same in each namespace.  Only the first message of a dump is about the table:
+ * the others have the parameters of each link. */
+int dps_route_read_neighbour_tables(struct dps_keyed *rows, struct dps_error *err)
 {
-    union dps_netlink_request request;
-    dps_netlink_prepare(&request, RTM_GETNEIGHTBL, true, sizeof(struct ndtmsg));
-    int rc = dps_route_ask(client, &request, DPS_ROUTE_ALL, take_table, rows);
+    static const uint8_t families[] = { AF_INET, AF_INET6 };
+    struct dps_route_client client = { &(struct dps_netns){ DPS_NETNS_OWN, "" } };
+    int rc = 0;
+    for (size_t i = 0; !rc && i < DPS_COUNT(families); i++) {
+        union dps_netlink_request request;
+        struct ndtmsg *header =
+            dps_netlink_prepare(&request, RTM_GETNEIGHTBL, true, sizeof *header);
+        header->ndtm_family = families[i];
+        rc = dps_route_ask(&client, &request, 1, take_table, rows);
+        rc = rc == -E2BIG ? 0 : rc;
+    }
+    dps_netlink_close(&client.netlink);
     return rc ? dps_fail(err, rc, "cannot read the neighbour tables") : dps_keyed_sweep(rows, err);
 }

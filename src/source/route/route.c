@@ -18,6 +18,7 @@ struct route_source {
     struct dps_change_budget budget;
     size_t n_lookups;  /* In this read. */
     int64_t tables_ns; /* When the neighbour tables were last read. */
+    bool has_seen_trouble;
 };
 
 /* What a question is about.  It has no padding. */
@@ -130,15 +131,33 @@ static void let_go(struct dps_route_netns *state)
     close_netns(state);
 }
 
+static void prepare(struct dps_route_visit *visit)
+{
+    for (size_t i = 0; i < DPS_COUNT(visit->state->rows); i++)
+        visit->state->rows[i].block = &visit->sample->blocks[i];
+    visit->client->netns = visit->netns;
+}
+
+/* A quiet namespace is asked once, at the end.  It may be the sender of what another has lost, and
+ * packets that wait for a neighbour are no trouble yet. */
+static int glance(const struct route_source *source, struct dps_route_visit *visit,
+                  struct dps_error *err)
+{
+    prepare(visit);
+    int rc = dps_route_read_neighbours(visit, err);
+    if (!rc && source->has_seen_trouble)
+        rc = dps_route_read_addresses(visit, err);
+    dps_netlink_close(&visit->client->netlink);
+    return rc;
+}
+
 /* The listener first serves to list the addresses, which saves a socket. */
 static int enter(struct route_source *source, struct dps_route_visit *visit, struct dps_error *err)
 {
     struct dps_route_netns *state = visit->state;
-    for (size_t i = 0; i < DPS_COUNT(state->rows); i++)
-        state->rows[i].block = &visit->sample->blocks[i];
+    prepare(visit);
     state->identity =
         visit->netns->door ? dps_netns_identify_fd(visit->netns->door->fd) : visit->netns->identity;
-    state->client.netns = visit->netns;
     struct dps_netlink *netlink = &state->client.netlink;
     int rc = dps_netlink_open_in(netlink, visit->netns, NETLINK_ROUTE, dps_route_groups, err);
     if (rc)
@@ -164,15 +183,14 @@ static int read_namespace(struct route_source *source, struct dps_route_visit *v
     const struct dps_netns *netns = visit->netns;
     bool were_stale = state->are_addresses_stale;
 
-    /* In the end the listener serves for requests: it may be the only way left into the namespace.
-     */
-    if (is_final)
+    /* If the name has gone, the listener is the only way left into the namespace. */
+    bool is_shut = is_final && netns->has_changed && !netns->door;
+    if (is_shut)
         mnl_socket_bind(state->listener.socket, 0, mnl_socket_get_portid(state->listener.socket));
     if (state->has_notifications || is_final)
         dps_route_read_changes(visit, &source->budget);
-    if (is_final) {
-        state->client =
-            (struct dps_route_client){ netns, state->listener, netns->has_changed && !netns->door };
+    if (is_shut) {
+        state->client = (struct dps_route_client){ netns, state->listener, true };
         state->listener = (struct dps_netlink){ 0 };
     }
     int rc = investigate(source, visit, err);
@@ -185,18 +203,7 @@ static int read_namespace(struct route_source *source, struct dps_route_visit *v
         rc = dps_route_read_addresses(visit, err) ?: rc;
     else if (netns->is_due)
         keep_notes(&state->rows[DPS_ROUTE_ADDRESSES]);
-
-    /* These are the same in each namespace. */
-    if (!source->tables_ns ||
-        (netns->is_due && sample->time_ns - source->tables_ns >= DPS_SECOND) ||
-        (sample->is_last && source->tables_ns != sample->time_ns)) {
-        source->tables_ns = sample->time_ns;
-        rc = dps_route_read_neighbour_tables(visit->client,
-                                             &sample->keyed[DPS_ROUTE_NEIGHBOUR_TABLES], err)
-                 ?: rc;
-    }
-    if (!is_final)
-        dps_netlink_close(&state->client.netlink);
+    dps_netlink_close(&state->client.netlink);
     return rc;
 }
 
@@ -206,21 +213,22 @@ static struct dps_route_visit visit_of(struct dps_sample *sample, const struct d
     return (struct dps_route_visit){ sample, netns, state, &state->client };
 }
 
-/* Nothing can be said of a neighbour that has only just been asked.  There is no later read of a
- * namespace that ends, so this gives such neighbours the time to answer. */
+/* Nothing can be said of a neighbour that has only just been asked.  No read follows the last, so
+ * this gives such neighbours the time to answer. */
 static int await_neighbours(struct dps_sample *sample, struct dps_error *err)
 {
     bool has_waited = false;
     int rc = 0;
     DPS_EACH (netns, &sample->namespaces) {
         struct dps_route_visit visit = visit_of(sample, netns);
-        if (!visit.state->is_asking || !visit.client->netlink.socket)
+        if (!visit.state->is_asking)
             continue;
         struct timespec pause = dps_timespec(DPS_NEIGHBOUR_PATIENCE_NS + 2 * dps_proc_tick_ns());
         if (!has_waited)
             nanosleep(&pause, NULL);
         has_waited = true;
         rc = dps_route_read_neighbours(&visit, err) ?: rc;
+        dps_netlink_close(&visit.client->netlink);
     }
     return rc;
 }
@@ -245,8 +253,15 @@ static int route_read(void *context, struct dps_sample *sample, struct dps_error
     int rc = 0;
     source->n_lookups = 0;
     find_notifications(source, sample->namespaces.n);
+    DPS_EACH (netns, &sample->namespaces)
+        source->has_seen_trouble |= netns->is_troubled;
     DPS_EACH (netns, &sample->namespaces) {
         struct dps_route_visit visit = visit_of(sample, netns);
+        if (netns->is_quiet) {
+            if (sample->is_last && !dps_netns_is_gone(netns))
+                rc = glance(source, &visit, err) ?: rc;
+            continue;
+        }
 
         /* A namespace may come and go between two reads. */
         if (!visit.state->listener.socket && netns->has_changed && dps_netns_is_gone(netns) &&
@@ -260,6 +275,11 @@ static int route_read(void *context, struct dps_sample *sample, struct dps_error
             rc = enter(source, &visit, err) ?: rc;
         if (visit.state->listener.socket)
             rc = read_namespace(source, &visit, sample->is_last, err) ?: rc;
+    }
+    if (sample->is_last || !source->tables_ns ||
+        sample->time_ns - source->tables_ns >= DPS_SECOND) {
+        source->tables_ns = sample->time_ns;
+        rc = dps_route_read_neighbour_tables(&sample->keyed[DPS_ROUTE_NEIGHBOUR_TABLES], err) ?: rc;
     }
     if (sample->is_last)
         rc = await_neighbours(sample, err) ?: rc;

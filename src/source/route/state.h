@@ -81,8 +81,7 @@ extern const unsigned dps_route_groups;
 
 /* neighbours.c */
 int dps_route_read_neighbours(struct dps_route_visit *visit, struct dps_error *err);
-int dps_route_read_neighbour_tables(struct dps_route_client *client, struct dps_keyed *rows,
-                                    struct dps_error *err);
+int dps_route_read_neighbour_tables(struct dps_keyed *rows, struct dps_error *err);
 
 /* A healthy neighbour answers well within this time, also on a wireless link. */
 #define DPS_NEIGHBOUR_PATIENCE_NS (250 * DPS_MS)
