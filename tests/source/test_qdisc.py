@@ -1,11 +1,14 @@
 """The qdisc source and its findings, against tc and the packets that arrived."""
 import json
 import random
+import re
 import shlex
+import subprocess
 
 import pytest
 
-from harness import DPSCOPE, PYTHON, Recorder, export, one, readings, report, select, wait_for
+from harness import (DPSCOPE, PYTHON, Recorder, dpscope, export, one, readings, report, select,
+                     wait_for)
 from losses import finding, losses, qdiscs, record, route_to_nowhere, tc, udp_sender
 from analysis.test_findings import made, steady, table
 
@@ -23,13 +26,19 @@ def send(lab, count):
     lab.run(*udp_sender((9, 1, count)))
 
 
+def by_qdisc(summary):
+    """The packets of each loss, all of which must be those of a qdisc."""
+    return {tuple(each["where"][key] for key in ("interface", "qdisc", "handle")): each["packets"]
+            for each in summary["findings"] if each["severity"] == "loss"}
+
+
 def test_the_default_sources_find_the_drops_without_privilege(lab):
     tc(lab, f"qdisc add dev left root handle 7: {FULL}")
     send(lab, 55)
     summary = record(lab, "--", *udp_sender((9, 1, 700)), privileged=False)
     assert lab.link("right")["stats64"]["rx"]["packets"] == 0
     assert losses(summary) == {"qdisc": 700}
-    assert finding(summary, "qdisc")["title"].endswith("by qdisc pfifo 7: on left")
+    assert by_qdisc(summary) == {("left", "pfifo", "7:"): 700}
 
 
 @pytest.mark.parametrize("privileged", [False, True])
@@ -98,8 +107,7 @@ def test_a_drop_counts_once_and_is_charged_to_the_child(lab):
     summary = record(lab, "--", *udp_sender((9, 1, 300)))
     assert [each["drops"] for each in qdiscs(lab, "left")] == [300] * 3
     assert losses(summary) == {"qdisc": 300}
-    assert finding(summary, "qdisc")["title"].endswith("pfifo 100: on left")
-    assert "htb" not in finding(summary, "qdisc")["evidence"]
+    assert by_qdisc(summary) == {("left", "pfifo", "100:"): 300}
 
 
 @pytest.fixture
@@ -117,11 +125,9 @@ def mq_lab(make_lab):
 def test_the_queues_of_mq_are_told_apart(mq_lab):
     lab = mq_lab
     summary = record(lab, "--", *udp_sender((1000, 400, 1)))
-    assert losses(summary) == {"qdisc": 400}
-    for child in qdiscs(lab, "left")[1:]:
-        named = f"(pfifo {child['handle']} on left) {child['drops']}"
-        assert (named in finding(summary, "qdisc")["evidence"]) == bool(child["drops"])
-    assert "mq" not in finding(summary, "qdisc")["evidence"]
+    assert sum(by_qdisc(summary).values()) == 400
+    assert by_qdisc(summary) == {("left", "pfifo", child["handle"]): child["drops"]
+                                 for child in qdiscs(lab, "left")[1:] if child["drops"]}
 
 
 def test_the_drops_of_a_deleted_child_of_mq_stay(mq_lab, spawn):
@@ -130,7 +136,7 @@ def test_the_drops_of_a_deleted_child_of_mq_stay(mq_lab, spawn):
     assert qdiscs(mq_lab, "left")[0]["drops"] == 700
     tc(mq_lab, *(f"qdisc delete dev left parent 1:{n}" for n in (1, 2)))
     recorder.stop()
-    assert losses(report("run.dps")) == {"qdisc": 700}
+    assert sum(by_qdisc(report("run.dps")).values()) == 700
 
 
 def test_a_root_that_takes_the_handle_of_mq_counts_its_child_once(mq_lab, spawn):
@@ -173,8 +179,7 @@ def test_a_tree_that_is_made_anew_counts_from_zero_at_every_level(lab, spawn):
     tc(lab, "qdisc delete dev left root", *tree)
     send(lab, 50)
     recorder.stop()
-    assert finding(report("run.dps"), "qdisc")["title"] == (
-        f"50 packets were dropped by qdisc pfifo 3: on left in {lab.name}")
+    assert by_qdisc(report("run.dps")) == {("left", "pfifo", "3:"): 50}
 
 
 # A qdisc counts each segment, so a TCP packet that is to be cut into 8 bytes counts 7,500 times.
@@ -215,7 +220,8 @@ def test_what_filters_drop_is_no_full_queue(lab):
        'filter add dev right ingress bpf da bytecode "1,6 0 0 2"')
     summary = record(lab, "--", *udp_sender((9, 1, 120)))
     assert losses(summary) == {"tc": 120}
-    assert "clsact ffff: on right" in finding(summary, "tc")["evidence"]
+    where = finding(summary, "tc")["where"]
+    assert (where["interface"], where["qdisc"]) == ("right", "clsact")
 
 
 def test_every_figure_and_label_agrees_with_tc(lab):
@@ -252,7 +258,7 @@ def test_qdiscs_that_come_and_go_between_two_readings_lose_no_count(lab, spawn):
         tc(lab, f"qdisc {change} dev left root handle {1 + (change == 'replace')}: {FULL}")
         send(lab, count)
     recorder.stop()
-    assert losses(report("run.dps")) == {"qdisc": 150}
+    assert by_qdisc(report("run.dps")) == {("left", "pfifo", "1:"): 80, ("left", "pfifo", "2:"): 70}
 
 
 def test_a_qdisc_that_is_made_anew_is_never_there_twice_at_once(lab, spawn):
@@ -301,3 +307,43 @@ def test_it_keeps_no_namespace_alive(make_lab, spawn):
     Recorder(spawn, "-s", "qdisc", "--netns", lab.name)
     lab.close()
     wait_for(lambda: "there" not in peer.run("ip", "link").stdout, "the namespace to go")
+
+
+def bits(rate):
+    number, prefix = re.fullmatch(r"([\d.]+)([KMG]?)bit", rate).groups()
+    return float(number) * 1000 ** " KMG".index(prefix or " ")
+
+
+def test_the_settings_are_those_that_were_given(lab):
+    dice = random.Random(17)
+    given = {f"{n:x}:": (dice.randrange(1, 99) * 10 ** dice.randrange(4, 10),
+                         dice.randrange(2000, 90000), dice.randrange(1, 1 << 24))
+             for n in range(2, 30)}
+    tc(lab, "qdisc add dev left root handle 1: htb", *(
+        f"class add dev left parent 1: classid 1:{handle[:-1]} htb rate 1gbit\n"
+        f"qdisc add dev left parent 1:{handle[:-1]} handle {handle} "
+        f"tbf rate {rate}bit burst {burst} limit {limit}"
+        for handle, (rate, burst, limit) in given.items()))
+    record(lab, "-s", "qdisc", "--", "true")
+    notes = {row["labels"]["handle"]: row["labels"]["settings"].split()
+             for row in export("run.dps", "-m", "qdisc.info")}
+    for handle, (rate, burst, limit) in given.items():
+        assert notes[handle][::2] == ["rate", "burst", "limit"]
+        assert bits(notes[handle][1]) == pytest.approx(rate) and notes[handle][5] == f"{limit}b"
+        # The kernel keeps a burst as a time, in ticks of 64 ns.
+        assert abs(int(notes[handle][3][:-1]) - burst) <= rate / 8 * 64e-9 + 1
+
+
+def test_a_namespace_that_the_command_makes_and_deletes(lab):
+    name = f"{lab.name}-brief"
+    inside = f"ip netns exec {name}"
+    try:
+        dpscope("record", "-o", "run.dps", "-s", "qdisc", "--netns", "all", "--", "sh", "-ec", f"""
+            ip netns add {name}; ip -n {name} link set lo up
+            {inside} tc qdisc add dev lo root handle 5: {FULL}
+            {inside} {shlex.join(udp_sender((9, 1, 60), address="127.0.0.1"))}
+            sleep 0.2; ip netns delete {name}""")
+    finally:
+        subprocess.run(["ip", "netns", "delete", name], capture_output=True)
+    assert [(each["packets"], each["where"]["handle"]) for each in report("run.dps")["findings"]
+            if each["where"].get("netns") == name] == [(60, "5:")]

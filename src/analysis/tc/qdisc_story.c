@@ -14,6 +14,8 @@
 /* What a link adds to an IP packet, as a shaper counts it. */
 #define LINK_HEADER_BYTES 14
 
+#define TICK_S 64e-9
+
 struct telling {
     struct dps_loss_case *loss;
     const struct dps_qdisc_story *story;
@@ -125,6 +127,14 @@ static void tell_of_netem_loss(struct telling *telling, struct dps_slice chance)
                    has_overflowed ? " and raise its limit" : "");
 }
 
+/* The kernel gives a burst as the time that it takes to send, in 32 bits of ticks. */
+static bool exceeds_burst(const struct dps_qdisc_story *story, double bytes)
+{
+    double bytes_per_tick = dps_tc_bits_per_s(story->settings) / 8 * TICK_S;
+    return bytes > dps_tc_figure(story->settings, "burst") + bytes_per_tick + 1 &&
+           bytes < bytes_per_tick * UINT32_MAX;
+}
+
 static void tell_why(struct telling *telling)
 {
     const struct dps_qdisc_story *story = telling->story;
@@ -133,7 +143,7 @@ static void tell_why(struct telling *telling)
     double bytes = telling->culprit->flows.largest_bytes + LINK_HEADER_BYTES;
     if (chance.len) {
         tell_of_netem_loss(telling, chance);
-    } else if (is_kind(story, "tbf") && bytes > dps_tc_figure(story->settings, "burst") + 1) {
+    } else if (is_kind(story, "tbf") && exceeds_burst(story, bytes)) {
         dps_buf_puts(&loss->why, ": a packet must fit into its burst");
         dps_buf_printf(&loss->advice,
                        "Raise its burst to %.0f bytes or more, the size of the "
@@ -188,7 +198,7 @@ static void tell_figures(const struct telling *telling)
     const struct dps_ledger_entry *qdisc = telling->story->qdisc;
     struct dps_buf *out = &telling->loss->evidence;
     if (!isnan(telling->story->n_sent))
-        dps_buf_printf(out, "It sent on %s. ",
+        dps_buf_printf(out, "It passed on %s. ",
                        dps_human_counted((uint64_t)telling->story->n_sent, "packet").text);
 
     /* The backlog of a class is not recorded. */
@@ -213,7 +223,7 @@ void dps_qdisc_report(struct dps_loss_case *loss, const struct dps_tc_culprit *c
                                story->n_sent + culprit->packets +
                                    story->qdisc->last[DPS_QUEUE_BACKLOG_PACKETS] };
     struct dps_loss_story told = { story->interface, .metric = "qdisc.drops" };
-    dps_buf_printf(&loss->why, " by %sqdisc %s", *story->class ? "a class of " : "", story->kind);
+    dps_buf_printf(&loss->why, " by %sqdisc %s on %s", *story->class ? "a class of " : "", story->kind, story->interface);
     tell_where(&telling);
     tell_why(&telling);
     tell_figures(&telling);

@@ -11,6 +11,9 @@ struct dps_slice dps_tc_word(const char *settings, const char *name);
 /* The number with which that word begins, or NaN. */
 double dps_tc_figure(const char *settings, const char *name);
 
+/* The setting "rate", or NaN. */
+double dps_tc_bits_per_s(const char *settings);
+
 /* The label of the note that 'entry' had when it last dropped, or else last had; or "". */
 const char *dps_tc_note(const dps_ledger_list *notes, const struct dps_ledger_entry *entry,
                         const char *label);
