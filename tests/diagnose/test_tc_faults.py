@@ -11,6 +11,7 @@ from losses import NO_PRIVILEGE, qdiscs, tc
 
 DROPPERS = BUILD / "tests" / "droppers.bpf.o"
 PROGRAM = "dps_tc_drop_port_9000"
+CROWD = 33  # From so many namespaces on, those without trouble are read less.
 DROPPER = f"bpf da object-file {DROPPERS} section tc"
 BYSTANDER = f"bpf da object-file {DROPPERS} section classifier"
 
@@ -267,3 +268,19 @@ def test_codel_drops_as_it_sends(network):
     assert [told(each, "qdisc", "rate", "port") for each in found] == [
         ("qdisc", drops_of(network.router, "east", "2:"), "fq_codel", "400Kbit", 9000)
     ], network.text()
+
+
+def test_a_quiet_namespace_among_many_has_its_counts_from_the_start(network, make_lab, hold):
+    for _ in range(CROWD):
+        make_lab()
+    network.router.ip("link add spare type veth peer name idle")
+    classes(network, 9002)
+    tc(network.router, "qdisc add dev east parent 1:9002 handle 2: pfifo limit 0",
+       "qdisc add dev west ingress",
+       f"filter add dev west ingress {port(9001)} action mirred egress redirect dev spare")
+    hold(PROGRAM)
+    batches = (9000, 60), (9001, 50), (9002, 40)
+    network.client.run(*sh(send(network, *batches)))
+    found = network.diagnose(sh(send(network, *batches)))
+    assert sorted(told(each, "port", "hook") for each in found) == [
+        ("qdisc", 40, 9002, None), ("tc", 50, 9001, "tc"), ("tc", 60, 9000, "tcx")], network.text()

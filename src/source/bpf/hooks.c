@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "source/common/bpf_query.h"
 #include "source/common/netlink.h"
-#include "source/tc/bpf_query.h"
 
 struct interface {
     int ifindex;

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "source/tc/bpf_query.h"
+#include "source/common/bpf_query.h"
 
 /* Newer than libbpf 1.1, which has no name for it. */
 #define PROG_TYPE_NETFILTER 32

@@ -1,4 +1,5 @@
 core_sources += files(
+  'bpf_query.c',
   'kernel_module.c',
   'keyed.c',
   'net_event.c',

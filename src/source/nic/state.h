@@ -1,9 +1,9 @@
 /* What can change about a link and explain a loss: whether it is up, its MTU, its XDP program. */
 #pragma once
 
+#include "source/common/bpf_query.h"
 #include "source/common/netlink.h"
 #include "source/source.h"
-#include "source/tc/bpf_query.h"
 
 /* All zeros is a link of which nothing is known. */
 struct dps_link_state {

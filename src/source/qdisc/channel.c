@@ -7,12 +7,26 @@
 
 #define MAX_CHANGES 16
 
+/* A quiet namespace gets no listener, which costs more than all the rest, until it has trouble. */
+static int open_channel(struct dps_tc_channel *channel, struct dps_error *err)
+{
+    const struct dps_netns *netns = channel->netns;
+    dps_tc_channel_park(channel);
+    channel->identity = netns->identity;
+    channel->is_listening = !netns->is_quiet;
+    return dps_netlink_open_in(&channel->notices, netns, NETLINK_ROUTE,
+                               channel->is_listening ? RTMGRP_TC : 0, err);
+}
+
 static int read_channel(struct dps_tc_channel *channel, dps_tc_reader_fn *read,
                         void (*close)(void *netns_state), void *context, struct dps_error *err)
 {
     const struct dps_netns *netns = channel->netns;
+    if (!channel->notices.socket && channel->read_ns && netns->is_quiet)
+        return 0;
     if (channel->notices.socket) {
-        int rc = read(channel, context, err);
+        bool wants_notices = !channel->is_listening && !netns->is_quiet && !netns->has_changed;
+        int rc = (wants_notices ? open_channel(channel, err) : 0) ?: read(channel, context, err);
         if (!netns->has_changed)
             return rc;
         close(channel);
@@ -23,9 +37,7 @@ static int read_channel(struct dps_tc_channel *channel, dps_tc_reader_fn *read,
     /* One that has come and gone since the read before can still be entered by its door. */
     if (dps_netns_is_gone(netns) && !netns->door)
         return 0;
-    channel->identity = netns->identity;
-    return dps_netlink_open_in(&channel->notices, netns, NETLINK_ROUTE, RTMGRP_TC, err)
-               ?: read(channel, context, err);
+    return open_channel(channel, err) ?: read(channel, context, err);
 }
 
 int dps_tc_channels_read(struct dps_sample *sample, dps_tc_reader_fn *read,
@@ -62,8 +74,10 @@ int dps_tc_channel_split(struct dps_tc_channel *channel, uint16_t last_type, str
 {
     if (channel->requests.socket || !dps_tc_channel_can_enter(channel))
         return 0;
-    return dps_netlink_keep_range(&channel->notices, RTM_NEWQDISC, last_type, err)
-               ?: dps_netlink_open_in(&channel->requests, channel->netns, NETLINK_ROUTE, 0, err);
+    int rc = channel->is_listening
+                 ? dps_netlink_keep_range(&channel->notices, RTM_NEWQDISC, last_type, err)
+                 : 0;
+    return rc ?: dps_netlink_open_in(&channel->requests, channel->netns, NETLINK_ROUTE, 0, err);
 }
 
 int dps_tc_channel_dump(struct dps_tc_channel *channel, uint16_t type, struct tcmsg which,
@@ -115,9 +129,14 @@ void dps_tc_channel_end_changes(struct dps_tc_channel *channel, const char *type
     channel->n_changes = 0;
 }
 
-void dps_tc_channel_close(struct dps_tc_channel *channel)
+void dps_tc_channel_park(struct dps_tc_channel *channel)
 {
     dps_netlink_close(&channel->requests);
     dps_netlink_close(&channel->notices);
+}
+
+void dps_tc_channel_close(struct dps_tc_channel *channel)
+{
+    dps_tc_channel_park(channel);
     channel->read_ns = 0;
 }

@@ -15,6 +15,7 @@ struct dps_tc_channel {
     const struct dps_netns *netns;
     struct dps_sample *sample;
     struct dps_netlink notices, requests;
+    bool is_listening;  /* False while the namespace is quiet: no notice comes then. */
     ino_t identity;     /* Of the namespace that the sockets are in. */
     int64_t read_ns;    /* The source sets the time of its last reading, or -1 if that failed. */
     unsigned n_changes; /* Since the last dps_tc_channel_end_changes(). */
@@ -63,5 +64,8 @@ bool dps_tc_channel_name(const struct dps_tc_channel *channel, int ifindex, char
 void dps_tc_channel_change(struct dps_tc_channel *channel, const char *type, const char *interface,
                            const char *format, ...) DPS_PRINTF(4, 5);
 void dps_tc_channel_end_changes(struct dps_tc_channel *channel, const char *type, const char *what);
+
+/* Closes the sockets of a quiet namespace, which is then not read again until it has trouble. */
+void dps_tc_channel_park(struct dps_tc_channel *channel);
 
 void dps_tc_channel_close(struct dps_tc_channel *channel);

@@ -252,7 +252,8 @@ int dps_qdisc_tracker_read(struct dps_qdisc_tracker *tracker, struct dps_error *
 {
     /* If notices were lost, those qdiscs end with the reading before. */
     struct dps_tc_channel *channel = &tracker->channel;
-    dps_netlink_drain(&channel->notices, handle_notice, tracker);
+    if (channel->is_listening)
+        dps_netlink_drain(&channel->notices, handle_notice, tracker);
 
     int rc =
         dps_tc_channel_dump(channel, RTM_GETQDISC, (struct tcmsg){ 0 }, handle_listed, tracker);
@@ -270,7 +271,9 @@ int dps_qdisc_tracker_read(struct dps_qdisc_tracker *tracker, struct dps_error *
         return dps_fail(err, rc, "cannot list the qdiscs");
 
     /* The group also tells of every filter, and Open vSwitch may add thousands in a second. */
-    return tracker->qdiscs.n ? dps_tc_channel_split(channel, RTM_DELTCLASS, err) : 0;
+    return tracker->qdiscs.n && channel->is_listening
+               ? dps_tc_channel_split(channel, RTM_DELTCLASS, err)
+               : 0;
 }
 
 void dps_qdisc_tracker_close(void *state)

@@ -58,7 +58,6 @@ static bool find_place(const struct dps_tc_namespace *netns, struct dps_tc_hook 
 static void handle_notice(void *context, const struct nlmsghdr *message)
 {
     struct dps_tc_namespace *netns = context;
-    netns->has_news = true;
     if (message->nlmsg_type != RTM_NEWTFILTER && message->nlmsg_type != RTM_DELTFILTER)
         return;
 
@@ -82,8 +81,7 @@ static void handle_notice(void *context, const struct nlmsghdr *message)
 
 void dps_tc_hooks_drain(struct dps_tc_namespace *netns)
 {
-    if (dps_netlink_drain(&netns->channel.notices, handle_notice, netns))
-        netns->has_news = true;
+    dps_netlink_drain(&netns->channel.notices, handle_notice, netns);
 }
 
 static void add_hook(struct dps_tc_namespace *netns, const struct nlmsghdr *message, uint32_t minor,
@@ -176,7 +174,7 @@ static int list_hook(struct filter_listing *listing, struct dps_tc_hook hook, bl
 int dps_tc_hooks_list(struct dps_tc_namespace *netns, struct dps_error *err)
 {
     netns->hooks.n = 0;
-    netns->has_news = false;
+
     int rc = dps_tc_channel_dump(&netns->channel, RTM_GETQDISC, (struct tcmsg){ 0 }, handle_qdisc,
                                  netns);
     if (rc && rc != -EINTR)

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/map.h"
+#include "source/common/bpf_query.h"
 #include "source/qdisc/channel.h"
 #include "source/qdisc/message.h"
-#include "source/tc/bpf_query.h"
 
 #define DPS_TC_CHANGE_EVENT "tc.change"
 
@@ -66,9 +66,7 @@ struct dps_tc_namespace {
     DPS_ARRAY(struct dps_tc_program) programs;
     bool has_searched;
 
-    bool is_troubled; /* It has lost packets since the last listing. */
-    bool has_news;    /* A notice has come since the last listing. */
-    int64_t rest_ns;  /* Until then it is not listed again, but for the last time. */
+    int64_t rest_ns; /* Until then it is not listed again, but for the last time. */
     bool out_of_memory;
 };
 

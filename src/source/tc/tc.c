@@ -3,9 +3,6 @@
 #include "source/tc/hooks.h"
 #include "source/tc/programs.h"
 
-/* Up to this many namespaces are all searched for programs, and of more only those in trouble. */
-#define FEW_NAMESPACES 32
-
 /* A namespace is listed for at most 1% of the time, however long its trouble lasts. */
 #define REST_FACTOR 99
 
@@ -75,10 +72,7 @@ static void close_namespace(void *state)
 static bool wants_programs(const struct dps_tc_namespace *netns)
 {
     const struct dps_tc_channel *channel = &netns->channel;
-    if (!dps_tc_channel_can_enter(channel))
-        return false;
-    return netns->programs.n || netns->is_troubled ||
-           channel->sample->namespaces.n <= FEW_NAMESPACES;
+    return !channel->netns->is_quiet && dps_tc_channel_can_enter(channel);
 }
 
 static int list(struct dps_tc_namespace *netns, struct dps_error *err)
@@ -93,20 +87,20 @@ static int list(struct dps_tc_namespace *netns, struct dps_error *err)
     for (size_t i = 0; i < DPS_TC_N_TABLES; i++)
         rc = rc ?: dps_keyed_sweep(&netns->keyed[i], err);
     netns->channel.read_ns = rc ? -1 : netns->channel.sample->time_ns;
-    netns->is_troubled = false;
+
     if (netns->out_of_memory)
         rc = dps_no_memory(err);
     netns->out_of_memory = false;
     return rc;
 }
 
-/* After its first listing, a namespace without filters costs one look for notices. */
+/* A quiet namespace is listed once, so that its counts have a start if it ever has trouble. */
 static int read_namespace(void *state, void *source, struct dps_error *err)
 {
     struct dps_tc_namespace *netns = state;
     struct dps_tc_channel *channel = &netns->channel;
     netns->source = source;
-    netns->is_troubled |= channel->netns->is_troubled;
+
     if (channel->sample->time_ns < netns->rest_ns && !channel->sample->is_last &&
         !channel->netns->has_changed)
         return 0;
@@ -115,13 +109,14 @@ static int read_namespace(void *state, void *source, struct dps_error *err)
 
     if (channel->read_ns)
         dps_tc_hooks_drain(netns);
-    if (channel->read_ns > 0 && !netns->has_news && !netns->hooks.n && !wants_programs(netns))
-        return 0;
+
     int64_t start_ns = dps_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     int rc = list(netns, err);
     dps_tc_channel_end_changes(channel, DPS_TC_CHANGE_EVENT, "filters and programs");
     netns->rest_ns =
         channel->sample->time_ns + REST_FACTOR * (dps_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
+    if (channel->netns->is_quiet)
+        dps_tc_channel_park(channel);
     return rc;
 }
 

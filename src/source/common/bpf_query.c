@@ -1,4 +1,4 @@
-#include "source/tc/bpf_query.h"
+#include "source/common/bpf_query.h"
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
