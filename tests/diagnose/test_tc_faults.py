@@ -11,7 +11,7 @@ from losses import NO_PRIVILEGE, qdiscs, tc
 
 DROPPERS = BUILD / "tests" / "droppers.bpf.o"
 PROGRAM = "dps_tc_drop_port_9000"
-CROWD = 33  # From so many namespaces on, those without trouble are read less.
+CROWD = 16  # From so many namespaces on, those without trouble are read less.
 DROPPER = f"bpf da object-file {DROPPERS} section tc"
 BYSTANDER = f"bpf da object-file {DROPPERS} section classifier"
 

@@ -14,6 +14,8 @@ core_sources += files(
   'program.c',
   'reread.c',
   'task_clock.c',
+  'tc_channel.c',
+  'tc_message.c',
   'tracefs.c',
   'trouble.c',
   'workload.c',

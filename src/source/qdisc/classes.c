@@ -63,7 +63,7 @@ static void handle_class(void *context, const struct nlmsghdr *message)
     dps_qdisc_note_change(&class->settings, &listing->blocks[DPS_QDISC_CLASS_SETTINGS], text);
     if (class->row)
         return;
-    dps_qdisc_format_handle(now.id.handle, text);
+    dps_tc_format_handle(now.id.handle, text);
     class->row = dps_block_add_under(&listing->blocks[DPS_QDISC_CLASSES], listing->qdisc_row,
                                      (const char *[]){ text });
     listing->out_of_memory |= !class->row;

@@ -1,1 +1,1 @@
-core_sources += files('channel.c', 'classes.c', 'message.c', 'qdisc.c', 'settings.c', 'tracker.c')
+core_sources += files('classes.c', 'message.c', 'qdisc.c', 'settings.c', 'tracker.c')

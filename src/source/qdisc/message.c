@@ -98,13 +98,3 @@ bool dps_qdisc_extend(struct dps_qdisc_reading *now, const struct dps_qdisc_read
     }
     return true;
 }
-
-void dps_qdisc_format_handle(uint32_t handle, char text[DPS_QDISC_HANDLE_BYTES])
-{
-    /* With no precision, a zero has no digit. */
-    if (handle == TC_H_ROOT || !handle)
-        snprintf(text, DPS_QDISC_HANDLE_BYTES, handle ? "root" : "0:");
-    else
-        snprintf(text, DPS_QDISC_HANDLE_BYTES, "%.0x:%.0x", TC_H_MAJ(handle) >> 16,
-                 TC_H_MIN(handle));
-}

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "metric/table.h"
-#include "source/common/netlink.h"
+#include "source/common/tc_message.h"
 
 /* Those before DPS_QDISC_BYTES are counters of 32 bits in the kernel, but for the packets from
  * Linux 5.5 on. */
@@ -48,7 +48,3 @@ bool dps_qdisc_parse(const struct nlmsghdr *message, struct dps_qdisc_reading *r
  * and changes nothing, if the counts have not wrapped but fallen, as the sums of mq do when one of
  * its children is replaced. */
 bool dps_qdisc_extend(struct dps_qdisc_reading *now, const struct dps_qdisc_reading *last);
-
-/* Writes a handle or a parent as tc does: "1:", "1:10", ":3", "0:" or "root". */
-#define DPS_QDISC_HANDLE_BYTES 16
-void dps_qdisc_format_handle(uint32_t handle, char text[DPS_QDISC_HANDLE_BYTES]);

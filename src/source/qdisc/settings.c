@@ -5,19 +5,7 @@
 #include <stdio.h>
 
 #include "base/slice.h"
-#include "source/qdisc/attributes.h"
-
-#define NS_PER_TICK 64
-
-static void put_rate(struct dps_buf *out, const char *name, uint64_t bytes_per_s)
-{
-    static const char *const prefixes[] = { "", "K", "M", "G", "T" };
-    double rate = 8 * (double)bytes_per_s;
-    size_t prefix = 0;
-    for (; rate >= 1000 && prefix + 1 < DPS_COUNT(prefixes); prefix++)
-        rate /= 1000;
-    dps_buf_printf(out, " %s %g%sbit", name, rate, prefixes[prefix]);
-}
+#include "source/common/tc_message.h"
 
 static void put_time(struct dps_buf *out, const char *name, double ns)
 {
@@ -31,12 +19,6 @@ static void put_chance(struct dps_buf *out, const char *name, uint32_t chance)
         dps_buf_printf(out, " %s %g%%", name, 100.0 * chance / UINT32_MAX);
 }
 
-void dps_tc_put_bucket(struct dps_buf *out, uint64_t bytes_per_s, uint32_t burst_ticks)
-{
-    put_rate(out, "rate", bytes_per_s);
-    dps_buf_printf(out, " burst %.0fb", (double)bytes_per_s * burst_ticks * NS_PER_TICK / 1e9);
-}
-
 static void put_tbf(struct dps_buf *out, const struct nlattr *options)
 {
     struct tc_tbf_qopt tbf;
@@ -45,8 +27,9 @@ static void put_tbf(struct dps_buf *out, const struct nlattr *options)
     dps_tc_put_bucket(
         out, dps_tc_number(dps_netlink_nested(options, TCA_TBF_RATE64), tbf.rate.rate), tbf.buffer);
     if (tbf.peakrate.rate)
-        put_rate(out, "peakrate",
-                 dps_tc_number(dps_netlink_nested(options, TCA_TBF_PRATE64), tbf.peakrate.rate));
+        dps_tc_put_rate(
+            out, "peakrate",
+            dps_tc_number(dps_netlink_nested(options, TCA_TBF_PRATE64), tbf.peakrate.rate));
     dps_buf_printf(out, " limit %ub", tbf.limit);
 }
 
@@ -59,10 +42,10 @@ static void put_htb(struct dps_buf *out, const struct nlattr *options)
     struct tc_htb_opt class;
     if (!dps_tc_copy(&class, dps_netlink_nested(options, TCA_HTB_PARMS)))
         return;
-    put_rate(out, "rate",
-             dps_tc_number(dps_netlink_nested(options, TCA_HTB_RATE64), class.rate.rate));
-    put_rate(out, "ceil",
-             dps_tc_number(dps_netlink_nested(options, TCA_HTB_CEIL64), class.ceil.rate));
+    dps_tc_put_rate(out, "rate",
+                    dps_tc_number(dps_netlink_nested(options, TCA_HTB_RATE64), class.rate.rate));
+    dps_tc_put_rate(out, "ceil",
+                    dps_tc_number(dps_netlink_nested(options, TCA_HTB_CEIL64), class.ceil.rate));
 }
 
 /* The options of netem are a struct, and attributes follow that. */
@@ -87,11 +70,11 @@ static void put_netem(struct dps_buf *out, const struct nlattr *options)
     dps_tc_copy(&netem, options);
     dps_buf_printf(out, " limit %up", netem.limit);
     uint64_t delay_ns = dps_tc_number(netem_attr(options, TCA_NETEM_LATENCY64),
-                                      (uint64_t)netem.latency * NS_PER_TICK);
+                                      (uint64_t)netem.latency * DPS_TC_TICK_NS);
     if (delay_ns || netem.jitter)
         put_time(out, " delay", (double)delay_ns);
     if (netem.jitter)
-        put_time(out, "", (double)netem.jitter * NS_PER_TICK);
+        put_time(out, "", (double)netem.jitter * DPS_TC_TICK_NS);
 
     const struct nlattr *model = netem_attr(options, TCA_NETEM_LOSS);
     if (dps_netlink_nested(model, NETEM_LOSS_GI))
@@ -110,7 +93,8 @@ static void put_netem(struct dps_buf *out, const struct nlattr *options)
     struct tc_netem_rate rate;
     dps_tc_copy(&rate, netem_attr(options, TCA_NETEM_RATE));
     if (rate.rate)
-        put_rate(out, "rate", dps_tc_number(netem_attr(options, TCA_NETEM_RATE64), rate.rate));
+        dps_tc_put_rate(out, "rate",
+                        dps_tc_number(netem_attr(options, TCA_NETEM_RATE64), rate.rate));
 }
 
 static void put_pfifo(struct dps_buf *out, const struct nlattr *options)
@@ -182,7 +166,7 @@ static void put_plain(struct dps_buf *out, const struct plain_setting *setting,
     if (value == UINT32_MAX || (!value && setting->unit == IN_BYTES_PER_S))
         return;
     if (setting->unit == IN_BYTES_PER_S) {
-        put_rate(out, setting->name, value);
+        dps_tc_put_rate(out, setting->name, value);
     } else if (setting->unit == IN_US) {
         dps_buf_putc(out, ' ');
         put_time(out, setting->name, 1e3 * (double)value);

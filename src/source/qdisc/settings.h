@@ -22,7 +22,3 @@ void dps_qdisc_note_change(struct dps_qdisc_note *note, struct dps_block *notes,
 /* Like dps_note_set().  Empty settings have no row. */
 bool dps_qdisc_note_set(struct dps_qdisc_note *note, struct dps_block *notes,
                         const struct dps_row *parent);
-
-/* Appends " rate 1Mbit burst 1600b".  The kernel keeps a burst as the time that it takes to send.
- */
-void dps_tc_put_bucket(struct dps_buf *out, uint64_t bytes_per_s, uint32_t burst_ticks);

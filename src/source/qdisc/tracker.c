@@ -3,7 +3,7 @@
 #include <linux/pkt_sched.h>
 #include <stdio.h>
 
-#include "source/qdisc/attributes.h"
+#include "source/common/tc_message.h"
 #include "source/qdisc/classes.h"
 
 #define CHANGE_EVENT "qdisc.change"
@@ -60,10 +60,10 @@ static void follow_name(struct dps_qdisc_tracker *tracker, struct dps_qdisc *qdi
     if (!dps_names_match(tracker->patterns, qdisc->interface))
         return;
 
-    char ifindex[16], handle[DPS_QDISC_HANDLE_BYTES], parent[DPS_QDISC_HANDLE_BYTES];
+    char ifindex[16], handle[DPS_TC_HANDLE_BYTES], parent[DPS_TC_HANDLE_BYTES];
     snprintf(ifindex, sizeof ifindex, "%d", id->ifindex);
-    dps_qdisc_format_handle(id->handle, handle);
-    dps_qdisc_format_handle(id->parent, parent);
+    dps_tc_format_handle(id->handle, handle);
+    dps_tc_format_handle(id->parent, parent);
     const char *labels[] = { qdisc->interface, ifindex, tracker->channel.netns->label,
                              id->kind,         handle,  parent };
     qdisc->row = dps_block_add(tracker->channel.sample->blocks, labels);
@@ -92,8 +92,8 @@ static void correct_parent(const struct dps_qdisc_tracker *tracker, struct dps_q
 /* The kernel's default qdiscs come and go with their links, and are no news. */
 static void tell(struct dps_qdisc_tracker *tracker, const struct dps_qdisc *qdisc, const char *how)
 {
-    char handle[DPS_QDISC_HANDLE_BYTES];
-    dps_qdisc_format_handle(qdisc->last.id.handle, handle);
+    char handle[DPS_TC_HANDLE_BYTES];
+    dps_tc_format_handle(qdisc->last.id.handle, handle);
     const char *settings = qdisc->is_deleted ? "" : qdisc->settings.text;
     if (qdisc->row && (qdisc->last.id.handle || !strcmp(how, "changed on")))
         dps_tc_channel_change(&tracker->channel, CHANGE_EVENT, qdisc->interface,
@@ -190,11 +190,11 @@ static void end_tree(struct dps_qdisc_tracker *tracker, struct dps_qdisc *qdisc)
 static void tell_of_class(struct dps_qdisc_tracker *tracker, const struct nlmsghdr *message)
 {
     const struct tcmsg *header = mnl_nlmsg_get_payload(message);
-    char interface[IF_NAMESIZE], class[DPS_QDISC_HANDLE_BYTES], text[DPS_QDISC_SETTINGS_BYTES];
+    char interface[IF_NAMESIZE], class[DPS_TC_HANDLE_BYTES], text[DPS_QDISC_SETTINGS_BYTES];
     if (!dps_tc_channel_name(&tracker->channel, header->tcm_ifindex, interface) ||
         !dps_names_match(tracker->patterns, interface))
         return;
-    dps_qdisc_format_handle(header->tcm_handle, class);
+    dps_tc_format_handle(header->tcm_handle, class);
     dps_qdisc_settings(message, text);
     bool is_there = message->nlmsg_type == RTM_NEWTCLASS;
     dps_tc_channel_change(&tracker->channel, CHANGE_EVENT, interface, "class %s %s was %s %s%s%s",

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "source/qdisc/channel.h"
+#include "source/common/tc_channel.h"
 #include "source/qdisc/message.h"
 
 struct dps_qdisc;

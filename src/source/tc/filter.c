@@ -9,8 +9,7 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 
-#include "source/qdisc/attributes.h"
-#include "source/qdisc/settings.h"
+#include "source/common/tc_message.h"
 #include "source/tc/match.h"
 
 /* Each kind numbers its attributes anew.  'police' is that of tc's older syntax, without "action".
@@ -204,7 +203,7 @@ void dps_tc_filter_take(struct dps_tc_namespace *netns, const struct dps_tc_plac
     filter.row.match = match->len ? dps_buf_str(match) + 1 : NULL;
     uint32_t class = dps_tc_number(option(options, classifier->class), 0);
     if (class && *place->qdisc && strcmp(place->qdisc, "ffff:") != 0)
-        dps_qdisc_format_handle(class, filter.row.class);
+        dps_tc_format_handle(class, filter.row.class);
 
     /* With direct action, the program's result is the verdict, and no action runs. */
     if (!filter.row.action && option(options, classifier->actions))

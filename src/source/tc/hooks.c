@@ -5,7 +5,7 @@
 
 #include "base/slice.h"
 #include "metric/event.h"
-#include "source/qdisc/attributes.h"
+#include "source/common/tc_message.h"
 #include "source/tc/filter.h"
 
 /* An Open vSwitch that offloads has a filter for each flow, and to list 100,000 takes seconds. */
@@ -50,7 +50,7 @@ static bool find_place(const struct dps_tc_namespace *netns, struct dps_tc_hook 
         return true;
     place->direction =
         hook.parent == TC_H_MAKE(TC_H_CLSACT, TC_H_MIN_INGRESS) ? "ingress" : "egress";
-    dps_qdisc_format_handle(TC_H_MAJ(hook.parent), place->qdisc);
+    dps_tc_format_handle(TC_H_MAJ(hook.parent), place->qdisc);
     return dps_tc_channel_name(&netns->channel, hook.ifindex, place->interface) &&
            dps_names_match(netns->source->patterns, place->interface);
 }

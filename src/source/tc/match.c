@@ -4,7 +4,7 @@
 #include <linux/if_ether.h>
 #include <linux/pkt_cls.h>
 
-#include "source/qdisc/attributes.h"
+#include "source/common/tc_message.h"
 
 /* An IP header without options, and the ports after it. */
 #define HEADER_BYTES 44

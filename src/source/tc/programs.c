@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "metric/event.h"
-#include "source/qdisc/attributes.h"
+#include "source/common/tc_message.h"
 
 /* The program of a netkit pair's peer is attached through the primary, and sees what comes in by
  * it.

@@ -3,8 +3,8 @@
 
 #include "base/map.h"
 #include "source/common/bpf_query.h"
-#include "source/qdisc/channel.h"
-#include "source/qdisc/message.h"
+#include "source/common/tc_channel.h"
+#include "source/common/tc_message.h"
 
 #define DPS_TC_CHANGE_EVENT "tc.change"
 
@@ -40,7 +40,7 @@ struct dps_tc_source {
 
 /* A place where filters or programs run.  A shared block has no interface and no direction. */
 struct dps_tc_place {
-    char interface[IF_NAMESIZE], qdisc[DPS_QDISC_HANDLE_BYTES], block[12];
+    char interface[IF_NAMESIZE], qdisc[DPS_TC_HANDLE_BYTES], block[12];
     const char *direction;
 };
 
@@ -48,7 +48,7 @@ struct dps_tc_place {
 struct dps_tc_row {
     const struct dps_tc_place *place;
     const char *kind;
-    char chain[12], pref[8], handle[24], class[DPS_QDISC_HANDLE_BYTES], order[12];
+    char chain[12], pref[8], handle[24], class[DPS_TC_HANDLE_BYTES], order[12];
     const char *action, *match; /* May be NULL. */
     uint32_t program_id;
     const char *program; /* Its name if the id gives none.  May be NULL. */

@@ -69,16 +69,10 @@ static void close_namespace(void *state)
     *netns = (struct dps_tc_namespace){ netns->channel };
 }
 
-static bool wants_programs(const struct dps_tc_namespace *netns)
-{
-    const struct dps_tc_channel *channel = &netns->channel;
-    return !channel->netns->is_quiet && dps_tc_channel_can_enter(channel);
-}
-
 static int list(struct dps_tc_namespace *netns, struct dps_error *err)
 {
     int rc = dps_tc_hooks_list(netns, err);
-    if (!rc && wants_programs(netns))
+    if (!rc && !netns->channel.netns->is_quiet && dps_tc_channel_can_enter(&netns->channel))
         rc = dps_tc_programs_search(netns, err);
 
     /* A filter that has gone during the listing would else come back with all its counts as new. */

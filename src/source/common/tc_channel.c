@@ -1,4 +1,4 @@
-#include "source/qdisc/channel.h"
+#include "source/common/tc_channel.h"
 
 #include <stdio.h>
 #include <sys/ioctl.h>
