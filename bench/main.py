@@ -7,9 +7,11 @@ import tempfile
 from typing import Any, Callable
 
 from doca import doca
+from drop_cost import drop_cost
 from export import export
 from flows import flows
 from live_ovs import live_ovs
+from namespaces import namespaces
 from profiling import profiling
 from reporting import reporting
 from rig import (BENCH, DPSCOPE, MARK, N_PROCESSES, Cost, count_processes, host, measure, median,
@@ -92,7 +94,8 @@ def reading() -> None:
 def main() -> None:
     benchmarks: dict[str, Callable[[], None]] = {
         "cpu": cpu, "size": size, "reading": reading, "export": export, "profiling": profiling,
-        "reporting": reporting, "flows": flows, "ovs": live_ovs, "doca": doca}
+        "reporting": reporting, "flows": flows, "ovs": live_ovs, "doca": doca,
+        "drops": drop_cost, "namespaces": namespaces}
     if set(sys.argv[1:]) - set(benchmarks):
         sys.exit(f"usage: bench/run [{'|'.join(benchmarks)}]...")
     if os.geteuid():

@@ -13,6 +13,7 @@ core_sources += files(
   'legacy.c',
   'marks.c',
   'row.c',
+  'rule_match.c',
   'select.c',
   'table.c',
 )

@@ -371,7 +371,8 @@ static void step_rows(struct dps_intervals *intervals, const struct dps_frame *f
         }
         const struct dps_interval *interval = step_row(intervals, *state, values, &usual, &unusual);
         (*state)->is_settled =
-            !interval->changed && skips_idle && interval->known == interval->present;
+            (!interval->changed && skips_idle && interval->known == interval->present) ||
+            (!interval->present && intervals->skips_absent);
         intervals->consumer->take(intervals, *state, interval);
     }
 }

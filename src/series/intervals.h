@@ -133,6 +133,8 @@ struct dps_intervals {
     /* Passes over a row whose readings repeat, once it has had an interval in which all were known
      * and no counter rose.  Most rows of a large table are idle. */
     bool skips_idle;
+    bool
+        skips_absent; /* A row is passed over while it has no values, after the first such block. */
 
     /* In a new run of the recorder, a row takes over the state of the one that had its labels.
      * Otherwise all rows leave.  What happened between the runs is unknown in either case. */

@@ -82,6 +82,7 @@ static void add_follower(struct dps_watcher *watcher, const struct dps_watch_ord
                        .state_size = watch->size,
                        .start_ns = watcher->start_ns,
                        .skips_idle = watch->skips_rest || !watch->moved,
+                       .skips_absent = true,
                        .spans_runs = !table->annotates },
         .order = *order,
     };

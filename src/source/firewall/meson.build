@@ -1,5 +1,4 @@
 core_sources += files(
-  '../../metric/rule_match.c',
   'expressions.c',
   'fields.c',
   'firewall.c',

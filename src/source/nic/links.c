@@ -58,11 +58,15 @@ void dps_link_set_values(struct dps_block *block, const struct dps_row *row,
     values->present = DPS_BIT(n) - 1;
 }
 
-/* What the first reading finds is no change, and nor is that of a link that was not chosen. */
-static struct dps_link_identity identity_of(const struct dps_links *links, const struct dps_nic_link *link)
+/* What the first reading finds is no change, and nor is that of a link that was not chosen.  The
+ * links of a namespace that we have just found may have been there for long. */
+static struct dps_link_identity identity_of(const struct dps_links *links,
+                                            const struct dps_nic_link *link)
 {
-    bool is_told = links->sample->previous_ns && (link->row || link->old);
-    return (struct dps_link_identity){ is_told ? &links->sample->events : NULL, links->netns->label, link->name, link->ifindex };
+    bool is_told = links->sample->previous_ns && (link->row || link->old) &&
+                   (links->has_listed || links->netns->is_named);
+    return (struct dps_link_identity){ is_told ? &links->sample->events : NULL, links->netns->label,
+                                       link->name, link->ifindex };
 }
 
 static void announce(struct dps_links *links, const struct dps_nic_link *link, const char *type,
@@ -71,8 +75,10 @@ static void announce(struct dps_links *links, const struct dps_nic_link *link, c
     struct dps_link_identity identity = identity_of(links, link);
     if (!identity.events)
         return;
-    size_t start = old_name ? dps_link_event_begin(&identity, type, "%s was renamed %s", old_name, link->name)
-                            : dps_link_event_begin(&identity, type, "%s was %s", link->name, strchr(type, '.') + 1);
+    size_t start =
+        old_name
+            ? dps_link_event_begin(&identity, type, "%s was renamed %s", old_name, link->name)
+            : dps_link_event_begin(&identity, type, "%s was %s", link->name, strchr(type, '.') + 1);
     if (old_name)
         dps_event_text(identity.events, "old_name", old_name);
     dps_event_end(identity.events, start);
@@ -237,8 +243,18 @@ int dps_links_ask_stats(struct dps_links *links, int ifindex, dps_netlink_fn *ha
     return dps_netlink_ask(&links->requests, &request, handle, links);
 }
 
+/* A quiet namespace is one of many and mostly has two links, so one dump is cheaper than two. */
+static bool list_in_one_dump(struct dps_links *links)
+{
+    return links->netns->is_quiet && !links->links.n && !links->sample->previous_ns &&
+           !dps_netlink_dump_links(&links->requests, handle_notification, links);
+}
+
 static int synchronise(struct dps_links *links, struct dps_error *err)
 {
+    links->synchronised = list_in_one_dump(links);
+    if (links->synchronised)
+        return 0;
     for (size_t i = 0; i < links->links.n; i++)
         links->links.at[i].listed = false;
     int rc = dps_links_ask_stats(links, 0, handle_listed);
@@ -259,10 +275,12 @@ static int synchronise(struct dps_links *links, struct dps_error *err)
 /* Listening comes first, so that nothing happens unseen after the listing. */
 static int open_sockets(struct dps_links *links, struct dps_error *err)
 {
-    int rc = dps_netlink_open_in(&links->notifications, links->netns, NETLINK_ROUTE, RTMGRP_LINK, err)
-                 ?: dps_netlink_open_in(&links->requests, links->netns, NETLINK_ROUTE, 0, err);
+    int rc =
+        dps_netlink_open_in(&links->notifications, links->netns, NETLINK_ROUTE, RTMGRP_LINK, err)
+            ?: dps_netlink_open_in(&links->requests, links->netns, NETLINK_ROUTE, 0, err);
     struct epoll_event event = { EPOLLIN, { .ptr = links } };
-    if (!rc && epoll_ctl(links->epoll_fd, EPOLL_CTL_ADD, mnl_socket_get_fd(links->notifications.socket), &event))
+    if (!rc && epoll_ctl(links->epoll_fd, EPOLL_CTL_ADD,
+                         mnl_socket_get_fd(links->notifications.socket), &event))
         rc = dps_fail(err, -errno, "cannot listen for changes of the links");
     if (rc)
         dps_links_close(links);
@@ -277,6 +295,7 @@ int dps_links_update(struct dps_links *links, struct dps_error *err)
     if (dps_netlink_drain(&links->notifications, handle_notification, links))
         links->synchronised = false;
     rc = links->synchronised ? 0 : synchronise(links, err);
+    links->has_listed = true;
     return links->out_of_memory ? dps_no_memory(err) : rc;
 }
 
@@ -288,8 +307,9 @@ void dps_links_close(void *state)
     dps_array_free(&links->links);
     /* A child that has yet to exec holds a copy of the socket, so closing it is not enough. */
     if (links->notifications.socket)
-        epoll_ctl(links->epoll_fd, EPOLL_CTL_DEL, mnl_socket_get_fd(links->notifications.socket), NULL);
+        epoll_ctl(links->epoll_fd, EPOLL_CTL_DEL, mnl_socket_get_fd(links->notifications.socket),
+                  NULL);
     dps_netlink_close(&links->notifications);
     dps_netlink_close(&links->requests);
-    links->synchronised = links->out_of_memory = false;
+    links->synchronised = links->has_listed = links->out_of_memory = false;
 }

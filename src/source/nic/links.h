@@ -20,6 +20,7 @@ struct dps_nic_link {
     struct dps_driver driver;
     struct dps_topology topology;
     struct dps_link_state state;
+    uint64_t n_lost;        /* The sum of its counters of loss, while its namespace is quiet. */
     int64_t driver_read_ns; /* When its counters were last read for its XDP program. */
 };
 
@@ -30,11 +31,11 @@ struct dps_links {
     struct dps_sample *sample;
     int epoll_fd; /* Gets the socket of notifications, with this struct as its data. */
 
-    bool is_due;  /* It is read in this frame: its turn has come, or a link has changed. */
+    bool is_due; /* It is read in this frame: its turn has come, or a link has changed. */
     struct dps_netlink requests, notifications;
     DPS_ARRAY(struct dps_nic_link) links; /* By ifindex. */
     size_t last_found;
-    bool synchronised;
+    bool synchronised, has_listed;
     bool out_of_memory;
 };
 

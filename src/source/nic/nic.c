@@ -10,27 +10,47 @@
 #define DUMP_ADVANTAGE 10
 #define MAX_ATTEMPTS 3
 
+/* A read may cover many more namespaces than the one before, and is allowed this much for each. */
+#define NETNS_READ_NS 30000
+
 /* To read a driver's counters may cost a firmware command, so unasked it is done no more often. */
 #define XDP_COUNTERS_PERIOD_NS DPS_SECOND
 
 struct nic {
     const dps_names *patterns;
-    int epoll_fd;          /* Tells which namespaces have notifications. */
-    bool reads_drivers;    /* Of all chosen links. */
+    int epoll_fd;           /* Tells which namespaces have notifications. */
+    bool reads_drivers;     /* Of all chosen links. */
     bool reads_xdp_drivers; /* Of those with an XDP program, whose drops show nowhere else. */
-    char *ethtool_space;   /* NULL unless one of those is set. */
+    char *ethtool_space;    /* NULL unless one of those is set. */
     int64_t usual_read_ns;
 };
+
+/* What a driver drops passes no tracepoint, so only we can tell the other sources of it. */
+static void post_losses(const struct dps_links *links, struct dps_nic_link *link,
+                        const struct dps_values *values)
+{
+    if (!links->netns->is_quiet)
+        return;
+    const struct dps_table *table = &dps_nic_tables[DPS_NIC_LINKS];
+    uint64_t n_lost = 0;
+    DPS_EACH_BIT (metric, values->present)
+        n_lost += table->metrics[metric].role == DPS_METRIC_LOSS ? values->raw[metric] : 0;
+    if (link->sampled && n_lost > link->n_lost)
+        dps_netns_post_trouble(links->netns);
+    link->n_lost = n_lost;
+}
 
 static void handle_stats(void *context, const struct nlmsghdr *message)
 {
     struct dps_links *links = context;
     const struct if_stats_msg *header = mnl_nlmsg_get_payload(message);
     const struct nlattr *stats = dps_netlink_attr(message, sizeof *header, IFLA_STATS_LINK_64);
-    const struct dps_nic_link *link = stats ? dps_links_find(links, (int)header->ifindex) : NULL;
+    struct dps_nic_link *link = stats ? dps_links_find(links, (int)header->ifindex) : NULL;
     struct dps_block *block = &links->sample->blocks[DPS_NIC_LINKS];
-    if (link && link->row)
+    if (link && link->row) {
         dps_link_set_values(block, link->row, stats);
+        post_losses(links, link, dps_block_values(block, link->row));
+    }
     if (link && link->old)
         dps_link_set_values(block, link->old, stats);
 }
@@ -71,7 +91,8 @@ static bool wants_driver_counters(const struct nic *nic, struct dps_nic_link *li
     if (nic->reads_drivers)
         return true;
     if (!nic->reads_xdp_drivers || !dps_link_state_has_native_xdp(&link->state) ||
-        (!sample->is_last && !link->old && link->driver.rows.n && sample->time_ns - link->driver_read_ns < XDP_COUNTERS_PERIOD_NS))
+        (!sample->is_last && !link->old && link->driver.rows.n &&
+         sample->time_ns - link->driver_read_ns < XDP_COUNTERS_PERIOD_NS))
         return false;
     link->driver_read_ns = sample->time_ns;
     return true;
@@ -101,7 +122,10 @@ static int read_driver(char *ethtool_space, struct dps_links *links, struct dps_
  * than their time would show as a spike and a hole, so such a reading is taken again. */
 static int read_all_link_counters(struct nic *nic, struct dps_sample *sample, struct dps_error *err)
 {
-    int64_t limit_ns = 2 * nic->usual_read_ns + DPS_MS;
+    int64_t n_due = 0;
+    DPS_EACH (netns, &sample->namespaces)
+        n_due += ((struct dps_links *)netns->state)->is_due;
+    int64_t limit_ns = 2 * nic->usual_read_ns + DPS_MS + n_due * NETNS_READ_NS;
     for (int attempt = 1;; attempt++) {
         int rc = 0;
         sample->time_ns = dps_now_ns();
@@ -152,11 +176,14 @@ static int update_namespace(struct dps_links *links, struct dps_error *err)
         dps_links_close(links);
     }
     if (dps_netns_is_gone(links->netns))
-        return links->netns->is_named ? dps_reject(err, -ENOENT, "network namespace %s is gone", links->netns->name) : 0;
+        return links->netns->is_named
+                   ? dps_reject(err, -ENOENT, "network namespace %s is gone", links->netns->name)
+                   : 0;
     return dps_links_update(links, err);
 }
 
-static struct dps_links *links_of(const struct nic *nic, struct dps_netns *netns, struct dps_sample *sample)
+static struct dps_links *links_of(const struct nic *nic, struct dps_netns *netns,
+                                  struct dps_sample *sample)
 {
     struct dps_links *links = netns->state;
     if (!links->netns)
@@ -170,7 +197,8 @@ static void choose_namespaces(const struct nic *nic, struct dps_sample *sample)
     DPS_EACH (netns, &sample->namespaces)
         links_of(nic, netns, sample)->is_due = netns->is_due || netns->has_changed;
     struct epoll_event ready[256];
-    int n_ready = sample->namespaces.n > 1 ? epoll_wait(nic->epoll_fd, ready, DPS_COUNT(ready), 0) : 0;
+    int n_ready =
+        sample->namespaces.n > 1 ? epoll_wait(nic->epoll_fd, ready, DPS_COUNT(ready), 0) : 0;
     for (int i = 0; i < n_ready; i++)
         ((struct dps_links *)ready[i].data.ptr)->is_due = true;
 }
@@ -203,7 +231,8 @@ static int nic_open(void *state, const struct dps_source_opts *opts, struct dps_
     nic->patterns = &opts->interfaces;
     nic->reads_drivers = opts->interfaces.n && !*no_driver_counters;
     nic->reads_xdp_drivers = opts->diagnoses;
-    if ((nic->reads_drivers || nic->reads_xdp_drivers) && !(nic->ethtool_space = dps_ethtool_space_map()))
+    if ((nic->reads_drivers || nic->reads_xdp_drivers) &&
+        !(nic->ethtool_space = dps_ethtool_space_map()))
         return dps_no_memory(err);
     sample->unread_tables = opts->explains_losses ? 0 : DPS_BIT(DPS_NIC_MTUS);
     int rc = 0;
