@@ -14,8 +14,8 @@ from rig import BENCH, DPSCOPE, row, table
 
 LOAD = str(BENCH.parent / "build" / "bench" / "drop-load")
 IN_GUEST = Path("/run/vm/job").exists()
-ROUNDS = 3 if IN_GUEST else 9
-N_BATCHES = 100 if IN_GUEST else 1500
+ROUNDS = 3 if IN_GUEST else 15
+N_BATCHES = 100 if IN_GUEST else 500
 N_DROPPED = 2 * 100 * N_BATCHES
 
 # The port and the flows of each flood.  The last is not dropped.
@@ -81,8 +81,9 @@ def dpscope() -> Iterator[None]:
     with watching([DPSCOPE, "record", "-s", "drop", "-o", "drops.dps", "--", "sh", "-c",
                    "echo ready; exec cat"], lambda: "ready" in said()):
         yield
-    series = json.loads(subprocess.check_output([DPSCOPE, "report", "drops.dps", "--json"]))["series"]
-    n_counted = sum(entry["total"] for entry in series if entry["metric"] == "drop.flow_packets"
+    report = json.loads(subprocess.check_output([DPSCOPE, "report", "drops.dps", "--json"]))
+    n_counted = sum(entry["total"] for entry in report["series"]
+                    if entry["metric"] == "drop.flow_packets"
                     and entry["labels"]["reason"] == "NETFILTER_DROP")
     if n_counted != N_DROPPED:
         sys.exit(f"dpscope counted {n_counted} of {N_DROPPED} drops")
@@ -108,6 +109,10 @@ def has_drop_monitor() -> bool:
         ["dropwatch"], input=b"exit\n", stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout
 
 
+def time_flood(enter: list[str], port: str, flows: str) -> float:
+    return float(subprocess.check_output([*enter, LOAD, "near", port, flows, str(N_BATCHES)]))
+
+
 def drop_cost() -> None:
     """The tools take turns, and each flood counts with its quickest round."""
     tools: dict[str, Callable[[], ContextManager[None]]] = {
@@ -120,9 +125,7 @@ def drop_cost() -> None:
         for _ in range(ROUNDS):
             for name, tool in tools.items():
                 with tool():
-                    rounds[name].append([
-                        float(subprocess.check_output([*enter, LOAD, "near", *flood, str(N_BATCHES)]))
-                        for flood in FLOODS])
+                    rounds[name].append([time_flood(enter, *flood) for flood in FLOODS])
     best = {name: [min(times) for times in zip(*runs)] for name, runs in rounds.items()}
     bare = best.pop("none")
     table("Tool", "Dropped, one flow", "Dropped, random flows", "Not dropped")

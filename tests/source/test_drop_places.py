@@ -15,12 +15,17 @@ from harness import (BUILD, DPSCOPE, PYTHON, TESTS, Recorder, dpscope, events, e
 FLOW = ("protocol", "source", "source_port", "destination", "destination_port", "message")
 PLACE = ("netns", "interface", "reason", "function")
 TCP, UDP, SYN, RST, ACK = 6, 17, 0x02, 0x04, 0x10
+MACS = bytes.fromhex("020000000002020000000001")
+ICMP = [(1, "icmp", b"\3\4", "too_big"), (1, "icmp", b"\13\0", "error"),
+        (1, "icmp", b"\11\0", "discovery"), (1, "icmp", b"\10\0", "")]
+ICMP6 = [(58, "icmp6", b"\2\0", "too_big"), (58, "icmp6", b"\1\4", "error"),
+         (58, "icmp6", b"\x87\0", "discovery"), (58, "icmp6", b"\x80\0", "")]
 XDP = f"obj {BUILD}/tests/programs.bpf.o program dps_xdp_drop_everything"
 
 
 def ethernet(ethertype, payload, tags=()):
     vlans = b"".join(struct.pack("!HH", tag, 5) for tag in tags)
-    return bytes.fromhex("020000000002020000000001") + vlans + struct.pack("!H", ethertype) + payload
+    return MACS + vlans + struct.pack("!H", ethertype) + payload
 
 
 def ipv4(source, destination, protocol, payload, n_options=0, offset=0):
@@ -55,9 +60,7 @@ def random_frame(rng):
                               b"", ip_address(destination).packed)
         return ethernet(0x0806, request, tags), ("arp", source, "", destination, "", "")
     pair = rng.randrange(65536), rng.randrange(65536)
-    icmp = [(58, "icmp6", b"\2\0", "too_big"), (58, "icmp6", b"\1\4", "error"),
-            (58, "icmp6", b"\x87\0", "discovery")] if is_ipv6 else [
-            (1, "icmp", b"\3\4", "too_big"), (1, "icmp", b"\13\0", "error"), (1, "icmp", b"\10\0", "")]
+    icmp = ICMP6 if is_ipv6 else ICMP
     protocol, name, header, message = rng.choice([
         (UDP, "udp", ports(*pair, SYN), ""), (TCP, "tcp", ports(*pair, SYN), "syn"),
         (TCP, "tcp", ports(*pair, SYN | ACK), ""), (TCP, "tcp", ports(*pair, RST | ACK), "reset"),
@@ -89,7 +92,8 @@ def sending(lab, interface, frames):
 def record(*commands, options=(), prefix=()):
     """Records the commands, which run in turn, and returns the series."""
     script = "; ".join(map(shlex.join, commands))
-    run(*prefix, DPSCOPE, "record", "-s", "drop", "-o", "run.dps", *options, "--", "sh", "-ec", script)
+    run(*prefix, DPSCOPE, "record", "-s", "drop", "-o", "run.dps", *options, "--",
+        "sh", "-ec", script)
     return report("run.dps")["series"]
 
 
@@ -126,9 +130,12 @@ def test_headers_are_parsed_wherever_the_packet_has_got_to(lab, dropper):
 def test_the_stage_and_the_interfaces_tell_netfilters_hooks_apart(make_lab, spawn):
     network = Network(make_lab, spawn, ipv6=True)
     client, router, server = network.labs
-    hooks = [(client, "output", "output", "", "eth0"), (client, "postrouting", "egress", "", "eth0"),
-             (router, "prerouting", "ingress", "west", ""), (router, "forward", "forward", "west", "east"),
-             (router, "postrouting", "egress", "west", "east"), (server, "input", "input", "eth0", "")]
+    hooks = [(client, "output", "output", "", "eth0"),
+             (client, "postrouting", "egress", "", "eth0"),
+             (router, "prerouting", "ingress", "west", ""),
+             (router, "forward", "forward", "west", "east"),
+             (router, "postrouting", "egress", "west", "east"),
+             (server, "input", "input", "eth0", "")]
     expected = Counter()
     for port, (lab, hook, *place) in enumerate(hooks, 9000):
         lab.run("nft", f"table inet t {{ chain {hook} {{ type filter hook {hook} priority 0; "
@@ -153,7 +160,8 @@ def test_many_flows_merge_into_coarser_rows_and_every_total_stays_exact(lab):
     for name in ("syn", "scan", "spoof", "flood", "quiet"):
         add_sink(lab, name, f"{name}-in")
     rng = random.Random(1)
-    flood = [frame(rng.randbytes(4), rng.randrange(65536), rng.randrange(65536)) for _ in range(9000)]
+    flood = [frame(rng.randbytes(4), rng.randrange(65536), rng.randrange(65536))
+             for _ in range(9000)]
     series = record(
         sending(lab, "flood", flood),
         sending(lab, "syn", [frame(CLIENT, 2000 + i, 80, TCP, SYN) for i in range(1000)]),
@@ -173,6 +181,25 @@ def test_many_flows_merge_into_coarser_rows_and_every_total_stays_exact(lab):
     assert totals(series, ["reason"]) == totals(series, ["reason"], "drop.packets")
 
 
+def test_with_more_places_than_fit_the_totals_stay_exact_and_a_warning_says_so(lab):
+    lab.add_pair("near", "far")
+    macs = [struct.pack("!HI", 0x0200, 0x1000 + i) for i in range(300)]
+    lab.ip(*(f"link add link far name m{i} address {mac.hex(':')} up type macvlan"
+             for i, mac in enumerate(macs)))
+    # Each of these kinds of packet has a place of its own.  IPv4 drops them for their checksum.
+    kinds = [(protocol, header.ljust(20, b"\0")) for protocol, _, header, _ in ICMP + ICMP6]
+    kinds += [(TCP, ports(1, 2, flags)) for flags in (SYN, RST, ACK)]
+    kinds += [(protocol, ports(1, 2)) for protocol in (UDP, 2, 47)]
+    frames = [mac + ethernet(0x0800, ipv4(CLIENT, SERVER, *kind))[6:]
+              for mac in macs for kind in kinds]
+    series = record(sending(lab, "near", frames))
+    assert "table of 4096 places is full" in events("run.dps", "warning")[0]["message"]
+    for metric in ("drop.place_packets", "drop.flow_packets"):
+        counts = totals(series, ["netns"], metric, reason="IP_CSUM")
+        assert set(counts) == {(lab.name,), ("net:[?]",)} and sum(counts.values()) == 4200
+    assert one(series, "drop.packets", reason="IP_CSUM")["total"] == 4200
+
+
 def test_a_heavy_flow_that_starts_late_gets_a_row_among_many_light_ones(lab):
     add_sink(lab)
     light = [frame(CLIENT, 2000 + i, 9) for i in range(100) for _ in range(2)]
@@ -187,7 +214,8 @@ def test_a_gso_packet_counts_once_and_has_the_size_of_its_segments(make_lab, spa
     network.router.ip(f"route add {SERVER} dev east mtu 1400")
     network.router.run("nft", "table ip t { chain c { type filter hook forward priority 0; "
                               "counter drop; }; }")
-    script = ("from socket import *; s = socket(AF_INET, SOCK_DGRAM); s.setsockopt(SOL_UDP, 103, 1000);"
+    script = ("from socket import *; s = socket(AF_INET, SOCK_DGRAM);"
+              "s.setsockopt(SOL_UDP, 103, 1000);"  # UDP_SEGMENT
               f"s.sendto(bytes(9000), ('{SERVER}', 1)); s.sendto(bytes(72), ('{SERVER}', 2))")
     series = record([*network.client.prefix, PYTHON, "-SEc", script])
     assert "counter packets 2 " in network.router.run("nft", "list ruleset").stdout
@@ -235,8 +263,8 @@ def test_a_socket_that_has_lost_its_route_gives_the_flow(make_lab, spawn):
     script = (f"import os, socket; s = socket.create_connection(('{SERVER}', 80), 5, ('', 4000));"
               "os.system('ip route del default'); s.send(b'x')")
     series = record([*network.client.prefix, PYTHON, "-SEc", script])
-    assert set(totals(series, ["stage", *FLOW], netns=network.client.name, reason="IP_OUTNOROUTES")) == {
-        ("output", "tcp", CLIENT, "4000", SERVER, "80", "")}
+    flows = totals(series, ["stage", *FLOW], netns=network.client.name, reason="IP_OUTNOROUTES")
+    assert set(flows) == {("output", "tcp", CLIENT, "4000", SERVER, "80", "")}
 
 
 def test_where_the_program_for_places_fails_it_counts_by_reason_and_says_so(lab):
