@@ -29,7 +29,10 @@ struct datagram {
 static void fill(struct datagram *datagram, int port, bool is_random)
 {
     *datagram = (struct datagram){
-        .ip = { .version = 4, .ihl = 5, .tot_len = htons(sizeof *datagram), .ttl = 64,
+        .ip = { .version = 4,
+                .ihl = 5,
+                .tot_len = htons(sizeof *datagram),
+                .ttl = 64,
                 .protocol = IPPROTO_UDP,
                 .saddr = htonl(0x0a010001 + (is_random ? random() % 0x7f0000 : 0)),
                 .daddr = htonl(0x0a000002) },
@@ -42,7 +45,7 @@ static void fill(struct datagram *datagram, int port, bool is_random)
     uint32_t sum = 0;
     for (size_t i = 0; i < sizeof words / 2; i++)
         sum += words[i];
-    datagram->ip.check = (uint16_t)~(sum % 0xffff);
+    datagram->ip.check = (uint16_t) ~(sum % 0xffff);
 }
 
 static double now_ns(void)
@@ -61,7 +64,7 @@ int main(int argc, char **argv)
 {
     if (argc != 5)
         errx(2, "usage: drop-load INTERFACE PORT one|many BATCHES");
-    int port = atoi(argv[2]), n_batches = atoi(argv[4]);
+    int port = (int)strtol(argv[2], NULL, 10), n_batches = (int)strtol(argv[4], NULL, 10);
     struct sockaddr_ll peer = { AF_PACKET, htons(ETH_P_IP), (int)if_nametoindex(argv[1]),
                                 .sll_halen = ETH_ALEN, .sll_addr = { 2, 0, 0, 0, 0, 2 } };
     struct sockaddr_in open_port = { AF_INET, htons(OPEN_PORT) };

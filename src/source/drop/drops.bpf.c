@@ -14,7 +14,7 @@ char licence[] SEC("license") = "GPL";
 #define FLOW_PROBES 8 /* A bucket of hints. */
 
 #define RECENT_BITS 8
-#define MAX_DEVICES_IN_CHAIN 64
+#define MAX_DEVICES_IN_CHAIN 32
 #define NO_SLOT (-1)
 
 /* The hash is the sum of the key's 32-bit words, each times a random number.  So a sender cannot
@@ -60,11 +60,16 @@ struct {
     __type(value, __u64);
 } dpscope_reasons SEC(".maps");
 
-/* One drop.  The kernel's objects are given by their addresses, and are 0 if there are none. */
-struct drop {
-    struct packet packet;
-    __u64 skb, location, net, loopback, device, route, route_device, sk;
-    __u64 netns_cookie, place_hash;
+/* One drop.  The kernel's objects are NULL if there are none.  To the global functions these
+ * pointers are mere numbers, which take BPF_CORE_READ() on a local variable. */
+struct sighting {
+    struct headers packet;
+    const struct sk_buff *skb;
+    const struct net *net;
+    const struct net_device *loopback, *device, *route_device;
+    const struct dst_entry *route;
+    const struct sock *sk;
+    __u64 location, netns_cookie, place_hash;
     __u64 tags[DPS_DROP_PLACE_ONLY + 1]; /* By detail. */
     __u32 reason, ifindex, in_ifindex;
     __u32 len; /* The skb's, and after parsing from the network header on. */
@@ -91,12 +96,14 @@ static __always_inline void name_device(struct dps_drop_device *to, const struct
 }
 
 /* Does what dev_get_by_index_rcu() does. */
-__noinline int dpscope_find_device(struct dps_drop_device *to, __u64 net, __u32 ifindex)
+static __always_inline void find_device(struct dps_drop_device *to, const struct net *net,
+                                        __u32 ifindex)
 {
-    void **chains = (void *)BPF_CORE_READ((struct net *)net, dev_index_head);
+    void **chains = (void *)BPF_CORE_READ(net, dev_index_head);
     void *node;
-    if (!to || bpf_probe_read_kernel(&node, sizeof node, &chains[ifindex % NETDEV_HASHENTRIES]))
-        return 0;
+    if (bpf_probe_read_kernel(&node, sizeof node, &chains[ifindex % NETDEV_HASHENTRIES]))
+        return;
+#pragma nounroll
     for (int i = 0; i < MAX_DEVICES_IN_CHAIN && node; i++) {
         const struct net_device *device =
             node - bpf_core_field_offset(((struct net_device *)0)->index_hlist);
@@ -106,7 +113,6 @@ __noinline int dpscope_find_device(struct dps_drop_device *to, __u64 net, __u32 
         }
         bpf_probe_read_kernel(&node, sizeof node, node);
     }
-    return 0;
 }
 
 static __always_inline void name_function(char *to, __u32 size, __u64 address)
@@ -122,14 +128,15 @@ static __always_inline void name_reason(struct dps_drop_slot *slot)
                      BTF_F_COMPACT | BTF_F_NONAME);
 }
 
-__noinline int dpscope_describe(const struct drop *drop, __u32 number, __u32 place, __u32 detail)
+__noinline int dpscope_describe(const struct sighting *drop, __u32 number, __u32 place,
+                                __u32 detail)
 {
     struct dps_drop_slot *slot = bpf_map_lookup_elem(&dpscope_slots, &number);
     if (!drop || !slot)
         return 0;
-    const struct net *net = (void *)drop->net;
-    const struct net_device *device = (void *)drop->device;
-    const struct net_device *route_device = (void *)drop->route_device;
+    const struct net *net = drop->net;
+    const struct net_device *device = drop->device;
+    const struct net_device *route_device = drop->route_device;
     __builtin_memset(slot, 0, sizeof *slot);
     slot->reason = drop->reason;
     slot->place = place;
@@ -150,10 +157,10 @@ __noinline int dpscope_describe(const struct drop *drop, __u32 number, __u32 pla
         name_device(&slot->device, device);
     }
     if (drop->in_ifindex)
-        dpscope_find_device(&slot->in_device, drop->net, drop->in_ifindex);
+        find_device(&slot->in_device, net, drop->in_ifindex);
     if (route_device && BPF_CORE_READ(route_device, nd_net.net) == net) {
         name_device(&slot->route_device, route_device);
-        const struct dst_entry *route = (void *)drop->route;
+        const struct dst_entry *route = drop->route;
         name_function(slot->route_input, sizeof slot->route_input,
                       (__u64)BPF_CORE_READ(route, input));
     }
@@ -162,17 +169,18 @@ __noinline int dpscope_describe(const struct drop *drop, __u32 number, __u32 pla
 
 /* The sizes are measured only for the longest packet between two reads. */
 
-static __always_inline __u32 find_mtu(const struct drop *drop, const struct dps_drop_slot *slot)
+static __always_inline __u32 find_mtu(const struct sighting *drop, const struct dps_drop_slot *slot)
 {
-    const struct dst_entry *route = (void *)drop->route;
-    const struct net_device *device = (void *)drop->device;
-    const struct net_device *route_device = (void *)drop->route_device;
+    const struct dst_entry *route = drop->route;
+    const struct net_device *device = drop->device;
+    const struct net_device *route_device = drop->route_device;
 
     /* The routes that deliver or refuse a packet all have the loopback device. */
     if (slot->route_device.ifindex <= LOOPBACK_IFINDEX)
         return BPF_CORE_READ(device, mtu);
 
-    __u32 mtu = 0, *metrics = (void *)(BPF_CORE_READ(route, _metrics) & ~DST_METRICS_FLAGS);
+    const __u32 *metrics = as_pointer(BPF_CORE_READ(route, _metrics) & ~DST_METRICS_FLAGS);
+    __u32 mtu = 0;
     if (drop->packet.flow.ethertype == ETH_P_IP)
         mtu = BPF_CORE_READ_BITFIELD_PROBED((struct rtable *)route, rt_pmtu);
     if (!mtu)
@@ -181,10 +189,10 @@ static __always_inline __u32 find_mtu(const struct drop *drop, const struct dps_
 }
 
 /* What an MTU is compared with: for a GSO packet, the size of its segments. */
-static __always_inline __u32 find_size(const struct drop *drop)
+static __always_inline __u32 find_size(const struct sighting *drop)
 {
-    const struct packet *packet = &drop->packet;
-    const struct sk_buff *skb = (void *)drop->skb;
+    const struct headers *packet = &drop->packet;
+    const struct sk_buff *skb = drop->skb;
     const struct skb_shared_info *shared = (void *)(packet->head + BPF_CORE_READ(skb, end));
     __u32 segment = BPF_CORE_READ(shared, gso_size);
     if (!segment)
@@ -204,7 +212,7 @@ static __always_inline __u32 find_size(const struct drop *drop)
     return segment < drop->len ? segment : drop->len;
 }
 
-__noinline int dpscope_measure(const struct drop *drop, __u32 number)
+__noinline int dpscope_measure(const struct sighting *drop, __u32 number)
 {
     struct dps_drop_slot *slot = bpf_map_lookup_elem(&dpscope_slots, &number);
     if (!drop || !slot)
@@ -257,7 +265,8 @@ static __always_inline int find_flow(__u64 tag)
 
 /* Takes the slot if it is free.  The tag comes last, with a barrier, as it tells that the
  * description is whole. */
-static __always_inline bool take(const struct drop *drop, __u64 number, __u64 place, __u64 detail)
+static __always_inline bool take(const struct sighting *drop, __u64 number, __u64 place,
+                                 __u64 detail)
 {
     __u64 *tag = &dpscope_index.tags[number];
     if (*tag || __sync_val_compare_and_swap(tag, DPS_DROP_TAG_FREE, DPS_DROP_TAG_FILLING))
@@ -275,7 +284,7 @@ static __always_inline bool take(const struct drop *drop, __u64 number, __u64 pl
     return true;
 }
 
-__noinline int dpscope_take_place(const struct drop *drop)
+__noinline int dpscope_take_place(const struct sighting *drop)
 {
 #pragma nounroll
     for (__u32 i = 0; drop && i < PLACE_PROBES; i++) {
@@ -286,7 +295,7 @@ __noinline int dpscope_take_place(const struct drop *drop)
     return NO_SLOT;
 }
 
-__noinline int dpscope_take_flow(const struct drop *drop, __u64 place, __u64 detail)
+__noinline int dpscope_take_flow(const struct sighting *drop, __u64 place, __u64 detail)
 {
     if (!drop || place >= DPS_DROP_PLACES || detail >= DPS_DROP_PLACE_ONLY)
         return NO_SLOT;
@@ -299,7 +308,7 @@ __noinline int dpscope_take_flow(const struct drop *drop, __u64 place, __u64 det
     return NO_SLOT;
 }
 
-static __always_inline int find_or_take_place(const struct drop *drop)
+static __always_inline int find_or_take_place(const struct sighting *drop)
 {
     __u64 tag = drop->tags[DPS_DROP_PLACE_ONLY];
 #pragma nounroll
@@ -310,7 +319,8 @@ static __always_inline int find_or_take_place(const struct drop *drop)
     return dpscope_take_place(drop);
 }
 
-static __always_inline bool came_back(struct recent *recent, const struct drop *drop, __u32 detail)
+static __always_inline bool came_back(struct recent *recent, const struct sighting *drop,
+                                      __u32 detail)
 {
     __u64 tag = drop->tags[detail];
     __u32 *hash = &recent->hashes[detail][tag >> (64 - RECENT_BITS)], before = *hash;
@@ -319,7 +329,7 @@ static __always_inline bool came_back(struct recent *recent, const struct drop *
 }
 
 /* For a packet whose whole flow has no slot: the most exact slot that it has or can get. */
-static __always_inline int find_slot(const struct drop *drop, __u64 place)
+static __always_inline int find_slot(const struct sighting *drop, __u64 place)
 {
     __u32 zero = 0;
     struct recent *recent = bpf_map_lookup_elem(&dpscope_recent, &zero);
@@ -362,7 +372,7 @@ static __always_inline __u64 make_tag(__u64 sum)
     return (sum ^ sum >> 32) * 0x9e3779b97f4a7c15 | DPS_DROP_TAG_HASH;
 }
 
-static __always_inline void make_tags(struct drop *drop)
+static __always_inline void make_tags(struct sighting *drop)
 {
     const struct dps_drop_flow *flow = &drop->packet.flow;
     __u32 kind = flow->ethertype << 16 | flow->protocol << 8 | flow->known;
@@ -389,20 +399,20 @@ static __always_inline void make_tags(struct drop *drop)
 
 /* Finds the route's device, and the namespace if that is still unknown.  A packet keeps the socket
  * that sent it on its way into other namespaces, so that is asked last. */
-static __always_inline void locate(struct drop *drop)
+static __always_inline void locate(struct sighting *drop)
 {
-    const struct dst_entry *route = (void *)drop->route;
-    const struct sock *sk = (void *)drop->sk;
+    const struct dst_entry *route = drop->route;
+    const struct sock *sk = drop->sk;
     const struct net *net = NULL;
 
     /* A route whose device has gone has one without an index, of the first namespace. */
     const struct net_device *device = route ? BPF_CORE_READ(route, dev) : NULL;
-    __u32 ifindex = !device                           ? 0
-                    : (__u64)device == drop->loopback ? LOOPBACK_IFINDEX
-                    : (__u64)device == drop->device   ? drop->ifindex
-                                                      : BPF_CORE_READ(device, ifindex);
+    __u32 ifindex = !device                    ? 0
+                    : device == drop->loopback ? LOOPBACK_IFINDEX
+                    : device == drop->device   ? drop->ifindex
+                                               : BPF_CORE_READ(device, ifindex);
     if (ifindex) {
-        drop->route_device = (__u64)device;
+        drop->route_device = device;
         drop->place_hash += ifindex * dpscope_seeds[17];
         if (!drop->net)
             net = BPF_CORE_READ(device, nd_net.net);
@@ -414,19 +424,19 @@ static __always_inline void locate(struct drop *drop)
         net = net ?: BPF_CORE_READ(sk, __sk_common.skc_net.net);
     }
     if (net) {
-        drop->net = (__u64)net;
+        drop->net = net;
         drop->netns_cookie = BPF_CORE_READ(net, net_cookie);
     }
 }
 
-static __always_inline void read_packet(struct drop *drop)
+static __always_inline void read_packet(struct sighting *drop)
 {
-    struct packet *packet = &drop->packet;
+    struct headers *packet = &drop->packet;
     __u32 end = packet->data + drop->len;
     drop->len = 0;
     if (!packet->flow.ethertype) {
         if (drop->traits & DPS_DROP_HAS_SOCKET)
-            dpscope_flow_of_socket(&packet->flow, drop->sk);
+            flow_of_socket(&packet->flow, drop->sk);
         return;
     }
     packet->network = find_network_header(packet);
@@ -439,7 +449,7 @@ static __always_inline void read_packet(struct drop *drop)
         drop->len = end - packet->network;
 }
 
-static __always_inline void count_in_slot(const struct drop *drop, __u32 number)
+static __always_inline void count_in_slot(const struct sighting *drop, __u32 number)
 {
     const struct dps_drop_slot *slot = bpf_map_lookup_elem(&dpscope_slots, &number);
     if (slot && drop->len > slot->longest)
@@ -451,7 +461,7 @@ static __always_inline void count_in_slot(const struct drop *drop, __u32 number)
 }
 
 /* It is global so that the verifier does not track the struct's members, and the paths merge. */
-__noinline int dpscope_count(struct drop *drop)
+__noinline int dpscope_count(struct sighting *drop)
 {
     if (!drop)
         return 0;
@@ -496,23 +506,24 @@ SEC("tp_btf/kfree_skb")
 int dpscope_drops(__u64 *arguments)
 {
     const struct trace_event_raw_kfree_skb *event = NULL;
-    const struct sk_buff *skb = (void *)arguments[0];
-    struct drop drop = {
-        .packet = { .head = (__u64)skb->head,
-                    .data = (__u64)skb->data - (__u64)skb->head,
+    const struct sk_buff *skb = as_pointer(arguments[0]);
+    struct sighting drop = {
+        .packet = { .head = skb->head,
+                    .data = skb->data - skb->head,
                     .tail = skb->tail,
                     .mac = skb->mac_header,
                     .network = skb->network_header,
                     .flow.ethertype = bpf_ntohs(skb->protocol) },
-        .skb = (__u64)skb,
+        .skb = skb,
         .location = arguments[1],
-        .route = skb->_skb_refdst & ~SKB_DST_NOREF,
-        .sk = (__u64)skb->sk,
+        .route = as_pointer(skb->_skb_refdst & ~SKB_DST_NOREF),
+        .sk = skb->sk,
         .in_ifindex = skb->skb_iif,
         .len = skb->len,
     };
     if (bpf_core_field_exists(event->reason))
         drop.reason = arguments[2];
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): libbpf's macro covers all sizes.
     __u8 type = BPF_CORE_READ_BITFIELD(skb, pkt_type);
     if (type == PACKET_BROADCAST || type == PACKET_MULTICAST)
         drop.traits = DPS_DROP_MULTICAST;
@@ -521,18 +532,18 @@ int dpscope_drops(__u64 *arguments)
     const struct net_device *device = skb->dev;
     if (is_device(device)) {
         net = device->nd_net.net;
-        drop.device = (__u64)device;
+        drop.device = device;
         drop.ifindex = device->ifindex;
         drop.place_hash = hash_words((const __u32 *)device->name, 4, 12);
         if (drop.packet.data == drop.packet.mac && is_down(device))
             drop.traits |= DPS_DROP_LINK_DOWN;
     } else if (bpf_core_field_exists(event->rx_sk)) {
-        const struct sock *receiver = (void *)arguments[3];
+        const struct sock *receiver = as_pointer(arguments[3]);
         net = receiver ? receiver->__sk_common.skc_net.net : NULL;
     }
     if (net) {
-        drop.net = (__u64)net;
-        drop.loopback = (__u64)net->loopback_dev;
+        drop.net = net;
+        drop.loopback = net->loopback_dev;
         drop.netns_cookie = net->net_cookie;
     }
     dpscope_count(&drop);

@@ -14,8 +14,8 @@
 #define HAS_PORTS (DPS_DROP_HAS_SOURCE_PORT | DPS_DROP_HAS_DESTINATION_PORT)
 
 /* A packet's buffer.  The offsets count from 'head'. */
-struct packet {
-    __u64 head;
+struct headers {
+    const unsigned char *head;
     __u32 data, tail;
     __u32 mac;
     __u32 network;         /* Where the IP or ARP header is. */
@@ -25,11 +25,10 @@ struct packet {
 };
 
 /* Whatever is not in the linear part of the buffer stays unknown. */
-static __always_inline bool read_header(const struct packet *packet, __u32 offset, void *to,
+static __always_inline bool read_header(const struct headers *packet, __u32 offset, void *to,
                                         __u32 len)
 {
-    return offset + len <= packet->tail &&
-           !bpf_probe_read_kernel(to, len, (void *)(packet->head + offset));
+    return offset + len <= packet->tail && !bpf_probe_read_kernel(to, len, packet->head + offset);
 }
 
 static __always_inline bool has_ports(__u8 protocol)
@@ -54,7 +53,7 @@ static __always_inline __u8 message_of_icmp6(__u8 type)
     return (type >= 130 && type <= 136) || type == 143 ? DPS_DROP_DISCOVERY : DPS_DROP_PLAIN;
 }
 
-static __always_inline __u8 message_of_tcp(const struct packet *packet)
+static __always_inline __u8 message_of_tcp(const struct headers *packet)
 {
     __u8 flags;
     if (!read_header(packet, packet->transport + 13, &flags, sizeof flags))
@@ -64,7 +63,7 @@ static __always_inline __u8 message_of_tcp(const struct packet *packet)
     return (flags & (TCP_SYN | TCP_ACK)) == TCP_SYN ? DPS_DROP_SYN : DPS_DROP_PLAIN;
 }
 
-static __always_inline void parse_transport(struct packet *packet)
+static __always_inline void parse_transport(struct headers *packet)
 {
     struct dps_drop_flow *flow = &packet->flow;
     __u32 word = bpf_ntohl(packet->transport_word);
@@ -83,13 +82,13 @@ static __always_inline void parse_transport(struct packet *packet)
         flow->message = DPS_DROP_DISCOVERY;
 }
 
-static __always_inline void read_transport(struct packet *packet, __u32 offset)
+static __always_inline void read_transport(struct headers *packet, __u32 offset)
 {
     if (read_header(packet, offset, &packet->transport_word, sizeof packet->transport_word))
         packet->transport = offset;
 }
 
-static __always_inline void set_transport(struct packet *packet, __u32 offset, __be32 word)
+static __always_inline void set_transport(struct headers *packet, __u32 offset, __be32 word)
 {
     packet->transport = offset + sizeof word <= packet->tail ? offset : 0;
     packet->transport_word = word;
@@ -97,7 +96,7 @@ static __always_inline void set_transport(struct packet *packet, __u32 offset, _
 
 /* A read costs more than all the parsing, so the first one takes the four bytes after the fixed
  * header along, which are the ports as a rule.  The buffer always has that much after its tail. */
-static __always_inline void parse_ipv4(struct packet *packet)
+static __always_inline void parse_ipv4(struct headers *packet)
 {
     struct {
         __u8 version_and_words, tos;
@@ -108,7 +107,7 @@ static __always_inline void parse_ipv4(struct packet *packet)
         __be32 transport;
     } ip __attribute__((aligned(8)));
     if (packet->network + 20 > packet->tail ||
-        bpf_probe_read_kernel(&ip, sizeof ip, (void *)(packet->head + packet->network)) ||
+        bpf_probe_read_kernel(&ip, sizeof ip, packet->head + packet->network) ||
         ip.version_and_words < 0x45 || ip.version_and_words > 0x4f)
         return;
     packet->flow.source[0] = ip.source;
@@ -132,7 +131,7 @@ static __always_inline bool is_extension(__u8 next)
 }
 
 /* Takes the type of the first one in the flow's 'protocol'. */
-__noinline int dpscope_skip_extensions(struct packet *packet)
+__noinline int dpscope_skip_extensions(struct headers *packet)
 {
     if (!packet)
         return 0;
@@ -163,7 +162,7 @@ __noinline int dpscope_skip_extensions(struct packet *packet)
     return 0;
 }
 
-static __always_inline void parse_ipv6(struct packet *packet)
+static __always_inline void parse_ipv6(struct headers *packet)
 {
     struct {
         __u8 version, label[3];
@@ -174,7 +173,7 @@ static __always_inline void parse_ipv6(struct packet *packet)
     } ip __attribute__((aligned(8)));
     __u32 transport = packet->network + 40;
     if (transport > packet->tail ||
-        bpf_probe_read_kernel(&ip, sizeof ip, (void *)(packet->head + packet->network)) ||
+        bpf_probe_read_kernel(&ip, sizeof ip, packet->head + packet->network) ||
         ip.version >> 4 != 6)
         return;
     __builtin_memcpy(packet->flow.source, ip.source, sizeof ip.source);
@@ -189,7 +188,7 @@ static __always_inline void parse_ipv6(struct packet *packet)
     set_transport(packet, transport, ip.transport);
 }
 
-static __always_inline void parse_arp(struct packet *packet)
+static __always_inline void parse_arp(struct headers *packet)
 {
     struct {
         __be16 hardware, protocol;
@@ -212,7 +211,7 @@ static __always_inline bool is_vlan(__u16 ethertype)
 }
 
 /* Takes the flow's 'ethertype' as that of what is at 'network'. */
-static __always_inline void parse(struct packet *packet)
+static __always_inline void parse(struct headers *packet)
 {
     for (int i = 0; i < MAX_VLAN_TAGS && is_vlan(packet->flow.ethertype); i++) {
         __be16 tag[2];
@@ -234,7 +233,7 @@ static __always_inline void parse(struct packet *packet)
 /* Where the header is that skb->protocol names.  A driver sets only the offset of the link header,
  * so until the stack has the packet, that of the network header is 0 or left from a tunnel's outer
  * header.  A sender may have set it to behind a VLAN tag, or not at all. */
-static __always_inline __u32 find_network_header(const struct packet *packet)
+static __always_inline __u32 find_network_header(const struct headers *packet)
 {
     __u32 network = packet->network, mac = packet->mac, data = packet->data;
     bool is_set = network && network != UNSET_OFFSET;
@@ -248,12 +247,11 @@ static __always_inline __u32 find_network_header(const struct packet *packet)
 }
 
 /* A connected socket that has lost its route drops what it sends before there is an IP header. */
-__noinline int dpscope_flow_of_socket(struct dps_drop_flow *flow, __u64 address)
+static __always_inline void flow_of_socket(struct dps_drop_flow *flow, const struct sock *sk)
 {
-    const struct sock *sk = (void *)address;
     __be16 port = BPF_CORE_READ(sk, __sk_common.skc_dport);
-    if (!flow || !port)
-        return 0;
+    if (!port)
+        return;
     if (BPF_CORE_READ(sk, __sk_common.skc_family) == AF_INET6 &&
         bpf_core_field_exists(sk->__sk_common.skc_v6_daddr)) {
         flow->ethertype = ETH_P_IPV6;
@@ -271,5 +269,4 @@ __noinline int dpscope_flow_of_socket(struct dps_drop_flow *flow, __u64 address)
     flow->destination_port = bpf_ntohs(port);
     flow->protocol = BPF_CORE_READ(sk, sk_protocol);
     flow->known = HAS_ADDRESSES | HAS_PORTS | DPS_DROP_HAS_PROTOCOL;
-    return 0;
 }

@@ -102,6 +102,11 @@ struct sk_buff {
 
 #pragma clang attribute pop
 
+static __always_inline const void *as_pointer(__u64 address)
+{
+    return (const void *)address; // NOLINT(performance-no-int-to-ptr)
+}
+
 #define AF_INET 2
 #define AF_INET6 10
 #define LINK_STATE_START 0x1

@@ -76,11 +76,10 @@ static void set_stage(const struct dps_drop_slot *slot, const char *reason,
                                    : stage_of_sent(slot);
 
     labels->in_interface = is_ingress && !was_received ? slot->device.name : slot->in_device.name;
-    if (!strcmp(labels->stage, "egress"))
+    bool is_forward = !strcmp(labels->stage, "forward");
+    if (!strcmp(labels->stage, "egress") || (is_forward && route_kind(slot) == NO_ROUTE))
         labels->out_interface = slot->device.name;
-    else if (!strcmp(labels->stage, "forward") && route_kind(slot) == NO_ROUTE)
-        labels->out_interface = slot->device.name;
-    else if (!strcmp(labels->stage, "forward") || !strcmp(labels->stage, "output"))
+    else if (is_forward || !strcmp(labels->stage, "output"))
         labels->out_interface = slot->route_device.name;
 
     /* A socket's packets have no device: TCP takes it away, and IP gives it only after output. */
