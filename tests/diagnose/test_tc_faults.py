@@ -127,7 +127,7 @@ with socket.create_server(("", 9000)) as server:
 UPLOAD = f"""import socket
 with socket.create_connection(("{SERVER}", 9000), 20) as peer:
     peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, b"reno")
-    peer.sendall(bytes(1 << 20))
+    peer.sendall(bytes(1 << 18))
     peer.shutdown(socket.SHUT_WR)
     peer.recv(1)"""
 
@@ -137,11 +137,11 @@ def test_segments_of_tcp_count_as_the_shaper_counts_them(network):
     server.stdout.readline()
     tc(network.router, "qdisc add dev east root handle 1: htb",
        "class add dev east parent 1: classid 1:1 htb rate 1gbit",
-       "qdisc add dev east parent 1:1 handle 7: tbf rate 40mbit burst 4k limit 12k",
+       "qdisc add dev east parent 1:1 handle 7: tbf rate 8mbit burst 4k limit 6k",
        "filter add dev east parent 1: protocol ip u32 match ip protocol 6 0xff flowid 1:1")
     found = network.diagnose([*network.client.prefix, PYTHON, "-c", UPLOAD])
     assert told(found[0], "qdisc", "rate", "protocol") == (
-        "qdisc", drops_of(network.router, "east", "7:"), "tbf", "40Mbit", "tcp"), network.text()
+        "qdisc", drops_of(network.router, "east", "7:"), "tbf", "8Mbit", "tcp"), network.text()
     assert [each["subject"] for each in found if each["kind"] == "drops"] == ["qdisc"]
     assert "TCP sends these again" in found[0]["evidence"]
 
@@ -247,14 +247,14 @@ def test_flower_gact_and_police(network):
     flower = "protocol ip flower ip_proto udp dst_port"
     tc(network.router, "qdisc add dev west clsact", "qdisc add dev east root handle 1: htb",
        f"filter add dev west ingress pref 1 {flower} 9000 dst_ip 10.0.2.0/24 action drop",
-       f"filter add dev west ingress pref 2 {port(9001)} police rate 8bit burst 100 mtu 50 drop",
+       f"filter add dev west ingress pref 2 {port(9001)} police rate 1mbit burst 9k mtu 500 drop",
        f"filter add dev east parent 1: pref 3 {flower} 9002 action drop")
-    found = network.diagnose(sh(send(network, (9000, 40), (9001, 40), (9002, 20))))
+    found = network.diagnose(sh(send(network, (9000, 40), (9001, 40), (9002, 20), size=900)))
     assert sorted(told(each, "port", "interface", "filter") for each in found) == [
         ("tc", 20, 9002, "east", "flower pref 3 handle 0x1"),
         ("tc", 40, 9000, "west", "flower pref 1 handle 0x1"),
         ("tc", 40, 9001, "west", "u32 pref 2 handle 800::800")], network.text()
-    assert sum("policer with the rate 8bit" in each["title"] for each in found) == 1
+    assert sum("policer with the rate 1Mbit" in each["title"] for each in found) == 1
 
 
 def test_codel_drops_as_it_sends(network):

@@ -16,6 +16,9 @@
 
 #define TICK_S 64e-9
 
+/* A qdisc that drops whatever the load is a finding from so many packets on. */
+#define MIN_PLANTED 3
+
 struct telling {
     struct dps_loss_case *loss;
     const struct dps_qdisc_story *story;
@@ -246,7 +249,7 @@ void dps_qdisc_report(struct dps_loss_case *loss, const struct dps_tc_culprit *c
     }
     if (!counts_marks || !has_flows)
         dps_case_claim_count(loss, culprit->packets, culprit->when);
-    told.is_fault = telling.is_planted && !has_flows && culprit->packets >= 3;
+    told.is_fault = telling.is_planted && !culprit->flows.is_routine && culprit->packets >= MIN_PLANTED;
     dps_case_report(loss, told);
     if (counts_marks && has_flows) {
         dps_case_claim_count(loss, culprit->packets - culprit->flows.packets, culprit->when);
