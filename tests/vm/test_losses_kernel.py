@@ -31,7 +31,8 @@ def test_what_netem_loses_is_found_once(lab, sources):
                      privileged=sources == "+drop")
     n_lost = 1000 - lab.link("right")["stats64"]["rx"]["packets"]
     assert losses(summary) == {"qdisc": n_lost} and 500 < n_lost < 900
-    assert finding(summary, "qdisc")["title"].endswith("netem 20: on left")
+    where = finding(summary, "qdisc")["where"]
+    assert (where["qdisc"], where["handle"], where["interface"]) == ("netem", "20:", "left")
 
 
 @pytest.mark.parametrize("kind, metric", [
