@@ -1,49 +1,13 @@
 """Rules of nftables and iptables that drop, each planted beside a healthy flow."""
 import json
-import shlex
+import random
 import shutil
-import subprocess
 
 import pytest
 
 from faulty import CLIENT, CLIENT6, HEALTHY_PORT, SERVER, SERVER6, traffic
-from harness import events, need
-
-
-def nft(lab, rules):
-    done = subprocess.run([*lab.prefix, "nft", "-f", "-"], input=rules, text=True,
-                          capture_output=True)
-    need("No such file" not in done.stderr and "not supported" not in done.stderr,
-         f"this kernel's nftables lacks something: {done.stderr}")
-    assert done.returncode == 0, done.stderr
-
-
-def chain(hook, rules, family="inet", name="guard", options="priority 0;"):
-    return (f"table {family} wall {{ chain {name} {{ type filter hook {hook} {options}\n"
-            f"{rules}\n}}\n}}\n")
-
-
-def script(*commands):
-    return ["sh", "-ec", "\n".join(shlex.join(map(str, command)) for command in commands)]
-
-
-# Unlike tools/traffic.py, it goes on when its own host refuses a packet.
-SENDER = """
-import socket, sys
-for address, port, count in eval(sys.argv[1]):
-    sender = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET, socket.SOCK_DGRAM)
-    for _ in range(count):
-        try:
-            sender.sendto(bytes(64), (address, port))
-        except OSError:
-            pass
-"""
-
-
-def send(lab, counts, address=SERVER):
-    """Sends `counts[port]` datagrams to each port."""
-    flows = [(address, port, count) for port, count in counts.items()]
-    return [*lab.prefix, "python3", "-SEc", SENDER, repr(flows)]
+from harness import events, need, run
+from netfilter import chain, nft, script, send
 
 
 def culprits(findings, *keys):
@@ -60,7 +24,7 @@ def test_the_rule_its_chain_and_the_flow_are_named(network, counter):
         udp dport 9001 {counter} drop"""))
     handle = [item["rule"]["handle"] for item in json.loads(
         network.server.run("nft", "-j", "list", "ruleset").stdout)["nftables"] if "rule" in item][1]
-    network.client.run(*send(network.client, {9000: 5})[4:])
+    run(*send(network.client, {9000: 5}))
     [found] = network.diagnose(send(network.client, {9000: 137}))
     assert (found["subject"], found["packets"]) == ("firewall", 137)
     assert found["where"].items() >= {
@@ -200,7 +164,7 @@ COMMIT
 
 def test_a_queue_without_a_listener(network):
     need(shutil.which("iptables-nft"), "iptables is not installed")
-    network.server.run("iptables-nft", *"-A INPUT -p udp --dport 9000 -j NFQUEUE --queue-num 7".split())
+    network.server.run(*"iptables-nft -A INPUT -p udp --dport 9000 -j NFQUEUE --queue-num 7".split())
     findings = network.diagnose(send(network.client, {9000: 33}))
     assert culprits(findings, "chain", "rule") == [(9000, 33, "INPUT", "udp dport 9000 queue to 7")]
     assert "no program listens on netfilter queue 7" in findings[0]["title"]
@@ -237,3 +201,50 @@ def test_connections_that_clash_in_nat_are_told_from_a_rule(network):
     assert [(entry["subject"], entry["packets"], entry["whose"]["port"]) for entry in found] == [
         ("conntrack", 30, 9000), ("firewall", 12, 9001)]
     assert "clashed" in found[0]["title"]
+
+
+def test_a_ruleset_that_is_loaded_again_has_new_counters(network):
+    rules = "flush ruleset\n" + chain("input", "meta length 9 drop\nudp dport 9000 counter drop")
+    nft(network.server, rules)
+    run(*send(network.client, {9000: 20}))
+    findings = network.diagnose(script([*network.server.prefix, "nft", rules],
+                                       send(network.client, {9000: 20})))
+    assert culprits(findings, "rule") == [(9000, 20, "udp dport 9000 drop")]
+
+
+def random_ruleset(dice, ports):
+    """Three chains, with COUNTER where a rule that drops can have one."""
+    def port():
+        low, high = sorted(dice.sample(ports, 2))
+        return dice.choice([f"{low}", f"{low}-{high}", f"!= {low}-{high}", f"{{ {low}, {high} }}",
+                            f"!= {{ 1-{low}, {high} }}", f"< {low}", f">= {high}"])
+
+    def rule(level):
+        others = ['iifname "we*"', 'iif != "west"', 'oifname { "east", "lo" }', "meta l4proto tcp",
+                  "ip saddr 10.0.0.0/23", "ip saddr 10.0.0.0/24", "ip daddr != 10.0.2.0-10.0.2.9",
+                  "ip6 saddr ::/1", "meta nfproto ipv4", "ip protocol udp"]
+        verdicts = ["COUNTER drop"] * 3 + ["accept", "return"] + [
+            f"{how} c{to}" for how in ("jump", "goto") for to in range(level + 1, 3)]
+        other = dice.choice(others) if dice.random() < 0.5 else ""
+        return f"{other} th dport {port()} {dice.choice(verdicts)}\n"
+
+    bodies = ["".join(rule(level) for _ in range(6)) for level in range(3)]
+    return (f"flush ruleset\ntable inet wall {{ chain c2 {{\n{bodies[2]}}}\n"
+            f"chain c1 {{\n{bodies[1]}}}\n}}\n" +
+            chain("forward", f"th dport {HEALTHY_PORT} accept\n{bodies[0]}COUNTER drop", name="c0"))
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_without_counters_the_same_rules_are_found_as_the_kernels_counters_show(network, seed):
+    counts = {9000 + bit: 3 << bit for bit in range(8)}
+    rules = random_ruleset(random.Random(seed), list(counts))
+    nft(network.router, rules.replace("COUNTER", "counter"))
+    run(*send(network.client, counts))
+    listed = json.loads(network.router.run("nft", "-j", "list", "ruleset").stdout)["nftables"]
+    expected = {item["rule"]["handle"]: part["counter"]["packets"]
+                for item in listed if "rule" in item for part in item["rule"]["expr"]
+                if part.get("counter", {}).get("packets")}
+    nft(network.router, rules.replace("COUNTER", ""))
+    findings = network.diagnose(send(network.client, counts))
+    assert {entry["where"].get("handle"): entry["packets"] for entry in findings
+            if entry["subject"] == "firewall"} == expected

@@ -1,4 +1,5 @@
-/* Explains conntrack's drops: a full table, or new connections that clashed with others. */
+#include "analysis/firewall/conntrack.h"
+
 #include "analysis/ledger.h"
 #include "analysis/losses/case.h"
 
@@ -89,6 +90,15 @@ static void report_rest(struct dps_loss_case *loss, const struct dps_ledger_entr
                        dps_human_total(table->total[EVICTIONS]).text);
     }
     dps_case_report(loss, (struct dps_loss_story){ 0 });
+}
+
+bool dps_conntrack_is_known(const struct dps_analyzer *analyzer, const char *netns)
+{
+    DPS_EACH (entry, dps_ledger_entries(analyzer, &dps_conntrack_analysis, watches)) {
+        if (dps_ledger_is(*entry, "netns", netns))
+            return true;
+    }
+    return false;
 }
 
 static void explain(struct dps_loss_case *loss, void *state)

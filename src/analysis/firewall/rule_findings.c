@@ -1,5 +1,7 @@
 #include "analysis/firewall/rule_findings.h"
 
+#include "analysis/firewall/conntrack.h"
+
 #define MAX_NAMED 6
 
 static const char *label_of(const struct dps_known_rule *rule, const char *name)
@@ -15,8 +17,8 @@ static bool is_legacy(const struct dps_ledger_entry *entry)
 /* Appends "udp dport 9 drop" or "policy drop". */
 static void put_text(struct dps_buf *out, const struct dps_known_rule *rule)
 {
-    const char *match = rule->is_policy ? "policy" : label_of(rule, "match");
-    dps_buf_printf(out, "%s%s%s", match, *match ? " " : "", label_of(rule, "verdict"));
+    const char *match = rule->is_policy ? "policy" : rule->match_text;
+    dps_buf_printf(out, "%s%s%s", match, *match ? " " : "", rule->verdict_text);
 }
 
 static const char *legacy_program(const struct dps_ledger_entry *entry)
@@ -139,7 +141,7 @@ static bool find_listener(const struct dps_ruleset *ruleset, const char *queues,
 static void explain_queue(struct dps_loss_case *loss, const struct dps_ruleset *ruleset,
                           const struct dps_known_rule *rule, const struct dps_lost_flow *example)
 {
-    const char *verdict = label_of(rule, "verdict"), *queue = (strrchr(verdict, ' ') ?: " ") + 1;
+    const char *verdict = rule->verdict_text, *queue = (strrchr(verdict, ' ') ?: " ") + 1;
     double n_overflows = 0;
     dps_facts_text(&loss->where, "queue", queue);
     if (example && strstr(example->function, "reinject")) {
@@ -164,7 +166,7 @@ static void put_advice(struct dps_buf *out, const struct dps_known_rule *rule)
     if (rule->is_policy) {
         dps_buf_printf(out, "If they should pass, add a rule to chain %s that accepts them.",
                        chain);
-    } else if (strstr(label_of(rule, "match"), "limit rate")) {
+    } else if (strstr(rule->match_text, "limit rate")) {
         dps_buf_puts(out, "If they should pass, raise the rule's limit, or send more slowly.");
     } else if (*label_of(rule, "map")) {
         dps_buf_puts(out, "If they should pass, change that element of the verdict map.");
@@ -306,6 +308,10 @@ void dps_report_hook(struct dps_loss_case *loss, const struct dps_ruleset *rules
         put_sentence(&loss->evidence, &names, n);
     put_gaps(loss, ruleset);
     put_list(&loss->where, "chains", &names);
+    if (!dps_conntrack_is_known(ruleset->analyzer, ruleset->netns) &&
+        !strstr(example->function, "nft_do_chain"))
+        dps_buf_puts(&loss->evidence, "There are no counters of conntrack, which drops in the same "
+                                      "way when its table is full. ");
     dps_buf_puts(&loss->advice,
                  "Suspect a rule that was there only for a moment, NAT without a free port or an "
                  "address, ebtables, IPVS, or a BPF program or security module on the hook.");

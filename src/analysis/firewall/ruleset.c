@@ -77,6 +77,8 @@ static void add_rule(struct dps_ruleset *ruleset, const struct dps_ledger_entry 
     bool is_deleted = entry->last[POSITION] == 0, has_drops = entry->known & DPS_BIT(DROPS);
     struct dps_known_rule rule = {
         entry,
+        dps_ledger_label(entry, "match"),
+        dps_ledger_label(entry, "verdict"),
         .verdict = kind < 0 ? DPS_VERDICT_UNKNOWN : (enum dps_verdict)kind,
         .target = kind == DPS_VERDICT_JUMP || kind == DPS_VERDICT_GOTO
                       ? find_chain(ruleset, entry, verdict.at)
@@ -101,8 +103,9 @@ static void join_reloaded(struct dps_known_chain *chain)
     DPS_EACH (rule, &chain->rules) {
         struct dps_known_rule *heir = rule + 1, *end = chain->rules.at + chain->rules.n;
         while (rule->deleted_ns && heir < end &&
-               (heir->entry->first_ns != rule->deleted_ns || heir->verdict != rule->verdict ||
-                !dps_entries_agree(heir->entry, rule->entry, "match verdict")))
+               (heir->entry->first_ns != rule->deleted_ns || heir->is_policy != rule->is_policy ||
+                strcmp(heir->match_text, rule->match_text) != 0 ||
+                strcmp(heir->verdict_text, rule->verdict_text) != 0))
             heir++;
         if (!rule->deleted_ns || heir == end) {
             chain->rules.at[n_kept++] = *rule;
@@ -175,7 +178,7 @@ void dps_ruleset_gather(struct dps_ruleset *ruleset, const struct dps_analyzer *
         dps_array_sort(&chain->rules, compare_rules);
         DPS_EACH (rule, &chain->rules) {
             rule->n_unmatched = rule->packets;
-            dps_rule_match_parse(&rule->match, dps_ledger_label(rule->entry, "match"), find_set,
+            dps_rule_match_parse(&rule->match, rule->match_text, find_set,
                                  &(struct set_search){ ruleset, rule->entry });
         }
     }

@@ -30,6 +30,7 @@ enum dps_verdict {
 
 struct dps_known_rule {
     const struct dps_ledger_entry *entry;
+    const char *match_text, *verdict_text;
     struct dps_rule_match match;
     enum dps_verdict verdict;
     size_t target; /* The index of the chain that it goes to, or SIZE_MAX if that has no rules. */

@@ -137,8 +137,11 @@ static enum dps_fit fit_of(const struct chain_walk *walk, const struct dps_known
     const struct dps_interval_sums *when = &walk->flow->when;
     enum dps_fit fit = dps_rule_match_fit(&rule->match, &walk->fields);
     if (!fit || when->end_ns <= rule->absent_ns ||
-        (rule->deleted_ns && when->start_ns >= rule->deleted_ns) ||
-        (rule->packets == 0 && dps_rule_has_watched(walk->ruleset, rule, walk->flow)))
+        (rule->deleted_ns && when->start_ns >= rule->deleted_ns))
+        return DPS_FITS_NOT;
+    /* Someone may have reset a counter that seems to have stood still. */
+    if (rule->packets == 0 && !(walk->is_loose && fit == DPS_FITS) &&
+        dps_rule_has_watched(walk->ruleset, rule, walk->flow))
         return DPS_FITS_NOT;
     return rule->deleted_ns || when->start_ns < rule->present_ns ? DPS_FITS_PERHAPS : fit;
 }
@@ -285,11 +288,12 @@ struct dps_suspects dps_suspects_find(struct dps_ruleset *ruleset, const struct 
     walk_hooks(&walk);
     size_t n_kept = 0;
     DPS_EACH (found, &walk.suspects.list) {
-        if (found->rule->packets > 0 || (was_rule && !found->rule->is_policy))
+        if (found->rule->packets > 0 ||
+            (was_rule && !found->rule->is_policy && dps_flow_meets_chain(flow, found->base)))
             walk.suspects.list.at[n_kept++] = *found;
     }
     walk.suspects.list.n = n_kept;
-    walk.suspects.n_more = was_rule ? walk.suspects.n_more : 0;
+    walk.suspects.n_more = was_rule && n_kept ? walk.suspects.n_more : 0;
     walk.suspects.is_open |= n_kept > 0;
     return walk.suspects;
 }

@@ -1,5 +1,6 @@
 /* The firewall source: the chains and rules of nftables and iptables, with their counters.  The
  * analysis of the same name finds among them the rule that dropped a flow. */
+#include "source/common/kernel_module.h"
 #include "source/firewall/legacy.h"
 #include "source/firewall/nftables.h"
 
@@ -199,7 +200,8 @@ static int set_summary(struct firewall_round *round)
 {
     struct firewall_netns *state = round->netns->state;
     struct dps_block *block = &round->sample->blocks[DPS_FIREWALL_RULESETS];
-    if (!state->row && !state->listing.items.n && !state->has_had_trouble)
+    /* Even on a host without rules one row tells when the counters were first read. */
+    if (!state->row && !state->listing.items.n && !state->has_had_trouble && block->rows.n)
         return 0;
     if (!state->row && !(state->row = dps_block_add(block, &round->netns->label)))
         return -ENOMEM;
@@ -258,7 +260,8 @@ static void note_trouble(const struct dps_netns *netns, const struct dps_sample 
 
 static int firewall_read(void *unused, struct dps_sample *sample, struct dps_error *err)
 {
-    struct firewall_round round = { sample, dps_nft_is_loaded(), dps_legacy_is_loaded() };
+    struct firewall_round round = { sample, dps_kernel_module_is_in("nf_tables"),
+                                    dps_legacy_is_loaded() };
     int64_t start_ns = dps_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     int failure = 0;
     DPS_EACH (netns, &sample->namespaces) {
@@ -286,7 +289,9 @@ static int firewall_open(void *unused, const struct dps_source_opts *opts,
                          struct dps_sample *sample, struct dps_error *err)
 {
     struct dps_nft_socket socket = { &(struct dps_netns){ DPS_NETNS_OWN, "" } };
-    int rc = dps_nft_is_loaded() ? dps_nftables_generation(&socket, &(uint32_t){ 0 }) : 0;
+    int rc = dps_kernel_module_is_in("nf_tables")
+                 ? dps_nftables_generation(&socket, &(uint32_t){ 0 })
+                 : 0;
     dps_netlink_close(&socket.netlink);
     return rc == -EPERM ? dps_reject(err, rc, "cannot read the rules (needs CAP_NET_ADMIN)") : 0;
 }

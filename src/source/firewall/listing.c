@@ -249,8 +249,10 @@ void dps_listing_add_rule(struct dps_firewall_listing *listing, struct dps_firew
     if (item.row && strcmp(dps_row_label(item.row, HANDLE), handle) != 0)
         end_row(listing, &item);
 
-    /* A counter that has gone down was reset, and has counted all that it shows since. */
-    uint64_t before = rule->packets < item.packets ? 0 : item.packets;
+    /* A counter that was reset has counted all that it shows since then. */
+    bool was_reset = rule->packets < item.packets || item.table_handle != place->table_handle;
+    uint64_t before = was_reset ? 0 : item.packets;
+    item.table_handle = place->table_handle;
     item.base -= item.packets - before;
     item.packets = rule->packets;
     bool has_start = is_known || listing->was_whole ||

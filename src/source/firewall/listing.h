@@ -45,6 +45,7 @@ struct dps_listing_item {
     struct dps_row *row; /* NULL if only its counter is remembered. */
     uint8_t table;
     bool is_kept;
+    uint32_t table_handle;
     uint64_t packets, base; /* The counter's last reading, and what the row leaves out of that. */
 };
 

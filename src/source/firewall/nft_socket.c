@@ -1,27 +1,6 @@
 #include "source/firewall/nft_socket.h"
 
 #include <arpa/inet.h>
-#include <unistd.h>
-
-bool dps_nft_is_loaded(void)
-{
-    if (!access("/sys/module/nf_tables/initstate", F_OK) || access("/proc/modules", F_OK))
-        return true;
-    /* A built-in nf_tables has no directory of its own, but the list of such modules names it. */
-    static _Atomic int is_built_in = -1;
-    if (is_built_in < 0) {
-        struct dps_buf text = { 0 }, release = { 0 };
-        dps_proc_readf(&release, "/proc/sys/kernel/osrelease");
-        struct dps_slice line = dps_buf_slice(&release);
-        line = dps_slice_cut(&line, '\n');
-        is_built_in =
-            !dps_proc_readf(&text, "/lib/modules/%.*s/modules.builtin", DPS_SLICE_ARGS(line)) &&
-            dps_slice_find(dps_buf_slice(&text), "/nf_tables.ko");
-        dps_buf_free(&text);
-        dps_buf_free(&release);
-    }
-    return is_built_in;
-}
 
 int dps_nft_fd(const struct dps_nft_socket *socket)
 {

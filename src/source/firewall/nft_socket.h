@@ -6,7 +6,7 @@
 
 #include "source/common/netlink.h"
 
-/* Opens itself when it is first asked. */
+/* Opens itself when it is first asked.  A question loads nf_tables if the kernel lacks it. */
 struct dps_nft_socket {
     const struct dps_netns *netns;
     struct dps_netlink netlink;
@@ -34,9 +34,6 @@ int dps_nft_ask(struct dps_nft_socket *socket, const struct dps_nft_question *qu
 
 /* -1 while it is closed. */
 int dps_nft_fd(const struct dps_nft_socket *socket);
-
-/* Whether the kernel has nf_tables now.  If not, a question would load that module. */
-bool dps_nft_is_loaded(void);
 
 /* Takes the next attribute off 'attrs', and gives its payload.  False at the end. */
 bool dps_nft_next(struct dps_slice *attrs, uint16_t *type, struct dps_slice *payload);

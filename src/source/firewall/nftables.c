@@ -30,6 +30,7 @@ struct nft_reading {
     struct dps_buf chain;
     uint64_t position;
     size_t n_rules_left;
+    bool is_dormant;
 };
 
 static bool take_generation(void *context, uint8_t family, struct dps_slice attrs)
@@ -141,7 +142,8 @@ static void list_chain(struct nft_reading *reading, const struct nft_base_chain 
     if (!base->chain.drops)
         return;
     struct dps_firewall_rule *policy = &reading->rule;
-    dps_rule_begin(policy, base->chain.place, -1);
+    reading->place.chain = base->chain.place.chain;
+    dps_rule_begin(policy, reading->place, -1);
     dps_rule_decide(policy, "drop");
     policy->position = DPS_FIREWALL_POLICY_POSITION;
     policy->counting = base->has_counter ? DPS_COUNTS_VERDICTS : DPS_COUNTS_NOTHING;
@@ -149,9 +151,11 @@ static void list_chain(struct nft_reading *reading, const struct nft_base_chain 
     dps_listing_add_rule(reading->listing, policy);
 }
 
-static bool take_flags(void *context, uint8_t family, struct dps_slice attrs)
+static bool take_table(void *context, uint8_t family, struct dps_slice attrs)
 {
-    *(uint64_t *)context = dps_nft_number(attrs, NFTA_TABLE_FLAGS);
+    struct nft_reading *reading = context;
+    reading->is_dormant = dps_nft_number(attrs, NFTA_TABLE_FLAGS) & NFT_TABLE_F_DORMANT;
+    reading->place.table_handle = (uint32_t)dps_nft_number(attrs, NFTA_TABLE_HANDLE);
     return true;
 }
 
@@ -160,14 +164,14 @@ static int list_table(struct nft_reading *reading, const struct nft_base_chain *
 {
     struct dps_firewall_listing *listing = reading->listing;
     const char *table = first->chain.place.table;
-    uint64_t flags = 0;
+    reading->place = first->chain.place;
     struct dps_nft_question question = { NFT_MSG_GETTABLE, first->family,
                                          .names = { { NFTA_TABLE_NAME, table } } };
-    int rc = dps_nft_ask(reading->socket, &question, take_flags, &flags);
-    bool is_active = !rc && !(flags & NFT_TABLE_F_DORMANT);
+    int rc = dps_nft_ask(reading->socket, &question, take_table, reading);
+    bool is_active = !rc && !reading->is_dormant;
 
     size_t n_unlisted = listing->n_unlisted;
-    reading->place = first->chain.place;
+
     reading->n_rules_left = listing->max_rules - listing->n_rules;
     if (is_nat)
         reading->n_rules_left = DPS_MIN(reading->n_rules_left, MAX_NAT_RULES);

@@ -7,6 +7,7 @@
 struct dps_firewall_place {
     const char *engine; /* "nftables" or "iptables-legacy". */
     const char *family, *table, *chain;
+    uint32_t table_handle; /* Another one says that the table was made anew, with new counters. */
 };
 
 enum dps_rule_counting {

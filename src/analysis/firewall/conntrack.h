@@ -1,0 +1,7 @@
+/* Explains conntrack's drops: a full table, or new connections that clashed with others. */
+#pragma once
+
+#include "analysis/analysis.h"
+
+/* Whether the namespace's counters of conntrack were read.  Some kernels have no file for them. */
+bool dps_conntrack_is_known(const struct dps_analyzer *analyzer, const char *netns);
