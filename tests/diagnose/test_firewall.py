@@ -231,10 +231,11 @@ def random_ruleset(dice, ports):
     bodies = ["".join(rule(level) for _ in range(6)) for level in range(3)]
     return (f"flush ruleset\ntable inet wall {{ chain c2 {{\n{bodies[2]}}}\n"
             f"chain c1 {{\n{bodies[1]}}}\n}}\n" +
-            chain("forward", f"th dport {HEALTHY_PORT} accept\n{bodies[0]}COUNTER drop", name="c0"))
+            chain("forward", f"meta l4proto icmp accept\nth dport {HEALTHY_PORT} accept\n"
+                             f"{bodies[0]}COUNTER drop", name="c0"))
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", range(3))
 def test_without_counters_the_same_rules_are_found_as_the_kernels_counters_show(network, seed):
     counts = {9000 + bit: 3 << bit for bit in range(8)}
     rules = random_ruleset(random.Random(seed), list(counts))

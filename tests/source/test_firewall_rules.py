@@ -25,7 +25,6 @@ ip protocol gre drop
 meta nfproto ipv6 drop
 iifname "veth*" oifname != "eth0" drop
 iif "lo" accept
-ether saddr 02:00:00:00:00:01 drop
 ct state established,related accept
 ct state ! invalid drop
 meta mark 0x00000010 drop

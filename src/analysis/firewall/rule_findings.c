@@ -259,7 +259,7 @@ void dps_report_suspects(struct dps_loss_case *loss, const struct dps_ruleset *r
                 continue;
             dps_buf_putc(&names, '\'');
             put_text(&names, suspect->rule);
-            dps_buf_puts(&names, "', ");
+            dps_buf_puts(&names, suspect->rule->is_policy ? "' " : "', ");
             if (!suspect->rule->is_policy) {
                 put_number(&names, suspect->rule);
                 dps_buf_putc(&names, ' ');

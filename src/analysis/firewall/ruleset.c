@@ -123,7 +123,7 @@ static void join_reloaded(struct dps_known_chain *chain)
 static int compare_rules(const void *a_, const void *b_)
 {
     const struct dps_known_rule *a = a_, *b = b_;
-    return DPS_COMPARE(a->position, b->position)
+    return a->is_policy - b->is_policy ?: DPS_COMPARE(a->position, b->position)
                ?: DPS_COMPARE(a->entry->row->id, b->entry->row->id);
 }
 

@@ -25,8 +25,8 @@ static const struct dps_metric rule_metrics[] = {
                                     "Packets in any other counter of it: one that is named, stands "
                                     "before a match, or has another verdict" },
     [DPS_FIREWALL_RULE_POSITION] = { "firewall.rule_position", DPS_GAUGE, "rules",
-                                     "Its place in the chain, from 1; 2147483647 for a policy, and "
-                                     "0 when it has been deleted",
+                                     "Its place in the chain, from 1, or 1 for a policy; 0 when it "
+                                     "has been deleted",
                                      DPS_BACKGROUND },
 };
 

@@ -207,7 +207,7 @@ static uint64_t list_rules(struct dps_firewall_listing *listing, const struct le
         dps_rule_begin(&rule, place, -1);
         decode(&rule, table, chains, &entry);
         rule.handle = ended < 0 ? ++position : 0;
-        rule.position = rule.handle ?: DPS_FIREWALL_POLICY_POSITION;
+        rule.position = rule.handle ?: 1;
         *digest = dps_listing_hash(
             *digest + entry.size,
             (const char *[]){ dps_buf_str(&rule.match), dps_buf_str(&rule.verdict) }, 2);

@@ -29,9 +29,6 @@ enum {
 
 #define DPS_FIREWALL_KEPT_FLOWS 16
 
-/* A policy is listed as a rule that follows all others of its chain. */
-#define DPS_FIREWALL_POLICY_POSITION INT32_MAX
-
 /* A chain that a hook calls. */
 struct dps_firewall_chain {
     struct dps_firewall_place place;

@@ -145,7 +145,7 @@ static void list_chain(struct nft_reading *reading, const struct nft_base_chain 
     reading->place.chain = base->chain.place.chain;
     dps_rule_begin(policy, reading->place, -1);
     dps_rule_decide(policy, "drop");
-    policy->position = DPS_FIREWALL_POLICY_POSITION;
+    policy->position = 1;
     policy->counting = base->has_counter ? DPS_COUNTS_VERDICTS : DPS_COUNTS_NOTHING;
     policy->packets = base->packets;
     dps_listing_add_rule(reading->listing, policy);

@@ -2,6 +2,7 @@
 
 #include <linux/netfilter.h>
 #include <net/ethernet.h>
+#include <stdio.h>
 
 /* Matches that would make the text longer than this become "...". */
 #define MAX_MATCH_BYTES 1024
@@ -31,7 +32,7 @@ void dps_rule_free(struct dps_firewall_rule *rule)
 static void begin_match(struct dps_firewall_rule *rule)
 {
     rule->last_at = rule->match.len;
-    rule->last_settles = NULL;
+
     if (rule->counting == DPS_COUNTS_VERDICTS)
         rule->counting = DPS_COUNTS_MORE;
 }
@@ -57,23 +58,39 @@ void dps_rule_say(struct dps_firewall_rule *rule, const char *format, ...)
     }
 }
 
-/* nft writes "udp dport 9" for "meta l4proto udp" and a port, and likewise "ip saddr". */
-static bool implies_last(const struct dps_firewall_rule *rule, const struct dps_nft_field *field)
+/* Takes out the match "FIELD VALUE", if the rule has it. */
+static void unsay(struct dps_firewall_rule *rule, const char *field, const char *value)
 {
-    if (!rule->last_settles)
-        return false;
-    if (rule->last_settles->type == DPS_NFT_PROTOCOL) {
-        return field->is_transport && dps_rule_protocol_name(rule->protocol) &&
-               !strncmp(rule->last_settles->name, "meta", 4);
+    char words[48];
+    size_t len = (size_t)snprintf(words, sizeof words, "%s %s", field, value);
+    char *at = strstr(dps_buf_str(&rule->match), words);
+    if (!at || (at[len] && at[len] != ' '))
+        return;
+    if (at > rule->match.data)
+        at--, len++;
+    else if (at[len])
+        len++;
+    memmove(at, at + len, strlen(at + len));
+    rule->match.len -= len;
+}
+
+/* nft writes "udp dport 9" for "meta l4proto udp" and a port, and likewise "ip saddr". */
+static void unsay_implied(struct dps_firewall_rule *rule, const struct dps_nft_field *field)
+{
+    if (field->is_transport && dps_rule_protocol_name(rule->protocol)) {
+        unsay(rule, "meta l4proto", dps_rule_protocol_name(rule->protocol));
+    } else if (!strncmp(field->name, "ip", 2)) {
+        bool is_ip6 = rule->ether_type == ETH_P_IPV6;
+        unsay(rule, "meta nfproto", is_ip6 ? "ipv6" : "ipv4");
+        unsay(rule, "meta protocol", is_ip6 ? "ip6" : "ip");
+        unsay(rule, "ether type", is_ip6 ? "ip6" : "ip");
     }
-    return !strncmp(field->name, "ip", 2);
 }
 
 void dps_rule_say_field(struct dps_firewall_rule *rule, const struct dps_nft_field *field,
                         const char *op, const char *values)
 {
-    if (implies_last(rule, field))
-        rule->match.len = rule->last_at;
+    unsay_implied(rule, field);
     const char *header = !field->is_transport ? ""
                          : rule->protocol == IPPROTO_ICMPV6
                              ? "icmpv6"
@@ -105,9 +122,6 @@ static void settle(struct dps_firewall_rule *rule, const struct dps_nft_field *f
         rule->ether_type = (unsigned)(value[0] << 8 | value[1]);
     else if (field->type == DPS_NFT_NFPROTO)
         rule->ether_type = value[0] == NFPROTO_IPV4 ? ETH_P_IP : ETH_P_IPV6;
-    else
-        return;
-    rule->last_settles = field;
 }
 
 void dps_rule_say_ranges(struct dps_firewall_rule *rule, const struct dps_nft_field *field,

@@ -31,9 +31,7 @@ struct dps_firewall_rule {
 
     int socket_fd; /* See dps_nft_put_range(). */
 
-    /* Private: where the last match begins in 'match', and what it would settle. */
-    size_t last_at;
-    const struct dps_nft_field *last_settles;
+    size_t last_at; /* Where the last match begins in 'match'. */
 };
 
 /* Starts the next rule in the same buffers. */
