@@ -18,6 +18,10 @@
 /* Trouble ends the source's rest, but a namespace's rules take at most 2% of the time. */
 #define RULES_REST_FACTOR 50
 
+/* How long the rules of one namespace may take.  People wait for the last reading. */
+#define READING_NS (3 * DPS_SECOND)
+#define LAST_READING_NS (700 * DPS_MS)
+
 static const struct dps_metric rule_metrics[] = {
     [DPS_FIREWALL_RULE_DROPS] = { "firewall.rule_drops", DPS_COUNTER, "packets",
                                   "Packets that it dropped or rejected, by its own counter" },
@@ -104,7 +108,7 @@ struct firewall_netns {
     struct dps_row *row;
     uint32_t generation; /* Of nftables; 0 before the first read. */
     uint64_t legacy_digest;
-    int64_t rests_until_ns;
+    int64_t took_ns, rests_until_ns; /* Of the latest listing, and after it. */
     size_t n_flows_seen;
     bool has_had_trouble, knows_legacy;
     bool is_stale; /* The next read must list the rules. */
@@ -171,12 +175,14 @@ static int list_rules(struct firewall_round *round, uint32_t generation)
                     sample->blocks[DPS_FIREWALL_RULES].rows.n < FEW_ROWS;
     uint64_t legacy_digest = state->legacy_digest;
     int64_t start_ns = dps_now_ns();
+    int64_t deadline_ns = start_ns + (sample->is_last ? LAST_READING_NS : READING_NS);
 
     dps_listing_begin(listing, sample, round->netns->label,
                       state->has_had_trouble ? TROUBLED_RULES : QUIET_RULES,
                       has_room ? LISTED_RULES : 0);
-    int rc =
-        generation == DPS_NFT_FIRST_GENERATION ? 0 : dps_nftables_list(&round->socket, listing);
+    int rc = generation == DPS_NFT_FIRST_GENERATION
+                 ? 0
+                 : dps_nftables_list(&round->socket, listing, deadline_ns);
     if (round->reads_legacy && !state->knows_legacy && state->generation) {
         listing->complete_ns = 0;
         listing->was_whole = false;
@@ -192,7 +198,8 @@ static int list_rules(struct firewall_round *round, uint32_t generation)
     state->is_stale = rc;
     state->generation = generation;
     state->n_flows_seen = listing->n_flows;
-    state->rests_until_ns = start_ns + RULES_REST_FACTOR * (dps_now_ns() - start_ns);
+    state->took_ns = dps_now_ns() - start_ns;
+    state->rests_until_ns = start_ns + RULES_REST_FACTOR * state->took_ns;
     return listing->failed ? -ENOMEM : rc == -EINTR ? 0 : rc;
 }
 
@@ -217,7 +224,8 @@ static int read_namespace(struct firewall_round *round)
     struct dps_sample *sample = round->sample;
     struct firewall_netns *state = netns->state;
     struct dps_firewall_listing *listing = &state->listing;
-    bool is_first = !state->generation, is_urgent = sample->is_last || netns->has_changed;
+    bool is_first = !state->generation;
+    bool is_urgent = (sample->is_last || netns->has_changed) && state->took_ns < LAST_READING_NS;
     if (is_first)
         listing->complete_ns = netns->born_ns;
     else if (!is_urgent && sample->time_ns < state->rests_until_ns)

@@ -5,6 +5,7 @@
 
 /* Rows for the rules beyond the first of a ruleset.  Those that merely may fit a flow get half. */
 #define MAX_BEYOND 1024
+#define MAX_CARRIED 4096
 
 /* The labels of a rule. */
 enum {
@@ -276,10 +277,14 @@ void dps_listing_add_rule(struct dps_firewall_listing *listing, struct dps_firew
 
 void dps_listing_end(struct dps_firewall_listing *listing, bool may_have_missed)
 {
+    /* If no reading is ever complete, what is carried over must not pile up. */
+    size_t n_rows = 0;
     DPS_EACH (item, &listing->earlier_items) {
         if (item->is_kept)
             continue;
-        if (may_have_missed) {
+        n_rows += item->row != NULL;
+        if (may_have_missed &&
+            (item->row ? n_rows <= MAX_CARRIED : listing->items.n < listing->max_rules)) {
             uint64_t key;
             memcpy(&key, listing->earlier_items.keys.keys.at[item - listing->earlier_items.at].at,
                    sizeof key);

@@ -4,6 +4,7 @@
 
 #include "source/firewall/expressions.h"
 
+#define MAX_CHAINS 100000
 #define MAX_BASE_CHAINS 1024
 
 /* A table that only translates addresses hardly ever drops, and kube-proxy's is huge. */
@@ -22,6 +23,8 @@ struct nft_reading {
     struct dps_intern names;
     DPS_ARRAY(struct nft_base_chain) chains;
     size_t n_chains;
+    int64_t deadline_ns;
+    bool is_late;
 
     /* Of the table that is being read. */
     struct dps_firewall_place place;
@@ -87,6 +90,14 @@ static const char *keep_devices(struct nft_reading *reading, struct dps_slice ho
     return devices;
 }
 
+/* For each datagram of a dump the kernel walks the list from its start, so the time that it takes
+ * grows with the square of the length. */
+static bool is_late(struct nft_reading *reading)
+{
+    reading->is_late |= dps_now_ns() > reading->deadline_ns;
+    return reading->is_late;
+}
+
 static bool take_chain(void *context, uint8_t family, struct dps_slice attrs)
 {
     struct nft_reading *reading = context;
@@ -107,13 +118,14 @@ static bool take_chain(void *context, uint8_t family, struct dps_slice attrs)
                                        .packets = dps_nft_number(counters, NFTA_COUNTER_PACKETS) };
         reading->listing->failed |= !dps_array_push(&reading->chains, base);
     }
-    return reading->chains.n < MAX_BASE_CHAINS && ++reading->n_chains < reading->listing->max_rules;
+    return reading->chains.n < MAX_BASE_CHAINS && ++reading->n_chains < MAX_CHAINS &&
+           !is_late(reading);
 }
 
 static bool take_rule(void *context, uint8_t family, struct dps_slice attrs)
 {
     struct nft_reading *reading = context;
-    if (!reading->n_rules_left)
+    if (!reading->n_rules_left || is_late(reading))
         return false;
     reading->n_rules_left--;
     reading->listing->n_rules++;
@@ -193,9 +205,11 @@ static int list_table(struct nft_reading *reading, const struct nft_base_chain *
     return rc == -ECANCELED ? 0 : rc == -ENOENT ? -EINTR : rc;
 }
 
-int dps_nftables_list(struct dps_nft_socket *socket, struct dps_firewall_listing *listing)
+int dps_nftables_list(struct dps_nft_socket *socket, struct dps_firewall_listing *listing,
+                      int64_t deadline_ns)
 {
-    struct nft_reading reading = { socket, listing, .objects = { { socket->netns } } };
+    struct nft_reading reading = { socket, listing, .deadline_ns = deadline_ns,
+                                   .objects = { { socket->netns } } };
     int rc = dps_nft_ask(socket, &(struct dps_nft_question){ NFT_MSG_GETCHAIN, .is_dump = true },
                          take_chain, &reading);
     listing->is_cut_short |= rc == -ECANCELED;
@@ -205,7 +219,7 @@ int dps_nftables_list(struct dps_nft_socket *socket, struct dps_firewall_listing
     for (int is_nat = 0; is_nat < 2; is_nat++) {
         DPS_EACH (base, &reading.chains) {
             if (!base->is_done && (is_nat || strcmp(base->chain.type, "nat") != 0) &&
-                (!rc || rc == -EINTR))
+                (!rc || rc == -EINTR) && !reading.is_late)
                 rc = list_table(&reading, base, is_nat) ?: rc;
         }
     }
@@ -214,5 +228,5 @@ int dps_nftables_list(struct dps_nft_socket *socket, struct dps_firewall_listing
     dps_buf_free(&reading.chain);
     dps_array_free(&reading.chains);
     dps_intern_free(&reading.names);
-    return rc;
+    return rc ?: reading.is_late ? -EINTR : 0;
 }

@@ -11,5 +11,7 @@
 int dps_nftables_generation(struct dps_nft_socket *socket, uint32_t *generation);
 
 /* Adds the base chains and the rules to a listing that has been begun.  Returns a negative errno;
- * -EINTR says that the ruleset changed meanwhile. */
-int dps_nftables_list(struct dps_nft_socket *socket, struct dps_firewall_listing *listing);
+ * -EINTR says that rules may be missing, since the ruleset changed meanwhile or the time ran out.
+ */
+int dps_nftables_list(struct dps_nft_socket *socket, struct dps_firewall_listing *listing,
+                      int64_t deadline_ns);
