@@ -81,18 +81,19 @@ static void put_place(struct dps_loss_case *loss, const struct dps_suspect *susp
     }
 }
 
-static void put_gaps(struct dps_loss_case *loss, const struct dps_ruleset *ruleset)
+static bool put_gaps(struct dps_loss_case *loss, const struct dps_ruleset *ruleset)
 {
     bool has_gaps = false;
     DPS_EACH (base, &ruleset->base_chains)
         has_gaps |= !base->is_whole && !dps_ledger_is(base->entry, "type", "nat");
     if (!has_gaps || !ruleset->summary)
-        return;
+        return false;
     dps_buf_printf(&loss->evidence,
                    "The ruleset is too large to follow in full: %s rules were read, and %s of "
                    "them were not kept. ",
                    dps_human_total(ruleset->summary->last[0]).text,
                    dps_human_total(ruleset->summary->last[1]).text);
+    return true;
 }
 
 static void put_proof(struct dps_loss_case *loss, const struct dps_ruleset *ruleset,
@@ -306,14 +307,17 @@ void dps_report_hook(struct dps_loss_case *loss, const struct dps_ruleset *rules
                                     : "No chain of nftables or iptables was found there. ");
     if (n)
         put_sentence(&loss->evidence, &names, n);
-    put_gaps(loss, ruleset);
+    bool has_gaps = put_gaps(loss, ruleset);
     put_list(&loss->where, "chains", &names);
     if (!dps_conntrack_is_known(ruleset->analyzer, ruleset->netns) &&
         !strstr(example->function, "nft_do_chain"))
         dps_buf_puts(&loss->evidence, "There are no counters of conntrack, which drops in the same "
                                       "way when its table is full. ");
-    dps_buf_puts(&loss->advice,
-                 "Suspect a rule that was there only for a moment, NAT without a free port or an "
-                 "address, ebtables, IPVS, or a BPF program or security module on the hook.");
+    dps_buf_puts(
+        &loss->advice,
+        has_gaps ? "Suspect the rules that were left out. A set or a verdict map "
+                   "in place of a long chain is quicker to read, and to match."
+                 : "Suspect a rule that was there only for a moment, NAT without a free port or an "
+                   "address, ebtables, IPVS, or a BPF program or security module on the hook.");
     dps_case_report(loss, (struct dps_loss_story){ 0 });
 }

@@ -280,7 +280,9 @@ static int firewall_read(void *unused, struct dps_sample *sample, struct dps_err
             note_trouble(netns, sample);
         round.netns = netns;
         round.socket = (struct dps_nft_socket){ netns };
-        int rc = netns->is_due && (!is_gone || netns->door) ? read_namespace(&round) : 0;
+        /* A rule that drops makes its namespace troubled, so a quiet one needs no last reading. */
+        bool is_due = netns->is_due && !(netns->is_quiet && (sample->is_last || is_gone));
+        int rc = is_due && (!is_gone || netns->door) ? read_namespace(&round) : 0;
         dps_netlink_close(&round.socket.netlink);
         if (is_gone) {
             forget(netns->state, sample);
