@@ -110,7 +110,8 @@ def test_without_privilege_the_sockets_counters_tell(network, spawn):
     found = by_port([entry for entry in json.loads(done.stdout)["findings"]
                      if entry["subject"] == "receive_buffer"])
     assert {port: (entry["packets"], entry["whose"]["pid"]) for port, entry in found.items()} == {
-        port: (sent[port] - count_of(receivers[port]), receivers[port].pid) for port in (9000, 9001)}
+        port: (sent[port] - count_of(receivers[port]), receivers[port].pid)
+        for port in (9000, 9001)}
 
 
 def test_a_reader_that_holds_a_zero_window_is_a_limit(network, spawn):

@@ -119,6 +119,9 @@ static void take_message(void *context, const struct nlmsghdr *message)
         reading.kind = DPS_SOCKET_CONNECTION;
         parse_connection(message, &reading);
     }
+
+    /* A socket that stops listening and connects counts as another. */
+    reading.id = reading.id * DPS_N_SOCKET_KINDS + reading.kind;
     question->netlink->is_abandoned = !question->take(question->context, &reading);
 }
 

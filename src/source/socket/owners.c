@@ -188,8 +188,9 @@ static bool look_at(struct dps_socket_owners *owners, struct dps_searched_proces
 {
     char target[32] = "";
     uint64_t number;
-    if (readlinkat(dirfd(dir), name, target, sizeof target - 1) < 0 ||
-        !dps_find_u64(target, "socket:[", &number))
+    if (readlinkat(dirfd(dir), name, target, sizeof target - 1) < 0)
+        owners->was_refused |= errno == EACCES;
+    if (!dps_find_u64(target, "socket:[", &number))
         return false;
     uint32_t inode = (uint32_t)number;
     struct dps_socket_owner ***ownerp = dps_map_find(&owners->wanted, DPS_BYTES_OF(inode));
@@ -209,6 +210,7 @@ static size_t take_turn(struct dps_socket_owners *owners, struct dps_searched_pr
     snprintf(path, sizeof path, "/proc/%d/fd", process->pid);
     process->searching_ns = process->searching_ns ?: now_ns;
     DIR *dir = opendir(path);
+    owners->was_refused |= !dir && errno == EACCES;
     if (dir && process->position)
         seekdir(dir, process->position);
     size_t n_found = 0;

@@ -26,6 +26,7 @@ struct dps_socket_owners {
     DPS_MAP(bool) namespaces;                   /* Those of 'wanted', and whether it is urgent. */
     int64_t newest_ns;                          /* When the newest of 'wanted' was first seen. */
     bool is_urgent;
+    bool was_refused; /* A process has hidden its descriptors from us. */
     struct dps_buf text;
 };
 

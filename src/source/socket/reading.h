@@ -19,7 +19,7 @@ struct dps_socket_end {
 };
 
 struct dps_socket_reading {
-    uint64_t id;    /* Its cookie, or its inode if /proc/net is all that there is. */
+    uint64_t id;    /* From its cookie, or from its inode if there is only /proc/net. */
     uint32_t inode; /* 0 for a connection that waits to be accepted, or has been closed. */
     enum dps_socket_kind kind;
     struct dps_socket_end local, peer;

@@ -39,6 +39,7 @@ enum {
     LACKS_TIME = 8,
     LACKS_OWNERS = 16,
     LACKS_EVENTS = 32,
+    LACKS_PRIVILEGE = 64,
 };
 
 struct socket_source {
@@ -251,6 +252,11 @@ static void say_what_lacks(struct socket_source *source, struct dps_sample *samp
                         dps_human_exact(tracker->n_left_out).text,
                         *netns->label ? " of namespace " : "", netns->label);
     DPS_EACH (socket, &tracker->sockets) {
+        if (source->owners.was_refused && !socket->owner && socket->now.inode &&
+            needs_owner_now(socket) && is_news(source, LACKS_PRIVILEGE))
+            dps_event_warn(&sample->events,
+                           "socket: other users' sockets have no process (run as root, or with "
+                           "CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH)");
         if (socket->is_left_out && is_news(source, LACKS_ROWS))
             dps_event_warn(&sample->events, "socket: a table is full, so more sockets, peers or "
                                             "processes get a row only if they are in trouble");

@@ -28,6 +28,26 @@ static struct dps_tracked_socket first_sight(const struct dps_socket_tracker *tr
     return socket;
 }
 
+static bool is_same_end(const struct dps_socket_end *a, const struct dps_socket_end *b)
+{
+    return a->port == b->port && IN6_ARE_ADDR_EQUAL(&a->address, &b->address);
+}
+
+/* A socket can be connected anew.  It then needs other labels, and TCP's counters start again. */
+static void follow_reuse(struct dps_tracked_socket *socket,
+                         const struct dps_socket_reading *reading)
+{
+    const struct dps_socket_reading *before = &socket->now;
+    bool has_moved = !is_same_end(&before->local, &reading->local) ||
+                     !is_same_end(&before->peer, &reading->peer);
+    if (has_moved)
+        dps_socket_leave_rows(socket);
+    if (has_moved || reading->retransmits < before->retransmits ||
+        (int32_t)(reading->sent_segments - before->sent_segments) < 0)
+        socket->summed = (struct dps_socket_counts){ 0 };
+    socket->booked.read_bytes = DPS_MIN(socket->booked.read_bytes, reading->read_bytes);
+}
+
 struct dps_tracked_socket *dps_socket_tracker_take(struct dps_socket_tracker *tracker,
                                                    const struct dps_socket_reading *reading,
                                                    int64_t now_ns, bool has_room)
@@ -44,14 +64,8 @@ struct dps_tracked_socket *dps_socket_tracker_take(struct dps_socket_tracker *tr
         /* It has been accepted, so only now can it be found among the descriptors. */
         socket->seen_ns = now_ns;
     }
-
-    /* The counters of a TCP socket start again if it is disconnected and used anew. */
-    if (reading->retransmits < socket->summed.retransmits ||
-        reading->read_bytes < socket->booked.read_bytes) {
-        socket->booked.read_bytes = reading->read_bytes;
-        if (reading->retransmits < socket->summed.retransmits)
-            socket->summed = (struct dps_socket_counts){ 0 };
-    }
+    if (socket->read_ns)
+        follow_reuse(socket, reading);
     socket->now = *reading;
     socket->read_ns = now_ns;
     socket->is_gone = false;
