@@ -25,7 +25,7 @@ def test_a_full_neighbour_table_is_named_with_its_limit(make_lab, spawn, small_t
     router.run("sysctl", "-qw", "net.ipv4.neigh.east.mcast_solicit=600")
     router.run("bash", "-c", "for n in {10..19}; do echo >/dev/udp/10.0.2.$n/9; done; true")
     found = network.diagnose(traffic(network.client, "udp-send", "10.0.2.9", 9, 50))
-    assert found[0]["packets"] == 50, network.text()
+    assert found[0]["packets"] == 50, [entry["title"] for entry in network.result["findings"]]
     assert "the neighbour table is full" in found[0]["title"]
     assert (found[0]["where"]["netns"], found[0]["where"]["limit"]) == (router.name, 4)
     assert all(entry["kind"] != "neighbour_table_full" for entry in network.result["findings"])

@@ -10,7 +10,7 @@
 /* A healthy neighbour answers well within this time, also on a wireless link. */
 #define PATIENCE_NS 250e6
 #define MAX_FINDINGS 8 /* Of those without a count. */
-#define SCORE 60       /* Above limits, and below a loss of a hundredth of the traffic. */
+#define SCORE 99       /* Above limits, and below the losses that have a count and a place. */
 
 /* The words by which the findings with a count are recognised. */
 #define TABLE_IS_FULL "neighbour table is full"
