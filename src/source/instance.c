@@ -1,5 +1,8 @@
 #include "source/instance.h"
 
+/* diagnose puts changes and losses on one timeline, so it wants them seen this soon. */
+#define DIAGNOSIS_PERIOD_NS (100 * DPS_MS)
+
 static void share(struct dps_source *source, const struct dps_source_opts *opts,
                   struct dps_source_shared *shared)
 {
@@ -8,6 +11,8 @@ static void share(struct dps_source *source, const struct dps_source_opts *opts,
     source->sample.netns_finder = shared->finder;
     source->trouble.wants_flows = class->follows_trouble;
     source->wakes_for_trouble = class->follows_trouble && (opts->diagnoses || !class->by_default);
+    source->shortest_period_ns =
+        DPS_MIN(class->slow_period_ns, opts->diagnoses ? DIAGNOSIS_PERIOD_NS : INT64_MAX);
     if (!class->netns_state_size && !class->follows_trouble)
         return;
     dps_trouble_join(&shared->board, &source->trouble);

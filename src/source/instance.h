@@ -17,6 +17,7 @@ struct dps_source {
     struct dps_netns_slots slots;
     struct dps_trouble_reader trouble;
     bool wakes_for_trouble;
+    int64_t shortest_period_ns; /* Of a slow source whose rest is ended by news. */
     struct dps_block *block_list[DPS_MAX_SOURCE_TABLES];
 
     /* It lacks the flags, the period and the clock, which the sampler adds. */

@@ -1,10 +1,16 @@
 #include "source/drop/conntrack.h"
 
+#include <arpa/inet.h>
 #include <fcntl.h>
+#include <linux/netfilter/nfnetlink.h>
+#include <linux/netfilter/nfnetlink_conntrack.h>
 
 #include "base/file.h"
+#include "source/common/kernel_module.h"
+#include "source/common/netlink.h"
 
 #define STATS_PATH "/proc/thread-self/net/stat/nf_conntrack"
+#define COUNT_PATH "/proc/sys/net/netfilter/nf_conntrack_count"
 #define LIMIT_PATH "/proc/sys/net/netfilter/nf_conntrack_max"
 
 enum {
@@ -74,16 +80,57 @@ struct conntrack_reading {
     uint64_t limit;
 };
 
+static void add_cpu(void *context, const struct nlmsghdr *message)
+{
+    static const uint16_t types[] = { [DROPS] = CTA_STATS_DROP,
+                                      [INSERT_FAILURES] = CTA_STATS_INSERT_FAILED,
+                                      [EVICTIONS] = CTA_STATS_EARLY_DROP };
+    struct conntrack_reading *reading = context;
+    for (size_t metric = 0; metric < DPS_COUNT(types); metric++) {
+        const struct nlattr *attr =
+            dps_netlink_attr(message, sizeof(struct nfgenmsg), types[metric]);
+        if (attr && mnl_attr_get_payload_len(attr) == sizeof(uint32_t)) {
+            reading->sums[metric] += ntohl(mnl_attr_get_u32(attr));
+            reading->found |= DPS_BIT(metric);
+        }
+    }
+}
+
+/* Some kernels, such as Ubuntu's, are built without the file of statistics. */
+static void read_otherwise(struct conntrack_reading *reading)
+{
+    uint64_t count;
+    if (dps_proc_read_at(AT_FDCWD, COUNT_PATH, reading->text) ||
+        !dps_find_u64(reading->text->data, "", &count))
+        return;
+    struct dps_netlink netlink = { 0 };
+    if (dps_kernel_module_is_in("nf_conntrack_netlink") &&
+        !dps_netlink_open_in(&netlink, &(struct dps_netns){ DPS_NETNS_OWN }, NETLINK_NETFILTER, 0,
+                             &(struct dps_error){ 0 })) {
+        union dps_netlink_request request;
+        dps_netlink_prepare(&request, NFNL_SUBSYS_CTNETLINK << 8 | IPCTNL_MSG_CT_GET_STATS_CPU,
+                            true, sizeof(struct nfgenmsg));
+        if (dps_netlink_ask(&netlink, &request, add_cpu, reading))
+            reading->found = 0;
+        dps_netlink_close(&netlink);
+    }
+    reading->sums[ENTRIES] = (uint32_t)count;
+    reading->found |= DPS_BIT(ENTRIES);
+}
+
 static int read_files(void *context, struct dps_error *err)
 {
     struct conntrack_reading *reading = context;
     struct dps_proc_file stats = { STATS_PATH, .paged = true, .fd = -1 };
     int rc = dps_proc_read(&stats, reading->text, err);
     dps_close(&stats.fd);
+    if (!rc)
+        reading->found = parse(dps_buf_slice(reading->text), reading->sums);
+    else if (rc == -ENOENT)
+        read_otherwise(reading);
     /* EIO is what a file of /proc gives once its module has been unloaded. */
-    if (rc)
+    if (!reading->found)
         return rc == -ENOENT || rc == -EIO ? 0 : rc;
-    reading->found = parse(dps_buf_slice(reading->text), reading->sums);
     if ((reading->wants_limit || reading->sums[ENTRIES]) &&
         !dps_proc_read_at(AT_FDCWD, LIMIT_PATH, reading->text) &&
         dps_find_u64(reading->text->data, "", &reading->limit))

@@ -1,5 +1,5 @@
-/* Connection tracking in one network namespace: what it drops, and how full its table is.  Only
- * files of /proc are read, since a question over netlink would load the kernel's modules. */
+/* Connection tracking in one network namespace: what it drops, and how full its table is.  A
+ * question over netlink could load a module, so it is asked only where /proc has no answer. */
 #pragma once
 
 #include "source/source.h"

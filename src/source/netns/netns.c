@@ -36,7 +36,7 @@ static const struct dps_metric count_metrics[] = {
 };
 
 static const struct dps_column count_columns[] = {
-    { "READ", DPS_BIT(READ) },
+    { "NAMESPACES", DPS_BIT(READ) },
     { "UNREADABLE", DPS_BIT(UNREADABLE) },
     { "LEFT OUT", DPS_BIT(LEFT_OUT), .flags = DPS_COLUMN_ALERT },
 };
@@ -125,6 +125,8 @@ static int netns_open(void *state, const struct dps_source_opts *opts, struct dp
 {
     struct netns_source *source = state;
     source->has_chosen = opts->namespaces.n && !dps_netns_is_all(&opts->namespaces);
+    if (!dps_netns_is_all(&opts->namespaces))
+        sample->unread_tables = DPS_BIT(COUNTS);
     source->lists_all = !opts->explains_losses;
     return 0;
 }

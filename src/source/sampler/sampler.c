@@ -113,7 +113,7 @@ static void read_lane(struct source_lane *lane)
         source->frame.flags = DPS_FRAME_SLOW;
         lane->due_ns = start_ns + source->frame.period_ns;
         lane->earliest_ns =
-            start_ns + DPS_MAX(source->class->slow_period_ns, cost_ns * (1 + TROUBLE_REST_FACTOR));
+            start_ns + DPS_MAX(source->shortest_period_ns, cost_ns * (1 + TROUBLE_REST_FACTOR));
     }
 }
 
