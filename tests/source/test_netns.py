@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from faults import environment
 from faulty import TRAFFIC
 from harness import (DPSCOPE, PYTHON, TESTS, Recorder, dpscope, export, need_root, one, readings,
                      report, run, wait_for)
@@ -151,3 +152,20 @@ def test_the_limit_of_descriptors_is_raised_but_not_for_the_command(make_lab):
 
     run("prlimit", "--nofile=272", DPSCOPE, "record", "-o", "tight.dps", *ALL, "-d", "0.05")
     assert readings("tight.dps", "netns.left_out_namespaces")[()][-1] >= 2
+
+
+def test_conntrack_is_read_without_its_file_in_proc(make_lab):
+    lab = make_lab()
+    lab.ip("link set lo up")
+    lab.run("nft", "add table ip t; add chain ip t c { type filter hook output priority 0; }; "
+            "add rule ip t c ct state new accept")
+    # This loads the module that answers over netlink, which dpscope would not.
+    lab.run(PYTHON, "-c", "import socket, struct; socket.socket(16, socket.SOCK_RAW, 12)"
+            ".send(struct.pack('IHHIII', 20, 0x105, 1, 0, 0, 0))")
+    library = Path("standin.so").absolute()
+    run("cc", "-shared", "-fPIC", "-o", library, TESTS / "tools" / "standin-no-conntrack-file.c")
+    done = dpscope("record", "-o", "run.dps", *ALL, "-s", "drop", "--", *lab.prefix, "sh", "-c",
+                   f"for n in 1 2 3; do {SEND}$n 1; done", env=environment(LD_PRELOAD=str(library)))
+    assert "hidden" in done.stderr
+    assert readings("run.dps", "drop.conntrack_entries", "netns")[lab.name][-1] == 3
+    assert set(readings("run.dps", "drop.conntrack_drops", "netns")[lab.name]) == {0}
