@@ -37,6 +37,11 @@ static const struct dps_watch watches[] = {
 /* A filter that was last seen this long before the first drop is taken to have gone by then. */
 #define GONE_NS (2 * DPS_SECOND)
 
+struct tc_ledger {
+    struct dps_ledger ledger;
+    bool has_filters, has_qdiscs; /* Their sources ran, so what has no row was not there. */
+};
+
 /* What the ingress or clsact qdisc of an interface has counted. */
 struct hook_count {
     const char *kind; /* NULL if it has none. */
@@ -58,6 +63,11 @@ struct hook_inquiry {
 static const dps_ledger_list *entries(const struct dps_loss_case *loss, size_t watch)
 {
     return dps_ledger_entries(loss->analyzer, &dps_tc_filters_analysis, &watches[watch]);
+}
+
+static const struct tc_ledger *ledger_of(const struct dps_loss_case *loss)
+{
+    return dps_analysis_state(loss->analyzer, &dps_tc_filters_analysis);
 }
 
 static bool is_on(const struct dps_ledger_entry *entry, const struct dps_loss_case *loss,
@@ -170,7 +180,7 @@ static void suspect(struct hook_inquiry *inquiry, bool tcx, bool others,
         inquiry->site,
         .qdisc = others ? inquiry->count.kind : NULL,
         .is_crowded = others && inquiry->is_crowded,
-        .is_recorded = entries(loss, HOOKS)->n || entries(loss, FILTERS)->n,
+        .is_recorded = ledger_of(loss)->has_filters,
     };
     for (int level = 2; level >= 0 && !suspects->filters.n; level--) {
         DPS_EACH (filter, &inquiry->candidates) {
@@ -256,10 +266,10 @@ static void explain_interface(struct dps_loss_case *loss, const char *interface,
         /* The qdisc has one counter for both directions. */
         if (inquiry.n_lost == n_in_flows)
             inquiry.n_lost = DPS_MAX(inquiry.n_lost, count.drops);
-        inquiry.n_by_filters = !entries(loss, QDISCS)->n && entries(loss, HOOKS)->n ? -1
-                               : !exceeds(n_in_flows, count.drops)                  ? inquiry.n_lost
-                               : inquiry.n_lost >= n_in_flows || count.drops == 0   ? count.drops
-                                                                                    : -1;
+        inquiry.n_by_filters = !ledger_of(loss)->has_qdiscs                       ? -1
+                               : !exceeds(n_in_flows, count.drops)                ? inquiry.n_lost
+                               : inquiry.n_lost >= n_in_flows || count.drops == 0 ? count.drops
+                                                                                  : -1;
         explain_site(&inquiry);
     }
 }
@@ -315,5 +325,17 @@ static void explain(struct dps_loss_case *loss, void *state)
     dps_map_free(&counts);
 }
 
-const struct dps_analysis_class dps_tc_filters_analysis =
-    DPS_LEDGER_CLASS(watches, .explain = explain);
+static void add(void *state, const struct dps_frame *frame)
+{
+    struct tc_ledger *ledger = state;
+    ledger->has_filters |= !strcmp(frame->source, "tc");
+    ledger->has_qdiscs |= !strcmp(frame->source, "qdisc");
+}
+
+const struct dps_analysis_class dps_tc_filters_analysis = {
+    .state_size = sizeof(struct tc_ledger),
+    DPS_WATCHES(watches),
+    .add = add,
+    .explain = explain,
+    .free = dps_ledger_free,
+};
