@@ -133,6 +133,14 @@ def test_a_tunnel_does_not_repeat_what_failed_below_it():
     assert lost(summary) == [("size", "web", 50), ("neighbour", "web", 30)]
 
 
+@pytest.mark.parametrize("at_root", [0, 700])
+def test_a_tbf_may_count_more_than_the_qdisc_above_it(at_root):
+    qdiscs = table(["qdisc.drops"], ["netns", "interface", "ifindex", "kind", "handle", "parent"],
+                   {("web", "eth0", "2", "prio", "1:", "root"): [once(at_root)],
+                    ("web", "eth0", "2", "tbf", "2:", "1:1"): [once(700)]})
+    assert lost(made(qdiscs)) == [("qdisc", "web", 700)]
+
+
 def test_a_flood_that_outlasts_the_run_is_one_finding():
     """The counter is read a little later than the tracepoint's."""
     summary = made(*tracepoint(flow("NO_SOCKET", [9000] * TICKS)),

@@ -133,8 +133,9 @@ static void refine_qdisc(struct dps_loss_role *role, const struct dps_watched *r
                dps_link_root_only_sums(links, row)) {
         role->part_of = DPS_BIT(DPS_OVERLAP_QDISC);
     } else {
-        /* The kernel adds a child's drops to every qdisc above it. */
-        role->evidence = NULL;
+        /* The kernel adds a child's drops to every qdisc above it, but not the segments that tbf
+         * drops of a GSO packet that it has split. */
+        role->evidence = dps_slice_is(kind, "tbf") ? "segments" : NULL;
     }
 }
 
