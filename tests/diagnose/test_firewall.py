@@ -164,7 +164,8 @@ COMMIT
 
 def test_a_queue_without_a_listener(network):
     need(shutil.which("iptables-nft"), "iptables is not installed")
-    network.server.run(*"iptables-nft -A INPUT -p udp --dport 9000 -j NFQUEUE --queue-num 7".split())
+    network.server.run("iptables-nft", "-A", "INPUT", "-p", "udp", "--dport", 9000, "-j", "NFQUEUE",
+                       "--queue-num", 7)
     findings = network.diagnose(send(network.client, {9000: 33}))
     assert culprits(findings, "chain", "rule") == [(9000, 33, "INPUT", "udp dport 9000 queue to 7")]
     assert "no program listens on netfilter queue 7" in findings[0]["title"]
@@ -210,6 +211,13 @@ def test_a_ruleset_that_is_loaded_again_has_new_counters(network):
     findings = network.diagnose(script([*network.server.prefix, "nft", rules],
                                        send(network.client, {9000: 20})))
     assert culprits(findings, "rule") == [(9000, 20, "udp dport 9000 drop")]
+
+
+def test_a_fault_that_began_before_the_run(network):
+    nft(network.server, chain("input", "meta length 9 counter drop\nudp dport 9000 counter drop"))
+    network.serve(network.client, "udp-steady", SERVER, 9000)
+    [found] = network.diagnose(["sleep", "0.3"])
+    assert (found["where"]["rule"], found["whose"]["port"]) == ("udp dport 9000 drop", 9000)
 
 
 def random_ruleset(dice, ports):

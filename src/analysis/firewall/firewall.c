@@ -8,6 +8,7 @@
 
 /* Flows and counters are read at different moments, so a steady stream sets them this far apart. */
 #define READING_SKEW 0.02
+#define STEADY_NS (400 * DPS_MS)
 
 struct flow_inquiry {
     struct dps_lost_flow *flow;
@@ -84,21 +85,29 @@ static void assign_lone(struct firewall_inquiry *inquiry, bool heeds_counters)
     }
 }
 
+/* Whether the flow was being dropped while the rule's counter was first or last read. */
+static bool was_under_way(const struct dps_lost_flow *flow, const struct dps_known_rule *rule)
+{
+    return flow->when.ns >= STEADY_NS && (flow->when.start_ns <= rule->entry->first_ns ||
+                                          flow->when.end_ns >= rule->entry->last_ns);
+}
+
 /* Gives a rule the flows that its counter stands for: all that fit it, or the only one that has its
  * very number.  Failing that, and if it 'may_split', each gives a part. */
 static void match_counter(struct firewall_inquiry *inquiry, struct dps_known_rule *rule,
                           bool may_split)
 {
-    double n_fitting = 0, wanted = rule->n_unmatched;
+    double n_fitting = 0, n_skew = 0, wanted = rule->n_unmatched;
     size_t n_flows = 0, n_equal = 0;
     DPS_EACH (flow, &inquiry->flows) {
         if (find_suspect(flow, rule)) {
             n_fitting += flow->n_left;
+            n_skew += was_under_way(flow->flow, rule) ? READING_SKEW * flow->n_left : 0;
             n_flows++;
             n_equal += flow->n_left == wanted;
         }
     }
-    bool takes_all = wanted >= n_fitting;
+    bool takes_all = wanted + n_skew >= n_fitting;
     if (!takes_all && n_equal != 1 && !may_split)
         return;
     DPS_EACH (flow, &inquiry->flows) {

@@ -79,7 +79,7 @@ static void add_rule(struct dps_ruleset *ruleset, const struct dps_ledger_entry 
         entry,
         dps_ledger_label(entry, "match"),
         dps_ledger_label(entry, "verdict"),
-        .verdict = kind < 0 ? DPS_VERDICT_UNKNOWN : (enum dps_verdict)kind,
+        .verdict = kind < 0 ? DPS_VERDICT_UNKNOWN : (enum dps_rule_verdict)kind,
         .target = kind == DPS_VERDICT_JUMP || kind == DPS_VERDICT_GOTO
                       ? find_chain(ruleset, entry, verdict.at)
                       : SIZE_MAX,

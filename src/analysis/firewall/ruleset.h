@@ -17,7 +17,7 @@ enum {
 
 extern const struct dps_watch dps_firewall_watches[DPS_N_FIREWALL_WATCHES];
 
-enum dps_verdict {
+enum dps_rule_verdict {
     DPS_VERDICT_ACCEPT,
     DPS_VERDICT_RETURN,
     DPS_VERDICT_JUMP,
@@ -32,7 +32,7 @@ struct dps_known_rule {
     const struct dps_ledger_entry *entry;
     const char *match_text, *verdict_text;
     struct dps_rule_match match;
-    enum dps_verdict verdict;
+    enum dps_rule_verdict verdict;
     size_t target; /* The index of the chain that it goes to, or SIZE_MAX if that has no rules. */
     double position;
     bool is_policy;

@@ -75,7 +75,7 @@ struct dps_firewall_listing {
 };
 
 void dps_listing_note_flow(struct dps_firewall_listing *listing,
-                           const struct dps_dropped_flow *flow);
+                           const struct dps_dropped_flow *dropped);
 
 /* A reading may go through 'max_rules' rules, and lists the first 'max_listed' that have a verdict.
  */

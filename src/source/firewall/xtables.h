@@ -5,8 +5,8 @@
 #include "source/firewall/rule.h"
 
 void dps_xtables_match(struct dps_firewall_rule *rule, const char *name, unsigned revision,
-                       struct dps_slice info);
-void dps_xtables_target(struct dps_firewall_rule *rule, const char *name, struct dps_slice info);
+                       struct dps_slice bytes);
+void dps_xtables_target(struct dps_firewall_rule *rule, const char *name, struct dps_slice bytes);
 
 /* Adds the verdict of a rule that gives packets to one of 'n' queues in user space. */
 void dps_rule_decide_queue(struct dps_firewall_rule *rule, unsigned first, unsigned n, bool bypass);
