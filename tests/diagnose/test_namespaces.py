@@ -4,7 +4,6 @@ import os
 import shlex
 import subprocess
 
-from cgroups import cgroups  # noqa: F401
 from faulty import TRAFFIC, traffic
 from harness import DPSCOPE, PYTHON, dpscope, need_root, one, readings, report, run
 
@@ -50,7 +49,7 @@ def test_a_namespace_of_a_process_alone():
         assert where["netns"] == f"sh[{int(pid.read())}]"
 
 
-def test_a_namespace_is_known_by_its_pod_container_or_unit(make_lab, spawn, cgroups):  # noqa: F811
+def test_a_namespace_is_known_by_its_pod_container_or_unit(make_lab, spawn, cgroups):
     lab, uid = make_lab(), "3f1c2a9e-8b7d-4e6f-9a1b-2c3d4e5f6a7b"
     unshare = ["unshare", "--net"]
     homes = {161: (lab.prefix, f"kubepods/pod{uid}/{'ab' * 32}"), 162: (unshare, "lxc.payload.db"),
