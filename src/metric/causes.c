@@ -205,6 +205,14 @@ const struct dps_cause *dps_cause_of_drop(const char *reason, const char *functi
     if (dps_slice_ends(dps_slice_of(function), DPS_MULTICAST_NOTE))
         return NULL;
 
+    /* Only qdiscs free packets here.  The reason that the segments of a GSO packet have is junk. */
+    if (dps_matches_any("*tcf_kfree_skb_list", function) ||
+        (dps_matches_any("__dev_queue_xmit __dev_xmit_skb", function) &&
+         !dps_matches_any("TC_* DEV_READY NOT_SPECIFIED RECURSION* NETFILTER_DROP NOMEM SKB_CSUM "
+                          "SKB_GSO_SEG SKB_BAD_GSO",
+                          reason)))
+        return dps_cause_by_key("qdisc");
+
     /* These are the later fragments of a datagram that has expired.  They no longer tell their
      * namespace, which counts the datagram as lost. */
     if (!strcmp(reason, "FRAG_REASM_TIMEOUT") && dps_matches_any("inet_frag_*", function))

@@ -229,12 +229,12 @@ __noinline int dpscope_measure(const struct sighting *drop, __u32 number)
 
 static __always_inline __u32 probe_place(__u64 tag, __u32 i)
 {
-    return ((tag >> (64 - DPS_DROP_PLACE_BITS)) + i) % DPS_DROP_PLACES;
+    return below((tag >> (64 - DPS_DROP_PLACE_BITS)) + i, DPS_DROP_PLACES);
 }
 
 static __always_inline __u32 probe_flow(__u64 tag, __u32 i)
 {
-    return DPS_DROP_PLACES + ((tag >> (64 - DPS_DROP_FLOW_BITS)) ^ i);
+    return DPS_DROP_PLACES + below((tag >> (64 - DPS_DROP_FLOW_BITS)) ^ i, DPS_DROP_FLOWS);
 }
 
 static __always_inline __u8 hint_of(__u64 tag)
@@ -265,22 +265,22 @@ static __always_inline int find_flow(__u64 tag)
 
 /* Takes the slot if it is free.  The tag comes last, with a barrier, as it tells that the
  * description is whole. */
-static __always_inline bool take(const struct sighting *drop, __u64 number, __u64 place,
+static __always_inline bool take(const struct sighting *drop, __u64 hash, __u64 number, __u64 place,
                                  __u64 detail)
 {
     __u64 *tag = &dpscope_index.tags[number];
     if (*tag || __sync_val_compare_and_swap(tag, DPS_DROP_TAG_FREE, DPS_DROP_TAG_FILLING))
         return false;
     if (detail == DPS_DROP_PLACE_ONLY) {
-        dpscope_index.is_routine[place] = false;
+        dpscope_index.is_routine[below(place, DPS_DROP_PLACES)] = false;
     } else {
-        __sync_fetch_and_add(&dpscope_index.n_flows_of[place][detail], 1);
+        __u32 *n_flows = dpscope_index.n_flows_of[below(place, DPS_DROP_PLACES)];
+        __sync_fetch_and_add(&n_flows[below(detail, DPS_DROP_PLACE_ONLY)], 1);
         __sync_fetch_and_add(&dpscope_index.n_flows, 1);
-        dpscope_index.hints.bytes[(number - DPS_DROP_PLACES) % DPS_DROP_FLOWS] =
-            hint_of(drop->tags[detail]);
+        dpscope_index.hints.bytes[below(number - DPS_DROP_PLACES, DPS_DROP_FLOWS)] = hint_of(hash);
     }
     dpscope_describe(drop, number, place, detail);
-    __sync_lock_test_and_set(tag, drop->tags[detail]);
+    __sync_lock_test_and_set(tag, hash);
     return true;
 }
 
@@ -289,7 +289,7 @@ __noinline int dpscope_take_place(const struct sighting *drop)
 #pragma nounroll
     for (__u32 i = 0; drop && i < PLACE_PROBES; i++) {
         __u32 place = probe_place(drop->tags[DPS_DROP_PLACE_ONLY], i);
-        if (take(drop, place, place, DPS_DROP_PLACE_ONLY))
+        if (take(drop, drop->tags[DPS_DROP_PLACE_ONLY], place, place, DPS_DROP_PLACE_ONLY))
             return place;
     }
     return NO_SLOT;
@@ -297,12 +297,13 @@ __noinline int dpscope_take_place(const struct sighting *drop)
 
 __noinline int dpscope_take_flow(const struct sighting *drop, __u64 place, __u64 detail)
 {
-    if (!drop || place >= DPS_DROP_PLACES || detail >= DPS_DROP_PLACE_ONLY)
+    if (!drop || detail >= DPS_DROP_PLACE_ONLY)
         return NO_SLOT;
+    __u64 tag = drop->tags[below(detail, DPS_DROP_PLACE_ONLY)];
 #pragma nounroll
     for (__u32 i = 0; i < FLOW_PROBES; i++) {
-        __u32 number = probe_flow(drop->tags[detail], i);
-        if (take(drop, number, place, detail))
+        __u32 number = probe_flow(tag, i);
+        if (take(drop, tag, number, place, detail))
             return number;
     }
     return NO_SLOT;
@@ -333,8 +334,10 @@ static __always_inline int find_slot(const struct sighting *drop, __u64 place)
 {
     __u32 zero = 0;
     struct recent *recent = bpf_map_lookup_elem(&dpscope_recent, &zero);
-    if (!recent || place >= DPS_DROP_PLACES)
+    if (!recent)
         return NO_SLOT;
+    const __u32 *n_flows = dpscope_index.n_flows_of[below(place, DPS_DROP_PLACES)];
+    bool is_routine = dpscope_index.is_routine[below(place, DPS_DROP_PLACES)];
 
     /* The packets of a scan have their source in common, and not their port. */
     bool is_same_pair = came_back(recent, drop, DPS_DROP_ANY_PORTS);
@@ -343,8 +346,8 @@ static __always_inline int find_slot(const struct sighting *drop, __u64 place)
         int number = detail ? find_flow(drop->tags[detail]) : NO_SLOT;
         if (number != NO_SLOT)
             return number;
-        __u32 quota = dps_drop_quota(&dpscope_index, place, detail);
-        __u32 n_taken = dpscope_index.n_flows_of[place][detail];
+        __u32 quota = dps_drop_quota(&dpscope_index, is_routine, detail);
+        __u32 n_taken = n_flows[detail];
         bool is_welcome = n_taken < quota && !(detail == DPS_DROP_ANY_SOURCE && is_same_pair);
         if (!is_welcome &&
             (n_taken >= 2 * quota ||

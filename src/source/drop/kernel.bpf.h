@@ -107,6 +107,14 @@ static __always_inline const void *as_pointer(__u64 address)
     return (const void *)address; // NOLINT(performance-no-int-to-ptr)
 }
 
+/* Shows the verifier that an index is below a power of two.  Older ones forget a comparison once
+ * the value has been on the stack, and the compiler would leave out a mask that changes nothing. */
+static __always_inline __u64 below(__u64 index, __u64 limit)
+{
+    asm volatile("" : "+r"(index));
+    return index & (limit - 1);
+}
+
 #define AF_INET 2
 #define AF_INET6 10
 #define LINK_STATE_START 0x1

@@ -207,7 +207,7 @@ static void weed(struct dps_drop_places *places, int64_t now_ns)
         if (!(tag_of(places, number) & DPS_DROP_TAG_HASH) || !places->readers[number].active_ns ||
             index->is_routine[slot->place] ||
             index->n_flows_of[slot->place][slot->detail] <
-                2 * dps_drop_quota(index, slot->place, slot->detail))
+                2 * dps_drop_quota(index, false, slot->detail))
             continue;
         uint16_t *least = &lightest[slot->place][slot->detail];
         if (!*least || places->readers[number].n_recent < places->readers[*least].n_recent)

@@ -69,9 +69,10 @@ struct dps_drop_index {
     bool is_routine[DPS_DROP_PLACES]; /* The reader sets it, and a new place clears it. */
 };
 
-static inline __u32 dps_drop_quota(const struct dps_drop_index *index, __u64 place, __u32 detail)
+static inline __u32 dps_drop_quota(const struct dps_drop_index *index, bool is_routine,
+                                   __u32 detail)
 {
-    bool is_lean = index->is_routine[place] || index->n_flows >= DPS_DROP_FLOWS / 2;
+    bool is_lean = is_routine || index->n_flows >= DPS_DROP_FLOWS / 2;
     if (is_lean)
         return DPS_DROP_LEAN_QUOTA;
     return detail == DPS_DROP_ANY_SOURCE_PORT ? 2 * DPS_DROP_QUOTA : DPS_DROP_QUOTA;
