@@ -2,11 +2,12 @@
 import json
 import random
 import shutil
+import subprocess
 
 import pytest
 
 from faulty import CLIENT, CLIENT6, HEALTHY_PORT, SERVER, SERVER6, traffic
-from harness import events, need, run
+from harness import PYTHON, events, need, run
 from netfilter import chain, nft, script, send
 
 
@@ -61,17 +62,22 @@ def test_chains_of_a_device(network):
                                                         (9002, 22, "east_egress", "east")]
 
 
-def test_chains_of_a_bridge(network):
+def test_chains_of_a_bridge_and_of_br_netfilter(network):
     network.router.ip("link add br0 type bridge mcast_snooping 0", "link set west master br0",
                       "link set east master br0", "link set br0 up")
     network.client.ip(f"route add {SERVER} dev eth0",
                       f"neighbour add {SERVER} lladdr 02:00:00:00:02:02 dev eth0")
     nft(network.router, chain("prerouting", "udp dport 9001 drop", "bridge", "early") +
-        chain("forward", 'oifname "west" drop\noifname "east" udp dport 9002 drop', "bridge"))
-    findings = network.diagnose(send(network.client, {9001: 21, 9002: 22}))
+        chain("forward", 'oifname "west" drop\noifname "east" udp dport 9002 drop', "bridge") +
+        chain("forward", 'iifname "br0" udp dport 9003 drop', "ip"))
+    has_br_netfilter = network.router.run(
+        "sysctl", "-ew", "net.bridge.bridge-nf-call-iptables=1").stdout
+    network.serve(network.server, "udp-sink", 9003)
+    findings = network.diagnose(send(network.client, {9001: 21, 9002: 22, 9003: 23}))
     assert culprits(findings, "family", "rule") == [
         (9001, 21, "bridge", "udp dport 9001 drop"),
-        (9002, 22, "bridge", 'oifname "east" udp dport 9002 drop')]
+        (9002, 22, "bridge", 'oifname "east" udp dport 9002 drop')] + [
+        (9003, 23, "ip", 'iifname "br0" udp dport 9003 drop')] * bool(has_br_netfilter)
 
 
 def test_jumps_maps_sets_and_the_policy(network6):
@@ -162,13 +168,31 @@ COMMIT
         (9003, 32, "FORWARD", None, "policy drop", None)]
 
 
-def test_a_queue_without_a_listener(network):
+# Binds queue 8, makes it 10 packets long, asks for their metadata, and gives no verdict.
+DEAF_LISTENER = """
+import socket, struct, time
+listener = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, 12)
+body = struct.pack("!xxH", 8) + struct.pack("HHBxxx", 8, 1, 1)
+body += struct.pack("HH", 8, 3) + struct.pack("!I", 10)
+body += struct.pack("HH", 9, 2) + struct.pack("!IBxxx", 0, 1)
+listener.send(struct.pack("IHHII", 16 + len(body), 0x302, 1, 0, 0) + body)
+print("ready", flush=True)
+time.sleep(60)
+"""
+
+
+def test_a_queue_without_a_listener_and_one_that_is_full(network, spawn):
     need(shutil.which("iptables-nft"), "iptables is not installed")
-    network.server.run("iptables-nft", "-A", "INPUT", "-p", "udp", "--dport", 9000, "-j", "NFQUEUE",
-                       "--queue-num", 7)
-    findings = network.diagnose(send(network.client, {9000: 33}))
-    assert culprits(findings, "chain", "rule") == [(9000, 33, "INPUT", "udp dport 9000 queue to 7")]
+    for queue in (7, 8):
+        network.server.run("iptables-nft", "-A", "INPUT", "-p", "udp", "--dport", 9000 + queue,
+                           "-j", "NFQUEUE", "--queue-num", queue)
+    listener = spawn(*network.server.prefix, PYTHON, "-SEc", DEAF_LISTENER, stdout=subprocess.PIPE)
+    assert listener.stdout.readline() == b"ready\n"
+    findings = network.diagnose(send(network.client, {9007: 33, 9008: 30}))
+    assert culprits(findings, "rule") == [(9007, 33, "udp dport 9007 queue to 7"),
+                                          (9008, 20, "udp dport 9008 queue to 8")]
     assert "no program listens on netfilter queue 7" in findings[0]["title"]
+    assert "queue 8, which was full" in findings[1]["title"]
 
 
 def test_a_rule_that_the_command_adds_is_found_and_is_a_change(network):

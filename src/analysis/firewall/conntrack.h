@@ -3,5 +3,5 @@
 
 #include "analysis/analysis.h"
 
-/* Whether the namespace's counters of conntrack were read.  Some kernels have no file for them. */
+/* Whether the namespace's counters of conntrack were read.  */
 bool dps_conntrack_is_known(const struct dps_analyzer *analyzer, const char *netns);
