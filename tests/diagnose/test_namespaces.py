@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 
+from cgroups import own_cgroups  # noqa: F401
 from faulty import TRAFFIC, traffic
 from harness import DPSCOPE, PYTHON, dpscope, need_root, one, readings, report, run
 
