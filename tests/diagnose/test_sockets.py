@@ -68,9 +68,9 @@ def test_a_group_names_the_member_that_dropped(network, spawn):
 
 def test_a_filter_is_no_full_buffer(network, spawn):
     receiver = start(spawn, network.server, "udp", "::", 9000, "filter")
-    (finding,) = network.diagnose(udp_to(network, 9000, 100))
-    assert (finding["subject"], finding["packets"]) == ("socket_filter", 100)
-    assert finding["whose"]["pid"] == receiver.pid
+    findings = network.diagnose(udp_to(network, 9000, 100))
+    assert [(entry["subject"], entry["packets"], entry["whose"]["pid"]) for entry in findings] == [
+        ("socket_filter", 100, receiver.pid)], network.text()
 
 
 def test_each_full_listener_has_its_own_finding(network, spawn):

@@ -21,8 +21,8 @@
 #define OUTER_BUDGET_NS (300 * DPS_MS)
 #define INNER_BUDGET_NS (20 * DPS_MS)
 
-/* How many descriptors in /proc a read may look at, at about 2 us each.  The first read and one
- * that has a socket in trouble get the larger number, once in a while. */
+/* How many descriptors in /proc a read may look at, at about 2 us each.  The first read among
+ * few namespaces gets the larger number, and once in a while one that has a socket in trouble. */
 #define FEW_DESCRIPTORS 1000
 #define MANY_DESCRIPTORS 20000
 
@@ -220,7 +220,9 @@ static bool check_owners(struct socket_source *source, const struct dps_sample *
 static void find_owners(struct socket_source *source, struct dps_sample *sample)
 {
     struct dps_socket_owners *owners = &source->owners;
+    bool has_quiet = false;
     DPS_EACH (netns, &sample->namespaces) {
+        has_quiet |= netns->is_quiet;
         struct dps_socket_tracker *tracker = netns->state;
         DPS_EACH (socket, &tracker->sockets) {
             if (!socket->owner && socket->now.inode && !socket->is_gone && !tracker->is_dormant)
@@ -229,7 +231,7 @@ static void find_owners(struct socket_source *source, struct dps_sample *sample)
         }
     }
     bool is_urgent = owners->is_urgent;
-    bool digs = !sample->previous_ns ||
+    bool digs = (!sample->previous_ns && !has_quiet) ||
                 (is_urgent && (sample->is_last || sample->time_ns >= source->search_due_ns));
     int64_t start_ns = cpu_ns();
     bool is_done = dps_socket_owners_search(owners, sample->time_ns,
