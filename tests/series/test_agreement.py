@@ -256,7 +256,7 @@ def test_the_summary(case):
 def test_the_findings(case):
     summary = report(case.path)
     total = sum(truth.total for truth in case.counters.values())
-    assert any(each["title"].startswith(f"{total:,} packets") for each in summary["findings"])
+    assert sum(each["packets"] or 0 for each in summary["findings"]) == total
     for name, truth in case.events.items():
         (cost,) = [row for row in summary["tables"]["cost_per_packet"] if name == row["what"]]
         assert cost["total"] == truth.total
