@@ -1,0 +1,31 @@
+"""The output of diagnose that the manual shows, against that of its faults planted again."""
+import re
+
+from harness import BUILD, DPSCOPE, TESTS, need_root, run
+
+SHOWN = re.compile(r"^```text\n\$ sudo dpscope diagnose\n(.*?)^```", re.M | re.S)
+
+# These differ from run to run, or with the kernel's size of a packet.
+VARYING = re.compile(r"(?<=pid )\d+|[\d.]+ (m?s|KiB)\b|\d+(?= namespaces)|\b4,9\d\d\b")
+
+
+def steady(text):
+    return VARYING.sub("N", " ".join(text.split()))
+
+
+def test_the_readme_and_the_walk_through_show_what_it_prints():
+    need_root("network namespaces")
+    printed = run(TESTS / "tools" / "faulty-host", DPSCOPE, "diagnose").stdout
+    for page in ("README.md", "docs/walkthroughs.md"):
+        (shown,) = SHOWN.findall((TESTS.parent / page).read_text())
+        rest = steady(printed)
+        for part in shown.split("...\n"):
+            assert steady(part) in rest, printed
+            rest = rest[rest.index(steady(part)):]
+
+
+def test_the_fault_of_the_demo_is_found():
+    need_root("network namespaces")
+    printed = run(DPSCOPE, "diagnose", "--", BUILD / "examples" / "deaf-collector").stdout
+    assert re.search(r"^1\. 4,9\d\d UDP packets to 127.0.0.1:9000 .* buffer is full\n"
+                     r".*\n.* the socket is of deaf-collector \(pid", printed, re.M), printed
