@@ -159,6 +159,12 @@ static void add(struct dps_protocol_sums *sums, struct dps_slice group, struct d
     }
 }
 
+/* Most of the files is about ICMP, UDP-Lite and MPTCP. */
+static bool is_wanted(struct dps_slice group)
+{
+    return dps_slice_index(group, "Ip Udp Tcp IpExt TcpExt") >= 0;
+}
+
 /* "Udp: NoPorts InErrors" and a line of their numbers; or "Udp6NoPorts 3". */
 static void parse(struct dps_slice text, struct dps_protocol_sums *sums)
 {
@@ -167,10 +173,13 @@ static void parse(struct dps_slice text, struct dps_protocol_sums *sums)
         if (!dps_slice_chr(names, ':')) {
             struct dps_slice group = dps_slice_cut(&names, '6');
             struct dps_slice name = dps_slice_trim(dps_slice_cut(&names, '\t'));
-            add(sums, group, name, names.at, true);
+            if (is_wanted(group))
+                add(sums, group, name, names.at, true);
             continue;
         }
         struct dps_slice group = dps_slice_cut(&names, ':'), numbers = dps_slice_cut(&text, '\n');
+        if (!is_wanted(group))
+            continue;
         while (names.len)
             add(sums, group, dps_slice_cut(&names, ' '), dps_slice_cut(&numbers, ' ').at, false);
     }
