@@ -7,6 +7,9 @@
 #include "metric/causes.h"
 #include "render/units.h"
 
+/* The upper half of a reason's number says which subsystem defines it; 0 is the core. */
+#define SUBSYSTEM_SHIFT 16
+
 #define MEMBER_PREFIX "SKB_DROP_REASON_"
 
 /* Members of the kernel's enums for which no packet is dropped, besides those that start with _. */
@@ -62,8 +65,9 @@ void dps_drop_reasons_learn(struct dps_drop_reasons *reasons)
     malloc_trim(0);
 }
 
-/* A number may be of a module that was loaded after our start.  The names are read only once for
- * it: at worst the number becomes the name. */
+/* A number may be of a module that was loaded after our start, or junk that a qdisc has found in
+ * the packet.  So the names are read once for each subsystem: at worst the number becomes the name.
+ */
 struct dps_drop_reason *dps_drop_reasons_find(struct dps_drop_reasons *reasons, uint32_t number,
                                               const char *member)
 {
@@ -73,7 +77,11 @@ struct dps_drop_reason *dps_drop_reasons_find(struct dps_drop_reasons *reasons, 
     struct dps_slice name = dps_slice_of(member);
     if (dps_slice_eat(&name, MEMBER_PREFIX))
         return name_reason(reasons, number, name.at);
-    dps_drop_reasons_learn(reasons);
+    uint32_t subsystem = number >> SUBSYSTEM_SHIFT;
+    if (subsystem < 64 && !(reasons->sought_subsystems & DPS_BIT(subsystem))) {
+        reasons->sought_subsystems |= DPS_BIT(subsystem);
+        dps_drop_reasons_learn(reasons);
+    }
     return name_reason(reasons, number, dps_human_printf("%u", number).text);
 }
 

@@ -18,7 +18,8 @@ struct dps_drop_reason {
 struct dps_drop_reasons {
     DPS_MAP(struct dps_drop_reason) known; /* By the kernel's number. */
     struct dps_block expected;             /* The named reasons that have not occurred yet. */
-    size_t n_listed; /* How many of 'known' have been considered for 'expected'. */
+    uint64_t sought_subsystems; /* A bit for each whose names have been looked for on demand. */
+    size_t n_listed;            /* How many of 'known' have been considered for 'expected'. */
 };
 
 /* Learns all names from the kernel's BTF, which takes about 20 ms.  Without this, there are no
