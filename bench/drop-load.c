@@ -1,9 +1,8 @@
-/* Sends UDP frames to 10.0.0.2 as fast as it can, and prints the nanoseconds that one takes.
+/* Sends UDP frames to 10.0.0.2 as fast as it can: drop-load INTERFACE ROUNDS.
  *
- *     drop-load INTERFACE PORT one|many BATCHES
- *
- * The peer of a veth receives each frame within the call that sends it.  Port 7000 has a socket
- * here that reads everything.  With "many", each frame has a random source and random ports. */
+ * The peer of a veth receives each frame within the call that sends it.  A round has three batches:
+ * one flow to a closed port, random flows to closed ports, and one flow to a socket that reads
+ * everything.  Each round prints the nanoseconds that a frame of each batch took. */
 #include <arpa/inet.h>
 #include <err.h>
 #include <linux/if_ether.h>
@@ -19,6 +18,7 @@
 
 #define BATCH 100
 #define OPEN_PORT 7000
+#define CLOSED_PORT 9000
 
 struct datagram {
     struct iphdr ip;
@@ -55,44 +55,39 @@ static double now_ns(void)
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
-static int compare_times(const void *a, const void *b)
+static double time_batch(int sender, struct sockaddr_ll *peer, int port, bool is_random)
 {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+    static struct datagram datagrams[BATCH];
+    static struct iovec vectors[BATCH];
+    static struct mmsghdr messages[BATCH];
+    for (int i = 0; i < BATCH; i++) {
+        fill(&datagrams[i], port, is_random);
+        vectors[i] = (struct iovec){ &datagrams[i], sizeof datagrams[i] };
+        messages[i].msg_hdr = (struct msghdr){ peer, sizeof *peer, &vectors[i], 1 };
+    }
+    double start_ns = now_ns();
+    if (sendmmsg(sender, messages, BATCH, 0) != BATCH)
+        err(1, "cannot send");
+    return (now_ns() - start_ns) / BATCH;
 }
 
 int main(int argc, char **argv)
 {
-    if (argc != 5)
-        errx(2, "usage: drop-load INTERFACE PORT one|many BATCHES");
-    int port = (int)strtol(argv[2], NULL, 10), n_batches = (int)strtol(argv[4], NULL, 10);
+    if (argc != 3)
+        errx(2, "usage: drop-load INTERFACE ROUNDS");
     struct sockaddr_ll peer = { AF_PACKET, htons(ETH_P_IP), (int)if_nametoindex(argv[1]),
                                 .sll_halen = ETH_ALEN, .sll_addr = { 2, 0, 0, 0, 0, 2 } };
     struct sockaddr_in open_port = { AF_INET, htons(OPEN_PORT) };
     int sender = socket(AF_PACKET, SOCK_DGRAM, 0), sink = socket(AF_INET, SOCK_DGRAM, 0);
-    double *times = calloc((size_t)n_batches, sizeof *times);
-    if (sender < 0 || !times || bind(sink, (struct sockaddr *)&open_port, sizeof open_port))
+    if (sender < 0 || bind(sink, (struct sockaddr *)&open_port, sizeof open_port))
         err(1, "cannot start");
 
-    static struct datagram datagrams[BATCH];
-    static struct iovec vectors[BATCH];
-    static struct mmsghdr messages[BATCH];
-    for (int batch = 0; batch < n_batches; batch++) {
-        for (int i = 0; i < BATCH; i++) {
-            fill(&datagrams[i], port, !strcmp(argv[3], "many"));
-            vectors[i] = (struct iovec){ &datagrams[i], sizeof datagrams[i] };
-            messages[i].msg_hdr = (struct msghdr){ &peer, sizeof peer, &vectors[i], 1 };
-        }
-        double start_ns = now_ns();
-        if (sendmmsg(sender, messages, BATCH, 0) != BATCH)
-            err(1, "cannot send");
-        times[batch] = (now_ns() - start_ns) / BATCH;
-        for (int i = 0; port == OPEN_PORT && i < BATCH; i++)
+    for (long n_rounds = strtol(argv[2], NULL, 10); n_rounds > 0; n_rounds--) {
+        printf("%.1f ", time_batch(sender, &peer, CLOSED_PORT, false));
+        printf("%.1f ", time_batch(sender, &peer, CLOSED_PORT, true));
+        printf("%.1f\n", time_batch(sender, &peer, OPEN_PORT, false));
+        for (int i = 0; i < BATCH; i++)
             recv(sink, NULL, 0, 0);
     }
-
-    /* The first quartile leaves out the batches that something else interrupted. */
-    qsort(times, (size_t)n_batches, sizeof *times, compare_times);
-    printf("%.1f\n", times[n_batches / 4]);
-    free(times);
     return 0;
 }

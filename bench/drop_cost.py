@@ -1,8 +1,8 @@
 """What the drop source adds to each dropped packet, beside bpftrace and dropwatch."""
 import json
-import os
 import re
 import signal
+import statistics
 import subprocess
 import sys
 import time
@@ -10,16 +10,13 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Callable, ContextManager, Iterator
 
-from rig import BENCH, DPSCOPE, row, table
+from rig import BENCH, DPSCOPE, row, table, veth_pairs
 
 LOAD = str(BENCH.parent / "build" / "bench" / "drop-load")
 IN_GUEST = Path("/run/vm/job").exists()
 ROUNDS = 3 if IN_GUEST else 15
 N_BATCHES = 100 if IN_GUEST else 500
 N_DROPPED = 2 * 100 * N_BATCHES
-
-# The port and the flows of each flood.  The last is not dropped.
-FLOODS = [("9000", "one"), ("9000", "many"), ("7000", "one")]
 
 ONE_LINER = "tracepoint:skb:kfree_skb { @[args->reason, ksym(args->location)] = count(); }"
 
@@ -29,21 +26,13 @@ RULES = "table ip t { chain input { type filter hook input priority 0; udp dport
 
 @contextmanager
 def firewalled() -> Iterator[list[str]]:
-    """A namespace that drops what is sent into `near`; yields the words that enter it."""
-    name = f"dps-bench-{os.getpid()}"
-    enter = ["ip", "netns", "exec", name]
-    subprocess.run(["ip", "netns", "add", name], check=True)
-    try:
-        subprocess.run([*enter, "sysctl", "-qew", "net.ipv6.conf.default.disable_ipv6=1"],
-                       check=True)
-        subprocess.run(["ip", "-n", name, "-batch", "-"], text=True, check=True, input="""
-            link add near up type veth peer name far address 02:00:00:00:00:02
-            link set far up
-            address add 10.0.0.2/8 dev far\n""")
+    """A namespace that drops what is sent into `a0`; yields the words that enter it."""
+    with veth_pairs(1) as name:
+        enter = ["ip", "netns", "exec", name]
+        subprocess.run([*enter, "ip", "link", "set", "b0", "address", "2:0:0:0:0:2"], check=True)
+        subprocess.run([*enter, "ip", "address", "add", "10.0.0.2/8", "dev", "b0"], check=True)
         subprocess.run([*enter, "nft", RULES], check=True)
         yield enter
-    finally:
-        subprocess.run(["ip", "netns", "delete", name], check=True)
 
 
 @contextmanager
@@ -109,28 +98,41 @@ def has_drop_monitor() -> bool:
         ["dropwatch"], input=b"exit\n", stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout
 
 
-def time_flood(enter: list[str], port: str, flows: str) -> float:
-    return float(subprocess.check_output([*enter, LOAD, "near", port, flows, str(N_BATCHES)]))
+def flood(enter: list[str]) -> list[list[float]]:
+    output = subprocess.check_output([*enter, LOAD, "a0", str(N_BATCHES)], text=True)
+    return [list(map(float, line.split())) for line in output.splitlines()]
+
+
+def quickest_delivery(batches: list[list[float]]) -> float:
+    return statistics.quantiles((batch[2] for batch in batches), n=50)[0]
+
+
+def shares_of_delivery(batches: list[list[float]]) -> list[float]:
+    """A shared machine's speed changes by more than a tool costs, so each kind of dropped packet
+    is set against the delivered ones of the same millisecond."""
+    return [statistics.median(batch[kind] / batch[2] for batch in batches) for kind in (0, 1)]
 
 
 def drop_cost() -> None:
-    """The tools take turns, and each flood counts with its quickest round."""
+    """The tools take turns under the same flood."""
     tools: dict[str, Callable[[], ContextManager[None]]] = {
         "none": nullcontext, "dpscope": dpscope, "bpftrace": bpftrace}
     if has_drop_monitor():
         tools["dropwatch"] = lambda: dropwatch("summary")
         tools["dropwatch, by packet"] = lambda: dropwatch("packet")
-    rounds: dict[str, list[list[float]]] = {name: [] for name in tools}
+    batches: dict[str, list[list[float]]] = {name: [] for name in tools}
     with firewalled() as enter:
         for _ in range(ROUNDS):
             for name, tool in tools.items():
                 with tool():
-                    rounds[name].append([time_flood(enter, *flood) for flood in FLOODS])
-    best = {name: [min(times) for times in zip(*runs)] for name, runs in rounds.items()}
-    bare = best.pop("none")
+                    batches[name] += flood(enter)
+    scale = quickest_delivery(batches["none"])
+    times = {name: [*(scale * share for share in shares_of_delivery(each)), quickest_delivery(each)]
+             for name, each in batches.items()}
+    bare = times.pop("none")
     table("Tool", "Dropped, one flow", "Dropped, random flows", "Not dropped")
     row("none", *(f"{ns:,.0f} ns" for ns in bare))
-    for name, times in best.items():
-        row(name, *(f"{ns - base:+,.0f} ns" for ns, base in zip(times, bare)))
+    for name, with_tool in times.items():
+        row(name, *(f"{ns - base:+,.0f} ns" for ns, base in zip(with_tool, bare)))
     if "dropwatch" not in tools:
         print("\nThis kernel has no drop monitor for dropwatch; those of scripts/vm-run have.")

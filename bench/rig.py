@@ -90,8 +90,8 @@ def running(*commands: list[str]) -> Iterator[None]:
 
 
 @contextmanager
-def host(n_pairs: int, busy: bool = False) -> Iterator[str]:
-    """A namespace with `lo` and veth pairs, and three working processes; yields its name."""
+def veth_pairs(n_pairs: int) -> Iterator[str]:
+    """A namespace with `lo` and the pairs a0 and b0, a1 and b1 and so on; yields its name."""
     name = f"dps-bench-{os.getpid()}"
     enter = ["ip", "netns", "exec", name]
     subprocess.run(["ip", "netns", "add", name], check=True)
@@ -101,14 +101,22 @@ def host(n_pairs: int, busy: bool = False) -> Iterator[str]:
         links = "".join(f"link add a{i} up type veth peer name b{i}\nlink set b{i} up\n"
                         for i in range(n_pairs))
         subprocess.run(["ip", "-n", name, "-batch", "-"], input=links, text=True, check=True)
+        yield name
+    finally:
+        subprocess.run(["ip", "netns", "delete", name], check=True)
+
+
+@contextmanager
+def host(n_pairs: int, busy: bool = False) -> Iterator[str]:
+    """Such a namespace, and three working processes; yields its name."""
+    with veth_pairs(n_pairs) as name:
         commands = [[sys.executable, "-c", WORKER, MARK]] * 3
         commands += [["sleep", "900"]] * (N_PROCESSES - len(commands) - count_processes())
         if busy:
-            commands.append([*enter, sys.executable, str(BENCH / "traffic.py")])
+            commands.append(["ip", "netns", "exec", name, sys.executable,
+                             str(BENCH / "traffic.py")])
         with running(*commands):
             yield name
-    finally:
-        subprocess.run(["ip", "netns", "delete", name], check=True)
 
 
 @contextmanager
