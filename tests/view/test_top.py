@@ -354,7 +354,7 @@ def test_the_findings_tab_has_evidence_and_advice_and_scrolls(terminal, lossy):
     terminal.keys("4")
     screen = terminal.until("[4 findings]")
     assert "From 30.0 s to 60.0 s. standin.no_route (p) 900." in screen
-    assert "Try: Ask 'ip route get'" in screen and "3 going on and 1 ended" in screen
+    assert "Try: Add a route" in screen and "3 going on and 1 ended" in screen
     assert "Ended" not in screen and "More below" in screen
     terminal.keys("G")
     screen = terminal.until("4. Ended 14:30:25: 10,000 packets")
