@@ -1,6 +1,9 @@
 """The drop source, against drops that the tests provoke in namespaces of their own."""
 import json
 
+import pytest
+
+from faulty import traffic
 from harness import DPSCOPE, PYTHON, Recorder, dpscope, events, one, report, run, select, wait_for
 
 # It prints how many datagrams the small socket did take.
@@ -59,6 +62,16 @@ def test_provoked_drops_are_counted_by_reason_and_by_protocol(make_lab, spawn):
         assert one(series, f"drop.{name}", netns=quiet.name)["total"] == 0
     kernel = json.loads(lab.run("nstat", "-asj", "TcpOutSegs").stdout)["kernel"]
     assert one(series, "drop.tcp_sent_segments", netns=lab.name)["total"] == kernel["TcpOutSegs"]
+
+
+@pytest.mark.vm_ci
+def test_this_kernel_loads_the_program_that_finds_places_and_flows(lab):
+    lab.ip("link set lo up")
+    dpscope("record", "-s", "drop", "-o", "run.dps", "--",
+            *traffic(lab, "udp-send", "127.0.0.1", 9, 40))
+    flow = one(report("run.dps")["series"], "drop.flow_packets", netns=lab.name, interface="lo",
+               reason="NO_SOCKET", destination="127.0.0.1", destination_port=9)
+    assert flow["total"] == 40 and "udp" in flow["labels"]["function"]
 
 
 def test_it_keeps_no_namespace_and_no_program_alive(make_lab, spawn):
