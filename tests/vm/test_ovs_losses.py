@@ -66,7 +66,7 @@ def test_diagnose_gives_each_rule_its_own_flows(spawn, monkeypatch):
     found = [each for each in json.loads(done.stdout)["findings"] if each["kind"] == "drops"]
     assert [(each["subject"], each["packets"]) for each in found] == [
         ("ovs_flow", 400), ("ovs_flow", 300), ("ovs_meter", metered), ("ovs_table_miss", 100)
-    ], dpscope("report", "run.dps").stdout
+    ], done.stdout
     assert found[2]["whose"]["rate_bits_per_second"] == 2000
     # Before Linux 6.6 the datapath's drops have no reason.
     if [int(part) for part in os.uname().release.split(".")[:2]] >= [6, 6]:
