@@ -218,19 +218,34 @@ static void report_counters(struct firewall_inquiry *inquiry)
     }
 }
 
+/* Whether it was a rule at all, where the kernel does not say so. */
+static bool prove_a_rule(const struct dps_suspects *suspects)
+{
+    bool has_risen = false;
+    DPS_EACH (suspect, &suspects->list)
+        has_risen |= suspect->rule->counts_drops && suspect->rule->packets > 0;
+    return has_risen || suspects->is_doomed;
+}
+
 static void explain(struct dps_loss_case *loss, void *state)
 {
-    if (!dps_case_is(loss, "firewall") || !loss->netns)
+    bool is_ours = dps_case_is(loss, "firewall");
+    if (!loss->netns || (!is_ours && !dps_case_is(loss, "bridge_port")))
         return;
     struct firewall_inquiry inquiry = { loss };
     struct dps_ruleset *ruleset = &inquiry.ruleset;
     dps_ruleset_gather(ruleset, loss->analyzer, loss->netns);
     ruleset->failed |= !dps_array_reserve(&inquiry.flows, loss->flows.n);
     DPS_EACH (flow, &loss->flows) {
-        if (ruleset->summary && !ruleset->failed && !flow->is_claimed) {
+        if (!ruleset->summary || ruleset->failed || flow->is_claimed ||
+            (!is_ours && !dps_flow_fell_at_bridge_port(flow)))
+            continue;
+        struct dps_suspects suspects = dps_suspects_find(ruleset, flow);
+        if (is_ours || prove_a_rule(&suspects))
             inquiry.flows.at[inquiry.flows.n++] =
-                (struct flow_inquiry){ flow, dps_suspects_find(ruleset, flow), flow->packets };
-        }
+                (struct flow_inquiry){ flow, suspects, flow->packets };
+        else
+            dps_array_free(&suspects.list);
     }
     if (inquiry.flows.n) {
         assign_lone(&inquiry, false);
@@ -239,7 +254,7 @@ static void explain(struct dps_loss_case *loss, void *state)
         match_counters(&inquiry, true);
         report_rules(&inquiry);
         report_undecided(&inquiry);
-    } else if (!loss->flows.n) {
+    } else if (is_ours && !loss->flows.n) {
         report_counters(&inquiry);
     }
     loss->analyzer->findings->failed |= ruleset->failed;

@@ -220,6 +220,8 @@ void dps_report_rule(struct dps_loss_case *loss, const struct dps_ruleset *rules
     put_proof(loss, ruleset, rule, proof);
     dps_buf_free(&text);
     dps_case_report(loss, (struct dps_loss_story){
+
+                              .subject = "firewall",
                               .metric = rule->counts_drops ? "firewall.rule_drops" : NULL });
 }
 
@@ -280,7 +282,7 @@ void dps_report_suspects(struct dps_loss_case *loss, const struct dps_ruleset *r
     put_list(&loss->where, "rules", &names);
     dps_buf_puts(&loss->advice, "If they should pass, accept them before these rules. With a "
                                 "'counter' before each verdict, the next run names the one.");
-    dps_case_report(loss, (struct dps_loss_story){ 0 });
+    dps_case_report(loss, (struct dps_loss_story){ .subject = "firewall" });
 }
 
 void dps_report_hook(struct dps_loss_case *loss, const struct dps_ruleset *ruleset,
@@ -319,5 +321,5 @@ void dps_report_hook(struct dps_loss_case *loss, const struct dps_ruleset *rules
                    "in place of a long chain is quicker to read, and to match."
                  : "Suspect a rule that was there only for a moment, NAT without a free port or an "
                    "address, ebtables, IPVS, or a BPF program or security module on the hook.");
-    dps_case_report(loss, (struct dps_loss_story){ 0 });
+    dps_case_report(loss, (struct dps_loss_story){ .subject = "firewall" });
 }

@@ -35,6 +35,13 @@ bool dps_flow_was_queued(const struct dps_lost_flow *flow)
            strstr(flow->function, "nfqnl");
 }
 
+bool dps_flow_fell_at_bridge_port(const struct dps_lost_flow *flow)
+{
+    return !strcmp(flow->reason, "NOT_SPECIFIED") &&
+           (!strcmp(flow->function, "br_handle_frame") ||
+            !strcmp(flow->function, "nf_hook_bridge_pre"));
+}
+
 /* A router forwards a packet while it still has the device that it came by, and a bridge after it
  * has given it the one that it leaves by. */
 static bool is_bridged(const struct dps_lost_flow *flow)
@@ -46,6 +53,8 @@ static bool is_bridged(const struct dps_lost_flow *flow)
 static const char *hooks_of(const struct dps_lost_flow *flow, const char *family)
 {
     bool is_bridge = !strcmp(family, "bridge");
+    if (dps_flow_fell_at_bridge_port(flow))
+        return is_bridge ? "prerouting" : "";
     if (!strcmp(family, "arp"))
         return *flow->in_interface ? "input" : "output";
     if (!strcmp(flow->stage, "ingress"))
@@ -278,7 +287,7 @@ struct dps_suspects dps_suspects_find(struct dps_ruleset *ruleset, const struct 
 {
     struct chain_walk walk = { ruleset, flow, .flow_mark = ++ruleset->last_mark };
     walk_hooks(&walk);
-    if (walk.suspects.list.n)
+    if (walk.suspects.list.n || dps_flow_fell_at_bridge_port(flow))
         return walk.suspects;
 
     /* Tunnels, VRFs and br_netfilter show a hook other devices than the packet has.  What fits only

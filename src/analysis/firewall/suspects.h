@@ -34,3 +34,7 @@ bool dps_rule_has_watched(const struct dps_ruleset *ruleset, const struct dps_kn
 
 /* Whether the kernel dropped it at a queue to user space, or for the verdict from there. */
 bool dps_flow_was_queued(const struct dps_lost_flow *flow);
+
+/* Older kernels free what a bridge's prerouting hook drops in the same place, and as silently, as
+ * what a port that does not forward receives. */
+bool dps_flow_fell_at_bridge_port(const struct dps_lost_flow *flow);
