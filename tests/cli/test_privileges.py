@@ -3,6 +3,7 @@ capabilities and without each of them."""
 import os
 import re
 import shutil
+import socket
 import subprocess
 import tempfile
 from pathlib import Path
@@ -61,7 +62,13 @@ class User:
     def sees_a_drop(self):
         run("ip", "link", "set", "lo", "up")
         Path("send").write_text("echo >/dev/udp/127.0.0.1/9")
-        return self.gets("drop.packets", "-s drop", command="bash send")
+        return agreed(self.gets(metric, "-s drop", command="bash send")
+                      for metric in ("drop.packets", "drop.flow_packets"))
+
+    def names_our_socket(self):
+        with socket.create_server(("", 0)):
+            assert self.gets("socket.listen_drops", "-s socket")
+        return any(row["labels"].get("pid") == str(os.getpid()) for row in export("run.dps"))
 
     def profiles(self, options, complaint, prefix=()):
         done = self.run(f"profile -q -o /dev/null {options} -- {self.programs}/dpscope --version",
@@ -101,7 +108,11 @@ TRIALS = {
             for row in export("run.dps", "-m", "process.read_bytes")),
     "bpf": lambda user: user.gets("sampler.ticks", "-s bpf"),
     "drop: protocol counters": lambda user: user.gets("drop.udp_no_ports", "-s drop"),
-    "drop: reasons": User.sees_a_drop,
+    "drop: reasons, places and flows": User.sees_a_drop,
+    "socket, route, tc, cgroup": lambda user: user.gets("sampler.ticks",
+                                                        "-s socket,route,tc,cgroup"),
+    "socket: another user's process": User.names_our_socket,
+    "firewall": lambda user: user.gets("sampler.ticks", "-s firewall"),
     "perf: your own processes, in user space": lambda user: user.gets(
         "perf.count", "-e task-clock"),
     "perf: -a, or another user's process": lambda user: agreed(
