@@ -13,6 +13,7 @@
 /* An open namespace, and the way back from it: our own, or -1 if we could not return there. */
 struct dps_netns_door {
     int fd, home_fd;
+    bool is_narrow; /* Descriptors are scarce, so a source keeps none that only saves it time. */
 };
 
 /* A namespace that a source reads.  The source's sockets and files keep a deleted one alive, and

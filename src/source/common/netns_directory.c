@@ -148,6 +148,7 @@ void dps_netns_directory_open(struct dps_netns_directory *directory, struct dps_
         return;
 
     entry->door.fd = fd;
+    entry->door.is_narrow = directory->n_open > directory->max_open / 4;
     snprintf(entry->path, sizeof entry->path, "/proc/thread-self/fd/%d", fd);
     entry->is_refused = enter(entry, do_nothing) != 0;
     if (entry->is_refused)

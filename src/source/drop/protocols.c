@@ -185,7 +185,6 @@ static void parse(struct dps_slice text, struct dps_protocol_sums *sums)
     }
 }
 
-/* With --netns all, there are descriptors only for netstat, whose first reading costs double. */
 static int read_file(struct protocol_reading *reading, size_t index, struct dps_protocol_sums *sums,
                      struct dps_error *err)
 {
@@ -193,7 +192,8 @@ static int read_file(struct protocol_reading *reading, size_t index, struct dps_
     int rc = dps_proc_read(file, reading->text, err);
     if (!rc)
         parse(dps_buf_slice(reading->text), sums);
-    if (reading->netns->door && index != NETSTAT)
+    /* Where descriptors are scarce only netstat stays open, whose first reading costs double. */
+    if (reading->netns->door && reading->netns->door->is_narrow && index != NETSTAT)
         dps_close(&file->fd);
     /* snmp6 is absent without IPv6. */
     return rc == -ENOENT && index == SNMP6 ? 0 : rc;
@@ -251,7 +251,11 @@ static int take_reading(struct dps_protocols *protocols, const struct dps_netns 
                         struct dps_block *block, struct dps_buf *text, struct dps_error *err)
 {
     struct protocol_reading reading = { protocols, netns, text };
-    int rc = dps_netns_enter(netns, read_files, &reading, err);
+    bool is_open = protocols->files->path != NULL;
+    for (size_t i = 0; i < DPS_N_PROTOCOL_FILES; i++)
+        is_open &= protocols->files[i].fd >= 0;
+    int rc =
+        is_open ? read_files(&reading, err) : dps_netns_enter(netns, read_files, &reading, err);
     if (rc)
         return rc;
     bool has_baseline = protocols->row || netns->born_ns;
