@@ -120,7 +120,8 @@ def test_a_named_source_that_cannot_run_is_an_error_with_a_remedy():
 def test_all_skips_a_source_that_cannot_run_and_says_why():
     done = without_privilege("record", "-o", "run.dps", "-s", "all", "--", "true")
     assert re.search("skipping bpf: .*CAP_SYS_ADMIN", done.stderr)
-    assert sources_of("run.dps") - {"perf"} == {"cpu", "memory", "nic", "process", "drop"}
+    assert sources_of("run.dps") - {"perf", "qdisc", "tc"} == {
+        "cpu", "memory", "nic", "process", "drop", "netns", "socket", "route", "cgroup"}
     assert "skipping bpf" in dpscope("report", "run.dps").stdout
 
 

@@ -366,7 +366,7 @@ def test_the_findings_tab_has_evidence_and_advice_and_scrolls(terminal, lossy):
 def test_a_snapshot_has_the_findings_of_its_time(lossy):
     assert "[findings]" not in dpscope("top", lossy, "--at", "5s").stdout
     text = dpscope("top", lossy, "--at", "15s").stdout
-    assert re.search(r"^\[findings\]\n1\. NOW: 5,000 packets .*\n +From 10.0 s to 15.0 s",
+    assert re.search(r"^\[findings\]\n1\. NOW: 5,000 packets .*\n.*\n +From 10.0 s to 15.0 s",
                      text, re.M)
     line = json.loads(dpscope("top", lossy, "--once", "--json").stdout)
     subjects = [each["subject"] for each in line["findings"]]
@@ -420,7 +420,7 @@ def test_a_real_loss_shows_live_also_if_it_came_in_a_pause(lab, terminal):
     assert "were dropped" not in terminal.screen()
     terminal.keys("Space")
     terminal.until(lambda screen: re.search(
-        r"^Ended [\d:]+: 300 packets were dropped by qdisc pfifo 1: on left", screen, re.M))
+        r"^Ended [\d:]+: 300 packets were dropped by qdisc pfifo on left", screen, re.M))
 
 
 def test_a_remote_hosts_findings_show(lab, spawn, terminal):
@@ -431,6 +431,6 @@ def test_a_remote_hosts_findings_show(lab, spawn, terminal):
     terminal.until(lambda screen: re.search(r"^left .* 0 B .*___$", screen, re.M))
     lab.run(*udp_sender((9, 1, 300)))
     terminal.keys("f")
-    terminal.until("300 packets were dropped by qdisc pfifo 1: on left")
+    terminal.until("300 packets were dropped by qdisc pfifo on left")
     terminal.keys("q")
     terminal.until("status 0")
