@@ -39,7 +39,7 @@ static const struct dps_cause causes[] = {
     { "qdisc", "by a queueing discipline", DPS_CAUSE_OVERFLOW, "QDISC_* FQ_* CAKE_*",
       "More was sent than the link or its shaper takes, or netem is set to lose packets. Pace the "
       "sender, or raise the qdisc's rate or limit.",
-      "*codel* drop_func netem_* tbf_* cake_* fq_* sfq_* pie_* htb_* taprio_* etf_* "
+      "*codel* drop_func netem_* cake_* fq_* sfq_* pie_* htb_* taprio_* etf_* "
       "timesortedlist_* __dev_xmit_skb" },
     { "conntrack", "by connection tracking", DPS_CAUSE_OVERFLOW, "OVS_DROP_CONNTRACK",
       "If the table is full, raise net.netfilter.nf_conntrack_max or shorten its timeouts. If not, "
