@@ -1,5 +1,6 @@
-/* The BPF programs on skb:kfree_skb.  One counts each drop by place and flow, in the table of
- * slots.h.  The other counts by reason alone, for kernels that cannot load the first.
+/* The BPF programs on skb:kfree_skb.  Two count each drop by place and flow, in the table of
+ * slots.h, and differ in how they read the kernel's memory.  The third counts by reason alone, for
+ * kernels that can load neither.
  *
  * With the mitigations of speculative execution, a call costs more than all the arithmetic, so the
  * usual path is inlined.  What is rare is in global functions, which the verifier checks once and
@@ -402,18 +403,23 @@ static __always_inline void make_tags(struct sighting *drop)
 
 /* Finds the route's device, and the namespace if that is still unknown.  A packet keeps the socket
  * that sent it on its way into other namespaces, so that is asked last. */
-static __always_inline void locate(struct sighting *drop)
+static __always_inline void locate(struct sighting *drop, bool is_direct)
 {
     const struct dst_entry *route = drop->route;
     const struct sock *sk = drop->sk;
     const struct net *net = NULL;
 
     /* A route whose device has gone has one without an index, of the first namespace. */
-    const struct net_device *device = route ? BPF_CORE_READ(route, dev) : NULL;
-    __u32 ifindex = !device                    ? 0
-                    : device == drop->loopback ? LOOPBACK_IFINDEX
-                    : device == drop->device   ? drop->ifindex
-                                               : BPF_CORE_READ(device, ifindex);
+    const struct net_device *device = NULL;
+    __u32 ifindex = 0;
+    if (route && is_direct) {
+        device = CAST(struct dst_entry, route)->dev;
+        ifindex = device ? device->ifindex : 0;
+    } else if (route && (device = BPF_CORE_READ(route, dev))) {
+        ifindex = device == drop->loopback ? LOOPBACK_IFINDEX
+                  : device == drop->device ? drop->ifindex
+                                           : BPF_CORE_READ(device, ifindex);
+    }
     if (ifindex) {
         drop->route_device = device;
         drop->place_hash += ifindex * dpscope_seeds[17];
@@ -432,7 +438,7 @@ static __always_inline void locate(struct sighting *drop)
     }
 }
 
-static __always_inline void read_packet(struct sighting *drop)
+static __always_inline void read_packet(struct sighting *drop, bool is_direct)
 {
     struct headers *packet = &drop->packet;
     __u32 end = packet->data + drop->len;
@@ -445,7 +451,7 @@ static __always_inline void read_packet(struct sighting *drop)
     packet->network = find_network_header(packet);
     if (packet->data < packet->network)
         drop->traits |= DPS_DROP_AT_LINK_HEADER;
-    parse(packet);
+    parse(packet, is_direct);
     if (packet->data > packet->network)
         drop->traits |= DPS_DROP_PAST_IP_HEADER;
     if (packet->flow.known && end > packet->network)
@@ -463,13 +469,13 @@ static __always_inline void count_in_slot(const struct sighting *drop, __u32 num
         __sync_fetch_and_add(count, 1);
 }
 
-/* It is global so that the verifier does not track the struct's members, and the paths merge. */
-__noinline int dpscope_count(struct sighting *drop)
+/* 'is_direct' is a constant, so that the program for older kernels has no trace of CAST(). */
+static __always_inline int count(struct sighting *drop, bool is_direct)
 {
     if (!drop)
         return 0;
-    locate(drop);
-    read_packet(drop);
+    locate(drop, is_direct);
+    read_packet(drop, is_direct);
     make_tags(drop);
     int number = find_flow(drop->tags[DPS_DROP_WHOLE_FLOW]);
     if (number == NO_SLOT) {
@@ -481,6 +487,18 @@ __noinline int dpscope_count(struct sighting *drop)
     else
         count_in_slot(drop, number);
     return 0;
+}
+
+/* These are global so that the verifier does not track the struct's members, and the paths merge.
+ */
+__noinline int dpscope_count(struct sighting *drop)
+{
+    return count(drop, true);
+}
+
+__noinline int dpscope_count_probing(struct sighting *drop)
+{
+    return count(drop, false);
 }
 
 /* Looking at the skb.  Loads through the tracepoint's typed arguments are plain instructions, and
@@ -505,8 +523,7 @@ static __always_inline bool is_down(const struct net_device *device)
 
 /* The tracepoint's arguments are the packet, the caller, the reason and the receiving socket.  On a
  * kernel without reasons, all drops have the reason 0. */
-SEC("tp_btf/kfree_skb")
-int dpscope_drops(__u64 *arguments)
+static __always_inline int take_drop(const __u64 *arguments, bool is_direct)
 {
     const struct trace_event_raw_kfree_skb *event = NULL;
     const struct sk_buff *skb = as_pointer(arguments[0]);
@@ -549,8 +566,23 @@ int dpscope_drops(__u64 *arguments)
         drop.loopback = net->loopback_dev;
         drop.netns_cookie = net->net_cookie;
     }
-    dpscope_count(&drop);
+    if (is_direct)
+        dpscope_count(&drop);
+    else
+        dpscope_count_probing(&drop);
     return 0;
+}
+
+SEC("tp_btf/kfree_skb")
+int dpscope_drops(__u64 *arguments)
+{
+    return take_drop(arguments, true);
+}
+
+SEC("tp_btf/kfree_skb")
+int dpscope_drops_probing(__u64 *arguments)
+{
+    return take_drop(arguments, false);
 }
 
 SEC("raw_tp/kfree_skb")

@@ -31,6 +31,24 @@ static __always_inline bool read_header(const struct headers *packet, __u32 offs
     return offset + len <= packet->tail && !bpf_probe_read_kernel(to, len, packet->head + offset);
 }
 
+/* For the usual headers.  The verifier allows any load within the 16 bytes of an IPv6 address. */
+static __always_inline bool read_words(__u32 *to, __u32 n_words, const unsigned char *from,
+                                       bool is_direct)
+{
+    if (!is_direct)
+        return !bpf_probe_read_kernel(to, n_words * sizeof *to, from);
+#pragma unroll
+    for (__u64 i = 0; i < n_words; i += 2) {
+        const void *words = CAST(struct in6_addr, from + i * sizeof *to);
+        if (i + 1 < n_words)
+            __builtin_memcpy(__builtin_assume_aligned(to + i, 8),
+                             __builtin_assume_aligned(words, 8), 8);
+        else
+            __builtin_memcpy(to + i, __builtin_assume_aligned(words, 4), 4);
+    }
+    return true;
+}
+
 static __always_inline bool has_ports(__u8 protocol)
 {
     return protocol == IPPROTO_UDP || protocol == IPPROTO_TCP || protocol == IPPROTO_SCTP ||
@@ -53,17 +71,19 @@ static __always_inline __u8 message_of_icmp6(__u8 type)
     return (type >= 130 && type <= 136) || type == 143 ? DPS_DROP_DISCOVERY : DPS_DROP_PLAIN;
 }
 
-static __always_inline __u8 message_of_tcp(const struct headers *packet)
+static __always_inline __u8 message_of_tcp(const struct headers *packet, bool is_direct)
 {
-    __u8 flags;
-    if (!read_header(packet, packet->transport + 13, &flags, sizeof flags))
+    __be32 word;
+    if (packet->transport + 16 > packet->tail ||
+        !read_words(&word, 1, packet->head + packet->transport + 12, is_direct))
         return DPS_DROP_PLAIN;
+    __u8 flags = bpf_ntohl(word) >> 16;
     if (flags & TCP_RST)
         return DPS_DROP_RESET;
     return (flags & (TCP_SYN | TCP_ACK)) == TCP_SYN ? DPS_DROP_SYN : DPS_DROP_PLAIN;
 }
 
-static __always_inline void parse_transport(struct headers *packet)
+static __always_inline void parse_transport(struct headers *packet, bool is_direct)
 {
     struct dps_drop_flow *flow = &packet->flow;
     __u32 word = bpf_ntohl(packet->transport_word);
@@ -73,7 +93,7 @@ static __always_inline void parse_transport(struct headers *packet)
         flow->known |= HAS_PORTS;
     }
     if (flow->protocol == IPPROTO_TCP)
-        flow->message = message_of_tcp(packet);
+        flow->message = message_of_tcp(packet, is_direct);
     else if (flow->protocol == IPPROTO_ICMP)
         flow->message = message_of_icmp(word >> 24, word >> 16);
     else if (flow->protocol == IPPROTO_ICMPV6)
@@ -96,7 +116,7 @@ static __always_inline void set_transport(struct headers *packet, __u32 offset, 
 
 /* A read costs more than all the parsing, so the first one takes the four bytes after the fixed
  * header along, which are the ports as a rule.  The buffer always has that much after its tail. */
-static __always_inline void parse_ipv4(struct headers *packet)
+static __always_inline void parse_ipv4(struct headers *packet, bool is_direct)
 {
     struct {
         __u8 version_and_words, tos;
@@ -107,7 +127,7 @@ static __always_inline void parse_ipv4(struct headers *packet)
         __be32 transport;
     } ip __attribute__((aligned(8)));
     if (packet->network + 20 > packet->tail ||
-        bpf_probe_read_kernel(&ip, sizeof ip, packet->head + packet->network) ||
+        !read_words((void *)&ip, sizeof ip / 4, packet->head + packet->network, is_direct) ||
         ip.version_and_words < 0x45 || ip.version_and_words > 0x4f)
         return;
     packet->flow.source[0] = ip.source;
@@ -162,7 +182,7 @@ __noinline int dpscope_skip_extensions(struct headers *packet)
     return 0;
 }
 
-static __always_inline void parse_ipv6(struct headers *packet)
+static __always_inline void parse_ipv6(struct headers *packet, bool is_direct)
 {
     struct {
         __u8 version, label[3];
@@ -173,7 +193,7 @@ static __always_inline void parse_ipv6(struct headers *packet)
     } ip __attribute__((aligned(8)));
     __u32 transport = packet->network + 40;
     if (transport > packet->tail ||
-        bpf_probe_read_kernel(&ip, sizeof ip, packet->head + packet->network) ||
+        !read_words((void *)&ip, sizeof ip / 4, packet->head + packet->network, is_direct) ||
         ip.version >> 4 != 6)
         return;
     __builtin_memcpy(packet->flow.source, ip.source, sizeof ip.source);
@@ -211,7 +231,7 @@ static __always_inline bool is_vlan(__u16 ethertype)
 }
 
 /* Takes the flow's 'ethertype' as that of what is at 'network'. */
-static __always_inline void parse(struct headers *packet)
+static __always_inline void parse(struct headers *packet, bool is_direct)
 {
     for (int i = 0; i < MAX_VLAN_TAGS && is_vlan(packet->flow.ethertype); i++) {
         __be16 tag[2];
@@ -221,13 +241,13 @@ static __always_inline void parse(struct headers *packet)
         packet->network += sizeof tag;
     }
     if (packet->flow.ethertype == ETH_P_IP)
-        parse_ipv4(packet);
+        parse_ipv4(packet, is_direct);
     else if (packet->flow.ethertype == ETH_P_IPV6)
-        parse_ipv6(packet);
+        parse_ipv6(packet, is_direct);
     else if (packet->flow.ethertype == ETH_P_ARP)
         parse_arp(packet);
     if (packet->transport)
-        parse_transport(packet);
+        parse_transport(packet, is_direct);
 }
 
 /* Where the header is that skb->protocol names.  A driver sets only the offset of the link header,

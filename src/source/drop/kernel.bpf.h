@@ -3,6 +3,7 @@
 #pragma once
 
 #include <linux/bpf.h>
+#include <linux/in6.h>
 #include <stdbool.h>
 
 #include <bpf/bpf_core_read.h>
@@ -101,6 +102,11 @@ struct sk_buff {
 };
 
 #pragma clang attribute pop
+
+/* Since Linux 6.2.  It costs nothing, and plain loads through its result give 0 for a bad address.
+ * A call of bpf_probe_read_kernel() costs as much as all the rest of the counting. */
+extern void *bpf_rdonly_cast(const void *address, __u32 type) __ksym __weak;
+#define CAST(type, address) ((const type *)bpf_rdonly_cast(address, bpf_core_type_id_kernel(type)))
 
 static __always_inline const void *as_pointer(__u64 address)
 {

@@ -3,8 +3,10 @@
 #include <bpf/bpf.h>
 #include <drops.bpf.skel.h>
 #include <pthread.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/utsname.h>
 
 #define SLOTS_BYTES (DPS_DROP_SLOTS * sizeof(struct dps_drop_slot))
 #define STRIPE_BYTES (DPS_DROP_SLOTS * sizeof(__u64))
@@ -25,7 +27,15 @@ static void *share(const struct bpf_map *map, size_t size)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-static int load_by_place(struct dps_drop_program *program)
+static void choose(struct dps_drop_program *program, struct bpf_program *chosen)
+{
+    struct bpf_program *each;
+    bpf_object__for_each_program(each, program->bpf->obj)
+        bpf_program__set_autoload(each, each == chosen);
+    program->loaded = chosen;
+}
+
+static int load_by_place(struct dps_drop_program *program, bool is_direct)
 {
     struct drops_bpf *bpf = program->bpf = drops_bpf__open();
     if (!bpf || getrandom(bpf->rodata->dpscope_seeds, sizeof bpf->rodata->dpscope_seeds, 0) < 0)
@@ -35,7 +45,7 @@ static int load_by_place(struct dps_drop_program *program)
         program->n_stripes *= 2;
     bpf->rodata->dpscope_stripe_mask = (__u32)program->n_stripes - 1;
     bpf_map__set_max_entries(bpf->maps.dpscope_counts, (__u32)program->n_stripes * DPS_DROP_SLOTS);
-    bpf_program__set_autoload(bpf->progs.dpscope_drops_by_reason, false);
+    choose(program, is_direct ? bpf->progs.dpscope_drops : bpf->progs.dpscope_drops_probing);
     int rc = drops_bpf__load(bpf);
     if (rc)
         return rc;
@@ -51,7 +61,7 @@ static int load_by_reason(struct dps_drop_program *program)
     struct drops_bpf *bpf = program->bpf = drops_bpf__open();
     if (!bpf)
         return -errno;
-    bpf_program__set_autoload(bpf->progs.dpscope_drops, false);
+    choose(program, bpf->progs.dpscope_drops_by_reason);
     bpf_map__set_autocreate(bpf->maps.dpscope_slots, false);
     bpf_map__set_autocreate(bpf->maps.dpscope_counts, false);
     bpf_map__set_autocreate(bpf->maps.dpscope_recent, false);
@@ -65,7 +75,15 @@ static int load(struct dps_drop_program *program)
     static pthread_mutex_t print_lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&print_lock);
     libbpf_print_fn_t print = libbpf_set_print(NULL);
-    int rc = load_by_place(program);
+
+    /* A load that must fail would double the time of the start. */
+    struct utsname kernel;
+    int rc = uname(&kernel) || strverscmp(kernel.release, "6.2") < 0 ? -ENOSYS
+                                                                     : load_by_place(program, true);
+    if (rc) {
+        unload(program);
+        rc = load_by_place(program, false);
+    }
     if (rc) {
         unload(program);
         program->places_error = rc;
@@ -123,10 +141,8 @@ int dps_drop_program_read_unplaced(struct dps_drop_program *program,
 
 uint64_t dps_drop_program_missed(const struct dps_drop_program *program)
 {
-    const struct bpf_program *loaded = program->index ? program->bpf->progs.dpscope_drops
-                                                      : program->bpf->progs.dpscope_drops_by_reason;
     struct bpf_prog_info info = { 0 };
     uint32_t len = sizeof info;
-    bpf_obj_get_info_by_fd(bpf_program__fd(loaded), &info, &len);
+    bpf_obj_get_info_by_fd(bpf_program__fd(program->loaded), &info, &len);
     return info.recursion_misses;
 }

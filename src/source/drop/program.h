@@ -8,6 +8,7 @@
 
 struct dps_drop_program {
     struct drops_bpf *bpf;
+    struct bpf_program *loaded;
     DPS_ARRAY(uint64_t) per_cpu; /* Room for one value of the map of reasons. */
 
     /* These are NULL if the kernel can count only by reason, and 'places_error' says why. */
