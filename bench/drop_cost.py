@@ -90,7 +90,7 @@ def bpftrace() -> Iterator[None]:
 
 def dropwatch(mode: str) -> ContextManager[None]:
     return watching(["stdbuf", "-oL", "dropwatch"], lambda: "monitoring activated" in said(),
-                    f"set alertmode {mode}\nstart\n")
+                    f"set alertmode {mode}\nstart\nexit\n")
 
 
 def has_drop_monitor() -> bool:
