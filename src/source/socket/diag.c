@@ -96,7 +96,6 @@ static void take_message(void *context, const struct nlmsghdr *message)
         return;
     const struct inet_diag_sockid *id = &socket->id;
     struct dps_socket_reading reading = {
-        .id = (uint64_t)id->idiag_cookie[1] << 32 | id->idiag_cookie[0],
         .inode = socket->idiag_inode,
         .local = dps_socket_end_of(socket->idiag_family, id->idiag_src, ntohs(id->idiag_sport)),
         .peer = dps_socket_end_of(socket->idiag_family, id->idiag_dst, ntohs(id->idiag_dport)),
@@ -120,8 +119,8 @@ static void take_message(void *context, const struct nlmsghdr *message)
         parse_connection(message, &reading);
     }
 
-    /* A socket that stops listening and connects counts as another. */
-    reading.id = reading.id * DPS_N_SOCKET_KINDS + reading.kind;
+    reading.id = dps_socket_id(reading.kind, reading.inode,
+                               (uint64_t)id->idiag_cookie[1] << 32 | id->idiag_cookie[0]);
     question->netlink->is_abandoned = !question->take(question->context, &reading);
 }
 

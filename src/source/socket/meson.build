@@ -1,6 +1,7 @@
 core_sources += files(
   'accounts.c',
   'census.c',
+  'copy.c',
   'diag.c',
   'owners.c',
   'proc_net.c',

@@ -120,9 +120,9 @@ static void name_process(struct dps_socket_owners *owners, struct dps_searched_p
 }
 
 void dps_socket_owners_want(struct dps_socket_owners *owners, uint32_t inode, ino_t netns,
-                            int64_t seen_ns, bool is_urgent, struct dps_socket_owner **ownerp)
+                            int64_t seen_ns, bool is_urgent, struct dps_wanted_socket wanted)
 {
-    (void)dps_map_add(&owners->wanted, DPS_BYTES_OF(inode), ownerp);
+    (void)dps_map_add(&owners->wanted, DPS_BYTES_OF(inode), wanted);
     bool *has_urgent = dps_map_add(&owners->namespaces, DPS_BYTES_OF(netns), false);
     if (has_urgent)
         *has_urgent |= is_urgent;
@@ -193,12 +193,13 @@ static bool look_at(struct dps_socket_owners *owners, struct dps_searched_proces
     if (!dps_find_u64(target, "socket:[", &number))
         return false;
     uint32_t inode = (uint32_t)number;
-    struct dps_socket_owner ***ownerp = dps_map_find(&owners->wanted, DPS_BYTES_OF(inode));
-    if (!ownerp || **ownerp)
+    const struct dps_wanted_socket *wanted = dps_map_find(&owners->wanted, DPS_BYTES_OF(inode));
+    if (!wanted || *wanted->owner)
         return false;
     if (!process->owner)
         name_process(owners, process);
-    **ownerp = dps_owner_ref(process->owner);
+    *wanted->owner = dps_owner_ref(process->owner);
+    *wanted->fd = (int)strtol(name, NULL, 10);
     return true;
 }
 

@@ -19,20 +19,26 @@ struct dps_socket_owner {
     bool is_stale;
 };
 
+/* Where a search puts what it finds. */
+struct dps_wanted_socket {
+    struct dps_socket_owner **owner; /* Gets a reference. */
+    int *fd;                         /* Gets the owner's number for the socket. */
+};
+
 /* All zeros is empty. */
 struct dps_socket_owners {
     DPS_ARRAY(struct dps_searched_process) processes;
-    DPS_MAP(struct dps_socket_owner **) wanted; /* By inode: where to put the owner. */
-    DPS_MAP(bool) namespaces;                   /* Those of 'wanted', and whether it is urgent. */
-    int64_t newest_ns;                          /* When the newest of 'wanted' was first seen. */
+    DPS_MAP(struct dps_wanted_socket) wanted; /* By inode. */
+    DPS_MAP(bool) namespaces;                 /* Those of 'wanted', and whether it is urgent. */
+    int64_t newest_ns;                        /* When the newest of 'wanted' was first seen. */
     bool is_urgent;
     bool was_refused; /* A process has hidden its descriptors from us. */
     struct dps_buf text;
 };
 
-/* Has the next search put a reference into '*ownerp', if it finds the socket. */
+/* Has the next search look for the socket. */
 void dps_socket_owners_want(struct dps_socket_owners *owners, uint32_t inode, ino_t netns,
-                            int64_t seen_ns, bool is_urgent, struct dps_socket_owner **ownerp);
+                            int64_t seen_ns, bool is_urgent, struct dps_wanted_socket wanted);
 
 /* Looks through the processes that may have what is wanted, first those of the same namespaces.
  * Returns false if the budget ran out before it was done. */

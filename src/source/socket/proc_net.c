@@ -47,7 +47,7 @@ static bool parse_line(char *line, enum dps_socket_kind kind, int family,
     }
     uint32_t inode = (uint32_t)strtoul(columns[INODE], NULL, 10);
     *reading = (struct dps_socket_reading){
-        .id = UINT64_C(1) << 63 | inode,
+        .id = dps_socket_id(kind, inode, 0),
         .inode = inode,
         .kind = kind,
         .local = parse_end(family, columns[LOCAL_ADDRESS], columns[LOCAL_PORT]),

@@ -19,7 +19,7 @@ struct dps_socket_end {
 };
 
 struct dps_socket_reading {
-    uint64_t id;    /* From its cookie, or from its inode if there is only /proc/net. */
+    uint64_t id;    /* See dps_socket_id(). */
     uint32_t inode; /* 0 for a connection that waits to be accepted, or has been closed. */
     enum dps_socket_kind kind;
     struct dps_socket_end local, peer;
@@ -40,6 +40,15 @@ struct dps_socket_reading {
     /* For how long no data has passed a receive window that is closed, the peer's or our own. */
     uint32_t peer_closed_ms, own_closed_ms;
 };
+
+/* UDP sockets and listeners go by their inodes, which /proc/net has too, so that they stay the same
+ * when someone loads sock_diag.  A connection has none until it is accepted.  A socket that stops
+ * listening and connects counts as another. */
+static inline uint64_t dps_socket_id(enum dps_socket_kind kind, uint32_t inode, uint64_t cookie)
+{
+    return inode && kind != DPS_SOCKET_CONNECTION ? UINT64_C(1) << 63 | inode
+                                                  : cookie * DPS_N_SOCKET_KINDS + kind;
+}
 
 /* Returns false to end a dump early. */
 typedef bool dps_socket_fn(void *context, const struct dps_socket_reading *reading);

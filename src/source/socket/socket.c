@@ -1,6 +1,7 @@
 /* The socket source: what `ss -tuanpmi` shows.  This file decides which namespaces a read visits.
  * Nothing of a namespace is held between visits, so the source keeps none alive. */
 #include "source/common/kernel_module.h"
+#include "source/socket/copy.h"
 #include "source/socket/rows.h"
 #include "source/socket/visit.h"
 
@@ -28,6 +29,7 @@
 
 #define MAX_TRACKED 20000 /* Of each kind, in all namespaces together. */
 #define MAX_LOOKUPS 256   /* In a read, and as many again for senders in other namespaces. */
+#define MAX_COPIES 256    /* In a read, and as many again for sockets in trouble. */
 #define MAX_STRANGERS 8
 #define MAX_EVENTS 32
 
@@ -50,6 +52,7 @@ struct socket_source {
     int64_t flows_since_ns, modules_due_ns, quiet_due_ns, search_due_ns;
     size_t turn; /* The namespace with which the next read begins. */
     unsigned said;
+    bool may_copy;
 };
 
 static int64_t cpu_ns(void)
@@ -84,7 +87,7 @@ static void begin_read(struct socket_source *source, struct dps_sample *sample)
 {
     struct dps_socket_visits *visits = &source->visits;
     visits->now_ns = sample->time_ns;
-    if (sample->time_ns >= source->modules_due_ns) {
+    if (sample->time_ns >= source->modules_due_ns || sample->is_last) {
         visits->has_diag_udp = visits->has_diag_udp || dps_kernel_module_is_in("udp_diag");
         visits->has_diag_tcp = visits->has_diag_tcp || dps_kernel_module_is_in("tcp_diag");
         source->modules_due_ns = sample->time_ns + 10 * DPS_SECOND;
@@ -227,7 +230,8 @@ static void find_owners(struct socket_source *source, struct dps_sample *sample)
         DPS_EACH (socket, &tracker->sockets) {
             if (!socket->owner && socket->now.inode && !socket->is_gone && !tracker->is_dormant)
                 dps_socket_owners_want(owners, socket->now.inode, netns->identity, socket->seen_ns,
-                                       needs_owner_now(socket), &socket->owner);
+                                       needs_owner_now(socket),
+                                       (struct dps_wanted_socket){ &socket->owner, &socket->fd });
         }
     }
     bool is_urgent = owners->is_urgent;
@@ -241,6 +245,28 @@ static void find_owners(struct socket_source *source, struct dps_sample *sample)
     if (!is_done && is_urgent && sample->is_last && is_news(source, LACKS_OWNERS))
         dps_event_warn(&sample->events, "socket: the processes have too many descriptors to "
                                         "search, so some sockets have no process");
+}
+
+/* Completes the readings from /proc/net.  A listener is asked before its trouble too, since its
+ * drops need a baseline. */
+static void ask_copies(struct socket_source *source, const struct dps_sample *sample)
+{
+    unsigned n_asked[2] = { 0 };
+    DPS_EACH (netns, &sample->namespaces) {
+        struct dps_socket_tracker *tracker = netns->state;
+        DPS_EACH (socket, &tracker->sockets) {
+            struct dps_socket_reading reading = socket->now;
+            bool is_urgent = dps_socket_is_in_trouble(socket);
+            if (!source->may_copy || reading.has_limit || socket->read_ns != sample->time_ns ||
+                !socket->owner || (!is_urgent && reading.kind == DPS_SOCKET_UDP) ||
+                n_asked[is_urgent]++ >= MAX_COPIES)
+                continue;
+            int rc = dps_socket_ask_copy(socket->owner->pid, socket->fd, &reading);
+            if (!rc)
+                dps_socket_update(socket, &reading);
+            source->may_copy = rc != -EPERM && rc != -ENOSYS;
+        }
+    }
 }
 
 static void say_what_lacks(struct socket_source *source, struct dps_sample *sample,
@@ -264,10 +290,12 @@ static void say_what_lacks(struct socket_source *source, struct dps_sample *samp
                                             "processes get a row only if they are in trouble");
     }
     if (source->visits.lacks_diag && is_news(source, LACKS_DIAG))
-        dps_event_warn(&sample->events,
-                       "socket: without sock_diag, the limits of sockets, the drops of each "
-                       "listener or TCP's connections are unknown (dpscope loads no module: "
-                       "'modprobe -a tcp_diag udp_diag' does)");
+        dps_event_warnf(&sample->events,
+                        "socket: without sock_diag, %s are unknown (dpscope loads no module: "
+                        "'modprobe -a tcp_diag udp_diag' does)",
+                        source->may_copy ? "TCP's connections"
+                                         : "the limits of sockets, the drops of each listener or "
+                                           "TCP's connections");
 }
 
 static int socket_read(void *state, struct dps_sample *sample, struct dps_error *err)
@@ -277,6 +305,8 @@ static int socket_read(void *state, struct dps_sample *sample, struct dps_error 
     int rc = visit_all(source, sample, err);
     if (check_owners(source, sample))
         find_owners(source, sample);
+    if (source->visits.lacks_diag)
+        ask_copies(source, sample);
 
     unsigned n_events = MAX_EVENTS;
     DPS_EACH (netns, &sample->namespaces) {
@@ -294,6 +324,15 @@ static int socket_read(void *state, struct dps_sample *sample, struct dps_error 
     /* The source paces its dumps itself, and must stay awake for the lookups. */
     sample->cost_ns = 1;
     return rc;
+}
+
+/* Only diagnose takes copies: a service's filter of system calls may kill it for that. */
+static int socket_open(void *state, const struct dps_source_opts *opts, struct dps_sample *sample,
+                       struct dps_error *err)
+{
+    struct socket_source *source = state;
+    source->may_copy = opts->diagnoses && dps_socket_may_copy(&source->visits.text);
+    return 0;
 }
 
 static void socket_close(void *state)
@@ -319,6 +358,7 @@ const struct dps_source_class dps_socket_source = {
     .rest_factor = 1,
     .follows_trouble = true,
     .state_size = sizeof(struct socket_source),
+    .open = socket_open,
     .read = socket_read,
     .close = socket_close,
     .netns_state_size = sizeof(struct dps_socket_tracker),

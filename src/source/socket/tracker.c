@@ -13,6 +13,7 @@ static struct dps_tracked_socket first_sight(const struct dps_socket_tracker *tr
     int64_t known_ns = tracker->known_ns[reading->kind];
     struct dps_tracked_socket socket = { .seen_ns = now_ns };
     if (!known_ns) {
+        socket.lacks_drops = !reading->has_drops;
         socket.booked.drops = reading->drops;
         socket.booked.retransmits = reading->retransmits;
         socket.booked.needless_retransmits = reading->needless_retransmits;
@@ -48,6 +49,21 @@ static void follow_reuse(struct dps_tracked_socket *socket,
     socket->booked.read_bytes = DPS_MIN(socket->booked.read_bytes, reading->read_bytes);
 }
 
+/* A listener may tell its drops only at a later reading than its first.  If it is full by then, a
+ * count from there on would pass for all that it has dropped, so it gets none. */
+void dps_socket_update(struct dps_tracked_socket *socket, const struct dps_socket_reading *reading)
+{
+    socket->now = *reading;
+    if (socket->lacks_drops && reading->has_drops &&
+        (socket->booked_ns == socket->read_ns || reading->queue <= reading->limit)) {
+        socket->lacks_drops = false;
+        socket->booked.drops = reading->drops;
+    }
+    socket->now.has_drops &= !socket->lacks_drops;
+    if (!socket->now.has_drops)
+        socket->now.drops = socket->booked.drops;
+}
+
 struct dps_tracked_socket *dps_socket_tracker_take(struct dps_socket_tracker *tracker,
                                                    const struct dps_socket_reading *reading,
                                                    int64_t now_ns, bool has_room)
@@ -66,8 +82,8 @@ struct dps_tracked_socket *dps_socket_tracker_take(struct dps_socket_tracker *tr
     }
     if (socket->read_ns)
         follow_reuse(socket, reading);
-    socket->now = *reading;
     socket->read_ns = now_ns;
+    dps_socket_update(socket, reading);
     socket->is_gone = false;
     return socket;
 }

@@ -22,11 +22,13 @@ struct dps_tracked_socket {
     int64_t booked_ns, summed_ns;            /* Up to when its times have been counted. */
     int64_t cpu_ns;                          /* Of its owner at 'booked_ns', or 0. */
     uint32_t booked_queue;
+    int fd; /* Its number in 'owner'. */
 
     bool is_gone;      /* A whole dump has lacked it. */
     bool is_in_flow;   /* It sends or receives packets that were dropped. */
     bool has_received; /* Packets have been seen in its queue, or it has dropped some. */
     bool knows_reads;  /* 'booked' has what had been read at 'booked_ns'. */
+    bool lacks_drops;  /* It is older than the run, and its drops have no baseline yet. */
     bool is_lumped;    /* It is in the row of all other peers. */
     bool is_left_out;  /* A table had no room for it. */
     bool has_listener; /* Of a connection: it came from one. */
@@ -65,6 +67,9 @@ struct dps_socket_tracker {
 struct dps_tracked_socket *dps_socket_tracker_take(struct dps_socket_tracker *tracker,
                                                    const struct dps_socket_reading *reading,
                                                    int64_t now_ns, bool has_room);
+
+/* Replaces the latest reading of a socket. */
+void dps_socket_update(struct dps_tracked_socket *socket, const struct dps_socket_reading *reading);
 
 /* Must follow a dump or a lookup that may have added sockets. */
 void dps_socket_tracker_sort(struct dps_socket_tracker *tracker);

@@ -9,6 +9,9 @@
 /* Beyond the room that there is, this many sockets of dropped flows are tracked in a namespace. */
 #define MAX_TRACKED (3 * MAX_DUMPED + 2000)
 
+/* When other namespaces have taken all the room, one still gets this many with a long queue. */
+#define MAX_EXTRA 256
+
 /* After this many dumps in a row that each took so long, counters are the cheaper question. */
 #define MAX_DEAR_DUMPS 3
 #define DEAR_DUMP_NS (DPS_MS / 2)
@@ -30,9 +33,11 @@ static bool take_dumped(void *context, const struct dps_socket_reading *reading)
 {
     struct socket_visit *visit = context;
     size_t *room = &visit->visits->room[reading->kind], n_before = visit->tracker->sockets.n;
+    bool has_room = *room || (reading->kind != DPS_SOCKET_CONNECTION &&
+                              reading->queue > reading->limit / 2 && n_before < MAX_EXTRA);
     visit->n_refused +=
-        !dps_socket_tracker_take(visit->tracker, reading, visit->visits->now_ns, *room);
-    *room -= visit->tracker->sockets.n - n_before;
+        !dps_socket_tracker_take(visit->tracker, reading, visit->visits->now_ns, has_room);
+    *room -= DPS_MIN(*room, visit->tracker->sockets.n - n_before);
     return ++visit->n_dumped < MAX_DUMPED;
 }
 
@@ -47,7 +52,6 @@ static bool take_found(void *context, const struct dps_socket_reading *reading)
         visit->tracker, reading, visit->visits->now_ns, visit->tracker->sockets.n < MAX_TRACKED);
     if (socket)
         socket->is_in_flow = true;
-    dps_socket_tracker_sort(visit->tracker);
     return true;
 }
 
@@ -58,8 +62,10 @@ static bool has_diag(const struct dps_socket_visits *visits, bool is_udp)
 
 static void look_up(struct socket_visit *visit, const struct dps_dropped_flow *flow, bool is_sender)
 {
+    /* A request of another family would have the kernel look for its module. */
     bool is_udp = flow->protocol == IPPROTO_UDP;
-    if ((!is_udp && flow->protocol != IPPROTO_TCP) || !has_diag(visit->visits, is_udp) ||
+    if ((flow->family != AF_INET && flow->family != AF_INET6) ||
+        (!is_udp && flow->protocol != IPPROTO_TCP) || !has_diag(visit->visits, is_udp) ||
         !(is_sender ? flow->source_port : flow->destination_port) || !visit->visits->n_lookups)
         return;
     visit->visits->n_lookups--;
@@ -188,6 +194,7 @@ static int work(void *context, struct dps_error *err)
         if (flow->netns != visit->netns->identity)
             look_up(visit, flow, true);
     }
+    dps_socket_tracker_sort(visit->tracker);
     int rc = visit->depth == DPS_VISIT_FLOWS ? 0 : dump(visit, err);
     dps_netlink_close(&visit->netlink);
 
