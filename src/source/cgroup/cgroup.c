@@ -20,6 +20,9 @@
 /* In a run of more periods than this, the last one matters little. */
 #define FEW_PERIODS 5
 
+/* The end of a longer period is not waited for.  Any cgroup may have one of a second. */
+#define LONGEST_AWAITED_NS (500 * DPS_MS)
+
 #define NS_PER_US 1000
 
 enum {
@@ -209,8 +212,9 @@ static void record(struct cgroup_walk *walk, ino_t inode, struct cgroup_reading 
     walk->n_unlimited += !is_limited;
     DPS_EACH_BIT (metric, reading->present)
         dps_values_set(dps_block_values(walk->sample->blocks, row), metric, reading->raw[metric]);
-    cgroups->longest_period_ns =
-        DPS_MAX(cgroups->longest_period_ns, (int64_t)reading->raw[PERIOD_NS]);
+    int64_t period_ns = (int64_t)reading->raw[PERIOD_NS];
+    if (period_ns <= LONGEST_AWAITED_NS)
+        cgroups->longest_period_ns = DPS_MAX(cgroups->longest_period_ns, period_ns);
 }
 
 static void visit(struct cgroup_walk *walk, int parent_fd, const char *name, size_t depth);

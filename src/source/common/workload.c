@@ -109,7 +109,7 @@ static struct dps_slice find_annotation(struct dps_slice config, const char *key
 
 static bool read_config(const char *path, struct runtime_names *names)
 {
-    if (access(path, R_OK))
+    if (faccessat(AT_FDCWD, path, R_OK, AT_EACCESS))
         return false;
     char *bytes = malloc(MAX_CONFIG_BYTES);
     if (!bytes)

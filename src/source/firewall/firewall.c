@@ -15,6 +15,9 @@
 #define FEW_NAMESPACES 32
 #define FEW_ROWS 4096
 
+/* The same for a troubled one, as every namespace is without the drop source. */
+#define MANY_ROWS 16384
+
 /* Trouble ends the source's rest, but a namespace's rules take at most 2% of the time. */
 #define RULES_REST_FACTOR 50
 
@@ -111,6 +114,7 @@ struct firewall_netns {
     int64_t took_ns, rests_until_ns; /* Of the latest listing, and after it. */
     size_t n_flows_seen;
     bool has_had_trouble, knows_legacy;
+    bool has_room; /* Its first rules get rows. */
     bool is_stale; /* The next read must list the rules. */
 };
 
@@ -171,15 +175,16 @@ static int list_rules(struct firewall_round *round, uint32_t generation)
     struct dps_sample *sample = round->sample;
     struct firewall_netns *state = round->netns->state;
     struct dps_firewall_listing *listing = &state->listing;
-    bool has_room = state->has_had_trouble || listing->n_listed ||
-                    sample->blocks[DPS_FIREWALL_RULES].rows.n < FEW_ROWS;
+    state->has_room =
+        (state->has_room && listing->n_listed) ||
+        sample->blocks[DPS_FIREWALL_RULES].rows.n < (state->has_had_trouble ? MANY_ROWS : FEW_ROWS);
     uint64_t legacy_digest = state->legacy_digest;
     int64_t start_ns = dps_now_ns();
     int64_t deadline_ns = start_ns + (sample->is_last ? LAST_READING_NS : READING_NS);
 
     dps_listing_begin(listing, sample, round->netns->label,
                       state->has_had_trouble ? TROUBLED_RULES : QUIET_RULES,
-                      has_room ? LISTED_RULES : 0);
+                      state->has_room ? LISTED_RULES : 0);
     int rc = generation == DPS_NFT_FIRST_GENERATION
                  ? 0
                  : dps_nftables_list(&round->socket, listing, deadline_ns);

@@ -250,6 +250,10 @@ void dps_listing_add_rule(struct dps_firewall_listing *listing, struct dps_firew
     if (item.row && strcmp(dps_row_label(item.row, HANDLE), handle) != 0)
         end_row(listing, &item);
 
+    /* A named counter that could not be read this time has not been reset. */
+    if (!rule->counting)
+        rule->packets = item.packets;
+
     /* A counter that was reset has counted all that it shows since then. */
     bool was_reset = rule->packets < item.packets || item.table_handle != place->table_handle;
     uint64_t before = was_reset ? 0 : item.packets;

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <linux/net_namespace.h>
 #include <linux/sockios.h>
-#include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -19,7 +18,8 @@ struct sized_link {
 
 static bool says(const struct nlattr *attr, const char *text)
 {
-    return attr && !strcmp(mnl_attr_get_str(attr), text);
+    return attr && !mnl_attr_validate(attr, MNL_TYPE_NUL_STRING) &&
+           !strcmp(mnl_attr_get_str(attr), text);
 }
 
 static void take_link(void *context, const struct nlmsghdr *message)
@@ -28,7 +28,7 @@ static void take_link(void *context, const struct nlmsghdr *message)
     size_t size = sizeof(struct ifinfomsg);
     const struct nlattr *name = dps_netlink_attr(message, size, IFLA_IFNAME);
     const struct nlattr *info = dps_netlink_attr(message, size, IFLA_LINKINFO);
-    snprintf(link->name.text, sizeof link->name.text, "%s", name ? mnl_attr_get_str(name) : "");
+    dps_route_copy(link->name.text, sizeof link->name.text - 1, name);
     link->mtu = dps_route_number(dps_netlink_attr(message, size, IFLA_MTU), 0);
     if (says(dps_netlink_nested(info, IFLA_INFO_SLAVE_KIND), "bridge"))
         link->bridge = (int)dps_route_number(dps_netlink_attr(message, size, IFLA_MASTER), 0);

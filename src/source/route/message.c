@@ -13,7 +13,7 @@ uint32_t dps_route_number(const struct nlattr *attr, uint32_t otherwise)
                       : otherwise;
 }
 
-static void copy_payload(void *to, size_t size, const struct nlattr *attr)
+void dps_route_copy(void *to, size_t size, const struct nlattr *attr)
 {
     if (attr)
         memcpy(to, mnl_attr_get_payload(attr), DPS_MIN(size, mnl_attr_get_payload_len(attr)));
@@ -25,7 +25,7 @@ struct dps_prefix dps_prefix_of(const struct nlattr *attr, int family)
     if (attr) {
         prefix.family = (uint8_t)family;
         prefix.length = (uint8_t)(8 * dps_address_bytes(family));
-        copy_payload(&prefix.address, dps_address_bytes(family), attr);
+        dps_route_copy(&prefix.address, dps_address_bytes(family), attr);
     }
     return prefix;
 }
@@ -65,7 +65,7 @@ bool dps_route_parse(const struct nlmsghdr *message, struct dps_route *route)
         uint16_t family;
         struct in6_addr address;
     } via = { 0 };
-    copy_payload(&via, sizeof via, attribute(message, RTA_VIA));
+    dps_route_copy(&via, sizeof via, attribute(message, RTA_VIA));
     if (via.family == AF_INET6)
         route->gateway = (struct dps_prefix){ via.address, AF_INET6, 128 };
     return true;
@@ -90,11 +90,11 @@ bool dps_policy_rule_parse(const struct nlmsghdr *message, struct dps_policy_rul
         .asks_more = header->tos || attribute(message, FRA_UID_RANGE) ||
                      attribute(message, FRA_TUN_ID) || attribute(message, FRA_L3MDEV),
     };
-    copy_payload(rule->source_ports, sizeof rule->source_ports,
-                 attribute(message, FRA_SPORT_RANGE));
-    copy_payload(rule->ports, sizeof rule->ports, attribute(message, FRA_DPORT_RANGE));
-    copy_payload(rule->in.text, IF_NAMESIZE - 1, attribute(message, FRA_IIFNAME));
-    copy_payload(rule->out.text, IF_NAMESIZE - 1, attribute(message, FRA_OIFNAME));
+    dps_route_copy(rule->source_ports, sizeof rule->source_ports,
+                   attribute(message, FRA_SPORT_RANGE));
+    dps_route_copy(rule->ports, sizeof rule->ports, attribute(message, FRA_DPORT_RANGE));
+    dps_route_copy(rule->in.text, IF_NAMESIZE - 1, attribute(message, FRA_IIFNAME));
+    dps_route_copy(rule->out.text, IF_NAMESIZE - 1, attribute(message, FRA_OIFNAME));
     return true;
 }
 

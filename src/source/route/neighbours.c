@@ -39,8 +39,9 @@ static void take_neighbour(void *context, const struct nlmsghdr *message)
         return;
 
     /* An entry is updated when its state changes, and not by further requests. */
-    const struct nda_cacheinfo *ago = mnl_attr_get_payload(times);
-    int64_t age_ns = ago->ndm_updated * dps_proc_tick_ns();
+    struct nda_cacheinfo ago = { 0 };
+    dps_route_copy(&ago, sizeof ago, times);
+    int64_t age_ns = ago.ndm_updated * dps_proc_tick_ns();
     dps_values_set(values, DPS_NEIGHBOUR_STATE, header->ndm_state);
     dps_values_set(values, DPS_NEIGHBOUR_PROBES,
                    dps_route_number(dps_netlink_attr(message, sizeof *header, NDA_PROBES), 0));
@@ -102,11 +103,11 @@ static void take_table(void *rows, const struct nlmsghdr *message)
     if (!values)
         return;
     struct ndt_stats counts = { 0 };
-    memcpy(&counts, mnl_attr_get_payload(stats),
-           DPS_MIN(sizeof counts, mnl_attr_get_payload_len(stats)));
-    const struct ndt_config *table = mnl_attr_get_payload(config);
+    struct ndt_config table = { 0 };
+    dps_route_copy(&counts, sizeof counts, stats);
+    dps_route_copy(&table, sizeof table, config);
     dps_values_set(values, DPS_NEIGHBOUR_OVERFLOWS, counts.ndts_table_fulls);
-    dps_values_set(values, DPS_NEIGHBOUR_ENTRIES, table->ndtc_entries);
+    dps_values_set(values, DPS_NEIGHBOUR_ENTRIES, table.ndtc_entries);
     dps_values_set(values, DPS_NEIGHBOUR_LIMIT, dps_route_number(limit, 0));
 }
 

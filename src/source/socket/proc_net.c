@@ -6,6 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
+
+/* For each page of a file the kernel may walk the sockets of all namespaces from the start. */
+#define MAX_CPU_NS (100 * DPS_MS)
+#define LINES_A_CHECK 32
+
 /* The columns of a line, with those that a colon joins counted apart. */
 enum {
     LOCAL_ADDRESS = 1,
@@ -72,10 +78,15 @@ int dps_proc_net_dump(enum dps_socket_kind kind, int family, dps_socket_fn *take
     /* After the heading come the listeners, and then the connections, which are not wanted. */
     int rc = 0;
     struct dps_socket_reading reading;
+    int64_t end_ns = dps_clock_ns(CLOCK_THREAD_CPUTIME_ID) + MAX_CPU_NS;
     bool has_heading = fgets(line, sizeof line, file);
-    while (has_heading && !rc && fgets(line, sizeof line, file) &&
-           parse_line(line, kind, family, &reading))
-        rc = take(context, &reading) ? 0 : -ECANCELED;
+    for (size_t n = 1; has_heading && !rc && fgets(line, sizeof line, file) &&
+                       parse_line(line, kind, family, &reading);
+         n++) {
+        if (!take(context, &reading) ||
+            (n % LINES_A_CHECK == 0 && dps_clock_ns(CLOCK_THREAD_CPUTIME_ID) > end_ns))
+            rc = -ECANCELED;
+    }
     fclose(file);
     return rc;
 }

@@ -269,16 +269,32 @@ static void ask_copies(struct socket_source *source, const struct dps_sample *sa
     }
 }
 
+static void say_left_out(struct dps_sample *sample, const struct dps_netns *first)
+{
+    uint64_t n_sockets = 0;
+    size_t n_namespaces = 0;
+    DPS_EACH (netns, &sample->namespaces) {
+        const struct dps_socket_tracker *tracker = netns->state;
+        n_sockets += tracker->n_left_out;
+        n_namespaces += tracker->n_left_out != 0;
+    }
+    struct dps_human several = dps_human_printf(" of %zu namespaces", n_namespaces);
+    dps_event_warnf(&sample->events,
+                    "socket: %s sockets%s%s were not read, as they are too many; those of "
+                    "dropped packets are still looked up",
+                    dps_human_exact(n_sockets).text,
+                    n_namespaces > 1 ? several.text
+                    : *first->label  ? " of namespace "
+                                     : "",
+                    n_namespaces > 1 ? "" : first->label);
+}
+
 static void say_what_lacks(struct socket_source *source, struct dps_sample *sample,
                            const struct dps_netns *netns)
 {
     const struct dps_socket_tracker *tracker = netns->state;
     if (tracker->n_left_out && is_news(source, LACKS_ROOM))
-        dps_event_warnf(&sample->events,
-                        "socket: %s sockets%s%s were not read, as they are too many; those of "
-                        "dropped packets are still looked up",
-                        dps_human_exact(tracker->n_left_out).text,
-                        *netns->label ? " of namespace " : "", netns->label);
+        say_left_out(sample, netns);
     DPS_EACH (socket, &tracker->sockets) {
         if (source->owners.was_refused && !socket->owner && socket->now.inode &&
             needs_owner_now(socket) && is_news(source, LACKS_PRIVILEGE))
