@@ -88,9 +88,9 @@ def bpftrace() -> Iterator[None]:
         sys.exit(f"bpftrace missed drops: {said()}")
 
 
-def dropwatch(mode: str) -> ContextManager[None]:
+def dropwatch() -> ContextManager[None]:
     return watching(["stdbuf", "-oL", "dropwatch"], lambda: "monitoring activated" in said(),
-                    f"set alertmode {mode}\nstart\nexit\n")
+                    "start\nexit\n")
 
 
 def has_drop_monitor() -> bool:
@@ -118,8 +118,7 @@ def drop_cost() -> None:
     tools: dict[str, Callable[[], ContextManager[None]]] = {
         "none": nullcontext, "dpscope": dpscope, "bpftrace": bpftrace}
     if has_drop_monitor():
-        tools["dropwatch"] = lambda: dropwatch("summary")
-        tools["dropwatch, by packet"] = lambda: dropwatch("packet")
+        tools["dropwatch"] = dropwatch
     batches: dict[str, list[list[float]]] = {name: [] for name in tools}
     with firewalled() as enter:
         for _ in range(ROUNDS):
