@@ -45,3 +45,20 @@ def test_a_storm_of_routes_is_counted(lab):
     told = events("run.dps", "route.add")
     assert len(told) + sum(entry.get("count", 0) for entry in changes) == count
     assert 20 <= len(told) and len(changes) < count / 20
+
+
+def test_rejecting_routes_and_the_carrier_of_a_silent_neighbour(lab):
+    lab.run("sysctl", "-qw", "net.ipv6.conf.default.disable_ipv6=0")
+    for number in (4, 5):
+        lab.add_pair(f"v{number}", f"w{number}")
+        lab.ip(f"address add 10.{number}.0.1/24 dev v{number}")
+    routes = {"blackhole 10.9.0.0/16": "main", "prohibit 10.8.0.0/16 table 7": "7",
+              "unreachable fd00:9::/32": "main"}
+    lab.ip("link set w5 down", *(f"route add {route}" for route in routes))
+    record(lab, [f"neighbour replace 10.{number}.0.2 dev v{number} nud failed"
+                 for number in (4, 5)])
+    assert {row["labels"]["route"]: row["labels"]["table"]
+            for row in export("run.dps", "--metric", "route.reject_info")} == routes
+    assert {row["labels"]["interface"]: row["value"]
+            for row in export("run.dps", "--metric", "route.neighbour_carrier")} == {
+        "v4": 1, "v5": 0}

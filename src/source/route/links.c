@@ -1,4 +1,5 @@
-/* What limits the size of packets at a link: its MTU, and that of a veth's other end. */
+/* What limits the size of packets at a link: its MTU, and that of a veth's other end.  Also
+ * whether a link has a carrier. */
 
 #include <fcntl.h>
 #include <linux/net_namespace.h>
@@ -8,9 +9,13 @@
 
 #include "source/route/state.h"
 
+/* Only after <net/if.h> does this leave out what both define. */
+#include <linux/if.h>
+
 struct sized_link {
     struct dps_ifname name;
     uint32_t mtu;
+    bool has_carrier;
     int bridge;    /* If it is a port of one. */
     int peer;      /* If it is a veth. */
     int peer_nsid; /* The id that this namespace has for the peer's, or -1 if they share one. */
@@ -29,6 +34,8 @@ static void take_link(void *context, const struct nlmsghdr *message)
     const struct nlattr *name = dps_netlink_attr(message, size, IFLA_IFNAME);
     const struct nlattr *info = dps_netlink_attr(message, size, IFLA_LINKINFO);
     dps_route_copy(link->name.text, sizeof link->name.text - 1, name);
+    link->has_carrier =
+        ((const struct ifinfomsg *)mnl_nlmsg_get_payload(message))->ifi_flags & IFF_LOWER_UP;
     link->mtu = dps_route_number(dps_netlink_attr(message, size, IFLA_MTU), 0);
     if (says(dps_netlink_nested(info, IFLA_INFO_SLAVE_KIND), "bridge"))
         link->bridge = (int)dps_route_number(dps_netlink_attr(message, size, IFLA_MASTER), 0);
@@ -51,6 +58,12 @@ static struct sized_link get_link(struct dps_route_client *client, int ifindex, 
     if (ifindex)
         dps_route_ask(client, &request, 1, take_link, &link);
     return link;
+}
+
+int dps_route_has_carrier(struct dps_route_client *client, int ifindex)
+{
+    struct sized_link link = get_link(client, ifindex, -1);
+    return link.mtu ? link.has_carrier : -1;
 }
 
 static void take_nsid(void *nsid, const struct nlmsghdr *message)

@@ -9,6 +9,7 @@
 #define MAX_MARKS 8
 #define MAX_MAIN_ROUTES 256
 #define ROUTES_SHOWN 4
+#define REJECTS_SHOWN 8 /* Of each family. */
 
 /* The labels of a row that the flow does not give. */
 struct route_answer {
@@ -273,6 +274,22 @@ void dps_route_look_up(struct dps_route_visit *visit, const struct dps_dropped_f
         note_answer(visit, flow, &answer);
     if (!strcmp(flow->cause, "no_route"))
         note_deleted_route(visit, flow);
+}
+
+/* A local sender gets an error from such a route, and no packet is made that could be counted. */
+void dps_route_read_rejects(struct dps_route_visit *visit, int family)
+{
+    struct dps_rejects *rejects = &visit->state->rejects[family == AF_INET6];
+    dps_rejects_dump(rejects, visit->client, family);
+    size_t n_shown = 0;
+    DPS_EACH (route, &rejects->routes) {
+        if (route->to.family != family || n_shown++ >= REJECTS_SHOWN)
+            continue;
+        struct dps_route_text text = dps_route_text(route, &visit->client->netlink);
+        struct dps_route_text table = dps_route_table_text(route->table);
+        const char *labels[] = { visit->netns->label, text.text, table.text };
+        dps_keyed_set(&visit->state->rows[DPS_ROUTE_REJECTS], labels, 0, 1);
+    }
 }
 
 struct main_table {

@@ -1,6 +1,7 @@
 /* The neighbours that do not answer ARP or ND, and how full their tables are. */
 #include <linux/neighbour.h>
 
+#include "base/map.h"
 #include "source/route/state.h"
 
 /* Of each state, so that those that failed long ago leave room for those that packets wait for. */
@@ -9,7 +10,17 @@
 struct neighbour_dump {
     struct dps_route_visit *visit;
     size_t n_incomplete, n_failed;
+    struct dps_route_client links; /* The visit's own client is busy with the dump. */
+    DPS_MAP(int) carriers;         /* By ifindex. */
 };
+
+static int carrier_of(struct neighbour_dump *dump, int ifindex)
+{
+    const int *known = dps_map_find(&dump->carriers, DPS_BYTES_OF(ifindex));
+    int carrier = known ? *known : dps_route_has_carrier(&dump->links, ifindex);
+    (void)dps_map_add(&dump->carriers, DPS_BYTES_OF(ifindex), carrier);
+    return carrier;
+}
 
 static void take_neighbour(void *context, const struct nlmsghdr *message)
 {
@@ -47,6 +58,9 @@ static void take_neighbour(void *context, const struct nlmsghdr *message)
                    dps_route_number(dps_netlink_attr(message, sizeof *header, NDA_PROBES), 0));
     dps_values_set(values, is_waited_for ? DPS_NEIGHBOUR_WAITING_NS : DPS_NEIGHBOUR_FAILED_NS,
                    (uint64_t)age_ns);
+    int carrier = carrier_of(dump, header->ndm_ifindex);
+    if (carrier >= 0)
+        dps_values_set(values, DPS_NEIGHBOUR_CARRIER, (uint64_t)carrier);
     visit->state->is_asking |= is_waited_for && age_ns < DPS_NEIGHBOUR_PATIENCE_NS;
 }
 
@@ -75,10 +89,13 @@ int dps_route_read_neighbours(struct dps_route_visit *visit, struct dps_error *e
     visit->state->is_asking = false;
     visit->state->neighbours_ns = visit->sample->time_ns;
 
-    struct neighbour_dump dump = { visit };
+    struct neighbour_dump dump = { visit,
+                                   .links = { visit->netns, .is_final = visit->client->is_final } };
     union dps_netlink_request request;
     dps_netlink_prepare(&request, RTM_GETNEIGH, true, sizeof(struct ndmsg));
     int rc = dps_route_ask(visit->client, &request, DPS_ROUTE_ALL, take_neighbour, &dump);
+    dps_netlink_close(&dump.links.netlink);
+    dps_map_free(&dump.carriers);
     if (rc)
         return dps_fail(err, rc, "cannot list the neighbours");
     rc = sweep_neighbours(rows, err);

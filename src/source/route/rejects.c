@@ -68,6 +68,12 @@ static void dump_routes(struct dps_rejects *rejects, struct dps_route_client *cl
         rejects->resume_ns = dps_now_ns() + REST_FACTOR * cost_ns;
 }
 
+void dps_rejects_dump(struct dps_rejects *rejects, struct dps_route_client *client, int family)
+{
+    for (uint8_t type = RTN_BLACKHOLE; type <= RTN_PROHIBIT; type++)
+        dump_routes(rejects, client, family, type);
+}
+
 static bool is_in_range(const uint16_t range[2], uint16_t port)
 {
     return !range[1] || (port >= range[0] && port <= range[1]);

@@ -31,6 +31,9 @@ struct dps_rejection {
 const dps_policy_rules *dps_rejects_rules(struct dps_rejects *rejects,
                                           struct dps_route_client *client, int family);
 
+/* Fills 'routes' with those of all three types, as far as the time allows. */
+void dps_rejects_dump(struct dps_rejects *rejects, struct dps_route_client *client, int family);
+
 /* Finds what has made the lookup fail with the negative errno 'error'.  The result is valid until
  * the next call. */
 struct dps_rejection dps_rejects_find(struct dps_rejects *rejects, struct dps_route_client *client,

@@ -194,6 +194,10 @@ static int read_namespace(struct route_source *source, struct dps_route_visit *v
         state->listener = (struct dps_netlink){ 0 };
     }
     int rc = investigate(source, visit, err);
+    if (is_final) {
+        dps_route_read_rejects(visit, AF_INET);
+        dps_route_read_rejects(visit, AF_INET6);
+    }
 
     /* The first read skips the neighbours: one that matters still fails in a later one. */
     if (is_final || (netns->is_due && sample->previous_ns &&

@@ -89,6 +89,10 @@ int dps_route_read_neighbour_tables(struct dps_keyed *rows, struct dps_error *er
 /* lookup.c */
 void dps_route_look_up(struct dps_route_visit *visit, const struct dps_dropped_flow *flow);
 void dps_route_read_main_table(struct dps_route_visit *visit, int family);
+void dps_route_read_rejects(struct dps_route_visit *visit, int family);
 
 /* links.c */
 void dps_route_read_link(struct dps_route_visit *visit, int ifindex);
+
+/* 1 or 0, or -1 if the link cannot be read. */
+int dps_route_has_carrier(struct dps_route_client *client, int ifindex);

@@ -17,6 +17,8 @@ static const struct dps_metric neighbour_metrics[] = {
                                    "How long packets have been waiting for its answer" },
     [DPS_NEIGHBOUR_FAILED_NS] = { "route.neighbour_failed_ns", DPS_GAUGE, "ns",
                                   "How long ago the kernel gave up on it" },
+    [DPS_NEIGHBOUR_CARRIER] = { "route.neighbour_carrier", DPS_GAUGE, "info",
+                                "1 if its link has a carrier, and 0 if not", DPS_BACKGROUND },
 };
 static const struct dps_column neighbour_columns[] = {
     { "WAITING", DPS_BIT(DPS_NEIGHBOUR_WAITING_NS), .flags = DPS_COLUMN_ALERT },
@@ -48,6 +50,12 @@ static const struct dps_metric link_metrics[] = {
 static const struct dps_column link_columns[] = {
     { "MTU", DPS_BIT(DPS_ROUTE_LINK_MTU) },
     { "PEER MTU", DPS_BIT(DPS_ROUTE_PEER_MTU) },
+};
+
+static const char *const reject_labels[] = { "netns", "route", "table" };
+static const struct dps_metric reject_metrics[] = {
+    { "route.reject_info", DPS_GAUGE, "info",
+      "1 for the first blackhole, unreachable and prohibit routes at the end", DPS_BACKGROUND },
 };
 
 static const char *const neighbour_table_labels[] = { "family" };
@@ -82,6 +90,9 @@ const struct dps_table dps_route_tables[] = {
     [DPS_ROUTE_LINKS] = { "route", "route.links", DPS_LABELS(link_labels),
                           DPS_METRICS(link_metrics), DPS_COLUMNS(link_columns),
                           .title = "Links at which packets were too big" },
+    [DPS_ROUTE_REJECTS] = { "route", "route.rejects", DPS_TABLE_ADDRESSES,
+                            DPS_LABELS(reject_labels), DPS_METRICS(reject_metrics),
+                            .title = "Routes that reject" },
     [DPS_ROUTE_NEIGHBOUR_TABLES] = { "route", "route.neighbour_tables",
                                      DPS_TABLE_MAIN | DPS_TABLE_HOST_WIDE,
                                      DPS_LABELS(neighbour_table_labels),

@@ -9,6 +9,7 @@ enum {
     DPS_ROUTE_LOOKUPS,
     DPS_ROUTE_MAIN_TABLES,
     DPS_ROUTE_LINKS,
+    DPS_ROUTE_REJECTS,
     DPS_ROUTE_NEIGHBOUR_TABLES, /* The only one whose rows belong to no namespace. */
     DPS_ROUTE_N_TABLES
 };
@@ -18,6 +19,7 @@ enum {
     DPS_NEIGHBOUR_PROBES,
     DPS_NEIGHBOUR_WAITING_NS,
     DPS_NEIGHBOUR_FAILED_NS,
+    DPS_NEIGHBOUR_CARRIER,
 };
 
 enum {
