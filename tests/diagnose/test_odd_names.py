@@ -4,6 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
+from cgroups import own_cgroups  # noqa: F401
 from faulty import traffic
 from harness import DPSCOPE, PYTHON, run, wait_for
 from scraping import parse
@@ -19,6 +20,11 @@ deaf.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
 deaf.bind(("", 9000))
 print(flush=True)
 sys.stdin.read()"""
+
+FETCH = """import http.client, sys
+server = http.client.HTTPConnection("127.0.0.1", 19377)
+server.request("GET", "/metrics")
+sys.stdout.buffer.write(server.getresponse().read())"""
 
 
 def as_text(output):
@@ -58,10 +64,14 @@ def test_a_process_a_cgroup_a_link_and_a_comment(make_lab, spawn, cgroups):
 
     spawn(*lab.prefix, DPSCOPE, "serve", "--metrics", "--addresses", "-i", "50ms",
           "-s", "nic,socket,route,firewall", stderr=subprocess.DEVNULL)
-    fetch = [*lab.prefix, "curl", "-s", "--noproxy", "*", "http://127.0.0.1:19377/metrics"]
+    fetch = [*lab.prefix, PYTHON, "-SEc", FETCH]
 
     def scrape():
-        page = as_text(subprocess.run(fetch, stdout=subprocess.PIPE).stdout)
+        page = subprocess.run(fetch, capture_output=True).stdout.decode()
         return "forged" in page and "socket_udp_drops" in page and parse(page)
 
+    # Prometheus takes any UTF-8 in a label.
     wait_for(scrape, "a page with the rule and the socket")
+    odd = os.fsencode(ODD).decode(errors="replace")
+    assert {odd, f"{odd}.service", f"{odd}\r\nforged 1"} <= {
+        value for row in scrape() for value in row["labels"].values()}
