@@ -70,8 +70,8 @@ static void dump_routes(struct dps_rejects *rejects, struct dps_route_client *cl
 
 void dps_rejects_dump(struct dps_rejects *rejects, struct dps_route_client *client, int family)
 {
-    for (uint8_t type = RTN_BLACKHOLE; type <= RTN_PROHIBIT; type++)
-        dump_routes(rejects, client, family, type);
+    for (int type = RTN_BLACKHOLE; type <= RTN_PROHIBIT; type++)
+        dump_routes(rejects, client, family, (uint8_t)type);
 }
 
 static bool is_in_range(const uint16_t range[2], uint16_t port)
