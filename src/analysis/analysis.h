@@ -39,6 +39,7 @@
     ROW(dps_slow_path_analysis)       \
     ROW(dps_queues_analysis)          \
     ROW(dps_xdp_analysis)             \
+    ROW(dps_uncounted_analysis)       \
     ROW(dps_changes_analysis)         \
     ROW(dps_blind_spots_analysis)
 

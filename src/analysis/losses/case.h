@@ -73,6 +73,9 @@ void dps_case_claim_blind(struct dps_loss_case *loss, struct dps_lost_flow *flow
 void dps_case_claim_count(struct dps_loss_case *loss, double packets,
                           struct dps_interval_sums when);
 
+/* The packets that have been claimed since the report before. */
+double dps_case_claimed(const struct dps_loss_case *loss);
+
 /* What a report needs besides the buffers of the case.  Each member may be left out. */
 struct dps_loss_story {
     const char *interface; /* In place of the one that the flows have. */

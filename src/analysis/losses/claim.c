@@ -5,6 +5,7 @@
 
 #include "analysis/losses/claim.h"
 #include "analysis/netns/namespaces.h"
+#include "analysis/route/addresses.h"
 
 #define MAX_SERIES_NAMED 3
 
@@ -78,6 +79,11 @@ void dps_case_claim_count(struct dps_loss_case *loss, double packets, struct dps
         flow->packets -= part;
         flow->is_claimed = flow->packets == 0;
     }
+}
+
+double dps_case_claimed(const struct dps_loss_case *loss)
+{
+    return loss->claim->packets;
 }
 
 void dps_loss_put_words(struct dps_buf *out, const struct dps_loss *loss)
@@ -210,11 +216,24 @@ static void move_keys(struct dps_facts *told, struct dps_facts *out)
     *told = (struct dps_facts){ .words = told->words };
 }
 
-static void put_place(const struct dps_loss_case *loss, const char *interface,
+/* A datagram that is dropped as its process reads it no longer tells its namespace.  But it has
+ * reached a socket, so that is the one which has its destination. */
+static const char *netns_of(const struct dps_loss_case *loss, const struct dps_lost_flow *sum)
+{
+    struct dps_address_home home;
+    bool was_read = loss->claim->loss->scope == DPS_UNKNOWN_NAMESPACE &&
+                    dps_matches_any("udp*_recvmsg *first_packet_length", sum->function);
+    return was_read && dps_address_find(loss->analyzer, sum->destination, NULL, &home)
+               ? home.netns
+               : loss->netns;
+}
+
+static void put_place(const struct dps_loss_case *loss, const struct dps_lost_flow *sum,
                       struct dps_facts *where)
 {
-    if (loss->netns)
-        dps_netns_describe(loss->analyzer, loss->netns, where);
+    const char *netns = netns_of(loss, sum), *interface = sum->interface;
+    if (netns)
+        dps_netns_describe(loss->analyzer, netns, where);
     else if (loss->claim->loss->scope == DPS_OTHER_NAMESPACES)
         dps_facts_say(where, ", ", "namespaces that were too many to keep apart");
     else if (loss->claim->loss->scope == DPS_UNKNOWN_NAMESPACE)
@@ -228,7 +247,7 @@ static void put_facts(struct dps_loss_case *loss, const struct dps_lost_flow *su
                       struct dps_findings *out)
 {
     move_keys(&loss->where, &out->where);
-    put_place(loss, sum->interface, &out->where);
+    put_place(loss, sum, &out->where);
     if (loss->where.words.len)
         dps_facts_say(&out->where, ", ", "%s", dps_buf_str(&loss->where.words));
     dps_facts_text(&out->where, "reason", sum->reason);
@@ -243,8 +262,10 @@ static void put_facts(struct dps_loss_case *loss, const struct dps_lost_flow *su
         dps_facts_say(&out->whose, "; ", "%s", dps_buf_str(&loss->whose.words));
 }
 
-static double score_of(const struct dps_loss_case *loss, double packets)
+static double score_of(const struct dps_loss_case *loss, const struct dps_lost_flow *sum)
 {
+    /* An ICMP "too big" answers a packet that was lost before it, and ranks below that one. */
+    double packets = sum->packets / (strcmp(sum->message, "too_big") != 0 ? 1 : 2);
     const struct dps_analyzer *analyzer = loss->analyzer;
     double vagueness = loss->cause->flags & DPS_CAUSE_VAGUE ? 1e-6 : 0;
 
@@ -274,7 +295,7 @@ static void add_finding(struct dps_loss_case *loss, const struct dps_loss_story 
         .packets = is_unsure ? 0 : sum->packets,
         .netns = loss->netns,
         .interface = *sum->interface ? sum->interface : NULL,
-        .score = is_hint ? 49 : score_of(loss, sum->packets),
+        .score = is_hint ? 49 : score_of(loss, sum),
     };
     add_metric(&finding, story->metric);
     dps_buf_puts(&out->subject, story->subject ?: claim->loss->subject);
@@ -286,7 +307,8 @@ static void add_finding(struct dps_loss_case *loss, const struct dps_loss_story 
                       finding);
 }
 
-static void add_stray(const struct dps_loss_case *loss, const struct dps_lost_flow *sum)
+static void add_stray(const struct dps_loss_case *loss, const struct dps_loss_story *story,
+                      const struct dps_lost_flow *sum)
 {
     const struct dps_loss *whole = loss->claim->loss;
     struct dps_strays *strays = loss->claim->strays;
@@ -297,15 +319,19 @@ static void add_stray(const struct dps_loss_case *loss, const struct dps_lost_fl
     strays->are_host_wide |= whole->best->role.is_host_wide;
 
     /* One packet that is too big can stall a connection, so it is named first. */
-    struct dps_stray stray = { dps_loss_is(whole, "size") ? INFINITY
-                               : sum->is_routine          ? -1 / sum->packets
-                                                          : sum->packets };
+    struct dps_stray stray = { dps_loss_is(whole, "size") && !story->is_routine ? INFINITY
+                               : sum->is_routine || story->is_routine           ? -1 / sum->packets
+                                                                                : sum->packets };
     struct dps_buf words = { 0 };
     struct dps_facts place = { 0 };
     dps_flow_put_packets(&words, sum);
-    dps_buf_putc(&words, ' ');
-    dps_loss_put_words(&words, whole);
-    put_place(loss, sum->interface, &place);
+    if (story->is_routine && loss->why.len) {
+        dps_buf_append(&words, &loss->why);
+    } else {
+        dps_buf_putc(&words, ' ');
+        dps_loss_put_words(&words, whole);
+    }
+    put_place(loss, sum, &place);
     if (place.words.len)
         dps_buf_printf(&words, " (%s)", dps_facts_words(&place));
     snprintf(stray.words, sizeof stray.words, "%s", dps_buf_str(&words));
@@ -314,15 +340,56 @@ static void add_stray(const struct dps_loss_case *loss, const struct dps_lost_fl
     dps_buf_free(&words);
 }
 
+/* Orders flows by how little anyone has asked for them: traffic, ARP, and a link's own chatter. */
+static int chatter_level(const struct dps_lost_flow *flow)
+{
+    bool is_arp = !strcmp(flow->protocol, "arp");
+    return !strcmp(flow->message, "discovery") || (is_arp && flow->is_routine) ? 2 : is_arp;
+}
+
+static int compare_chatter(const void *a, const void *b)
+{
+    return chatter_level(a) - chatter_level(b);
+}
+
+/* What drops everything on a link also drops its ARP and MLD.  Those become stray drops, so that
+ * the finding has the count, the protocol and the destination of the traffic that someone sent. */
+static void set_chatter_aside(struct dps_loss_case *loss, const struct dps_loss_story *story)
+{
+    struct dps_loss_claim *claim = loss->claim;
+    dps_array_sort(&claim->flows, compare_chatter);
+    size_t n_all = claim->flows.n, n_kept = 1;
+    while (n_kept < n_all && !compare_chatter(&claim->flows.at[n_kept], claim->flows.at))
+        n_kept++;
+    if (n_kept >= n_all)
+        return;
+    struct dps_lost_flow chatter =
+        dps_flows_sum(&(dps_lost_flows){ .at = claim->flows.at + n_kept, .n = n_all - n_kept });
+    claim->flows.n = n_kept;
+    claim->packets -= chatter.packets;
+    if (!dps_claim_is_finding(loss, story)) {
+        claim->flows.n = n_all;
+        claim->packets += chatter.packets;
+        return;
+    }
+    claim->when = dps_flows_sum(&claim->flows).when;
+    add_stray(loss, story, &chatter);
+    dps_buf_printf(
+        &loss->evidence, "%sThe count leaves out %s of the link's own, such as %s.",
+        loss->evidence.len ? " " : "", dps_human_counted((uint64_t)chatter.packets, "packet").text,
+        strcmp(claim->flows.at[n_kept].protocol, "arp") != 0 ? "IPv6's discovery" : "ARP");
+}
+
 void dps_case_report(struct dps_loss_case *loss, struct dps_loss_story story)
 {
     struct dps_loss_claim *claim = loss->claim;
     if (claim->packets > 0) {
+        set_chatter_aside(loss, &story);
         struct dps_lost_flow sum = sum_up(claim, &story);
         if (dps_claim_is_finding(loss, &story))
             add_finding(loss, &story, &sum);
         else
-            add_stray(loss, &sum);
+            add_stray(loss, &story, &sum);
     }
     loss->analyzer->findings->failed |= loss->why.failed || loss->evidence.failed ||
                                         loss->advice.failed || loss->where.words.failed ||

@@ -64,6 +64,9 @@ static void refine_place(struct dps_loss_role *role, const struct dps_watched *r
     role->part_of |= overlaps_of_place(role->cause, function);
     if (dps_slice_ends(dps_slice_of(reason), "_INGRESS"))
         role->part_of &= ~EGRESS;
+    /* UDP takes the error of a full neighbour table for that of a full queue. */
+    if (!strcmp(reason, "NEIGH_CREATEFAIL"))
+        role->part_of |= EGRESS;
     if (!strcmp(reason, "IP_OUTNOROUTES"))
         role->part_of |= DPS_BIT(DPS_OVERLAP_UNROUTED);
 }
@@ -207,6 +210,8 @@ static const struct particular_counter {
     { DPS_PLACE_PACKETS, .evidence = "places", .refine = refine_place },
     { "drop.flow_packets", .refine = refine_place },
     { "drop.ip_no_routes", .includes_placed = DPS_BIT(DPS_OVERLAP_UNWANTED) },
+    /* IP also counts a datagram as not fragmented if a queue or a link refuses a fragment. */
+    { "drop.ip_fragment_errors", .includes_placed = EGRESS | HANDOVER },
     { DPS_UNROUTED_IPV4, .refine = refine_unrouted },
     { DPS_UNROUTED_IPV6, .refine = refine_unrouted },
     { "nic.driver_count", .evidence = "drivers", .refine = refine_driver_counter },

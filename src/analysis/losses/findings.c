@@ -100,7 +100,7 @@ static bool gather_files(const struct dps_losses *losses, case_files *files)
         return true;
     bool ok = true;
     DPS_EACH (entry, dps_losses_flows(losses)) {
-        struct case_file *file = &files->at[((*entry)->tag >> 1) - 1];
+        struct case_file *file = &files->at[dps_flow_loss_index(*entry)];
         struct dps_lost_flow flow = dps_lost_flow_of(*entry);
         flow.is_routine = (*entry)->tag & DPS_FLOW_ROUTINE;
         if (flow.packets > 0 && file->loss->n_placed > 0)

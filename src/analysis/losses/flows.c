@@ -115,8 +115,10 @@ bool dps_flow_is_routine(const struct dps_lost_flow *flow, const struct dps_caus
     if (!strcmp(flow->protocol, "arp") && *flow->source)
         return !strcmp(flow->source, flow->destination) || !strcmp(flow->source, "0.0.0.0");
 
-    /* Segments still arrive for a connection that has just been closed. */
-    return cause == dps_cause_by_key("no_socket") && dps_flow_is_tcp_stream(flow);
+    /* Segments still arrive for a connection that has just been closed.  And a ping with a raw
+     * socket gets a copy of each echo reply, for which the kernel then finds no ping socket. */
+    return cause == dps_cause_by_key("no_socket") &&
+           (dps_flow_is_tcp_stream(flow) || dps_slice_starts(dps_slice_of(flow->protocol), "icmp"));
 }
 
 void dps_flow_put_protocol(struct dps_buf *out, const char *protocol)

@@ -208,10 +208,10 @@ static bool flow_joined(void *context, const struct dps_watch *watch, void *stat
 static void flow_moved(void *context, void *state, const struct dps_move *move)
 {
     struct dps_losses *losses = context;
-    uint32_t tag = ((struct dps_ledger_row *)state)->entry->tag;
+    const struct dps_ledger_entry *entry = ((struct dps_ledger_row *)state)->entry;
     dps_ledger_moved(context, state, move);
-    if (tag & DPS_FLOW_ROUTINE)
-        losses->causes.at[(tag >> 1) - 1].n_routine += move->by[0];
+    if (entry->tag & DPS_FLOW_ROUTINE)
+        losses->causes.at[dps_flow_loss_index(entry)].n_routine += move->by[0];
 }
 
 static void unrouted_ipv4_moved(void *context, void *state, const struct dps_move *move)

@@ -55,10 +55,43 @@ static void explain_no_socket(struct dps_loss_case *loss)
                    sum.destination_port);
 }
 
+/* Where the kernel's reason or function says more than the cause does. */
+static const struct {
+    const char *cause, *patterns, *why, *advice;
+} particular_words[] = {
+    { "malformed", "TCP_CSUM UDP_CSUM ICMP_CSUM IP_CSUM", ": their checksum is wrong",
+      "Correct the sender, or the program or NAT that rewrites them. If they come from a virtual "
+      "machine or through a userspace switch, turn the sender's checksum offload off." },
+    { "malformed", "PKT_TOO_SMALL *HDR_TRUNC", ": they are shorter than their headers say",
+      "Correct the sender, or the program or the device on the way that cuts them short." },
+    { "tunnel", "VXLAN_VNI_NOT_FOUND", ": no VXLAN interface on that port has their VNI",
+      "Give both ends the same VNI, and bring the VXLAN interface up." },
+    { "no_target", "*allowed_ingress", ": the bridge's port is not a member of their VLAN",
+      "Add their VLAN to the port, or give it a PVID for untagged frames." },
+    { "no_target", "br_*", ": the bridge had no port to send them to",
+      "The port with their MAC address is down, isolated, blocked or outside of their VLAN, or is "
+      "the one that they came in by; or no port floods. Change that setting of the port." },
+};
+
+static void explain_reason(struct dps_loss_case *loss)
+{
+    struct dps_lost_flow sum = dps_flows_sum(&loss->claim->flows);
+    for (size_t i = 0; i < DPS_COUNT(particular_words) && !loss->why.len; i++) {
+        const char *patterns = particular_words[i].patterns;
+        if (dps_case_is(loss, particular_words[i].cause) &&
+            (dps_matches_any(patterns, sum.reason) || dps_matches_any(patterns, sum.function))) {
+            dps_buf_puts(&loss->why, particular_words[i].why);
+            dps_buf_puts(&loss->advice, particular_words[i].advice);
+        }
+    }
+}
+
 static void report_flows(struct dps_loss_case *loss)
 {
     if (dps_case_is(loss, "no_socket"))
         explain_no_socket(loss);
+    else
+        explain_reason(loss);
     dps_case_report(loss, (struct dps_loss_story){ 0 });
 }
 
@@ -82,6 +115,7 @@ static void report_groups(struct dps_loss_case *loss)
     bool is_at_socket = dps_case_is(loss, "no_socket") || dps_case_is(loss, "receive_buffer") ||
                         dps_case_is(loss, "listen_queue");
     unsigned labels = is_at_socket ? DPS_BY_SERVICE : DPS_BY_INTERFACE;
+    labels |= dps_case_is(loss, "malformed") ? DPS_BY_REASON : 0;
     dps_lost_flows groups = { 0 };
     DPS_EACH (flow, &loss->flows) {
         if (!flow->is_claimed)

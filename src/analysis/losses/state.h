@@ -99,6 +99,12 @@ struct dps_losses {
 /* The rows of drop.flow_packets that are losses. */
 const dps_ledger_list *dps_losses_flows(const struct dps_losses *losses);
 
+/* The index in 'causes' of the loss that one of those rows belongs to. */
+static inline size_t dps_flow_loss_index(const struct dps_ledger_entry *flow)
+{
+    return (flow->tag >> 1) - 1;
+}
+
 static inline const char *dps_loss_netns(const struct dps_losses *losses,
                                          const struct dps_loss *loss)
 {

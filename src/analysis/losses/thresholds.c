@@ -81,7 +81,8 @@ static bool is_attempt(const struct dps_loss_case *loss, const struct dps_lost_f
 }
 
 /* How many of the claimed packets that are in no flow look like attempts. */
-static double count_blind_attempts(const struct dps_loss_case *loss, double packets)
+static double count_blind_attempts(const struct dps_loss_case *loss,
+                                   const struct dps_loss_story *story, double packets)
 {
     const struct dps_loss_claim *claim = loss->claim;
     if (!loss->netns || claim->loss->n_routine >= dps_loss_total(claim->loss))
@@ -91,6 +92,11 @@ static double count_blind_attempts(const struct dps_loss_case *loss, double pack
     if (is_one_of(loss, "no_route"))
         return DPS_MIN(claim->losses->scopes.at[claim->loss->scope].n_unrouted_ipv4, packets);
     if (is_one_of(loss, "size"))
+        return packets;
+
+    /* A listener's drops pass no tracepoint, and each holds a client up for a second or more. */
+    bool has_socket = story->protocol && story->destination_port;
+    if (has_socket && (is_one_of(loss, "listen_queue") || !strcmp(story->protocol, "udp")))
         return packets;
     bool is_policy = is_one_of(loss, "firewall tc xdp neighbour reverse_path ovs_flow "
                                      "ovs_table_miss ovs_meter ovs_reject");
@@ -118,11 +124,10 @@ bool dps_claim_is_finding(const struct dps_loss_case *loss, const struct dps_los
     if (story->is_fault || story->is_routine)
         return story->is_fault;
     const struct dps_evidence *evidence = claim->loss->best;
-    double n_in_flows = 0, n_routine = 0, n_attempts = 0;
+    double n_in_flows = 0, n_routine = 0;
     DPS_EACH (flow, &claim->flows) {
         n_in_flows += flow->packets;
         n_routine += flow->is_routine ? flow->packets : 0;
-        n_attempts += is_attempt(loss, flow) ? flow->packets : 0;
     }
     double run_ns = dps_analysis_run_ns(loss->analyzer), packets = claim->packets - n_routine;
     bool is_overflow = loss->cause->flags & DPS_CAUSE_OVERFLOW;
@@ -131,6 +136,9 @@ bool dps_claim_is_finding(const struct dps_loss_case *loss, const struct dps_los
         return true;
     if (evidence->role.counts_hits || (evidence->is_unsure && !is_one_of(loss, "ovs_reject")))
         return false;
-    n_attempts += count_blind_attempts(loss, claim->packets - n_in_flows);
-    return n_attempts >= 1 && n_attempts * ATTEMPT_PERIOD_NS >= run_ns;
+    double n_attempts = count_blind_attempts(loss, story, claim->packets - n_in_flows);
+    double n_needed = DPS_MAX(1, run_ns / ATTEMPT_PERIOD_NS);
+    for (size_t i = 0; i < claim->flows.n && n_attempts < n_needed; i++)
+        n_attempts += is_attempt(loss, &claim->flows.at[i]) ? claim->flows.at[i].packets : 0;
+    return n_attempts >= n_needed;
 }

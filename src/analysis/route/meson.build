@@ -5,4 +5,6 @@ core_sources += files(
   'mtu.c',
   'neighbours.c',
   'routes.c',
+  'solicitations.c',
+  'uncounted.c',
 )

@@ -52,13 +52,15 @@ static void put_sizes(struct dps_loss_case *loss, const struct dps_route_fault *
 {
     dps_facts_number(&loss->where, "mtu", mtu);
     dps_facts_number(&loss->whose, "packet_bytes", fault->largest_bytes);
+    bool is_one = dps_case_claimed(loss) == 1;
+    dps_buf_puts(&loss->why, ": ");
     if (fault->largest_bytes > mtu)
-        dps_buf_printf(&loss->why, ": at up to %.0f bytes they exceed the MTU %.0f of ",
-                       fault->largest_bytes, mtu);
-    else if (mtu > 0)
-        dps_buf_printf(&loss->why, ": they exceed the MTU %.0f of ", mtu);
-    else
-        dps_buf_printf(&loss->why, ": they exceed the MTU of ");
+        dps_buf_printf(&loss->why, "at %s%.0f bytes ", is_one ? "" : "up to ",
+                       fault->largest_bytes);
+    dps_buf_printf(&loss->why, "%s the MTU ", is_one ? "it exceeds" : "they exceed");
+    if (mtu > 0)
+        dps_buf_printf(&loss->why, "%.0f ", mtu);
+    dps_buf_puts(&loss->why, "of ");
 }
 
 /* 'limit' is what has the MTU. */
@@ -163,6 +165,23 @@ static struct dps_loss_story tell_port(struct dps_loss_case *loss,
     return (struct dps_loss_story){ 0 };
 }
 
+/* When a fragment cannot be sent, IP frees the rest of its datagram.  IPv6 also frees a datagram in
+ * this function that it may not fragment, but that is larger than the MTU. */
+static bool is_leftover(const struct dps_loss_case *loss, const struct dps_lost_flow *flow)
+{
+    return is_sized(loss) && !strcmp(flow->reason, "NOT_SPECIFIED") &&
+           (dps_flow_is_in(flow, "ip_do_fragment") ||
+            (dps_flow_is_in(flow, "ip6_fragment") && !(flow->largest_bytes > flow->mtu_bytes)));
+}
+
+/* What has refused the first of them has the finding. */
+static struct dps_loss_story tell_leftover(struct dps_loss_case *loss,
+                                           const struct dps_route_fault *fault)
+{
+    dps_buf_puts(&loss->why, " as the rest of datagrams that had lost a fragment");
+    return (struct dps_loss_story){ .is_routine = true };
+}
+
 static bool is_too_big(const struct dps_loss_case *loss, const struct dps_lost_flow *flow)
 {
     return is_sized(loss) && (!strcmp(flow->reason, "PKT_TOO_BIG") ||
@@ -245,6 +264,7 @@ static struct dps_loss_story tell_incomplete(struct dps_loss_case *loss,
 static const struct dps_fault_kind kinds[] = {
     { is_at_veth, identify_link, tell_veth },
     { is_at_port, identify_link, tell_port },
+    { is_leftover, identify_link, tell_leftover },
     { is_too_big, identify_way, tell_too_big },
     { is_incomplete, identify_sender, tell_incomplete },
 };

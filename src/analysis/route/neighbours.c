@@ -6,6 +6,7 @@
 #include "analysis/netns/namespaces.h"
 #include "analysis/route/addresses.h"
 #include "analysis/route/faults.h"
+#include "analysis/route/solicitations.h"
 
 /* A healthy neighbour answers well within this time, also on a wireless link. */
 #define PATIENCE_NS 250e6
@@ -22,7 +23,8 @@ enum {
 };
 enum {
     STATE,
-    WAITING_NS
+    WAITING_NS,
+    CARRIER
 };
 enum {
     OVERFLOWS,
@@ -31,7 +33,8 @@ enum {
 };
 
 static const struct dps_watch watches[] = {
-    [NEIGHBOURS] = DPS_LEDGER_WATCH("route.neighbour_state", "route.neighbour_waiting_ns"),
+    [NEIGHBOURS] = DPS_LEDGER_WATCH("route.neighbour_state", "route.neighbour_waiting_ns",
+                                    "route.neighbour_carrier"),
     [TABLES] = DPS_LEDGER_WATCH("route.neighbour_overflows", "route.neighbour_entries",
                                 "route.neighbour_limit"),
 };
@@ -77,6 +80,31 @@ static void advise(const struct dps_analyzer *analyzer, const char *address, con
                        "Bring up the host that should have %s on the segment of %s, or correct "
                        "the route or the address that leads there.",
                        address ?: "each address", interface);
+    }
+}
+
+/* Ends the title with the reason for the silence, where one was seen, and advises. 'entry' and
+ * 'question.address' may be NULL. */
+static void tell_reason(const struct dps_analyzer *analyzer, struct dps_solicitation question,
+                        const struct dps_ledger_entry *entry, struct dps_buf *title,
+                        struct dps_facts *where, struct dps_buf *advice)
+{
+    struct dps_solicitation_drop drop;
+    if (entry && dps_ledger_known(entry, entry->peak, CARRIER) == 0) {
+        dps_buf_puts(title, ", which has no carrier");
+        dps_buf_printf(advice, "Bring up the other end of %s, or mend its cable.",
+                       question.interface);
+    } else if (question.address && dps_solicitation_find_drop(analyzer, question, &drop)) {
+        dps_buf_printf(title, ", and %s dropped %s on ",
+                       drop.is_answer ? "its answers are" : "the requests are", drop.cause->words);
+        dps_address_put_home(title, drop.place);
+        dps_facts_text(where, "blocked_by", drop.cause->key);
+        dps_facts_text(where, "blocked_netns", dps_netns_name(analyzer, drop.place.netns));
+        dps_facts_text(where, "blocked_interface", drop.place.interface);
+        dps_buf_printf(advice, "Let %s pass there.",
+                       strchr(question.address, ':') ? "ICMPv6 of the types 135 and 136" : "ARP");
+    } else {
+        advise(analyzer, question.address, question.interface, advice);
     }
 }
 
@@ -198,7 +226,8 @@ static struct dps_loss_story tell_unanswered(struct dps_loss_case *loss,
         dps_buf_puts(&loss->evidence, " More were still waiting at the end, and are not counted.");
     else if (entry && entry->last[STATE] == 0)
         dps_buf_puts(&loss->evidence, " It has since answered, or its entry has been removed.");
-    advise(loss->analyzer, address, flow->interface, &loss->advice);
+    tell_reason(loss->analyzer, (struct dps_solicitation){ loss->netns, flow->interface, address },
+                entry, &loss->why, &loss->where, &loss->advice);
     return (struct dps_loss_story){ flow->interface };
 }
 
@@ -262,7 +291,8 @@ static void find_waiting(struct dps_analyzer *analyzer, const struct dps_ledger_
                         DPS_MIN(fault->n_addresses, (size_t)DPS_FAULT_ADDRESSES));
 
     struct dps_buf advice = { 0 };
-    advise(analyzer, address, interface, &advice);
+    tell_reason(analyzer, (struct dps_solicitation){ netns, interface, address }, entry,
+                &out->title, &out->where, &advice);
     struct dps_interval_sums when = { entry->first_ns - (int64_t)entry->peak[WAITING_NS],
                                       entry->last_ns };
     dps_analysis_find(
