@@ -217,6 +217,10 @@ const struct dps_cause *dps_cause_of_drop(const char *reason, const char *functi
      * namespace, which counts the datagram as lost. */
     if (!strcmp(reason, "FRAG_REASM_TIMEOUT") && dps_matches_any("inet_frag_*", function))
         return NULL;
+
+    /* The raw socket of a ping has had its copy of the reply, and the original finds no socket. */
+    if (!strcmp(reason, "NO_SOCKET") && dps_matches_any("ping_rcv icmp_rcv icmpv6_rcv", function))
+        return NULL;
     if (strcmp(reason, "NOT_SPECIFIED") != 0)
         return dps_matches_any(routine_reasons, reason) ? NULL : dps_cause_of_reason(reason);
     for (const struct dps_cause *cause = causes; cause->key; cause++) {

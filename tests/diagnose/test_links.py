@@ -6,7 +6,7 @@ import time
 import pytest
 
 from faulty import CLIENT, SERVER, traffic
-from harness import BUILD, IN_GUEST, SECOND, events, report
+from harness import BUILD, IN_GUEST, PYTHON, SECOND, events, report
 
 PROGRAM = "dps_xdp_drop_port_9000"
 
@@ -98,3 +98,17 @@ def test_links_that_come_and_go_do_not_flap(network):
     assert findings == [], network.text()
     assert [(event["old_mtu"], event["mtu"])
             for event in events("diagnose.dps", "nic.mtu_changed")] == 3 * [(1500, 1400)]
+
+
+def test_only_the_kernel_can_tell_of_a_link(network):
+    """A container's administrator may send to the group in which the kernel announces links."""
+    announce = """if 1:
+        import socket, struct
+        body = struct.pack("BxHiII", 0, 1, 77, 0, 0) + struct.pack("HH8s", 12, 3, b"madeup")
+        message = struct.pack("IHHII", 16 + len(body), 16, 0, 0, 0) + body
+        listener = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW)
+        listener.bind((0, 1))
+        socket.socket(socket.AF_NETLINK, socket.SOCK_RAW).sendto(message, (0, 1))
+        assert listener.recv(99) == message"""
+    network.diagnose([*network.router.prefix, PYTHON, "-c", announce])
+    assert events("diagnose.dps", "nic.added") == []

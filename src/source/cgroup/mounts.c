@@ -10,19 +10,6 @@
 #include "base/safe_open.h"
 #include "base/slice.h"
 
-/* mountinfo writes a blank or a backslash in a path as three octal digits. */
-static void unescape(char *path, struct dps_slice text)
-{
-    size_t len = 0;
-    for (size_t i = 0; i < text.len && len < PATH_MAX - 1; i++) {
-        const char *at = &text.at[i];
-        bool is_escape = *at == '\\' && i + 3 < text.len;
-        path[len++] = (char)(is_escape ? (at[1] & 7) << 6 | (at[2] & 7) << 3 | (at[3] & 7) : *at);
-        i += is_escape ? 3 : 0;
-    }
-    path[len] = '\0';
-}
-
 static bool has_cpu_controller(struct dps_slice options)
 {
     while (options.len) {
@@ -40,14 +27,14 @@ static void offer(struct dps_cgroup_mount *mount, int top_fd, struct dps_slice r
     if (mount->fd >= 0 && root.len >= strlen(mount->root))
         return;
     char path[PATH_MAX];
-    unescape(path, place);
+    dps_mountinfo_path(place, path, 0);
     struct statfs system;
     int fd = dps_safe_open(top_fd, path + (*path == '/'), O_RDONLY | O_DIRECTORY, 0,
                            &(struct dps_error){ 0 });
     if (fd >= 0 && !fstatfs(fd, &system) && system.f_type == magic) {
         dps_close(&mount->fd);
         mount->fd = fd;
-        unescape(mount->root, root);
+        dps_mountinfo_path(root, mount->root, 0);
     } else {
         dps_close(&fd);
     }

@@ -105,6 +105,19 @@ static int final_status(const struct nlmsghdr *message)
     return status;
 }
 
+/* Whoever administers a namespace, such as a container, can send to our sockets in it.  So a
+ * datagram that is not the kernel's counts as empty.  Returns its length, or a negative errno. */
+static int receive(const struct dps_netlink *netlink, union datagram *datagram, int flags)
+{
+    struct sockaddr_nl sender = { 0 };
+    ssize_t len =
+        recvfrom(mnl_socket_get_fd(netlink->socket), datagram, sizeof *datagram, flags | MSG_TRUNC,
+                 (struct sockaddr *)&sender, &(socklen_t){ sizeof sender });
+    if (len < 0)
+        return -errno;
+    return sender.nl_pid ? 0 : (size_t)len > sizeof *datagram ? -ENOSPC : (int)len;
+}
+
 /* mnl_cb_run() abandons an interrupted dump half read, which would spoil the next request. */
 int dps_netlink_ask(struct dps_netlink *netlink, union dps_netlink_request *request,
                     dps_netlink_fn *handle, void *context)
@@ -116,9 +129,9 @@ int dps_netlink_ask(struct dps_netlink *netlink, union dps_netlink_request *requ
     int outcome = 0;
     for (;;) {
         union datagram reply;
-        int len = (int)mnl_socket_recvfrom(netlink->socket, &reply, sizeof reply);
+        int len = receive(netlink, &reply, 0);
         if (len < 0)
-            return -errno;
+            return len;
         for (const struct nlmsghdr *message = &reply.first; mnl_nlmsg_ok(message, len);
              message = mnl_nlmsg_next(message, &len)) {
             if (message->nlmsg_seq != netlink->sequence)
@@ -149,10 +162,9 @@ int dps_netlink_drain(struct dps_netlink *netlink, dps_netlink_fn *handle, void 
     int outcome = 0;
     for (int i = 0; i < MAX_NOTIFICATIONS; i++) {
         union datagram datagram;
-        int fd = mnl_socket_get_fd(netlink->socket);
-        int len = (int)recv(fd, &datagram, sizeof datagram, MSG_DONTWAIT);
-        if (len < 0 && errno != ENOBUFS)
-            return errno == EAGAIN ? outcome : -errno;
+        int len = receive(netlink, &datagram, MSG_DONTWAIT);
+        if (len < 0 && len != -ENOBUFS && len != -ENOSPC)
+            return len == -EAGAIN ? outcome : len;
         if (len < 0)
             outcome = -ENOBUFS;
         for (const struct nlmsghdr *message = &datagram.first; mnl_nlmsg_ok(message, len);

@@ -44,19 +44,6 @@ ino_t dps_netns_mark(pid_t pid)
     return stat(path, &st) ? 0 : st.st_ino;
 }
 
-/* mountinfo writes a blank, a tab, a newline and a backslash as three octal digits. */
-static void append_unescaped(struct dps_slice word, char path[PATH_MAX])
-{
-    size_t len = strlen(path);
-    for (size_t i = 0; i < word.len && len < PATH_MAX - 1; i++) {
-        const char *at = word.at + i;
-        bool is_escape = *at == '\\' && i + 3 < word.len;
-        path[len++] = (char)(is_escape ? (at[1] & 3) << 6 | (at[2] & 7) << 3 | (at[3] & 7) : *at);
-        i += is_escape ? 3 : 0;
-    }
-    path[len] = '\0';
-}
-
 /* A line reads "612 29 0:4 net:[4026532281] /run/netns/blue rw shared:5 - nsfs nsfs rw". */
 static void search_mounts_of(struct dps_netns_search *search, pid_t pid)
 {
@@ -84,7 +71,7 @@ static void search_mounts_of(struct dps_netns_search *search, pid_t pid)
         *path = '\0';
         if (pid)
             snprintf(path, sizeof path, "/proc/%d/root", pid);
-        append_unescaped(dps_slice_cut(&line, ' '), path);
+        dps_mountinfo_path(dps_slice_cut(&line, ' '), path, strlen(path));
         search->found(search->context, &(struct dps_netns_sighting){
                                            identity, pid ? DPS_NETNS_HANDLE : DPS_NETNS_MOUNT, path,
                                            pid, !pid && search->has_read_mounts });

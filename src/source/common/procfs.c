@@ -119,3 +119,14 @@ int64_t dps_proc_tick_ns(void)
 {
     return DPS_SECOND / sysconf(_SC_CLK_TCK);
 }
+
+void dps_mountinfo_path(struct dps_slice text, char path[PATH_MAX], size_t len)
+{
+    for (size_t i = 0; i < text.len && len < PATH_MAX - 1; i++) {
+        const char *at = text.at + i;
+        bool is_escape = *at == '\\' && i + 3 < text.len;
+        path[len++] = (char)(is_escape ? (at[1] & 3) << 6 | (at[2] & 7) << 3 | (at[3] & 7) : *at);
+        i += is_escape ? 3 : 0;
+    }
+    path[len] = '\0';
+}

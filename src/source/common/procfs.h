@@ -2,10 +2,11 @@
 #pragma once
 
 #include <dirent.h>
+#include <limits.h>
 #include <sys/types.h>
 
 #include "base/array.h"
-#include "base/buf.h"
+#include "base/slice.h"
 
 /* A file that is read again and again.  Keeping it open saves most of the cost. */
 struct dps_proc_file {
@@ -70,6 +71,10 @@ const char *dps_find_line(const char *text, const char *key);
 
 /* Reads the number that follows 'key' on that line. */
 bool dps_find_u64(const char *text, const char *key, uint64_t *value);
+
+/* Writes a path of mountinfo, which has a blank or a backslash as three octal digits, to 'path'
+ * after its first 'len' bytes. */
+void dps_mountinfo_path(struct dps_slice text, char path[PATH_MAX], size_t len);
 
 /* The length of the unit in which /proc counts time. */
 int64_t dps_proc_tick_ns(void);
