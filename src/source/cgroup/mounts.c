@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/safe_open.h"
 #include "base/slice.h"
+#include "source/common/procfs.h"
 
 static bool has_cpu_controller(struct dps_slice options)
 {
