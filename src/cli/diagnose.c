@@ -44,7 +44,8 @@ static int conclude(void *context, const struct dps_origin *origin, struct dps_e
     if (!rc && args->json)
         dps_diagnosis_put_json(&out.buf, &args->diagnosis, origin);
     else if (!rc)
-        dps_diagnosis_put_text(&out.styled, &args->diagnosis, DPS_MIN(cli_terminal_width(STDOUT_FILENO), MAX_WIDTH));
+        dps_diagnosis_put_text(&out.styled, &args->diagnosis,
+                               DPS_MIN(cli_terminal_width(STDOUT_FILENO), MAX_WIDTH));
     dps_diagnosis_free(&args->diagnosis);
     return cli_finish_output(&out, rc, err);
 }
@@ -80,7 +81,8 @@ static int run(const struct cli_command *command, char **argv)
     struct cli_parser parser = { command, groups, DPS_COUNT(groups), .takes_command = true };
     int status = cli_parse(&parser, argv);
     args.recorder.command = parser.operands;
-    if (status == CLI_PROCEED && args.recorder.target.path && dps_target_is_stdout(&args.recorder.target))
+    if (status == CLI_PROCEED && args.recorder.target.path &&
+        dps_target_is_stdout(&args.recorder.target))
         status = cli_misuse(command, "standard output is for the findings (give -o a file)");
     if (status == CLI_PROCEED)
         status = cli_check_command(args.recorder.command, command);
@@ -97,7 +99,7 @@ const struct cli_command cli_diagnose = {
     .summary = "say what is lost on this host, where, and whose it is",
     .usage = "[-d TIME] [SOURCE OPTIONS] [-o FILE] [--json] [-- COMMAND...]",
     .about = "Watches every network namespace for 5 s, or around COMMAND, and ranks\n"
-             "what it finds.",
+             "what it finds.  --netns NAME chooses namespaces.",
     .example = "sudo dpscope diagnose",
     .run = run,
 };

@@ -40,7 +40,7 @@ static int add_pids(void *field, const char *value, struct dps_error *err)
 
 static const struct dps_option shared[] = {
     { 's', "sources", "LIST", dps_add_list, FIELD(sources),
-      "default cpu,memory,nic,process,qdisc; +bpf; all", .is_common = true, .is_list = true },
+      "only these: cpu,nic; the default and more: +bpf; all", .is_common = true, .is_list = true },
     { 'i', "interval", "TIME", set_interval, FIELD(interval_ns), "between samples: 100ms, 0.1, 2s",
       .is_common = true },
     { 'p', "pid", "PID", add_pids, FIELD(pids), "follow these processes", .takes_numbers = true,

@@ -77,12 +77,11 @@ static int choose_namespaces(struct dps_source_opts *opts, dps_choices *choices,
 int dps_sources_choose(struct dps_source_opts *opts, dps_choices *choices, struct dps_error *err)
 {
     const dps_names *words = &opts->sources;
-    bool defaults = true;
+    bool defaults = !words->n || *words->at[0] == '+';
     for (size_t i = 0; i < words->n; i++) {
         int rc = check_word(without_plus(words->at[i]), err);
         if (rc)
             return rc;
-        defaults &= *words->at[i] == '+';
     }
     opts->all_processes |= has_word(words, "process");
 

@@ -117,6 +117,11 @@ def test_a_named_source_that_cannot_run_is_an_error_with_a_remedy():
     assert os.listdir() == []
 
 
+def test_a_plus_adds_its_whole_list_to_the_default_sources():
+    dpscope("record", "-o", "run.dps", "-s", "+route,cgroup", "--", "true")
+    assert {"cpu", "nic", "route"} <= sources_of("run.dps")
+
+
 def test_all_skips_a_source_that_cannot_run_and_says_why():
     done = without_privilege("record", "-o", "run.dps", "-s", "all", "--", "true")
     assert re.search("skipping bpf: .*CAP_SYS_ADMIN", done.stderr)
