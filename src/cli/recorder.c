@@ -293,7 +293,8 @@ int cli_check_command(char **words, const struct cli_command *command)
 {
     if (!*words || !dps_slice_ends(dps_slice_of(*words), ".dps"))
         return CLI_PROCEED;
-    return cli_misuse(command, "'%s' would be run as COMMAND (did you mean -o %s?)", *words, *words);
+    return cli_misuse(command, "'%s' would be run as COMMAND (did you mean -o %s?)", *words,
+                      *words);
 }
 
 int cli_recorder_run(const struct cli_recorder_opts *opts)

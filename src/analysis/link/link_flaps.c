@@ -29,7 +29,8 @@ struct link_flaps {
 
 /* Only an outage adds a link.  A bridge has no carrier of its own, and goes down with its last
  * port. */
-static struct link_outages *link_of(struct link_flaps *flaps, const struct dps_event *event, bool goes_down)
+static struct link_outages *link_of(struct link_flaps *flaps, const struct dps_event *event,
+                                    bool goes_down)
 {
     const char *netns = dps_event_text_of(event, "netns");
     const char *interface = dps_event_text_of(event, "interface");
@@ -42,8 +43,10 @@ static struct link_outages *link_of(struct link_flaps *flaps, const struct dps_e
         return NULL;
     if (!goes_down || flaps->links.n >= MAX_LINKS)
         return dps_map_find(&flaps->links, key);
-    struct link_outages *link = dps_map_add(&flaps->links, key,
-        (struct link_outages){ strdup(netns), strdup(interface), ifindex, dps_event_int_of(event, "peer"), .first_ns = event->time_ns });
+    struct link_outages *link = dps_map_add(
+        &flaps->links, key,
+        (struct link_outages){ strdup(netns), strdup(interface), ifindex,
+                               dps_event_int_of(event, "peer"), .first_ns = event->time_ns });
     flaps->analyzer->watcher.failed |= !link || !link->netns || !link->interface;
     return link;
 }
@@ -53,7 +56,8 @@ static void add(void *state, const struct dps_frame *frame)
     struct dps_cursor events = frame->events;
     for (struct dps_event event; dps_event_next(&events, &event);) {
         bool goes_down = !strcmp(event.type, "nic.down");
-        struct link_outages *link = goes_down || !strcmp(event.type, "nic.up") ? link_of(state, &event, goes_down) : NULL;
+        struct link_outages *link =
+            goes_down || !strcmp(event.type, "nic.up") ? link_of(state, &event, goes_down) : NULL;
         if (!link)
             continue;
         link->is_down = goes_down;
@@ -62,7 +66,8 @@ static void add(void *state, const struct dps_frame *frame)
         if (!goes_down)
             continue;
         int64_t times = DPS_MAX(dps_event_int_of(&event, "times"), 1);
-        link->flaps |= times > 1 || (link->n_downs > 0 && event.time_ns - link->last_down_ns < FLAP_NS);
+        link->flaps |=
+            times > 1 || (link->n_downs > 0 && event.time_ns - link->last_down_ns < FLAP_NS);
         link->n_downs += (double)times;
         link->n_commands += !strcmp(dps_event_text_of(&event, "how"), "command");
         link->last_down_ns = event.time_ns;
@@ -101,8 +106,9 @@ static void put_times(const struct dps_analyzer *analyzer, const struct link_out
     dps_buf_puts(&out->evidence, "It was seen to go down at ");
     for (size_t i = 0; i < link->n_times; i++) {
         dps_json_i64(&out->where.json, NULL, dps_cost_unix_ns(analyzer->cost, link->down_ns[i]));
-        dps_buf_printf(&out->evidence, "%s%s", i ? ", " : "",
-                       dps_human_offset(dps_cost_offset_ns(analyzer->cost, link->down_ns[i]), false).text);
+        dps_buf_printf(
+            &out->evidence, "%s%s", i ? ", " : "",
+            dps_human_offset(dps_cost_offset_ns(analyzer->cost, link->down_ns[i]), false).text);
     }
     dps_json_close(&out->where.json, ']');
     dps_buf_printf(&out->evidence, "%s, and is %s at the end.",
@@ -119,7 +125,8 @@ static void put_followers(const struct link_flaps *flaps, const struct link_outa
             continue;
         struct dps_facts place = { 0 };
         dps_netns_describe(flaps->analyzer, other->netns, &place);
-        dps_facts_say(whose, "; ", "%s in %s went down with it", other->interface, dps_facts_words(&place));
+        dps_facts_say(whose, "; ", "%s in %s went down with it", other->interface,
+                      dps_facts_words(&place));
         dps_facts_text(whose, "netns", other->netns);
         dps_facts_text(whose, "interface", other->interface);
         dps_facts_free(&place);
@@ -134,7 +141,8 @@ static void find_outages(const struct link_flaps *flaps, const struct link_outag
     dps_buf_puts(&out->subject, link->interface);
     if (link->n_downs > 1)
         dps_buf_printf(&out->title, "Link %s %s %s times", link->interface,
-                       link->flaps ? "flapped: it went down" : "went down", dps_human_exact((uint64_t)link->n_downs).text);
+                       link->flaps ? "flapped: it went down" : "went down",
+                       dps_human_exact((uint64_t)link->n_downs).text);
     else
         dps_buf_printf(&out->title, "Link %s went down once, and came back", link->interface);
     dps_netns_describe(analyzer, link->netns, &out->where);
@@ -144,11 +152,15 @@ static void find_outages(const struct link_flaps *flaps, const struct link_outag
     put_followers(flaps, link);
 
     /* A link that flaps goes before the losses, since it is the cause of those around it. */
-    dps_analysis_find(analyzer, (struct dps_interval_sums){ link->first_ns, link->last_ns },
-        (struct dps_finding){ "link_flap", link->flaps ? DPS_LOSS : DPS_HINT,
-            .score = link->flaps ? 1000 : 49, .netns = link->netns, .interface = link->interface,
-            .advice = by_command ? "A program on this host sets it down: suspect a network manager or a script."
-                                 : "It loses its carrier: check the other end, the cable and the optics.",
+    dps_analysis_find(
+        analyzer, (struct dps_interval_sums){ link->first_ns, link->last_ns },
+        (struct dps_finding){
+            "link_flap", link->flaps ? DPS_LOSS : DPS_HINT, .score = link->flaps ? 1000 : 49,
+            .netns = link->netns, .interface = link->interface,
+            .advice =
+                by_command
+                    ? "A program on this host sets it down: suspect a network manager or a script."
+                    : "It loses its carrier: check the other end, the cable and the optics.",
             .metrics = { "nic.rx_packets", "nic.tx_packets" } });
 }
 
@@ -171,7 +183,8 @@ static void judge(struct dps_analyzer *analyzer, void *state)
     for (size_t i = 0; i < worst.n; i++)
         find_outages(flaps, worst.at[i].link);
     if (n > worst.n) {
-        dps_buf_printf(&analyzer->findings->evidence, "Other links that went down and came back: %zu.", n - worst.n);
+        dps_buf_printf(&analyzer->findings->evidence,
+                       "Other links that went down and came back: %zu.", n - worst.n);
         dps_findings_remark(analyzer->findings);
     }
 }

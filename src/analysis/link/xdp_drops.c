@@ -31,9 +31,11 @@ static void claim_driver_counts(struct dps_loss_case *loss, const char *interfac
         if (!(*entry)->rose.end_ns || !is_on(*entry, loss->netns, interface))
             continue;
         struct dps_watched row = { .state.row = (*entry)->row, .table = (*entry)->table };
-        const struct dps_driver_counter *counter = dps_link_counter_of(dps_links_of(loss->analyzer), &row);
+        const struct dps_driver_counter *counter =
+            dps_link_counter_of(dps_links_of(loss->analyzer), &row);
         if (counter && counter->cause && !strcmp(counter->cause, "xdp"))
-            dps_interval_sums_extend(counter->flags & DPS_DRIVER_REPEATS ? &queues : &whole, &(*entry)->rose);
+            dps_interval_sums_extend(counter->flags & DPS_DRIVER_REPEATS ? &queues : &whole,
+                                     &(*entry)->rose);
     }
     struct dps_interval_sums most = whole.sums[0] >= queues.sums[0] ? whole : queues;
     if (most.sums[0] > 0)
@@ -52,7 +54,8 @@ static bool was_attached(const struct dps_loss_case *loss, const struct dps_ledg
     int64_t slack_ns = 2 * loss->analyzer->cost->resolution_ns;
     bool was_replaced = false;
     DPS_EACH (other, entries(loss, PROGRAMS)) {
-        was_replaced |= (*other)->row->id > program->row->id && (*other)->first_ns <= loss->when.start_ns &&
+        was_replaced |= (*other)->row->id > program->row->id &&
+                        (*other)->first_ns <= loss->when.start_ns &&
                         is_on(*other, loss->netns, dps_ledger_label(program, "interface"));
     }
     return !was_replaced && program->first_ns <= loss->when.end_ns + slack_ns;
@@ -66,8 +69,9 @@ static void explain_interface(struct dps_loss_case *loss, const char *interface)
             (last && dps_ledger_is(last, "id", dps_ledger_label(*entry, "id"))))
             continue;
         dps_buf_printf(&loss->why, "%s %s", last ? " or" : " by XDP program", name_of(*entry));
-        dps_facts_say(&loss->where, " or ", "%s XDP program %s (id %s)", dps_ledger_label(*entry, "mode"),
-                      name_of(*entry), dps_ledger_label(*entry, "id"));
+        dps_facts_say(&loss->where, " or ", "%s XDP program %s (id %s)",
+                      dps_ledger_label(*entry, "mode"), name_of(*entry),
+                      dps_ledger_label(*entry, "id"));
         last = *entry;
     }
     if (!last)
@@ -103,4 +107,5 @@ static void explain(struct dps_loss_case *loss, void *state)
     }
 }
 
-const struct dps_analysis_class dps_xdp_drops_analysis = DPS_LEDGER_CLASS(watches, .explain = explain);
+const struct dps_analysis_class dps_xdp_drops_analysis =
+    DPS_LEDGER_CLASS(watches, .explain = explain);

@@ -16,7 +16,8 @@ int dps_diagnosis_finish(struct dps_diagnosis *diagnosis, struct dps_error *err)
 {
     if (diagnosis->coverage.failed)
         return dps_no_memory(err);
-    return dps_analyzer_finish(&diagnosis->analyzer, &diagnosis->findings, &diagnosis->results, err);
+    return dps_analyzer_finish(&diagnosis->analyzer, &diagnosis->findings, &diagnosis->results,
+                               err);
 }
 
 void dps_diagnosis_put_text(struct dps_buf *out, const struct dps_diagnosis *diagnosis, int width)
