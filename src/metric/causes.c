@@ -196,6 +196,13 @@ const struct dps_cause *dps_cause_of_reason(const char *reason)
     return cause;
 }
 
+const char *dps_sound_reason(const char *reason, const char *function)
+{
+    bool is_junk = dps_matches_any("*tcf_kfree_skb_list", function) &&
+                   dps_cause_of_reason(reason) != dps_cause_by_key("qdisc");
+    return is_junk ? "" : reason;
+}
+
 /* Old kernels and many drivers free even sent packets as NOT_SPECIFIED, so a function that is not
  * listed is taken to be routine. */
 const struct dps_cause *dps_cause_of_drop(const char *reason, const char *function)

@@ -40,6 +40,9 @@ const struct dps_cause *dps_cause_by_key(const char *key);
  * reason says too little.  NULL if a healthy host has such drops all the time. */
 const struct dps_cause *dps_cause_of_drop(const char *reason, const char *function);
 
+/* Returns 'reason', or "" if it is the junk that the segments of a GSO packet have at a qdisc. */
+const char *dps_sound_reason(const char *reason, const char *function);
+
 /* Takes a drop reason of the kernel.  One that has no cause of its own gives a cause without a key.
  */
 const struct dps_cause *dps_cause_of_reason(const char *reason);

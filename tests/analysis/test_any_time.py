@@ -130,7 +130,7 @@ def test_an_unknown_sources_losses_and_packets_count():
     assert "full ring" in finding(summary, "ring")["title"]
     jam = finding(summary, "paper_jam")
     assert jam["title"] == "250 packets were dropped by widget as paper_jam" and jam["advice"]
-    assert "widget.jams (b) 150; widget.jams (a) 100" in jam["evidence"]
+    assert "widget.jams (b): 150; widget.jams (a): 100" in jam["evidence"]
     assert jam["metrics"] == ["widget.jams"]
     assert report("made.dps", "--packets-of", "widget/*:tx")["packets"] == 2050
 

@@ -421,7 +421,7 @@ def flapping(values):
 
 def test_what_a_counter_gained_while_it_read_zero_is_no_burst():
     summary = made(flapping([1000, 1002, 1004] + [0] * 19 + [1044, 1046]))
-    assert kinds(summary) == [] and "too slow for a finding: 46." in " ".join(summary["remarks"])
+    assert kinds(summary) == [] and "Stray drops (46 packets," in " ".join(summary["remarks"])
 
     (finding,) = made(flapping([1000, 1000, 1000] + [0] * 19 + [5000, 5000]))["findings"]
     assert finding["title"].startswith("4,000 packets") and seconds(finding) == [2, 22]

@@ -216,7 +216,7 @@ def test_a_few_packets_of_an_attempt_are_a_finding(name):
 @pytest.mark.parametrize("name", NOISE)
 def test_noise_is_a_remark_with_its_place(name):
     summary = made(*tracepoint(NOISE[name]))
-    assert lost(summary) == [] and f"finding: {sum(NOISE[name][1])}." in strays(summary)
+    assert lost(summary) == [] and f"({sum(NOISE[name][1])} packet" in strays(summary)
     assert "namespace web, interface eth0" in strays(summary)
 
 
@@ -231,7 +231,8 @@ def test_a_day_of_trickles_is_a_remark_that_names_what_was_too_big():
     summary = made(*tracepoint(*hourly, flow("PKT_TOO_BIG", [1] + [0] * 23)),
                    interval=3600 * SECOND)
     assert lost(summary) == []
-    assert "finding: 2,161. 1 UDP packet to 10.0.0.2:9000 as too big" in strays(summary)
+    assert "(2,161 packets" in strays(summary)
+    assert "finding): 1 UDP packet to 10.0.0.2:9000 as too big" in strays(summary)
 
 
 def test_the_findings_are_capped():

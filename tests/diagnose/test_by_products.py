@@ -75,9 +75,12 @@ def test_the_rest_of_a_refused_datagram_is_not_too_big(network6, address):
 
 def test_a_filtered_icmp_error_ranks_below_the_mtu(network):
     network.router.ip("link set east mtu 1000")
-    drop(network.router, "ip", "output", "ip protocol icmp")
+    network.router.run("iptables", "-A", "OUTPUT", "-p", "icmp", "--icmp-type",
+                       "fragmentation-needed", "-j", "DROP")
     found = network.diagnose(traffic(network.client, "udp-send", SERVER, HEALTHY_PORT, 5, 1400))
     assert [(each["subject"], each["packets"]) for each in found] == [("size", 5), ("firewall", 5)]
+    assert "such messages are dropped by netfilter" in found[0]["evidence"]
+    assert found[1]["where"]["rule"] == "icmp type 3 icmp code 4 drop"
 
 
 def test_a_checksum_that_the_reader_finds_wrong_has_its_namespace(network):
@@ -89,15 +92,48 @@ def test_a_checksum_that_the_reader_finds_wrong_has_its_namespace(network):
     assert "checksum is wrong" in found[0]["title"] and found[0]["whose"]["source"] == CLIENT
 
 
-def test_faults_that_have_no_count_get_a_remark(network):
+def test_a_rejecting_route_gets_a_remark_if_nothing_was_found(network):
     network.client.ip("route add blackhole 10.9.0.0/16")
-    network.router.ip(f"neighbour replace {SERVER} lladdr 02:00:00:00:09:09 dev east")
-    assert network.diagnose(traffic(network.client, "udp-send", SERVER, HEALTHY_PORT, 20)) == []
+    assert network.diagnose(["true"]) == []
     if any(each["severity"] == "loss" for each in network.result["findings"]):
         pytest.skip("something else on this machine lost packets")
     remarks = " ".join(network.result["remarks"])
     assert f'"blackhole 10.9.0.0/16" in namespace {network.client.name}' in remarks
-    assert f"eth0 in namespace {network.server.name} with another MAC address" in remarks
+
+
+def test_a_wrong_mac_address_is_a_fault_only_for_an_own_address(network):
+    network.server.ip("address add 10.0.2.3 dev eth0")
+    network.router.ip(*(f"neighbour add 10.0.2.{host} lladdr 02:00:00:00:09:09 dev east"
+                        for host in (3, 4)))
+    (found,) = network.diagnose(in_turn(traffic(network.client, "udp-send", "10.0.2.3", 9000, 20),
+                                        traffic(network.client, "udp-send", "10.0.2.4", 9000, 30)))
+    assert (found["subject"], found["packets"]) == ("wrong_mac", 20)
+    assert (found["where"]["netns"], found["whose"]["source"]) == (network.server.name, CLIENT)
+
+
+def test_syns_that_cannot_be_answered_count_once(network):
+    listener = network.serve(network.server, "tcp-deaf", 80, 50)
+    network.server.ip("route delete default")
+    (found,) = network.diagnose(traffic(network.client, "tcp-syn", SERVER, 80, 12))
+    assert (found["subject"], found["packets"]) == ("no_route", 12)
+    assert "no route back" in found["title"] and found["whose"]["pid"] == listener.pid
+
+
+def test_dropped_replies_name_their_port(network):
+    network.serve(network.server, "tcp-deaf", 80, 50)
+    network.router.run("nft", "add table t; add chain t c { type filter hook forward priority 0; "
+                              "policy drop; }; add rule t c iifname west accept")
+    (found,) = network.diagnose(traffic(network.client, "tcp-syn", SERVER, 80, 12))
+    assert f"from {SERVER}:80" in found["whose"]["text"] and "established" in found["advice"]
+
+
+def test_a_counter_that_was_loaded_is_not_cited(network):
+    drop(network.server, "ip", "input", "udp dport 9000 counter")
+    reload = ("flush ruleset; add table t; add chain t c { type filter hook input priority 0; };"
+              "add rule t c udp dport 9000 counter packets 123456 bytes 1 drop")
+    (found,) = network.diagnose(in_turn([*network.server.prefix, "nft", reload],
+                                        traffic(network.client, "udp-send", SERVER, 9000, 50)))
+    assert found["packets"] == 50 and "123," not in found["evidence"]
 
 
 def test_a_neighbour_behind_a_dead_link(network):

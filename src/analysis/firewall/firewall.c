@@ -10,6 +10,9 @@
 #define READING_SKEW 0.02
 #define STEADY_NS (400 * DPS_MS)
 
+/* A counter may be ahead of the flows by this many packets, and by as many as they have. */
+#define MIN_JUMP 100
+
 struct flow_inquiry {
     struct dps_lost_flow *flow;
     struct dps_suspects suspects;
@@ -227,6 +230,19 @@ static bool prove_a_rule(const struct dps_suspects *suspects)
     return has_risen || suspects->is_doomed;
 }
 
+/* A saved ruleset brings its counters' values with it when it is loaded again. */
+static void distrust_jumps(struct dps_ruleset *ruleset, double n_dropped)
+{
+    DPS_EACH (chain, &ruleset->chains) {
+        DPS_EACH (rule, &chain->rules) {
+            if (!rule->counts_drops || !(rule->packets > 2 * n_dropped + MIN_JUMP))
+                continue;
+            rule->packets = rule->n_unmatched = NAN;
+            rule->counts_drops = false;
+        }
+    }
+}
+
 static void explain(struct dps_loss_case *loss, void *state)
 {
     bool is_ours = dps_case_is(loss, "firewall");
@@ -235,6 +251,8 @@ static void explain(struct dps_loss_case *loss, void *state)
     struct firewall_inquiry inquiry = { loss };
     struct dps_ruleset *ruleset = &inquiry.ruleset;
     dps_ruleset_gather(ruleset, loss->analyzer, loss->netns);
+    if (is_ours && loss->flows.n)
+        distrust_jumps(ruleset, loss->n_unclaimed);
     ruleset->failed |= !dps_array_reserve(&inquiry.flows, loss->flows.n);
     DPS_EACH (flow, &loss->flows) {
         if (!ruleset->summary || ruleset->failed || flow->is_claimed ||

@@ -1,6 +1,7 @@
 #include "analysis/firewall/rule_findings.h"
 
 #include "analysis/firewall/conntrack.h"
+#include "analysis/losses/flows.h"
 
 #define MAX_NAMED 6
 
@@ -161,12 +162,18 @@ static void explain_queue(struct dps_loss_case *loss, const struct dps_ruleset *
     }
 }
 
-static void put_advice(struct dps_buf *out, const struct dps_known_rule *rule)
+static void put_advice(struct dps_loss_case *loss, const struct dps_known_rule *rule)
 {
-    const char *chain = label_of(rule, "chain"), *table = label_of(rule, "table");
-    if (rule->is_policy) {
+    struct dps_buf *out = &loss->advice;
+    struct dps_lost_flow sum = dps_case_claimed(loss);
+    if (rule->is_policy && dps_flow_is_reply(&sum)) {
+        dps_buf_printf(out,
+                       "They look like replies from port %s. If they should pass, have chain %s "
+                       "accept the connections that are established or related.",
+                       sum.source_port, label_of(rule, "chain"));
+    } else if (rule->is_policy) {
         dps_buf_printf(out, "If they should pass, add a rule to chain %s that accepts them.",
-                       chain);
+                       label_of(rule, "chain"));
     } else if (strstr(rule->match_text, "limit rate")) {
         dps_buf_puts(out, "If they should pass, raise the rule's limit, or send more slowly.");
     } else if (*label_of(rule, "map")) {
@@ -174,17 +181,7 @@ static void put_advice(struct dps_buf *out, const struct dps_known_rule *rule)
     } else if (rule->deleted_ns) {
         dps_buf_puts(out, "If that was not meant, keep the rule from being added again.");
     } else {
-        dps_buf_printf(out, "If they should pass, accept them before this rule, or delete it: ");
-        /* The names go into a command that people will paste. */
-        const char *plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
-        if (chain[strspn(chain, plain)] || table[strspn(table, plain)])
-            dps_buf_printf(out, "it is rule %.0f of its chain.", rule->position);
-        else if (is_legacy(rule->entry))
-            dps_buf_printf(out, "'%s -t %s -D %s %.0f'.", legacy_program(rule->entry), table, chain,
-                           rule->position);
-        else
-            dps_buf_printf(out, "'nft delete rule %s %s %s handle %s'.", label_of(rule, "family"),
-                           table, chain, label_of(rule, "handle"));
+        dps_buf_puts(out, "If they should pass, accept them before this rule, or delete it.");
     }
 }
 
@@ -215,7 +212,7 @@ void dps_report_rule(struct dps_loss_case *loss, const struct dps_ruleset *rules
                            label_of(rule, "chain"));
         else
             dps_buf_printf(&loss->why, "%s by the firewall rule '%s'", doubt, dps_buf_str(&text));
-        put_advice(&loss->advice, rule);
+        put_advice(loss, rule);
     }
     put_proof(loss, ruleset, rule, proof);
     dps_buf_free(&text);

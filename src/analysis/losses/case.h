@@ -9,6 +9,9 @@
 #include "analysis/analysis.h"
 #include "metric/causes.h"
 
+/* For a finding, a longer run needs more packets: one for each of these periods of its time. */
+#define DPS_ATTEMPT_PERIOD_NS (30.0 * DPS_SECOND)
+
 /* A row of drop.flow_packets.  A label that is unknown, or stands for all others, is empty. */
 struct dps_lost_flow {
     const char *interface;     /* The device that the packets had when they were dropped. */
@@ -73,8 +76,11 @@ void dps_case_claim_blind(struct dps_loss_case *loss, struct dps_lost_flow *flow
 void dps_case_claim_count(struct dps_loss_case *loss, double packets,
                           struct dps_interval_sums when);
 
-/* The packets that have been claimed since the report before. */
-double dps_case_claimed(const struct dps_loss_case *loss);
+/* The sum of the flows that have been claimed since the report before. */
+struct dps_lost_flow dps_case_claimed(const struct dps_loss_case *loss);
+
+/* The score of a finding about so many packets that were lost at a known place. */
+double dps_loss_score(const struct dps_analyzer *analyzer, double packets);
 
 /* What a report needs besides the buffers of the case.  Each member may be left out. */
 struct dps_loss_story {
@@ -88,7 +94,8 @@ struct dps_loss_story {
     /* These overrule the thresholds: even one packet is a finding, or no number of them is. */
     bool is_fault, is_routine;
 
-    bool is_hint; /* The drops are how things should work, as when a queue paces TCP. */
+    bool is_duplicate; /* The finding of another case has these packets, so nothing is said. */
+    bool is_hint;      /* The drops are how things should work, as when a queue paces TCP. */
 };
 
 /* Makes a finding of what has been claimed since the report before, or adds it to the stray drops

@@ -81,9 +81,9 @@ void dps_case_claim_count(struct dps_loss_case *loss, double packets, struct dps
     }
 }
 
-double dps_case_claimed(const struct dps_loss_case *loss)
+struct dps_lost_flow dps_case_claimed(const struct dps_loss_case *loss)
 {
-    return loss->claim->packets;
+    return dps_flows_sum(&loss->claim->flows);
 }
 
 void dps_loss_put_words(struct dps_buf *out, const struct dps_loss *loss)
@@ -152,6 +152,19 @@ static void add_metric(struct dps_finding *finding, const char *metric)
     }
 }
 
+/* Whether another counter of the loss has nearly its count, but not quite. */
+static bool has_skew(const struct dps_loss_claim *claim)
+{
+    double total = dps_loss_total(claim->loss);
+    DPS_EACH (evidence, &claim->losses->evidence) {
+        double gap = fabs(dps_line_total(evidence->raw_line) - total);
+        if (&claim->losses->causes.at[evidence->loss] == claim->loss && gap > 0 &&
+            gap <= total / 10 && claim->loss->best->n_explained == 0)
+            return true;
+    }
+    return false;
+}
+
 /* The counters are those of the whole case, so a finding about a part of it gives only their names.
  */
 static void put_counters(const struct dps_loss_case *loss, const struct dps_lost_flow *sum,
@@ -164,26 +177,28 @@ static void put_counters(const struct dps_loss_case *loss, const struct dps_lost
         add_metric(finding, series->metric);
         if (!is_whole)
             continue;
-        dps_buf_printf(out, "%s%s", i ? "; " : "", series->metric);
+        dps_buf_printf(out, "%s%s", i ? "; " : "Counted by ", series->metric);
         if (*series->name && !(loss->netns && !strcmp(series->name, loss->netns)))
             dps_buf_printf(out, " (%s)", series->name);
-        dps_buf_printf(out, " %s", dps_human_total(series->total).text);
+        dps_buf_printf(out, ": %s", dps_human_total(series->total).text);
     }
     if (whole->n_placed > 0)
         add_metric(finding, "drop.packets");
     if (!is_whole) {
         if (*sum->reason && *sum->function)
             dps_buf_printf(out, "The kernel's reason is %s, in %s. ", sum->reason, sum->function);
-        dps_buf_printf(out, "These are among %s that were lost here for this cause.",
+        dps_buf_printf(out, "In all, %s were lost here for this cause.",
                        dps_human_total(dps_loss_total(whole)).text);
         return;
     }
     dps_buf_putc(out, '.');
+    if (has_skew(loss->claim))
+        dps_buf_puts(out, " The counters are not read at the same instant.");
     if (whole->best->burst.bursts.end_ns)
         dps_buf_printf(out, " Up to %s in a second.",
                        dps_human_count(whole->best->burst.peak_rate).text);
     if (whole->best->n_explained > 0)
-        dps_buf_printf(out, " Another cause accounts for %s, which are left out.",
+        dps_buf_printf(out, " Another cause accounts for %s more.",
                        dps_human_total(whole->best->n_explained).text);
 }
 
@@ -262,6 +277,13 @@ static void put_facts(struct dps_loss_case *loss, const struct dps_lost_flow *su
         dps_facts_say(&out->whose, "; ", "%s", dps_buf_str(&loss->whose.words));
 }
 
+/* It comes before any limit.  Its rate ranks it as its size would, and does not change when a live
+ * view starts afresh. */
+double dps_loss_score(const struct dps_analyzer *analyzer, double packets)
+{
+    return 100 + 2 * log2(1 + packets * 1e9 / DPS_MAX(dps_analysis_run_ns(analyzer), 1));
+}
+
 static double score_of(const struct dps_loss_case *loss, const struct dps_lost_flow *sum)
 {
     /* An ICMP "too big" answers a packet that was lost before it, and ranks below that one. */
@@ -269,13 +291,10 @@ static double score_of(const struct dps_loss_case *loss, const struct dps_lost_f
     const struct dps_analyzer *analyzer = loss->analyzer;
     double vagueness = loss->cause->flags & DPS_CAUSE_VAGUE ? 1e-6 : 0;
 
-    /* A loss with a place comes before any limit.  Its rate ranks it as its size would, and does
-     * not change when a live view starts afresh. */
     if (!loss->claim->loss->best->role.is_host_wide)
-        return 100 + 2 * log2(1 + packets * 1e9 / DPS_MAX(dps_analysis_run_ns(analyzer), 1)) -
-               vagueness;
+        return dps_loss_score(analyzer, packets) - vagueness;
 
-    /* Any other does so from a hundredth of the traffic on. */
+    /* A loss without a place comes before the limits from a hundredth of the traffic on. */
     double share = dps_ratio(packets, analyzer->cost->traffic.packets);
     double weight = isnan(share) ? packets / 1e5 : share;
     return 50 + 50 * weight / (weight + 0.005) - vagueness;
@@ -374,16 +393,18 @@ static void set_chatter_aside(struct dps_loss_case *loss, const struct dps_loss_
     }
     claim->when = dps_flows_sum(&claim->flows).when;
     add_stray(loss, story, &chatter);
-    dps_buf_printf(
-        &loss->evidence, "%sThe count leaves out %s of the link's own, such as %s.",
-        loss->evidence.len ? " " : "", dps_human_counted((uint64_t)chatter.packets, "packet").text,
-        strcmp(claim->flows.at[n_kept].protocol, "arp") != 0 ? "IPv6's discovery" : "ARP");
+    struct dps_slice told = dps_buf_slice(&loss->evidence);
+    const char *blank = told.len && dps_slice_last(told) != ' ' ? " " : "";
+    dps_buf_printf(&loss->evidence, "%sThe count leaves out %s of the link's own, such as %s.",
+                   blank, dps_human_counted((uint64_t)chatter.packets, "packet").text,
+                   strcmp(claim->flows.at[n_kept].protocol, "arp") != 0 ? "IPv6's discovery"
+                                                                        : "ARP");
 }
 
 void dps_case_report(struct dps_loss_case *loss, struct dps_loss_story story)
 {
     struct dps_loss_claim *claim = loss->claim;
-    if (claim->packets > 0) {
+    if (claim->packets > 0 && !story.is_duplicate) {
         set_chatter_aside(loss, &story);
         struct dps_lost_flow sum = sum_up(claim, &story);
         if (dps_claim_is_finding(loss, &story))

@@ -161,9 +161,9 @@ static void remark_on_strays(struct dps_findings *out, const struct dps_strays *
 {
     if (!strays->n_kinds)
         return;
-    dps_buf_printf(
-        &out->evidence, "Stray drops, routine or too few or too slow for a finding: %s%s.",
-        dps_human_total(strays->packets).text, strays->are_host_wide ? DPS_ON_WHOLE_HOST : "");
+    dps_buf_printf(&out->evidence, "Stray drops (%s%s, routine or too few for a finding):",
+                   dps_human_counted((uint64_t)strays->packets, "packet").text,
+                   strays->are_host_wide ? DPS_ON_WHOLE_HOST : "");
     for (size_t i = 0; i < strays->named.n; i++)
         dps_buf_printf(&out->evidence, "%s %s", i ? ";" : "", strays->named.at[i].words);
     if (strays->n_kinds > strays->named.n)

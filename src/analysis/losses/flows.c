@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#define FIRST_EPHEMERAL_PORT 32768
+
 #define LABEL(name)                                 \
     {                                               \
 #name, offsetof(struct dps_lost_flow, name) \
@@ -29,6 +31,7 @@ struct dps_lost_flow dps_lost_flow_of(const struct dps_ledger_entry *entry)
                                   .when = entry->rose };
     DPS_EACH_BIT (i, DPS_BY_ALL)
         *label_at(&flow, i) = dps_ledger_label(entry, flow_labels[i].name);
+    flow.reason = dps_sound_reason(flow.reason, flow.function);
     return flow;
 }
 
@@ -115,10 +118,16 @@ bool dps_flow_is_routine(const struct dps_lost_flow *flow, const struct dps_caus
     if (!strcmp(flow->protocol, "arp") && *flow->source)
         return !strcmp(flow->source, flow->destination) || !strcmp(flow->source, "0.0.0.0");
 
-    /* Segments still arrive for a connection that has just been closed.  And a ping with a raw
-     * socket gets a copy of each echo reply, for which the kernel then finds no ping socket. */
-    return cause == dps_cause_by_key("no_socket") &&
-           (dps_flow_is_tcp_stream(flow) || dps_slice_starts(dps_slice_of(flow->protocol), "icmp"));
+    /* Segments still arrive for a connection that has just been closed. */
+    return cause == dps_cause_by_key("no_socket") && dps_flow_is_tcp_stream(flow);
+}
+
+bool dps_flow_is_reply(const struct dps_lost_flow *flow)
+{
+    unsigned long from = strtoul(flow->source_port, NULL, 10);
+    unsigned long to = strtoul(flow->destination_port, NULL, 10);
+    return from && from < FIRST_EPHEMERAL_PORT && strcmp(flow->message, "syn") != 0 &&
+           (to >= FIRST_EPHEMERAL_PORT || (!to && dps_flow_is_tcp_stream(flow)));
 }
 
 void dps_flow_put_protocol(struct dps_buf *out, const char *protocol)

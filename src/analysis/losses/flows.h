@@ -41,6 +41,9 @@ bool dps_flows_grouped(const dps_lost_flows *flows, unsigned labels, dps_lost_fl
 /* Whether a healthy host drops such packets for that cause. */
 bool dps_flow_is_routine(const struct dps_lost_flow *flow, const struct dps_cause *cause);
 
+/* Whether it looks like a server's answer: from a low port to an ephemeral one, or to several. */
+bool dps_flow_is_reply(const struct dps_lost_flow *flow);
+
 static inline bool dps_flow_is_tcp_stream(const struct dps_lost_flow *flow)
 {
     return !strcmp(flow->protocol, "tcp") && strcmp(flow->message, "syn") != 0;

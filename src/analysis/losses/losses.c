@@ -163,11 +163,11 @@ static void rank_row(struct dps_losses *losses, const struct loss_row *row, bool
         return;
     struct dps_loss_series series = { row->total, dps_watched_metric(watched)->name,
                                       row->evidence };
-    const char *reason = dps_watched_label(watched, "reason");
     const char *function = dps_watched_label(watched, "function");
+    const char *reason = dps_sound_reason(dps_watched_label(watched, "reason"), function);
     if (row->is_placed)
-        snprintf(series.name, sizeof series.name, "%s%s%s", reason, *function ? " in " : "",
-                 function);
+        snprintf(series.name, sizeof series.name, "%s%s%s", *reason ? reason : "segments",
+                 *function ? " in " : "", function);
     else if (row->is_host_wide && *reason)
         snprintf(series.name, sizeof series.name, "%s, whole host", reason);
     else

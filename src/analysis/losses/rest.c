@@ -35,7 +35,7 @@ static bool advise_on_holder(struct dps_loss_case *loss, const struct dps_lost_f
 
 static void explain_no_socket(struct dps_loss_case *loss)
 {
-    struct dps_lost_flow sum = dps_flows_sum(&loss->claim->flows);
+    struct dps_lost_flow sum = dps_case_claimed(loss);
     if (!*sum.protocol)
         return;
     if (!*sum.destination_port) {
@@ -75,7 +75,7 @@ static const struct {
 
 static void explain_reason(struct dps_loss_case *loss)
 {
-    struct dps_lost_flow sum = dps_flows_sum(&loss->claim->flows);
+    struct dps_lost_flow sum = dps_case_claimed(loss);
     for (size_t i = 0; i < DPS_COUNT(particular_words) && !loss->why.len; i++) {
         const char *patterns = particular_words[i].patterns;
         if (dps_case_is(loss, particular_words[i].cause) &&

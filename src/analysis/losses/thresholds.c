@@ -4,8 +4,7 @@
 #include "analysis/losses/claim.h"
 #include "analysis/route/addresses.h"
 
-/* A longer run needs more packets: one for each of these periods of its time. */
-#define ATTEMPT_PERIOD_NS (30.0 * DPS_SECOND)
+/* Like DPS_ATTEMPT_PERIOD_NS, for packets at something full. */
 #define OVERFLOW_PERIOD_NS (360.0 * DPS_SECOND)
 
 /* So many packets show that a sender insists. */
@@ -13,8 +12,6 @@
 
 /* TCP finds its rate by losing packets, so a busy stream may lose this share at a full queue. */
 #define TCP_PROBING_SHARE 0.001
-
-#define FIRST_EPHEMERAL_PORT 32768
 
 static bool is_one_of(const struct dps_loss_case *loss, const char *causes)
 {
@@ -51,14 +48,6 @@ static bool is_from_nearby(const struct dps_loss_case *loss, const struct dps_lo
            dps_address_find(loss->analyzer, flow->source, loss->netns, &home);
 }
 
-/* An answer, such as that of DNS, can come after its client has gone. */
-static bool is_late_answer(const struct dps_lost_flow *flow)
-{
-    unsigned long from = strtoul(flow->source_port, NULL, 10);
-    return !strcmp(flow->protocol, "udp") && from && from < FIRST_EPHEMERAL_PORT &&
-           strtoul(flow->destination_port, NULL, 10) >= FIRST_EPHEMERAL_PORT;
-}
-
 static bool is_attempt(const struct dps_loss_case *loss, const struct dps_lost_flow *flow)
 {
     if (flow->is_routine || !is_unicast(flow->destination))
@@ -73,9 +62,10 @@ static bool is_attempt(const struct dps_loss_case *loss, const struct dps_lost_f
     if (!loss->cause->key)
         return flow->packets >= MIN_REPEATS;
 
-    /* A client of "localhost" tries IPv6 first. */
+    /* An answer, such as that of DNS, can come after its client has gone.  And a client of
+     * "localhost" tries IPv6 first. */
     if (is_one_of(loss, "no_socket") &&
-        (is_late_answer(flow) || (flow->packets < 2 && !strcmp(flow->destination, "::1"))))
+        (dps_flow_is_reply(flow) || (flow->packets < 2 && !strcmp(flow->destination, "::1"))))
         return false;
     return flow->packets >= 2 || is_from_nearby(loss, flow);
 }
@@ -137,7 +127,7 @@ bool dps_claim_is_finding(const struct dps_loss_case *loss, const struct dps_los
     if (evidence->role.counts_hits || (evidence->is_unsure && !is_one_of(loss, "ovs_reject")))
         return false;
     double n_attempts = count_blind_attempts(loss, story, claim->packets - n_in_flows);
-    double n_needed = DPS_MAX(1, run_ns / ATTEMPT_PERIOD_NS);
+    double n_needed = DPS_MAX(1, run_ns / DPS_ATTEMPT_PERIOD_NS);
     for (size_t i = 0; i < claim->flows.n && n_attempts < n_needed; i++)
         n_attempts += is_attempt(loss, &claim->flows.at[i]) ? claim->flows.at[i].packets : 0;
     return n_attempts >= n_needed;

@@ -77,7 +77,9 @@ static void put_senders(const struct dps_loss_case *loss, dps_lost_flows *sender
         addresses[i] = sender->source;
         if (i >= MAX_NAMED)
             continue;
-        dps_facts_say(whose, "; ", "from %s", sender->source);
+        dps_facts_say(whose, "; ", "from ");
+        dps_flow_put_endpoint(&whose->words, sender->source,
+                              dps_flow_is_reply(sender) ? sender->source_port : "");
         if (!is_single)
             dps_buf_printf(&whose->words, " (%s)", dps_human_total(sender->packets).text);
         put_owner(loss,

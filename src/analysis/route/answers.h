@@ -30,3 +30,6 @@ dps_route_answers dps_route_answers_of(const struct dps_loss_case *loss);
 const struct dps_route_answer *dps_route_answer_for(const dps_route_answers *answers,
                                                     const struct dps_lost_flow *flow,
                                                     const char *verdicts);
+
+/* Adds a sentence to the evidence, on the routes that the namespace had of "ipv4" or "ipv6". */
+void dps_route_put_main_table(struct dps_loss_case *loss, const char *family);

@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "analysis/ledger.h"
+#include "analysis/losses/state.h"
+#include "analysis/netns/namespaces.h"
 #include "analysis/route/addresses.h"
 #include "analysis/route/faults.h"
 
@@ -52,7 +54,7 @@ static void put_sizes(struct dps_loss_case *loss, const struct dps_route_fault *
 {
     dps_facts_number(&loss->where, "mtu", mtu);
     dps_facts_number(&loss->whose, "packet_bytes", fault->largest_bytes);
-    bool is_one = dps_case_claimed(loss) == 1;
+    bool is_one = dps_case_claimed(loss).packets == 1;
     dps_buf_puts(&loss->why, ": ");
     if (fault->largest_bytes > mtu)
         dps_buf_printf(&loss->why, "at %s%.0f bytes ", is_one ? "" : "up to ",
@@ -200,6 +202,30 @@ static const char *identify_way(const struct dps_loss_case *loss, const struct d
     return NULL;
 }
 
+/* Ends the sentence on the ICMP messages to 'sender'.  True if some were seen to be dropped. */
+static bool put_fate_of_errors(struct dps_loss_case *loss, const char *sender)
+{
+    const struct dps_losses *losses = dps_analysis_state(loss->analyzer, &dps_losses_analysis);
+    struct dps_address_home home = { 0 };
+    dps_address_find(loss->analyzer, sender, NULL, &home);
+    DPS_EACH (entry, dps_losses_flows(losses)) {
+        const struct dps_loss *error = &losses->causes.at[dps_flow_loss_index(*entry)];
+        const char *netns = dps_loss_netns(losses, error);
+
+        /* Elsewhere it is the same sender only if a single namespace has its address. */
+        if (!*sender || !netns || !error->cause->key || !((*entry)->total[0] > 0) ||
+            (!home.netns && strcmp(netns, loss->netns) != 0) ||
+            !dps_ledger_is(*entry, "message", "too_big") ||
+            !dps_ledger_is(*entry, "destination", sender))
+            continue;
+        dps_buf_printf(&loss->evidence, ", but such messages are dropped %s in namespace %s.",
+                       error->cause->words, dps_netns_name(loss->analyzer, netns));
+        return true;
+    }
+    dps_buf_puts(&loss->evidence, "; if it goes on, it ignores that or does not get it.");
+    return false;
+}
+
 static struct dps_loss_story tell_too_big(struct dps_loss_case *loss,
                                           const struct dps_route_fault *fault)
 {
@@ -227,8 +253,11 @@ static struct dps_loss_story tell_too_big(struct dps_loss_case *loss,
                        "too big\""
                      : "They have DF set, so they may not be fragmented. The sender is told by "
                        "ICMP \"fragmentation needed\"");
-    dps_buf_puts(&loss->evidence, "; if it goes on, it ignores that or does not get it.");
+    bool is_black_hole = put_fate_of_errors(loss, flow->source);
     advise(loss, fault, dps_buf_str(&limit), mtu);
+    if (is_black_hole)
+        dps_buf_printf(&loss->advice, " Or let those ICMP messages pass%s.",
+                       strcmp(flow->protocol, "tcp") != 0 ? "" : ", or clamp TCP's MSS here");
     dps_buf_free(&limit);
     return (struct dps_loss_story){ interface };
 }

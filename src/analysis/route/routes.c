@@ -3,6 +3,7 @@
 #include "analysis/ledger.h"
 #include "analysis/route/addresses.h"
 #include "analysis/route/faults.h"
+#include "analysis/socket/sockets.h"
 
 #define REJECTIONS "blackhole unreachable prohibit"
 
@@ -16,8 +17,7 @@ static const char *in_interface_of(const struct dps_lost_flow *flow)
     return *flow->in_interface ? flow->in_interface : flow->interface;
 }
 
-/* Adds a sentence on the routes that the namespace had of "ipv4" or "ipv6". */
-static void put_main_table(struct dps_loss_case *loss, const char *family)
+void dps_route_put_main_table(struct dps_loss_case *loss, const char *family)
 {
     const struct dps_ledger_entry *table = NULL;
     DPS_EACH (entry, dps_ledger_entries(loss->analyzer, &dps_routes_analysis,
@@ -146,7 +146,7 @@ static struct dps_loss_story tell_unrouted(struct dps_loss_case *loss,
     } else {
         dps_buf_puts(&loss->why, ": there is no route to ");
         dps_fault_put_addresses(&loss->why, fault, "their destinations");
-        put_main_table(loss, dps_flow_is_ipv6(flow) ? "ipv6" : "ipv4");
+        dps_route_put_main_table(loss, dps_flow_is_ipv6(flow) ? "ipv6" : "ipv4");
         dps_buf_printf(&loss->advice,
                        "Add a route to %s, or a default route, in this namespace; or correct the "
                        "address that the sender uses.",
@@ -327,15 +327,20 @@ static const struct dps_fault_kind kinds[] = {
 };
 
 static void report_senders(struct dps_loss_case *loss, const struct dps_ledger_entry *counters,
-                           size_t metric, const char *family)
+                           size_t metric, const char *family, double *n_at_listeners)
 {
-    dps_case_claim_count(loss, counters->total[metric], counters->rose);
+    double n_named = DPS_MIN(*n_at_listeners, counters->total[metric]);
+    *n_at_listeners -= n_named;
+    dps_case_claim_count(loss, n_named, counters->rose);
+    dps_case_report(loss, (struct dps_loss_story){ .is_duplicate = true });
+
+    dps_case_claim_count(loss, counters->total[metric] - n_named, counters->rose);
     dps_buf_printf(&loss->why, ": a sender in this namespace has no IPv%s route to its destination",
                    family + strlen("ipv"));
-    put_main_table(loss, family);
+    dps_route_put_main_table(loss, family);
     dps_buf_printf(&loss->evidence,
-                   "%sEach is a call that failed with \"Network is unreachable\" before a packet "
-                   "was made, so the kernel keeps neither the address nor the process.",
+                   "%sEach is a send or an answer that failed before a packet was made, so the "
+                   "kernel keeps neither the address nor the process.",
                    loss->evidence.len ? " " : "");
     dps_buf_puts(&loss->advice,
                  "Add a default route in this namespace, or one to the destination.");
@@ -346,16 +351,17 @@ static void report_senders(struct dps_loss_case *loss, const struct dps_ledger_e
 /* What no flow accounts for is known only from the namespace's counters. */
 static void explain_counters(struct dps_loss_case *loss)
 {
+    double n_at_listeners = dps_socket_count_unanswerable(loss->analyzer, loss->netns);
     DPS_EACH (entry, dps_ledger_entries(loss->analyzer, &dps_routes_analysis,
                                         &dps_route_watches[DPS_WATCH_SEND_FAILURES])) {
         if (!dps_ledger_is(*entry, "netns", loss->netns))
             continue;
         if ((*entry)->total[1] > 0)
-            report_senders(loss, *entry, 1, "ipv4");
+            report_senders(loss, *entry, 1, "ipv4", &n_at_listeners);
         if ((*entry)->total[2] > 0)
-            report_senders(loss, *entry, 2, "ipv6");
+            report_senders(loss, *entry, 2, "ipv6", &n_at_listeners);
     }
-    put_main_table(loss, "ipv4");
+    dps_route_put_main_table(loss, "ipv4");
     if (loss->evidence.len)
         dps_case_claim_count(loss, loss->n_unclaimed, loss->when);
     dps_case_report(loss, (struct dps_loss_story){ 0 });

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/cgroup/cgroups.h"
+#include "analysis/route/answers.h"
 #include "analysis/socket/endpoints.h"
 
 /* Of a case.  The rest is reported in general words. */
@@ -22,6 +23,7 @@ enum socket_fault {
     FILTERED,
     FULL_ACCEPT_QUEUE,
     FULL_SYN_QUEUE,
+    NO_WAY_BACK,
     OTHER_AT_LISTENER,
 };
 
@@ -65,14 +67,32 @@ static bool was_full(const struct socket_inquiry *inquiry, const struct dps_sock
     return isnan(limit) ? queue > 0 : queue > (inquiry->is_of_listeners ? limit : limit / 2);
 }
 
-static double counter_of(const struct socket_inquiry *inquiry, size_t metric)
+static double sum_counter(const dps_ledger_list *counters, const char *netns, size_t metric)
 {
     double total = 0;
-    DPS_EACH (entry, inquiry->ledgers->counters) {
-        if (dps_ledger_is(*entry, "netns", inquiry->loss->netns))
-            total += (*entry)->total[metric];
-    }
+    DPS_EACH (entry, counters)
+        total += dps_ledger_is(*entry, "netns", netns) ? (*entry)->total[metric] : 0;
     return total;
+}
+
+static double counter_of(const struct socket_inquiry *inquiry, size_t metric)
+{
+    return sum_counter(inquiry->ledgers->counters, inquiry->loss->netns, metric);
+}
+
+/* No counter has just these.  They are taken to be all of the listeners' drops, if no queue was
+ * full and as many sends found no route.  A host without IPv6 has such sends all the time, so there
+ * the counts must be equal. */
+double dps_listeners_count_unanswerable(const struct dps_socket_ledgers *ledgers, const char *netns)
+{
+    const dps_ledger_list *counters = ledgers->counters;
+    double n_dropped = sum_counter(counters, netns, DPS_AT_LISTEN_DROPS);
+    bool had_room = sum_counter(counters, netns, DPS_AT_OVERFLOWS) == 0 &&
+                    sum_counter(counters, netns, DPS_AT_SYN_DROPS) == 0;
+    bool fits = sum_counter(counters, netns, DPS_AT_UNROUTED_IPV4) >= n_dropped ||
+                sum_counter(counters, netns, DPS_AT_UNROUTED_IPV6) == n_dropped;
+    return had_room && fits && sum_counter(ledgers->listeners, netns, DPS_AT_DROPS) > 0 ? n_dropped
+                                                                                        : 0;
 }
 
 static int compare_ends(const struct dps_socket_view *a, const struct dps_socket_view *b)
@@ -151,6 +171,8 @@ static enum socket_fault fault_of(const struct socket_inquiry *inquiry,
     if (inquiry->is_of_listeners) {
         double n_overflows = counter_of(inquiry, DPS_AT_OVERFLOWS);
         double n_syn_drops = counter_of(inquiry, DPS_AT_SYN_DROPS);
+        if (dps_listeners_count_unanswerable(inquiry->ledgers, inquiry->loss->netns) > 0)
+            return NO_WAY_BACK;
         if (n_overflows > 0 && (is_full || n_overflows >= n_syn_drops))
             return FULL_ACCEPT_QUEUE;
         return n_syn_drops > 0 ? FULL_SYN_QUEUE : is_full ? FULL_ACCEPT_QUEUE : OTHER_AT_LISTENER;
@@ -217,7 +239,7 @@ static void put_buffer(struct dps_facts *whose, const struct dps_socket_view *so
     if (isnan(limit))
         dps_facts_say(whose, "; ", "%s waited in its buffer", dps_human_bytes(queue).text);
     else if (queue > limit / 2)
-        dps_facts_say(whose, "; ", "%s of %s", dps_human_bytes(queue).text,
+        dps_facts_say(whose, "; ", "%s of %s queued", dps_human_bytes(queue).text,
                       dps_human_bytes(limit).text);
     else
         dps_facts_say(whose, "; ", "its buffer of %s held at most %s when it was looked at",
@@ -236,6 +258,9 @@ static void advise_on_buffer(const struct socket_inquiry *inquiry,
         dps_buf_puts(advice, "Make the process read sooner. Leave SO_RCVBUF unset, or set it "
                              "before connecting; the buffer then grows up to net.ipv4.tcp_rmem.");
     } else {
+        const struct dps_ledger_entry *entry = socket->entry;
+        if (entry->total[DPS_AT_DRAINS] == 0 && entry->peak[DPS_AT_QUEUE] > 0)
+            dps_buf_puts(advice, "The process was not seen to read: it may be stopped. ");
         dps_buf_puts(advice, "Make the process read faster, or spread the load over more sockets "
                              "with SO_REUSEPORT. For bursts, raise its SO_RCVBUF");
         if (most > 0 && limit > 0)
@@ -322,6 +347,8 @@ static const struct {
                          "Its clients do not finish their handshakes, as in a SYN flood or when "
                          "the answers are lost. Set net.ipv4.tcp_syncookies to 1, or raise the "
                          "backlog, which limits this queue too." },
+    [NO_WAY_BACK] = { ": the listener has no route back to their senders",
+                      "Add a default route in this namespace, or one to the clients." },
     [OTHER_AT_LISTENER] = { " by a listener whose accept queue had room",
                             "A listener also drops a SYN that it has no route or no memory to "
                             "answer, and with SYN cookies off those beyond three quarters of "
@@ -343,7 +370,10 @@ static void report(struct socket_inquiry *inquiry, struct socket_group *group,
 
     bool is_too_slow = fault == FULL_BUFFER || fault == FULL_ACCEPT_QUEUE;
     bool has_stalled = is_too_slow && put_pace(inquiry, socket);
-    if (inquiry->is_of_listeners)
+    if (fault == NO_WAY_BACK)
+        dps_route_put_main_table(loss,
+                                 counter_of(inquiry, DPS_AT_UNROUTED_IPV4) > 0 ? "ipv4" : "ipv6");
+    else if (inquiry->is_of_listeners)
         put_backlog(inquiry, socket);
     else if (fault != FILTERED)
         put_buffer(&loss->whose, socket);
@@ -366,10 +396,12 @@ static void report(struct socket_inquiry *inquiry, struct socket_group *group,
     if (is_too_slow && !is_asleep)
         dps_cgroup_blame(loss, dps_ledger_label(socket->entry, "cgroup"),
                          socket->entry->rose.end_ns ? socket->entry->rose : loss->when);
-    dps_case_report(loss, (struct dps_loss_story){ .metric = inquiry->metric,
-                                                   .protocol = inquiry->protocol,
-                                                   .destination = dps_socket_own_address(socket),
-                                                   .destination_port = socket->port });
+    dps_case_report(loss,
+                    (struct dps_loss_story){ .subject = fault == NO_WAY_BACK ? "no_route" : NULL,
+                                             .metric = inquiry->metric,
+                                             .protocol = inquiry->protocol,
+                                             .destination = dps_socket_own_address(socket),
+                                             .destination_port = socket->port });
     group->is_reported = true;
     inquiry->n_findings++;
 }

@@ -25,6 +25,9 @@ enum {
     DPS_AT_OVERFLOWS,
     DPS_AT_SYN_DROPS,
     DPS_AT_MEMORY_ERRORS,
+    DPS_AT_LISTEN_DROPS,
+    DPS_AT_UNROUTED_IPV4,
+    DPS_AT_UNROUTED_IPV6,
 };
 
 struct dps_socket_ledgers {
@@ -32,5 +35,9 @@ struct dps_socket_ledgers {
     const dps_ledger_list *waiting_peers; /* Their first metric is of unaccepted connections. */
     const dps_ledger_list *counters;
 };
+
+/* See dps_socket_count_unanswerable(). */
+double dps_listeners_count_unanswerable(const struct dps_socket_ledgers *ledgers,
+                                        const char *netns);
 
 void dps_socket_explain_drops(struct dps_loss_case *loss, const struct dps_socket_ledgers *ledgers);

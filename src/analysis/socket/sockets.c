@@ -27,7 +27,8 @@ static const struct dps_watch watches[] = {
                                      "socket.tcp_buffer_bytes", "socket.tcp_read_bytes"),
     [WAITING_PEERS] = DPS_LEDGER_WATCH("socket.peer_unaccepted"),
     [COUNTERS] = DPS_LEDGER_WATCH("drop.tcp_listen_overflows", "drop.tcp_syn_queue_drops",
-                                  "drop.udp_memory_errors"),
+                                  "drop.udp_memory_errors", "drop.tcp_listen_drops",
+                                  "drop.ip_send_no_routes", "drop.ip6_send_no_routes"),
     [READERS] = DPS_LEDGER_WATCH("socket.tcp_own_zero_window_ns",
                                  "socket.tcp_own_zero_window_age_ns", "socket.tcp_unread_bytes",
                                  "socket.tcp_queue_bytes", "socket.tcp_buffer_bytes"),
@@ -78,16 +79,25 @@ bool dps_socket_find_holder(const struct dps_analyzer *analyzer, const char *net
     return entry != NULL;
 }
 
+static struct dps_socket_ledgers ledgers_of(const struct dps_analyzer *analyzer)
+{
+    return (struct dps_socket_ledgers){
+        entries_of(analyzer, UDP),         entries_of(analyzer, LISTENERS),
+        entries_of(analyzer, CONNECTIONS), entries_of(analyzer, WAITING_PEERS),
+        entries_of(analyzer, COUNTERS),
+    };
+}
+
+double dps_socket_count_unanswerable(const struct dps_analyzer *analyzer, const char *netns)
+{
+    struct dps_socket_ledgers ledgers = ledgers_of(analyzer);
+    return dps_listeners_count_unanswerable(&ledgers, netns);
+}
+
 static void explain(struct dps_loss_case *loss, void *state)
 {
-    const struct dps_analyzer *analyzer = loss->analyzer;
-    dps_socket_explain_drops(loss, &(struct dps_socket_ledgers){
-                                       entries_of(analyzer, UDP),
-                                       entries_of(analyzer, LISTENERS),
-                                       entries_of(analyzer, CONNECTIONS),
-                                       entries_of(analyzer, WAITING_PEERS),
-                                       entries_of(analyzer, COUNTERS),
-                                   });
+    struct dps_socket_ledgers ledgers = ledgers_of(loss->analyzer);
+    dps_socket_explain_drops(loss, &ledgers);
 }
 
 static void judge(struct dps_analyzer *analyzer, void *state)

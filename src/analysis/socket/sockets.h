@@ -12,3 +12,7 @@ struct dps_socket_holder {
 bool dps_socket_find_holder(const struct dps_analyzer *analyzer, const char *netns,
                             const char *protocol, const char *address, const char *port,
                             struct dps_socket_holder *holder);
+
+/* The SYNs that the namespace's listeners dropped for lack of a route to answer by.  The kernel
+ * counts each of them also as a send without a route. */
+double dps_socket_count_unanswerable(const struct dps_analyzer *analyzer, const char *netns);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/losses/flows.h"
 #include "analysis/netns/namespaces.h"
 #include "analysis/socket/endpoints.h"
 #include "metric/causes.h"
@@ -112,13 +113,12 @@ static double count_reported(const struct dps_analyzer *analyzer, const char *ne
 
 /* Whether the flow is between us and the peer, in either direction.  What it does not tell may be
  * anything. */
-static bool is_with_peer(const struct dps_ledger_entry *flow, const struct dps_socket_view *peer)
+static bool is_with_peer(const struct dps_lost_flow *flow, const struct dps_socket_view *peer)
 {
-    static const char *const ends[2][2] = { { "source", "source_port" },
-                                            { "destination", "destination_port" } };
+    const char *addresses[] = { flow->source, flow->destination };
+    const char *ports[] = { flow->source_port, flow->destination_port };
     for (size_t far = 0; far < 2; far++) {
-        const char *address = dps_ledger_label(flow, ends[far][0]);
-        const char *port = dps_ledger_label(flow, ends[*peer->port ? !far : far][1]);
+        const char *address = addresses[far], *port = ports[*peer->port ? !far : far];
         if ((!*address || !strcmp(address, peer->peer)) &&
             (!*port || !strcmp(port, *peer->port ? peer->port : peer->peer_port)))
             return true;
@@ -126,23 +126,22 @@ static bool is_with_peer(const struct dps_ledger_entry *flow, const struct dps_s
     return false;
 }
 
-/* The TCP packets that this host dropped and has a finding for: of one peer, or of any if that is
- * NULL.  A listener's drops are in no flow. */
-static double count_dropped_here(const struct dps_analyzer *analyzer,
-                                 const dps_ledger_list *reported,
-                                 const struct dps_socket_view *peer)
+/* Whether the TCP packets that this host dropped, and has a finding for, can be 'count' segments:
+ * of one peer, or of any if that is NULL.  A listener's drops are in no flow. */
+static bool were_dropped_here(const struct dps_analyzer *analyzer, const dps_lost_flows *reported,
+                              const struct dps_socket_view *peer, double count)
 {
-    double packets = 0;
-    DPS_EACH (flow, reported) {
-        if (!peer || is_with_peer(*flow, peer))
-            packets += (*flow)->total[0] * MAX_SEGMENTS_IN_PACKET;
+    if (!peer || !(peer->entry->peak[RTT] > 0) ||
+        2 * peer->entry->total[RETRANSMITS] >= peer->entry->total[SENT])
+        count -= count_reported(analyzer, NULL, "listen_queue");
+    for (size_t i = 0; i < reported->n && count > 0; i++) {
+        if (!peer || is_with_peer(&reported->at[i], peer))
+            count -= reported->at[i].packets * MAX_SEGMENTS_IN_PACKET;
     }
-    bool may_be_connecting = !peer || !(peer->entry->peak[RTT] > 0) ||
-                             2 * peer->entry->total[RETRANSMITS] >= peer->entry->total[SENT];
-    return packets + (may_be_connecting ? count_reported(analyzer, NULL, "listen_queue") : 0);
+    return count <= 0;
 }
 
-static void weigh_peers(const struct dps_analyzer *analyzer, const dps_ledger_list *reported,
+static void weigh_peers(const struct dps_analyzer *analyzer, const dps_lost_flows *reported,
                         struct retransmitter *sender)
 {
     double n_seen = 0;
@@ -152,7 +151,7 @@ static void weigh_peers(const struct dps_analyzer *analyzer, const dps_ledger_li
             continue;
         struct dps_socket_view peer = dps_socket_view_of(*entry);
         n_seen += count;
-        if (count_dropped_here(analyzer, reported, &peer) >= count) {
+        if (were_dropped_here(analyzer, reported, &peer, count)) {
             sender->n_explained += count;
             continue;
         }
@@ -169,7 +168,7 @@ static void weigh_peers(const struct dps_analyzer *analyzer, const dps_ledger_li
 
     /* The others were on connections that closed between two readings. */
     double n_all = sender->burst.active.sums[DPS_PART], n_unseen = DPS_MAX(n_all - n_seen, 0.0);
-    if (count_dropped_here(analyzer, reported, NULL) >= n_unseen + sender->n_explained)
+    if (were_dropped_here(analyzer, reported, NULL, n_unseen + sender->n_explained))
         sender->n_explained += n_unseen;
     sender->count = n_all - DPS_MIN(sender->n_explained, n_all);
 }
@@ -246,11 +245,12 @@ static void find_retransmits(struct dps_analyzer *analyzer, const struct retrans
 void dps_tcp_find_retransmits(struct dps_analyzer *analyzer)
 {
     const struct tcp_peers *peers = dps_analysis_state(analyzer, &dps_tcp_peers_analysis);
-    dps_ledger_list reported = { 0 };
+    dps_lost_flows reported = { 0 };
     DPS_EACH (flow, entries_of(analyzer, DROPPED_FLOWS)) {
         if (count_reported(analyzer, dps_ledger_label(*flow, "netns"), NULL) > 0)
-            analyzer->findings->failed |= !dps_array_push(&reported, *flow);
+            analyzer->findings->failed |= !dps_array_push(&reported, dps_lost_flow_of(*flow));
     }
+    dps_flows_group(&reported, DPS_BY_SERVICE | DPS_BY_SOURCE | DPS_BY_SOURCE_PORT);
 
     DPS_BEST(struct retransmitter, MAX_FINDINGS) worst = { 0 };
     double n_explained = 0;

@@ -11,6 +11,7 @@
 union xtables_info {
     struct xt_tcp tcp;
     struct xt_udp udp;
+    uint8_t icmp[4];
     struct xt_multiport_v1 multiport;
     struct xt_conntrack_mtinfo2 conntrack;
     struct xt_rateinfo limit;
@@ -81,6 +82,23 @@ static void say_conntrack(struct dps_firewall_rule *rule, const struct xt_conntr
         dps_rule_say_unknown(rule);
 }
 
+/* The options of icmp and icmp6: a type, a range of codes, and a flag that negates them. */
+static void say_icmp(struct dps_firewall_rule *rule, unsigned protocol, const uint8_t info[4])
+{
+    bool has_code = info[1] != 0 || info[2] != UINT8_MAX;
+    if (protocol == IPPROTO_ICMP && info[0] == UINT8_MAX && !info[3])
+        return;
+    if (info[3] || (has_code && info[1] != info[2])) {
+        dps_rule_say_unknown(rule);
+        return;
+    }
+    struct dps_rule_range type = { { { info[0] } }, { { info[0] } } };
+    dps_rule_say_ranges(rule, dps_nft_payload_field(NFT_PAYLOAD_TRANSPORT_HEADER, 0, 0, protocol),
+                        "", &type, 1);
+    if (has_code)
+        dps_rule_say(rule, "%s code %u", protocol == IPPROTO_ICMP ? "icmp" : "icmpv6", info[1]);
+}
+
 static const struct xtables_period {
     uint64_t seconds;
     const char *name;
@@ -125,6 +143,8 @@ void dps_xtables_match(struct dps_firewall_rule *rule, const char *name, unsigne
             dps_rule_say_unknown(rule);
     } else if (!strcmp(name, "udp")) {
         say_port_pair(rule, info.udp.spts, info.udp.dpts, info.udp.invflags);
+    } else if (!strcmp(name, "icmp") || !strcmp(name, "icmp6")) {
+        say_icmp(rule, name[4] ? IPPROTO_ICMPV6 : IPPROTO_ICMP, info.icmp);
     } else if (!strcmp(name, "multiport") && revision == 1 &&
                info.multiport.flags != XT_MULTIPORT_EITHER) {
         say_multiport(rule, &info.multiport);
