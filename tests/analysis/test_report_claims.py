@@ -110,7 +110,7 @@ def test_json_and_traces_say_so_too():
 def test_stray_drops_of_the_whole_host_say_so():
     assert "20 packets on the whole host" in made(reason("NO_SOCKET", [2] * 10))["remarks"][0]
     own = steady(["drop.udp_no_ports"], ["netns"], {"": [2]})
-    assert "finding: 20." in " ".join(made(own)["remarks"])
+    assert "(20 packets, routine" in " ".join(made(own)["remarks"])
 
 
 @pytest.mark.parametrize("netns, own, drops, is_marked", [

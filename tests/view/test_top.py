@@ -349,11 +349,11 @@ def test_the_detail_keeps_each_label_on_a_line_with_its_name(terminal):
 
 
 def test_the_findings_tab_has_evidence_and_advice_and_scrolls(terminal, lossy):
-    terminal.start(DPSCOPE, "top", lossy, "--at", "60s", height=12)
+    terminal.start(DPSCOPE, "top", lossy, "--at", "60s", height=13)
     terminal.until("NOW")
     terminal.keys("4")
     screen = terminal.until("[4 findings]")
-    assert "From 30.0 s to 60.0 s. standin.no_route (p) 900." in screen
+    assert "From 30.0 s to 60.0 s. Counted by standin.no_route (p): 900." in screen
     assert "Try: Add a route" in screen and "3 going on and 1 ended" in screen
     assert "Ended" not in screen and "More below" in screen
     terminal.keys("G")

@@ -59,7 +59,8 @@ static void explain_no_socket(struct dps_loss_case *loss)
 static const struct {
     const char *cause, *patterns, *why, *advice;
 } particular_words[] = {
-    { "malformed", "TCP_CSUM UDP_CSUM ICMP_CSUM IP_CSUM", ": their checksum is wrong",
+    { "malformed", "TCP_CSUM UDP_CSUM ICMP_CSUM IP_CSUM *first_packet_length udp*_recvmsg",
+      ": their checksum is wrong",
       "Correct the sender, or the program or NAT that rewrites them. If they come from a virtual "
       "machine or through a userspace switch, turn the sender's checksum offload off." },
     { "malformed", "PKT_TOO_SMALL *HDR_TRUNC", ": they are shorter than their headers say",

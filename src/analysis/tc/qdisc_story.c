@@ -226,7 +226,8 @@ void dps_qdisc_report(struct dps_loss_case *loss, const struct dps_tc_culprit *c
                                story->n_sent + culprit->packets +
                                    story->qdisc->last[DPS_QUEUE_BACKLOG_PACKETS] };
     struct dps_loss_story told = { story->interface, .metric = "qdisc.drops" };
-    dps_buf_printf(&loss->why, " by %sqdisc %s on %s", *story->class ? "a class of " : "", story->kind, story->interface);
+    dps_buf_printf(&loss->why, " by %sqdisc %s on %s", *story->class ? "a class of " : "",
+                   story->kind, story->interface);
     tell_where(&telling);
     tell_why(&telling);
     tell_figures(&telling);
@@ -249,7 +250,8 @@ void dps_qdisc_report(struct dps_loss_case *loss, const struct dps_tc_culprit *c
     }
     if (!counts_marks || !has_flows)
         dps_case_claim_count(loss, culprit->packets, culprit->when);
-    told.is_fault = telling.is_planted && !culprit->flows.is_routine && culprit->packets >= MIN_PLANTED;
+    told.is_fault =
+        telling.is_planted && !culprit->flows.is_routine && culprit->packets >= MIN_PLANTED;
     dps_case_report(loss, told);
     if (counts_marks && has_flows) {
         dps_case_claim_count(loss, culprit->packets - culprit->flows.packets, culprit->when);

@@ -21,7 +21,8 @@ double dps_tc_figure(const char *settings, const char *name)
 double dps_tc_bits_per_s(const char *settings)
 {
     struct dps_slice unit = dps_slice_skip_any(dps_tc_word(settings, "rate"), "0123456789.");
-    return dps_tc_figure(settings, "rate") * pow(1000, dps_slice_index(unit, "bit Kbit Mbit Gbit Tbit"));
+    return dps_tc_figure(settings, "rate") *
+           pow(1000, dps_slice_index(unit, "bit Kbit Mbit Gbit Tbit"));
 }
 
 /* A frame also has the settings that were replaced in its interval, if they dropped packets.  Those
