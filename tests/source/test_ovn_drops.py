@@ -97,9 +97,11 @@ def test_each_cause_is_named(ovn, release):
         "ACL loud: udp.dst == 97": 5, "port security of a1": 6, "port security of b2": 7,
         "to a port that is bound nowhere": 8, "no route in r": 9, f"{unknown} in a": 10,
         "invalid connection in a": 11})
-    (finding,) = [each for each in report("run.dps")["findings"] if each["subject"] == "ovs_flow"]
-    assert finding["severity"] == "loss" and finding["title"].startswith("65 packets")
-    assert "invalid connection in a, on br-int" in finding["evidence"]
+    found = [each for each in report("run.dps")["findings"] if each["subject"] == "ovs_flow"]
+    assert [(each["severity"], each["packets"]) for each in found] == [
+        ("loss", count) for count in range(11, 2, -1)]  # Two packets are only a remark.
+    assert "invalid connection in a" in found[0]["title"]
+    assert found[0]["where"]["bridge"] == "br-int"
 
     ovn("ovn-nbctl --wait=hv --name=no acl-add b to-lport 100 'udp.dst == 96' reject")
     expect(ovn, [("b1", 12, packet(96))], {})
