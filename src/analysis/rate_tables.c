@@ -90,10 +90,11 @@ static void describe_table(struct dps_result_tables *results, const struct dps_s
     const char *title = dps_result_printf(results, "Means of %s", table->name);
     dps_result_begin(results, NULL, dps_title_of_top(results, title, best.n, n_active), columns,
                      1 + n_shown);
+    bool is_by_namespace = table->n_labels && !strcmp(table->labels[0], "netns");
     struct dps_buf name = { 0 };
     for (size_t i = 0; i < best.n; i++) {
         const char *text = dps_format_row(table, best.at[i].row->row, &name);
-        dps_result_text(results, *text ? text : "-");
+        dps_result_text(results, *text ? text : is_by_namespace ? "host" : "-");
         for (size_t j = 0; j < n_shown; j++)
             put_figure(results, stats, best.at[i].row, shown[j]);
     }
@@ -102,12 +103,37 @@ static void describe_table(struct dps_result_tables *results, const struct dps_s
     dps_buf_free(&name);
 }
 
-void dps_describe_rates(struct dps_result_tables *results, const struct dps_stats *stats)
+/* Whether a counter of the table's columns rose, a level that is no mere setting changed, or an
+ * alert stood. */
+static bool has_moved(const struct dps_stats_table *stats)
+{
+    const struct dps_table *table = stats->intervals.table;
+    uint64_t shown = 0, alerts = 0;
+    for (size_t i = 0; i < table->n_columns; i++) {
+        shown |= table->columns[i].sum;
+        alerts |= table->columns[i].flags & DPS_COLUMN_ALERT ? table->columns[i].sum : 0;
+    }
+    DPS_EACH (row, &stats->rows) {
+        const struct dps_summary *next = (*row)->summaries;
+        DPS_EACH_BIT (i, stats->chosen) {
+            const struct dps_summary *summary = next++;
+            bool varies =
+                table->metrics[i].role != DPS_METRIC_BACKGROUND && summary->min < summary->peak;
+            if (shown & DPS_BIT(i) &&
+                (summary->total || varies || (alerts & DPS_BIT(i) && summary->peak > 0)))
+                return true;
+        }
+    }
+    return false;
+}
+
+void dps_describe_rates(struct dps_result_tables *results, const struct dps_stats *stats,
+                        bool moved)
 {
     DPS_EACH (each, &stats->tables) {
         struct dps_slice source = dps_slice_of(each->intervals.table->source);
         if (dps_slice_index(source, "cpu memory process bpf perf sampler") < 0 &&
-            !dps_table_is_histogram(each->intervals.table))
+            !dps_table_is_histogram(each->intervals.table) && has_moved(each) == moved)
             describe_table(results, each);
     }
 }

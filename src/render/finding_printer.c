@@ -1,4 +1,6 @@
 /* The printers of render/finding.h: findings as text, Markdown, HTML and JSON. */
+#include <math.h>
+
 #include "render/finding.h"
 #include "render/json.h"
 #include "render/markup.h"
@@ -95,8 +97,11 @@ void dps_finding_put_text(struct dps_buf *out, const struct dps_finding *finding
 void dps_findings_put_text(struct dps_buf *out, const struct dps_findings *findings,
                            int64_t zero_ns, int width)
 {
-    for (size_t i = 0; i < findings->list.n; i++)
+    for (size_t i = 0; i < findings->list.n; i++) {
         dps_finding_put_text(out, &findings->list.at[i], i + 1, zero_ns, width);
+        if (i + 1 < findings->list.n || findings->remarks.n)
+            dps_buf_putc(out, '\n');
+    }
     DPS_EACH (remark, &findings->remarks)
         dps_wrap_paragraph(out, "", *remark, width, 0);
 }
@@ -143,7 +148,7 @@ void dps_finding_put_html(struct dps_buf *out, const struct dps_finding *finding
     struct finding_timeline timeline;
     make_timeline(&timeline, finding, zero_ns);
     for (size_t i = 0; i < timeline.n; i++) {
-        dps_buf_printf(out, "%s<dt>%s</dt>", i ? "" : "<dl class=\"timeline\">",
+        dps_buf_printf(out, "%s%s</dt>", i ? "<dt>" : "<dl class=\"timeline\"><dt><b>When:</b> ",
                        timeline.lines[i].time.text);
         dps_html_put(out, "<dd>", timeline.lines[i].text,
                      i + 1 < timeline.n ? "</dd>" : "</dd></dl>\n");
@@ -175,7 +180,7 @@ void dps_findings_put_json(struct dps_buf *out, const struct dps_findings *findi
         dps_json_string(out, "subject", *finding->subject ? finding->subject : NULL);
         dps_json_string(out, "severity", severity_name(finding->severity));
         dps_json_string(out, "title", finding->title);
-        dps_json_sum(out, "packets", (uint64_t)(finding->packets + 0.5), finding->packets > 0);
+        dps_json_sum(out, "packets", (uint64_t)round(finding->packets), finding->packets > 0);
         dps_facts_put_json(out, "where", &finding->where);
         dps_facts_put_json(out, "whose", &finding->whose);
         dps_json_i64(out, "start_ns", finding->start_unix_ns);

@@ -47,6 +47,10 @@ struct dps_human dps_human_count(double count)
 struct dps_human dps_human_bytes(double bytes)
 {
     static const char *const suffixes[] = { " B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB" };
+
+    /* A small size, such as an MTU, is known by its digits, and they take no more room. */
+    if (bytes >= 1000 && bytes < 10000 && bytes == (int)bytes && (int)bytes % 256)
+        return dps_human_printf("%d B", (int)bytes);
     return scaled(bytes, 1024, suffixes, DPS_COUNT(suffixes));
 }
 

@@ -12,7 +12,7 @@ struct dps_human {
 struct dps_human dps_human_printf(const char *format, ...) DPS_PRINTF(1, 2);
 
 struct dps_human dps_human_count(double count); /* 0.25, 999, 1.20k, 34.5M */
-struct dps_human dps_human_bytes(double bytes); /* 512 B, 1.50 KiB */
+struct dps_human dps_human_bytes(double bytes); /* 512 B, 1500 B, 1.50 KiB */
 struct dps_human dps_human_bits(double bits);   /* 512 b, 1.50 Gb */
 struct dps_human dps_human_ns(double ns);       /* 83 ns, 1.20 ms, 2m05s, 3h07m */
 struct dps_human dps_human_share(double share); /* 0.5 is 50.0% */

@@ -18,7 +18,8 @@ static void quantities_have_three_digits(void **state)
     assert_string_equal(dps_human_count(-12345).text, "-12.3k");
     assert_string_equal(dps_human_count(18446744073709551615.0).text, "18.4E");
     assert_string_equal(dps_human_bytes(1536).text, "1.50 KiB");
-    assert_string_equal(dps_human_bytes(1023).text, "1.00 KiB");
+    assert_string_equal(dps_human_bytes(1023.5).text, "1.00 KiB");
+    assert_string_equal(dps_human_bytes(1500).text, "1500 B");
     assert_string_equal(dps_human_ns(83).text, "83 ns");
     assert_string_equal(dps_human_ns(125e9).text, "2m05s");
     assert_string_equal(dps_human_ns(3599.7e9).text, "1h00m");

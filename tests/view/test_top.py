@@ -217,7 +217,7 @@ def test_a_pipe_gets_one_snapshot(made):
     assert dpscope("top", made).stdout == dpscope("top", made, "--once").stdout
     assert re.search(r"^port39 +39.0k +1 +23.4M$", dpscope("top", made).stdout, re.M)
     assert re.search(
-        r"^\[nic\]\nINTERFACE .*\n(.*\n)*lo ", dpscope("top", "-i", "50ms").stdout, re.M
+        r"^\[nic\]\nInterfaces\nINTERFACE .*\n(.*\n)*lo ", dpscope("top", "-i", "50ms").stdout, re.M
     )
 
 

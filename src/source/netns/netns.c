@@ -51,9 +51,8 @@ static const struct dps_table tables[] = {
     [OWNERS] = { "netns", "netns.owners", DPS_TABLE_IMPLICIT, DPS_LABELS(owner_labels),
                  DPS_METRICS(owner_metrics), .title = "Owners of network namespaces",
                  .is_private = true },
-    [COUNTS] = { "netns", "netns.counts", DPS_TABLE_MAIN | DPS_TABLE_IMPLICIT,
-                 DPS_METRICS(count_metrics), DPS_COLUMNS(count_columns),
-                 .title = "Number of network namespaces" },
+    [COUNTS] = { "netns", "netns.counts", DPS_TABLE_IMPLICIT, DPS_METRICS(count_metrics),
+                 DPS_COLUMNS(count_columns), .title = "Number of network namespaces" },
 };
 
 struct netns_source {

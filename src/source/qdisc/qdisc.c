@@ -58,7 +58,7 @@ static const struct dps_metric class_settings_metrics[] = {
 /* This is not a main table, so an overview shows a qdisc only when that drops. */
 static const struct dps_table tables[] = {
     { "qdisc", "qdisc.queues", DPS_LABELS(labels), .minor_labels = DPS_BIT(1), DPS_METRICS(metrics),
-      DPS_COLUMNS(columns) },
+      DPS_COLUMNS(columns), .title = "Qdiscs" },
     { "qdisc", "qdisc.settings", DPS_LABELS(settings_labels), DPS_METRICS(settings_metrics),
       .annotates = "qdisc.queues" },
     { "qdisc", "qdisc.classes", DPS_TABLE_IMPLICIT, class_labels, DPS_COUNT(class_labels) - 1,

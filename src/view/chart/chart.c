@@ -60,7 +60,7 @@ bool dps_chart_offer(struct dps_chart *chart, struct dps_plot_curve *curve)
     return true;
 }
 
-/* A bare number says nothing without the name of its label. */
+/* A bare number says nothing without the name of its label, but an address does. */
 static char *name_row(const struct dps_chart *chart, const struct dps_row *row, bool in_full)
 {
     const struct dps_table *table = chart->table;
@@ -70,10 +70,12 @@ static char *name_row(const struct dps_chart *chart, const struct dps_row *row, 
         if (!*label || (!in_full && table->minor_labels & DPS_BIT(i)))
             continue;
         dps_buf_puts(&name, name.len ? " " : "");
-        if (!label[strspn(label, "0123456789.")])
+        if (!label[strspn(label, "0123456789.")] && strchr(label, '.') == strrchr(label, '.'))
             dps_buf_printf(&name, "%s ", table->labels[i]);
         dps_buf_puts(&name, label);
     }
+    if (!name.len && table->n_labels && !strcmp(table->labels[0], "netns"))
+        dps_buf_puts(&name, "host");
     char *text = strdup(name.len ? dps_buf_str(&name) : chart->event ?: chart->measure.name);
     dps_buf_free(&name);
     return text;
@@ -160,11 +162,30 @@ static bool set_title(struct dps_chart *chart, const char *what)
     return true;
 }
 
+/* A level tells something if it is no mere setting, and if it moved in some row. */
+static bool tells_nothing(const struct dps_chart *chart)
+{
+    if (chart->measure.shape != DPS_SHAPE_LEVEL)
+        return false;
+    if (chart->measure.metric->role == DPS_METRIC_BACKGROUND)
+        return true;
+    DPS_EACH (curve, &chart->curves) {
+        DPS_EACH (point, &curve->line.points) {
+            if (point->weight > 0 && point->low < curve->line.peak)
+                return false;
+        }
+    }
+    return true;
+}
+
 bool dps_chart_finish(struct dps_chart *chart)
 {
     if (!name_curves(chart) || !choose(chart))
         return false;
     write_note(chart);
+    if (chart->measure.is_routine &&
+        (chart->table->n_labels || chart->measure.metric->role == DPS_METRIC_BACKGROUND))
+        chart->measure.is_minor |= tells_nothing(chart);
     return set_title(chart, chart->measure.name);
 }
 

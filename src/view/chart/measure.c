@@ -93,6 +93,7 @@ static bool add_column(const struct dps_table *table, const struct dps_column *c
     for (char *at = measure.name; !column->title && *at; at++)
         *at = (char)tolower((unsigned char)*at);
     measure.is_minor = is_minor;
+    measure.is_routine = !(column->flags & DPS_COLUMN_ALERT);
     measure.is_trend = column->flags & DPS_COLUMN_TREND;
     return dps_array_push(measures, measure);
 }
@@ -129,6 +130,9 @@ bool dps_measures_of(const struct dps_table *table, const dps_names *patterns,
     if (!add_columns(table, chosen, measures))
         return false;
 
+    DPS_EACH (measure, measures)
+        measure->is_routine &= !patterns->n;
+
     /* Whoever names metrics gets each of them, and so does a table that says nothing of itself. */
     if (!patterns->n && measures->n)
         return true;
@@ -140,6 +144,7 @@ bool dps_measures_of(const struct dps_table *table, const dps_names *patterns,
         struct dps_measure measure =
             make(table, DPS_BIT(index), 0, false, table->metrics[index].name);
         measure.is_minor = measures->n >= N_MAJOR;
+        measure.is_routine = !patterns->n;
         if (!dps_array_push(measures, measure))
             return false;
     }

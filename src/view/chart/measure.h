@@ -1,9 +1,14 @@
 /* What is charted of a table, worked out from its descriptor: as a rule, each of its columns. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/names.h"
 #include "metric/table.h"
 #include "render/units.h"
+
+/* A slow source may read its rows in turn, so that each is absent from some of its frames.  An
+ * absence up to this long is no gap in what it knows. */
+#define DPS_SLOW_TURN_NS (1500 * DPS_MS)
 
 enum dps_scale {
     DPS_SCALE_COUNT,
@@ -26,10 +31,11 @@ struct dps_measure {
     const struct dps_metric *metric; /* The first of 'sum'. */
 
     enum dps_scale scale;
-    bool is_minor; /* A page folds it away. */
-    bool is_trend; /* See DPS_COLUMN_TREND. */
-    char name[64]; /* "packets received" */
-    char unit[64]; /* "packets/s" */
+    bool is_minor;   /* A page folds it away. */
+    bool is_routine; /* It was not asked for and is no alert, so it is minor if it tells nothing. */
+    bool is_trend;   /* See DPS_COLUMN_TREND. */
+    char name[64];   /* "packets received" */
+    char unit[64];   /* "packets/s" */
 };
 
 typedef DPS_ARRAY(struct dps_measure) dps_measures;

@@ -40,7 +40,7 @@ static inline void add_rate(struct dps_plot_track *track, const struct dps_windo
 }
 
 static inline void add_interval(struct dps_plot_track *track, const struct dps_measure *measure,
-                                const struct dps_interval *interval)
+                                const struct dps_interval *interval, bool is_slow)
 {
     uint64_t known = interval->known & measure->sum;
     if (!known) {
@@ -58,6 +58,8 @@ static inline void add_interval(struct dps_plot_track *track, const struct dps_m
     track->weight += weight;
 
     uint64_t gaps = dps_interval_gaps(interval, DPS_MAX(measure->metric->window_ns, LEAST_GAP_NS));
+    if (is_slow && end_ns - start_ns <= DPS_SLOW_TURN_NS)
+        gaps &= interval->unplaced;
     bool is_whole = !((gaps | interval->reset) & (measure->sum | measure->per));
     if (measure->shape != DPS_SHAPE_RATE) {
         bool is_total = measure->shape == DPS_SHAPE_TOTAL;
@@ -151,7 +153,7 @@ static void take_interval(void *owner, void *state, const struct dps_interval *i
     if (!row->tracks && (stays_quiet(row, interval) || !wake(tracker, row, interval)))
         return;
     for (size_t i = 0; i < tracker->measures.n; i++)
-        add_interval(&row->tracks[i], &tracker->measures.at[i], interval);
+        add_interval(&row->tracks[i], &tracker->measures.at[i], interval, tracker->is_slow);
 }
 
 /* The first of the charts that 'row' belongs in, or NULL if memory ran out. */
@@ -232,6 +234,7 @@ void dps_tracker_add(struct dps_tracker *tracker, const struct dps_frame *frame,
     /* A curve cannot go back in time.  The next interval covers a block that is left out. */
     if (!tracker->measures.n || frame->time_ns <= intervals->time_ns)
         return;
+    tracker->is_slow = frame->flags & DPS_FRAME_SLOW;
     if (!intervals->consumer) {
         intervals->consumer = &consumer;
         intervals->state_size = sizeof(struct dps_plot_row);

@@ -14,6 +14,7 @@ struct dps_tracker {
 
     int64_t start_ns; /* Of the stream. */
     struct dps_plot_budget budget;
+    bool is_slow;
     bool out_of_memory;
 };
 

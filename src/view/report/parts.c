@@ -45,9 +45,10 @@ void dps_report_put_caveats(struct dps_buf *out, const struct dps_report *report
 }
 
 void dps_report_print_tables(const struct dps_report *report,
-                             const struct dps_table_printer *printer, bool leading)
+                             const struct dps_table_printer *printer, bool leading, bool all)
 {
-    DPS_EACH (table, &report->results.list) {
+    for (size_t i = 0; i < (all ? report->results.list.n : report->n_telling); i++) {
+        const struct dps_result_table *table = &report->results.list.at[i];
         if (table->leads == leading)
             dps_print_table(printer, table);
     }

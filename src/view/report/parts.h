@@ -19,4 +19,4 @@ void dps_report_put_caveats(struct dps_buf *out, const struct dps_report *report
 
 /* Prints the analyses' tables that belong on the first screen, or else all the others. */
 void dps_report_print_tables(const struct dps_report *report,
-                             const struct dps_table_printer *printer, bool leading);
+                             const struct dps_table_printer *printer, bool leading, bool all);

@@ -46,7 +46,9 @@ int dps_report_finish(struct dps_report *report, struct dps_error *err)
     rc = rc ?: dps_analyzer_finish(&report->analyzer, &report->findings, &report->results, err);
     if (rc)
         return rc;
-    dps_describe_rates(&report->results, &report->stats);
+    dps_describe_rates(&report->results, &report->stats, true);
+    report->n_telling = report->results.list.n;
+    dps_describe_rates(&report->results, &report->stats, false);
     return report->results.failed ? dps_no_memory(err) : 0;
 }
 

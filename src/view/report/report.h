@@ -19,6 +19,7 @@ struct dps_report {
     /* After dps_report_finish(). */
     struct dps_findings findings;     /* Its 'list' and its 'remarks'. */
     struct dps_result_tables results; /* Its 'list', in the order in which to show them. */
+    size_t n_telling;                 /* In the tables after these, nothing moved. */
 
     struct dps_cost cost;
     struct dps_analyzer analyzer;
@@ -37,7 +38,8 @@ void dps_report_add(struct dps_report *report, const struct dps_frame *frame);
 int dps_report_finish(struct dps_report *report, struct dps_error *err);
 void dps_report_free(struct dps_report *report);
 
-/* Unless 'all' is set, text and Markdown leave out the series that stayed at zero. */
+/* Unless 'all' is set, text and Markdown leave out the series that stayed at zero.  Text also
+ * leaves out the tables and the levels in which nothing moved. */
 int dps_report_write_text(const struct dps_report *report, bool all, struct dps_output *out,
                           struct dps_error *err);
 int dps_report_write_markdown(const struct dps_report *report, bool all, struct dps_output *out,

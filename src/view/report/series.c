@@ -54,22 +54,39 @@ struct series_listing {
     struct dps_table_printer printer;
     struct dps_result_column columns[N_COLUMNS];
     bool all;
+    bool is_brief; /* It leaves out levels that never changed, and tables by address. */
     struct dps_buf title, labels, caveat;
 
     /* For the notes at the end. */
-    uint64_t n_zero, n_unmeasured; /* Series that were left out. */
+    uint64_t n_zero, n_steady, n_unmeasured; /* Series that were left out. */
+    uint64_t n_by_address;                   /* Rows that were. */
     bool any_approximate, any_estimate;
 };
 
+/* Tables by address have no bound, and their busiest rows stand among the means. */
+static bool is_hidden_table(const struct series_listing *listing, const struct dps_table *table)
+{
+    return listing->is_brief && table->flags & DPS_TABLE_ADDRESSES;
+}
+
+/* A note is a constant by nature: its labels are what it has to tell. */
+static bool is_hidden_level(const struct series_listing *listing, const struct dps_table *table,
+                            const struct dps_metric *metric, const struct dps_summary *summary)
+{
+    return listing->is_brief && !table->annotates && metric->kind != DPS_COUNTER &&
+           summary->n_samples && summary->min == summary->peak && summary->peak != 0;
+}
+
 /* A series has nothing to show if it stayed at zero, or if it is a counter that was read once. */
-static bool is_listed(const struct series_listing *listing, const struct dps_metric *metric,
-                      const struct dps_summary *summary)
+static bool is_listed(const struct series_listing *listing, const struct dps_table *table,
+                      const struct dps_metric *metric, const struct dps_summary *summary)
 {
     if (!summary->n_samples || listing->all)
         return summary->n_samples;
     if (metric->kind == DPS_COUNTER)
         return summary->total || summary->n_resets || summary->is_estimate;
-    return summary->min != 0 || summary->peak != 0;
+    return (summary->min != 0 || summary->peak != 0) &&
+           !is_hidden_level(listing, table, metric, summary);
 }
 
 /* Counts the series of a table that will be listed, but stops at 'enough'. */
@@ -80,7 +97,8 @@ static uint64_t count_listed(const struct series_listing *listing,
     for (size_t i = 0; i < stats->rows.n && n < enough; i++) {
         const struct dps_summary *summary = stats->rows.at[i]->summaries;
         DPS_EACH_BIT (index, stats->chosen)
-            n += is_listed(listing, &stats->intervals.table->metrics[index], summary++);
+            n += is_listed(listing, stats->intervals.table, &stats->intervals.table->metrics[index],
+                           summary++);
     }
     return n;
 }
@@ -214,7 +232,9 @@ static void put_row(struct series_listing *listing, const struct dps_stats_table
     DPS_EACH_BIT (index, stats->chosen) {
         const struct dps_summary *summary = next++;
         const struct dps_metric *metric = &table->metrics[index];
-        if (!is_listed(listing, metric, summary)) {
+        if (is_hidden_level(listing, table, metric, summary)) {
+            listing->n_steady++;
+        } else if (!is_listed(listing, table, metric, summary)) {
             bool is_unmeasured = metric->kind == DPS_COUNTER && !summary->has_total;
             *(is_unmeasured ? &listing->n_unmeasured : &listing->n_zero) += summary->n_samples > 0;
         } else if (dps_print_is_full(printer)) {
@@ -240,13 +260,21 @@ static void put_notes(const struct series_listing *listing)
         dps_print_note(printer,
                        "An estimate is scaled up from the time that the event had a counter.");
     struct dps_buf text = { 0 };
-    if (listing->n_zero)
-        dps_buf_printf(&text, "Left out: %s series that measured zero",
-                       dps_human_exact(listing->n_zero).text);
-    if (listing->n_unmeasured)
-        dps_buf_printf(&text, "%s %s not measured, for lack of a second reading",
-                       listing->n_zero ? ", and" : "Left out:",
-                       dps_human_counted(listing->n_unmeasured, "counter").text);
+    const struct {
+        uint64_t n;
+        const char *noun, *plural, *why;
+    } parts[] = {
+        { listing->n_zero, "series", "", "that measured zero" },
+        { listing->n_steady, "level", "s", "that did not change" },
+        { listing->n_by_address, "row", "s", "of the tables by address" },
+        { listing->n_unmeasured, "counter", "s", "not measured, for lack of a second reading" },
+    };
+    for (size_t i = 0; i < DPS_COUNT(parts); i++) {
+        if (parts[i].n)
+            dps_buf_printf(&text, "%s %s %s%s %s",
+                           text.len ? ", and" : "Left out:", dps_human_exact(parts[i].n).text,
+                           parts[i].noun, parts[i].n == 1 ? "" : parts[i].plural, parts[i].why);
+    }
     if (text.len) {
         dps_buf_puts(&text, ". See --all.");
         dps_print_note(printer, dps_buf_str(&text));
@@ -259,6 +287,8 @@ int dps_report_print_series(const struct dps_report *report, bool all,
                             struct dps_error *err)
 {
     struct series_listing listing = { .printer = printer, .all = all };
+    listing.is_brief = !all && printer.format == DPS_AS_TEXT && !report->stats.metrics->n &&
+                       report->summary.n_ticks > 1;
     listing.printer.indent = 1;
     listing.printer.is_folded = true;
     memcpy(listing.columns, series_columns, sizeof series_columns);
@@ -268,6 +298,10 @@ int dps_report_print_series(const struct dps_report *report, bool all,
         DPS_EACH (stats, &report->stats.tables) {
             if (pass != (stats->intervals.table->annotates && printer.format != DPS_AS_JSON))
                 continue;
+            if (is_hidden_table(&listing, stats->intervals.table)) {
+                listing.n_by_address += stats->rows.n;
+                continue;
+            }
             if (count_listed(&listing, stats, 1))
                 begin_table(&listing, stats);
             for (size_t i = 0; i < stats->rows.n && !rc; i++) {

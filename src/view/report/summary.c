@@ -7,6 +7,12 @@
 #include "render/table_printer.h"
 
 #define SOURCE_WIDTH 7
+#define MAX_SOURCE_WIDTH 12
+
+/* A name widens the other tables, or the other rows of its own, only up to these widths.
+ * Beside a single figure there is room for more. */
+#define MAX_COMMON_WIDTH 18
+#define MAX_SHARED_WIDTH 36
 #define MAX_NAME_WIDTH 56
 
 static void put_command(struct dps_buf *out, const struct dps_command_end *command)
@@ -190,13 +196,34 @@ static void put_absence(struct dps_buf *out, const struct dps_run_summary_table 
                      state->n_readings < 2 ? "not measured: one sample only" : "measured zero");
 }
 
-static int widest_name(const struct dps_run_summary_table *state, int width, struct dps_buf *name)
+static const char *name_of(const struct dps_table *table, const struct dps_run_summary_row *row,
+                           struct dps_buf *name)
+{
+    const char *text = dps_format_row(table, row->state.row, name);
+    return !*text && table->n_labels && !strcmp(table->labels[0], "netns") ? "host" : text;
+}
+
+/* The widest of 'width' and of those names that are within 'limit'. */
+static int widest_name(const struct dps_run_summary_table *state, int width, int limit,
+                       struct dps_buf *name)
 {
     for (size_t i = 0; i < state->n_best; i++) {
-        const char *text = dps_format_row(state->intervals.table, state->best[i]->state.row, name);
-        width = DPS_CLAMP(dps_text_width(text), width, MAX_NAME_WIDTH);
+        int own = dps_text_width(name_of(state->intervals.table, state->best[i], name));
+        width = own <= limit ? DPS_MAX(width, own) : width;
     }
     return width;
+}
+
+/* Whether a table that is not the main one of the source has something to show. */
+static bool has_busy_sibling(const struct dps_run_summary *run, const struct dps_table *table)
+{
+    DPS_EACH (state, &run->tables) {
+        const struct dps_table *other = state->intervals.table;
+        if (state->n_best && !(other->flags & DPS_TABLE_MAIN) &&
+            !strcmp(other->source, table->source))
+            return true;
+    }
+    return false;
 }
 
 static void put_table(struct summary_lines *lines, const struct dps_run_summary_table *state,
@@ -204,17 +231,21 @@ static void put_table(struct summary_lines *lines, const struct dps_run_summary_
 {
     const struct dps_table *table = state->intervals.table;
     struct dps_buf *figures = &lines->figures;
-    if (!state->n_rows && table->flags & DPS_TABLE_IMPLICIT)
+    if (!state->n_rows &&
+        (table->flags & DPS_TABLE_IMPLICIT ||
+         (!(table->flags & DPS_TABLE_SPARSE) && has_busy_sibling(lines->run, table))))
         return;
     if (state->sums.n) {
         put_sums(lines, state);
         return;
     }
-    lines->columns[NAME].width = widest_name(state, name_width, &lines->name);
+    int limit = table->n_columns > 1 ? MAX_SHARED_WIDTH : MAX_NAME_WIDTH;
+    int width = widest_name(state, name_width, limit, &lines->name);
     for (size_t i = 0; i < state->n_best; i++) {
+        const char *name = name_of(table, state->best[i], &lines->name);
+        lines->columns[NAME].width = DPS_CLAMP(dps_text_width(name), width, MAX_NAME_WIDTH);
         put_figures(figures, table, state->best[i]);
-        put_line(lines, i ? "" : table->source,
-                 dps_format_row(table, state->best[i]->state.row, &lines->name));
+        put_line(lines, i ? "" : table->source, name);
     }
     if (state->n_active == state->n_best && (state->n_best || !(table->flags & DPS_TABLE_MAIN)))
         return;
@@ -223,6 +254,8 @@ static void put_table(struct summary_lines *lines, const struct dps_run_summary_
     if (!state->n_best && has_sibling(lines->run, table)) {
         const char *dot = strchr(table->name, '.');
         dps_text_printf(figures, "%s: ", dot ? dot + 1 : table->name);
+    } else if (!state->n_best && table->title && has_busy_sibling(lines->run, table)) {
+        dps_text_printf(figures, "%s: ", table->title);
     }
     if (state->n_best)
         dps_buf_puts(figures, dps_human_more(state->n_active - state->n_best).text);
@@ -231,7 +264,7 @@ static void put_table(struct summary_lines *lines, const struct dps_run_summary_
     put_line(lines, state->n_best ? "" : table->source, NULL);
 }
 
-/* The rows of main tables line up.  The long names of another table would push them all aside. */
+/* The rows of main tables line up, but for those with long names, which would push all aside. */
 void dps_summary_put_rows(struct dps_buf *out, const struct dps_run_summary *run)
 {
     struct summary_lines lines = {
@@ -245,8 +278,12 @@ void dps_summary_put_rows(struct dps_buf *out, const struct dps_run_summary *run
     };
     int width = 0;
     DPS_EACH (state, &run->tables) {
-        if (state->intervals.table->flags & DPS_TABLE_MAIN)
-            width = widest_name(state, width, &lines.name);
+        const struct dps_table *table = state->intervals.table;
+        if (!(table->flags & DPS_TABLE_MAIN))
+            continue;
+        width = widest_name(state, width, MAX_COMMON_WIDTH, &lines.name);
+        lines.columns[SOURCE].width =
+            DPS_CLAMP(dps_text_width(table->source), lines.columns[SOURCE].width, MAX_SOURCE_WIDTH);
     }
     DPS_EACH (state, &run->tables)
         put_table(&lines, state, width);

@@ -38,13 +38,13 @@ int dps_report_write_text(const struct dps_report *report, bool all, struct dps_
                                          .width = DPS_PAGE_WIDTH,
                                          .max_rows = all ? 0 : MAX_TABLE_ROWS,
                                          .more_hint = ": see --all" };
-    dps_report_print_tables(report, &printer, true);
+    dps_report_print_tables(report, &printer, true, all);
     if (!report->stats.metrics->n) {
         dps_buf_putc(buf, '\n');
         size_t start = buf->len;
         dps_summary_put_rows(buf, &report->summary);
-        dps_wrap_since(buf, start, DPS_PAGE_WIDTH, 11);
-        dps_report_print_tables(report, &printer, false);
+        dps_wrap_since(buf, start, DPS_PAGE_WIDTH, 12);
+        dps_report_print_tables(report, &printer, false, all);
     }
     printer.max_rows = 0;
     return dps_report_print_series(report, all, printer, out, err);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "metric/format.h"
+#include "view/chart/measure.h"
 
 static enum dps_style style_of(const struct dps_track *track, const struct dps_column *column,
                                double value)
@@ -22,6 +23,22 @@ static void put_cell(struct dps_buf *out, const char *text, bool is_estimate, en
     dps_text_fit(out, marked.text, width, DPS_RIGHT);
 }
 
+double dps_cell_value(const struct dps_panel *panel, const struct dps_track *track,
+                      const struct dps_column *column)
+{
+    double value = dps_panel_value(panel, track, column, 0);
+    if (!panel->slow || track->present)
+        return value;
+    int64_t age_ns = 0;
+    for (size_t age = 1; isnan(value) && age < DPS_MIN(panel->n_slots, DPS_HISTORY); age++) {
+        age_ns += panel->slot_ns[(panel->n_slots - age) % DPS_HISTORY];
+        if (age_ns > DPS_SLOW_TURN_NS)
+            break;
+        value = dps_panel_value(panel, track, column, age);
+    }
+    return value;
+}
+
 void dps_put_value(struct dps_buf *out, const struct dps_panel *panel,
                    const struct dps_track *track, const struct dps_column *column, int notation,
                    int width)
@@ -29,7 +46,7 @@ void dps_put_value(struct dps_buf *out, const struct dps_panel *panel,
     static const char *const signs[] = {
         [DPS_KNOWN] = "-", [DPS_WARMING] = "...", [DPS_ABSENT] = "-", [DPS_RESET] = "reset"
     };
-    double value = dps_panel_value(panel, track, column, 0);
+    double value = dps_cell_value(panel, track, column);
     if (isnan(value)) {
         enum dps_state state = dps_panel_state(panel, track, column);
         put_cell(out, signs[state], false, state == DPS_RESET ? DPS_ALERT : DPS_DIM, width);

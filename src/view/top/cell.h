@@ -35,3 +35,8 @@ void dps_put_pair(struct dps_buf *out, const char *name, const char *text);
  * new line. */
 void dps_put_labels(struct dps_buf *out, const struct dps_table *table, const struct dps_row *row,
                     int width);
+
+/* The value that a column shows, or NaN.  A row that a slow source has passed over keeps its last
+ * one for DPS_SLOW_TURN_NS. */
+double dps_cell_value(const struct dps_panel *panel, const struct dps_track *track,
+                      const struct dps_column *column);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "metric/format.h"
+#include "view/chart/measure.h"
 #include "view/top/cell.h"
 #include "view/top/findings_tab.h"
 #include "view/top/graph.h"
@@ -10,6 +11,7 @@
 
 #define MIN_GRAPH_LINES 5
 #define MAX_GRAPH_LINES 18
+#define MIN_LIST_LINES 4
 #define ROOMY_BODY 32
 #define OVERVIEW "overview"
 #define WARNING_SHOWN_NS (10 * DPS_SECOND)
@@ -193,6 +195,37 @@ static void put_lines(struct dps_view *view, const struct dps_page *page, size_t
     }
 }
 
+/* Names the tables that have no row on the screen: those below it, or else those above. */
+static void put_unseen(const struct dps_page *page, size_t height, struct dps_buf *out)
+{
+    const struct dps_grid *first = NULL, *last = NULL;
+    size_t scroll = page->view->scroll;
+    for (size_t i = scroll; i < DPS_MIN(scroll + height, page->lines.n); i++) {
+        if (dps_line_selectable(&page->lines.at[i])) {
+            last = page->lines.at[i].grid;
+            first = first ?: last;
+        }
+    }
+    const struct dps_grid *end = page->grids.at + page->grids.n;
+    size_t n_below = page->lines.n - DPS_MIN(scroll + height, page->lines.n);
+    const struct dps_grid *from = !n_below ? page->grids.at : last ? last + 1 : end;
+    const struct dps_grid *to = n_below ? end : first ?: from;
+
+    struct dps_buf text = { 0 };
+    dps_buf_printf(&text, "%s %s", dps_human_counted(n_below ?: scroll, "more line").text,
+                   n_below ? "below" : "above");
+    for (const struct dps_grid *grid = from; grid < to; grid++)
+        dps_buf_printf(&text, "%s%s",
+                       grid > from ? "; "
+                       : n_below   ? " (n): "
+                                   : " (N): ",
+                       dps_table_title(grid->panel->intervals.table));
+    dps_text_style(out, DPS_ACCENT);
+    dps_text_put_cut(out, dps_buf_str(&text), page->opts.width);
+    dps_buf_putc(out, '\n');
+    dps_scratch_free(&text, out);
+}
+
 static void put_graph(const struct dps_page *page, const struct dps_top_line *line,
                       const struct dps_column *column, int height, struct dps_buf *out)
 {
@@ -234,7 +267,11 @@ static void put_body(struct dps_session *session, const struct dps_page *page, s
     const struct dps_top_line *line = dps_page_selection(page);
     struct dps_column column;
     int graph = line && dps_line_column(page, line, &column) ? graph_height(page, height) : 0;
-    put_lines(&session->view, page, (size_t)(height - graph), out);
+    size_t n_lines = (size_t)(height - graph);
+    bool hides_tables = page->grids.n > 1 && page->lines.n > n_lines && n_lines > MIN_LIST_LINES;
+    put_lines(&session->view, page, n_lines - hides_tables, out);
+    if (hides_tables)
+        put_unseen(page, n_lines - 1, out);
     if (graph)
         put_graph(page, line, &column, graph, out);
 }
@@ -252,6 +289,8 @@ static void put_selection(const struct dps_page *page, const struct dps_top_line
     }
     if (page->view->source)
         dps_buf_printf(out, "%u/%zu  ", line->index + 1, line->grid->rows.n);
+    else if (table->title)
+        dps_text_printf(out, "%s  ", table->title);
 
     bool any_notes = false;
     for (unsigned i = 0; i < page->live->panels.n; i++) {

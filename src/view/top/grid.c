@@ -10,6 +10,7 @@
 #define FIGURE_WIDTH 8
 #define BYTES_WIDTH 9
 #define MAX_LABEL_WIDTH 32
+#define AMPLE_LABEL_WIDTH 26 /* It holds most IPv6 addresses. */
 #define MIN_LABEL_WIDTH 6
 #define MIN_TREND_WIDTH 8
 #define MIN_NOTES_WIDTH 10
@@ -17,6 +18,9 @@
 /* How many columns of values matter more than the trend, and than the notes. */
 #define VALUES_BEFORE_TREND 4
 #define VALUES_BEFORE_NOTES 6
+
+/* How many of them matter more than whole labels. */
+#define VALUES_BEFORE_LABELS 2
 
 enum priority {
     LABELS,
@@ -28,7 +32,7 @@ enum priority {
     TOTALS,
 };
 
-/* The name of a row that has no label. */
+/* The name of a row that has no label, and of our own network namespace. */
 #define WHOLE_HOST "host"
 
 void dps_grid_free(struct dps_grid *grid)
@@ -39,9 +43,11 @@ void dps_grid_free(struct dps_grid *grid)
 
 const char *dps_grid_label(const struct dps_grid *grid, const struct dps_track *track, size_t index)
 {
-    size_t n_labels = grid->panel->intervals.table->n_labels;
-    const char *label = n_labels ? dps_row_label(track->state.row, index) : "";
-    return *label || n_labels > 1 ? label : WHOLE_HOST;
+    const struct dps_table *table = grid->panel->intervals.table;
+    const char *label = table->n_labels ? dps_row_label(track->state.row, index) : "";
+    return *label || (table->n_labels > 1 && strcmp(table->labels[index], "netns") != 0)
+               ? label
+               : WHOLE_HOST;
 }
 
 static const char *sort_mark(bool descending)
@@ -90,22 +96,48 @@ static void add_age(struct dps_grid *grid)
     dps_buf_free(&text);
 }
 
-static void add_labels(struct dps_grid *grid, const char *mark, int name_width)
+/* Long names of labels would take room from the values below them, or be cut to look alike. */
+static const char *short_heading(const char *label)
+{
+    static const char *const names[][2] = {
+        { "interface", "iface" },   { "out_interface", "out" }, { "protocol", "proto" },
+        { "source_port", "sport" }, { "destination", "dest" },  { "destination_port", "dport" },
+        { "peer_port", "port" },    { "direction", "dir" },     { "prefix_length", "len" },
+    };
+    for (size_t i = 0; i < DPS_COUNT(names); i++) {
+        if (!strcmp(label, names[i][0]))
+            return names[i][1];
+    }
+    return label;
+}
+
+/* The width of a label's widest value; 0 if it is minor, or if no row has it. */
+static int label_width(const struct dps_grid *grid, size_t index)
+{
+    const struct dps_table *table = grid->panel->intervals.table;
+    bool is_used = table->n_labels <= 1;
+    int width = 0;
+    for (size_t i = 0; !(table->minor_labels & DPS_BIT(index)) && i < grid->rows.n; i++) {
+        const struct dps_track *track = grid->rows.at[i].track;
+        is_used = is_used || *dps_row_label(track->state.row, index);
+        width = DPS_MAX(width, dps_text_width(dps_grid_label(grid, track, index)));
+    }
+    return is_used || !index ? width : 0;
+}
+
+static void add_labels(struct dps_grid *grid, const char *mark, int name_width, bool is_narrow)
 {
     const struct dps_table *table = grid->panel->intervals.table;
     struct dps_grid_field *last = NULL;
     for (size_t index = 0; index < DPS_MAX(table->n_labels, 1); index++) {
-        int width = 0;
-        for (size_t i = 0; !(table->minor_labels & DPS_BIT(index)) && i < grid->rows.n; i++) {
-            int own = dps_text_width(dps_grid_label(grid, grid->rows.at[i].track, index));
-            width = DPS_MAX(width, own);
-        }
+        int width = label_width(grid, index);
+        const char *name = table->n_labels ? table->labels[index] : table->source;
         struct dps_grid_field field = { DPS_ROLE_LABEL, index,
                                         .width = DPS_MIN(width, MAX_LABEL_WIDTH),
                                         .ideal_width = width, .priority = LABELS };
         if (width || !index ||
             (!grid->rows.n && index == 1 && !(table->minor_labels & DPS_BIT(index))))
-            last = add_field(grid, field, table->n_labels ? table->labels[index] : table->source,
+            last = add_field(grid, field, is_narrow ? short_heading(name) : name,
                              dps_table_is_host_wide(table) ? " " DPS_HOST_WIDE_NOTE : "",
                              index ? "" : mark);
     }
@@ -186,13 +218,35 @@ int dps_grid_name_width(const struct dps_grid *grid)
     return used_width(grid, LABELS);
 }
 
-/* Narrows long labels to make room for the first values and the trend, down to a third of the
- * width. */
-static void squeeze_labels(struct dps_grid *grid, int width)
+static void squeeze_labels(struct dps_grid *grid, int max_priority, int width, int least)
 {
-    while (used_width(grid, TREND) > width && dps_grid_name_width(grid) > width / 3 &&
-           widest_label(grid)->width > MIN_LABEL_WIDTH)
+    while (used_width(grid, max_priority) > width && dps_grid_name_width(grid) > width / 3 &&
+           widest_label(grid)->width > least)
         widest_label(grid)->width--;
+}
+
+static int n_first_values(const struct dps_grid *grid)
+{
+    int n = 0;
+    DPS_EACH (field, &grid->fields)
+        n += field->priority == FIRST_VALUES;
+    return n;
+}
+
+/* A row that cannot be told from the next is of no use.  So only very long labels give way to the
+ * trend, and the others only to the first values, to alerts and to the sort key. */
+static void make_room(struct dps_grid *grid, int width, size_t sort_key)
+{
+    const struct dps_table *table = grid->panel->intervals.table;
+    squeeze_labels(grid, TREND, width, AMPLE_LABEL_WIDTH);
+    for (size_t i = grid->fields.n; i-- && used_width(grid, FIRST_VALUES) > width;) {
+        struct dps_grid_field *field = &grid->fields.at[i];
+        if (field->priority == FIRST_VALUES && field->index != sort_key &&
+            !(table->columns[field->index].flags & DPS_COLUMN_ALERT) &&
+            n_first_values(grid) > VALUES_BEFORE_LABELS)
+            field->priority = LAST_VALUES;
+    }
+    squeeze_labels(grid, FIRST_VALUES, width, MIN_LABEL_WIDTH);
 }
 
 static int compare_priority(const void *a, const void *b)
@@ -240,7 +294,6 @@ bool dps_grid_fit(struct dps_grid *grid, const struct dps_view *view,
                   const struct dps_grid_opts *opts)
 {
     const struct dps_table *table = grid->panel->intervals.table;
-    grid->fields.n = 0;
     if (!dps_array_reserve(&grid->fields,
                            table->n_labels + 2 * table->n_columns + grid->live->panels.n + 2))
         return false;
@@ -249,9 +302,14 @@ bool dps_grid_fit(struct dps_grid *grid, const struct dps_view *view,
     bool by_label = order.key == table->n_columns;
     const char *mark =
         opts->interactive && table->n_labels ? sort_mark(by_label == order.reversed) : "";
-    add_labels(grid, by_label ? mark : "", opts->name_width);
-    add_age(grid);
-    add_columns(grid, view->totals, order.key, mark);
+    for (int is_narrow = 0; is_narrow < 2; is_narrow++) {
+        grid->fields.n = 0;
+        add_labels(grid, by_label ? mark : "", opts->name_width, is_narrow);
+        add_age(grid);
+        add_columns(grid, view->totals, order.key, mark);
+        if (used_width(grid, FIRST_VALUES) <= opts->width + GAP)
+            break;
+    }
     if (opts->interactive && table->n_columns) {
         size_t index = by_label ? 0 : order.key;
         const struct dps_column *column = &table->columns[index];
@@ -266,7 +324,7 @@ bool dps_grid_fit(struct dps_grid *grid, const struct dps_view *view,
         if (dps_panel_annotates(grid->live->panels.at[i], table))
             add_notes(grid, i);
     }
-    squeeze_labels(grid, opts->width + GAP);
+    make_room(grid, opts->width + GAP, order.key);
     allot(grid, opts->width + GAP);
     return true;
 }

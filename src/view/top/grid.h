@@ -30,6 +30,8 @@ struct dps_grid {
     DPS_ARRAY(struct dps_grid_field) fields;
 };
 
+typedef DPS_ARRAY(struct dps_grid) dps_grids;
+
 struct dps_grid_opts {
     int width;
     bool interactive; /* With trends, and a mark on the sort key. */

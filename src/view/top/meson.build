@@ -11,6 +11,7 @@ top_sources = files(
   'grid_draw.c',
   'keys.c',
   'layouts.c',
+  'overview.c',
   'page.c',
   'replay.c',
   'rows.c',

@@ -2,8 +2,10 @@
 
 #include "metric/format.h"
 #include "render/wrap.h"
+#include "view/chart/measure.h"
 #include "view/top/cell.h"
 #include "view/top/graph.h"
+#include "view/top/overview.h"
 
 #define METRIC_WIDTH 30
 #define FIGURE_WIDTH 12
@@ -13,10 +15,14 @@ static void add_line(struct dps_page *page, struct dps_top_line line)
     page->out_of_memory |= !dps_array_push(&page->lines, line);
 }
 
-static void add_gap(struct dps_page *page)
+/* On a screen, where lines are scarce, a title is enough to set a table off from the one above. */
+static void add_title(struct dps_page *page, const struct dps_grid *grid, bool is_needed)
 {
-    if (page->lines.n)
+    bool has_title = is_needed && grid->panel->intervals.table->title;
+    if (page->lines.n && !(has_title && page->opts.interactive))
         add_line(page, (struct dps_top_line){ DPS_LINE_BLANK });
+    if (has_title)
+        add_line(page, (struct dps_top_line){ DPS_LINE_TITLE, .grid = grid });
 }
 
 /* Room for a grid for each panel has been reserved. */
@@ -51,70 +57,37 @@ static void add_metrics(struct dps_page *page, const struct dps_grid *grid,
 
 static void build_tab(struct dps_page *page)
 {
-    for (size_t i = 0; i < page->live->panels.n; i++) {
-        const struct dps_panel *panel = page->live->panels.at[i];
-        const struct dps_table *table = panel->intervals.table;
-        bool worth_it = panel->intervals.states.n || table->flags & DPS_TABLE_MAIN;
-        if (!dps_view_shows(page->view, table->source) || table->annotates || !worth_it)
+    size_t n_tables = 0;
+    DPS_EACH (panel, &page->live->panels) {
+        const struct dps_table *table = (*panel)->intervals.table;
+        if (!dps_view_shows(page->view, table->source) || table->annotates)
             continue;
-        add_gap(page);
-        struct dps_grid *grid = add_grid(page, panel);
-        if (table->n_labels || !panel->intervals.states.n)
+        n_tables++;
+        if ((*panel)->intervals.states.n || table->flags & DPS_TABLE_MAIN)
+            add_grid(page, *panel);
+    }
+    DPS_EACH (grid, &page->grids) {
+        const struct dps_panel *panel = grid->panel;
+        add_title(page, grid, n_tables > 1);
+        if (panel->intervals.table->n_labels || !panel->intervals.states.n)
             add_rows(page, grid);
         else
             add_metrics(page, grid, dps_panel_track(panel, 0), page->view->search);
     }
-}
-
-/* Deals the lines out to the grids in turn, and drops the rows that get none. */
-static void share_height(struct dps_page *page, int n_lines)
-{
-    size_t quota = 0;
-    size_t n_longer = 0; /* The grids that get one line more than the quota. */
-    for (;; quota++) {
-        size_t n_wanting = 0;
-        for (size_t i = 0; i < page->grids.n; i++)
-            n_wanting += DPS_MAX(page->grids.at[i].rows.n, 1) > quota;
-        if (!n_wanting || (quota && (int)n_wanting > n_lines)) {
-            n_longer = (size_t)DPS_MAX(n_lines, 0);
-            break;
-        }
-        n_lines -= (int)n_wanting;
-    }
-    for (size_t i = 0; i < page->grids.n; i++) {
-        dps_ranking *rows = &page->grids.at[i].rows;
-        bool longer = rows->n > quota && n_longer;
-        n_longer -= longer;
-        rows->n = DPS_MIN(rows->n, quota + longer);
-    }
-}
-
-/* A table that is not its source's main one gets into the overview only with bad news. */
-static void add_alerts(struct dps_page *page, const struct dps_panel *panel)
-{
-    struct dps_grid *grid = add_grid(page, panel);
-    size_t kept = 0;
-    for (size_t i = 0; i < grid->rows.n; i++) {
-        if (dps_panel_alerts(panel, grid->rows.at[i].track))
-            grid->rows.at[kept++] = grid->rows.at[i];
-    }
-    grid->rows.n = kept;
-    if (!kept)
-        dps_grid_free(&page->grids.at[--page->grids.n]);
+    if (!page->grids.n)
+        add_line(page, (struct dps_top_line){ DPS_LINE_EMPTY });
 }
 
 static void build_overview(struct dps_page *page)
 {
-    for (size_t i = 0; i < page->live->panels.n; i++) {
-        const struct dps_panel *panel = page->live->panels.at[i];
-        if (panel->intervals.table->flags & DPS_TABLE_MAIN)
-            add_grid(page, panel);
-        else if (panel->intervals.table->n_columns)
-            add_alerts(page, panel);
+    DPS_EACH (panel, &page->live->panels) {
+        const struct dps_table *table = (*panel)->intervals.table;
+        if (table->flags & DPS_TABLE_MAIN || table->n_columns)
+            add_grid(page, *panel);
     }
-    int n_grids = (int)page->grids.n;
-    bool gaps = page->height >= 5 * n_grids;
-    share_height(page, page->height - n_grids - (gaps ? n_grids - 1 : 0));
+    struct dps_overview overview = { &page->grids, page->height, &page->left_out };
+    bool has_titles = dps_overview_choose(&overview);
+    page->out_of_memory |= overview.out_of_memory;
 
     int name_width = 0;
     for (size_t i = 0; i < page->grids.n; i++) {
@@ -123,10 +96,12 @@ static void build_overview(struct dps_page *page)
     }
     page->opts.name_width = DPS_MIN(name_width, page->opts.width / 4);
     for (size_t i = 0; i < page->grids.n; i++) {
-        if (gaps)
-            add_gap(page);
+        if (has_titles)
+            add_title(page, &page->grids.at[i], true);
         add_rows(page, &page->grids.at[i]);
     }
+    if (page->left_out.len)
+        add_line(page, (struct dps_top_line){ DPS_LINE_LEFT_OUT });
 }
 
 static void add_detail(struct dps_page *page, const struct dps_panel *panel,
@@ -173,7 +148,7 @@ bool dps_page_build(struct dps_page *page)
         build_tab(page);
     else
         build_overview(page);
-    return !page->out_of_memory && !page->labels.failed;
+    return !page->out_of_memory && !page->labels.failed && !page->left_out.failed;
 }
 
 void dps_page_free(struct dps_page *page)
@@ -183,6 +158,7 @@ void dps_page_free(struct dps_page *page)
     dps_array_free(&page->grids);
     dps_array_free(&page->lines);
     dps_buf_free(&page->labels);
+    dps_buf_free(&page->left_out);
 }
 
 static void put_metric(const struct dps_page *page, const struct dps_top_line *line,
@@ -236,6 +212,15 @@ void dps_page_put_line(const struct dps_page *page, const struct dps_top_line *l
     case DPS_LINE_EMPTY:
         dps_text_style(out, DPS_DIM);
         dps_buf_puts(out, why_empty(page->view));
+        break;
+    case DPS_LINE_TITLE:
+        dps_text_style(out, DPS_ACCENT);
+        dps_text_put_cut(out, dps_table_title(line->grid->panel->intervals.table),
+                         page->opts.width);
+        break;
+    case DPS_LINE_LEFT_OUT:
+        dps_text_style(out, DPS_DIM);
+        dps_text_put_cut(out, page->left_out.data, page->opts.width);
         break;
     case DPS_LINE_GRID_HEADING:
         dps_grid_put_heading(line->grid, out);

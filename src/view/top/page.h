@@ -7,6 +7,8 @@
 enum dps_line_kind {
     DPS_LINE_BLANK,
     DPS_LINE_EMPTY, /* Says that a grid has no rows. */
+    DPS_LINE_TITLE,
+    DPS_LINE_LEFT_OUT,
     DPS_LINE_GRID_HEADING,
     DPS_LINE_ROW,
     DPS_LINE_LABELS,
@@ -28,9 +30,10 @@ struct dps_page {
     struct dps_grid_opts opts;
     int height; /* What the overview has to fit into. */
 
-    DPS_ARRAY(struct dps_grid) grids;
+    dps_grids grids;
     DPS_ARRAY(struct dps_top_line) lines;
-    struct dps_buf labels; /* Of the row whose detail is shown, in lines. */
+    struct dps_buf labels;   /* Of the row whose detail is shown, in lines. */
+    struct dps_buf left_out; /* A string that names the tables for which there is no room. */
     bool out_of_memory;
 };
 

@@ -38,7 +38,7 @@ static double key_of(const struct dps_panel *panel, const struct dps_track *trac
         return 0;
     const struct dps_column *column = &table->columns[index];
     return totals && dps_column_counts(table, column) ? dps_panel_total(panel, track, column)
-                                                      : dps_panel_value(panel, track, column, 0);
+                                                      : dps_cell_value(panel, track, column);
 }
 
 /* Whatever the direction, a total comes first and what is unknown last. */

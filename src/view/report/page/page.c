@@ -98,7 +98,7 @@ static void put_tables(const struct dps_table_printer *printer, const struct dps
                        bool leading)
 {
     dps_buf_puts(printer->out, "<div class=\"tables\">\n");
-    dps_report_print_tables(run->report, printer, leading);
+    dps_report_print_tables(run->report, printer, leading, true);
     dps_buf_puts(printer->out, "</div>\n");
 }
 
