@@ -349,7 +349,7 @@ def test_the_detail_keeps_each_label_on_a_line_with_its_name(terminal):
 
 
 def test_the_findings_tab_has_evidence_and_advice_and_scrolls(terminal, lossy):
-    terminal.start(DPSCOPE, "top", lossy, "--at", "60s", height=13)
+    terminal.start(DPSCOPE, "top", lossy, "--at", "60s", height=16)
     terminal.until("NOW")
     terminal.keys("4")
     screen = terminal.until("[4 findings]")
