@@ -240,7 +240,9 @@ static void put_place(struct dps_facts *where, const struct switch_rule *rule)
         bool is_priority = !strcmp(parts[i], "priority");
         if (!*value || (is_priority && (rule->n_rows > 1 || *label(rule, "stage"))))
             continue;
-        dps_facts_say(where, ", ", "%s %s", parts[i], value);
+        bool is_router = !strcmp(parts[i], "switch") &&
+                         dps_slice_starts(dps_slice_of(label(rule, "stage")), "lr_");
+        dps_facts_say(where, ", ", "%s %s", is_router ? "router" : parts[i], value);
         if (is_priority || !strcmp(parts[i], "table"))
             dps_facts_digits(where, parts[i], value);
         else
