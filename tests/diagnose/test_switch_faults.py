@@ -68,9 +68,12 @@ def test_a_meter_a_flow_and_a_miss_are_told_apart(switch):
            "ovs-ofctl -O OpenFlow13 add-flow br0 udp,tp_dst=9004,actions=meter:7,output:2;"
            "ovs-ofctl add-flow br0 udp,tp_dst=9000,actions=output:2;"
            "ovs-ofctl add-flow br0 priority=5,udp,tp_dst=9001,actions=drop")
+    # A dummy port queues what it is given, and the switch may take it after the command has ended.
+    drained = ("for i in {1..500}; do ovs-ofctl dump-ports br0 br0-in | grep -q 'rx pkts=160,' "
+               "&& exit; done; false")
     meter, flow, miss = diagnose(switch, "".join(
         receive("br0-in", count, udp(port))
-        for port, count in ((9000, 10), (9004, 90), (9001, 40), (9100, 20))))
+        for port, count in ((9000, 10), (9004, 90), (9001, 40), (9100, 20))) + drained)
     assert has(meter, subject="ovs_meter", packets=100 - delivered(switch, "br0", 2))
     assert has(meter["where"], bridge="br0", meter=7)
     assert has(meter["whose"], rate_packets_per_second=2, matches=["udp,tp_dst=9004"])
