@@ -10,7 +10,8 @@ VARYING = re.compile(r"(?<=pid )\d+|[\d.]+ (m?s|KiB)\b|\d+(?= namespaces)|\b4,9\
 
 
 def steady(text):
-    return VARYING.sub("N", " ".join(text.split()))
+    """A sender's process is named only if it has lived through a reading of the sockets."""
+    return VARYING.sub("N", " ".join(text.split())).replace(", of python3 (pid N)", "")
 
 
 def test_the_readme_and_the_walk_through_show_what_it_prints():
