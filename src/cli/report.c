@@ -31,7 +31,8 @@ static const struct dps_option options[] = {
     { 0, "json", NULL, add_json, FIELD(files.formats), "short for --format json" },
     { 0, "packets-of", "GLOB", dps_add_list, FIELD(interfaces),
       "whose packets a cost per packet is for: eth0, 'p*:rx'" },
-    { 0, "all", NULL, dps_set_flag, FIELD(files.all), "also list what did not move, and every row" },
+    { 0, "all", NULL, dps_set_flag, FIELD(files.all),
+      "also list what did not move, and every row" },
     { 0, "color", "WHEN", cli_set_color, FIELD(files.color), "auto, always or never", "always" },
     { 0 },
 };
