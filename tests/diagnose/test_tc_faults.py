@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from faulty import CLIENT, SERVER, SERVER6, traffic
-from harness import BUILD, DPSCOPE, PYTHON, events, need, report
+from harness import BUILD, IN_GUEST, DPSCOPE, PYTHON, events, need, report
 from losses import NO_PRIVILEGE, qdiscs, tc
 
 DROPPERS = BUILD / "tests" / "droppers.bpf.o"
@@ -56,7 +56,9 @@ def drops_of(lab, interface, handle):
 def need_qdisc(network, kind):
     done = subprocess.run([*network.server.prefix, "tc", "qdisc", "add", "dev", "lo", "root", kind],
                           capture_output=True)
-    need(done.returncode == 0, f"the kernel has no {kind}")
+    if done.returncode and not IN_GUEST:
+        pytest.skip(f"this kernel has no {kind}, so only the guests of scripts/test-vm run this")
+    assert done.returncode == 0, done.stderr
 
 
 @pytest.fixture

@@ -24,18 +24,23 @@ static __always_inline int is_unwanted(void *data, void *end)
            ip6->nexthdr == IPPROTO_UDP && udp6->dest == bpf_htons(9000);
 }
 
+/* The kernel hands a packet's bounds over as numbers. */
+static __always_inline void *pointer(long address)
+{
+    return (void *)address; // NOLINT(performance-no-int-to-ptr)
+}
+
 SEC("xdp")
 int dps_xdp_drop_port_9000(struct xdp_md *packet)
 {
-    return is_unwanted((void *)(long)packet->data, (void *)(long)packet->data_end) ? XDP_DROP
-                                                                                   : XDP_PASS;
+    return is_unwanted(pointer(packet->data), pointer(packet->data_end)) ? XDP_DROP : XDP_PASS;
 }
 
 SEC("tc")
 int dps_tc_drop_port_9000(struct __sk_buff *packet)
 {
-    return is_unwanted((void *)(long)packet->data, (void *)(long)packet->data_end) ? TC_ACT_SHOT
-                                                                                   : TC_ACT_UNSPEC;
+    return is_unwanted(pointer(packet->data), pointer(packet->data_end)) ? TC_ACT_SHOT
+                                                                         : TC_ACT_UNSPEC;
 }
 
 SEC("classifier")
