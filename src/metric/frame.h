@@ -11,6 +11,7 @@
 enum {
     DPS_FRAME_ENDS_TICK = 1, /* The last frame of a tick: a good moment to draw. */
     DPS_FRAME_SLOW = 2,      /* From a source that runs on its own thread and period. */
+    DPS_FRAME_PARTIAL = 4,   /* A row without any value was not read this time, which is no gap. */
 };
 
 /* The sampler's figures about itself, which views show beside the data. */

@@ -66,7 +66,7 @@ def test_chains_of_a_bridge_and_of_br_netfilter(network):
     network.router.ip("link add br0 type bridge mcast_snooping 0", "link set west master br0",
                       "link set east master br0", "link set br0 up")
     network.client.ip(f"route add {SERVER} dev eth0",
-                      f"neighbour add {SERVER} lladdr 02:00:00:00:02:02 dev eth0")
+                      f"neighbour replace {SERVER} lladdr 02:00:00:00:02:02 dev eth0")
     nft(network.router, chain("prerouting", "udp dport 9001 drop", "bridge", "early") +
         chain("forward", 'oifname "west" drop\noifname "east" udp dport 9002 drop', "bridge") +
         chain("forward", 'iifname "br0" udp dport 9003 drop', "ip"))

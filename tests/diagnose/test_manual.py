@@ -5,8 +5,8 @@ from harness import BUILD, DPSCOPE, TESTS, need_root, run
 
 SHOWN = re.compile(r"^```text\n\$ sudo dpscope diagnose\n(.*?)^```", re.M | re.S)
 
-# These differ from run to run, or with the kernel's size of a packet.
-VARYING = re.compile(r"(?<=pid )\d+|[\d.]+ (m?s|KiB)\b|\d+(?= namespaces)|\b4,9\d\d\b")
+# These differ from run to run, with the tests' cgroup, or with the kernel's size of a packet.
+VARYING = re.compile(r"(?<=pid )[^)]+|[\d.]+ (m?s|KiB)\b|\d+(?= namespaces)|\b4,9\d\d\b")
 
 
 def steady(text):

@@ -75,3 +75,6 @@ def test_a_process_a_cgroup_a_link_and_a_comment(make_lab, spawn, cgroups):
     odd = os.fsencode(ODD).decode(errors="replace")
     assert {odd, f"{odd}.service", f"{odd}\r\nforged 1"} <= {
         value for row in scrape() for value in row["labels"].values()}
+
+    # A quiet socket is read less often than this server samples, but its series must not blink.
+    assert all(scrape() for _ in range(5))

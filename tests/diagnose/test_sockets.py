@@ -5,8 +5,10 @@ import shlex
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from faulty import CLIENT, CLIENT6, SERVER, SERVER6, traffic
-from harness import DPSCOPE, run
+from harness import DPSCOPE, IN_GUEST, run
 from losses import NO_PRIVILEGE
 from sockets import command, count_of, counter, in_turn, sock_diag, start  # noqa: F401
 
@@ -135,6 +137,7 @@ def test_a_bulk_transfer_is_healthy(network, spawn):
     assert [entry for entry in findings if entry["severity"] != "hint"] == [], network.text()
 
 
+@pytest.mark.skipif(IN_GUEST, reason="an emulated machine sends too few segments in that time")
 def test_retransmits_have_their_peer_unless_a_drop_here_explains_them(network, spawn):
     network.client.ip("link set eth0 gso_max_segs 1")
     rules = ("table ip t { chain c { type filter hook forward priority 0; "

@@ -113,6 +113,8 @@ static void add_block(struct dps_prometheus *prometheus, const struct dps_frame 
         return;
     snapshot->serial = prometheus->serial + 1;
     struct dps_snapshot **before = find_latest(prometheus, block->table->name);
+    if (before && frame->flags & DPS_FRAME_PARTIAL)
+        dps_snapshot_carry_over(snapshot, *before);
     struct dps_admission admission = { block, &served->limit, snapshot, before ? *before : NULL,
                                        prometheus->settled };
     if (!dps_newcomers_admit(&served->newcomers, &admission)) {

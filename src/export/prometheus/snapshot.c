@@ -30,6 +30,20 @@ struct dps_values *dps_snapshot_add(struct dps_snapshot *snapshot, struct dps_ro
     return memcpy(dps_block_at(block, block->rows.n++), values, stride * sizeof(uint64_t));
 }
 
+void dps_snapshot_carry_over(struct dps_snapshot *snapshot, const struct dps_snapshot *before)
+{
+    const struct dps_block *old = &before->block;
+    size_t at = 0;
+    for (size_t i = 0; i < snapshot->n_live && old->table == snapshot->block.table; i++) {
+        const struct dps_row *row = snapshot->block.rows.at[i];
+        struct dps_values *values = dps_block_at(&snapshot->block, i);
+        while (at < before->n_live && old->rows.at[at]->id < row->id)
+            at++;
+        if (!values->present && at < before->n_live && old->rows.at[at] == row)
+            memcpy(values, dps_block_at(old, at), dps_table_stride(old->table) * sizeof(uint64_t));
+    }
+}
+
 bool dps_snapshot_hold(struct dps_snapshot *snapshot, size_t index, const struct dps_values *older,
                        uint64_t serial)
 {

@@ -36,6 +36,9 @@ struct dps_snapshot *dps_snapshot_new(const struct dps_table *table, size_t n_ro
 struct dps_values *dps_snapshot_add(struct dps_snapshot *snapshot, struct dps_row *row,
                                     const struct dps_values *values);
 
+/* Gives each live row that has no value those that it had in 'before'. */
+void dps_snapshot_carry_over(struct dps_snapshot *snapshot, const struct dps_snapshot *before);
+
 /* Adds a hold, in which those of 'older' replace the row's values.  False if memory ran out. */
 bool dps_snapshot_hold(struct dps_snapshot *snapshot, size_t index, const struct dps_values *older,
                        uint64_t serial);

@@ -101,7 +101,8 @@ static void read_lane(struct source_lane *lane)
 {
     struct dps_source *source = lane->source;
     int64_t start_ns = dps_now_ns();
-    source->n_failures += !dps_source_read(source);
+    bool has_failed = !dps_source_read(source);
+    source->n_failures += has_failed;
     int64_t spent_ns = dps_now_ns() - start_ns;
     source->read_ns += (uint64_t)spent_ns;
 
@@ -110,7 +111,9 @@ static void read_lane(struct source_lane *lane)
         int64_t shortest_ns = DPS_MAX(source->class->slow_period_ns, lane->sampler->interval_ns);
         int64_t cost_ns = source->sample.cost_ns ?: spent_ns;
         source->frame.period_ns = DPS_MAX(shortest_ns, cost_ns * (1 + source->class->rest_factor));
-        source->frame.flags = DPS_FRAME_SLOW;
+        source->frame.flags =
+            DPS_FRAME_SLOW |
+            (source->class->follows_trouble && !has_failed ? DPS_FRAME_PARTIAL : 0);
         lane->due_ns = start_ns + source->frame.period_ns;
         lane->earliest_ns =
             start_ns + DPS_MAX(source->shortest_period_ns, cost_ns * (1 + TROUBLE_REST_FACTOR));
