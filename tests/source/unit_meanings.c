@@ -68,8 +68,13 @@ static void check_legacy(const struct dps_table *table)
     old.table.metrics = old.metrics;
     old.table.columns = old.columns;
     old.table.charts = old.charts;
-    for (size_t i = 0; i < table->n_metrics; i++)
-        old.metrics[i] = (struct dps_metric){ table->metrics[i].name, table->metrics[i].kind };
+    for (size_t i = 0; i < table->n_metrics; i++) {
+        /* No recording has this newer metric without its meaning. */
+        old.metrics[i] =
+            !strcmp(table->metrics[i].name, "drop.udp_memory_errors")
+                ? table->metrics[i]
+                : (struct dps_metric){ table->metrics[i].name, table->metrics[i].kind };
+    }
     for (size_t i = 0; i < table->n_columns; i++) {
         old.columns[i] = table->columns[i];
         old.columns[i].title = NULL;
