@@ -81,6 +81,15 @@ size_t dps_event_begin_change(struct dps_buf *events, const char *type, int64_t 
     return start;
 }
 
+size_t dps_event_vbegin_change(struct dps_buf *events, const char *type, int64_t time_ns,
+                               const char *netns, const char *interface, const char *format,
+                               va_list arguments)
+{
+    char change[512];
+    vsnprintf(change, sizeof change, format, arguments);
+    return dps_event_begin_change(events, type, time_ns, netns, interface, change);
+}
+
 void dps_event_warn(struct dps_buf *events, const char *message)
 {
     size_t start = dps_event_begin(events, DPS_EVENT_WARNING, dps_now_ns());

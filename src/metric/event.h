@@ -40,6 +40,11 @@ void dps_event_end(struct dps_buf *events, size_t start);
 size_t dps_event_begin_change(struct dps_buf *events, const char *type, int64_t time_ns,
                               const char *netns, const char *interface, const char *change);
 
+/* The same with the words as a format.  They are cut at 511 bytes. */
+size_t dps_event_vbegin_change(struct dps_buf *events, const char *type, int64_t time_ns,
+                               const char *netns, const char *interface, const char *format,
+                               va_list arguments) DPS_PRINTF(6, 0);
+
 /* Appends a DPS_EVENT_WARNING.  The second cuts the message at the length of an error's. */
 void dps_event_warn(struct dps_buf *events, const char *message);
 void dps_event_warnf(struct dps_buf *events, const char *format, ...) DPS_PRINTF(2, 3);

@@ -2,8 +2,10 @@
 
 #include <arpa/inet.h>
 #include <linux/filter.h>
+#include <net/if.h>
 #include <stddef.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 #include "base/array.h"
 
@@ -155,6 +157,15 @@ int dps_netlink_dump_links(struct dps_netlink *netlink, dps_netlink_fn *handle, 
     dps_netlink_prepare(&request, RTM_GETLINK, true, sizeof(struct ifinfomsg));
     mnl_attr_put_u32(&request.header, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
     return dps_netlink_ask(netlink, &request, handle, context);
+}
+
+bool dps_netlink_link_name(const struct dps_netlink *netlink, int ifindex, char *name)
+{
+    struct ifreq request = { .ifr_ifindex = ifindex };
+    if (ioctl(mnl_socket_get_fd(netlink->socket), SIOCGIFNAME, &request))
+        return false;
+    memcpy(name, request.ifr_name, IF_NAMESIZE);
+    return true;
 }
 
 int dps_netlink_drain(struct dps_netlink *netlink, dps_netlink_fn *handle, void *context)

@@ -53,6 +53,10 @@ int dps_netlink_ask(struct dps_netlink *netlink, union dps_netlink_request *requ
 /* dps_netlink_ask() for all links, without their counters. */
 int dps_netlink_dump_links(struct dps_netlink *netlink, dps_netlink_fn *handle, void *context);
 
+/* The name of a link in the socket's namespace.  False, and 'name' stays as it is, if the link has
+ * gone; it needs IF_NAMESIZE bytes.  It reads nothing from the socket, so a handler may call it. */
+bool dps_netlink_link_name(const struct dps_netlink *netlink, int ifindex, char *name);
+
 /* Passes on the notifications that are waiting.  -ENOBUFS says that some were lost. */
 int dps_netlink_drain(struct dps_netlink *netlink, dps_netlink_fn *handle, void *context);
 
@@ -60,3 +64,10 @@ int dps_netlink_drain(struct dps_netlink *netlink, dps_netlink_fn *handle, void 
 const struct nlattr *dps_netlink_attr(const struct nlmsghdr *message, size_t header_size,
                                       uint16_t type);
 const struct nlattr *dps_netlink_nested(const struct nlattr *nest, uint16_t type);
+
+/* dps_netlink_attr() for a message about a link. */
+static inline const struct nlattr *dps_netlink_link_attr(const struct nlmsghdr *message,
+                                                         uint16_t type)
+{
+    return dps_netlink_attr(message, sizeof(struct ifinfomsg), type);
+}

@@ -1,7 +1,6 @@
 #include "source/common/tc_channel.h"
 
 #include <stdio.h>
-#include <sys/ioctl.h>
 
 #include "metric/event.h"
 
@@ -90,19 +89,7 @@ int dps_tc_channel_dump(struct dps_tc_channel *channel, uint16_t type, struct tc
 
 bool dps_tc_channel_name(const struct dps_tc_channel *channel, int ifindex, char name[IF_NAMESIZE])
 {
-    struct ifreq request = { .ifr_ifindex = ifindex };
-    if (ioctl(mnl_socket_get_fd(channel->notices.socket), SIOCGIFNAME, &request))
-        return false;
-    memcpy(name, request.ifr_name, IF_NAMESIZE);
-    return true;
-}
-
-static void add_change(const struct dps_tc_channel *channel, const char *type,
-                       const char *interface, const char *change)
-{
-    struct dps_buf *events = &channel->sample->events;
-    dps_event_end(events, dps_event_begin_change(events, type, channel->sample->time_ns,
-                                                 channel->netns->label, interface, change));
+    return dps_netlink_link_name(&channel->notices, ifindex, name);
 }
 
 void dps_tc_channel_change(struct dps_tc_channel *channel, const char *type, const char *interface,
@@ -110,12 +97,13 @@ void dps_tc_channel_change(struct dps_tc_channel *channel, const char *type, con
 {
     if (++channel->n_changes > MAX_CHANGES)
         return;
-    char change[512];
+    struct dps_sample *sample = channel->sample;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(change, sizeof change, format, arguments);
+    dps_event_end(&sample->events,
+                  dps_event_vbegin_change(&sample->events, type, sample->time_ns,
+                                          channel->netns->label, interface, format, arguments));
     va_end(arguments);
-    add_change(channel, type, interface, change);
 }
 
 void dps_tc_channel_end_changes(struct dps_tc_channel *channel, const char *type, const char *what)
@@ -124,7 +112,10 @@ void dps_tc_channel_end_changes(struct dps_tc_channel *channel, const char *type
         char change[128];
         snprintf(change, sizeof change, "%s changed at least %u more times", what,
                  channel->n_changes - MAX_CHANGES);
-        add_change(channel, type, "", change);
+        struct dps_sample *sample = channel->sample;
+        dps_event_end(&sample->events,
+                      dps_event_begin_change(&sample->events, type, sample->time_ns,
+                                             channel->netns->label, "", change));
     }
     channel->n_changes = 0;
 }

@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 #include <sys/epoll.h>
-#include <sys/ioctl.h>
 
 #include "source/nic/metrics.h"
 
@@ -227,9 +226,9 @@ static void handle_listed(void *context, const struct nlmsghdr *message)
 {
     struct dps_links *links = context;
     const struct if_stats_msg *header = mnl_nlmsg_get_payload(message);
-    struct ifreq request = { .ifr_ifindex = (int)header->ifindex };
-    if (!ioctl(mnl_socket_get_fd(links->notifications.socket), SIOCGIFNAME, &request))
-        note_link(links, (int)header->ifindex, request.ifr_name,
+    char name[IF_NAMESIZE];
+    if (dps_netlink_link_name(&links->notifications, (int)header->ifindex, name))
+        note_link(links, (int)header->ifindex, name,
                   dps_netlink_attr(message, sizeof *header, IFLA_STATS_LINK_64));
 }
 

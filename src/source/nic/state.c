@@ -8,11 +8,6 @@
 
 #define GENERIC "generic"
 
-static const struct nlattr *attribute(const struct nlmsghdr *message, uint16_t type)
-{
-    return dps_netlink_attr(message, sizeof(struct ifinfomsg), type);
-}
-
 static uint32_t number(const struct nlattr *attr)
 {
     return attr ? mnl_attr_get_u32(attr) : 0;
@@ -21,13 +16,11 @@ static uint32_t number(const struct nlattr *attr)
 size_t dps_link_event_begin(const struct dps_link_identity *link, const char *type,
                             const char *format, ...)
 {
-    char change[256];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(change, sizeof change, format, arguments);
+    size_t start = dps_event_vbegin_change(link->events, type, dps_now_ns(), link->netns,
+                                           link->name, format, arguments);
     va_end(arguments);
-    size_t start =
-        dps_event_begin_change(link->events, type, dps_now_ns(), link->netns, link->name, change);
     dps_event_int(link->events, "ifindex", link->ifindex);
     return start;
 }
@@ -41,11 +34,11 @@ static void announce_down(const struct dps_link_identity *link, const struct nlm
                        : dps_link_event_begin(link, "nic.down", "%s %s", link->name,
                                               is_set_up ? "lost its carrier" : "was set down");
     const struct nlattr *kind =
-        dps_netlink_nested(attribute(message, IFLA_LINKINFO), IFLA_INFO_KIND);
+        dps_netlink_nested(dps_netlink_link_attr(message, IFLA_LINKINFO), IFLA_INFO_KIND);
     dps_event_text(link->events, "how", is_set_up ? "carrier" : "command");
     dps_event_int(link->events, "times", times);
     dps_event_text(link->events, "kind", kind ? mnl_attr_get_str(kind) : "");
-    dps_event_int(link->events, "peer", number(attribute(message, IFLA_LINK)));
+    dps_event_int(link->events, "peer", number(dps_netlink_link_attr(message, IFLA_LINK)));
     dps_event_end(link->events, start);
 }
 
@@ -57,7 +50,7 @@ static void learn_carrier(struct dps_link_state *state, const struct nlmsghdr *m
     const struct ifinfomsg *info = mnl_nlmsg_get_payload(message);
     bool is_set_up = info->ifi_flags & IFF_UP,
          has_carrier = is_set_up && info->ifi_flags & IFF_LOWER_UP;
-    uint32_t n_losses = number(attribute(message, IFLA_CARRIER_DOWN_COUNT));
+    uint32_t n_losses = number(dps_netlink_link_attr(message, IFLA_CARRIER_DOWN_COUNT));
     uint32_t times = n_losses > state->n_carrier_losses ? n_losses - state->n_carrier_losses : 0;
     if (times && state->owes_carrier_loss)
         times--;
@@ -82,7 +75,7 @@ static void learn_carrier(struct dps_link_state *state, const struct nlmsghdr *m
 static void learn_mtu(struct dps_link_state *state, const struct nlmsghdr *message,
                       const struct dps_link_identity *link)
 {
-    uint32_t mtu = number(attribute(message, IFLA_MTU));
+    uint32_t mtu = number(dps_netlink_link_attr(message, IFLA_MTU));
     if (link->events && mtu != state->mtu) {
         size_t start =
             dps_link_event_begin(link, "nic.mtu_changed", "the MTU of %s went from %u to %u",
@@ -119,7 +112,7 @@ static void learn_xdp(struct dps_link_state *state, const struct nlmsghdr *messa
     uint32_t id = 0;
     const char *mode = NULL;
     for (size_t i = 0; !id && i < DPS_COUNT(modes); i++) {
-        id = number(dps_netlink_nested(attribute(message, IFLA_XDP), modes[i].type));
+        id = number(dps_netlink_nested(dps_netlink_link_attr(message, IFLA_XDP), modes[i].type));
         mode = id ? modes[i].name : NULL;
     }
     if (id == state->xdp_id && mode == state->xdp_mode)

@@ -3,24 +3,20 @@
 #include <stdio.h>
 #include <string.h>
 
-static const struct nlattr *attribute(const struct nlmsghdr *message, uint16_t type)
-{
-    return dps_netlink_attr(message, sizeof(struct ifinfomsg), type);
-}
-
 static uint32_t number(const struct nlmsghdr *message, uint16_t type)
 {
-    const struct nlattr *attr = attribute(message, type);
+    const struct nlattr *attr = dps_netlink_link_attr(message, type);
     return attr ? mnl_attr_get_u32(attr) : 0;
 }
 
 void dps_topology_learn(struct dps_topology *topology, const struct nlmsghdr *message)
 {
     const struct nlattr *kind =
-        dps_netlink_nested(attribute(message, IFLA_LINKINFO), IFLA_INFO_KIND);
+        dps_netlink_nested(dps_netlink_link_attr(message, IFLA_LINKINFO), IFLA_INFO_KIND);
     snprintf(topology->kind, sizeof topology->kind, "%s", kind ? mnl_attr_get_str(kind) : "");
     topology->now.master = number(message, IFLA_MASTER);
-    topology->now.peer = attribute(message, IFLA_LINK_NETNSID) ? 0 : number(message, IFLA_LINK);
+    topology->now.peer =
+        dps_netlink_link_attr(message, IFLA_LINK_NETNSID) ? 0 : number(message, IFLA_LINK);
     topology->lately.master = topology->now.master ?: topology->lately.master;
     topology->lately.peer = topology->now.peer ?: topology->lately.peer;
 }

@@ -53,15 +53,13 @@ DPS_PRINTF(4, 5)
 static void tell(struct route_news *news, const char *type, const char *interface,
                  const char *format, ...)
 {
-    char change[384];
+    struct dps_sample *sample = news->visit->sample;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(change, sizeof change, format, arguments);
-    va_end(arguments);
-    struct dps_sample *sample = news->visit->sample;
     dps_event_end(&sample->events,
-                  dps_event_begin_change(&sample->events, type, sample->time_ns,
-                                         news->visit->netns->label, interface, change));
+                  dps_event_vbegin_change(&sample->events, type, sample->time_ns,
+                                          news->visit->netns->label, interface, format, arguments));
+    va_end(arguments);
 }
 
 static void hear_of_address(struct route_news *news, const struct nlmsghdr *message)

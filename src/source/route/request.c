@@ -1,7 +1,5 @@
 #include "source/route/request.h"
 
-#include <sys/ioctl.h>
-
 struct route_replies {
     struct dps_netlink *netlink;
     size_t n_wanted;
@@ -47,9 +45,7 @@ int dps_route_ask(struct dps_route_client *client, union dps_netlink_request *re
 struct dps_ifname dps_route_ifname(const struct dps_netlink *netlink, int ifindex)
 {
     struct dps_ifname name = { 0 };
-    struct ifreq request = { .ifr_ifindex = ifindex };
-    if (ifindex && netlink->socket &&
-        !ioctl(mnl_socket_get_fd(netlink->socket), SIOCGIFNAME, &request))
-        memcpy(name.text, request.ifr_name, sizeof name.text - 1);
+    if (ifindex && netlink->socket)
+        dps_netlink_link_name(netlink, ifindex, name.text);
     return name;
 }
