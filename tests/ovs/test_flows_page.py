@@ -320,6 +320,8 @@ def test_back_forward_reload_and_a_link_return_to_the_same_place(page):
     left = page.in_sight("li")[5]
     page.ask("[...document.querySelectorAll('li a')].find(a => a.getBoundingClientRect().top > 300)"
              ".click()")
+    # The rows above the table are drawn apart from its own, and the last of them are in sight.
+    arrive(lines[3 * n_rows - 1])
     jumped = arrive(lines[3 * n_rows])
     page.driver.back()
     assert arrive(left) == left
@@ -336,7 +338,7 @@ def test_back_forward_reload_and_a_link_return_to_the_same_place(page):
         arrive(wanted[0])
         expect_found(page, f"{len(wanted):,}", f"{len(lines):,}")
         assert page.find("#search").get_attribute("value") == "reg0=1 -a&b#c%"
-    page.ask("history.go(-3)")
+    page.go_back(3)
     assert arrive(jumped) == jumped and page.find("#found").text == ""
 
 

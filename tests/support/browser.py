@@ -27,6 +27,13 @@ class Page:
     def ask(self, expression):
         return self.driver.execute_script(f"return {expression}")
 
+    def go_back(self, steps):
+        """In one move.  history.go() will not do, since chromedriver runs a script again if the
+        document is replaced before the script has answered."""
+        history = self.driver.execute_cdp_cmd("Page.getNavigationHistory", {})
+        entry = history["entries"][history["currentIndex"] - steps]
+        self.driver.execute_cdp_cmd("Page.navigateToHistoryEntry", {"entryId": entry["id"]})
+
     def texts(self, selector):
         """Of the elements that are neither hidden nor folded away."""
         return self.ask(f"[...document.querySelectorAll('{selector}')]"
