@@ -80,13 +80,6 @@ static const struct dps_metric driver_note_metrics[] = {
 static const char *const driver_note_labels[] = { "interface", "ifindex", "netns", "driver",
                                                   "version" };
 
-static const struct dps_metric mtu_metrics[] = {
-    { "nic.mtu_bytes", DPS_GAUGE, "bytes", "The link's MTU; only beside the drop source",
-      DPS_BACKGROUND },
-};
-
-static const struct dps_column mtu_columns[] = { { "MTU", DPS_BIT(0) } };
-
 static const struct dps_metric xdp_note_metrics[] = {
     { "nic.xdp_info", DPS_GAUGE, "info",
       "Always 1; the labels give a link's XDP program, its id, and the mode in which it runs" },
@@ -102,8 +95,6 @@ const struct dps_table dps_nic_tables[] = {
     [DPS_NIC_DRIVER] = { "nic", "nic.driver", DPS_LABELS(labels), IFINDEX_LABEL,
                          DPS_METRICS(driver_metrics), DPS_COLUMNS(driver_columns),
                          .title = "Driver counters" },
-    [DPS_NIC_MTUS] = { "nic", "nic.mtus", 0, labels, DPS_NIC_COUNTER, IFINDEX_LABEL,
-                       DPS_METRICS(mtu_metrics), DPS_COLUMNS(mtu_columns), .title = "MTUs" },
     [DPS_NIC_XDP_NOTES] = { "nic", "nic.xdp_notes", DPS_LABELS(xdp_note_labels),
                             DPS_METRICS(xdp_note_metrics), .annotates = "nic.links" },
     [DPS_NIC_NOTES] = { "nic", "nic.notes", DPS_LABELS(note_labels), DPS_METRICS(note_metrics),

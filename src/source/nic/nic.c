@@ -234,7 +234,6 @@ static int nic_open(void *state, const struct dps_source_opts *opts, struct dps_
     if ((nic->reads_drivers || nic->reads_xdp_drivers) &&
         !(nic->ethtool_space = dps_ethtool_space_map()))
         return dps_no_memory(err);
-    sample->unread_tables = opts->explains_losses ? 0 : DPS_BIT(DPS_NIC_MTUS);
     int rc = 0;
     DPS_EACH (netns, &sample->namespaces)
         rc = rc ?: dps_links_update(links_of(nic, netns, sample), err);

@@ -148,19 +148,13 @@ void dps_link_state_learn(struct dps_link_state *state, const struct nlmsghdr *m
 bool dps_link_state_note(struct dps_link_state *state, const struct dps_row *link,
                          struct dps_sample *sample)
 {
-    struct dps_block *notes = &sample->blocks[DPS_NIC_XDP_NOTES],
-                     *mtus = &sample->blocks[DPS_NIC_MTUS];
+    struct dps_block *notes = &sample->blocks[DPS_NIC_XDP_NOTES];
     if (state->has_xdp_changed)
         dps_note_set(&state->xdp_note, notes, NULL, NULL);
     const char *labels[] = { state->xdp_name, state->xdp_id_label, state->xdp_mode_label };
     bool fits = dps_note_set(&state->xdp_note, notes,
                              state->xdp_id || state->has_xdp_changed ? link : NULL, labels);
     state->has_xdp_changed = false;
-    if (sample->unread_tables & DPS_BIT(DPS_NIC_MTUS))
-        return fits;
-    fits &= dps_note_set(&state->mtu_row, mtus, state->is_known ? link : NULL, NULL);
-    if (state->mtu_row.row)
-        dps_values_set(dps_block_values(mtus, state->mtu_row.row), 0, state->mtu);
     return fits;
 }
 

@@ -18,7 +18,7 @@ struct dps_link_state {
     char xdp_id_label[12], xdp_name[DPS_BPF_NAME_BYTES];
     bool has_xdp_changed; /* Since the note was made. */
 
-    struct dps_note mtu_row, xdp_note;
+    struct dps_note xdp_note;
 };
 
 /* Which link it is, for events.  With NULL for 'events', nothing is announced. */
@@ -36,8 +36,8 @@ size_t dps_link_event_begin(const struct dps_link_identity *link, const char *ty
 void dps_link_state_learn(struct dps_link_state *state, const struct nlmsghdr *message,
                           const struct dps_link_identity *link);
 
-/* Gives the rows their values in this frame, or with a NULL 'link' ends them.  False if memory ran
- * out. */
+/* Notes the link's XDP program in this frame, or with a NULL 'link' ends the note.  False if
+ * memory ran out. */
 bool dps_link_state_note(struct dps_link_state *state, const struct dps_row *link,
                          struct dps_sample *sample);
 
