@@ -69,6 +69,7 @@ def test_a_meter_a_flow_and_a_miss_are_told_apart(switch):
            "ovs-ofctl add-flow br0 udp,tp_dst=9000,actions=output:2;"
            "ovs-ofctl add-flow br0 priority=5,udp,tp_dst=9001,actions=drop")
     # A dummy port queues what it is given, and the switch may take it after the command has ended.
+    # This ovs-ofctl speaks OpenFlow 1.0, and so passes for a controller while it runs.
     drained = ("for i in {1..500}; do ovs-ofctl dump-ports br0 br0-in | grep -q 'rx pkts=160,' "
                "&& exit; done; false")
     meter, flow, miss = diagnose(switch, "".join(

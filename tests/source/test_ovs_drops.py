@@ -54,3 +54,17 @@ def test_a_miss_that_goes_to_a_controller_is_no_loss(switch):
             switch("ovs-appctl revalidator/purge")
             assert lost_during(switch, dump, [("br-in", 5, udp(1))]) == ({}, {})
             assert bytes.fromhex("0a000101") in controller.recv(65536)
+
+
+def test_a_miss_is_lost_if_its_controller_was_a_client_that_has_gone(switch):
+    """Any ovs-ofctl that speaks OpenFlow 1.0 passes for a controller while it runs."""
+    switch.add_bridge("br", "OpenFlow10,OpenFlow13")
+    to_controller = "ovs-appctl bridge/dump-flows br | grep actions=controller"
+    with socket.socket(socket.AF_UNIX) as client:
+        client.connect(f"{switch.directory}/br.mgmt")
+        client.sendall(bytes.fromhex("0100000800000001"))
+        wait_for(lambda: "ofconns:1" in switch("ovs-appctl memory/show"), "the client")
+        switch.send("br-in", 2, udp(1))
+    wait_for(lambda: "ofconns" not in switch("ovs-appctl memory/show"), "the client to go")
+    assert lost_during(switch, DUMP, [("br-in", 20, udp(1))])[1] == {"table miss": 20}
+    assert "n_packets=22," in switch(to_controller)

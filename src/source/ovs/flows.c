@@ -4,6 +4,7 @@
 
 #include "source/ovs/accounts.h"
 #include "source/ovs/credit.h"
+#include "source/ovs/misses.h"
 
 #define BYTES_PER_KILOBIT 125
 
@@ -12,6 +13,7 @@ struct bridge {
     bool is_listed;
     struct dps_ovs_hits hits;
     struct dps_ovs_accounts accounts;
+    struct dps_ovs_controller_misses to_controller;
     int64_t tables_ns; /* If not 0, when the tables without a row had counted nothing. */
     uint8_t version;   /* Of OpenFlow, in which 'hits' has its matches. */
 
@@ -99,7 +101,8 @@ static int list_bridges(struct flows *flows, int64_t time_ns, struct dps_error *
 }
 
 /* The tables are read again after the flows, to learn how far the counters have moved meanwhile. */
-static int read_beside_flows(struct dps_openflow *of, struct bridge *bridge, struct dps_error *err)
+static int read_beside_flows(struct flows *flows, struct dps_openflow *of, struct bridge *bridge,
+                             struct dps_error *err)
 {
     struct dps_ovs_reading *reading = &bridge->reading;
     struct dps_switch_statistics *statistics = &reading->statistics;
@@ -112,8 +115,12 @@ static int read_beside_flows(struct dps_openflow *of, struct bridge *bridge, str
             return dps_no_memory(err);
     }
     int rc = dps_openflow_meters_and_groups(of, statistics, err);
-    if (!rc && statistics->misses.n)
-        rc = dps_openflow_misses_to_controller(of, &statistics->misses_to_controller, err);
+    if (!statistics->misses.n)
+        bridge->to_controller = (struct dps_ovs_controller_misses){ 0 };
+    else if (!rc)
+        rc = dps_ovs_controller_misses_read(&bridge->to_controller, &flows->vswitchd, of,
+                                            !bridge->hits.complete_ns, err);
+    statistics->misses_to_controller = bridge->to_controller.packets;
 
     dps_of_tables after = { 0 };
     rc = rc ?: dps_openflow_tables(of, &after, err);
@@ -147,7 +154,7 @@ static int dump_bridge(struct flows *flows, struct bridge *bridge, struct dps_er
     int rc = dps_openflow_open(&of, &flows->vswitchd, bridge->name, err);
     rc = rc ?: dps_openflow_tables(&of, &bridge->tables, err);
     rc = rc ?: dps_openflow_hit_flows(&of, &bridge->tables, &bridge->entries, err);
-    rc = rc ?: read_beside_flows(&of, bridge, err);
+    rc = rc ?: read_beside_flows(flows, &of, bridge, err);
     rc = rc ?: read_meter_rates(&of, bridge, err);
     dps_openflow_close(&of);
     if (rc) {

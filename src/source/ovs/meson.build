@@ -8,6 +8,7 @@ core_sources += files(
   'flows.c',
   'hits.c',
   'ingress.c',
+  'misses.c',
   'names.c',
   'tables.c',
 )

@@ -264,7 +264,8 @@ static void judge_misses(struct openflow_job *job)
             to_controller -= handed_over;
             drop.packets -= handed_over;
         }
-        if (drop.packets)
+        /* A live caller needs the zero, to know from where the table's first losses count. */
+        if (drop.packets || finder->is_live)
             dps_drop_finder_add(finder, drop);
     }
 }
