@@ -208,3 +208,26 @@ const struct nlattr *dps_netlink_nested(const struct nlattr *nest, uint16_t type
     return nest ? find_attr(mnl_attr_get_payload(nest), (const char *)nest + nest->nla_len, type)
                 : NULL;
 }
+
+uint64_t dps_netlink_number(const struct nlattr *attr, uint64_t otherwise)
+{
+    size_t len = attr ? mnl_attr_get_payload_len(attr) : 0;
+    return len == 1   ? mnl_attr_get_u8(attr)
+           : len == 2 ? mnl_attr_get_u16(attr)
+           : len == 4 ? mnl_attr_get_u32(attr)
+           : len == 8 ? mnl_attr_get_u64(attr)
+                      : otherwise;
+}
+
+const char *dps_netlink_text(const struct nlattr *attr)
+{
+    return attr && !mnl_attr_validate(attr, MNL_TYPE_NUL_STRING) ? mnl_attr_get_str(attr) : "";
+}
+
+bool dps_netlink_copy_bytes(void *to, size_t size, const struct nlattr *attr)
+{
+    memset(to, 0, size);
+    if (attr)
+        memcpy(to, mnl_attr_get_payload(attr), DPS_MIN(size, mnl_attr_get_payload_len(attr)));
+    return attr;
+}

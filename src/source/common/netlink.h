@@ -65,6 +65,16 @@ const struct nlattr *dps_netlink_attr(const struct nlmsghdr *message, size_t hea
                                       uint16_t type);
 const struct nlattr *dps_netlink_nested(const struct nlattr *nest, uint16_t type);
 
+/* These read an attribute, which may be NULL.  The first takes an unsigned number of any size, and
+ * the second gives "" for anything but a terminated text. */
+uint64_t dps_netlink_number(const struct nlattr *attr, uint64_t otherwise);
+const char *dps_netlink_text(const struct nlattr *attr);
+
+/* Fills 'to' from the start of the attribute, and returns whether there is one.  The kernel's
+ * structs grow from one version to the next, so what it lacks is zero. */
+bool dps_netlink_copy_bytes(void *to, size_t size, const struct nlattr *attr);
+#define dps_netlink_copy(to, attr) dps_netlink_copy_bytes(to, sizeof *(to), attr)
+
 /* dps_netlink_attr() for a message about a link. */
 static inline const struct nlattr *dps_netlink_link_attr(const struct nlmsghdr *message,
                                                          uint16_t type)

@@ -8,11 +8,6 @@
 
 #define GENERIC "generic"
 
-static uint32_t number(const struct nlattr *attr)
-{
-    return attr ? mnl_attr_get_u32(attr) : 0;
-}
-
 size_t dps_link_event_begin(const struct dps_link_identity *link, const char *type,
                             const char *format, ...)
 {
@@ -37,8 +32,9 @@ static void announce_down(const struct dps_link_identity *link, const struct nlm
         dps_netlink_nested(dps_netlink_link_attr(message, IFLA_LINKINFO), IFLA_INFO_KIND);
     dps_event_text(link->events, "how", is_set_up ? "carrier" : "command");
     dps_event_int(link->events, "times", times);
-    dps_event_text(link->events, "kind", kind ? mnl_attr_get_str(kind) : "");
-    dps_event_int(link->events, "peer", number(dps_netlink_link_attr(message, IFLA_LINK)));
+    dps_event_text(link->events, "kind", dps_netlink_text(kind));
+    dps_event_int(link->events, "peer",
+                  dps_netlink_number(dps_netlink_link_attr(message, IFLA_LINK), 0));
     dps_event_end(link->events, start);
 }
 
@@ -50,7 +46,8 @@ static void learn_carrier(struct dps_link_state *state, const struct nlmsghdr *m
     const struct ifinfomsg *info = mnl_nlmsg_get_payload(message);
     bool is_set_up = info->ifi_flags & IFF_UP,
          has_carrier = is_set_up && info->ifi_flags & IFF_LOWER_UP;
-    uint32_t n_losses = number(dps_netlink_link_attr(message, IFLA_CARRIER_DOWN_COUNT));
+    uint32_t n_losses =
+        dps_netlink_number(dps_netlink_link_attr(message, IFLA_CARRIER_DOWN_COUNT), 0);
     uint32_t times = n_losses > state->n_carrier_losses ? n_losses - state->n_carrier_losses : 0;
     if (times && state->owes_carrier_loss)
         times--;
@@ -75,7 +72,7 @@ static void learn_carrier(struct dps_link_state *state, const struct nlmsghdr *m
 static void learn_mtu(struct dps_link_state *state, const struct nlmsghdr *message,
                       const struct dps_link_identity *link)
 {
-    uint32_t mtu = number(dps_netlink_link_attr(message, IFLA_MTU));
+    uint32_t mtu = dps_netlink_number(dps_netlink_link_attr(message, IFLA_MTU), 0);
     if (link->events && mtu != state->mtu) {
         size_t start =
             dps_link_event_begin(link, "nic.mtu_changed", "the MTU of %s went from %u to %u",
@@ -112,7 +109,8 @@ static void learn_xdp(struct dps_link_state *state, const struct nlmsghdr *messa
     uint32_t id = 0;
     const char *mode = NULL;
     for (size_t i = 0; !id && i < DPS_COUNT(modes); i++) {
-        id = number(dps_netlink_nested(dps_netlink_link_attr(message, IFLA_XDP), modes[i].type));
+        id = dps_netlink_number(
+            dps_netlink_nested(dps_netlink_link_attr(message, IFLA_XDP), modes[i].type), 0);
         mode = id ? modes[i].name : NULL;
     }
     if (id == state->xdp_id && mode == state->xdp_mode)

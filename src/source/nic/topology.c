@@ -5,15 +5,14 @@
 
 static uint32_t number(const struct nlmsghdr *message, uint16_t type)
 {
-    const struct nlattr *attr = dps_netlink_link_attr(message, type);
-    return attr ? mnl_attr_get_u32(attr) : 0;
+    return dps_netlink_number(dps_netlink_link_attr(message, type), 0);
 }
 
 void dps_topology_learn(struct dps_topology *topology, const struct nlmsghdr *message)
 {
     const struct nlattr *kind =
         dps_netlink_nested(dps_netlink_link_attr(message, IFLA_LINKINFO), IFLA_INFO_KIND);
-    snprintf(topology->kind, sizeof topology->kind, "%s", kind ? mnl_attr_get_str(kind) : "");
+    snprintf(topology->kind, sizeof topology->kind, "%s", dps_netlink_text(kind));
     topology->now.master = number(message, IFLA_MASTER);
     topology->now.peer =
         dps_netlink_link_attr(message, IFLA_LINK_NETNSID) ? 0 : number(message, IFLA_LINK);

@@ -22,30 +22,33 @@ static void put_chance(struct dps_buf *out, const char *name, uint32_t chance)
 static void put_tbf(struct dps_buf *out, const struct nlattr *options)
 {
     struct tc_tbf_qopt tbf;
-    if (!dps_tc_copy(&tbf, dps_netlink_nested(options, TCA_TBF_PARMS)))
+    if (!dps_netlink_copy(&tbf, dps_netlink_nested(options, TCA_TBF_PARMS)))
         return;
     dps_tc_put_bucket(
-        out, dps_tc_number(dps_netlink_nested(options, TCA_TBF_RATE64), tbf.rate.rate), tbf.buffer);
+        out, dps_netlink_number(dps_netlink_nested(options, TCA_TBF_RATE64), tbf.rate.rate),
+        tbf.buffer);
     if (tbf.peakrate.rate)
         dps_tc_put_rate(
             out, "peakrate",
-            dps_tc_number(dps_netlink_nested(options, TCA_TBF_PRATE64), tbf.peakrate.rate));
+            dps_netlink_number(dps_netlink_nested(options, TCA_TBF_PRATE64), tbf.peakrate.rate));
     dps_buf_printf(out, " limit %ub", tbf.limit);
 }
 
 static void put_htb(struct dps_buf *out, const struct nlattr *options)
 {
     struct tc_htb_glob qdisc;
-    if (dps_tc_copy(&qdisc, dps_netlink_nested(options, TCA_HTB_INIT)))
+    if (dps_netlink_copy(&qdisc, dps_netlink_nested(options, TCA_HTB_INIT)))
         dps_buf_printf(out, " default %#x", qdisc.defcls);
 
     struct tc_htb_opt class;
-    if (!dps_tc_copy(&class, dps_netlink_nested(options, TCA_HTB_PARMS)))
+    if (!dps_netlink_copy(&class, dps_netlink_nested(options, TCA_HTB_PARMS)))
         return;
-    dps_tc_put_rate(out, "rate",
-                    dps_tc_number(dps_netlink_nested(options, TCA_HTB_RATE64), class.rate.rate));
-    dps_tc_put_rate(out, "ceil",
-                    dps_tc_number(dps_netlink_nested(options, TCA_HTB_CEIL64), class.ceil.rate));
+    dps_tc_put_rate(
+        out, "rate",
+        dps_netlink_number(dps_netlink_nested(options, TCA_HTB_RATE64), class.rate.rate));
+    dps_tc_put_rate(
+        out, "ceil",
+        dps_netlink_number(dps_netlink_nested(options, TCA_HTB_CEIL64), class.ceil.rate));
 }
 
 /* The options of netem are a struct, and attributes follow that. */
@@ -67,10 +70,10 @@ static void put_netem(struct dps_buf *out, const struct nlattr *options)
     struct tc_netem_qopt netem;
     if (mnl_attr_get_payload_len(options) < sizeof netem)
         return;
-    dps_tc_copy(&netem, options);
+    dps_netlink_copy(&netem, options);
     dps_buf_printf(out, " limit %up", netem.limit);
-    uint64_t delay_ns = dps_tc_number(netem_attr(options, TCA_NETEM_LATENCY64),
-                                      (uint64_t)netem.latency * DPS_TC_TICK_NS);
+    uint64_t delay_ns = dps_netlink_number(netem_attr(options, TCA_NETEM_LATENCY64),
+                                           (uint64_t)netem.latency * DPS_TC_TICK_NS);
     if (delay_ns || netem.jitter)
         put_time(out, " delay", (double)delay_ns);
     if (netem.jitter)
@@ -83,41 +86,41 @@ static void put_netem(struct dps_buf *out, const struct nlattr *options)
         dps_buf_puts(out, " loss gemodel");
     else
         put_chance(out, "loss", netem.loss);
-    if (dps_tc_number(netem_attr(options, TCA_NETEM_ECN), 0))
+    if (dps_netlink_number(netem_attr(options, TCA_NETEM_ECN), 0))
         dps_buf_puts(out, " ecn");
     put_chance(out, "duplicate", netem.duplicate);
 
     struct tc_netem_corrupt corrupt;
-    dps_tc_copy(&corrupt, netem_attr(options, TCA_NETEM_CORRUPT));
+    dps_netlink_copy(&corrupt, netem_attr(options, TCA_NETEM_CORRUPT));
     put_chance(out, "corrupt", corrupt.probability);
     struct tc_netem_rate rate;
-    dps_tc_copy(&rate, netem_attr(options, TCA_NETEM_RATE));
+    dps_netlink_copy(&rate, netem_attr(options, TCA_NETEM_RATE));
     if (rate.rate)
         dps_tc_put_rate(out, "rate",
-                        dps_tc_number(netem_attr(options, TCA_NETEM_RATE64), rate.rate));
+                        dps_netlink_number(netem_attr(options, TCA_NETEM_RATE64), rate.rate));
 }
 
 static void put_pfifo(struct dps_buf *out, const struct nlattr *options)
 {
-    dps_buf_printf(out, " limit %" PRIu64 "p", dps_tc_number(options, 0));
+    dps_buf_printf(out, " limit %" PRIu64 "p", dps_netlink_number(options, 0));
 }
 
 static void put_bfifo(struct dps_buf *out, const struct nlattr *options)
 {
-    dps_buf_printf(out, " limit %" PRIu64 "b", dps_tc_number(options, 0));
+    dps_buf_printf(out, " limit %" PRIu64 "b", dps_netlink_number(options, 0));
 }
 
 static void put_sfq(struct dps_buf *out, const struct nlattr *options)
 {
     struct tc_sfq_qopt_v1 sfq;
-    dps_tc_copy(&sfq, options);
+    dps_netlink_copy(&sfq, options);
     dps_buf_printf(out, " limit %up depth %u", sfq.v0.limit, sfq.depth);
 }
 
 static void put_red(struct dps_buf *out, const struct nlattr *options)
 {
     struct tc_red_qopt red;
-    if (dps_tc_copy(&red, dps_netlink_nested(options, TCA_RED_PARMS)))
+    if (dps_netlink_copy(&red, dps_netlink_nested(options, TCA_RED_PARMS)))
         dps_buf_printf(out, " limit %ub min %ub max %ub", red.limit, red.qth_min, red.qth_max);
 }
 
@@ -162,7 +165,8 @@ static void put_plain(struct dps_buf *out, const struct plain_setting *setting,
                       const struct nlattr *options)
 {
     /* All ones, and a rate of zero, say that there is no limit. */
-    uint64_t value = dps_tc_number(dps_netlink_nested(options, setting->attribute), UINT32_MAX);
+    uint64_t value =
+        dps_netlink_number(dps_netlink_nested(options, setting->attribute), UINT32_MAX);
     if (value == UINT32_MAX || (!value && setting->unit == IN_BYTES_PER_S))
         return;
     if (setting->unit == IN_BYTES_PER_S) {
@@ -178,7 +182,7 @@ static void put_plain(struct dps_buf *out, const struct plain_setting *setting,
 
 void dps_qdisc_settings(const struct nlmsghdr *message, char text[DPS_QDISC_SETTINGS_BYTES])
 {
-    const char *kind = dps_tc_text(dps_tc_attr(message, TCA_KIND));
+    const char *kind = dps_netlink_text(dps_tc_attr(message, TCA_KIND));
     const struct nlattr *options = dps_tc_attr(message, TCA_OPTIONS);
     struct dps_buf words = { 0 };
     for (size_t i = 0; options && i < DPS_COUNT(struct_readers); i++) {

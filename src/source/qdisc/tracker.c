@@ -198,7 +198,7 @@ static void tell_of_class(struct dps_qdisc_tracker *tracker, const struct nlmsgh
     dps_qdisc_settings(message, text);
     bool is_there = message->nlmsg_type == RTM_NEWTCLASS;
     dps_tc_channel_change(&tracker->channel, CHANGE_EVENT, interface, "class %s %s was %s %s%s%s",
-                          dps_tc_text(dps_tc_attr(message, TCA_KIND)), class,
+                          dps_netlink_text(dps_tc_attr(message, TCA_KIND)), class,
                           is_there ? "set on" : "removed from", interface,
                           is_there && *text ? ": " : "", is_there ? text : "");
 }

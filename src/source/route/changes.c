@@ -131,8 +131,9 @@ static void hear_of_setting(struct route_news *news, const struct nlmsghdr *mess
     const struct nlattr *forwarding =
         dps_netlink_attr(message, sizeof *header, NETCONFA_FORWARDING);
     const struct nlattr *filter = dps_netlink_attr(message, sizeof *header, NETCONFA_RP_FILTER);
-    int ifindex = (int)dps_route_number(dps_netlink_attr(message, sizeof *header, NETCONFA_IFINDEX),
-                                        (uint32_t)NETCONFA_IFINDEX_DEFAULT);
+    int ifindex =
+        (int)dps_netlink_number(dps_netlink_attr(message, sizeof *header, NETCONFA_IFINDEX),
+                                (uint32_t)NETCONFA_IFINDEX_DEFAULT);
 
     /* A new link announces all of its settings at once. */
     if (ifindex == NETCONFA_IFINDEX_DEFAULT || (!forwarding && !filter) ||
@@ -141,7 +142,8 @@ static void hear_of_setting(struct route_news *news, const struct nlmsghdr *mess
     struct dps_ifname interface = dps_route_visit_ifname(news->visit, DPS_MAX(ifindex, 0));
     tell(news, "route.setting", interface.text, "net.%s.conf.%s.%s was set to %u",
          dps_family_name(header->ncm_family), ifindex > 0 ? interface.text : "all",
-         filter ? "rp_filter" : "forwarding", dps_route_number(filter ?: forwarding, 0));
+         filter ? "rp_filter" : "forwarding",
+         (unsigned)dps_netlink_number(filter ?: forwarding, 0));
 }
 
 static void hear(void *news, const struct nlmsghdr *message)

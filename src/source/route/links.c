@@ -21,28 +21,21 @@ struct sized_link {
     int peer_nsid; /* The id that this namespace has for the peer's, or -1 if they share one. */
 };
 
-static bool says(const struct nlattr *attr, const char *text)
-{
-    return attr && !mnl_attr_validate(attr, MNL_TYPE_NUL_STRING) &&
-           !strcmp(mnl_attr_get_str(attr), text);
-}
-
 static void take_link(void *context, const struct nlmsghdr *message)
 {
     struct sized_link *link = context;
-    size_t size = sizeof(struct ifinfomsg);
-    const struct nlattr *name = dps_netlink_attr(message, size, IFLA_IFNAME);
-    const struct nlattr *info = dps_netlink_attr(message, size, IFLA_LINKINFO);
-    dps_route_copy(link->name.text, sizeof link->name.text - 1, name);
+    const struct nlattr *name = dps_netlink_link_attr(message, IFLA_IFNAME);
+    const struct nlattr *info = dps_netlink_link_attr(message, IFLA_LINKINFO);
+    dps_netlink_copy_bytes(link->name.text, sizeof link->name.text - 1, name);
     link->has_carrier =
         ((const struct ifinfomsg *)mnl_nlmsg_get_payload(message))->ifi_flags & IFF_LOWER_UP;
-    link->mtu = dps_route_number(dps_netlink_attr(message, size, IFLA_MTU), 0);
-    if (says(dps_netlink_nested(info, IFLA_INFO_SLAVE_KIND), "bridge"))
-        link->bridge = (int)dps_route_number(dps_netlink_attr(message, size, IFLA_MASTER), 0);
-    if (says(dps_netlink_nested(info, IFLA_INFO_KIND), "veth"))
-        link->peer = (int)dps_route_number(dps_netlink_attr(message, size, IFLA_LINK), 0);
+    link->mtu = dps_netlink_number(dps_netlink_link_attr(message, IFLA_MTU), 0);
+    if (!strcmp(dps_netlink_text(dps_netlink_nested(info, IFLA_INFO_SLAVE_KIND)), "bridge"))
+        link->bridge = (int)dps_netlink_number(dps_netlink_link_attr(message, IFLA_MASTER), 0);
+    if (!strcmp(dps_netlink_text(dps_netlink_nested(info, IFLA_INFO_KIND)), "veth"))
+        link->peer = (int)dps_netlink_number(dps_netlink_link_attr(message, IFLA_LINK), 0);
     link->peer_nsid =
-        (int)dps_route_number(dps_netlink_attr(message, size, IFLA_LINK_NETNSID), UINT32_MAX);
+        (int)dps_netlink_number(dps_netlink_link_attr(message, IFLA_LINK_NETNSID), UINT32_MAX);
 }
 
 /* Its MTU is 0 if it cannot be read. */
@@ -68,7 +61,7 @@ int dps_route_has_carrier(struct dps_route_client *client, int ifindex)
 
 static void take_nsid(void *nsid, const struct nlmsghdr *message)
 {
-    *(int *)nsid = (int)dps_route_number(
+    *(int *)nsid = (int)dps_netlink_number(
         dps_netlink_attr(message, sizeof(struct rtgenmsg), NETNSA_NSID), UINT32_MAX);
 }
 

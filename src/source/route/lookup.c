@@ -96,7 +96,7 @@ struct wanted_setting {
 static void take_setting(void *context, const struct nlmsghdr *message)
 {
     struct wanted_setting *setting = context;
-    setting->value = (int)dps_route_number(
+    setting->value = (int)dps_netlink_number(
         dps_netlink_attr(message, sizeof(struct netconfmsg), setting->type), UINT32_MAX);
 }
 

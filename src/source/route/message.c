@@ -4,28 +4,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-uint32_t dps_route_number(const struct nlattr *attr, uint32_t otherwise)
-{
-    size_t len = attr ? mnl_attr_get_payload_len(attr) : 0;
-    return len == 1   ? mnl_attr_get_u8(attr)
-           : len == 2 ? mnl_attr_get_u16(attr)
-           : len == 4 ? mnl_attr_get_u32(attr)
-                      : otherwise;
-}
-
-void dps_route_copy(void *to, size_t size, const struct nlattr *attr)
-{
-    if (attr)
-        memcpy(to, mnl_attr_get_payload(attr), DPS_MIN(size, mnl_attr_get_payload_len(attr)));
-}
-
 struct dps_prefix dps_prefix_of(const struct nlattr *attr, int family)
 {
     struct dps_prefix prefix = { 0 };
     if (attr) {
         prefix.family = (uint8_t)family;
         prefix.length = (uint8_t)(8 * dps_address_bytes(family));
-        dps_route_copy(&prefix.address, dps_address_bytes(family), attr);
+        dps_netlink_copy_bytes(&prefix.address, dps_address_bytes(family), attr);
     }
     return prefix;
 }
@@ -53,9 +38,9 @@ bool dps_route_parse(const struct nlmsghdr *message, struct dps_route *route)
     *route = (struct dps_route){
         .to = prefix_in(message, RTA_DST, header->rtm_family, header->rtm_dst_len),
         .gateway = dps_prefix_of(attribute(message, RTA_GATEWAY), header->rtm_family),
-        .table = dps_route_number(attribute(message, RTA_TABLE), header->rtm_table),
-        .mtu = dps_route_number(dps_netlink_nested(attribute(message, RTA_METRICS), RTAX_MTU), 0),
-        .ifindex = (int)dps_route_number(attribute(message, RTA_OIF), 0),
+        .table = dps_netlink_number(attribute(message, RTA_TABLE), header->rtm_table),
+        .mtu = dps_netlink_number(dps_netlink_nested(attribute(message, RTA_METRICS), RTAX_MTU), 0),
+        .ifindex = (int)dps_netlink_number(attribute(message, RTA_OIF), 0),
         .type = header->rtm_type,
         .is_cached = header->rtm_flags & RTM_F_CLONED,
     };
@@ -65,7 +50,7 @@ bool dps_route_parse(const struct nlmsghdr *message, struct dps_route *route)
         uint16_t family;
         struct in6_addr address;
     } via = { 0 };
-    dps_route_copy(&via, sizeof via, attribute(message, RTA_VIA));
+    dps_netlink_copy(&via, attribute(message, RTA_VIA));
     if (via.family == AF_INET6)
         route->gateway = (struct dps_prefix){ via.address, AF_INET6, 128 };
     return true;
@@ -79,22 +64,22 @@ bool dps_policy_rule_parse(const struct nlmsghdr *message, struct dps_policy_rul
     *rule = (struct dps_policy_rule){
         .from = prefix_in(message, FRA_SRC, header->family, header->src_len),
         .to = prefix_in(message, FRA_DST, header->family, header->dst_len),
-        .priority = dps_route_number(attribute(message, FRA_PRIORITY), 0),
-        .table = dps_route_number(attribute(message, FRA_TABLE), header->table),
-        .target = dps_route_number(attribute(message, FRA_GOTO), 0),
-        .mark = dps_route_number(attribute(message, FRA_FWMARK), 0),
-        .mark_mask = dps_route_number(attribute(message, FRA_FWMASK), 0),
+        .priority = dps_netlink_number(attribute(message, FRA_PRIORITY), 0),
+        .table = dps_netlink_number(attribute(message, FRA_TABLE), header->table),
+        .target = dps_netlink_number(attribute(message, FRA_GOTO), 0),
+        .mark = dps_netlink_number(attribute(message, FRA_FWMARK), 0),
+        .mark_mask = dps_netlink_number(attribute(message, FRA_FWMASK), 0),
         .action = header->action,
-        .protocol = (uint8_t)dps_route_number(attribute(message, FRA_IP_PROTO), 0),
+        .protocol = (uint8_t)dps_netlink_number(attribute(message, FRA_IP_PROTO), 0),
         .is_inverted = header->flags & FIB_RULE_INVERT,
         .asks_more = header->tos || attribute(message, FRA_UID_RANGE) ||
                      attribute(message, FRA_TUN_ID) || attribute(message, FRA_L3MDEV),
     };
-    dps_route_copy(rule->source_ports, sizeof rule->source_ports,
-                   attribute(message, FRA_SPORT_RANGE));
-    dps_route_copy(rule->ports, sizeof rule->ports, attribute(message, FRA_DPORT_RANGE));
-    dps_route_copy(rule->in.text, IF_NAMESIZE - 1, attribute(message, FRA_IIFNAME));
-    dps_route_copy(rule->out.text, IF_NAMESIZE - 1, attribute(message, FRA_OIFNAME));
+    dps_netlink_copy_bytes(rule->source_ports, sizeof rule->source_ports,
+                           attribute(message, FRA_SPORT_RANGE));
+    dps_netlink_copy_bytes(rule->ports, sizeof rule->ports, attribute(message, FRA_DPORT_RANGE));
+    dps_netlink_copy_bytes(rule->in.text, IF_NAMESIZE - 1, attribute(message, FRA_IIFNAME));
+    dps_netlink_copy_bytes(rule->out.text, IF_NAMESIZE - 1, attribute(message, FRA_OIFNAME));
     return true;
 }
 

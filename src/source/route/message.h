@@ -33,12 +33,6 @@ struct dps_policy_rule {
 bool dps_route_parse(const struct nlmsghdr *message, struct dps_route *route);
 bool dps_policy_rule_parse(const struct nlmsghdr *message, struct dps_policy_rule *rule);
 
-/* A number of 1, 2 or 4 bytes, or 'otherwise' if 'attr' is NULL. */
-uint32_t dps_route_number(const struct nlattr *attr, uint32_t otherwise);
-
-/* Copies as much of the payload as there is and fits.  'attr' may be NULL. */
-void dps_route_copy(void *to, size_t size, const struct nlattr *attr);
-
 /* The address in 'attr', as a prefix of full length.  It is all zeros if 'attr' is NULL. */
 struct dps_prefix dps_prefix_of(const struct nlattr *attr, int family);
 

@@ -34,7 +34,8 @@ static void take_neighbour(void *context, const struct nlmsghdr *message)
 
     /* The kernel asks for a managed neighbour by itself, without a packet for it. */
     const struct nlattr *times = dps_netlink_attr(message, sizeof *header, NDA_CACHEINFO);
-    uint32_t flags = dps_route_number(dps_netlink_attr(message, sizeof *header, NDA_FLAGS_EXT), 0);
+    uint32_t flags =
+        dps_netlink_number(dps_netlink_attr(message, sizeof *header, NDA_FLAGS_EXT), 0);
     if (!times || flags & NTF_EXT_MANAGED ||
         ++*(is_waited_for ? &dump->n_incomplete : &dump->n_failed) > MAX_NEIGHBOURS)
         return;
@@ -51,11 +52,11 @@ static void take_neighbour(void *context, const struct nlmsghdr *message)
 
     /* An entry is updated when its state changes, and not by further requests. */
     struct nda_cacheinfo ago = { 0 };
-    dps_route_copy(&ago, sizeof ago, times);
+    dps_netlink_copy(&ago, times);
     int64_t age_ns = ago.ndm_updated * dps_proc_tick_ns();
     dps_values_set(values, DPS_NEIGHBOUR_STATE, header->ndm_state);
     dps_values_set(values, DPS_NEIGHBOUR_PROBES,
-                   dps_route_number(dps_netlink_attr(message, sizeof *header, NDA_PROBES), 0));
+                   dps_netlink_number(dps_netlink_attr(message, sizeof *header, NDA_PROBES), 0));
     dps_values_set(values, is_waited_for ? DPS_NEIGHBOUR_WAITING_NS : DPS_NEIGHBOUR_FAILED_NS,
                    (uint64_t)age_ns);
     int carrier = carrier_of(dump, header->ndm_ifindex);
@@ -121,11 +122,11 @@ static void take_table(void *rows, const struct nlmsghdr *message)
         return;
     struct ndt_stats counts = { 0 };
     struct ndt_config table = { 0 };
-    dps_route_copy(&counts, sizeof counts, stats);
-    dps_route_copy(&table, sizeof table, config);
+    dps_netlink_copy(&counts, stats);
+    dps_netlink_copy(&table, config);
     dps_values_set(values, DPS_NEIGHBOUR_OVERFLOWS, counts.ndts_table_fulls);
     dps_values_set(values, DPS_NEIGHBOUR_ENTRIES, table.ndtc_entries);
-    dps_values_set(values, DPS_NEIGHBOUR_LIMIT, dps_route_number(limit, 0));
+    dps_values_set(values, DPS_NEIGHBOUR_LIMIT, dps_netlink_number(limit, 0));
 }
 
 /* The tables are the same in each namespace.  Only the first message of a dump is about the table:

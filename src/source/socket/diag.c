@@ -37,10 +37,7 @@ struct diag_question {
 static size_t copy_attr(const struct nlmsghdr *message, uint16_t type, void *out, size_t size)
 {
     const struct nlattr *attr = dps_netlink_attr(message, sizeof(struct inet_diag_msg), type);
-    size_t len = attr ? mnl_attr_get_payload_len(attr) : 0;
-    if (len)
-        memcpy(out, mnl_attr_get_payload(attr), DPS_MIN(len, size));
-    return len;
+    return dps_netlink_copy_bytes(out, size, attr) ? mnl_attr_get_payload_len(attr) : 0;
 }
 
 /* Where the kernel does not tell our window, this applies the rule by which it closes that. */
@@ -57,7 +54,6 @@ static void parse_connection(const struct nlmsghdr *message, struct dps_socket_r
         struct tcp_info info;
         uint32_t words[RCV_WND_OFFSET / sizeof(uint32_t) + 1];
     } copy;
-    memset(&copy, 0, sizeof copy);
     size_t len = copy_attr(message, INET_DIAG_INFO, &copy, sizeof copy);
     const struct tcp_info *info = &copy.info;
 

@@ -49,8 +49,8 @@ static bool put_gact(struct dps_buf *out, const struct nlattr *options)
 {
     struct tc_gact gact;
     struct tc_gact_p chance;
-    dps_tc_copy(&gact, dps_netlink_nested(options, TCA_GACT_PARMS));
-    dps_tc_copy(&chance, dps_netlink_nested(options, TCA_GACT_PROB));
+    dps_netlink_copy(&gact, dps_netlink_nested(options, TCA_GACT_PARMS));
+    dps_netlink_copy(&chance, dps_netlink_nested(options, TCA_GACT_PROB));
     bool is_by_chance = chance.ptype && chance.paction == TC_ACT_SHOT;
     if (is_by_chance)
         dps_buf_printf(out, " random %s drop %u",
@@ -63,9 +63,10 @@ static bool put_gact(struct dps_buf *out, const struct nlattr *options)
 static bool put_police(struct dps_buf *out, const struct nlattr *options)
 {
     struct tc_police police;
-    dps_tc_copy(&police, dps_netlink_nested(options, TCA_POLICE_TBF));
-    uint64_t rate = dps_tc_number(dps_netlink_nested(options, TCA_POLICE_RATE64), police.rate.rate);
-    uint64_t packet_rate = dps_tc_number(dps_netlink_nested(options, TCA_POLICE_PKTRATE64), 0);
+    dps_netlink_copy(&police, dps_netlink_nested(options, TCA_POLICE_TBF));
+    uint64_t rate =
+        dps_netlink_number(dps_netlink_nested(options, TCA_POLICE_RATE64), police.rate.rate);
+    uint64_t packet_rate = dps_netlink_number(dps_netlink_nested(options, TCA_POLICE_PKTRATE64), 0);
     if (rate)
         dps_tc_put_bucket(out, rate, police.burst);
     if (packet_rate)
@@ -73,7 +74,7 @@ static bool put_police(struct dps_buf *out, const struct nlattr *options)
     if (police.mtu && police.mtu != UINT32_MAX)
         dps_buf_printf(out, " mtu %ub", police.mtu);
     return police.action == TC_ACT_SHOT ||
-           dps_tc_number(dps_netlink_nested(options, TCA_POLICE_RESULT), 0) == TC_ACT_SHOT;
+           dps_netlink_number(dps_netlink_nested(options, TCA_POLICE_RESULT), 0) == TC_ACT_SHOT;
 }
 
 /* A redirect that fails is counted as over a limit, and its packet is dropped. */
@@ -81,7 +82,7 @@ static bool put_mirred(struct dps_buf *out, const struct dps_tc_channel *channel
                        struct action_reading *action)
 {
     struct tc_mirred mirred;
-    dps_tc_copy(&mirred, dps_netlink_nested(action->options, TCA_MIRRED_PARMS));
+    dps_netlink_copy(&mirred, dps_netlink_nested(action->options, TCA_MIRRED_PARMS));
     if (mirred.eaction != TCA_EGRESS_REDIR && mirred.eaction != TCA_INGRESS_REDIR)
         return false;
     char name[IF_NAMESIZE] = "*";
@@ -117,8 +118,8 @@ static void take_action(struct filter_reading *filter, struct action_reading *ac
         can_drop = put_mirred(words, &filter->netns->channel, action);
     } else if (!strcmp(action->kind, "bpf")) {
         can_drop = true;
-        row.program_id = dps_tc_number(dps_netlink_nested(action->options, TCA_ACT_BPF_ID), 0);
-        row.program = dps_tc_text(dps_netlink_nested(action->options, TCA_ACT_BPF_NAME));
+        row.program_id = dps_netlink_number(dps_netlink_nested(action->options, TCA_ACT_BPF_ID), 0);
+        row.program = dps_netlink_text(dps_netlink_nested(action->options, TCA_ACT_BPF_NAME));
     }
     if (!can_drop && !action->drops)
         return;
@@ -144,12 +145,12 @@ static void take_actions(struct filter_reading *filter, const struct nlattr *act
         const struct nlattr *stats = dps_netlink_nested(nest, TCA_ACT_STATS);
         struct gnet_stats_basic basic;
         struct gnet_stats_queue queue;
-        dps_tc_copy(&basic, dps_netlink_nested(stats, TCA_STATS_BASIC));
-        dps_tc_copy(&queue, dps_netlink_nested(stats, TCA_STATS_QUEUE));
+        dps_netlink_copy(&basic, dps_netlink_nested(stats, TCA_STATS_BASIC));
+        dps_netlink_copy(&queue, dps_netlink_nested(stats, TCA_STATS_QUEUE));
         struct action_reading action = {
-            dps_tc_text(dps_netlink_nested(nest, TCA_ACT_KIND)),
+            dps_netlink_text(dps_netlink_nested(nest, TCA_ACT_KIND)),
             dps_netlink_nested(nest, TCA_ACT_OPTIONS),
-            dps_tc_number(dps_netlink_nested(stats, TCA_STATS_PKT64), basic.packets),
+            dps_netlink_number(dps_netlink_nested(stats, TCA_STATS_PKT64), basic.packets),
             queue.drops,
             queue.overlimits,
         };
@@ -161,9 +162,9 @@ static void name_filter(struct dps_tc_row *row, const struct nlmsghdr *message)
 {
     const struct tcmsg *header = mnl_nlmsg_get_payload(message);
     uint32_t handle = header->tcm_handle;
-    row->kind = dps_tc_text(dps_tc_attr(message, TCA_KIND));
+    row->kind = dps_netlink_text(dps_tc_attr(message, TCA_KIND));
     snprintf(row->chain, sizeof row->chain, "%u",
-             (uint32_t)dps_tc_number(dps_tc_attr(message, TCA_CHAIN), 0));
+             (uint32_t)dps_netlink_number(dps_tc_attr(message, TCA_CHAIN), 0));
     snprintf(row->pref, sizeof row->pref, "%u", TC_H_MAJ(header->tcm_info) >> 16);
     if (!strcmp(row->kind, "u32"))
         snprintf(row->handle, sizeof row->handle, "%x:%.0x:%x", TC_U32_USERHTID(handle),
@@ -173,9 +174,9 @@ static void name_filter(struct dps_tc_row *row, const struct nlmsghdr *message)
     if (strcmp(row->kind, "bpf") != 0)
         return;
     const struct nlattr *options = dps_tc_attr(message, TCA_OPTIONS);
-    row->program_id = dps_tc_number(dps_netlink_nested(options, TCA_BPF_ID), 0);
-    row->program = dps_tc_text(dps_netlink_nested(options, TCA_BPF_NAME));
-    if (dps_tc_number(dps_netlink_nested(options, TCA_BPF_FLAGS), 0) & TCA_BPF_FLAG_ACT_DIRECT)
+    row->program_id = dps_netlink_number(dps_netlink_nested(options, TCA_BPF_ID), 0);
+    row->program = dps_netlink_text(dps_netlink_nested(options, TCA_BPF_NAME));
+    if (dps_netlink_number(dps_netlink_nested(options, TCA_BPF_FLAGS), 0) & TCA_BPF_FLAG_ACT_DIRECT)
         row->action = "direct-action";
 }
 
@@ -201,7 +202,7 @@ void dps_tc_filter_take(struct dps_tc_namespace *netns, const struct dps_tc_plac
     if (classifier->put_match)
         classifier->put_match(match, options, ntohs(TC_H_MIN(header->tcm_info)));
     filter.row.match = match->len ? dps_buf_str(match) + 1 : NULL;
-    uint32_t class = dps_tc_number(option(options, classifier->class), 0);
+    uint32_t class = dps_netlink_number(option(options, classifier->class), 0);
     if (class && *place->qdisc && strcmp(place->qdisc, "ffff:") != 0)
         dps_tc_format_handle(class, filter.row.class);
 
@@ -209,7 +210,7 @@ void dps_tc_filter_take(struct dps_tc_namespace *netns, const struct dps_tc_plac
     if (!filter.row.action && option(options, classifier->actions))
         take_actions(&filter, option(options, classifier->actions));
     struct tc_stats stats;
-    dps_tc_copy(&stats, dps_tc_attr(message, TCA_STATS));
+    dps_netlink_copy(&stats, dps_tc_attr(message, TCA_STATS));
     struct action_reading police = { "police", option(options, classifier->police), stats.packets,
                                      stats.drops };
     if (police.options)

@@ -89,7 +89,7 @@ static void add_hook(struct dps_tc_namespace *netns, const struct nlmsghdr *mess
 {
     const struct tcmsg *header = mnl_nlmsg_get_payload(message);
     struct dps_tc_hook hook = { header->tcm_ifindex, header->tcm_handle | minor,
-                                dps_tc_number(dps_tc_attr(message, block_attribute), 0) };
+                                dps_netlink_number(dps_tc_attr(message, block_attribute), 0) };
     netns->out_of_memory |= !dps_array_push(&netns->hooks, hook);
 }
 
@@ -97,7 +97,7 @@ static void add_hook(struct dps_tc_namespace *netns, const struct nlmsghdr *mess
 static void handle_qdisc(void *context, const struct nlmsghdr *message)
 {
     const struct tcmsg *header = mnl_nlmsg_get_payload(message);
-    struct dps_slice kind = dps_slice_of(dps_tc_text(dps_tc_attr(message, TCA_KIND)));
+    struct dps_slice kind = dps_slice_of(dps_netlink_text(dps_tc_attr(message, TCA_KIND)));
     if (dps_slice_index(kind, "ingress clsact") >= 0)
         add_hook(context, message, TC_H_MIN_INGRESS, TCA_INGRESS_BLOCK);
     if (dps_slice_is(kind, "clsact"))

@@ -84,8 +84,8 @@ static void take_key(struct header_match *match, size_t at, size_t size,
 {
     if (!dps_netlink_nested(options, key))
         return;
-    dps_tc_copy_bytes(&match->value[at], size, dps_netlink_nested(options, key));
-    if (!dps_tc_copy_bytes(&match->mask[at], size, dps_netlink_nested(options, mask)))
+    dps_netlink_copy_bytes(&match->value[at], size, dps_netlink_nested(options, key));
+    if (!dps_netlink_copy_bytes(&match->mask[at], size, dps_netlink_nested(options, mask)))
         memset(&match->mask[at], 0xff, size);
 }
 

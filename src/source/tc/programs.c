@@ -50,11 +50,11 @@ static void handle_link(void *context, const struct nlmsghdr *message)
 {
     struct dps_tc_namespace *netns = context;
     const struct ifinfomsg *link = mnl_nlmsg_get_payload(message);
-    const struct nlattr *info = dps_netlink_attr(message, sizeof *link, IFLA_LINKINFO);
-    const char *kind = dps_tc_text(dps_netlink_nested(info, IFLA_INFO_KIND));
+    const struct nlattr *info = dps_netlink_link_attr(message, IFLA_LINKINFO);
+    const char *kind = dps_netlink_text(dps_netlink_nested(info, IFLA_INFO_KIND));
     struct dps_tc_program program = { 0 };
     snprintf(program.interface, sizeof program.interface, "%s",
-             dps_tc_text(dps_netlink_attr(message, sizeof *link, IFLA_IFNAME)));
+             dps_netlink_text(dps_netlink_link_attr(message, IFLA_IFNAME)));
     if (!dps_names_match(netns->source->patterns, program.interface))
         return;
     for (; program.hook < DPS_COUNT(device_hooks); program.hook++) {
