@@ -120,8 +120,7 @@ static const struct dps_cause causes[] = {
       "or a larger buffer." },
     { "ovs_flow", "by Open vSwitch's flows", 0, "OVS_DROP_LAST_ACTION OVS_DROP_EXPLICIT",
       "If that is not meant, change the flow or the ACL that drops them. As root, with OVS_RUNDIR "
-      "at "
-      "the switch's sockets, 'dpscope diagnose' names it." },
+      "at the switch's sockets, 'dpscope diagnose' names it." },
     { "ovs_table_miss", "as they matched no flow of Open vSwitch", 0, "",
       "If that is not meant, the table lacks a flow for them, or the bridge has lost its "
       "controller." },

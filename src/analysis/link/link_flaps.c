@@ -145,9 +145,7 @@ static void find_outages(const struct link_flaps *flaps, const struct link_outag
                        dps_human_exact((uint64_t)link->n_downs).text);
     else
         dps_buf_printf(&out->title, "Link %s went down once, and came back", link->interface);
-    dps_netns_describe(analyzer, link->netns, &out->where);
-    dps_facts_say(&out->where, ", ", "interface %s", link->interface);
-    dps_facts_text(&out->where, "interface", link->interface);
+    dps_netns_describe_link(analyzer, link->netns, link->interface, &out->where);
     put_times(analyzer, link);
     put_followers(flaps, link);
 

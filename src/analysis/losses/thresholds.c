@@ -26,11 +26,6 @@ static bool is_unicast(const char *address)
     return text.len && strtoul(address, NULL, 10) < 224 && !dps_slice_ends(text, ".255");
 }
 
-static bool is_loopback(const char *address)
-{
-    return dps_slice_starts(dps_slice_of(address), "127.") || !strcmp(address, "::1");
-}
-
 static bool is_private(const char *address)
 {
     struct dps_slice text = dps_slice_of(address);
@@ -44,7 +39,8 @@ static bool is_private(const char *address)
 static bool is_from_nearby(const struct dps_loss_case *loss, const struct dps_lost_flow *flow)
 {
     struct dps_address_home home;
-    return !*flow->in_interface || is_private(flow->source) || is_loopback(flow->source) ||
+    return !*flow->in_interface || is_private(flow->source) ||
+           dps_address_is_loopback(flow->source) ||
            dps_address_find(loss->analyzer, flow->source, loss->netns, &home);
 }
 

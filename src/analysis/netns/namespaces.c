@@ -86,6 +86,14 @@ void dps_netns_describe(const struct dps_analyzer *analyzer, const char *netns,
         describe_owner(owner, name, dps_ledger_is(entry, "kind", "named"), where);
 }
 
+void dps_netns_describe_link(const struct dps_analyzer *analyzer, const char *netns,
+                             const char *interface, struct dps_facts *where)
+{
+    dps_netns_describe(analyzer, netns, where);
+    dps_facts_say(where, ", ", "interface %s", interface);
+    dps_facts_text(where, "interface", interface);
+}
+
 static size_t highest_count(const struct dps_analyzer *analyzer, size_t metric)
 {
     double highest = 0;

@@ -9,6 +9,10 @@
 void dps_netns_describe(const struct dps_analyzer *analyzer, const char *netns,
                         struct dps_facts *where);
 
+/* The same, followed by an interface of that namespace. */
+void dps_netns_describe_link(const struct dps_analyzer *analyzer, const char *netns,
+                             const char *interface, struct dps_facts *where);
+
 /* How many namespaces the stream has had, or 0 if it does not tell. */
 size_t dps_netns_count(const struct dps_analyzer *analyzer);
 

@@ -1,7 +1,6 @@
 #include "analysis/ovs/match.h"
 
-#include <arpa/inet.h>
-#include <stdio.h>
+#include "analysis/route/addresses.h"
 
 #define DIGITS "0123456789"
 
@@ -33,23 +32,8 @@ static enum dps_ovs_fit fit_port(struct dps_slice value, const char *port)
 
 static enum dps_ovs_fit fit_address(struct dps_slice value, const char *address)
 {
-    char text[INET6_ADDRSTRLEN];
-    uint8_t prefix[16], own[16];
-    struct dps_slice base = dps_slice_cut(&value, '/');
-    snprintf(text, sizeof text, "%.*s", DPS_SLICE_ARGS(base));
-    int family = strchr(text, ':') ? AF_INET6 : AF_INET;
-    if (!*address || inet_pton(family, text, prefix) != 1 || !dps_slice_only(value, DIGITS))
-        return DPS_OVS_UNTESTED;
-    if (inet_pton(family, address, own) != 1)
-        return DPS_OVS_CONTRADICTS;
-    size_t n_bits = family == AF_INET ? 32 : 128;
-    if (value.len)
-        n_bits = DPS_MIN(n_bits, strtoul(value.at, NULL, 10));
-    for (size_t bit = 0; bit < n_bits; bit++) {
-        if ((prefix[bit / 8] ^ own[bit / 8]) & 0x80 >> bit % 8)
-            return DPS_OVS_CONTRADICTS;
-    }
-    return DPS_OVS_FITS;
+    int is_in = *address ? dps_address_in_prefix(address, value) : -1;
+    return is_in < 0 ? DPS_OVS_UNTESTED : fit_if(is_in);
 }
 
 /* "FIELD=VALUE", "FIELD == VALUE" or "PROTOCOL". */

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "analysis/ledger.h"
+#include "analysis/losses/counters.h"
 #include "analysis/ovs/match.h"
 
 #define MOST_FINDINGS 20
@@ -353,8 +354,7 @@ static void describe_rule(struct dps_loss_case *loss, const struct switch_rule *
 
 static void explain(struct dps_loss_case *loss, void *state)
 {
-    if (!dps_slice_starts(dps_slice_of(loss->cause->key ?: ""), "ovs_") ||
-        (loss->netns && *loss->netns))
+    if (!dps_is_ovs_cause(loss->cause) || (loss->netns && *loss->netns))
         return;
     switch_rules rules = { 0 };
     gather_rules(loss, &rules);

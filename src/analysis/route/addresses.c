@@ -1,5 +1,8 @@
 #include "analysis/route/addresses.h"
 
+#include <arpa/inet.h>
+#include <stdio.h>
+
 #include "analysis/ledger.h"
 
 static const struct dps_watch watches[] = { DPS_LEDGER_WATCH("route.address_info") };
@@ -32,4 +35,25 @@ void dps_address_put_home(struct dps_buf *out, struct dps_address_home home)
 {
     dps_buf_printf(out, "%s in %s%s", *home.interface ? home.interface : "a link",
                    *home.netns ? "namespace " : "dpscope's own namespace", home.netns);
+}
+
+int dps_address_in_prefix(const char *address, struct dps_slice prefix)
+{
+    char text[INET6_ADDRSTRLEN];
+    uint8_t network[16], own[16];
+    struct dps_slice base = dps_slice_cut(&prefix, '/');
+    snprintf(text, sizeof text, "%.*s", DPS_SLICE_ARGS(base));
+    int family = strchr(text, ':') ? AF_INET6 : AF_INET;
+    if (inet_pton(family, text, network) != 1 || !dps_slice_only(prefix, "0123456789"))
+        return -1;
+    if (inet_pton(family, address, own) != 1)
+        return 0;
+    size_t n_bits = family == AF_INET ? 32 : 128;
+    if (prefix.len)
+        n_bits = DPS_MIN(n_bits, strtoul(prefix.at, NULL, 10));
+    for (size_t bit = 0; bit < n_bits; bit++) {
+        if ((network[bit / 8] ^ own[bit / 8]) & 0x80 >> bit % 8)
+            return 0;
+    }
+    return 1;
 }

@@ -127,11 +127,11 @@ void dps_fault_put_addresses(struct dps_buf *out, const struct dps_route_fault *
         dps_put_more(out, fault->n_addresses, n_shown);
 }
 
-void dps_fault_name_addresses(struct dps_loss_case *loss, const struct dps_route_fault *fault)
+void dps_fault_name_addresses(struct dps_facts *whose, const struct dps_route_fault *fault)
 {
     if (dps_fault_address(fault))
-        dps_facts_text(&loss->whose, "address", dps_fault_address(fault));
+        dps_facts_text(whose, "address", dps_fault_address(fault));
     else
-        dps_facts_texts(&loss->whose, "addresses", fault->addresses,
+        dps_facts_texts(whose, "addresses", fault->addresses,
                         DPS_MIN(fault->n_addresses, (size_t)DPS_FAULT_ADDRESSES));
 }

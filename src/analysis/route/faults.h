@@ -45,7 +45,7 @@ static inline const char *dps_fault_address(const struct dps_route_fault *fault)
 }
 
 /* Gives the finding's owner the key "address", or "addresses" if there are several. */
-void dps_fault_name_addresses(struct dps_loss_case *loss, const struct dps_route_fault *fault);
+void dps_fault_name_addresses(struct dps_facts *whose, const struct dps_route_fault *fault);
 
 /* Whether the flow was dropped in one of these functions, which have blanks between them. */
 static inline bool dps_flow_is_in(const struct dps_lost_flow *flow, const char *functions)

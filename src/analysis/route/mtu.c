@@ -280,7 +280,7 @@ static const char *identify_sender(const struct dps_loss_case *loss,
 static struct dps_loss_story tell_incomplete(struct dps_loss_case *loss,
                                              const struct dps_route_fault *fault)
 {
-    dps_fault_name_addresses(loss, fault);
+    dps_fault_name_addresses(&loss->whose, fault);
     dps_buf_puts(&loss->why, ": they are fragments, and the rest of their datagrams never came");
     dps_buf_printf(&loss->evidence,
                    "Fragments are kept for %s, so the others were lost that much earlier.",

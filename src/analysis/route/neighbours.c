@@ -206,7 +206,7 @@ static struct dps_loss_story tell_unanswered(struct dps_loss_case *loss,
     const struct dps_route_answer *answer = dps_route_answer_for(fault->answers, flow, "routed");
     const char *address = dps_fault_address(fault);
     bool is_gateway = address && *flow->destination && strcmp(address, flow->destination) != 0;
-    dps_fault_name_addresses(loss, fault);
+    dps_fault_name_addresses(&loss->whose, fault);
     dps_facts_text(&loss->where, "neighbour", address);
     dps_buf_puts(&loss->why, is_gateway ? ": their gateway " : ": ");
     dps_fault_put_addresses(&loss->why, fault, "their next hop");
@@ -281,14 +281,9 @@ static void find_waiting(struct dps_analyzer *analyzer, const struct dps_ledger_
                        ? "They are dropped when the kernel gives up, by default after 3 s, so they "
                          "have not been counted."
                        : "The kernel then gave up and dropped them.");
-    dps_netns_describe(analyzer, netns, &out->where);
-    dps_facts_say(&out->where, ", ", "interface %s", interface);
-    dps_facts_text(&out->where, "interface", interface);
+    dps_netns_describe_link(analyzer, netns, interface, &out->where);
     dps_facts_text(&out->where, "neighbour", address);
-    dps_facts_text(&out->whose, "address", address);
-    if (!address)
-        dps_facts_texts(&out->whose, "addresses", fault->addresses,
-                        DPS_MIN(fault->n_addresses, (size_t)DPS_FAULT_ADDRESSES));
+    dps_fault_name_addresses(&out->whose, fault);
 
     struct dps_buf advice = { 0 };
     tell_reason(analyzer, (struct dps_solicitation){ netns, interface, address }, entry,

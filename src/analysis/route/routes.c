@@ -138,7 +138,7 @@ static struct dps_loss_story tell_unrouted(struct dps_loss_case *loss,
     const struct dps_lost_flow *flow = fault->flow;
     const struct dps_route_answer *answer = rejection_of(flow, fault->answers);
     const char *address = dps_fault_address(fault);
-    dps_fault_name_addresses(loss, fault);
+    dps_fault_name_addresses(&loss->whose, fault);
     if (*answer->rule || (*answer->verdict && strcmp(answer->verdict, "no_route") != 0)) {
         tell_rejection(loss, flow, answer);
     } else if (is_rejected(flow)) {
@@ -206,7 +206,7 @@ static struct dps_loss_story tell_filtered(struct dps_loss_case *loss,
         dps_route_answer_for(fault->answers, fault->flow, "reverse_path");
     const char *in = in_interface_of(fault->flow), *sender = fault->flow->source;
     bool is_elsewhere = *back->out_interface && strcmp(back->out_interface, in) != 0;
-    dps_fault_name_addresses(loss, fault);
+    dps_fault_name_addresses(&loss->whose, fault);
     name_route(loss, back);
     dps_buf_puts(&loss->why, " by the reverse-path filter: no route back to ");
     dps_fault_put_addresses(&loss->why, fault, "their senders");
@@ -251,7 +251,7 @@ static struct dps_loss_story tell_martian(struct dps_loss_case *loss,
     struct dps_address_home home;
     bool is_ours = dps_address_find(loss->analyzer, flow->source, loss->netns, &home) &&
                    !strcmp(home.netns, loss->netns);
-    dps_fault_name_addresses(loss, fault);
+    dps_fault_name_addresses(&loss->whose, fault);
     dps_buf_puts(&loss->why, " as martians");
     if (is_loopback(flow->source) || is_loopback(flow->destination)) {
         dps_buf_printf(&loss->why, ": %s is a loopback address",
@@ -298,7 +298,7 @@ static struct dps_loss_story tell_out_of_hops(struct dps_loss_case *loss,
     const struct dps_lost_flow *flow = fault->flow;
     const struct dps_route_answer *onward = dps_route_answer_for(fault->answers, flow, "routed");
     const char *field = dps_flow_is_ipv6(flow) ? "hop limit" : "TTL";
-    dps_fault_name_addresses(loss, fault);
+    dps_fault_name_addresses(&loss->whose, fault);
     name_route(loss, onward);
     dps_buf_printf(&loss->why, ": their %s ran out", field);
     dps_buf_puts(&loss->evidence, "The sender is told by ICMP, at a limited rate.");

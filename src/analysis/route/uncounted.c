@@ -50,9 +50,7 @@ static void find_wrong_mac(struct dps_analyzer *analyzer, const char *netns,
     dps_flow_put_packets(&out->title, flow);
     dps_buf_printf(&out->title, " %s dropped as addressed to another MAC address",
                    flow->packets == 1 ? "was" : "were");
-    dps_netns_describe(analyzer, netns, &out->where);
-    dps_facts_say(&out->where, ", ", "interface %s", flow->interface);
-    dps_facts_text(&out->where, "interface", flow->interface);
+    dps_netns_describe_link(analyzer, netns, flow->interface, &out->where);
     dps_facts_text(&out->where, "reason", flow->reason);
     if (*flow->source)
         dps_facts_say(&out->whose, "", "from %s", flow->source);

@@ -38,14 +38,6 @@ int dps_socket_binds(const struct dps_socket_view *socket, const char *address, 
            !strcmp(socket->address, strchr(address, ':') ? "::" : "0.0.0.0");
 }
 
-void dps_socket_put_end(struct dps_buf *out, const char *address, const char *port)
-{
-    if (*port)
-        dps_buf_printf(out, strchr(address, ':') ? "[%s]:%s" : "%s:%s", address, port);
-    else
-        dps_buf_puts(out, address);
-}
-
 void dps_socket_put_process(struct dps_buf *out, const struct dps_socket_view *socket)
 {
     static const char *const workloads[] = { "pod", "container", "unit" };

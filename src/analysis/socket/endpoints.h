@@ -25,9 +25,6 @@ int dps_socket_binds(const struct dps_socket_view *socket, const char *address, 
 /* Empty if the socket is bound to a wildcard. */
 const char *dps_socket_own_address(const struct dps_socket_view *socket);
 
-/* Appends "10.0.0.2:80" or "[fd00::2]:80", or just the address if the port is empty. */
-void dps_socket_put_end(struct dps_buf *out, const char *address, const char *port);
-
 /* Appends "collector (pid 4711, unit collector.service)", or that the process is unknown. */
 void dps_socket_put_process(struct dps_buf *out, const struct dps_socket_view *socket);
 

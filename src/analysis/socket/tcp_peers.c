@@ -184,7 +184,7 @@ static void put_peers(const struct retransmitter *sender, struct dps_facts *whos
         /* The sockets are read a moment before and after their namespace's counter. */
         double count = DPS_MIN(entry->total[RETRANSMITS], sender->count);
         dps_facts_say(whose, "; ", "%s to ", dps_human_total(count).text);
-        dps_socket_put_end(&whose->words, peer->peer, peer->peer_port);
+        dps_flow_put_endpoint(&whose->words, peer->peer, peer->peer_port);
         if (*peer->port)
             dps_buf_printf(&whose->words, ", a client of port %s", peer->port);
         dps_buf_puts(&whose->words, ", from ");

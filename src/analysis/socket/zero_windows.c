@@ -1,6 +1,8 @@
 #include "analysis/socket/zero_windows.h"
 
+#include "analysis/losses/flows.h"
 #include "analysis/netns/namespaces.h"
+#include "analysis/route/addresses.h"
 #include "analysis/socket/endpoints.h"
 
 #define MAX_FINDINGS 3
@@ -40,7 +42,7 @@ static bool is_held(const struct dps_analyzer *analyzer, const struct dps_ledger
 static const struct dps_socket_view *find_other_end(const struct dps_socket_view *socket,
                                                     const dps_socket_views *others)
 {
-    bool is_loopback = !strncmp(socket->peer, "127.", 4) || !strcmp(socket->peer, "::1");
+    bool is_loopback = dps_address_is_loopback(socket->peer);
     DPS_EACH (other, others) {
         if (!strcmp(other->port, socket->peer_port) && !strcmp(other->peer_port, socket->port) &&
             !strcmp(other->address, socket->peer) && !strcmp(other->peer, socket->address) &&
@@ -114,9 +116,9 @@ static void find_hold(struct dps_analyzer *analyzer, const struct window_hold *h
     const struct dps_socket_view *socket = &hold->worst;
     const char *address = hold->is_own ? socket->address : socket->peer;
     const char *port = hold->is_own ? socket->port : socket->peer_port;
-    dps_socket_put_end(&out->subject, address, port);
+    dps_flow_put_endpoint(&out->subject, address, port);
     dps_buf_puts(&out->title, "TCP to ");
-    dps_socket_put_end(&out->title, address, port);
+    dps_flow_put_endpoint(&out->title, address, port);
     dps_buf_printf(&out->title, " stood still for %s: the %s holds a zero window",
                    dps_human_ns(socket->entry->peak[AGE_NS]).text,
                    hold->is_own ? "receiver" : "peer");

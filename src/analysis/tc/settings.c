@@ -1,8 +1,8 @@
 #include "analysis/tc/settings.h"
 
-#include <arpa/inet.h>
 #include <math.h>
-#include <stdio.h>
+
+#include "analysis/route/addresses.h"
 
 struct dps_slice dps_tc_word(const char *settings, const char *name)
 {
@@ -42,23 +42,6 @@ const char *dps_tc_note(const dps_ledger_list *notes, const struct dps_ledger_en
     return text;
 }
 
-static bool is_in_prefix(const char *address, struct dps_slice prefix)
-{
-    char network[INET6_ADDRSTRLEN];
-    struct dps_slice head = dps_slice_cut(&prefix, '/');
-    snprintf(network, sizeof network, "%.*s", DPS_SLICE_ARGS(head));
-    int family = strchr(network, ':') ? AF_INET6 : AF_INET;
-    uint8_t ours[16] = { 0 }, theirs[16] = { 0 };
-    if (inet_pton(family, address, ours) != 1 || inet_pton(family, network, theirs) != 1)
-        return false;
-    size_t len = DPS_MIN(prefix.len ? strtoul(prefix.at, NULL, 10) : SIZE_MAX, 8 * sizeof ours);
-    for (size_t bit = 0; bit < len; bit++) {
-        if ((ours[bit / 8] ^ theirs[bit / 8]) & (0x80 >> bit % 8))
-            return false;
-    }
-    return true;
-}
-
 bool dps_tc_match_fits(const char *match, const struct dps_lost_flow *flow)
 {
     const struct {
@@ -71,8 +54,9 @@ bool dps_tc_match_fits(const char *match, const struct dps_lost_flow *flow)
     };
     for (size_t i = 0; i < DPS_COUNT(fields); i++) {
         struct dps_slice wanted = dps_tc_word(match, fields[i].name);
-        if (wanted.len && !(fields[i].is_address ? is_in_prefix(fields[i].value, wanted)
-                                                 : dps_slice_is(wanted, fields[i].value)))
+        if (wanted.len &&
+            !(fields[i].is_address ? dps_address_in_prefix(fields[i].value, wanted) > 0
+                                   : dps_slice_is(wanted, fields[i].value)))
             return false;
     }
     return true;

@@ -39,7 +39,6 @@ enum multipart_type {
 #define VERSION_BITMAP 1
 #define RESET_COUNTS 4
 #define METER_COUNTS_PACKETS 2
-#define METER_HAS_BURST 4
 #define BAND_DROPS 1
 #define OXS_AGE 0x80020008
 #define OXS_PACKETS 0x80020808
@@ -296,10 +295,8 @@ static bool take_meter_config(struct dps_slice *body, uint8_t version, void *con
         if (!cut_entry(&bands, number_at(bands, 2, 2), 12, &band))
             return false;
         if (number_at(band, 0, 2) == BAND_DROPS &&
-            (!meter.rate || number_at(band, 4, 4) < meter.rate)) {
+            (!meter.rate || number_at(band, 4, 4) < meter.rate))
             meter.rate = number_at(band, 4, 4);
-            meter.burst = flags & METER_HAS_BURST ? number_at(band, 8, 4) : 0;
-        }
     }
     dps_of_meters *meters = context;
     return meters->n < MOST_METERS_OR_GROUPS && dps_array_push(meters, meter);

@@ -39,8 +39,8 @@ struct dps_of_flow {
 /* A meter, with the lowest of its bands that drop. */
 struct dps_of_meter {
     uint32_t id;
-    bool counts_packets;  /* Otherwise it counts kilobits. */
-    uint32_t rate, burst; /* Each is 0 if it has none. */
+    bool counts_packets; /* Otherwise it counts kilobits. */
+    uint32_t rate;       /* 0 if it has none. */
 };
 
 typedef DPS_ARRAY(struct dps_of_meter) dps_of_meters;
