@@ -6,6 +6,7 @@ core_sources += files(
   'doca.c',
   'driver_counters.c',
   'event.c',
+  'follow.c',
   'format.c',
   'frame.c',
   'frame_batch.c',

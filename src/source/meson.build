@@ -17,6 +17,7 @@ source_names = [
   'ovs',
   'doca',
   'dpdk',
+  'follow',
 ]
 
 source_classes = []

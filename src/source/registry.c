@@ -66,8 +66,8 @@ static int choose_namespaces(struct dps_source_opts *opts, dps_choices *choices,
         return dps_no_memory(err);
     opts->explains_losses = is_chosen(choices, "drop");
     bool has_names = is_chosen(choices, "netns");
-    opts->finds_namespaces =
-        has_names || opts->explains_losses || dps_netns_is_all(&opts->namespaces);
+    opts->finds_namespaces = has_names || opts->explains_losses || is_chosen(choices, "follow") ||
+                             dps_netns_is_all(&opts->namespaces);
     struct dps_choice names = { dps_source_named("netns"), .is_default = true };
     if (opts->finds_namespaces && !has_names && !dps_array_push(choices, names))
         return dps_no_memory(err);
@@ -89,7 +89,7 @@ int dps_sources_choose(struct dps_source_opts *opts, dps_choices *choices, struc
         const struct dps_source_class *class = dps_sources[i];
         struct dps_choice choice = { class, .named = has_word(words, class->name) ||
                                                      (class->wanted && class->wanted(opts)) };
-        choice.is_default = !choice.named && !has_word(words, "all");
+        choice.is_default = !choice.named && (class->needs_option || !has_word(words, "all"));
         if ((!choice.is_default || (defaults && is_usual(class, opts))) &&
             !dps_array_push(choices, choice))
             return dps_no_memory(err);

@@ -126,6 +126,8 @@ struct dps_source_class {
     /* May be NULL.  Whether an option asks for this source, as --bpf does. */
     bool (*wanted)(const struct dps_source_opts *opts);
 
+    bool needs_option; /* It has nothing to read without that option, so "all" leaves it out. */
+
     /* May be NULL.  Whether it would name processes, which a server keeps from some clients. */
     bool (*names_processes)(const struct dps_source_opts *opts);
 

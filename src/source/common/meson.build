@@ -9,6 +9,7 @@ core_sources += files(
   'netns_finder.c',
   'netns_search.c',
   'netns_slots.c',
+  'packet_flow.c',
   'perf_event.c',
   'procfs.c',
   'program.c',

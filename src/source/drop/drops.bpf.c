@@ -5,7 +5,8 @@
  * With the mitigations of speculative execution, a call costs more than all the arithmetic, so the
  * usual path is inlined.  What is rare is in global functions, which the verifier checks once and
  * not for each path to them.  It requires them to test their pointers and to return a number. */
-#include "source/drop/headers.bpf.h"
+#include "source/common/headers.bpf.h"
+#include "source/drop/slots.h"
 
 /* The kernel lets only programs with this licence read its memory. */
 char licence[] SEC("license") = "GPL";
@@ -378,7 +379,7 @@ static __always_inline __u64 make_tag(__u64 sum)
 
 static __always_inline void make_tags(struct sighting *drop)
 {
-    const struct dps_drop_flow *flow = &drop->packet.flow;
+    const struct dps_packet_flow *flow = &drop->packet.flow;
     __u32 kind = flow->ethertype << 16 | flow->protocol << 8 | flow->known;
     __u32 common_kind = dps_drop_is_common(flow) ? kind & ~0xff : 0;
     __u64 place = drop->place_hash + drop->ifindex * dpscope_seeds[16] +

@@ -102,7 +102,8 @@ static void set_function(const struct dps_drop_slot *slot, struct dps_drop_label
 static const char *find_note(const struct dps_drop_slot *slot, const char *reason,
                              const struct dps_drop_labels *labels)
 {
-    bool is_chatter = slot->flow.message == DPS_DROP_DISCOVERY || slot->flow.ethertype == ETH_P_ARP;
+    bool is_chatter =
+        slot->flow.message == DPS_PACKET_DISCOVERY || slot->flow.ethertype == ETH_P_ARP;
     if (slot->traits & DPS_DROP_LINK_DOWN && !strcmp(labels->stage, "egress") &&
         dps_matches_any("NOT_SPECIFIED QDISC_DROP QDISC_DROP_GENERIC DEV_READY", reason))
         return is_chatter ? DPS_MULTICAST_NOTE : DPS_LINK_DOWN_NOTE;
@@ -115,63 +116,36 @@ static const char *find_note(const struct dps_drop_slot *slot, const char *reaso
 }
 
 /* The flow of the slot's first packet, without what the slot's other packets need not share. */
-static struct dps_drop_flow shared_flow(const struct dps_drop_slot *slot)
+static struct dps_packet_flow shared_flow(const struct dps_drop_slot *slot)
 {
     static const __u8 left_out[] = {
-        [DPS_DROP_ANY_SOURCE_PORT] = DPS_DROP_HAS_SOURCE_PORT,
-        [DPS_DROP_ANY_SOURCE] = DPS_DROP_HAS_SOURCE_PORT | DPS_DROP_HAS_SOURCE,
-        [DPS_DROP_ANY_PORTS] = DPS_DROP_HAS_SOURCE_PORT | DPS_DROP_HAS_DESTINATION_PORT,
-        [DPS_DROP_PLACE_ONLY] = (__u8)~DPS_DROP_HAS_PROTOCOL,
+        [DPS_DROP_ANY_SOURCE_PORT] = DPS_PACKET_HAS_SOURCE_PORT,
+        [DPS_DROP_ANY_SOURCE] = DPS_PACKET_HAS_SOURCE_PORT | DPS_PACKET_HAS_SOURCE,
+        [DPS_DROP_ANY_PORTS] = DPS_PACKET_HAS_SOURCE_PORT | DPS_PACKET_HAS_DESTINATION_PORT,
+        [DPS_DROP_PLACE_ONLY] = (__u8)~DPS_PACKET_HAS_PROTOCOL,
     };
-    struct dps_drop_flow flow = slot->flow;
+    struct dps_packet_flow flow = slot->flow;
     if (slot->detail == DPS_DROP_PLACE_ONLY && !dps_drop_is_common(&flow))
-        return (struct dps_drop_flow){ .message = flow.message };
+        return (struct dps_packet_flow){ .message = flow.message };
     flow.known &= (__u8)~left_out[slot->detail];
-    if (!(flow.known & DPS_DROP_HAS_SOURCE))
+    if (!(flow.known & DPS_PACKET_HAS_SOURCE))
         memset(flow.source, 0, sizeof flow.source);
-    if (!(flow.known & DPS_DROP_HAS_DESTINATION))
+    if (!(flow.known & DPS_PACKET_HAS_DESTINATION))
         memset(flow.destination, 0, sizeof flow.destination);
-    if (!(flow.known & DPS_DROP_HAS_SOURCE_PORT))
+    if (!(flow.known & DPS_PACKET_HAS_SOURCE_PORT))
         flow.source_port = 0;
-    if (!(flow.known & DPS_DROP_HAS_DESTINATION_PORT))
+    if (!(flow.known & DPS_PACKET_HAS_DESTINATION_PORT))
         flow.destination_port = 0;
     return flow;
-}
-
-static int family_of(const struct dps_drop_flow *flow)
-{
-    if (!(flow->known & DPS_DROP_HAS_DESTINATION))
-        return AF_UNSPEC;
-    return flow->ethertype == ETH_P_IPV6 ? AF_INET6 : AF_INET;
-}
-
-static void set_protocol(const struct dps_drop_flow *flow, struct dps_drop_labels *labels)
-{
-    static const char *const names[256] = {
-        [IPPROTO_TCP] = "tcp",
-        [IPPROTO_UDP] = "udp",
-        [IPPROTO_ICMP] = "icmp",
-        [IPPROTO_ICMPV6] = "icmp6",
-    };
-    bool has_protocol = flow->known & DPS_DROP_HAS_PROTOCOL;
-    const char *name = has_protocol                   ? names[flow->protocol]
-                       : flow->ethertype == ETH_P_ARP ? "arp"
-                                                      : NULL;
-    if (name)
-        snprintf(labels->protocol, sizeof labels->protocol, "%s", name);
-    else if (has_protocol)
-        snprintf(labels->protocol, sizeof labels->protocol, "%u", flow->protocol);
-    else if (flow->ethertype && flow->ethertype != ETH_P_IP && flow->ethertype != ETH_P_IPV6)
-        snprintf(labels->protocol, sizeof labels->protocol, "0x%04x", flow->ethertype);
 }
 
 void dps_drop_labels_make(const struct dps_drop_slot *slot, const char *reason,
                           struct dps_drop_labels *labels)
 {
     static const char *const messages[] = {
-        [DPS_DROP_PLAIN] = "",      [DPS_DROP_SYN] = "syn",
-        [DPS_DROP_RESET] = "reset", [DPS_DROP_TOO_BIG] = "too_big",
-        [DPS_DROP_ERROR] = "error", [DPS_DROP_DISCOVERY] = "discovery",
+        [DPS_PACKET_PLAIN] = "",      [DPS_PACKET_SYN] = "syn",
+        [DPS_PACKET_RESET] = "reset", [DPS_PACKET_TOO_BIG] = "too_big",
+        [DPS_PACKET_ERROR] = "error", [DPS_PACKET_DISCOVERY] = "discovery",
     };
     *labels =
         (struct dps_drop_labels){ .out_interface = "", .message = messages[slot->flow.message] };
@@ -179,28 +153,28 @@ void dps_drop_labels_make(const struct dps_drop_slot *slot, const char *reason,
     set_stage(slot, reason, labels);
     strcat(labels->function, find_note(slot, reason, labels));
 
-    struct dps_drop_flow flow = shared_flow(slot);
-    set_protocol(&flow, labels);
-    if (flow.known & DPS_DROP_HAS_SOURCE)
-        inet_ntop(family_of(&flow), flow.source, labels->source, sizeof labels->source);
-    if (flow.known & DPS_DROP_HAS_DESTINATION)
-        inet_ntop(family_of(&flow), flow.destination, labels->destination,
+    struct dps_packet_flow flow = shared_flow(slot);
+    dps_packet_protocol_name(&flow, labels->protocol);
+    if (flow.known & DPS_PACKET_HAS_SOURCE)
+        inet_ntop(dps_packet_family(&flow), flow.source, labels->source, sizeof labels->source);
+    if (flow.known & DPS_PACKET_HAS_DESTINATION)
+        inet_ntop(dps_packet_family(&flow), flow.destination, labels->destination,
                   sizeof labels->destination);
-    if (flow.known & DPS_DROP_HAS_SOURCE_PORT)
+    if (flow.known & DPS_PACKET_HAS_SOURCE_PORT)
         snprintf(labels->source_port, sizeof labels->source_port, "%u", flow.source_port);
-    if (flow.known & DPS_DROP_HAS_DESTINATION_PORT)
+    if (flow.known & DPS_PACKET_HAS_DESTINATION_PORT)
         snprintf(labels->destination_port, sizeof labels->destination_port, "%u",
                  flow.destination_port);
 }
 
 struct dps_dropped_flow dps_drop_slot_flow(const struct dps_drop_slot *slot)
 {
-    struct dps_drop_flow flow = shared_flow(slot);
+    struct dps_packet_flow flow = shared_flow(slot);
     struct dps_dropped_flow dropped = {
         .netns = slot->netns_inode,
         .ifindex = (int)(slot->device.ifindex ?: slot->in_device.ifindex),
         .out_ifindex = (int)slot->route_device.ifindex,
-        .family = (uint8_t)family_of(&flow),
+        .family = (uint8_t)dps_packet_family(&flow),
         .protocol = flow.protocol,
         .source_port = flow.source_port,
         .destination_port = flow.destination_port,

@@ -11,7 +11,7 @@ struct dps_drop_labels {
     const char *interface, *in_interface, *out_interface; /* These point into the slot. */
     const char *stage, *message;
     char function[80];
-    char protocol[8];
+    char protocol[DPS_PROTOCOL_NAME_BYTES];
     char source[INET6_ADDRSTRLEN], source_port[8];
     char destination[INET6_ADDRSTRLEN], destination_port[8];
 };

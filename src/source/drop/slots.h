@@ -7,16 +7,7 @@
  * slots may come to count the same thing, and the reader adds them up. */
 #pragma once
 
-#include <linux/if_ether.h>
-#include <linux/types.h>
-#include <stdbool.h>
-
-#ifdef __bpf__
-#include <linux/in.h>
-#include <linux/in6.h>
-#else
-#include <netinet/in.h>
-#endif
+#include "source/common/packet_flow.h"
 
 /* The slots of places come first, and then those of flows. */
 #define DPS_DROP_PLACE_BITS 12
@@ -78,36 +69,8 @@ static inline __u32 dps_drop_quota(const struct dps_drop_index *index, bool is_r
     return detail == DPS_DROP_ANY_SOURCE_PORT ? 2 * DPS_DROP_QUOTA : DPS_DROP_QUOTA;
 }
 
-/* What is unknown is zero.  Only the addresses are in network order. */
-struct dps_drop_flow {
-    __u32 source[4], destination[4];
-    __u16 source_port, destination_port;
-    __u16 ethertype;
-    __u8 protocol;
-    __u8 known;   /* DPS_DROP_HAS_*. */
-    __u8 message; /* An enum dps_drop_message. */
-};
-
-/* What tells a fault from the noise of a healthy host. */
-enum dps_drop_message {
-    DPS_DROP_PLAIN,
-    DPS_DROP_SYN, /* Without ACK. */
-    DPS_DROP_RESET,
-    DPS_DROP_TOO_BIG,
-    DPS_DROP_ERROR,     /* Any other error of ICMP. */
-    DPS_DROP_DISCOVERY, /* Of neighbours, routers or multicast listeners. */
-};
-
-enum {
-    DPS_DROP_HAS_SOURCE = 1,
-    DPS_DROP_HAS_DESTINATION = 2,
-    DPS_DROP_HAS_SOURCE_PORT = 4,
-    DPS_DROP_HAS_DESTINATION_PORT = 8,
-    DPS_DROP_HAS_PROTOCOL = 16,
-};
-
 /* These protocols have places of their own, so the slot of the rest tells them too. */
-static inline bool dps_drop_is_common(const struct dps_drop_flow *flow)
+static inline bool dps_drop_is_common(const struct dps_packet_flow *flow)
 {
     return flow->protocol == IPPROTO_TCP || flow->protocol == IPPROTO_UDP ||
            flow->protocol == IPPROTO_ICMP || flow->protocol == IPPROTO_ICMPV6 ||
@@ -139,7 +102,7 @@ struct dps_drop_slot {
     __u32 netns_inode;
     __u16 place; /* The slot of the place. */
     __u8 detail, traits;
-    struct dps_drop_flow flow;
+    struct dps_packet_flow flow;
     struct dps_drop_device device, in_device, route_device;
 
     /* As "%ps" prints them.  The second is what the packet's route does with received packets. */

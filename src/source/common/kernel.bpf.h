@@ -1,5 +1,5 @@
-/* What drops.bpf.c needs of the kernel's types.  libbpf matches them by name with the running
- * kernel's, and searches all of those once for each type here, so there are few. */
+/* What the programs on packets need of the kernel's types.  libbpf matches them by name with the
+ * running kernel's, and searches all of those once for each type here, so there are few. */
 #pragma once
 
 #include <linux/bpf.h>
@@ -36,12 +36,23 @@ struct net {
     __u64 net_cookie;
 };
 
+struct Qdisc_ops {
+    char id[16];
+};
+
 struct Qdisc {
+    void *enqueue;
     unsigned int flags;
+    const struct Qdisc_ops *ops;
+    __u32 handle;
 };
 
 struct netdev_queue {
     struct Qdisc *qdisc;
+};
+
+struct rtnl_link_ops {
+    const char *kind;
 };
 
 struct net_device {
@@ -50,6 +61,8 @@ struct net_device {
     char name[16];
     int ifindex;
     unsigned int mtu;
+    unsigned short type;
+    const struct rtnl_link_ops *rtnl_link_ops;
     unsigned long long priv_flags;
     struct {
         struct net *net;
@@ -84,19 +97,23 @@ struct rtable {
 };
 
 struct skb_shared_info {
-    unsigned short gso_size;
+    unsigned short gso_size, gso_segs;
     unsigned int gso_type;
 };
 
 struct sk_buff {
+    struct sk_buff *prev;
     struct net_device *dev;
     struct sock *sk;
     unsigned long _skb_refdst;
     unsigned int len;
     int skb_iif;
     __be16 protocol;
-    __u8 pkt_type, encapsulation;
-    __u16 inner_transport_header, network_header, mac_header;
+    __be16 vlan_proto;
+    __u16 vlan_tci, queue_mapping;
+    __u8 pkt_type, encapsulation, cloned;
+    __u8 vlan_present; /* Until Linux 6.1.  Since then, a 'vlan_proto' other than 0 says so. */
+    __u16 inner_network_header, inner_transport_header, network_header, mac_header;
     unsigned int tail, end;
     unsigned char *head, *data;
 };
@@ -123,6 +140,9 @@ static __always_inline __u64 below(__u64 index, __u64 limit)
 
 #define AF_INET 2
 #define AF_INET6 10
+#define AF_PACKET 17
+#define ARPHRD_ETHER 1
+#define ARPHRD_LOOPBACK 772
 #define LINK_STATE_START 0x1
 #define LINK_STATE_NOCARRIER 0x4
 #define TCQ_F_BUILTIN 0x1
@@ -131,6 +151,7 @@ static __always_inline __u64 below(__u64 index, __u64 limit)
 #define NETDEV_HASHENTRIES 256
 #define PACKET_BROADCAST 1
 #define PACKET_MULTICAST 2
+#define PACKET_OUTGOING 4
 #define RTAX_MTU 2
 #define SKB_GSO_UDP_L4 (1 << 17)
 #define SKB_DST_NOREF 1UL

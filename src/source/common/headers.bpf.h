@@ -1,17 +1,17 @@
-/* Finds the flow of a dropped packet in its headers, for drops.bpf.c.  It reads nothing beyond the
+/* Finds the flow of a packet in its headers, for BPF programs.  It reads nothing beyond the
  * ports, but for TCP's flags and length and ICMP's type. */
 #pragma once
 
-#include "source/drop/kernel.bpf.h"
-#include "source/drop/slots.h"
+#include "source/common/kernel.bpf.h"
+#include "source/common/packet_flow.h"
 
 #define MAX_VLAN_TAGS 2
 #define MAX_EXTENSION_HEADERS 6
 #define TCP_SYN 0x02
 #define TCP_RST 0x04
 #define TCP_ACK 0x10
-#define HAS_ADDRESSES (DPS_DROP_HAS_SOURCE | DPS_DROP_HAS_DESTINATION)
-#define HAS_PORTS (DPS_DROP_HAS_SOURCE_PORT | DPS_DROP_HAS_DESTINATION_PORT)
+#define HAS_ADDRESSES (DPS_PACKET_HAS_SOURCE | DPS_PACKET_HAS_DESTINATION)
+#define HAS_PORTS (DPS_PACKET_HAS_SOURCE_PORT | DPS_PACKET_HAS_DESTINATION_PORT)
 
 /* A packet's buffer.  The offsets count from 'head'. */
 struct headers {
@@ -21,7 +21,7 @@ struct headers {
     __u32 network;         /* Where the IP or ARP header is. */
     __u32 transport;       /* Where the header after those of IP is, or 0. */
     __be32 transport_word; /* Its first four bytes. */
-    struct dps_drop_flow flow;
+    struct dps_packet_flow flow;
 };
 
 /* Whatever is not in the linear part of the buffer stays unknown. */
@@ -58,17 +58,17 @@ static __always_inline bool has_ports(__u8 protocol)
 static __always_inline __u8 message_of_icmp(__u8 type, __u8 code)
 {
     if (type == 3 && code == 4)
-        return DPS_DROP_TOO_BIG;
+        return DPS_PACKET_TOO_BIG;
     if (type == 3 || type == 11 || type == 12)
-        return DPS_DROP_ERROR;
-    return type == 9 || type == 10 ? DPS_DROP_DISCOVERY : DPS_DROP_PLAIN;
+        return DPS_PACKET_ERROR;
+    return type == 9 || type == 10 ? DPS_PACKET_DISCOVERY : DPS_PACKET_PLAIN;
 }
 
 static __always_inline __u8 message_of_icmp6(__u8 type)
 {
     if (type < 128)
-        return type == 2 ? DPS_DROP_TOO_BIG : DPS_DROP_ERROR;
-    return (type >= 130 && type <= 136) || type == 143 ? DPS_DROP_DISCOVERY : DPS_DROP_PLAIN;
+        return type == 2 ? DPS_PACKET_TOO_BIG : DPS_PACKET_ERROR;
+    return (type >= 130 && type <= 136) || type == 143 ? DPS_PACKET_DISCOVERY : DPS_PACKET_PLAIN;
 }
 
 static __always_inline __u8 message_of_tcp(const struct headers *packet, bool is_direct)
@@ -76,16 +76,16 @@ static __always_inline __u8 message_of_tcp(const struct headers *packet, bool is
     __be32 word;
     if (packet->transport + 16 > packet->tail ||
         !read_words(&word, 1, packet->head + packet->transport + 12, is_direct))
-        return DPS_DROP_PLAIN;
+        return DPS_PACKET_PLAIN;
     __u8 flags = bpf_ntohl(word) >> 16;
     if (flags & TCP_RST)
-        return DPS_DROP_RESET;
-    return (flags & (TCP_SYN | TCP_ACK)) == TCP_SYN ? DPS_DROP_SYN : DPS_DROP_PLAIN;
+        return DPS_PACKET_RESET;
+    return (flags & (TCP_SYN | TCP_ACK)) == TCP_SYN ? DPS_PACKET_SYN : DPS_PACKET_PLAIN;
 }
 
 static __always_inline void parse_transport(struct headers *packet, bool is_direct)
 {
-    struct dps_drop_flow *flow = &packet->flow;
+    struct dps_packet_flow *flow = &packet->flow;
     __u32 word = bpf_ntohl(packet->transport_word);
     if (has_ports(flow->protocol)) {
         flow->source_port = word >> 16;
@@ -99,7 +99,7 @@ static __always_inline void parse_transport(struct headers *packet, bool is_dire
     else if (flow->protocol == IPPROTO_ICMPV6)
         flow->message = message_of_icmp6(word >> 24);
     else if (flow->protocol == IPPROTO_IGMP)
-        flow->message = DPS_DROP_DISCOVERY;
+        flow->message = DPS_PACKET_DISCOVERY;
 }
 
 static __always_inline void read_transport(struct headers *packet, __u32 offset)
@@ -133,7 +133,7 @@ static __always_inline void parse_ipv4(struct headers *packet, bool is_direct)
     packet->flow.source[0] = ip.source;
     packet->flow.destination[0] = ip.destination;
     packet->flow.protocol = ip.protocol;
-    packet->flow.known = HAS_ADDRESSES | DPS_DROP_HAS_PROTOCOL;
+    packet->flow.known = HAS_ADDRESSES | DPS_PACKET_HAS_PROTOCOL;
 
     __u32 transport = packet->network + (ip.version_and_words & 0xf) * 4;
     if (ip.fragment & bpf_htons(0x1fff))
@@ -170,7 +170,7 @@ __noinline int dpscope_skip_extensions(struct headers *packet)
                                            : (header.length + 1) * 8;
         bool is_later_fragment = type == IPPROTO_FRAGMENT && header.fragment & bpf_htons(0xfff8);
         if (!is_extension(header.next)) {
-            packet->flow.known |= DPS_DROP_HAS_PROTOCOL;
+            packet->flow.known |= DPS_PACKET_HAS_PROTOCOL;
             if (!is_later_fragment)
                 read_transport(packet, offset);
             return 0;
@@ -204,7 +204,7 @@ static __always_inline void parse_ipv6(struct headers *packet, bool is_direct)
         dpscope_skip_extensions(packet);
         return;
     }
-    packet->flow.known |= DPS_DROP_HAS_PROTOCOL;
+    packet->flow.known |= DPS_PACKET_HAS_PROTOCOL;
     set_transport(packet, transport, ip.transport);
 }
 
@@ -267,7 +267,7 @@ static __always_inline __u32 find_network_header(const struct headers *packet)
 }
 
 /* A connected socket that has lost its route drops what it sends before there is an IP header. */
-static __always_inline void flow_of_socket(struct dps_drop_flow *flow, const struct sock *sk)
+static __always_inline void flow_of_socket(struct dps_packet_flow *flow, const struct sock *sk)
 {
     __be16 port = BPF_CORE_READ(sk, __sk_common.skc_dport);
     if (!port)
@@ -281,12 +281,12 @@ static __always_inline void flow_of_socket(struct dps_drop_flow *flow, const str
     bool is_mapped =
         !flow->destination[0] && !flow->destination[1] && flow->destination[2] == bpf_htonl(0xffff);
     if (!flow->ethertype || is_mapped) {
-        *flow = (struct dps_drop_flow){ .ethertype = ETH_P_IP };
+        *flow = (struct dps_packet_flow){ .ethertype = ETH_P_IP };
         flow->source[0] = BPF_CORE_READ(sk, __sk_common.skc_rcv_saddr);
         flow->destination[0] = BPF_CORE_READ(sk, __sk_common.skc_daddr);
     }
     flow->source_port = BPF_CORE_READ(sk, __sk_common.skc_num);
     flow->destination_port = bpf_ntohs(port);
     flow->protocol = BPF_CORE_READ(sk, sk_protocol);
-    flow->known = HAS_ADDRESSES | HAS_PORTS | DPS_DROP_HAS_PROTOCOL;
+    flow->known = HAS_ADDRESSES | HAS_PORTS | DPS_PACKET_HAS_PROTOCOL;
 }

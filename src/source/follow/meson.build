@@ -1,0 +1,8 @@
+core_sources += files(
+  'follow.c',
+  'options.c',
+)
+
+core_sources += files(
+  'filter.c',
+)
