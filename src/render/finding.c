@@ -12,6 +12,7 @@ static void free_finding(struct dps_finding *finding)
     free(finding->subject);
     free(finding->title);
     free(finding->evidence);
+    free(finding->follow);
     free((char *)finding->netns);
     free((char *)finding->interface);
     free((char *)finding->advice);
@@ -42,6 +43,9 @@ void dps_findings_add(struct dps_findings *findings, struct dps_finding finding)
     finding.subject = take(&findings->subject);
     finding.title = take(&findings->title);
     finding.evidence = take(&findings->evidence);
+    finding.follow =
+        copy(findings, findings->follow.len ? dps_scratch_take(&findings->follow) : NULL);
+    findings->failed |= findings->follow.failed;
     finding.netns = copy(findings, finding.netns);
     finding.interface = copy(findings, finding.interface);
     finding.advice = copy(findings, finding.advice);
@@ -61,6 +65,7 @@ void dps_findings_add_copy(struct dps_findings *findings, const struct dps_findi
     dps_buf_puts(&findings->subject, finding->subject);
     dps_buf_puts(&findings->title, finding->title);
     dps_buf_puts(&findings->evidence, finding->evidence);
+    dps_buf_puts(&findings->follow, finding->follow ?: "");
     dps_facts_copy(&findings->where, &finding->where);
     dps_facts_copy(&findings->whose, &finding->whose);
     dps_findings_add(findings, *finding);
@@ -95,6 +100,7 @@ void dps_findings_free(struct dps_findings *findings)
     dps_buf_free(&findings->subject);
     dps_buf_free(&findings->title);
     dps_buf_free(&findings->evidence);
+    dps_buf_free(&findings->follow);
     dps_facts_free(&findings->where);
     dps_facts_free(&findings->whose);
 }

@@ -30,6 +30,11 @@ struct dps_finding {
     char *subject; /* Tells the findings of one kind apart: a core, a cause, a name. */
     char *title, *evidence;
     const char *advice; /* May be NULL. */
+
+    /* The command that follows its packets, or NULL.  It has only digits, letters and the
+     * punctuation of a filter, and is printed unwrapped so that it can be pasted. */
+    char *follow;
+
     int64_t start_unix_ns, end_unix_ns;
     const char *metrics[DPS_FINDING_METRICS]; /* The metrics that show it, then NULLs. */
 
@@ -55,11 +60,12 @@ struct dps_findings {
     dps_names remarks;                  /* Sentences on what is no finding, such as idleness. */
 
     struct dps_buf subject, title, evidence; /* The texts for the next dps_findings_add(). */
+    struct dps_buf follow;                   /* The same; it may stay empty. */
     struct dps_facts where, whose;           /* The same. */
     bool failed;                             /* Memory ran out. */
 };
 
-/* Adds 'finding', with what has been put into the three buffers and the two sets of facts, and
+/* Adds 'finding', with what has been put into the four buffers and the two sets of facts, and
  * empties those.  Its 'netns', 'interface', 'advice' and changes are copied. */
 void dps_findings_add(struct dps_findings *findings, struct dps_finding finding);
 
@@ -83,7 +89,7 @@ struct dps_human dps_finding_span(const struct dps_finding *finding, int64_t zer
 void dps_finding_put_line(struct dps_buf *out, const struct dps_finding *finding);
 
 /* Appends the numbered findings and then the remarks, as lines with style marks (render/text.h)
- * that are at most 'width' columns wide.  A 'width' of 0 is no limit. */
+ * that are at most 'width' columns wide, but for a command.  A 'width' of 0 is no limit. */
 void dps_findings_put_text(struct dps_buf *out, const struct dps_findings *findings,
                            int64_t zero_ns, int width);
 void dps_finding_put_text(struct dps_buf *out, const struct dps_finding *finding, size_t number,

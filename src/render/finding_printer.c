@@ -92,6 +92,8 @@ void dps_finding_put_text(struct dps_buf *out, const struct dps_finding *finding
     dps_wrap_since(out, start, width, 3);
     if (finding->advice)
         dps_wrap_paragraph(out, "   Try: ", finding->advice, width, 3);
+    if (finding->follow)
+        dps_text_printf(out, "   %s\n", finding->follow);
 }
 
 void dps_findings_put_text(struct dps_buf *out, const struct dps_findings *findings,
@@ -128,6 +130,8 @@ void dps_findings_put_markdown(struct dps_buf *out, const struct dps_findings *f
         dps_markdown_put(out, "    - Evidence: ", finding->evidence, "\n");
         if (finding->advice)
             dps_markdown_put(out, "    - Try: ", finding->advice, "\n");
+        if (finding->follow) /* A code block within the last item, where nothing is markup. */
+            dps_buf_printf(out, "\n          %s\n\n", finding->follow);
     }
     DPS_EACH (remark, &findings->remarks)
         dps_markdown_put(out, "\n", *remark, "\n");
@@ -156,6 +160,8 @@ void dps_finding_put_html(struct dps_buf *out, const struct dps_finding *finding
     dps_html_put(out, "<p>", finding->evidence, "</p>\n");
     if (finding->advice)
         dps_html_put(out, "<p class=\"advice\"><b>Try:</b> ", finding->advice, "</p>");
+    if (finding->follow)
+        dps_html_put(out, "\n<pre class=\"scroll\">", finding->follow, "</pre>");
     dps_buf_puts(out, "</li>\n");
 }
 
@@ -169,6 +175,18 @@ static void put_changes_json(struct dps_buf *out, const struct dps_finding *find
         dps_json_close(out, '}');
     }
     dps_json_close(out, ']');
+}
+
+/* A program that shows only the advice still shows the command. */
+static void put_advice_json(struct dps_buf *out, const struct dps_finding *finding)
+{
+    struct dps_buf advice = { 0 };
+    if (finding->follow)
+        dps_buf_printf(&advice, "%s%sTo see their path: %s", finding->advice ?: "",
+                       finding->advice ? " " : "", finding->follow);
+    dps_json_string(out, "advice", finding->follow ? dps_buf_str(&advice) : finding->advice);
+    dps_json_string(out, "follow", finding->follow);
+    dps_scratch_free(&advice, out);
 }
 
 void dps_findings_put_json(struct dps_buf *out, const struct dps_findings *findings)
@@ -187,7 +205,7 @@ void dps_findings_put_json(struct dps_buf *out, const struct dps_findings *findi
         dps_json_i64(out, "end_ns", finding->end_unix_ns);
         put_changes_json(out, finding);
         dps_json_string(out, "evidence", finding->evidence);
-        dps_json_string(out, "advice", finding->advice);
+        put_advice_json(out, finding);
         dps_json_strings(out, "metrics", finding->metrics, DPS_FINDING_METRICS);
         dps_json_close(out, '}');
     }

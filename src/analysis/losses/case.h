@@ -70,6 +70,10 @@ void dps_case_claim_part(struct dps_loss_case *loss, struct dps_lost_flow *flow,
  * finding has their place, but not their addresses. */
 void dps_case_claim_blind(struct dps_loss_case *loss, struct dps_lost_flow *flow, double packets);
 
+/* Says that some of the packets may be of this flow.  That claims nothing, but the finding's
+ * command follows the flow too. */
+void dps_case_suspect_flow(struct dps_loss_case *loss, const struct dps_lost_flow *flow);
+
 /* Says that the thing explained has counted 'packets' itself, at that time.  What that is more than
  * the flows claimed for it is claimed as well, as far as the case has packets that no flow with
  * an address accounts for. */

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "analysis/losses/claim.h"
+#include "analysis/losses/follow_command.h"
 #include "analysis/netns/namespaces.h"
 #include "analysis/route/addresses.h"
 
@@ -44,6 +45,11 @@ void dps_case_claim_blind(struct dps_loss_case *loss, struct dps_lost_flow *flow
     struct dps_lost_flow *part = &claimed->at[index];
     part->protocol = part->source = part->source_port = "";
     part->destination = part->destination_port = "";
+}
+
+void dps_case_suspect_flow(struct dps_loss_case *loss, const struct dps_lost_flow *flow)
+{
+    loss->analyzer->findings->failed |= !dps_array_push(&loss->claim->suspects, *flow);
 }
 
 static bool has_address(const struct dps_lost_flow *flow)
@@ -102,7 +108,7 @@ static struct dps_lost_flow sum_up(const struct dps_loss_claim *claim,
 {
     struct dps_lost_flow sum = dps_flows_sum(&claim->flows);
     if (sum.packets < MIN_SHARE_IN_FLOWS * claim->packets)
-        sum = dps_flows_sum(&(dps_lost_flows){ 0 });
+        sum = dps_flow_unknown();
     sum.packets = claim->packets;
     sum.interface = story->interface ?: sum.interface;
     sum.protocol = *sum.protocol ? sum.protocol : story->protocol ?: "";
@@ -277,6 +283,43 @@ static void put_facts(struct dps_loss_case *loss, const struct dps_lost_flow *su
         dps_facts_say(&out->whose, "; ", "%s", dps_buf_str(&loss->whose.words));
 }
 
+/* A socket's port is the one to go by, even if it looks like a client's. */
+static struct dps_lost_flow with_story(struct dps_lost_flow flow,
+                                       const struct dps_loss_story *story)
+{
+    flow.protocol = *flow.protocol ? flow.protocol : story->protocol ?: "";
+    flow.destination = *flow.destination ? flow.destination : story->destination ?: "";
+    if (story->destination_port && *story->destination_port) {
+        flow.destination_port = story->destination_port;
+        flow.source_port = "";
+    }
+    return flow;
+}
+
+/* A few packets of which little is known must not widen the filter to a whole protocol. */
+static void put_follow(const struct dps_loss_case *loss, const struct dps_loss_story *story)
+{
+    const struct dps_loss_claim *claim = loss->claim;
+    struct dps_findings *out = loss->analyzer->findings;
+    double n_known = 0;
+    DPS_EACH (flow, &claim->flows)
+        n_known += dps_flow_can_be_followed(flow) ? flow->packets : 0;
+    bool are_most_known = n_known >= MIN_SHARE_IN_FLOWS * claim->packets;
+
+    dps_lost_flows flows = { 0 };
+    bool ok = dps_array_extend(&flows, &claim->suspects);
+    DPS_EACH (flow, &claim->flows) {
+        if (!are_most_known || dps_flow_can_be_followed(flow))
+            ok &= dps_array_push(&flows, with_story(*flow, story));
+    }
+    struct dps_lost_flow told = with_story(dps_flow_unknown(), story);
+    if (!are_most_known && dps_flow_can_be_followed(&told))
+        ok &= dps_array_push(&flows, told);
+    out->failed |= !ok;
+    dps_findings_follow(out, &flows);
+    dps_array_free(&flows);
+}
+
 /* It comes before any limit.  Its rate ranks it as its size would, and does not change when a live
  * view starts afresh. */
 double dps_loss_score(const struct dps_analyzer *analyzer, double packets)
@@ -321,6 +364,7 @@ static void add_finding(struct dps_loss_case *loss, const struct dps_loss_story 
     put_title(loss, sum, cause, &out->title);
     put_evidence(loss, sum, &finding, &out->evidence);
     put_facts(loss, sum, out);
+    put_follow(loss, story);
     bool is_whole = sum->packets == dps_loss_total(claim->loss);
     dps_analysis_find(loss->analyzer, is_whole || !claim->when.end_ns ? loss->when : claim->when,
                       finding);
@@ -421,6 +465,6 @@ void dps_case_report(struct dps_loss_case *loss, struct dps_loss_story story)
     dps_facts_clear(&loss->where);
     dps_facts_clear(&loss->whose);
     claim->packets = claim->n_counted = 0;
-    claim->flows.n = 0;
+    claim->flows.n = claim->suspects.n = 0;
     claim->when = (struct dps_interval_sums){ 0 };
 }

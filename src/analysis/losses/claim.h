@@ -27,6 +27,7 @@ struct dps_loss_claim {
     double packets;
     double n_counted; /* By dps_case_claim_count(). */
     dps_lost_flows flows;
+    dps_lost_flows suspects; /* By dps_case_suspect_flow(). */
     struct dps_interval_sums when;
 };
 

@@ -45,6 +45,7 @@ static void offer_case(struct dps_losses *losses, struct case_file *file, struct
     dps_facts_free(&loss.where);
     dps_facts_free(&loss.whose);
     dps_array_free(&claim.flows);
+    dps_array_free(&claim.suspects);
 }
 
 static struct case_file *find_file(const case_files *files, size_t scope, const char *cause)

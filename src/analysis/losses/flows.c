@@ -23,6 +23,14 @@ static const char **label_at(const struct dps_lost_flow *flow, size_t index)
     return (const char **)((const char *)flow + flow_labels[index].offset);
 }
 
+struct dps_lost_flow dps_flow_unknown(void)
+{
+    struct dps_lost_flow flow = { .largest_bytes = NAN, .mtu_bytes = NAN };
+    DPS_EACH_BIT (i, DPS_BY_ALL)
+        *label_at(&flow, i) = "";
+    return flow;
+}
+
 struct dps_lost_flow dps_lost_flow_of(const struct dps_ledger_entry *entry)
 {
     struct dps_lost_flow flow = { .packets = entry->total[0],
@@ -65,9 +73,7 @@ static void add_flow(struct dps_lost_flow *sum, const struct dps_lost_flow *flow
 
 struct dps_lost_flow dps_flows_sum(const dps_lost_flows *flows)
 {
-    struct dps_lost_flow sum = { .largest_bytes = NAN, .mtu_bytes = NAN };
-    DPS_EACH_BIT (i, DPS_BY_ALL)
-        *label_at(&sum, i) = "";
+    struct dps_lost_flow sum = dps_flow_unknown();
     DPS_EACH (flow, flows) {
         if (flow == flows->at)
             sum = *flow;

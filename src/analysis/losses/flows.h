@@ -23,6 +23,9 @@ enum {
     DPS_BY_SERVICE = DPS_BY_PROTOCOL | DPS_BY_DESTINATION | DPS_BY_DESTINATION_PORT,
 };
 
+/* A flow without packets, all of whose labels are empty. */
+struct dps_lost_flow dps_flow_unknown(void);
+
 /* The texts belong to the entry. */
 struct dps_lost_flow dps_lost_flow_of(const struct dps_ledger_entry *entry);
 

@@ -4,6 +4,7 @@ core_sources += files(
   'evidence.c',
   'findings.c',
   'flows.c',
+  'follow_command.c',
   'losses.c',
   'rest.c',
   'thresholds.c',

@@ -225,8 +225,11 @@ static void claim_flows(struct dps_loss_case *loss, const switch_rules *rules,
     DPS_EACH (flow, &loss->flows) {
         if (is_sure && is_best_fit(rules, rule, flow))
             dps_case_claim_flow(loss, flow);
-        else if (!is_sure && !flow->is_claimed && *flow->source &&
-                 fit_of(rule, flow) != DPS_OVS_CONTRADICTS && n_candidates++ < MOST_SAID)
+        if (is_sure || flow->is_claimed || !*flow->source ||
+            fit_of(rule, flow) == DPS_OVS_CONTRADICTS)
+            continue;
+        dps_case_suspect_flow(loss, flow);
+        if (n_candidates++ < MOST_SAID)
             say_candidate(&loss->whose, flow, n_candidates == 1);
     }
     if (n_candidates > MOST_SAID)

@@ -1,8 +1,11 @@
 /* Explains the packets that were lost for lack of a neighbour's link address, and finds the
  * neighbours that packets still wait for. */
+#include <arpa/inet.h>
 #include <linux/neighbour.h>
+#include <stdio.h>
 
 #include "analysis/ledger.h"
+#include "analysis/losses/follow_command.h"
 #include "analysis/netns/namespaces.h"
 #include "analysis/route/addresses.h"
 #include "analysis/route/faults.h"
@@ -263,6 +266,33 @@ static bool is_counted(const struct dps_analyzer *analyzer, const struct dps_led
     return false;
 }
 
+/* The waiting packets are unknown, and need not be for the neighbour itself.  So the command also
+ * follows the questions to it, which IPv6 sends to a group that has the end of its address. */
+static void follow_neighbours(struct dps_findings *out, const struct dps_route_fault *fault)
+{
+    struct dps_lost_flow flows[2 * DPS_FAULT_ADDRESSES];
+    char groups[DPS_FAULT_ADDRESSES][INET6_ADDRSTRLEN];
+    size_t n = 0;
+    for (size_t i = 0; i < DPS_MIN(fault->n_addresses, (size_t)DPS_FAULT_ADDRESSES); i++) {
+        struct dps_lost_flow flow = dps_flow_unknown();
+        flow.destination = fault->addresses[i];
+        uint8_t bytes[16];
+        bool is_ipv6 = inet_pton(AF_INET6, flow.destination, bytes) == 1;
+        if (!is_ipv6 && inet_pton(AF_INET, flow.destination, bytes) != 1)
+            continue;
+        flows[n++] = flow;
+        if (is_ipv6) {
+            snprintf(groups[i], sizeof groups[i], "ff02::1:ff%02x:%02x%02x", bytes[13], bytes[14],
+                     bytes[15]);
+            flow.destination = groups[i];
+        } else {
+            flow.protocol = "arp";
+        }
+        flows[n++] = flow;
+    }
+    dps_findings_follow(out, &(dps_lost_flows){ .at = flows, .n = n });
+}
+
 /* 'entry' is the first of the fault's neighbours. */
 static void find_waiting(struct dps_analyzer *analyzer, const struct dps_ledger_entry *entry,
                          const struct dps_route_fault *fault)
@@ -284,6 +314,7 @@ static void find_waiting(struct dps_analyzer *analyzer, const struct dps_ledger_
     dps_netns_describe_link(analyzer, netns, interface, &out->where);
     dps_facts_text(&out->where, "neighbour", address);
     dps_fault_name_addresses(&out->whose, fault);
+    follow_neighbours(out, fault);
 
     struct dps_buf advice = { 0 };
     tell_reason(analyzer, (struct dps_solicitation){ netns, interface, address }, entry,

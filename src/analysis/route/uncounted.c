@@ -4,6 +4,7 @@
  * no loss was found, so that "no findings" is not the whole answer. */
 #include "analysis/ledger.h"
 #include "analysis/losses/flows.h"
+#include "analysis/losses/follow_command.h"
 #include "analysis/netns/namespaces.h"
 #include "analysis/route/addresses.h"
 
@@ -97,8 +98,10 @@ static void judge_misaddressed(struct dps_analyzer *analyzer)
     DPS_EACH (target, &targets) {
         struct dps_lost_flow sum = dps_flows_sum(&target->flows);
         if (sum.packets * DPS_ATTEMPT_PERIOD_NS >= dps_analysis_run_ns(analyzer) &&
-            n_found++ < MAX_FINDINGS)
+            n_found++ < MAX_FINDINGS) {
+            dps_findings_follow(analyzer->findings, &target->flows);
             find_wrong_mac(analyzer, target->netns, &sum);
+        }
         dps_array_free(&target->flows);
     }
     dps_map_free(&targets);

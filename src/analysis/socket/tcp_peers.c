@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/losses/flows.h"
+#include "analysis/losses/follow_command.h"
 #include "analysis/netns/namespaces.h"
 #include "analysis/socket/endpoints.h"
 #include "metric/causes.h"
@@ -202,6 +203,20 @@ static void put_peers(const struct retransmitter *sender, struct dps_facts *whos
     dps_put_more(&whose->words, sender->n_peers, MAX_NAMED);
 }
 
+static void follow_peers(const struct retransmitter *sender, struct dps_findings *out)
+{
+    struct dps_lost_flow flows[MAX_NAMED];
+    for (size_t i = 0; i < sender->worst.n; i++) {
+        const struct dps_socket_view *peer = &sender->worst.at[i].view;
+        flows[i] = dps_flow_unknown();
+        flows[i].protocol = "tcp";
+        flows[i].destination = peer->peer;
+        flows[i].source_port = peer->port;
+        flows[i].destination_port = *peer->port ? "" : peer->peer_port;
+    }
+    dps_findings_follow(out, &(dps_lost_flows){ .at = flows, .n = sender->worst.n });
+}
+
 static void find_retransmits(struct dps_analyzer *analyzer, const struct retransmitter *sender)
 {
     struct dps_findings *out = analyzer->findings;
@@ -222,6 +237,7 @@ static void find_retransmits(struct dps_analyzer *analyzer, const struct retrans
     if (*sender->netns || dps_netns_count(analyzer))
         dps_netns_describe(analyzer, sender->netns, &out->where);
     put_peers(sender, &out->whose);
+    follow_peers(sender, out);
 
     bool is_needless = 2 * sender->n_needless > sender->count;
     if (is_needless)
