@@ -1,4 +1,6 @@
 core_sources += files(
+  'details.c',
+  'follow_packet.c',
   'histogram.c',
   'intervals.c',
   'live.c',
