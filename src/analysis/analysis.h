@@ -14,6 +14,7 @@
     ROW(dps_links_analysis)           \
     ROW(dps_cost_per_packet_analysis) \
     ROW(dps_regions_analysis)         \
+    ROW(dps_follow_analysis)          \
     ROW(dps_histograms_analysis)      \
     ROW(dps_host_analysis)            \
     ROW(dps_consumers_analysis)       \

@@ -1,11 +1,30 @@
 /* The table of the quantiles of each histogram. */
+#include "analysis/histograms.h"
+
 #include "analysis/analysis.h"
-#include "series/histogram.h"
+#include "metric/follow.h"
 
 struct histogram_tables {
     struct dps_analyzer *analyzer;
-    DPS_MAP(struct dps_histograms) all; /* By the address of the table. */
+    dps_histogram_sets all;
 };
+
+bool dps_histogram_sets_add(dps_histogram_sets *sets, const struct dps_frame *frame,
+                            const struct dps_block *block, int64_t start_ns)
+{
+    struct dps_histograms fresh;
+    dps_histograms_init(&fresh, block->table, start_ns);
+    uintptr_t address = (uintptr_t)block->table;
+    struct dps_histograms *known = dps_map_add(sets, DPS_BYTES_OF(address), fresh);
+    return known && dps_intervals_add(&known->intervals, frame, block);
+}
+
+void dps_histogram_sets_free(dps_histogram_sets *sets)
+{
+    DPS_EACH (histograms, sets)
+        dps_histograms_free(histograms);
+    dps_map_free(sets);
+}
 
 static void add(void *state, const struct dps_frame *frame)
 {
@@ -13,13 +32,12 @@ static void add(void *state, const struct dps_frame *frame)
     struct dps_watcher *watcher = &tables->analyzer->watcher;
     for (size_t i = 0; i < frame->n_blocks && !tables->analyzer->is_live; i++) {
         const struct dps_table *table = frame->blocks[i]->table;
-        if (!dps_table_is_histogram(table))
+        /* The follow analysis shows those of each path beside its hops. */
+        if (!dps_table_is_histogram(table) ||
+            !strcmp(table->name, dps_follow_tables[DPS_FOLLOW_PATH_LATENCY].name))
             continue;
-        struct dps_histograms fresh;
-        dps_histograms_init(&fresh, table, watcher->start_ns);
-        uintptr_t address = (uintptr_t)table;
-        struct dps_histograms *known = dps_map_add(&tables->all, DPS_BYTES_OF(address), fresh);
-        watcher->failed |= !known || !dps_intervals_add(&known->intervals, frame, frame->blocks[i]);
+        watcher->failed |=
+            !dps_histogram_sets_add(&tables->all, frame, frame->blocks[i], watcher->start_ns);
     }
 }
 
@@ -71,10 +89,7 @@ static void describe(const struct dps_analyzer *analyzer, void *state,
 
 static void free_state(void *state)
 {
-    struct histogram_tables *tables = state;
-    DPS_EACH (histograms, &tables->all)
-        dps_histograms_free(histograms);
-    dps_map_free(&tables->all);
+    dps_histogram_sets_free(&((struct histogram_tables *)state)->all);
 }
 
 const struct dps_analysis_class dps_histograms_analysis = {

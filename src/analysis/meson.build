@@ -28,6 +28,7 @@ core_sources += files(
 subdir('cgroup')
 subdir('compare')
 subdir('firewall')
+subdir('follow')
 subdir('link')
 subdir('losses')
 subdir('netns')

@@ -13,6 +13,9 @@
 #include "render/text.h"
 #include "store/files.h"
 
+/* Longer lines are hard to read. */
+#define MAX_PROSE_WIDTH 120
+
 bool cli_use_color(enum cli_color color, int fd)
 {
     if (color != CLI_COLOR_AUTO)
@@ -25,6 +28,11 @@ int cli_terminal_width(int fd)
 {
     struct winsize size;
     return ioctl(fd, TIOCGWINSZ, &size) ? 0 : size.ws_col;
+}
+
+int cli_prose_width(int fd)
+{
+    return DPS_MIN(cli_terminal_width(fd), MAX_PROSE_WIDTH);
 }
 
 static DPS_PRINTF(1, 0) void say(const char *format, va_list args)

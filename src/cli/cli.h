@@ -21,8 +21,8 @@ struct cli_command {
     int (*run)(const struct cli_command *command, char **argv);
 };
 
-extern const struct cli_command cli_diagnose, cli_top, cli_record, cli_report, cli_export, cli_list,
-    cli_flows, cli_serve, cli_compare, cli_profile;
+extern const struct cli_command cli_diagnose, cli_follow, cli_top, cli_record, cli_report,
+    cli_export, cli_list, cli_flows, cli_serve, cli_compare, cli_profile;
 
 enum cli_color {
     CLI_COLOR_AUTO,
@@ -34,6 +34,9 @@ bool cli_use_color(enum cli_color color, int fd);
 
 /* The terminal's width, or 0 if 'fd' is none. */
 int cli_terminal_width(int fd);
+
+/* The same, but no more than a line of prose should have. */
+int cli_prose_width(int fd);
 
 /* Prints a line on stderr, with whatever is unprintable escaped. */
 void cli_say(const char *format, ...) DPS_PRINTF(1, 2);

@@ -9,9 +9,6 @@
 #define DEFAULT_INTERVAL_NS (100 * DPS_MS)
 #define DEFAULT_DURATION_NS (5 * DPS_SECOND)
 
-/* Longer lines of prose are hard to read. */
-#define MAX_WIDTH 120
-
 struct diagnose_args {
     struct cli_recorder_opts recorder;
     bool json;
@@ -44,8 +41,7 @@ static int conclude(void *context, const struct dps_origin *origin, struct dps_e
     if (!rc && args->json)
         dps_diagnosis_put_json(&out.buf, &args->diagnosis, origin);
     else if (!rc)
-        dps_diagnosis_put_text(&out.styled, &args->diagnosis,
-                               DPS_MIN(cli_terminal_width(STDOUT_FILENO), MAX_WIDTH));
+        dps_diagnosis_put_text(&out.styled, &args->diagnosis, cli_prose_width(STDOUT_FILENO));
     dps_diagnosis_free(&args->diagnosis);
     return cli_finish_output(&out, rc, err);
 }

@@ -8,10 +8,10 @@
 #include "cli/same_file.h"
 #include "store/format.h"
 
-static const struct cli_command *const commands[] = { &cli_diagnose, &cli_top,    &cli_record,
-                                                      &cli_profile,  &cli_report, &cli_compare,
-                                                      &cli_export,   &cli_serve,  &cli_list,
-                                                      &cli_flows };
+static const struct cli_command *const commands[] = { &cli_diagnose, &cli_follow,  &cli_top,
+                                                      &cli_record,   &cli_profile, &cli_report,
+                                                      &cli_compare,  &cli_export,  &cli_serve,
+                                                      &cli_list,     &cli_flows };
 
 static void put_help(struct dps_buf *out)
 {

@@ -5,6 +5,7 @@ program_sources += files(
   'compare.c',
   'diagnose.c',
   'export.c',
+  'follow.c',
   'input.c',
   'list.c',
   'list_events.c',

@@ -18,6 +18,7 @@ struct recorder {
     const struct cli_recorder_opts *opts;
     struct cli_sources *sources;
     int signal_fd;
+    bool watches_stdout;
     struct cli_child child;
     struct dps_origin origin;
     struct dps_writer *writer; /* NULL if no recording is kept. */
@@ -30,6 +31,7 @@ enum wakeup {
     SIGNALLED,
     COMMAND_ENDED,
     WRITER_DONE,
+    OUTPUT_FAILED,
     TIME_UP,
 };
 
@@ -110,17 +112,23 @@ static enum wakeup take_signal(struct recorder *recorder)
 static enum wakeup wait_for_wakeup(struct recorder *recorder, int writer_fd, int64_t deadline_ns)
 {
     for (;;) {
-        struct pollfd fds[] = { { recorder->signal_fd, POLLIN }, { writer_fd, POLLIN } };
+        struct pollfd fds[] = { { recorder->signal_fd, POLLIN },
+                                { writer_fd, POLLIN },
+                                { recorder->opts->stop_fd, POLLIN },
+                                { STDOUT_FILENO } };
         int64_t left_ns = deadline_ns - dps_now_ns();
         if (left_ns <= 0)
             return TIME_UP;
         /* The kernel lets a long poll run late by a thousandth, so aim a little short. */
         struct timespec timeout =
             dps_timespec(left_ns > 100 * DPS_MS ? left_ns - left_ns / 50 : left_ns);
-        ppoll(fds, DPS_COUNT(fds), deadline_ns == INT64_MAX ? NULL : &timeout, NULL);
+        ppoll(fds, recorder->watches_stdout ? 4 : 2, deadline_ns == INT64_MAX ? NULL : &timeout,
+              NULL);
         enum wakeup wakeup = fds[0].revents ? take_signal(recorder) : NOT_WOKEN;
         if (wakeup || fds[1].revents)
             return wakeup ?: WRITER_DONE;
+        if (fds[2].revents || fds[3].revents)
+            return OUTPUT_FAILED;
     }
 }
 
@@ -259,7 +267,9 @@ static int record(struct recorder *recorder, int64_t end_ns, struct dps_error *e
 {
     int rc = cli_sources_run(recorder->sources, end_ns, err);
     int writer_fd = recorder->writer ? dps_writer_done_fd(recorder->writer) : -1;
+    recorder->watches_stdout = recorder->opts->stop_fd;
     enum wakeup wakeup = rc ? NOT_WOKEN : wait_for_wakeup(recorder, writer_fd, end_ns);
+    recorder->watches_stdout = false;
     int64_t woken_ns = dps_now_ns();
     cli_sources_end(recorder->sources);
 

@@ -1,4 +1,4 @@
-/* One run of `record`, `profile` or `diagnose`, from the first sample to the summary. */
+/* One run of `record`, `profile`, `diagnose` or `follow`, from the first sample to the summary. */
 #pragma once
 
 #include "cli/sources.h"
@@ -13,6 +13,10 @@ struct cli_recorder_opts {
     bool stdout_taken;             /* By something other than the recording. */
     bool quiet;
     enum cli_color color;
+
+    /* If not 0, 'observe' prints to stdout.  The run then ends when this descriptor turns readable,
+     * or when the reader of stdout has gone. */
+    int stop_fd;
 
     /* May be NULL.  Called when COMMAND has its pid and the sources are open.  A signal may end
      * us meanwhile.  After a failure nothing runs. */

@@ -7,6 +7,7 @@ core_sources += files(
   'driver_counters.c',
   'event.c',
   'follow.c',
+  'followed.c',
   'format.c',
   'frame.c',
   'frame_batch.c',

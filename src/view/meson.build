@@ -6,3 +6,4 @@ subdir('top')
 
 program_sources += files('report/files.c', 'report/pipeline.c')
 subdir('diagnosis')
+subdir('paths')

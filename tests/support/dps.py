@@ -221,17 +221,20 @@ class Recording:
         self.latest = 0
 
     def frame(self, time, rows, table=0, flags=ENDS_TICK, events=b"", extra=b""):
-        chosen = self.tables[table]
+        self.chunk(time, self.tables[table].source, [(table, rows)], flags, events, extra)
+
+    def chunk(self, time, source, blocks, flags=ENDS_TICK, events=b"", extra=b""):
+        """A frame with a block for each (index of a table, rows)."""
         chunk = b"".join(
             [
                 self.origin,
                 extra,
                 entry(2, signed(self.wall), signed(0)),
-                entry(3, varint(table), chosen.encode()),
+                *(entry(3, varint(i), self.tables[i].encode()) for i, _ in blocks),
                 entry(
-                    4, string(chosen.source), varint(flags), varint(self.interval),
+                    4, string(source), varint(flags), varint(self.interval),
                     signed(START + time), part(events),
-                    listed([part(varint(table), chosen.block(rows))]),
+                    listed([part(varint(i), self.tables[i].block(rows)) for i, rows in blocks]),
                 ),
             ]
         )

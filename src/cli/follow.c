@@ -1,0 +1,224 @@
+/* dpscope follow: a run of the follow source, whose paths are printed at its end. */
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "analysis/netns/namespaces.h"
+#include "base/file.h"
+#include "cli/command_files.h"
+#include "cli/recorder.h"
+#include "cli/same_file.h"
+#include "render/json.h"
+#include "view/diagnosis/diagnosis.h"
+#include "view/paths/print.h"
+
+#define INTERVAL_NS (100 * DPS_MS)
+
+struct follow_args {
+    struct cli_recorder_opts recorder;
+    bool each, json;
+    const char *rate;
+    struct dps_buf filter;
+
+    struct dps_diagnosis diagnosis; /* For its analyses and its warnings. */
+    bool has_begun, has_told_packet;
+    struct dps_output out;
+    int write_rc; /* Of the lines of --each. */
+    struct dps_error write_err;
+};
+
+#define FIELD(name) offsetof(struct follow_args, name)
+
+static const struct dps_option options[] = {
+    { 'd', "duration", "TIME", cli_set_duration, FIELD(recorder.duration_ns),
+      "follow this long: by default until Ctrl-C or COMMAND's end" },
+    { 'o', "output", "FILE", dps_set_text, FIELD(recorder.target.path),
+      "keep a recording, with the host's counters" },
+    { 0, "force", NULL, dps_set_flag, FIELD(recorder.target.force), "replace FILE if it exists" },
+    { 0, "each", NULL, dps_set_flag, FIELD(each), "also print a line for each packet as it ends" },
+    { 0, "json", NULL, dps_set_flag, FIELD(json), "print JSON; with --each, JSON lines" },
+    { 0, "rate", "N", dps_set_text, FIELD(rate), "follow at most N packets a second (20000)" },
+    { 0, "color", "WHEN", cli_set_color, FIELD(recorder.color), "auto, always or never", "always" },
+    { 0 },
+};
+
+/* Scripts wait for this line before they send. */
+static void announce(struct follow_args *args)
+{
+    const struct cli_recorder_opts *opts = &args->recorder;
+    const char *filter = dps_buf_str(&args->filter);
+    if (opts->duration_ns)
+        cli_say("following '%s' for %s", filter, dps_human_ns((double)opts->duration_ns).text);
+    else if (*opts->command)
+        cli_say("following '%s' until %s ends", filter, *opts->command);
+    else
+        cli_say("following '%s'; Ctrl-C ends it", filter);
+    args->has_begun = true;
+}
+
+static const char *name_netns(const void *analyzer, const char *label)
+{
+    return dps_netns_name(analyzer, label);
+}
+
+static void tell_packets(struct follow_args *args, const struct dps_frame *frame)
+{
+    struct dps_cursor events = frame->events;
+    struct dps_followed_packet packet;
+    for (struct dps_event event; dps_event_next(&events, &event);) {
+        if (!dps_followed_packet_read(&event, name_netns, &args->diagnosis.analyzer, &packet))
+            continue;
+        int64_t unix_ns = packet.time_ns + frame->clock.wall_ns;
+        if (args->json)
+            dps_followed_packet_put_json(&args->out.buf, &packet, unix_ns);
+        else
+            dps_followed_packet_put_text(&args->out.styled, &packet, unix_ns);
+        args->has_told_packet = true;
+    }
+    args->write_rc = dps_output_flush(&args->out, &args->write_err);
+    if (args->write_rc)
+        eventfd_write(args->recorder.stop_fd, 1);
+}
+
+static void observe(void *context, const struct dps_frame *frame)
+{
+    struct follow_args *args = context;
+    dps_diagnosis_add(&args->diagnosis, frame);
+    cli_say_warnings(frame);
+    if (!args->has_begun && !strcmp(frame->source, "follow"))
+        announce(args);
+    if (args->each && !args->write_rc && !args->diagnosis.analyzer.watcher.failed)
+        tell_packets(args, frame);
+}
+
+static void put_json(struct dps_buf *out, const struct dps_diagnosis *diagnosis,
+                     const struct dps_paths *paths, const struct dps_origin *origin)
+{
+    dps_json_open(out, NULL, '{');
+    dps_json_string(out, "host", origin->host);
+    dps_json_string(out, "kernel", origin->kernel);
+    dps_json_i64(out, "start_ns", diagnosis->cost.span.start_unix_ns);
+    dps_json_i64(out, "duration_ns", diagnosis->cost.span.end_ns - diagnosis->cost.span.start_ns);
+    dps_paths_put_coverage_json(out, paths);
+    dps_json_names(out, "warnings", &diagnosis->coverage.warnings);
+    dps_paths_put_json(out, paths);
+    dps_buf_puts(out, "}\n");
+}
+
+static int conclude(void *context, const struct dps_origin *origin, struct dps_error *err)
+{
+    struct follow_args *args = context;
+    *err = args->write_err;
+    int rc = args->write_rc ?: dps_diagnosis_finish(&args->diagnosis, err);
+    const struct dps_paths *paths = rc ? NULL : dps_paths_of(&args->diagnosis.analyzer);
+    if (!rc && !paths)
+        rc = dps_reject(err, -ENODATA, "the follow source could not be read");
+    if (paths && args->json) {
+        put_json(&args->out.buf, &args->diagnosis, paths, origin);
+    } else if (paths) {
+        dps_buf_puts(&args->out.styled, args->has_told_packet ? "\n" : "");
+        dps_paths_put_text(&args->out.styled, paths, cli_prose_width(STDOUT_FILENO));
+    }
+    dps_diagnosis_free(&args->diagnosis);
+    return rc ?: dps_output_flush(&args->out, err);
+}
+
+static int follow(struct follow_args *args)
+{
+    struct cli_recorder_opts *opts = &args->recorder;
+    struct dps_error err;
+    int rc = cli_declare_command(opts->command, &err);
+    if (!rc && opts->target.path)
+        rc = cli_declare_output(opts->target.path, "the recording", &err);
+    if (!rc && args->each && (opts->stop_fd = eventfd(0, EFD_CLOEXEC)) < 0)
+        rc = dps_fail(&err, -errno, "cannot make an eventfd");
+    rc = rc ?: dps_output_open(&args->out, NULL, &err);
+    if (rc)
+        return cli_outcome(rc, &err);
+    args->out.color = cli_use_color(opts->color, STDOUT_FILENO);
+    opts->stdout_taken = args->json;
+    int status = cli_recorder_run(opts);
+    dps_output_close(&args->out);
+    if (args->each)
+        dps_close(&opts->stop_fd);
+    return status;
+}
+
+static int choose_sources(struct follow_args *args, const struct cli_command *command)
+{
+    struct dps_source_opts *opts = &args->recorder.sources->opts;
+    bool keeps_recording = args->recorder.target.path;
+    struct dps_error err;
+    if (args->rate && dps_source_opts_set(opts, "follow-rate", args->rate, &err))
+        return cli_misuse(command, "--rate: %s", err.text);
+    int rc = args->filter.failed
+                 ? dps_no_memory(&err)
+                 : dps_source_opts_set(opts, "follow", dps_buf_str(&args->filter), &err);
+    if (rc == -EINVAL)
+        return cli_misuse(command, "%s", err.text);
+    if (!rc && !keeps_recording)
+        rc = dps_source_opts_set(opts, "sources", "follow", &err);
+    if (!rc && (args->each || !keeps_recording))
+        rc =
+            dps_source_opts_set(opts, args->each ? "follow-each" : "follow-paths-only", NULL, &err);
+    return rc ? cli_outcome(rc, &err) : cli_sources_choose(args->recorder.sources, command);
+}
+
+/* All operands before "--" are the filter.  Parsing moves words, so it gets a copy of them. */
+static int parse(struct follow_args *args, const struct cli_command *command, char **argv)
+{
+    size_t n = 0;
+    while (argv[n] && strcmp(argv[n], "--") != 0)
+        n++;
+    args->recorder.command = argv + n + (argv[n] != NULL);
+    char **words = calloc(n + 1, sizeof *words);
+    struct dps_error err;
+    if (!words)
+        return cli_outcome(dps_no_memory(&err), &err);
+    memcpy(words, argv, n * sizeof *words);
+
+    struct cli_group group = { "Options", options, args };
+    struct cli_parser parser = { command, &group, 1 };
+    int status = cli_parse(&parser, words);
+    for (size_t i = 0; i < parser.n_operands; i++)
+        dps_buf_printf(&args->filter, "%s%s", i ? " " : "", parser.operands[i]);
+    free(words);
+    if (status == CLI_PROCEED && dps_slice_only(dps_buf_slice(&args->filter), " \t\n"))
+        return cli_misuse(command, "no FILTER given%s (such as 'udp port 53')",
+                          argv[n] ? " before --" : "");
+    return status;
+}
+
+static int run(const struct cli_command *command, char **argv)
+{
+    struct cli_sources sources = { .opts.interval_ns = INTERVAL_NS };
+    struct follow_args args = { { .sources = &sources,
+                                  .argv = argv,
+                                  .quiet = true,
+                                  .observe = observe,
+                                  .conclude = conclude,
+                                  .context = &args } };
+    int status = parse(&args, command, argv);
+    if (status == CLI_PROCEED && args.recorder.target.path &&
+        dps_target_is_stdout(&args.recorder.target))
+        status = cli_misuse(command, "standard output is for the paths (give -o a file)");
+    if (status == CLI_PROCEED)
+        status = cli_check_command(args.recorder.command, command);
+    if (status == CLI_PROCEED)
+        status = choose_sources(&args, command);
+    if (status == CLI_PROCEED)
+        status = follow(&args);
+    cli_sources_free(&sources);
+    dps_buf_free(&args.filter);
+    return status;
+}
+
+const struct cli_command cli_follow = {
+    .name = "follow",
+    .summary = "show the paths that packets take, and where they wait or die",
+    .usage = "[-d TIME] [-o FILE] [--each] [--json] FILTER [-- COMMAND...]",
+    .about = "Follows the packets that match FILTER, which is tcpdump's, through every\n"
+             "network namespace, and merges them into paths: the interfaces, what was\n"
+             "rewritten, the time of each hop, and the end.",
+    .example = "sudo dpscope follow -d 5s 'udp port 9000'",
+    .run = run,
+};

@@ -1,0 +1,203 @@
+#include "analysis/follow/words.h"
+#include "render/wrap.h"
+#include "view/paths/print.h"
+
+#define MAX_PATHS 15
+
+struct path_printer {
+    struct dps_buf *out;
+    int width;
+    struct dps_buf words;
+};
+
+static void put_line(struct path_printer *printer, enum dps_style style)
+{
+    size_t start = printer->out->len;
+    dps_buf_puts(printer->out, "  ");
+    dps_text_put_styled(printer->out, style, dps_scratch_take(&printer->words));
+    dps_text_end_line(printer->out);
+    dps_wrap_since(printer->out, start, printer->width, 4);
+}
+
+static bool has_flow(const struct dps_path *path, const struct dps_follow_flow *flow)
+{
+    DPS_EACH (own, &path->flows) {
+        if (*own->source && !strcmp(own->source, flow->source) &&
+            !strcmp(own->destination, flow->destination) && own->source_port == flow->source_port &&
+            own->destination_port == flow->destination_port)
+            return true;
+    }
+    return false;
+}
+
+static bool have_same_rewrites(const struct dps_path_leg *a, const struct dps_path_leg *b)
+{
+    bool is_same = a->rewrites.n == b->rewrites.n;
+    for (size_t i = 0; i < a->rewrites.n && is_same; i++) {
+        const struct dps_path_rewrite *left = &a->rewrites.at[i], *right = &b->rewrites.at[i];
+        is_same = !strcmp(left->what, right->what) && !strcmp(left->from, right->from) &&
+                  !strcmp(left->to, right->to);
+    }
+    return is_same;
+}
+
+/* Whether the flows of 'path' went the way of 'above', and ended on it.  A single hop is as quickly
+ * told in full, and one that is passed twice does not say how far the packets came. */
+static bool is_part_of(const struct dps_path *path, const struct dps_path *above)
+{
+    bool is_part = path->hops.n > 1 && path->hops.n <= above->hops.n &&
+                   path->flows.n == above->flows.n && path->flows.n &&
+                   path->flows.n <= DPS_PATH_SHOWN_FLOWS && !path->last_leg.rewrites.n &&
+                   !strcmp(path->protocol, above->protocol);
+    for (size_t i = 0; i < path->flows.n && is_part; i++)
+        is_part = has_flow(above, &path->flows.at[i]);
+    for (size_t i = 0; i < path->hops.n && is_part; i++) {
+        const struct dps_path_hop *own = &path->hops.at[i], *other = &above->hops.at[i];
+        is_part = dps_follow_places_equal(&own->place, &other->place) &&
+                  !strcmp(own->via, other->via) && have_same_rewrites(&own->leg, &other->leg) &&
+                  (i + 2 >= path->hops.n ||
+                   !dps_follow_places_equal(&own->place, &path->hops.at[path->hops.n - 1].place));
+    }
+    return is_part;
+}
+
+/* The nearest path above that 'path' is a part of, or NULL.  It is named by its packets unless it
+ * is the one just above, so those must tell it apart. */
+static const struct dps_path *find_whole(const struct dps_paths *paths, const struct dps_path *path)
+{
+    for (const struct dps_path *above = path; above-- > paths->list.at;) {
+        bool is_distinct = above[1].packets != above->packets &&
+                           (above == paths->list.at || above[-1].packets != above->packets);
+        if ((above + 1 == path || is_distinct) && is_part_of(path, above))
+            return above;
+    }
+    return NULL;
+}
+
+static void put_heading(struct path_printer *printer, const struct dps_path *path,
+                        const struct dps_path *whole)
+{
+    struct dps_buf *out = printer->out, *words = &printer->words;
+    if (whole) {
+        dps_buf_puts(words, "the same");
+        if (whole + 1 != path)
+            dps_buf_printf(words, " as the %s above", dps_human_exact(whole->packets).text);
+        dps_buf_puts(words, ", to ");
+        dps_follow_put_place(words, &path->hops.at[path->hops.n - 1].place);
+    } else {
+        dps_path_put_flows(words, path);
+    }
+    size_t start = out->len;
+    dps_text_put_styled(out, DPS_BOLD, dps_human_counted(path->packets, "packet").text);
+    dps_text_printf(out, "  %s\n", dps_scratch_take(words));
+    dps_wrap_since(out, start, printer->width, 4);
+}
+
+/* A line breaks before an arrow where it can, so that the end stays in one piece. */
+static void put_route(struct path_printer *printer, const struct dps_path *path, bool only_end)
+{
+    struct dps_buf *out = printer->out, *words = &printer->words;
+    size_t start = out->len;
+    dps_buf_puts(out, "  ");
+    if (!only_end && path->hops.n) {
+        dps_path_put_stops(words, path);
+        dps_text_put(out, dps_scratch_take(words));
+        dps_wrap_since(out, start, printer->width, 4);
+        const char *newline = memrchr(out->data + start, '\n', out->len - start);
+        start = newline ? (size_t)(newline + 1 - out->data) : start;
+    }
+    dps_path_put_end(words, path, !only_end);
+    const char *end = dps_scratch_take(words);
+    if (!only_end && path->hops.n) {
+        int used = dps_text_width(dps_buf_str(out) + start);
+        if (printer->width && used + 4 + dps_text_width(end) > printer->width) {
+            dps_text_end_line(out);
+            start = out->len;
+            dps_buf_puts(out, "   ");
+        }
+        dps_buf_puts(out, " -> ");
+    }
+    dps_text_put_styled(out, dps_follow_end_cause(&path->end) ? DPS_ALERT : DPS_PLAIN, end);
+    dps_text_end_line(out);
+    dps_wrap_since(out, start, printer->width, 4);
+}
+
+static void put_path(struct path_printer *printer, const struct dps_paths *paths,
+                     const struct dps_path *path)
+{
+    const struct dps_path *whole = find_whole(paths, path);
+    put_heading(printer, path, whole);
+    put_route(printer, path, whole);
+    for (dps_path_remark *const *remark = dps_path_remarks; *remark; remark++) {
+        bool is_said = whole && (*remark == dps_path_put_rewrites ||
+                                 (*remark == dps_path_put_latency && !dps_path_has_slow_hop(path)));
+        if (!is_said && (*remark)(&printer->words, path))
+            put_line(printer, DPS_PLAIN);
+    }
+}
+
+static void put_rest(struct path_printer *printer, const struct dps_paths *paths)
+{
+    uint64_t n_packets = 0, n_dropped = 0;
+    for (size_t i = MAX_PATHS; i < paths->list.n; i++) {
+        const struct dps_path *path = &paths->list.at[i];
+        dps_total_add(&n_packets, path->packets);
+        if (dps_follow_end_is(&path->end, DPS_FOLLOW_END_DROPPED))
+            dps_total_add(&n_dropped, path->packets);
+    }
+    struct dps_buf *words = &printer->words;
+    dps_buf_printf(words, "%s  on %s", dps_human_counted(n_packets, "packet").text,
+                   dps_human_counted(paths->list.n - MAX_PATHS, "more path").text);
+    if (n_dropped)
+        dps_buf_printf(words, ", %s of them dropped", dps_human_exact(n_dropped).text);
+    dps_buf_puts(words, " (--json has all paths)");
+    dps_wrap_paragraph(printer->out, "", dps_scratch_take(words), printer->width, 4);
+}
+
+void dps_paths_put_text(struct dps_buf *out, const struct dps_paths *paths, int width)
+{
+    struct path_printer printer = { out, width };
+    for (size_t i = 0; i < DPS_MIN(paths->list.n, (size_t)MAX_PATHS); i++)
+        put_path(&printer, paths, &paths->list.at[i]);
+    if (paths->list.n > MAX_PATHS)
+        put_rest(&printer, paths);
+    dps_buf_puts(out, paths->list.n ? "\n" : "");
+    dps_paths_put_coverage(&printer.words, paths);
+    dps_wrap_paragraph(out, "", dps_scratch_take(&printer.words), width, 2);
+    dps_scratch_free(&printer.words, out);
+}
+
+/* Appends the time since '*latest_ns', if there is one. */
+static void put_step(struct dps_buf *words, int64_t ns, int64_t *latest_ns)
+{
+    if (ns > 0)
+        dps_buf_printf(words, " +%s", dps_human_ns((double)(ns - *latest_ns)).text);
+    *latest_ns = DPS_MAX(*latest_ns, ns);
+}
+
+void dps_followed_packet_put_text(struct dps_buf *out, const struct dps_followed_packet *packet,
+                                  int64_t unix_ns)
+{
+    struct dps_buf words = { 0 };
+    dps_buf_printf(&words, "%s.%06d  ", dps_human_time(unix_ns, "%H:%M:%S").text,
+                   (int)(unix_ns % DPS_SECOND / 1000));
+    dps_follow_put_flow(&words, packet->protocol, &packet->flow);
+    dps_buf_printf(&words, ", %s", dps_human_bytes((double)packet->bytes).text);
+    if (packet->segments > 1)
+        dps_buf_printf(&words, " in %s", dps_human_counted(packet->segments, "segment").text);
+    dps_buf_puts(&words, "  ");
+
+    int64_t latest_ns = 0;
+    for (size_t i = 0; i < packet->n_hops; i++) {
+        dps_follow_put_place(&words, &packet->hops[i].place);
+        put_step(&words, packet->hops[i].ns, &latest_ns);
+        dps_buf_puts(&words, " -> ");
+    }
+    dps_text_put(out, dps_scratch_take(&words));
+    dps_follow_put_end(&words, &packet->end);
+    put_step(&words, packet->end_ns, &latest_ns);
+    dps_text_put_styled(out, dps_follow_end_cause(&packet->end) ? DPS_ALERT : DPS_PLAIN,
+                        dps_scratch_take(&words));
+    dps_text_end_line(out);
+    dps_scratch_free(&words, out);
+}
