@@ -6,6 +6,7 @@
 # shellcheck shell=bash disable=SC2046,SC2086 # Lists of plain words are split on purpose.
 
 _dpscope_views='summary console json html logic cookie tree graph drops trace explain owners detrace diff check'
+_dpscope_filter_words='and arp dst host icmp icmp6 ip ip6 net not or port portrange src tcp udp vlan'
 
 # Unlike compgen -W, this expands nothing in a name.
 _dpscope_offer() {
@@ -111,6 +112,7 @@ _dpscope_other_command() {
 _dpscope_operand() {
     case $command in
     serve) ;;
+    follow) _dpscope_offer $_dpscope_filter_words ;;
     list) ((n_operands)) || _dpscope_offer sources metrics events ;;
     flows)
         [[ -n $view ]] || _dpscope_offer $_dpscope_views filter openflow datapath
@@ -121,13 +123,22 @@ _dpscope_operand() {
     esac
 }
 
+# Whether the word $1 is the first of a COMMAND.  The operands of follow are its filter.
+_dpscope_begins_command() {
+    case $command in
+    diagnose | record | profile) [[ $has_ended || $1 != -* ]] ;;
+    follow) [[ $has_ended ]] ;;
+    *) false ;;
+    esac
+}
+
 # Reads the words before the cursor as the program would.  Fails on reaching another's command line.
 _dpscope_read_line() {
     local i word
     for ((i = 2; i <= cword; i++)); do
         word=${words[i]}
         [[ -n $option && -n ${implied[$option]} && $word == -* ]] && option=
-        if [[ -z $option && $command == @(diagnose|record|profile) && ($has_ended || $word != -*) ]]; then
+        if [[ -z $option ]] && _dpscope_begins_command "$word"; then
             # With nothing typed yet, options are likelier than one of all the host's programs.
             [[ $i == "$cword" && -z $word$has_ended ]] && cur=- && return 0
             _dpscope_other_command $i

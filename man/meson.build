@@ -1,6 +1,6 @@
 pages = files('dpscope.1', 'libdpscope.3', 'libdpscope-doca.7')
-foreach command : ['compare', 'diagnose', 'export', 'flows', 'list', 'profile', 'record', 'report',
-                   'serve', 'top']
+foreach command : ['compare', 'diagnose', 'export', 'flows', 'follow', 'list', 'profile', 'record',
+                   'report', 'serve', 'top']
   pages += files('dpscope-@0@.1'.format(command))
 endforeach
 install_man(pages)

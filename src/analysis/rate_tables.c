@@ -132,7 +132,7 @@ void dps_describe_rates(struct dps_result_tables *results, const struct dps_stat
 {
     DPS_EACH (each, &stats->tables) {
         struct dps_slice source = dps_slice_of(each->intervals.table->source);
-        if (dps_slice_index(source, "cpu memory process bpf perf sampler") < 0 &&
+        if (dps_slice_index(source, "cpu memory process bpf perf sampler follow") < 0 &&
             !dps_table_is_histogram(each->intervals.table) && has_moved(each) == moved)
             describe_table(results, each);
     }

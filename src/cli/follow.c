@@ -182,7 +182,7 @@ static int parse(struct follow_args *args, const struct cli_command *command, ch
     for (size_t i = 0; i < parser.n_operands; i++)
         dps_buf_printf(&args->filter, "%s%s", i ? " " : "", parser.operands[i]);
     free(words);
-    if (status == CLI_PROCEED && dps_slice_only(dps_buf_slice(&args->filter), " \t\n"))
+    if (status == CLI_PROCEED && !parser.n_operands)
         return cli_misuse(command, "no FILTER given%s (such as 'udp port 53')",
                           argv[n] ? " before --" : "");
     return status;

@@ -88,5 +88,9 @@ def test_what_a_line_becomes(tab):
         ("record -r a:1 --keep=1h -- dpscope rep", "ort "),
         ("profile -q shopt -s extgl", "ob "),
         ("record sha512s", "um "),
+        ("follow udp portr", "ange "),
+        ("follow udp port 53 --ea", "ch "),
+        ("follow -o ru", "n.dps "),
+        ("follow udp -- sha512s", "um "),
     ]:
         assert tab(typed)[0] == typed + added

@@ -17,7 +17,7 @@ static void add(void *state, const struct dps_frame *frame)
 const struct dps_paths *dps_paths_of(const struct dps_analyzer *analyzer)
 {
     const struct follow_analysis *follow = dps_analysis_state(analyzer, &dps_follow_analysis);
-    return follow->paths.filters.n || follow->paths.list.n ? &follow->paths : NULL;
+    return follow->tallies.has_frames ? &follow->paths : NULL;
 }
 
 static void describe(const struct dps_analyzer *analyzer, void *state,

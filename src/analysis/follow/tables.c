@@ -27,8 +27,8 @@ static void describe_routes(struct dps_result_tables *results, const struct dps_
     static const struct dps_result_column columns[] = {
         { "path", "path", dps_result_whole },
         { "packets", "packets", dps_human_total },
-        { "flows", "flows", .overflow = DPS_OVERFLOW_WRAP },
-        { "route", "route", .width = 6, .overflow = DPS_OVERFLOW_OWN_LINE },
+        { "flows", "flows" },
+        { "route", "route", .overflow = DPS_OVERFLOW_WRAP },
     };
     size_t n = DPS_MIN(paths->list.n, (size_t)MAX_PATHS);
     dps_result_begin(results, DPS_PATHS_TABLE,

@@ -89,8 +89,9 @@ void dps_follow_tallies_add(struct dps_follow_tallies *tallies, const struct dps
     const struct dps_table *latency = &dps_follow_tables[DPS_FOLLOW_PATH_LATENCY];
     if (strcmp(frame->source, latency->source) != 0 || tallies->watcher.failed)
         return;
-    if (!tallies->watcher.orders.n)
+    if (!tallies->has_frames)
         order_watches(tallies);
+    tallies->has_frames = true;
     tallies->watcher.start_ns = start_ns;
     dps_watcher_add(&tallies->watcher, frame);
 

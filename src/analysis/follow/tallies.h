@@ -19,6 +19,7 @@ struct dps_follow_tallies {
     DPS_MAP(struct dps_follow_tally) tables[DPS_FOLLOW_PATH_LATENCY];
     dps_histogram_sets latencies;
     uint64_t n_unlisted_packets; /* Those of paths for which there was no room. */
+    bool has_frames;
 
     struct dps_watcher watcher; /* Its 'failed' says that memory ran out. */
     struct dps_watch watches[DPS_FOLLOW_PATH_LATENCY + 1]; /* The totals take two. */

@@ -381,6 +381,14 @@ static double round_up(double ns)
     return decade * (ns < decade ? 1 : ns < 2 * decade ? 2 : ns < 5 * decade ? 5 : 10);
 }
 
+/* Such a bound has no decimals worth showing. */
+static struct dps_human human_bound(double ns)
+{
+    return ns < 1e6   ? dps_human_printf("%.0f us", ns / 1e3)
+           : ns < 1e9 ? dps_human_printf("%.0f ms", ns / 1e6)
+                      : dps_human_printf("%.0f s", ns / 1e9);
+}
+
 bool dps_path_put_latency(struct dps_buf *out, const struct dps_path *path)
 {
     size_t start = out->len, n_others = 0;
@@ -401,7 +409,7 @@ bool dps_path_put_latency(struct dps_buf *out, const struct dps_path *path)
         double bound_ns = round_up(most_ns);
         separate(out, start, "; ");
         dps_buf_printf(out, "all %shops took under %s%s", slow ? "other " : "",
-                       dps_human_ns(bound_ns).text, all_ns < bound_ns ? "" : " (p99)");
+                       human_bound(bound_ns).text, all_ns < bound_ns ? "" : " (p99)");
     }
     return out->len > start;
 }

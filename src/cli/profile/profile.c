@@ -139,7 +139,7 @@ const struct cli_command cli_profile = {
     .summary = "trace a program's functions beside its NIC traffic, for Perfetto",
     .usage = "[SOURCE OPTIONS] [OPTIONS] -- COMMAND...",
     .about = "Writes a trace of COMMAND's stacks and calls, the NICs and counters, and a\n"
-             "summary by function. -s, -i (10ms), -e, --arguments and so on are as in record.",
+             "summary by function. -s, -i (10ms), -e, --follow and so on are as in record.",
     .example = "dpscope profile --instrument '^send_' --interface eth0 -- ./prog",
     .run = run,
 };

@@ -4,6 +4,7 @@
 #include "cli/same_file.h"
 #include "source/common/net_event.h"
 #include "source/common/netns.h"
+#include "source/registry.h"
 
 static void say_configuration(const struct cli_job *job)
 {
@@ -125,9 +126,13 @@ static int check_interface(const struct cli_job *job, const char *pattern, struc
     return -ENODEV;
 }
 
-/* The host's CPUs and memory would bury the program under their tracks. */
+/* The host's CPUs and memory would bury the program under their tracks.  Followed packets
+ * need the names of their namespaces. */
 static bool is_wanted(const struct cli_job *job, const struct dps_choice *choice)
 {
+    const struct dps_source_opts *opts = &job->sources.opts;
+    if (!strcmp(choice->class->name, "netns") && dps_source_named("follow")->wanted(opts))
+        return true;
     return !choice->is_default || (job->plan.nics && !strcmp(choice->class->name, "nic")) ||
            (job->plan.processes && !strcmp(choice->class->name, "process"));
 }

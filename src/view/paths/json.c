@@ -130,7 +130,7 @@ static void put_end_of_path(struct dps_buf *out, const struct dps_path *path)
         dps_json_close(out, ']');
     }
     if (dps_follow_end_is(&path->end, DPS_FOLLOW_END_DELIVERED))
-        dps_json_u64(out, "unread", path->unread);
+        dps_json_u64(out, "unread_packets", path->unread);
     put_leg(out, &path->last_leg);
     dps_json_close(out, '}');
 }
@@ -182,7 +182,8 @@ void dps_paths_put_coverage_json(struct dps_buf *out, const struct dps_paths *pa
         dps_buf_puts(&filter, each > paths->filters.at ? " or " : "");
         dps_buf_printf(&filter, paths->filters.n > 1 ? "(%s)" : "%s", *each);
     }
-    put_words(out, "filter", &filter);
+    dps_json_string(out, "filter", paths->filters.n ? dps_buf_str(&filter) : NULL);
+    dps_scratch_free(&filter, out);
     dps_json_bool(out, "sampled", dps_paths_are_sampled(paths));
 
     const struct dps_metric *metrics = dps_follow_tables[DPS_FOLLOW_TOTALS].metrics;
