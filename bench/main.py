@@ -10,6 +10,7 @@ from doca import doca
 from drop_cost import drop_cost
 from export import export
 from flows import flows
+from follow_cost import follow_cost
 from live_ovs import live_ovs
 from namespaces import namespaces
 from profiling import profiling
@@ -95,7 +96,7 @@ def main() -> None:
     benchmarks: dict[str, Callable[[], None]] = {
         "cpu": cpu, "size": size, "reading": reading, "export": export, "profiling": profiling,
         "reporting": reporting, "flows": flows, "ovs": live_ovs, "doca": doca,
-        "drops": drop_cost, "namespaces": namespaces}
+        "drops": drop_cost, "follow": follow_cost, "namespaces": namespaces}
     if set(sys.argv[1:]) - set(benchmarks):
         sys.exit(f"usage: bench/run [{'|'.join(benchmarks)}]...")
     if os.geteuid():
