@@ -55,17 +55,27 @@ static void announce(struct follow_args *args)
     args->has_begun = true;
 }
 
-static const char *name_netns(const void *analyzer, const char *label)
+/* A host may have thousands of namespaces, so each is looked up once in a frame. */
+struct netns_cache {
+    const struct dps_analyzer *analyzer;
+    DPS_MAP(const char *) names;
+};
+
+static const char *name_netns(const void *context, const char *label)
 {
-    return dps_netns_name(analyzer, label);
+    struct netns_cache *cache = (struct netns_cache *)context;
+    const char **name =
+        dps_map_add(&cache->names, dps_name_key(label), dps_netns_name(cache->analyzer, label));
+    return name ? *name : dps_netns_name(cache->analyzer, label);
 }
 
 static void tell_packets(struct follow_args *args, const struct dps_frame *frame)
 {
     struct dps_cursor events = frame->events;
+    struct netns_cache cache = { &args->diagnosis.analyzer };
     struct dps_followed_packet packet;
     for (struct dps_event event; dps_event_next(&events, &event);) {
-        if (!dps_followed_packet_read(&event, name_netns, &args->diagnosis.analyzer, &packet))
+        if (!dps_followed_packet_read(&event, name_netns, &cache, &packet))
             continue;
         int64_t unix_ns = packet.time_ns + frame->clock.wall_ns;
         if (args->json)
@@ -74,6 +84,7 @@ static void tell_packets(struct follow_args *args, const struct dps_frame *frame
             dps_followed_packet_put_text(&args->out.styled, &packet, unix_ns);
         args->has_told_packet = true;
     }
+    dps_map_free(&cache.names);
     args->write_rc = dps_output_flush(&args->out, &args->write_err);
     if (args->write_rc)
         eventfd_write(args->recorder.stop_fd, 1);

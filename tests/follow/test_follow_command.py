@@ -73,8 +73,8 @@ def test_it_answers_after_ctrl_c(host, spawn):
     lines = process.communicate(timeout=TIMEOUT)[0].splitlines()
     assert process.returncode == 0
     assert lines[0] == f"5 packets  127.0.0.1 > {ADDRESS} udp 9000"
-    assert re.fullmatch(
-        rf"  {host.name}/lo -> delivered to python\S* \(pid {pid}\) on udp {ADDRESS}:9000", lines[1])
+    assert re.fullmatch(rf"  {host.name}/lo -> delivered to python\S* \(pid {pid}\) on "
+                        rf"udp {ADDRESS}:9000", lines[1])
     assert lines[-1] == f"Followed 5 packets that matched '{FILTER}'."
 
 

@@ -21,8 +21,8 @@ def route(*stops, **settings):
 def text_of(recording, *options):
     """The paths and the sentences after them.  Lines that were wrapped are joined."""
     text = dpscope("report", recording.save(), *options).stdout
-    found = re.search(r"^([\d,]+ packets?  .*?\n\n)?(Followed \d|This is a sam|No packet).*?\.$(?!\n  )",
-                      text, re.M | re.S)
+    found = re.search(r"^([\d,]+ packets?  .*?\n\n)?(Followed \d|This is a sample|No packet)"
+                      r".*?\.$(?!\n  )", text, re.M | re.S)
     assert found, text
     paths, _, totals = found[0].rpartition("\n\n")
     return [*paths.replace("\n    ", " ").splitlines(), " ".join(totals.split())]

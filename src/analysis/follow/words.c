@@ -478,9 +478,6 @@ void dps_paths_put_coverage(struct dps_buf *out, const struct dps_paths *paths)
         dps_buf_printf(out, "Followed %s that matched ",
                        dps_human_counted(totals[DPS_FOLLOW_FOLLOWED], "packet").text);
         put_filters(out, paths);
-        if (paths->packets > totals[DPS_FOLLOW_FOLLOWED])
-            dps_buf_printf(out, "; with copies and segments, %s ended",
-                           dps_human_exact(paths->packets).text);
         dps_buf_putc(out, '.');
     } else {
         bool is_sure = !totals[DPS_FOLLOW_NO_ROOM] && !totals[DPS_FOLLOW_UNDER_WAY] &&
@@ -490,6 +487,12 @@ void dps_paths_put_coverage(struct dps_buf *out, const struct dps_paths *paths)
         put_filters(out, paths);
         dps_buf_putc(out, '.');
     }
+    if (paths->list.n &&
+        paths->packets + totals[DPS_FOLLOW_UNLISTED] != totals[DPS_FOLLOW_FOLLOWED])
+        dps_buf_printf(
+            out,
+            " The paths have %s: they count at the end, after any copying, segmenting or merging.",
+            dps_human_exact(paths->packets).text);
     for (size_t i = 0; i < DPS_COUNT(gaps); i++) {
         if (!gaps[i].noun || !totals[i])
             continue;
