@@ -1,9 +1,7 @@
 /* dpscope diagnose: a short run of the sources that find losses, given straight to the analyses. */
 #include <unistd.h>
 
-#include "cli/command_files.h"
 #include "cli/recorder.h"
-#include "cli/same_file.h"
 #include "view/diagnosis/diagnosis.h"
 
 #define DEFAULT_INTERVAL_NS (100 * DPS_MS)
@@ -50,9 +48,7 @@ static int diagnose(struct diagnose_args *args)
 {
     struct cli_recorder_opts *opts = &args->recorder;
     struct dps_error err;
-    int rc = cli_declare_command(opts->command, &err);
-    if (!rc && opts->target.path)
-        rc = cli_declare_output(opts->target.path, "the recording", &err);
+    int rc = cli_recorder_declare_files(opts, &err);
     if (rc)
         return cli_outcome(rc, &err);
     if (!opts->duration_ns && !*opts->command)

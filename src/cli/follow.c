@@ -4,9 +4,7 @@
 
 #include "analysis/netns/namespaces.h"
 #include "base/file.h"
-#include "cli/command_files.h"
 #include "cli/recorder.h"
-#include "cli/same_file.h"
 #include "render/json.h"
 #include "view/diagnosis/diagnosis.h"
 #include "view/paths/print.h"
@@ -30,7 +28,7 @@ struct follow_args {
 
 static const struct dps_option options[] = {
     { 'd', "duration", "TIME", cli_set_duration, FIELD(recorder.duration_ns),
-      "follow this long: by default until Ctrl-C or COMMAND's end" },
+      "follow this long, not until Ctrl-C or COMMAND's end" },
     { 'o', "output", "FILE", dps_set_text, FIELD(recorder.target.path),
       "keep a recording, with the host's counters" },
     { 0, "force", NULL, dps_set_flag, FIELD(recorder.target.force), "replace FILE if it exists" },
@@ -137,9 +135,7 @@ static int follow(struct follow_args *args)
 {
     struct cli_recorder_opts *opts = &args->recorder;
     struct dps_error err;
-    int rc = cli_declare_command(opts->command, &err);
-    if (!rc && opts->target.path)
-        rc = cli_declare_output(opts->target.path, "the recording", &err);
+    int rc = cli_recorder_declare_files(opts, &err);
     if (!rc && args->each && (opts->stop_fd = eventfd(0, EFD_CLOEXEC)) < 0)
         rc = dps_fail(&err, -errno, "cannot make an eventfd");
     rc = rc ?: dps_output_open(&args->out, NULL, &err);
@@ -165,7 +161,7 @@ static int choose_sources(struct follow_args *args, const struct cli_command *co
                  ? dps_no_memory(&err)
                  : dps_source_opts_set(opts, "follow", dps_buf_str(&args->filter), &err);
     if (rc == -EINVAL)
-        return cli_misuse(command, "%s", err.text);
+        return cli_misuse(command, "filter '%.100s': %s", dps_buf_str(&args->filter), err.text);
     if (!rc && !keeps_recording)
         rc = dps_source_opts_set(opts, "sources", "follow", &err);
     if (!rc && (args->each || !keeps_recording))
@@ -226,7 +222,7 @@ static int run(const struct cli_command *command, char **argv)
 const struct cli_command cli_follow = {
     .name = "follow",
     .summary = "show the paths that packets take, and where they wait or die",
-    .usage = "[-d TIME] [-o FILE] [--each] [--json] FILTER [-- COMMAND...]",
+    .usage = "[-d TIME] [-o FILE] [--each] [--json] FILTER [-- COMMAND]",
     .about = "Follows the packets that match FILTER, which is tcpdump's, through every\n"
              "network namespace, and merges them into paths: the interfaces, what was\n"
              "rewritten, the time of each hop, and the end.",

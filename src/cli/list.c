@@ -165,11 +165,11 @@ static int explain_sources(void)
     static const struct cli_command page = {
         .name = "list",
         .usage = "sources [PATTERN] [--json]",
-        .about = "Lists the sources, with the cause and the remedy for any that cannot run here.",
+        .about = "Lists the sources, with the cause and the remedy for any that cannot run here.\n"
+                 "These options choose the sources of diagnose, top, record, profile and serve:",
         .example = "dpscope record -s +bpf -e cycles -a -d 10s",
     };
-    struct cli_group group = { "Source options of top, record, profile and serve",
-                               dps_source_options() };
+    struct cli_group group = { NULL, dps_source_options() };
     return cli_parse(&(struct cli_parser){ &page, &group, 1 },
                      (char *[]){ "list", "--help", NULL });
 }

@@ -1,7 +1,5 @@
 /* dpscope record: its command line.  recorder.c does the work. */
-#include "cli/command_files.h"
 #include "cli/recorder.h"
-#include "cli/same_file.h"
 #include "render/units.h"
 
 #define DEFAULT_INTERVAL_NS (100 * DPS_MS)
@@ -24,8 +22,7 @@ static const struct dps_option options[] = {
 static int record(const struct cli_recorder_opts *opts)
 {
     struct dps_error err;
-    int rc = cli_declare_command(opts->command, &err)
-                 ?: cli_declare_output(opts->target.path, "the recording", &err);
+    int rc = cli_recorder_declare_files(opts, &err);
     return rc ? cli_outcome(rc, &err) : cli_recorder_run(opts);
 }
 

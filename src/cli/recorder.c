@@ -6,6 +6,8 @@
 #include "base/file.h"
 #include "base/shell.h"
 #include "cli/child.h"
+#include "cli/command_files.h"
+#include "cli/same_file.h"
 #include "render/text.h"
 #include "render/units.h"
 #include "store/writer.h"
@@ -305,6 +307,14 @@ int cli_check_command(char **words, const struct cli_command *command)
         return CLI_PROCEED;
     return cli_misuse(command, "'%s' would be run as COMMAND (did you mean -o %s?)", *words,
                       *words);
+}
+
+int cli_recorder_declare_files(const struct cli_recorder_opts *opts, struct dps_error *err)
+{
+    int rc = cli_declare_command(opts->command, err);
+    if (!rc && opts->target.path)
+        rc = cli_declare_output(opts->target.path, "the recording", err);
+    return rc;
 }
 
 int cli_recorder_run(const struct cli_recorder_opts *opts)

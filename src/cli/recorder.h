@@ -36,5 +36,8 @@ struct cli_recorder_opts {
 /* Catches the name of a recording in COMMAND's place.  Returns CLI_PROCEED or an exit status. */
 int cli_check_command(char **words, const struct cli_command *command);
 
+/* Declares the files of COMMAND and the recording, if any: see cli/same_file.h. */
+int cli_recorder_declare_files(const struct cli_recorder_opts *opts, struct dps_error *err);
+
 /* Returns the exit status. */
 int cli_recorder_run(const struct cli_recorder_opts *opts);
