@@ -29,7 +29,6 @@ def test_a_delay_is_charged_to_its_hop(case):
 def attach_to_switch(case, switch, role, number):
     """A host whose eth0 leads to the switch's port of the same name as its role."""
     host = case.host(role)
-    switch.ports.append(role)
     run("ip", "-batch", "-", input=f"link add {role} type veth peer name eth0 index 50 "
         f"address {mac(1, number)} netns {host.name}\nlink set {role} up\n")
     host.ip(*configure("eth0", 1, number, 3 - number))
