@@ -36,7 +36,7 @@ class Hop:
                      f"{entry['direction']}").lstrip("/")
         self.qdisc, self.via = entry.get("qdisc"), entry.get("via")
         latency = entry.get("latency") or {}
-        self.timed, self.median_ns = latency.get("packets", 0), latency.get("p50_ns")
+        self.timed, self.median_ns = latency.get("count", 0), latency.get("p50_ns")
         self.rewrites = read_rewrites(entry, self.name)
 
 
@@ -59,7 +59,8 @@ class FollowedPath:
         self.kind, self.reason = end["kind"], end.get("reason")
         self.place = roles.get(end.get("netns"), end.get("netns"))
         self.qdisc, self.socket = end.get("qdisc"), end.get("socket")
-        self.readers = {(reader["process"], reader["pid"]) for reader in end.get("readers", [])}
+        self.readers = {(reader.get("process"), reader.get("pid"))
+                        for reader in end.get("readers", [])}
         self.flows = {(flow.get("source"), flow.get("destination"), flow.get("destination_port")):
                       flow["packets"] for flow in entry["flows"]}
         self.rewrites = read_rewrites(end, "end")
