@@ -148,6 +148,17 @@ static int compare_buckets(const void *a, const void *b)
                        ((const struct dps_histogram_bucket *)b)->max);
 }
 
+double dps_quantile_rank(double share, uint64_t count)
+{
+    return fmin(fmax(ceil(share * (double)count), 1), fmax((double)count, 1));
+}
+
+double dps_bucket_value(const struct dps_histogram_bucket *bucket, double rank)
+{
+    return (double)bucket->min +
+           (double)(bucket->max - bucket->min) * (rank - 0.5) / (double)bucket->count;
+}
+
 /* The value that has the place 'rank', from 1, among those of the sorted buckets. */
 static double value_at(const struct dps_histogram_bucket *buckets, size_t n_buckets, double rank)
 {
@@ -155,7 +166,7 @@ static double value_at(const struct dps_histogram_bucket *buckets, size_t n_buck
          bucket++) {
         double count = (double)bucket->count;
         if (rank <= count)
-            return (double)bucket->min + (double)(bucket->max - bucket->min) * (rank - 0.5) / count;
+            return dps_bucket_value(bucket, rank);
         rank -= count;
     }
     return NAN;
@@ -171,8 +182,7 @@ bool dps_histogram_quantiles(const struct dps_histogram *histogram, const double
     memcpy(sorted, histogram->buckets.at, n_buckets * sizeof *sorted);
     qsort(sorted, n_buckets, sizeof *sorted, compare_buckets);
     for (size_t i = 0; i < n; i++)
-        values[i] =
-            value_at(sorted, n_buckets, fmax(ceil(shares[i] * (double)histogram->count), 1));
+        values[i] = value_at(sorted, n_buckets, dps_quantile_rank(shares[i], histogram->count));
     free(sorted);
     return true;
 }

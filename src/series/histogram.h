@@ -49,6 +49,12 @@ void dps_histograms_forget_ended(struct dps_histograms *histograms);
 
 void dps_histograms_free(struct dps_histograms *histograms);
 
+/* The place, from 1, of the quantile at 'share' among 'count' sorted values. */
+double dps_quantile_rank(double share, uint64_t count);
+
+/* The value that has the place 'rank', from 1, in a bucket whose values are evenly spread. */
+double dps_bucket_value(const struct dps_histogram_bucket *bucket, double rank);
+
 /* Sets each of 'values' to the quantile at the same place in 'shares', which are from 0 to 1.  The
  * result lies in the bucket of the true value, whose values are taken to be evenly spread.  It is
  * NaN if the histogram is empty.  Returns false if memory ran out. */

@@ -5,7 +5,10 @@
 #include <stdio.h>
 
 #include "base/ascii_punct.h"
+#include "base/when.h"
 #include "metric/select.h"
+
+#define TOO_VARIED "the runs vary too much to tell (record for longer, or raise the limit)"
 
 static int refuse(const struct dps_gate *gate, const char *cause, struct dps_error *err)
 {
@@ -22,10 +25,20 @@ static int parse_limit(struct dps_gate *gate, const char *sign, struct dps_error
     char *end;
     gate->limit_percent = strtod(limit.at, &end);
     struct dps_slice number = dps_slice_span(limit.at, end);
+    struct dps_slice unit = dps_slice_trim(dps_slice_skip(limit, number.len));
+    bool is_time = dps_slice_index(unit, "ns us ms s") >= 0;
     if (!number.len || !dps_slice_only(number, "0123456789.") ||
-        !dps_slice_is(dps_slice_trim(dps_slice_skip(limit, number.len)), "%"))
-        return refuse(gate, "does not end with a percentage, such as >+10% or <-2.5%", err);
-    if (falls != (gate->direction < 0) && gate->limit_percent > 0)
+        !(is_time || dps_slice_is(unit, "%")))
+        return refuse(
+            gate, "does not end with a percentage or a time, such as >+10%, <-2.5% or >+2ms", err);
+    if (is_time) {
+        char time[64];
+        snprintf(time, sizeof time, "%.*s%.*s", DPS_SLICE_ARGS(number), DPS_SLICE_ARGS(unit));
+        gate->limit_percent = 0;
+        if (dps_parse_duration(time, &gate->limit_ns, err))
+            return refuse(gate, "has a time that is out of range", err);
+    }
+    if (falls != (gate->direction < 0) && (gate->limit_percent > 0 || gate->limit_ns))
         return refuse(gate, "is ambiguous: write >+N% for a rise, and <-N% for a fall", err);
     if (falls && gate->limit_percent >= 100)
         return refuse(gate, "could never fail: nothing falls by more than 100%", err);
@@ -117,22 +130,75 @@ static bool matches(const struct dps_gate *gate, const struct dps_pairing *pairi
     return series->topic != DPS_TOPIC_CORE || names_cpu;
 }
 
+static bool has_limit(const struct dps_gate *gate)
+{
+    return gate->limit_ns || gate->limit_percent > 0;
+}
+
+static double limit_of(const struct dps_gate *gate, const struct dps_series *series)
+{
+    return gate->limit_ns ? (double)gate->limit_ns
+                          : fabs(series->means[DPS_BEFORE]) * gate->limit_percent / 100;
+}
+
+/* Room for a reason that has figures. */
+struct gate_reason {
+    char text[sizeof((struct dps_gate *)0)->reason];
+};
+
+/* As judge_series(), for a quantile that both runs have. */
+static const char *judge_quantile(const struct dps_gate *gate, const struct dps_pairing *pairing,
+                                  const struct dps_series *series, double risk, bool *fails,
+                                  struct gate_reason *reason)
+{
+    const struct dps_compared_values *values = dps_series_values(pairing, series);
+    const struct dps_distribution *before = &values->sides[DPS_BEFORE];
+    const struct dps_distribution *after = &values->sides[DPS_AFTER];
+    double share = pairing->metrics.at[series->metric].share;
+    struct dps_quantile_error margins = dps_quantile_margins(before, after, share, risk);
+    if (isnan(margins.below)) {
+        snprintf(reason->text, sizeof reason->text, "a p%.0f takes %llu %s, and %s has %llu",
+                 share * 100, (unsigned long long)dps_quantile_min_count(share), values->counted,
+                 before->count <= after->count ? "BEFORE" : "AFTER",
+                 (unsigned long long)DPS_MIN(before->count, after->count));
+        return reason->text;
+    }
+    struct dps_quantile_error rounding = dps_quantile_rounding(before, after, share);
+    bool rises = gate->direction > 0;
+    double worse = gate->direction * dps_series_difference(series), limit = limit_of(gate, series);
+    double least = worse - (rises ? rounding.below : rounding.above);
+    double most = worse + (rises ? rounding.above : rounding.below);
+    *fails = least > limit && worse > (rises ? margins.below : margins.above);
+    if (*fails || !has_limit(gate))
+        return NULL;
+    if (least <= limit && most > limit)
+        return "the histogram's buckets are too wide to tell on which side of the limit it is";
+    double margin = rises ? margins.above : margins.below;
+    return worse + margin <= limit || (worse <= limit && margin <= limit) ? NULL : TOO_VARIED;
+}
+
 /* Judges one series against the gate.  Returns why that is undecided, or else NULL. */
 static const char *judge_series(const struct dps_gate *gate, const struct dps_pairing *pairing,
-                                const struct dps_series *series, double margin, bool *fails)
+                                const struct dps_series *series, double margin, double risk,
+                                bool *fails, struct gate_reason *reason)
 {
     *fails = false;
+    const struct dps_metric *metric = dps_series_metric(pairing, series);
+    if (gate->limit_ns && (metric->kind == DPS_COUNTER || strcmp(metric->unit, "ns") != 0))
+        return "the limit is a time, and the metric is not (give a percentage)";
     if (series->verdict == DPS_IDLE)
         return NULL;
     if (series->verdict == DPS_ONLY_BEFORE || series->verdict == DPS_ONLY_AFTER)
         return series->verdict == DPS_ONLY_BEFORE ? "it is only in BEFORE" : "it is only in AFTER";
+    if (series->values)
+        return judge_quantile(gate, pairing, series, risk, fails, reason);
     if (isnan(margin))
         return series->topic == DPS_TOPIC_REGION
                    ? "the region ran too few times to show its variation"
                    : "there are too few samples to show its variation";
 
     double worse = gate->direction * dps_series_difference(series);
-    double limit = fabs(series->means[DPS_BEFORE]) * gate->limit_percent / 100;
+    double limit = limit_of(gate, series);
     *fails = worse > limit && worse > margin;
     if (*fails && dps_series_may_be_offset(pairing, series)) {
         *fails = false;
@@ -141,10 +207,10 @@ static const char *judge_series(const struct dps_gate *gate, const struct dps_pa
     /* To pass, the runs must be steady enough that a change of the limit's size would have shown.
      * What has fallen to nothing has not risen, however it varied before. */
     bool is_gone = !series->sides[gate->direction > 0 ? DPS_AFTER : DPS_BEFORE].list && worse <= 0;
-    if (*fails || is_gone || gate->limit_percent == 0 || worse + margin <= limit ||
+    if (*fails || is_gone || !has_limit(gate) || worse + margin <= limit ||
         (worse <= limit && margin <= limit))
         return NULL;
-    return "the runs vary too much to tell (record for longer, or raise the limit)";
+    return TOO_VARIED;
 }
 
 static void explain_absence(struct dps_gate *gate, const struct dps_pairing *pairing)
@@ -173,9 +239,10 @@ static bool is_idle_in_one_run(const struct dps_series *series)
 
 static double badness(const struct dps_gate *gate, const struct dps_series *series)
 {
-    return series->verdict == DPS_IDLE
-               ? -INFINITY
-               : gate->direction * dps_series_percent(series, dps_series_difference(series));
+    if (series->verdict == DPS_IDLE)
+        return -INFINITY;
+    double difference = dps_series_difference(series);
+    return gate->direction * (gate->limit_ns ? difference : dps_series_percent(series, difference));
 }
 
 void dps_gate_judge(struct dps_gate *gate, const struct dps_pairing *pairing)
@@ -198,7 +265,9 @@ void dps_gate_judge(struct dps_gate *gate, const struct dps_pairing *pairing)
             continue;
         double margin = isnan(series->margin) ? NAN : dps_series_margin(pairing, series, &student);
         bool fails;
-        const char *reason = judge_series(gate, pairing, series, margin, &fails);
+        struct gate_reason room;
+        const char *reason =
+            judge_series(gate, pairing, series, margin, student.risk, &fails, &room);
         enum dps_gate_result result = fails    ? DPS_GATE_FAILED
                                       : reason ? DPS_GATE_UNDECIDED
                                                : DPS_GATE_PASSED;

@@ -1,4 +1,4 @@
-/* A limit on a change, for CI: METRIC{LABEL=GLOB,...}>+10% or <-10%. */
+/* A limit on a change, for CI: METRIC{LABEL=GLOB,...}>+10% or <-10%, or for a time also >+2ms. */
 #pragma once
 
 #include "analysis/compare/series.h"
@@ -21,6 +21,7 @@ struct dps_gate {
     dps_names labels; /* Names and patterns in turn. */
     int direction;    /* 1 for a rise, -1 for a fall. */
     double limit_percent;
+    int64_t limit_ns; /* If it is not 0, it is the limit instead. */
 
     /* Once it has been judged. */
     enum dps_gate_result result;

@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "series/intervals.h"
+#include "series/details.h"
 
 /* Labels that another run of the same thing would not share. */
 #define SERIAL_LABELS "pid tid started ifindex id cookie ofport pipe_id"
@@ -38,7 +38,8 @@ struct compared_row {
 
 static enum dps_topic topic_of(const struct dps_table *table, size_t metric)
 {
-    if (table->flags & DPS_TABLE_OWN || table->metrics[metric].role == DPS_METRIC_BACKGROUND)
+    if (table->flags & DPS_TABLE_OWN || table->metrics[metric].role == DPS_METRIC_BACKGROUND ||
+        dps_table_is_detail(table))
         return DPS_TOPIC_BACKGROUND;
     enum dps_topic topic = DPS_TOPIC_OTHER;
     for (size_t i = 0; i < table->n_columns; i++) {
@@ -69,7 +70,10 @@ static bool list_measures(struct dps_compare_table *state)
 {
     const struct dps_table *table = state->intervals.table;
     bool ok = true;
-    for (size_t i = 0; i < table->n_metrics && ok; i++)
+
+    /* The buckets of a histogram add up to its count, and its values compare as quantiles. */
+    size_t n_metrics = dps_table_is_histogram(table) ? DPS_HISTOGRAM_COUNT + 1 : table->n_metrics;
+    for (size_t i = 0; i < n_metrics && ok; i++)
         ok = add_measure(state, &table->metrics[i],
                          (struct measure){ .topic = topic_of(table, i),
                                            .sum = DPS_BIT(i),
@@ -102,7 +106,8 @@ static uint32_t name_row(struct dps_compare_rows *rows, const struct dps_table *
                          const struct dps_row *row)
 {
     dps_buf_clear(&rows->labels);
-    for (size_t i = 0; i < table->n_labels; i++) {
+    size_t n_labels = table->n_labels - (dps_table_is_histogram(table) ? DPS_N_BOUND_LABELS : 0);
+    for (size_t i = 0; i < n_labels; i++) {
         const char *label = table->labels[i], *value = dps_row_label(row, i);
         if (!*value || !is_name(table, row, label))
             continue;
@@ -211,12 +216,88 @@ static bool add_block(struct dps_compare_rows *rows, const struct dps_frame *fra
     return true;
 }
 
+static bool add_buckets(struct dps_compare_rows *rows, const struct dps_frame *frame,
+                        const struct dps_block *block)
+{
+    struct dps_parted_histograms fresh = { 0 };
+    dps_histograms_init(&fresh.histograms, block->table, rows->start_ns);
+    struct dps_parted_histograms *known =
+        dps_map_add(&rows->histograms, dps_table_key(block), fresh);
+    return known && dps_parted_histograms_add(known, frame, block);
+}
+
 void dps_compare_rows_add(struct dps_compare_rows *rows, const struct dps_frame *frame)
 {
     rows->start_ns = rows->start_ns ?: frame->time_ns;
     for (size_t i = 0; i < frame->n_blocks && !rows->pairing->failed; i++) {
-        if (!frame->blocks[i]->table->annotates && !add_block(rows, frame, frame->blocks[i]))
+        const struct dps_block *block = frame->blocks[i];
+        if ((!block->table->annotates && !add_block(rows, frame, block)) ||
+            (dps_table_is_histogram(block->table) && !add_buckets(rows, frame, block)))
             rows->pairing->failed = true;
+    }
+}
+
+static uint32_t quantile_series(struct dps_pairing *pairing, const struct dps_table *table,
+                                uint32_t labels, enum dps_quantile quantile)
+{
+    static const int percents[] = { [DPS_P50] = 50, [DPS_P90] = 90, [DPS_P99] = 99 };
+    const struct dps_metric *sum = &table->metrics[DPS_HISTOGRAM_SUM];
+    struct dps_buf name = { 0 };
+    dps_buf_printf(&name, "%s.p%d", sum->name, percents[quantile]);
+    const struct dps_compared_metric metric = {
+        { dps_buf_str(&name), DPS_FLOAT_GAUGE, sum->unit },
+        .is_host_wide = dps_table_is_host_wide(table),
+        .share = percents[quantile] / 100.0,
+    };
+    uint32_t id = name.failed ? DPS_NO_ID : dps_pairing_metric(pairing, &metric);
+    dps_buf_free(&name);
+
+    /* The latencies of paths are those of the hops once more. */
+    enum dps_topic topic = dps_table_is_follow(table, DPS_FOLLOW_HOP_LATENCY) ? DPS_TOPIC_HOP
+                           : dps_table_is_follow(table, DPS_FOLLOW_PATH_LATENCY)
+                               ? DPS_TOPIC_BACKGROUND
+                               : DPS_TOPIC_MAIN;
+    return dps_pairing_series(pairing, id, labels, topic);
+}
+
+/* Adds a histogram to the values that have its name, and makes their series. */
+static bool add_histogram(struct dps_compare_rows *rows, const struct dps_parted_histograms *parted,
+                          size_t index)
+{
+    struct dps_pairing *pairing = rows->pairing;
+    const struct dps_table *table = parted->histograms.intervals.table;
+    uint32_t labels = name_row(rows, table, parted->histograms.all.at[index]->row);
+    struct dps_compared_values fresh = { .counted = table->metrics[DPS_HISTOGRAM_COUNT].unit };
+    for (int i = 0; i < DPS_N_QUANTILES; i++)
+        fresh.series[i] = quantile_series(pairing, table, labels, i);
+    if (pairing->failed)
+        return false;
+    struct dps_compared_values *values =
+        dps_map_add(&pairing->values, DPS_BYTES_OF(fresh.series[0]), fresh);
+    if (!values)
+        return false;
+    for (int i = 0; i < DPS_N_QUANTILES; i++)
+        pairing->series.at[values->series[i]].values = (uint32_t)(values - pairing->values.at) + 1;
+    return dps_distribution_merge(&values->sides[rows->side], parted, index);
+}
+
+static void add_quantiles(struct dps_compare_rows *rows)
+{
+    struct dps_pairing *pairing = rows->pairing;
+    DPS_EACH (parted, &rows->histograms) {
+        for (size_t i = 0; i < parted->histograms.all.n && !pairing->failed; i++) {
+            if (parted->histograms.all.at[i]->count && !add_histogram(rows, parted, i))
+                pairing->failed = true;
+        }
+    }
+    DPS_EACH (values, &pairing->values) {
+        struct dps_distribution *distribution = &values->sides[rows->side];
+        dps_distribution_finish(distribution);
+        for (int i = 0; i < DPS_N_QUANTILES && distribution->count; i++) {
+            double share = pairing->metrics.at[pairing->series.at[values->series[i]].metric].share;
+            dps_pairing_add(pairing, values->series[i], rows->side, 0,
+                            dps_distribution_quantile(distribution, share), 1);
+        }
     }
 }
 
@@ -224,6 +305,7 @@ void dps_compare_rows_finish(struct dps_compare_rows *rows)
 {
     DPS_EACH (state, &rows->tables)
         dps_intervals_finish(&state->intervals);
+    add_quantiles(rows);
 }
 
 void dps_compare_rows_free(struct dps_compare_rows *rows)
@@ -232,6 +314,9 @@ void dps_compare_rows_free(struct dps_compare_rows *rows)
         dps_intervals_free(&state->intervals);
         dps_array_free(&state->measures);
     }
+    DPS_EACH (parted, &rows->histograms)
+        dps_parted_histograms_free(parted);
+    dps_map_free(&rows->histograms);
     dps_map_free(&rows->tables);
     dps_buf_free(&rows->labels);
 }

@@ -11,6 +11,7 @@ struct dps_compare_rows {
 
     int64_t start_ns;
     DPS_MAP(struct dps_compare_table) tables;
+    DPS_MAP(struct dps_parted_histograms) histograms;
     struct dps_buf labels;
 };
 

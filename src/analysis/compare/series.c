@@ -49,6 +49,11 @@ void dps_pairing_free(struct dps_pairing *pairing)
         dps_batches_free(&series->sides[DPS_BEFORE]);
         dps_batches_free(&series->sides[DPS_AFTER]);
     }
+    DPS_EACH (values, &pairing->values) {
+        dps_array_free(&values->sides[DPS_BEFORE].buckets);
+        dps_array_free(&values->sides[DPS_AFTER].buckets);
+    }
+    dps_map_free(&pairing->values);
     dps_map_free(&pairing->series);
     dps_map_free(&pairing->metrics);
     dps_intern_free(&pairing->labels);
@@ -76,6 +81,13 @@ bool dps_labels_next(struct dps_slice *labels, const char **name, const char **v
 double dps_series_margin(const struct dps_pairing *pairing, const struct dps_series *series,
                          struct dps_student *student)
 {
+    const struct dps_compared_values *values = dps_series_values(pairing, series);
+    if (values) {
+        struct dps_quantile_error error =
+            dps_quantile_margins(&values->sides[DPS_BEFORE], &values->sides[DPS_AFTER],
+                                 pairing->metrics.at[series->metric].share, student->risk);
+        return dps_series_difference(series) >= 0 ? error.below : error.above;
+    }
     const struct dps_batches *before = &series->sides[DPS_BEFORE];
     const struct dps_batches *after = &series->sides[DPS_AFTER];
     double step = pairing->metrics.at[series->metric].step;

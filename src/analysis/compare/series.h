@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/compare/batches.h"
+#include "analysis/compare/distribution.h"
 #include "base/map.h"
 #include "base/names.h"
 #include "metric/table.h"
@@ -16,6 +17,7 @@ enum dps_side {
 enum dps_topic {
     DPS_TOPIC_COST,
     DPS_TOPIC_REGION,
+    DPS_TOPIC_HOP, /* A quantile of the latency of a hop. */
     DPS_TOPIC_LOSS,
     DPS_TOPIC_MAIN,
     DPS_TOPIC_OTHER,
@@ -43,13 +45,15 @@ struct dps_compared_metric {
     bool is_sparse;    /* A row appears with its first count, and without one it is zero. */
     bool is_host_wide; /* Its table has DPS_TABLE_HOST_WIDE. */
     bool is_level;     /* A gauge of a source, as opposed to a figure that we work out. */
+    double share;      /* For a quantile of a histogram, from 0 to 1; else 0. */
     struct dps_batches zeros[DPS_N_SIDES]; /* Of a row that has not had its first count. */
 };
 
 struct dps_series {
     uint32_t metric, labels;
     enum dps_topic topic;
-    struct dps_batches sides[DPS_N_SIDES];
+    struct dps_batches sides[DPS_N_SIDES]; /* For a quantile, each has it as its one sample. */
+    uint32_t values; /* For a quantile, one more than its index in the pairing's 'values'. */
 
     /* Once both runs are in. */
     enum dps_change_verdict verdict;
@@ -61,10 +65,26 @@ struct dps_series {
     bool holds_still;
 };
 
+/* The quantiles of each histogram that are compared, as the metrics "NAME.p50" and so on. */
+enum dps_quantile {
+    DPS_P50,
+    DPS_P90,
+    DPS_P99,
+    DPS_N_QUANTILES,
+};
+
+/* One histogram in both runs. */
+struct dps_compared_values {
+    struct dps_distribution sides[DPS_N_SIDES];
+    const char *counted; /* What each value is of, such as "packets".  Borrowed. */
+    uint32_t series[DPS_N_QUANTILES];
+};
+
 /* All zeros is empty. */
 struct dps_pairing {
     DPS_MAP(struct dps_compared_metric) metrics; /* By name. */
     DPS_MAP(struct dps_series) series;           /* By the indices of a metric and of labels. */
+    DPS_MAP(struct dps_compared_values) values;  /* By the index of its first series. */
     struct dps_intern labels;
     bool failed; /* Memory ran out. */
 };
@@ -108,7 +128,15 @@ static inline void dps_series_start(const struct dps_pairing *pairing, struct dp
 /* Takes the next label off packed ones.  False at the end. */
 bool dps_labels_next(struct dps_slice *labels, const char **name, const char **value);
 
-/* How far the difference of the means may be from the truth, by the runs' own variation. */
+/* NULL unless the series is a quantile. */
+static inline const struct dps_compared_values *dps_series_values(const struct dps_pairing *pairing,
+                                                                  const struct dps_series *series)
+{
+    return series->values ? &pairing->values.at[series->values - 1] : NULL;
+}
+
+/* How far the difference of the means may be from the truth, by the runs' own variation.  That of
+ * two quantiles is not as far in both directions, and this is the margin towards no change. */
 double dps_series_margin(const struct dps_pairing *pairing, const struct dps_series *series,
                          struct dps_student *student);
 

@@ -1,6 +1,7 @@
 core_sources += files(
   'curve.c',
   'instants.c',
+  'packets.c',
   'perfetto.c',
   'readings.c',
   'regions.c',

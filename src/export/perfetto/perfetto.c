@@ -1,5 +1,6 @@
 /* The format "perfetto": hands each part of a frame to the file that writes it into the trace. */
 #include "export/perfetto/instants.h"
+#include "export/perfetto/packets.h"
 #include "export/perfetto/readings.h"
 #include "export/perfetto/regions.h"
 #include "export/perfetto/series.h"
@@ -19,6 +20,7 @@ struct perfetto {
     struct dps_pf_threads threads;
     struct dps_pf_readings readings;
     struct dps_pf_regions regions;
+    struct dps_pf_packets packets;
 };
 
 static void start(struct dps_exporter *exporter)
@@ -70,7 +72,8 @@ static void add_event(struct perfetto *perfetto, const struct dps_event *event)
         done = !perfetto->wants_readings || dps_pf_readings_add(&perfetto->readings, trace, event);
     else
         done = dps_pf_threads_add(&perfetto->threads, trace, event) ||
-               dps_pf_regions_add(&perfetto->regions, trace, event);
+               dps_pf_regions_add(&perfetto->regions, trace, event) ||
+               dps_pf_packets_add(&perfetto->packets, trace, event);
     if (!done)
         dps_pf_instant_event(trace, event);
 }
@@ -126,6 +129,11 @@ static int finish(struct dps_exporter *exporter, struct dps_error *err)
         dps_export_notice(exporter, "the trace lacks %s call%s nested more than %d deep",
                           dps_human_exact(n_too_deep).text, dps_plural(n_too_deep),
                           DPS_MAX_SLICE_DEPTH);
+    if (perfetto->packets.n_crowded)
+        dps_export_notice(
+            exporter,
+            "the trace has %s as instants without hops, since too many were under way at once",
+            dps_human_counted(perfetto->packets.n_crowded, "packet").text);
     if (perfetto->trace.n_counters > MANY_COUNTERS)
         dps_export_notice(exporter,
                           "the trace has %s counter tracks, too many to view with ease (choose "
@@ -140,6 +148,7 @@ static void release(struct dps_exporter *exporter)
     dps_pf_series_free(&perfetto->tables);
     dps_pf_threads_free(&perfetto->threads);
     dps_pf_regions_free(&perfetto->regions);
+    dps_pf_packets_free(&perfetto->packets);
     dps_pf_readings_free(&perfetto->readings);
     dps_pf_free(&perfetto->trace);
 }

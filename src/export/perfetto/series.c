@@ -3,6 +3,7 @@
 #include "export/perfetto/curve.h"
 #include "export/perfetto/instants.h"
 #include "metric/select.h"
+#include "series/details.h"
 
 struct traced_row {
     struct dps_row_state state;
@@ -128,7 +129,8 @@ static struct dps_traced_table new_table(const struct dps_table *table, const dp
 {
     static const struct dps_interval_consumer notes = { .joined = note_joined };
     static const struct dps_interval_consumer curves = { .take = draw_row, .left = row_left };
-    uint64_t chosen = dps_table_select(table, patterns);
+    uint64_t named = find_named(table, patterns);
+    uint64_t chosen = dps_table_is_detail(table) ? named : dps_table_select(table, patterns);
     uint64_t drawn = table->annotates ? 0 : chosen;
     return (struct dps_traced_table){
         .pen.intervals = { .table = table,
@@ -141,7 +143,7 @@ static struct dps_traced_table new_table(const struct dps_table *table, const dp
         .pen.trace = trace,
         .pen.make_track = make_track,
         .chosen = chosen,
-        .pen.named = find_named(table, patterns),
+        .pen.named = named,
     };
 }
 
