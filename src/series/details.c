@@ -1,5 +1,6 @@
 #include "series/details.h"
 
+#include "metric/select.h"
 #include "series/histogram.h"
 
 bool dps_table_is_follow(const struct dps_table *table, enum dps_follow_table which)
@@ -13,4 +14,17 @@ bool dps_table_is_detail(const struct dps_table *table)
            dps_table_is_follow(table, DPS_FOLLOW_FLOWS) ||
            dps_table_is_follow(table, DPS_FOLLOW_REWRITES) ||
            dps_table_is_follow(table, DPS_FOLLOW_READERS);
+}
+
+uint64_t dps_table_select_named(const struct dps_table *table, const dps_names *patterns)
+{
+    uint64_t named = 0;
+    for (size_t i = 0; i < table->n_metrics; i++)
+        named |= dps_names_index(patterns, table->metrics[i].name) < 0 ? 0 : DPS_BIT(i);
+    return named;
+}
+
+uint64_t dps_table_select_shown(const struct dps_table *table, const dps_names *patterns)
+{
+    return dps_table_is_detail(table) ? dps_table_select_named(table, patterns) : dps_table_select(table, patterns);
 }

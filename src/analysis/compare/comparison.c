@@ -53,6 +53,7 @@ void dps_comparison_add(struct dps_comparison *comparison, enum dps_side side,
     run->rows.side = side;
     run->cost.interface = comparison->interface;
     dps_compare_rows_add(&run->rows, frame);
+    dps_compare_routes_add(&run->routes, frame, run->rows.start_ns);
     dps_cost_add(&run->cost, frame);
 
     struct dps_cursor events = frame->events;
@@ -213,7 +214,8 @@ int dps_comparison_finish(struct dps_comparison *comparison, struct dps_error *e
         }
         add_costs(&comparison->pairing, &run->cost, side);
     }
-    if (comparison->pairing.failed || !judge_all(comparison))
+    if (comparison->pairing.failed || !judge_all(comparison) ||
+ !dps_compare_routes_finish(&comparison->runs[DPS_BEFORE].routes, &comparison->runs[DPS_AFTER].routes))
         return dps_no_memory(err);
     DPS_EACH (gate, &comparison->gates)
         dps_gate_judge(gate, &comparison->pairing);
@@ -225,6 +227,7 @@ void dps_comparison_free(struct dps_comparison *comparison)
     for (int side = 0; side < DPS_N_SIDES; side++) {
         struct dps_compare_run *run = &comparison->runs[side];
         dps_compare_rows_free(&run->rows);
+        dps_compare_routes_free(&run->routes);
         dps_cost_free(&run->cost);
         dps_map_free(&run->regions);
     }

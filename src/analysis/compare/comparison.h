@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/compare/gate.h"
+#include "analysis/compare/routes.h"
 #include "analysis/compare/rows.h"
 #include "analysis/cost.h"
 
@@ -20,6 +21,7 @@ struct dps_compare_run {
     const struct dps_origin *origin;
 
     struct dps_compare_rows rows;
+    struct dps_compare_routes routes;
     struct dps_cost cost;                       /* Has the span. */
     DPS_MAP(struct dps_compare_region) regions; /* By id. */
 };

@@ -3,6 +3,7 @@ core_sources += files(
   'comparison.c',
   'distribution.c',
   'gate.c',
+  'routes.c',
   'rows.c',
   'series.c',
 )

@@ -102,6 +102,11 @@ static bool is_name(const struct dps_table *table, const struct dps_row *row, co
     return dps_slice_index(dps_slice_of(label), SERIAL_LABELS) < 0;
 }
 
+const char *dps_compare_netns(const char *label)
+{
+    return fnmatch("/proc/[0-9]*/ns/net", label, 0) ? label : "/proc/PID/ns/net";
+}
+
 static uint32_t name_row(struct dps_compare_rows *rows, const struct dps_table *table,
                          const struct dps_row *row)
 {
@@ -111,8 +116,8 @@ static uint32_t name_row(struct dps_compare_rows *rows, const struct dps_table *
         const char *label = table->labels[i], *value = dps_row_label(row, i);
         if (!*value || !is_name(table, row, label))
             continue;
-        if (!strcmp(label, "netns") && !fnmatch("/proc/[0-9]*/ns/net", value, 0))
-            value = "/proc/PID/ns/net";
+        if (!strcmp(label, "netns"))
+            value = dps_compare_netns(value);
         dps_buf_add(&rows->labels, label, strlen(label) + 1);
         dps_buf_add(&rows->labels, value, strlen(value) + 1);
     }

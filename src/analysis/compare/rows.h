@@ -18,3 +18,6 @@ struct dps_compare_rows {
 void dps_compare_rows_add(struct dps_compare_rows *rows, const struct dps_frame *frame);
 void dps_compare_rows_finish(struct dps_compare_rows *rows);
 void dps_compare_rows_free(struct dps_compare_rows *rows);
+
+/* The label of a namespace, without what another run would not share. */
+const char *dps_compare_netns(const char *label);

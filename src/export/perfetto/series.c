@@ -2,7 +2,6 @@
 
 #include "export/perfetto/curve.h"
 #include "export/perfetto/instants.h"
-#include "metric/select.h"
 #include "series/details.h"
 
 struct traced_row {
@@ -115,22 +114,12 @@ static bool note_joined(void *owner, void *state)
     return true;
 }
 
-/* The metrics that were asked for by their very names. */
-static uint64_t find_named(const struct dps_table *table, const dps_names *patterns)
-{
-    uint64_t named = 0;
-    for (size_t i = 0; i < table->n_metrics; i++)
-        named |= dps_names_index(patterns, table->metrics[i].name) < 0 ? 0 : DPS_BIT(i);
-    return named;
-}
-
 static struct dps_traced_table new_table(const struct dps_table *table, const dps_names *patterns,
                                          struct dps_pf_trace *trace)
 {
     static const struct dps_interval_consumer notes = { .joined = note_joined };
     static const struct dps_interval_consumer curves = { .take = draw_row, .left = row_left };
-    uint64_t named = find_named(table, patterns);
-    uint64_t chosen = dps_table_is_detail(table) ? named : dps_table_select(table, patterns);
+    uint64_t chosen = dps_table_select_shown(table, patterns);
     uint64_t drawn = table->annotates ? 0 : chosen;
     return (struct dps_traced_table){
         .pen.intervals = { .table = table,
@@ -143,7 +132,7 @@ static struct dps_traced_table new_table(const struct dps_table *table, const dp
         .pen.trace = trace,
         .pen.make_track = make_track,
         .chosen = chosen,
-        .pen.named = named,
+        .pen.named = dps_table_select_named(table, patterns),
     };
 }
 

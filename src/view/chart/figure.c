@@ -41,7 +41,7 @@ bool dps_figures_append(dps_figures *figures, struct dps_figure figure, const ch
         return false;
     for (size_t i = 0; i < n_panels; i++)
         figure.panels.at[figure.panels.n++] =
-            panels[i].chart ? panels[i]
+            panels[i].chart || panels[i].path ? panels[i]
                             : (struct dps_figure_panel){ DPS_PANEL_EMPTY, panels[i].title };
     return dps_array_push(figures, figure);
 }
@@ -83,6 +83,21 @@ bool dps_figures_add_tables(dps_figures *figures, const struct dps_run *run)
                                 n);
     }
     return ok;
+}
+
+bool dps_figures_add_paths(dps_figures *figures, const struct dps_run *run)
+{
+    const struct dps_paths *paths = dps_paths_of(&run->report->analyzer);
+    if (!paths || !paths->list.n)
+        return true;
+    struct dps_figure_panel panels[MAX_PANELS];
+    size_t n = DPS_MIN(paths->list.n, DPS_COUNT(panels));
+    struct dps_log_axis axis = dps_log_axis_of_paths(paths, n);
+    for (size_t i = 0; i < n; i++)
+        panels[i] = (struct dps_figure_panel){ DPS_PANEL_PATH, .path = &paths->list.at[i], .axis = axis };
+    struct dps_figure figure = { run, .n_columns = n > 3 ? 2 : 1,
+        .title = n < paths->list.n ? "Latency along the busiest paths" : "Latency along the paths" };
+    return dps_figures_append(figures, figure, "follow_latency", panels, n);
 }
 
 void dps_figures_free(dps_figures *figures)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/module.h"
+#include "view/chart/latency.h"
 #include "view/chart/run.h"
 
 enum dps_panel_kind {
@@ -11,6 +12,7 @@ enum dps_panel_kind {
     DPS_PANEL_BARS,      /* The total of each of the chart's rows, or else its mean. */
     DPS_PANEL_HISTOGRAM, /* Of 'curve'. */
     DPS_PANEL_SCATTER,   /* 'other' against 'curve', at the same times. */
+    DPS_PANEL_PATH, /* The latency of each hop of 'path'. */
 };
 
 struct dps_figure_panel {
@@ -19,6 +21,8 @@ struct dps_figure_panel {
     const struct dps_chart *chart;
     const struct dps_plot_curve *curve;
     const struct dps_plot_curve *other; /* In a panel of time: the trend, or NULL. */
+    const struct dps_path *path; /* In place of a chart. */
+    struct dps_log_axis axis; /* With a path. */
 };
 
 struct dps_figure {
@@ -32,12 +36,15 @@ struct dps_figure {
 typedef DPS_ARRAY(struct dps_figure) dps_figures;
 
 /* Appends 'figure' with these panels, and a unique name made from 'name'.  A panel without a chart
- * is empty.  False if memory ran out. */
+ * or a path is empty.  False if memory ran out. */
 bool dps_figures_append(dps_figures *figures, struct dps_figure figure, const char *name,
                         const struct dps_figure_panel *panels, size_t n_panels);
 
 /* Appends a figure for each table, or for each event of a scaled table.  They borrow from 'run'. */
 bool dps_figures_add_tables(dps_figures *figures, const struct dps_run *run);
+
+/* Appends a figure of the busiest paths of followed packets, if there are any. */
+bool dps_figures_add_paths(dps_figures *figures, const struct dps_run *run);
 
 /* The chart with DPS_COLUMN_TREND, which is that of memory in use; or NULL. */
 const struct dps_chart *dps_run_trend(const struct dps_run *run);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "metric/format.h"
-#include "metric/select.h"
+#include "series/details.h"
 #include "series/scaler.h"
 
 /* A page shows this many of a table's columns unfolded, besides those that alert.  A table without
@@ -118,7 +118,7 @@ static bool add_columns(const struct dps_table *table, uint64_t chosen, dps_meas
 bool dps_measures_of(const struct dps_table *table, const dps_names *patterns,
                      dps_measures *measures)
 {
-    uint64_t chosen = dps_table_select(table, patterns);
+    uint64_t chosen = dps_table_select_shown(table, patterns);
     if (table->annotates || (!patterns->n && table->flags & DPS_TABLE_OWN))
         return true;
     if (dps_table_is_scaled(table)) {

@@ -3,6 +3,7 @@ core_sources += files(
   'chart.c',
   'chart_set.c',
   'figure.c',
+  'latency.c',
   'measure.c',
   'polyline.c',
   'run.c',

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "render/json.h"
+#include "view/paths/print.h"
 #include "view/report/series.h"
 #include "view/report/summary.h"
 
@@ -29,6 +30,13 @@ static void put_analysis(const struct dps_table_printer *printer, const struct d
 {
     struct dps_buf *buf = printer->out;
     dps_findings_put_json(buf, &report->findings);
+    const struct dps_paths *paths = dps_paths_of(&report->analyzer);
+    if (paths) {
+        dps_paths_put_json(buf, paths);
+        dps_json_open(buf, "follow", '{');
+        dps_paths_put_coverage_json(buf, paths);
+        dps_json_close(buf, '}');
+    }
     bool has_packets = *report->cost.where;
     dps_json_double(buf, "packets", has_packets ? report->cost.traffic.packets : NAN);
     dps_json_string(buf, "packets_of", has_packets ? report->cost.where : NULL);

@@ -2,6 +2,7 @@ core_sources += files(
   'json.c',
   'page/charts.c',
   'page/page.c',
+  'page/paths.c',
   'parts.c',
   'report.c',
   'series.c',

@@ -1,5 +1,6 @@
 #include "view/report/parts.h"
 
+#include "analysis/follow/tables.h"
 #include "render/markup.h"
 #include "render/wrap.h"
 
@@ -49,7 +50,9 @@ void dps_report_print_tables(const struct dps_report *report,
 {
     for (size_t i = 0; i < (all ? report->results.list.n : report->n_telling); i++) {
         const struct dps_result_table *table = &report->results.list.at[i];
-        if (table->leads == leading)
+        bool is_of_paths = table->key && (!strcmp(table->key, DPS_PATHS_TABLE) ||
+                                          (printer->format == DPS_AS_HTML && !strcmp(table->key, DPS_PATH_HOPS_TABLE)));
+        if (table->leads == leading && !is_of_paths)
             dps_print_table(printer, table);
     }
 }

@@ -1,5 +1,7 @@
 #include "view/report/series.h"
 
+#include "series/details.h"
+
 #include <math.h>
 
 #include "metric/format.h"
@@ -59,6 +61,7 @@ struct series_listing {
 
     /* For the notes at the end. */
     uint64_t n_zero, n_steady, n_unmeasured; /* Series that were left out. */
+    uint64_t n_details; /* Buckets and parts of paths that were. */
     uint64_t n_by_address;                   /* Rows that were. */
     bool any_approximate, any_estimate;
 };
@@ -267,6 +270,7 @@ static void put_notes(const struct series_listing *listing)
         { listing->n_zero, "series", "", "that measured zero" },
         { listing->n_steady, "level", "s", "that did not change" },
         { listing->n_by_address, "row", "s", "of the tables by address" },
+        { listing->n_details, "row", "s", "of histograms and paths" },
         { listing->n_unmeasured, "counter", "s", "not measured, for lack of a second reading" },
     };
     for (size_t i = 0; i < DPS_COUNT(parts); i++) {
@@ -298,6 +302,10 @@ int dps_report_print_series(const struct dps_report *report, bool all,
         DPS_EACH (stats, &report->stats.tables) {
             if (pass != (stats->intervals.table->annotates && printer.format != DPS_AS_JSON))
                 continue;
+            if (!all && dps_table_is_detail(stats->intervals.table) && !dps_table_select_shown(stats->intervals.table, report->stats.metrics)) {
+                listing.n_details += stats->rows.n;
+                continue;
+            }
             if (is_hidden_table(&listing, stats->intervals.table)) {
                 listing.n_by_address += stats->rows.n;
                 continue;

@@ -1,5 +1,7 @@
 #include "view/report/summary.h"
 
+#include "series/details.h"
+
 #include <ctype.h>
 #include <math.h>
 
@@ -235,6 +237,12 @@ static void put_table(struct summary_lines *lines, const struct dps_run_summary_
         (table->flags & DPS_TABLE_IMPLICIT ||
          (!(table->flags & DPS_TABLE_SPARSE) && has_busy_sibling(lines->run, table))))
         return;
+    if (dps_table_is_follow(table, DPS_FOLLOW_PATHS) && state->n_best) {
+        /* The label of a path is a hash, which tells people nothing. */
+        dps_buf_puts(figures, dps_human_counted(state->n_active, "path").text);
+        put_line(lines, table->source, NULL);
+        return;
+    }
     if (state->sums.n) {
         put_sums(lines, state);
         return;

@@ -1,6 +1,7 @@
 /* The report for a terminal or a ticket, as plain text or as GitHub's Markdown. */
 #include "render/markup.h"
 #include "render/wrap.h"
+#include "view/paths/print.h"
 #include "view/report/parts.h"
 #include "view/report/series.h"
 #include "view/report/summary.h"
@@ -31,6 +32,11 @@ int dps_report_write_text(const struct dps_report *report, bool all, struct dps_
         return 0;
     }
     put_head(buf, report);
+    const struct dps_paths *paths = dps_paths_of(&report->analyzer);
+    if (paths) {
+        dps_buf_putc(buf, '\n');
+        dps_paths_put_text(buf, paths, DPS_PAGE_WIDTH);
+    }
     dps_buf_puts(buf, report->findings.list.n ? "\n" : "\n" NO_FINDINGS);
     dps_findings_put_text(buf, &report->findings, dps_report_zero_ns(report), DPS_PAGE_WIDTH);
 

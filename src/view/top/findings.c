@@ -109,6 +109,7 @@ void dps_live_findings_add(struct dps_live_findings *findings, const struct dps_
     struct dps_findings_window *next = &findings->windows[!findings->current];
     add_to_window(current, frame);
     findings->first_ns = findings->first_ns ?: frame->time_ns;
+    dps_follow_tallies_add(&findings->tallies, frame, findings->first_ns);
     findings->zero_ns = findings->zero_ns ?: frame->time_ns;
     findings->since_unix_ns = findings->since_unix_ns ?: current->cost.span.start_unix_ns;
 
@@ -138,6 +139,14 @@ static bool is_ongoing(const struct dps_finding *finding, const struct dps_live 
     return finding->end_ns >= latest_ns - ONGOING_SLACK_NS;
 }
 
+static void update_paths(struct dps_live_findings *findings)
+{
+    dps_paths_free(&findings->paths);
+    findings->paths = (struct dps_paths){ 0 };
+    findings->out_of_memory = findings->out_of_memory || !dps_paths_build(&findings->paths, &findings->tallies,
+                         &findings->windows[findings->current].analyzer);
+}
+
 void dps_live_findings_update(struct dps_live_findings *findings, const struct dps_live *live,
                               bool at_once)
 {
@@ -145,6 +154,7 @@ void dps_live_findings_update(struct dps_live_findings *findings, const struct d
         return;
     findings->judged_ns = live->span.end_ns;
     judge(findings, &findings->shown);
+    update_paths(findings);
 
     struct dps_finding *list = findings->shown.list.at;
     findings->n_ongoing = 0;
@@ -167,6 +177,8 @@ bool dps_live_findings_are_partial(const struct dps_live_findings *findings)
 
 void dps_live_findings_free(struct dps_live_findings *findings)
 {
+    dps_paths_free(&findings->paths);
+    dps_follow_tallies_free(&findings->tallies);
     empty_window(&findings->windows[0]);
     empty_window(&findings->windows[1]);
     dps_findings_free(&findings->shown);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "analysis/analyzer.h"
+#include "analysis/follow/paths.h"
 #include "series/live.h"
 
 /* All zeros is empty.  It must not move after its first frame. */
@@ -13,6 +14,7 @@ struct dps_live_findings {
     /* As of dps_live_findings_update().  Those that are still going on come first. */
     struct dps_findings shown;
     size_t n_ongoing;
+    struct dps_paths paths; /* Of followed packets, since the first frame. */
 
     int64_t zero_ns; /* What times are counted from: the first frame, unless it is set. */
     int64_t first_ns, since_unix_ns; /* The time of the first frame, on both clocks. */
@@ -22,6 +24,7 @@ struct dps_live_findings {
         struct dps_cost cost;
         struct dps_analyzer analyzer;
     } windows[2];
+    struct dps_follow_tallies tallies; /* Their rows are few, so they need no windows. */
     size_t current;              /* The window that is judged.  The other is empty, or younger. */
     struct dps_findings earlier; /* Of the windows before it. */
     int64_t judged_ns;           /* The time of the last frame that 'shown' knows of. */

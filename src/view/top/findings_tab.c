@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "render/text.h"
-#include "view/top/terminal.h"
+#include "view/top/scroll.h"
 
 /* Appends "NOW: " or "Ended 14:30:05: ", with the date once the time of day could mislead. */
 static void put_state(struct dps_buf *out, const struct dps_live_findings *findings, size_t index)
@@ -55,9 +55,7 @@ static void put_all(const struct dps_tab *tab, struct dps_buf *out)
 
 static void put_status(const struct dps_tab *tab, struct dps_buf *out)
 {
-    if (((struct dps_findings_tab *)tab->state)->has_more)
-        dps_text_put_styled(out, DPS_ACCENT, "More below. ");
-    dps_text_style(out, DPS_DIM);
+    dps_scroll_put_status(tab, out);
     if (tab->findings->since_unix_ns)
         dps_buf_printf(out, "%zu going on and %zu ended, in the samples since %s.",
                        tab->findings->n_ongoing,
@@ -67,41 +65,12 @@ static void put_status(const struct dps_tab *tab, struct dps_buf *out)
 
 static void draw(const struct dps_tab *tab, struct dps_buf *out)
 {
-    if (!tab->height) {
-        put_all(tab, out);
-        put_status(tab, out);
-        dps_text_end_line(out);
-        return;
-    }
     struct dps_buf text = { 0 };
     put_all(tab, &text);
-    struct dps_findings_tab *state = tab->state;
-    size_t n_lines = 0;
-    for (size_t i = 0; i < text.len; i++)
-        n_lines += text.data[i] == '\n';
-    state->first_line = DPS_MIN(state->first_line, n_lines - DPS_MIN(n_lines, tab->height));
-    state->has_more = state->first_line + tab->height < n_lines;
-    struct dps_slice rest = dps_buf_slice(&text);
-    for (size_t i = 0; i < state->first_line + tab->height; i++) {
-        struct dps_slice line = dps_slice_cut(&rest, '\n');
-        if (i >= state->first_line) {
-            dps_buf_put_slice(out, line);
-            dps_buf_putc(out, '\n');
-        }
-    }
-    dps_scratch_free(&text, out);
-}
-
-/* It may scroll beyond the last line, which the next drawing corrects. */
-static bool take_key(const struct dps_tab *tab, int key)
-{
-    struct dps_findings_tab *state = tab->state;
-    int distance = dps_key_distance(key, (int)tab->height);
-    state->first_line = (size_t)DPS_MAX((int64_t)state->first_line + distance, 0);
-    return distance;
+    dps_scroll_draw(tab, &text, out);
 }
 
 const struct dps_tab_layout dps_findings_layout = { .draw = draw,
                                                     .put_status = put_status,
-                                                    .take_key = take_key,
+                                                    .take_key = dps_scroll_take_key,
                                                     .key_hints = { { "Up/Down", "scroll" } } };

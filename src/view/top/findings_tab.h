@@ -3,11 +3,6 @@
 
 #include "view/top/tab.h"
 
-struct dps_findings_tab {
-    size_t first_line;
-    bool has_more; /* Below the lines that were last drawn. */
-};
-
 extern const struct dps_tab_layout dps_findings_layout;
 
 /* Appends a line for each of the first 'n' findings. */

@@ -1,5 +1,6 @@
 #include "view/top/layouts.h"
 
+#include "view/top/paths_tab.h"
 #include "view/top/view.h"
 
 bool dps_tab_choose_layout(struct dps_tab *tab, struct dps_layout_states *states)
@@ -10,7 +11,10 @@ bool dps_tab_choose_layout(struct dps_tab *tab, struct dps_layout_states *states
     } else if (tab->name && !strcmp(tab->name, DPS_FINDINGS_TAB)) {
         tab->layout = &dps_findings_layout;
         tab->state = &states->findings;
-    }
+    } else if (tab->name && dps_paths_tab_fits(tab)) {
+ tab->layout = &dps_paths_layout;
+ tab->state = &states->paths;
+ }
     return tab->layout;
 }
 

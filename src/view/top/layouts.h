@@ -3,11 +3,12 @@
 
 #include "view/top/doca_tab.h"
 #include "view/top/findings_tab.h"
+#include "view/top/scroll.h"
 
 /* All zeros is how they open. */
 struct dps_layout_states {
     struct dps_doca_tab doca;
-    struct dps_findings_tab findings;
+    struct dps_scroll findings, paths;
 };
 
 /* Returns false if no layout is for this tab, which is then a page of grids. */

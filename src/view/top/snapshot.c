@@ -1,6 +1,7 @@
 #include "view/top/snapshot.h"
 
 #include "metric/json.h"
+#include "view/paths/print.h"
 #include "view/top/cell.h"
 #include "view/top/layouts.h"
 #include "view/top/page.h"
@@ -89,5 +90,7 @@ void dps_snapshot_json(struct dps_buf *out, const struct dps_live *live,
     dps_json_close(out, ']');
     dps_findings_put_json(out, &findings->shown);
     dps_json_i64(out, "n_ongoing", (int64_t)findings->n_ongoing);
+    if (findings->paths.filters.n)
+        dps_paths_put_json(out, &findings->paths);
     dps_buf_puts(out, "}\n");
 }

@@ -2,6 +2,7 @@ plot_sources = files(
   'axis.c',
   'module.c',
   'panel.c',
+  'path.c',
   'pen.c',
   'time.c',
 )

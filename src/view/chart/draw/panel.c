@@ -117,6 +117,8 @@ static void draw_scatter(cairo_t *cr, const struct dps_figure_panel *panel, stru
 
 double dps_panel_height(const struct dps_figure_panel *panel)
 {
+    if (panel->kind == DPS_PANEL_PATH)
+        return dps_panel_path_height(panel);
     return TOP + PLOT_HEIGHT + BOTTOM +
            (panel->kind == DPS_PANEL_TIME ? dps_panel_legend_height(panel) : 0);
 }
@@ -139,6 +141,8 @@ static void draw_heading(cairo_t *cr, const struct dps_figure_panel *panel, stru
 bool dps_panel_draw(cairo_t *cr, const struct dps_run *run, const struct dps_figure_panel *panel,
                     struct dps_box box)
 {
+    if (panel->kind == DPS_PANEL_PATH)
+        return dps_panel_draw_path(cr, panel, box);
     draw_heading(cr, panel, box);
     box = (struct dps_box){ box.x + LEFT, box.y + TOP, box.width - LEFT - RIGHT, PLOT_HEIGHT };
     switch (panel->kind) {
@@ -153,6 +157,7 @@ bool dps_panel_draw(cairo_t *cr, const struct dps_run *run, const struct dps_fig
     case DPS_PANEL_SCATTER:
         draw_scatter(cr, panel, box);
         break;
+    case DPS_PANEL_PATH:
     case DPS_PANEL_EMPTY:
         dps_draw_text(cr, box.x + box.width / 2, box.y + box.height / 2,
                       DPS_FONT(11, DPS_GREY, .anchor = 0.5), "not recorded, or only zeros");

@@ -3,6 +3,7 @@
 #include "render/markup.h"
 #include "render/page.h"
 #include "view/report/page/charts.h"
+#include "view/report/page/paths.h"
 #include "view/report/parts.h"
 #include "view/report/series.h"
 
@@ -102,6 +103,15 @@ static void put_tables(const struct dps_table_printer *printer, const struct dps
     dps_buf_puts(printer->out, "</div>\n");
 }
 
+static void put_paths(struct dps_buf *buf, const struct dps_run *run)
+{
+    const struct dps_paths *paths = dps_paths_of(&run->report->analyzer);
+    if (!paths)
+        return;
+    put_heading(buf, "Paths", run);
+    dps_html_put_paths(buf, paths);
+}
+
 /* The facts of a single run belong to the page's title, and so precede the heading. */
 static void put_findings(struct dps_buf *buf, const struct dps_run *run)
 {
@@ -110,8 +120,10 @@ static void put_findings(struct dps_buf *buf, const struct dps_run *run)
         put_heading(buf, "Findings", run);
     put_facts(buf, run->report);
     put_caveats(buf, run->report);
-    if (!run->number)
+    if (!run->number) {
+        put_paths(buf, run);
         put_heading(buf, "Findings", run);
+    }
     dps_buf_puts(buf, "<ol class=\"findings\">\n");
     DPS_EACH (finding, &findings->list)
         put_finding(buf, run, finding);
@@ -120,6 +132,8 @@ static void put_findings(struct dps_buf *buf, const struct dps_run *run)
         dps_buf_puts(buf, "<p class=\"clear\">None in what was recorded.</p>\n");
     DPS_EACH (remark, &findings->remarks)
         dps_html_put(buf, "<p class=\"note\">", *remark, "</p>\n");
+    if (run->number)
+        put_paths(buf, run);
 }
 
 int dps_page_write_report(const struct dps_run *runs, size_t n_runs, bool all,
