@@ -1,6 +1,5 @@
 core_sources += files(
   'details.c',
-  'follow_packet.c',
   'histogram.c',
   'intervals.c',
   'live.c',

@@ -47,6 +47,12 @@ void dps_comparison_add(struct dps_comparison *comparison, enum dps_side side,
 int dps_comparison_finish(struct dps_comparison *comparison, struct dps_error *err);
 void dps_comparison_free(struct dps_comparison *comparison);
 
+static inline bool dps_comparison_has_paths(const struct dps_comparison *comparison)
+{
+    return comparison->runs[DPS_BEFORE].routes.paths.filters.n &&
+           comparison->runs[DPS_AFTER].routes.paths.filters.n;
+}
+
 static inline bool dps_comparison_features(const struct dps_comparison *comparison,
                                            const struct dps_series *series)
 {

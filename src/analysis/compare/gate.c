@@ -104,15 +104,6 @@ void dps_gate_free(struct dps_gate *gate)
     dps_names_free(&gate->labels);
 }
 
-static const char *label_in(struct dps_slice labels, const char *wanted)
-{
-    for (const char *name, *value; dps_labels_next(&labels, &name, &value);) {
-        if (!strcmp(name, wanted))
-            return value;
-    }
-    return NULL;
-}
-
 static bool matches(const struct dps_gate *gate, const struct dps_pairing *pairing,
                     const struct dps_series *series)
 {
@@ -122,7 +113,7 @@ static bool matches(const struct dps_gate *gate, const struct dps_pairing *pairi
     bool names_cpu = false;
     for (size_t i = 0; i < gate->labels.n; i += 2) {
         const char *pattern = gate->labels.at[i + 1];
-        const char *value = label_in(dps_series_labels(pairing, series), gate->labels.at[i]);
+        const char *value = dps_labels_find(dps_series_labels(pairing, series), gate->labels.at[i]);
         if (value ? strcmp(pattern, value) != 0 && fnmatch(pattern, value, 0) : *pattern)
             return false;
         names_cpu |= !strcmp(gate->labels.at[i], "cpu");

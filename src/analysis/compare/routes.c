@@ -41,7 +41,7 @@ static bool find_own(struct dps_compare_routes *routes, const struct dps_paths *
         ok &= dps_intern(&known, key_of(&key, path)) != DPS_NO_ID;
     DPS_EACH (path, &routes->paths.list) {
         if (dps_intern_find(&known, key_of(&key, path)) == DPS_NO_ID)
-            ok &= dps_array_push(&routes->own, path);
+            ok &= dps_array_push(&routes->own.list, *path);
     }
     ok &= !key.failed;
     dps_buf_free(&key);
@@ -65,7 +65,7 @@ bool dps_compare_routes_finish(struct dps_compare_routes *a, struct dps_compare_
 
 void dps_compare_routes_free(struct dps_compare_routes *routes)
 {
-    dps_array_free(&routes->own);
+    dps_array_free(&routes->own.list);
     dps_paths_free(&routes->paths);
     dps_follow_tallies_free(&routes->tallies);
     dps_analyzer_free(&routes->analyzer);

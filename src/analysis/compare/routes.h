@@ -5,8 +5,8 @@
  * changes while the packets go the same way. */
 #pragma once
 
-#include "analysis/follow/paths.h"
 #include "analysis/analyzer.h"
+#include "analysis/follow/paths.h"
 
 /* All zeros is empty.  It must not move after its first frame. */
 struct dps_compare_routes {
@@ -15,7 +15,8 @@ struct dps_compare_routes {
 
     /* After dps_compare_routes_finish(). */
     struct dps_paths paths;
-    DPS_ARRAY(const struct dps_path *) own; /* Those that the other run lacks, busiest first. */
+    struct dps_paths
+        own; /* It has only a list, of borrowed paths: those that the other run lacks. */
 };
 
 void dps_compare_routes_add(struct dps_compare_routes *routes, const struct dps_frame *frame,

@@ -36,10 +36,11 @@ struct compared_row {
     uint32_t series[]; /* For each measure. */
 };
 
+/* The series of a path go by its hash, so routes.h compares paths for people. */
 static enum dps_topic topic_of(const struct dps_table *table, size_t metric)
 {
     if (table->flags & DPS_TABLE_OWN || table->metrics[metric].role == DPS_METRIC_BACKGROUND ||
-        dps_table_is_detail(table))
+        dps_table_is_detail(table) || dps_table_is_follow(table, DPS_FOLLOW_PATHS))
         return DPS_TOPIC_BACKGROUND;
     enum dps_topic topic = DPS_TOPIC_OTHER;
     for (size_t i = 0; i < table->n_columns; i++) {

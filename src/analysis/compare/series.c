@@ -78,6 +78,15 @@ bool dps_labels_next(struct dps_slice *labels, const char **name, const char **v
     return true;
 }
 
+const char *dps_labels_find(struct dps_slice labels, const char *wanted)
+{
+    for (const char *name, *value; dps_labels_next(&labels, &name, &value);) {
+        if (!strcmp(name, wanted))
+            return value;
+    }
+    return NULL;
+}
+
 double dps_series_margin(const struct dps_pairing *pairing, const struct dps_series *series,
                          struct dps_student *student)
 {

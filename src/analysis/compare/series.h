@@ -128,6 +128,9 @@ static inline void dps_series_start(const struct dps_pairing *pairing, struct dp
 /* Takes the next label off packed ones.  False at the end. */
 bool dps_labels_next(struct dps_slice *labels, const char **name, const char **value);
 
+/* The value of one of the packed labels, or NULL. */
+const char *dps_labels_find(struct dps_slice labels, const char *wanted);
+
 /* NULL unless the series is a quantile. */
 static inline const struct dps_compared_values *dps_series_values(const struct dps_pairing *pairing,
                                                                   const struct dps_series *series)

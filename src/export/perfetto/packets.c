@@ -3,7 +3,7 @@
 #include "export/perfetto/packets.h"
 
 #include "export/perfetto/instants.h"
-#include "series/follow_packet.h"
+#include "metric/followed.h"
 
 /* The lanes of one path, and of all together.  Each path gets its first in any case. */
 #define MAX_PATH_LANES 256
@@ -24,29 +24,25 @@ struct dps_traced_path {
 
 static bool is_dropped(const struct dps_followed_packet *packet)
 {
-    return !strcmp(packet->end, DPS_FOLLOW_END_DROPPED);
+    return dps_follow_end_is(&packet->end, DPS_FOLLOW_END_DROPPED);
 }
 
-static void put_hop_name(struct dps_buf *name, const struct dps_packet_hop *hop)
+static void put_hop_name(struct dps_buf *name, const struct dps_followed_hop *hop)
 {
-    dps_buf_printf(name, "%s%s%s", hop->netns, *hop->netns ? "/" : "", hop->interface);
+    dps_buf_printf(name, "%s%s%s", hop->place.netns, *hop->place.netns ? "/" : "",
+                   hop->place.interface);
 }
 
 static void put_end_name(struct dps_buf *name, const struct dps_followed_packet *packet)
 {
-    dps_buf_printf(name, "%s%s%s", packet->end, *packet->reason ? ": " : "", packet->reason);
+    dps_buf_printf(name, "%s%s%s", packet->end.kind, *packet->end.reason ? ": " : "",
+                   packet->end.reason);
 }
 
-static void put_endpoint(struct dps_buf *name, const struct dps_event *event, const char *key,
-                         const char *port_key)
+/* An export has no analysis that could name a namespace, so it keeps its label. */
+static const char *keep_label(const void *context, const char *label)
 {
-    const char *address = dps_event_text_of(event, key);
-    struct dps_field port;
-    if (dps_event_find(event, port_key, DPS_FIELD_UINT, &port))
-        dps_buf_printf(name, strchr(address, ':') ? "[%s]:%llu" : "%s:%llu", address,
-                       (unsigned long long)port.uint);
-    else
-        dps_buf_puts(name, address);
+    return label;
 }
 
 static uint64_t packets_group(struct dps_pf_trace *trace)
@@ -61,7 +57,7 @@ static uint64_t make_track(struct dps_pf_trace *trace, const struct dps_followed
     uint64_t group = packets_group(trace);
     struct dps_buf *name = &trace->name;
     name->len = 0;
-    dps_buf_printf(name, "%s %s:", packet->protocol, packet->end);
+    dps_buf_printf(name, "%s %s:", packet->protocol, packet->end.kind);
     for (size_t i = 0; i < packet->n_hops; i++) {
         dps_buf_puts(name, i ? " -> " : " ");
         put_hop_name(name, &packet->hops[i]);
@@ -108,13 +104,10 @@ static void put_packet(struct dps_pf_trace *trace, enum dps_pb_event_type type, 
     struct dps_buf *name = &trace->name;
     name->len = 0;
     dps_buf_printf(name, "%s%s %s > %s", is_dropped(packet) ? "DROPPED " : "", packet->protocol,
-                   dps_event_text_of(event, "source"), dps_event_text_of(event, "destination"));
+                   packet->flow.source, packet->flow.destination);
     struct dps_perfetto_packet opened = open_named(trace, type, track, time_ns);
 
-    dps_buf_printf(name, "%s ", packet->protocol);
-    put_endpoint(name, event, "source", "source_port");
-    dps_buf_puts(name, " > ");
-    put_endpoint(name, event, "destination", "destination_port");
+    dps_follow_put_flow(name, packet->protocol, &packet->flow);
     dps_pf_put_argument(trace->out,
                         (struct dps_field){ "flow", DPS_FIELD_TEXT, .text = dps_buf_str(name) });
     name->len = 0;
@@ -143,12 +136,12 @@ static void put_hops(struct dps_pf_trace *trace, uint64_t track, int64_t start_n
                      const struct dps_followed_packet *packet)
 {
     int64_t passed_ns = 0;
-    for (const struct dps_packet_hop *hop = packet->hops; hop < packet->hops + packet->n_hops;
+    for (const struct dps_followed_hop *hop = packet->hops; hop < packet->hops + packet->n_hops;
          hop++) {
         put_hop_name(&trace->name, hop);
-        if (hop->time_ns >= 0) {
-            put_child(trace, track, start_ns + passed_ns, start_ns + hop->time_ns);
-            passed_ns = hop->time_ns;
+        if (hop->ns >= 0) {
+            put_child(trace, track, start_ns + passed_ns, start_ns + hop->ns);
+            passed_ns = hop->ns;
             continue;
         }
         struct dps_perfetto_packet opened =
@@ -167,7 +160,7 @@ bool dps_pf_packets_add(struct dps_pf_packets *packets, struct dps_pf_trace *tra
                         const struct dps_event *event)
 {
     struct dps_followed_packet packet;
-    if (!dps_followed_packet_of(event, &packet))
+    if (!dps_followed_packet_read(event, keep_label, NULL, &packet))
         return false;
     struct dps_slice key = dps_slice_of(packet.path);
     struct dps_traced_path *path =
@@ -179,8 +172,10 @@ bool dps_pf_packets_add(struct dps_pf_packets *packets, struct dps_pf_trace *tra
 
     int64_t lasted_ns = DPS_MAX(packet.end_ns, 0);
     for (size_t i = 0; i < packet.n_hops; i++)
-        lasted_ns = DPS_MAX(lasted_ns, packet.hops[i].time_ns);
-    int64_t start_ns = event->time_ns, end_ns = start_ns + lasted_ns;
+        lasted_ns = DPS_MAX(lasted_ns, packet.hops[i].ns);
+    int64_t start_ns = event->time_ns, end_ns;
+    if (__builtin_add_overflow(start_ns, lasted_ns, &end_ns))
+        return false;
     trace->end_ns = DPS_MAX(trace->end_ns, end_ns);
 
     uint64_t track = take_lane(packets, path, trace, &packet, start_ns, end_ns);

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "render/json.h"
+#include "view/compare/follow.h"
 #include "view/compare/print.h"
 
 static const char *const verdicts[] = {
@@ -54,6 +55,11 @@ static void put_figures(struct dps_buf *buf, const struct dps_pairing *pairing,
     dps_json_string(buf, "kind", dps_metric_kind_name(metric));
     dps_json_double(buf, "before", series->means[DPS_BEFORE]);
     dps_json_double(buf, "after", series->means[DPS_AFTER]);
+    const struct dps_compared_values *values = dps_series_values(pairing, series);
+    if (values) {
+        dps_json_u64(buf, "before_count", values->sides[DPS_BEFORE].count);
+        dps_json_u64(buf, "after_count", values->sides[DPS_AFTER].count);
+    }
     dps_json_double(buf, "change_percent",
                     dps_series_percent(series, dps_series_difference(series)));
     dps_json_double(buf, "margin_percent", dps_series_percent(series, margin));
@@ -91,6 +97,8 @@ int dps_comparison_write_json(const struct dps_comparison *comparison, struct dp
     DPS_EACH (gate, &comparison->gates)
         put_gate(buf, &comparison->pairing, gate);
     dps_json_close(buf, ']');
+    if (dps_comparison_has_paths(comparison))
+        dps_compare_put_follow_json(buf, comparison);
 
     int rc = 0;
     dps_json_open(buf, "series", '[');

@@ -1,4 +1,5 @@
 core_sources += files(
+  'follow.c',
   'json.c',
   'text.c',
 )

@@ -3,6 +3,7 @@
 
 #include "metric/format.h"
 #include "render/table_printer.h"
+#include "view/compare/follow.h"
 #include "view/compare/print.h"
 
 #define MAX_ROWS 15
@@ -11,6 +12,7 @@ struct comparison_page {
     const struct dps_comparison *comparison;
     const struct dps_pairing *pairing;
     bool all;
+    bool has_hops; /* Hops and paths lead the page, so their series need not be listed. */
     struct dps_buf *buf;
     struct dps_table_printer printer;
     struct dps_buf name;
@@ -162,6 +164,8 @@ static enum section section_of(const struct comparison_page *page, const struct 
         return series->topic == DPS_TOPIC_COST ? COSTS : REGIONS;
     if (!page->all && !dps_comparison_features(page->comparison, series))
         return N_SECTIONS;
+    if (!page->all && page->has_hops && series->topic == DPS_TOPIC_HOP)
+        return N_SECTIONS;
     bool is_asked = page->all || page->comparison->metrics.n;
     bool is_active = series->sides[DPS_BEFORE].list || series->sides[DPS_AFTER].list;
     switch (series->verdict) {
@@ -235,6 +239,7 @@ int dps_comparison_write_text(const struct dps_comparison *comparison, bool all,
         .comparison = comparison,
         .pairing = &comparison->pairing,
         .all = all,
+        .has_hops = dps_comparison_has_paths(comparison) && !comparison->metrics.n,
         .buf = &out->styled,
         .printer = { &out->styled, .max_rows = all ? 0 : MAX_ROWS, .more_hint = ": see --all" },
     };
@@ -245,6 +250,8 @@ int dps_comparison_write_text(const struct dps_comparison *comparison, bool all,
         }
     }
     dps_buf_puts(page.buf, comparison->gates.n ? "\n" : "");
+    if (page.has_hops)
+        dps_compare_put_follow_text(page.buf, comparison, page.printer.max_rows);
     put_verdict(&page);
     dps_buf_putc(page.buf, '\n');
     put_run(&page, "before  ", &comparison->runs[DPS_BEFORE]);

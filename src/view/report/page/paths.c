@@ -54,8 +54,10 @@ static void put_histogram(struct path_drawing *drawing, const struct dps_path_la
     dps_buf_printf(buf, "<svg role=\"img\"><title>mean %s, p50 %s, p90 %s, p99 %s</title>",
                    dps_human_ns(latency->mean_ns).text, dps_human_ns(latency->p50_ns).text,
                    dps_human_ns(latency->p90_ns).text, dps_human_ns(latency->p99_ns).text);
-    dps_buf_printf(buf, "<svg viewBox=\"0 0 %zu %d\" preserveAspectRatio=\"none\">"
-                   "<path class=\"decades\" d=\"", bins.n, BAR_HEIGHT);
+    dps_buf_printf(buf,
+                   "<svg viewBox=\"0 0 %zu %d\" preserveAspectRatio=\"none\">"
+                   "<path class=\"decades\" d=\"",
+                   bins.n, BAR_HEIGHT);
     for (size_t i = 0; i <= bins.n; i += DPS_BINS_PER_DECADE)
         dps_buf_printf(buf, "M%zu 0v%d", i, BAR_HEIGHT);
     dps_buf_puts(buf, "\"/><path class=\"bars\" d=\"");
@@ -192,7 +194,7 @@ void dps_html_put_paths(struct dps_buf *buf, const struct dps_paths *paths)
 {
     size_t n = DPS_MIN(paths->list.n, (size_t)MAX_PATHS);
     struct path_drawing drawing = { buf, .axis = dps_log_axis_of_paths(paths, n) };
-    dps_paths_put_coverage(&drawing.words, paths, " ");
+    dps_paths_put_coverage(&drawing.words, paths);
     put_words(&drawing, dps_paths_are_sampled(paths) ? "<p class=\"caveat\">" : "<p>", "</p>\n");
     for (size_t i = 0; i < n; i++)
         put_path(&drawing, &paths->list.at[i], i);
