@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/netns/namespaces.h"
 #include "metric/marks.h"
 #include "metric/select.h"
 
@@ -215,8 +216,11 @@ int dps_comparison_finish(struct dps_comparison *comparison, struct dps_error *e
         add_costs(&comparison->pairing, &run->cost, side);
     }
     if (comparison->pairing.failed || !judge_all(comparison) ||
- !dps_compare_routes_finish(&comparison->runs[DPS_BEFORE].routes, &comparison->runs[DPS_AFTER].routes))
+        !dps_compare_routes_finish(&comparison->runs[DPS_BEFORE].routes,
+                                   &comparison->runs[DPS_AFTER].routes))
         return dps_no_memory(err);
+    comparison->pairing.own_netns =
+        dps_netns_name(&comparison->runs[DPS_AFTER].routes.analyzer, "");
     DPS_EACH (gate, &comparison->gates)
         dps_gate_judge(gate, &comparison->pairing);
     return check_patterns(comparison, err);

@@ -114,6 +114,9 @@ static bool matches(const struct dps_gate *gate, const struct dps_pairing *pairi
     for (size_t i = 0; i < gate->labels.n; i += 2) {
         const char *pattern = gate->labels.at[i + 1];
         const char *value = dps_labels_find(dps_series_labels(pairing, series), gate->labels.at[i]);
+        if (!value && *pattern && series->topic == DPS_TOPIC_HOP &&
+            !strcmp(gate->labels.at[i], "netns"))
+            value = pairing->own_netns;
         if (value ? strcmp(pattern, value) != 0 && fnmatch(pattern, value, 0) : *pattern)
             return false;
         names_cpu |= !strcmp(gate->labels.at[i], "cpu");

@@ -86,7 +86,8 @@ struct dps_pairing {
     DPS_MAP(struct dps_series) series;           /* By the indices of a metric and of labels. */
     DPS_MAP(struct dps_compared_values) values;  /* By the index of its first series. */
     struct dps_intern labels;
-    bool failed; /* Memory ran out. */
+    const char *own_netns; /* What a hop without the label "netns" is said to be in.  Borrowed. */
+    bool failed;           /* Memory ran out. */
 };
 
 /* These find or add a metric and a series, and return its index.  That is DPS_NO_ID if memory ran

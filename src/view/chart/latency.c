@@ -35,7 +35,7 @@ double dps_log_axis_place(struct dps_log_axis axis, double ns)
 
 struct dps_human dps_log_axis_label(struct dps_log_axis axis, int power)
 {
-    static const char *const units[] = { "ns", "\xc2\xb5s", "ms", "s" };
+    static const char *const units[] = { "ns", "us", "ms", "s" };
     if (axis.last - axis.first > MAX_LABELLED_DECADES && power % 3)
         return (struct dps_human){ "" };
     int unit = DPS_MIN(power / 3, 3);
@@ -46,7 +46,8 @@ struct dps_human dps_log_axis_label(struct dps_log_axis axis, int power)
 void dps_latency_bins_fill(struct dps_latency_bins *bins, struct dps_log_axis axis,
                            const struct dps_histogram *histogram)
 {
-    *bins = (struct dps_latency_bins){ .n = (size_t)(axis.last - axis.first) * DPS_BINS_PER_DECADE };
+    *bins =
+        (struct dps_latency_bins){ .n = (size_t)(axis.last - axis.first) * DPS_BINS_PER_DECADE };
     double n = (double)bins->n, highest = 0;
     DPS_EACH (bucket, &histogram->buckets) {
         double from = n * dps_log_axis_place(axis, (double)bucket->min);

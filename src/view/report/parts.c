@@ -45,13 +45,25 @@ void dps_report_put_caveats(struct dps_buf *out, const struct dps_report *report
     dps_scratch_free(&text, out);
 }
 
+bool dps_report_has_lossy_path(const struct dps_report *report)
+{
+    const struct dps_paths *paths = dps_paths_of(&report->analyzer);
+    for (size_t i = 0; paths && i < paths->list.n; i++) {
+        if (dps_follow_end_cause(&paths->list.at[i].end))
+            return true;
+    }
+    return false;
+}
+
 void dps_report_print_tables(const struct dps_report *report,
                              const struct dps_table_printer *printer, bool leading, bool all)
 {
     for (size_t i = 0; i < (all ? report->results.list.n : report->n_telling); i++) {
         const struct dps_result_table *table = &report->results.list.at[i];
-        bool is_of_paths = table->key && (!strcmp(table->key, DPS_PATHS_TABLE) ||
-                                          (printer->format == DPS_AS_HTML && !strcmp(table->key, DPS_PATH_HOPS_TABLE)));
+        bool is_of_paths =
+            table->key &&
+            (!strcmp(table->key, DPS_PATHS_TABLE) ||
+             (printer->format == DPS_AS_HTML && !strcmp(table->key, DPS_PATH_HOPS_TABLE)));
         if (table->leads == leading && !is_of_paths)
             dps_print_table(printer, table);
     }

@@ -17,6 +17,9 @@ void dps_report_put_start(struct dps_buf *out, const struct dps_report *report);
 void dps_report_put_caveats(struct dps_buf *out, const struct dps_report *report,
                             enum dps_print_format format);
 
+/* Whether followed packets were lost.  That is told by their path, which need not be a finding. */
+bool dps_report_has_lossy_path(const struct dps_report *report);
+
 /* Prints the analyses' tables that belong on the first screen, or else all the others.  Text and
  * the page have better ways to show paths, so their table is left out. */
 void dps_report_print_tables(const struct dps_report *report,

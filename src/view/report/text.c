@@ -7,7 +7,16 @@
 #include "view/report/summary.h"
 
 #define MAX_TABLE_ROWS 12
-#define NO_FINDINGS "No findings: nothing that was recorded shows a limit or a loss.\n"
+
+/* What stands in place of the findings; empty if there are any. */
+static const char *lack_of_findings(const struct dps_report *report)
+{
+    if (report->findings.list.n)
+        return "";
+    return dps_report_has_lossy_path(report)
+               ? "No findings but the drops of followed packets.\n"
+               : "No findings: nothing that was recorded shows a limit or a loss.\n";
+}
 
 static void put_head(struct dps_buf *out, const struct dps_report *report)
 {
@@ -37,7 +46,7 @@ int dps_report_write_text(const struct dps_report *report, bool all, struct dps_
         dps_buf_putc(buf, '\n');
         dps_paths_put_text(buf, paths, DPS_PAGE_WIDTH);
     }
-    dps_buf_puts(buf, report->findings.list.n ? "\n" : "\n" NO_FINDINGS);
+    dps_buf_printf(buf, "\n%s", lack_of_findings(report));
     dps_findings_put_text(buf, &report->findings, dps_report_zero_ns(report), DPS_PAGE_WIDTH);
 
     struct dps_table_printer printer = { .out = buf,
@@ -86,7 +95,7 @@ int dps_report_write_markdown(const struct dps_report *report, bool all, struct 
         return 0;
     }
     put_markdown_head(buf, report);
-    dps_buf_printf(buf, "\n## Findings\n\n%s", report->findings.list.n ? "" : NO_FINDINGS);
+    dps_buf_printf(buf, "\n## Findings\n\n%s", lack_of_findings(report));
     dps_findings_put_markdown(buf, &report->findings, dps_report_zero_ns(report));
     struct dps_table_printer printer = { .out = buf, .format = DPS_AS_MARKDOWN };
     DPS_EACH (table, &report->results.list)

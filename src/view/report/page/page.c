@@ -128,7 +128,9 @@ static void put_findings(struct dps_buf *buf, const struct dps_run *run)
     DPS_EACH (finding, &findings->list)
         put_finding(buf, run, finding);
     dps_buf_puts(buf, "</ol>\n");
-    if (!findings->list.n)
+    if (!findings->list.n && dps_report_has_lossy_path(run->report))
+        dps_buf_puts(buf, "<p>None but the drops of followed packets.</p>\n");
+    else if (!findings->list.n)
         dps_buf_puts(buf, "<p class=\"clear\">None in what was recorded.</p>\n");
     DPS_EACH (remark, &findings->remarks)
         dps_html_put(buf, "<p class=\"note\">", *remark, "</p>\n");

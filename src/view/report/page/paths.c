@@ -33,10 +33,11 @@ static void put_line_at(struct path_drawing *drawing, const char *class, double 
                    class, 100 * place, 100 * place);
 }
 
-static void put_headings(struct path_drawing *drawing)
+static void put_headings(struct path_drawing *drawing, const struct dps_path *path)
 {
     struct dps_log_axis axis = drawing->axis;
-    dps_buf_puts(drawing->buf, "<div class=\"step headings\"><span></span><span>timed</span>"
+    dps_html_put(drawing->buf, "<div class=\"step headings\"><span>path ", path->id, "</span>");
+    dps_buf_puts(drawing->buf, "<span>timed</span>"
                                "<span>p50</span><span>p99</span><svg aria-hidden=\"true\">");
     for (int power = axis.first; power <= axis.last; power++)
         dps_buf_printf(drawing->buf, "<text x=\"%.2f%%\" y=\"13\">%s</text>",
@@ -135,14 +136,15 @@ static void enter(struct path_drawing *drawing, const char **open, const char *n
     if (*open && !strcmp(*open, netns))
         return;
     dps_buf_puts(drawing->buf, *open ? "</section>\n" : "");
-    dps_html_put(drawing->buf, "<section><h4>", netns, "</h4>\n");
+    dps_html_put(drawing->buf, "<section><h4 title=\"", netns, "\">");
+    dps_html_put(drawing->buf, "", netns, "</h4>\n");
     *open = netns;
 }
 
 static void put_route(struct path_drawing *drawing, const struct dps_path *path)
 {
     const char *netns = NULL;
-    put_headings(drawing);
+    put_headings(drawing, path);
     DPS_EACH (hop, &path->hops) {
         enter(drawing, &netns, hop->place.netns);
         put_hop(drawing, path, hop);
