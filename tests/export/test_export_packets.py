@@ -11,7 +11,7 @@ MS = SECOND // 1000
 
 
 def test_perfetto_has_a_slice_for_each_packet_and_a_child_for_each_hop():
-    """An import takes seconds, so this is one test."""
+    """readers.perfetto() also fails if the trace processor counts any error."""
     start = [Hop("client", "eth0", ns=900), Hop("", "a", "in", ns=3000)]
     slow = Path(10, [*start, Hop("", "br0", "in"), Hop("", "b", ns=4 * MS)], read_ns=500,
                 readers=[("collector", 4711)])
@@ -25,9 +25,8 @@ def test_perfetto_has_a_slice_for_each_packet_and_a_child_for_each_hop():
     assert "44 packets as instants" in said
 
     packets = "(SELECT * FROM slice WHERE extract_arg(arg_set_id, 'debug.end') = '{}')"
-    errors, zero, roots, children, drops, lanes, counters = readers.perfetto(
+    zero, roots, children, drops, lanes, counters = readers.perfetto(
         "made.pftrace",
-        "SELECT name FROM stats WHERE severity != 'info' AND value > 0",
         "SELECT min(ts) FROM counter",
         "SELECT ts, dur, depth, track_id, extract_arg(arg_set_id, 'debug.flow'), "
         f"extract_arg(arg_set_id, 'debug.process') FROM {packets.format('delivered')} ORDER BY ts",
@@ -39,15 +38,14 @@ def test_perfetto_has_a_slice_for_each_packet_and_a_child_for_each_hop():
         f"SELECT dur, count(*) FROM {packets.format('sent')} GROUP BY dur",
         "SELECT DISTINCT substr(name, 1, instr(name, ' ') - 1) FROM counter_track ORDER BY 1")
     first = zero[0][0] + SECOND
-    assert errors == []
-    assert [row[:3] for row in roots] == [[first + i * MS, 4 * MS + 4400, 0] for i in range(10)]
+    assert [row[:3] for row in roots] == [(first + i * MS, 4 * MS + 4400, 0) for i in range(10)]
     assert len({row[3] for row in roots}) == 5
-    assert roots[0][4:] == ["10.0.1.1:40000 > 10.0.2.2:9000 udp", "collector"]
-    assert children == [["client/eth0", 0, 900, 10], ["a", 900, 3000, 10], ["br0", 3900, 0, 10],
-                        ["b", 3900, 4 * MS, 10], ["delivered", 4 * MS + 3900, 500, 10]]
-    assert drops == [["DROPPED udp 10.0.1.1 > 10.0.2.2", first + 20 * MS, 0],
-                     ["dropped: QDISC_DROP", first + 20 * MS + 3900, 1]]
-    assert lanes == [[0, 44], [100 * MS, 256]]
+    assert roots[0][4:] == ("10.0.1.1:40000 > 10.0.2.2:9000 udp", "collector")
+    assert children == [("client/eth0", 0, 900, 10), ("a", 900, 3000, 10), ("br0", 3900, 0, 10),
+                        ("b", 3900, 4 * MS, 10), ("delivered", 4 * MS + 3900, 500, 10)]
+    assert drops == [("DROPPED udp 10.0.1.1 > 10.0.2.2", first + 20 * MS, 0),
+                     ("dropped: QDISC_DROP", first + 20 * MS + 3900, 1)]
+    assert lanes == [(0, 44), (100 * MS, 256)]
     assert [name for (name,) in counters] == [
         f"follow.{name}" for name in
         ("bytes", "followed_packets", "packets", "rate_limit_packets", "segments")]

@@ -1,8 +1,11 @@
 """The page of `report`, in Chromium."""
+import math
+
 import pytest
 from selenium.webdriver import ActionChains, Keys
 
 import dps
+import followed
 from dps import Metric, Recording, Table, counter_recording
 from harness import SECOND, dpscope
 from browser import Page, driver  # noqa: F401
@@ -202,3 +205,27 @@ def test_under_from_the_axis_counts_from_the_recordings_start(page):
     assert page.find("output").text.startswith("40") and " to 50" in page.find("output").text
     page.hover(0.5)
     assert float(page.find("output").text.split()[0].rstrip("s")) == pytest.approx(45, abs=0.1)
+
+
+def test_a_path_is_drawn_with_its_histograms_on_a_logarithmic_axis(page):
+    hostile = "</section><img src=x onerror=alert(1)>\"'&"
+    paths = followed.example()
+    paths[0].hops[3] = followed.Hop(hostile, hostile, "in", 12_000, hostile, kind=hostile,
+                                    rewrites=[("source", hostile, "192.0.2.1")])
+    page.open(followed.recording(paths))
+    assert page.texts(".arrived h4") == ["client", "router", hostile, "web"]
+    assert page.texts(".path.loss .hop b") == ["eth0", "a", "b"]
+    assert page.texts(".rewrite") == [f"source {hostile} -> 192.0.2.1"]
+    assert page.texts(".path.loss .end") == ["dropped by the qdisc tbf 1: of router/b"]
+    assert page.ask("document.querySelectorAll('img, .path [style]').length") == 0
+
+    def middles(selector):
+        return page.ask(f"[...document.querySelectorAll('.arrived {selector}')]"
+                        ".map(e => e.getBoundingClientRect()).map(b => b.x + b.width / 2)")
+
+    ticks = dict(zip(page.texts(".arrived text"), middles("text")))
+    decade = ticks["10 us"] - ticks["1 us"]
+    assert middles(".p99") == pytest.approx(
+        [ticks["1 us"] + decade * math.log10(us) for us in (0.9, 3, 9800, 12, 30)], abs=3)
+    assert middles(".bars")[1] == pytest.approx(middles(".p99")[1], abs=decade / 10)
+    page.expect_strict_policy()
