@@ -87,8 +87,8 @@ def test_other_tunnels(case, kind, name):
     assert paths.counts() == {
         f"{TO_ROUTER}, router/tun0 out, {TO_SERVER}, server/tun0 in: delivered": 10}
     tunnel = f"{name} {ROUTER_EAST[4]} > {SERVER[4]}"
-    assert paths.rewrites() == {("router/east out", "encapsulated", "", tunnel): 10,
-                                ("server/tun0 in", "decapsulated", "", tunnel): 10}
+    assert paths.rewrites() == {("router/east out", "encapsulated", tunnel): 10,
+                                ("server/tun0 in", "decapsulated", tunnel): 10}
 
 
 def stack_on_east(site, commands):
@@ -113,7 +113,7 @@ def test_a_vlan(case, offload):
     site.client.deliver(site.server.bind(INNER_SERVER[4]), 10)
     paths = yield
     assert paths.counts() == {STACKED: 10}
-    assert paths.rewrites()["router/east out", "vlan", "", "10"] == 10
+    assert paths.rewrites()["router/east out", "vlan", "10"] == 10
 
 
 @scenario()

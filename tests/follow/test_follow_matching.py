@@ -131,7 +131,7 @@ def test_a_filter_on_the_outer_packet_of_a_tunnel(case):
     paths = yield
     assert paths.counts() == {f"{TO_SERVER}, server/tun0 in: delivered": 10}
     assert paths.one().socket == f"udp {INNER_SERVER[4]}:{PORT}"
-    assert [what for _, what, _, _ in paths.rewrites()] == ["decapsulated"]
+    assert paths.changes() == {("server/tun0 in", "decapsulated")}
 
 
 @scenario(OURS, "--rate", "10")

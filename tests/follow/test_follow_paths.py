@@ -51,8 +51,8 @@ def test_a_bridge_a_router_nat_vxlan_and_a_rate_limit(case):
         assert path.rewrites == {
             ("router/tun0 out", "destination", service, server): 20,
             ("router/tun0 out", "source", CLIENT[version], INNER_ROUTER[version]): 20,
-            ("router/east out", "encapsulated", "", tunnel): 20,
-            ("server/tun0 in", "decapsulated", "", tunnel): 20,
+            ("router/east out", "encapsulated", tunnel): 20,
+            ("server/tun0 in", "decapsulated", tunnel): 20,
         }
         assert path.readers == {THIS_PROCESS}
         assert {hop.name: hop.qdisc for hop in path.hops if hop.qdisc} == {
@@ -156,8 +156,8 @@ def test_vxlan_on_any_port_and_over_ipv6(case, outer, port):
     paths = yield
     assert paths.counts() == {f"{TO_ROUTER}, {TUNNEL_FORTH}: delivered": 20}
     tunnel = f"vxlan 42 {ROUTER_EAST[outer]} > {SERVER[outer]}"
-    assert paths.rewrites() == {("router/east out", "encapsulated", "", tunnel): 20,
-                                ("server/tun0 in", "decapsulated", "", tunnel): 20}
+    assert paths.rewrites() == {("router/east out", "encapsulated", tunnel): 20,
+                                ("server/tun0 in", "decapsulated", tunnel): 20}
 
 
 @scenario()
@@ -321,7 +321,7 @@ def test_a_bridge_floods_copies_of_what_it_cannot_switch(case, is_known):
     if not is_known:
         expected[f"{TO_ROUTER}, router/other out, other/eth0 in: dropped OTHERHOST"] = 20
     assert paths.counts() == expected
-    assert {what for _, what, _, _ in paths.rewrites()} == (set() if is_known else {"copied"})
+    assert {what for _, what in paths.changes()} == (set() if is_known else {"copied"})
 
 
 @scenario()

@@ -4,8 +4,8 @@ import socket
 import pytest
 
 from following import scenario
-from hosts import BACK, FORTH, INNER_SERVER, PORT, SERVER, TO_ROUTER, TO_SERVER, UDP_GRO, \
-    UDP_SEGMENT, Site
+from hosts import (BACK, FORTH, INNER_SERVER, PORT, SERVER, TO_ROUTER, TO_SERVER, UDP_GRO,
+                   UDP_SEGMENT, Site)
 
 both_versions = pytest.mark.parametrize("version", [4, 6])
 
@@ -21,10 +21,6 @@ def send_gso(site, receiver, count):
             left -= len(receiver.recv(1 << 16))
             pieces += 1
     return pieces
-
-
-def changes(paths):
-    return {(hop, what) for hop, what, _, _ in paths.rewrites()}
 
 
 def segment_at_east(site, cause):
@@ -67,7 +63,7 @@ def test_each_udp_segment_has_the_whole_path(case, version, cause):
     assert send_gso(site, site.server.bind(SERVER[version]), 6) == 60
     paths = yield
     assert paths.counts() == paths.counts("segments") == {f"{FORTH}: delivered": 60}
-    assert changes(paths) == {("router/east out", "segmented")}
+    assert paths.changes() == {("router/east out", "segmented")}
 
 
 @pytest.mark.parametrize("version, cause", [(4, "offloads"), (6, "offloads"), (4, "tbf")])
@@ -84,7 +80,7 @@ def test_each_tcp_segment_has_the_whole_path(case, version, cause):
     (arrived,), (replies,) = site.server.counted("input"), site.server.counted("output")
     assert arrived > 200 > site.client.counted("output")[0]
     assert paths.counts() == {f"{FORTH}: delivered": arrived, f"{BACK}: delivered": replies}
-    assert changes(paths) == {("router/east out", "segmented")}
+    assert paths.changes() == {("router/east out", "segmented")}
 
 
 @scenario()
@@ -111,7 +107,7 @@ def test_segments_that_gro_merges_are_neither_lost_nor_counted_twice(case, versi
     assert send_gso(site, receiver, 6) < 60
     paths = yield
     assert paths.counts("segments") == {f"{FORTH}: delivered": 60}
-    assert changes(paths) == {("router/east out", "segmented"), ("server/eth0 in", "merged")}
+    assert paths.changes() == {("router/east out", "segmented"), ("server/eth0 in", "merged")}
 
 
 @both_versions
@@ -122,7 +118,7 @@ def test_the_first_fragment_stands_for_its_datagram(case, version):
     site.client.deliver(site.server.bind(SERVER[version]), 10, size=4000)
     paths = yield
     assert paths.counts() == {f"{FORTH}: delivered": 10, f"{FORTH}: lost fragment": 20}
-    assert changes(paths.where(kind="delivered")) == {("end", "reassembled")}
+    assert paths.where(kind="delivered").changes() == {("end", "reassembled")}
 
 
 @scenario()
@@ -134,4 +130,4 @@ def test_a_router_fragments(case):
     site.client.deliver(site.server.bind(SERVER[4]), 10, size=1400)
     paths = yield
     assert paths.counts() == {f"{FORTH}: delivered": 10, f"{FORTH}: lost fragment": 10}
-    assert changes(paths) == {("router/east out", "fragmented"), ("end", "reassembled")}
+    assert paths.changes() == {("router/east out", "fragmented"), ("end", "reassembled")}

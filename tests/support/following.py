@@ -41,8 +41,9 @@ class Hop:
 
 
 def read_rewrites(entry, place):
-    return {(place, rewrite["what"], rewrite.get("from") or "", rewrite.get("to") or ""):
-            rewrite["packets"] for rewrite in entry.get("rewrites", [])}
+    """As {(place, what, from, to): packets}, without a "from" or a "to" that is absent."""
+    return {(place, rewrite["what"], *filter(None, (rewrite["from"], rewrite["to"]))):
+            rewrite["packets"] for rewrite in entry["rewrites"]}
 
 
 class FollowedPath:
@@ -97,8 +98,11 @@ class Paths(list):
         return dict(counts)
 
     def rewrites(self):
-        """As {(hop, what, from, to): packets}."""
         return dict(sum((Counter(path.rewrites) for path in self), Counter()))
+
+    def changes(self):
+        """Which kinds of rewrite there are, and where."""
+        return {rewrite[:2] for rewrite in self.rewrites()}
 
 
 class Result:
