@@ -8,7 +8,7 @@ import dps
 import followed
 from dps import SECOND
 from followed import Hop, Path, example
-from harness import DPSCOPE, dpscope, report
+from harness import dpscope, report
 
 FLOW = "10.0.1.1 > 10.0.2.2 udp 9000"
 
@@ -216,11 +216,11 @@ def test_namespaces_have_the_names_that_diagnose_gives_them():
     assert [hop["netns"] for hop in paths_of(made)[0]["hops"]] == ["blue", "web", "other"]
 
 
-def test_it_fits_a_narrow_terminal(terminal):
-    terminal.start(DPSCOPE, "report", followed.recording(example()).save(), width=60, height=100)
+def test_a_long_line_breaks_before_the_end():
+    text = dpscope("report", followed.recording(example()).save()).stdout
     assert ("  client/eth0 -> router/a -> router/b -> web/eth0\n"
-            "    -> delivered to collector (pid 4711) on udp\n"
-            "    10.0.2.2:9000\n") in terminal.until("status 0")
+            "    -> delivered to collector (pid 4711) on udp 10.0.2.2:9000\n") in text
+    assert max(map(len, text.splitlines())) <= 80
 
 
 ODD = ["", "-1", "31", "32", "4294967296", "9" * 30, "1x", "\x1b[31m\x01C\n", b"\xff\xfe", " > ",

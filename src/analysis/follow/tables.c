@@ -46,9 +46,13 @@ static void describe_hops(struct dps_result_tables *results, const struct dps_pa
                           struct dps_buf *words)
 {
     static const struct dps_result_column columns[] = {
-        { "path", "path", dps_result_whole },  { "hop", "hop" },
-        { "count", "timed", dps_human_total }, { "mean_ns", "mean", dps_human_ns },
-        { "p50_ns", "p50", dps_human_ns },     { "p99_ns", "p99", dps_human_ns },
+        { NULL, "path and hop" },
+        { "path", NULL, dps_result_whole },
+        { "hop", NULL },
+        { "count", "timed", dps_human_total },
+        { "mean_ns", "mean", dps_human_ns },
+        { "p50_ns", "p50", dps_human_ns },
+        { "p99_ns", "p99", dps_human_ns },
     };
     size_t n = DPS_MIN(paths->list.n, (size_t)MAX_PATHS_WITH_HOPS);
     dps_result_begin(results, DPS_PATH_HOPS_TABLE,
@@ -64,13 +68,17 @@ static void describe_hops(struct dps_result_tables *results, const struct dps_pa
                 dps_path_put_hop(words, &path->hops.at[hop]);
             else
                 dps_buf_puts(words, "until read");
+            const char *name = dps_scratch_take(words);
+            dps_result_text(results, dps_result_printf(results, "%zu: %s", i + 1, name));
             dps_result_number(results, (double)i + 1);
-            dps_result_text(results, dps_scratch_take(words));
+            dps_result_text(results, name);
             DPS_RESULT_NUMBERS(results, (double)latency->histogram.count, latency->mean_ns,
                                latency->p50_ns, latency->p99_ns);
         }
     }
-    dps_result_end(results, false, "Each time is that since the hop before.");
+    dps_result_end(
+        results, false,
+        "Paths count from the one with the most packets. Each time is that since the hop before.");
 }
 
 void dps_describe_paths(struct dps_result_tables *results, const struct dps_paths *paths)
