@@ -23,6 +23,11 @@ struct trace_event_raw_kfree_skb {
     void *rx_sk;
 };
 
+/* It has 'location' since Linux 6.3. */
+struct trace_event_raw_consume_skb {
+    void *location;
+};
+
 struct hlist_node {
     struct hlist_node *next;
 };
@@ -70,6 +75,18 @@ struct net_device {
     struct hlist_node index_hlist;
 };
 
+struct sk_buff_head {
+    struct sk_buff *prev;
+};
+
+struct socket {
+    struct file {
+        struct inode {
+            unsigned long i_ino;
+        } * f_inode;
+    } * file;
+};
+
 struct sock {
     struct {
         __be32 skc_daddr, skc_rcv_saddr;
@@ -83,7 +100,36 @@ struct sock {
             __u32 words[4];
         } skc_v6_daddr, skc_v6_rcv_saddr;
     } __sk_common;
+    struct sk_buff_head sk_receive_queue;
     __u16 sk_protocol;
+    struct socket *sk_socket;
+};
+
+struct udp_sock {
+    struct sk_buff_head reader_queue;
+};
+
+struct upid {
+    int nr;
+    struct pid_namespace {
+        struct {
+            unsigned int inum;
+        } ns;
+    } * ns;
+};
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[];
+};
+
+struct task_struct {
+    struct task_struct *group_leader;
+    struct pid *thread_pid;
+    char comm[16];
+    struct nsproxy {
+        struct net *net_ns;
+    } * nsproxy;
 };
 
 struct dst_entry {
@@ -102,7 +148,7 @@ struct skb_shared_info {
 };
 
 struct sk_buff {
-    struct sk_buff *prev;
+    struct sk_buff *next, *prev;
     struct net_device *dev;
     struct sock *sk;
     unsigned long _skb_refdst;
@@ -146,6 +192,7 @@ static __always_inline __u64 below(__u64 index, __u64 limit)
 #define LINK_STATE_START 0x1
 #define LINK_STATE_NOCARRIER 0x4
 #define TCQ_F_BUILTIN 0x1
+#define IFF_OVS_DATAPATH 0x100
 #define IFF_BRIDGE_PORT 0x200
 #define LOOPBACK_IFINDEX 1
 #define NETDEV_HASHENTRIES 256

@@ -1,7 +1,9 @@
 core_sources += files(
   'bpf_query.c',
+  'drop_reasons.c',
   'kernel_module.c',
   'keyed.c',
+  'libbpf_quiet.c',
   'net_event.c',
   'netlink.c',
   'netns.c',
@@ -14,6 +16,7 @@ core_sources += files(
   'procfs.c',
   'program.c',
   'reread.c',
+  'socket_owners.c',
   'task_clock.c',
   'tc_channel.c',
   'tc_message.c',

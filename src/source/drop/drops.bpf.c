@@ -6,6 +6,7 @@
  * usual path is inlined.  What is rare is in global functions, which the verifier checks once and
  * not for each path to them.  It requires them to test their pointers and to return a number. */
 #include "source/common/headers.bpf.h"
+#include "source/common/objects.bpf.h"
 #include "source/drop/slots.h"
 
 /* The kernel lets only programs with this licence read its memory. */
@@ -16,7 +17,6 @@ char licence[] SEC("license") = "GPL";
 #define FLOW_PROBES 8 /* A bucket of hints. */
 
 #define RECENT_BITS 8
-#define MAX_DEVICES_IN_CHAIN 32
 #define NO_SLOT (-1)
 
 /* The hash is the sum of the key's 32-bit words, each times a random number.  So a sender cannot
@@ -97,39 +97,6 @@ static __always_inline void name_device(struct dps_drop_device *to, const struct
     BPF_CORE_READ_STR_INTO(&to->name, device, name);
 }
 
-/* Does what dev_get_by_index_rcu() does. */
-static __always_inline void find_device(struct dps_drop_device *to, const struct net *net,
-                                        __u32 ifindex)
-{
-    void **chains = (void *)BPF_CORE_READ(net, dev_index_head);
-    void *node;
-    if (bpf_probe_read_kernel(&node, sizeof node, &chains[ifindex % NETDEV_HASHENTRIES]))
-        return;
-#pragma nounroll
-    for (int i = 0; i < MAX_DEVICES_IN_CHAIN && node; i++) {
-        const struct net_device *device =
-            node - bpf_core_field_offset(((struct net_device *)0)->index_hlist);
-        if (BPF_CORE_READ(device, ifindex) == ifindex) {
-            name_device(to, device);
-            break;
-        }
-        bpf_probe_read_kernel(&node, sizeof node, node);
-    }
-}
-
-static __always_inline void name_function(char *to, __u32 size, __u64 address)
-{
-    static const char format[] = "%ps";
-    bpf_snprintf(to, size, format, &address, sizeof address);
-}
-
-static __always_inline void name_reason(struct dps_drop_slot *slot)
-{
-    struct btf_ptr value = { &slot->reason, bpf_core_type_id_kernel(enum skb_drop_reason) };
-    bpf_snprintf_btf(slot->reason_name, sizeof slot->reason_name, &value, sizeof value,
-                     BTF_F_COMPACT | BTF_F_NONAME);
-}
-
 __noinline int dpscope_describe(const struct sighting *drop, __u32 number, __u32 place,
                                 __u32 detail)
 {
@@ -147,7 +114,7 @@ __noinline int dpscope_describe(const struct sighting *drop, __u32 number, __u32
     slot->flow = drop->packet.flow;
     slot->in_device.ifindex = drop->in_ifindex;
     name_function(slot->function, sizeof slot->function, drop->location);
-    name_reason(slot);
+    name_reason(slot->reason_name, sizeof slot->reason_name, &slot->reason);
     if (!net)
         return 0;
 
@@ -158,8 +125,10 @@ __noinline int dpscope_describe(const struct sighting *drop, __u32 number, __u32
             slot->traits |= DPS_DROP_ON_BRIDGE_PORT;
         name_device(&slot->device, device);
     }
-    if (drop->in_ifindex)
-        find_device(&slot->in_device, net, drop->in_ifindex);
+    const struct net_device *in_device =
+        drop->in_ifindex ? find_device(net, drop->in_ifindex) : NULL;
+    if (in_device)
+        name_device(&slot->in_device, in_device);
     if (route_device && BPF_CORE_READ(route_device, nd_net.net) == net) {
         name_device(&slot->route_device, route_device);
         const struct dst_entry *route = drop->route;
@@ -504,15 +473,6 @@ __noinline int dpscope_count_probing(struct sighting *drop)
 
 /* Looking at the skb.  Loads through the tracepoint's typed arguments are plain instructions, and
  * give 0 for a bad address. */
-
-/* skb->dev shares its bytes with a pointer of a tree of skbs, and with UDP's scratch space. */
-static __always_inline bool is_device(const struct net_device *device)
-{
-    if ((long)device >= 0)
-        return false;
-    const struct net *net = device->nd_net.net;
-    return net && net->loopback_dev->nd_net.net == net && device->ifindex > 0;
-}
 
 /* A link that is down has the noop qdisc, which is the only built-in one, but it gets and loses
  * that up to a second after its carrier has changed. */

@@ -4,6 +4,7 @@
 
 #include "base/slice.h"
 #include "metric/causes.h"
+#include "source/common/drop_reasons.h"
 
 /* What the packet's route does with it. */
 enum route_kind {
@@ -88,15 +89,6 @@ static void set_stage(const struct dps_drop_slot *slot, const char *reason,
                                              : labels->out_interface;
 }
 
-/* The compiler's copies of a function have suffixes such as .isra.0, and a module's functions have
- * its name after a blank.  An address that the kernel has no name for is printed in hex. */
-static void set_function(const struct dps_drop_slot *slot, struct dps_drop_labels *labels)
-{
-    if (!dps_is_digit(*slot->function))
-        snprintf(labels->function, sizeof labels->function, "%.*s",
-                 (int)strcspn(slot->function, ". "), slot->function);
-}
-
 /* The kernel gives a drop for a link that is down the reason and the function of a full queue or of
  * a small MTU.  And it gives multicast that nobody wants those of a wrong address. */
 static const char *find_note(const struct dps_drop_slot *slot, const char *reason,
@@ -149,7 +141,7 @@ void dps_drop_labels_make(const struct dps_drop_slot *slot, const char *reason,
     };
     *labels =
         (struct dps_drop_labels){ .out_interface = "", .message = messages[slot->flow.message] };
-    set_function(slot, labels);
+    dps_drop_function_name(slot->function, labels->function);
     set_stage(slot, reason, labels);
     strcat(labels->function, find_note(slot, reason, labels));
 

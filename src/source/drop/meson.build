@@ -5,7 +5,6 @@ core_sources += files(
   'places.c',
   'program.c',
   'protocols.c',
-  'reasons.c',
   'tally.c',
 )
 bpf_programs += files('drops.bpf.c')

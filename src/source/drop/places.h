@@ -2,8 +2,8 @@
  * losses on the board of trouble, and frees the slots that others need more. */
 #pragma once
 
+#include "source/common/drop_reasons.h"
 #include "source/drop/program.h"
-#include "source/drop/reasons.h"
 #include "source/drop/tally.h"
 #include "source/source.h"
 

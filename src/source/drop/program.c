@@ -2,11 +2,12 @@
 
 #include <bpf/bpf.h>
 #include <drops.bpf.skel.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/utsname.h>
+
+#include "source/common/libbpf_quiet.h"
 
 #define SLOTS_BYTES (DPS_DROP_SLOTS * sizeof(struct dps_drop_slot))
 #define STRIPE_BYTES (DPS_DROP_SLOTS * sizeof(__u64))
@@ -68,14 +69,8 @@ static int load_by_reason(struct dps_drop_program *program)
     return drops_bpf__load(bpf) ?: drops_bpf__attach(bpf);
 }
 
-/* libbpf prints its failures, and has one switch for that in the whole process.  A program that
- * uses our library may have set the switch, so it gets its setting back. */
 static int load(struct dps_drop_program *program)
 {
-    static pthread_mutex_t print_lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&print_lock);
-    libbpf_print_fn_t print = libbpf_set_print(NULL);
-
     /* A load that must fail would double the time of the start. */
     struct utsname kernel;
     int rc = uname(&kernel) || strverscmp(kernel.release, "6.2") < 0 ? -ENOSYS
@@ -89,8 +84,6 @@ static int load(struct dps_drop_program *program)
         program->places_error = rc;
         rc = load_by_reason(program);
     }
-    libbpf_set_print(print);
-    pthread_mutex_unlock(&print_lock);
     return rc;
 }
 
@@ -102,7 +95,9 @@ int dps_drop_program_open(struct dps_drop_program *program, struct dps_error *er
         return dps_no_memory(err);
     program->per_cpu.n = (size_t)n_cpus;
 
+    dps_libbpf_quiet_begin();
     int rc = load(program);
+    dps_libbpf_quiet_end();
     if (rc == -ESRCH)
         return dps_reject(err, rc,
                           "cannot count drops by reason: the kernel has no BTF "

@@ -1,7 +1,18 @@
 core_sources += files(
+  'ends.c',
   'follow.c',
+  'journey.c',
+  'latency.c',
+  'names.c',
   'options.c',
+  'packets.c',
+  'paths.c',
+  'program.c',
+  'readers.c',
+  'rewrites.c',
+  'rows.c',
 )
+bpf_programs += files('follow.bpf.c')
 
 core_sources += files(
   'assembler.c',

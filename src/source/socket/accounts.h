@@ -2,7 +2,7 @@
  * start at zero and do not fall when a socket closes. */
 #pragma once
 
-#include "source/socket/owners.h"
+#include "source/common/socket_owners.h"
 #include "source/socket/tables.h"
 #include "source/source.h"
 

@@ -3,7 +3,6 @@ core_sources += files(
   'census.c',
   'copy.c',
   'diag.c',
-  'owners.c',
   'proc_net.c',
   'rows.c',
   'socket.c',

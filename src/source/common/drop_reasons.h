@@ -32,6 +32,11 @@ void dps_drop_reasons_free(struct dps_drop_reasons *reasons);
 struct dps_drop_reason *dps_drop_reasons_find(struct dps_drop_reasons *reasons, uint32_t number,
                                               const char *member);
 
+#define DPS_DROP_FUNCTION_BYTES 64
+
+/* The name of the function that dropped a packet, from what "%ps" has printed; or "". */
+void dps_drop_function_name(const char *printed, char name[DPS_DROP_FUNCTION_BYTES]);
+
 /* Sets a row of 'block' for each reason that has occurred.  A new one is born at 'previous_ns'. */
 int dps_drop_reasons_set_rows(struct dps_drop_reasons *reasons, struct dps_block *block,
                               int64_t previous_ns, struct dps_error *err);

@@ -1,4 +1,4 @@
-#include "source/socket/owners.h"
+#include "source/common/socket_owners.h"
 
 #include <stdio.h>
 #include <sys/stat.h>

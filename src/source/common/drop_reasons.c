@@ -1,4 +1,4 @@
-#include "source/drop/reasons.h"
+#include "source/common/drop_reasons.h"
 
 #include <bpf/btf.h>
 #include <malloc.h>
@@ -83,6 +83,14 @@ struct dps_drop_reason *dps_drop_reasons_find(struct dps_drop_reasons *reasons, 
         dps_drop_reasons_learn(reasons);
     }
     return name_reason(reasons, number, dps_human_printf("%u", number).text);
+}
+
+/* The compiler's copies of a function have suffixes such as .isra.0, and a module's functions have
+ * its name after a blank.  An address that the kernel has no name for is printed in hex. */
+void dps_drop_function_name(const char *printed, char name[DPS_DROP_FUNCTION_BYTES])
+{
+    int len = dps_is_digit(*printed) ? 0 : (int)strcspn(printed, ". ");
+    snprintf(name, DPS_DROP_FUNCTION_BYTES, "%.*s", len, printed);
 }
 
 void dps_drop_reasons_free(struct dps_drop_reasons *reasons)

@@ -1,0 +1,394 @@
+/* The programs of the follow source.  They run for every packet of the host, so each first decides,
+ * without a call, whether the packet is of any concern.  track.bpf.h does the rest. */
+#include "source/follow/filter.bpf.h"
+#include "source/follow/track.bpf.h"
+
+/* The kernel lets only programs with this licence read its memory. */
+char licence[] SEC("license") = "GPL";
+
+#define MAX_QUEUE_WALK 256
+
+// NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign): libbpf's macro for bits covers all sizes.
+
+static __always_inline struct look *begin_look(enum dps_hook hook)
+{
+    struct look *look = item_of(&dpscope_looks, hook);
+    if (look) {
+        __builtin_memset(look, 0, __builtin_offsetof(struct look, headers));
+        __builtin_memset(&look->sighting, 0, sizeof look->sighting);
+        look->sighting.hook = hook;
+    }
+    return look;
+}
+
+static __always_inline struct look *look_at(enum dps_hook hook, const struct sk_buff *skb,
+                                            const struct frame *frame)
+{
+    struct look *look = begin_look(hook);
+    if (!look)
+        return NULL;
+    look->skb = skb;
+    look->sk = skb->sk;
+    look->frame = *frame;
+    look->data = skb->data - frame->head;
+    look->shared_info = skb->end;
+    look->inner_network = skb->inner_network_header;
+    look->in_ifindex = skb->skb_iif;
+    look->is_cloned = BPF_CORE_READ_BITFIELD(skb, cloned);
+    look->is_encapsulated = BPF_CORE_READ_BITFIELD(skb, encapsulation);
+    if (hook <= DPS_HOOK_RECEIVE && has_vlan_tag(skb))
+        look->sighting.layers.vlan = DPS_HAS_VLAN | (skb->vlan_tci & 0xfff);
+    return look;
+}
+
+static __always_inline void set_device(struct look *look, const struct net_device *device)
+{
+    const struct net *net = device->nd_net.net;
+    look->device = device;
+    look->net = net;
+    look->ifindex = device->ifindex;
+    look->device_hash = hash_device(net->net_cookie, device->ifindex, (const __u32 *)device->name,
+                                    BPF_CORE_READ_BITFIELD(device, priv_flags));
+}
+
+/* The qdisc of the packet's transmit queue, or NULL if it goes straight to the driver. */
+static __always_inline const struct Qdisc *find_qdisc(const struct sk_buff *skb)
+{
+    const struct netdev_queue *queue = skb->dev->_tx;
+    if (!queue->qdisc->enqueue && !skb->queue_mapping)
+        return NULL;
+    queue = as_pointer(address_of(queue) +
+                       (__u64)skb->queue_mapping * bpf_core_type_size(struct netdev_queue));
+    const struct Qdisc *qdisc = BPF_CORE_READ(queue, qdisc);
+    return BPF_CORE_READ(qdisc, enqueue) ? qdisc : NULL;
+}
+
+static __always_inline bool matches(const struct sk_buff *skb, const struct frame *frame)
+{
+    enum verdict verdict = run_filter(skb, frame);
+    if (verdict == UNJUDGED)
+        COUNT(unjudged);
+    return verdict == MATCH;
+}
+
+static __always_inline bool is_followed(const struct sk_buff *skb)
+{
+    return is_tagged(address_of(skb));
+}
+
+static __always_inline bool may_be_clone(const struct sk_buff *skb)
+{
+    return BPF_CORE_READ_BITFIELD(skb, cloned) && is_tagged((__u64)skb->head | TAG_OF_DATA);
+}
+
+static __always_inline bool may_be_copy(const struct sk_buff *skb)
+{
+    const struct cpu *cpu = item_of(&dpscope_cpus, 0);
+    return cpu && (cpu->has_sent || (cpu->has_received && skb->skb_iif));
+}
+
+static __always_inline bool is_inet(const struct sock *sk)
+{
+    __u16 family = sk->__sk_common.skc_family;
+    return family == AF_INET || family == AF_INET6;
+}
+
+SEC("tp_btf/net_dev_queue")
+int dpscope_queue(__u64 *arguments)
+{
+    const struct sk_buff *skb = as_pointer(arguments[0]);
+    struct frame frame = frame_sent(skb);
+    bool is_match = matches(skb, &frame);
+    if (!is_match && !is_followed(skb) && !is_awaited(DPS_AWAITED_ELSEWHERE) && !may_be_copy(skb))
+        return 0;
+    struct look *look = look_at(DPS_HOOK_QUEUE, skb, &frame);
+    if (!look)
+        return 0;
+    set_device(look, skb->dev);
+    look->qdisc = find_qdisc(skb);
+    look->matches = is_match;
+    dpscope_track(look);
+    return 0;
+}
+
+SEC("tp_btf/net_dev_start_xmit")
+int dpscope_transmit(__u64 *arguments)
+{
+    const struct sk_buff *skb = as_pointer(arguments[0]);
+    bool is_queued = skb->dev->_tx->qdisc->enqueue;
+    bool is_known =
+        is_followed(skb) || is_awaited(DPS_AWAITED_FROM_QDISC) || (is_queued && may_be_clone(skb));
+    bool is_early = is_queued && dpscope_switches.is_starting;
+    if (!is_known && !is_early)
+        return 0;
+    struct frame frame = frame_sent(skb);
+    bool is_match = is_early && run_filter(skb, &frame) == MATCH;
+    struct look *look = is_known || is_match ? look_at(DPS_HOOK_TRANSMIT, skb, &frame) : NULL;
+    if (!look)
+        return 0;
+    set_device(look, skb->dev);
+    look->matches = is_match;
+    dpscope_track(look);
+    return 0;
+}
+
+SEC("tp_btf/netif_receive_skb")
+int dpscope_receive(__u64 *arguments)
+{
+    const struct sk_buff *skb = as_pointer(arguments[0]);
+    struct cpu *cpu = item_of(&dpscope_cpus, 0);
+    if (cpu)
+        cpu->has_received = cpu->has_sent = false;
+    struct frame frame = frame_received(skb);
+    bool is_match = matches(skb, &frame);
+    if (!is_match && !is_followed(skb) && !is_awaited(DPS_AWAITED_ELSEWHERE))
+        return 0;
+    struct look *look = look_at(DPS_HOOK_RECEIVE, skb, &frame);
+    if (!look)
+        return 0;
+    __u8 type = BPF_CORE_READ_BITFIELD(skb, pkt_type);
+    set_device(look, skb->dev);
+    look->is_for_many = type == PACKET_BROADCAST || type == PACKET_MULTICAST;
+    look->matches = is_match;
+    dpscope_track(look);
+    return 0;
+}
+
+/* For a buffer that has left the interfaces behind.  'sk' is the socket that has it, or NULL. */
+static __always_inline struct look *look_at_arrival(enum dps_hook hook, const struct sk_buff *skb,
+                                                    const struct sock *sk)
+{
+    struct frame frame = frame_anywhere(skb);
+    struct look *look = look_at(hook, skb, &frame);
+    if (look && sk) {
+        look->sk = sk;
+        look->net = sk->__sk_common.skc_net.net;
+    }
+    return look;
+}
+
+static __always_inline bool may_be_kin(const struct sk_buff *skb)
+{
+    return skb->skb_iif && (is_awaited(DPS_AWAITED_ELSEWHERE) || may_be_clone(skb));
+}
+
+SEC("tp_btf/tcp_probe")
+int dpscope_tcp(__u64 *arguments)
+{
+    const struct sk_buff *skb = as_pointer(arguments[1]);
+    if (is_followed(skb) || is_awaited(DPS_AWAITED_ELSEWHERE))
+        dpscope_track(look_at_arrival(DPS_HOOK_TCP, skb, as_pointer(arguments[0])));
+    return 0;
+}
+
+static __always_inline void take_received(const struct sock *sk)
+{
+    const struct cpu *cpu = item_of(&dpscope_cpus, 0);
+    if (!cpu || !cpu->has_received || cpu->received.protocol != sk->sk_protocol ||
+        cpu->received.destination_port != sk->__sk_common.skc_num)
+        return;
+    __u16 peer = bpf_ntohs(sk->__sk_common.skc_dport);
+    struct look *look =
+        !peer || peer == cpu->received.source_port ? begin_look(DPS_HOOK_STATE) : NULL;
+    if (!look)
+        return;
+    look->sk = sk;
+    look->net = sk->__sk_common.skc_net.net;
+    dpscope_track_received(look, cpu);
+}
+
+/* Only established connections pass tcp_probe. */
+SEC("tp_btf/inet_sock_set_state")
+int dpscope_state(__u64 *arguments)
+{
+    take_received(as_pointer(arguments[0]));
+    return 0;
+}
+
+/* Since Linux 6.3.  The packet is the last in the socket's queue, unless a reader was quicker. */
+SEC("tp_btf/sk_data_ready")
+int dpscope_socket(__u64 *arguments)
+{
+    const struct sock *sk = as_pointer(arguments[0]);
+    if (!is_inet(sk) || sk->sk_protocol == IPPROTO_TCP)
+        return 0;
+    const struct sk_buff *skb = sk->sk_receive_queue.prev;
+    if (address_of(skb) == address_of(&sk->sk_receive_queue))
+        take_received(sk);
+    else if (is_followed(skb) || may_be_kin(skb))
+        dpscope_track(look_at_arrival(DPS_HOOK_SOCKET, skb, sk));
+    return 0;
+}
+
+/* Since Linux 6.3.  A read of a small UDP packet passes no other tracepoint since 6.18. */
+SEC("tp_btf/sock_recv_length")
+int dpscope_reader(__u64 *arguments)
+{
+    const struct sock *sk = as_pointer(arguments[0]);
+    __u64 address = address_of(sk), *told = socket_at(address);
+    struct look *look = *told == (address | 1) ? begin_look(DPS_HOOK_READER) : NULL;
+    if (!look)
+        return 0;
+    struct dps_reader *reader = &look->sighting.reader;
+    reader->socket_inode = sk->sk_socket->file->f_inode->i_ino;
+    *told = address ^ (__u64)reader->socket_inode << 1;
+    dpscope_describe_process(reader);
+    send_record(&look->sighting, offset_of(layers));
+    return 0;
+}
+
+SEC("tp_btf/skb_copy_datagram_iovec")
+int dpscope_read(__u64 *arguments)
+{
+    const struct sk_buff *skb = as_pointer(arguments[0]);
+    const struct sock *sk = skb->sk;
+
+    /* The clones that tcpdump reads are no deliveries. */
+    if (!is_followed(skb) && !(may_be_kin(skb) && (!sk || is_inet(sk))))
+        return 0;
+    struct look *look = look_at_arrival(DPS_HOOK_READ, skb, skb->skb_iif ? sk : NULL);
+    if (look && sk && skb->skb_iif && sk->__sk_common.skc_family == AF_PACKET)
+        look->sighting.flags = DPS_SIGHTING_PACKET_SOCKET;
+    dpscope_track(look);
+    return 0;
+}
+
+/* UDP keeps the packet's sizes in the place of its device while it is in a socket's queue. */
+static __always_inline bool has_udp_scratch(const struct sk_buff *skb)
+{
+    return (long)address_of(skb->dev) > 0 && !skb->sk;
+}
+
+SEC("tp_btf/consume_skb")
+int dpscope_consume(__u64 *arguments)
+{
+    const struct trace_event_raw_consume_skb *event = NULL;
+    const struct sk_buff *skb = as_pointer(arguments[0]);
+    if (!is_followed(skb) && !(has_udp_scratch(skb) && may_be_kin(skb)))
+        return 0;
+    struct look *look = look_at_arrival(DPS_HOOK_CONSUME, skb, NULL);
+    if (!look)
+        return 0;
+    if (has_udp_scratch(skb))
+        look->sighting.flags = DPS_SIGHTING_UDP_QUEUED;
+    else if (is_device(skb->dev))
+        look->net = skb->dev->nd_net.net;
+    if (bpf_core_field_exists(event->location))
+        look->location = arguments[1];
+    dpscope_track(look);
+    return 0;
+}
+
+/* A packet that is dropped before it has a device may have a route or a socket. */
+static __always_inline void locate_drop(struct look *look, const struct sk_buff *skb)
+{
+    const struct dst_entry *route = as_pointer(skb->_skb_refdst & ~SKB_DST_NOREF);
+    const struct sock *sk = skb->sk;
+    if (is_device(skb->dev)) {
+        set_device(look, skb->dev);
+    } else if (has_udp_scratch(skb)) {
+        look->sighting.flags = DPS_SIGHTING_UDP_QUEUED;
+    } else if (!skb->skb_iif && route) {
+        look->device = BPF_CORE_READ(route, dev);
+    } else if (!skb->skb_iif && sk) {
+        look->device = sk->__sk_common.skc_net.net->loopback_dev;
+        look->sighting.flags = DPS_SIGHTING_NETNS_ONLY;
+    }
+}
+
+SEC("tp_btf/kfree_skb")
+int dpscope_drop(__u64 *arguments)
+{
+    const struct trace_event_raw_kfree_skb *event = NULL;
+    const struct sk_buff *skb = as_pointer(arguments[0]);
+    const struct sock *sk = skb->sk;
+    __u32 reason = 0;
+    bool is_explained = false;
+    if (bpf_core_field_exists(event->reason)) {
+        reason = arguments[2];
+        is_explained =
+            reason != bpf_core_enum_value(enum skb_drop_reason, SKB_DROP_REASON_NOT_SPECIFIED);
+    }
+
+    /* The clones that a packet socket gets are no packets of their own. */
+    bool is_tapped =
+        BPF_CORE_READ_BITFIELD(skb, pkt_type) == PACKET_OUTGOING ||
+        (skb->skb_iif && sk && sk->__sk_common.skc_family == AF_PACKET && !is_device(skb->dev));
+    struct frame frame = frame_anywhere(skb);
+    bool is_match = !is_tapped && is_explained && !has_udp_scratch(skb) &&
+                    !(skb->skb_iif && BPF_CORE_READ_BITFIELD(skb, cloned)) &&
+                    run_filter(skb, &frame) == MATCH;
+    if (!is_match && !is_followed(skb) &&
+        (is_tapped || !(is_awaited(DPS_AWAITED_FROM_QDISC) || is_awaited(DPS_AWAITED_ELSEWHERE) ||
+                        may_be_copy(skb))))
+        return 0;
+    struct look *look = look_at(DPS_HOOK_DROP, skb, &frame);
+    if (!look)
+        return 0;
+    locate_drop(look, skb);
+    look->location = arguments[1];
+    look->reason = reason;
+    look->matches = is_match;
+    dpscope_track(look);
+    return 0;
+}
+
+// NOLINTEND(clang-analyzer-core.uninitialized.Assign)
+
+/* This one is raw, as a module need not have BTF.  Its second argument is the packet. */
+SEC("raw_tp/ovs_dp_upcall")
+int dpscope_upcall(struct bpf_raw_tracepoint_args *context)
+{
+    int slot = dpscope_find_slot(context->args[1]);
+    struct tracked *packet = slot == NO_SLOT ? NULL : item_of(&dpscope_tracked, slot);
+    if (!packet || is_at_socket(packet->hook) || packet->traits & IS_LEAVING)
+        return 0;
+    packet->hook = DPS_HOOK_UPCALL;
+    tell_briefly(packet, DPS_HOOK_UPCALL, 0);
+    return 0;
+}
+
+/* Returns the inode if 'node' is the head of a queue of the UDP socket with this port. */
+__noinline int dpscope_find_queue_owner(__u64 node, __u32 port)
+{
+    __u32 offsets[] = { bpf_core_field_offset(((struct sock *)0)->sk_receive_queue),
+                        bpf_core_field_offset(((struct udp_sock *)0)->reader_queue) };
+#pragma unroll
+    for (int i = 0; i < 2; i++) {
+        const struct sock *sk = as_pointer(node - offsets[i]);
+        if (BPF_CORE_READ(sk, __sk_common.skc_num) == port &&
+            BPF_CORE_READ(sk, sk_protocol) == IPPROTO_UDP)
+            return (int)inode_of(sk);
+    }
+    return 0;
+}
+
+/* No tracepoint: the source runs it for a packet that has not been heard of, to see whether it
+ * waits in a socket.  The arguments are its slot, its id, and a port if the socket is to be found.
+ */
+SEC("raw_tp")
+int dpscope_inspect(struct bpf_raw_tracepoint_args *context)
+{
+    __u32 slot = context->args[0], port = context->args[2];
+    const struct tracked *packet = item_of(&dpscope_tracked, slot);
+    const struct sk_buff *skb = as_pointer(*tag_of(slot));
+    const struct sk_buff *before = BPF_CORE_READ(skb, prev);
+    if (!packet || packet->id != context->args[1] || (__u64)skb & 7 || !skb ||
+        BPF_CORE_READ(before, next) != skb || !BPF_CORE_READ(skb, skb_iif) ||
+        (long)BPF_CORE_READ(skb, dev) <= 0)
+        return 0;
+    struct look *look = begin_look(DPS_HOOK_WAITING);
+    if (!look)
+        return 0;
+    struct dps_sighting *sighting = &look->sighting;
+    sighting->id = packet->id;
+#pragma nounroll
+    for (int i = 0; port && i < MAX_QUEUE_WALK; i++) {
+        sighting->reader.socket_inode = dpscope_find_queue_owner((__u64)before, port);
+        if (sighting->reader.socket_inode)
+            break;
+        before = BPF_CORE_READ(before, prev);
+    }
+    send_record(sighting, offset_of(layers));
+    return 0;
+}

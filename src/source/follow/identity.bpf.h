@@ -1,0 +1,247 @@
+/* Decides which packet a buffer holds: the one that it held before, a copy or a segment of another,
+ * or a new one.
+ *
+ * An address alone does not tell, since TCP, UDP and GRO free buffers without a tracepoint, and the
+ * next packet mostly gets the same one.  Nor does a fingerprint, since the datagrams of an IPv6
+ * flow all look alike.  So both count, and also whether the packet could have got here from there.
+ */
+#pragma once
+
+#include "source/follow/describe.bpf.h"
+#include "source/follow/dissect.bpf.h"
+
+#define MAX_SEGMENTS 512
+#define MAX_TUNNEL_OVERHEAD 256
+
+/* Copies are made within the call that sends their parent. */
+#define COPYING_NS (20 * MS)
+
+static __always_inline __u32 place_of(const struct look *look)
+{
+    return mix((__u64)look->net, (__u64)look->ifindex << 8 | look->sighting.hook);
+}
+
+static __always_inline bool shares_a_layer(const struct identity *a, const struct identity *b)
+{
+    return a->print == b->print || a->print == b->outer_print || a->outer_print == b->print ||
+           (a->outer_print && a->outer_print == b->outer_print);
+}
+
+static __always_inline bool is_same_flow(const struct identity *a, const struct identity *b)
+{
+    return a->source == b->source && a->destination == b->destination;
+}
+
+/* Whether a tunnel that hides its inside has just wrapped or unwrapped the packet. */
+static __always_inline bool is_transformed(const struct look *look, const struct tracked *packet)
+{
+    const struct dps_sighting *sighting = &look->sighting;
+    if (sighting->hook == DPS_HOOK_QUEUE)
+        return packet->traits & IS_STACKING &&
+               sighting->len - packet->len - 1 < MAX_TUNNEL_OVERHEAD &&
+               packet->identity.destination != look->identity.destination &&
+               packet->origin != place_of(look);
+    return packet->hook == DPS_HOOK_RECEIVE && packet->traits & IS_WRAPPER &&
+           look->net == packet->net && packet->len - sighting->len - 1 < MAX_TUNNEL_OVERHEAD &&
+           sighting->hook == DPS_HOOK_RECEIVE &&
+           (packet->traits & IS_OPAQUE ||
+            (kind_of(look->device) && look->frame.mac == UNSET_OFFSET));
+}
+
+__noinline int dpscope_is_same_packet(const struct look *look, const struct tracked *packet,
+                                      const struct cpu *cpu)
+{
+    if (!look || !packet || !cpu)
+        return false;
+    __u8 hook = look->sighting.hook;
+    bool is_moving =
+        hook == DPS_HOOK_QUEUE || hook == DPS_HOOK_RECEIVE || hook == DPS_HOOK_TRANSMIT;
+    bool has_arrived = is_at_socket(packet->hook) || packet->traits & IS_LEAVING;
+
+    /* A driver that is busy gets the packet again. */
+    if (hook == DPS_HOOK_TRANSMIT)
+        return packet->hook <= DPS_HOOK_TRANSMIT && packet->ifindex == look->ifindex &&
+               shares_a_layer(&packet->identity, &look->identity);
+    if (is_moving && has_arrived)
+        return false;
+    if (packet->hook == DPS_HOOK_RECEIVE && hook == DPS_HOOK_QUEUE) {
+        if (!look->in_ifindex && look->sk)
+            return false;
+
+        /* Nothing else has come in on this CPU since, so it may have been rewritten in any way. */
+        if (cpu->has_received && cpu->received.tag == (__u64)look->skb &&
+            look->in_ifindex == packet->ifindex && look->sighting.layers.fragment == DPS_WHOLE &&
+            look->sighting.len <= packet->len + MAX_TUNNEL_OVERHEAD)
+            return true;
+    }
+    if (!shares_a_layer(&packet->identity, &look->identity))
+        return is_transformed(look, packet);
+    return packet->hook != DPS_HOOK_RECEIVE || hook != DPS_HOOK_RECEIVE ||
+           packet->ifindex != look->ifindex || packet->net != look->net;
+}
+
+static __always_inline __u64 tag_of_heir(__u32 print, enum dps_awaited where)
+{
+    return (__u64)print << 8 | where << 4 | TAG_OF_HEIR;
+}
+
+static __always_inline bool is_awaited(enum dps_awaited where)
+{
+    return dpscope_switches.n_awaited[where] > 0;
+}
+
+static __always_inline void count_awaited(enum dps_awaited where, __s64 change, __u64 now_ns)
+{
+    __sync_fetch_and_add(&dpscope_switches.n_awaited[below(where, DPS_N_AWAITED)], change);
+    dpscope_switches.awaited_ns[below(where, DPS_N_AWAITED)] = now_ns;
+}
+
+/* Awaits the segment 'index' of the buffer in 'look'.  Returns how many that has covered. */
+__noinline int dpscope_await_segment(const struct look *look, struct tracked *heir, __u32 index,
+                                     __u32 where)
+{
+    if (!look || !heir)
+        return 0;
+    const struct dps_packet_flow *flow = &look->headers.flow;
+    __u32 n_segments = look->sighting.segments, before = index * look->segment_bytes;
+    __u32 datagram = look->datagram, first = look->first;
+    heir->n_heirs = 1;
+    if (flow->protocol == IPPROTO_TCP)
+        first += before;
+    else if (flow->ethertype == ETH_P_IP)
+        datagram = (datagram + index) & 0xffff;
+    else if (index + 1 < n_segments)
+        heir->n_heirs = n_segments - 1;
+    if (flow->protocol == IPPROTO_UDP && index && index + 1 == n_segments)
+        first = look->sighting.data_bytes - before + UDP_HEADER_BYTES;
+    heir->identity.print = make_print(flow->protocol, datagram, first, look->second);
+    if (dpscope_take_slot(tag_of_heir(heir->identity.print, where), heir) != NO_SLOT)
+        count_awaited(where, heir->n_heirs, heir->time_ns);
+    return heir->n_heirs;
+}
+
+/* A buffer that is consumed on its way has been segmented, reassembled, copied or passed to
+ * ovs-vswitchd.  What goes on in its place has another address, and is awaited by fingerprint. */
+__noinline int dpscope_await_heirs(struct look *look, const struct tracked *packet)
+{
+    if (!look || !packet || packet->traits & IS_LEAVING || is_at_socket(packet->hook) ||
+        look->sighting.flags & DPS_SIGHTING_UDP_QUEUED)
+        return 0;
+    __u32 n_heirs = look->sighting.segments;
+    if (n_heirs > MAX_SEGMENTS || (packet->hook == DPS_HOOK_RECEIVE && n_heirs == 1 &&
+                                   look->sighting.layers.fragment != DPS_FIRST_FRAGMENT))
+        return 0;
+    struct tracked heir = *packet;
+    heir.identity = look->identity;
+    heir.time_ns = look->sighting.time_ns;
+    __u32 where = packet->hook == DPS_HOOK_QUEUE ? DPS_AWAITED_FROM_QDISC : DPS_AWAITED_ELSEWHERE;
+    look->sighting.n_heirs = n_heirs;
+
+    /* The verifier would follow each value of a counter on the stack. */
+    volatile __u32 *done = &look->n_awaited;
+    *done = 0;
+#pragma nounroll
+    for (__u32 turn = 0; turn < MAX_SEGMENTS && *done < look->sighting.n_heirs; turn++)
+        *done += dpscope_await_segment(look, &heir, *done, where);
+    return 0;
+}
+
+/* NAT may lie between a parent and its heir, unless the fingerprint is too weak to do without. */
+static __always_inline bool is_related(const struct look *look, const struct identity *parent)
+{
+    const struct dps_packet_flow *flow = &look->headers.flow;
+    bool is_strong =
+        flow->protocol == IPPROTO_TCP || (flow->ethertype == ETH_P_IP && look->datagram);
+    return parent->print == look->identity.print &&
+           (is_same_flow(parent, &look->identity) ||
+            (is_strong && (parent->source == look->identity.source ||
+                           parent->destination == look->identity.destination)));
+}
+
+__noinline int dpscope_claim_heir(const struct look *look, struct tracked *parent, __u32 where)
+{
+    if (!look || !parent)
+        return false;
+    __u64 tag = tag_of_heir(look->identity.print, where);
+    int slot = dpscope_find_slot(tag);
+    struct tracked *heir = slot == NO_SLOT ? NULL : item_of(&dpscope_tracked, slot);
+    if (!heir || !is_related(look, &heir->identity) || heir->origin == place_of(look) ||
+        (look->sighting.hook == DPS_HOOK_TRANSMIT &&
+         (heir->ifindex != look->ifindex || heir->net != look->net)))
+        return false;
+    *parent = *heir;
+    if (--heir->n_heirs == 0)
+        release_slot(slot, tag);
+    count_awaited(where, -1, look->sighting.time_ns);
+    return true;
+}
+
+/* Notes the packet under the address of its data, so that its clones are known. */
+static __always_inline void await_clones(const struct look *look, const struct tracked *packet)
+{
+    __u64 tag = (__u64)look->frame.head | TAG_OF_DATA;
+    int slot = dpscope_find_slot(tag);
+    if (slot != NO_SLOT)
+        release_slot(slot, tag);
+    dpscope_take_slot(tag, packet);
+}
+
+static __always_inline bool is_clone(const struct look *look, struct tracked *parent)
+{
+    int slot = dpscope_find_slot((__u64)look->frame.head | TAG_OF_DATA);
+    const struct tracked *original = slot == NO_SLOT ? NULL : item_of(&dpscope_tracked, slot);
+    if (!original || !is_related(look, &original->identity) ||
+        (original->hook == DPS_HOOK_QUEUE) != (look->sighting.hook == DPS_HOOK_TRANSMIT))
+        return false;
+    *parent = *original;
+    return true;
+}
+
+static __always_inline bool is_copy_of(const struct look *look,
+                                       const struct recent_sighting *recent)
+{
+    const struct identity *parent = &recent->packet.identity;
+    if (look->sighting.layers.fragment == DPS_LATER_FRAGMENT &&
+        look->datagram == recent->datagram && look->headers.flow.protocol == recent->protocol)
+        return true;
+    return recent->packet.hook == DPS_HOOK_RECEIVE ? shares_a_layer(parent, &look->identity)
+                                                   : is_related(look, parent);
+}
+
+static __always_inline enum dps_lineage find_original(const struct look *look, struct cpu *cpu,
+                                                      struct tracked *parent)
+{
+    __u64 now_ns = look->sighting.time_ns;
+    cpu->has_sent &= now_ns < cpu->sent.packet.time_ns + COPYING_NS;
+    cpu->has_received &= now_ns < cpu->received.packet.time_ns + COPYING_NS;
+    if (cpu->has_received && look->in_ifindex && is_copy_of(look, &cpu->received)) {
+        *parent = cpu->received.packet;
+        return DPS_COPY_OF_RECEIVED;
+    }
+    if (cpu->has_sent && cpu->sent.packet.origin != place_of(look) &&
+        is_copy_of(look, &cpu->sent)) {
+        *parent = cpu->sent.packet;
+        return DPS_COPY_OF_SENT;
+    }
+    return DPS_KNOWN;
+}
+
+/* For a buffer that is not followed: returns its lineage and sets 'parent', or returns DPS_KNOWN.
+ */
+__noinline int dpscope_find_parent(const struct look *look, struct cpu *cpu, struct tracked *parent)
+{
+    if (!look || !cpu || !parent)
+        return DPS_KNOWN;
+    __u8 hook = look->sighting.hook;
+    if ((hook == DPS_HOOK_TRANSMIT || hook == DPS_HOOK_DROP) &&
+        is_awaited(DPS_AWAITED_FROM_QDISC) &&
+        dpscope_claim_heir(look, parent, DPS_AWAITED_FROM_QDISC))
+        return DPS_HEIR;
+    if (hook != DPS_HOOK_TRANSMIT && is_awaited(DPS_AWAITED_ELSEWHERE) &&
+        dpscope_claim_heir(look, parent, DPS_AWAITED_ELSEWHERE))
+        return DPS_HEIR;
+    if (hook == DPS_HOOK_QUEUE || hook == DPS_HOOK_DROP)
+        return find_original(look, cpu, parent);
+    return hook != DPS_HOOK_RECEIVE && look->is_cloned && is_clone(look, parent) ? DPS_CLONE
+                                                                                 : DPS_KNOWN;
+}
