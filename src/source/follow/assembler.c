@@ -12,8 +12,14 @@ void dps_asm_place(struct dps_assembler *as, size_t label)
 {
     if (as->failed)
         return;
-    as->labels.at[label].place = as->insns.n;
+    as->labels.at[label].place = (ptrdiff_t)as->insns.n;
     as->is_unreachable &= !as->labels.at[label].is_used;
+}
+
+void dps_asm_place_outside(struct dps_assembler *as, size_t label, ptrdiff_t place)
+{
+    if (!as->failed)
+        as->labels.at[label].place = place;
 }
 
 void dps_asm_jump(struct dps_assembler *as, struct bpf_insn condition, size_t label)
@@ -32,7 +38,7 @@ void dps_asm_emit(struct dps_assembler *as, struct bpf_insn insn)
 
 void dps_asm_goto(struct dps_assembler *as, size_t label)
 {
-    dps_asm_jump(as, DPS_INSN(BPF_JMP | BPF_JA, 0, 0, 0, 0), label);
+    dps_asm_jump(as, SKIP(0), label);
     as->is_unreachable = true;
 }
 
@@ -40,7 +46,8 @@ void dps_asm_link(struct dps_assembler *as)
 {
     for (size_t i = 0; i < as->insns.n && !as->failed; i++) {
         if (as->targets.at[i] != NO_LABEL)
-            as->insns.at[i].off = (int16_t)(as->labels.at[as->targets.at[i]].place - (i + 1));
+            as->insns.at[i].off =
+                (int16_t)(as->labels.at[as->targets.at[i]].place - (ptrdiff_t)i - 1);
     }
 }
 

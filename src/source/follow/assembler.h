@@ -7,13 +7,15 @@
 #include "base/array.h"
 
 struct dps_asm_label {
-    size_t place;
+    ptrdiff_t place;
     bool is_used;
 };
 
+typedef DPS_ARRAY(struct bpf_insn) dps_bpf_insns;
+
 /* All zeros is an empty one.  Running out of memory sets 'failed'. */
 struct dps_assembler {
-    DPS_ARRAY(struct bpf_insn) insns;
+    dps_bpf_insns insns;
     DPS_ARRAY(struct dps_asm_label) labels;
     DPS_ARRAY(size_t) targets; /* For each instruction, the label that it jumps to. */
     bool is_unreachable, failed;
@@ -23,11 +25,14 @@ struct dps_assembler {
 size_t dps_asm_new_label(struct dps_assembler *as);
 void dps_asm_place(struct dps_assembler *as, size_t label);
 
+/* For code around this stretch.  'place' counts from the first instruction here. */
+void dps_asm_place_outside(struct dps_assembler *as, size_t label, ptrdiff_t place);
+
 void dps_asm_emit(struct dps_assembler *as, struct bpf_insn insn);
 void dps_asm_jump(struct dps_assembler *as, struct bpf_insn condition, size_t label);
 void dps_asm_goto(struct dps_assembler *as, size_t label);
 
-/* Fills in the jumps.  There must be fewer than 32768 instructions. */
+/* Fills in the jumps.  None may go further than 32767 instructions. */
 void dps_asm_link(struct dps_assembler *as);
 void dps_asm_free(struct dps_assembler *as);
 
@@ -49,6 +54,7 @@ void dps_asm_free(struct dps_assembler *as);
 #define STORE(n_bytes, base, offset, src) \
     DPS_INSN(BPF_STX | BPF_MEM | WIDTH(n_bytes), base, src, offset, 0)
 
+#define SKIP(n_insns) DPS_INSN(BPF_JMP | BPF_JA, 0, 0, n_insns, 0)
 #define CALL_HELPER(id) DPS_INSN(BPF_JMP | BPF_CALL, 0, 0, 0, id)
 #define CALL_KFUNC(btf_id) DPS_INSN(BPF_JMP | BPF_CALL, 0, BPF_PSEUDO_KFUNC_CALL, 0, btf_id)
 

@@ -1,4 +1,5 @@
-/* Runs the user's filter on a packet.  filter.c puts its instructions in before the load. */
+/* Runs the user's filter on a packet.  Before the load, filter.c appends its instructions to the
+ * program, and turns the placeholder here into a jump to them. */
 #pragma once
 
 #include "source/follow/filter_view.h"
@@ -44,11 +45,9 @@ static __always_inline enum verdict run_filter(const struct sk_buff *skb, const 
 
     register struct dps_filter_view *argument asm("r6") = &view;
     register __u64 verdict asm("r0");
-    asm volatile("r0 = %[marker]\n"
-                 ".fill %[rest], 8, %[clear_r0]\n"
+    asm volatile("r0 = %[marker]"
                  : "=r"(verdict)
-                 : "r"(argument), [marker] "i"(DPS_FILTER_MARKER), [rest] "i"(DPS_FILTER_ROOM - 1),
-                   [clear_r0] "i"(BPF_ALU64 | BPF_MOV | BPF_K)
+                 : "r"(argument), [marker] "i"(DPS_FILTER_MARKER)
                  : "r1", "r2", "r3", "r4", "r5", "r7", "r8", "r9", "memory");
     return verdict;
 }

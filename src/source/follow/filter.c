@@ -9,8 +9,8 @@
 #include "source/follow/filter_translate.h"
 #include "source/follow/filter_view.h"
 
-/* libpcap's optimizer takes seconds for more. */
-#define MAX_TEXT_BYTES 8192
+/* The time of libpcap's optimizer grows with the cube: it is a second for 200 ports. */
+#define MAX_TERMS 256
 
 struct dps_packet_filter {
     struct sock_fprog program;
@@ -28,11 +28,14 @@ static int compile(const char *typed, struct sock_fprog *program, struct dps_err
     dps_filter_text_clean(typed, &clean);
     dps_filter_text_lift_vlan(dps_buf_str(&clean), &lifted);
     const char *text = dps_buf_str(&lifted);
+    size_t n_terms = dps_filter_text_count_terms(dps_buf_str(&clean));
     if (clean.failed || lifted.failed)
         rc = dps_no_memory(err);
-    else if (clean.len > MAX_TEXT_BYTES)
-        rc = dps_reject(err, -EINVAL, "the filter is too long: it has %zu bytes, and may have %d",
-                        clean.len, MAX_TEXT_BYTES);
+    else if (n_terms > MAX_TERMS)
+        rc = dps_reject(
+            err, -EINVAL,
+            "the filter is too long: it has %zu terms, and may have %d (try 'net' or 'portrange')",
+            n_terms, MAX_TERMS);
     else
         rc = ((const struct dps_pcap_module *)module)->compile(text, program, err);
     dps_buf_free(&clean);
@@ -47,9 +50,11 @@ static int check(struct dps_packet_filter *filter, struct dps_error *err)
     if (!filter->facts)
         return dps_no_memory(err);
     int rc = dps_filter_find_facts(&filter->program, filter->facts, err);
+    dps_bpf_insns trial = { 0 };
     for (int32_t id = 0; id <= 1 && !rc; id++)
         rc = dps_filter_translate(&filter->program, filter->facts,
-                                  (struct dps_filter_cast){ id, id }, NULL, err);
+                                  (struct dps_filter_cast){ id, id }, 0, &trial, err);
+    dps_array_free(&trial);
     return rc;
 }
 
@@ -99,37 +104,46 @@ static struct dps_filter_cast find_cast(const struct btf *kernel)
     return cast.function > 0 && cast.type > 0 ? cast : (struct dps_filter_cast){ 0 };
 }
 
-/* Keeps the program's length, so that libbpf's relocations still hold. */
-static int patch(struct bpf_program *program, const struct bpf_insn *code, struct dps_error *err)
+static bool is_placeholder(const struct bpf_insn *insn)
 {
-    const struct bpf_insn *insns = bpf_program__insns(program);
-    size_t n_insns = bpf_program__insn_cnt(program), at = 0;
-    while (at + DPS_FILTER_ROOM <= n_insns &&
-           (insns[at].code != (BPF_ALU64 | BPF_MOV | BPF_K) || insns[at].imm != DPS_FILTER_MARKER))
-        at++;
-    if (at + DPS_FILTER_ROOM > n_insns)
-        return 0;
+    return insn->code == (BPF_ALU64 | BPF_MOV | BPF_K) && insn->imm == DPS_FILTER_MARKER;
+}
 
-    struct bpf_insn *patched = calloc(n_insns, sizeof *patched);
-    if (!patched)
+/* The filter goes behind the program's own instructions, which stay where libbpf's relocations
+ * expect them.  Room among those would cost the verifier time even if it were not used. */
+static int append_filter(const struct dps_packet_filter *filter, struct dps_filter_cast cast,
+                         struct bpf_program *program, struct dps_error *err)
+{
+    const struct bpf_insn *own = bpf_program__insns(program);
+    size_t n_own = bpf_program__insn_cnt(program), at = 0;
+    while (at < n_own && !is_placeholder(&own[at]))
+        at++;
+    if (at == n_own)
+        return 0;
+    const char *name = bpf_program__name(program);
+    if (n_own - at + DPS_FILTER_MAX_INSNS > INT16_MAX)
+        return dps_reject(err, -ERANGE, "%s is too long for a jump to its filter", name);
+
+    dps_bpf_insns insns = { 0 };
+    if (!dps_array_reserve(&insns, n_own))
         return dps_no_memory(err);
-    memcpy(patched, insns, n_insns * sizeof *patched);
-    memcpy(patched + at, code, DPS_FILTER_ROOM * sizeof *patched);
-    int rc = bpf_program__set_insns(program, patched, n_insns);
-    free(patched);
-    return rc ? dps_fail(err, rc, "cannot put the filter into %s", bpf_program__name(program)) : 0;
+    memcpy(insns.at, own, n_own * sizeof *own);
+    insns.n = n_own;
+    insns.at[at] = SKIP(n_own - (at + 1));
+    int rc = dps_filter_translate(&filter->program, filter->facts, cast, at + 1, &insns, err);
+    if (!rc && bpf_program__set_insns(program, insns.at, insns.n))
+        rc = dps_fail(err, -errno, "cannot put the filter into %s", name);
+    dps_array_free(&insns);
+    return rc;
 }
 
 int dps_packet_filter_install(const struct dps_packet_filter *filter, struct bpf_object *object,
                               const struct btf *kernel, struct dps_error *err)
 {
-    struct bpf_insn *code = calloc(DPS_FILTER_ROOM, sizeof *code);
-    if (!code)
-        return dps_no_memory(err);
-    int rc = dps_filter_translate(&filter->program, filter->facts, find_cast(kernel), code, err);
+    struct dps_filter_cast cast = find_cast(kernel);
+    int rc = 0;
     for (struct bpf_program *program = bpf_object__next_program(object, NULL); program && !rc;
          program = bpf_object__next_program(object, program))
-        rc = patch(program, code, err);
-    free(code);
+        rc = append_filter(filter, cast, program, err);
     return rc;
 }

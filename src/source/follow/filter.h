@@ -1,5 +1,5 @@
 /* A filter of tcpdump: compiled by libpcap, and translated to run inside the follow source's BPF
- * programs, where filter.bpf.h leaves room for it. */
+ * programs, where filter.bpf.h has a placeholder for it. */
 #pragma once
 
 #include <stdbool.h>

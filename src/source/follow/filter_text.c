@@ -87,3 +87,15 @@ void dps_filter_text_lift_vlan(const char *text, struct dps_buf *out)
                        VLAN_ID_MASK, id);
     dps_buf_printf(out, ")%s", after_id ?: vlan + strlen("vlan"));
 }
+
+size_t dps_filter_text_count_terms(const char *text)
+{
+    size_t n_terms = 1;
+    for (const char *at = text; *at;) {
+        struct dps_slice word = word_at(at);
+        n_terms += dps_slice_is(word, "and") || dps_slice_is(word, "or") ||
+                   (dps_is_one_of(*at, "&|") && at[1] == *at);
+        at += word.len ?: 1;
+    }
+    return n_terms;
+}

@@ -2,7 +2,6 @@
  * the rest is read where it is: through a cast, or else from a copy of the first bytes. */
 #include "source/follow/filter_translate.h"
 
-#include "source/follow/assembler.h"
 #include "source/follow/filter_view.h"
 
 #define VIEW_AT(member) ((int)offsetof(struct dps_filter_view, member))
@@ -406,12 +405,8 @@ static void start(struct translator *t, const struct sock_fprog *program,
         open_window(t);
 }
 
-/* The verifier refuses code that no jump leads to.  But it takes out, in one piece, what is behind
- * a condition that never holds, and the jump too.  So that is how the rest of the room is skipped.
- */
 static void finish(struct translator *t)
 {
-    size_t end = NEW_LABEL();
     PLACE(t->too_short);
     EMIT(LOAD(8, R1, VIEW, VIEW_AT(length)));
     JUMP(IF64_REG(R1, BPF_JSLT, R0), t->no_match);
@@ -419,23 +414,18 @@ static void finish(struct translator *t)
     GOTO(t->done);
     PLACE(t->no_match);
     EMIT(ALU64_IMM(BPF_MOV, R0, NO_MATCH));
-
-    PLACE(t->done);
-    EMIT(ALU64_IMM(BPF_MOV, R1, 0));
-    JUMP(IF64_IMM(R1, BPF_JEQ, 0), end);
-    while (t->as.insns.n < DPS_FILTER_ROOM && !t->as.failed)
-        EMIT(ALU64_IMM(BPF_MOV, R0, NO_MATCH));
-    PLACE(end);
+    GOTO(t->done);
 }
 
 static int translate(struct translator *t, const struct sock_fprog *program,
-                     const struct dps_filter_facts *facts, struct dps_error *err)
+                     const struct dps_filter_facts *facts, ptrdiff_t resume, struct dps_error *err)
 {
     for (size_t i = 0; i < program->len; i++)
         NEW_LABEL();
     t->no_match = NEW_LABEL();
     t->too_short = NEW_LABEL();
     t->done = NEW_LABEL();
+    dps_asm_place_outside(&t->as, t->done, resume);
 
     start(t, program, facts);
     for (size_t i = 0; i < program->len; i++) {
@@ -447,22 +437,23 @@ static int translate(struct translator *t, const struct sock_fprog *program,
     finish(t);
     if (t->as.failed)
         return dps_no_memory(err);
-    if (t->as.insns.n > DPS_FILTER_ROOM)
+    if (t->as.insns.n > DPS_FILTER_MAX_INSNS)
         return dps_reject(err, -EINVAL,
                           "the filter is too long: it takes %zu instructions, and there is room "
                           "for %d (try 'net' or 'portrange')",
-                          t->as.insns.n, DPS_FILTER_ROOM);
+                          t->as.insns.n, DPS_FILTER_MAX_INSNS);
     dps_asm_link(&t->as);
     return 0;
 }
 
 int dps_filter_translate(const struct sock_fprog *program, const struct dps_filter_facts *facts,
-                         struct dps_filter_cast cast, struct bpf_insn *out, struct dps_error *err)
+                         struct dps_filter_cast cast, size_t resume, dps_bpf_insns *out,
+                         struct dps_error *err)
 {
     struct translator t = { .cast = cast };
-    int rc = translate(&t, program, facts, err);
-    if (!rc && out)
-        memcpy(out, t.as.insns.at, DPS_FILTER_ROOM * sizeof *out);
+    int rc = translate(&t, program, facts, (ptrdiff_t)resume - (ptrdiff_t)out->n, err);
+    if (!rc && !dps_array_extend(out, &t.as.insns))
+        rc = dps_no_memory(err);
     dps_asm_free(&t.as);
     return rc;
 }

@@ -1,9 +1,11 @@
 /* Translates classic BPF to eBPF that runs on the view of filter_view.h. */
 #pragma once
 
-#include <linux/bpf.h>
-
+#include "source/follow/assembler.h"
 #include "source/follow/filter_facts.h"
+
+/* Enough for 100 IPv6 hosts, or 100 IPv4 hosts with a port each. */
+#define DPS_FILTER_MAX_INSNS 8192
 
 /* The kernel's BTF ids for plain loads from a packet.  With zeros, a helper reads it. */
 struct dps_filter_cast {
@@ -11,7 +13,8 @@ struct dps_filter_cast {
     int32_t type;     /* A struct that starts with an array of DPS_FILTER_WINDOW bytes or more. */
 };
 
-/* Fills all DPS_FILTER_ROOM instructions of 'out', which may be NULL for a trial.  Returns -EINVAL
- * if they are too few, or if the program needs what the view lacks. */
+/* Appends the translation to 'out'.  It ends with a jump to the instruction 'resume' there. Returns
+ * -EINVAL if it is too long, or if the program needs what the view lacks. */
 int dps_filter_translate(const struct sock_fprog *program, const struct dps_filter_facts *facts,
-                         struct dps_filter_cast cast, struct bpf_insn *out, struct dps_error *err);
+                         struct dps_filter_cast cast, size_t resume, dps_bpf_insns *out,
+                         struct dps_error *err);

@@ -4,8 +4,7 @@
 #include <linux/if_ether.h>
 #include <linux/types.h>
 
-/* The placeholder has this many instructions, and its first one moves the marker into r0. */
-#define DPS_FILTER_ROOM 8192
+/* The placeholder is one instruction, which moves this into r0. */
 #define DPS_FILTER_MARKER 0x70636170
 
 /* The first bytes from the network header on, which the usual filter does not go beyond. */
