@@ -137,7 +137,7 @@ def read_paths(watch: Watch, answer: str) -> None:
     for path in result["paths"]:
         if [(hop["netns"], hop["interface"]) for hop in path["hops"]] == HOPS:
             watch.n_kept += path["packets"]
-    watch.n_skipped = result["sampled_out"]
+    watch.n_skipped = result["totals"]["sampled_out_packets"]
 
 
 @contextmanager

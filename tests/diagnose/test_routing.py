@@ -183,6 +183,7 @@ def test_packets_that_still_wait_are_not_counted(network):
     (finding,) = network.diagnose(send(network.client, 20, "10.0.2.9"))
     assert finding["kind"] == "neighbour_unanswered" and not finding.get("packets")
     has(finding["where"], netns=network.router.name, interface="east", neighbour="10.0.2.9")
+    assert finding["follow"] == "dpscope follow '(arp or ip) and dst host 10.0.2.9'"
 
 
 def test_a_neighbour_that_answers_late_is_no_finding(network):

@@ -151,6 +151,7 @@ def test_retransmits_have_their_peer_unless_a_drop_here_explains_them(network, s
 
     (finding,) = network.diagnose(["sleep", "0.6"], "--netns", network.client.name)
     assert (finding["kind"], finding["subject"]) == ("tcp_retransmits", network.client.name)
+    assert finding["follow"] == f"dpscope follow 'tcp and dst host {SERVER} and dst port 5001'"
     whose = finding["whose"]
     assert (whose["pid"], whose["destination"], whose["port"]) == (writer.pid, SERVER, 5001)
     assert 0 < whose["retransmits"] <= counter(network.client, "TcpRetransSegs")

@@ -36,7 +36,7 @@ def findings(rules, flows):
                             {labels: [tick * packets] for labels, packets in rows.items()}, index)
     found = report(recording.save())["findings"]
     assert sorted(each["packets"] for each in found) == sorted(rules.values())
-    return {each["where"]["rule"]: each["whose"] for each in found}
+    return {each["where"]["rule"]: {**each["whose"], "follow": each["follow"]} for each in found}
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -66,3 +66,4 @@ def test_flows_that_could_be_of_either_rule_are_only_listed():
     for whose in findings(rules, flows).values():
         assert not {"source", "sources", "port"} & set(whose)
         assert all(words in whose["text"] for words in ("not known", "10.0.1.1", "10.0.1.2"))
+        assert all(f"src host 10.0.1.{n} and dst port {n}" in whose["follow"] for n in (1, 2))

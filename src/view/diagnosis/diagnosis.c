@@ -2,6 +2,7 @@
 
 #include "render/json.h"
 #include "render/wrap.h"
+#include "view/paths/print.h"
 
 void dps_diagnosis_add(struct dps_diagnosis *diagnosis, const struct dps_frame *frame)
 {
@@ -32,6 +33,13 @@ void dps_diagnosis_put_text(struct dps_buf *out, const struct dps_diagnosis *dia
         dps_buf_puts(out, "No findings: nothing that was looked at shows a loss or a limit.\n");
     DPS_EACH (remark, &findings->remarks)
         dps_wrap_paragraph(out, "", *remark, width, 2);
+    const struct dps_paths *paths = dps_paths_of(&diagnosis->analyzer);
+    if (paths) {
+        if (!findings->list.n || findings->remarks.n)
+            dps_buf_putc(out, '\n');
+        dps_paths_put_text(out, paths, width);
+        dps_buf_putc(out, '\n');
+    }
     dps_coverage_put_text(out, &diagnosis->coverage, &diagnosis->analyzer, width);
 }
 
@@ -45,6 +53,13 @@ void dps_diagnosis_put_json(struct dps_buf *out, const struct dps_diagnosis *dia
     dps_json_i64(out, "start_ns", span->start_unix_ns);
     dps_json_i64(out, "duration_ns", span->end_ns - span->start_ns);
     dps_findings_put_json(out, &diagnosis->findings);
+    const struct dps_paths *paths = dps_paths_of(&diagnosis->analyzer);
+    if (paths) {
+        dps_paths_put_json(out, paths);
+        dps_json_open(out, "follow", '{');
+        dps_paths_put_coverage_json(out, paths);
+        dps_json_close(out, '}');
+    }
     dps_coverage_put_json(out, &diagnosis->coverage, &diagnosis->analyzer);
     dps_buf_puts(out, "}\n");
 }
