@@ -24,6 +24,16 @@ foreach name : ['programs', 'droppers']
     build_by_default: true)
 endforeach
 
+if 'follow' in built_modules
+  executable('filter-judge', 'tools/filter-judge.c', modules['follow']['sources'],
+    dependencies: [core, libpcap])
+  custom_target(input: 'tools/filter-judge.bpf.c',
+    output: 'filter-judge.bpf.o',
+    depfile: 'filter-judge.bpf.d',
+    command: [compile_bpf, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+    build_by_default: true)
+endif
+
 subdir('fuzz')
 
 foreach release, library : standin

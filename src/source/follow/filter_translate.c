@@ -252,8 +252,7 @@ static bool translate_load(struct translator *t, const struct sock_filter *insn,
     }
 }
 
-/* As in libpcap's interpreter, a division by zero is no match, and a shift by 32 or more gives 0.
- */
+/* As in a socket's filter, a division by zero is no match, and a shift is modulo 32. */
 static void translate_arithmetic(struct translator *t, const struct sock_filter *insn)
 {
     int op = BPF_OP(insn->code);
@@ -264,16 +263,10 @@ static void translate_arithmetic(struct translator *t, const struct sock_filter 
         if (divides)
             JUMP(IF32_IMM(X, BPF_JEQ, 0), t->no_match);
         EMIT(ALU32_REG(op, A, X));
-        if (shifts) {
-            size_t shifted = NEW_LABEL();
-            JUMP(IF32_IMM(X, BPF_JLT, 32), shifted);
-            EMIT(ALU32_IMM(BPF_MOV, A, 0));
-            PLACE(shifted);
-        }
     } else if (divides && !insn->k) {
         GOTO(t->no_match);
     } else {
-        EMIT(shifts && insn->k >= 32 ? ALU32_IMM(BPF_MOV, A, 0) : ALU32_IMM(op, A, insn->k));
+        EMIT(ALU32_IMM(op, A, shifts ? insn->k % 32 : insn->k));
     }
 }
 
