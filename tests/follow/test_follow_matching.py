@@ -124,8 +124,6 @@ def test_a_filter_on_the_inner_packet_of_a_tunnel(case):
 def test_a_filter_on_the_outer_packet_of_a_tunnel(case):
     site = Site(case.host)
     site.add_vxlan()
-    # A tunnel that has IPv6 sends packets of its own, which this filter would match.
-    site.router.set({"ipv6/conf/tun0/disable_ipv6": 1})
     yield
     site.client.deliver(site.server.bind(INNER_SERVER[4]), 10)
     paths = yield

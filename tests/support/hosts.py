@@ -229,15 +229,17 @@ class Site:
         `kind` is what follows "type" for ip, with {local} and {remote} as in address().
         """
         for host, ours, theirs in ((self.router, 254, 2), (self.server, 2, 254)):
+            # Inside the tunnel, these would have addresses that the tests' filters match.
+            host.rules("output", "icmpv6 type mld2-listener-report drop")
             link = kind.format(local=address(2, ours), remote=address(2, theirs))
             if kind.split()[0] in ("gre", "ipip", "ip6tnl"):
                 host.ip(f"link add tun0 type {link}", *configure("tun0", 3, ours))
             else:
                 host.ip(f"link add tun0 address {mac(3, ours)} type {link}",
                         *configure("tun0", 3, ours, theirs))
-        self.server.ip(*(f"rule add from {INNER_SERVER[4]} table 3",
-                         f"route add default via {INNER_ROUTER[4]} table 3 rto_min 20s",
-                         f"route add default via {INNER_ROUTER[6]} table 3 rto_min 20s"))
+        self.server.ip(f"rule add from {INNER_SERVER[4]} table 3",
+                       *(f"route add default via {INNER_ROUTER[version]} table 3 rto_min 20s"
+                         for version in LENGTH))
         self.server.run("ip", "-6", "rule", "add", "from", INNER_SERVER[6], "table", 3)
 
     def add_vxlan(self, version=4, port=4789):
