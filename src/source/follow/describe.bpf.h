@@ -36,29 +36,32 @@ static __always_inline __u32 kind_of(const struct net_device *device)
     return kind;
 }
 
-__noinline int dpscope_describe_device(__u64 key, __u64 device_address, __u64 qdisc_address)
+__noinline int dpscope_describe_device(struct look *look, __u64 key, __u64 device_address,
+                                       __u64 qdisc_address)
 {
+    if (!look)
+        return 0;
     const struct net_device *device = as_pointer(device_address);
     const struct Qdisc *qdisc = as_pointer(qdisc_address);
     const struct net *net = BPF_CORE_READ(device, nd_net.net);
     __u64 flags = BPF_CORE_READ_BITFIELD_PROBED(device, priv_flags);
-    struct dps_device_record record;
-    __builtin_memset(&record, 0, sizeof record);
-    record.type = DPS_RECORD_DEVICE;
-    record.key = key;
-    record.is_bridge_port = flags & IFF_BRIDGE_PORT;
-    record.is_ovs_port = flags & IFF_OVS_DATAPATH;
-    record.is_loopback = BPF_CORE_READ(device, type) == ARPHRD_LOOPBACK;
-    record.netns_inode = BPF_CORE_READ(net, ns.inum);
-    record.netns_cookie = BPF_CORE_READ(net, net_cookie);
-    BPF_CORE_READ_STR_INTO(&record.name, device, name);
-    bpf_probe_read_kernel_str(record.kind, sizeof record.kind,
+    struct dps_device_record *record = &look->aside.device;
+    __builtin_memset(record, 0, sizeof *record);
+    record->type = DPS_RECORD_DEVICE;
+    record->key = key;
+    record->is_bridge_port = flags & IFF_BRIDGE_PORT;
+    record->is_ovs_port = flags & IFF_OVS_DATAPATH;
+    record->is_loopback = BPF_CORE_READ(device, type) == ARPHRD_LOOPBACK;
+    record->netns_inode = BPF_CORE_READ(net, ns.inum);
+    record->netns_cookie = BPF_CORE_READ(net, net_cookie);
+    BPF_CORE_READ_STR_INTO(&record->name, device, name);
+    bpf_probe_read_kernel_str(record->kind, sizeof record->kind,
                               BPF_CORE_READ(device, rtnl_link_ops, kind));
     if (qdisc) {
-        BPF_CORE_READ_STR_INTO(&record.qdisc, qdisc, ops, id);
-        record.qdisc_handle = BPF_CORE_READ(qdisc, handle);
+        BPF_CORE_READ_STR_INTO(&record->qdisc, qdisc, ops, id);
+        record->qdisc_handle = BPF_CORE_READ(qdisc, handle);
     }
-    if (send_record(&record, sizeof record))
+    if (send_record(record, sizeof *record))
         *described_at(key) = key;
     return 0;
 }
@@ -71,14 +74,14 @@ static __always_inline __u64 hash_device(__u64 cookie, __u32 ifindex, const __u3
                flags & (IFF_BRIDGE_PORT | IFF_OVS_DATAPATH));
 }
 
-static __always_inline __u64 key_of_device(const struct net_device *device, __u64 hash,
-                                           const struct Qdisc *qdisc)
+static __always_inline __u64 key_of_device(struct look *look, const struct net_device *device,
+                                           __u64 hash, const struct Qdisc *qdisc)
 {
     if (qdisc)
         hash = mix(mix(hash, (__u64)BPF_CORE_READ(qdisc, ops)), BPF_CORE_READ(qdisc, handle));
     hash |= 1;
     if (*described_at(hash) != hash)
-        dpscope_describe_device(hash, (__u64)device, (__u64)qdisc);
+        dpscope_describe_device(look, hash, (__u64)device, (__u64)qdisc);
     return hash;
 }
 
@@ -99,14 +102,14 @@ __noinline int dpscope_describe_freeing(struct look *look)
     __u64 key = look->sighting.freeing = mix(mix(0, look->location), look->reason) | 1;
     if (*described_at(key) == key)
         return 0;
-    struct dps_freeing_record record;
-    __builtin_memset(&record, 0, sizeof record);
-    record.type = DPS_RECORD_FREEING;
-    record.key = key;
-    record.reason = look->reason;
-    name_function(record.function, sizeof record.function, look->location);
-    name_reason(record.reason_name, sizeof record.reason_name, &look->reason);
-    if (send_record(&record, sizeof record))
+    struct dps_freeing_record *record = &look->aside.freeing;
+    __builtin_memset(record, 0, sizeof *record);
+    record->type = DPS_RECORD_FREEING;
+    record->key = key;
+    record->reason = look->reason;
+    name_function(record->function, sizeof record->function, look->location);
+    name_reason(record->reason_name, sizeof record->reason_name, &look->reason);
+    if (send_record(record, sizeof *record))
         *described_at(key) = key;
     return 0;
 }

@@ -341,10 +341,11 @@ int dpscope_upcall(struct bpf_raw_tracepoint_args *context)
 {
     int slot = dpscope_find_slot(context->args[1]);
     struct tracked *packet = slot == NO_SLOT ? NULL : item_of(&dpscope_tracked, slot);
-    if (!packet || is_at_socket(packet->hook) || packet->traits & IS_LEAVING)
+    struct look *look = packet ? item_of(&dpscope_looks, DPS_HOOK_UPCALL) : NULL;
+    if (!look || is_at_socket(packet->hook) || packet->traits & IS_LEAVING)
         return 0;
     packet->hook = DPS_HOOK_UPCALL;
-    tell_briefly(packet, DPS_HOOK_UPCALL, 0);
+    tell_briefly(look, packet, DPS_HOOK_UPCALL, 0);
     return 0;
 }
 

@@ -78,6 +78,14 @@ struct look {
     __u32 n_awaited;
 
     struct dps_sighting sighting;
+
+    /* The filter has half of the stack, so what else is large is here. */
+    struct tracked newcomer;
+    union {
+        struct dps_sighting brief;
+        struct dps_device_record device;
+        struct dps_freeing_record freeing;
+    } aside;
 };
 
 const volatile __u64 dpscope_interval_ns, dpscope_burst_ns;

@@ -7,16 +7,16 @@
 #define offset_of(member) __builtin_offsetof(struct dps_sighting, member)
 
 /* Sends a record that has no more than this. */
-static __always_inline void tell_briefly(const struct tracked *packet, enum dps_hook hook,
-                                         __u64 device)
+static __always_inline void tell_briefly(struct look *look, const struct tracked *packet,
+                                         enum dps_hook hook, __u64 device)
 {
-    __u64 words[offset_of(freeing) / 8] = { 0 };
-    struct dps_sighting *record = (void *)words;
+    struct dps_sighting *record = &look->aside.brief;
+    __builtin_memset(record, 0, offset_of(freeing));
     record->hook = hook;
     record->id = packet->id;
     record->device = device;
     if (packet->id)
-        send_record(words, sizeof words);
+        send_record(record, offset_of(freeing));
 }
 
 static __always_inline bool has_no_tracepoint(const struct net_device *device)
@@ -29,7 +29,7 @@ static __always_inline bool has_no_tracepoint(const struct net_device *device)
 
 /* A VLAN, a macvlan or a bond takes a packet over from its lower device unseen, and so does the
  * target of bpf_redirect_peer().  But the packet keeps the index of the last one. */
-__noinline int dpscope_tell_entry(const struct look *look, struct tracked *packet)
+__noinline int dpscope_tell_entry(struct look *look, struct tracked *packet)
 {
     if (!look || !packet)
         return 0;
@@ -45,7 +45,8 @@ __noinline int dpscope_tell_entry(const struct look *look, struct tracked *packe
         return 0;
     packet->net = net;
     packet->ifindex = look->in_ifindex;
-    tell_briefly(packet, DPS_HOOK_ENTERED, key_of_device(device, probe_device(device), NULL));
+    tell_briefly(look, packet, DPS_HOOK_ENTERED,
+                 key_of_device(look, device, probe_device(device), NULL));
     return 0;
 }
 
@@ -79,7 +80,7 @@ __noinline int dpscope_complete(struct look *look)
     __u8 hook = sighting->hook;
     if (look->device)
         sighting->device = key_of_device(
-            look->device, look->device_hash ?: probe_device(look->device), look->qdisc);
+            look, look->device, look->device_hash ?: probe_device(look->device), look->qdisc);
     if (hook == DPS_HOOK_CONSUME || hook == DPS_HOOK_DROP)
         dpscope_describe_freeing(look);
     if (hook == DPS_HOOK_READ ||
@@ -205,10 +206,11 @@ __noinline int dpscope_take_on(struct look *look, struct cpu *cpu)
     if (!look || !cpu)
         return NO_SLOT;
     struct dps_sighting *sighting = &look->sighting;
-    struct tracked packet = { .origin = place_of(look) };
-    sighting->lineage = dpscope_find_parent(look, cpu, &packet);
-    sighting->parent = packet.id;
-    bool is_wanted = packet.id;
+    struct tracked *packet = &look->newcomer;
+    *packet = (struct tracked){ .origin = place_of(look) };
+    sighting->lineage = dpscope_find_parent(look, cpu, packet);
+    sighting->parent = packet->id;
+    bool is_wanted = packet->id;
     if (sighting->lineage == DPS_KNOWN) {
         if (!look->matches || !dpscope_switches.admits)
             return NO_SLOT;
@@ -218,11 +220,11 @@ __noinline int dpscope_take_on(struct look *look, struct cpu *cpu)
         else if (!(is_wanted = has_capacity(sighting->time_ns)))
             COUNT(sampled_out);
     }
-    packet.id = is_wanted ? take_id(sighting->time_ns) : 0;
-    packet.time_ns = sighting->time_ns;
-    packet.layers = 0;
-    packet.traits &= IS_OPAQUE;
-    int slot = dpscope_take_slot((__u64)look->skb, &packet);
+    packet->id = is_wanted ? take_id(sighting->time_ns) : 0;
+    packet->time_ns = sighting->time_ns;
+    packet->layers = 0;
+    packet->traits &= IS_OPAQUE;
+    int slot = dpscope_take_slot((__u64)look->skb, packet);
     if (slot == NO_SLOT)
         COUNT(no_room);
     return slot;
@@ -252,7 +254,7 @@ __noinline int dpscope_track(struct look *look)
     sighting->time_ns = bpf_ktime_get_ns();
     dpscope_dissect(look, packet && packet->traits & HAS_TUNNEL);
     if (packet && !dpscope_is_same_packet(look, packet, cpu)) {
-        tell_briefly(packet, DPS_HOOK_GONE, 0);
+        tell_briefly(look, packet, DPS_HOOK_GONE, 0);
         release_slot(slot, tag);
         packet = NULL;
     }
