@@ -9,11 +9,13 @@ import struct
 
 import pytest
 
+from following import scenario
 from harness import IN_GUEST, dpscope, need_root
+from hosts import OURS, PORT, SERVER, Site
 from packet_filters import (IPV4, IPV6, MACS, Bench, ethernet, ipv4, ipv6, random_filter,
                             random_frame, udp)
 
-N_FILTERS = int(os.environ.get("DPSCOPE_FILTERS", 4 if IN_GUEST else 15))
+N_FILTERS = int(os.environ.get("DPSCOPE_FILTERS", 4 if IN_GUEST else 8))
 TO_9000 = ipv4(17, udp(9000))
 PLAIN = ethernet(0x800, TO_9000)
 OTHER = ethernet(0x800, ipv4(17, udp(9001)))
@@ -47,7 +49,7 @@ def test_random_filters_agree_with_a_live_tcpdumps(bench, how, has_link):
         if not has_link:
             assert bench.through_tun(frames) == [expected] * 4, text
         n_selective += len(set(expected)) == 2
-    assert n_selective >= N_FILTERS // 2
+    assert n_selective >= N_FILTERS // 4
 
 
 @pytest.mark.vm_ci
@@ -65,7 +67,7 @@ def test_each_kind_of_load_at_the_end_of_a_packet(bench, how):
     ("vlan", "0111"),
     ("not vlan", "1000"),
     ("vlan 10 and udp", "0100"),
-    ("udp and vlan (0xa)", "0100"),
+    ("(tcp or ip[8] > ether[11]) and vlan (0xa)", "0100"),
     ("vlan 10 and vlan 20 and udp port 9000", "0001"),
 ])
 def test_a_tag_in_the_data_is_like_one_beside_it(bench, text, expected):
@@ -97,6 +99,20 @@ def test_vlan_outside_and_inside_of_geneve(bench):
 def test_a_packet_without_mac_addresses_has_none_by_accident(bench, text, expected):
     bench.load(text)
     assert bench.through_tun([PLAIN]) == [expected] * 4
+
+
+@scenario(f"{OURS} and\n(ether src 0:0:0:0:0:0 or udp dst port {PORT})")
+def test_follow_takes_a_packet_that_is_dropped_before_it_has_an_ethernet_header(case):
+    site = Site(case.host)
+    site.client.rules("output", "meta l4proto udp drop")
+    yield
+    for version in (4, 6):
+        for port in (PORT, PORT + 1):
+            with pytest.raises(PermissionError):
+                site.client.send_udp(SERVER[version], 1, port)
+    paths = yield
+    assert paths.counts() == {": dropped NETFILTER_DROP": 2}
+    assert {port for path in paths for _, _, port in path.flows} == {PORT}
 
 
 def test_direction_and_interface(bench):

@@ -114,8 +114,9 @@ def random_filter(rng, has_link):
     condition, vlan = random_condition(rng, 2, has_link), rng.choice(VLANS)
     if not has_link or rng.random() < 0.5:
         return condition
+    # For a live capture, libpcap 1.10.3 gets "(a or b) and vlan 10" wrong, so an ID comes first.
     return rng.choice([f"vlan and ({condition})", f"vlan {vlan} and ({condition})",
-                       f"({condition}) and vlan {vlan}", f"({condition}) and not vlan",
+                       f"({condition}) and vlan", f"({condition}) and not vlan",
                        f"vlan and vlan {vlan} and ({condition})"])
 
 

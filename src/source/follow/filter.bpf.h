@@ -9,9 +9,9 @@
 
 /* Whether a tag is in the data or beside it depends on the device and the place, and must not
  * matter to the filter. */
-static __always_inline void take_vlan_tag(struct dps_filter_view *view, const struct sk_buff *skb,
-                                          __u16 ethertype)
+static __always_inline void take_vlan_tag(struct dps_filter_view *view, const struct sk_buff *skb)
 {
+    __u16 ethertype = bpf_ntohs(view->ethertype);
     view->has_vlan_tag = has_vlan_tag(skb);
     view->vlan_tci = skb->vlan_tci;
     if ((!is_vlan(ethertype) && ethertype != ETH_P_QINQ1) || view->has_vlan_tag)
@@ -35,13 +35,13 @@ static __always_inline enum verdict run_filter(const struct sk_buff *skb, const 
     view.mac = frame->mac == UNSET_OFFSET ? 0 : (__u64)frame->head + frame->mac;
     view.readable = (__s64)frame->tail - frame->network;
     view.length = (__s64)frame->end - frame->network;
-    view.ifindex = skb->dev->ifindex;
+    view.ifindex = skb->dev->ifindex; /* 0 for a dropped packet that has no device. */
     view.packet_type = frame->is_outgoing ? PACKET_OUTGOING : 0;
     view.ethertype = bpf_htons(frame->ethertype);
     /* An 802.3 frame has its length there, for which the kernel makes up a protocol. */
     if (frame->ethertype < ETH_P_802_3_MIN && view.mac)
         bpf_probe_read_kernel(&view.ethertype, sizeof view.ethertype, as_pointer(view.network - 2));
-    take_vlan_tag(&view, skb, frame->ethertype);
+    take_vlan_tag(&view, skb);
 
     register struct dps_filter_view *argument asm("r6") = &view;
     register __u64 verdict asm("r0");
