@@ -7,7 +7,7 @@ import socket
 import struct
 import subprocess
 
-from harness import BUILD, wait_for
+from harness import BUILD, IN_GUEST, run, wait_for
 from hosts import SO_RCVBUFFORCE, Host
 
 SO_ATTACH_FILTER = 26
@@ -155,6 +155,8 @@ class Bench:
         self.n_told = [0] * 4
 
     def open_tun(self):
+        if IN_GUEST:
+            run("modprobe", "tun")
         with self.host.entered():
             tun = open("/dev/net/tun", "r+b", buffering=0)
         fcntl.ioctl(tun, TUNSETIFF, struct.pack("16sH22x", b"tun", IFF_TUN))
