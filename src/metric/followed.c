@@ -88,7 +88,7 @@ static void put_drop(struct dps_buf *out, const struct dps_follow_end *end)
     dps_follow_put_place(out, &end->place);
     dps_buf_putc(out, ')');
     if (*end->socket || end->n_readers) {
-        dps_buf_puts(out, ", short of ");
+        dps_buf_puts(out, ", on the way to ");
         put_receiver(out, end);
     }
 }

@@ -61,7 +61,8 @@ struct dps_followed_packet {
     int64_t time_ns; /* Of its first sighting, from which its other times count. */
     const char *path, *protocol;
     struct dps_follow_flow flow;
-    uint64_t bytes, segments;
+    uint64_t bytes; /* 0 if it is unknown. */
+    uint64_t segments;
 
     struct dps_followed_hop {
         struct dps_follow_place place;

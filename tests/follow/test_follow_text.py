@@ -136,7 +136,7 @@ def test_a_slow_reader():
     assert said(path)[1:-1] == [
         "  host/lo -> delivered to the socket udp *:9",
         "  with GSO, that is 40 segments",
-        "  they waited 50.0 ms to be read; no process was seen to read 9 of them",
+        "  one of them waited 50.0 ms to be read; no process was seen to read 9 of them",
     ]
 
 

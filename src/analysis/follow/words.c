@@ -419,7 +419,10 @@ bool dps_path_put_reading(struct dps_buf *out, const struct dps_path *path)
     size_t start = out->len;
     if (path->last_leg.latency.p99_ns >= SLOW_READ_NS &&
         dps_follow_end_is(&path->end, DPS_FOLLOW_END_DELIVERED)) {
-        dps_buf_printf(out, "%s waited ", path->packets == 1 ? "it" : "they");
+        dps_buf_printf(out, "%s waited ",
+                       path->packets == 1                            ? "it"
+                       : path->last_leg.latency.histogram.count == 1 ? "one of them"
+                                                                     : "they");
         put_times(out, &path->last_leg.latency);
         dps_buf_puts(out, " to be read");
     }

@@ -202,7 +202,7 @@ void dps_followed_packet_put_json(struct dps_buf *out, const struct dps_followed
     put_or_null(out, "path", packet->path);
     put_or_null(out, "protocol", packet->protocol);
     put_flow(out, &packet->flow);
-    dps_json_u64(out, "bytes", packet->bytes);
+    dps_json_sum(out, "bytes", packet->bytes, packet->bytes);
     dps_json_u64(out, "segments", packet->segments);
     dps_json_open(out, "hops", '[');
     for (const struct dps_followed_hop *hop = packet->hops; hop < packet->hops + packet->n_hops;

@@ -93,31 +93,43 @@ static void put_heading(struct path_printer *printer, const struct dps_path *pat
     dps_wrap_since(out, start, printer->width, 4);
 }
 
-/* A line breaks before an arrow where it can, so that the end stays in one piece. */
+/* Appends an arrow and 'text' to the line that begins at offset 'start', or to a new one if they do
+ * not fit.  Returns where the last line begins. */
+static size_t put_stop(struct path_printer *printer, size_t start, enum dps_style style,
+                       const char *text)
+{
+    struct dps_buf *out = printer->out;
+    bool is_first = out->len == start;
+    if (!is_first && printer->width &&
+        dps_text_width(dps_buf_str(out) + start) + 4 + dps_text_width(text) > printer->width) {
+        dps_text_end_line(out);
+        start = out->len;
+        dps_buf_puts(out, "   ");
+    }
+    dps_buf_puts(out, is_first ? "  " : " -> ");
+    if (style)
+        dps_text_put_styled(out, style, text);
+    else
+        dps_text_put(out, text);
+    return start;
+}
+
+/* The lines break before arrows, so that the end stays in one piece where it can. */
 static void put_route(struct path_printer *printer, const struct dps_path *path, bool only_end)
 {
     struct dps_buf *out = printer->out, *words = &printer->words;
-    size_t start = out->len;
-    dps_buf_puts(out, "  ");
-    if (!only_end && path->hops.n) {
+    size_t start = out->len, line = start;
+    if (!only_end)
         dps_path_put_stops(words, path);
-        dps_text_put(out, dps_scratch_take(words));
-        dps_wrap_since(out, start, printer->width, 4);
-        const char *newline = memrchr(out->data + start, '\n', out->len - start);
-        start = newline ? (size_t)(newline + 1 - out->data) : start;
+    dps_buf_puts(words, words->len ? " -> " : "");
+    char *stop = (char *)dps_scratch_take(words);
+    for (char *arrow; (arrow = strstr(stop, " -> ")); stop = arrow + 4) {
+        *arrow = '\0';
+        line = put_stop(printer, line, DPS_PLAIN, stop);
     }
     dps_path_put_end(words, path, !only_end);
-    const char *end = dps_scratch_take(words);
-    if (!only_end && path->hops.n) {
-        int used = dps_text_width(dps_buf_str(out) + start);
-        if (printer->width && used + 4 + dps_text_width(end) > printer->width) {
-            dps_text_end_line(out);
-            start = out->len;
-            dps_buf_puts(out, "   ");
-        }
-        dps_buf_puts(out, " -> ");
-    }
-    dps_text_put_styled(out, dps_follow_end_cause(&path->end) ? DPS_ALERT : DPS_PLAIN, end);
+    put_stop(printer, line, dps_follow_end_cause(&path->end) ? DPS_ALERT : DPS_PLAIN,
+             dps_scratch_take(words));
     dps_text_end_line(out);
     dps_wrap_since(out, start, printer->width, 4);
 }
@@ -182,9 +194,10 @@ void dps_followed_packet_put_text(struct dps_buf *out, const struct dps_followed
     dps_buf_printf(&words, "%s.%06d  ", dps_human_time(unix_ns, "%H:%M:%S").text,
                    (int)(unix_ns % DPS_SECOND / 1000));
     dps_follow_put_flow(&words, packet->protocol, &packet->flow);
-    dps_buf_printf(&words, ", %s", dps_human_bytes((double)packet->bytes).text);
+    if (packet->bytes)
+        dps_buf_printf(&words, ", %s", dps_human_bytes((double)packet->bytes).text);
     if (packet->segments > 1)
-        dps_buf_printf(&words, " in %s", dps_human_counted(packet->segments, "segment").text);
+        dps_buf_printf(&words, ", %s", dps_human_counted(packet->segments, "segment").text);
     dps_buf_puts(&words, "  ");
 
     int64_t latest_ns = 0;
