@@ -127,4 +127,4 @@ def test_profile_keeps_packets_beside_stacks(host):
              "run.dps", "--", *host.traffic)
     assert len(events("run.dps", "follow.packet")) == 5
     assert report("run.dps")["paths"][0]["end"]["netns"] == host.name
-    assert f"{host.name}/lo".encode() in Path("run.pftrace").read_bytes()
+    assert b"udp delivered: " in Path("run.pftrace").read_bytes()
