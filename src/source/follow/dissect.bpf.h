@@ -205,7 +205,14 @@ __noinline int dpscope_dissect(struct look *look, bool had_tunnel)
     struct dps_sighting *sighting = &look->sighting;
     look->segment_bytes = BPF_CORE_READ(shared, gso_size);
     look->identity.outer_print = 0;
-    dpscope_dissect_layer(look, frame->network, frame->ethertype);
+
+    /* Segmentation leaves a tunnel's packet at its inner header, with any protocol. */
+    __u8 version;
+    __u16 ethertype = frame->ethertype;
+    if (sighting->hook == DPS_HOOK_CONSUME && look->segment_bytes &&
+        !bpf_probe_read_kernel(&version, 1, frame->head + frame->network))
+        ethertype = version >> 4 == 4 ? ETH_P_IP : version >> 4 == 6 ? ETH_P_IPV6 : ethertype;
+    dpscope_dissect_layer(look, frame->network, ethertype);
     keep_layer(look);
 
     const struct headers *headers = &look->headers;

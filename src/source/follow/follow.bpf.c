@@ -187,9 +187,11 @@ static __always_inline void take_received(const struct sock *sk)
     if (!cpu || !cpu->has_received || cpu->received.protocol != sk->sk_protocol ||
         cpu->received.destination_port != sk->__sk_common.skc_num)
         return;
+
+    /* A listener changes its state for no packet. */
     __u16 peer = bpf_ntohs(sk->__sk_common.skc_dport);
-    struct look *look =
-        !peer || peer == cpu->received.source_port ? begin_look(DPS_HOOK_STATE) : NULL;
+    bool is_its = peer ? peer == cpu->received.source_port : sk->sk_protocol != IPPROTO_TCP;
+    struct look *look = is_its ? begin_look(DPS_HOOK_STATE) : NULL;
     if (!look)
         return;
     look->sk = sk;

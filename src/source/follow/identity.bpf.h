@@ -64,16 +64,18 @@ __noinline int dpscope_is_same_packet(const struct look *look, const struct trac
                shares_a_layer(&packet->identity, &look->identity);
     if (is_moving && has_arrived)
         return false;
-    if (packet->hook == DPS_HOOK_RECEIVE && hook == DPS_HOOK_QUEUE) {
-        if (!look->in_ifindex && look->sk)
-            return false;
 
-        /* Nothing else has come in on this CPU since, so it may have been rewritten in any way. */
-        if (cpu->has_received && cpu->received.tag == (__u64)look->skb &&
-            look->in_ifindex == packet->ifindex && look->sighting.layers.fragment == DPS_WHOLE &&
-            look->sighting.len <= packet->len + MAX_TUNNEL_OVERHEAD)
-            return true;
-    }
+    /* What has come in keeps the index of its interface, and what a socket has made has none. */
+    if (!look->in_ifindex && (is_at_socket(packet->hook) || (packet->hook == DPS_HOOK_RECEIVE &&
+                                                             hook != DPS_HOOK_RECEIVE && look->sk)))
+        return false;
+
+    /* Nothing else has come in on this CPU since, so it may have been rewritten in any way. */
+    if (packet->hook == DPS_HOOK_RECEIVE && hook == DPS_HOOK_QUEUE && cpu->has_received &&
+        cpu->received.tag == (__u64)look->skb && look->in_ifindex == packet->ifindex &&
+        look->sighting.layers.fragment == DPS_WHOLE &&
+        look->sighting.len <= packet->len + MAX_TUNNEL_OVERHEAD)
+        return true;
     if (!shares_a_layer(&packet->identity, &look->identity))
         return is_transformed(look, packet);
     return packet->hook != DPS_HOOK_RECEIVE || hook != DPS_HOOK_RECEIVE ||

@@ -7,6 +7,9 @@
 #define INDEX_BITS 16
 #define DELIVERY_BITS 14
 
+/* Packets that GRO merges were taken on at most so many apart. */
+#define MAX_RIDER_DISTANCE 2048
+
 /* How long a journey is kept after its last sighting.  A buffer that has ended may yet have a copy,
  * a socket may yet be read, and a neighbour has three seconds to answer. */
 #define ENDED_NS (20 * DPS_MS)
@@ -20,10 +23,8 @@
 struct dps_followed_buffer {
     struct dps_journey journey;
     uint32_t id, slot, parent;
-    uint32_t indexed_sequence;
-    bool is_indexed;
     int64_t inspected_ns;
-    struct dps_followed_buffer *next_by_id, *next_by_sequence;
+    struct dps_followed_buffer *next_by_id;
     TAILQ_ENTRY(dps_followed_buffer) link;
 
     /* GRO has merged these into it.  A rider's journey goes on with its carrier's from 'boarded'.
@@ -53,39 +54,12 @@ static struct dps_followed_buffer *find(const struct dps_follow_packets *packets
     return buffer;
 }
 
-static void forget_sequence(struct dps_follow_packets *packets, struct dps_followed_buffer *buffer)
-{
-    if (!buffer->is_indexed)
-        return;
-    struct dps_followed_buffer **at =
-        &packets->by_sequence[index_of(buffer->indexed_sequence, INDEX_BITS)];
-    while (*at != buffer)
-        at = &(*at)->next_by_sequence;
-    *at = buffer->next_by_sequence;
-    buffer->is_indexed = false;
-}
-
-static void index_sequence(struct dps_follow_packets *packets, struct dps_followed_buffer *buffer)
-{
-    const struct dps_journey *journey = &buffer->journey;
-    if (buffer->is_indexed || !journey->data_bytes ||
-        dps_journey_layers(journey)->inner.protocol != IPPROTO_TCP)
-        return;
-    struct dps_followed_buffer **first =
-        &packets->by_sequence[index_of(journey->sequence, INDEX_BITS)];
-    buffer->indexed_sequence = journey->sequence;
-    buffer->is_indexed = true;
-    buffer->next_by_sequence = *first;
-    *first = buffer;
-}
-
 static void unlist(struct dps_follow_packets *packets, struct dps_followed_buffer *buffer)
 {
     struct dps_followed_buffer **at = &packets->by_id[index_of(buffer->id, INDEX_BITS)];
     while (*at != buffer)
         at = &(*at)->next_by_id;
     *at = buffer->next_by_id;
-    forget_sequence(packets, buffer);
     TAILQ_REMOVE(&packets->live, buffer, link);
 }
 
@@ -215,8 +189,9 @@ static bool descend(struct dps_follow_packets *packets, struct dps_followed_buff
         return true;
     }
     bool is_for_socket = sighting->hook > DPS_HOOK_UPCALL && sighting->hook != DPS_HOOK_DROP;
+    bool is_replacement = parent->fate == DPS_HOOK_CONSUME && !parent->has_copies;
     journey->is_copy = true;
-    journey->marks = is_for_socket ? 0 : DPS_MARK_COPIED;
+    journey->marks = is_for_socket || is_replacement ? 0 : DPS_MARK_COPIED;
     if (n_steps == parent->steps.n && sighting->hook != DPS_HOOK_DROP &&
         sighting->hook != DPS_HOOK_TRANSMIT)
         parent->has_copies = true;
@@ -262,31 +237,29 @@ static struct dps_followed_buffer *take_on(struct dps_follow_packets *packets,
     return buffer;
 }
 
-static struct dps_followed_buffer *find_rider(const struct dps_follow_packets *packets,
-                                              const struct dps_journey *carrier, uint32_t sequence)
+static bool may_ride(const struct dps_journey *journey, const struct dps_journey *carrier,
+                     uint32_t offset)
 {
-    uint64_t flow = hash_flow(&dps_journey_layers(carrier)->inner);
-    struct dps_followed_buffer *each = packets->by_sequence[index_of(sequence, INDEX_BITS)];
-    for (; each; each = each->next_by_sequence) {
-        const struct dps_journey *journey = &each->journey;
-        if (journey->sequence == sequence && journey->hook == carrier->hook &&
-            (!journey->fate || journey->fate == DPS_HOOK_GONE) && journey->steps.n &&
-            dps_journey_last(journey)->device == dps_journey_last(carrier)->device &&
-            hash_flow(&dps_journey_layers(journey)->inner) == flow && !each->riders)
-            return each;
-    }
-    return NULL;
+    const struct dps_packet_flow *flow = &dps_journey_layers(carrier)->inner;
+    return journey->hook == carrier->hook && (!journey->fate || journey->fate == DPS_HOOK_GONE) &&
+           journey->steps.n && journey->data_bytes &&
+           dps_journey_last(journey)->device == dps_journey_last(carrier)->device &&
+           (flow->protocol != IPPROTO_TCP || journey->sequence == carrier->sequence + offset) &&
+           hash_flow(&dps_journey_layers(journey)->inner) == hash_flow(flow);
 }
 
-/* A TCP packet that has grown has had the next ones of its flow merged into it. */
+/* A packet that has grown to 'data_bytes' has had the next ones of its flow merged into it. */
 static void board_riders(struct dps_follow_packets *packets, struct dps_followed_buffer *carrier,
                          uint32_t data_bytes)
 {
     struct dps_journey *journey = &carrier->journey;
     uint32_t found = journey->data_bytes;
-    struct dps_followed_buffer *rider;
-    while (found < data_bytes &&
-           (rider = find_rider(packets, journey, journey->sequence + found))) {
+    struct dps_followed_buffer *next = TAILQ_NEXT(carrier, link);
+    for (size_t i = 0; next && found < data_bytes && i < MAX_RIDER_DISTANCE; i++) {
+        struct dps_followed_buffer *rider = next;
+        next = TAILQ_NEXT(rider, link);
+        if (rider->riders || !may_ride(&rider->journey, journey, found))
+            continue;
         found += rider->journey.data_bytes;
         unlist(packets, rider);
         rider->boarded = journey->steps.n;
@@ -298,37 +271,44 @@ static void board_riders(struct dps_follow_packets *packets, struct dps_followed
     }
 }
 
+static void note_socket(struct dps_follow_packets *packets, struct dps_journey *journey,
+                        const struct dps_sighting *sighting)
+{
+    uint8_t hook = sighting->hook;
+    if (sighting->reader.socket_inode)
+        dps_follow_readers_seek(packets->readers, sighting->reader.socket_inode,
+                                dps_journey_last(journey)->device->netns_inode);
+    bool is_taken_by_tcp = hook == DPS_HOOK_CONSUME && sighting->flags & DPS_SIGHTING_PAST_IP &&
+                           dps_journey_layers(journey)->inner.protocol == IPPROTO_TCP;
+
+    /* A sighting of a change of state has no headers, which NAT may have changed. */
+    if (hook == DPS_HOOK_STATE && !deliver_alike(packets, journey))
+        note_delivery(packets, journey, false);
+    else if (hook == DPS_HOOK_TCP || hook == DPS_HOOK_SOCKET || is_taken_by_tcp)
+        note_delivery(packets, journey, true);
+}
+
 void dps_follow_packets_add(struct dps_follow_packets *packets, const struct dps_sighting *sighting,
                             bool has_layers)
 {
+    packets->latest_ns = (int64_t)sighting->time_ns ?: packets->latest_ns;
     struct dps_followed_buffer *buffer =
         sighting->lineage ? take_on(packets, sighting) : find(packets, sighting->id);
     if (!buffer || buffer->journey.fate)
         return;
     struct dps_journey *journey = &buffer->journey;
-    uint8_t hook = sighting->hook;
-    if (hook == DPS_HOOK_RECEIVE && buffer->is_indexed && journey->steps.n &&
+    if (sighting->hook == DPS_HOOK_RECEIVE && journey->steps.n && journey->data_bytes &&
         sighting->data_bytes > journey->data_bytes)
         board_riders(packets, buffer, sighting->data_bytes);
-    if (has_layers)
+
+    /* Segmentation leaves only a part of the headers in what it consumes. */
+    if (has_layers && (sighting->n_heirs <= 1 || journey->hook == DPS_HOOK_RECEIVE))
         dps_journey_set_layers(journey, &sighting->layers);
     dps_journey_add(journey, sighting, packets->names);
-    if (sighting->time_ns) {
+    if (sighting->time_ns)
         buffer->slot = sighting->slot;
-        packets->latest_ns = (int64_t)sighting->time_ns;
-    }
-    if (sighting->reader.socket_inode && journey->steps.n)
-        dps_follow_readers_seek(packets->readers, sighting->reader.socket_inode,
-                                dps_journey_last(journey)->device->netns_inode);
-
-    if (hook <= DPS_HOOK_RECEIVE)
-        index_sequence(packets, buffer);
-    else if (hook == DPS_HOOK_STATE && !deliver_alike(packets, journey))
-        note_delivery(packets, journey, false);
-    else if (hook == DPS_HOOK_TCP || hook == DPS_HOOK_SOCKET ||
-             (hook == DPS_HOOK_CONSUME && sighting->flags & DPS_SIGHTING_PAST_IP &&
-              dps_journey_layers(journey)->inner.protocol == IPPROTO_TCP))
-        note_delivery(packets, journey, true);
+    if (sighting->hook > DPS_HOOK_UPCALL && journey->steps.n && !journey->has_gap)
+        note_socket(packets, journey, sighting);
 }
 
 static bool may_wait_in_socket(const struct dps_journey *journey)
@@ -455,9 +435,8 @@ bool dps_follow_packets_init(struct dps_follow_packets *packets)
 {
     TAILQ_INIT(&packets->live);
     packets->by_id = calloc(1 << INDEX_BITS, sizeof(void *));
-    packets->by_sequence = calloc(1 << INDEX_BITS, sizeof(void *));
     packets->deliveries = calloc(1 << DELIVERY_BITS, sizeof *packets->deliveries);
-    return packets->by_id && packets->by_sequence && packets->deliveries;
+    return packets->by_id && packets->deliveries;
 }
 
 static void ignore(void *context, const struct dps_journey *journey)
@@ -469,6 +448,5 @@ void dps_follow_packets_free(struct dps_follow_packets *packets)
     packets->finish = ignore;
     dps_follow_packets_finish_all(packets);
     free(packets->by_id);
-    free(packets->by_sequence);
     free(packets->deliveries);
 }

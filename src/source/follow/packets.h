@@ -25,7 +25,7 @@ struct dps_follow_packets {
 
     TAILQ_HEAD(dps_buffer_list, dps_followed_buffer) live;
     size_t n_live;
-    struct dps_followed_buffer **by_id, **by_sequence;
+    struct dps_followed_buffer **by_id;
     struct dps_delivery *deliveries;
 };
 

@@ -16,7 +16,7 @@
 /* Adds a word to a hash, which is the same in every run. */
 static inline __u64 mix(__u64 hash, __u64 word)
 {
-    hash = (hash ^ word) * GOLDEN;
+    hash = (hash * 0xff51afd7ed558ccd ^ word) * GOLDEN;
     return hash ^ hash >> 32;
 }
 
