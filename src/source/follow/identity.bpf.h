@@ -16,6 +16,11 @@
 /* Copies are made within the call that sends their parent. */
 #define COPYING_NS (20 * MS)
 
+static __always_inline bool is_awaited(enum dps_awaited where)
+{
+    return dpscope_switches.n_awaited[where] > 0;
+}
+
 static __always_inline __u32 place_of(const struct look *look)
 {
     return mix((__u64)look->net, (__u64)look->ifindex << 8 | look->sighting.hook);
@@ -54,14 +59,19 @@ __noinline int dpscope_is_same_packet(const struct look *look, const struct trac
     if (!look || !packet || !cpu)
         return false;
     __u8 hook = look->sighting.hook;
-    bool is_moving =
-        hook == DPS_HOOK_QUEUE || hook == DPS_HOOK_RECEIVE || hook == DPS_HOOK_TRANSMIT;
+    bool is_moving = hook == DPS_HOOK_QUEUE || hook == DPS_HOOK_RECEIVE;
     bool has_arrived = is_at_socket(packet->hook) || packet->traits & IS_LEAVING;
 
-    /* A driver that is busy gets the packet again. */
+    /* A driver that is busy gets the packet again.  But behind a veth, GRO frees buffers unseen,
+     * and the next segments get them. */
+    bool is_retried = packet->hook == DPS_HOOK_TRANSMIT &&
+                      (packet->traits & IS_LEAVING || !is_awaited(DPS_AWAITED_FROM_QDISC));
     if (hook == DPS_HOOK_TRANSMIT)
-        return packet->hook <= DPS_HOOK_TRANSMIT && packet->ifindex == look->ifindex &&
-               shares_a_layer(&packet->identity, &look->identity);
+        return (packet->hook == DPS_HOOK_QUEUE || is_retried) && packet->ifindex == look->ifindex &&
+               packet->net == look->net && shares_a_layer(&packet->identity, &look->identity);
+    if (hook == DPS_HOOK_QUEUE && packet->hook <= DPS_HOOK_TRANSMIT &&
+        !(packet->traits & IS_STACKING))
+        return false;
     if (is_moving && has_arrived)
         return false;
 
@@ -85,11 +95,6 @@ __noinline int dpscope_is_same_packet(const struct look *look, const struct trac
 static __always_inline __u64 tag_of_heir(__u32 print, enum dps_awaited where)
 {
     return (__u64)print << 8 | where << 4 | TAG_OF_HEIR;
-}
-
-static __always_inline bool is_awaited(enum dps_awaited where)
-{
-    return dpscope_switches.n_awaited[where] > 0;
 }
 
 static __always_inline void count_awaited(enum dps_awaited where, __s64 change, __u64 now_ns)

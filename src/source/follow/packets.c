@@ -144,7 +144,7 @@ static struct dps_followed_buffer *find_sender(const struct dps_follow_packets *
         const struct dps_journey *journey = &each->journey;
         if (journey->hook == DPS_HOOK_TRANSMIT && !journey->fate &&
             !dps_journey_last(journey)->device->is_exit &&
-            !dps_matches_any("veth ifb", dps_journey_last(journey)->device->kind))
+            strcmp(dps_journey_last(journey)->device->kind, "veth") != 0)
             return each;
     }
     return parent;

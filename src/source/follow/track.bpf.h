@@ -118,8 +118,7 @@ __noinline int dpscope_tell(struct look *look, struct tracked *packet)
 static __always_inline __u8 traits_of_driver(const struct look *look)
 {
     __u32 kind = kind_of(look->device);
-    if (look->ifindex == LOOPBACK_IFINDEX || kind == KIND('v', 'e', 't', 'h') ||
-        kind == KIND('i', 'f', 'b', 0))
+    if (look->ifindex == LOOPBACK_IFINDEX || kind == KIND('v', 'e', 't', 'h'))
         return 0;
     return !kind || kind == KIND('t', 'u', 'n', 0) || kind == KIND('d', 'u', 'm', 'm')
                ? IS_LEAVING
