@@ -9,12 +9,14 @@ import sys
 import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Callable, ContextManager, Iterator
 
 from rig import BENCH, DPSCOPE, measure, row, table
 
 LOAD = str(BENCH.parent / "build" / "bench" / "follow-load")
+EMPTY_PROGRAMS = str(BENCH.parent / "build" / "bench" / "empty-programs")
 N_DATAGRAMS, STREAM_BYTES = 50, 512 * 1024  # In one of its batches.
 
 # As diagnose prints it.  The other UDP traffic differs only in its port, so all of it is run.
@@ -178,9 +180,26 @@ def tcpdump(linger_s: float = 0) -> Iterator[Watch]:
     watch.n_skipped = n_matched - watch.n_kept
 
 
+def find_tracepoints() -> list[str]:
+    """Those that dpscope uses on this kernel."""
+    with dpscope():
+        links, programs = (json.loads(subprocess.check_output(["bpftool", "-j", what, "show"]))
+                           for what in ("link", "prog"))
+    ours = {each["id"] for each in programs if each.get("name", "").startswith("dpscope_")}
+    return [link["tp_name"] for link in links if link["prog_id"] in ours]
+
+
+@contextmanager
+def empty_programs(tracepoints: list[str]) -> Iterator[Watch]:
+    with subprocess.Popen([EMPTY_PROGRAMS, *tracepoints], stdin=subprocess.PIPE,
+                          stderr=subprocess.PIPE, text=True) as process:
+        await_line(process, "ready")
+        yield Watch()
+
+
 def check(name: str, watch: Watch, n_sent: int, may_skip: bool) -> None:
-    if name != "none" and (watch.n_kept + watch.n_skipped != n_sent
-                           or (watch.n_skipped and not may_skip)):
+    if name in ("dpscope", "tcpdump") and (watch.n_kept + watch.n_skipped != n_sent
+                                           or (watch.n_skipped and not may_skip)):
         sys.exit(f"of {n_sent} packets, {name} kept {watch.n_kept} and skipped {watch.n_skipped}")
 
 
@@ -207,8 +226,9 @@ class Timings:
 
 def other_traffic() -> None:
     """A batch that matches proves that the tool was at work."""
-    tools: dict[str, Tool] = {"none": no_tool, "dpscope": dpscope, "tcpdump": tcpdump}
-    n_batches = 1000
+    tools: dict[str, Tool] = {"none": no_tool, "dpscope": dpscope, "tcpdump": tcpdump,
+                              "empty programs": partial(empty_programs, find_tracepoints())}
+    n_batches = 600
     timings = {"udp": Timings(), "tcp": Timings()}
     n_packets: dict[str, list[int]] = {protocol: [] for protocol in timings}
     for _ in range(ROUNDS):
@@ -228,24 +248,25 @@ def other_traffic() -> None:
         traffic = (f"TCP, {STREAM_BYTES * 8 / bare_ns:.0f} Gbit/s" if protocol == "tcp" else
                    f"small UDP, {N_DATAGRAMS * 1e6 / bare_ns:,.0f}k packets/s")
         peers = statistics.median(timing.slowdowns("tcpdump"))
-        for name in ("dpscope", "tcpdump"):
+        for name in list(tools)[1:]:
             slowdowns = timing.slowdowns(name)
             low, middle, high = statistics.quantiles(slowdowns, n=4, method="inclusive")
             row(traffic, name, f"{middle * hop_ns:+.0f} ns",
                 f"{low * hop_ns:+.0f} to {high * hop_ns:+.0f} ns", f"{middle / (1 + middle):.1%}",
-                f"{middle / peers:.2f}" if name == "dpscope" and peers > 0 else "")
+                f"{middle / peers:.2f}" if name != "tcpdump" and peers > 0 else "")
             traffic = ""
 
 
 def matching_traffic(traffic: str, n_batches: int, pause_us: int) -> None:
-    """Only the second half is timed, when a flood has used up the burst that is not sampled."""
-    tools: dict[str, Tool] = {"none": no_tool, "dpscope": dpscope, "tcpdump": lambda: tcpdump(1.1)}
+    """Only the last third is timed, when a flood has used up the burst that is not sampled."""
+    tools: dict[str, Tool] = {"none": no_tool, "dpscope": dpscope,
+                              "tcpdump": partial(tcpdump, 1.1)}
     n_sent, timing = n_batches * N_DATAGRAMS, Timings()
     watches: dict[str, list[Watch]] = {name: [] for name in tools}
     for _ in range(MATCHING_ROUNDS):
         for name, tool in tools.items():
             with tool() as watch:
-                timing.add(name, send("udp", PORT, n_batches, pause_us)[n_batches // 2:])
+                timing.add(name, send("udp", PORT, n_batches, pause_us)[-n_batches // 3:])
             check(name, watch, n_sent, may_skip=not pause_us)
             watches[name].append(watch)
     for name in ("dpscope", "tcpdump"):
@@ -282,6 +303,6 @@ def follow_cost() -> None:
         other_traffic()
         table("Packets that match", "Tool", "Kept", "Added to a hop", "Sender's time",
               "Tool's CPU", "For each packet kept", "Peak memory")
-        matching_traffic("at under 10,000 a second", 200, 5000)
-        matching_traffic("in a flood", 8000, 0)
+        matching_traffic("at under 10,000 a second", 150, 5000)
+        matching_traffic("in a flood", 6000, 0)
         start()
