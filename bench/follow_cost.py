@@ -212,7 +212,8 @@ class Timings:
         self.rounds.setdefault(name, []).append(batches)
 
     def bare_ns(self) -> float:
-        return statistics.median(batch[0] for each in self.rounds["none"] for batch in each)
+        """A batch without a tool, in the round in which the machine was quickest."""
+        return min(statistics.median(batch[0] for batch in each) for each in self.rounds["none"])
 
     def slowdowns(self, name: str) -> list[float]:
         """For each round, by how much a batch took longer than without a tool.  A shared machine's
