@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (BUILD, PYTHON, TIMEOUT, count_ticks, events, export, need, need_root, run,
-                     wait_for)
+from harness import (BUILD, PYTHON, TIMEOUT, count_ticks, events, export, need, need_root, report,
+                     run, wait_for)
 from scraping import parse
 from serving import Keys
 
@@ -304,4 +304,42 @@ for number in range(1000):
     stranger = user(STRANGER)
     for seen in (*watched(stranger), str(host.scrape(stranger))):
         assert not re.search(r"10\.77\.|hidden|u32|python", seen)
+    host.stop()
+
+
+EXCHANGE = """import socket, sys
+open("/proc/self/comm", "w").write(sys.argv[1])
+with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as own:
+    own.bind((sys.argv[2], 47113))
+    own.settimeout(0.01)
+    for _ in range(6000):
+        own.sendto(b"", own.getsockname())
+        own.recv(1)
+        try:
+            own.recv(1)
+        except TimeoutError:
+            pass"""
+
+
+def test_followed_packets_give_a_stranger_only_the_latency_of_hops(spawn, lab, program):
+    address = f"127.83.{os.getpid() // 250 % 250}.{os.getpid() % 250 + 1}"
+    host = Host(spawn, lab, program, "-s", "memory", "--addresses", "--follow",
+                f"udp port 47113 and host {address}")
+    spawn(*lab.prefix, PYTHON, "-S", "-c", EXCHANGE, SECRET, address)
+
+    def told(client):
+        """All that it gets, with the recording's header and events."""
+        rows = [*host.watch(client, "-d", "200ms"), *host.scrape(client)]
+        return rows, str([rows, export("run.dps", "--events"), report("run.dps")])
+
+    wait_for(lambda: told([]) and events("run.dps", "follow.packet"), "a followed packet")
+    secrets = address, SECRET, "udp port"
+    assert all(secret in told([])[1] for secret in secrets)
+    assert all(secret in str(host.scrape([])) for secret in secrets)
+    for who in "another user", "root of a container":
+        rows, text = told(CLIENTS[who][0])
+        assert not [secret for secret in secrets if secret in text], who
+        assert {row["metric"] for row in rows if "follow" in row["metric"]} == {
+            "follow.hop_packets", "follow.hop_ns",
+            *(f"dpscope_follow_hop_seconds_{part}" for part in ("bucket", "sum", "count"))}
     host.stop()

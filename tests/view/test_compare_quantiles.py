@@ -1,5 +1,5 @@
 """`compare` on histograms and followed packets, in made-up recordings whose values NumPy drew."""
-import json
+import os
 import re
 
 import numpy
@@ -9,6 +9,7 @@ import followed
 import histograms
 from followed import Hop, Path
 from harness import dpscope
+from view.test_compare import compare, gate
 
 P99 = "standin.wait_ns.p99"
 
@@ -18,10 +19,7 @@ def waits(path, ticks, labels=("hop",)):
     made = histograms.record([
         {name if isinstance(name, tuple) else (name,): [*map(int, values)]
          for name, values in tick.items()} for tick in ticks], labels)
-    with open(made, "rb") as source:
-        data = source.read()
-    with open(path, "wb") as target:
-        target.write(data)
+    os.rename(made, path)
 
 
 def draw(seed, n, median=1e5, spread=0.3):
@@ -31,16 +29,6 @@ def draw(seed, n, median=1e5, spread=0.3):
 def both(before, after, n_ticks=4):
     for path, values in ("a.dps", before), ("b.dps", after):
         waits(path, [{"x": part} for part in numpy.array_split(values, n_ticks)])
-
-
-def compare(*args, status=0):
-    return json.loads(dpscope("compare", "a.dps", "b.dps", "--json", *args, status=status).stdout)
-
-
-def gate(text, result):
-    (found,) = compare("--fail-if", text, status=int(result != "passed"))["gates"]
-    assert found["result"] == result, found
-    return found
 
 
 @pytest.mark.parametrize("n_ticks", [1, 4, 70])

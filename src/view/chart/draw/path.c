@@ -100,7 +100,8 @@ bool dps_panel_draw_path(cairo_t *cr, const struct dps_figure_panel *panel, stru
                            box.width - NAMES_WIDTH - FIGURES_WIDTH,
                            ROW_HEIGHT * (double)count_rows(path) };
     draw_axis(cr, panel->axis, row);
-    for (size_t i = 0; i < count_rows(path); i++, row.y += ROW_HEIGHT) {
+    for (size_t i = 0; i < count_rows(path); i++) {
+        row.y = box.y + TOP + ROW_HEIGHT * (double)i;
         if (i < path->hops.n)
             dps_path_put_hop(&words, &path->hops.at[i]);
         else
