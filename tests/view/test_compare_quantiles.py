@@ -69,6 +69,11 @@ def test_two_samples_of_one_distribution_show_no_change(n_before, n_after):
     gate("standin.wait_ns>+0%", "passed")
 
 
+def test_a_run_has_not_changed_from_itself():
+    both(draw(1, 300, spread=2), draw(1, 300, spread=2))
+    gate(P99 + ">+1%", "passed")
+
+
 def test_too_few_values_decide_nothing():
     both(draw(1, 99), draw(2, 400, 1e7))
     assert gate(P99 + ">+10%", "undecided")["reason"] == "a p99 takes 100 events, and BEFORE has 99"

@@ -68,6 +68,7 @@ bool dps_distribution_merge(struct dps_distribution *distribution,
             return false;
         dps_total_add(&distribution->count, bucket->count);
     }
+    dps_total_add(&distribution->sum, histogram->sum);
     return true;
 }
 
@@ -170,12 +171,33 @@ static struct dps_quantile_error error_between(const struct dps_distribution *di
                                         (double)bucket_at(distribution, high)->max - value };
 }
 
+/* If even the sums agree to the last digit, these are the same values, and no estimates of others.
+ */
+static bool are_identical(const struct dps_distribution *a, const struct dps_distribution *b)
+{
+    bool is_same = a->sum == b->sum && a->buckets.n == b->buckets.n;
+    for (size_t i = 0; i < a->buckets.n && is_same; i++)
+        is_same = !compare_bounds(&a->buckets.at[i], &b->buckets.at[i]) &&
+                  a->buckets.at[i].bucket.count == b->buckets.at[i].bucket.count;
+    return is_same;
+}
+
+/* The error of the difference, if each true quantile is between those at 'low' and 'high'. */
+static struct dps_quantile_error error_of_difference(const struct dps_distribution *a,
+                                                     const struct dps_distribution *b, double share,
+                                                     double low, double high)
+{
+    if (are_identical(a, b))
+        return (struct dps_quantile_error){ 0 };
+    struct dps_quantile_error of_a = error_between(a, share, low, high);
+    struct dps_quantile_error of_b = error_between(b, share, low, high);
+    return (struct dps_quantile_error){ of_b.below + of_a.above, of_b.above + of_a.below };
+}
+
 struct dps_quantile_error dps_quantile_rounding(const struct dps_distribution *a,
                                                 const struct dps_distribution *b, double share)
 {
-    struct dps_quantile_error of_a = error_between(a, share, share, share);
-    struct dps_quantile_error of_b = error_between(b, share, share, share);
-    return (struct dps_quantile_error){ of_b.below + of_a.above, of_b.above + of_a.below };
+    return error_of_difference(a, b, share, share, share);
 }
 
 /* Wilson's interval for the share of values below the quantile gives one for the quantile
@@ -191,7 +213,5 @@ struct dps_quantile_error dps_quantile_margins(const struct dps_distribution *a,
     double pull = pow(normal_quantile(risk), 2) / n;
     double middle = (share + pull / 2) / (1 + pull);
     double half = sqrt(pull * (share * (1 - share) + pull / 4)) / (1 + pull);
-    struct dps_quantile_error of_a = error_between(a, share, middle - half, middle + half);
-    struct dps_quantile_error of_b = error_between(b, share, middle - half, middle + half);
-    return (struct dps_quantile_error){ of_b.below + of_a.above, of_b.above + of_a.below };
+    return error_of_difference(a, b, share, middle - half, middle + half);
 }

@@ -36,7 +36,7 @@ struct dps_parted_bucket {
 
 /* The values of one name in one run.  All zeros is empty. */
 struct dps_distribution {
-    uint64_t count;
+    uint64_t count, sum;
     DPS_ARRAY(struct dps_parted_bucket) buckets;
 };
 

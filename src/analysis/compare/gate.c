@@ -168,7 +168,11 @@ static const char *judge_quantile(const struct dps_gate *gate, const struct dps_
     if (least <= limit && most > limit)
         return "the histogram's buckets are too wide to tell on which side of the limit it is";
     double margin = rises ? margins.above : margins.below;
-    return worse + margin <= limit || (worse <= limit && margin <= limit) ? NULL : TOO_VARIED;
+    if (worse + margin <= limit || (worse <= limit && margin <= limit))
+        return NULL;
+    return gate->limit_ns || series->topic != DPS_TOPIC_HOP
+               ? TOO_VARIED
+               : "the runs vary too much to tell (record more, or give a time: >+1ms)";
 }
 
 /* Judges one series against the gate.  Returns why that is undecided, or else NULL. */

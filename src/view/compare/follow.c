@@ -112,7 +112,7 @@ static void put_headlines(struct follow_comparison *follow)
     DPS_EACH (hop, &follow->hops)
         n_unjudged += isnan(hop->quantiles[DPS_P50]->margin) && hop->moved_ns > 0;
     if (!follow->hops.n)
-        dps_buf_puts(&follow->words, "No hop was timed in both runs.");
+        dps_buf_puts(&follow->words, "The runs have no timed hop in common.");
     else if (n_unjudged)
         dps_buf_printf(&follow->words, "%zu of %s had too few packets to be judged.", n_unjudged,
                        dps_human_counted(follow->hops.n, "hop").text);
