@@ -16,6 +16,12 @@ bool dps_table_is_detail(const struct dps_table *table)
            dps_table_is_follow(table, DPS_FOLLOW_READERS);
 }
 
+bool dps_table_is_notes(const struct dps_table *table)
+{
+    return table->annotates ||
+           (table->n_metrics == 1 && dps_slice_ends(dps_slice_of(table->metrics[0].name), "info"));
+}
+
 uint64_t dps_table_select_named(const struct dps_table *table, const dps_names *patterns)
 {
     uint64_t named = 0;
@@ -26,5 +32,6 @@ uint64_t dps_table_select_named(const struct dps_table *table, const dps_names *
 
 uint64_t dps_table_select_shown(const struct dps_table *table, const dps_names *patterns)
 {
-    return dps_table_is_detail(table) ? dps_table_select_named(table, patterns) : dps_table_select(table, patterns);
+    return dps_table_is_detail(table) ? dps_table_select_named(table, patterns)
+                                      : dps_table_select(table, patterns);
 }

@@ -114,24 +114,16 @@ static bool note_joined(void *owner, void *state)
     return true;
 }
 
-/* The only metric of a table such as the names of namespaces is always 1: its labels are the news.
- */
-static bool is_notes(const struct dps_table *table)
-{
-    return table->annotates ||
-           (table->n_metrics == 1 && dps_slice_ends(dps_slice_of(table->metrics[0].name), "info"));
-}
-
 static struct dps_traced_table new_table(const struct dps_table *table, const dps_names *patterns,
                                          struct dps_pf_trace *trace)
 {
     static const struct dps_interval_consumer notes = { .joined = note_joined };
     static const struct dps_interval_consumer curves = { .take = draw_row, .left = row_left };
     uint64_t chosen = dps_table_select_shown(table, patterns);
-    uint64_t drawn = is_notes(table) ? 0 : chosen;
+    uint64_t drawn = dps_table_is_notes(table) ? 0 : chosen;
     return (struct dps_traced_table){
         .pen.intervals = { .table = table,
-                           .consumer = is_notes(table) ? &notes : &curves,
+                           .consumer = dps_table_is_notes(table) ? &notes : &curves,
                            .metrics = drawn,
                            .state_size =
                                sizeof(struct traced_row) +

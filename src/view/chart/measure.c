@@ -119,7 +119,7 @@ bool dps_measures_of(const struct dps_table *table, const dps_names *patterns,
                      dps_measures *measures)
 {
     uint64_t chosen = dps_table_select_shown(table, patterns);
-    if (table->annotates || (!patterns->n && table->flags & DPS_TABLE_OWN))
+    if (dps_table_is_notes(table) || (!patterns->n && table->flags & DPS_TABLE_OWN))
         return true;
     if (dps_table_is_scaled(table)) {
         uint64_t count = DPS_BIT(DPS_SCALED_COUNT);

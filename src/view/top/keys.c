@@ -1,5 +1,6 @@
 /* What the keys do. */
 #include "metric/format.h"
+#include "view/top/paths_tab.h"
 #include "view/top/session.h"
 #include "view/top/terminal.h"
 
@@ -51,11 +52,23 @@ static void move_to_grid(struct dps_view *view, const struct dps_page *page, boo
     }
 }
 
+/* Whoever follows packets has come for their paths, so top opens with those. */
+static void open_first_tab(struct dps_session *session)
+{
+    struct dps_tab paths = { session->live, .name = dps_follow_tables[DPS_FOLLOW_PATHS].source };
+    if (session->has_opened || !session->live->n_ticks)
+        return;
+    session->has_opened = true;
+    if (!session->view.source && dps_paths_tab_fits(&paths))
+        dps_view_open_tab(&session->view, paths.name);
+}
+
 /* Finds the tabs, and the current one's room and layout. */
 static void settle_tab(struct dps_session *session)
 {
     struct dps_view *view = &session->view;
     const struct dps_live_findings *findings = &session->opts.feed->findings;
+    open_first_tab(session);
     session->tabs = dps_view_tabs(view, session->live, findings->shown.list.n);
     if (!view->source && session->tabs.current == session->tabs.n) {
         dps_view_open_tab(view, session->tabs.names[0]);

@@ -37,6 +37,7 @@ struct dps_session {
     struct dps_tab tab; /* If it has a layout of its own, the page is empty. */
     size_t n_headlines; /* The lines of findings above it. */
 
+    bool has_opened; /* The first tab has been chosen. */
     bool help;
     enum dps_prompt prompt;
     char typed_time[64];
