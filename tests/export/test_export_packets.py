@@ -41,8 +41,9 @@ def test_perfetto_has_a_slice_for_each_packet_and_a_child_for_each_hop():
     assert [row[:3] for row in roots] == [(first + i * MS, 4 * MS + 4400, 0) for i in range(10)]
     assert len({row[3] for row in roots}) == 5
     assert roots[0][4:] == ("10.0.1.1:40000 > 10.0.2.2:9000 udp", "collector")
-    assert children == [("client/eth0", 0, 900, 10), ("a", 900, 3000, 10), ("br0", 3900, 0, 10),
-                        ("b", 3900, 4 * MS, 10), ("delivered", 4 * MS + 3900, 500, 10)]
+    assert children == [("client/eth0", 0, 900, 10), ("host/a", 900, 3000, 10),
+                        ("host/br0", 3900, 0, 10), ("host/b", 3900, 4 * MS, 10),
+                        ("delivered", 4 * MS + 3900, 500, 10)]
     assert drops == [("DROPPED udp 10.0.1.1 > 10.0.2.2", first + 20 * MS, 0),
                      ("dropped: QDISC_DROP", first + 20 * MS + 3900, 1)]
     assert lanes == [(0, 44), (100 * MS, 256)]

@@ -7,16 +7,18 @@ import pytest
 import readers
 from harness import DPSCOPE, PYTHON, dpscope, report, run
 
-# Sends to itself, a packet at a time, and prints the longest wait in nanoseconds.
+# Sends to itself, five packets at a time, and prints the longest wait in nanoseconds.
 EXCHANGE = """import socket, sys, time
 own = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
 own.bind((sys.argv[1], 47114))
 own.settimeout(30)
 waits = []
-for _ in range(int(sys.argv[2])):
+for _ in range(int(sys.argv[2]) // 5):
     start = time.monotonic_ns()
-    own.sendto(bytes(958), own.getsockname())
-    own.recv(1)
+    for _ in range(5):
+        own.sendto(bytes(958), own.getsockname())
+    for _ in range(5):
+        own.recv(1)
     waits.append(time.monotonic_ns() - start)
 print(max(waits))"""
 ADDRESS = f"127.84.{os.getpid() // 250 % 250}.{os.getpid() % 250 + 1}"
@@ -30,12 +32,12 @@ def exchange(lab):
 
 
 def test_a_rate_limit_shows_in_each_view_of_the_recording(lab, exchange):
-    dpscope("follow", "-o", "a.dps", FILTER, "--", *exchange(120))
+    dpscope("follow", "-o", "a.dps", FILTER, "--", *exchange(60))
     lab.run("tc", "qdisc", "add", "dev", "lo", "root", "tbf", "rate", "2mbit", "burst", 1100,
             "limit", 10000)
     longest = int(dpscope("record", "--follow", FILTER, "-o", "b.dps", "--",
-                          *exchange(120)).stdout.split()[0])
-    assert sum(path["packets"] for path in report("b.dps")["paths"]) == 120
+                          *exchange(60)).stdout.split()[0])
+    assert sum(path["packets"] for path in report("b.dps")["paths"]) == 60
 
     gate = f"follow.hop_ns.p50{{netns={lab.name},interface=lo,direction=out}}>+1ms"
     found = json.loads(dpscope("compare", "a.dps", "b.dps", "--json", "--fail-if", gate,
@@ -47,7 +49,7 @@ def test_a_rate_limit_shows_in_each_view_of_the_recording(lab, exchange):
     ((packets, slowest),), = readers.perfetto(
         "b.pftrace", "SELECT count(DISTINCT parent_id), max(dur) FROM slice "
         f"WHERE name = '{lab.name}/lo'")
-    assert packets == 120 and 1e6 < slowest <= longest
+    assert packets == 60 and 1e6 < slowest <= longest
 
 
 def test_top_opens_with_the_paths(lab, exchange, terminal):

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "analysis/netns/namespaces.h"
 #include "metric/marks.h"
 #include "metric/select.h"
 
@@ -220,7 +219,7 @@ int dps_comparison_finish(struct dps_comparison *comparison, struct dps_error *e
                                    &comparison->runs[DPS_AFTER].routes))
         return dps_no_memory(err);
     comparison->pairing.own_netns =
-        dps_netns_name(&comparison->runs[DPS_AFTER].routes.analyzer, "");
+        dps_compare_routes_netns(&comparison->runs[DPS_AFTER].routes, "");
     DPS_EACH (gate, &comparison->gates)
         dps_gate_judge(gate, &comparison->pairing);
     return check_patterns(comparison, err);

@@ -1,12 +1,15 @@
 #include "analysis/compare/routes.h"
 
 #include "analysis/compare/rows.h"
+#include "analysis/netns/namespaces.h"
 
 void dps_compare_routes_add(struct dps_compare_routes *routes, const struct dps_frame *frame,
                             int64_t start_ns)
 {
     routes->analyzer.is_live = true;
-    if (!routes->analyzer.analyses.n || !strcmp(frame->source, "netns"))
+    bool is_first_of_follow = !routes->analyzer.analyses.n &&
+                              !strcmp(frame->source, dps_follow_tables[DPS_FOLLOW_PATHS].source);
+    if (is_first_of_follow || !strcmp(frame->source, "netns"))
         dps_analyzer_add(&routes->analyzer, frame);
     dps_follow_tallies_add(&routes->tallies, frame, start_ns);
 }
@@ -61,6 +64,11 @@ bool dps_compare_routes_finish(struct dps_compare_routes *a, struct dps_compare_
         return false;
     return !a->paths.filters.n || !b->paths.filters.n ||
            (find_own(a, &b->paths) && find_own(b, &a->paths));
+}
+
+const char *dps_compare_routes_netns(const struct dps_compare_routes *routes, const char *label)
+{
+    return routes->analyzer.analyses.n ? dps_netns_name(&routes->analyzer, label) : label;
 }
 
 void dps_compare_routes_free(struct dps_compare_routes *routes)

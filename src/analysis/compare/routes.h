@@ -25,4 +25,7 @@ void dps_compare_routes_add(struct dps_compare_routes *routes, const struct dps_
 /* False if memory ran out.  Unless both runs followed packets, neither has paths of its own. */
 bool dps_compare_routes_finish(struct dps_compare_routes *a, struct dps_compare_routes *b);
 
+/* The name of the namespace with this label, as the paths have it. */
+const char *dps_compare_routes_netns(const struct dps_compare_routes *routes, const char *label);
+
 void dps_compare_routes_free(struct dps_compare_routes *routes);

@@ -27,22 +27,28 @@ static bool is_dropped(const struct dps_followed_packet *packet)
     return dps_follow_end_is(&packet->end, DPS_FOLLOW_END_DROPPED);
 }
 
-static void put_hop_name(struct dps_buf *name, const struct dps_followed_hop *hop)
-{
-    dps_buf_printf(name, "%s%s%s", hop->place.netns, *hop->place.netns ? "/" : "",
-                   hop->place.interface);
-}
-
 static void put_end_name(struct dps_buf *name, const struct dps_followed_packet *packet)
 {
     dps_buf_printf(name, "%s%s%s", packet->end.kind, *packet->end.reason ? ": " : "",
                    packet->end.reason);
 }
 
-/* An export has no analysis that could name a namespace, so it keeps its label. */
-static const char *keep_label(const void *context, const char *label)
+void dps_pf_packets_read_names(struct dps_pf_packets *packets, const struct dps_frame *frame)
 {
-    return label;
+    for (size_t i = 0; i < frame->n_blocks && !packets->own_netns.len; i++) {
+        const struct dps_block *block = frame->blocks[i];
+        if (strcmp(block->table->name, "netns.names") != 0)
+            continue;
+        DPS_EACH (row, &block->rows) {
+            if (!packets->own_netns.len && !*dps_label_of(block->table, *row, "netns"))
+                dps_buf_puts(&packets->own_netns, dps_label_of(block->table, *row, "name"));
+        }
+    }
+}
+
+static const char *name_netns(const void *own_name, const char *label)
+{
+    return *label ? label : own_name;
 }
 
 static uint64_t packets_group(struct dps_pf_trace *trace)
@@ -60,7 +66,7 @@ static uint64_t make_track(struct dps_pf_trace *trace, const struct dps_followed
     dps_buf_printf(name, "%s %s:", packet->protocol, packet->end.kind);
     for (size_t i = 0; i < packet->n_hops; i++) {
         dps_buf_puts(name, i ? " -> " : " ");
-        put_hop_name(name, &packet->hops[i]);
+        dps_follow_put_place(name, &packet->hops[i].place);
     }
     dps_buf_printf(name, " (path %s)", packet->path);
     return dps_pf_track(trace, group, dps_buf_str(name));
@@ -138,7 +144,7 @@ static void put_hops(struct dps_pf_trace *trace, uint64_t track, int64_t start_n
     int64_t passed_ns = 0;
     for (const struct dps_followed_hop *hop = packet->hops; hop < packet->hops + packet->n_hops;
          hop++) {
-        put_hop_name(&trace->name, hop);
+        dps_follow_put_place(&trace->name, &hop->place);
         if (hop->ns >= 0) {
             put_child(trace, track, start_ns + passed_ns, start_ns + hop->ns);
             passed_ns = hop->ns;
@@ -160,7 +166,9 @@ bool dps_pf_packets_add(struct dps_pf_packets *packets, struct dps_pf_trace *tra
                         const struct dps_event *event)
 {
     struct dps_followed_packet packet;
-    if (!dps_followed_packet_read(event, keep_label, NULL, &packet))
+    if (!dps_followed_packet_read(
+            event, name_netns, packets->own_netns.len ? dps_buf_str(&packets->own_netns) : "host",
+            &packet))
         return false;
     struct dps_slice key = dps_slice_of(packet.path);
     struct dps_traced_path *path =
@@ -206,4 +214,5 @@ void dps_pf_packets_free(struct dps_pf_packets *packets)
     DPS_EACH (path, &packets->paths)
         dps_array_free(&path->lanes);
     dps_map_free(&packets->paths);
+    dps_buf_free(&packets->own_netns);
 }

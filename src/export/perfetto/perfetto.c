@@ -86,6 +86,7 @@ static int add(struct dps_exporter *exporter, const char *host, const struct dps
         begin(perfetto, frame->time_ns, frame->clock);
     perfetto->trace.end_ns = DPS_MAX(perfetto->trace.end_ns, frame->time_ns);
     dps_frame_starts_run(frame, &perfetto->trace.run);
+    dps_pf_packets_read_names(&perfetto->packets, frame);
 
     if (!exporter->opts.events)
         dps_pf_series_add(&perfetto->tables, exporter->opts.metrics, &perfetto->trace, frame);

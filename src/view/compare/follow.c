@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "analysis/follow/words.h"
-#include "analysis/netns/namespaces.h"
 #include "render/json.h"
 #include "render/table_printer.h"
 #include "render/wrap.h"
@@ -69,8 +68,8 @@ static void put_name(struct follow_comparison *follow, const struct compared_hop
     const struct dps_comparison *comparison = follow->comparison;
     struct dps_slice labels = dps_series_labels(&comparison->pairing, hop->quantiles[0]);
     struct dps_path_hop named = {
-        .place = { dps_netns_name(&comparison->runs[DPS_AFTER].routes.analyzer,
-                                  dps_labels_find(labels, "netns") ?: ""),
+        .place = { dps_compare_routes_netns(&comparison->runs[DPS_AFTER].routes,
+                                            dps_labels_find(labels, "netns") ?: ""),
                    dps_labels_find(labels, "interface") ?: "" },
         .direction = dps_labels_find(labels, "direction") ?: "",
     };
