@@ -5,7 +5,7 @@ import pytest
 
 from following import scenario
 from harness import wait_for
-from hosts import BACK, FORTH, PORT, SERVER, SERVICE, TO_ROUTER, Site, drain
+from hosts import BACK, FORTH, PORT, SERVER, SERVICE, TO_ROUTER, Site, drain, dropped_at
 
 both_versions = pytest.mark.parametrize("version", [4, 6])
 
@@ -107,14 +107,14 @@ def test_a_full_socket_buffer(case, version):
     site = Site(case.host)
     receiver = site.server.bind(SERVER[version])
     receiver.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 8192)
-    marker = site.server.bind(SERVER[version], PORT + 1)
     yield
     site.client.send_udp(SERVER[version], 100)
-    site.client.deliver(marker, 1)
-    read = len(drain(receiver))
+    read = []
+    wait_for(lambda: read.extend(drain(receiver)) or len(read) + dropped_at(receiver) == 100,
+             "all to arrive")
     paths = yield
-    assert paths.counts() == {f"{FORTH}: delivered": read + 1,
-                              f"{FORTH}: dropped SOCKET_RCVBUFF": 100 - read}
+    assert paths.counts() == {f"{FORTH}: delivered": len(read),
+                              f"{FORTH}: dropped SOCKET_RCVBUFF": dropped_at(receiver)}
 
 
 @scenario()

@@ -58,10 +58,10 @@ def test_the_datapath_of_open_vswitch(case):
     await_flow(PORT + 1)
     client.send_udp(address(1, 2)[4], 9, PORT + 1)
     paths = yield
-    into = "client/eth0 out, client in"
+    into = "client/eth0 out, host/client in"
     delivered = paths.where(kind="delivered")
-    assert delivered.counts() == {f"{into}, server out, server/eth0 in: delivered": 20}
-    assert {path.hop("server out").via or "": path.packets for path in delivered} == {
+    assert delivered.counts() == {f"{into}, host/server out, server/eth0 in: delivered": 20}
+    assert {path.hop("host/server out").via or "": path.packets for path in delivered} == {
         "ovs-vswitchd": 1, "": 19}
     # Whether ovs-vswitchd hands back a packet that is to be dropped depends on its version.
     others = [path for path in paths if path.kind != "delivered"]
@@ -204,6 +204,8 @@ def test_real_nics(case, sender, receiver):
         host.ip(f"link set {nic} address {mac(1, number)}", *configure(nic, 1, number, 3 - number))
     near.await_carrier(sender)
     far.await_carrier(receiver)
+    # QEMU's e1000e would make IP fragments of what it is given to segment.
+    near.offload(sender, "tso off")
     far.rules("input", "meta l4proto tcp counter")
     yield
     target = address(1, 2)[4]

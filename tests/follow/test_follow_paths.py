@@ -87,10 +87,10 @@ def test_tcp_is_counted_as_the_firewall_counts_it(case, version, size):
     paths = yield
     (forth,), (back,) = site.client.counted("output"), site.server.counted("output")
     assert paths.counts() == {f"{FORTH}: delivered": forth, f"{BACK}: delivered": back}
-    path = paths.where(route=FORTH).one()
+    path = paths.where(route=FORTH, kind="delivered").one()
     assert (path.socket, path.readers) == (f"tcp {endpoint(SERVER[version], PORT)}", {THIS_PROCESS})
     assert path.bytes > size and path.segments > size / 1500
-    assert [path.unread for path in paths] == [0, 0]
+    assert sum(path.unread for path in paths) == 0
 
 
 @both_versions

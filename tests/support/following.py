@@ -26,14 +26,15 @@ from harness import DPSCOPE, TIMEOUT, need_root, wait_for
 from hosts import OURS, Host
 
 SCENARIOS_IN_A_RUN = 32  # Their paths must stay below the limit of those that are listed.
+LATE_SEGMENTS = {"TCP_OLD_DATA", "TCP_OLD_ACK", "TCP_OLD_SEQUENCE", "TCP_RFC7323_PAWS",
+                 "TCP_RFC7323_PAWS_ACK"}
 THIS_PROCESS = (Path("/proc/self/comm").read_text().strip(), os.getpid())
 
 
 class Hop:
     def __init__(self, entry, roles):
         self.netns = entry["netns"]
-        self.name = (f"{roles.get(self.netns, self.netns)}/{entry['interface']} "
-                     f"{entry['direction']}").lstrip("/")
+        self.name = f"{roles.get(self.netns, self.netns)}/{entry['interface']} {entry['direction']}"
         self.qdisc, self.via = entry.get("qdisc"), entry.get("via")
         latency = entry.get("latency") or {}
         self.timed, self.median_ns = latency.get("count", 0), latency.get("p50_ns")
@@ -58,6 +59,8 @@ class FollowedPath:
         self.route = ", ".join(hop.name for hop in self.hops)
         self.namespaces = {end.get("netns"), *(hop.netns for hop in self.hops)}
         self.kind, self.reason = end["kind"], end.get("reason")
+        # On a stalled machine a segment may come late or twice.  It has arrived all the same.
+        self.is_discarded_by_tcp = self.kind == "dropped" and self.reason in LATE_SEGMENTS
         self.place = roles.get(end.get("netns"), end.get("netns"))
         self.qdisc, self.socket = end.get("qdisc"), end.get("socket")
         self.readers = {(reader.get("process"), reader.get("pid"))
@@ -94,7 +97,8 @@ class Paths(list):
         """As {"a/eth0 out, b/eth0 in: dropped NO_SOCKET": 5}."""
         counts = Counter()
         for path in self:
-            counts[f"{path.route}: {path.kind} {path.reason or ''}".strip()] += getattr(path, unit)
+            end = "delivered" if path.is_discarded_by_tcp else f"{path.kind} {path.reason or ''}"
+            counts[f"{path.route}: {end}".strip()] += getattr(path, unit)
         return dict(counts)
 
     def rewrites(self):

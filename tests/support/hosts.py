@@ -23,7 +23,7 @@ PORT = 9000
 
 CLONE_NEWNET = 0x40000000
 UDP_SEGMENT, UDP_GRO = 103, 104
-SO_RCVBUFFORCE = 33
+SO_RCVBUFFORCE, SO_MEMINFO = 33, 55
 libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -44,6 +44,17 @@ CLIENT, GATEWAY = address(1, 1), address(1, 254)
 SERVER, ROUTER_EAST = address(2, 2), address(2, 254)
 INNER_SERVER, INNER_ROUTER = address(3, 2), address(3, 254)
 SERVICE = address(9, 9)  # No interface has it.
+
+
+@contextlib.contextmanager
+def one_cpu():
+    """Each CPU has its own backlog, so a sender that moves can overtake its own packets."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
 class Host(Lab):
@@ -152,7 +163,7 @@ class Host(Lab):
         """A whole TCP connection, which carries `size` bytes to `listener` and a word back."""
         to = to or listener.getsockname()[:2]
         listener.listen()
-        with self.open_socket(6 if ":" in to[0] else 4, socket.SOCK_STREAM) as client:
+        with one_cpu(), self.open_socket(6 if ":" in to[0] else 4, socket.SOCK_STREAM) as client:
             client.connect(to)
             with listener.accept()[0] as server:
                 server.settimeout(10 * PATIENCE)
@@ -177,6 +188,11 @@ def drain(receiver):
     while select.select([receiver], [], [], 0)[0]:
         sizes.append(len(receiver.recv(1 << 16)))
     return sizes
+
+
+def dropped_at(receiver):
+    """The socket's own count of drops."""
+    return struct.unpack("9I", receiver.getsockopt(socket.SOL_SOCKET, SO_MEMINFO, 36))[8]
 
 
 def configure(interface, subnet, number, *neighbours):
