@@ -145,8 +145,9 @@ def test_slower_hops_and_new_paths_lead():
 
 
 def test_what_makes_two_runs_unlike_is_said():
-    followed.recording([through()]).save("a.dps")
+    followed.recording([through()], unlisted_packets=1).save("a.dps")
     followed.recording([through()], filter="tcp", sampled_out_packets=9).save("b.dps")
     text = dpscope("compare", "a.dps", "b.dps").stdout
     assert text.startswith("No hop got slower") and "Paths that" not in text
     assert "The filters differ" in text and "AFTER followed only a sample" in text
+    assert "too many paths to list" in text

@@ -9,6 +9,7 @@
 #include "view/paths/print.h"
 
 #define MAX_HEADLINES 3
+#define LINES_OF_PATH 3
 
 /* Beside a hop that gained milliseconds, one that gained microseconds is no news. */
 #define MIN_SHARE_OF_WORST 0.1
@@ -121,7 +122,7 @@ static void put_headlines(struct follow_comparison *follow)
         put_paragraph(follow, DPS_BOLD, "");
 }
 
-/* Either makes paths and counts differ that are the same. */
+/* Each of these makes paths and counts differ that are the same. */
 static void put_caveats(struct follow_comparison *follow)
 {
     const struct dps_paths *before = paths_in(follow->comparison, DPS_BEFORE);
@@ -129,6 +130,11 @@ static void put_caveats(struct follow_comparison *follow)
     if (strcmp(before->filters.at[0], after->filters.at[0]) != 0) {
         dps_buf_printf(&follow->words, "The filters differ: '%s' in BEFORE, '%s' in AFTER.",
                        before->filters.at[0], after->filters.at[0]);
+        put_paragraph(follow, DPS_PLAIN, "");
+    }
+    if (before->totals[DPS_FOLLOW_UNLISTED] || after->totals[DPS_FOLLOW_UNLISTED]) {
+        dps_buf_puts(&follow->words,
+                     "There were too many paths to list, so some may only seem to be missing.");
         put_paragraph(follow, DPS_PLAIN, "");
     }
     if (dps_paths_are_sampled(before) || dps_paths_are_sampled(after)) {
@@ -148,7 +154,7 @@ static void put_own_paths(struct follow_comparison *follow, enum dps_side side, 
     dps_buf_putc(follow->out, '\n');
     dps_text_put_styled(follow->out, DPS_BOLD, title);
     dps_text_end_line(follow->out);
-    size_t n = DPS_MIN(own->list.n, follow->max_rows ?: SIZE_MAX);
+    size_t n = DPS_MIN(own->list.n, follow->max_rows ? follow->max_rows / LINES_OF_PATH : SIZE_MAX);
     for (size_t i = 0; i < n; i++) {
         const struct dps_path *path = &own->list.at[i];
         dps_buf_printf(&follow->words, "%s  ", dps_human_counted(path->packets, "packet").text);
