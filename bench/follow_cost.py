@@ -56,7 +56,7 @@ def routed_path() -> Iterator[None]:
     with ExitStack() as stack:
         for netns in (CLIENT, ROUTER, SERVER):
             subprocess.run(["ip", "netns", "add", netns], check=True)
-            stack.callback(subprocess.run, ["ip", "netns", "delete", netns], check=True)
+            stack.callback(subprocess.check_call, ["ip", "netns", "delete", netns])
             subprocess.run(["ip", "netns", "exec", netns, "sysctl", "-qew", "net.ipv4.ip_forward=1",
                             "net.ipv6.conf.default.disable_ipv6=1"], check=True)
         for n, link, host in ((1, "west", CLIENT), (2, "east", SERVER)):
@@ -106,11 +106,14 @@ def cpu_seconds(process: subprocess.Popen[str]) -> float:
 
 
 def peak_mib(process: subprocess.Popen[str]) -> float:
-    """With the kernel's memory for its BPF maps and programs."""
+    """With the kernel's memory for its BPF maps and programs, which counts once however often it
+    is mapped."""
     proc = Path(f"/proc/{process.pid}")
     peak_kib, = re.findall(r"VmHWM:\s+(\d+)", (proc / "status").read_text())
     locked = subprocess.run(["grep", "-rhs", "^memlock:", proc / "fdinfo"], stdout=subprocess.PIPE)
-    return (int(peak_kib) * 1024 + sum(map(int, re.findall(rb"\d+", locked.stdout)))) / 2**20
+    mapped_kib = re.findall(r"bpf-map\n.*?\nRss:\s+(\d+)", (proc / "smaps").read_text(), re.S)
+    own_kib = int(peak_kib) - sum(map(int, mapped_kib))
+    return (own_kib * 1024 + sum(map(int, re.findall(rb"\d+", locked.stdout)))) / 2**20
 
 
 @contextmanager
