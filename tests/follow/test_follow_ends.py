@@ -5,7 +5,8 @@ import pytest
 
 from following import scenario
 from harness import wait_for
-from hosts import BACK, FORTH, PORT, SERVER, SERVICE, TO_ROUTER, Site, drain, dropped_at
+from hosts import (BACK, FORTH, PORT, SERVER, SERVICE, TO_ROUTER, Site, address, drain,
+                   dropped_at)
 
 both_versions = pytest.mark.parametrize("version", [4, 6])
 
@@ -167,3 +168,41 @@ def test_packets_that_are_still_queued_at_the_end(case):
     paths = yield
     assert paths.counts() == {f"{FORTH}: delivered": 1,
                               f"{TO_ROUTER}, router/east out: lost queued": 9}
+
+
+@both_versions
+@scenario()
+def test_a_closed_tcp_port(case, version):
+    site = Site(case.host)
+    yield
+    for _ in range(5):
+        with pytest.raises(ConnectionRefusedError):
+            site.client.open_socket(version, socket.SOCK_STREAM).connect((SERVER[version], PORT))
+    paths = yield
+    assert paths.where(route=FORTH).counts() == {f"{FORTH}: dropped NO_SOCKET": 5}
+    assert sum(path.packets for path in paths.where(route=BACK)) == 5
+    assert {path.route for path in paths} == {FORTH, BACK}
+    assert not paths.where(kind="lost")
+
+
+@both_versions
+@scenario()
+def test_a_packet_that_is_too_big(case, version):
+    site = Site(case.host)
+    site.router.ip("link set east mtu 1280")
+    yield
+    site.client.send_udp(SERVER[version], 1, size=1400)
+    paths = yield
+    assert paths.where(protocol="udp").counts() == {f"{TO_ROUTER}: dropped PKT_TOO_BIG": 1}
+
+
+@scenario()
+def test_a_neighbour_that_never_answers(case):
+    site = Site(case.host)
+    site.router.set({"ipv4/neigh/east/mcast_solicit": 1, "ipv4/neigh/east/retrans_time_ms": 200})
+    absent = address(2, 77)[4]
+    yield
+    site.client.send_udp(absent, 5)
+    wait_for(lambda: "FAILED" in site.router.ip(f"neighbour show {absent}").stdout, "ARP to fail")
+    paths = yield
+    assert paths.where(protocol="udp").counts() == {f"{TO_ROUTER}: dropped NEIGH_FAILED": 5}

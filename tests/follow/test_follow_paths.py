@@ -7,8 +7,9 @@ import subprocess
 
 import pytest
 
+from faulty import TRAFFIC
 from following import THIS_PROCESS, scenario
-from harness import PYTHON, TESTS, TIMEOUT, wait_for
+from harness import PYTHON, TIMEOUT, wait_for
 from hosts import (BACK, CLIENT, FORTH, INNER_ROUTER, INNER_SERVER, PORT, ROUTER_EAST, SERVER,
                    SERVICE, TO_ROUTER, TO_SERVER, UDP_HEADERS, Site, address, configure, endpoint,
                    mac, veth)
@@ -165,7 +166,7 @@ def test_the_reader_is_the_process_that_has_the_socket(case):
     site = Site(case.host)
     os.symlink(PYTHON, "collector")
     with site.server.entered():
-        collector = case.spawn("./collector", "-SE", TESTS / "tools" / "traffic.py", "udp-sink",
+        collector = case.spawn("./collector", "-SE", TRAFFIC, "udp-sink",
                                PORT, stdout=subprocess.PIPE)
     assert collector.stdout.readline() == b"ready\n"
     yield
@@ -375,3 +376,57 @@ def test_tcpdump_on_the_way_changes_nothing_and_counts_the_same(case):
     assert paths.counts() == {f"{FORTH}: delivered": 60}
     assert paths.rewrites() == {}
     assert [path.readers for path in paths] == [{THIS_PROCESS}] * 2
+
+
+@scenario()
+def test_nat_by_a_bridge_that_calls_the_firewall(case):
+    site = Site(case.host, bridged=True)
+    site.router.filter_bridged_frames(True)
+    site.add_dnat()
+    yield
+    site.client.deliver(site.server.bind(SERVER[4]), 10, (SERVICE[4], 80))
+    paths = yield
+    assert paths.counts() == {f"{TO_ROUTER}, router/br0 in, {TO_SERVER}: delivered": 10}
+    assert [rewrite[1:] for rewrite in paths.rewrites()] == [
+        ("destination", f"{SERVICE[4]}:80", f"{SERVER[4]}:{PORT}")]
+
+
+@scenario()
+def test_packets_that_wait_for_their_neighbour(case):
+    site = Site(case.host)
+    site.router.ip("neighbour flush dev east nud permanent")
+    yield
+    for version in (4, 6):
+        site.client.deliver(site.server.bind(SERVER[version]), 10)
+    paths = yield
+    assert paths.where(protocol="udp").counts() == {f"{FORTH}: delivered": 20}
+    assert paths.rewrites() == {}
+
+
+@scenario()
+def test_a_redirect_through_ifb(case):
+    site = Site(case.host)
+    site.router.ip("link add shaper up type ifb")
+    site.router.tc("qdisc add dev west ingress", "filter add dev west ingress u32 match u32 0 0 "
+                   "action mirred egress redirect dev shaper")
+    yield
+    site.client.deliver(site.server.bind(SERVER[4]), 10)
+    paths = yield
+    assert paths.counts() == {
+        f"{TO_ROUTER}, router/shaper out, router/west in, {TO_SERVER}: delivered": 10}
+
+
+@scenario()
+def test_senders_and_a_reader_that_run_at_once(case):
+    site = Site(case.host)
+    receiver = site.server.bind(SERVER[6])
+    yield
+    with site.client.entered():
+        senders = [case.spawn(PYTHON, "-SE", TRAFFIC, "udp-send", SERVER[6], PORT, 1000)
+                   for _ in range(3)]
+    for _ in range(3000):
+        receiver.recv(1000)
+    assert [sender.wait(TIMEOUT) for sender in senders] == [0] * 3
+    paths = yield
+    assert paths.counts() == {f"{FORTH}: delivered": 3000}
+    assert (paths.one().unread, paths.rewrites()) == (0, {})

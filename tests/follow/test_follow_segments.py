@@ -131,3 +131,16 @@ def test_a_router_fragments(case):
     paths = yield
     assert paths.counts() == {f"{FORTH}: delivered": 10, f"{FORTH}: lost fragment": 10}
     assert paths.changes() == {("router/east out", "fragmented"), ("end", "reassembled")}
+
+
+@both_versions
+@scenario()
+def test_a_router_with_nat_reassembles_and_fragments_again(case, version):
+    site = Site(case.host)
+    site.add_snat()
+    yield
+    site.client.deliver(site.server.bind(SERVER[version]), 10, size=4000)
+    paths = yield
+    assert paths.where(kind="delivered").counts() == {f"{FORTH}: delivered": 10}
+    assert {path.reason for path in paths if path.kind != "delivered"} == {"fragment"}
+    assert ("router/east out", "source") in paths.where(kind="delivered").changes()
