@@ -1,5 +1,6 @@
 """Packets that do not arrive: where their path ends, and why."""
 import socket
+import time
 
 import pytest
 
@@ -120,42 +121,28 @@ def test_a_full_socket_buffer(case, version):
 
 @scenario()
 def test_a_full_qdisc(case):
+    """It holds its packets until its rate is raised, and the next packet pushes them out."""
     site = Site(case.host)
-    site.limit_rate("rate 1mbit burst 1600 limit 10000")
+    site.limit_rate("rate 8bit burst 1600 limit 10000")
     receiver = site.server.bind(SERVER[4])
     yield
+    start = time.monotonic_ns()
     site.client.send_udp(SERVER[4], 200, size=1000)
+    queued = time.monotonic_ns()
     drops = site.router.qdisc("east")["drops"]
-    read = []
-    wait_for(lambda: read.extend(drain(receiver)) or len(read) >= 200 - drops, "the queue to drain")
-    paths = yield
-    assert paths.where(kind="delivered").counts() == {f"{FORTH}: delivered": len(read)}
-    dropped = paths.where(kind="dropped").one()
-    assert (dropped.route, dropped.packets) == (f"{TO_ROUTER}, router/east out", 200 - len(read))
-    assert (dropped.qdisc, dropped.place, len(paths)) == ("tbf 1:", "router", 2)
-    # At this rate a packet takes 8.3 ms, and most had others ahead of them.
-    assert paths.where(kind="delivered").one().hop("router/east out").median_ns > 8e6
-
-
-@scenario()
-def test_a_qdisc_that_stays_overloaded(case):
-    """Its timer sends packets while others are queued and dropped, all in the same few buffers."""
-    site = Site(case.host)
-    site.limit_rate("rate 20mbit burst 3000 limit 12000")
-    receiver, sender = site.server.bind(SERVER[4]), site.client.open_socket(4)
-    yield
-    sent, read = 1000, 500
-    for number in range(sent):
-        sender.sendto(bytes(1000), (SERVER[4], PORT))
-        if number % 2:
-            receiver.recv(1000)
-    drops = site.router.qdisc("east")["drops"]
-    for _ in range(sent - drops - read):
+    least = time.monotonic_ns() - queued
+    site.limit_rate("rate 1gbit burst 256k limit 20000")
+    site.client.send_udp(SERVER[4], 1)
+    for _ in range(201 - drops):
         receiver.recv(1000)
+    most = time.monotonic_ns() - start
     paths = yield
-    assert paths.where(kind="delivered").counts() == {f"{FORTH}: delivered": sent - drops}
-    assert sum(path.packets for path in paths.where(kind="dropped", qdisc="tbf 1:")) == drops
-    assert sum(path.packets for path in paths) == sent
+    assert paths.where(kind="delivered").counts() == {f"{FORTH}: delivered": 201 - drops}
+    dropped = paths.where(kind="dropped").one()
+    assert (dropped.route, dropped.packets) == (f"{TO_ROUTER}, router/east out", drops)
+    assert (dropped.qdisc, dropped.place, len(paths)) == ("tbf 1:", "router", 2)
+    median = paths.where(kind="delivered").one().hop("router/east out").median_ns
+    assert 0.9 * least < median < 1.1 * most
 
 
 @scenario()
@@ -199,10 +186,10 @@ def test_a_packet_that_is_too_big(case, version):
 @scenario()
 def test_a_neighbour_that_never_answers(case):
     site = Site(case.host)
-    site.router.set({"ipv4/neigh/east/mcast_solicit": 1, "ipv4/neigh/east/retrans_time_ms": 200})
+    site.router.set({"ipv4/neigh/east/retrans_time_ms": 60_000})
     absent = address(2, 77)[4]
     yield
     site.client.send_udp(absent, 5)
-    wait_for(lambda: "FAILED" in site.router.ip(f"neighbour show {absent}").stdout, "ARP to fail")
+    site.router.ip(f"neighbour change {absent} dev east nud failed")
     paths = yield
     assert paths.where(protocol="udp").counts() == {f"{TO_ROUTER}: dropped NEIGH_FAILED": 5}

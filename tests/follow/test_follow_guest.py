@@ -158,6 +158,27 @@ def test_netem_loses(case):
 
 
 @scenario()
+def test_a_qdisc_that_stays_overloaded(case):
+    """Its timer sends packets while others are queued and dropped, all in the same few buffers."""
+    site = Site(case.host)
+    site.limit_rate("rate 20mbit burst 3000 limit 12000")
+    receiver, sender = site.server.bind(SERVER[4]), site.client.open_socket(4)
+    yield
+    sent, read = 1000, 500
+    for number in range(sent):
+        sender.sendto(bytes(1000), (SERVER[4], PORT))
+        if number % 2:
+            receiver.recv(1000)
+    drops = site.router.qdisc("east")["drops"]
+    for _ in range(sent - drops - read):
+        receiver.recv(1000)
+    paths = yield
+    assert paths.where(kind="delivered").counts() == {f"{FORTH}: delivered": sent - drops}
+    assert sum(path.packets for path in paths.where(kind="dropped", qdisc="tbf 1:")) == drops
+    assert sum(path.packets for path in paths) == sent
+
+
+@scenario()
 def test_fq_codel_drops_from_the_head_of_its_queue(case):
     site = Site(case.host)
     site.limit_rate("rate 200kbit burst 1600 limit 10000")

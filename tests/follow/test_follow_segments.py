@@ -27,7 +27,7 @@ def segment_at_east(site, cause):
     if cause == "offloads":
         site.router.offload("east", "tx off")
     else:
-        site.limit_rate("rate 1gbit burst 1600 limit 4m")
+        site.limit_rate("rate 100gbit burst 1600 limit 4m")
 
 
 @both_versions

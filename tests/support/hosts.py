@@ -2,6 +2,9 @@
 
 The test's own process opens the sockets, inside the namespaces.  So it knows what has arrived
 without waiting for a time, and an emulated guest starts no interpreter for each flow.
+
+Outside the guest, no test leaves a packet to a kernel timer.  Some hosts' kernels at times fire no
+tracepoint for a timer's work, for perf no more than for follow.
 """
 import contextlib
 import ctypes
@@ -205,10 +208,10 @@ def configure(interface, subnet, number, *neighbours):
     return commands
 
 
-def default_routes(gateway):
-    """On a loaded machine, the usual timeout would make TCP repeat what was not lost."""
-    return ["link set lo up", *(f"route add default via {gateway[version]} rto_min 20s"
-                                for version in LENGTH)]
+def default_routes(gateway, table="main"):
+    """TCP neither delays an ACK, nor repeats what a loaded machine is slow to answer."""
+    return [f"route add default via {gateway[version]} table {table} rto_min 20s quickack 1"
+            for version in LENGTH]
 
 
 def veth(name, peer, subnet, number):
@@ -233,8 +236,9 @@ class Site:
         self.router.ip("link set lo up", veth("west", self.client, 1, 1), *bridge * bridged,
                        veth("east", self.server, 2, 2), *configure(gateway, 1, 254, 1),
                        *configure("east", 2, 254, 2))
-        self.client.ip(*configure("eth0", 1, 1, 254), *default_routes(GATEWAY))
-        self.server.ip(*configure("eth0", 2, 2, 254), *default_routes(ROUTER_EAST))
+        self.client.ip("link set lo up", *configure("eth0", 1, 1, 254), *default_routes(GATEWAY))
+        self.server.ip("link set lo up", *configure("eth0", 2, 2, 254),
+                       *default_routes(ROUTER_EAST))
         self.router.await_carrier("west", *["br0"] * bridged, "east")
         self.client.await_carrier("eth0")
         self.server.await_carrier("eth0")
@@ -253,9 +257,7 @@ class Site:
             else:
                 host.ip(f"link add tun0 address {mac(3, ours)} type {link}",
                         *configure("tun0", 3, ours, theirs))
-        self.server.ip(f"rule add from {INNER_SERVER[4]} table 3",
-                       *(f"route add default via {INNER_ROUTER[version]} table 3 rto_min 20s"
-                         for version in LENGTH))
+        self.server.ip(f"rule add from {INNER_SERVER[4]} table 3", *default_routes(INNER_ROUTER, 3))
         self.server.run("ip", "-6", "rule", "add", "from", INNER_SERVER[6], "table", 3)
 
     def add_vxlan(self, version=4, port=4789):
@@ -274,7 +276,7 @@ class Site:
                           f"ip6 saddr {CLIENT[6]} masquerade", kind="nat")
 
     def limit_rate(self, settings="rate 1gbit burst 256k limit 4m"):
-        self.router.tc(f"qdisc add dev east root handle 1: tbf {settings}")
+        self.router.tc(f"qdisc replace dev east root handle 1: tbf {settings}")
 
 
 # The hops of a Site that has no bridge.
