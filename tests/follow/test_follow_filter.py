@@ -3,6 +3,7 @@
 DPSCOPE_FILTERS=N tries N random filters of each kind.
 """
 import contextlib
+import json
 import os
 import random
 import struct
@@ -136,6 +137,14 @@ def test_a_hundred_hosts(bench, term):
               ethernet(0x800, ipv4(17, udp(n), IPV4[2], f"198.18.0.{n}")) for n in (1, 100, 101)]
     bench.load(" or ".join(term.format(n) for n in range(1, 101)))
     assert bench.through_veth(frames) == ["110"] * 4
+
+
+def test_follows_own_programs_load_with_a_long_filter():
+    need_root("BPF")
+    text = " or ".join(f"(host 198.19.9.{n} and port {n})" for n in range(100))
+    text = f"({text}) and ether[ip[8] & 15:4] % len > udp[ip[1]:2] and not ether host {MACS[0]}"
+    result = json.loads(dpscope("follow", "--json", text, "--", "true").stdout)
+    assert (result["filter"], result["paths"]) == (text, [])
 
 
 def test_only_ports_count_as_named_ports(bench):
