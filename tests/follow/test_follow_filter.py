@@ -173,7 +173,7 @@ def test_a_filter_as_it_is_pasted(bench, text, expected):
     ("ip6 protochain 6", "'protochain' needs a loop"),
     ("ether[0xfffff038:4] = 1", "only a socket has"),
     pytest.param("port " + " or ".join(map(str, range(1000))), "it has 1000 terms", id="terms"),
-    pytest.param(" or ".join(f"ether[ip[{n}]:4] = 1" for n in range(200)), "there is room for 8192",
+    pytest.param(" or ".join(f"ether[ip[{n}]:4] = 1" for n in range(250)), "room for 16384",
                  id="instructions"),
 ])
 def test_a_bad_filter_is_a_misuse(text, message):

@@ -1,4 +1,4 @@
-"""Random frames and filters, and two judges of them: follow's filter, and that of a live tcpdump."""
+"""Random frames and filters, and two judges: follow's filter, and that of a live tcpdump."""
 import contextlib
 import ctypes
 import fcntl

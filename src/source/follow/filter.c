@@ -46,7 +46,7 @@ static int compile(const char *typed, struct sock_fprog *program, struct dps_err
 /* It tries both ways to read a packet, so that a filter which one kernel takes suits all. */
 static int check(struct dps_packet_filter *filter, struct dps_error *err)
 {
-    filter->facts = calloc(filter->program.len, sizeof *filter->facts);
+    filter->facts = calloc(filter->program.len ?: 1, sizeof *filter->facts);
     if (!filter->facts)
         return dps_no_memory(err);
     int rc = dps_filter_find_facts(&filter->program, filter->facts, err);

@@ -5,7 +5,7 @@
 #include "source/follow/filter_facts.h"
 
 /* Enough for 100 IPv6 hosts, or 100 IPv4 hosts with a port each. */
-#define DPS_FILTER_MAX_INSNS 8192
+#define DPS_FILTER_MAX_INSNS 16384
 
 /* The kernel's BTF ids for plain loads from a packet.  With zeros, a helper reads it. */
 struct dps_filter_cast {

@@ -79,8 +79,7 @@ static __always_inline struct frame frame_anywhere(const struct sk_buff *skb)
 static __always_inline bool has_vlan_tag(const struct sk_buff *skb)
 {
     if (bpf_core_field_exists(skb->vlan_present))
-        // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): libbpf's macro covers all
-        // sizes.
+        // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the macro covers all sizes.
         return BPF_CORE_READ_BITFIELD(skb, vlan_present);
     return skb->vlan_proto;
 }
