@@ -26,8 +26,8 @@ FILTER = f"udp and src host 10.0.1.1 and dst host 10.0.2.2 and dst port {PORT}"
 CLIENT, ROUTER, SERVER = (f"bench-{name}-{os.getpid()}" for name in ("client", "router", "server"))
 HOPS = [(CLIENT, "eth0"), (ROUTER, "west"), (ROUTER, "east"), (SERVER, "eth0")]
 
-ROUNDS = 9
-MATCHING_ROUNDS = 5
+ROUNDS = 7
+MATCHING_ROUNDS = 3
 
 Batch = tuple[int, ...]  # Its nanoseconds, and those of the reference that followed it.
 
