@@ -26,8 +26,8 @@ from harness import DPSCOPE, TIMEOUT, need_root, wait_for
 from hosts import OURS, Host
 
 SCENARIOS_IN_A_RUN = 32  # Their paths must stay below the limit of those that are listed.
-LATE_SEGMENTS = {"TCP_OLD_DATA", "TCP_OLD_ACK", "TCP_OLD_SEQUENCE", "TCP_RFC7323_PAWS",
-                 "TCP_RFC7323_PAWS_ACK"}
+LATE_SEGMENTS = {"TCP_OLD_DATA", "TCP_OLD_ACK", "TCP_OLD_SEQUENCE", "TCP_INVALID_SEQUENCE",
+                 "TCP_RFC7323_PAWS", "TCP_RFC7323_PAWS_ACK"}
 THIS_PROCESS = (Path("/proc/self/comm").read_text().strip(), os.getpid())
 
 

@@ -27,6 +27,7 @@ PORT = 9000
 CLONE_NEWNET = 0x40000000
 UDP_SEGMENT, UDP_GRO = 103, 104
 SO_RCVBUFFORCE, SO_MEMINFO = 33, 55
+TCP_FIN_WAIT2, TCP_CLOSE = 5, 7
 libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -179,10 +180,17 @@ class Host(Lab):
                 assert client.recv(4) == b"done"
                 client.shutdown(socket.SHUT_WR)
                 assert server.recv(1) == b""
+                # A delayed ACK of the first FIN would race with the second FIN.
+                server.setsockopt(socket.SOL_TCP, socket.TCP_QUICKACK, 1)
+                await_state(client, TCP_FIN_WAIT2)
                 server.shutdown(socket.SHUT_WR)
                 assert client.recv(1) == b""
-                wait_for(lambda: server.getsockopt(socket.SOL_TCP, socket.TCP_INFO, 1) == b"\7",
-                         "the last ACK, and the state CLOSE")
+                await_state(server, TCP_CLOSE)
+
+
+def await_state(sock, state):
+    wait_for(lambda: sock.getsockopt(socket.SOL_TCP, socket.TCP_INFO, 1)[0] == state,
+             f"TCP's state {state}")
 
 
 def drain(receiver):
