@@ -76,6 +76,9 @@ enum {
  */
 #define DPS_FOLLOW_OVS_DROP "OVS_DROP"
 
+/* A listener took a SYN and sent no answer, for which no kernel gives a reason. */
+#define DPS_FOLLOW_SYN_DROP "SYN_UNANSWERED"
+
 #define DPS_FOLLOW_LOST_QUEUED "queued" /* It was still in the last hop's qdisc. */
 #define DPS_FOLLOW_LOST_CONSUMED                                     \
     "consumed" /* It was freed, but not as a drop; see the function. \

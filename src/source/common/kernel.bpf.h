@@ -192,8 +192,8 @@ static __always_inline __u64 below(__u64 index, __u64 limit)
 #define LINK_STATE_START 0x1
 #define LINK_STATE_NOCARRIER 0x4
 #define TCQ_F_BUILTIN 0x1
-#define IFF_OVS_DATAPATH 0x100
 #define IFF_BRIDGE_PORT 0x200
+#define IFF_OVS_DATAPATH 0x400
 #define LOOPBACK_IFINDEX 1
 #define NETDEV_HASHENTRIES 256
 #define PACKET_BROADCAST 1

@@ -115,7 +115,7 @@ __noinline int dpscope_describe_freeing(struct look *look)
 }
 
 /* Names the process that is running. */
-__noinline int dpscope_describe_process(struct dps_reader *reader)
+__noinline int dpscope_describe_process(struct dps_socket_reader *reader)
 {
     if (!reader)
         return 0;

@@ -20,12 +20,19 @@ static __always_inline __u32 make_print(__u32 protocol, __u32 datagram, __u32 fi
     return mix(mix(protocol, id << 32 | first), second) | 1;
 }
 
+static __always_inline bool read_fields(const struct headers *headers, __u32 offset, __be32 *words,
+                                        __u32 n_words)
+{
+    return offset + n_words * sizeof *words <= headers->tail &&
+           read_words(words, n_words, headers->head + offset, dpscope_has_cast);
+}
+
 static __always_inline void read_ip(struct look *look)
 {
     struct dps_layers *layers = &look->sighting.layers;
     const struct headers *headers = &look->headers;
-    __be32 words[2];
-    if (!read_header(headers, headers->network, words, sizeof words))
+    __be32 words[2] __attribute__((aligned(8)));
+    if (!read_fields(headers, headers->network, words, 2))
         return;
     __u32 first = bpf_ntohl(words[0]), second = bpf_ntohl(words[1]), offset = 0;
     bool has_more = false;
@@ -52,23 +59,30 @@ static __always_inline void read_transport_numbers(struct look *look)
     const struct headers *headers = &look->headers;
     __u32 transport = headers->transport, end = look->frame.end;
     __u8 protocol = headers->flow.protocol;
-    __be32 words[3];
-    if (protocol == IPPROTO_TCP && read_header(headers, transport + 4, words, sizeof words)) {
+    __be32 words[3] __attribute__((aligned(8)));
+    if (protocol == IPPROTO_TCP) {
+        if (!read_fields(headers, transport + 4, words, 3))
+            return;
         __u32 data = transport + (bpf_ntohl(words[2]) >> 28) * 4;
         look->first = look->sighting.sequence = bpf_ntohl(words[0]);
         look->second = words[1];
         look->sighting.data_bytes = end > data ? end - data : 0;
-    } else if (protocol == IPPROTO_UDP && read_header(headers, transport + 4, words, 4)) {
+        return;
+    }
+    bool is_icmp = protocol == IPPROTO_ICMP || protocol == IPPROTO_ICMPV6;
+    if ((protocol != IPPROTO_UDP && protocol != IPPROTO_ESP && !is_icmp) ||
+        !read_fields(headers, transport + 4, words, 1))
+        return;
+    if (protocol == IPPROTO_UDP) {
         /* A GSO packet has the fingerprint of its first segment, and a datagram that of its first
          * fragment. */
         look->sighting.data_bytes = end - transport - UDP_HEADER_BYTES;
         look->first = look->segment_bytes ? look->segment_bytes + UDP_HEADER_BYTES
                                           : bpf_ntohl(words[0]) >> 16;
-    } else if ((protocol == IPPROTO_ICMP || protocol == IPPROTO_ICMPV6) &&
-               read_header(headers, transport + 4, words, 4)) {
+    } else if (is_icmp) {
         look->first = bpf_ntohl(headers->transport_word) >> 16;
         look->second = bpf_ntohl(words[0]) & 0xffff;
-    } else if (protocol == IPPROTO_ESP && read_header(headers, transport + 4, words, 4)) {
+    } else {
         look->second = words[0];
     }
 }
@@ -83,7 +97,7 @@ __noinline int dpscope_dissect_layer(struct look *look, __u32 network, __u32 eth
                                  .tail = look->frame.tail,
                                  .network = network,
                                  .flow.ethertype = ethertype };
-    parse(headers, false);
+    parse(headers, dpscope_has_cast);
     const struct dps_packet_flow *flow = &headers->flow;
     look->datagram = look->first = look->second = 0;
     look->sighting.sequence = look->sighting.data_bytes = 0;
@@ -196,20 +210,20 @@ static __always_inline void count_segments(struct look *look)
     look->sighting.segments = size && bytes > size ? (bytes + size - 1) / size : 1;
 }
 
-__noinline int dpscope_dissect(struct look *look, bool had_tunnel)
+/* A socket takes a packet as it is, so the hooks of sockets do not look into tunnels. */
+static __always_inline void dissect(struct look *look, enum dps_hook hook, bool had_tunnel)
 {
-    if (!look)
-        return 0;
     const struct frame *frame = &look->frame;
     const struct skb_shared_info *shared = (void *)(frame->head + look->shared_info);
     struct dps_sighting *sighting = &look->sighting;
-    look->segment_bytes = BPF_CORE_READ(shared, gso_size);
+    look->segment_bytes = dpscope_has_cast ? CAST(struct skb_shared_info, shared)->gso_size
+                                           : BPF_CORE_READ(shared, gso_size);
     look->identity.outer_print = 0;
 
     /* Segmentation leaves a tunnel's packet at its inner header, with any protocol. */
     __u8 version;
     __u16 ethertype = frame->ethertype;
-    if (sighting->hook == DPS_HOOK_CONSUME && look->segment_bytes &&
+    if (hook == DPS_HOOK_CONSUME && look->segment_bytes &&
         !bpf_probe_read_kernel(&version, 1, frame->head + frame->network))
         ethertype = version >> 4 == 4 ? ETH_P_IP : version >> 4 == 6 ? ETH_P_IPV6 : ethertype;
     dpscope_dissect_layer(look, frame->network, ethertype);
@@ -217,14 +231,14 @@ __noinline int dpscope_dissect(struct look *look, bool had_tunnel)
 
     const struct headers *headers = &look->headers;
     __be16 tag;
-    if (!sighting->layers.vlan && is_vlan(frame->ethertype) &&
+    if (hook <= DPS_HOOK_RECEIVE && !sighting->layers.vlan && is_vlan(frame->ethertype) &&
         read_header(headers, frame->network, &tag, sizeof tag))
         sighting->layers.vlan = DPS_HAS_VLAN | (bpf_ntohs(tag) & 0xfff);
     sighting->len = frame->end > headers->network ? frame->end - headers->network : 0;
     if (look->data > headers->network)
         sighting->flags |= DPS_SIGHTING_PAST_IP;
-    if (headers->transport && headers->flow.protocol != IPPROTO_TCP)
+    if (!is_at_socket(hook) && hook != DPS_HOOK_READ && headers->transport &&
+        headers->flow.protocol != IPPROTO_TCP)
         dpscope_dissect_tunnel(look, had_tunnel);
     count_segments(look);
-    return 0;
 }

@@ -15,20 +15,20 @@ static bool has_left(const struct dps_journey *journey)
     return journey->hook == DPS_HOOK_TRANSMIT && dps_journey_last(journey)->device->is_exit;
 }
 
-static void deliver(struct dps_follow_end *end, bool has_socket)
+static void deliver(struct dps_journey_end *end, bool has_socket)
 {
     end->kind = DPS_FOLLOW_END_DELIVERED;
     end->has_socket = has_socket;
 }
 
-static void lose(struct dps_follow_end *end, const char *why)
+static void lose(struct dps_journey_end *end, const char *why)
 {
     end->kind = DPS_FOLLOW_END_LOST;
     end->reason = why;
 }
 
 /* For a buffer that nothing more was heard of. */
-static void judge_silence(const struct dps_journey *journey, struct dps_follow_end *end)
+static void judge_silence(const struct dps_journey *journey, struct dps_journey_end *end)
 {
     if (dps_journey_is_at_socket(journey) || journey->is_waiting)
         deliver(end, true);
@@ -49,7 +49,7 @@ static void judge_silence(const struct dps_journey *journey, struct dps_follow_e
         end->n_packets = 0;
 }
 
-static void judge_read(const struct dps_journey *journey, struct dps_follow_end *end)
+static void judge_read(const struct dps_journey *journey, struct dps_journey_end *end)
 {
     /* The process behind a tap device is outside, as a VM is. */
     if (has_left(journey))
@@ -61,7 +61,7 @@ static void judge_read(const struct dps_journey *journey, struct dps_follow_end 
 
 /* The buffer was freed, but not as a drop. */
 static void judge_consumed(const struct dps_journey *journey,
-                           const struct dps_follow_freeing *freeing, struct dps_follow_end *end)
+                           const struct dps_follow_freeing *freeing, struct dps_journey_end *end)
 {
     const struct dps_layers *layers = dps_journey_layers(journey);
     bool is_upcall = journey->marks & DPS_MARK_UPCALL;
@@ -78,6 +78,10 @@ static void judge_consumed(const struct dps_journey *journey,
         layers->fragment == DPS_LATER_FRAGMENT ||
         (journey->hook == DPS_HOOK_QUEUE && journey->n_heirs > 1)) {
         judge_silence(journey, end);
+    } else if (journey->flags & DPS_SIGHTING_PAST_IP && journey->flags & DPS_SIGHTING_UNANSWERED) {
+        end->kind = DPS_FOLLOW_END_DROPPED;
+        end->reason = DPS_FOLLOW_SYN_DROP;
+        end->has_socket = true;
     } else if (journey->flags & DPS_SIGHTING_PAST_IP && journey->hook == DPS_HOOK_RECEIVE &&
                layers->fragment == DPS_WHOLE) {
         /* UDP consumes a datagram itself only to segment it, or if nobody has joined its group. */
@@ -98,7 +102,7 @@ static void judge_consumed(const struct dps_journey *journey,
 /* The kernel frees some packets as drops when it is merely done with them.  Returns whether this is
  * one of those, and has then judged it. */
 static bool judge_routine(const struct dps_journey *journey,
-                          const struct dps_follow_freeing *freeing, struct dps_follow_end *end)
+                          const struct dps_follow_freeing *freeing, struct dps_journey_end *end)
 {
     const char *reason = freeing->reason, *function = freeing->function;
     const struct dps_layers *layers = dps_journey_layers(journey);
@@ -125,7 +129,7 @@ static bool judge_routine(const struct dps_journey *journey,
 }
 
 static void judge_dropped(const struct dps_journey *journey,
-                          const struct dps_follow_freeing *freeing, struct dps_follow_end *end)
+                          const struct dps_follow_freeing *freeing, struct dps_journey_end *end)
 {
     /* Each raw socket gets a clone of every packet, and a ping's filter drops those of others. */
     bool is_socket_clone = journey->is_copy && dps_matches_any("SOCKET_FILTER", freeing->reason);
@@ -151,14 +155,14 @@ static void judge_dropped(const struct dps_journey *journey,
     }
 }
 
-struct dps_follow_end dps_follow_end_of(const struct dps_journey *journey)
+struct dps_journey_end dps_journey_judge(const struct dps_journey *journey)
 {
-    const struct dps_step *last = dps_journey_last(journey);
+    const struct dps_journey_step *last = dps_journey_last(journey);
     const struct dps_follow_freeing *freeing = journey->freeing ?: &unknown_freeing;
-    struct dps_follow_end end = { .place = last ? last->device : journey->dropped_at,
-                                  .reason = "",
-                                  .function = "",
-                                  .n_packets = 1 };
+    struct dps_journey_end end = { .place = last ? last->device : journey->dropped_at,
+                                   .reason = "",
+                                   .function = "",
+                                   .n_packets = 1 };
     if (!end.place || (!last && journey->fate != DPS_HOOK_DROP))
         end.n_packets = 0;
     else if (journey->has_gap)

@@ -3,7 +3,7 @@
 
 #include "source/follow/journey.h"
 
-struct dps_follow_end {
+struct dps_journey_end {
     const char *kind; /* A DPS_FOLLOW_END_*. */
     const struct dps_follow_device *place;
     const char *reason, *function; /* Never NULL. */
@@ -18,4 +18,4 @@ struct dps_follow_end {
     unsigned n_packets;
 };
 
-struct dps_follow_end dps_follow_end_of(const struct dps_journey *journey);
+struct dps_journey_end dps_journey_judge(const struct dps_journey *journey);

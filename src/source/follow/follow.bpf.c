@@ -51,6 +51,25 @@ static __always_inline void set_device(struct look *look, const struct net_devic
                                     BPF_CORE_READ_BITFIELD(device, priv_flags));
 }
 
+static __always_inline void set_socket(struct look *look, const struct sock *sk)
+{
+    look->sk = sk;
+    look->net = sk->__sk_common.skc_net.net;
+    look->socket_inode = sk->sk_socket->file->f_inode->i_ino;
+}
+
+static __always_inline __u8 traits_of_driver(const struct net_device *device)
+{
+    const struct rtnl_link_ops *ops = device->rtnl_link_ops;
+    if (!ops)
+        return device->type == ARPHRD_LOOPBACK ? 0 : IS_LEAVING;
+    __be32 word __attribute__((aligned(8))) = 0;
+    read_words(&word, 1, (const void *)ops->kind, dpscope_has_cast);
+    return word == KIND('v', 'e', 't', 'h')                                     ? 0
+           : word == KIND('t', 'u', 'n', 0) || word == KIND('d', 'u', 'm', 'm') ? IS_LEAVING
+                                                                                : IS_STACKING;
+}
+
 /* The qdisc of the packet's transmit queue, or NULL if it goes straight to the driver. */
 static __always_inline const struct Qdisc *find_qdisc(const struct sk_buff *skb)
 {
@@ -81,10 +100,14 @@ static __always_inline bool may_be_clone(const struct sk_buff *skb)
     return BPF_CORE_READ_BITFIELD(skb, cloned) && is_tagged((__u64)skb->head | TAG_OF_DATA);
 }
 
-static __always_inline bool may_be_copy(const struct sk_buff *skb)
+/* Notes that this CPU sends something, or tries to.  Returns whether that may be a copy. */
+static __always_inline bool note_sending(const struct sk_buff *skb)
 {
-    const struct cpu *cpu = item_of(&dpscope_cpus, 0);
-    return cpu && (cpu->has_sent || (cpu->has_received && skb->skb_iif));
+    struct recent_work *cpu = item_of(&dpscope_cpus, 0);
+    if (!cpu)
+        return false;
+    cpu->has_answered = true;
+    return cpu->has_sent || (cpu->has_received && skb->skb_iif);
 }
 
 static __always_inline bool is_inet(const struct sock *sk)
@@ -98,8 +121,8 @@ int dpscope_queue(__u64 *arguments)
 {
     const struct sk_buff *skb = as_pointer(arguments[0]);
     struct frame frame = frame_sent(skb);
-    bool is_match = matches(skb, &frame);
-    if (!is_match && !is_followed(skb) && !is_awaited(DPS_AWAITED_ELSEWHERE) && !may_be_copy(skb))
+    bool is_match = matches(skb, &frame), may_be_copy = note_sending(skb);
+    if (!is_match && !is_followed(skb) && !is_awaited(DPS_AWAITED_ELSEWHERE) && !may_be_copy)
         return 0;
     struct look *look = look_at(DPS_HOOK_QUEUE, skb, &frame);
     if (!look)
@@ -107,7 +130,7 @@ int dpscope_queue(__u64 *arguments)
     set_device(look, skb->dev);
     look->qdisc = find_qdisc(skb);
     look->matches = is_match;
-    dpscope_track(look);
+    dpscope_track_queue(look);
     return 0;
 }
 
@@ -127,8 +150,9 @@ int dpscope_transmit(__u64 *arguments)
     if (!look)
         return 0;
     set_device(look, skb->dev);
+    look->driver_traits = traits_of_driver(skb->dev);
     look->matches = is_match;
-    dpscope_track(look);
+    dpscope_track_transmit(look);
     return 0;
 }
 
@@ -136,9 +160,9 @@ SEC("tp_btf/netif_receive_skb")
 int dpscope_receive(__u64 *arguments)
 {
     const struct sk_buff *skb = as_pointer(arguments[0]);
-    struct cpu *cpu = item_of(&dpscope_cpus, 0);
+    struct recent_work *cpu = item_of(&dpscope_cpus, 0);
     if (cpu)
-        cpu->has_received = cpu->has_sent = false;
+        cpu->has_received = cpu->has_sent = cpu->has_answered = false;
     struct frame frame = frame_received(skb);
     bool is_match = matches(skb, &frame);
     if (!is_match && !is_followed(skb) && !is_awaited(DPS_AWAITED_ELSEWHERE))
@@ -150,7 +174,17 @@ int dpscope_receive(__u64 *arguments)
     set_device(look, skb->dev);
     look->is_for_many = type == PACKET_BROADCAST || type == PACKET_MULTICAST;
     look->matches = is_match;
-    dpscope_track(look);
+    dpscope_track_receive(look);
+    return 0;
+}
+
+/* An answer may have to wait for its neighbour. */
+SEC("tp_btf/neigh_event_send_done")
+int dpscope_neighbour(__u64 *arguments)
+{
+    struct recent_work *cpu = item_of(&dpscope_cpus, 0);
+    if (cpu)
+        cpu->has_answered = true;
     return 0;
 }
 
@@ -160,10 +194,8 @@ static __always_inline struct look *look_at_arrival(enum dps_hook hook, const st
 {
     struct frame frame = frame_anywhere(skb);
     struct look *look = look_at(hook, skb, &frame);
-    if (look && sk) {
-        look->sk = sk;
-        look->net = sk->__sk_common.skc_net.net;
-    }
+    if (look && sk)
+        set_socket(look, sk);
     return look;
 }
 
@@ -176,16 +208,20 @@ SEC("tp_btf/tcp_probe")
 int dpscope_tcp(__u64 *arguments)
 {
     const struct sk_buff *skb = as_pointer(arguments[1]);
-    if (is_followed(skb) || is_awaited(DPS_AWAITED_ELSEWHERE))
-        dpscope_track(look_at_arrival(DPS_HOOK_TCP, skb, as_pointer(arguments[0])));
+    if (is_followed(skb))
+        dpscope_track_tcp(look_at_arrival(DPS_HOOK_TCP, skb, as_pointer(arguments[0])));
     return 0;
 }
 
 static __always_inline void take_received(const struct sock *sk)
 {
-    const struct cpu *cpu = item_of(&dpscope_cpus, 0);
-    if (!cpu || !cpu->has_received || cpu->received.protocol != sk->sk_protocol ||
-        cpu->received.destination_port != sk->__sk_common.skc_num)
+    const struct recent_work *cpu = item_of(&dpscope_cpus, 0);
+    if (!cpu || !cpu->has_received || cpu->received.protocol != sk->sk_protocol)
+        return;
+
+    /* A connection that is closed has given up its port already. */
+    __u16 port = sk->__sk_common.skc_num;
+    if (port && port != cpu->received.destination_port)
         return;
 
     /* A listener changes its state for no packet. */
@@ -194,9 +230,8 @@ static __always_inline void take_received(const struct sock *sk)
     struct look *look = is_its ? begin_look(DPS_HOOK_STATE) : NULL;
     if (!look)
         return;
-    look->sk = sk;
-    look->net = sk->__sk_common.skc_net.net;
-    dpscope_track_received(look, cpu);
+    set_socket(look, sk);
+    dpscope_track_state(look, cpu);
 }
 
 /* Only established connections pass tcp_probe. */
@@ -218,7 +253,7 @@ int dpscope_socket(__u64 *arguments)
     if (address_of(skb) == address_of(&sk->sk_receive_queue))
         take_received(sk);
     else if (is_followed(skb) || may_be_kin(skb))
-        dpscope_track(look_at_arrival(DPS_HOOK_SOCKET, skb, sk));
+        dpscope_track_socket(look_at_arrival(DPS_HOOK_SOCKET, skb, sk));
     return 0;
 }
 
@@ -231,7 +266,7 @@ int dpscope_reader(__u64 *arguments)
     struct look *look = *told == (address | 1) ? begin_look(DPS_HOOK_READER) : NULL;
     if (!look)
         return 0;
-    struct dps_reader *reader = &look->sighting.reader;
+    struct dps_socket_reader *reader = &look->sighting.reader;
     reader->socket_inode = sk->sk_socket->file->f_inode->i_ino;
     *told = address ^ (__u64)reader->socket_inode << 1;
     dpscope_describe_process(reader);
@@ -248,10 +283,7 @@ int dpscope_read(__u64 *arguments)
     /* The clones that tcpdump reads are no deliveries. */
     if (!is_followed(skb) && !(may_be_kin(skb) && (!sk || is_inet(sk))))
         return 0;
-    struct look *look = look_at_arrival(DPS_HOOK_READ, skb, skb->skb_iif ? sk : NULL);
-    if (look && sk && skb->skb_iif && sk->__sk_common.skc_family == AF_PACKET)
-        look->sighting.flags = DPS_SIGHTING_PACKET_SOCKET;
-    dpscope_track(look);
+    dpscope_track_read(look_at_arrival(DPS_HOOK_READ, skb, skb->skb_iif ? sk : NULL));
     return 0;
 }
 
@@ -277,7 +309,7 @@ int dpscope_consume(__u64 *arguments)
         look->net = skb->dev->nd_net.net;
     if (bpf_core_field_exists(event->location))
         look->location = arguments[1];
-    dpscope_track(look);
+    dpscope_track_consume(look);
     return 0;
 }
 
@@ -316,13 +348,14 @@ int dpscope_drop(__u64 *arguments)
     bool is_tapped =
         BPF_CORE_READ_BITFIELD(skb, pkt_type) == PACKET_OUTGOING ||
         (skb->skb_iif && sk && sk->__sk_common.skc_family == AF_PACKET && !is_device(skb->dev));
+    bool may_be_copy = note_sending(skb);
     struct frame frame = frame_anywhere(skb);
     bool is_match = !is_tapped && is_explained && !has_udp_scratch(skb) &&
                     !(skb->skb_iif && BPF_CORE_READ_BITFIELD(skb, cloned)) &&
                     run_filter(skb, &frame) == MATCH;
     if (!is_match && !is_followed(skb) &&
-        (is_tapped || !(is_awaited(DPS_AWAITED_FROM_QDISC) || is_awaited(DPS_AWAITED_ELSEWHERE) ||
-                        may_be_copy(skb))))
+        (is_tapped ||
+         !(is_awaited(DPS_AWAITED_FROM_QDISC) || is_awaited(DPS_AWAITED_ELSEWHERE) || may_be_copy)))
         return 0;
     struct look *look = look_at(DPS_HOOK_DROP, skb, &frame);
     if (!look)
@@ -331,7 +364,7 @@ int dpscope_drop(__u64 *arguments)
     look->location = arguments[1];
     look->reason = reason;
     look->matches = is_match;
-    dpscope_track(look);
+    dpscope_track_drop(look);
     return 0;
 }
 

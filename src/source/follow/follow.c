@@ -105,11 +105,11 @@ static bool may_tell(struct follow *follow, const struct dps_journey *journey)
 static void finish(void *context, const struct dps_journey *journey)
 {
     struct follow *follow = context;
-    struct dps_follow_end end = dps_follow_end_of(journey);
+    struct dps_journey_end end = dps_journey_judge(journey);
     if (!end.n_packets)
         return;
     const struct dps_seen_path *path = dps_seen_paths_add(&follow->paths, journey, &end);
-    const struct dps_reader *reader =
+    const struct dps_socket_reader *reader =
         *journey->reader.process
             ? &journey->reader
             : dps_follow_readers_find(&follow->readers, journey->reader.socket_inode);

@@ -16,7 +16,7 @@
 /* Copies are made within the call that sends their parent. */
 #define COPYING_NS (20 * MS)
 
-static __always_inline bool is_awaited(enum dps_awaited where)
+static __always_inline bool is_awaited(enum dps_heirs_place where)
 {
     return dpscope_switches.n_awaited[where] > 0;
 }
@@ -38,66 +38,75 @@ static __always_inline bool is_same_flow(const struct identity *a, const struct 
 }
 
 /* Whether a tunnel that hides its inside has just wrapped or unwrapped the packet. */
-static __always_inline bool is_transformed(const struct look *look, const struct tracked *packet)
+static __always_inline bool is_transformed(const struct look *look, enum dps_hook hook,
+                                           const struct tracked *packet)
 {
-    const struct dps_sighting *sighting = &look->sighting;
-    if (sighting->hook == DPS_HOOK_QUEUE)
-        return packet->traits & IS_STACKING &&
-               sighting->len - packet->len - 1 < MAX_TUNNEL_OVERHEAD &&
+    __u32 len = look->sighting.len;
+    if (hook == DPS_HOOK_QUEUE)
+        return packet->traits & IS_STACKING && len - packet->len - 1 < MAX_TUNNEL_OVERHEAD &&
                packet->identity.destination != look->identity.destination &&
                packet->origin != place_of(look);
-    return packet->hook == DPS_HOOK_RECEIVE && packet->traits & IS_WRAPPER &&
-           look->net == packet->net && packet->len - sighting->len - 1 < MAX_TUNNEL_OVERHEAD &&
-           sighting->hook == DPS_HOOK_RECEIVE &&
+    return hook == DPS_HOOK_RECEIVE && packet->hook == DPS_HOOK_RECEIVE &&
+           packet->traits & IS_WRAPPER && look->net == packet->net &&
+           packet->len - len - 1 < MAX_TUNNEL_OVERHEAD &&
            (packet->traits & IS_OPAQUE ||
-            (kind_of(look->device) && look->frame.mac == UNSET_OFFSET));
+            (look->frame.mac == UNSET_OFFSET && kind_of(look->device)));
 }
 
-__noinline int dpscope_is_same_packet(const struct look *look, const struct tracked *packet,
-                                      const struct cpu *cpu)
+static __always_inline bool is_at_same_interface(const struct look *look,
+                                                 const struct tracked *packet)
 {
-    if (!look || !packet || !cpu)
-        return false;
-    __u8 hook = look->sighting.hook;
-    bool is_moving = hook == DPS_HOOK_QUEUE || hook == DPS_HOOK_RECEIVE;
-    bool has_arrived = is_at_socket(packet->hook) || packet->traits & IS_LEAVING;
+    return packet->ifindex == look->ifindex && packet->net == look->net;
+}
 
+/* Whether a packet can have got from its last sighting to this one. */
+static __always_inline bool can_get_here(const struct look *look, enum dps_hook hook,
+                                         const struct tracked *packet)
+{
     /* A driver that is busy gets the packet again.  But behind a veth, GRO frees buffers unseen,
      * and the next segments get them. */
-    bool is_retried = packet->hook == DPS_HOOK_TRANSMIT &&
-                      (packet->traits & IS_LEAVING || !is_awaited(DPS_AWAITED_FROM_QDISC));
     if (hook == DPS_HOOK_TRANSMIT)
-        return (packet->hook == DPS_HOOK_QUEUE || is_retried) && packet->ifindex == look->ifindex &&
-               packet->net == look->net && shares_a_layer(&packet->identity, &look->identity);
-    if (hook == DPS_HOOK_QUEUE && packet->hook <= DPS_HOOK_TRANSMIT &&
-        !(packet->traits & IS_STACKING))
+        return is_at_same_interface(look, packet) &&
+               (packet->hook == DPS_HOOK_QUEUE ||
+                (packet->hook == DPS_HOOK_TRANSMIT &&
+                 (packet->traits & IS_LEAVING || !is_awaited(DPS_AWAITED_FROM_QDISC))));
+    if (hook <= DPS_HOOK_RECEIVE && (is_at_socket(packet->hook) || packet->traits & IS_LEAVING))
         return false;
-    if (is_moving && has_arrived)
-        return false;
+    if (hook == DPS_HOOK_RECEIVE)
+        return true;
+    if (hook == DPS_HOOK_QUEUE && packet->hook <= DPS_HOOK_TRANSMIT)
+        return packet->traits & IS_STACKING;
 
     /* What has come in keeps the index of its interface, and what a socket has made has none. */
-    if (!look->in_ifindex && (is_at_socket(packet->hook) || (packet->hook == DPS_HOOK_RECEIVE &&
-                                                             hook != DPS_HOOK_RECEIVE && look->sk)))
+    return look->in_ifindex ||
+           !(is_at_socket(packet->hook) || (packet->hook == DPS_HOOK_RECEIVE && look->sk));
+}
+
+static __always_inline bool is_same_packet(const struct look *look, enum dps_hook hook,
+                                           const struct tracked *packet,
+                                           const struct recent_work *cpu)
+{
+    if (!can_get_here(look, hook, packet))
         return false;
 
     /* Nothing else has come in on this CPU since, so it may have been rewritten in any way. */
-    if (packet->hook == DPS_HOOK_RECEIVE && hook == DPS_HOOK_QUEUE && cpu->has_received &&
+    if (hook == DPS_HOOK_QUEUE && packet->hook == DPS_HOOK_RECEIVE && cpu->has_received &&
         cpu->received.tag == (__u64)look->skb && look->in_ifindex == packet->ifindex &&
         look->sighting.layers.fragment == DPS_WHOLE &&
         look->sighting.len <= packet->len + MAX_TUNNEL_OVERHEAD)
         return true;
     if (!shares_a_layer(&packet->identity, &look->identity))
-        return is_transformed(look, packet);
-    return packet->hook != DPS_HOOK_RECEIVE || hook != DPS_HOOK_RECEIVE ||
-           packet->ifindex != look->ifindex || packet->net != look->net;
+        return is_transformed(look, hook, packet);
+    return hook != DPS_HOOK_RECEIVE || packet->hook != DPS_HOOK_RECEIVE ||
+           !is_at_same_interface(look, packet);
 }
 
-static __always_inline __u64 tag_of_heir(__u32 print, enum dps_awaited where)
+static __always_inline __u64 tag_of_heir(__u32 print, enum dps_heirs_place where)
 {
     return (__u64)print << 8 | where << 4 | TAG_OF_HEIR;
 }
 
-static __always_inline void count_awaited(enum dps_awaited where, __s64 change, __u64 now_ns)
+static __always_inline void count_awaited(enum dps_heirs_place where, __s64 change, __u64 now_ns)
 {
     __sync_fetch_and_add(&dpscope_switches.n_awaited[below(where, DPS_N_AWAITED)], change);
     dpscope_switches.awaited_ns[below(where, DPS_N_AWAITED)] = now_ns;
@@ -157,8 +166,7 @@ __noinline int dpscope_await_heirs(struct look *look, const struct tracked *pack
 static __always_inline bool is_related(const struct look *look, const struct identity *parent)
 {
     const struct dps_packet_flow *flow = &look->headers.flow;
-    bool is_strong =
-        flow->protocol == IPPROTO_TCP || (flow->ethertype == ETH_P_IP && look->datagram);
+    bool is_strong = flow->protocol == IPPROTO_TCP || look->datagram;
     return parent->print == look->identity.print &&
            (is_same_flow(parent, &look->identity) ||
             (is_strong && (parent->source == look->identity.source ||
@@ -204,29 +212,32 @@ static __always_inline bool is_clone(const struct look *look, struct tracked *pa
     return true;
 }
 
-static __always_inline bool is_copy_of(const struct look *look,
+static __always_inline bool is_copy_of(const struct look *look, enum dps_hook hook,
                                        const struct recent_sighting *recent)
 {
     const struct identity *parent = &recent->packet.identity;
-    if (look->sighting.layers.fragment == DPS_LATER_FRAGMENT &&
-        look->datagram == recent->datagram && look->headers.flow.protocol == recent->protocol)
-        return true;
+
+    /* Reassembly clones a fragment only to swap it for the first. */
+    if (look->sighting.layers.fragment == DPS_LATER_FRAGMENT)
+        return hook == DPS_HOOK_QUEUE && look->datagram == recent->datagram &&
+               look->headers.flow.protocol == recent->protocol;
     return recent->packet.hook == DPS_HOOK_RECEIVE ? shares_a_layer(parent, &look->identity)
                                                    : is_related(look, parent);
 }
 
-static __always_inline enum dps_lineage find_original(const struct look *look, struct cpu *cpu,
+static __always_inline enum dps_lineage find_original(const struct look *look, enum dps_hook hook,
+                                                      struct recent_work *cpu,
                                                       struct tracked *parent)
 {
     __u64 now_ns = look->sighting.time_ns;
     cpu->has_sent &= now_ns < cpu->sent.packet.time_ns + COPYING_NS;
     cpu->has_received &= now_ns < cpu->received.packet.time_ns + COPYING_NS;
-    if (cpu->has_received && look->in_ifindex && is_copy_of(look, &cpu->received)) {
+    if (cpu->has_received && look->in_ifindex && is_copy_of(look, hook, &cpu->received)) {
         *parent = cpu->received.packet;
         return DPS_COPY_OF_RECEIVED;
     }
     if (cpu->has_sent && cpu->sent.packet.origin != place_of(look) &&
-        is_copy_of(look, &cpu->sent)) {
+        is_copy_of(look, hook, &cpu->sent)) {
         *parent = cpu->sent.packet;
         return DPS_COPY_OF_SENT;
     }
@@ -235,11 +246,9 @@ static __always_inline enum dps_lineage find_original(const struct look *look, s
 
 /* For a buffer that is not followed: returns its lineage and sets 'parent', or returns DPS_KNOWN.
  */
-__noinline int dpscope_find_parent(const struct look *look, struct cpu *cpu, struct tracked *parent)
+static __always_inline enum dps_lineage find_parent(const struct look *look, enum dps_hook hook,
+                                                    struct recent_work *cpu, struct tracked *parent)
 {
-    if (!look || !cpu || !parent)
-        return DPS_KNOWN;
-    __u8 hook = look->sighting.hook;
     if ((hook == DPS_HOOK_TRANSMIT || hook == DPS_HOOK_DROP) &&
         is_awaited(DPS_AWAITED_FROM_QDISC) &&
         dpscope_claim_heir(look, parent, DPS_AWAITED_FROM_QDISC))
@@ -248,7 +257,7 @@ __noinline int dpscope_find_parent(const struct look *look, struct cpu *cpu, str
         dpscope_claim_heir(look, parent, DPS_AWAITED_ELSEWHERE))
         return DPS_HEIR;
     if (hook == DPS_HOOK_QUEUE || hook == DPS_HOOK_DROP)
-        return find_original(look, cpu, parent);
+        return find_original(look, hook, cpu, parent);
     return hook != DPS_HOOK_RECEIVE && look->is_cloned && is_clone(look, parent) ? DPS_CLONE
                                                                                  : DPS_KNOWN;
 }

@@ -26,7 +26,7 @@ bool dps_journey_set_layers(struct dps_journey *journey, const struct dps_layers
     return true;
 }
 
-void dps_journey_add_step(struct dps_journey *journey, struct dps_step step)
+void dps_journey_add_step(struct dps_journey *journey, struct dps_journey_step step)
 {
     step.layers = (uint8_t)(journey->layers.n - 1);
     step.marks = journey->marks;
@@ -44,19 +44,19 @@ static void add_hop(struct dps_journey *journey, const struct dps_sighting *sigh
                     const struct dps_follow_device *device)
 {
     int64_t time_ns = (int64_t)sighting->time_ns;
-    struct dps_step *last = dps_journey_last(journey);
+    struct dps_journey_step *last = dps_journey_last(journey);
     if (sighting->hook == DPS_HOOK_QUEUE) {
-        dps_journey_add_step(journey, (struct dps_step){ device, .queued_ns = time_ns });
+        dps_journey_add_step(journey, (struct dps_journey_step){ device, .queued_ns = time_ns });
         journey->awaits_duplicate |= device && !strncmp(device->qdisc, "netem", 5);
     } else if (sighting->hook == DPS_HOOK_RECEIVE) {
-        dps_journey_add_step(journey, (struct dps_step){ device, time_ns });
+        dps_journey_add_step(journey, (struct dps_journey_step){ device, time_ns });
     } else if (last && last->queued_ns) {
         last->time_ns = time_ns;
         last->marks |= journey->marks;
         last->layers = (uint8_t)(journey->layers.n - 1);
         journey->marks = 0;
     } else {
-        dps_journey_add_step(journey, (struct dps_step){ device, time_ns, time_ns });
+        dps_journey_add_step(journey, (struct dps_journey_step){ device, time_ns, time_ns });
     }
 }
 
@@ -84,6 +84,12 @@ void dps_journey_add(struct dps_journey *journey, const struct dps_sighting *sig
 {
     uint8_t hook = sighting->hook;
     journey->has_gap |= sighting->flags & DPS_SIGHTING_AFTER_GAP;
+
+    /* A packet does not get from a queue to a socket without passing a tracepoint. */
+    journey->has_gap |=
+        journey->steps.n && journey->hook == DPS_HOOK_QUEUE &&
+        (hook == DPS_HOOK_RECEIVE || (hook > DPS_HOOK_UPCALL && hook <= DPS_HOOK_READ) ||
+         hook == DPS_HOOK_WAITING || sighting->flags & DPS_SIGHTING_UDP_QUEUED);
     if (journey->has_gap)
         return;
     journey->seen_ns = sighting->time_ns ? (int64_t)sighting->time_ns : journey->seen_ns;
@@ -101,8 +107,8 @@ void dps_journey_add(struct dps_journey *journey, const struct dps_sighting *sig
         add_hop(journey, sighting, dps_follow_names_device(names, sighting->device));
         journey->hook = hook;
     } else if (hook == DPS_HOOK_ENTERED) {
-        dps_journey_add_step(journey, (struct dps_step){ .device = dps_follow_names_device(
-                                                             names, sighting->device) });
+        dps_journey_add_step(journey, (struct dps_journey_step){ .device = dps_follow_names_device(
+                                                                     names, sighting->device) });
     } else if (hook == DPS_HOOK_UPCALL) {
         journey->marks |= DPS_MARK_UPCALL;
     } else if (hook == DPS_HOOK_WAITING) {
@@ -123,7 +129,7 @@ bool dps_journey_branch(struct dps_journey *journey, const struct dps_journey *p
         !dps_array_extend(&journey->layers, &parent->layers))
         return false;
     journey->steps.n = n_steps;
-    const struct dps_step *last = dps_journey_last(journey);
+    const struct dps_journey_step *last = dps_journey_last(journey);
     journey->layers.n = last->layers + 1U;
     journey->start_ns = parent->start_ns;
     journey->marks = parent->marks;
@@ -137,7 +143,7 @@ bool dps_journey_branch(struct dps_journey *journey, const struct dps_journey *p
 bool dps_journey_ride(struct dps_journey *journey, const struct dps_journey *carrier, size_t first)
 {
     for (size_t i = first; i < carrier->steps.n; i++) {
-        struct dps_step step = carrier->steps.at[i];
+        struct dps_journey_step step = carrier->steps.at[i];
         dps_journey_set_layers(journey, &carrier->layers.at[step.layers]);
         journey->marks = step.marks;
         dps_journey_add_step(journey, step);

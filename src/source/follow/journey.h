@@ -13,7 +13,7 @@ enum {
     DPS_MARK_MORE_HOPS = 16,
 };
 
-struct dps_step {
+struct dps_journey_step {
     const struct dps_follow_device *device;
     int64_t time_ns;   /* 0 if it was not measured. */
     int64_t queued_ns; /* When an outgoing packet was given to the interface; else 0. */
@@ -23,7 +23,7 @@ struct dps_step {
 
 struct dps_journey {
     int64_t start_ns;
-    DPS_ARRAY(struct dps_step) steps;
+    DPS_ARRAY(struct dps_journey_step) steps;
     DPS_ARRAY(struct dps_layers) layers; /* Never empty.  The last are the present ones. */
     uint8_t marks;                       /* What has happened since the last step. */
 
@@ -37,7 +37,7 @@ struct dps_journey {
         fate; /* The hook of the sighting that ended it, or 0.  'hook' is then the one before. */
     const struct dps_follow_freeing *freeing;
     const struct dps_follow_device *dropped_at;
-    struct dps_reader reader;
+    struct dps_socket_reader reader;
 
     uint16_t n_heirs, n_heirs_left;
     bool has_copies;       /* Since its last step. */
@@ -57,7 +57,7 @@ void dps_journey_add(struct dps_journey *journey, const struct dps_sighting *sig
                      const struct dps_follow_names *names);
 
 /* If memory runs out, these two leave a gap; the second also returns false. */
-void dps_journey_add_step(struct dps_journey *journey, struct dps_step step);
+void dps_journey_add_step(struct dps_journey *journey, struct dps_journey_step step);
 bool dps_journey_set_layers(struct dps_journey *journey, const struct dps_layers *layers);
 
 /* Gives an empty journey the first 'n_steps' of its parent's.  False if memory ran out. */
@@ -76,7 +76,7 @@ static inline const struct dps_layers *dps_journey_layers(const struct dps_journ
 }
 
 /* NULL if it was dropped before it had an interface. */
-static inline struct dps_step *dps_journey_last(const struct dps_journey *journey)
+static inline struct dps_journey_step *dps_journey_last(const struct dps_journey *journey)
 {
     return journey->steps.n ? &journey->steps.at[journey->steps.n - 1] : NULL;
 }

@@ -5,6 +5,7 @@
 #include "metric/causes.h"
 
 #define MAX_NAMES 65536
+#define FIRST_CHOSEN_HANDLE 0x80000000
 
 static const char *keep(struct dps_follow_names *names, const char *text)
 {
@@ -30,6 +31,8 @@ void dps_follow_names_add_device(struct dps_follow_names *names,
         snprintf(qdisc, sizeof qdisc, "%s %x:", record->qdisc, record->qdisc_handle >> 16);
     *device = (struct dps_follow_device){
         .hash = dps_mix_text(dps_mix_text(0, netns), record->name),
+        .qdisc_hash = dps_mix_text(
+            record->qdisc_handle < FIRST_CHOSEN_HANDLE ? record->qdisc_handle : 0, record->qdisc),
         .netns_inode = record->netns_inode,
         .netns = keep(names, netns),
         .name = keep(names, record->name),

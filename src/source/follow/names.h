@@ -6,7 +6,8 @@
 #include "source/follow/sighting.h"
 
 struct dps_follow_device {
-    uint64_t hash; /* Of its labels, and so the same in every run. */
+    uint64_t hash;       /* Of its labels, and so the same in every run. */
+    uint64_t qdisc_hash; /* Of its qdisc, but not of a handle that the kernel has chosen. */
     uint32_t netns_inode;
     const char *netns, *name, *kind, *port_of, *qdisc;
     bool is_ovs_port;

@@ -88,9 +88,9 @@ static void finish(struct dps_follow_packets *packets, struct dps_followed_buffe
     packets->n_live--;
 }
 
-static const struct dps_step *last_timed(const struct dps_journey *journey)
+static const struct dps_journey_step *last_timed(const struct dps_journey *journey)
 {
-    const struct dps_step *step = dps_journey_last(journey);
+    const struct dps_journey_step *step = dps_journey_last(journey);
     while (step && !step->time_ns && step > journey->steps.at)
         step--;
     return step;
@@ -105,7 +105,7 @@ static uint64_t hash_flow(const struct dps_packet_flow *flow)
 static struct dps_delivery *find_delivery(const struct dps_follow_packets *packets,
                                           const struct dps_journey *journey, uint64_t *key)
 {
-    const struct dps_step *step = last_timed(journey);
+    const struct dps_journey_step *step = last_timed(journey);
     *key = step ? mix(step->device->hash, hash_flow(&journey->layers.at[step->layers].inner)) : 0;
     return &packets->deliveries[index_of(*key, DELIVERY_BITS)];
 }
@@ -129,7 +129,7 @@ static bool deliver_alike(const struct dps_follow_packets *packets, struct dps_j
     if (!key || delivery->key != key || layers.fragment != DPS_WHOLE || layers.tunnel)
         return false;
     if (delivery->device != dps_journey_last(journey)->device)
-        dps_journey_add_step(journey, (struct dps_step){ .device = delivery->device });
+        dps_journey_add_step(journey, (struct dps_journey_step){ .device = delivery->device });
     layers.inner = delivery->flow;
     dps_journey_set_layers(journey, &layers);
     journey->hook = DPS_HOOK_STATE;
@@ -336,7 +336,7 @@ static void inspect(struct dps_follow_packets *packets, struct dps_followed_buff
 /* How long after its last sighting nothing more is expected of a buffer. */
 static int64_t patience_ns(const struct dps_journey *journey)
 {
-    const struct dps_step *last = dps_journey_last(journey);
+    const struct dps_journey_step *last = dps_journey_last(journey);
     if (!last || journey->has_gap)
         return ENDED_NS;
     if (journey->n_heirs_left && !(journey->has_copies && journey->n_heirs == 1))
@@ -360,7 +360,7 @@ static int64_t patience_ns(const struct dps_journey *journey)
 /* Whether it is worth waiting for at the end of a run. */
 static bool is_on_its_way(const struct dps_journey *journey, int64_t age_ns)
 {
-    const struct dps_step *last = dps_journey_last(journey);
+    const struct dps_journey_step *last = dps_journey_last(journey);
     if (age_ns < ENDED_NS)
         return true;
     if (!last || journey->has_gap || journey->is_waiting || dps_journey_is_at_socket(journey))

@@ -17,7 +17,7 @@
 /* One journey, and what has been worked out about it. */
 struct arrival {
     const struct dps_journey *journey;
-    const struct dps_follow_end *end;
+    const struct dps_journey_end *end;
     bool is_reply;
     uint64_t rewrites[DPS_FOLLOW_MAX_HOPS + 1];
 };
@@ -37,8 +37,8 @@ static bool is_reply(const struct dps_packet_filter *filter, const struct dps_pa
 static struct dps_leg leg_to(const struct arrival *arrival, size_t i)
 {
     const struct dps_journey *journey = arrival->journey;
-    const struct dps_step *before = i ? &journey->steps.at[i - 1] : NULL;
-    const struct dps_step *after = i < journey->steps.n ? &journey->steps.at[i] : NULL;
+    const struct dps_journey_step *before = i ? &journey->steps.at[i - 1] : NULL;
+    const struct dps_journey_step *after = i < journey->steps.n ? &journey->steps.at[i] : NULL;
     struct dps_leg leg = { .after = after ? &journey->layers.at[after->layers]
                                           : dps_journey_layers(journey),
                            .from = before ? before->device : NULL,
@@ -58,7 +58,7 @@ static uint16_t socket_port(const struct arrival *arrival)
 static uint64_t hash_path(struct arrival *arrival)
 {
     const struct dps_journey *journey = arrival->journey;
-    const struct dps_follow_end *end = arrival->end;
+    const struct dps_journey_end *end = arrival->end;
     const struct dps_packet_flow *first = dps_journey_first_flow(journey);
     uint64_t hash = mix(first->ethertype, first->protocol);
     for (size_t i = 0; i <= journey->steps.n; i++) {
@@ -66,9 +66,8 @@ static uint64_t hash_path(struct arrival *arrival)
         arrival->rewrites[i] = dps_leg_rewrites(&leg);
         hash = mix(hash, arrival->rewrites[i] & DPS_REWRITES_OF_PATH);
         if (leg.to) {
-            hash = mix(mix(hash, leg.to->hash),
+            hash = mix(mix(hash, leg.to->hash + leg.to->qdisc_hash),
                        (leg.marks & (DPS_MARK_UPCALL | DPS_MARK_MORE_HOPS)) << 1 | leg.is_incoming);
-            hash = *leg.to->qdisc ? dps_mix_text(hash, leg.to->qdisc) : hash;
         }
     }
     hash = dps_mix_text(dps_mix_text(dps_mix_text(hash, end->kind), end->reason), end->function);
@@ -83,7 +82,7 @@ static uint64_t hash_path(struct arrival *arrival)
 
 static void describe_end(struct dps_seen_path *path, const struct arrival *arrival)
 {
-    const struct dps_follow_end *end = arrival->end;
+    const struct dps_journey_end *end = arrival->end;
     path->end = end->kind;
     path->netns = end->place->netns;
     path->interface = end->is_netns_only ? "" : end->place->name;
@@ -104,7 +103,7 @@ static void describe_end(struct dps_seen_path *path, const struct arrival *arriv
 }
 
 static bool add_hop(struct dps_seen_paths *paths, struct dps_seen_path *path,
-                    const struct dps_step *step)
+                    const struct dps_journey_step *step)
 {
     struct dps_seen_hop hop = { step->device, step->queued_ns != 0,
                                 step->marks & DPS_MARK_MORE_HOPS ? DPS_FOLLOW_VIA_MORE_HOPS
@@ -155,7 +154,7 @@ static void time_hops(struct dps_seen_paths *paths, struct dps_seen_path *path,
     const struct dps_journey *journey = arrival->journey;
     int64_t before_ns = journey->steps.n ? journey->steps.at->queued_ns : 0;
     for (size_t i = 0; i < journey->steps.n; i++) {
-        const struct dps_step *step = &journey->steps.at[i];
+        const struct dps_journey_step *step = &journey->steps.at[i];
         struct dps_seen_hop *hop = &path->hops.at[i];
         if (!step->time_ns)
             continue;
@@ -229,7 +228,7 @@ static void count_rewrite(struct dps_seen_paths *paths, struct dps_seen_path *pa
     paths->failed |= !dps_array_push(&path->rewrites, rewrite);
 }
 
-static void add_reader(struct dps_seen_path *path, const struct dps_reader *reader)
+static void add_reader(struct dps_seen_path *path, const struct dps_socket_reader *reader)
 {
     for (size_t i = 0; i < path->n_readers; i++) {
         if (path->readers[i].pid == reader->pid &&
@@ -241,9 +240,9 @@ static void add_reader(struct dps_seen_path *path, const struct dps_reader *read
 }
 
 static void note_reader(struct dps_seen_paths *paths, struct dps_seen_path *path,
-                        const struct dps_reader *reader)
+                        const struct dps_socket_reader *reader)
 {
-    const struct dps_reader *known =
+    const struct dps_socket_reader *known =
         *reader->process ? reader : dps_follow_readers_find(paths->readers, reader->socket_inode);
     if (known) {
         add_reader(path, known);
@@ -261,7 +260,7 @@ void dps_seen_paths_name_readers(struct dps_seen_paths *paths)
 {
     DPS_EACH (path, &paths->all) {
         for (size_t i = 0; i < DPS_MAX_PATH_READERS; i++) {
-            const struct dps_reader *reader =
+            const struct dps_socket_reader *reader =
                 dps_follow_readers_find(paths->readers, path->sockets[i]);
             if (reader)
                 add_reader(path, reader);
@@ -269,7 +268,7 @@ void dps_seen_paths_name_readers(struct dps_seen_paths *paths)
     }
 }
 
-uint64_t dps_journey_bytes(const struct dps_journey *journey, const struct dps_follow_end *end)
+uint64_t dps_journey_bytes(const struct dps_journey *journey, const struct dps_journey_end *end)
 {
     uint32_t elsewhere = journey->n_heirs > 1 ? journey->data_bytes_taken : journey->riding_bytes;
     uint32_t data_bytes = DPS_MIN(journey->data_bytes, journey->len);
@@ -277,7 +276,7 @@ uint64_t dps_journey_bytes(const struct dps_journey *journey, const struct dps_f
            DPS_MIN(elsewhere, data_bytes);
 }
 
-uint64_t dps_journey_segments(const struct dps_journey *journey, const struct dps_follow_end *end)
+uint64_t dps_journey_segments(const struct dps_journey *journey, const struct dps_journey_end *end)
 {
     return journey->n_heirs > 1 || journey->segments <= journey->riding_segments
                ? end->n_packets
@@ -286,7 +285,7 @@ uint64_t dps_journey_segments(const struct dps_journey *journey, const struct dp
 
 const struct dps_seen_path *dps_seen_paths_add(struct dps_seen_paths *paths,
                                                const struct dps_journey *journey,
-                                               const struct dps_follow_end *end)
+                                               const struct dps_journey_end *end)
 {
     struct arrival arrival = { journey, end, is_reply(paths->filter, &journey->layers.at->inner) };
     uint64_t hash = hash_path(&arrival);

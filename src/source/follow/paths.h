@@ -43,7 +43,7 @@ struct dps_seen_path {
     DPS_ARRAY(struct dps_seen_rewrite) rewrites;
 
     /* The processes, and the sockets whose processes are not known yet. */
-    struct dps_reader readers[DPS_MAX_PATH_READERS];
+    struct dps_socket_reader readers[DPS_MAX_PATH_READERS];
     uint32_t sockets[DPS_MAX_PATH_READERS];
     size_t n_readers, n_sockets;
 };
@@ -69,7 +69,7 @@ struct dps_seen_paths {
 /* Returns the journey's path, until the next call; NULL if there is no room for another. */
 const struct dps_seen_path *dps_seen_paths_add(struct dps_seen_paths *paths,
                                                const struct dps_journey *journey,
-                                               const struct dps_follow_end *end);
+                                               const struct dps_journey_end *end);
 
 /* Gives the paths the processes that have become known for their sockets. */
 void dps_seen_paths_name_readers(struct dps_seen_paths *paths);
@@ -85,5 +85,5 @@ dps_journey_first_flow(const struct dps_journey *journey)
 }
 
 /* The length and the number of segments of what has ended with the journey. */
-uint64_t dps_journey_bytes(const struct dps_journey *journey, const struct dps_follow_end *end);
-uint64_t dps_journey_segments(const struct dps_journey *journey, const struct dps_follow_end *end);
+uint64_t dps_journey_bytes(const struct dps_journey *journey, const struct dps_journey_end *end);
+uint64_t dps_journey_segments(const struct dps_journey *journey, const struct dps_journey_end *end);

@@ -40,6 +40,8 @@ static int configure(struct follow_bpf *bpf, const struct dps_packet_filter *fil
                               has_tracepoint(kernel, "btf_trace_sk_data_ready"));
     bpf_program__set_autoload(bpf->progs.dpscope_reader,
                               has_tracepoint(kernel, "btf_trace_sock_recv_length"));
+    bpf->rodata->dpscope_has_cast =
+        btf__find_by_name_kind(kernel, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0;
     bpf_program__set_autoattach(bpf->progs.dpscope_upcall, false);
     bpf_program__set_autoattach(bpf->progs.dpscope_inspect, false);
     int rc = dps_packet_filter_install(filter, bpf->obj, kernel, err);

@@ -6,7 +6,7 @@
 #define DESCRIPTORS_A_SEARCH 2000
 #define DESCRIPTORS_AT_THE_END 50000
 
-void dps_follow_readers_name(struct dps_follow_readers *readers, struct dps_reader *reader)
+void dps_follow_readers_name(struct dps_follow_readers *readers, struct dps_socket_reader *reader)
 {
     reader->process[sizeof reader->process - 1] = '\0';
     if (!reader->process[dps_title_word_len(reader->process)])
@@ -18,7 +18,8 @@ void dps_follow_readers_name(struct dps_follow_readers *readers, struct dps_read
     memcpy(reader->process, readers->cut.process, sizeof reader->process);
 }
 
-void dps_follow_readers_add(struct dps_follow_readers *readers, const struct dps_reader *reader)
+void dps_follow_readers_add(struct dps_follow_readers *readers,
+                            const struct dps_socket_reader *reader)
 {
     if (reader->socket_inode)
         readers->known[reader->socket_inode % DPS_KNOWN_READERS] = *reader;
@@ -29,10 +30,10 @@ static bool has_heard_of(const struct dps_follow_readers *readers, uint32_t inod
     return readers->known[inode % DPS_KNOWN_READERS].socket_inode == inode;
 }
 
-const struct dps_reader *dps_follow_readers_find(const struct dps_follow_readers *readers,
-                                                 uint32_t inode)
+const struct dps_socket_reader *dps_follow_readers_find(const struct dps_follow_readers *readers,
+                                                        uint32_t inode)
 {
-    const struct dps_reader *reader = &readers->known[inode % DPS_KNOWN_READERS];
+    const struct dps_socket_reader *reader = &readers->known[inode % DPS_KNOWN_READERS];
     return inode && has_heard_of(readers, inode) && *reader->process ? reader : NULL;
 }
 
@@ -41,7 +42,7 @@ void dps_follow_readers_seek(struct dps_follow_readers *readers, uint32_t inode,
     /* An entry without a process keeps the socket from being sought again. */
     if (inode && !has_heard_of(readers, inode) && readers->sought.n < MAX_SOUGHT &&
         dps_array_push(&readers->sought, (struct dps_sought_socket){ inode, netns, dps_now_ns() }))
-        dps_follow_readers_add(readers, &(struct dps_reader){ inode });
+        dps_follow_readers_add(readers, &(struct dps_socket_reader){ inode });
 }
 
 void dps_follow_readers_search(struct dps_follow_readers *readers, bool is_last)
@@ -57,7 +58,7 @@ void dps_follow_readers_search(struct dps_follow_readers *readers, bool is_last)
     size_t n_left = 0;
     DPS_EACH (socket, &readers->sought) {
         if (socket->owner) {
-            struct dps_reader reader = { socket->inode, (uint32_t)socket->owner->pid };
+            struct dps_socket_reader reader = { socket->inode, (uint32_t)socket->owner->pid };
             memcpy(reader.process, socket->owner->name,
                    strnlen(socket->owner->name, sizeof reader.process - 1));
             dps_follow_readers_add(readers, &reader);

@@ -69,6 +69,12 @@ static uint64_t compare_tunnels(const struct dps_leg *leg, const struct dps_pack
         return DPS_BIT(DPS_REWRITE_ENCAPSULATED);
     if (has_left_opaque_tunnel(leg))
         return DPS_BIT(DPS_REWRITE_DECAPSULATED);
+    /* A socket or a VM has got the packet as it was, and nothing has looked inside. */
+    if (before->tunnel && !after->tunnel && !leg->to &&
+        before->outer.protocol == after->inner.protocol &&
+        before->outer.destination_port == after->inner.destination_port &&
+        has_same_addresses(&before->outer, &after->inner))
+        return 0;
     if (before->tunnel && after->tunnel && !has_same_addresses(&before->inner, &after->inner)) {
         if (has_same_addresses(&before->outer, &after->inner))
             return DPS_BIT(DPS_REWRITE_ENCAPSULATED);

@@ -65,7 +65,7 @@ static bool set_path(struct dps_seen_path *path, struct dps_sample *sample)
             DPS_FOLLOW_PACKETS, rewrite->n_packets);
     }
     for (size_t i = 0; i < path->n_readers; i++) {
-        const struct dps_reader *reader = &path->readers[i];
+        const struct dps_socket_reader *reader = &path->readers[i];
         struct dps_human pid = dps_human_printf("%u", reader->pid);
         dps_keyed_set(&sample->keyed[DPS_FOLLOW_READERS],
                       (const char *[]){ path->id, reader->process, reader->pid ? pid.text : "" }, 0,
@@ -109,7 +109,7 @@ static void put_hops(struct dps_buf *events, const struct dps_journey *journey)
     const char *namespaces[DPS_FOLLOW_MAX_HOPS], *interfaces[DPS_FOLLOW_MAX_HOPS];
     uint64_t times[DPS_FOLLOW_MAX_HOPS], timed = 0;
     for (size_t i = 0; i < journey->steps.n; i++) {
-        const struct dps_step *step = &journey->steps.at[i];
+        const struct dps_journey_step *step = &journey->steps.at[i];
         bool is_timed = step->time_ns >= journey->start_ns;
         namespaces[i] = step->device->netns;
         interfaces[i] = step->device->name;
@@ -136,8 +136,8 @@ static void put_end(struct dps_buf *events, const struct dps_seen_path *path)
 }
 
 void dps_follow_put_events(struct dps_buf *events, const struct dps_journey *journey,
-                           const struct dps_follow_end *end, const struct dps_seen_path *path,
-                           const struct dps_reader *reader)
+                           const struct dps_journey_end *end, const struct dps_seen_path *path,
+                           const struct dps_socket_reader *reader)
 {
     for (unsigned i = 0; i < end->n_packets; i++) {
         size_t start = dps_event_begin(events, DPS_EVENT_FOLLOW_PACKET, journey->start_ns);

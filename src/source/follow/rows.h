@@ -11,5 +11,5 @@ int dps_follow_set_rows(struct dps_seen_paths *paths, struct dps_sample *sample,
 /* Appends a DPS_EVENT_FOLLOW_PACKET for each packet that has ended with the journey.  'reader' may
  * be NULL. */
 void dps_follow_put_events(struct dps_buf *events, const struct dps_journey *journey,
-                           const struct dps_follow_end *end, const struct dps_seen_path *path,
-                           const struct dps_reader *reader);
+                           const struct dps_journey_end *end, const struct dps_seen_path *path,
+                           const struct dps_socket_reader *reader);

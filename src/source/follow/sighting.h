@@ -89,11 +89,11 @@ enum {
     DPS_SIGHTING_PAST_IP = 1,    /* IP has passed it up to its protocol. */
     DPS_SIGHTING_UDP_QUEUED = 2, /* It has been in the queue of a UDP socket. */
     DPS_SIGHTING_NETNS_ONLY = 4, /* The device stands only for its namespace. */
-    DPS_SIGHTING_PACKET_SOCKET = 8,
+    DPS_SIGHTING_UNANSWERED = 8, /* It is a SYN, and nothing has been sent since it came. */
     DPS_SIGHTING_AFTER_GAP = 16, /* The ring had no room for the sighting before. */
 };
 
-struct dps_reader {
+struct dps_socket_reader {
     __u32 socket_inode; /* 0 if it is unknown. */
     __u32 pid;          /* In our pid namespace; 0 if it has none there. */
     char process[16];   /* Empty if no process is known. */
@@ -111,7 +111,7 @@ struct dps_sighting {
     __u16 segments, n_heirs;
 
     __u64 freeing; /* The key of an earlier dps_freeing_record, or 0. */
-    struct dps_reader reader;
+    struct dps_socket_reader reader;
 
     struct dps_layers layers;
 };
@@ -134,7 +134,7 @@ struct dps_freeing_record {
 };
 
 /* Heirs are awaited at different tracepoints, so that the others need not look for them. */
-enum dps_awaited {
+enum dps_heirs_place {
     DPS_AWAITED_FROM_QDISC,
     DPS_AWAITED_ELSEWHERE,
     DPS_N_AWAITED,

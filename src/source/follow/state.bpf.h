@@ -51,8 +51,9 @@ struct recent_sighting {
     __u8 protocol;
 };
 
-struct cpu {
+struct recent_work {
     bool has_received, has_sent;
+    bool has_answered; /* Whether anything has been sent since the last packet came in. */
     struct recent_sighting received, sent;
 };
 
@@ -65,7 +66,8 @@ struct look {
     const struct Qdisc *qdisc;
     struct frame frame;
     __u64 location, device_hash;
-    __u32 reason, ifindex, in_ifindex, data, shared_info, inner_network;
+    __u32 reason, ifindex, in_ifindex, data, shared_info, inner_network, socket_inode;
+    __u8 driver_traits;
     bool matches, is_cloned, is_encapsulated, is_for_many;
 
     /* What dpscope_dissect() finds. */
@@ -90,6 +92,7 @@ struct look {
 
 const volatile __u64 dpscope_interval_ns, dpscope_burst_ns;
 const volatile __u32 dpscope_pid_namespace;
+const volatile bool dpscope_has_cast; /* See CAST(). */
 
 struct {
     __u64 tags[1 << DPS_FOLLOW_BUCKET_BITS][DPS_FOLLOW_WAYS];
@@ -113,7 +116,7 @@ struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
     __uint(max_entries, 1);
     __type(key, __u32);
-    __type(value, struct cpu);
+    __type(value, struct recent_work);
 } dpscope_cpus SEC(".maps");
 
 struct {
