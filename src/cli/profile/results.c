@@ -25,14 +25,14 @@ enum {
     N_FILES
 };
 
-struct file {
+struct result_file {
     struct dps_buf path; /* Empty if it is not wanted. */
     struct dps_output out;
 };
 
 struct results {
     struct cli_job *job;
-    struct file files[N_FILES];
+    struct result_file files[N_FILES];
     dps_names directories;    /* The directories that we made, outermost first. */
     struct dps_buf recording; /* The path of the recording, if that is a temporary one. */
     struct dps_profile profile;
@@ -102,7 +102,7 @@ static int open_files(void *context, struct dps_error *err)
         name_after(results, job->trace_path ?: name.text, wanted);
 
     int rc = declare_files(results, is_configured, err);
-    for (struct file *file = results->files; file < results->files + N_FILES && !rc; file++) {
+    for (struct result_file *file = results->files; file < results->files + N_FILES && !rc; file++) {
         if (file->path.len)
             rc = cli_open_output(&file->out, dps_buf_str(&file->path), job->recorder.target.force,
                                  err);
@@ -114,7 +114,7 @@ static int open_files(void *context, struct dps_error *err)
 
 static int read_recording(struct results *results, struct dps_error *err)
 {
-    struct file *trace = &results->files[TRACE];
+    struct result_file *trace = &results->files[TRACE];
     struct dps_input_run run = { (char *)results->job->recorder.target.path };
     struct cli_input input = { .run = &run, .show_progress = true };
     struct dps_export_opts opts = { &dps_export_perfetto, &results->job->metrics,
@@ -149,7 +149,7 @@ static int write_files(struct results *results, struct dps_error *err)
                             out->name);
     }
     for (size_t i = 0; i < N_FILES && !rc; i++) {
-        struct file *file = &results->files[i];
+        struct result_file *file = &results->files[i];
         if (!file->path.len)
             continue;
         if (i == TEXT)
