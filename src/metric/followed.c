@@ -51,6 +51,8 @@ const struct dps_cause *dps_follow_end_cause(const struct dps_follow_end *end)
         return dps_cause_by_key("qdisc");
     if (!strcmp(end->reason, DPS_FOLLOW_OVS_DROP))
         return dps_cause_by_key("ovs_flow");
+    if (!strcmp(end->reason, DPS_FOLLOW_SYN_DROP))
+        return dps_cause_by_key("listen_queue");
     return dps_cause_of_drop(end->reason, end->function);
 }
 

@@ -6,10 +6,12 @@
 
 static int set_filter(void *field, const char *value, struct dps_error *err)
 {
-    struct dps_packet_filter *filter;
+    struct dps_packet_filter *filter = NULL;
     int rc = dps_packet_filter_new(value, &filter, err);
-    if (rc)
+    if (rc == -EINVAL)
         return rc;
+
+    /* Any other failure is not the user's, and comes again when the source opens. */
     dps_packet_filter_free(filter);
     return dps_set_text(field, value, err);
 }

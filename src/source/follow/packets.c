@@ -189,7 +189,7 @@ static bool descend(struct dps_follow_packets *packets, struct dps_followed_buff
         return true;
     }
     bool is_for_socket = sighting->hook > DPS_HOOK_UPCALL && sighting->hook != DPS_HOOK_DROP;
-    bool is_replacement = parent->fate == DPS_HOOK_CONSUME && !parent->has_copies;
+    bool is_replacement = parent->fate && !parent->has_copies;
     journey->is_copy = true;
     journey->marks = is_for_socket || is_replacement ? 0 : DPS_MARK_COPIED;
     if (n_steps == parent->steps.n && sighting->hook != DPS_HOOK_DROP &&
