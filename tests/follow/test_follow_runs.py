@@ -57,7 +57,8 @@ def test_the_recording_has_each_packet_but_no_payload(case):
     assert marker[:8].decode() not in kept and marker[:8].hex() not in kept
 
 
-def test_namespaces_that_the_command_makes_and_deletes(case):
+@pytest.mark.parametrize("fate", ["kept", "deleted"])
+def test_namespaces_that_the_command_makes(case, fate):
     holder = case.host("holder")  # Its name is one that no other test has.
     near, far = f"{holder.name}-near", f"{holder.name}-far"
     for name in (near, far):
@@ -70,9 +71,12 @@ def test_namespaces_that_the_command_makes_and_deletes(case):
         until ip -n {near} link show dev up0 | grep -q 'state UP' &&
               ip -n {far} link show dev down0 | grep -q 'state UP'; do sleep 0.01; done
         ip netns exec {near} {PYTHON} -SE {TRAFFIC} udp-send 198.18.7.2 {PORT} 30
-        sleep 0.3
-        ip netns delete {near}; ip netns delete {far}""").stdout
-    assert Result(printed).paths({near: "near", far: "far"}).counts() == {
+        [ {fate} = kept ] || {{ ip netns delete {near}; ip netns delete {far}; }}""").stdout
+    names = [hop.netns for hop in Result(printed).paths({}).one().hops]
+
+    # One that lives for a moment only may never have been seen under its name.
+    assert names == [near, far] or fate == "deleted"
+    assert Result(printed).paths(dict(zip(names, ["near", "far"]))).counts() == {
         "near/up0 out, far/down0 in: dropped NO_SOCKET": 30}
 
 
