@@ -65,6 +65,11 @@ class User:
         return agreed(self.gets(metric, "-s drop", command="bash send")
                       for metric in ("drop.packets", "drop.flow_packets"))
 
+    def follows_a_packet(self):
+        run("ip", "link", "set", "lo", "up")
+        Path("send").write_text("echo >/dev/udp/127.0.0.1/9")
+        return self.gets("follow.packets", "-s netns --follow udp", command="bash send")
+
     def names_our_socket(self):
         with socket.create_server(("", 0)):
             assert self.gets("socket.listen_drops", "-s socket")
@@ -109,6 +114,7 @@ TRIALS = {
     "bpf": lambda user: user.gets("sampler.ticks", "-s bpf"),
     "drop: protocol counters": lambda user: user.gets("drop.udp_no_ports", "-s drop"),
     "drop: reasons, places and flows": User.sees_a_drop,
+    "follow": User.follows_a_packet,
     "socket, route, tc, cgroup": lambda user: user.gets("sampler.ticks",
                                                         "-s socket,route,tc,cgroup"),
     "socket: another user's process": User.names_our_socket,

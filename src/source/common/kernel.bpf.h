@@ -76,7 +76,7 @@ struct net_device {
 };
 
 struct sk_buff_head {
-    struct sk_buff *prev;
+    struct sk_buff *next, *prev;
 };
 
 struct socket {

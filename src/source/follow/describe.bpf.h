@@ -14,16 +14,19 @@
 
 __u64 dpscope_described[1 << DESCRIBED_BITS];
 
-/* The sockets that have got a followed packet: their address with 1 added, until a process reads
- * from them.  Then it is mixed with their inode, since the next socket may get the same address. */
-__u64 dpscope_sockets[1 << SOCKET_BITS];
+/* The sockets that have got a followed packet.  A newer one takes the place of an older one. */
+struct reached_socket {
+    __u64 address;
+    __u64 front;      /* The skb that was last seen at the front of a UDP socket's queue. */
+    __u64 told_inode; /* Its inode, once its reader has been told.  Addresses are used again. */
+} dpscope_sockets[1 << SOCKET_BITS];
 
 static __always_inline __u64 *described_at(__u64 key)
 {
     return &dpscope_described[key >> (64 - DESCRIBED_BITS)];
 }
 
-static __always_inline __u64 *socket_at(__u64 address)
+static __always_inline struct reached_socket *socket_at(__u64 address)
 {
     return &dpscope_sockets[address * GOLDEN >> (64 - SOCKET_BITS)];
 }

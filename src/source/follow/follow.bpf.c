@@ -1,6 +1,7 @@
 /* The programs of the follow source.  They run for every packet of the host, so each first decides,
  * without a call, whether the packet is of any concern.  track.bpf.h does the rest. */
 #include "source/follow/filter.bpf.h"
+#include "source/follow/look.bpf.h"
 #include "source/follow/track.bpf.h"
 
 /* The kernel lets only programs with this licence read its memory. */
@@ -9,78 +10,6 @@ char licence[] SEC("license") = "GPL";
 #define MAX_QUEUE_WALK 256
 
 // NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign): libbpf's macro for bits covers all sizes.
-
-static __always_inline struct look *begin_look(enum dps_hook hook)
-{
-    struct look *look = item_of(&dpscope_looks, hook);
-    if (look) {
-        __builtin_memset(look, 0, __builtin_offsetof(struct look, headers));
-        __builtin_memset(&look->sighting, 0, sizeof look->sighting);
-        look->sighting.hook = hook;
-    }
-    return look;
-}
-
-static __always_inline struct look *look_at(enum dps_hook hook, const struct sk_buff *skb,
-                                            const struct frame *frame)
-{
-    struct look *look = begin_look(hook);
-    if (!look)
-        return NULL;
-    look->skb = skb;
-    look->sk = skb->sk;
-    look->frame = *frame;
-    look->data = skb->data - frame->head;
-    look->shared_info = skb->end;
-    look->inner_network = skb->inner_network_header;
-    look->in_ifindex = skb->skb_iif;
-    look->is_cloned = BPF_CORE_READ_BITFIELD(skb, cloned);
-    look->is_encapsulated = BPF_CORE_READ_BITFIELD(skb, encapsulation);
-    if (hook <= DPS_HOOK_RECEIVE && has_vlan_tag(skb))
-        look->sighting.layers.vlan = DPS_HAS_VLAN | (skb->vlan_tci & 0xfff);
-    return look;
-}
-
-static __always_inline void set_device(struct look *look, const struct net_device *device)
-{
-    const struct net *net = device->nd_net.net;
-    look->device = device;
-    look->net = net;
-    look->ifindex = device->ifindex;
-    look->device_hash = hash_device(net->net_cookie, device->ifindex, (const __u32 *)device->name,
-                                    BPF_CORE_READ_BITFIELD(device, priv_flags));
-}
-
-static __always_inline void set_socket(struct look *look, const struct sock *sk)
-{
-    look->sk = sk;
-    look->net = sk->__sk_common.skc_net.net;
-    look->socket_inode = sk->sk_socket->file->f_inode->i_ino;
-}
-
-static __always_inline __u8 traits_of_driver(const struct net_device *device)
-{
-    const struct rtnl_link_ops *ops = device->rtnl_link_ops;
-    if (!ops)
-        return device->type == ARPHRD_LOOPBACK ? 0 : IS_LEAVING;
-    __be32 word __attribute__((aligned(8))) = 0;
-    read_words(&word, 1, (const void *)ops->kind, dpscope_has_cast);
-    return word == KIND('v', 'e', 't', 'h')                                     ? 0
-           : word == KIND('t', 'u', 'n', 0) || word == KIND('d', 'u', 'm', 'm') ? IS_LEAVING
-                                                                                : IS_STACKING;
-}
-
-/* The qdisc of the packet's transmit queue, or NULL if it goes straight to the driver. */
-static __always_inline const struct Qdisc *find_qdisc(const struct sk_buff *skb)
-{
-    const struct netdev_queue *queue = skb->dev->_tx;
-    if (!queue->qdisc->enqueue && !skb->queue_mapping)
-        return NULL;
-    queue = as_pointer(address_of(queue) +
-                       (__u64)skb->queue_mapping * bpf_core_type_size(struct netdev_queue));
-    const struct Qdisc *qdisc = BPF_CORE_READ(queue, qdisc);
-    return BPF_CORE_READ(qdisc, enqueue) ? qdisc : NULL;
-}
 
 static __always_inline bool matches(const struct sk_buff *skb, const struct frame *frame)
 {
@@ -108,12 +37,6 @@ static __always_inline bool note_sending(const struct sk_buff *skb)
         return false;
     cpu->has_answered = true;
     return cpu->has_sent || (cpu->has_received && skb->skb_iif);
-}
-
-static __always_inline bool is_inet(const struct sock *sk)
-{
-    __u16 family = sk->__sk_common.skc_family;
-    return family == AF_INET || family == AF_INET6;
 }
 
 SEC("tp_btf/net_dev_queue")
@@ -188,17 +111,6 @@ int dpscope_neighbour(__u64 *arguments)
     return 0;
 }
 
-/* For a buffer that has left the interfaces behind.  'sk' is the socket that has it, or NULL. */
-static __always_inline struct look *look_at_arrival(enum dps_hook hook, const struct sk_buff *skb,
-                                                    const struct sock *sk)
-{
-    struct frame frame = frame_anywhere(skb);
-    struct look *look = look_at(hook, skb, &frame);
-    if (look && sk)
-        set_socket(look, sk);
-    return look;
-}
-
 static __always_inline bool may_be_kin(const struct sk_buff *skb)
 {
     return skb->skb_iif && (is_awaited(DPS_AWAITED_ELSEWHERE) || may_be_clone(skb));
@@ -250,27 +162,40 @@ int dpscope_socket(__u64 *arguments)
     if (!is_inet(sk) || sk->sk_protocol == IPPROTO_TCP)
         return 0;
     const struct sk_buff *skb = sk->sk_receive_queue.prev;
-    if (address_of(skb) == address_of(&sk->sk_receive_queue))
+    if (address_of(skb) == address_of(&sk->sk_receive_queue)) {
         take_received(sk);
-    else if (is_followed(skb) || may_be_kin(skb))
-        dpscope_track_socket(look_at_arrival(DPS_HOOK_SOCKET, skb, sk));
+        return 0;
+    }
+    struct look *look =
+        is_followed(skb) || may_be_kin(skb) ? look_at_arrival(DPS_HOOK_SOCKET, skb, sk) : NULL;
+    if (!look)
+        return 0;
+    look->front = front_of(sk);
+    dpscope_track_socket(look);
     return 0;
 }
 
-/* Since Linux 6.3.  A read of a small UDP packet passes no other tracepoint since 6.18. */
+/* Since Linux 6.3.  The newest kernels pass no other tracepoint when a small UDP packet is read.
+ * That is the one which was at the front of the queue, and no longer is. */
 SEC("tp_btf/sock_recv_length")
 int dpscope_reader(__u64 *arguments)
 {
     const struct sock *sk = as_pointer(arguments[0]);
-    __u64 address = address_of(sk), *told = socket_at(address);
-    struct look *look = *told == (address | 1) ? begin_look(DPS_HOOK_READER) : NULL;
+    struct reached_socket *socket = socket_at(address_of(sk));
+    struct look *look = socket->address == address_of(sk) ? begin_look(DPS_HOOK_READER) : NULL;
     if (!look)
         return 0;
-    struct dps_socket_reader *reader = &look->sighting.reader;
-    reader->socket_inode = sk->sk_socket->file->f_inode->i_ino;
-    *told = address ^ (__u64)reader->socket_inode << 1;
-    dpscope_describe_process(reader);
-    send_record(&look->sighting, offset_of(layers));
+    set_socket(look, sk);
+    look->front = socket->front;
+    socket->front = front_of(sk);
+    if (look->front && look->front != socket->front && (int)arguments[1] >= 0)
+        dpscope_track_front(look);
+    if (socket->told_inode != look->socket_inode) {
+        look->sighting.hook = DPS_HOOK_READER;
+        look->sighting.reader.socket_inode = socket->told_inode = look->socket_inode;
+        dpscope_describe_process(&look->sighting.reader);
+        send_record(&look->sighting, offset_of(layers));
+    }
     return 0;
 }
 
@@ -285,12 +210,6 @@ int dpscope_read(__u64 *arguments)
         return 0;
     dpscope_track_read(look_at_arrival(DPS_HOOK_READ, skb, skb->skb_iif ? sk : NULL));
     return 0;
-}
-
-/* UDP keeps the packet's sizes in the place of its device while it is in a socket's queue. */
-static __always_inline bool has_udp_scratch(const struct sk_buff *skb)
-{
-    return (long)address_of(skb->dev) > 0 && !skb->sk;
 }
 
 SEC("tp_btf/consume_skb")
@@ -311,23 +230,6 @@ int dpscope_consume(__u64 *arguments)
         look->location = arguments[1];
     dpscope_track_consume(look);
     return 0;
-}
-
-/* A packet that is dropped before it has a device may have a route or a socket. */
-static __always_inline void locate_drop(struct look *look, const struct sk_buff *skb)
-{
-    const struct dst_entry *route = as_pointer(skb->_skb_refdst & ~SKB_DST_NOREF);
-    const struct sock *sk = skb->sk;
-    if (is_device(skb->dev)) {
-        set_device(look, skb->dev);
-    } else if (has_udp_scratch(skb)) {
-        look->sighting.flags = DPS_SIGHTING_UDP_QUEUED;
-    } else if (!skb->skb_iif && route) {
-        look->device = BPF_CORE_READ(route, dev);
-    } else if (!skb->skb_iif && sk) {
-        look->device = sk->__sk_common.skc_net.net->loopback_dev;
-        look->sighting.flags = DPS_SIGHTING_NETNS_ONLY;
-    }
 }
 
 SEC("tp_btf/kfree_skb")

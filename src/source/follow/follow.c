@@ -249,12 +249,12 @@ static int follow_open(void *state, const struct dps_source_opts *opts, struct d
     follow->rate = follow->opts->rate ?: DPS_FOLLOW_DEFAULT_RATE;
     follow->names.finder = sample->netns_finder;
     follow->program = (struct dps_follow_program){ .take = take_record, .context = follow };
-    follow->packets = (struct dps_follow_packets){ .names = &follow->names,
-                                                   .readers = &follow->readers,
-                                                   .finish = finish,
-                                                   .inspect = inspect,
-                                                   .context = follow };
-    if (!dps_follow_packets_init(&follow->packets))
+    follow->packets.names = &follow->names;
+    follow->packets.readers = &follow->readers;
+    follow->packets.finish = finish;
+    follow->packets.inspect = inspect;
+    follow->packets.context = follow;
+    if (!dps_followed_buffers_init(&follow->packets.buffers))
         return dps_no_memory(err);
     int rc = dps_packet_filter_new(follow->opts->filter ?: "", &follow->filter, err);
     if (rc || opts->probe)
@@ -271,7 +271,7 @@ static void follow_close(void *state)
     struct follow *follow = state;
     stop_thread(follow);
     dps_follow_program_close(&follow->program);
-    dps_follow_packets_free(&follow->packets);
+    dps_followed_buffers_free(&follow->packets.buffers);
     dps_seen_paths_free(&follow->paths);
     dps_follow_readers_free(&follow->readers);
     dps_follow_names_free(&follow->names);

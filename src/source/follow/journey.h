@@ -81,6 +81,12 @@ static inline struct dps_journey_step *dps_journey_last(const struct dps_journey
     return journey->steps.n ? &journey->steps.at[journey->steps.n - 1] : NULL;
 }
 
+static inline uint64_t dps_hash_flow(const struct dps_packet_flow *flow)
+{
+    return mix(flow->protocol, (uint64_t)hash_endpoint(flow->source, flow->source_port) << 32 |
+                                   hash_endpoint(flow->destination, flow->destination_port));
+}
+
 static inline bool dps_journey_is_at_socket(const struct dps_journey *journey)
 {
     return journey->hook == DPS_HOOK_SOCKET || journey->hook == DPS_HOOK_TCP ||

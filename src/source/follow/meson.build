@@ -1,8 +1,11 @@
 core_sources += files(
+  'buffers.c',
+  'deliveries.c',
   'ends.c',
   'follow.c',
   'journey.c',
   'latency.c',
+  'lineage.c',
   'names.c',
   'options.c',
   'packets.c',

@@ -1,15 +1,12 @@
 /* Puts sightings together into journeys, and keeps those until nothing more can come of them. */
 #pragma once
 
-#include <sys/queue.h>
-
-#include "source/follow/journey.h"
+#include "source/follow/buffers.h"
+#include "source/follow/deliveries.h"
 #include "source/follow/readers.h"
 
-struct dps_followed_buffer;
-
 struct dps_follow_packets {
-    /* The caller sets these.  The rest starts as zeros. */
+    /* The caller sets these.  The rest starts as zeros, and 'buffers' is the caller's to set up. */
     const struct dps_follow_names *names;
     struct dps_follow_readers *readers;
     int64_t start_ns;
@@ -23,14 +20,9 @@ struct dps_follow_packets {
     uint64_t n_no_room;
     int64_t latest_ns; /* Of the last sighting that was added. */
 
-    TAILQ_HEAD(dps_buffer_list, dps_followed_buffer) live;
-    size_t n_live;
-    struct dps_followed_buffer **by_id;
-    struct dps_delivery *deliveries;
+    struct dps_followed_buffers buffers;
+    struct dps_deliveries deliveries;
 };
-
-bool dps_follow_packets_init(struct dps_follow_packets *packets);
-void dps_follow_packets_free(struct dps_follow_packets *packets);
 
 /* 'sighting' is whole: what its record lacked is zero.  'has_layers' says whether it had those. */
 void dps_follow_packets_add(struct dps_follow_packets *packets, const struct dps_sighting *sighting,

@@ -65,7 +65,7 @@ struct look {
     const struct sock *sk;
     const struct Qdisc *qdisc;
     struct frame frame;
-    __u64 location, device_hash;
+    __u64 location, device_hash, front;
     __u32 reason, ifindex, in_ifindex, data, shared_info, inner_network, socket_inode;
     __u8 driver_traits;
     bool matches, is_cloned, is_encapsulated, is_for_many;

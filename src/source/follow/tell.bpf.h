@@ -83,10 +83,10 @@ static __always_inline void complete(struct look *look, enum dps_hook hook)
         (hook == DPS_HOOK_CONSUME && sighting->flags & DPS_SIGHTING_UDP_QUEUED))
         dpscope_describe_process(&sighting->reader);
     if (is_at_socket(hook)) {
-        __u64 *told = socket_at((__u64)look->sk);
+        struct reached_socket *socket = socket_at((__u64)look->sk);
+        socket->address = (__u64)look->sk;
+        socket->front = look->front;
         sighting->reader.socket_inode = look->socket_inode;
-        if (*told != ((__u64)look->sk ^ (__u64)look->socket_inode << 1))
-            *told = (__u64)look->sk | 1;
     }
 }
 

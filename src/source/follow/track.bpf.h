@@ -242,3 +242,17 @@ __noinline int dpscope_track_state(struct look *look, const struct recent_work *
     tell(look, DPS_HOOK_STATE, packet, false);
     return 0;
 }
+
+/* The packet at the front of a UDP socket's queue has been read, and its buffer has been freed. */
+__noinline int dpscope_track_front(struct look *look)
+{
+    int slot = look ? dpscope_find_slot(look->front) : NO_SLOT;
+    struct tracked *packet = slot == NO_SLOT ? NULL : item_of(&dpscope_tracked, slot);
+    if (!packet || packet->hook != DPS_HOOK_SOCKET)
+        return 0;
+    look->sighting.hook = DPS_HOOK_READ;
+    look->sighting.time_ns = bpf_ktime_get_ns();
+    tell(look, DPS_HOOK_READ, packet, false);
+    release_slot(slot, look->front);
+    return 0;
+}

@@ -1,0 +1,25 @@
+/* Where the packets of each flow were seen to be delivered.
+ *
+ * TCP merges packets in a socket's backlog, and frees them without a tracepoint.  A packet that has
+ * come in, and was neither dropped nor sent on, has gone where others of its flow were seen to go.
+ */
+#pragma once
+
+#include "source/follow/journey.h"
+
+#define DPS_DELIVERY_BITS 14
+
+/* All zeros is empty.  A newer flow takes the place of an older one. */
+struct dps_deliveries {
+    struct dps_delivery {
+        uint64_t key;
+        const struct dps_follow_device *device;
+        struct dps_packet_flow flow;
+    } at[1 << DPS_DELIVERY_BITS];
+};
+
+/* Takes a journey that has just reached its socket. */
+void dps_deliveries_note(struct dps_deliveries *deliveries, const struct dps_journey *journey);
+
+/* If others of its flow were delivered from where it was last seen, takes the journey there too. */
+bool dps_deliveries_apply(const struct dps_deliveries *deliveries, struct dps_journey *journey);
