@@ -15,7 +15,7 @@
 __u64 dpscope_described[1 << DESCRIBED_BITS];
 
 /* The sockets that have got a followed packet.  A newer one takes the place of an older one. */
-struct reached_socket {
+static struct reached_socket {
     __u64 address;
     __u64 front;      /* The skb that was last seen at the front of a UDP socket's queue. */
     __u64 told_inode; /* Its inode, once its reader has been told.  Addresses are used again. */
