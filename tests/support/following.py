@@ -55,6 +55,7 @@ class FollowedPath:
         self.protocol, self.packets = entry["protocol"], entry["packets"]
         self.segments, self.bytes = entry["segments"], entry["bytes"]
         self.unread = end.get("unread_packets", 0)
+        self.wait = end.get("latency")
         self.hops = [Hop(hop, roles) for hop in entry["hops"]]
         self.route = ", ".join(hop.name for hop in self.hops)
         self.namespaces = {end.get("netns"), *(hop.netns for hop in self.hops)}
