@@ -29,7 +29,8 @@ def programs():
     with tempfile.TemporaryDirectory(dir="/tmp") as directory:
         os.chmod(directory, 0o755)
         for path in [BUILD / "dpscope", BUILD / "dpscope-events.so", BUILD / "dpscope-trace.so",
-                     BUILD / "tests" / "trace" / "libold-kernel.so", TESTS / "data" / "v1.dps"]:
+                     BUILD / "dpscope-follow.so", BUILD / "tests" / "trace" / "libold-kernel.so",
+                     TESTS / "data" / "v1.dps"]:
             shutil.copy(path, directory)
         yield Path(directory)
 

@@ -1,3 +1,4 @@
+executable('unit_latency', 'unit_latency.c', dependencies: [core, cmocka])
 executable('unit_stat', 'unit_stat.c', dependencies: [core, cmocka])
 executable('unit_sampler', 'unit_sampler.c',
   dependencies: [core, cmocka],
