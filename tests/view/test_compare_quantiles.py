@@ -1,4 +1,5 @@
 """`compare` on histograms and followed packets, in made-up recordings whose values NumPy drew."""
+import dataclasses
 import os
 import re
 
@@ -58,6 +59,9 @@ def test_a_slower_tail_fails_the_p99_and_not_the_p50():
     assert "is a time" in gate("standin.waits>+1ms", "undecided")["reason"]
     dpscope("compare", "b.dps", "a.dps", "--fail-if", P99 + "<-20%", status=1)
     dpscope("compare", "a.dps", "b.dps", "--fail-if", P99 + "<+1ms", status=2)
+    assert "ceiling" in dpscope("compare", "a.dps", "b.dps", "--fail-if", P99 + ">9ms",
+                                status=2).stderr
+    gate(P99 + ">+900\u00b5s", "failed")
 
 
 @pytest.mark.parametrize("n_before, n_after", [(100, 100), (100, 3000), (1000, 1000)])
@@ -142,6 +146,25 @@ def test_slower_hops_and_new_paths_lead():
     gate("follow.hop_ns.p99{netns=,interface=eth0}>+20%", "passed")
     gate("follow.hop_ns.p99{netns=client}>+20%", "undecided")
     gate("follow.packets{end=dropped}>+0%", "failed")
+
+
+def test_a_gate_on_drops_fails_for_one_and_passes_for_none():
+    followed.recording([through()], 8).save("a.dps")
+    followed.recording([through()], 8).save("b.dps")
+    gate("follow.packets{end=dropped}>+0%", "passed")
+    gate("follow.packets{netns=host,end=dropped,interface=eth0}>+0%", "passed")
+    gate("follow.packets{end=dropped,interface=eht0}>+0%", "undecided")
+    gate("follow.packets{end=droped}>+0%", "undecided")
+
+    made, drop = followed.Recording(), Path(1, [Hop("", "eth0")], "dropped")
+    for second in range(9):
+        paths = [dataclasses.replace(through(), packets=300 * second)] + [drop] * (second > 4)
+        made.sample(second * followed.SECOND, followed.rows_of(paths))
+    made.save("b.dps")
+    gate("follow.packets{end=dropped}>+0%", "failed")
+    gate("follow.packets{netns=host,end=dropped}>+50%", "failed")
+    followed.recording([], 8).save("b.dps")
+    gate("follow.packets{end=dropped}>+0%", "undecided")
 
 
 def test_what_makes_two_runs_unlike_is_said():

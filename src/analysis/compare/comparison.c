@@ -220,6 +220,11 @@ int dps_comparison_finish(struct dps_comparison *comparison, struct dps_error *e
         return dps_no_memory(err);
     comparison->pairing.own_netns =
         dps_compare_routes_netns(&comparison->runs[DPS_AFTER].routes, "");
+    comparison->pairing.both_have_paths = true;
+    for (int side = 0; side < DPS_N_SIDES; side++) {
+        const struct dps_paths *paths = &comparison->runs[side].routes.paths;
+        comparison->pairing.both_have_paths &= paths->list.n && !paths->totals[DPS_FOLLOW_UNLISTED];
+    }
     DPS_EACH (gate, &comparison->gates)
         dps_gate_judge(gate, &comparison->pairing);
     return check_patterns(comparison, err);

@@ -6,6 +6,7 @@
 
 #include "base/ascii_punct.h"
 #include "base/when.h"
+#include "metric/follow.h"
 #include "metric/select.h"
 
 #define TOO_VARIED "the runs vary too much to tell (record for longer, or raise the limit)"
@@ -20,17 +21,21 @@ static int parse_limit(struct dps_gate *gate, const char *sign, struct dps_error
     gate->direction = *sign == '>' ? 1 : -1;
     struct dps_slice limit = dps_slice_trim(dps_slice_of(sign + 1));
     bool falls = dps_slice_eat(&limit, "-");
-    if (!falls)
-        dps_slice_eat(&limit, "+");
+    bool has_sign = falls || dps_slice_eat(&limit, "+");
     char *end;
     gate->limit_percent = strtod(limit.at, &end);
     struct dps_slice number = dps_slice_span(limit.at, end);
     struct dps_slice unit = dps_slice_trim(dps_slice_skip(limit, number.len));
+    if (dps_slice_index(unit, "\u00b5s \u03bcs") >= 0)
+        unit = dps_slice_of("us");
     bool is_time = dps_slice_index(unit, "ns us ms s") >= 0;
     if (!number.len || !dps_slice_only(number, "0123456789.") ||
         !(is_time || dps_slice_is(unit, "%")))
         return refuse(
             gate, "does not end with a percentage or a time, such as >+10%, <-2.5% or >+2ms", err);
+    if (is_time && !has_sign)
+        return refuse(
+            gate, "reads like a ceiling, but a gate limits a change: write >+2ms or <-2ms", err);
     if (is_time) {
         char time[64];
         snprintf(time, sizeof time, "%.*s%.*s", DPS_SLICE_ARGS(number), DPS_SLICE_ARGS(unit));
@@ -81,7 +86,11 @@ static int parse_plain(struct dps_gate *gate, const char *text, struct dps_error
     if (!metric.len)
         return refuse(gate, "names no metric", err);
     if (has_labels && dps_slice_last(labels) != '}')
-        return refuse(gate, "lacks a '}' before its limit", err);
+        return refuse(gate,
+                      dps_slice_chr(labels, '}')
+                          ? "has text after its labels (write METRIC.p99{...}>+10%)"
+                          : "lacks a '}' before its limit",
+                      err);
     gate->metric = strndup(metric.at, metric.len);
     if (!gate->metric)
         return dps_no_memory(err);
@@ -104,6 +113,28 @@ void dps_gate_free(struct dps_gate *gate)
     dps_names_free(&gate->labels);
 }
 
+static bool is_of_follow(const struct dps_pairing *pairing, const struct dps_series *series)
+{
+    return dps_slice_starts(dps_slice_of(dps_series_metric(pairing, series)->name), "follow.");
+}
+
+/* If the gate is on a rise of the followed packets that have a certain end, the index of that
+ * label; else -1.  Those are counted exactly, and a path that no packet took has no series. */
+static ssize_t find_end_label(const struct dps_gate *gate)
+{
+    static const char ends[] =
+        DPS_FOLLOW_END_DELIVERED " " DPS_FOLLOW_END_SENT " " DPS_FOLLOW_END_UPCALL
+                                 " " DPS_FOLLOW_END_DROPPED " " DPS_FOLLOW_END_LOST;
+    bool is_on_paths =
+        gate->direction > 0 && !gate->limit_ns && !strcmp(gate->metric, "follow.packets");
+    for (size_t i = 0; is_on_paths && i < gate->labels.n; i += 2) {
+        if (!strcmp(gate->labels.at[i], "end") &&
+            dps_slice_index(dps_slice_of(gate->labels.at[i + 1]), ends) >= 0)
+            return (ssize_t)i;
+    }
+    return -1;
+}
+
 static bool matches(const struct dps_gate *gate, const struct dps_pairing *pairing,
                     const struct dps_series *series)
 {
@@ -114,7 +145,7 @@ static bool matches(const struct dps_gate *gate, const struct dps_pairing *pairi
     for (size_t i = 0; i < gate->labels.n; i += 2) {
         const char *pattern = gate->labels.at[i + 1];
         const char *value = dps_labels_find(dps_series_labels(pairing, series), gate->labels.at[i]);
-        if (!value && *pattern && series->topic == DPS_TOPIC_HOP &&
+        if (!value && *pattern && is_of_follow(pairing, series) &&
             !strcmp(gate->labels.at[i], "netns"))
             value = pairing->own_netns;
         if (value ? strcmp(pattern, value) != 0 && fnmatch(pattern, value, 0) : *pattern)
@@ -190,6 +221,10 @@ static const char *judge_series(const struct dps_gate *gate, const struct dps_pa
         return series->verdict == DPS_ONLY_BEFORE ? "it is only in BEFORE" : "it is only in AFTER";
     if (series->values)
         return judge_quantile(gate, pairing, series, risk, fails, reason);
+    *fails = find_end_label(gate) >= 0 && !series->sides[DPS_BEFORE].list &&
+             series->sides[DPS_AFTER].list;
+    if (*fails)
+        return NULL;
     if (isnan(margin))
         return series->topic == DPS_TOPIC_REGION
                    ? "the region ran too few times to show its variation"
@@ -209,6 +244,23 @@ static const char *judge_series(const struct dps_gate *gate, const struct dps_pa
         (worse <= limit && margin <= limit))
         return NULL;
     return TOO_VARIED;
+}
+
+/* Whether a gate that matches no series is on an end that no packet had.  Its other labels must fit
+ * a hop or a path, so that a misspelt one does not pass. */
+static bool is_on_unseen_end(const struct dps_gate *gate, const struct dps_pairing *pairing)
+{
+    ssize_t end = find_end_label(gate);
+    if (end < 0 || !pairing->both_have_paths)
+        return false;
+    struct dps_gate on_hops = { .metric = (char *)"follow.*" };
+    bool ok = true, is_seen = false;
+    for (size_t i = 0; i < gate->labels.n; i++)
+        ok &= i / 2 == (size_t)end / 2 || dps_names_add(&on_hops.labels, gate->labels.at[i]);
+    for (size_t i = 0; ok && i < pairing->series.n; i++)
+        is_seen |= matches(&on_hops, pairing, &pairing->series.at[i]);
+    dps_names_free(&on_hops.labels);
+    return is_seen;
 }
 
 static void explain_absence(struct dps_gate *gate, const struct dps_pairing *pairing)
@@ -253,7 +305,10 @@ void dps_gate_judge(struct dps_gate *gate, const struct dps_pairing *pairing)
             n_tested += !isnan(series->margin);
         }
     }
-    if (!gate->n_series)
+    if (!gate->n_series && is_on_unseen_end(gate, pairing))
+        snprintf(gate->reason, sizeof gate->reason,
+                 "no followed packet had that end in either run");
+    else if (!gate->n_series)
         explain_absence(gate, pairing);
 
     struct dps_student student = { DPS_GATE_RISK / (double)DPS_MAX(n_tested, 1) };

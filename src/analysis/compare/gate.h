@@ -25,7 +25,7 @@ struct dps_gate {
 
     /* Once it has been judged. */
     enum dps_gate_result result;
-    char reason[200];                /* If it is undecided. */
+    char reason[200];                /* If it is undecided, or has no series. */
     const struct dps_series *series; /* The worst; NULL if none matched. */
     double margin;                   /* Of that series, at the gate's risk. */
     size_t n_series;

@@ -87,6 +87,7 @@ struct dps_pairing {
     DPS_MAP(struct dps_compared_values) values;  /* By the index of its first series. */
     struct dps_intern labels;
     const char *own_netns; /* What a hop without the label "netns" is said to be in.  Borrowed. */
+    bool both_have_paths;  /* Each run has followed packets, and has listed all their paths. */
     bool failed;           /* Memory ran out. */
 };
 
