@@ -1,11 +1,11 @@
 /* dpscope follow: a run of the follow source, whose paths are printed at its end. */
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "analysis/netns/namespaces.h"
-#include "base/file.h"
+#include "cli/follow_habits.h"
 #include "cli/recorder.h"
 #include "render/json.h"
+#include "render/text.h"
 #include "view/diagnosis/diagnosis.h"
 #include "view/paths/print.h"
 
@@ -19,9 +19,10 @@ struct follow_args {
 
     struct dps_diagnosis diagnosis; /* For its analyses and its warnings. */
     bool has_begun, has_told_packet;
-    struct dps_output out;
-    int write_rc; /* Of the lines of --each. */
-    struct dps_error write_err;
+    uint64_t n_skipped; /* The packets that got no line, because the reader was too slow. */
+    struct cli_spool *spool;
+    struct dps_buf lines; /* JSON, or text with style marks. */
+    bool has_color;
 };
 
 #define FIELD(name) offsetof(struct follow_args, name)
@@ -67,25 +68,35 @@ static const char *name_netns(const void *context, const char *label)
     return name ? *name : dps_netns_name(cache->analyzer, label);
 }
 
+static void print_lines(struct follow_args *args)
+{
+    struct dps_buf painted = { .failed = args->lines.failed };
+    if (!args->json)
+        dps_text_paint(&painted, &args->lines, args->has_color);
+    cli_spool_add(args->spool, args->json ? &args->lines : &painted);
+    dps_buf_free(&painted);
+    dps_buf_clear(&args->lines);
+}
+
 static void tell_packets(struct follow_args *args, const struct dps_frame *frame)
 {
     struct dps_cursor events = frame->events;
     struct netns_cache cache = { &args->diagnosis.analyzer };
     struct dps_followed_packet packet;
+    bool is_full = cli_spool_is_full(args->spool);
     for (struct dps_event event; dps_event_next(&events, &event);) {
-        if (!dps_followed_packet_read(&event, name_netns, &cache, &packet))
+        args->n_skipped += is_full && !strcmp(event.type, DPS_EVENT_FOLLOW_PACKET);
+        if (is_full || !dps_followed_packet_read(&event, name_netns, &cache, &packet))
             continue;
         int64_t unix_ns = packet.time_ns + frame->clock.wall_ns;
         if (args->json)
-            dps_followed_packet_put_json(&args->out.buf, &packet, unix_ns);
+            dps_followed_packet_put_json(&args->lines, &packet, unix_ns);
         else
-            dps_followed_packet_put_text(&args->out.styled, &packet, unix_ns);
+            dps_followed_packet_put_text(&args->lines, &packet, unix_ns);
         args->has_told_packet = true;
     }
     dps_map_free(&cache.names);
-    args->write_rc = dps_output_flush(&args->out, &args->write_err);
-    if (args->write_rc)
-        eventfd_write(args->recorder.stop_fd, 1);
+    print_lines(args);
 }
 
 static void observe(void *context, const struct dps_frame *frame)
@@ -95,7 +106,7 @@ static void observe(void *context, const struct dps_frame *frame)
     cli_say_warnings(frame);
     if (!args->has_begun && !strcmp(frame->source, "follow"))
         announce(args);
-    if (args->each && !args->write_rc && !args->diagnosis.analyzer.watcher.failed)
+    if (args->each && !args->diagnosis.analyzer.watcher.failed)
         tell_packets(args, frame);
 }
 
@@ -116,19 +127,23 @@ static void put_json(struct dps_buf *out, const struct dps_diagnosis *diagnosis,
 static int conclude(void *context, const struct dps_origin *origin, struct dps_error *err)
 {
     struct follow_args *args = context;
-    *err = args->write_err;
-    int rc = args->write_rc ?: dps_diagnosis_finish(&args->diagnosis, err);
-    const struct dps_paths *paths = rc ? NULL : dps_paths_of(&args->diagnosis.analyzer);
-    if (!rc && !paths)
+    int rc = dps_diagnosis_finish(&args->diagnosis, err);
+    const struct dps_paths *found = rc ? NULL : dps_paths_of(&args->diagnosis.analyzer);
+    if (found) {
+        struct dps_paths paths = *found;
+        paths.totals[DPS_FOLLOW_UNTOLD] += args->n_skipped;
+        if (args->json) {
+            put_json(&args->lines, &args->diagnosis, &paths, origin);
+        } else {
+            dps_buf_puts(&args->lines, args->has_told_packet ? "\n" : "");
+            dps_paths_put_text(&args->lines, &paths, cli_prose_width(STDOUT_FILENO));
+        }
+        print_lines(args);
+    } else if (!rc) {
         rc = dps_reject(err, -ENODATA, "the follow source could not be read");
-    if (paths && args->json) {
-        put_json(&args->out.buf, &args->diagnosis, paths, origin);
-    } else if (paths) {
-        dps_buf_puts(&args->out.styled, args->has_told_packet ? "\n" : "");
-        dps_paths_put_text(&args->out.styled, paths, cli_prose_width(STDOUT_FILENO));
     }
     dps_diagnosis_free(&args->diagnosis);
-    return rc ?: dps_output_flush(&args->out, err);
+    return rc;
 }
 
 static int follow(struct follow_args *args)
@@ -136,18 +151,9 @@ static int follow(struct follow_args *args)
     struct cli_recorder_opts *opts = &args->recorder;
     struct dps_error err;
     int rc = cli_recorder_declare_files(opts, &err);
-    if (!rc && args->each && (opts->stop_fd = eventfd(0, EFD_CLOEXEC)) < 0)
-        rc = dps_fail(&err, -errno, "cannot make an eventfd");
-    rc = rc ?: dps_output_open(&args->out, NULL, &err);
-    if (rc)
-        return cli_outcome(rc, &err);
-    args->out.color = cli_use_color(opts->color, STDOUT_FILENO);
+    args->has_color = cli_use_color(opts->color, STDOUT_FILENO);
     opts->stdout_taken = args->json;
-    int status = cli_recorder_run(opts);
-    dps_output_close(&args->out);
-    if (args->each)
-        dps_close(&opts->stop_fd);
-    return status;
+    return rc ? cli_outcome(rc, &err) : cli_recorder_run(opts);
 }
 
 static int choose_sources(struct follow_args *args, const struct cli_command *command)
@@ -157,17 +163,42 @@ static int choose_sources(struct follow_args *args, const struct cli_command *co
     struct dps_error err;
     if (args->rate && dps_source_opts_set(opts, "follow-rate", args->rate, &err))
         return cli_misuse(command, "--rate: %s", err.text);
-    int rc = args->filter.failed
-                 ? dps_no_memory(&err)
-                 : dps_source_opts_set(opts, "follow", dps_buf_str(&args->filter), &err);
-    if (rc == -EINVAL)
-        return cli_misuse(command, "filter '%.100s': %s", dps_buf_str(&args->filter), err.text);
-    if (!rc && !keeps_recording)
-        rc = dps_source_opts_set(opts, "sources", "follow", &err);
+    int rc = keeps_recording ? 0 : dps_source_opts_set(opts, "sources", "follow", &err);
     if (!rc && (args->each || !keeps_recording))
         rc =
             dps_source_opts_set(opts, args->each ? "follow-each" : "follow-paths-only", NULL, &err);
     return rc ? cli_outcome(rc, &err) : cli_sources_choose(args->recorder.sources, command);
+}
+
+static int set_filter(struct follow_args *args, const struct cli_parser *parser)
+{
+    struct dps_buf *filter = &args->filter, advice = { 0 };
+    for (size_t i = 0; i < parser->n_operands; i++)
+        dps_buf_printf(filter, "%s%s", i ? " " : "", parser->operands[i]);
+    struct dps_error err;
+    int rc = filter->failed ? dps_no_memory(&err)
+                            : dps_source_opts_set(&args->recorder.sources->opts, "follow",
+                                                  dps_buf_str(filter), &err);
+    if (rc != -EINVAL)
+        return rc ? cli_outcome(rc, &err) : CLI_PROCEED;
+
+    /* libpcap names the word at fault in all its messages but this one. */
+    if (strstr(err.text, "syntax error")) {
+        cli_follow_advise(&advice, parser, 0);
+        dps_error_remedy(&err, "%s", dps_buf_str(&advice));
+        dps_buf_free(&advice);
+    }
+    return cli_misuse(parser->command, "filter '%.100s': %s", dps_buf_str(filter), err.text);
+}
+
+static int check_output(const struct dps_target_opts *target, const struct cli_command *command)
+{
+    if (target->path && dps_target_is_stdout(target))
+        return cli_misuse(command, "standard output is for the paths (give -o a file)");
+    if (target->path && dps_matches_any("*.pcap *.pcapng", target->path))
+        return cli_misuse(command,
+                          "-o keeps a recording of the paths, not a pcap (name it FILE.dps)");
+    return CLI_PROCEED;
 }
 
 /* All operands before "--" are the filter.  Parsing moves words, so it gets a copy of them. */
@@ -184,14 +215,16 @@ static int parse(struct follow_args *args, const struct cli_command *command, ch
     memcpy(words, argv, n * sizeof *words);
 
     struct cli_group group = { "Options", options, args };
-    struct cli_parser parser = { command, &group, 1 };
+    struct cli_parser parser = { command, &group, 1, .advise = cli_follow_advise };
     int status = cli_parse(&parser, words);
-    for (size_t i = 0; i < parser.n_operands; i++)
-        dps_buf_printf(&args->filter, "%s%s", i ? " " : "", parser.operands[i]);
-    free(words);
     if (status == CLI_PROCEED && !parser.n_operands)
-        return cli_misuse(command, "no FILTER given%s (such as 'udp port 53')",
-                          argv[n] ? " before --" : "");
+        status = cli_misuse(command, "no FILTER given%s (such as 'udp port 53')",
+                            argv[n] ? " before --" : "");
+    if (status == CLI_PROCEED && argv[n] && !argv[n + 1])
+        status = cli_misuse(command, "no COMMAND given after --");
+    if (status == CLI_PROCEED)
+        status = set_filter(args, &parser);
+    free(words);
     return status;
 }
 
@@ -201,13 +234,13 @@ static int run(const struct cli_command *command, char **argv)
     struct follow_args args = { { .sources = &sources,
                                   .argv = argv,
                                   .quiet = true,
+                                  .spoolp = &args.spool,
                                   .observe = observe,
                                   .conclude = conclude,
                                   .context = &args } };
     int status = parse(&args, command, argv);
-    if (status == CLI_PROCEED && args.recorder.target.path &&
-        dps_target_is_stdout(&args.recorder.target))
-        status = cli_misuse(command, "standard output is for the paths (give -o a file)");
+    if (status == CLI_PROCEED)
+        status = check_output(&args.recorder.target, command);
     if (status == CLI_PROCEED)
         status = cli_check_command(args.recorder.command, command);
     if (status == CLI_PROCEED)
@@ -216,6 +249,7 @@ static int run(const struct cli_command *command, char **argv)
         status = follow(&args);
     cli_sources_free(&sources);
     dps_buf_free(&args.filter);
+    dps_buf_free(&args.lines);
     return status;
 }
 

@@ -6,6 +6,7 @@ program_sources += files(
   'diagnose.c',
   'export.c',
   'follow.c',
+  'follow_habits.c',
   'input.c',
   'list.c',
   'list_events.c',
@@ -26,6 +27,7 @@ program_sources += files(
   'same_file.c',
   'serve.c',
   'sources.c',
+  'spool.c',
   'top.c',
 )
 

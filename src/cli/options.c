@@ -187,14 +187,25 @@ static int parse_long(struct cli_parser *parser, const char *word, char ***nextp
     return cli_misuse(parser->command, "unknown option %s", spelling);
 }
 
+static int refuse_letter(const struct cli_parser *parser, char letter)
+{
+    struct dps_buf advice = { 0 };
+    if (parser->advise)
+        parser->advise(&advice, parser, letter);
+    int status = advice.len ? cli_misuse(parser->command, "unknown option -%c (%s)", letter,
+                                         dps_buf_str(&advice))
+                            : cli_misuse(parser->command, "unknown option -%c", letter);
+    dps_buf_free(&advice);
+    return status;
+}
+
 static int parse_letters(struct cli_parser *parser, const char *word, char ***nextp)
 {
     for (const char *letter = word + 1; *letter; letter++) {
         const char spelling[] = { '-', *letter, '\0' };
         struct match match = find_option(parser, NULL, *letter, NULL);
         if (!match.option)
-            return *letter == 'h' ? print_help(parser)
-                                  : cli_misuse(parser->command, "unknown option %s", spelling);
+            return *letter == 'h' ? print_help(parser) : refuse_letter(parser, *letter);
         bool takes_rest = match.option->value && letter[1];
         int status = apply(parser, match, spelling, takes_rest ? letter + 1 : NULL, nextp);
         if (status != CLI_PROCEED || takes_rest)

@@ -20,6 +20,10 @@ struct cli_parser {
     size_t n_groups;
     bool takes_command; /* Options end at the first operand, and 'argv' is left as it is. */
 
+    /* May be NULL.  Appends what to do instead of giving the unknown option 'letter', or nothing.
+     * The operands are those before it. */
+    void (*advise)(struct dps_buf *out, const struct cli_parser *parser, char letter);
+
     /* The result: ends with NULL, and lies within the 'argv' that was parsed. */
     char **operands;
     size_t n_operands;

@@ -20,7 +20,9 @@ struct recorder {
     const struct cli_recorder_opts *opts;
     struct cli_sources *sources;
     int signal_fd;
+    struct cli_spool *spool; /* NULL if the command has none. */
     bool watches_stdout;
+    int last_signal; /* The latest that asked us or COMMAND to end. */
     struct cli_child child;
     struct dps_origin origin;
     struct dps_writer *writer; /* NULL if no recording is kept. */
@@ -107,6 +109,8 @@ static enum wakeup take_signal(struct recorder *recorder)
     cli_child_forward(&recorder->child, &info);
     bool asks_to_end = info.ssi_signo != SIGUSR1 && info.ssi_signo != SIGUSR2 &&
                        (int)info.ssi_signo != CLI_RELAY_FENCE;
+    if (asks_to_end)
+        recorder->last_signal = (int)info.ssi_signo;
     return asks_to_end && !recorder->child.pid ? SIGNALLED : NOT_WOKEN;
 }
 
@@ -116,7 +120,8 @@ static enum wakeup wait_for_wakeup(struct recorder *recorder, int writer_fd, int
     for (;;) {
         struct pollfd fds[] = { { recorder->signal_fd, POLLIN },
                                 { writer_fd, POLLIN },
-                                { recorder->opts->stop_fd, POLLIN },
+                                { recorder->spool ? cli_spool_done_fd(recorder->spool) : -1,
+                                  POLLIN },
                                 { STDOUT_FILENO } };
         int64_t left_ns = deadline_ns - dps_now_ns();
         if (left_ns <= 0)
@@ -177,6 +182,8 @@ static int prepare(struct recorder *recorder, struct dps_error *err)
     sources->opts.command_pid = recorder->child.pid;
     sources->opts.command_path = *opts->command;
     sources->opts.relay_pid = recorder->child.relay.pid;
+    if (!rc && opts->spoolp && !(rc = cli_spool_open(&recorder->spool, err)))
+        *opts->spoolp = recorder->spool;
     if (!rc)
         rc = cli_sources_open(sources, take_frame, recorder, err);
     if (rc)
@@ -269,7 +276,7 @@ static int record(struct recorder *recorder, int64_t end_ns, struct dps_error *e
 {
     int rc = cli_sources_run(recorder->sources, end_ns, err);
     int writer_fd = recorder->writer ? dps_writer_done_fd(recorder->writer) : -1;
-    recorder->watches_stdout = recorder->opts->stop_fd;
+    recorder->watches_stdout = recorder->spool;
     enum wakeup wakeup = rc ? NOT_WOKEN : wait_for_wakeup(recorder, writer_fd, end_ns);
     recorder->watches_stdout = false;
     int64_t woken_ns = dps_now_ns();
@@ -289,10 +296,33 @@ static int record(struct recorder *recorder, int64_t end_ns, struct dps_error *e
     return rc;
 }
 
-/* The recording is over; the sources and their side effects need not last as long as COMMAND. */
+/* A pager may take its time, also after the Ctrl-C that has ended the run.  After any other signal,
+ * or a further one, a reader that takes nothing is given up. */
+static void wait_for_spool(struct recorder *recorder)
+{
+    cli_spool_finish(recorder->spool);
+    if (recorder->last_signal == SIGINT)
+        recorder->last_signal = 0;
+    for (;;) {
+        uint64_t progress = cli_spool_progress(recorder->spool);
+        enum wakeup wakeup = wait_for_wakeup(recorder, cli_spool_done_fd(recorder->spool),
+                                             dps_now_ns() + FINAL_WRITE_TIMEOUT_NS);
+        if (wakeup == WRITER_DONE)
+            return;
+        if (wakeup == COMMAND_ENDED)
+            cli_child_reap(&recorder->child);
+        if (wakeup != TIME_UP || !recorder->last_signal || recorder->child.pid ||
+            cli_spool_progress(recorder->spool) != progress)
+            continue;
+        /* Standard error may be the same pipe. */
+        if (poll(&(struct pollfd){ STDERR_FILENO, POLLOUT }, 1, 0) > 0)
+            cli_say("gave up waiting for the reader of standard output");
+        _exit(CLI_FAILED);
+    }
+}
+
 static void wait_for_command(struct recorder *recorder)
 {
-    cli_sources_close(recorder->sources);
     if (!recorder->child.pid)
         return;
     cli_say("no longer recording; waiting for %s to end", recorder->child.argv[0]);
@@ -344,6 +374,12 @@ int cli_recorder_run(const struct cli_recorder_opts *opts)
     dps_run_summary_free(&recorder.summary);
     dps_buf_free(&recorder.command_line);
 
+    /* The sources and their side effects need not last as long as a pager or COMMAND. */
+    if (started)
+        cli_sources_close(recorder.sources);
+    if (started && recorder.spool)
+        wait_for_spool(&recorder);
+    own_status = cli_outcome(cli_spool_close(recorder.spool, &err), &err) ?: own_status;
     if (started) {
         wait_for_command(&recorder);
         status = recorder.child.status;

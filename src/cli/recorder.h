@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/sources.h"
+#include "cli/spool.h"
 #include "store/target.h"
 
 struct cli_recorder_opts {
@@ -14,9 +15,9 @@ struct cli_recorder_opts {
     bool quiet;
     enum cli_color color;
 
-    /* If not 0, 'observe' prints to stdout.  The run then ends when this descriptor turns readable,
-     * or when the reader of stdout has gone. */
-    int stop_fd;
+    /* May be NULL.  If not, it gets a spool before the first frame, for 'observe' and 'conclude'
+     * to print to.  The run then also ends when stdout fails, or when its reader has gone. */
+    struct cli_spool **spoolp;
 
     /* May be NULL.  Called when COMMAND has its pid and the sources are open.  A signal may end
      * us meanwhile.  After a failure nothing runs. */

@@ -1,5 +1,6 @@
 """The command line of follow, and its ways to start and to end.  The traffic is on the loopback
 device of a namespace of the test's own."""
+import fcntl
 import json
 import os
 import re
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import DPSCOPE, PYTHON, TIMEOUT, dpscope, events, export, need_root, report, run
+from harness import DPSCOPE, PYTHON, TIMEOUT, dpscope, events, export, need_root, report, run, wait_for
 
 ADDRESS = "127.{}.{}.{}".format(*(os.getpid() | 1 << 23).to_bytes(3, "big"))
 FILTER = f"udp and host {ADDRESS}"
@@ -46,10 +47,22 @@ def start(spawn, *arguments, stdout=subprocess.PIPE):
     (["udp", "--rate", "0"], "--rate: '0' is not a number of packets"),
     (["udp", "--eahc"], "did you mean --each"),
     (["udp", "-o", "-"], "standard output is for the paths"),
+    (["udp", "-o", "run.pcap"], "not a pcap"),
+    (["-i", "any", "udp"], "unknown option -i (leave it out: all interfaces"),
+    (["udp", "-c", "10"], "-d TIME"),
+    (["-w", "run.pcap", "udp"], "-o FILE keeps"),
+    (["10.0.0.1"], "syntax error (write it as for tcpdump: 'host "),
+    (["old.dps"], "dpscope report FILE"),
+    (["udp", "and", "host", "10.0.0.1", "sleep", "1"], "to run sleep, put -- before it"),
+    (["udp", "sh", "-c", "true"], "to run sh, put -- before it"),
 ])
 def test_misuse_creates_and_runs_nothing(words, message):
     done = dpscope("follow", "-o", "run.dps", *words, "--", "touch", "ran", status=2)
     assert message in done.stderr and not done.stdout and not os.listdir()
+
+
+def test_an_empty_command_does_not_follow_for_ever():
+    assert "no COMMAND" in dpscope("follow", FILTER, "--", status=2).stderr
 
 
 def test_help_fits_a_screen():
@@ -112,6 +125,41 @@ def test_a_closed_pipe_ends_it_quietly(host, spawn):
                     rf"{host.name}/lo .*-> delivered to python", process.stdout.readline())
     process.stdout.close()
     assert (process.wait(TIMEOUT), process.stderr.read()) == (0, "")
+
+
+@pytest.fixture
+def pager():
+    """A pipe that is full, and that nobody reads yet."""
+    reader, writer = os.pipe()
+    os.write(writer, b"\n" * fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ))
+    with open(reader) as reading, open(writer, "w") as writing:
+        yield reading, writing
+
+
+def has_programs(process):
+    """Whether it has a BPF link open."""
+    listing = subprocess.run(["ls", "-l", f"/proc/{process.pid}/fd"], capture_output=True)
+    return b"bpf_link" in listing.stdout
+
+
+def test_a_stalled_reader_holds_up_nothing_and_loses_nothing(host, spawn, pager):
+    process = start(spawn, "--each", "-o", "run.dps", FILTER, stdout=pager[1])
+    pager[1].close()
+    assert has_programs(process)
+    run(*host.traffic)
+    process.send_signal(signal.SIGINT)
+    wait_for(lambda: not has_programs(process), "the run to end")
+    assert report("run.dps")["paths"][0]["packets"] == 5
+    text = pager[0].read()
+    assert text.count(" udp, 128 B") == 5 and "Followed 5 packets" in text
+    assert process.wait(TIMEOUT) == 0
+
+
+def test_sigterm_gives_up_a_stalled_reader(host, spawn, pager):
+    process = start(spawn, "--each", FILTER, stdout=pager[1])
+    run(*host.traffic)
+    process.terminate()
+    assert process.wait(TIMEOUT) == 1 and "gave up waiting" in process.stderr.read()
 
 
 def test_a_full_disk_ends_it_with_an_error(host, spawn):
