@@ -78,6 +78,13 @@ static void put_drop(struct dps_buf *out, const struct dps_follow_end *end)
         dps_follow_put_place(out, &end->place);
         return;
     }
+    if (!strcmp(end->reason, DPS_FOLLOW_SYN_DROP)) {
+        dps_buf_printf(out, "dropped unanswered by a listener in %s, whose queue may be full",
+                       end->place.netns);
+        dps_buf_puts(out, *end->socket || end->n_readers ? ": " : "");
+        put_receiver(out, end);
+        return;
+    }
     const struct dps_cause *cause = dps_follow_end_cause(end);
     const char *reason = dps_sound_reason(end->reason, end->function);
     bool has_reason = *reason && !dps_matches_any("NOT_SPECIFIED " DPS_FOLLOW_OVS_DROP, reason);
@@ -100,9 +107,9 @@ static void put_loss_of_sight(struct dps_buf *out, const struct dps_follow_end *
     static const char *const words[][2] = {
         { DPS_FOLLOW_LOST_QUEUED, "still in the queue" },
         { DPS_FOLLOW_LOST_CONSUMED, "freed without a drop" },
-        { DPS_FOLLOW_LOST_FRAGMENT, "taken for reassembly" },
         { DPS_FOLLOW_LOST_MISSED, "a sighting was missed" },
-        { DPS_FOLLOW_LOST_UNSEEN, "not seen again" },
+        { DPS_FOLLOW_LOST_UNSEEN,
+          "not seen again (it may still wait for ARP or ND, or in a netfilter queue)" },
     };
     const char *why = end->reason;
     for (size_t i = 0; i < DPS_COUNT(words); i++)
@@ -130,6 +137,9 @@ void dps_follow_put_end(struct dps_buf *out, const struct dps_follow_end *end)
         dps_buf_puts(out, "handed to ovs-vswitchd, and not handed back");
     } else if (dps_follow_end_is(end, DPS_FOLLOW_END_DROPPED)) {
         put_drop(out, end);
+    } else if (dps_follow_end_is_reassembly(end)) {
+        dps_buf_printf(out, "taken for reassembly in %s (a datagram goes on as its first fragment)",
+                       end->place.netns);
     } else if (dps_follow_end_is(end, DPS_FOLLOW_END_LOST)) {
         put_loss_of_sight(out, end);
     } else {

@@ -39,6 +39,13 @@ static inline bool dps_follow_end_is(const struct dps_follow_end *end, const cha
     return !strcmp(end->kind, kind);
 }
 
+/* Whether it is that of later fragments, which is no loss. */
+static inline bool dps_follow_end_is_reassembly(const struct dps_follow_end *end)
+{
+    return dps_follow_end_is(end, DPS_FOLLOW_END_LOST) &&
+           !strcmp(end->reason, DPS_FOLLOW_LOST_FRAGMENT);
+}
+
 bool dps_follow_places_equal(const struct dps_follow_place *a, const struct dps_follow_place *b);
 
 /* "router/b", or "router" without an interface. */

@@ -88,6 +88,12 @@ ENDS = {
         end="dropped", reason="TCP_OLD_DATA", function="tcp_data_queue"),
     "dropped by Open vSwitch's flows (at b/y)": dict(end="dropped", reason="OVS_DROP"),
     "lost sight of at b/y: still in the queue": dict(end="lost", reason="queued"),
+    "dropped unanswered by a listener in b, whose queue may be full: w (pid 1) on tcp *:80": dict(
+        end="dropped", reason="SYN_UNANSWERED", socket="tcp *:80", readers=[("w", 1)]),
+    "lost sight of at b/y: not seen again (it may still wait for ARP or ND, or in a netfilter "
+    "queue)": dict(end="lost", reason="unseen"),
+    "taken for reassembly in b (a datagram goes on as its first fragment)": dict(
+        end="lost", reason="fragment"),
     "teleported": dict(end="teleported"),
 }
 
@@ -120,6 +126,7 @@ def test_rewrites_are_told_where_they_happen():
 
 @pytest.mark.parametrize("hop, words", [
     (dict(ns=4000), "all hops took under 5 us"),
+    (dict(qdisc="codel 1:"), "all timed hops took under 1 us"),
     (dict(ns={4000: 999, 3_000_000: 1}), r"all hops took under 5 us \(p99\)"),
     (dict(ns=2_000_000, qdisc="fq 1:", queued=0.4),
      r"reaching a/y took \S+ ms \(p50\), \S+ ms \(p99\); all other hops took under 1 us"),
@@ -161,6 +168,26 @@ def test_the_same_means_the_same_flows_on_the_same_way():
     assert [line for line in lines if line[0].isdigit()] == [
         f"40 packets  {FLOW}", "30 packets  10.0.2.2 > 10.0.1.1 udp from 9000",
         "20 packets  the same as the 40 above, to b/x", f"10 packets  {FLOW}"]
+
+
+def test_later_fragments_are_told_with_their_datagrams():
+    def fragments(source):
+        return Path(20, route("a/x", "b/x"), "lost", "fragment",
+                    flows={(source, "", "10.0.2.2", ""): 20})
+
+    whole = Path(10, route("a/x", "b/x"), socket="udp *:9000", rewrites=[("reassembled", "", "")])
+    assert said(fragments("10.0.1.1"), whole)[:-1] == [
+        f"10 packets  {FLOW}", "  a/x -> b/x -> delivered to the socket udp *:9000",
+        "  b: reassembled", "  20 later fragments came the same way, and went into reassembly"]
+    assert said(fragments("10.0.1.7"), whole)[0] == "20 packets  10.0.1.7 > 10.0.2.2 udp"
+
+
+@pytest.mark.parametrize("ids", ["ab", "ba"])
+def test_requests_come_before_as_many_replies(ids):
+    replies = {("10.0.2.2", "9000", "10.0.1.1", ""): 5}
+    lines = said(Path(5, route("b/x", "a/x"), flows=replies, id=ids[0]),
+                 Path(5, route("a/x", "b/x"), id=ids[1]))
+    assert lines[0] == f"5 packets  {FLOW}"
 
 
 def test_many_paths_and_many_flows():

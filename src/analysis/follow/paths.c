@@ -233,11 +233,20 @@ static int compare_flows(const void *a, const void *b)
                ?: left->source_port - right->source_port;
 }
 
+/* Of ICMP, the kernel takes the requests and a socket the replies. */
+static bool has_replies(const struct dps_path *path)
+{
+    if (dps_slice_starts(dps_slice_of(path->protocol), "icmp"))
+        return *path->end.socket;
+    return path->flows.n && path->flows.at[0].destination_port < 0 &&
+           path->flows.at[0].source_port >= 0;
+}
+
 static int compare_paths(const void *a, const void *b)
 {
     const struct dps_path *left = a, *right = b;
     return DPS_COMPARE(right->packets, left->packets)
-               ?: DPS_COMPARE(right->hops.n, left->hops.n) ?: strcmp(left->id, right->id);
+               ?: DPS_COMPARE(right->hops.n, left->hops.n) ?: has_replies(left) - has_replies(right) ?: strcmp(left->id, right->id);
 }
 
 bool dps_paths_build(struct dps_paths *paths, const struct dps_follow_tallies *tallies,

@@ -394,6 +394,7 @@ bool dps_path_put_latency(struct dps_buf *out, const struct dps_path *path)
     size_t start = out->len, n_others = 0;
     uint64_t slow = find_slow_hops(path);
     double most_ns = 0, all_ns = 0;
+    bool has_untimed = false;
     for (size_t i = 0; i < path->hops.n; i++) {
         const struct dps_histogram *histogram = &path->hops.at[i].leg.latency.histogram;
         if (slow & DPS_BIT(i)) {
@@ -403,13 +404,17 @@ bool dps_path_put_latency(struct dps_buf *out, const struct dps_path *path)
             n_others++;
             most_ns = fmax(most_ns, upper_bound(histogram, histogram->count / 100));
             all_ns = fmax(all_ns, upper_bound(histogram, 0));
+        } else {
+            /* Nothing comes before a first hop that is incoming, so it has no time to miss. */
+            has_untimed |= i || strcmp(path->hops.at[i].direction, "in") != 0;
         }
     }
     if (n_others) {
         double bound_ns = round_up(most_ns);
         separate(out, start, "; ");
-        dps_buf_printf(out, "all %shops took under %s%s", slow ? "other " : "",
-                       human_bound(bound_ns).text, all_ns < bound_ns ? "" : " (p99)");
+        dps_buf_printf(out, "all %s%shops took under %s%s", slow ? "other " : "",
+                       has_untimed ? "timed " : "", human_bound(bound_ns).text,
+                       all_ns < bound_ns ? "" : " (p99)");
     }
     return out->len > start;
 }

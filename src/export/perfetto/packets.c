@@ -27,9 +27,14 @@ static bool is_dropped(const struct dps_followed_packet *packet)
     return dps_follow_end_is(&packet->end, DPS_FOLLOW_END_DROPPED);
 }
 
+static const char *kind_of(const struct dps_followed_packet *packet)
+{
+    return dps_follow_end_is_reassembly(&packet->end) ? "reassembly" : packet->end.kind;
+}
+
 static void put_end_name(struct dps_buf *name, const struct dps_followed_packet *packet)
 {
-    dps_buf_printf(name, "%s%s%s", packet->end.kind, *packet->end.reason ? ": " : "",
+    dps_buf_printf(name, "%s%s%s", kind_of(packet), *packet->end.reason ? ": " : "",
                    packet->end.reason);
 }
 
@@ -63,7 +68,7 @@ static uint64_t make_track(struct dps_pf_trace *trace, const struct dps_followed
     uint64_t group = packets_group(trace);
     struct dps_buf *name = &trace->name;
     name->len = 0;
-    dps_buf_printf(name, "%s %s:", packet->protocol, packet->end.kind);
+    dps_buf_printf(name, "%s %s:", packet->protocol, kind_of(packet));
     for (size_t i = 0; i < packet->n_hops; i++) {
         dps_buf_puts(name, i ? " -> " : " ");
         dps_follow_put_place(name, &packet->hops[i].place);

@@ -8,13 +8,18 @@ struct path_printer {
     struct dps_buf *out;
     int width;
     struct dps_buf words;
+
+    /* For each of the paths that are shown, the later fragments that are told with it; and a bit
+     * for each path of those. */
+    uint64_t n_fragments[MAX_PATHS];
+    uint64_t folded;
 };
 
-static void put_line(struct path_printer *printer, enum dps_style style)
+static void put_line(struct path_printer *printer)
 {
     size_t start = printer->out->len;
     dps_buf_puts(printer->out, "  ");
-    dps_text_put_styled(printer->out, style, dps_scratch_take(&printer->words));
+    dps_text_put(printer->out, dps_scratch_take(&printer->words));
     dps_text_end_line(printer->out);
     dps_wrap_since(printer->out, start, printer->width, 4);
 }
@@ -28,6 +33,55 @@ static bool has_flow(const struct dps_path *path, const struct dps_follow_flow *
             return true;
     }
     return false;
+}
+
+static bool has_addresses(const struct dps_path *path, const struct dps_follow_flow *flow)
+{
+    DPS_EACH (own, &path->flows) {
+        if (*own->source && !strcmp(own->source, flow->source) &&
+            !strcmp(own->destination, flow->destination))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the datagrams of 'path' were put together where the way of 'fragments' ends. */
+static bool is_made_of(const struct dps_path *path, const struct dps_path *fragments)
+{
+    size_t n = fragments->hops.n;
+    if (n > path->hops.n || !fragments->flows.n || strcmp(path->protocol, fragments->protocol) != 0)
+        return false;
+    bool is_made = false;
+    DPS_EACH (rewrite, &dps_path_leg(path, n)->rewrites)
+        is_made |= !strcmp(rewrite->what, "reassembled");
+    for (size_t i = 0; i < n; i++)
+        is_made &= dps_follow_places_equal(&path->hops.at[i].place, &fragments->hops.at[i].place);
+    DPS_EACH (flow, &fragments->flows)
+        is_made &= has_addresses(path, flow);
+    return is_made;
+}
+
+/* Later fragments outnumber their datagrams, and would lead with an end that says nothing.  They
+ * keep their own lines unless just one path can have their datagrams. */
+static void fold_fragments(struct path_printer *printer, const struct dps_paths *paths)
+{
+    for (size_t i = 0; i < DPS_MIN(paths->list.n, (size_t)MAX_PATHS); i++) {
+        const struct dps_path *fragments = &paths->list.at[i];
+        if (!dps_follow_end_is_reassembly(&fragments->end))
+            continue;
+        size_t n_found = 0, found = 0;
+        for (size_t j = 0; j < paths->list.n; j++) {
+            if (is_made_of(&paths->list.at[j], fragments)) {
+                n_found++;
+                found = j;
+            }
+        }
+        if (n_found == 1 && found < MAX_PATHS &&
+            !dps_follow_end_is_reassembly(&paths->list.at[found].end)) {
+            dps_total_add(&printer->n_fragments[found], fragments->packets);
+            printer->folded |= DPS_BIT(i);
+        }
+    }
 }
 
 static bool have_same_rewrites(const struct dps_path_leg *a, const struct dps_path_leg *b)
@@ -68,7 +122,8 @@ static const struct dps_path *find_whole(const struct dps_paths *paths, const st
     for (const struct dps_path *above = path; above-- > paths->list.at;) {
         bool is_distinct = above[1].packets != above->packets &&
                            (above == paths->list.at || above[-1].packets != above->packets);
-        if ((above + 1 == path || is_distinct) && is_part_of(path, above))
+        if ((above + 1 == path || is_distinct) && !dps_follow_end_is_reassembly(&above->end) &&
+            is_part_of(path, above))
             return above;
     }
     return NULL;
@@ -144,7 +199,13 @@ static void put_path(struct path_printer *printer, const struct dps_paths *paths
         bool is_said = whole && (*remark == dps_path_put_rewrites ||
                                  (*remark == dps_path_put_latency && !dps_path_has_slow_hop(path)));
         if (!is_said && (*remark)(&printer->words, path))
-            put_line(printer, DPS_PLAIN);
+            put_line(printer);
+    }
+    uint64_t n_fragments = printer->n_fragments[path - paths->list.at];
+    if (n_fragments) {
+        dps_buf_printf(&printer->words, "%s came the same way, and went into reassembly",
+                       dps_human_counted(n_fragments, "later fragment").text);
+        put_line(printer);
     }
 }
 
@@ -169,8 +230,11 @@ static void put_rest(struct path_printer *printer, const struct dps_paths *paths
 void dps_paths_put_text(struct dps_buf *out, const struct dps_paths *paths, int width)
 {
     struct path_printer printer = { out, width };
-    for (size_t i = 0; i < DPS_MIN(paths->list.n, (size_t)MAX_PATHS); i++)
-        put_path(&printer, paths, &paths->list.at[i]);
+    fold_fragments(&printer, paths);
+    for (size_t i = 0; i < DPS_MIN(paths->list.n, (size_t)MAX_PATHS); i++) {
+        if (!(printer.folded & DPS_BIT(i)))
+            put_path(&printer, paths, &paths->list.at[i]);
+    }
     if (paths->list.n > MAX_PATHS)
         put_rest(&printer, paths);
     dps_buf_puts(out, paths->list.n ? "\n" : "");

@@ -166,6 +166,8 @@ static const char *tone_of(const struct dps_path *path)
 {
     if (dps_follow_end_cause(&path->end))
         return "loss";
+    if (dps_follow_end_is_reassembly(&path->end))
+        return "hint";
     return dps_follow_end_is(&path->end, DPS_FOLLOW_END_DELIVERED) ||
                    dps_follow_end_is(&path->end, DPS_FOLLOW_END_SENT)
                ? "arrived"
