@@ -135,7 +135,8 @@ static int conclude(void *context, const struct dps_origin *origin, struct dps_e
         if (args->json) {
             put_json(&args->lines, &args->diagnosis, &paths, origin);
         } else {
-            dps_buf_puts(&args->lines, args->has_told_packet ? "\n" : "");
+            /* A terminal has echoed the Ctrl-C on this line. */
+            dps_buf_puts(&args->lines, args->has_told_packet || isatty(STDOUT_FILENO) ? "\n" : "");
             dps_paths_put_text(&args->lines, &paths, cli_prose_width(STDOUT_FILENO));
         }
         print_lines(args);
@@ -153,6 +154,7 @@ static int follow(struct follow_args *args)
     int rc = cli_recorder_declare_files(opts, &err);
     args->has_color = cli_use_color(opts->color, STDOUT_FILENO);
     opts->stdout_taken = args->json;
+    opts->ends_with_stdout = args->each;
     return rc ? cli_outcome(rc, &err) : cli_recorder_run(opts);
 }
 

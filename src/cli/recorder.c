@@ -276,7 +276,7 @@ static int record(struct recorder *recorder, int64_t end_ns, struct dps_error *e
 {
     int rc = cli_sources_run(recorder->sources, end_ns, err);
     int writer_fd = recorder->writer ? dps_writer_done_fd(recorder->writer) : -1;
-    recorder->watches_stdout = recorder->spool;
+    recorder->watches_stdout = recorder->opts->ends_with_stdout;
     enum wakeup wakeup = rc ? NOT_WOKEN : wait_for_wakeup(recorder, writer_fd, end_ns);
     recorder->watches_stdout = false;
     int64_t woken_ns = dps_now_ns();

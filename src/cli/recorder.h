@@ -16,8 +16,9 @@ struct cli_recorder_opts {
     enum cli_color color;
 
     /* May be NULL.  If not, it gets a spool before the first frame, for 'observe' and 'conclude'
-     * to print to.  The run then also ends when stdout fails, or when its reader has gone. */
+     * to print to.  */
     struct cli_spool **spoolp;
+    bool ends_with_stdout; /* The run ends when the spool fails, or when its reader has gone. */
 
     /* May be NULL.  Called when COMMAND has its pid and the sources are open.  A signal may end
      * us meanwhile.  After a failure nothing runs. */

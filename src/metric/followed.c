@@ -79,10 +79,10 @@ static void put_drop(struct dps_buf *out, const struct dps_follow_end *end)
         return;
     }
     if (!strcmp(end->reason, DPS_FOLLOW_SYN_DROP)) {
-        dps_buf_printf(out, "dropped unanswered by a listener in %s, whose queue may be full",
-                       end->place.netns);
-        dps_buf_puts(out, *end->socket || end->n_readers ? ": " : "");
+        dps_buf_puts(out, *end->socket || end->n_readers ? "dropped unanswered by "
+                                                         : "dropped unanswered by a socket");
         put_receiver(out, end);
+        dps_buf_puts(out, " (its listen queue may be full)");
         return;
     }
     const struct dps_cause *cause = dps_follow_end_cause(end);

@@ -88,7 +88,7 @@ ENDS = {
         end="dropped", reason="TCP_OLD_DATA", function="tcp_data_queue"),
     "dropped by Open vSwitch's flows (at b/y)": dict(end="dropped", reason="OVS_DROP"),
     "lost sight of at b/y: still in the queue": dict(end="lost", reason="queued"),
-    "dropped unanswered by a listener in b, whose queue may be full: w (pid 1) on tcp *:80": dict(
+    "dropped unanswered by w (pid 1) on tcp *:80 (its listen queue may be full)": dict(
         end="dropped", reason="SYN_UNANSWERED", socket="tcp *:80", readers=[("w", 1)]),
     "lost sight of at b/y: not seen again (it may still wait for ARP or ND, or in a netfilter "
     "queue)": dict(end="lost", reason="unseen"),
@@ -118,9 +118,8 @@ def test_rewrites_are_told_where_they_happen():
         "in VXLAN 42 from a/vx0 to b/vx0 (192.0.2.1 > 192.0.2.2)",
         "a/eth0: segmented",
         "b/eth0: VLAN none -> 20 (4 of them)",
-        "b/gnv0: source 10.0.1.5 -> 192.0.2.9 (5 of them)",
-        "b/gnv0: source 10.0.1.3 -> 192.0.2.9 (3 of them), and the like for the rest",
-        "b/gnv0: put into Geneve 7 (fd00::1 > fd00::2)",
+        "b/gnv0: source 10.0.1.5 -> 192.0.2.9 (5 of them), source 10.0.1.3 -> 192.0.2.9 "
+        "(3 of them), and the like for the rest, put into Geneve 7 (fd00::1 > fd00::2)",
     ]
 
 
@@ -178,8 +177,12 @@ def test_later_fragments_are_told_with_their_datagrams():
     whole = Path(10, route("a/x", "b/x"), socket="udp *:9000", rewrites=[("reassembled", "", "")])
     assert said(fragments("10.0.1.1"), whole)[:-1] == [
         f"10 packets  {FLOW}", "  a/x -> b/x -> delivered to the socket udp *:9000",
-        "  b: reassembled", "  20 later fragments came the same way, and went into reassembly"]
+        "  b: reassembled", "  20 later fragments went into reassembly on this way"]
     assert said(fragments("10.0.1.7"), whole)[0] == "20 packets  10.0.1.7 > 10.0.2.2 udp"
+    whole.hops.insert(1, Hop("b", "br0"))
+    assert "20 later fragments" in said(fragments("10.0.1.1"), whole)[3]
+    again = Path(5, whole.hops, "lost", "fragment", rewrites=whole.rewrites)
+    assert "25 later fragments" in said(fragments("10.0.1.1"), whole, again)[3]
 
 
 @pytest.mark.parametrize("ids", ["ab", "ba"])
@@ -248,6 +251,18 @@ def test_a_long_line_breaks_before_the_end():
     assert ("  client/eth0 -> router/a -> router/b -> web/eth0\n"
             "    -> delivered to collector (pid 4711) on udp 10.0.2.2:9000\n") in text
     assert max(map(len, text.splitlines())) <= 80
+
+
+def test_hostile_names_stay_text():
+    name = '<img src=x>\x1b[7m"|\x01B\n'
+    made = followed.recording([Path(1, [Hop(name, name, qdisc=name, ns=5)], readers=[(name, 1)],
+                                    socket=name, rewrites=[("source", name, name)])]).save()
+    followed.recording(example()).save("other.dps")
+    for words in ["report", made], ["compare", "other.dps", made]:
+        text = dpscope(*words, "--color", "always").stdout
+        assert "\\x1b[7m" in text and "\x1b[7m" not in text and "\x01" not in text
+    (path,) = report(made)["paths"]
+    assert path["hops"][0]["interface"] == path["end"]["process"] == name
 
 
 ODD = ["", "-1", "31", "32", "4294967296", "9" * 30, "1x", "\x1b[31m\x01C\n", b"\xff\xfe", " > ",

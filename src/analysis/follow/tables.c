@@ -12,7 +12,9 @@ static void put_path(struct dps_result_tables *results, const struct dps_path *p
     dps_path_put_flows(words, path);
     dps_result_text(results, dps_scratch_take(words));
 
-    dps_path_put_route(words, path);
+    dps_path_put_stops(words, path);
+    dps_buf_puts(words, path->hops.n ? " -> " : "");
+    dps_path_put_end(words, path, true);
     for (dps_path_remark *const *remark = dps_path_remarks; *remark; remark++) {
         size_t start = words->len;
         dps_buf_puts(words, "; ");

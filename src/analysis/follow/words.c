@@ -132,13 +132,6 @@ void dps_path_put_end(struct dps_buf *out, const struct dps_path *path, bool aft
     dps_follow_put_end(out, &end);
 }
 
-void dps_path_put_route(struct dps_buf *out, const struct dps_path *path)
-{
-    dps_path_put_stops(out, path);
-    dps_buf_puts(out, path->hops.n ? " -> " : "");
-    dps_path_put_end(out, path, true);
-}
-
 /* The label of a tunnel, "vxlan 42 192.0.2.1 > 192.0.2.2", in its parts. */
 struct tunnel_label {
     struct dps_slice name, addresses;
@@ -240,7 +233,8 @@ struct rewrite_writer {
     size_t start;
     struct dps_intern said; /* In a loop, the same is done in each round. */
     struct dps_buf item;
-    uint64_t told_exits; /* A bit for each leg whose exit from a tunnel was told with the entry. */
+    struct dps_buf place; /* How the latest item began: "router/b: ", or with nothing. */
+    uint64_t told_exits;  /* A bit for each leg whose exit from a tunnel was told with the entry. */
 };
 
 static void put_placed_rewrite(struct rewrite_writer *writer, const struct dps_path *path, size_t i,
@@ -248,6 +242,7 @@ static void put_placed_rewrite(struct rewrite_writer *writer, const struct dps_p
 {
     struct dps_buf *item = &writer->item;
     size_t exit = find_tunnel_exit(path, i, rewrite);
+    size_t place_len = 0;
     if (exit) {
         writer->told_exits |= DPS_BIT(exit);
         dps_buf_puts(item, "in ");
@@ -260,6 +255,7 @@ static void put_placed_rewrite(struct rewrite_writer *writer, const struct dps_p
     } else {
         put_rewriter(item, path, i, rewrite);
         dps_buf_puts(item, ": ");
+        place_len = item->len;
         dps_path_put_rewrite(item, rewrite);
     }
     if (rewrite->packets < path->packets)
@@ -267,8 +263,12 @@ static void put_placed_rewrite(struct rewrite_writer *writer, const struct dps_p
 
     size_t n_said = writer->said.keys.n;
     if (dps_intern(&writer->said, dps_buf_slice(item)) >= n_said) {
-        separate(writer->out, writer->start, "; ");
-        dps_buf_append(writer->out, item);
+        struct dps_slice words = dps_buf_slice(item), place = dps_slice_take(words, place_len);
+        bool goes_on = place.len && dps_slice_equal(place, dps_buf_slice(&writer->place));
+        separate(writer->out, writer->start, goes_on ? ", " : "; ");
+        dps_buf_put_slice(writer->out, dps_slice_skip(words, goes_on ? place.len : 0));
+        writer->place.len = 0;
+        dps_buf_put_slice(&writer->place, place);
     }
     item->len = 0;
 }
@@ -293,6 +293,7 @@ bool dps_path_put_rewrites(struct dps_buf *out, const struct dps_path *path)
     }
     dps_intern_free(&writer.said);
     dps_scratch_free(&writer.item, out);
+    dps_scratch_free(&writer.place, out);
     return out->len > writer.start;
 }
 

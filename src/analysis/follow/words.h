@@ -21,9 +21,6 @@ void dps_path_put_stops(struct dps_buf *out, const struct dps_path *path);
 /* As dps_follow_put_end(), but shorter if it comes 'after_stops'. */
 void dps_path_put_end(struct dps_buf *out, const struct dps_path *path, bool after_stops);
 
-/* Both: "client/eth0 -> router/a -> router/b -> sent out". */
-void dps_path_put_route(struct dps_buf *out, const struct dps_path *path);
-
 /* A remark on a path, without a full stop.  False if there is nothing to say. */
 typedef bool dps_path_remark(struct dps_buf *out, const struct dps_path *path);
 

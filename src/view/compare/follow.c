@@ -77,10 +77,10 @@ static void put_name(struct follow_comparison *follow, const struct compared_hop
     dps_path_put_hop(&follow->words, &named);
 }
 
-static void put_paragraph(struct follow_comparison *follow, enum dps_style style, const char *lead)
+static void put_paragraph(struct follow_comparison *follow, enum dps_style style)
 {
     dps_text_style(follow->out, style);
-    dps_wrap_paragraph(follow->out, lead, dps_scratch_take(&follow->words), DPS_PAGE_WIDTH, 4);
+    dps_wrap_paragraph(follow->out, "", dps_scratch_take(&follow->words), DPS_PAGE_WIDTH, 4);
 }
 
 static void put_slower(struct follow_comparison *follow, const struct compared_hop *hop)
@@ -98,7 +98,7 @@ static void put_slower(struct follow_comparison *follow, const struct compared_h
                        dps_human_ns(series->means[DPS_AFTER]).text);
         separator = ", ";
     }
-    put_paragraph(follow, DPS_ALERT, "");
+    put_paragraph(follow, DPS_ALERT);
 }
 
 static void put_headlines(struct follow_comparison *follow)
@@ -119,7 +119,7 @@ static void put_headlines(struct follow_comparison *follow)
     else if (!n)
         dps_buf_puts(&follow->words, "No hop got slower beyond the runs' own variation.");
     if (follow->words.len)
-        put_paragraph(follow, DPS_BOLD, "");
+        put_paragraph(follow, DPS_BOLD);
 }
 
 /* Each of these makes paths and counts differ that are the same. */
@@ -130,19 +130,19 @@ static void put_caveats(struct follow_comparison *follow)
     if (strcmp(before->filters.at[0], after->filters.at[0]) != 0) {
         dps_buf_printf(&follow->words, "The filters differ: '%s' in BEFORE, '%s' in AFTER.",
                        before->filters.at[0], after->filters.at[0]);
-        put_paragraph(follow, DPS_PLAIN, "");
+        put_paragraph(follow, DPS_PLAIN);
     }
     if (before->totals[DPS_FOLLOW_UNLISTED] || after->totals[DPS_FOLLOW_UNLISTED]) {
         dps_buf_puts(&follow->words,
                      "There were too many paths to list, so some may only seem to be missing.");
-        put_paragraph(follow, DPS_PLAIN, "");
+        put_paragraph(follow, DPS_PLAIN);
     }
     if (dps_paths_are_sampled(before) || dps_paths_are_sampled(after)) {
         dps_buf_printf(&follow->words, "%s followed only a sample of the packets.",
                        !dps_paths_are_sampled(after)    ? "BEFORE"
                        : !dps_paths_are_sampled(before) ? "AFTER"
                                                         : "Both runs");
-        put_paragraph(follow, DPS_PLAIN, "");
+        put_paragraph(follow, DPS_PLAIN);
     }
 }
 
@@ -155,16 +155,10 @@ static void put_own_paths(struct follow_comparison *follow, enum dps_side side, 
     dps_text_put_styled(follow->out, DPS_BOLD, title);
     dps_text_end_line(follow->out);
     size_t n = DPS_MIN(own->list.n, follow->max_rows ? follow->max_rows / LINES_OF_PATH : SIZE_MAX);
-    for (size_t i = 0; i < n; i++) {
-        const struct dps_path *path = &own->list.at[i];
-        dps_buf_printf(&follow->words, "%s  ", dps_human_counted(path->packets, "packet").text);
-        dps_path_put_flows(&follow->words, path);
-        put_paragraph(follow, DPS_PLAIN, "  ");
-        dps_path_put_route(&follow->words, path);
-        put_paragraph(follow, dps_follow_end_cause(&path->end) ? DPS_ALERT : DPS_PLAIN, "    ");
-    }
+    for (size_t i = 0; i < n; i++)
+        dps_path_put_brief(follow->out, &own->list.at[i], DPS_PAGE_WIDTH);
     if (n < own->list.n)
-        dps_buf_printf(follow->out, "  %s: see --all\n", dps_human_more(own->list.n - n).text);
+        dps_buf_printf(follow->out, "%s: see --all\n", dps_human_more(own->list.n - n).text);
 }
 
 static struct dps_human figure_of(const struct dps_series *series, enum dps_side side)

@@ -5,6 +5,8 @@
 
 /* These append lines with style marks.  'width' is the terminal's, or 0 if there is none. */
 void dps_paths_put_text(struct dps_buf *out, const struct dps_paths *paths, int width);
+void dps_path_put_brief(struct dps_buf *out, const struct dps_path *path,
+                        int width); /* No remarks. */
 void dps_followed_packet_put_text(struct dps_buf *out, const struct dps_followed_packet *packet,
                                   int64_t unix_ns);
 

@@ -45,20 +45,21 @@ static bool has_addresses(const struct dps_path *path, const struct dps_follow_f
     return false;
 }
 
-/* Whether the datagrams of 'path' were put together where the way of 'fragments' ends. */
+/* Whether the datagrams of 'path' were put together where the way of 'fragments' ends.  A router
+ * that does so and cuts them up again has hops that only the whole datagram passes. */
 static bool is_made_of(const struct dps_path *path, const struct dps_path *fragments)
 {
-    size_t n = fragments->hops.n;
-    if (n > path->hops.n || !fragments->flows.n || strcmp(path->protocol, fragments->protocol) != 0)
-        return false;
+    size_t n_met = 0, leg = 0;
+    for (; leg < path->hops.n && n_met < fragments->hops.n; leg++)
+        n_met +=
+            dps_follow_places_equal(&path->hops.at[leg].place, &fragments->hops.at[n_met].place);
     bool is_made = false;
-    DPS_EACH (rewrite, &dps_path_leg(path, n)->rewrites)
+    DPS_EACH (rewrite, &dps_path_leg(path, leg)->rewrites)
         is_made |= !strcmp(rewrite->what, "reassembled");
-    for (size_t i = 0; i < n; i++)
-        is_made &= dps_follow_places_equal(&path->hops.at[i].place, &fragments->hops.at[i].place);
     DPS_EACH (flow, &fragments->flows)
         is_made &= has_addresses(path, flow);
-    return is_made;
+    return is_made && !dps_follow_end_is_reassembly(&path->end) && n_met == fragments->hops.n &&
+           fragments->flows.n && !strcmp(path->protocol, fragments->protocol);
 }
 
 /* Later fragments outnumber their datagrams, and would lead with an end that says nothing.  They
@@ -76,8 +77,7 @@ static void fold_fragments(struct path_printer *printer, const struct dps_paths 
                 found = j;
             }
         }
-        if (n_found == 1 && found < MAX_PATHS &&
-            !dps_follow_end_is_reassembly(&paths->list.at[found].end)) {
+        if (n_found == 1 && found < MAX_PATHS) {
             dps_total_add(&printer->n_fragments[found], fragments->packets);
             printer->folded |= DPS_BIT(i);
         }
@@ -203,10 +203,18 @@ static void put_path(struct path_printer *printer, const struct dps_paths *paths
     }
     uint64_t n_fragments = printer->n_fragments[path - paths->list.at];
     if (n_fragments) {
-        dps_buf_printf(&printer->words, "%s came the same way, and went into reassembly",
+        dps_buf_printf(&printer->words, "%s went into reassembly on this way",
                        dps_human_counted(n_fragments, "later fragment").text);
         put_line(printer);
     }
+}
+
+void dps_path_put_brief(struct dps_buf *out, const struct dps_path *path, int width)
+{
+    struct path_printer printer = { out, width };
+    put_heading(&printer, path, NULL);
+    put_route(&printer, path, false);
+    dps_scratch_free(&printer.words, out);
 }
 
 static void put_rest(struct path_printer *printer, const struct dps_paths *paths)
