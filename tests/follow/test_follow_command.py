@@ -11,7 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import DPSCOPE, PYTHON, TIMEOUT, dpscope, events, export, need_root, report, run, wait_for
+from harness import (
+    DPSCOPE, PYTHON, TIMEOUT, dpscope, events, export, need_root, report, run, wait_for,
+)
 
 ADDRESS = "127.{}.{}.{}".format(*(os.getpid() | 1 << 23).to_bytes(3, "big"))
 FILTER = f"udp and host {ADDRESS}"
