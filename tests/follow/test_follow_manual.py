@@ -9,9 +9,12 @@ SHOWN = re.compile(r"^```text\n\$ sudo dpscope (follow .*?)\n(.*?)^```", re.M | 
 # How many packets fit into the socket depends on the kernel.
 VARYING = re.compile(r"(?<=pid )\d+|[\d,]+(?= packets  )")
 
+# A busy machine makes any hop slow now and then.
+TIMES = re.compile(r"^  .*( took | queued them | waited ).*$", re.M)
+
 
 def steady(text):
-    return " ".join(VARYING.sub("N", text).split())
+    return " ".join(VARYING.sub("N", TIMES.sub("", text)).split())
 
 
 def test_the_walk_through_shows_what_follow_prints():

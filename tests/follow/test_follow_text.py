@@ -125,6 +125,8 @@ def test_rewrites_are_told_where_they_happen():
 
 @pytest.mark.parametrize("hop, words", [
     (dict(ns=4000), "all hops took under 5 us"),
+    (dict(ns={4000: 950, 110_000: 50}), "all hops took under 200 us"),
+    (dict(ns={4000: 950, 900_000: 50}), "reaching a/y took .*"),
     (dict(qdisc="codel 1:"), "all timed hops took under 1 us"),
     (dict(ns={4000: 999, 3_000_000: 1}), r"all hops took under 5 us \(p99\)"),
     (dict(ns=2_000_000, qdisc="fq 1:", queued=0.4),

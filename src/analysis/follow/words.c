@@ -6,8 +6,11 @@
 #define MAX_LIKE_REWRITES 2
 #define MAX_SLOW_HOPS 3
 
-/* A hop that only forwards takes microseconds, and waking a reader takes tens of them. */
+/* A hop that only forwards takes microseconds, and waking a reader takes tens of them.  An
+ * interrupt or a cold cache can cost a few packets a hundred, so a tail must be longer to be told.
+ */
 #define SLOW_HOP_NS 100e3
+#define SLOW_TAIL_NS 500e3
 #define SLOW_READ_NS 1e6
 
 dps_path_remark *const dps_path_remarks[] = { dps_path_put_rewrites, dps_path_put_segments,
@@ -328,7 +331,7 @@ static uint64_t find_slow_hops(const struct dps_path *path)
     best = { 0 };
     for (size_t i = 0; i < path->hops.n; i++) {
         const struct dps_path_latency *latency = &path->hops.at[i].leg.latency;
-        if (latency->p99_ns >= SLOW_HOP_NS)
+        if (latency->p50_ns >= SLOW_HOP_NS || latency->p99_ns >= SLOW_TAIL_NS)
             dps_best_offer(&best, (&(struct slow_hop){ latency->mean_ns, i }));
     }
     uint64_t slow = 0;
