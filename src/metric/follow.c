@@ -3,7 +3,7 @@
 static const struct dps_metric total_metrics[] = {
     { "follow.followed_packets", DPS_COUNTER, "packets", "Packets that matched and were followed" },
     { "follow.sampled_out_packets", DPS_COUNTER, "packets",
-      "Packets that matched, but came faster than they are followed" },
+      "Packets that matched, but came faster or were more at once than are followed" },
     { "follow.no_room_sightings", DPS_COUNTER, "sightings",
       "Sightings of packets that could not be followed, as too many were under way" },
     { "follow.under_way_packets", DPS_COUNTER, "packets",

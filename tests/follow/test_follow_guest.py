@@ -1,13 +1,16 @@
 """What needs the modules and the NICs of the guest of scripts/test-vm."""
+import signal
 import socket
+import struct
+import time
 from pathlib import Path
 
 import pytest
 
 from following import THIS_PROCESS, scenario
-from harness import run, wait_for
-from hosts import (FORTH, INNER_SERVER, PORT, ROUTER_EAST, SERVER, TO_ROUTER, TO_SERVER, Site,
-                   address, configure, drain, mac)
+from harness import TIMEOUT, run, wait_for
+from hosts import (FORTH, INNER_SERVER, OURS, PORT, ROUTER_EAST, SERVER, TO_ROUTER, TO_SERVER,
+                   Site, address, configure, drain, mac)
 from vm.kernel_switch import kernel_switch
 
 
@@ -69,6 +72,72 @@ def test_the_datapath_of_open_vswitch(case):
     assert sorted((path.kind, path.packets) for path in others) in (
         [("dropped", 9), ("upcall", 1)], [("dropped", 1), ("dropped", 9)], [("dropped", 10)])
     assert all(path.reason.startswith("OVS_DROP") for path in paths.where(kind="dropped"))
+
+
+@scenario(f"udp and {OURS}")  # A run of its own, as there is one datapath.
+def test_what_ovs_vswitchd_hands_back(case):
+    """A burst of like IPv6 datagrams goes to two ports, and others change both their addresses."""
+    monkeypatch = case.stack.enter_context(pytest.MonkeyPatch.context())
+    switch = case.stack.enter_context(kernel_switch(case.spawn, monkeypatch))
+    near = attach_to_switch(case, switch, "near", 1)
+    far = attach_to_switch(case, switch, "far", 2)
+    switch.add_flows("udp6,in_port=11,actions=output:2,output:12",
+                     f"udp,actions=mod_nw_src:{address(1, 7)[4]},mod_tp_dst:{PORT},output:12")
+    four, six = (far.bind(host) for host in address(1, 2).values())
+    yield
+    switch.vswitchd.send_signal(signal.SIGSTOP)
+    near.send_udp(address(1, 2)[6], 30)
+    near.send_udp(address(1, 2)[4], 5, PORT + 1)
+    switch.vswitchd.send_signal(signal.SIGCONT)
+    for receiver in [six] * 30 + [four] * 5:
+        receiver.recv(1000)
+    paths = yield
+    into = "near/eth0 out, host/near in"
+    assert paths.where(kind="delivered").counts() == {
+        f"{into}, host/far out, far/eth0 in: delivered": 35}
+    assert sum(path.packets for path in paths.where(
+        route=f"{into}, host/out out, host/out-peer in")) == 30
+    assert sum(path.packets for path in paths) == 65
+
+
+@scenario()
+def test_ipsec_in_transport_mode(case):
+    site = Site(case.host)
+    ends = f"src {ROUTER_EAST[4]} dst {SERVER[4]}"
+    for host, direction in ((site.router, "out"), (site.server, "in")):
+        host.ip(f"xfrm state add {ends} proto esp spi 1 enc cbc(aes) 0x{'11' * 16}",
+                f"xfrm policy add {ends} dir {direction} tmpl proto esp")
+    yield
+    site.router.deliver(site.server.bind(SERVER[4]), 10)
+    paths = yield
+    assert paths.counts() == {f"{TO_SERVER}: delivered": 10}
+    assert (paths.changes(), paths.one().readers) == ({("end", "decapsulated")}, {THIS_PROCESS})
+
+
+def tell_netfilter_queue(queue, message, attribute, value):
+    body = struct.pack("4xHH", 4 + len(value), attribute) + value + bytes(-len(value) % 4)
+    queue.send(struct.pack("IHH8x", 16 + len(body), 0x300 | message, 1) + body)
+
+
+@scenario()
+def test_a_late_verdict_on_a_packet_in_a_queue_of_netfilter(case):
+    config, verdict, drop, accept = 2, 1, 0, 1
+    site = Site(case.host)
+    site.server.rules("input", f"udp dport {PORT} queue num 0")
+    site.server.bind(SERVER[4])
+    with site.server.entered():
+        queue = case.stack.enter_context(socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, 12))
+    queue.settimeout(TIMEOUT)
+    tell_netfilter_queue(queue, config, 1, struct.pack("!BxH", 1, socket.AF_INET))  # Bind.
+    tell_netfilter_queue(queue, config, 2, struct.pack("!IB", 0, 1))  # Copy no data.
+    yield
+    for answer, delay in ((accept, 0), (drop, 0.5)):
+        site.client.send_udp(SERVER[4], 1)
+        packet_id = queue.recv(1000)[24:28]
+        time.sleep(delay)
+        tell_netfilter_queue(queue, verdict, 2, struct.pack("!I", answer) + packet_id)
+    paths = yield
+    assert {path.kind: path.packets for path in paths} == {"delivered": 1, "dropped": 1}
 
 
 @pytest.mark.parametrize("kind, name", [

@@ -5,7 +5,7 @@ import pytest
 
 from following import scenario
 from hosts import (BACK, FORTH, INNER_SERVER, PORT, SERVER, TO_ROUTER, TO_SERVER, UDP_GRO,
-                   UDP_SEGMENT, Site)
+                   UDP_SEGMENT, Site, one_cpu)
 
 both_versions = pytest.mark.parametrize("version", [4, 6])
 
@@ -144,3 +144,52 @@ def test_a_router_with_nat_reassembles_and_fragments_again(case, version):
     assert paths.where(kind="delivered").counts() == {f"{FORTH}: delivered": 10}
     assert {path.reason for path in paths if path.kind != "delivered"} == {"fragment"}
     assert ("router/east out", "source") in paths.where(kind="delivered").changes()
+
+
+@scenario("tcp and net 198.18.0.0/15")
+def test_segments_whose_tunnel_is_fragmented(case):
+    """The tunnel's MTU leaves no room for its headers, and GRO merges what comes out of it."""
+    site = Site(case.host)
+    site.add_vxlan()
+    site.server.rules("input", "udp dport 4789 counter")
+    yield
+    site.client.transfer(site.server.bind(INNER_SERVER[4], kind=socket.SOCK_STREAM), 100_000)
+    paths = (yield).to(INNER_SERVER[4])
+    assert paths.counts() == {
+        f"{TO_ROUTER}, router/tun0 out, {TO_SERVER}, server/tun0 in: delivered":
+        site.server.counted("input")[0]}
+    assert ("router/east out", "fragmented") in paths.changes()
+
+
+@pytest.mark.parametrize("size", [1472, 4000])
+@scenario()
+def test_datagrams_whose_tunnel_is_fragmented(case, size):
+    site = Site(case.host)
+    site.add_vxlan()
+    site.client.set({"ipv4/ip_no_pmtu_disc": 1})
+    yield
+    site.client.deliver(site.server.bind(INNER_SERVER[4]), 10, size=size)
+    paths = yield
+    assert paths.where(kind="delivered").counts() == {
+        f"{TO_ROUTER}, router/tun0 out, {TO_SERVER}, server/tun0 in: delivered": 10}
+    assert {path.reason for path in paths if path.kind != "delivered"} == {"fragment"}
+
+
+@scenario()
+def test_many_like_segments_wait_in_a_queue(case):
+    """Nothing in the headers of these IPv6 datagrams tells one from another."""
+    site = Site(case.host)
+    site.limit_rate("rate 8bit burst 1600 limit 4m")
+    receiver, sender = site.server.bind(SERVER[6]), site.client.open_socket(6)
+    sender.setsockopt(socket.SOL_UDP, UDP_SEGMENT, 1000)
+    yield
+    with one_cpu():
+        for _ in range(12):
+            sender.sendto(bytes(3000), (SERVER[6], PORT))
+        # The next packet sets the queue going, and not its timer.
+        site.router.tc("qdisc change dev east root handle 1: tbf rate 100gbit burst 1m limit 4m")
+        sender.sendto(bytes(1000), (SERVER[6], PORT))
+        for _ in range(37):
+            receiver.recv(1000)
+    paths = yield
+    assert paths.counts() == {f"{FORTH}: delivered": 37}

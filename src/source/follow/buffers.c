@@ -1,6 +1,7 @@
 #include "source/follow/buffers.h"
 
-#define MAX_BUFFERS 65536
+/* The whole burst that a run may begin with can wait in one queue. */
+#define MAX_BUFFERS DPS_FOLLOW_SLOTS
 #define INDEX_BITS 16
 
 static struct dps_followed_buffer **chain_of(const struct dps_followed_buffers *buffers,

@@ -38,11 +38,13 @@ static __always_inline void read_ip(struct look *look)
     bool has_more = false;
     if (headers->flow.ethertype == ETH_P_IP) {
         layers->dscp = first >> 18 & 0x3f;
+        look->stated_end = headers->network + (first & 0xffff);
         look->datagram = second >> 16;
         offset = second & 0x1fff;
         has_more = second & 0x2000;
     } else {
         layers->dscp = first >> 22 & 0x3f;
+        look->stated_end = headers->network + 40 + (second >> 16);
         look->datagram = first & 0xfffff;
         if ((second >> 8 & 0xff) == IPPROTO_FRAGMENT &&
             read_header(headers, headers->network + 40, words, sizeof words)) {
@@ -198,8 +200,16 @@ __noinline int dpscope_dissect_tunnel(struct look *look, bool had_tunnel)
     layers->tunnel_id = cargo.id;
     layers->outer = layers->inner;
     look->identity.outer_print = look->identity.print;
+    __u8 outer_fragment = layers->fragment;
     dpscope_dissect_layer(look, cargo.offset, bpf_ntohs(type));
     keep_layer(look);
+
+    /* The first fragment of the outer packet stands for all of the inner one. */
+    if (outer_fragment) {
+        layers->fragment = outer_fragment;
+        if (look->sighting.data_bytes)
+            look->sighting.data_bytes += look->stated_end - look->frame.end;
+    }
     return 0;
 }
 

@@ -4,12 +4,6 @@
 
 static const struct dps_follow_freeing unknown_freeing = { "", "" };
 
-static bool is_udp_or_tcp(const struct dps_journey *journey)
-{
-    uint8_t protocol = dps_journey_layers(journey)->inner.protocol;
-    return protocol == IPPROTO_UDP || protocol == IPPROTO_TCP;
-}
-
 static bool has_left(const struct dps_journey *journey)
 {
     return journey->hook == DPS_HOOK_TRANSMIT && dps_journey_last(journey)->device->is_exit;
@@ -84,7 +78,7 @@ static void judge_consumed(const struct dps_journey *journey,
         end->has_socket = true;
     } else if (journey->flags & DPS_SIGHTING_PAST_IP && journey->hook == DPS_HOOK_RECEIVE &&
                layers->fragment == DPS_WHOLE) {
-        /* UDP consumes a datagram itself only to segment it, or if nobody has joined its group. */
+        /* UDP consumes a datagram itself only to segment it, or for a tunnel such as WireGuard. */
         deliver(end, layers->inner.protocol == IPPROTO_TCP || journey->n_heirs);
     } else if (end->place->is_ovs_port && layers->fragment == DPS_WHOLE &&
                (journey->hook == DPS_HOOK_RECEIVE || !strcmp(end->place->kind, "openvswitch"))) {
@@ -111,14 +105,17 @@ static bool judge_routine(const struct dps_journey *journey,
     if (has_arrived && (!strcmp(reason, "QUEUE_PURGE") ||
                         dps_matches_any("*_destruct* skb_queue_purge*", function))) {
         deliver(end, true);
-        end->is_unread = true;
+
+        /* A process that has all the data need not read the FIN. */
+        end->is_unread = layers->inner.protocol != IPPROTO_TCP || journey->data_bytes;
     } else if ((has_left(journey) && is_unexplained && !dps_matches_any("*xmit*", function)) ||
                (layers->fragment == DPS_LATER_FRAGMENT &&
                 dps_matches_any("skb_release_data", function))) {
         judge_silence(journey, end);
     } else if (has_arrived && (is_unexplained || !strcmp(reason, "NO_SOCKET")) &&
-               !dps_cause_of_drop(reason, function)) {
-        deliver(end, is_udp_or_tcp(journey));
+               !dps_cause_of_drop(reason, function) &&
+               (layers->inner.protocol != IPPROTO_UDP || journey->has_copies)) {
+        deliver(end, layers->inner.protocol == IPPROTO_TCP);
         end->n_packets = !journey->has_copies;
     } else if (is_unexplained && dps_matches_any("arp_process", function)) {
         deliver(end, false);
@@ -143,6 +140,11 @@ static void judge_dropped(const struct dps_journey *journey,
     end->kind = DPS_FOLLOW_END_DROPPED;
     end->reason = freeing->reason;
     end->function = freeing->function;
+
+    /* UDP gives no reason for a broadcast or a multicast that no socket wants. */
+    if (!strcmp(end->reason, "NOT_SPECIFIED") &&
+        dps_matches_any("*udp*_mcast_deliver udp_rcv udpv6_rcv __udp[46]_lib_rcv", end->function))
+        end->reason = "NO_SOCKET";
     end->has_socket = journey->flags & DPS_SIGHTING_PAST_IP &&
                       dps_matches_any("SOCKET_* PROTO_MEM TCP_*", end->reason);
     if (journey->steps.n && journey->hook == DPS_HOOK_QUEUE) {
@@ -153,6 +155,18 @@ static void judge_dropped(const struct dps_journey *journey,
         end->place = journey->dropped_at;
         end->is_netns_only = journey->flags & DPS_SIGHTING_NETNS_ONLY;
     }
+}
+
+/* GRO may have merged a packet that has vanished into one that was not followed. */
+static bool may_have_left_sample(const struct dps_journey *journey,
+                                 const struct dps_journey_end *end)
+{
+    const struct dps_layers *layers = dps_journey_layers(journey);
+    return journey->is_in_sample && layers->inner.protocol == IPPROTO_TCP && journey->data_bytes &&
+           (journey->hook == DPS_HOOK_TRANSMIT ||
+            (journey->hook == DPS_HOOK_RECEIVE && layers->tunnel)) &&
+           (!strcmp(end->reason, DPS_FOLLOW_LOST_UNSEEN) ||
+            (journey->n_heirs == 1 && !strcmp(end->reason, DPS_FOLLOW_LOST_CONSUMED)));
 }
 
 struct dps_journey_end dps_journey_judge(const struct dps_journey *journey)
@@ -175,6 +189,7 @@ struct dps_journey_end dps_journey_judge(const struct dps_journey *journey)
         judge_consumed(journey, freeing, &end);
     else
         judge_silence(journey, &end);
+    end.is_sampled_out = may_have_left_sample(journey, &end);
     if (end.is_read || (end.n_packets && !strcmp(end.kind, DPS_FOLLOW_END_DROPPED)))
         end.time_ns = journey->seen_ns;
     return end;

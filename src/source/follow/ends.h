@@ -10,8 +10,9 @@ struct dps_journey_end {
     bool is_netns_only;            /* 'place' stands only for its namespace. */
     bool is_by_qdisc, is_link_down;
     bool has_socket, is_unread;
-    bool is_read;    /* 'time_ns' is when a process read it. */
-    int64_t time_ns; /* 0 if it was not measured. */
+    bool is_sampled_out; /* It belongs to no path after all. */
+    bool is_read;        /* 'time_ns' is when a process read it. */
+    int64_t time_ns;     /* 0 if it was not measured. */
 
     /* How many packets have ended so.  It is 0 for a buffer that lives on in others, or that is no
      * packet of its own, and more than 1 for segments that have not been seen. */

@@ -36,7 +36,7 @@ static __always_inline bool note_sending(const struct sk_buff *skb)
     if (!cpu)
         return false;
     cpu->has_answered = true;
-    return cpu->has_sent || (cpu->has_received && skb->skb_iif);
+    return cpu->has_sent || may_be_copy_of_received(cpu, skb->skb_iif);
 }
 
 SEC("tp_btf/net_dev_queue")
@@ -276,8 +276,7 @@ int dpscope_drop(__u64 *arguments)
 SEC("raw_tp/ovs_dp_upcall")
 int dpscope_upcall(struct bpf_raw_tracepoint_args *context)
 {
-    int slot = dpscope_find_slot(context->args[1]);
-    struct tracked *packet = slot == NO_SLOT ? NULL : item_of(&dpscope_tracked, slot);
+    struct tracked *packet = packet_in(dpscope_find_slot(context->args[1]));
     struct look *look = packet ? item_of(&dpscope_looks, DPS_HOOK_UPCALL) : NULL;
     if (!look || is_at_socket(packet->hook) || packet->traits & IS_LEAVING)
         return 0;

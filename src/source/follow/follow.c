@@ -44,6 +44,7 @@ struct follow {
     struct dps_follow_names names;
     struct dps_follow_packets packets;
     struct dps_follow_readers readers;
+    struct dps_services services;
     struct dps_seen_paths paths;
     int64_t switch_sought_ns;
 
@@ -68,6 +69,7 @@ static void take_sighting(struct follow *follow, const void *record, size_t size
     struct dps_sighting sighting = { 0 };
     memcpy(&sighting, record, DPS_MIN(size, sizeof sighting));
     dps_follow_readers_name(&follow->readers, &sighting.reader);
+    dps_services_learn(&follow->services, &sighting.layers.inner);
     if (sighting.hook != DPS_HOOK_READER)
         dps_follow_packets_add(&follow->packets, &sighting, size == sizeof sighting);
     else
@@ -106,7 +108,9 @@ static void finish(void *context, const struct dps_journey *journey)
 {
     struct follow *follow = context;
     struct dps_journey_end end = dps_journey_judge(journey);
-    if (!end.n_packets)
+    if (end.is_sampled_out)
+        follow->packets.n_sampled_out += end.n_packets;
+    if (!end.n_packets || end.is_sampled_out)
         return;
     const struct dps_seen_path *path = dps_seen_paths_add(&follow->paths, journey, &end);
     const struct dps_socket_reader *reader =
@@ -200,7 +204,8 @@ static int set_totals(struct follow *follow, struct dps_sample *sample, struct d
     if (!values)
         return rc;
     dps_values_set(values, DPS_FOLLOW_FOLLOWED, follow->paths.n_followed);
-    dps_values_set(values, DPS_FOLLOW_SAMPLED_OUT, counts.sampled_out);
+    dps_values_set(values, DPS_FOLLOW_SAMPLED_OUT,
+                   counts.sampled_out + follow->packets.n_sampled_out);
     dps_values_set(values, DPS_FOLLOW_NO_ROOM, counts.no_room + follow->packets.n_no_room);
     dps_values_set(values, DPS_FOLLOW_UNDER_WAY, counts.under_way + follow->packets.n_under_way);
     dps_values_set(values, DPS_FOLLOW_UNLISTED, follow->paths.n_unlisted);
@@ -259,7 +264,8 @@ static int follow_open(void *state, const struct dps_source_opts *opts, struct d
     int rc = dps_packet_filter_new(follow->opts->filter ?: "", &follow->filter, err);
     if (rc || opts->probe)
         return rc ?: dps_follow_program_probe(err);
-    follow->paths = (struct dps_seen_paths){ follow->filter, &follow->readers };
+    follow->services.filter = follow->filter;
+    follow->paths = (struct dps_seen_paths){ &follow->services, &follow->readers };
     rc = dps_follow_program_open(&follow->program, follow->filter, follow->rate, err)
              ?: dps_thread_start(&follow->thread, "follow", run, follow, err);
     follow->has_thread = !rc;

@@ -16,6 +16,9 @@
 /* Copies are made within the call that sends their parent. */
 #define COPYING_NS (20 * MS)
 
+/* A line of heirs of which none has come for this long is given up. */
+#define STALLED_NS (3000 * MS)
+
 static __always_inline bool is_awaited(enum dps_heirs_place where)
 {
     return dpscope_switches.n_awaited[where] > 0;
@@ -46,6 +49,11 @@ static __always_inline bool is_transformed(const struct look *look, enum dps_hoo
         return packet->traits & IS_STACKING && len - packet->len - 1 < MAX_TUNNEL_OVERHEAD &&
                packet->identity.destination != look->identity.destination &&
                packet->origin != place_of(look);
+
+    /* IPsec in transport mode passes what it has decrypted straight up to its protocol. */
+    if (hook > DPS_HOOK_UPCALL)
+        return packet->traits & IS_OPAQUE && packet->hook >= DPS_HOOK_RECEIVE &&
+               look->in_ifindex == packet->ifindex;
     return hook == DPS_HOOK_RECEIVE && packet->hook == DPS_HOOK_RECEIVE &&
            packet->traits & IS_WRAPPER && look->net == packet->net &&
            packet->len - len - 1 < MAX_TUNNEL_OVERHEAD &&
@@ -101,20 +109,48 @@ static __always_inline bool is_same_packet(const struct look *look, enum dps_hoo
            !is_at_same_interface(look, packet);
 }
 
-static __always_inline __u64 tag_of_heir(__u32 print, enum dps_heirs_place where)
+/* Like packets may be awaited at several stages of their way at once, so heirs are told apart by
+ * the 'stage' of their parent, which is the hook of its last sighting. */
+static __always_inline __u64 tag_of_heir(__u32 print, enum dps_hook stage)
 {
-    return (__u64)print << 8 | where << 4 | TAG_OF_HEIR;
+    return (__u64)print << 8 | stage << 4 | TAG_OF_HEIR;
 }
 
-static __always_inline void count_awaited(enum dps_heirs_place where, __s64 change, __u64 now_ns)
+static __always_inline __u64 tag_of_turn(__u64 first_tag, __u32 turn)
 {
-    __sync_fetch_and_add(&dpscope_switches.n_awaited[below(where, DPS_N_AWAITED)], change);
-    dpscope_switches.awaited_ns[below(where, DPS_N_AWAITED)] = now_ns;
+    return first_tag | (__u64)turn << 40 | 1 << 7;
+}
+
+/* The datagrams of an IPv6 flow all have one fingerprint, and more of them may be awaited than a
+ * bucket holds.  So only the first has that tag, and it gives numbered turns to those behind it. */
+static __always_inline bool line_up(struct tracked *heir, bool is_tcp)
+{
+    __u64 tag = tag_of_heir(heir->identity.print, heir->hook);
+    int slot = dpscope_find_slot(tag);
+    struct tracked *first = packet_in(slot);
+
+    /* A segment that GRO has merged after its reassembly never comes, but it may be sent again. */
+    if (first && first->time_ns + STALLED_NS > heir->time_ns &&
+        !(is_tcp && first->hook == DPS_HOOK_RECEIVE))
+        tag = tag_of_turn(tag, __sync_fetch_and_add(&first->end_turn, 1));
+    else if (first)
+        release_slot(slot, tag);
+
+    /* A new line must not take over the turns of one that has been given up. */
+    heir->next_turn = heir->end_turn = heir->time_ns >> 10;
+    return dpscope_take_slot(tag, heir) != NO_SLOT;
+}
+
+static __always_inline void count_awaited(enum dps_hook stage, __s64 change, __u64 now_ns)
+{
+    __u32 where = below(stage == DPS_HOOK_QUEUE ? DPS_AWAITED_FROM_QDISC : DPS_AWAITED_ELSEWHERE,
+                        DPS_N_AWAITED);
+    __sync_fetch_and_add(&dpscope_switches.n_awaited[where], change);
+    dpscope_switches.awaited_ns[where] = now_ns;
 }
 
 /* Awaits the segment 'index' of the buffer in 'look'.  Returns how many that has covered. */
-__noinline int dpscope_await_segment(const struct look *look, struct tracked *heir, __u32 index,
-                                     __u32 where)
+__noinline int dpscope_await_segment(const struct look *look, struct tracked *heir, __u32 index)
 {
     if (!look || !heir)
         return 0;
@@ -131,8 +167,8 @@ __noinline int dpscope_await_segment(const struct look *look, struct tracked *he
     if (flow->protocol == IPPROTO_UDP && index && index + 1 == n_segments)
         first = look->sighting.data_bytes - before + UDP_HEADER_BYTES;
     heir->identity.print = make_print(flow->protocol, datagram, first, look->second);
-    if (dpscope_take_slot(tag_of_heir(heir->identity.print, where), heir) != NO_SLOT)
-        count_awaited(where, heir->n_heirs, heir->time_ns);
+    if (line_up(heir, flow->protocol == IPPROTO_TCP))
+        count_awaited(heir->hook, heir->n_heirs, heir->time_ns);
     return heir->n_heirs;
 }
 
@@ -147,10 +183,13 @@ __noinline int dpscope_await_heirs(struct look *look, const struct tracked *pack
     if (n_heirs > MAX_SEGMENTS || (packet->hook == DPS_HOOK_RECEIVE && n_heirs == 1 &&
                                    look->sighting.layers.fragment != DPS_FIRST_FRAGMENT))
         return 0;
+
+    /* A tunnel frees its packet after it has sent the fragments, which were taken for copies. */
+    if (n_heirs == 1 && packet->traits & HAS_COPIES)
+        return 0;
     struct tracked heir = *packet;
     heir.identity = look->identity;
     heir.time_ns = look->sighting.time_ns;
-    __u32 where = packet->hook == DPS_HOOK_QUEUE ? DPS_AWAITED_FROM_QDISC : DPS_AWAITED_ELSEWHERE;
     look->sighting.n_heirs = n_heirs;
 
     /* The verifier would follow each value of a counter on the stack. */
@@ -158,37 +197,88 @@ __noinline int dpscope_await_heirs(struct look *look, const struct tracked *pack
     *done = 0;
 #pragma nounroll
     for (__u32 turn = 0; turn < MAX_SEGMENTS && *done < look->sighting.n_heirs; turn++)
-        *done += dpscope_await_segment(look, &heir, *done, where);
+        *done += dpscope_await_segment(look, &heir, *done);
     return 0;
+}
+
+static __always_inline bool has_strong_print(const struct look *look)
+{
+    return look->headers.flow.protocol == IPPROTO_TCP || look->datagram;
 }
 
 /* NAT may lie between a parent and its heir, unless the fingerprint is too weak to do without. */
 static __always_inline bool is_related(const struct look *look, const struct identity *parent)
 {
-    const struct dps_packet_flow *flow = &look->headers.flow;
-    bool is_strong = flow->protocol == IPPROTO_TCP || look->datagram;
     return parent->print == look->identity.print &&
            (is_same_flow(parent, &look->identity) ||
-            (is_strong && (parent->source == look->identity.source ||
-                           parent->destination == look->identity.destination)));
+            (has_strong_print(look) && (parent->source == look->identity.source ||
+                                        parent->destination == look->identity.destination)));
 }
 
-__noinline int dpscope_claim_heir(const struct look *look, struct tracked *parent, __u32 where)
+static __always_inline bool is_heir(const struct look *look, const struct tracked *heir)
+{
+    if (heir->origin == place_of(look) ||
+        (look->sighting.hook == DPS_HOOK_TRANSMIT && !is_at_same_interface(look, heir)) ||
+        (heir->hook == DPS_HOOK_RECEIVE && look->sighting.hook <= DPS_HOOK_RECEIVE &&
+         heir->net != look->net))
+        return false;
+
+    /* What has got to its protocol is no heir of a packet that was on its way out, but its twin. */
+    if (heir->hook != DPS_HOOK_RECEIVE && look->sighting.flags & DPS_SIGHTING_PAST_IP)
+        return false;
+    if (heir->hook != DPS_HOOK_UPCALL)
+        return is_related(look, &heir->identity);
+
+    /* What ovs-vswitchd hands back has come from nowhere, and both its ends may have changed. */
+    return !look->sk && !look->in_ifindex &&
+           (has_strong_print(look) || is_same_flow(&heir->identity, &look->identity));
+}
+
+/* Sets 'parent' if the buffer is the next in its line. */
+__noinline int dpscope_claim_heir(const struct look *look, struct tracked *parent, __u32 stage)
 {
     if (!look || !parent)
         return false;
-    __u64 tag = tag_of_heir(look->identity.print, where);
-    int slot = dpscope_find_slot(tag);
-    struct tracked *heir = slot == NO_SLOT ? NULL : item_of(&dpscope_tracked, slot);
-    if (!heir || !is_related(look, &heir->identity) || heir->origin == place_of(look) ||
-        (look->sighting.hook == DPS_HOOK_TRANSMIT &&
-         (heir->ifindex != look->ifindex || heir->net != look->net)))
+    __u64 first_tag = tag_of_heir(look->identity.print, stage);
+    int first_slot = dpscope_find_slot(first_tag), slot = first_slot;
+    struct tracked *first = packet_in(first_slot);
+    if (!first)
         return false;
-    *parent = *heir;
-    if (--heir->n_heirs == 0)
+    __u64 tag = tag_of_turn(first_tag, first->next_turn);
+    if (!first->n_heirs)
+        slot = dpscope_find_slot(tag);
+    struct tracked *heir = packet_in(slot);
+    if (heir) {
+        if (!is_heir(look, heir))
+            return false;
+        *parent = *heir;
+        heir->n_heirs--;
+        first->time_ns = look->sighting.time_ns;
+        count_awaited(stage, -1, look->sighting.time_ns);
+    }
+    if (slot != first_slot && (!heir || !heir->n_heirs)) {
+        first->next_turn++;
         release_slot(slot, tag);
-    count_awaited(where, -1, look->sighting.time_ns);
-    return true;
+    }
+    if (!first->n_heirs && first->next_turn == (__u32)first->end_turn)
+        release_slot(first_slot, first_tag);
+    return heir != NULL;
+}
+
+/* Tries the stages from which an heir can get to this hook without passing another. */
+static __always_inline bool claim_heir(const struct look *look, enum dps_hook hook,
+                                       struct tracked *parent)
+{
+    if ((hook == DPS_HOOK_TRANSMIT || hook == DPS_HOOK_DROP) &&
+        is_awaited(DPS_AWAITED_FROM_QDISC) && dpscope_claim_heir(look, parent, DPS_HOOK_QUEUE))
+        return true;
+    if (hook == DPS_HOOK_TRANSMIT || !is_awaited(DPS_AWAITED_ELSEWHERE))
+        return false;
+    if ((hook <= DPS_HOOK_RECEIVE || hook == DPS_HOOK_DROP) &&
+        (dpscope_claim_heir(look, parent, DPS_HOOK_TRANSMIT) ||
+         dpscope_claim_heir(look, parent, DPS_HOOK_UPCALL)))
+        return true;
+    return dpscope_claim_heir(look, parent, DPS_HOOK_RECEIVE);
 }
 
 /* Notes the packet under the address of its data, so that its clones are known. */
@@ -203,8 +293,8 @@ static __always_inline void await_clones(const struct look *look, const struct t
 
 static __always_inline bool is_clone(const struct look *look, struct tracked *parent)
 {
-    int slot = dpscope_find_slot((__u64)look->frame.head | TAG_OF_DATA);
-    const struct tracked *original = slot == NO_SLOT ? NULL : item_of(&dpscope_tracked, slot);
+    const struct tracked *original =
+        packet_in(dpscope_find_slot((__u64)look->frame.head | TAG_OF_DATA));
     if (!original || !is_related(look, &original->identity) ||
         (original->hook == DPS_HOOK_QUEUE) != (look->sighting.hook == DPS_HOOK_TRANSMIT))
         return false;
@@ -225,6 +315,18 @@ static __always_inline bool is_copy_of(const struct look *look, enum dps_hook ho
                                                    : is_related(look, parent);
 }
 
+static __always_inline bool is_handing_back(const struct recent_work *cpu)
+{
+    return cpu->has_received && cpu->received.packet.hook == DPS_HOOK_UPCALL;
+}
+
+/* A copy keeps the index of the interface by which its original came in, but for a packet that
+ * ovs-vswitchd has handed back, which has none. */
+static __always_inline bool may_be_copy_of_received(const struct recent_work *cpu, __u32 in_ifindex)
+{
+    return (cpu->has_received && in_ifindex) || is_handing_back(cpu);
+}
+
 static __always_inline enum dps_lineage find_original(const struct look *look, enum dps_hook hook,
                                                       struct recent_work *cpu,
                                                       struct tracked *parent)
@@ -232,12 +334,16 @@ static __always_inline enum dps_lineage find_original(const struct look *look, e
     __u64 now_ns = look->sighting.time_ns;
     cpu->has_sent &= now_ns < cpu->sent.packet.time_ns + COPYING_NS;
     cpu->has_received &= now_ns < cpu->received.packet.time_ns + COPYING_NS;
-    if (cpu->has_received && look->in_ifindex && is_copy_of(look, hook, &cpu->received)) {
+    if (may_be_copy_of_received(cpu, look->in_ifindex) &&
+        cpu->received.packet.origin != place_of(look) && is_copy_of(look, hook, &cpu->received)) {
         *parent = cpu->received.packet;
         return DPS_COPY_OF_RECEIVED;
     }
     if (cpu->has_sent && cpu->sent.packet.origin != place_of(look) &&
         is_copy_of(look, hook, &cpu->sent)) {
+        struct tracked *original = item_of(&dpscope_tracked, cpu->sent.slot);
+        if (original && original->time_ns == cpu->sent.packet.time_ns)
+            original->traits |= HAS_COPIES;
         *parent = cpu->sent.packet;
         return DPS_COPY_OF_SENT;
     }
@@ -249,12 +355,13 @@ static __always_inline enum dps_lineage find_original(const struct look *look, e
 static __always_inline enum dps_lineage find_parent(const struct look *look, enum dps_hook hook,
                                                     struct recent_work *cpu, struct tracked *parent)
 {
-    if ((hook == DPS_HOOK_TRANSMIT || hook == DPS_HOOK_DROP) &&
-        is_awaited(DPS_AWAITED_FROM_QDISC) &&
-        dpscope_claim_heir(look, parent, DPS_AWAITED_FROM_QDISC))
-        return DPS_HEIR;
-    if (hook != DPS_HOOK_TRANSMIT && is_awaited(DPS_AWAITED_ELSEWHERE) &&
-        dpscope_claim_heir(look, parent, DPS_AWAITED_ELSEWHERE))
+    /* The second output of a packet that was handed back must not take the turn of the next. */
+    if (hook == DPS_HOOK_QUEUE && is_handing_back(cpu) && cpu->first_output == place_of(look))
+        cpu->has_received = false;
+    bool is_second_output = hook == DPS_HOOK_QUEUE && is_handing_back(cpu) && !look->sk &&
+                            is_copy_of(look, hook, &cpu->received) &&
+                            look->sighting.time_ns < cpu->received.packet.time_ns + COPYING_NS;
+    if (!is_second_output && claim_heir(look, hook, parent))
         return DPS_HEIR;
     if (hook == DPS_HOOK_QUEUE || hook == DPS_HOOK_DROP)
         return find_original(look, hook, cpu, parent);

@@ -37,7 +37,7 @@ void dps_journey_add_step(struct dps_journey *journey, struct dps_journey_step s
     if (!step.device || !dps_array_push(&journey->steps, step))
         journey->has_gap = true;
     journey->marks = 0;
-    journey->has_copies = journey->is_copy = false;
+    journey->has_copies = journey->is_copy = journey->is_presumed = false;
 }
 
 static void add_hop(struct dps_journey *journey, const struct dps_sighting *sighting,
@@ -84,6 +84,7 @@ void dps_journey_add(struct dps_journey *journey, const struct dps_sighting *sig
 {
     uint8_t hook = sighting->hook;
     journey->has_gap |= sighting->flags & DPS_SIGHTING_AFTER_GAP;
+    journey->is_in_sample |= sighting->flags & DPS_SIGHTING_IN_SAMPLE;
 
     /* A packet does not get from a queue to a socket without passing a tracepoint. */
     journey->has_gap |=

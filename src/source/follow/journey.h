@@ -44,6 +44,8 @@ struct dps_journey {
     bool is_copy;          /* It has no step of its own yet. */
     bool is_waiting;       /* It was in a socket's queue when that was last looked at. */
     bool awaits_duplicate; /* It has passed netem, whose duplicate may come long after it. */
+    bool is_presumed;      /* Only others of its flow were seen to reach the socket. */
+    bool is_in_sample;
     bool has_gap;
 
     uint32_t data_bytes_taken; /* By the heirs that have been seen. */

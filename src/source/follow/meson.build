@@ -14,6 +14,7 @@ core_sources += files(
   'readers.c',
   'rewrites.c',
   'rows.c',
+  'services.c',
 )
 bpf_programs += files('follow.bpf.c')
 

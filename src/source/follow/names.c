@@ -44,6 +44,7 @@ void dps_follow_names_add_device(struct dps_follow_names *names,
         .is_ovs_port = record->is_ovs_port,
         .is_exit =
             *record->kind ? dps_matches_any("tun dummy", record->kind) : !record->is_loopback,
+        .is_stacking = *record->kind && !dps_matches_any("tun dummy veth", record->kind),
     };
     (void)dps_map_add(&names->devices, DPS_BYTES_OF(record->key), device);
 }

@@ -11,7 +11,8 @@ struct dps_follow_device {
     uint32_t netns_inode;
     const char *netns, *name, *kind, *port_of, *qdisc;
     bool is_ovs_port;
-    bool is_exit; /* What it is given leaves the kernel, for a wire or a process. */
+    bool is_exit;     /* What it is given leaves the kernel, for a wire or a process. */
+    bool is_stacking; /* It sends through other interfaces, as a bridge or a tunnel does. */
 };
 
 struct dps_follow_freeing {

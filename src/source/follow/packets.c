@@ -46,7 +46,10 @@ static struct dps_followed_buffer *take_on(struct dps_follow_packets *packets,
     }
     struct dps_followed_buffer *buffer = dps_followed_buffers_add(&packets->buffers, sighting->id);
     if (!buffer) {
-        packets->n_no_room++;
+        if (sighting->lineage == DPS_MATCHED)
+            packets->n_sampled_out++;
+        else
+            packets->n_no_room++;
         return NULL;
     }
     buffer->journey.start_ns = (int64_t)sighting->time_ns;
@@ -58,6 +61,13 @@ static struct dps_followed_buffer *take_on(struct dps_follow_packets *packets,
     return NULL;
 }
 
+static bool is_consumed_by_tcp(const struct dps_journey *journey)
+{
+    const struct dps_layers *layers = dps_journey_layers(journey);
+    return journey->fate == DPS_HOOK_CONSUME && journey->flags & DPS_SIGHTING_PAST_IP &&
+           layers->inner.protocol == IPPROTO_TCP && !layers->tunnel;
+}
+
 static void note_socket(struct dps_follow_packets *packets, struct dps_journey *journey,
                         const struct dps_sighting *sighting)
 {
@@ -65,14 +75,12 @@ static void note_socket(struct dps_follow_packets *packets, struct dps_journey *
     if (sighting->reader.socket_inode)
         dps_follow_readers_seek(packets->readers, sighting->reader.socket_inode,
                                 dps_journey_last(journey)->device->netns_inode);
-    bool is_taken_by_tcp = hook == DPS_HOOK_CONSUME && sighting->flags & DPS_SIGHTING_PAST_IP &&
-                           dps_journey_layers(journey)->inner.protocol == IPPROTO_TCP;
 
     /* A sighting of a change of state has no headers, which NAT may have changed. */
-    if (hook == DPS_HOOK_STATE && dps_deliveries_apply(&packets->deliveries, journey))
-        return;
+    if (hook == DPS_HOOK_STATE)
+        dps_deliveries_apply(&packets->deliveries, journey);
     if (hook == DPS_HOOK_STATE || hook == DPS_HOOK_TCP || hook == DPS_HOOK_SOCKET ||
-        is_taken_by_tcp)
+        is_consumed_by_tcp(journey))
         dps_deliveries_note(&packets->deliveries, journey);
 }
 
@@ -139,7 +147,9 @@ static int64_t patience_ns(const struct dps_journey *journey)
         return journey->flags & DPS_SIGHTING_PAST_IP && !is_read ? ARRIVED_NS : ENDED_NS;
     if (journey->hook == DPS_HOOK_QUEUE)
         return QUEUED_NS;
-    if (journey->is_waiting)
+
+    /* A packet that is only presumed to have arrived may yet be in a queue of netfilter. */
+    if (journey->is_waiting || journey->is_presumed)
         return WAITING_NS;
     return dps_journey_is_at_socket(journey) ||
                    (journey->hook == DPS_HOOK_TRANSMIT && last->device->is_exit)
@@ -158,16 +168,22 @@ static bool is_on_its_way(const struct dps_journey *journey, int64_t age_ns)
     if (journey->fate)
         return journey->n_heirs_left && (journey->hook == DPS_HOOK_QUEUE ||
                                          (journey->marks & DPS_MARK_UPCALL && age_ns < ARRIVED_NS));
-    return journey->hook == DPS_HOOK_TRANSMIT
-               ? !last->device->is_exit
-               : dps_journey_layers(journey)->fragment != DPS_LATER_FRAGMENT;
+    if (journey->hook == DPS_HOOK_TRANSMIT)
+        return last->device->is_stacking || (!last->device->is_exit && age_ns < ARRIVED_NS);
+    return dps_journey_layers(journey)->fragment != DPS_LATER_FRAGMENT;
 }
 
 static void settle(const struct dps_follow_packets *packets, struct dps_journey *journey)
 {
-    if (journey->hook == DPS_HOOK_RECEIVE && (!journey->fate || journey->fate == DPS_HOOK_GONE) &&
-        !(journey->marks & DPS_MARK_UPCALL))
+    if (journey->hook != DPS_HOOK_RECEIVE || journey->marks & DPS_MARK_UPCALL)
+        return;
+    if (!journey->fate || journey->fate == DPS_HOOK_GONE) {
+        journey->is_presumed = dps_deliveries_apply(&packets->deliveries, journey);
+        journey->hook = journey->is_presumed ? DPS_HOOK_STATE : journey->hook;
+    } else if (is_consumed_by_tcp(journey)) {
+        /* Such a sighting tells no namespace, which bpf_redirect_peer() may have changed. */
         dps_deliveries_apply(&packets->deliveries, journey);
+    }
 }
 
 size_t dps_follow_packets_expire(struct dps_follow_packets *packets, int64_t now_ns)

@@ -17,7 +17,10 @@ struct dps_follow_packets {
     void *context;
 
     uint64_t n_under_way; /* Packets that were first seen halfway, just after the start. */
-    uint64_t n_no_room;
+
+    uint64_t n_sampled_out; /* Packets that the kernel took on, and that were left out here. */
+    uint64_t n_no_room;     /* Copies and segments that found no room here. */
+
     int64_t latest_ns; /* Of the last sighting that was added. */
 
     struct dps_followed_buffers buffers;

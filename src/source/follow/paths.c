@@ -11,9 +11,6 @@
 #define MAX_FLOWS 16
 #define MAX_REWRITES 32
 
-/* Linux gives clients their ports from here on. */
-#define FIRST_CLIENT_PORT 32768
-
 /* One journey, and what has been worked out about it. */
 struct arrival {
     const struct dps_journey *journey;
@@ -21,17 +18,6 @@ struct arrival {
     bool is_reply;
     uint64_t rewrites[DPS_FOLLOW_MAX_HOPS + 1];
 };
-
-/* Clients' ports differ with each connection, so only the service's may set anything apart. */
-static bool is_reply(const struct dps_packet_filter *filter, const struct dps_packet_flow *flow)
-{
-    if (!dps_packet_has_ports(flow) || dps_packet_filter_names_port(filter, flow->destination_port))
-        return false;
-    return dps_packet_filter_names_port(filter, flow->source_port)
-               ? flow->destination_port >= FIRST_CLIENT_PORT ||
-                     flow->source_port < flow->destination_port
-               : flow->source_port < DPS_MIN(flow->destination_port, FIRST_CLIENT_PORT);
-}
 
 /* The leg that leads to hop 'i', or to the end. */
 static struct dps_leg leg_to(const struct arrival *arrival, size_t i)
@@ -287,7 +273,8 @@ const struct dps_seen_path *dps_seen_paths_add(struct dps_seen_paths *paths,
                                                const struct dps_journey *journey,
                                                const struct dps_journey_end *end)
 {
-    struct arrival arrival = { journey, end, is_reply(paths->filter, &journey->layers.at->inner) };
+    struct arrival arrival = { journey, end,
+                               dps_services_is_reply(paths->services, &journey->layers.at->inner) };
     uint64_t hash = hash_path(&arrival);
     struct dps_seen_path *path =
         dps_map_find(&paths->all, DPS_BYTES_OF(hash)) ?: add_path(paths, &arrival, hash);

@@ -2,10 +2,9 @@
 #pragma once
 
 #include "source/follow/ends.h"
-#include "source/follow/filter.h"
 #include "source/follow/latency.h"
 #include "source/follow/readers.h"
-#include "source/follow/rewrites.h"
+#include "source/follow/services.h"
 
 #define DPS_MAX_PATH_READERS 8
 
@@ -56,7 +55,7 @@ struct dps_seen_interface {
 
 /* It starts as zeros, but for the first two members. */
 struct dps_seen_paths {
-    const struct dps_packet_filter *filter;
+    const struct dps_services *services;
     struct dps_follow_readers *readers;
 
     DPS_MAP(struct dps_seen_path) all;

@@ -91,6 +91,7 @@ enum {
     DPS_SIGHTING_NETNS_ONLY = 4, /* The device stands only for its namespace. */
     DPS_SIGHTING_UNANSWERED = 8, /* It is a SYN, and nothing has been sent since it came. */
     DPS_SIGHTING_AFTER_GAP = 16, /* The ring had no room for the sighting before. */
+    DPS_SIGHTING_IN_SAMPLE = 32, /* It is a buffer's first, while others are being left out. */
 };
 
 struct dps_socket_reader {

@@ -28,6 +28,7 @@ enum {
     IS_OPAQUE = 8,
     HAS_GAP = 16,
     HAS_TUNNEL = 32,
+    HAS_COPIES = 64, /* Since its last sighting. */
 };
 
 struct tracked {
@@ -40,6 +41,10 @@ struct tracked {
     __u32 ifindex, len;
     __u16 n_heirs;
     __u8 hook, traits;
+
+    /* Of the heirs that wait behind this one: see line_up(). */
+    __u32 next_turn;
+    __u64 end_turn;
 };
 
 /* A sighting from which copies may yet be made. */
@@ -53,7 +58,8 @@ struct recent_sighting {
 
 struct recent_work {
     bool has_received, has_sent;
-    bool has_answered; /* Whether anything has been sent since the last packet came in. */
+    bool has_answered;  /* Whether anything has been sent since the last packet came in. */
+    __u32 first_output; /* A hash of its place, if ovs-vswitchd has handed 'received' back. */
     struct recent_sighting received, sent;
 };
 
@@ -76,6 +82,7 @@ struct look {
     __u32 datagram;      /* The id of IPv4 or of an IPv6 fragment, or else the flow label. */
     __u32 first, second; /* With that and the protocol, they make the fingerprint. */
     __u32 segment_bytes;
+    __u32 stated_end; /* Where the packet ends, if its IP header is to be believed. */
 
     __u32 n_awaited;
 
@@ -104,6 +111,9 @@ struct {
     __u64 due_ns; /* When the packets that were taken on would have been, at the steady rate. */
     __u64 last_id;
 } dpscope_admission __attribute__((aligned(64)));
+
+/* For each bucket, until when a packet that found it full may be under way, in about seconds. */
+__u32 dpscope_crowded_until[1 << DPS_FOLLOW_BUCKET_BITS];
 
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
@@ -181,23 +191,21 @@ static __always_inline bool is_tagged(__u64 tag)
     return false;
 }
 
-/* Of several slots with the tag, returns the oldest. */
 __noinline int dpscope_find_slot(__u64 tag)
 {
-    int found = NO_SLOT;
-    __u64 oldest_ns = ~0ULL;
     __u32 first = bucket_of(tag) * DPS_FOLLOW_WAYS;
 #pragma nounroll
     for (__u32 way = 0; way < DPS_FOLLOW_WAYS; way++) {
-        if (*tag_of(first + way) != tag)
-            continue;
-        const struct tracked *packet = item_of(&dpscope_tracked, first + way);
-        if (packet && packet->time_ns < oldest_ns) {
-            oldest_ns = packet->time_ns;
-            found = (int)(first + way);
-        }
+        if (*tag_of(first + way) == tag)
+            return (int)(first + way);
     }
-    return found;
+    return NO_SLOT;
+}
+
+/* NULL for NO_SLOT, which is beyond the array. */
+static __always_inline struct tracked *packet_in(int slot)
+{
+    return item_of(&dpscope_tracked, slot);
 }
 
 static __always_inline bool is_at_socket(__u8 hook)

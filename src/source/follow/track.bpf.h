@@ -7,13 +7,21 @@
 #include "source/follow/identity.bpf.h"
 #include "source/follow/tell.bpf.h"
 
+#define LOOPBACK_INDEX 1
+#define SECOND_BITS 30
+#define CROWDED_SECONDS 30
+
 static __always_inline void remember(struct recent_sighting *recent, const struct look *look,
                                      const struct tracked *packet)
 {
     const struct dps_packet_flow *flow = &look->headers.flow;
-    *recent = (struct recent_sighting){ *packet,        (__u64)look->skb,  look->sighting.slot,
-                                        look->datagram, flow->source_port, flow->destination_port,
-                                        flow->protocol };
+    recent->packet = *packet;
+    recent->tag = (__u64)look->skb;
+    recent->slot = look->sighting.slot;
+    recent->datagram = look->datagram;
+    recent->source_port = flow->source_port;
+    recent->destination_port = flow->destination_port;
+    recent->protocol = flow->protocol;
 }
 
 /* Only TCP and UDP for one address give a packet to at most one socket, and uncloned. */
@@ -71,11 +79,26 @@ static __always_inline bool has_capacity(__u64 now_ns)
            bpf_ringbuf_query(&dpscope_ring, BPF_RB_AVAIL_DATA) < DPS_FOLLOW_RING_BYTES / 2;
 }
 
+/* Whether the token bucket is all but empty. */
+static __always_inline bool is_sampling(__u64 now_ns)
+{
+    return dpscope_admission.due_ns > now_ns + dpscope_burst_ns - dpscope_burst_ns / 16;
+}
+
 static __always_inline __u32 take_id(__u64 now_ns)
 {
     __u64 due_ns = dpscope_admission.due_ns;
     dpscope_admission.due_ns = (due_ns > now_ns ? due_ns : now_ns) + dpscope_interval_ns;
     return (__u32)__sync_fetch_and_add(&dpscope_admission.last_id, 2) + 1;
+}
+
+/* Whether the packet may have passed a tracepoint before this one. */
+static __always_inline bool may_be_midway(const struct look *look, enum dps_hook hook)
+{
+    if (hook != DPS_HOOK_RECEIVE)
+        return hook != DPS_HOOK_QUEUE || look->in_ifindex;
+    __u32 kind = kind_of(look->device);
+    return kind ? kind != KIND('t', 'u', 'n', 0) : look->ifindex == LOOPBACK_INDEX;
 }
 
 /* Begins to follow a buffer, if it matches or comes from one that is followed.  Returns its slot.
@@ -87,25 +110,45 @@ static __always_inline int take_on(struct look *look, enum dps_hook hook, struct
     *packet = (struct tracked){ .origin = place_of(look) };
     sighting->lineage = find_parent(look, hook, cpu, packet);
     sighting->parent = packet->id;
+    if (hook == DPS_HOOK_QUEUE && sighting->lineage == DPS_HEIR &&
+        packet->hook == DPS_HOOK_UPCALL) {
+        /* It has come back from ovs-vswitchd, whose actions may send it to more ports. */
+        remember(&cpu->received, look, packet);
+        cpu->received.packet.time_ns = sighting->time_ns;
+        cpu->first_output = place_of(look);
+        cpu->has_received = true;
+    }
     bool is_wanted = packet->id;
+    __u32 *crowded_until = &dpscope_crowded_until[bucket_of((__u64)look->skb)];
     if (sighting->lineage == DPS_KNOWN) {
         if ((hook > DPS_HOOK_RECEIVE && hook != DPS_HOOK_DROP) || !look->matches ||
             !dpscope_switches.admits)
             return NO_SLOT;
         sighting->lineage = DPS_MATCHED;
-        if (hook == DPS_HOOK_TRANSMIT && dpscope_switches.is_starting)
+
+        /* A packet that found no room at its start must not be counted again, with half a path. */
+        if (*crowded_until > sighting->time_ns >> SECOND_BITS && may_be_midway(look, hook))
+            COUNT(no_room);
+        else if (hook == DPS_HOOK_TRANSMIT && dpscope_switches.is_starting)
             COUNT(under_way);
         else if (!(is_wanted = has_capacity(sighting->time_ns)))
             COUNT(sampled_out);
     }
+    if (is_sampling(sighting->time_ns))
+        sighting->flags |= DPS_SIGHTING_IN_SAMPLE;
     packet->id = is_wanted ? take_id(sighting->time_ns) : 0;
     packet->time_ns = sighting->time_ns;
     packet->layers = 0;
     packet->traits &= IS_OPAQUE;
     int slot = dpscope_take_slot((__u64)look->skb, packet);
-    if (slot == NO_SLOT)
+    if (slot != NO_SLOT)
+        return slot;
+    *crowded_until = (sighting->time_ns >> SECOND_BITS) + CROWDED_SECONDS;
+    if (is_wanted && sighting->lineage == DPS_MATCHED)
+        COUNT(sampled_out);
+    else if (is_wanted)
         COUNT(no_room);
-    return slot;
+    return NO_SLOT;
 }
 
 /* Marks a packet whose headers are now those of a tunnel that hides the rest. */
@@ -168,7 +211,7 @@ static __always_inline int track(struct look *look, enum dps_hook hook)
     struct dps_sighting *sighting = &look->sighting;
     __u64 tag = (__u64)look->skb;
     int slot = dpscope_find_slot(tag);
-    struct tracked *packet = slot == NO_SLOT ? NULL : item_of(&dpscope_tracked, slot);
+    struct tracked *packet = packet_in(slot);
     struct recent_work *cpu = item_of(&dpscope_cpus, 0);
     if (!cpu || (packet && track_quickly(look, hook, packet, slot)))
         return 0;
@@ -181,7 +224,7 @@ static __always_inline int track(struct look *look, enum dps_hook hook)
     }
     if (!packet) {
         slot = hook == DPS_HOOK_TCP ? NO_SLOT : take_on(look, hook, cpu);
-        packet = slot == NO_SLOT ? NULL : item_of(&dpscope_tracked, slot);
+        packet = packet_in(slot);
         if (!packet)
             return 0;
     } else if (hook != DPS_HOOK_TRANSMIT && hook != DPS_HOOK_RECEIVE && packet->id &&
@@ -243,16 +286,20 @@ __noinline int dpscope_track_state(struct look *look, const struct recent_work *
     return 0;
 }
 
-/* The packet at the front of a UDP socket's queue has been read, and its buffer has been freed. */
+/* The packet at the front of a UDP socket's queue has been read.  Its buffer has been freed, and
+ * another CPU may at any moment put the next packet into it and into its slot.  So this works on a
+ * copy, and leaves the slot to whoever needs it. */
 __noinline int dpscope_track_front(struct look *look)
 {
-    int slot = look ? dpscope_find_slot(look->front) : NO_SLOT;
-    struct tracked *packet = slot == NO_SLOT ? NULL : item_of(&dpscope_tracked, slot);
-    if (!packet || packet->hook != DPS_HOOK_SOCKET)
+    const struct tracked *shared = look ? packet_in(dpscope_find_slot(look->front)) : NULL;
+    if (!shared)
+        return 0;
+    struct tracked *packet = &look->newcomer;
+    *packet = *shared;
+    if (packet->hook != DPS_HOOK_SOCKET)
         return 0;
     look->sighting.hook = DPS_HOOK_READ;
     look->sighting.time_ns = bpf_ktime_get_ns();
     tell(look, DPS_HOOK_READ, packet, false);
-    release_slot(slot, look->front);
     return 0;
 }
