@@ -30,6 +30,11 @@ def segment_at_east(site, cause):
         site.limit_rate("rate 100gbit burst 1600 limit 4m")
 
 
+def open_queue(site):
+    """The next packet then sets the queue going, and not its timer."""
+    site.router.tc("qdisc change dev east root handle 1: tbf rate 100gbit burst 1m limit 4m")
+
+
 @both_versions
 @scenario()
 def test_a_gso_packet_that_stays_whole_is_one(case, version):
@@ -186,10 +191,30 @@ def test_many_like_segments_wait_in_a_queue(case):
     with one_cpu():
         for _ in range(12):
             sender.sendto(bytes(3000), (SERVER[6], PORT))
-        # The next packet sets the queue going, and not its timer.
-        site.router.tc("qdisc change dev east root handle 1: tbf rate 100gbit burst 1m limit 4m")
+        open_queue(site)
         sender.sendto(bytes(1000), (SERVER[6], PORT))
         for _ in range(37):
             receiver.recv(1000)
     paths = yield
     assert paths.counts() == {f"{FORTH}: delivered": 37}
+
+
+@scenario(f"udp dst port {PORT} and net 198.18.0.0/15")
+def test_segments_of_another_flow_with_the_same_ids(case):
+    """The ids of a GSO packet's segments run on into those of the socket's next packets."""
+    site = Site(case.host)
+    site.limit_rate("rate 8bit burst 1600 limit 4m")
+    receivers = [site.server.bind(SERVER[4], port) for port in (PORT + 1, PORT)]
+    sender = site.client.open_socket(4)
+    sender.setsockopt(socket.SOL_UDP, UDP_SEGMENT, 1000)
+    yield
+    with one_cpu():
+        for receiver in receivers * 5:
+            sender.sendto(bytes(4000), receiver.getsockname())
+        open_queue(site)
+        sender.sendto(bytes(1000), (SERVER[4], PORT + 2))
+        for receiver in receivers * 20:
+            receiver.recv(1000)
+    paths = yield
+    assert (paths.counts(), paths.changes()) == ({f"{FORTH}: delivered": 20},
+                                                 {("router/east out", "segmented")})

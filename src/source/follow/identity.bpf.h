@@ -189,6 +189,7 @@ __noinline int dpscope_await_heirs(struct look *look, const struct tracked *pack
         return 0;
     struct tracked heir = *packet;
     heir.identity = look->identity;
+    heir.traits |= n_heirs > 1 ? IS_SEGMENT : 0;
     heir.time_ns = look->sighting.time_ns;
     look->sighting.n_heirs = n_heirs;
 
@@ -226,8 +227,11 @@ static __always_inline bool is_heir(const struct look *look, const struct tracke
     /* What has got to its protocol is no heir of a packet that was on its way out, but its twin. */
     if (heir->hook != DPS_HOOK_RECEIVE && look->sighting.flags & DPS_SIGHTING_PAST_IP)
         return false;
+
+    /* Segments are past NAT, and their ids may run on into those of the socket's other flows. */
     if (heir->hook != DPS_HOOK_UPCALL)
-        return is_related(look, &heir->identity);
+        return heir->traits & IS_SEGMENT ? is_same_flow(&heir->identity, &look->identity)
+                                         : is_related(look, &heir->identity);
 
     /* What ovs-vswitchd hands back has come from nowhere, and both its ends may have changed. */
     return !look->sk && !look->in_ifindex &&

@@ -28,7 +28,8 @@ enum {
     IS_OPAQUE = 8,
     HAS_GAP = 16,
     HAS_TUNNEL = 32,
-    HAS_COPIES = 64, /* Since its last sighting. */
+    HAS_COPIES = 64,  /* Since its last sighting. */
+    IS_SEGMENT = 128, /* It is awaited as one of several heirs. */
 };
 
 struct tracked {
