@@ -100,6 +100,24 @@ def test_what_ovs_vswitchd_hands_back(case):
     assert sum(path.packets for path in paths) == 65
 
 
+@scenario(f"ip and udp and {OURS}")
+def test_ovs_vswitchd_may_be_quicker_than_the_kernel(case):
+    """In the guest, it hands about one packet in a hundred back before the kernel has freed it."""
+    monkeypatch = case.stack.enter_context(pytest.MonkeyPatch.context())
+    switch = case.stack.enter_context(kernel_switch(case.spawn, monkeypatch))
+    near = attach_to_switch(case, switch, "left", 1)
+    far = attach_to_switch(case, switch, "right", 2)
+    switch.add_flows("udp,actions=output:12")
+    switch("ovs-appctl upcall/disable-megaflows")
+    receiver = far.bind(address(1, 2)[4])
+    yield
+    for _ in range(500):
+        near.deliver(receiver, 1)
+    paths = yield
+    assert paths.counts() == {
+        "left/eth0 out, host/left in, host/right out, right/eth0 in: delivered": 500}
+
+
 @scenario()
 def test_ipsec_in_transport_mode(case):
     site = Site(case.host)

@@ -276,11 +276,14 @@ int dpscope_drop(__u64 *arguments)
 SEC("raw_tp/ovs_dp_upcall")
 int dpscope_upcall(struct bpf_raw_tracepoint_args *context)
 {
-    struct tracked *packet = packet_in(dpscope_find_slot(context->args[1]));
+    int slot = dpscope_find_slot(context->args[1]);
+    struct tracked *packet = packet_in(slot);
     struct look *look = packet ? item_of(&dpscope_looks, DPS_HOOK_UPCALL) : NULL;
     if (!look || is_at_socket(packet->hook) || packet->traits & IS_LEAVING)
         return 0;
     packet->hook = DPS_HOOK_UPCALL;
+    packet->n_heirs = 0;
+    *upcall_of(packet->identity.print) = slot;
     tell_briefly(look, packet, DPS_HOOK_UPCALL, 0);
     return 0;
 }

@@ -163,7 +163,7 @@ __noinline int dpscope_await_segment(const struct look *look, struct tracked *he
     else if (flow->ethertype == ETH_P_IP)
         datagram = (datagram + index) & 0xffff;
     else if (index + 1 < n_segments)
-        heir->n_heirs = n_segments - 1;
+        heir->n_heirs = n_segments - 1 - index;
     if (flow->protocol == IPPROTO_UDP && index && index + 1 == n_segments)
         first = look->sighting.data_bytes - before + UDP_HEADER_BYTES;
     heir->identity.print = make_print(flow->protocol, datagram, first, look->second);
@@ -195,7 +195,7 @@ __noinline int dpscope_await_heirs(struct look *look, const struct tracked *pack
 
     /* The verifier would follow each value of a counter on the stack. */
     volatile __u32 *done = &look->n_awaited;
-    *done = 0;
+    *done = packet->hook == DPS_HOOK_UPCALL ? packet->n_heirs : 0;
 #pragma nounroll
     for (__u32 turn = 0; turn < MAX_SEGMENTS && *done < look->sighting.n_heirs; turn++)
         *done += dpscope_await_segment(look, &heir, *done);
@@ -267,6 +267,28 @@ __noinline int dpscope_claim_heir(const struct look *look, struct tracked *paren
     if (!first->n_heirs && first->next_turn == (__u32)first->end_turn)
         release_slot(first_slot, first_tag);
     return heir != NULL;
+}
+
+static __always_inline __u32 *upcall_of(__u32 print)
+{
+    return &dpscope_upcalls[below(print >> 1, 1 << UPCALL_BITS)];
+}
+
+/* ovs-vswitchd runs on another CPU, and may hand a packet back before the kernel has freed it.  The
+ * parent's 'n_heirs' then says that its first heir is not to be awaited. */
+__noinline int dpscope_claim_early_heir(const struct look *look, struct tracked *parent)
+{
+    if (!look || !parent)
+        return false;
+    __u32 slot = *upcall_of(look->identity.print);
+    __u64 tag = *tag_of(slot);
+    struct tracked *packet = item_of(&dpscope_tracked, slot);
+    if (!packet || !tag || tag & 7 || packet->hook != DPS_HOOK_UPCALL || packet->n_heirs ||
+        packet->identity.print != look->identity.print || !is_heir(look, packet))
+        return false;
+    packet->n_heirs = 1;
+    *parent = *packet;
+    return true;
 }
 
 /* Tries the stages from which an heir can get to this hook without passing another. */
@@ -365,7 +387,9 @@ static __always_inline enum dps_lineage find_parent(const struct look *look, enu
     bool is_second_output = hook == DPS_HOOK_QUEUE && is_handing_back(cpu) && !look->sk &&
                             is_copy_of(look, hook, &cpu->received) &&
                             look->sighting.time_ns < cpu->received.packet.time_ns + COPYING_NS;
-    if (!is_second_output && claim_heir(look, hook, parent))
+    bool may_be_handed_back = hook == DPS_HOOK_QUEUE || hook == DPS_HOOK_RECEIVE;
+    if (!is_second_output && (claim_heir(look, hook, parent) ||
+                              (may_be_handed_back && dpscope_claim_early_heir(look, parent))))
         return DPS_HEIR;
     if (hook == DPS_HOOK_QUEUE || hook == DPS_HOOK_DROP)
         return find_original(look, hook, cpu, parent);

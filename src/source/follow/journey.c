@@ -7,6 +7,7 @@
 
 bool dps_journey_set_layers(struct dps_journey *journey, const struct dps_layers *layers)
 {
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-*): a difference costs only room.
     if (journey->layers.n && !memcmp(dps_journey_layers(journey), layers, sizeof *layers))
         return true;
     if (journey->layers.n == MAX_LAYERS)
@@ -66,7 +67,8 @@ static void end(struct dps_journey *journey, const struct dps_sighting *sighting
     journey->fate = sighting->hook;
     journey->flags = sighting->flags;
     journey->freeing = dps_follow_names_freeing(names, sighting->freeing);
-    journey->n_heirs = journey->n_heirs_left = sighting->n_heirs;
+    journey->n_heirs = sighting->n_heirs;
+    journey->n_heirs_left = sighting->n_heirs - DPS_MIN(journey->n_early_heirs, sighting->n_heirs);
     if (sighting->hook == DPS_HOOK_DROP)
         journey->dropped_at = dps_follow_names_device(names, sighting->device);
 

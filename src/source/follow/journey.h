@@ -40,6 +40,8 @@ struct dps_journey {
     struct dps_socket_reader reader;
 
     uint16_t n_heirs, n_heirs_left;
+    uint16_t n_early_heirs; /* ovs-vswitchd has handed those back before it was freed. */
+
     bool has_copies;       /* Since its last step. */
     bool is_copy;          /* It has no step of its own yet. */
     bool is_waiting;       /* It was in a socket's queue when that was last looked at. */

@@ -61,9 +61,12 @@ bool dps_lineage_descend(const struct dps_followed_buffers *buffers,
     child->parent = source->id;
 
     if (sighting->lineage == DPS_HEIR) {
-        if (!parent->n_heirs_left)
+        if (!parent->fate && parent->marks & DPS_MARK_UPCALL)
+            parent->n_early_heirs++;
+        else if (parent->n_heirs_left)
+            parent->n_heirs_left--;
+        else
             return false;
-        parent->n_heirs_left--;
         parent->seen_ns = (int64_t)sighting->time_ns;
         parent->data_bytes_taken += sighting->data_bytes;
         if (parent->n_heirs > 1) {

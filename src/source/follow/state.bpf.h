@@ -113,6 +113,10 @@ struct {
     __u64 last_id;
 } dpscope_admission __attribute__((aligned(64)));
 
+/* By fingerprint, the slots of the latest packets that were passed to ovs-vswitchd. */
+#define UPCALL_BITS 8
+__u32 dpscope_upcalls[1 << UPCALL_BITS];
+
 /* For each bucket, until when a packet that found it full may be under way, in about seconds. */
 __u32 dpscope_crowded_until[1 << DPS_FOLLOW_BUCKET_BITS];
 
