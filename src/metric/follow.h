@@ -85,7 +85,7 @@ enum {
                 */
 #define DPS_FOLLOW_LOST_FRAGMENT \
     "fragment"                          /* It went into reassembly, which the first one leaves. */
-#define DPS_FOLLOW_LOST_MISSED "missed" /* One of its sightings found no room. */
+#define DPS_FOLLOW_LOST_MISSED "missed" /* It has passed a tracepoint unseen. */
 #define DPS_FOLLOW_LOST_UNSEEN "unseen" /* No tracepoint saw it again. */
 
 /* The other labels of a hop. */

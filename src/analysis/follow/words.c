@@ -463,7 +463,7 @@ static void put_sampling(struct dps_buf *out, const struct dps_paths *paths)
                    dps_human_exact(totals[DPS_FOLLOW_FOLLOWED]).text, dps_human_sum(n_matched).text,
                    dps_human_share((double)totals[DPS_FOLLOW_FOLLOWED] / (double)n_matched).text);
     if (totals[DPS_FOLLOW_RATE_LIMIT])
-        dps_buf_printf(out, ", as the limit is %s a second",
+        dps_buf_printf(out, "; the limit is %s a second",
                        dps_human_exact(totals[DPS_FOLLOW_RATE_LIMIT]).text);
     dps_buf_puts(out, ". The counts are not scaled up.");
 }

@@ -33,8 +33,9 @@ static void judge_silence(const struct dps_journey *journey, struct dps_journey_
     else if (dps_journey_layers(journey)->fragment == DPS_LATER_FRAGMENT &&
              journey->hook == DPS_HOOK_RECEIVE)
         lose(end, DPS_FOLLOW_LOST_FRAGMENT);
-    else if (journey->hook == DPS_HOOK_QUEUE && journey->fate != DPS_HOOK_GONE &&
-             *end->place->qdisc)
+    else if (journey->hook == DPS_HOOK_QUEUE && journey->fate == DPS_HOOK_GONE)
+        lose(end, DPS_FOLLOW_LOST_MISSED);
+    else if (journey->hook == DPS_HOOK_QUEUE && *end->place->qdisc)
         lose(end, DPS_FOLLOW_LOST_QUEUED);
     else
         lose(end, DPS_FOLLOW_LOST_UNSEEN);
