@@ -102,7 +102,8 @@ static int open_files(void *context, struct dps_error *err)
         name_after(results, job->trace_path ?: name.text, wanted);
 
     int rc = declare_files(results, is_configured, err);
-    for (struct result_file *file = results->files; file < results->files + N_FILES && !rc; file++) {
+    for (struct result_file *file = results->files; file < results->files + N_FILES && !rc;
+         file++) {
         if (file->path.len)
             rc = cli_open_output(&file->out, dps_buf_str(&file->path), job->recorder.target.force,
                                  err);

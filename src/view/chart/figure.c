@@ -41,8 +41,9 @@ bool dps_figures_append(dps_figures *figures, struct dps_figure figure, const ch
         return false;
     for (size_t i = 0; i < n_panels; i++)
         figure.panels.at[figure.panels.n++] =
-            panels[i].chart || panels[i].path ? panels[i]
-                            : (struct dps_figure_panel){ DPS_PANEL_EMPTY, panels[i].title };
+            panels[i].chart || panels[i].path
+                ? panels[i]
+                : (struct dps_figure_panel){ DPS_PANEL_EMPTY, panels[i].title };
     return dps_array_push(figures, figure);
 }
 
@@ -94,9 +95,11 @@ bool dps_figures_add_paths(dps_figures *figures, const struct dps_run *run)
     size_t n = DPS_MIN(paths->list.n, DPS_COUNT(panels));
     struct dps_log_axis axis = dps_log_axis_of_paths(paths, n);
     for (size_t i = 0; i < n; i++)
-        panels[i] = (struct dps_figure_panel){ DPS_PANEL_PATH, .path = &paths->list.at[i], .axis = axis };
+        panels[i] =
+            (struct dps_figure_panel){ DPS_PANEL_PATH, .path = &paths->list.at[i], .axis = axis };
     struct dps_figure figure = { run, .n_columns = n > 3 ? 2 : 1,
-        .title = n < paths->list.n ? "Latency along the busiest paths" : "Latency along the paths" };
+                                 .title = n < paths->list.n ? "Latency along the busiest paths"
+                                                            : "Latency along the paths" };
     return dps_figures_append(figures, figure, "follow_latency", panels, n);
 }
 

@@ -12,7 +12,7 @@ enum dps_panel_kind {
     DPS_PANEL_BARS,      /* The total of each of the chart's rows, or else its mean. */
     DPS_PANEL_HISTOGRAM, /* Of 'curve'. */
     DPS_PANEL_SCATTER,   /* 'other' against 'curve', at the same times. */
-    DPS_PANEL_PATH, /* The latency of each hop of 'path'. */
+    DPS_PANEL_PATH,      /* The latency of each hop of 'path'. */
 };
 
 struct dps_figure_panel {
@@ -21,8 +21,8 @@ struct dps_figure_panel {
     const struct dps_chart *chart;
     const struct dps_plot_curve *curve;
     const struct dps_plot_curve *other; /* In a panel of time: the trend, or NULL. */
-    const struct dps_path *path; /* In place of a chart. */
-    struct dps_log_axis axis; /* With a path. */
+    const struct dps_path *path;        /* In place of a chart. */
+    struct dps_log_axis axis;           /* With a path. */
 };
 
 struct dps_figure {

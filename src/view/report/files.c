@@ -55,8 +55,8 @@ int dps_report_files_plan(struct dps_report_files *files, const char *directory,
     int rc = 0;
     for (size_t i = 0; files->plots && i < files->n_runs && !rc; i++)
         rc = files->add_figures(&files->figures, &files->runs[i]) &&
-dps_figures_add_paths(&files->figures, &files->runs[i]) &&
- dps_figures_add_tables(&files->figures, &files->runs[i])
+                     dps_figures_add_paths(&files->figures, &files->runs[i]) &&
+                     dps_figures_add_tables(&files->figures, &files->runs[i])
                  ? 0
                  : dps_no_memory(err);
     DPS_EACH_BIT (format, formats & ~DPS_REPORT_PLOTS)

@@ -61,7 +61,7 @@ struct series_listing {
 
     /* For the notes at the end. */
     uint64_t n_zero, n_steady, n_unmeasured; /* Series that were left out. */
-    uint64_t n_details; /* Buckets and parts of paths that were. */
+    uint64_t n_details;                      /* Buckets and parts of paths that were. */
     uint64_t n_by_address;                   /* Rows that were. */
     bool any_approximate, any_estimate;
 };
@@ -302,7 +302,8 @@ int dps_report_print_series(const struct dps_report *report, bool all,
         DPS_EACH (stats, &report->stats.tables) {
             if (pass != (stats->intervals.table->annotates && printer.format != DPS_AS_JSON))
                 continue;
-            if (!all && dps_table_is_detail(stats->intervals.table) && !dps_table_select_shown(stats->intervals.table, report->stats.metrics)) {
+            if (!all && dps_table_is_detail(stats->intervals.table) &&
+                !dps_table_select_shown(stats->intervals.table, report->stats.metrics)) {
                 listing.n_details += stats->rows.n;
                 continue;
             }

@@ -143,8 +143,9 @@ static void update_paths(struct dps_live_findings *findings)
 {
     dps_paths_free(&findings->paths);
     findings->paths = (struct dps_paths){ 0 };
-    findings->out_of_memory = findings->out_of_memory || !dps_paths_build(&findings->paths, &findings->tallies,
-                         &findings->windows[findings->current].analyzer);
+    findings->out_of_memory =
+        findings->out_of_memory || !dps_paths_build(&findings->paths, &findings->tallies,
+                                                    &findings->windows[findings->current].analyzer);
 }
 
 void dps_live_findings_update(struct dps_live_findings *findings, const struct dps_live *live,

@@ -12,9 +12,9 @@ bool dps_tab_choose_layout(struct dps_tab *tab, struct dps_layout_states *states
         tab->layout = &dps_findings_layout;
         tab->state = &states->findings;
     } else if (tab->name && dps_paths_tab_fits(tab)) {
- tab->layout = &dps_paths_layout;
- tab->state = &states->paths;
- }
+        tab->layout = &dps_paths_layout;
+        tab->state = &states->paths;
+    }
     return tab->layout;
 }
 
