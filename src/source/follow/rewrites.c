@@ -59,12 +59,13 @@ static bool has_left_opaque_tunnel(const struct dps_leg *leg)
 }
 
 /* Finds the tunnels that begin and end on the leg.  Sets the flows that NAT may have changed, or
- * NULL if the two sightings have no layer in common. */
+ * empty ones if the two sightings have no layer in common. */
 static uint64_t compare_tunnels(const struct dps_leg *leg, const struct dps_packet_flow **from,
                                 const struct dps_packet_flow **to)
 {
     const struct dps_layers *before = leg->before, *after = leg->after;
-    *from = *to = NULL;
+    static const struct dps_packet_flow unknown;
+    *from = *to = &unknown;
     if (after->is_opaque && !before->is_opaque)
         return DPS_BIT(DPS_REWRITE_ENCAPSULATED);
     if (has_left_opaque_tunnel(leg))
@@ -104,7 +105,7 @@ uint64_t dps_leg_rewrites(const struct dps_leg *leg)
     kinds |= compare_tunnels(leg, &from, &to);
     if (leg->to && before->vlan != after->vlan)
         kinds |= DPS_BIT(DPS_REWRITE_VLAN);
-    if (!from || !(from->known & to->known & DPS_PACKET_HAS_SOURCE))
+    if (!(from->known & to->known & DPS_PACKET_HAS_SOURCE))
         return kinds;
     for (enum dps_rewrite_kind kind = DPS_REWRITE_DESTINATION; kind <= DPS_REWRITE_SOURCE; kind++) {
         struct endpoint a = endpoint_of(from, kind), b = endpoint_of(to, kind);
