@@ -104,7 +104,7 @@ static void list_table(struct listing *listing, const struct dps_table *table, b
         if (!wanted(listing, metric->name))
             continue;
         if (is_served && dps_prometheus_exposes(table))
-            dps_prometheus_put_name(&exposed, DPS_PROMETHEUS_PREFIX, table, i);
+            dps_prometheus_put_series_name(&exposed, table, i);
         DPS_PRINT_ROW(printer, { metric->name }, { table->source },
                       { dps_metric_kind_name(metric) }, { metric->unit },
                       { .json = dps_buf_str(&labels) }, { metric->help },

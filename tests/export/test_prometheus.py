@@ -29,7 +29,10 @@ def released():
 def test_names_types_and_labels_are_those_released():
     page = whole_page()
     types = dict(re.findall(r"^# TYPE (\S+) (\S+)$", page, re.M))
-    found = {entry["metric"]: [types[entry["metric"]], *entry["labels"]] for entry in parse(page)}
+    types |= {name + part: kind for name, kind in types.items() if kind == "histogram"
+              for part in ("_sum", "_count")}
+    found = {entry["metric"]: [types[entry["metric"]], *entry["labels"]] for entry in parse(page)
+             if not entry["metric"].endswith("_seconds_bucket")}
     omitted = {name.replace("dpscope_", "dpscope_omitted_"): ["counter"]
                for name, (kind, *_) in released().items() if kind == "counter"}
     assert found == released() | omitted

@@ -12,6 +12,8 @@ static void add_row(struct dps_block *block, const char *text)
     const char *labels[DPS_MAX_LABELS];
     for (size_t i = 0; i < DPS_MAX_LABELS; i++)
         labels[i] = text;
+    if (block->table->flags & DPS_TABLE_HISTOGRAM)
+        labels[block->table->n_labels - 2] = labels[block->table->n_labels - 1] = "1";
     struct dps_values *values = dps_block_values(block, dps_block_add(block, labels));
     DPS_EACH_BIT (i, dps_table_all(block->table))
         dps_values_set(values, i, 1);

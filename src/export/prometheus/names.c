@@ -34,6 +34,16 @@ void dps_prometheus_put_name(struct dps_buf *out, const char *prefix, const stru
     dps_buf_puts(out, own->kind == DPS_COUNTER && !names_histogram ? "_total" : "");
 }
 
+void dps_prometheus_put_series_name(struct dps_buf *out, const struct dps_table *table,
+                                    size_t metric)
+{
+    bool is_histogram = table->flags & DPS_TABLE_HISTOGRAM;
+    dps_prometheus_put_name(out, DPS_PROMETHEUS_PREFIX, table,
+                            is_histogram ? DPS_HISTOGRAM_SUM : metric);
+    if (is_histogram)
+        dps_buf_puts(out, metric == DPS_HISTOGRAM_SUM ? "_sum" : "_count");
+}
+
 /* The prefix is the one that Prometheus itself gives to a label that clashes with its own. */
 void dps_prometheus_put_label_name(struct dps_buf *out, const char *label)
 {

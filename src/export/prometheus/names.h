@@ -18,4 +18,8 @@ bool dps_prometheus_is_time(const struct dps_metric *metric);
 void dps_prometheus_put_name(struct dps_buf *out, const char *prefix, const struct dps_table *table,
                              size_t metric);
 
+/* The name of the series that have the metric's values, which for a histogram has a suffix. */
+void dps_prometheus_put_series_name(struct dps_buf *out, const struct dps_table *table,
+                                    size_t metric);
+
 void dps_prometheus_put_label_name(struct dps_buf *out, const char *label);
