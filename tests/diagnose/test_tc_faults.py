@@ -134,6 +134,7 @@ with socket.create_connection(("{SERVER}", 9000), 20) as peer:
     peer.recv(1)"""
 
 
+@pytest.mark.skipif(not IN_GUEST, reason="some hosts fire no tracepoint for what a timer sends")
 def test_segments_of_tcp_count_as_the_shaper_counts_them(network):
     server = network.spawn(*network.server.prefix, PYTHON, "-c", STREAM, stdout=subprocess.PIPE)
     server.stdout.readline()
